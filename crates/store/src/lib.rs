@@ -56,6 +56,10 @@ use self::{embedded::Cluster, feed::Feeds, wakeups::Wakeups};
 static MIGRATIONS: sqlx::migrate::Migrator = sqlx::migrate!("../../migrations");
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(5);
+/// A process that is frozen inside a transaction must not keep its session locked. And at the
+/// default page cost, which suits a spinning disk, a search reads every session to check a few.
+const SETTINGS: &str =
+    "set idle_in_transaction_session_timeout = '8s'; set jit = off; set random_page_cost = 1.1";
 
 #[derive(Clone)]
 pub enum Database {
@@ -124,14 +128,8 @@ impl Store {
             .max_connections(10)
             .idle_timeout(Duration::from_secs(60))
             .acquire_timeout(CONNECT_WITHIN)
-            // A process that is frozen inside a transaction must not keep its session locked.
             .after_connect(|connection, _| {
-                Box::pin(async {
-                    connection
-                        .execute("set idle_in_transaction_session_timeout = '8s'; set jit = off")
-                        .await
-                        .map(drop)
-                })
+                Box::pin(async { connection.execute(SETTINGS).await.map(drop) })
             })
             .connect_lazy_with(options.clone());
 

@@ -135,7 +135,7 @@ impl Store {
     ) -> Result<Vec<(Listing, (i64, i64))>> {
         let mut query = viewer.select();
         viewer.narrow(&mut query, filter);
-        crate::search::push_exclusions(&mut query, filter);
+        crate::search::Terms::of(filter).push_exclusions(&mut query);
         if !modes.is_empty() {
             query.push(" and s.mode = any(").push_bind(modes).push(")");
         }
@@ -189,7 +189,7 @@ impl Store {
     pub async fn tags(&self, viewer: Viewer) -> Result<Vec<String>> {
         let mut query = Query::new("select tag from sessions s, unnest(s.tags) tag where");
         viewer.narrow(&mut query, &Filter::default());
-        query.push(" group by tag order by count(*) desc, tag limit 100");
+        query.push(" and s.tags <> '{}' group by tag order by count(*) desc, tag limit 100");
         Ok(query.build_query_scalar().fetch_all(&self.pool).await?)
     }
 }

@@ -1,6 +1,9 @@
 //! What someone typed in the search box.
 
+use protocol::archive::Filter;
+
 use super::words::folded;
+use crate::listings::Query;
 
 const MOST_TERMS: usize = 32;
 const PHRASE_WORDS: usize = 64;
@@ -9,15 +12,28 @@ const PHRASE_WORDS: usize = 64;
 pub(super) type Phrase = Vec<String>;
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(super) struct Terms {
+pub(crate) struct Terms {
     /// One phrase of each group must be there.
-    pub wanted: Vec<Vec<Phrase>>,
-    pub excluded: Vec<Phrase>,
+    pub(super) wanted: Vec<Vec<Phrase>>,
+    pub(super) excluded: Vec<Phrase>,
 }
 
 impl Terms {
+    pub fn of(filter: &Filter) -> Self {
+        Self::parse(filter.q.as_deref().unwrap_or_default())
+    }
+
+    /// An excluded word rules out the whole session `s`, wherever it stands.
+    pub fn push_exclusions(&self, query: &mut Query) {
+        if !self.excluded.is_empty() {
+            query.push(" and not exists (select from passages x where x.session_id = s.id and x.words @@ to_tsquery('archive', ");
+            // `offset 0` has each session asked in turn, where Postgres would read every use of the word.
+            query.push_bind(any_of(&self.excluded)).push(") offset 0)");
+        }
+    }
+
     /// Anything can be typed: a quotation that is left open runs to the end.
-    pub fn parse(text: &str) -> Self {
+    fn parse(text: &str) -> Self {
         let text = text.replace(['“', '”', '„'], "\"");
         let (mut terms, mut rest, mut is_alternative) = (Self::default(), text.trim(), false);
         for _ in 0..MOST_TERMS {
@@ -27,12 +43,14 @@ impl Terms {
                 Some(quoted) => quoted.split_once('"').unwrap_or((quoted, "")),
                 None => unsigned.split_once(char::is_whitespace).unwrap_or((unsigned, "")),
             };
-            let is_or = rest.starts_with(['o', 'O']) && term.eq_ignore_ascii_case("or");
+            let is_or = rest.starts_with(['o', 'O'])
+                && term.eq_ignore_ascii_case("or")
+                && !terms.wanted.is_empty();
             let phrase: Phrase = folded(term).into_iter().take(PHRASE_WORDS).collect();
             rest = after.trim_start();
             match terms.wanted.last_mut() {
                 _ if phrase.is_empty() => continue,
-                Some(_) if is_or => {}
+                _ if is_or => {}
                 _ if is_excluded => terms.excluded.push(phrase),
                 Some(group) if is_alternative => group.push(phrase),
                 _ => terms.wanted.push(vec![phrase]),
@@ -40,6 +58,11 @@ impl Terms {
             is_alternative = is_or;
         }
         terms
+    }
+
+    /// Whether the word index alone cannot say what matches.
+    pub fn is_costly(&self) -> bool {
+        !self.excluded.is_empty() || self.wanted.iter().flatten().any(|phrase| phrase.len() > 1)
     }
 
     pub fn wanted_tsquery(&self) -> String {
@@ -63,6 +86,7 @@ mod tests {
             "(build <-> graph) & (cafe | tea) & (東 <-> 京) & (open <-> end)"
         );
         assert_eq!(any_of(&terms.excluded), "(bazel | x <-> y)");
+        assert_eq!(Terms::parse("OR gate").wanted_tsquery(), "(or) & (gate)");
         assert_eq!(Terms::parse(" - \"\" & "), Terms::default());
     }
 }

@@ -1,0 +1,40 @@
+//! Earlier sessions on much the same question.
+
+use protocol::{Listing, archive::Filter};
+
+use super::words;
+use crate::{Result, Store, Viewer, listings::Query, reads::session_ids};
+
+const TOPIC_WORDS: usize = 60;
+/// Only this many of the newest topics that share a word are compared.
+const COMPARED: usize = 5_000;
+
+impl Store {
+    /// Sessions whose topic has at least half of the telling words in `topic`, the closest first.
+    pub async fn similar(&self, topic: &str, limit: u32, viewer: Viewer) -> Result<Vec<Listing>> {
+        let words: Vec<String> =
+            words::split(topic).map(|(_, word)| word).take(TOPIC_WORDS).collect();
+        let telling = sqlx::query_scalar("select tsvector_to_array(to_tsvector('english', $1))");
+        let stems: Vec<String> = telling.bind(words.join(" ")).fetch_one(&self.pool).await?;
+        if stems.is_empty() {
+            return Ok(Vec::new());
+        }
+        let mut query = Query::new(
+            "select session_id from (select p.session_id, p.position, length(p.words) as size, length(p.words) - length(ts_delete(p.words, ",
+        );
+        query
+            .push_bind(&stems)
+            .push(")) as shared from passages p join sessions s on s.id = p.session_id where");
+        viewer.narrow(&mut query, &Filter::default());
+        query.push(" and p.seq = 1 and p.words @@ ").push_bind(stems.join(" | "));
+        query.push(format!(
+            "::tsquery order by p.position desc limit {COMPARED}) found where shared * 2 >= "
+        ));
+        query
+            .push_bind(stems.len() as i32)
+            .push(" order by shared desc, size, position desc limit ")
+            .push_bind(i64::from(limit));
+        let ids = query.build_query_scalar().persistent(false).fetch_all(&self.pool).await?;
+        self.listings(&session_ids(ids), viewer).await
+    }
+}
