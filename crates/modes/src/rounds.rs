@@ -75,7 +75,7 @@ fn settled(transcript: &Transcript, round: u32) -> bool {
         let held = |turn: &Turn| turn.stance.as_ref().is_some_and(|s| s.moved == Some(false));
         let mut votes = recent().filter_map(|turn| turn.stance.as_ref()?.option.as_ref());
         let first_vote = votes.next();
-        recent().filter(|turn| turn.round + 1 >= round).all(held)
+        recent().filter(|turn| turn.round + 1 >= round && held(turn)).count() == 2
             && votes.all(|vote| Some(vote) == first_vote)
     })
 }

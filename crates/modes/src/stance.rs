@@ -8,6 +8,8 @@ const CLOSE: &str = "</stance>";
 const POSITION_CHARS: usize = 400;
 /// Anything longer is taken to be part of the reply.
 const STANCE_BYTES: usize = 4_000;
+/// Less than this may follow a stance, such as a concession.
+const TRAILING_BYTES: usize = 20;
 
 /// The reply without its stance, and the stance if it can be read. A stance that the reply only
 /// quotes on its way to something else is left in the text.
@@ -23,7 +25,8 @@ pub(crate) fn split(reply: &str, options: &[String]) -> (String, Option<Stance>)
     {
         (before, after) = (fence.trim_end(), rest.trim_start_matches('`').trim());
     }
-    let closes_reply = after.is_empty() || (after.len() < 20 && crate::concession::closes(after));
+    let closes_reply =
+        after.is_empty() || (after.len() < TRAILING_BYTES && crate::concession::closes(after));
     let is_block = tail.contains(CLOSE) || body.trim_start().starts_with('{');
     if !closes_reply
         || !is_block
@@ -75,8 +78,9 @@ impl StanceFilter {
         let may_be_stance = |&at: &usize| {
             let tail = &held[at..];
             let Some(body) = tail.strip_prefix(OPEN) else { return OPEN.starts_with(tail) };
-            let followed =
-                body.split_once(CLOSE).is_some_and(|(_, after)| after.trim().len() >= 20);
+            let followed = body
+                .split_once(CLOSE)
+                .is_some_and(|(_, after)| after.trim().len() >= TRAILING_BYTES);
             !followed && body.len() <= STANCE_BYTES
         };
         let keep_from = held.match_indices('<').map(|(at, _)| at).find(may_be_stance);

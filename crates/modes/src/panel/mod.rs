@@ -10,10 +10,12 @@ use crate::{
 
 pub(crate) fn pending(transcript: &Transcript, round: u32) -> Vec<Ask> {
     let first = last_number(transcript, |_, turn| turn.round < round) + 1;
-    (transcript.spec.speakers().zip(first..))
-        .filter(|(seat, _)| {
-            !transcript.spoke(&seat.id, round) && !skipped(transcript, &seat.id, round)
-        })
+    // A verdict that was written in the middle of the round has taken a number too.
+    let free =
+        (first..).filter(|free| transcript.all_turns().all(|(_, turn)| turn.number != *free));
+    let silent = transcript.spec.speakers().filter(|seat| !transcript.spoke(&seat.id, round));
+    (silent.zip(free))
+        .filter(|(seat, _)| !skipped(transcript, &seat.id, round))
         .map(|(seat, number)| Ask { number, round, seat: seat.clone(), first_side: None })
         .collect()
 }

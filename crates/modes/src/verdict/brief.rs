@@ -19,7 +19,7 @@ const HEADINGS: [&[&str]; 5] = [
     &["what would change the answer"],
 ];
 
-pub(super) fn read(brief: &str, transcript: &Transcript) -> Reading {
+pub(super) fn read(brief: &str, transcript: &Transcript, is_contest: bool) -> Reading {
     let mut sections: [Vec<&str>; 5] = Default::default();
     let (mut section, mut winner) = (0, None);
     for line in brief.lines() {
@@ -27,7 +27,7 @@ pub(super) fn read(brief: &str, transcript: &Transcript) -> Reading {
         let title = bare.trim_end_matches(':');
         if let Some(index) = HEADINGS.iter().position(|names| names.contains(&title)) {
             section = index;
-        } else if let Some(name) = side_named(&bare) {
+        } else if let Some(name) = side_named(&bare).filter(|_| is_contest) {
             let named = |id: &&SeatId| id.as_str().eq_ignore_ascii_case(name);
             winner = transcript.spec.speakers().map(|seat| &seat.id).find(named).cloned();
         } else {

@@ -1,6 +1,6 @@
 use modelrunner_modes::{Next, Shrink, can_go_on_without, fork_log, shrink};
 use proptest::{prelude::*, test_runner::RngSeed};
-use protocol::{Event, Pause, State, Wish};
+use protocol::{Event, Failure, FailureKind, Pause, State, Wish};
 use serde_json::json;
 
 use crate::table::{Table, label, plain, with_stance};
@@ -59,6 +59,23 @@ fn a_session_settles_after_two_rounds_in_which_nobody_moved() {
     };
     assert_eq!(last_round(&silent_switch), (5, "settled".into()));
     assert_eq!(last_round(&plain), (9, "max_rounds".into()));
+}
+
+#[test]
+fn a_seat_that_was_skipped_has_not_held_still() {
+    let mut table = Table::new(
+        json!({"mode": "panel", "agents": 3, "rounds": 4, "until_settled": true, "verdict": false}),
+    );
+    while let Next::Speak(asks) = table.next() {
+        let ask = &asks[0];
+        if label(ask) == "P3.3" {
+            let failure = Failure::new(FailureKind::Dropped, "Gone");
+            table.record(Event::SeatSkipped { seat: ask.seat.id.clone(), round: 3, failure });
+        } else {
+            table.say(ask, &with_stance(ask, false, "x"));
+        }
+    }
+    assert_eq!(table.transcript().round(), 4);
 }
 
 #[test]
@@ -171,6 +188,33 @@ fn shrinking_summarises_the_oldest_rounds_then_abridges_then_gives_up() {
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 48, ..ProptestConfig::default() })]
+
+    #[test]
+    fn no_two_turns_share_a_number_however_a_session_is_wrapped_up_and_continued(
+        request in prop::sample::select(vec![
+            json!({"mode": "panel", "agents": 3}),
+            json!({"style": "adversarial", "contrarian_every": 1}),
+        ]),
+        steps in prop::collection::vec((any::<prop::sample::Index>(), prop::bool::weighted(0.3)), 20),
+    ) {
+        let mut table = Table::new(request);
+        table.record(Event::Continued { rounds: 50, follow_up: None });
+        for (pick, wraps_up) in steps {
+            let ask = pick.get(&table.asks()).clone();
+            table.say(&ask, &plain(&ask));
+            if wraps_up {
+                table.record(Event::Requested { wish: Wish::WrapUp });
+                table.play(plain);
+                table.record(Event::Continued { rounds: 50, follow_up: None });
+            }
+        }
+        let number = |recorded: &protocol::Recorded| match &recorded.event {
+            Event::TurnFinished { turn } => Some(turn.number),
+            _ => None,
+        };
+        let numbers: Vec<u32> = table.log.iter().filter_map(number).collect();
+        prop_assert_eq!(std::collections::BTreeSet::from_iter(&numbers).len(), numbers.len());
+    }
 
     #[test]
     fn the_order_in_which_seats_finish_changes_nothing(

@@ -111,3 +111,13 @@ fn a_side_that_has_not_spoken_does_not_lose() {
     assert_eq!(table.play(|_| "Yes.\nWINNER: A".into()), "A1 Judge1");
     assert_eq!(table.transcript().verdict().unwrap().ruling, None);
 }
+
+#[test]
+fn outside_a_contest_a_line_that_names_a_winner_is_part_of_the_answer() {
+    let mut table = Table::new(json!({"mode": "panel", "agents": 2, "rounds": 1}));
+    table.play(|_| "## Answer\nWinner: B, because it is cheaper.".into());
+    assert_eq!(
+        table.transcript().verdict().unwrap().answer.text,
+        "Winner: B, because it is cheaper."
+    );
+}
