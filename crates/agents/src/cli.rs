@@ -8,9 +8,8 @@ use std::{
     time::Duration,
 };
 
-use futures::FutureExt;
-use protocol::{BackendStatus, Cut, Failure, FailureKind, Usage};
-use sandbox::{Credential, Folder, Gateway, Headers, Launch, ModelRoute, Process, Reach, Scratch};
+use protocol::{BackendStatus, Cut, Failure, FailureKind, Usage, text::headline};
+use sandbox::{Folder, Gateway, Launch, ModelRoute, Process, Reach, Scratch};
 use serde_json::Value;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -59,22 +58,17 @@ impl Program {
         let program =
             self.find(env).map_err(|fix| BackendStatus::unready(self.command, "not found", fix))?;
         let version = async { Preparation::bare(env, scratch)?.version(&program).await }.await;
-        let version =
-            version.map_err(|error| BackendStatus::broken(self.command, &program, &error))?;
+        let version = version.map_err(|error| {
+            let why = headline(&error.to_string(), 200);
+            let detail = format!("{} does not run: {why}", program.display());
+            BackendStatus::unready(self.command, detail, "Install it again.")
+        })?;
         Ok((program, version))
     }
 }
 
 pub(crate) fn setup_failure(error: impl ToString) -> Failure {
     Failure::new(FailureKind::Setup, error.to_string())
-}
-
-pub(crate) fn fixed(headers: Headers) -> Credential {
-    Arc::new(move || std::future::ready(Ok(headers.clone())).boxed())
-}
-
-pub(crate) fn bearer(token: &str) -> Headers {
-    vec![("authorization", format!("Bearer {token}"))]
 }
 
 /// Everything that is arranged before a program starts. The folder is new for each start, so

@@ -6,6 +6,7 @@
 mod claude;
 mod cli;
 mod codex;
+mod credential;
 mod demo;
 mod environment;
 mod http;
@@ -129,6 +130,12 @@ pub struct Reply {
     /// The model that the backend says it used.
     pub model: Option<String>,
     pub cut: Option<Cut>,
+}
+
+impl Outcome {
+    fn explained(self, who: &str, sign_in: &str) -> Self {
+        Self { result: self.result.map_err(|failure| http::explain(failure, who, sign_in)), ..self }
+    }
 }
 
 impl From<Failure> for Outcome {

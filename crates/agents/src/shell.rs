@@ -1,7 +1,7 @@
 //! The shell that a chat model is given. It lives as long as the conversation, so a server that
 //! one command starts is still there for the next.
 
-use std::path::Path;
+use std::{io, path::Path};
 
 use protocol::{Failure, text::abridge};
 use serde_json::{Value, json};
@@ -16,7 +16,7 @@ const OUTPUT_BYTES: usize = 16_000;
 /// A command that never ends costs the model one result, and not its turn.
 const COMMAND_SECONDS: u32 = 300;
 
-pub(crate) struct Shell(Running);
+pub(crate) struct ShellTool(Running);
 
 /// Runs `command` where the seat worked, with the seat's `reply` on stdin and in the file that
 /// `$MODELRUNNER_OUTPUT` names. Returns its output, and whether it succeeded.
@@ -26,20 +26,20 @@ pub async fn run_check(
     command: &str,
     reply: &str,
 ) -> Result<(String, bool), Failure> {
-    let start = async {
+    let prepare = async {
         let mut prepared = Preparation::for_seat(env, setup, None).await?;
         let file = prepared.path("reply.txt");
         std::fs::write(&file, format!("{reply}\n"))?;
         prepared.set_path("MODELRUNNER_OUTPUT", &file);
-        prepared.start(Path::new("/bin/sh"), Vec::new(), setup.line_bytes).await
+        Ok(prepared)
     };
-    let mut shell = Shell(start.await.map_err(setup_failure)?);
+    let mut shell = ShellTool::start_in(prepare.await, setup).await?;
     let ran = shell.run(&format!("exec <\"$MODELRUNNER_OUTPUT\"\n{command}")).await;
     shell.close().await;
     ran.map(|(output, failed)| (output, !failed))
 }
 
-impl Shell {
+impl ShellTool {
     pub fn definition() -> Value {
         json!({"type": "function", "function": {
             "name": "shell",
@@ -49,10 +49,15 @@ impl Shell {
     }
 
     pub async fn start(env: &Environment, setup: &Setup) -> Result<Self, Failure> {
-        let start = async {
-            let prepared = Preparation::for_seat(env, setup, None).await?;
-            prepared.start(Path::new("/bin/sh"), Vec::new(), setup.line_bytes).await
-        };
+        Self::start_in(Preparation::for_seat(env, setup, None).await, setup).await
+    }
+
+    async fn start_in(prepared: io::Result<Preparation>, setup: &Setup) -> Result<Self, Failure> {
+        let start = prepared.map_err(setup_failure)?.start(
+            Path::new("/bin/sh"),
+            Vec::new(),
+            setup.line_bytes,
+        );
         start.await.map(Self).map_err(setup_failure)
     }
 
@@ -64,8 +69,12 @@ impl Shell {
         let script = format!(
             r#"trap : HUP INT TERM; out=$(mktemp); limit=$(command -v timeout) && limit="$limit -k 5 {COMMAND_SECONDS}"
             $limit "$(command -v bash || echo sh)" -c '{quoted}' </dev/null >"$out" 2>&1; status=$?
-            {{ head -c {} "$out"; echo; }} | LC_ALL=C sed 's/^/|/'; rm -f "$out"; echo "status $status""#,
-            OUTPUT_BYTES * 64,
+            cut=$(($(wc -c <"$out") - {head} - {tail}))
+            {{ if [ $cut -le 0 ]; then head -c $(({head} + {tail})) "$out"
+               else head -c {head} "$out"; printf '\n[… %s bytes cut …]\n' $cut; tail -c {tail} "$out"; fi; echo
+            }} | LC_ALL=C sed 's/^/|/'; rm -f "$out"; echo "status $status""#,
+            head = OUTPUT_BYTES * 3 / 4 - 100,
+            tail = OUTPUT_BYTES / 4,
         );
         self.0.send(script).await;
         let mut output = String::new();

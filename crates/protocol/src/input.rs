@@ -23,8 +23,11 @@ pub fn object<T: DeserializeOwned>(value: Value) -> Result<T, Invalid> {
 
 /// A parameter that is blank counts as not given, since that is how a form sends it.
 pub fn query<T: DeserializeOwned>(text: &str) -> Result<T, Invalid> {
-    let given: Vec<&str> =
-        text.trim_start_matches('?').split('&').filter(|pair| !pair.ends_with('=')).collect();
+    let given: Vec<&str> = text
+        .trim_start_matches('?')
+        .split('&')
+        .filter(|pair| !matches!(pair.split_once('='), Some((_, ""))))
+        .collect();
     let pairs = given.join("&");
     read(serde_urlencoded::Deserializer::new(form_urlencoded::parse(pairs.as_bytes())))
 }
@@ -63,6 +66,12 @@ fn read<'de, T: DeserializeOwned>(input: impl Deserializer<'de>) -> Result<T, In
 mod tests {
     use super::*;
     use crate::{Request, archive::Filter};
+
+    #[test]
+    fn only_a_blank_parameter_counts_as_not_given() {
+        let filter: Filter = query("q=x=&tag=").unwrap();
+        assert_eq!((filter.q.as_deref(), filter.tag), (Some("x="), None));
+    }
 
     #[test]
     fn an_error_names_its_field() {

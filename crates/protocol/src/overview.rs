@@ -125,10 +125,4 @@ impl BackendStatus {
     pub fn unready(name: &str, detail: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { ready: false, fix: Some(fix.into()), ..Self::ready(name, detail) }
     }
-
-    pub fn broken(name: &str, program: &std::path::Path, error: &impl std::fmt::Display) -> Self {
-        let detail =
-            format!("{} does not run: {}", program.display(), headline(&error.to_string(), 200));
-        Self::unready(name, detail, "Install it again.")
-    }
 }

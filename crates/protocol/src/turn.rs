@@ -84,7 +84,7 @@ impl Cut {
         match self {
             Self::OutputLimit => "Cut short: the model reached its output limit.",
             Self::ReplyLimit => {
-                "Cut short: the reply was over the size limit (limits.reply_bytes)."
+                "Cut short: the reply was over the size limit (limits.reply_bytes or limits.line_bytes)."
             }
         }
     }

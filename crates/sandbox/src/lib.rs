@@ -20,7 +20,7 @@ mod warden;
 
 pub use self::{
     files::{File, Haul, collect, write_out},
-    gateway::{Credential, Gateway, Headers, ModelRoute, Reach, Refusal, http_client},
+    gateway::{Credential, Gateway, Headers, ModelRoute, Reach, Refusal, http_client, root_cause},
     mechanism::Mechanism,
     plan::Bounds,
     process::{Confinement, Launch, Process},

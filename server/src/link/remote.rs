@@ -83,13 +83,7 @@ impl Remote {
     }
 
     pub(super) fn unreachable(&self, error: &reqwest::Error) -> Error {
-        let causes =
-            std::iter::successors(Some(error as &dyn std::error::Error), |error| error.source());
-        Error::Setup(format!(
-            "{} cannot be reached: {}.",
-            self.origin,
-            causes.last().map(ToString::to_string).unwrap_or_default()
-        ))
+        Error::Setup(format!("{} cannot be reached: {}.", self.origin, sandbox::root_cause(error)))
     }
 
     async fn read(&self, request: RequestBuilder) -> Result<Vec<u8>> {

@@ -173,3 +173,22 @@ fn a_failed_seat_can_be_given_another_backend() {
         assert_eq!(world.mock.labels(), "A1 B1 Judge");
     });
 }
+
+#[test]
+fn thinking_that_never_ends_is_not_taken_for_the_reply() {
+    world(|world| {
+        world.mock.respond(|_| Script::RunOut("<think>Let me see".into()));
+        let report = world.run("prompt Hi --backend openai --json").exits(1).json();
+        assert_eq!(report["failure"]["kind"], "output_limit");
+    });
+}
+
+#[test]
+fn a_commands_long_output_keeps_both_its_ends() {
+    world(|world| {
+        world.mock.respond(|call| call.run_then_answer("echo FIRST; seq 1000000; echo LAST"));
+        world.run("prompt Hi --backend openai --tools").exits(0);
+        let result = world.mock.calls().last().unwrap().tool_result().unwrap();
+        assert_has!(result, "FIRST", "6873007 bytes cut", "1000000", "LAST");
+    });
+}

@@ -10,7 +10,6 @@ use std::{
     sync::Arc,
 };
 
-use futures::FutureExt;
 use jiff::Timestamp;
 use protocol::{Failure, FailureKind};
 use sandbox::{Credential, Scratch};
@@ -19,15 +18,13 @@ use tokio::sync::Mutex;
 
 use crate::{
     Environment, Setup,
-    cli::{Preparation, bearer, fixed},
+    cli::Preparation,
+    credential::{FRESH_SECONDS, RENEW_SECONDS, bearer, fixed, rotating},
 };
 
 const KEY: &str = "ANTHROPIC_API_KEY";
 const SUBSCRIPTION_TOKEN: &str = "CLAUDE_CODE_OAUTH_TOKEN";
 const VARIABLES: [&str; 3] = ["ANTHROPIC_AUTH_TOKEN", KEY, SUBSCRIPTION_TOKEN];
-/// The CLI renews a token in its last five minutes.
-const RENEW_SECONDS: i64 = 4 * 60;
-const FRESH_SECONDS: i64 = 15 * 60;
 
 pub(super) struct Login {
     env: Environment,
@@ -103,14 +100,10 @@ impl Login {
             };
         }
         let (login, program, scratch) = (self.clone(), program.to_owned(), setup.scratch.clone());
-        let credential: Credential = Arc::new(move || {
-            let (login, program, scratch) = (login.clone(), program.clone(), scratch.clone());
-            // A task of its own, so that a seat that gives up cannot interrupt a rotation.
-            let current = tokio::spawn(async move { login.current(&program, &scratch).await });
-            current
-                .map(|token| Ok(bearer(&token.ok().flatten().ok_or("Not signed in")?.access)))
-                .boxed()
-        });
+        let credential =
+            rotating(
+                || async move { Some(bearer(&login.current(&program, &scratch).await?.access)) },
+            );
         Ok(Some((SUBSCRIPTION_TOKEN, credential)))
     }
 

@@ -90,11 +90,7 @@ impl Conversation for Talk {
         self.running
             .send(json!({"type": "user", "message": {"role": "user", "content": prompt.text}}))
             .await;
-        let Outcome { result, usage } = self.running.read_turn(&mut self.reader, signals).await;
-        Outcome {
-            result: result.map_err(|failure| explain(failure, PROGRAM.title, &self.fix)),
-            usage,
-        }
+        self.running.read_turn(&mut self.reader, signals).await.explained(PROGRAM.title, &self.fix)
     }
 
     async fn close(self: Box<Self>) {

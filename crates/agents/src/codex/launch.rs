@@ -19,7 +19,8 @@ use super::{
 };
 use crate::{
     Environment, Setup,
-    cli::{Preparation, bearer, fixed, setup_failure},
+    cli::{Preparation, setup_failure},
+    credential::{bearer, fixed},
 };
 
 const KEY_ENDPOINT: &str = "https://api.openai.com/v1";

@@ -13,7 +13,6 @@ use std::{
 };
 
 use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
-use futures::FutureExt;
 use jiff::Timestamp;
 use sandbox::{Credential, Headers, Scratch};
 use serde_json::{Value, json};
@@ -25,11 +24,9 @@ use super::{
 };
 use crate::{
     Environment,
-    cli::{Preparation, bearer},
+    cli::Preparation,
+    credential::{FRESH_SECONDS, RENEW_SECONDS, bearer, rotating},
 };
-
-const RENEW_SECONDS: i64 = 4 * 60;
-const FRESH_SECONDS: i64 = 15 * 60;
 
 pub(super) struct Login {
     env: Environment,
@@ -91,12 +88,7 @@ impl Login {
 
     pub fn credential(self: &Arc<Self>, program: &Path, scratch: &Arc<Scratch>) -> Credential {
         let (login, program, scratch) = (self.clone(), program.to_owned(), scratch.clone());
-        Arc::new(move || {
-            let (login, program, scratch) = (login.clone(), program.clone(), scratch.clone());
-            // A task of its own, so that a seat that gives up cannot interrupt a rotation.
-            let current = tokio::spawn(async move { login.current(&program, &scratch).await });
-            current.map(|token| Ok(token.ok().flatten().ok_or("Not signed in")?.headers())).boxed()
-        })
+        rotating(|| async move { Some(login.current(&program, &scratch).await?.headers()) })
     }
 
     async fn current(&self, program: &Path, scratch: &Arc<Scratch>) -> Option<Token> {

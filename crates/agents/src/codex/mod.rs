@@ -118,12 +118,8 @@ impl Conversation for Talk {
             "summary": "auto",
         });
         self.server.request("turn/start", params).await;
-        let Outcome { result, usage } =
-            self.server.running.read_turn(&mut self.reader, signals).await;
-        Outcome {
-            result: result.map_err(|failure| explain(failure, PROGRAM.title, &self.fix)),
-            usage,
-        }
+        let outcome = self.server.running.read_turn(&mut self.reader, signals).await;
+        outcome.explained(PROGRAM.title, &self.fix)
     }
 
     async fn close(self: Box<Self>) {

@@ -12,10 +12,9 @@ use super::{
 };
 use crate::{
     Conversation, Environment, Outcome, Prompt, Setup, Signal, Signals,
-    http::explain,
     lines::{self, Line, Lines},
     reading::Reading,
-    shell::Shell,
+    shell::ShellTool,
 };
 
 /// Small models can call a tool for ever. After this many requests they are offered none.
@@ -26,7 +25,7 @@ pub(super) struct Chat {
     endpoint: Endpoint,
     request: Value,
     messages: Vec<Value>,
-    shell: Option<Shell>,
+    shell: Option<ShellTool>,
     line_bytes: usize,
 }
 
@@ -49,7 +48,7 @@ impl Chat {
             request,
             messages: vec![json!({"role": "system", "content": setup.system})],
             shell: if setup.shell.is_some() {
-                Some(Shell::start(env, &setup).await?)
+                Some(ShellTool::start(env, &setup).await?)
             } else {
                 None
             },
@@ -63,8 +62,9 @@ impl Chat {
         reading: &mut Reading<'_>,
         usage: &mut Usage,
     ) -> Result<Answer, Failure> {
-        for round in 0.. {
-            let with_tools = self.shell.is_some() && round < MOST_TOOL_ROUNDS;
+        let mut rounds = 0..MOST_TOOL_ROUNDS;
+        loop {
+            let with_tools = self.shell.is_some() && rounds.next().is_some();
             let mut answer = Answer::default();
             let asked = self.ask(with_tools, &mut answer, reading).await;
             answer.add_usage_to(usage);
@@ -99,7 +99,6 @@ impl Chat {
                     .push(json!({"role": "tool", "tool_call_id": call.id, "content": output}));
             }
         }
-        Err(Failure::new(FailureKind::Other, "The model never stopped calling tools"))
     }
 
     async fn ask(
@@ -111,7 +110,7 @@ impl Chat {
         let mut body = self.request.clone();
         body["messages"] = self.messages.clone().into();
         if with_tools {
-            body["tools"] = json!([Shell::definition()]);
+            body["tools"] = json!([ShellTool::definition()]);
         }
         let request =
             self.endpoint.request(reqwest::Method::POST, "/chat/completions")?.json(&body);
@@ -154,9 +153,8 @@ impl Conversation for Chat {
             Ok(answer) => {
                 // Servers with no parser for it leave a model's thinking at the start of its reply.
                 let shown = reading.shown().trim_start().to_owned();
-                if let Some((thought, reply)) =
-                    shown.strip_prefix("<think>").and_then(|rest| rest.split_once("</think>"))
-                {
+                if let Some(rest) = shown.strip_prefix("<think>") {
+                    let (thought, reply) = rest.split_once("</think>").unwrap_or((rest, ""));
                     reading.thinking(thought.trim());
                     reading.settle(reply.trim_start());
                 }
@@ -164,11 +162,7 @@ impl Conversation for Chat {
             }
             Err(failure) => Err(failure),
         };
-        Outcome {
-            result: result
-                .map_err(|failure| explain(failure, &self.name, &self.endpoint.sign_in())),
-            usage,
-        }
+        Outcome { result, usage }.explained(&self.name, &self.endpoint.sign_in())
     }
 
     async fn close(self: Box<Self>) {

@@ -10,7 +10,7 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use protocol::{BackendStatus, Failure, FailureKind};
-use sandbox::{Refusal, Scratch, http_client};
+use sandbox::{Refusal, Scratch, http_client, root_cause};
 use serde_json::Value;
 use tokio::net::TcpStream;
 use url::Url;
@@ -52,9 +52,7 @@ impl Endpoint {
 
     async fn send(&self, request: reqwest::RequestBuilder) -> Result<reqwest::Response, Failure> {
         let response = request.send().await.map_err(|error| {
-            let causes =
-                std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
-            let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+            let cause = root_cause(&error);
             Failure::new(
                 FailureKind::Dropped,
                 format!("{} cannot be reached: {cause}", self.place()),

@@ -1,5 +1,7 @@
 //! The chunks of one chat completion.
 
+use std::collections::HashMap;
+
 use protocol::{Cut, Failure, FailureKind, Usage};
 use serde_json::{Value, json};
 
@@ -18,6 +20,8 @@ pub(crate) struct Answer {
     pub cut: Option<Cut>,
     pub finished: bool,
     usage: Usage,
+    /// Where in `calls` each of the server's indexes stands now.
+    places: HashMap<u64, usize>,
 }
 
 #[derive(Debug, Default)]
@@ -66,7 +70,7 @@ impl Answer {
             .thinking(delta["reasoning_content"].as_str().unwrap_or(text_of(&delta["reasoning"])));
         reading.text(text_of(&delta["content"]));
         for (position, part) in items_of(&delta["tool_calls"]).iter().enumerate() {
-            self.extend_call(part["index"].as_u64().map_or(position, |index| index as usize), part);
+            self.extend_call(part["index"].as_u64().unwrap_or(position as u64), part);
         }
         let reason = text_of(&choice["finish_reason"]);
         self.finished |= !reason.is_empty();
@@ -86,15 +90,23 @@ impl Answer {
         }
     }
 
-    fn extend_call(&mut self, index: usize, part: &Value) {
-        if index == self.calls.len() && index < MOST_CALLS {
-            self.calls.push(ToolCall { id: format!("call_{index}"), ..ToolCall::default() });
+    /// Some servers give every call the same index, or none. A new id and name then start a new call.
+    fn extend_call(&mut self, index: u64, part: &Value) {
+        let (id, name) = (text_of(&part["id"]), text_of(&part["function"]["name"]));
+        let goes_on = |place: &usize| {
+            let call = &self.calls[*place];
+            id.is_empty() || id == call.id || name.is_empty() || call.name.is_empty()
+        };
+        let place = self.places.get(&index).copied().filter(goes_on).unwrap_or(self.calls.len());
+        if place == self.calls.len() && place < MOST_CALLS {
+            self.calls.push(ToolCall { id: format!("call_{place}"), ..ToolCall::default() });
+            self.places.insert(index, place);
         }
-        let Some(call) = self.calls.get_mut(index) else { return };
-        if let Some(id) = part["id"].as_str().filter(|id| !id.is_empty()) {
+        let Some(call) = self.calls.get_mut(place) else { return };
+        if !id.is_empty() {
             id.clone_into(&mut call.id);
         }
-        call.name.push_str(text_of(&part["function"]["name"]));
+        call.name.push_str(name);
         call.arguments.push_str(text_of(&part["function"]["arguments"]));
     }
 
@@ -104,6 +116,41 @@ impl Answer {
         total.output_tokens += self.usage.output_tokens;
         if let Some(cost) = self.usage.cost_usd {
             *total.cost_usd.get_or_insert(0.0) += cost;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn calls_stay_apart_however_a_server_numbers_them() {
+        let whole = |index: Value, id: &str, command: &str| {
+            let arguments = json!({"command": command}).to_string();
+            json!({"index": index, "id": id, "function": {"name": "shell", "arguments": arguments}})
+        };
+        let in_pieces = [
+            json!({"index": 0, "id": "a", "function": {"name": "shell", "arguments": "{\"command\""}}),
+            whole(json!(1), "b", "two"),
+            json!({"index": 0, "function": {"arguments": ": \"one\"}"}}),
+        ];
+        let numbered = |first, second| vec![whole(first, "a", "one"), whole(second, "b", "two")];
+        for parts in [
+            in_pieces.to_vec(),
+            numbered(json!(0), json!(0)),
+            numbered(json!(1), json!(2)),
+            numbered(Value::Null, Value::Null),
+        ] {
+            let (signals, _heard) = tokio::sync::mpsc::unbounded_channel();
+            let (mut answer, mut reading) = (Answer::default(), Reading::new(&signals));
+            for part in parts {
+                answer
+                    .read(&json!({"choices": [{"delta": {"tool_calls": [part]}}]}), &mut reading)
+                    .unwrap();
+            }
+            let commands: Vec<String> = answer.calls.iter().filter_map(ToolCall::command).collect();
+            assert_eq!(commands, ["one", "two"]);
         }
     }
 }

@@ -23,7 +23,7 @@ use tokio::{
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 use self::model::Model;
-pub use self::model::{Credential, Headers, ModelRoute, Refusal, http_client};
+pub use self::model::{Credential, Headers, ModelRoute, Refusal, http_client, root_cause};
 
 /// One seat must not use up the descriptors that every session needs.
 const MOST_CONNECTIONS: usize = 96;

@@ -62,6 +62,19 @@ impl Refusal {
     }
 }
 
+/// `uri` under `base`, with the queries of both.
+fn below(base: &str, uri: &hyper::Uri) -> String {
+    let (base, own) = base.split_once('?').map_or((base, None), |(base, own)| (base, Some(own)));
+    let query = own.into_iter().chain(uri.query()).collect::<Vec<_>>().join("&");
+    let mark = if query.is_empty() { "" } else { "?" };
+    format!("{}{}{mark}{query}", base.trim_end_matches('/'), uri.path())
+}
+
+/// What a failed request comes down to. Its own message says only that it failed.
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
+}
+
 /// The client for model endpoints. It follows no redirect, which would take the key elsewhere.
 pub fn http_client(url: &str) -> io::Result<reqwest::Client> {
     static CLIENTS: [OnceLock<reqwest::Result<reqwest::Client>>; 2] =
@@ -152,14 +165,12 @@ impl Model {
         for name in ["host", "authorization", "x-api-key", "content-length", "accept-encoding"] {
             head.headers.remove(name);
         }
-        let url = format!("{}{}", self.route.base_url.trim_end_matches('/'), head.uri);
+        let url = below(&self.route.base_url, &head.uri);
         let outgoing = self.client.request(head.method, url).headers(head.headers).body(body);
         let outgoing =
             credential.iter().fold(outgoing, |request, (name, value)| request.header(*name, value));
         let answer = outgoing.send().await.map_err(|error| {
-            let causes =
-                std::iter::successors(Some(&error as &dyn std::error::Error), |e| e.source());
-            let cause = causes.last().map(ToString::to_string).unwrap_or_default();
+            let cause = root_cause(&error);
             let host = error.url().and_then(|url| url.host_str()).unwrap_or("the model endpoint");
             (StatusCode::BAD_GATEWAY, format!("{host} cannot be reached: {cause}"))
         })?;
@@ -183,5 +194,23 @@ impl Model {
         let mut response = Response::new(body);
         (*response.status_mut(), *response.headers_mut()) = (status, headers);
         Ok(response)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_base_url_keeps_its_query() {
+        for (base, uri, whole) in [
+            ("https://h/v1/", "/responses", "https://h/v1/responses"),
+            ("https://h/v1?version=2", "/responses", "https://h/v1/responses?version=2"),
+            (
+                "https://h?version=2",
+                "/messages?beta=true",
+                "https://h/messages?version=2&beta=true",
+            ),
+        ] {
+            assert_eq!(super::below(base, &uri.parse().unwrap()), whole);
+        }
     }
 }
