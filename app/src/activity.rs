@@ -1,33 +1,30 @@
 use leptos::prelude::*;
-use leptos_meta::Title;
 use protocol::{Activity, Pending, State, WorkerStatus};
 
 use crate::{
-    page::{PageError, loaded, refreshed},
+    Erase,
+    page::{PageError, refreshed},
     parts::{Advice, SessionRow},
 };
 
-#[server(prefix = "/page-data", endpoint = "activity")]
-async fn load_activity() -> Result<Activity, PageError> {
+#[server(name = LoadActivity, prefix = "/page-data", endpoint = "activity")]
+pub(crate) async fn load() -> Result<Activity, PageError> {
     Ok(crate::server::engine()?.activity().await?)
 }
 
-#[component]
-pub fn ActivityPage() -> impl IntoView {
-    loaded(Resource::new(|| (), |()| load_activity()), |first| {
-        let activity = refreshed(first, load_activity);
-        let content = move || {
-            let Activity { sessions, workers } = activity.get();
-            let (running, waiting) =
-                sessions.into_iter().partition(|pending| pending.session.state == State::Running);
-            view! {
-                <Group heading="Running" sessions=running empty="Nothing is running." />
-                <Group heading="Waiting" sessions=waiting empty="Nothing is waiting." />
-                <Workers workers />
-            }
-        };
-        view! { <Title text="Activity" /> <h1>"Activity"</h1> {content} }.into_any()
-    })
+pub(crate) fn view(first: Activity) -> AnyView {
+    let activity = refreshed(first, load);
+    let content = move || {
+        let Activity { sessions, workers } = activity.get();
+        let (running, waiting) =
+            sessions.into_iter().partition(|pending| pending.session.state == State::Running);
+        view! {
+            <Group heading="Running" sessions=running empty="Nothing is running." />
+            <Group heading="Waiting" sessions=waiting empty="Nothing is waiting." />
+            <Workers workers />
+        }
+    };
+    view! { <h1>"Activity"</h1> {content} }.erased()
 }
 
 #[component]

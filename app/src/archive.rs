@@ -2,22 +2,20 @@
 
 use leptos::prelude::*;
 use leptos_meta::Title;
-use leptos_router::hooks::use_location;
 use protocol::{
     Mode, Status,
     archive::{Filter, Found, Page},
     input::to_query,
 };
-use serde::{Deserialize, Serialize};
 
 use crate::{
-    page::{PageError, Refusal, loaded},
+    Erase,
+    page::{PageError, Refusal},
     parts::{SessionRow, options, plainly},
     session::FileSession,
     visitor::visitor,
 };
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Shelf {
     filter: Filter,
     page: Page,
@@ -28,10 +26,9 @@ struct Shelf {
     tags: Vec<String>,
 }
 
-#[server(prefix = "/page-data", endpoint = "archive")]
-async fn load_shelf(#[server(default)] query: String) -> Result<Shelf, PageError> {
+async fn load(query: &str) -> Result<Shelf, PageError> {
     let engine = crate::server::engine()?;
-    // Those that begin with `__` carry a form's error back to a page with no script.
+    // Those that begin with `__` carry a form's error back to its page.
     let pairs = query.trim_start_matches('?').split('&').filter(|pair| !pair.starts_with("__"));
     let (deleted, rest): (Vec<&str>, Vec<&str>) =
         pairs.partition(|pair| pair.starts_with("deleted="));
@@ -46,31 +43,25 @@ async fn load_shelf(#[server(default)] query: String) -> Result<Shelf, PageError
     })
 }
 
-#[component]
-pub fn ArchivePage() -> impl IntoView {
-    let (location, action) = (use_location(), ServerAction::<FileSession>::new());
-    let shelf = Resource::new(
-        move || (location.search.get(), action.version().get()),
-        |(query, _)| load_shelf(query),
-    );
-    loaded(shelf, move |shelf| {
-        let in_trash = shelf.filter.trash == Some(true);
-        let heading = if in_trash { "Trash" } else { "Archive" };
-        let undo = shelf.deleted.clone().map(|id| {
-            view! {
-                <ActionForm action attr:class="callout offer">
-                    <span role="status">"The session is in the trash."</span>
-                    <input type="hidden" name="order[id]" value=id />
-                    <button class="button" name="order[action]" value="undo">"Undo"</button>
-                </ActionForm>
-            }
-        });
-        let (other, address) = if in_trash {
-            ("Back to the archive", "/archive")
-        } else {
-            ("Trash", "/archive?trash=true")
-        };
+pub(crate) async fn page(query: String) -> Result<AnyView, PageError> {
+    let (shelf, action) = (load(&query).await?, ServerAction::<FileSession>::new());
+    let in_trash = shelf.filter.trash == Some(true);
+    let heading = if in_trash { "Trash" } else { "Archive" };
+    let undo = shelf.deleted.clone().map(|id| {
         view! {
+            <ActionForm action attr:class="callout offer">
+                <span role="status">"The session is in the trash."</span>
+                <input type="hidden" name="order[id]" value=id />
+                <button class="button" name="order[action]" value="undo">"Undo"</button>
+            </ActionForm>
+        }
+    });
+    let (other, address) = if in_trash {
+        ("Back to the archive", "/archive")
+    } else {
+        ("Trash", "/archive?trash=true")
+    };
+    Ok(view! {
             <Title text=heading />
             <header class="page-heading"><h1>{heading}</h1> {visitor().may_write.then(|| view! { <a href=address>{other}</a> })}</header>
             {undo}
@@ -78,8 +69,7 @@ pub fn ArchivePage() -> impl IntoView {
             {(!in_trash).then(|| filters(&shelf))}
             {results(shelf, action)}
         }
-        .into_any()
-    })
+        .erased())
 }
 
 fn filters(Shelf { filter, backends, people, tags, .. }: &Shelf) -> AnyView {
@@ -117,13 +107,13 @@ fn filters(Shelf { filter, backends, people, tags, .. }: &Shelf) -> AnyView {
                     <div class="actions wide">
                         <label class="check"><input type="checkbox" name="starred" value="true" checked=filter.starred == Some(true) />"Starred only"</label>
                         <button class="button">"Apply"</button>
-                        {is_narrowed.then(|| view! { <a rel="external" href=format!("/archive?{}", to_query(&Filter { q: filter.q.clone(), ..Filter::default() }))>"Clear the filters"</a> })}
+                        {is_narrowed.then(|| view! { <a href=format!("/archive?{}", to_query(&Filter { q: filter.q.clone(), ..Filter::default() }))>"Clear the filters"</a> })}
                     </div>
                 </div>
             </details>
         </form>
     }
-    .into_any()
+    .erased()
 }
 
 fn results(Shelf { filter, page, .. }: Shelf, action: ServerAction<FileSession>) -> AnyView {
@@ -137,7 +127,7 @@ fn results(Shelf { filter, page, .. }: Shelf, action: ServerAction<FileSession>)
             _ => ("No session matches", "Try fewer words, or clear a filter."),
         };
         return view! { <section class="empty small"><h2>{heading}</h2><p>{hint}</p></section> }
-            .into_any();
+            .erased();
     }
     let row = move |Found { session, matches }| {
         let id = session.id.to_string();
@@ -167,5 +157,5 @@ fn results(Shelf { filter, page, .. }: Shelf, action: ServerAction<FileSession>)
             </details>
         })}
     }
-    .into_any()
+    .erased()
 }

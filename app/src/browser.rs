@@ -24,24 +24,8 @@ pub fn find(selector: &str) -> Option<HtmlElement> {
     document().query_selector(selector).ok()??.dyn_into().ok()
 }
 
-fn offers(holder: &JsValue, name: &str) -> bool {
+pub fn offers(holder: &JsValue, name: &str) -> bool {
     js_sys::Reflect::has(holder, &name.into()).unwrap_or(false)
-}
-
-/// Returns false if it could only select the text: a page that is not on TLS has no clipboard.
-pub fn copy_text_of(element: &HtmlElement) -> bool {
-    let navigator = window().navigator();
-    if offers(&navigator, "clipboard") {
-        drop(navigator.clipboard().write_text(&element.inner_text()));
-        return true;
-    }
-    window()
-        .get_selection()
-        .ok()
-        .flatten()
-        .iter()
-        .for_each(|selection| drop(selection.select_all_children(element)));
-    false
 }
 
 pub fn has_selection() -> bool {

@@ -13,7 +13,8 @@ pub struct Form {
 }
 
 /// For the page that is shown in answer to a post.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg(feature = "ssr")]
+#[derive(Debug, Clone, Default)]
 pub enum Posted {
     #[default]
     Nothing,
@@ -27,8 +28,8 @@ pub enum Posted {
     },
 }
 
+#[cfg(feature = "ssr")]
 impl Posted {
-    #[cfg(feature = "ssr")]
     pub(crate) fn in_this_request() -> Self {
         leptos::prelude::use_context().unwrap_or_default()
     }
@@ -58,7 +59,7 @@ pub(crate) fn optional<T: FromStr>(
 impl Form {
     pub fn set(&mut self, name: &str, value: &str) {
         match name {
-            "kept" => self.documents.extend(serde_json::from_str::<Document>(value).ok()),
+            "kept" => self.documents.extend(crate::page::from_json::<Document>(value).ok()),
             _ => drop(self.fields.insert(name.to_owned(), value.replace("\r\n", "\n"))),
         }
     }

@@ -1,10 +1,10 @@
 use leptos::prelude::*;
-use leptos_meta::Title;
 use protocol::{Listing, text::count};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    page::{PageError, Refusal, loaded, refreshed},
+    Erase,
+    page::{PageError, Refusal, refreshed, reload},
     parts::SessionRow,
     visitor::visitor,
 };
@@ -13,12 +13,27 @@ use crate::{
 struct Overview {
     going: Vec<Listing>,
     recent: Vec<Listing>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Start {
+    overview: Overview,
     /// How many of modelRunner's sessions wait to be imported.
     importable: usize,
 }
 
-#[server(prefix = "/page-data", endpoint = "home")]
-async fn load_home() -> Result<Overview, PageError> {
+#[cfg(feature = "ssr")]
+pub(crate) async fn start() -> Result<Start, PageError> {
+    let engine = crate::server::engine()?;
+    let importable = match engine.caller().is_admin() {
+        true => engine.legacy_sessions_to_import().await?.len(),
+        false => 0,
+    };
+    Ok(Start { overview: load().await?, importable })
+}
+
+#[server(name = LoadHome, prefix = "/page-data", endpoint = "home")]
+async fn load() -> Result<Overview, PageError> {
     let engine = crate::server::engine()?;
     let going: Vec<Listing> = engine
         .activity()
@@ -35,12 +50,7 @@ async fn load_home() -> Result<Overview, PageError> {
         .into_iter()
         .map(|found| found.session)
         .filter(|session| going.iter().all(|other| other.id != session.id));
-    let importable = if engine.caller().is_admin() {
-        engine.legacy_sessions_to_import().await?.len()
-    } else {
-        0
-    };
-    Ok(Overview { recent: ended.collect(), going, importable })
+    Ok(Overview { recent: ended.collect(), going })
 }
 
 #[server(name = ImportSessions, prefix = "/page-data", endpoint = "import")]
@@ -54,39 +64,35 @@ async fn import_sessions() -> Result<(), PageError> {
     Ok(outcome?)
 }
 
-#[component]
-pub fn Home() -> impl IntoView {
-    let import = ServerAction::<ImportSessions>::new();
-    loaded(Resource::new(move || import.version().get(), |_| load_home()), move |first| {
-        let overview = refreshed(first, load_home);
-        let is_empty =
-            Memo::new(move |_| overview.with(|all| all.going.is_empty() && all.recent.is_empty()));
-        let importable = Memo::new(move |_| overview.read().importable);
-        let offer = move || {
-            (importable.get() > 0).then(|| view! {
+pub(crate) fn view(Start { overview, importable }: Start) -> AnyView {
+    let (import, overview) = (ServerAction::<ImportSessions>::new(), refreshed(overview, load));
+    Effect::watch(move || import.version().get(), move |_, _, _| reload(overview, load()), false);
+    let is_empty =
+        Memo::new(move |_| overview.with(|all| all.going.is_empty() && all.recent.is_empty()));
+    let is_offered = Memo::new(move |_| importable > 0 && *import.value().read() != Some(Ok(())));
+    let offer = move || {
+        is_offered.get().then(|| view! {
             <ActionForm action=import attr:class="callout offer">
-                <span>{format!("This machine has {} from modelRunner. Importing leaves their files as they are.", count(importable.get_untracked() as u64, "session"))}</span>
+                <span>{format!("This machine has {} from modelRunner. Importing leaves their files as they are.", count(importable as u64, "session"))}</span>
                 <button class="button">"Import"</button>
                 <Refusal outcome=import.value() />
             </ActionForm>
         })
-        };
-        let lists = move || {
-            view! {
-                <List heading="Running" sessions=overview.get().going />
-                <List heading="Recent" sessions=overview.get().recent />
-            }
-        };
+    };
+    let lists = move || {
         view! {
-            <Title text="Sessions" />
+            <List heading="Running" sessions=overview.get().going />
+            <List heading="Recent" sessions=overview.get().recent />
+        }
+    };
+    view! {
             {offer}
             {move || match is_empty.get() {
-                true => view! { <Welcome /> }.into_any(),
-                false => view! { <h1>"Sessions"</h1> <Ask /> {lists} <p><a href="/archive">"Search the whole archive"</a></p> }.into_any(),
+                true => view! { <Welcome /> }.erased(),
+                false => view! { <h1>"Sessions"</h1> <Ask /> {lists} <p><a href="/archive">"Search the whole archive"</a></p> }.erased(),
             }}
         }
-        .into_any()
-    })
+        .erased()
 }
 
 #[component]
@@ -112,8 +118,8 @@ fn List(heading: &'static str, sessions: Vec<Listing>) -> impl IntoView {
 #[component]
 fn Welcome() -> impl IntoView {
     let next = match visitor().may_write {
-        true => view! { <Ask /> <p>"No model set up yet? " <a href="/new?demo=1">"Try the scripted demo"</a> "."</p> }.into_any(),
-        false => view! { <p>"The team's sessions will show here."</p> }.into_any(),
+        true => view! { <Ask /> <p>"No model set up yet? " <a href="/new?demo=1">"Try the scripted demo"</a> "."</p> }.erased(),
+        false => view! { <p>"The team's sessions will show here."</p> }.erased(),
     };
     view! {
         <section class="empty">

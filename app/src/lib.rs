@@ -1,17 +1,24 @@
-//! The pages. They are rendered whole on the server, and then made live in the browser.
+//! The pages. Each is rendered whole on the server. Those that change while they are open have one
+//! [`island`], which the browser makes live, and only islands are compiled to WebAssembly.
 //!
-//! A first render must come out the same in both places, so it never reads the clock or the
-//! browser's state.
+//! An island's first render must come out the same in both places, so it never reads the clock or
+//! the browser's state.
 
 #![recursion_limit = "256"]
 
 mod activity;
+#[cfg(feature = "ssr")]
 mod archive;
 mod browser;
+mod erase;
 mod form;
 mod home;
+#[cfg(feature = "hydrate")]
+mod hydrate;
+mod island;
 #[cfg(feature = "ssr")]
 mod markdown;
+#[cfg(feature = "ssr")]
 mod masthead;
 mod measuring;
 mod new_session;
@@ -20,80 +27,28 @@ mod parts;
 #[cfg(feature = "ssr")]
 mod reference;
 #[cfg(feature = "ssr")]
+mod routes;
+#[cfg(feature = "ssr")]
 mod server;
 mod session;
+#[cfg(feature = "ssr")]
 mod settings;
+#[cfg(feature = "ssr")]
 mod sign_in;
 mod visitor;
 
-use leptos::prelude::*;
-use leptos_meta::{Title, provide_meta_context};
-use leptos_router::{
-    components::{Route, Router, Routes},
-    path,
-};
-
-pub use self::{
-    form::{Form, Posted},
-    session::{ACCESS_ENDED, HEARTBEAT, News},
-    visitor::Visitor,
-};
+use self::erase::Erase;
+#[cfg(feature = "hydrate")]
+pub use self::hydrate::hydrate;
+pub use self::{form::Form, visitor::Visitor};
 #[cfg(feature = "ssr")]
 pub use self::{
+    form::Posted,
     reference::reference_html,
+    routes::page_paths,
     server::{Assets, shell},
-    session::export_html,
+    session::{ACCESS_ENDED, News, export_html},
 };
-
-/// The paths at which the server renders a page: those of the routes below.
-pub const PAGES: [&str; 15] = [
-    "/",
-    "/new",
-    "/archive",
-    "/activity",
-    "/runners",
-    "/studies/{id}",
-    "/settings",
-    "/sign-in",
-    "/welcome/{token}",
-    "/s/{id}",
-    "/s/{id}/fork",
-    "/s/{id}/changes",
-    "/s/{id}/compare",
-    "/shared/{id}",
-    "/shared/{id}/changes",
-];
-
-#[component]
-pub fn App() -> impl IntoView {
-    provide_meta_context();
-    visitor::provide();
-    view! {
-        <Title formatter=|page: String| format!("{page} · modelrunner") />
-        <Router>
-            <masthead::Masthead />
-            <main id="main" tabindex="-1">
-                <Routes fallback=|| view! { <page::Trouble error=page::PageError::NotFound /> }>
-                    <Route path=path!("/") view=home::Home />
-                    <Route path=path!("/new") view=new_session::NewSession />
-                    <Route path=path!("/archive") view=archive::ArchivePage />
-                    <Route path=path!("/activity") view=activity::ActivityPage />
-                    <Route path=path!("/runners") view=measuring::RunnersPage />
-                    <Route path=path!("/studies/:id") view=measuring::StudyPage />
-                    <Route path=path!("/settings") view=settings::SettingsPage />
-                    <Route path=path!("/sign-in") view=sign_in::SignInPage />
-                    <Route path=path!("/welcome/:token") view=sign_in::WelcomePage />
-                    <Route path=path!("/s/:id") view=session::SessionPage />
-                    <Route path=path!("/s/:id/fork") view=session::ForkPage />
-                    <Route path=path!("/s/:id/changes") view=session::ChangesPage />
-                    <Route path=path!("/s/:id/compare") view=session::ComparePage />
-                    <Route path=path!("/shared/:id") view=session::SessionPage />
-                    <Route path=path!("/shared/:id/changes") view=session::ChangesPage />
-                </Routes>
-            </main>
-        </Router>
-    }
-}
 
 /// One part of a path, or a header's parameter.
 pub fn escape_for_url(text: &str) -> String {

@@ -1,9 +1,8 @@
-//! How a page loads its data, and says that it could not.
+//! How a page keeps its data fresh, and says that a request was refused.
 
 use std::time::Duration;
 
 use leptos::{prelude::*, server_fn::codec::JsonEncoding};
-use leptos_meta::Title;
 use serde::{Deserialize, Serialize};
 
 use crate::{browser, parts::Advice, visitor::visitor};
@@ -17,6 +16,7 @@ pub enum PageError {
     Refused(u16, String),
 }
 
+#[cfg(feature = "ssr")]
 impl PageError {
     pub fn status(&self) -> u16 {
         match self {
@@ -56,43 +56,13 @@ impl std::fmt::Display for PageError {
     }
 }
 
-/// A page that could not be shown.
-#[component]
-pub fn Trouble(error: PageError) -> impl IntoView {
-    #[cfg(feature = "ssr")]
-    crate::server::set_status(error.status());
-    let heading = match error.status() {
-        404 => "Not found",
-        401 | 403 => "This is not open to you",
-        _ => "This page cannot be shown",
-    };
-    view! {
-        <Title text=heading />
-        <section class="empty">
-            <h1>{heading}</h1>
-            <p><Advice text=error.to_string() /></p>
-            <a class="button" href="/" rel="external">"Go to the first page"</a>
-        </section>
-    }
+/// By bytes, as server functions read it. Read as a string too, each type would be compiled twice.
+pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    serde_json::from_slice(text.as_bytes())
 }
 
-/// Shows what `data` loads, or why it could not.
-pub fn loaded<T>(
-    data: Resource<Result<T, PageError>>,
-    show: impl Fn(T) -> AnyView + Copy + Send + Sync + 'static,
-) -> AnyView
-where
-    T: Clone + Send + Sync + 'static,
-{
-    let content = move || {
-        data.get().map(|data| match data {
-            // What a page reads while it is built must not make it be built again.
-            Ok(data) => untrack(|| show(data)),
-            Err(error) => view! { <Trouble error /> }.into_any(),
-        })
-    };
-    let waiting = || view! { <div class="loading" role="status"><span class="unseen">"Loading…"</span></div> };
-    view! { <Transition fallback=waiting>{content}</Transition> }.into_any()
+pub fn full_title(page: String) -> String {
+    format!("{page} · modelrunner")
 }
 
 /// Puts what `load` gives into `latest`. A failure keeps what was last seen.
@@ -102,7 +72,7 @@ where
 {
     leptos::task::spawn_local(async move {
         if let Ok(data) = load.await
-            && latest.try_with_untracked(|old| *old != data) == Some(true)
+            && *latest.read_untracked() != data
         {
             latest.set(data);
         }

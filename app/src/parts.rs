@@ -8,19 +8,19 @@ use protocol::{
     text::{count, moment},
 };
 
-use crate::{browser, escape_for_url};
+use crate::{Erase, browser, escape_for_url};
 
 #[component]
 pub fn Status(state: State) -> impl IntoView {
-    view! { <span class=format!("status {}", state.status())>{state.status()}</span> }
+    view! { <span class=format!("status {}", state.status())>{state.status().as_str()}</span> }
 }
 
 /// A message in which `these` are commands.
 #[component]
 pub fn Advice(#[prop(into)] text: String) -> impl IntoView {
     let part = |(index, part): (usize, &str)| match index % 2 {
-        0 => part.to_owned().into_any(),
-        _ => view! { <code>{part.to_owned()}</code> }.into_any(),
+        0 => part.to_owned().erased(),
+        _ => view! { <code>{part.to_owned()}</code> }.erased(),
     };
     text.split('`').enumerate().filter(|(_, part)| !part.is_empty()).map(part).collect_view()
 }
@@ -31,27 +31,18 @@ pub fn When(at: Timestamp, #[prop(optional)] time_only: bool) -> impl IntoView {
     let text =
         RwSignal::new(if time_only { at.strftime("%H:%M:%S UTC").to_string() } else { moment(at) });
     Effect::new(move || text.set(browser::local_time(at, !time_only)));
-    view! { <time datetime=at.to_string()>{text}</time> }
+    view! { <time datetime=at.to_string() data-time-only=time_only>{text}</time> }
 }
 
 /// Copies the text of the element that `from` selects. Without a script it stays out of sight.
 #[component]
 pub fn CopyButton(#[prop(into)] from: String, #[prop(into)] what: String) -> impl IntoView {
-    let label = RwSignal::new("Copy");
-    let copy = move |_| {
-        label.set(if browser::find(&from).is_some_and(|source| browser::copy_text_of(&source)) {
-            "Copied"
-        } else {
-            "Selected"
-        });
-        set_timeout(
-            move || {
-                label.try_set("Copy");
-            },
-            std::time::Duration::from_secs(2),
-        );
-    };
-    view! { <button type="button" class="quiet scripted" on:click=copy>{label}<span class="unseen">{format!(" {what}")}</span></button> }
+    view! { <button type="button" class="quiet scripted" data-copies=from>"Copy"<span class="unseen">{format!(" {what}")}</span></button> }
+}
+
+/// For the few places where Leptos writes text as it is, such as inside a `<textarea>`.
+pub fn escaped(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;")
 }
 
 /// The options of a `<select>`, each a value and its label.
@@ -60,7 +51,7 @@ pub fn options(chosen: &str, choices: impl IntoIterator<Item = (String, String)>
         let selected = value == chosen;
         view! { <option value=value selected=selected>{label}</option> }
     };
-    choices.into_iter().map(option).collect_view().into_any()
+    choices.into_iter().map(option).collect_view().erased()
 }
 
 /// A choice whose label is its value.
@@ -102,14 +93,14 @@ pub fn SessionRow(
             || if found.place == "verdict" { "#verdict" } else { "" }.to_owned(),
             |turn| format!("#turn-{turn}"),
         );
-        view! { <a class="match" href=format!("{address}{anchor}") rel="external"><span class="label">{found.label()}</span> <span dir="auto">{marked(found.snippet.clone())}</span></a> }
+        view! { <a class="match" href=format!("{address}{anchor}")><span class="label">{found.label()}</span> <span dir="auto">{marked(found.snippet.clone())}</span></a> }
     };
     let (in_title, elsewhere): (Vec<Match>, Vec<Match>) =
         matches.into_iter().partition(|found| found.snippet.concat() == session.title());
     let title = in_title
         .into_iter()
         .next()
-        .map_or_else(|| session.title().to_owned().into_any(), |found| marked(found.snippet));
+        .map_or_else(|| session.title().to_owned().erased(), |found| marked(found.snippet));
     view! {
         <li>
             <a class="title" dir="auto" href=(!filing.in_trash).then(|| address.clone())>
@@ -123,19 +114,21 @@ pub fn SessionRow(
             {children.map(|children| children())}
         </li>
     }
-    .into_any()
+    .erased()
 }
 
 fn marked(snippet: Vec<String>) -> AnyView {
     let pieces = snippet.into_iter().enumerate().filter(|(_, piece)| !piece.is_empty());
     pieces
-        .map(|(index, piece)| {
-            if index % 2 == 0 {
-                piece.into_any()
-            } else {
-                view! { <mark>{piece}</mark> }.into_any()
-            }
-        })
+        .map(
+            |(index, piece)| {
+                if index % 2 == 0 {
+                    piece.erased()
+                } else {
+                    view! { <mark>{piece}</mark> }.erased()
+                }
+            },
+        )
         .collect_view()
-        .into_any()
+        .erased()
 }

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use serde_json::Value;
 
-use crate::{Assets, parts::Advice, visitor::visitor};
+use crate::{Assets, Erase, parts::Advice, visitor::visitor};
 
 const GROUPS: [&str; 8] =
     ["Sessions", "Steering", "Events", "Archive", "Files", "Queue", "Measuring", "Team"];
@@ -73,7 +73,7 @@ fn field(name: String, is_required: bool, schema: &Value, about: &Value) -> AnyV
         <dt><code>{name}</code> {is_required.then(|| view! { <span class="faint">" required"</span> })}</dt>
         <dd>{shape(schema)} " " <span class="faint"><Advice text=about.map(text).unwrap_or_default() /></span></dd>
     }
-    .into_any()
+    .erased()
 }
 
 fn operation(method: &str, path: &str, about: &Value) -> AnyView {
@@ -110,7 +110,7 @@ fn operation(method: &str, path: &str, about: &Value) -> AnyView {
             </dl>
         </details>
     }
-    .into_any()
+    .erased()
 }
 
 fn shape(schema: &Value) -> AnyView {
@@ -119,10 +119,10 @@ fn shape(schema: &Value) -> AnyView {
         forms
             .map(|(index, form)| ((index > 0).then_some(word), shape(form)))
             .collect_view()
-            .into_any()
+            .erased()
     };
     if let Some(name) = schema["$ref"].as_str().and_then(|target| target.rsplit('/').next()) {
-        view! { <a href=format!("#{name}")>{name.to_owned()}</a> }.into_any()
+        view! { <a href=format!("#{name}")>{name.to_owned()}</a> }.erased()
     } else if schema["oneOf"].is_array() {
         joined(&schema["oneOf"], " or ")
     } else if schema["allOf"].is_array() {
@@ -136,14 +136,14 @@ fn shape(schema: &Value) -> AnyView {
                 &inner["description"],
             )
         };
-        view! { <dl>{entries(&schema["properties"]).map(property).collect_view()}</dl> }.into_any()
+        view! { <dl>{entries(&schema["properties"]).map(property).collect_view()}</dl> }.erased()
     } else if schema["enum"].is_array() {
-        items(&schema["enum"]).map(Value::to_string).collect::<Vec<_>>().join(", ").into_any()
+        items(&schema["enum"]).map(Value::to_string).collect::<Vec<_>>().join(", ").erased()
     } else if let Some(inner) = schema.get("items") {
-        ("a list of ", shape(inner)).into_any()
+        ("a list of ", shape(inner)).erased()
     } else if schema["additionalProperties"].is_object() {
-        ("a map to ", shape(&schema["additionalProperties"])).into_any()
+        ("a map to ", shape(&schema["additionalProperties"])).erased()
     } else {
-        text(schema["type"].get(0).unwrap_or(&schema["type"])).into_any()
+        text(schema["type"].get(0).unwrap_or(&schema["type"])).erased()
     }
 }

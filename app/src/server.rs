@@ -6,7 +6,7 @@ use leptos::{nonce::use_nonce, prelude::*};
 use leptos_axum::ResponseOptions;
 use leptos_meta::MetaTags;
 
-use crate::{App, page::PageError, visitor::visitor};
+use crate::{page::PageError, routes::App, visitor::visitor};
 
 #[derive(Debug, Clone)]
 pub struct Assets {
@@ -90,15 +90,9 @@ impl From<Error> for PageError {
     /// Also gives a script's request the status. A form that was posted with no script is sent back
     /// to its page instead, and a page sets its own.
     fn from(error: Error) -> Self {
-        let message = error.to_string();
         let error = match error {
             Error::NotFound(_) => Self::NotFound,
-            Error::Invalid(_) => Self::Refused(400, message),
-            Error::Unauthenticated(_) => Self::Refused(401, message),
-            Error::Forbidden(_) => Self::Refused(403, message),
-            Error::Conflict(_) => Self::Refused(409, message),
-            Error::TooManyRequests(_) => Self::Refused(429, message),
-            Error::Setup(_) | Error::Store(_) => Self::Refused(503, message),
+            other => Self::Refused(other.http_status(), other.to_string()),
         };
         let wants_page = |head: &Parts| {
             head.headers.get(header::ACCEPT).is_some_and(|accept| {

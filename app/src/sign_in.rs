@@ -2,29 +2,13 @@
 
 use leptos::prelude::*;
 use leptos_meta::Title;
-use leptos_router::hooks::{use_params_map, use_query_map};
 use protocol::{Invalid, accounts::Welcome};
 
-use crate::{
-    Posted,
-    page::{PageError, loaded},
-    parts::Advice,
-};
-
-/// What was posted, and whether there is any account.
-#[server(prefix = "/page-data", endpoint = "sign-in")]
-async fn load_sign_in() -> Result<(Posted, bool), PageError> {
-    Ok((Posted::in_this_request(), crate::server::engine()?.has_accounts().await?))
-}
-
-#[server(prefix = "/page-data", endpoint = "welcome")]
-async fn load_welcome(token: String) -> Result<(Posted, Welcome), PageError> {
-    Ok((Posted::in_this_request(), crate::server::engine()?.welcome(&token).await?))
-}
+use crate::{Erase, Posted, page::PageError, parts::Advice};
 
 fn fault(error: Option<&Invalid>, field: &str) -> AnyView {
     let error = error.filter(|error| error.field == field).map(|error| error.message.clone());
-    error.map(|text| view! { <span class="error" role="alert">{text}</span> }).into_any()
+    error.map(|text| view! { <span class="error" role="alert">{text}</span> }).erased()
 }
 
 fn credentials(name: String, is_fixed: bool, is_new: bool, error: Option<Invalid>) -> AnyView {
@@ -41,68 +25,55 @@ fn credentials(name: String, is_fixed: bool, is_new: bool, error: Option<Invalid
             {fault(error.as_ref(), "password")}
         </label>
     }
-    .into_any()
+    .erased()
 }
 
-#[component]
-pub fn SignInPage() -> impl IntoView {
-    let query = use_query_map();
-    loaded(Resource::new(|| (), |()| load_sign_in()), move |(posted, has_accounts)| {
-        let (form, error) = posted.refusal();
-        let next = query.get_untracked().get("next").unwrap_or_else(|| form.get("next").to_owned());
-        let hint = match has_accounts {
-            true => "No account, or lost your password? An admin can give you a link.",
-            false => {
-                "There is no account yet. Open the link that the server printed when it started, or run `modelrunner users add NAME` there."
-            }
-        };
-        view! {
-            <Title text="Sign in" />
-            <form class="door" method="post" action="/sign-in">
-                <h1>"Sign in"</h1>
-                <input type="hidden" name="next" value=next />
-                {credentials(form.get("name").to_owned(), false, false, error)}
-                <button class="button primary">"Sign in"</button>
-                <p class="faint"><Advice text=hint /></p>
-            </form>
+pub(crate) async fn sign_in(next: Option<String>) -> Result<AnyView, PageError> {
+    let hint = match crate::server::engine()?.has_accounts().await? {
+        true => "No account, or lost your password? An admin can give you a link.",
+        false => {
+            "There is no account yet. Open the link that the server printed when it started, or run `modelrunner users add NAME` there."
         }
-        .into_any()
-    })
+    };
+    let (form, error) = Posted::in_this_request().refusal();
+    let next = next.unwrap_or_else(|| form.get("next").to_owned());
+    Ok(view! {
+        <Title text="Sign in" />
+        <form class="door" method="post" action="/sign-in">
+            <h1>"Sign in"</h1>
+            <input type="hidden" name="next" value=next />
+            {credentials(form.get("name").to_owned(), false, false, error)}
+            <button class="button primary">"Sign in"</button>
+            <p class="faint"><Advice text=hint /></p>
+        </form>
+    }
+    .erased())
 }
 
-#[component]
-pub fn WelcomePage() -> impl IntoView {
-    let params = use_params_map();
-    loaded(
-        Resource::new(move || params.read().get("token").unwrap_or_default(), load_welcome),
-        |(posted, welcome)| {
-            let (form, error) = posted.refusal();
-            let (heading, about, name) = match welcome {
-                Welcome::FirstAdmin => (
-                    "Make the first admin",
-                    "You will own the sessions made so far. From then on, everyone has to sign in."
-                        .to_owned(),
-                    None,
-                ),
-                Welcome::Invitation { role } => {
-                    ("Join the team", format!("You are invited, with the role of {role}."), None)
-                }
-                Welcome::Reset { name } => (
-                    "Set your password",
-                    "This also signs you out everywhere else.".to_owned(),
-                    Some(name),
-                ),
-            };
-            view! {
-            <Title text=heading />
-            <form class="door" method="post">
-                <h1>{heading}</h1>
-                <p>{about}</p>
-                {credentials(name.clone().unwrap_or_else(|| form.get("name").to_owned()), name.is_some(), true, error)}
-                <button class="button primary">"Continue"</button>
-            </form>
+pub(crate) async fn welcome(token: String) -> Result<AnyView, PageError> {
+    let (heading, about, name) = match crate::server::engine()?.welcome(&token).await? {
+        Welcome::FirstAdmin => (
+            "Make the first admin",
+            "You will own the sessions made so far. From then on, everyone has to sign in."
+                .to_owned(),
+            None,
+        ),
+        Welcome::Invitation { role } => {
+            ("Join the team", format!("You are invited, with the role of {role}."), None)
         }
-        .into_any()
-        },
-    )
+        Welcome::Reset { name } => {
+            ("Set your password", "This also signs you out everywhere else.".to_owned(), Some(name))
+        }
+    };
+    let (form, error) = Posted::in_this_request().refusal();
+    Ok(view! {
+        <Title text=heading />
+        <form class="door" method="post">
+            <h1>{heading}</h1>
+            <p>{about}</p>
+            {credentials(name.clone().unwrap_or_else(|| form.get("name").to_owned()), name.is_some(), true, error)}
+            <button class="button primary">"Continue"</button>
+        </form>
+    }
+    .erased())
 }

@@ -1,6 +1,6 @@
 //! Who is looking. It decides only what a page offers: the engine decides what happens.
 
-use leptos::{prelude::*, server::SharedValue};
+use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -18,26 +18,26 @@ pub struct Visitor {
 
 #[cfg(feature = "ssr")]
 impl Visitor {
-    /// `preferences` is a theme, and then `.no-slash` if that key is turned off.
+    /// What the settings' form chose, for a cookie: a theme, and then `.no-slash` if that key is off.
+    pub fn preferences(form: &crate::Form) -> String {
+        let slash = if form.is_on("slash") { "" } else { ".no-slash" };
+        format!("{}{slash}", Self::theme_in(form.get("theme")))
+    }
+
+    fn theme_in(text: &str) -> &'static str {
+        ["light", "dark"].into_iter().find(|theme| text.starts_with(theme)).unwrap_or("system")
+    }
+
     pub fn new(caller: &engine::Caller, origin: String, preferences: &str) -> Self {
         Self {
             name: caller.account().map(|account| account.name.clone()),
             is_inside: !matches!(caller, engine::Caller::Guest(_) | engine::Caller::Nobody),
             may_write: caller.may_write(),
             origin,
-            theme: ["light", "dark"]
-                .into_iter()
-                .find(|theme| preferences.starts_with(theme))
-                .unwrap_or("system")
-                .to_owned(),
+            theme: Self::theme_in(preferences).to_owned(),
             slash_searches: !preferences.ends_with(".no-slash"),
         }
     }
-}
-
-/// Carries the server's knowledge into the browser.
-pub(crate) fn provide() {
-    provide_context(SharedValue::new(visitor).into_inner());
 }
 
 pub(crate) fn visitor() -> Visitor {

@@ -11,12 +11,9 @@ pub async fn render(link: &Link, id: &SessionId, format: ExportFormat) -> Result
         return json.map(|json| json + "\n").map_err(|error| Error::Setup(error.to_string()));
     }
     let (transcript, filing) = (link.transcript(id).await?, link.filing(id).await?);
-    let title = filing
-        .title
-        .or_else(|| transcript.spec.label.clone())
-        .unwrap_or_else(|| transcript.spec.topic.clone());
+    let title = filing.title_of(&transcript.spec).to_owned();
     Ok(match format {
-        ExportFormat::Html => app::export_html(transcript, title, crate::http::STYLE).await,
+        ExportFormat::Html => app::export_html(transcript, title, crate::assets::STYLE).await,
         _ => transcript.markdown(&title),
     })
 }

@@ -10,13 +10,13 @@ fn filter(default: &str) -> EnvFilter {
 }
 
 /// For a server or a worker: JSON, unless a person is reading.
-pub fn for_service() {
+pub fn for_service(in_colour: bool) {
     let logs = fmt()
         .with_env_filter(filter("modelrunner=info"))
         .with_writer(stderr)
         .log_internal_errors(false);
     if stderr().is_terminal() {
-        logs.with_target(false).with_ansi(crate::cli::colour_allowed()).init();
+        logs.with_target(false).with_ansi(in_colour).init();
     } else {
         logs.json().flatten_event(true).with_span_list(false).init();
     }

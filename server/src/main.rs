@@ -2,6 +2,7 @@
 
 #![recursion_limit = "256"]
 
+mod assets;
 mod cli;
 mod exports;
 mod http;

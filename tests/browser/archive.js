@@ -31,8 +31,27 @@ await journey(async (page, visitor) => {
   await inspect(page, "edit");
   await press(page, "Move to the trash");
   await sees(page, "The session is in the trash.");
+  await hydrated(page);
+  assert.doesNotMatch(await page.innerText("time"), /UTC/);
   assert.equal(await page.getByText("Our <repo> question").count(), 0);
+  const other = await visitor();
+  await open(other, "/archive?trash=true");
+  await other.getByText("Empty the trash").click();
+  await inspect(other, "trash");
   await press(page, "Undo");
+  await page.waitForURL(/\/s\//);
+  await hydrated(page);
+  assert.equal(await page.title(), "Our <repo> question · modelrunner");
+  await press(other, "Restore");
+  await sees(other, "The trash is empty");
+  // A form that is refused before the page is live says why, and the page then comes alive.
+  const early = await visitor();
+  await early.route(/frontend\.js/, (script) => script.fulfill({ contentType: "text/javascript", body: "export default async () => {}; export function hydrate() {}" }), { times: 1 });
+  await early.goto(`${page.url()}/fork`);
+  await early.getByLabel("More rounds").fill("many");
+  await press(early, "Fork");
+  await hydrated(early);
+  await sees(early, "is not a whole number");
   await page.getByText("Export", { exact: true }).click();
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "One HTML file" }).click()]);
   await page.getByRole("link", { name: "tooling" }).click();

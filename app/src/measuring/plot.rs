@@ -6,6 +6,8 @@ use protocol::{
     study::{Arm, Study},
 };
 
+use crate::Erase;
+
 const TOP: f64 = 16.0;
 const HEIGHT: f64 = 220.0;
 /// In percent of the width, so that the plot stretches and its text does not.
@@ -34,7 +36,7 @@ pub(super) fn plot(study: &Study) -> AnyView {
     let Some(most) =
         arms.iter().map(|(_, arm, _)| cost(arm).max(f64::MIN_POSITIVE)).reduce(f64::max)
     else {
-        return ().into_any();
+        return ().erased();
     };
     let amount = |value: f64| {
         if in_dollars {
@@ -86,5 +88,5 @@ pub(super) fn plot(study: &Study) -> AnyView {
             <figcaption><p class="actions">{keys}</p><p class="faint">{axes + " Up and to the left is better. Each line is a 95% confidence interval."}</p></figcaption>
         </figure>
     }
-    .into_any()
+    .erased()
 }

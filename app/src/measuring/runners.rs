@@ -1,7 +1,6 @@
 //! The family of runners, and the studies that have been run.
 
 use leptos::prelude::*;
-use leptos_meta::Title;
 use protocol::{
     Effort,
     runner::{FileChange, Runner, Runtime, USUAL_MODELS},
@@ -10,20 +9,21 @@ use protocol::{
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    page::{PageError, Refusal, loaded},
+    Erase,
+    page::{PageError, Refusal, reload},
     parts::{Advice, When, options, plainly},
 };
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
-struct Bench {
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Bench {
     /// Each with the files that removing it would delete, for someone who may.
     runners: Vec<(Runner, Vec<String>)>,
     may_manage: bool,
     studies: Vec<StudyListing>,
 }
 
-#[server(prefix = "/page-data", endpoint = "runners")]
-async fn load_bench() -> Result<Bench, PageError> {
+#[server(name = LoadBench, prefix = "/page-data", endpoint = "runners")]
+pub async fn load() -> Result<Bench, PageError> {
     let engine = crate::server::engine()?;
     let family = engine.check_may_manage_runners().and_then(|()| engine.host().runners()).ok();
     let with_files = |runner: Runner| {
@@ -66,45 +66,40 @@ async fn manage_runners(order: RunnerOrder) -> Result<Vec<FileChange>, PageError
     Ok(engine.add_runners(&new).await?)
 }
 
-#[component]
-pub fn RunnersPage() -> impl IntoView {
-    let action = ServerAction::<ManageRunners>::new();
+pub fn view(first: Bench) -> AnyView {
+    let (action, may_manage, studies) =
+        (ServerAction::<ManageRunners>::new(), first.may_manage, first.studies.clone());
+    let bench = RwSignal::new(first);
     // A refusal changes nothing, so what was typed stays.
-    let changes = Memo::new(move |last: Option<&usize>| match action.value().get() {
-        Some(Ok(_)) => action.version().get(),
-        _ => last.copied().unwrap_or(0),
-    });
-    loaded(
-        Resource::new(move || changes.get(), |_| load_bench()),
-        move |Bench { runners, may_manage, studies }| {
-            let done = move || {
-                let line = |change: FileChange| view! { <li>{change.to_string()}</li> };
-                let changes = action.value().get()?.ok()?;
-                Some(
-                    view! { <div class="callout good" role="status"><ul class="files faint">{changes.into_iter().map(line).collect_view()}</ul></div> },
-                )
-            };
-            let is_empty = runners.is_empty();
-            view! {
-            <Title text="Runners" />
-            <h1>"Runners"</h1>
-            <p><Advice text="A runner pins a neutral executor to one model. Put one in any seat as `runner:opus`, or compare them all on a task with `modelrunner sweep`." /></p>
-            {done}
-            <ul class="rules">{runners.into_iter().map(|runner| row(runner, action)).collect_view()}</ul>
-            {match may_manage {
-                true => adding(is_empty, action),
-                false => view! { <p class="faint">"Only an admin adds and removes runners."</p> }.into_any(),
-            }}
-            <Refusal outcome=Signal::derive(move || action.value().get().map(|outcome| outcome.map(drop))) />
-            <section>
-                <h2>"Sweeps and evals"</h2>
-                <p class="faint"><Advice text="`modelrunner eval FILE` measures whether a panel beats a vote on your own questions." /></p>
-                <ul class="sessions">{studies.into_iter().map(study).collect_view()}</ul>
-            </section>
+    Effect::new(move || {
+        if matches!(*action.value().read(), Some(Ok(_))) {
+            reload(bench, load());
         }
-        .into_any()
-        },
-    )
+    });
+    let done = move || {
+        let line = |change: FileChange| view! { <li>{change.to_string()}</li> };
+        let changes = action.value().get()?.ok()?;
+        Some(
+            view! { <div class="callout good" role="status"><ul class="files faint">{changes.into_iter().map(line).collect_view()}</ul></div> },
+        )
+    };
+    view! {
+        <h1>"Runners"</h1>
+        <p><Advice text="A runner pins a neutral executor to one model. Put one in any seat as `runner:opus`, or compare them all on a task with `modelrunner sweep`." /></p>
+        {done}
+        <ul class="rules"><For each=move || bench.get().runners key=|(runner, files)| (runner.path.clone(), runner.effort.clone(), files.clone()) children=move |runner| row(runner, action) /></ul>
+        {move || match may_manage {
+            true => adding(bench.read().runners.is_empty(), action),
+            false => view! { <p class="faint">"Only an admin adds and removes runners."</p> }.erased(),
+        }}
+        <Refusal outcome=Signal::derive(move || action.value().get().map(|outcome| outcome.map(drop))) />
+        <section>
+            <h2>"Sweeps and evals"</h2>
+            <p class="faint"><Advice text="`modelrunner eval FILE` measures whether a panel beats a vote on your own questions." /></p>
+            <ul class="sessions">{studies.into_iter().map(study).collect_view()}</ul>
+        </section>
+    }
+    .erased()
 }
 
 fn row(
@@ -121,7 +116,7 @@ fn row(
             </ActionForm>
         </details>
     });
-    view! { <li><strong>{model}</strong> {effort.map(|effort| format!(" · effort {effort}"))} <div class="faint">{path}</div> {removal}</li> }.into_any()
+    view! { <li><strong>{model}</strong> {effort.map(|effort| format!(" · effort {effort}"))} <div class="faint">{path}</div> {removal}</li> }.erased()
 }
 
 fn adding(proposes: bool, action: ServerAction<ManageRunners>) -> AnyView {
@@ -142,7 +137,7 @@ fn adding(proposes: bool, action: ServerAction<ManageRunners>) -> AnyView {
             <div class="actions"><button class="button primary">"Add"</button> {Runtime::ALL.iter().map(runtime).collect_view()}</div>
         </ActionForm>
     }
-    .into_any()
+    .erased()
 }
 
 fn study(study: StudyListing) -> AnyView {
@@ -153,5 +148,5 @@ fn study(study: StudyListing) -> AnyView {
             <p class="faint">{format!("{} · {} · ", study.kind, study.progress())} <When at=study.created_at /></p>
         </li>
     }
-    .into_any()
+    .erased()
 }

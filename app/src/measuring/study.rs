@@ -1,28 +1,32 @@
 //! One sweep's or eval's results, which fill in while it runs.
 
 use leptos::prelude::*;
-use leptos_meta::Title;
-use leptos_router::hooks::use_params_map;
 use protocol::{
     Status,
     study::{Item, Study, StudyKind, Trial},
     text::{count, headline},
 };
+use serde::{Deserialize, Serialize};
 
 use super::plot::plot;
 use crate::{
-    page::{PageError, Refusal, loaded, refreshed},
+    Erase,
+    page::{PageError, Refusal, refreshed},
     parts::{Advice, When},
 };
 
-/// The study, and whether the visitor may stop and resume it.
-#[server(prefix = "/page-data", endpoint = "study")]
-async fn load_study(id: String) -> Result<(Study, bool), PageError> {
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Results {
+    pub study: Study,
+    /// Whether the visitor may stop and resume it.
+    may_change: bool,
+}
+
+#[server(name = LoadStudy, prefix = "/page-data", endpoint = "study")]
+pub async fn load(id: String) -> Result<Results, PageError> {
     let engine = crate::server::engine()?;
-    let (study, caller) = (engine.study(&id, std::time::Duration::ZERO).await?, engine.caller());
-    let is_theirs = caller.is_admin()
-        || caller.account().map(|account| &account.name) == study.listing.owner.as_ref();
-    Ok((study, is_theirs && caller.may_write()))
+    let study = engine.study(&id, std::time::Duration::ZERO).await?;
+    Ok(Results { may_change: engine.caller().may_change(study.listing.owner.as_deref()), study })
 }
 
 #[server(name = SteerStudy, prefix = "/page-data", endpoint = "steer-study")]
@@ -46,38 +50,28 @@ async fn steer_study(
     Ok(())
 }
 
-#[component]
-pub fn StudyPage() -> impl IntoView {
-    let params = use_params_map();
-    loaded(
-        Resource::new(move || params.read().get("id").unwrap_or_default(), load_study),
-        |first| {
-            let (listing, may_change) = (first.0.listing.clone(), first.1);
-            #[cfg(feature = "ssr")]
-            if listing.is_active() {
-                crate::server::reload_if_not_live();
-            }
-            let (id, export) =
-                (listing.id.to_string(), format!("/api/v1/studies/{}/export?format=", listing.id));
-            let latest = match listing.status {
-                Status::Completed => RwSignal::new(first),
-                _ => refreshed(first, move || load_study(id.clone())),
-            };
-            let status = Memo::new(move |_| latest.read().0.listing.status);
-            let standing = move || {
-                latest.with(|(Study { listing, spend, .. }, _)| {
-                    format!(
-                        "{} · {} of {} · {} · {}",
-                        listing.progress(),
-                        spend.calls,
-                        count(listing.calls.into(), "call"),
-                        spend.token_count(),
-                        spend.cost()
-                    )
-                })
-            };
-            view! {
-            <Title text=headline(&listing.title, 60) />
+pub fn view(first: Results) -> AnyView {
+    let (listing, may_change) = (first.study.listing.clone(), first.may_change);
+    let (id, export) =
+        (listing.id.to_string(), format!("/api/v1/studies/{}/export?format=", listing.id));
+    let latest = match listing.status {
+        Status::Completed => RwSignal::new(first),
+        _ => refreshed(first, move || load(id.clone())),
+    };
+    let status = Memo::new(move |_| latest.read().study.listing.status);
+    let standing = move || {
+        latest.with(|Results { study: Study { listing, spend, .. }, .. }| {
+            format!(
+                "{} · {} of {} · {} · {}",
+                listing.progress(),
+                spend.calls,
+                count(listing.calls.into(), "call"),
+                spend.token_count(),
+                spend.cost()
+            )
+        })
+    };
+    view! {
             <div class="side-by-side study">
                 <header class="heading">
                     <p class="label">
@@ -88,31 +82,29 @@ pub fn StudyPage() -> impl IntoView {
                     <p class="faint">{standing}</p>
                     <p class="actions"><a href=format!("{export}csv") download="">"Export CSV"</a> <a href=format!("{export}json") download="">"Export JSON"</a></p>
                 </header>
-                {move || latest.read().0.why.clone().map(|text| view! { <p class="callout"><Advice text /></p> })}
+                {move || latest.read().study.why.clone().map(|text| view! { <p class="callout"><Advice text /></p> })}
                 {may_change.then(|| steering(listing.id.to_string(), status))}
-                {move || results(&latest.read().0)}
+                {move || results(&latest.read().study)}
             </div>
         }
-        .into_any()
-        },
-    )
+        .erased()
 }
 
 fn steering(id: String, status: Memo<Status>) -> AnyView {
     let action = ServerAction::<SteerStudy>::new();
     let fields = move || {
         match status.get() {
-        Status::Completed => ().into_any(),
-        Status::Queued | Status::Running | Status::Waiting => view! { <button class="button" name="deed" value="stop">"Stop"</button> }.into_any(),
+        Status::Completed => ().erased(),
+        status if status.is_active() => view! { <button class="button" name="deed" value="stop">"Stop"</button> }.erased(),
         _ => view! {
             <label class="field short"><span>"New budget, $"</span><input name="max_budget" inputmode="decimal" /></label>
             <label class="field short"><span>"New token limit"</span><input name="max_tokens" inputmode="numeric" /></label>
             <button class="button primary" name="deed" value="resume">"Resume"</button>
         }
-        .into_any(),
+        .erased(),
     }
     };
-    view! { <ActionForm action attr:class="row"><input type="hidden" name="id" value=id /> {fields}</ActionForm> <Refusal outcome=action.value() /> }.into_any()
+    view! { <ActionForm action attr:class="row"><input type="hidden" name="id" value=id /> {fields}</ActionForm> <Refusal outcome=action.value() /> }.erased()
 }
 
 fn table(
@@ -129,14 +121,14 @@ fn table(
             </table>
         </div>
     }
-    .into_any()
+    .erased()
 }
 
 fn results(study: &Study) -> AnyView {
     let mut figures = study.table();
     let figure_headings = figures.remove(0);
     let figure_row = |mut cells: Vec<String>| {
-        view! { <tr><th scope="row">{cells.remove(0)}</th>{cells.into_iter().map(|cell| view! { <td>{cell}</td> }).collect_view()}</tr> }.into_any()
+        view! { <tr><th scope="row">{cells.remove(0)}</th>{cells.into_iter().map(|cell| view! { <td>{cell}</td> }).collect_view()}</tr> }.erased()
     };
     let is_sweep = study.listing.kind == StudyKind::Sweep;
     let first_heading = if is_sweep { "Trial" } else { "Question" };
@@ -155,7 +147,7 @@ fn results(study: &Study) -> AnyView {
     };
     let item = |Item { question, expected, trials }: &Item| {
         let expected = (!expected.is_empty()).then(|| view! { <div class="faint">{format!("Expected: {}", headline(expected, 100))}</div> });
-        view! { <tr><th scope="row" dir="auto">{headline(question, 300)} {expected}</th>{trials.iter().map(trial).collect_view()}</tr> }.into_any()
+        view! { <tr><th scope="row" dir="auto">{headline(question, 300)} {expected}</th>{trials.iter().map(trial).collect_view()}</tr> }.erased()
     };
     view! {
         <ul class="findings">{study.findings().into_iter().map(|finding| view! { <li>{finding}</li> }).collect_view()}</ul>
@@ -166,5 +158,5 @@ fn results(study: &Study) -> AnyView {
             {table("Trials", if is_sweep { "trials outputs" } else { "trials" }, headings, study.items.iter().map(item).collect())}
         </section>
     }
-    .into_any()
+    .erased()
 }

@@ -4,7 +4,10 @@ use leptos::prelude::*;
 use protocol::{Effort, Invalid};
 
 use super::{Sheet, Shown};
-use crate::parts::{Advice, plainly};
+use crate::{
+    Erase,
+    parts::{Advice, escaped, plainly},
+};
 
 pub(super) fn value(name: &str) -> String {
     expect_context::<Shown>().0.get(name).to_owned()
@@ -56,11 +59,6 @@ pub(super) fn Area(
             <Fault name />
         </label>
     }
-}
-
-/// Leptos writes a textarea's children as they are, and what was typed may hold its closing tag.
-fn escaped(text: &str) -> String {
-    text.replace('&', "&amp;").replace('<', "&lt;")
 }
 
 #[component]
@@ -132,5 +130,5 @@ pub(super) fn SeatChoice(
             <Fault name=name.clone() />
         </fieldset>
     }
-    .into_any()
+    .erased()
 }

@@ -10,8 +10,6 @@ mod sections;
 use std::sync::Arc;
 
 use leptos::{context::Provider, html, prelude::*};
-use leptos_meta::Title;
-use leptos_router::hooks::use_query_map;
 use protocol::{BackendStatus, Invalid, Limits, Listing, archive::Preset, text::count};
 use serde::{Deserialize, Serialize};
 use web_sys::{FormData, js_sys};
@@ -22,14 +20,13 @@ use self::{
     sections::{Context, Deciding, Modes, More, Seats, Tools},
 };
 use crate::{
-    Form,
-    page::{PageError, loaded},
+    Erase, Form,
     parts::{Advice, CopyButton},
     visitor::visitor,
 };
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
-struct SheetData {
+pub(crate) struct SheetData {
     form: Form,
     /// The form with nothing typed and no preset.
     blank: Form,
@@ -50,12 +47,12 @@ type Sheet = Arc<SheetData>;
 #[derive(Clone)]
 struct Shown(Arc<Form>);
 
-#[server(prefix = "/page-data", endpoint = "new")]
-async fn load_sheet(
+#[cfg(feature = "ssr")]
+pub(crate) async fn load(
     demo: bool,
     preset: Option<String>,
     topic: Option<String>,
-) -> Result<SheetData, PageError> {
+) -> Result<SheetData, crate::page::PageError> {
     let engine = crate::server::engine()?;
     engine.check_may_write()?;
     let (backends, config) = (engine.backend_statuses().await?, &engine.host().config);
@@ -77,7 +74,7 @@ async fn load_sheet(
             .collect(),
         presets: engine.presets().await?,
         similar: engine.similar(topic.as_deref().unwrap_or_default()).await?,
-        limits: config.limits.clone(),
+        limits: of_a_request(&config.limits),
         readable: config.sandbox.allow_read.iter().map(|path| path.display().to_string()).collect(),
         allows_no_sandbox: config.sandbox.allow_no_sandbox,
     };
@@ -89,6 +86,15 @@ async fn load_sheet(
             .for_each(|topic| sheet.form.set("topic", topic));
     }
     Ok(sheet)
+}
+
+/// The limits that a request is checked against, as far as WebAssembly's 32 bits can hold them.
+#[cfg(feature = "ssr")]
+fn of_a_request(limits: &Limits) -> Limits {
+    let [text_bytes, context_bytes, seats] =
+        [limits.text_bytes, limits.context_bytes, limits.seats]
+            .map(|most| most.min(u32::MAX as usize));
+    Limits { text_bytes, context_bytes, seats, rounds: limits.rounds, ..Limits::default() }
 }
 
 /// A seat whose usual backend is not ready starts on one that is. The demo has to be asked for.
@@ -116,20 +122,10 @@ fn starting_form(backends: &[BackendStatus], demo: bool) -> Form {
     form
 }
 
-#[component]
-pub fn NewSession() -> impl IntoView {
-    let query = use_query_map();
-    let wanted = move || {
-        query.with(|query| (query.get("demo").is_some(), query.get("preset"), query.get("topic")))
-    };
-    let sheet = Resource::new(wanted, |(demo, preset, topic)| load_sheet(demo, preset, topic));
-    view! {
-        <Title text="New session" />
-        {loaded(sheet, |sheet| {
-            let shown = Shown(Arc::new(sheet.form.clone()));
-            view! { <Provider value=Arc::new(sheet)><Provider value=shown><Page /></Provider></Provider> }.into_any()
-        })}
-    }
+pub(crate) fn view(sheet: SheetData) -> AnyView {
+    provide_context(Shown(Arc::new(sheet.form.clone())));
+    provide_context(Arc::new(sheet));
+    view! { <Page /> }.erased()
 }
 
 fn read(element: &web_sys::HtmlFormElement) -> Form {
@@ -153,9 +149,7 @@ fn Page() -> impl IntoView {
         RwSignal::new(sheet.form.clone()),
         RwSignal::new(sheet.preset.clone()),
     );
-    let look = move || {
-        element.try_get_untracked().flatten().iter().for_each(|element| typed.set(read(element)))
-    };
+    let look = move || element.get_untracked().iter().for_each(|element| typed.set(read(element)));
     // A preset builds the settings afresh, each time under a new number.
     let settings = RwSignal::new((0, Shown(Arc::new(sheet.form.clone()))));
     let apply = Callback::new({
@@ -196,8 +190,8 @@ fn Page() -> impl IntoView {
         <h1>"New session"</h1>
         {(none_ready && sheet.form.get("agent1") != "demo").then(|| view! {
             <div class="callout offer">
-                <span>"No model is ready yet. " <a href="#backends" rel="external">"See how to set one up"</a> ", or watch a scripted debate first."</span>
-                <a class="button" href="/new?demo=1" rel="external">"Try the scripted demo"</a>
+                <span>"No model is ready yet. " <a href="#backends">"See how to set one up"</a> ", or watch a scripted debate first."</span>
+                <a class="button" href="/new?demo=1">"Try the scripted demo"</a>
             </div>
         })}
         {sheet.error.clone().map(|error| view! { <p class="callout bad">"Nothing was started. " <Advice text=error.message /></p> })}
@@ -210,7 +204,7 @@ fn Page() -> impl IntoView {
         </form>
         <Backends />
     }
-    .into_any()
+    .erased()
 }
 
 /// The button, with what pressing it will do.
@@ -250,7 +244,7 @@ fn Start(typed: RwSignal<Form>) -> impl IntoView {
             <pre id="curl" tabindex="0">{curl}</pre> <CopyButton from="#curl" what="the curl call" />
         </details>
     }
-    .into_any()
+    .erased()
 }
 
 #[component]

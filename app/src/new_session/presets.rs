@@ -35,23 +35,27 @@ const STOCK: [(&str, Fields); 5] = [
 pub(super) fn Presets(apply: Callback<String>, chosen: RwSignal<String>) -> impl IntoView {
     let sheet = expect_context::<Sheet>();
     let link = |name: String| {
-        let address = format!(
-            "/new?preset={}&topic={}",
-            escape_for_url(&name),
-            escape_for_url(protocol::text::clip(sheet.form.get("topic"), 2_000))
-        );
+        let address = sheet.form.address_with_preset(&name);
         let (label, own) = (name.clone(), name.clone());
         let choose = move |click: leptos::ev::MouseEvent| {
             click.prevent_default();
             apply.run(name.clone());
         };
-        view! { <a class="chip" href=address rel="external" aria-current=move || (*chosen.read() == own).then_some("true") on:click=choose>{label}</a> }
+        view! { <a class="chip" href=address aria-current=move || (*chosen.read() == own).then_some("true") on:click=choose>{label}</a> }
     };
     let names = STOCK
         .iter()
         .map(|(name, _)| (*name).to_owned())
         .chain(sheet.presets.iter().map(|preset| preset.name.clone()));
     view! { <nav class="chips" aria-label="Presets">{names.map(link).collect_view()}</nav> }
+}
+
+impl Form {
+    /// It keeps as much of the question as an address can hold.
+    pub fn address_with_preset(&self, name: &str) -> String {
+        let topic = protocol::text::clip(self.get("topic"), 2_000);
+        format!("/new?preset={}&topic={}", escape_for_url(name), escape_for_url(topic))
+    }
 }
 
 impl super::SheetData {

@@ -11,7 +11,7 @@ use wasm_bindgen::JsCast;
 use web_sys::{DataTransfer, HtmlInputElement};
 
 use super::{Sheet, fields::Area};
-use crate::{Form, browser, page::PageError, parts::SessionRow};
+use crate::{Erase, Form, browser, page::PageError, parts::SessionRow};
 
 const PAUSE_IN_TYPING: Duration = Duration::from_millis(350);
 
@@ -30,7 +30,7 @@ pub(super) fn Question(typed: RwSignal<Form>) -> impl IntoView {
     let look = move |asked: String| {
         leptos::task::spawn_local(async move {
             if let Ok(found) = load_similar(asked.clone()).await
-                && topic.try_get_untracked() == Some(asked)
+                && topic.get_untracked() == asked
             {
                 similar.set(found);
             }
@@ -40,12 +40,12 @@ pub(super) fn Question(typed: RwSignal<Form>) -> impl IntoView {
         move || topic.get(),
         move |asked, _, _| {
             let asked = asked.clone();
-            set_timeout(
-                move || {
-                    topic.try_get_untracked().filter(|now| *now == asked).into_iter().for_each(look)
-                },
-                PAUSE_IN_TYPING,
-            );
+            let unless_changed = move || {
+                if topic.get_untracked() == asked {
+                    look(asked);
+                }
+            };
+            set_timeout(unless_changed, PAUSE_IN_TYPING);
         },
         false,
     );
@@ -71,7 +71,7 @@ pub(super) fn Question(typed: RwSignal<Form>) -> impl IntoView {
             })}
         </div>
     }
-    .into_any()
+    .erased()
 }
 
 fn file_input() -> Option<HtmlInputElement> {

@@ -7,7 +7,7 @@ use super::{
     fields::{Area, Check, Choice, Fault, SeatChoice, Text, error_in, value},
     request::MOST_ROWS,
 };
-use crate::Form;
+use crate::{Erase, Form};
 
 #[component]
 pub(super) fn Modes() -> impl IntoView {
@@ -74,7 +74,7 @@ pub(super) fn Seats(typed: RwSignal<Form>) -> impl IntoView {
             <div class="for-debate double"><Choice name="style" label="Style" choices=styles /></div>
         </div>
     }
-    .into_any()
+    .erased()
 }
 
 /// Fields that are folded away until they hold something or are at fault.
@@ -147,8 +147,8 @@ pub(super) fn Tools() -> impl IntoView {
                     <Area name="read" label="Folders that seats may read, one to a line" placeholder="" />
                     <p class="faint wide">{allowed}</p>
                 }
-                .into_any(),
-                None => view! { <Fault name="read" /> }.into_any(),
+                .erased(),
+                None => view! { <Fault name="read" /> }.erased(),
             }}
         </More>
     }

@@ -1,10 +1,9 @@
 //! Telling someone who is not looking: the tab's title, a notification, and a screen reader.
 
 use leptos::prelude::*;
-use leptos_meta::Title;
 use protocol::{Event, Pause, State, Transcript, text::headline};
 
-use super::live::Live;
+use super::{filing::Extras, heading, live::Live, outline::round_now};
 use crate::browser;
 
 /// What has become of a session that has halted.
@@ -15,6 +14,20 @@ fn news(state: &State) -> Option<&'static str> {
         State::Paused { reason: Pause::Asked } => Some("Paused"),
         State::Stopped => Some("Stopped"),
         State::Paused { .. } | State::Failed { .. } | State::Interrupted => Some("Needs you"),
+    }
+}
+
+fn name(transcript: &Transcript, extras: &Extras) -> String {
+    headline(&heading::title(&transcript.spec, &extras.filing), 60)
+}
+
+/// That a session is done is news only to someone who `was_watching`.
+pub(super) fn tab_title(transcript: &Transcript, extras: &Extras, was_watching: bool) -> String {
+    let name = name(transcript, extras);
+    match news(&transcript.state) {
+        None => format!("({}/{}) {name}", round_now(transcript), transcript.spec.rounds),
+        Some("Done") if !was_watching => name,
+        Some(news) => format!("{news}: {name}"),
     }
 }
 
@@ -39,28 +52,24 @@ fn announcement(transcript: &Transcript) -> String {
 pub(super) fn Attention(live: Live, wants_notice: RwSignal<bool>) -> impl IntoView {
     let (state, was_watched) =
         (live.memo(|transcript| transcript.state.clone()), RwSignal::new(false));
-    let name = move || headline(&super::heading::title(live), 60);
     Effect::watch(
         move || state.get(),
         move |state, _, _| {
             was_watched.set(true);
             if let Some(news) = news(state).filter(|_| wants_notice.get_untracked()) {
-                browser::notify(&format!("{news}: {}", untrack(name)));
+                let name = name(&live.transcript.read_untracked(), &live.extras.read_untracked());
+                browser::notify(&format!("{news}: {name}"));
             }
         },
         false,
     );
-    let round = live.memo(|transcript| {
-        format!("{}/{}", super::outline::round_now(transcript), transcript.spec.rounds)
+    Effect::new(move || {
+        let title = tab_title(&live.transcript.read(), &live.extras.read(), was_watched.get());
+        document().set_title(&crate::page::full_title(title));
     });
-    let title = move || match news(&state.read()) {
-        None => format!("({}) {}", round.get(), name()),
-        Some("Done") if !was_watched.get() => name(),
-        Some(news) => format!("{news}: {}", name()),
-    };
     let (latest, said) = (live.memo(announcement), RwSignal::new(String::new()));
     Effect::watch(move || latest.get(), move |latest, _, _| said.set(latest.clone()), false);
-    view! { <Title text=title /> <p class="unseen" aria-live="polite" id="announcer">{said}</p> }
+    view! { <p class="unseen" aria-live="polite" id="announcer">{said}</p> }
 }
 
 #[component]

@@ -2,19 +2,17 @@
 
 use leptos::prelude::*;
 use leptos_meta::Title;
-use serde::{Deserialize, Serialize};
 
-use super::{data::Html, name_in_path, page_of};
-use crate::page::{PageError, loaded};
+use super::{data::Html, page_of};
+use crate::{Erase, page::PageError};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Change {
     Kept,
     Removed,
     Added,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
 struct Revision {
     round: u32,
     criticism: Vec<Html>,
@@ -22,7 +20,6 @@ struct Revision {
 }
 
 /// By words. Past its time limit the comparison gets coarser, and stays true.
-#[cfg(feature = "ssr")]
 fn compare(old: &str, new: &str) -> Vec<(Change, String)> {
     use similar::{ChangeTag, TextDiff};
 
@@ -56,11 +53,8 @@ fn compare(old: &str, new: &str) -> Vec<(Change, String)> {
     pieces
 }
 
-#[server(prefix = "/page-data", endpoint = "changes")]
-async fn load_revisions(
-    id: String,
-) -> Result<(protocol::SessionId, String, Vec<Revision>), PageError> {
-    let (engine, id) = crate::server::named(&id).await?;
+pub async fn page(name: String) -> Result<AnyView, PageError> {
+    let (engine, id) = crate::server::named(&name).await?;
     let transcript = engine.transcript(&id).await?;
     let drafts: Vec<&protocol::Turn> =
         transcript.turns().filter(|turn| turn.seat.as_str() == "Creator").collect();
@@ -75,32 +69,25 @@ async fn load_revisions(
             tokio::task::spawn_blocking(move || compare(&old, &new)).await.unwrap_or_default();
         revisions.push(Revision { round: pair[1].round, criticism, pieces });
     }
-    Ok((id, protocol::text::headline(&transcript.spec.topic, 160), revisions))
-}
-
-#[component]
-pub fn ChangesPage() -> impl IntoView {
-    let name = name_in_path();
-    loaded(Resource::new(move || name.get(), load_revisions), |(id, topic, revisions)| {
-        view! {
+    let topic = protocol::text::headline(&transcript.spec.topic, 160);
+    Ok(view! {
             <Title text="Changes" />
             <div class="side-by-side">
-                <p><a href=page_of(&id) dir="auto">{topic}</a></p>
+                <p><a href=page_of(&id, &name) dir="auto">{topic}</a></p>
                 <h1>"What each draft changed"</h1>
                 {revisions.is_empty().then(|| view! { <p class="faint">"There is no second draft to compare."</p> })}
                 {revisions.into_iter().map(revision).collect_view()}
             </div>
         }
-        .into_any()
-    })
+        .erased())
 }
 
 fn revision(Revision { round, criticism, pieces }: Revision) -> AnyView {
     let is_same = pieces.iter().all(|(change, _)| *change == Change::Kept);
     let piece = |(change, text)| match change {
-        Change::Kept => view! { <span>{text}</span> }.into_any(),
-        Change::Removed => view! { <del>{text}</del> }.into_any(),
-        Change::Added => view! { <ins>{text}</ins> }.into_any(),
+        Change::Kept => view! { <span>{text}</span> }.erased(),
+        Change::Removed => view! { <del>{text}</del> }.erased(),
+        Change::Added => view! { <ins>{text}</ins> }.erased(),
     };
     view! {
         <h2 class="label round" id=format!("draft-{round}")>{format!("From draft {} to draft {round}", round - 1)}</h2>
@@ -112,10 +99,10 @@ fn revision(Revision { round, criticism, pieces }: Revision) -> AnyView {
             </article>
         </div>
     }
-    .into_any()
+    .erased()
 }
 
-#[cfg(all(test, feature = "ssr"))]
+#[cfg(test)]
 mod tests {
     use super::{Change, compare};
 

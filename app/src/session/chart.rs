@@ -7,6 +7,7 @@ use super::{
     live::Live,
     seats::{SeatMark, seat_class},
 };
+use crate::Erase;
 
 /// Past this many rounds the lanes scroll, so that each point stays large enough to press.
 const ROUNDS_THAT_FIT: u32 = 8;
@@ -97,7 +98,7 @@ impl Chart {
                 .map_or_else(|| "?".to_owned(), |sure| format!("{:.0}%", sure * 100.0));
             view! {
                 <g>
-                    <a href=format!("#turn-{}", point.turn) rel="external" aria-label=about.clone()>
+                    <a href=format!("#turn-{}", point.turn) aria-label=about.clone()>
                         <title>{about.clone()}</title>
                         <circle class="reach" cx=x(point) cy=y(point) r="14" />
                         {(point.stance.moved == Some(true)).then(|| view! { <circle class="moved" cx=x(point) cy=y(point) r="8" /> })}
@@ -114,7 +115,7 @@ impl Chart {
                 {points.iter().map(dot).collect_view()}
             </svg>
         }
-        .into_any()
+        .erased()
     }
 
     fn show(self) -> AnyView {
@@ -146,7 +147,7 @@ impl Chart {
                 <dl class="positions">{self.lanes.iter().map(positions).collect_view()}</dl>
             </section>
         }
-        .into_any()
+        .erased()
     }
 }
 
@@ -165,10 +166,10 @@ fn positions((seat, class, points): &(Seat, String, Vec<Point>)) -> AnyView {
     shown.dedup_by(|later, earlier| later.stance.position == earlier.stance.position);
     let position = |point: &Point| {
         view! {
-            <dd><a class="faint" href=format!("#turn-{}", point.turn) rel="external">{format!("Round {}", point.round)}</a> <span dir="auto">{point.stance.position.clone()}</span></dd>
+            <dd><a class="faint" href=format!("#turn-{}", point.turn)>{format!("Round {}", point.round)}</a> <span dir="auto">{point.stance.position.clone()}</span></dd>
         }
     };
-    view! { <div class=class.clone()><dt><SeatMark seat=seat.clone() /> {seat.name.clone()}</dt> {shown.into_iter().map(position).collect_view()}</div> }.into_any()
+    view! { <div class=class.clone()><dt><SeatMark seat=seat.clone() /> {seat.name.clone()}</dt> {shown.into_iter().map(position).collect_view()}</div> }.erased()
 }
 
 #[component]

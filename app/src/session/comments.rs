@@ -1,21 +1,17 @@
-//! What the team has said about one turn. The address says whose box is open, so it needs no script.
+//! What the team has said about one turn.
 
 use leptos::prelude::*;
-use leptos_router::hooks::use_query_map;
 use protocol::archive::Comment;
 
 use super::{
     filing::{FilingForm, filing_action},
     live::Live,
 };
-use crate::{page::Refusal, parts::When, visitor::visitor};
+use crate::{Erase, page::Refusal, parts::When, visitor::visitor};
 
 #[component]
 pub(super) fn Comments(live: Live, turn: u32) -> impl IntoView {
-    let query = use_query_map();
-    let is_open = Memo::new(move |_| {
-        query.read().get_str("comment").is_some_and(|wanted| wanted.parse() == Ok(turn))
-    });
+    let is_open = Memo::new(move |_| live.commenting.get() == Some(turn));
     let comments = Memo::new(move |_| {
         live.extras
             .read()
@@ -64,5 +60,5 @@ fn thread(live: Live, turn: u32, comments: Memo<Vec<Comment>>, is_open: Memo<boo
             <Refusal outcome=action.value() />
         </div>
     }
-    .into_any()
+    .erased()
 }

@@ -5,23 +5,12 @@ use leptos_meta::Title;
 use protocol::{Event, Transcript, text::headline};
 
 use super::{
-    data::SessionData,
+    data,
     live::{Live, Purpose},
-    name_in_path, rows,
+    rows,
     verdict::standing_verdict,
 };
-use crate::page::{PageError, loaded};
-
-/// The parent, the fork, and the last turn that they share.
-#[server(prefix = "/page-data", endpoint = "compare")]
-async fn load_pair(id: String) -> Result<(SessionData, SessionData, u32), PageError> {
-    use super::data::load_session;
-
-    let fork = load_session(id).await?;
-    let no_parent = || protocol::Invalid::new("id", "This session is not a fork.");
-    let (parent, turn) = fork.transcript.parent().ok_or_else(no_parent)?;
-    Ok((load_session(parent.to_string()).await?, fork, turn))
-}
+use crate::{Erase, page::PageError};
 
 /// The turns and notes after turn `shared`, each with its round. A note goes with the turn after it.
 fn since(transcript: &Transcript, shared: u32) -> Vec<(u32, i64)> {
@@ -42,42 +31,43 @@ fn since(transcript: &Transcript, shared: u32) -> Vec<(u32, i64)> {
     entries
 }
 
-#[component]
-pub fn ComparePage() -> impl IntoView {
-    let name = name_in_path();
-    loaded(Resource::new(move || name.get(), load_pair), |(parent, fork, shared)| {
-        let topic = headline(&fork.transcript.spec.topic, 160);
-        let sides = [("The original", parent), ("The fork", fork)].map(|(name, data)| {
-            let (entries, verdict, base) = (
-                since(&data.transcript, shared),
-                standing_verdict(&data.transcript),
-                format!("/s/{}", data.transcript.id),
-            );
-            (name, Live::new(data, Purpose::Comparison, base), entries, verdict)
-        });
-        let rounds: std::collections::BTreeSet<u32> =
-            sides.iter().flat_map(|(_, _, entries, _)| entries).map(|(round, _)| *round).collect();
-        // With no round, it is the verdicts.
-        let pair = |round: Option<u32>| {
-            let side = |(name, live, entries, verdict): &(
-                &'static str,
-                Live,
-                Vec<(u32, i64)>,
-                Option<i64>,
-            )| {
-                let own = entries
-                    .iter()
-                    .filter(|(of, _)| Some(*of) == round)
-                    .map(|(_, seq)| *seq)
-                    .chain(verdict.filter(|_| round.is_none()));
-                let own: Vec<AnyView> = own.map(|seq| rows::entry(*live, seq)).collect();
-                view! { <div class="stack"><a class="faint" href=live.base.get_value()>{*name}</a> {own.is_empty().then(|| view! { <p class="faint">"Nothing here."</p> })} {own}</div> }
-            };
-            let heading =
-                round.map_or_else(|| "The verdicts".to_owned(), |round| format!("Round {round}"));
-            view! { <h2 class="label round">{heading}</h2> <div class="pair">{sides.iter().map(side).collect_view()}</div> }
+pub async fn page(name: String) -> Result<AnyView, PageError> {
+    let fork = data::load(name).await?;
+    let no_parent = || protocol::Invalid::new("id", "This session is not a fork.");
+    let (parent, shared) = fork.transcript.parent().ok_or_else(no_parent)?;
+    let parent = data::load(parent.to_string()).await?;
+    let topic = headline(&fork.transcript.spec.topic, 160);
+    let sides = [("The original", parent), ("The fork", fork)].map(|(name, data)| {
+        let (entries, verdict, base) = (
+            since(&data.transcript, shared),
+            standing_verdict(&data.transcript),
+            format!("/s/{}", data.transcript.id),
+        );
+        (name, Live::new(data, Purpose::Comparison, base), entries, verdict)
+    });
+    let rounds: std::collections::BTreeSet<u32> =
+        sides.iter().flat_map(|(_, _, entries, _)| entries).map(|(round, _)| *round).collect();
+    // With no round, it is the verdicts.
+    let pair = |round: Option<u32>| {
+        let side = |(name, live, entries, verdict): &(
+            &'static str,
+            Live,
+            Vec<(u32, i64)>,
+            Option<i64>,
+        )| {
+            let own = entries
+                .iter()
+                .filter(|(of, _)| Some(*of) == round)
+                .map(|(_, seq)| *seq)
+                .chain(verdict.filter(|_| round.is_none()));
+            let own: Vec<AnyView> = own.map(|seq| rows::entry(*live, seq)).collect();
+            view! { <div class="stack"><a class="faint" href=live.base.get_value()>{*name}</a> {own.is_empty().then(|| view! { <p class="faint">"Nothing here."</p> })} {own}</div> }
         };
-        view! {
+        let heading =
+            round.map_or_else(|| "The verdicts".to_owned(), |round| format!("Round {round}"));
+        view! { <h2 class="label round">{heading}</h2> <div class="pair">{sides.iter().map(side).collect_view()}</div> }
+    };
+    Ok(view! {
             <Title text="A fork and its original" />
             <div class="side-by-side">
                 <h1 dir="auto">{topic}</h1>
@@ -86,6 +76,5 @@ pub fn ComparePage() -> impl IntoView {
                 {rounds.into_iter().map(|round| pair(Some(round))).collect_view()}
             </div>
         }
-        .into_any()
-    })
+        .erased())
 }

@@ -11,6 +11,7 @@ use super::{
     steering::{ChangeFields, SteerSession},
 };
 use crate::{
+    Erase,
     page::Refusal,
     parts::{Advice, When},
 };
@@ -102,7 +103,7 @@ pub(super) fn Controls(
             {live.extras.read_untracked().may_change.then(|| view! { <Steering live /> })}
         </section>
     }
-    .into_any()
+    .erased()
 }
 
 #[component]
@@ -145,5 +146,5 @@ fn Steering(live: Live) -> impl IntoView {
             <Refusal outcome=action.value() />
         </ActionForm>
     }
-    .into_any()
+    .erased()
 }

@@ -1,19 +1,15 @@
 //! What a session's page is given: the transcript, with models' Markdown turned into HTML.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use leptos::prelude::*;
 use protocol::{Drafts, Transcript, Update};
 use serde::{Deserialize, Serialize};
 
 use super::filing::Extras;
-use crate::page::PageError;
 
 /// The code with which a WebSocket is closed when its reader may no longer read.
 pub const ACCESS_ENDED: u16 = 4403;
-
-/// The server sends something at least this often, so that a page can tell a dead connection.
-pub const HEARTBEAT: Duration = Duration::from_secs(10);
 
 /// Sanitised on the server. It is the only thing that a page puts in as markup.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -110,9 +106,9 @@ impl SessionData {
     }
 }
 
-#[server(prefix = "/page-data", endpoint = "session")]
-pub(crate) async fn load_session(id: String) -> Result<SessionData, PageError> {
+#[cfg(feature = "ssr")]
+pub(super) async fn load(id: String) -> Result<SessionData, crate::page::PageError> {
     let (engine, session) = crate::server::named(&id).await?;
     let (transcript, drafts) = engine.live(&session).await?;
-    Ok(SessionData::new(transcript, drafts, super::filing::load_extras(id).await?).await)
+    Ok(SessionData::new(transcript, drafts, Extras::of(&engine, &session).await?).await)
 }

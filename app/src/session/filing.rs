@@ -5,7 +5,10 @@ use protocol::archive::{Comment, Filing, Share};
 use serde::{Deserialize, Serialize};
 
 use super::live::Live;
-use crate::page::{PageError, reload};
+use crate::{
+    Erase,
+    page::{PageError, reload},
+};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Extras {
@@ -18,16 +21,21 @@ pub(crate) struct Extras {
 #[server(prefix = "/page-data", endpoint = "extras")]
 pub(super) async fn load_extras(id: String) -> Result<Extras, PageError> {
     let (engine, id) = crate::server::named(&id).await?;
-    let session = engine.listing(&id).await?;
-    if matches!(engine.caller(), engine::Caller::Guest(_)) {
-        return Ok(Extras {
-            filing: Filing { title: session.filing.title, ..Filing::default() },
-            ..Extras::default()
-        });
+    Extras::of(&engine, &id).await
+}
+
+#[cfg(feature = "ssr")]
+impl Extras {
+    pub async fn of(engine: &engine::Engine, id: &protocol::SessionId) -> Result<Self, PageError> {
+        let filing = engine.listing(id).await?.filing;
+        if matches!(engine.caller(), engine::Caller::Guest(_)) {
+            let filing = Filing { title: filing.title, ..Filing::default() };
+            return Ok(Self { filing, ..Self::default() });
+        }
+        let may_change = engine.caller().may_change(filing.owner.as_deref());
+        let shares = if may_change { engine.shares(id).await? } else { Vec::new() };
+        Ok(Self { filing, comments: engine.comments(id).await?, shares, may_change })
     }
-    let may_change = engine.caller().may_change(&session);
-    let shares = if may_change { engine.shares(&id).await? } else { Vec::new() };
-    Ok(Extras { filing: session.filing, comments: engine.comments(&id).await?, shares, may_change })
 }
 
 /// A form's fields as they were typed. Those that it lacks are blank.
@@ -122,5 +130,5 @@ pub(super) fn FilingForm(
     #[prop(optional)] class: &'static str,
     children: Children,
 ) -> impl IntoView {
-    view! { <ActionForm action attr:class=class><input type="hidden" name="order[id]" value=live.id() /> {children()}</ActionForm> }.into_any()
+    view! { <ActionForm action attr:class=class><input type="hidden" name="order[id]" value=live.id() /> {children()}</ActionForm> }.erased()
 }

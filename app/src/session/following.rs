@@ -27,7 +27,7 @@ impl Following {
                     && live.transcript.with_untracked(|transcript| transcript.state.is_active()),
             );
             let last = StoredValue::new((page.scroll_top(), page.scroll_height()));
-            let scrolls = window_event_listener(ev::scroll, move |_| {
+            window_event_listener(ev::scroll, move |_| {
                 let ((was_at, was_high), at, high) =
                     (last.get_value(), page.scroll_top(), page.scroll_height());
                 last.set_value((at, high));
@@ -43,7 +43,6 @@ impl Following {
                     following.is_on.set(is_on);
                 }
             });
-            on_cleanup(move || scrolls.remove());
         });
         following
     }
@@ -55,8 +54,8 @@ impl Following {
         }
         self.is_due.set_value(true);
         request_animation_frame(move || {
-            self.is_due.try_set_value(false);
-            if self.is_on.try_get_untracked() != Some(true) || browser::has_selection() {
+            self.is_due.set_value(false);
+            if !self.is_on.get_untracked() || browser::has_selection() {
                 return;
             }
             let has_ended = self.live.transcript.with_untracked(|transcript| {

@@ -1,31 +1,43 @@
 //! `/s/:id/fork?turn=N`.
 
 use leptos::prelude::*;
-use leptos_meta::Title;
-use leptos_router::hooks::use_query_map;
-use protocol::text::headline;
+use protocol::{Spec, text::headline};
+use serde::{Deserialize, Serialize};
 
-use super::{
-    data::SessionData,
-    session_in_path,
-    steering::{ChangeFields, SteerSession},
-};
-use crate::page::{Refusal, loaded};
+use super::steering::{ChangeFields, SteerSession};
+use crate::{Erase, page::Refusal};
 
-#[component]
-pub fn ForkPage() -> impl IntoView {
-    let turn =
-        use_query_map().get_untracked().get("turn").and_then(|turn| turn.parse::<u32>().ok());
+/// Where a fork would leave its parent.
+#[derive(Serialize, Deserialize)]
+pub struct Parting {
+    id: String,
+    /// Without its context.
+    spec: Spec,
+    turn: u32,
+    citation: String,
+}
+
+#[cfg(feature = "ssr")]
+pub async fn load(name: String, turn: Option<u32>) -> Result<Parting, crate::page::PageError> {
+    let (engine, id) = crate::server::named(&name).await?;
+    let transcript = engine.transcript(&id).await?;
+    let turn = turn.or(transcript.turns().next_back().map(|turn| turn.number)).unwrap_or(1);
+    let citation = transcript.cite(turn);
+    Ok(Parting {
+        id: id.to_string(),
+        spec: Spec { context: Vec::new(), ..transcript.spec },
+        turn,
+        citation,
+    })
+}
+
+pub fn view(Parting { id, spec, turn, citation }: Parting) -> AnyView {
     let action = ServerAction::<SteerSession>::new();
-    loaded(session_in_path(), move |SessionData { transcript, .. }| {
-        let turn = turn.or(transcript.turns().next_back().map(|turn| turn.number)).unwrap_or(1);
-        let (id, spec) = (transcript.id.to_string(), transcript.spec.clone());
-        view! {
-            <Title text="Fork" />
+    view! {
             <h1>"Fork a session"</h1>
             <p>
                 "A new session starts from " <a href=format!("/s/{id}")>{headline(&spec.topic, 120)}</a>
-                {format!(" as it stood after {}. The original stays as it is.", transcript.cite(turn))}
+                {format!(" as it stood after {citation}. The original stays as it is.")}
             </p>
             <ActionForm action attr:class="new">
                 <input type="hidden" name="order[id]" value=id />
@@ -42,6 +54,5 @@ pub fn ForkPage() -> impl IntoView {
                 <Refusal outcome=action.value() />
                 <button class="button primary" name="order[action]" value="fork">"Fork"</button>
             </ActionForm>
-        }.into_any()
-    })
+        }.erased()
 }

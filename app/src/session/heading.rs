@@ -1,13 +1,18 @@
 //! What a session is about, and what can be done with it as a whole.
 
 use leptos::prelude::*;
-use protocol::{Mode, Spec, archive::Share, text::headline};
+use protocol::{
+    Mode, Spec,
+    archive::{Filing, Share},
+    text::headline,
+};
 
 use super::{
     filing::{FileSession, FilingForm, filing_action},
     live::{Live, Purpose},
 };
 use crate::{
+    Erase,
     page::Refusal,
     parts::{CopyButton, Status, Tags, When},
     visitor::visitor,
@@ -16,14 +21,8 @@ use crate::{
 /// A topic longer than this is folded under its first words.
 const HEADING_CHARS: usize = 160;
 
-pub(super) fn title(live: Live) -> String {
-    let own = live.extras.with(|extras| extras.filing.title.clone());
-    live.transcript.with_untracked(|transcript| {
-        headline(
-            own.as_ref().or(transcript.spec.label.as_ref()).unwrap_or(&transcript.spec.topic),
-            HEADING_CHARS,
-        )
-    })
+pub(super) fn title(spec: &Spec, filing: &Filing) -> String {
+    headline(filing.title_of(spec), HEADING_CHARS)
 }
 
 fn kind(spec: &Spec) -> String {
@@ -49,7 +48,8 @@ pub(super) fn Heading(live: Live, context: Vec<String>) -> impl IntoView {
     );
     let context = (!context.is_empty())
         .then(|| format!("Context ({}): {}", spec.context_mode, context.join(", ")));
-    let (kind, title) = (kind(&spec), Memo::new(move |_| title(live)));
+    let kind = kind(&spec);
+    let title = Memo::new(move |_| title(&live.transcript.read_untracked().spec, &filing.read()));
     let whole = move || {
         (title.get() != spec.topic).then(|| view! {
         <details open=live.purpose == Purpose::File><summary>"The whole topic"</summary><div class="plain" dir="auto">{spec.topic.clone()}</div></details>
@@ -74,7 +74,7 @@ pub(super) fn Heading(live: Live, context: Vec<String>) -> impl IntoView {
             {visitor().is_inside.then(|| view! { <Toolbar live /> })}
         </header>
     }
-    .into_any()
+    .erased()
 }
 
 #[component]
@@ -105,7 +105,7 @@ fn Toolbar(live: Live) -> impl IntoView {
         </div>
         <Refusal outcome=action.value() />
     }
-    .into_any()
+    .erased()
 }
 
 fn editing(live: Live, action: ServerAction<FileSession>) -> AnyView {
@@ -124,7 +124,7 @@ fn editing(live: Live, action: ServerAction<FileSession>) -> AnyView {
             </FilingForm>
         </details>
     }
-    .into_any()
+    .erased()
 }
 
 fn sharing(live: Live, action: ServerAction<FileSession>) -> AnyView {
@@ -161,5 +161,5 @@ fn sharing(live: Live, action: ServerAction<FileSession>) -> AnyView {
             </div>
         </details>
     }
-    .into_any()
+    .erased()
 }

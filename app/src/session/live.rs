@@ -12,6 +12,7 @@ use super::{
 
 /// Why the transcript is being shown, which decides what is offered beside it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[cfg_attr(not(feature = "ssr"), allow(dead_code))]
 pub(super) enum Purpose {
     Page,
     /// An exported file, which has no server behind it.
@@ -29,6 +30,8 @@ pub(super) struct Live {
     pub drafts: RwSignal<Drafts>,
     pub html: StoredValue<BTreeMap<i64, Vec<Html>>>,
     pub extras: RwSignal<Extras>,
+    /// The turn whose comment box is open.
+    pub commenting: RwSignal<Option<u32>>,
     pub cut_off: RwSignal<bool>,
     /// The reader has asked to delete it.
     pub is_leaving: StoredValue<bool>,
@@ -43,6 +46,7 @@ impl Live {
             drafts: RwSignal::new(data.drafts),
             html: StoredValue::new(data.html),
             extras: RwSignal::new(data.extras),
+            commenting: RwSignal::new(None),
             cut_off: RwSignal::new(false),
             is_leaving: StoredValue::new(false),
         }

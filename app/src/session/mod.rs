@@ -1,17 +1,19 @@
 //! A session, live: at `/s/:id`, or for a guest at `/shared/:token`.
 
 mod attention;
-mod changes;
+#[cfg(feature = "ssr")]
+pub mod changes;
 mod chart;
 mod comments;
-mod compare;
+#[cfg(feature = "ssr")]
+pub mod compare;
 mod controls;
 mod data;
 #[cfg(feature = "ssr")]
 mod export;
 mod filing;
 mod following;
-mod fork;
+pub mod fork;
 mod heading;
 mod live;
 mod outline;
@@ -26,67 +28,64 @@ mod verdict;
 use std::time::Duration;
 
 use leptos::prelude::*;
-use leptos_router::hooks::use_params_map;
+use serde::{Deserialize, Serialize};
 
-#[cfg(feature = "ssr")]
-pub use self::export::export_html;
-pub use self::{
-    changes::ChangesPage,
-    compare::ComparePage,
-    data::{ACCESS_ENDED, HEARTBEAT, News},
-    filing::FileSession,
-    fork::ForkPage,
-};
 use self::{
-    data::{SessionData, load_session},
+    data::SessionData,
     following::Following,
     live::{Live, Purpose},
 };
-use crate::{
-    browser,
-    page::{PageError, loaded, reload},
-    visitor::visitor,
+#[cfg(feature = "ssr")]
+pub use self::{
+    data::{ACCESS_ENDED, News},
+    export::export_html,
+    filing::FileSession,
 };
+use crate::{Erase, browser, page::reload, visitor::visitor};
 
 /// For other people's comments.
 const LOOK_AT_FILING_EVERY: Duration = Duration::from_secs(4);
 
-fn name_in_path() -> Memo<String> {
-    let params = use_params_map();
-    Memo::new(move |_| params.read().get("id").unwrap_or_default())
+/// A session as its page starts with it.
+#[derive(Serialize, Deserialize)]
+pub struct Opening {
+    data: SessionData,
+    /// The path of the page.
+    base: String,
+    /// The turn whose comment box is open.
+    commenting: Option<u32>,
 }
 
-fn session_in_path() -> Resource<Result<SessionData, PageError>> {
-    let name = name_in_path();
-    Resource::new(move || name.get(), load_session)
-}
-
-/// The path of the page of the session `id`, which a guest knows only by the link's token.
-fn page_of(id: &protocol::SessionId) -> String {
-    if visitor().is_inside {
-        format!("/s/{id}")
-    } else {
-        format!("/shared/{}", name_in_path().get_untracked())
+impl Opening {
+    pub fn is_active(&self) -> bool {
+        self.data.transcript.state.is_active()
     }
-}
 
-#[component]
-pub fn SessionPage() -> impl IntoView {
-    loaded(session_in_path(), |data| {
-        // Keyed, so that nothing of one session's page is reused for the next.
-        let data = StoredValue::new(data);
-        view! { <For each=move || [data.get_value()] key=|data| data.transcript.id.clone() children=session /> }.into_any()
-    })
-}
-
-fn session(data: SessionData) -> AnyView {
-    let (context, is_active, base) =
-        (data.context.clone(), data.transcript.state.is_active(), page_of(&data.transcript.id));
     #[cfg(feature = "ssr")]
-    if is_active {
-        crate::server::reload_if_not_live();
+    pub fn title(&self) -> String {
+        attention::tab_title(&self.data.transcript, &self.data.extras, false)
     }
-    let live = Live::new(data, Purpose::Page, base);
+}
+
+#[cfg(feature = "ssr")]
+pub async fn load(
+    name: String,
+    commenting: Option<u32>,
+) -> Result<Opening, crate::page::PageError> {
+    let data = data::load(name.clone()).await?;
+    Ok(Opening { base: page_of(&data.transcript.id, &name), data, commenting })
+}
+
+/// The path of a session's page. A guest knows it only by `name`, which is the link's token.
+#[cfg(feature = "ssr")]
+fn page_of(id: &protocol::SessionId, name: &str) -> String {
+    if visitor().is_inside { format!("/s/{id}") } else { format!("/shared/{name}") }
+}
+
+pub fn view(opening: Opening) -> AnyView {
+    let (is_active, Opening { data, base, commenting }) = (opening.is_active(), opening);
+    let (context, live) = (data.context.clone(), Live::new(data, Purpose::Page, base));
+    live.commenting.set(commenting);
     let (following, wants_notice) = (Following::new(live), RwSignal::new(false));
     socket::connect(live, following);
     if visitor().is_inside {
@@ -101,7 +100,7 @@ fn session(data: SessionData) -> AnyView {
         {is_active.then(|| view! { <noscript inner_html=r#"<meta http-equiv="refresh" content="15">"#></noscript> })}
         <Transcript live context><controls::Controls live following wants_notice /></Transcript>
     }
-    .into_any()
+    .erased()
 }
 
 /// Someone who opens a finished session wants its outcome first. Someone who is watching finds it
@@ -131,7 +130,7 @@ fn Transcript(
             <outline::Outline live />
             {move || on_top.get().map(|seq| untrack(|| rows::entry(live, seq)))}
             {move || last_draft.get().filter(|_| mode == protocol::Mode::Critique).map(|(number, round)| view! {
-                <p class="callout good">"The result is " <a href=format!("#turn-{number}") rel="external">{format!("draft {round}")}</a> "."</p>
+                <p class="callout good">"The result is " <a href=format!("#turn-{number}")>{format!("draft {round}")}</a> "."</p>
             })}
             {was_over.then(|| view! { <chart::StanceChart live /> })}
             <rows::Rows live on_top />
@@ -140,5 +139,5 @@ fn Transcript(
             {children.map(|children| children())}
         </div>
     }
-    .into_any()
+    .erased()
 }

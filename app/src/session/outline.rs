@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use protocol::{Mode, Transcript};
 
 use super::live::Live;
+use crate::Erase;
 
 /// Past this many, the rounds that are still to come are left out.
 const MOST_AHEAD: u32 = 12;
@@ -31,9 +32,9 @@ pub(super) fn Outline(live: Live) -> impl IntoView {
         move || match progress.get() {
             (begun, _, is_active) if round <= begun => {
                 let is_current = (is_active && round == begun).then_some("step");
-                view! { <a href=format!("#round-{round}") rel="external" aria-label=format!("Round {round}") aria-current=is_current>{round}</a> }.into_any()
+                view! { <a href=format!("#round-{round}") aria-label=format!("Round {round}") aria-current=is_current>{round}</a> }.erased()
             }
-            _ => view! { <span class="ahead" aria-hidden="true">{round}</span> }.into_any(),
+            _ => view! { <span class="ahead" aria-hidden="true">{round}</span> }.erased(),
         }
     };
     let has_rounds =
@@ -41,7 +42,7 @@ pub(super) fn Outline(live: Live) -> impl IntoView {
     has_rounds.then(|| view! {
         <div class="outline">
             <nav aria-label="Outline">
-                {move || has_verdict.get().then(|| view! { <a href="#verdict" rel="external">"Verdict"</a> })}
+                {move || has_verdict.get().then(|| view! { <a href="#verdict">"Verdict"</a> })}
                 <span class="faint">"Round"</span>
                 <For each=move || 1..=progress.get().1 key=|round| *round children=round />
             </nav>

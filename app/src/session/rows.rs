@@ -9,6 +9,7 @@ use super::{
     verdict::VerdictCard,
 };
 use crate::{
+    Erase,
     parts::{Advice, When},
     visitor::visitor,
 };
@@ -56,12 +57,12 @@ pub(super) fn Rows(live: Live, on_top: Memo<Option<i64>>) -> impl IntoView {
     let show = move |row| {
         match row {
         Row::Round(round) => {
-            view! { <h2 class="label round" id=format!("round-{round}")>{format!("Round {round}")}</h2> }.into_any()
+            view! { <h2 class="label round" id=format!("round-{round}")>{format!("Round {round}")}</h2> }.erased()
         }
         Row::Entry(seq) => entry(live, seq),
         Row::Open(attempt) => {
             let open = live.transcript.with_untracked(|transcript| transcript.open.iter().find(|open| open.attempt == attempt).cloned());
-            open.map(|open| view! { <OpenTurnCard live open /> }).into_any()
+            open.map(|open| view! { <OpenTurnCard live open /> }).erased()
         }
     }
     };
@@ -83,11 +84,11 @@ pub(super) fn entry(live: Live, seq: i64) -> AnyView {
         (event, remark)
     });
     let from_person = |label: &'static str, text: String| {
-        view! { <aside class="note" aria-label=label><span class="label">{label}</span><div class="plain" dir="auto">{text}</div></aside> }.into_any()
+        view! { <aside class="note" aria-label=label><span class="label">{label}</span><div class="plain" dir="auto">{text}</div></aside> }.erased()
     };
     match (event, remark) {
-        (Some(Event::TurnFinished { turn }), _) => view! { <FinishedTurn live turn=*turn seq /> }.into_any(),
-        (Some(Event::Verdict { verdict }), _) => view! { <VerdictCard live verdict=*verdict seq /> }.into_any(),
+        (Some(Event::TurnFinished { turn }), _) => view! { <FinishedTurn live turn=*turn seq /> }.erased(),
+        (Some(Event::Verdict { verdict }), _) => view! { <VerdictCard live verdict=*verdict seq /> }.erased(),
         (Some(Event::Note { text }), _) => from_person("Note", text),
         (Some(Event::Continued { follow_up: Some(text), .. }), _) => from_person("Follow-up", text),
         (Some(Event::Forked { parent, turn }), _) if visitor().is_inside => view! {
@@ -96,14 +97,14 @@ pub(super) fn entry(live: Live, seq: i64) -> AnyView {
                 <a href=format!("/s/{}/compare", live.id())>"Read them side by side"</a>
             </p>
         }
-        .into_any(),
+        .erased(),
         (Some(Event::TurnFailed { retry_at: Some(at), .. }), Some(text)) => {
-            view! { <p class="remark"><Advice text /> " Next try: " <When at time_only=true /> "."</p> }.into_any()
+            view! { <p class="remark"><Advice text /> " Next try: " <When at time_only=true /> "."</p> }.erased()
         }
         (Some(Event::Summarised { text, .. } | Event::Checked { output: text, .. }), Some(remark)) => {
-            view! { <details class="remark"><summary>{remark}</summary><div class="plain">{text}</div></details> }.into_any()
+            view! { <details class="remark"><summary>{remark}</summary><div class="plain">{text}</div></details> }.erased()
         }
-        (_, Some(text)) => view! { <p class="remark"><Advice text /></p> }.into_any(),
-        (_, None) => ().into_any(),
+        (_, Some(text)) => view! { <p class="remark"><Advice text /></p> }.erased(),
+        (_, None) => ().erased(),
     }
 }

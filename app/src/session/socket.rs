@@ -6,12 +6,12 @@
 use std::time::Duration;
 
 use leptos::prelude::*;
-use protocol::{Drafts, Update};
+use protocol::{Drafts, Update, api::HEARTBEAT};
 use wasm_bindgen::{JsCast, closure::Closure};
 use web_sys::{CloseEvent, MessageEvent, WebSocket};
 
 use super::{
-    data::{ACCESS_ENDED, HEARTBEAT, News},
+    data::{ACCESS_ENDED, News},
     following::Following,
     live::Live,
 };
@@ -97,7 +97,7 @@ impl Socket {
             if live.cut_off.get_untracked() {
                 live.cut_off.set(false);
             }
-            match serde_json::from_str::<Option<News>>(
+            match crate::page::from_json::<Option<News>>(
                 &message.data().as_string().unwrap_or_default(),
             ) {
                 Ok(news) => news.into_iter().for_each(|news| line.hear(news)),

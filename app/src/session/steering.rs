@@ -71,8 +71,15 @@ pub(super) async fn steer_session(order: Order) -> Result<(), PageError> {
                     }
                 };
                 // What was typed beside the button is not thrown away.
-                if let Some(text) = text {
-                    engine.steer(&id, Steer::Note { text }, Placement::Queue).await?;
+                if let Some(text) = text
+                    && let Err(refusal) =
+                        engine.steer(&id, Steer::Note { text }, Placement::Queue).await
+                {
+                    // The note stays in its box, but a session that was to halt must not run on.
+                    if matches!(steer, Steer::Pause | Steer::Stop) {
+                        engine.steer(&id, steer, Placement::Queue).await?;
+                    }
+                    return Err(refusal);
                 }
                 steer
             }

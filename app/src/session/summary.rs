@@ -10,7 +10,7 @@ use super::{
     live::{Live, Purpose},
     verdict::VoteTable,
 };
-use crate::{escape_for_url, visitor::visitor};
+use crate::{Erase, escape_for_url, visitor::visitor};
 
 #[component]
 pub(super) fn Summary(live: Live) -> impl IntoView {
@@ -46,7 +46,7 @@ pub(super) fn Summary(live: Live) -> impl IntoView {
             })}
         })}
     }
-    .into_any()
+    .erased()
 }
 
 /// Every address that a turn links to, with the turns that do. Nobody has checked them.
@@ -66,7 +66,7 @@ fn Sources(live: Live) -> impl IntoView {
     });
     let source = |(address, turns): (String, Vec<u32>)| {
         let shown = protocol::text::headline(address.trim_start_matches("https://"), 100);
-        let turn = |number| view! { <a class="faint" href=format!("#turn-{number}") rel="external">{format!("turn {number}")}</a> };
+        let turn = |number| view! { <a class="faint" href=format!("#turn-{number}")>{format!("turn {number}")}</a> };
         view! { <li><a href=address target="_blank" rel="noopener noreferrer nofollow">{shown}</a> {turns.into_iter().take(6).map(turn).collect_view()}</li> }
     };
     (!sources.is_empty()).then(|| {

@@ -14,7 +14,7 @@ use super::{
     live::{Live, Purpose},
     seats::{SeatMark, seat_class},
 };
-use crate::{browser, parts::CopyButton, visitor::visitor};
+use crate::{Erase, browser, parts::CopyButton, visitor::visitor};
 
 /// The classes of a seat's card, and its mark, name and agent.
 fn byline(live: Live, id: &SeatId, round: u32, used: Option<&Agent>) -> (String, AnyView) {
@@ -32,7 +32,7 @@ fn byline(live: Live, id: &SeatId, round: u32, used: Option<&Agent>) -> (String,
         let mark = seat.cloned().map(|seat| view! { <SeatMark seat /> });
         (
             seat_class(spec, id),
-            view! { {mark} <h3>{name}</h3> <span class="faint agent">{agent}</span> }.into_any(),
+            view! { {mark} <h3>{name}</h3> <span class="faint agent">{agent}</span> }.erased(),
         )
     })
 }
@@ -47,11 +47,16 @@ pub(super) fn FinishedTurn(live: Live, turn: Turn, seq: i64) -> impl IntoView {
     let (base, is_page, visitor) =
         (live.base.get_value(), live.purpose == Purpose::Page, visitor());
     let is_revision = mode == Mode::Critique && seat.as_str() == "Creator" && round > 1;
+    // With no script, the link's address opens the box.
+    let comment = move |click: leptos::ev::MouseEvent| {
+        click.prevent_default();
+        live.commenting.set(Some(number));
+    };
     let actions = is_page.then(|| view! {
-        {is_revision.then(|| view! { <a href=format!("{base}/changes#draft-{round}") rel="external">"See what changed"</a> })}
+        {is_revision.then(|| view! { <a href=format!("{base}/changes#draft-{round}")>"See what changed"</a> })}
         <CopyButton from=format!("#turn-{number} > .prose") what=format!("turn {number}") />
         {visitor.may_write.then(|| view! {
-            <a href=format!("{base}?comment={number}#turn-{number}")>"Comment"</a>
+            <a href=format!("{base}?comment={number}#turn-{number}") on:click=comment>"Comment"</a>
             <a href=format!("{base}/fork?turn={number}")>"Fork here"</a>
         })}
     });
@@ -61,7 +66,7 @@ pub(super) fn FinishedTurn(live: Live, turn: Turn, seq: i64) -> impl IntoView {
     };
     view! {
         <article class=format!("turn {class}") id=anchor>
-            <header>{byline} <a class="faint" href=address rel="external">{format!("turn {number}")}</a></header>
+            <header>{byline} <a class="faint" href=address>{format!("turn {number}")}</a></header>
             {(!thinking.is_empty()).then(|| view! { <Thinking text=thinking /> })}
             {steps.into_iter().map(|step| view! { <StepFold step=Signal::stored(step) /> }).collect_view()}
             {live.html_of(seq).pop().unwrap_or_default().show()}
@@ -74,7 +79,7 @@ pub(super) fn FinishedTurn(live: Live, turn: Turn, seq: i64) -> impl IntoView {
             {(is_page && visitor.is_inside).then(|| view! { <Comments live turn=number /> })}
         </article>
     }
-    .into_any()
+    .erased()
 }
 
 fn part<T: Default + PartialEq + Send + Sync + 'static>(
@@ -108,7 +113,7 @@ pub(super) fn OpenTurnCard(live: Live, open: OpenTurn) -> impl IntoView {
             <Streaming live attempt />
         </article>
     }
-    .into_any()
+    .erased()
 }
 
 /// What the seat is doing, and for how long it has been doing that.
@@ -172,7 +177,7 @@ fn Thinking(#[prop(into)] text: Signal<String>) -> impl IntoView {
 fn StepFold(step: Signal<Step>) -> impl IntoView {
     let kind = step.with_untracked(|step| step.kind);
     if kind == StepKind::Remark {
-        return view! { <div class="aside plain">{step.get_untracked().input}</div> }.into_any();
+        return view! { <div class="aside plain">{step.get_untracked().input}</div> }.erased();
     }
     let outcome = move || match &*step.read() {
         Step { output: None, .. } => "running",
@@ -194,5 +199,5 @@ fn StepFold(step: Signal<Step>) -> impl IntoView {
             <pre tabindex="0">{output}</pre>
         </details>
     }
-    .into_any()
+    .erased()
 }

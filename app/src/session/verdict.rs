@@ -2,6 +2,7 @@ use leptos::prelude::*;
 use protocol::{Event, Point, Quote, Role, Transcript, Verdict, Votes};
 
 use super::live::{Live, Purpose};
+use crate::Erase;
 
 /// The event that holds the verdict on the session as it stands.
 pub(super) fn standing_verdict(transcript: &Transcript) -> Option<i64> {
@@ -29,7 +30,7 @@ pub(super) fn VerdictCard(live: Live, verdict: Verdict, seq: i64) -> impl IntoVi
             .iter()
             .map(|quote| view! { <Quotation live quote=quote.clone() /> })
             .collect_view();
-        (html.next().unwrap_or_default().show(), quotes).into_any()
+        (html.next().unwrap_or_default().show(), quotes).erased()
     };
     let answer = point(&verdict.answer);
     let other = verdict
@@ -51,7 +52,7 @@ pub(super) fn VerdictCard(live: Live, verdict: Verdict, seq: i64) -> impl IntoVi
             {verdict.votes.clone().map(|votes| view! { <VoteTable votes /> })}
             {sections}
         </section>
-    }.into_any()
+    }.erased()
 }
 
 #[component]
@@ -60,7 +61,7 @@ fn Quotation(live: Live, quote: Quote) -> impl IntoView {
         let source = live.transcript.with_untracked(|transcript| transcript.cite(number));
         let page =
             if live.purpose == Purpose::Comparison { live.base.get_value() } else { String::new() };
-        view! { <a href=format!("{page}#turn-{number}") rel="external">{source}</a> }
+        view! { <a href=format!("{page}#turn-{number}")>{source}</a> }
     });
     view! {
         <blockquote class="quote" class:unfound=!quote.found>

@@ -5,6 +5,7 @@ use protocol::accounts::Token;
 
 use super::Post;
 use crate::{
+    Erase,
     parts::{Advice, When, options},
     visitor::visitor,
 };
@@ -22,7 +23,7 @@ pub(super) fn appearance() -> AnyView {
             </Post>
         </section>
     }
-    .into_any()
+    .erased()
 }
 
 pub(super) fn account() -> AnyView {
@@ -40,7 +41,7 @@ pub(super) fn account() -> AnyView {
             </Post>
         </section>
     }
-    .into_any()
+    .erased()
 }
 
 pub(super) fn tokens(tokens: Vec<Token>) -> AnyView {
@@ -52,7 +53,7 @@ pub(super) fn tokens(tokens: Vec<Token>) -> AnyView {
                         <strong>{label}</strong> <br />
                         <span class="faint">
                             {if read_only { "Read-only · made " } else { "Full access · made " }} <When at=created_at />
-                            {last_used_at.map_or_else(|| " · never used".into_any(), |at| view! { " · last used " <When at /> }.into_any())}
+                            {last_used_at.map_or_else(|| " · never used".erased(), |at| view! { " · last used " <When at /> }.erased())}
                         </span>
                     </p>
                 </Post>
@@ -64,7 +65,7 @@ pub(super) fn tokens(tokens: Vec<Token>) -> AnyView {
             <h2>"API tokens"</h2>
             <p class="faint">
                 <Advice text=format!("For the command line, run `modelrunner login {}`. For scripts, see the ", visitor().origin) />
-                <a href="/api/v1/docs" rel="external">"API reference"</a> "."
+                <a href="/api/v1/docs">"API reference"</a> "."
             </p>
             <ul class="rules">{tokens.into_iter().map(row).collect_view()}</ul>
             <Post action="create_token" label="Make a token">
@@ -73,5 +74,5 @@ pub(super) fn tokens(tokens: Vec<Token>) -> AnyView {
             </Post>
         </section>
     }
-    .into_any()
+    .erased()
 }

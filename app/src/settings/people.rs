@@ -2,11 +2,14 @@ use leptos::prelude::*;
 use protocol::accounts::{Account, AccountRole, Token};
 
 use super::Post;
-use crate::parts::{When, options, plainly};
+use crate::{
+    Erase,
+    parts::{When, options, plainly},
+};
 
 fn roles(chosen: AccountRole) -> AnyView {
     let roles = options(chosen.as_str(), AccountRole::ALL.iter().map(plainly));
-    view! { <label class="field short"><span>"Role"</span><select name="role">{roles}</select></label> }.into_any()
+    view! { <label class="field short"><span>"Role"</span><select name="role">{roles}</select></label> }.erased()
 }
 
 pub(super) fn people(accounts: Vec<Account>, invitations: Vec<Token>) -> AnyView {
@@ -19,7 +22,7 @@ pub(super) fn people(accounts: Vec<Account>, invitations: Vec<Token>) -> AnyView
                 </Post>
             </section>
         }
-        .into_any();
+        .erased();
     }
     let invitation = |Token { id, label, created_at, .. }| {
         view! {
@@ -34,7 +37,7 @@ pub(super) fn people(accounts: Vec<Account>, invitations: Vec<Token>) -> AnyView
             <Post action="invite" label="Make an invitation link">{roles(AccountRole::Member)}</Post>
         </section>
     }
-    .into_any()
+    .erased()
 }
 
 fn person(Account { name, role, active, monthly_cap_usd, .. }: Account) -> AnyView {
@@ -57,5 +60,5 @@ fn person(Account { name, role, active, monthly_cap_usd, .. }: Account) -> AnyVi
             </details>
         </li>
     }
-    .into_any()
+    .erased()
 }

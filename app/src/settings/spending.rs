@@ -7,7 +7,7 @@ use protocol::{
 };
 
 use super::Post;
-use crate::parts::When;
+use crate::{Erase, parts::When};
 
 pub(super) fn spending(Spending { month, team_cap_usd, rows }: Spending) -> AnyView {
     let mut total = Spend::default();
@@ -21,14 +21,14 @@ pub(super) fn spending(Spending { month, team_cap_usd, rows }: Spending) -> AnyV
         row(person.unwrap_or_else(|| "No account".to_owned()), model, spend)
     };
     let table = match rows.is_empty() {
-        true => view! { <p class="faint">"Nothing was spent in this month."</p> }.into_any(),
+        true => view! { <p class="faint">"Nothing was spent in this month."</p> }.erased(),
         false => view! {
             <table class="figures costs">
                 <thead><tr><th>"Person and model"</th><th>"Calls"</th><th>"Tokens"</th><th>"Cost"</th></tr></thead>
                 <tbody>{rows.into_iter().map(own).collect_view()} {row("Total".to_owned(), String::new(), total)}</tbody>
             </table>
         }
-        .into_any(),
+        .erased(),
     };
     view! {
         <section id="spend">
@@ -44,7 +44,7 @@ pub(super) fn spending(Spending { month, team_cap_usd, rows }: Spending) -> AnyV
             <p class="faint">"At a cap, no further turn starts. It counts only known prices: give the others in config.toml."</p>
         </section>
     }
-    .into_any()
+    .erased()
 }
 
 pub(super) fn audit_log(entries: Vec<AuditEntry>, open: bool) -> AnyView {
@@ -67,5 +67,5 @@ pub(super) fn audit_log(entries: Vec<AuditEntry>, open: bool) -> AnyView {
             </details>
         </section>
     }
-    .into_any()
+    .erased()
 }

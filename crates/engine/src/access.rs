@@ -66,8 +66,8 @@ impl Caller {
     }
 
     /// Whether they may steer, refile, share and delete the session.
-    pub fn may_change(&self, session: &Listing) -> bool {
-        self.may_write() && (self.is_admin() || self.owns(session))
+    pub fn may_change(&self, owner: Option<&str>) -> bool {
+        self.may_write() && (self.is_admin() || self.is(owner))
     }
 
     fn has_no_rivals(&self) -> bool {
@@ -78,8 +78,8 @@ impl Caller {
         self.account().map(|account| account.name.clone())
     }
 
-    fn owns(&self, session: &Listing) -> bool {
-        self.account().is_some_and(|account| session.filing.owner.as_ref() == Some(&account.name))
+    fn is(&self, name: Option<&str>) -> bool {
+        self.account().is_some_and(|account| name == Some(&account.name))
     }
 
     pub(crate) fn as_viewer(&self) -> Viewer {
@@ -174,7 +174,11 @@ impl Engine {
         let viewer = if is_shared { Viewer::default() } else { self.viewer()? };
         let found = self.store.listings(std::slice::from_ref(id), viewer).await?.pop();
         let session = found.ok_or_else(|| Error::no_session(id))?;
-        if session.filing.private && !is_shared && !viewer.sees_all && !self.caller.owns(&session) {
+        if session.filing.private
+            && !is_shared
+            && !viewer.sees_all
+            && !self.caller.is(session.filing.owner.as_deref())
+        {
             if !viewer.is_admin {
                 return Err(Error::no_session(id));
             }
@@ -212,7 +216,7 @@ impl Engine {
 
     pub(crate) fn check_is_theirs(&self, session: &Listing) -> Result<()> {
         self.check_may_write()?;
-        match self.caller.may_change(session) {
+        match self.caller.may_change(session.filing.owner.as_deref()) {
             true => Ok(()),
             false => Err(Error::Forbidden(
                 "Only the session's owner or an admin can do this. You can fork it.".to_owned(),

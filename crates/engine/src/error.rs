@@ -25,8 +25,20 @@ pub enum Error {
 }
 
 impl Error {
+    pub fn http_status(&self) -> u16 {
+        match self {
+            Self::Invalid(_) => 400,
+            Self::Unauthenticated(_) => 401,
+            Self::Forbidden(_) => 403,
+            Self::NotFound(_) => 404,
+            Self::Conflict(_) => 409,
+            Self::TooManyRequests(_) => 429,
+            Self::Setup(_) | Self::Store(_) => 503,
+        }
+    }
+
     /// Says which job of a batch is at fault, counting from 0.
-    pub fn in_job(self, index: usize) -> Self {
+    pub(crate) fn in_job(self, index: usize) -> Self {
         let Self::Invalid(Invalid { field, message }) = self else { return self };
         Invalid::new(&format!("jobs[{index}].{field}"), format!("Job {}: {message}", index + 1))
             .into()

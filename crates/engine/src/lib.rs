@@ -56,6 +56,7 @@ pub struct Claim {
     id: SessionId,
     number: i64,
     holder: Holder,
+    is_trial: bool,
 }
 
 impl Engine {

@@ -202,6 +202,11 @@ impl Engine {
         locked.revoke();
         locked.hold(holder, self.host.config.lease());
         locked.enter(State::Running).await?;
-        Ok(Claim { id: locked.listing.id.clone(), number: locked.claim, holder })
+        Ok(Claim {
+            id: locked.listing.id.clone(),
+            number: locked.claim,
+            holder,
+            is_trial: locked.is_trial,
+        })
     }
 }

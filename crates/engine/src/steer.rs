@@ -52,7 +52,7 @@ impl Engine {
             .filter(|_| matches!(steer, Steer::Continue { .. }))
         {
             // The trial is scored as it stands, before it changes.
-            self.scored_trials(&study).await?;
+            self.scored(&study).await?;
         }
         let before = self.whole_transcript(id).await?;
         let draft = plan(&before, steer, false, &self.host.config.limits)?;

@@ -58,8 +58,17 @@ pub fn next(transcript: &Transcript) -> Next {
     }
 }
 
-/// The first turn that will be asked for once `speaking` are taken, unless one of them ends the argument.
-pub fn likely_next(transcript: &Transcript, speaking: &[Ask]) -> Option<Ask> {
+/// The first turn that will be asked for once `speaking` are taken, if its seat is `wanted` and none
+/// of them ends the argument.
+pub fn likely_next(
+    transcript: &Transcript,
+    speaking: &[Ask],
+    wanted: impl Fn(&Seat) -> bool,
+) -> Option<Ask> {
+    // Looking ahead copies the transcript.
+    if !transcript.spec.seats.iter().any(&wanted) {
+        return None;
+    }
     let mut ahead = transcript.clone();
     for Ask { number, round, seat, .. } in
         speaking.iter().filter(|ask| !transcript.spoke(&ask.seat.id, ask.round))
@@ -68,7 +77,8 @@ pub fn likely_next(transcript: &Transcript, speaking: &[Ask]) -> Option<Ask> {
             Event::TurnFinished { turn: Box::new(Turn::new(*number, *round, seat, String::new())) };
         ahead.apply(Recorded { seq: ahead.seq + 1, at: ahead.created_at, event });
     }
-    if let Next::Speak(asks) = next(&ahead) { asks.into_iter().next() } else { None }
+    let Next::Speak(asks) = next(&ahead) else { return None };
+    asks.into_iter().next().filter(|ask| wanted(&ask.seat))
 }
 
 /// Whether any seat but the judge has a turn left to take.

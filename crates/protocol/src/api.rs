@@ -1,9 +1,14 @@
 //! The bodies of `/api/v1` that are not a session's own vocabulary.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{SessionId, words};
+
+/// A stream sends something at least this often, so that its reader can tell a dead connection.
+pub const HEARTBEAT: Duration = Duration::from_secs(10);
 
 words! {
     ErrorCode, "an error code" {

@@ -26,6 +26,12 @@ pub struct Filing {
     pub study: Option<SessionId>,
 }
 
+impl Filing {
+    pub fn title_of<'a>(&'a self, spec: &'a crate::Spec) -> &'a str {
+        self.title.as_deref().or(spec.label.as_deref()).unwrap_or(&spec.topic)
+    }
+}
+
 /// A change of filing. What it leaves out stays as it is.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]

@@ -65,23 +65,29 @@ pub enum State {
     },
 }
 
+impl Status {
+    /// Whether more will happen without anyone doing anything.
+    pub fn is_active(self) -> bool {
+        matches!(self, Self::Queued | Self::Running | Self::Waiting)
+    }
+}
+
 impl State {
-    pub fn status(&self) -> &'static str {
+    pub fn status(&self) -> Status {
         match self {
-            Self::Queued => "queued",
-            Self::Running => "running",
-            Self::Waiting { .. } => "waiting",
-            Self::Paused { .. } => "paused",
-            Self::Interrupted => "interrupted",
-            Self::Stopped => "stopped",
-            Self::Failed { .. } => "failed",
-            Self::Completed { .. } => "completed",
+            Self::Queued => Status::Queued,
+            Self::Running => Status::Running,
+            Self::Waiting { .. } => Status::Waiting,
+            Self::Paused { .. } => Status::Paused,
+            Self::Interrupted => Status::Interrupted,
+            Self::Stopped => Status::Stopped,
+            Self::Failed { .. } => Status::Failed,
+            Self::Completed { .. } => Status::Completed,
         }
     }
 
-    /// Whether more will happen without anyone doing anything.
     pub fn is_active(&self) -> bool {
-        matches!(self, Self::Queued | Self::Running | Self::Waiting { .. })
+        self.status().is_active()
     }
 
     /// Whether someone who is following the session has nothing left to wait for.

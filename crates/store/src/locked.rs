@@ -31,7 +31,7 @@ pub struct Locked {
     command_alive: bool,
     needs: Vec<String>,
     appended: bool,
-    pub(crate) is_trial: bool,
+    pub is_trial: bool,
 }
 
 impl Store {
@@ -226,7 +226,7 @@ impl Locked {
              select pg_notify($11, $1) where $12",
         )
         .bind(self.listing.id.as_str())
-        .bind(self.listing.state.status())
+        .bind(self.listing.state.status().as_str())
         .bind(serde_json::to_string(&self.listing)?)
         .bind(self.last_seq)
         .bind(&self.needs)

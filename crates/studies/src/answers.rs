@@ -10,12 +10,10 @@ const BARE_WORDS: usize = 3;
 /// `None` if the reply gives no answer, or no single number where `expected` is one.
 pub(crate) fn read(reply: &str, expected: &str) -> Option<String> {
     let reply = reply.replace(['*', '`'], "").to_lowercase();
-    let marked = MARKERS.iter().filter_map(|marker| Some(reply.rfind(marker)? + marker.len()));
     // A line in the form that was asked for counts before a phrase.
-    let after = marked
-        .clone()
-        .next()
-        .or(marked.max())
+    let after = MARKERS
+        .iter()
+        .find_map(|marker| Some(reply.rfind(marker)? + marker.len()))
         .map(|at| reply[at..].trim_start_matches([':', ' ', '\n', '\r']));
     let boxed = || reply.rsplit_once("\\boxed{").and_then(|(_, rest)| rest.split('}').next());
     let is_bare =

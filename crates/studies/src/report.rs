@@ -33,7 +33,7 @@ pub fn report(listing: StudyListing, plan: Plan, trials: &[Standing]) -> Study {
     let halted = trials
         .iter()
         .map(|(session, _)| &session.state)
-        .find(|state| state.status() == listing.status.as_str());
+        .find(|state| state.status() == listing.status);
     let pairs = [(2, 1), (2, 0), (1, 0)].into_iter().filter(|_| compared);
     Study {
         why: halted
@@ -98,7 +98,7 @@ fn difference(
 fn item((Question { question, answer }, row): (Question, &[Standing])) -> Item {
     let trial = |(session, score): &Standing| Trial {
         session: session.id.clone(),
-        status: session.state.status().to_owned(),
+        status: session.state.status().to_string(),
         outcome: score.as_ref().map(|score| score.outcome),
         answer: score.as_ref().and_then(|score| score.answer.clone()),
         check_output: score.as_ref().and_then(|score| score.check_output.clone()),

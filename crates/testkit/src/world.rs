@@ -140,6 +140,19 @@ impl World {
         fs::read_to_string(self.folder.join(path)).unwrap()
     }
 
+    /// Connects to the embedded Postgres, which a server or a command must be keeping up.
+    pub async fn database(&self) -> sqlx::PgConnection {
+        let socket = self.state().join("postgres");
+        let url = format!("postgres://modelrunner@localhost/postgres?host={}", socket.display());
+        <sqlx::PgConnection as sqlx::Connection>::connect(&url).await.unwrap()
+    }
+
+    pub fn sql(&self, script: &'static str) {
+        crate::runtime().block_on(async {
+            sqlx::raw_sql(script).execute(&mut self.database().await).await.unwrap()
+        });
+    }
+
     pub fn configure(&self, toml: &str) {
         self.write(self.state().join("config.toml"), toml);
     }

@@ -40,7 +40,7 @@ pub async fn run(context: &Context) -> Result<Exit> {
         "sandbox",
         sandbox.map(|mechanism| format!("{mechanism} enforces {}", mechanism.enforces())),
     );
-    let pages = match crate::http::hydrates() {
+    let pages = match crate::assets::hydrates() {
         true => Ok("live".to_owned()),
         false => Err("This build has no WebAssembly, so pages reload and do not stream. Build with `make build`.".to_owned()),
     };

@@ -31,7 +31,6 @@ use protocol::{Fork, Invalid, Steer};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
-pub use self::terminal::colour_allowed;
 use self::{
     args::{Cli, Command},
     terminal::{Ink, Terminal},
@@ -133,7 +132,7 @@ async fn run(cli: Cli, terminal: Terminal, shutdown: CancellationToken) -> Resul
         Command::Serve(args::Serve { operator, .. })
         | Command::Worker(args::Worker { operator, .. }) => {
             service::apply(operator, &mut config)?;
-            crate::logging::for_service();
+            crate::logging::for_service(terminal::colour_allowed());
         }
         _ => crate::logging::for_command(),
     }

@@ -40,7 +40,7 @@ async fn list(context: &Context) -> Result<Exit> {
     } else {
         let mut rows = vec![["ID", "MODE", "STATUS", "TOPIC", "WHY"].map(str::to_owned).to_vec()];
         rows.extend(activity.sessions.into_iter().map(|protocol::Pending { session, why }| {
-            let status = session.state.status().to_owned();
+            let status = session.state.status().to_string();
             vec![
                 session.id.to_string(),
                 session.mode.to_string(),

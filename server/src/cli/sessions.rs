@@ -57,7 +57,7 @@ fn list(sessions: &[Found], context: &Context) {
         vec![
             session.id.to_string(),
             session.mode.to_string(),
-            session.state.status().to_owned(),
+            session.state.status().to_string(),
             format!("{}/{}", session.round, session.rounds),
             session.backends.join(","),
             session.spend.cost().replace("cost ", ""),

@@ -55,7 +55,7 @@ pub fn accept(site: Site, upgrade: WebSocketUpgrade, feed: Feed, client: Client)
 }
 
 async fn relay(mut socket: WebSocket, mut feed: Feed, client: Client) -> Option<()> {
-    let mut heartbeat = interval(app::HEARTBEAT);
+    let mut heartbeat = interval(protocol::api::HEARTBEAT);
     loop {
         let update = tokio::select! {
             update = feed.next() => Some(update),

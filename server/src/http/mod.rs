@@ -4,7 +4,6 @@
 //! no rights at all.
 
 mod api;
-mod assets;
 mod downloads;
 mod extract;
 mod guard;
@@ -28,10 +27,8 @@ use engine::{Caller, Engine};
 use tokio_util::sync::CancellationToken;
 use tower_http::{compression::CompressionLayer, limit::RequestBodyLimitLayer};
 
-pub use self::{
-    assets::{STYLE, hydrates},
-    guard::Exposure,
-};
+pub use self::guard::Exposure;
+use crate::assets;
 
 #[derive(Clone)]
 struct Site {

@@ -77,11 +77,7 @@ async fn carry_out(form: &Form, engine: &Engine) -> Result<String, Error> {
         let request = protocol::Request { topic: "(any)".to_owned(), ..form.to_request()? };
         request.into_spec(&engine.host().config.limits)?;
         let name = engine.save_preset(form.get("preset_name"), form.settings()).await?;
-        return Ok(format!(
-            "/new?preset={}&topic={}",
-            app::escape_for_url(&name),
-            app::escape_for_url(protocol::text::clip(form.get("topic"), 2_000))
-        ));
+        return Ok(form.address_with_preset(&name));
     }
     let new = engine.admit(form.to_request()?)?;
     Ok(format!("/s/{}", engine.start(new, Placement::Queue, None).await?.id))

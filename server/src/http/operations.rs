@@ -11,6 +11,7 @@ use axum::{
 };
 use engine::Engine;
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
+use protocol::Status;
 use serde_json::json;
 
 use super::{Route, Site, problem::Answer};
@@ -67,13 +68,13 @@ async fn metrics(Extension(engine): Extension<Engine>) -> Answer<Response> {
     engine.check_admin()?;
     let Some(activity) = promptly(engine.activity()).await else { return Ok(without_database()) };
     metrics::gauge!("modelrunner_workers").set(activity.workers.len() as f64);
-    for status in ["queued", "running", "waiting", "paused"] {
+    for status in [Status::Queued, Status::Running, Status::Waiting, Status::Paused] {
         let count = activity
             .sessions
             .iter()
             .filter(|pending| pending.session.state.status() == status)
             .count();
-        metrics::gauge!("modelrunner_sessions", "status" => status).set(count as f64);
+        metrics::gauge!("modelrunner_sessions", "status" => status.as_str()).set(count as f64);
     }
     Ok(scrape(true))
 }

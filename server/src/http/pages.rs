@@ -13,12 +13,13 @@ use engine::{Engine, Error};
 use leptos::prelude::provide_context;
 
 use super::{
-    Route, Site, assets, identity,
+    Route, Site, identity,
     problem::{self, Problem},
 };
+use crate::assets;
 
 pub fn routes() -> impl Iterator<Item = Route> {
-    let pages = app::PAGES.iter().map(|path| ("GET", *path, get(page)));
+    let pages = app::page_paths().map(|path| ("GET", path, get(page)));
     let functions =
         leptos::server_fn::axum::server_fn_paths().map(|(path, _)| ("POST", path, post(page_data)));
     pages.chain(functions)

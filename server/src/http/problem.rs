@@ -36,17 +36,10 @@ fn code_of(status: StatusCode) -> ErrorCode {
 
 impl Problem {
     pub fn describe(self) -> (StatusCode, ErrorDetail) {
-        let (status, field) = match &self.0 {
-            Error::Invalid(invalid) => (
-                StatusCode::BAD_REQUEST,
-                Some(invalid.field.clone()).filter(|field| !field.is_empty()),
-            ),
-            Error::Unauthenticated(_) => (StatusCode::UNAUTHORIZED, None),
-            Error::Forbidden(_) => (StatusCode::FORBIDDEN, None),
-            Error::NotFound(_) => (StatusCode::NOT_FOUND, None),
-            Error::Conflict(_) => (StatusCode::CONFLICT, None),
-            Error::TooManyRequests(_) => (StatusCode::TOO_MANY_REQUESTS, None),
-            Error::Setup(_) | Error::Store(_) => (StatusCode::SERVICE_UNAVAILABLE, None),
+        let status = StatusCode::from_u16(self.0.http_status()).unwrap_or_default();
+        let field = match &self.0 {
+            Error::Invalid(invalid) if !invalid.field.is_empty() => Some(invalid.field.clone()),
+            _ => None,
         };
         (status, ErrorDetail { code: code_of(status), message: self.0.to_string(), field })
     }

@@ -25,11 +25,7 @@ pub async fn submit(
     Posting(head, form): Posting,
 ) -> Response {
     if form.get("action") == "theme" {
-        let theme = ["light", "dark"]
-            .into_iter()
-            .find(|theme| *theme == form.get("theme"))
-            .unwrap_or("system");
-        let preferences = format!("{theme}{}", if form.is_on("slash") { "" } else { ".no-slash" });
+        let preferences = app::Visitor::preferences(&form);
         return (
             set_cookie(&site.exposure, THEME_COOKIE, &preferences, THEME_LASTS_SECONDS),
             Redirect::to("/settings"),

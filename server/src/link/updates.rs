@@ -47,7 +47,7 @@ impl RemoteUpdates {
                     return Ok(update);
                 }
             }
-            let heard = timeout(app::HEARTBEAT * 3, self.listen()).await;
+            let heard = timeout(protocol::api::HEARTBEAT * 3, self.listen()).await;
             match heard.unwrap_or_else(|_| {
                 Err(Error::Setup(format!("{} has stopped answering.", self.remote.origin)))
             }) {

@@ -201,3 +201,23 @@ fn a_monthly_cap_halts_its_owners_sessions_until_an_admin_raises_it() {
         ada.post("/api/v1/sessions", debate("Z")).is(403);
     });
 }
+
+#[test]
+fn a_reset_link_does_not_outlast_the_admin_who_may_hold_it() {
+    world(|world| {
+        for (name, role) in [("ada", "admin"), ("bo", "admin"), ("cy", "admin"), ("di", "member")] {
+            world.add_account(name, role);
+        }
+        let server = world.serve("");
+        let ada = server.sign_in("ada", World::PASSWORD);
+        for (holder, change) in
+            [("bo", "action=save_account&role=member&cap="), ("cy", "action=deactivate")]
+        {
+            let admin = server.sign_in(holder, World::PASSWORD);
+            let link = secret(admin.form("/settings", "action=reset&name=di"));
+            ada.form("/settings", &format!("{change}&name={holder}")).is(200);
+            follow(&server.client(), &link, "", "a-stolen-account").is(404);
+        }
+        server.sign_in("di", World::PASSWORD);
+    });
+}

@@ -108,3 +108,47 @@ fn a_deletion_can_be_undone_until_the_trash_is_emptied_and_then_nothing_is_left(
         client.post(&format!("{session}/restore"), "").is(404);
     });
 }
+
+#[test]
+fn the_pages_of_a_search_reach_every_match_once() {
+    world(|world| {
+        let server = world.serve("");
+        let client = server.client();
+        // As far apart as in an archive a hundred times the size.
+        world.sql("alter table passages alter position set increment by 97");
+        let first = client.argue(plus(debate("Oldest"), json!({"rounds": 5})));
+        let export = client.get(&format!("/api/v1/sessions/{first}/export?format=json")).body;
+        let mut all = vec![first.clone()];
+        for number in 0..110 {
+            let (id, topic) = (format!("20250101000000-{number:06}"), ["Even", "Odd"][number % 2]);
+            client
+                .post("/api/v1/import", export.replace(&first, &id).replace("Oldest", topic))
+                .is(200);
+            all.push(id);
+        }
+        let every_page = |query: &str| {
+            let (mut found, mut cursor) = (Vec::new(), Some("0".to_owned()));
+            while let Some(at) = cursor {
+                let page = client
+                    .get(&format!("/api/v1/sessions?q={query}&limit=30&cursor={at}"))
+                    .is(200)
+                    .json();
+                let sessions = page["sessions"].as_array().unwrap();
+                found.extend(
+                    sessions.iter().map(|session| session["id"].as_str().unwrap().to_owned()),
+                );
+                cursor = page["next_cursor"].as_str().map(str::to_owned);
+            }
+            found.sort();
+            found
+        };
+        all.sort();
+        assert_eq!(every_page("words"), all);
+        assert_eq!(every_page("\"words of\""), all);
+        assert_eq!(every_page("words -odd").len(), 56);
+        assert_eq!(every_page("words -odd -even"), [first.as_str()]);
+        assert_eq!(every_page("\"of words\""), [""; 0]);
+        let best = client.get("/api/v1/sessions?q=oldest+or+b5").json();
+        assert_eq!(best["sessions"][0]["id"], first);
+    });
+}

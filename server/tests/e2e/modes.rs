@@ -131,6 +131,18 @@ fn an_interactive_panel_takes_guidance_between_rounds() {
 }
 
 #[test]
+fn an_interactive_critique_takes_guidance_before_the_next_draft() {
+    world(|world| {
+        let mut critique =
+            world.start("critique X --backend openai --max-rounds 2 --interactive", &[]);
+        critique.shows("Round 1 is over");
+        critique.type_in("Make it shorter.\n");
+        critique.finish().exits(0);
+        assert_has!(world.mock.call("Creator2").text, "Make it shorter.");
+    });
+}
+
+#[test]
 fn a_contest_is_judged_in_both_orders_and_its_quotes_are_checked() {
     world(|world| {
         world.mock.respond(|call| match call.label().as_str() {

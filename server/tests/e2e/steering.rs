@@ -138,3 +138,16 @@ fn a_summary_that_fails_gives_its_own_cause() {
         assert_eq!(report["failure"]["kind"], "auth");
     });
 }
+
+#[test]
+fn the_stop_button_stops_even_if_the_note_beside_it_is_refused() {
+    world(|world| {
+        let server = world.serve("");
+        world.mock.at("Judge", Script::hold(&Gate::default()));
+        let id = server.client().post("/api/v1/sessions", crate::debate("X")).id();
+        world.mock.call("Judge");
+        let order = format!("order[id]={id}&order[action]=stop&order[text]=Late");
+        assert_has!(server.client().form("/page-data/steer", &order).body, "no seat would see");
+        world.reaches(&id, "stopped");
+    });
+}

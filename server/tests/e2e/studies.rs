@@ -1,7 +1,7 @@
 //! Sweeps and evals.
 
 use serde_json::{Value, json};
-use testkit::{Call, Gate, Script, Signal, assert_has, assert_lacks};
+use testkit::{Call, Gate, Script, Server, Signal, assert_has, assert_lacks, until};
 
 use crate::world;
 
@@ -149,7 +149,7 @@ fn a_study_halts_at_its_budget_or_on_ctrl_c_and_resumes_with_no_finished_call_re
         world.mock.at("Pragmatist1", Script::hold(&gate));
         let resumed = world.start("studies resume latest --max-tokens 1000000", &[]);
         world.mock.call("Pragmatist1");
-        testkit::until("the other seat", || {
+        until("the other seat", || {
             (world.run("studies show latest --json").json()["spend"]["calls"] == 4).then_some(())
         });
         resumed.signal(Signal::INT);
@@ -167,5 +167,72 @@ fn a_study_halts_at_its_budget_or_on_ctrl_c_and_resumes_with_no_finished_call_re
         assert_has!(remote.run("sweep X").exits(2).stderr, "no runners");
         world.run("runners add openai:a openai:b --yes").exits(0);
         assert_has!(remote.run("sweep X --runner openai:b --expect Words").exits(0).stdout, "100%");
+    });
+}
+
+const SMALL_EVAL: &str = "eval --task arithmetic --questions 1 --backend openai --rounds 1";
+
+#[test]
+fn a_seat_that_fails_halts_its_trial_so_that_the_arms_stay_comparable() {
+    world(|world| {
+        world.mock.at("Pragmatist1", Script::Fail("bad key", None));
+        let study = world.run(&format!("{SMALL_EVAL} --json")).exits(1).json();
+        assert_eq!((&study["status"], &study["trials_done"]), (&json!("failed"), &json!(2)));
+        world.mock.respond(Call::plain);
+        assert_eq!(world.run("studies resume latest --json").exits(0).json()["spend"]["calls"], 8);
+    });
+}
+
+#[test]
+fn a_study_on_a_server_is_followed_through_an_outage_and_stopped_by_ctrl_c() {
+    world(|world| {
+        let (server, gate) = (world.serve(""), Gate::default());
+        let remote = world.with("MODELRUNNER_URL", server.url());
+        world.mock.at("Pragmatist1", Script::hold(&gate));
+        let eval = remote.start(SMALL_EVAL, &[]);
+        eval.shows("2 of 3 trials done").signal(Signal::INT);
+        assert_has!(eval.finish().exits(130).stderr, "studies resume");
+        until("the study to stop", || {
+            (server.get("/api/v1/studies/latest").json()["status"] == "stopped").then_some(())
+        });
+
+        let resumed = remote.start("studies resume latest --json", &[]);
+        resumed.shows("2 of 3 trials done");
+        let port = server.address.rsplit(':').next().unwrap().to_owned();
+        server.process.signal(Signal::TERM);
+        server.process.finish().exits(0);
+        gate.open();
+        let _server = Server::new(world.start("serve --port", &[&port]));
+        assert_eq!(resumed.finish().exits(0).json()["trials_done"], 3);
+    });
+}
+
+#[test]
+fn a_trial_is_as_private_as_its_study_and_a_link_to_it_keeps_the_skill_back() {
+    world(|world| {
+        let tokens = [("ada", "admin"), ("bo", "member"), ("cy", "member")]
+            .map(|(name, role)| world.add_account(name, role));
+        world.run("runners add openai:a --yes").exits(0);
+        let server = world.serve("");
+        let [_, bo, cy] = tokens.each_ref().map(|token| server.with_token(token));
+        // "SECRET-SKILL"
+        let skill = json!([{"path": "SKILL.md", "base64": "U0VDUkVULVNLSUxM"}]);
+        let sweep =
+            json!({"task": "Make it", "skill": skill, "check": "true SECRET", "private": true});
+        let study = format!("/api/v1/studies/{}", bo.post("/api/v1/sweeps", sweep).is(201).id());
+        let trial = bo.get(&format!("{study}?wait=140")).json()["items"][0]["trials"][0].take();
+        let trial = format!("/api/v1/sessions/{}", trial["session"].as_str().unwrap());
+        bo.send("PATCH", &trial, json!({"private": false})).is(409);
+        cy.get(&study).is(404);
+        cy.get(&trial).is(404);
+
+        let shared = |request: Value| {
+            let share = bo.post(&format!("{trial}/shares"), request).is(201).json();
+            server.get(&format!("/shared/{}", share["token"].as_str().unwrap())).is(200).body
+        };
+        assert_has!(shared(json!({"include_materials": true})), "SECRET-SKILL");
+        let page = shared(json!({}));
+        assert_has!(page, "Make it");
+        assert_lacks!(page, "SECRET");
     });
 }

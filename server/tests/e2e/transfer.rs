@@ -3,7 +3,7 @@
 use serde_json::json;
 use testkit::{Script, World, assert_has, assert_lacks};
 
-use crate::{debate, of_turns, plant_modelrunners_sessions, plus, world};
+use crate::{debate, of_turns, plant_modelrunners_sessions, plus, source, world};
 
 #[test]
 fn modelrunners_sessions_come_in_whole_once_and_damage_costs_only_itself() {
@@ -132,5 +132,54 @@ fn a_backup_moves_sessions_accounts_and_the_queue_to_an_outside_database() {
         let _worker = outside.start("worker", &[]);
         outside.reaches(&queued, "completed");
         server.sign_in("ada", World::PASSWORD).argue(debate("After the move"));
+    });
+}
+
+#[test]
+fn only_an_admins_import_can_put_a_comment_in_someone_elses_name() {
+    world(|world| {
+        let tokens =
+            [("ada", "admin"), ("bo", "member")].map(|(name, role)| world.add_account(name, role));
+        let server = world.serve("");
+        let [ada, bo] = tokens.each_ref().map(|token| server.with_token(token));
+        let session = format!("/api/v1/sessions/{}", ada.argue(debate("X")));
+        for author in [&ada, &bo] {
+            author.post(&format!("{session}/comments"), json!({"turn": 1, "text": "Hm."})).is(201);
+        }
+        let export = ada.get(&format!("{session}/export?format=json")).is(200).body;
+        for (importer, authors) in [(&bo, ["ada (imported)", "bo"]), (&ada, ["ada", "bo"])] {
+            ada.send("DELETE", &session, "").is(204);
+            ada.send("DELETE", "/api/v1/trash", "").is(200);
+            importer.post("/api/v1/import", &export).is(200);
+            let again = ada.get(&format!("{session}/export?format=json")).json();
+            assert_eq!([0, 1].map(|n| again["comments"][n]["author"].clone()), authors);
+        }
+    });
+}
+
+/// `data/released` has a file of each format and version that has been released.
+#[test]
+fn released_backups_and_exports_still_open_whole() {
+    world(|world| {
+        for name in ["schema-5.backup", "export-1.json"] {
+            world.write(
+                name,
+                std::fs::read(source("server/tests/data/released").join(name)).unwrap(),
+            );
+        }
+        let imported = world.with("MODELRUNNER_HOME", world.home.join("imported").display());
+        imported.run("import export-1.json").exits(0);
+        world.run("restore schema-5.backup").exits(0);
+        for home in [&world, &imported] {
+            home.run("export latest -o again.json").exits(0);
+            assert_eq!(world.read("again.json"), world.read("export-1.json"));
+            assert_has!(home.run("search week --tag work").exits(0).stdout, "Four days");
+        }
+        assert_eq!(world.run("studies show latest --json").json()["trials_done"], 3);
+        let server = world.serve("");
+        assert_has!(
+            server.sign_in("ada", World::PASSWORD).get("/archive").body,
+            "<option value=\"work\""
+        );
     });
 }

@@ -159,3 +159,23 @@ fn readiness_follows_the_database_and_health_does_not() {
         until("readiness", || (server.get("/ready").status == 200).then_some(()));
     });
 }
+
+#[test]
+fn text_cannot_end_a_pages_title_or_the_data_that_it_carries() {
+    world(|world| {
+        let server = world.serve("");
+        let topic = "</title></script><!--<script>alert(1)</script>";
+        let id = server.client().argue(crate::debate(topic));
+        for path in ["/".to_owned(), format!("/s/{id}"), format!("/s/{id}/fork")] {
+            let page = server.get(&path).is(200).body;
+            let (_, seed) = page.split_once(r#"type="application/json">"#).unwrap();
+            let seed: serde_json::Value =
+                serde_json::from_str(seed.split('<').next().unwrap()).unwrap();
+            assert_has!(seed.to_string(), topic);
+            testkit::assert_lacks!(page, "<script>alert");
+        }
+        let export = server.get(&format!("/api/v1/sessions/{id}/export?format=html"));
+        testkit::assert_lacks!(export.is(200).body, "<script");
+        assert_has!(server.get("/new?topic=a%2520b").body, ">a%20b</textarea>");
+    });
+}

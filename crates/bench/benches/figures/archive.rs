@@ -1,7 +1,7 @@
 //! A large archive. One real session is copied in SQL, and each copy's turns get text of their own.
 
 use serde_json::json;
-use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
+use sqlx::{AssertSqlSafe, Executor};
 use testkit::{Server, World};
 
 use crate::{millis, quantile, world};
@@ -26,12 +26,7 @@ fn sentence(random: &mut fastrand::Rng) -> String {
 }
 
 async fn grow(world: &World, model: &str, from: usize, to: usize) {
-    let mut db = PgConnection::connect(&format!(
-        "postgres://modelrunner@localhost/postgres?host={}",
-        world.state().join("postgres").display()
-    ))
-    .await
-    .unwrap();
+    let mut db = world.database().await;
     let mut random = fastrand::Rng::with_seed(from as u64);
     let sentences: Vec<String> = (0..SENTENCES).map(|_| sentence(&mut random)).collect();
     db.execute("set temp_buffers = '400MB'; set work_mem = '200MB'; set maintenance_work_mem = '1GB'; set jit = off").await.unwrap();
@@ -74,18 +69,24 @@ fn measure(server: &Server, sessions: usize) {
     ] {
         p95(&format!("search for {name}"), &|random| search(word(random.usize(ranks.clone()))));
     }
-    for (name, form) in [
-        ("two common words", "A B"),
-        ("a phrase of common words", "\"A B\""),
-        ("a common word without another", "A -B"),
+    for (name, form, second) in [
+        ("two common words", "A B", 0..100),
+        ("a phrase of common words", "\"A B\"", 0..100),
+        ("a common word without another", "A -B", 20..100),
+        ("a common word without one of the commonest", "A -B", 0..20),
+        ("a common word in a hundredth of the sessions", "A&mode=panel", 0..1),
     ] {
         p95(&format!("search for {name}"), &|random| {
             search(
                 form.replace('A', &word(random.usize(..100)))
-                    .replace('B', &word(random.usize(..100))),
+                    .replace('B', &word(random.usize(second.clone()))),
             )
         });
     }
+    p95("new page, with sessions on the same question", &|random| {
+        let telling = (0..6).map(|_| word(random.usize(100..5_000)));
+        format!("/new?topic={}", telling.collect::<Vec<_>>().join("+"))
+    });
 }
 
 #[test]

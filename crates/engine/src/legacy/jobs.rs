@@ -114,10 +114,10 @@ impl Engine {
         self.check_may_write()?;
         let jobs = self.legacy_jobs().await?;
         let mut left = jobs.len();
-        for job in jobs
-            .iter()
-            .filter(|job| !job.session.state.is_active() && self.caller.may_change(&job.session))
-        {
+        for job in jobs.iter().filter(|job| {
+            !job.session.state.is_active()
+                && self.caller.may_change(job.session.filing.owner.as_deref())
+        }) {
             self.store.forget_legacy_job(&job.id).await?;
             left -= 1;
         }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use protocol::{
     Budget, Changes, Invalid, Listing, State, Steer,
-    study::{Study, StudyId, StudyListing},
+    study::{Plan, Study, StudyId, StudyListing},
     text::headline,
 };
 use store::Holder;
@@ -16,7 +16,8 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Engine, Error, Placement, Result};
 
-/// What stands between a sweep's task and its skill.
+/// What stands between a sweep's task and its skill in a trial's topic. Stored trials have these
+/// words, and a share link finds the skill by them, so they must not change.
 pub(crate) const WITH_SKILL: &str =
     "\n\nDo this with the skill below. Its files are in the folder `skill` of your workspace.\n\n";
 const LOOK_EVERY: Duration = Duration::from_millis(200);
@@ -28,7 +29,7 @@ impl Engine {
     }
 
     /// The study that `name` means: an id, a unique part of one, or `latest`.
-    pub async fn find_study(&self, name: &str) -> Result<StudyListing> {
+    async fn find_study(&self, name: &str) -> Result<StudyListing> {
         let name = name.trim().to_lowercase();
         let (mut viewer, is_whole) = (self.viewer()?, name.parse::<StudyId>().is_ok());
         viewer.sees_all |= viewer.is_admin && is_whole;
@@ -56,12 +57,12 @@ impl Engine {
             tokio::time::sleep(LOOK_EVERY).await;
             listing = self.renewed().await?.find_study(listing.id.as_str()).await?;
         }
-        let (plan, trials) =
-            (self.store.plan(&listing.id).await?, self.scored_trials(&listing.id).await?);
+        let (plan, trials) = self.scored(&listing.id).await?;
         Ok(studies::report(listing, plan, &trials))
     }
 
-    pub(crate) async fn scored_trials(&self, study: &StudyId) -> Result<Vec<Standing>> {
+    /// A trial is scored the first time that it is found complete.
+    pub(crate) async fn scored(&self, study: &StudyId) -> Result<(Plan, Vec<Standing>)> {
         let (plan, mut trials) = (self.store.plan(study).await?, self.store.trials(study).await?);
         for (row, item) in trials.chunks_mut(plan.arms.len()).zip(&plan.items) {
             for (session, score) in
@@ -73,27 +74,20 @@ impl Engine {
                 let _ = self.store.keep_score(&session.id, score).await;
             }
         }
-        Ok(trials)
+        Ok((plan, trials))
     }
 
-    /// The study, and its unfinished trials, if the caller may change it.
-    async fn own_study(&self, name: &str) -> Result<(StudyId, Vec<Listing>)> {
-        let id = self.find_study(name).await?.id;
-        let trials = self.scored_trials(&id).await?;
+    /// The study and its trials, if the caller may change it.
+    async fn own_study(&self, name: &str) -> Result<(StudyId, Vec<Standing>)> {
+        let StudyListing { id, owner, .. } = self.find_study(name).await?;
         self.check_may_write()?;
-        if trials.iter().any(|(session, _)| !self.caller.may_change(session)) {
+        if !self.caller.may_change(owner.as_deref()) {
             return Err(Error::Forbidden(
                 "Only the study's owner or an admin can do this.".to_owned(),
             ));
         }
-        Ok((
-            id,
-            trials
-                .into_iter()
-                .filter(|(_, score)| score.is_none())
-                .map(|(session, _)| session)
-                .collect(),
-        ))
+        let (_, trials) = self.scored(&id).await?;
+        Ok((id, trials))
     }
 
     async fn steer_trials(&self, trials: &[Listing], steer: &Steer) -> Result<()> {
@@ -111,8 +105,8 @@ impl Engine {
     }
 
     pub async fn stop_study(&self, name: &str) -> Result<StudyId> {
-        let (id, mut trials) = self.own_study(name).await?;
-        trials.retain(|trial| trial.state.is_active());
+        let (id, trials) = self.own_study(name).await?;
+        let mut trials: Vec<_> = unscored(trials).filter(|trial| trial.state.is_active()).collect();
         // Those that wait go first, so that none takes the place of one that has been stopped.
         trials.sort_by_key(|trial| trial.state == State::Running);
         self.steer_trials(&trials, &Steer::Stop).await?;
@@ -127,9 +121,9 @@ impl Engine {
         budget: Budget,
         placement: Placement,
     ) -> Result<StudyId> {
-        let (id, mut trials) = self.own_study(name).await?;
+        let (id, trials) = self.own_study(name).await?;
         self.store.set_study_budget(&id, Budget::checked(budget.usd, budget.tokens)?).await?;
-        trials.retain(|trial| !trial.state.is_active());
+        let trials: Vec<_> = unscored(trials).filter(|trial| !trial.state.is_active()).collect();
         let (resume, mut checked) =
             (Steer::Resume { note: None, changes: Changes::default() }, Vec::new());
         for trial in &trials {
@@ -150,8 +144,8 @@ impl Engine {
 
     /// Removes the study and its trials for good.
     pub async fn delete_study(&self, name: &str) -> Result<StudyId> {
-        let id = self.own_study(name).await?.0;
-        if self.scored_trials(&id).await?.iter().any(|(trial, _)| trial.state.is_active()) {
+        let (id, trials) = self.own_study(name).await?;
+        if trials.iter().any(|(trial, _)| trial.state.is_active()) {
             return Err(Error::Conflict("This study is running. Stop it first.".to_owned()));
         }
         self.store.delete_study(&id).await?;
@@ -170,7 +164,7 @@ impl Engine {
             }
         };
         let (_, trials) = self.own_study(study.as_str()).await?;
-        let runs = stream::iter(trials)
+        let runs = stream::iter(unscored(trials))
             .take_until(shutdown.cancelled())
             .map(run)
             .buffer_unordered(self.host.config.worker.sessions);
@@ -185,4 +179,8 @@ impl Engine {
 
 fn is_completed(session: &Listing) -> bool {
     matches!(session.state, State::Completed { .. })
+}
+
+fn unscored(trials: Vec<Standing>) -> impl Iterator<Item = Listing> {
+    trials.into_iter().filter(|(_, score)| score.is_none()).map(|(session, _)| session)
 }

@@ -83,7 +83,7 @@ impl Table {
         match self.transcript().state {
             State::Completed { ending, winner: Some(winner) } => format!("{ending} {winner}"),
             State::Completed { ending, .. } => ending.to_string(),
-            other => other.status().to_owned(),
+            other => other.status().to_string(),
         }
     }
 }

@@ -56,7 +56,7 @@ pub struct StudyListing {
 
 impl StudyListing {
     pub fn is_active(&self) -> bool {
-        matches!(self.status, Status::Queued | Status::Running | Status::Waiting)
+        self.status.is_active()
     }
 
     pub fn progress(&self) -> String {

@@ -85,7 +85,7 @@ pub fn server_sent(site: &Site, messages: impl Stream<Item = Event> + Send + 'st
     // Without this header, nginx holds messages back.
     (
         [("x-accel-buffering", "no")],
-        Sse::new(messages).keep_alive(KeepAlive::new().interval(app::HEARTBEAT)),
+        Sse::new(messages).keep_alive(KeepAlive::new().interval(protocol::api::HEARTBEAT)),
     )
         .into_response()
 }

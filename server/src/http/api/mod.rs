@@ -22,7 +22,8 @@ use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
 pub use self::events::server_sent;
-use super::{Site, assets};
+use super::Site;
+use crate::assets;
 
 #[derive(OpenApi)]
 #[openapi(

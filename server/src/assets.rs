@@ -34,7 +34,7 @@ pub async fn serve(Path((hash, name)): Path<(String, String)>, headers: HeaderMa
             include_bytes!(concat!(env!("OUT_DIR"), "/frontend.js")),
         ),
         "frontend_bg.wasm" => ("application/wasm", WASM),
-        "icon.svg" => ("image/svg+xml", include_bytes!("../../../style/icon.svg")),
+        "icon.svg" => ("image/svg+xml", include_bytes!("../../style/icon.svg")),
         _ => return StatusCode::NOT_FOUND.into_response(),
     };
     let accepted = headers

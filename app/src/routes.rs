@@ -1,0 +1,136 @@
+//! Which page stands at which address.
+
+use std::{collections::BTreeMap, pin::Pin};
+
+use axum::http::request::Parts;
+use leptos::{prelude::*, server::ServerActionError, tachys::reactive_graph::OwnedView};
+use leptos_meta::{Title, provide_meta_context};
+
+use crate::{
+    Erase, activity, archive, home,
+    island::Island,
+    masthead::Masthead,
+    measuring::{runners, study},
+    new_session,
+    page::{PageError, full_title},
+    parts::{Advice, escaped},
+    session::{self, changes, compare, fork},
+    settings, sign_in,
+};
+
+type Loading = Pin<Box<dyn Future<Output = Result<AnyView, PageError>> + Send>>;
+type Page = fn(Address) -> Loading;
+
+const PAGES: &[(&str, Page)] = &[
+    ("/", |_| live(home::start(), Island::Home)),
+    ("/new", |at| {
+        let sheet = new_session::load(at.get("demo").is_some(), at.get("preset"), at.get("topic"));
+        live(sheet, Island::New)
+    }),
+    ("/archive", |at| Box::pin(archive::page(at.query))),
+    ("/activity", |_| live(activity::load(), Island::Activity)),
+    ("/runners", |_| live(runners::load(), Island::Runners)),
+    ("/studies/{id}", |at| live(study::load(at.name), Island::Study)),
+    ("/settings", |at| Box::pin(settings::page(at.get("month"), at.number("before")))),
+    ("/sign-in", |at| Box::pin(sign_in::sign_in(at.get("next")))),
+    ("/welcome/{token}", |at| Box::pin(sign_in::welcome(at.name))),
+    ("/s/{id}", session_page),
+    ("/s/{id}/fork", |at| live(fork::load(at.name.clone(), at.number("turn")), Island::Fork)),
+    ("/s/{id}/changes", |at| Box::pin(changes::page(at.name))),
+    ("/s/{id}/compare", |at| Box::pin(compare::page(at.name))),
+    ("/shared/{id}", session_page),
+    ("/shared/{id}/changes", |at| Box::pin(changes::page(at.name))),
+];
+
+pub fn page_paths() -> impl Iterator<Item = &'static str> {
+    PAGES.iter().map(|(path, _)| *path)
+}
+
+fn session_page(at: Address) -> Loading {
+    live(session::load(at.name.clone(), at.number("comment")), Island::Session)
+}
+
+struct Address {
+    /// What stands in the path for its `{id}` or `{token}`.
+    name: String,
+    query: String,
+}
+
+impl Address {
+    fn get(&self, name: &str) -> Option<String> {
+        protocol::input::query::<BTreeMap<String, String>>(&self.query).ok()?.remove(name)
+    }
+
+    fn number<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
+        self.get(name)?.parse().ok()
+    }
+}
+
+/// If `path` fits `pattern`, the name in it.
+fn name_in(path: &str, pattern: &str) -> Option<String> {
+    let parts = |path| Vec::from_iter(str::trim_end_matches(path, '/').split('/'));
+    let (parts, expected, mut name) = (parts(path), parts(pattern), "");
+    for (part, expected) in parts.iter().zip(&expected) {
+        if expected.starts_with('{') {
+            name = part;
+        } else if part != expected {
+            return None;
+        }
+    }
+    let name = percent_encoding::percent_decode_str(name).decode_utf8_lossy();
+    (parts.len() == expected.len()).then(|| name.into_owned())
+}
+
+#[component]
+pub(crate) fn App() -> impl IntoView {
+    provide_meta_context();
+    let uri = with_context(|head: &Parts| head.uri.clone()).unwrap_or_default();
+    let found =
+        PAGES.iter().find_map(|(pattern, page)| Some((name_in(uri.path(), pattern)?, page)));
+    let loading = found.map(|(name, page)| {
+        let at = Address { name, query: uri.query().unwrap_or_default().to_owned() };
+        // A form that is posted with no script is sent back with these if it is refused.
+        if let (Some(path), Some(error)) = (at.get("__path"), at.get("__err")) {
+            provide_context(ServerActionError::new(&path, &error));
+        }
+        page(at)
+    });
+    let page = async move {
+        let page = match loading {
+            Some(loading) => loading.await,
+            None => Err(PageError::NotFound),
+        };
+        OwnedView::new(page.unwrap_or_else(trouble))
+    };
+    view! {
+        // Leptos writes a title as it is, and a session's may hold the closing tag.
+        <Title formatter=|page| escaped(&full_title(page)) />
+        <Masthead path=uri.path().to_owned() />
+        <main id="main" tabindex="-1">{Suspend::new(page)}</main>
+    }
+}
+
+fn live<T: From<D> + 'static, D>(
+    data: impl Future<Output = Result<D, PageError>> + Send + 'static,
+    island: fn(T) -> Island,
+) -> Loading {
+    Box::pin(async move { Ok(island(data.await?.into()).page()) })
+}
+
+fn trouble(error: PageError) -> AnyView {
+    crate::server::set_status(error.status());
+    let heading = match error.status() {
+        404 => "Not found",
+        401 | 403 => "This is not open to you",
+        _ => "This page cannot be shown",
+    };
+    view! {
+        <Title text=heading />
+        <section class="empty">
+            <h1>{heading}</h1>
+            <p><Advice text=error.to_string() /></p>
+            <a class="button" href="/">"Go to the first page"</a>
+        </section>
+    }
+    .erased()
+}
