@@ -18,7 +18,8 @@ RUSTC_WORKSPACE_WRAPPER=$PWD/scripts/fuzz.sh cargo build --locked --workspace --
 for target; do
   corpus=target/fuzz/$target
   mkdir -p "$corpus"
-  [ "$target" != streams ] || cp -f crates/agents/streams/*/*.jsonl "$corpus"
+  seeds=("crates/fuzz/inputs/$target")
+  [ "$target" != streams ] || seeds+=(crates/agents/streams)
   TARGET=$target target/debug/fuzz -max_total_time="$seconds" -max_len=8000 -timeout=10 -rss_limit_mb=1000 -verbosity=0 -print_final_stats=1 \
-    -artifact_prefix="target/fuzz/$target-" "$corpus" "crates/fuzz/inputs/$target"
+    -artifact_prefix="target/fuzz/$target-" "$corpus" "${seeds[@]}"
 done

@@ -60,6 +60,7 @@ fn play(transcript: &mut Transcript, replies: &[&str]) {
         let event = match modes::next(transcript) {
             Next::Speak(asks) => {
                 let ask = &asks[0];
+                assert!(transcript.all_turns().all(|(_, turn)| turn.number != ask.number));
                 modes::system(transcript, ask, &Default::default());
                 modes::message(transcript, ask, &mut Default::default());
                 Event::TurnFinished {

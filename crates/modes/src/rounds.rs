@@ -35,9 +35,14 @@ pub(crate) fn progress(transcript: &Transcript) -> Progress {
             if unguided && has_listener && !transcript.is_wrapping_up() {
                 return Progress::Wait;
             }
-            match ending {
-                Some(ending) => return over(ending),
-                None => asks = pending(transcript, round + 1),
+            if let Some(ending) = ending {
+                return over(ending);
+            }
+            // In an imported log, the rounds after the last turn's may have been taken already.
+            let mut later = (round + 1..=spec.rounds).map(|round| pending(transcript, round));
+            match later.find(|asks| !asks.is_empty()) {
+                Some(next) => asks = next,
+                None => return over(Ending::Rounds),
             }
         }
     }

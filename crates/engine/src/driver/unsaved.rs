@@ -41,13 +41,16 @@ impl Driver<'_> {
                 .ok()
                 .and_then(|bytes| serde_json::from_slice::<Turn>(&bytes).ok());
             let Next::Speak(asks) = modes::next(&self.log.transcript()) else { break };
-            let is_due = |turn: &Turn| {
-                asks.iter().any(|ask| {
-                    (ask.number, ask.round, &ask.seat.id) == (turn.number, turn.round, &turn.seat)
-                })
+            // Only its number tells one of a judge's two readings from the other.
+            let due = |turn: Turn| {
+                let ask = asks.iter().find(|ask| {
+                    (ask.round, &ask.seat.id) == (turn.round, &turn.seat)
+                        && (ask.number == turn.number || !turn.seat.is_judge())
+                })?;
+                Some(Box::new(Turn { number: ask.number, ..turn }))
             };
-            if let Some(turn) = turn.filter(is_due) {
-                self.log.append(vec![Event::TurnFinished { turn: Box::new(turn) }], &[]).await?;
+            if let Some(turn) = turn.and_then(due) {
+                self.log.append(vec![Event::TurnFinished { turn }], &[]).await?;
             }
         }
         let _ = fs::remove_dir_all(folder);
