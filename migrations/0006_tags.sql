@@ -1,2 +1,2 @@
--- The tags in use are counted without reading the sessions that have none.
+-- Tags are suggested without reading the sessions that have none.
 create index sessions_with_tags on sessions (position) where tags <> '{}';

@@ -38,7 +38,7 @@ async fn load(query: &str) -> Result<Shelf, PageError> {
         deleted: deleted.first().map(|pair| pair.trim_start_matches("deleted=").to_owned()),
         backends: engine.host().backend_names(),
         people: engine.names().await?,
-        tags: engine.tags().await?,
+        tags: engine.recent_tags().await?,
         filter,
     })
 }
@@ -86,8 +86,7 @@ fn filters(Shelf { filter, backends, people, tags, .. }: &Shelf) -> AnyView {
     let day = |name: &'static str, label: &'static str, day: Option<jiff::civil::Date>| {
         view! { <label class="field"><span>{label}</span><input type="date" name=name value=day.map(|day| day.to_string()) /></label> }
     };
-    let is_narrowed =
-        Filter { q: None, cursor: None, limit: None, ..filter.clone() } != Filter::default();
+    let is_narrowed = filter.is_narrowed();
     view! {
         <form class="filters" action="/archive" role="search" aria-label="The archive">
             <div class="ask">
@@ -101,7 +100,8 @@ fn filters(Shelf { filter, backends, people, tags, .. }: &Shelf) -> AnyView {
                     {choice("status", "Status", filter.status.map(|status| status.to_string()), Status::ALL.iter().map(Status::to_string).collect())}
                     {choice("backend", "Backend", filter.backend.clone(), backends.clone())}
                     {choice("person", "Person", filter.person.clone(), people.clone())}
-                    {choice("tag", "Tag", filter.tag.clone(), tags.clone())}
+                    <label class="field"><span>"Tag"</span><input name="tag" list="tags" value=filter.tag.clone() placeholder="Any" autocomplete="off" /></label>
+                    <datalist id="tags">{options("", tags.iter().map(plainly))}</datalist>
                     {day("from", "From", filter.from)}
                     {day("to", "To", filter.to)}
                     <div class="actions wide">

@@ -103,6 +103,11 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// By anything but words.
+    pub fn is_narrowed(&self) -> bool {
+        Self { q: None, cursor: None, limit: None, ..self.clone() } != Self::default()
+    }
+
     pub const MOST: u32 = 200;
 }
 

@@ -185,11 +185,14 @@ impl Store {
         Ok(session_ids(query.build_query_scalar().fetch_all(&self.pool).await?))
     }
 
-    /// The tags in use, the most used first.
-    pub async fn tags(&self, viewer: Viewer) -> Result<Vec<String>> {
-        let mut query = Query::new("select tag from sessions s, unnest(s.tags) tag where");
+    /// Those of the newest sessions that have any, the most used first.
+    pub async fn recent_tags(&self, viewer: Viewer) -> Result<Vec<String>> {
+        let mut query = Query::new("select tag from (select tags from sessions s where");
         viewer.narrow(&mut query, &Filter::default());
-        query.push(" and s.tags <> '{}' group by tag order by count(*) desc, tag limit 100");
+        query.push(
+            " and s.tags <> '{}' order by s.position desc limit 250) newest, unnest(tags) tag
+             group by tag order by count(*) desc, tag limit 100",
+        );
         Ok(query.build_query_scalar().fetch_all(&self.pool).await?)
     }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 use sqlx::{AssertSqlSafe, Executor};
 use testkit::{Server, World};
 
-use crate::{millis, quantile, world};
+use crate::{median, millis, quantile, world};
 
 const VOCABULARY: usize = 50_000;
 const SENTENCES: usize = 100_000;
@@ -50,10 +50,11 @@ async fn grow(world: &World, model: &str, from: usize, to: usize) {
 fn measure(server: &Server, sessions: usize) {
     let mut random = fastrand::Rng::with_seed(1);
     let mut p95 = |name: &str, path: &dyn Fn(&mut fastrand::Rng) -> String| {
-        let times = (0..REQUESTS)
-            .map(|_| path(&mut random))
-            .map(|path| millis(|| server.get(&path).is(200)));
-        println!("{sessions} sessions, {name}: p95 {:.1} ms", quantile(times.collect(), 0.95));
+        let run = || {
+            let paths = (0..REQUESTS).map(|_| path(&mut random));
+            quantile(paths.map(|path| millis(|| server.get(&path).is(200))).collect(), 0.95)
+        };
+        println!("{sessions} sessions, {name}: p95 {:.1} ms", median(3, run));
     };
     let id =
         |random: &mut fastrand::Rng| format!("20250101000000-{:06}", random.usize(1..=sessions));

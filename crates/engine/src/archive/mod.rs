@@ -70,8 +70,8 @@ impl Engine {
         Ok(self.store.similar(topic, SUGGESTIONS, self.viewer()?).await?)
     }
 
-    pub async fn tags(&self) -> Result<Vec<String>> {
-        Ok(self.store.tags(self.viewer()?).await?)
+    pub async fn recent_tags(&self) -> Result<Vec<String>> {
+        Ok(self.store.recent_tags(self.viewer()?).await?)
     }
 
     /// A star is its giver's own, so anyone who can read a session may give one.

@@ -9,8 +9,8 @@ use super::query::{Terms, any_of};
 use crate::{Result, Viewer, listings::Query};
 
 const BATCH: i64 = 1_000;
-/// Phrases and exclusions are checked passage by passage, and few may pass. Their batch ends at
-/// this many, once it has come `FAR` back.
+/// Phrases, exclusions and filters are checked passage by passage, and few may pass. Their batch
+/// ends at this many, once it has come `FAR` back.
 const SHORT_BATCH: i64 = 50;
 const FAR: i64 = 32_000;
 const FIRST_WIDTH: i64 = 4_000;
@@ -56,6 +56,7 @@ impl Sweep<'_> {
 
     pub async fn next_batch(&mut self) -> Result<Vec<Hit>> {
         let (mut hits, mut width, start) = (Vec::new(), FIRST_WIDTH, self.below);
+        let is_costly = self.search.terms.is_costly() || self.search.filter.is_narrowed();
         while !self.is_done() {
             let found = self.window(width, BATCH - hits.len() as i64).await?;
             let count = found.len() as i64;
@@ -64,7 +65,7 @@ impl Sweep<'_> {
                 Some(last) => last.position,
                 None => self.below - width,
             };
-            let is_short = start - self.below >= FAR && self.search.terms.is_costly();
+            let is_short = start - self.below >= FAR && is_costly;
             let missing = if is_short { SHORT_BATCH } else { BATCH } - hits.len() as i64;
             if missing <= 0 {
                 break;
