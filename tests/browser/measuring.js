@@ -16,6 +16,8 @@ await journey(async (page) => {
   await inspect(page, "runners");
   await page.locator("details[open]").getByRole("button").click();
   await sees(page, "removed");
+  await page.locator("summary", { hasText: "demo" }).waitFor({ state: "detached" });
+  assert.equal(await page.locator("details[open]").count(), 0);
 
   await page.getByRole("link", { name: "4 questions, 2 seats, 2 rounds" }).click();
   await sees(page, "The budget is spent");

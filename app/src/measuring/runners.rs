@@ -120,7 +120,7 @@ fn row(
 }
 
 fn adding(proposes: bool, action: ServerAction<ManageRunners>) -> AnyView {
-    let efforts = [(String::new(), "Leave as it is".to_owned())]
+    let efforts = [(String::new(), "Unchanged".to_owned())]
         .into_iter()
         .chain(Effort::ALL.iter().map(plainly));
     let runtime = |runtime: &Runtime| {

@@ -198,7 +198,7 @@ fn a_thousand_watchers() {
 #[test]
 fn a_watcher_that_stops_reading() {
     world(|world| {
-        for stalled in [0, 10] {
+        let run = |stalled: usize| {
             let ((server, clients), gate) = (serve(&world), Gate::default());
             let path = start(
                 &world,
@@ -218,12 +218,18 @@ fn a_watcher_that_stops_reading() {
             gate.open();
             std::thread::sleep(Duration::from_secs(19));
             let memory = megabytes(server.process.id(), "VmRSS");
-            println!(
-                "a 12 MB turn with {stalled} watchers that do not read: {memory:.0} MB; a reader's p99 {:.0} ms",
-                p99(&[clients.block_on(reader).unwrap()])
-            );
+            let delay = p99(&[clients.block_on(reader).unwrap()]);
             server.process.signal(testkit::Signal::TERM);
             server.process.finish();
+            [memory, delay]
+        };
+        let runs = [(); 5].map(|()| [run(0), run(10)]);
+        for (side, stalled) in [0, 10].into_iter().enumerate() {
+            let [memory, delay] = [0, 1]
+                .map(|figure| quantile(runs.iter().map(|run| run[side][figure]).collect(), 0.5));
+            println!(
+                "a 12 MB turn with {stalled} watchers that do not read: {memory:.0} MB; a reader's p99 {delay:.0} ms"
+            );
         }
     });
 }
