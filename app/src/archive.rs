@@ -62,14 +62,14 @@ pub(crate) async fn page(query: String) -> Result<AnyView, PageError> {
         ("Trash", "/archive?trash=true")
     };
     Ok(view! {
-            <Title text=heading />
-            <header class="page-heading"><h1>{heading}</h1> {visitor().may_write.then(|| view! { <a href=address>{other}</a> })}</header>
-            {undo}
-            <Refusal outcome=action.value() />
-            {(!in_trash).then(|| filters(&shelf))}
-            {results(shelf, action)}
-        }
-        .erased())
+        <Title text=heading />
+        <header class="page-heading"><h1>{heading}</h1> {visitor().may_write.then(|| view! { <a href=address>{other}</a> })}</header>
+        {undo}
+        <Refusal outcome=action.value() />
+        {(!in_trash).then(|| filters(&shelf))}
+        {results(shelf, action)}
+    }
+    .erased())
 }
 
 fn filters(Shelf { filter, backends, people, tags, .. }: &Shelf) -> AnyView {

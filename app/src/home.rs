@@ -86,13 +86,13 @@ pub(crate) fn view(Start { overview, importable }: Start) -> AnyView {
         }
     };
     view! {
-            {offer}
-            {move || match is_empty.get() {
-                true => view! { <Welcome /> }.erased(),
-                false => view! { <h1>"Sessions"</h1> <Ask /> {lists} <p><a href="/archive">"Search the whole archive"</a></p> }.erased(),
-            }}
-        }
-        .erased()
+        {offer}
+        {move || match is_empty.get() {
+            true => view! { <Welcome /> }.erased(),
+            false => view! { <h1>"Sessions"</h1> <Ask /> {lists} <p><a href="/archive">"Search the whole archive"</a></p> }.erased(),
+        }}
+    }
+    .erased()
 }
 
 #[component]

@@ -72,22 +72,22 @@ pub fn view(first: Results) -> AnyView {
         })
     };
     view! {
-            <div class="side-by-side study">
-                <header class="heading">
-                    <p class="label">
-                        <span>{format!("{} · ", listing.kind)} <When at=listing.created_at /></span>
-                        <span class=move || format!("status {}", status.get())>{move || status.get().as_str()}</span>
-                    </p>
-                    <h1 dir="auto">{listing.title.clone()}</h1>
-                    <p class="faint">{standing}</p>
-                    <p class="actions"><a href=format!("{export}csv") download="">"Export CSV"</a> <a href=format!("{export}json") download="">"Export JSON"</a></p>
-                </header>
-                {move || latest.read().study.why.clone().map(|text| view! { <p class="callout"><Advice text /></p> })}
-                {may_change.then(|| steering(listing.id.to_string(), status))}
-                {move || results(&latest.read().study)}
-            </div>
-        }
-        .erased()
+        <div class="side-by-side study">
+            <header class="heading">
+                <p class="label">
+                    <span>{format!("{} · ", listing.kind)} <When at=listing.created_at /></span>
+                    <span class=move || format!("status {}", status.get())>{move || status.get().as_str()}</span>
+                </p>
+                <h1 dir="auto">{listing.title.clone()}</h1>
+                <p class="faint">{standing}</p>
+                <p class="actions"><a href=format!("{export}csv") download="">"Export CSV"</a> <a href=format!("{export}json") download="">"Export JSON"</a></p>
+            </header>
+            {move || latest.read().study.why.clone().map(|text| view! { <p class="callout"><Advice text /></p> })}
+            {may_change.then(|| steering(listing.id.to_string(), status))}
+            {move || results(&latest.read().study)}
+        </div>
+    }
+    .erased()
 }
 
 fn steering(id: String, status: Memo<Status>) -> AnyView {

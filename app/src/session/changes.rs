@@ -71,15 +71,15 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
     }
     let topic = protocol::text::headline(&transcript.spec.topic, 160);
     Ok(view! {
-            <Title text="Changes" />
-            <div class="side-by-side">
-                <p><a href=page_of(&id, &name) dir="auto">{topic}</a></p>
-                <h1>"What each draft changed"</h1>
-                {revisions.is_empty().then(|| view! { <p class="faint">"There is no second draft to compare."</p> })}
-                {revisions.into_iter().map(revision).collect_view()}
-            </div>
-        }
-        .erased())
+        <Title text="Changes" />
+        <div class="side-by-side">
+            <p><a href=page_of(&id, &name) dir="auto">{topic}</a></p>
+            <h1>"What each draft changed"</h1>
+            {revisions.is_empty().then(|| view! { <p class="faint">"There is no second draft to compare."</p> })}
+            {revisions.into_iter().map(revision).collect_view()}
+        </div>
+    }
+    .erased())
 }
 
 fn revision(Revision { round, criticism, pieces }: Revision) -> AnyView {

@@ -68,13 +68,13 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
         view! { <h2 class="label round">{heading}</h2> <div class="pair">{sides.iter().map(side).collect_view()}</div> }
     };
     Ok(view! {
-            <Title text="A fork and its original" />
-            <div class="side-by-side">
-                <h1 dir="auto">{topic}</h1>
-                <p class="faint">{format!("The fork and its original are the same up to turn {shared}.")}</p>
-                {sides.iter().any(|(.., verdict)| verdict.is_some()).then(|| pair(None))}
-                {rounds.into_iter().map(|round| pair(Some(round))).collect_view()}
-            </div>
-        }
-        .erased())
+        <Title text="A fork and its original" />
+        <div class="side-by-side">
+            <h1 dir="auto">{topic}</h1>
+            <p class="faint">{format!("The fork and its original are the same up to turn {shared}.")}</p>
+            {sides.iter().any(|(.., verdict)| verdict.is_some()).then(|| pair(None))}
+            {rounds.into_iter().map(|round| pair(Some(round))).collect_view()}
+        </div>
+    }
+    .erased())
 }

@@ -34,25 +34,26 @@ pub async fn load(name: String, turn: Option<u32>) -> Result<Parting, crate::pag
 pub fn view(Parting { id, spec, turn, citation }: Parting) -> AnyView {
     let action = ServerAction::<SteerSession>::new();
     view! {
-            <h1>"Fork a session"</h1>
-            <p>
-                "A new session starts from " <a href=format!("/s/{id}")>{headline(&spec.topic, 120)}</a>
-                {format!(" as it stood after {citation}. The original stays as it is.")}
-            </p>
-            <ActionForm action attr:class="new">
-                <input type="hidden" name="order[id]" value=id />
-                <input type="hidden" name="order[turn]" value=turn />
-                <label class="field wide">
-                    <span>"A note that the seats see next"</span>
-                    <textarea name="order[text]" rows="3"></textarea>
-                </label>
-                <ChangeFields spec />
-                <label class="field">
-                    <span>"More rounds"</span>
-                    <input name="order[rounds]" inputmode="numeric" placeholder="those that were left, or 1" />
-                </label>
-                <Refusal outcome=action.value() />
-                <button class="button primary" name="order[action]" value="fork">"Fork"</button>
-            </ActionForm>
-        }.erased()
+        <h1>"Fork a session"</h1>
+        <p>
+            "A new session starts from " <a href=format!("/s/{id}")>{headline(&spec.topic, 120)}</a>
+            {format!(" as it stood after {citation}. The original stays as it is.")}
+        </p>
+        <ActionForm action attr:class="new">
+            <input type="hidden" name="order[id]" value=id />
+            <input type="hidden" name="order[turn]" value=turn />
+            <label class="field wide">
+                <span>"A note that the seats see next"</span>
+                <textarea name="order[text]" rows="3"></textarea>
+            </label>
+            <ChangeFields spec />
+            <label class="field">
+                <span>"More rounds"</span>
+                <input name="order[rounds]" inputmode="numeric" placeholder="those that were left, or 1" />
+            </label>
+            <Refusal outcome=action.value() />
+            <button class="button primary" name="order[action]" value="fork">"Fork"</button>
+        </ActionForm>
+    }
+    .erased()
 }
