@@ -54,11 +54,12 @@ struct Address {
     /// What stands in the path for its `{id}` or `{token}`.
     name: String,
     query: String,
+    parameters: BTreeMap<String, String>,
 }
 
 impl Address {
     fn get(&self, name: &str) -> Option<String> {
-        protocol::input::query::<BTreeMap<String, String>>(&self.query).ok()?.remove(name)
+        self.parameters.get(name).cloned()
     }
 
     fn number<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
@@ -88,7 +89,9 @@ pub(crate) fn App() -> impl IntoView {
     let found =
         PAGES.iter().find_map(|(pattern, page)| Some((name_in(uri.path(), pattern)?, page)));
     let loading = found.map(|(name, page)| {
-        let at = Address { name, query: uri.query().unwrap_or_default().to_owned() };
+        let query = uri.query().unwrap_or_default().to_owned();
+        let parameters = protocol::input::query(&query).unwrap_or_default();
+        let at = Address { name, query, parameters };
         // A form that is posted with no script is sent back with these if it is refused.
         if let (Some(path), Some(error)) = (at.get("__path"), at.get("__err")) {
             provide_context(ServerActionError::new(&path, &error));

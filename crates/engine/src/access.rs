@@ -65,7 +65,7 @@ impl Caller {
         }
     }
 
-    /// Whether they may steer, refile, share and delete the session.
+    /// Whether they may steer, refile, share and delete what `owner` owns.
     pub fn may_change(&self, owner: Option<&str>) -> bool {
         self.may_write() && (self.is_admin() || self.is(owner))
     }

@@ -58,17 +58,8 @@ pub fn next(transcript: &Transcript) -> Next {
     }
 }
 
-/// The first turn that will be asked for once `speaking` are taken, if its seat is `wanted` and none
-/// of them ends the argument.
-pub fn likely_next(
-    transcript: &Transcript,
-    speaking: &[Ask],
-    wanted: impl Fn(&Seat) -> bool,
-) -> Option<Ask> {
-    // Looking ahead copies the transcript.
-    if !transcript.spec.seats.iter().any(&wanted) {
-        return None;
-    }
+/// The first turn that will be asked for once `speaking` are taken, unless one of them ends the argument.
+pub fn likely_next(transcript: &Transcript, speaking: &[Ask]) -> Option<Ask> {
     let mut ahead = transcript.clone();
     for Ask { number, round, seat, .. } in
         speaking.iter().filter(|ask| !transcript.spoke(&ask.seat.id, ask.round))
@@ -77,8 +68,7 @@ pub fn likely_next(
             Event::TurnFinished { turn: Box::new(Turn::new(*number, *round, seat, String::new())) };
         ahead.apply(Recorded { seq: ahead.seq + 1, at: ahead.created_at, event });
     }
-    let Next::Speak(asks) = next(&ahead) else { return None };
-    asks.into_iter().next().filter(|ask| wanted(&ask.seat))
+    if let Next::Speak(asks) = next(&ahead) { asks.into_iter().next() } else { None }
 }
 
 /// Whether any seat but the judge has a turn left to take.

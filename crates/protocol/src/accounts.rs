@@ -61,7 +61,7 @@ pub struct Token {
 }
 
 /// What a link that sets a password is for.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Welcome {
     FirstAdmin,
     Invitation { role: AccountRole },

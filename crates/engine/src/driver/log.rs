@@ -112,6 +112,10 @@ impl Log {
         self.claim.holder
     }
 
+    pub fn is_trial(&self) -> bool {
+        self.claim.is_trial
+    }
+
     /// Holding this across a write makes the next change copy the whole transcript.
     pub fn transcript(&self) -> Arc<Transcript> {
         self.transcript.borrow().clone()

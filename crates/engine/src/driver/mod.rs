@@ -37,7 +37,6 @@ use crate::{Claim, Engine, Error, Result};
 struct Driver<'a> {
     engine: &'a Engine,
     log: Log,
-    is_trial: bool,
     /// Made when the first turn needs them.
     workspaces: OnceCell<Workspaces>,
     /// Rings while a model is answering.
@@ -58,15 +57,9 @@ impl Engine {
         let span = tracing::info_span!("session", session = %claim.id, claim = claim.number);
         let drive = async {
             tracing::info!("running");
-            let is_trial = claim.is_trial;
             let log = Log::open(self, claim, shutdown).await?;
-            let driver = Driver {
-                engine: self,
-                log,
-                is_trial,
-                workspaces: OnceCell::new(),
-                answering: Notify::new(),
-            };
+            let driver =
+                Driver { engine: self, log, workspaces: OnceCell::new(), answering: Notify::new() };
             let outcome = tokio::select! {
                 outcome = driver.run() => outcome,
                 never = driver.log.keep_up() => match never {},
@@ -141,7 +134,8 @@ impl Driver<'_> {
         if self.engine.store.is_capped(Some(&transcript.id), None).await.unwrap_or(false) {
             return paused(Pause::Cap);
         }
-        if self.is_trial && self.engine.store.is_study_spent(&transcript.id).await.unwrap_or(false)
+        if self.log.is_trial()
+            && self.engine.store.is_study_spent(&transcript.id).await.unwrap_or(false)
         {
             return paused(Pause::Budget);
         }

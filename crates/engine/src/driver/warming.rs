@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use modes::{Ask, Next};
-use protocol::Seat;
 use tokio_util::sync::CancellationToken;
 
 use super::Driver;
@@ -24,10 +23,9 @@ impl Driver<'_> {
         };
         finished.run_until_cancelled(under_way).await?;
         let (host, key) = (&self.engine.host, self.log.key());
-        let is_cold = |seat: &Seat| {
-            speaking.iter().all(|ask| ask.seat.id != seat.id) && !host.seats.has(&key, &seat.id)
-        };
-        let next = modes::likely_next(&self.log.transcript(), speaking, is_cold)?;
+        let is_speaking = |next: &Ask| speaking.iter().any(|ask| ask.seat.id == next.seat.id);
+        let next = modes::likely_next(&self.log.transcript(), speaking)
+            .filter(|next| !is_speaking(next) && !host.seats.has(&key, &next.seat.id))?;
         // Starting could renew a login under another seat's feet.
         if host
             .backends
