@@ -28,8 +28,9 @@ pub(crate) fn failure_of(refusal: &Refusal) -> Failure {
     failure.until(retry_at)
 }
 
-/// Reads an error body as OpenAI, Anthropic, Ollama, llama.cpp, vLLM and OpenRouter write it.
+/// Reads an error body as OpenAI, Anthropic, Gemini, Ollama, llama.cpp, vLLM and OpenRouter write it.
 pub(crate) fn failure_in(body: &Value, status: u64) -> Failure {
+    let body = body.get(0).unwrap_or(body);
     let error = body.get("error").unwrap_or(body);
     let message = error
         .as_str()
@@ -51,11 +52,17 @@ pub(crate) fn failure_in(body: &Value, status: u64) -> Failure {
             "content_filter" => Some(FailureKind::Refusal),
             _ => None,
         });
-    // Several servers give an overflow no code, only a 400 and this wording in the error.
-    let overflows = status == 400
-        && ["context length", "context size", "context window"]
-            .iter()
-            .any(|words| message.contains(words));
+    // Several servers give an overflow no code, only this wording in the error. Inside a stream it counts as a 500.
+    let overflows = [400, 500].contains(&status)
+        && [
+            "context length",
+            "context size",
+            "context window",
+            "prompt length",
+            "input token count",
+        ]
+        .iter()
+        .any(|words| message.to_lowercase().contains(words));
     let kind = by_code.unwrap_or(if overflows {
         FailureKind::ContextOverflow
     } else {
@@ -116,6 +123,16 @@ mod tests {
             (
                 400,
                 r#"{"message":"This model's maximum context length is 4096"}"#,
+                FailureKind::ContextOverflow,
+            ),
+            (
+                400,
+                r#"[{"error":{"code":400,"message":"The input token count (9) exceeds the maximum"}}]"#,
+                FailureKind::ContextOverflow,
+            ),
+            (
+                500,
+                r#"{"error":{"message":"Context size has been exceeded."}}"#,
                 FailureKind::ContextOverflow,
             ),
             (404, r#"{"error":"model 'x' not found"}"#, FailureKind::UnknownModel),

@@ -1,7 +1,11 @@
 //! The shell that a chat model is given. It lives as long as the conversation, so a server that
 //! one command starts is still there for the next.
 
-use std::{io, path::Path};
+use std::{
+    io,
+    path::Path,
+    time::{Duration, Instant},
+};
 
 use protocol::{Failure, text::abridge};
 use serde_json::{Value, json};
@@ -14,7 +18,7 @@ use crate::{
 
 const OUTPUT_BYTES: usize = 16_000;
 /// A command that never ends costs the model one result, and not its turn.
-const COMMAND_SECONDS: u32 = 300;
+const COMMAND_SECONDS: u64 = 300;
 
 pub(crate) struct ShellTool(Running);
 
@@ -34,9 +38,23 @@ pub async fn run_check(
         Ok(prepared)
     };
     let mut shell = ShellTool::start_in(prepare.await, setup).await?;
-    let ran = shell.run(&format!("exec <\"$MODELRUNNER_OUTPUT\"\n{command}")).await;
+    let command = format!("exec <\"$MODELRUNNER_OUTPUT\"\n{command}");
+    // For systems that lack `timeout`. A turn has a deadline of its own.
+    let ran =
+        tokio::time::timeout(Duration::from_secs(COMMAND_SECONDS + 10), shell.run(&command)).await;
     shell.close().await;
-    ran.map(|(output, failed)| (output, !failed))
+    let (output, failed) = ran.unwrap_or_else(|_| Ok((ending("", COMMAND_SECONDS), true)))?;
+    Ok((output, !failed))
+}
+
+/// The last line of a failed command's output.
+fn ending(status: &str, seconds: u64) -> String {
+    match seconds {
+        COMMAND_SECONDS.. => {
+            format!("[ended at the limit of {COMMAND_SECONDS} seconds for a command]")
+        }
+        _ => format!("[exit status {status}]"),
+    }
 }
 
 impl ShellTool {
@@ -76,6 +94,7 @@ impl ShellTool {
             head = OUTPUT_BYTES * 3 / 4 - 100,
             tail = OUTPUT_BYTES / 4,
         );
+        let began = Instant::now();
         self.0.send(script).await;
         let mut output = String::new();
         loop {
@@ -85,11 +104,12 @@ impl ShellTool {
             match (line.strip_prefix('|'), line.strip_prefix("status ")) {
                 (Some(text), _) => output.extend([text, "\n"]),
                 (_, Some(status)) => {
+                    // Bytes that were not text have grown on the way here.
                     let output = abridge(output.trim_end(), OUTPUT_BYTES);
                     return Ok(if status == "0" {
                         (output, false)
                     } else {
-                        (format!("{output}\n[exit status {status}]"), true)
+                        (format!("{output}\n{}", ending(status, began.elapsed().as_secs())), true)
                     });
                 }
                 _ => {}

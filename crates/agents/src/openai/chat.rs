@@ -8,7 +8,7 @@ use tokio_util::io::StreamReader;
 
 use super::{
     Endpoint,
-    reader::{Answer, ToolCall},
+    reader::{Answer, ToolCall, split_thinking},
 };
 use crate::{
     Conversation, Environment, Outcome, Prompt, Setup, Signal, Signals,
@@ -69,6 +69,11 @@ impl Chat {
             let asked = self.ask(with_tools, &mut answer, reading).await;
             answer.add_usage_to(usage);
             asked?;
+            let whole = reading.shown().to_owned();
+            if let Some((thought, reply)) = split_thinking(&whole) {
+                reading.thinking(thought);
+                reading.settle(reply);
+            }
             let mut message = json!({"role": "assistant", "content": reading.shown()});
             let shell = self
                 .shell
@@ -149,19 +154,9 @@ impl Conversation for Chat {
     async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> Outcome {
         self.messages.push(json!({"role": "user", "content": prompt.text}));
         let (mut reading, mut usage) = (Reading::new(signals), Usage::default());
-        let result = match self.converse(&mut reading, &mut usage).await {
-            Ok(answer) => {
-                // Servers with no parser for it leave a model's thinking at the start of its reply.
-                let shown = reading.shown().trim_start().to_owned();
-                if let Some(rest) = shown.strip_prefix("<think>") {
-                    let (thought, reply) = rest.split_once("</think>").unwrap_or((rest, ""));
-                    reading.thinking(thought.trim());
-                    reading.settle(reply.trim_start());
-                }
-                reading.finish(answer.model, answer.cut, usage).result
-            }
-            Err(failure) => Err(failure),
-        };
+        let answer = self.converse(&mut reading, &mut usage).await;
+        let result =
+            answer.and_then(|answer| reading.finish(answer.model, answer.cut, usage).result);
         Outcome { result, usage }.explained(&self.name, &self.endpoint.sign_in())
     }
 

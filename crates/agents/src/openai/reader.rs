@@ -38,8 +38,12 @@ impl ToolCall {
         Some(arguments["command"].as_str()?.to_owned())
     }
 
+    /// Servers refuse a history in which a call's arguments are not an object.
     pub fn to_json(&self) -> Value {
-        json!({"id": self.id, "type": "function", "function": {"name": self.name, "arguments": self.arguments}})
+        let is_sound =
+            serde_json::from_str(&self.arguments).is_ok_and(|all: Value| all.is_object());
+        let arguments = if is_sound { &self.arguments } else { "{}" };
+        json!({"id": self.id, "type": "function", "function": {"name": self.name, "arguments": arguments}})
     }
 }
 
@@ -120,9 +124,43 @@ impl Answer {
     }
 }
 
+/// The thinking that a server with no parser for it leaves at the start of a reply, and the rest.
+/// Some templates write the opening tag themselves, so that only the closing one arrives.
+pub(super) fn split_thinking(text: &str) -> Option<(&str, &str)> {
+    let (thought, reply) = match text.trim_start().strip_prefix("<think>") {
+        Some(rest) => rest.split_once("</think>").unwrap_or((rest, "")),
+        None => text.split_once("\n</think>\n").filter(|(before, _)| {
+            !before.contains("<think>") && before.matches("```").count().is_multiple_of(2)
+        })?,
+    };
+    Some((thought.trim(), reply.trim_start()))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn broken_arguments_are_not_sent_back() {
+        for (arguments, sent) in
+            [(r#"{"command": "ls"#, "{}"), ("[]", "{}"), (r#"{"a": 1}"#, r#"{"a": 1}"#)]
+        {
+            let call = ToolCall { arguments: arguments.to_owned(), ..ToolCall::default() };
+            assert_eq!(call.to_json()["function"]["arguments"], sent);
+        }
+    }
+
+    #[test]
+    fn thinking_is_found_with_or_without_its_opening_tag() {
+        assert_eq!(split_thinking(" <think>Hm.</think> Yes."), Some(("Hm.", "Yes.")));
+        assert_eq!(split_thinking("<think>Hm."), Some(("Hm.", "")));
+        assert_eq!(split_thinking("Hm.\n</think>\n\nYes."), Some(("Hm.", "Yes.")));
+        for reply in
+            ["It ends in </think>.", "So:\n```\n</think>\n```", "So:\n<think>\n</think>\nYes."]
+        {
+            assert_eq!(split_thinking(reply), None, "{reply}");
+        }
+    }
 
     #[test]
     fn calls_stay_apart_however_a_server_numbers_them() {
