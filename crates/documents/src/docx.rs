@@ -19,10 +19,11 @@ pub(crate) fn text(bytes: &[u8], most_bytes: usize) -> Result<String, String> {
     let main =
         main.ok_or("is an archive but not a Word document. Export it as text, PDF or docx.")?;
     let mut text = String::new();
-    for name in
-        ["word/header1.xml", "word/header2.xml", main, "word/footnotes.xml", "word/endnotes.xml"]
-    {
-        if let Ok(part) = archive.by_name(name) {
+    // A section has one of each for odd, even and first pages.
+    let margins = |kind: &str| [1, 2, 3].map(|number| format!("word/{kind}{number}.xml"));
+    let body = [main, "word/footnotes.xml", "word/endnotes.xml"].map(str::to_owned);
+    for name in [margins("header"), body, margins("footer")].concat() {
+        if let Ok(part) = archive.by_name(&name) {
             if part.size() > XML_BYTES {
                 return Err("is a docx file that unpacks to more than 100 MB.".to_owned());
             }
@@ -36,6 +37,8 @@ fn read_part(xml: impl Read, text: &mut String, most_bytes: usize) -> Option<()>
     let mut reader = Reader::from_reader(BufReader::new(xml));
     let (mut buffer, mut skipped) = (Vec::new(), Vec::new());
     let (mut in_text, mut cells) = (false, 0u32);
+    // Whether this run of text is a superscript, and whether the last one was.
+    let (mut is_raised, mut was_raised) = (false, false);
     while text.len() <= most_bytes {
         buffer.clear();
         match reader.read_event_into(&mut buffer).ok()? {
@@ -48,6 +51,10 @@ fn read_part(xml: impl Read, text: &mut String, most_bytes: usize) -> Option<()>
                     reader.read_to_end_into(tag.name(), &mut skipped).ok()?;
                 }
                 "numPr" => text.push_str("- "),
+                "r" => is_raised = false,
+                "num" => text.push('('),
+                "den" => text.push_str("/("),
+                "sup" => text.push_str("^("),
                 _ => {}
             },
             Event::Empty(tag) => match tag.local_name().as_ref() {
@@ -55,10 +62,12 @@ fn read_part(xml: impl Read, text: &mut String, most_bytes: usize) -> Option<()>
                 "br" | "cr" | "p" if cells == 0 => text.push('\n'),
                 "br" | "cr" => text.push(' '),
                 "noBreakHyphen" => text.push('-'),
+                "vertAlign" => is_raised = tag.attributes_raw().contains("superscript"),
                 _ => {}
             },
             Event::End(tag) => match tag.local_name().as_ref() {
                 "t" => in_text = false,
+                "num" | "den" | "sup" => text.push(')'),
                 "p" if cells > 0 => text.push(' '),
                 "p" | "tr" => text.push('\n'),
                 "tc" => {
@@ -67,7 +76,12 @@ fn read_part(xml: impl Read, text: &mut String, most_bytes: usize) -> Option<()>
                 }
                 _ => {}
             },
-            Event::Text(words) if in_text => text.push_str(&words),
+            Event::Text(words) if in_text => {
+                let is_figure = words.starts_with(|c: char| c.is_ascii_digit() || "-−".contains(c));
+                text.extend((is_raised && !was_raised && is_figure).then_some('^'));
+                text.push_str(&words);
+                was_raised = is_raised;
+            }
             Event::GeneralRef(name) if in_text => match name.resolve_char_ref().ok()? {
                 Some(character) => text.push(character),
                 None => text.push_str(resolve_predefined_entity(&name)?),
@@ -105,6 +119,29 @@ mod tests {
                     <w:tbl><w:tr><w:tc><w:p><w:r><w:t>a</w:t></w:r></w:p></w:tc>\
                     <w:tc><w:p><w:r><w:t>b</w:t></w:r></w:p></w:tc></w:tr></w:tbl>";
         assert_eq!(read(&docx("word/document.xml", body)).unwrap(), "R&D café\tnew\na | b |");
+    }
+
+    #[test]
+    fn powers_and_fractions_keep_their_value() {
+        let run = |text: &str| format!("<w:r><w:t>{text}</w:t></w:r>");
+        let raised = |text: &str| {
+            run(text).replace("<w:t>", r#"<w:rPr><w:vertAlign w:val="superscript"/></w:rPr><w:t>"#)
+        };
+        let fraction = format!("<m:f><m:num>{}</m:num><m:den>{}</m:den></m:f>", run("1"), run("2"));
+        let body = [
+            run("10"),
+            raised("1"),
+            raised("2"),
+            run(" by the 1"),
+            raised("st"),
+            run(", or "),
+            fraction,
+        ]
+        .concat();
+        assert_eq!(
+            read(&docx("word/document.xml", &body)).unwrap(),
+            "10^12 by the 1st, or (1)/(2)"
+        );
     }
 
     #[test]
