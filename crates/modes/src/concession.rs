@@ -1,7 +1,8 @@
 //! Whether a seat itself says CONCEDE, as a statement that opens or closes its reply.
 //!
 //! A false concession throws away a paid debate and a missed one costs a round, so any doubt
-//! counts against it.
+//! counts against it. `denied` is for a seat whose stance does not concede. The word must then be a
+//! sentence, since as a label it may be about one point, or about the other seat.
 
 const WORD: &str = "CONCEDE";
 /// Words that make "CONCEDE" a refusal, a condition or a mention.
@@ -12,7 +13,7 @@ const HEDGES: [&str; 24] = [
 ];
 const LINKS: [&str; 7] = ["so", "and", "therefore", "thus", "hence", "accordingly", "then"];
 
-pub(crate) fn opens(reply: &str) -> bool {
+pub(crate) fn opens(reply: &str, denied: bool) -> bool {
     let Some(line) = reply.lines().find(|line| !line.trim().is_empty()).and_then(spoken) else {
         return false;
     };
@@ -23,7 +24,8 @@ pub(crate) fn opens(reply: &str) -> bool {
     let explanation = rest.strip_prefix([':', '—', '–']).or_else(|| rest.strip_prefix("- "));
     match explanation {
         Some(why) => {
-            !words(why).take(3).any(|word| ["never", "no", "not", "that"].contains(&&*word))
+            !denied
+                && !words(why).take(3).any(|word| ["never", "no", "not", "that"].contains(&&*word))
         }
         None => {
             rest.is_empty()
@@ -34,7 +36,7 @@ pub(crate) fn opens(reply: &str) -> bool {
     }
 }
 
-pub(crate) fn closes(reply: &str) -> bool {
+pub(crate) fn closes(reply: &str, denied: bool) -> bool {
     let fences =
         reply.lines().map(str::trim_start).filter(|l| l.starts_with("```") || l.starts_with("~~~"));
     let mut lines = reply.lines().rev().filter(|line| !line.trim().is_empty());
@@ -62,7 +64,8 @@ pub(crate) fn closes(reply: &str) -> bool {
     }
     let linked =
         lead.ends_with([',', ';']) || words(lead).last().is_some_and(|w| LINKS.contains(&&*w));
-    let stands_alone = lead.ends_with([':', '—', '–', '-']) || (first_person && linked);
+    let labelled = lead.ends_with([':', '—', '–', '-']);
+    let stands_alone = if first_person { labelled || linked } else { labelled && !denied };
     stands_alone && !quotation_open && !hedged(lead)
 }
 
@@ -94,7 +97,7 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     fn concedes(reply: &str) -> bool {
-        super::opens(reply) || super::closes(reply)
+        super::opens(reply, false) || super::closes(reply, false)
     }
 
     #[test]
@@ -146,6 +149,19 @@ mod tests {
             "~~CONCEDE~~",
         ] {
             assert!(!concedes(reply), "{reply:?}");
+        }
+    }
+
+    #[test]
+    fn against_its_own_stance_only_a_sentence_concedes() {
+        for (reply, outcome) in [
+            ("**CONCEDE:** the latency point is fair. But cost decides.", false),
+            ("A has one option left: CONCEDE.", false),
+            ("You are right.\n\nCONCEDE", true),
+            ("You are right — I CONCEDE.", true),
+            ("CONCEDE. You are right.", true),
+        ] {
+            assert_eq!(super::opens(reply, true) || super::closes(reply, true), outcome, "{reply}");
         }
     }
 

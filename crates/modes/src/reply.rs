@@ -21,7 +21,8 @@ pub fn read_reply(spec: &Spec, role: Role, reply: &str, whole: bool) -> Speech {
         _ if role.takes_stance() => stance::split(reply, &spec.options),
         _ => (reply.trim().to_owned(), None),
     };
-    let said = concession::opens(&text) || (whole && concession::closes(&text));
+    let denied = stance.as_ref().is_some_and(|stance| !stance.concedes);
+    let said = concession::opens(&text, denied) || (whole && concession::closes(&text, denied));
     let conceded = role.can_concede() && (said || stance.as_ref().is_some_and(|s| s.concedes));
     if let Some(stance) = &mut stance {
         stance.concedes |= conceded;

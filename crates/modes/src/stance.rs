@@ -16,7 +16,7 @@ const TRAILING_BYTES: usize = 20;
 pub(crate) fn split(reply: &str, options: &[String]) -> (String, Option<Stance>) {
     let untouched = || (reply.trim().to_owned(), None);
     let Some((before, tail)) = reply.rsplit_once(OPEN) else { return untouched() };
-    let (body, after) = tail.split_once(CLOSE).unwrap_or((tail, ""));
+    let (body, after) = tail.split_once(CLOSE).unwrap_or_else(|| split_unclosed(tail));
     let line_start = before.rsplit('\n').next().unwrap_or_default();
     let (mut before, mut after) = (before.trim(), after.trim());
     if let Some(rest) = after.strip_prefix('`')
@@ -25,8 +25,8 @@ pub(crate) fn split(reply: &str, options: &[String]) -> (String, Option<Stance>)
     {
         (before, after) = (fence.trim_end(), rest.trim_start_matches('`').trim());
     }
-    let closes_reply =
-        after.is_empty() || (after.len() < TRAILING_BYTES && crate::concession::closes(after));
+    let closes_reply = after.is_empty()
+        || (after.len() < TRAILING_BYTES && crate::concession::closes(after, false));
     let is_block = tail.contains(CLOSE) || body.trim_start().starts_with('{');
     if !closes_reply
         || !is_block
@@ -35,7 +35,22 @@ pub(crate) fn split(reply: &str, options: &[String]) -> (String, Option<Stance>)
     {
         return untouched();
     }
-    (format!("{before}\n\n{after}").trim().to_owned(), parse(body, options))
+    match (format!("{before}\n\n{after}").trim(), parse(body, options)) {
+        ("", None) => untouched(),
+        (text, stance) => (text.to_owned(), stance),
+    }
+}
+
+/// With no closing tag, a stance ends with its JSON or, if that is broken, with its paragraph.
+fn split_unclosed(tail: &str) -> (&str, &str) {
+    let mut values = serde_json::Deserializer::from_str(tail).into_iter::<Value>();
+    match values.next() {
+        Some(Ok(_)) => {
+            let (body, after) = tail.split_at(values.byte_offset());
+            (body, if CLOSE.starts_with(after.trim()) { "" } else { after })
+        }
+        _ => tail.split_once("\n\n").unwrap_or((tail, "")),
+    }
 }
 
 fn parse(body: &str, options: &[String]) -> Option<Stance> {
@@ -78,10 +93,8 @@ impl StanceFilter {
         let may_be_stance = |&at: &usize| {
             let tail = &held[at..];
             let Some(body) = tail.strip_prefix(OPEN) else { return OPEN.starts_with(tail) };
-            let followed = body
-                .split_once(CLOSE)
-                .is_some_and(|(_, after)| after.trim().len() >= TRAILING_BYTES);
-            !followed && body.len() <= STANCE_BYTES
+            let is_short = |(_, after): (&str, &str)| after.trim().len() < TRAILING_BYTES;
+            body.len() <= STANCE_BYTES && body.split_once(CLOSE).is_none_or(is_short)
         };
         let keep_from = held.match_indices('<').map(|(at, _)| at).find(may_be_stance);
         self.held.drain(..keep_from.unwrap_or(held.len())).collect()
@@ -114,6 +127,7 @@ mod tests {
             format!("Because. {LINE}"),
             format!("Because.\n```json\n{LINE}\n```"),
             format!("Because.\n{}", LINE.replace(CLOSE, "")),
+            format!("Because.\n{}", LINE.replace(CLOSE, "</sta")),
             format!("Because.\n{}", LINE.replace("0.8", "\"80%\"").replace("true", "\"True\"")),
         ] {
             assert_eq!(read(&reply), ("Because.".to_owned(), Some(stance.clone())), "{reply}");
@@ -143,6 +157,17 @@ mod tests {
             format!("You wrote {LINE} and I think that this is quite wrong."),
             format!("You wrote:\n> {LINE}"),
             "The <stance> tag is odd.".to_owned(),
+        ] {
+            assert_eq!(read(&reply), (reply.clone(), None));
+        }
+    }
+
+    #[test]
+    fn a_misplaced_tag_does_not_swallow_the_reply() {
+        for reply in [
+            format!("{}\nHere is my case, with {{braces}}.", LINE.replace(CLOSE, "")),
+            format!("{OPEN}{{position: tabs}}\n\nHere is my case."),
+            format!("{OPEN}Tabs are better, and here is why.{CLOSE}"),
         ] {
             assert_eq!(read(&reply), (reply.clone(), None));
         }

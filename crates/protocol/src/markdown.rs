@@ -63,8 +63,7 @@ impl Transcript {
     }
 
     pub fn verdict_markdown(&self, verdict: &Verdict) -> String {
-        let mut parts: Vec<String> =
-            verdict.missing.iter().map(|absence| absence.explain(&self.spec)).collect();
+        let mut parts = verdict.cautions(&self.spec);
         parts.extend(verdict.ruling.as_ref().map(|ruling| ruling.explain()));
         parts.push(format!("## Answer\n\n{}", self.point_markdown(&verdict.answer)));
         if let Some(other) = &verdict.other_answer {

@@ -168,6 +168,10 @@ impl Spec {
         self.seats.iter().find(|seat| seat.id == *id)
     }
 
+    pub fn plays(&self, seat: &SeatId, role: Role) -> bool {
+        self.seat(seat).is_some_and(|seat| seat.role == role)
+    }
+
     pub fn seat_in(&self, role: Role) -> Option<&Seat> {
         self.seats.iter().find(|seat| seat.role == role)
     }

@@ -52,11 +52,15 @@ pub fn duration(millis: u64) -> String {
 
 /// `1 turn`, `12,000 turns`.
 pub fn count(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
+}
+
+pub(crate) fn grouped(number: u64) -> String {
     let mut digits = number.to_string();
     for at in (1..digits.len()).rev().skip(2).step_by(3) {
         digits.insert(at, ',');
     }
-    format!("{digits} {noun}{}", if number == 1 { "" } else { "s" })
+    digits
 }
 
 /// A moment as every page and message gives it when the reader's time zone is not known.

@@ -3,7 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::text::{count, duration};
+use crate::text::{duration, grouped};
 
 /// What one model call used.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -81,18 +81,31 @@ impl Spend {
     }
 
     pub fn cost(&self) -> String {
+        self.known_cost().unwrap_or_else(|| "cost unknown".to_owned())
+    }
+
+    /// For a column whose heading says what it is.
+    pub fn cost_cell(&self) -> String {
+        self.known_cost().unwrap_or_else(|| "unknown".to_owned())
+    }
+
+    fn known_cost(&self) -> Option<String> {
         let dollars = |usd: f64| {
             if usd > 0.0 && usd < 0.1 { format!("${usd:.4}") } else { format!("${usd:.2}") }
         };
         match (self.cost_usd, self.unpriced_calls) {
-            (known, 0) => dollars(known.unwrap_or(0.0)),
-            (Some(known), _) if known > 0.0 => format!("{} + unknown", dollars(known)),
-            _ => "cost unknown".to_owned(),
+            (known, 0) => Some(dollars(known.unwrap_or(0.0))),
+            (Some(known), _) if known > 0.0 => Some(format!("{} + unknown", dollars(known))),
+            _ => None,
         }
     }
 
     pub fn token_count(&self) -> String {
-        format!("{}{}", if self.estimated { "about " } else { "" }, count(self.tokens(), "token"))
+        format!("{} token{}", self.token_cell(), if self.tokens() == 1 { "" } else { "s" })
+    }
+
+    pub fn token_cell(&self) -> String {
+        format!("{}{}", if self.estimated { "about " } else { "" }, grouped(self.tokens()))
     }
 }
 

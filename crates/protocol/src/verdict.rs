@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::SeatId;
+use crate::{Cut, SeatId, Spec};
 
 /// The one-page brief that ends a debate or a panel.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -18,9 +18,18 @@ pub struct Verdict {
     pub changed_minds: Vec<Point>,
     pub would_change: Vec<Point>,
     pub votes: Option<Votes>,
+    /// Set if the judge's reply was cut short, so that points may be lacking.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut: Option<Cut>,
 }
 
 impl Verdict {
+    /// What a reader must know first.
+    pub fn cautions(&self, spec: &Spec) -> Vec<String> {
+        let cut = self.cut.map(|cut| format!("{} The verdict may lack points.", cut.explain()));
+        self.missing.iter().map(|absence| absence.explain(spec)).chain(cut).collect()
+    }
+
     /// Every point, in reading order.
     pub fn points(&self) -> impl Iterator<Item = &Point> {
         let listed = self.sections().into_iter().flat_map(|(_, points)| points);
@@ -124,13 +133,13 @@ impl Votes {
 
 impl Absence {
     /// Without the reason, which may name a backend.
-    pub fn summary(&self, spec: &crate::Spec) -> String {
+    pub fn summary(&self, spec: &Spec) -> String {
         let rounds: Vec<String> = self.rounds.iter().map(u32::to_string).collect();
         let noun = if rounds.len() == 1 { "round" } else { "rounds" };
         format!("{} was missing from {noun} {}.", spec.name_of(&self.seat), rounds.join(", "))
     }
 
-    pub fn explain(&self, spec: &crate::Spec) -> String {
+    pub fn explain(&self, spec: &Spec) -> String {
         format!("{} {}", self.summary(spec), self.reason)
     }
 }

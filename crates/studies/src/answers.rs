@@ -6,21 +6,18 @@ const MARKERS: [&str; 4] = ["answer:", "answer：", "answer is", "answer ="];
 const LONGEST_BYTES: usize = 300;
 /// A reply this short is its own answer.
 const BARE_WORDS: usize = 3;
+/// Before an "answer:" that ends its line, as in "My final answer:". After more, the working follows.
+const LABEL_WORDS: usize = 2;
 
 /// `None` if the reply gives no answer, or no single number where `expected` is one.
 pub(crate) fn read(reply: &str, expected: &str) -> Option<String> {
     let reply = reply.replace(['*', '`'], "").to_lowercase();
-    // A line in the form that was asked for counts before a phrase.
-    let after = MARKERS
-        .iter()
-        .find_map(|marker| Some(reply.rfind(marker)? + marker.len()))
-        .map(|at| reply[at..].trim_start_matches([':', ' ', '\n', '\r']));
-    let boxed = || reply.rsplit_once("\\boxed{").and_then(|(_, rest)| rest.split('}').next());
+    let after = after_marker(&reply).map(|rest| rest.trim_start_matches([':', ' ', '\n', '\r']));
     let is_bare =
         reply.split_whitespace().count() <= BARE_WORDS.max(expected.split_whitespace().count());
     let given = after
         .and_then(|rest| rest.lines().next().filter(|line| line.contains(char::is_alphanumeric)))
-        .or_else(boxed)
+        .or_else(|| boxed(&reply))
         .or((is_bare && after.is_none()).then_some(&reply))?;
     if given.len() > LONGEST_BYTES.max(expected.len() * 2) {
         return None;
@@ -40,6 +37,36 @@ pub(crate) fn read(reply: &str, expected: &str) -> Option<String> {
         .filter(|given| !given.is_empty())
 }
 
+/// What follows the last label in the form that was asked for, or else the last marker of any kind.
+fn after_marker(reply: &str) -> Option<&str> {
+    let is_label = |at: usize| {
+        let lead = reply[reply.ceil_char_boundary(at.saturating_sub(LONGEST_BYTES))..at]
+            .rsplit(['\n', '.', ',', '!', '?', ':'])
+            .next()
+            .unwrap_or_default();
+        let words = lead.split_whitespace().filter(|word| word.contains(char::is_alphabetic));
+        let mut rest_of_line = reply[at + "answer".len()..].chars().take_while(|c| *c != '\n');
+        words.count() <= LABEL_WORDS || rest_of_line.any(char::is_alphanumeric)
+    };
+    let last = |markers: &[&str], fits: &dyn Fn(usize) -> bool| {
+        let found = markers
+            .iter()
+            .filter_map(|marker| reply.rmatch_indices(marker).find(|(at, _)| fits(*at)));
+        found.map(|(at, marker)| at + marker.len()).max()
+    };
+    let end = last(&MARKERS[..2], &is_label).or_else(|| last(&MARKERS, &|_| true))?;
+    Some(&reply[end..])
+}
+
+fn boxed(reply: &str) -> Option<&str> {
+    let ((_, rest), mut depth) = (reply.rsplit_once("\\boxed{")?, 1);
+    rest.split(|c| {
+        depth += i32::from(c == '{') - i32::from(c == '}');
+        depth == 0
+    })
+    .next()
+}
+
 /// The right answer, in the form that [`read`] gives.
 pub(crate) fn canonical(expected: &str) -> String {
     let text = tidy(expected);
@@ -52,9 +79,10 @@ fn tidy(text: &str) -> String {
         .collect::<String>()
         .to_lowercase()
         .replace(['*', '`'], "")
-        .replace('−', "-")
+        .replace(['−', '–'], "-")
+        .replace("}{", "/")
         .replace('’', "'");
-    let text = ["\\boxed", "\\text", "\\(", "\\)", "{", "}"]
+    let text = ["\\boxed", "\\text", "\\frac", "\\dfrac", "\\,", "\\(", "\\)", "{", "}"]
         .iter()
         .fold(text, |text, mark| text.replace(mark, ""));
     let text = text.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -110,6 +138,12 @@ mod tests {
             ("Answer: \"Côte d’Ivoire\".", "côte d'ivoire", Some(true)),
             ("Answer: B (Paris)", "B", Some(true)),
             ("Final answer:\n$$\n\\boxed{42}\n$$", "42", Some(true)),
+            ("Final answer:\n$$\n\\boxed{123{,}456}\n$$", "123456", Some(true)),
+            ("To find the answer:\n12 * 3 = 36\n36 + 6 = 42\nThe answer is 42", "42", Some(true)),
+            ("Answer: 41\nOn reflection I must correct my answer: 42", "42", Some(true)),
+            ("And so we reach the answer: 42", "42", Some(true)),
+            ("Answer: $\\frac{1}{2}$", "1/2", Some(true)),
+            ("Answer: –42", "-42", Some(true)),
             ("Answer: -0.125", "-0,125", Some(true)),
             ("Answer: Café", "Cafe\u{301}", Some(true)),
             ("Answer: 142", "42", Some(false)),

@@ -37,7 +37,7 @@ pub(crate) fn next(transcript: &Transcript, ending: Ending, conceded_to: Option<
     let (mut asks, mut readings) = (Vec::new(), Vec::new());
     for (first_side, number) in orders.into_iter().zip(first_number..) {
         match transcript.all_turns().find(|(_, turn)| turn.number == number) {
-            Some((_, turn)) => readings.push(brief::read(&turn.text, transcript, contest)),
+            Some((_, turn)) => readings.push(brief::read(turn, transcript, contest)),
             None => {
                 let seat = able_judge(transcript, judge);
                 asks.push(Ask { number, round: transcript.round(), seat, first_side });
@@ -71,6 +71,7 @@ fn conclude(
     let brief::Reading { mut verdict, winner } = readings.next().unwrap_or_default();
     verdict.ruling = conceded_to.map(|winner| Ruling::Concession { winner });
     if let Some(second) = readings.next() {
+        verdict.cut = verdict.cut.or(second.verdict.cut);
         if second.winner != winner {
             verdict.other_answer = Some(second.verdict.answer);
         }

@@ -23,17 +23,18 @@ impl Sources {
         let (mut text, mut quotes) = (String::new(), Vec::new());
         while let Some((before, after)) = rest.split_once('[') {
             text.push_str(before);
-            rest = match citation(after) {
-                Some((turn, words, after)) => {
-                    quotes.push(self.find(words, Some(turn)));
-                    text.truncate(text.trim_end_matches(' ').len());
-                    after
+            rest = after;
+            if citation(rest).is_none() {
+                text.push('[');
+            }
+            while let Some((turn, words, after)) = citation(rest) {
+                quotes.push(self.find(words, Some(turn)));
+                text.truncate(text.trim_end_matches(' ').len());
+                rest = after.strip_prefix(']').unwrap_or(after);
+                if after.starts_with(']') {
+                    break;
                 }
-                None => {
-                    text.push('[');
-                    after
-                }
-            };
+            }
         }
         text.push_str(rest);
         let between_marks = text.split(['"', '“', '”']).skip(1).step_by(2);
@@ -55,18 +56,29 @@ impl Sources {
     }
 }
 
-/// Reads `T3: "words"]`, giving the turn, the words and what follows.
+/// Reads `T3: "words"`, giving the turn, the words and what follows: a `]`, or another citation.
 fn citation(text: &str) -> Option<(u32, &str, &str)> {
+    let (turn, text) = opening(text)?;
+    let marks = text.char_indices().take(2_000).filter(|(_, c)| "\"”'’»“".contains(*c));
+    marks
+        .map(|(end, mark)| {
+            (
+                turn,
+                &text[..end],
+                text[end + mark.len_utf8()..].trim_start_matches(['.', ';', ',', ' ']),
+            )
+        })
+        .find(|(_, _, after)| after.starts_with(']') || opening(after).is_some())
+}
+
+/// Reads `T3: "`, giving the turn and what follows.
+fn opening(text: &str) -> Option<(u32, &str)> {
     let text =
         ["Turn", "turn", "T", "t"].iter().find_map(|label| text.strip_prefix(label))?.trim_start();
     let (number, text) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
     let text =
         text.trim_start_matches([':', ',', ' ']).strip_prefix(['"', '“', '\'', '‘', '«', '„'])?;
-    let closing = ['"', '”', '\'', '’', '»', '“'];
-    let (end, mark) = (text.char_indices().take(2_000))
-        .find(|(at, c)| closing.contains(c) && text[at + c.len_utf8()..].starts_with(']'))?;
-    let after = &text[end + mark.len_utf8()..];
-    Some((number.parse().ok()?, &text[..end], after.strip_prefix(']')?))
+    Some((number.parse().ok()?, text))
 }
 
 /// Leaves the words, and drops what copying changes: case, emphasis, spacing and curly marks.
@@ -138,6 +150,16 @@ mod tests {
         let point =
             sources().check(r#"One version [T1: "one version"], see [this](https://example.com)."#);
         assert_eq!(point.text, "One version, see [this](https://example.com).");
+    }
+
+    #[test]
+    fn citations_in_a_list_or_with_a_full_stop_stay_apart() {
+        let point = sources().check(
+            r#"So [T1: "one version"; T2: "150 days"] and [T1: "every library".] then [T2: "afford it"]."#,
+        );
+        assert_eq!(point.text, "So and then.");
+        let found: Vec<_> = point.quotes.iter().map(|quote| (quote.turn, quote.found)).collect();
+        assert_eq!(found, [1, 2, 1, 2].map(|turn| (Some(turn), true)));
     }
 
     proptest! {

@@ -32,6 +32,26 @@ fn a_brief_is_split_into_points_and_its_quotes_are_checked() {
 }
 
 #[test]
+fn a_dispute_is_never_filed_as_agreed() {
+    for (heading, is_known) in [
+        ("## 3. Still in dispute\n", true),
+        ("**Still disputed:** ", true),
+        ("## Still disputed\n### Cost\n", true),
+        ("## Where they part\n", false),
+    ] {
+        let brief =
+            format!("## Answer\nMove.\n## Agreed\n- Verdict: CI matters.\n{heading}Timing.");
+        let mut table = Table::new(json!({"rounds": 1}));
+        table.play(|ask| if label(ask) == "Judge1" { brief.clone() } else { plain(ask) });
+        let verdict = table.transcript().verdict().cloned().unwrap();
+        let agreed: Vec<&str> = verdict.agreed.iter().map(|point| point.text.as_str()).collect();
+        assert_eq!(agreed, ["Verdict: CI matters."]);
+        let holder = if is_known { &verdict.disputed[0] } else { &verdict.answer };
+        assert!(holder.text.ends_with("Timing."), "{heading}");
+    }
+}
+
+#[test]
 fn a_contest_is_won_only_in_both_orders() {
     for (with_a_first, with_b_first, ruling) in [
         ("B", "**b**.", Ruling::Judged { winner: SeatId::new("B") }),

@@ -158,8 +158,8 @@ impl Study {
                 ),
                 arm.unreadable.to_string(),
                 arm.spend.calls.to_string(),
-                arm.spend.token_count().replace(" tokens", ""),
-                arm.spend.cost().replace("cost ", ""),
+                arm.spend.token_cell(),
+                arm.spend.cost_cell(),
                 crate::text::duration(arm.spend.millis),
             ]
         };
