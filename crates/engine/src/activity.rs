@@ -10,9 +10,7 @@ use crate::{Engine, Result};
 impl Engine {
     /// The length of the team's queue and the number of workers, which health checks tell anyone.
     pub async fn vital_signs(&self) -> Result<(usize, usize)> {
-        let sessions = self.store.unfinished(store::Viewer::default()).await?;
-        let queued = sessions.iter().filter(|(session, _)| session.state == State::Queued).count();
-        Ok((queued, self.store.workers().await?.len()))
+        Ok((self.store.queue_length().await?, self.store.workers().await?.len()))
     }
 
     pub async fn activity(&self) -> Result<Activity> {

@@ -1,10 +1,10 @@
-//! Sessions in and out: exports, imports and backups.
+//! Files in and out: uploads, exports, imports and backups.
 
 use std::fs::File;
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::{
-    Event, Export, Invalid, Recorded, SavedFile, SessionId, State,
+    Document, Event, Export, Invalid, Recorded, SavedFile, SessionId, State,
     api::Imported,
     archive::{Comment, Refiling},
 };
@@ -49,6 +49,20 @@ impl Engine {
             }
         }
         Ok(export)
+    }
+
+    /// The text of an uploaded file, for a session's context. Nothing is stored.
+    pub async fn read_document(
+        &self,
+        name: String,
+        bytes: impl AsRef<[u8]> + Send + 'static,
+    ) -> Result<Document> {
+        self.check_may_write()?;
+        let limits = self.host.config.limits.clone();
+        let read =
+            tokio::task::spawn_blocking(move || documents::read(&name, bytes.as_ref(), &limits));
+        let read = read.await.map_err(|error| Error::Setup(error.to_string()))?;
+        Ok(read.map_err(|error| Invalid::new("", error.to_string()))?)
     }
 
     /// Stores the session under its own id, as the caller's. It starts nothing.

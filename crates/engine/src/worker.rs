@@ -2,7 +2,7 @@
 
 use std::{
     sync::Arc,
-    time::{Duration, Instant},
+    time::{Duration, Instant, SystemTime},
 };
 
 use futures::FutureExt;
@@ -132,20 +132,21 @@ impl Engine {
 
     /// Watches for holders that have died, until `shutdown`. Every server and worker runs this.
     pub async fn recover_sessions(&self, shutdown: CancellationToken) {
-        // After an outage every lease has run out, and living holders need time to renew theirs.
+        // After an outage or a sleep, every lease has run out, and living holders need time to renew theirs.
         let settle = self.host.config.lease() / 2 + TICK;
         let (mut reachable_since, mut was_down) = (Instant::now(), false);
         let watch = async {
+            // The wall clock, because `Instant` stands still while the machine sleeps.
+            let mut last_look = SystemTime::now();
             loop {
-                let started = Instant::now();
                 let looked = async {
                     self.store.version().await?;
-                    if reachable_since.elapsed() >= settle && started.elapsed() < TICK {
+                    if !last_look.elapsed().is_ok_and(|gap| gap < 2 * TICK) {
+                        reachable_since = Instant::now();
+                    } else if reachable_since.elapsed() >= settle {
                         self.store.notice_dead_commands().await?;
                         self.store.requeue_abandoned().await?;
                         self.store.end_needless_waits().await?;
-                    } else if started.elapsed() >= TICK {
-                        reachable_since = Instant::now();
                     }
                     store::Result::Ok(())
                 };
@@ -159,6 +160,7 @@ impl Engine {
                 if was_down {
                     reachable_since = Instant::now();
                 }
+                last_look = SystemTime::now();
                 sleep(TICK).await;
             }
         };

@@ -41,46 +41,56 @@ struct Collector {
     unreported: usize,
 }
 
-/// The regular files in `workspace`, up to the limits. A folder's own files come before those in
-/// its subfolders, so that a large build cannot crowd out the work.
+/// The regular files in `workspace`, up to the limits. Shallow folders come before deep ones, and
+/// small before large, so that a build or a repository cannot crowd out the work.
 pub fn collect(workspace: &Path, most_bytes: u64, most_files: usize) -> io::Result<Haul> {
     let root = openat(CWD, workspace, READ | OFlags::DIRECTORY, Mode::empty())?;
     let mut collector =
         Collector { haul: Haul::default(), bytes_left: most_bytes, most_files, unreported: 0 };
-    collector.walk(&root, "", 0)?;
+    let mut level = collector.take_folder(&root, "")?;
+    while !level.is_empty() {
+        let entries = |path: &String| Ok::<_, io::Error>(names_in(&descend(&root, path)?)?.len());
+        level.sort_by_cached_key(|path| entries(path).unwrap_or(0));
+        for path in std::mem::take(&mut level) {
+            let prefix = format!("{path}/");
+            match descend(&root, &path).and_then(|folder| collector.take_folder(&folder, &prefix)) {
+                Ok(subfolders) => level.extend(subfolders),
+                Err(_) => collector.leave(&path, "unreadable"),
+            }
+        }
+    }
     let Collector { mut haul, unreported, .. } = collector;
     haul.files.sort_by(|a, b| a.path.cmp(&b.path));
     haul.left_out.extend((unreported > 0).then(|| format!("and {unreported} more")));
     Ok(haul)
 }
 
+/// Opened anew each time, because a level can have more folders than a process has descriptors.
+fn descend(root: &OwnedFd, path: &str) -> io::Result<OwnedFd> {
+    let step = |at: OwnedFd, name| openat(&at, name, READ | OFlags::DIRECTORY, Mode::empty());
+    Ok(path.split('/').try_fold(root.try_clone()?, step)?)
+}
+
+fn names_in(folder: &OwnedFd) -> io::Result<Vec<CString>> {
+    let names = Dir::read_from(folder)?.flatten().map(|entry| entry.file_name().to_owned());
+    Ok(names.filter(|name| !matches!(name.to_bytes(), b"." | b"..")).collect())
+}
+
 impl Collector {
-    fn walk(&mut self, folder: &OwnedFd, prefix: &str, depth: usize) -> io::Result<()> {
-        let mut names: Vec<CString> =
-            Dir::read_from(folder)?.flatten().map(|e| e.file_name().to_owned()).collect();
-        names.retain(|name| !matches!(name.to_bytes(), b"." | b".."));
+    /// Takes the folder's own files, and returns its subfolders.
+    fn take_folder(&mut self, folder: &OwnedFd, prefix: &str) -> io::Result<Vec<String>> {
+        let (mut names, mut subfolders) = (names_in(folder)?, Vec::new());
         names.sort();
-        let mut subfolders = Vec::new();
         for name in names {
             let path = format!("{prefix}{}", name.to_string_lossy());
             match self.take(folder, &name, &path) {
                 Ok(true) => {}
-                Ok(false) if depth < DEEPEST => subfolders.push((name, path)),
+                Ok(false) if prefix.matches('/').count() < DEEPEST => subfolders.push(path),
                 Ok(false) => self.leave(&path, "nested too deeply"),
                 Err(reason) => self.leave(&path, reason),
             }
         }
-        for (name, path) in subfolders {
-            let opened = openat(folder, &name, READ | OFlags::DIRECTORY, Mode::empty());
-            if opened
-                .map_err(io::Error::from)
-                .and_then(|sub| self.walk(&sub, &format!("{path}/"), depth + 1))
-                .is_err()
-            {
-                self.leave(&path, "unreadable");
-            }
-        }
-        Ok(())
+        Ok(subfolders)
     }
 
     /// `Ok(false)` for a folder to go into.
@@ -184,6 +194,16 @@ mod tests {
             assert!(write_out(work.path(), &file(path, "x")).is_err(), "{path}");
         }
         assert_eq!(fs::read_dir(outside.path()).unwrap().count(), 1);
+    }
+
+    #[test]
+    fn a_build_or_a_repository_does_not_crowd_out_the_work() {
+        let work = tempfile::tempdir().unwrap();
+        for path in [".git/objects/1", ".git/objects/2", "build/1", "build/2", "src/main.c"] {
+            write_out(work.path(), &file(path, "1")).unwrap();
+        }
+        let haul = collect(work.path(), 100, 2).unwrap();
+        assert_eq!(haul.files, [file("build/1", "1"), file("src/main.c", "1")]);
     }
 
     #[test]

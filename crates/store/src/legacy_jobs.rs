@@ -1,5 +1,7 @@
 //! The jobs of modelRunner's `/queue` routes. A job's status is its session's.
 
+use std::collections::HashMap;
+
 use jiff::Timestamp;
 use protocol::{Listing, SessionId, archive::Filter};
 
@@ -53,8 +55,9 @@ impl Store {
     pub async fn legacy_jobs(&self, viewer: Viewer) -> Result<Vec<LegacyJob>> {
         let mut query = Query::new(
             "select j.id, j.label, j.is_new, s.id, (extract(epoch from j.added_at) * 1000)::bigint,
-                    (select (extract(epoch from min(at)) * 1000)::bigint from events
-                     where session_id = s.id and at >= j.added_at and starts_with(body::text, '{\"type\":\"turn_started\"'))
+                    (select (extract(epoch from at) * 1000)::bigint from events
+                     where session_id = s.id and at >= j.added_at and starts_with(body::text, '{\"type\":\"turn_started\"')
+                     order by seq limit 1)
              from legacy_jobs j join sessions s on s.id = j.session_id where",
         );
         viewer.narrow(&mut query, &Filter::default());
@@ -63,6 +66,8 @@ impl Store {
             query.build_query_as().fetch_all(&self.pool).await?;
         let ids: Vec<SessionId> = rows.iter().filter_map(|row| row.3.parse().ok()).collect();
         let sessions = self.listings(&ids, viewer).await?;
+        let sessions: HashMap<_, _> =
+            sessions.iter().map(|listing| (listing.id.as_str(), listing)).collect();
         let read = |(id, label, is_new, session, added_at, started_at): (
             _,
             _,
@@ -71,7 +76,7 @@ impl Store {
             _,
             Option<i64>,
         )| {
-            let session = sessions.iter().find(|listing| listing.id.as_str() == session)?.clone();
+            let session = sessions.get(session.as_str()).copied()?.clone();
             Some(LegacyJob {
                 id,
                 label,

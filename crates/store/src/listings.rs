@@ -1,5 +1,7 @@
 //! Lists of sessions. Every one of them goes through [`Viewer::narrow`].
 
+use std::collections::HashMap;
+
 use protocol::{
     Listing, SessionId,
     archive::{Filing, Filter, tag},
@@ -112,15 +114,10 @@ impl Store {
         let names: Vec<&str> = ids.iter().map(SessionId::as_str).collect();
         let mut query = viewer.select();
         query.push(" s.id = any(").push_bind(names).push(")");
-        let mut found = query
-            .build()
-            .fetch_all(&self.pool)
-            .await?
-            .iter()
-            .map(read)
-            .collect::<Result<Vec<_>>>()?;
-        found.sort_by_key(|listing| ids.iter().position(|id| *id == listing.id));
-        Ok(found)
+        let rows = query.build().fetch_all(&self.pool).await?;
+        let found: Vec<Listing> = rows.iter().map(read).collect::<Result<_>>()?;
+        let by_id: HashMap<_, _> = found.iter().map(|listing| (&listing.id, listing)).collect();
+        Ok(ids.iter().filter_map(|id| by_id.get(id).copied().cloned()).collect())
     }
 
     /// Newest first, each with its place: its time in milliseconds, and its position.
@@ -167,6 +164,13 @@ impl Store {
         );
         let rows = query.build().fetch_all(&self.pool).await?;
         rows.iter().map(|row| Ok((read(row)?, row.try_get("needs")?))).collect()
+    }
+
+    /// The queued sessions that the whole team may see.
+    pub async fn queue_length(&self) -> Result<usize> {
+        let mut query = Query::new("select count(*) from sessions s where s.status = 'queued' and");
+        Viewer::default().narrow_with_trials(&mut query, &Filter::default());
+        Ok(query.build_query_scalar::<i64>().fetch_one(&self.pool).await? as usize)
     }
 
     /// A few of the ids that contain `part`, newest first.

@@ -121,7 +121,10 @@ impl Locked {
             .execute(&mut *self.tx)
             .await?;
             let recorded = Recorded { seq: self.last_seq, at, event: event.clone() };
-            search::index_event(&mut self.tx, &self.listing.id, &recorded).await?;
+            // Searches leave trials out.
+            if !self.is_trial {
+                search::index_event(&mut self.tx, &self.listing.id, &recorded).await?;
+            }
             self.listing.apply(&recorded);
             appended.push(recorded);
             self.appended = true;

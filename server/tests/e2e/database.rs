@@ -3,7 +3,7 @@
 use std::{fs, os::unix::fs::MetadataExt};
 
 use testkit::{
-    Gate, Script, Signal, assert_has, assert_lacks, cover, processes, signal_all, until,
+    Gate, Script, Signal, World, assert_has, assert_lacks, cover, processes, signal_all, until,
 };
 
 use crate::{of_turns, world};
@@ -61,25 +61,48 @@ fn a_turn_that_finishes_while_postgres_is_dead_is_not_paid_for_twice() {
     });
 }
 
+/// Ends a debate with Postgres dead just after B's turn, and resumes it.
+fn set_aside_and_resume(world: &World, flags: &str) {
+    let keeper = world.serve("--no-worker");
+    let (other, gate) = (world.another_machine("other"), Gate::default());
+    let held = gate.clone();
+    world.mock.respond(move |call| match call.label().as_str() {
+        "B1" if !call.tools().is_empty() && call.tool_result().is_none() => {
+            Script::Run("echo 42 > result".into())
+        }
+        "B1" => Script::hold(&held),
+        _ => call.plain(),
+    });
+    let debate =
+        other.start(&format!("debate X --backend openai --max-rounds 1 --no-verdict {flags}"), &[]);
+    debate.shows("Before the gate.");
+    keeper.process.signal(Signal::STOP);
+    signal_all("postgres", Signal::KILL);
+    gate.open();
+    debate.shows("The database cannot be reached").signal(Signal::INT);
+    assert_has!(debate.finish().exits(1).stderr, "Turn 2 is kept", "modelrunner resume");
+
+    keeper.process.signal(Signal::CONT);
+    until("Postgres", || (keeper.get("/ready").status == 200).then_some(()));
+    let report = other.run("resume latest --json").exits(0).json();
+    assert_eq!(of_turns(&report, "text")[1], "Before the gate. After the gate.");
+}
+
 #[test]
 fn a_turn_that_cannot_be_stored_before_the_command_ends_is_kept_for_resume() {
     world(|world| {
-        let keeper = world.serve("--no-worker");
-        let (other, gate) = (world.another_machine("other"), Gate::default());
-        world.mock.at("B1", Script::hold(&gate));
-        let debate = other.start("debate X --backend openai --max-rounds 1 --no-verdict", &[]);
-        debate.shows("Before the gate.");
-        keeper.process.signal(Signal::STOP);
-        signal_all("postgres", Signal::KILL);
-        gate.open();
-        debate.shows("The database cannot be reached").signal(Signal::INT);
-        assert_has!(debate.finish().exits(1).stderr, "Turn 2 is kept", "modelrunner resume");
-
-        keeper.process.signal(Signal::CONT);
-        until("Postgres", || (keeper.get("/ready").status == 200).then_some(()));
-        let report = other.run("resume latest --json").exits(0).json();
-        assert_eq!(of_turns(&report, "text")[1], "Before the gate. After the gate.");
+        set_aside_and_resume(&world, "");
         assert_eq!(world.mock.labels(), "A1 B1");
+    });
+}
+
+#[test]
+fn a_turn_that_is_kept_for_resume_keeps_its_files() {
+    world(|world| {
+        set_aside_and_resume(&world, "--tools");
+        assert_eq!(world.mock.labels(), "A1 B1 B1");
+        world.run("sessions latest --files out").exits(0);
+        assert_eq!(world.read("out/B/result"), "42\n");
     });
 }
 

@@ -153,6 +153,8 @@ fn a_turn_that_never_ends_meets_its_deadline() {
             Script::Drawl("on ".repeat(100_000), std::time::Duration::from_millis(20))
         });
         assert_has!(world.run("prompt Hi --backend openai").exits(1).stderr, "limits.turn_seconds");
+        let spend = &world.report("latest")["spend"];
+        assert!(spend["output_tokens"].as_u64() > Some(0) && spend["estimated"] == true, "{spend}");
     });
 }
 
@@ -171,6 +173,19 @@ fn a_failed_seat_can_be_given_another_backend() {
         let report = world.run("resume latest --seat B=demo --json").exits(0).json();
         assert_has!(of_turns(&report, "agent")[1], "demo");
         assert_eq!(world.mock.labels(), "A1 B1 Judge");
+    });
+}
+
+#[test]
+fn a_seat_can_be_changed_while_it_waits_to_be_tried_again() {
+    world(|world| {
+        world.mock.at("B1", Script::Fail("overloaded", Some(100)));
+        let debate = world.start("debate X --backend openai --max-rounds 1 --no-verdict", &[]);
+        debate.shows("HTTP 5");
+        world.run("resume latest --seat B=demo --detach").exits(0);
+        debate.finish().exits(0);
+        assert_has!(of_turns(&world.report("latest"), "agent")[1], "demo");
+        assert_eq!(world.mock.labels(), "A1 B1");
     });
 }
 

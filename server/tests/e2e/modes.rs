@@ -251,3 +251,30 @@ fn a_backend_with_a_known_context_is_summarised_before_it_overflows() {
         );
     });
 }
+
+#[test]
+fn neither_tool_output_nor_a_long_context_is_left_to_overflow_a_known_context() {
+    world(|world| {
+        world.configure("[backends.openai]\ncontext_tokens = 6000\n");
+        world.mock.respond(|call| call.run_then_answer("seq 2500"));
+        world.run("debate X --backend openai --max-rounds 3 --tools --no-verdict").exits(0);
+        let calls = world.mock.calls();
+        assert!(calls.iter().all(|call| call.text.len() < 6000 * 4));
+
+        world.write("long.txt", "word ".repeat(6000));
+        let refused = world.run("prompt X --backend openai --context long.txt").exits(1);
+        assert_has!(refused.stderr, "backends.openai.context_tokens", "Use less context");
+        assert_eq!(world.mock.calls().len(), calls.len());
+    });
+}
+
+#[test]
+fn a_verdict_that_was_cut_short_says_so() {
+    world(|world| {
+        world.mock.at("Judge", Script::RunOut("## Answer\nMove.\n## Agreed\n- CI".into()));
+        let caution = "the model reached its output limit. The verdict may lack points.";
+        assert_has!(world.run("debate X --backend openai --max-rounds 1").exits(0).stdout, caution);
+        assert_eq!(world.report("latest")["verdict"]["cut"], "output_limit");
+        assert_has!(world.serve("").get("/s/latest").body, caution);
+    });
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 use agents::{Outcome, Prompt, Reply, Setup, Signal};
 use modes::{Ask, Seen, StanceFilter, Surroundings};
 use protocol::{
-    Agent, Cut, Draft, Failure, FailureKind, Network, Piece, Role, Usage,
+    Agent, Cut, Draft, Failure, FailureKind, Network, Piece, Role, Step, Usage,
     text::{clip, duration},
 };
 use tokio::{
@@ -17,6 +17,7 @@ use super::{
     Driver,
     login_gate::{self, Lead},
     seats::Live,
+    summary::CONTEXT_TO_FILL,
 };
 
 /// A rough figure, for backends that report no counts.
@@ -41,9 +42,12 @@ impl Driver<'_> {
     pub(super) async fn attempt(&self, ask: &Ask) -> Option<Attempt> {
         let seats = &self.engine.host.seats;
         let key = self.log.key();
-        // One that was started ahead of its turn may have been given other instructions.
+        // One that was started ahead of its turn may have been given other instructions. One that
+        // is rebuilt forgets its tools' output, which makes room for this turn to read as much again.
         let fits = |live: &Live| {
             live.agent == ask.seat.agent
+                && (live.tool_bytes == 0
+                    || self.context_filled(ask, live.tool_bytes * 2) <= CONTEXT_TO_FILL)
                 && (!ask.seat.id.is_judge()
                     || self.setup(ask, false, None).is_ok_and(|setup| setup.system == live.system))
         };
@@ -106,6 +110,7 @@ impl Driver<'_> {
                 agent: ask.seat.agent.clone(),
                 seen: Seen::default(),
                 sent_bytes: system.len(),
+                tool_bytes: 0,
                 system,
                 permit,
             })
@@ -251,18 +256,26 @@ impl Driver<'_> {
         }
 
         outcome.usage.millis = started.elapsed().as_millis() as u64;
-        if let Ok(reply) = &mut outcome.result {
-            if reply.text.len() > limits.reply_bytes {
-                reply.text.truncate(clip(&reply.text, limits.reply_bytes).len());
-                reply.cut = Some(Cut::ReplyLimit);
-            }
-            if outcome.usage.tokens() == 0 {
-                outcome.usage.input_tokens = live.sent_bytes.div_ceil(BYTES_PER_TOKEN) as u64;
-                outcome.usage.output_tokens = reply.text.len().div_ceil(BYTES_PER_TOKEN) as u64;
-                outcome.usage.estimated = true;
-            }
-            live.sent_bytes += reply.text.len();
+        if let Some(reply) =
+            outcome.result.as_mut().ok().filter(|reply| reply.text.len() > limits.reply_bytes)
+        {
+            reply.text.truncate(clip(&reply.text, limits.reply_bytes).len());
+            reply.cut = Some(Cut::ReplyLimit);
         }
+        let draft = &listener.draft;
+        let said_bytes = outcome.result.as_ref().map_or(draft.text.len(), |reply| reply.text.len());
+        let step_bytes =
+            |step: &Step| step.input.len() + step.output.as_ref().map_or(0, String::len);
+        live.tool_bytes += draft.steps.iter().map(step_bytes).sum::<usize>();
+        // An attempt that failed after the model had begun is billed too.
+        let written_bytes = said_bytes + draft.thinking.len();
+        if outcome.usage.tokens() == 0 && (written_bytes > 0 || !draft.steps.is_empty()) {
+            outcome.usage.input_tokens =
+                (live.sent_bytes + live.tool_bytes).div_ceil(BYTES_PER_TOKEN) as u64;
+            outcome.usage.output_tokens = written_bytes.div_ceil(BYTES_PER_TOKEN) as u64;
+            outcome.usage.estimated = true;
+        }
+        live.sent_bytes += said_bytes;
         let used = outcome.result.as_ref().ok().and_then(|reply| reply.model.clone());
         let config = &self.engine.host.config;
         let price = config.price(&Agent { model: used, ..live.agent.clone() });

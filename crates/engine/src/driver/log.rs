@@ -293,14 +293,25 @@ impl Log {
         self.outbox_filled.notify_one();
     }
 
+    async fn has_read_all(&self) -> bool {
+        let standing = self.store.standing(&self.claim.id).await;
+        matches!(standing, Ok(Some((last, _))) if last == self.transcript.borrow().seq)
+    }
+
     /// Renews the lease, reads what people have written, and sends out deltas, until it is dropped.
     pub async fn keep_up(&self) -> Infallible {
         let renew = async {
+            let mut due = Instant::now() + self.lease / 5;
             loop {
-                self.wakeup.wait(self.lease / 5).await;
+                self.wakeup.wait(due.saturating_duration_since(Instant::now())).await;
+                // Most wake-ups are for the driver's own writes.
+                if Instant::now() < due && self.has_read_all().await {
+                    continue;
+                }
                 let _no_other_write = self.writes.lock().await;
                 // A write that matters reports the failure.
                 let _ = self.try_write(&Write::default(), 0).await;
+                due = Instant::now() + self.lease / 5;
             }
         };
         let send = async {

@@ -34,13 +34,16 @@ pub(super) struct Tries {
 }
 
 impl Tries {
-    /// Counts the earlier attempts at turn `number` since it was last given up, so that neither a
-    /// long wait nor a change of worker makes the retries endless.
+    /// Counts the earlier attempts at turn `number` since it was last given up or a seat was
+    /// changed, so that neither a long wait nor a change of worker makes the retries endless.
     pub fn new(transcript: &Transcript, number: u32) -> Self {
         let mut tries = Self::default();
         for entry in &transcript.entries {
             match &entry.event {
                 Event::TurnFailed { number: failed, retry_at: None, .. } if *failed == number => {
+                    tries = Self::default()
+                }
+                Event::Amended { amendment } if !amendment.seats.is_empty() => {
                     tries = Self::default()
                 }
                 Event::TurnFailed { number: failed, failure, .. } if *failed == number => {

@@ -21,8 +21,9 @@ pub(super) struct Live {
     pub agent: Agent,
     pub system: String,
     pub seen: Seen,
-    /// The size of the conversation so far.
+    /// The size of the conversation so far: its messages, and its tools' input and output.
     pub sent_bytes: usize,
+    pub tool_bytes: usize,
     pub permit: OwnedSemaphorePermit,
 }
 

@@ -12,6 +12,9 @@ use super::{
     turn::Taken,
 };
 
+/// The rest is for the reply, and for the error in the estimate.
+pub(super) const CONTEXT_TO_FILL: f64 = 2.0 / 3.0;
+
 pub(super) enum Room {
     Made,
     /// There is no way left to send the seat less.
@@ -21,18 +24,18 @@ pub(super) enum Room {
 }
 
 impl Driver<'_> {
-    /// For a backend whose context is set in `config.toml`, because it would not say that it is full.
-    pub(super) fn outgrows_known_context(&self, ask: &Ask) -> bool {
+    /// The share of the seat's context that its next request and `more_bytes` would fill. It is 0
+    /// unless `config.toml` gives the context, for a backend that would not say that it is full.
+    pub(super) fn context_filled(&self, ask: &Ask, more_bytes: usize) -> f64 {
         let Some(tokens) =
             self.engine.host.backends.settings(&ask.seat.agent.backend).context_tokens
         else {
-            return false;
+            return 0.0;
         };
         let transcript = self.log.transcript();
         let bytes = modes::system(&transcript, ask, &Surroundings::default()).len()
             + modes::message(&transcript, ask, &mut Seen::default()).len();
-        // The rest is for the reply, and for the error in the estimate.
-        bytes / BYTES_PER_TOKEN > tokens / 3 * 2
+        ((bytes + more_bytes) / BYTES_PER_TOKEN) as f64 / tokens as f64
     }
 
     /// Records one way of sending the seat less.
@@ -63,7 +66,7 @@ impl Driver<'_> {
         ask: &Ask,
         through_round: u32,
     ) -> Result<Result<Event, Room>, Broken> {
-        let (mut squeeze, mut tries) = (0, Tries::default());
+        let (mut squeeze, mut tries) = (0, Tries::new(&self.log.transcript(), ask.number));
         loop {
             let message =
                 modes::summary_message(&self.log.transcript(), ask, through_round, squeeze);

@@ -10,7 +10,7 @@ use super::{
     attempt::Attempt,
     log::Broken,
     retry::{Decision, Tries},
-    summary::Room,
+    summary::{CONTEXT_TO_FILL, Room},
 };
 
 pub(super) enum Taken {
@@ -29,9 +29,15 @@ impl Driver<'_> {
             if self.should_put_off(ask) {
                 return Ok(Taken::PutOff);
             }
-            if self.outgrows_known_context(ask) {
+            let filled = self.context_filled(ask, 0);
+            if filled > CONTEXT_TO_FILL {
                 match self.make_room(ask).await? {
                     Room::Made => continue,
+                    Room::Exhausted if filled > 1.0 => {
+                        return Ok(does_not_fit(&format!(
+                            "The request is longer than backends.{backend}.context_tokens."
+                        )));
+                    }
                     Room::Exhausted => {}
                     Room::Failed(taken) => return Ok(taken),
                 }
@@ -63,14 +69,7 @@ impl Driver<'_> {
                 Decision::GiveUp if overflowed => match self.make_room(ask).await? {
                     Room::Made => {}
                     Room::Failed(taken) => return Ok(taken),
-                    Room::Exhausted => {
-                        let advice = "It does not fit even with the earlier rounds cut down. Use less context, or \
-                                      give the seat a model with more room.";
-                        return Ok(Taken::Failed(Failure::new(
-                            failure.kind,
-                            format!("{failure} {advice}"),
-                        )));
-                    }
+                    Room::Exhausted => return Ok(does_not_fit(&failure.to_string())),
                 },
                 Decision::GiveUp => return Ok(Taken::Failed(failure)),
             }
@@ -110,7 +109,10 @@ impl Driver<'_> {
     /// Whether something has happened that no new model call should start after.
     pub(super) fn should_put_off(&self, ask: &Ask) -> bool {
         let transcript = self.log.transcript();
+        let is_chosen = !(ask.seat.id.is_judge() && transcript.spec.judge_follows);
+        let seated = transcript.spec.seat(&ask.seat.id).filter(|_| is_chosen);
         self.log.interruption().is_cancelled()
+            || seated.is_some_and(|seat| seat.agent != ask.seat.agent)
             || transcript.wish.is_some()
             || transcript.over_budget()
             || (transcript.is_wrapping_up() && ask.seat.role != Role::Judge)
@@ -154,18 +156,16 @@ impl Driver<'_> {
             cut: reply.cut,
             usage,
         };
-        let stored = self
-            .append_with_files(&ask.seat, Event::TurnFinished { turn: Box::new(turn.clone()) })
-            .await;
-        match &stored {
-            Ok(()) => {
-                tracing::info!(seat = %turn.seat, number = turn.number, tokens = usage.tokens(), millis = usage.millis, "turn stored")
-            }
-            Err(Broken::Store(_)) => self.set_aside(&turn),
-            Err(Broken::Lost) => {}
-        }
-        stored
+        self.append_with_files(&ask.seat, &turn).await?;
+        tracing::info!(seat = %turn.seat, number = turn.number, tokens = usage.tokens(), millis = usage.millis, "turn stored");
+        Ok(())
     }
+}
+
+fn does_not_fit(cause: &str) -> Taken {
+    let advice = "It does not fit even with the earlier rounds cut down. Use less context, or \
+                  give the seat a model with more room.";
+    Taken::Failed(Failure::new(FailureKind::ContextOverflow, format!("{cause} {advice}")))
 }
 
 fn measure(backend: &str, failure: Option<&Failure>, usage: &Usage) {

@@ -8,7 +8,9 @@ use std::{
 };
 
 use agents::Shell;
-use protocol::{Event, Failure, FailureKind, Network, SavedFile, Seat, Snapshot, Spec, Transcript};
+use protocol::{
+    Event, Failure, FailureKind, Network, SavedFile, Seat, Snapshot, Spec, Transcript, Turn,
+};
 use sandbox::{Bounds, Confinement, Folder, View};
 use tokio::{sync::Mutex, task::spawn_blocking};
 
@@ -103,21 +105,28 @@ impl Driver<'_> {
         prepared.map_err(|error| Failure::new(FailureKind::Setup, error.to_string()))
     }
 
-    /// Stores `event` and the seat's files together, so that a fork at this turn finds them as they were.
+    /// Stores the turn and the seat's files together, so that a fork at this turn finds them as they were.
     pub(super) async fn append_with_files(
         &self,
         seat: &Seat,
-        event: Event,
+        turn: &Turn,
     ) -> std::result::Result<(), Broken> {
         let name = self.log.transcript().spec.workspace_of(seat);
-        let (Some(workspaces), Some(name)) = (self.workspaces.get(), name) else {
-            return self.log.append(vec![event], &[]).await;
+        let (_in_order, changed) = match self.workspaces.get().zip(name) {
+            Some((workspaces, name)) => {
+                (Some(workspaces.saving.lock().await), self.changed_files(workspaces, &name).await)
+            }
+            None => (None, None),
         };
-        let _in_order = workspaces.saving.lock().await;
-        let (saved, blobs) = self.changed_files(workspaces, &name).await.unzip();
-        self.log
-            .append(saved.into_iter().chain([event]).collect(), &blobs.unwrap_or_default())
-            .await
+        let (saved, blobs) = changed.unzip();
+        let (finished, blobs) =
+            (Event::TurnFinished { turn: Box::new(turn.clone()) }, blobs.unwrap_or_default());
+        let stored =
+            self.log.append(saved.iter().cloned().chain([finished]).collect(), &blobs).await;
+        if let Err(Broken::Store(_)) = stored {
+            self.set_aside(turn, saved.as_ref(), &blobs);
+        }
+        stored
     }
 
     /// Keeps the work of turns that did not finish. Returns whether there was any.

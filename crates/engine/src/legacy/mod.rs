@@ -4,9 +4,9 @@ mod jobs;
 mod options;
 mod stored;
 
-use std::path::PathBuf;
+use std::{collections::HashSet, path::PathBuf};
 
-use protocol::{Listing, Mode, archive::Filter};
+use protocol::{Listing, Mode, SessionId, archive::Filter};
 pub use store::LegacyJob;
 
 pub use self::{
@@ -47,9 +47,8 @@ impl Engine {
         let unknown = self.store.unknown_ids(&folders.iter().map(name).collect::<Vec<_>>()).await?;
         let limits = self.host.config.limits.clone();
         let read = move || {
-            let wanted = folders
-                .iter()
-                .filter(|folder| unknown.iter().any(|id| id.as_str() == name(folder)));
+            let unknown: HashSet<&str> = unknown.iter().map(SessionId::as_str).collect();
+            let wanted = folders.iter().filter(|folder| unknown.contains(name(folder).as_str()));
             wanted.filter_map(|folder| Some(read_session(folder, &limits).ok()?.0)).collect()
         };
         Ok(tokio::task::spawn_blocking(read).await.unwrap_or_default())
