@@ -102,6 +102,10 @@ pub fn main() -> ExitCode {
         runtime.shutdown_timeout(std::time::Duration::from_millis(500));
         outcome
     });
+    let outcome = outcome.and_then(|exit| match terminal.failure() {
+        Some(error) => Err(Error::Setup(format!("The output cannot be written: {error}."))),
+        None => Ok(exit),
+    });
     let exit = outcome.unwrap_or_else(|error| {
         terminal.error(&error.to_string());
         if matches!(error, Error::Invalid(_)) { Exit::WrongCall } else { Exit::Failed }

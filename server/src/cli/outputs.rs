@@ -34,15 +34,7 @@ impl Outputs {
         let flags = [("--output", &output), ("--out", &out)].into_iter().filter_map(flag).collect();
         let expand = |path: PathBuf| context.host.config.expand(&path);
         let file = output.map(expand);
-        if let Some(file) = &file {
-            let usable = match file.parent() {
-                Some(folder) if !file.exists() => check_writable(folder),
-                _ => fs::OpenOptions::new().append(true).open(file).map(drop),
-            };
-            usable.map_err(|error| {
-                Invalid::new("output", format!("{} cannot be written: {error}.", file.display()))
-            })?;
-        }
+        file.as_deref().map(check_file).transpose()?;
         let runs =
             (mode == Mode::Panel).then(|| expand(out.unwrap_or_else(|| PANEL_FOLDER.into())));
         if let Some(runs) = &runs {
@@ -85,11 +77,26 @@ pub fn write_result(file: &Path, transcript: &Transcript, context: &Context) -> 
     let text = transcript
         .result()
         .map_or_else(|| transcript.synthesis(), |turn| format!("{}\n", turn.text));
-    let written =
-        file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text));
-    written.map_err(|error| not_written(file, transcript, &error))?;
+    write_file(file, &text).map_err(|error| not_written(file, transcript, &error))?;
     context.terminal.progress(&format!("Wrote {}", file.display()));
     Ok(())
+}
+
+/// Whether [`write_file`] is likely to succeed. It makes nothing.
+pub fn check_file(file: &Path) -> Result<()> {
+    let usable = match file.parent() {
+        Some(folder) if !file.exists() => check_writable(folder),
+        _ if file.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
+        // Opening a named pipe would wait for its reader, and closing it would send the reader away.
+        _ => rustix::fs::access(file, rustix::fs::Access::WRITE_OK).map_err(Into::into),
+    };
+    usable.map_err(|error| {
+        Invalid::new("output", format!("{} cannot be written: {error}.", file.display())).into()
+    })
+}
+
+pub fn write_file(file: &Path, text: &str) -> io::Result<()> {
+    file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text))
 }
 
 fn not_written(path: &Path, transcript: &Transcript, error: &io::Error) -> Error {

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use engine::{Error, Result};
 use protocol::{
-    Invalid, SessionId,
+    Invalid, Request,
     text::{count, headline},
 };
 
@@ -13,7 +13,24 @@ use super::{Context, Exit, args::QueueAction, batch, input, terminal::Ink};
 pub async fn run(action: Option<QueueAction>, context: &Context) -> Result<Exit> {
     let (verb, ids) = match action {
         None => return list(context).await,
-        Some(QueueAction::Add { file }) => ("Queued", add(&file, context).await?),
+        Some(QueueAction::Add { file }) => {
+            let Some(jobs) = context.shutdown.run_until_cancelled(read_jobs(&file, context)).await
+            else {
+                return Ok(Exit::Interrupted);
+            };
+            let (jobs, link) = (jobs?, context.link().await?);
+            // Ctrl-C ends a program that writes the jobs too, and its input then looks whole.
+            if context.shutdown.is_cancelled() {
+                return Ok(Exit::Interrupted);
+            }
+            let queued = link.enqueue_all(jobs).await.map_err(|error| match error {
+                Error::Invalid(invalid) => {
+                    refusal(&context.host.config.expand(&file), invalid.message)
+                }
+                other => other,
+            });
+            ("Queued", queued?)
+        }
         Some(QueueAction::Remove { id }) => {
             let link = context.link().await?;
             let id = link.find(&id).await?;
@@ -54,12 +71,14 @@ async fn list(context: &Context) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-async fn add(file: &Path, context: &Context) -> Result<Vec<SessionId>> {
+fn refusal(file: &Path, why: String) -> Error {
+    Invalid::new("file", format!("{}: {why} Nothing was queued.", file.display())).into()
+}
+
+async fn read_jobs(file: &Path, context: &Context) -> Result<Vec<Request>> {
     let config = &context.host.config;
     let file = config.expand(file);
-    let refuse = |why: String| {
-        Error::from(Invalid::new("file", format!("{}: {why} Nothing was queued.", file.display())))
-    };
+    let refuse = |why| refusal(&file, why);
     let text = input::text("file", &file, config.limits.request_bytes, "request_bytes").await?;
     let mut jobs = batch::parse(&text).map_err(refuse)?;
     for (job, number) in jobs.iter_mut().zip(1..) {
@@ -73,8 +92,5 @@ async fn add(file: &Path, context: &Context) -> Result<Vec<SessionId>> {
             *document = read.map_err(|invalid| refuse(format!("Job {number}: {invalid}")))?;
         }
     }
-    context.link().await?.enqueue_all(jobs).await.map_err(|error| match error {
-        Error::Invalid(invalid) => refuse(invalid.message),
-        other => other,
-    })
+    Ok(jobs)
 }

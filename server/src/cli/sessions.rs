@@ -60,7 +60,7 @@ fn list(sessions: &[Found], context: &Context) {
             session.state.status().to_string(),
             format!("{}/{}", session.round, session.rounds),
             session.backends.join(","),
-            session.spend.cost().replace("cost ", ""),
+            session.spend.cost_cell(),
             headline(session.title(), 60),
         ]
     }));

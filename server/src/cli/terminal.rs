@@ -1,6 +1,9 @@
 //! Everything that is printed passes through here, so that no text can drive the terminal.
 
-use std::io::{IsTerminal, Write, stderr, stdout};
+use std::{
+    io::{self, IsTerminal, Write, stderr, stdout},
+    sync::{Arc, OnceLock},
+};
 
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
@@ -30,31 +33,39 @@ pub fn colour_allowed() -> bool {
 
 #[derive(Clone)]
 pub struct Terminal {
+    was_terminal: bool,
     colour_out: bool,
     colour_err: bool,
     /// Cancelled when nobody reads stdout any more, so that no money is spent on output for nobody.
     reader_gone: CancellationToken,
+    failure: Arc<OnceLock<io::Error>>,
 }
 
 impl Terminal {
     pub fn new(reader_gone: CancellationToken) -> Self {
         let allowed = colour_allowed();
         Self {
+            was_terminal: stdout().is_terminal(),
             colour_out: allowed && stdout().is_terminal(),
             colour_err: allowed && stderr().is_terminal(),
             reader_gone,
+            failure: Arc::default(),
         }
     }
 
     pub fn write(&self, ink: Ink, text: &str) {
-        let mut out = stdout().lock();
-        if out
-            .write_all(paint(ink, self.colour_out, text).as_bytes())
-            .and_then(|()| out.flush())
-            .is_err()
-        {
+        let (mut out, text) = (stdout().lock(), paint(ink, self.colour_out, text));
+        if let Err(error) = out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+            self.failure.get_or_init(|| error);
             self.reader_gone.cancel();
         }
+    }
+
+    /// Why output was lost, unless its reader only went away, as `head` or a closed terminal does.
+    pub fn failure(&self) -> Option<&io::Error> {
+        self.failure
+            .get()
+            .filter(|error| error.kind() != io::ErrorKind::BrokenPipe && !self.was_terminal)
     }
 
     pub fn line(&self, ink: Ink, text: &str) {

@@ -180,3 +180,20 @@ fn the_demo_runs_every_mode_and_says_what_it_is() {
         assert_eq!(world.mock.labels(), "");
     });
 }
+
+#[test]
+fn output_that_cannot_be_written_is_a_failure() {
+    world(|world| {
+        world.run("prompt X --backend demo").exits(0);
+        let output = world.shell("modelrunner export latest --format json > /dev/full").finish();
+        assert_has!(output.exits(1).stderr, "The output cannot be written: No space left");
+    });
+}
+
+#[test]
+fn the_result_can_go_to_a_named_pipe() {
+    world(|world| {
+        let script = "mkfifo pipe; cat pipe & modelrunner critique X --backend openai --max-rounds 1 --output pipe >&2; wait";
+        assert_has!(world.shell(script).finish().exits(0).stdout, "Words of Creator");
+    });
+}

@@ -129,3 +129,16 @@ fn a_worker_elsewhere_takes_only_what_it_can_run_and_is_watched_and_steered_from
         );
     });
 }
+
+#[test]
+fn ctrl_c_while_a_batch_is_read_queues_none_of_it() {
+    world(|world| {
+        let mut add = world.start("queue add -", &[]);
+        // More than a pipe holds, so that the command has begun to read.
+        add.type_in(format!("{{\"topic\": \"X\", \"backend\": \"demo\"}}{}", "\n".repeat(200_000)));
+        add.signal(testkit::Signal::INT);
+        add.wait();
+        add.finish().exits(130);
+        assert_eq!(world.run("queue --json").exits(0).json()["sessions"], serde_json::json!([]));
+    });
+}

@@ -236,3 +236,18 @@ fn a_trial_is_as_private_as_its_study_and_a_link_to_it_keeps_the_skill_back() {
         assert_lacks!(page, "SECRET");
     });
 }
+
+#[test]
+fn a_file_for_the_results_is_checked_before_any_call() {
+    world(|world| {
+        world.write("quiz.csv", quiz(1));
+        let eval = "eval quiz.csv --backend openai --agents 2 --rounds 1 -o";
+        assert_has!(
+            world.run(&format!("{eval} quiz.csv/r.csv")).exits(2).stderr,
+            "cannot be written"
+        );
+        assert_eq!(world.mock.labels(), "");
+        world.run(&format!("{eval} new/r.csv")).exits(0);
+        assert_has!(world.read("new/r.csv"), "single answer");
+    });
+}

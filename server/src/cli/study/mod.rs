@@ -4,7 +4,7 @@ mod results;
 mod start;
 
 use std::{
-    path::PathBuf,
+    path::{Path, PathBuf},
     time::{Duration, Instant},
 };
 
@@ -18,7 +18,7 @@ use protocol::{
 };
 
 pub use self::start::{Eval, Sweep, eval, sweep};
-use super::{Context, Exit, args::BudgetArgs, input, terminal::Ink};
+use super::{Context, Exit, args::BudgetArgs, input, outputs, terminal::Ink};
 use crate::link::Link;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -72,12 +72,17 @@ impl Running {
     }
 }
 
+fn check_output(file: Option<&Path>, context: &Context) -> Result<()> {
+    file.map_or(Ok(()), |file| outputs::check_file(&context.host.config.expand(file)))
+}
+
 pub async fn manage(action: Option<Studies>, context: &Context) -> Result<Exit> {
     let (link, terminal) = (context.link().await?, &context.terminal);
     match action.unwrap_or(Studies::List) {
         Studies::List => list(&link, context).await?,
         Studies::Show { id } => results::print(&link.study(&id, Duration::ZERO).await?, context),
         Studies::Resume { id, running } => {
+            check_output(running.output.as_deref(), context)?;
             let budget =
                 Budget { usd: running.budget.max_budget, tokens: running.budget.max_tokens };
             return see_through(
@@ -92,6 +97,7 @@ pub async fn manage(action: Option<Studies>, context: &Context) -> Result<Exit> 
             link.stop_study(&id).await?
         )),
         Studies::Export { id, output } => {
+            check_output(output.as_deref(), context)?;
             results::export(&link.study(&id, Duration::ZERO).await?, output, context)?
         }
         Studies::Delete { id, yes } => {

@@ -2,14 +2,13 @@
 
 use std::path::PathBuf;
 
-use engine::Result;
+use engine::{Error, Result};
 use protocol::{
-    Invalid,
     study::{Study, StudyKind},
     text::headline,
 };
 
-use crate::cli::{Context, terminal::Ink};
+use crate::cli::{Context, outputs::write_file, terminal::Ink};
 
 const TERMINAL_COLUMNS: usize = 120;
 const NARROWEST_CELL: usize = 16;
@@ -68,11 +67,8 @@ pub(super) fn export(study: &Study, file: Option<PathBuf>, context: &Context) ->
         false => studies::to_csv(study),
     };
     let again = context.advice(&format!("studies export {} -o FILE", study.listing.id.short()));
-    std::fs::write(&file, text).map_err(|error| {
-        Invalid::new(
-            "output",
-            format!("{} cannot be written: {error}. Try {again}.", file.display()),
-        )
+    write_file(&file, &text).map_err(|error| {
+        Error::Setup(format!("{} cannot be written: {error}. Try {again}.", file.display()))
     })?;
     context.terminal.progress(&format!("Wrote {}", file.display()));
     Ok(())

@@ -99,6 +99,7 @@ impl Common {
         sessions: Vec<Request>,
         context: &Context,
     ) -> Result<bool> {
+        super::check_output(self.running.output.as_deref(), context)?;
         let mut warnings = Vec::new();
         for request in sessions.into_iter().filter(|_| context.remote.is_none()) {
             warnings
