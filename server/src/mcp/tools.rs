@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use engine::{Result, Started};
+use engine::{Error, Result, Started};
 use protocol::{
     Changes, Invalid, Mode, Request, Steer, Transcript, Turn,
     archive::{Filter, Found},
@@ -137,21 +137,33 @@ impl Server {
     }
 
     async fn steer(&self, Arguments { session_id, action, text, .. }: Arguments) -> Result<Value> {
-        let steer = match action.as_str() {
-            "note" => Steer::Note { text: text.unwrap_or_default() },
-            "wrap_up" => Steer::WrapUp { changes: Changes::default() },
-            "stop" => Steer::Stop,
-            "resume" => Steer::Resume { note: text, changes: Changes::default() },
+        let (steer, beside) = match action.as_str() {
+            "note" => (Steer::Note { text: text.unwrap_or_default() }, None),
+            "wrap_up" => (Steer::WrapUp { changes: Changes::default() }, text),
+            "stop" => (Steer::Stop, text),
+            "resume" => (Steer::Resume { note: text, changes: Changes::default() }, None),
             _ => {
                 return Err(
                     Invalid::new("action", "The action is note, wrap_up, stop or resume.").into()
                 );
             }
         };
-        self.going(
-            self.link.steer(&self.link.find(&session_id).await?, steer, self.placement).await?,
-        )
-        .await
+        let id = self.link.find(&session_id).await?;
+        let noted = match beside.filter(|text| !text.trim().is_empty()) {
+            Some(text) => Some(self.link.steer(&id, Steer::Note { text }, self.placement).await),
+            None => None,
+        };
+        let started = match (self.link.steer(&id, steer, self.placement).await, &noted) {
+            (Err(error), Some(Ok(_))) => {
+                Err(Error::Conflict(format!("{error} The note was kept.")))
+            }
+            (outcome, _) => outcome,
+        };
+        let mut answer = self.going(started?).await?;
+        if let Some(Err(refusal)) = noted {
+            answer["note_refused"] = refusal.to_string().into();
+        }
+        Ok(answer)
     }
 
     async fn search(&self, Arguments { query, limit, .. }: Arguments) -> Result<Value> {

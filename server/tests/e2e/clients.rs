@@ -89,6 +89,7 @@ fn a_remote_command_outlasts_a_restart_of_its_server() {
 fn use_through_mcp(world: &World) {
     let gate = world.mock.remote_gate.clone();
     world.mock.respond(move |call| match call.label().as_str() {
+        _ if call.text.contains("Never answered") => Script::hold(&testkit::Gate::default()),
         "B1" => Script::hold(&gate),
         "Judge" => Script::say("## Answer\nUse a monorepo."),
         _ => call.plain(),
