@@ -149,8 +149,12 @@ pub fn processes() -> Vec<(i32, String)> {
 
 /// Signals this test's processes that have the program name `name`.
 pub fn signal_all(name: &str, signal: Signal) {
-    for (pid, _) in processes() {
-        if fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|comm| comm.trim() == name) {
+    let has_name = |pid: &i32| {
+        fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|comm| comm.trim() == name)
+    };
+    // The second pass is for a child that was forked during the first.
+    for _ in 0..2 {
+        for pid in processes().into_iter().map(|(pid, _)| pid).filter(has_name) {
             let _ = kill_process(Pid::from_raw(pid).unwrap(), signal);
         }
     }
