@@ -22,6 +22,11 @@ pub enum Posted {
         form: Form,
         error: Invalid,
     },
+    /// The form goes on as it was typed, after a preset has been saved or deleted.
+    Kept {
+        form: Form,
+        preset: String,
+    },
     Done {
         message: String,
         secret: Option<String>,

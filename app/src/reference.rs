@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use serde_json::Value;
 
-use crate::{Assets, Erase, parts::Advice, visitor::visitor};
+use crate::{Assets, Erase, Visitor, parts::Advice};
 
 const GROUPS: [&str; 8] =
     ["Sessions", "Steering", "Events", "Archive", "Files", "Queue", "Measuring", "Team"];
@@ -20,7 +20,11 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
 }
 
-pub fn reference_html(document: &Value, Assets { folder, .. }: &Assets) -> String {
+pub fn reference_html(
+    document: &Value,
+    Assets { folder, .. }: &Assets,
+    preferences: &str,
+) -> String {
     let group = |name: &'static str| {
         let all = entries(&document["paths"]).flat_map(|(path, methods)| {
             entries(methods).map(move |(method, about)| (method, path, about))
@@ -38,7 +42,7 @@ pub fn reference_html(document: &Value, Assets { folder, .. }: &Assets) -> Strin
     };
     let page = Owner::new().with(|| {
         view! {
-            <html lang="en" data-theme=visitor().theme>
+            <html lang="en" data-theme=Visitor::theme_in(preferences)>
                 <head>
                     <meta charset="utf-8" />
                     <meta name="viewport" content="width=device-width, initial-scale=1" />

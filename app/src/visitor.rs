@@ -24,7 +24,7 @@ impl Visitor {
         format!("{}{slash}", Self::theme_in(form.get("theme")))
     }
 
-    fn theme_in(text: &str) -> &'static str {
+    pub(crate) fn theme_in(text: &str) -> &'static str {
         ["light", "dark"].into_iter().find(|theme| text.starts_with(theme)).unwrap_or("system")
     }
 

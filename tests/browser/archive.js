@@ -71,16 +71,20 @@ await journey(async (page, visitor) => {
   await open(page, "/new");
   await page.getByLabel("The question, claim or task").fill("Is a monorepo the right move? It's $5");
   await page.locator(".similar").getByText("Our <repo> question").waitFor();
+  await page.getByText("Budget, pace and privacy").click();
+  await page.getByLabel("Keep it private").check();
   await page.getByRole("link", { name: "Review my design" }).click();
   await sees(page, "Up to 9 model calls.");
+  await sees(page, "Keep it private");
+  assert.ok(await page.getByLabel("Keep it private").isChecked());
   await page.getByText("The same as a command").click();
   assert.match(await page.innerText("#command"), /^modelrunner chat .*monorepo.*Security analyst/s);
   await inspect(page, "preset");
   await page.getByLabel("Rounds, at most").fill("1");
   await page.getByText("Save these settings").click();
   await page.getByLabel("The preset's name").fill("Our review");
-  await press(page, "Save for the team");
-  await page.waitForURL(/preset=Our/);
+  await page.keyboard.press("Enter");
+  await page.locator(".chip[aria-current]", { hasText: "Our review" }).waitFor();
   await hydrated(page);
   await sees(page, "Up to 5 model calls.");
   const dataTransfer = await page.evaluateHandle(() => {
@@ -92,6 +96,9 @@ await journey(async (page, visitor) => {
   await page.keyboard.press("Control+Enter");
   await sees(page, "Ended at the round limit.");
   await sees(page, "team.txt");
+  await page.goBack();
+  assert.equal((await page.reload()).request().method(), "GET");
+  await hydrated(page);
 
   const plain = await visitor({ javaScriptEnabled: false });
   await plain.goto("/new?demo=1");

@@ -37,7 +37,7 @@ await journey(async (ada, visitor) => {
 
   await sees(ada, "Before the gate.");
   await ada.getByText("Share", { exact: true }).click();
-  await press(ada, "Make a link");
+  await ada.getByRole("button", { name: "Make a link" }).dblclick();
   const guest = await visitor();
   await open(guest, await ada.innerText(".link code"));
   await inspect(ada, "share");
@@ -57,7 +57,12 @@ await journey(async (ada, visitor) => {
   await press(bo, "Post");
   await sees(ada, "I <em>doubt</em> this.");
   await inspect(bo, "comment");
+  await bo.getByLabel("A comment on turn 2").fill("Half typed");
+  await press(bo, "Delete the comment");
+  await bo.getByText("I <em>doubt</em> this.").waitFor({ state: "detached" });
+  assert.equal(await bo.getByLabel("A comment on turn 2").inputValue(), "Half typed");
   await inspect(guest, "shared");
+  assert.equal(await ada.locator(".link code").count(), 1);
   await press(ada, "Revoke");
   await sees(guest, "This link does not lead anywhere");
   await inspect(guest, "not-found");

@@ -56,7 +56,8 @@ pub(crate) async fn load(
     let engine = crate::server::engine()?;
     engine.check_may_write()?;
     let (backends, config) = (engine.backend_statuses().await?, &engine.host().config);
-    let (form, mut error) = crate::Posted::in_this_request().refusal();
+    let posted = crate::Posted::in_this_request();
+    let (form, mut error) = posted.clone().refusal();
     // A critique's two seats have names of their own here.
     for error in error.iter_mut().filter(|_| form.get("mode") == "critique") {
         error.field = error.field.replace("agent1", "creator").replace("agent2", "critic");
@@ -78,7 +79,10 @@ pub(crate) async fn load(
         readable: config.sandbox.allow_read.iter().map(|path| path.display().to_string()).collect(),
         allows_no_sandbox: config.sandbox.allow_no_sandbox,
     };
-    if sheet.error.is_none() {
+    if let crate::Posted::Kept { form, preset } = posted {
+        (sheet.form, sheet.preset) = (form, preset);
+        sheet.form.set("preset_name", "");
+    } else if sheet.error.is_none() {
         sheet.form = sheet.with_preset(&sheet.preset);
         topic
             .iter()
@@ -155,10 +159,7 @@ fn Page() -> impl IntoView {
     let apply = Callback::new({
         let sheet = sheet.clone();
         move |name: String| {
-            let mut form = sheet.with_preset(&name);
-            ["topic", "context", "options"]
-                .iter()
-                .for_each(|kept| form.set(kept, typed.read_untracked().get(kept)));
+            let form = sheet.with_preset(&name).keeping(&typed.read_untracked());
             typed.set(form.clone());
             settings
                 .update(|(number, shown)| (*number, *shown) = (*number + 1, Shown(Arc::new(form))));
@@ -195,7 +196,7 @@ fn Page() -> impl IntoView {
             </div>
         })}
         {sheet.error.clone().map(|error| view! { <p class="callout bad">"Nothing was started. " <Advice text=error.message /></p> })}
-        <form class="new" method="post" action="/new" enctype="multipart/form-data" node_ref=element on:input=move |_| look() on:dragover=hover on:drop=take_files>
+        <form class="new" method="post" action="/new" enctype="multipart/form-data" node_ref=element on:input=move |_| look() on:keydown=presets::save_on_enter on:dragover=hover on:drop=take_files>
             <Question typed />
             <Presets apply chosen=preset />
             <For each=move || [settings.get()] key=|(number, _)| *number children=groups />

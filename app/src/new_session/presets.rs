@@ -1,9 +1,10 @@
 //! Ways of arguing that fill in the form: ours, and those that the team has saved.
 
-use leptos::prelude::*;
+use leptos::{ev::KeyboardEvent, prelude::*};
+use wasm_bindgen::JsCast;
 
 use super::{Sheet, fields::Text};
-use crate::{Form, escape_for_url};
+use crate::{Form, browser, escape_for_url};
 
 type Fields = &'static [(&'static str, &'static str)];
 
@@ -52,9 +53,22 @@ pub(super) fn Presets(apply: Callback<String>, chosen: RwSignal<String>) -> impl
 
 impl Form {
     /// It keeps as much of the question as an address can hold.
-    pub fn address_with_preset(&self, name: &str) -> String {
+    fn address_with_preset(&self, name: &str) -> String {
         let topic = protocol::text::clip(self.get("topic"), 2_000);
         format!("/new?preset={}&topic={}", escape_for_url(name), escape_for_url(topic))
+    }
+
+    /// A preset's form, with the question that was `typed` and whatever guards it or limits its cost.
+    pub(super) fn keeping(mut self, typed: &Self) -> Self {
+        for name in ["topic", "context", "options", "private", "max_budget", "max_tokens"] {
+            if !self.is_on(name) {
+                self.set(name, typed.get(name));
+            }
+        }
+        if typed.get("context_mode") == "none" {
+            self.set("context_mode", "none");
+        }
+        self
     }
 }
 
@@ -71,6 +85,21 @@ impl super::SheetData {
                 .for_each(|(field, value)| form.set(field, value)),
         }
         form
+    }
+}
+
+/// Enter would otherwise press the form's first button, which starts a session.
+pub(super) fn save_on_enter(key: KeyboardEvent) {
+    let is_in_name = browser::find("[name=preset_name]:focus").is_some();
+    // A browser that fills in a form sends key events with no key.
+    if is_in_name
+        && key.is_instance_of::<KeyboardEvent>()
+        && key.key() == "Enter"
+        && !key.is_composing()
+    {
+        key.prevent_default();
+        key.stop_propagation();
+        browser::find("[name=save_preset]").iter().for_each(|button| button.click());
     }
 }
 

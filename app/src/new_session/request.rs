@@ -99,7 +99,13 @@ impl Form {
             request.options = self.lines("options").collect();
             request.until_settled = self.is_on("until_settled");
             request.verdict = Some(!self.is_on("no_verdict"));
-            request.judge = self.seat("judge")?.filter(|_| !self.is_on("no_verdict"));
+            let first =
+                request.agent1.as_ref().or(request.seats.first()).or(request.backend.as_ref());
+            let is_adjusted =
+                !self.get("judge_model").trim().is_empty() || self.is_on("judge_effort");
+            request.judge = self
+                .seat_or("judge", first.filter(|_| is_adjusted).cloned())?
+                .filter(|_| !self.is_on("no_verdict"));
         }
         if self.is_on("tools") {
             request.tools = true;

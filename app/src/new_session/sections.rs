@@ -82,11 +82,14 @@ pub(super) fn Seats(typed: RwSignal<Form>) -> impl IntoView {
 pub(super) fn More(
     title: &'static str,
     names: &'static [&'static str],
+    /// Those that always hold something.
+    #[prop(optional)]
+    choices: &'static [&'static str],
     #[prop(optional)] class: &'static str,
     children: Children,
 ) -> impl IntoView {
-    let open =
-        error_in(names).is_some() || names.first().is_some_and(|name| !value(name).is_empty());
+    let open = error_in(names).or(error_in(choices)).is_some()
+        || names.iter().any(|name| !value(name).is_empty());
     view! {
         <details class=class open=open>
             <summary>{title}</summary>
@@ -113,11 +116,11 @@ pub(super) fn Context() -> impl IntoView {
 #[component]
 pub(super) fn Deciding() -> impl IntoView {
     view! {
-        <More title="Contrarian" class="for-debate" names=&["contrarian_every", "contrarian_backend"]>
+        <More title="Contrarian" class="for-debate" names=&["contrarian_every"] choices=&["contrarian_backend"]>
             <Text name="contrarian_every" label="Speaks after every Nth round" placeholder="never" />
             <SeatChoice name="contrarian_backend" label="Contrarian" />
         </More>
-        <More title="Votes and verdict" class="not-critique" names=&["options", "judge"]>
+        <More title="Votes and verdict" class="not-critique" names=&["options", "judge", "judge_model", "judge_effort", "until_settled", "no_verdict"]>
             <Area name="options" label="Options to vote on, one to a line" placeholder="Move now\nStay as we are" />
             <SeatChoice name="judge" label="Judge" unset="The first seat's" unframed=true />
             <Check name="until_settled" label="Stop once no seat has moved for two rounds" />
@@ -138,7 +141,7 @@ pub(super) fn Tools() -> impl IntoView {
     let readable = (!sheet.readable.is_empty())
         .then(|| format!("This server allows: {}", sheet.readable.join(", ")));
     view! {
-        <More title="Tools" names=&["tools", "sandbox", "read", "network"]>
+        <More title="Tools" names=&["tools", "read"] choices=&["sandbox", "network"]>
             <Check name="tools" label="Give seats web search, a shell and files, inside the sandbox" />
             <Choice name="sandbox" label="Workspace" choices=places />
             <Choice name="network" label="Network" choices=networks />
@@ -157,7 +160,7 @@ pub(super) fn Tools() -> impl IntoView {
 #[component]
 pub(super) fn Limits() -> impl IntoView {
     view! {
-        <More title="Budget, pace and privacy" names=&["max_budget", "max_tokens"]>
+        <More title="Budget, pace and privacy" names=&["max_budget", "max_tokens", "interactive", "private"]>
             <Text name="max_budget" label="Budget in US dollars (counts only known prices)" placeholder="no limit" keys="decimal" />
             <Text name="max_tokens" label="Tokens" placeholder="no limit" />
             <Check name="interactive" label="Wait for my guidance after each round" />

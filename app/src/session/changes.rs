@@ -56,8 +56,10 @@ fn compare(old: &str, new: &str) -> Vec<(Change, String)> {
 pub async fn page(name: String) -> Result<AnyView, PageError> {
     let (engine, id) = crate::server::named(&name).await?;
     let transcript = engine.transcript(&id).await?;
-    let drafts: Vec<&protocol::Turn> =
-        transcript.turns().filter(|turn| turn.seat.as_str() == "Creator").collect();
+    let drafts: Vec<&protocol::Turn> = transcript
+        .turns()
+        .filter(|turn| transcript.spec.plays(&turn.seat, protocol::Role::Creator))
+        .collect();
     let mut revisions = Vec::new();
     for pair in drafts.windows(2) {
         let between = transcript

@@ -41,7 +41,9 @@ fn chart(transcript: &Transcript) -> Option<Chart> {
     let (mut round, mut interventions) = (0, Vec::new());
     for entry in &transcript.entries {
         match &entry.event {
-            Event::TurnFinished { turn } if turn.seat.as_str() == "Contrarian" => {
+            Event::TurnFinished { turn }
+                if transcript.spec.plays(&turn.seat, protocol::Role::Contrarian) =>
+            {
                 interventions.push((round, "the contrarian"))
             }
             Event::TurnFinished { turn } => round = turn.round,

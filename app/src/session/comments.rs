@@ -26,20 +26,29 @@ pub(super) fn Comments(live: Live, turn: u32) -> impl IntoView {
 }
 
 fn thread(live: Live, turn: u32, comments: Memo<Vec<Comment>>, is_open: Memo<bool>) -> AnyView {
-    let (action, visitor, text) =
-        (filing_action(live), visitor(), NodeRef::<leptos::html::Textarea>::new());
+    let (post, delete) = (filing_action(live), filing_action(live));
+    let (visitor, text) = (visitor(), NodeRef::<leptos::html::Textarea>::new());
     Effect::new(move || {
-        if let Some(text) = text.get().filter(|_| !matches!(action.value().get(), Some(Err(_)))) {
+        if let Some(text) = text.get() {
+            drop(text.focus());
+        }
+    });
+    Effect::new(move || {
+        if let (Some(Ok(())), Some(text)) = (post.value().get(), text.get_untracked()) {
             text.set_value("");
             drop(text.focus());
         }
     });
+    let outcome = RwSignal::new(None);
+    for action in [post, delete] {
+        Effect::new(move || outcome.set(action.value().get()));
+    }
     let may_write = visitor.may_write;
     let comment = move |Comment { id, author, text, at, .. }| {
         let may_delete =
             may_write && (author == visitor.name || live.extras.read_untracked().may_change);
         view! {
-            <FilingForm live action class="comment">
+            <FilingForm live action=delete class="comment">
                 <input type="hidden" name="order[number]" value=id />
                 <span class="faint"><strong>{author.unwrap_or_else(|| "You".to_owned())}</strong> " " <When at /></span>
                 {may_delete.then(|| view! { <button class="quiet" name="order[action]" value="delete_comment">"Delete" <span class="unseen">" the comment"</span></button> })}
@@ -51,13 +60,13 @@ fn thread(live: Live, turn: u32, comments: Memo<Vec<Comment>>, is_open: Memo<boo
         <div class="comments">
             <For each=move || comments.get() key=|comment| comment.id children=comment />
             {move || (may_write && is_open.get()).then(|| view! {
-                <FilingForm live action class="ask">
+                <FilingForm live action=post class="ask">
                     <input type="hidden" name="order[number]" value=turn />
                     <textarea name="order[text]" rows="1" required=true node_ref=text aria-label=format!("A comment on turn {turn}") placeholder="No seat sees this"></textarea>
                     <button class="button" name="order[action]" value="comment">"Post"</button>
                 </FilingForm>
             })}
-            <Refusal outcome=action.value() />
+            <Refusal outcome />
         </div>
     }
     .erased()

@@ -33,6 +33,7 @@ pub async fn load(name: String, turn: Option<u32>) -> Result<Parting, crate::pag
 
 pub fn view(Parting { id, spec, turn, citation }: Parting) -> AnyView {
     let action = ServerAction::<SteerSession>::new();
+    let is_sent = move || action.pending().get();
     view! {
         <h1>"Fork a session"</h1>
         <p>
@@ -52,7 +53,7 @@ pub fn view(Parting { id, spec, turn, citation }: Parting) -> AnyView {
                 <input name="order[rounds]" inputmode="numeric" placeholder="those that were left, or 1" />
             </label>
             <Refusal outcome=action.value() />
-            <button class="button primary" name="order[action]" value="fork">"Fork"</button>
+            <button class="button primary" name="order[action]" value="fork" disabled=is_sent>"Fork"</button>
         </ActionForm>
     }
     .erased()

@@ -118,9 +118,9 @@ fn Costs(live: Live) -> impl IntoView {
             <tr>
                 <th scope="row">{name}</th>
                 <td>{spend.calls}</td>
-                <td>{spend.token_count().replace(" tokens", "")}</td>
+                <td>{spend.token_cell()}</td>
                 <td>{duration(spend.millis)}</td>
-                <td>{spend.cost().replace("cost ", "")}</td>
+                <td>{spend.cost_cell()}</td>
             </tr>
         }
     };

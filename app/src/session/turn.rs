@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 use protocol::{
-    Agent, Draft, Mode, OpenTurn, Role, SeatId, Spend, Step, StepKind, Style, Turn,
+    Agent, Draft, OpenTurn, Role, SeatId, Spend, Step, StepKind, Style, Turn,
     text::{duration, headline},
 };
 use wasm_bindgen::JsCast;
@@ -41,12 +41,12 @@ fn byline(live: Live, id: &SeatId, round: u32, used: Option<&Agent>) -> (String,
 pub(super) fn FinishedTurn(live: Live, turn: Turn, seq: i64) -> impl IntoView {
     let (class, byline) = byline(live, &turn.seat, turn.round, Some(&turn.agent));
     let Turn { number, round, thinking, steps, stance, conceded, cut, usage, seat, .. } = turn;
-    let (name, mode) = live
-        .transcript
-        .with_untracked(|transcript| (transcript.spec.name_of(&seat), transcript.spec.mode));
+    let (name, is_creator) = live.transcript.with_untracked(|transcript| {
+        (transcript.spec.name_of(&seat), transcript.spec.plays(&seat, Role::Creator))
+    });
     let (base, is_page, visitor) =
         (live.base.get_value(), live.purpose == Purpose::Page, visitor());
-    let is_revision = mode == Mode::Critique && seat.as_str() == "Creator" && round > 1;
+    let is_revision = is_creator && round > 1;
     // With no script, the link's address opens the box.
     let comment = move |click: leptos::ev::MouseEvent| {
         click.prevent_default();

@@ -13,12 +13,11 @@ pub(super) fn standing_verdict(transcript: &Transcript) -> Option<i64> {
 
 #[component]
 pub(super) fn VerdictCard(live: Live, verdict: Verdict, seq: i64) -> impl IntoView {
-    let (missing, judge) = live.transcript.with_untracked(|transcript| {
-        let missing: Vec<String> =
-            verdict.missing.iter().map(|absence| absence.explain(&transcript.spec)).collect();
+    let (cautions, judge) = live.transcript.with_untracked(|transcript| {
+        let cautions = verdict.cautions(&transcript.spec);
         let wrote = transcript.all_turns().rfind(|(at, turn)| *at < seq && turn.seat.is_judge());
         let seated = transcript.spec.seat_in(Role::Judge).map(|seat| &seat.agent);
-        (missing, wrote.map(|(_, turn)| &turn.agent).or(seated).map(|agent| agent.label()))
+        (cautions, wrote.map(|(_, turn)| &turn.agent).or(seated).map(|agent| agent.label()))
     });
     let is_standing = live.memo(move |transcript| {
         live.purpose != Purpose::Comparison && standing_verdict(transcript) == Some(seq)
@@ -45,7 +44,7 @@ pub(super) fn VerdictCard(live: Live, verdict: Verdict, seq: i64) -> impl IntoVi
     view! {
         <section class="verdict" id=move || is_standing.get().then_some("verdict")>
             <header><h2 class="label">"Verdict"</h2> <span class="faint">{judge}</span></header>
-            {missing.into_iter().map(|text| view! { <p class="callout"><crate::parts::Advice text /></p> }).collect_view()}
+            {cautions.into_iter().map(|text| view! { <p class="callout"><crate::parts::Advice text /></p> }).collect_view()}
             {verdict.ruling.as_ref().map(|ruling| view! { <p class="ruling">{ruling.explain()}</p> })}
             <div class="answer">{answer}</div>
             {other}

@@ -14,7 +14,7 @@ pub(super) fn spending(Spending { month, team_cap_usd, rows }: Spending) -> AnyV
     rows.iter().for_each(|row| total.join(&row.spend));
     let row = |person: String, model: String, spend: Spend| {
         view! {
-            <tr><th scope="row">{person} <br /> <span class="faint">{model}</span></th><td>{spend.calls}</td><td>{spend.token_count().replace(" tokens", "")}</td><td>{spend.cost().replace("cost ", "")}</td></tr>
+            <tr><th scope="row">{person} <br /> <span class="faint">{model}</span></th><td>{spend.calls}</td><td>{spend.token_cell()}</td><td>{spend.cost_cell()}</td></tr>
         }
     };
     let own = move |SpendRow { person, model, spend }| {

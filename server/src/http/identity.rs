@@ -28,6 +28,10 @@ pub fn cookie<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
         .find_map(|pair| pair.trim().strip_prefix(name)?.strip_prefix('='))
 }
 
+pub fn preferences(headers: &HeaderMap) -> &str {
+    cookie(headers, THEME_COOKIE).unwrap_or_default()
+}
+
 pub fn set_cookie(
     exposure: &Exposure,
     name: &str,
@@ -78,11 +82,16 @@ pub async fn identify(State(site): State<Site>, mut request: Request, next: Next
     let is_open =
         path == "/sign-in" || path.starts_with("/welcome/") || path.starts_with("/shared/");
     if matches!(engine.caller(), Caller::Nobody) && !is_open {
-        let is_page = request.method() == Method::GET
-            && !is_for_scripts(path)
-            && !request.headers().contains_key(header::UPGRADE);
-        if is_page {
-            let next = request.uri().path_and_query().map_or("/", |next| next.as_str());
+        let (headers, is_get) = (request.headers(), request.method() == Method::GET);
+        let accepted = headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
+        let is_form = accepted.is_some_and(|kinds| kinds.starts_with("text/html"));
+        if (is_get || is_form) && !is_for_scripts(path) && !headers.contains_key(header::UPGRADE) {
+            let has_page = is_get || app::page_paths().any(|page| page == path);
+            let next = request
+                .uri()
+                .path_and_query()
+                .filter(|_| has_page)
+                .map_or("/", |next| next.as_str());
             return Redirect::to(&format!("/sign-in?next={}", app::escape_for_url(next)))
                 .into_response();
         }

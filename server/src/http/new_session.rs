@@ -1,17 +1,23 @@
 //! The form that starts a session. It is an ordinary upload, so it works with no script.
 
-use app::Form;
+use app::{Form, Posted};
 use axum::{
     Extension,
     extract::{FromRequest, Multipart, Request, State},
     response::{IntoResponse, Redirect, Response},
 };
 use engine::{Engine, Error, Placement};
-use protocol::Invalid;
+use protocol::{Invalid, SessionId};
 
 use super::{Site, pages};
 
 const MOST_FIELDS: usize = 200;
+
+enum Done {
+    Started(SessionId),
+    /// The one that was saved, or no name if one was deleted.
+    Preset(String),
+}
 
 pub async fn submit(
     State(site): State<Site>,
@@ -26,7 +32,8 @@ pub async fn submit(
         carry_out(&form, &engine).await
     };
     match done.await {
-        Ok(next) => Redirect::to(&next).into_response(),
+        Ok(Done::Started(id)) => Redirect::to(&format!("/s/{id}")).into_response(),
+        Ok(Done::Preset(preset)) => pages::render(&site, head, Posted::Kept { form, preset }).await,
         Err(error) => pages::refuse(&site, head, error, form).await,
     }
 }
@@ -49,36 +56,28 @@ async fn read(request: Request, form: &mut Form, engine: &Engine) -> Result<(), 
             None => form.set(&name, &String::from_utf8_lossy(&bytes)),
             // A file input with nothing chosen.
             Some(file_name) if file_name.is_empty() => {}
-            Some(file_name) => {
-                let limits = engine.host().config.limits.clone();
-                let read = tokio::task::spawn_blocking(move || {
-                    documents::read(&file_name, &bytes, &limits)
-                })
-                .await;
-                match read.map_err(|error| broken(error.to_string()))? {
-                    Ok(document) => form.documents.push(document),
-                    Err(error) => {
-                        unreadable = unreadable.or(Some(Invalid::new("context", error.to_string())))
-                    }
+            Some(file_name) => match engine.read_document(file_name, bytes).await {
+                Ok(document) => form.documents.push(document),
+                Err(error) => {
+                    unreadable = unreadable.or(Some(Invalid::new("context", error.to_string())))
                 }
-            }
+            },
         }
     }
     Err(Invalid::new("context", format!("The form has more than {MOST_FIELDS} fields and files.")))
 }
 
-/// Returns where to go next.
-async fn carry_out(form: &Form, engine: &Engine) -> Result<String, Error> {
+async fn carry_out(form: &Form, engine: &Engine) -> Result<Done, Error> {
     if form.is_on("delete_preset") {
         engine.delete_preset(form.get("delete_preset")).await?;
-        return Ok("/new".to_owned());
+        return Ok(Done::Preset(String::new()));
     }
     if form.is_on("save_preset") {
         let request = protocol::Request { topic: "(any)".to_owned(), ..form.to_request()? };
         request.into_spec(&engine.host().config.limits)?;
         let name = engine.save_preset(form.get("preset_name"), form.settings()).await?;
-        return Ok(form.address_with_preset(&name));
+        return Ok(Done::Preset(name));
     }
     let new = engine.admit(form.to_request()?)?;
-    Ok(format!("/s/{}", engine.start(new, Placement::Queue, None).await?.id))
+    Ok(Done::Started(engine.start(new, Placement::Queue, None).await?.id))
 }

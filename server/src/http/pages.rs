@@ -38,7 +38,7 @@ pub async fn missing(State(site): State<Site>, request: Request) -> Response {
 
 fn context(site: &Site, head: &Parts, posted: Posted) -> impl Fn() + Clone + Send + Sync + use<> {
     let engine = head.extensions.get::<Engine>().unwrap_or(&site.engine).clone();
-    let theme = identity::cookie(&head.headers, identity::THEME_COOKIE).unwrap_or_default();
+    let theme = identity::preferences(&head.headers);
     let visitor = app::Visitor::new(engine.caller(), site.exposure.origin(&head.headers), theme);
     move || {
         provide_context(engine.clone());

@@ -179,3 +179,63 @@ fn text_cannot_end_a_pages_title_or_the_data_that_it_carries() {
         assert_has!(server.get("/new?topic=a%2520b").body, ">a%20b</textarea>");
     });
 }
+
+#[test]
+fn saving_or_deleting_a_preset_keeps_what_was_typed_and_shows_what_is_set() {
+    world(|world| {
+        let server = world.serve("");
+        let typed = [("context", "Twelve of us."), ("private", "on"), ("preset_name", "Ours")];
+        for (button, is_listed) in
+            [(("save_preset", "on"), true), (("delete_preset", "Ours"), false)]
+        {
+            let page = server.submit(&[&DEBATE[..], &typed, &[button]].concat(), &[]).is(200).body;
+            assert_has!(
+                page,
+                ">Twelve of us.</textarea>",
+                "<details open class=\"\"><summary>Budget"
+            );
+            assert_eq!(page.contains("preset=Ours"), is_listed);
+        }
+        assert_eq!(world.mock.labels(), "");
+    });
+}
+
+#[test]
+fn a_judge_with_only_a_model_is_on_the_first_seats_backend() {
+    world(|world| {
+        let server = world.serve("");
+        server.submit(&[&DEBATE[..], &[("judge_model", "wise")]].concat(), &[]).is(303);
+        assert_eq!(world.mock.call("Judge").body["model"], "wise");
+    });
+}
+
+#[test]
+fn a_form_that_is_sent_after_its_sign_in_has_ended_leads_to_the_sign_in() {
+    world(|world| {
+        world.add_account("ada", "admin");
+        let server = world.serve("");
+        let browser = server.client().with("accept", "text/html,*/*");
+        assert_eq!(browser.submit(&DEBATE).is(303).header("location"), "/sign-in?next=%2Fnew");
+        assert_eq!(browser.form("/sign-out", "").is(303).header("location"), "/sign-in?next=%2F");
+        browser.post("/api/v1/sessions", crate::debate("X")).is(401);
+    });
+}
+
+#[test]
+fn the_reference_has_the_chosen_theme() {
+    world(|world| {
+        let page =
+            world.serve("").client().with("cookie", "modelrunner_theme=dark").get("/api/v1/docs");
+        assert_has!(page.body, "data-theme=\"dark\"");
+    });
+}
+
+#[test]
+fn limits_past_32_bits_fit_the_page() {
+    world(|world| {
+        world.configure("[limits]\ncontext_bytes = 5000000000\nimport_bytes = 5000000000\n");
+        let page = world.serve("").get("/new").is(200).body;
+        assert_has!(page, "\"context_bytes\":4294967295");
+        assert_lacks!(page, "5000000000");
+    });
+}

@@ -13,7 +13,7 @@ use std::sync::LazyLock;
 
 use axum::{
     Json, Router,
-    http::header,
+    http::{HeaderMap, header},
     response::{Html, IntoResponse},
 };
 use protocol::api::ErrorEnvelope;
@@ -104,11 +104,15 @@ pub async fn document() -> Json<&'static Value> {
     Json(&DOCUMENT)
 }
 
-pub async fn reference() -> impl IntoResponse {
+pub async fn reference(headers: HeaderMap) -> impl IntoResponse {
     let policy = "default-src 'none'; style-src 'self'; img-src 'self'; base-uri 'none'; frame-ancestors 'none'";
     (
         [(header::CONTENT_SECURITY_POLICY, policy)],
-        Html(app::reference_html(&DOCUMENT, &assets::description())),
+        Html(app::reference_html(
+            &DOCUMENT,
+            &assets::description(),
+            super::identity::preferences(&headers),
+        )),
     )
 }
 

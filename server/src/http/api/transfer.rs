@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use axum::{Extension, Json, body::Bytes, response::Response};
-use engine::{Engine, Error};
+use engine::Engine;
 use protocol::{
-    Document, Export, Invalid, Snapshot,
+    Document, Export, Snapshot,
     api::{ExportFormat, Imported},
 };
 use serde::Deserialize;
@@ -105,10 +105,5 @@ async fn read_document(
     Params(Upload { name }): Params<Upload>,
     bytes: Bytes,
 ) -> Answer<Json<Document>> {
-    engine.check_may_write()?;
-    let read = tokio::task::spawn_blocking(move || {
-        documents::read(&name, &bytes, &engine.host().config.limits)
-    });
-    let read = read.await.map_err(|error| Error::Setup(error.to_string()))?;
-    Ok(Json(read.map_err(|error| Invalid::new("", error.to_string()))?))
+    Ok(Json(engine.read_document(name, bytes).await?))
 }
