@@ -1,7 +1,8 @@
 //! Finding the passages that match, newest first and a batch at a time.
 //!
 //! The word index knows no order, and gives a common word's every use. So each query is held to a
-//! window of positions, which widens for as long as matches are few.
+//! window of positions, which widens for as long as matches are few. Every window reads all of those
+//! uses again, so a batch should take few windows.
 
 use sqlx::PgPool;
 
@@ -14,7 +15,7 @@ const BATCH: i64 = 1_000;
 const SHORT_BATCH: i64 = 50;
 const FAR: i64 = 32_000;
 const FIRST_WIDTH: i64 = 4_000;
-const MOST_GROWTH: i64 = 7;
+const MOST_GROWTH: i64 = 32;
 
 pub(super) struct Hit {
     pub session: String,
@@ -65,14 +66,19 @@ impl Sweep<'_> {
                 Some(last) => last.position,
                 None => self.below - width,
             };
-            let is_short = start - self.below >= FAR && is_costly;
-            let missing = if is_short { SHORT_BATCH } else { BATCH } - hits.len() as i64;
-            if missing <= 0 {
+            // A quarter more than it would take at the last window's rate.
+            let width_for = |size: i64| match size - hits.len() as i64 {
+                ..=0 => 0,
+                missing => (width * missing * 5 / 4).checked_div(count).unwrap_or(i64::MAX),
+            };
+            let mut needed = width_for(BATCH);
+            if is_costly {
+                needed = needed.min(width_for(SHORT_BATCH).max(FAR - (start - self.below)));
+            }
+            if needed == 0 {
                 break;
             }
-            // A quarter more than it would take at the last window's rate.
-            let likely = (width * missing * 5 / 4).checked_div(count).unwrap_or(i64::MAX);
-            width = likely.clamp(FIRST_WIDTH, width * MOST_GROWTH);
+            width = needed.clamp(FIRST_WIDTH, width * MOST_GROWTH);
         }
         Ok(hits)
     }
