@@ -138,7 +138,7 @@ fn filters(ArchivePage { filter, backends, people, tags, .. }: &ArchivePage) -> 
     view! {
         <form class="filters" action=crate::link("/archive") role="search" aria-label="The archive">
             <div class="ask">
-                <input type="search" name="q" value=filter.q.clone() aria-label="Search topics, turns and verdicts" placeholder="Words, \"a phrase\", -without" />
+                <input type="search" name="q" value=filter.q.clone() aria-label="Search sessions, decisions and comments" placeholder="Words, \"a phrase\", -without" />
                 <button class="button primary">"Search"</button>
             </div>
             <details open=is_narrowed>

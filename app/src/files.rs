@@ -19,6 +19,8 @@ pub(crate) struct Files {
     /// Each under a number that it keeps.
     documents: RwSignal<Vec<(usize, Document)>>,
     next_number: StoredValue<usize>,
+    /// The files that the chosen preset brought, and its name while they are loaded.
+    from_preset: StoredValue<(Vec<Document>, Option<String>)>,
     being_read: RwSignal<Vec<String>>,
     refusals: RwSignal<Vec<String>>,
     as_source: RwSignal<bool>,
@@ -32,6 +34,7 @@ impl Files {
         Self {
             next_number: StoredValue::new(documents.len()),
             documents: RwSignal::new(documents.into_iter().enumerate().collect()),
+            from_preset: StoredValue::default(),
             being_read: RwSignal::default(),
             refusals: RwSignal::default(),
             as_source: RwSignal::new(false),
@@ -44,9 +47,56 @@ impl Files {
         self.documents.read().iter().map(|(_, document)| document.clone()).collect()
     }
 
+    /// A file that is there already is not added again.
     pub fn push(self, document: Document) {
+        if self.documents.read_untracked().iter().any(|(_, known)| *known == document) {
+            return;
+        }
         *self.next_number.write_value() += 1;
         self.documents.write().push((self.next_number.get_value(), document));
+    }
+
+    /// Takes out the files that the last preset brought, and adds those of the saved preset `name`.
+    pub fn load_preset(self, name: Option<String>) {
+        #[derive(serde::Deserialize)]
+        struct PresetRequest {
+            context: Vec<Document>,
+        }
+
+        let (earlier, _) = self.from_preset.get_value();
+        self.documents.write().retain(|(_, document)| !earlier.contains(document));
+        self.from_preset.set_value((Vec::new(), name.clone()));
+        let Some(name) = name else { return };
+        let label = format!("the files of “{name}”");
+        self.being_read.write().push(label.clone());
+        leptos::task::spawn_local(async move {
+            let address = crate::link(format!("/api/v1/preset?name={}", escape_for_url(&name)));
+            match browser::get(&address)
+                .await
+                .and_then(|json| from_json::<PresetRequest>(&json).ok())
+            {
+                // Another preset has been chosen meanwhile.
+                _ if self.from_preset.read_value().1.as_ref() != Some(&name) => {}
+                Some(PresetRequest { mut context }) => {
+                    // Pasted text has a field of its own.
+                    context.retain(|it| {
+                        it.name.is_some() && !untrack(|| self.documents()).contains(it)
+                    });
+                    context.iter().cloned().for_each(|document| self.push(document));
+                    self.from_preset.write_value().0 = context;
+                }
+                None => self
+                    .refusals
+                    .write()
+                    .push(format!("The files of “{name}” could not be loaded. Choose it again.")),
+            }
+            self.being_read.write().retain(|waiting| *waiting != label);
+        });
+    }
+
+    /// Records that the files which are there came with a preset.
+    pub fn mark_as_presets(self) {
+        self.from_preset.write_value().0 = untrack(|| self.documents());
     }
 
     /// Shows why files that came with the form itself were not taken.

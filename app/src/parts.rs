@@ -99,7 +99,7 @@ pub fn SessionRow(
         )
     });
     let facts = [
-        Some(format!("{}{}", if session.is_fork { "fork of a " } else { "" }, session.mode)),
+        Some(format!("{}{}", session.mode.label(), if session.is_fork { ", forked" } else { "" })),
         Some(backends.join(", ")),
         Some(length),
         Some(session.spend.cost()),
@@ -112,6 +112,7 @@ pub fn SessionRow(
             || match found.place.as_str() {
                 "verdict" => "#verdict".to_owned(),
                 "question" | "answer" => "#questions".to_owned(),
+                "decision" | "outcome" => "#decision".to_owned(),
                 _ => String::new(),
             },
             |turn| format!("#turn-{turn}"),

@@ -57,6 +57,7 @@ fn form_page(at: Address) -> Loading {
         at.get("mode"),
         at.get("preset"),
         at.get("topic"),
+        at.get("session"),
     );
     live(page, OtherPage::New)
 }

@@ -1,6 +1,6 @@
 //! A session as a file, in each format.
 
-use engine::Result;
+use engine::{Error, Result};
 use protocol::{Invalid, SessionId, api::ExportFormat};
 
 use crate::link::Connection;
@@ -14,6 +14,17 @@ pub async fn render(link: &Connection, id: &SessionId, format: ExportFormat) -> 
     Ok(match format {
         ExportFormat::Html => {
             app::export_html(transcript, title, crate::assets::embedded().style).await
+        }
+        ExportFormat::Brief => {
+            let no_answer = || {
+                Error::NotFound(format!(
+                    "This session has no answer. {}",
+                    transcript.explain_state()
+                ))
+            };
+            app::brief_html(&transcript, &title, crate::assets::embedded().style)
+                .await
+                .ok_or_else(no_answer)?
         }
         ExportFormat::Madr => transcript.decision_record(&filing),
         ExportFormat::Sarif => {

@@ -7,9 +7,11 @@ mod cli;
 mod exports;
 mod http;
 mod link;
+mod local_files;
 mod logging;
 mod mcp;
 mod sarif;
+mod streamed;
 mod working_tree;
 
 use std::process::ExitCode;

@@ -43,6 +43,15 @@ fn hydrate<T: Island>() {
     if browser::find("form.new, .door").is_none() {
         crate::new_session::forget_unsent();
     }
+    // Not every browser unfolds the turns for an address that ends in one of them.
+    let address = location().hash().unwrap_or_default();
+    let is_folded = browser::find(&format!("details.working:not([open]) {address}")).is_some();
+    if !address.is_empty()
+        && is_folded
+        && let Some(target) = passage::unfold_to(&address)
+    {
+        target.scroll_into_view();
+    }
     show_local_times();
     crate::recent::keep_fresh();
     window_event_listener(ev::keydown, |key| on_key(&key));

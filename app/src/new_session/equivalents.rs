@@ -27,7 +27,7 @@ fn quoted_json(request: &Request) -> String {
             Value::Object(fields) => {
                 fields.values_mut().for_each(prune);
                 fields.retain(|name, value| match name.as_str() {
-                    "verdict" | "sandbox" => *value == false,
+                    "verdict" | "sandbox" | "background" => *value == false,
                     _ => ![Value::Null, json!(false), json!([])].contains(value),
                 });
             }

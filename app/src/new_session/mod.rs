@@ -54,6 +54,11 @@ pub(crate) struct FormPage {
     runners: Vec<String>,
     presets: Vec<Preset>,
     similar: Vec<Listing>,
+    /// Whether the form's files are those of its preset, and not the person's own.
+    has_preset_files: bool,
+    has_team_background: bool,
+    has_personal_background: bool,
+    has_colleagues: bool,
     may_add_models: bool,
     readable: Vec<String>,
     allows_no_sandbox: bool,
@@ -77,7 +82,10 @@ pub(crate) async fn load(
     mode: Option<String>,
     preset: Option<String>,
     topic: Option<String>,
+    session: Option<String>,
 ) -> Result<FormPage, crate::page::PageError> {
+    use protocol::api::BackgroundScope;
+
     let engine = crate::request::engine()?;
     engine.check_may_write()?;
     let (backends, config) = (engine.backend_statuses().await?, &engine.host().config);
@@ -112,6 +120,10 @@ pub(crate) async fn load(
             .collect(),
         presets: engine.archive().presets().await?,
         similar: engine.archive().similar(topic.as_deref().unwrap_or_default()).await?,
+        has_preset_files: false,
+        has_team_background: !engine.background(BackgroundScope::Team).await?.is_empty(),
+        has_personal_background: !engine.background(BackgroundScope::Personal).await?.is_empty(),
+        has_colleagues: engine.has_colleagues().await?,
         may_add_models: engine.caller().is_admin(),
         readable: config.sandbox.allow_read.iter().map(|path| path.display().to_string()).collect(),
         allows_no_sandbox: config.sandbox.allow_no_sandbox,
@@ -123,6 +135,13 @@ pub(crate) async fn load(
         (page.preset, page.form, page.warnings) = (form.get("preset").to_owned(), form, warnings);
     } else if page.error.is_none() {
         page.form = page.with_preset(&page.preset);
+        if !page.preset.is_empty() {
+            page.form.documents = engine.archive().preset_documents(&page.preset).await?;
+            page.has_preset_files = true;
+        }
+        if let Some(session) = session {
+            page.form.set("sessions", &session);
+        }
         mode.iter().for_each(|mode| page.form.set("mode", mode));
         topic
             .iter()
@@ -225,6 +244,10 @@ fn Page() -> impl IntoView {
     // What the person has set themselves, and the form as the latest preset left it.
     let (own, laid) =
         (StoredValue::new(Form::default()), StoredValue::new(page.with_preset(&page.preset)));
+    let files = Files::new(page.form.documents.clone());
+    if page.has_preset_files {
+        files.mark_as_presets();
+    }
     let apply = Callback::new({
         let page = page.clone();
         move |name: String| {
@@ -234,6 +257,9 @@ fn Page() -> impl IntoView {
             form.set("preset", &name);
             form.set("topic", typed.read_untracked().get("topic"));
             history::keep(&form);
+            files.load_preset(
+                page.presets.iter().any(|saved| saved.name == name).then(|| name.clone()),
+            );
             show(form, name);
             unfold();
         }
@@ -248,7 +274,6 @@ fn Page() -> impl IntoView {
             show(form, preset.get_untracked());
         }
     };
-    let files = Files::new(page.form.documents.clone());
     page.error
         .iter()
         .filter(|error| error.field == "files")
@@ -289,7 +314,10 @@ fn Page() -> impl IntoView {
         .error
         .as_ref()
         .is_some_and(|error| !["topic", "files", "diff"].contains(&error.field.as_str()));
-    let is_unfolded = is_at_fault || !page.preset.is_empty() || !page.warnings.is_empty();
+    let is_unfolded = is_at_fault
+        || !page.preset.is_empty()
+        || !page.warnings.is_empty()
+        || page.form.is_on("sessions");
     view! {
         <h1 class="greeting">"What are you deciding?"</h1>
         {(page.importable > 0).then(|| view! { <import::ImportOffer sessions=page.importable /> })}
@@ -314,7 +342,7 @@ fn Page() -> impl IntoView {
             <div class="composer">
                 <Question typed files />
                 {built(|_| view! { <Modes /> <sections::Change /> }.erased())}
-                <Start typed files />
+                <Start typed files>{built(|_| view! { <sections::Background /> }.erased())}</Start>
             </div>
             <question::Similar typed />
             <details id="options" open=is_unfolded>

@@ -14,6 +14,8 @@ pub struct Plan {
     pub seats: Vec<(String, String)>,
     /// Its calls and cost or, if it would be refused, why.
     pub summary: String,
+    /// The earlier sessions and the backgrounds that the models are sent.
+    pub notice: String,
 }
 
 /// The form without its materials, and their tokens to the next hundred, so that typing changes neither often.
@@ -41,15 +43,31 @@ impl Plan {
         match estimate.await {
             Ok(estimate) => Self {
                 summary: estimate.summary(),
+                notice: notice(&form, &estimate),
                 seats: estimate
                     .seats
                     .into_iter()
                     .map(|seat| (seat.name, seat.agent.label()))
                     .collect(),
             },
-            Err(error) => Self { seats: Vec::new(), summary: error.to_string() },
+            Err(error) => Self { summary: error.to_string(), ..Self::default() },
         }
     }
+}
+
+#[cfg(feature = "ssr")]
+fn notice(form: &Form, estimate: &protocol::Estimate) -> String {
+    let mut sentences = Vec::from_iter(estimate.background_notice().map(str::to_owned));
+    if let attached @ 1.. = form.attached_sessions().len() as u64 {
+        sentences.push(format!(
+            "With {} as context.",
+            protocol::text::count(attached, "earlier session")
+        ));
+    }
+    if estimate.private && !form.is_on("private") {
+        sentences.push("This session will be private, because an attached one is.".to_owned());
+    }
+    sentences.join(" ")
 }
 
 #[server(prefix = "/page-data", endpoint = "plan")]

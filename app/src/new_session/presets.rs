@@ -14,8 +14,11 @@ use crate::{Form, browser, escape_for_url};
 type Fields = &'static [(&'static str, &'static str)];
 
 /// What belongs to the question, guards it or limits its cost.
-const KEPT_ACROSS_PRESETS: [&str; 9] = [
+const KEPT_ACROSS_PRESETS: [&str; 12] = [
     "context",
+    "sessions",
+    "no_background",
+    "my_background",
     "draft",
     "diff",
     "branch",
@@ -140,13 +143,19 @@ impl super::FormPage {
         }
     }
 
-    /// A preset's form, with those of the person's `own` fields that it leaves open. One of ours names
+    /// A preset's form, with the person's own context after its own, and with those of the person's `own` fields that it leaves open. One of ours names
     /// no models, and needs its mode only if theirs lacks one of its settings.
     pub(super) fn with_preset_and_own(&self, name: &str, own: &Form) -> Form {
         let mut form = self.with_preset(name);
         for name in KEPT_ACROSS_PRESETS {
             if own.is_on(name) && (name == "context_mode" || form.kept_value(name).is_empty()) {
                 form.set(name, own.get(name));
+            } else if own.is_on(name) && ["context", "sessions"].contains(&name) {
+                // What the person has typed may have begun as this preset's own text.
+                let own = own.get(name).replace(form.get(name), "");
+                let gap = if name == "context" { "\n\n" } else { " " };
+                let both = format!("{}{gap}{}", form.get(name), own.trim());
+                form.set(name, both.trim_end());
             }
         }
         if let Some((_, fields)) = STOCK.iter().find(|(stock, _)| *stock == name) {
@@ -192,9 +201,20 @@ pub async fn preset_request(
     engine: &engine::Engine,
     name: &str,
 ) -> engine::Result<protocol::Request> {
+    let names = preset_names(engine).await?;
+    if !names.iter().any(|known| known == name) {
+        let names = names.join("”, “");
+        let message =
+            format!("There is no preset “{}”. Choose from: “{names}”.", headline(name, 60));
+        return Err(engine::Error::NotFound(message));
+    }
     let modes = super::modes_on_form();
     let blank = super::starting_form(&modes, &engine.backend_statuses().await?, false);
-    Ok(blank.with_preset(name, &engine.archive().presets().await?).to_request(&modes)?)
+    let mut form = blank.with_preset(name, &engine.archive().presets().await?);
+    form.documents = engine.archive().preset_documents(name).await?;
+    let mut request = form.to_request(&modes)?;
+    request.context.retain(|document| !document.is_blank());
+    Ok(request)
 }
 
 /// Enter would otherwise press the form's first button, which starts a session.
@@ -231,6 +251,7 @@ pub(super) fn SavePreset() -> impl IntoView {
         error_in(&["preset_name"]).map(|_| headline(&value("preset_name"), Preset::NAME_CHARS));
     let taken = wanted.filter(|wanted| presets.iter().any(|preset| preset.name == *wanted));
     view! {
+        <p class="faint wide">"It keeps the settings, the context and the files, but not the question. The whole team can read it."</p>
         <Text name="preset_name" label="The preset's name" keys="text" />
         <p class="actions end" id="saving">
             <button class="button" name="save_preset" value="on" formnovalidate=true>"Save for the team"</button>

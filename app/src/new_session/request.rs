@@ -26,11 +26,12 @@ pub(super) fn row_field(group: &SeatGroup, row: usize) -> String {
 type Modes = [Arc<ModeDescription>];
 
 impl Form {
-    /// What a preset keeps: the way of arguing, and nothing about the question.
+    /// What a preset keeps: the settings and the context, but not the question. Consent to share a
+    /// personal background is each person's own, so it is not kept either.
     pub fn settings(&self) -> BTreeMap<String, String> {
         let of_this_question = [
             "topic",
-            "context",
+            "my_background",
             "draft",
             "diff",
             "once",
@@ -49,10 +50,27 @@ impl Form {
 
     /// Whether anything differs that the form keeps folded away.
     pub(super) fn differs_in_options(&self, other: &Self) -> bool {
-        let is_in_sight =
-            |name: &str| ["topic", "mode", "diff", "branch", "once", "warned"].contains(&name);
+        let is_in_sight = |name: &str| {
+            ["topic", "mode", "diff", "branch", "once", "warned", "no_background", "my_background"]
+                .contains(&name)
+        };
         let mut names = self.fields.keys().chain(other.fields.keys());
         names.any(|name| !is_in_sight(name) && self.get(name) != other.get(name))
+    }
+
+    /// A reference to each earlier session that is named by its id or by the address of its page.
+    pub(super) fn attached_sessions(&self) -> Vec<Document> {
+        let reference = |word: &str| {
+            let word = word.rsplit_once("/s/").map_or(word, |(_, rest)| rest);
+            let id = word.split(['/', '#', '?']).next().unwrap_or_default();
+            Document::pasted(format!(
+                "{}{}",
+                Document::SESSION_PREFIX,
+                id.trim_start_matches(Document::SESSION_PREFIX)
+            ))
+        };
+        let words = self.get("sessions").split(|c: char| c.is_whitespace() || c == ',');
+        words.filter(|word| !word.is_empty()).map(reference).collect()
     }
 
     fn lines(&self, name: &str) -> impl Iterator<Item = String> {
@@ -116,7 +134,11 @@ impl Form {
         let mut request = Request {
             mode: Some(mode.name.clone()),
             topic: self.get("topic").to_owned(),
-            context: [pasted].into_iter().chain(self.documents.clone()).collect(),
+            context: [pasted]
+                .into_iter()
+                .chain(self.attached_sessions())
+                .chain(self.documents.clone())
+                .collect(),
             draft: Some(Document::pasted(self.get("draft")))
                 .filter(|it| mode.takes("draft") && !it.is_blank()),
             diff: Vec::from_iter(
@@ -135,6 +157,8 @@ impl Form {
                 request.set(&option.field, &text).map_err(refuse)?;
             }
         }
+        // Leaving the backgrounds out is the safer choice, so it wins.
+        request.my_background &= request.background != Some(false);
         if request.tools {
             request.sandbox = Some(self.get("sandbox") != "unconfined");
             request.shared_sandbox = self.get("sandbox") == "shared";

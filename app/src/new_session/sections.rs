@@ -139,7 +139,7 @@ pub(super) fn Seats(typed: RwSignal<Form>) -> impl IntoView {
         {single_seats()}
         <div class=format!("fields {}", only_with("seats"))>
             <SeatChoice name="backend" label="Every seat" unframed=true class=only_for(|mode| !wants_unlike(mode)) />
-            <SeatChoice name=UNLIKE_BACKEND label="Models" unset="The most unlike that are ready" unframed=true class=only_for(wants_unlike) />
+            <SeatChoice name=UNLIKE_BACKEND label="Models" unset="The most different that are ready" unframed=true class=only_for(wants_unlike) />
             <Text name="agents" label="Seats" placeholder=Signal::derive(move || default_size().to_string()) />
             <details class="wide" open=has_own_seats>
                 <summary>"Set each seat"</summary>
@@ -198,10 +198,26 @@ pub(super) fn Context() -> impl IntoView {
             <Area name="draft" label="Paste the text that the critic is to read first" placeholder="" />
             <label class="field wide"><span>"Or choose its file"</span><input type="file" name="draft_file" /></label>
         </More>
-        <More title="Context" names=&["context"] open=is_withheld>
-            <Area name="context" label="Paste what the seats should know" placeholder="We are twelve people with four services." />
+        <More title="Context" names=&["context", "sessions"] open=is_withheld>
+            <Area name="context" label="Paste what the models should know" placeholder="We are twelve people with four services." />
+            <p class="faint wide">"What is true of every question can be saved as a " <a href=crate::link("/settings#background")>"background"</a> "."</p>
+            <Text name="sessions" label="Earlier sessions, by id or link" placeholder="none" keys="text" />
             <Choice name="context_mode" label="How to use it, and any files" choices=choices(modes) />
         </More>
+    }
+}
+
+#[component]
+pub(super) fn Background() -> impl IntoView {
+    let page = expect_context::<SharedFormPage>();
+    let class = only_with("background");
+    view! {
+        {(page.has_team_background || page.has_personal_background).then(|| view! {
+            <Check name="no_background" label="Leave out the saved background" class=class.clone() />
+        })}
+        {(page.has_personal_background && page.has_colleagues).then(|| view! {
+            <Check name="my_background" label="Send mine too, although colleagues can read the session" class=class.clone() />
+        })}
     }
 }
 
@@ -212,11 +228,11 @@ pub(super) fn Deciding() -> impl IntoView {
             <Text name="contrarian_every" label="Speaks after every Nth round" placeholder="never" />
             <SeatChoice name="contrarian_backend" label="Contrarian" />
         </More>
-        <More title="Votes and verdict" class=only_for(|mode| mode.has_votes() || mode.has_verdict()) names=&["options", "judge", "judge_model", "judge_effort", "until_settled", "no_verdict"]>
+        <More title="Votes and judge" class=only_for(|mode| mode.has_votes() || mode.has_verdict()) names=&["options", "judge", "judge_model", "judge_effort", "until_settled", "no_verdict"]>
             <Area name="options" label="Options to vote on, one to a line" placeholder="Move now\nStay as we are" class=only_with("options") />
             <SeatChoice name="judge" label="Judge" unset="The first seat's" unframed=true class=only_with("judge") />
             <Check name="until_settled" label="Stop once no seat has moved for two rounds" class=only_with("until_settled") />
-            <Check name="no_verdict" label="Skip the verdict" class=only_with("verdict") />
+            <Check name="no_verdict" label="Skip the judge's answer" class=only_with("verdict") />
         </More>
     }
 }

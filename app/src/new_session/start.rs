@@ -6,8 +6,9 @@ use protocol::{Document, Invalid};
 use super::{SharedFormPage, equivalents, plan};
 use crate::{Erase, Form, browser, files::Files, parts::CopyButton, visitor::visitor};
 
+/// `children` are the choices about the saved backgrounds.
 #[component]
-pub(super) fn Start(typed: RwSignal<Form>, files: Files) -> impl IntoView {
+pub(super) fn Start(typed: RwSignal<Form>, files: Files, children: Children) -> impl IntoView {
     let page = expect_context::<SharedFormPage>();
     let plan = plan::follow(page.plan.clone(), typed, files);
     let seats = Memo::new(move |_| plan.read().seats.clone());
@@ -21,7 +22,7 @@ pub(super) fn Start(typed: RwSignal<Form>, files: Files) -> impl IntoView {
     let chip = move |(place, (name, agent)): (usize, (String, String))| {
         view! {
             <button type="button" class=format!("chip seat-{}", place % 6) on:click=change>
-                <span class="faint">{name}</span> " " {agent}
+                {(!protocol::Seat::is_numbered_name(&name)).then(|| view! { <span class="faint">{name}</span> " " })} {agent}
             </button>
         }
     };
@@ -36,6 +37,7 @@ pub(super) fn Start(typed: RwSignal<Form>, files: Files) -> impl IntoView {
     view! {
         <div class="chips seats" role="group" aria-label="Seats">{move || seats.get().into_iter().enumerate().map(chip).collect_view()}</div>
         <p class="callout" hidden=move || !is_contrarian_silent()>"The contrarian will not speak until you say after which rounds."</p>
+        <div class="background"><span role="status">{move || plan.read().notice.clone()}</span> {children()}</div>
         <div class="actions start">
             <span class="calls" role="status">{move || plan.read().summary.clone()}</span>
             <kbd class="scripted keys">"Ctrl-Enter"</kbd>
@@ -59,7 +61,7 @@ pub(super) fn Equivalents(typed: RwSignal<Form>, files: Files) -> impl IntoView 
     let chosen = Memo::new(move |_| {
         let (page, typed) = (page.get_value(), typed.read());
         let mut request = typed.to_request(&page.modes)?;
-        request.context.truncate(1);
+        request.context.retain(|document| document.name.is_none());
         request.context.extend(named.get());
         request.diff.iter_mut().for_each(|it| {
             *it = Document { name: Some("change.diff".into()), ..Document::pasted("THE DIFF") }

@@ -39,11 +39,11 @@ fn announcement(transcript: &Transcript) -> String {
             let position = turn.stance.as_ref().map_or("", |stance| &stance.position);
             format!(
                 "{} has finished turn {}. {position}",
-                transcript.spec.name_of(&turn.seat),
+                transcript.name_of(&turn.seat),
                 turn.number
             )
         }
-        Some(Event::Verdict { .. }) => "The verdict is ready.".to_owned(),
+        Some(Event::Verdict { .. }) => "The answer is ready.".to_owned(),
         _ => String::new(),
     }
 }

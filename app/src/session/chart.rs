@@ -45,7 +45,12 @@ fn chart(transcript: &Transcript) -> Option<Chart> {
             })
             .collect();
         let (mark, class) = (mark_of(transcript, seat), seat_class(transcript, &seat.id));
-        (!points.is_empty()).then(|| Lane { name: seat.name.clone(), mark, class, points })
+        (!points.is_empty()).then(|| Lane {
+            name: transcript.name_of(&seat.id),
+            mark,
+            class,
+            points,
+        })
     };
     let (mut round, mut interventions) = (0, Vec::new());
     for entry in &transcript.entries {

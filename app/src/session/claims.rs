@@ -1,55 +1,56 @@
-//! The table of who holds what.
+//! The table of who agrees with what.
 
 use leptos::prelude::*;
-use protocol::{ClaimRow, ClaimTable, SeatCell, Verdict};
+use protocol::{Answer, CellKind, ClaimRow, ClaimTable, SeatCell, SeatId};
 
-use super::{
-    live::Live,
-    seats::{SeatMark, mark_of, name_beside_mark, seat_class},
-};
-use crate::Erase;
+use super::{live::Live, seats::seat_class};
+use crate::{Erase, parts::Advice};
 
-pub(super) fn table(live: Live, verdict: &Verdict, anchor: Memo<Option<&'static str>>) -> AnyView {
+/// With more models than this, each claim's cells wrap under it, so that nothing has to scroll.
+const MOST_COLUMNS: usize = 3;
+
+pub(super) fn table(
+    live: Live,
+    answer: &Answer,
+    anchor: Memo<Option<&'static str>>,
+) -> Option<AnyView> {
+    let Answer { claims, names, .. } = answer;
     let transcript = live.transcript.read_untracked();
-    let table = transcript.claim_table(verdict);
-    let heading = |seat: &protocol::Seat| {
+    let heading = |seat: &SeatId| {
         view! {
-            <th scope="col" class=seat_class(&transcript, &seat.id)>
-                <SeatMark mark=mark_of(&transcript, seat) /> " " {name_beside_mark(&seat.name)}
-                <span class="faint">{seat.agent.label()}</span>
+            <th scope="col" class=seat_class(&transcript, seat)>
+                {names.model(seat)} {names.role(seat).map(|role| view! { " " <span class="faint">{role}</span> })}
             </th>
         }
     };
     let row = |row: &ClaimRow| {
-        let cells =
-            table.seats.iter().zip(&row.cells).map(|((_, name), one)| cell(live, name, one));
+        let cells = claims
+            .seats
+            .iter()
+            .zip(&row.cells)
+            .map(|(seat, one)| cell(live, names.with_role(seat), one));
         view! {
             <tr>
-                <th scope="row" dir="auto">{row.claim.text.clone()} <span class="faint">{row.summary.clone()}</span></th>
+                <th scope="row" dir="auto"><Advice text=row.claim.text.clone() /> <span class="faint">{row.summary.clone()}</span></th>
                 {cells.collect_view()}
             </tr>
         }
     };
-    let lone = table.lone_points();
-    let point = |(text, seat): &(&str, &str)| view! { <li dir="auto">{format!("{text} ")} <span class="faint">{seat.to_string()}</span></li> };
-    view! {
-        {(!table.rows.is_empty()).then(|| view! {
-            <h3 id=anchor>{ClaimTable::HEADING}</h3>
-            <div class="claims" role="group" tabindex="0" aria-label=ClaimTable::HEADING>
-                <table>
-                    <thead><tr><th scope="col">"Claim"</th>{transcript.speakers().map(heading).collect_view()}</tr></thead>
-                    <tbody>{table.rows.iter().map(row).collect_view()}</tbody>
-                </table>
-            </div>
-        })}
-        {(!lone.is_empty()).then(|| view! { <h3>{ClaimTable::LONE_HEADING}</h3> <ul>{lone.iter().map(point).collect_view()}</ul> })}
-        {verdict.claims_note.clone().map(|text| view! { <p class="faint claims-note">{text}</p> })}
-    }
-    .erased()
+    let class = if claims.seats.len() > MOST_COLUMNS { "claims wrapped" } else { "claims" };
+    (!claims.rows.is_empty()).then(|| view! {
+        <h3 id=anchor>{ClaimTable::HEADING}</h3>
+        <div class=class>
+            <table>
+                <thead><tr><th scope="col">"Claim"</th>{claims.seats.iter().map(heading).collect_view()}</tr></thead>
+                <tbody>{claims.rows.iter().map(row).collect_view()}</tbody>
+            </table>
+        </div>
+        <p class="faint legend">{ClaimTable::LEGEND}</p>
+    }.erased())
 }
 
-fn cell(live: Live, seat: &str, SeatCell { word, detail, cell }: &SeatCell) -> AnyView {
-    let quotation = cell.map(|cell| {
+fn cell(live: Live, model: String, seat_cell: &SeatCell) -> AnyView {
+    let quotation = seat_cell.cell.as_ref().map(|cell| {
         let (before, words, after) = cell.in_sentence();
         let [before, words, after] = [before, words, after].map(str::to_owned);
         let address = cell.turn.map(|number| live.address(&format!("turn-{number}")));
@@ -59,9 +60,16 @@ fn cell(live: Live, seat: &str, SeatCell { word, detail, cell }: &SeatCell) -> A
             </a>
         }
     });
+    let class = match seat_cell.kind {
+        CellKind::Agrees => "holds",
+        CellKind::Disagrees => "disputes",
+        CellKind::Unverified => "unchecked",
+        CellKind::DidNotSay => "silent",
+        CellKind::Absent => "absent",
+    };
     view! {
-        <td class=*word data-seat=seat.to_owned()>
-            <strong>{*word}</strong> {detail.map(|detail| view! { <span class="faint">{format!(" {detail}")}</span> })}
+        <td class=class data-seat=model>
+            <strong>{seat_cell.word()}</strong> {seat_cell.detail().map(|detail| view! { <span class="faint">{format!(" {detail}")}</span> })}
             {quotation}
         </td>
     }

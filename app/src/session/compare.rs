@@ -69,7 +69,7 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
             view! { <div class="stack"><a class="faint" href=live.base.get_value()>{*name}</a> {own.is_empty().then(|| view! { <p class="faint">"Nothing here."</p> })} {own}</div> }
         };
         let heading =
-            round.map_or_else(|| "The verdicts".to_owned(), |round| format!("Round {round}"));
+            round.map_or_else(|| "The answers".to_owned(), |round| format!("Round {round}"));
         view! { <h2 class="label round">{heading}</h2> <div class="pair">{sides.iter().map(side).collect_view()}</div> }
     };
     Ok(view! {

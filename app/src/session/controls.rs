@@ -17,19 +17,22 @@ use crate::{
     Erase,
     files::Files,
     page::{Refusal, unsent_text},
-    parts::{Advice, When},
+    parts::{Advice, When, options},
     sending::{self, IdempotencyField, ServerForm},
 };
 
 const SEND_NOTE: (&str, &str) = ("note", "Send note");
+const QUICK_REPLY: (&str, &str) = ("question", "Quick reply");
+/// An open question is cut to this length on its button.
+const QUESTION_CHARS: usize = 110;
 
 /// The label of the text box, and each button's action and label. The first is the main one.
 fn offers(transcript: &Transcript) -> (&'static str, Vec<(&'static str, &'static str)>) {
     let judged = transcript.mode.has_verdict();
-    let wrap_up = ("wrap_up", if judged { "Wrap up with a verdict" } else { "Wrap up" });
+    let wrap_up = ("wrap_up", if judged { "Wrap up with an answer" } else { "Wrap up" });
     let (label, mut buttons) = match &transcript.state {
         state if state.is_active() && transcript.open_question.is_some() => {
-            ("A follow-up can be sent once the question is answered", vec![("stop", "Stop")])
+            ("Your next follow-up, once this one is answered", vec![QUICK_REPLY, ("stop", "Stop")])
         }
         state if state.is_active() => {
             let pause = if transcript.wish == Some(ControlRequest::Pause) {
@@ -47,25 +50,28 @@ fn offers(transcript: &Transcript) -> (&'static str, Vec<(&'static str, &'static
             "Guidance for the seats, if you have any",
             vec![("resume", "Go on"), wrap_up, ("stop", "Stop")],
         ),
-        State::Completed { .. } if transcript.mode.has_findings() => ("", Vec::new()),
+        State::Completed { .. } if transcript.mode.has_findings() => {
+            ("Ask about this review", vec![QUICK_REPLY])
+        }
         State::Completed { .. } => {
-            let label = if transcript.verdict().is_none() {
-                "Write a verdict"
-            } else {
-                "Write a new verdict"
-            };
-            let verdict = judged.then_some(("verdict", label));
-            (
-                "A follow-up question, or nothing for more rounds",
-                [("continue", "Continue")].into_iter().chain(verdict).collect(),
-            )
+            let everyone =
+                if transcript.mode.has_rounds() { "Ask everyone again" } else { "Continue" };
+            let mut buttons = vec![QUICK_REPLY, ("continue", everyone)];
+            if judged && transcript.verdict().is_none() {
+                buttons.push(("verdict", "Write an answer"));
+            }
+            ("Ask a follow-up", buttons)
         }
         State::Failed { seat: Some(SeatId::Judge), .. } => {
-            ("A note, if you have one", vec![("resume", "Try the verdict again")])
+            ("A note, if you have one", vec![("resume", "Try the answer again")])
         }
         State::Paused { .. } => {
             ("A note, if you have one", vec![("resume", "Resume"), wrap_up, ("stop", "Stop")])
         }
+        _ if transcript.round() > 0 => (
+            "A note for the models, or a question for a quick reply",
+            vec![("resume", "Resume"), wrap_up, QUICK_REPLY],
+        ),
         _ => ("A note, if you have one", vec![("resume", "Resume"), wrap_up]),
     };
     let nothing_to_wrap = transcript.round() == 0 && transcript.open.is_empty();
@@ -85,7 +91,7 @@ fn standing(transcript: &Transcript) -> String {
         (State::Running, _) if transcript.open_question.is_some() => {
             "Answering a question.".to_owned()
         }
-        (State::Running, _) if transcript.is_judging() => "Writing the verdict.".to_owned(),
+        (State::Running, _) if transcript.is_judging() => "Writing the answer.".to_owned(),
         (State::Running, _) if transcript.is_wrapping_up() => {
             "Wrapping up when the turns in flight have finished.".to_owned()
         }
@@ -115,7 +121,6 @@ pub(super) fn Controls(
     };
     let is_active = Memo::new(move |_| state.read().is_active());
     let may_change = live.extras.read_untracked().may_change;
-    let has_offers = live.memo(move |transcript| may_change && !offers(transcript).1.is_empty());
     let is_pinned =
         live.memo(|transcript| !transcript.state.is_over() && transcript.open_question.is_none());
     view! {
@@ -128,14 +133,55 @@ pub(super) fn Controls(
                 {move || is_active.get().then(|| view! { <NotifyButton wants_notice /> })}
             </p>
             {move || live.cut_off.get().then(|| view! { <p class="callout" role="alert">"The connection is lost. Trying again…"</p> })}
-            {move || has_offers.get().then(|| view! { <Steering live /> })}
+            {may_change.then(|| view! { <Steering live following /> })}
         </section>
     }
     .erased()
 }
 
 #[component]
-fn Steering(live: Live) -> impl IntoView {
+fn FollowUpOptions(live: Live, files: Files) -> impl IntoView {
+    let transcript = live.transcript.read_untracked();
+    let names = transcript.model_names();
+    let seats =
+        transcript.spec.seats.iter().map(|seat| (seat.id.to_string(), names.with_role(&seat.id)));
+    let seats = options(transcript.usual_respondent().map_or("", SeatId::as_str), seats);
+    let can_continue = !transcript.mode.has_findings();
+    view! {
+        {can_continue.then(|| view! { <MoreFiles files /> })}
+        <div class="fields">
+            <label class="field"><span>"A quick reply comes from"</span><select name="form[seat]">{seats}</select></label>
+            {can_continue.then(|| view! {
+                <label class="field"><span>"More rounds"</span><input name="form[rounds]" inputmode="numeric" placeholder="1" /></label>
+            })}
+            {transcript.verdict().is_some().then(|| view! {
+                <p class="actions end"><button class="button" name="form[action]" value="verdict">"Write the answer again"</button></p>
+            })}
+        </div>
+    }
+    .erased()
+}
+
+/// The questions that the current answer puts to the person.
+fn open_questions(transcript: &Transcript) -> Vec<String> {
+    let is_completed = matches!(transcript.state, State::Completed { .. });
+    let points =
+        transcript.verdict().filter(|_| is_completed).into_iter().flat_map(|it| &it.missing_facts);
+    points.map(|point| protocol::prose::plain_line(&point.text, usize::MAX)).collect()
+}
+
+/// What each way of sending a follow-up costs.
+fn cost_of_follow_up(transcript: &Transcript) -> String {
+    if transcript.mode.has_findings() || !transcript.mode.has_rounds() {
+        return "It takes one call.".to_owned();
+    }
+    let one_round = protocol::Spec { rounds: 1, ..transcript.spec.clone() };
+    let calls = transcript.mode.most_calls(&one_round);
+    format!("A quick reply is one call. Asking everyone is up to {calls}.")
+}
+
+#[component]
+fn Steering(live: Live, following: Following) -> impl IntoView {
     let id = live.id();
     let action = sending::action::<SteerSession>();
     let (form, text) = (NodeRef::<Form>::new(), NodeRef::<Textarea>::new());
@@ -153,6 +199,9 @@ fn Steering(live: Live) -> impl IntoView {
     let note_sent = move |submit: leptos::ev::SubmitEvent| {
         let pressed = submit.submitter().and_then(|button| button.get_attribute("value"));
         let takes_changes = !matches!(pressed.as_deref(), Some("note" | "pause" | "stop"));
+        if pressed.as_deref() == Some("continue") {
+            following.is_on.set(true);
+        }
         sent.set_value((
             text.get_untracked().map(|it| it.value()).unwrap_or_default(),
             takes_changes,
@@ -176,8 +225,8 @@ fn Steering(live: Live) -> impl IntoView {
     let buttons = Memo::new(move |_| {
         let mut buttons = offers.get().1;
         let main = buttons.first().map(|(action, _)| *action);
-        if meant_for.get().is_some_and(|meant| Some(meant) != main) && !buttons.contains(&SEND_NOTE)
-        {
+        let has_changed = meant_for.get().is_some_and(|meant| Some(meant) != main);
+        if has_changed && !buttons.contains(&SEND_NOTE) {
             buttons.insert(0, SEND_NOTE);
         }
         buttons
@@ -189,26 +238,50 @@ fn Steering(live: Live) -> impl IntoView {
     let needs_change = move || {
         matches!(*state.read(), State::Failed { .. } | State::Paused { reason: Pause::Budget })
     };
+    let is_answering =
+        live.memo(|transcript| transcript.state.is_active() && transcript.open_question.is_some());
     let button = move |(index, (value, label)): (usize, (&'static str, &'static str))| {
+        let is_disabled =
+            move || files.is_reading() || (value == QUICK_REPLY.0 && is_answering.get());
         view! {
-            <button class="button" class:primary=index == 0 name="form[action]" value=value disabled=move || files.is_reading()>{label}</button>
+            <button class="button" class:primary=index == 0 name="form[action]" value=value disabled=is_disabled>{label}</button>
         }
     };
+    let open_questions = live.memo(open_questions);
+    let open_question = move |question: String| {
+        let label = protocol::text::headline(&question, QUESTION_CHARS);
+        let quote = move |_| {
+            if let Some(text) = text.get_untracked() {
+                let typed = text.value();
+                let gap = if typed.trim().is_empty() { "" } else { "\n\n" };
+                text.set_value(&format!("{}{gap}> {question}\n\n", typed.trim_end()));
+                let _ = text.focus();
+                text.set_scroll_top(text.scroll_height());
+                note_text();
+            }
+        };
+        view! { <li><button type="button" class="quiet" dir="auto" on:click=quote><strong>"Answer: "</strong>{label}</button></li> }
+    };
+    let cost = live.memo(cost_of_follow_up);
     view! {
         <ServerForm action node_ref=form on:submit:capture=note_sent>
             <input type="hidden" name="form[id]" value=id />
             <IdempotencyField name="form[once]" />
-            <textarea name="form[text]" rows="1" node_ref=text on:input=move |_| note_text() inner_html=unsent_text(action.value()) placeholder=move || offers.read().0 aria-label=move || offers.read().0></textarea>
-            {move || is_completed.get().then(|| view! { <details class="scripted"><summary>"New files for the follow-up"</summary><MoreFiles files /></details> })}
-            {move || changeable.get().map(|spec| view! {
-                <details open=untrack(needs_change)><summary>"Change seats, judge or budget"</summary><ChangeFields spec /></details>
+            {move || (!open_questions.read().is_empty()).then(|| view! {
+                <ul class="open-questions scripted" aria-label="Questions for you">{open_questions.get().into_iter().map(open_question).collect_view()}</ul>
             })}
+            <textarea name="form[text]" rows="1" dir="auto" node_ref=text on:input=move |_| note_text() inner_html=unsent_text(action.value()) placeholder=move || offers.read().0 aria-label=move || offers.read().0></textarea>
             <div class="actions">
                 {move || buttons.get().into_iter().enumerate().map(button).collect_view()}
-                {move || is_completed.get().then(|| view! {
-                    <label class="inline">"More rounds" <input name="form[rounds]" inputmode="numeric" placeholder="1" /></label>
-                })}
+                {move || is_completed.get().then(|| view! { <span class="faint">{cost}</span> })}
             </div>
+            {move || changeable.get().map(|spec| view! {
+                <details open=untrack(needs_change)>
+                    <summary>{move || if is_completed.get() { "Files, models and budget" } else { "Change models, judge or budget" }}</summary>
+                    {move || is_completed.get().then(|| untrack(|| view! { <FollowUpOptions live files /> }))}
+                    <ChangeFields spec />
+                </details>
+            })}
             <Refusal outcome=action.value() />
         </ServerForm>
     }

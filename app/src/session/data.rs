@@ -15,6 +15,10 @@ use super::{
 /// The code with which a WebSocket is closed when its reader may no longer read.
 pub const ACCESS_ENDED: u16 = 4403;
 
+/// A footnote mark is rendered as a link to this address and its number. Sanitised HTML has no
+/// relative links, so the page puts in the real address afterwards.
+const FOOTNOTE_ADDRESS: &str = "https://footnote.invalid/";
+
 /// Sanitised on the server. It is the only thing that a page puts in as markup.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Html(pub(super) String);
@@ -29,6 +33,35 @@ impl Html {
             .find_map(|(letters, code)| has(letters).then_some(code));
         let is_mostly_latin = self.0.len() < self.0.chars().count() * 5 / 4;
         view! { <div class="prose" dir="auto" lang=language.filter(|_| !is_mostly_latin) inner_html=self.0></div> }
+    }
+
+    /// Points each footnote mark at `address` followed by its number. In sanitised HTML, only a
+    /// link's own tag can have the text that is replaced.
+    pub fn with_footnote_links(self, address: &str) -> Self {
+        let opening = format!("<a href=\"{FOOTNOTE_ADDRESS}");
+        let mut parts = self.0.split(&opening);
+        let mut html = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let link = part.split_once('"').and_then(|(number, rest)| {
+                let number: usize = number.parse().ok()?;
+                // A title, which only a model's own link can have, may hold any character.
+                let (_, after) = rest.split_once('>').filter(|(tag, _)| !tag.contains("title="))?;
+                Some(format!("<a class=\"footnote\" href=\"{address}{number}\" aria-label=\"Quotation {number}\">{after}"))
+            });
+            html += &link.unwrap_or_else(|| format!("{opening}{part}"));
+        }
+        Self(html).with_highlighted_warnings()
+    }
+
+    /// Sets each warning that code has written into an answer apart from the text around it.
+    pub fn with_highlighted_warnings(mut self) -> Self {
+        for warning in
+            ["quotation not found", "quotation not checked", protocol::Citation::UNKNOWN_FILE]
+        {
+            let warning = format!("{}{warning}]", protocol::prose::WARNING_START);
+            self.0 = self.0.replace(&warning, &format!("<mark>{warning}</mark>"));
+        }
+        self
     }
 
     pub fn as_str(&self) -> &str {
@@ -113,17 +146,21 @@ fn leave_out_texts(event: &mut protocol::Event) {
 
 #[cfg(feature = "ssr")]
 fn markdown_in(event: &protocol::Event) -> Vec<String> {
+    use protocol::view::answer::with_footnote_marks;
+
+    // After an exclamation mark, a link would be read as an image.
+    let mark = |number| format!("\u{2060}[{number}]({FOOTNOTE_ADDRESS}{number})");
     match event {
         // Its blocks are not to be shown, and the rest is in the verdict.
         protocol::Event::TurnFinished { turn } if turn.seat == protocol::SeatId::Judge => {
             Vec::new()
         }
-        protocol::Event::TurnFinished { turn } | protocol::Event::Answered { turn, .. } => {
-            vec![turn.marked_text()]
-        }
-        protocol::Event::Verdict { verdict } => {
-            verdict.points().map(|point| point.text.clone()).collect()
-        }
+        protocol::Event::TurnFinished { turn } => vec![turn.marked_text()],
+        protocol::Event::Answered { turn, quotes } => with_footnote_marks(
+            [&protocol::Point { text: turn.text.clone(), quotes: quotes.clone() }],
+            mark,
+        ),
+        protocol::Event::Verdict { verdict } => with_footnote_marks(verdict.points(), mark),
         _ => Vec::new(),
     }
 }
@@ -141,6 +178,8 @@ impl SessionData {
             leave_out_texts(&mut entry.event);
         }
         transcript.spec.context.clear();
+        // The page only says that there was one.
+        transcript.spec.team_background.iter_mut().for_each(String::clear);
         let change = transcript.spec.change.as_ref();
         transcript.spec.change =
             change.map(|change| super::review::abridged(change, &transcript.findings()).into());

@@ -30,7 +30,7 @@ pub(super) fn Decision(live: Live) -> impl IntoView {
         decision.map(|text| view! { <h2 class="label">"Our decision"</h2> <p class="plain" dir="auto">{text}</p> <p class="faint" dir="auto">{since}</p> })
     };
     view! {
-        <section class="decision" hidden=move || filing.read().decision.is_none() && !(may_change && is_over.get())>
+        <section class="decision" id="decision" hidden=move || filing.read().decision.is_none() && !(may_change && is_over.get())>
             {recorded}
             {may_change.then(|| editing(live, filing))}
         </section>

@@ -77,7 +77,7 @@ impl Following {
         self.is_due.set_value(true);
         request_animation_frame(move || {
             self.is_due.set_value(false);
-            // An answer is written where its question was asked.
+            // A quick reply is written where its question was asked.
             if self.live.transcript.with_untracked(|transcript| transcript.open_question.is_some())
             {
                 self.is_on.set(false);

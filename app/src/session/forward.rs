@@ -10,18 +10,12 @@ const ANSWER_ONLY: &str = "prints-answer";
 
 #[component]
 pub(super) fn Forward(live: Live) -> impl IntoView {
-    let file = live.memo(|transcript| {
-        match transcript.verdict().is_some() || transcript.mode.has_findings() {
-            _ if !transcript.state.is_over() => None,
-            true => Some("synthesis.md"),
-            false => transcript.result().map(|_| "result.md"),
-        }
-    });
+    let can_be_forwarded = live.memo(protocol::Transcript::can_be_forwarded);
     let address = move |name: &str| crate::link(format!("/s/{}/download/{name}", live.id()));
     let has_failed = RwSignal::new(false);
     let copy = move |click: leptos::ev::MouseEvent| {
-        let (button, address) =
-            (event_target(&click), address(file.get_untracked().unwrap_or_default()));
+        let button = event_target(&click);
+        let address = address("answer.md");
         leptos::task::spawn_local(async move {
             has_failed.set(
                 browser::get(&address)
@@ -41,12 +35,12 @@ pub(super) fn Forward(live: Live) -> impl IntoView {
         });
     });
     view! {
-        <details name="tools" class="forward" hidden=move || file.get().is_none()>
+        <details name="tools" class="forward" hidden=move || !can_be_forwarded.get()>
             <summary class="icon-forward">"Forward"</summary>
             <ul class="sheet menu">
                 <li class="scripted"><button type="button" class="icon-copy" on:click=copy>"Copy it as text"</button></li>
                 <li class="scripted"><button type="button" class="icon-print" on:click=print>"Print it"</button></li>
-                <li><a class="icon-download" href=address("brief.html") download="">"Save a one-page brief"</a></li>
+                <li><a class="icon-download" href=address("brief.html") download="">"Save it as a brief"</a></li>
                 <li class="error" hidden=move || !has_failed.get()>"It was not copied, since the server cannot be reached."</li>
             </ul>
         </details>

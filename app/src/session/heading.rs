@@ -32,7 +32,16 @@ fn kind(Transcript { spec, mode, .. }: &Transcript) -> String {
         Some(_) => " with tools",
     };
     let style = if mode.has_sides() { format!("{} ", spec.style) } else { String::new() };
-    format!("{style}{}{tools}", spec.mode)
+    format!("{style}{}{tools}", spec.mode.label())
+}
+
+fn backgrounds(spec: &Spec) -> Option<&'static str> {
+    match (spec.has_personal_background, spec.team_background.is_some()) {
+        (true, true) => Some("Started with its owner's saved background and the team's."),
+        (true, false) => Some("Started with its owner's saved background."),
+        (false, true) => Some("Started with the team's saved background."),
+        (false, false) => None,
+    }
 }
 
 #[component]
@@ -45,6 +54,7 @@ pub(super) fn Heading(live: Live) -> impl IntoView {
         Memo::new(move |_| live.extras.read().filing.clone()),
     );
     let kind = live.transcript.with_untracked(kind);
+    let backgrounds = backgrounds(&spec);
     let title = Memo::new(move |_| title(&live.transcript.read_untracked().spec, &filing.read()));
     let whole = move || {
         (title.get() != spec.topic).then(|| view! {
@@ -66,6 +76,7 @@ pub(super) fn Heading(live: Live) -> impl IntoView {
             <h1 dir="auto">{title}</h1>
             {whole}
             {filing.get_untracked().study.filter(|_| live.purpose == Purpose::Page).map(|study| view! { <p class="faint"><a href=crate::link(format!("/studies/{study}"))>"Back to its study"</a></p> })}
+            {backgrounds.map(|text| view! { <p class="faint">{text}</p> })}
             {move || view! { <ContextList live context=live.context.get() /> }}
             {visitor().is_inside.then(|| view! { <Toolbar live /> {open_forks(live)} {forks(live)} })}
             {move || halt(state.get(), live.extras.read_untracked().may_change)}

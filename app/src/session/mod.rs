@@ -13,6 +13,7 @@ mod comments;
 pub mod compare;
 mod context;
 mod controls;
+mod conversation;
 mod data;
 mod decision;
 #[cfg(feature = "ssr")]
@@ -110,6 +111,7 @@ pub fn view(opening: SessionPage) -> AnyView {
     live.commenting.set(commenting);
     let (following, wants_notice) = (Following::new(live), RwSignal::new(false));
     socket::connect(live, following);
+    provide_context(following);
     if visitor().is_inside {
         browser::every(LOOK_AT_FILING_EVERY, move || {
             if !document().hidden() && !live.cut_off.get_untracked() {
@@ -125,38 +127,40 @@ pub fn view(opening: SessionPage) -> AnyView {
     .erased()
 }
 
-/// Someone who opens a finished session wants its outcome first. Someone who is watching finds it
-/// where they are looking.
+/// `children` are the controls, which stand under the latest result.
 #[component]
 fn Transcript(live: Live, #[prop(optional)] children: Option<Children>) -> impl IntoView {
-    let (opening, was_over, class) = live.transcript.with_untracked(|transcript| {
-        let class = format!("session {} {}", transcript.spec.mode, seats::layout_class(transcript));
-        (verdict::standing_verdict(transcript), transcript.state.is_over(), class)
-    });
-    let on_top = live.memo(move |transcript| {
-        opening.filter(|_| verdict::standing_verdict(transcript) == opening)
+    let class = live.transcript.with_untracked(|transcript| {
+        format!("session {} {}", transcript.spec.mode, seats::layout_class(transcript))
     });
     let is_over = live.memo(|transcript| transcript.state.is_over());
-    let is_review = live.transcript.with_untracked(|transcript| transcript.mode.has_findings());
     let is_team_page = live.purpose == Purpose::Page && visitor().is_inside;
-    let has_verdict_on_top = move || is_review || on_top.read().is_some();
+    let controls = view! {
+        {children.map(|children| children())}
+        {is_team_page.then(|| view! { <decision::Decision live /> })}
+    };
+    let body = if live.transcript.with_untracked(|transcript| transcript.mode.has_findings()) {
+        // While a review runs, its controls stay under the turns that are being written.
+        let (above, below) =
+            if is_over.get_untracked() { (Some(controls), None) } else { (None, Some(controls)) };
+        view! {
+            {review::view(live)}
+            <conversation::Conversation live />
+            {above}
+            <rows::Rows live span=Signal::stored(0..i64::MAX) shown_above=Signal::stored(None) />
+            {below}
+        }
+        .erased()
+    } else {
+        view! { <conversation::Conversation live /> {controls} }.erased()
+    };
     view! {
         <div class=class>
             <heading::Heading live />
             <outline::Outline live />
-            {review::view(live)}
-            {move || on_top.get().map(|seq| untrack(|| rows::entry(live, seq)))}
-            {move || has_verdict_on_top().then(|| view! { <questions::Questions live /> })}
-            {was_over.then(|| view! { <result::DraftOutcome live /> })}
-            {(was_over && is_team_page).then(|| view! { <decision::Decision live /> })}
-            {was_over.then(|| view! { <chart::StanceChart live /> })}
-            <rows::Rows live on_top />
-            {(!was_over).then(|| view! { <result::DraftOutcome live /> })}
-            {move || (!has_verdict_on_top()).then(|| view! { <questions::Questions live /> })}
-            {move || (!was_over && is_over.get()).then(|| view! { <chart::StanceChart live /> })}
-            {(!was_over && is_team_page).then(|| view! { <decision::Decision live /> })}
+            {body}
+            {move || is_over.get().then(|| view! { <chart::StanceChart live /> })}
             <summary::Summary live />
-            {children.map(|children| children())}
         </div>
     }
     .erased()

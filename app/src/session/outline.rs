@@ -48,8 +48,8 @@ pub(super) fn Outline(live: Live) -> impl IntoView {
     has_rounds.then(|| view! {
         <div class="outline">
             <nav aria-label="Outline">
-                {move || has_verdict.get().then(|| view! { <a href="#verdict">"Verdict"</a> })}
-                {move || has_claims.get().then(|| view! { <a href="#claims">"Who holds what"</a> })}
+                {move || has_verdict.get().then(|| view! { <a href="#verdict">"Answer"</a> })}
+                {move || has_claims.get().then(|| view! { <a href="#claims">"Who agrees"</a> })}
                 {match is_review {
                     true => view! { <a href="#findings">"Findings"</a> <a href="#change">"Change"</a> <a href="#round-1">"Turns"</a> }.erased(),
                     false => view! { <span class="faint">"Round"</span> <For each=move || 1..=progress.get().1 key=|round| *round children=round /> }.erased(),

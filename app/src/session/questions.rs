@@ -1,123 +1,88 @@
-//! Questions to one seat after the session has ended, and the box that asks them.
+//! A follow-up that one model answers, in one call.
 
-use leptos::{html::Form, prelude::*};
-use protocol::{Quote, SeatId};
+use leptos::prelude::*;
+use protocol::{Quote, Transcript};
 
 use super::{
     live::{Live, Purpose},
     turn::OpenTurnCard,
-    verdict::quotation,
+    verdict::{Footnotes, answer_html},
 };
 use crate::{
     Erase,
-    page::{PageError, Refusal, unsent_text},
-    parts::{Advice, options},
-    sending::{self, IdempotencyField, ServerForm},
+    parts::{Advice, copy_text_button},
 };
 
-#[server(name = AskQuestion, prefix = "/page-data", endpoint = "question")]
-async fn ask_question(
-    id: String,
-    once: String,
-    text: String,
-    seat: String,
-) -> Result<(), PageError> {
-    let engine = crate::request::engine()?;
-    let key = engine::IdempotencyKey::of_form(&once, &(&id, &text, &seat));
-    let question = protocol::Steer::Question {
-        text: text.clone(),
-        seat: Some(seat),
-        changes: Default::default(),
-    };
-    let asker = engine.clone();
-    let ask = async move {
-        asker.steer(&asker.find_own(&id).await?, question, engine::Placement::Queue).await.map(drop)
-    };
-    engine.do_once(key, ask).await.map(drop).map_err(|error| crate::request::keeping(text, error))
-}
-
 #[derive(Clone, PartialEq)]
-struct Shown {
-    seq: i64,
-    seat: String,
-    text: String,
-    answer: Option<(i64, Vec<Quote>)>,
-    /// Set once it is sure that no answer is coming.
-    no_answer: Option<String>,
+enum Outcome {
+    Waiting,
+    /// With the event that stored the reply, and the model that wrote it.
+    Answered {
+        seq: i64,
+        author: String,
+        text: String,
+        quotes: Vec<Quote>,
+    },
+    Unanswered(String),
 }
 
+fn outcome(transcript: &Transcript, seq: i64) -> Option<Outcome> {
+    let exchanges = transcript.exchanges();
+    let is_open = transcript.open_question.is_some() && exchanges.last()?.seq == seq;
+    let exchange = exchanges.iter().find(|exchange| exchange.seq == seq)?;
+    Some(match exchange.answer {
+        Some((seq, turn)) => Outcome::Answered {
+            seq,
+            author: transcript.byline(&turn.seat, &turn.author()),
+            text: turn.text.clone(),
+            quotes: exchange.quotes.to_vec(),
+        },
+        None if is_open => Outcome::Waiting,
+        None => {
+            let why = exchange.failure.map_or("", |failure| &failure.message);
+            Outcome::Unanswered(format!("It was not answered. {why}"))
+        }
+    })
+}
+
+/// `seq` is the event that asked it.
 #[component]
-pub(super) fn Questions(live: Live) -> impl IntoView {
-    let all = live.memo(|transcript| {
+pub(super) fn QuickReply(live: Live, seq: i64) -> impl IntoView {
+    let (asked, is_first) = live.transcript.with_untracked(|transcript| {
         let exchanges = transcript.exchanges();
-        let open =
-            exchanges.last().filter(|_| transcript.open_question.is_some()).map(|last| last.seq);
-        let shown = |exchange: &protocol::Exchange| Shown {
-            seq: exchange.seq,
-            seat: transcript.spec.name_of(exchange.seat),
-            text: exchange.text.to_owned(),
-            answer: exchange.answer.map(|(seq, _)| (seq, exchange.quotes.to_vec())),
-            no_answer: (exchange.answer.is_none() && open != Some(exchange.seq)).then(|| {
-                format!("It was not answered. {}", exchange.failure.map_or("", |it| &it.message))
-            }),
-        };
-        exchanges.iter().map(shown).collect::<Vec<_>>()
+        let own = exchanges.iter().position(|exchange| exchange.seq == seq);
+        (own.map(|at| exchanges[at].text.to_owned()), own == Some(0))
     });
-    let exchange = move |Shown { seat, text, answer, no_answer, .. }| {
-        let answer = answer.map(|(seq, quotes)| {
-            let quotes: Vec<AnyView> = quotes.iter().map(|quote| quotation(live, quote)).collect();
-            (live.html_of(seq).pop().unwrap_or_default().show(), quotes)
-        });
-        view! {
-            <article class="exchange">
-                <p class="label">{format!("To {seat}")}</p>
-                <div class="plain asked" dir="auto">{text}</div>
-                {answer}
-                {no_answer.map(|text| view! { <p class="error"><Advice text /></p> })}
-            </article>
+    let outcome = live.memo(move |transcript| outcome(transcript, seq));
+    let answering = live.memo(move |transcript| {
+        let open = transcript.open.iter().find(|open| open.is_answer());
+        open.filter(|_| *outcome.read() == Some(Outcome::Waiting)).cloned()
+    });
+    let show = move |outcome| match outcome {
+        Outcome::Waiting => ().erased(),
+        Outcome::Unanswered(text) => view! { <p class="error"><Advice text /></p> }.erased(),
+        Outcome::Answered { seq, author, text, quotes } => {
+            let reply = live.transcript.with_untracked(|it| it.reply_from(seq, &text, &quotes));
+            let markdown = reply.markdown(protocol::Detail::Short);
+            let copy = (live.purpose == Purpose::Page)
+                .then(|| copy_text_button("the reply".to_owned(), move || markdown.clone()));
+            view! {
+                <section class="verdict quick">
+                    <header><h2 class="label">"Quick reply"</h2> <span class="faint">{author}</span> {copy}</header>
+                    {reply.cautions.iter().map(|text| view! { <p class="callout">{text.clone()}</p> }).collect_view()}
+                    <div class="answer">{answer_html(live, seq, 0)}</div>
+                    <Footnotes live seq footnotes=reply.footnotes />
+                </section>
+            }
+            .erased()
         }
     };
-    let answering =
-        live.memo(|transcript| transcript.open.iter().find(|open| open.is_answer()).cloned());
-    let may_ask = live.purpose == Purpose::Page && live.extras.read_untracked().may_change;
-    let has_box = live.memo(move |transcript| {
-        may_ask
-            && transcript.round() > 0
-            && (transcript.state.is_over() || transcript.open_question.is_some())
-    });
     view! {
-        <div class="questions" id=(live.purpose == Purpose::Page).then_some("questions")>
-            <For each=move || all.get() key=|it| (it.seq, it.answer.is_some(), it.no_answer.is_some()) children=exchange />
-            {move || answering.get().map(|open| view! { <OpenTurnCard live open /> })}
-            {move || has_box.get().then(|| view! { <QuestionBox live /> })}
-        </div>
-    }
-    .erased()
-}
-
-#[component]
-fn QuestionBox(live: Live) -> impl IntoView {
-    let (action, form) = (sending::action::<AskQuestion>(), NodeRef::<Form>::new());
-    Effect::new(move || {
-        if let (Some(Ok(())), Some(form)) = (action.value().get(), form.get_untracked()) {
-            form.reset();
-        }
-    });
-    let seats = live.transcript.with_untracked(|transcript| {
-        let seats =
-            transcript.spec.seats.iter().map(|seat| (seat.id.to_string(), seat.name.clone()));
-        options(transcript.usual_respondent().map_or("", SeatId::as_str), seats)
-    });
-    let is_waiting = live.memo(|transcript| transcript.state.is_active());
-    view! {
-        <ServerForm action node_ref=form attr:class="question">
-            <input type="hidden" name="id" value=live.id() />
-            <IdempotencyField name="once" />
-            <textarea name="text" rows="1" required=true dir="auto" placeholder="Ask about this result. It takes one call" aria-label="A question about this result" inner_html=unsent_text(action.value())></textarea>
-            <select name="seat" aria-label="Whom to ask">{seats}</select>
-            <button class="button" disabled=is_waiting>"Ask"</button>
-            <Refusal outcome=action.value() />
-        </ServerForm>
+        <section class="exchange" id=(is_first && live.purpose == Purpose::Page).then_some("questions")>
+            <div class="plain asked" dir="auto">{asked}</div>
+            {move || answering.get().map(|open| untrack(|| view! { <OpenTurnCard live open /> }))}
+            {move || outcome.get().map(|outcome| untrack(|| show(outcome)))}
+        </section>
     }
     .erased()
 }

@@ -1,36 +1,74 @@
 //! What a critique came to.
 
+use std::ops::Range;
+
 use leptos::prelude::*;
+use protocol::{State, Transcript, Turn};
 
-use super::live::Live;
-use crate::Erase;
+use super::live::{Live, Purpose};
+use crate::{Erase, parts::copy_text_button};
 
-/// The draft that is the result, and the objections to it that still stand.
+/// The last draft of one discussion.
+#[derive(Clone, PartialEq)]
+pub(super) struct LastDraft {
+    seq: i64,
+    turn: Turn,
+    is_accepted: bool,
+    /// The event of the critic's last turn, if that came after the draft and did not accept it.
+    objections: Option<i64>,
+    /// Whether no later discussion has a draft.
+    is_current: bool,
+}
+
+/// The last draft among the events in `span`, once no more can follow it there.
+pub(super) fn draft_in(transcript: &Transcript, span: &Range<i64>) -> Option<LastDraft> {
+    let drafter = transcript.spec.seat_in(transcript.mode.drafter()?)?;
+    let is_last = span.end == i64::MAX;
+    let state = transcript.open_question.as_ref().map_or(&transcript.state, |it| &it.state_before);
+    if is_last && !state.is_over() {
+        return None;
+    }
+    let turns = || transcript.all_turns().filter(|(seq, _)| span.contains(seq));
+    let (seq, draft) = turns().rfind(|(_, turn)| turn.seat == drafter.id)?;
+    let reply = turns().next_back().filter(|(_, turn)| turn.number > draft.number);
+    let has_ended = !is_last || matches!(state, State::Completed { .. });
+    Some(LastDraft {
+        seq,
+        turn: draft.clone(),
+        is_accepted: reply.is_some_and(|(_, turn)| turn.conceded),
+        objections: reply.filter(|(_, turn)| has_ended && !turn.conceded).map(|(seq, _)| seq),
+        is_current: transcript.result().is_some_and(|result| result.number == draft.number),
+    })
+}
+
 #[component]
-pub(super) fn DraftOutcome(live: Live) -> impl IntoView {
-    let outcome = live.memo(|transcript| {
-        let has_ended = transcript.state.is_over() || transcript.open_question.is_some();
-        let draft =
-            transcript.result().filter(|_| has_ended && transcript.mode.drafter().is_some())?;
-        let objections = transcript.objections().and_then(|last| {
-            transcript.all_turns().find(|(_, turn)| turn.number == last.number).map(|(seq, _)| seq)
-        });
-        Some((draft.number, draft.round, transcript.concession().is_some(), objections))
-    });
-    let show = move |(number, round, is_accepted, objections): (u32, u32, bool, Option<i64>)| {
-        let draft = view! { <a href=format!("#turn-{number}")>{format!("draft {round}")}</a> };
-        match objections {
-            Some(seq) => view! {
-                <section class="callout objections">
-                    <h2>"Objections that still stand"</h2>
-                    <p>"It ended before the critic accepted " {draft} "."</p>
-                    {live.html_of(seq).pop().unwrap_or_default().show()}
-                </section>
-            }
-            .erased(),
-            None if is_accepted => view! { <p class="callout good">"The critic accepted " {draft} ", which is the result."</p> }.erased(),
-            None => view! { <p class="callout">"The latest is " {draft} ". The critic has not accepted it."</p> }.erased(),
-        }
+pub(super) fn DraftCard(live: Live, draft: LastDraft) -> impl IntoView {
+    let LastDraft { seq, turn, is_accepted, objections, is_current } = draft;
+    let html = move |seq| live.html_of(seq).pop().unwrap_or_default().show();
+    let link =
+        view! { <a href=format!("#turn-{}", turn.number)>{format!("draft {}", turn.round)}</a> };
+    let standing = if is_accepted {
+        view! { <p class="callout good">"The critic accepted " {link} ", which is the result."</p> }
+            .erased()
+    } else {
+        view! { <p class="callout">"The latest is " {link} ". The critic has not accepted it."</p> }
+            .erased()
     };
-    move || outcome.get().map(show)
+    let author = turn.author();
+    let cautions =
+        turn.cautions().map(|text| view! { <p class="callout">{text}</p> }).collect_view();
+    let copy = (live.purpose == Purpose::Page)
+        .then(|| copy_text_button("the draft".to_owned(), move || turn.text.clone()));
+    view! {
+        <section class="verdict" id=is_current.then_some("verdict")>
+            <header><h2 class="label">"Last draft"</h2> <span class="faint">{author}</span> {copy}</header>
+            {standing}
+            {cautions}
+            {html(seq)}
+            {objections.map(|seq| view! {
+                <section class="callout objections"><h3>"Objections that still stand"</h3> {html(seq)}</section>
+            })}
+        </section>
+    }
+    .erased()
 }

@@ -1,5 +1,7 @@
 //! The transcript, in reading order.
 
+use std::ops::Range;
+
 use leptos::prelude::*;
 use protocol::{Event, OpenQuestion, SeatId, State, Transcript};
 
@@ -21,10 +23,12 @@ enum Row {
     Open(i64),
 }
 
-fn layout(transcript: &Transcript) -> Vec<Row> {
+/// The rows of the events in `span`.
+fn layout(transcript: &Transcript, span: &Range<i64>) -> Vec<Row> {
+    let entries = || transcript.entries.iter().filter(|entry| span.contains(&entry.seq));
     let (mut rows, mut round) = (Vec::new(), 0);
     // A note stands before the first turn that began after it, since no earlier one has read it.
-    let notes = transcript.entries.iter().filter(|entry| matches!(entry.event, Event::Note { .. }));
+    let notes = entries().filter(|entry| matches!(entry.event, Event::Note { .. }));
     let mut notes = notes.map(|entry| entry.seq).peekable();
     let mut push_notes = |rows: &mut Vec<Row>, before: i64| {
         rows.extend(std::iter::from_fn(|| notes.next_if(|seq| *seq < before)).map(Row::Entry));
@@ -37,8 +41,9 @@ fn layout(transcript: &Transcript) -> Vec<Row> {
         rows.push(row);
     };
     // On a panel, a seat that is still writing keeps its place before those that have finished.
-    let mut open = transcript.open.iter().filter(|open| !open.is_answer()).peekable();
-    for entry in &transcript.entries {
+    let open = transcript.open.iter().filter(|open| span.contains(&open.attempt));
+    let mut open = open.filter(|open| !open.is_answer() && open.seat != SeatId::Judge).peekable();
+    for entry in entries() {
         match &entry.event {
             Event::TurnFinished { turn } if turn.seat == SeatId::Judge => {}
             Event::TurnFinished { turn } => {
@@ -54,7 +59,7 @@ fn layout(transcript: &Transcript) -> Vec<Row> {
                 push_notes(&mut rows, entry.seq);
                 rows.push(Row::Entry(entry.seq));
             }
-            // These stand with the questions.
+            // These belong to the quick replies.
             Event::Asked { .. }
             | Event::Answered { .. }
             | Event::TurnFailed { round: OpenQuestion::ROUND, .. } => {}
@@ -92,15 +97,20 @@ fn stays_unread(transcript: &Transcript, seq: i64) -> bool {
     !is_read && (matches!(transcript.state, State::Completed { .. }) || is_last_turn(transcript))
 }
 
+/// The events in `span`, but for the verdict that is `shown_above`.
 #[component]
-pub(super) fn Rows(live: Live, on_top: Memo<Option<i64>>) -> impl IntoView {
+pub(super) fn Rows(
+    live: Live,
+    span: Signal<Range<i64>>,
+    shown_above: Signal<Option<i64>>,
+) -> impl IntoView {
     let rows =
         Memo::new(move |last: Option<&Vec<Row>>| match last.filter(|_| live.is_selecting.get()) {
             Some(last) => last.clone(),
             None => {
                 live.is_selecting.track();
-                let shown_above = on_top.get().map(Row::Entry);
-                layout(&live.transcript.read())
+                let shown_above = shown_above.get().map(Row::Entry);
+                layout(&live.transcript.read(), &span.read())
                     .into_iter()
                     .filter(|row| Some(*row) != shown_above)
                     .collect()
@@ -132,7 +142,7 @@ pub(super) fn entry(live: Live, seq: i64) -> AnyView {
             .iter()
             .find(|entry| entry.seq == seq)
             .map(|entry| entry.event.clone());
-        let remark = event.as_ref().and_then(|event| event.remark(&transcript.spec));
+        let remark = event.as_ref().and_then(|event| transcript.remark(event));
         (event, remark)
     });
     let from_person = |label: &'static str, text: String| {

@@ -32,7 +32,8 @@ pub(super) fn writes_drafts(transcript: &Transcript, id: &SeatId) -> bool {
 
 /// What stands above the seat's turn in `round`.
 pub(super) fn heading(transcript: &Transcript, id: &SeatId, round: u32) -> String {
-    let (spec, name) = (&transcript.spec, transcript.spec.name_of(id));
+    let spec = &transcript.spec;
+    let name = transcript.name_of(id);
     let Some(role) = spec.seat(id).map(|seat| transcript.mode.role(&seat.role)) else {
         return name;
     };

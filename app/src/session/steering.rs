@@ -20,6 +20,8 @@ pub(crate) struct SteeringForm {
     once: String,
     action: String,
     text: String,
+    /// Who is to give a quick reply.
+    seat: String,
     turn: String,
     rounds: String,
     max_budget: String,
@@ -102,6 +104,14 @@ mod actions {
                     Steer::Continue { follow_up: text, rounds, context: self.context(), changes },
                     None,
                 ),
+                "question" if !self.documents.is_empty() => {
+                    let message = "A quick reply cannot take new files. Choose “Ask everyone again”, or remove them.";
+                    return Err(Invalid::new("context", message).into());
+                }
+                "question" => {
+                    let seat = Some(self.seat.clone()).filter(|seat| !seat.is_empty());
+                    (Steer::Question { text: text.unwrap_or_default(), seat, changes }, None)
+                }
                 "pause" => (Steer::Pause, text),
                 "stop" => (Steer::Stop, text),
                 // It would pay for a second verdict, which the page had not offered.

@@ -27,7 +27,7 @@ pub(super) fn Summary(live: Live) -> impl IntoView {
             if transcript.mode.drafter().is_some() { "The last draft" } else { "The answer" };
         [
             transcript.result().map(|_| (result, "result.md")),
-            transcript.verdict().map(|_| ("The verdict", "synthesis.md")),
+            transcript.verdict().map(|_| ("The answer, and how it came about", "synthesis.md")),
             transcript.mode.has_findings().then_some(("The report", "synthesis.md")),
             transcript
                 .mode
@@ -121,8 +121,11 @@ fn Files(live: Live, workspace: String, snapshot: Snapshot) -> impl IntoView {
 #[component]
 fn Costs(live: Live) -> impl IntoView {
     let rows = live.memo(|transcript| {
-        let seats =
-            transcript.spec.seats.iter().map(|seat| (seat.name.clone(), transcript.spend_of(seat)));
+        let seats = transcript
+            .spec
+            .seats
+            .iter()
+            .map(|seat| (transcript.name_of(&seat.id), transcript.spend_of(seat)));
         seats.chain([("Total".to_owned(), transcript.spend)]).collect::<Vec<_>>()
     });
     let row = |(name, spend): (String, Spend)| {

@@ -41,6 +41,9 @@ pub(super) fn Toolbar(live: Live) -> impl IntoView {
                 <button class="quiet icon-star" name="form[action]" value=move || if is_starred.get() { "unstar" } else { "star" } aria-pressed=move || is_starred.get().to_string()>"Star"</button>
             </FilingForm>
             <details name="tools"><summary class="icon-download">"Export"</summary><ul class="sheet menu">{formats.map(export).collect_view()}</ul></details>
+            {visitor().may_write.then(|| view! {
+                <a class="quiet icon-attach" href=crate::link(format!("/new?session={}", live.id())) title="Start a new session with this one as context">"Build on it"</a>
+            })}
             {live.extras.read_untracked().may_change.then(|| (sharing(live, action), editing(live, action)))}
             {move || view! { <Tags tags=tags.get() /> }}
         </div>
@@ -110,7 +113,7 @@ fn sharing(live: Live, action: ServerAction<FileSession>) -> AnyView {
                 <input type="hidden" name="form[text]" value=token />
                 <code id=anchor.clone()>{address}</code>
                 <span class="faint">
-                    {if include_materials { "With context, tool output and files" } else { "The turns and the verdict" }}
+                    {if include_materials { "With context, tool output and files" } else { "The turns and the answers" }}
                     {expires_at.map(|at| view! { ", until " <When at /> })}
                 </span>
                 <CopyButton from=format!("#{anchor}") what="the link" />
@@ -125,7 +128,7 @@ fn sharing(live: Live, action: ServerAction<FileSession>) -> AnyView {
                 {is_loopback.then(|| view! { <p class="callout">"This server's address works only on this computer, so nobody else can open a link to it. Use Forward to send them the answer."</p> })}
                 <For each=move || live.extras.get().shares key=|share| share.token.clone() children=link />
                 <FilingForm live action class="stack">
-                    <p class="faint">"Anyone who has a link can watch and read, with no account. A seat may have quoted the context in its turns."</p>
+                    <p class="faint">"Anyone who has a link can watch and read, with no account. The models may have repeated the context or a saved background in their turns."</p>
                     <label class="field">
                         <span>"The link lasts"</span>
                         <select name="form[number]"><option value="7">"A week"</option><option value="1">"A day"</option><option value="30">"30 days"</option><option value="">"Until it is revoked"</option></select>

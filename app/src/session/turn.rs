@@ -22,6 +22,8 @@ fn byline(live: Live, id: &SeatId, round: u32, author: Option<String>) -> (Strin
         let seat = transcript.spec.seat(id);
         let agent = author.or(seat.map(|seat| seat.agent.label())).unwrap_or_default();
         let name = heading(transcript, id, round);
+        let is_named_by_model = seat.is_some_and(|seat| protocol::Seat::is_numbered_name(&seat.name));
+        let agent = if is_named_by_model { agent.trim_end_matches(&name).trim_end_matches(':').to_owned() } else { agent };
         let mark = seat.map(|seat| mark_of(transcript, seat));
         // The mark says "A", so the heading need not.
         let rest = mark.as_ref().and_then(|mark| name.strip_prefix(mark.as_str())?.trim_start_matches(',').strip_prefix(' '));
@@ -51,9 +53,9 @@ pub(super) fn FinishedTurn(live: Live, turn: Turn, seq: i64) -> impl IntoView {
         text,
         ..
     } = turn;
-    let (name, is_draft) = live.transcript.with_untracked(|transcript| {
-        (transcript.spec.name_of(&seat), writes_drafts(transcript, &seat))
-    });
+    let (name, is_draft) = live
+        .transcript
+        .with_untracked(|transcript| (transcript.name_of(&seat), writes_drafts(transcript, &seat)));
     let (base, is_page, visitor) =
         (live.base.get_value(), live.purpose == Purpose::Page, visitor());
     let can_fork = live.transcript.with_untracked(|transcript| !transcript.mode.has_findings());

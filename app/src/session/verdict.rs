@@ -1,90 +1,103 @@
+//! The judge's answer, and all that follows it.
+
 use leptos::prelude::*;
-use protocol::{Point, Quote, SeatId, Source, Transcript, Verdict, Votes, text::headline};
-
-use super::{
-    heading::title,
-    live::{Live, Purpose},
+use protocol::{
+    AnswerSection, Detail, Disagreement, Footnote, SeatId, Source, Transcript, Verdict, Votes,
 };
-use crate::{Erase, parts::copy_text_button};
 
-/// The whole of a longer question is in the transcript.
-const QUESTION_CHARS: usize = 400;
+use super::live::{Live, Purpose};
+use crate::{
+    Erase,
+    parts::{Advice, copy_text_button},
+};
 
 /// The event that holds the verdict on the session as it stands.
+#[cfg(feature = "ssr")]
 pub(super) fn standing_verdict(transcript: &Transcript) -> Option<i64> {
-    let latest = transcript.verdicts().next_back();
-    latest.map(|(seq, _)| seq).filter(|seq| *seq > transcript.continued_at)
+    latest_verdict(transcript).filter(|seq| *seq > transcript.continued_at)
+}
+
+fn latest_verdict(transcript: &Transcript) -> Option<i64> {
+    transcript.verdicts().next_back().map(|(seq, _)| seq)
+}
+
+/// Whether another verdict has since been written on the same question.
+fn is_replaced(transcript: &Transcript, seq: i64) -> bool {
+    let later = transcript.entries.iter().filter(|entry| entry.seq > seq);
+    let next = later.map(|entry| &entry.event).find(|event| {
+        matches!(event, protocol::Event::Verdict { .. } | protocol::Event::Continued { .. })
+    });
+    matches!(next, Some(protocol::Event::Verdict { .. }))
 }
 
 #[component]
 pub(super) fn VerdictCard(live: Live, verdict: Verdict, seq: i64) -> impl IntoView {
-    let (cautions, judge, is_follow_up) = live.transcript.with_untracked(|transcript| {
-        let cautions = verdict.cautions(&transcript.spec);
-        let wrote =
-            transcript.all_turns().rfind(|(at, turn)| *at < seq && turn.seat == SeatId::Judge);
-        let seated = transcript.spec.judge().map(|seat| &seat.agent);
-        let judge = wrote.map(|(_, turn)| &turn.agent).or(seated).map(|agent| agent.label());
-        (cautions, judge, verdict.question != transcript.spec.topic)
-    });
-    let is_standing = live.memo(move |transcript| standing_verdict(transcript) == Some(seq));
-    let anchor = move || match (live.purpose, is_standing.get()) {
-        (Purpose::Comparison, _) => None,
-        (_, true) => Some("verdict".to_owned()),
-        (_, false) => Some(format!("verdict-{seq}")),
+    let answer = live.transcript.with_untracked(|transcript| transcript.answer_from(seq, &verdict));
+    let is_latest = live.memo(move |transcript| latest_verdict(transcript) == Some(seq));
+    let is_replaced = live.memo(move |transcript| is_replaced(transcript, seq));
+    let has_anchors = live.purpose != Purpose::Comparison;
+    let anchor = move || {
+        let anchor = if is_latest.get() { "verdict".to_owned() } else { format!("verdict-{seq}") };
+        has_anchors.then_some(anchor)
     };
-    let label = move || match (is_standing.get(), is_follow_up) {
-        (false, _) => "Earlier verdict",
-        (true, true) => "Verdict on the follow-up",
-        (true, false) => "Verdict",
-    };
-    let question = headline(&verdict.question, QUESTION_CHARS);
-    // The page's own heading names the question of a session that has had only one.
-    let is_named_above = live.transcript.with_untracked(|transcript| {
-        live.purpose != Purpose::Comparison
-            && title(&transcript.spec, &live.extras.read_untracked().filing) == question
-    });
-    let is_named_above = live.memo(move |t| is_named_above && t.follow_up().is_none());
-
-    let mut html = live.html_of(seq).into_iter();
-    let mut point = |point: &Point| {
-        let quotes: Vec<AnyView> =
-            point.quotes.iter().map(|quote| quotation(live, quote)).collect();
-        (html.next().unwrap_or_default().show(), quotes).erased()
-    };
-    let answer = point(&verdict.answer);
-    let other = verdict
-        .other_answer
-        .as_ref()
-        .map(|other| view! { <h3>"Read in the other order"</h3> {point(other)} });
-    let section = |(heading, points): (&str, &[Point])| {
-        let items = points.iter().map(|one| view! { <li>{point(one)}</li> }).collect_view();
-        (!points.is_empty())
-            .then(|| view! { <h3 dir="auto">{heading.to_owned()}</h3> <ul>{items}</ul> })
-    };
-    let choice = live.transcript.with_untracked(|transcript| transcript.choice(&verdict));
-    let [next_step, missing_facts, argument @ ..] = verdict.sections().map(section);
-    let claims_anchor =
-        Memo::new(move |_| (anchor().as_deref() == Some("verdict")).then_some("claims"));
-    let markdown = verdict.answer.text.clone();
+    let claims_anchor = Memo::new(move |_| (has_anchors && is_latest.get()).then_some("claims"));
+    let label = move || if is_replaced.get() { "Replaced answer" } else { "Answer" };
+    let judge = format!(
+        "{}, as judge{}",
+        answer.names.model(&SeatId::Judge),
+        live.transcript.with_untracked(|it| judges_turns(it, seq)).unwrap_or_default()
+    );
+    let markdown = answer.markdown(Detail::Short);
     let copy = (live.purpose == Purpose::Page)
         .then(|| copy_text_button("the answer".to_owned(), move || markdown.clone()));
+    let section = |AnswerSection { heading, items, is_list, .. }: &AnswerSection| {
+        let items = items.iter().map(|(index, _)| answer_html(live, seq, *index));
+        let items = if *is_list {
+            view! { <ul>{items.map(|item| view! { <li>{item}</li> }).collect_view()}</ul> }.erased()
+        } else {
+            items.collect_view().erased()
+        };
+        view! { <h3 dir="auto">{heading.clone()}</h3> {items} }
+    };
     view! {
         <section class="verdict" id=anchor>
-            <header><h2 class="label">{label}</h2> <span class="faint">{judge} {live.transcript.with_untracked(|it| judges_turns(it, seq))}</span> {copy}</header>
-            {move || (!is_named_above.get()).then(|| view! { <p class="asked" dir="auto">{question.clone()}</p> })}
-            {cautions.into_iter().map(|text| view! { <p class="callout"><crate::parts::Advice text /></p> }).collect_view()}
-            {verdict.ruling.as_ref().map(|ruling| view! { <p class="ruling">{ruling.explain()}</p> })}
-            <div class="answer">{answer}</div>
-            {choice.map(|text| view! { <p class="ruling" dir="auto">{text}</p> })}
-            {other}
-            {verdict.votes.clone().map(|votes| view! { <VoteTable votes /> })}
-            {next_step} {missing_facts}
-            {super::claims::table(live, &verdict, claims_anchor)}
-            {argument.collect_view()}
-            {verdict.footnote().map(|text| view! { <p class="faint">{text}</p> })}
-            {earlier_link(live, seq)}
+            <header><h2 class="label">{label}</h2> <span class="faint">{judge}</span> {copy}</header>
+            {(!has_anchors).then(|| view! { <p class="faint" dir="auto">{protocol::text::headline(&answer.question, 400)}</p> })}
+            {answer.cautions.iter().map(|text| view! { <p class="callout"><Advice text=text.clone() /></p> }).collect_view()}
+            <div class="answer">{answer_html(live, seq, 0)}</div>
+            {answer.rulings.iter().map(|text| view! { <p class="ruling" dir="auto">{text.clone()}</p> }).collect_view()}
+            {answer.votes.clone().map(|votes| view! { <VoteTable votes /> })}
+            {disagreements(&answer.disagreements)}
+            {answer.sections.iter().map(section).collect_view()}
+            {super::claims::table(live, &answer, claims_anchor)}
+            <Footnotes live seq footnotes=answer.footnotes.clone() />
+            {answer.notes.iter().map(|text| view! { <p class="faint claims-note">{text.clone()}</p> }).collect_view()}
         </section>
     }.erased()
+}
+
+/// Point `index` of the answer that event `seq` stored, with its marks linked to its footnotes.
+pub(super) fn answer_html(live: Live, seq: i64, index: usize) -> AnyView {
+    let html = live.html.with_value(|html| html.get(&seq)?.get(index).cloned()).unwrap_or_default();
+    html.with_footnote_links(&live.address(&format!("quote-{seq}-"))).show().erased()
+}
+
+fn disagreements(all: &[Disagreement]) -> Option<AnyView> {
+    let one = |Disagreement { claim, sides, resolution }: &Disagreement| {
+        let sides = sides.iter().map(|side| (side.who.clone(), side.reason.clone()));
+        let resolution =
+            resolution.clone().map(|text| (Disagreement::RESOLUTION_LABEL.to_owned(), text));
+        let row = |(who, text): (String, String)| view! { <dt>{who}</dt> <dd dir="auto"><Advice text /></dd> };
+        view! {
+            <div class="disagreement">
+                <h4 dir="auto"><Advice text=claim.clone() /></h4>
+                <dl>{sides.chain(resolution).map(row).collect_view()}</dl>
+            </div>
+        }
+    };
+    (!all.is_empty()).then(|| {
+        view! { <h3>{Disagreement::HEADING}</h3> {all.iter().map(one).collect_view()} }.erased()
+    })
 }
 
 /// The judge's turns have numbers too, which would otherwise be missing between the seats'.
@@ -100,34 +113,29 @@ fn judges_turns(transcript: &Transcript, seq: i64) -> Option<String> {
     }
 }
 
-/// A link to the verdict before the one at `seq`.
-fn earlier_link(live: Live, seq: i64) -> Option<AnyView> {
-    let link = |(at, verdict): (i64, &Verdict)| {
-        let (address, question) =
-            (live.address(&format!("verdict-{at}")), headline(&verdict.question, 80));
-        view! { <p class="faint earlier">"Earlier verdict: " <a href=address dir="auto">{question}</a></p> }.erased()
+#[component]
+pub(super) fn Footnotes(live: Live, seq: i64, footnotes: Vec<Footnote>) -> impl IntoView {
+    let footnote = |Footnote { number, quote, source }: &Footnote| {
+        let address = match (quote.turn, quote.source) {
+            (Some(turn), _) => Some(live.address(&format!("turn-{turn}"))),
+            (None, Some(Source::Context)) => live.passage_address("", &quote.text),
+            _ => None,
+        };
+        let words_in_turn = quote.passage.clone().filter(|_| quote.turn.is_some());
+        let (before, words, after) = quote.in_sentence();
+        let [before, words, after] = [before, words, after].map(str::to_owned);
+        let anchor = (live.purpose != Purpose::Comparison).then(|| format!("quote-{seq}-{number}"));
+        view! {
+            <li class="quote" class:unfound=!quote.found id=anchor>
+                <q dir="auto">{(!before.is_empty()).then_some(before)}<mark>{words}</mark>{(!after.is_empty()).then_some(after)}</q>
+                " " {source.clone().map(|source| view! { <a href=address data-words=words_in_turn dir="auto">{source}</a> })} " "
+                {quote.warning().map(|warning| view! { <strong>{format!("⚠ {warning}")}</strong> })}
+            </li>
+        }
     };
-    live.transcript
-        .with_untracked(|transcript| transcript.verdicts().rfind(|(at, _)| *at < seq).map(link))
-}
-
-pub(super) fn quotation(live: Live, quote: &Quote) -> AnyView {
-    let link = quote.turn.map(|number| {
-        let source = live.transcript.with_untracked(|transcript| transcript.cite(number));
-        view! { <a href=live.address(&format!("turn-{number}")) data-words=quote.passage.clone()>{source}</a> }
-    });
-    let passage =
-        live.passage_address("", &quote.text).filter(|_| quote.source == Some(Source::Context));
-    let (before, words, after) = quote.in_sentence();
-    let [before, words, after] = [before, words, after].map(str::to_owned);
-    view! {
-        <blockquote class="quote" class:unfound=!quote.found>
-            <q dir="auto">{(!before.is_empty()).then_some(before)}<mark>{words}</mark>{(!after.is_empty()).then_some(after)}</q>
-            " " {link} {quote.source.map(|source| view! { <a href=passage>{source.describe()}</a> })} " "
-            {quote.warning().map(|warning| view! { <strong>{warning.to_owned()}</strong> })}
-        </blockquote>
-    }
-    .erased()
+    (!footnotes.is_empty()).then(|| {
+        view! { <h3>{Footnote::HEADING}</h3> <ol class="footnotes">{footnotes.iter().map(footnote).collect_view()}</ol> }.erased()
+    })
 }
 
 #[component]

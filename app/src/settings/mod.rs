@@ -1,6 +1,7 @@
 //! `/settings`. Its forms post to the page's own address, with an `action` that says which one it was.
 
 pub(crate) mod audit;
+mod background;
 pub(crate) mod models;
 mod own;
 mod people;
@@ -24,6 +25,8 @@ pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
     let tokens = engine.team().tokens().await.ok();
     let spent = engine.team().own_spending().await?;
     let own_cap = engine.caller().account().and_then(|account| account.monthly_cap_usd);
+    let (refused, _) = Posted::in_this_request().refusal();
+    let background = background::section(&engine, &refused).await?;
     let team = if engine.caller().is_admin() {
         let (accounts, invitations) =
             (engine.team().accounts().await?, engine.team().invitations().await?);
@@ -52,6 +55,7 @@ pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
         <div class="settings">
             <h1>"Settings"</h1>
             {outcome(Posted::in_this_request())}
+            {background}
             {own::appearance()}
             {tokens.map(|tokens| (own::account(spent, own_cap, &engine.host().config.sign_in), own::tokens(tokens)))}
             {team}

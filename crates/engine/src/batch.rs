@@ -44,7 +44,7 @@ impl Engine {
                 label: session.label.clone(),
                 question: transcript.question().to_owned(),
                 status,
-                answer: transcript.answer().filter(|_| status == protocol::Status::Completed),
+                answer: transcript.result_text().filter(|_| status == protocol::Status::Completed),
                 option: transcript.verdict().and_then(|verdict| verdict.option.clone()),
                 cost_usd: spend.cost_usd.filter(|_| spend.unpriced_calls == 0),
                 link: format!("{origin}/s/{}", session.id),

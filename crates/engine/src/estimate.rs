@@ -2,7 +2,7 @@
 
 use protocol::{
     Agent, ContextMode, CostRange, Document, Estimate, EstimatedSeat, Request, Seat, SeatId, Spec,
-    Transcript,
+    Transcript, api::BackgroundScope,
 };
 
 use crate::{Admitted, Engine, Host, Result};
@@ -23,9 +23,15 @@ impl Engine {
         self.check_may_write()?;
         self.host.load_backends(&self.store).await?;
         let seats_chosen = self.host.fill_seats(&mut request, self.backend_statuses()).await?;
+        request.private |= self.attach_sessions(&mut request.context).await?;
+        let private = request.private;
+        let backgrounds = self.backgrounds_for(&request).await?;
+        let mut spec = self.host.grant(request, &self.caller)?;
+        backgrounds.add_to(&mut spec);
         Ok(Estimate {
             seats_chosen,
-            ..self.host.figures(&self.host.grant(request, &self.caller)?, more_tokens)
+            private,
+            ..self.host.figures(&spec, more_tokens + backgrounds.personal_tokens())
         })
     }
 }
@@ -34,13 +40,13 @@ impl Host {
     /// `has_cap` is whether a monthly cap applies.
     pub async fn estimate(
         &self,
-        Admitted { spec, seats_chosen, .. }: &Admitted,
+        new @ Admitted { spec, .. }: &Admitted,
         has_cap: bool,
     ) -> Estimate {
         let is_sent = spec.context_mode != ContextMode::None;
         let has_images = is_sent && spec.context.iter().any(|it: &Document| !it.images.is_empty());
-        let mut warnings: Vec<String> =
-            self.unknown_models(spec).await.into_iter().map(|(_, why, _)| why).collect();
+        let mut warnings = new.warnings.clone();
+        warnings.extend(self.unknown_models(spec).await.into_iter().map(|(_, why, _)| why));
         if let Some(every) = spec.contrarian_every.filter(|every| *every >= spec.rounds) {
             warnings.push(format!(
                 "The contrarian will not speak. It speaks between rounds, first after round {every}, and this session has {}.",
@@ -66,7 +72,8 @@ impl Host {
                 warnings.push(cannot_see_images(spec, agent));
             }
         }
-        Estimate { warnings, seats_chosen: *seats_chosen, ..self.figures(spec, 0) }
+        let figures = self.figures(spec, new.backgrounds.personal_tokens());
+        Estimate { warnings, seats_chosen: new.seats_chosen, private: new.private, ..figures }
     }
 
     fn figures(&self, spec: &Spec, more_tokens: u64) -> Estimate {
@@ -98,8 +105,13 @@ impl Host {
             agent: self.with_default_model(&seat.agent),
             has_price: self.price(&seat.agent, 0).is_some(),
         };
+        let backgrounds = [
+            spec.has_personal_background.then_some(BackgroundScope::Personal),
+            spec.team_background.as_ref().map(|_| BackgroundScope::Team),
+        ];
         Estimate {
             calls,
+            backgrounds: backgrounds.into_iter().flatten().collect(),
             cost_usd,
             seats: spec.seats.iter().map(seat).collect(),
             ..Estimate::default()

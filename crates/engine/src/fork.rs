@@ -17,7 +17,7 @@ impl Engine {
         placement: Placement,
         key: Option<IdempotencyKey>,
     ) -> Result<Started> {
-        let private = self.listing(parent).await?.filing.private;
+        let mut private = self.listing(parent).await?.filing.private;
         self.check_may_write()?;
         self.host.seat_runners(&mut fork.changes)?;
         let idempotency = self.idempotency(key)?;
@@ -54,16 +54,24 @@ impl Engine {
         );
         let rounds = match fork.rounds {
             Some(more) => Some(inherited.round() + limits.round_count(more)?),
-            None if modes::has_turns_left(&inherited) => None,
-            None => Some(inherited.spec.rounds.max(inherited.round() + 1)),
+            None => modes::fork_rounds(&inherited, fork.note.is_some() || !fork.context.is_empty()),
         };
         if let Some(rounds) = rounds {
             events.push(Event::Continued { rounds: limits.round_count(rounds)?, follow_up: None });
         }
+        private |= self.attach_sessions(&mut fork.context).await?;
         let uploads = Uploads::take_from(&mut fork.context, limits)?;
         events.extend(added_context(&inherited, fork.context, limits)?);
         if let Some(note) = &fork.note {
             events.push(Event::Note { text: limits.text("note", note)? });
+        }
+
+        // A personal background goes only into its owner's own fork.
+        let account = self.viewer()?.account;
+        let background =
+            self.store.session_background(parent).await?.filter(|it| it.account == account);
+        if let Some(Event::Created { spec }) = events.first_mut() {
+            spec.has_personal_background = background.is_some();
         }
 
         let spec = preview(&original, &events).spec;
@@ -76,6 +84,9 @@ impl Engine {
         locked.copy_files(parent, &digests).await?;
         uploads.store(&mut locked).await?;
         locked.inherit_privacy(parent).await?;
+        if let Some(background) = &background {
+            locked.put_background(background).await?;
+        }
         let inherited = events.iter().rposition(|event| matches!(event, Event::Forked { .. }));
         self.launch(locked, placement, inherited.unwrap_or(0) as i64, idempotency).await
     }

@@ -8,6 +8,7 @@ use sandbox::View;
 
 use crate::{
     Caller, Host, Result,
+    background::Backgrounds,
     images::Uploads,
     review::{ReviewFiles, Subject},
 };
@@ -24,6 +25,9 @@ pub struct Admitted {
     /// The turn that the person wrote themselves, if there is one.
     pub(crate) opening: Option<Event>,
     pub(crate) review_files: ReviewFiles,
+    pub(crate) backgrounds: Backgrounds,
+    /// What the person should know about the request itself.
+    pub(crate) warnings: Vec<String>,
 }
 
 impl Host {
@@ -61,6 +65,8 @@ impl Host {
             uploads,
             opening,
             review_files: ReviewFiles::default(),
+            backgrounds: Backgrounds::default(),
+            warnings: Vec::new(),
         };
         subject.map(|subject| self.add_change(&mut new, subject)).transpose()?;
         Ok(new)
@@ -175,7 +181,8 @@ impl Host {
         Ok(())
     }
 
-    fn grantable(&self, path: &Path) -> std::result::Result<String, Invalid> {
+    /// The real path of a file or folder that models may be given, or why they may not.
+    pub fn grantable(&self, path: &Path) -> std::result::Result<String, Invalid> {
         let real = View::grantable(path, self.config.env.home().as_deref(), &self.private_paths());
         real.map(|real| real.display().to_string()).map_err(|why| Invalid::new("read", why))
     }

@@ -110,6 +110,8 @@ fn public_spec(spec: Spec) -> Spec {
         needs_every_seat: spec.needs_every_seat,
         mode_options: spec.mode_options,
         change: spec.change.map(|change| Arc::new(public_change(&change))),
+        has_personal_background: spec.has_personal_background,
+        team_background: None,
         context: Vec::new(),
         instructions: None,
         check: None,
@@ -198,6 +200,7 @@ fn public_verdict(verdict: Verdict) -> Verdict {
         question: verdict.question,
         missing: verdict.missing,
         ruling: verdict.ruling,
+        summary: verdict.summary,
         answer: public_point(verdict.answer),
         other_answer: verdict.other_answer.map(public_point),
         option: verdict.option,
@@ -234,5 +237,8 @@ fn public_quote(quote: Quote) -> Quote {
         source: quote.source,
         passage: quote.passage,
         reason: quote.reason,
+        // The guest is not told the names of the files.
+        document: None,
+        at: quote.at,
     }
 }

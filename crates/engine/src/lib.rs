@@ -6,7 +6,9 @@
 mod access;
 mod activity;
 mod archive;
+mod attachments;
 mod backends;
+mod background;
 mod batch;
 mod config;
 mod driver;

@@ -33,9 +33,14 @@ impl Engine {
         self.check_may_write()?;
         self.host.load_backends(&self.store).await?;
         let seats_chosen = self.host.fill_seats(&mut request, self.backend_statuses()).await?;
-        let (host, caller) = (self.host.clone(), self.caller.clone());
-        let new = off_thread(move || host.admit(request, &caller)).await?;
-        self.add_earlier_findings(Admitted { seats_chosen, ..new }).await
+        let warnings = self.bare_id_warnings(&request.context).await;
+        request.private |= self.attach_sessions(&mut request.context).await?;
+        let backgrounds = self.backgrounds_for(&request).await?;
+        let host = self.host.clone();
+        let caller = self.caller.clone();
+        let mut new = off_thread(move || host.admit(request, &caller)).await?;
+        backgrounds.add_to(&mut new.spec);
+        self.add_earlier_findings(Admitted { seats_chosen, backgrounds, warnings, ..new }).await
     }
 
     pub async fn start(
@@ -100,6 +105,9 @@ impl Engine {
         let events: Vec<Event> = [created].into_iter().chain(new.opening.clone()).collect();
         let mut locked = batch.create(&new.spec, &events, self.ownership(new.private)).await?;
         new.uploads.store(&mut locked).await?;
+        if let Some(background) = &new.backgrounds.personal {
+            locked.put_background(background).await?;
+        }
         if !new.tags.is_empty() {
             locked
                 .refile(

@@ -2,7 +2,7 @@
 //! nothing.
 //!
 //! Pages and the check of quotations both start from [`parse`], so they agree on what a text says.
-//! Rendering needs the feature `html`.
+//! Rendering as HTML needs the feature `html`.
 
 mod formulas;
 #[cfg(feature = "html")]
@@ -11,6 +11,7 @@ mod masking;
 #[cfg(feature = "html")]
 mod mathml;
 mod parse;
+pub mod terminal;
 
 #[cfg(feature = "html")]
 pub use self::html::render;

@@ -33,7 +33,8 @@ pub(crate) const TAGS: [&str; 19] = [
     "mtr",
     "mtd",
 ];
-pub(crate) const ATTRIBUTES: [&str; 13] = [
+pub(crate) const ATTRIBUTES: [&str; 14] = [
+    "alttext",
     "class",
     "display",
     "displaystyle",
@@ -83,7 +84,7 @@ pub(crate) fn typeset<'a>(
     if admitted.iter().all(Option::is_none) {
         return Vec::new();
     }
-    let all = || admitted.iter().map(|math| math.and_then(to_mathml)).collect();
+    let all = || admitted.iter().map(|math| math.and_then(with_source)).collect();
     thread::scope(|scope| {
         thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, all).ok()?.join().ok()
     })
@@ -101,6 +102,13 @@ pub(crate) fn source(math: &NodeMath) -> NodeValue {
     let mut code = NodeCode::default();
     code.literal = format!("{open}{}{close}", math.literal);
     NodeValue::Code(code)
+}
+
+/// The MathML keeps its TeX, so that a page can find a quotation that has the formula in it.
+fn with_source(math: &NodeMath) -> Option<String> {
+    let mut opening = String::from("<math alttext=\"");
+    comrak::html::escape(&mut opening, &math.literal).ok()?;
+    Some(to_mathml(math)?.replacen("<math", &(opening + "\""), 1))
 }
 
 fn to_mathml(math: &NodeMath) -> Option<String> {

@@ -16,8 +16,6 @@ pub fn fork_log(parent: &Transcript, log: &[Recorded], number: u32) -> Option<Ve
         | Event::Requested { .. }
         | Event::Imported { .. }
         | Event::Checked { .. }
-        | Event::Asked { .. }
-        | Event::Answered { .. }
         | Event::TurnStarted { .. }
         | Event::TurnFailed { .. } => false,
         _ => true,
@@ -25,4 +23,13 @@ pub fn fork_log(parent: &Transcript, log: &[Recorded], number: u32) -> Option<Ve
     let events = log.iter().take_while(|recorded| recorded.seq <= last_seq).filter(inherited);
     let marker = Event::Forked { parent: parent.id.clone(), turn: number };
     Some(events.map(|recorded| recorded.event.clone()).chain([marker]).collect())
+}
+
+/// The last round of a fork that starts as `inherited`, if it needs more rounds than it has. A fork
+/// that brings a note or new context runs until every seat has had a turn in which to read that.
+pub fn fork_rounds(inherited: &Transcript, brings_news: bool) -> Option<u32> {
+    let last = inherited.spec.rounds;
+    let has_finished = |seat: &protocol::Seat| inherited.spoke(&seat.id, last);
+    let leaves_seat_out = brings_news && inherited.speakers().any(has_finished);
+    (leaves_seat_out || !crate::has_turns_left(inherited)).then(|| last.max(inherited.round() + 1))
 }

@@ -4,6 +4,7 @@
 //! happens next is a pure function of that description and the transcript so far. Nothing is
 //! remembered between calls, so resuming a session is the same as running it.
 
+mod attachment;
 mod blocks;
 mod builtin;
 mod concession;
@@ -11,6 +12,7 @@ mod findings;
 mod fit;
 mod fork;
 mod markup;
+mod paths;
 mod planning;
 mod prompts;
 mod question;
@@ -26,20 +28,21 @@ mod verdict;
 mod wording;
 
 pub use self::{
+    attachment::{decision_document, session_document},
     blocks::Filter as BlockFilter,
     builtin::{council, critique, debate, panel, prompt, review},
     findings::{EarlierFindings, Files, carry_over},
     fit::{Shrink, shrink, summary_message, summary_system},
-    fork::fork_log,
+    fork::{fork_log, fork_rounds},
     planning::{PlannedCall, planned_calls},
     prompts::{Message, SeatTools, Seen, message, system},
-    registry::{Rules, all, describe, find, fold, register, spec_for},
+    registry::{Rules, all, apply, describe, find, fold, register, spec_for},
     reply::{block_filter, opening_turn, read_turn, read_turn_with, turn_event},
     rounds::can_go_on_without,
     seating::{MOST_LISTED, fill_seats, usual_backends},
     sources::split_at_quotation,
     step::{conclusion, has_turns_left, likely_next, next},
     turns::{Next, SeatPrompt, TurnRequest},
-    verdict::{conclude, judges_text},
+    verdict::{AnswerStream, conclude, judges_text},
     wording::{fill, follow_up},
 };

@@ -2,7 +2,8 @@
 
 /// Seats obey what is in these.
 const ORDERS: [&str; 3] = ["topic", "note", "follow_up"];
-const MATERIAL: [&str; 6] = ["context", "turn", "summary", "verdict", "change", "candidate"];
+const MATERIAL: [&str; 7] =
+    ["background", "context", "turn", "summary", "verdict", "change", "candidate"];
 
 /// Wraps `text`, which cannot close the tag or open another of ours.
 pub(crate) fn tag(name: &str, attributes: &[(&str, &str)], text: &str) -> String {

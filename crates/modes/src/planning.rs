@@ -11,6 +11,8 @@ const INSTRUCTION_TOKENS: u64 = 700;
 const SHORT: u64 = 300;
 const LONG: u64 = 1_200;
 const THINKING: u64 = 3_000;
+/// A long reply from a seat that is given no limit on its words, such as a judge.
+const UNLIMITED: u64 = 3_000;
 /// A turn with tools sends its conversation again after each command.
 const REQUESTS_WITH_TOOLS: u64 = 5;
 
@@ -31,7 +33,10 @@ pub fn planned_calls(spec: &Spec, more_tokens: u64) -> Vec<PlannedCall<'_>> {
         change.files.iter().map(|file| file.bytes() as u64 / 4).sum::<u64>()
             / u64::from(change.parts())
     });
-    let material = INSTRUCTION_TOKENS + tokens(&spec.topic) + context + change + more_tokens;
+    let background = spec.team_background.as_deref().map_or(0, tokens);
+    let material =
+        INSTRUCTION_TOKENS + tokens(&spec.topic) + context + background + change + more_tokens;
+    let long_turn = if mode.has_fixed_rounds && mode.has_verdict() { UNLIMITED } else { LONG };
 
     let mut order: Vec<(&Seat, bool)> = Vec::new();
     let between = spec.seats.iter().filter(|seat| {
@@ -73,8 +78,8 @@ pub fn planned_calls(spec: &Spec, more_tokens: u64) -> Vec<PlannedCall<'_>> {
         let least = Usage { input_tokens, cached_tokens, output_tokens: SHORT, ..Usage::default() };
         let requests = if spec.tools.is_some() && !is_judge { REQUESTS_WITH_TOOLS } else { 1 };
         let most = Usage {
-            input_tokens: requests * (material + seen * LONG),
-            output_tokens: LONG + THINKING,
+            input_tokens: requests * (material + seen * long_turn),
+            output_tokens: if is_judge { UNLIMITED } else { long_turn } + THINKING,
             ..Usage::default()
         };
         (if *is_sure { least } else { Usage::default() }, most)

@@ -7,9 +7,6 @@ use crate::{
     turns::last_number, verdict, wording::paragraphs,
 };
 
-/// How many earlier questions a seat is reminded of.
-const MOST_EARLIER: usize = 10;
-
 pub(crate) fn next(transcript: &Transcript, question: &OpenQuestion) -> Next {
     let seat = transcript.spec.seat(&question.seat).filter(|_| !question.is_answered);
     let Some(seat) = seat else { return Next::Halt(question.state_before.clone()) };
@@ -30,24 +27,14 @@ pub(crate) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatProm
             request.seat.name
         ),
     };
-    let verdict = transcript
-        .verdict()
-        .map(|verdict| crate::prompts::verdict_tag(transcript, verdict, usize::MAX));
-    let (mut parts, mut exchanges) =
-        (Vec::from_iter(verdict.or_else(|| for_question(transcript))), transcript.exchanges());
-    let asked = exchanges.pop().map(|exchange| tag("follow_up", &[], exchange.text));
-    for exchange in &exchanges[exchanges.len().saturating_sub(MOST_EARLIER)..] {
-        if let Some((_, turn)) = exchange.answer {
-            parts.push(tag("follow_up", &[("answered", "true")], exchange.text));
-            parts.push(tag(
-                "turn",
-                &[("seat", &transcript.spec.name_of(exchange.seat))],
-                &turn.text,
-            ));
-        }
-    }
-    parts.extend(asked);
+    // Earlier questions, and the verdicts that they were about, are in the message before this cue.
+    let verdict = transcript.verdict_asked_about(i64::MAX);
+    let verdict = verdict.map(|verdict| crate::prompts::verdict_tag(verdict, usize::MAX));
+    let mut parts = Vec::from_iter(verdict.or_else(|| for_question(transcript)));
+    parts
+        .extend(transcript.exchanges().last().map(|exchange| tag("follow_up", &[], exchange.text)));
     parts.push("Answer that last question.".to_owned());
-    let instructions = fill(include_str!("prompts/question.md"), &[("who", &who)]);
+    let values = [("who", who.as_str()), ("quoting", include_str!("prompts/quoting.md"))];
+    let instructions = fill(include_str!("prompts/question.md"), &values);
     SeatPrompt { instructions, cue: paragraphs(parts.iter().map(String::as_str)) }
 }

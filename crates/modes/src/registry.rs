@@ -3,8 +3,8 @@
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 use protocol::{
-    Invalid, Limits, Mode, ModeDescription, Recorded, Request, Role, SessionId, Spec, Transcript,
-    mode::RoleDescription, text::headline,
+    Event, Invalid, Limits, Mode, ModeDescription, Recorded, Request, Role, SessionId, Spec,
+    Transcript, mode::RoleDescription, text::headline,
 };
 
 use crate::{SeatPrompt, TurnRequest, builtin};
@@ -15,11 +15,6 @@ pub trait Rules: Sync {
 
     /// For each of its roles but the judge.
     fn prompt(&self, transcript: &Transcript, request: &TurnRequest) -> SeatPrompt;
-
-    /// The headings that its judge writes under, each with what belongs there.
-    fn verdict_outline(&self) -> &'static str {
-        include_str!("verdict/outline.md")
-    }
 }
 
 type Entry = (Arc<ModeDescription>, &'static dyn Rules);
@@ -82,12 +77,20 @@ pub fn describe(spec: &Spec) -> Arc<ModeDescription> {
 
 /// `None` if the log does not begin with a `created` event.
 pub fn fold(id: SessionId, log: impl IntoIterator<Item = Recorded>) -> Option<Transcript> {
-    Transcript::fold(id, log, describe)
+    let mut log = log.into_iter();
+    let mut transcript = Transcript::fold(id, log.next(), describe)?;
+    for recorded in log {
+        apply(&mut transcript, recorded);
+    }
+    Some(transcript)
 }
 
-pub(crate) fn verdict_outline(mode: &Mode) -> &'static str {
-    let own = entries().find(|(known, _)| known.name == *mode);
-    own.map_or("", |(_, rules)| rules.verdict_outline())
+/// Folds in a stored event, which an earlier release may have written.
+pub fn apply(transcript: &mut Transcript, mut recorded: Recorded) {
+    if let Event::Verdict { verdict } = &mut recorded.event {
+        crate::verdict::restore_quoted_words(verdict, transcript);
+    }
+    transcript.apply(recorded);
 }
 
 fn declaring(role: &Role) -> Option<Entry> {

@@ -55,11 +55,11 @@ pub fn turn_event(transcript: &Transcript, turn: Turn) -> Event {
     Event::Answered { turn: Box::new(Turn { text: point.text, ..turn }), quotes: point.quotes }
 }
 
-/// What keeps the blocks out of the seat's streamed text, if it may write any.
+/// What keeps the blocks out of the seat's streamed text, if it may write any. A judge's answer and a
+/// quick reply have an [`AnswerStream`](crate::AnswerStream) instead.
 pub fn block_filter(transcript: &Transcript, seat: &SeatId) -> Option<Filter> {
     let shape = transcript.spec.seat(seat).map(|seat| transcript.mode.role(&seat.role).reply);
     let tags: &[Tag] = match shape {
-        _ if *seat == SeatId::Judge || transcript.open_question.is_some() => claims::TAGS,
         Some(ReplyShape::ProseAndStance) => stance::TAGS,
         Some(ReplyShape::Findings) => findings::TAGS,
         _ => return None,

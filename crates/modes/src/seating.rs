@@ -161,12 +161,12 @@ pub(crate) fn note(transcript: &Transcript) -> Option<String> {
     transcript.mode.seat_group().filter(|group| group.wants_unlike_models)?;
     let models: BTreeSet<String> = transcript.speakers().map(|seat| seat.agent.label()).collect();
     let seats = transcript.speakers().count();
-    let shared = match models.len() {
-        1 => format!("are one model, {},", models.first()?),
-        several if several < seats => format!("share {several} models,"),
+    let sources = match models.len() {
+        1 => format!("one model, {},", models.first()?),
+        several if several < seats => format!("only {several} models,"),
         _ => return None,
     };
     Some(format!(
-        "The {seats} seats {shared} under different framings, so their agreement shows less than that of unlike models."
+        "The {seats} replies come from {sources} given different points of view. Their agreement shows less than that of different models."
     ))
 }

@@ -1,85 +1,52 @@
 //! Checking what a turn gives as its sources: words from the user's documents, and links.
 
-use std::{cell::OnceCell, sync::LazyLock};
-
 use comrak::{Arena, nodes::NodeValue};
 use protocol::{Citation, Document, Event, Transcript, Turn};
-use regex::Regex;
 
-use crate::verdict::passages::{Passage, Text, spellings};
+use crate::{
+    paths::KnownPaths,
+    verdict::{
+        citations::{Credit, Reader, is_called},
+        passages::{Passage, Searchable, spellings},
+    },
+};
 
 /// Of each kind, in one turn.
 const MOST_SOURCES: usize = 50;
 
-/// `[notes.pdf: "words"]`, with a page after the name or the words, in any brackets and marks.
-static CITED: LazyLock<Regex> = LazyLock::new(|| {
-    let page = r"(?:[,;]?\s*\(?(?:pages?|pp?\.|slide)\s*[\d–-]+\)?)?";
-    let (open, close) = (r#"["“„«「『]"#, r#"["”“»」』]"#);
-    let name = r#"([^\[\]【】\n"“]+?)"#;
-    Regex::new(&format!(
-        r"(?i)[\[【]{name}{page}\s*[:：]\s*{open}((?:[^\n]|\n[^\n])+?){close}\.?{page}\s*[\]】]"
-    ))
-    .expect("the pattern is valid")
-});
-
-/// A document as it is written and, should the words not be there, as its Markdown reads.
-struct Searchable<'a> {
-    document: &'a Document,
-    plain: OnceCell<Text>,
-    rendered: OnceCell<Text>,
-}
-
-impl<'a> Searchable<'a> {
-    fn new(document: &'a Document) -> Self {
-        Self { document, plain: OnceCell::new(), rendered: OnceCell::new() }
-    }
-
-    fn find(&self, quotation: &str) -> Option<Passage<'_>> {
-        let (wanted, text) = (spellings(quotation), &self.document.text);
-        let find_in = |text| wanted.iter().find_map(|words| Text::find(text, words));
-        find_in(self.plain.get_or_init(|| Text::from_plain(text)))
-            .or_else(|| find_in(self.rendered.get_or_init(|| Text::from_markdown(text))))
-    }
-
-    /// By its name or the end of its path. Text that has no name is `context`.
-    fn is_called(&self, label: &str) -> bool {
-        let (name, label) = (self.document.title().to_lowercase(), label.to_lowercase());
-        name == label || name.ends_with(&format!("/{label}")) || label == "context"
-    }
-}
-
 pub(crate) fn check(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
-    [citations(transcript, turn), links(transcript, turn)].concat()
+    let mut sources = citations(transcript, turn);
+    let unknown = KnownPaths::new(transcript, Some(turn)).unknown_in(&turn.text);
+    let file =
+        |(path, end): (&str, usize)| Citation::File { file: path.to_owned(), found: false, end };
+    sources.extend(unknown.into_iter().take(MOST_SOURCES).map(file));
+    sources.extend(links(transcript, turn));
+    sources
 }
 
 fn citations(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
-    let documents: Vec<Searchable> = transcript.sent_documents().map(Searchable::new).collect();
-    let check = |cited: regex::Captures| {
-        let (label, quote) = (cited[1].trim_matches([' ', '*', '`', ',']), cited[2].trim());
-        // A later version of a file comes first.
-        let mut named = documents.iter().rev().filter(|it| it.is_called(label)).peekable();
-        // `[B: "words"]` cites a seat, but a file that does not exist is cited falsely.
-        if named.peek().is_none() && !has_extension(label) {
-            return None;
+    let documents: Vec<(&Document, Searchable)> =
+        transcript.sent_documents().map(|it| (it, Searchable::document(&it.text))).collect();
+    let mut citations = Vec::new();
+    for cited in Reader::new(transcript).read(&turn.text) {
+        for citation in &cited.citations {
+            let [Credit::Document(name)] = &citation.credits[..] else { continue };
+            let quote = citation.words.trim();
+            let wanted = spellings(quote);
+            // A later version of a file comes first.
+            let mut named = documents.iter().rev().filter(|(it, _)| is_called(it, name));
+            let found = named.find_map(|(it, text)| Some((it.title(), text.find(&wanted)?)));
+            citations.push(Citation::Document {
+                document: found.as_ref().map_or(name.as_str(), |(title, _)| title).to_owned(),
+                quote: quote.to_owned(),
+                found: found.is_some(),
+                page: found.as_ref().and_then(|(_, passage)| page_of(passage)),
+                end: cited.span.end,
+            });
         }
-        let found = named.find_map(|it| Some((it.document.title(), it.find(quote)?)));
-        Some(Citation::Document {
-            document: found.as_ref().map_or(label, |(name, _)| name).to_owned(),
-            quote: quote.to_owned(),
-            found: found.is_some(),
-            page: found.as_ref().and_then(|(_, passage)| page_of(passage)),
-            end: cited.get(0)?.end(),
-        })
-    };
-    CITED.captures_iter(&turn.text).filter_map(check).take(MOST_SOURCES).collect()
-}
-
-fn has_extension(name: &str) -> bool {
-    name.rsplit_once('.').is_some_and(|(_, extension)| {
-        (1..=5).contains(&extension.len())
-            && extension.starts_with(char::is_alphabetic)
-            && extension.chars().all(char::is_alphanumeric)
-    })
+    }
+    citations.truncate(MOST_SOURCES);
+    citations
 }
 
 /// A PDF's reader starts each page with `[Page N]`.
@@ -136,5 +103,10 @@ fn has_address(text: &str, url: &str) -> bool {
 
 /// The document's text before `quotation`, the quotation, and the text after it.
 pub fn split_at_quotation(document: &Document, quotation: &str) -> Option<[String; 3]> {
-    Some(Searchable::new(document).find(quotation)?.split().map(str::to_owned))
+    Some(
+        Searchable::document(&document.text)
+            .find(&spellings(quotation))?
+            .split()
+            .map(str::to_owned),
+    )
 }

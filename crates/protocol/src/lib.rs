@@ -9,6 +9,7 @@
 
 pub mod api;
 mod limits;
+pub mod prose;
 mod stored;
 pub mod text;
 pub mod view;
@@ -48,10 +49,12 @@ pub use self::{
         verdict::{Absence, Point, Quote, Ruling, Source, Tally, Verdict, Votes},
     },
     view::{
-        claims::{ClaimRow, ClaimTable, SeatCell},
+        answer::{Answer, AnswerSection, Disagreement, Footnote},
+        answer_markdown::{Detail, votes_markdown},
+        claims::{CellKind, ClaimRow, ClaimTable, SeatCell},
         draft::{Doing, Draft, Drafts},
-        markdown::votes_markdown,
         mode::{self, ModeDescription},
+        names::ModelNames,
         questions::{Exchange, OpenQuestion},
         review::{self, Review},
         transcript::{OpenTurn, Transcript},

@@ -25,6 +25,8 @@ impl Invalid {
 pub struct Limits {
     /// A topic, task or note.
     pub text_bytes: usize,
+    /// A person's saved background, or the team's.
+    pub background_bytes: usize,
     /// All of a session's context, as text.
     pub context_bytes: usize,
     /// One file that context is read from.
@@ -76,6 +78,7 @@ impl Default for Limits {
     fn default() -> Self {
         Self {
             text_bytes: 100_000,
+            background_bytes: 20_000,
             context_bytes: 1_000_000,
             file_bytes: 20_000_000,
             folder_files: 2_000,

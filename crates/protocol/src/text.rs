@@ -31,23 +31,6 @@ pub fn headline(text: &str, chars: usize) -> String {
     line
 }
 
-/// On one line, and without Markdown's marks for bold text and code.
-pub fn first_sentence(text: &str) -> String {
-    let line = headline(&clip(text, 2_000).replace("**", "").replace('`', ""), 240);
-    let ends = |&(at, c): &(usize, char)| {
-        let mut after = line[at + c.len_utf8()..].chars();
-        // "No." alone says too little, and "e.g. this" has not ended.
-        at >= 12
-            && ("。！？".contains(c)
-                || (".!?".contains(c)
-                    && after.next() == Some(' ')
-                    && !after.next().is_some_and(char::is_lowercase)))
-    };
-    line.char_indices()
-        .find(ends)
-        .map_or_else(|| line.clone(), |(at, c)| line[..at + c.len_utf8()].to_owned())
-}
-
 /// About how many tokens `text` takes: four ASCII characters, two of another alphabet, or one
 /// Chinese, Japanese or Korean character to a token.
 pub fn tokens(text: &str) -> u64 {
@@ -88,6 +71,15 @@ pub(crate) fn grouped(number: u64) -> String {
         digits.insert(at, ',');
     }
     digits
+}
+
+/// `a`, `a and b`, or `a, b and c`.
+pub fn list(items: &[String]) -> String {
+    match items {
+        [] => String::new(),
+        [only] => only.clone(),
+        [others @ .., last] => format!("{} and {last}", others.join(", ")),
+    }
 }
 
 /// A moment as every page and message gives it when the reader's time zone is not known.

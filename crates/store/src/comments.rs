@@ -43,6 +43,11 @@ impl Locked {
         .bind(comment.author.as_deref().map(storable))
         .bind(storable(&comment.text))
         .bind(comment.at.as_millisecond() as f64);
-        Ok(insert.fetch_one(&mut *self.tx).await?)
+        let id = insert.fetch_one(&mut *self.tx).await?;
+        // Searches leave trials out.
+        if !self.is_trial {
+            crate::search::index_comment(&mut self.tx, &self.listing.id, id, &comment.text).await?;
+        }
+        Ok(id)
     }
 }

@@ -17,6 +17,8 @@ impl Locked {
              update sessions
              set title = nullif(coalesce($2, title), ''), tags = coalesce($3, tags), private = coalesce($4, private),
                  keep = coalesce($7, keep), decision = nullif(coalesce($8, decision), ''),
+                 decided_on = case when $8 = '' then null when $8 is null or $8 = decision then decided_on
+                                   else (now() at time zone 'utc')::date end,
                  review_on = case when $9::text is null then review_on else nullif($9, '')::date end,
                  outcome = nullif(coalesce($10, outcome), ''), outcome_note = nullif(coalesce($11, outcome_note), '')
              where id = $1",
@@ -38,6 +40,20 @@ impl Locked {
             let shown = if title.is_empty() { self.listing.label.as_deref() } else { Some(title) };
             search::index_title(&mut self.tx, id, shown).await?;
         }
+        let texts = [&change.decision, &change.outcome, &change.outcome_note];
+        if change.tags.is_some() || texts.iter().any(|text| text.is_some()) {
+            search::index_filing(&mut self.tx, id).await?;
+        }
+        Ok(())
+    }
+
+    /// For an import, whose decision was not made on the day that it is filed here.
+    pub async fn set_decided_on(&mut self, day: Option<jiff::civil::Date>) -> Result<()> {
+        let update = sqlx::query(
+            "update sessions set decided_on = $2::text::date where id = $1 and decision is not null",
+        );
+        let day = day.filter(|day| day.year() >= 1970).map(|day| day.to_string());
+        update.bind(self.listing.id.as_str()).bind(day).execute(&mut *self.tx).await?;
         Ok(())
     }
 

@@ -6,6 +6,7 @@
 mod accounts;
 mod audit;
 mod backends;
+mod backgrounds;
 mod backup;
 mod comments;
 mod create;
@@ -51,6 +52,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::{
     accounts::NotAdded,
     backends::BackendRecord,
+    backgrounds::SessionBackground,
     create::{Batch, IdempotencyRecord, Ownership},
     credentials::{Credential, Kind, NewCredential},
     deltas::DeltaBatch,

@@ -42,6 +42,7 @@ pub(crate) fn read(row: &PgRow) -> Result<Listing> {
         study: session_ids(Vec::from_iter(row.try_get::<Option<String>, _>("study_id")?)).pop(),
         keep: row.try_get("keep")?,
         decision: row.try_get("decision")?,
+        decided_on: row.try_get::<Option<&str>, _>("decided_on")?.and_then(|day| day.parse().ok()),
         review_on: row.try_get::<Option<&str>, _>("review_on")?.and_then(|day| day.parse().ok()),
         outcome: row.try_get::<Option<&str>, _>("outcome")?.and_then(|word| word.parse().ok()),
         outcome_note: row.try_get("outcome_note")?,

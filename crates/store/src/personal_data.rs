@@ -20,7 +20,8 @@ impl Store {
     pub async fn hand_over(&self, from: i64, to: i64) -> Result<u64> {
         let query = sqlx::query_scalar(
             "with moved as (update sessions set owner_id = $2 where owner_id = $1 returning id),
-                  studied as (update studies set owner_id = $2 where owner_id = $1)
+                  studied as (update studies set owner_id = $2 where owner_id = $1),
+                  forgotten as (delete from session_backgrounds where account_id = $1)
              select count(*), pg_notify($3, '') from moved",
         );
         let moved: i64 =
@@ -50,6 +51,8 @@ impl Store {
                   studied as (delete from studies where owner_id = $1),
                   said as (delete from comments where author = $2),
                   starred as (delete from stars where account_id = $1),
+                  described as (delete from backgrounds where account_id = $1),
+                  copied as (delete from session_backgrounds where account_id = $1),
                   shared as (delete from shares where made_by = $1),
                   held as (delete from credentials where account_id = $1),
                   repeated as (delete from idempotency_keys where account_id = $1),

@@ -1,4 +1,4 @@
-use protocol::archive::Preset;
+use protocol::{Document, archive::Preset};
 
 use crate::{Result, Store, reads::storable};
 
@@ -14,12 +14,28 @@ impl Store {
             .collect()
     }
 
+    /// The files that were saved with a preset. They can be large, so lists leave them out.
+    pub async fn preset_documents(&self, name: &str) -> Result<Vec<Document>> {
+        let query = sqlx::query_scalar("select documents::text from presets where name = $1");
+        let json: Option<String> = query.bind(storable(name)).fetch_optional(&self.pool).await?;
+        Ok(json.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default())
+    }
+
     /// Returns false if the name is taken and it is not to `replace` that preset.
-    pub async fn put_preset(&self, preset: &Preset, replace: bool) -> Result<bool> {
-        let put = sqlx::query("insert into presets values ($1, $2, $3::json) on conflict (name) do update set fields = excluded.fields where $4")
+    pub async fn put_preset(
+        &self,
+        preset: &Preset,
+        documents: &[Document],
+        replace: bool,
+    ) -> Result<bool> {
+        let put = sqlx::query(
+            "insert into presets values ($1, $2, $3::json, $4::json)
+             on conflict (name) do update set fields = excluded.fields, documents = excluded.documents where $5",
+        )
             .bind(&preset.name)
             .bind(&preset.author)
             .bind(serde_json::to_string(&preset.fields)?)
+            .bind(serde_json::to_string(documents)?)
             .bind(replace);
         Ok(put.execute(&self.pool).await?.rows_affected() > 0)
     }

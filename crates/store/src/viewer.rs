@@ -107,7 +107,7 @@ impl Viewer {
     pub(crate) fn select(self) -> Query {
         let mut query = Query::new(
             "select s.listing::text, s.position, s.title, s.tags, s.private, s.trashed_at is not null as in_trash, s.study_id, s.score::text,
-                    s.keep, s.decision, to_char(s.review_on, 'YYYY-MM-DD') as review_on, s.outcome, s.outcome_note,
+                    s.keep, s.decision, to_char(s.decided_on, 'YYYY-MM-DD') as decided_on, to_char(s.review_on, 'YYYY-MM-DD') as review_on, s.outcome, s.outcome_note,
                     (select name from accounts where id = s.owner_id) as owner, ",
         );
         self.push_starred(&mut query);

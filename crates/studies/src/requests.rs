@@ -37,6 +37,8 @@ pub fn eval_panel(eval: &EvalRequest) -> Request {
         model: eval.model.clone(),
         effort: eval.effort,
         verdict: Some(false),
+        // Every arm of an eval is asked the bare question.
+        background: Some(false),
         label: eval.label.clone(),
         max_budget: eval.max_budget,
         max_tokens: eval.max_tokens,

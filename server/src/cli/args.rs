@@ -7,6 +7,7 @@ use protocol::{Changes, SeatId, SeatRequest};
 
 use super::{
     backends::Backends,
+    background::Background,
     question::Question,
     remote::RemoteArgs,
     review::{Dismiss, ReportArgs},
@@ -19,7 +20,7 @@ use super::{
     users::Users,
 };
 
-/// Makes AI agents argue: councils, debates, critique loops, panels and reviews.
+/// Has several AI models answer, debate, critique and review.
 ///
 /// Wherever a backend is named, write BACKEND or BACKEND:MODEL, such as claude:opus. `modelrunner backends`
 /// lists them, and demo is scripted and needs no login.
@@ -45,7 +46,7 @@ pub enum Command {
     Start(Box<Start>),
     /// List sessions, or show one
     Sessions(Sessions),
-    /// Search the topics, context, notes, turns and verdicts of earlier sessions
+    /// Search earlier sessions, with their decisions, outcomes, tags and comments
     Search(Box<Search>),
     /// Follow a session from its start until it ends
     Watch { id: String },
@@ -69,14 +70,14 @@ pub enum Command {
         #[command(flatten)]
         flags: Box<ResumeArgs>,
     },
-    /// Go to the verdict now, or write a session's verdict again
+    /// Have the judge write the answer now, or write it again
     #[command(visible_alias = "wrap-up")]
     Verdict {
         id: String,
         #[command(flatten)]
         flags: Box<ResumeArgs>,
     },
-    /// Add rounds to a session, with or without a follow-up question
+    /// Ask everyone again with a follow-up, or add rounds to a session
     Continue {
         id: String,
         /// `-` reads stdin
@@ -92,7 +93,7 @@ pub enum Command {
         #[command(flatten)]
         flags: Box<ResumeArgs>,
     },
-    /// Ask the judge or one seat about a session that has ended, in one call
+    /// Get a quick reply to a follow-up from the judge or one model, in one call
     Question(Box<Question>),
     /// Keep a review's finding from being raised again while its lines are unchanged
     Dismiss(Dismiss),
@@ -126,6 +127,9 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<Backends>,
     },
+    /// Show or save what the models are told about you and your team
+    #[command(subcommand)]
+    Background(Background),
     /// Manage the agent definitions that pin a neutral executor to one model each
     Runners {
         #[command(subcommand)]
@@ -140,7 +144,7 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<Studies>,
     },
-    /// Write a session as Markdown, JSON, one HTML file or, for a review, SARIF
+    /// Write a session as Markdown, JSON, HTML, a brief, a decision record or, for a review, SARIF
     Export(ExportArgs),
     /// Bring in the original tool's sessions, or exported JSON files. It is safe to repeat
     Import {
@@ -205,7 +209,7 @@ pub struct Sessions {
     /// Write the files that the seats made into this folder
     #[arg(long, value_name = "DIR", requires = "id")]
     pub files: Option<PathBuf>,
-    /// Write the last draft, the answer or the verdict to this file
+    /// Write the answer or the last draft to this file
     #[arg(long, value_name = "FILE", requires = "id")]
     pub output: Option<PathBuf>,
 }
@@ -241,7 +245,7 @@ pub enum QueueAction {
 
 #[derive(Args)]
 pub struct ContextArgs {
-    /// More for the seats to read, such as a new version of a file; can be repeated
+    /// More for the models to read, such as a new version of a file or session:ID; can be repeated
     #[arg(long, value_name = "TEXT|FILE")]
     pub context: Vec<String>,
     /// Send a web page, notebook, e-mail or RTF file as it is written
@@ -261,12 +265,12 @@ pub struct ResumeArgs {
     /// Another agent for the second seat
     #[arg(long, visible_alias = "critic", value_name = "BACKEND")]
     agent2: Option<SeatRequest>,
-    /// Another agent for the verdict
+    /// Another agent for the judge
     #[arg(long, value_name = "BACKEND")]
     judge: Option<SeatRequest>,
     #[command(flatten)]
     budget: BudgetArgs,
-    /// Write the last draft, the answer or the verdict to this file
+    /// Write the answer or the last draft to this file
     #[arg(long, value_name = "FILE", conflicts_with = "detach")]
     pub output: Option<PathBuf>,
     /// Where a panel's files go [default: active/model-chat]
@@ -277,6 +281,9 @@ pub struct ResumeArgs {
     /// Print only the result
     #[arg(long, short)]
     pub quiet: bool,
+    /// For `ask` at a terminal, show each model's whole reply and not only its progress
+    #[arg(long, conflicts_with = "quiet")]
+    pub turns: bool,
     /// Leave it to a worker, and print the session's id
     #[arg(long)]
     pub detach: bool,

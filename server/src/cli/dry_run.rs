@@ -19,6 +19,9 @@ pub fn print(estimate: &Estimate, context: &Context) -> Exit {
             TextStyle::PLAIN,
             &format!("Seats: {}.\n{}", estimate.seating(), estimate.summary()),
         );
+        if let Some(notice) = estimate.background_notice() {
+            context.terminal.line(TextStyle::PLAIN, notice);
+        }
     }
     Exit::Done
 }
@@ -28,12 +31,14 @@ pub async fn rest(
     name: &str,
     turn: Option<u32>,
     more: Option<u32>,
+    has_note: bool,
     added: ContextArgs,
     flags: &ResumeArgs,
     context: &Context,
 ) -> Result<Exit> {
     let link = context.link().await?;
     let mut session = link.transcript(&link.find_to_fork(name).await?).await?;
+    let brings_news = has_note || !added.context.is_empty();
     let amended =
         flags.changes().amendment(&session)?.map(|amendment| Event::Amended { amendment });
     for event in amended
@@ -45,7 +50,10 @@ pub async fn rest(
     let turn = turn.unwrap_or(u32::MAX);
     let round =
         session.turns().filter(|it| it.number <= turn).map(|it| it.round).max().unwrap_or(0);
-    let rounds = more.map_or(session.spec.rounds.max(round + 1), |more| round.saturating_add(more));
+    let mut inherited = session.clone();
+    inherited.entries.retain(|entry| entry.event.spoken_turn().is_none_or(|it| it.number <= turn));
+    let own_end = || modes::fork_rounds(&inherited, brings_news).unwrap_or(session.spec.rounds);
+    let rounds = more.map_or_else(own_end, |more| round.saturating_add(more));
     Ok(print(
         &context.host.estimate_rest(
             &session,

@@ -113,6 +113,13 @@ pub fn print_ending(transcript: &Transcript, flags: &str, context: &Context) -> 
                 transcript.explain_state(),
                 transcript.id
             ));
+            if terminal.is_terminal() && transcript.verdict().is_some() {
+                let quick = context.advice(&format!("question {id} TEXT"));
+                let everyone = context.advice(&format!("continue {id} TEXT"));
+                terminal.progress(&format!(
+                    "For a quick reply, run {quick}.\nTo ask everyone again, run {everyone}."
+                ));
+            }
             return Exit::Done;
         }
         State::Failed { seat: Some(seat), .. } => {

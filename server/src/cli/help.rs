@@ -5,7 +5,7 @@ use clap::CommandFactory;
 use super::args::Cli;
 
 const EXAMPLES: &str = r#"Examples:
-  modelrunner ask "Should we sign?" --context nda.pdf   Three unlike models answer, and a judge sums up
+  modelrunner ask "Should we sign?" --context nda.pdf   Three models answer, and a judge combines them
   modelrunner review --base main                        Models review your branch, and check each other
   modelrunner serve                                     Add a model, ask and watch in the browser"#;
 
@@ -17,7 +17,7 @@ const GROUPS: [(&str, &str); 6] = [
     ),
     ("Find and keep", "sessions search export import backup restore"),
     ("Measure", "runners sweep eval studies"),
-    ("Set up", "doctor backends completions"),
+    ("Set up", "doctor backends background completions"),
     ("Serve a team", "serve worker users remote login logout"),
     ("Work with a coding agent", "mcp skill"),
 ];

@@ -1,8 +1,7 @@
 //! What a command reads from its user's files and stdin. A server never comes here.
 
 use std::{
-    fs,
-    io::{self, Read},
+    io,
     path::{Path, PathBuf},
 };
 
@@ -13,21 +12,7 @@ use protocol::{
 };
 use tokio::task::spawn_blocking;
 
-/// The bytes of `path`, or of stdin if it is `-`. Reading stops just past `most`.
-pub async fn bytes(path: &Path, most: usize) -> io::Result<Vec<u8>> {
-    let path = path.to_owned();
-    let read = spawn_blocking(move || {
-        let source: Box<dyn Read> = if path == Path::new("-") {
-            Box::new(io::stdin())
-        } else {
-            Box::new(fs::File::open(path)?)
-        };
-        let mut bytes = Vec::new();
-        source.take(most as u64 + 1).read_to_end(&mut bytes)?;
-        Ok(bytes)
-    });
-    read.await?
-}
+use crate::local_files::{self, bytes};
 
 /// The bytes of `path` or stdin, which may be `most` long under the limit called `setting`.
 pub async fn within(
@@ -163,17 +148,8 @@ async fn documents_in(
         }
         return Ok(vec![Document::pasted(value.trim().replace("\r\n", "\n"))]);
     }
-    let read = if path.is_dir() {
-        spawn_blocking(move || documents::read_folder(&path, &limits))
-    } else {
-        let name = if value == "-" { "stdin".to_owned() } else { value };
-        let bytes = bytes(&path, limits.file_bytes).await;
-        let bytes = bytes.map_err(|error| format!("{name} cannot be read: {error}."))?;
-        spawn_blocking(move || {
-            documents::read(&name, &bytes, &limits, options).map(|one| vec![one])
-        })
-    };
-    read.await.map_err(|error| error.to_string())?.map_err(|error| error.to_string())
+    let name = if value == "-" { "stdin".to_owned() } else { value };
+    local_files::read(name, path, options, limits).await
 }
 
 /// One line that must not be seen: typed at a terminal with no echo, or piped in. `None` on Ctrl-C.

@@ -1,7 +1,9 @@
 //! The command line. Results go to stdout as they stream, and progress and errors to stderr.
 
+mod answer_printer;
 mod args;
 mod backends;
+mod background;
 mod batch;
 mod doctor;
 mod dry_run;
@@ -18,6 +20,7 @@ mod remote;
 mod review;
 mod run;
 mod runners;
+mod screen;
 mod search;
 mod service;
 mod sessions;
@@ -219,10 +222,10 @@ async fn dispatch(command: Command, context: &Context) -> Result<Exit> {
             .await
         }
         Command::Continue { id, rounds, dry_run: true, added, flags, .. } => {
-            dry_run::rest(&id, None, rounds.or(Some(1)), added, &flags, context).await
+            dry_run::rest(&id, None, rounds.or(Some(1)), false, added, &flags, context).await
         }
-        Command::Fork { id, turn, rounds, dry_run: true, added, flags, .. } => {
-            dry_run::rest(&id, turn, rounds, added, &flags, context).await
+        Command::Fork { id, turn, note, rounds, dry_run: true, added, flags } => {
+            dry_run::rest(&id, turn, rounds, note.is_some(), added, &flags, context).await
         }
         Command::Continue { id, follow_up, rounds, added, flags, .. } => {
             let follow_up = run::read_text("follow_up", follow_up, context).await?;
@@ -252,6 +255,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<Exit> {
         }
         Command::Queue { action } => queue::run(action, context).await,
         Command::Backends { action } => backends::run(action, context).await,
+        Command::Background(action) => background::run(action, context).await,
         Command::Runners { action } => runners::run(action, context).await,
         Command::Sweep(flags) => study::sweep(*flags, context).await,
         Command::Eval(flags) => study::eval(*flags, context).await,
@@ -266,7 +270,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<Exit> {
         Command::Logout { url } => login::log_out(url, context),
         Command::Mcp => crate::mcp::serve_stdio(
             context.link().await?,
-            context.host.config.limits.clone(),
+            context.host.clone(),
             context.shutdown.clone(),
         )
         .await

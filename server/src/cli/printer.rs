@@ -1,14 +1,14 @@
 //! A session's updates as text. When seats speak at once, one streams and the others follow whole.
 
 use protocol::{
-    Drafts, Event, Piece, Recorded, SeatId, SessionId, State, Step, StepKind, Transcript, Turn,
-    Update,
+    Detail, Drafts, Event, Piece, Recorded, SeatId, SessionId, State, Step, StepKind, Transcript,
+    Turn, Update,
     mode::Schedule,
     text::{count, headline},
     votes_markdown,
 };
 
-use super::{Context, terminal::TextStyle};
+use super::{Context, answer_printer::AnswerPrinter, terminal::TextStyle};
 
 pub struct Printer<'a> {
     context: &'a Context,
@@ -19,8 +19,10 @@ pub struct Printer<'a> {
     quiet_through: i64,
     streaming: Option<Streaming>,
     /// What came to an end while another seat was streaming.
-    held: Vec<Event>,
+    held: Vec<Recorded>,
     mid_line: bool,
+    /// Set if only progress and the answer are shown. It then does all of the printing.
+    answer_printer: Option<AnswerPrinter<'a>>,
 }
 
 struct Streaming {
@@ -41,6 +43,7 @@ impl<'a> Printer<'a> {
             streaming: None,
             held: Vec::new(),
             mid_line: false,
+            answer_printer: None,
         }
     }
 
@@ -49,7 +52,7 @@ impl<'a> Printer<'a> {
         let (entries, mut printer) =
             (transcript.entries.clone(), Self::new(transcript.id.clone(), 0, context));
         printer.transcript = Some(transcript);
-        entries.iter().for_each(|entry| printer.print(&entry.event));
+        entries.iter().for_each(|entry| printer.print(entry));
         printer.print_votes_if_unjudged();
         printer.transcript.iter().for_each(|transcript| print_review(transcript, context));
     }
@@ -59,6 +62,23 @@ impl<'a> Printer<'a> {
     }
 
     pub fn take(&mut self, update: &Update) {
+        if let (Some(printer), Some(transcript)) = (&mut self.answer_printer, &mut self.transcript)
+        {
+            match update {
+                Update::Delta(delta) => self.drafts.apply(delta),
+                Update::Event(recorded) => {
+                    modes::apply(transcript, recorded.clone());
+                    self.drafts.keep_only(&transcript.open);
+                    if recorded.seq > self.quiet_through {
+                        printer.print(recorded, transcript);
+                    }
+                }
+            }
+            if transcript.seq > self.quiet_through {
+                printer.refresh(transcript, &self.drafts);
+            }
+            return;
+        }
         match update {
             Update::Event(recorded) => self.take_event(recorded),
             Update::Delta(delta) => {
@@ -83,9 +103,23 @@ impl<'a> Printer<'a> {
     fn take_event(&mut self, recorded: &Recorded) {
         let Some(transcript) = &mut self.transcript else {
             self.transcript = modes::fold(self.id.clone(), [recorded.clone()]);
+            let terminal = &self.context.terminal;
+            let is_ask = |it: &Transcript| it.mode.has_fixed_rounds && it.spec.judge().is_some();
+            let prints_text = !(self.context.json || terminal.is_quiet());
+            if prints_text && terminal.hides_turns() && self.transcript.as_ref().is_some_and(is_ask)
+            {
+                self.answer_printer = Some(AnswerPrinter::new(terminal));
+            }
             return;
         };
-        transcript.apply(recorded.clone());
+        modes::apply(transcript, recorded.clone());
+        // A verdict from an earlier release has been completed by that.
+        let recorded = transcript
+            .entries
+            .last()
+            .filter(|last| last.seq == recorded.seq)
+            .unwrap_or(recorded)
+            .clone();
         self.drafts.keep_only(&transcript.open);
         let is_open = |streaming: &Streaming| {
             transcript.open.iter().any(|open| open.attempt == streaming.attempt)
@@ -93,12 +127,12 @@ impl<'a> Printer<'a> {
         let stream_ended = self.streaming.as_ref().is_some_and(|streaming| !is_open(streaming));
         match &recorded.event {
             _ if recorded.seq <= self.quiet_through => {}
-            event @ Event::TurnFinished { .. } if stream_ended => self.print(event),
-            event => {
+            Event::TurnFinished { .. } if stream_ended => self.print(&recorded),
+            _ => {
                 if stream_ended {
                     self.abandon("this turn did not finish");
                 }
-                self.held.push(event.clone());
+                self.held.push(recorded);
             }
         }
         if self.streaming.is_none() || self.is_answer_only() {
@@ -150,6 +184,9 @@ impl<'a> Printer<'a> {
     }
 
     pub fn break_line(&mut self) {
+        if let Some(printer) = &mut self.answer_printer {
+            printer.clear();
+        }
         if std::mem::take(&mut self.mid_line) {
             self.context.terminal.write(TextStyle::PLAIN, "\n");
         }
@@ -172,9 +209,10 @@ impl<'a> Printer<'a> {
     }
 
     fn print_live_step(&mut self, attempt: i64, step: &Step) {
-        let seat = self.transcript.as_ref().and_then(|t| {
-            Some(t.spec.name_of(&t.open.iter().find(|o| o.attempt == attempt)?.seat))
-        });
+        let seat = self
+            .transcript
+            .as_ref()
+            .and_then(|t| Some(t.name_of(&t.open.iter().find(|o| o.attempt == attempt)?.seat)));
         if let Some(seat) =
             seat.filter(|_| !step.input.is_empty() && (step.output.is_none() || step.failed))
         {
@@ -183,7 +221,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn print(&mut self, event: &Event) {
+    fn print(&mut self, Recorded { seq, event, .. }: &Recorded) {
         let terminal = &self.context.terminal;
         if terminal.is_quiet() {
             return;
@@ -213,16 +251,14 @@ impl<'a> Printer<'a> {
                 terminal.progress(&state.explain());
             }
             Event::TurnStarted { seat: seat @ SeatId::Judge, round: 1.., .. } => {
-                terminal.progress(&format!(
-                    "{} is writing the verdict.",
-                    transcript.spec.name_of(seat)
-                ));
+                terminal
+                    .progress(&format!("{} is writing the answer.", transcript.spec.name_of(seat)));
             }
             // The last failure is given in full when the command ends.
             Event::TurnFailed { retry_at: None, .. }
                 if !transcript.mode.has_schedule(Schedule::Parallel) => {}
             Event::TurnFailed { .. } => {
-                terminal.progress(&event.remark(&transcript.spec).unwrap_or_default())
+                terminal.progress(&transcript.remark(event).unwrap_or_default())
             }
             Event::Note { text } => in_transcript(TextStyle::BOLD, &format!("\nNote: {text}")),
             Event::Continued { follow_up: Some(text), .. } => {
@@ -230,19 +266,25 @@ impl<'a> Printer<'a> {
             }
             Event::Asked { seat, text } => in_transcript(
                 TextStyle::BOLD,
-                &format!("\nTo {}: {text}", transcript.spec.name_of(seat)),
+                &format!("\nTo {}: {text}", transcript.name_of(seat)),
             ),
             Event::Answered { turn, quotes } => {
-                in_transcript(TextStyle::PLAIN, &transcript.with_quotes(&turn.text, quotes))
+                let reply = transcript.reply_from(*seq, &turn.text, quotes);
+                in_transcript(TextStyle::PLAIN, &reply.markdown(Detail::Short))
             }
             // One that a rebuttal is about to replace would only be read twice.
             Event::Verdict { .. } if matches!(modes::next(transcript), modes::Next::Record(_)) => {}
-            Event::Verdict { verdict } if !self.context.json => {
-                terminal.line(TextStyle::BOLD, "\n── Verdict ──\n");
-                terminal.write(TextStyle::PLAIN, &transcript.verdict_markdown(verdict));
+            Event::Verdict { verdict } if !self.context.json && terminal.is_terminal() => {
+                terminal.line(TextStyle::BOLD, "\n── Answer ──\n");
+                terminal.markdown(&transcript.answer_from(*seq, verdict).markdown(Detail::Short));
             }
-            other => other
-                .remark(&transcript.spec)
+            Event::Verdict { verdict } if !self.context.json => {
+                // Scripts split the piped output at this line.
+                terminal.line(TextStyle::PLAIN, "\n── Verdict ──\n");
+                terminal.line(TextStyle::PLAIN, &transcript.verdict_markdown(*seq, verdict));
+            }
+            other => transcript
+                .remark(other)
                 .iter()
                 .for_each(|remark| in_transcript(TextStyle::FAINT, &format!("\n[{remark}]"))),
         }
@@ -264,10 +306,8 @@ impl<'a> Printer<'a> {
         };
         let seated = || Some(transcript.spec.seat(seat)?.agent.label());
         let agent = author.or_else(seated).unwrap_or_default();
-        let heading = format!(
-            "\n── {} · {agent} · round {round} · turn {number} ──",
-            transcript.spec.name_of(seat)
-        );
+        let byline = transcript.byline(seat, &agent);
+        let heading = format!("\n── {byline} · round {round} · turn {number} ──");
         self.context.terminal.line(TextStyle::BOLD, &heading);
     }
 
@@ -278,7 +318,11 @@ impl<'a> Printer<'a> {
         else {
             return;
         };
-        let name = transcript.spec.name_of(&turn.seat);
+        let name = if turn.review.is_some() {
+            transcript.spec.name_of(&turn.seat)
+        } else {
+            transcript.name_of(&turn.seat)
+        };
         // Only findings that have been through their check are shown.
         if let Some(blocks) = &turn.review {
             let stage = transcript.round_name(turn.round);
@@ -357,7 +401,7 @@ pub fn print_outcome(transcript: &Transcript, context: &Context) {
     print_review(transcript, context);
     if terminal.is_quiet() && !transcript.mode.has_findings() {
         let verdict = transcript.verdict();
-        let mut parts = Vec::from_iter(verdict.map(|verdict| transcript.verdict_markdown(verdict)));
+        let mut parts = Vec::from_iter(transcript.current_verdict_markdown());
         match transcript.result() {
             Some(turn) => parts.push(turn.text.clone()),
             None if verdict.is_none_or(|it| it.claims.is_empty()) => {
@@ -365,7 +409,13 @@ pub fn print_outcome(transcript: &Transcript, context: &Context) {
             }
             None => {}
         }
-        parts.iter().for_each(|part| terminal.line(TextStyle::PLAIN, part));
+        for part in parts {
+            if verdict.is_some() {
+                terminal.markdown(&part);
+            } else {
+                terminal.line(TextStyle::PLAIN, &part);
+            }
+        }
     }
     if let Some(turn) = transcript.objections() {
         let words = match terminal.is_quiet() {
@@ -392,18 +442,17 @@ fn step_line(step: &Step) -> String {
 
 /// What each seat used, then the whole session.
 pub fn spend_lines(transcript: &Transcript) -> Vec<String> {
-    let width = transcript
-        .spec
-        .seats
-        .iter()
-        .map(|seat| seat.name.chars().count())
-        .max()
-        .unwrap_or(0)
-        .max(5);
+    let names: Vec<String> =
+        transcript.spec.seats.iter().map(|seat| transcript.name_of(&seat.id)).collect();
+    let width = names.iter().map(|name| name.chars().count()).max().unwrap_or(0).max(5);
     let line = |name: &str, spend: protocol::Spend| {
         format!("{name:width$}  {} · {spend}", count(spend.calls.into(), "call"))
     };
-    let seats =
-        transcript.spec.seats.iter().map(|seat| line(&seat.name, transcript.spend_of(seat)));
+    let seats = transcript
+        .spec
+        .seats
+        .iter()
+        .zip(&names)
+        .map(|(seat, name)| line(name, transcript.spend_of(seat)));
     [String::new()].into_iter().chain(seats).chain([line("Total", transcript.spend)]).collect()
 }

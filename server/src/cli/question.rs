@@ -9,7 +9,6 @@ use super::{
     args::BudgetArgs,
     follow::{Replay, follow},
     run::{name_session, read_text},
-    terminal::TextStyle,
 };
 
 #[derive(Args)]
@@ -51,7 +50,7 @@ pub async fn run(
     match own {
         Some(exchange) if exchange.answer.is_some() => {
             if !context.json {
-                context.terminal.line(TextStyle::PLAIN, &transcript.answer_markdown(exchange));
+                context.terminal.markdown(&transcript.reply_markdown(exchange));
             }
             Ok(Exit::Done)
         }

@@ -2,7 +2,8 @@
 
 use engine::{Error, Placement, Result, Started};
 use protocol::{
-    Document, Estimate, Fork, Invalid, Request, SessionId, Steer, Transcript, text::headline,
+    Document, Estimate, Fork, Invalid, ModeDescription, Request, SessionId, Steer, Transcript,
+    text::headline,
 };
 use reqwest::Method;
 
@@ -24,11 +25,23 @@ pub enum Restart {
 }
 
 pub async fn start(start: Start, context: &Context) -> Result<Exit> {
-    let Start { mut request, words, as_source, quiet, detach, dry_run, output, out, review } =
-        start;
+    let Start {
+        mut request,
+        words,
+        as_source,
+        preset,
+        quiet,
+        turns,
+        detach,
+        dry_run,
+        output,
+        out,
+        review,
+    } = start;
     let (source, report) = review.unzip();
     let report = report.unwrap_or_default();
     context.terminal.set_quiet(quiet);
+    context.terminal.set_hides_turns(!turns);
     let (mode, config) = (modes::find(request.mode.as_ref())?, &context.host.config);
     let mut warnings = Vec::from_iter(
         input::files_among(&words, &mode.topic_name, config).filter(|_| source.is_none()),
@@ -40,6 +53,10 @@ pub async fn start(start: Start, context: &Context) -> Result<Exit> {
         request.context = input::context(typed, as_source, config).await?;
         if let Some(typed) = &mut request.draft {
             *typed = input::draft(&typed.text, as_source, config).await?;
+        }
+        if let Some(name) = &preset {
+            request =
+                std::mem::take(&mut request).with_preset(preset_for(name, &mode, context).await?);
         }
         if let Some(source) = source {
             let tree = review::read(source, &mut request, as_source, context).await?;
@@ -66,12 +83,35 @@ pub async fn start(start: Start, context: &Context) -> Result<Exit> {
     }
     let outputs =
         (!detach).then(|| Outputs::prepare(&mode, output, out, report, context)).transpose()?;
+    let has_become_private = estimate.private && !request.private;
     let started = context.link().await?.start(request, placement(detach)).await?;
+    if has_become_private {
+        context.terminal.progress("This session is private, because a private one is attached.");
+    }
+    if let Some(notice) = estimate.background_notice() {
+        context.terminal.progress(notice);
+    }
     if estimate.seats_chosen {
         context.terminal.progress(&format!("Seats: {}.", estimate.seating()));
     }
     warn(&estimate.warnings, context);
     run_to_end(started, outputs, context).await
+}
+
+/// The preset's settings, if they are for `mode`.
+async fn preset_for(name: &str, mode: &ModeDescription, context: &Context) -> Result<Request> {
+    let preset = match context.link().await?.preset(name).await {
+        Err(Error::NotFound(why)) => return Err(Invalid::new("preset", why).into()),
+        found => found?,
+    };
+    let saved_for = modes::find(preset.mode.as_ref())?;
+    if saved_for.name != mode.name {
+        let command = &saved_for.command;
+        let message =
+            format!("The preset {name:?} is for `modelrunner {command}`. Use that command.");
+        return Err(Invalid::new("preset", message).into());
+    }
+    Ok(preset)
 }
 
 async fn fill_seats(request: &mut Request, context: &Context) -> Result<bool> {
@@ -108,6 +148,11 @@ pub async fn added_context(flags: ContextArgs, context: &Context) -> Result<Vec<
     let read = input::context(flags.context, flags.as_source, &context.host.config);
     let documents = until_interrupted(read, context).await?;
     warn(&documents.iter().flat_map(Document::warnings).collect::<Vec<_>>(), context);
+    for word in documents.iter().filter_map(Document::possible_session_id) {
+        if context.link().await?.find(word).await.is_ok_and(|id| id.as_str().ends_with(word)) {
+            warn(&[Document::bare_id_warning(word)], context);
+        }
+    }
     Ok(documents)
 }
 
@@ -140,6 +185,7 @@ pub async fn restart(
     context: &Context,
 ) -> Result<Exit> {
     context.terminal.set_quiet(flags.quiet);
+    context.terminal.set_hides_turns(!flags.turns);
     let link = context.link().await?;
     let id = match restart {
         Restart::Steer(_) => link.find_own(name).await?,

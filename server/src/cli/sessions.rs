@@ -80,7 +80,7 @@ fn show(transcript: Transcript, context: &Context) {
         &format!(
             "{} · {} · {} · {started}",
             transcript.id,
-            transcript.spec.mode,
+            transcript.spec.mode.label(),
             transcript.state.status()
         ),
     );

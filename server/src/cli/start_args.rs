@@ -18,7 +18,9 @@ pub struct Start {
     pub request: Request,
     pub words: Vec<String>,
     pub as_source: bool,
+    pub preset: Option<String>,
     pub quiet: bool,
+    pub turns: bool,
     pub detach: bool,
     pub dry_run: bool,
     pub output: Option<PathBuf>,
@@ -68,7 +70,9 @@ impl FromArgMatches for Start {
             review: mode.has_findings().then(review).transpose()?,
             words: texts("topic").collect(),
             as_source: flags.get_flag("as_source"),
+            preset: flags.try_get_one::<String>("preset").ok().flatten().cloned(),
             quiet: flags.get_flag("quiet"),
+            turns: flags.try_get_one("turns").ok().flatten() == Some(&true),
             detach: flags.get_flag("detach"),
             dry_run: flags.get_flag("dry_run"),
             output: path("output"),
@@ -105,15 +109,29 @@ fn command(mode: &ModeDescription) -> Command {
     let out = mode.runs_folder.as_ref().map(|folder| {
         path("out", "DIR").help(format!("Where each run's folder goes [default: {folder}]"))
     });
+    let preset = mode.has_rounds().then(|| {
+        Arg::new("preset")
+            .long("preset")
+            .value_name("NAME")
+            .help("Start from a preset's settings, context and files. Other flags override it")
+            .help_heading(heading(Group::EveryMode))
+    });
+    let turns = (mode.has_fixed_rounds && mode.has_verdict()).then(|| {
+        switch("turns", "turns", Group::Mode)
+            .help("At a terminal, show each model's whole reply and not only its progress")
+            .conflicts_with("quiet")
+    });
     command
         .about(mode.about.clone())
         .visible_aliases((mode.name.as_str() != mode.command).then(|| mode.name.to_string()))
         .arg(topic)
         .args(mode.start_options().into_iter().map(flag))
         .args(out)
+        .args(turns)
+        .args(preset)
         .args([
             path("output", "FILE")
-                .help("Write the last draft, the answer or the verdict to this file")
+                .help("Write the answer or the last draft to this file")
                 .help_heading(heading(Group::EveryMode)),
             switch("as_source", "as-source", Group::EveryMode)
                 .help("Send a web page, notebook, e-mail or RTF file as it is written"),

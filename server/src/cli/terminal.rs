@@ -8,8 +8,12 @@ use std::{
     },
 };
 
+use markdown::terminal::{Emphasis, Line};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
+
+/// Longer lines are hard to read, however wide the window is.
+const WIDEST_TEXT: usize = 110;
 
 /// The parameters of an ANSI style.
 #[derive(Debug, Clone, Copy)]
@@ -29,6 +33,19 @@ impl TextStyle {
     }
 }
 
+impl From<Emphasis> for TextStyle {
+    fn from(emphasis: Emphasis) -> Self {
+        match emphasis {
+            Emphasis::Plain => Self::PLAIN,
+            Emphasis::Bold => Self::BOLD,
+            Emphasis::Italic => Self("3"),
+            Emphasis::Heading => Self("1;34"),
+            Emphasis::Code => Self("36"),
+            Emphasis::Faint => Self::FAINT,
+        }
+    }
+}
+
 pub fn colour_allowed() -> bool {
     std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty())
         && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
@@ -43,6 +60,7 @@ pub struct Terminal {
     reader_gone: CancellationToken,
     failure: Arc<OnceLock<io::Error>>,
     is_quiet: Arc<AtomicBool>,
+    hides_turns: Arc<AtomicBool>,
 }
 
 impl Terminal {
@@ -55,11 +73,66 @@ impl Terminal {
             reader_gone,
             failure: Arc::default(),
             is_quiet: Arc::default(),
+            hides_turns: Arc::default(),
         }
     }
 
     pub fn write(&self, style: TextStyle, text: &str) {
-        let (mut out, text) = (stdout().lock(), paint(style, self.colour_out, text));
+        self.write_painted(&paint(style, self.colour_out, text));
+    }
+
+    /// Whether stdout is a terminal, and not a pipe or a file.
+    pub fn is_terminal(&self) -> bool {
+        self.was_terminal
+    }
+
+    /// The window's columns and rows.
+    pub fn size(&self) -> (usize, usize) {
+        match rustix::termios::tcgetwinsize(stdout()) {
+            Ok(size) if size.ws_col > 1 && size.ws_row > 0 => {
+                (size.ws_col.into(), size.ws_row.into())
+            }
+            _ => (80, 24),
+        }
+    }
+
+    pub fn text_width(&self) -> usize {
+        WIDEST_TEXT.min(self.size().0 - 1)
+    }
+
+    /// Prints Markdown formatted at a terminal, and as it is written anywhere else.
+    pub fn markdown(&self, text: &str) {
+        if self.was_terminal {
+            self.print_lines(&markdown::terminal::render(text, self.text_width()));
+        } else {
+            self.line(TextStyle::PLAIN, text);
+        }
+    }
+
+    pub fn print_lines(&self, lines: &[Line]) {
+        let mut text = String::new();
+        for line in lines {
+            for (emphasis, words) in &line.spans {
+                text += &paint((*emphasis).into(), self.colour_out, words);
+            }
+            text.push('\n');
+        }
+        self.write_painted(&text);
+    }
+
+    pub fn can_erase(&self) -> bool {
+        self.was_terminal && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
+    }
+
+    /// Erases the last lines that were printed.
+    pub fn erase_lines(&self, lines: usize) {
+        if lines > 0 {
+            self.write_painted(&format!("\r\x1b[{lines}A\x1b[J"));
+        }
+    }
+
+    fn write_painted(&self, text: &str) {
+        let mut out = stdout().lock();
         if let Err(error) = out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
             self.failure.get_or_init(|| error);
             self.reader_gone.cancel();
@@ -114,6 +187,15 @@ impl Terminal {
     /// With `--quiet`, only results, warnings and errors are printed.
     pub fn set_quiet(&self, is_quiet: bool) {
         self.is_quiet.store(is_quiet, Ordering::Relaxed);
+    }
+
+    /// Without `--turns`, `ask` at a terminal shows progress in place of the turns.
+    pub fn set_hides_turns(&self, hides_turns: bool) {
+        self.hides_turns.store(hides_turns && self.was_terminal, Ordering::Relaxed);
+    }
+
+    pub fn hides_turns(&self) -> bool {
+        self.hides_turns.load(Ordering::Relaxed)
     }
 
     pub fn is_quiet(&self) -> bool {

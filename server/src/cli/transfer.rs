@@ -15,7 +15,7 @@ use crate::exports;
 #[derive(Args)]
 pub struct ExportArgs {
     id: String,
-    /// md, json, html or sarif [default: from the file's name, or md]
+    /// md, json, html, brief (the answer alone, as HTML), madr or sarif [default: from the file's name, or md]
     #[arg(long, value_parser = format_named)]
     format: Option<ExportFormat>,
     /// Write to this file, and not to stdout

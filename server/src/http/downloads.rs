@@ -17,11 +17,12 @@ pub async fn document(
     let text = match name.as_str() {
         "conversation.json" => serde_json::to_string_pretty(&transcript.report()).ok(),
         "synthesis.md" => Some(transcript.synthesis()),
+        "answer.md" => transcript.forwarded_markdown(),
         "result.md" => transcript.result().map(|turn| format!("{}\n", turn.text)),
         "brief.html" => {
             let filing = engine.listing(&id).await?.filing;
             let title = filing.title_of(&transcript.spec).to_owned();
-            app::brief_html(transcript, title, crate::assets::embedded().style).await
+            app::brief_html(&transcript, &title, crate::assets::embedded().style).await
         }
         "review.sarif" => transcript.review().map(|review| crate::sarif::render(&review)),
         _ => None,

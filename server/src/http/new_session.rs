@@ -120,6 +120,11 @@ async fn change_presets(form: &Form, engine: &Engine) -> Result<String, Error> {
     modes::spec_for(request, &engine.host().config.limits)?;
     engine
         .archive()
-        .save_preset(form.preset_name()?, form.settings(), form.get("replace_preset"))
+        .save_preset(
+            form.preset_name()?,
+            form.settings(),
+            &form.documents,
+            form.get("replace_preset"),
+        )
         .await
 }

@@ -10,6 +10,7 @@ use axum::{
 use engine::{Engine, Result};
 use protocol::{
     Invalid,
+    api::BackgroundScope,
     text::count,
     view::AccountChange,
     webhooks::{NewWebhook, WebhookEvent, WebhookFormat},
@@ -63,6 +64,19 @@ async fn perform(engine: &Engine, form: &Form, origin: &str) -> Result<Posted> {
             .change_password(form.get("present_password"), form.get("password"))
             .await
             .map(|()| done("Your password is changed, and you are signed out everywhere else."))?,
+        action @ ("background" | "team_background") => {
+            let scope = if action == "background" {
+                BackgroundScope::Personal
+            } else {
+                BackgroundScope::Team
+            };
+            if form.is_changed(action) {
+                engine.set_background(scope, form.get(action)).await?;
+                done("The background is saved.")
+            } else {
+                done("You had not changed the background.")
+            }
+        }
         "create_token" => {
             let token =
                 engine.team().create_token(form.get("label"), form.get("scope") != "full").await?;

@@ -10,7 +10,7 @@ use engine::{Cursor, Engine, Error, Feed, Placement, Result, Started, is_latest}
 use modes::EarlierFindings;
 use protocol::{
     Activity, BackendStatus, Export, Fork, Request, SessionId, Steer, Transcript, Update,
-    api::{Imported, SessionIds},
+    api::{Background, BackgroundScope, Imported, SessionIds},
     archive::{Filing, Filter, Page},
     input::to_query,
 };
@@ -36,6 +36,13 @@ struct Identified {
 fn in_path(name: &str) -> Result<&str> {
     let is_plain = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
     is_plain.then_some(name).ok_or_else(|| Error::no_session(name))
+}
+
+fn background_path(scope: BackgroundScope) -> &'static str {
+    match scope {
+        BackgroundScope::Personal => "me/background",
+        BackgroundScope::Team => "team/background",
+    }
 }
 
 pub enum Updates {
@@ -236,6 +243,33 @@ impl Connection {
             reviews.push(self.transcript(&found.session.id).await?);
         }
         Ok(EarlierFindings::of(&reviews))
+    }
+
+    pub async fn background(&self, scope: BackgroundScope) -> Result<Background> {
+        match self {
+            Self::Local(engine) => Ok(Background { text: engine.background(scope).await? }),
+            Self::Remote(remote) => remote.get(background_path(scope)).await,
+        }
+    }
+
+    pub async fn set_background(&self, scope: BackgroundScope, text: &str) -> Result<()> {
+        match self {
+            Self::Local(engine) => engine.set_background(scope, text).await,
+            Self::Remote(remote) => {
+                let body = Some(json!({"text": text}));
+                remote.call::<Background>(Method::PUT, background_path(scope), body).await.map(drop)
+            }
+        }
+    }
+
+    /// The request that a preset stands for, without a topic.
+    pub async fn preset(&self, name: &str) -> Result<Request> {
+        match self {
+            Self::Local(engine) => app::preset_request(engine, name).await,
+            Self::Remote(remote) => {
+                remote.get(&format!("preset?{}", to_query(&[("name", name)]))).await
+            }
+        }
     }
 
     pub async fn backend_statuses(&self) -> Result<Vec<BackendStatus>> {

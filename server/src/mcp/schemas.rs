@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-/// Wait a little for a session, and get its progress, with the verdict or result once it has ended. Call it again while `finished` is false.
+/// Wait a little for a session, and get its progress, with the answer or result once it has ended. Call it again while `finished` is false.
 #[derive(Deserialize, ToSchema)]
 pub(super) struct FollowSession {
     /// From a start or a search.
@@ -19,7 +19,7 @@ pub(super) struct FollowSession {
     pub after_turn: u32,
 }
 
-/// Read a session's verdict, a review's report, or a critique's last draft.
+/// Read a session's answer, a review's report, or a critique's last draft.
 #[derive(Deserialize, ToSchema)]
 pub(super) struct ReadVerdict {
     /// From a start or a search.
@@ -27,9 +27,12 @@ pub(super) struct ReadVerdict {
     /// Include every turn in full. It can be long.
     #[serde(default)]
     pub transcript: bool,
+    /// A long result comes in pages. Pass the `next_page` of the call before.
+    #[schema(minimum = 1)]
+    pub page: Option<usize>,
 }
 
-/// Send the seats a note, go to the verdict now, stop a session, or resume one that has halted.
+/// Send the seats a note, have the judge answer now, stop a session, or resume one that has halted.
 #[derive(Deserialize, ToSchema)]
 pub(super) struct SteerSession {
     /// From a start or a search.
@@ -48,7 +51,7 @@ pub(super) enum Action {
     Resume,
 }
 
-/// Ask the judge or one seat about a session that has ended. It is one paid model call. Then call follow_session for the answer.
+/// Ask a follow-up in a session that has ended. A quick reply from the judge or one seat is one paid model call. Then call follow_session for the answer.
 #[derive(Deserialize, ToSchema)]
 pub(super) struct QuestionSession {
     /// From a start or a search.
@@ -56,9 +59,12 @@ pub(super) struct QuestionSession {
     pub text: String,
     /// A seat's name. The judge by default.
     pub seat: Option<String>,
+    /// Ask every model again and get a new answer, in place of a quick reply. It costs a whole round.
+    #[serde(default)]
+    pub everyone: bool,
 }
 
-/// Search earlier sessions' topics, turns and verdicts. Look here before paying for a question again.
+/// Search earlier sessions and the decisions that were recorded on them. Look here before paying for a question again.
 #[derive(Deserialize, ToSchema)]
 pub(super) struct SearchArchive {
     /// Words, "a phrase" and -exclusions.
@@ -110,7 +116,7 @@ fn start_tool(mode: &ModeDescription, is_local: bool) -> Tool {
             "BACKEND" => {
                 ". Write BACKEND or BACKEND:MODEL, such as claude:opus, codex or ollama:qwen3"
             }
-            "TEXT|FILE" => ", as text. They cannot see your conversation or your files",
+            "TEXT|FILE" => ". Give it as text: the models cannot see your conversation",
             _ if option.field == "diff" => ", or a document such as a plan. Give the text itself",
             "FILE" => ". Give the text itself",
             _ if option.field == "seats" => ", each as BACKEND[:MODEL][=FRAMING]",
@@ -118,6 +124,11 @@ fn start_tool(mode: &ModeDescription, is_local: bool) -> Tool {
         };
         schema["description"] = format!("{}{advice}.", option.help).into();
         properties[option.name] = schema;
+    }
+    if is_local {
+        let about = "Paths of files or folders for the models to read, such as a PDF or a source tree. Secrets are refused.";
+        properties["files"] =
+            json!({"type": "array", "items": {"type": "string"}, "description": about});
     }
     let mut required = vec![&*mode.topic_name];
     if mode.has_findings() {

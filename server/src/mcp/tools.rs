@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use changes::Selection;
 use engine::{Error, Result, Started};
 use protocol::{
-    Changes, Invalid, ModeDescription, Request, Steer, Transcript, Turn,
+    Changes, Document, Invalid, ModeDescription, Request, Steer, Transcript, Turn,
     archive::{Filter, Found},
     input,
     text::headline,
@@ -18,7 +18,7 @@ use rmcp::{
 use serde_json::{Value, json};
 
 use super::{
-    Server,
+    Server, files, results,
     schemas::{
         Action, FollowSession, GitSelection, QuestionSession, ReadVerdict, START_PREFIX,
         SearchArchive, SteerSession,
@@ -61,12 +61,7 @@ impl Server {
         match tool {
             "search_archive" => self.search(input::object(arguments)?).await,
             "steer_session" => self.steer(input::object(arguments)?).await,
-            "question_session" => {
-                let QuestionSession { session_id, text, seat } = input::object(arguments)?;
-                let id = self.link.find_own(&session_id).await?;
-                let question = Steer::Question { text, seat, changes: Changes::default() };
-                self.drive_and_report(self.link.steer(&id, question, self.placement).await?).await
-            }
+            "question_session" => self.question(input::object(arguments)?).await,
             "follow_session" => self.follow(input::object(arguments)?, context).await,
             _ => self.read(input::object(arguments)?).await,
         }
@@ -76,7 +71,14 @@ impl Server {
         let selection =
             ["staged", "base"].into_iter().filter_map(|name| arguments.remove_entry(name));
         let GitSelection { staged, base } = input::object(Value::Object(selection.collect()))?;
+        let paths =
+            arguments.remove("files").map(serde_json::from_value::<Vec<String>>).transpose();
+        let paths = paths.map_err(|_| Invalid::new("files", "`files` is a list of paths."))?;
         let mut request = start_request(mode, arguments)?;
+        if let (Some(paths), Some(host)) = (paths, &self.local_host) {
+            request.context.extend(files::read(paths, host).await?);
+        }
+        let unread: Vec<String> = request.context.iter().flat_map(Document::warnings).collect();
         if [staged, base.is_some(), !request.diff.is_empty()]
             .into_iter()
             .filter(|given| *given)
@@ -87,29 +89,50 @@ impl Server {
                 Invalid::new("diff", "Give only one of `diff`, `staged` and `base`.").into()
             );
         }
-        if let Some(limits) =
-            self.local_limits.as_ref().filter(|_| mode.has_findings() && request.diff.is_empty())
+        if let Some(host) =
+            self.local_host.as_ref().filter(|_| mode.has_findings() && request.diff.is_empty())
         {
             let selection = base.map_or(
                 if staged { Selection::Staged } else { Selection::Uncommitted },
                 Selection::Since,
             );
-            WorkingTree::read(Source::Git(selection), &request, limits)
+            WorkingTree::read(Source::Git(selection), &request, &host.config.limits)
                 .await?
                 .add_to(&mut request, &self.link)
                 .await?;
         }
-        self.drive_and_report(self.link.start(request, self.placement).await?).await
+        let mut result =
+            self.drive_and_report(self.link.start(request, self.placement).await?).await?;
+        if !unread.is_empty() {
+            result["not_read"] = json!(unread);
+        }
+        Ok(result)
+    }
+
+    async fn question(&self, arguments: QuestionSession) -> Result<Value> {
+        let QuestionSession { session_id, text, seat, everyone } = arguments;
+        let changes = Changes::default();
+        let steer = match (everyone, seat) {
+            (false, seat) => Steer::Question { text, seat, changes },
+            (true, None) => Steer::Continue {
+                follow_up: Some(text),
+                rounds: None,
+                context: Vec::new(),
+                changes,
+            },
+            (true, Some(_)) => {
+                return Err(Invalid::new("seat", "Give either `seat` or `everyone`.").into());
+            }
+        };
+        let id = self.link.find_own(&session_id).await?;
+        self.drive_and_report(self.link.steer(&id, steer, self.placement).await?).await
     }
 
     async fn read(&self, arguments: ReadVerdict) -> Result<Value> {
         let transcript =
             self.link.transcript(&self.link.find(&arguments.session_id).await?).await?;
-        let mut answer = self.progress(&transcript);
-        if arguments.transcript {
-            answer["transcript"] = transcript.markdown(&transcript.spec.topic).into();
-        }
-        Ok(answer)
+        let page = arguments.page.unwrap_or(1);
+        Ok(results::session(&transcript, self.origin.as_deref(), arguments.transcript, page)?)
     }
 
     async fn drive_and_report(&self, Started { id, claim, .. }: Started) -> Result<Value> {
@@ -117,26 +140,11 @@ impl Server {
             let shutdown = self.shutdown.clone();
             self.driven.spawn(async move { engine.worker().drive(claim, shutdown).await });
         }
-        Ok(self.progress(&self.link.transcript(&id).await?))
+        self.progress(&self.link.transcript(&id).await?)
     }
 
-    fn progress(&self, transcript: &Transcript) -> Value {
-        json!({
-            "session_id": transcript.id,
-            "url": self.origin.as_ref().map(|origin| format!("{origin}/s/{}", transcript.id)),
-            "status": transcript.state.status(),
-            "finished": !transcript.state.is_active(),
-            "detail": transcript.explain_state(),
-            "round": transcript.round(),
-            "rounds": transcript.spec.rounds,
-            "last_turn": transcript.turns().next_back().map_or(0, |turn| turn.number),
-            "spend": transcript.spend.to_string(),
-            "verdict": transcript.verdict().map(|verdict| transcript.verdict_markdown(verdict)),
-            "result": transcript.result().filter(|_| !transcript.state.is_active()).map(|turn| &turn.text),
-            "review": transcript.review().filter(|_| !transcript.state.is_active()).map(|review| review.markdown(&transcript.spec)),
-            "objections": transcript.objections().map(|turn| &turn.text),
-            "answer_to_question": transcript.exchanges().last().filter(|_| !transcript.state.is_active()).map(|last| transcript.answer_markdown(last)),
-        })
+    fn progress(&self, transcript: &Transcript) -> Result<Value> {
+        Ok(results::session(transcript, self.origin.as_deref(), false, 1)?)
     }
 
     async fn follow(
@@ -170,11 +178,12 @@ impl Server {
             }
             self.link.wait_until_idle(&id, REPORT_EVERY).await?;
         };
+        let names = transcript.model_names();
         let gist = |turn: &Turn| {
             let words = turn.stance.as_ref().map_or(&turn.text, |stance| &stance.position);
-            json!({"turn": turn.number, "seat": transcript.spec.name_of(&turn.seat), "gist": headline(words, GIST_CHARS)})
+            json!({"turn": turn.number, "seat": transcript.spec.name_of(&turn.seat), "model": names.model(&turn.seat), "gist": headline(words, GIST_CHARS)})
         };
-        let mut answer = self.progress(&transcript);
+        let mut answer = self.progress(&transcript)?;
         answer["turns"] = transcript
             .turns()
             .filter(|turn| turn.number > arguments.after_turn)
@@ -220,7 +229,7 @@ impl Server {
                 .iter()
                 .map(|found| format!("{}: {}", found.label(), found.snippet.concat()))
                 .collect();
-            json!({"session_id": session.id, "title": session.title(), "mode": session.mode, "status": session.state.status(), "started": session.created_at, "matches": matches})
+            json!({"session_id": session.id, "title": session.title(), "mode": session.mode, "status": session.state.status(), "started": session.created_at, "summary": session.answer, "decision": session.filing.decision, "matches": matches})
         };
         let mut answer = json!({"sessions": page.sessions.iter().map(shown).collect::<Vec<_>>()});
         if let Some(time) = page.searched_back_to {

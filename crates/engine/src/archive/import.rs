@@ -88,6 +88,7 @@ impl Archive<'_> {
             locked.add_comment(&comment).await?;
         }
         locked.refile(&filing, 0).await?;
+        locked.set_decided_on(export.decided_on).await?;
         locked.commit().await?;
         self.engine.audit("imported a session", export.id.as_str()).await;
         Ok(Imported { id: export.id, created: true })

@@ -95,6 +95,9 @@ impl Archive<'_> {
         let change = change.normalised()?;
         let mut locked = self.engine.lock(id).await?;
         locked.refile(&change, viewer.account).await?;
+        if change.private == Some(false) && session.filing.private {
+            locked.drop_private_background().await?;
+        }
         let forks_made_private = match change.private {
             Some(true) => locked.make_own_forks_private().await?,
             _ => Vec::new(),

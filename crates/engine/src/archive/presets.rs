@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use protocol::{Invalid, archive::Preset, text::headline};
+use protocol::{Document, Invalid, archive::Preset, text::headline};
 
 use super::Archive;
 use crate::{Error, Result};
@@ -15,11 +15,17 @@ impl Archive<'_> {
         Ok(self.engine.store.presets().await?)
     }
 
+    pub async fn preset_documents(&self, name: &str) -> Result<Vec<Document>> {
+        self.engine.viewer()?;
+        Ok(self.engine.store.preset_documents(name).await?)
+    }
+
     /// A preset that has the name already is replaced only if `replacing` names it, and the caller may.
     pub async fn save_preset(
         &self,
         name: &str,
         fields: BTreeMap<String, String>,
+        documents: &[Document],
         replacing: &str,
     ) -> Result<String> {
         let name = headline(name, Preset::NAME_CHARS);
@@ -32,7 +38,7 @@ impl Archive<'_> {
             .into());
         }
         let preset = Preset { name: name.clone(), author: self.engine.caller.name(), fields };
-        if !self.engine.store.put_preset(&preset, replacing == name).await? {
+        if !self.engine.store.put_preset(&preset, documents, replacing == name).await? {
             let question =
                 format!("There is a preset {name:?} already. Replace it, or choose another name.");
             return Err(Invalid::new("preset_name", question).into());

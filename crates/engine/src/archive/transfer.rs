@@ -35,6 +35,7 @@ impl Archive<'_> {
             private: filing.private,
             keep: filing.keep,
             decision: filing.decision,
+            decided_on: filing.decided_on,
             review_on: filing.review_on.map(|day| day.to_string()),
             outcome: filing.outcome.map(|outcome| outcome.to_string()),
             outcome_note: filing.outcome_note,

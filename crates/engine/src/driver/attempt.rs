@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use agents::{Outcome, Prompt, Reply, Signal};
-use modes::{Message, TurnRequest};
+use modes::{AnswerStream, Message, TurnRequest};
 use protocol::{
     Cut, Draft, Failure, FailureKind, SeatId, Step, Usage,
     mode::{ReplyShape, Visibility},
@@ -17,7 +17,7 @@ use tokio::{
 use super::{
     Driver,
     context_size::{BYTES_PER_TOKEN, CONTEXT_TO_FILL},
-    listener::Listener,
+    listener::{Listener, TextFilter},
     login_gate::LoginLock,
     seats::OpenConversation,
 };
@@ -108,10 +108,16 @@ impl Driver<'_> {
         live.sent_bytes += message.text.len();
         let prompt = self.prompt(request, message);
         let (signals, mut received) = mpsc::unbounded_channel();
-        let mut listener = Listener::new(
-            modes::block_filter(&self.log.transcript(), &request.seat.id),
-            limits.reply_bytes,
-        );
+        let writes_answer = shown && (request.seat.id == SeatId::Judge || request.is_answer());
+        let answered = writes_answer.then(|| self.log.transcript());
+        let filter = match &answered {
+            Some(transcript) => {
+                TextFilter::Answer(Box::new(AnswerStream::new(transcript, request, limits)))
+            }
+            None => modes::block_filter(&self.log.transcript(), &request.seat.id)
+                .map_or(TextFilter::None, TextFilter::Blocks),
+        };
+        let mut listener = Listener::new(filter, limits.reply_bytes);
         let interruption = self.log.interruption();
         let started = Instant::now();
         let after =

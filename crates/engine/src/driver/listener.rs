@@ -1,21 +1,47 @@
 //! Taking in a reply as it streams.
 
 use agents::Signal;
-use modes::BlockFilter;
+use modes::{AnswerStream, BlockFilter};
 use protocol::{Draft, Piece, text::clip};
 
 const MOST_STEPS: usize = 1_000;
 
+/// What stands between a reply's text and those who watch it.
+pub(super) enum TextFilter<'a> {
+    /// The text is shown as it is written.
+    None,
+    Blocks(BlockFilter),
+    Answer(Box<AnswerStream<'a>>),
+}
+
+impl TextFilter<'_> {
+    fn push(&mut self, text: &str) -> String {
+        match self {
+            Self::None => text.to_owned(),
+            Self::Blocks(blocks) => blocks.push(text),
+            Self::Answer(answer) => answer.push(text),
+        }
+    }
+
+    fn restart(&mut self) {
+        match self {
+            Self::None => {}
+            Self::Blocks(blocks) => blocks.restart(),
+            Self::Answer(answer) => answer.restart(),
+        }
+    }
+}
+
 /// Keeps the whole draft, and decides what of it watchers see.
-pub(super) struct Listener {
+pub(super) struct Listener<'a> {
     pub draft: Draft,
-    blocks: Option<BlockFilter>,
+    filter: TextFilter<'a>,
     most_bytes: usize,
 }
 
-impl Listener {
-    pub fn new(blocks: Option<BlockFilter>, most_bytes: usize) -> Self {
-        Self { draft: Draft::default(), blocks, most_bytes }
+impl<'a> Listener<'a> {
+    pub fn new(filter: TextFilter<'a>, most_bytes: usize) -> Self {
+        Self { draft: Draft::default(), filter, most_bytes }
     }
 
     pub fn receive(&mut self, signal: Signal) -> Option<Piece> {
@@ -30,18 +56,16 @@ impl Listener {
         }
         let room = self.most_bytes.saturating_sub(self.draft.text.len());
         self.draft.apply(&piece);
-        match (piece, &mut self.blocks) {
-            (Piece::Text { text }, blocks) => {
-                let text = clip(&text, room);
-                let text =
-                    blocks.as_mut().map_or_else(|| text.to_owned(), |blocks| blocks.push(text));
+        match piece {
+            Piece::Text { text } => {
+                let text = self.filter.push(clip(&text, room));
                 (!text.is_empty()).then_some(Piece::Text { text })
             }
-            (piece @ (Piece::Aside | Piece::Withdraw), Some(blocks)) => {
-                blocks.restart();
+            Piece::Aside | Piece::Withdraw => {
+                self.filter.restart();
                 Some(piece)
             }
-            (piece, _) => Some(piece),
+            _ => Some(piece),
         }
     }
 }

@@ -90,8 +90,12 @@ impl Log {
         shutdown: CancellationToken,
     ) -> crate::Result<Self> {
         let wakeup = worker.store.wakeup(&claim.id);
-        let transcript =
-            watch::Sender::new(Arc::new(crate::reads::transcript(&worker.store, &claim.id).await?));
+        let mut transcript = crate::reads::transcript(&worker.store, &claim.id).await?;
+        if transcript.spec.has_personal_background {
+            let background = worker.store.session_background(&claim.id).await?;
+            transcript.personal_background = background.map(|background| background.text);
+        }
+        let transcript = watch::Sender::new(Arc::new(transcript));
         let first_number = claim.number << 32;
         Ok(Self {
             store: worker.store.clone(),

@@ -81,7 +81,7 @@ impl Legacy<'_> {
                 .into());
             }
         };
-        let new = self.admit_legacy(options, mode)?;
+        let new = self.admit_legacy(options, mode).await?;
         self.engine.check_cap(None).await?;
         self.engine.check_runnable(&new.spec, Placement::Queue).await?;
         Ok(Job::New(Box::new(new)))

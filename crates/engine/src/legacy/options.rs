@@ -205,15 +205,17 @@ impl Options {
 }
 
 impl Legacy<'_> {
-    pub fn admit_legacy(&self, options: &Options, mode: LegacyMode) -> Result<Admitted> {
+    pub async fn admit_legacy(&self, options: &Options, mode: LegacyMode) -> Result<Admitted> {
         self.engine.check_may_write()?;
         let request = options.request(mode)?;
         if options.context.as_deref().is_some_and(|text| documents::looks_like_path(text.trim())) {
             let refusal = "'context' looks like a path. The server never reads a file that a request names: send the file's text.";
             return Err(Invalid::new("context", refusal).into());
         }
-        self.engine.check_may_write()?;
+        let backgrounds = self.engine.backgrounds_for(&request).await?;
         let mut new = self.engine.host.admit(request, &self.engine.caller)?;
+        backgrounds.add_to(&mut new.spec);
+        new.backgrounds = backgrounds;
         options.limit_tools(mode, &mut new.spec);
         Ok(new)
     }

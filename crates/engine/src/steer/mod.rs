@@ -5,7 +5,7 @@
 
 mod plan;
 
-use protocol::{Event, SessionId, State, Steer, Transcript};
+use protocol::{Event, Invalid, SessionId, State, Steer, Transcript};
 use store::Locked;
 
 use self::plan::{Plan, plan, with_events};
@@ -24,12 +24,28 @@ impl Engine {
         steer.changes().map(|changes| self.host.seat_runners(changes)).transpose()?;
         let uploads = match &mut steer {
             Steer::Continue { context, .. } => {
+                let is_private = self.check_may_change(id).await?.filing.private;
+                if self.attach_sessions(context).await? && !is_private {
+                    let message = "A private session cannot be attached to one that the team can \
+                                   read. Make this one private first, or fork it.";
+                    return Err(Invalid::new("context", message).into());
+                }
                 Uploads::take_from(context, &self.host.config.limits)?
             }
             _ => Uploads::default(),
         };
         let before = self.check_steer(id, &steer, placement).await?;
+        let decision = match steer {
+            Steer::Continue { .. } | Steer::Question { .. } => {
+                modes::decision_document(&before, &self.listing(id).await?.filing)
+            }
+            _ => None,
+        };
         let mut locked = self.lock(id).await?;
+        // The decision is not in the log, so the models are told of it with the follow-up.
+        if let Some(decision) = decision {
+            locked.append(&[Event::ContextAdded { documents: vec![decision] }]).await?;
+        }
         let started = self.steer_locked(&mut locked, before, &steer, placement).await?;
         uploads.store(&mut locked).await?;
         locked.commit().await?;

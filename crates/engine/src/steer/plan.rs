@@ -87,13 +87,13 @@ pub(super) fn plan(
             )
         }
         Steer::Note { .. } | Steer::Resume { note: Some(_), .. } if judging => refuse(
-            "The verdict is being written, so no seat would see a note. When it is done, continue the session with a follow-up.",
+            "The answer is being written, so no seat would see a note. When it is done, continue the session with a follow-up.",
         ),
         Steer::Resume { changes, .. } | Steer::WrapUp { changes }
             if judging && !changes.seats.is_empty() =>
         {
             refuse(
-                "The verdict is being written. To change its seat, stop the session or wait until it is done.",
+                "The answer is being written. To change its seat, stop the session or wait until it is done.",
             )
         }
         Steer::Note { .. } | Steer::Pause | Steer::Stop | Steer::Resume { .. } if completed => {
@@ -112,7 +112,7 @@ pub(super) fn plan(
             go_on(transcript, changes, events)
         }
         Steer::WrapUp { .. } if completed && !transcript.mode.has_verdict() => {
-            refuse(&format!("A {} has no verdict.", transcript.spec.mode))
+            refuse(&format!("A {} has no judge.", transcript.spec.mode))
         }
         Steer::WrapUp { .. } if transcript.round() == 0 && transcript.open.is_empty() => refuse(
             "No seat has spoken yet, so there is nothing to wrap up. Stop the session instead.",
@@ -269,7 +269,7 @@ mod tests {
         let wrap_up = json!({"action": "wrap_up", "changes": {}});
         assert!(outcome(&finished, wrap_up.clone(), false).unwrap().1);
         let critique = session(json!({"mode": "critique"}), 2, completed());
-        assert_eq!(refusal(&critique, wrap_up, false), "A critique has no verdict.");
+        assert_eq!(refusal(&critique, wrap_up, false), "A critique has no judge.");
     }
 
     #[test]
@@ -292,7 +292,7 @@ mod tests {
         let started = Event::TurnStarted { number: 3, round: 1, seat: SeatId::Judge };
         let judging = with_events(debate(2, State::Running), &[started]);
         let note = json!({"action": "note", "text": "Late."});
-        assert!(refusal(&judging, note, true).contains("verdict is being written"));
+        assert!(refusal(&judging, note, true).contains("answer is being written"));
     }
 
     #[test]

@@ -26,8 +26,16 @@ impl Team<'_> {
                 u32::MAX,
             )
             .await?;
-        let mut data =
-            PersonalData { account, sessions: Vec::new(), comments: Default::default(), audit };
+        let (_, background) = store.backgrounds(account.id).await?;
+        let session_backgrounds = store.session_backgrounds_of(account.id).await?;
+        let mut data = PersonalData {
+            account,
+            background,
+            session_backgrounds,
+            sessions: Vec::new(),
+            comments: Default::default(),
+            audit,
+        };
         for id in owned {
             data.sessions.push(self.engine.archive().export(&id).await?);
         }

@@ -1,11 +1,11 @@
 //! Taking blocks out of a reply as it arrives. How the stream is split changes nothing.
 
-use protocol::text::clip;
+use protocol::{prose::Fence, text::clip};
 
 use super::{
     Block, Tag,
     extent::{self, Extent, Match},
-    markup::{self, Fence, MARKS},
+    markup::{self, MARKS},
     quoting::{Setting, is_mid_sentence},
 };
 
@@ -81,6 +81,11 @@ impl Filter {
             self.read(false);
         }
         std::mem::take(&mut self.ready)
+    }
+
+    /// The blocks that have been read so far.
+    pub fn blocks(&self) -> &[Block] {
+        &self.blocks
     }
 
     /// The text that was still held back, and all the blocks.

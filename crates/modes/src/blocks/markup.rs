@@ -1,38 +1,13 @@
 //! The Markdown that models put around a block, which goes with it.
 
+use protocol::prose::Fence;
+
 use super::Tag;
 
 /// Emphasis and code.
 pub(super) const MARKS: [char; 3] = ['*', '_', '`'];
 /// What may close a block as if it were a sentence, or part it from the next.
 const PUNCTUATION: [char; 5] = ['.', '。', '!', ',', ';'];
-
-/// The line that opens or closes a fenced code block.
-#[derive(Debug, Clone, Copy)]
-pub(crate) struct Fence {
-    mark: char,
-    len: usize,
-    has_language: bool,
-    /// It names no language, or one that a whole reply might be wrapped in.
-    pub is_prose: bool,
-}
-
-impl Fence {
-    pub fn on(line: &str) -> Option<Self> {
-        let line = line.trim();
-        let mark = line.chars().next().filter(|mark| ['`', '~'].contains(mark))?;
-        let language = line.trim_start_matches(mark);
-        let len = line.len() - language.len();
-        let is = |name: &&str| name.eq_ignore_ascii_case(language.trim());
-        let is_prose = ["", "markdown", "md", "text", "txt", "plain", "plaintext"].iter().any(is);
-        let fence = Self { mark, len, has_language: !language.is_empty(), is_prose };
-        (len >= 3 && !language.contains(mark)).then_some(fence)
-    }
-
-    pub fn closes(self, opening: Self) -> bool {
-        self.mark == opening.mark && self.len >= opening.len && !self.has_language
-    }
-}
 
 /// Whether a whole line is blank, a rule, or a label such as `**My stance:**`.
 pub(super) fn is_wrapper_line(line: &str, tags: &[Tag]) -> bool {

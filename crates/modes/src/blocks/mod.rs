@@ -14,7 +14,6 @@ mod tests;
 use serde_json::Value;
 
 pub use self::filter::Filter;
-pub(crate) use self::markup::Fence;
 
 /// A kind of block.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

@@ -14,9 +14,6 @@ use crate::{
     wording::paragraphs,
 };
 
-/// Several times the one page that a verdict should be.
-const VERDICT_BYTES: usize = 30_000;
-
 /// What one conversation has been sent. A new conversation starts from the default.
 #[derive(Debug, Clone, Default)]
 pub struct Seen {
@@ -111,6 +108,13 @@ pub fn message(transcript: &Transcript, request: &TurnRequest, seen: &mut Seen) 
         parts.push(if alone { "Request:" } else { "The session so far:" }.to_owned());
         let today = transcript.updated_at.strftime("Today is %A, %Y-%m-%d.");
         parts.extend((!alone).then(|| today.to_string()));
+        let backgrounds = [
+            ("the person's team", &spec.team_background),
+            ("the person", &transcript.personal_background),
+        ];
+        for (about, text) in backgrounds {
+            parts.extend(text.as_ref().map(|text| tag("background", &[("about", about)], text)));
+        }
         parts.push(if alone { spec.topic.clone() } else { tag("topic", &[], &spec.topic) });
         for document in transcript.sent_documents().take(spec.context.len()) {
             parts.extend(render_document(document, seen.sees_images, &mut images));
@@ -176,13 +180,17 @@ fn side_order(transcript: &Transcript, entry: &Recorded, first: &SeatId) -> u8 {
     }
 }
 
-pub(crate) fn verdict_tag(transcript: &Transcript, verdict: &Verdict, most_bytes: usize) -> String {
-    // These name backends.
-    let verdict = Verdict { missing: Vec::new(), seats_note: None, ..verdict.clone() };
-    // This is advice to the person.
-    let verdict = Verdict { claims_note: None, ..verdict };
-    let brief = transcript.verdict_markdown(&verdict);
-    tag("verdict", &[], &abridge(brief.trim_end(), most_bytes.min(VERDICT_BYTES)))
+pub(crate) fn verdict_tag(verdict: &Verdict, most_bytes: usize) -> String {
+    tag("verdict", &[], &abridge(&crate::attachment::verdict_text(verdict), most_bytes))
+}
+
+/// The verdict that the follow-up at event `seq` asks about. A judge is not sent one that it is to
+/// replace, so that the new one owes nothing to it.
+fn verdict_before(view: &View, seq: i64) -> String {
+    let is_judging = view.request.seat.id == SeatId::Judge && !view.request.is_answer();
+    let is_being_replaced = is_judging && seq > view.transcript.continued_at;
+    let verdict = view.transcript.verdict_asked_about(seq).filter(|_| !is_being_replaced);
+    verdict.map(|verdict| verdict_tag(verdict, view.turn_bytes)).unwrap_or_default()
 }
 
 pub(crate) fn render_entry(view: &View, entry: &Recorded) -> Option<String> {
@@ -210,11 +218,21 @@ pub(crate) fn render_entry(view: &View, entry: &Recorded) -> Option<String> {
             tag("turn", &attributes, &abridge(&turn.marked_text(), view.turn_bytes))
         }
         Event::Note { text } => tag("note", &[], text),
-        // A verdict is sent only with a follow-up, so that one that is written again owes nothing to it.
         Event::Continued { follow_up: Some(text), .. } => {
-            let verdict = view.transcript.verdict_asked_about(entry.seq);
-            let verdict = verdict.map(|it| verdict_tag(view.transcript, it, view.turn_bytes));
-            paragraphs([&*verdict.unwrap_or_default(), &tag("follow_up", &[], text)])
+            paragraphs([&*verdict_before(view, entry.seq), &tag("follow_up", &[], text)])
+        }
+        Event::Answered { turn, .. } if view.visibility() != Visibility::Nothing => {
+            let exchanges = view.transcript.exchanges();
+            let exchange = exchanges.iter().rfind(|exchange| exchange.seq < entry.seq)?;
+            paragraphs([
+                &*verdict_before(view, entry.seq),
+                &tag("follow_up", &[("answered", "true")], exchange.text),
+                &tag(
+                    "verdict",
+                    &[("part", "reply to that follow-up")],
+                    &abridge(&turn.text, view.turn_bytes),
+                ),
+            ])
         }
         Event::Rebuttal { claims, .. } if !claims.is_empty() => {
             tag("verdict", &[("part", "claims in dispute")], &format!("- {}", claims.join("\n- ")))

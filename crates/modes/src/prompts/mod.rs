@@ -31,6 +31,7 @@ pub fn system(transcript: &Transcript, request: &TurnRequest, seat_tools: &SeatT
         ContextMode::Strict => include_str!("context_strict.md"),
         ContextMode::None => "",
     };
+    let has_background = spec.team_background.is_some() || transcript.personal_background.is_some();
     let is_argument = matches!(reply, ReplyShape::Prose | ReplyShape::ProseAndStance);
     let cites = is_argument && request.seat.id != SeatId::Judge && !request.is_answer();
     let framing =
@@ -39,6 +40,7 @@ pub fn system(transcript: &Transcript, request: &TurnRequest, seat_tools: &SeatT
         seat::prompt(transcript, request).instructions.as_str(),
         &framing.unwrap_or_default(),
         if reply == ReplyShape::Answer { "" } else { include_str!("markup.md") },
+        if has_background { include_str!("background.md") } else { "" },
         context,
         if cites && !context.is_empty() { include_str!("citing.md") } else { "" },
         &tools(spec, seat_tools),

@@ -18,16 +18,38 @@ pub(crate) const TAGS: &[Tag] =
     &[Tag { name: "claim", is_single: false }, Tag { name: "stance", is_single: false }];
 const TEXT_CHARS: usize = 400;
 const QUOTE_CHARS: usize = 1_000;
+const REASON_CHARS: usize = 2_000;
 /// On each side of one claim, for each seat.
 const CELLS_FOR_A_SEAT: usize = 2;
 /// From the prompt's example, which small models copy.
 const EXAMPLE_TEXT: &str = "the claim, in one short sentence";
 
-/// At most `most` claims, and a sentence on those that could not be used.
+/// The names under which judges list each side. The prompt asks for the first.
+const SIDE_NAMES: [(Stand, [&str; 8]); 2] = [
+    (
+        Stand::Holds,
+        ["holds", "held_by", "holders", "agrees", "agree", "supports", "supported_by", "for"],
+    ),
+    (
+        Stand::Disputes,
+        [
+            "disputes",
+            "disputed_by",
+            "disputed",
+            "disagrees",
+            "disagree",
+            "opposes",
+            "opposed_by",
+            "against",
+        ],
+    ),
+];
+
+/// At most `most` claims, and a sentence on what could not be used.
 pub(super) fn read(
     blocks: &[Block],
     transcript: &Transcript,
-    checker: &Checker,
+    checker: &mut Checker,
     most: usize,
 ) -> (Vec<Claim>, Option<String>) {
     let blocks = blocks.iter().filter(|block| block.tag == TAGS[0]);
@@ -35,46 +57,95 @@ pub(super) fn read(
         Some(Value::Array(several)) => several,
         one => vec![one.unwrap_or_default()],
     });
-    let (mut claims, mut broken) = (Vec::<Claim>::new(), 0);
+    let mut claims: Vec<Claim> = Vec::new();
+    let mut unreadable = 0;
+    let mut partly_read = 0;
     for json in written.by_ref().take(most) {
         match claim(&json, transcript, checker) {
             Some(claim) if claims.contains(&claim) => {}
-            Some(claim) => claims.push(claim),
-            None => broken += 1,
+            Some(claim) => {
+                partly_read += u64::from(has_unknown_side(&json));
+                claims.push(claim);
+            }
+            None => unreadable += 1,
         }
     }
-    let note = if claims.is_empty() {
-        Some("The judge wrote no claims that could be read, so there is no table of who holds what. Read the seats' own answers.".to_owned())
-    } else if written.next().is_some() {
-        Some(format!("Only the judge's first {most} claims are shown (limits.claims)."))
-    } else {
-        (broken > 0)
-            .then(|| format!("{} that the judge wrote could not be read.", count(broken, "claim")))
-    };
-    (claims, note)
+    if claims.is_empty() {
+        let note = "The judge wrote no claims that could be read, so there is no table of who \
+                    agrees with what. Read the models' own replies.";
+        return (claims, Some(note.to_owned()));
+    }
+    let mut notes = Vec::new();
+    if written.next().is_some() {
+        notes.push(format!("Only the judge's first {most} claims are shown (limits.claims)."));
+    }
+    if unreadable > 0 {
+        notes.push(format!(
+            "{} that the judge wrote could not be read.",
+            count(unreadable, "claim")
+        ));
+    }
+    if partly_read > 0 {
+        let claims = count(partly_read, "claim");
+        notes
+            .push(format!("Part of {claims} could not be read, so a disagreement may be missing."));
+    }
+    (claims, (!notes.is_empty()).then(|| notes.join(" ")))
 }
 
-fn claim(json: &Value, transcript: &Transcript, checker: &Checker) -> Option<Claim> {
-    let text = headline(json.get("text").or(json.get("claim"))?.as_str()?, TEXT_CHARS);
-    let most = CELLS_FOR_A_SEAT * transcript.spec.seats.len();
-    let side = |stand: Stand| {
-        let cited = match &json[stand.as_str()] {
-            Value::Array(several) => &several[..],
-            Value::Null => &[],
-            one => std::slice::from_ref(one),
-        };
-        cited.iter().take(most).map(move |cited| cell(cited, stand, transcript, checker))
+fn stand_named(field: &str) -> Option<Stand> {
+    let field = field.replace([' ', '-'], "_");
+    let is_named =
+        |names: &[&str]| names.iter().any(|name| *name == field || name.replace('_', "") == field);
+    SIDE_NAMES.iter().find(|(_, names)| is_named(names)).map(|(stand, _)| *stand)
+}
+
+/// Whether the claim lists something under a name that is not known to be a side.
+fn has_unknown_side(json: &Value) -> bool {
+    let is_filled = |value: &Value| {
+        value.as_array().is_some_and(|list| !list.is_empty())
+            || value.as_object().is_some_and(|fields| !fields.is_empty())
     };
-    let cells = side(Stand::Holds).chain(side(Stand::Disputes)).collect();
-    let decisive = stance::flag(&json["decisive"]).unwrap_or(false);
-    (!text.is_empty() && text != EXAMPLE_TEXT).then_some(Claim { text, decisive, cells })
+    let mut fields = json.as_object().into_iter().flatten();
+    fields.any(|(name, value)| is_filled(value) && stand_named(name).is_none())
+}
+
+fn claim(json: &Value, transcript: &Transcript, checker: &mut Checker) -> Option<Claim> {
+    let text = headline(json.get("text").or(json.get("claim"))?.as_str()?, TEXT_CHARS);
+    if text.is_empty() || text == EXAMPLE_TEXT {
+        return None;
+    }
+    let most = CELLS_FOR_A_SEAT * transcript.spec.seats.len();
+    let mut cells = Vec::new();
+    for side in [Stand::Holds, Stand::Disputes] {
+        let lists = json.as_object()?.iter().filter(|(name, _)| stand_named(name) == Some(side));
+        let cited = lists.flat_map(|(_, list)| match list {
+            Value::Array(several) => &several[..],
+            Value::Null | Value::Bool(_) => &[],
+            one => std::slice::from_ref(one),
+        });
+        cells.extend(cited.take(most).map(|cited| cell(cited, side, transcript, checker)));
+    }
+    let mut sentence = |field: &str| {
+        let text = json[field].as_str().filter(|text| !text.trim().is_empty())?;
+        Some(checker.check_inline(&headline(text, REASON_CHARS)))
+    };
+    Some(Claim {
+        holds_because: sentence("holds_because"),
+        disputes_because: sentence("disputes_because"),
+        resolution: sentence("resolution"),
+        text: checker.check_inline(&text),
+        decisive: stance::flag(&json["decisive"]).unwrap_or(false),
+        cells,
+    })
 }
 
 fn cell(cited: &Value, stand: Stand, transcript: &Transcript, checker: &Checker) -> Cell {
     let number = cited.get("turn").unwrap_or(cited).to_string();
     let number = number.trim_matches(|c: char| !c.is_ascii_digit()).parse().ok();
     let numbered = |number| transcript.turns().find(|turn| Some(turn.number) == number);
-    let quote = headline(cited["quote"].as_str().unwrap_or_default(), QUOTE_CHARS);
+    let words = ["quote", "words", "text"].iter().find_map(|field| cited[*field].as_str());
+    let quote = headline(words.unwrap_or_default(), QUOTE_CHARS);
     let checked = numbered(number).map(|turn| checker.check_by(turn, &quote)).filter(|it| it.found);
     let found_in = checked.as_ref().and_then(|checked| numbered(checked.turn));
     let (sentence, passage) = checked.map(|it| (it.sentence, it.passage)).unwrap_or_default();

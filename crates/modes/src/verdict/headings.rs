@@ -1,15 +1,17 @@
-//! Which section of a brief a heading opens, in any language.
+//! Which headings of a judge's reply open one of the verdict's sections, in any language. All other
+//! headings are the judge's own, and stay in the answer.
 //!
 //! The judge is asked to translate each heading and keep the English after it, as in
 //! `## Einigkeit [Agreed]`. For one that leaves the English out, `headings.txt` has the usual words.
 
 use std::{collections::HashMap, sync::LazyLock};
 
+use protocol::{Verdict, prose::CodeBlocks};
 use unicode_normalization::UnicodeNormalization;
 
-use crate::blocks::Fence;
-
-pub(super) const SECTIONS: usize = protocol::Verdict::SECTIONS.len();
+pub(super) const SECTIONS: usize = Verdict::SECTIONS.len();
+/// What judges were asked to call the last section up to schema 11.
+const EARLIER_NAME: &str = "What the seats wanted to know";
 const LONGEST_BYTES: usize = 200;
 /// The depth of a heading that has no `#`.
 const UNDER_ALL: usize = 7;
@@ -36,18 +38,17 @@ pub(super) struct Heading<'a> {
     /// The text after the title, as in `**Agreed:** both want it`.
     pub rest: Option<&'a str>,
     pub depth: usize,
+    /// Whether it has a section's exact English name, and not only a word that means the same.
+    is_exact: bool,
 }
 
 /// The heading on each of `lines`, where there is one.
 pub(super) fn find<'a>(lines: &[&'a str]) -> Vec<Option<Heading<'a>>> {
+    let in_code = in_closed_code_blocks(lines);
     let read = |needs_marks: bool| -> Vec<Option<Heading<'a>>> {
-        // A fence that is never closed hides nothing.
-        let mut fences = lines.iter().filter(|line| Fence::on(line).is_some()).count() / 2 * 2;
-        let read_line = |line: &&'a str| {
-            fences = fences.saturating_sub(Fence::on(line).is_some().into());
-            heading(line, needs_marks).filter(|_| fences.is_multiple_of(2))
-        };
-        lines.iter().map(read_line).collect()
+        let read_line =
+            |(line, in_code): (&&'a str, &bool)| heading(line, needs_marks).filter(|_| !in_code);
+        lines.iter().zip(&in_code).map(read_line).collect()
     };
     let count = |found: &[Option<Heading>]| {
         let has = |at: &usize| found.iter().flatten().any(|one| one.section == Some(*at));
@@ -58,29 +59,83 @@ pub(super) fn find<'a>(lines: &[&'a str]) -> Vec<Option<Heading<'a>>> {
     if count(&found) < 2 {
         found = Some(read(false)).filter(|plain| count(plain) >= 2).unwrap_or(found);
     }
-    number_translated(&mut found);
+    keep_first_answer(lines, &mut found);
+    keep_closing_sections(lines, &in_code, &mut found);
     found
 }
 
-/// Five headings that are translated, and in order as far as they are known, are those of `outline.md`.
-fn number_translated(found: &mut [Option<Heading>]) {
-    let all = || found.iter().flatten();
-    let known = || all().filter(|heading| heading.section.is_some());
-    let depth = known().next_back().or(all().next_back()).map(|heading| heading.depth);
-    let is_foreign = |title: &str| title.contains(|c: char| c.is_alphabetic() && !c.is_ascii());
-    let is_translated = known().any(|heading| heading.title.is_some())
-        || all().filter(|heading| heading.title.is_some_and(is_foreign)).count() >= 2;
-    let mut peers: Vec<&mut Heading> =
-        found.iter_mut().flatten().filter(|heading| Some(heading.depth) == depth).collect();
-    let in_order = peers.iter().enumerate().all(|(at, one)| one.section.is_none_or(|s| s == at));
-    if is_translated && in_order && peers.len() == 5 {
-        peers.iter_mut().enumerate().for_each(|(at, heading)| heading.section = Some(at));
+/// Whether each line is in a code block. A fence that is never closed hides nothing.
+fn in_closed_code_blocks(lines: &[&str]) -> Vec<bool> {
+    let mut code = CodeBlocks::default();
+    let mut in_code = Vec::new();
+    let mut closed_lines = 0;
+    for line in lines {
+        in_code.push(code.contains(line));
+        if !code.is_open() {
+            closed_lines = in_code.len();
+        }
+    }
+    in_code[closed_lines..].fill(false);
+    in_code
+}
+
+/// Only one heading opens the answer. Another, as in a list of questions and answers, is part of it.
+fn keep_first_answer(lines: &[&str], found: &mut [Option<Heading>]) {
+    let first_words = lines.iter().position(|line| !line.trim().is_empty());
+    let has_sections = found.iter().flatten().any(|it| it.is_exact && it.section != Some(0));
+    let mut is_open = false;
+    for (at, heading) in found.iter_mut().enumerate() {
+        let Some(heading) = heading.as_mut().filter(|it| it.section == Some(0)) else { continue };
+        // `**Verdict: do not sign.**` is a sentence.
+        let is_sentence =
+            heading.depth == UNDER_ALL && heading.rest.is_some() && !lines[at].starts_with('【');
+        let opens = (Some(at) == first_words || heading.is_exact) && (has_sections || !is_sentence);
+        if is_open || !opens {
+            heading.section = None;
+        }
+        is_open |= opens;
     }
 }
 
-/// Whether the line by itself opens one of the sections.
-pub(super) fn is_known(line: &str) -> bool {
-    heading(line, false).is_some_and(|heading| heading.section.is_some())
+/// Sections count only as lists at the end of the reply, so a plan keeps its own "Next steps".
+fn keep_closing_sections(lines: &[&str], in_code: &[bool], found: &mut [Option<Heading>]) {
+    let is_own = |heading: &&Heading| heading.section.is_none() && heading.depth < UNDER_ALL;
+    let first_own = found.iter().position(|heading| heading.iter().any(|it| is_own(&it)));
+    // A word such as "Agreement" opens a section only in a reply that reports on a discussion.
+    let reporting = found.iter().flatten().filter(|it| matches!(it.section, Some(1..=3)));
+    let is_report = reporting.count() >= 2;
+
+    // What stands between a heading and the next section, read from the end.
+    let mut shallowest_own = usize::MAX;
+    let mut has_code_or_table = false;
+    let mut is_closing = true;
+    for at in (0..found.len()).rev() {
+        has_code_or_table |= in_code[at] || lines[at].starts_with('|');
+        let Some(heading) = found[at] else { continue };
+        match heading.section {
+            None => shallowest_own = shallowest_own.min(heading.depth),
+            Some(0) => {}
+            Some(_) => {
+                let follows_own = first_own.is_some_and(|first| first < at);
+                let is_named = if follows_own {
+                    heading.is_exact && heading.depth <= 2
+                } else {
+                    heading.is_exact || is_report
+                };
+                is_closing &=
+                    is_named && !has_code_or_table && shallowest_own > heading.depth.max(2);
+                if !is_closing {
+                    found[at] = Some(Heading { section: None, ..heading });
+                }
+                shallowest_own = usize::MAX;
+            }
+        }
+    }
+}
+
+/// Whether the line by itself opens the answer.
+pub(super) fn opens_answer(line: &str) -> bool {
+    heading(line, false).is_some_and(|heading| heading.section == Some(0))
 }
 
 pub(super) fn means_none(point: &str) -> bool {
@@ -115,6 +170,7 @@ fn heading(line: &str, needs_marks: bool) -> Option<Heading<'_>> {
         title: Some(bare(line)).filter(|title| title.len() <= LONGEST_BYTES),
         rest: None,
         depth,
+        is_exact: false,
     });
     let is_marked = hashes > 0 || is_bold;
     // In a list, `1. **Answer:** it depends` is a point.
@@ -137,7 +193,11 @@ fn heading(line: &str, needs_marks: bool) -> Option<Heading<'_>> {
     };
     // As in `## Einigkeit: Agreed`.
     let rest = rest.filter(|rest| hashes == 0 || section_of(bare(rest)) != Some((section, true)));
-    Some(Heading { section: Some(section), title, rest, depth })
+    let exact_names = [Verdict::SECTIONS[section].1, EARLIER_NAME];
+    let is_exact = [first, second]
+        .iter()
+        .any(|it| exact_names.iter().any(|name| name.eq_ignore_ascii_case(it)));
+    Some(Heading { section: Some(section), title, rest, depth, is_exact })
 }
 
 /// The two halves of `Einigkeit [Agreed]`, `Agreed / Einigkeit` or `共识 Agreed`.

@@ -1,12 +1,15 @@
-//! A fresh seat writes the brief, and code checks it.
+//! A fresh seat writes the answer, and code checks it.
 
 mod brief;
-mod citations;
+pub(crate) mod citations;
 pub(crate) mod claims;
 mod headings;
 pub(crate) mod passages;
 pub(crate) mod quotes;
 mod rebuttal;
+mod stored;
+mod stream;
+mod wording;
 pub(crate) mod words;
 
 use protocol::{
@@ -14,6 +17,8 @@ use protocol::{
     Verdict, mode::Visibility, text::headline,
 };
 
+pub(crate) use self::stored::restore_quoted_words;
+pub use self::stream::AnswerStream;
 use crate::{
     Next, SeatPrompt, TurnRequest,
     rounds::conceded_to,
@@ -29,7 +34,7 @@ pub(crate) fn next(transcript: &Transcript, ending: Ending) -> Next {
         return Next::Finish { ending, winner: conceded_to(transcript) };
     };
     if let Some(verdict) = transcript.verdict_after(transcript.judged_until) {
-        if let Some(event) = rebuttal::due(transcript, verdict) {
+        if let Some(event) = rebuttal::due(transcript, &verdict.claims) {
             return Next::Record(event);
         }
         let winner = verdict.ruling.as_ref().and_then(Ruling::winner).cloned();
@@ -44,7 +49,7 @@ pub(crate) fn next(transcript: &Transcript, ending: Ending) -> Next {
             return Next::Finish { ending, winner: None };
         }
         let message = format!(
-            "There is no verdict: {} was asked twice, and did not write one that can be read. Its \
+            "There is no answer: {} was asked twice, and did not write one that can be read. Its \
              reply began “{}”. Choose another judge.",
             turn.agent,
             headline(&brief::without_blocks(&turn.text), 160),
@@ -72,14 +77,17 @@ struct Brief<'a> {
     turn: Option<&'a Turn>,
 }
 
+/// Whether the judge is to name a winner.
+fn is_contest(transcript: &Transcript) -> bool {
+    transcript.mode.has_sides()
+        && transcript.spec.style == Style::Adversarial
+        && transcript.concession().is_none()
+        && transcript.speakers().all(|seat| transcript.spoke(&seat.id, 1))
+}
+
 /// Order alone sways a judge, so a contest is read once with each side first.
 fn briefs(transcript: &Transcript) -> Vec<Brief<'_>> {
-    let spec = &transcript.spec;
-    let contest = transcript.mode.has_sides()
-        && spec.style == Style::Adversarial
-        && transcript.concession().is_none()
-        && transcript.speakers().all(|seat| transcript.spoke(&seat.id, 1));
-    let orders: Vec<Option<SeatId>> = if contest {
+    let orders: Vec<Option<SeatId>> = if is_contest(transcript) {
         transcript.speakers().map(|seat| Some(seat.id.clone())).collect()
     } else {
         vec![None]
@@ -148,7 +156,10 @@ pub(crate) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatProm
     let mut cue = String::from("The discussion is over.");
     let has_names = transcript.mode.visibility_for(&request.seat.role) != Visibility::Anonymous;
     for absence in transcript.absences().iter().filter(|_| has_names) {
-        cue += &format!(" {}", absence.summary(&transcript.spec));
+        cue += &format!(" {}", absence.summary(&transcript.spec.name_of(&absence.seat)));
+    }
+    if transcript.is_follow_up_unanswered_at(i64::MAX) {
+        cue += " No adviser has answered the latest follow-up, so do not present their turns as if they had.";
     }
     if let Some(turn) = transcript.concession().filter(|_| has_names) {
         cue +=
@@ -177,8 +188,10 @@ pub(crate) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatProm
         ),
         _ => String::new(),
     };
+    let could_change_minds = transcript.round() > 1;
     let parts = [
-        ("outline", crate::registry::verdict_outline(&transcript.spec.mode)),
+        ("quoting", include_str!("../prompts/quoting.md")),
+        ("changed_minds", if could_change_minds { include_str!("changed_minds.md") } else { "" }),
         ("claims", include_str!("claims.md")),
         ("option", &option),
         ("ruling", ruling),

@@ -1,6 +1,6 @@
 //! Finding words in a text as its reader sees it, with the sentence around them.
 
-use std::ops::Range;
+use std::{cell::OnceCell, ops::Range};
 
 use comrak::{Arena, Node, arena_tree::NodeEdge, nodes::NodeValue};
 use protocol::text::headline;
@@ -32,6 +32,34 @@ pub(crate) struct Text {
 pub(crate) struct Passage<'a> {
     text: &'a Text,
     place: Range<usize>,
+}
+
+/// A text that is prepared for searching only when it is first searched.
+pub(crate) struct Searchable<'a> {
+    source: &'a str,
+    /// Set for a user's document, which may not be Markdown at all.
+    as_written: Option<OnceCell<Text>>,
+    rendered: OnceCell<Text>,
+}
+
+impl<'a> Searchable<'a> {
+    pub fn markdown(source: &'a str) -> Self {
+        Self { source, as_written: None, rendered: OnceCell::new() }
+    }
+
+    /// It is searched as it is written, and then as its Markdown reads.
+    pub fn document(source: &'a str) -> Self {
+        Self { as_written: Some(OnceCell::new()), ..Self::markdown(source) }
+    }
+
+    /// `wanted` are the [`spellings`] of a quotation.
+    pub fn find(&self, wanted: &[String]) -> Option<Passage<'_>> {
+        let find_in = |text| wanted.iter().find_map(|words| Text::find(text, words));
+        let as_written = self.as_written.as_ref();
+        as_written
+            .and_then(|text| find_in(text.get_or_init(|| Text::from_plain(self.source))))
+            .or_else(|| find_in(self.rendered.get_or_init(|| Text::from_markdown(self.source))))
+    }
 }
 
 impl Text {

@@ -1,9 +1,9 @@
 //! Whether a verdict sends the seats back for one more round. Code decides, and not the judge.
 
-use protocol::{Agreement, Event, SeatId, Transcript, Verdict};
+use protocol::{Agreement, Claim, Event, SeatId, Transcript};
 
-/// The event that begins the round, if one is due after `verdict`.
-pub(super) fn due(transcript: &Transcript, verdict: &Verdict) -> Option<Event> {
+/// The event that begins the round, if one is due after a verdict with these claims.
+pub(super) fn due(transcript: &Transcript, claims: &[Claim]) -> Option<Event> {
     let mut since_asked =
         transcript.entries.iter().filter(|entry| entry.seq > transcript.continued_at);
     if transcript.is_wrapping_up()
@@ -12,8 +12,7 @@ pub(super) fn due(transcript: &Transcript, verdict: &Verdict) -> Option<Event> {
         return None;
     }
     let seats: Vec<SeatId> = transcript.speakers().map(|seat| seat.id.clone()).collect();
-    let disputed =
-        verdict.claims.iter().filter(|claim| claim.agreement(&seats) == Agreement::Disputed);
+    let disputed = claims.iter().filter(|claim| claim.agreement(&seats) == Agreement::Disputed);
     let claims: Vec<String> =
         disputed.filter(|claim| claim.decisive).map(|claim| claim.text.clone()).collect();
     let is_due = match transcript.mode.rebuttal(&transcript.spec) {

@@ -93,6 +93,10 @@ pub struct AuditFilter {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct PersonalData {
     pub account: Account,
+    /// What they have saved about themselves for the models.
+    pub background: String,
+    /// By session, the background that it started with, which may be an earlier version.
+    pub session_backgrounds: std::collections::BTreeMap<String, String>,
     /// Those that they own, without any in the trash. Each imports again.
     pub sessions: Vec<crate::Export>,
     /// By session, in anyone's.

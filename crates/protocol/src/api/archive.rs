@@ -48,6 +48,9 @@ pub struct Filing {
     pub keep: bool,
     /// What people decided in the end.
     pub decision: Option<String>,
+    /// The day on which the decision was last changed, in UTC, if that is known.
+    #[schema(value_type = Option<String>, format = Date)]
+    pub decided_on: Option<Date>,
     /// When to look at that decision again.
     #[schema(value_type = Option<String>, format = Date)]
     pub review_on: Option<Date>,
@@ -56,6 +59,12 @@ pub struct Filing {
 }
 
 impl Filing {
+    /// How the decision turned out, with its note.
+    pub fn outcome_text(&self) -> Option<String> {
+        let outcome = self.outcome.map(|outcome| format!("{}.", outcome.describe()));
+        let parts: Vec<String> = outcome.into_iter().chain(self.outcome_note.clone()).collect();
+        (!parts.is_empty()).then(|| parts.join(" "))
+    }
     pub fn title_of<'a>(&'a self, spec: &'a crate::Spec) -> &'a str {
         self.title.as_deref().or(spec.label.as_deref()).unwrap_or(&spec.topic)
     }
@@ -239,7 +248,8 @@ pub struct Found {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Match {
-    /// `title`, `topic`, `context`, `note`, `follow-up`, `turn`, `verdict`, `question` or `answer`.
+    /// `title`, `topic`, `context`, `note`, `follow-up`, `turn`, `verdict`, `question`, `answer`,
+    /// `tags`, `decision`, `outcome` or `comment`.
     pub place: String,
     pub turn: Option<u32>,
     /// Text around the match. Every second piece, from the second, is a matching word.
@@ -247,9 +257,14 @@ pub struct Match {
 }
 
 impl Match {
-    /// `turn 3`, or `verdict`.
+    /// The place as people are shown it, such as `turn 3` or `answer`.
     pub fn label(&self) -> String {
-        self.turn.map_or_else(|| self.place.clone(), |turn| format!("turn {turn}"))
+        match (self.place.as_str(), self.turn) {
+            ("verdict", _) => "answer".to_owned(),
+            ("comment", Some(turn)) => format!("comment on turn {turn}"),
+            (_, Some(turn)) => format!("turn {turn}"),
+            (place, None) => place.to_owned(),
+        }
     }
 }
 

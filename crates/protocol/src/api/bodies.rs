@@ -45,6 +45,21 @@ pub struct Imported {
     pub created: bool,
 }
 
+/// What the models are told about whoever asks.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Background {
+    /// An empty text removes it.
+    pub text: String,
+}
+
+words! {
+    BackgroundScope, "a kind of background" {
+        Personal = "personal",
+        Team = "team",
+    }
+}
+
 words! {
     #[derive(Default)]
     ExportFormat, "a format" {
@@ -57,5 +72,7 @@ words! {
         Sarif = "sarif",
         /// A decision record, in Markdown.
         Madr = "madr",
+        /// The current answer alone, as one HTML file.
+        Brief = "brief",
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Agent, text::count};
+use crate::{Agent, Seat, api::BackgroundScope, text::count};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
@@ -15,6 +15,10 @@ pub struct Estimate {
     pub seats: Vec<EstimatedSeat>,
     /// Some seats were left open, and were given backends that are ready.
     pub seats_chosen: bool,
+    /// The saved backgrounds that the models are sent.
+    pub backgrounds: Vec<BackgroundScope>,
+    /// Whether the session is private, which it also is if a private one is attached.
+    pub private: bool,
     /// What the person should know first. None of it stops the session.
     pub warnings: Vec<String>,
 }
@@ -54,8 +58,24 @@ impl Estimate {
 
     /// Such as `A is claude, B is codex`.
     pub fn seating(&self) -> String {
-        let seat = |seat: &EstimatedSeat| format!("{} is {}", seat.name, seat.agent.label());
+        let seat = |seat: &EstimatedSeat| {
+            if Seat::is_numbered_name(&seat.name) {
+                seat.agent.label()
+            } else {
+                format!("{} is {}", seat.name, seat.agent.label())
+            }
+        };
         self.seats.iter().map(seat).collect::<Vec<_>>().join(", ")
+    }
+
+    /// A sentence on the backgrounds that are sent, if any is.
+    pub fn background_notice(&self) -> Option<&'static str> {
+        match self.backgrounds[..] {
+            [] => None,
+            [BackgroundScope::Personal] => Some("The models are sent your background."),
+            [BackgroundScope::Team] => Some("The models are sent the team's background."),
+            _ => Some("The models are sent your background and the team's."),
+        }
     }
 }
 

@@ -18,6 +18,9 @@ pub mod study;
 pub mod webhooks;
 
 pub use self::{
-    bodies::{ErrorCode, ErrorDetail, ErrorEnvelope, ExportFormat, Imported, SessionIds},
+    bodies::{
+        Background, BackgroundScope, ErrorCode, ErrorDetail, ErrorEnvelope, ExportFormat, Imported,
+        SessionIds,
+    },
     stream::HEARTBEAT,
 };

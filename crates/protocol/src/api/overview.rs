@@ -9,6 +9,7 @@ use crate::{
 };
 
 const TITLE_CHARS: usize = 200;
+const SUMMARY_CHARS: usize = 600;
 
 /// A session in one line. It is derived from the log and kept up to date with each event.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -29,7 +30,7 @@ pub struct Listing {
     pub retries: u32,
     #[serde(default)]
     pub is_fork: bool,
-    /// The first sentence of its verdict's answer.
+    /// The summary of its answer, as plain text.
     pub answer: Option<String>,
     pub spend: Spend,
     #[schema(value_type = String, format = DateTime)]
@@ -90,7 +91,8 @@ impl Listing {
     pub fn note_answer(&mut self, event: &Event) {
         match event {
             Event::Verdict { verdict } => {
-                self.answer = Some(crate::text::first_sentence(&verdict.answer.text))
+                let summary = crate::prose::summary(&verdict.answer.text);
+                self.answer = Some(crate::prose::plain_line(summary, SUMMARY_CHARS));
             }
             Event::Continued { .. } => self.answer = None,
             Event::Forked { .. } => (self.answer, self.is_fork) = (None, true),

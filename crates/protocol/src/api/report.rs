@@ -98,7 +98,9 @@ impl Transcript {
             let note = match &entry.event {
                 Event::Note { text } => Some(("note", text.into())),
                 Event::Continued { follow_up: Some(text), .. } => Some(("follow_up", text.into())),
-                other => other.remark(&self.spec).map(|text| ("remark", text.into())),
+                other => {
+                    other.remark(|seat| self.spec.name_of(seat)).map(|text| ("remark", text.into()))
+                }
             };
             notes.extend(note.map(|(kind, text)| NoteReport { kind, after_turn, text }));
         }
@@ -133,7 +135,7 @@ impl Transcript {
     /// Who spoke in turn `number`, as in `B, turn 4`.
     pub fn cite(&self, number: u32) -> String {
         match self.turns().find(|turn| turn.number == number) {
-            Some(turn) => format!("{}, turn {number}", self.spec.name_of(&turn.seat)),
+            Some(turn) => format!("{}, turn {number}", self.name_of(&turn.seat)),
             None => format!("turn {number}"),
         }
     }

@@ -122,13 +122,17 @@ impl Changes {
     }
 }
 
-/// The seat with this id, name or position. `field` is the one that gave it.
+/// The seat with this id, name, position or model. `field` is the one that gave it.
 pub fn find_seat(transcript: &Transcript, field: &str, name: &str) -> Result<SeatId, Invalid> {
     let spec = &transcript.spec;
     let is = |text: &str| text.to_lowercase() == name.trim().to_lowercase();
     let by_position = || transcript.speakers().nth(name.parse::<usize>().ok()?.checked_sub(1)?);
     let by_name = spec.seats.iter().find(|seat| is(seat.id.as_str()) || is(&seat.name));
-    if let Some(seat) = by_name.or_else(by_position) {
+    let by_model = || {
+        let names = transcript.model_names();
+        spec.seats.iter().find(|seat| is(&names.model(&seat.id)))
+    };
+    if let Some(seat) = by_name.or_else(by_position).or_else(by_model) {
         return Ok(seat.id.clone());
     }
     if is("judge") && transcript.mode.has_verdict() {

@@ -25,11 +25,22 @@ pub enum Citation {
         /// is fetched.
         seen: bool,
     },
+    /// A path that the turn names, and that is not among the files that the seats read.
+    File {
+        file: String,
+        found: bool,
+        /// Where the path ends in the turn's text, in bytes.
+        end: usize,
+    },
 }
 
 impl Citation {
+    pub const UNKNOWN_FILE: &str = "not found among the files that were read";
     pub fn is_confirmed(&self) -> bool {
-        matches!(self, Self::Document { found: true, .. } | Self::Link { seen: true, .. })
+        match self {
+            Self::Document { found, .. } | Self::File { found, .. } => *found,
+            Self::Link { seen, .. } => *seen,
+        }
     }
 
     /// What is cited, on one line.
@@ -40,6 +51,7 @@ impl Citation {
                 format!("{document}{page}: “{}”", headline(quote, 200))
             }
             Self::Link { url, .. } => headline(url, 200),
+            Self::File { file, .. } => headline(file, 200),
         }
     }
 
@@ -47,6 +59,8 @@ impl Citation {
         match self {
             Self::Document { found: true, .. } => "found in the document",
             Self::Document { found: false, .. } => "not found in the document",
+            Self::File { found: true, .. } => "among the files that were read",
+            Self::File { found: false, .. } => Self::UNKNOWN_FILE,
             Self::Link { seen: true, .. } => "seen in its tool results or the context",
             Self::Link { seen: false, .. } => "not seen in its tool results or the context",
         }

@@ -1,17 +1,26 @@
-//! Who holds what: a judge's claims, each with the words by which seats hold or dispute it.
+//! A judge's claims, each with the words in which seats agree or disagree with it.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{SeatId, words};
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Claim {
     pub text: String,
     /// The answer would change if it were false.
     pub decisive: bool,
     /// A seat that has none is silent on it.
     pub cells: Vec<Cell>,
+    /// For a disputed claim, the reason of those who agree, in the judge's words.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holds_because: Option<String>,
+    /// The reason of those who disagree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub disputes_because: Option<String>,
+    /// Which side the answer follows and why, or what would settle the dispute.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resolution: Option<String>,
 }
 
 words! {
@@ -58,19 +67,22 @@ pub enum Agreement {
 }
 
 impl Claim {
-    /// Where `seat` stands now: its latest checked cell, or else an unchecked one.
+    /// The cell that shows where `seat` stands now: the checked one in which it last took its
+    /// present side, or else an unchecked one.
     pub fn cell_of(&self, seat: &SeatId) -> Option<&Cell> {
-        self.cells_of(seat).max_by_key(|cell| (cell.found, cell.turn))
-    }
-
-    fn cells_of(&self, seat: &SeatId) -> impl Iterator<Item = &Cell> {
-        self.cells.iter().filter(move |cell| cell.seat.as_ref() == Some(seat))
+        let own = || self.cells.iter().filter(|cell| cell.seat.as_ref() == Some(seat));
+        let latest = own().max_by_key(|cell| (cell.found, cell.turn))?;
+        let checked = || own().filter(|cell| cell.found);
+        let last_opposite =
+            checked().filter(|cell| cell.stand != latest.stand).map(|cell| cell.turn);
+        let last_opposite = last_opposite.max().flatten();
+        let since = checked().filter(|cell| cell.turn > last_opposite);
+        since.min_by_key(|cell| cell.turn).or(Some(latest))
     }
 
     /// Whether `seat` took its present side before it had read another seat.
-    pub fn is_blind(&self, seat: &SeatId) -> bool {
-        let now = self.cell_of(seat).map(|cell| cell.stand);
-        self.cells_of(seat).any(|cell| cell.found && cell.blind && Some(cell.stand) == now)
+    fn is_blind(&self, seat: &SeatId) -> bool {
+        self.cell_of(seat).is_some_and(|cell| cell.found && cell.blind)
     }
 
     /// The checked cells of those `seats` that now take this side.

@@ -3,7 +3,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::text::{count, grouped, tokens};
+use crate::{
+    SessionId,
+    text::{count, grouped, tokens},
+};
 
 /// About what the large providers charge for a picture of a page.
 const IMAGE_TOKENS: u64 = 1_500;
@@ -38,8 +41,34 @@ pub struct Image {
 }
 
 impl Document {
+    /// What a reference to an earlier session starts with, and so does the attached document's name.
+    pub const SESSION_PREFIX: &str = "session:";
     pub fn pasted(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
+    }
+
+    /// The session that it stands for, if it is only the text `session:ID`.
+    pub fn session_reference(&self) -> Option<&str> {
+        self.single_word()?.strip_prefix(Self::SESSION_PREFIX)
+    }
+
+    /// Its text, if that has the form of a session's id, whole or short.
+    pub fn possible_session_id(&self) -> Option<&str> {
+        let is_short_id = |word: &str| word.len() == 6 && word.chars().all(char::is_alphanumeric);
+        self.single_word().filter(|word| is_short_id(word) || word.parse::<SessionId>().is_ok())
+    }
+
+    /// The warning for a context that is a session's id, and was probably meant to attach it.
+    pub fn bare_id_warning(id: &str) -> String {
+        format!(
+            "The context {id} is a session's id, and is sent only as that text. To attach the \
+             session, write `session:{id}`."
+        )
+    }
+
+    fn single_word(&self) -> Option<&str> {
+        let text = self.text.trim();
+        (self.name.is_none() && !text.contains(char::is_whitespace)).then_some(text)
     }
 
     pub fn title(&self) -> &str {

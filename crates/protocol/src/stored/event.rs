@@ -219,18 +219,18 @@ impl Event {
     }
 
     /// A sentence for the events that a transcript mentions between its turns.
-    pub fn remark(&self, spec: &Spec) -> Option<String> {
+    pub fn remark(&self, name_of: impl Fn(&SeatId) -> String) -> Option<String> {
         Some(match self {
             Self::TurnFailed { seat, failure, retry_at, .. } => {
                 let next = if retry_at.is_some() { "will be asked again" } else { "gave no reply" };
-                format!("{} {next}: {failure}", spec.name_of(seat))
+                format!("{} {next}: {failure}", name_of(seat))
             }
             Self::SeatSkipped { seat, round, .. } => {
-                format!("Round {round} went on without {}.", spec.name_of(seat))
+                format!("Round {round} went on without {}.", name_of(seat))
             }
             Self::Summarised { seat, through_round, .. } => format!(
                 "The transcript outgrew {0}'s context. From here {0} reads a summary of {1}.",
-                spec.name_of(seat),
+                name_of(seat),
                 match through_round {
                     1 => "round 1".to_owned(),
                     last => format!("rounds 1 to {last}"),
@@ -238,12 +238,12 @@ impl Event {
             ),
             Self::Abridged { seat, bytes } => format!(
                 "The turns are too long for {0}'s context. From here {0} reads at most {1} of each.",
-                spec.name_of(seat),
+                name_of(seat),
                 crate::text::size(*bytes as u64),
             ),
             Self::Amended { amendment } if !amendment.seats.is_empty() => {
                 let change = |(seat, agent): (_, &Agent)| {
-                    format!("{} is now {}.", spec.name_of(seat), agent.label())
+                    format!("{} is now {}.", name_of(seat), agent.label())
                 };
                 amendment.seats.iter().map(change).collect::<Vec<_>>().join(" ")
             }
@@ -251,10 +251,10 @@ impl Event {
                 format!("Continued to round {rounds}.")
             }
             Self::Rebuttal { claims, .. } if claims.is_empty() => {
-                "The seats get one round to answer each other.".to_owned()
+                "The models get one round to answer each other.".to_owned()
             }
             Self::Rebuttal { claims, .. } => {
-                format!("The seats get one round on: “{}”", claims.join("” and “"))
+                format!("The models get one round on: “{}”", claims.join("” and “"))
             }
             Self::ContextAdded { documents } if !documents.is_empty() => {
                 let names: Vec<&str> = documents.iter().map(Document::title).collect();

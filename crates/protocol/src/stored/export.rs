@@ -28,6 +28,9 @@ pub struct Export {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub decision: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = Date)]
+    pub decided_on: Option<jiff::civil::Date>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub review_on: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome: Option<String>,
@@ -55,6 +58,7 @@ impl Export {
             private: false,
             keep: false,
             decision: None,
+            decided_on: None,
             review_on: None,
             outcome: None,
             outcome_note: None,

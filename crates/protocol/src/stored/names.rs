@@ -5,6 +5,16 @@ use std::{borrow::Cow, fmt};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+impl Mode {
+    /// What people call it. A `council` is started with `ask`, and is called that everywhere but in JSON.
+    pub fn label(&self) -> &str {
+        match self.as_str() {
+            "council" => "ask",
+            other => other,
+        }
+    }
+}
+
 macro_rules! name {
     ($(#[$meta:meta])* $name:ident) => {
         $(#[$meta])*

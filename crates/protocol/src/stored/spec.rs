@@ -65,6 +65,13 @@ pub struct Seat {
     pub without_tools: bool,
 }
 
+impl Seat {
+    /// Whether `name` is only a place in the order, such as `Seat 2`, and tells a reader nothing.
+    pub fn is_numbered_name(name: &str) -> bool {
+        name.strip_prefix("Seat ").is_some_and(|number| number.parse::<u32>().is_ok())
+    }
+}
+
 /// No turn starts once either figure is reached.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Budget {
@@ -124,6 +131,12 @@ pub struct Spec {
     /// The options that only its mode has.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub mode_options: BTreeMap<String, String>,
+    /// The team's saved background, as it was when the session started.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub team_background: Option<String>,
+    /// Whether it started with its owner's background, whose text is kept out of the log.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub has_personal_background: bool,
     /// What a review is of.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Change>)]

@@ -42,15 +42,21 @@ impl Turn {
         if self.from_user { "written by you".to_owned() } else { self.agent.label() }
     }
 
-    /// Its Markdown, with a mark after each citation whose words are not in the document, and a
-    /// list of its findings or checks.
+    /// Its Markdown, with a warning after each quotation or path that was not found, and a list of
+    /// its findings or checks.
     pub fn marked_text(&self) -> String {
+        let mut warnings: Vec<(usize, &str)> = Vec::new();
+        for citation in self.sources.iter().filter(|citation| !citation.is_confirmed()) {
+            if let Citation::Document { end, .. } | Citation::File { end, .. } = citation {
+                warnings.push((*end, citation.outcome()));
+            }
+        }
+        warnings.sort_unstable();
+        warnings.dedup();
         let mut text = self.text.clone();
-        for citation in self.sources.iter().rev() {
-            if let Citation::Document { found: false, end, .. } = citation
-                && text.is_char_boundary(*end)
-            {
-                text.insert_str(*end, " **(not found in the document)**");
+        for (end, warning) in warnings.into_iter().rev() {
+            if text.is_char_boundary(end) {
+                text.insert_str(end, &format!(" **({warning})**"));
             }
         }
         match &self.review {

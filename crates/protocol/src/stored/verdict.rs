@@ -3,9 +3,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Claim, Cut, SeatId, Spec, words};
+use crate::{Claim, Cut, SeatId, words};
 
-/// The one-page brief that ends a council, a debate or a panel.
+/// The judge's answer that ends a council, a debate or a panel, with what code checked of it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Verdict {
     /// The topic or follow-up that it answers.
@@ -15,6 +15,10 @@ pub struct Verdict {
     pub missing: Vec<Absence>,
     /// Only for an adversarial debate, or one that ended in a concession.
     pub ruling: Option<Ruling>,
+    /// The opening of the answer, in one to three sentences.
+    #[serde(default)]
+    pub summary: String,
+    /// The whole answer.
     pub answer: Point,
     /// The answer from the second reading, when the two readings disagree.
     pub other_answer: Option<Point>,
@@ -61,26 +65,8 @@ impl Verdict {
         ("changed_minds", "Changed minds"),
         ("would_change", "What would change the answer"),
         ("next_step", "Next step"),
-        ("missing_facts", "What the seats wanted to know"),
+        ("missing_facts", "Questions for you"),
     ];
-
-    /// What a reader must know first.
-    pub fn cautions(&self, spec: &Spec) -> Vec<String> {
-        let cut = self.cut.map(|cut| format!("{} The verdict may lack points.", cut.explain()));
-        let unchecked = self.partly_checked.then(|| {
-            format!("Only its first {} quotations have been checked.", Self::MOST_QUOTATIONS)
-        });
-        let missing = self.missing.iter().map(|absence| absence.explain(spec));
-        missing.chain(self.seats_note.clone()).chain(cut).chain(unchecked).collect()
-    }
-
-    /// For a verdict that was stored before quotations had their sentences.
-    pub fn footnote(&self) -> Option<&'static str> {
-        let mut quotes = self.points().flat_map(|point| &point.quotes);
-        quotes.any(|quote| quote.found && quote.sentence.is_none()).then_some(
-            "An earlier version checked these quotations. It accepted ellipses and single words.",
-        )
-    }
 
     /// Every point, in reading order.
     pub fn points(&self) -> impl Iterator<Item = &Point> {
@@ -94,16 +80,35 @@ impl Verdict {
         self.headings.get(field).map_or(english, String::as_str)
     }
 
-    /// The lists of points, each under its heading.
+    /// The lists of points in reading order, each under its heading.
     pub fn sections(&self) -> [(&str, &[Point]); 6] {
         [
             (self.heading(5), &self.next_step),
-            (self.heading(6), &self.missing_facts),
             (self.heading(1), &self.agreed),
             (self.heading(2), &self.disputed),
             (self.heading(3), &self.changed_minds),
             (self.heading(4), &self.would_change),
+            (self.heading(6), &self.missing_facts),
         ]
+    }
+
+    /// Every point, in the order of [`Self::points`].
+    pub fn points_mut(&mut self) -> impl Iterator<Item = &mut Point> {
+        let lists = [
+            &mut self.next_step,
+            &mut self.agreed,
+            &mut self.disputed,
+            &mut self.changed_minds,
+            &mut self.would_change,
+            &mut self.missing_facts,
+        ];
+        let listed = lists.into_iter().flatten();
+        [&mut self.answer].into_iter().chain(&mut self.other_answer).chain(listed)
+    }
+
+    /// Whether `point` only repeats a claim, as those in `agreed` and `disputed` may.
+    pub fn repeats_claim(&self, point: &Point) -> bool {
+        point.quotes.is_empty() && self.claims.iter().any(|claim| claim.text == point.text)
     }
 }
 
@@ -136,11 +141,13 @@ impl Ruling {
         }
     }
 
-    pub fn explain(&self) -> String {
+    pub fn explain(&self, name_of: impl Fn(&SeatId) -> String) -> String {
         match self {
-            Self::Concession { winner } => format!("{winner} wins: the other side conceded."),
+            Self::Concession { winner } => {
+                format!("{} wins: the other side conceded.", name_of(winner))
+            }
             Self::Judged { winner } => {
-                format!("{winner} wins, whichever side the judge read first.")
+                format!("{} wins, whichever side the judge read first.", name_of(winner))
             }
             Self::NoClearWinner => {
                 "No clear winner: the judge did not name the same side in both orders.".to_owned()
@@ -151,9 +158,40 @@ impl Ruling {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Point {
-    /// Markdown.
+    /// Markdown. A quotation that failed its check is followed by a warning.
     pub text: String,
     pub quotes: Vec<Quote>,
+}
+
+impl Point {
+    /// The text with a footnote mark for each quotation. `mark` is given the quotation's index.
+    pub fn with_marks(&self, mark: impl Fn(usize) -> String) -> String {
+        let mut text = crate::prose::with_closed_fence(&self.with_open_marks(&mark));
+        // Up to schema 11, a quotation was stored without its place in the text.
+        for (index, quote) in self.quotes.iter().enumerate().filter(|(_, quote)| quote.at.is_none())
+        {
+            if text.ends_with("```") || text.ends_with(['~', '|']) {
+                text += "\n\n";
+            }
+            text.extend(quote.inline_warning());
+            text += &mark(index);
+        }
+        text
+    }
+
+    /// As [`Self::with_marks`], for a text that is still being written. A code block stays open.
+    pub fn with_open_marks(&self, mark: impl Fn(usize) -> String) -> String {
+        let mut text = String::new();
+        let mut copied = 0;
+        for (index, quote) in self.quotes.iter().enumerate() {
+            if let Some(before) = quote.at.and_then(|at| self.text.get(copied..at)) {
+                text += before;
+                text += &mark(index);
+                copied += before.len();
+            }
+        }
+        text + &self.text[copied..]
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -176,9 +214,21 @@ pub struct Quote {
     /// Why they do not count as found, if there is more to say than that they are absent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// The document that the judge credits, with any page or section that it gave.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub document: Option<String>,
+    /// Where its footnote mark belongs in the point's text, in bytes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<usize>,
 }
 
 impl Quote {
+    /// What follows it in the text if it failed its check.
+    pub fn inline_warning(&self) -> Option<String> {
+        let was_skipped = self.warning()?.starts_with("not checked");
+        let outcome = if was_skipped { "not checked" } else { "not found" };
+        Some(format!(" {}quotation {outcome}]", crate::prose::WARNING_START))
+    }
     /// What its sentence has before the words, the words, and what it has after them.
     pub fn in_sentence(&self) -> (&str, &str, &str) {
         in_sentence(&self.text, self.sentence.as_deref(), self.passage.as_deref())
@@ -186,7 +236,9 @@ impl Quote {
 
     /// What stands beside one that was not found.
     pub fn warning(&self) -> Option<&str> {
-        (!self.found).then(|| self.reason.as_deref().unwrap_or("not found in the transcript"))
+        (!self.found).then(|| {
+            self.reason.as_deref().unwrap_or("not found in the replies or in your material")
+        })
     }
 }
 
@@ -209,17 +261,19 @@ words! {
         Note = "note",
         FollowUp = "follow_up",
         Verdict = "verdict",
+        Background = "background",
     }
 }
 
 impl Source {
     pub fn describe(self) -> &'static str {
         match self {
-            Self::Topic => "the topic",
+            Self::Topic => "the question",
             Self::Context => "the context",
             Self::Note => "a note",
             Self::FollowUp => "a follow-up",
-            Self::Verdict => "an earlier verdict",
+            Self::Verdict => "an earlier answer",
+            Self::Background => "the saved background",
         }
     }
 }
@@ -276,13 +330,9 @@ impl Votes {
 
 impl Absence {
     /// Without the reason, which may name a backend.
-    pub fn summary(&self, spec: &Spec) -> String {
+    pub fn summary(&self, seat_name: &str) -> String {
         let rounds: Vec<String> = self.rounds.iter().map(u32::to_string).collect();
         let noun = if rounds.len() == 1 { "round" } else { "rounds" };
-        format!("{} was missing from {noun} {}.", spec.name_of(&self.seat), rounds.join(", "))
-    }
-
-    pub fn explain(&self, spec: &Spec) -> String {
-        format!("{} {}", self.summary(spec), self.reason)
+        format!("{seat_name} was missing from {noun} {}.", rounds.join(", "))
     }
 }

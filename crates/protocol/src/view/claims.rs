@@ -1,123 +1,123 @@
 //! A verdict's claims as a table, the same on the page, in the terminal and in exports.
 
-use crate::{Agreement, Cell, Claim, SeatId, Stand, Transcript, Verdict, text::headline};
+use crate::{Agreement, Cell, Claim, ModelNames, SeatId, Stand, Transcript, Verdict};
 
-const QUOTE_CHARS: usize = 400;
-
-pub struct ClaimTable<'a> {
-    /// Each column's seat, with its name.
-    pub seats: Vec<(SeatId, String)>,
-    pub rows: Vec<ClaimRow<'a>>,
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ClaimTable {
+    /// The seat of each column.
+    pub seats: Vec<SeatId>,
+    pub rows: Vec<ClaimRow>,
 }
 
-pub struct ClaimRow<'a> {
-    pub claim: &'a Claim,
+#[derive(Debug, Clone, PartialEq)]
+pub struct ClaimRow {
+    pub claim: Claim,
     pub agreement: Agreement,
     /// The agreement in words, and whether the claim decides the answer.
     pub summary: String,
     /// One for each column.
-    pub cells: Vec<SeatCell<'a>>,
+    pub cells: Vec<SeatCell>,
 }
 
-pub struct SeatCell<'a> {
-    /// `holds`, `disputes`, `unchecked`, `silent` or `absent`.
-    pub word: &'static str,
-    /// Such as `blind`.
-    pub detail: Option<&'static str>,
-    pub cell: Option<&'a Cell>,
+#[derive(Debug, Clone, PartialEq)]
+pub struct SeatCell {
+    pub kind: CellKind,
+    pub cell: Option<Cell>,
 }
 
-impl Transcript {
-    pub fn claim_table<'a>(&self, verdict: &'a Verdict) -> ClaimTable<'a> {
-        let ids: Vec<SeatId> = self.speakers().map(|seat| seat.id.clone()).collect();
-        let row = |claim: &'a Claim| {
-            let agreement = claim.agreement(&ids);
-            let mut summary = describe(agreement, ids.len());
-            summary.extend(claim.decisive.then_some("; decides the answer"));
-            let has_stray = claim.cells.iter().any(|cell| cell.seat.is_none());
-            summary.extend(has_stray.then_some("; the judge also cited a turn that no seat took"));
-            let cells = ids.iter().map(|seat| self.seat_cell(claim, seat)).collect();
-            ClaimRow { claim, agreement, summary, cells }
-        };
-        let seats = ids.iter().map(|id| (id.clone(), self.spec.name_of(id))).collect();
-        ClaimTable { seats, rows: verdict.claims.iter().map(row).collect() }
-    }
-
-    fn seat_cell<'a>(&self, claim: &'a Claim, seat: &SeatId) -> SeatCell<'a> {
-        let cell = claim.cell_of(seat);
-        let (word, detail) = match cell {
-            None if self.turns().all(|turn| turn.seat != *seat) => ("absent", None),
-            None => ("silent", None),
-            Some(cell) if !cell.found => ("unchecked", Some("not found in its turns")),
-            Some(cell) if claim.is_blind(seat) => (cell.stand.as_str(), Some("blind")),
-            Some(cell) => (cell.stand.as_str(), Some("after reading others")),
-        };
-        SeatCell { word, detail, cell }
-    }
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CellKind {
+    Agrees,
+    Disagrees,
+    /// The judge quoted words that are not in the seat's turns.
+    Unverified,
+    DidNotSay,
+    /// The seat never spoke.
+    Absent,
 }
 
-fn describe(agreement: Agreement, seats: usize) -> String {
-    match agreement {
-        Agreement::Disputed => "Disputed",
-        Agreement::AllBlind => "All agree, blind",
-        Agreement::AllAfterReading => "All agree, after reading each other",
-        Agreement::Several(holders) => return format!("{holders} of {seats} hold it"),
-        Agreement::OneSeat => "One seat alone",
-        Agreement::Rejected => "No seat holds it",
-        Agreement::Unchecked => "Unchecked",
-    }
-    .to_owned()
-}
-
-impl ClaimTable<'_> {
-    pub const HEADING: &'static str = "Who holds what";
-    pub const LONE_HEADING: &'static str = "Raised by one seat alone";
-
-    /// Each claim that one seat holds and no other speaks of, with that seat's name.
-    pub fn lone_points(&self) -> Vec<(&str, &str)> {
-        let lone = self.rows.iter().filter(|row| row.agreement == Agreement::OneSeat);
-        lone.filter_map(|row| {
-            let holder = row.cells.iter().position(|cell| cell.word == Stand::Holds.as_str())?;
-            Some((&*row.claim.text, &*self.seats[holder].1))
-        })
-        .collect()
-    }
-
-    /// For a file, whose reader's program lays it out.
-    pub(super) fn as_markdown_table(&self) -> String {
-        let line = |cells: Vec<String>| {
-            let escaped = cells.iter().map(|cell| cell.replace('\\', r"\\").replace('|', r"\|"));
-            format!("| {} |", escaped.collect::<Vec<_>>().join(" | "))
-        };
-        let names = self.seats.iter().map(|(_, name)| name.clone());
-        let mut lines = vec![line(["Claim".to_owned()].into_iter().chain(names).collect())];
-        lines.push(format!("|{}", "---|".repeat(self.seats.len() + 1)));
-        for row in &self.rows {
-            let claim = format!("{} *({})*", row.claim.text, row.summary);
-            lines.push(line(
-                [claim].into_iter().chain(row.cells.iter().map(SeatCell::text)).collect(),
-            ));
+impl SeatCell {
+    pub fn word(&self) -> &'static str {
+        match self.kind {
+            CellKind::Agrees => "agrees",
+            CellKind::Disagrees => "disagrees",
+            CellKind::Unverified => "unverified",
+            CellKind::DidNotSay => "did not say",
+            CellKind::Absent => "did not answer",
         }
-        lines.join("\n")
     }
 
-    /// For a terminal or a model, where a table's rows would be too wide to read.
-    pub(super) fn as_markdown_list(&self) -> String {
-        let item = |row: &ClaimRow| {
-            let cells = self.seats.iter().zip(&row.cells);
-            let cells = cells.map(|((_, name), cell)| format!("\n  - {name}: {}", cell.text()));
-            format!("- {} ({}){}", row.claim.text, row.summary, cells.collect::<String>())
-        };
-        self.rows.iter().map(item).collect::<Vec<_>>().join("\n")
+    /// When the quoted words were written or, if they were not found, that fact.
+    pub fn detail(&self) -> Option<&'static str> {
+        self.cell.as_ref().map(|cell| match cell {
+            Cell { found: false, .. } => "quotation not found",
+            Cell { blind: true, .. } => "independently",
+            Cell { blind: false, .. } => "after reading the others",
+        })
     }
 }
 
-impl SeatCell<'_> {
-    fn text(&self) -> String {
-        let Some(cell) = self.cell else { return self.word.to_owned() };
-        let (before, words, after) = cell.in_sentence();
-        let quoted = super::markdown::in_bold(before, &headline(words, QUOTE_CHARS), after);
-        let turn = cell.turn.map(|turn| format!(" (turn {turn})")).unwrap_or_default();
-        format!("{}, {}: {quoted}{turn}", self.word, self.detail.unwrap_or_default())
+impl ClaimTable {
+    pub const HEADING: &str = "Who agrees with what";
+    pub const LEGEND: &str = "The judge chose these claims, and a program looked for each model's \
+                              words in its own replies. “Independently” means that the model had \
+                              not yet read another's.";
+
+    pub(super) fn new(transcript: &Transcript, verdict: &Verdict, names: &ModelNames) -> Self {
+        let speakers: Vec<SeatId> = transcript.speakers().map(|seat| seat.id.clone()).collect();
+        // A contrarian does not speak in every round, and has a column only if it is quoted.
+        let is_quoted = |seat: &SeatId| verdict.claims.iter().any(|it| it.cell_of(seat).is_some());
+        let all = transcript.spec.seats.iter().map(|seat| seat.id.clone());
+        let seats: Vec<SeatId> =
+            all.filter(|seat| speakers.contains(seat) || is_quoted(seat)).collect();
+
+        let row = |claim: &Claim| {
+            let takes_side = |seat: &SeatId| claim.cell_of(seat).is_some_and(|cell| cell.found);
+            let counted = seats.iter().filter(|seat| speakers.contains(seat) || takes_side(seat));
+            let counted: Vec<SeatId> = counted.cloned().collect();
+            let agreement = claim.agreement(&counted);
+            let holders = claim.side(&counted, Stand::Holds);
+            let first = holders.iter().min_by_key(|cell| cell.turn).and_then(|it| it.seat.as_ref());
+            let first_name = first.map(|seat| names.with_role(seat)).unwrap_or_default();
+
+            let mut summary = describe(agreement, counted.len(), &first_name);
+            if first.is_some_and(|seat| !speakers.contains(seat)) {
+                summary += "; the contrarian raised it";
+            }
+            if claim.decisive {
+                summary += "; decides the answer";
+            }
+            if claim.cells.iter().any(|cell| cell.seat.is_none()) {
+                summary += "; the judge also cited a reply that does not exist";
+            }
+            let cells = seats.iter().map(|seat| seat_cell(transcript, claim, seat)).collect();
+            ClaimRow { claim: claim.clone(), agreement, summary, cells }
+        };
+        let rows = verdict.claims.iter().map(row).collect();
+        Self { seats, rows }
+    }
+}
+
+fn seat_cell(transcript: &Transcript, claim: &Claim, seat: &SeatId) -> SeatCell {
+    let cell = claim.cell_of(seat);
+    let kind = match cell {
+        None if transcript.turns().all(|turn| turn.seat != *seat) => CellKind::Absent,
+        None => CellKind::DidNotSay,
+        Some(Cell { found: false, .. }) => CellKind::Unverified,
+        Some(Cell { stand: Stand::Holds, .. }) => CellKind::Agrees,
+        Some(Cell { stand: Stand::Disputes, .. }) => CellKind::Disagrees,
+    };
+    SeatCell { kind, cell: cell.cloned() }
+}
+
+fn describe(agreement: Agreement, seats: usize, first_holder: &str) -> String {
+    match agreement {
+        Agreement::Disputed => "They disagree".to_owned(),
+        Agreement::AllBlind => "All agree, independently".to_owned(),
+        Agreement::AllAfterReading => "All agree, some after reading the others".to_owned(),
+        Agreement::Several(holders) => format!("{holders} of {seats} agree"),
+        Agreement::OneSeat => format!("Only {first_holder} said this"),
+        Agreement::Rejected => "No model agrees".to_owned(),
+        Agreement::Unchecked => "Unverified".to_owned(),
     }
 }

@@ -23,10 +23,10 @@ impl Transcript {
                 add(seat, *round, &failure.message);
             }
         }
-        let reason = format!("The {} was wrapped up before it had answered.", self.spec.mode);
+        let reason = "The session was wrapped up before it had answered.";
         for seat in self.speakers().filter(|_| self.is_wrapping_up()) {
             if self.mode.speaks_in_parallel(&seat.role) && !self.spoke(&seat.id, self.round()) {
-                add(&seat.id, self.round(), &reason);
+                add(&seat.id, self.round(), reason);
             }
         }
         absences

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Delta, OpenTurn, Piece, Step, StepKind};
+use crate::{Delta, OpenTurn, Piece, SeatId, Step, StepKind};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Doing {
@@ -93,6 +93,13 @@ impl Drafts {
 
     pub fn get(&self, attempt: i64) -> Option<&Draft> {
         self.by_attempt.get(&attempt)
+    }
+
+    /// As much of the judge's answer as has been written, if one is being written.
+    pub fn answer_so_far(&self, open: &[OpenTurn]) -> Option<&str> {
+        let judging = open.iter().filter(|turn| turn.seat == SeatId::Judge && !turn.is_answer());
+        let mut texts = judging.filter_map(|turn| Some(self.get(turn.attempt)?.text.as_str()));
+        texts.find(|text| !text.is_empty())
     }
 
     /// The `n` of the latest delta.

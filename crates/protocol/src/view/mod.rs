@@ -1,13 +1,16 @@
 //! What is worked out from a log for pages and the terminal. Its JSON passes only between a server and
 //! the pages of the same build, so it may change freely.
 
-mod answer;
+pub mod answer;
+pub(crate) mod answer_markdown;
 mod backends;
 pub mod claims;
 mod counts;
+mod decision_record;
 pub mod draft;
 pub(crate) mod markdown;
 pub mod mode;
+pub(crate) mod names;
 pub mod questions;
 pub mod review;
 mod settings;

@@ -1,7 +1,8 @@
 //! A session's result as a file that can be read without the session.
 
 use crate::{
-    Document, Seat, Transcript, Turn,
+    Detail, Document, Seat, Transcript, Turn,
+    prose::with_closed_fence,
     text::{headline, moment},
 };
 
@@ -9,27 +10,34 @@ use crate::{
 const POSITION_CHARS: usize = 600;
 
 impl Transcript {
-    /// `synthesis.md`: the verdict under its question, how it came about, and the earlier verdicts,
-    /// latest first.
+    /// `synthesis.md`: the answer under its question, how it came about, and the answers to earlier
+    /// questions, latest first.
     pub fn synthesis(&self) -> String {
-        let (topic, question) = (headline(&self.spec.topic, 200), headline(self.question(), 200));
+        let topic = headline(&self.spec.topic, 200);
+        let question = headline(self.question(), 200);
         let mut parts = vec![format!("# {question}")];
         parts.extend(self.follow_up().map(|_| format!("A follow-up to: {topic}")));
-        match self.verdict() {
-            Some(verdict) => {
-                parts.extend(
-                    (verdict.question != question).then(|| self.question_markdown(verdict)),
-                );
-                parts.push(self.brief(verdict, "##", true));
+        match self.verdict().and(self.answer()) {
+            Some(answer) => {
+                if answer.question != question {
+                    parts.push(self.question_markdown(&answer));
+                }
+                parts.push(answer.markdown(Detail::Short));
             }
             None if let Some(review) = self.review() => parts.push(review.markdown(&self.spec)),
-            None => parts.push(format!("There is no verdict. {}", self.state.explain())),
+            None => parts.push(format!("There is no answer. {}", self.state.explain())),
         }
         parts.extend(self.exchanges_markdown());
         parts.extend(self.sides_markdown().filter(|_| !self.mode.has_findings()));
         parts.push(self.particulars());
-        let earlier = self.earlier_verdicts().into_iter().rev();
-        parts.extend(earlier.map(|(_, verdict)| self.earlier_markdown(verdict)));
+        let mut answered = Vec::from_iter(self.verdict().map(|verdict| &verdict.question));
+        for (seq, verdict) in self.earlier_verdicts().into_iter().rev() {
+            // A second answer to the same question has replaced the first.
+            if !answered.contains(&&verdict.question) {
+                answered.push(&verdict.question);
+                parts.push(self.earlier_markdown(seq, verdict));
+            }
+        }
         format!("{}\n\nSession {}.\n", parts.join("\n\n"), self.id)
     }
 
@@ -40,30 +48,43 @@ impl Transcript {
             Some(stance) => stance.position.clone(),
             None => headline(&turn.text, POSITION_CHARS),
         };
+        let names = self.model_names();
         let side = |seat: &Seat| {
             let own = || self.turns().filter(|turn| turn.seat == seat.id);
             let (first, last) = (own().next()?, own().next_back()?);
-            let who = format!("{} ({})", seat.name, last.author());
+            let who = names.with_role(&seat.id);
             Some(match (position(first), position(last)) {
-                _ if !has_claims => format!("### {who}\n\n{}\n", last.marked_text()),
+                _ if !has_claims => {
+                    format!("### {who}\n\n{}\n", with_closed_fence(&last.marked_text()))
+                }
                 (first, last) if first == last => format!("- {who}: {last}"),
                 (first, last) => format!("- {who}: {last} At first: {first}"),
             })
         };
         let sides: Vec<String> = self.speakers().filter_map(side).collect();
         (!sides.is_empty())
-            .then(|| format!("## What each seat argued\n\n{}", sides.join("\n").trim_end()))
+            .then(|| format!("## What each model argued\n\n{}", sides.join("\n").trim_end()))
     }
 
     fn particulars(&self) -> String {
         let seat = |seat: &Seat| {
             let used = self.all_turns().map(|(_, turn)| turn).rfind(|turn| turn.seat == seat.id);
-            format!("{} ({})", seat.name, used.map_or_else(|| seat.agent.label(), Turn::author))
+            let author = used.map_or_else(|| seat.agent.label(), Turn::author);
+            if Seat::is_numbered_name(&seat.name) {
+                author
+            } else {
+                format!("{} ({author})", seat.name)
+            }
         };
         let seats: Vec<String> = self.spec.seats.iter().map(seat).collect();
         let mut lines = vec![
-            format!("- A {}, started {}: {}", self.spec.mode, moment(self.created_at), self.spend),
-            format!("- Seats: {}", seats.join(", ")),
+            format!(
+                "- modelrunner {}, started {}: {}",
+                self.spec.mode.label(),
+                moment(self.created_at),
+                self.spend
+            ),
+            format!("- Models: {}", seats.join(", ")),
         ];
         let file = |document: &Document| {
             let unread = document.unread.iter().map(|sentence| format!(" {sentence}"));

@@ -62,6 +62,9 @@ pub struct Transcript {
     /// Judges' turns up to this event belong to an earlier verdict.
     pub judged_until: i64,
     pub open_question: Option<OpenQuestion>,
+    /// The owner's background. It is not in the log, and only the worker that runs the session has it.
+    #[serde(skip)]
+    pub personal_background: Option<String>,
 }
 
 impl Transcript {
@@ -95,6 +98,7 @@ impl Transcript {
             guided_through: 0,
             judged_until: 0,
             open_question: None,
+            personal_background: None,
         };
         log.for_each(|recorded| transcript.apply(recorded));
         Some(transcript)
@@ -110,11 +114,14 @@ impl Transcript {
             self.spend.add(usage);
             self.spend_by_seat.entry(seat.clone()).or_default().add(usage);
         }
-        // The first verdicts were stored without their question.
-        if let Event::Verdict { verdict } = &mut recorded.event
-            && verdict.question.is_empty()
-        {
-            verdict.question = self.question().to_owned();
+        // Verdicts were stored without a summary up to schema 11, and at first without their question.
+        if let Event::Verdict { verdict } = &mut recorded.event {
+            if verdict.question.is_empty() {
+                verdict.question = self.question().to_owned();
+            }
+            if verdict.summary.is_empty() {
+                verdict.summary = crate::prose::summary(&verdict.answer.text).to_owned();
+            }
         }
         let mut place = self.entries.len();
         match &recorded.event {
@@ -160,6 +167,7 @@ impl Transcript {
             Event::Forked { .. } => {
                 self.spend = Spend::default();
                 self.spend_by_seat.clear();
+                self.open_question = None;
                 self.guided_through = self.round();
             }
             Event::SeatSkipped { .. }
@@ -320,11 +328,14 @@ impl Transcript {
         all
     }
 
-    /// The verdict that was the latest word when the follow-up at `seq` was asked.
+    /// The verdict that the follow-up at `seq` is the first to ask about, if there is one.
     pub fn verdict_asked_about(&self, seq: i64) -> Option<&Verdict> {
         let before = self.entries.iter().rev().filter(|entry| entry.seq < seq);
         let mut since_follow_up = before.take_while(|entry| {
-            !matches!(entry.event, Event::Continued { follow_up: Some(_), .. })
+            !matches!(
+                entry.event,
+                Event::Continued { follow_up: Some(_), .. } | Event::Answered { .. }
+            )
         });
         since_follow_up.find_map(|entry| match &entry.event {
             Event::Verdict { verdict } => Some(&**verdict),
@@ -336,6 +347,16 @@ impl Transcript {
         self.entries.iter().rev().find_map(|entry| match &entry.event {
             Event::Continued { follow_up, .. } => follow_up.as_deref(),
             _ => None,
+        })
+    }
+
+    /// Whether no seat spoke between the last follow-up before event `seq` and that event.
+    pub fn is_follow_up_unanswered_at(&self, seq: i64) -> bool {
+        let before = || self.entries.iter().filter(|entry| entry.seq < seq);
+        let asked = before()
+            .rfind(|entry| matches!(entry.event, Event::Continued { follow_up: Some(_), .. }));
+        asked.is_some_and(|asked| {
+            !before().any(|entry| entry.seq > asked.seq && entry.event.spoken_turn().is_some())
         })
     }
 

@@ -42,8 +42,9 @@ pub(super) fn text_of(passage: i64, event: &Event) -> Option<String> {
     }
 }
 
-/// Adds what releases up to schema 7 left out of the index.
+/// Adds what earlier releases left out of the index. Up to schema 7 that included notes and context.
 pub(crate) async fn index_older_sessions(pool: &PgPool) -> Result<()> {
+    super::filing::index_older_filings(pool).await?;
     loop {
         let mut tx = pool.begin().await?;
         let ids = sqlx::query_scalar(
@@ -120,7 +121,7 @@ pub(crate) async fn index_title(
     index(db, id, 0, 4.0, title.unwrap_or_default()).await
 }
 
-async fn index(
+pub(super) async fn index(
     db: &mut PgConnection,
     id: &SessionId,
     seq: i64,
@@ -129,13 +130,14 @@ async fn index(
 ) -> Result<()> {
     let words = words::folded(clip(text, INDEXED_BYTES)).join(" ");
     sqlx::query(
-        "insert into passages (session_id, seq, weight, words) values ($1, $2, $3, to_tsvector('archive', $4))
+        "insert into passages (session_id, seq, weight, words, comment_id) values ($1, $2, $3, to_tsvector('archive', $4), $5)
          on conflict (session_id, seq) do update set words = excluded.words",
     )
     .bind(id.as_str())
     .bind(seq)
     .bind(weight)
     .bind(clip(&words, INDEXED_BYTES))
+    .bind(super::filing::comment_of(seq))
     .execute(db)
     .await?;
     Ok(())

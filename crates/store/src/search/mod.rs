@@ -1,11 +1,14 @@
-//! Full-text search over titles, topics, context, notes, follow-ups, turns and verdicts.
+//! Full-text search over all that is said in a session, and all that people have said about it.
 
+mod filing;
 mod index;
 mod paging;
 mod rank;
 mod similar;
 mod snippet;
 mod sweep;
+
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use protocol::{
@@ -14,8 +17,11 @@ use protocol::{
     text::clip,
 };
 
-pub(crate) use self::index::{index_event, index_older_sessions, index_title};
 pub use self::paging::SearchPosition;
+pub(crate) use self::{
+    filing::{index_comment, index_filing},
+    index::{index_event, index_older_sessions, index_title},
+};
 use self::{index::INDEXED_BYTES, sweep::Search};
 use crate::{
     Result, Store, Viewer,
@@ -59,11 +65,20 @@ impl Store {
             .flat_map(|(id, seqs)| seqs.iter().map(move |seq| (id.as_str(), *seq)))
             .collect();
         let (stems, events) = (self.stems(&terms).await?, self.events_at(&places).await?);
+        let comments = self.comments_at(&places).await?;
         let with_matches = |session: Listing| {
             let own = places.iter().zip(&events).filter(|((id, _), _)| *id == session.id.as_str());
             let matches = own
                 .map(|((_, passage), event)| {
-                    shown(*passage, event.as_ref(), session.title(), &stems)
+                    let (place, turn, text) = match filing::comment_of(*passage) {
+                        Some(comment) => {
+                            let (turn, text) = comments.get(&comment).cloned().unzip();
+                            ("comment", turn, text.unwrap_or_default())
+                        }
+                        None => describe(*passage, event.as_ref(), &session),
+                    };
+                    let snippet = snippet::around(clip(&text, INDEXED_BYTES), &stems);
+                    Match { place: place.to_owned(), turn, snippet }
                 })
                 .collect();
             Found { session, matches }
@@ -96,6 +111,18 @@ impl Store {
         rows.iter().map(|body| Ok(body.as_deref().map(serde_json::from_str).transpose()?)).collect()
     }
 
+    /// The turn and the text of each comment among `places`, by its id.
+    async fn comments_at(&self, places: &[(&str, i64)]) -> Result<BTreeMap<i64, (u32, String)>> {
+        let ids: Vec<i64> =
+            places.iter().filter_map(|(_, passage)| filing::comment_of(*passage)).collect();
+        if ids.is_empty() {
+            return Ok(BTreeMap::new());
+        }
+        let query = sqlx::query_as("select id, turn, text from comments where id = any($1)");
+        let rows: Vec<(i64, i32, String)> = query.bind(ids).fetch_all(&self.pool).await?;
+        Ok(rows.into_iter().map(|(id, turn, text)| (id, (turn.unsigned_abs(), text))).collect())
+    }
+
     async fn stems(&self, terms: &Terms) -> Result<Vec<Vec<String>>> {
         let phrases = || terms.wanted.iter().flatten();
         let query = sqlx::query_scalar(
@@ -108,7 +135,15 @@ impl Store {
     }
 }
 
-fn shown(passage: i64, event: Option<&Event>, title: &str, stems: &[Vec<String>]) -> Match {
+/// A passage's place in its session, its turn if it has one, and its text.
+fn describe(
+    passage: i64,
+    event: Option<&Event>,
+    session: &Listing,
+) -> (&'static str, Option<u32>, String) {
+    if let Some((place, text)) = filing::text_of(passage, &session.filing) {
+        return (place, None, text);
+    }
     let (place, turn) = match event {
         None => ("title", None),
         _ if passage < 0 => ("context", None),
@@ -120,11 +155,6 @@ fn shown(passage: i64, event: Option<&Event>, title: &str, stems: &[Vec<String>]
         Some(Event::Verdict { .. }) => ("verdict", None),
         Some(_) => ("topic", None),
     };
-    let text =
-        event.and_then(|event| index::text_of(passage, event)).unwrap_or_else(|| title.to_owned());
-    Match {
-        place: place.to_owned(),
-        turn,
-        snippet: snippet::around(clip(&text, INDEXED_BYTES), stems),
-    }
+    let text = event.and_then(|event| index::text_of(passage, event));
+    (place, turn, text.unwrap_or_else(|| session.title().to_owned()))
 }

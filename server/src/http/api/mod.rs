@@ -4,6 +4,7 @@ mod archive;
 mod backends;
 mod events;
 mod measuring;
+mod memory;
 mod queue;
 mod sessions;
 mod steering;
@@ -45,6 +46,7 @@ fn api() -> OpenApiRouter<Site> {
         backends::routes(),
         measuring::routes(),
         team::routes(),
+        memory::routes(),
         webhooks::routes(),
     ];
     let all = parts.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge);

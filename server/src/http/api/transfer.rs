@@ -78,10 +78,14 @@ async fn export_session(
         ExportFormat::Json => "application/json",
         ExportFormat::Markdown | ExportFormat::Madr => "text/markdown; charset=utf-8",
         ExportFormat::Sarif => "application/sarif+json",
-        ExportFormat::Html => "text/html; charset=utf-8",
+        ExportFormat::Html | ExportFormat::Brief => "text/html; charset=utf-8",
     };
     let text = exports::render(&Connection::Local(engine), &id, format).await?;
-    let ending = if format == ExportFormat::Madr { "md" } else { format.as_str() };
+    let ending = match format {
+        ExportFormat::Madr => "md",
+        ExportFormat::Brief => "html",
+        other => other.as_str(),
+    };
     Ok(attachment(&format!("{id}.{ending}"), kind, text.into_bytes()))
 }
 

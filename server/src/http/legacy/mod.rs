@@ -87,7 +87,7 @@ async fn start(
         }
         None => {
             engine
-                .start(engine.legacy().admit_legacy(&options, mode)?, Placement::Queue, None)
+                .start(engine.legacy().admit_legacy(&options, mode).await?, Placement::Queue, None)
                 .await?
                 .id
         }
@@ -100,7 +100,11 @@ async fn prompt(
     Body(options): Body<Options>,
 ) -> HttpResult<Response> {
     let id = engine
-        .start(engine.legacy().admit_legacy(&options, LegacyMode::Prompt)?, Placement::Queue, None)
+        .start(
+            engine.legacy().admit_legacy(&options, LegacyMode::Prompt).await?,
+            Placement::Queue,
+            None,
+        )
         .await?
         .id;
     engine.wait_until_idle(&id, PROMPT_WAIT).await?;

@@ -45,7 +45,7 @@ impl ChatMessage {
 
 impl Chat {
     /// `settings` are those of its model. Nobody is there to give guidance.
-    pub fn request(&self, settings: Request) -> Result<Request, Invalid> {
+    pub fn request(&self, mut settings: Request) -> Result<Request, Invalid> {
         if self.n.is_some_and(|n| n != 1) {
             return Err(Invalid::new("n", "A session has one answer, so n must be 1."));
         }
@@ -60,11 +60,9 @@ impl Chat {
             name: Some("The conversation so far".to_owned()),
             ..Document::pasted(others.join("\n\n"))
         };
-        Ok(Request {
-            topic: self.messages[asked].text()?,
-            context: Vec::from_iter((!others.is_empty()).then_some(context)),
-            interactive: false,
-            ..settings
-        })
+        if !others.is_empty() {
+            settings.context.push(context);
+        }
+        Ok(Request { topic: self.messages[asked].text()?, interactive: false, ..settings })
     }
 }

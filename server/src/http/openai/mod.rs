@@ -2,6 +2,7 @@
 
 mod chat;
 mod reply;
+mod streaming;
 mod waiting;
 
 use std::convert::Infallible;
@@ -50,7 +51,7 @@ async fn list_models(Extension(engine): Extension<Engine>) -> HttpResult<Json<Va
 
 /// Run the council or a preset, as OpenAI completes a chat
 ///
-/// The reply is the answer, its dissent and a link. Errors have OpenAI's shape.
+/// The reply is the answer, where the models disagree, and a link. Errors have OpenAI's shape.
 #[utoipa::path(post, path = "/chat/completions", tag = "As a model", request_body = Chat, responses((status = 200, description = "OpenAI's chat completion, or its chunks", content((Object = "application/json"), (String = "text/event-stream")))))]
 async fn complete_chat(
     State(site): State<Site>,
@@ -83,21 +84,19 @@ async fn complete_chat(
         .map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
     // A task of its own, so that a hang-up cannot come between the start and the watch on it.
     let waiters = site.waiters.clone();
+    let watching = engine.clone();
     let join = async move {
         engine.start_or_rejoin(request, &body, key).await.map(|id| waiters.join(engine, id))
     };
     let waiter =
         tokio::spawn(join).await.map_err(|error| engine::Error::Setup(error.to_string()))??;
     let reply = Reply::new(&chat, &waiter.id, site.exposure.origin(&headers));
-    let mut ended = waiter.result().boxed();
-
     if chat.stream == Some(true) {
-        let opening = stream::once(std::future::ready(vec![reply.opening()]));
-        let chunks = opening
-            .chain(ended.map(move |ended| reply.chunks(ended)).into_stream())
-            .flat_map(stream::iter);
+        let feed = watching.watch(&waiter.id, engine::Cursor::default()).await?;
+        let chunks = streaming::chunks(reply, waiter, feed);
         return Ok(super::api::server_sent(&site, chunks.map(|data| Event::default().data(data))));
     }
+    let mut ended = waiter.result().boxed();
     if let Ok(ended) = timeout(HEARTBEAT, &mut ended).await {
         return Ok(Json(reply.completion(ended).map_err(Problem)?).into_response());
     }

@@ -8,7 +8,10 @@ use protocol::{
 use serde_json::{Value, json};
 
 use super::chat::Chat;
-use crate::http::problem::Problem;
+use crate::{
+    http::problem::Problem,
+    streamed::{Addition, REPLACED, Streamed},
+};
 
 pub fn error(ErrorDetail { code, message, field }: &ErrorDetail) -> Value {
     let (kind, code) = match code {
@@ -51,8 +54,8 @@ impl Reply {
         object
     }
 
-    /// Its text and its usage.
-    fn content(&self, ended: Result<Transcript>) -> Result<(String, Value)> {
+    /// The answer's own text, what follows that, and the usage.
+    fn content(&self, ended: Result<Transcript>) -> Result<(String, String, Value)> {
         let (transcript, link) = (ended?, &self.link);
         let why = format!("{} See {link}", transcript.explain_state());
         match transcript.state {
@@ -64,19 +67,23 @@ impl Reply {
             // Clients send a request again after most other statuses, which would undo a person's stop.
             _ => return Err(protocol::Invalid::new("", why).into()),
         }
-        let answer = transcript
-            .result_markdown()
-            .or_else(|| transcript.sides_markdown())
-            .unwrap_or_default();
-        let parts = [answer, transcript.dissent_markdown(), format!("The whole argument: {link}")];
+        let (text, appendix) = match transcript.answer() {
+            Some(answer) => (answer.text.clone(), answer.markdown_after_text()),
+            None => {
+                let text = transcript.forwarded_markdown().or_else(|| transcript.sides_markdown());
+                (text.unwrap_or_default(), String::new())
+            }
+        };
+        let parts = [appendix, format!("Each model's reply: {link}")];
+        let rest = parts.iter().filter(|part| !part.is_empty()).map(|part| format!("\n\n{part}"));
         let spend = transcript.spend;
         let usage = json!({"prompt_tokens": spend.input_tokens, "completion_tokens": spend.output_tokens, "total_tokens": spend.tokens()});
-        Ok((Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join("\n\n"), usage))
+        Ok((text, rest.collect(), usage))
     }
 
     pub fn completion(&self, ended: Result<Transcript>) -> Result<Value> {
-        let (text, usage) = self.content(ended)?;
-        let message = json!({"role": "assistant", "content": text, "refusal": null});
+        let (text, rest, usage) = self.content(ended)?;
+        let message = json!({"role": "assistant", "content": text + &rest, "refusal": null});
         Ok(self.object(
             "chat.completion",
             json!([{"index": 0, "message": message, "logprobs": null, "finish_reason": "stop"}]),
@@ -97,8 +104,16 @@ impl Reply {
         self.chunk(json!({"role": "assistant", "content": ""}), None)
     }
 
-    pub fn chunks(&self, ended: Result<Transcript>) -> Vec<String> {
-        let (text, usage) = match self.content(ended) {
+    /// The chunk for more of the answer, if there is more.
+    pub fn addition(&self, Addition { replaces, text }: Addition) -> Option<String> {
+        let notice = if replaces { format!("\n\n---\n\n*{REPLACED}*\n\n") } else { String::new() };
+        let content = notice + text;
+        (!content.is_empty()).then(|| self.chunk(json!({"content": content}), None))
+    }
+
+    /// The last chunks, with all that has not been `streamed` yet.
+    pub fn closing(&self, ended: Result<Transcript>, streamed: &mut Streamed) -> Vec<String> {
+        let (text, rest, usage) = match self.content(ended) {
             Ok(content) => content,
             Err(cause) => return vec![failure(cause).to_string()],
         };
@@ -106,7 +121,12 @@ impl Reply {
             .streams_usage
             .then(|| self.object("chat.completion.chunk", json!([]), usage).to_string());
         let chunks =
-            [self.chunk(json!({"content": text}), None), self.chunk(json!({}), Some("stop"))];
-        chunks.into_iter().chain(usage).chain(["[DONE]".to_owned()]).collect()
+            [self.chunk(json!({"content": rest}), None), self.chunk(json!({}), Some("stop"))];
+        self.addition(streamed.finish(&text))
+            .into_iter()
+            .chain(chunks)
+            .chain(usage)
+            .chain(["[DONE]".to_owned()])
+            .collect()
     }
 }

@@ -1,4 +1,4 @@
-//! A few unlike models answer at once and blind, and argue only where they differ.
+//! A few different models answer independently, and argue only where they differ.
 
 use protocol::{
     Agent, Event, Mode, ModeDescription, Role, Transcript,
@@ -25,11 +25,11 @@ impl Rules for Council {
         ModeDescription {
             name: MODE,
             command: "ask".into(),
-            about: "A few unlike models answer blind, and a judge shows who holds what".into(),
+            about: "Several models answer independently, and a judge combines the best of each".into(),
             title: "Ask".into(),
-            tagline: "Several models answer on their own, and you see where they agree.".into(),
+            tagline: "Several models answer independently. You get one answer, and see where they disagree.".into(),
             topic_name: "question".into(),
-            topic_help: "What to decide or find out".into(),
+            topic_help: "What to decide, find out or write".into(),
             roles: vec![RoleDescription {
                 name: MEMBER,
                 seating: Some(Seating::Group(seats)),
@@ -46,7 +46,7 @@ impl Rules for Council {
             ],
             own_options: vec![OwnOption {
                 name: REBUTTAL.into(),
-                label: "A second round where the seats differ".into(),
+                label: "A second round where the models disagree".into(),
                 choices: ["auto", "never", "always"].map(Into::into).into(),
             }],
             ..ModeDescription::default()
@@ -65,11 +65,16 @@ impl Rules for Council {
         let task = match rebuttal {
             Some(claims) if !claims.is_empty() => {
                 "Speak to the claims in the last <verdict> tag, and to nothing else. For each, say \
-                 whether you hold it now, and answer the strongest reason on the other side."
+                 whether you agree with it now, answer the strongest reason on the other side, and \
+                 give any correction that your answer needs."
             }
-            None if asked.is_some() => "That is the question now. Answer it directly.",
+            Some(_) => "Answer the strongest point against you, and say where you stand now.",
+            None if asked.is_some() => "That is the request now. Answer it directly and in full.",
             None if request.round == 1 => "No seat has seen another's answer. Give your own.",
-            _ => "Answer the strongest point against you, and say where you stand now.",
+            None => {
+                "Give your whole answer again, improved by the other answers and by any note or \
+                 material that has been added."
+            }
         };
         let cue = format!(
             "Round {} of {}. {}{task}",
@@ -78,9 +83,5 @@ impl Rules for Council {
             asked.unwrap_or_default()
         );
         SeatPrompt { instructions, cue }
-    }
-
-    fn verdict_outline(&self) -> &'static str {
-        include_str!("outline.md")
     }
 }

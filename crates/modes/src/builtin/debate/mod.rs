@@ -40,7 +40,7 @@ impl Rules for Debate {
         ModeDescription {
             name: MODE,
             command: "debate".into(),
-            about: "Two seats argue a question, and a judge writes the verdict".into(),
+            about: "Two models argue a question, and a judge writes the answer".into(),
             title: "Debate".into(),
             tagline: "Two models argue it out, and a judge sums up.".into(),
             topic_name: "topic".into(),

@@ -10,15 +10,16 @@ const SENTENCE_BYTES: usize = 16;
 const TRANSCRIPT_TAGS: [&str; 6] = ["turn", "topic", "context", "note", "follow_up", "stance"];
 const PROMPTS: [&str; 7] = [
     include_str!("../judge.md"),
-    include_str!("../outline.md"),
+    include_str!("../changed_minds.md"),
     include_str!("../claims.md"),
     include_str!("../format.md"),
-    include_str!("../../builtin/council/outline.md"),
+    include_str!("../../prompts/quoting.md"),
     include_str!("../ruling.md"),
     "The session so far: The discussion is over. Write the verdict.",
 ];
 
-/// Whether `answer` is JSON, starts with a tag or, with no headings, has the transcript's tags.
+/// Whether `answer` is only tags, or starts with one of the transcript's. A reply that was not written
+/// under the "Answer" heading also counts if it is JSON, starts with any element or has such tags.
 pub(super) fn is_markup(answer: &str, has_headings: bool) -> bool {
     let tags = || {
         let prose = clip(answer, READ_BYTES).split('`').step_by(2);
@@ -39,7 +40,21 @@ pub(super) fn is_markup(answer: &str, has_headings: bool) -> bool {
     });
     let json = answer.trim_matches(['`', '\n']).trim_start_matches("json").trim_start();
     let is_json = json.starts_with('{') && json.ends_with('}');
-    opens_with_element || is_json || (!has_headings && tags().any(is_ours))
+    let mut outside_tags =
+        answer.split('<').enumerate().map(|(index, part)| match part.split_once('>') {
+            _ if index == 0 => part,
+            Some((_, after)) => after,
+            None => part.trim_start_matches(|c: char| c.is_alphabetic() || c == '/'),
+        });
+    if !outside_tags.any(|text| text.contains(char::is_alphanumeric)) {
+        return true;
+    }
+    // The start of a claim that breaks off is left in the text.
+    let opens_with_ours = ["claim"].iter().chain(&TRANSCRIPT_TAGS).any(|name| {
+        let rest = answer.strip_prefix('<').and_then(|tag| tag.strip_prefix(name));
+        rest.is_some_and(|rest| rest.starts_with('>') || has_attribute(rest))
+    });
+    opens_with_ours || (!has_headings && (opens_with_element || is_json || tags().any(is_ours)))
 }
 
 fn has_attribute(after_name: &str) -> bool {

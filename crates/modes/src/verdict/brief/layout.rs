@@ -2,13 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use protocol::Verdict;
+use protocol::{Verdict, prose::Fence};
 
 use super::winner;
-use crate::{
-    blocks::Fence,
-    verdict::headings::{self, Heading, SECTIONS},
-};
+use crate::verdict::headings::{self, Heading, SECTIONS};
 
 /// Any more under one heading are kept together as the last.
 const MOST_POINTS: usize = 50;
@@ -26,12 +23,14 @@ pub(super) struct Layout<'a> {
 impl<'a> Layout<'a> {
     pub fn of(text: &'a str, is_contest: bool) -> Self {
         let lines = unwrapped(text);
-        let (mut layout, mut section, mut section_depth) = (Self::default(), 0, 0);
+        let mut layout = Self::default();
+        let mut section = 0;
         let headings = headings::find(&lines);
         let mut rest = lines.iter().copied().zip(headings.iter().copied());
         while let Some((line, heading)) = rest.next() {
-            if let Some(Heading { section: Some(index), title, rest, depth }) = heading {
-                (section, section_depth, layout.has_headings) = (index, depth, true);
+            if let Some(Heading { section: Some(index), title, rest, .. }) = heading {
+                section = index;
+                layout.has_headings = true;
                 layout.sections[section].extend(rest);
                 let field = Verdict::SECTIONS[index].0;
                 layout.titles.extend(title.map(|title| (field.into(), title.into())));
@@ -49,16 +48,23 @@ impl<'a> Layout<'a> {
                 }
                 continue;
             }
-            // A subheading stays in its section.
-            if heading.is_some_and(|heading| heading.depth <= section_depth.max(2)) {
-                section = 0;
-            }
             let is_underline = line.len() >= 3 && line.trim_end().chars().all(|c| "=-".contains(c));
             if !(is_underline && layout.sections[section].is_empty()) {
                 layout.sections[section].push(line);
             }
         }
         layout
+    }
+
+    /// The answer's Markdown, without a rule that only parts it from the sections after it.
+    pub fn answer(&self) -> String {
+        let mut lines = &self.sections[0][..];
+        while let [earlier @ .., last] = lines
+            && ["", "---", "***", "___"].contains(&last.trim())
+        {
+            lines = earlier;
+        }
+        lines.join("\n")
     }
 }
 
@@ -70,7 +76,7 @@ fn unwrapped(text: &str) -> Vec<&str> {
     let mut lines: Vec<&str> = text.lines().skip_while(|line| line.trim().is_empty()).collect();
     let fences: Vec<(usize, Fence)> =
         lines.iter().enumerate().filter_map(|(at, line)| Some((at, Fence::on(line)?))).collect();
-    let first_heading = lines.iter().position(|line| headings::is_known(line));
+    let first_heading = lines.iter().position(|line| headings::opens_answer(line));
     // With no heading, only a fence from the first line to the last is sure to be around it all.
     let is_all_fenced = || {
         matches!(fences[..], [(0, _)])

@@ -6,7 +6,7 @@ mod echo;
 mod layout;
 mod winner;
 
-use protocol::{Limits, SeatId, Transcript, Turn, Verdict};
+use protocol::{Agreement, Claim, Limits, Point, SeatId, Transcript, Turn, Verdict, prose};
 
 use self::layout::{Layout, items};
 use super::{claims, quotes::Checker};
@@ -26,17 +26,29 @@ pub(super) fn read(
 ) -> Reading {
     let (text, blocks) = blocks::split(&brief.text, claims::TAGS);
     let (text, option) = choice::take(&text, &blocks, &transcript.spec.options);
-    let Layout { sections, titles, side, .. } = Layout::of(&text, is_contest);
-    let mut speakers = transcript.speakers().map(|seat| &seat.id);
-    let winner = speakers.find(|id| Some(id.as_str()) == side).cloned();
+    let layout = Layout::of(&text, is_contest);
+    let seats: Vec<SeatId> = transcript.speakers().map(|seat| seat.id.clone()).collect();
+    let winner = seats.iter().find(|id| Some(id.as_str()) == layout.side).cloned();
 
     let mut checker = Checker::new(transcript);
-    let answer = checker.check(&sections[0].join("\n"));
-    let [next_step, missing_facts, agreed, disputed, changed_minds, would_change] =
-        [5, 6, 1, 2, 3, 4]
-            .map(|index| items(&sections[index]).iter().map(|item| checker.check(item)).collect());
-    let (claims, claims_note) = claims::read(&blocks, transcript, &checker, limits.claims);
+    let answer = checker.check(&layout.answer());
+    let [next_step, mut agreed, mut disputed, changed_minds, would_change, missing_facts] =
+        [5, 1, 2, 3, 4, 6].map(|index| {
+            items(&layout.sections[index])
+                .iter()
+                .map(|item| checker.check(item))
+                .collect::<Vec<_>>()
+        });
+    let (claims, claims_note) = claims::read(&blocks, transcript, &mut checker, limits.claims);
+    // The judge reports these as claims, and scripts find them in both places.
+    if agreed.is_empty() {
+        agreed = points_of(&claims, &seats, &[Agreement::AllBlind, Agreement::AllAfterReading]);
+    }
+    if disputed.is_empty() {
+        disputed = points_of(&claims, &seats, &[Agreement::Disputed]);
+    }
     let verdict = Verdict {
+        summary: prose::summary(&answer.text).to_owned(),
         answer,
         option,
         next_step,
@@ -47,12 +59,31 @@ pub(super) fn read(
         disputed,
         changed_minds,
         would_change,
-        headings: titles,
+        headings: layout.titles,
         cut: brief.cut,
         partly_checked: checker.has_left_some_out(),
         ..Verdict::default()
     };
     Reading { verdict, winner }
+}
+
+fn points_of(claims: &[Claim], seats: &[SeatId], wanted: &[Agreement]) -> Vec<Point> {
+    let matching = claims.iter().filter(|claim| wanted.contains(&claim.agreement(seats)));
+    matching.map(|claim| Point { text: claim.text.clone(), quotes: Vec::new() }).collect()
+}
+
+/// The answer in `text`, which has no blocks, before its quotations are checked.
+pub(super) fn answer_in(text: &str, transcript: &Transcript, is_contest: bool) -> String {
+    let (text, _) = choice::take(text, &[], &transcript.spec.options);
+    Layout::of(&text, is_contest).answer()
+}
+
+/// The answer and every listed point of a judge's reply, before their quotations are checked.
+pub(super) fn points_in(reply: &str, transcript: &Transcript, is_contest: bool) -> Vec<String> {
+    let (text, _) = choice::take(&without_blocks(reply), &[], &transcript.spec.options);
+    let layout = Layout::of(&text, is_contest);
+    let listed = layout.sections[1..].iter().flat_map(|lines| items(lines));
+    [layout.answer()].into_iter().chain(listed).collect()
 }
 
 pub(super) fn without_blocks(text: &str) -> String {
@@ -89,6 +120,7 @@ mod tests {
             "Use <b> for bold, `Vec<Turn>` for the log and `</turn>` to close.",
             "The discussion is over. Postgres wins, since it is cheaper to run.",
             "## Answer\nWinner: B",
+            "## Answer\n```json\n{\"retries\": 3}\n```",
             "Winner: B, because it is cheaper.",
         ] {
             assert!(is_readable(text), "{text}");
@@ -104,6 +136,9 @@ mod tests {
             "# Verdict on the database",
             "## Answer\n\n## Agreed\n- It is mature.",
             "**WINNER: A**",
+            "<claim>",
+            "## Answer\n</claim>",
+            "<claim>the ferry is cheaper",
             "<agree>Postgres</agree> <turn>1</turn>…",
             "Postgres <turn>1</turn>",
             "Here it is.\n<turn number=\"1\" seat=\"A\">\nUse Postgres.",
@@ -111,8 +146,7 @@ mod tests {
             "```json\n{\"agree\": \"Postgres\"}\n```",
             "The discussion is over. Write the verdict.",
             prompt,
-            include_str!("../outline.md"),
-            include_str!("../../builtin/council/outline.md"),
+            include_str!("../../prompts/quoting.md"),
         ] {
             assert!(!is_readable(text), "{text}");
         }

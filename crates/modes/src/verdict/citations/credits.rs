@@ -1,9 +1,13 @@
 //! Whom a citation's label, or the sentence before a quotation, names.
 
-use protocol::{SeatId, Spec};
+use protocol::{SeatId, Spec, Transcript};
 use unicode_normalization::UnicodeNormalization;
 
+use super::{COLONS, documents::DocumentNames};
 use crate::verdict::words::is_in_word;
+
+/// The most words that a label has besides a document's name, as in `sheet Costs, row 4`.
+const LOCATOR_WORDS: usize = 8;
 
 pub(super) const SEPARATORS: [char; 11] =
     [':', '：', ',', '，', '、', ';', '；', '.', '。', ' ', '\u{a0}'];
@@ -15,7 +19,7 @@ const USER_LABELS: [&str; 16] = [
     "note",
     "follow-up",
     "follow_up",
-    "context",
+    "background",
     "nutzer",
     "benutzer",
     "utilisateur",
@@ -48,28 +52,60 @@ const TURN_LABELS: [&str; 19] = [
     "Ｔ",
 ];
 
-#[derive(Debug, Clone, PartialEq)]
-pub(in crate::verdict) enum Credit {
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Credit {
     Turn(u32),
     Seat(SeatId),
+    /// By the name that the citation gives, which may be that of no document.
+    Document(String),
     User,
     Verdict,
 }
 
-/// Who `label` names, as in `T3`, `B, turn 3`, `Pragmatist` or `User`.
-pub(super) fn of_label(spec: &Spec, label: &str) -> Option<Credit> {
-    let label = label.trim_matches(|c| SEPARATORS.contains(&c) || c == '*');
-    let lower = label.to_lowercase();
-    let is = |name: &str| name.to_lowercase() == lower;
-    let is_document = || spec.context.iter().filter_map(|d| d.name.as_deref()).any(is);
-    let seat =
-        || spec.seats.iter().find(|seat| seat.id != SeatId::Judge && seat.id.as_str() == label);
-    match in_text(spec, label).into_iter().next() {
-        Some(turn @ Credit::Turn(_)) if label.split(' ').count() <= 5 => Some(turn),
-        Some(Credit::Seat(id)) if is(&spec.name_of(&id)) => Some(Credit::Seat(id)),
-        _ if USER_LABELS.into_iter().any(is) || is_document() => Some(Credit::User),
-        _ if is("verdict") => Some(Credit::Verdict),
-        _ => seat().map(|seat| Credit::Seat(seat.id.clone())),
+/// Everyone and everything that a citation in one session can name.
+pub(super) struct Creditable<'a> {
+    pub spec: &'a Spec,
+    pub documents: DocumentNames,
+}
+
+impl<'a> Creditable<'a> {
+    pub fn new(transcript: &'a Transcript) -> Self {
+        Self { spec: &transcript.spec, documents: DocumentNames::new(transcript) }
+    }
+
+    /// Who `label` names, as in `T3`, `B, turn 3`, `Pragmatist`, `User` or `lease.txt, §2:`.
+    pub fn of_label(&self, label: &str) -> Option<Credit> {
+        self.person(label).or_else(|| self.document(label))
+    }
+
+    fn person(&self, label: &str) -> Option<Credit> {
+        let spec = self.spec;
+        let label = label.trim_matches(|c| SEPARATORS.contains(&c) || c == '*');
+        let lower = label.to_lowercase();
+        let is = |name: &str| name.to_lowercase() == lower;
+        let seat =
+            || spec.seats.iter().find(|seat| seat.id != SeatId::Judge && seat.id.as_str() == label);
+        match in_text(spec, label).into_iter().next() {
+            _ if self.documents.mentioned_in(label).is_some() => None,
+            Some(turn @ Credit::Turn(_)) if label.split(' ').count() <= 5 => Some(turn),
+            Some(Credit::Seat(id)) if is(&spec.name_of(&id)) => Some(Credit::Seat(id)),
+            _ if USER_LABELS.into_iter().any(is) => Some(Credit::User),
+            _ if is("verdict") => Some(Credit::Verdict),
+            _ => seat().map(|seat| Credit::Seat(seat.id.clone())),
+        }
+    }
+
+    /// The rest of the label must be a place in the document. In `(lease.txt never says "…")` it is not.
+    fn document(&self, label: &str) -> Option<Credit> {
+        let (name, rest) = self.documents.split(label)?;
+        let ends_in_colon = rest.trim_end().ends_with(COLONS);
+        let is_locator = ends_in_colon
+            || rest.contains(char::is_numeric)
+            || !(rest.contains(char::is_alphabetic) || name.contains(' '));
+        let is_locator =
+            is_locator || self.documents.mentioned_in(label).is_some() && rest.trim().is_empty();
+        (is_locator && rest.split_whitespace().count() <= LOCATOR_WORDS)
+            .then_some(Credit::Document(name))
     }
 }
 

@@ -5,7 +5,7 @@ use protocol::text::clip;
 use super::LONGEST_QUOTATION_BYTES;
 use crate::verdict::words::is_in_word;
 
-pub(super) const BRACKETS: [(char, char); 6] =
+pub(in crate::verdict) const BRACKETS: [(char, char); 6] =
     [('[', ']'), ('【', '】'), ('［', '］'), ('〔', '〕'), ('(', ')'), ('（', '）')];
 /// Each opening mark, and those that may close it.
 const MARKS: [(char, &[char]); 16] = [

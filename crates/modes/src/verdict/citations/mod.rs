@@ -1,32 +1,39 @@
-//! Finding what a verdict presents as quoted, and whom it credits.
+//! Finding what a reply presents as quoted, and whom it credits.
 //!
-//! The judge is asked for `[T3: "words"]`. Models also write other brackets and marks, and plain
-//! quotations, and a reader would trust those just as much.
+//! Models are asked for `[T3: "words"]` and `[lease.txt: "words"]`. They also write other brackets and
+//! marks, and plain quotations, and a reader would trust those just as much.
 
 mod credits;
+mod documents;
 mod marks;
 
-use protocol::{Spec, Verdict, text::clip};
+use std::ops::Range;
 
-pub(super) use self::credits::Credit;
-use self::{
-    credits::{SEPARATORS, turn_number},
-    marks::BRACKETS,
-};
+use protocol::{Transcript, Verdict, prose::CodeBlocks, text::clip};
+
+use self::credits::{Creditable, SEPARATORS, turn_number};
+pub(crate) use self::{credits::Credit, documents::is_called};
+pub(super) use self::{documents::ANY_DOCUMENT, marks::BRACKETS};
 use super::words::word_count;
 
 const MOST_QUOTATIONS: usize = Verdict::MOST_QUOTATIONS;
 const LONGEST_QUOTATION_BYTES: usize = 10_000;
-const LONGEST_LABEL_BYTES: usize = 80;
+const LONGEST_LABEL_BYTES: usize = 160;
+/// The longest page or section that may follow the words, as in `[lease.pdf: "words", page 2]`.
+const LONGEST_LOCATOR_BYTES: usize = 40;
+/// How far before a plain quotation a document's name counts as its source.
+const DOCUMENT_CLAUSE_BYTES: usize = 60;
 /// How far before a plain quotation its author's name is looked for.
 const CLAUSE_BYTES: usize = 200;
 /// Fewer words than this in plain quotation marks are a term, unless a turn is named beside them.
 const PLAIN_QUOTATION_WORDS: usize = 4;
 const COLONS: [char; 2] = [':', '：'];
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub(super) enum Form {
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Form {
     Bracketed,
+    /// In brackets but without quotation marks, as in `[T3: words]`.
+    Unmarked,
     /// In plain quotation marks, where the words may as well be the user's.
     Plain,
     /// It starts as a citation, but which words it quotes cannot be told.
@@ -34,25 +41,53 @@ pub(super) enum Form {
 }
 
 #[derive(Debug)]
-pub(super) struct Citation<'a> {
+pub(crate) struct Citation<'a> {
     pub words: &'a str,
     /// Any of these may have said them. With none, anyone may.
     pub credits: Vec<Credit>,
     pub form: Form,
+    /// What stands before the words in its brackets, and any page or section after them.
+    pub label: [&'a str; 2],
+}
+
+impl<'a> Citation<'a> {
+    pub fn new(words: &'a str, credits: Vec<Credit>, form: Form) -> Self {
+        Self { words, credits, form, label: ["", ""] }
+    }
+}
+
+/// The citations in one pair of brackets, or one plain quotation.
+#[derive(Debug)]
+pub(crate) struct Cited<'a> {
+    pub span: Range<usize>,
+    pub citations: Vec<Citation<'a>>,
 }
 
 /// Citations, and the text after them.
 type Lifted<'p> = (Vec<Citation<'p>>, &'p str);
 
-/// Reads the points of one verdict.
-pub(super) struct Reader<'a> {
-    spec: &'a Spec,
+/// The start of a citation, as in `T3: "`.
+struct Opening<'p> {
+    credits: Vec<Credit>,
+    label: &'p str,
+    /// What follows the quotation mark.
+    inside: &'p str,
+}
+
+/// Reads the texts of one reply.
+pub(crate) struct Reader<'a> {
+    creditable: Creditable<'a>,
     tries: usize,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(spec: &'a Spec) -> Self {
-        Self { spec, tries: 0 }
+    pub fn new(transcript: &'a Transcript) -> Self {
+        Self { creditable: Creditable::new(transcript), tries: 0 }
+    }
+
+    /// Forgets how many quotations have been read, so that the same text can be read again.
+    pub fn restart(&mut self) {
+        self.tries = 0;
     }
 
     pub fn has_left_some_out(&self) -> bool {
@@ -64,28 +99,52 @@ impl<'a> Reader<'a> {
         !self.has_left_some_out()
     }
 
-    /// Returns `point` without its bracketed citations, and all that it quotes.
-    pub fn read<'p>(&mut self, point: &'p str) -> (String, Vec<Citation<'p>>) {
-        let (mut text, mut citations) = (String::new(), Vec::new());
-        let (mut rest, mut clause_start, mut in_code) = (point, 0, false);
-        while let Some(next) = rest.chars().next().filter(|_| !self.has_left_some_out()) {
-            let from = text.len().saturating_sub(CLAUSE_BYTES).max(clause_start);
-            let clause = &text[text.ceil_char_boundary(from)..];
-            if let Some((found, after)) = self.bracketed(rest, in_code) {
-                citations.extend(found);
-                text.truncate(text.trim_end_matches(' ').len());
-                (rest, clause_start) = (after, text.len());
-            } else if !in_code && let Some((found, after)) = self.plain(rest, clause) {
-                citations.extend(found.into_iter().filter(|_| self.may_try()));
-                text.push_str(&rest[..rest.len() - after.len()]);
-                (rest, clause_start) = (after, text.len());
-            } else {
-                in_code = (in_code != (next == '`')) && next != '\n';
-                text.push(next);
-                rest = &rest[next.len_utf8()..];
+    /// All that `text` quotes, in order. Fenced code is not read.
+    pub fn read<'p>(&mut self, text: &'p str) -> Vec<Cited<'p>> {
+        let mut found = Vec::new();
+        let mut code = CodeBlocks::default();
+        let mut prose_start = 0;
+        let mut offset = 0;
+        for line in text.split_inclusive('\n') {
+            if code.contains(line) {
+                found.extend(self.read_prose(&text[..offset], prose_start));
+                prose_start = offset + line.len();
             }
+            offset += line.len();
         }
-        (text + rest, citations)
+        found.extend(self.read_prose(text, prose_start));
+        found
+    }
+
+    /// Reads `text` from `start` to its end.
+    fn read_prose<'p>(&mut self, text: &'p str, start: usize) -> Vec<Cited<'p>> {
+        let mut found = Vec::new();
+        let mut at = start;
+        let mut clause_start = start;
+        let mut in_code = false;
+        while let Some(next) = text[at..].chars().next().filter(|_| !self.has_left_some_out()) {
+            let rest = &text[at..];
+            let from = text.ceil_char_boundary(at.saturating_sub(CLAUSE_BYTES).max(clause_start));
+            let mut lifted = self.bracketed(rest, in_code);
+            if lifted.is_none() && !in_code {
+                lifted = self.plain(rest, &text[from..at]);
+                if let Some((citations, _)) = &mut lifted {
+                    citations.retain(|_| self.may_try());
+                }
+            }
+            let Some((citations, after)) = lifted else {
+                in_code = (in_code != (next == '`')) && next != '\n';
+                at += next.len_utf8();
+                continue;
+            };
+            let end = text.len() - after.len();
+            if !citations.is_empty() {
+                found.push(Cited { span: at..end, citations });
+            }
+            at = end;
+            clause_start = end;
+        }
+        found
     }
 
     /// Reads `"words"` at the start of `text`. It credits those named in brackets right after it,
@@ -97,18 +156,39 @@ impl<'a> Reader<'a> {
             next.strip_prefix(*open)?.split_once(*close).map(|(label, _)| label)
         });
         let label = label.filter(|label| self.opening(label, false).is_none());
-        let credit = label.and_then(|label| credits::of_label(self.spec, label));
+        let credit = label.and_then(|label| {
+            let mentioned = || self.creditable.documents.mentioned_in(label).map(Credit::Document);
+            self.creditable.of_label(label).or_else(mentioned)
+        });
         // A straight single mark is most often an apostrophe.
         if text.starts_with('\'') && credit.is_none() && !before.trim_end().ends_with(COLONS) {
             return None;
         }
-        let sentence = before.rsplit(". ").next().and_then(|text| text.rsplit('。').next());
-        let named = || credits::in_text(self.spec, sentence.unwrap_or_default());
-        let credits = credit.map_or_else(named, |credit| vec![credit]);
-        let names_turn = credits.iter().any(|credit| matches!(credit, Credit::Turn(_)));
-        let counts = names_turn || word_count(words) >= PLAIN_QUOTATION_WORDS;
-        let citation = Citation { words, credits, form: Form::Plain };
+        let is_labelled = credit.is_some() || before.trim_end().ends_with(COLONS);
+        let credits = credit.map_or_else(|| self.credited_before(before), |credit| vec![credit]);
+        let is_explicit = credits.iter().any(|credit| match credit {
+            Credit::Turn(_) => true,
+            Credit::Document(_) => is_labelled,
+            _ => false,
+        });
+        let counts = is_explicit || word_count(words) >= PLAIN_QUOTATION_WORDS;
+        let citation = Citation::new(words, credits, Form::Plain);
         Some((Vec::from_iter(counts.then_some(citation)), after))
+    }
+
+    /// The document, turns or seats that the sentence before a plain quotation names.
+    fn credited_before(&self, before: &str) -> Vec<Credit> {
+        let line = before.trim_end().rsplit('\n').next().unwrap_or_default();
+        let near =
+            &line[line.ceil_char_boundary(line.len().saturating_sub(DOCUMENT_CLAUSE_BYTES))..];
+        // The full stop in `p. 4` ends no sentence.
+        let mut stops = near.rmatch_indices(". ").map(|(at, _)| &near[at + 2..]);
+        let near = stops.find(|after| !after.starts_with(char::is_numeric)).unwrap_or(near);
+        if let Some(name) = self.creditable.documents.mentioned_in(near) {
+            return vec![Credit::Document(name)];
+        }
+        let sentence = line.rsplit(". ").next().and_then(|text| text.rsplit('。').next());
+        credits::in_text(self.creditable.spec, sentence.unwrap_or_default())
     }
 
     /// Whether `[T3: "words" and so on]`, given from its label, will be read as a plain quotation.
@@ -122,47 +202,63 @@ impl<'a> Reader<'a> {
     fn bracketed<'p>(&mut self, text: &'p str, in_code: bool) -> Option<Lifted<'p>> {
         let (open, close) = BRACKETS.into_iter().find(|(open, _)| text.starts_with(*open))?;
         let (inside, is_square) = (&text[open.len_utf8()..], !"(（".contains(open));
-        let Some((credits, words)) = self.opening(inside, is_square && !in_code) else {
+        let Some(opening) = self.opening(inside, is_square && !in_code) else {
             return self.without_marks(inside, close, is_square, in_code);
         };
-        if let Some(lifted) = self.with_marks(credits.clone(), words, close) {
+        let credits = opening.credits.clone();
+        let words = opening.inside;
+        // As in `open("notes.txt", "r")`.
+        if in_code && !is_square {
+            return None;
+        }
+        if let Some(lifted) = self.with_marks(opening, close) {
             return Some(lifted);
         }
         let (span, after) = span(words, close);
         let label = &inside[..inside.len() - words.len()];
         let is_plain = !in_code && self.has_plain(&inside[..label.len() + span.len()]);
         let is_known = !credits.is_empty() && (is_square || label.contains(COLONS));
-        let citation = Citation { words: span, credits, form: Form::Unreadable };
+        let citation = Citation::new(span, credits, Form::Unreadable);
         (is_known && !is_plain && !self.has_left_some_out()).then(|| (vec![citation], after))
     }
 
     /// Reads `words"]` or `words"; B: "more"]`.
-    fn with_marks<'p>(
-        &mut self,
-        mut credits: Vec<Credit>,
-        mut inside: &'p str,
-        close: char,
-    ) -> Option<Lifted<'p>> {
+    fn with_marks<'p>(&mut self, mut opening: Opening<'p>, close: char) -> Option<Lifted<'p>> {
         let mut citations = Vec::new();
         while self.may_try() {
+            let Opening { credits, label, inside } = opening;
+            let is_document = matches!(credits[..], [Credit::Document(_)]);
             let mut marks = until_next_citation(inside).match_indices(marks::is_closing);
-            let (end, rest, next) = marks.find_map(|(end, mark)| {
+            let (end, locator, rest, next) = marks.find_map(|(end, mark)| {
                 let after = &inside[end + mark.len()..];
                 let gap = clip(after, 8);
                 let rest = gap.trim_start_matches(|c| SEPARATORS.contains(&c) || c == '*');
                 let rest = &after[gap.len() - rest.len()..];
-                // As in `[T3: "these", "those"]`.
+                // As in `[T3: "these", "those"]` and `[T3: "these" and "those"]`.
+                let joined = rest.strip_prefix("and ");
                 let is_list = after.starts_with([',', ';', '，', '；', '、']) || mark == "」";
-                let same_author = rest.strip_prefix(['"', '“', '„', '«', '「']).filter(|_| is_list);
-                let next = same_author.map(|words| (credits.clone(), words));
+                let same_author = joined.or(Some(rest).filter(|_| is_list));
+                let same_author =
+                    same_author.and_then(|it| it.strip_prefix(['"', '“', '„', '«', '「']));
+                let next =
+                    same_author.map(|inside| Opening { credits: credits.clone(), label, inside });
                 let next = next.or_else(|| self.opening(rest, false));
-                (closes(rest, close).is_some() || next.is_some()).then_some((end, rest, next))
+                let locator = if is_document && next.is_none() { locator(rest, close) } else { "" };
+                let rest = &rest[locator.len()..];
+                (closes(rest, close).is_some() || next.is_some())
+                    .then_some((end, locator, rest, next))
             })?;
-            citations.push(Citation { words: &inside[..end], credits, form: Form::Bracketed });
+            let words = &inside[..end];
+            citations.push(Citation {
+                words,
+                credits,
+                form: Form::Bracketed,
+                label: [label, locator],
+            });
             if let Some(after) = closes(rest, close) {
                 return Some((citations, after));
             }
-            (credits, inside) = next?;
+            opening = next?;
         }
         None
     }
@@ -178,7 +274,8 @@ impl<'a> Reader<'a> {
         let (turn, rest) = turn_number(text.trim_start_matches([' ', '*']))?;
         let after_colon = rest.trim_start_matches([' ', '\u{a0}', '*']).strip_prefix(COLONS);
         let start = clip(rest, LONGEST_LABEL_BYTES).split([close, '\n']).next().unwrap_or_default();
-        let has_words = || word_count(start) >= 3 && credits::in_text(self.spec, start).is_empty();
+        let has_words =
+            || word_count(start) >= 3 && credits::in_text(self.creditable.spec, start).is_empty();
         if !(after_colon.is_some() || (is_square && has_words())) || !self.may_try() {
             return None;
         }
@@ -190,29 +287,52 @@ impl<'a> Reader<'a> {
             return None;
         }
         let form =
-            if after_colon.is_some() && is_closed { Form::Bracketed } else { Form::Unreadable };
-        Some((vec![Citation { words, credits: vec![Credit::Turn(turn)], form }], after))
+            if after_colon.is_some() && is_closed { Form::Unmarked } else { Form::Unreadable };
+        Some((vec![Citation::new(words, vec![Credit::Turn(turn)], form)], after))
     }
 
-    /// Reads `T3: "`, giving who is credited and what follows the mark. With `any_label`, a label
-    /// that ends in a colon need not be one that is known.
-    fn opening<'p>(&self, text: &'p str, any_label: bool) -> Option<(Vec<Credit>, &'p str)> {
+    /// Reads `T3: "`. With `any_label`, a label that ends in a colon need not be one that is known.
+    fn opening<'p>(&self, text: &'p str, any_label: bool) -> Option<Opening<'p>> {
+        let start = clip(text, LONGEST_LABEL_BYTES);
         let ends = |c: char| marks::is_opening(c) || "\n[]【】".contains(c);
-        let (at, mark) = clip(text, LONGEST_LABEL_BYTES).match_indices(ends).next()?;
+        let name_length = self.creditable.documents.length_with_marks(start);
+        let mut found =
+            start[name_length..].match_indices(ends).map(|(at, mark)| (name_length + at, mark));
+        let (mut at, mut mark) = found.next()?;
+        // As in `[costs.xlsx, sheet "Q1": "words"]`.
+        if let (Some((closing, _)), Some((third, third_mark))) = (found.next(), found.next())
+            && !text[..at].trim_end().ends_with(COLONS)
+            && text[closing..third].trim_end().ends_with(COLONS)
+            && self.creditable.documents.mentioned_in(&text[..at]).is_some()
+        {
+            (at, mark) = (third, third_mark);
+        }
         let label = Some(&text[..at]).filter(|_| mark.starts_with(marks::is_opening))?;
         // In `[T3: it's fine]`, the mark is an apostrophe.
         if "'’".contains(mark) && label.ends_with(char::is_alphabetic) {
             return None;
         }
-        let credits = match credits::of_label(self.spec, label) {
+        // In `(see lease.txt, §2) and "words"`, the brackets have closed before the mark.
+        if label.matches(')').count() > label.matches('(').count() {
+            return None;
+        }
+        let credits = match self.creditable.of_label(label) {
             Some(credit) => vec![credit],
-            None if any_label && label.trim_end().ends_with(COLONS) => {
-                credits::in_text(self.spec, label)
-            }
+            None if any_label && label.trim_end().ends_with(COLONS) => Vec::new(),
             None => return None,
         };
-        Some((credits, &text[at + mark.len()..]))
+        Some(Opening { credits, label, inside: &text[at + mark.len()..] })
     }
+}
+
+/// The page or section at the start of `text`, if only that stands before the closing bracket.
+fn locator(text: &str, close: char) -> &str {
+    let start = clip(text, LONGEST_LOCATOR_BYTES);
+    let locator = &start[..start.find(closers(close)).unwrap_or(0)];
+    let is_locator = locator.contains(char::is_numeric)
+        && locator.split_whitespace().count() <= 3
+        && !locator.contains(|c| marks::is_opening(c) || c == '\n');
+    if is_locator { locator } else { "" }
 }
 
 /// What follows the closing bracket at the start of `text`, in either width.

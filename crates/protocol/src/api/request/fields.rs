@@ -47,6 +47,20 @@ macro_rules! start_options {
             pub mode_options: BTreeMap<String, serde_json::Value>,
         }
 
+        impl Request {
+            /// Gives each option that is not set the value that it has in `other`.
+            pub(super) fn fill_open_options(&mut self, other: Self) {
+                $(
+                    if self.$field == <$kind>::default() {
+                        self.$field = other.$field;
+                    }
+                )+
+                for (name, value) in other.mode_options {
+                    self.mode_options.entry(name).or_insert(value);
+                }
+            }
+        }
+
         pub(super) static DECLARATIONS: &[Declaration] = &[$(Declaration {
             field: stringify!($field),
             help: $help,
@@ -100,10 +114,10 @@ start_options! {
     until_settled: bool = Flag::SWITCH.under(Group::Deciding).when(|mode| mode.stop_rules.contains(&StopRule::Settled)).for_agents();
     /// Wait after each round for optional guidance
     interactive: bool = Flag::SWITCH.under(Group::Deciding).when(|mode| mode.has_rounds() && !mode.has_findings());
-    /// Who writes the verdict. By default, the first seat's agent
+    /// Who writes the answer. By default, the first seat's agent
     judge: Option<SeatRequest> = Flag::value("BACKEND").under(Group::Deciding).when(ModeDescription::has_verdict).for_agents();
-    /// Whether a judge writes a verdict
-    verdict: Option<bool> = Flag::off("no-verdict", "Skip the verdict and its calls").under(Group::Deciding).when(ModeDescription::has_verdict).for_agents();
+    /// Whether a judge writes an answer
+    verdict: Option<bool> = Flag::off("no-verdict", "Skip the judge's answer and its calls").under(Group::Deciding).when(ModeDescription::has_verdict).for_agents();
 
     /// The backend of every seat that is not given its own
     backend: Option<SeatRequest> = Flag::value("BACKEND").under(Group::EveryMode).for_agents();
@@ -111,13 +125,19 @@ start_options! {
     model: Option<String> = Flag::value("MODEL").under(Group::EveryMode).for_agents();
     /// How hard the seats think: low, medium, high, xhigh or max
     effort: Option<Effort> = Flag::value("EFFORT").under(Group::EveryMode).for_agents();
-    /// What the seats should know
+    /// What the models should know. `session:ID` attaches an earlier session
     #[serde(deserialize_with = "lenient::documents")]
     #[schema(schema_with = lenient::documents_schema)]
     context: Vec<Document> = Flag::value("TEXT|FILE").under(Group::EveryMode).for_agents();
     /// open (background, the default), strict (stay grounded in it) or none (not sent)
     #[serde(alias = "contextMode")]
     context_mode: Option<ContextMode> = Flag::value("MODE").under(Group::EveryMode).for_agents();
+    /// Whether the models are sent the saved backgrounds, as they are by default
+    #[serde(skip_serializing_if = "Option::is_none")]
+    background: Option<bool> = Flag::off("no-background", "Do not send the saved backgrounds").under(Group::EveryMode).when(ModeDescription::takes_background).for_agents();
+    /// Send your own background although colleagues can read the session
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    my_background: bool = Flag::SWITCH.under(Group::EveryMode).when(ModeDescription::takes_background);
     /// Start no turn once it has all cost this many US dollars
     #[serde(alias = "maxBudget")]
     max_budget: Option<f64> = Flag::value("USD").under(Group::EveryMode).for_agents();

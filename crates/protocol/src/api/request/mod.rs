@@ -53,9 +53,15 @@ impl Request {
             check: None,
             needs_every_seat: false,
             task_bytes: None,
+            team_background: None,
+            has_personal_background: false,
             change: None,
             context: context(self.context, limits)?,
         };
+        if self.my_background && self.background == Some(false) {
+            let message = "Choose either `my_background` or no background, and not both.";
+            return Err(Invalid::new("my_background", message));
+        }
         match (self.verdict, self.judge) {
             (Some(false), Some(_)) => {
                 return Err(Invalid::new("judge", "A session with no verdict has no judge."));
@@ -74,6 +80,26 @@ impl Request {
             "" if mode.has_findings() => "Review the change.",
             _ => &self.topic,
         }
+    }
+
+    /// This request, with `preset`'s value for each option that it leaves open, and with the
+    /// context of both. If it names any seat, it takes none of the preset's seats.
+    pub fn with_preset(mut self, mut preset: Self) -> Self {
+        let judge = self.judge.take();
+        if self.named_seats().next().is_some() {
+            preset.agent1.take_if(|_| self.backend.is_some());
+            preset.agent2.take_if(|_| self.backend.is_some());
+            preset.contrarian_backend.take_if(|_| self.backend.is_some());
+            preset.seats.clear();
+            preset.agents.take_if(|_| !self.seats.is_empty());
+        }
+        self.judge = judge;
+        preset.judge.take_if(|_| self.verdict == Some(false));
+        preset.my_background &= self.background != Some(false);
+        preset.context.append(&mut self.context);
+        self.context = std::mem::take(&mut preset.context);
+        self.fill_open_options(preset);
+        self
     }
 
     pub fn seat_mut(&mut self, field: SeatField) -> &mut Option<SeatRequest> {

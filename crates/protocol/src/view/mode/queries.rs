@@ -85,6 +85,11 @@ impl ModeDescription {
         self.result.contains(&Section::Findings)
     }
 
+    /// Whether its seats are sent the saved backgrounds.
+    pub fn takes_background(&self) -> bool {
+        self.has_rounds() && !self.has_findings()
+    }
+
     pub fn has_verdict(&self) -> bool {
         self.verdict().is_some()
     }

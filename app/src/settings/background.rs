@@ -1,0 +1,62 @@
+//! What the models are told about a person and their team.
+
+use leptos::prelude::*;
+use protocol::api::BackgroundScope;
+
+use super::Post;
+use crate::{Erase, Form, page::PageError, parts::escaped, sending::ShownValue};
+
+/// `refused` is the form as it was typed, if the server has just refused it.
+pub(super) async fn section(
+    engine: &engine::Engine,
+    refused: &Form,
+) -> Result<Option<AnyView>, PageError> {
+    if !engine.caller().may_write() {
+        return Ok(None);
+    }
+    let personal = engine.background(BackgroundScope::Personal).await?;
+    let team = engine.background(BackgroundScope::Team).await?;
+    let who_gets_it = if engine.has_colleagues().await? {
+        "Models may repeat what they are told. Yours is therefore sent only in private sessions, and where you ask for it."
+    } else {
+        "You can leave it out of any one session."
+    };
+    let editor = |name: &'static str,
+                  seen: &'static str,
+                  label: &'static str,
+                  example: &'static str,
+                  saved: String| {
+        let shown = if refused.get("action") == name { refused.get(name) } else { &saved };
+        let shown = escaped(shown);
+        view! {
+            <Post action=name label="Save">
+                <ShownValue name=seen value=saved />
+                <label class="field wide"><span>{label}</span><textarea name=name rows="3" dir="auto" placeholder=example inner_html=shown></textarea></label>
+            </Post>
+        }
+        .erased()
+    };
+    let own = editor(
+        "background",
+        "seen_background",
+        "About you",
+        "I run operations, and I am not a lawyer.",
+        personal,
+    );
+    let team = if engine.caller().is_admin() {
+        let example = "We are twelve people in Berlin, and we sell software to clinics.";
+        editor("team_background", "seen_team_background", "About the team", example, team)
+    } else if team.is_empty() {
+        ().erased()
+    } else {
+        view! { <p class="faint">"About the team, as an admin has written it:"</p> <div class="plain" dir="auto">{team}</div> }.erased()
+    };
+    Ok(Some(view! {
+        <section id="background">
+            <h2>"Background"</h2>
+            <p class="faint">"The models are told this whenever you ask, debate, hold a panel or have a draft critiqued. " {who_gets_it}</p>
+            {own}
+            {team}
+        </section>
+    }.erased()))
+}

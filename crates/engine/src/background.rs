@@ -1,0 +1,87 @@
+//! What the models are told about whoever asks.
+
+use protocol::{Invalid, Request, api::BackgroundScope, text::size};
+use store::SessionBackground;
+
+use crate::{Engine, Result};
+
+/// The backgrounds that one request is sent with.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Backgrounds {
+    pub team: Option<String>,
+    pub personal: Option<SessionBackground>,
+}
+
+impl Backgrounds {
+    pub fn add_to(&self, spec: &mut protocol::Spec) {
+        spec.team_background.clone_from(&self.team);
+        spec.has_personal_background = self.personal.is_some();
+    }
+
+    /// The tokens that are sent besides those of the spec.
+    pub fn personal_tokens(&self) -> u64 {
+        self.personal.as_ref().map_or(0, |personal| protocol::text::tokens(&personal.text))
+    }
+}
+
+impl Engine {
+    /// The team's background, or the caller's own. One that is not set is empty.
+    pub async fn background(&self, scope: BackgroundScope) -> Result<String> {
+        let (team, personal) = self.store.backgrounds(self.viewer()?.account).await?;
+        Ok(match scope {
+            BackgroundScope::Team => team,
+            BackgroundScope::Personal => personal,
+        })
+    }
+
+    /// Only an admin sets the team's. An empty text removes the background.
+    pub async fn set_background(&self, scope: BackgroundScope, text: &str) -> Result<()> {
+        self.check_may_write()?;
+        if scope == BackgroundScope::Team {
+            self.check_admin()?;
+        }
+        let text = text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
+        let most = self.host.config.limits.background_bytes;
+        if text.len() > most {
+            let message = format!(
+                "The background is over the limit of {} (limits.background_bytes). Pass long material as context.",
+                size(most as u64)
+            );
+            return Err(Invalid::new("text", message).into());
+        }
+        match scope {
+            BackgroundScope::Team => {
+                self.store.set_team_background(&text).await?;
+                self.audit("set the team's background", "").await;
+            }
+            BackgroundScope::Personal => {
+                self.store.set_personal_background(self.viewer()?.account, &text).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether other people can read a session that is not private.
+    pub async fn has_colleagues(&self) -> Result<bool> {
+        Ok(self.store.has_accounts().await?)
+    }
+
+    /// Models may repeat what they are told, so a personal background goes into a session that
+    /// colleagues can read only if its owner asks.
+    pub(crate) async fn backgrounds_for(&self, request: &Request) -> Result<Backgrounds> {
+        if request.background == Some(false)
+            || !modes::find(request.mode.as_ref())?.takes_background()
+        {
+            return Ok(Backgrounds::default());
+        }
+        let account = self.viewer()?.account;
+        let (team, personal) = self.store.backgrounds(account).await?;
+        let is_sent = !personal.is_empty()
+            && (request.private || request.my_background || !self.has_colleagues().await?);
+        let is_for_team = request.my_background;
+        Ok(Backgrounds {
+            team: Some(team).filter(|text| !text.is_empty()),
+            personal: is_sent.then_some(SessionBackground { account, text: personal, is_for_team }),
+        })
+    }
+}

@@ -1,0 +1,325 @@
+//! The tree as lines for a terminal. The caller turns each [`Emphasis`] into its escape codes.
+
+use comrak::{
+    Arena, Node,
+    nodes::{ListType, NodeValue},
+};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::parse;
+
+/// A table whose columns would be narrower than this is shown as a list.
+const NARROWEST_COLUMN: usize = 12;
+const COLUMN_GAP: &str = " │ ";
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Emphasis {
+    #[default]
+    Plain,
+    Bold,
+    Italic,
+    Heading,
+    Code,
+    Faint,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Line {
+    pub spans: Vec<(Emphasis, String)>,
+}
+
+impl Line {
+    pub fn new(emphasis: Emphasis, text: &str) -> Self {
+        let mut line = Self::default();
+        line.push(emphasis, text);
+        line
+    }
+
+    pub fn push(&mut self, emphasis: Emphasis, text: &str) {
+        match self.spans.last_mut() {
+            _ if text.is_empty() => {}
+            Some((last, words)) if *last == emphasis => words.push_str(text),
+            _ => self.spans.push((emphasis, text.to_owned())),
+        }
+    }
+
+    pub fn width(&self) -> usize {
+        self.spans.iter().map(|(_, text)| text.width()).sum()
+    }
+
+    /// The start of the line that fits into `width` columns.
+    pub fn truncated(&self, width: usize) -> Self {
+        let mut line = Self::default();
+        let mut used = 0;
+        for (emphasis, text) in &self.spans {
+            for character in text.replace('\t', "    ").chars() {
+                used += character.width().unwrap_or(1);
+                if used > width {
+                    return line;
+                }
+                line.push(*emphasis, character.encode_utf8(&mut [0; 4]));
+            }
+        }
+        line
+    }
+
+    fn append(&mut self, other: &Self) {
+        for (emphasis, text) in &other.spans {
+            self.push(*emphasis, text);
+        }
+    }
+
+    /// Breaks it between words. A word that is wider than a line, as in Chinese, is broken anywhere.
+    fn wrapped(&self, width: usize) -> Vec<Self> {
+        let mut lines = Vec::new();
+        let mut line = Self::default();
+        for word in self.words() {
+            let is_too_wide =
+                word.width() > width && !word.spans.iter().any(|(_, it)| it.contains("://"));
+            let gap = usize::from(line.width() > 0);
+            if gap > 0 && !is_too_wide && line.width() + gap + word.width() > width {
+                lines.push(std::mem::take(&mut line));
+            } else if gap > 0 {
+                line.push(Emphasis::Plain, " ");
+            }
+            for (emphasis, text) in &word.spans {
+                for character in text.chars() {
+                    if is_too_wide && line.width() + character.width().unwrap_or(0) > width {
+                        lines.push(std::mem::take(&mut line));
+                    }
+                    line.push(*emphasis, character.encode_utf8(&mut [0; 4]));
+                }
+            }
+        }
+        lines.push(line);
+        lines
+    }
+
+    /// Inline code is one word, so that a command keeps its spaces.
+    fn words(&self) -> Vec<Self> {
+        let mut words = Vec::new();
+        let mut word = Self::default();
+        for (emphasis, text) in &self.spans {
+            for (index, part) in text.split(|c| c == ' ' && *emphasis != Emphasis::Code).enumerate()
+            {
+                if index > 0 {
+                    words.push(std::mem::take(&mut word));
+                }
+                word.push(*emphasis, part);
+            }
+        }
+        words.push(word);
+        words.retain(|word| !word.spans.is_empty());
+        words
+    }
+}
+
+/// `text` in lines of at most `width` columns. Code is never wrapped, so that it can be copied.
+pub fn render(text: &str, width: usize) -> Vec<Line> {
+    let arena = Arena::new();
+    match parse(&arena, text) {
+        Some(root) => blocks(root, width, true),
+        None => text.lines().map(|line| Line::new(Emphasis::Plain, line)).collect(),
+    }
+}
+
+fn blocks(parent: Node, width: usize, is_spaced: bool) -> Vec<Line> {
+    let mut lines = Vec::new();
+    for node in parent.children() {
+        if is_spaced && !lines.is_empty() {
+            lines.push(Line::default());
+        }
+        lines.extend(block(node, width.max(NARROWEST_COLUMN)));
+    }
+    lines
+}
+
+fn block(node: Node, width: usize) -> Vec<Line> {
+    let verbatim =
+        |emphasis, text: &str| text.lines().map(|line| Line::new(emphasis, line)).collect();
+    match &node.data().value {
+        NodeValue::Paragraph => paragraph(node, Emphasis::Plain, width),
+        NodeValue::Heading(_) => paragraph(node, Emphasis::Heading, width),
+        NodeValue::CodeBlock(code) => verbatim(Emphasis::Code, &code.literal),
+        NodeValue::HtmlBlock(html) => verbatim(Emphasis::Plain, &html.literal),
+        NodeValue::ThematicBreak(_) => vec![Line::new(Emphasis::Faint, &"─".repeat(width))],
+        NodeValue::BlockQuote => indented(blocks(node, width - 2, true), "│ ", "│ "),
+        NodeValue::List(list) => {
+            let item = |(item, number): (Node, usize)| {
+                let marker = match list.list_type {
+                    ListType::Bullet => "• ".to_owned(),
+                    ListType::Ordered => format!("{number}. "),
+                };
+                let lines = blocks(item, width.saturating_sub(marker.width()), false);
+                indented(lines, &marker, &" ".repeat(marker.width()))
+            };
+            node.children().zip(list.start..).flat_map(item).collect()
+        }
+        NodeValue::Table(_) => table(node, width),
+        _ => blocks(node, width, true),
+    }
+}
+
+fn indented(lines: Vec<Line>, first: &str, others: &str) -> Vec<Line> {
+    let indent = |(index, line): (usize, Line)| {
+        let mut indented = Line::new(Emphasis::Faint, if index == 0 { first } else { others });
+        indented.append(&line);
+        indented
+    };
+    lines.into_iter().enumerate().map(indent).collect()
+}
+
+fn paragraph(node: Node, emphasis: Emphasis, width: usize) -> Vec<Line> {
+    unwrapped(node, emphasis).iter().flat_map(|line| line.wrapped(width)).collect()
+}
+
+fn unwrapped(node: Node, emphasis: Emphasis) -> Vec<Line> {
+    let mut lines = vec![Line::default()];
+    inlines(node, emphasis, &mut lines);
+    lines
+}
+
+fn inlines(parent: Node, emphasis: Emphasis, lines: &mut Vec<Line>) {
+    let push = |lines: &mut Vec<Line>, emphasis, text: &str| {
+        if let Some(line) = lines.last_mut() {
+            line.push(emphasis, &text.replace('\n', " "));
+        }
+    };
+    for node in parent.children() {
+        match &node.data().value {
+            NodeValue::Text(text) => push(lines, emphasis, text),
+            NodeValue::Code(code) => push(lines, Emphasis::Code, &code.literal),
+            NodeValue::Math(math) => push(lines, Emphasis::Code, &math.literal),
+            NodeValue::HtmlInline(html) => push(lines, emphasis, html),
+            NodeValue::SoftBreak | NodeValue::LineBreak => lines.push(Line::default()),
+            NodeValue::Strong(_) => inlines(node, Emphasis::Bold, lines),
+            NodeValue::Emph(_) => inlines(node, Emphasis::Italic, lines),
+            NodeValue::Strikethrough(_) => {
+                push(lines, emphasis, "~~");
+                inlines(node, emphasis, lines);
+                push(lines, emphasis, "~~");
+            }
+            NodeValue::Link(link) | NodeValue::Image(link) => {
+                inlines(node, emphasis, lines);
+                let shows_address = node.first_child().is_some_and(|child| {
+                    matches!(&child.data().value, NodeValue::Text(text) if link.url.ends_with(&**text))
+                });
+                if !shows_address {
+                    push(lines, Emphasis::Faint, &format!(" ({})", link.url));
+                }
+            }
+            _ => inlines(node, emphasis, lines),
+        }
+    }
+}
+
+fn table(node: Node, width: usize) -> Vec<Line> {
+    let row = |(index, row): (usize, Node)| {
+        let emphasis = if index == 0 { Emphasis::Bold } else { Emphasis::Plain };
+        row.children().map(|cell| unwrapped(cell, emphasis)).collect::<Vec<_>>()
+    };
+    let rows: Vec<Vec<Vec<Line>>> = node.children().enumerate().map(row).collect();
+    let Some(widths) = column_widths(&rows, width) else { return table_as_list(&rows, width) };
+    let rule: Vec<String> = widths.iter().map(|width| "─".repeat(*width)).collect();
+    let rule = Line::new(Emphasis::Faint, &rule.join("─┼─"));
+    let wrap = |(cell, width): (&Vec<Line>, &usize)| -> Vec<Line> {
+        cell.iter().flat_map(|line| line.wrapped(*width)).collect()
+    };
+    let rows: Vec<Vec<Vec<Line>>> =
+        rows.iter().map(|row| row.iter().zip(&widths).map(wrap).collect()).collect();
+    let has_tall_rows = rows.iter().skip(1).flatten().any(|cell| cell.len() > 1);
+    let mut lines = Vec::new();
+    for (index, cells) in rows.iter().enumerate() {
+        if index == 1 || (index > 1 && has_tall_rows) {
+            lines.push(rule.clone());
+        }
+        for at in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
+            let mut line = Line::default();
+            for (column, (cell, width)) in cells.iter().zip(&widths).enumerate() {
+                let text = cell.get(at).cloned().unwrap_or_default();
+                line.append(&text);
+                if column + 1 < cells.len() {
+                    line.push(Emphasis::Plain, &" ".repeat(width.saturating_sub(text.width())));
+                    line.push(Emphasis::Faint, COLUMN_GAP);
+                }
+            }
+            lines.push(line);
+        }
+    }
+    lines
+}
+
+/// The widest columns are narrowed until the table fits. `None` if they would be too narrow to read.
+fn column_widths(rows: &[Vec<Vec<Line>>], width: usize) -> Option<Vec<usize>> {
+    let columns = rows.first()?.len();
+    let natural = |column: usize| {
+        let lines = rows.iter().filter_map(|row| row.get(column)).flatten();
+        lines.map(Line::width).max().unwrap_or(0).max(1)
+    };
+    let natural: Vec<usize> = (0..columns).map(natural).collect();
+    let room = width.checked_sub(COLUMN_GAP.width() * columns.saturating_sub(1))?;
+    let capped = |cap: usize| natural.iter().map(move |width| cap.min(*width));
+    let cap = (NARROWEST_COLUMN..=width).rev().find(|cap| capped(*cap).sum::<usize>() <= room)?;
+    Some(capped(cap).collect())
+}
+
+/// Each row as a paragraph, with its column's heading before each cell.
+fn table_as_list(rows: &[Vec<Vec<Line>>], width: usize) -> Vec<Line> {
+    let Some((headings, body)) = rows.split_first() else { return Vec::new() };
+    let mut lines = Vec::new();
+    for row in body {
+        if !lines.is_empty() {
+            lines.push(Line::default());
+        }
+        for (heading, cell) in headings.iter().zip(row) {
+            let mut line = Line::default();
+            for part in heading {
+                line.append(part);
+            }
+            line.push(Emphasis::Plain, ":");
+            for part in cell {
+                line.push(Emphasis::Plain, " ");
+                line.append(part);
+            }
+            lines.extend(line.wrapped(width));
+        }
+    }
+    lines
+}
+
+#[cfg(test)]
+mod tests {
+    fn plain(text: &str, width: usize) -> Vec<String> {
+        let words = |line: super::Line| line.spans.into_iter().map(|(_, text)| text).collect();
+        super::render(text, width).into_iter().map(words).collect()
+    }
+
+    #[test]
+    fn prose_is_wrapped_and_code_is_not() {
+        let text = "## Plan\n1. Move **all the** data\n\n```sh\npg_dump --all --of --it\n```";
+        assert_eq!(
+            plain(text, 16),
+            ["Plan", "", "1. Move all the", "   data", "", "pg_dump --all --of --it"]
+        );
+    }
+
+    #[test]
+    fn a_table_is_narrowed_to_fit() {
+        let table = "| Day | Task |\n|---|---|\n| 1 | Copy the whole schema |";
+        assert_eq!(
+            plain(table, 20),
+            ["Day │ Task", "────┼───────────────", "1   │ Copy the whole", "    │ schema"]
+        );
+    }
+
+    #[test]
+    fn a_table_that_cannot_fit_becomes_a_list() {
+        let table = "| Name | Price |\n|---|---|\n| A long name here | A long price too |";
+        assert_eq!(plain(table, 24), ["Name: A long name here", "Price: A long price too"]);
+    }
+
+    #[test]
+    fn text_without_spaces_is_broken_by_its_width() {
+        assert_eq!(plain("一二三四五六七八", 12), ["一二三四五六", "七八"]);
+    }
+}

@@ -1,0 +1,93 @@
+//! An earlier session, or a recorded decision, as context for the models. Neither names a model.
+
+use protocol::{Document, Event, Transcript, Verdict, archive::Filing, prose::with_closed_fence};
+
+use crate::wording::paragraphs;
+
+const DECISION_NAME: &str = "recorded decision";
+
+/// A verdict as the models read it: the answer, what follows it, and what was disputed.
+pub(crate) fn verdict_text(verdict: &Verdict) -> String {
+    let mut parts = vec![with_closed_fence(&verdict.answer.text)];
+    for (heading, points) in verdict.sections() {
+        let own = points.iter().filter(|point| !verdict.repeats_claim(point));
+        let items: String = own.map(|point| format!("\n- {}", point.text)).collect();
+        if !items.is_empty() {
+            parts.push(format!("## {heading}{items}"));
+        }
+    }
+    for claim in &verdict.claims {
+        if claim.cells.iter().any(|cell| cell.stand == protocol::Stand::Disputes) {
+            let mut line = format!("Disputed: {}", claim.text);
+            line.extend(claim.holds_because.as_ref().map(|reason| format!("\nFor: {reason}")));
+            line.extend(
+                claim.disputes_because.as_ref().map(|reason| format!("\nAgainst: {reason}")),
+            );
+            parts.push(line);
+        }
+    }
+    paragraphs(parts.iter().map(String::as_str))
+}
+
+fn decision_text(filing: &Filing) -> Option<String> {
+    let day = filing.decided_on.map(|day| format!(" on {day}")).unwrap_or_default();
+    let decision = filing.decision.as_ref().map(|text| format!("What was decided{day}: {text}"));
+    let outcome = filing.outcome_text().map(|text| format!("The outcome: {text}"));
+    let parts: Vec<String> = decision.into_iter().chain(outcome).collect();
+    (!parts.is_empty()).then(|| parts.join("\n\n"))
+}
+
+/// The session's decision and outcome, unless its models have already been told the same.
+pub fn decision_document(transcript: &Transcript, filing: &Filing) -> Option<Document> {
+    let told = transcript.documents().filter(|it| it.name.as_deref() == Some(DECISION_NAME)).last();
+    let withdrawn = || told.map(|_| "The decision that was recorded has been removed.".to_owned());
+    let text = decision_text(filing).or_else(withdrawn)?;
+    let is_news = told.is_none_or(|told| told.text != text);
+    is_news.then(|| Document { name: Some(DECISION_NAME.to_owned()), ..Document::pasted(text) })
+}
+
+/// A session's questions, answers, decision and outcome, without its turns or its own context.
+pub fn session_document(transcript: &Transcript, filing: &Filing) -> Document {
+    let day = transcript.created_at.strftime("%Y-%m-%d");
+    let mut parts = vec![
+        format!("An earlier session with AI models, from {day}."),
+        format!("The question: {}", transcript.spec.task()),
+    ];
+    let mut has_answer = false;
+    // Of several answers to one question, the last has replaced the others.
+    let mut last_answer = None;
+    for entry in &transcript.entries {
+        match &entry.event {
+            Event::Verdict { verdict } => {
+                let text = format!("The answer:\n\n{}", verdict_text(verdict));
+                match last_answer {
+                    Some(index) => parts[index] = text,
+                    None => {
+                        last_answer = Some(parts.len());
+                        parts.push(text);
+                    }
+                }
+                has_answer = true;
+            }
+            Event::Continued { follow_up: Some(text), .. } | Event::Asked { text, .. } => {
+                last_answer = None;
+                parts.push(format!("A follow-up: {text}"));
+            }
+            Event::Answered { turn, .. } => parts.push(format!("The reply:\n\n{}", turn.text)),
+            _ => {}
+        }
+    }
+    if !has_answer {
+        let result = crate::findings::material::for_question(transcript)
+            .or_else(|| transcript.result_text())
+            .map(|text| format!("The result:\n\n{text}"));
+        parts.push(result.unwrap_or_else(|| "It has no answer.".to_owned()));
+    }
+    parts
+        .extend(transcript.objections().map(|it| format!("Objections that stood:\n\n{}", it.text)));
+    parts.extend(decision_text(filing));
+    Document {
+        name: Some(format!("{}{}", Document::SESSION_PREFIX, transcript.id)),
+        ..Document::pasted(parts.join("\n\n"))
+    }
+}

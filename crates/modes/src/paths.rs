@@ -1,0 +1,102 @@
+//! Finding the paths in a reply that are not among the files that the seats have read.
+
+use std::{collections::BTreeSet, sync::LazyLock};
+
+use protocol::{Event, Transcript, Turn, prose::CodeBlocks};
+use regex::Regex;
+
+/// The most paths that are looked for in one text.
+const MOST_PATHS: usize = 200;
+
+/// A relative path with an extension. A line number and a closing backtick belong to the match.
+static PATH: LazyLock<Regex> = LazyLock::new(|| {
+    let path = r"(?:[\w.-]+/)*[\w-][\w.-]*\.([A-Za-z][A-Za-z0-9]{0,5})";
+    Regex::new(&format!(r"(?-u)(?:^|[\s(*])(`?)(?:\./)?({path})\b(?::\d+(?:-\d+)?)?(`?)"))
+        .expect("the pattern is valid")
+});
+
+/// What shows that a file exists, in a session about a folder or a repository.
+#[derive(Default)]
+pub(crate) struct KnownPaths<'a> {
+    /// File names, and texts that may mention a path.
+    texts: Vec<&'a str>,
+    /// Those of the files in the context.
+    extensions: BTreeSet<&'a str>,
+    /// Whether seats with tools can read a folder, whose files are not listed here.
+    has_folder: bool,
+}
+
+impl<'a> KnownPaths<'a> {
+    /// `unstored` is a turn that is not in the transcript yet.
+    pub fn new(transcript: &'a Transcript, unstored: Option<&'a Turn>) -> Self {
+        let names: Vec<&str> =
+            transcript.sent_documents().filter_map(|it| it.name.as_deref()).collect();
+        let tools = transcript.spec.tools.as_ref();
+        let has_folder =
+            tools.is_some_and(|tools| tools.folder.is_some() || !tools.read.is_empty());
+        // A question about one file may well name others.
+        if names.len() < 2 && !has_folder {
+            return Self::default();
+        }
+        let extensions = names.iter().filter_map(|name| Some(name.rsplit_once('.')?.1)).collect();
+        let mut texts = names;
+        texts.push(&transcript.spec.topic);
+        for document in transcript.sent_documents() {
+            texts.push(&document.text);
+            texts.extend(document.unread.iter().map(String::as_str));
+        }
+        for entry in &transcript.entries {
+            if let Event::Note { text }
+            | Event::Asked { text, .. }
+            | Event::Continued { follow_up: Some(text), .. } = &entry.event
+            {
+                texts.push(text);
+            }
+        }
+        let steps = transcript.turns().chain(unstored).flat_map(|turn| &turn.steps);
+        for step in steps.filter(|step| !step.failed) {
+            texts.push(&step.input);
+            texts.extend(step.output.as_deref());
+        }
+        Self { texts, extensions, has_folder }
+    }
+
+    /// Each path in `markdown` that is not known, and where it ends. Code blocks are not read.
+    pub fn unknown_in<'t>(&self, markdown: &'t str) -> Vec<(&'t str, usize)> {
+        if self.texts.is_empty() {
+            return Vec::new();
+        }
+        let mut paths = Vec::new();
+        let mut code = CodeBlocks::default();
+        let mut offset = 0;
+        for line in markdown.split_inclusive('\n') {
+            if !code.contains(line) {
+                paths.extend(self.paths_on(line).map(|(path, end)| (path, offset + end)));
+            }
+            offset += line.len();
+        }
+        paths.truncate(MOST_PATHS);
+        paths.retain(|(path, _)| !self.texts.iter().any(|text| text.contains(path)));
+        paths
+    }
+
+    fn paths_on<'t>(&self, line: &'t str) -> impl Iterator<Item = (&'t str, usize)> {
+        PATH.captures_iter(line).filter_map(move |found| {
+            let path = found.get(2)?.as_str();
+            let end = found.get(0)?.end();
+            let is_code = !found[1].is_empty() && !found[4].is_empty();
+            let is_inside_command = line[..end].matches('`').count() % 2 == 1;
+            let is_cited = line[end..].starts_with([':', '/']) && !is_code;
+            // `Node.js`, `self.name` and `example.com/a.html` only look like paths.
+            let has_folder = path
+                .split_once('/')
+                .is_some_and(|(first, _)| !first.trim_start_matches('.').contains('.'));
+            let is_path = if self.extensions.contains(&found[3]) {
+                has_folder || is_code
+            } else {
+                has_folder && is_code && self.has_folder
+            };
+            (is_path && !is_inside_command && !is_cited).then_some((path, end))
+        })
+    }
+}

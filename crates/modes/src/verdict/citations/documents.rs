@@ -1,0 +1,98 @@
+//! Which of the user's documents a citation's label names.
+
+use std::sync::LazyLock;
+
+use protocol::{Document, Transcript};
+use regex::Regex;
+
+use super::marks;
+use crate::verdict::words::is_in_word;
+
+/// The label for context that has no name. It may stand for any document.
+pub(in crate::verdict) const ANY_DOCUMENT: &str = "context";
+
+/// A file's name at the start of a label, whether or not there is such a file.
+static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^[^,;:()\[\]]*?\w\.[A-Za-z][A-Za-z0-9]{1,4}\b").expect("the pattern is valid")
+});
+
+/// Whether `name` is the document's name, the end of its path, or that without its extension.
+pub(crate) fn is_called(document: &Document, name: &str) -> bool {
+    let title = document.title().to_lowercase();
+    let name = name.to_lowercase();
+    let is_end_of = |path: &str| path == name || path.ends_with(&format!("/{name}"));
+    name == ANY_DOCUMENT
+        || is_end_of(&title)
+        || title.rsplit_once('.').is_some_and(|(stem, _)| is_end_of(stem))
+        || name.ends_with(&format!("/{title}"))
+}
+
+/// The names under which a session's documents may be cited, in lower case.
+pub(super) struct DocumentNames {
+    /// Without their folders, longest first.
+    files: Vec<String>,
+}
+
+impl DocumentNames {
+    pub fn new(transcript: &Transcript) -> Self {
+        let file_name = |it: &Document| it.title().rsplit('/').next().map(str::to_lowercase);
+        let names = transcript.sent_documents().filter_map(file_name);
+        let mut files: Vec<String> = names.filter(|name| !name.is_empty()).collect();
+        files.sort_by_key(|name| std::cmp::Reverse(name.len()));
+        files.dedup();
+        Self { files }
+    }
+
+    /// The length of a name at the start of `text` that has a quotation mark or an apostrophe in it.
+    pub fn length_with_marks(&self, text: &str) -> usize {
+        let starts = |name: &&String| {
+            text.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
+        };
+        let mut names = self.files.iter().filter(starts);
+        names.find(|name| name.contains(marks::is_opening)).map_or(0, String::len)
+    }
+
+    /// The known file that `text` mentions, with any folders that are written before it.
+    pub fn mentioned_in(&self, text: &str) -> Option<String> {
+        let text = text.to_lowercase();
+        self.files.iter().filter(|name| name.contains(['.', ':', ' '])).find_map(|name| {
+            let at = text.rfind(name.as_str())?;
+            let (before, after) = (&text[..at], &text[at + name.len()..]);
+            if before.ends_with(|c| is_in_word(c) || c == '-') || after.starts_with(is_in_word) {
+                return None;
+            }
+            let is_in_path = |c: char| is_in_word(c) || "/.-".contains(c);
+            let folders = &before[before.trim_end_matches(is_in_path).len()..];
+            let folders =
+                if folders.ends_with('/') { folders.trim_start_matches("./") } else { "" };
+            Some(format!("{folders}{name}"))
+        })
+    }
+
+    /// The document that `label` names, and the rest of the label, such as a page or a section.
+    pub fn split(&self, label: &str) -> Option<(String, String)> {
+        let label = label.replace(['*', '`'], "");
+        let label = label.trim();
+        let lower = label.to_lowercase();
+        let file_name = FILE_NAME.find(label).map(|found| found.as_str());
+        let starts_with = |name: &&str| {
+            let rest = lower.strip_prefix(*name);
+            !name.is_empty()
+                && rest
+                    .is_some_and(|rest| !rest.starts_with(|c| is_in_word(c) || ".-/".contains(c)))
+        };
+        let stems = self.files.iter().filter_map(|name| Some(name.rsplit_once('.')?.0));
+        // A short stem, as in `a.txt`, may as well be a seat's name.
+        let mut short_names = stems.filter(|stem| stem.len() > 3).chain([ANY_DOCUMENT]);
+        let name = match (self.mentioned_in(label), file_name) {
+            (Some(known), _) => known,
+            (None, Some(unknown)) => unknown.to_owned(),
+            (None, None) => {
+                let mut whole_names = self.files.iter().map(String::as_str);
+                whole_names.find(starts_with).or_else(|| short_names.find(starts_with))?.to_owned()
+            }
+        };
+        let rest = lower.replacen(&name.to_lowercase(), "", 1);
+        Some((name, rest))
+    }
+}

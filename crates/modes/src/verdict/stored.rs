@@ -1,0 +1,54 @@
+//! Reading verdicts that were stored up to schema 11, whose citations were cut out of their sentences.
+
+use protocol::{Point, Quote, SeatId, Transcript, Verdict};
+
+use super::{
+    brief,
+    citations::{Citation, Form, Reader},
+    wording::rewrite,
+};
+
+/// Puts the quoted words back from the judge's own turn, where that is stored and still matches.
+/// `transcript` is the session just before the verdict. No quotation is checked again.
+pub(crate) fn restore_quoted_words(verdict: &mut Verdict, transcript: &Transcript) {
+    let was_cut = |point: &Point| point.quotes.iter().any(|quote| quote.at.is_none());
+    if !verdict.points().any(was_cut) {
+        return;
+    }
+    let last_verdict = transcript.verdicts().next_back().map_or(0, |(seq, _)| seq);
+    let replies =
+        transcript.all_turns().filter(|(seq, it)| *seq > last_verdict && it.seat == SeatId::Judge);
+    let is_contest = super::is_contest(transcript);
+    let sources: Vec<String> = replies
+        .flat_map(|(_, turn)| brief::points_in(&turn.text, transcript, is_contest))
+        .collect();
+    let mut reader = Reader::new(transcript);
+    for point in verdict.points_mut().filter(|point| was_cut(point)) {
+        let mut matching = sources.iter().filter(|source| is_subsequence(&point.text, source));
+        if let Some(restored) =
+            matching.find_map(|source| restored(point, source.trim(), &mut reader))
+        {
+            *point = restored;
+        }
+    }
+}
+
+/// `source` with `stored`'s results, if it has the same citations.
+fn restored(stored: &Point, source: &str, reader: &mut Reader) -> Option<Point> {
+    reader.restart();
+    let cited = reader.read(source);
+    let mut unused: Vec<&Quote> = stored.quotes.iter().collect();
+    let mut lacks_result = false;
+    let point = rewrite(source, &cited, &[], true, |citation: &Citation| {
+        let place = unused.iter().position(|quote| quote.text == citation.words.trim());
+        lacks_result |= place.is_none() && citation.form != Form::Plain;
+        Some(unused.remove(place?).clone())
+    });
+    (point.quotes.len() == stored.quotes.len() && !lacks_result).then_some(point)
+}
+
+/// Whether `source` has every letter and digit of `stored` in order, so that nothing would be lost.
+fn is_subsequence(stored: &str, source: &str) -> bool {
+    let mut available = source.chars();
+    stored.chars().filter(|c| c.is_alphanumeric()).all(|wanted| available.any(|c| c == wanted))
+}

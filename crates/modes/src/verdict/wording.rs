@@ -1,0 +1,139 @@
+//! Rewriting a text's citations for its reader. No word of a sentence is ever removed.
+//!
+//! A citation inside a sentence becomes its quoted words. One that follows a complete sentence
+//! becomes a footnote mark alone. One that failed its check keeps its words, and gains a warning.
+
+use std::ops::Range;
+
+use protocol::{Point, Quote, prose::WARNING_START};
+
+use super::{
+    citations::{BRACKETS, Citation, Cited, Form},
+    words::{fold, is_in_word},
+};
+
+/// `check` gives the result for a citation, or `None` to leave it as it is. `unknown_paths` are the
+/// places where a path that does not exist ends. With `has_footnotes` off, every quotation stays inline.
+pub(super) fn rewrite(
+    source: &str,
+    cited: &[Cited],
+    unknown_paths: &[usize],
+    has_footnotes: bool,
+    mut check: impl FnMut(&Citation) -> Option<Quote>,
+) -> Point {
+    let mut writer = Writer { source, unknown_paths, copied: 0, point: Point::default() };
+    for Cited { span, citations } in cited {
+        let Some(quotes) = citations.iter().map(&mut check).collect::<Option<Vec<Quote>>>() else {
+            continue;
+        };
+        let stays_as_written =
+            citations.iter().zip(&quotes).any(|(citation, quote)| match citation.form {
+                Form::Plain | Form::Unreadable => true,
+                Form::Unmarked => !quote.found,
+                // Its label is not a source that a footnote could name.
+                Form::Bracketed => citation.credits.is_empty(),
+            });
+        if stays_as_written {
+            writer.copy_to(span.end);
+            quotes.into_iter().for_each(|quote| writer.mark(quote));
+            continue;
+        }
+        let span = with_backticks(source, span.clone(), writer.copied);
+        writer.copy_to(span.start);
+        writer.copied = span.end;
+        let before = writer.point.text.as_str();
+        let is_redundant = follows_sentence(before, &source[span.end..])
+            || quotes.iter().all(|quote| ends_with_words(before, &quote.text));
+        if has_footnotes && is_redundant && quotes.iter().all(|quote| quote.found) {
+            let length = before.trim_end_matches(' ').len();
+            writer.point.text.truncate(length.max(writer.last_mark()));
+            quotes.into_iter().for_each(|quote| writer.mark(quote));
+        } else {
+            writer.quote_inline(quotes);
+        }
+    }
+    writer.copy_to(source.len());
+    writer.point
+}
+
+struct Writer<'a> {
+    source: &'a str,
+    unknown_paths: &'a [usize],
+    /// How much of `source` has been dealt with.
+    copied: usize,
+    point: Point,
+}
+
+impl Writer<'_> {
+    fn copy_to(&mut self, end: usize) {
+        let start = self.copied;
+        for path_end in self.unknown_paths.iter().filter(|at| (start + 1..=end).contains(at)) {
+            self.point.text += &self.source[self.copied..*path_end];
+            self.point.text += &format!(" {WARNING_START}{}]", protocol::Citation::UNKNOWN_FILE);
+            self.copied = *path_end;
+        }
+        self.point.text += &self.source[self.copied..end];
+        self.copied = end;
+    }
+
+    fn quote_inline(&mut self, quotes: Vec<Quote>) {
+        for (index, quote) in quotes.into_iter().enumerate() {
+            if index > 0 {
+                self.point.text += ", ";
+            } else if self.point.text.ends_with(is_in_word) {
+                self.point.text += " ";
+            }
+            self.point.text += &format!("“{}”", quote.text);
+            self.mark(quote);
+        }
+    }
+
+    fn mark(&mut self, quote: Quote) {
+        self.point.text.extend(quote.inline_warning());
+        self.point.quotes.push(Quote { at: Some(self.point.text.len()), ..quote });
+    }
+
+    fn last_mark(&self) -> usize {
+        self.point.quotes.last().and_then(|quote| quote.at).unwrap_or(0)
+    }
+}
+
+/// `span` with the backticks around it, if a model has set the citation as code.
+fn with_backticks(source: &str, span: Range<usize>, copied: usize) -> Range<usize> {
+    if source[copied..span.start].ends_with('`') && source[span.end..].starts_with('`') {
+        span.start - 1..span.end + 1
+    } else {
+        span
+    }
+}
+
+/// Whether a citation between these texts stands after one sentence and is no part of the next.
+fn follows_sentence(before: &str, after: &str) -> bool {
+    let line = before.rsplit('\n').next().unwrap_or_default().trim_end();
+    let Some(sentence) = line
+        .trim_end_matches(['”', '"', ')', '»', '」'])
+        .strip_suffix(['.', '!', '?', '。', '！', '？'])
+    else {
+        return false;
+    };
+    let last_word = sentence.rsplit([' ', '(']).next().unwrap_or_default().to_lowercase();
+    let is_abbreviation = ["e.g", "i.e", "cf", "viz", "vs", "vgl", "z.b", "b", "d.h"]
+        .contains(&&*last_word)
+        || last_word.ends_with('.');
+    let next = after.trim_start_matches(' ');
+    let starts_anew = next.is_empty()
+        || next.starts_with(['\n', '\r', '|'])
+        || next.trim_start_matches(['*', '_']).starts_with(char::is_uppercase)
+        || BRACKETS.iter().any(|(open, _)| *open != '(' && next.starts_with(*open));
+    sentence.contains(char::is_alphabetic) && !is_abbreviation && starts_anew
+}
+
+/// Whether `before` has just given the same words, as in `says "no pets" [T1: "no pets"]`.
+fn ends_with_words(before: &str, words: &str) -> bool {
+    let letters = |text: &str| -> String {
+        fold(text).map(|(_, character)| character).filter(|c| c.is_alphanumeric()).collect()
+    };
+    let line = before.rsplit('\n').next().unwrap_or_default();
+    let near = &line[line.ceil_char_boundary(line.len().saturating_sub(2 * words.len() + 20))..];
+    letters(near).ends_with(&letters(words))
+}

@@ -1,0 +1,80 @@
+//! What people and the team have saved about themselves, and the copies that sessions started with.
+
+use std::collections::BTreeMap;
+
+use protocol::SessionId;
+
+use crate::{Locked, Result, Store, reads::storable};
+
+/// A person's background, as one session has it.
+#[derive(Debug, Clone)]
+pub struct SessionBackground {
+    pub account: i64,
+    pub text: String,
+    /// Whether its owner asked for it to be sent although the team can read the session.
+    pub is_for_team: bool,
+}
+
+impl Store {
+    /// The team's background and that of `account`. One that is not set is empty.
+    pub async fn backgrounds(&self, account: i64) -> Result<(String, String)> {
+        let query = sqlx::query_as(
+            "select background, coalesce((select text from backgrounds where account_id = $1), '') from team",
+        );
+        Ok(query.bind(account).fetch_one(&self.pool).await?)
+    }
+
+    pub async fn set_team_background(&self, text: &str) -> Result<()> {
+        sqlx::query("update team set background = $1")
+            .bind(storable(text))
+            .execute(&self.pool)
+            .await?;
+        Ok(())
+    }
+
+    pub async fn set_personal_background(&self, account: i64, text: &str) -> Result<()> {
+        let upsert = sqlx::query(
+            "insert into backgrounds values ($1, $2) on conflict (account_id) do update set text = excluded.text",
+        );
+        upsert.bind(account).bind(storable(text)).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    pub async fn session_background(&self, id: &SessionId) -> Result<Option<SessionBackground>> {
+        let query = sqlx::query_as(
+            "select account_id, text, is_for_team from session_backgrounds where session_id = $1",
+        );
+        let row = query.bind(id.as_str()).fetch_optional(&self.pool).await?;
+        Ok(row.map(|(account, text, is_for_team)| SessionBackground { account, text, is_for_team }))
+    }
+
+    /// Each copy of the account's background, by session.
+    pub async fn session_backgrounds_of(&self, account: i64) -> Result<BTreeMap<String, String>> {
+        let query = sqlx::query_as(
+            "select session_id, text from session_backgrounds where account_id = $1",
+        );
+        Ok(query.bind(account).fetch_all(&self.pool).await?.into_iter().collect())
+    }
+}
+
+impl Locked {
+    pub async fn put_background(&mut self, background: &SessionBackground) -> Result<()> {
+        sqlx::query("insert into session_backgrounds values ($1, $2, $3, $4)")
+            .bind(self.listing.id.as_str())
+            .bind(background.account)
+            .bind(&background.text)
+            .bind(background.is_for_team)
+            .execute(&mut *self.tx)
+            .await?;
+        Ok(())
+    }
+
+    /// Later turns are not sent a background that was meant only for a private session.
+    pub async fn drop_private_background(&mut self) -> Result<()> {
+        let delete = sqlx::query(
+            "delete from session_backgrounds where session_id = $1 and not is_for_team",
+        );
+        delete.bind(self.listing.id.as_str()).execute(&mut *self.tx).await?;
+        Ok(())
+    }
+}

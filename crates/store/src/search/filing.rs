@@ -1,0 +1,88 @@
+//! Indexing what people say about a session: its tags, decision, outcome and comments.
+
+use protocol::{SessionId, archive::Filing};
+use sqlx::{PgConnection, PgPool};
+
+use super::index::index;
+use crate::{Result, reads::session_ids};
+
+// These passages have no event. Those of context count down from -1000.
+const TAGS: i64 = -1;
+const DECISION: i64 = -2;
+const OUTCOME: i64 = -3;
+/// Comment `n` is the passage `COMMENTS - n`, far below those of any context.
+const COMMENTS: i64 = -1_000_000_000_000;
+
+/// The comment that a passage holds, if it holds one.
+pub(super) fn comment_of(passage: i64) -> Option<i64> {
+    (passage < COMMENTS).then(|| COMMENTS - passage)
+}
+
+/// The place and the text of a passage that holds a part of `filing`.
+pub(super) fn text_of(passage: i64, filing: &Filing) -> Option<(&'static str, String)> {
+    match passage {
+        TAGS => Some(("tags", filing.tags.join(", "))),
+        DECISION => Some(("decision", filing.decision.clone().unwrap_or_default())),
+        OUTCOME => Some(("outcome", filing.outcome_text().unwrap_or_default())),
+        _ => None,
+    }
+}
+
+/// Brings the passages of the session's tags, decision and outcome up to date.
+pub(crate) async fn index_filing(db: &mut PgConnection, id: &SessionId) -> Result<()> {
+    let query = sqlx::query_as(
+        "with cleared as (delete from passages where session_id = $1 and seq between $2 and $3)
+         select tags, decision, outcome, outcome_note from sessions where id = $1 and study_id is null",
+    );
+    type Row = (Vec<String>, Option<String>, Option<String>, Option<String>);
+    let row: Option<Row> =
+        query.bind(id.as_str()).bind(OUTCOME).bind(TAGS).fetch_optional(&mut *db).await?;
+    let Some((tags, decision, outcome, outcome_note)) = row else { return Ok(()) };
+    let outcome = outcome.and_then(|word| word.parse().ok());
+    let filing = Filing { tags, decision, outcome, outcome_note, ..Filing::default() };
+    for passage in [TAGS, DECISION, OUTCOME] {
+        if let Some((_, text)) = text_of(passage, &filing).filter(|(_, text)| !text.is_empty()) {
+            index(db, id, passage, 3.0, &text).await?;
+        }
+    }
+    Ok(())
+}
+
+pub(crate) async fn index_comment(
+    db: &mut PgConnection,
+    id: &SessionId,
+    comment: i64,
+    text: &str,
+) -> Result<()> {
+    index(db, id, COMMENTS - comment, 1.0, text).await
+}
+
+/// Adds what releases up to schema 11 left out of the index.
+pub(super) async fn index_older_filings(pool: &PgPool) -> Result<()> {
+    loop {
+        let mut tx = pool.begin().await?;
+        let query = sqlx::query_as(
+            "update sessions set is_filing_indexed = true
+             where id in (select id from sessions where not is_filing_indexed order by position limit 1000)
+             returning id, tags <> '{}' or coalesce(decision, outcome, outcome_note) is not null",
+        );
+        let rows: Vec<(String, bool)> = query.fetch_all(&mut *tx).await?;
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let filed = rows.iter().filter(|(_, is_filed)| *is_filed).map(|(id, _)| id.clone());
+        for id in session_ids(filed.collect()) {
+            index_filing(&mut tx, &id).await?;
+        }
+        let ids: Vec<&str> = rows.iter().map(|(id, _)| id.as_str()).collect();
+        let query =
+            sqlx::query_as("select session_id, id, text from comments where session_id = any($1)");
+        let comments: Vec<(String, i64, String)> = query.bind(ids).fetch_all(&mut *tx).await?;
+        for (session, comment, text) in comments {
+            for id in session_ids(vec![session]) {
+                index_comment(&mut tx, &id, comment, &text).await?;
+            }
+        }
+        tx.commit().await?;
+    }
+}

@@ -1,0 +1,146 @@
+//! `ask` at a terminal: one progress line for each model, and then the formatted answer as it is written.
+
+use markdown::terminal::{Emphasis, Line, render};
+use protocol::{
+    Answer, Doing, Drafts, Event, OpenTurn, Pause, Recorded, SeatId, State, Transcript, Turn,
+    prose::CodeBlocks,
+    text::{count, duration, headline},
+};
+
+use super::{screen::Screen, terminal::Terminal};
+use crate::streamed::{Addition, REPLACED, Streamed};
+
+pub struct AnswerPrinter<'a> {
+    terminal: &'a Terminal,
+    screen: Screen<'a>,
+    /// The paragraphs of the answer that have been printed for good.
+    streamed: Streamed,
+}
+
+impl<'a> AnswerPrinter<'a> {
+    pub fn new(terminal: &'a Terminal) -> Self {
+        Self { terminal, screen: Screen::new(terminal), streamed: Streamed::default() }
+    }
+
+    /// `transcript` has the event already.
+    pub fn print(&mut self, Recorded { seq, event, .. }: &Recorded, transcript: &Transcript) {
+        match event {
+            Event::TurnFinished { turn } if turn.seat != SeatId::Judge => {
+                let line = finished_line(turn, transcript).truncated(self.terminal.size().0 - 1);
+                self.screen.print(&[line]);
+            }
+            // A rebuttal is about to replace it.
+            Event::Verdict { .. } if matches!(modes::next(transcript), modes::Next::Record(_)) => {}
+            Event::Verdict { verdict } => self.finish(&transcript.answer_from(*seq, verdict)),
+            Event::State {
+                state:
+                    state @ (State::Queued
+                    | State::Waiting { .. }
+                    | State::Paused { reason: Pause::Asked }),
+            } => self.remark(&state.explain()),
+            Event::Note { text } => self.remark(&format!("Note: {text}")),
+            other => {
+                if let Some(remark) = transcript.remark(other) {
+                    self.remark(&remark);
+                }
+            }
+        }
+    }
+
+    /// Shows the turns in flight, or as much of the answer as there is.
+    pub fn refresh(&mut self, transcript: &Transcript, drafts: &Drafts) {
+        let Some(draft) = drafts.answer_so_far(&transcript.open) else {
+            let lines: Vec<Line> =
+                transcript.open.iter().map(|open| open_line(open, transcript, drafts)).collect();
+            return self.screen.redraw(&lines);
+        };
+        let addition = self.streamed.advance(&draft[..whole_blocks(draft)]);
+        self.add(addition);
+        let mut lines = vec![Line::default()];
+        lines.extend(render(
+            self.streamed.rest_of(draft).unwrap_or_default(),
+            self.terminal.text_width(),
+        ));
+        self.screen.redraw(&lines);
+    }
+
+    pub fn clear(&mut self) {
+        self.screen.clear();
+    }
+
+    fn finish(&mut self, answer: &Answer) {
+        let addition = std::mem::take(&mut self.streamed).finish(&answer.text);
+        self.add(addition);
+        self.add(Addition { replaces: false, text: &answer.markdown_after_text() });
+    }
+
+    fn add(&mut self, Addition { replaces, text }: Addition) {
+        if replaces {
+            self.screen.print(&[Line::default(), Line::new(Emphasis::Bold, REPLACED)]);
+        }
+        if !text.trim().is_empty() {
+            self.screen.print(&[Line::default()]);
+            self.screen.print(&render(text, self.terminal.text_width()));
+        }
+    }
+
+    fn remark(&mut self, text: &str) {
+        self.screen.print(&[Line::new(Emphasis::Faint, text)]);
+    }
+}
+
+/// The length of the blocks at the start of `markdown` to which nothing more can be added.
+fn whole_blocks(markdown: &str) -> usize {
+    let mut code = CodeBlocks::default();
+    let mut whole = 0;
+    let mut offset = 0;
+    let mut follows_gap = false;
+    for line in markdown.split_inclusive('\n') {
+        if follows_gap && !line.starts_with(char::is_whitespace) {
+            whole = offset;
+        }
+        follows_gap = !code.contains(line) && line.trim().is_empty();
+        offset += line.len();
+    }
+    whole
+}
+
+fn progress_line(sign: &str, seat: &SeatId, transcript: &Transcript, status: &str) -> Line {
+    let mut line = Line::new(Emphasis::Plain, &format!("{sign} "));
+    line.push(Emphasis::Bold, &headline(&transcript.model_names().with_role(seat), 60));
+    line.push(Emphasis::Faint, &format!("  {}", headline(status, 300)));
+    line
+}
+
+fn open_line(open: &OpenTurn, transcript: &Transcript, drafts: &Drafts) -> Line {
+    let status = match drafts.get(open.attempt) {
+        _ if open.seat == SeatId::Judge => "comparing the replies".to_owned(),
+        Some(draft) if draft.doing == Doing::Writing => {
+            format!("writing, {}", count(draft.text.split_whitespace().count() as u64, "word"))
+        }
+        Some(draft) => draft.doing.explain().to_owned(),
+        None => Doing::Thinking.explain().to_owned(),
+    };
+    progress_line("·", &open.seat, transcript, &status)
+}
+
+fn finished_line(turn: &Turn, transcript: &Transcript) -> Line {
+    let mut status = duration(turn.usage.millis);
+    status.extend(turn.stance.as_ref().map(|stance| format!(" · {}", stance.position)));
+    progress_line("✓", &turn.seat, transcript, &status)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_block_is_whole_once_the_next_one_has_begun() {
+        for (text, whole) in [
+            ("One.\n\nTwo", "One.\n\n"),
+            ("One.\n\n", ""),
+            ("1. One\n\n   more", ""),
+            ("One.\n\n```\na\n\nb", "One.\n\n"),
+        ] {
+            assert_eq!(&text[..super::whole_blocks(text)], whole);
+        }
+    }
+}

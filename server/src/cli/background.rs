@@ -1,0 +1,58 @@
+//! `modelrunner background`.
+
+use std::path::Path;
+
+use clap::Subcommand;
+use engine::Result;
+use protocol::api::BackgroundScope;
+
+use super::{Context, Exit, input, terminal::TextStyle};
+
+#[derive(Subcommand)]
+pub enum Background {
+    /// Print your saved background
+    Show {
+        /// Print the team's instead
+        #[arg(long)]
+        team: bool,
+    },
+    /// Save the text on stdin as your background. An empty text removes it
+    Set {
+        /// Save it as the team's instead. Only an admin may
+        #[arg(long)]
+        team: bool,
+    },
+}
+
+pub async fn run(action: Background, context: &Context) -> Result<Exit> {
+    let (Background::Show { team } | Background::Set { team }) = action;
+    let (scope, whose) = if team {
+        (BackgroundScope::Team, "The team's background")
+    } else {
+        (BackgroundScope::Personal, "Your background")
+    };
+    let terminal = &context.terminal;
+    let is_set = matches!(action, Background::Set { .. });
+    if is_set {
+        if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
+            terminal.progress("Type the background, and end it with Ctrl-D.");
+        }
+        let most = context.host.config.limits.background_bytes;
+        let read = input::text("text", Path::new("-"), most, "background_bytes");
+        let Some(text) = context.shutdown.run_until_cancelled(read).await else {
+            return Ok(Exit::Interrupted);
+        };
+        context.link().await?.set_background(scope, &text?).await?;
+    }
+    let saved = context.link().await?.background(scope).await?;
+    if context.json {
+        terminal.json(&saved);
+    } else if saved.text.is_empty() {
+        terminal.progress(&format!("{whose} is empty."));
+    } else if is_set {
+        terminal.progress(&format!("{whose} is saved."));
+    } else {
+        terminal.line(TextStyle::PLAIN, &saved.text);
+    }
+    Ok(Exit::Done)
+}

@@ -1,0 +1,42 @@
+//! A terminal with a few lines at the bottom that are redrawn as they change.
+
+use markdown::terminal::Line;
+
+use super::terminal::Terminal;
+
+/// The most lines that are redrawn. Those that have scrolled out of the window could not be.
+const MOST_LIVE_LINES: usize = 20;
+
+pub struct Screen<'a> {
+    terminal: &'a Terminal,
+    live: Vec<Line>,
+}
+
+impl<'a> Screen<'a> {
+    pub fn new(terminal: &'a Terminal) -> Self {
+        Self { terminal, live: Vec::new() }
+    }
+
+    /// Prints lines that stay, in place of the live ones.
+    pub fn print(&mut self, lines: &[Line]) {
+        self.clear();
+        self.terminal.print_lines(lines);
+    }
+
+    /// Replaces the live lines with the last of `lines`.
+    pub fn redraw(&mut self, lines: &[Line]) {
+        let (columns, rows) = self.terminal.size();
+        let most = MOST_LIVE_LINES.min(rows.saturating_sub(2));
+        let last = &lines[lines.len().saturating_sub(most)..];
+        // A line that wrapped would make the count of lines to erase wrong.
+        let lines: Vec<Line> = last.iter().map(|line| line.truncated(columns - 1)).collect();
+        if lines != self.live && self.terminal.can_erase() {
+            self.print(&lines);
+            self.live = lines;
+        }
+    }
+
+    pub fn clear(&mut self) {
+        self.terminal.erase_lines(std::mem::take(&mut self.live).len());
+    }
+}

@@ -1,0 +1,79 @@
+//! What is saved for later sessions: backgrounds and presets.
+
+use axum::{Extension, Json};
+use engine::Engine;
+use protocol::{
+    Request,
+    api::{Background, BackgroundScope},
+};
+use serde::Deserialize;
+use utoipa::IntoParams;
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use crate::http::{
+    Site,
+    extract::{Body, Params},
+    problem::HttpResult,
+};
+
+pub fn routes() -> OpenApiRouter<Site> {
+    OpenApiRouter::new()
+        .routes(routes!(read_own_background, set_own_background))
+        .routes(routes!(read_team_background, set_team_background))
+        .routes(routes!(read_preset))
+}
+
+async fn read(engine: &Engine, scope: BackgroundScope) -> HttpResult<Json<Background>> {
+    Ok(Json(Background { text: engine.background(scope).await? }))
+}
+
+/// Read your saved background
+#[utoipa::path(get, path = "/me/background", tag = "Team", responses((status = 200, description = "Empty if there is none", body = Background)))]
+async fn read_own_background(Extension(engine): Extension<Engine>) -> HttpResult<Json<Background>> {
+    read(&engine, BackgroundScope::Personal).await
+}
+
+/// Save your background
+#[utoipa::path(put, path = "/me/background", tag = "Team", request_body = Background, responses((status = 200, description = "As it was saved", body = Background)))]
+async fn set_own_background(
+    Extension(engine): Extension<Engine>,
+    Body(background): Body<Background>,
+) -> HttpResult<Json<Background>> {
+    engine.set_background(BackgroundScope::Personal, &background.text).await?;
+    read(&engine, BackgroundScope::Personal).await
+}
+
+/// Read the team's saved background
+#[utoipa::path(get, path = "/team/background", tag = "Team", responses((status = 200, description = "Empty if there is none", body = Background)))]
+async fn read_team_background(
+    Extension(engine): Extension<Engine>,
+) -> HttpResult<Json<Background>> {
+    read(&engine, BackgroundScope::Team).await
+}
+
+/// Save the team's background. For admins
+#[utoipa::path(put, path = "/team/background", tag = "Team", request_body = Background, responses((status = 200, description = "As it was saved", body = Background)))]
+async fn set_team_background(
+    Extension(engine): Extension<Engine>,
+    Body(background): Body<Background>,
+) -> HttpResult<Json<Background>> {
+    engine.set_background(BackgroundScope::Team, &background.text).await?;
+    read(&engine, BackgroundScope::Team).await
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+struct PresetQuery {
+    /// As the form shows it.
+    name: String,
+}
+
+/// Read a preset as a request. Add a topic to start a session with it
+#[utoipa::path(get, path = "/preset", tag = "Sessions", params(PresetQuery), responses((status = 200, description = "Its settings, context and files", body = Request)))]
+async fn read_preset(
+    Extension(engine): Extension<Engine>,
+    Params(PresetQuery { name }): Params<PresetQuery>,
+) -> HttpResult<Json<Request>> {
+    Ok(Json(app::preset_request(&engine, &name).await?))
+}
