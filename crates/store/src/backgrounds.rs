@@ -19,16 +19,17 @@ impl Store {
     /// The team's background and that of `account`. One that is not set is empty.
     pub async fn backgrounds(&self, account: i64) -> Result<(String, String)> {
         let query = sqlx::query_as(
-            "select background, coalesce((select text from backgrounds where account_id = $1), '') from team",
+            "select coalesce((select background from team), ''),
+                    coalesce((select text from backgrounds where account_id = $1), '')",
         );
         Ok(query.bind(account).fetch_one(&self.pool).await?)
     }
 
     pub async fn set_team_background(&self, text: &str) -> Result<()> {
-        sqlx::query("update team set background = $1")
-            .bind(storable(text))
-            .execute(&self.pool)
-            .await?;
+        let upsert = sqlx::query(
+            "insert into team (background) values ($1) on conflict (only_row) do update set background = $1",
+        );
+        upsert.bind(storable(text)).execute(&self.pool).await?;
         Ok(())
     }
 

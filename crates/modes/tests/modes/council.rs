@@ -57,8 +57,11 @@ fn a_failed_seat_is_named_and_never_agrees() {
     table.record(Event::SeatSkipped { seat: SeatId::new("P3"), round: 1, failure });
     table.play(|_| brief(true, json!([words(1), words(2), words(3)]), json!([])));
     let transcript = table.transcript();
-    let shown = transcript.verdict_markdown(transcript.verdict().unwrap());
-    for part in ["Edge-case finder was missing", "2 of 3 hold it", "Edge-case finder: absent"] {
+    let shown = transcript.current_verdict_markdown().unwrap();
+    let absent = "scripted demo #3 (Edge-case finder)";
+    for part in
+        [&format!("{absent} was missing"), "2 of 3 agree", &format!("{absent}: did not answer")]
+    {
         assert!(shown.contains(part), "{shown}");
     }
 }
@@ -79,6 +82,74 @@ fn broken_blocks_are_counted_and_never_shown() {
         (verdict.claims.len(), verdict.claims_note.unwrap().contains("limits.claims")),
         (50, true)
     );
+}
+
+fn claim_with(fields: Value) -> String {
+    let mut claim = json!({"text": "It is so", "decisive": true, "holds": [words(1)]});
+    claim.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+    format!("<claim>{claim}</claim>\n\n## Answer\nYes.")
+}
+
+#[test]
+fn a_side_is_read_under_any_usual_name() {
+    for name in ["disputed_by", "disputedBy", "against", "disagrees", "opposed by"] {
+        let (order, verdict) = judged(json!({}), &claim_with(json!({name: [words(2)]})));
+        assert_eq!((order.split(' ').count(), verdict.claims_note), (8, None), "{name}");
+    }
+}
+
+#[test]
+fn a_side_under_an_unknown_name_is_reported() {
+    let (_, verdict) = judged(json!({}), &claim_with(json!({"sceptics": [words(2)]})));
+    assert!(verdict.claims_note.unwrap().contains("a disagreement may be missing"));
+}
+
+#[test]
+fn a_disagreement_names_the_models_and_gives_each_sides_reason() {
+    let seats = ["openai:gpt", "openai:qwen", "ollama:qwen"];
+    let mut table = Table::new(json!({"mode": "council", "seats": seats, "rebuttal": "never"}));
+    let brief = claim_with(json!({
+        "disputes": [words(2), words(3)],
+        "holds_because": "It is cheap.",
+        "disputes_because": "It is slow.",
+        "resolution": "Cost matters more.",
+    }));
+    table.play(|ask| if ask.seat.id == SeatId::Judge { brief.clone() } else { plain(ask) });
+    let transcript = table.transcript();
+    assert_eq!(
+        transcript.answer().unwrap().dissent_markdown(),
+        "## Where the models disagree\n\n**It is so**\n\n- gpt agrees: It is cheap.\n\
+         - qwen #1 and qwen #2 disagree: It is slow.\n- The judge: Cost matters more."
+    );
+    assert_eq!(transcript.verdict().unwrap().disputed[0].text, "It is so");
+}
+
+#[test]
+fn a_cells_label_and_its_words_are_from_the_same_turn() {
+    let later = json!({"turn": 5, "quote": "Words of P1 in round 2"});
+    let first = json!({"turn": 1, "quote": "Words of P1 in round 1"});
+    for (holds, disputes, turn, label) in [
+        (json!([first, later]), json!([]), 1, "agrees, independently"),
+        (json!([later]), json!([]), 5, "agrees, after reading the others"),
+        (json!([first]), json!([later]), 5, "disagrees, after reading the others"),
+    ] {
+        let mut table = council(json!({"rebuttal": "always"}));
+        let brief = brief(true, holds, disputes);
+        table.play(|ask| if ask.seat.id == SeatId::Judge { brief.clone() } else { plain(ask) });
+        let cell = table.transcript().answer().unwrap().claims.rows[0].cells[0].clone();
+        assert_eq!((cell.label(), cell.cell.unwrap().turn), (label.to_owned(), Some(turn)));
+    }
+}
+
+#[test]
+fn a_claim_that_the_contrarian_raised_is_credited_to_it() {
+    let mut table = Table::new(json!({"rounds": 2, "contrarian_every": 1}));
+    let holds = json!([{"turn": 3, "quote": "Words of Contrarian"}, {"turn": 4, "quote": "Words of A in round 2"}]);
+    let brief = brief(false, holds, json!([]));
+    table.play(|ask| if ask.seat.id == SeatId::Judge { brief.clone() } else { plain(ask) });
+    let claims = table.transcript().answer().unwrap().claims;
+    assert_eq!(claims.rows[0].summary, "2 of 3 agree; the contrarian raised it");
+    assert_eq!(claims.seats.last(), Some(&SeatId::new("Contrarian")));
 }
 
 #[test]

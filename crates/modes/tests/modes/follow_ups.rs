@@ -45,6 +45,48 @@ fn a_verdict_that_is_written_again_is_not_sent_the_one_that_it_replaces() {
     assert!(sent(&table).contains("Move by May.") && !sent(&table).contains("Too costly."));
 }
 
+fn ask_quickly(table: &mut Table, question: &str, reply: &str) {
+    table.record(Event::Asked { seat: SeatId::Judge, text: question.to_owned() });
+    table.play(|_| reply.to_owned());
+}
+
+#[test]
+fn quick_replies_and_follow_ups_for_everyone_share_one_history() {
+    let mut table = Table::new(json!({"mode": "council", "seats": ["openai:gpt", "openai:qwen"]}));
+    table.play(|ask| if ask.seat.id == SeatId::Judge { "Move by May.".into() } else { plain(ask) });
+    ask_quickly(&mut table, "Draft the e-mail.", "4. We want a break clause.");
+    table.record(Event::Continued { rounds: 2, follow_up: Some("They refuse point 4.".into()) });
+    let history =
+        ["Move by May.", "Draft the e-mail.", "4. We want a break", "They refuse point 4."];
+    let assert_has_once_in_order = |sent: String, texts: &[&str]| {
+        let places: Vec<usize> = texts.iter().map(|text| sent.find(text).expect(text)).collect();
+        assert!(places.is_sorted() && sent.matches(texts[0]).count() == 1, "{sent}");
+        assert!(!sent.contains("qwen"), "{sent}");
+    };
+    assert_has_once_in_order(sent(&table), &history);
+
+    table.play(|ask| if ask.seat.id == SeatId::Judge { "Give way.".into() } else { plain(ask) });
+    table.record(Event::Asked { seat: SeatId::new("P1"), text: "Why?".to_owned() });
+    assert_has_once_in_order(sent(&table), &[&history[..], &["Give way.", "Why?"]].concat());
+}
+
+#[test]
+fn an_answer_to_a_follow_up_that_no_seat_answered_says_so() {
+    let mut table = followed_up(json!({"rounds": 1}));
+    table.record(Event::State { state: protocol::State::Stopped });
+    let stopped = table.transcript();
+    assert!(stopped.can_be_forwarded());
+    assert!(stopped.forwarded_markdown().unwrap().contains("Move by May."));
+
+    table.record(Event::Requested { wish: ControlRequest::WrapUp });
+    assert!(sent(&table).contains("No adviser has answered the latest follow-up"));
+    table.play(plain);
+    assert!(
+        table.transcript().answer().unwrap().cautions[0]
+            .starts_with("No model answered this follow-up")
+    );
+}
+
 #[test]
 fn the_verdict_that_is_sent_on_names_no_backend() {
     let mut table = Table::new(json!({"mode": "panel", "agents": 3, "rounds": 1}));

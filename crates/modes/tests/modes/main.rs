@@ -1,5 +1,6 @@
 #![allow(clippy::unwrap_used)]
 
+mod answers;
 mod council;
 mod follow_ups;
 mod prompts;
@@ -8,5 +9,6 @@ mod requests;
 mod review;
 mod rules;
 mod sources;
+mod streaming;
 mod table;
 mod verdicts;

@@ -48,7 +48,7 @@ fn a_quotation_that_would_mislead_is_not_checked_and_says_why() {
         (r#"[T1: "this"]"#, "too short"),
         (r#"[T1: "at this"]"#, "too short"),
         (r#"[T1: "…"]"#, "too short"),
-        (r#"[T1: "I would always renew"]"#, "not found in the transcript"),
+        (r#"[T1: "I would always renew"]"#, "not found in the replies"),
     ] {
         let quote = quote(A, brief);
         assert_eq!((quote.found, quote.turn), (false, Some(1)), "{brief}");
@@ -214,14 +214,18 @@ fn whatever_reads_as_a_quotation_is_checked_or_marked() {
 #[test]
 fn a_citation_that_cannot_be_read_is_marked() {
     for (brief, words, text) in [
-        (r#"Stay [T1: "the roof is sound] here."#, "the roof is sound", "Stay here."),
-        ("Stay [T1: 「the roof is\nGo on.", "the roof is", "Stay\nGo on."),
-        ("Stay [T1: the roof is", "the roof is", "Stay"),
-        ("Stay [T1 the roof is sound].", "the roof is sound", "Stay."),
+        (
+            r#"Stay [T1: "the roof is sound] here."#,
+            "the roof is sound",
+            r#"Stay [T1: "the roof is sound] ⚠ here."#,
+        ),
+        ("Stay [T1: 「the roof is\nGo on.", "the roof is", "Stay [T1: 「the roof is ⚠\nGo on."),
+        ("Stay [T1: the roof is", "the roof is", "Stay [T1: the roof is ⚠"),
+        ("Stay [T1 the roof is sound].", "the roof is sound", "Stay [T1 the roof is sound] ⚠."),
     ] {
         let (quote, reason) = (quote(A, brief), "not checked: the citation cannot be read");
         assert_eq!((&*quote.text, quote.turn, quote.warning()), (words, Some(1), Some(reason)));
-        assert_eq!(point(brief).text, text);
+        assert_eq!(point(brief).text, text.replace('⚠', "[⚠ quotation not checked]"));
     }
     for brief in [
         r#"[Bob: "made up"]"#,
@@ -233,7 +237,8 @@ fn a_citation_that_cannot_be_read_is_marked() {
     }
     let point = point(r#"[T1: "lost mark] but [T2: "hurt us more"]"#);
     let found: Vec<bool> = point.quotes.iter().map(|quote| quote.found).collect();
-    assert_eq!((&*point.text, found), ("but", vec![false, true]));
+    let text = r#"[T1: "lost mark] [⚠ quotation not checked] but “hurt us more”"#;
+    assert_eq!((&*point.text, found), (text, vec![false, true]));
 }
 
 #[test]
@@ -248,11 +253,14 @@ fn references_apostrophes_and_code_are_no_citations() {
 }
 
 #[test]
-fn citations_leave_the_text_and_links_stay() {
+fn citations_become_their_words_and_links_stay() {
     let point = point(
         r#"So [T1: "renew the lease"; T2: "hurt us more"] and [T1: "at this price", "is sound".] see [this](https://example.com) (for "now")."#,
     );
-    assert_eq!(point.text, r#"So and see [this](https://example.com) (for "now")."#);
+    assert_eq!(
+        point.text,
+        r#"So “renew the lease”, “hurt us more” and “at this price”, “is sound” [⚠ quotation not checked] see [this](https://example.com) (for "now")."#
+    );
     let found: Vec<_> = point.quotes.iter().map(|quote| (quote.turn, quote.found)).collect();
     assert_eq!(found, [(Some(1), true), (Some(2), true), (Some(1), true), (Some(1), false)]);
 }
@@ -263,7 +271,7 @@ fn a_brief_past_the_limits_keeps_its_words_and_says_what_was_not_checked() {
         r#"[T1: "the roof is sound"] "#.repeat(300) + "\n## Agreed\n" + &"- x\n".repeat(900);
     let verdict = judged(A, &brief);
     assert_eq!(verdict.answer.quotes.len(), Verdict::MOST_QUOTATIONS);
-    assert_eq!(verdict.answer.text.matches("the roof is sound").count(), 100);
+    assert_eq!(verdict.answer.text.matches(r#"[T1: "the roof is sound"]"#).count(), 100);
     assert!(verdict.partly_checked);
     let kept: usize = verdict.agreed.iter().map(|point| point.text.matches('x').count()).sum();
     assert_eq!((verdict.agreed.len(), kept), (50, 900));

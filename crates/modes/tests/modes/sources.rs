@@ -28,10 +28,85 @@ fn words_are_found_only_in_the_document_that_is_named() {
         let read =
             sources(&format!("So {cited}."), Vec::new()).pop().map(|citation| match citation {
                 Citation::Document { found, page, .. } => (found, page),
-                Citation::Link { .. } => unreachable!(),
+                Citation::Link { .. } | Citation::File { .. } => unreachable!(),
             });
         assert_eq!(read, expected, "{cited}");
     }
+}
+
+#[test]
+fn a_citation_is_checked_in_each_form_that_models_write() {
+    for form in [
+        r#"(Lease.pdf: "WORDS")"#,
+        "[Lease.pdf: 'WORDS']",
+        "(Lease.pdf: ‘WORDS’)",
+        r#"[Lease.pdf, §2: "WORDS"]"#,
+        r#"[Lease.pdf § 2.1(a): "WORDS"]"#,
+        r#"[Lease.pdf:12: "WORDS"]"#,
+        r#"[Lease.pdf:12-14 "WORDS"]"#,
+        r#"[Lease.pdf, line 3: "WORDS"]"#,
+        r#"[Lease.pdf#L3: "WORDS"]"#,
+        r#"[Lease.pdf (section Rent): "WORDS"]"#,
+        r#"[Lease.pdf, Sheet1!B2: "WORDS"]"#,
+        r#"[Lease.pdf, sheet "Costs": "WORDS"]"#,
+        r#"[Lease.pdf: clause 2, "WORDS"]"#,
+        r#"[clause 2 of Lease.pdf: "WORDS"]"#,
+        r#"[Lease.pdf: "WORDS", p. 2]"#,
+        r#"[Lease.pdf "WORDS"]"#,
+        r#"[`Lease.pdf`: "WORDS"]"#,
+        r#"[**Lease.pdf**: *"WORDS"*]"#,
+        r#"[deal/Lease.pdf: "WORDS"]"#,
+        r#"[Lease, §2: "WORDS"]"#,
+        "【Lease.pdf：「WORDS」】",
+        "[Lease.pdf : « WORDS »]",
+        r#""WORDS" (Lease.pdf, §2)"#,
+        r#"Lease.pdf: "WORDS""#,
+        r#"Lease.pdf says that "WORDS""#,
+    ] {
+        for (words, is_true) in [("The rent is 1,500 EUR", true), ("The rent is 400 EUR", false)] {
+            let sources = sources(&format!("So {}.", form.replace("WORDS", words)), Vec::new());
+            let [Citation::Document { quote, found, .. }] = &sources[..] else {
+                panic!("{form}: {sources:?}");
+            };
+            assert_eq!((&**quote, *found), (words, is_true), "{form}");
+        }
+    }
+}
+
+#[test]
+fn each_quotation_in_one_citation_is_checked_by_itself() {
+    let reply =
+        r#"[lease.pdf: "a month"; "The rent is 1,500 EUR"] and [lease.pdf: "Cover" and "No pets"]"#;
+    let found: Vec<bool> = sources(reply, Vec::new()).iter().map(Citation::is_confirmed).collect();
+    assert_eq!(found, [true, true, true, false]);
+}
+
+#[test]
+fn code_cites_nothing() {
+    let reply =
+        "Use `open(\"Lease.pdf\", \"read it all now\")`.\n```py\nd = [lease.pdf: \"x y\"]\n```";
+    assert_eq!(sources(reply, Vec::new()), []);
+}
+
+#[test]
+fn a_path_that_is_not_in_the_repository_is_marked_in_the_turn_and_in_the_answer() {
+    let context = json!([{"name": "src/pay.py", "text": "import lib/tax.py"}, {"name": "README.md", "text": "Hi."}]);
+    let mut table = Table::new(json!({"rounds": 1, "context": context}));
+    let reply = "Change `src/pay.py`, `pay.py`, lib/tax.py, `src/refund.py:12` and src/fees.py. \
+                 Not Node.js, `self.total`, example.com/a.md or `pytest tests/new.py -q`.";
+    table.play(|_| reply.to_owned());
+    let transcript = table.transcript();
+    let marked = |warning: &str| {
+        reply
+            .replace(":12`", &format!(":12` {warning}"))
+            .replace("fees.py", &format!("fees.py {warning}"))
+    };
+    let warning = Citation::UNKNOWN_FILE;
+    assert_eq!(
+        transcript.turns().next().unwrap().marked_text(),
+        marked(&format!("**({warning})**"))
+    );
+    assert_eq!(transcript.answer().unwrap().text, marked(&format!("[⚠ {warning}]")));
 }
 
 #[test]

@@ -46,7 +46,8 @@ fn a_dispute_is_never_filed_as_agreed() {
         table.play(|ask| if label(ask) == "Judge1" { brief.clone() } else { plain(ask) });
         let verdict = table.transcript().verdict().cloned().unwrap();
         let agreed: Vec<&str> = verdict.agreed.iter().map(|point| point.text.as_str()).collect();
-        assert_eq!(agreed, ["Verdict: CI matters."]);
+        // A heading of the judge's own keeps all that is before it in the answer.
+        assert_eq!(agreed, Vec::from_iter(is_known.then_some("Verdict: CI matters.")));
         let holder = if is_known { &verdict.disputed[0] } else { &verdict.answer };
         assert!(holder.text.ends_with("Timing."), "{heading}");
     }
@@ -100,8 +101,8 @@ fn the_verdict_names_a_missing_seat_and_is_not_left_to_its_backend() {
     assert_eq!(table.asks()[0].seat.agent.backend, "demo");
     table.play(plain);
     let transcript = table.transcript();
-    let missing = transcript.verdict().unwrap().missing[0].explain(&transcript.spec);
-    assert_eq!(missing, "Systems thinker was missing from round 1. Not signed in.");
+    let missing = &transcript.answer().unwrap().cautions[0];
+    assert_eq!(missing, "codex (Systems thinker) was missing from round 1. Not signed in.");
 }
 
 #[test]
@@ -165,17 +166,6 @@ fn headings_are_read_and_shown_in_the_judges_language() {
     }
 }
 
-#[test]
-fn five_translated_headings_are_taken_in_their_order() {
-    let brief =
-        "## Antwort\nEins.\n## Gemeinsames\nZwei.\n## Offenes\nDrei.\n## Wandel\n## Prüfung\nFünf.";
-    let mut table = Table::new(json!({"rounds": 1}));
-    table.play(|ask| if label(ask) == "Judge1" { brief.into() } else { plain(ask) });
-    let verdict = table.transcript().verdict().cloned().unwrap();
-    let sections = verdict.sections().map(|(heading, points)| (heading, points.len()));
-    assert_eq!(sections[2..], [("Gemeinsames", 1), ("Offenes", 1), ("Wandel", 0), ("Prüfung", 1)]);
-}
-
 fn judged(style: &str, brief: &str) -> Verdict {
     let mut table = Table::new(json!({"rounds": 1, "style": style}));
     table.play(|ask| if label(ask) == "Judge1" { brief.into() } else { plain(ask) });
@@ -188,7 +178,7 @@ fn outline(brief: &str) -> String {
     let sections = verdict
         .sections()
         .map(|(_, points)| points.iter().map(|point| &*point.text).collect::<Vec<_>>().join("+"));
-    format!("{}|{}", verdict.answer.text, sections[2..].join("|"))
+    format!("{}|{}", verdict.answer.text, sections[1..5].join("|"))
 }
 
 #[test]
@@ -202,7 +192,7 @@ fn a_brief_is_read_in_a_fence_and_in_any_layout() {
         "💡 **Answer:** Go.\n✅ **Agreed**\n• a\n• b\n❌ **Not agreed**: c",
         "【结论】Go.\n【共识】\n1、a\n2、b\n【分歧】\n（1）c\n【立场变化】\n（无）",
         "＃＃\u{3000}結論：Go.\n＃＃ 合意点\n・a\n・b\n＃＃ 争点\n・c",
-        "## პასუხი\nGo.\n## თანხმობა\n- a\n- b\n## დავა\n- c\n## ცვლილება\n## შემოწმება",
+        "## პასუხი [Answer]\nGo.\n## თანხმობა [Agreed]\n- a\n- b\n## დავა [Still disputed]\n- c",
     ] {
         assert_eq!(outline(brief), "Go.|a+b|c||", "{brief}");
     }
@@ -214,13 +204,14 @@ fn a_brief_is_read_in_a_fence_and_in_any_layout() {
 }
 
 #[test]
-fn a_heading_that_is_not_known_ends_the_section_of_its_own_level() {
+fn a_section_counts_only_if_no_heading_of_the_judges_own_follows_it() {
     for (agreed, other) in [
         ("# Agreed", "# Where they part"),
         ("**Agreed**", "**Where they part**"),
         ("## Agreed", "## Agreed / Disputed"),
     ] {
-        assert_eq!(outline(&format!("{agreed}\n- a\n{other}\n- c")), format!("{other}\n- c|a|||"));
+        let brief = format!("{agreed}\n- a\n{other}\n- c");
+        assert_eq!(outline(&brief), format!("{brief}||||"));
     }
 }
 
