@@ -126,8 +126,12 @@ fn filters(ArchivePage { filter, backends, people, tags, .. }: &ArchivePage) -> 
                   chosen: Option<String>,
                   mut values: Vec<String>| {
         values.extend(chosen.clone().filter(|chosen| !values.contains(chosen)));
+        let labelled = |value: &String| match name {
+            "mode" => (value.clone(), Mode::from(value.as_str()).label().to_owned()),
+            _ => as_choice(value),
+        };
         let choices =
-            [(String::new(), "Any".to_owned())].into_iter().chain(values.iter().map(as_choice));
+            [(String::new(), "Any".to_owned())].into_iter().chain(values.iter().map(labelled));
         let choices = options(&chosen.unwrap_or_default(), choices);
         (!values.is_empty()).then(|| view! { <label class="field"><span>{label}</span><select name=name>{choices}</select></label> })
     };

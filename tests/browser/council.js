@@ -1,7 +1,7 @@
 // A council with a rebuttal, a question, a follow-up with a file, and a critique of one's own draft.
 
 import assert from "node:assert/strict";
-import { inspect, journey, open, openForm, press, sees, start } from "./harness.js";
+import { inspect, journey, open, openForm, press, sees, start, unfoldTurns } from "./harness.js";
 
 await journey(async (page, visitor) => {
   await open(page, "/new");
@@ -11,11 +11,12 @@ await journey(async (page, visitor) => {
   await sees(page, "Up to 8 model calls");
   await inspect(page, "new-council");
   await start(page);
-  await sees(page, "All agree, after reading each other");
-  await page.getByLabel("A question about this result").waitFor();
+  await sees(page, "All agree, some after reading the others");
+  await page.getByLabel("Ask a follow-up").waitFor();
   await open(page, page.url());
   const rows = page.locator("#verdict .claims tbody tr");
-  assert.deepEqual(await rows.nth(2).locator("td strong").allInnerTexts(), ["unchecked", "holds", "silent"]);
+  assert.deepEqual(await rows.nth(2).locator("td strong").allInnerTexts(), ["unverified", "agrees", "did not say"]);
+  await unfoldTurns(page);
   await page.locator("#turn-2 .prose", { hasText: "(not found in the document)" }).waitFor();
   await inspect(page, "council");
 
@@ -26,23 +27,27 @@ await journey(async (page, visitor) => {
 
   const other = await visitor();
   await open(other, page.url());
-  await page.getByLabel("A question about this result").fill("Why <b>six</b>?");
-  await page.getByLabel("Whom to ask").selectOption("Seat 1");
-  await page.getByRole("button", { name: "Ask", exact: true }).dblclick();
+  await page.getByRole("button", { name: "Reply to: The size of the team." }).click();
+  assert.match(await page.getByLabel("Ask a follow-up").inputValue(), /The size of the team\./);
+  await page.getByLabel("Ask a follow-up").fill("Why <b>six</b>?");
+  await page.getByText("Files, models and budget").click();
+  await page.getByLabel("A quick reply comes from").selectOption("P1");
+  await page.getByRole("button", { name: "Quick reply" }).dblclick();
   await sees(other, "Why <b>six</b>?");
   await sees(other, "Words of Question.");
   await sees(page, "Words of Question.");
-  assert.equal(await page.locator(".exchange").count(), 1);
+  assert.equal(await page.locator(".asked").count(), 1);
 
-  await page.getByText("New files").click();
+  await open(page, page.url());
+  await page.getByText("Files, models and budget").click();
   await page.getByLabel("Drop documents").setInputFiles({ name: "v2.txt", mimeType: "text/plain", buffer: Buffer.from("The second version.") });
   await sees(page, "about 5 tokens");
-  await page.getByLabel("A follow-up question").fill("Are your objections met?");
+  await page.getByLabel("Ask a follow-up").fill("Are your objections met?");
   await inspect(page, "council-follow-up");
-  await press(page, "Continue");
+  await press(page, "Ask everyone again");
   await sees(other, "Context: 2 items");
-  await sees(page, "Verdict on the follow-up");
-  await page.getByText("New files").waitFor();
+  await page.locator(".exchange", { hasText: "Are your objections met?" }).locator("#verdict").waitFor();
+  await page.getByLabel("Ask a follow-up").waitFor();
   await page.goto(page.url().replace(/#.*|$/, "/context?words=rent+is+1450#passage"));
   assert.equal(await page.locator("#passage").innerText(), "Rent is 1450");
 
@@ -51,6 +56,6 @@ await journey(async (page, visitor) => {
   await page.getByText("Start from your own draft").click();
   await page.getByLabel("Or choose its file").setInputFiles({ name: "plan.md", mimeType: "text/plain", buffer: Buffer.from("My own plan.") });
   await start(page);
-  await page.locator(".objections", { hasText: "Words of Critic1." }).waitFor();
+  await page.locator(".verdict", { hasText: "Words of Critic1." }).waitFor();
   await inspect(page, "objections");
 });

@@ -1,7 +1,7 @@
 // Claude Code debates Codex. B stops in the middle of its first turn until the gate is opened.
 
 import assert from "node:assert/strict";
-import { hydrated, inspect, journey, open, openGate, sees, start } from "./harness.js";
+import { hydrated, inspect, journey, open, openGate, sees, start, unfoldTurns } from "./harness.js";
 
 await journey(async (page) => {
   await open(page, "/");
@@ -48,7 +48,10 @@ await journey(async (page) => {
   await page.locator("#recent .status.running").waitFor({ state: "detached" });
   isCut = false;
   await sees(second, "Ended at the round limit.");
-  const turns = (tab) => tab.locator(".turn").allInnerTexts();
+  const turns = async (tab) => {
+    await unfoldTurns(tab);
+    return tab.locator(".turn").allInnerTexts();
+  };
   const watched = await turns(page);
   assert.equal(watched.length, 4);
   assert.match(watched[1], /\nBefore the gate\. After the gate\.\n/);
@@ -71,8 +74,8 @@ await journey(async (page) => {
   assert.equal(await page.locator("main img").count(), 0);
   assert.equal(await page.evaluate(() => window.hacked), undefined);
 
-  await sees(page, "not found in the transcript");
-  await page.locator(".verdict").getByRole("link", { name: "B, turn 2" }).click();
+  await sees(page, "quotation not found");
+  await page.locator(".verdict").getByRole("link", { name: "(B), turn 2" }).click();
   await page.getByRole("link", { name: "Go to this turn" }).click();
   await page.waitForURL(/#turn-2$/);
   await inspect(page, "debate-done");

@@ -73,6 +73,11 @@ export function sees(page, text) {
   return page.locator("body > :not(.masthead)").getByText(text).filter({ visible: true }).first().waitFor();
 }
 
+// Opens the models' turns, which fold once there is an answer.
+export async function unfoldTurns(page) {
+  for (const summary of await page.locator(".working:not([open]) > summary").elementHandles()) await summary.press("Enter");
+}
+
 export function press(page, name) {
   return page.getByRole("button", { name, exact: true }).click();
 }

@@ -37,7 +37,7 @@ async function seatsAndPresets(page) {
   assert.ok(added.ok());
   await openForm(page, "/new?mode=panel");
   await field(page, "backend").selectOption("lab");
-  for (const fold of ["Votes and verdict", "Save these settings"]) await page.getByText(fold).click();
+  for (const fold of ["Votes and judge", "Save these settings"]) await page.getByText(fold).click();
   await field(page, "options").fill("Build\nBuy");
   await field(page, "preset_name").fill("Ours");
   await Promise.all([page.waitForEvent("load"), press(page, "Save for the team")]);

@@ -2,13 +2,13 @@
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { inspect, journey, openForm, press, sees, start } from "./harness.js";
+import { inspect, journey, openForm, press, sees, start, unfoldTurns } from "./harness.js";
 
 await journey(async (page) => {
   await openForm(page, "/new?demo=1");
   await page.getByRole("radio", { name: /Panel/ }).check();
   await page.getByLabel("Rounds, at most").fill("2");
-  await page.getByText("Votes and verdict").click();
+  await page.getByText("Votes and judge").click();
   await page.getByLabel("Options to vote on").fill("Four days\nFive days");
   await page.getByText("Budget, pace and privacy").click();
   await page.getByLabel("Wait for my guidance").check();
@@ -23,6 +23,14 @@ await journey(async (page) => {
   await sees(page, "Ended at the round limit.");
   assert.deepEqual(await page.locator(".votes tbody tr").allInnerTexts(), ["Four days\t3\t5", "Five days\t2\t0"]);
   await inspect(page, "panel");
+  // A page of A4 is about 700 pixels wide.
+  for (const [media, width] of [["print", 700], ["screen", 1200]]) {
+    await page.emulateMedia({ media });
+    await page.setViewportSize({ width, height: 900 });
+    const edges = await page.locator(".claims tbody tr:first-child td").evaluateAll((cells) => cells.map((it) => it.getBoundingClientRect().right));
+    const card = await page.locator("#verdict").boundingBox();
+    assert.deepEqual(edges.map((edge) => edge <= card.x + card.width + 1), Array(5).fill(true));
+  }
 
   await openForm(page, "/new");
   await page.getByLabel("The question, claim or task").fill("Write a <plan> & more");
@@ -42,6 +50,8 @@ await journey(async (page) => {
   await start(page);
   await sees(page, "Ended at the round limit.");
   await sees(page, "Notes.TXT");
+  assert.match(await page.innerText(".verdict"), /not accepted.*Words of Creator2\..*Words of Critic2\./s);
+  await unfoldTurns(page);
   await page.locator("#turn-1 .step summary").click();
   await page.locator("#turn-1 .step pre", { hasText: /^made it/ }).waitFor();
   for (const [name, text] of [["result.md", "Words of Creator2.\n"], ["a b#.txt", "made it\n"]]) {

@@ -1,7 +1,7 @@
 // Through nginx, at OTHER_SITE. With a sub-path it has the manual's settings, and otherwise its defaults.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { hydrated, journey, open, openForm, openGate, press, sees, start } from "./harness.js";
+import { hydrated, journey, open, openForm, openGate, press, sees, start, unfoldTurns } from "./harness.js";
 
 const { OTHER_SITE: root, WELCOME } = process.env;
 const hasSample = root.includes("modelrunner");
@@ -32,8 +32,8 @@ await journey(async (page, visitor) => {
   await open(guest, await page.innerText(".link code"));
   await openGate();
   for (const reader of [page, guest]) {
-    await sees(reader, "After the gate.");
     await sees(reader, "Ended at the round limit.");
+    await reader.locator("#turn-2", { hasText: "After the gate." }).waitFor({ state: "attached" });
     await staysUnderRoot(reader);
   }
   assert.equal(sockets.length > 0, hasSample);
@@ -43,6 +43,7 @@ await journey(async (page, visitor) => {
   await page.getByText("Export", { exact: true }).click();
   const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "Markdown" }).click()]);
   assert.match(readFileSync(await download.path(), "utf8"), /^# Behind a proxy/);
+  await unfoldTurns(page);
   await page.locator("#turn-1").getByRole("link", { name: "Fork here" }).click();
   await hydrated(page);
   await staysUnderRoot(page);

@@ -19,6 +19,6 @@ await journey(async (page) => {
 
   await open(page, "/settings");
   await page.getByLabel("Theme").selectOption("dark");
-  await Promise.all([page.waitForNavigation(), page.getByRole("button", { name: "Save" }).first().click()]);
+  await Promise.all([page.waitForNavigation(), page.getByRole("button", { name: "Save", exact: true }).first().click()]);
   assert.match(await (await page.request.get("/")).text(), /<html[^>]* data-theme="dark"/);
 });

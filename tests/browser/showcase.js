@@ -10,7 +10,7 @@ await journey(async (page, visitor) => {
 
   await open(page, `/s/${council.id}`);
   const parts = await page.locator("#verdict > h3").allInnerTexts();
-  assert.deepEqual([parts[0], parts[1], parts.at(-2)], ["Next step", "Who holds what", "Still disputed"]);
+  assert.deepEqual(parts, ["Where the models disagree", "Who agrees with what", "Quotations"]);
   assert.equal(await page.locator(".unchecked, .unfound").count(), 0);
   assert.ok(await page.evaluate(() => document.fonts.ready.then((fonts) => [...fonts].some((it) => it.family === "Inter" && it.status === "loaded"))));
   await inspect(page, "showcase-council");

@@ -1,7 +1,7 @@
 // B stops in the middle of its first turn until the gate is opened, and has no credit in round 2.
 
 import assert from "node:assert/strict";
-import { inspect, journey, open, openGate, press, sees, start } from "./harness.js";
+import { inspect, journey, open, openGate, press, sees, start, unfoldTurns } from "./harness.js";
 
 await journey(async (page) => {
   await open(page, "/new?mode=debate");
@@ -25,7 +25,7 @@ await journey(async (page) => {
   await activity.close();
 
   assert.deepEqual(await page.locator(".rows > :is(.turn, .note)").evaluateAll((rows) => rows.map((it) => it.id)), ["turn-1", "turn-2", ""]);
-  await page.getByText("Change seats, judge or budget").click();
+  await page.getByText("Change models, judge or budget").click();
   await page.getByLabel("Budget in US dollars").fill("$90");
   await press(page, "Stop");
   await sees(page, "Stopped.");
@@ -38,15 +38,16 @@ await journey(async (page) => {
   await press(page, "Resume");
   await sees(page, "There is no backend");
   await page.getByLabel("B", { exact: true }).fill("demo");
-  await press(page, "Wrap up with a verdict");
+  await press(page, "Wrap up with an answer");
   await sees(page, "Wrapped up early.");
 
   await box.fill("What about cost?");
-  await press(page, "Continue");
+  await press(page, "Ask everyone again");
   await sees(page, "Ended at the round limit.");
   assert.equal(await page.locator(".verdict").count(), 2);
 
   const original = page.url();
+  await unfoldTurns(page);
   await page.locator("#turn-1").getByRole("link", { name: "Fork here" }).click();
   await page.getByLabel("A note that the seats see next").fill("Start over.");
   await page.getByLabel("More rounds").fill("1");
@@ -65,12 +66,12 @@ await journey(async (page) => {
   await sees(page, "turn 4");
   await page.getByText("1 fork").click();
   const comparison = await page.getByRole("link", { name: "Compare" }).getAttribute("href");
-  await page.getByText("Change seats, judge or budget").click();
+  await page.getByText("Files, models and budget").click();
   await page.getByLabel("Judge", { exact: true }).fill("demo");
-  await press(page, "Write a new verdict");
+  await press(page, "Write the answer again");
   await page.locator("#verdict > header", { hasText: "demo" }).waitFor();
   await page.goto("/archive");
-  await sees(page, "fork of a debate");
+  await sees(page, "debate, forked");
   await page.request.delete(`/api/v1/sessions/${original.split("/").pop()}`);
   assert.match(await (await page.request.get(comparison)).text(), /The original is in the trash/);
 }, { expectedErrors: /status of 400/ });

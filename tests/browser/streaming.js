@@ -1,7 +1,7 @@
 // A writes at length. B, which is last, stops half way through its Markdown until the gate is opened.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { api, inspect, journey, open, openGate, press, sees } from "./harness.js";
+import { api, inspect, journey, open, openGate, press, sees, unfoldTurns } from "./harness.js";
 
 const clipboard = (page) => page.evaluate(() => navigator.clipboard.readText());
 const top = async (locator) => (await locator.boundingBox()).y;
@@ -24,25 +24,33 @@ async function watch(page, other) {
   await inspect(other, "streaming");
   await other.locator(".turn.open li").first().selectText();
 
-  const place = (turn) => turn.locator("li").first().evaluate((it) => it.getBoundingClientRect().top + scrollY);
-  const before = await place(words);
+  await other.locator(".turn.open li").first().evaluate((it) => it.scrollIntoView({ block: "center" }));
+  const before = await top(other.locator(".turn.open li").first());
+  await page.mouse.wheel(0, -2000);
+  await press(page, "Jump to the latest");
   await openGate();
   await sees(page, "Ended at the round limit.");
-  assert.equal(await place(page.locator("#turn-2")), before);
-  // A selection keeps its text, and does not hold back the news.
+  await page.waitForFunction(() => {
+    const { top } = document.querySelector("#verdict").getBoundingClientRect();
+    return top >= 0 && top < innerHeight && !document.querySelector(".working[open]");
+  });
+  // A selection keeps its text and its place, and does not hold back the news.
   await sees(other, "Ended at the round limit.");
+  const after = await other.evaluate(() => getSelection().getRangeAt(0).getBoundingClientRect().top);
+  assert.ok(Math.abs(after - before) < 30, `it moved from ${before} to ${after}`);
   assert.equal(await other.locator(".doing").count(), 0);
   assert.equal(await other.evaluate(() => String(getSelection()).trim()), "The build is slow");
 }
 
 async function read(page) {
   await open(page, page.url());
+  await unfoldTurns(page);
   await page.locator("#turn-1").getByRole("button", { name: "Copy the code" }).click();
   assert.equal(await clipboard(page), "cargo build --timings\n");
   await press(page, "Copy turn 2");
   assert.match(await clipboard(page), /^## My view\n\n1\. The build is slow/);
   await press(page, "Copy the answer");
-  assert.equal(await clipboard(page), "Move, **in steps**.");
+  assert.match(await clipboard(page), /^Move, \*\*in steps\*\*\.\[1\]\n.*Cost\..*the last words of all/s);
   const start = (text) => page.locator("#turn-1 p", { hasText: text }).evaluate((it) => {
     const range = new Range();
     range.selectNodeContents(it);
@@ -50,7 +58,7 @@ async function read(page) {
   });
   assert.deepEqual([(await start("שלום")) > 100, await start("Paragraph 1.")], [true, 0]);
 
-  const link = page.locator("#verdict").getByRole("link", { name: "A, turn 1" });
+  const link = page.locator("#verdict").getByRole("link", { name: "(A), turn 1" });
   await link.scrollIntoViewIfNeeded();
   const place = await top(link);
   await link.click();
@@ -75,14 +83,14 @@ async function forward(page, reader) {
   await page.getByText("Forward", { exact: true }).click();
   await press(page, "Copy it as text");
   await page.locator(".forward [data-copied]").waitFor();
-  assert.match(await clipboard(page), /^# Should we move\?.*Move, \*\*in steps.*Cost/s);
+  assert.match(await clipboard(page), /Should we move\?.*Move, \*\*in steps.*Cost/s);
   await page.evaluate(() => (window.print = () => {}));
   await press(page, "Print it");
   await page.emulateMedia({ media: "print" });
   assert.deepEqual(await Promise.all(["#verdict", "#turn-1", ".masthead"].map((it) => page.isVisible(it))), [true, false, false]);
   await page.emulateMedia({ media: "screen" });
   await inspect(page, "forward");
-  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "Save a one-page brief" }).click()]);
+  const [download] = await Promise.all([page.waitForEvent("download"), page.getByRole("link", { name: "Save it as a brief" }).click()]);
   await page.keyboard.press("Escape");
   assert.equal(await page.locator(".forward[open]").count(), 0);
 

@@ -1,7 +1,7 @@
 // Two people and a guest watch one debate. B stops in its first turn until the gate is opened.
 
 import assert from "node:assert/strict";
-import { hydrated, inspect, journey, open, openGate, press, sees, start } from "./harness.js";
+import { hydrated, inspect, journey, open, openGate, press, sees, start, unfoldTurns } from "./harness.js";
 
 async function identify(page, name, button) {
   await hydrated(page);
@@ -50,6 +50,7 @@ await journey(async (ada, visitor) => {
   await openGate();
   for (const page of everyone) {
     await sees(page, "Ended at the round limit.");
+    await unfoldTurns(page);
     assert.deepEqual(await page.locator(".turn .prose").allInnerTexts(), ["Words of A1.", "Before the gate. After the gate."]);
   }
 

@@ -13,16 +13,19 @@ await journey(async (page) => {
   await page.locator(".unfound", { hasText: "not found as one unbroken passage" }).waitFor();
   assert.equal(await page.locator(".asked").count(), 0);
   await inspect(page, "quotations");
+  await page.getByRole("link", { name: "Build on it" }).click();
+  await sees(page, "With 1 earlier session as context.");
+  await inspect(page, "build-on-it");
+  await open(page, `/s/${id}`);
 
   await page.getByRole("region", { name: "Steering" }).locator("textarea").fill("Wann ziehen wir <b>um</b>?");
-  await press(page, "Continue");
+  await press(page, "Ask everyone again");
   await sees(page, "Im Mai.");
   for (const again of [false, true]) {
     if (again) await open(page, `/s/${id}`);
-    assert.equal(await page.innerText("#verdict .asked"), "Wann ziehen wir <b>um</b>?");
+    assert.equal(await page.innerText(".asked"), "Wann ziehen wir <b>um</b>?");
     assert.equal(await page.innerText("#verdict h3"), "Einigkeit");
-    await page.locator("#verdict").getByRole("link", { name: "Should we stay?" }).click();
-    assert.match(await page.innerText(".verdict:target"), /Earlier verdict.*Should we stay\?.*Leave\./is);
+    assert.match(await page.innerText("main"), /Should we stay\?.*Leave\..*Wann ziehen wir.*Im Mai\./s);
   }
   await inspect(page, "follow-up");
 });

@@ -40,7 +40,7 @@ await journey(async (page) => {
   assert.throws(() => verifier.verify(body.replace("Ask", "Tell"), headers));
   assert.equal(
     JSON.parse(chat).text,
-    `*Finished: Tell &lt;!everyone&gt;?*\nAsk &lt;!channel&gt; &amp; @\u200bhere, or &lt;@\u200bU1&gt;.\n<${site}/s/${id}|Read the argument>`,
+    `*Finished: Tell &lt;!everyone&gt;?*\nAsk &lt;!channel&gt; &amp; @\u200bhere, or &lt;@\u200bU1&gt;.\n<${site}/s/${id}|Read the whole answer>`,
   );
   do await open(page, "/settings/webhooks");
   while ((await page.locator("main .status.completed").count()) < 3);

@@ -7,7 +7,7 @@ const { SITE, TOKEN, MOCK } = process.env;
 const client = new OpenAI({ baseURL: `${SITE}/v1`, apiKey: TOKEN, maxRetries: 0 });
 const quick = (content, more) => ({ model: "Quick second opinion", messages: [{ role: "user", content }], ...more });
 const read = async (path) => (await fetch(`${SITE}/api/v1/${path}`, { headers: { authorization: `Bearer ${TOKEN}` } })).json();
-const REPLY = /Move\..*## Still disputed\n\n- The cost\.\n\nThe whole argument: http:\S+\/s\/\S+$/s;
+const REPLY = /Move\..*## Still disputed\n\n- The cost\.\n.*: http:\S+\/s\/\S+$/s;
 
 async function until(isSo) {
   while (!(await isSo())) await setTimeout(50);

@@ -150,12 +150,12 @@ impl Chart {
         });
         view! {
             <section class="chart" aria-labelledby="stances">
-                <h2 class="label" id="stances">"Where each seat stood"</h2>
+                <h2 class="label" id="stances">"Where each model stood"</h2>
                 <div class="lanes">
                     {self.lanes.iter().map(lane).collect_view()}
                     <div class="lane axis" aria-hidden="true"><span></span><svg width=self.width() height="20">{(1..=self.rounds).map(tick).collect_view()}</svg></div>
                 </div>
-                <p class="faint">"Confidence by round, as each seat reported it. A ring is a change of mind." {dashes}</p>
+                <p class="faint">"Confidence by round, as each model reported it. A ring is a change of mind." {dashes}</p>
                 <dl class="positions">{self.lanes.iter().map(positions).collect_view()}</dl>
             </section>
         }

@@ -260,7 +260,7 @@ fn Steering(live: Live, following: Following) -> impl IntoView {
                 note_text();
             }
         };
-        view! { <li><button type="button" class="quiet" dir="auto" on:click=quote><strong>"Answer: "</strong>{label}</button></li> }
+        view! { <li><button type="button" class="quiet" dir="auto" on:click=quote><strong>"Reply to: "</strong>{label}</button></li> }
     };
     let cost = live.memo(cost_of_follow_up);
     view! {

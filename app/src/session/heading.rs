@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use protocol::{
-    Pause, Spec, State, Transcript,
+    Event, Pause, Spec, State, Transcript,
     archive::{Filing, OpenFork},
     text::{count, headline},
 };
@@ -78,7 +78,7 @@ pub(super) fn Heading(live: Live) -> impl IntoView {
             {filing.get_untracked().study.filter(|_| live.purpose == Purpose::Page).map(|study| view! { <p class="faint"><a href=crate::link(format!("/studies/{study}"))>"Back to its study"</a></p> })}
             {backgrounds.map(|text| view! { <p class="faint">{text}</p> })}
             {move || view! { <ContextList live context=live.context.get() /> }}
-            {visitor().is_inside.then(|| view! { <Toolbar live /> {open_forks(live)} {forks(live)} })}
+            {visitor().is_inside.then(|| view! { {origin(live)} <Toolbar live /> {open_forks(live)} {forks(live)} })}
             {move || halt(state.get(), live.extras.read_untracked().may_change)}
         </header>
     }
@@ -127,4 +127,21 @@ fn halt(state: State, may_change: bool) -> Option<AnyView> {
     is_news.then(|| view! {
         <p class="callout bad halt"><Advice text=state.explain() /> {may_change.then(|| view! { " " <a href="#controls">"Go on from here"</a> })}</p>
     }.erased())
+}
+
+/// The session that this one was forked from, if any.
+fn origin(live: Live) -> Option<AnyView> {
+    let (parent, turn) = live.transcript.with_untracked(|transcript| {
+        transcript.entries.iter().rev().find_map(|entry| match &entry.event {
+            Event::Forked { parent, turn } => Some((parent.to_string(), *turn)),
+            _ => None,
+        })
+    })?;
+    let origin = view! {
+        <p class="faint">
+            "Forked from " <a href=crate::link(format!("/s/{parent}"))>{parent.clone()}</a> {format!(" after turn {turn}. ")}
+            <a href=crate::link(format!("/s/{}/compare", live.id()))>"Read them side by side"</a>
+        </p>
+    };
+    Some(origin.erased())
 }

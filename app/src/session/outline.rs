@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use protocol::Transcript;
 
-use super::live::Live;
+use super::live::{Live, Purpose};
 use crate::Erase;
 
 /// Past this many, the rounds that are still to come are left out.
@@ -28,6 +28,7 @@ pub(super) fn Outline(live: Live) -> impl IntoView {
         };
         (begun, planned, transcript.state.is_active())
     });
+    let may_follow_up = live.purpose == Purpose::Page && live.extras.read_untracked().may_change;
     let has_verdict = live.memo(|transcript| transcript.verdict().is_some());
     let has_claims =
         live.memo(|transcript| transcript.verdict().is_some_and(|it| !it.claims.is_empty()));
@@ -50,6 +51,7 @@ pub(super) fn Outline(live: Live) -> impl IntoView {
             <nav aria-label="Outline">
                 {move || has_verdict.get().then(|| view! { <a href="#verdict">"Answer"</a> })}
                 {move || has_claims.get().then(|| view! { <a href="#claims">"Who agrees"</a> })}
+                {move || (has_verdict.get() && may_follow_up).then(|| view! { <a href="#controls">"Follow up"</a> })}
                 {match is_review {
                     true => view! { <a href="#findings">"Findings"</a> <a href="#change">"Change"</a> <a href="#round-1">"Turns"</a> }.erased(),
                     false => view! { <span class="faint">"Round"</span> <For each=move || 1..=progress.get().1 key=|round| *round children=round /> }.erased(),

@@ -13,7 +13,6 @@ use super::{
 use crate::{
     Erase,
     parts::{Advice, When},
-    visitor::visitor,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -161,13 +160,6 @@ pub(super) fn entry(live: Live, seq: i64) -> AnyView {
         (Some(Event::Verdict { verdict }), _) => view! { <VerdictCard live verdict=*verdict seq /> }.erased(),
         (Some(Event::Note { text }), _) => from_person("Note", text),
         (Some(Event::Continued { follow_up: Some(text), .. }), _) => from_person("Follow-up", text),
-        (Some(Event::Forked { parent, turn }), _) if visitor().is_inside => view! {
-            <p class="remark">
-                "Forked from " <a href=crate::link(format!("/s/{parent}"))>{parent.to_string()}</a> {format!(" after turn {turn}. ")}
-                <a href=crate::link(format!("/s/{}/compare", live.id()))>"Read them side by side"</a>
-            </p>
-        }
-        .erased(),
         (Some(Event::TurnFailed { retry_at: Some(at), .. }), Some(text)) => {
             view! { <p class="remark"><Advice text /> " Next try: " <When at time_only=true /> "."</p> }.erased()
         }

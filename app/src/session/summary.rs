@@ -143,7 +143,7 @@ fn Costs(live: Live) -> impl IntoView {
         <section>
             <h2 class="label">"Cost"</h2>
             <table class="figures costs">
-                <thead><tr><th>"Seat"</th><th>"Calls"</th><th>"Tokens"</th><th>"Time"</th><th>"Cost"</th></tr></thead>
+                <thead><tr><th>"Model"</th><th>"Calls"</th><th>"Tokens"</th><th>"Time"</th><th>"Cost"</th></tr></thead>
                 <tbody>{move || rows.get().into_iter().map(row).collect_view()}</tbody>
             </table>
         </section>

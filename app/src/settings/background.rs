@@ -29,7 +29,7 @@ pub(super) async fn section(
         let shown = if refused.get("action") == name { refused.get(name) } else { &saved };
         let shown = escaped(shown);
         view! {
-            <Post action=name label="Save">
+            <Post action=name label="Save the background">
                 <ShownValue name=seen value=saved />
                 <label class="field wide"><span>{label}</span><textarea name=name rows="3" dir="auto" placeholder=example inner_html=shown></textarea></label>
             </Post>

@@ -15,6 +15,12 @@ static PATH: LazyLock<Regex> = LazyLock::new(|| {
         .expect("the pattern is valid")
 });
 
+/// How a text says that it proposes a file: what stands just before its path, or just after.
+static BEFORE_NEW_FILE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)\b(?:add|create|new|new file)[,:]? [*`]*$").expect("the pattern is valid")
+});
+const AFTER_NEW_FILE: [&str; 2] = ["(new", "is new"];
+
 /// What shows that a file exists, in a session about a folder or a repository.
 #[derive(Default)]
 pub(crate) struct KnownPaths<'a> {
@@ -76,7 +82,14 @@ impl<'a> KnownPaths<'a> {
             offset += line.len();
         }
         paths.truncate(MOST_PATHS);
-        paths.retain(|(path, _)| !self.texts.iter().any(|text| text.contains(path)));
+        let proposed: BTreeSet<&str> = paths
+            .iter()
+            .filter(|(path, end)| is_called_new(markdown, path, *end))
+            .map(|(path, _)| *path)
+            .collect();
+        paths.retain(|(path, _)| {
+            !proposed.contains(path) && !self.texts.iter().any(|text| text.contains(path))
+        });
         paths
     }
 
@@ -99,4 +112,11 @@ impl<'a> KnownPaths<'a> {
             (is_path && !is_inside_command && !is_cited).then_some((path, end))
         })
     }
+}
+
+fn is_called_new(markdown: &str, path: &str, end: usize) -> bool {
+    let start = markdown[..end].rfind(path).unwrap_or(end);
+    let before = &markdown[markdown.floor_char_boundary(start.saturating_sub(20))..start];
+    let after = markdown[end..].trim_start_matches([' ', '*']);
+    BEFORE_NEW_FILE.is_match(before) || AFTER_NEW_FILE.iter().any(|words| after.starts_with(words))
 }

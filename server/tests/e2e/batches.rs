@@ -37,7 +37,7 @@ fn a_batch_is_waited_for_as_one_and_comes_back_as_a_table() {
         let rows = server.get("/api/v1/sessions?tag=plan").json()["sessions"].take();
         assert_eq!(
             (&rows[0]["tags"], &rows[0]["answer"]),
-            (&json!(["plan", "q3"]), &json!("=Build it, e.g. in May."))
+            (&json!(["plan", "q3"]), &json!("=Build it, e.g. in May. It is cheaper."))
         );
         assert_has!(server.get("/archive").body, "Q3: Search?", "=Build it, e.g. in May.");
         assert_has!(world.run("sessions").stdout, "Q3: Search?");

@@ -126,7 +126,7 @@ fn claude_code_finds_the_skill_and_a_changed_one_is_not_overwritten() {
             "/model-chat"
         );
         world.shell("claude -p '/model-chat Build or buy?'").finish().exits(0);
-        assert_has!(world.mock.call("Other").text, "modelrunner chat", "Build or buy?");
+        assert_has!(world.mock.call("Other").text, "modelrunner ask", "Build or buy?");
         world.write(&path, "Mine.");
         assert_has!(world.run("skill install").exits(1).stderr, "--force");
         assert_eq!(world.read(&path), "Mine.");

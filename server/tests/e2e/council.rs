@@ -65,23 +65,25 @@ fn a_disputed_claim_that_decides_the_answer_gets_one_round_and_the_result_says_w
         assert_has!(world.mock.call("Judge").text, "free\"] **(not found in the document)**");
 
         assert_eq!(output.stderr, "");
-        assert!(output.stdout.starts_with("**Question:** Monorepo?\n\n## Answer\n\nRun a trial."));
+        assert!(
+            output.stdout.starts_with("**Question:** Monorepo?\n\n## Answer\n\nRun a trial.[1]")
+        );
         assert_has!(
             output.stdout,
             "The judge chooses: Trial",
             "## Next step\n\n- Pick a team.",
-            "A trial is cheap (All agree, after reading each other; decides the answer)",
-            "Tools are needed (All agree, blind)",
-            "Seat 1: unchecked, not found in its turns",
-            "## Raised by one seat alone\n\n- The lease | matters (Seat 2)",
+            "A trial is cheap *(All agree, some after reading the others; decides the answer)*",
+            "Tools are needed *(All agree, independently)*",
+            "gpt: unverified, quotation not found",
+            "matters *(Only qwen said this)*",
         );
         assert_lacks!(output.stdout, "<claim", "Option:", "──");
         assert_has!(
             world.read("out.md"),
             "# Monorepo?",
-            "| Claim | Seat 1 | Seat 2 | Seat 3 |",
+            "| Claim | gpt | qwen | llama |",
             "| The lease \\| matters",
-            "Seat 2 (openai:qwen)",
+            "openai:qwen",
             "- Read: notes.md",
             "At first: No: a trial doubles the work.",
         );
@@ -98,7 +100,12 @@ fn a_disputed_claim_that_decides_the_answer_gets_one_round_and_the_result_says_w
         );
         for format in ["md", "html"] {
             let export = world.run(&format!("export latest --format {format}")).exits(0).stdout;
-            assert_has!(export, "Who holds what", "All agree, blind", "not found in the document");
+            assert_has!(
+                export,
+                "Who agrees with what",
+                "independently",
+                "not found in the document"
+            );
             assert_lacks!(export, "claim>{", "claim&gt;");
         }
     });
@@ -112,7 +119,7 @@ fn by_default_the_seats_are_unlike_and_one_model_is_framed_three_ways() {
             sorted_labels(&world),
             "Edge-case finder1, Pragmatist1, Systems thinker1, Judge"
         );
-        assert_has!(report["verdict"]["seats_note"], "The 3 seats are one model");
+        assert_has!(report["verdict"]["seats_note"], "The 3 replies come from one model");
         // A judge with no claims still leaves the seats' answers.
         let output = world.run("ask X --quiet").exits(0).stdout;
         assert_has!(

@@ -103,7 +103,7 @@ fn a_panel_goes_on_while_most_seats_remain() {
             .exits(0);
         assert_has!(
             output.stdout,
-            "── Verdict ──\n\n**Question:** X\n\nBanker was missing from rounds 1, 2."
+            "── Verdict ──\n\n**Question:** X\n\n## Answer\n\n> broke (Banker) was missing from rounds 1, 2."
         );
         assert_lacks!(world.mock.call("Judge").text, "openai", ":broke", "no credit");
 
@@ -167,8 +167,8 @@ fn a_contest_is_judged_in_both_orders_and_its_quotes_are_checked() {
         assert_has!(
             output.stdout,
             "No clear winner",
-            "“Words of B1.” (B, turn 2)",
-            "“never said” (not found in the transcript)"
+            "“Words of B1.” (openai #2 (B), turn 2)",
+            "“never said” [⚠ quotation not found]"
         );
         assert!(world.report("latest")["winner"].is_null());
     });
@@ -275,7 +275,7 @@ fn neither_tool_output_nor_a_long_context_is_left_to_overflow_a_known_context() 
 fn a_verdict_that_was_cut_short_says_so() {
     world(|world| {
         world.mock.at("Judge", Script::RunOut("## Answer\nMove.\n## Agreed\n- CI".into()));
-        let caution = "the model reached its output limit. The verdict may lack points.";
+        let caution = "the model reached its output limit. The answer may be incomplete.";
         assert_has!(world.run("debate X --backend openai --max-rounds 1").exits(0).stdout, caution);
         assert_eq!(world.report("latest")["verdict"]["cut"], "output_limit");
         assert_has!(world.serve("").get("/s/latest").body, caution);

@@ -15,7 +15,7 @@ fn a_question_is_one_call_that_is_kept_searched_and_exported_and_changes_nothing
             Script::say("Because of the okapi. [T1: \"Words of A1\"] [T2: \"never said this\"]"),
         );
         let answer = world.run("question latest Why the axolotl?").exits(0).stdout;
-        assert_has!(answer, "Because of the okapi.", "(A, turn 1)", "not found in the transcript");
+        assert_has!(answer, "Because of the okapi.", "(A), turn 1", "[⚠ quotation not found]");
         assert_has!(
             world.mock.call("Question").text,
             "You judged it",

@@ -25,7 +25,7 @@ fn assert_keeps(now: &Value, released: &Value) {
     }
 }
 
-fn assert_whole(world: &World, exports: &[(&str, &str)]) {
+fn assert_same_exports(world: &World, exports: &[(&str, &str)]) {
     for (id, name) in exports {
         bring(world, name);
         world.run(&format!("export {id} -o again.json")).exits(0);
@@ -33,6 +33,10 @@ fn assert_whole(world: &World, exports: &[(&str, &str)]) {
             ["again.json", name].map(|name| serde_json::from_str(&world.read(name)).unwrap());
         assert_keeps(&again, &released);
     }
+}
+
+fn assert_whole(world: &World, exports: &[(&str, &str)]) {
+    assert_same_exports(world, exports);
     assert_has!(world.run("search week --tag work").exits(0).stdout, "Four days");
 }
 
@@ -49,6 +53,37 @@ fn each_backup_opens_whole() {
             let archive = server.sign_in("ada", World::PASSWORD).get("/archive");
             assert_has!(archive.body, "<option value=\"work\"");
         }
+    });
+}
+
+#[test]
+fn the_backup_of_schema_11_opens_with_its_council_and_its_review() {
+    world(|world| {
+        bring(&world, "schema-11.backup");
+        world.run("restore schema-11.backup").exits(0);
+        let exports = [("v5y17s", "export-1-council.json"), ("953ddp", "export-1-review.json")];
+        assert_same_exports(&world, &exports);
+
+        // That release stored "Renew, because, and keep the term short."
+        let restored = "Renew, because “a move would cost more than the rise”";
+        assert_has!(
+            world.run("export v5y17s --format brief").exits(0).stdout,
+            restored,
+            "quotation not found",
+            "Ask for a break clause.",
+            "How long you mean to stay."
+        );
+        for word in ["pelican", "heron", "premises", "walrus"] {
+            assert_has!(world.run(&format!("search {word}")).exits(0).stdout, "renew the lease");
+        }
+        let review = world.report("953ddp");
+        assert_has!(review.to_string(), "A scripted finding", "Prices are whole numbers.");
+
+        let server = world.serve("");
+        let ada = server.sign_in("ada", World::PASSWORD);
+        assert_has!(ada.get("/s/v5y17s").is(200).body, restored, "Ask for it after six months.");
+        assert_has!(ada.get("/s/953ddp").is(200).body, "A scripted finding");
+        assert_eq!(ada.get("/api/v1/preset?name=Short").is(200).json()["rounds"], 2);
     });
 }
 

@@ -96,7 +96,7 @@ fn a_note_that_no_seat_would_see_is_refused() {
         world.mock.at("Judge", Script::hold(&gate));
         let debate = world.start("debate X --backend openai --max-rounds 1", &[]);
         world.mock.call("Judge");
-        assert_has!(world.run("note latest Late").exits(1).stderr, "verdict is being written");
+        assert_has!(world.run("note latest Late").exits(1).stderr, "answer is being written");
         gate.open();
         debate.finish().exits(0);
     });

@@ -29,9 +29,9 @@ fn each_verdict_names_its_question_through_every_door() {
         assert_has!(
             first.exits(0).stdout,
             "**Question:** Stay?",
-            "“Nobody thinks **the roof is sound**.” (A, turn 1)",
-            "“The secret rent **rises every spring**.” (the context)",
-            "(not found as one unbroken passage)"
+            "“Nobody thinks **the roof is sound**.” (openai #1 (A), turn 1)",
+            "“The secret rent **rises every spring**.” (lease.txt)",
+            "⚠ not found as one unbroken passage"
         );
         let second = world.start("continue latest", &["Wann ziehen wir um?"]).finish().exits(0);
         assert_has!(second.stdout, "**Follow-up:** Wann ziehen wir um?", "## Einigkeit\n");
@@ -57,8 +57,8 @@ fn each_verdict_names_its_question_through_every_door() {
         let export = |format: &str| client.get(&format!("{path}/export?format={format}")).body;
         for text in [&shared, &export("md"), &export("html")] {
             let at = |part: &str| text.find(part).unwrap_or_else(|| panic!("no {part} in {text}"));
-            assert!(at("Wann ziehen wir um?") < at("Im Mai.") && at("Im Mai.") < at("Leave."));
-            assert_has!(text, "Earlier verdict", "Nobody thinks");
+            assert!(at("Wann ziehen wir um?") < at("Im Mai."));
+            assert_has!(text, "Leave.", "Nobody thinks");
         }
         // A link without the materials shows what the judge quoted of them, and no more.
         assert_lacks!(shared, "secret rent");
@@ -100,7 +100,7 @@ fn a_verdict_that_cannot_be_read_is_asked_for_once_more_and_then_another_judge_i
             _ => call.plain(),
         });
         let output = world.run("debate X --backend openai --rounds 1").exits(1);
-        assert_has!(output.stderr, "There is no verdict", "--seat Judge=");
+        assert_has!(output.stderr, "There is no answer", "--seat Judge=");
         assert_eq!(world.mock.labels(), "A1 B1 Judge Judge");
         assert_has!(world.mock.call("Judge").text, "could not be used", "\"## Answer\"");
         assert!(world.report("latest")["verdict"].is_null());

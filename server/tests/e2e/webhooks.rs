@@ -24,7 +24,7 @@ pub fn answer(stream: TcpStream, status: &str) -> Option<(String, Value)> {
     Some((header("webhook-id: ")?.to_owned(), serde_json::from_slice(&body).unwrap()))
 }
 
-fn receive(listener: &TcpListener, status: &str) -> (String, Value) {
+pub fn receive(listener: &TcpListener, status: &str) -> (String, Value) {
     listener.set_nonblocking(true).unwrap();
     answer(until("a delivery", || listener.accept().ok()).0, status).unwrap()
 }

@@ -86,8 +86,7 @@ fn recite(prompt: &Prompt) -> String {
     let at = (cue.saturating_sub(1) as usize) % parts.len().max(1);
     let (position, text) = parts.get(at).copied().unwrap_or_default();
     if prompt.round == OpenQuestion::ROUND {
-        return "This is the demo. With a real model in the seat, its answer stands here."
-            .to_owned();
+        return "This is the demo. With a real model, its reply stands here.".to_owned();
     }
     if let Some(reply) = review(&prompt.text) {
         return reply;

@@ -2,12 +2,11 @@
 
 use protocol::{
     Cell, Claim, Stand, Transcript, Turn,
-    mode::Visibility,
     text::{count, headline},
 };
 use serde_json::Value;
 
-use super::quotes::Checker;
+use super::quotes::{Checker, had_read};
 use crate::{
     blocks::{Block, Tag},
     stance,
@@ -163,12 +162,5 @@ fn cell(cited: &Value, stand: Stand, transcript: &Transcript, checker: &Checker)
 
 /// Whether its seat had been sent no other seat's turn.
 fn is_blind(turn: &Turn, transcript: &Transcript) -> bool {
-    let role = transcript.spec.seat(&turn.seat).map(|seat| &seat.role);
-    let hides_round =
-        role.is_some_and(|role| transcript.mode.visibility_for(role) == Visibility::Blind);
-    !transcript.turns().any(|other| {
-        let was_sent =
-            if hides_round { other.round < turn.round } else { other.number < turn.number };
-        was_sent && other.seat != turn.seat
-    })
+    !transcript.turns().any(|other| other.seat != turn.seat && had_read(transcript, turn, other))
 }

@@ -209,6 +209,7 @@ fn composed(text: &str) -> String {
 fn ends_in_abbreviation(text: &str) -> bool {
     let Some(text) = text.trim_end_matches(' ').strip_suffix('.') else { return false };
     let word = text.rsplit([' ', '\n', '(']).next().unwrap_or_default();
-    let is_title = word.starts_with(char::is_uppercase) && word.chars().count() <= 4;
+    let is_acronym = word.chars().filter(|letter| letter.is_uppercase()).count() > 1;
+    let is_title = word.starts_with(char::is_uppercase) && word.chars().count() <= 4 && !is_acronym;
     is_title || word.contains('.') || ["vs", "cf", "approx", "ca", "al", "etc"].contains(&word)
 }

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use protocol::{Document, Event, Point, Quote, Source, Transcript, Turn};
+use protocol::{Document, Event, Point, Quote, Source, Transcript, Turn, mode::Visibility};
 
 use super::{
     citations::{ANY_DOCUMENT, Citation, Credit, Form, Reader, is_called},
@@ -139,10 +139,19 @@ impl<'a> Checker<'a> {
 
         let places: Vec<(Author, Passage)> =
             self.sources.iter().filter_map(|(by, text)| Some((*by, text.find(&wanted)?))).collect();
-        // A seat that sets another's words in a block quote has not said them.
-        let own = (places.iter().enumerate())
-            .filter(|(index, (_, passage))| *index == 0 || !passage.is_in_block_quote())
-            .map(|(_, place)| place);
+        // A seat that sets words that it has read in a block quote has not said them.
+        let is_repeated = |index: usize| {
+            let (by, passage) = &places[index];
+            passage.is_in_block_quote()
+                && places[..index].iter().any(|(earlier, _)| match (by, earlier) {
+                    (Author::Seat(turn), Author::Seat(other)) => {
+                        had_read(self.transcript, turn, other)
+                    }
+                    _ => true,
+                })
+        };
+        let own =
+            (0..places.len()).filter(|index| !is_repeated(*index)).map(|index| &places[index]);
         let credited = own.filter(|(by, _)| self.is_credited(*by, citation));
         let best = credited.min_by_key(|(by, _)| match by {
             Author::Seat(turn) if cited.is_some_and(|cited| cited.number == turn.number) => 0,
@@ -206,6 +215,14 @@ impl<'a> Checker<'a> {
         };
         citation.credits.is_empty() || citation.credits.iter().any(fits)
     }
+}
+
+/// Whether `other` was there to be read when `turn` was written.
+pub(super) fn had_read(transcript: &Transcript, turn: &Turn, other: &Turn) -> bool {
+    let role = transcript.spec.seat(&turn.seat).map(|seat| &seat.role);
+    let hides_round =
+        role.is_some_and(|role| transcript.mode.visibility_for(role) == Visibility::Blind);
+    if hides_round { other.round < turn.round } else { other.number < turn.number }
 }
 
 /// A document's name as the citation gives it, with its page or section.

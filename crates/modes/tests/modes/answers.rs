@@ -124,6 +124,17 @@ fn a_translated_answer_keeps_its_own_headings() {
 }
 
 #[test]
+fn two_models_that_independently_draft_the_same_words_have_both_said_them() {
+    let mut table = Table::new(json!({"mode": "council", "seats": ["openai:gpt", "openai:qwen"]}));
+    for ask in table.asks() {
+        table.say(&ask, "Send this:\n\n> We propose five years.");
+    }
+    table.play(|_| r#"Offer a term. [T2: "We propose five years"]"#.to_owned());
+    let quote = table.transcript().verdict().unwrap().answer.quotes[0].clone();
+    assert_eq!((quote.found, quote.turn), (true, Some(2)));
+}
+
+#[test]
 fn a_reply_of_only_a_tag_is_no_answer() {
     assert_eq!(judged("<claim>").state.status().as_str(), "failed");
 }

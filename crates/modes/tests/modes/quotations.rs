@@ -124,6 +124,7 @@ fn a_checked_quotation_is_shown_in_its_whole_sentence() {
     for (said, words, sentence) in [
         (A, "the roof is sound", "Nobody thinks the roof is sound."),
         (A, "the lease. Nobody thinks", A),
+        ("It costs 900 EUR. The roof is sound.", "roof is sound", "The roof is sound."),
         (
             "Listen. It is **not** true that Dr. Roe\napproved the plan. Fine.",
             "approved the plan",

@@ -93,7 +93,8 @@ fn a_path_that_is_not_in_the_repository_is_marked_in_the_turn_and_in_the_answer(
     let context = json!([{"name": "src/pay.py", "text": "import lib/tax.py"}, {"name": "README.md", "text": "Hi."}]);
     let mut table = Table::new(json!({"rounds": 1, "context": context}));
     let reply = "Change `src/pay.py`, `pay.py`, lib/tax.py, `src/refund.py:12` and src/fees.py. \
-                 Not Node.js, `self.total`, example.com/a.md or `pytest tests/new.py -q`.";
+                 Not Node.js, `self.total`, example.com/a.md or `pytest tests/new.py -q`. \
+                 Add `tests/a.py`. **tests/b.py** (new) is like `tests/a.py`, so run `tests/b.py`.";
     table.play(|_| reply.to_owned());
     let transcript = table.transcript();
     let marked = |warning: &str| {

@@ -67,7 +67,7 @@ impl Steer {
             Self::Pause => "paused a session",
             Self::Stop => "stopped a session",
             Self::Resume { .. } => "resumed a session",
-            Self::WrapUp { .. } => "asked for a verdict",
+            Self::WrapUp { .. } => "asked for an answer",
             Self::Continue { .. } => "continued a session",
             Self::Question { .. } => "asked a question",
             Self::Dismiss { undo: false, .. } => "dismissed a finding",

@@ -102,7 +102,7 @@ impl Disagreement {
             if let Some(reason) = reason
                 && sides.iter().all(|side| side.reason != *reason)
             {
-                let who = format!("{who} (no model's final position)");
+                let who = format!("{who}, though no model held to it");
                 sides.push(Side { who, reason: reason.clone() });
             }
         }

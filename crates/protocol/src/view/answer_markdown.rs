@@ -146,8 +146,11 @@ impl Transcript {
             return Some(review.markdown(&self.spec) + "\n");
         }
         let answer = self.answer()?;
-        let parts =
-            [self.question_markdown(&answer), answer.markdown(Detail::Short), answer.authors];
+        let mut question = self.question_markdown(&answer);
+        if answer.question != self.spec.topic {
+            question += &format!("\n\nA follow-up to: {}", headline(&self.spec.topic, 200));
+        }
+        let parts = [question, answer.markdown(Detail::Short), answer.authors];
         Some(paragraphs(parts) + "\n")
     }
 }

@@ -170,7 +170,7 @@ async fn fork_session(
 async fn read_verdict(NamedSession(engine, id): NamedSession) -> HttpResult<Json<Verdict>> {
     let transcript = engine.transcript(&id).await?;
     let none =
-        || Error::NotFound(format!("This session has no verdict. {}", transcript.state.explain()));
+        || Error::NotFound(format!("This session has no answer. {}", transcript.state.explain()));
     Ok(Json(transcript.verdict().ok_or_else(none)?.clone()))
 }
 

@@ -214,10 +214,13 @@ impl<'a> Reader<'a> {
         if let Some(lifted) = self.with_marks(opening, close) {
             return Some(lifted);
         }
+        if credits.is_empty() {
+            return self.without_marks(inside, close, is_square, in_code);
+        }
         let (span, after) = span(words, close);
         let label = &inside[..inside.len() - words.len()];
         let is_plain = !in_code && self.has_plain(&inside[..label.len() + span.len()]);
-        let is_known = !credits.is_empty() && (is_square || label.contains(COLONS));
+        let is_known = is_square || label.contains(COLONS);
         let citation = Citation::new(span, credits, Form::Unreadable);
         (is_known && !is_plain && !self.has_left_some_out()).then(|| (vec![citation], after))
     }

@@ -64,7 +64,10 @@ impl Request {
         }
         match (self.verdict, self.judge) {
             (Some(false), Some(_)) => {
-                return Err(Invalid::new("judge", "A session with no verdict has no judge."));
+                return Err(Invalid::new(
+                    "judge",
+                    "A session that skips the judge's answer has no judge.",
+                ));
             }
             (Some(false), None) => {}
             (_, judge) => {

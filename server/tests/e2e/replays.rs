@@ -1,0 +1,126 @@
+//! Real tasks, replayed from `data/answers`. The replies there are model-written.
+
+use std::{fs, path::PathBuf};
+
+use serde_json::Value;
+use testkit::{Script, World, assert_has, assert_lacks};
+
+use crate::{source, world};
+
+fn folder_of(task: &str) -> PathBuf {
+    source("server/tests/data/answers").join(task)
+}
+
+/// Asks the task's question, and returns the answer's file.
+fn ask(world: &World, task: &str) -> String {
+    let replies = folder_of(task).join("replies");
+    world.mock.respond(move |call| {
+        let label = call.label();
+        let name = match label.as_str() {
+            "Judge" | "Question" => format!("{}-{}", label.to_lowercase(), call.earlier + 1),
+            _ => format!("{}-{}", call.body["model"].as_str().unwrap(), &label[label.len() - 1..]),
+        };
+        Script::Say(fs::read_to_string(replies.join(format!("{name}.md"))).unwrap())
+    });
+    let mut arguments = vec![fs::read_to_string(folder_of(task).join("question.txt")).unwrap()];
+    let material = folder_of(task).join("material");
+    if material.exists() {
+        arguments.push(format!("--context={}", material.display()));
+    }
+    let arguments: Vec<&str> = arguments.iter().map(String::as_str).collect();
+    let line = "ask --seat openai:alpha --seat openai:beta --seat openai:gamma --output answer.md";
+    world.start(line, &arguments).finish().exits(0);
+    world.read("answer.md")
+}
+
+/// Each line of the judge's `reply` that has no citation is in `answer` as it was written.
+#[track_caller]
+fn assert_whole(answer: &str, task: &str, reply: &str) {
+    let reply = fs::read_to_string(folder_of(task).join("replies").join(reply)).unwrap();
+    let lines =
+        reply.lines().filter(|line| !line.starts_with(['<', '#']) && !line.contains(": \""));
+    for line in lines {
+        assert_has!(answer, line);
+    }
+    assert_lacks!(answer, "⚠", "<claim>", "Seat 1");
+}
+
+fn verdict(world: &World) -> Value {
+    world.report("latest")["verdict"].take()
+}
+
+#[test]
+fn a_contract_gets_its_clauses_quoted_in_their_sentences() {
+    world(|world| {
+        let answer = ask(&world, "contract");
+        assert_whole(&answer, "contract", "judge-1.md");
+        assert_has!(
+            answer,
+            "It is offered to “customers on the Enterprise plan”[2], and your order form",
+            "- gamma disagrees: The five data terms"
+        );
+        assert_eq!(world.mock.calls().len(), 4);
+    });
+}
+
+#[test]
+fn a_plan_keeps_its_commands_and_its_timeline_after_a_rebuttal() {
+    world(|world| {
+        let answer = ask(&world, "plan");
+        assert_whole(&answer, "plan", "judge-2.md");
+        assert_has!(answer, "pg_upgrade", "agrees, after reading the others");
+        assert_eq!(world.mock.calls().len(), 8);
+    });
+}
+
+#[test]
+fn code_is_kept_whole_and_a_new_file_is_no_cause_for_a_warning() {
+    world(|world| {
+        let answer = ask(&world, "code");
+        assert_whole(&answer, "code", "judge-1.md");
+        assert_has!(answer, "and you add one, `tests/test_ledger.py`. The missing cent");
+    });
+}
+
+#[test]
+fn a_comparison_keeps_its_table() {
+    world(|world| {
+        let answer = ask(&world, "comparison");
+        assert_whole(&answer, "comparison", "judge-2.md");
+        assert_has!(verdict(&world)["summary"], "Station Yard");
+    });
+}
+
+#[test]
+fn a_german_question_gets_a_german_answer() {
+    world(|world| {
+        let answer = ask(&world, "german");
+        assert_whole(&answer, "german", "judge-1.md");
+        assert_has!(answer, "## Fragen an Sie\n", "### So stellen Sie um");
+    });
+}
+
+#[test]
+fn a_simple_question_gets_a_short_answer() {
+    world(|world| {
+        assert_whole(&ask(&world, "simple"), "simple", "judge-1.md");
+        assert!(verdict(&world)["answer"]["text"].as_str().unwrap().len() < 600);
+    });
+}
+
+#[test]
+fn a_follow_up_to_everyone_refers_to_a_quick_reply() {
+    world(|world| {
+        assert_whole(&ask(&world, "conversation"), "conversation", "judge-1.md");
+        let follow_ups =
+            fs::read_to_string(folder_of("conversation").join("follow-ups.txt")).unwrap();
+        let (quick, to_everyone) = follow_ups.split_once('\n').unwrap();
+        let reply = world.start("question latest", &[quick]).finish().exits(0).stdout;
+        assert_whole(&reply, "conversation", "question-1.md");
+        let output = world.start("continue latest --quiet", &[to_everyone]).finish().exits(0);
+        assert_whole(&output.stdout, "conversation", "judge-2.md");
+        for label in ["Seat 12", "Seat 22", "Seat 32", "Judge"] {
+            assert_has!(world.mock.call(label).text, "4. **Roof:** you repair the roof");
+        }
+    });
+}
