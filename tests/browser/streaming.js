@@ -24,7 +24,7 @@ async function watch(page, other) {
   await inspect(other, "streaming");
   await other.locator(".turn.open li").first().selectText();
 
-  await other.locator(".turn.open li").first().evaluate((it) => it.scrollIntoView({ block: "center" }));
+  await other.evaluate(() => scrollTo(0, 300));
   const before = await top(other.locator(".turn.open li").first());
   await page.mouse.wheel(0, -2000);
   await press(page, "Jump to the latest");
