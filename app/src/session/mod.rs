@@ -25,6 +25,7 @@ mod forward;
 mod heading;
 mod live;
 mod outline;
+mod place;
 mod questions;
 #[cfg(feature = "ssr")]
 mod rendering;
@@ -112,6 +113,7 @@ pub fn view(opening: SessionPage) -> AnyView {
     let (following, wants_notice) = (Following::new(live), RwSignal::new(false));
     socket::connect(live, following);
     provide_context(following);
+    place::keep_and_restore();
     if visitor().is_inside {
         browser::every(LOOK_AT_FILING_EVERY, move || {
             if !document().hidden() && !live.cut_off.get_untracked() {
