@@ -24,7 +24,7 @@ lint:
 	@scripts/deps.sh compiler wasm linters npm
 	cargo fmt --all --check
 	cargo clippy --locked --workspace --all-targets -- -D warnings
-	scripts/wasm-cargo.sh clippy --locked --package modelrunner-frontend --package modelrunner-app --package modelrunner-protocol \
+	scripts/wasm-cargo.sh clippy --locked --package modelrunner-frontend --package modelrunner-app --package modelrunner-protocol --package modelrunner-transcript \
 		--target wasm32-unknown-unknown --target-dir target/frontend -- -D warnings
 	shellcheck scripts/*.sh .ci/run packaging/postinst packaging/prerm
 	tests/node_modules/.bin/eslint --config tests/eslint.config.js tests/browser tests/mcp tests/providers tests/sarif scripts

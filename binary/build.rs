@@ -19,7 +19,15 @@ const MODULES: [&str; 2] = ["pages-frontend", "session-frontend"];
 fn main() -> Result<()> {
     let root = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..").canonicalize()?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
-    for source in ["app", "frontend", "crates/protocol/src", "style", "Cargo.lock"] {
+    for source in [
+        "app",
+        "frontend",
+        "crates/protocol/src",
+        "crates/review/src",
+        "crates/transcript/src",
+        "style",
+        "Cargo.lock",
+    ] {
         println!("cargo::rerun-if-changed={}", root.join(source).display());
     }
 

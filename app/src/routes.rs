@@ -34,6 +34,7 @@ const PAGES: &[(&str, Page)] = &[
     ("/settings/models", |_| Box::pin(settings::models::page())),
     ("/settings/webhooks", |_| Box::pin(settings::webhooks::page())),
     ("/settings/retention", |at| Box::pin(settings::retention::page(at.get("days")))),
+    ("/settings/dismissals", |_| Box::pin(settings::dismissals::page())),
     ("/settings/audit", |at| Box::pin(settings::audit::page(at.query))),
     ("/sign-in", |at| Box::pin(sign_in::sign_in(at.get("next")))),
     ("/welcome/{token}", |at| Box::pin(sign_in::welcome(at.name))),

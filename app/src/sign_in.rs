@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use leptos_meta::Title;
-use protocol::{Invalid, view::PasswordLink};
+use protocol::{Invalid, pages::PasswordLink};
 
 use crate::{Erase, Posted, page::PageError, parts::Advice};
 

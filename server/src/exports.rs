@@ -29,7 +29,7 @@ pub async fn render(link: &Connection, id: &SessionId, format: ExportFormat) -> 
         ExportFormat::Madr => transcript.decision_record(&filing),
         ExportFormat::Sarif => {
             let refusal = || Invalid::new("format", "Only a review can be exported as SARIF.");
-            crate::sarif::render(&transcript.review().ok_or_else(refusal)?)
+            transcript.review().ok_or_else(refusal)?.sarif()
         }
         _ => transcript.markdown(&title),
     })

@@ -10,7 +10,6 @@ mod link;
 mod local_files;
 mod logging;
 mod mcp;
-mod sarif;
 mod streamed;
 mod working_tree;
 

@@ -33,7 +33,7 @@ pub async fn read(
     limits: Limits,
 ) -> Result<Vec<Document>, String> {
     let read = if path.is_dir() {
-        spawn_blocking(move || documents::read_folder(&path, &limits))
+        spawn_blocking(move || documents::read_folder(&path, &limits, options))
     } else {
         let bytes = bytes(&path, limits.file_bytes).await;
         let bytes = bytes.map_err(|error| format!("{name} cannot be read: {error}."))?;

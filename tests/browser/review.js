@@ -21,13 +21,14 @@ await journey(async (page, visitor) => {
   await sees(other, "A cent is <b>lost</b>");
   assert.doesNotMatch(await page.innerText("body"), /<finding>|<check>/);
   await inspect(page, "review");
-  await page.locator("#finding-2").waitFor({ state: "hidden" });
+  await page.locator("#finding-3").waitFor({ state: "hidden" });
   await page.getByLabel("refuted 1").check();
-  await page.locator("#finding-2").waitFor();
+  await page.locator("#finding-3").waitFor();
   await page.getByLabel("high 1").uncheck();
   await page.locator("#lines-1").waitFor({ state: "hidden" });
   await page.getByLabel("high 1").check();
 
+  await sees(page, "Later reviews of “main” will know");
   await page.getByLabel("Why finding 1 is dismissed").fill("Prices are <i>whole</i>.");
   await page.getByRole("button", { name: "Dismiss" }).dblclick();
   await sees(other, "Prices are <i>whole</i>.");

@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { call, client, finish } from "./connection.js";
 
 const { tools } = await client.listTools();
-assert.equal(tools.length, 10);
+assert.equal(tools.length, 11);
 
 const { session_id } = await call("start_debate", { topic: "Monorepo or not?", agent1: "openai", agent2: "openai", rounds: 1 });
 const progress = [];

@@ -12,7 +12,12 @@ if (process.env.SITE) {
   assert.match(await refusal({ staged: true }), /no argument `staged`/);
   assert.match(await refusal({}), /diff/);
 } else {
-  assert.match(await report({}), /^1 confirmed finding.*`pay\.py:2`/s);
   assert.match(await refusal({ staged: true }), /nothing to review/);
+  const { session_id, folder } = await call("start_review", { seats, folder: "../worktree" });
+  assert.match(folder, /\/worktree$/);
+  const { findings, gate, commit } = await finish(session_id);
+  assert.deepEqual([findings[0].places, gate.high, commit.length], [[{ file: "pay.py", line: 3, removed: false }], "failed", 40]);
+  assert.equal((await call("dismiss_finding", { session_id, finding: findings[0].id, why: "Intended" })).gate.high, "passed");
+  assert.match(await report({}), /^1 confirmed finding.*`pay\.py:2`/s);
 }
 await client.close();

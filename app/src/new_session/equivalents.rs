@@ -64,10 +64,10 @@ pub(super) fn command(request: &Request, mode: &ModeDescription) -> String {
     }
     let (command, topic) = (&mode.command, quote(&request.topic));
     match request.topic.starts_with('-') {
-        _ if mode.has_findings() && request.topic.trim().is_empty() => {
+        _ if mode.takes_change() && request.topic.trim().is_empty() => {
             format!("modelrunner {command}{flags}")
         }
-        _ if mode.has_findings() => {
+        _ if mode.takes_change() => {
             format!("modelrunner {command}{flags} --{}={topic}", mode.topic_name)
         }
         true => format!("modelrunner {command}{flags} -- {topic}"),

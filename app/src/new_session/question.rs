@@ -22,7 +22,7 @@ pub(super) fn Question(typed: RwSignal<Form>, files: Files) -> impl IntoView {
     // With no script the server says so, since the mode can change under the field.
     let needs_topic = RwSignal::new(false);
     Effect::new(move || {
-        needs_topic.set(!typed.read().mode(&page.modes).is_ok_and(|mode| mode.has_findings()))
+        needs_topic.set(!typed.read().mode(&page.modes).is_ok_and(|mode| mode.takes_change()))
     });
     view! {
         <Area name="topic" label="The question, claim or task" placeholder="Ask a question, or describe a decision or a task" is_main=true required=needs_topic class="topic".to_owned() />

@@ -66,7 +66,7 @@ pub(super) fn Equivalents(typed: RwSignal<Form>, files: Files) -> impl IntoView 
         request.diff.iter_mut().for_each(|it| {
             *it = Document { name: Some("change.diff".into()), ..Document::pasted("THE DIFF") }
         });
-        if request.topic.trim().is_empty() && !typed.mode(&page.modes)?.has_findings() {
+        if request.topic.trim().is_empty() && !typed.mode(&page.modes)?.takes_change() {
             request.topic = "YOUR QUESTION".to_owned();
         }
         Ok::<_, Invalid>((request, typed.mode(&page.modes)?.clone()))

@@ -1,7 +1,8 @@
 //! Telling someone who is not looking: the tab's title, a notification, and a screen reader.
 
 use leptos::prelude::*;
-use protocol::{Event, Pause, State, Transcript, text::headline};
+use protocol::{Event, Pause, State, text::headline};
+use transcript::Transcript;
 
 use super::{filing::Extras, heading, live::Live, outline::round_now};
 use crate::browser;

@@ -1,10 +1,8 @@
 //! A session's current result as one HTML file, for someone who will not read the session.
 
 use leptos::prelude::*;
-use protocol::{
-    Detail, Transcript,
-    text::{headline, moment},
-};
+use protocol::text::{headline, moment};
+use transcript::{Detail, Transcript};
 
 use super::{data::Html, export::document, rendering::to_html};
 use crate::Erase;
@@ -16,9 +14,7 @@ pub async fn brief_html(
     style: &'static str,
 ) -> Option<String> {
     let (markdown, question, authors) = match transcript.review() {
-        Some(review) => {
-            (review.markdown(&transcript.spec), None, "Written by AI models.".to_owned())
-        }
+        Some(review) => (review.markdown(), None, "Written by AI models.".to_owned()),
         None => {
             let answer = transcript.answer()?;
             (answer.markdown(Detail::Short), Some(answer.question), answer.authors)

@@ -1,7 +1,8 @@
 //! How each seat's stance went, round by round. Each seat has a lane, so no two points overlap.
 
 use leptos::prelude::*;
-use protocol::{Event, Seat, Stance, Transcript};
+use protocol::{Event, Seat, Stance};
+use transcript::Transcript;
 
 use super::{
     live::Live,

@@ -1,7 +1,8 @@
 //! The table of who agrees with what.
 
 use leptos::prelude::*;
-use protocol::{Answer, CellKind, ClaimRow, ClaimTable, SeatCell, SeatId};
+use protocol::SeatId;
+use transcript::{Answer, CellKind, ClaimRow, ClaimTable, SeatCell};
 
 use super::{live::Live, seats::seat_class};
 use crate::{Erase, parts::Advice};

@@ -2,7 +2,8 @@
 
 use leptos::prelude::*;
 use leptos_meta::Title;
-use protocol::{Event, Transcript, text::headline};
+use protocol::{Event, text::headline};
+use transcript::Transcript;
 
 use super::{
     data,

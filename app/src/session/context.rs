@@ -71,7 +71,7 @@ pub struct Wanted {
 /// The document, and its text in three parts, of which the second is the words.
 #[cfg(feature = "ssr")]
 fn find(
-    transcript: &protocol::Transcript,
+    transcript: &transcript::Transcript,
     wanted: &Wanted,
 ) -> Option<(protocol::Document, [String; 3])> {
     let all: Vec<_> = transcript.documents().collect();

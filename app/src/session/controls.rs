@@ -4,7 +4,8 @@ use leptos::{
     html::{Form, Textarea},
     prelude::*,
 };
-use protocol::{ControlRequest, Pause, SeatId, State, Transcript};
+use protocol::{ControlRequest, Pause, SeatId, State};
+use transcript::Transcript;
 
 use super::{
     attention::NotifyButton,
@@ -50,7 +51,7 @@ fn offers(transcript: &Transcript) -> (&'static str, Vec<(&'static str, &'static
             "Guidance for the seats, if you have any",
             vec![("resume", "Go on"), wrap_up, ("stop", "Stop")],
         ),
-        State::Completed { .. } if transcript.mode.has_findings() => {
+        State::Completed { .. } if !transcript.mode.can_continue() => {
             ("Ask about this review", vec![QUICK_REPLY])
         }
         State::Completed { .. } => {
@@ -95,7 +96,7 @@ fn standing(transcript: &Transcript) -> String {
         (State::Running, _) if transcript.is_wrapping_up() => {
             "Wrapping up when the turns in flight have finished.".to_owned()
         }
-        (State::Running, _) if transcript.mode.has_findings() => {
+        (State::Running, _) if transcript.as_review().is_some() => {
             format!("{}.", transcript.round_name(round_now(transcript)))
         }
         (State::Running, _) => {
@@ -146,7 +147,7 @@ fn FollowUpOptions(live: Live, files: Files) -> impl IntoView {
     let seats =
         transcript.spec.seats.iter().map(|seat| (seat.id.to_string(), names.with_role(&seat.id)));
     let seats = options(transcript.usual_respondent().map_or("", SeatId::as_str), seats);
-    let can_continue = !transcript.mode.has_findings();
+    let can_continue = transcript.mode.can_continue();
     view! {
         {can_continue.then(|| view! { <MoreFiles files /> })}
         <div class="fields">
@@ -172,7 +173,7 @@ fn open_questions(transcript: &Transcript) -> Vec<String> {
 
 /// What each way of sending a follow-up costs.
 fn cost_of_follow_up(transcript: &Transcript) -> String {
-    if transcript.mode.has_findings() || !transcript.mode.has_rounds() {
+    if transcript.mode.kind != protocol::Kind::Argument {
         return "It takes one call.".to_owned();
     }
     let one_round = protocol::Spec { rounds: 1, ..transcript.spec.clone() };

@@ -3,11 +3,13 @@
 use std::ops::Range;
 
 use leptos::{html::Details, prelude::*};
-use protocol::{Event, OpenTurn, SeatId, Transcript, text::count};
+use protocol::{Event, SeatId, text::count};
+use transcript::{OpenTurn, Transcript};
 
 use super::{
     following::Following,
     live::{Live, Purpose},
+    outline::{ArgumentLinks, Outline},
     questions::QuickReply,
     result::{DraftCard, draft_in},
     rows::{self, Rows},
@@ -24,9 +26,7 @@ enum Part {
 }
 
 fn parts(transcript: &Transcript) -> Vec<Part> {
-    // A review has a report in place of a discussion.
-    let mut parts =
-        Vec::from_iter((!transcript.mode.has_findings()).then_some(Part::Discussion(0)));
+    let mut parts = vec![Part::Discussion(0)];
     let mut is_answered = false;
     for entry in &transcript.entries {
         match &entry.event {
@@ -61,6 +61,25 @@ fn verdict_in(transcript: &Transcript, span: &Range<i64>) -> Option<i64> {
     let is_contested = later.any(|entry| matches!(entry.event, Event::Rebuttal { .. }));
     let is_being_argued = transcript.state.is_active() && transcript.open_question.is_none();
     (!(is_contested && is_being_argued)).then_some(seq)
+}
+
+/// All of an argument's page between its heading and its cost.
+pub(super) fn body(live: Live, controls: AnyView) -> AnyView {
+    view! {
+        <Outline live><ArgumentLinks live /></Outline>
+        <Conversation live />
+        {controls}
+    }
+    .erased()
+}
+
+/// For a session whose own result is shown in another way.
+#[component]
+pub(super) fn QuickReplies(live: Live) -> impl IntoView {
+    let asked =
+        live.memo(|transcript| Vec::from_iter(transcript.exchanges().iter().map(|it| it.seq)));
+    let show = move |seq| view! { <QuickReply live seq /> }.erased();
+    view! { <div class="conversation"><For each=move || asked.get() key=|seq| *seq children=show /></div> }
 }
 
 #[component]

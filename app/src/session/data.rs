@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use protocol::{Drafts, Transcript, Update};
+use protocol::Update;
 use serde::{Deserialize, Serialize};
+use transcript::{Drafts, Transcript};
 
 use super::{
     context::DocumentSummary,
@@ -146,7 +147,7 @@ fn leave_out_texts(event: &mut protocol::Event) {
 
 #[cfg(feature = "ssr")]
 fn markdown_in(event: &protocol::Event) -> Vec<String> {
-    use protocol::view::answer::with_footnote_marks;
+    use transcript::with_footnote_marks;
 
     // After an exclamation mark, a link would be read as an image.
     let mark = |number| format!("\u{2060}[{number}]({FOOTNOTE_ADDRESS}{number})");
@@ -180,9 +181,10 @@ impl SessionData {
         transcript.spec.context.clear();
         // The page only says that there was one.
         transcript.spec.team_background.iter_mut().for_each(String::clear);
-        let change = transcript.spec.change.as_ref();
-        transcript.spec.change =
-            change.map(|change| super::review::abridged(change, &transcript.findings()).into());
+        transcript.spec.change = transcript.as_review().map(|session| {
+            super::review::abridged(session.change, ::review::Ledger::of(&session).findings())
+                .into()
+        });
         let mut draft_html = BTreeMap::new();
         for open in &transcript.open {
             if let Some(draft) = drafts.get(open.attempt) {

@@ -1,7 +1,8 @@
 //! A session as one HTML file: the page's own transcript and style, with no script.
 
 use leptos::prelude::*;
-use protocol::{Drafts, archive::Filing};
+use protocol::archive::Filing;
+use transcript::Drafts;
 
 use super::{
     Transcript,
@@ -12,7 +13,7 @@ use super::{
 use crate::Erase;
 
 pub async fn export_html(
-    mut transcript: protocol::Transcript,
+    mut transcript: transcript::Transcript,
     title: String,
     style: &'static str,
 ) -> String {

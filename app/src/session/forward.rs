@@ -10,7 +10,7 @@ const ANSWER_ONLY: &str = "prints-answer";
 
 #[component]
 pub(super) fn Forward(live: Live) -> impl IntoView {
-    let can_be_forwarded = live.memo(protocol::Transcript::can_be_forwarded);
+    let can_be_forwarded = live.memo(transcript::Transcript::can_be_forwarded);
     let address = move |name: &str| crate::link(format!("/s/{}/download/{name}", live.id()));
     let has_failed = RwSignal::new(false);
     let copy = move |click: leptos::ev::MouseEvent| {

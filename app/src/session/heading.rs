@@ -2,10 +2,11 @@
 
 use leptos::prelude::*;
 use protocol::{
-    Event, Pause, Spec, State, Transcript,
+    Event, Pause, Spec, State,
     archive::{Filing, OpenFork},
     text::{count, headline},
 };
+use transcript::Transcript;
 
 use super::{
     context::ContextList,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use protocol::{Drafts, Transcript};
+use transcript::{Drafts, Transcript};
 
 use super::{
     context::DocumentSummary,

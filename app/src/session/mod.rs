@@ -44,8 +44,11 @@ mod verdict;
 use std::time::Duration;
 
 use leptos::prelude::*;
+use protocol::Kind;
 use serde::{Deserialize, Serialize};
 
+#[cfg(feature = "ssr")]
+pub(crate) use self::review::DismissFinding;
 pub(crate) use self::steering::SteerSession;
 #[cfg(feature = "ssr")]
 pub use self::{
@@ -141,25 +144,14 @@ fn Transcript(live: Live, #[prop(optional)] children: Option<Children>) -> impl 
         {children.map(|children| children())}
         {is_team_page.then(|| view! { <decision::Decision live /> })}
     };
-    let body = if live.transcript.with_untracked(|transcript| transcript.mode.has_findings()) {
-        // While a review runs, its controls stay under the turns that are being written.
-        let (above, below) =
-            if is_over.get_untracked() { (Some(controls), None) } else { (None, Some(controls)) };
-        view! {
-            {review::view(live)}
-            <conversation::Conversation live />
-            {above}
-            <rows::Rows live span=Signal::stored(0..i64::MAX) shown_above=Signal::stored(None) />
-            {below}
-        }
-        .erased()
-    } else {
-        view! { <conversation::Conversation live /> {controls} }.erased()
+    let body = match live.transcript.with_untracked(|transcript| transcript.mode.kind) {
+        Kind::Review => review::body(live, controls.erased()),
+        Kind::Argument => conversation::body(live, controls.erased()),
+        Kind::Prompt => view! { <conversation::Conversation live /> {controls} }.erased(),
     };
     view! {
         <div class=class>
             <heading::Heading live />
-            <outline::Outline live />
             {body}
             {move || is_over.get().then(|| view! { <chart::StanceChart live /> })}
             <summary::Summary live />

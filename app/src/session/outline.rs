@@ -1,7 +1,7 @@
 //! The bar that stays above a session: its rounds, how far it is, and what it has cost.
 
 use leptos::prelude::*;
-use protocol::Transcript;
+use transcript::Transcript;
 
 use super::live::{Live, Purpose};
 use crate::Erase;
@@ -17,8 +17,21 @@ pub(super) fn round_now(transcript: &Transcript) -> u32 {
     round_begun(transcript).max(1)
 }
 
+/// The bar that stays at the top of the page, with `children` as its links.
 #[component]
-pub(super) fn Outline(live: Live) -> impl IntoView {
+pub(super) fn Outline(live: Live, children: Children) -> impl IntoView {
+    let tokens = live.memo(|transcript| format!("{} · ", transcript.spend.token_count()));
+    let cost = live.memo(|transcript| transcript.spend.cost());
+    view! {
+        <div class="outline">
+            <nav aria-label="Outline">{children()}</nav>
+            <span class="faint spend"><span class="tokens">{tokens}</span>{cost}</span>
+        </div>
+    }
+}
+
+#[component]
+pub(super) fn ArgumentLinks(live: Live) -> impl IntoView {
     let progress = live.memo(|transcript| {
         let begun = round_begun(transcript);
         let planned = if transcript.state.is_over() {
@@ -32,9 +45,6 @@ pub(super) fn Outline(live: Live) -> impl IntoView {
     let has_verdict = live.memo(|transcript| transcript.verdict().is_some());
     let has_claims =
         live.memo(|transcript| transcript.verdict().is_some_and(|it| !it.claims.is_empty()));
-    let spend = live.memo(|transcript| {
-        (format!("{} · ", transcript.spend.token_count()), transcript.spend.cost())
-    });
     let round = move |round: u32| {
         move || match progress.get() {
             (begun, _, is_active) if round <= begun => {
@@ -44,20 +54,11 @@ pub(super) fn Outline(live: Live) -> impl IntoView {
             _ => view! { <span class="ahead" aria-hidden="true">{round}</span> }.erased(),
         }
     };
-    let has_rounds = live.transcript.with_untracked(|transcript| transcript.mode.has_rounds());
-    let is_review = live.transcript.with_untracked(|transcript| transcript.mode.has_findings());
-    has_rounds.then(|| view! {
-        <div class="outline">
-            <nav aria-label="Outline">
-                {move || has_verdict.get().then(|| view! { <a href="#verdict">"Answer"</a> })}
-                {move || has_claims.get().then(|| view! { <a href="#claims">"Who agrees"</a> })}
-                {move || (has_verdict.get() && may_follow_up).then(|| view! { <a href="#controls">"Follow up"</a> })}
-                {match is_review {
-                    true => view! { <a href="#findings">"Findings"</a> <a href="#change">"Change"</a> <a href="#round-1">"Turns"</a> }.erased(),
-                    false => view! { <span class="faint">"Round"</span> <For each=move || 1..=progress.get().1 key=|round| *round children=round /> }.erased(),
-                }}
-            </nav>
-            <span class="faint spend"><span class="tokens">{move || spend.get().0}</span>{move || spend.get().1}</span>
-        </div>
-    })
+    view! {
+        {move || has_verdict.get().then(|| view! { <a href="#verdict">"Answer"</a> })}
+        {move || has_claims.get().then(|| view! { <a href="#claims">"Who agrees"</a> })}
+        {move || (has_verdict.get() && may_follow_up).then(|| view! { <a href="#controls">"Follow up"</a> })}
+        <span class="faint">"Round"</span>
+        <For each=move || 1..=progress.get().1 key=|round| *round children=round />
+    }
 }

@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use leptos::prelude::*;
-use protocol::{State, Transcript, Turn};
+use protocol::{State, Turn};
+use transcript::Transcript;
 
 use super::live::{Live, Purpose};
 use crate::{Erase, parts::copy_text_button};

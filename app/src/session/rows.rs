@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use leptos::prelude::*;
-use protocol::{Event, OpenQuestion, SeatId, State, Transcript};
+use protocol::{Event, SeatId, State};
+use transcript::{OpenQuestion, Transcript};
 
 use super::{
     live::Live,

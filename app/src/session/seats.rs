@@ -1,7 +1,8 @@
 //! A seat's colour, place, mark and heading, which are the same wherever it shows.
 
 use leptos::prelude::*;
-use protocol::{Seat, SeatId, Style, Transcript, mode::Schedule};
+use protocol::{Seat, SeatId, Style, mode::Schedule};
+use transcript::Transcript;
 
 /// The class that lays a session's turns out.
 pub(super) fn layout_class(transcript: &Transcript) -> &'static str {
@@ -38,7 +39,7 @@ pub(super) fn heading(transcript: &Transcript, id: &SeatId, round: u32) -> Strin
         return name;
     };
     match (role.side.as_ref().filter(|_| spec.style == Style::Adversarial), &role.verb) {
-        _ if round == protocol::OpenQuestion::ROUND => name,
+        _ if round == transcript::OpenQuestion::ROUND => name,
         _ if writes_drafts(transcript, id) => format!("{name}, draft {round}"),
         (Some(side), _) => format!("{name}, {side}"),
         (None, Some(verb)) => format!("{name} {verb}"),

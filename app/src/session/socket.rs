@@ -6,7 +6,8 @@
 use std::time::Duration;
 
 use leptos::prelude::*;
-use protocol::{Drafts, api::HEARTBEAT};
+use protocol::api::HEARTBEAT;
+use transcript::Drafts;
 use wasm_bindgen::{JsCast, closure::Closure};
 use web_sys::{CloseEvent, EventSource, MessageEvent, WebSocket};
 

@@ -25,14 +25,12 @@ pub(super) fn Summary(live: Live) -> impl IntoView {
     let downloads = live.memo(|transcript| {
         let result =
             if transcript.mode.drafter().is_some() { "The last draft" } else { "The answer" };
+        let review = transcript.as_review();
         [
             transcript.result().map(|_| (result, "result.md")),
             transcript.verdict().map(|_| ("The answer, and how it came about", "synthesis.md")),
-            transcript.mode.has_findings().then_some(("The report", "synthesis.md")),
-            transcript
-                .mode
-                .has_findings()
-                .then_some(("The open findings, for a code host", "review.sarif")),
+            review.map(|_| ("The report", "synthesis.md")),
+            review.map(|_| ("The open findings, for a code host", "review.sarif")),
             Some(("The whole session", "conversation.json")),
         ]
     });

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 use protocol::{
-    Draft, OpenTurn, SeatId, Spend, Step, StepKind, Turn,
+    SeatId, Spend, Step, StepKind, Turn,
     text::{duration, headline},
 };
+use transcript::{Draft, OpenTurn};
 
 use super::{
     comments::Comments,
@@ -58,7 +59,7 @@ pub(super) fn FinishedTurn(live: Live, turn: Turn, seq: i64) -> impl IntoView {
         .with_untracked(|transcript| (transcript.name_of(&seat), writes_drafts(transcript, &seat)));
     let (base, is_page, visitor) =
         (live.base.get_value(), live.purpose == Purpose::Page, visitor());
-    let can_fork = live.transcript.with_untracked(|transcript| !transcript.mode.has_findings());
+    let can_fork = live.transcript.with_untracked(|transcript| transcript.mode.can_continue());
     let is_revision = is_draft && round > 1;
     // With no script, the link's address opens the box.
     let comment = move |click: leptos::ev::MouseEvent| {

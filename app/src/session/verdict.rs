@@ -1,9 +1,8 @@
 //! The judge's answer, and all that follows it.
 
 use leptos::prelude::*;
-use protocol::{
-    AnswerSection, Detail, Disagreement, Footnote, SeatId, Source, Transcript, Verdict, Votes,
-};
+use protocol::{SeatId, Source, Verdict, Votes};
+use transcript::{AnswerSection, Detail, Disagreement, Footnote, Transcript};
 
 use super::live::{Live, Purpose};
 use crate::{

@@ -2,6 +2,7 @@
 
 pub(crate) mod audit;
 mod background;
+pub(crate) mod dismissals;
 pub(crate) mod models;
 mod own;
 mod people;
@@ -40,6 +41,7 @@ pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
                         <li><a href=crate::link("/settings/models")>"Models"</a> <span class="faint">"Add or test a model"</span></li>
                         <li><a href=crate::link("/settings/webhooks")>"Webhooks"</a> <span class="faint">"Tell a chat or a program when a session ends"</span></li>
                         <li><a href=crate::link("/settings/retention")>"Retention"</a> <span class="faint">"Delete old sessions"</span></li>
+                        <li><a href=crate::link("/settings/dismissals")>"Dismissed findings"</a> <span class="faint">"What reviews leave out, on every branch"</span></li>
                         <li><a href=crate::link("/settings/audit")>"Audit log"</a> <span class="faint">"Who did what"</span></li>
                     </ul>
                 </section>

@@ -3,7 +3,7 @@
 use engine::Service;
 use leptos::prelude::*;
 use leptos_meta::Title;
-use protocol::{BackendKind, BackendSource, BackendStatus, Invalid, view::StoredBackend};
+use protocol::{BackendKind, BackendSource, BackendStatus, Invalid, pages::StoredBackend};
 
 use crate::{Erase, Form, Posted, page::PageError, parts::Advice, sending::IdempotencyField};
 

@@ -1,7 +1,7 @@
 //! What everyone can set for themselves.
 
 use leptos::prelude::*;
-use protocol::{accounts::Spending, view::Token};
+use protocol::{accounts::Spending, pages::Token};
 
 use super::Post;
 use crate::{

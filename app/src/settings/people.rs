@@ -1,7 +1,7 @@
 use leptos::prelude::*;
 use protocol::{
     accounts::{Account, AccountRole},
-    view::Token,
+    pages::Token,
 };
 
 use super::{Post, typed_cap};

@@ -211,7 +211,7 @@ mod tests {
 pub(crate) mod replay {
     //! Runs captured streams through a reader.
 
-    use protocol::Draft;
+    use transcript::Draft;
 
     use super::*;
 

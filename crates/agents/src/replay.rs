@@ -1,6 +1,6 @@
 //! The readers of every backend, with no program behind them.
 
-use protocol::Draft;
+use transcript::Draft;
 
 use crate::{
     Outcome, Signal,

@@ -6,7 +6,7 @@ use ignore::WalkBuilder;
 use protocol::{Document, Limits};
 
 use crate::{
-    Unreadable,
+    Options, Unreadable,
     content::{Budget, Problem, Result},
     extract,
     format::Format,
@@ -21,13 +21,17 @@ struct Folder {
 
 /// Each file under its path from the folder, in order. If any was left out, a last document with no
 /// text says which, and why.
-pub fn read_folder(path: &Path, limits: &Limits) -> Result<Vec<Document>, Unreadable> {
+pub fn read_folder(
+    path: &Path,
+    limits: &Limits,
+    options: Options,
+) -> Result<Vec<Document>, Unreadable> {
     let read = || {
         let root = path.canonicalize().and_then(|root| root.read_dir().map(|_| root));
         let root = root.map_err(|error| Problem::Other(format!("could not be read: {error}.")))?;
         let mut folder = Folder::default();
         let files = list(&root, limits, &mut folder.unread)?;
-        read_files(files, limits, &mut folder)?;
+        read_files(files, limits, options, &mut folder)?;
         if folder.files.is_empty() {
             let reasons = folder.unread.iter().take(5).map(|reason| format!(" {reason}"));
             let reasons: String = reasons.collect();
@@ -95,10 +99,15 @@ fn list(root: &Path, limits: &Limits, unread: &mut Vec<String>) -> Result<Vec<(S
     Ok(files)
 }
 
-fn read_files(files: Vec<(String, PathBuf)>, limits: &Limits, folder: &mut Folder) -> Result<()> {
+fn read_files(
+    files: Vec<(String, PathBuf)>,
+    limits: &Limits,
+    options: Options,
+    folder: &mut Folder,
+) -> Result<()> {
     let (mut budget, mut images) = (Budget(limits.context_bytes), 0);
     for (name, path) in files {
-        match read_file(&name, &path, limits) {
+        match read_file(&name, &path, limits, options) {
             Ok(mut file) => {
                 budget.spend(file.text.len())?;
                 let room = file.images.len().min(limits.images - images);
@@ -121,7 +130,12 @@ fn read_files(files: Vec<(String, PathBuf)>, limits: &Limits, folder: &mut Folde
     Ok(())
 }
 
-fn read_file(name: &str, path: &Path, limits: &Limits) -> Result<Document, String> {
+fn read_file(
+    name: &str,
+    path: &Path,
+    limits: &Limits,
+    options: Options,
+) -> Result<Document, String> {
     let bytes =
         read_within(path, limits.file_bytes, "file_bytes").map_err(|error| format!("{error}."))?;
     let format = match Format::of(name, &bytes) {
@@ -130,7 +144,7 @@ fn read_file(name: &str, path: &Path, limits: &Limits) -> Result<Document, Strin
     };
     let file = extract(name, &bytes, format, limits)
         .map_err(|problem| format!("it {}", Unreadable::new(name, problem, limits).problem))?;
-    if secrets::holds_secret(&file.text) {
+    if !options.keeps_keys && secrets::holds_secret(&file.text) {
         return Err("it holds a private key or an access token.".to_owned());
     }
     Ok(file)

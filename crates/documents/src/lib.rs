@@ -40,7 +40,7 @@ pub use self::{
     patch::{is_patch, patch_text},
     paths::looks_like_path,
     plain::decode,
-    secrets::{has_secret_name, holds_secret},
+    secrets::{has_secret_name, holds_secret, mask_keys, masked_key},
 };
 use self::{
     content::{Content, Problem},
@@ -52,6 +52,8 @@ use self::{
 pub struct Options {
     /// Keeps a web page, notebook, e-mail or RTF file as it is written.
     pub as_source: bool,
+    /// Keeps a folder's files that hold keys, for a caller that masks them.
+    pub keeps_keys: bool,
 }
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]

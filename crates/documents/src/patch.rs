@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use regex::Regex;
 
 static START: LazyLock<Regex> = LazyLock::new(|| {
@@ -11,6 +12,7 @@ static START: LazyLock<Regex> = LazyLock::new(|| {
         r"(From|commit) [0-9a-f]{40}",
         r"Index: .*\n={10}",
         r"Only in .*: ",
+        r"\*\*\* .*\n--- .*\n\*{15}",
     ];
     Regex::new(&format!(r"^\s*(\x1b\[\d*m)?({})", starts.join("|"))).expect("the pattern is valid")
 });
@@ -23,7 +25,22 @@ pub fn is_patch(name: &str, bytes: &[u8]) -> bool {
         || START.is_match(&patch_text(&bytes[..bytes.len().min(2_000)]))
 }
 
-/// One patch may hold files in several encodings, so none is guessed.
+/// One patch may hold files in several encodings, so each line is read by itself. Those that are not
+/// UTF-8 get the encoding that fits them best.
 pub fn patch_text(bytes: &[u8]) -> String {
-    encoding_rs::UTF_8.decode(bytes).0.into_owned()
+    let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(bytes);
+    if !has_errors || encoding != encoding_rs::UTF_8 {
+        return text.into_owned();
+    }
+    let lines = || bytes.split_inclusive(|byte| *byte == b'\n');
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    for line in lines().filter(|line| str::from_utf8(line).is_err()) {
+        detector.feed(line, false);
+    }
+    let legacy = detector.guess(None, Utf8Detection::Deny);
+    let decode = |line| match str::from_utf8(line) {
+        Ok(text) => text.into(),
+        Err(_) => legacy.decode_without_bom_handling(line).0,
+    };
+    lines().map(decode).collect()
 }

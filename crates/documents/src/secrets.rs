@@ -1,8 +1,23 @@
-//! Files in a folder or a change that should not be sent to a model.
+//! Files and keys that should not be sent to a model.
 
 use std::sync::LazyLock;
 
-use regex::{Regex, bytes};
+use regex::{Captures, Regex, bytes};
+use sha2::{Digest, Sha256};
+
+const TOKENS: &str = concat!(
+    r"\b(?:sk-(?:ant|proj|or)-[\w-]{40,}|sk-[A-Za-z0-9]{40,}|[sr]k_live_\w{24,}",
+    r"|gh[pousr]_\w{36,}|github_pat_\w{40,}|glpat-[\w-]{20,}|xox[abp]-\d{8}[\w-]*",
+    r"|AKIA[A-Z2-7]{16}\b|AIza[\w-]{35,})",
+);
+/// What stands for the later lines of a private key, and for the secret beside an AWS key's id.
+const MASKED: &str = "[masked]";
+/// A private key's first line may be this far below its header.
+const HEADER_LINES: usize = 4;
+
+fn pattern(pattern: &str) -> Regex {
+    Regex::new(pattern).expect("the pattern is valid")
+}
 
 static NAMES: LazyLock<Regex> = LazyLock::new(|| {
     let names = [
@@ -13,20 +28,21 @@ static NAMES: LazyLock<Regex> = LazyLock::new(|| {
         r"\.?(secrets?|credentials)(\.(json|ya?ml|toml|ini|txt|csv))?|client_secret.*\.json|auth\.json|kubeconfig",
         r"\.(ssh|gnupg|aws|kube)/.*|\.docker/config\.json",
     ];
-    Regex::new(&format!("(?i)(^|/)({})$", names.join("|").replace(".*", "[^/]*")))
-        .expect("the pattern is valid")
+    pattern(&format!("(?i)(^|/)({})$", names.join("|").replace(".*", "[^/]*")))
 });
 
 static CONTENTS: LazyLock<bytes::Regex> = LazyLock::new(|| {
-    let keys = [
-        // With the start of the key itself, since code that handles keys names their header too.
-        r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]{0,120}?[A-Za-z0-9+/]{40}",
-        r"\b(sk-(ant|proj|or)-[\w-]{40}|sk-[A-Za-z0-9]{40}|[sr]k_live_\w{24})",
-        r"\b(gh[pousr]_\w{36}|github_pat_\w{40}|glpat-[\w-]{20}|xox[abp]-\d{8})",
-        r"\b(AKIA[A-Z2-7]{16}\b|AIza[\w-]{35})",
-    ];
-    bytes::Regex::new(&format!("(?-u){}", keys.join("|"))).expect("the pattern is valid")
+    // With the start of the key itself, since code that handles keys names their header too.
+    let private_key = r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]{0,120}?[A-Za-z0-9+/]{40}";
+    bytes::Regex::new(&format!("(?-u){private_key}|{TOKENS}")).expect("the pattern is valid")
 });
+
+static TOKEN: LazyLock<Regex> = LazyLock::new(|| pattern(&format!("(?-u){TOKENS}")));
+static KEY_BOUNDARY: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"-----(BEGIN|END) [A-Z ]*PRIVATE KEY[A-Z ]*-----"));
+static BASE64: LazyLock<Regex> = LazyLock::new(|| pattern(r"[A-Za-z0-9+/]{16,}=*"));
+static LONG_BASE64: LazyLock<Regex> = LazyLock::new(|| pattern(r"[A-Za-z0-9+/]{40,}"));
+static MASKED_KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[masked key [0-9a-f]{8}\]"));
 
 /// Takes a relative path with `/` between its names.
 pub fn has_secret_name(path: &str) -> bool {
@@ -37,4 +53,90 @@ pub fn has_secret_name(path: &str) -> bool {
 
 pub fn holds_secret(text: impl AsRef<[u8]>) -> bool {
     CONTENTS.find_iter(text.as_ref()).any(|key| !key.as_bytes().ends_with(b"EXAMPLE"))
+}
+
+/// `lines` with their keys masked. A mask has a digest of its key, which tells one key from another.
+pub fn mask_keys(lines: &[&str]) -> Vec<String> {
+    let mut masked: Vec<String> = lines.iter().map(|line| (*line).to_owned()).collect();
+    for body in private_keys(lines) {
+        let mut mask = Some(mask_of(&lines[body.clone()].concat()));
+        for line in &mut masked[body] {
+            let replace = |_: &Captures| mask.take().unwrap_or_else(|| MASKED.to_owned());
+            *line = BASE64.replace_all(line, replace).into_owned();
+        }
+    }
+    let has_aws_key = lines.iter().any(|line| line.contains("AKIA") && holds_secret(line));
+    for line in &mut masked {
+        let token = |found: &Captures| match &found[0] {
+            example if example.ends_with("EXAMPLE") => example.to_owned(),
+            key => mask_of(key),
+        };
+        *line = TOKEN.replace_all(line, token).into_owned();
+        if has_aws_key {
+            *line = LONG_BASE64.replace_all(line, MASKED).into_owned();
+        }
+    }
+    masked
+}
+
+/// The first mask that [`mask_keys`] has put in `text` for a key.
+pub fn masked_key(text: &str) -> Option<&str> {
+    MASKED_KEY.find(text).map(|mask| mask.as_str())
+}
+
+fn mask_of(key: &str) -> String {
+    format!("[masked key {}]", &format!("{:x}", Sha256::digest(key))[..8])
+}
+
+/// The lines of each private key. In a part of a file, only its header or its footer may be there.
+fn private_keys(lines: &[&str]) -> Vec<std::ops::Range<usize>> {
+    let is_body = |line: &&&str| BASE64.is_match(line) && !KEY_BOUNDARY.is_match(line);
+    let mut keys: Vec<std::ops::Range<usize>> = Vec::new();
+    for (index, line) in lines.iter().enumerate() {
+        let Some(boundary) = KEY_BOUNDARY.captures(line) else { continue };
+        if &boundary[1] == "BEGIN" {
+            let mut below = lines[index..].iter().take(HEADER_LINES + 1);
+            if let Some(offset) = below.position(|line| LONG_BASE64.is_match(line)) {
+                let start = index + offset;
+                keys.push(start..start + 1 + lines[start + 1..].iter().take_while(is_body).count());
+            }
+        } else {
+            // The last line of a key may be too short to be known for one.
+            let end = index.saturating_sub(1);
+            let start = end - lines[..end].iter().rev().take_while(is_body).count();
+            let is_known = keys.last().is_some_and(|key| key.end > start);
+            if !is_known && lines[start..index].iter().any(|line| LONG_BASE64.is_match(line)) {
+                keys.push(start..index);
+            }
+        }
+    }
+    keys
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_masked_however_it_is_laid_out_and_the_code_around_it_stays() {
+        let body = "MIIEvQIBADANBgkqhkiG9w0BAQEFAASC".repeat(2);
+        let [header, footer] = ["BEGIN", "END"].map(|word| format!("-----{word} PRIVATE KEY-----"));
+        for key in [
+            format!("key = 'ghp_{}'", &body[..50]),
+            format!("key = '''{header}\n{body}\n{body}\nAB==\n{footer}'''"),
+            format!("key = \"{header}\\n{body}\\n{body}\\n{footer}\""),
+            format!("{body}\n{body}\nAB==\n{footer}"),
+            format!("id = 'AKIA{}'\nsecret = '{}'", "A2".repeat(8), &body[..40]),
+        ] {
+            let text = format!("before()\n{key}\nafter()");
+            let lines: Vec<&str> = text.lines().collect();
+            let masked = mask_keys(&lines).join("\n");
+            assert!(!masked.contains("BgkqhkiG9w0") && !holds_secret(&masked), "{masked}");
+            assert_eq!(MASKED_KEY.find_iter(&masked).count(), 1, "{masked}");
+            assert!(masked.starts_with("before()\n") && masked.ends_with("\nafter()"));
+            assert_eq!(masked.lines().count(), lines.len());
+        }
+        let code = [format!("if line == \"{header}\":"), "id = 'AKIAIOSFODNN7EXAMPLE'".to_owned()];
+        assert_eq!(mask_keys(&code.each_ref().map(String::as_str)), code);
+    }
 }

@@ -2,8 +2,9 @@
 
 use protocol::{
     Agent, ContextMode, CostRange, Document, Estimate, EstimatedSeat, Request, Seat, SeatId, Spec,
-    Transcript, api::BackgroundScope,
+    api::BackgroundScope,
 };
+use transcript::Transcript;
 
 use crate::{Admitted, Engine, Host, Result};
 

@@ -1,6 +1,7 @@
 //! A new session from a turn of another.
 
-use protocol::{Amendment, Event, Fork, Invalid, SeatId, SessionId, Spec, Transcript};
+use protocol::{Amendment, Event, Fork, Invalid, SeatId, SessionId, Spec};
+use transcript::Transcript;
 
 use crate::{
     Engine, Error, IdempotencyKey, Placement, Result, Started,
@@ -28,7 +29,7 @@ impl Engine {
         let log = self.store.log(parent).await?;
         let original =
             modes::fold(parent.clone(), log.clone()).ok_or_else(|| Error::no_session(parent))?;
-        if original.mode.has_findings() {
+        if !original.mode.can_continue() {
             return Err(Error::Conflict(REVIEW_AGAIN.to_owned()));
         }
         self.archive().check_import_may_run(&original).await?;
@@ -50,7 +51,7 @@ impl Engine {
         events.extend(caught_up.map(|amendment| Event::Amended { amendment }));
         let inherited = preview(&original, &events);
         events.extend(
-            fork.changes.amendment(&inherited)?.map(|amendment| Event::Amended { amendment }),
+            inherited.amendment(&fork.changes)?.map(|amendment| Event::Amended { amendment }),
         );
         let rounds = match fork.rounds {
             Some(more) => Some(inherited.round() + limits.round_count(more)?),

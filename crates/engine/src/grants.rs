@@ -10,7 +10,7 @@ use crate::{
     Caller, Host, Result,
     background::Backgrounds,
     images::Uploads,
-    review::{ReviewFiles, Subject},
+    reviews::{ReviewFiles, Subject},
 };
 
 /// A request that has passed its checks.
@@ -25,6 +25,8 @@ pub struct Admitted {
     /// The turn that the person wrote themselves, if there is one.
     pub(crate) opening: Option<Event>,
     pub(crate) review_files: ReviewFiles,
+    /// A review's earlier findings, as its branch is to remember them.
+    pub(crate) finding_rows: Vec<store::FindingRow>,
     pub(crate) backgrounds: Backgrounds,
     /// What the person should know about the request itself.
     pub(crate) warnings: Vec<String>,
@@ -48,7 +50,7 @@ impl Host {
             draft.text.clear();
             request.context.push(draft.clone());
         }
-        let is_review = modes::find(request.mode.as_ref())?.has_findings();
+        let is_review = modes::find(request.mode.as_ref())?.takes_change();
         let subject =
             is_review.then(|| Subject::take_from(&mut request, &self.config.limits)).transpose()?;
         let tags =
@@ -65,6 +67,7 @@ impl Host {
             uploads,
             opening,
             review_files: ReviewFiles::default(),
+            finding_rows: Vec::new(),
             backgrounds: Backgrounds::default(),
             warnings: Vec::new(),
         };

@@ -73,7 +73,7 @@ fn public_event(event: Event) -> Event {
         | Event::Summarised { seat: _, through_round: _, text: _, usage: _ }
         | Event::Abridged { seat: _, bytes: _ }
         | Event::Note { text: _ }
-        | Event::Dismissed { finding: _, why: _, undo: _ }
+        | Event::Dismissed { finding: _, why: _, undo: _, repository: _ }
         | Event::Asked { seat: _, text: _ }
         | Event::Rebuttal { round: _, claims: _ }
         | Event::Requested { wish: _ }
@@ -164,6 +164,11 @@ fn public_change(change: &Change) -> Change {
         guidance: None,
         archive: None,
         dormant: Vec::new(),
+        found_at_start: Vec::new(),
+        commit: change.commit.clone(),
+        uncommitted: change.uncommitted,
+        digest: change.digest.clone(),
+        superseded: Vec::new(),
     }
 }
 
@@ -175,7 +180,16 @@ fn public_findings(findings: Vec<Finding>) -> Vec<Finding> {
         end_line: finding.end_line,
         removed: finding.removed,
         quote: finding.quote,
+        places: finding.places,
+        unplaced: finding.unplaced,
         severity: finding.severity,
+        reported_severity: finding.reported_severity,
+        severity_reason: finding.severity_reason,
+        pre_existing: finding.pre_existing,
+        found_by_code: finding.found_by_code,
+        checked_against: finding.checked_against,
+        dismissed_for_repository: finding.dismissed_for_repository,
+        status_before_dismissal: finding.status_before_dismissal,
         title: finding.title,
         why: finding.why,
         fix: finding.fix,

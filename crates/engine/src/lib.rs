@@ -26,7 +26,7 @@ mod networks;
 mod queries;
 mod reads;
 mod rejoin;
-mod review;
+mod reviews;
 mod runner;
 mod seating;
 mod start;

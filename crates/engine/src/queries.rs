@@ -1,7 +1,8 @@
 //! Reading one session.
 
-use protocol::{Drafts, Recorded, SessionId, Transcript, Update, archive::Filter};
+use protocol::{Recorded, SessionId, Update, archive::Filter};
 use store::Cursor;
+use transcript::{Drafts, Transcript};
 
 use crate::{Caller, Engine, Error, Result, reads};
 

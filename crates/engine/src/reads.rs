@@ -1,7 +1,8 @@
 //! Reading a session with no check of a caller, and nothing withheld.
 
-use protocol::{SessionId, Transcript};
+use protocol::SessionId;
 use store::Store;
+use transcript::Transcript;
 
 use crate::{Error, Result};
 

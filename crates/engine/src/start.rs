@@ -105,6 +105,10 @@ impl Engine {
         let events: Vec<Event> = [created].into_iter().chain(new.opening.clone()).collect();
         let mut locked = batch.create(&new.spec, &events, self.ownership(new.private)).await?;
         new.uploads.store(&mut locked).await?;
+        if let Some(branch) = new.spec.change.as_ref().and_then(|change| change.branch.as_deref()) {
+            locked.join_branch(branch).await?;
+            locked.insert_findings(branch, &new.finding_rows).await?;
+        }
         if let Some(background) = &new.backgrounds.personal {
             locked.put_background(background).await?;
         }

@@ -19,7 +19,8 @@ pub fn import(bytes: &[u8]) {
     let export = input::body::<Export>(bytes)
         .ok()
         .or_else(|| Some(engine::legacy::parse_session(meta, rounds).ok()?.0));
-    if let Some(mut transcript) = export.and_then(|export| export.transcript(modes::describe).ok())
+    if let Some(mut transcript) =
+        export.and_then(|export| transcript::Transcript::from_export(&export, modes::describe).ok())
     {
         transcript.mode.most_calls(&transcript.spec);
         play(&mut transcript, &["More."]);
@@ -98,7 +99,8 @@ pub fn office(text: &str) {
 /// Splitting a change into parts loses no changed line.
 pub fn patches(bytes: &[u8]) {
     let (mut checkout, limits) = (Checkout::default(), Limits::default());
-    if changes::add_patch(&mut checkout, "a.diff", &documents::patch_text(bytes), &limits).is_err()
+    if review::source::add_patch(&mut checkout, "a.diff", &documents::patch_text(bytes), &limits)
+        .is_err()
     {
         return;
     }
@@ -108,6 +110,6 @@ pub fn patches(bytes: &[u8]) {
     };
     let mut change = Change { files: checkout.files, ..Change::default() };
     let before = changed_lines(&change);
-    changes::split(&mut change, 600);
+    review::source::split(&mut change, 600);
     assert!(changed_lines(&change) == before || !change.unread.is_empty());
 }

@@ -1,7 +1,8 @@
 //! What models write.
 
 use modes::Next;
-use protocol::{Checkout, Document, Event, Limits, Recorded, Request, Transcript, Turn, input};
+use protocol::{Checkout, Document, Event, Limits, Recorded, Request, Turn, input};
+use transcript::Transcript;
 
 pub fn streams(text: &str) {
     for (outcome, shown) in agents::replay(text) {
@@ -103,7 +104,7 @@ pub fn reviews(text: &str) {
     let mut transcript = session(br#"{"mode": "review", "topic": "X"}"#, |spec| {
         let mut checkout = Checkout::default();
         let patch = include_str!("../inputs/patches/git");
-        changes::add_patch(&mut checkout, "a.diff", patch, &Limits::default()).unwrap();
+        review::source::add_patch(&mut checkout, "a.diff", patch, &Limits::default()).unwrap();
         spec.change = Some(protocol::Change { files: checkout.files, ..Default::default() }.into());
     });
     play(&mut transcript, &text.splitn(3, "=====").collect::<Vec<_>>());

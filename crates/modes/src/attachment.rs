@@ -1,6 +1,7 @@
 //! An earlier session, or a recorded decision, as context for the models. Neither names a model.
 
-use protocol::{Document, Event, Transcript, Verdict, archive::Filing, prose::with_closed_fence};
+use protocol::{Document, Event, Verdict, archive::Filing, prose::with_closed_fence};
+use transcript::Transcript;
 
 use crate::wording::paragraphs;
 
@@ -78,7 +79,10 @@ pub fn session_document(transcript: &Transcript, filing: &Filing) -> Document {
         }
     }
     if !has_answer {
-        let result = crate::findings::material::for_question(transcript)
+        let result = transcript
+            .as_review()
+            .as_ref()
+            .map(review::prompts::for_question)
             .or_else(|| transcript.result_text())
             .map(|text| format!("The result:\n\n{text}"));
         parts.push(result.unwrap_or_else(|| "It has no answer.".to_owned()));

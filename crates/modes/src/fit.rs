@@ -1,6 +1,7 @@
 //! Making a transcript fit a model that has run out of context.
 
-use protocol::{Event, Transcript, Turn};
+use protocol::{Event, Turn};
+use transcript::Transcript;
 
 use crate::{
     TurnRequest,

@@ -1,6 +1,7 @@
 //! Which part of a log a fork inherits.
 
-use protocol::{Event, Recorded, Transcript};
+use protocol::{Event, Recorded};
+use transcript::Transcript;
 
 /// The events that make up `parent` as it stood right after turn `number`, or `None` if the
 /// argument has no such turn. `log` is the log that `parent` was folded from.

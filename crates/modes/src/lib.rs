@@ -5,13 +5,10 @@
 //! remembered between calls, so resuming a session is the same as running it.
 
 mod attachment;
-mod blocks;
 mod builtin;
 mod concession;
-mod findings;
 mod fit;
 mod fork;
-mod markup;
 mod paths;
 mod planning;
 mod prompts;
@@ -27,21 +24,21 @@ mod turns;
 mod verdict;
 mod wording;
 
+use tags::{blocks, markup};
+
 pub use self::{
     attachment::{decision_document, session_document},
     blocks::Filter as BlockFilter,
     builtin::{council, critique, debate, panel, prompt, review},
-    findings::{EarlierFindings, Files, carry_over},
     fit::{Shrink, shrink, summary_message, summary_system},
     fork::{fork_log, fork_rounds},
     planning::{PlannedCall, planned_calls},
     prompts::{Message, SeatTools, Seen, message, system},
     registry::{Rules, all, apply, describe, find, fold, register, spec_for},
     reply::{block_filter, opening_turn, read_turn, read_turn_with, turn_event},
-    rounds::can_go_on_without,
     seating::{MOST_LISTED, fill_seats, usual_backends},
     sources::split_at_quotation,
-    step::{conclusion, has_turns_left, likely_next, next},
+    step::{can_go_on_without, conclusion, has_turns_left, likely_next, next},
     turns::{Next, SeatPrompt, TurnRequest},
     verdict::{AnswerStream, conclude, judges_text},
     wording::{fill, follow_up},

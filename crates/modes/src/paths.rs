@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
-use protocol::{Event, Transcript, Turn, prose::CodeBlocks};
+use protocol::{Event, Turn, prose::CodeBlocks};
 use regex::Regex;
+use transcript::Transcript;
 
 /// The most paths that are looked for in one text.
 const MOST_PATHS: usize = 200;

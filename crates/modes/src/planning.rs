@@ -5,6 +5,7 @@ use protocol::{
     mode::{Schedule, Visibility},
     text::tokens,
 };
+use review::Stage;
 
 const INSTRUCTION_TOKENS: u64 = 700;
 /// A short reply, a long one, and the thinking before a long one.
@@ -44,7 +45,7 @@ pub fn planned_calls(spec: &Spec, more_tokens: u64) -> Vec<PlannedCall<'_>> {
     });
     for round in 1..=spec.rounds {
         // A review checks only if something was found.
-        let is_sure = !mode.has_findings() || round % 2 == 1;
+        let is_sure = !mode.takes_change() || matches!(Stage::of_round(round), Stage::Find { .. });
         let speakers =
             spec.seats.iter().filter(|seat| mode.speakers(spec).any(|it| it.id == seat.id));
         order.extend(speakers.map(|seat| (seat, is_sure)));

@@ -1,10 +1,11 @@
 //! One question to one seat, after the session has ended.
 
-use protocol::{OpenQuestion, SeatId, Transcript};
+use protocol::SeatId;
+use transcript::{OpenQuestion, Transcript};
 
 use crate::{
-    Next, SeatPrompt, TurnRequest, fill, findings::material::for_question, markup::tag,
-    turns::last_number, verdict, wording::paragraphs,
+    Next, SeatPrompt, TurnRequest, fill, markup::tag, turns::last_number, verdict,
+    wording::paragraphs,
 };
 
 pub(crate) fn next(transcript: &Transcript, question: &OpenQuestion) -> Next {
@@ -30,7 +31,8 @@ pub(crate) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatProm
     // Earlier questions, and the verdicts that they were about, are in the message before this cue.
     let verdict = transcript.verdict_asked_about(i64::MAX);
     let verdict = verdict.map(|verdict| crate::prompts::verdict_tag(verdict, usize::MAX));
-    let mut parts = Vec::from_iter(verdict.or_else(|| for_question(transcript)));
+    let report = || Some(::review::prompts::for_question(&transcript.as_review()?));
+    let mut parts = Vec::from_iter(verdict.or_else(report));
     parts
         .extend(transcript.exchanges().last().map(|exchange| tag("follow_up", &[], exchange.text)));
     parts.push("Answer that last question.".to_owned());

@@ -4,8 +4,9 @@ use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 use protocol::{
     Event, Invalid, Limits, Mode, ModeDescription, Recorded, Request, Role, SessionId, Spec,
-    Transcript, mode::RoleDescription, text::headline,
+    mode::RoleDescription, text::headline,
 };
+use transcript::Transcript;
 
 use crate::{SeatPrompt, TurnRequest, builtin};
 

@@ -1,12 +1,11 @@
 //! Reading what a seat said.
 
-use protocol::{Document, Event, OpenQuestion, SeatId, Spec, Transcript, Turn, mode::ReplyShape};
+use protocol::{Document, Event, SeatId, Spec, Turn, mode::ReplyShape};
+use transcript::{OpenQuestion, Transcript};
 
 use crate::{
     blocks::{self, Filter, Tag},
-    concession,
-    findings::{self, Files},
-    sources, stance,
+    concession, sources, stance,
     verdict::{claims, quotes::Checker},
 };
 
@@ -17,10 +16,13 @@ pub fn read_turn(transcript: &Transcript, turn: Turn) -> Turn {
 }
 
 /// As [`read_turn`], in a session whose findings may quote `files`.
-pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: Files) -> Turn {
+pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: review::Files) -> Turn {
     let Some(seat) = transcript.spec.seat(&turn.seat) else { return turn };
     if turn.round == OpenQuestion::ROUND || turn.seat == SeatId::Judge {
         return Turn { text: turn.text.trim().to_owned(), ..turn };
+    }
+    if let Some(session) = transcript.as_review() {
+        return review::replies::read(&session, turn, files);
     }
     let (role, reply) = (transcript.mode.role(&seat.role), &turn.text);
     let (mut text, mut stance, unreadable_vote) = match role.reply {
@@ -28,8 +30,7 @@ pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: Files) -> 
             (reply.trim_end().trim_start_matches(['\r', '\n']).to_owned(), None, false)
         }
         ReplyShape::ProseAndStance => stance::split(reply, &transcript.spec.options),
-        ReplyShape::Findings => return findings::read(transcript, turn, files),
-        ReplyShape::Prose => (reply.trim().to_owned(), None, false),
+        ReplyShape::Prose | ReplyShape::Findings => (reply.trim().to_owned(), None, false),
     };
     let denied = stance.as_ref().is_some_and(|stance| !stance.concedes);
     // The last words of a reply that was cut are not its closing statement.
@@ -61,7 +62,7 @@ pub fn block_filter(transcript: &Transcript, seat: &SeatId) -> Option<Filter> {
     let shape = transcript.spec.seat(seat).map(|seat| transcript.mode.role(&seat.role).reply);
     let tags: &[Tag] = match shape {
         Some(ReplyShape::ProseAndStance) => stance::TAGS,
-        Some(ReplyShape::Findings) => findings::TAGS,
+        Some(ReplyShape::Findings) => review::replies::TAGS,
         _ => return None,
     };
     Some(Filter::new(tags))

@@ -1,9 +1,10 @@
 //! What every mode shares: rounds follow each other until something ends the argument.
 
 use protocol::{
-    Ending, Event, Seat, SeatId, Transcript, Turn,
+    Ending, Event, Seat, SeatId, Turn,
     mode::{Phase, Schedule, StopRule},
 };
+use transcript::Transcript;
 
 use crate::{TurnRequest, turns::last_number};
 
@@ -99,7 +100,7 @@ fn next_in_sequence(transcript: &Transcript, phase: &Phase, round: u32) -> Vec<T
 }
 
 /// Numbers follow the seats, and not who finishes first.
-pub(crate) fn in_parallel<'a>(
+fn in_parallel<'a>(
     transcript: &Transcript,
     seats: impl Iterator<Item = &'a Seat>,
     round: u32,
@@ -123,10 +124,7 @@ fn was_skipped(transcript: &Transcript, who: &SeatId, when: u32) -> bool {
 
 /// Whether the session can do without the turn that `failed` asked for: only in a parallel phase,
 /// and only once most of that phase's seats have spoken in the round.
-pub fn can_go_on_without(transcript: &Transcript, failed: &TurnRequest) -> bool {
-    if transcript.mode.has_findings() {
-        return crate::findings::can_go_on_without(transcript, failed);
-    }
+pub(crate) fn can_go_on_without(transcript: &Transcript, failed: &TurnRequest) -> bool {
     transcript.mode.phase_of(&failed.seat.role).is_some_and(|phase| {
         let seats = || seats_in(transcript, phase);
         let present = seats().filter(|seat| transcript.spoke(&seat.id, failed.round)).count();

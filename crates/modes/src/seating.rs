@@ -3,33 +3,14 @@
 use std::collections::BTreeSet;
 
 use protocol::{
-    BackendKind, BackendStatus, Invalid, ModeDescription, Request, SeatRequest, Transcript,
+    BackendKind, BackendStatus, Invalid, ModeDescription, Request, SeatRequest,
     mode::{SeatField, SeatGroup, SingleSeat},
+    model_family,
 };
+use transcript::Transcript;
 
 /// A server that lists more than this is a provider's catalogue, and not a user's own choice.
 pub const MOST_LISTED: usize = 12;
-/// Parts of names, by the maker that they point to.
-const FAMILIES: [&[&str]; 8] = [
-    &["claude", "opus", "sonnet", "haiku"],
-    &["codex", "gpt", "openai"],
-    &["gemini", "gemma"],
-    &["deepseek"],
-    &["qwen", "qwq"],
-    &["mistral", "mixtral", "stral"],
-    &["llama"],
-    &["grok"],
-];
-
-/// Who made the model, as far as its name or else its backend's tells.
-pub(crate) fn family(backend: &str, model: Option<&str>) -> String {
-    let name = model.unwrap_or(backend).to_lowercase();
-    let known =
-        FAMILIES.iter().find(|parts| name != "ollama" && parts.iter().any(|it| name.contains(it)));
-    let first_word = || name.rsplit('/').next()?.split(|c: char| !c.is_alphabetic()).next();
-    known.map(|parts| parts[0]).or_else(first_word).unwrap_or_default().to_owned()
-}
-
 fn candidates(backend: &BackendStatus) -> Vec<SeatRequest> {
     let with = |model: Option<&String>| SeatRequest {
         model: model.cloned(),
@@ -138,7 +119,7 @@ pub fn fill_seats(
 }
 
 fn most_unlike<'a>(pool: &'a [SeatRequest], taken: &[SeatRequest]) -> Option<&'a SeatRequest> {
-    let family = |seat: &SeatRequest| family(&seat.backend, seat.model.as_deref());
+    let family = |seat: &SeatRequest| model_family(&seat.backend, seat.model.as_deref());
     pool.iter().min_by_key(|new| {
         let same_model =
             taken.iter().filter(|seat| (&seat.backend, &seat.model) == (&new.backend, &new.model));

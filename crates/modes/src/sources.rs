@@ -1,7 +1,8 @@
 //! Checking what a turn gives as its sources: words from the user's documents, and links.
 
 use comrak::{Arena, nodes::NodeValue};
-use protocol::{Citation, Document, Event, Transcript, Turn};
+use protocol::{Citation, Document, Event, Turn};
+use transcript::Transcript;
 
 use crate::{
     paths::KnownPaths,

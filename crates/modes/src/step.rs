@@ -1,10 +1,12 @@
 //! The step function: from a transcript to what happens next.
 
-use protocol::{Event, Limits, Recorded, Transcript, Turn};
+use protocol::{Event, Limits, Recorded, Turn};
+use transcript::Transcript;
 
 use crate::{
-    Next, TurnRequest, findings,
-    rounds::{Progress, progress},
+    Next, TurnRequest,
+    builtin::review,
+    rounds::{self, Progress, progress},
     verdict,
 };
 
@@ -12,8 +14,8 @@ pub fn next(transcript: &Transcript) -> Next {
     if let Some(question) = &transcript.open_question {
         return crate::question::next(transcript, question);
     }
-    if transcript.mode.has_findings() {
-        return findings::next(transcript);
+    if let Some(session) = transcript.as_review() {
+        return review::next(&session);
     }
     match progress(transcript) {
         Progress::Speak(requests) => Next::Speak(requests),
@@ -24,9 +26,17 @@ pub fn next(transcript: &Transcript) -> Next {
 
 /// What [`Next::Conclude`] asks to be stored. It checks quotations, so call it where blocking is allowed.
 pub fn conclusion(transcript: &Transcript, limits: &Limits) -> Event {
-    match transcript.mode.has_findings() {
-        true => findings::conclude(transcript, limits),
-        false => Event::Verdict { verdict: Box::new(verdict::conclude(transcript, limits)) },
+    match transcript.as_review() {
+        Some(session) => review::conclusion(&session, limits),
+        None => Event::Verdict { verdict: Box::new(verdict::conclude(transcript, limits)) },
+    }
+}
+
+/// Whether the session can do without the turn that `failed` asked for.
+pub fn can_go_on_without(transcript: &Transcript, failed: &TurnRequest) -> bool {
+    match transcript.as_review() {
+        Some(session) => review::can_go_on_without(&session, failed),
+        None => rounds::can_go_on_without(transcript, failed),
     }
 }
 

@@ -1,6 +1,7 @@
 //! What a mode asks for.
 
-use protocol::{Ending, Event, OpenQuestion, Seat, SeatId, State, Transcript, Turn};
+use protocol::{Ending, Event, Seat, SeatId, State, Turn};
+use transcript::{OpenQuestion, Transcript};
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Next {

@@ -1,6 +1,9 @@
 //! What modes use to put their prompts together.
 
-use protocol::{Transcript, text::headline};
+use protocol::text::headline;
+use transcript::Transcript;
+
+pub(crate) use tags::paragraphs;
 
 use crate::markup;
 
@@ -27,9 +30,4 @@ pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
         }
     }
     paragraphs(text.split("\n\n"))
-}
-
-pub(crate) fn paragraphs<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
-    let parts = parts.into_iter().map(str::trim).filter(|part| !part.is_empty());
-    parts.collect::<Vec<_>>().join("\n\n")
 }

@@ -5,14 +5,15 @@
 //! |---|---|---|
 //! | `stored` | What is in the database and in exports | Optional fields and new event types |
 //! | [`api`] | What scripts send and receive | Optional fields and new routes |
-//! | [`view`] | What is worked out from those for pages and the terminal | Anything |
+//! | [`mode`], [`pages`] | What passes only between a server and the pages of the same build | Anything |
 
 pub mod api;
 mod limits;
+pub mod mode;
+pub mod pages;
 pub mod prose;
 mod stored;
 pub mod text;
-pub mod view;
 
 pub use self::{
     api::{
@@ -22,7 +23,6 @@ pub use self::{
         estimate::{CostRange, Estimate, EstimatedSeat},
         input,
         overview::{Activity, Listing, Pending, WorkerStatus},
-        report::{NoteReport, Report, ReviewReport, SeatReport},
         request::{Checkout, Request, SeatRequest},
         runner,
         steering::{Changes, Fork, Steer},
@@ -30,6 +30,7 @@ pub use self::{
         study, webhooks,
     },
     limits::{Invalid, Limits},
+    mode::{Kind, ModeDescription},
     stored::{
         agent::{Agent, Effort},
         change::{Change, ChangedFile, Hunk, Line, UnreadFile},
@@ -39,7 +40,10 @@ pub use self::{
         event::{Amendment, ControlRequest, Event, Recorded},
         export::Export,
         failure::{Failure, FailureKind},
-        finding::{Check, CheckResult, Finding, FindingStatus, ReviewBlocks, Severity},
+        family::model_family,
+        finding::{
+            Check, CheckResult, Finding, FindingStatus, Place, PlaceState, ReviewBlocks, Severity,
+        },
         id::{SeatId, SessionId},
         names::{Mode, Role},
         spec::{Budget, ContextMode, Network, Seat, Spec, Style, Tools, Workspaces},
@@ -47,17 +51,6 @@ pub use self::{
         turn::{Cut, SavedFile, Snapshot, Stance, Step, StepKind, Turn},
         usage::{Price, Spend, Usage},
         verdict::{Absence, Point, Quote, Ruling, Source, Tally, Verdict, Votes},
-    },
-    view::{
-        answer::{Answer, AnswerSection, Disagreement, Footnote},
-        answer_markdown::{Detail, votes_markdown},
-        claims::{CellKind, ClaimRow, ClaimTable, SeatCell},
-        draft::{Doing, Draft, Drafts},
-        mode::{self, ModeDescription},
-        names::ModelNames,
-        questions::{Exchange, OpenQuestion},
-        review::{self, Review},
-        transcript::{OpenTurn, Transcript},
     },
 };
 

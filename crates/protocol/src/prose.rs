@@ -165,6 +165,17 @@ pub fn plain_line(markdown: &str, chars: usize) -> String {
     line
 }
 
+/// `text` as Markdown code that it cannot end.
+pub fn code(text: &str) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    if text.contains('\n') {
+        let fence = "`".repeat(longest.max(2) + 1);
+        return format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'));
+    }
+    let (fence, space) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    format!("{fence}{space}{text}{space}{fence}")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

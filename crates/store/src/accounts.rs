@@ -2,7 +2,7 @@
 
 use protocol::{
     accounts::{Account, AccountRole},
-    view::AccountChange,
+    pages::AccountChange,
 };
 use sqlx::{PgConnection, Postgres, Row, Transaction, postgres::PgRow};
 

@@ -6,7 +6,7 @@ use sqlx::{Postgres, Transaction};
 
 use crate::{
     Locked, Result, Store,
-    reads::{moment, session_ids, storable},
+    reads::{moment, session_ids},
     search,
 };
 
@@ -78,16 +78,15 @@ impl Batch {
     ) -> Result<Option<Locked>> {
         let listing = Listing::new(id, spec, log.first().map(|(at, _)| *at).unwrap_or_default());
         let insert = sqlx::query(
-            "insert into sessions (id, created_at, status, listing, mode, owner_id, private, branch, is_fully_indexed, is_filing_indexed)
-             values ($1, to_timestamp($2::float8 / 1000), 'queued', $3::json, $4, $5, $6, $7, true, true) on conflict do nothing",
+            "insert into sessions (id, created_at, status, listing, mode, owner_id, private, is_fully_indexed, is_filing_indexed)
+             values ($1, to_timestamp($2::float8 / 1000), 'queued', $3::json, $4, $5, $6, true, true) on conflict do nothing",
         )
         .bind(listing.id.as_str())
         .bind(listing.created_at.as_millisecond() as f64)
         .bind(serde_json::to_string(&listing)?)
         .bind(spec.mode.as_str())
         .bind(ownership.owner)
-        .bind(ownership.private)
-        .bind(spec.change.as_ref().and_then(|change| change.branch.as_deref()).map(storable));
+        .bind(ownership.private);
         if insert.execute(&mut *self.tx).await?.rows_affected() == 0 {
             return Ok(None);
         }

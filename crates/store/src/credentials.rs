@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use protocol::{accounts::Account, view::Token};
+use protocol::{accounts::Account, pages::Token};
 use sqlx::Row;
 
 use crate::{Result, Store, accounts, reads::moment};

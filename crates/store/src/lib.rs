@@ -16,6 +16,7 @@ mod embedded;
 mod error;
 mod feed;
 mod filing;
+mod findings;
 mod forks;
 mod identities;
 mod legacy_jobs;
@@ -59,6 +60,7 @@ pub use self::{
     embedded::private_paths,
     error::{Error, Result},
     feed::{Cursor, Watcher},
+    findings::{Branch, FindingRow},
     legacy_jobs::LegacyJob,
     listings::ListPosition,
     locked::{Holder, Locked},

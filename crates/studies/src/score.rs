@@ -1,11 +1,11 @@
 //! What one finished trial comes to.
 
 use protocol::{
-    Transcript,
     study::{AnswerChanges, Outcome, StudyKind},
     text::abridge,
 };
 use serde::{Deserialize, Serialize};
+use transcript::Transcript;
 
 use crate::{
     answers::{Key, majority},

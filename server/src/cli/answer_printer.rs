@@ -2,10 +2,11 @@
 
 use markdown::terminal::{Emphasis, Line, render};
 use protocol::{
-    Answer, Doing, Drafts, Event, OpenTurn, Pause, Recorded, SeatId, State, Transcript, Turn,
+    Event, Pause, Recorded, SeatId, State, Turn,
     prose::CodeBlocks,
     text::{count, duration, headline},
 };
+use transcript::{Answer, Doing, Drafts, OpenTurn, Transcript};
 
 use super::{screen::Screen, terminal::Terminal};
 use crate::streamed::{Addition, REPLACED, Streamed};

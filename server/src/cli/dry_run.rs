@@ -40,7 +40,7 @@ pub async fn rest(
     let mut session = link.transcript(&link.find_to_fork(name).await?).await?;
     let brings_news = has_note || !added.context.is_empty();
     let amended =
-        flags.changes().amendment(&session)?.map(|amendment| Event::Amended { amendment });
+        session.amendment(&flags.changes())?.map(|amendment| Event::Amended { amendment });
     for event in amended
         .into_iter()
         .chain([Event::ContextAdded { documents: run::added_context(added, context).await? }])

@@ -8,8 +8,9 @@ use std::{
 
 use engine::{Error, Placement, Result, Started, Worker};
 use futures::future::OptionFuture;
-use protocol::{Changes, Pause, SessionId, State, Steer, Transcript};
+use protocol::{Changes, Pause, SessionId, State, Steer};
 use tokio::sync::mpsc;
+use transcript::Transcript;
 
 use super::{Context, Exit, printer::Printer, terminal::TextStyle};
 use crate::link::Connection;

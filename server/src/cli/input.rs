@@ -89,7 +89,9 @@ pub async fn context(
 ) -> Result<Vec<Document>, Invalid> {
     let mut all = Vec::new();
     for value in values {
-        let read = documents_in(value, documents::Options { as_source }, config).await;
+        let read =
+            documents_in(value, documents::Options { as_source, ..Default::default() }, config)
+                .await;
         all.extend(read.map_err(|message| Invalid::new("context", message))?);
         config.limits.context(&all)?;
     }
@@ -103,7 +105,12 @@ pub async fn draft(name: &str, as_source: bool, config: &Config) -> Result<Docum
     if name != "-" && (!path.exists() || path.is_dir()) {
         return Err(refuse(format!("There is no file {}.", headline(name, 300))));
     }
-    let read = documents_in(name.to_owned(), documents::Options { as_source }, config).await;
+    let read = documents_in(
+        name.to_owned(),
+        documents::Options { as_source, ..Default::default() },
+        config,
+    )
+    .await;
     Ok(read.map_err(refuse)?.pop().unwrap_or_default())
 }
 
@@ -121,7 +128,8 @@ pub async fn named_files(
         );
         return Err(Invalid::new("diff", message));
     }
-    let read = documents_in(name.to_owned(), documents::Options { as_source }, config).await;
+    let options = documents::Options { as_source, keeps_keys: true };
+    let read = documents_in(name.to_owned(), options, config).await;
     let mut files = read.map_err(|message| Invalid::new("diff", message))?;
     for file in files.iter_mut().filter(|_| name != "-") {
         let is_inside = path.is_dir() && !file.title().ends_with('/');

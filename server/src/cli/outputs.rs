@@ -7,7 +7,8 @@ use std::{
 };
 
 use engine::{Error, Result};
-use protocol::{Invalid, ModeDescription, Transcript};
+use protocol::{Invalid, ModeDescription};
+use transcript::Transcript;
 
 use super::{Context, review::ReportArgs};
 
@@ -34,7 +35,7 @@ impl Outputs {
         let paths = [("--output", &output), ("--out", &out), ("--sarif", &report.sarif)];
         let level = report.fail_on.map(|level| format!(" --fail-on {level}"));
         let flags = paths.into_iter().filter_map(flag).chain(level).collect();
-        report.check(mode.has_findings(), context)?;
+        report.check(mode.takes_change(), context)?;
         let expand = |path: PathBuf| context.host.config.expand(&path);
         let file = output.map(expand);
         file.as_deref().map(check_file).transpose()?;
@@ -62,6 +63,7 @@ impl Outputs {
     pub fn write(&self, transcript: &Transcript, context: &Context) -> Result<()> {
         let has_result = transcript.result().is_some()
             || transcript.verdict().is_some()
+            || transcript.as_review().is_some()
             || (transcript.mode.result_author().is_none() && transcript.round() > 0);
         if let Some(file) = self.file.as_ref().filter(|_| has_result) {
             write_result(file, transcript, context)?;
@@ -73,6 +75,14 @@ impl Outputs {
         if let Some((runs, began)) = &self.runs {
             let folder = write_run(runs, began, transcript)
                 .map_err(|error| not_written(runs, transcript, &error))?;
+            if transcript.mode.runs_folder.as_ref().is_some_and(|default| runs.ends_with(default)) {
+                // Otherwise git lists the runs, and the next review of this repository is sent them.
+                let ignore = runs.join(".gitignore");
+                if !ignore.exists() {
+                    write_file(&ignore, "*\n")
+                        .map_err(|error| not_written(&ignore, transcript, &error))?;
+                }
+            }
             context.terminal.progress(&format!(
                 "Wrote conversation.json and synthesis.md to {}",
                 folder.display()

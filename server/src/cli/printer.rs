@@ -1,12 +1,11 @@
 //! A session's updates as text. When seats speak at once, one streams and the others follow whole.
 
 use protocol::{
-    Detail, Drafts, Event, Piece, Recorded, SeatId, SessionId, State, Step, StepKind, Transcript,
-    Turn, Update,
+    Event, Piece, Recorded, SeatId, SessionId, State, Step, StepKind, Turn, Update,
     mode::Schedule,
     text::{count, headline},
-    votes_markdown,
 };
+use transcript::{Detail, Drafts, Transcript, votes_markdown};
 
 use super::{Context, answer_printer::AnswerPrinter, terminal::TextStyle};
 
@@ -54,7 +53,10 @@ impl<'a> Printer<'a> {
         printer.transcript = Some(transcript);
         entries.iter().for_each(|entry| printer.print(entry));
         printer.print_votes_if_unjudged();
-        printer.transcript.iter().for_each(|transcript| print_review(transcript, context));
+        printer
+            .transcript
+            .iter()
+            .for_each(|transcript| super::review::print_report(transcript, context));
     }
 
     pub fn transcript(&self) -> Option<&Transcript> {
@@ -140,6 +142,11 @@ impl<'a> Printer<'a> {
         }
     }
 
+    /// A review's stdout is its report, and its turns are only progress.
+    fn shows_only_result(&self) -> bool {
+        self.transcript.as_ref().is_some_and(|transcript| transcript.as_review().is_some())
+    }
+
     fn is_answer_only(&self) -> bool {
         self.transcript.as_ref().is_some_and(|transcript| !transcript.mode.has_rounds())
     }
@@ -153,7 +160,7 @@ impl<'a> Printer<'a> {
         };
         // With tools, only the end of the turn shows which words are the answer.
         if self.context.json
-            || transcript.mode.has_findings()
+            || self.shows_only_result()
             || (self.is_answer_only() && transcript.spec.tools.is_some())
         {
             return;
@@ -230,13 +237,13 @@ impl<'a> Printer<'a> {
             return self.print_turn(turn);
         }
         let Some(transcript) = &self.transcript else { return };
-        // A review's stdout is its report.
-        let is_progress = transcript.mode.has_findings();
-        let in_transcript =
-            |style, text: &str| match self.context.json || self.is_answer_only() || is_progress {
-                true => terminal.progress(text.trim_start()),
-                false => terminal.line(style, text),
-            };
+        let in_transcript = |style, text: &str| match self.context.json
+            || self.is_answer_only()
+            || self.shows_only_result()
+        {
+            true => terminal.progress(text.trim_start()),
+            false => terminal.line(style, text),
+        };
         match event {
             Event::State { state: State::Running } if !self.is_answer_only() => {
                 terminal.progress(&format!("Session {} is running.", transcript.id));
@@ -383,23 +390,13 @@ impl<'a> Printer<'a> {
     }
 }
 
-pub fn print_review(transcript: &Transcript, context: &Context) {
-    let Some(review) = transcript.review() else { return };
-    context.terminal.progress("");
-    context.terminal.line(TextStyle::PLAIN, &review.markdown(&transcript.spec));
-    if review.findings.iter().any(protocol::Finding::is_open) {
-        let dismiss = context.advice(&format!("dismiss {} NUMBER", transcript.id.short()));
-        context
-            .terminal
-            .progress(&format!("\nIf a finding is wrong, {dismiss} keeps it from coming back."));
-    }
-}
-
 /// What a session came to, as far as following it has not shown that.
 pub fn print_outcome(transcript: &Transcript, context: &Context) {
     let terminal = &context.terminal;
-    print_review(transcript, context);
-    if terminal.is_quiet() && !transcript.mode.has_findings() {
+    if transcript.as_review().is_some() {
+        return super::review::print_report(transcript, context);
+    }
+    if terminal.is_quiet() {
         let verdict = transcript.verdict();
         let mut parts = Vec::from_iter(transcript.current_verdict_markdown());
         match transcript.result() {

@@ -2,10 +2,10 @@
 
 use engine::{Error, Placement, Result, Started};
 use protocol::{
-    Document, Estimate, Fork, Invalid, ModeDescription, Request, SessionId, Steer, Transcript,
-    text::headline,
+    Document, Estimate, Fork, Invalid, ModeDescription, Request, SessionId, Steer, text::headline,
 };
 use reqwest::Method;
+use transcript::Transcript;
 
 use super::{
     Context, Exit,
@@ -59,16 +59,17 @@ pub async fn start(start: Start, context: &Context) -> Result<Exit> {
                 std::mem::take(&mut request).with_preset(preset_for(name, &mode, context).await?);
         }
         if let Some(source) = source {
-            let tree = review::read(source, &mut request, as_source, context).await?;
-            if tree.checkout.files.is_empty() {
-                return review::report_empty(tree, &report, output.as_deref(), context).map(Some);
+            let files = review::Files { output: output.as_deref(), report: &report };
+            if let Some(exit) =
+                review::prepare(source, &mut request, as_source, files, context).await?
+            {
+                return Ok(Some(exit));
             }
-            tree.add_to(&mut request, &context.link().await?).await?;
         }
         if context.remote.is_none() {
             seats_chosen = fill_seats(&mut request, context).await?;
         }
-        Ok(None)
+        Ok::<_, Error>(None)
     };
     let read = context.shutdown.run_until_cancelled(read_input).await;
     if let Some(exit) = read.unwrap_or(Ok(Some(Exit::Interrupted)))? {
@@ -213,7 +214,7 @@ pub async fn watch(name: &str, context: &Context) -> Result<Exit> {
     let transcript =
         follow(Started { id, since, claim: None }, Replay::Everything, "", context).await?;
     if !context.json {
-        super::printer::print_review(&transcript, context);
+        review::print_report(&transcript, context);
     }
     Ok(print_ending(&transcript, "", context))
 }

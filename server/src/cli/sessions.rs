@@ -5,10 +5,10 @@ use std::{fs, path::Path};
 use engine::{Error, Result};
 use jiff::tz::TimeZone;
 use protocol::{
-    Transcript,
     archive::Found,
     text::{count, headline, size},
 };
+use transcript::Transcript;
 
 use super::{
     Context, Exit,

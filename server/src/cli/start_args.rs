@@ -67,7 +67,7 @@ impl FromArgMatches for Start {
         };
         Ok(Self {
             request,
-            review: mode.has_findings().then(review).transpose()?,
+            review: mode.takes_change().then(review).transpose()?,
             words: texts("topic").collect(),
             as_source: flags.get_flag("as_source"),
             preset: flags.try_get_one::<String>("preset").ok().flatten().cloned(),
@@ -91,7 +91,7 @@ fn command(mode: &ModeDescription) -> Command {
         .help(format!("{}; `-` reads stdin", mode.topic_help))
         .action(ArgAction::Append);
     let mut command = Command::new(mode.command.clone());
-    let topic = if mode.has_findings() {
+    let topic = if mode.takes_change() {
         command = ReportArgs::augment_args(SourceArgs::augment_args(command));
         topic.long(mode.topic_name.clone()).value_name("TEXT").help(mode.topic_help.clone())
     } else if mode.takes("draft") {

@@ -2,7 +2,7 @@
 
 use clap::Subcommand;
 use engine::{Config, Result, ServerRecord};
-use protocol::{accounts::AccountRole, text::count, view::AccountChange};
+use protocol::{accounts::AccountRole, pages::AccountChange, text::count};
 
 use super::{Context, Exit, input, service, terminal::TextStyle};
 

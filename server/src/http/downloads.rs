@@ -24,7 +24,7 @@ pub async fn document(
             let title = filing.title_of(&transcript.spec).to_owned();
             app::brief_html(&transcript, &title, crate::assets::embedded().style).await
         }
-        "review.sarif" => transcript.review().map(|review| crate::sarif::render(&review)),
+        "review.sarif" => transcript.review().map(|review| review.sarif()),
         _ => None,
     };
     let text = text.ok_or_else(|| Error::NotFound("This session has no such file.".to_owned()))?;

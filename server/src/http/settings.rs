@@ -11,8 +11,8 @@ use engine::{Engine, Result};
 use protocol::{
     Invalid,
     api::BackgroundScope,
+    pages::AccountChange,
     text::count,
-    view::AccountChange,
     webhooks::{NewWebhook, WebhookEvent, WebhookFormat},
 };
 

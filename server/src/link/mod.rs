@@ -7,9 +7,9 @@ mod updates;
 use std::{sync::Arc, time::Duration};
 
 use engine::{Cursor, Engine, Error, Feed, Placement, Result, Started, is_latest};
-use modes::EarlierFindings;
+
 use protocol::{
-    Activity, BackendStatus, Export, Fork, Request, SessionId, Steer, Transcript, Update,
+    Activity, BackendStatus, Export, Fork, Request, SessionId, Steer, Update,
     api::{Background, BackgroundScope, Imported, SessionIds},
     archive::{Filing, Filter, Page},
     input::to_query,
@@ -17,6 +17,7 @@ use protocol::{
 use reqwest::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
+use transcript::Transcript;
 
 pub use self::remote::Remote;
 use self::updates::RemoteUpdates;
@@ -147,9 +148,10 @@ impl Connection {
             Steer::Question { text, seat, changes } => {
                 ("questions", json!({"text": text, "seat": seat, "changes": changes}))
             }
-            Steer::Dismiss { finding, why, undo } => {
-                ("dismissals", json!({"finding": finding, "why": why, "undo": undo}))
-            }
+            Steer::Dismiss { finding, why, undo, repository } => (
+                "dismissals",
+                json!({"finding": finding, "why": why, "undo": undo, "repository": repository}),
+            ),
         };
         remote
             .call::<Identified>(Method::POST, &format!("sessions/{id}/{route}"), Some(body))
@@ -236,13 +238,27 @@ impl Connection {
         }
     }
 
-    /// What the caller's own reviews of `branch` have found.
-    pub async fn earlier_findings(&self, branch: &str) -> Result<EarlierFindings> {
-        let mut reviews = Vec::new();
-        for found in self.list(&Filter::of_branch(branch)).await?.sessions {
-            reviews.push(self.transcript(&found.session.id).await?);
+    pub async fn branch_findings(
+        &self,
+        branch: &str,
+        is_private: bool,
+    ) -> Result<Vec<protocol::Finding>> {
+        match self {
+            Self::Local(engine) => engine.branch_findings(branch, is_private).await,
+            Self::Remote(remote) => {
+                let branch = app::escape_for_url(branch);
+                remote.get(&format!("findings?branch={branch}&private={is_private}")).await
+            }
         }
-        Ok(EarlierFindings::of(&reviews))
+    }
+
+    pub async fn repository_dismissals(
+        &self,
+    ) -> Result<Vec<protocol::api::review::RepositoryDismissal>> {
+        match self {
+            Self::Local(engine) => engine.repository_dismissals().await,
+            Self::Remote(remote) => remote.get("dismissals").await,
+        }
     }
 
     pub async fn background(&self, scope: BackgroundScope) -> Result<Background> {

@@ -2,6 +2,7 @@
 
 mod files;
 mod results;
+mod reviews;
 mod schemas;
 mod tools;
 

@@ -1,7 +1,8 @@
 //! What the tools return about a session.
 
-use protocol::{Answer, ClaimRow, Footnote, Invalid, Transcript, text::clip};
+use protocol::{Invalid, text::clip};
 use serde_json::{Value, json};
+use transcript::{Answer, ClaimRow, Footnote, Transcript};
 
 /// The most of one text in one result. Clients refuse or cut a result of more than about 25,000 tokens.
 const PAGE_BYTES: usize = 20_000;
@@ -19,7 +20,7 @@ pub(super) fn session(
     let mut texts = vec![
         ("verdict", transcript.current_verdict_markdown()),
         ("result", transcript.result().filter(|_| has_ended).map(|turn| turn.text.clone())),
-        ("review", review.map(|review| review.markdown(&transcript.spec))),
+        ("review", review.as_ref().map(review::Review::markdown)),
         ("objections", transcript.objections().map(|turn| turn.marked_text())),
         ("answer_to_question", last_exchange.map(|last| transcript.reply_markdown(&last))),
     ];
@@ -27,7 +28,8 @@ pub(super) fn session(
         texts.push(("transcript", Some(transcript.markdown(&transcript.spec.topic))));
     }
     let page_counts = texts.iter().filter_map(|(_, text)| Some(pages(text.as_deref()?).len()));
-    let last_page = page_counts.max().unwrap_or(0).max(1);
+    let last_page =
+        page_counts.chain(review.as_ref().map(super::reviews::pages)).max().unwrap_or(0).max(1);
     if !(1..=last_page).contains(&page) {
         return Err(Invalid::new("page", format!("This result has the pages 1 to {last_page}.")));
     }
@@ -47,6 +49,9 @@ pub(super) fn session(
         "pages": last_page,
         "next_page": (page < last_page).then_some(page + 1),
     });
+    for (field, value) in review.into_iter().flat_map(|it| super::reviews::structured(it, page)) {
+        result[field] = value;
+    }
     for (field, text) in texts {
         result[field] = json!(text.as_deref().and_then(|text| pages(text).get(page - 1).copied()));
     }
@@ -64,7 +69,7 @@ fn structured(answer: &Answer) -> Value {
     let unverified = |Footnote { quote, .. }: &Footnote| {
         Some(json!({"quote": clip(&quote.text, 500), "warning": quote.warning()?}))
     };
-    let section = |section: &protocol::AnswerSection| {
+    let section = |section: &transcript::AnswerSection| {
         let items: Vec<&str> = section.items.iter().map(|(_, text)| text.as_str()).collect();
         json!({"heading": section.heading, "items": items})
     };

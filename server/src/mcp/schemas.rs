@@ -76,6 +76,22 @@ pub(super) struct SearchArchive {
     pub cursor: Option<String>,
 }
 
+/// Dismiss a review's finding, so that it is not raised again while its lines are unchanged. Do this only when the user has decided so. It is recorded in the audit log.
+#[derive(Deserialize, ToSchema)]
+pub(super) struct DismissFinding {
+    /// From a start or a search.
+    pub session_id: String,
+    /// The finding's `id`.
+    pub finding: u32,
+    pub why: Option<String>,
+    /// Take a dismissal back.
+    #[serde(default)]
+    pub undo: bool,
+    /// Dismiss it on every branch of its repository.
+    #[serde(default)]
+    pub repository: bool,
+}
+
 pub(super) const START_PREFIX: &str = "start_";
 
 /// What a review on stdio takes, besides its options.
@@ -86,6 +102,12 @@ pub(super) struct GitSelection {
     pub staged: bool,
     /// Review all that has changed in the working tree since its branch parted from this ref.
     pub base: Option<String>,
+    /// Review this one commit.
+    pub commit: Option<String>,
+    /// Review these commits, as A..B.
+    pub range: Option<String>,
+    /// The absolute path of the repository or worktree that you are working in. By default, where this server was started.
+    pub folder: Option<String>,
 }
 
 pub(super) fn tools(is_local: bool) -> Vec<Tool> {
@@ -97,6 +119,7 @@ pub(super) fn tools(is_local: bool) -> Vec<Tool> {
         ("read_verdict", plain_schema::<ReadVerdict>(), true),
         ("steer_session", plain_schema::<SteerSession>(), false),
         ("question_session", plain_schema::<QuestionSession>(), false),
+        ("dismiss_finding", plain_schema::<DismissFinding>(), false),
         ("search_archive", plain_schema::<SearchArchive>(), true),
     ];
     starts.chain(others.map(|(name, schema, only_reads)| tool(name, &schema, only_reads))).collect()
@@ -131,7 +154,7 @@ fn start_tool(mode: &ModeDescription, is_local: bool) -> Tool {
             json!({"type": "array", "items": {"type": "string"}, "description": about});
     }
     let mut required = vec![&*mode.topic_name];
-    if mode.has_findings() {
+    if mode.takes_change() {
         required = Vec::from_iter((!is_local).then_some("diff"));
         let selection = plain_schema::<GitSelection>();
         for (name, schema) in

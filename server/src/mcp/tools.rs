@@ -2,10 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use changes::Selection;
 use engine::{Error, Result, Started};
 use protocol::{
-    Changes, Document, Invalid, ModeDescription, Request, Steer, Transcript, Turn,
+    Changes, Document, Invalid, ModeDescription, Request, Steer, Turn,
     archive::{Filter, Found},
     input,
     text::headline,
@@ -16,18 +15,16 @@ use rmcp::{
     service::RequestContext,
 };
 use serde_json::{Value, json};
+use transcript::Transcript;
 
 use super::{
     Server, files, results,
     schemas::{
-        Action, FollowSession, GitSelection, QuestionSession, ReadVerdict, START_PREFIX,
-        SearchArchive, SteerSession,
+        Action, DismissFinding, FollowSession, GitSelection, QuestionSession, ReadVerdict,
+        START_PREFIX, SearchArchive, SteerSession,
     },
 };
-use crate::{
-    link::Connection,
-    working_tree::{Source, WorkingTree},
-};
+use crate::link::Connection;
 
 const USUAL_WAIT_SECONDS: u64 = 25;
 /// Clients give up on a call after a minute.
@@ -62,15 +59,14 @@ impl Server {
             "search_archive" => self.search(input::object(arguments)?).await,
             "steer_session" => self.steer(input::object(arguments)?).await,
             "question_session" => self.question(input::object(arguments)?).await,
+            "dismiss_finding" => self.dismiss(input::object(arguments)?).await,
             "follow_session" => self.follow(input::object(arguments)?, context).await,
             _ => self.read(input::object(arguments)?).await,
         }
     }
 
     async fn start(&self, mode: &ModeDescription, mut arguments: JsonObject) -> Result<Value> {
-        let selection =
-            ["staged", "base"].into_iter().filter_map(|name| arguments.remove_entry(name));
-        let GitSelection { staged, base } = input::object(Value::Object(selection.collect()))?;
+        let selection = GitSelection::take_from(&mut arguments)?;
         let paths =
             arguments.remove("files").map(serde_json::from_value::<Vec<String>>).transpose();
         let paths = paths.map_err(|_| Invalid::new("files", "`files` is a list of paths."))?;
@@ -79,34 +75,28 @@ impl Server {
             request.context.extend(files::read(paths, host).await?);
         }
         let unread: Vec<String> = request.context.iter().flat_map(Document::warnings).collect();
-        if [staged, base.is_some(), !request.diff.is_empty()]
-            .into_iter()
-            .filter(|given| *given)
-            .count()
-            > 1
-        {
-            return Err(
-                Invalid::new("diff", "Give only one of `diff`, `staged` and `base`.").into()
-            );
-        }
-        if let Some(host) =
-            self.local_host.as_ref().filter(|_| mode.has_findings() && request.diff.is_empty())
-        {
-            let selection = base.map_or(
-                if staged { Selection::Staged } else { Selection::Uncommitted },
-                Selection::Since,
-            );
-            WorkingTree::read(Source::Git(selection), &request, &host.config.limits)
-                .await?
-                .add_to(&mut request, &self.link)
-                .await?;
-        }
+        let folder = match &self.local_host {
+            Some(host) if mode.takes_change() => {
+                selection.add_to(&mut request, host, &self.link).await?
+            }
+            _ => None,
+        };
         let mut result =
             self.drive_and_report(self.link.start(request, self.placement).await?).await?;
         if !unread.is_empty() {
             result["not_read"] = json!(unread);
         }
+        if let Some(folder) = folder {
+            result["folder"] = json!(folder.to_string_lossy());
+        }
         Ok(result)
+    }
+
+    async fn dismiss(&self, arguments: DismissFinding) -> Result<Value> {
+        let DismissFinding { session_id, finding, why, undo, repository } = arguments;
+        let id = self.link.find_own(&session_id).await?;
+        let dismiss = Steer::Dismiss { finding, why, undo, repository };
+        self.drive_and_report(self.link.steer(&id, dismiss, self.placement).await?).await
     }
 
     async fn question(&self, arguments: QuestionSession) -> Result<Value> {

@@ -2,12 +2,13 @@
 
 use modes::{Rules, SeatPrompt, TurnRequest};
 use protocol::{
-    Agent, Mode, ModeDescription, Role, Transcript,
+    Agent, Mode, ModeDescription, Role,
     mode::{
         OwnOption, Phase, ReplyShape, RoleDescription, Schedule, SeatField, SeatGroup, Seating,
         Section, SingleSeat, Visibility,
     },
 };
+use transcript::Transcript;
 
 const THINKER: Role = Role::new("thinker");
 const EDITOR: Role = Role::new("editor");

@@ -1,6 +1,6 @@
 //! `data/released` has a file of each format and version that has been released, as that release wrote it.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 use testkit::{World, assert_has};
 
 use crate::{source, world};
@@ -83,6 +83,12 @@ fn the_backup_of_schema_11_opens_with_its_council_and_its_review() {
         let ada = server.sign_in("ada", World::PASSWORD);
         assert_has!(ada.get("/s/v5y17s").is(200).body, restored, "Ask for it after six months.");
         assert_has!(ada.get("/s/953ddp").is(200).body, "A scripted finding");
+        let diff = "--- a/pay.py\n+++ b/pay.py\n@@ -1 +1 @@\n-cents = round(price * 100)\n+cents = int(price * 100)\n";
+        let again =
+            json!({"mode": "review", "backend": "demo", "branch": "fix-rounding", "diff": diff});
+        let finding = world.report(&ada.argue(again))["findings"][0].take();
+        assert_eq!((&finding["id"], &finding["new"]), (&json!(1), &json!(false)));
+        assert_eq!(finding["dismissal"], "Prices are whole numbers.");
         assert_eq!(ada.get("/api/v1/preset?name=Short").is(200).json()["rounds"], 2);
     });
 }

@@ -56,8 +56,8 @@ fn a_contract_gets_its_clauses_quoted_in_their_sentences() {
         assert_whole(&answer, "contract", "judge-1.md");
         assert_has!(
             answer,
-            "It is offered to “customers on the Enterprise plan”[2], and your order form",
-            "- gamma disagrees: The five data terms"
+            "“information about a person's physical or mental health”[1]",
+            "disagrees: "
         );
         assert_eq!(world.mock.calls().len(), 4);
     });
@@ -78,7 +78,7 @@ fn code_is_kept_whole_and_a_new_file_is_no_cause_for_a_warning() {
     world(|world| {
         let answer = ask(&world, "code");
         assert_whole(&answer, "code", "judge-1.md");
-        assert_has!(answer, "and you add one, `tests/test_ledger.py`. The missing cent");
+        assert_has!(answer, "`tests/test_ledger.py`", "def split_bill(");
     });
 }
 

@@ -1,7 +1,7 @@
 //! The change, file by file, with a link to each finding under its last line.
 
 use leptos::prelude::*;
-use protocol::{Change, ChangedFile, Finding, FindingStatus, Hunk, Line};
+use protocol::{Change, ChangedFile, Finding, FindingStatus, Hunk, Line, Place, PlaceState};
 
 use super::finding::classes;
 use crate::Erase;
@@ -12,10 +12,10 @@ const MOST_UNFOLDED: usize = 5;
 /// As much of the change as a page is sent: the files with findings first, up to a size.
 #[cfg(feature = "ssr")]
 pub fn abridged(change: &Change, findings: &[Finding]) -> Change {
-    let mut shown = Change { guidance: None, dormant: Vec::new(), ..change.clone() };
+    let mut shown = Change { guidance: None, ..change.clone() };
     let mut files: Vec<&mut ChangedFile> = shown.files.iter_mut().collect();
     files.sort_by_key(|file| {
-        !findings.iter().any(|it| (&it.file, it.part) == (&file.path, file.part))
+        !findings.iter().flat_map(|it| &it.places).any(|place| place.file == file.path)
     });
     let mut room: usize = 400_000;
     for file in files {
@@ -36,11 +36,15 @@ pub(super) fn files(change: &Change, findings: Memo<Vec<Finding>>) -> AnyView {
 }
 
 fn file(file: ChangedFile, findings: Memo<Vec<Finding>>, is_small: bool) -> AnyView {
-    let (path, part) = (file.path.clone(), file.part);
+    let path = file.path.clone();
+    // Each finding with only its places in this file.
     let own = Memo::new(move |_| {
-        let is_own =
-            |it: &&Finding| it.file == path && it.part == part && it.status != FindingStatus::Fixed;
-        findings.read().iter().filter(is_own).cloned().collect::<Vec<_>>()
+        let mut own = findings.get();
+        for finding in &mut own {
+            finding.places.retain(|place| place.file == path && place.state != PlaceState::Unknown);
+        }
+        own.retain(|finding| !finding.places.is_empty() && finding.status != FindingStatus::Fixed);
+        own
     });
     let is_open = Memo::new(move |_| is_small || !own.read().is_empty());
     let (path, note, hunks) = (file.path.clone(), file.note(), file.hunks);
@@ -57,10 +61,14 @@ fn file(file: ChangedFile, findings: Memo<Vec<Finding>>, is_small: bool) -> AnyV
 
 fn hunk(hunk: &Hunk, findings: &[Finding]) -> AnyView {
     let row = |line: Line| {
-        let is_on = |it: &&Finding| it.removed == line.is_removed() && it.end_line == line.number;
+        let ends_here =
+            |place: &Place| place.removed == line.is_removed() && place.end_line == line.number;
+        let is_on = |finding: &&Finding| finding.places.iter().any(ends_here);
         let marker = |it: &Finding| {
             let text = format!("{}. {} ({}, {})", it.id, it.title, it.severity, it.status);
-            view! { <a class=format!("marker {}", classes(it)) id=format!("lines-{}", it.id) href=format!("#finding-{}", it.id)>{text}</a> }
+            let is_first =
+                it.places.first().is_some_and(|place| place.file == it.file && ends_here(place));
+            view! { <a class=format!("marker {}", classes(it)) id=is_first.then(|| format!("lines-{}", it.id)) href=format!("#finding-{}", it.id)>{text}</a> }
         };
         let class = match line.mark {
             '+' => "line added",

@@ -2,6 +2,7 @@
 
 use leptos::prelude::*;
 use protocol::{Finding, FindingStatus};
+use review::Review;
 
 use crate::{
     Erase,
@@ -9,17 +10,19 @@ use crate::{
     sending,
     sending::ServerForm,
     session::live::{Live, Purpose},
+    visitor::visitor,
 };
 
 #[server(name = DismissFinding, prefix = "/page-data", endpoint = "dismiss")]
-async fn dismiss_finding(
+pub(crate) async fn dismiss_finding(
     id: String,
     finding: u32,
     why: Option<String>,
     undo: bool,
+    repository: Option<String>,
 ) -> Result<(), PageError> {
     let engine = crate::request::engine()?;
-    let dismiss = protocol::Steer::Dismiss { finding, why, undo };
+    let dismiss = protocol::Steer::Dismiss { finding, why, undo, repository: repository.is_some() };
     Ok(engine
         .steer(&engine.find_own(&id).await?, dismiss, engine::Placement::Queue)
         .await
@@ -31,26 +34,25 @@ pub(super) fn classes(finding: &Finding) -> String {
     format!("is-{} is-{}", finding.status, finding.severity)
 }
 
-pub(super) fn card(live: Live, finding: Finding) -> AnyView {
-    let detail = |(label, text): (&'static str, &str)| view! { <dt>{label}</dt> <dd class="plain" dir="auto">{text.to_owned()}</dd> };
+pub(super) fn card(live: Live, review: Memo<Review>, finding: Finding) -> AnyView {
+    let detail = |(label, text): (&'static str, String)| view! { <dt>{label}</dt> <dd class="plain" dir="auto">{text}</dd> };
     let commands = (!finding.commands.is_empty()).then(|| view! { <dt>"The checker ran"</dt> <dd><pre tabindex="0">{finding.commands.join("\n")}</pre></dd> });
-    let provenance =
-        live.transcript.with_untracked(|transcript| finding.provenance(&transcript.spec));
+    let provenance = review.read_untracked().provenance(&finding);
     let is_waiting = finding.status == FindingStatus::Unverified && finding.evidence.is_empty();
     let is_active = live.memo(|transcript| transcript.state.is_active());
     let status = move || {
         if is_waiting && is_active.get() { "being checked" } else { finding.status.as_str() }
     };
-    let may_change = live.purpose == Purpose::Page && live.extras.read_untracked().may_change;
+    let may_change = live.purpose == Purpose::Page && visitor().may_write && finding.id > 0;
     let undo = finding.status == FindingStatus::Dismissed;
     let id = finding.id;
     view! {
         <article class=format!("finding {}", classes(&finding)) id=format!("finding-{id}")>
-            <p class="label">{format!("{} · ", finding.severity)} {status}</p>
+            <p class="label">{format!("{} · ", review::severity_label(&finding))} {status} {finding.unplaced.then_some(" · its quoted lines were not found")}</p>
             <h3 dir="auto">{format!("{id}. {}", finding.title)}</h3>
             <p class="faint"><a href=format!("#lines-{id}")>{finding.place()}</a> {format!(" · {provenance}")}</p>
             <pre tabindex="0">{finding.quote.clone()}</pre>
-            <dl>{finding.details().into_iter().map(detail).collect_view()} {commands}</dl>
+            <dl>{review::details(&finding).into_iter().map(detail).collect_view()} {commands}</dl>
             {(may_change && (undo || finding.is_open())).then(|| dismissal(live, id, undo))}
         </article>
     }
@@ -59,12 +61,16 @@ pub(super) fn card(live: Live, finding: Finding) -> AnyView {
 
 fn dismissal(live: Live, finding: u32, undo: bool) -> AnyView {
     let action = sending::action::<DismissFinding>();
+    let has_repository = live
+        .transcript
+        .with_untracked(|it| it.spec.change.iter().any(|it| it.repository().is_some()));
     view! {
         <ServerForm action>
             <input type="hidden" name="id" value=live.id() />
             <input type="hidden" name="finding" value=finding />
             <input type="hidden" name="undo" value=undo.to_string() />
             {(!undo).then(|| view! { <input name="why" dir="auto" placeholder="Why it is wrong or does not matter" aria-label=format!("Why finding {finding} is dismissed") /> })}
+            {(!undo && has_repository).then(|| view! { <label class="check"><input type="checkbox" name="repository" />"On every branch"</label> })}
             <button class="button">{if undo { "Restore" } else { "Dismiss" }}</button>
             <Refusal outcome=action.value() />
         </ServerForm>

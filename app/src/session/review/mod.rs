@@ -4,64 +4,135 @@ mod diff;
 mod finding;
 
 use leptos::prelude::*;
-use protocol::{Finding, FindingStatus, Severity, UnreadFile};
+use protocol::{Change, Finding, FindingStatus, Severity, UnreadFile, text::count};
+use review::Review;
 
 #[cfg(feature = "ssr")]
 pub(super) use self::diff::abridged;
-use super::live::Live;
-use crate::{Erase, parts::Advice};
+#[cfg(feature = "ssr")]
+pub(crate) use self::finding::DismissFinding;
+use super::{
+    conversation::QuickReplies,
+    live::{Live, Purpose},
+    rows::Rows,
+};
+use crate::{Erase, parts::Advice, visitor::visitor};
 
-pub(super) fn view(live: Live) -> AnyView {
+/// All of a review's page between its heading and its cost.
+pub(super) fn body(live: Live, controls: AnyView) -> AnyView {
+    // While a review runs, its controls stay under the turns that are being written.
+    let is_over = live.transcript.with_untracked(|transcript| transcript.state.is_over());
+    let (above, below) = if is_over { (Some(controls), None) } else { (None, Some(controls)) };
+    let links = view! { <a href="#findings">"Findings"</a> <a href="#change">"Change"</a> <a href="#turns">"Turns"</a> };
+    view! {
+        <super::outline::Outline live>{links}</super::outline::Outline>
+        {report(live)}
+        <QuickReplies live />
+        {above}
+        <div id="turns"><Rows live span=Signal::stored(0..i64::MAX) shown_above=Signal::stored(None) /></div>
+        {below}
+    }
+    .erased()
+}
+
+fn report(live: Live) -> AnyView {
     let Some(change) = live.transcript.with_untracked(|it| it.spec.change.clone()) else {
         return ().erased();
     };
     let review = live.memo(|transcript| transcript.review().unwrap_or_default());
     let is_going =
         live.memo(|transcript| !transcript.state.is_over() && transcript.open_question.is_none());
-    let summary = move || match (is_going.get(), review.read().findings.is_empty()) {
-        (true, true) => "The seats are reading the change.".to_owned(),
-        _ => review.read().summary(),
+    let findings = Memo::new(move |_| review.read().all_findings().cloned().collect::<Vec<_>>());
+    let summary = move || {
+        if is_going.get() && findings.read().is_empty() {
+            "The models are reading the change.".to_owned()
+        } else {
+            review.read().summary()
+        }
     };
     let gaps = move || {
         let gap = |text: &String| view! { <p class="callout bad"><Advice text=text.clone() /></p> };
         (!is_going.get()).then(|| review.read().unfinished.iter().map(gap).collect_view())
     };
-    let filter = move |word: &'static str, counts: fn(&Finding, &str) -> bool, is_on: bool| {
-        let number =
-            Memo::new(move |_| review.read().findings.iter().filter(|it| counts(it, word)).count());
-        view! { <label hidden=move || number.get() == 0><input type="checkbox" value=word checked=is_on />{move || format!("{word} {}", number.get())}</label> }
+    let cards = move |is_minor: bool| {
+        let own =
+            move || findings.get().into_iter().filter(move |it| review::is_minor(it) == is_minor);
+        let key = |finding: &Finding| serde_json::to_string(finding).unwrap_or_default();
+        view! { <For each=own key=key children=move |finding| finding::card(live, review, finding) /> }
     };
-    // What did not survive its check is there for those who ask.
-    let states = FindingStatus::ALL.iter().map(|status| {
-        filter(
-            status.as_str(),
-            |it, word| it.status.as_str() == word,
-            *status != FindingStatus::Refuted,
-        )
-    });
-    let severities = Severity::ALL
-        .iter()
-        .rev()
-        .map(|severity| filter(severity.as_str(), |it, word| it.severity.as_str() == word, true));
-    let findings = Memo::new(move |_| review.read().findings.clone());
-    let unread = move || {
-        let item = |UnreadFile { file, reason }| view! { <li><code>{file}</code> " " <span class="faint">{reason}</span></li> };
-        let files = review.read().unread.clone();
-        (!files.is_empty()).then(|| view! { <h3>"Not read"</h3> <ul class="files">{files.into_iter().map(item).collect_view()}</ul> })
-    };
+    let minor =
+        Memo::new(move |_| findings.read().iter().filter(|it| review::is_minor(it)).count() as u64);
     view! {
         <section class="review-report" id="findings" aria-label="Findings">
             <h2 role="status">{summary}</h2>
+            <p class="faint">{review.read_untracked().subject()} " " {remembered(live, &change)}</p>
             {gaps}
-            <div class="finding-filters" hidden=move || findings.read().is_empty()>
-                <fieldset aria-label="Show by state">{states.collect_view()}</fieldset>
-                <fieldset aria-label="Show by severity">{severities.collect_view()}</fieldset>
-            </div>
-            <For each=move || findings.get() key=|it| (it.id, finding::classes(it), it.evidence.len(), it.found_by.len(), it.also.len(), it.dismissal.clone()) children=move |it| finding::card(live, it) />
-            {unread}
-            <h3 id="change">"The change"</h3>
+            {filters(findings)}
+            {cards(false)}
+            <details class="minor" hidden=move || minor.get() == 0 open=live.purpose == Purpose::File>
+                <summary>{move || count(minor.get(), "minor finding")}</summary>
+                {cards(true)}
+            </details>
+            {move || unread(&review.read())}
+            {move || remarks(&review.read())}
+            <h3 id="change" hidden=change.files.is_empty()>"The change"</h3>
             {diff::files(&change, findings)}
         </section>
     }
     .erased()
+}
+
+/// What later reviews will know of this one.
+fn remembered(live: Live, change: &Change) -> Option<AnyView> {
+    if live.purpose != Purpose::Page || !visitor().is_inside {
+        return None;
+    }
+    let Some(branch) = &change.branch else {
+        let text = "This review has no branch, so later reviews will not know its findings or dismissals. Name a branch when you start one, and they will.";
+        return Some(text.erased());
+    };
+    let name = branch.rsplit_once('@').map_or(&**branch, |(name, _)| name);
+    let branch = if name.is_empty() { "this folder".to_owned() } else { format!("“{name}”") };
+    let text = move || {
+        let whose =
+            if live.extras.read().filing.private { "Only its owner's private" } else { "Later" };
+        format!("{whose} reviews of {branch} will know its findings and dismissals. ")
+    };
+    let list = change.repository().map(|_| {
+        view! { <a href=crate::link("/settings/dismissals")>"See what is dismissed for whole repositories."</a> }
+    });
+    Some(view! { {text} {list} }.erased())
+}
+
+fn filters(findings: Memo<Vec<Finding>>) -> AnyView {
+    let filter = move |word: &'static str, is_on: bool| {
+        let counts =
+            move |it: &&Finding| [it.status.as_str(), it.severity.as_str()].contains(&word);
+        let number = Memo::new(move |_| findings.read().iter().filter(counts).count());
+        view! { <label hidden=move || number.get() == 0><input type="checkbox" value=word checked=is_on />{move || format!("{word} {}", number.get())}</label> }
+    };
+    // What did not survive its check is there for those who ask.
+    let states =
+        FindingStatus::ALL.iter().map(|it| filter(it.as_str(), *it != FindingStatus::Refuted));
+    let severities = Severity::ALL.iter().rev().map(|severity| filter(severity.as_str(), true));
+    view! {
+        <div class="finding-filters" hidden=move || findings.read().is_empty()>
+            <fieldset aria-label="Show by state">{states.collect_view()}</fieldset>
+            <fieldset aria-label="Show by severity">{severities.collect_view()}</fieldset>
+        </div>
+    }
+    .erased()
+}
+
+fn unread(review: &Review) -> Option<AnyView> {
+    let item = |it: &UnreadFile| view! { <li><code>{it.file.clone()}</code> " " <span class="faint">{Review::why_unread(it)}</span></li> };
+    let items = review.unread.iter().map(item).collect_view();
+    (!review.unread.is_empty())
+        .then(|| view! { <h3>"Not read"</h3> <ul class="files">{items}</ul> }.erased())
+}
+
+fn remarks(review: &Review) -> Option<AnyView> {
+    let item = |it: &review::Remark| view! { <p class="label">{review.name_of(&it.seat)}</p> <div class="plain" dir="auto">{it.text.clone()}</div> };
+    let items = review.remarks.iter().map(item).collect_view();
+    (!review.remarks.is_empty()).then(|| view! { <h3>"What the models said"</h3> {items} }.erased())
 }

@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use protocol::{Draft, Event, Piece, SeatId, Update};
+use protocol::{Event, Piece, SeatId, Update};
 use tokio::time::Instant;
+use transcript::Draft;
 
 use super::{DraftHtml, DraftPatch, is_markup};
 use crate::session::{data::PageUpdate, rendering::to_shared_html};

@@ -4,9 +4,10 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use protocol::{BackendStatus, Failure, OpenQuestion, Price, Role, Usage};
+use protocol::{BackendStatus, Failure, Price, Role, Usage};
 use sandbox::Scratch;
 use serde_json::json;
+use transcript::OpenQuestion;
 
 use crate::{
     Backend, Conversation, Environment, Outcome, Prompt, Setup, Signals, reading::Reading,

@@ -23,12 +23,16 @@ fn a_folder_goes_without_what_is_ignored_secret_or_linked() {
     }
     std::os::unix::fs::symlink(".env", root.path().join("link")).unwrap();
 
-    let mut files = read_folder(root.path(), &Limits::default()).unwrap();
+    let mut files = read_folder(root.path(), &Limits::default(), Default::default()).unwrap();
     let left_out = files.pop().unwrap().unread.join("\n");
     let names: Vec<&str> = files.iter().map(|file| file.title()).collect();
     assert_eq!(names, [".env.example", ".gitignore", "src/main.py"]);
     assert_has(&left_out, &[".env was left out", "link was left out", "deploy.txt was left out"]);
 
-    let refusal = read_folder(root.path(), &Limits { folder_files: 2, ..Limits::default() });
+    let refusal = read_folder(
+        root.path(),
+        &Limits { folder_files: 2, ..Limits::default() },
+        Default::default(),
+    );
     assert_has(&refusal.unwrap_err().to_string(), &["limits.folder_files"]);
 }

@@ -20,8 +20,12 @@ fn a_saved_page_is_its_article_unless_it_is_wanted_as_source() {
     assert_has(&article.text, &["Ferry stays", "keep the ferry running"]);
     assert!(!article.text.contains("track()") && !article.text.contains("Front page"));
     assert_has(&article.unread.concat(), &["Only the page's main article"]);
-    let source =
-        read("ferry.html", page.as_bytes(), &Limits::default(), Options { as_source: true });
+    let source = read(
+        "ferry.html",
+        page.as_bytes(),
+        &Limits::default(),
+        Options { as_source: true, ..Options::default() },
+    );
     assert_eq!(source.unwrap().text, page);
     let template = "<form>\n  <input name=\"q\">\n</form>";
     assert_eq!(document("form.html", template).text, template);

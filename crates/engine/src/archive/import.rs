@@ -3,10 +3,11 @@
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::{
-    Checkout, Event, Export, Invalid, Limits, Recorded, State, Transcript, accounts::AccountRole,
+    Checkout, Event, Export, Invalid, Limits, Recorded, State, accounts::AccountRole,
     api::Imported, archive::Refiling, text::size,
 };
 use store::Ownership;
+use transcript::Transcript;
 
 use super::Archive;
 use super::transfer::{drop_grant, files_in};
@@ -19,7 +20,7 @@ impl Archive<'_> {
         self.engine.check_may_write()?;
         drop_grant(&mut export.events);
         let ownership = Ownership { owner: self.importer(owner).await?, private: export.private };
-        let transcript = export.transcript(modes::describe)?;
+        let transcript = transcript::Transcript::from_export(&export, modes::describe)?;
         check_seats(&transcript, &self.engine.host.config.limits)?;
         if !is_from_original_tool(&transcript) {
             check_limits(&export.events, &self.engine.host.config.limits)?;
@@ -165,7 +166,7 @@ fn check_limits(log: &[Recorded], limits: &Limits) -> std::result::Result<(), In
         match event {
             Event::Created { spec } => {
                 let files = spec.change.iter().flat_map(|change| change.files.iter().cloned());
-                changes::screen(
+                review::source::screen(
                     &mut Checkout { files: files.collect(), ..Checkout::default() },
                     limits,
                 )?;

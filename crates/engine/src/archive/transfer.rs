@@ -66,7 +66,12 @@ impl Archive<'_> {
         let permit = READERS.acquire().await;
         let read = tokio::task::spawn_blocking(move || {
             let _held_until_done = permit;
-            documents::read(&name, bytes.as_ref(), &limits, documents::Options { as_source })
+            documents::read(
+                &name,
+                bytes.as_ref(),
+                &limits,
+                documents::Options { as_source, ..Default::default() },
+            )
         });
         let read = read.await.map_err(|error| Error::Setup(error.to_string()))?;
         Ok(read.map_err(|error| Invalid::new("", error.to_string()))?)

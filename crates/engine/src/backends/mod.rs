@@ -7,7 +7,7 @@ pub(crate) mod vault;
 
 use agents::{BackendSettings, Entry, Key, Service};
 use protocol::{
-    Agent, BackendKind, BackendStatus, BackendTest, Invalid, NewBackend, view::StoredBackend,
+    Agent, BackendKind, BackendStatus, BackendTest, Invalid, NewBackend, pages::StoredBackend,
 };
 use store::{BackendRecord, Store};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use agents::{Outcome, Prompt, Reply, Signal};
 use modes::{AnswerStream, Message, TurnRequest};
 use protocol::{
-    Cut, Draft, Failure, FailureKind, SeatId, Step, Usage,
+    Cut, Failure, FailureKind, SeatId, Step, Usage,
     mode::{ReplyShape, Visibility},
     text::{clip, duration},
 };
@@ -13,6 +13,7 @@ use tokio::{
     sync::mpsc,
     time::{Instant, sleep_until},
 };
+use transcript::Draft;
 
 use super::{
     Driver,

@@ -7,10 +7,11 @@ use std::{
     sync::{Arc, Mutex, PoisonError},
 };
 
-use changes::Archive;
 use modes::TurnRequest;
-use protocol::{Failure, FailureKind, SeatId, Transcript};
+use protocol::{Failure, FailureKind, SeatId};
+use review::source::Archive;
 use sandbox::{Folder, Scratch};
+use transcript::Transcript;
 
 use super::off_thread;
 use crate::{Error, Result, Worker};

@@ -2,7 +2,8 @@
 
 use agents::Signal;
 use modes::{AnswerStream, BlockFilter};
-use protocol::{Draft, Piece, text::clip};
+use protocol::{Piece, text::clip};
+use transcript::Draft;
 
 const MOST_STEPS: usize = 1_000;
 

@@ -10,15 +10,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use protocol::{
-    Agent, ControlRequest, Delta, Event, Piece, Recorded, SessionId, State, Transcript, Usage,
-};
+use protocol::{Agent, ControlRequest, Delta, Event, Piece, Recorded, SessionId, State, Usage};
 use store::{DeltaBatch, Holder, Store, Wakeup};
 use tokio::{
     sync::{Notify, watch},
     time::sleep,
 };
 use tokio_util::sync::CancellationToken;
+use transcript::Transcript;
 
 use crate::{Claim, Host, Worker, worker::readiness::RefusedWrite};
 
@@ -268,7 +267,7 @@ impl Log {
                 for (digest, contents) in write.blobs {
                     session.put_file(digest, contents).await?;
                 }
-                new_events.extend(session.append(write.events).await?);
+                new_events.extend(self.append_to(&mut session, &new_events, write.events).await?);
                 for (agent, usage) in write.calls {
                     session.charge(agent, usage).await?;
                 }
@@ -294,6 +293,23 @@ impl Log {
                 Err(WriteError::Lost)
             }
         }
+    }
+
+    /// `unseen` are the events that others have stored since the transcript was last brought up to date.
+    async fn append_to(
+        &self,
+        session: &mut store::Locked,
+        unseen: &[Recorded],
+        events: &[Event],
+    ) -> store::Result<Vec<Recorded>> {
+        if self.transcript().as_review().is_none() {
+            return session.append(events).await;
+        }
+        let mut transcript = Transcript::clone(&self.transcript());
+        for recorded in unseen {
+            transcript.apply(recorded.clone());
+        }
+        crate::reviews::append_to_review(session, transcript, events).await
     }
 
     /// The model call that `event` records, if it records one.

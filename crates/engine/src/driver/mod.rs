@@ -26,11 +26,12 @@ use std::time::Duration;
 use futures::{FutureExt, future::join_all};
 use jiff::Timestamp;
 use modes::{Next, TurnRequest};
-use protocol::{ControlRequest, Event, Failure, FailureKind, Pause, SeatId, State, Transcript};
+use protocol::{ControlRequest, Event, Failure, FailureKind, Pause, SeatId, State};
 use store::Holder;
 use tokio::sync::{Notify, OnceCell};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
+use transcript::Transcript;
 
 pub(crate) use self::seats::SeatPool;
 use self::{

@@ -1,7 +1,8 @@
 //! What to do about a turn that failed.
 
 use jiff::{SignedDuration, Timestamp};
-use protocol::{Event, Failure, FailureKind, Limits, Transcript};
+use protocol::{Event, Failure, FailureKind, Limits};
+use transcript::Transcript;
 
 /// A longer wait than this gives up the worker's slot.
 const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_secs(120);

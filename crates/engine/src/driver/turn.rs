@@ -3,7 +3,8 @@
 use agents::Reply;
 use jiff::Timestamp;
 use modes::TurnRequest;
-use protocol::{Agent, Draft, Event, Failure, FailureKind, Turn, Usage};
+use protocol::{Agent, Event, Failure, FailureKind, Turn, Usage};
+use transcript::Draft;
 
 use super::{
     Driver,

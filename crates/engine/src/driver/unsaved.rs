@@ -9,8 +9,9 @@ use std::{
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use modes::Next;
-use protocol::{Event, OpenQuestion, SeatId, Transcript, Turn};
+use protocol::{Event, SeatId, Turn};
 use serde::{Serialize, de::DeserializeOwned};
+use transcript::{OpenQuestion, Transcript};
 
 use super::{
     Driver,

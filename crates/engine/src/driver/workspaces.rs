@@ -7,11 +7,10 @@ use std::{
 };
 
 use agents::Shell;
-use protocol::{
-    Event, Failure, FailureKind, Network, SavedFile, Seat, Snapshot, Spec, Transcript, Turn,
-};
+use protocol::{Event, Failure, FailureKind, Network, SavedFile, Seat, Snapshot, Spec, Turn};
 use sandbox::{Confinement, Folder};
 use tokio::{sync::Mutex, task::spawn_blocking};
+use transcript::Transcript;
 
 use super::{
     Driver,

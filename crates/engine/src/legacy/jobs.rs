@@ -1,7 +1,8 @@
 //! The original tool's queue, whose jobs run one at a time.
 
-use protocol::{Changes, Invalid, SessionId, State, Steer, Transcript, text::headline};
+use protocol::{Changes, Invalid, SessionId, State, Steer, text::headline};
 use store::LegacyJob;
+use transcript::Transcript;
 
 use super::Legacy;
 use super::{LegacyMode, Options};

@@ -5,8 +5,9 @@
 
 mod plan;
 
-use protocol::{Event, Invalid, SessionId, State, Steer, Transcript};
+use protocol::{Event, Invalid, SessionId, State, Steer};
 use store::Locked;
+use transcript::Transcript;
 
 use self::plan::{Plan, plan, with_events};
 pub(crate) use self::plan::{REVIEW_AGAIN, added_context};
@@ -21,6 +22,11 @@ impl Engine {
         placement: Placement,
     ) -> Result<Started> {
         self.viewer()?;
+        if let Steer::Dismiss { finding, why, undo, repository } = &steer {
+            let started = self.dismiss(id, *finding, why.as_deref(), *undo, *repository).await?;
+            self.audit(steer.audit_action(), &format!("{id}, finding {finding}")).await;
+            return Ok(started);
+        }
         steer.changes().map(|changes| self.host.seat_runners(changes)).transpose()?;
         let uploads = match &mut steer {
             Steer::Continue { context, .. } => {

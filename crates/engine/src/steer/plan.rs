@@ -1,10 +1,10 @@
 //! What a person's steering comes to, as a pure function of the transcript.
 
 use protocol::{
-    Changes, ControlRequest, Document, Event, FindingStatus, Invalid, Limits, Pause, Recorded,
-    State, Steer, Transcript,
-    api::{request, steering::find_seat},
+    Changes, ControlRequest, Document, Event, Invalid, Limits, Pause, Recorded, State, Steer,
+    api::request,
 };
+use transcript::Transcript;
 
 use crate::{Error, Result};
 
@@ -36,7 +36,9 @@ pub(super) fn plan(
     limits: &Limits,
 ) -> Result<Plan> {
     let state = &transcript.state;
-    let completed = matches!(state, State::Completed { .. });
+    // Up to schema 12, a review could be completed with work left.
+    let completed = matches!(state, State::Completed { .. })
+        && transcript.as_review().is_none_or(|session| !review::steps::has_work_left(&session));
     let refuse = |why: &str| Err(Error::Conflict(why.to_owned()));
     let only = |event| Ok(Plan { events: vec![event], run: false });
     let halt =
@@ -46,12 +48,11 @@ pub(super) fn plan(
     let judging = held && transcript.is_judging();
     let open_question = transcript.open_question.as_ref();
     match steer {
-        Steer::Dismiss { finding, why, undo } => {
-            dismiss(transcript, *finding, why.as_deref(), *undo, limits)
-        }
-        Steer::Continue { .. } if transcript.mode.has_findings() => refuse(REVIEW_AGAIN),
+        // It changes a branch's findings, and never the course of the session.
+        Steer::Dismiss { .. } => Ok(Plan::default()),
+        Steer::Continue { .. } if !transcript.mode.can_continue() => refuse(REVIEW_AGAIN),
         Steer::Note { .. } | Steer::Pause | Steer::Stop | Steer::Resume { .. }
-            if completed && open_question.is_none() && transcript.mode.has_findings() =>
+            if completed && open_question.is_none() && !transcript.mode.can_continue() =>
         {
             refuse("This review has finished.")
         }
@@ -75,7 +76,7 @@ pub(super) fn plan(
                 return refuse("No seat has spoken yet, so there is nothing to ask about.");
             };
             let named =
-                seat.as_deref().map(|name| find_seat(transcript, "seat", name)).transpose()?;
+                seat.as_deref().map(|name| transcript.find_seat("seat", name)).transpose()?;
             let seat = named.unwrap_or_else(|| usual.clone());
             if transcript.spec.seat(&seat).is_none() {
                 return Err(Invalid::new("seat", "This session has no judge. Name a seat.").into());
@@ -140,29 +141,6 @@ pub(super) fn plan(
     }
 }
 
-fn dismiss(
-    transcript: &Transcript,
-    id: u32,
-    why: Option<&str>,
-    undo: bool,
-    limits: &Limits,
-) -> Result<Plan> {
-    let findings = transcript.findings();
-    let finding = findings.iter().find(|finding| finding.id == id);
-    let finding =
-        finding.ok_or_else(|| Error::NotFound(format!("This session has no finding {id}.")))?;
-    let why =
-        why.filter(|why| !why.trim().is_empty()).map(|why| limits.text("why", why)).transpose()?;
-    let is_dismissed = finding.status == FindingStatus::Dismissed;
-    let is_news = if undo {
-        is_dismissed
-    } else {
-        !is_dismissed || (why.is_some() && why != finding.dismissal)
-    };
-    let event = Event::Dismissed { finding: id, why: why.unwrap_or_default(), undo };
-    Ok(Plan { events: Vec::from_iter(is_news.then_some(event)), run: false })
-}
-
 /// The event that adds `documents`, if there are any and all of the context is then within the limits.
 pub(crate) fn added_context(
     transcript: &Transcript,
@@ -179,7 +157,7 @@ pub(crate) fn added_context(
 
 fn go_on(transcript: &Transcript, changes: &Changes, mut events: Vec<Event>) -> Result<Plan> {
     events
-        .splice(..0, changes.amendment(transcript)?.map(|amendment| Event::Amended { amendment }));
+        .splice(..0, transcript.amendment(changes)?.map(|amendment| Event::Amended { amendment }));
     let after = with_events(transcript.clone(), &events);
     if after.over_budget() && matches!(modes::next(&after), modes::Next::Speak(_)) {
         let (tokens, cost) = (after.spend.token_count(), after.spend.cost());

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use protocol::{
     Invalid,
     accounts::{Account, AccountRole, AuditEntry, AuditFilter, Spending},
-    view::{AccountChange, Token},
+    pages::{AccountChange, Token},
 };
 use store::{Kind, ServerRecord};
 

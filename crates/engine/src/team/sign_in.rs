@@ -3,7 +3,7 @@
 use protocol::{
     Invalid,
     accounts::{Account, AccountRole, account_name},
-    view::PasswordLink,
+    pages::PasswordLink,
 };
 use store::{Credential, Kind, NotAdded};
 

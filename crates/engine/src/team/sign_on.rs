@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use protocol::{
     accounts::{Account, AccountRole, account_name},
-    view::AccountChange,
+    pages::AccountChange,
 };
 use store::{Kind, NewCredential};
 

@@ -1,6 +1,6 @@
 //! Personal API tokens.
 
-use protocol::{Invalid, text::headline, view::Token};
+use protocol::{Invalid, pages::Token, text::headline};
 use store::Kind;
 
 use super::Team;

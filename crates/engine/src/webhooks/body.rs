@@ -1,12 +1,13 @@
 //! What a webhook is sent.
 
 use protocol::{
-    Answer, prose,
+    prose,
     text::{clip, headline},
     webhooks::{Delivery, WebhookEvent, WebhookFormat},
 };
 use serde_json::{Value, json};
 use store::Viewer;
+use transcript::Answer;
 
 use crate::{Engine, Result};
 

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 
 use protocol::{
-    ContextMode, Document, Event, Image, Recorded, SeatId, Transcript, Turn, Verdict,
+    ContextMode, Document, Event, Image, Recorded, SeatId, Turn, Verdict,
     mode::{ReplyShape, Visibility},
     text::abridge,
 };
+use transcript::Transcript;
 
 use crate::{
     TurnRequest,

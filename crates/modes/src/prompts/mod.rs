@@ -5,7 +5,8 @@
 mod message;
 mod seat;
 
-use protocol::{ContextMode, Network, SeatId, Spec, Transcript, Workspaces, mode::ReplyShape};
+use protocol::{ContextMode, Network, SeatId, Spec, Workspaces, mode::ReplyShape};
+use transcript::Transcript;
 
 pub use self::message::{Message, Seen, message};
 pub(crate) use self::message::{View, render_entry, verdict_tag};

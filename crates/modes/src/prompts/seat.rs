@@ -1,6 +1,7 @@
 //! The words for one seat, from whichever mode has them.
 
-use protocol::{SeatId, Transcript};
+use protocol::SeatId;
+use transcript::Transcript;
 
 use crate::{SeatPrompt, TurnRequest, registry::rules_for, verdict};
 

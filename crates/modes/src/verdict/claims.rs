@@ -1,10 +1,11 @@
 //! The judge's `<claim>` blocks, with each quotation checked against its seat's own turns.
 
 use protocol::{
-    Cell, Claim, Stand, Transcript, Turn,
+    Cell, Claim, Stand, Turn,
     text::{count, headline},
 };
 use serde_json::Value;
+use transcript::Transcript;
 
 use super::quotes::{Checker, had_read};
 use crate::{

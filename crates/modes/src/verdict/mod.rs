@@ -13,9 +13,10 @@ mod wording;
 pub(crate) mod words;
 
 use protocol::{
-    Ending, Failure, FailureKind, Limits, Ruling, Seat, SeatId, State, Style, Transcript, Turn,
-    Verdict, mode::Visibility, text::headline,
+    Ending, Failure, FailureKind, Limits, Ruling, Seat, SeatId, State, Style, Turn, Verdict,
+    mode::Visibility, text::headline,
 };
+use transcript::Transcript;
 
 pub(crate) use self::stored::restore_quoted_words;
 pub use self::stream::AnswerStream;

@@ -5,7 +5,8 @@
 
 use std::collections::HashMap;
 
-use protocol::{Document, Event, Point, Quote, Source, Transcript, Turn, mode::Visibility};
+use protocol::{Document, Event, Point, Quote, Source, Turn, mode::Visibility};
+use transcript::Transcript;
 
 use super::{
     citations::{ANY_DOCUMENT, Citation, Credit, Form, Reader, is_called},

@@ -1,6 +1,7 @@
 //! Whether a verdict sends the seats back for one more round. Code decides, and not the judge.
 
-use protocol::{Agreement, Claim, Event, SeatId, Transcript};
+use protocol::{Agreement, Claim, Event, SeatId};
+use transcript::Transcript;
 
 /// The event that begins the round, if one is due after a verdict with these claims.
 pub(super) fn due(transcript: &Transcript, claims: &[Claim]) -> Option<Event> {

@@ -1,6 +1,7 @@
 //! Reading verdicts that were stored up to schema 11, whose citations were cut out of their sentences.
 
-use protocol::{Point, Quote, SeatId, Transcript, Verdict};
+use protocol::{Point, Quote, SeatId, Verdict};
+use transcript::Transcript;
 
 use super::{
     brief,

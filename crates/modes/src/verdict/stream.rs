@@ -4,9 +4,8 @@
 //! may still change. What has been streamed is therefore the start of the final answer, unless the
 //! judge lays its reply out in a very unusual way.
 
-use protocol::{
-    Limits, Transcript, prose::CodeBlocks, text::FORMATTED_BYTES, view::answer::plain_mark,
-};
+use protocol::{Limits, prose::CodeBlocks, text::FORMATTED_BYTES};
+use transcript::{Transcript, plain_mark};
 
 use super::{
     brief,

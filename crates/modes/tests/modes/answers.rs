@@ -1,8 +1,9 @@
 //! The answer as its reader gets it.
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use protocol::{Detail, Event, SeatId, Transcript, archive::Filing};
+use protocol::{Event, SeatId, archive::Filing};
 use serde_json::json;
+use transcript::{Detail, Transcript};
 
 use crate::table::Table;
 

@@ -3,15 +3,14 @@
 use std::sync::Arc;
 
 use modelrunner_modes::{Next, TurnRequest, conclusion, message, spec_for, system};
-use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
-use protocol::{
-    Change, ChangedFile, Event, FindingStatus, Hunk, Limits, Review, Severity, review::Outcome,
-};
+use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
+use protocol::{Change, ChangedFile, Event, FindingStatus, Hunk, Limits, Severity};
+use review::{Outcome, Review};
 use serde_json::{Value, json};
 
 use crate::table::Table;
 
-const HUNK: &str = " def pay(total):\n-    check(total)\n+    total = total * 100\n+    send(total)\n     log(total)\n+    send(total)\n";
+const HUNK: &str = " def pay(total):\n-    check(total)\n+    total = total * 100\n+    send(total)\n     log(total)\n+    send(total)\n+    log(\"paid\\n\")\n";
 const NONE: &str = "<finding>null</finding>";
 
 fn table(seats: &[&str]) -> Table {
@@ -61,14 +60,23 @@ fn a_finding_gets_the_lines_that_it_quotes_or_is_set_aside() {
         (json!({"file": "b/src/pay.py"}), Some("src/pay.py:11")),
         (json!({"file": "/tmp/workspace/src/pay.py:11"}), Some("src/pay.py:11")),
         (json!({"file": "pay.py"}), Some("src/pay.py:11")),
-        (json!({"file": "src/other.py"}), None),
+        (json!({"file": "src/pay.py:11-13"}), Some("src/pay.py:11")),
+        (json!({"file": "`src\\pay.py#L11-L13`"}), Some("src/pay.py:11")),
+        (json!({"file": "src/pay.py (line 11)"}), Some("src/pay.py:11")),
+        (json!({"file": "src/other.py"}), Some("src/pay.py:11")),
+        (json!({"quote": "`total = total * 100`"}), Some("src/pay.py:11")),
+        (json!({"quote": "```python\ntotal = total * 100\n```"}), Some("src/pay.py:11")),
+        (json!({"quote": "total = total * 100\n...\nlog(total)"}), Some("src/pay.py:11")),
+        (json!({"quote": "log(\"paid\n\")"}), Some("src/pay.py:15")),
+        (json!({"file": "src/other.py", "quote": "log(total)"}), None),
         (json!({"quote": "total = total * 10"}), None),
-        (json!({"quote": "total = total * 100\nlog(total)"}), None),
         (json!({"quote": ""}), None),
     ] {
         let review = reviewed([&finding(given.clone()), NONE], "");
         assert_eq!(review.findings.first().map(|it| it.place()).as_deref(), place, "{given}");
         assert_eq!(review.set_aside.len(), usize::from(place.is_none()), "{given}");
+        assert_eq!(review.outcome(Some(Severity::High)), Outcome::Undecided);
+        assert!(review.markdown().contains("Floats lose cents"));
     }
 }
 
@@ -82,22 +90,92 @@ fn only_a_reply_that_says_it_found_nothing_is_a_clean_one() {
         ("<finding>{\"file\": </finding>", Outcome::Undecided),
         ("<finding>null</finding><finding>{broken}</finding>", Outcome::Undecided),
         (&example, Outcome::Undecided),
+        ("I could not read the change.\n<finding>null</finding>", Outcome::Undecided),
+        ("<finding>null</finding>\n{\"severity\": \"high\", \"title\": \"X\"}", Outcome::Undecided),
     ] {
         assert_eq!(reviewed([NONE, reply], "").outcome(None), outcome, "{reply}");
     }
 }
 
 #[test]
-fn reports_of_one_fault_are_merged_and_two_faults_on_one_line_are_not() {
-    let (low, other) =
-        (finding(json!({"severity": "nit"})), finding(json!({"title": "No currency"})));
-    let wider = finding(json!({"quote": "total * 100\nsend(total)", "title": "A float is sent"}));
-    let review = reviewed([&(low + &other), &wider], "");
+fn what_a_seat_says_instead_of_a_finding_is_in_the_report() {
+    let report =
+        reviewed([NONE, "The file came out as boxes.\n<finding>null</finding>"], "").markdown();
+    assert!(
+        report.contains("> The file came out as boxes.") && !report.contains("Everything was read")
+    );
+}
+
+#[test]
+fn a_severity_is_read_as_models_write_it_and_one_that_cannot_be_read_is_high() {
+    for (written, severity) in [
+        (json!("🔴 High"), Severity::High),
+        (json!("high (data loss)"), Severity::High),
+        (json!("medium-high"), Severity::High),
+        (json!("**Medium**"), Severity::Medium),
+        (json!("nit"), Severity::Low),
+        (json!("vysoká"), Severity::High),
+        (json!(2), Severity::High),
+        (json!(null), Severity::High),
+    ] {
+        let review =
+            reviewed([&finding(json!({"severity": written})), NONE], &check(1, "confirmed"));
+        assert_eq!(review.findings[0].severity, severity, "{written}");
+    }
+}
+
+#[test]
+fn several_findings_in_one_tag_are_all_read() {
+    let [first, second] = ["log(total)", "total = total * 100"].map(|quote| {
+        finding(json!({"quote": quote})).replace("<finding>", "").replace("</finding>\n", "")
+    });
+    for gap in ["\n", ",\n", " ", "\n\n"] {
+        let review = reviewed([&format!("<finding>\n{first}{gap}{second}\n</finding>"), NONE], "");
+        assert_eq!(review.findings.len(), 2, "{gap:?}");
+    }
+}
+
+#[test]
+fn a_checkers_severity_counts_only_with_a_reason_and_is_shown_beside_the_finders() {
+    let lowered = |reason: &str| {
+        let more = format!(
+            r#""severity":"low","severity_reason":"{reason}","caused_by_change":false,"of""#
+        );
+        reviewed([&finding(json!({})), NONE], &check(1, "confirmed").replace(r#""of""#, &more))
+    };
+    assert_eq!(lowered("").outcome(Some(Severity::High)), Outcome::Failed);
+    let review = lowered("Only a log is off.");
+    assert_eq!(review.outcome(Some(Severity::High)), Outcome::Passed);
+    assert_eq!(review.outcome(Some(Severity::Low)), Outcome::Failed);
+    let folded = "## Minor\n\n- Finding 1, `src/pay.py:11`: Floats lose cents \
+                  (low, reported as high; there before this change). Only a log is off.";
+    assert!(review.markdown().contains(folded), "{}", review.markdown());
+}
+
+#[test]
+fn a_duplicate_does_not_vanish_into_a_refutation_of_other_lines() {
+    let elsewhere = finding(json!({"quote": "log(total)"}));
+    let checks = check(1, "refuted") + &check(2, "duplicate");
+    let review = reviewed([&finding(json!({})), &elsewhere], &checks);
+    assert_eq!(review.outcome(Some(Severity::High)), Outcome::Undecided);
+}
+
+#[test]
+fn reports_are_merged_only_by_their_wording_and_place_or_by_a_checker() {
+    let first = finding(json!({"severity": "nit"})) + &finding(json!({"title": "No currency"}));
+    let wider =
+        finding(json!({"quote": "total * 100\nsend(total)", "title": "floats lose cents."}));
+    let second = wider + &finding(json!({"title": "Floats lose dollars"}));
+    let review = reviewed([&first, &second], "");
     let seen: Vec<_> =
         review.findings.iter().map(|it| (&*it.title, it.severity, it.found_by.len())).collect();
     assert_eq!(
         seen,
-        [("Floats lose cents", Severity::High, 2), ("No currency", Severity::High, 1)]
+        [
+            ("Floats lose cents", Severity::High, 2),
+            ("No currency", Severity::High, 1),
+            ("Floats lose dollars", Severity::High, 1)
+        ]
     );
 
     let elsewhere = finding(json!({"quote": "log(total)"}));
@@ -107,6 +185,7 @@ fn reports_of_one_fault_are_merged_and_two_faults_on_one_line_are_not() {
     );
     let seen: Vec<_> = review.findings.iter().map(|it| (it.status, it.found_by.len())).collect();
     assert_eq!(seen, [(FindingStatus::Confirmed, 2)]);
+    assert_eq!(review.findings[0].places.len(), 2);
 }
 
 #[test]
@@ -117,6 +196,7 @@ fn a_check_counts_only_with_evidence_and_one_result() {
         (check(1, "refuted") + &check(1, "confirmed"), FindingStatus::Unverified),
         (check(1, "refuted").replace("I ran it.", ""), FindingStatus::Unverified),
         (check(1, "duplicate"), FindingStatus::Unverified),
+        (check(1, "fixed"), FindingStatus::Unverified),
     ] {
         assert_eq!(
             reviewed([&finding(json!({})), NONE], &checks).findings[0].status,
@@ -138,8 +218,8 @@ fn the_checker_is_of_another_family_and_findings_past_the_limit_leave_the_review
     assert_eq!(table.play(|_| check(1, "refuted")), "P3.2");
     let review = table.transcript().review().unwrap();
     assert_eq!(
-        (review.findings[0].severity, review.outcome(None)),
-        (Severity::High, Outcome::Undecided)
+        (review.findings[0].severity, review.findings[0].status, review.outcome(None)),
+        (Severity::Low, FindingStatus::Unverified, Outcome::Undecided)
     );
     assert!(review.unfinished[0].contains("limits.findings"));
 }
@@ -159,25 +239,55 @@ fn what_a_finder_and_a_checker_are_sent() {
     insta::assert_snapshot!("checker", sent(&table));
 }
 
+/// A finding with a title of its own, so that it can be followed.
+fn any_finding() -> impl Strategy<Value = Value> {
+    let quotes =
+        vec!["total = total * 100", "send(total)", "check(total)", "absent()", "`log(total)`"];
+    let severities = vec!["high", "low", "medium", "dire"];
+    (select(quotes), select(severities), 0..5).prop_map(|(quote, severity, fault)| {
+        json!({"quote": quote, "severity": severity, "title": format!("Fault {fault}")})
+    })
+}
+
+fn any_check() -> impl Strategy<Value = String> {
+    let results = vec!["confirmed", "refuted", "unverified", "duplicate", "fixed", "maybe"];
+    (1..6u32, select(results), 1..6u32).prop_map(|(number, result, of)| {
+        check(number, result).replace(r#""of":1"#, &format!(r#""of":{of}"#))
+    })
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 100, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn whatever_seats_write_a_review_ends_and_no_finder_is_lost(replies in vec(vec(0..9usize, 0..5), 6)) {
-        let blocks = [
-            finding(json!({})), finding(json!({"quote": "send(total)"})), finding(json!({"quote": "absent"})), NONE.to_owned(),
-            check(1, "confirmed"), check(1, "refuted"), check(2, "duplicate"), check(2, "confirmed"), "<check>{".to_owned(),
-        ];
+    fn whatever_seats_write_nothing_is_lost_and_only_a_refutation_lets_a_high_finding_pass(
+        found in vec(vec(any_finding(), 0..3), 3),
+        checks in vec(vec(any_check(), 0..8), 3),
+    ) {
         let mut table = table(&["claude", "codex", "demo"]);
-        table.play(|ask: &TurnRequest| replies[ask.number as usize - 1].iter().map(|at| &*blocks[*at]).collect());
+        table.play(|ask: &TurnRequest| {
+            let seat: usize = ask.seat.id.as_str()[1..].parse().unwrap();
+            match ask.round {
+                1 => found[seat - 1].iter().cloned().map(finding).chain([NONE.to_owned()]).collect(),
+                _ => checks[seat - 1].concat(),
+            }
+        });
         let transcript = table.transcript();
-        let findings = transcript.findings();
+        let review = transcript.review().unwrap();
         prop_assert!(transcript.state.is_over());
-        for turn in transcript.turns().filter(|turn| !turn.review.as_ref().unwrap().findings.is_empty()) {
-            prop_assert!(findings.iter().any(|it| it.found_by.contains(&turn.seat)));
+        for report in found.iter().flatten() {
+            let title = report["title"].as_str().unwrap();
+            prop_assert!(review.markdown().contains(title));
+            let has_it = |it: &&protocol::Finding| it.title == title || it.also.iter().any(|words| words.starts_with(title));
+            let is_grave = ["high", "dire"].contains(&report["severity"].as_str().unwrap());
+            if is_grave && review.outcome(Some(Severity::High)) == Outcome::Passed {
+                prop_assert!(review.all_findings().filter(has_it).any(|it| it.status == FindingStatus::Refuted));
+            }
         }
-        for finding in &findings {
-            prop_assert!(HUNK.contains(&finding.quote) && finding.checker.as_ref() != finding.found_by.first());
+        for finding in review.all_findings() {
+            prop_assert!(finding.is_open() || checks.concat().concat().contains("refuted"));
+            prop_assert!(finding.status != FindingStatus::Fixed);
+            prop_assert!(finding.checker.as_ref() != finding.found_by.first());
         }
     }
 }

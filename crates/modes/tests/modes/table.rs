@@ -3,8 +3,9 @@
 use modelrunner_modes::{
     Next, TurnRequest, conclusion, fold, next, read_turn, spec_for, turn_event,
 };
-use protocol::{Event, Limits, Recorded, Request, State, Transcript, Turn, Usage};
+use protocol::{Event, Limits, Recorded, Request, State, Turn, Usage};
 use serde_json::Value;
+use transcript::Transcript;
 
 pub struct Table {
     pub log: Vec<Recorded>,

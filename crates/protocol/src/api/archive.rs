@@ -218,11 +218,6 @@ impl Filter {
             != Self::default()
     }
 
-    /// The reviews that the next one of `branch` takes its earlier findings and dismissals from.
-    pub fn of_branch(branch: &str) -> Self {
-        Self { branch: Some(branch.to_owned()), limit: Some(10), ..Self::default() }
-    }
-
     pub const MOST: u32 = 200;
 }
 

@@ -6,9 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::request::{documents, documents_schema};
-use crate::{
-    Amendment, Budget, Document, Invalid, SeatId, SeatRequest, Transcript, text::headline,
-};
+use crate::{Document, SeatRequest};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
@@ -46,6 +44,9 @@ pub enum Steer {
         finding: u32,
         why: Option<String>,
         undo: bool,
+        /// On every branch of its repository.
+        #[serde(default)]
+        repository: bool,
     },
 }
 
@@ -70,6 +71,9 @@ impl Steer {
             Self::WrapUp { .. } => "asked for an answer",
             Self::Continue { .. } => "continued a session",
             Self::Question { .. } => "asked a question",
+            Self::Dismiss { undo: false, repository: true, .. } => {
+                "dismissed a finding for a repository"
+            }
             Self::Dismiss { undo: false, .. } => "dismissed a finding",
             Self::Dismiss { .. } => "restored a finding",
         }
@@ -100,45 +104,4 @@ pub struct Changes {
     pub seats: BTreeMap<String, SeatRequest>,
     pub max_budget: Option<f64>,
     pub max_tokens: Option<u64>,
-}
-
-impl Changes {
-    /// `None` if nothing would change.
-    pub fn amendment(&self, transcript: &Transcript) -> Result<Option<Amendment>, Invalid> {
-        let mut amendment = Amendment {
-            seats: BTreeMap::new(),
-            budget: Budget::checked(self.max_budget, self.max_tokens)?,
-        };
-        for (name, request) in &self.seats {
-            let id = find_seat(transcript, "seats", name)?;
-            let mut agent = request.agent("seats")?;
-            let present = transcript.spec.seat(&id).map(|seat| &seat.agent);
-            agent.effort = agent.effort.or(present.and_then(|agent| agent.effort));
-            if present != Some(&agent) {
-                amendment.seats.insert(id, agent);
-            }
-        }
-        Ok((amendment != Amendment::default()).then_some(amendment))
-    }
-}
-
-/// The seat with this id, name, position or model. `field` is the one that gave it.
-pub fn find_seat(transcript: &Transcript, field: &str, name: &str) -> Result<SeatId, Invalid> {
-    let spec = &transcript.spec;
-    let is = |text: &str| text.to_lowercase() == name.trim().to_lowercase();
-    let by_position = || transcript.speakers().nth(name.parse::<usize>().ok()?.checked_sub(1)?);
-    let by_name = spec.seats.iter().find(|seat| is(seat.id.as_str()) || is(&seat.name));
-    let by_model = || {
-        let names = transcript.model_names();
-        spec.seats.iter().find(|seat| is(&names.model(&seat.id)))
-    };
-    if let Some(seat) = by_name.or_else(by_position).or_else(by_model) {
-        return Ok(seat.id.clone());
-    }
-    if is("judge") && transcript.mode.has_verdict() {
-        return Ok(SeatId::Judge);
-    }
-    let ids: Vec<&str> = spec.seats.iter().map(|seat| seat.id.as_str()).collect();
-    let (name, ids) = (headline(name, 40), ids.join(", "));
-    Err(Invalid::new(field, format!("This session has no seat {name:?}. Its seats are {ids}.")))
 }

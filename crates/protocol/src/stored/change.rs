@@ -10,7 +10,7 @@ use crate::Finding;
 pub struct Change {
     pub files: Vec<ChangedFile>,
     pub unread: Vec<UnreadFile>,
-    /// One person's reviews with the same branch know each other's findings.
+    /// Reviews with the same branch know each other's findings. What follows an `@` names the repository.
     pub branch: Option<String>,
     /// The text of `REVIEW.md`.
     pub guidance: Option<String>,
@@ -18,8 +18,25 @@ pub struct Change {
     pub archive: Option<String>,
     /// The findings of earlier reviews, as they stand at the start of this one.
     pub earlier: Vec<Finding>,
-    /// Earlier findings on lines that this review does not have. They are kept for the next.
+    /// Always empty. Up to schema 11 it held copies of other reviews' findings, private ones too.
+    #[serde(skip_deserializing)]
     pub dormant: Vec<Finding>,
+    /// What is known before any seat reads: keys, and what is dismissed for the whole repository.
+    /// These get their ids when they are pooled.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub found_at_start: Vec<Finding>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// The change also has what is not committed, on top of `commit`.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub uncommitted: bool,
+    /// It is the same for two reviews of the same code.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub digest: String,
+    /// The branch has newer versions of these files, so this review closes no earlier finding in
+    /// them for the reviews that follow.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub superseded: Vec<String>,
 }
 
 /// A file that is split among parts, or that several commits of a series change, is listed once for each.
@@ -57,11 +74,27 @@ pub struct Line<'a> {
 pub struct UnreadFile {
     pub file: String,
     pub reason: String,
+    /// It may be source code that should have been read, so the review cannot pass a gate.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub blocks: bool,
 }
 
 impl Change {
+    /// It ends the branch of a review of whole files, whose findings are not held against the code.
+    pub const DOCUMENTS_SUFFIX: &str = " files";
     pub fn parts(&self) -> u32 {
         self.files.iter().map(|file| file.part).max().unwrap_or(1).max(1)
+    }
+
+    /// The repository that its branch names, if it names one.
+    pub fn repository(&self) -> Option<&str> {
+        let (_, repository) = self.branch.as_deref()?.rsplit_once('@')?;
+        Some(repository.trim_end_matches(Self::DOCUMENTS_SUFFIX))
+    }
+
+    /// Whether it is whole files, and no diff.
+    pub fn is_of_documents(&self) -> bool {
+        !self.files.is_empty() && self.files.iter().all(ChangedFile::is_document)
     }
 
     /// Each file's path, once.
@@ -71,6 +104,18 @@ impl Change {
 }
 
 impl ChangedFile {
+    pub const NEW: &str = "new file";
+    pub const DELETED: &str = "deleted";
+
+    pub fn has_note(&self, note: &str) -> bool {
+        self.notes.iter().any(|own| own == note)
+    }
+
+    /// Whether it is reviewed whole.
+    pub fn is_document(&self) -> bool {
+        let mut lines = self.hunks.iter().flat_map(Hunk::lines);
+        !self.hunks.is_empty() && lines.all(|line| line.mark == ' ')
+    }
     /// Its notes as one phrase.
     pub fn note(&self) -> String {
         let renamed = self.renamed_from.iter().map(|from| format!("renamed from {from}"));
@@ -110,6 +155,6 @@ impl Line<'_> {
 
 impl UnreadFile {
     pub fn new(file: impl Into<String>, reason: impl Into<String>) -> Self {
-        Self { file: file.into(), reason: reason.into() }
+        Self { file: file.into(), reason: reason.into(), blocks: false }
     }
 }

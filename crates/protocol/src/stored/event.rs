@@ -130,7 +130,7 @@ pub enum Event {
     Pooled {
         part: u32,
         findings: Vec<Finding>,
-        /// How many were past `limits.findings`.
+        /// How many were past `limits.findings`, and are not checked.
         left_out: u32,
     },
     /// A person has set a finding aside or, with `undo`, has taken that back.
@@ -138,6 +138,9 @@ pub enum Event {
         finding: u32,
         why: String,
         undo: bool,
+        /// On every branch of its repository.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        repository: bool,
     },
     /// Everything before this was copied from `parent`, and was paid for there.
     Forked {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{SeatId, words};
+use crate::{SeatId, prose::code, words};
 
 words! {
     #[derive(Default, PartialOrd, Ord)]
@@ -28,6 +28,37 @@ words! {
     }
 }
 
+words! {
+    /// What has become of the lines of an earlier finding.
+    #[derive(Default)]
+    PlaceState, "a place's state" {
+        #[default]
+        Unchanged = "unchanged",
+        Changed = "changed",
+        /// The review cannot see them.
+        Unknown = "unknown",
+    }
+}
+
+/// Some lines that have a finding's fault.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub struct Place {
+    pub file: String,
+    pub line: u32,
+    pub end_line: u32,
+    /// The change removes these lines, and their numbers are those of the old file.
+    pub removed: bool,
+    /// For removed lines, the line of the new file that stands where they were.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub new_line: Option<u32>,
+    pub quote: String,
+    pub state: PlaceState,
+    /// The lines as they were, if they have changed.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub earlier_quote: String,
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Finding {
@@ -40,13 +71,31 @@ pub struct Finding {
     pub removed: bool,
     /// Its lines, as the file has them.
     pub quote: String,
+    /// Every place that has the fault. The first is also given by the fields above.
+    pub places: Vec<Place>,
+    /// Its quoted lines were not found, so it has no place.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub unplaced: bool,
+    /// What a gate goes by: its checker's, if that gave a reason, and otherwise its finder's.
     pub severity: Severity,
+    /// Its finder's, if its checker gave another.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reported_severity: Option<Severity>,
+    /// Why `severity` is not what its finder wrote.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub severity_reason: String,
+    /// Its checker says that the fault was there before the change.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub pre_existing: bool,
     pub title: String,
     pub why: String,
     pub fix: String,
     /// What the findings that were merged into it said.
     pub also: Vec<String>,
     pub found_by: Vec<SeatId>,
+    /// It is a key that a program found, and no model.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub found_by_code: bool,
     pub status: FindingStatus,
     /// What its check showed, or why it has none.
     pub evidence: String,
@@ -54,8 +103,16 @@ pub struct Finding {
     pub checker: Option<SeatId>,
     /// The commands that ran in the turn that checked it.
     pub commands: Vec<String>,
+    /// The digest of the change that it was last confirmed or refuted on.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub checked_against: String,
     /// Why it was dismissed.
     pub dismissal: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub dismissed_for_repository: bool,
+    /// What it goes back to if its dismissal is undone.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status_before_dismissal: Option<FindingStatus>,
     /// No earlier review of its branch had it.
     pub new: bool,
     /// From its file and the text of its lines, and not from their numbers or a model's words.
@@ -73,6 +130,7 @@ words! {
         Refuted = "refuted",
         Unverified = "unverified",
         Duplicate = "duplicate",
+        Fixed = "fixed",
     }
 }
 
@@ -83,6 +141,13 @@ pub struct Check {
     /// The finding that it is a duplicate of.
     pub of: Option<u32>,
     pub evidence: String,
+    /// The checker's own, if it gave one with a reason.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub severity: Option<Severity>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub severity_reason: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub pre_existing: bool,
 }
 
 /// The blocks of one turn of a review.
@@ -98,32 +163,36 @@ pub struct ReviewBlocks {
     pub problem: Option<String>,
 }
 
-impl Finding {
+impl std::fmt::Display for Place {
     /// Such as `src/pay.py:12`.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}:{}", self.file, self.line)?;
+        if self.end_line > self.line {
+            write!(f, "-{}", self.end_line)?;
+        }
+        f.write_str(if self.removed { " (removed)" } else { "" })
+    }
+}
+
+impl Finding {
+    pub fn first_place(&self) -> Place {
+        self.places.first().cloned().unwrap_or_else(|| Place {
+            file: self.file.clone(),
+            line: self.line,
+            end_line: self.end_line,
+            removed: self.removed,
+            quote: self.quote.clone(),
+            ..Place::default()
+        })
+    }
+
+    /// Its first place, such as `src/pay.py:12`, or only its file if it has none.
     pub fn place(&self) -> String {
-        let end =
-            if self.end_line > self.line { format!("-{}", self.end_line) } else { String::new() };
-        format!("{}:{}{end}{}", self.file, self.line, if self.removed { " (removed)" } else { "" })
+        if self.unplaced { self.file.clone() } else { self.first_place().to_string() }
     }
 
     pub fn is_open(&self) -> bool {
         matches!(self.status, FindingStatus::Confirmed | FindingStatus::Unverified)
-    }
-
-    /// Takes in another report of the same fault.
-    pub fn merge(&mut self, other: &Self) {
-        for seat in &other.found_by {
-            self.found_by.extend((!self.found_by.contains(seat)).then(|| seat.clone()));
-        }
-        // What an earlier review settled does not drift with each new wording.
-        if !self.new {
-            return;
-        }
-        self.severity = self.severity.max(other.severity);
-        let words = (other.title != self.title).then(|| format!("{}. {}", other.title, other.why));
-        for words in words.iter().chain(&other.also) {
-            self.also.extend((!self.also.contains(words)).then(|| words.clone()));
-        }
     }
 }
 
@@ -132,7 +201,7 @@ impl ReviewBlocks {
     pub(crate) fn markdown(&self) -> String {
         let finding =
             |it: &Finding| format!("- {} ({}): {}", code(&it.place()), it.severity, it.title);
-        let set_aside = |it: &Finding| format!("{} **(set aside: {})**", finding(it), it.evidence);
+        let set_aside = |it: &Finding| format!("{} **(not placed: {})**", finding(it), it.evidence);
         let check = |it: &Check| {
             format!(
                 "- Finding {}: {}. {}",
@@ -146,15 +215,4 @@ impl ReviewBlocks {
         lines.extend(self.problem.iter().map(|problem| format!("- **This reply {problem}.**")));
         if lines.is_empty() { "No findings.".to_owned() } else { lines.join("\n") }
     }
-}
-
-/// `text` as Markdown code that it cannot end.
-pub(crate) fn code(text: &str) -> String {
-    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    if text.contains('\n') {
-        let fence = "`".repeat(longest.max(2) + 1);
-        return format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'));
-    }
-    let (fence, space) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
-    format!("{fence}{space}{text}{space}{fence}")
 }

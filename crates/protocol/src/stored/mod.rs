@@ -9,6 +9,7 @@ pub mod document;
 pub mod event;
 pub(crate) mod export;
 pub(crate) mod failure;
+pub(crate) mod family;
 pub(crate) mod finding;
 pub(crate) mod id;
 pub(crate) mod names;

@@ -3,6 +3,7 @@
 mod archive;
 mod backends;
 mod events;
+mod findings;
 mod measuring;
 mod memory;
 mod queue;
@@ -46,6 +47,7 @@ fn api() -> OpenApiRouter<Site> {
         backends::routes(),
         measuring::routes(),
         team::routes(),
+        findings::routes(),
         memory::routes(),
         webhooks::routes(),
     ];

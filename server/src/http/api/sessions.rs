@@ -9,10 +9,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use engine::{Engine, Error, IdempotencyKey, Placement, is_latest};
-use protocol::{
-    Estimate, Fork, Invalid, Recorded, Report, Request, SessionId, Verdict, archive::Filing,
-};
+use protocol::{Estimate, Fork, Invalid, Recorded, Request, SessionId, Verdict, archive::Filing};
 use serde::{Deserialize, Serialize};
+use transcript::Report;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 

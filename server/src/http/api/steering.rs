@@ -82,6 +82,9 @@ struct Dismissal {
     /// Take a dismissal back.
     #[serde(default)]
     undo: bool,
+    /// Dismiss it on every branch of its repository.
+    #[serde(default)]
+    repository: bool,
 }
 
 async fn steer(
@@ -160,7 +163,7 @@ async fn ask_question(
 async fn dismiss_finding(
     session: NamedSession,
     wait_limit: WaitLimit,
-    Body(Dismissal { finding, why, undo }): Body<Dismissal>,
+    Body(Dismissal { finding, why, undo, repository }): Body<Dismissal>,
 ) -> HttpResult<Response> {
-    steer(session, Steer::Dismiss { finding, why, undo }, wait_limit).await
+    steer(session, Steer::Dismiss { finding, why, undo, repository }, wait_limit).await
 }

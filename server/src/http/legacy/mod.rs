@@ -17,9 +17,10 @@ use engine::{
     legacy::{LegacyMode, Options},
 };
 use futures::stream;
-use protocol::{Invalid, SessionId, Transcript, Update};
+use protocol::{Invalid, SessionId, Update};
 use serde::Deserialize;
 use serde_json::{Value, json};
+use transcript::Transcript;
 
 use super::{
     Route, Site,

@@ -1,8 +1,9 @@
 //! A session in the original tool's words.
 
 use jiff::Timestamp;
-use protocol::{ContextMode, Ending, Event, Seat, State, Style, Transcript, Turn, Workspaces};
+use protocol::{ContextMode, Ending, Event, Seat, State, Style, Turn, Workspaces};
 use serde_json::{Value, json};
+use transcript::Transcript;
 
 /// As JavaScript writes a time.
 pub fn time(at: Timestamp) -> String {

@@ -2,10 +2,11 @@
 
 use engine::{Error, Result};
 use protocol::{
-    Pause, SessionId, State, Transcript,
+    Pause, SessionId, State,
     api::{ErrorCode, ErrorDetail},
 };
 use serde_json::{Value, json};
+use transcript::Transcript;
 
 use super::chat::Chat;
 use crate::{

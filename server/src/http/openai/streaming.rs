@@ -2,7 +2,8 @@
 
 use engine::{Feed, Result};
 use futures::{FutureExt, Stream, StreamExt, future::BoxFuture, stream};
-use protocol::{Drafts, SessionId, Transcript, Update};
+use protocol::{SessionId, Update};
+use transcript::{Drafts, Transcript};
 
 use super::{reply::Reply, waiting::Waiter};
 use crate::streamed::Streamed;

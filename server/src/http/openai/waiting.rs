@@ -7,7 +7,8 @@ use std::{
 };
 
 use engine::{Engine, Placement, Result};
-use protocol::{Changes, ControlRequest, Pause, SessionId, State, Steer, Transcript};
+use protocol::{Changes, ControlRequest, Pause, SessionId, State, Steer};
+use transcript::Transcript;
 
 /// The turns in flight go on for this long, so a client that tries again does not pay for them twice.
 const RETRY_COMES_WITHIN: Duration = Duration::from_secs(3);

@@ -11,7 +11,7 @@ fn request(world: &World) -> Value {
 }
 
 #[test]
-fn the_api_reviews_a_diff_and_each_person_has_their_own_history() {
+fn the_api_reviews_a_diff_and_the_team_shares_its_branch() {
     world(|world| {
         repository(&world);
         world.mock.respond(reply);
@@ -22,9 +22,11 @@ fn the_api_reviews_a_diff_and_each_person_has_their_own_history() {
             client.post("/api/v1/sessions?wait=140", request(&world)).is(201).json()
         };
         let path = format!("/api/v1/sessions/{}", start(&ada)["id"].as_str().unwrap());
-        ada.post(&format!("{path}/dismissals"), json!({"finding": 1, "why": "Intended"})).is(200);
-        assert_eq!(standing(&start(&ada)), ["2 refuted old 6", "1 dismissed old 2"]);
-        assert_eq!(standing(&start(&ben)), ["1 confirmed new 2", "2 refuted new 6"]);
+        ben.post(&format!("{path}/dismissals"), json!({"finding": 1, "why": "Intended"})).is(200);
+        assert_has!(ada.get("/api/v1/audit").body, "dismissed a finding", "finding 1");
+        for person in [&ada, &ben] {
+            assert_eq!(standing(&start(person)), ["3 refuted old 6", "1 dismissed old 2"]);
+        }
         let restored = ada
             .post(&format!("{path}/dismissals"), json!({"finding": 1, "undo": true}))
             .is(200)
@@ -96,7 +98,9 @@ fn sarif_is_valid_for_findings_for_an_outage_and_for_an_empty_change() {
         };
         assert_eq!(sarif("--staged", 0)["results"], json!([]));
         world.mock.respond(|_| Script::Fail("no credit", None));
-        assert_eq!(sarif("", 1)["invocations"][0]["executionSuccessful"], false);
+        let outage = sarif("", 1)["invocations"][0].take();
+        assert_eq!(outage["executionSuccessful"], true);
+        assert_eq!(outage["toolExecutionNotifications"][0]["level"], "error");
 
         world.mock.respond(reply);
         let first = sarif("", 0)["results"].take();
@@ -122,6 +126,10 @@ fn mcp_takes_a_diff_and_only_on_stdio_the_working_tree() {
     world(|mut world| {
         repository(&world);
         world.mock.respond(reply);
+        sh(
+            &world,
+            "git worktree add -q ../worktree; (echo 'import os'; cat pay.py) >../worktree/pay.py",
+        );
         let (diff, server) = (sh(&world, "git diff"), world.serve(""));
         world.set("DIFF", diff).set("PATH", "/usr/bin:/bin");
         world.node("mcp/review.js").finish().exits(0);

@@ -14,13 +14,13 @@ fn a_refuted_or_dismissed_finding_is_not_raised_again_while_its_lines_are_unchan
         let checks = || world.mock.labels().matches("Checker").count();
         let first = again(3);
 
-        assert_eq!(standing(&again(3)), ["1 confirmed old 2", "2 refuted old 6"]);
+        assert_eq!(standing(&again(3)), ["1 confirmed old 2", "3 refuted old 6"]);
         assert_has!(world.mock.call("Finder").text, "Do not report them again", "Strip fails");
         assert_eq!(checks(), 2);
 
         world.write("pay.py", format!("import os\n{AFTER}"));
         let moved = again(3);
-        assert_eq!(standing(&moved), ["1 confirmed old 3", "2 refuted old 7"]);
+        assert_eq!(standing(&moved), ["1 confirmed old 3", "3 refuted old 7"]);
         assert_eq!(moved["findings"][0]["fingerprint"], first["findings"][0]["fingerprint"]);
         assert_eq!(checks(), 3);
 
@@ -28,36 +28,31 @@ fn a_refuted_or_dismissed_finding_is_not_raised_again_while_its_lines_are_unchan
         let dismiss = format!("dismiss {} 1 --why Intended", first["id"].as_str().unwrap());
         assert_has!(world.run(&dismiss).exits(0).stderr, "is dismissed");
         let quiet = again(0);
-        assert_eq!(standing(&quiet), ["2 refuted old 7", "1 dismissed old 3"]);
+        assert_eq!(standing(&quiet), ["3 refuted old 7", "1 dismissed old 3"]);
         assert_eq!((quiet["findings"][1]["dismissal"].as_str(), checks()), (Some("Intended"), 3));
 
         world.write("pay.py", AFTER.replace("100)", "100) + 0"));
-        assert_eq!(standing(&again(3)), ["3 confirmed new 2", "2 refuted old 6"]);
+        assert_eq!(standing(&again(3)), ["4 confirmed new 2", "3 refuted old 6"]);
 
         sh(&world, "git switch -qc other");
-        assert_eq!(standing(&again(3)), ["1 confirmed new 2", "2 refuted new 6"]);
+        assert_eq!(standing(&again(3)), ["1 confirmed new 2", "3 refuted new 6"]);
     });
 }
 
 #[test]
-fn a_finding_is_still_open_until_its_lines_change_even_if_no_seat_repeats_it() {
+fn a_private_review_is_known_only_to_its_owners_private_reviews() {
     world(|world| {
         repository(&world);
         world.mock.respond(reply);
-        review(&world, "").exits(0);
-        world.mock.respond(|call| match call.label().as_str() {
-            "Finder" => Script::say("<finding>null</finding>"),
-            _ => reply(call),
-        });
-        sh(&world, "git commit -qam Second; echo pass >other.py");
-        assert_has!(review(&world, "--fail-on high").exits(3).stdout, "`pay.py:2` · still open");
-
-        world.write("pay.py", AFTER.replace("int(", "round("));
-        let output = review(&world, "--fail-on high").exits(0).stdout;
+        review(&world, "pay.py --private").exits(0);
         assert_eq!(
-            output,
-            "No confirmed findings in 2 files (1 fixed, 1 refuted). Everything was read.\n"
+            review(&world, "pay.py --private --json").exits(0).json()["findings"][0]["new"],
+            false
         );
-        assert_lacks!(review(&world, "").exits(0).stdout, "fixed");
+        world.mock.respond(|_| Script::say("<finding>null</finding>"));
+        for flags in [".gitignore", "pay.py"] {
+            review(&world, &format!("{flags} --fail-on high")).exits(0);
+            assert_lacks!(world.run("export latest --format json").exits(0).stdout, "truncated");
+        }
     });
 }

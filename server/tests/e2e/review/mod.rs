@@ -2,7 +2,9 @@
 
 mod command;
 mod doors;
+mod gate;
 mod history;
+mod ledger;
 mod recipes;
 mod tools;
 
@@ -42,25 +44,27 @@ fn finding(quote: &str, severity: &str, title: &str) -> String {
 fn checks(call: &Call, decide: impl Fn(&str) -> &'static str) -> Script {
     let check = |rest: &str| {
         let result = decide(rest.split("</candidate>").next().unwrap());
-        let check = json!({"finding": rest.split('"').next(), "result": result, "evidence": format!("It is {result} by reading.")});
+        let number: u32 = rest.split('"').next().unwrap().parse().unwrap();
+        let check = json!({"finding": number, "result": result, "of": number - 1, "evidence": format!("It is {result} by reading.")});
         format!("<check>{check}</check>\n")
     };
     Script::Say(call.text.split("<candidate number=\"").skip(1).map(check).collect())
 }
 
-/// Both seats report the true fault. One also reports a false one, and one that is not in the file.
+/// Both seats report the true fault, in their own words. One also reports a false one.
 fn reply(call: &Call) -> Script {
     let truncated = |title| finding("return int(price * 100)", "high", title);
     match (call.label().as_str(), call.body["model"].as_str()) {
         ("Finder", Some("gpt")) => Script::Say(truncated("Cents are truncated")),
         ("Finder", _) => Script::Say(
             truncated("A cent is <b>lost</b>")
-                + &finding("return name.strip()", "medium", "Strip fails on a name")
-                + &finding("eval(name)", "high", "Code is evaluated"),
+                + &finding("return name.strip()", "medium", "Strip fails on a name"),
         ),
-        ("Checker", _) => {
-            checks(call, |text| if text.contains("Strip") { "refuted" } else { "confirmed" })
-        }
+        ("Checker", _) => checks(call, |text| match text.lines().nth(2).unwrap() {
+            "Strip fails on a name" => "refuted",
+            "A cent is <b>lost</b>" if call.text.contains(": Cents are truncated") => "duplicate",
+            _ => "confirmed",
+        }),
         _ => call.plain(),
     }
 }

@@ -1,12 +1,13 @@
 //! A few different models answer independently, and argue only where they differ.
 
 use protocol::{
-    Agent, Event, Mode, ModeDescription, Role, Transcript,
+    Agent, Event, Mode, ModeDescription, Role,
     mode::{
         OwnOption, Phase, REBUTTAL, ReplyShape, RoleDescription, Schedule, SeatGroup, Seating,
         Section, StopRule, Visibility,
     },
 };
+use transcript::Transcript;
 
 use crate::{Rules, SeatPrompt, TurnRequest, fill, follow_up};
 

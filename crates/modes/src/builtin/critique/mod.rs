@@ -1,12 +1,13 @@
 //! The creator drafts and the critic finds faults, until the critic concedes.
 
 use protocol::{
-    Mode, ModeDescription, Role, Transcript,
+    Mode, ModeDescription, Role,
     mode::{
         Phase, ReplyShape, RoleDescription, Schedule, SeatField, Seating, Section, SingleSeat,
         StopRule, Visibility,
     },
 };
+use transcript::Transcript;
 
 use crate::{Rules, SeatPrompt, TurnRequest, follow_up};
 

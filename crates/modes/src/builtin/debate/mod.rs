@@ -1,12 +1,13 @@
 //! Two seats, A then B, with a contrarian between some rounds.
 
 use protocol::{
-    Mode, ModeDescription, Role, Style, Transcript,
+    Mode, ModeDescription, Role, Style,
     mode::{
         Phase, ReplyShape, RoleDescription, Schedule, SeatField, Seating, Section, SingleSeat,
         StopRule, Visibility,
     },
 };
+use transcript::Transcript;
 
 use crate::{Rules, SeatPrompt, TurnRequest, fill, follow_up};
 

@@ -1,12 +1,13 @@
 //! Many seats speak at once. Each sees only earlier rounds, so the first round is blind.
 
 use protocol::{
-    Agent, Mode, ModeDescription, Role, Transcript,
+    Agent, Mode, ModeDescription, Role,
     mode::{
         Phase, ReplyShape, RoleDescription, Schedule, SeatGroup, Seating, Section, StopRule,
         Visibility,
     },
 };
+use transcript::Transcript;
 
 use crate::{Rules, SeatPrompt, TurnRequest, fill, follow_up};
 

@@ -1,12 +1,13 @@
 //! One seat answers once.
 
 use protocol::{
-    Mode, ModeDescription, Role, Transcript,
+    Mode, ModeDescription, Role,
     mode::{
         Phase, ReplyShape, RoleDescription, Schedule, SeatField, Seating, Section, SingleSeat,
         Visibility,
     },
 };
+use transcript::Transcript;
 
 use crate::{Rules, SeatPrompt, TurnRequest};
 
@@ -21,6 +22,7 @@ impl Rules for Prompt {
             .described("Assistant", "Who answers");
         ModeDescription {
             name: MODE,
+            kind: protocol::Kind::Prompt,
             command: "prompt".into(),
             about: "Ask one model, and print only its answer".into(),
             topic_name: "text".into(),

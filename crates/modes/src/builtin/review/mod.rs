@@ -1,12 +1,16 @@
-//! Unlike models look for faults in a change, blind, and another seat tries to refute each.
+//! The `review` crate as a mode.
 
 use protocol::{
-    Agent, Mode, ModeDescription, Role, Transcript,
-    mode::{Phase, ReplyShape, RoleDescription, Schedule, SeatGroup, Seating, Section, Visibility},
-    review::Stage,
+    Agent, Ending, Event, Kind, Limits, Mode, ModeDescription, Role,
+    mode::{Phase, ReplyShape, RoleDescription, Schedule, SeatGroup, Seating, Visibility},
 };
+use review::{
+    Session, Stage, ledger, prompts,
+    steps::{self, Call, Step},
+};
+use transcript::Transcript;
 
-use crate::{Rules, SeatPrompt, TurnRequest, findings::material, wording::paragraphs};
+use crate::{Next, Rules, SeatPrompt, TurnRequest};
 
 pub const MODE: Mode = Mode::new("review");
 const REVIEWER: Role = Role::new("reviewer");
@@ -22,6 +26,7 @@ impl Rules for Review {
         };
         ModeDescription {
             name: MODE,
+            kind: Kind::Review,
             command: "review".into(),
             about: "Unlike models review a change or a document, and another seat tries to refute each finding".into(),
             title: "Review".into(),
@@ -37,33 +42,38 @@ impl Rules for Review {
             phases: vec![Phase::new([REVIEWER], Schedule::Parallel, Visibility::Nothing)],
             default_rounds: Some(2),
             has_fixed_rounds: true,
-            result: vec![Section::Findings],
             ..ModeDescription::default()
         }
     }
 
     fn prompt(&self, transcript: &Transcript, request: &TurnRequest) -> SeatPrompt {
-        let (role, cue) = match Stage::of_round(request.round) {
-            Stage::Find { part } => (
-                include_str!("finder.md"),
-                [
-                    material::part(transcript, part),
-                    material::known(transcript, part),
-                    "Report every fault that you can show in the change above.".to_owned(),
-                ],
-            ),
-            Stage::Check { part } => (
-                include_str!("checker.md"),
-                [
-                    material::part(transcript, part),
-                    material::candidates(transcript, &request.seat.id, part),
-                    "Try to refute each candidate, and write one check for each.".to_owned(),
-                ],
-            ),
-        };
-        SeatPrompt {
-            instructions: paragraphs([role, include_str!("change.md")]),
-            cue: paragraphs(cue.iter().map(String::as_str)),
-        }
+        let stage = Stage::of_round(request.round);
+        let cue =
+            transcript.as_review().map(|session| prompts::cue(&session, &request.seat.id, stage));
+        SeatPrompt { instructions: prompts::instructions(stage), cue: cue.unwrap_or_default() }
     }
+}
+
+pub(crate) fn next(session: &Session) -> Next {
+    let request = |Call { number, stage, seat }| TurnRequest {
+        number,
+        round: stage.round(),
+        seat,
+        first_side: None,
+    };
+    match steps::next(session) {
+        Step::Ask(calls) => Next::Speak(calls.into_iter().map(request).collect()),
+        Step::Pool { .. } => Next::Conclude,
+        Step::Halt(state) => Next::Halt(state),
+        Step::Finish => Next::Finish { ending: Ending::Rounds, winner: None },
+    }
+}
+
+pub(crate) fn conclusion(session: &Session, limits: &Limits) -> Event {
+    let part = if let Step::Pool { part } = steps::next(session) { part } else { 1 };
+    ledger::pool(session, part, limits.findings)
+}
+
+pub(crate) fn can_go_on_without(session: &Session, failed: &TurnRequest) -> bool {
+    steps::can_go_on_without(session, Stage::of_round(failed.round))
 }

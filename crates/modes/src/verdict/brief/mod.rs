@@ -6,7 +6,8 @@ mod echo;
 mod layout;
 mod winner;
 
-use protocol::{Agreement, Claim, Limits, Point, SeatId, Transcript, Turn, Verdict, prose};
+use protocol::{Agreement, Claim, Limits, Point, SeatId, Turn, Verdict, prose};
+use transcript::Transcript;
 
 use self::layout::{Layout, items};
 use super::{claims, quotes::Checker};

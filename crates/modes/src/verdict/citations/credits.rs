@@ -1,6 +1,7 @@
 //! Whom a citation's label, or the sentence before a quotation, names.
 
-use protocol::{SeatId, Spec, Transcript};
+use protocol::{SeatId, Spec};
+use transcript::Transcript;
 use unicode_normalization::UnicodeNormalization;
 
 use super::{COLONS, documents::DocumentNames};

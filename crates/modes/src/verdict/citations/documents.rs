@@ -2,8 +2,9 @@
 
 use std::sync::LazyLock;
 
-use protocol::{Document, Transcript};
+use protocol::Document;
 use regex::Regex;
+use transcript::Transcript;
 
 use super::marks;
 use crate::verdict::words::is_in_word;

@@ -9,7 +9,8 @@ mod marks;
 
 use std::ops::Range;
 
-use protocol::{Transcript, Verdict, prose::CodeBlocks, text::clip};
+use protocol::{Verdict, prose::CodeBlocks, text::clip};
+use transcript::Transcript;
 
 use self::credits::{Creditable, SEPARATORS, turn_number};
 pub(crate) use self::{credits::Credit, documents::is_called};

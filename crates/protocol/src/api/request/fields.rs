@@ -92,10 +92,10 @@ start_options! {
     /// A unified diff to review
     #[serde(deserialize_with = "lenient::documents", skip_serializing_if = "Vec::is_empty")]
     #[schema(schema_with = lenient::documents_schema)]
-    diff: Vec<Document> = Flag::value("FILE").when(ModeDescription::has_findings).for_agents();
-    /// Your reviews with the same name here know each other's findings
+    diff: Vec<Document> = Flag::value("FILE").when(ModeDescription::takes_change).for_agents();
+    /// Reviews with the same name here know each other's findings
     #[serde(skip_serializing_if = "Option::is_none")]
-    branch: Option<String> = Flag::value("NAME").when(ModeDescription::has_findings).for_agents();
+    branch: Option<String> = Flag::value("NAME").when(ModeDescription::takes_change).for_agents();
     /// exploratory (propose and challenge, the default) or adversarial (for and against)
     style: Option<Style> = Flag::value("STYLE").when(ModeDescription::has_sides).for_agents();
     /// A contrarian speaks after every Nth round but the last
@@ -113,7 +113,7 @@ start_options! {
     /// Stop once no seat has moved for two rounds
     until_settled: bool = Flag::SWITCH.under(Group::Deciding).when(|mode| mode.stop_rules.contains(&StopRule::Settled)).for_agents();
     /// Wait after each round for optional guidance
-    interactive: bool = Flag::SWITCH.under(Group::Deciding).when(|mode| mode.has_rounds() && !mode.has_findings());
+    interactive: bool = Flag::SWITCH.under(Group::Deciding).when(|mode| mode.kind == crate::Kind::Argument);
     /// Who writes the answer. By default, the first seat's agent
     judge: Option<SeatRequest> = Flag::value("BACKEND").under(Group::Deciding).when(ModeDescription::has_verdict).for_agents();
     /// Whether a judge writes an answer

@@ -11,7 +11,7 @@ mod values;
 
 use std::collections::BTreeMap;
 
-pub(crate) use self::seats::FRAMING_BYTES;
+pub use self::seats::FRAMING_BYTES;
 pub use self::{
     checkout::Checkout,
     fields::Request,
@@ -80,7 +80,7 @@ impl Request {
     fn topic_or_default(&self, mode: &ModeDescription) -> &str {
         match self.topic.trim() {
             "" if self.draft.is_some() => "Improve my draft.",
-            "" if mode.has_findings() => "Review the change.",
+            "" if mode.takes_change() => "Review the change.",
             _ => &self.topic,
         }
     }
@@ -134,7 +134,7 @@ impl Request {
             let name = headline(name, 300);
             return Err(Invalid::new(&name, format!("There is no field `{name}`.")));
         }
-        let checkout = (self.checkout.is_some() && !mode.has_findings()).then_some("checkout");
+        let checkout = (self.checkout.is_some() && !mode.takes_change()).then_some("checkout");
         if let Some(field) = self.field_that_does_not_apply(mode).or(checkout) {
             let message = format!("`{field}` does not apply to a {}.", mode.name);
             return Err(Invalid::new(field, message));
@@ -155,7 +155,7 @@ impl Request {
             ("network", self.network == Some(Network::None), "A closed network"),
         ];
         let unconfined = self.sandbox == Some(false);
-        if mode.has_findings() && (unconfined || self.shared_sandbox) {
+        if mode.takes_change() && (unconfined || self.shared_sandbox) {
             let message = "In a review, each seat works in a sandboxed copy of its own.";
             return Err(Invalid::new(
                 if unconfined { "sandbox" } else { "shared_sandbox" },
@@ -209,7 +209,7 @@ pub fn short_text(field: &str, text: &str) -> Result<String, Invalid> {
     Ok(text.to_owned())
 }
 
-pub(crate) fn vote_options(given: &[String]) -> Result<Vec<String>, Invalid> {
+pub fn vote_options(given: &[String]) -> Result<Vec<String>, Invalid> {
     if given.len() == 1 || given.len() > MOST_OPTIONS {
         let message = format!("A vote needs 2 to {MOST_OPTIONS} options, not {}.", given.len());
         return Err(Invalid::new("options", message));

@@ -15,7 +15,7 @@ use crate::{
     mode::{RoleDescription, SeatField, SeatGroup, Seating, SingleSeat},
 };
 
-pub(crate) const FRAMING_BYTES: usize = 4_000;
+pub const FRAMING_BYTES: usize = 4_000;
 
 /// `BACKEND[:MODEL][=FRAMING]`, or the same as an object.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]

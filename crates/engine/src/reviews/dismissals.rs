@@ -1,0 +1,84 @@
+//! A person's dismissal of a finding, for its branch or for its whole repository.
+
+use protocol::{Event, Invalid, SessionId, api::review::RepositoryDismissal};
+use review::{Ledger, ledger};
+
+use crate::{Engine, Error, Result, Started};
+
+impl Engine {
+    /// Those that the caller may see, newest first.
+    pub async fn repository_dismissals(&self) -> Result<Vec<RepositoryDismissal>> {
+        self.viewer()?;
+        Ok(self.store.repository_dismissals(None, self.ownership(true)).await?)
+    }
+
+    /// A branch's findings are the team's, so whoever may write and can see the review may do this.
+    pub(crate) async fn dismiss(
+        &self,
+        id: &SessionId,
+        number: u32,
+        why: Option<&str>,
+        undo: bool,
+        is_for_repository: bool,
+    ) -> Result<Started> {
+        self.listing(id).await?;
+        self.check_may_write()?;
+        let why = why.filter(|why| !why.trim().is_empty());
+        let why = why.map(|why| self.host.config.limits.text("why", why)).transpose()?;
+        let no_finding = || Error::NotFound(format!("This session has no finding {number}."));
+        let transcript = crate::reads::transcript(&self.store, id).await?;
+        let change = transcript.spec.change.clone().ok_or_else(no_finding)?;
+        if is_for_repository && !undo && change.repository().is_none() {
+            let message = "This review names no repository, so a finding can be dismissed only for its branch.";
+            return Err(Invalid::new("repository", message).into());
+        }
+        if let Some(branch) = &change.branch {
+            self.migrate_branch(branch).await?;
+        }
+        let reader = self.ownership(true);
+        let for_repository = match change.repository() {
+            Some(repository) => self.store.repository_dismissals(Some(repository), reader).await?,
+            None => Vec::new(),
+        };
+
+        let mut locked = self.lock(id).await?;
+        let mut transcript = transcript;
+        for recorded in locked.events_after(transcript.seq).await? {
+            transcript.apply(recorded);
+        }
+        let session = transcript.as_review().ok_or_else(no_finding)?;
+        let before = Ledger::of(&session).get(number).cloned().ok_or_else(no_finding)?;
+        let why = why.or_else(|| before.dismissal.clone()).filter(|_| !undo).unwrap_or_default();
+        let repository = !undo && (is_for_repository || before.dismissed_for_repository);
+        let mut after = before.clone();
+        if undo {
+            ledger::restore(&mut after);
+        } else {
+            ledger::dismiss(&mut after, &why, repository);
+        }
+        if after != before {
+            let dismissed =
+                Event::Dismissed { finding: number, why: why.clone(), undo, repository };
+            locked.append(&[dismissed]).await?;
+        }
+
+        // Another review of the branch may have said otherwise since, so this is stored even if the
+        // session's own log has it already.
+        if locked.lock_branch().await?.is_some() {
+            locked.set_dismissal(number, Some(&*why).filter(|_| !undo && !repository)).await?;
+            if undo || repository {
+                let same =
+                    for_repository.iter().filter(|it| ledger::is_same_fault(&it.finding, &after));
+                for dismissal in same {
+                    locked.remove_repository_dismissal(dismissal).await?;
+                }
+            }
+            if let Some(name) = change.repository().filter(|_| repository) {
+                after.excerpt.clear();
+                locked.add_repository_dismissal(name, &after).await?;
+            }
+        }
+        locked.commit().await?;
+        Ok(Started { id: id.clone(), since: transcript.seq, claim: None })
+    }
+}

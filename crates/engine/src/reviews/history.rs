@@ -1,0 +1,134 @@
+//! Reading a branch's findings into a new review, and writing back what the review makes of them.
+
+use std::sync::Arc;
+
+use protocol::{Change, Event, Finding, Recorded};
+use review::{
+    Ledger,
+    ledger::{self, Remembered},
+};
+use store::{FindingRow, Locked};
+use transcript::Transcript;
+
+use super::nothing_to_review;
+use crate::{Admitted, Engine, Result, driver::off_thread};
+
+impl Engine {
+    /// The findings of `branch` that a review starts from. Only a private one is given what the
+    /// caller's own private reviews found.
+    pub async fn branch_findings(&self, branch: &str, is_private: bool) -> Result<Vec<Finding>> {
+        Ok(self.finding_rows(branch, is_private).await?.iter().map(finding_of).collect())
+    }
+
+    async fn finding_rows(&self, branch: &str, is_private: bool) -> Result<Vec<FindingRow>> {
+        self.viewer()?;
+        self.migrate_branch(branch).await?;
+        Ok(self.store.branch_findings(branch, self.ownership(is_private)).await?)
+    }
+
+    pub(crate) async fn add_earlier_findings(&self, mut new: Admitted) -> Result<Admitted> {
+        let Some(mut change) = new.spec.change.take().map(Arc::unwrap_or_clone) else {
+            return Ok(new);
+        };
+        let rows = match &change.branch {
+            Some(branch) => self.finding_rows(branch, new.private).await?,
+            None => Vec::new(),
+        };
+        let dismissals = match change.repository() {
+            Some(name) => {
+                self.store.repository_dismissals(Some(name), self.ownership(new.private)).await?
+            }
+            None => Vec::new(),
+        };
+        let remembered = Remembered {
+            findings: rows.iter().map(finding_of).collect(),
+            dismissed_for_repository: dismissals.into_iter().map(|it| it.finding).collect(),
+        };
+        let most_checks = self.host.config.limits.findings;
+        off_thread(move || {
+            let files = |path: &str| new.review_files.archive.as_ref()?.text(path);
+            let gone = &new.review_files.gone;
+            ledger::carry_over(&mut change, &new.spec, remembered, &files, gone, most_checks);
+            let was_open = |finding: &Finding| {
+                finding.is_open() || finding.status == protocol::FindingStatus::Fixed
+            };
+            if change.files.is_empty() && !change.earlier.iter().any(was_open) {
+                return Err(nothing_to_review(&change).into());
+            }
+            new.finding_rows = carried_rows(rows, &change);
+            new.spec.change = Some(Arc::new(change));
+            Ok(new)
+        })
+        .await
+    }
+}
+
+fn finding_of(row: &FindingRow) -> Finding {
+    let mut finding = Finding { id: row.number, new: false, ..row.finding.clone() };
+    if let Some(why) = &row.dismissal {
+        ledger::dismiss(&mut finding, why, false);
+    }
+    finding
+}
+
+/// `finding` as a row holds it.
+pub(super) fn row_body(finding: &Finding) -> Finding {
+    let mut body = Finding { excerpt: String::new(), ..finding.clone() };
+    ledger::restore(&mut body);
+    body
+}
+
+/// Whether the review sees an older version of this earlier finding's code than the branch has.
+fn is_superseded(finding: &Finding, change: &Change) -> bool {
+    !finding.new && finding.places.iter().any(|place| change.superseded.contains(&place.file))
+}
+
+/// A copy keeps the times of its original, so it never hides what another review does meanwhile.
+fn carried_rows(rows: Vec<FindingRow>, change: &Change) -> Vec<FindingRow> {
+    let carried = |row: FindingRow| {
+        let earlier = change.earlier.iter().find(|earlier| earlier.id == row.number)?;
+        let finding = if is_superseded(earlier, change) { &row.finding } else { earlier };
+        Some(FindingRow { finding: Finding { id: row.number, ..row_body(finding) }, ..row })
+    };
+    rows.into_iter().filter_map(carried).collect()
+}
+
+/// Appends `events` to a review's log and, in the same transaction, updates its branch's findings.
+/// `transcript` has every event before them.
+pub(crate) async fn append_to_review(
+    locked: &mut Locked,
+    mut transcript: Transcript,
+    events: &[Event],
+) -> store::Result<Vec<Recorded>> {
+    let changes_findings = |event: &Event| {
+        matches!(
+            event,
+            Event::Pooled { .. } | Event::TurnFinished { .. } | Event::SeatSkipped { .. }
+        )
+    };
+    let branch =
+        if events.iter().any(changes_findings) { locked.lock_branch().await? } else { None };
+    let Some(branch) = branch.filter(|branch| branch.has_rows) else {
+        return locked.append(events).await;
+    };
+
+    let mut events = events.to_vec();
+    if let Some(pooled) = events.iter_mut().find(|event| matches!(event, Event::Pooled { .. }))
+        && let Some(session) = transcript.as_review()
+    {
+        let remembered: Vec<Finding> =
+            locked.branch_findings(&branch).await?.iter().map(finding_of).collect();
+        ledger::renumber(pooled, &Ledger::of(&session), &remembered, branch.last_number);
+    }
+    let appended = locked.append(&events).await?;
+    for recorded in &appended {
+        transcript.apply(recorded.clone());
+    }
+    if let Some(session) = transcript.as_review() {
+        let ledger = Ledger::of(&session);
+        let ids: Vec<u32> = ledger.findings().iter().map(|finding| finding.id).collect();
+        let current = ledger.findings().iter().filter(|it| !is_superseded(it, session.change));
+        locked.update_findings(&branch, &current.map(row_body).collect::<Vec<_>>(), &ids).await?;
+    }
+    Ok(appended)
+}

@@ -1,0 +1,145 @@
+//! From a request for a review to its change.
+
+mod dismissals;
+mod history;
+mod migration;
+
+use std::sync::Arc;
+
+use base64::{Engine as _, prelude::BASE64_STANDARD};
+use review::source::Archive;
+
+use protocol::{
+    Change, Checkout, Document, Invalid, Limits, Request, Spec,
+    api::request::short_text,
+    text::{count, headline},
+};
+
+pub(crate) use self::history::append_to_review;
+use crate::{Admitted, Host};
+
+/// A part may fill this many bytes for each token of the smallest seat's context.
+const PART_BYTES_PER_TOKEN: f64 = 1.5;
+
+/// What is to be reviewed, until the session's seats are known.
+pub(crate) struct Subject {
+    checkout: Checkout,
+    branch: Option<String>,
+}
+
+/// The files that a new review has, to look for the lines of earlier findings in.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct ReviewFiles {
+    archive: Option<Archive>,
+    /// Those that do not exist after the change.
+    gone: Vec<String>,
+}
+
+impl Subject {
+    /// A diff among the context is reviewed. With no diff at all, all of the context is.
+    pub fn take_from(request: &mut Request, limits: &Limits) -> std::result::Result<Self, Invalid> {
+        let mut given = std::mem::take(&mut request.diff);
+        given.retain(|document| !document.is_blank());
+        if request.checkout.is_none() {
+            let is_patch = |it: &mut Document| documents::is_patch(it.title(), it.text.as_bytes());
+            given.extend(request.context.extract_if(.., is_patch));
+            if given.is_empty() {
+                given.extend(request.context.extract_if(.., |it| !it.is_blank()));
+            }
+        }
+        let mut checkout = request.checkout.take().unwrap_or_default();
+        for document in given {
+            request.context.extend(review::source::add_document(&mut checkout, document, limits)?);
+        }
+        review::source::screen(&mut checkout, limits)?;
+        checkout.guidance =
+            checkout.guidance.map(|text| limits.text("guidance", &text)).transpose()?;
+        let paths: Vec<&str> = checkout.files.iter().map(|file| &*file.path).collect();
+        let title = match (checkout.title.trim(), &paths[..]) {
+            ("", [only]) => (*only).to_owned(),
+            ("", [first, others @ ..]) => {
+                format!("{first} and {}", count(others.len() as u64, "other file"))
+            }
+            ("", []) => "the open findings".to_owned(),
+            (title, _) => title.to_owned(),
+        };
+        let title = format!("Review of {}", protocol::text::clip(&headline(&title, 100), 180));
+        match request.topic.trim().is_empty() {
+            true => request.topic = title,
+            false => request.label = request.label.take().or(Some(title)),
+        }
+        let branch = request.branch.as_deref().filter(|name| !name.trim().is_empty());
+        Ok(Self { checkout, branch: branch.map(|name| short_text("branch", name)).transpose()? })
+    }
+}
+
+fn nothing_to_review(change: &Change) -> Invalid {
+    let reasons = change.unread.iter().take(10).map(|it| format!(" {}: {}", it.file, it.reason));
+    let reasons = Some(reasons.collect::<String>()).filter(|reasons| !reasons.is_empty());
+    let advice = reasons.unwrap_or_else(|| " Give a diff or a document.".to_owned());
+    Invalid::new("diff", format!("There is nothing to review.{advice}"))
+}
+
+impl Host {
+    /// Gives the new session its change, in parts that each of its seats can read.
+    pub(crate) fn add_change(
+        &self,
+        new: &mut Admitted,
+        Subject { checkout, branch }: Subject,
+    ) -> std::result::Result<(), Invalid> {
+        let Checkout {
+            files,
+            unread,
+            guidance,
+            archive,
+            commit,
+            uncommitted,
+            gone,
+            superseded,
+            ..
+        } = checkout;
+        let commit = commit.map(|id| short_text("checkout", &id)).transpose()?;
+        let digest = crate::digest(serde_json::json!([commit, files]).to_string());
+        let mut change = Change {
+            files,
+            unread,
+            branch,
+            guidance,
+            commit,
+            uncommitted,
+            digest,
+            superseded,
+            ..Change::default()
+        };
+        review::source::split(&mut change, self.part_bytes(&new.spec));
+        // With a branch, there may still be earlier findings to check.
+        if change.files.is_empty() && change.branch.is_none() {
+            return Err(nothing_to_review(&change));
+        }
+        new.review_files.gone = gone;
+        if let Some(archive) = archive {
+            let refuse = |why| Invalid::new("checkout", why);
+            let bytes = BASE64_STANDARD
+                .decode(archive)
+                .map_err(|_| refuse("`checkout.archive` is not base64.".to_owned()))?;
+            new.review_files.archive =
+                Some(Archive::open(&bytes[..], &self.config.limits).map_err(refuse)?);
+            change.archive = Some(new.uploads.add(bytes));
+        }
+        new.spec.rounds = review::Stage::Check { part: change.parts() }.round();
+        new.spec.change = Some(Arc::new(change));
+        // Seats read the copy, which has no ignored files, and never the folder itself.
+        new.spec.tools.iter_mut().for_each(|tools| tools.folder = None);
+        Ok(())
+    }
+
+    fn part_bytes(&self, spec: &Spec) -> usize {
+        let contexts = spec
+            .seats
+            .iter()
+            .filter_map(|seat| self.backends.settings(&seat.agent.backend).context_tokens);
+        contexts
+            .map(|tokens| (tokens as f64 * PART_BYTES_PER_TOKEN) as usize)
+            .fold(self.config.limits.change_part_bytes, usize::min)
+    }
+}

@@ -1,0 +1,178 @@
+//! What the rest of the program asks of a mode's description.
+
+use super::{
+    Kind, ModeDescription, Phase, REBUTTAL, ReplyShape, RoleDescription, Schedule, SeatField,
+    SeatGroup, Seating, Section, SingleSeat, StopRule, Visibility,
+};
+use crate::{Agent, Role, Seat, SeatId, Spec, Style};
+
+static PLAIN_ROLE: RoleDescription = RoleDescription {
+    name: Role::new(""),
+    seating: None,
+    reply: ReplyShape::Prose,
+    can_concede: false,
+    searches: false,
+    verb: None,
+    side: None,
+    mark: None,
+};
+
+impl ModeDescription {
+    /// A judge, and a role that is not known, writes plain prose and may do nothing else.
+    pub fn role(&self, name: &Role) -> &RoleDescription {
+        self.roles.iter().find(|role| role.name == *name).unwrap_or(&PLAIN_ROLE)
+    }
+
+    pub fn has_role(&self, name: &Role) -> bool {
+        *name == Role::JUDGE || self.roles.iter().any(|role| role.name == *name)
+    }
+
+    /// `None` for the judge.
+    pub fn phase_of(&self, role: &Role) -> Option<&Phase> {
+        self.phases.iter().find(|phase| phase.roles.contains(role))
+    }
+
+    pub fn schedule_of(&self, role: &Role) -> Schedule {
+        self.phase_of(role).map(|phase| phase.schedule).unwrap_or_default()
+    }
+
+    pub fn speaks_in_parallel(&self, role: &Role) -> bool {
+        self.schedule_of(role) == Schedule::Parallel
+    }
+
+    pub fn has_schedule(&self, schedule: Schedule) -> bool {
+        self.phases.iter().any(|phase| phase.schedule == schedule)
+    }
+
+    pub fn visibility_for(&self, role: &Role) -> Visibility {
+        let as_judge = self.verdict().filter(|_| *role == Role::JUDGE).map(|(_, sees)| sees);
+        as_judge.or(self.phase_of(role).map(|phase| phase.sees)).unwrap_or_default()
+    }
+
+    pub fn single_seats(&self) -> impl Iterator<Item = &SingleSeat> {
+        self.roles.iter().filter_map(|role| match &role.seating {
+            Some(Seating::One(seat)) => Some(seat),
+            _ => None,
+        })
+    }
+
+    pub fn seat_group(&self) -> Option<&SeatGroup> {
+        self.roles.iter().find_map(|role| match &role.seating {
+            Some(Seating::Group(group)) => Some(group),
+            _ => None,
+        })
+    }
+
+    pub fn has_seat(&self, field: SeatField) -> bool {
+        self.single_seats().any(|seat| seat.field == field)
+    }
+
+    pub fn has_rounds(&self) -> bool {
+        self.default_rounds.is_some()
+    }
+
+    /// Whether its seats can argue for and against.
+    pub fn has_sides(&self) -> bool {
+        self.roles.iter().any(|role| role.side.is_some())
+    }
+
+    pub fn has_votes(&self) -> bool {
+        self.result.contains(&Section::Votes)
+    }
+
+    /// Whether a request brings a change, and needs no topic.
+    pub fn takes_change(&self) -> bool {
+        self.kind == Kind::Review
+    }
+
+    /// Whether a session can be continued and forked.
+    pub fn can_continue(&self) -> bool {
+        self.kind != Kind::Review
+    }
+
+    /// Whether its seats are sent the saved backgrounds.
+    pub fn takes_background(&self) -> bool {
+        self.kind == Kind::Argument
+    }
+
+    pub fn has_verdict(&self) -> bool {
+        self.verdict().is_some()
+    }
+
+    fn verdict(&self) -> Option<(&str, Visibility)> {
+        self.result.iter().find_map(|section| match section {
+            Section::Verdict { judge_name, sees } => Some((judge_name.as_str(), *sees)),
+            _ => None,
+        })
+    }
+
+    /// The role whose last turn is the result, if there is one.
+    pub fn result_author(&self) -> Option<&Role> {
+        self.result.iter().find_map(|section| match section {
+            Section::Drafts(role) | Section::Answer(role) => Some(role),
+            _ => None,
+        })
+    }
+
+    /// The role whose turns are drafts of the result, if there is one.
+    pub fn drafter(&self) -> Option<&Role> {
+        self.result.iter().find_map(|section| match section {
+            Section::Drafts(role) => Some(role),
+            _ => None,
+        })
+    }
+
+    /// The seats that speak in every round.
+    pub fn speakers<'a>(&'a self, spec: &'a Spec) -> impl Iterator<Item = &'a Seat> {
+        spec.seats.iter().filter(|seat| {
+            seat.id != SeatId::Judge && self.schedule_of(&seat.role) != Schedule::BetweenRounds
+        })
+    }
+
+    /// How many model calls `spec` makes if it runs to its last round and none has to be repeated.
+    pub fn most_calls(&self, spec: &Spec) -> u32 {
+        let between_rounds = spec
+            .contrarian_every
+            .and_then(|every| spec.rounds.saturating_sub(1).checked_div(every));
+        let readings = if spec.style == Style::Adversarial { 2 } else { 1 };
+        let calls = self.speakers(spec).count() as u32 * spec.rounds
+            + between_rounds.unwrap_or(0)
+            + spec.judge().map_or(0, |_| readings);
+        if self.rebuttal(spec) == "never" { calls } else { 2 * calls }
+    }
+
+    /// When `spec`'s seats get a round to answer its verdict: `never`, `auto` or `always`.
+    pub fn rebuttal<'a>(&self, spec: &'a Spec) -> &'a str {
+        match self.stop_rules.contains(&StopRule::Undisputed) && spec.judge().is_some() {
+            true => spec.mode_options.get(REBUTTAL).map_or("auto", String::as_str),
+            false => "never",
+        }
+    }
+
+    /// The field of a request that filled `seat`.
+    pub fn field_of(&self, spec: &Spec, seat: &Seat) -> &'static str {
+        match &self.role(&seat.role).seating {
+            Some(Seating::One(seat)) => seat.field.as_str(),
+            Some(Seating::Group(_)) => "seats",
+            None if seat.id == SeatId::Judge && !spec.judge_follows => "judge",
+            None => "backend",
+        }
+    }
+
+    /// Seats a judge, if the mode has one: `agent` if given, otherwise the present one or the first seat's.
+    pub fn seat_judge(&self, spec: &mut Spec, agent: Option<Agent>) {
+        let is_kept = spec.judge().is_some() && agent.is_none() && !spec.judge_follows;
+        let Some((name, _)) = self.verdict().filter(|_| !is_kept) else { return };
+        spec.judge_follows = agent.is_none();
+        let Some(agent) = agent.or_else(|| Some(spec.seats.first()?.agent.clone())) else { return };
+        spec.seats.retain(|seat| seat.id != SeatId::Judge);
+        spec.seats.push(Seat {
+            id: SeatId::Judge,
+            name: name.to_owned(),
+            role: Role::JUDGE,
+            agent,
+            framing: None,
+            without_tools: false,
+        });
+    }
+}

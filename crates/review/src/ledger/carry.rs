@@ -1,0 +1,164 @@
+//! What a review starts with: the earlier findings of its branch, and the keys in its change.
+
+use protocol::{Change, Finding, FindingStatus, Place, PlaceState, Severity, Spec};
+
+use super::{edits, pool::checker_for};
+use crate::code::{Code, Files, Lookup};
+
+/// What earlier reviews have left.
+#[derive(Debug, Default)]
+pub struct Remembered {
+    /// Those of the branch.
+    pub findings: Vec<Finding>,
+    /// Those that are dismissed on every branch of the repository.
+    pub dismissed_for_repository: Vec<Finding>,
+}
+
+/// Gives `change` the findings that it starts with, each with its lines as they are now. The files in
+/// `gone` do not exist after the change. At most `most_checks` earlier findings are checked again.
+pub fn carry_over(
+    change: &mut Change,
+    spec: &Spec,
+    remembered: Remembered,
+    files: Files,
+    gone: &[String],
+    most_checks: usize,
+) {
+    let code = Code::new(change, files).with_gone_files(gone);
+    let Remembered { findings, dismissed_for_repository } = remembered;
+    let mut earlier = Vec::new();
+    for mut finding in findings {
+        let dismissed =
+            dismissed_for_repository.iter().find(|it| edits::is_same_fault(it, &finding));
+        if let Some(dismissed) = dismissed {
+            edits::dismiss(&mut finding, dismissed.dismissal.as_deref().unwrap_or_default(), true);
+        }
+        earlier.extend(carried(finding, change, &code));
+    }
+
+    earlier.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.id));
+    let to_check = earlier.iter_mut().filter(|finding| needs_check(finding, change));
+    for finding in to_check.take(most_checks) {
+        finding.checker = checker_for(spec, &finding.found_by, &[]);
+    }
+    earlier.sort_by_key(|finding| finding.id);
+
+    let dismissed =
+        dismissed_for_repository.into_iter().filter_map(|it| carried(it, change, &code));
+    let dismissed = dismissed.filter(|it| change.paths().contains(it.file.as_str()));
+    let mut found_at_start: Vec<Finding> = Vec::new();
+    for finding in dismissed.chain(keys(change)) {
+        let standing = earlier.iter().filter(|known| known.status != FindingStatus::Fixed);
+        if !standing.chain(&found_at_start).any(|known| edits::is_same_fault(known, &finding)) {
+            found_at_start.push(finding);
+        }
+    }
+    drop(code);
+    change.earlier = earlier;
+    change.found_at_start = found_at_start;
+}
+
+/// `finding` as this review has it, or `None` if it has no bearing on this review.
+fn carried(finding: Finding, change: &Change, code: &Code) -> Option<Finding> {
+    let finding = Finding { new: false, part: 1, checker: None, ..finding };
+    let mut finding = edits::with_places(finding);
+    finding.excerpt.clear();
+    let is_in_change = |file: &str| change.paths().contains(file);
+    let is_about_other_documents = change.is_of_documents()
+        && !is_in_change(&finding.file)
+        && !finding.places.iter().any(|place| is_in_change(&place.file));
+    if edits::checked_status(&finding) == FindingStatus::Fixed || is_about_other_documents {
+        return None;
+    }
+    if finding.unplaced {
+        return (finding.is_open() || is_in_change(&finding.file)).then_some(finding);
+    }
+
+    let mut places = Vec::new();
+    let mut evidence = "Its file has been deleted.";
+    for place in &finding.places {
+        match code.look_up(place, finding.found_by_code) {
+            Lookup::Present { place, .. } if finding.found_by_code && has_changed(&place) => {
+                evidence = "The key is no longer there. If it was ever pushed, revoke it.";
+            }
+            Lookup::Present { place, part, excerpt } => {
+                if places.is_empty() || has_changed(&place) {
+                    finding.part = part.unwrap_or(finding.part);
+                }
+                finding.excerpt += &excerpt;
+                places.push(place);
+            }
+            Lookup::Unknown => places.push(Place { state: PlaceState::Unknown, ..place.clone() }),
+            Lookup::Gone => {}
+        }
+    }
+    if !finding.is_open() {
+        // A refutation or a dismissal holds for the lines that it was about.
+        places.retain(|place| place.state == PlaceState::Unchanged);
+        if places.is_empty() {
+            return None;
+        }
+    }
+    if places.is_empty() {
+        finding.status = FindingStatus::Fixed;
+        finding.evidence = evidence.to_owned();
+        finding.commands.clear();
+        return Some(finding);
+    }
+    if places.iter().any(has_changed) {
+        finding.checked_against.clear();
+    }
+    // Of two places that now overlap, the one whose lines are known is kept.
+    places.sort_by_key(|place| place.state != PlaceState::Unchanged);
+    edits::set_places(&mut finding, places);
+    Some(finding)
+}
+
+fn has_changed(place: &Place) -> bool {
+    place.state == PlaceState::Changed
+}
+
+/// Another part of the code may have mended a fault, so any difference is a reason to look again.
+fn needs_check(finding: &Finding, change: &Change) -> bool {
+    let can_be_seen =
+        finding.unplaced || finding.places.iter().any(|place| place.state != PlaceState::Unknown);
+    let is_settled =
+        finding.status == FindingStatus::Confirmed && finding.checked_against == change.digest;
+    finding.is_open() && !finding.found_by_code && can_be_seen && !is_settled
+}
+
+/// A finding for each key that `change` adds. They were masked before they came here.
+fn keys(change: &Change) -> Vec<Finding> {
+    let mut findings = Vec::new();
+    for file in &change.files {
+        let is_document = file.is_document();
+        let lines = file.hunks.iter().flat_map(protocol::Hunk::lines);
+        let added = lines.filter(|line| line.mark == '+' || is_document);
+        for line in added.filter(|line| documents::masked_key(line.text).is_some()) {
+            let mut finding = Finding {
+                severity: Severity::High,
+                title: "A key is written in the source".to_owned(),
+                why: "Anyone who can read the repository or its history can use it.".to_owned(),
+                fix: "Revoke the key, and read its replacement from the environment.".to_owned(),
+                status: FindingStatus::Confirmed,
+                evidence:
+                    "It has the form of a private key or an access token. No model was sent it."
+                        .to_owned(),
+                found_by_code: true,
+                new: true,
+                part: file.part,
+                ..Finding::default()
+            };
+            let place = Place {
+                file: file.path.clone(),
+                line: line.number,
+                end_line: line.number,
+                quote: line.text.to_owned(),
+                ..Place::default()
+            };
+            edits::set_places(&mut finding, vec![place]);
+            findings.push(finding);
+        }
+    }
+    findings
+}

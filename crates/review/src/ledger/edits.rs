@@ -1,0 +1,139 @@
+//! The small changes that the ledger's rules are made of, and when two reports are the same.
+
+use std::collections::BTreeSet;
+
+use protocol::{Finding, FindingStatus, Place, Severity};
+
+const ARTICLES: [&str; 3] = ["a", "an", "the"];
+
+pub fn dismiss(finding: &mut Finding, why: &str, is_for_repository: bool) {
+    finding.status_before_dismissal = Some(checked_status(finding));
+    finding.status = FindingStatus::Dismissed;
+    finding.dismissal = Some(why.to_owned());
+    finding.dismissed_for_repository = is_for_repository;
+}
+
+/// Takes a dismissal back.
+pub fn restore(finding: &mut Finding) {
+    finding.status = checked_status(finding);
+    finding.status_before_dismissal = None;
+    finding.dismissal = None;
+    finding.dismissed_for_repository = false;
+}
+
+/// Its status apart from any dismissal.
+pub(super) fn checked_status(finding: &Finding) -> FindingStatus {
+    match finding.status {
+        FindingStatus::Dismissed => finding.status_before_dismissal.unwrap_or_default(),
+        status => status,
+    }
+}
+
+pub(super) fn set_checked_status(finding: &mut Finding, status: FindingStatus) {
+    if finding.status == FindingStatus::Dismissed {
+        finding.status_before_dismissal = Some(status);
+    } else {
+        finding.status = status;
+    }
+}
+
+pub(super) fn reported_severity(finding: &Finding) -> Severity {
+    finding.reported_severity.unwrap_or(finding.severity)
+}
+
+pub(super) fn set_checkers_severity(finding: &mut Finding, severity: Severity, reason: &str) {
+    let reported = reported_severity(finding);
+    finding.severity = severity;
+    finding.reported_severity = Some(reported).filter(|reported| *reported != severity);
+    finding.severity_reason = if reported == severity { String::new() } else { reason.to_owned() };
+}
+
+/// Findings were stored with one place, and no list of them, up to schema 11.
+pub(super) fn with_places(mut finding: Finding) -> Finding {
+    if finding.places.is_empty() && !finding.unplaced {
+        finding.places.push(finding.first_place());
+    }
+    finding
+}
+
+/// Of places that overlap, the first is kept.
+pub(crate) fn set_places(finding: &mut Finding, places: Vec<Place>) {
+    finding.places.clear();
+    for place in places {
+        if !finding.places.iter().any(|kept| places_overlap(kept, &place)) {
+            finding.places.push(place);
+        }
+    }
+    let first = finding.first_place();
+    finding.file = first.file;
+    finding.line = first.line;
+    finding.end_line = first.end_line;
+    finding.removed = first.removed;
+    finding.quote = first.quote;
+}
+
+/// Takes in another report of the same fault. Its places and its words are kept.
+pub(super) fn merge(finding: &mut Finding, other: &Finding) {
+    for seat in &other.found_by {
+        if !finding.found_by.contains(seat) {
+            finding.found_by.push(seat.clone());
+        }
+    }
+    if !finding.unplaced {
+        let places = [finding.places.clone(), with_places(other.clone()).places].concat();
+        set_places(finding, places);
+    }
+    // A checker that lowered the severity has not weighed a report of a higher one.
+    if other.severity > reported_severity(finding).max(finding.severity) {
+        finding.severity = other.severity;
+        finding.reported_severity = None;
+        finding.severity_reason.clone_from(&other.severity_reason);
+    }
+    let known =
+        |title: &str| finding.also.iter().any(|words| words.starts_with(&format!("{title}. ")));
+    if other.title != finding.title && !known(&other.title) {
+        finding.also.push(format!("{}. {}", other.title, other.why));
+    }
+    for words in &other.also {
+        if !finding.also.contains(words) {
+            finding.also.push(words.clone());
+        }
+    }
+}
+
+fn places_overlap(one: &Place, other: &Place) -> bool {
+    one.file == other.file
+        && one.removed == other.removed
+        && one.line <= other.end_line
+        && other.line <= one.end_line
+}
+
+/// Whether they share a line. Two findings with no place share their file.
+pub(crate) fn overlaps(one: &Finding, other: &Finding) -> bool {
+    if one.unplaced || other.unplaced {
+        return one.unplaced == other.unplaced && one.file == other.file;
+    }
+    one.places.iter().any(|place| other.places.iter().any(|other| places_overlap(place, other)))
+}
+
+/// Whether `report` has the title of `known`, or of a report that was merged into that. Anything less
+/// is left to a checker, because one word may be all that tells two faults apart.
+pub(super) fn has_same_wording(known: &Finding, report: &Finding) -> bool {
+    let words = |title: &str| -> Vec<String> {
+        let words = title.split_whitespace().map(|word| word.trim_matches(['`', '.', ',', '"']));
+        words.map(str::to_lowercase).filter(|word| !ARTICLES.contains(&word.as_str())).collect()
+    };
+    let as_merged = format!("{}. ", report.title);
+    words(&known.title) == words(&report.title)
+        || known.also.iter().any(|words| words.starts_with(&as_merged))
+}
+
+/// Whether two reviews have found the same thing: the same words about the same lines, wherever in
+/// their file those lines are.
+pub fn is_same_fault(one: &Finding, other: &Finding) -> bool {
+    let lines = |finding: &Finding| -> BTreeSet<(String, String)> {
+        let places = finding.places.iter().cloned().chain([finding.first_place()]);
+        places.map(|place| (place.file, place.quote.split_whitespace().collect())).collect()
+    };
+    has_same_wording(one, other) && !lines(one).is_disjoint(&lines(other))
+}

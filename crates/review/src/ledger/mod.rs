@@ -1,0 +1,266 @@
+//! The only code that changes a finding.
+//!
+//! | A finding moves | Only when |
+//! |---|---|
+//! | to `confirmed` or `refuted` | a checker says so, with evidence |
+//! | to `fixed` | a checker says so of the new code, its file is deleted, or a key is gone |
+//! | to `dismissed` | a person dismisses it |
+//! | into another finding | a checker says that it is the same fault, or its place and its wording both match |
+//!
+//! This file folds one review's log. [`carry_over`] brings in what earlier reviews found, and [`pool`]
+//! what the seats have reported.
+
+#[cfg(feature = "run")]
+mod carry;
+mod edits;
+#[cfg(feature = "run")]
+mod pool;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use protocol::{
+    Check, CheckResult, Event, Finding, FindingStatus, PlaceState, SeatId, StepKind, Turn,
+    text::headline,
+};
+
+pub use self::edits::{dismiss, is_same_fault, restore};
+#[cfg(feature = "run")]
+pub(crate) use self::edits::{overlaps, set_places};
+#[cfg(feature = "run")]
+pub use self::{
+    carry::{Remembered, carry_over},
+    pool::{pool, renumber},
+};
+use crate::{Session, Stage, session::problem_of};
+
+const MOST_COMMANDS: usize = 10;
+
+/// A review's findings as they stand.
+#[derive(Debug, Default)]
+pub struct Ledger {
+    /// In the order in which they were first reported.
+    findings: Vec<Finding>,
+    /// The findings whose checkers have not answered.
+    awaiting: BTreeSet<u32>,
+    /// Duplicates whose originals have not been checked yet.
+    duplicates: Vec<Duplicate>,
+    /// For each finding that was merged, the one that it went into.
+    merged: BTreeMap<u32, u32>,
+    digest: String,
+}
+
+#[derive(Debug)]
+struct Duplicate {
+    id: u32,
+    of: u32,
+    /// Whether one checker judged both in the same turn.
+    were_checked_together: bool,
+}
+
+impl Ledger {
+    pub fn of(session: &Session) -> Self {
+        let mut ledger = Self { digest: session.change.digest.clone(), ..Self::default() };
+        for finding in &session.change.earlier {
+            ledger.add(finding);
+        }
+        for entry in session.events() {
+            ledger.apply(&entry.event);
+        }
+        ledger
+    }
+
+    pub fn findings(&self) -> &[Finding] {
+        &self.findings
+    }
+
+    pub fn get(&self, id: u32) -> Option<&Finding> {
+        self.findings.iter().find(|finding| finding.id == id)
+    }
+
+    /// The findings that `seat` has still to check in `part`.
+    pub fn awaiting<'a>(
+        &'a self,
+        seat: &'a SeatId,
+        part: u32,
+    ) -> impl Iterator<Item = &'a Finding> {
+        self.findings.iter().filter(move |finding| {
+            self.awaiting.contains(&finding.id)
+                && finding.is_open()
+                && finding.part == part
+                && finding.checker.as_ref() == Some(seat)
+        })
+    }
+
+    /// Every id that this review has used.
+    pub fn ids(&self) -> BTreeSet<u32> {
+        self.findings.iter().map(|finding| finding.id).chain(self.merged.keys().copied()).collect()
+    }
+
+    fn get_mut(&mut self, id: u32) -> Option<&mut Finding> {
+        self.findings.iter_mut().find(|finding| finding.id == id)
+    }
+
+    fn add(&mut self, finding: &Finding) {
+        if finding.checker.is_some() {
+            self.awaiting.insert(finding.id);
+        }
+        match self.get_mut(finding.id) {
+            Some(known) => {
+                edits::merge(known, finding);
+                known.checker = finding.checker.clone().or(known.checker.take());
+            }
+            None => self.findings.push(edits::with_places(finding.clone())),
+        }
+    }
+
+    fn apply(&mut self, event: &Event) {
+        match event {
+            Event::Pooled { findings, .. } => {
+                for finding in findings {
+                    self.add(finding);
+                }
+            }
+            Event::TurnFinished { turn }
+                if let Stage::Check { part } = Stage::of_round(turn.round) =>
+            {
+                self.apply_checks(turn, part);
+            }
+            Event::SeatSkipped { seat, round, failure }
+                if let Stage::Check { part } = Stage::of_round(*round) =>
+            {
+                self.explain_unchecked(seat, part, &format!("Its check failed: {failure}"));
+            }
+            Event::Dismissed { finding, why, undo, repository } => match self.get_mut(*finding) {
+                Some(finding) if *undo => restore(finding),
+                Some(finding) => dismiss(finding, why, *repository),
+                None => {}
+            },
+            _ => {}
+        }
+    }
+
+    /// Returns the ids of the findings that `seat` was to check.
+    fn explain_unchecked(&mut self, seat: &SeatId, part: u32, why: &str) -> Vec<u32> {
+        let given: Vec<u32> = self.awaiting(seat, part).map(|finding| finding.id).collect();
+        for finding in &mut self.findings {
+            if given.contains(&finding.id) && finding.status == FindingStatus::Unverified {
+                finding.evidence = why.to_owned();
+            }
+        }
+        given
+    }
+
+    fn apply_checks(&mut self, turn: &Turn, part: u32) {
+        let no_result = "Its check gave no result that could be read.";
+        let given = self.explain_unchecked(&turn.seat, part, no_result);
+        if problem_of(turn).is_some() {
+            return;
+        }
+        self.awaiting.retain(|id| !given.contains(id));
+        for check in turn.review.iter().flat_map(|blocks| &blocks.checks) {
+            match (check.result, check.of) {
+                (CheckResult::Duplicate, Some(of)) => {
+                    let were_checked_together = given.contains(&of);
+                    self.duplicates.push(Duplicate {
+                        id: check.finding,
+                        of,
+                        were_checked_together,
+                    });
+                }
+                _ => self.apply_check(check, turn),
+            }
+        }
+        self.duplicates.sort_by_key(|duplicate| duplicate.id);
+        for duplicate in std::mem::take(&mut self.duplicates) {
+            self.merge_duplicate(duplicate);
+        }
+    }
+
+    fn apply_check(&mut self, check: &Check, turn: &Turn) {
+        let digest = self.digest.clone();
+        let Some(finding) = self.get_mut(check.finding) else { return };
+        let was_confirmed = edits::checked_status(finding) == FindingStatus::Confirmed;
+        let status = match check.result {
+            CheckResult::Confirmed => FindingStatus::Confirmed,
+            CheckResult::Fixed if !finding.new => FindingStatus::Fixed,
+            // It was real in an earlier review, so something in this change has mended it.
+            CheckResult::Refuted if was_confirmed && !finding.new => FindingStatus::Fixed,
+            CheckResult::Refuted => FindingStatus::Refuted,
+            _ if was_confirmed => return,
+            _ => FindingStatus::Unverified,
+        };
+        if status == FindingStatus::Fixed && keep_unfixed_places(finding, &check.evidence) {
+            return;
+        }
+        let commands = turn.steps.iter().filter(|step| step.kind == StepKind::Command);
+        finding.commands =
+            commands.take(MOST_COMMANDS).map(|step| headline(&step.input, 200)).collect();
+        finding.evidence.clone_from(&check.evidence);
+        finding.checked_against = digest;
+        edits::set_checked_status(finding, status);
+        if status == FindingStatus::Confirmed {
+            finding.pre_existing = check.pre_existing;
+            if let Some(severity) = check.severity {
+                edits::set_checkers_severity(finding, severity, &check.severity_reason);
+            }
+        }
+    }
+
+    /// A duplicate shares the fate of its original. So it goes into one that is closed only if whoever
+    /// closed that has judged the same lines.
+    fn merge_duplicate(&mut self, duplicate: Duplicate) {
+        let of = self.merged.get(&duplicate.of).copied().unwrap_or(duplicate.of);
+        let (Some(finding), Some(original)) = (self.get(duplicate.id), self.get(of)) else {
+            return;
+        };
+        if self.awaiting.contains(&of) && original.is_open() {
+            return self.duplicates.push(duplicate);
+        }
+        let is_covered = edits::overlaps(finding, original)
+            && finding.severity <= edits::reported_severity(original);
+        let may_merge = match original.status {
+            _ if of == duplicate.id || !finding.new => false,
+            _ if original.unplaced && !finding.unplaced => false,
+            FindingStatus::Confirmed | FindingStatus::Unverified => {
+                !original.found_by_code || edits::overlaps(finding, original)
+            }
+            FindingStatus::Refuted => is_covered || duplicate.were_checked_together,
+            FindingStatus::Dismissed => is_covered,
+            FindingStatus::Fixed => false,
+        };
+        if !may_merge {
+            if let Some(finding) = self.get_mut(duplicate.id)
+                && finding.status == FindingStatus::Unverified
+            {
+                finding.evidence =
+                    format!("Its checker took it for finding {of}, which does not cover it.");
+            }
+            return;
+        }
+        let finding = finding.clone();
+        self.findings.retain(|other| other.id != finding.id);
+        for target in self.merged.values_mut().filter(|target| **target == finding.id) {
+            *target = of;
+        }
+        self.merged.insert(finding.id, of);
+        if let Some(original) = self.get_mut(of) {
+            edits::merge(original, &finding);
+        }
+    }
+}
+
+/// A fix closes the places whose lines have changed. If none have, the fix is elsewhere, and it closes
+/// those that the checker could see. Returns whether any place is left.
+fn keep_unfixed_places(finding: &mut Finding, evidence: &str) -> bool {
+    let has_changed = finding.places.iter().any(|place| place.state == PlaceState::Changed);
+    let fixed = if has_changed { PlaceState::Changed } else { PlaceState::Unchanged };
+    let mut left = finding.places.clone();
+    left.retain(|place| place.state != fixed);
+    if left.is_empty() {
+        return false;
+    }
+    finding.evidence = format!("It is fixed elsewhere, but not yet at these lines. {evidence}");
+    finding.checked_against.clear();
+    edits::set_places(finding, left);
+    true
+}

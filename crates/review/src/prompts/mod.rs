@@ -1,0 +1,167 @@
+//! What a review's seats are sent.
+
+use protocol::{
+    Finding, FindingStatus, Place, PlaceState, SeatId,
+    text::{abridge, headline},
+};
+use tags::{markup::tag, paragraphs};
+
+use crate::{Ledger, Review, Session, Stage, code::numbered};
+
+/// For the names of the files that a call does not get.
+const LIST_BYTES: usize = 4_000;
+const FINDINGS_BYTES: usize = 20_000;
+const REPORT_BYTES: usize = 60_000;
+
+/// Who the seat is.
+pub fn instructions(stage: Stage) -> String {
+    let role = match stage {
+        Stage::Find { .. } => include_str!("finder.md"),
+        Stage::Check { .. } => include_str!("checker.md"),
+    };
+    paragraphs([role, include_str!("change.md")])
+}
+
+/// What `seat` is to read and do.
+pub fn cue(session: &Session, seat: &SeatId, stage: Stage) -> String {
+    let (findings, task) = match stage {
+        Stage::Find { part } => {
+            (known(session, part), "Report every fault that you can show in the change above.")
+        }
+        Stage::Check { part } => (
+            candidates(session, seat, part),
+            "Try to refute each candidate, and write one check for each.",
+        ),
+    };
+    paragraphs([&*change_part(session, stage.part()), &findings, task])
+}
+
+/// What a question about a review is asked with: the report, and the change if one call can read it.
+pub fn for_question(session: &Session) -> String {
+    let report = Review::of(session, |seat| session.spec.name_of(seat)).markdown();
+    let change = if session.change.parts() == 1 { change_part(session, 1) } else { String::new() };
+    paragraphs([&*change, &tag("verdict", &[], &abridge(&report, REPORT_BYTES))])
+}
+
+/// One part of the change, after the repository's guidance and the names of the other files.
+fn change_part(Session { spec, change, .. }: &Session, part: u32) -> String {
+    let mut pieces = Vec::new();
+    if let Some(guidance) = &change.guidance {
+        pieces.push("The repository says what its reviews should look for. Use that to choose what to report:".to_owned());
+        pieces.push(tag("context", &[("name", "REVIEW.md")], guidance));
+    }
+    let others = change.files.iter().filter(|file| file.part != part).map(|file| &*file.path);
+    let mut others: Vec<&str> =
+        others.chain(change.unread.iter().map(|unread| &*unread.file)).collect();
+    others.dedup();
+    if !others.is_empty() {
+        pieces.push(format!("This is part {part} of {}. The change has more in these files, which you are not shown:", change.parts()));
+        pieces.push(tag("context", &[], &abridge(&others.join("\n"), LIST_BYTES)));
+    }
+    if spec.tools.is_some() && change.archive.is_some() {
+        pieces.push("Your workspace has a copy of the repository as it is after the change, without its history or its ignored files.".to_owned());
+    }
+    let mut has_key = false;
+    for file in change.files.iter().filter(|file| file.part == part) {
+        let note = file.note();
+        let mut attributes = vec![("file", &*file.path)];
+        if !note.is_empty() {
+            attributes.push(("note", &note));
+        }
+        let hunks: Vec<String> = file.hunks.iter().map(|hunk| numbered(hunk.lines())).collect();
+        let text = hunks.join("…\n");
+        has_key |= documents::masked_key(&text).is_some();
+        pieces.push(tag("change", &attributes, text.trim_end_matches('\n')));
+    }
+    if has_key {
+        pieces.push(
+            "A program has masked the keys in this change, and reports them itself.".to_owned(),
+        );
+    }
+    paragraphs(pieces.iter().map(String::as_str))
+}
+
+fn list<'a>(opening: &str, findings: impl Iterator<Item = &'a Finding>) -> String {
+    let line = |it: &Finding| {
+        let number = if it.id == 0 { "-".to_owned() } else { format!("{}.", it.id) };
+        format!("{number} {}: {}. {}", it.place(), it.title, headline(&it.why, 200))
+    };
+    let lines = findings.map(line).collect::<Vec<_>>().join("\n");
+    if lines.is_empty() {
+        return lines;
+    }
+    format!("{opening}\n\n{}", tag("summary", &[], &abridge(&lines, FINDINGS_BYTES)))
+}
+
+/// What a finder need not report. It is told nothing that this review's seats have found.
+fn known(Session { change, .. }: &Session, part: u32) -> String {
+    let dismissed = change.found_at_start.iter().filter(|it| !it.new);
+    let dismissed: Vec<Finding> = dismissed.map(|it| Finding { id: 0, ..it.clone() }).collect();
+    let standing = change.earlier.iter().chain(&dismissed).filter(|it| {
+        it.part == part && it.status != FindingStatus::Fixed && change.paths().contains(&*it.file)
+    });
+    let opening = "Earlier reviews have dealt with these. Do not report them again, but do report any other fault on the same lines:";
+    list(opening, standing)
+}
+
+/// The findings that `seat` is to check, after the others that they may be duplicates of.
+fn candidates(session: &Session, seat: &SeatId, part: u32) -> String {
+    let ledger = Ledger::of(session);
+    let own: Vec<&Finding> = ledger.awaiting(seat, part).collect();
+    let could_be_original = |other: &&Finding| {
+        let could_repeat = |it: &&Finding| {
+            it.new
+                && other.id < it.id
+                && !other.unplaced
+                && (other.is_open() || crate::ledger::overlaps(it, other))
+        };
+        other.status != FindingStatus::Fixed
+            && own.iter().all(|it| it.id != other.id)
+            && own.iter().any(could_repeat)
+    };
+    let opening = "These are not yours to check, but a candidate may be a duplicate of one:";
+    let mut pieces = vec![list(opening, ledger.findings().iter().filter(could_be_original))];
+    for finding in own {
+        pieces.push(tag("candidate", &[("number", &finding.id.to_string())], &candidate(finding)));
+    }
+    paragraphs(pieces.iter().map(String::as_str))
+}
+
+/// A checker is told what to check, and not who said it or how many did.
+fn candidate(finding: &Finding) -> String {
+    let mut lines = vec![
+        format!("At {}, severity {}.", finding.place(), finding.severity),
+        finding.title.clone(),
+        format!("Why: {}", finding.why),
+    ];
+    lines.extend(finding.also.iter().map(|words| format!("Also worded as: {words}")));
+    if !finding.new {
+        lines.push("An earlier review reported this. Judge the code as it is now.".to_owned());
+    }
+    if finding.unplaced {
+        lines.push(format!("It quotes these lines, which were not found:\n{}", finding.quote));
+    }
+    lines.extend(finding.places.iter().map(place));
+    if !finding.excerpt.is_empty() {
+        lines.push(format!("The code around them, as it is now:\n{}", finding.excerpt));
+    }
+    lines.join("\n")
+}
+
+fn place(place: &Place) -> String {
+    let Place { quote, earlier_quote, .. } = place;
+    match place.state {
+        PlaceState::Unchanged => format!("Its lines at {place}:\n{quote}"),
+        PlaceState::Unknown => {
+            format!("Its lines at {place}, which this change does not show:\n{quote}")
+        }
+        PlaceState::Changed if quote == earlier_quote => {
+            format!("Its lines near {place} have been replaced or removed. They were:\n{quote}")
+        }
+        PlaceState::Changed => {
+            format!(
+                "Its lines at {place} have changed. They were:\n{earlier_quote}\nThey seem to have become:\n{quote}"
+            )
+        }
+    }
+}

@@ -1,0 +1,195 @@
+//! A seat's `<finding>` and `<check>` blocks.
+
+use std::sync::LazyLock;
+
+use protocol::{
+    Check, CheckResult, Finding, ReviewBlocks, Severity, Turn,
+    text::{abridge, count, headline},
+};
+use regex::Regex;
+use serde_json::Value;
+use tags::blocks::{self, Block, Tag};
+
+use crate::{
+    Ledger, Session, Stage,
+    code::{Code, Files},
+    ledger,
+};
+
+const FINDING: Tag = Tag { name: "finding", is_single: false };
+const CHECK: Tag = Tag { name: "check", is_single: false };
+pub const TAGS: &[Tag] = &[FINDING, CHECK];
+const TITLE_CHARS: usize = 200;
+const TEXT_BYTES: usize = 4_000;
+/// Several times `limits.findings`, so that a model which loops cannot keep the checking busy.
+const MOST_BLOCKS: usize = 1_000;
+/// From the prompts' examples, which small models copy.
+const EXAMPLE_TITLE: &str = "the fault, in one line";
+const EXAMPLE_EVIDENCE: &str = "what you ran or read, and what it showed";
+const SEVERITY_WORDS: [(Severity, &str); 3] = [
+    (Severity::High, "high critical blocker major severe error p0 p1 hoch haute alta"),
+    (Severity::Medium, "medium moderate normal warning p2 mittel moyenne media"),
+    (Severity::Low, "low minor nit info trivial note p3 niedrig gering faible baja"),
+];
+
+/// A field of a finding's JSON, in text that was not read as a block.
+static STRAY_FINDING: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r#"["“]severity["”]\s*:"#).expect("the pattern is valid"));
+static COULD_NOT_READ: LazyLock<Regex> = LazyLock::new(|| {
+    let unable = r"(?:could ?n[o'’]t|can ?not|can['’]t|unable to|not able to)";
+    Regex::new(&format!(
+        r"(?i){unable} (?:read|see|open|access|review) \w+ (?:change|diff|patch)\b"
+    ))
+    .expect("the pattern is valid")
+});
+
+/// `turn` with its blocks taken out of its text, and each finding's lines looked up.
+pub fn read(session: &Session, turn: Turn, files: Files) -> Turn {
+    let (text, blocks) = blocks::split(&turn.text, TAGS);
+    let turn = Turn { text: text.trim().to_owned(), ..turn };
+    let review = match Stage::of_round(turn.round) {
+        Stage::Find { part } => {
+            let code = Code::new(session.change, files).with_context(&session.spec.context);
+            findings(&code, &turn, part, &values(&blocks, FINDING))
+        }
+        Stage::Check { part } => checks(session, &turn, part, &values(&blocks, CHECK)),
+    };
+    Turn { review: Some(Box::new(review)), ..turn }
+}
+
+/// `None` for a block that cannot be read. An empty list says what `null` does.
+fn values(blocks: &[Block], tag: Tag) -> Vec<Option<Value>> {
+    let each = |block: &Block| match block.json() {
+        Some(Value::Array(several)) if several.is_empty() => vec![Some(Value::Null)],
+        Some(Value::Array(several)) => several.into_iter().map(Some).collect(),
+        one => vec![one],
+    };
+    blocks.iter().filter(|block| block.tag == tag).flat_map(each).collect()
+}
+
+fn findings(code: &Code, turn: &Turn, part: u32, values: &[Option<Value>]) -> ReviewBlocks {
+    let mut read = ReviewBlocks::default();
+    let mut broken = values.len().saturating_sub(MOST_BLOCKS);
+    for value in values.iter().take(MOST_BLOCKS).filter(|value| **value != Some(Value::Null)) {
+        let Some(finding) = value.as_ref().and_then(finding) else {
+            broken += 1;
+            continue;
+        };
+        let mut finding = Finding { found_by: vec![turn.seat.clone()], part, ..finding };
+        match code.locate(&finding.file, finding.line, &finding.quote) {
+            Ok(found) => {
+                ledger::set_places(&mut finding, vec![found.place]);
+                let part = found.part.unwrap_or(part);
+                read.findings.push(Finding { part, excerpt: found.excerpt, ..finding });
+            }
+            Err(why) => {
+                read.set_aside.push(Finding {
+                    unplaced: true,
+                    evidence: why.to_owned(),
+                    ..finding
+                });
+            }
+        }
+    }
+    let has_none = read.findings.is_empty() && read.set_aside.is_empty();
+    read.problem = if turn.cut.is_some() {
+        Some("was cut short".to_owned())
+    } else if values.is_empty() {
+        Some("has no findings that could be read, and does not say that there are none".to_owned())
+    } else if broken > 0 {
+        Some(format!("has {} that could not be read", count(broken as u64, "finding")))
+    } else if STRAY_FINDING.is_match(&turn.text) && turn.text.contains("title") {
+        Some("has a finding outside its tags".to_owned())
+    } else if has_none && COULD_NOT_READ.is_match(&turn.text) {
+        Some("says that the change could not be read".to_owned())
+    } else {
+        None
+    };
+    read
+}
+
+fn finding(json: &Value) -> Option<Finding> {
+    let why = text(json, &["why", "description", "reason"]);
+    let title = Some(text(json, &["title"])).filter(|title| !title.is_empty());
+    let title = title.unwrap_or_else(|| why.clone());
+    let written = text(json, &["severity", "priority"]);
+    let severity = severity(&written);
+    let unreadable =
+        format!("“{}” could not be read, so it counts as high.", headline(&written, 40));
+    (!title.is_empty() && title != EXAMPLE_TITLE).then(|| Finding {
+        file: abridge(&text(json, &["file", "path"]), 1_000).replace(char::is_control, " "),
+        line: number(&json["line"]).unwrap_or(0),
+        quote: whole_text(json, &["quote", "code"]),
+        severity: severity.unwrap_or(Severity::High),
+        severity_reason: if severity.is_none() { unreadable } else { String::new() },
+        title: headline(title.trim_end_matches('.'), TITLE_CHARS),
+        why,
+        fix: text(json, &["fix", "suggestion"]),
+        new: true,
+        ..Finding::default()
+    })
+}
+
+/// The highest that `written` names, as in `🔴 High` or `medium-high`.
+fn severity(written: &str) -> Option<Severity> {
+    let written = written.to_lowercase();
+    let words: Vec<&str> = written.split(|c: char| !c.is_alphanumeric()).collect();
+    let named = SEVERITY_WORDS.iter().find(|(_, all)| all.split(' ').any(|it| words.contains(&it)));
+    named.map(|(severity, _)| *severity)
+}
+
+/// Only the findings that the seat was given count, and none that it answers in two ways.
+fn checks(session: &Session, turn: &Turn, part: u32, values: &[Option<Value>]) -> ReviewBlocks {
+    let written: Vec<Check> = values.iter().flatten().take(MOST_BLOCKS).filter_map(check).collect();
+    let ledger = Ledger::of(session);
+    let checks = ledger.awaiting(&turn.seat, part).filter_map(|finding| {
+        let mut own = written.iter().filter(|check| check.finding == finding.id);
+        own.next().filter(|first| own.all(|other| other.result == first.result)).cloned()
+    });
+    let checks: Vec<Check> = checks.collect();
+    let is_needed = ledger.awaiting(&turn.seat, part).next().is_some();
+    let problem = (is_needed && checks.is_empty()).then_some("has no checks that could be read");
+    ReviewBlocks { checks, problem: problem.map(str::to_owned), ..ReviewBlocks::default() }
+}
+
+fn check(json: &Value) -> Option<Check> {
+    let mut result = text(json, &["result", "status"]).parse().ok()?;
+    let mut evidence = text(json, &["evidence"]);
+    if result != CheckResult::Duplicate && (evidence.is_empty() || evidence == EXAMPLE_EVIDENCE) {
+        evidence = format!("Its checker called it {result}, and gave no evidence.");
+        result = CheckResult::Unverified;
+    }
+    let severity_reason = text(json, &["severity_reason"]);
+    Some(Check {
+        finding: ["finding", "number", "candidate", "id"]
+            .iter()
+            .find_map(|key| number(&json[key]))?,
+        result,
+        of: number(&json["of"]),
+        evidence,
+        severity: severity(&text(json, &["severity"])).filter(|_| !severity_reason.is_empty()),
+        severity_reason,
+        pre_existing: json["caused_by_change"] == false,
+    })
+}
+
+fn text(json: &Value, keys: &[&str]) -> String {
+    abridge(whole_text(json, keys).trim(), TEXT_BYTES)
+}
+
+/// The first of `keys` that is there. A list of strings is taken for lines.
+fn whole_text(json: &Value, keys: &[&str]) -> String {
+    match keys.iter().find_map(|key| json.get(key)) {
+        Some(Value::String(text)) => text.clone(),
+        Some(Value::Array(lines)) => {
+            lines.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("\n")
+        }
+        _ => String::new(),
+    }
+}
+
+/// The first number in `12`, `"12"`, `"L12-14"` or `[12, 14]`.
+fn number(json: &Value) -> Option<u32> {
+    let written = json.to_string();
+    written.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()
+}

@@ -1,0 +1,191 @@
+//! A review's report in words, and as Markdown for the terminal, files and other agents.
+
+use protocol::{
+    Finding, FindingStatus, PlaceState,
+    prose::{block_quote, code},
+    text::{clip, headline, list},
+};
+
+use super::{Review, is_minor};
+
+/// Such as `high`, or `low, reported as high`.
+pub fn severity_label(finding: &Finding) -> String {
+    match finding.reported_severity {
+        Some(reported) => format!("{}, reported as {reported}", finding.severity),
+        None => finding.severity.to_string(),
+    }
+}
+
+/// Each of a finding's texts that is not empty, under its label.
+pub fn details(finding: &Finding) -> Vec<(&'static str, String)> {
+    let other_places: Vec<String> =
+        finding.places.iter().skip(1).map(ToString::to_string).collect();
+    let dismissed = if finding.dismissed_for_repository {
+        "Dismissed for the whole repository because"
+    } else {
+        "Dismissed because"
+    };
+    let mut all = vec![("Also at", other_places.join(", ")), ("Why", finding.why.clone())];
+    all.extend(finding.also.iter().map(|words| ("Also reported as", words.clone())));
+    all.extend([
+        ("Evidence", finding.evidence.clone()),
+        ("Severity", finding.severity_reason.clone()),
+        ("Fix", finding.fix.clone()),
+        (dismissed, finding.dismissal.clone().unwrap_or_default()),
+    ]);
+    all.retain(|(_, text)| !text.is_empty());
+    all
+}
+
+impl Review {
+    pub fn markdown(&self) -> String {
+        let mut parts = vec![self.summary()];
+        parts.extend(self.subject());
+        let mut section = |heading: &str, items: Vec<String>, between: &str| {
+            if !items.is_empty() {
+                parts.push(format!("## {heading}\n\n{}", items.join(between)));
+            }
+        };
+        let leading = |status, unplaced| {
+            let own =
+                self.all_findings().filter(|it| it.status == status && it.unplaced == unplaced);
+            own.filter(|it| !is_minor(it)).map(|it| self.in_full(it)).collect::<Vec<_>>()
+        };
+        section("Confirmed", leading(FindingStatus::Confirmed, false), "\n\n");
+        section("Unverified", leading(FindingStatus::Unverified, false), "\n\n");
+        let unplaced =
+            [FindingStatus::Confirmed, FindingStatus::Unverified].map(|it| leading(it, true));
+        section("Not placed: the quoted lines were not found", unplaced.concat(), "\n\n");
+        section(
+            "Not finished",
+            self.unfinished.iter().map(|why| format!("- {why}")).collect(),
+            "\n",
+        );
+        section("Not read", self.unread_markdown(), "\n");
+        section(
+            "Minor",
+            self.all_findings().filter(|it| is_minor(it)).map(in_short).collect(),
+            "\n",
+        );
+        for (heading, status) in [
+            ("Fixed", FindingStatus::Fixed),
+            ("Refuted", FindingStatus::Refuted),
+            ("Dismissed", FindingStatus::Dismissed),
+        ] {
+            let own = self.all_findings().filter(|finding| finding.status == status);
+            section(heading, own.map(in_short).collect(), "\n");
+        }
+        let remarks = self.remarks.iter();
+        let remarks =
+            remarks.map(|it| format!("{}:\n{}", self.name_of(&it.seat), block_quote(&it.text)));
+        section("What the models said", remarks.collect(), "\n\n");
+        parts.join("\n\n")
+    }
+
+    /// A sentence that names the commit, if git read the change.
+    pub fn subject(&self) -> Option<String> {
+        let commit = clip(self.commit.as_deref()?, 12);
+        Some(if self.uncommitted {
+            format!("Reviewed with uncommitted changes, on top of commit {commit}.")
+        } else {
+            format!("Reviewed at commit {commit}.")
+        })
+    }
+
+    /// A list item for each file that was not read.
+    pub fn unread_markdown(&self) -> Vec<String> {
+        let item =
+            |it: &protocol::UnreadFile| format!("- {}: {}", code(&it.file), Self::why_unread(it));
+        self.unread.iter().map(item).collect()
+    }
+
+    pub fn why_unread(unread: &protocol::UnreadFile) -> String {
+        let gate = if unread.blocks { " It may be source code, so no gate is passed." } else { "" };
+        format!("{}{gate}", unread.reason)
+    }
+
+    /// Such as `new · found by gpt and qwen · checked by llama`.
+    pub fn provenance(&self, finding: &Finding) -> String {
+        let mut parts = Vec::new();
+        if !finding.new {
+            let age = if finding.is_open() { "still open" } else { "from an earlier review" };
+            parts.push(age.to_owned());
+        } else if self.all_findings().any(|other| !other.new) {
+            parts.push("new".to_owned());
+        }
+        if finding.found_by_code {
+            parts.push("found by a program".to_owned());
+        } else if finding.new {
+            let finders: Vec<String> =
+                finding.found_by.iter().map(|seat| self.name_of(seat)).collect();
+            parts.push(format!("found by {}", list(&finders)));
+        }
+        let is_checked =
+            finding.status != FindingStatus::Unverified && finding.checked_against == self.digest;
+        if let Some(checker) = finding.checker.as_ref().filter(|_| is_checked) {
+            parts.push(format!("checked by {}", self.name_of(checker)));
+        }
+        if finding.pre_existing {
+            parts.push("there before this change".to_owned());
+        }
+        if finding.places.iter().any(|place| place.state == PlaceState::Unknown) {
+            parts.push("this review cannot see its lines".to_owned());
+        }
+        parts.join(" · ")
+    }
+
+    fn in_full(&self, finding: &Finding) -> String {
+        let number = if finding.id == 0 { String::new() } else { format!("{}. ", finding.id) };
+        let mut parts = vec![
+            format!("### {number}{} ({})", finding.title, severity_label(finding)),
+            format!("{} · {}", code(&finding.place()), self.provenance(finding)),
+            code(&format!("{}\n", finding.quote)),
+        ];
+        for (label, text) in details(finding) {
+            // As a quotation, so that a model's headings and fences cannot pass for the report's own.
+            parts.push(if text.contains('\n') {
+                format!("**{label}:**\n{}", block_quote(&text))
+            } else {
+                format!("**{label}:** {text}")
+            });
+        }
+        if !finding.commands.is_empty() {
+            let commands: Vec<String> = finding.commands.iter().map(|it| code(it)).collect();
+            parts.push(format!("**The checker ran:** {}", commands.join(", ")));
+        }
+        parts.join("\n\n")
+    }
+}
+
+fn in_short(finding: &Finding) -> String {
+    let mut facts = vec![severity_label(finding)];
+    if finding.status == FindingStatus::Unverified {
+        facts.push(finding.status.to_string());
+    }
+    if finding.pre_existing {
+        facts.push("there before this change".to_owned());
+    }
+    if finding.dismissed_for_repository {
+        facts.push("for the whole repository".to_owned());
+    }
+    let reason = match &finding.dismissal {
+        Some(why) => why,
+        None if !finding.is_open() => &finding.evidence,
+        None if !finding.severity_reason.is_empty() => &finding.severity_reason,
+        None => &finding.why,
+    };
+    let mut places = vec![code(&finding.place())];
+    places.extend(finding.places.iter().skip(1).map(|place| code(&place.to_string())));
+    let number = if finding.id == 0 { String::new() } else { format!("Finding {}, ", finding.id) };
+    let mut line = format!(
+        "- {number}{}: {} ({}). {}",
+        places.join(", "),
+        finding.title,
+        facts.join("; "),
+        headline(reason, 300)
+    );
+    for words in &finding.also {
+        line += &format!(" Also reported as: {}", headline(words, 220));
+    }
+    line.trim_end().to_owned()
+}

@@ -1,0 +1,250 @@
+//! Where a review stands: its findings after their checks, what it has not covered, and whether it
+//! passes a gate.
+
+mod markdown;
+#[cfg(feature = "run")]
+mod sarif;
+
+use std::{
+    cmp::Reverse,
+    collections::{BTreeMap, BTreeSet},
+};
+
+use protocol::{
+    Event, Finding, FindingStatus, SeatId, Severity, State, UnreadFile,
+    text::{abridge, count},
+};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+pub use self::markdown::{details, severity_label};
+use crate::{Ledger, Session, Stage};
+
+const REMARK_BYTES: usize = 2_000;
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Review {
+    /// Confirmed ones first, and the most severe first among those of one status.
+    pub findings: Vec<Finding>,
+    /// The findings whose quoted lines were not found.
+    pub set_aside: Vec<Finding>,
+    pub unread: Vec<UnreadFile>,
+    /// A sentence for each reason why it is no whole review. With any, it is never a pass.
+    pub unfinished: Vec<String>,
+    pub remarks: Vec<Remark>,
+    /// How many files at least one seat has read.
+    pub files_read: usize,
+    pub commit: Option<String>,
+    pub uncommitted: bool,
+    /// What the report calls each seat.
+    pub names: BTreeMap<SeatId, String>,
+    /// The change's, to tell which findings were checked on it.
+    pub digest: String,
+}
+
+/// What a seat wrote when it reported nothing.
+#[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
+pub struct Remark {
+    pub seat: SeatId,
+    pub text: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
+#[serde(rename_all = "snake_case")]
+#[schema(as = GateOutcome)]
+pub enum Outcome {
+    Passed,
+    /// The review is unfinished, source code went unread, or a finding at the level is unverified or has no place.
+    Undecided,
+    /// A finding at the level is confirmed.
+    Failed,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct ReviewReport {
+    /// Confirmed ones first, by severity.
+    pub findings: Vec<Finding>,
+    /// The findings whose quoted lines were not found.
+    pub set_aside: Vec<Finding>,
+    pub unread: Vec<UnreadFile>,
+    /// Why it is no whole review.
+    pub unfinished: Vec<String>,
+    pub remarks: Vec<Remark>,
+    /// What `--fail-on` makes of it, for `high`, `medium` and `low`.
+    pub gate: BTreeMap<String, Outcome>,
+    /// The id of the commit that was reviewed, if git read the change.
+    pub commit: Option<String>,
+    /// The change also has what is not committed, on top of `commit`.
+    pub uncommitted: bool,
+}
+
+impl From<Review> for ReviewReport {
+    fn from(review: Review) -> Self {
+        let outcome = |level: &Severity| (level.to_string(), review.outcome(Some(*level)));
+        let gate = Severity::ALL.iter().map(outcome).collect();
+        let Review {
+            findings, set_aside, unread, unfinished, remarks, commit, uncommitted, ..
+        } = review;
+        Self { findings, set_aside, unread, unfinished, remarks, gate, commit, uncommitted }
+    }
+}
+
+/// Whether a report folds this finding, and does not lead with it.
+pub fn is_minor(finding: &Finding) -> bool {
+    finding.is_open()
+        && (finding.severity == Severity::Low
+            || (finding.pre_existing && finding.severity < Severity::High))
+}
+
+impl Review {
+    pub fn of(session: &Session, name_of: impl Fn(&SeatId) -> String) -> Self {
+        let Session { spec, change, .. } = session;
+        let ledger = Ledger::of(session);
+        let mut all = ledger.findings().to_vec();
+        all.sort_by_key(|it| (it.status, is_minor(it), Reverse(it.severity), it.id));
+        let (set_aside, findings) = all.into_iter().partition(|finding| finding.unplaced);
+        let mut review = Self {
+            findings,
+            set_aside,
+            unread: change.unread.clone(),
+            commit: change.commit.clone(),
+            uncommitted: change.uncommitted,
+            names: spec.seats.iter().map(|seat| (seat.id.clone(), name_of(&seat.id))).collect(),
+            digest: change.digest.clone(),
+            ..Self::default()
+        };
+        review.add_turns(session);
+        review.add_gaps(session, &ledger);
+        review
+    }
+
+    /// With those that have no place.
+    pub fn all_findings(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().chain(&self.set_aside)
+    }
+
+    /// With no `level`, only an unfinished review does not pass.
+    pub fn outcome(&self, level: Option<Severity>) -> Outcome {
+        let counts =
+            |it: &&Finding| it.is_open() && level.is_some_and(|level| it.severity >= level);
+        let has_unread_source = level.is_some() && self.unread.iter().any(|unread| unread.blocks);
+        if self.findings.iter().filter(counts).any(|it| it.status == FindingStatus::Confirmed) {
+            Outcome::Failed
+        } else if self.all_findings().any(|it| counts(&it))
+            || has_unread_source
+            || !self.unfinished.is_empty()
+        {
+            Outcome::Undecided
+        } else {
+            Outcome::Passed
+        }
+    }
+
+    /// One line.
+    pub fn summary(&self) -> String {
+        let number = |status| self.findings.iter().filter(|it| it.status == status).count();
+        let mut confirmed = match number(FindingStatus::Confirmed) {
+            0 => "No confirmed findings".to_owned(),
+            some => count(some as u64, "confirmed finding"),
+        };
+        if self.unfinished.is_empty() {
+            confirmed += &format!(" in {}", count(self.files_read as u64, "file"));
+        } else {
+            confirmed += " so far";
+        }
+        let minor =
+            self.findings.iter().filter(|it| it.status == FindingStatus::Confirmed && is_minor(it));
+        let mut others = vec![(minor.count(), "of them minor".to_owned())];
+        others.extend(FindingStatus::ALL[1..].iter().map(|it| (number(*it), it.to_string())));
+        others.push((
+            self.set_aside.iter().filter(|it| it.is_open()).count(),
+            "not placed".to_owned(),
+        ));
+        others.retain(|(number, _)| *number > 0);
+        let others: Vec<String> =
+            others.iter().map(|(number, what)| format!("{number} {what}")).collect();
+        if !others.is_empty() {
+            confirmed += &format!(" ({})", others.join(", "));
+        }
+        if !self.unfinished.is_empty() {
+            format!("The review is not finished. {confirmed}.")
+        } else if !self.unread.is_empty() {
+            format!("{confirmed}, with {} not read.", count(self.unread.len() as u64, "file"))
+        } else if !self.remarks.is_empty() {
+            format!("{confirmed}.")
+        } else {
+            format!("{confirmed}. Everything was read.")
+        }
+    }
+
+    pub fn name_of(&self, seat: &SeatId) -> String {
+        self.names.get(seat).cloned().unwrap_or_else(|| seat.to_string())
+    }
+
+    /// Adds what the finders wrote that is not in the ledger.
+    fn add_turns(&mut self, session: &Session) {
+        let finders =
+            session.turns().filter(|it| matches!(Stage::of_round(it.round), Stage::Find { .. }));
+        for turn in finders {
+            let Some(blocks) = &turn.review else { continue };
+            // Up to schema 11, a finding with no place went no further than its turn.
+            let unnumbered = blocks.set_aside.iter().filter(|finding| !finding.unplaced);
+            self.set_aside.extend(unnumbered.map(|it| Finding { unplaced: true, ..it.clone() }));
+            let has_none = blocks.findings.is_empty() && blocks.set_aside.is_empty();
+            if (has_none || blocks.problem.is_some()) && !turn.text.is_empty() {
+                let text = abridge(&turn.text, REMARK_BYTES);
+                self.remarks.push(Remark { seat: turn.seat.clone(), text });
+            }
+        }
+    }
+
+    fn add_gaps(&mut self, session: &Session, ledger: &Ledger) {
+        let Session { change, state, .. } = session;
+        let mut has_failure = false;
+        for task in session.tasks(ledger) {
+            let Some((_, failure)) = task.failed else { continue };
+            let work = match task.stage {
+                Stage::Find { part } if change.parts() > 1 => format!("review part {part}"),
+                Stage::Find { .. } => "review the change".to_owned(),
+                Stage::Check { .. } => "check its findings".to_owned(),
+            };
+            self.unfinished.push(format!("{} did not {work}: {failure}", self.name_of(task.seat)));
+            has_failure = true;
+        }
+        for entry in session.entries {
+            if let Event::Pooled { left_out: left_out @ 1.., .. } = entry.event {
+                let findings = count(left_out.into(), "finding");
+                self.unfinished.push(format!("{findings} went over the limit (limits.findings)."));
+            }
+        }
+        let is_complete =
+            matches!(state, State::Completed { ending: protocol::Ending::Rounds, .. });
+        let is_explained = has_failure && matches!(state, State::Failed { .. });
+        if !is_complete && !is_explained {
+            self.unfinished.push(state.explain());
+        }
+
+        let is_read = |part| session.spec.seats.iter().any(|seat| session.has_read(&seat.id, part));
+        let missed_parts: Vec<u32> = (1..=change.parts()).filter(|part| !is_read(*part)).collect();
+        let missed = change.files.iter().filter(|file| missed_parts.contains(&file.part));
+        let missed: BTreeSet<&str> = missed.map(|file| &*file.path).collect();
+        self.files_read = change.paths().len() - missed.len();
+        if state.is_active() {
+            return;
+        }
+        let unread = |path| UnreadFile::new(path, "No seat gave a whole reply about it.");
+        self.unread.extend(missed.into_iter().map(unread));
+        for turn in (1..=change.parts()).flat_map(|part| session.unpooled_turns(part)) {
+            for finding in turn.review.iter().flat_map(|it| it.findings.iter().chain(&it.set_aside))
+            {
+                self.unfinished.push(format!(
+                    "{} reported this, and it has not been checked: {} ({}, {}).",
+                    self.name_of(&turn.seat),
+                    finding.title,
+                    finding.severity,
+                    finding.place()
+                ));
+            }
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! A review as SARIF 2.1.0, which code hosts show on a change's lines.
+
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use protocol::{Finding, FindingStatus, Place, Severity};
+use serde_json::{Value, json};
+
+use super::{Review, details, severity_label};
+
+const ESCAPED_IN_PATH: &AsciiSet =
+    &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'/');
+
+impl Review {
+    /// Only open findings are results, since a host shows every result as an alert.
+    pub fn sarif(&self) -> String {
+        let unfinished = self.unfinished.iter().map(|why| notification("error", why));
+        let unread = self.unread.iter().map(|unread| {
+            notification("warning", &format!("{} was not read. {}", unread.file, unread.reason))
+        });
+        let open = self.all_findings().filter(|finding| finding.is_open());
+        let run = json!({
+            "tool": {"driver": {
+                "name": "modelrunner",
+                "version": env!("CARGO_PKG_VERSION"),
+                "rules": Severity::ALL.iter().map(rule).collect::<Value>(),
+            }},
+            // GitHub rejects the whole file if this is false, and its findings with it.
+            "invocations": [{
+                "executionSuccessful": true,
+                "toolExecutionNotifications": unfinished.chain(unread).collect::<Value>(),
+            }],
+            "results": open.map(result).collect::<Value>(),
+            "properties": {
+                "commit": self.commit,
+                "uncommitted": self.uncommitted,
+                "unfinished": self.unfinished,
+            },
+        });
+        let schema = "https://json.schemastore.org/sarif-2.1.0.json";
+        format!("{:#}\n", json!({"$schema": schema, "version": "2.1.0", "runs": [run]}))
+    }
+}
+
+fn rule(severity: &Severity) -> Value {
+    json!({
+        "id": format!("review/{severity}"),
+        "shortDescription": {"text": format!("A fault of {severity} severity that a model reported")},
+        "defaultConfiguration": {"level": level(*severity)},
+    })
+}
+
+fn result(finding: &Finding) -> Value {
+    let caution = if finding.unplaced {
+        "Not placed: "
+    } else if finding.status != FindingStatus::Confirmed {
+        "Unverified: "
+    } else {
+        ""
+    };
+    let mut text = format!("{caution}{} ({}).", finding.title, severity_label(finding));
+    if finding.removed {
+        text += &format!("\n\nThese lines were removed here:\n{}", finding.quote);
+    }
+    for (label, detail) in details(finding) {
+        text += &format!("\n\n{label}: {detail}");
+    }
+    let first = match finding.first_place() {
+        Place { file, .. } if finding.unplaced => Place { file, ..Place::default() },
+        place => place,
+    };
+    json!({
+        "ruleId": format!("review/{}", finding.severity),
+        "level": if caution.is_empty() { level(finding.severity) } else { "note" },
+        "message": message(&text),
+        "locations": [location(&first)],
+        "relatedLocations": finding.places.iter().skip(1).map(location).collect::<Value>(),
+        "partialFingerprints": {
+            "modelrunnerLines/v1": finding.fingerprint,
+            "primaryLocationLineHash": format!("{}:1", finding.fingerprint),
+        },
+        "baselineState": if finding.new { "new" } else { "unchanged" },
+        "properties": {
+            "id": finding.id,
+            "status": finding.status,
+            "severity": finding.severity,
+            "foundBy": finding.found_by,
+        },
+    })
+}
+
+/// A host marks lines of the new file, so removed lines are shown where they were.
+fn location(place: &Place) -> Value {
+    let region = if place.removed || place.line == 0 {
+        json!({"startLine": place.new_line.unwrap_or(1).max(1)})
+    } else {
+        let end = place.end_line.max(place.line);
+        json!({"startLine": place.line, "endLine": end, "snippet": {"text": place.quote}})
+    };
+    let file = if place.file.is_empty() { "." } else { place.file.trim_start_matches('/') };
+    let uri = utf8_percent_encode(file, ESCAPED_IN_PATH).to_string();
+    json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}})
+}
+
+fn notification(level: &str, text: &str) -> Value {
+    json!({"level": level, "message": message(text)})
+}
+
+/// In SARIF's plain text, square brackets make links and braces make placeholders. Some readers show
+/// those escapes as they are, and prefer the Markdown, in which a character reference needs none.
+fn message(text: &str) -> Value {
+    let plain = text.replace('[', r"\[").replace(']', r"\]").replace('{', "{{").replace('}', "}}");
+    let mut markdown = String::new();
+    for character in text.chars() {
+        if "\\`*_{}[]<>&#!|~".contains(character) {
+            markdown += &format!("&#{};", u32::from(character));
+        } else {
+            markdown.push(character);
+        }
+    }
+    json!({"text": plain, "markdown": markdown})
+}
+
+fn level(severity: Severity) -> &'static str {
+    match severity {
+        Severity::High => "error",
+        Severity::Medium => "warning",
+        Severity::Low => "note",
+    }
+}

@@ -1,0 +1,134 @@
+//! A review's log, and how far each seat has come in it.
+
+use protocol::{Change, Event, Failure, FailureKind, Recorded, SeatId, Spec, State, Turn};
+
+/// What the rest of this crate needs of a transcript.
+#[derive(Clone, Copy)]
+pub struct Session<'a> {
+    pub spec: &'a Spec,
+    pub change: &'a Change,
+    /// In reading order, which is not always the order in which they happened.
+    pub entries: &'a [Recorded],
+    /// As it is apart from any question that is being answered.
+    pub state: &'a State,
+    /// The event at which it last failed, stopped or finished.
+    pub halted_at: i64,
+    pub is_wrapping_up: bool,
+}
+
+/// What a turn is for. The log stores this as a round, and each part of the change takes two.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Stage {
+    Find { part: u32 },
+    Check { part: u32 },
+}
+
+impl Stage {
+    pub fn of_round(round: u32) -> Self {
+        let part = round.div_ceil(2);
+        if round % 2 == 1 { Self::Find { part } } else { Self::Check { part } }
+    }
+
+    pub fn round(self) -> u32 {
+        match self {
+            Self::Find { part } => 2 * part - 1,
+            Self::Check { part } => 2 * part,
+        }
+    }
+
+    pub fn part(self) -> u32 {
+        let (Self::Find { part } | Self::Check { part }) = self;
+        part
+    }
+
+    /// Such as `Checking, part 2 of 3`.
+    pub fn describe(self, parts: u32) -> String {
+        let doing = match self {
+            Self::Find { .. } => "Reading",
+            Self::Check { .. } => "Checking",
+        };
+        if parts > 1 { format!("{doing}, part {} of {parts}", self.part()) } else { doing.into() }
+    }
+}
+
+/// Work that a seat has still to do.
+pub(crate) struct Task<'a> {
+    pub seat: &'a SeatId,
+    pub stage: Stage,
+    /// The last attempt, if there was one, with the `seq` of the event that ended it.
+    pub failed: Option<(i64, Failure)>,
+}
+
+impl<'a> Session<'a> {
+    /// Its entries in the order in which they happened.
+    pub(crate) fn events(&self) -> Vec<&'a Recorded> {
+        let mut events: Vec<&Recorded> = self.entries.iter().collect();
+        events.sort_by_key(|entry| entry.seq);
+        events
+    }
+
+    pub(crate) fn turns(&self) -> impl Iterator<Item = &'a Turn> + use<'a> {
+        self.entries.iter().filter_map(|entry| entry.event.spoken_turn())
+    }
+
+    /// The finders' turns in `part` whose findings have not been pooled.
+    pub(crate) fn unpooled_turns(&self, part: u32) -> Vec<&'a Turn> {
+        let pooled_at = self.entries.iter().filter_map(|entry| match entry.event {
+            Event::Pooled { part: pooled, .. } if pooled == part => Some(entry.seq),
+            _ => None,
+        });
+        let pooled_at = pooled_at.max().unwrap_or(0);
+        let later = self.entries.iter().filter(|entry| entry.seq > pooled_at);
+        let turns = later.filter_map(|entry| entry.event.spoken_turn());
+        turns.filter(|turn| Stage::of_round(turn.round) == Stage::Find { part }).collect()
+    }
+
+    pub(crate) fn has_read(&self, seat: &SeatId, part: u32) -> bool {
+        self.turns().any(|turn| {
+            turn.seat == *seat
+                && Stage::of_round(turn.round) == Stage::Find { part }
+                && problem_of(turn).is_none()
+        })
+    }
+
+    /// All that is left to do, in order.
+    pub(crate) fn tasks(&self, ledger: &crate::Ledger) -> Vec<Task<'a>> {
+        let seats = || self.spec.seats.iter().map(|seat| &seat.id);
+        let mut tasks = Vec::new();
+        for part in 1..=self.change.parts() {
+            let has_files = self.change.files.iter().any(|file| file.part == part);
+            let finders = seats().filter(|seat| has_files && !self.has_read(seat, part));
+            tasks.extend(finders.map(|seat| self.task(seat, Stage::Find { part })));
+            let checkers = seats().filter(|seat| ledger.awaiting(seat, part).next().is_some());
+            tasks.extend(checkers.map(|seat| self.task(seat, Stage::Check { part })));
+        }
+        tasks
+    }
+
+    fn task(&self, seat: &'a SeatId, stage: Stage) -> Task<'a> {
+        let outcomes = self.entries.iter().filter_map(|entry| {
+            let failure = match &entry.event {
+                Event::SeatSkipped { seat: skipped, round, failure }
+                    if skipped == seat && *round == stage.round() =>
+                {
+                    Some(failure.clone())
+                }
+                Event::TurnFinished { turn }
+                    if turn.seat == *seat && turn.round == stage.round() =>
+                {
+                    let unreadable = |problem| format!("The reply {problem}.");
+                    problem_of(turn).map(|it| Failure::new(FailureKind::Unreadable, unreadable(it)))
+                }
+                _ => return None,
+            };
+            Some((entry.seq, failure))
+        });
+        let last = outcomes.max_by_key(|(seq, _)| *seq);
+        Task { seat, stage, failed: last.and_then(|(seq, failure)| Some((seq, failure?))) }
+    }
+}
+
+/// Why `turn` does not count, if it does not.
+pub(crate) fn problem_of(turn: &Turn) -> Option<&str> {
+    turn.review.as_ref()?.problem.as_deref()
+}

@@ -1,0 +1,246 @@
+//! A git repository, read without running anything that it configures and without writing to it.
+//!
+//! Hooks, filters, diff drivers and the file system monitor all run programs that a repository
+//! names. So the repository itself is asked only for names, ids and settings. Whatever looks at its
+//! files runs in a [`Snapshot`]: an empty repository that borrows its objects and a copy of its index.
+
+mod command;
+mod copy;
+mod snapshot;
+mod staging;
+
+use std::{
+    collections::BTreeSet,
+    ffi::OsStr,
+    fs,
+    os::unix::ffi::OsStrExt,
+    path::{Component, Path, PathBuf},
+    process::Command,
+};
+
+use protocol::{Invalid, Limits, text::headline};
+use sha2::{Digest, Sha256};
+
+use self::command::{git, output, text};
+pub use self::snapshot::Snapshot;
+use crate::source::refusal;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Selection {
+    /// With untracked files.
+    Uncommitted,
+    Staged,
+    /// All that differs from where this ref and `HEAD` parted, committed or not.
+    Since(String),
+    /// What one commit changes of its first parent.
+    Commit(String),
+    /// `A..B`: all that `B` has changed since it parted from `A`.
+    Range(String),
+}
+
+/// The commits that a selection comes to. Neither exists before the first commit.
+struct Revisions {
+    base: Option<String>,
+    head: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Repository {
+    pub root: PathBuf,
+    /// Where the command was run, which git's variables in a hook are relative to.
+    folder: PathBuf,
+}
+
+impl Repository {
+    pub const GUIDANCE: &str = "REVIEW.md";
+    pub fn find(folder: &Path) -> Result<Self, Invalid> {
+        match text(git(folder).args(["rev-parse", "--show-toplevel"])) {
+            Ok(root) => Ok(Self { root: root.into(), folder: folder.to_owned() }),
+            Err(error) if error.message.contains("not a git repository") => Err(refusal(format!(
+                "{} is not in a git repository. Name the files to review, or pass --diff FILE.",
+                folder.display()
+            ))),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn git(&self, arguments: &[&str]) -> Command {
+        let mut command = git(&self.folder);
+        command.args(arguments);
+        command
+    }
+
+    /// Such as `index`, wherever this work tree keeps it.
+    fn git_path(&self, name: &str) -> Result<PathBuf, Invalid> {
+        Ok(self.folder.join(text(&mut self.git(&["rev-parse", "--git-path", name]))?))
+    }
+
+    fn commit(&self, name: &str) -> Option<String> {
+        let name = format!("{name}^{{commit}}");
+        text(&mut self.git(&["rev-parse", "-q", "--verify", "--end-of-options", &name])).ok()
+    }
+
+    fn current_branch(&self) -> Option<String> {
+        text(&mut self.git(&["symbolic-ref", "--short", "-q", "HEAD"])).ok()
+    }
+
+    /// The branch that `selection` belongs to or, if it has none, the id of its commit.
+    pub fn branch(&self, selection: &Selection) -> String {
+        let head = selection.head().map_or("HEAD", |(_, name)| name);
+        let name = head.strip_prefix("refs/heads/").unwrap_or(head);
+        if self.commit(&format!("refs/heads/{name}")).is_some() && !name.contains(['~', '^', '@']) {
+            return name.to_owned();
+        }
+        let commit = self.commit(head);
+        let current = self.current_branch().filter(|_| commit == self.commit("HEAD"));
+        current.or(commit).unwrap_or_default()
+    }
+
+    /// Whether `commit` is the newest state of `branch`, which it is not if there is a working tree.
+    pub fn is_tip_of_other_branch(&self, branch: &str, commit: Option<&str>) -> bool {
+        self.current_branch().as_deref() != Some(branch)
+            && commit.is_some()
+            && self.commit(&format!("refs/heads/{branch}")).as_deref() == commit
+    }
+
+    fn remote(&self) -> Option<String> {
+        text(&mut self.git(&["config", "--get", "remote.origin.url"])).ok()
+    }
+
+    /// Tells it from other repositories with the same branches. Clones of one remote share it, over
+    /// SSH or HTTPS.
+    pub fn id(&self) -> String {
+        let Some(url) = self.remote() else { return Self::id_of(&self.root.to_string_lossy()) };
+        if let Ok(folder) = self.root.join(&url).canonicalize() {
+            return Self::id_of(&folder.to_string_lossy());
+        }
+        // A CI job's address may have a token of its own in it.
+        let address = url.rsplit("://").next().and_then(|it| it.rsplit('@').next()).unwrap_or(&url);
+        let (host, path) = address.split_once([':', '/']).unwrap_or((address, ""));
+        let has_port = url.contains("://") && address[host.len()..].starts_with(':');
+        let path = if has_port { path.split_once('/').map_or("", |(_, path)| path) } else { path };
+        let path = path.trim_matches('/').trim_end_matches(".git");
+        Self::id_of(&format!("{host}/{path}").to_lowercase())
+    }
+
+    /// The id that its reviews were stored under up to schema 11.
+    pub fn former_id(&self) -> Option<String> {
+        Some(Self::id_of(self.remote()?.rsplit('@').next()?))
+    }
+
+    /// Those of `paths`, which are from the root, that have a filter. What the working tree has of
+    /// such a file is not what is committed: it may be decrypted.
+    pub fn filtered<'a>(
+        &self,
+        paths: impl IntoIterator<Item = &'a [u8]>,
+    ) -> Result<BTreeSet<&'a [u8]>, Invalid> {
+        let as_path = |path| Path::new(OsStr::from_bytes(path));
+        let is_inside = |path: &&'a [u8]| {
+            !path.is_empty()
+                && as_path(*path).components().all(|it| matches!(it, Component::Normal(_)))
+        };
+        let paths: Vec<&[u8]> = paths.into_iter().filter(is_inside).collect();
+        let mut input = Vec::new();
+        for path in &paths {
+            input.extend(self.root.join(as_path(path)).as_os_str().as_bytes());
+            input.push(0);
+        }
+        let mut filtered = BTreeSet::new();
+        // A change to `.gitattributes` that is not staged does not take a filter away.
+        for source in [None, Some("--cached")] {
+            let mut check =
+                self.git(&["-c", "core.fsmonitor=false", "check-attr", "-z", "--stdin"]);
+            let printed = output(check.args(source).arg("filter"), &input, usize::MAX)?;
+            // Each answer is the path, the attribute's name and its value.
+            let values = printed.split(|byte| *byte == 0).skip(2).step_by(3);
+            let has_filter = |value: &[u8]| !matches!(value, b"unspecified" | b"unset" | b"");
+            filtered
+                .extend(paths.iter().zip(values).filter(|(_, it)| has_filter(it)).map(|it| it.0));
+        }
+        Ok(filtered)
+    }
+
+    pub fn id_of(place: &str) -> String {
+        format!("{:x}", Sha256::digest(place))[..12].to_owned()
+    }
+
+    /// The text of `REVIEW.md` in `root`. A link is not followed, since it could lead anywhere.
+    pub fn guidance_in(root: &Path, limits: &Limits) -> Result<Option<String>, Invalid> {
+        let path = root.join(Self::GUIDANCE);
+        if !fs::symlink_metadata(&path).is_ok_and(|about| about.is_file()) {
+            return Ok(None);
+        }
+        let bytes = documents::read_within(&path, limits.text_bytes, "text_bytes");
+        let text = documents::decode(
+            &bytes.map_err(|why| refusal(format!("{}: {why}.", Self::GUIDANCE)))?,
+        );
+        Ok(text.filter(|text| !text.trim().is_empty()))
+    }
+
+    fn revisions(&self, selection: &Selection) -> Result<Revisions, Invalid> {
+        let (field, head_name) = selection.head().unwrap_or(("base", "HEAD"));
+        let refuse =
+            |name: &str, why: &str| Invalid::new(field, format!("{:?} {why}", headline(name, 100)));
+        let commit = |name: &str| {
+            let missing = "is not a branch, a tag or a commit here. Fetch it first.";
+            self.commit(name).ok_or_else(|| refuse(name, missing))
+        };
+        let since = |name: &str| {
+            let parted = text(&mut self.git(&["merge-base", &commit(name)?, &commit(head_name)?]));
+            let unrelated = format!(
+                "has no commit in common with {head_name}. In a shallow clone, fetch more history."
+            );
+            parted.map(Some).map_err(|_| refuse(name, &unrelated))
+        };
+        let base = match selection {
+            Selection::Uncommitted | Selection::Staged => self.commit("HEAD"),
+            Selection::Since(name) => since(name)?,
+            Selection::Range(range) => {
+                let ends =
+                    range_ends(range).ok_or_else(|| refuse(range, "is no range. Write A..B."))?;
+                since(ends.0)?
+            }
+            Selection::Commit(name) => {
+                // In a shallow clone, only the commit's own text says that it has a parent.
+                let stored = text(&mut self.git(&["cat-file", "commit", &commit(name)?]))?;
+                let mut headers = stored.lines().take_while(|line| !line.is_empty());
+                let parent = headers.find_map(|line| line.strip_prefix("parent "));
+                let shallow =
+                    || refuse(name, "has no parent in this shallow clone. Fetch more history.");
+                parent.map(|parent| self.commit(parent).ok_or_else(shallow)).transpose()?
+            }
+        };
+        Ok(Revisions { base, head: self.commit(head_name) })
+    }
+}
+
+/// An end that is left out is `HEAD`, as it is for git.
+fn range_ends(range: &str) -> Option<(&str, &str)> {
+    let (start, end) = range.split_once("...").or_else(|| range.split_once(".."))?;
+    let [start, end] = [start, end].map(|name| if name.is_empty() { "HEAD" } else { name });
+    Some((start, end))
+}
+
+impl Selection {
+    /// If it ends at a commit, the flag that gave it and that commit's name.
+    fn head(&self) -> Option<(&'static str, &str)> {
+        match self {
+            Self::Commit(name) => Some(("commit", name)),
+            Self::Range(range) => Some(("range", range_ends(range).map_or(range, |(_, end)| end))),
+            Self::Uncommitted | Self::Staged | Self::Since(_) => None,
+        }
+    }
+
+    pub fn is_of_working_tree(&self) -> bool {
+        matches!(self, Self::Uncommitted | Self::Since(_))
+    }
+    pub fn describe(&self, branch: &str) -> String {
+        match self {
+            Self::Uncommitted => format!("the uncommitted changes on {branch}"),
+            Self::Staged => format!("the staged changes on {branch}"),
+            Self::Since(base) => format!("the changes on {branch} since {}", headline(base, 60)),
+            Self::Commit(name) => format!("commit {}", headline(name, 60)),
+            Self::Range(range) => format!("the commits {}", headline(range, 100)),
+        }
+    }
+}

@@ -1,0 +1,101 @@
+//! What a review is of. Every source (git, a patch, whole files) comes to a [`Checkout`], which is
+//! screened for secrets, held to the limits and split into parts. A server reads only patches and
+//! documents, and never a user's files.
+
+mod archive;
+mod git;
+mod local;
+mod parts;
+mod patch;
+mod unread;
+
+use protocol::{ChangedFile, Checkout, Document, Hunk, Invalid, Limits, UnreadFile, text::size};
+
+pub use self::{
+    archive::Archive,
+    git::{Repository, Selection, Snapshot},
+    local::{LocalChange, Source},
+    parts::split,
+    patch::add_patch,
+};
+
+fn refusal(message: impl Into<String>) -> Invalid {
+    Invalid::new("diff", message)
+}
+
+fn too_long(limits: &Limits) -> Invalid {
+    let limit = size(limits.change_bytes as u64);
+    refusal(format!(
+        "The change is over the limit of {limit} (limits.change_bytes). Review it in smaller steps."
+    ))
+}
+
+fn check_file_count(files: usize, limits: &Limits) -> Result<(), Invalid> {
+    if files <= limits.change_files {
+        return Ok(());
+    }
+    Err(refusal(format!(
+        "The change has {files} files, over the limit of {} (limits.change_files). Review it in smaller steps.",
+        limits.change_files
+    )))
+}
+
+/// Adds a patch, or a document to be reviewed whole. Returns its images, which go to the seats as context.
+pub fn add_document(
+    checkout: &mut Checkout,
+    document: Document,
+    limits: &Limits,
+) -> Result<Option<Document>, Invalid> {
+    let path = document.title().to_owned();
+    if documents::is_patch(&path, document.text.as_bytes()) {
+        return add_patch(checkout, &path, &document.text, limits).map(|()| None);
+    }
+    let Document { name, text, unread, images } = document;
+    checkout.unread.extend(unread.into_iter().map(|reason| unread::of_document(&path, reason)));
+    if !text.trim().is_empty() || !images.is_empty() {
+        let text = text.lines().map(|line| format!(" {line}\n")).collect();
+        let hunks = vec![Hunk { old_start: 1, new_start: 1, text }];
+        checkout.files.push(ChangedFile { path, hunks, ..ChangedFile::default() });
+    }
+    Ok((!images.is_empty()).then(|| Document { name, images, ..Document::default() }))
+}
+
+/// Masks keys, leaves out files whose names mark them as secrets, and refuses a change that is past a limit.
+pub fn screen(checkout: &mut Checkout, limits: &Limits) -> Result<(), Invalid> {
+    let Checkout { files, unread, guidance, .. } = checkout;
+    let paths = files.iter().map(|file| &file.path).chain(unread.iter().map(|it| &it.file));
+    check_file_count(paths.collect::<std::collections::BTreeSet<_>>().len(), limits)?;
+    let bytes = |file: &ChangedFile| {
+        file.path.len()
+            + file.note().len()
+            + file.hunks.iter().map(|hunk| hunk.text.len()).sum::<usize>()
+    };
+    let listed = unread.iter().map(|it| it.file.len() + it.reason.len());
+    if files.iter().map(bytes).chain(listed).sum::<usize>() > limits.change_bytes {
+        return Err(too_long(limits));
+    }
+    let has_secret_name = |file: &mut ChangedFile| {
+        file.renamed_from.iter().chain([&file.path]).any(|path| documents::has_secret_name(path))
+    };
+    for file in files.extract_if(.., has_secret_name) {
+        unread.push(UnreadFile::new(file.path, "Files of that name hold secrets."));
+    }
+    for hunk in files.iter_mut().flat_map(|file| &mut file.hunks) {
+        let lines: Vec<&str> = hunk.lines().map(|line| line.text).collect();
+        let masked = hunk.lines().zip(documents::mask_keys(&lines));
+        hunk.text = masked.map(|(line, text)| format!("{}{text}\n", line.mark)).collect();
+    }
+    *guidance = guidance.as_deref().map(with_masked_keys);
+    for path in
+        files.iter_mut().map(|file| &mut file.path).chain(unread.iter_mut().map(|it| &mut it.file))
+    {
+        *path = path.replace(char::is_control, " ");
+    }
+    let mut seen = std::collections::BTreeSet::new();
+    unread.retain(|it| seen.insert((it.file.clone(), it.reason.clone())));
+    Ok(())
+}
+
+fn with_masked_keys(text: &str) -> String {
+    documents::mask_keys(&text.split('\n').collect::<Vec<_>>()).join("\n")
+}

@@ -1,0 +1,344 @@
+//! A session's result as its readers get it.
+//!
+//! The page, the terminal, the exports, webhooks, MCP and the chat API all render an [`Answer`], and
+//! the warnings are part of its texts. No output can therefore drop one.
+
+use std::collections::BTreeMap;
+
+use crate::{ClaimRow, ClaimTable, ModelNames, Transcript};
+use protocol::{
+    Cell, Event, Point, Quote, SeatId, Stand, Verdict, Votes, prose,
+    text::{count, list},
+};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Answer {
+    /// The topic or the follow-up that it answers.
+    pub question: String,
+    /// What a reader must know before relying on it.
+    pub cautions: Vec<String>,
+    /// The opening of `text`, without footnote marks.
+    pub summary: String,
+    /// The whole answer as Markdown, with a mark such as `[1]` for each footnote.
+    pub text: String,
+    /// Who won a contest, and which option the judge chose.
+    pub rulings: Vec<String>,
+    pub votes: Option<Votes>,
+    pub disagreements: Vec<Disagreement>,
+    /// What the judge wrote after the answer, or a critic's objections.
+    pub sections: Vec<AnswerSection>,
+    pub claims: ClaimTable,
+    pub footnotes: Vec<Footnote>,
+    /// What is said in small print about the checks.
+    pub notes: Vec<String>,
+    pub names: ModelNames,
+    /// A sentence that says which models wrote it.
+    pub authors: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct AnswerSection {
+    pub heading: String,
+    /// Each item's place among the verdict's points, and its Markdown.
+    pub items: Vec<(usize, String)>,
+    pub is_list: bool,
+    /// Whether it stands against the answer.
+    pub is_dissent: bool,
+}
+
+/// A claim with a model on each side. All of it is plain text.
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub struct Disagreement {
+    pub claim: String,
+    /// Who agrees and why, and then who disagrees and why.
+    pub sides: Vec<Side>,
+    pub resolution: Option<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, serde::Serialize)]
+pub struct Side {
+    /// Such as `gpt-5 and qwen3 agree`.
+    pub who: String,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Footnote {
+    pub number: usize,
+    pub quote: Quote,
+    /// Where the words were found, or where the judge said that they are.
+    pub source: Option<String>,
+}
+
+impl Disagreement {
+    pub const HEADING: &str = "Where the models disagree";
+
+    fn of(row: &ClaimRow, seats: &[SeatId], names: &ModelNames) -> Option<Self> {
+        let claim = &row.claim;
+        let side = |stand: Stand, verb: &str, reason: &Option<String>| {
+            let cells = seats.iter().filter_map(|seat| Some((seat, claim.cell_of(seat)?)));
+            let cells: Vec<(&SeatId, &Cell)> = cells.filter(|(_, it)| it.stand == stand).collect();
+            let name = |(seat, cell): &(&SeatId, &Cell)| {
+                let warning = if cell.found { "" } else { " [⚠ quotation not found]" };
+                format!("{}{warning}", names.with_role(seat))
+            };
+            let models: Vec<String> = cells.iter().map(name).collect();
+            let own_words = || {
+                let sentence = cells.iter().find_map(|(_, cell)| cell.sentence.as_ref())?;
+                Some(format!("“{sentence}”"))
+            };
+            let ending = if cells.len() == 1 { "s" } else { "" };
+            let reason = reason.clone().or_else(own_words).unwrap_or_default();
+            (!cells.is_empty())
+                .then(|| Side { who: format!("{} {verb}{ending}", list(&models)), reason })
+        };
+        let agreeing = side(Stand::Holds, "agree", &claim.holds_because);
+        let disagreeing = side(Stand::Disputes, "disagree", &claim.disputes_because);
+        let has_both_sides = agreeing.is_some() && disagreeing.is_some();
+        let mut sides: Vec<Side> = agreeing.into_iter().chain(disagreeing).collect();
+        // A side that every model has left, or that the judge did not quote, still has its reason.
+        let reasons = [("For", &claim.holds_because), ("Against", &claim.disputes_because)];
+        for (who, reason) in reasons {
+            if let Some(reason) = reason
+                && sides.iter().all(|side| side.reason != *reason)
+            {
+                let who = format!("{who}, though no model held to it");
+                sides.push(Side { who, reason: reason.clone() });
+            }
+        }
+        let is_explained = claim.disputes_because.is_some() || claim.resolution.is_some();
+        (has_both_sides || is_explained).then(|| Self {
+            claim: claim.text.clone(),
+            sides,
+            resolution: claim.resolution.clone(),
+        })
+    }
+}
+
+/// The Markdown of each of `points`, with footnote marks that count on from one point to the next.
+pub fn with_footnote_marks<'a>(
+    points: impl IntoIterator<Item = &'a Point>,
+    mark: impl Fn(usize) -> String,
+) -> Vec<String> {
+    let mut earlier = 0;
+    let mut texts = Vec::new();
+    for point in points {
+        texts.push(point.with_marks(|index| mark(earlier + index + 1)));
+        earlier += point.quotes.len();
+    }
+    texts
+}
+
+/// The footnote mark in plain text and Markdown.
+pub fn plain_mark(number: usize) -> String {
+    format!("[{number}]")
+}
+
+impl Transcript {
+    /// The latest verdict or draft. It stays available while a follow-up is unanswered, and says so.
+    pub fn answer(&self) -> Option<Answer> {
+        let Some((seq, verdict)) = self.verdicts().next_back() else {
+            return self.draft_answer();
+        };
+        let mut answer = self.answer_from(seq, verdict);
+        if seq < self.continued_at {
+            let caution = "The session was continued after this answer, and has no newer one yet.";
+            answer.cautions.insert(0, caution.to_owned());
+        }
+        Some(answer)
+    }
+
+    /// The verdict that event `seq` stored.
+    pub fn answer_from(&self, seq: i64, verdict: &Verdict) -> Answer {
+        let names = self.model_names_at(seq);
+        let claims = ClaimTable::new(self, verdict, &names);
+        let disagreements =
+            claims.rows.iter().filter_map(|row| Disagreement::of(row, &claims.seats, &names));
+        let ruling = verdict.ruling.as_ref().map(|it| it.explain(|seat| names.with_role(seat)));
+        let texts = with_footnote_marks(verdict.points(), plain_mark);
+        let footnotes = self.footnotes(verdict.points().flat_map(|point| &point.quotes), &names);
+
+        let mut notes = Vec::from_iter(verdict.claims_note.clone());
+        if footnotes.iter().any(|note| note.quote.found && note.quote.sentence.is_none()) {
+            let note = "An earlier version checked these quotations. It accepted ellipses and single words.";
+            notes.push(note.to_owned());
+        }
+        let advisers: Vec<String> = claims.seats.iter().map(|seat| names.with_role(seat)).collect();
+        let authors = format!(
+            "Written by the AI model {}, as the judge of replies from {}.",
+            names.model(&SeatId::Judge),
+            list(&advisers),
+        );
+        Answer {
+            question: verdict.question.clone(),
+            cautions: self.cautions(seq, verdict, &names),
+            summary: verdict.summary.clone(),
+            rulings: ruling.into_iter().chain(self.choice(verdict)).collect(),
+            votes: verdict.votes.clone(),
+            disagreements: disagreements.collect(),
+            sections: sections(verdict, &texts),
+            text: texts.into_iter().next().unwrap_or_default(),
+            claims,
+            footnotes,
+            notes,
+            names,
+            authors,
+        }
+    }
+
+    /// A quick reply, whose quotations were checked like a verdict's.
+    pub fn reply_from(&self, seq: i64, text: &str, quotes: &[Quote]) -> Answer {
+        let names = self.model_names_at(seq);
+        let point = Point { text: text.to_owned(), quotes: quotes.to_vec() };
+        let stored = self.entries.iter().find(|entry| entry.seq == seq);
+        let cut = stored.and_then(|entry| match &entry.event {
+            Event::Answered { turn, .. } => turn.cut,
+            _ => None,
+        });
+        Answer {
+            cautions: Vec::from_iter(cut.map(|cut| cut.explain().to_owned())),
+            summary: prose::summary(text).to_owned(),
+            text: with_footnote_marks([&point], plain_mark).concat(),
+            footnotes: self.footnotes(quotes, &names),
+            names,
+            ..Answer::default()
+        }
+    }
+
+    /// A critique's last draft with the objections to it, or a prompt's reply.
+    fn draft_answer(&self) -> Option<Answer> {
+        let draft = self.result()?;
+        let (seq, _) = self.all_turns().find(|(_, turn)| turn.number == draft.number)?;
+        let names = self.model_names();
+        let mut cautions: Vec<String> = draft.cautions().map(str::to_owned).collect();
+        let mut sections = Vec::new();
+        if self.mode.drafter().is_some() && self.concession().is_none() {
+            cautions.push("The critic has not accepted this draft.".to_owned());
+        }
+        if let Some(objections) = self.objections() {
+            sections.push(AnswerSection {
+                heading: "Objections that still stand".to_owned(),
+                items: vec![(0, prose::with_closed_fence(&objections.marked_text()))],
+                is_list: false,
+                is_dissent: true,
+            });
+        }
+        let asked = self.entries.iter().rev().find_map(|entry| match &entry.event {
+            Event::Continued { follow_up, .. } if entry.seq < seq => follow_up.clone(),
+            _ => None,
+        });
+        let models: Vec<String> = self.speakers().map(|seat| names.with_role(&seat.id)).collect();
+        let text = draft.marked_text();
+        Some(Answer {
+            question: asked.unwrap_or_else(|| self.spec.topic.clone()),
+            cautions,
+            summary: prose::summary(&text).to_owned(),
+            text: prose::with_closed_fence(&text),
+            sections,
+            authors: format!("Written with AI: {}.", list(&models)),
+            names,
+            ..Answer::default()
+        })
+    }
+
+    fn cautions(&self, seq: i64, verdict: &Verdict, names: &ModelNames) -> Vec<String> {
+        let mut cautions = Vec::new();
+        if self.is_follow_up_unanswered_at(seq) {
+            let caution = "No model answered this follow-up. The judge wrote this alone, from the earlier replies.";
+            cautions.push(caution.to_owned());
+        }
+        for absence in &verdict.missing {
+            let summary = absence.summary(&names.with_role(&absence.seat));
+            cautions.push(format!("{summary} {}", absence.reason));
+        }
+        cautions.extend(verdict.seats_note.clone());
+        if let Some(cut) = verdict.cut {
+            cautions.push(format!("{} The answer may be incomplete.", cut.explain()));
+        }
+        let failed = verdict.points().flat_map(|point| &point.quotes).filter(|quote| !quote.found);
+        if let failed @ 1.. = failed.count() as u64 {
+            let quotations = count(failed, "quotation");
+            cautions.push(format!("{quotations} could not be verified. Look for the mark ⚠."));
+        }
+        if verdict.partly_checked {
+            let most = Verdict::MOST_QUOTATIONS;
+            cautions.push(format!("Only its first {most} quotations have been checked."));
+        }
+        cautions
+    }
+
+    fn footnotes<'a>(
+        &self,
+        quotes: impl IntoIterator<Item = &'a Quote>,
+        names: &ModelNames,
+    ) -> Vec<Footnote> {
+        let seats: BTreeMap<u32, &SeatId> = self.turns().map(|it| (it.number, &it.seat)).collect();
+        let footnote = |(quote, number): (&Quote, usize)| {
+            let turn = quote.turn.map(|turn| match seats.get(&turn) {
+                Some(seat) => format!("{}, turn {turn}", names.with_role(seat)),
+                None => format!("turn {turn}"),
+            });
+            let other = quote.source.map(|source| source.describe().to_owned());
+            Footnote {
+                number,
+                quote: quote.clone(),
+                source: quote.document.clone().or(other).or(turn),
+            }
+        };
+        quotes.into_iter().zip(1..).map(footnote).collect()
+    }
+
+    /// Which option the judge chose, if the session has options and the verdict is recent enough to say.
+    fn choice(&self, verdict: &Verdict) -> Option<String> {
+        let was_asked = !verdict.claims.is_empty() || verdict.claims_note.is_some();
+        match &verdict.option {
+            Some(option) => Some(format!("The judge chooses: {option}")),
+            None => (was_asked && !self.spec.options.is_empty())
+                .then(|| "The judge named none of the options.".to_owned()),
+        }
+    }
+
+    /// For a table's cell or a webhook: the answer's text, or a review's summary.
+    pub fn result_text(&self) -> Option<String> {
+        match self.verdict() {
+            Some(verdict) => Some(verdict.answer.with_marks(|_| String::new())),
+            None if let Some(review) = self.review() => Some(review.summary()),
+            None => self.result().map(|turn| turn.text.clone()),
+        }
+    }
+
+    /// Whether there is something to forward, and no seat is working on it.
+    pub fn can_be_forwarded(&self) -> bool {
+        let is_settled = self.state.is_over() || self.open_question.is_some();
+        let has_result = self.result().is_some() || self.as_review().is_some();
+        match self.verdicts().next_back() {
+            Some((seq, _)) => is_settled || seq < self.continued_at,
+            None => is_settled && has_result,
+        }
+    }
+}
+
+/// `texts` has the Markdown of each of the verdict's points.
+fn sections(verdict: &Verdict, texts: &[String]) -> Vec<AnswerSection> {
+    let mut texts = texts.iter().cloned().enumerate().skip(1);
+    let mut sections = Vec::new();
+    if verdict.other_answer.is_some() {
+        sections.push(AnswerSection {
+            heading: "The answer when the judge read the other side first".to_owned(),
+            items: texts.next().into_iter().collect(),
+            is_list: false,
+            is_dissent: true,
+        });
+    }
+    for (heading, points) in verdict.sections() {
+        let items = points.iter().zip(texts.by_ref()).filter(|(it, _)| !verdict.repeats_claim(it));
+        sections.push(AnswerSection {
+            heading: heading.to_owned(),
+            items: items.map(|(_, text)| text).collect(),
+            is_list: true,
+            is_dissent: heading == verdict.heading(2),
+        });
+    }
+    sections.retain(|section| !section.items.is_empty());
+    sections
+}

@@ -1,0 +1,187 @@
+//! An [`Answer`] as Markdown.
+
+use crate::{
+    Answer, AnswerSection, ClaimRow, ClaimTable, Disagreement, Footnote, SeatCell, Transcript,
+};
+use protocol::{Tally, Votes, prose::escape_blocks, text::headline};
+
+const CELL_QUOTE_CHARS: usize = 400;
+const FOOTNOTE_CHARS: usize = 2_000;
+
+/// How much of the claims table is written out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// A table of who agrees, for a reader who wants the result.
+    Short,
+    /// A list that also has each model's words, which are too long for a table's cells.
+    WithEvidence,
+}
+
+pub(crate) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
+    parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
+}
+
+impl Answer {
+    /// The cautions, the answer, and all that follows it.
+    pub fn markdown(&self, detail: Detail) -> String {
+        paragraphs([self.cautions_markdown(), self.text.clone(), self.appendix(detail)])
+    }
+
+    /// What a reader still lacks once `text` has been streamed to them.
+    pub fn markdown_after_text(&self) -> String {
+        paragraphs([self.cautions_markdown(), self.appendix(Detail::Short)])
+    }
+
+    /// What stands against the answer. It is empty if nothing does.
+    pub fn dissent_markdown(&self) -> String {
+        let sections = self.sections.iter().filter(|it| it.is_dissent).map(section_markdown);
+        paragraphs([self.disagreements_markdown()].into_iter().chain(sections))
+    }
+
+    fn cautions_markdown(&self) -> String {
+        paragraphs(self.cautions.iter().map(|text| format!("> {}", headline(text, usize::MAX))))
+    }
+
+    fn appendix(&self, detail: Detail) -> String {
+        let mut parts = self.rulings.clone();
+        parts.extend(self.votes.as_ref().map(votes_markdown));
+        parts.push(self.disagreements_markdown());
+        parts.extend(self.sections.iter().map(section_markdown));
+        if !self.claims.rows.is_empty() {
+            parts.push(format!("## {}", ClaimTable::HEADING));
+            parts.push(match detail {
+                Detail::Short => self.claims_table(),
+                Detail::WithEvidence => self.claims_list(),
+            });
+            parts.push(ClaimTable::LEGEND.to_owned());
+        }
+        if !self.footnotes.is_empty() {
+            let footnotes: Vec<String> = self.footnotes.iter().map(footnote_markdown).collect();
+            parts.push(format!("## {}\n\n{}", Footnote::HEADING, footnotes.join("\n")));
+        }
+        parts.extend(self.notes.clone());
+        paragraphs(parts)
+    }
+
+    fn disagreements_markdown(&self) -> String {
+        let one = |disagreement: &Disagreement| {
+            let mut text = format!("**{}**\n", disagreement.claim);
+            for side in &disagreement.sides {
+                let separator = if side.reason.is_empty() { "" } else { ": " };
+                text += &format!("\n- {}{separator}{}", side.who, side.reason);
+            }
+            if let Some(resolution) = &disagreement.resolution {
+                text += &format!("\n- {}: {resolution}", Disagreement::RESOLUTION_LABEL);
+            }
+            text
+        };
+        if self.disagreements.is_empty() {
+            return String::new();
+        }
+        format!(
+            "## {}\n\n{}",
+            Disagreement::HEADING,
+            paragraphs(self.disagreements.iter().map(one))
+        )
+    }
+
+    fn claims_table(&self) -> String {
+        let line = |first: String, others: Vec<String>| {
+            let cells = [first].into_iter().chain(others);
+            let escaped = cells.map(|cell| cell.replace('\\', r"\\").replace('|', r"\|"));
+            format!("| {} |", escaped.collect::<Vec<_>>().join(" | "))
+        };
+        let names = self.claims.seats.iter().map(|seat| self.names.with_role(seat));
+        let mut lines = vec![line("Claim".to_owned(), names.collect())];
+        lines.push(format!("|{}", "---|".repeat(self.claims.seats.len() + 1)));
+        for row in &self.claims.rows {
+            let decides = if row.claim.decisive { " *(decides the answer)*" } else { "" };
+            let claim = format!("{}{decides}", row.claim.text);
+            lines.push(line(claim, row.cells.iter().map(SeatCell::label).collect()));
+        }
+        lines.join("\n")
+    }
+
+    fn claims_list(&self) -> String {
+        let item = |row: &ClaimRow| {
+            let mut text = format!("- {} *({})*", escape_blocks(&row.claim.text), row.summary);
+            for (seat, cell) in self.claims.seats.iter().zip(&row.cells) {
+                text += &format!("\n  - {}: {}", self.names.with_role(seat), cell.label());
+                if let Some(cell) = &cell.cell {
+                    let (before, words, after) = cell.in_sentence();
+                    text += ": ";
+                    text += &quoted_sentence(before, &headline(words, CELL_QUOTE_CHARS), after);
+                    text.extend(cell.turn.map(|turn| format!(" (turn {turn})")));
+                }
+            }
+            text
+        };
+        self.claims.rows.iter().map(item).collect::<Vec<_>>().join("\n")
+    }
+}
+
+impl Disagreement {
+    pub const RESOLUTION_LABEL: &str = "The judge";
+}
+
+impl Footnote {
+    pub const HEADING: &str = "Quotations";
+}
+
+impl SeatCell {
+    /// Such as `agrees, independently`.
+    pub fn label(&self) -> String {
+        match self.detail() {
+            Some(detail) => format!("{}, {detail}", self.word()),
+            None => self.word().to_owned(),
+        }
+    }
+}
+
+impl Transcript {
+    /// The current result under its question, for someone who will not read the session. It has no
+    /// quick replies, no cost and no replaced answers.
+    pub fn forwarded_markdown(&self) -> Option<String> {
+        if let Some(review) = self.review() {
+            return Some(review.markdown() + "\n");
+        }
+        let answer = self.answer()?;
+        let mut question = self.question_markdown(&answer);
+        if answer.question != self.spec.topic {
+            question += &format!("\n\nA follow-up to: {}", headline(&self.spec.topic, 200));
+        }
+        let parts = [question, answer.markdown(Detail::Short), answer.authors];
+        Some(paragraphs(parts) + "\n")
+    }
+}
+
+fn section_markdown(section: &AnswerSection) -> String {
+    let item = |(_, text): &(usize, String)| {
+        if section.is_list { format!("- {}", text.replace('\n', "\n  ")) } else { text.clone() }
+    };
+    let items: Vec<String> = section.items.iter().map(item).collect();
+    format!("## {}\n\n{}", section.heading, items.join("\n"))
+}
+
+fn footnote_markdown(Footnote { number, quote, source }: &Footnote) -> String {
+    let (before, words, after) = quote.in_sentence();
+    let sentence = quoted_sentence(before, &headline(words, FOOTNOTE_CHARS), after);
+    let source = source.as_ref().map(|source| format!(" ({source})")).unwrap_or_default();
+    let warning = quote.warning().map(|warning| format!(" **⚠ {warning}**")).unwrap_or_default();
+    format!("{number}. {sentence}{source}{warning}")
+}
+
+/// A sentence in quotation marks, with the quoted words in bold unless they are all of it.
+fn quoted_sentence(before: &str, words: &str, after: &str) -> String {
+    let is_all = !before.chars().chain(after.chars()).any(char::is_alphanumeric);
+    let bold = if is_all { "" } else { "**" };
+    format!("“{before}{bold}{words}{bold}{after}”")
+}
+
+pub fn votes_markdown(votes: &Votes) -> String {
+    let row = |tally: &Tally| {
+        format!("\n- {}: {} opening, {} final", tally.option, tally.opening, tally.closing)
+    };
+    let caution = votes.caution().map(|text| format!("\n\n{text}")).unwrap_or_default();
+    format!("## Votes\n{}{caution}", votes.rows().iter().map(row).collect::<String>())
+}

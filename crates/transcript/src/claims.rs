@@ -1,0 +1,124 @@
+//! A verdict's claims as a table, the same on the page, in the terminal and in exports.
+
+use crate::{ModelNames, Transcript};
+use protocol::{Agreement, Cell, Claim, SeatId, Stand, Verdict};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ClaimTable {
+    /// The seat of each column.
+    pub seats: Vec<SeatId>,
+    pub rows: Vec<ClaimRow>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct ClaimRow {
+    pub claim: Claim,
+    pub agreement: Agreement,
+    /// The agreement in words, and whether the claim decides the answer.
+    pub summary: String,
+    /// One for each column.
+    pub cells: Vec<SeatCell>,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SeatCell {
+    pub kind: CellKind,
+    pub cell: Option<Cell>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum CellKind {
+    Agrees,
+    Disagrees,
+    /// The judge quoted words that are not in the seat's turns.
+    Unverified,
+    DidNotSay,
+    /// The seat never spoke.
+    Absent,
+}
+
+impl SeatCell {
+    pub fn word(&self) -> &'static str {
+        match self.kind {
+            CellKind::Agrees => "agrees",
+            CellKind::Disagrees => "disagrees",
+            CellKind::Unverified => "unverified",
+            CellKind::DidNotSay => "did not say",
+            CellKind::Absent => "did not answer",
+        }
+    }
+
+    /// When the quoted words were written or, if they were not found, that fact.
+    pub fn detail(&self) -> Option<&'static str> {
+        self.cell.as_ref().map(|cell| match cell {
+            Cell { found: false, .. } => "quotation not found",
+            Cell { blind: true, .. } => "independently",
+            Cell { blind: false, .. } => "after reading the others",
+        })
+    }
+}
+
+impl ClaimTable {
+    pub const HEADING: &str = "Who agrees with what";
+    pub const LEGEND: &str = "The judge chose these claims, and a program looked for each model's \
+                              words in its own replies. “Independently” means that the model had \
+                              not yet read another's.";
+
+    pub(crate) fn new(transcript: &Transcript, verdict: &Verdict, names: &ModelNames) -> Self {
+        let speakers: Vec<SeatId> = transcript.speakers().map(|seat| seat.id.clone()).collect();
+        // A contrarian does not speak in every round, and has a column only if it is quoted.
+        let is_quoted = |seat: &SeatId| verdict.claims.iter().any(|it| it.cell_of(seat).is_some());
+        let all = transcript.spec.seats.iter().map(|seat| seat.id.clone());
+        let seats: Vec<SeatId> =
+            all.filter(|seat| speakers.contains(seat) || is_quoted(seat)).collect();
+
+        let row = |claim: &Claim| {
+            let takes_side = |seat: &SeatId| claim.cell_of(seat).is_some_and(|cell| cell.found);
+            let counted = seats.iter().filter(|seat| speakers.contains(seat) || takes_side(seat));
+            let counted: Vec<SeatId> = counted.cloned().collect();
+            let agreement = claim.agreement(&counted);
+            let holders = claim.side(&counted, Stand::Holds);
+            let first = holders.iter().min_by_key(|cell| cell.turn).and_then(|it| it.seat.as_ref());
+            let first_name = first.map(|seat| names.with_role(seat)).unwrap_or_default();
+
+            let mut summary = describe(agreement, counted.len(), &first_name);
+            if first.is_some_and(|seat| !speakers.contains(seat)) {
+                summary += "; the contrarian raised it";
+            }
+            if claim.decisive {
+                summary += "; decides the answer";
+            }
+            if claim.cells.iter().any(|cell| cell.seat.is_none()) {
+                summary += "; the judge also cited a reply that does not exist";
+            }
+            let cells = seats.iter().map(|seat| seat_cell(transcript, claim, seat)).collect();
+            ClaimRow { claim: claim.clone(), agreement, summary, cells }
+        };
+        let rows = verdict.claims.iter().map(row).collect();
+        Self { seats, rows }
+    }
+}
+
+fn seat_cell(transcript: &Transcript, claim: &Claim, seat: &SeatId) -> SeatCell {
+    let cell = claim.cell_of(seat);
+    let kind = match cell {
+        None if transcript.turns().all(|turn| turn.seat != *seat) => CellKind::Absent,
+        None => CellKind::DidNotSay,
+        Some(Cell { found: false, .. }) => CellKind::Unverified,
+        Some(Cell { stand: Stand::Holds, .. }) => CellKind::Agrees,
+        Some(Cell { stand: Stand::Disputes, .. }) => CellKind::Disagrees,
+    };
+    SeatCell { kind, cell: cell.cloned() }
+}
+
+fn describe(agreement: Agreement, seats: usize, first_holder: &str) -> String {
+    match agreement {
+        Agreement::Disputed => "They disagree".to_owned(),
+        Agreement::AllBlind => "All agree, independently".to_owned(),
+        Agreement::AllAfterReading => "All agree, some after reading the others".to_owned(),
+        Agreement::Several(holders) => format!("{holders} of {seats} agree"),
+        Agreement::OneSeat => format!("Only {first_holder} said this"),
+        Agreement::Rejected => "No model agrees".to_owned(),
+        Agreement::Unchecked => "Unverified".to_owned(),
+    }
+}

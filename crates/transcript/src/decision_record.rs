@@ -1,0 +1,65 @@
+//! A session in the layout of MADR 4, the Markdown Architectural Decision Record.
+
+use crate::answer_markdown::paragraphs;
+use crate::{Detail, Transcript};
+use protocol::{
+    archive::Filing,
+    prose::{block_quote, escape_blocks},
+    text::headline,
+};
+
+impl Transcript {
+    /// People's words are escaped and the models' are quoted, so neither can change its structure.
+    pub fn decision_record(&self, filing: &Filing) -> String {
+        let answer = self.answer();
+        let mut parts = vec![
+            self.front_matter(filing),
+            format!("# {}", headline(filing.title_of(&self.spec), 200)),
+            "## Context and Problem Statement".to_owned(),
+            escape_blocks(&self.spec.topic),
+        ];
+        if let Some(answer) = answer.as_ref().filter(|answer| answer.question != self.spec.topic) {
+            parts.push(format!("Follow-up: {}", escape_blocks(&answer.question)));
+        }
+        if !self.spec.options.is_empty() {
+            let option = |option: &String| format!("- {}", escape_blocks(option));
+            parts.push("## Considered Options".to_owned());
+            parts.push(self.spec.options.iter().map(option).collect::<Vec<_>>().join("\n"));
+        }
+        parts.push("## Decision Outcome".to_owned());
+        parts.push(escape_blocks(
+            filing.decision.as_deref().unwrap_or("No decision has been recorded."),
+        ));
+
+        let review_day = filing.review_on.map(|day| format!("To be looked at again on {day}."));
+        let confirmation = paragraphs(review_day.into_iter().chain(filing.outcome_text()));
+        if !confirmation.is_empty() {
+            parts.push(format!("### Confirmation\n\n{}", escape_blocks(&confirmation)));
+        }
+        let advice = match self.review() {
+            Some(review) => review.markdown(),
+            None => answer.map(|answer| answer.markdown(Detail::Short)).unwrap_or_default(),
+        };
+        parts.push("## More Information".to_owned());
+        parts.push(format!("The models' advice, from the modelrunner session {}:", self.id));
+        parts.push(block_quote(&advice));
+        paragraphs(parts) + "\n"
+    }
+
+    fn front_matter(&self, filing: &Filing) -> String {
+        let quoted = |text: String| serde_json::Value::from(text).to_string();
+        let (status, date) = match filing.decision {
+            Some(_) => ("accepted", filing.decided_on),
+            None => ("proposed", Some(jiff::tz::Offset::UTC.to_datetime(self.updated_at).date())),
+        };
+        let models: Vec<String> =
+            self.speakers().map(|seat| format!("{} (AI model)", seat.agent.label())).collect();
+        let mut lines = vec![format!("status: {status}")];
+        lines.extend(date.map(|date| format!("date: {date}")));
+        lines.extend(
+            filing.owner.clone().map(|owner| format!("decision-makers: {}", quoted(owner))),
+        );
+        lines.push(format!("consulted: {}", quoted(models.join(", "))));
+        format!("---\n{}\n---", lines.join("\n"))
+    }
+}

@@ -1,0 +1,86 @@
+//! Folding a log that comes from a file.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use protocol::{
+    Event, Export, Invalid, Kind, ModeDescription, Recorded, Role, SeatId, Spec,
+    api::request::{FRAMING_BYTES, vote_options},
+};
+
+use crate::Transcript;
+
+impl Transcript {
+    /// Checks that the log is one that modelrunner could have written, since it may be run.
+    pub fn from_export(
+        export: &Export,
+        describe: impl FnOnce(&Spec) -> Arc<ModeDescription>,
+    ) -> Result<Self, Invalid> {
+        if export.format != Export::FORMAT {
+            return Err(Invalid::new("format", "This is not a modelrunner export."));
+        }
+        if export.version != Export::VERSION {
+            let message = format!(
+                "This export has format version {}. Update modelrunner to read it.",
+                export.version
+            );
+            return Err(Invalid::new("version", message));
+        }
+        let damaged = |why: &str| Invalid::new("events", format!("This export is damaged: {why}"));
+        let mut numbers = BTreeSet::new();
+        for (Recorded { seq, event, .. }, place) in export.events.iter().zip(1..) {
+            let counts = |number: u32| (1..1_000_000).contains(&number);
+            let is_sound = *seq == place
+                && match event {
+                    Event::Created { spec } => place == 1 && counts(spec.rounds),
+                    Event::TurnFinished { turn } => {
+                        counts(turn.number) && counts(turn.round) && numbers.insert(turn.number)
+                    }
+                    Event::Continued { rounds, .. } | Event::Rebuttal { round: rounds, .. } => {
+                        counts(*rounds)
+                    }
+                    _ => true,
+                };
+            if !is_sound {
+                return Err(damaged(&format!("event {place} is out of place or out of range.")));
+            }
+        }
+        let transcript =
+            Transcript::fold(export.id.clone(), export.events.iter().cloned(), describe);
+        let transcript =
+            transcript.ok_or_else(|| damaged("it does not begin with a `created` event."))?;
+        if transcript.mode.phases.is_empty() {
+            let message =
+                "This export is of a mode that is not known here. Update modelrunner to read it.";
+            return Err(Invalid::new("events", message));
+        }
+        let mut ids = BTreeSet::new();
+        for seat in &transcript.spec.seats {
+            seat.agent.check().map_err(|why| damaged(&why))?;
+            if !seat.id.as_str().chars().all(|c| c.is_ascii_alphanumeric()) || !ids.insert(&seat.id)
+            {
+                return Err(damaged("a seat has no id of its own."));
+            }
+            if (seat.id == SeatId::Judge) != (seat.role == Role::JUDGE)
+                || !transcript.mode.has_role(&seat.role)
+            {
+                return Err(damaged("a seat has a role that its mode lacks."));
+            }
+            let texts = [seat.id.as_str(), &seat.name, seat.framing.as_deref().unwrap_or_default()];
+            if texts.iter().any(|text| text.len() > FRAMING_BYTES) {
+                return Err(damaged("a seat's name or framing is too long."));
+            }
+        }
+        let speakers = transcript.speakers().count();
+        if speakers == 0 || ids.len() > speakers + 2 {
+            return Err(damaged("it has no seat that speaks, or more than one contrarian."));
+        }
+        let parts = transcript.spec.change.as_ref().map(|change| u64::from(change.parts()));
+        if parts.is_some() != (transcript.mode.kind == Kind::Review)
+            || parts.is_some_and(|parts| 2 * parts != u64::from(transcript.spec.rounds))
+        {
+            return Err(damaged("its change does not fit its mode and rounds."));
+        }
+        vote_options(&transcript.spec.options).map_err(|invalid| damaged(&invalid.message))?;
+        Ok(transcript)
+    }
+}

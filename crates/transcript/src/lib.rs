@@ -1,0 +1,32 @@
+//! What a session's log folds into, and everything that is worked out from that: the answer, the
+//! report for scripts, and the exports. Nothing here does I/O, and all of it also runs in the browser.
+//!
+//! [`Report`] is promised to scripts. The rest passes only between a server and the pages of the same
+//! build, so it may change freely.
+
+mod answer;
+mod answer_markdown;
+mod claims;
+mod counts;
+mod decision_record;
+mod draft;
+mod fold;
+mod import;
+mod markdown;
+mod names;
+mod questions;
+mod report;
+mod reviews;
+mod seats;
+mod synthesis;
+
+pub use self::{
+    answer::{Answer, AnswerSection, Disagreement, Footnote, plain_mark, with_footnote_marks},
+    answer_markdown::{Detail, votes_markdown},
+    claims::{CellKind, ClaimRow, ClaimTable, SeatCell},
+    draft::{Doing, Draft, Drafts},
+    fold::{OpenTurn, Transcript},
+    names::ModelNames,
+    questions::{Exchange, OpenQuestion},
+    report::{NoteReport, Report, SeatReport},
+};

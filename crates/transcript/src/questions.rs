@@ -1,0 +1,74 @@
+//! Questions that are put to one seat after a session has ended.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Transcript;
+use protocol::{Event, Failure, Quote, SeatId, State, Turn};
+
+/// A question for which the session runs.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct OpenQuestion {
+    pub seat: SeatId,
+    pub is_answered: bool,
+    /// Whatever comes of the question, the session goes back to this.
+    pub state_before: State,
+}
+
+impl OpenQuestion {
+    /// The round of the turn that answers it.
+    pub const ROUND: u32 = 0;
+}
+
+/// A question, and what came of it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Exchange<'a> {
+    /// The event that asked it.
+    pub seq: i64,
+    pub text: &'a str,
+    pub seat: &'a SeatId,
+    /// With the event that stored it.
+    pub answer: Option<(i64, &'a Turn)>,
+    pub quotes: &'a [Quote],
+    pub failure: Option<&'a Failure>,
+}
+
+impl Transcript {
+    pub(crate) fn apply_question(&mut self, event: &Event) {
+        self.open.clear();
+        let earlier = self.open_question.take();
+        let state_before = earlier.map_or_else(|| self.state.clone(), |open| open.state_before);
+        let (seat, is_answered) = match event {
+            Event::Asked { seat, .. } => (seat.clone(), false),
+            Event::Answered { turn, .. } => (turn.seat.clone(), true),
+            _ => return,
+        };
+        self.open_question = Some(OpenQuestion { seat, is_answered, state_before });
+    }
+
+    /// Oldest first.
+    pub fn exchanges(&self) -> Vec<Exchange<'_>> {
+        let mut all: Vec<Exchange> = Vec::new();
+        for entry in &self.entries {
+            match (&entry.event, all.last_mut()) {
+                (Event::Asked { seat, text }, _) => {
+                    let (seq, quotes) = (entry.seq, &[][..]);
+                    all.push(Exchange { seq, text, seat, answer: None, quotes, failure: None });
+                }
+                (Event::Answered { turn, quotes }, Some(last)) => {
+                    (last.answer, last.quotes, last.failure) =
+                        (Some((entry.seq, &**turn)), quotes, None);
+                }
+                (Event::TurnFailed { round: OpenQuestion::ROUND, failure, .. }, Some(last)) => {
+                    last.failure = Some(failure);
+                }
+                _ => {}
+            }
+        }
+        all
+    }
+
+    /// The seat that a question goes to unless it names another.
+    pub fn usual_respondent(&self) -> Option<&SeatId> {
+        self.spec.judge().map(|judge| &judge.id).or(self.turns().next_back().map(|turn| &turn.seat))
+    }
+}

@@ -1,0 +1,131 @@
+//! A session as scripts and files get it.
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use review::ReviewReport;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::{Exchange, Transcript};
+use protocol::{
+    Event, Failure, Mode, Quote, Seat, SeatId, SessionId, Snapshot, Spend, State, Turn, Verdict,
+    Votes,
+};
+
+/// What `--json` prints and `conversation.json` holds. It only ever gains fields.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Report<'a> {
+    pub id: &'a SessionId,
+    pub mode: &'a Mode,
+    pub topic: &'a str,
+    #[serde(flatten)]
+    pub state: &'a State,
+    #[schema(value_type = String, format = DateTime)]
+    pub created_at: Timestamp,
+    pub rounds: u32,
+    pub seats: Vec<SeatReport<'a>>,
+    /// Without the judge's, whose work is in `verdict`.
+    pub turns: Vec<&'a Turn>,
+    pub notes: Vec<NoteReport<'a>>,
+    pub votes: Option<Votes>,
+    pub verdict: Option<&'a Verdict>,
+    /// Those before a follow-up, and those that were written again, oldest first.
+    pub earlier_verdicts: Vec<&'a Verdict>,
+    /// A critique's last draft, or a prompt's answer.
+    pub result: Option<&'a str>,
+    /// The critic's last turn, if a critique ended without its concession.
+    pub objections: Option<&'a str>,
+    /// Only a review has these.
+    #[serde(flatten)]
+    pub review: Option<ReviewReport>,
+    /// What was asked after the session had ended, oldest first.
+    pub questions: Vec<QuestionReport<'a>>,
+    /// By workspace.
+    pub files: &'a BTreeMap<String, Snapshot>,
+    pub spend: Spend,
+    pub forked_from: Option<&'a SessionId>,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct SeatReport<'a> {
+    #[serde(flatten)]
+    pub seat: &'a Seat,
+    pub spend: Spend,
+}
+
+#[derive(Debug, Serialize, ToSchema)]
+pub struct QuestionReport<'a> {
+    pub text: &'a str,
+    pub seat: &'a SeatId,
+    /// Null until it has been answered, and if the seat gave no answer.
+    pub answer: Option<&'a str>,
+    pub quotes: &'a [Quote],
+    /// Why the seat gave no answer.
+    pub failure: Option<&'a Failure>,
+}
+
+/// Something between turns: a person's `note` or `follow_up`, or a `remark` by modelrunner.
+#[derive(Debug, Serialize, ToSchema)]
+pub struct NoteReport<'a> {
+    pub kind: &'static str,
+    pub after_turn: u32,
+    pub text: std::borrow::Cow<'a, str>,
+}
+
+impl Transcript {
+    pub fn report(&self) -> Report<'_> {
+        let (mut notes, mut after_turn) = (Vec::new(), 0);
+        for entry in &self.entries {
+            if let Some(turn) = entry.event.spoken_turn() {
+                after_turn = turn.number;
+            }
+            let note = match &entry.event {
+                Event::Note { text } => Some(("note", text.into())),
+                Event::Continued { follow_up: Some(text), .. } => Some(("follow_up", text.into())),
+                other => {
+                    other.remark(|seat| self.spec.name_of(seat)).map(|text| ("remark", text.into()))
+                }
+            };
+            notes.extend(note.map(|(kind, text)| NoteReport { kind, after_turn, text }));
+        }
+        let seat = |seat| SeatReport { seat, spend: self.spend_of(seat) };
+        Report {
+            id: &self.id,
+            mode: &self.spec.mode,
+            topic: &self.spec.topic,
+            state: &self.state,
+            created_at: self.created_at,
+            rounds: self.spec.rounds,
+            seats: self.spec.seats.iter().map(seat).collect(),
+            turns: self.turns().collect(),
+            notes,
+            votes: self.votes(),
+            verdict: self.verdict(),
+            earlier_verdicts: self.earlier_verdicts().into_iter().map(|(_, one)| one).collect(),
+            result: self.result().map(|turn| turn.text.as_str()),
+            objections: self.objections().map(|turn| turn.text.as_str()),
+            review: self.review().map(Into::into),
+            questions: self.exchanges().into_iter().map(question).collect(),
+            files: &self.files,
+            spend: self.spend,
+            forked_from: self.parent().map(|(parent, _)| parent),
+        }
+    }
+
+    pub fn spend_of(&self, seat: &Seat) -> Spend {
+        self.spend_by_seat.get(&seat.id).copied().unwrap_or_default()
+    }
+
+    /// Who spoke in turn `number`, as in `B, turn 4`.
+    pub fn cite(&self, number: u32) -> String {
+        match self.turns().find(|turn| turn.number == number) {
+            Some(turn) => format!("{}, turn {number}", self.name_of(&turn.seat)),
+            None => format!("turn {number}"),
+        }
+    }
+}
+
+fn question(Exchange { text, seat, answer, quotes, failure, .. }: Exchange) -> QuestionReport {
+    QuestionReport { text, seat, answer: answer.map(|(_, turn)| &*turn.text), quotes, failure }
+}

@@ -1,0 +1,36 @@
+//! The way from a transcript into the `review` crate.
+
+use review::{Review, Session, Stage};
+
+use crate::Transcript;
+
+impl Transcript {
+    /// `None` unless the session is a review.
+    pub fn as_review(&self) -> Option<Session<'_>> {
+        let state =
+            self.open_question.as_ref().map_or(&self.state, |question| &question.state_before);
+        Some(Session {
+            spec: &self.spec,
+            change: self.spec.change.as_deref()?,
+            entries: &self.entries,
+            state,
+            halted_at: self.halted_at,
+            is_wrapping_up: self.is_wrapping_up(),
+        })
+    }
+
+    /// A review's report, which calls the seats by their models' names.
+    pub fn review(&self) -> Option<Review> {
+        let session = self.as_review()?;
+        let names = self.model_names();
+        Some(Review::of(&session, |seat| names.model(seat)))
+    }
+
+    /// `Round 2` or, in a review, what its seats do in that round.
+    pub fn round_name(&self, round: u32) -> String {
+        match self.as_review() {
+            Some(session) => Stage::of_round(round).describe(session.change.parts()),
+            None => format!("Round {round}"),
+        }
+    }
+}

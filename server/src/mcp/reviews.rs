@@ -1,0 +1,102 @@
+//! What a review has that other sessions lack: a change from the agent's working tree, and findings.
+
+use std::path::PathBuf;
+
+use engine::{Host, Result};
+use protocol::{Finding, Invalid, Request, input, text::abridge};
+use review::{
+    Review, ReviewReport,
+    source::{Selection, Source},
+};
+use rmcp::model::JsonObject;
+use serde_json::{Value, json};
+
+use super::schemas::GitSelection;
+use crate::{link::Connection, working_tree};
+
+/// The report in `review` has each text whole.
+const TEXT_BYTES: usize = 600;
+const FINDINGS_PER_PAGE: usize = 15;
+
+impl GitSelection {
+    pub(super) fn take_from(arguments: &mut JsonObject) -> Result<Self> {
+        let names = ["staged", "base", "commit", "range", "folder"];
+        let own = names.into_iter().filter_map(|name| arguments.remove_entry(name));
+        Ok(input::object(Value::Object(own.collect()))?)
+    }
+
+    /// Unless `request` has a diff, puts the selected change in it, and returns the repository's root.
+    pub(super) async fn add_to(
+        self,
+        request: &mut Request,
+        host: &Host,
+        link: &Connection,
+    ) -> Result<Option<PathBuf>> {
+        let Self { staged, base, commit, range, folder } = self;
+        let given = [
+            staged.then_some(Selection::Staged),
+            base.map(Selection::Since),
+            commit.map(Selection::Commit),
+            range.map(Selection::Range),
+        ];
+        let mut given: Vec<Selection> = given.into_iter().flatten().collect();
+        if given.len() + usize::from(!request.diff.is_empty()) > 1 {
+            let message = "Give only one of `diff`, `staged`, `base`, `commit` and `range`.";
+            return Err(Invalid::new("diff", message).into());
+        }
+        if !request.diff.is_empty() {
+            return Ok(None);
+        }
+        let source = Source::Git(given.pop().unwrap_or(Selection::Uncommitted));
+        let folder = host.config.expand(folder.as_deref().unwrap_or(".").as_ref());
+        let limits = &host.config.limits;
+        let mut change = working_tree::read(folder, source, request, limits).await?;
+        let earlier = working_tree::earlier_findings(&mut change, request.private, link).await?;
+        let root = change.root.clone();
+        working_tree::add_to(request, change, earlier, limits).await?;
+        Ok(Some(root))
+    }
+}
+
+pub(super) fn pages(review: &Review) -> usize {
+    review.all_findings().count().div_ceil(FINDINGS_PER_PAGE)
+}
+
+/// The fields that a review adds to page `page` of a result.
+pub(super) fn structured(review: Review, page: usize) -> JsonObject {
+    let on_page =
+        review.all_findings().skip((page - 1) * FINDINGS_PER_PAGE).take(FINDINGS_PER_PAGE);
+    let findings: Vec<Value> = on_page.map(finding).collect();
+    let ReviewReport { gate, commit, unfinished, mut unread, .. } = review.into();
+    unread.sort_by_key(|unread| !unread.blocks);
+    unread.truncate(FINDINGS_PER_PAGE);
+    let fields = [
+        ("findings", json!(findings)),
+        ("gate", json!(gate)),
+        ("commit", json!(commit)),
+        ("unfinished", json!(unfinished)),
+        ("unread", json!(unread)),
+    ];
+    fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect()
+}
+
+fn finding(finding: &Finding) -> Value {
+    let place = |place: &protocol::Place| json!({"file": place.file, "line": place.line, "removed": place.removed});
+    json!({
+        "id": finding.id,
+        "status": finding.status,
+        "severity": finding.severity,
+        "reported_severity": finding.reported_severity,
+        "pre_existing": finding.pre_existing,
+        "new": finding.new,
+        "title": finding.title,
+        "file": finding.file,
+        "line": (!finding.unplaced).then_some(finding.line),
+        "places": finding.places.iter().map(place).collect::<Value>(),
+        "quote": abridge(&finding.quote, TEXT_BYTES),
+        "why": abridge(&finding.why, TEXT_BYTES),
+        "evidence": abridge(&finding.evidence, TEXT_BYTES),
+        "fix": abridge(&finding.fix, TEXT_BYTES),
+        "dismissal": finding.dismissal.as_deref().map(|why| abridge(why, TEXT_BYTES)),
+    })
+}
