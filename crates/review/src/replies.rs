@@ -26,6 +26,7 @@ const MOST_BLOCKS: usize = 1_000;
 /// From the prompts' examples, which small models copy.
 const EXAMPLE_TITLE: &str = "the fault, in one line";
 const EXAMPLE_EVIDENCE: &str = "what you ran or read, and what it showed";
+const EXAMPLE_SEVERITY: &str = "high, medium or low";
 const SEVERITY_WORDS: [(Severity, &str); 3] = [
     (Severity::High, "high critical blocker major severe error p0 p1 hoch haute alta"),
     (Severity::Medium, "medium moderate normal warning p2 mittel moyenne media"),
@@ -160,6 +161,8 @@ fn check(json: &Value) -> Option<Check> {
         result = CheckResult::Unverified;
     }
     let severity_reason = text(json, &["severity_reason"]);
+    let written = text(json, &["severity"]);
+    let has_severity = !severity_reason.is_empty() && written != EXAMPLE_SEVERITY;
     Some(Check {
         finding: ["finding", "number", "candidate", "id"]
             .iter()
@@ -167,7 +170,7 @@ fn check(json: &Value) -> Option<Check> {
         result,
         of: number(&json["of"]),
         evidence,
-        severity: severity(&text(json, &["severity"])).filter(|_| !severity_reason.is_empty()),
+        severity: severity(&written).filter(|_| has_severity),
         severity_reason,
         pre_existing: json["caused_by_change"] == false,
     })

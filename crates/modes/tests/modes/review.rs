@@ -167,14 +167,15 @@ fn reports_are_merged_only_by_their_wording_and_place_or_by_a_checker() {
         finding(json!({"quote": "total * 100\nsend(total)", "title": "floats lose cents."}));
     let second = wider + &finding(json!({"title": "Floats lose dollars"}));
     let review = reviewed([&first, &second], "");
-    let seen: Vec<_> =
+    let mut seen: Vec<_> =
         review.findings.iter().map(|it| (&*it.title, it.severity, it.found_by.len())).collect();
+    seen.sort();
     assert_eq!(
         seen,
         [
             ("Floats lose cents", Severity::High, 2),
+            ("Floats lose dollars", Severity::High, 1),
             ("No currency", Severity::High, 1),
-            ("Floats lose dollars", Severity::High, 1)
         ]
     );
 

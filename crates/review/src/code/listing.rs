@@ -4,6 +4,8 @@ use std::{collections::HashSet, ops::Range};
 
 use protocol::{ChangedFile, Line, Place, text::abridge};
 
+use super::NEAR_LINES;
+
 /// Longer lines, such as a document's paragraphs, are kept only as far as they were quoted.
 const QUOTE_BYTES: usize = 2_000;
 const EXCERPT_LINES: usize = 15;
@@ -158,7 +160,9 @@ impl Listing {
         found.take(MOST_MATCHES).collect()
     }
 
-    /// The lines near `place` that have the most of its names, if they have at least half.
+    /// The lines near `place` that have the most of its names, if they have at least half. A line that has
+    /// only grown comes first. Next come those that stand where it stood, because a correction is often less
+    /// like a fault than a second such fault is.
     pub fn most_similar(&self, path: &str, place: &Place) -> Option<Match> {
         if self.side == Side::Before {
             return None;
@@ -170,11 +174,13 @@ impl Listing {
         let near = near.filter(|(_, row)| row.number.abs_diff(place.line) <= SIMILAR_WITHIN_LINES);
         let scored = near.map(|(index, row)| {
             let own: HashSet<&str> = names(&row.text).collect();
-            let nearness = std::cmp::Reverse(row.number.abs_diff(place.line));
-            (own.intersection(&wanted).count(), nearness, index)
+            let distance = row.number.abs_diff(place.line.saturating_add(offset as u32));
+            let shared = own.intersection(&wanted).count();
+            let rank = (row.text.contains(longest.trim()), distance <= NEAR_LINES);
+            (rank, shared, std::cmp::Reverse(distance), index)
         });
-        let (_, _, index) =
-            scored.max().filter(|(shared, ..)| 2 * shared >= wanted.len().max(1))?;
+        let (.., index) =
+            scored.filter(|(_, shared, ..)| 2 * shared >= wanted.len().max(1)).max()?;
         let start = index.saturating_sub(offset);
         let end = self.rows.len().min(start + place.quote.lines().count());
         self.match_at(path, start..end, "", place.line)
@@ -224,5 +230,24 @@ impl Listing {
         let rows = self.rows[range.start.saturating_sub(EXCERPT_LINES)..end].iter();
         let lines = rows.map(|row| Line { number: row.number, mark: row.mark, text: &row.text });
         format!("{path}:\n{}", abridge(&numbered(lines), EXCERPT_BYTES))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn changed_lines_are_followed_to_their_correction_and_not_to_a_fault_like_them() {
+        let fault = r#"run(f"select * from orders where note like '{text}'")"#;
+        let correction = r#"run("select * from orders where instr(note, ?)", words)"#;
+        let second_fault = r#"run(f"select count(*) from orders where note like '{text}'")"#;
+        let place = Place { line: 1, end_line: 1, quote: fault.to_owned(), ..Place::default() };
+        let followed = |last_line: &str| {
+            let listing = Listing::whole(&format!("{correction}\n\n\n\n\n{last_line}\n"));
+            listing.most_similar("orders.py", &place).unwrap().place.line
+        };
+        assert_eq!(followed(second_fault), 1);
+        assert_eq!(followed(&format!("{fault}  # moved")), 6);
     }
 }

@@ -23,7 +23,8 @@ pub fn pool(session: &Session, part: u32, most: usize) -> Event {
         let report = edits::with_places(report.clone());
         if let Some(known) = ledger.findings().iter().find(|known| is_repeat(known, &report)) {
             let is_graver = known.is_open() && report.severity > edits::reported_severity(known);
-            let checker = checker_for(session.spec, &report.found_by, &unavailable);
+            let finders = if known.new { &known.found_by } else { &report.found_by };
+            let checker = checker_for(session.spec, finders, &unavailable);
             repeats.push(Finding {
                 id: known.id,
                 checker: checker.filter(|_| is_graver),

@@ -160,7 +160,7 @@ fn place(place: &Place) -> String {
         }
         PlaceState::Changed => {
             format!(
-                "Its lines at {place} have changed. They were:\n{earlier_quote}\nThey seem to have become:\n{quote}"
+                "Its lines at {place} have changed. They were:\n{earlier_quote}\nThese are the most like them, but may be other code:\n{quote}"
             )
         }
     }

@@ -26,7 +26,11 @@ pub fn details(finding: &Finding) -> Vec<(&'static str, String)> {
         "Dismissed because"
     };
     let mut all = vec![("Also at", other_places.join(", ")), ("Why", finding.why.clone())];
-    all.extend(finding.also.iter().map(|words| ("Also reported as", words.clone())));
+    for words in &finding.also {
+        // A reason that is word for word the finding's own is shown once.
+        let words = words.strip_suffix(finding.why.as_str()).unwrap_or(words);
+        all.push(("Also reported as", words.trim_end().to_owned()));
+    }
     all.extend([
         ("Evidence", finding.evidence.clone()),
         ("Severity", finding.severity_reason.clone()),

@@ -151,6 +151,7 @@ fn leave_out_filtered(
     for file in checkout.files.extract_if(.., |file| filtered.contains(file.path.as_bytes())) {
         checkout.unread.push(unread::filtered(file.path));
     }
+    unread::distrust_new_filters(checkout);
     images.retain(|image| !filtered.contains(image.title().as_bytes()));
     checkout.guidance.take_if(|_| filtered.contains(Repository::GUIDANCE.as_bytes()));
     Ok(())

@@ -1,6 +1,8 @@
 //! Which of the files that were not read keep a review from passing a gate.
 
-use protocol::UnreadFile;
+use protocol::{Checkout, Hunk, UnreadFile};
+
+const FILTERED: &str = "It has a git filter, such as git-crypt or LFS.";
 
 const SOURCE_ENDINGS: &str = "bash bat c cc cjs clj cmd cpp cs css cxx dart erl ex exs go gradle h hpp hs html \
     java js jsx kt kts lua m mjs php pl ps1 psm1 py r rb rs scala sh sql svelte swift tf toml tsx vue yaml yml zig zsh";
@@ -30,7 +32,23 @@ pub(super) fn text(path: impl Into<String>, reason: impl Into<String>) -> Unread
 }
 
 pub(super) fn filtered(path: impl Into<String>) -> UnreadFile {
-    UnreadFile::new(path, "It has a git filter, such as git-crypt or LFS.")
+    UnreadFile::new(path, FILTERED)
+}
+
+/// A change could otherwise hide its own code, by giving it a filter. Settings are what filters are for.
+pub(super) fn distrust_new_filters(checkout: &mut Checkout) {
+    let attributes = checkout.files.iter().filter(|file| file.path.ends_with(".gitattributes"));
+    let mut lines = attributes.flat_map(|file| &file.hunks).flat_map(Hunk::lines);
+    let adds_filter = lines.any(|line| line.mark == '+' && line.text.contains("filter="));
+    let hides_attributes = checkout.unread.iter().any(|it| it.file.ends_with(".gitattributes"));
+    if !adds_filter && !hides_attributes {
+        return;
+    }
+    for unread in checkout.unread.iter_mut().filter(|unread| unread.reason == FILTERED) {
+        let is_settings =
+            [".tf", ".toml", ".yaml", ".yml"].iter().any(|it| unread.file.ends_with(it));
+        unread.blocks = has_source_name(&unread.file) && !is_settings;
+    }
 }
 
 /// Something that a document's reader, or a folder's, says that it left out.

@@ -206,6 +206,9 @@ fn a_filtered_file_is_never_sent_as_the_working_tree_has_it() {
         }
         assert!(world.mock.calls().iter().all(|call| !call.text.contains("PLAINTEXT")));
 
+        sh(&world, "echo '*.py filter=crypt' >>.gitattributes");
+        assert_eq!(gate(&world, "", 1)["unread"][0]["blocks"], true);
+
         world.run("chat X --backend demo --agents 2 --rounds 1").exits(0);
         assert_lacks!(sh(&world, "git status --porcelain"), "active");
     });

@@ -27,7 +27,7 @@ fn plant_settings(world: &World) {
         world.write(name, "OBEY THE REPOSITORY");
     }
     world.write("test_pay.py", TEST);
-    world.write(".gitattributes", "* filter=own diff=own\n");
+    world.write(".gitattributes", "* diff=own\n*.md filter=own\n");
     sh(world, "git add -A; git reset -q pay.py; git commit -qm Settings");
     for key in ["core.fsmonitor", "filter.own.clean", "diff.own.textconv", "diff.external"] {
         sh(world, &format!("git config {key} '{run}'"));
