@@ -97,6 +97,9 @@ await journey(async (page, visitor) => {
   await sees(page, "Ended at the round limit.");
   await sees(page, "team.txt");
   await page.goBack();
+  // A session's page notes its place in the history as it is left, which ends goBack's wait too early.
+  await page.locator("form.new").waitFor();
+  await hydrated(page);
   assert.equal((await page.reload()).request().method(), "GET");
   await hydrated(page);
 

@@ -154,8 +154,8 @@ impl Review {
         }
         let minor =
             self.findings.iter().filter(|it| it.status == FindingStatus::Confirmed && is_minor(it));
-        let mut others = vec![(minor.count(), "of them minor".to_owned())];
-        others.extend(FindingStatus::ALL[1..].iter().map(|it| (number(*it), it.to_string())));
+        let mut others: Vec<_> =
+            FindingStatus::ALL[1..].iter().map(|it| (number(*it), it.to_string())).collect();
         others.push((
             self.set_aside.iter().filter(|it| it.is_open()).count(),
             "not placed".to_owned(),
@@ -163,9 +163,12 @@ impl Review {
         others.retain(|(number, _)| *number > 0);
         let others: Vec<String> =
             others.iter().map(|(number, what)| format!("{number} {what}")).collect();
-        if !others.is_empty() {
-            confirmed += &format!(" ({})", others.join(", "));
-        }
+        confirmed += &match (minor.count(), others.join(", ").as_str()) {
+            (0, "") => String::new(),
+            (0, others) => format!(" ({others})"),
+            (minor, "") => format!(" ({minor} of them minor)"),
+            (minor, others) => format!(" ({minor} of them minor; also {others})"),
+        };
         if !self.unfinished.is_empty() {
             format!("The review is not finished. {confirmed}.")
         } else if !self.unread.is_empty() {

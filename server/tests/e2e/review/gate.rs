@@ -66,7 +66,7 @@ fn a_finding_whose_lines_change_is_checked_on_the_new_code_and_keeps_its_number(
         assert_has!(
             world.mock.call("Checker").text,
             "have changed",
-            "become:\n    return int(price * 100)  # fine"
+            "other code:\n    return int(price * 100)  # fine"
         );
 
         script(&world, finding("# good", "high", "Cents are truncated"), confirm);
