@@ -10,7 +10,7 @@ x-modelrunner: &modelrunner
     postgres:
       condition: service_healthy
   environment:
-    DATABASE_URL: postgres://modelrunner:${POSTGRES_PASSWORD:-modelrunner}@postgres/modelrunner
+    MODELRUNNER_DATABASE_URL: postgres://modelrunner:${POSTGRES_PASSWORD:-modelrunner}@postgres/modelrunner
     MODELRUNNER_PUBLIC_URL:
     ANTHROPIC_API_KEY:
     ANTHROPIC_AUTH_TOKEN:

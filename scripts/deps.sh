@@ -117,8 +117,8 @@ need_postgres() {
   has_postgres && return
   say "installing Postgres"
   from_system postgresql postgresql-server postgresql postgresql@17 || from_conda postgresql postgresql || true
-  has_postgres || [ -n "${DATABASE_URL:-}" ] ||
-    die "Postgres could not be installed. Install the package \"postgresql\", or set DATABASE_URL."
+  has_postgres || [ -n "${MODELRUNNER_DATABASE_URL:-${DATABASE_URL:-}}" ] ||
+    die "Postgres could not be installed. Install the package \"postgresql\", or set MODELRUNNER_DATABASE_URL."
 }
 
 need_bubblewrap() {

@@ -132,6 +132,16 @@ pub fn view(opening: SessionPage) -> AnyView {
     .erased()
 }
 
+fn expiry(live: Live) -> impl IntoView {
+    move || {
+        let day = live.extras.read().filing.expires_on?;
+        let text = format!(
+            "The team's retention rule deletes this session on {day}, unless it is used again or marked to keep under Edit."
+        );
+        Some(view! { <p class="faint">{text}</p> })
+    }
+}
+
 /// `children` are the controls, which stand under the latest result.
 #[component]
 fn Transcript(live: Live, #[prop(optional)] children: Option<Children>) -> impl IntoView {
@@ -142,7 +152,7 @@ fn Transcript(live: Live, #[prop(optional)] children: Option<Children>) -> impl 
     let is_team_page = live.purpose == Purpose::Page && visitor().is_inside;
     let controls = view! {
         {children.map(|children| children())}
-        {is_team_page.then(|| view! { <decision::Decision live /> })}
+        {is_team_page.then(|| view! { <decision::Decision live /> {expiry(live)} })}
     };
     let body = match live.transcript.with_untracked(|transcript| transcript.mode.kind) {
         Kind::Review => review::body(live, controls.erased()),

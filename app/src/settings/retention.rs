@@ -12,11 +12,19 @@ const PAGE: &str = "/settings/retention";
 pub(crate) async fn page(typed: Option<String>) -> Result<AnyView, PageError> {
     let asked =
         crate::form::optional("days", typed.as_deref().unwrap_or_default(), "a number of days")?;
-    let Retention { days, count: going, sessions, .. } =
+    let Retention { days, suspended_days, count: going, sessions, .. } =
         crate::request::engine()?.archive().retention(asked).await?;
-    let rule = days.map_or("Sessions are kept for good.".to_owned(), |days| {
-        format!("A session is deleted {} after its last event.", count(days.into(), "day"))
-    });
+    let rule = match (days, suspended_days) {
+        (Some(days), _) => {
+            format!("A session is deleted {} after its last activity.", count(days.into(), "day"))
+        }
+        (None, Some(days)) => format!(
+            "The restored backup's rule of {} is suspended. Nothing is deleted until you preview and save it.",
+            count(days.into(), "day")
+        ),
+        (None, None) => "Sessions are kept for good.".to_owned(),
+    };
+    let days = days.or(suspended_days);
     let preview = asked.map(|days| view! {
         <section>
             <h2>{format!("With {}, {} would be deleted now", count(days.into(), "day"), count(going, "session"))}</h2>

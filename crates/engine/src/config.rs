@@ -10,7 +10,6 @@ use std::{
 use agents::{BackendSettings, Environment};
 use protocol::{Agent, Limits, Price};
 use serde::Deserialize;
-use store::Database;
 
 use crate::{Error, Result};
 
@@ -24,7 +23,7 @@ pub struct Config {
     /// What stored keys are encrypted with, if the environment gives it.
     #[serde(skip)]
     pub(crate) secret: Option<String>,
-    pub database_url: Option<String>,
+    pub(crate) database_url: Option<String>,
     pub port: Option<u16>,
     /// The address at which people reach the server, if a proxy stands in front of it.
     pub public_url: Option<String>,
@@ -81,7 +80,6 @@ impl Config {
         let file = home.join("config.toml");
         let mut config =
             Self::read(&file).map_err(|why| Error::Setup(format!("{}: {why}", file.display())))?;
-        config.database_url = env.get("DATABASE_URL").map(str::to_owned).or(config.database_url);
         config.sandbox.mechanism =
             env.get("MODELRUNNER_SANDBOX").map(str::to_owned).or(config.sandbox.mechanism);
         config
@@ -129,17 +127,6 @@ impl Config {
     /// `path` with a leading `~` replaced by the user's home folder.
     pub fn expand(&self, path: &Path) -> PathBuf {
         expand(path, &self.env)
-    }
-
-    pub(crate) fn database(&self) -> Database {
-        self.database_url
-            .clone()
-            .map_or_else(|| Database::Embedded(self.postgres_folder()), Database::Url)
-    }
-
-    /// Whether there is a database already, which may hold backends.
-    pub fn has_database(&self) -> bool {
-        self.database_url.is_some() || self.postgres_folder().exists()
     }
 
     pub fn postgres_folder(&self) -> PathBuf {

@@ -88,7 +88,7 @@ impl Host {
             runner.filter(|_| !mode.has_rounds()).as_ref().and_then(Family::instructions);
         for seat in &spec.seats {
             // A server may have workers whose backends it has never heard of.
-            if matches!(caller, Caller::Command { .. }) && self.config.database_url.is_none() {
+            if matches!(caller, Caller::Command { .. }) && !self.config.names_outside_database() {
                 self.backends
                     .get(&seat.agent.backend)
                     .map_err(|why| Invalid::new(mode.field_of(&spec, seat), why))?;

@@ -11,6 +11,7 @@ mod backends;
 mod background;
 mod batch;
 mod config;
+mod database;
 mod driver;
 mod error;
 mod estimate;
@@ -47,6 +48,7 @@ pub use self::{
     archive::Archive,
     backends::BackendAdmin,
     config::Config,
+    database::{DatabaseChoice, DatabaseUse},
     error::{Error, Result},
     feed::Feed,
     grants::Admitted,
@@ -61,7 +63,7 @@ pub use self::{
     worker::{Claim, Worker},
 };
 pub use agents::{Service, prices_date};
-pub use store::{Cursor, ServerRecord};
+pub use store::{Cursor, Database, Restored, ServerRecord};
 
 /// The use cases, as one caller may use them.
 #[derive(Clone)]
@@ -72,8 +74,8 @@ pub struct Engine {
 }
 
 impl Engine {
-    pub async fn open(host: Arc<Host>, caller: Caller) -> Result<Self> {
-        let store = Store::open(host.config.database()).await?;
+    pub async fn open(host: Arc<Host>, database: Database, caller: Caller) -> Result<Self> {
+        let store = Store::open(database).await?;
         host.load_backends(&store).await?;
         let engine = Self { host, store, caller: Arc::new(caller) };
         // On a full disk this fails, and reading must still work.
@@ -84,6 +86,10 @@ impl Engine {
     /// Must be called before the process ends, so that the embedded Postgres can stop.
     pub async fn close(&self) {
         self.store.close().await;
+    }
+
+    pub fn has_embedded_database(&self) -> bool {
+        self.store.is_embedded()
     }
 
     pub fn host(&self) -> &Host {

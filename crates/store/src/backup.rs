@@ -29,12 +29,22 @@ const PASSING: [&str; 7] = [
     "sent_forms",
 ];
 
+/// A restore would delete what is in these. Every other table that people fill depends on one of them.
+const MADE_BY_PEOPLE: [&str; 6] =
+    ["sessions", "accounts", "backends", "webhooks", "presets", "backgrounds"];
+
 #[derive(Serialize, Deserialize)]
 struct Manifest {
     format: String,
     /// The last migration that had been applied.
     schema: i64,
     tables: Vec<(String, Vec<String>)>,
+}
+
+pub struct Restored {
+    pub sessions: i64,
+    /// The backup's retention rule, which is not in force.
+    pub suspended_retention_days: Option<u32>,
 }
 
 fn latest_schema() -> i64 {
@@ -57,6 +67,13 @@ fn named(table: &str, columns: &[String]) -> String {
 }
 
 impl Store {
+    /// Whether any row is encrypted with the secret, which no backup holds.
+    pub async fn has_encrypted_rows(&self) -> Result<bool> {
+        let query = sqlx::query_scalar(
+            "select exists (select from backends where encrypted_key is not null) or exists (select from webhooks)",
+        );
+        Ok(query.fetch_one(&self.pool).await?)
+    }
     /// Writes one consistent moment, while sessions go on running. Returns how many it holds.
     pub async fn back_up(&self, file: &mut File) -> Result<i64> {
         let failed = |error: &dyn std::fmt::Display| {
@@ -87,8 +104,8 @@ impl Store {
         Ok(sqlx::query_scalar("select count(*) from sessions").fetch_one(&mut *tx).await?)
     }
 
-    /// Fills an empty database, wholly or not at all. Returns how many sessions it then holds.
-    pub async fn restore(&self, file: File) -> Result<i64> {
+    /// Fills an empty database, wholly or not at all.
+    pub async fn restore(&self, file: File) -> Result<Restored> {
         let refuse = |why: &str| Error::Setup(format!("{why} Nothing was restored."));
         let damaged = |error: &dyn std::fmt::Display| {
             refuse(&format!("This is not a whole modelrunner backup: {error}."))
@@ -102,14 +119,19 @@ impl Store {
         }
 
         let mut tx = self.pool.begin().await?;
-        tx.execute("set local idle_in_transaction_session_timeout = 0; set constraints all deferred; lock table sessions, accounts").await?;
-        let in_use = sqlx::query_scalar(
-            "select exists (select from sessions) or exists (select from accounts)",
-        );
-        if in_use.fetch_one(&mut *tx).await? {
-            return Err(refuse(
-                "This database holds sessions or accounts. Restore into an empty one: set DATABASE_URL or MODELRUNNER_HOME.",
-            ));
+        tx.execute(
+            "set local idle_in_transaction_session_timeout = 0; set constraints all deferred",
+        )
+        .await?;
+        for table in MADE_BY_PEOPLE {
+            tx.execute(AssertSqlSafe(format!("lock table {table}"))).await?;
+            let in_use =
+                sqlx::query_scalar(AssertSqlSafe(format!("select exists (select from {table})")));
+            if in_use.fetch_one(&mut *tx).await? {
+                return Err(refuse(&format!(
+                    "This database holds {table}. Restore into an empty one: set MODELRUNNER_DATABASE_URL or MODELRUNNER_HOME."
+                )));
+            }
         }
         // Only names that the database itself has given go into a statement.
         let known = tables(&mut tx).await?;
@@ -135,10 +157,17 @@ impl Store {
         );
         let counters: Vec<String> = counters.fetch_all(&mut *tx).await?;
         tx.execute(AssertSqlSafe(counters.join(";"))).await?;
-        let count = sqlx::query_scalar("select count(*) from sessions").fetch_one(&mut *tx).await?;
+        // The backup may be older than its own rule, which would then delete all of it.
+        tx.execute(
+            "update team set suspended_retention_days = retention_days, retention_days = null
+             where retention_days is not null",
+        )
+        .await?;
+        let sessions =
+            sqlx::query_scalar("select count(*) from sessions").fetch_one(&mut *tx).await?;
         tx.commit().await?;
         crate::search::index_older_sessions(&self.pool).await?;
         self.pool.execute("analyze sessions, passages").await?;
-        Ok(count)
+        Ok(Restored { sessions, suspended_retention_days: self.suspended_retention_days().await? })
     }
 }

@@ -35,7 +35,8 @@ impl Locked {
     /// Returns the id that it is given.
     pub async fn add_comment(&mut self, comment: &Comment) -> Result<i64> {
         let insert = sqlx::query_scalar(
-            "insert into comments (session_id, turn, author, text, at)
+            "with touched as (update sessions set touched_at = now() where id = $1)
+             insert into comments (session_id, turn, author, text, at)
              values ($1, $2, $3, $4, to_timestamp($5::float8 / 1000)) returning id",
         )
         .bind(self.listing.id.as_str())

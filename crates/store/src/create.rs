@@ -78,8 +78,8 @@ impl Batch {
     ) -> Result<Option<Locked>> {
         let listing = Listing::new(id, spec, log.first().map(|(at, _)| *at).unwrap_or_default());
         let insert = sqlx::query(
-            "insert into sessions (id, created_at, status, listing, mode, owner_id, private, is_fully_indexed, is_filing_indexed)
-             values ($1, to_timestamp($2::float8 / 1000), 'queued', $3::json, $4, $5, $6, true, true) on conflict do nothing",
+            "insert into sessions (id, created_at, status, listing, mode, owner_id, private, is_fully_indexed, is_filing_indexed, touched_at)
+             values ($1, to_timestamp($2::float8 / 1000), 'queued', $3::json, $4, $5, $6, true, true, now()) on conflict do nothing",
         )
         .bind(listing.id.as_str())
         .bind(listing.created_at.as_millisecond() as f64)

@@ -15,7 +15,7 @@ impl Locked {
             "with starred as (insert into stars select $1, $6 where $5 on conflict do nothing),
                   unstarred as (delete from stars where session_id = $1 and account_id = $6 and not $5)
              update sessions
-             set title = nullif(coalesce($2, title), ''), tags = coalesce($3, tags), private = coalesce($4, private),
+             set touched_at = now(), title = nullif(coalesce($2, title), ''), tags = coalesce($3, tags), private = coalesce($4, private),
                  keep = coalesce($7, keep), decision = nullif(coalesce($8, decision), ''),
                  decided_on = case when $8 = '' then null when $8 is null or $8 = decision then decided_on
                                    else (now() at time zone 'utc')::date end,
@@ -65,7 +65,7 @@ impl Locked {
 
     pub async fn set_in_trash(&mut self, in_trash: bool) -> Result<()> {
         let update = sqlx::query(
-            "update sessions set trashed_at = case when $2 then now() end where id = $1",
+            "update sessions set touched_at = now(), trashed_at = case when $2 then now() end where id = $1",
         );
         update.bind(self.listing.id.as_str()).bind(in_trash).execute(&mut *self.tx).await?;
         Ok(())

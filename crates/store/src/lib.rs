@@ -22,6 +22,7 @@ mod identities;
 mod legacy_jobs;
 mod listings;
 mod locked;
+mod outside;
 mod pace;
 mod personal_data;
 mod presets;
@@ -42,7 +43,7 @@ mod webhooks;
 mod words;
 mod workers;
 
-use std::{path::PathBuf, str::FromStr, sync::Arc, time::Duration};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use sqlx::{
     ConnectOptions, Connection, Executor, PgPool,
@@ -54,6 +55,7 @@ pub use self::{
     accounts::NotAdded,
     backends::BackendRecord,
     backgrounds::SessionBackground,
+    backup::Restored,
     create::{Batch, IdempotencyRecord, Ownership},
     credentials::{Credential, Kind, NewCredential},
     deltas::DeltaBatch,
@@ -64,6 +66,7 @@ pub use self::{
     legacy_jobs::LegacyJob,
     listings::ListPosition,
     locked::{Holder, Locked},
+    outside::{Occupant, occupant},
     pace::Pace,
     queue::{JobHandler, SANDBOX_NEED, home_need, needs},
     search::{SearchPosition, SearchResults},
@@ -85,7 +88,8 @@ const SETTINGS: &str =
 
 #[derive(Clone)]
 pub enum Database {
-    Url(String),
+    /// `setting` is where `url` came from, for an error to name.
+    Outside { url: String, setting: &'static str },
     /// A private cluster in this folder.
     Embedded(PathBuf),
 }
@@ -110,42 +114,34 @@ struct Shared {
 impl Store {
     /// Connects, starting the embedded Postgres if need be, and brings the schema up to date.
     pub async fn open(database: Database) -> Result<Self> {
-        let (options, cluster) = match database {
-            Database::Url(url) => {
-                let is_postgres =
-                    url.starts_with("postgres://") || url.starts_with("postgresql://");
-                let options = PgConnectOptions::from_str(&url).ok().filter(|_| is_postgres);
-                let advice = "DATABASE_URL is not a Postgres address. Write it like \
-                              postgres://user:password@host/database, or unset it.";
-                (options.ok_or_else(|| Error::Setup(advice.to_owned()))?, None)
+        let (options, setting, cluster) = match database {
+            Database::Outside { url, setting } => {
+                let advice = format!(
+                    "{setting} is not a Postgres address. Write it like \
+                     postgres://user:password@host/database, or unset it."
+                );
+                (outside::options(&url).ok_or(Error::Setup(advice))?, setting, None)
             }
             Database::Embedded(folder) => {
                 let cluster = Cluster::join(folder).await?;
-                (cluster.options(), Some(cluster))
+                (cluster.options(), "MODELRUNNER_HOME", Some(cluster))
             }
         };
         // Statements carry transcript text, which never goes to a log.
         let options = options.application_name("modelrunner").disable_statement_logging();
-        let opened = Self::connect(options, cluster.clone()).await;
+        let opened = Self::connect(options, setting, cluster.clone()).await;
         if let (Err(_), Some(cluster)) = (&opened, cluster) {
             cluster.leave().await;
         }
         opened
     }
 
-    async fn connect(options: PgConnectOptions, cluster: Option<Arc<Cluster>>) -> Result<Self> {
-        // A pool would hide the reason behind a timeout.
-        let unreachable = |why: String| {
-            let (host, port) = (options.get_host(), options.get_port());
-            Error::Setup(format!(
-                "The database at {host}:{port} cannot be reached: {why}. Check DATABASE_URL, or \
-                 unset it to use the embedded Postgres."
-            ))
-        };
-        let first = tokio::time::timeout(CONNECT_WITHIN, options.connect()).await;
-        let mut first = first
-            .map_err(|_| unreachable("it did not answer".to_owned()))?
-            .map_err(|e| unreachable(error::cause(&e)))?;
+    async fn connect(
+        options: PgConnectOptions,
+        setting: &str,
+        cluster: Option<Arc<Cluster>>,
+    ) -> Result<Self> {
+        let mut first = outside::connect(&options, setting).await?;
 
         let pool = PgPoolOptions::new()
             .max_connections(10)
@@ -182,6 +178,10 @@ impl Store {
                 closed,
             }),
         })
+    }
+
+    pub fn is_embedded(&self) -> bool {
+        self.shared.cluster.is_some()
     }
 
     /// The last process to close the embedded Postgres stops it.

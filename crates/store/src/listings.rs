@@ -41,6 +41,7 @@ pub(crate) fn read(row: &PgRow) -> Result<Listing> {
         in_trash: row.try_get("in_trash")?,
         study: session_ids(Vec::from_iter(row.try_get::<Option<String>, _>("study_id")?)).pop(),
         keep: row.try_get("keep")?,
+        expires_on: row.try_get::<Option<&str>, _>("expires_on")?.and_then(|day| day.parse().ok()),
         decision: row.try_get("decision")?,
         decided_on: row.try_get::<Option<&str>, _>("decided_on")?.and_then(|day| day.parse().ok()),
         review_on: row.try_get::<Option<&str>, _>("review_on")?.and_then(|day| day.parse().ok()),

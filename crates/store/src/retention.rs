@@ -4,15 +4,21 @@ use protocol::{Listing, SessionId, archive::Filter};
 
 use crate::{Result, Store, Viewer, listings, reads::session_ids, viewer::Query};
 
+/// When anything last happened in the session `s`, or null if retention passes over it.
+pub(crate) const IDLE_SINCE: &str =
+    "(case when not s.keep and s.status not in ('queued', 'running', 'waiting')
+                and (s.review_on is null or s.outcome is not null)
+      then greatest(s.created_at, s.touched_at, (select at from events where session_id = s.id and seq = s.last_seq)) end)";
+
 /// Starts a statement in which `expired` is the sessions that go. A study goes whole or not at all.
 fn with_expired(days: u32) -> Query {
-    let mut query =
-        Query::new("with old as (select id, study_id from sessions s, (select now() - ");
+    let mut query = Query::new("with rule as (select now() - ");
     query.push_bind(f64::from(days)).push(
-        " * interval '1 day' as cutoff) rule
-         where created_at < cutoff and not keep and status not in ('queued', 'running', 'waiting')
-           and (review_on is null or outcome is not null)
-           and not exists (select from events where session_id = s.id and seq = s.last_seq and at >= cutoff)),
+        " * interval '1 day' as cutoff),
+         old as (select id, study_id from sessions s, rule where created_at < cutoff and ",
+    );
+    query.push(IDLE_SINCE).push(
+        " < cutoff),
          young_studies as (select distinct study_id from sessions s
            where study_id is not null and not exists (select from old where old.id = s.id)),
          expired as (select * from old where study_id is null or study_id not in (select study_id from young_studies))",
@@ -28,9 +34,17 @@ impl Store {
         Ok(days.flatten().map(i32::unsigned_abs))
     }
 
+    /// The rule that came with a restored backup, and that no admin has confirmed.
+    pub async fn suspended_retention_days(&self) -> Result<Option<u32>> {
+        let query = sqlx::query_scalar("select suspended_retention_days from team");
+        let days: Option<Option<i32>> = query.fetch_optional(&self.pool).await?;
+        Ok(days.flatten().map(i32::unsigned_abs))
+    }
+
     pub async fn set_retention_days(&self, days: Option<u32>) -> Result<()> {
         let upsert = sqlx::query(
-            "insert into team (retention_days) values ($1) on conflict (only_row) do update set retention_days = $1",
+            "insert into team (retention_days) values ($1) on conflict (only_row) do update
+             set retention_days = $1, suspended_retention_days = null",
         );
         upsert.bind(days.map(u32::cast_signed)).execute(&self.pool).await?;
         Ok(())
@@ -55,9 +69,9 @@ impl Store {
     pub async fn delete_expired(&self, days: u32) -> Result<Vec<SessionId>> {
         let mut query = with_expired(days);
         // The conditions are repeated for a session that someone has changed since the statement began.
-        query.push(
-            ", gone as (delete from sessions where id in (select id from expired) and not keep
-                 and status not in ('queued', 'running', 'waiting') and (review_on is null or outcome is not null) returning id),
+        query.push(", gone as (delete from sessions s where id in (select id from expired) and ");
+        query.push(IDLE_SINCE).push(
+            " < (select cutoff from rule) returning id),
              emptied as (delete from studies where id in (select study_id from expired))
              insert into audit (actor, action, subject) select '(retention)', 'removed a session for good', id from gone returning subject",
         );

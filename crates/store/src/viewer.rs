@@ -108,7 +108,12 @@ impl Viewer {
         let mut query = Query::new(
             "select s.listing::text, s.position, s.title, s.tags, s.private, s.trashed_at is not null as in_trash, s.study_id, s.score::text,
                     s.keep, s.decision, to_char(s.decided_on, 'YYYY-MM-DD') as decided_on, to_char(s.review_on, 'YYYY-MM-DD') as review_on, s.outcome, s.outcome_note,
-                    (select name from accounts where id = s.owner_id) as owner, ",
+                    (select name from accounts where id = s.owner_id) as owner,
+                    (select to_char((",
+        );
+        query.push(crate::retention::IDLE_SINCE).push(
+            " + retention_days * interval '1 day') at time zone 'utc', 'YYYY-MM-DD')
+              from team where retention_days is not null and s.study_id is null) as expires_on, ",
         );
         self.push_starred(&mut query);
         query.push(" as starred from sessions s where");

@@ -148,7 +148,8 @@ impl World {
             "postgres://modelrunner@localhost/postgres?host={}",
             self.state().join("postgres").display()
         );
-        self.with("DATABASE_URL", url).with("MODELRUNNER_HOME", self.home.join(name).display())
+        self.with("MODELRUNNER_DATABASE_URL", url)
+            .with("MODELRUNNER_HOME", self.home.join(name).display())
     }
 
     /// Writes a file, relative to the project's folder.
@@ -165,15 +166,28 @@ impl World {
 
     /// Connects to the embedded Postgres, which a server or a command must be keeping up.
     pub async fn database(&self) -> sqlx::PgConnection {
+        self.connect_to("postgres").await
+    }
+
+    async fn connect_to(&self, database: &str) -> sqlx::PgConnection {
         let socket = self.state().join("postgres");
-        let url = format!("postgres://modelrunner@localhost/postgres?host={}", socket.display());
+        let url = format!("postgres://modelrunner@localhost/{database}?host={}", socket.display());
         <sqlx::PgConnection as sqlx::Connection>::connect(&url).await.unwrap()
     }
 
     pub fn sql(&self, script: &'static str) {
+        self.sql_in("postgres", script);
+    }
+
+    /// Runs `script` in any database of the embedded Postgres, and counts the rows that it returns.
+    pub fn sql_in(&self, database: &str, script: &'static str) -> usize {
         crate::runtime().block_on(async {
-            sqlx::raw_sql(script).execute(&mut self.database().await).await.unwrap()
-        });
+            sqlx::raw_sql(script)
+                .fetch_all(&mut self.connect_to(database).await)
+                .await
+                .unwrap()
+                .len()
+        })
     }
 
     /// Has Postgres parse and check one statement, without running it.

@@ -34,9 +34,9 @@ pub async fn run(context: &Context) -> Result<Exit> {
     // The database has the backends that were added.
     let (version, sandbox) = tokio::join!(version, host.sandbox());
     let backends = host.backend_statuses().await;
-    let place = match host.config.database_url {
-        Some(_) => "at DATABASE_URL".to_owned(),
-        None => format!("embedded, in {}", host.config.postgres_folder().display()),
+    let place = match context.engine.get().is_some_and(engine::Engine::has_embedded_database) {
+        true => format!("embedded, in {}", host.config.postgres_folder().display()),
+        false => "outside".to_owned(),
     };
     let database = finding(
         "database",

@@ -34,7 +34,7 @@ mod users;
 use std::{ffi::OsString, process::ExitCode, sync::Arc};
 
 use clap::FromArgMatches;
-use engine::{Caller, Config, Engine, Error, Host, Result};
+use engine::{Caller, Config, DatabaseUse, Engine, Error, Host, Result};
 use protocol::{Fork, Invalid, Steer};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -65,13 +65,21 @@ struct Context {
     /// Cancelled by Ctrl-C, SIGTERM, a closed terminal or a closed stdout.
     shutdown: CancellationToken,
     remote: Option<Remote>,
+    database_use: DatabaseUse,
     engine: tokio::sync::OnceCell<Engine>,
 }
 
 impl Context {
     /// The database is opened only when it is needed, so a wrong call is refused at once.
     async fn engine(&self) -> Result<&Engine> {
-        self.engine.get_or_try_init(|| Engine::open(self.host.clone(), self.caller.clone())).await
+        let open = || async {
+            let choice = self.host.config.choose_database(self.database_use).await?;
+            if let Some(notice) = &choice.notice {
+                self.terminal.say(TextStyle::FAINT, notice);
+            }
+            Engine::open(self.host.clone(), choice.database, self.caller.clone()).await
+        };
+        self.engine.get_or_try_init(open).await
     }
 
     /// This machine's engine, unless that would make a database for a call that may be wrong.
@@ -175,6 +183,10 @@ async fn run(cli: Cli, terminal: Terminal, shutdown: CancellationToken) -> Resul
     cancel_on_signals(shutdown.clone()).map_err(|error| Error::Setup(error.to_string()))?;
     let server = cli.server.filter(|address| !address.trim().is_empty());
     let remote = server.map(|address| login::connect(&address, &host.config)).transpose()?;
+    let database_use = match cli.command {
+        Command::Serve(_) | Command::Worker(_) | Command::Restore { .. } => DatabaseUse::SetUp,
+        _ => DatabaseUse::Command,
+    };
     let context = Context {
         host,
         caller,
@@ -182,6 +194,7 @@ async fn run(cli: Cli, terminal: Terminal, shutdown: CancellationToken) -> Resul
         json: cli.json,
         terminal,
         shutdown,
+        database_use,
         engine: Default::default(),
     };
     let outcome = dispatch(cli.command, &context).await;

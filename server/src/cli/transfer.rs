@@ -179,7 +179,7 @@ pub async fn back_up(file: Option<PathBuf>, context: &Context) -> Result<Exit> {
     let Some(sessions) = written.transpose()? else { return Ok(Exit::Interrupted) };
     unfinished.as_file().sync_all().map_err(unwritable)?;
     unfinished.persist(&file).map_err(|failure| unwritable(failure.error))?;
-    report("Backed up", sessions, &file, context)
+    report("Backed up", sessions, &file, context).await
 }
 
 pub async fn restore(file: &Path, context: &Context) -> Result<Exit> {
@@ -189,11 +189,23 @@ pub async fn restore(file: &Path, context: &Context) -> Result<Exit> {
         .shutdown
         .run_until_cancelled(context.own_engine().await?.archive().restore(opened))
         .await;
-    let Some(sessions) = restored.transpose()? else { return Ok(Exit::Interrupted) };
-    report("Restored", sessions, &file, context)
+    let Some(restored) = restored.transpose()? else { return Ok(Exit::Interrupted) };
+    if let Some(days) = restored.suspended_retention_days {
+        let notice = format!(
+            "The backup's retention rule of {} is suspended until an admin saves it again under Settings, Retention.",
+            count(days.into(), "day")
+        );
+        context.terminal.say(TextStyle::PLAIN, &notice);
+    }
+    report("Restored", restored.sessions, &file, context).await
 }
 
-fn report(action: &str, sessions: i64, file: &Path, context: &Context) -> Result<Exit> {
+async fn report(action: &str, sessions: i64, file: &Path, context: &Context) -> Result<Exit> {
+    if context.engine().await?.archive().needs_secret().await? {
+        let notice = "Its keys and webhooks open only with the secret that they were stored under, which is not in the backup. \
+                      That is MODELRUNNER_SECRET, or else the file `secret` in the home that stored them.";
+        context.terminal.say(TextStyle::PLAIN, notice);
+    }
     match context.json {
         true => context
             .terminal

@@ -105,7 +105,12 @@ fn a_key_works_at_once_on_every_worker_and_is_never_seen_again() {
         ] {
             seen += &admin.get(path).is(200).body;
         }
-        world.run("backup all.backup").exits(0);
+        assert_has!(world.run("backup all.backup").exits(0).stderr, "only with the secret");
+        let other = world.with("MODELRUNNER_HOME", world.home.join("other").display());
+        other.run("backends add mine --kind compatible --base-url http://127.0.0.1:1/v1").exits(0);
+        assert_has!(other.run("restore all.backup").exits(1).stderr, "holds backends");
+        other.run("backends remove mine").exits(0);
+        assert_has!(other.run("restore all.backup").exits(0).stderr, "only with the secret");
         seen += &world
             .shell("python3 -m zipfile -e all.backup out; cat out/*")
             .finish()

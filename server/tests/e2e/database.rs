@@ -59,10 +59,48 @@ fn an_outside_database_is_used_and_a_dead_one_is_named() {
         assert_has!(output.stderr, "127.0.0.1:1 cannot be reached", "DATABASE_URL");
         assert_lacks!(output.stderr, "hunter2");
         assert_has!(
-            world.with("DATABASE_URL", "mysql://db").run("sessions").exits(1).stderr,
+            world.with("MODELRUNNER_DATABASE_URL", "mysql://db").run("sessions").exits(1).stderr,
             "not a Postgres address"
         );
         assert_eq!(world.mock.labels(), "");
+    });
+}
+
+#[test]
+fn database_url_is_written_to_only_if_it_is_ours_or_is_empty_at_set_up() {
+    world(|world| {
+        let _keeper = world.serve("--no-worker");
+        let socket = world.state().join("postgres");
+        let url =
+            |name| format!("postgres://modelrunner@localhost/{name}?host={}", socket.display());
+        let tables =
+            "select from pg_tables where schemaname not in ('pg_catalog', 'information_schema')";
+        world.sql("create database shop");
+        world.sql("create database empty");
+        // Its names are like ours, and so is the table of its migrations.
+        world.sql_in("shop", "create table sessions (id text); create table _sqlx_migrations as select 1 as version, 'x'::bytea as checksum");
+        let laptop = world.with("MODELRUNNER_HOME", world.home.join("laptop").display());
+        let [shop, empty] = ["shop", "empty"].map(|name| laptop.with("DATABASE_URL", url(name)));
+
+        let output = shop.run("prompt Embedded --backend demo").exits(0);
+        assert_has!(output.stderr, "names another program's database, so the embedded one is used");
+        for command in ["serve --port 0", "worker"] {
+            assert_has!(shop.run(command).exits(1).stderr, "Set MODELRUNNER_DATABASE_URL");
+        }
+        assert_has!(
+            laptop.with("DATABASE_URL", "mysql://db").run("sessions").exits(0).stdout,
+            "Embedded"
+        );
+        assert_has!(empty.run("backup all.backup").exits(0).stderr, "names an empty database");
+        shop.run("restore all.backup").exits(1);
+        assert_eq!([world.sql_in("shop", tables), world.sql_in("empty", tables)], [2, 0]);
+
+        empty.run("restore all.backup").exits(0);
+        assert_lacks!(empty.run("prompt Outside --backend demo").exits(0).stderr, "DATABASE_URL");
+        assert_eq!(world.sql_in("empty", "select from sessions"), 2);
+        let output = shop.with("MODELRUNNER_DATABASE_URL", url("empty")).run("sessions").exits(0);
+        assert_has!(output.stdout, "Outside");
+        assert_lacks!(output.stderr, "DATABASE_URL");
     });
 }
 

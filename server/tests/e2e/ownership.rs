@@ -284,7 +284,7 @@ fn a_role_that_does_not_own_its_database_is_told_the_fix() {
         world.sql("create database shared");
         let socket = world.state().join("postgres");
         let url = format!("postgres://app@localhost/shared?host={}", socket.display());
-        let app = world.another_machine("other").with("DATABASE_URL", url);
+        let app = world.another_machine("other").with("MODELRUNNER_DATABASE_URL", url);
         assert_has!(app.run("sessions").exits(1).stderr, "ALTER DATABASE shared OWNER TO app");
         world.sql("ALTER DATABASE shared OWNER TO app");
         app.run("sessions").exits(0);

@@ -20,7 +20,7 @@ fn topics(client: &Client, query: &str) -> Vec<Value> {
 }
 
 fn age_everything(world: &World) {
-    world.sql("update sessions set created_at = created_at - interval '40 days'; update studies set created_at = created_at - interval '40 days'; update events set at = at - interval '40 days'");
+    world.sql("update sessions set created_at = created_at - interval '40 days', touched_at = touched_at - interval '40 days'; update studies set created_at = created_at - interval '40 days'; update events set at = at - interval '40 days'");
 }
 
 #[test]
@@ -74,6 +74,47 @@ fn a_decision_is_found_when_it_is_due_and_lasts_through_an_export() {
             "We move.",
             "cost double"
         );
+    });
+}
+
+#[test]
+fn retention_counts_from_any_activity_and_a_restored_rule_waits_for_an_admin() {
+    world(|world| {
+        let server = world.serve("");
+        let client = server.client();
+        let [idle, judged, starred, discussed] =
+            ["Idle", "Judged", "Starred", "Discussed"].map(|topic| client.argue(debate(topic)));
+        refile(&client, &judged, json!({"decision": "Go.", "review_on": "2020-01-01"})).is(200);
+        assert_lacks!(client.get(&format!("/s/{idle}")).is(200).body, "deletes this session");
+        age_everything(&world);
+        refile(&client, &judged, json!({"outcome": "right"})).is(200);
+        refile(&client, &starred, json!({"starred": true})).is(200);
+        let comment = json!({"turn": 1, "text": "Still true."});
+        client.post(&format!("/api/v1/sessions/{discussed}/comments"), comment).is(201);
+        client.send("PUT", "/api/v1/retention", json!({"days": 30})).is(200);
+        assert_eq!(topics(&client, ""), ["Discussed", "Starred", "Judged"]);
+        world.sql("update sessions set touched_at = '2999-01-01 12:00Z'");
+        let page = client.get(&format!("/s/{judged}")).is(200).body;
+        assert_has!(page, "deletes this session on 2999-01-31");
+
+        world.sql("update sessions set touched_at = null");
+        world.run("backup old.backup").exits(0);
+        let other = world.with("MODELRUNNER_HOME", world.home.join("other").display());
+        assert_has!(
+            other.run("restore old.backup").exits(0).stderr,
+            "rule of 30 days is suspended"
+        );
+        let server = other.serve("");
+        let client = server.client();
+        let rule = client.get("/api/v1/retention").is(200).json();
+        assert_eq!(
+            json!([rule["days"], rule["suspended_days"], rule["count"]]),
+            json!([null, 30, 3])
+        );
+        assert_has!(client.get("/settings/retention").is(200).body, "30 days is suspended");
+        let saved = client.send("PUT", "/api/v1/retention", json!({"days": 30})).is(200);
+        assert_eq!(saved.json()["deleted"], 3);
+        assert_eq!(client.get("/api/v1/retention").json()["suspended_days"], Value::Null);
     });
 }
 

@@ -22,12 +22,13 @@ impl Archive<'_> {
     pub async fn retention(&self, preview_days: Option<u32>) -> Result<Retention> {
         self.engine.check_admin()?;
         let days = self.engine.store.retention_days().await?;
-        let preview_days = check(preview_days)?.or(days);
+        let suspended_days = self.engine.store.suspended_retention_days().await?;
+        let preview_days = check(preview_days)?.or(days).or(suspended_days);
         let (count, sessions) = match preview_days {
             Some(days) => self.engine.store.expired(days, self.engine.viewer()?).await?,
             None => Default::default(),
         };
-        Ok(Retention { days, preview_days, count, sessions })
+        Ok(Retention { days, suspended_days, preview_days, count, sessions })
     }
 
     /// Returns how many sessions that has deleted at once.

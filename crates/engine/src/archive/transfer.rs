@@ -92,7 +92,13 @@ impl Archive<'_> {
         Ok(self.engine.store.back_up(file).await?)
     }
 
-    pub async fn restore(&self, file: File) -> Result<i64> {
+    /// Whether a backup of this database is of full use only with the secret.
+    pub async fn needs_secret(&self) -> Result<bool> {
+        self.check_is_operator()?;
+        Ok(self.engine.store.has_encrypted_rows().await?)
+    }
+
+    pub async fn restore(&self, file: File) -> Result<store::Restored> {
         self.check_is_operator()?;
         Ok(self.engine.store.restore(file).await?)
     }

@@ -46,6 +46,10 @@ pub struct Filing {
     pub study: Option<SessionId>,
     /// Retention passes over it.
     pub keep: bool,
+    /// The day, in UTC, on which retention deletes it unless something happens in it first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<String>, format = Date)]
+    pub expires_on: Option<Date>,
     /// What people decided in the end.
     pub decision: Option<String>,
     /// The day on which the decision was last changed, in UTC, if that is known.
@@ -313,6 +317,8 @@ impl Preset {
 pub struct Retention {
     /// The rule in force. With none, sessions are kept for good.
     pub days: Option<u32>,
+    /// The rule of a restored backup. It deletes nothing until it is set again.
+    pub suspended_days: Option<u32>,
     /// The rule that the rest is about.
     pub preview_days: Option<u32>,
     /// How many sessions would go, private ones and trials included.

@@ -19,7 +19,7 @@ pub(super) fn find(major: Option<u32>) -> io::Result<PathBuf> {
         None => usable.max_by_key(|(version, _)| *version),
     };
     found.map(|(_, folder)| folder).ok_or_else(|| {
-        let advice = format!("or set {VARIABLE} to the folder that holds `postgres`, or set DATABASE_URL");
+        let advice = format!("or set {VARIABLE} to the folder that holds `postgres`, or set MODELRUNNER_DATABASE_URL");
         io::Error::other(match major {
             Some(major) => format!("Its data needs Postgres {major}, which was not found. Install that version, {advice}."),
             None => format!("Postgres {OLDEST_MAJOR} or later was not found. Run `{}`, {advice}.", install_command()),

@@ -108,7 +108,7 @@ fn sessions_come_through_random_faults_unchanged() {
         std::fs::create_dir(world.state()).unwrap();
         cover(&world.state(), "size=2g");
         let first = leave_in_flight(&world, [Signal::KILL, Signal::TERM][seed as usize % 2]);
-        // This process only keeps the embedded Postgres going. The others know it as DATABASE_URL.
+        // This process only keeps the embedded Postgres going. The others know it by its address.
         world.configure(&format!("[worker]\nlease_seconds = 3600\n{}", crate::webhooks::ALLOW));
         let keeper = world.serve("--no-worker");
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
