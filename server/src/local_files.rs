@@ -25,7 +25,14 @@ pub async fn bytes(path: &Path, most: usize) -> io::Result<Vec<u8>> {
     read.await?
 }
 
-/// The file under `name`, or each file of a folder but those that look like secrets.
+/// By its own name or, for a link, by its target's.
+fn is_secret(path: &Path) -> bool {
+    let names = [Ok(path.to_owned()), path.canonicalize()];
+    path != Path::new("-")
+        && names.iter().flatten().any(|name| documents::has_secret_name(&name.to_string_lossy()))
+}
+
+/// The file under `name`, or each file of a folder, but none that looks like a secret.
 pub async fn read(
     name: String,
     path: PathBuf,
@@ -34,6 +41,11 @@ pub async fn read(
 ) -> Result<Vec<Document>, String> {
     let read = if path.is_dir() {
         spawn_blocking(move || documents::read_folder(&path, &limits, options))
+    } else if !options.keeps_keys && is_secret(&path) {
+        // A review lists such a file as unread instead.
+        return Err(format!(
+            "{name} looks like a file of secrets, so nothing was sent or stored. To send it anyway, pipe it to `--context -`."
+        ));
     } else {
         let bytes = bytes(&path, limits.file_bytes).await;
         let bytes = bytes.map_err(|error| format!("{name} cannot be read: {error}."))?;

@@ -21,6 +21,20 @@ assert.equal(whole.usage.total_tokens, 5000);
 const streamed = await client.chat.completions.stream({ model: "council", messages, stream_options: { include_usage: true } }).finalChatCompletion();
 assert.deepEqual([streamed.id, streamed.choices[0].message.content, streamed.usage], [whole.id, whole.choices[0].message.content, whole.usage]);
 
+assert.equal((await read("sessions")).sessions[0].private, true);
+
+// Open WebUI's chores start no session, though a question that only looks like one does.
+const chore = (field) => quick(`### Task:\nDo it.\nJSON format: { "${field}": "" }\n<chat_history>\nUSER: Move "now"?\nASSISTANT: Yes.\n</chat_history>`);
+const titled = await client.chat.completions.create(chore("title"));
+assert.deepEqual(JSON.parse(titled.choices[0].message.content), { title: 'Move "now"?' });
+for (const field of ["tags", "follow_ups", "queries"]) {
+  const done = await client.chat.completions.stream(chore(field)).finalChatCompletion();
+  assert.deepEqual(JSON.parse(done.choices[0].message.content), { [field]: [] });
+}
+assert.equal((await read("sessions")).sessions.length, 1);
+const grounded = await client.chat.completions.create(quick("### Task:\nAnswer from the context.\n<context>Rent is due.</context>\nMove?"));
+assert.match(grounded.choices[0].message.content, REPLY);
+
 const create = (body, options) => client.chat.completions.create(body, options);
 await assert.rejects(create(quick("X", { model: "gpt" })), { status: 404, code: "model_not_found", param: "model" });
 await assert.rejects(create(quick([{ type: "image_url", image_url: { url: "data:," } }])), { status: 400, param: "messages" });

@@ -16,6 +16,15 @@ impl Store {
         Ok((session_ids(owned), session_ids(commented)))
     }
 
+    /// Those that wait come first, so that none takes the place of one that is stopped.
+    pub async fn active_sessions_of(&self, account: i64) -> Result<Vec<SessionId>> {
+        let query = sqlx::query_scalar(
+            "select id from sessions where owner_id = $1 and trashed_at is null and status in ('queued', 'running', 'waiting')
+             order by status = 'running', position",
+        );
+        Ok(session_ids(query.bind(account).fetch_all(&self.pool).await?))
+    }
+
     /// Returns how many sessions changed hands.
     pub async fn hand_over(&self, from: i64, to: i64) -> Result<u64> {
         let query = sqlx::query_scalar(

@@ -73,6 +73,7 @@ fn what_cannot_be_read_is_refused_by_name() {
             ("torn.pdf", "torn.pdf is a PDF that is damaged"),
             ("long.md", "long.md is over the limit of 1 MB"),
             ("/dev/zero", "over the limit of 20 MB"),
+            ("empty/.env", "empty/.env looks like a file of secrets"),
             ("empty", "empty has no file that can be read. .env was left out"),
         ] {
             assert_has!(

@@ -255,6 +255,25 @@ fn a_repeated_fork_of_latest_gives_the_first_fork() {
 }
 
 #[test]
+fn deactivation_stops_the_accounts_sessions_and_no_others() {
+    world(|world| {
+        let [ada, bo, _] = team(&world);
+        let server = world.serve("--no-worker");
+        let queue = |token: &str, private: bool| {
+            let request = json!({"topic": "X", "backend": "demo", "private": private});
+            let started = server.with_token(token).post("/api/v1/sessions", request).is(201);
+            started.json()["id"].as_str().unwrap().to_owned()
+        };
+        let ids = [queue(&bo, false), queue(&bo, true), queue(&ada, false)];
+        world.run("users deactivate bo").exits(0);
+        assert_eq!(
+            ids.map(|id| world.report(&id)["status"].take()),
+            ["stopped", "stopped", "queued"]
+        );
+    });
+}
+
+#[test]
 fn a_share_link_ends_with_its_makers_account() {
     world(|world| {
         let (tokens, server) = (team(&world), world.serve("--no-worker"));

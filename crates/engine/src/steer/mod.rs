@@ -59,6 +59,21 @@ impl Engine {
         Ok(started)
     }
 
+    /// Stops all that an account has running or waiting, private or not.
+    pub(crate) async fn stop_sessions_of(&self, account: i64) -> Result<()> {
+        for id in self.store.active_sessions_of(account).await? {
+            let before = crate::reads::transcript(&self.store, &id).await?;
+            let mut locked = self.lock(&id).await?;
+            match self.steer_locked(&mut locked, before, &Steer::Stop, Placement::Queue).await {
+                // It has finished meanwhile.
+                Err(Error::Conflict(_)) => continue,
+                stopped => stopped?,
+            };
+            locked.commit().await?;
+        }
+        Ok(())
+    }
+
     /// Checking a backend can take seconds, which is too long to hold the session's lock.
     pub(crate) async fn check_steer(
         &self,

@@ -143,6 +143,9 @@ impl Team<'_> {
         for action in actions {
             self.engine.audit(&action, &account.name).await;
         }
+        if changes.iter().any(|change| matches!(change, AccountChange::Active(false))) {
+            self.engine.stop_sessions_of(account.id).await?;
+        }
         Ok(())
     }
 

@@ -44,7 +44,14 @@ impl ChatMessage {
 }
 
 impl Chat {
-    /// `settings` are those of its model. Nobody is there to give guidance.
+    /// The reply, if this is a chat app's chore and no person's question.
+    pub fn reply_to_chore(&self) -> Option<String> {
+        let [only] = &self.messages[..] else { return None };
+        super::chores::reply(&only.text().ok()?)
+    }
+
+    /// `settings` are those of its model. Nobody is there to give guidance, and nobody who types
+    /// into a chat app expects the team to read it.
     pub fn request(&self, mut settings: Request) -> Result<Request, Invalid> {
         if self.n.is_some_and(|n| n != 1) {
             return Err(Invalid::new("n", "A session has one answer, so n must be 1."));
@@ -63,6 +70,11 @@ impl Chat {
         if !others.is_empty() {
             settings.context.push(context);
         }
-        Ok(Request { topic: self.messages[asked].text()?, interactive: false, ..settings })
+        Ok(Request {
+            topic: self.messages[asked].text()?,
+            interactive: false,
+            private: true,
+            ..settings
+        })
     }
 }

@@ -1,6 +1,7 @@
 //! The council and the presets as models, for programs that speak OpenAI's chat API.
 
 mod chat;
+mod chores;
 mod reply;
 mod streaming;
 mod waiting;
@@ -78,6 +79,19 @@ async fn complete_chat(
             return Ok((StatusCode::NOT_FOUND, Extension(detail)).into_response());
         }
     };
+    if let Some(text) = chat.reply_to_chore() {
+        let reply = Reply::without_session(&chat);
+        if chat.stream != Some(true) {
+            return Ok(
+                Json(reply.completion_of(text, reply::usage(Default::default()))).into_response()
+            );
+        }
+        let chunks = [reply.opening()]
+            .into_iter()
+            .chain(reply.last_chunks(text, reply::usage(Default::default())));
+        let events: Vec<Event> = chunks.map(|data| Event::default().data(data)).collect();
+        return Ok(super::api::server_sent(&site, stream::iter(events)));
+    }
     let (request, body) = (chat.request(settings)?, json!([chat.model, chat.messages]).to_string());
     let key = headers
         .get("idempotency-key")

@@ -2,7 +2,7 @@
 
 use engine::{Error, Result};
 use protocol::{
-    Pause, SessionId, State,
+    Pause, SessionId, Spend, State,
     api::{ErrorCode, ErrorDetail},
 };
 use serde_json::{Value, json};
@@ -30,6 +30,10 @@ pub(super) fn failure(cause: Error) -> Value {
     error(&Problem(cause).describe().1)
 }
 
+pub(super) fn usage(spend: Spend) -> Value {
+    json!({"prompt_tokens": spend.input_tokens, "completion_tokens": spend.output_tokens, "total_tokens": spend.tokens()})
+}
+
 pub(super) struct Reply {
     /// The fields that every object of it has.
     common: Value,
@@ -39,9 +43,17 @@ pub(super) struct Reply {
 
 impl Reply {
     pub fn new(chat: &Chat, id: &SessionId, origin: String) -> Self {
+        Self { link: format!("{origin}/s/{id}"), ..Self::with_id(chat, id.as_str()) }
+    }
+
+    pub fn without_session(chat: &Chat) -> Self {
+        Self::with_id(chat, &engine::new_form_key())
+    }
+
+    fn with_id(chat: &Chat, id: &str) -> Self {
         Self {
             common: json!({"id": format!("chatcmpl-{id}"), "created": jiff::Timestamp::now().as_second(), "model": chat.model}),
-            link: format!("{origin}/s/{id}"),
+            link: String::new(),
             streams_usage: chat
                 .stream_options
                 .as_ref()
@@ -77,19 +89,21 @@ impl Reply {
         };
         let parts = [appendix, format!("Each model's reply: {link}")];
         let rest = parts.iter().filter(|part| !part.is_empty()).map(|part| format!("\n\n{part}"));
-        let spend = transcript.spend;
-        let usage = json!({"prompt_tokens": spend.input_tokens, "completion_tokens": spend.output_tokens, "total_tokens": spend.tokens()});
-        Ok((text, rest.collect(), usage))
+        Ok((text, rest.collect(), usage(transcript.spend)))
     }
 
     pub fn completion(&self, ended: Result<Transcript>) -> Result<Value> {
         let (text, rest, usage) = self.content(ended)?;
-        let message = json!({"role": "assistant", "content": text + &rest, "refusal": null});
-        Ok(self.object(
+        Ok(self.completion_of(text + &rest, usage))
+    }
+
+    pub fn completion_of(&self, text: String, usage: Value) -> Value {
+        let message = json!({"role": "assistant", "content": text, "refusal": null});
+        self.object(
             "chat.completion",
             json!([{"index": 0, "message": message, "logprobs": null, "finish_reason": "stop"}]),
             usage,
-        ))
+        )
     }
 
     fn chunk(&self, delta: Value, finish_reason: Option<&str>) -> String {
@@ -118,16 +132,16 @@ impl Reply {
             Ok(content) => content,
             Err(cause) => return vec![failure(cause).to_string()],
         };
+        let answer = self.addition(streamed.finish(&text));
+        answer.into_iter().chain(self.last_chunks(rest, usage)).collect()
+    }
+
+    pub fn last_chunks(&self, rest: String, usage: Value) -> Vec<String> {
         let usage = self
             .streams_usage
             .then(|| self.object("chat.completion.chunk", json!([]), usage).to_string());
         let chunks =
             [self.chunk(json!({"content": rest}), None), self.chunk(json!({}), Some("stop"))];
-        self.addition(streamed.finish(&text))
-            .into_iter()
-            .chain(chunks)
-            .chain(usage)
-            .chain(["[DONE]".to_owned()])
-            .collect()
+        chunks.into_iter().chain(usage).chain(["[DONE]".to_owned()]).collect()
     }
 }

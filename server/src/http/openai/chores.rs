@@ -1,0 +1,23 @@
+//! Open WebUI asks the chat's own model for a title, tags and suggestions. None of them is worth a
+//! session, so they are answered here at no cost.
+
+use protocol::text::headline;
+use serde_json::json;
+
+const TITLE_CHARS: usize = 50;
+/// Chores whose answer is a list, which may be empty.
+const LISTS: [&str; 3] = ["tags", "follow_ups", "queries"];
+
+/// The reply to `question`, if it is such a chore. A question about uploaded files also starts with
+/// `### Task:`, but it has no chat history and asks for no JSON.
+pub(super) fn reply(question: &str) -> Option<String> {
+    let (task, history) = question.strip_prefix("### Task:")?.split_once("<chat_history>")?;
+    let history = history.trim_end().strip_suffix("</chat_history>")?;
+    let asks_for = |field: &str| task.contains(&format!("\"{field}\":"));
+    if asks_for("title") {
+        let asked = history.split_once("USER:").map_or(history, |(_, asked)| asked);
+        let first_line = asked.trim().lines().next().unwrap_or_default();
+        return Some(json!({"title": headline(first_line, TITLE_CHARS)}).to_string());
+    }
+    LISTS.into_iter().find(|field| asks_for(field)).map(|field| json!({field: []}).to_string())
+}
