@@ -1,5 +1,6 @@
 // Against oidc-provider, a certified OpenID Connect provider, with a sign-in page that asks only for a name.
 import assert from "node:assert/strict";
+import { generateKeyPairSync, sign } from "node:crypto";
 import { text } from "node:stream/consumers";
 import Provider from "oidc-provider";
 import { hydrated, inspect, journey, open, press, sees, site } from "./harness.js";
@@ -15,7 +16,26 @@ const people = {
   namesake: verified("ada@example.com", "staff"),
 };
 
+// What other providers put into their ID tokens.
+const tokenClaims = {
+  auth0: { updated_at: "2026-01-02T03:04:05.678Z" },
+  zitadel: { aud: ["project", "modelrunner"], azp: "modelrunner" },
+  misdirected: { aud: ["project", "modelrunner"], azp: "another" },
+  unlisted: { aud: ["elsewhere", "modelrunner"], azp: "modelrunner" },
+  entra: { _claim_names: { groups: "src1" }, _claim_sources: { src1: { endpoint: `${OTHER_SITE}/groups` } } },
+};
+for (const who of Object.keys(tokenClaims)) people[who] = verified(`${who}@example.com`, ...(who === "entra" ? [] : ["staff"]));
+const { privateKey } = generateKeyPairSync("rsa", { modulusLength: 2048 });
+
+function withTokenClaims(token) {
+  const [header, payload] = token.split(".");
+  const claims = JSON.parse(Buffer.from(payload, "base64url"));
+  const signed = `${header}.${Buffer.from(JSON.stringify({ ...claims, ...tokenClaims[claims.sub] })).toString("base64url")}`;
+  return `${signed}.${sign("sha256", Buffer.from(signed), privateKey).toString("base64url")}`;
+}
+
 const provider = new Provider(OTHER_SITE, {
+  jwks: { keys: [privateKey.export({ format: "jwk" })] },
   clients: [{ client_id: "modelrunner", client_secret: "the-client-secret", redirect_uris: [`${site}/sign-in/oidc/callback`] }],
   claims: { email: ["email", "email_verified"], profile: ["groups"] },
   pkce: { required: () => true },
@@ -32,6 +52,10 @@ provider.use(async (context, next) => {
   grant.addOIDCScope("openid email profile");
   const result = accountId ? { login: { accountId }, consent: { grantId: await grant.save() } } : { error: "access_denied" };
   context.redirect(await provider.interactionResult(context.req, context.res, result));
+});
+provider.use(async (context, next) => {
+  await next();
+  if (context.body?.id_token) context.body.id_token = withTokenClaims(context.body.id_token);
 });
 const listening = provider.listen(9400);
 
@@ -63,7 +87,12 @@ await journey(async (first, visitor) => {
     assert.equal((await account(first)).role, "admin");
     const bo = await arrive("bo");
     assert.deepEqual([bo.url(), (await account(bo)).role], [`${site}/archive?q=x`, "member"]);
-    for (const who of ["outsider", "claimant"]) await sees(await arrive(who), "verified e-mail address at example.com");
+    await sees(await arrive("outsider"), "verified e-mail address at example.com");
+    await sees(await arrive("claimant"), "email_verified is not true");
+    for (const who of ["auth0", "zitadel"]) assert.equal((await account(await arrive(who))).role, "member");
+    await sees(await arrive("misdirected"), "its azp is not client_id");
+    await sees(await arrive("unlisted"), "not a trusted audience");
+    await sees(await arrive("entra"), "too many groups");
     await sees(await arrive(""), "access_denied");
     const guest = await arrive("guest");
     await sees(guest, "in no group");
@@ -95,6 +124,6 @@ await journey(async (first, visitor) => {
     assert.equal((await account(await arrive("bo"))).name, "robin");
     assert.equal((await account(await arrive("guest"))).role, "member");
   }
-}, { expectedErrors: /status of 40[134]/ });
+}, { expectedErrors: /status of (40[134]|503)/ });
 listening.close();
 listening.closeAllConnections();

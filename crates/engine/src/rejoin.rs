@@ -26,10 +26,10 @@ impl Engine {
             let Some(id) =
                 self.find_idempotent(record.as_ref()).await?.and_then(|mut ids| ids.pop())
             else {
-                return Ok(self
-                    .start(self.admit(request).await?, Placement::Queue, Some(once))
-                    .await?
-                    .id);
+                // Nobody who types into a chat app expects the team to read it. But one token may serve
+                // many people, so it is admitted as if they could: without its owner's own background.
+                let new = crate::Admitted { private: true, ..self.admit(request).await? };
+                return Ok(self.start(new, Placement::Queue, Some(once)).await?.id);
             };
             let session = match self.listing(&id).await {
                 Err(Error::NotFound(_)) => None,

@@ -74,7 +74,8 @@ fn named_by_proxy(site: &Site, request: &Request) -> Option<(String, Vec<String>
     let groups = settings.groups.as_deref().and_then(only).unwrap_or_default();
     let is_believed = settings.believes(peer.ip()) && site.exposure.is_own_host(request.headers());
     let name = only(&settings.name).filter(|name| is_believed && !name.is_empty())?;
-    Some((name, groups.split(',').map(|group| group.trim().to_owned()).collect()))
+    let groups = groups.split(settings.group_separator());
+    Some((name, groups.map(|group| group.trim().to_owned()).collect()))
 }
 
 pub async fn identify(State(site): State<Site>, mut request: Request, next: Next) -> Response {

@@ -178,7 +178,8 @@ pub async fn come_back(
             Purpose { link, .. } if !link.is_empty() => (Tie::Link(link), "/"),
             Purpose { next, .. } => (Tie::New, next.as_str()),
         };
-        let cookie = engine.team().sign_on(&identity, tie, &sign_in::address(&site, &head)).await?;
+        let cookie = engine.team().sign_on(&identity, tie, &sign_in::address(&site, &head)).await;
+        let cookie = cookie.inspect_err(|error| identity.log_refusal(error))?;
         Ok(sign_in::signed_in(&site, &cookie, SIGN_ON_LASTS, next))
     };
     match enter.await {
@@ -212,11 +213,18 @@ async fn identify(
     let token = tokens
         .id_token()
         .ok_or_else(|| Error::Setup("The provider sent no ID token.".to_owned()))?;
-    let subject = token
-        .claims(&client.id_token_verifier(), nonce)
-        .map_err(|error| failed("the check of the ID token", &error))?
-        .subject()
-        .clone();
+    let checks = client
+        .id_token_verifier()
+        .set_other_audience_verifier_fn(|audience| settings.other_audiences.contains(audience));
+    let claims = token
+        .claims(&checks, nonce)
+        .map_err(|error| failed("the check of the ID token", &error))?;
+    let is_for_us = claims.authorized_party().is_some_and(|party| **party == settings.client_id);
+    if claims.audiences().len() > 1 && !is_for_us {
+        let cause = std::io::Error::other("it has several audiences, and its azp is not client_id");
+        return Err(failed("the check of the ID token", &cause));
+    }
+    let subject = claims.subject().clone();
     // The token is verified, and the name of its groups claim is known only now.
     let payload = token
         .to_string()
@@ -232,19 +240,5 @@ async fn identify(
             more.map_err(|error| failed("the request for the person's details", &error))?
         ));
     }
-    let text = |claims: &Value, name: &str| claims[name].as_str().map(str::to_owned);
-    let is_verified =
-        |claims: &&Value| claims["email_verified"] == true || claims["email_verified"] == "true";
-    let groups = sources.iter().map(|claims| &claims[&settings.groups_claim]);
-    let groups = groups
-        .flat_map(|claim| claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice));
-    Ok(Identity {
-        issuer: settings.issuer.clone(),
-        subject: subject.to_string(),
-        verified_email: sources.iter().filter(is_verified).find_map(|claims| text(claims, "email")),
-        username: ["preferred_username", "email"]
-            .iter()
-            .find_map(|name| sources.iter().find_map(|claims| text(claims, name))),
-        groups: groups.filter_map(Value::as_str).map(str::to_owned).collect(),
-    })
+    Ok(Identity::from_claims(settings, &subject, &sources))
 }

@@ -16,6 +16,8 @@ fn the_official_sdk_gets_answers_and_errors_and_neither_a_retry_nor_a_hang_up_pa
             _ => call.plain(),
         });
         let (token, server) = (world.add_account("ada", "admin"), world.serve(""));
+        let background = serde_json::json!({"text": "I am about to resign."});
+        server.with_token(&token).send("PUT", "/api/v1/me/background", background).is(200);
         world
             .with("SITE", server.url())
             .with("TOKEN", token)
@@ -32,6 +34,7 @@ fn the_official_sdk_gets_answers_and_errors_and_neither_a_retry_nor_a_hang_up_pa
                 .collect::<Vec<_>>()
         };
         assert_eq!(about("We are twelve").len(), 4);
+        assert_eq!(about("about to resign"), [""; 0]);
         assert_eq!(about("Slow and dropped"), ["A1"]);
         assert_eq!(about("Slow and retried"), ["A1", "B1", "Judge"]);
     });

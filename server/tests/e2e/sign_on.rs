@@ -4,7 +4,7 @@ use testkit::{assert_has, assert_lacks};
 
 use crate::world;
 
-const OIDC: &str = "[sign_in.oidc]\nname = 'Example ID'\nissuer = 'http://localhost:9400'\nclient_id = 'modelrunner'\n";
+const OIDC: &str = "[sign_in.oidc]\nname = 'Example ID'\nissuer = 'http://localhost:9400'\nclient_id = 'modelrunner'\nother_audiences = ['project']\n";
 
 fn browse(world: &testkit::World, settings: &str, part: &str) {
     world.configure(&format!("[sign_in]\nallowed_domains = ['example.com']\n{settings}\n{OIDC}"));
@@ -15,6 +15,7 @@ fn browse(world: &testkit::World, settings: &str, part: &str) {
     let server = world.serve("");
     let link = world.run("users invite").exits(0).stdout;
     world.with("INVITATION", link.trim()).browse_on(&server, "sign-on.js");
+    assert_has!(server.process.stderr(), "a sign-in was refused", "eve@example.com.evil.test");
 }
 
 #[test]
@@ -64,6 +65,13 @@ fn a_header_is_believed_only_from_a_listed_proxy() {
         world.run("users deactivate bo").exits(0);
         assert_has!(named("bo").get("/").is(403).body, "deactivated");
         assert_lacks!(world.run("users").stdout, "eve");
+
+        assert_eq!(role(named("cy").with("x-groups", "x|staff")), "viewer");
+        world.configure(&settings("127.0.0.1").replace("X-Groups", "X-Authentik-Groups"));
+        let authentik = world.serve("");
+        let cy =
+            |groups| authentik.client().with("x-user", "cy").with("x-authentik-groups", groups);
+        assert_eq!([role(cy("x|staff")), role(cy("x,staff"))], ["member", "viewer"]);
 
         world.configure(&settings("10.0.0.5"));
         world.serve("").client().with("x-user", "ada").get("/api/v1/me").is(401);

@@ -1,6 +1,7 @@
 //! Accounts: signing in, one's own tokens, and what admins do.
 
 mod admin;
+mod claims;
 mod passwords;
 mod personal_data;
 mod settings;
@@ -14,8 +15,9 @@ use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 use store::{Kind, NewCredential};
 
 pub use self::{
+    claims::Identity,
     settings::{OidcSettings, SignInSettings},
-    sign_on::{Identity, SIGN_ON_LASTS, Tie},
+    sign_on::{SIGN_ON_LASTS, Tie},
 };
 use crate::{Caller, Engine, Error, Person, Result, digest};
 

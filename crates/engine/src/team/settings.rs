@@ -48,6 +48,8 @@ pub struct OidcSettings {
     /// Beside `openid`.
     pub scopes: Vec<String>,
     pub groups_claim: String,
+    /// Those that an ID token may name beside `client_id`.
+    pub other_audiences: Vec<String>,
 }
 
 impl Default for OidcSettings {
@@ -60,6 +62,7 @@ impl Default for OidcSettings {
             client_secret: None,
             scopes: vec!["email".to_owned(), "profile".to_owned()],
             groups_claim: "groups".to_owned(),
+            other_audiences: Vec::new(),
         }
     }
 }
@@ -69,12 +72,17 @@ impl Default for OidcSettings {
 pub struct HeaderSettings {
     /// It holds an account's name.
     pub name: String,
-    /// The header that holds groups, with commas between them.
+    /// The header that holds groups.
     pub groups: Option<String>,
     proxies: Networks,
 }
 
 impl HeaderSettings {
+    /// Each proxy has one, and the other may be part of a group's name.
+    pub fn group_separator(&self) -> char {
+        let is_authentik = |name: &String| name.to_lowercase().starts_with("x-authentik-");
+        if self.groups.as_ref().is_some_and(is_authentik) { '|' } else { ',' }
+    }
     pub fn believes(&self, peer: IpAddr) -> bool {
         self.proxies.contains(peer)
     }
@@ -113,8 +121,9 @@ impl SignInSettings {
         match self.allowed_domains.is_empty() || self.allowed_domains.iter().any(is_allowed) {
             true => Ok(()),
             false => Err(format!(
-                "This server is only for people with a verified e-mail address at {}.",
-                self.allowed_domains.join(" or ")
+                "This server is only for people with a verified e-mail address at {}.{}",
+                self.allowed_domains.join(" or "),
+                identity.email_problem.map(|why| format!(" {why}")).unwrap_or_default()
             )),
         }
     }

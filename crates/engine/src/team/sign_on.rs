@@ -8,21 +8,11 @@ use protocol::{
 };
 use store::{Kind, NewCredential};
 
-use super::{Team, secret, sign_in::used_link};
+use super::{Identity, Team, secret, sign_in::used_link};
 use crate::{Caller, Engine, Error, Person, Result, digest};
 
 /// Short, so that someone who has left the provider's directory or a group is soon out here too.
 pub const SIGN_ON_LASTS: Duration = Duration::from_secs(24 * 3600);
-
-/// Who a provider says that someone is.
-#[derive(Debug, Default)]
-pub struct Identity {
-    pub issuer: String,
-    pub subject: String,
-    pub verified_email: Option<String>,
-    pub username: Option<String>,
-    pub groups: Vec<String>,
-}
 
 /// Which account an identity that is not known yet is to get.
 pub enum Tie<'a> {
@@ -35,6 +25,12 @@ pub enum Tie<'a> {
 }
 
 impl Identity {
+    /// The operator sees what a refusal was based on, which the person often cannot tell them.
+    pub fn log_refusal(&self, error: &Error) {
+        if let Error::Forbidden(why) = error {
+            tracing::warn!(why, identity = ?self, "a sign-in was refused");
+        }
+    }
     /// Only a verified address can become a name that looks like one.
     fn name(&self) -> String {
         let username = self.username.as_deref().and_then(|name| name.split('@').next());
@@ -96,11 +92,15 @@ impl Team<'_> {
         })?;
         let identity =
             Identity { verified_email: Some(name.clone()), groups, ..Identity::default() };
-        self.engine.host.config.sign_in.check_domain(&identity).map_err(Error::Forbidden)?;
+        self.admit_named(name, &identity).await.inspect_err(|error| identity.log_refusal(error))
+    }
+
+    async fn admit_named(&self, name: String, identity: &Identity) -> Result<Engine> {
+        self.engine.host.config.sign_in.check_domain(identity).map_err(Error::Forbidden)?;
         let account = match self.engine.store.account(&name).await? {
             Some((account, _)) => account,
             None => {
-                let role = self.strangers_role(&identity).await?;
+                let role = self.strangers_role(identity).await?;
                 if self.engine.store.add_account(&name, role, None, None).await?.is_ok() {
                     self.engine.audit_as(&name, "joined through the proxy", &name).await;
                 }
@@ -108,7 +108,7 @@ impl Team<'_> {
                 self.engine.store.account(&name).await?.ok_or_else(used_link)?.0
             }
         };
-        let account = self.as_groups_have_it(account, &identity).await?;
+        let account = self.as_groups_have_it(account, identity).await?;
         Ok(self.engine.for_caller(Caller::Person(Person {
             account,
             read_only: false,
@@ -120,6 +120,13 @@ impl Team<'_> {
     /// `None` where groups give no roles.
     fn role_by_groups(&self, identity: &Identity) -> Result<Option<AccountRole>> {
         let settings = &self.engine.host.config.sign_in;
+        if settings.maps_groups() && identity.has_withheld_groups {
+            return Err(Error::Forbidden(
+                "You are in too many groups for the provider to list, so your role is not known. \
+                 Its admin can have it send only the groups that are assigned to this application."
+                    .to_owned(),
+            ));
+        }
         let refusal =
             || Error::Forbidden("You are in no group that may use this server.".to_owned());
         settings.maps_groups().then(|| settings.role_of(identity).ok_or_else(refusal)).transpose()

@@ -50,8 +50,7 @@ impl Chat {
         super::chores::reply(&only.text().ok()?)
     }
 
-    /// `settings` are those of its model. Nobody is there to give guidance, and nobody who types
-    /// into a chat app expects the team to read it.
+    /// `settings` are those of its model. Nobody is there to give guidance.
     pub fn request(&self, mut settings: Request) -> Result<Request, Invalid> {
         if self.n.is_some_and(|n| n != 1) {
             return Err(Invalid::new("n", "A session has one answer, so n must be 1."));
@@ -70,11 +69,6 @@ impl Chat {
         if !others.is_empty() {
             settings.context.push(context);
         }
-        Ok(Request {
-            topic: self.messages[asked].text()?,
-            interactive: false,
-            private: true,
-            ..settings
-        })
+        Ok(Request { topic: self.messages[asked].text()?, interactive: false, ..settings })
     }
 }
