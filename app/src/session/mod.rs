@@ -136,7 +136,7 @@ fn expiry(live: Live) -> impl IntoView {
     move || {
         let day = live.extras.read().filing.expires_on?;
         let text = format!(
-            "The team's retention rule deletes this session on {day}, unless it is used again or marked to keep under Edit."
+            "The team's retention rule deletes this session on {day}, unless someone adds to it or marks it to keep."
         );
         Some(view! { <p class="faint">{text}</p> })
     }

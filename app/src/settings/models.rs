@@ -70,20 +70,19 @@ fn adding(form: &Form) -> AnyView {
             (BackendKind::Ollama, _) => "It needs no key, and an address only if it runs on another machine.".erased(),
             _ => "For llama.cpp, vLLM, LM Studio or a gateway. Give its address, and a key if it has one.".erased(),
         };
-        let needs_address =
-            matches!(kind, BackendKind::Azure | BackendKind::Ollama | BackendKind::Compatible);
+        let needs_address = kind.asks_for_address();
         view! {
             <label class="chip"><input type="radio" name="kind" value=kind.as_str() checked=kind == chosen data-needs-address=needs_address />{kind.title()}</label>
             <p class="hint faint">{hint}</p>
         }
     };
-    let has_more = ["base_url", "model", "name"].iter().any(|name| form.is_on(name));
+    let has_more = form.is_on("more");
     view! {
         <form class="card stack adding" method="post" action=crate::link(PATH)>
             <IdempotencyField name="once" />
             <fieldset class="field"><legend>"Add a provider"</legend><div class="chips">{kinds().map(choice).collect_view()}</div></fieldset>
             {key_field("Key", "Paste it here")}
-            <label class="check more"><input type="checkbox" checked=has_more />"Set an address, a model or a name"</label>
+            <label class="check more"><input type="checkbox" name="more" checked=has_more />"Set an address, a model or a name"</label>
             <div class="fields narrow optional">
                 {field("base_url", "Address", form.get("base_url"), "The provider's own")}
                 {field("model", "Default model", form.get("model"), "Its usual one")}

@@ -39,10 +39,12 @@ async fn perform(engine: &Engine, form: &Form) -> Result<String> {
             let kind: BackendKind = form
                 .parse("kind", "a provider")?
                 .ok_or_else(|| Invalid::new("kind", "Choose a provider."))?;
-            let name = if action == "add" {
-                free_name(engine, name, kind).await?
+            let (form, name) = if action == "add" {
+                let shown = as_shown(form.clone(), kind);
+                let name = free_name(engine, shown.get("name").trim(), kind).await?;
+                (shown, name)
             } else {
-                name.to_owned()
+                (form.clone(), name.to_owned())
             };
             let [base_url, model, key] =
                 ["base_url", "model", "key"].map(|field| Some(form.get(field).to_owned()));
@@ -52,6 +54,16 @@ async fn perform(engine: &Engine, form: &Form) -> Result<String> {
         }
         _ => Err(Invalid::new("action", "That is not something that this page does.").into()),
     }
+}
+
+/// A browser also sends fields that are hidden, and the key must not go to an address that nobody can see.
+fn as_shown(mut form: Form, kind: BackendKind) -> Form {
+    if !kind.asks_for_address() && !form.is_on("more") {
+        for field in ["base_url", "model", "name"] {
+            form.set(field, "");
+        }
+    }
+    form
 }
 
 /// The name that was typed, or else the provider's. Adding never replaces a backend.
@@ -70,4 +82,20 @@ async fn free_name(engine: &Engine, typed: &str, kind: BackendKind) -> Result<St
     let usual = if kind == BackendKind::Compatible { "custom" } else { kind.as_str() };
     let numbered = (2..).map(|number| format!("{usual}-{number}"));
     Ok([usual.to_owned()].into_iter().chain(numbered).find(is_free).unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_counts_only_while_its_field_is_shown() {
+        let mut form = Form::default();
+        form.set("base_url", "http://127.0.0.1:1/v1");
+        let has_address = |form: &Form, kind| as_shown(form.clone(), kind).is_on("base_url");
+        assert!(has_address(&form, BackendKind::Compatible));
+        assert!(!has_address(&form, BackendKind::Anthropic));
+        form.set("more", "on");
+        assert!(has_address(&form, BackendKind::Anthropic));
+    }
 }

@@ -30,6 +30,10 @@ words! {
 }
 
 impl BackendKind {
+    /// Whether its address is the user's own, and not the maker's.
+    pub fn asks_for_address(self) -> bool {
+        matches!(self, Self::Azure | Self::Ollama | Self::Compatible)
+    }
     pub fn title(self) -> &'static str {
         match self {
             Self::Anthropic => "Anthropic",
