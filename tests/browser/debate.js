@@ -49,6 +49,8 @@ await journey(async (page) => {
   isCut = false;
   await sees(second, "Ended at the round limit.");
   const turns = async (tab) => {
+    // The Copy buttons are hidden until then.
+    await hydrated(tab);
     await unfoldTurns(tab);
     return tab.locator(".turn").allInnerTexts();
   };
@@ -79,4 +81,5 @@ await journey(async (page) => {
   await page.getByRole("link", { name: "Go to this turn" }).click();
   await page.waitForURL(/#turn-2$/);
   await inspect(page, "debate-done");
-});
+  // The second tab's connection may be cut before the server has accepted it.
+}, { expectedErrors: /WebSocket is closed before the connection is established/ });
