@@ -63,7 +63,7 @@ pub use self::{
     worker::{Claim, Worker},
 };
 pub use agents::{Service, prices_date};
-pub use store::{Cursor, Database, Restored, ServerRecord};
+pub use store::{Cursor, Database, ServerRecord};
 
 /// The use cases, as one caller may use them.
 #[derive(Clone)]

@@ -74,6 +74,7 @@ impl Store {
         );
         Ok(query.fetch_one(&self.pool).await?)
     }
+
     /// Writes one consistent moment, while sessions go on running. Returns how many it holds.
     pub async fn back_up(&self, file: &mut File) -> Result<i64> {
         let failed = |error: &dyn std::fmt::Display| {

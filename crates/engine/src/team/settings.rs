@@ -83,6 +83,7 @@ impl HeaderSettings {
         let is_authentik = |name: &String| name.to_lowercase().starts_with("x-authentik-");
         if self.groups.as_ref().is_some_and(is_authentik) { '|' } else { ',' }
     }
+
     pub fn believes(&self, peer: IpAddr) -> bool {
         self.proxies.contains(peer)
     }

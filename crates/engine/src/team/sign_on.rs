@@ -31,6 +31,7 @@ impl Identity {
             tracing::warn!(why, identity = ?self, "a sign-in was refused");
         }
     }
+
     /// Only a verified address can become a name that looks like one.
     fn name(&self) -> String {
         let username = self.username.as_deref().and_then(|name| name.split('@').next());

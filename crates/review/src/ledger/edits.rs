@@ -89,9 +89,7 @@ pub(super) fn merge(finding: &mut Finding, other: &Finding) {
         finding.reported_severity = None;
         finding.severity_reason.clone_from(&other.severity_reason);
     }
-    let known =
-        |title: &str| finding.also.iter().any(|words| words.starts_with(&format!("{title}. ")));
-    if other.title != finding.title && !known(&other.title) {
+    if other.title != finding.title && !was_also_reported_as(finding, &other.title) {
         finding.also.push(format!("{}. {}", other.title, other.why));
     }
     for words in &other.also {
@@ -99,6 +97,12 @@ pub(super) fn merge(finding: &mut Finding, other: &Finding) {
             finding.also.push(words.clone());
         }
     }
+}
+
+/// Whether a report with this title has been merged into `finding`.
+fn was_also_reported_as(finding: &Finding, title: &str) -> bool {
+    let start = format!("{title}. ");
+    finding.also.iter().any(|words| words.starts_with(&start))
 }
 
 fn places_overlap(one: &Place, other: &Place) -> bool {
@@ -123,9 +127,7 @@ pub(super) fn has_same_wording(known: &Finding, report: &Finding) -> bool {
         let words = title.split_whitespace().map(|word| word.trim_matches(['`', '.', ',', '"']));
         words.map(str::to_lowercase).filter(|word| !ARTICLES.contains(&word.as_str())).collect()
     };
-    let as_merged = format!("{}. ", report.title);
-    words(&known.title) == words(&report.title)
-        || known.also.iter().any(|words| words.starts_with(&as_merged))
+    words(&known.title) == words(&report.title) || was_also_reported_as(known, &report.title)
 }
 
 /// Whether two reviews have found the same thing: the same words about the same lines, wherever in
