@@ -9,9 +9,10 @@ x-modelrunner: &modelrunner
   depends_on:
     postgres:
       condition: service_healthy
-  environment:
+  environment: &environment
     MODELRUNNER_DATABASE_URL: postgres://modelrunner:${POSTGRES_PASSWORD:-modelrunner}@postgres/modelrunner
     MODELRUNNER_PUBLIC_URL:
+    MODELRUNNER_SECRET:
     ANTHROPIC_API_KEY:
     ANTHROPIC_AUTH_TOKEN:
     ANTHROPIC_BASE_URL:
@@ -43,6 +44,11 @@ services:
   worker:
     <<: *modelrunner
     command: [worker, --port, "7420"]
+    # Keys that are added on the page are encrypted with a secret that the server makes.
+    volumes: ["server:/server:ro"]
+    environment:
+      <<: *environment
+      MODELRUNNER_SECRET_FILE: /server/.modelrunner/secret
 
 volumes:
   postgres:

@@ -157,6 +157,7 @@ need_test_tools() {
   [ -x /usr/sbin/sshd ] || PATH=$PATH:/usr/sbin program sshd openssh-server openssh-server openssh - openssh
   program python3 python3 python3 python - -
   PATH=$PATH:/usr/sbin program nginx nginx-light nginx nginx - nginx
+  PATH=$PATH:/usr/sbin program pgbouncer pgbouncer pgbouncer pgbouncer - pgbouncer
   need_browser
 }
 

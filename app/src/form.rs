@@ -53,11 +53,7 @@ impl Posted {
 }
 
 /// A field that may be left blank.
-pub(crate) fn optional<T: FromStr>(
-    field: &str,
-    text: &str,
-    what: &str,
-) -> Result<Option<T>, Invalid> {
+pub fn optional<T: FromStr>(field: &str, text: &str, what: &str) -> Result<Option<T>, Invalid> {
     let refusal =
         |_| Invalid::new(field, format!("{:?} is not {what}.", protocol::text::headline(text, 40)));
     Some(text.trim())
@@ -87,6 +83,11 @@ impl Form {
 
     pub fn get(&self, name: &str) -> &str {
         self.fields.get(name).map_or("", String::as_str)
+    }
+
+    /// Whether the field was sent at all, even empty.
+    pub fn has(&self, name: &str) -> bool {
+        self.fields.contains_key(name)
     }
 
     pub fn is_on(&self, name: &str) -> bool {

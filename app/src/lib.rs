@@ -52,12 +52,13 @@ pub use self::{
 };
 #[cfg(feature = "ssr")]
 pub use self::{
-    form::Posted,
+    form::{Posted, optional},
     new_session::{modes_on_form, preset_names, preset_request},
     reference::reference_html,
     request::Assets,
     routes::{Address, page_paths},
     session::{ACCESS_ENDED, DraftRenderer, PageUpdate, brief_html, export_html},
+    settings::models::STORED_HEADER,
     shell::shell,
 };
 

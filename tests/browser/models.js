@@ -46,6 +46,27 @@ await journey(async (page) => {
   await submit(change.getByRole("button", { name: "Test and save" }));
   await sees(page, "enter the key again");
 
+  const ollama = page.getByRole("form", { name: "Change ollama" });
+  const edit = async (fields) => {
+    if (!(await ollama.isVisible())) await page.getByText("Change or remove").nth(1).click();
+    for (const [label, value] of Object.entries(fields)) await ollama.getByLabel(label).fill(value);
+    await submit(ollama.getByRole("button", { name: "Test and save" }));
+  };
+  await edit({ "Context size": "12,000", Prices: "</textarea> = 1", Headers: "X-Team: a-private-value" });
+  await sees(page, "is not a price");
+  assert.equal(await ollama.getByLabel("Prices").inputValue(), "</textarea> = 1");
+  await edit({ Prices: "plain = 1, 2" });
+  await edit({ "Default model": "plain" });
+  assert.equal(await ollama.getByLabel("Headers").inputValue(), "x-team: (stored)");
+  assert.match(await page.content(), /\$1 in, \$2 out per million tokens · context 12,000/);
+  await edit({ "Context size": "", "Default model": "", Prices: "", Headers: "" });
+  assert.equal(await ollama.getByLabel("Headers").inputValue(), "");
+
+  const table = { groq: { models: { next: { cost: { input: 1, output: 2 } } } } };
+  await page.getByLabel("a saved copy").setInputFiles({ name: "api.json", mimeType: "application/json", buffer: Buffer.from(JSON.stringify(table)) });
+  await submit(page.getByRole("button", { name: "Refresh prices" }));
+  await page.getByRole("status").getByText("from models.dev.").waitFor();
+
   await openForm(page, "/new?mode=debate&topic=Build+or+buy");
   await sees(page, /Up to 11 model calls, for about \$0\.\d\d to \$\d\.\d\d\./);
   const listed = (label) => page.getByLabel(label).evaluate((field) => [...field.list.options].map((it) => `${it.value}: ${it.label}`));

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { setTimeout } from "node:timers/promises";
 import OpenAI from "openai";
 
-const { SITE, TOKEN, MOCK } = process.env;
+const { SITE, TOKEN, MOCK, PIXEL } = process.env;
 const client = new OpenAI({ baseURL: `${SITE}/v1`, apiKey: TOKEN, maxRetries: 0 });
 const quick = (content, more) => ({ model: "Quick second opinion", messages: [{ role: "user", content }], ...more });
 const read = async (path) => (await fetch(`${SITE}/api/v1/${path}`, { headers: { authorization: `Bearer ${TOKEN}` } })).json();
@@ -36,6 +36,10 @@ const grounded = await client.chat.completions.create(quick("### Task:\nAnswer f
 assert.match(grounded.choices[0].message.content, REPLY);
 
 const create = (body, options) => client.chat.completions.create(body, options);
+const images = [`data:image/png;base64,${PIXEL}`, "https://example.com/a.png"].map((url) => ({ type: "image_url", image_url: { url } }));
+const earlier = [{ role: "user", content: images }, { role: "assistant", content: "A ticket." }];
+const later = await create(quick("", { messages: [...earlier, { role: "user", content: "Ferry or bridge?" }] }));
+assert.match(later.choices[0].message.content, REPLY);
 await assert.rejects(create(quick("X", { model: "gpt" })), { status: 404, code: "model_not_found", param: "model" });
 await assert.rejects(create(quick([{ type: "image_url", image_url: { url: "data:," } }])), { status: 400, param: "messages" });
 await assert.rejects(client.withOptions({ apiKey: "wrong" }).models.list(), { status: 401, code: "invalid_api_key" });
@@ -56,7 +60,11 @@ await until(async () => (await read("sessions/latest")).status === "stopped");
 
 await hangUp("Slow and retried");
 const kept = create(quick("Slow and retried"));
+const failing = create(quick("Slow, then broken"));
 // The head comes only with the first white space that keeps the connection alive.
-await kept.asResponse();
+await Promise.all([kept.asResponse(), failing.asResponse()]);
 await fetch(`${MOCK}/open-gate`, { method: "POST" });
 assert.match((await kept).choices[0].message.content, REPLY);
+const [failed] = (await failing).choices;
+assert.equal(failed.finish_reason, "error");
+assert.match(failed.message.content, /^modelrunner could not answer\..*Add credit/s);

@@ -31,8 +31,7 @@ pub(super) fn account(
     cap: Option<f64>,
     ways: &engine::SignInSettings,
 ) -> AnyView {
-    let spent =
-        protocol::study::total(spending.rows.iter().map(|row| &row.spend)).cost_usd.unwrap_or(0.0);
+    let spent = protocol::study::total(spending.rows.iter().map(|row| &row.spend)).counted_usd();
     let own = cap
         .map_or("You have no cap of your own.".to_owned(), |cap| format!("Your cap is ${cap:.2}."));
     let team =

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use protocol::{
-    Spend,
+    Price, Spend,
     accounts::{SpendRow, Spending},
     study::total,
 };
@@ -21,6 +21,7 @@ pub(super) fn spending(Spending { month, team_cap_usd, rows }: Spending) -> AnyV
         let models = rows.iter().map(|one| row("model", one.model.clone(), one.spend));
         (row("person", name, total(rows.iter().map(|one| &one.spend))), models.collect_view())
     };
+    let assumed_usd = total(rows.iter().map(|row| &row.spend)).assumed_usd;
     let table = match rows.is_empty() {
         true => view! { <p class="faint">"Nothing was spent in this month."</p> }.erased(),
         false => view! {
@@ -43,7 +44,10 @@ pub(super) fn spending(Spending { month, team_cap_usd, rows }: Spending) -> AnyV
                 <ShownValue name="seen_cap" value=typed_cap(team_cap_usd) />
                 <label class="field"><span>"Everyone's monthly cap, $"</span><input name="cap" inputmode="decimal" placeholder="none" value=typed_cap(team_cap_usd) /></label>
             </Post>
-            <p class="faint">"At a cap, no further turn starts. It counts only known prices: people are told of any other before they start."</p>
+            <p class="faint">{format!(
+                "At a cap, no further turn starts. A model of unknown price counts at ${} in and ${} out per million tokens, which comes to ${assumed_usd:.2} in this month.",
+                Price::ASSUMED.input, Price::ASSUMED.output,
+            )}</p>
         </section>
     }
     .erased()

@@ -5,7 +5,10 @@ use protocol::{Failure, FailureKind, text::headline};
 use sandbox::Refusal;
 use serde_json::Value;
 
-use crate::reading::{items_of, text_of};
+use crate::{
+    reading::{items_of, text_of},
+    settings::WORKSPACE_HEADER,
+};
 
 pub(crate) fn kind_of_status(status: u64) -> FailureKind {
     match status {
@@ -34,13 +37,26 @@ pub(crate) fn failure_of(refusal: &Refusal) -> Failure {
     if refusal.status == 402 && retry_after.is_some() {
         failure.kind = FailureKind::RateLimit;
     }
-    let retry_at = failure.retry_at.or(retry_after);
+    let retry_at = failure.retry_at.or(retry_after.filter(|_| !has_daily_quota(error_in(&body))));
     failure.until(retry_at)
 }
 
 /// An error inside a stream, which has no status of its own.
 pub(crate) fn failure_in_stream(event: &Value) -> Failure {
-    failure_in(event, if event["error"]["type"] == "invalid_request_error" { 400 } else { 500 })
+    let error = error_in(event);
+    let code = text_of(&error["code"]);
+    let is_invalid =
+        code.starts_with("invalid_") || code.contains("image") || code == "data_residency_mismatch";
+    let status = match text_of(&error["type"]) {
+        "invalid_request_error" => 400,
+        "authentication_error" => 401,
+        "permission_error" => 403,
+        "not_found_error" => 404,
+        "request_too_large" => 413,
+        _ if is_invalid => 400,
+        _ => 500,
+    };
+    failure_in(event, status)
 }
 
 /// Reads an error body as any of the providers and local servers writes it.
@@ -65,23 +81,40 @@ fn failure_in(body: &Value, status: u64) -> Failure {
         message = format!("{said}{provider}: {}", headline(&cause, 1000));
     }
 
-    let codes = [&error["code"], &error["type"], &metadata["error_type"], &error_in(&raw)["code"]];
+    let message = format!("{message} (HTTP {status})");
+    if has_daily_quota(error) {
+        let advice =
+            "The key's quota for today is used up. Resume tomorrow, or give the seat another model";
+        return Failure::new(FailureKind::UsageLimit, format!("{message}. {advice}"));
+    }
+    let lowercase = message.to_lowercase();
+    // Waiting does not help a request that is larger than the whole allowance.
+    if lowercase.contains("request too large") && lowercase.contains("tokens per") {
+        let cause = "This one request is over the account's rate limit";
+        return Failure::new(FailureKind::ContextOverflow, format!("{message}. {cause}"));
+    }
+    let codes = [
+        &error["details"]["error_code"],
+        &error["code"],
+        &error["type"],
+        &metadata["error_type"],
+        &error_in(&raw)["code"],
+    ];
     let kind = (codes.into_iter().find_map(|code| kind_of_code(text_of(code))))
         .or_else(|| kind_of_metadata(status, metadata))
-        .or_else(|| kind_of_wording(status, &message.to_lowercase()))
+        .or_else(|| kind_of_wording(status, &lowercase))
         .unwrap_or_else(|| kind_of_status(status));
-    let fix = match (status, kind) {
-        (413, FailureKind::RateLimit) => {
-            ". If one request is over the limit, raise the plan's limit or set `context_tokens` \
-             below it for this backend in config.toml"
-        }
-        _ => "",
-    };
     let resets_at = error["resets_at"].as_i64().and_then(|at| Timestamp::from_second(at).ok());
     // Gemini gives its wait here, and sends no `Retry-After`.
     let delay = items_of(&error["details"]).iter().find_map(|part| part["retryDelay"].as_str());
-    Failure::new(kind, format!("{message} (HTTP {status}){fix}"))
-        .until(resets_at.or_else(|| retry_at(delay?.trim_end_matches('s'))))
+    Failure::new(kind, message).until(resets_at.or_else(|| retry_at(delay?.trim_end_matches('s'))))
+}
+
+/// Whether Gemini names a daily quota. It then still suggests a wait of seconds.
+fn has_daily_quota(error: &Value) -> bool {
+    let details = items_of(&error["details"]).iter();
+    let mut violations = details.flat_map(|detail| items_of(&detail["violations"]));
+    violations.any(|violation| text_of(&violation["quotaId"]).contains("PerDay"))
 }
 
 fn error_in(body: &Value) -> &Value {
@@ -107,13 +140,22 @@ fn field_fault(fault: &Value) -> String {
 
 fn kind_of_code(code: &str) -> Option<FailureKind> {
     Some(match code {
-        "insufficient_quota" | "payment_required" | "billing_error" => FailureKind::NoCredit,
+        "insufficient_quota"
+        | "payment_required"
+        | "billing_error"
+        | "enforced_spend_limit_reached" => FailureKind::NoCredit,
         "usage_limit_reached" => FailureKind::UsageLimit,
         "context_length_exceeded" | "exceed_context_size_error" => FailureKind::ContextOverflow,
         "model_not_found" | "model_decommissioned" | "invalid_model" => FailureKind::UnknownModel,
         "invalid_api_key" => FailureKind::Auth,
         "rate_limit_exceeded" | "rate_limit_error" => FailureKind::RateLimit,
-        "content_filter" | "content_policy_violation" | "refusal" => FailureKind::Refusal,
+        "content_filter"
+        | "content_policy_violation"
+        | "image_content_policy_violation"
+        | "refusal"
+        | "cyber_policy"
+        | "bio_policy"
+        | "invalid_prompt" => FailureKind::Refusal,
         // Groq could not parse the model's tool call, which another try usually mends.
         "tool_use_failed" => FailureKind::Empty,
         _ => return None,
@@ -149,9 +191,11 @@ fn kind_of_wording(status: u64, message: &str) -> Option<FailureKind> {
         400 if says(&["valid api key", "api key expired", "incorrect api key"]) => {
             FailureKind::Auth
         }
+        400 if says(&[WORKSPACE_HEADER]) => FailureKind::Auth,
         400 if says(&["not a valid model", "model not exist"]) => FailureKind::UnknownModel,
         403 if says(&["flagged", "moderation", "request blocked"]) => FailureKind::Refusal,
         403 if says(&["limit exceeded"]) => FailureKind::NoCredit,
+        403 | 429 if says(&["any credits", "all available credits"]) => FailureKind::NoCredit,
         413 if says(&["tokens per min", "tokens per day"]) => FailureKind::RateLimit,
         _ => return None,
     })
@@ -250,7 +294,23 @@ mod tests {
     fn a_status_that_would_mislead_gives_way_to_the_body() {
         use FailureKind::*;
         for (status, kind, error) in [
-            (413, RateLimit, r#"{"message":"Too large on tokens per minute (TPM): Limit 6000"}"#),
+            (413, RateLimit, r#"{"message":"Rate limit reached on tokens per minute (TPM)"}"#),
+            (
+                429,
+                ContextOverflow,
+                r#"{"code":"rate_limit_exceeded","message":"Request too large on tokens per min"}"#,
+            ),
+            (
+                429,
+                NoCredit,
+                r#"{"type":"rate_limit_error","details":{"error_code":"enforced_spend_limit_reached"}}"#,
+            ),
+            (
+                429,
+                UsageLimit,
+                r#"{"details":[{"violations":[{"quotaId":"GenerateRequestsPerDayPerProject"}]}]}"#,
+            ),
+            (403, NoCredit, r#""Your newly created team doesn't have any credits yet.""#),
             (413, ContextOverflow, r#"{"message":"Request Entity Too Large"}"#),
             (400, ContextOverflow, r#"{"message":"prompt is too long: 9 tokens > 8 maximum"}"#),
             (400, NoCredit, r#"{"message":"Your credit balance is too low"}"#),

@@ -29,11 +29,11 @@ use protocol::{Agent, BackendStatus, Cut, Failure, Image, Piece, Price, Role, Us
 use sandbox::{Confinement, Scratch};
 
 pub use self::{
-    catalog::{Service, context_tokens, prices_date},
+    catalog::{PriceTable, Service, context_tokens},
     environment::Environment,
     registry::{Backends, Entry},
     replay::replay,
-    settings::{BackendSettings, Key},
+    settings::{BackendSettings, Key, setting_advice},
     shell::run_check,
     spelling::UnknownModel,
 };
@@ -131,8 +131,8 @@ impl Setup {
 #[derive(Debug, Clone)]
 pub struct Prompt {
     pub text: String,
-    /// Each with its bytes.
-    pub images: Vec<Image>,
+    /// The images, with their bytes. All seats of a session share them.
+    pub images: Vec<Arc<Image>>,
     /// The conversation ends with this turn, so there is no use in paying to cache it.
     pub is_last: bool,
     /// What the text asks for, which only the scripted backend needs to be told.
@@ -144,7 +144,7 @@ pub struct Prompt {
     pub options: Vec<String>,
 }
 
-fn data_url(image: &Image) -> String {
+fn data_url(image: &Arc<Image>) -> String {
     format!("data:{};base64,{}", image.media_type, image.base64)
 }
 

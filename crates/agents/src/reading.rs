@@ -25,6 +25,8 @@ pub(crate) struct Reading<'a> {
     shown: String,
     /// The last words before a tool call. They are the reply if no more follow.
     last_aside: String,
+    /// The start of a reply that the current message continues. Nothing in that message withdraws it.
+    continued: String,
     steps: Vec<Step>,
 }
 
@@ -36,6 +38,7 @@ impl<'a> Reading<'a> {
             splitter: Splitter::default(),
             shown: String::new(),
             last_aside: String::new(),
+            continued: String::new(),
             steps: Vec::new(),
         }
     }
@@ -73,16 +76,24 @@ impl<'a> Reading<'a> {
                     self.signal(Signal::Piece(Piece::Text { text }));
                 }
                 Part::Thinking(text) => self.thinking(&text),
-                Part::Withdraw if !self.shown.is_empty() => {
+                Part::Withdraw if self.shown != self.continued => {
                     self.shown.clear();
                     self.signal(Signal::Piece(Piece::Withdraw));
+                    self.show([Part::Answer(self.continued.clone())]);
                 }
                 Part::Answer(_) | Part::Withdraw => {}
             }
         }
     }
 
-    fn start_message(&mut self) {
+    /// Makes `start` the shown text, to which the next message is added.
+    pub fn continue_after(&mut self, start: &str) {
+        self.start_message();
+        start.clone_into(&mut self.continued);
+        self.show([Part::Withdraw]);
+    }
+
+    pub fn start_message(&mut self) {
         self.received.clear();
         self.splitter = Splitter::default();
     }
@@ -105,7 +116,9 @@ impl<'a> Reading<'a> {
     pub fn aside(&mut self) {
         self.flush();
         self.start_message();
-        if !self.shown.is_empty() {
+        if !self.continued.is_empty() {
+            self.show([Part::Withdraw]);
+        } else if !self.shown.is_empty() {
             self.last_aside = std::mem::take(&mut self.shown);
             self.signal(Signal::Piece(Piece::Aside));
         }

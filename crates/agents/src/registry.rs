@@ -1,4 +1,8 @@
 //! The backends that exist, by name. Each is of one kind, and several may be of the same.
+//!
+//! A backend's kind, address and key always come from one place, so that no key goes to an address
+//! that it was not given for: from this machine's environment or `config.toml` if they set any, and
+//! otherwise from the database. Its other settings are merged, and `config.toml` takes precedence.
 
 use std::{
     collections::BTreeMap,
@@ -22,6 +26,10 @@ const BUILT_IN: [BackendKind; 9] = {
     [Claude, Codex, Anthropic, OpenAi, Gemini, Ollama, GeminiCli, OpenCode, Demo]
 };
 
+fn built_in_kind(name: &str) -> Option<BackendKind> {
+    BUILT_IN.into_iter().find(|kind| kind.as_str() == name)
+}
+
 pub struct Entry {
     pub name: String,
     pub kind: BackendKind,
@@ -42,9 +50,10 @@ impl Entry {
         Agent::on(name).check()?;
         let refuse = |why: &str| match source {
             BackendSource::Stored => Err(format!("The backend {name} {why}")),
-            _ => Err(format!("[backends.{name}] {why}")),
+            BackendSource::ConfigFile => Err(format!("[backends.{name}] {why}")),
+            _ => Err(format!("{name} {why}")),
         };
-        let built_in = BUILT_IN.into_iter().find(|kind| kind.as_str() == name);
+        let built_in = built_in_kind(name);
         let fixed = built_in.filter(|kind| matches!(kind, Claude | Codex | OpenAi | Ollama | Demo));
         // A table with an address and no kind is a compatible server's, even under a provider's name.
         let kind = fixed
@@ -68,9 +77,16 @@ impl Entry {
         if (kind == Acp) == settings.command.is_empty() {
             return refuse("needs a command if its kind is acp, and takes none otherwise.");
         }
-        let has_no_kind = settings.kind.is_none() && built_in.is_none();
-        if settings.base_url.is_none() && (has_no_kind || matches!(kind, Azure | Compatible)) {
+        // A table with neither kind nor address adds to a stored backend, and is not ready without one.
+        let is_addition =
+            settings.kind.is_none() && built_in.is_none() && settings.base_url.is_none();
+        let kind = if is_addition { Compatible } else { kind };
+        let may_lack_address = is_addition && settings.api_key_env.is_none();
+        if settings.base_url.is_none() && matches!(kind, Azure | Compatible) && !may_lack_address {
             return refuse("needs a base_url: the address of its server.");
+        }
+        if let Err(why) = settings.check_details(kind) {
+            return refuse(why);
         }
         settings.kind = Some(kind);
         let env = env.with(&settings.env);
@@ -84,80 +100,119 @@ impl Entry {
         Ok(Self { name: name.to_owned(), kind, source, settings, env, backend })
     }
 
-    fn built_in(kind: BackendKind, env: &Environment) -> Result<Self, String> {
-        let key = Service::of(kind)
-            .filter(|_| kind.is_api())
-            .and_then(|service| env.get(service.key_variable));
-        let address = env
-            .get(url_variable(kind))
-            .filter(|_| matches!(kind, BackendKind::OpenAi | BackendKind::Ollama));
-        let source = key.or(address).map_or(BackendSource::BuiltIn, |_| BackendSource::Environment);
-        Self::new(kind.as_str(), BackendSettings::default(), source, env)
+    /// Whether `model`, or the default one, is known to take images. It calls no model.
+    pub async fn sees_images(&self, model: Option<&str>) -> bool {
+        match self.settings.images {
+            Some(set) => set,
+            None => self.backend.sees_images(model).await,
+        }
     }
 }
 
 pub struct Backends {
     env: Environment,
-    /// From this machine's environment and `config.toml`.
-    own: Vec<Arc<Entry>>,
-    stored: RwLock<Vec<Arc<Entry>>>,
+    /// The tables of `config.toml`, by name.
+    tables: BTreeMap<String, BackendSettings>,
+    entries: RwLock<Vec<Arc<Entry>>>,
 }
 
 impl Backends {
     pub fn new(
         env: &Environment,
-        mut tables: BTreeMap<String, BackendSettings>,
+        tables: BTreeMap<String, BackendSettings>,
     ) -> Result<Self, String> {
-        let configured =
-            |name: &str, table| Entry::new(name, table, BackendSource::ConfigFile, env);
-        let mut own = Vec::new();
-        for kind in BUILT_IN {
-            let table = tables.remove(kind.as_str());
-            own.push(Arc::new(table.map_or_else(
-                || Entry::built_in(kind, env),
-                |table| configured(kind.as_str(), table),
-            )?));
-        }
-        for (name, table) in tables {
-            own.push(Arc::new(configured(&name, table)?));
-        }
-        Ok(Self { env: env.clone(), own, stored: RwLock::default() })
+        let backends = Self { env: env.clone(), tables, entries: RwLock::default() };
+        let entries = backends.own_names().map(|name| backends.candidate(name, None).map(Arc::new));
+        let entries = entries.collect::<Result<_, _>>()?;
+        Ok(Self { entries: RwLock::new(entries), ..backends })
     }
 
-    /// A backend that could be stored, and is not registered.
-    pub fn candidate(&self, name: &str, settings: BackendSettings) -> Result<Entry, String> {
-        let own = self.own.iter().find(|entry| entry.name == name);
-        let taken = match own.map(|entry| (entry.source, entry.kind)) {
-            _ if name == "runner" => "is the name of a runner's seat",
-            Some((BackendSource::ConfigFile, _)) => "is set in config.toml",
-            Some((BackendSource::Environment, _)) => "is set by environment variables",
-            Some((_, BackendKind::Claude | BackendKind::Codex | BackendKind::Demo)) => {
-                "is built in"
+    /// The backends that this machine has without the database, in the order in which they are shown.
+    fn own_names(&self) -> impl Iterator<Item = &str> {
+        let configured = self.tables.keys().map(String::as_str);
+        let built_in = BUILT_IN.iter().map(|kind| kind.as_str());
+        built_in.chain(configured.filter(|name| built_in_kind(name).is_none()))
+    }
+
+    pub fn config_table(&self, name: &str) -> Option<&BackendSettings> {
+        self.tables.get(name)
+    }
+
+    fn is_set_by_environment(&self, name: &str) -> bool {
+        let Some(kind) = built_in_kind(name).filter(|kind| kind.is_api()) else { return false };
+        let has_key = Service::of(kind).is_some_and(|it| self.env.get(it.key_variable).is_some());
+        let has_address = matches!(kind, BackendKind::OpenAi | BackendKind::Ollama)
+            && self.env.get(url_variable(kind)).is_some();
+        has_key || has_address
+    }
+
+    /// Says why the kind, address and key of `name` cannot be those of a stored backend, if they cannot.
+    pub fn reason_name_is_taken(
+        &self,
+        name: &str,
+        stored: Option<&BackendSettings>,
+    ) -> Option<&'static str> {
+        use BackendKind::{Claude, Codex, Demo};
+        if name == "runner" {
+            Some("is the name of a runner's seat")
+        } else if matches!(built_in_kind(name), Some(Claude | Codex | Demo)) {
+            Some("is built in")
+        } else if self.tables.get(name).is_some_and(|table| table.connects_elsewhere(stored)) {
+            Some("is set in config.toml")
+        } else if self.is_set_by_environment(name) {
+            Some("is set by environment variables")
+        } else {
+            None
+        }
+    }
+
+    /// The backend that `name` would be if the database had `stored` for it. Nothing is registered.
+    pub fn candidate(&self, name: &str, stored: Option<&BackendSettings>) -> Result<Entry, String> {
+        let table = self.tables.get(name);
+        let mut settings = table.cloned().unwrap_or_default();
+        let mut source = match table {
+            Some(_) => BackendSource::ConfigFile,
+            None if self.is_set_by_environment(name) => BackendSource::Environment,
+            None => BackendSource::BuiltIn,
+        };
+        if let Some(stored) = stored {
+            settings.add_details(stored);
+            let has_connection = stored.kind.is_some();
+            if has_connection && self.reason_name_is_taken(name, Some(stored)).is_none() {
+                source = BackendSource::Stored;
+                settings.kind = stored.kind;
+                settings.base_url.clone_from(&stored.base_url);
+                settings.stored_key.clone_from(&stored.stored_key);
             }
-            _ => return Entry::new(name, settings, BackendSource::Stored, &self.env),
-        };
-        Err(format!("{name} {taken}. Choose another name."))
+            // Like a key, stored headers go only to the address that they were entered for.
+            if source == BackendSource::Stored || !has_connection {
+                settings.add_headers(stored);
+            }
+        }
+        if source != BackendSource::Stored && !self.own_names().any(|own| own == name) {
+            return Err(format!(
+                "There is no backend {name:?}. To add one, say which provider it is."
+            ));
+        }
+        Entry::new(name, settings, source, &self.env)
     }
 
-    /// Makes these the stored backends. One whose name this machine has set up otherwise is passed over.
-    pub fn set_stored(&self, stored: Vec<(String, BackendSettings)>) {
-        let mut known = self.stored.write().unwrap_or_else(PoisonError::into_inner);
-        let entry = |(name, settings): (String, BackendSettings)| {
-            let same = known.iter().find(|it| it.name == name && it.settings == settings);
-            same.cloned().or_else(|| self.candidate(&name, settings).ok().map(Arc::new))
+    /// Applies what the database holds. A backend whose settings are unchanged keeps its state.
+    pub fn set_stored(&self, stored: &BTreeMap<String, BackendSettings>) {
+        let added = stored.keys().map(String::as_str);
+        let added = added.filter(|name| !self.own_names().any(|own| own == *name));
+        let mut entries = self.entries.write().unwrap_or_else(PoisonError::into_inner);
+        let entry = |name: &str| {
+            let new = self.candidate(name, stored.get(name));
+            let new = new.or_else(|_| self.candidate(name, None)).ok()?;
+            let same = entries.iter().find(|old| old.name == name && old.settings == new.settings);
+            Some(same.cloned().unwrap_or_else(|| Arc::new(new)))
         };
-        let entries: Vec<Arc<Entry>> = stored.into_iter().filter_map(entry).collect();
-        *known = entries;
+        *entries = self.own_names().chain(added).filter_map(entry).collect();
     }
 
     pub fn all(&self) -> Vec<Arc<Entry>> {
-        let mut all = self.own.clone();
-        for stored in self.stored.read().unwrap_or_else(PoisonError::into_inner).iter() {
-            match all.iter_mut().find(|own| own.name == stored.name) {
-                Some(own) => *own = stored.clone(),
-                None => all.push(stored.clone()),
-            }
-        }
+        let mut all = self.entries.read().unwrap_or_else(PoisonError::into_inner).clone();
         all.sort_by_key(|entry| entry.kind == BackendKind::Demo);
         all
     }
@@ -184,7 +239,8 @@ impl Backends {
 
     /// The folders that any backend has been told to keep its login in.
     pub fn login_folders(&self) -> Vec<PathBuf> {
-        let named = self.own.iter().flat_map(|entry| {
+        let entries = self.all();
+        let named = entries.iter().flat_map(|entry| {
             ["CLAUDE_CONFIG_DIR", "CODEX_HOME"].map(|variable| entry.env.get(variable))
         });
         let folders: std::collections::BTreeSet<&str> = named.flatten().collect();
@@ -219,12 +275,56 @@ mod tests {
         assert_eq!(kinds, [BackendKind::OpenAi, BackendKind::Anthropic]);
     }
 
+    /// The backend `it`, from `config` and from a stored Groq backend with a key and a header.
+    fn with_stored_groq(config: &str) -> Arc<Entry> {
+        let stored = BackendSettings {
+            kind: Some(BackendKind::Groq),
+            model: Some("stored".to_owned()),
+            context_tokens: Some(100),
+            headers: [("x-team".to_owned(), "a".to_owned())].into(),
+            stored_key: Some(crate::Key::Plain("key".to_owned())),
+            ..BackendSettings::default()
+        };
+        let all = backends(config).unwrap();
+        all.set_stored(&[("it".to_owned(), stored)].into());
+        all.entry("it").unwrap()
+    }
+
+    #[test]
+    fn a_table_adds_to_a_stored_backend() {
+        for address in ["", "base_url = 'https://api.groq.com/openai/v1/'"] {
+            let entry = with_stored_groq(&format!("[it]\ncontext_tokens = 200\n{address}"));
+            assert_eq!(entry.kind, BackendKind::Groq);
+            assert_eq!(entry.settings.context_tokens, Some(200));
+            assert_eq!(entry.settings.model.as_deref(), Some("stored"));
+            assert!(entry.settings.stored_key.is_some());
+            assert_eq!(entry.settings.headers.len(), 1);
+        }
+    }
+
+    #[test]
+    fn a_table_with_another_address_gets_neither_the_stored_key_nor_its_headers() {
+        let entry = with_stored_groq("[it]\nbase_url = 'http://localhost/v1'");
+        assert!(entry.settings.stored_key.is_none());
+        assert!(entry.settings.headers.is_empty());
+    }
+
+    #[test]
+    fn a_key_from_the_environment_never_goes_to_a_stored_address() {
+        let entry = with_stored_groq("[it]\nkind = 'mistral'\napi_key_env = 'KEY'");
+        assert_eq!(entry.kind, BackendKind::Mistral);
+        assert!(entry.settings.stored_key.is_none());
+    }
+
     #[test]
     fn settings_that_do_not_fit_the_kind_are_refused() {
         for (config, error) in [
             ("[claude]\nkind = 'openai'", "kind is fixed"),
             ("[work]\nkind = 'claude'\nbase_url = 'http://localhost'", "takes no base_url"),
-            ("[work]\nmodel = 'm'", "needs a base_url"),
+            ("[work]\napi_key_env = 'KEY'", "needs a base_url"),
+            ("[claude]\nheaders = { a = 'b' }", "takes no headers"),
+            ("[openai]\nheaders = { 'a b' = 'c' }", "does not allow"),
+            ("[openai.prices.m]\ninput = -1\noutput = 1", "0 or more"),
             ("[work]\nkind = 'acp'", "needs a command"),
             ("[work]\nkind = 'demo'", "cannot have that kind"),
         ] {

@@ -15,6 +15,8 @@ pub(crate) enum Format {
     Pdf,
     Office,
     Image,
+    /// An image that has been checked, and is too large to send or has metadata.
+    ImageToScale,
     Rtf,
     Notebook,
     Email,
@@ -58,6 +60,7 @@ impl Format {
             Self::Pdf => pdf::read(bytes, limits)?,
             Self::Office => office::read(bytes, limits.context_bytes)?,
             Self::Image => image::read(name, bytes, limits)?,
+            Self::ImageToScale => image::read_scaled(name, bytes, limits)?,
             Self::Rtf => rtf::read(bytes, limits.context_bytes)?,
             Self::Notebook => notebook::read(&text()?)?,
             Self::Email => email::read(bytes, limits)?,

@@ -1,4 +1,4 @@
-//! Images, which are passed on as they are.
+//! Images in files and requests. Each is checked, and scaled if a provider would refuse it.
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::Limits;
@@ -6,6 +6,8 @@ use protocol::Limits;
 use crate::{
     Unreadable,
     content::{Content, Problem, Result},
+    format::Format,
+    helper, scaling,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -21,6 +23,15 @@ impl Image {
         Some(Self { label, media_type: media_type(&bytes)?, bytes })
     }
 
+    /// Scales the image if it needs that, in a process of its own.
+    pub(crate) fn fitted(self, limits: &Limits) -> Result<Self> {
+        if scaling::fits(&self.bytes) {
+            return Ok(self);
+        }
+        let content = helper::read(&self.label, &self.bytes, Format::ImageToScale, limits)?;
+        content.images.into_iter().next().ok_or(Problem::Damaged)
+    }
+
     /// As a request carries it.
     pub(crate) fn encoded(self) -> protocol::Image {
         let (media_type, base64) = (self.media_type.to_owned(), BASE64_STANDARD.encode(self.bytes));
@@ -28,18 +39,32 @@ impl Image {
     }
 }
 
-/// The real media type and the bytes of an image in a request, if a model would take it.
+/// The real media type and the bytes of an image in a request, scaled to what models take.
 pub fn check_image(
     image: &protocol::Image,
     limits: &Limits,
 ) -> Result<(&'static str, Vec<u8>), Unreadable> {
     let check = || {
         let bytes = BASE64_STANDARD.decode(&image.base64).map_err(|_| "is not valid base64.")?;
-        let media_type = media_type(&bytes).ok_or("is not a PNG, JPEG, GIF or WebP image.")?;
-        read(&image.label, &bytes, limits).map(|_| (media_type, bytes))
+        media_type(&bytes).ok_or("is not a PNG, JPEG, GIF or WebP image.")?;
+        let fitted = checked(&image.label, bytes, limits)?.fitted(limits)?;
+        Ok((fitted.media_type, fitted.bytes))
     };
     let name = format!("The image {:?}", protocol::text::headline(&image.label, 80));
     check().map_err(|problem| Unreadable::new(&name, problem, limits))
+}
+
+/// A stored image as it is sent to models. One that was stored at full size is scaled, if it can be.
+pub fn fit_stored_image(
+    stored: protocol::Image,
+    bytes: Vec<u8>,
+    limits: &Limits,
+) -> protocol::Image {
+    let image = Image::new(stored.label.clone(), bytes.clone());
+    match image.and_then(|image| image.fitted(limits).ok()) {
+        Some(fitted) => protocol::Image { digest: stored.digest, ..fitted.encoded() },
+        None => protocol::Image { base64: BASE64_STANDARD.encode(bytes), ..stored },
+    }
 }
 
 pub(crate) fn media_type(bytes: &[u8]) -> Option<&'static str> {
@@ -53,11 +78,18 @@ pub(crate) fn media_type(bytes: &[u8]) -> Option<&'static str> {
 }
 
 pub(crate) fn read(name: &str, bytes: &[u8], limits: &Limits) -> Result<Content> {
+    Ok(Content { images: vec![checked(name, bytes.to_vec(), limits)?], ..Content::default() })
+}
+
+pub(crate) fn read_scaled(name: &str, bytes: &[u8], limits: &Limits) -> Result<Content> {
+    read(name, &scaling::scale(bytes)?, limits)
+}
+
+fn checked(name: &str, bytes: Vec<u8>, limits: &Limits) -> Result<Image> {
     if bytes.len() > limits.image_bytes {
         return Err(crate::over(limits.image_bytes, "for one image", "image_bytes"));
     }
-    let image = Image::new(name.to_owned(), bytes.to_vec()).filter(is_whole);
-    Ok(Content { images: vec![image.ok_or(Problem::Damaged)?], ..Content::default() })
+    Image::new(name.to_owned(), bytes).filter(is_whole).ok_or(Problem::Damaged)
 }
 
 /// A provider would refuse an image that was cut short, but only once the session had started.

@@ -23,6 +23,7 @@ mod pdf;
 mod plain;
 mod pptx;
 mod rtf;
+mod scaling;
 mod secrets;
 mod sheet;
 #[cfg(test)]
@@ -36,7 +37,7 @@ pub use self::{
     bounded::read_within,
     folder::read_folder,
     helper::run_if_helper,
-    image::check_image,
+    image::{check_image, fit_stored_image},
     patch::{is_patch, patch_text},
     paths::looks_like_path,
     plain::decode,
@@ -117,7 +118,8 @@ fn extract(name: &str, bytes: &[u8], format: Format, limits: &Limits) -> Result<
         Format::Text => text.trim_end().to_owned(),
         _ => text.trim_end().trim_start_matches('\n').to_owned(),
     };
-    let images = images.into_iter().map(Image::encoded).collect();
+    let images = images.into_iter().map(|image| Ok(image.fitted(limits)?.encoded()));
+    let images = images.collect::<Result<_, Problem>>()?;
     Ok(Document { name: Some(name.to_owned()), text, unread, images })
 }
 

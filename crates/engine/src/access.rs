@@ -140,7 +140,16 @@ impl Engine {
                 digest: Some(digest),
             })
         });
-        Ok(person.map_or(Caller::Nobody, Caller::Person))
+        let Some(person) = person else { return Ok(Caller::Nobody) };
+        if !self.team().has_lapsed(&person.account).await? {
+            return Ok(Caller::Person(person));
+        }
+        if kind == Kind::Token {
+            let why = "This token works only for a day after its owner's last single sign-on. \
+                       Sign in on the server's page to use it again.";
+            return Err(Error::Forbidden(why.to_owned()));
+        }
+        Ok(Caller::Nobody)
     }
 
     /// The same caller, with the rights that they have now.

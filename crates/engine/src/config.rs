@@ -108,17 +108,7 @@ impl Config {
             );
         }
         config.sign_in.check()?;
-        let sane = |price: &Price| {
-            [
-                price.input,
-                price.output,
-                price.cached.unwrap_or(0.0),
-                price.cache_write.unwrap_or(0.0),
-            ]
-            .iter()
-            .all(|p| p.is_finite() && *p >= 0.0)
-        };
-        match config.prices.iter().find(|(_, price)| !sane(price)) {
+        match config.prices.iter().find(|(_, price)| !price.is_valid()) {
             Some((name, _)) => Err(format!("the prices of {name} must be 0 or more.")),
             None => Ok(config),
         }
@@ -127,6 +117,13 @@ impl Config {
     /// `path` with a leading `~` replaced by the user's home folder.
     pub fn expand(&self, path: &Path) -> PathBuf {
         expand(path, &self.env)
+    }
+
+    /// The file that holds the secret when the environment does not give it.
+    pub(crate) fn secret_file(&self) -> PathBuf {
+        self.env
+            .get("MODELRUNNER_SECRET_FILE")
+            .map_or_else(|| self.home.join("secret"), PathBuf::from)
     }
 
     pub fn postgres_folder(&self) -> PathBuf {

@@ -1,8 +1,9 @@
 //! What a session would come to, worked out before it starts.
 
+use agents::setting_advice;
 use protocol::{
-    Agent, ContextMode, CostRange, Document, Estimate, EstimatedSeat, Request, Seat, SeatId, Spec,
-    api::BackgroundScope,
+    Agent, ContextMode, CostRange, Document, Estimate, EstimatedSeat, Price, Request, Seat, SeatId,
+    Spec, api::BackgroundScope,
 };
 use transcript::Transcript;
 
@@ -54,21 +55,25 @@ impl Host {
                 protocol::text::count(spec.rounds.into(), "round"),
             ));
         }
+        let has_limit = spec.budget.usd.is_some() || has_cap;
+        let limit = if spec.budget.usd.is_some() { "budget" } else { "monthly cap" };
+        let prices = self.price_table_status();
+        if has_limit && prices.is_old {
+            warnings.push(format!(
+                "The {limit} is counted with prices from {}. An admin can update them with `modelrunner backends prices refresh`.",
+                prices.date
+            ));
+        }
         for Seat { agent, .. } in unlike_seats(spec) {
             // Another machine's worker may have a backend that this one lacks.
-            let backend = self.backends.get(&agent.backend).ok();
-            if (spec.budget.usd.is_some() || has_cap)
-                && !backend.as_ref().is_some_and(|backend| backend.reports_cost())
-                && self.price(agent, 0).is_none()
-            {
-                let limit = if spec.budget.usd.is_some() { "budget" } else { "monthly cap" };
-                warnings.push(format!(
-                    "The price of {agent} is not known, so the {limit} may not count its turns. Choose a model \
-                     with a price, give it one in config.toml, or set a limit on tokens."
-                ));
+            let entry = self.backends.entry(&agent.backend).ok();
+            let model = self.with_default_model(agent).model;
+            let reports_cost = entry.as_ref().is_some_and(|entry| entry.backend.reports_cost());
+            if has_limit && !reports_cost && self.price(agent, 0).is_none() {
+                warnings.push(unknown_price(agent, model.as_deref(), limit));
             }
-            if let Some(backend) = backend.filter(|_| has_images)
-                && !backend.sees_images(self.with_default_model(agent).model.as_deref()).await
+            if let Some(entry) = entry.filter(|_| has_images)
+                && !entry.sees_images(model.as_deref()).await
             {
                 warnings.push(cannot_see_images(spec, agent));
             }
@@ -152,13 +157,22 @@ fn unlike_seats(spec: &Spec) -> Vec<&Seat> {
     seats
 }
 
+fn unknown_price(agent: &Agent, model: Option<&str>, limit: &str) -> String {
+    let Price { input, output, .. } = Price::ASSUMED;
+    let model = model.map(|model| format!("{model}=")).unwrap_or_default();
+    format!(
+        "The price of {agent} is not known, so the {limit} counts it at ${input} in and ${output} out \
+         per million tokens. To give its real price, {}",
+        setting_advice(&agent.backend, &format!("--price {model}INPUT,OUTPUT"))
+    )
+}
+
 fn cannot_see_images(spec: &Spec, agent: &Agent) -> String {
     let names: Vec<&str> =
         spec.seats.iter().filter(|seat| has_model(seat, agent)).map(|seat| &*seat.name).collect();
     format!(
-        "{} will not see the images, since {agent} is not known to take any. Choose another model, \
-         or set `images = true` under [backends.{}] in config.toml if it does.",
+        "{} will not see the images, since {agent} is not known to take any. If it does, {}",
         names.join(", "),
-        agent.backend,
+        setting_advice(&agent.backend, "--images yes"),
     )
 }

@@ -61,7 +61,7 @@ impl Engine {
             events.push(Event::Continued { rounds: limits.round_count(rounds)?, follow_up: None });
         }
         private |= self.attach_sessions(&mut fork.context).await?;
-        let uploads = Uploads::take_from(&mut fork.context, limits)?;
+        let uploads = Uploads::take_off_thread(&mut fork.context, limits).await?;
         events.extend(added_context(&inherited, fork.context, limits)?);
         if let Some(note) = &fork.note {
             events.push(Event::Note { text: limits.text("note", note)? });

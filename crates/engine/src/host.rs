@@ -23,6 +23,8 @@ pub struct Host {
     scratch: OnceLock<Arc<Scratch>>,
     mechanism: OnceCell<Mechanism>,
     pub(crate) statuses: Statuses,
+    /// The digest of the stored price table that this process has loaded, or an empty string.
+    pub(crate) price_table_digest: tokio::sync::Mutex<String>,
 }
 
 impl Host {
@@ -40,6 +42,7 @@ impl Host {
             scratch: OnceLock::new(),
             mechanism: OnceCell::new(),
             statuses: Statuses::default(),
+            price_table_digest: tokio::sync::Mutex::default(),
         };
         Scratch::sweep(&host.run_folder()).map_err(|error| host.unusable_home(&error))?;
         Ok(Arc::new(host))
@@ -52,6 +55,13 @@ impl Host {
     /// Where a turn waits that the database could not take.
     pub(crate) fn unsaved_folder(&self, id: &protocol::SessionId) -> PathBuf {
         self.config.home.join("unsaved").join(id.as_str())
+    }
+
+    /// Removes the waiting turns of sessions that have been deleted for good.
+    pub(crate) async fn remove_unsaved(&self, ids: &[protocol::SessionId]) {
+        for id in ids {
+            let _ = tokio::fs::remove_dir_all(self.unsaved_folder(id)).await;
+        }
     }
 
     fn unusable_home(&self, error: &io::Error) -> Error {
@@ -87,8 +97,12 @@ impl Host {
     /// What no seat may read, whatever it was granted.
     pub(crate) fn private_paths(&self) -> Vec<PathBuf> {
         let logins = self.backends.login_folders().into_iter();
-        let own =
-            [self.config.home.clone(), self.run_folder(), self.config.home.join("config.toml")];
+        let own = [
+            self.config.home.clone(),
+            self.run_folder(),
+            self.config.home.join("config.toml"),
+            self.config.secret_file(),
+        ];
         logins.chain(own).chain(store::private_paths(&self.config.postgres_folder())).collect()
     }
 

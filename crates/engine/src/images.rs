@@ -1,15 +1,31 @@
 //! The images in a session's context. Events hold their digests, and their bytes are stored apart.
 
-use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::{Document, Failure, FailureKind, Image, Invalid, Limits, SessionId};
+use std::{collections::HashMap, sync::Arc};
 use store::{Locked, Store};
+use tokio::sync::Mutex;
+
+use crate::driver::off_thread;
 
 /// The bytes of a request's images and files, each with its digest, until they are stored.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Uploads(Vec<(String, Vec<u8>)>);
 
 impl Uploads {
-    /// Checks each image, and leaves its digest in place of its bytes.
+    /// Does what [`Self::take_from`] does, without blocking an async thread.
+    pub async fn take_off_thread(
+        documents: &mut Vec<Document>,
+        limits: &Limits,
+    ) -> Result<Self, Invalid> {
+        let mut taken = std::mem::take(documents);
+        let limits = limits.clone();
+        let (uploads, taken) =
+            off_thread(move || (Self::take_from(&mut taken, &limits), taken)).await;
+        *documents = taken;
+        uploads
+    }
+
+    /// Checks and scales each image, and leaves its digest in place of its bytes. It may take seconds.
     pub fn take_from(documents: &mut [Document], limits: &Limits) -> Result<Self, Invalid> {
         let take = |image: &mut Image| {
             let (media_type, bytes) = documents::check_image(image, limits)
@@ -37,16 +53,32 @@ impl Uploads {
     }
 }
 
-/// Gives each image its bytes again, to be sent to a model.
-pub(crate) async fn load(
-    store: &Store,
-    id: &SessionId,
-    images: &mut [Image],
-) -> Result<(), Failure> {
-    for image in images {
-        let bytes = crate::reads::file(store, id, &image.digest, &image.label).await;
-        let bytes = bytes.map_err(|error| Failure::new(FailureKind::Dropped, error.to_string()))?;
-        image.base64 = BASE64_STANDARD.encode(bytes);
+/// A running session's images with their bytes, by digest. Each is loaded once for all seats.
+#[derive(Default)]
+pub(crate) struct ImageCache(Mutex<HashMap<String, Arc<Image>>>);
+
+impl ImageCache {
+    pub async fn load(
+        &self,
+        store: &Store,
+        id: &SessionId,
+        images: Vec<Image>,
+        limits: &Limits,
+    ) -> Result<Vec<Arc<Image>>, Failure> {
+        let mut cache = self.0.lock().await;
+        let mut loaded = Vec::new();
+        for image in images {
+            let digest = image.digest.clone();
+            if !cache.contains_key(&digest) {
+                let bytes = crate::reads::file(store, id, &digest, &image.label).await;
+                let bytes =
+                    bytes.map_err(|error| Failure::new(FailureKind::Dropped, error.to_string()))?;
+                let limits = limits.clone();
+                let image = off_thread(move || documents::fit_stored_image(image, bytes, &limits));
+                cache.insert(digest.clone(), Arc::new(image.await));
+            }
+            loaded.push(cache[&digest].clone());
+        }
+        Ok(loaded)
     }
-    Ok(())
 }

@@ -62,7 +62,7 @@ pub use self::{
     webhooks::Webhooks,
     worker::{Claim, Worker},
 };
-pub use agents::{Service, prices_date};
+pub use agents::Service;
 pub use store::{Cursor, Database, ServerRecord};
 
 /// The use cases, as one caller may use them.

@@ -18,7 +18,10 @@ pub mod text;
 pub use self::{
     api::{
         accounts, archive,
-        backends::{BackendKind, BackendSource, BackendStatus, BackendTest, ModelInfo, NewBackend},
+        backends::{
+            BackendKind, BackendSource, BackendStatus, BackendTest, ModelInfo, NewBackend,
+            PriceRefresh, PriceTableStatus,
+        },
         batch,
         estimate::{CostRange, Estimate, EstimatedSeat},
         input,

@@ -4,17 +4,18 @@ use std::{
     fs, io,
     os::unix::fs::{DirBuilderExt, PermissionsExt},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, Mutex, PoisonError},
+    thread::{self, JoinHandle},
 };
 
 const LOCK: &str = "lock";
 
-/// A folder that is removed when dropped.
+/// A folder that is removed when dropped. Removing a large one takes seconds, so a thread does it.
 #[derive(Debug)]
 pub struct Folder {
     path: PathBuf,
-    /// Keeps the folder that this one is in.
-    _parent: Option<Arc<Scratch>>,
+    /// The scratch folder that this one is in. The scratch folder itself has none.
+    parent: Option<Arc<Scratch>>,
 }
 
 impl Folder {
@@ -22,7 +23,7 @@ impl Folder {
         let private = fs::Permissions::from_mode(0o700);
         let made =
             tempfile::Builder::new().prefix(prefix).permissions(private).tempdir_in(inside)?;
-        Ok(Self { path: made.keep().canonicalize()?, _parent: parent })
+        Ok(Self { path: made.keep().canonicalize()?, parent })
     }
 
     pub fn path(&self) -> &Path {
@@ -32,7 +33,12 @@ impl Folder {
 
 impl Drop for Folder {
     fn drop(&mut self) {
-        remove(&self.path);
+        let Some(parent) = &self.parent else { return remove(&self.path) };
+        let path = self.path.clone();
+        let mut removals = parent.removals.lock().unwrap_or_else(PoisonError::into_inner);
+        removals.retain(|removal| !removal.is_finished());
+        // If no thread can be started, the folder goes with its scratch folder.
+        removals.extend(thread::Builder::new().spawn(move || remove(&path)));
     }
 }
 
@@ -42,6 +48,16 @@ impl Drop for Folder {
 pub struct Scratch {
     folder: Folder,
     _lock: fs::File,
+    /// The threads that are removing its folders.
+    removals: Mutex<Vec<JoinHandle<()>>>,
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        for removal in self.removals.get_mut().unwrap_or_else(PoisonError::into_inner).drain(..) {
+            let _ = removal.join();
+        }
+    }
 }
 
 impl Scratch {
@@ -50,7 +66,7 @@ impl Scratch {
         let folder = Folder::new(root, "", None)?;
         let lock = fs::File::create(folder.path.join(LOCK))?;
         lock.lock()?;
-        Ok(Arc::new(Self { folder, _lock: lock }))
+        Ok(Arc::new(Self { folder, _lock: lock, removals: Mutex::default() }))
     }
 
     /// Removes what dead processes left in `root`. No other sweep runs while the result is held.

@@ -1,49 +1,70 @@
-//! The backends that admins have added.
+//! The backends and the price table that admins have added.
+
+use std::collections::BTreeMap;
+
+use protocol::Price;
+use sqlx::types::Json;
 
 use crate::{Result, Store, reads::storable};
 
-#[derive(Clone)]
+#[derive(Clone, Default, sqlx::FromRow)]
 pub struct BackendRecord {
     pub name: String,
-    pub kind: String,
+    /// `None` if the record only adds settings to a backend that is set up elsewhere.
+    pub kind: Option<String>,
     pub base_url: Option<String>,
     pub model: Option<String>,
     pub encrypted_key: Option<Vec<u8>>,
+    pub encrypted_headers: Option<Vec<u8>>,
+    pub context_tokens: Option<i64>,
+    pub images: Option<bool>,
+    #[sqlx(json)]
+    pub prices: BTreeMap<String, Price>,
 }
 
 impl Store {
     pub async fn backends(&self) -> Result<Vec<BackendRecord>> {
-        let query = sqlx::query_as(
-            "select name, kind, base_url, model, encrypted_key from backends order by name",
-        );
-        let record = |(name, kind, base_url, model, encrypted_key)| BackendRecord {
-            name,
-            kind,
-            base_url,
-            model,
-            encrypted_key,
-        };
-        Ok(query.fetch_all(&self.pool).await?.into_iter().map(record).collect())
+        Ok(sqlx::query_as("select * from backends order by name").fetch_all(&self.pool).await?)
     }
 
     pub async fn put_backend(&self, backend: &BackendRecord) -> Result<()> {
         sqlx::query(
-            "insert into backends values ($1, $2, $3, $4, $5)
-             on conflict (name) do update set kind = $2, base_url = $3, model = $4, encrypted_key = $5",
+            "insert into backends values ($1, $2, $3, $4, $5, $6, $7, $8, $9)
+             on conflict (name) do update set kind = $2, base_url = $3, model = $4, encrypted_key = $5,
+                 encrypted_headers = $6, context_tokens = $7, images = $8, prices = $9",
         )
         .bind(&backend.name)
         .bind(&backend.kind)
         .bind(&backend.base_url)
         .bind(&backend.model)
         .bind(&backend.encrypted_key)
+        .bind(&backend.encrypted_headers)
+        .bind(backend.context_tokens)
+        .bind(backend.images)
+        .bind(Json(&backend.prices))
         .execute(&self.pool)
         .await?;
         Ok(())
     }
 
-    /// Returns whether there was one.
+    /// Returns whether there was a backend of that name.
     pub async fn delete_backend(&self, name: &str) -> Result<bool> {
         let delete = sqlx::query("delete from backends where name = $1").bind(storable(name));
         Ok(delete.execute(&self.pool).await?.rows_affected() > 0)
+    }
+
+    /// The digest and text of the stored price table, unless its digest is `known`.
+    pub async fn price_table_unless(&self, known: &str) -> Result<Option<(String, String)>> {
+        let query = sqlx::query_as("select digest, body from price_table where digest <> $1");
+        Ok(query.bind(known).fetch_optional(&self.pool).await?)
+    }
+
+    pub async fn put_price_table(&self, digest: &str, body: &str) -> Result<()> {
+        let upsert = sqlx::query(
+            "insert into price_table (digest, body) values ($1, $2)
+             on conflict (only_row) do update set digest = $1, body = $2",
+        );
+        upsert.bind(digest).bind(body).execute(&self.pool).await?;
+        Ok(())
     }
 }

@@ -70,7 +70,7 @@ impl Store {
     /// Whether any row is encrypted with the secret, which no backup holds.
     pub async fn has_encrypted_rows(&self) -> Result<bool> {
         let query = sqlx::query_scalar(
-            "select exists (select from backends where encrypted_key is not null) or exists (select from webhooks)",
+            "select exists (select from backends where coalesce(encrypted_key, encrypted_headers) is not null) or exists (select from webhooks)",
         );
         Ok(query.fetch_one(&self.pool).await?)
     }

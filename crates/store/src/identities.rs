@@ -1,5 +1,7 @@
 //! Who an account is at a provider of single sign-on.
 
+use std::time::Duration;
+
 use protocol::accounts::Account;
 
 use crate::{Result, Store, accounts::read, reads::storable};
@@ -15,6 +17,24 @@ impl Store {
         );
         let row = query.bind(issuer).bind(storable(subject)).fetch_optional(&self.pool).await?;
         row.as_ref().map(read).transpose()
+    }
+
+    /// Records that the identity provider or the proxy has just vouched for the account.
+    pub async fn record_vouching(&self, account: i64) -> Result<()> {
+        let update = sqlx::query(
+            "update accounts set vouched_at = now() where id = $1 and coalesce(vouched_at < now() - interval '1 minute', true)",
+        );
+        update.bind(account).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// Whether the account uses single sign-on, and nobody has vouched for it in the last `period`.
+    pub async fn has_lapsed(&self, account: i64, period: Duration) -> Result<bool> {
+        let query = sqlx::query_scalar(
+            "select coalesce((select vouched_at < now() - $2 * interval '1 second' from accounts where id = $1),
+                             exists (select from identities where account_id = $1))",
+        );
+        Ok(query.bind(account).bind(period.as_secs_f64()).fetch_one(&self.pool).await?)
     }
 
     /// It takes the place of any other identity that the account had.

@@ -141,7 +141,10 @@ impl Store {
         setting: &str,
         cluster: Option<Arc<Cluster>>,
     ) -> Result<Self> {
-        let mut first = outside::connect(&options, setting).await?;
+        let mut first = match cluster {
+            Some(_) => outside::connect(&options, setting).await?,
+            None => outside::connect_unpooled(&options, setting).await?,
+        };
 
         let pool = PgPoolOptions::new()
             .max_connections(10)

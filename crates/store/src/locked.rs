@@ -87,9 +87,9 @@ impl Locked {
     pub async fn append(&mut self, events: &[Event]) -> Result<Vec<Recorded>> {
         let now = self.now;
         let appended = self.append_as_of(events.iter().map(|event| (now, event)).collect()).await?;
-        for event in events {
-            if let Event::State { state } = event {
-                self.queue_deliveries(state).await?;
+        for recorded in &appended {
+            if let Event::State { state } = &recorded.event {
+                self.queue_deliveries(state, recorded.seq).await?;
             }
         }
         Ok(appended)

@@ -69,9 +69,10 @@ impl Store {
                   saved as (update presets set author = null where author = $2),
                   spent as (delete from spending where account_id = $1 returning *),
                   kept as (insert into spending as total
-                      select month, 0, model, calls, unpriced_calls, input_tokens, output_tokens, cost_usd from spent
+                      select month, 0, model, calls, unpriced_calls, input_tokens, output_tokens, cost_usd, assumed_usd from spent
                       on conflict (month, account_id, model) do update
-                      set calls = total.calls + excluded.calls, unpriced_calls = total.unpriced_calls + excluded.unpriced_calls,
+                      set assumed_usd = total.assumed_usd + excluded.assumed_usd,
+                          calls = total.calls + excluded.calls, unpriced_calls = total.unpriced_calls + excluded.unpriced_calls,
                           input_tokens = total.input_tokens + excluded.input_tokens,
                           output_tokens = total.output_tokens + excluded.output_tokens, cost_usd = total.cost_usd + excluded.cost_usd)
              update audit set actor = case when actor = $2 then $3 else actor end,

@@ -12,19 +12,21 @@ impl Locked {
     pub async fn charge(&mut self, agent: &Agent, usage: &Usage) -> Result<()> {
         // No count from a backend may make the sum overflow, and so cost the turn.
         let tokens = |count: u64| count.min(u32::MAX.into()) as i64;
+        let spend = Spend::from(usage);
         sqlx::query(
             "insert into spending as t
-             select date_trunc('month', now() at time zone 'utc'), coalesce(owner_id, 0), $2, 1, $3, $4, $5, $6 from sessions where id = $1
+             select date_trunc('month', now() at time zone 'utc'), coalesce(owner_id, 0), $2, 1, $3, $4, $5, $6, $7 from sessions where id = $1
              on conflict (month, account_id, model) do update
              set calls = t.calls + 1, unpriced_calls = t.unpriced_calls + $3, input_tokens = t.input_tokens + $4,
-                 output_tokens = t.output_tokens + $5, cost_usd = t.cost_usd + $6",
+                 output_tokens = t.output_tokens + $5, cost_usd = t.cost_usd + $6, assumed_usd = t.assumed_usd + $7",
         )
         .bind(self.listing.id.as_str())
         .bind(storable(protocol::text::clip(&agent.to_string(), 300)))
-        .bind(i64::from(Spend::from(usage).unpriced_calls))
+        .bind(i64::from(spend.unpriced_calls))
         .bind(tokens(usage.input_tokens))
         .bind(tokens(usage.output_tokens))
         .bind(usage.cost_usd.unwrap_or(0.0))
+        .bind(spend.assumed_usd)
         .execute(&mut *self.tx)
         .await?;
         if self.is_trial {
@@ -33,7 +35,7 @@ impl Locked {
                  where id = (select study_id from sessions where id = $1)",
             )
             .bind(self.listing.id.as_str())
-            .bind(usage.cost_usd.unwrap_or(0.0))
+            .bind(spend.counted_usd())
             .bind(tokens(usage.tokens()))
             .execute(&mut *self.tx)
             .await?;
@@ -52,9 +54,9 @@ impl Store {
     ) -> Result<bool> {
         let query = sqlx::query_scalar(
             "with spent as (select * from spending where month = date_trunc('month', now() at time zone 'utc'))
-             select exists (select from team where monthly_cap_usd <= (select coalesce(sum(cost_usd), 0) from spent))
+             select exists (select from team where monthly_cap_usd <= (select coalesce(sum(cost_usd + assumed_usd), 0) from spent))
                  or exists (select from accounts a where a.id = coalesce((select owner_id from sessions where id = $1), $2)
-                            and monthly_cap_usd <= (select coalesce(sum(cost_usd), 0) from spent where account_id = a.id))",
+                            and monthly_cap_usd <= (select coalesce(sum(cost_usd + assumed_usd), 0) from spent where account_id = a.id))",
         );
         Ok(query.bind(session.map(SessionId::as_str)).bind(account).fetch_one(&self.pool).await?)
     }
@@ -88,18 +90,19 @@ impl Store {
     /// `month` is `YYYY-MM`.
     pub async fn spending(&self, month: String) -> Result<Spending> {
         let query = sqlx::query_as(
-            "select a.name, model, calls, unpriced_calls, input_tokens, output_tokens, cost_usd
+            "select a.name, model, calls, unpriced_calls, input_tokens, output_tokens, cost_usd, assumed_usd
              from spending left join accounts a on a.id = account_id where to_char(month, 'YYYY-MM') = $1 order by 1, 2",
         );
-        type Row = (Option<String>, String, i64, i64, i64, i64, f64);
+        type Row = (Option<String>, String, i64, i64, i64, i64, f64, f64);
         let rows: Vec<Row> = query.bind(&month).fetch_all(&self.pool).await?;
-        let read = |(person, model, calls, unpriced, input, output, cost): Row| {
+        let read = |(person, model, calls, unpriced, input, output, cost, assumed_usd): Row| {
             let spend = Spend {
                 calls: calls as u32,
                 unpriced_calls: unpriced as u32,
                 input_tokens: input as u64,
                 output_tokens: output as u64,
                 cost_usd: (calls > unpriced).then_some(cost),
+                assumed_usd,
                 ..Spend::default()
             };
             SpendRow { person, model, spend }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use protocol::{
-    State,
+    Event, State,
     webhooks::{Delivery, Webhook, WebhookEvent},
 };
 use sqlx::{Row, postgres::PgRow};
@@ -14,22 +14,27 @@ use crate::{
 };
 
 impl Locked {
-    /// In the transaction that stores `state`. A session that is finished again with no new turn, as
-    /// after a question, is no news.
-    pub(crate) async fn queue_deliveries(&mut self, state: &State) -> Result<()> {
+    /// Queues the news of `state`, which has just been appended. It is no news that a session returns
+    /// to its state after a question, or is finished again with no new turn.
+    pub(crate) async fn queue_deliveries(&mut self, state: &State, seq: i64) -> Result<()> {
         let Some(event) = WebhookEvent::of(state) else { return Ok(()) };
         let insert = sqlx::query(
             "insert into webhook_deliveries (webhook_id, session_id, event, turn_seq)
              select w.id, s.id, $2, last.seq from webhooks w, sessions s,
                  lateral (select max(seq) as seq from events where session_id = s.id and turn is not null) last
              where s.id = $1 and not s.private and s.study_id is null and $2 = any(w.events)
+               and not exists (select from events
+                   where session_id = s.id and body::text like '{\"type\":\"asked\"%'
+                     and seq > (select max(seq) from events where session_id = s.id and seq < $4 and body::text = $5))
                and not ($3 and exists (select from webhook_deliveries
                    where session_id = s.id and webhook_id = w.id and event = $2 and turn_seq = last.seq))",
         );
         let insert = insert
             .bind(self.listing.id.as_str())
             .bind(event.as_str())
-            .bind(event == WebhookEvent::Finished);
+            .bind(event == WebhookEvent::Finished)
+            .bind(seq)
+            .bind(serde_json::to_string(&Event::State { state: state.clone() })?);
         insert.execute(&mut *self.tx).await?;
         Ok(())
     }
@@ -105,15 +110,32 @@ impl Store {
         read_delivery(&insert.bind(webhook).fetch_one(&self.pool).await?)
     }
 
-    /// Takes some that are due. If this process dies, they are due again after `lease`.
-    pub async fn take_deliveries(&self, lease: Duration) -> Result<Vec<Delivery>> {
+    /// Says why the deliveries to `webhook` that have not been tried are waiting.
+    pub async fn explain_waiting_deliveries(&self, webhook: i64, why: &str) -> Result<()> {
+        let update = sqlx::query(
+            "update webhook_deliveries set detail = $2 where webhook_id = $1 and next_at <= now() and detail = ''",
+        );
+        update.bind(webhook).bind(why).execute(&self.pool).await?;
+        Ok(())
+    }
+
+    /// Takes up to `limit` of a webhook's due deliveries. If this process dies, they are due again after `lease`.
+    pub async fn take_deliveries(
+        &self,
+        webhook: i64,
+        limit: usize,
+        lease: Duration,
+    ) -> Result<Vec<Delivery>> {
         let update = sqlx::query(
             "update webhook_deliveries set attempts = attempts + 1, next_at = now() + $1 * interval '1 second'
-             where id in (select id from webhook_deliveries where next_at <= now() order by next_at limit 16 for update skip locked)
+             where id in (select id from webhook_deliveries where webhook_id = $2 and next_at <= now()
+                          order by next_at limit $3 for update skip locked)
              returning *, (extract(epoch from created_at) * 1000)::bigint as created, null::bigint as next",
         );
         update
             .bind(lease.as_secs_f64())
+            .bind(webhook)
+            .bind(limit as i64)
             .fetch_all(&self.pool)
             .await?
             .iter()

@@ -23,7 +23,7 @@ pub use self::{
     process::{Output, Running, processes, signal_all},
     providers::{Provider, Received, Reply, Vendor},
     server::{Response, Server, Socket},
-    world::{World, bind},
+    world::{World, bind, has_other_users},
 };
 
 /// The longest wait for one step. It is only there so that a broken test ends.

@@ -332,7 +332,7 @@ pub fn bind(source: &Path, place: &Path) {
 }
 
 /// False when an ordinary user runs the tests, and is root only inside a namespace.
-fn has_other_users() -> bool {
+pub fn has_other_users() -> bool {
     fs::read_to_string("/proc/self/uid_map").unwrap().split_whitespace().nth(2) != Some("1")
 }
 

@@ -407,13 +407,31 @@ impl Transcript {
             {
                 "Finished.".to_owned()
             }
+            State::Paused { reason: protocol::Pause::Budget }
+                if self.spec.budget.usd.is_some() && self.spend.assumed_usd > 0.0 =>
+            {
+                let assumed = self.spend.assumed_usd;
+                format!("{} Calls of unknown price count as ${assumed:.2}.", self.state.explain())
+            }
             _ => self.state.explain(),
         }
     }
 
+    /// Whether the last attempt at turn `number` began in this session and was never recorded as ended.
+    pub fn has_abandoned_attempt(&self, number: u32) -> bool {
+        let Some(started_at) = self.started.get(&number) else { return false };
+        let ends_attempt = |event: &Event| match event {
+            Event::TurnFailed { number: failed, .. } => *failed == number,
+            Event::TurnFinished { turn } => turn.number == number,
+            Event::Forked { .. } => true,
+            _ => false,
+        };
+        !self.entries.iter().any(|entry| entry.seq > *started_at && ends_attempt(&entry.event))
+    }
+
     pub fn over_budget(&self) -> bool {
         let budget = self.spec.budget;
-        budget.usd.is_some_and(|usd| self.spend.cost_usd.unwrap_or(0.0) >= usd)
+        budget.usd.is_some_and(|usd| self.spend.counted_usd() >= usd)
             || budget.tokens.is_some_and(|tokens| self.spend.tokens() >= tokens)
     }
 }

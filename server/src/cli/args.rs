@@ -330,6 +330,9 @@ pub struct Serve {
     /// The address at which a proxy offers the server, such as https://debates.example.com. It turns sign-in on
     #[arg(long, env = "MODELRUNNER_PUBLIC_URL", value_name = "URL")]
     pub public_url: Option<String>,
+    /// Turn sign-in on although only this machine can reach the server
+    #[arg(long)]
+    pub require_sign_in: bool,
     /// Only serve, and leave sessions to workers
     #[arg(long)]
     pub no_worker: bool,

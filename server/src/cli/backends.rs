@@ -1,10 +1,13 @@
 //! `modelrunner backends`.
 
-use std::io::IsTerminal;
+use std::{io::IsTerminal, path::PathBuf};
 
-use clap::Subcommand;
+use clap::{Args, Subcommand, ValueEnum};
 use engine::{Error, Result};
-use protocol::{BackendKind, BackendSource, BackendStatus, BackendTest, Invalid, NewBackend};
+use protocol::{
+    BackendKind, BackendSource, BackendStatus, BackendTest, Invalid, NewBackend, Price,
+    PriceRefresh, PriceTableStatus,
+};
 use reqwest::Method;
 
 use super::{Context, Exit, input, terminal::TextStyle};
@@ -13,9 +16,13 @@ use crate::link::Connection;
 #[derive(Subcommand)]
 pub enum Backends {
     /// List the backends or, for one, its models with their prices
-    List { name: Option<String> },
+    List {
+        /// The backend whose models are listed
+        name: Option<String>,
+    },
     /// Add a backend, or replace one that was added. Its key is asked for, and stored encrypted
     Add {
+        /// The name that seats use for it
         name: String,
         /// anthropic, openai, gemini, openrouter, deepseek, mistral, groq, xai, azure, ollama,
         /// compatible, responses, gemini-cli or opencode [default: its name]
@@ -24,12 +31,24 @@ pub enum Backends {
         /// [default: the provider's own]
         #[arg(long, value_name = "URL")]
         base_url: Option<String>,
-        /// For seats that name none
-        #[arg(long)]
-        model: Option<String>,
         /// Read the key from stdin
         #[arg(long)]
         key_stdin: bool,
+        #[command(flatten)]
+        details: Details,
+    },
+    /// Change a backend's default model, context size, images, headers or prices
+    #[command(arg_required_else_help = true)]
+    Set {
+        /// Any backend, wherever it is set up
+        name: String,
+        #[command(flatten)]
+        details: Details,
+    },
+    /// Show the date of the price table, or replace it
+    Prices {
+        #[command(subcommand)]
+        action: Option<Prices>,
     },
     /// Make one tiny model call
     Test {
@@ -40,12 +59,69 @@ pub enum Backends {
     Remove { name: String },
 }
 
+#[derive(Subcommand)]
+pub enum Prices {
+    /// Fetch the current prices from models.dev, for every server and worker on this database
+    Refresh {
+        /// Load this saved copy of models.dev's api.json, or an exported table, instead
+        #[arg(long)]
+        file: Option<PathBuf>,
+    },
+    /// Print this machine's price table as JSON
+    Export,
+}
+
+#[derive(Args)]
+pub struct Details {
+    /// The model for seats that name none. An empty value clears it
+    #[arg(long)]
+    model: Option<String>,
+    /// The most context that a seat may use. 0 clears it
+    #[arg(long, value_name = "TOKENS")]
+    context_tokens: Option<u32>,
+    /// Whether its models take images
+    #[arg(long)]
+    images: Option<Images>,
+    /// An HTTP header for each request, stored encrypted. An empty value removes it
+    #[arg(long = "header", value_name = "NAME:VALUE", value_parser = NewBackend::parse_header)]
+    headers: Vec<(String, Option<String>)>,
+    /// Dollars for a million tokens, optionally followed by the prices of cache reads and writes. `MODEL=` removes one
+    #[arg(long = "price", value_name = "[MODEL=]INPUT,OUTPUT", value_parser = Price::parse_entry)]
+    prices: Vec<(String, Option<Price>)>,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Images {
+    Yes,
+    No,
+    Auto,
+}
+
+impl Details {
+    fn for_backend(self, name: String) -> NewBackend {
+        NewBackend {
+            name,
+            model: self.model.map(Some),
+            context_tokens: self.context_tokens.map(|tokens| (tokens > 0).then_some(tokens)),
+            images: self.images.map(|it| (it != Images::Auto).then_some(it == Images::Yes)),
+            headers: self.headers.into_iter().collect(),
+            prices: self.prices.into_iter().collect(),
+            ..NewBackend::default()
+        }
+    }
+}
+
 pub async fn run(action: Option<Backends>, context: &Context) -> Result<Exit> {
     let (link, terminal) = (context.link().await?, &context.terminal);
     let path = |name: &str| format!("backends/{}", app::escape_for_url(name));
     match action.unwrap_or(Backends::List { name: None }) {
         Backends::List { name } => list(link.backend_statuses().await?, name, context)?,
-        Backends::Add { name, kind, base_url, model, key_stdin } => {
+        Backends::Set { name, details } => {
+            let status = add(&link, details.for_backend(name)).await?;
+            super::doctor::show(&[&status], &serde_json::json!(status), context);
+        }
+        Backends::Prices { action } => prices(action, &link, context).await?,
+        Backends::Add { name, kind, base_url, key_stdin, details } => {
             let kind = kind
                 .or_else(|| name.parse().ok())
                 .or(base_url.as_ref().map(|_| BackendKind::Compatible));
@@ -63,8 +139,11 @@ pub async fn run(action: Option<Backends>, context: &Context) -> Result<Exit> {
                     return Ok(Exit::Interrupted);
                 }
             }
-            let status =
-                add(&link, NewBackend { name, kind, base_url, model, key, test: false }).await?;
+            let status = add(
+                &link,
+                NewBackend { kind: Some(kind), base_url, key, ..details.for_backend(name) },
+            )
+            .await?;
             let next = context.advice(&format!("backends test {}", status.name));
             terminal.progress(&format!("Stored {}. {next} makes a tiny model call.", status.name));
             super::doctor::show(&[&status], &serde_json::json!(status), context);
@@ -90,10 +169,41 @@ pub async fn run(action: Option<Backends>, context: &Context) -> Result<Exit> {
                     drop(remote.bytes(Method::DELETE, &path(&name)).await?)
                 }
             }
-            terminal.progress(&format!("Removed {name} and its key."));
+            terminal.progress(&format!("Removed what was stored for {name}."));
         }
     }
     Ok(Exit::Done)
+}
+
+async fn prices(action: Option<Prices>, link: &Connection, context: &Context) -> Result<()> {
+    let status: PriceTableStatus = match (action, link) {
+        (None, Connection::Local(engine)) => engine.backends().price_status().await?,
+        (None, Connection::Remote(remote)) => remote.get("prices").await?,
+        (Some(Prices::Export), _) => {
+            let table = context.engine().await?.backends().export_prices();
+            context.terminal.line(TextStyle::PLAIN, &table);
+            return Ok(());
+        }
+        (Some(Prices::Refresh { file }), _) => {
+            let mut refresh = PriceRefresh::default();
+            if let Some(file) = file {
+                let max_bytes = context.host.config.limits.request_bytes;
+                refresh.table = Some(input::text("file", &file, max_bytes, "request_bytes").await?);
+            }
+            match link {
+                Connection::Local(engine) => engine.backends().refresh_prices(refresh).await?,
+                Connection::Remote(remote) => {
+                    remote.call(Method::POST, "prices", Some(serde_json::json!(refresh))).await?
+                }
+            }
+        }
+    };
+    if context.json {
+        context.terminal.json(&status);
+    } else {
+        context.terminal.line(TextStyle::PLAIN, &status.describe());
+    }
+    Ok(())
 }
 
 async fn add(link: &Connection, new: NewBackend) -> Result<BackendStatus> {

@@ -52,9 +52,23 @@ pub async fn run(context: &Context) -> Result<Exit> {
     };
     let pages = finding("pages", pages);
     let backends = backends?;
+    let prices = host.price_table_status();
+    let prices = if prices.is_old {
+        Finding::unready(
+            "prices",
+            format!("as of {}", prices.date),
+            "They may have changed. Run `modelrunner backends prices refresh`.",
+        )
+    } else {
+        Finding::ready("prices", format!("as of {}", prices.date))
+    };
 
-    let json = serde_json::json!({"backends": backends, "database": database, "sandbox": sandbox, "pages": pages});
-    show(&backends.iter().chain([&database, &sandbox, &pages]).collect::<Vec<_>>(), &json, context);
+    let json = serde_json::json!({"backends": backends, "database": database, "sandbox": sandbox, "pages": pages, "prices": prices});
+    show(
+        &backends.iter().chain([&database, &sandbox, &pages, &prices]).collect::<Vec<_>>(),
+        &json,
+        context,
+    );
     if !context.json {
         context.terminal.line(TextStyle::PLAIN, ADDING);
     }

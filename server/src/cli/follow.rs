@@ -2,7 +2,7 @@
 //! feed as any other watcher, so the terminal shows nothing that the browser does not.
 
 use std::{
-    io::{BufRead, stdin},
+    io::{BufRead, IsTerminal, stderr, stdin, stdout},
     time::Duration,
 };
 
@@ -84,7 +84,14 @@ pub async fn follow(
                 }
             }
             note = guidance.ask(waits_at, context), if driver.is_some() || began_it_on_a_server => guidance.answer(note, &link, &id, context).await,
-            () = context.shutdown.cancelled(), if driver.is_none() => break,
+            () = context.shutdown.cancelled(), if driver.is_none() => {
+                // A cancelled job has nobody who could come back for the session, or stop its spending.
+                if began_it_on_a_server && !has_terminal() {
+                    printer.break_line();
+                    return stop(&link, &id).await;
+                }
+                break;
+            }
             _ = checks.tick(), if driver.is_none() => match OptionFuture::from(worker.as_ref().map(Worker::notice_dead_commands)).await.unwrap_or(Ok(())) {
                 Err(error) if failed_checks >= MOST_FAILED_CHECKS => return Err(error),
                 outcome => failed_checks = if outcome.is_ok() { 0 } else { failed_checks + 1 },
@@ -96,6 +103,31 @@ pub async fn follow(
     match printer.transcript() {
         Some(transcript) => Ok(transcript.clone()),
         None => link.transcript(&id).await,
+    }
+}
+
+fn has_terminal() -> bool {
+    stdin().is_terminal() || stdout().is_terminal() || stderr().is_terminal()
+}
+
+async fn stop(link: &Connection, id: &SessionId) -> Result<Transcript> {
+    match link.steer(id, Steer::Stop, Placement::Queue).await {
+        // A session that has just ended cannot be stopped.
+        Ok(_) | Err(Error::Conflict(_)) => {}
+        Err(error) => return Err(error),
+    }
+    let stopped = async {
+        loop {
+            let transcript = link.transcript(id).await?;
+            if transcript.state.is_over() {
+                return Ok(transcript);
+            }
+            tokio::time::sleep(Duration::from_millis(100)).await;
+        }
+    };
+    match tokio::time::timeout(CHECK_EVERY, stopped).await {
+        Ok(transcript) => transcript,
+        Err(_) => link.transcript(id).await,
     }
 }
 
@@ -139,7 +171,7 @@ pub fn print_ending(transcript: &Transcript, flags: &str, context: &Context) -> 
     };
     let style =
         if matches!(state, State::Failed { .. }) { TextStyle::BAD } else { TextStyle::BOLD };
-    terminal.say(style, &format!("{}\n{advice}", state.explain()));
+    terminal.say(style, &format!("{}\n{advice}", transcript.explain_state()));
     if context.shutdown.is_cancelled() { Exit::Interrupted } else { Exit::Failed }
 }
 

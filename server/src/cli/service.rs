@@ -41,14 +41,14 @@ pub async fn serve(flags: Serve, context: &Context) -> Result<Exit> {
     let public_url =
         flags.public_url.or_else(|| config.public_url.clone()).filter(|url| !url.is_empty());
     let (public_origin, base) = public_url.as_deref().map(origin_and_base).transpose()?.unzip();
+    let (listener, address) =
+        listen(flags.bind, flags.port.or(config.port).unwrap_or(DEFAULT_PORT)).await?;
     let exposure = Exposure {
         public_origin,
         base: base.unwrap_or_default(),
-        listens_beyond_loopback: !flags.bind.is_loopback(),
-        has_sign_on: config.sign_in.has_sign_on(),
+        address: Some(address),
+        is_sign_in_required: flags.require_sign_in || config.sign_in.has_sign_on(),
     };
-    let (listener, address) =
-        listen(flags.bind, flags.port.or(config.port).unwrap_or(DEFAULT_PORT)).await?;
     let engine = context.engine().await?;
     let shown = if flags.bind.is_unspecified() {
         SocketAddr::new(Ipv4Addr::LOCALHOST.into(), address.port())
@@ -66,7 +66,7 @@ pub async fn serve(flags: Serve, context: &Context) -> Result<Exit> {
             &format!("Make the first admin, within a day, at {origin}/welcome/{secret}"),
         );
     }
-    if exposure.listens_beyond_loopback && !exposure.is_behind_tls() {
+    if exposure.listens_beyond_loopback() && !exposure.is_behind_tls() {
         tracing::warn!(
             "passwords cross the network unencrypted: put a TLS proxy in front, and give --public-url"
         );

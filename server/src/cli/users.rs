@@ -91,7 +91,12 @@ pub async fn run(action: Option<Users>, context: &Context) -> Result<Exit> {
         Users::Token { name, label, read_only } => {
             print("token", engine.team().token_for(&name, &label, read_only).await?)
         }
-        Users::Export { name } => terminal.json(&engine.team().personal_data(&name).await?),
+        Users::Export { name } => {
+            let mut pieces = engine.team().personal_data(&name).await?;
+            while let Some(piece) = futures::TryStreamExt::try_next(&mut pieces).await? {
+                terminal.json_text(&piece);
+            }
+        }
         Users::HandOver { name, to } => terminal.progress(&format!(
             "{to} has been given {}.",
             count(engine.team().hand_over(&name, &to).await?, "session")

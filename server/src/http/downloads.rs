@@ -1,6 +1,7 @@
 //! What a session offers to save. It was written by models or uploaded, so none of it is ever shown as a page.
 
 use axum::{
+    body::Body,
     extract::Path,
     http::header,
     response::{IntoResponse, Response},
@@ -49,11 +50,11 @@ pub async fn image(
 
 pub const BYTES: &str = "application/octet-stream";
 
-pub fn attachment(name: &str, kind: &str, contents: Vec<u8>) -> Response {
+pub fn attachment(name: &str, kind: &str, contents: impl Into<Body>) -> Response {
     let disposition = format!("attachment; filename*=UTF-8''{}", app::escape_for_url(name));
     (
         [(header::CONTENT_TYPE, kind.to_owned()), (header::CONTENT_DISPOSITION, disposition)],
-        contents,
+        contents.into(),
     )
         .into_response()
 }

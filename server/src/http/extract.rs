@@ -2,8 +2,10 @@
 
 use axum::{
     body::Bytes,
-    extract::{FromRequest, FromRequestParts, RawPathParams, Request},
-    http::request::Parts,
+    extract::{
+        FromRequest, FromRequestParts, Multipart, RawPathParams, Request, multipart::MultipartError,
+    },
+    http::{header::CONTENT_TYPE, request::Parts},
     response::{IntoResponse, Response},
 };
 use engine::{Engine, Error};
@@ -58,6 +60,18 @@ impl<S: Send + Sync> FromRequestParts<S> for NamedSession {
     }
 }
 
+/// Reads each file as a text field. A file input with nothing chosen is left out.
+async fn multipart_form(mut parts: Multipart) -> Result<app::Form, MultipartError> {
+    let mut form = app::Form::default();
+    while let Some(part) = parts.next_field().await? {
+        if part.file_name() != Some("") {
+            let name = part.name().unwrap_or_default().to_owned();
+            form.set(&name, &documents::decode(&part.bytes().await?).unwrap_or_default());
+        }
+    }
+    Ok(form)
+}
+
 /// A page's form, with the request's head kept so that the page can be shown again.
 pub struct PostedForm(pub Parts, pub app::Form);
 
@@ -66,9 +80,15 @@ impl<S: Send + Sync> FromRequest<S> for PostedForm {
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Response> {
         let (head, body) = request.into_parts();
-        let bytes = Bytes::from_request(Request::new(body), state)
-            .await
-            .map_err(IntoResponse::into_response)?;
+        let request = Request::from_parts(head.clone(), body);
+        let content_type = head.headers.get(CONTENT_TYPE);
+        if content_type.is_some_and(|value| value.as_bytes().starts_with(b"multipart/")) {
+            let parts = Multipart::from_request(request, state).await;
+            let form = multipart_form(parts.map_err(IntoResponse::into_response)?).await;
+            return Ok(Self(head, form.map_err(IntoResponse::into_response)?));
+        }
+        let bytes =
+            Bytes::from_request(request, state).await.map_err(IntoResponse::into_response)?;
         let mut form = app::Form::default();
         url::form_urlencoded::parse(&bytes).for_each(|(name, value)| form.set(&name, &value));
         Ok(Self(head, form))

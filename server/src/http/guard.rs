@@ -1,7 +1,7 @@
 //! Any web page can make its visitor's browser call a local server. These checks keep it from
 //! starting a session or reading one.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
 use axum::{
     extract::{Request, State},
@@ -18,13 +18,19 @@ pub struct Exposure {
     pub public_origin: Option<String>,
     /// The path under which that proxy serves it, with no `/` at its end.
     pub base: String,
-    pub listens_beyond_loopback: bool,
-    pub has_sign_on: bool,
+    /// The address that the server listens on.
+    pub address: Option<SocketAddr>,
+    /// Whether the operator has asked for sign-in, with `--require-sign-in` or by setting up single sign-on.
+    pub is_sign_in_required: bool,
 }
 
 impl Exposure {
     pub fn needs_sign_in(&self) -> bool {
-        self.public_origin.is_some() || self.listens_beyond_loopback || self.has_sign_on
+        self.public_origin.is_some() || self.listens_beyond_loopback() || self.is_sign_in_required
+    }
+
+    pub fn listens_beyond_loopback(&self) -> bool {
+        self.address.is_some_and(|address| !address.ip().is_loopback())
     }
 
     pub fn is_behind_tls(&self) -> bool {

@@ -1,7 +1,9 @@
 //! Finding out who is calling. Every path that is not named here needs a sign-in.
 
+use std::net::SocketAddr;
+
 use axum::{
-    extract::{Request, State},
+    extract::{ConnectInfo, Request, State},
     http::{HeaderMap, Method, header},
     middleware::Next,
     response::{IntoResponse, Redirect, Response},
@@ -66,7 +68,7 @@ fn credentials<'a>(
 /// The name and the groups in a trusted proxy's headers. A header that came twice may be the client's too.
 fn named_by_proxy(site: &Site, request: &Request) -> Option<(String, Vec<String>)> {
     let settings = site.engine.host().config.sign_in.header.as_ref()?;
-    let peer = request.extensions().get::<axum::extract::ConnectInfo<std::net::SocketAddr>>()?;
+    let peer = request.extensions().get::<ConnectInfo<SocketAddr>>()?;
     let only = |name: &str| match Vec::from_iter(request.headers().get_all(name))[..] {
         [value] => Some(String::from_utf8_lossy(value.as_bytes()).into_owned()),
         _ => None,
@@ -76,6 +78,12 @@ fn named_by_proxy(site: &Site, request: &Request) -> Option<(String, Vec<String>
     let name = only(&settings.name).filter(|name| is_believed && !name.is_empty())?;
     let groups = groups.split(settings.group_separator());
     Some((name, groups.map(|group| group.trim().to_owned()).collect()))
+}
+
+fn is_from_own_user(site: &Site, request: &Request) -> bool {
+    let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
+    peer.zip(site.exposure.address)
+        .is_some_and(|(peer, local)| super::peer::is_own_user(peer.0, local))
 }
 
 pub async fn identify(State(site): State<Site>, mut request: Request, next: Next) -> Response {
@@ -105,6 +113,11 @@ pub async fn identify(State(site): State<Site>, mut request: Request, next: Next
         }
         Err(error) => return Problem(error).into_response(),
     };
+    if matches!(engine.caller(), Caller::LocalUser) && !is_from_own_user(&site, &request) {
+        let refusal = "This server has no accounts, so it answers only the user who started it. To let \
+                       others in, that user can make an account with `modelrunner users add NAME`.";
+        return Problem(Error::Forbidden(refusal.to_owned())).into_response();
+    }
     let is_open = path == "/sign-in"
         || path.starts_with("/sign-in/")
         || path.starts_with("/welcome/")

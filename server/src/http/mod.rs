@@ -18,6 +18,7 @@ mod oidc;
 mod openai;
 mod operations;
 mod pages;
+mod peer;
 mod problem;
 mod settings;
 mod sign_in;

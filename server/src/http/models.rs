@@ -1,9 +1,11 @@
 //! The forms on `/settings/models`.
 
-use app::{Form, Posted};
+use std::collections::BTreeMap;
+
+use app::{Form, Posted, STORED_HEADER};
 use axum::{Extension, extract::State, response::Response};
 use engine::{Engine, Result};
-use protocol::{BackendKind, Invalid, NewBackend};
+use protocol::{BackendKind, Invalid, NewBackend, Price, PriceRefresh};
 
 use super::{Site, extract::PostedForm, pages};
 
@@ -33,33 +35,93 @@ async fn perform(engine: &Engine, form: &Form) -> Result<String> {
             test => Err(Invalid::new("", test.detail).into()),
         },
         "remove" => {
-            backends.remove(name).await.map(|()| format!("{name} and its key are removed."))
+            backends.remove(name).await?;
+            Ok(format!("What was stored for {name} is removed."))
         }
-        action @ ("add" | "change") => {
-            let kind: BackendKind = form
-                .parse("kind", "a provider")?
-                .ok_or_else(|| Invalid::new("kind", "Choose a provider."))?;
-            let (form, name) = if action == "add" {
-                let shown = as_shown(form.clone(), kind);
-                let name = free_name(engine, shown.get("name").trim(), kind).await?;
-                (shown, name)
-            } else {
-                (form.clone(), name.to_owned())
-            };
-            let [base_url, model, key] =
-                ["base_url", "model", "key"].map(|field| Some(form.get(field).to_owned()));
-            let status =
-                backends.add(NewBackend { name, kind, base_url, model, key, test: true }).await?;
-            Ok(format!("{} It is saved, and ready to use.", status.detail))
+        "prices" => {
+            let table = form.has("table").then(|| form.get("table").to_owned());
+            Ok(backends.refresh_prices(PriceRefresh { table }).await?.describe())
+        }
+        "add" => {
+            let kind = form.parse("kind", "a provider")?;
+            let kind = kind.ok_or_else(|| Invalid::new("kind", "Choose a provider."))?;
+            let form = as_shown(form.clone(), kind);
+            let name = free_name(engine, form.get("name").trim(), kind).await?;
+            save(engine, NewBackend { name, ..typed_backend(&form)? }).await
+        }
+        "change" => {
+            let mut new = typed_backend(form)?;
+            let descriptions = backends.descriptions().await?;
+            // A line that was deleted from its box removes that header or price.
+            for stored in descriptions.into_iter().filter(|stored| stored.name == name) {
+                for header in stored.header_names {
+                    new.headers.entry(header).or_default();
+                }
+                for model in stored.prices.into_keys() {
+                    new.prices.entry(model).or_default();
+                }
+            }
+            new.headers.retain(|_, value| value.as_deref() != Some(STORED_HEADER));
+            save(engine, new).await
         }
         _ => Err(Invalid::new("action", "That is not something that this page does.").into()),
     }
 }
 
+async fn save(engine: &Engine, new: NewBackend) -> Result<String> {
+    let is_tested = new.test;
+    let status = engine.backends().add(new).await?;
+    if is_tested {
+        return Ok(format!("{} It is saved, and ready to use.", status.detail));
+    }
+    Ok(format!("The settings of {} are saved.", status.name))
+}
+
+/// The backend that `form` describes. A field that was not sent is left unchanged.
+fn typed_backend(form: &Form) -> std::result::Result<NewBackend, Invalid> {
+    let text = |field: &str| form.has(field).then(|| form.get(field).to_owned());
+    let kind = form.parse("kind", "a provider")?;
+    let tokens = form.get("context_tokens").replace([',', '_', ' '], "");
+    let tokens = app::optional("context_tokens", &tokens, "a number of tokens")?;
+    let images = form.parse("images", "true or false")?;
+    Ok(NewBackend {
+        name: form.get("name").trim().to_owned(),
+        kind,
+        base_url: text("base_url"),
+        key: text("key"),
+        model: text("model").map(Some),
+        context_tokens: form.has("context_tokens").then_some(tokens),
+        images: form.has("images").then_some(images),
+        headers: entries(form, "headers", NewBackend::parse_header)?,
+        prices: entries(form, "prices", Price::parse_entry)?,
+        test: kind.is_some(),
+    })
+}
+
+/// Reads a box that has one entry on each line.
+fn entries<T>(
+    form: &Form,
+    field: &str,
+    parse: fn(&str) -> std::result::Result<(String, T), String>,
+) -> std::result::Result<BTreeMap<String, T>, Invalid> {
+    let mut entries = BTreeMap::new();
+    for line in form.get(field).lines().filter(|line| !line.trim().is_empty()) {
+        let (name, value) = parse(line).map_err(|why| Invalid::new(field, why))?;
+        if entries.insert(name, value).is_some() {
+            return Err(Invalid::new(
+                field,
+                format!("Two lines of the {field} are for the same name."),
+            ));
+        }
+    }
+    Ok(entries)
+}
+
 /// A browser also sends fields that are hidden, and the key must not go to an address that nobody can see.
 fn as_shown(mut form: Form, kind: BackendKind) -> Form {
     if !kind.asks_for_address() && !form.is_on("more") {
-        for field in ["base_url", "model", "name"] {
+        for field in ["base_url", "name", "model", "context_tokens", "images", "prices", "headers"]
+        {
             form.set(field, "");
         }
     }

@@ -6,7 +6,7 @@ use engine::{Error, Result};
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
 use protocol::{SessionId, Update};
 use reqwest::Method;
-use sse_stream::{Sse, SseStream};
+use sse_stream::{Sse, SseByteStream};
 use tokio::time::{Instant, sleep_until, timeout};
 
 use super::Remote;
@@ -68,7 +68,7 @@ impl RemoteUpdates {
         let until_silent = futures::stream::unfold(chunks.boxed(), |mut chunks| async {
             Some((timeout(SILENT_FOR, chunks.next()).await.ok()??, chunks))
         });
-        self.stream = Some(SseStream::from_bytes_stream(until_silent).boxed());
+        self.stream = Some(SseByteStream::new(until_silent).boxed());
         Ok(())
     }
 }

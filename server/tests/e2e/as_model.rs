@@ -12,15 +12,18 @@ fn the_official_sdk_gets_answers_and_errors_and_neither_a_retry_nor_a_hang_up_pa
         world.mock.respond(move |call| match call.label().as_str() {
             "Judge" => Script::say("## Answer\nMove.\n## Still disputed\n- The cost."),
             "A1" if call.text.contains("Slow") => Script::hold(&gate),
+            "B1" if call.text.contains("then broken") => Script::Fail("no credit", None),
             "A1" if call.text.contains("Broken") => Script::Fail("no credit", None),
             _ => call.plain(),
         });
+        world.configure("[backends.openai]\nimages = true\n");
         let (token, server) = (world.add_account("ada", "admin"), world.serve(""));
         let background = serde_json::json!({"text": "I am about to resign."});
         server.with_token(&token).send("PUT", "/api/v1/me/background", background).is(200);
         world
             .with("SITE", server.url())
             .with("TOKEN", token)
+            .with("PIXEL", crate::PIXEL)
             .node("providers/as-model.js")
             .finish()
             .exits(0);
@@ -34,6 +37,17 @@ fn the_official_sdk_gets_answers_and_errors_and_neither_a_retry_nor_a_hang_up_pa
                 .collect::<Vec<_>>()
         };
         assert_eq!(about("We are twelve").len(), 4);
+        let with_image = world
+            .mock
+            .calls()
+            .into_iter()
+            .find(|call| call.text.contains("Ferry or bridge?"))
+            .unwrap();
+        testkit::assert_has!(
+            with_image.body,
+            crate::PIXEL,
+            "An attachment of message 1 was not read."
+        );
         assert_eq!(about("about to resign"), [""; 0]);
         assert_eq!(about("Slow and dropped"), ["A1"]);
         assert_eq!(about("Slow and retried"), ["A1", "B1", "Judge"]);

@@ -11,7 +11,7 @@ fn with_nothing_ready(world: &mut World) {
     world.unset("OPENAI_BASE_URL").unset("OPENAI_API_KEY");
 }
 
-fn add(world: &World, flags: &str, key: &str) -> Output {
+pub fn add(world: &World, flags: &str, key: &str) -> Output {
     let mut command = world.start(&format!("backends add {flags} --key-stdin"), &[]);
     command.type_in(format!("{key}\r\n"));
     command.finish()

@@ -57,7 +57,7 @@ fn claude_debates_codex_with_no_tools_and_one_conversation_each() {
                 (&usage["input_tokens"], &usage["output_tokens"]),
                 (&1200.into(), &50.into())
             );
-            assert_eq!(usage["cost_usd"].is_null(), turn["seat"] == "B");
+            assert!(usage["cost_usd"].as_f64().unwrap() > 0.0, "{turn}");
         }
         assert_has!(report["turns"][0]["agent"]["model"], "claude-opus");
         world.assert_no_agents();

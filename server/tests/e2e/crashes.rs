@@ -23,6 +23,8 @@ fn a_killed_command_is_interrupted_and_two_resumes_run_it_once() {
             .into_iter()
             .for_each(|resume| assert_has!(resume.finish().exits(0).stdout, "Words of B2."));
         assert_eq!(world.mock.labels(), "A1 B1 B1 A2 B2");
+        let spend = world.report("latest")["spend"].take();
+        assert_eq!((&spend["calls"], &spend["estimated"]), (&5.into(), &true.into()));
     });
 }
 

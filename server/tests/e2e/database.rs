@@ -67,6 +67,46 @@ fn an_outside_database_is_used_and_a_dead_one_is_named() {
 }
 
 #[test]
+#[ignore = "needs PgBouncer: run `make test`"]
+fn a_transaction_pooler_is_named_at_once_and_a_session_pooler_works() {
+    world(|world| {
+        let _keeper = world.serve("--no-worker");
+        let socket_folder = world.state().join("postgres");
+        let database = |mode: &str| {
+            format!(
+                "{mode} = host={} dbname=postgres user=modelrunner pool_mode={mode}",
+                socket_folder.display()
+            )
+        };
+        world.write(
+            "pooler.ini",
+            format!(
+                "[databases]\n{}\n{}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nunix_socket_dir =\n\
+                 auth_type = any\nignore_startup_parameters = extra_float_digits\n",
+                database("transaction"),
+                database("session")
+            ),
+        );
+        // PgBouncer refuses to run as root, and in a user namespace it is nobody.
+        let pooler = world.shell("PATH=$PATH:/usr/sbin exec unshare --user pgbouncer pooler.ini");
+        pooler.shows("process up");
+        let through = |variable: &str, mode: &str| {
+            world
+                .with(variable, format!("postgres://modelrunner@127.0.0.1:6432/{mode}"))
+                .run("prompt X --backend demo")
+        };
+        for variable in ["MODELRUNNER_DATABASE_URL", "DATABASE_URL"] {
+            assert_has!(
+                through(variable, "transaction").exits(1).stderr,
+                variable,
+                "connection pooler"
+            );
+        }
+        through("MODELRUNNER_DATABASE_URL", "session").exits(0);
+    });
+}
+
+#[test]
 fn database_url_is_written_to_only_if_it_is_ours_or_is_empty_at_set_up() {
     world(|world| {
         let _keeper = world.serve("--no-worker");

@@ -266,7 +266,7 @@ fn neither_tool_output_nor_a_long_context_is_left_to_overflow_a_known_context() 
 
         world.write("long.txt", "word ".repeat(6000));
         let refused = world.run("prompt X --backend openai --context long.txt").exits(1);
-        assert_has!(refused.stderr, "backends.openai.context_tokens", "Use less context");
+        assert_has!(refused.stderr, "set for openai (context_tokens)", "Use less context");
         assert_eq!(world.mock.calls().len(), calls.len());
     });
 }

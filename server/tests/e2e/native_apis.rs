@@ -99,7 +99,7 @@ fn gemini_thinks_runs_commands_and_gets_its_signatures_back() {
 }
 
 #[test]
-fn a_reply_that_is_cut_refused_or_broken_is_never_taken_for_a_whole_one() {
+fn a_reply_that_is_refused_or_broken_is_never_taken_for_a_whole_one() {
     world(|mut world| {
         let url = world.mock.url();
         world
@@ -116,11 +116,6 @@ fn a_reply_that_is_cut_refused_or_broken_is_never_taken_for_a_whole_one() {
                 });
                 world.run(&format!("prompt Hi --backend {backend}:m --json")).exits(code).json()
             };
-            assert_eq!(
-                prompt(Script::RunOut("Half".into()), 0)["turns"][0]["cut"],
-                "output_limit",
-                "{backend}"
-            );
             assert_eq!(prompt(Script::Refuse, 1)["failure"]["kind"], "refusal");
             assert_eq!(prompt(Script::Drop("Half".into()), 0)["result"], "Words of Assistant.");
             assert_eq!(

@@ -1,7 +1,7 @@
 //! Default seats, mistyped models, and the cost before the start.
 
 use serde_json::{Value, json};
-use testkit::{Provider, Vendor, World, assert_has, assert_lacks};
+use testkit::{Provider, Reply, Vendor, World, assert_has, assert_lacks};
 
 use crate::world;
 
@@ -75,8 +75,62 @@ fn a_local_model_is_free_and_an_unknown_price_is_named_under_any_cap() {
         world.serve("").client().form("/settings", "action=team_cap&cap=50").is(200);
         assert_has!(
             world.run("prompt X --backend openai").exits(0).stderr,
-            "the monthly cap may not count"
+            "the monthly cap counts it at $10 in and $50 out"
         );
+    });
+}
+
+#[test]
+fn an_unknown_price_counts_against_a_budget() {
+    world(|world| {
+        let paused = world.run("debate X --backend openai --max-budget 0.02").exits(1);
+        assert_has!(paused.stdout + &paused.stderr, "Calls of unknown price count as $0.03");
+        assert_eq!(world.mock.labels(), "A1 B1");
+    });
+}
+
+#[test]
+fn an_unknown_price_counts_against_a_monthly_cap() {
+    world(|world| {
+        world.serve("").client().form("/settings", "action=team_cap&cap=0.02").is(200);
+        assert_has!(world.run("debate X --backend openai").exits(1).stderr, "cap");
+        assert_eq!(world.mock.labels(), "A1 B1");
+    });
+}
+
+#[test]
+fn refreshed_prices_reach_a_running_server_and_a_bad_table_changes_nothing() {
+    world(|world| {
+        let server = world.serve("");
+        let cost = || {
+            let request = json!({"topic": "X", "mode": "prompt", "backend": "openai:gpt-next"});
+            world.report(&server.client().argue(request))["spend"]["cost_usd"].take()
+        };
+        assert_eq!(cost(), Value::Null);
+        let table = |input: i32| json!({"openai": {"models": {"gpt-next": {"cost": {"input": input, "output": 0}}}}});
+
+        let source = Provider::start(Vendor::Groq);
+        let online = world.with("MODELRUNNER_PRICES_URL", source.origin());
+        assert_has!(online.run("backends prices refresh").exits(2).stderr, "404", "--file FILE");
+        source.always(Reply::json(200, table(1_000)));
+        assert_has!(online.run("backends prices refresh").exits(0).stdout, "from models.dev");
+        assert_eq!(cost(), 1.2);
+
+        for (text, cause) in [
+            ("<html>".to_owned(), "not JSON"),
+            ("{}".to_owned(), "no prices"),
+            (table(-1).to_string(), "below 0"),
+        ] {
+            world.write("api.json", text);
+            assert_has!(
+                world.run("backends prices refresh --file api.json").exits(2).stderr,
+                cause
+            );
+        }
+        let exported = world.run("backends prices export").exits(0).stdout;
+        world.write("api.json", exported.replace("\"input\":1000.0", "\"input\":2000"));
+        world.run("backends prices refresh --file api.json").exits(0);
+        assert_eq!(cost(), 2.4);
     });
 }
 
@@ -121,8 +175,10 @@ fn claude_code_and_codex_keep_their_seats_and_a_typo_in_their_models_is_caught()
     world(|mut world| {
         assert_has!(
             world.install_clis().run("debate X --dry-run").exits(0).stdout,
-            "A is claude, B is codex"
+            "A is claude, B is codex",
+            "for about $"
         );
+        assert_lacks!(world.run("debate X --dry-run").stdout, "unknown");
         assert_has!(
             world.run("debate X --agent2 claude:sonet").exits(2).stderr,
             "Did you mean claude:sonnet?"

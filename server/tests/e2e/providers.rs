@@ -138,9 +138,6 @@ fn a_response_that_ends_badly_is_no_turn() {
             let report = world.run("prompt Hi --backend it --tools --json").exits(1).json();
             assert_eq!(report["failure"]["kind"], kind);
         }
-        openai.next(stopped("max_output_tokens"));
-        let report = world.run("prompt Hi --backend it --tools --json").exits(0).json();
-        assert_eq!(of_turns(&report, "cut"), ["output_limit"]);
     });
 }
 
@@ -254,13 +251,9 @@ fn words_before_a_tool_call_stand_in_for_an_empty_reply() {
 }
 
 #[test]
-fn groqs_413_is_a_rate_limit() {
+fn groq_takes_tools_and_reports_its_usage() {
     world(|world| {
-        let groq = provider(&world, Vendor::Groq);
-        debates(&world, &groq, "it", [0, 0]);
-        let message = "Request too large on tokens per minute (TPM): Limit 6000, Requested 6294";
-        let limited = Reply::json(413, json!({"error": {"message": message, "type": "tokens"}}));
-        assert_eq!(outlasts(&world, &groq, "", limited), "rate_limit");
+        debates(&world, &provider(&world, Vendor::Groq), "it", [0, 0]);
     });
 }
 
@@ -302,7 +295,7 @@ fn ollama_is_sent_an_effort_only_for_a_model_that_thinks() {
         assert_has!(of_turns(&report, "thinking")[0], "Thinking at 2.");
         assert_eq!(requests[1].body["think"], "high");
         assert_eq!(requests[1].body["messages"][2]["thinking"], "Thinking at 2.");
-        assert_eq!(server.loads(), [16_384]);
+        assert_eq!(server.loads(), [4096, 16_384]);
         world.run("prompt Hi --backend ollama:plain --effort high").exits(0);
         assert_eq!(statuses(&server.take_received()), [200]);
         let report = world.run("prompt Hi --backend ollama:absent --json").exits(1).json();
@@ -333,11 +326,11 @@ fn ollama_is_asked_for_a_context_that_fits() {
             server.loads()
         };
         let server = ollama(&mut world, Vendor::OldOllama);
-        assert_eq!(loads(&world, &server, "ollama:plain", "long.txt"), [32_768]);
+        assert_eq!(loads(&world, &server, "ollama:plain", "long.txt"), [4096, 32_768]);
 
         // The estimate is too low, and the server says so.
         let server = ollama(&mut world, Vendor::Ollama);
-        assert_eq!(loads(&world, &server, "ollama:plain", "dense.txt"), [8192, 16_384]);
+        assert_eq!(loads(&world, &server, "ollama:plain", "dense.txt"), [4096, 8192, 16_384]);
 
         // Under another name, and with a context that is loaded already.
         let server = provider(&world, Vendor::Ollama);
@@ -379,7 +372,11 @@ fn ollamas_failures_are_told_apart() {
         assert_eq!(outlasts(&world, &server, "", crashed), "overloaded");
         server
             .next(Reply::json(500, json!({"error": "model requires more system memory (9 GiB)"})));
-        assert_has!(world.run("prompt Hi --backend it").exits(1).stderr, "16384", "context_tokens");
+        assert_has!(
+            world.run("prompt Hi --backend it").exits(1).stderr,
+            "16384",
+            "backends set it --context-tokens 8192"
+        );
 
         server.take_received();
         server.next(Reply::text(404, "text/plain", "Not Found"));

@@ -38,6 +38,39 @@ fn an_invitation_and_an_account_with_a_password_are_tied_to_an_identity() {
 }
 
 #[test]
+fn tokens_and_passwords_lapse_a_day_after_the_last_sign_on() {
+    world(|world| {
+        let header = "[sign_in.header]\nname = 'X-User'\nproxies = ['127.0.0.1']\n";
+        world.configure(header);
+        let service_token = world.add_account("ci", "admin");
+        let token = world.add_account("ada", "member");
+        let server = world.serve("");
+        let sign_on = || server.client().with("x-user", "ada").get("/api/v1/me").is(200);
+        sign_on();
+        let with_password = server.sign_in("ada", testkit::World::PASSWORD);
+        server.with_token(&token).get("/api/v1/me").is(200);
+
+        let a_day_passes =
+            || world.sql("update accounts set vouched_at = vouched_at - interval '25 hours'");
+        a_day_passes();
+        assert_has!(
+            server.with_token(&token).get("/api/v1/me").is(403).body,
+            "last single sign-on"
+        );
+        with_password.get("/api/v1/me").is(401);
+        let form = format!("name=ada&password={}", testkit::World::PASSWORD);
+        assert_has!(server.client().form("/sign-in", &form).body, "uses single sign-on");
+        server.with_token(&service_token).get("/api/v1/me").is(200);
+
+        sign_on();
+        server.with_token(&token).get("/api/v1/me").is(200);
+        a_day_passes();
+        world.configure("");
+        world.serve("").with_token(&token).get("/api/v1/me").is(200);
+    });
+}
+
+#[test]
 fn a_header_is_believed_only_from_a_listed_proxy() {
     world(|world| {
         let settings = |proxy: &str| {

@@ -73,6 +73,8 @@ fn each_event_is_sent_once_survives_a_crash_and_leaves_private_sessions_out() {
         world.mock.at("A1", Script::Fail("no credit", None));
         assert_eq!(next(""), "session.failed");
         world.mock.respond(testkit::Call::plain);
+        // The session returns to its failure afterwards, which the count below shows to be no news.
+        world.run("question latest Why").exits(0);
         let spent: f64 = server.get("/api/v1/spending").json()["rows"][0]["spend"]["cost_usd"]
             .as_f64()
             .unwrap_or(0.0);
@@ -90,6 +92,49 @@ fn each_event_is_sent_once_survives_a_crash_and_leaves_private_sessions_out() {
             world.serve("--no-worker").client().post("/api/v1/webhooks/1/test", "").body,
             "not a public address"
         );
+    });
+}
+
+#[test]
+fn a_receiver_that_never_answers_delays_no_other() {
+    world(|world| {
+        world.configure(ALLOW);
+        let server = world.serve("");
+        let [silent, healthy] = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+        for listener in [&silent, &healthy] {
+            let url = format!("http://{}/", listener.local_addr().unwrap());
+            server.client().post("/api/v1/webhooks", json!({"url": url})).is(201);
+        }
+        for _ in 0..20 {
+            server.client().argue(json!({"mode": "prompt", "topic": "X", "backend": "openai"}));
+            receive(&healthy, "200 OK");
+        }
+        assert_lacks!(server.get("/api/v1/deliveries").body, "did not answer");
+    });
+}
+
+#[test]
+fn a_worker_without_the_secret_leaves_deliveries_to_one_that_is_given_its_file() {
+    world(|world| {
+        world.configure(ALLOW);
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let first = world.serve("--no-worker");
+        let url = format!("http://{}/", listener.local_addr().unwrap());
+        first.client().post("/api/v1/webhooks", json!({"url": url})).is(201);
+        let other = world.another_machine("other");
+        other.configure(ALLOW);
+        let keyless = other.serve("");
+        // The first server has the secret. It is frozen, since ending it would stop its Postgres.
+        first.process.signal(Signal::STOP);
+
+        other.run("prompt X --backend openai").exits(0);
+        let delivery = || keyless.get("/api/v1/deliveries").json()[0].take();
+        until("the reason", || delivery()["detail"].as_str()?.contains("decrypted").then_some(()));
+        assert_eq!(delivery()["attempts"], 0);
+        let _worker = other
+            .with("MODELRUNNER_SECRET_FILE", world.state().join("secret").display())
+            .start("worker", &[]);
+        assert_eq!(receive(&listener, "200 OK").1["type"], "session.finished");
     });
 }
 

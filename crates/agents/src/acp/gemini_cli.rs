@@ -102,7 +102,7 @@ impl Profile for GeminiCli {
     }
 
     fn models(&self) -> Vec<ModelInfo> {
-        catalog::current("google").map(catalog::Model::info).collect()
+        catalog::current_infos("google")
     }
 }
 

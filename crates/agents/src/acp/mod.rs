@@ -64,7 +64,6 @@ pub(crate) struct Acp {
     name: String,
     kind: BackendKind,
     env: Environment,
-    sees_images: Option<bool>,
     profile: Box<dyn Profile>,
 }
 
@@ -80,16 +79,10 @@ impl Acp {
             BackendKind::OpenCode => Box::new(opencode::OpenCode::new(name, settings, env)),
             _ => Box::new(other::Other::new(name, settings, env)),
         };
-        Self {
-            name: name.to_owned(),
-            kind,
-            env: env.clone(),
-            sees_images: settings.images,
-            profile,
-        }
+        Self { name: name.to_owned(), kind, env: env.clone(), profile }
     }
 
-    fn in_catalog(&self, model: Option<&str>) -> Option<&'static catalog::Model> {
+    fn in_catalog(&self, model: Option<&str>) -> Option<Arc<catalog::Model>> {
         let upstream = self.profile.upstream(model).ok()?;
         catalog::find(upstream.provider, &upstream.model?)
     }
@@ -155,10 +148,8 @@ impl Backend for Acp {
     }
 
     async fn sees_images(&self, model: Option<&str>) -> bool {
-        self.sees_images.unwrap_or(
-            self.kind == BackendKind::GeminiCli
-                || self.in_catalog(model).is_some_and(|known| known.images),
-        )
+        self.kind == BackendKind::GeminiCli
+            || self.in_catalog(model).is_some_and(|known| known.images)
     }
 
     fn price(&self, model: Option<&str>, request_tokens: u64) -> Option<Price> {

@@ -165,8 +165,9 @@ impl Profile for OpenCode {
     fn models(&self) -> Vec<ModelInfo> {
         let providers = self.providers().filter(|_| self.own.is_none());
         let of = |name| {
-            catalog::current(name)
-                .map(move |model| ModelInfo { id: format!("{name}/{}", model.id), ..model.info() })
+            catalog::current_infos(name)
+                .into_iter()
+                .map(move |model| ModelInfo { id: format!("{name}/{}", model.id), ..model })
         };
         providers.flat_map(|(name, ..)| of(name)).collect()
     }

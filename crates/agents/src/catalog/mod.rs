@@ -1,70 +1,171 @@
-//! Prices and context sizes, from models.dev. `scripts/update-models.mjs` writes `models.json`.
+//! The table of prices and context sizes. One is bundled, and a newer one can replace it at run time.
 
+mod models_dev;
 mod services;
 
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
+use jiff::{
+    Timestamp,
+    civil::{Date, Weekday},
+    tz::TimeZone,
+};
 use protocol::{ModelInfo, Price};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::services::Service;
 
-/// Their closed models cost the same behind any proxy.
+/// The providers whose closed models cost the same behind any proxy.
 const MAKERS: [&str; 4] = ["anthropic", "openai", "google", "xai"];
 
-#[derive(Deserialize)]
-struct Table {
-    date: String,
-    /// Each provider's, newest first.
-    models: Vec<Model>,
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PriceTable {
+    pub source: String,
+    #[serde(default)]
+    license: String,
+    /// The day on which its prices were current.
+    pub date: Date,
+    /// Each provider's models are listed newest first.
+    models: Vec<Arc<Model>>,
 }
 
-#[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Model {
     provider: String,
     pub id: String,
     pub context: u64,
     pub output: u64,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub images: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     open_weights: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     deprecated: bool,
+    /// The day from which its provider no longer serves it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    retires: Option<Date>,
+    #[serde(flatten)]
+    rates: Rates,
+    /// The price changes that its provider has announced.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    changes: Vec<PriceChange>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+struct Rates {
     price: Price,
-    /// The price of a whole request that has more input tokens than this.
+    /// Each is the price of a whole request that has more input tokens than its number.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     tiers: Vec<(u64, Price)>,
 }
 
-static TABLE: LazyLock<Table> = LazyLock::new(|| {
+#[derive(Debug, Clone, Serialize, Deserialize)]
+struct PriceChange {
+    from: Date,
+    #[serde(flatten)]
+    rates: Rates,
+}
+
+static BUNDLED: LazyLock<Arc<PriceTable>> = LazyLock::new(|| {
     serde_json::from_str(include_str!("models.json")).expect("the bundled table is valid")
 });
+static REFRESHED: RwLock<Option<Arc<PriceTable>>> = RwLock::new(None);
 
-/// The day that the table's prices are from.
-pub fn prices_date() -> &'static str {
-    &TABLE.date
+impl PriceTable {
+    /// The table that this process uses.
+    pub fn current() -> Arc<Self> {
+        let refreshed = REFRESHED.read().unwrap_or_else(PoisonError::into_inner);
+        refreshed.clone().unwrap_or_else(|| BUNDLED.clone())
+    }
+
+    /// Makes this the current table, unless an upgrade has since brought a newer one.
+    pub fn install(self) {
+        let table = (self.date >= BUNDLED.date).then(|| Arc::new(self.completed_from(&BUNDLED)));
+        *REFRESHED.write().unwrap_or_else(PoisonError::into_inner) = table;
+    }
+
+    /// Reads models.dev's `api.json`, or a table that modelrunner printed. The error names the cause.
+    pub fn parse(text: &str) -> Result<Self, String> {
+        let json: serde_json::Value =
+            serde_json::from_str(text).map_err(|error| format!("it is not JSON ({error})"))?;
+        let table: Self = if json["models"].is_array() {
+            serde_json::from_value(json).map_err(|error| error.to_string())?
+        } else {
+            models_dev::table(&json, today())
+        };
+        if table.models.is_empty() {
+            return Err("it has no prices of any provider that modelrunner knows".to_owned());
+        }
+        if table.date < BUNDLED.date {
+            return Err(format!("it is older than this release's own table of {}", BUNDLED.date));
+        }
+        match table.models.iter().find(|model| !model.prices().all(Price::is_valid)) {
+            Some(model) => Err(format!("a price of {} is below 0", model.id)),
+            None => Ok(table),
+        }
+    }
+
+    pub fn model_count(&self) -> usize {
+        self.models.len()
+    }
+
+    /// Adds what `older` knows and models.dev does not: further models, retirement dates, and the
+    /// announced changes of a price that has not moved yet.
+    fn completed_from(mut self, older: &Self) -> Self {
+        for old in &older.models {
+            let is_same = |new: &&mut Arc<Model>| new.provider == old.provider && new.id == old.id;
+            let Some(new) = self.models.iter_mut().find(is_same) else {
+                self.models.push(old.clone());
+                continue;
+            };
+            let new = Arc::make_mut(new);
+            new.retires = new.retires.or(old.retires);
+            if new.changes.is_empty() && new.rates.price.output == old.rates.price.output {
+                new.changes.clone_from(&old.changes);
+            }
+        }
+        self
+    }
 }
 
-/// Newest first.
-pub(crate) fn current(provider: &str) -> impl Iterator<Item = &'static Model> {
-    TABLE.models.iter().filter(move |model| model.provider == provider && !model.deprecated)
+fn today() -> Date {
+    TimeZone::UTC.to_datetime(Timestamp::now()).date()
 }
 
-/// That of a maker's closed model.
+/// The models that `provider` still offers, newest first.
+pub(crate) fn current(provider: &str) -> Vec<Arc<Model>> {
+    let is_offered = |model: &&Arc<Model>| {
+        model.provider == provider && !model.deprecated && !model.is_retired()
+    };
+    PriceTable::current().models.iter().filter(is_offered).cloned().collect()
+}
+
+pub(crate) fn current_ids(provider: &str) -> Vec<String> {
+    current(provider).iter().map(|model| model.id.clone()).collect()
+}
+
+pub(crate) fn current_infos(provider: &str) -> Vec<ModelInfo> {
+    current(provider).iter().map(|model| model.info()).collect()
+}
+
+/// The context size of one of the makers' closed models.
 pub fn context_tokens(model: &str) -> Option<u64> {
     Some(find(None, model)?.context)
 }
 
-/// With no `provider`, only a maker's closed model is known by its name.
-pub(crate) fn find(provider: Option<&str>, id: &str) -> Option<&'static Model> {
-    let is_offered = |model: &&Model| match provider {
+/// Finds a provider's model. With no `provider`, it finds only the makers' closed models.
+pub(crate) fn find(provider: Option<&str>, id: &str) -> Option<Arc<Model>> {
+    let is_offered = |model: &&Arc<Model>| match provider {
         Some(provider) => model.provider == provider,
         None => MAKERS.contains(&&*model.provider) && !model.open_weights,
     };
+    let table = PriceTable::current();
     let id = id.trim_start_matches("models/");
-    let named = |id: &str| TABLE.models.iter().filter(is_offered).find(|model| model.id == id);
-    named(id).or_else(|| named(undated(id)))
+    let named = |id: &str| table.models.iter().filter(is_offered).find(|model| model.id == id);
+    named(id).or_else(|| named(undated(id))).cloned()
 }
 
-/// Without an ending such as `-20251001` or `-2025-10-01`.
+/// Returns `id` without an ending such as `-20251001` or `-2025-10-01`.
 pub(crate) fn undated(id: &str) -> &str {
     let is_date = |date: &str| {
         date.chars().all(|c| c.is_ascii_digit() || c == '-') && date.replace('-', "").len() == 8
@@ -75,15 +176,38 @@ pub(crate) fn undated(id: &str) -> &str {
 
 impl Model {
     pub fn price(&self, request_tokens: u64) -> Price {
-        let reached = self.tiers.iter().filter(|(size, _)| request_tokens > *size);
-        reached.max_by_key(|(size, _)| *size).map_or(self.price, |(_, price)| *price)
+        self.price_at(Timestamp::now(), request_tokens)
+    }
+
+    fn price_at(&self, time: Timestamp, request_tokens: u64) -> Price {
+        let time = TimeZone::UTC.to_datetime(time);
+        let changes = self.changes.iter().filter(|change| change.from <= time.date());
+        let rates = changes.max_by_key(|change| change.from).map_or(&self.rates, |it| &it.rates);
+        let tiers = rates.tiers.iter().filter(|(size, _)| request_tokens > *size);
+        let price = tiers.max_by_key(|(size, _)| *size).map_or(rates.price, |(_, price)| *price);
+
+        // DeepSeek charges double on weekdays from 01:00 to 04:00 and from 06:00 to 10:00 UTC. A
+        // call is priced when it ends, so each period is extended by a turn's longest time.
+        let is_weekday = !matches!(time.weekday(), Weekday::Saturday | Weekday::Sunday);
+        let minute = i32::from(time.hour()) * 60 + i32::from(time.minute());
+        let is_peak = is_weekday && matches!(minute, 60..270 | 360..630);
+        if self.provider == "deepseek" && is_peak { price.times(2.0) } else { price }
+    }
+
+    fn prices(&self) -> impl Iterator<Item = &Price> {
+        let all = [&self.rates].into_iter().chain(self.changes.iter().map(|change| &change.rates));
+        all.flat_map(|rates| rates.tiers.iter().map(|(_, price)| price).chain([&rates.price]))
+    }
+
+    pub fn is_retired(&self) -> bool {
+        self.retires.is_some_and(|day| day <= today())
     }
 
     pub fn info(&self) -> ModelInfo {
         ModelInfo {
             id: self.id.clone(),
             context_tokens: Some(self.context),
-            price: Some(self.price),
+            price: Some(self.price(0)),
         }
     }
 }
@@ -94,34 +218,70 @@ mod tests {
 
     use super::*;
 
+    fn output_price(model: &Model, time: &str) -> f64 {
+        model.price_at(time.parse().unwrap(), 0).output
+    }
+
     #[test]
     fn each_providers_default_model_is_a_current_one() {
         for service in BackendKind::ALL.iter().filter_map(|kind| Service::of(*kind)) {
             let Some(model) = service.default_model else { continue };
-            assert!(current(service.provider).any(|it| it.id == model), "{model}");
+            assert!(current_ids(service.provider).contains(&model.to_owned()), "{model}");
         }
     }
 
     #[test]
-    fn a_model_is_found_under_its_dated_name_and_an_open_one_only_at_its_provider() {
-        let closed = current("openai").next().unwrap();
+    fn a_model_is_found_under_its_dated_name() {
+        let closed = current("openai").remove(0);
         for name in [format!("{}-2026-01-31", closed.id), format!("{}-20260131", closed.id)] {
             assert_eq!(find(None, &name).unwrap().id, closed.id);
         }
         assert!(find(None, &format!("{}-2026", closed.id)).is_none());
-        let open = current("google").find(|model| model.open_weights);
-        let open = open.or_else(|| current("groq").next()).unwrap();
-        assert!(find(None, &open.id).is_none() && find(Some(&open.provider), &open.id).is_some());
+    }
+
+    #[test]
+    fn an_open_model_is_found_only_at_its_provider() {
+        assert!(find(None, "openai/gpt-oss-120b").is_none());
+        assert!(find(Some("groq"), "openai/gpt-oss-120b").is_some());
     }
 
     #[test]
     fn a_long_request_has_its_tiers_price() {
         let price = |input| Price { input, ..Price::default() };
-        let model = Model {
-            price: price(1.0),
-            tiers: vec![(10, price(2.0)), (20, price(3.0))],
-            ..Model::default()
-        };
+        let rates = Rates { price: price(1.0), tiers: vec![(10, price(2.0)), (20, price(3.0))] };
+        let model = Model { rates, ..Model::default() };
         assert_eq!([10, 11, 21].map(|tokens| model.price(tokens).input), [1.0, 2.0, 3.0]);
+    }
+
+    #[test]
+    fn an_announced_price_applies_from_its_date() {
+        let flash = find(None, "gemini-3.8-flash").unwrap();
+        assert_eq!(output_price(&flash, "2026-12-31T23:59:59Z"), 3.75);
+        assert_eq!(output_price(&flash, "2027-01-01T00:00:00Z"), 7.5);
+    }
+
+    #[test]
+    fn deepseek_costs_double_in_its_peak_hours() {
+        let flash = find(Some("deepseek"), "deepseek-flash").unwrap();
+        let times = ["2026-12-31T02:00:00Z", "2026-12-31T12:00:00Z", "2027-01-02T02:00:00Z"];
+        assert_eq!(times.map(|time| output_price(&flash, time)), [1.2, 0.6, 0.6]);
+    }
+
+    #[test]
+    fn a_retired_model_keeps_its_price_and_is_not_offered() {
+        assert!(find(None, "gemini-2.5-flash").is_some());
+        assert!(!current_ids("google").contains(&"gemini-2.5-flash".to_owned()));
+    }
+
+    #[test]
+    fn a_refreshed_table_keeps_an_announced_change_until_the_price_moves() {
+        for (listed, next_year) in [(3.75, 7.5), (6.0, 6.0)] {
+            let cost = serde_json::json!({"input": 1, "output": listed});
+            let source =
+                serde_json::json!({"google": {"models": {"gemini-3.8-flash": {"cost": cost}}}});
+            let table = models_dev::table(&source, today()).completed_from(&BUNDLED);
+            assert_eq!(output_price(&table.models[0], "2027-01-02T00:00:00Z"), next_year);
+            assert_eq!(table.model_count(), BUNDLED.model_count());
+        }
     }
 }

@@ -40,10 +40,11 @@ const FRESH_AFTER_REPLY: Duration = Duration::from_mins(15);
 /// Each stands for the newest model of its line.
 const ALIASES: [&str; 3] = ["opus", "sonnet", "haiku"];
 
-fn in_catalog(model: &str) -> Option<&'static catalog::Model> {
-    match ALIASES.contains(&model) {
-        true => catalog::current("anthropic").find(|it| it.id.contains(model)),
-        false => catalog::find(Some("anthropic"), model),
+fn in_catalog(model: &str) -> Option<Arc<catalog::Model>> {
+    if ALIASES.contains(&model) {
+        catalog::current("anthropic").into_iter().find(|it| it.id.contains(model))
+    } else {
+        catalog::find(Some("anthropic"), model)
     }
 }
 
@@ -78,8 +79,7 @@ impl Backend for Claude {
         let aliases = ALIASES.iter().filter_map(|alias| {
             Some(ModelInfo { id: (*alias).to_owned(), ..in_catalog(alias)?.info() })
         });
-        let models =
-            aliases.chain(catalog::current("anthropic").map(catalog::Model::info)).collect();
+        let models = aliases.chain(catalog::current_infos("anthropic")).collect();
         BackendStatus { version: Some(version), models, ..status }
     }
 
@@ -107,10 +107,8 @@ impl Backend for Claude {
     }
 
     async fn check_model(&self, model: &str) -> Option<UnknownModel> {
-        UnknownModel::in_table(
-            model,
-            ALIASES.into_iter().chain(catalog::current("anthropic").map(|it| &*it.id)),
-        )
+        let known = catalog::current_ids("anthropic");
+        UnknownModel::in_table(model, ALIASES.into_iter().chain(known.iter().map(String::as_str)))
     }
 
     fn reports_cost(&self) -> bool {

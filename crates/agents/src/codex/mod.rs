@@ -29,6 +29,9 @@ use crate::{
 const PROGRAM: Program =
     Program { title: "Codex", command: "codex", variable: "CODEX_BIN", package: "@openai/codex" };
 
+/// The model that Codex chooses by itself, for estimates. A finished turn is priced by the model that ran.
+const DEFAULT_MODEL: &str = "gpt-6.3-astra";
+
 pub(crate) struct Codex {
     env: Environment,
     catalogs: Catalogs,
@@ -86,7 +89,7 @@ impl Backend for Codex {
             Some(login) => BackendStatus::ready("codex", login.describe(&self.env)),
             None => BackendStatus::unready("codex", "not signed in", Login::fix(None)),
         };
-        let models = crate::catalog::current("openai").map(crate::catalog::Model::info).collect();
+        let models = crate::catalog::current_infos("openai");
         BackendStatus { version: Some(version), models, ..status }
     }
 
@@ -103,11 +106,15 @@ impl Backend for Codex {
     }
 
     fn price(&self, model: Option<&str>, request_tokens: u64) -> Option<Price> {
-        Some(crate::catalog::find(Some("openai"), model?)?.price(request_tokens))
+        let model = model.unwrap_or(DEFAULT_MODEL);
+        Some(crate::catalog::find(Some("openai"), model)?.price(request_tokens))
     }
 
     async fn check_model(&self, model: &str) -> Option<UnknownModel> {
-        UnknownModel::in_table(model, crate::catalog::current("openai").map(|it| &*it.id))
+        UnknownModel::in_table(
+            model,
+            crate::catalog::current_ids("openai").iter().map(String::as_str),
+        )
     }
 
     fn offers_search(&self) -> bool {

@@ -14,8 +14,6 @@ use crate::{
     shell::ShellTool,
 };
 
-/// It has to be stated, and counts against the context with the input.
-const MOST_OUTPUT: u64 = 64_000;
 const LEAST_BUDGET: u64 = 1_024;
 
 pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
@@ -41,8 +39,7 @@ pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
             block["cache_control"] = marker.clone();
         }
     }
-    let max_tokens =
-        request.most_output.unwrap_or(MOST_OUTPUT).min(MOST_OUTPUT) >> dialect.output_halvings;
+    let max_tokens = request.output_limit.unwrap_or_default();
     let system = json!([{"type": "text", "text": request.system, "cache_control": marker}]);
     let mut body = json!({"max_tokens": max_tokens, "system": system, "messages": messages});
     match (dialect.needs_budget, request.effort) {

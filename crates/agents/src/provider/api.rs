@@ -22,6 +22,7 @@ pub(crate) enum Api {
 }
 
 /// What a model is asked, whichever API carries it.
+#[derive(Clone)]
 pub(super) struct Request<'a> {
     pub system: &'a str,
     pub messages: &'a [Message],
@@ -33,8 +34,10 @@ pub(super) struct Request<'a> {
     pub returns_reasoning: bool,
     /// No request will follow that could read this one from a cache.
     pub is_last: bool,
-    /// The most tokens that the model can write, if that is known.
-    pub most_output: Option<u64>,
+    /// The limit on the reply's tokens, for a provider that needs one stated.
+    pub output_limit: Option<u64>,
+    /// Gemini's token for resuming a reply that it stopped partway.
+    pub continuation_token: Option<&'a str>,
 }
 
 impl Api {

@@ -19,8 +19,8 @@ pub(super) struct Dialect {
     /// An older Claude or Gemini model takes a number of tokens to think in, and no effort.
     pub needs_budget: bool,
     pub refuses_thinking: bool,
-    /// How often the limit on its output has had to be halved.
-    pub output_halvings: u32,
+    /// The most tokens that the model can write, as a refusal stated it.
+    pub max_output: Option<u64>,
     refused_efforts: Vec<Effort>,
 }
 
@@ -55,7 +55,10 @@ impl Dialect {
         let (before, message) = (self.clone(), refusal.message.to_lowercase());
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
         // This refusal also names the effort, which the Responses API does take.
-        if !self.needs_responses && says(&["/responses", "responses api", "requires responses"]) {
+        let azure_refusal = "chatcompletion operation does not work";
+        if !self.needs_responses
+            && says(&["/responses", "responses api", "requires responses", azure_refusal])
+        {
             self.needs_responses = true;
             return true;
         }
@@ -65,9 +68,6 @@ impl Dialect {
         }
         self.refuses_thinking |= says(&["thinking is not supported", "when thinking is enabled"])
             || (self.needs_budget && says(&["support thinking"]));
-        self.output_halvings += u32::from(
-            self.output_halvings < 4 && says(&["maximum allowed number of output tokens"]),
-        );
         self.refuses_reasoning |= says(&["encrypted content is not supported"]);
         self.refuses_stream_options |= says(&["stream_options"]);
         self.refuses_empty_text |= says(&["must be non-empty", "non-whitespace text"]);
@@ -76,6 +76,7 @@ impl Dialect {
             && says(&["unsupported", "not permitted", "extra_forbidden"]);
         if says(&[
             "reasoning_effort",
+            "reasoningeffort",
             "reasoning.effort",
             "reasoning effort",
             "reasoning value",

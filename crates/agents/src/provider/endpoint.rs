@@ -1,6 +1,6 @@
 //! A server's address and key, and telling a wrong address from a refusal.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use protocol::{BackendKind, Failure, FailureKind, text::headline};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
@@ -12,7 +12,8 @@ use super::Api;
 use crate::{
     cli::setup_failure,
     http::{failure_of, web_page},
-    settings::Access,
+    setting_advice,
+    settings::{Access, WORKSPACE_HEADER},
 };
 
 pub(super) const LOOK_WITHIN: Duration = Duration::from_secs(5);
@@ -21,6 +22,8 @@ const DOCUMENT_BYTES: usize = 16_000_000;
 
 #[derive(Clone)]
 pub(super) struct Endpoint {
+    /// The name of its backend.
+    pub name: String,
     pub url: Url,
     /// Where the user sets `url`.
     pub url_setting: String,
@@ -28,16 +31,18 @@ pub(super) struct Endpoint {
     /// What to do about a key that is refused.
     pub key_fix: String,
     pub kind: BackendKind,
+    /// The extra headers of each request. They replace any of ours that has the same name.
+    pub headers: BTreeMap<String, String>,
 }
 
 impl Endpoint {
     pub fn new(name: &str, kind: BackendKind, access: Access) -> Result<Self, String> {
-        let Access { url, url_setting, key, key_fix } = access;
+        let Access { url, url_setting, key, key_fix, headers } = access;
         let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| {
             format!("The address of {name} is not a URL. Write it like http://localhost:8080/v1.")
         })?;
-        Ok(Self { url, url_setting, key, key_fix, kind })
+        Ok(Self { name: name.to_owned(), url, url_setting, key, key_fix, kind, headers })
     }
 
     /// `path` may end in a query.
@@ -52,12 +57,29 @@ impl Endpoint {
         if self.kind == BackendKind::Anthropic {
             request = request.header("anthropic-version", "2023-06-01");
         }
-        Ok(self.key.iter().fold(request, |request, key| match self.kind {
-            BackendKind::Anthropic => request.header("x-api-key", key),
-            BackendKind::Gemini => request.header("x-goog-api-key", key),
-            BackendKind::Azure => request.header("api-key", key),
-            _ => request.bearer_auth(key),
-        }))
+        if let Some(key) = &self.key {
+            request = match self.kind {
+                BackendKind::Anthropic => request.header("x-api-key", key),
+                BackendKind::Gemini => request.header("x-goog-api-key", key),
+                BackendKind::Azure => request.header("api-key", key),
+                _ => request.bearer_auth(key),
+            };
+        }
+        let parse =
+            |(name, value): (&String, &String)| Some((name.parse().ok()?, value.parse().ok()?));
+        Ok(request.headers(self.headers.iter().filter_map(parse).collect()))
+    }
+
+    /// What to do about a request that was refused as unauthorised.
+    pub fn auth_fix(&self, failure: &Failure) -> String {
+        if !failure.message.contains(WORKSPACE_HEADER) {
+            return self.key_fix.clone();
+        }
+        let flag = format!("--header {WORKSPACE_HEADER}:ID");
+        format!(
+            "Find the workspace's ID in Anthropic's console, and add it as a header: {}",
+            setting_advice(&self.name, &flag)
+        )
     }
 
     /// Whether it is on this machine or its own network.
@@ -90,7 +112,8 @@ impl Endpoint {
         if response.status().is_success() {
             return Ok(response);
         }
-        let refusal = Refusal::read(response, self.key.as_deref().as_slice()).await;
+        let mut refusal = Refusal::read(response, self.key.as_deref().as_slice()).await;
+        refusal.body = self.redact(&refusal.body);
         let (status, page) = (refusal.status, web_page(&refusal.body));
         let body = refusal.body.to_lowercase();
         let is_about_a_model =
@@ -129,8 +152,14 @@ impl Endpoint {
         if looked.is_ok_and(|response| response.status() == StatusCode::METHOD_NOT_ALLOWED) {
             return Ok(());
         }
-        // Some servers answer 404 for a wrong method. Those refuse an empty request as invalid.
-        let body = self.fetch(request(Method::POST)?.timeout(LOOK_WITHIN).json(&json!({}))).await?;
+        // Some servers answer 404 for a wrong method.
+        self.post_empty_request(api).await
+    }
+
+    /// A server that accepts the key refuses this request as invalid, and calls no model.
+    pub async fn post_empty_request(&self, api: Api) -> Result<(), Failure> {
+        let request = self.request(Method::POST, &api.path("none"))?;
+        let body = self.fetch(request.timeout(LOOK_WITHIN).json(&json!({}))).await?;
         if body.contains("\"choices\"") { Ok(()) } else { Err(self.unexpected_body(&body)) }
     }
 
@@ -152,12 +181,11 @@ impl Endpoint {
         Failure::new(FailureKind::Dropped, message)
     }
 
-    /// `text` without the key. A very short key is a placeholder, and may be part of any word.
+    /// `text` without the key or a header's value. A very short one may be part of any word.
     pub fn redact(&self, text: &str) -> String {
-        match self.key.as_deref().filter(|key| key.len() >= 8) {
-            Some(key) => text.replace(key, "[redacted]"),
-            None => text.to_owned(),
-        }
+        let secrets = self.key.iter().chain(self.headers.values());
+        let secrets = secrets.filter(|secret| secret.len() >= 8);
+        secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
     }
 
     /// The address without any password in it.

@@ -29,6 +29,9 @@ pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
     }
     let mut body =
         json!({"systemInstruction": {"parts": [{"text": request.system}]}, "contents": contents});
+    if let Some(token) = request.continuation_token {
+        body["continuationToken"] = token.into();
+    }
     if !dialect.refuses_thinking {
         let mut thinking = json!({"includeThoughts": true});
         let level = request
@@ -109,11 +112,18 @@ pub(super) fn read(
         "" | "FINISH_REASON_UNSPECIFIED" | "STOP" => return Ok(()),
         "MAX_TOKENS" | "CONTINUATION" => {
             answer.cut = Some(Cut::OutputLimit);
+            answer.continuation_token = candidate["continuationToken"].as_str().map(str::to_owned);
             return Ok(());
         }
-        "SAFETY" | "RECITATION" | "LANGUAGE" | "BLOCKLIST" | "PROHIBITED_CONTENT" | "SPII" => {
-            (FailureKind::Refusal, "A content filter stopped the reply")
-        }
+        "SAFETY"
+        | "RECITATION"
+        | "LANGUAGE"
+        | "BLOCKLIST"
+        | "PROHIBITED_CONTENT"
+        | "SPII"
+        | "IMAGE_SAFETY"
+        | "IMAGE_PROHIBITED_CONTENT"
+        | "IMAGE_RECITATION" => (FailureKind::Refusal, "A content filter stopped the reply"),
         _ if reason.contains("CALL") => {
             (FailureKind::Empty, "The model wrote a malformed tool call")
         }

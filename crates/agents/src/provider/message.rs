@@ -1,6 +1,6 @@
 //! A conversation's messages, in a form that each API is written from and read into.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, sync::Arc};
 
 use protocol::{Cut, Image, Usage};
 use serde_json::{Map, Value, json};
@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 pub(super) const MOST_CALLS: usize = 32;
 
 pub(super) enum Message {
-    User { text: String, images: Vec<Image> },
+    User { text: String, images: Vec<Arc<Image>> },
     Assistant(Box<Answer>),
     Tool { call: ToolCall, output: String },
 }
@@ -23,6 +23,8 @@ pub(crate) struct Answer {
     pub(super) text: String,
     pub(super) calls: Vec<ToolCall>,
     pub finished: bool,
+    /// Gemini's token for resuming this answer, if it stopped partway.
+    pub(super) continuation_token: Option<String>,
     /// Fields of the message that hold its reasoning, to be sent back as they came.
     pub(super) reasoning: Map<String, Value>,
     /// Thinking that came as parts of the content, and goes back as one.

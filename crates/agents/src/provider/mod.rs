@@ -19,6 +19,7 @@ mod listing;
 mod message;
 mod model;
 mod ollama;
+mod output_limit;
 mod responses;
 mod stream;
 
@@ -53,7 +54,6 @@ pub(crate) struct Provider {
     /// Whose prices apply, by its kind or else by its host.
     service: Option<Service>,
     env: Environment,
-    sees_images: Option<bool>,
     dialects: Dialects,
     ollama: Detector,
 }
@@ -76,7 +76,6 @@ impl Provider {
             service: by_kind.or_else(|| Service::at(&endpoint.as_ref().ok()?.url)),
             endpoint,
             env: env.clone(),
-            sees_images: settings.images,
             dialects: Dialects::default(),
             ollama: Detector::new(kind == BackendKind::Ollama, settings.context_tokens),
         }
@@ -92,7 +91,11 @@ impl Provider {
         }
     }
 
-    fn in_catalog(&self, model: &str) -> Option<&'static catalog::Model> {
+    fn could_be_ollama(&self) -> bool {
+        self.api() == Api::Chat && self.service.is_none()
+    }
+
+    fn in_catalog(&self, model: &str) -> Option<Arc<catalog::Model>> {
         catalog::find(self.service.map(|service| service.provider), model)
             .filter(|_| self.kind != BackendKind::Ollama)
     }
@@ -100,11 +103,9 @@ impl Provider {
     /// The provider's usual model if it is among `listed`, or else the newest that is.
     fn default_among(&self, listed: &[ModelInfo]) -> Option<String> {
         let service = self.service?;
-        let newest = catalog::current(service.provider).map(|model| &*model.id);
-        let mut wanted = [service.default_model?].into_iter().chain(newest);
-        wanted
-            .find(|id| listed.is_empty() || listed.iter().any(|it| it.id == *id))
-            .map(str::to_owned)
+        let newest = catalog::current_ids(service.provider);
+        let mut wanted = [service.default_model?.to_owned()].into_iter().chain(newest);
+        wanted.find(|id| listed.is_empty() || listed.iter().any(|it| it.id == *id))
     }
 
     /// The seat's model or, if it names none, the provider's usual one or the server's only one.
@@ -130,7 +131,12 @@ impl Provider {
     }
 
     async fn models(&self, endpoint: &Endpoint) -> Result<Vec<ModelInfo>, Failure> {
-        let listed = listing::fetch(endpoint).await?;
+        let mut listed = listing::fetch(endpoint).await?;
+        if self.could_be_ollama() {
+            let embedding_models = self.ollama.embedding_models(endpoint).await;
+            listed.retain(|model| !embedding_models.contains(&model.id));
+        }
+        listed.retain(|model| !self.in_catalog(&model.id).is_some_and(|known| known.is_retired()));
         // Azure lists what could be deployed, and a request names a deployment.
         let listed =
             listed.into_iter().filter(|it| it.is_for_chat && self.kind != BackendKind::Azure);
@@ -141,6 +147,11 @@ impl Provider {
         };
         Ok(listed.map(info).collect())
     }
+}
+
+fn lacks_permission(failure: &Failure) -> bool {
+    failure.kind == FailureKind::Auth
+        && ["(HTTP 403)", "Missing scopes"].iter().any(|phrase| failure.message.contains(phrase))
 }
 
 #[async_trait]
@@ -177,6 +188,10 @@ impl Backend for Provider {
             Err(failure) if failure.kind == FailureKind::Setup => {
                 endpoint.find_route(self.api()).await.map(|()| Vec::new())
             }
+            // A restricted key may call models without being allowed to list them.
+            Err(failure) if lacks_permission(&failure) => {
+                endpoint.post_empty_request(self.api()).await.map(|()| Vec::new())
+            }
             Ok(models) if models.is_empty() && self.kind == BackendKind::Ollama => {
                 return unready("no models", "Run `ollama pull MODEL`.");
             }
@@ -185,7 +200,9 @@ impl Backend for Provider {
         let models = match found {
             Ok(models) => models,
             Err(failure) => match failure.kind {
-                FailureKind::Auth => return unready("the key was refused", &endpoint.key_fix),
+                FailureKind::Auth => {
+                    return unready("the key was refused", &endpoint.auth_fix(&failure));
+                }
                 FailureKind::NoCredit => {
                     return unready(&failure.message, "Add credit to the account.");
                 }
@@ -248,25 +265,25 @@ impl Backend for Provider {
                     .any(|it| it.id == name && it.sees_images),
             )
         };
-        match self.sees_images {
-            Some(set) => set,
-            None => look.await.unwrap_or(false),
-        }
+        look.await.unwrap_or(false)
     }
 
     async fn open(&self, setup: Setup) -> Result<Box<dyn Conversation>, Failure> {
         let endpoint = self.endpoint.as_ref().map_err(setup_failure)?;
         let name = self.model(endpoint, setup.agent.model.as_deref()).await?;
         let open = async {
-            let could_be_ollama = self.api() == Api::Chat && self.service.is_none();
             let model = Model {
-                ollama: if could_be_ollama {
+                ollama: if self.could_be_ollama() {
                     self.ollama.context_of(endpoint, &name).await?
                 } else {
                     None
                 },
                 api: self.api(),
-                most_output: self.in_catalog(&name).map(|known| known.output),
+                provider: self.service.map(|service| service.provider),
+                max_output: self
+                    .in_catalog(&name)
+                    .map(|known| known.output)
+                    .filter(|tokens| *tokens > 0),
                 name,
                 endpoint: endpoint.clone(),
                 dialects: self.dialects.clone(),

@@ -2,19 +2,25 @@
 
 use protocol::{Failure, FailureKind};
 use reqwest::Method;
+use serde_json::Value;
 
 use super::{
     api::{Api, Request},
+    chat,
     dialect::Dialects,
     endpoint::Endpoint,
     ollama::Context,
+    output_limit::{self, Lowered},
     stream::Stream,
 };
 
 pub(super) struct Model {
     pub name: String,
     pub api: Api,
-    pub most_output: Option<u64>,
+    /// The name of its provider in the price table, if that is known.
+    pub provider: Option<&'static str>,
+    /// The most tokens that it can write, if that is known.
+    pub max_output: Option<u64>,
     pub endpoint: Endpoint,
     pub dialects: Dialects,
     /// Set if the server is Ollama, and offers its own API.
@@ -26,6 +32,8 @@ impl Model {
     /// changed. A refused request is not billed.
     pub async fn send(&mut self, request: &Request<'_>) -> Result<Stream<'_>, Failure> {
         let mut dialect = self.dialects.of(&self.name);
+        let max_output = dialect.max_output.or(self.max_output);
+        let mut limit = output_limit::initial(self.api, self.provider, max_output, request.effort);
         let (response, api) = loop {
             let api = match self.api {
                 _ if self.ollama.is_some() => Api::Ollama,
@@ -33,7 +41,11 @@ impl Model {
                 own => own,
             };
             let path = api.path(&self.name);
-            let mut body = api.body(&self.name, request, &dialect);
+            let request = Request { output_limit: limit, ..request.clone() };
+            let mut body = api.body(&self.name, &request, &dialect);
+            if api == Api::Chat {
+                self.add_provider_fields(&mut body, &request);
+            }
             let endpoint = match &mut self.ollama {
                 Some(context) => {
                     context.fit(&mut body).await?;
@@ -46,6 +58,19 @@ impl Model {
                     Ok(response) => break (response, api),
                     Err(refusal) => refusal,
                 };
+            match limit.and_then(|sent| output_limit::lowered(&refusal, sent)) {
+                Some(Lowered::ForModel(lower)) => {
+                    limit = Some(lower);
+                    dialect.max_output = limit;
+                    self.dialects.keep(&self.name, &dialect);
+                    continue;
+                }
+                Some(Lowered::ForRequest(lower)) => {
+                    limit = Some(lower);
+                    continue;
+                }
+                None => {}
+            }
             if dialect.adapt(&refusal, request.effort) {
                 tracing::info!(model = self.name, %refusal, "request changed after a refusal");
                 self.dialects.keep(&self.name, &dialect);
@@ -66,5 +91,16 @@ impl Model {
             }
         };
         Ok(Stream { response, api, endpoint: &self.endpoint })
+    }
+
+    /// Adds what only some providers take, or name differently, on chat completions.
+    fn add_provider_fields(&self, body: &mut Value, request: &Request) {
+        if let Some(limit) = request.output_limit {
+            let is_groq = self.provider == Some("groq");
+            body[if is_groq { "max_completion_tokens" } else { "max_tokens" }] = limit.into();
+        }
+        if self.provider == Some("openrouter") && self.name.contains("anthropic/") {
+            chat::add_cache_markers(body, request.is_last);
+        }
     }
 }

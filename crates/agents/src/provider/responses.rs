@@ -142,7 +142,7 @@ fn finish(response: &Value, answer: &mut Answer, reading: &mut Reading) -> Resul
         "content_filter" => {
             Err(Failure::new(FailureKind::Refusal, "A content filter stopped the reply"))
         }
-        "max_output_tokens" | "max_tokens" => {
+        "max_output_tokens" | "max_tokens" | "reasoning_deadline_exceeded" => {
             answer.cut = Some(Cut::OutputLimit);
             Ok(())
         }

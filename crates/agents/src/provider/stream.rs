@@ -1,17 +1,27 @@
 //! The body of a reply: server-sent events, lines of JSON, or one JSON document.
 
-use futures::TryStreamExt;
+use std::io;
+
+use bytes::Bytes;
+use futures::{
+    StreamExt, TryStreamExt,
+    stream::{self, BoxStream},
+};
 use protocol::{Cut, Failure, FailureKind};
+use serde_json::Value;
+use sse_stream::SseByteStream;
+use tokio::io::AsyncRead;
 use tokio_util::io::StreamReader;
 
 use super::{api::Api, endpoint::Endpoint, message::Answer};
 use crate::{
     lines::{self, Line, Lines},
-    reading::Reading,
+    reading::{Reading, text_of},
 };
 
-/// Enough of a web page to hold its title.
-const PAGE_BYTES: usize = 64_000;
+/// How much of a web page is read, which is enough to hold its title.
+const MAX_PAGE_BYTES: usize = 64_000;
+const EVENT_FIELDS: [&str; 5] = ["data:", "event:", "id:", "retry:", ":"];
 
 pub(super) struct Stream<'a> {
     pub response: reqwest::Response,
@@ -27,58 +37,143 @@ impl Stream<'_> {
         reading: &mut Reading<'_>,
     ) -> Result<(), Failure> {
         let Self { response, api, endpoint } = self;
-        let bytes = StreamReader::new(response.bytes_stream().map_err(std::io::Error::other));
-        let mut lines = Lines::new(bytes, line_bytes);
-        // Whatever is not an event. A server that cannot stream sends its whole reply this way.
-        let mut document = String::new();
-        let mut has_events = false;
-        let error = loop {
-            let thought_bytes = reading.received().len().saturating_sub(reading.shown().len());
-            let kept_bytes = answer.kept_bytes + thought_bytes;
-            let line = match lines.next().await {
-                Line::Text(line) if kept_bytes <= line_bytes => line,
-                Line::Text(_) | Line::TooLong => {
-                    answer.cut = Some(Cut::ReplyLimit);
-                    return Ok(());
-                }
-                Line::End(error) => break error,
-            };
-            let line = line.trim_start_matches('\u{feff}').trim();
-            let is_page = !has_events && document.starts_with('<');
-            let event = match line.strip_prefix("data:").map(str::trim) {
-                _ if is_page && document.len() > PAGE_BYTES => break None,
-                _ if is_page => None,
-                Some("[DONE]") if api == Api::Chat => return Ok(()),
-                Some(data) => Some(lines::parse(data).unwrap_or_default()),
-                None if api == Api::Ollama && document.is_empty() => lines::parse(line),
-                None => None,
-            };
-            let is_framing = [":", "event:", "id:", "retry:"].iter().any(|it| line.starts_with(it));
-            if let Some(event) = event {
-                has_events = true;
-                api.read(&event, answer, reading)?;
-                // On chat completions, the usage may follow the end of the reply.
-                if answer.finished && api != Api::Chat {
-                    return Ok(());
-                }
-            } else if !line.is_empty() && !is_framing && document.len() < line_bytes {
-                document.extend([line, "\n"]);
-            }
-        };
-
-        let whole = lines::parse(&document);
-        // LM Studio answers a wrong path with 200 and an error that has no code.
-        if let Some(whole) = whole.as_ref().filter(|_| !document.contains("Unexpected endpoint")) {
-            api.read(whole, answer, reading)?;
+        let bytes = StreamReader::new(response.bytes_stream().map_err(io::Error::other));
+        let mut body = Body::new(Lines::new(bytes, line_bytes), api, line_bytes);
+        let has_events = read_events(&mut body, api, answer, reading).await?;
+        if body.is_too_long {
+            answer.cut = Some(Cut::ReplyLimit);
+            return Ok(());
         }
-        let is_torn = whole.is_none() && (document.is_empty() || document.starts_with(['{', '[']));
+
+        let document = lines::parse(&body.document);
+        if let Some(document) = document.as_ref().filter(|document| !is_wrong_route(document)) {
+            api.read(document, answer, reading)?;
+        }
+        let is_truncated = document.is_none()
+            && (body.document.is_empty() || body.document.starts_with(['{', '[']));
         if answer.finished {
             Ok(())
-        } else if has_events || is_torn || !reading.received().is_empty() {
-            let why = error.map(|error| format!(": {error}")).unwrap_or_default();
-            Err(Failure::new(FailureKind::Dropped, format!("The reply broke off{why}")))
+        } else if has_events || is_truncated || !reading.received().is_empty() {
+            let cause = body.error.map(|error| format!(": {error}")).unwrap_or_default();
+            Err(Failure::new(FailureKind::Dropped, format!("The reply broke off{cause}")))
         } else {
-            Err(endpoint.unexpected_body(&document))
+            Err(endpoint.unexpected_body(&body.document))
         }
+    }
+}
+
+/// Reads events until the reply ends, and returns whether there were any.
+async fn read_events(
+    body: &mut Body<impl AsyncRead + Unpin + Send>,
+    api: Api,
+    answer: &mut Answer,
+    reading: &mut Reading<'_>,
+) -> Result<bool, Failure> {
+    let max_bytes = body.max_bytes;
+    let mut events = SseByteStream::new(body.event_lines());
+    let mut has_events = false;
+    // Chat completions report the usage after the reason for stopping, so a refusal is held back.
+    let mut refusal = None;
+    while let Some(Ok(event)) = events.next().await {
+        let Some(data) = event.data else { continue };
+        has_events = true;
+        if api == Api::Chat && data.trim() == "[DONE]" {
+            answer.finished = true;
+            break;
+        }
+        let thinking_bytes = reading.received().len().saturating_sub(reading.shown().len());
+        if answer.kept_bytes + thinking_bytes > max_bytes {
+            answer.cut = Some(Cut::ReplyLimit);
+            answer.finished = true;
+            break;
+        }
+        match api.read(&lines::parse(&data).unwrap_or_default(), answer, reading) {
+            Err(failure) if api == Api::Chat && failure.kind == FailureKind::Refusal => {
+                refusal.get_or_insert(failure);
+            }
+            Err(failure) => return Err(refusal.unwrap_or(failure)),
+            Ok(()) if answer.finished && api != Api::Chat => break,
+            Ok(()) => {}
+        }
+    }
+    refusal.map_or(Ok(has_events), Err)
+}
+
+/// LM Studio answers a wrong path with 200 and an error that has no code.
+fn is_wrong_route(document: &Value) -> bool {
+    text_of(&document["error"]).starts_with("Unexpected endpoint")
+}
+
+/// Separates the lines of a body that belong to events from all others, within a size limit.
+struct Body<R> {
+    lines: Lines<R>,
+    /// Whether each line is an event of its own, as in Ollama's API.
+    is_json_lines: bool,
+    max_bytes: usize,
+    /// The size of the event that is being read.
+    event_bytes: usize,
+    /// The lines that are not part of an event. A server that cannot stream sends its reply this way.
+    document: String,
+    is_too_long: bool,
+    has_ended: bool,
+    /// The error that ended the body, if one did.
+    error: Option<io::Error>,
+}
+
+impl<R: AsyncRead + Unpin + Send> Body<R> {
+    fn new(lines: Lines<R>, api: Api, max_bytes: usize) -> Self {
+        Self {
+            lines,
+            is_json_lines: api == Api::Ollama,
+            max_bytes,
+            event_bytes: 0,
+            document: String::new(),
+            is_too_long: false,
+            has_ended: false,
+            error: None,
+        }
+    }
+
+    fn event_lines(&mut self) -> BoxStream<'_, io::Result<Bytes>> {
+        let lines = stream::unfold(self, |body| async move {
+            let line = body.next_event_line().await?;
+            Some((Ok(line.into()), body))
+        });
+        lines.boxed()
+    }
+
+    async fn next_event_line(&mut self) -> Option<String> {
+        while !self.has_ended {
+            let line = match self.lines.next().await {
+                Line::Text(line) if self.event_bytes <= self.max_bytes => line,
+                Line::Text(_) | Line::TooLong => {
+                    self.is_too_long = true;
+                    return None;
+                }
+                Line::End(error) => {
+                    self.error = error;
+                    self.has_ended = true;
+                    // Some servers leave out the blank line that ends the last event.
+                    return Some("\n".to_owned());
+                }
+            };
+            let line = line.trim_start_matches('\u{feff}').trim();
+            if self.document.starts_with('<') {
+                self.has_ended = self.document.len() > MAX_PAGE_BYTES;
+            } else if line.is_empty() {
+                self.event_bytes = 0;
+                return Some("\n".to_owned());
+            } else if EVENT_FIELDS.iter().any(|field| line.starts_with(field)) {
+                self.event_bytes += line.len();
+                return Some(format!("{line}\n"));
+            } else if self.is_json_lines && self.document.is_empty() && lines::parse(line).is_some()
+            {
+                return Some(format!("data: {line}\n\n"));
+            }
+            if self.document.len() < self.max_bytes {
+                self.document.extend([line, "\n"]);
+            }
+        }
+        None
     }
 }

@@ -7,6 +7,7 @@
 mod archive;
 mod fan_out;
 mod footprint;
+mod large_inputs;
 mod limits;
 mod load;
 mod pages;
@@ -46,7 +47,7 @@ fn millis<T>(work: impl FnOnce() -> T) -> f64 {
 
 /// `VmRSS` for now, or `VmHWM` for the peak. 0 for a process that has ended.
 fn megabytes(pid: u32, field: &str) -> f64 {
-    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
     let Some((_, rest)) = status.split_once(field) else { return 0.0 };
     rest.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
 }

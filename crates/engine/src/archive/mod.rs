@@ -6,7 +6,7 @@ mod import;
 mod presets;
 mod retention;
 mod sharing;
-mod transfer;
+pub(crate) mod transfer;
 mod trash;
 
 use protocol::{

@@ -48,7 +48,7 @@ impl Engine {
     pub(crate) async fn apply_retention(&self) -> Result<usize> {
         let Some(days) = self.store.retention_days().await? else { return Ok(0) };
         let gone = self.store.delete_expired(days).await?;
-        gone.iter().for_each(|id| _ = std::fs::remove_dir_all(self.host.unsaved_folder(id)));
+        self.host.remove_unsaved(&gone).await;
         Ok(gone.len())
     }
 }

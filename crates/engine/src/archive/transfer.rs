@@ -22,6 +22,17 @@ pub(crate) fn files_in(events: &[Recorded]) -> Vec<(&str, &str)> {
 
 impl Archive<'_> {
     pub async fn export(&self, id: &SessionId) -> Result<Export> {
+        let mut export = self.export_without_files(id).await?;
+        for (digest, name) in files_in(&export.events) {
+            if !export.files.contains_key(digest) {
+                let contents = crate::reads::file(&self.engine.store, id, digest, name).await?;
+                export.files.insert(digest.to_owned(), BASE64_STANDARD.encode(contents));
+            }
+        }
+        Ok(export)
+    }
+
+    pub(crate) async fn export_without_files(&self, id: &SessionId) -> Result<Export> {
         let filing = self.engine.listing(id).await?.filing;
         let comments = self
             .comments(id)
@@ -43,12 +54,6 @@ impl Archive<'_> {
             ..Export::new(id.clone(), self.engine.log(id).await?)
         };
         drop_grant(&mut export.events);
-        for (digest, name) in files_in(&export.events) {
-            if !export.files.contains_key(digest) {
-                let contents = crate::reads::file(&self.engine.store, id, digest, name).await?;
-                export.files.insert(digest.to_owned(), BASE64_STANDARD.encode(contents));
-            }
-        }
         Ok(export)
     }
 

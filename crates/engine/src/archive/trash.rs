@@ -43,8 +43,8 @@ impl Archive<'_> {
     pub async fn empty_trash(&self, only: Option<&[SessionId]>) -> Result<Vec<SessionId>> {
         self.engine.check_may_write()?;
         let removed = self.engine.store.empty_trash(self.engine.viewer()?, only).await?;
+        self.engine.host.remove_unsaved(&removed).await;
         for id in &removed {
-            let _ = std::fs::remove_dir_all(self.engine.host.unsaved_folder(id));
             self.engine.audit("removed a session for good", id.as_str()).await;
         }
         Ok(removed)

@@ -1,13 +1,16 @@
 //! Adding, testing and removing backends. Those that are added live in the database, so every
 //! process that shares it has them.
 
+mod prices;
 mod probe;
+mod records;
 mod status;
 pub(crate) mod vault;
 
-use agents::{BackendSettings, Entry, Key, Service};
+use agents::{BackendSettings, Entry};
 use protocol::{
-    Agent, BackendKind, BackendStatus, BackendTest, Invalid, NewBackend, pages::StoredBackend,
+    Agent, BackendSource, BackendStatus, BackendTest, Invalid, NewBackend,
+    pages::BackendDescription,
 };
 use store::{BackendRecord, Store};
 
@@ -17,44 +20,14 @@ pub(crate) use self::{
 };
 use crate::{Engine, Error, Host, Result};
 
-const KEY_BYTES: usize = 4_096;
-
-/// A key is encrypted for this, so that it cannot be sent elsewhere by editing its row.
-fn purpose(record: &BackendRecord) -> String {
-    format!(
-        "backend {} {} {}",
-        record.name,
-        record.kind,
-        record.base_url.as_deref().unwrap_or_default()
-    )
-}
-
 impl Host {
-    /// Takes up what admins have added or removed.
+    /// Takes up the backends and prices that admins have added or changed.
     pub(crate) async fn load_backends(&self, store: &Store) -> Result<()> {
-        let known = |record: BackendRecord| Some((record.name.clone(), self.settings_of(&record)?));
-        self.backends.set_stored(store.backends().await?.into_iter().filter_map(known).collect());
+        let (records, ()) =
+            tokio::try_join!(async { Ok(store.backends().await?) }, self.load_prices(store))?;
+        let known = |record: &BackendRecord| Some((record.name.clone(), self.settings_of(record)?));
+        self.backends.set_stored(&records.iter().filter_map(known).collect());
         Ok(())
-    }
-
-    /// `None` for a kind that only a newer release has.
-    fn settings_of(&self, record: &BackendRecord) -> Option<BackendSettings> {
-        let locked = || {
-            let (name, advice) = (&record.name, Vault::advice());
-            Key::Locked(format!(
-                "The key of {name} cannot be decrypted with this machine's secret. Enter it again under Settings, Models, or {advice}."
-            ))
-        };
-        let decrypt = |key| {
-            Vault(&self.config).decrypt(key, &purpose(record)).map_or_else(locked, Key::Plain)
-        };
-        Some(BackendSettings {
-            kind: Some(record.kind.parse().ok()?),
-            base_url: record.base_url.clone(),
-            model: record.model.clone(),
-            stored_key: Some(record.encrypted_key.as_deref().map_or(Key::None, decrypt)),
-            ..BackendSettings::default()
-        })
     }
 }
 
@@ -69,108 +42,138 @@ impl BackendAdmin<'_> {
         self.engine.check_admin().and_then(|()| self.engine.check_may_write())
     }
 
-    pub async fn stored(&self) -> Result<Vec<StoredBackend>> {
+    /// The settings of each backend, without keys or the values of headers.
+    pub async fn descriptions(&self) -> Result<Vec<BackendDescription>> {
         self.engine.check_admin()?;
-        let shown = |BackendRecord { name, kind, base_url, model, encrypted_key }| {
-            Some(StoredBackend {
-                name,
-                kind: kind.parse().ok()?,
-                base_url,
-                model,
-                has_key: encrypted_key.is_some(),
-            })
+        let host = &self.engine.host;
+        host.load_backends(&self.engine.store).await?;
+        let records = self.engine.store.backends().await?;
+        let describe = |entry: &Entry| {
+            let stored = records.iter().find(|record| record.name == entry.name);
+            let record = stored.cloned().unwrap_or_default();
+            BackendDescription {
+                name: entry.name.clone(),
+                is_stored: stored.is_some(),
+                kind: (entry.source == BackendSource::Stored).then_some(entry.kind),
+                has_key: record.encrypted_key.is_some(),
+                model: entry.settings.model.clone(),
+                context_tokens: entry.settings.context_tokens.map(|tokens| tokens as u64),
+                images: entry.settings.images,
+                header_names: host.headers_of(&record).unwrap_or_default().into_keys().collect(),
+                set_in_config: host
+                    .backends
+                    .config_table(&entry.name)
+                    .map(fields_set_in)
+                    .unwrap_or_default(),
+                base_url: record.base_url,
+                prices: record.prices,
+            }
         };
-        Ok(self.engine.store.backends().await?.into_iter().filter_map(shown).collect())
+        Ok(host.backends.all().iter().map(|entry| describe(entry)).collect())
     }
 
-    /// Adds a backend, or replaces the stored one of its name. With a test, the status's `detail` is its result.
+    /// Adds or changes a backend. With a test, the returned status's `detail` is the test's result.
     pub async fn add(&self, new: NewBackend) -> Result<BackendStatus> {
         self.check_may_manage()?;
-        let (Engine { host, store, .. }, wants_test) = (self.engine, new.test);
-        let mut record = self.record_of(new).await?;
-        let entry =
-            host.backends.candidate(&record.name, host.settings_of(&record).unwrap_or_default());
-        let entry = entry.map_err(|why| {
-            Invalid::new(if why.contains("base_url") { "base_url" } else { "name" }, why)
+        let Engine { host, store, .. } = self.engine;
+        let name = new.name.trim().to_owned();
+        Agent::on(&name).check().map_err(|_| {
+            Invalid::new("name", "A name is 1 to 40 lower-case letters, digits, - and _.")
         })?;
+        let earlier = store.backends().await?.into_iter().find(|record| record.name == name);
+        let earlier = earlier.unwrap_or(BackendRecord { name, ..BackendRecord::default() });
+        let mut record = host.changed_record(&earlier, &new)?;
+        let entry = self.checked_entry(&record, &new)?;
         let listed = entry.backend.status(&host.scratch()?).await;
         // Seats are chosen from a short list of models, and a longer one needs a default.
-        if record.model.is_none()
+        if new.kind.is_some()
+            && entry.settings.model.is_none()
             && listed.default_model.is_none()
             && listed.models.len() > modes::MOST_LISTED
         {
             record.model = listed.models.first().map(|model| model.id.clone());
         }
         let mut test = None;
-        if wants_test {
+        if new.test {
             let done = test.insert(host.probe(&entry, model_to_test(&entry, listed)).await?);
             if !done.ok {
                 return Err(Invalid::new("test", &done.detail).into());
             }
         }
         store.put_backend(&record).await?;
-        let place = record.base_url.as_ref().map(|url| format!(" at {url}")).unwrap_or_default();
-        self.engine
-            .audit(
-                "stored a backend and its key",
-                &format!("{} ({}{place})", record.name, record.kind),
-            )
-            .await;
+        if let Some(kind) = new.kind {
+            let place =
+                record.base_url.as_ref().map(|url| format!(" at {url}")).unwrap_or_default();
+            let subject = format!("{} ({kind}{place})", record.name);
+            self.engine.audit("stored a backend and its key", &subject).await;
+        } else {
+            self.engine.audit("changed a backend's settings", &record.name).await;
+        }
         host.load_backends(store).await?;
         let status =
             host.status_of(host.backends.entry(&record.name).map_err(Error::NotFound)?).await?;
         Ok(BackendStatus { detail: test.map_or(status.detail, |test| test.detail), ..status })
     }
 
-    async fn record_of(
+    /// The backend that `record` would give. A change that would have no effect here is refused.
+    fn checked_entry(
         &self,
-        NewBackend { name, kind, base_url, model, key, .. }: NewBackend,
-    ) -> Result<BackendRecord> {
-        let given = |text: Option<String>| {
-            text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
-        };
-        let (name, model) = (name.trim().to_owned(), given(model));
-        Agent::on(&name).check().map_err(|_| {
-            Invalid::new("name", "A name is 1 to 40 lower-case letters, digits, - and _.")
+        record: &BackendRecord,
+        new: &NewBackend,
+    ) -> std::result::Result<Entry, Invalid> {
+        let host = &self.engine.host;
+        let name = &record.name;
+        let settings = host.settings_of(record).unwrap_or_default();
+        if let Some(reason) = host.backends.reason_name_is_taken(name, Some(&settings)) {
+            if new.kind.is_some() {
+                return Err(Invalid::new("name", format!("{name} {reason}. Choose another name.")));
+            }
+            if settings.kind.is_some() && !new.headers.is_empty() {
+                let why = format!(
+                    "{name} {reason}, in place of the one that was added. Remove that one first."
+                );
+                return Err(Invalid::new("headers", why));
+            }
+        }
+        let entry = host.backends.candidate(name, Some(&settings)).map_err(|why| {
+            Invalid::new(if why.contains("base_url") { "base_url" } else { "name" }, why)
         })?;
-        Agent { model: model.clone(), ..Agent::on(&name) }
-            .check()
-            .map_err(|why| Invalid::new("model", why))?;
-        if !kind.is_api() && !matches!(kind, BackendKind::GeminiCli | BackendKind::OpenCode) {
-            return Err(Invalid::new(
-                "kind",
-                format!("A backend of the kind {kind} can be set up only in config.toml."),
-            )
-            .into());
-        }
-        if kind == BackendKind::Azure && model.is_none() {
-            return Err(Invalid::new(
+        let used = &entry.settings;
+        let overridden = [
+            (
                 "model",
-                "Azure OpenAI needs a model: the name of your deployment.",
-            )
-            .into());
+                matches!(new.model, Some(Some(_)))
+                    && settings.model.is_some()
+                    && used.model != settings.model,
+            ),
+            (
+                "context_tokens",
+                new.context_tokens.flatten().is_some()
+                    && used.context_tokens != settings.context_tokens,
+            ),
+            ("images", new.images.flatten().is_some() && used.images != settings.images),
+            (
+                "headers",
+                new.headers.iter().any(|(name, value)| {
+                    value.is_some() && used.headers.get(&name.to_lowercase()) != value.as_ref()
+                }),
+            ),
+            (
+                "prices",
+                new.prices.iter().any(|(model, price)| {
+                    price.is_some() && used.prices.get(model) != price.as_ref()
+                }),
+            ),
+        ];
+        match overridden.into_iter().find(|(_, is_overridden)| *is_overridden) {
+            Some((field, _)) => Err(Invalid::new(
+                field,
+                format!(
+                    "config.toml sets backends.{name}.{field}, which takes precedence. Change or delete it there."
+                ),
+            )),
+            None => Ok(entry),
         }
-        let base_url = given(base_url).map(|url| checked_address(&url)).transpose()?;
-        let mut record =
-            BackendRecord { name, kind: kind.to_string(), base_url, model, encrypted_key: None };
-        let earlier = self
-            .engine
-            .store
-            .backends()
-            .await?
-            .into_iter()
-            .find(|it| it.name == record.name && it.encrypted_key.is_some());
-        let needs_key = Service::of(kind).is_some()
-            && (record.base_url.is_none()
-                || !matches!(kind, BackendKind::OpenAi | BackendKind::Responses));
-        record.encrypted_key = match (given(key), earlier) {
-            (Some(key), _) => Some(Vault(&self.engine.host.config).encrypt(checked_key(&key)?, &purpose(&record))?),
-            (None, Some(earlier)) if purpose(&earlier) == purpose(&record) => earlier.encrypted_key,
-            (None, Some(_)) => return Err(Invalid::new("key", "A stored key goes only where it was entered for. To change the address or the kind, enter the key again.").into()),
-            (None, None) if needs_key => return Err(Invalid::new("key", format!("{} needs a key.", kind.title())).into()),
-            (None, None) => None,
-        };
-        Ok(record)
     }
 
     /// Makes one tiny model call to `agent`, which is `BACKEND[:MODEL]`.
@@ -202,36 +205,13 @@ fn model_to_test(entry: &Entry, listed: BackendStatus) -> Option<String> {
     entry.settings.model.clone().or(listed.default_model).or(first.map(|model| model.id))
 }
 
-/// No message repeats it, since people paste keys into the wrong field.
-fn checked_address(text: &str) -> std::result::Result<String, Invalid> {
-    let refuse = |why| Invalid::new("base_url", why);
-    let url = url::Url::parse(text)
-        .ok()
-        .filter(|url| matches!(url.scheme(), "http" | "https") && text.len() <= 2_000);
-    let url = url.ok_or_else(|| {
-        refuse("The address is not a URL. Write it like http://localhost:8080/v1.")
-    })?;
-    if url.password().is_some() || !url.username().is_empty() || url.query().is_some() {
-        return Err(refuse(
-            "An address is stored as it is, so it cannot have a password or a query.",
-        ));
-    }
-    let url = url.as_str().trim_end_matches('/');
-    Ok(["/chat/completions", "/responses", "/messages"]
-        .iter()
-        .fold(url, |url, route| url.trim_end_matches(route))
-        .to_owned())
-}
-
-/// Without the quotes or the `Bearer` that it may have been copied with.
-fn checked_key(key: &str) -> std::result::Result<&str, Invalid> {
-    let key =
-        key.trim_start_matches('\u{feff}').trim_matches(['"', '\'']).trim_start_matches("Bearer ");
-    match key.chars().all(|c| c.is_ascii_graphic()) && (1..=KEY_BYTES).contains(&key.len()) {
-        true => Ok(key),
-        false => Err(Invalid::new(
-            "key",
-            "That is not a key: it has spaces or letters that none has, or is too long. Copy it again.",
-        )),
-    }
+fn fields_set_in(table: &BackendSettings) -> Vec<&'static str> {
+    let fields = [
+        ("model", table.model.is_some()),
+        ("context_tokens", table.context_tokens.is_some()),
+        ("images", table.images.is_some()),
+        ("headers", !table.headers.is_empty()),
+        ("prices", !table.prices.is_empty()),
+    ];
+    fields.into_iter().filter(|(_, is_set)| *is_set).map(|(field, _)| field).collect()
 }

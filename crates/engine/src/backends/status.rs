@@ -33,6 +33,10 @@ impl Statuses {
             .clone()
     }
 
+    pub fn forget_all(&self) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).clear();
+    }
+
     pub fn forget(&self, name: &str) {
         self.0.lock().unwrap_or_else(PoisonError::into_inner).remove(name);
     }
@@ -45,10 +49,10 @@ impl Host {
 
     /// Whether a backend could be added under `name` without taking another's place.
     pub fn is_backend_name_free(&self, name: &str) -> bool {
-        self.backends
-            .entry(name)
-            .ok()
-            .is_none_or(|entry| entry.source == BackendSource::BuiltIn && entry.kind.is_api())
+        let is_unused =
+            |entry: Arc<Entry>| entry.source != BackendSource::Stored && entry.kind.is_api();
+        self.backends.reason_name_is_taken(name, None).is_none()
+            && self.backends.entry(name).ok().is_none_or(is_unused)
     }
 
     pub async fn backend_statuses(&self) -> Result<Vec<BackendStatus>> {
@@ -75,7 +79,7 @@ impl Host {
             status.models.truncate(if status.ready { usize::MAX } else { 0 });
             for model in &mut status.models {
                 let agent = Agent { model: Some(model.id.clone()), ..Agent::on(name) };
-                model.price = self.config.price(&agent).copied().or(model.price);
+                model.price = self.own_price(&agent).or(model.price);
                 model.context_tokens =
                     settings.context_tokens.map(|tokens| tokens as u64).or(model.context_tokens);
             }
@@ -95,17 +99,24 @@ impl Host {
         Agent { model, ..agent.clone() }
     }
 
-    /// From `config.toml`, or else from the bundled table.
+    /// The price that the user has set for `agent`, in `[prices]` or with its backend.
+    fn own_price(&self, agent: &Agent) -> Option<Price> {
+        let prices = self.backends.settings(&agent.backend).prices;
+        let of_model = agent.model.as_ref().and_then(|model| prices.get(model));
+        self.config.price(agent).or(of_model).or(prices.get("*")).copied()
+    }
+
+    /// The price that the user has set, or else the one in the price table.
     pub(crate) fn price(&self, agent: &Agent, request_tokens: u64) -> Option<Price> {
         let agent = self.with_default_model(agent);
         let bundled = || {
             self.backends.get(&agent.backend).ok()?.price(agent.model.as_deref(), request_tokens)
         };
-        self.config.price(&agent).copied().or_else(bundled)
+        self.own_price(&agent).or_else(bundled)
     }
 
-    /// By `config.toml`, or else as the backend reported it, or else by the bundled table. `used` is the
-    /// model that the backend says it used.
+    /// A call's cost by the user's own price, or else as the backend reported it, or else by the price
+    /// table. `used` is the model that the backend says it used.
     pub(crate) fn cost(
         &self,
         agent: &Agent,
@@ -118,7 +129,7 @@ impl Host {
         let used = used.map(|model| Agent { model: Some(model), ..agent.clone() });
         let mut agents = named.iter().chain(&used);
         let set =
-            agents.clone().find_map(|agent| self.config.price(agent)).map(|price| price.of(usage));
+            agents.clone().find_map(|agent| self.own_price(agent)).map(|price| price.of(usage));
         let bundled = || {
             Some(
                 agents

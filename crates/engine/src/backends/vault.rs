@@ -20,7 +20,7 @@ pub(crate) struct Vault<'a>(pub &'a Config);
 
 impl Vault<'_> {
     fn file(&self) -> PathBuf {
-        self.0.home.join("secret")
+        self.0.secret_file()
     }
 
     fn cipher(&self) -> Option<RandomizedNonceKey> {

@@ -22,7 +22,6 @@ use super::{
     login_gate::LoginLock,
     seats::OpenConversation,
 };
-use crate::images;
 
 pub(super) struct Attempt {
     pub result: Result<Reply, Failure>,
@@ -59,12 +58,8 @@ impl Driver<'_> {
                 Err(failure) => return Some(failure.into()),
             },
         };
-        let mut message = modes::message(&self.log.transcript(), request, &mut live.seen);
-        let id = self.log.transcript().id.clone();
-        let attempt = match images::load(&self.worker.store, &id, &mut message.images).await {
-            Ok(()) => self.call(&mut live, request, message, login_lock, true).await,
-            Err(failure) => Some(failure.into()),
-        };
+        let message = modes::message(&self.log.transcript(), request, &mut live.seen);
+        let attempt = self.call(&mut live, request, message, login_lock, true).await;
         let is_reusable =
             matches!(&attempt, Some(Attempt { result: Ok(Reply { cut: None, .. }), .. }));
         // A judge or a reviewer is fresh each time, so that it owes nothing to an earlier reading.
@@ -80,10 +75,14 @@ impl Driver<'_> {
         self.log.transcript().mode.visibility_for(&request.seat.role) == Visibility::Nothing
     }
 
-    fn prompt(&self, request: &TurnRequest, Message { text, images }: Message) -> Prompt {
-        let (transcript, role) = (self.log.transcript(), &request.seat.role);
-        Prompt {
-            text,
+    async fn prompt(&self, request: &TurnRequest, message: Message) -> Result<Prompt, Failure> {
+        let transcript = self.log.transcript();
+        let role = &request.seat.role;
+        let limits = &self.worker.host.config.limits;
+        let images =
+            self.images.load(&self.worker.store, &transcript.id, message.images, limits).await?;
+        Ok(Prompt {
+            text: message.text,
             images,
             is_last: request.seat.id == SeatId::Judge || self.starts_afresh(request),
             role: role.clone(),
@@ -92,7 +91,7 @@ impl Driver<'_> {
             number: request.number,
             round: request.round,
             options: transcript.spec.options.clone(),
-        }
+        })
     }
 
     /// Sends `message` and listens. If `shown`, watchers see the reply as it comes. `None` if it was
@@ -107,7 +106,10 @@ impl Driver<'_> {
     ) -> Option<Attempt> {
         let limits = &self.worker.host.config.limits;
         live.sent_bytes += message.text.len();
-        let prompt = self.prompt(request, message);
+        let prompt = match self.prompt(request, message).await {
+            Ok(prompt) => prompt,
+            Err(failure) => return Some(failure.into()),
+        };
         let (signals, mut received) = mpsc::unbounded_channel();
         let writes_answer = shown && (request.seat.id == SeatId::Judge || request.is_answer());
         let answered = writes_answer.then(|| self.log.transcript());

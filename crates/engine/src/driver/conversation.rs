@@ -37,8 +37,9 @@ impl Driver<'_> {
             return None;
         }
         let open = async {
-            let backend = self.worker.host.backends.get(&request.seat.agent.backend);
-            let backend = backend.map_err(|why| Failure::new(FailureKind::Setup, why))?;
+            let entry = self.worker.host.backends.entry(&request.seat.agent.backend);
+            let entry = entry.map_err(|why| Failure::new(FailureKind::Setup, why))?;
+            let backend = &entry.backend;
             let mut setup = self.setup(request, backend.offers_search(), system)?;
             if backend.is_always_confined() && setup.shell.is_none() {
                 setup.bare_confinement =
@@ -46,7 +47,7 @@ impl Driver<'_> {
             }
             let system = setup.system.clone();
             let has_images = self.log.transcript().sent_documents().any(|it| !it.images.is_empty());
-            let sees_images = has_images && backend.sees_images(setup.agent.model.as_deref()).await;
+            let sees_images = has_images && entry.sees_images(setup.agent.model.as_deref()).await;
             let within = START_WITHIN
                 .min(Duration::from_secs(self.worker.host.config.limits.silence_seconds));
             let slow = || {

@@ -32,8 +32,9 @@ impl Copies {
         if let Some(digest) = &change.archive {
             let bytes =
                 crate::reads::file(&worker.store, &transcript.id, digest, "the repository").await?;
-            copies.archive =
-                Some(Archive::open(bytes, &worker.host.config.limits).map_err(Error::Setup)?);
+            let limits = worker.host.config.limits.clone();
+            let archive = off_thread(move || Archive::open(bytes, &limits)).await;
+            copies.archive = Some(archive.map_err(Error::Setup)?);
         }
         Ok(copies)
     }

@@ -3,7 +3,7 @@
 use modes::TurnRequest;
 use protocol::{ControlRequest, Failure, FailureKind, Usage};
 
-use super::Driver;
+use super::{Driver, context_size::BYTES_PER_TOKEN};
 
 impl Driver<'_> {
     pub(super) fn why_interrupted(&self) -> Failure {
@@ -13,6 +13,17 @@ impl Driver<'_> {
             FailureKind::Other,
             format!("The turn was {how}. What it had used is estimated."),
         )
+    }
+
+    /// Charges the input of an earlier attempt at this turn, if its process was killed before it could.
+    pub(super) async fn charge_abandoned_attempt(&self, request: &TurnRequest) {
+        if !self.log.transcript().has_abandoned_attempt(request.number) {
+            return;
+        }
+        let input_tokens = self.request_bytes(request).div_ceil(BYTES_PER_TOKEN) as u64;
+        let mut usage = Usage { input_tokens, estimated: true, ..Usage::default() };
+        usage.cost_usd = self.worker.host.cost(&request.seat.agent, None, &usage, 1);
+        self.record_interruption(request, &self.why_interrupted(), usage).await;
     }
 
     /// `usage` has the estimated tokens, and their cost if the seat's agent has a price.

@@ -39,7 +39,7 @@ use self::{
     log::{Log, WriteError},
     workspaces::Workspaces,
 };
-use crate::{Claim, Error, Result, Worker};
+use crate::{Claim, Error, Result, Worker, images::ImageCache};
 
 struct Driver<'a> {
     worker: &'a Worker,
@@ -48,6 +48,7 @@ struct Driver<'a> {
     workspaces: OnceCell<Workspaces>,
     /// Rings while a model is answering.
     answering: Notify,
+    images: ImageCache,
 }
 
 enum Action {
@@ -67,8 +68,13 @@ impl Worker {
             let log = Log::open(self, claim, shutdown).await?;
             // If the database is down, the session waits for it at its first write.
             let _ = self.host.load_backends(&self.store).await;
-            let driver =
-                Driver { worker: self, log, workspaces: OnceCell::new(), answering: Notify::new() };
+            let driver = Driver {
+                worker: self,
+                log,
+                workspaces: OnceCell::new(),
+                answering: Notify::new(),
+                images: ImageCache::default(),
+            };
             let outcome = tokio::select! {
                 outcome = driver.run() => outcome,
                 never = driver.log.run_background_tasks() => match never {},
@@ -271,7 +277,7 @@ impl Driver<'_> {
     }
 }
 
-/// For work that grows with the transcript.
+/// Runs `work` on a thread that may block. It is for file work, and for work that grows with its input.
 pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let done = tokio::task::spawn_blocking(work).await;
     done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))

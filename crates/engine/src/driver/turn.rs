@@ -22,6 +22,7 @@ impl Driver<'_> {
         let mut policy = RetryPolicy::new(&self.log.transcript(), request.number);
         let (number, round, seat) = (request.number, request.round, &request.seat.id);
         let backend = &request.seat.agent.backend;
+        self.charge_abandoned_attempt(request).await;
         loop {
             if self.should_defer(request) {
                 return Ok(TurnOutcome::Deferred);
@@ -32,7 +33,7 @@ impl Driver<'_> {
                     ShrinkOutcome::Shrunk => continue,
                     ShrinkOutcome::Exhausted if filled > 1.0 => {
                         return Ok(does_not_fit(&format!(
-                            "The request is longer than backends.{backend}.context_tokens."
+                            "The request is longer than the context size that is set for {backend} (context_tokens)."
                         )));
                     }
                     ShrinkOutcome::Exhausted => {}

@@ -16,6 +16,7 @@ use transcript::{OpenQuestion, Transcript};
 use super::{
     Driver,
     log::{Blob, WriteError},
+    off_thread,
 };
 
 /// Beside a turn's file: the event that saves its workspace, and each new file's digest and base64.
@@ -40,10 +41,35 @@ fn files_beside(turn: &Path) -> Option<(Event, Vec<Blob>)> {
     Some((saved, blobs.into_iter().map(decode).collect::<Option<_>>()?))
 }
 
-fn note_charge(turn: &Path, write_error: &WriteError) {
+async fn note_charge(turn: &Path, write_error: &WriteError) {
     if matches!(write_error, WriteError::Refused { charged: true, .. }) {
+        let path = turn.with_extension(CHARGED_ENDING);
         // Without it the call is charged twice, which is the safe side for a cap.
-        let _ = write(&turn.with_extension(CHARGED_ENDING), &true);
+        let _ = off_thread(move || write(&path, &true)).await;
+    }
+}
+
+/// The files of the turns in `folder`, oldest first, because the newest state of a shared workspace
+/// must be stored last.
+fn turn_files(folder: &Path) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
+    paths.retain(|path| path.extension().is_some_and(|ending| ending == TURN_ENDING));
+    paths.sort_by_cached_key(|path| path.metadata().and_then(|about| about.modified()).ok());
+    paths
+}
+
+fn write_turn(folder: &Path, path: &Path, turn: &Turn, saved: Option<Event>, blobs: &[Blob]) {
+    let number = turn.number;
+    if let Err(error) = fs::create_dir_all(folder).and_then(|()| write(path, turn)) {
+        return tracing::error!("Turn {number} could not be kept anywhere: {error}.");
+    }
+    tracing::warn!("Turn {number} is kept in {} until the session is resumed.", folder.display());
+    let Some(saved) = saved else { return };
+    let blobs: Vec<_> =
+        blobs.iter().map(|(digest, bytes)| (digest, BASE64_STANDARD.encode(bytes))).collect();
+    if let Err(error) = write(&path.with_extension(FILES_ENDING), &(saved, blobs)) {
+        tracing::error!("The files of turn {number} could not be kept: {error}.");
     }
 }
 
@@ -75,58 +101,51 @@ impl Driver<'_> {
         self.worker.host.unsaved_folder(&self.log.key().0)
     }
 
-    pub(super) fn keep_unsaved(
+    pub(super) async fn keep_unsaved(
         &self,
         turn: &Turn,
-        saved: Option<&Event>,
-        blobs: &[Blob],
+        saved: Option<Event>,
+        blobs: Vec<Blob>,
         why: &WriteError,
     ) {
-        let (folder, number) = (self.unsaved_folder(), turn.number);
-        let path = folder.join(format!("{number}.{TURN_ENDING}"));
-        if let Err(error) = fs::create_dir_all(&folder).and_then(|()| write(&path, turn)) {
-            return tracing::error!("Turn {number} could not be kept anywhere: {error}.");
-        }
-        note_charge(&path, why);
-        tracing::warn!(
-            "Turn {number} is kept in {} until the session is resumed.",
-            folder.display()
-        );
-        let Some(saved) = saved else { return };
-        let blobs: Vec<_> =
-            blobs.iter().map(|(digest, bytes)| (digest, BASE64_STANDARD.encode(bytes))).collect();
-        if let Err(error) = write(&path.with_extension(FILES_ENDING), &(saved, blobs)) {
-            tracing::error!("The files of turn {number} could not be kept: {error}.");
-        }
+        let folder = self.unsaved_folder();
+        let path = folder.join(format!("{}.{TURN_ENDING}", turn.number));
+        let file = path.clone();
+        let turn = turn.clone();
+        off_thread(move || write_turn(&folder, &file, &turn, saved, &blobs)).await;
+        note_charge(&path, why).await;
     }
 
     pub(super) async fn recover_unsaved(&self) -> Result<(), WriteError> {
         let folder = self.unsaved_folder();
-        let Ok(entries) = fs::read_dir(&folder) else { return Ok(()) };
-        let mut paths: Vec<PathBuf> = entries.flatten().map(|entry| entry.path()).collect();
-        paths.retain(|path| path.extension().is_some_and(|ending| ending == TURN_ENDING));
-        // The newest look at a shared workspace must be stored last.
-        paths.sort_by_cached_key(|path| path.metadata().and_then(|about| about.modified()).ok());
-        for path in paths {
-            self.recover_turn(&path)
-                .await
-                .inspect_err(|write_error| note_charge(&path, write_error))?;
+        for path in off_thread(move || turn_files(&folder)).await {
+            if let Err(write_error) = self.recover_turn(&path).await {
+                note_charge(&path, &write_error).await;
+                return Err(write_error);
+            }
         }
-        // It stays while it holds a turn that may yet have a place.
-        let _ = fs::remove_dir(folder);
+        // The folder stays while it holds a turn that may yet have a place.
+        let _ = tokio::fs::remove_dir(self.unsaved_folder()).await;
         Ok(())
     }
 
     async fn recover_turn(&self, path: &Path) -> Result<(), WriteError> {
-        let Some(turn) = read::<Turn>(path) else { return Ok(()) };
-        let is_charged = path.with_extension(CHARGED_ENDING).exists();
+        let file = path.to_owned();
+        let read_all = move || {
+            Some((
+                read::<Turn>(&file)?,
+                files_beside(&file),
+                file.with_extension(CHARGED_ENDING).exists(),
+            ))
+        };
+        let Some((turn, files, is_charged)) = off_thread(read_all).await else { return Ok(()) };
         let transcript = self.log.transcript();
         // A turn of the argument waits until the question has been answered.
         if transcript.open_question.is_some() && turn.round != OpenQuestion::ROUND {
             return Ok(());
         }
         if let Some(number) = place_of(&turn, &transcript) {
-            let (saved, blobs) = files_beside(path).unzip();
+            let (saved, blobs) = files.unzip();
             let finished = self.event_for(Turn { number, ..turn }).await;
             let (events, blobs) =
                 (saved.into_iter().chain([finished]).collect(), blobs.unwrap_or_default());
@@ -140,7 +159,7 @@ impl Driver<'_> {
             self.log.charge(&[(turn.agent, turn.usage)]).await;
         }
         for ending in [TURN_ENDING, FILES_ENDING, CHARGED_ENDING] {
-            let _ = fs::remove_file(path.with_extension(ending));
+            let _ = tokio::fs::remove_file(path.with_extension(ending)).await;
         }
         Ok(())
     }

@@ -16,6 +16,7 @@ use super::{
     Driver,
     copies::Copies,
     log::{Blob, WriteError},
+    off_thread,
 };
 use crate::{Error, Result, Worker};
 
@@ -86,7 +87,8 @@ async fn restore(worker: &Worker, transcript: &Transcript, name: &str) -> Result
             crate::reads::file(&worker.store, &transcript.id, &saved.digest, &saved.path).await?;
         let file =
             sandbox::File { path: saved.path.clone(), contents, executable: saved.executable };
-        sandbox::write_out(folder.path(), &file).map_err(failed)?;
+        let path = folder.path().to_owned();
+        off_thread(move || sandbox::write_out(&path, &file)).await.map_err(failed)?;
     }
     Ok(folder)
 }
@@ -116,7 +118,7 @@ impl Driver<'_> {
         let stored =
             self.log.append(saved.iter().cloned().chain([finished]).collect(), &blobs).await;
         if let Err(write_error @ (WriteError::Store(_) | WriteError::Refused { .. })) = &stored {
-            self.keep_unsaved(turn, saved.as_ref(), &blobs, write_error);
+            self.keep_unsaved(turn, saved, blobs, write_error).await;
         }
         stored
     }

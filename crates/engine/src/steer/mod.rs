@@ -36,7 +36,7 @@ impl Engine {
                                    read. Make this one private first, or fork it.";
                     return Err(Invalid::new("context", message).into());
                 }
-                Uploads::take_from(context, &self.host.config.limits)?
+                Uploads::take_off_thread(context, &self.host.config.limits).await?
             }
             _ => Uploads::default(),
         };

@@ -65,7 +65,9 @@ fn groups(claims: &Value, name: &str) -> Vec<String> {
     let nested = || name.split('.').fold(claims, |claims, part| &claims[part]);
     let claim = claims.get(name).unwrap_or_else(nested);
     let listed = claim.as_array().map_or(std::slice::from_ref(claim), Vec::as_slice);
-    let mut groups = Vec::new();
+    // Zitadel gives roles as the keys of an object.
+    let mut groups: Vec<String> =
+        claim.as_object().map(|roles| roles.keys().cloned().collect()).unwrap_or_default();
     for group in listed.iter().filter_map(Value::as_str) {
         groups.push(group.to_owned());
         // Keycloak gives paths. Only a group at the top is also known by its bare name.
@@ -98,10 +100,12 @@ mod tests {
             "groups": ["/leads", "/guests/leads"],
             "realm_access": {"roles": ["staff"]},
             "https://example.com/roles": "admins",
+            "urn:zitadel:iam:org:project:roles": {"leads": {"2011": "example.com"}},
         });
         assert_eq!(groups(&claims, "groups"), ["/leads", "leads", "/guests/leads"]);
         assert_eq!(groups(&claims, "realm_access.roles"), ["staff"]);
         assert_eq!(groups(&claims, "https://example.com/roles"), ["admins"]);
+        assert_eq!(groups(&claims, "urn:zitadel:iam:org:project:roles"), ["leads"]);
         assert_eq!(groups(&claims, "realm_access.none.deeper"), [""; 0]);
     }
 }

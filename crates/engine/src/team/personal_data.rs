@@ -1,16 +1,83 @@
 //! One person's data: giving it to them, giving their sessions to a colleague, and erasing it.
 
+use std::collections::BTreeMap;
+
+use base64::{Engine as _, prelude::BASE64_STANDARD};
+use futures::{SinkExt, Stream, channel::mpsc};
 use protocol::{
-    Invalid,
+    Invalid, SessionId,
     accounts::{AuditFilter, PersonalData, account_name},
 };
 
+use serde::Serialize;
+
 use super::Team;
-use crate::{Error, Result};
+use crate::{Engine, Error, Result, archive::transfer::files_in};
+
+/// How much of a file is encoded at once. It is a multiple of 3, so that the pieces' base64 joins up.
+const PIECE_BYTES: usize = 3 * 256 * 1024;
+
+/// Writes a person's data as JSON, with at most one of their files in memory.
+struct JsonWriter(mpsc::Sender<Result<String>>);
+
+impl JsonWriter {
+    async fn write(&mut self, text: impl Into<String>) -> Result<()> {
+        let sent = self.0.send(Ok(text.into())).await;
+        sent.map_err(|_| Error::Conflict("The download was cancelled.".to_owned()))
+    }
+
+    /// Writes all of `object` but its field `last`, and stops where that field's value begins.
+    async fn open(&mut self, object: &impl Serialize, last: &str) -> Result<()> {
+        let mut object = serde_json::json!(object);
+        if let Some(fields) = object.as_object_mut() {
+            fields.remove(last);
+        }
+        let mut text = object.to_string();
+        text.pop();
+        self.write(format!("{text},\"{last}\":")).await
+    }
+
+    async fn person(
+        &mut self,
+        engine: &Engine,
+        data: &PersonalData,
+        owned: &[SessionId],
+    ) -> Result<()> {
+        self.open(data, "sessions").await?;
+        self.write("[").await?;
+        for (index, id) in owned.iter().enumerate() {
+            if index > 0 {
+                self.write(",").await?;
+            }
+            self.session(engine, id).await?;
+        }
+        self.write("]}\n").await
+    }
+
+    async fn session(&mut self, engine: &Engine, id: &SessionId) -> Result<()> {
+        let export = engine.archive().export_without_files(id).await?;
+        self.open(&export, "files").await?;
+        self.write("{").await?;
+        let files: BTreeMap<&str, &str> = files_in(&export.events).into_iter().collect();
+        for (index, (digest, name)) in files.into_iter().enumerate() {
+            let contents = crate::reads::file(&engine.store, id, digest, name).await?;
+            let separator = if index > 0 { "," } else { "" };
+            self.write(format!("{separator}{}:\"", serde_json::json!(digest))).await?;
+            for piece in contents.chunks(PIECE_BYTES) {
+                self.write(BASE64_STANDARD.encode(piece)).await?;
+            }
+            self.write("\"").await?;
+        }
+        self.write("}}").await
+    }
+}
 
 impl Team<'_> {
-    /// For that person, or for an admin.
-    pub async fn personal_data(&self, name: &str) -> Result<PersonalData> {
+    /// Returns the JSON of a [`PersonalData`], in pieces. That person and admins may ask for it.
+    pub async fn personal_data(
+        &self,
+        name: &str,
+    ) -> Result<impl Stream<Item = Result<String>> + use<>> {
         let (store, name) = (&self.engine.store, account_name(name)?);
         if self.engine.caller.name().as_ref() != Some(&name) {
             self.engine.check_admin()?;
@@ -36,16 +103,21 @@ impl Team<'_> {
             comments: Default::default(),
             audit,
         };
-        for id in owned {
-            data.sessions.push(self.engine.archive().export(&id).await?);
-        }
         for id in commented {
             let mut comments = store.comments(&id).await?;
             comments.retain(|comment| comment.author.as_ref() == Some(&name));
             data.comments.insert(id.to_string(), comments);
         }
         self.engine.audit("exported a person's data", &name).await;
-        Ok(data)
+        let (sender, pieces) = mpsc::channel(1);
+        let engine = self.engine.clone();
+        tokio::spawn(async move {
+            let mut writer = JsonWriter(sender);
+            if let Err(error) = writer.person(&engine, &data, &owned).await {
+                let _ = writer.0.send(Err(error)).await;
+            }
+        });
+        Ok(pieces)
     }
 
     /// Returns how many sessions `to` has been given. Private ones stay private, and are now theirs.
@@ -71,7 +143,7 @@ impl Team<'_> {
             }
         };
         let gone = self.engine.store.erase_account(&account, &alias).await?.ok_or_else(refusal)?;
-        gone.iter().for_each(|id| _ = std::fs::remove_dir_all(self.engine.host.unsaved_folder(id)));
+        self.engine.host.remove_unsaved(&gone).await;
         self.engine.audit("erased a person's data", &alias).await;
         Ok(gone.len())
     }

@@ -37,6 +37,10 @@ impl Team<'_> {
             Error::Unauthenticated("The name or the password is wrong.".to_owned())
         })?;
         self.engine.store.forget_attempts(&from, 1).await?;
+        if self.has_lapsed(&account).await? {
+            let why = "This account uses single sign-on. Sign in that way.";
+            return Err(Error::Unauthenticated(why.to_owned()));
+        }
         self.engine.audit_as(&account.name, "signed in", address).await;
         self.issue(Kind::Cookie, Some(account.id), "", false).await
     }
@@ -138,6 +142,10 @@ impl Team<'_> {
                 }
                 self.engine.store.set_password(account.id, &hash, "").await?;
                 self.engine.store.forget_attempts(&account.name, i64::MAX).await?;
+                // The admin who made the link has vouched for the person.
+                if self.has_lapsed(&account).await? {
+                    self.engine.store.record_vouching(account.id).await?;
+                }
                 (account, "set a new password")
             }
             None => {

@@ -86,6 +86,13 @@ impl Team<'_> {
         Ok(cookie)
     }
 
+    /// Whether the account's tokens and password are suspended until it signs on again. A person who
+    /// has been removed at the provider cannot do that, and the provider does not tell us.
+    pub(crate) async fn has_lapsed(&self, account: &Account) -> Result<bool> {
+        let Engine { host, store, .. } = self.engine;
+        Ok(host.config.sign_in.has_sign_on() && store.has_lapsed(account.id, SIGN_ON_LASTS).await?)
+    }
+
     /// The engine for a request in which a trusted proxy names the account.
     pub async fn vouched_for(&self, name: &str, groups: Vec<String>) -> Result<Engine> {
         let name = account_name(name).map_err(|why| {
@@ -201,6 +208,7 @@ impl Team<'_> {
                 .audit_as("(single sign-on)", &format!("set the role to {role}"), &account.name)
                 .await;
         }
+        self.engine.store.record_vouching(account.id).await?;
         Ok(account)
     }
 }

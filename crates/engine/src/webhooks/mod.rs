@@ -3,7 +3,7 @@
 mod body;
 mod sending;
 
-use std::time::Duration;
+use std::{collections::HashMap, convert::Infallible, time::Duration};
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::{
@@ -11,6 +11,7 @@ use protocol::{
     webhooks::{Delivery, NewWebhook, Webhook, WebhookEvent},
 };
 use serde::Deserialize;
+use tokio::{task::JoinSet, time::timeout};
 use url::Url;
 
 use self::sending::Target;
@@ -18,6 +19,9 @@ use crate::{Engine, Error, Result, backends::vault::Vault, networks::Networks};
 
 const MOST_WEBHOOKS: usize = 20;
 const URL_BYTES: usize = 2_000;
+/// How many requests one process has open to one receiver, so that a silent one delays no other.
+const MAX_IN_FLIGHT: usize = 16;
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// The seconds between one attempt and the next.
 const WAITS: [u64; 7] = [5, 30, 300, 1_800, 7_200, 21_600, 57_600];
 
@@ -96,12 +100,59 @@ impl Webhooks<'_> {
         self.attempt(self.engine.store.add_test_delivery(id).await?).await
     }
 
-    /// Returns how many it tried.
-    pub(crate) async fn deliver_due(&self) -> Result<usize> {
-        let due = self.engine.store.take_deliveries(sending::ANSWER_WITHIN * 2).await?;
-        Ok(futures::future::join_all(due.into_iter().map(|delivery| self.attempt(delivery)))
-            .await
-            .len())
+    /// Sends deliveries as they become due.
+    pub(crate) async fn deliver_forever(&self) -> Infallible {
+        let mut attempts = JoinSet::new();
+        // The webhook of each attempt's task.
+        let mut in_flight = HashMap::new();
+        loop {
+            let count = |webhook| in_flight.values().filter(|id| **id == webhook).count();
+            // The recovery of sessions reports a database that is down.
+            for delivery in self.take_due(count).await.unwrap_or_default() {
+                let engine = self.engine.clone();
+                let webhook = delivery.webhook;
+                let task = attempts.spawn(async move { engine.webhooks().attempt(delivery).await });
+                in_flight.insert(task.id(), webhook);
+            }
+            if attempts.is_empty() {
+                tokio::time::sleep(POLL_INTERVAL).await;
+                continue;
+            }
+            let mut ended =
+                timeout(POLL_INTERVAL, attempts.join_next_with_id()).await.ok().flatten();
+            while let Some(task) = ended {
+                in_flight.remove(&task.map_or_else(|error| error.id(), |(id, _)| id));
+                ended = attempts.try_join_next_with_id();
+            }
+        }
+    }
+
+    /// A delivery that this process cannot decrypt the address for is left to one that can.
+    async fn take_due(&self, in_flight: impl Fn(i64) -> usize) -> Result<Vec<Delivery>> {
+        let store = &self.engine.store;
+        let mut due = Vec::new();
+        for (webhook, encrypted) in store.webhooks().await? {
+            let room = MAX_IN_FLIGHT - in_flight(webhook.id);
+            match self.target(&webhook, &encrypted) {
+                Ok(_) if room == 0 => {}
+                Ok(_) => due.extend(
+                    store.take_deliveries(webhook.id, room, sending::ANSWER_WITHIN * 2).await?,
+                ),
+                Err(why) => store.explain_waiting_deliveries(webhook.id, &why).await?,
+            }
+        }
+        Ok(due)
+    }
+
+    fn target(&self, webhook: &Webhook, encrypted: &[u8]) -> std::result::Result<Target, String> {
+        let text = Vault(&self.engine.host.config).decrypt(encrypted, &purpose(webhook));
+        let target = text.and_then(|text| {
+            let (key, url) = text.split_once(' ')?;
+            Some(Target { key: key.to_owned(), url: url.parse().ok()? })
+        });
+        target.ok_or_else(|| {
+            format!("Its address cannot be decrypted here. Add it again, or {}.", Vault::advice())
+        })
     }
 
     async fn attempt(&self, mut delivery: Delivery) -> Result<Delivery> {
@@ -114,16 +165,9 @@ impl Webhooks<'_> {
             store.end_attempt(&delivery, None).await?;
             return Ok(delivery);
         };
-        let target = Vault(config).decrypt(&encrypted, &purpose(&webhook)).and_then(|text| {
-            let (key, url) = text.split_once(' ')?;
-            Some(Target { key: key.to_owned(), url: url.parse().ok()? })
-        });
-        let outcome = match target {
-            Some(target) => target.send(&delivery.id, body, &config.webhooks.allow).await,
-            None => Err(format!(
-                "Its address cannot be decrypted here. Add it again, or {}.",
-                Vault::advice()
-            )),
+        let outcome = match self.target(&webhook, &encrypted) {
+            Ok(target) => target.send(&delivery.id, body, &config.webhooks.allow).await,
+            Err(why) => Err(why),
         };
         let wait = WAITS
             .get(delivery.attempts as usize - 1)

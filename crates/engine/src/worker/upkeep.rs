@@ -7,19 +7,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Engine;
 
-const DELIVER_EVERY: Duration = Duration::from_secs(1);
 const RETENTION_EVERY: Duration = Duration::from_secs(3600);
 
 impl Engine {
     pub async fn keep_up(&self, shutdown: CancellationToken) {
-        let deliver = async {
-            loop {
-                // The recovery of sessions reports a database that is down.
-                if self.webhooks().deliver_due().await.unwrap_or(0) == 0 {
-                    sleep(DELIVER_EVERY).await;
-                }
-            }
-        };
+        let webhooks = self.webhooks();
         let retain = async {
             loop {
                 if let Err(error) = self.apply_retention().await {
@@ -28,6 +20,8 @@ impl Engine {
                 sleep(RETENTION_EVERY).await;
             }
         };
-        shutdown.run_until_cancelled(async { tokio::join!(deliver, retain) }).await;
+        shutdown
+            .run_until_cancelled(async { tokio::join!(webhooks.deliver_forever(), retain) })
+            .await;
     }
 }

@@ -1,6 +1,9 @@
 //! Backends: their kinds, their state, and adding one.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
 use crate::{Price, text::grouped, words};
@@ -145,24 +148,86 @@ impl ModelInfo {
     }
 }
 
-/// It has no `Debug`, which could put its key in a log.
-#[derive(Clone, Serialize, Deserialize, ToSchema)]
+/// A backend to add, or the changes to one. Settings that are left out are kept, and `null` clears one.
+// It has no `Debug`, which could put its key in a log.
+#[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewBackend {
-    /// A stored backend of this name is replaced.
     pub name: String,
-    /// Any but `claude`, `codex`, `acp` and `demo`.
-    pub kind: BackendKind,
+    /// Any but `claude`, `codex`, `acp` and `demo`. With a kind, the stored address and model are
+    /// replaced. Without one, the settings of an existing backend are changed, wherever it is set up.
+    pub kind: Option<BackendKind>,
     /// The provider's own by default.
     pub base_url: Option<String>,
-    /// For seats that name none.
-    pub model: Option<String>,
+    /// The model for seats that name none.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub model: Option<Option<String>>,
+    /// The most context that a seat may use, in tokens.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub context_tokens: Option<Option<u32>>,
+    /// Whether its models take images, for a server that does not say.
+    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    pub images: Option<Option<bool>>,
+    /// Extra HTTP headers, by name. Like the key, their values are encrypted and never given back.
+    #[serde(default)]
+    #[schema(write_only)]
+    pub headers: BTreeMap<String, Option<String>>,
+    /// Prices by model. The name `*` stands for every other model.
+    #[serde(default)]
+    #[schema(value_type = BTreeMap<String, Price>)]
+    pub prices: BTreeMap<String, Option<Price>>,
     /// It is never given back. Without one, a stored key is kept, unless the kind or the address changes.
     #[schema(write_only)]
     pub key: Option<String>,
     /// Make a tiny model call first, and store nothing if it fails.
     #[serde(default)]
     pub test: bool,
+}
+
+/// Tells a field that is `null` from one that is left out.
+fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+    field: D,
+) -> Result<Option<T>, D::Error> {
+    T::deserialize(field).map(Some)
+}
+
+impl NewBackend {
+    /// Reads a header that is written `NAME: VALUE`. An empty value removes the header.
+    pub fn parse_header(text: &str) -> Result<(String, Option<String>), String> {
+        let (name, value) =
+            text.split_once(':').ok_or("Write each header like `x-team: search`.")?;
+        let value = Some(value.trim().to_owned()).filter(|value| !value.is_empty());
+        Ok((name.trim().to_lowercase(), value))
+    }
+}
+
+/// Which price table is in use.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+pub struct PriceTableStatus {
+    pub source: String,
+    /// The day on which its prices were current.
+    #[schema(value_type = String, format = Date)]
+    pub date: Date,
+    pub models: usize,
+    /// Whether it is more than 60 days old.
+    pub is_old: bool,
+}
+
+impl PriceTableStatus {
+    pub fn describe(&self) -> String {
+        let Self { source, date, models, is_old } = self;
+        let warning = if *is_old { " They may have changed since." } else { "" };
+        format!("The prices of {models} models are as of {date}, from {source}.{warning}")
+    }
+}
+
+/// The request to replace the price table.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct PriceRefresh {
+    /// The text of models.dev's `api.json`, or of a table that modelrunner gave. Without it, the
+    /// server fetches the current one from models.dev.
+    pub table: Option<String>,
 }
 
 /// How one tiny model call went.

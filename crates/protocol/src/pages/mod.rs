@@ -4,6 +4,6 @@ mod backends;
 mod settings;
 
 pub use self::{
-    backends::StoredBackend,
+    backends::BackendDescription,
     settings::{AccountChange, PasswordLink, Token},
 };

@@ -3,7 +3,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::text::{duration, grouped};
+use crate::text::{duration, grouped, headline};
 
 /// What one model call used.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -61,6 +61,57 @@ pub struct Price {
 }
 
 impl Price {
+    /// What a budget or cap counts for a model whose price is unknown. It is the list price of the
+    /// makers' dearest general models.
+    pub const ASSUMED: Self = Self { input: 10.0, output: 50.0, cached: None, cache_write: None };
+
+    pub fn is_valid(&self) -> bool {
+        let rates = [Some(self.input), Some(self.output), self.cached, self.cache_write];
+        rates.into_iter().flatten().all(|rate| rate.is_finite() && rate >= 0.0)
+    }
+
+    pub fn times(self, factor: f64) -> Self {
+        Self {
+            input: self.input * factor,
+            output: self.output * factor,
+            cached: self.cached.map(|rate| rate * factor),
+            cache_write: self.cache_write.map(|rate| rate * factor),
+        }
+    }
+
+    /// Reads `[MODEL=]INPUT,OUTPUT[,CACHED[,CACHE_WRITE]]`. Without a name, the model is `*`. A name
+    /// with no numbers has no price.
+    pub fn parse_entry(text: &str) -> Result<(String, Option<Self>), String> {
+        let (model, rates) = text.rsplit_once('=').unwrap_or(("*", text));
+        let model = model.trim().to_owned();
+        let rate = |rate: &str| rate.trim().trim_start_matches('$').parse::<f64>().ok();
+        let price = match rates.split(',').map(rate).collect::<Option<Vec<f64>>>().as_deref() {
+            _ if rates.trim().is_empty() => return Ok((model, None)),
+            Some([input, output, rest @ ..]) if rest.len() <= 2 => Some(Self {
+                input: *input,
+                output: *output,
+                cached: rest.first().copied(),
+                cache_write: rest.get(1).copied(),
+            }),
+            _ => None,
+        };
+        match price.filter(Self::is_valid) {
+            Some(price) if !model.is_empty() => Ok((model, Some(price))),
+            _ => Err(format!(
+                "{:?} is not a price. Write the dollars for a million input and output tokens, like `2, 10` or `my-model = 2, 10`.",
+                headline(text, 60)
+            )),
+        }
+    }
+
+    /// Writes what [`Self::parse_entry`] reads.
+    pub fn format_entry(&self, model: &str) -> String {
+        let cached = self.cached.or(self.cache_write.map(|_| self.input));
+        let rates = [Some(self.input), Some(self.output), cached, self.cache_write];
+        let rates: Vec<String> = rates.iter().flatten().map(f64::to_string).collect();
+        let name = if model == "*" { String::new() } else { format!("{model} = ") };
+        name + &rates.join(", ")
+    }
     pub fn of(&self, usage: &Usage) -> f64 {
         let Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens, .. } = *usage;
         let parts = [
@@ -87,6 +138,9 @@ pub struct Spend {
     /// The cost of the calls that have a price; absent if none has.
     pub cost_usd: Option<f64>,
     pub unpriced_calls: u32,
+    /// What budgets and caps count for the unpriced calls, at a deliberately high rate.
+    #[serde(default)]
+    pub assumed_usd: f64,
     pub estimated: bool,
 }
 
@@ -98,6 +152,7 @@ impl Spend {
     pub fn join(&mut self, other: &Self) {
         self.calls += other.calls;
         self.unpriced_calls += other.unpriced_calls;
+        self.assumed_usd += other.assumed_usd;
         self.input_tokens = self.input_tokens.saturating_add(other.input_tokens);
         self.cached_tokens = self.cached_tokens.saturating_add(other.cached_tokens);
         self.output_tokens = self.output_tokens.saturating_add(other.output_tokens);
@@ -109,6 +164,11 @@ impl Spend {
 
     pub fn tokens(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
+    }
+
+    /// What counts against a budget or cap in dollars.
+    pub fn counted_usd(&self) -> f64 {
+        self.cost_usd.unwrap_or(0.0) + self.assumed_usd
     }
 
     pub fn cost(&self) -> String {
@@ -154,6 +214,7 @@ impl From<&Usage> for Spend {
             millis,
             cost_usd,
             unpriced_calls,
+            assumed_usd: if cost_usd.is_none() { Price::ASSUMED.of(usage) } else { 0.0 },
             estimated,
         }
     }
@@ -188,6 +249,25 @@ mod tests {
         spend.add(&call(Some(0.25)));
         assert_eq!(spend.cost(), "$0.25 + unknown");
         assert_eq!(Spend::from(&call(Some(0.005))).cost(), "$0.0050");
+    }
+
+    #[test]
+    fn an_unknown_price_counts_at_the_assumed_rate() {
+        let mut spend = Spend::from(&call(None));
+        spend.add(&call(Some(0.25)));
+        assert!((spend.counted_usd() - (0.012 + 0.0025 + 0.25)).abs() < 1e-12);
+    }
+
+    #[test]
+    fn a_typed_price_is_read_back_as_it_is_written() {
+        for text in ["2, 10", "qwen3:8b = 0.25, 1.5, 0.1", "a/b = 1, 2, 0.5, 1.25"] {
+            let (model, price) = Price::parse_entry(text).unwrap();
+            assert_eq!(price.unwrap().format_entry(&model), text);
+        }
+        assert_eq!(Price::parse_entry("m="), Ok(("m".to_owned(), None)));
+        for text in ["2", "2, -1", "m = two, ten", "1,2,3,4,5", "=1,2", "NaN, 1"] {
+            assert!(Price::parse_entry(text).is_err(), "{text}");
+        }
     }
 
     #[test]

@@ -3,7 +3,7 @@
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use super::{COMMANDS, Reply, arguments, list, signature, thought, unknown_field, words};
+use super::{COMMANDS, Provider, Reply, arguments, list, signature, thought, unknown_field, words};
 use crate::World;
 
 const FIELDS: &str = "model max_tokens messages system stream thinking output_config tools tool_choice metadata cache_control";
@@ -20,6 +20,19 @@ pub(super) fn signed(headers: &HeaderMap) -> Result<(), Reply> {
     match headers.get("x-api-key").or(headers.get("authorization")).and_then(|it| it.to_str().ok())
     {
         Some(key) if key.trim_start_matches("Bearer ") == World::KEY => Ok(()),
+        Some(Provider::SPANNING_KEY) => match headers.get("anthropic-workspace-id") {
+            Some(workspace) if workspace == Provider::WORKSPACE => Ok(()),
+            Some(_) => Err(error(
+                400,
+                "invalid_request_error",
+                "anthropic-workspace-id header must be a valid workspace ID.",
+            )),
+            None => Err(error(
+                400,
+                "invalid_request_error",
+                "anthropic-workspace-id is required when authenticating with an identity-linked API key",
+            )),
+        },
         _ => Err(error(401, "authentication_error", "invalid x-api-key")),
     }
 }
@@ -36,6 +49,9 @@ fn check_settings(body: &Value) -> Result<(), &'static str> {
         _ if !list(&body["tools"]).iter().all(is_tool) => "tools.0.input_schema: Field required",
         _ if is_older && max_tokens > 32_000 => {
             "max_tokens: 64000 > 32000, which is the maximum allowed number of output tokens for plain"
+        }
+        _ if max_tokens > 128_000 => {
+            "max_tokens: is over the maximum allowed number of output tokens"
         }
         Some("adaptive") if is_older => "adaptive thinking is not supported on this model",
         Some("enabled") if !is_older => "\"thinking.type.enabled\" is not supported for this model",

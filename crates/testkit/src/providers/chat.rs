@@ -14,6 +14,11 @@ pub(super) fn answer(vendor: Vendor, body: &Value) -> Result<Reply, Reply> {
     let place = history.len();
     let mut deltas = vec![json!({"role": "assistant", "content": ""})];
     deltas.extend(thinking(vendor, place));
+    if vendor == Vendor::Groq && body["model"] == "reasoner" && rules::output_limit(body).is_none()
+    {
+        let choice = json!({"delta": {"reasoning": "Hm."}, "finish_reason": "length"});
+        return Ok(Reply::events([json!({"choices": [choice]}), json!("[DONE]")]));
+    }
     let said = words(history, body["tools"].is_array());
     match &said {
         Some(text) => deltas.extend(text.split_inclusive(' ').enumerate().map(|(at, word)| {
@@ -25,7 +30,7 @@ pub(super) fn answer(vendor: Vendor, body: &Value) -> Result<Reply, Reply> {
     let chunk = |delta: Value, reason: Option<&str>| json!({"model": body["model"], "choices": [{"index": 0, "delta": delta, "finish_reason": reason}]});
     let mut events: Vec<Value> = deltas.into_iter().map(|delta| chunk(delta, None)).collect();
     let reason = if said.is_some() || vendor == Vendor::Gemini { "stop" } else { "tool_calls" };
-    let (mut last, usage) = (chunk(json!({}), Some(reason)), usage(vendor));
+    let (mut last, usage) = (chunk(json!({}), Some(reason)), usage(vendor, body));
     let mut trailer = None;
     match vendor {
         Vendor::Mistral | Vendor::DeepSeek => last["usage"] = usage,
@@ -92,7 +97,7 @@ fn calls(vendor: Vendor, place: usize) -> Vec<Value> {
     parts.collect()
 }
 
-fn usage(vendor: Vendor) -> Value {
+fn usage(vendor: Vendor, body: &Value) -> Value {
     let mut usage = json!({"prompt_tokens": 100, "completion_tokens": 50, "total_tokens": 150});
     match vendor {
         Vendor::DeepSeek => usage["prompt_cache_hit_tokens"] = json!(40),
@@ -101,6 +106,14 @@ fn usage(vendor: Vendor) -> Value {
     match vendor {
         Vendor::Gemini => usage["completion_tokens"] = json!(20),
         _ => usage["completion_tokens_details"] = json!({"reasoning_tokens": 30}),
+    }
+    if vendor == Vendor::OpenRouter && body["model"] == "anthropic/claude" {
+        usage["cost"] = json!(0);
+        usage["is_byok"] = json!(true);
+        usage["cost_details"] = json!({"upstream_inference_cost": 0.25});
+        if !body["messages"].to_string().contains("\"cache_control\"") {
+            usage["prompt_tokens_details"]["cached_tokens"] = json!(0);
+        }
     }
     usage
 }

@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 use super::{COMMANDS, Reply, arguments, list, signature, thought, unknown_field, words};
 use crate::World;
 
-const FIELDS: &str = "contents systemInstruction generationConfig tools toolConfig safetySettings";
+const FIELDS: &str =
+    "contents systemInstruction generationConfig tools toolConfig safetySettings continuationToken";
 const PART_FIELDS: &str = "text thought thoughtSignature inlineData functionCall functionResponse";
 
 fn error(code: u16, status: &str, message: &str) -> Reply {
@@ -79,6 +80,21 @@ fn check(model: &str, body: &Value) -> Result<(), &'static str> {
     Ok(())
 }
 
+/// A reply that stops in the middle of a word. It resumes only for the same request with the token.
+fn continued(contents: &[Value], token: &Value) -> Result<Reply, Reply> {
+    let issued = format!("token-{}", contents.len());
+    let part = |text: &str| json!({"role": "model", "parts": [{"text": text}]});
+    let candidate = match token.as_str() {
+        None => {
+            json!({"content": part("Yes, on bal"), "finishReason": "CONTINUATION", "continuationToken": issued})
+        }
+        Some(token) if token == issued => json!({"content": part("ance."), "finishReason": "STOP"}),
+        Some(_) => return Err(invalid("The continuation token does not match the request.")),
+    };
+    let usage = json!({"promptTokenCount": 100, "candidatesTokenCount": 50});
+    Ok(Reply::events([json!({"candidates": [candidate], "usageMetadata": usage})]))
+}
+
 pub(super) fn answer(
     route: &str,
     query: &str,
@@ -111,6 +127,9 @@ pub(super) fn answer(
     }
     check_tools(body).and_then(|()| check(model, body).map_err(invalid))?;
     let contents = list(&body["contents"]);
+    if model == "gemini-long" {
+        return continued(contents, &body["continuationToken"]);
+    }
     let results = list(&contents[contents.len() - 1]["parts"])
         .iter()
         .filter_map(|part| part.pointer("/functionResponse/response/output"));

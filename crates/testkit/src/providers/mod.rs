@@ -34,15 +34,22 @@ pub enum Vendor {
     OpenAi,
     DeepSeek,
     Gemini,
+    /// Its model `anthropic/claude` runs on the user's own provider key, with credit for 20,000 tokens.
     OpenRouter,
     Mistral,
+    /// Its model `reasoner` has 8,000 tokens a minute, and a default output limit that thinking uses up.
     Groq,
     /// With its own API too. Its `thinker` thinks adaptively, and its `plain` within a budget.
     Anthropic,
-    /// Gemini's own API. Its `thinker` takes a level of thinking, and its `plain` a budget.
+    /// Gemini's own API. Its `thinker` takes a level of thinking, and its `plain` a budget. Its
+    /// `gemini-long` stops partway with a continuation token.
     Google,
+    /// Its deployment `responder` serves only the Responses API.
     Azure,
-    /// Its models are `plain` and `thinker`, which hold 32,768 tokens, and `small`, which holds 4,096.
+    /// Its model `plain` takes no effort.
+    Xai,
+    /// Its models are `plain` and `thinker`, which hold 32,768 tokens, `small`, which holds 4,096,
+    /// and `ponderer`, whose thinking fills 16,384. It also lists an embedding model.
     Ollama,
     /// From before `truncate` and `shift`.
     OldOllama,
@@ -149,6 +156,11 @@ pub struct Provider {
 
 impl Provider {
     pub const WORDS: &str = "Yes, on balance.";
+    /// An Anthropic key that spans workspaces, and the workspace that it may use.
+    pub const SPANNING_KEY: &str = "sk-spans-workspaces";
+    pub const WORKSPACE: &str = "wrkspc_01Example";
+    /// An OpenAI key that may call models, and may not list them.
+    pub const RESTRICTED_KEY: &str = "sk-restricted";
 
     pub fn start(vendor: Vendor) -> Self {
         let listener = runtime().block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
@@ -187,6 +199,11 @@ impl Provider {
         self.memory.lock().unwrap().ollama.sizes.clone()
     }
 
+    /// Sets the context that Ollama loads a model with when it is asked for none.
+    pub fn set_default_context(&self, tokens: u64) {
+        self.memory.lock().unwrap().ollama.default_context = Some(tokens);
+    }
+
     /// As if another program had used Ollama first.
     pub fn load(&self, model: &str, context: u64) {
         self.memory.lock().unwrap().ollama.load(model, context);
@@ -211,7 +228,7 @@ impl Provider {
             ("POST", Some("/chat/completions")) => {
                 signed(vendor, headers).and_then(|()| chat::answer(vendor, body))
             }
-            ("POST", Some("/responses")) if vendor == Vendor::OpenAi => {
+            ("POST", Some("/responses")) if matches!(vendor, Vendor::OpenAi | Vendor::Azure) => {
                 signed(vendor, headers).and_then(|()| responses::answer(body))
             }
             _ => Err(Reply::not_found()),
@@ -250,6 +267,7 @@ fn signed(vendor: Vendor, headers: &HeaderMap) -> Result<(), Reply> {
         _ if vendor.is_ollama() || headers.get("authorization").is_some_and(|it| *it == bearer) => {
             Ok(())
         }
+        Vendor::OpenAi if has_restricted_key(headers) => Ok(()),
         Vendor::Gemini => {
             Err(rules::invalid(vendor, "API key not valid. Please pass a valid API key."))
         }
@@ -257,9 +275,23 @@ fn signed(vendor: Vendor, headers: &HeaderMap) -> Result<(), Reply> {
     }
 }
 
+fn has_restricted_key(headers: &HeaderMap) -> bool {
+    let bearer = format!("Bearer {}", Provider::RESTRICTED_KEY);
+    headers.get("authorization").is_some_and(|value| *value == bearer)
+}
+
 fn models(vendor: Vendor, headers: &HeaderMap) -> Result<Reply, Reply> {
     if vendor == Vendor::Anthropic { anthropic::signed(headers) } else { signed(vendor, headers) }?;
-    Ok(Reply::json(200, json!({"object": "list", "data": [{"id": "plain"}, {"id": "thinker"}]})))
+    if has_restricted_key(headers) {
+        let message =
+            "You have insufficient permissions for this operation. Missing scopes: api.model.read.";
+        return Err(Reply::json(403, json!({"error": message})));
+    }
+    let mut models = vec![json!({"id": "plain"}), json!({"id": "thinker"})];
+    if vendor == Vendor::Ollama {
+        models.insert(0, json!({"id": "bge-m3:latest"}));
+    }
+    Ok(Reply::json(200, json!({"object": "list", "data": models})))
 }
 
 /// What the model says after `history`, or `None` if it runs [`COMMANDS`].

@@ -10,6 +10,7 @@ pub(super) const DEFAULT_CONTEXT: u64 = 4096;
 pub(super) struct Loaded {
     model: String,
     pub sizes: Vec<u64>,
+    pub default_context: Option<u64>,
 }
 
 impl Loaded {
@@ -34,7 +35,7 @@ fn error(status: u16, message: &str) -> Reply {
 /// The most context that the request's model can hold.
 pub(super) fn limit(body: &Value) -> Result<u64, Reply> {
     match body["model"].as_str().unwrap_or_default() {
-        "plain" | "thinker" => Ok(32_768),
+        "plain" | "thinker" | "ponderer" => Ok(32_768),
         "small" => Ok(4096),
         other => Err(error(404, &format!("model '{other}' not found"))),
     }
@@ -53,6 +54,15 @@ pub(super) fn answer(
             let name = format!("{}:latest", loaded.model);
             let entry = |size| json!({"name": name, "context_length": (!is_old).then_some(size)});
             json!({"models": Vec::from_iter(loaded.sizes.last().map(entry))})
+        }
+        "/api/tags" => {
+            let model = |name: &str, capability: &str| json!({"name": name, "capabilities": (!is_old).then_some([capability])});
+            json!({"models": [model("bge-m3:latest", "embedding"), model("plain", "completion"), model("thinker", "completion")]})
+        }
+        "/api/generate" => {
+            let context = loaded.default_context.unwrap_or(DEFAULT_CONTEXT).min(limit(body)?);
+            loaded.load(body["model"].as_str().unwrap(), context);
+            json!({"model": body["model"], "response": "", "done": true, "done_reason": "load"})
         }
         "/api/show" => {
             let all = ["completion", "tools", "thinking"];
@@ -88,6 +98,13 @@ fn chat(is_old: bool, loaded: &mut Loaded, body: &Value) -> Result<Reply, Reply>
         let message = "request exceeds the available context size, try increasing it";
         let inner = json!({"error": {"code": 400, "message": message, "type": "exceed_context_size_error"}});
         return Err(error(400, &inner.to_string()));
+    }
+
+    if model == "ponderer" && context <= 16_384 {
+        let message = json!({"content": "", "thinking": "Hm."});
+        return Ok(Reply::lines([
+            json!({"message": message, "done": true, "done_reason": "length", "eval_count": context}),
+        ]));
     }
 
     let place = history.len();

@@ -15,6 +15,7 @@ pub(super) fn invalid(vendor: Vendor, message: &str) -> Reply {
             json!([{"error": {"code": 400, "message": message, "status": "INVALID_ARGUMENT"}}])
         }
         Vendor::Mistral => json!({"object": "error", "message": message, "type": error["type"]}),
+        Vendor::Xai => json!({"code": "Client specified an invalid argument", "error": message}),
         Vendor::OpenRouter => json!({"error": {
             "code": 400,
             "message": "Provider returned error",
@@ -43,7 +44,9 @@ pub(super) fn check(vendor: Vendor, body: &Value) -> Result<(), Reply> {
     }
     let known = match vendor {
         Vendor::Mistral => Some(FIELDS.to_owned()),
-        Vendor::OpenAi | Vendor::Groq | Vendor::Gemini => Some(format!("{FIELDS} stream_options")),
+        Vendor::OpenAi | Vendor::Groq | Vendor::Gemini => {
+            Some(format!("{FIELDS} stream_options max_completion_tokens"))
+        }
         _ => None,
     };
     if let Some(field) = known.and_then(|known| unknown_field(body, &known)) {
@@ -58,6 +61,15 @@ pub(super) fn check(vendor: Vendor, body: &Value) -> Result<(), Reply> {
              reasoning_effort to 'none'.",
         ));
     }
+    if vendor == Vendor::Azure && body["model"] == "responder" {
+        let message =
+            "The chatCompletion operation does not work with the specified model, responder.";
+        return Err(Reply::json(
+            400,
+            json!({"error": {"code": "OperationNotSupported", "message": message}}),
+        ));
+    }
+    check_output_limit(vendor, body)?;
     check_effort(vendor, body).map_err(|why| invalid(vendor, why))?;
     check_order(messages).map_err(|why| invalid(vendor, why))?;
     for (place, message) in messages.iter().enumerate().filter(|(_, it)| it["role"] == "assistant")
@@ -75,11 +87,41 @@ pub(super) fn check(vendor: Vendor, body: &Value) -> Result<(), Reply> {
     Ok(())
 }
 
+pub(super) fn output_limit(body: &Value) -> Option<u64> {
+    body["max_completion_tokens"].as_u64().or(body["max_tokens"].as_u64())
+}
+
+/// Groq and OpenRouter count the stated limit as if it had been written.
+fn check_output_limit(vendor: Vendor, body: &Value) -> Result<(), Reply> {
+    if vendor == Vendor::Groq && body["model"] == "reasoner" {
+        let input = body["messages"].to_string().len() as u64 / 4;
+        let requested = input + output_limit(body).unwrap_or(0);
+        if requested > 8_000 {
+            let message = format!(
+                "Request too large for model `reasoner` on tokens per minute (TPM): Limit 8000, Requested {requested}, please reduce your message size and try again."
+            );
+            return Err(Reply::json(
+                413,
+                json!({"error": {"message": message, "type": "tokens", "code": "rate_limit_exceeded"}}),
+            ));
+        }
+    }
+    let reserved = output_limit(body).unwrap_or(128_000);
+    if vendor == Vendor::OpenRouter && body["model"] == "anthropic/claude" && reserved > 20_000 {
+        let message = format!(
+            "This request requires more credits, or fewer max_tokens. You requested up to {reserved} tokens, but can only afford 20000."
+        );
+        return Err(Reply::json(402, json!({"error": {"message": message, "code": 402}})));
+    }
+    Ok(())
+}
+
 fn check_effort(vendor: Vendor, body: &Value) -> Result<(), &'static str> {
     let Some(effort) = body["reasoning_effort"].as_str() else { return Ok(()) };
     let thinks = body["model"] == "thinker";
     match vendor {
         _ if vendor.is_ollama() && !thinks => Err("\"plain\" does not support thinking"),
+        Vendor::Xai if !thinks => Err("Model plain does not support parameter reasoningEffort."),
         Vendor::Mistral if !thinks => Err("reasoning_effort is not enabled for this model"),
         Vendor::Mistral if effort != "high" => Err("reasoning_effort must be none or high"),
         Vendor::Groq | Vendor::Gemini if ["xhigh", "max"].contains(&effort) => {

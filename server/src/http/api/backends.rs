@@ -2,7 +2,7 @@
 
 use axum::{Extension, Json, extract::Path, http::StatusCode};
 use engine::Engine;
-use protocol::{BackendStatus, BackendTest, NewBackend};
+use protocol::{BackendStatus, BackendTest, NewBackend, PriceRefresh, PriceTableStatus};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::http::{Site, extract::Body, problem::HttpResult};
@@ -12,6 +12,7 @@ pub fn routes() -> OpenApiRouter<Site> {
         .routes(routes!(list_backends, add_backend))
         .routes(routes!(remove_backend))
         .routes(routes!(test_backend))
+        .routes(routes!(get_prices, refresh_prices))
 }
 
 /// List the backends with their models, and how to set up those that are not ready
@@ -22,7 +23,22 @@ async fn list_backends(
     Ok(Json(engine.backend_statuses().await?))
 }
 
-/// Add a backend, or replace the stored one of its name. For admins
+/// Say which price table is in use
+#[utoipa::path(get, path = "/prices", tag = "Backends", responses((status = 200, description = "Its source and date", body = PriceTableStatus)))]
+async fn get_prices(Extension(engine): Extension<Engine>) -> HttpResult<Json<PriceTableStatus>> {
+    Ok(Json(engine.backends().price_status().await?))
+}
+
+/// Replace the price table with the current one from models.dev, or with one that is sent. For admins
+#[utoipa::path(post, path = "/prices", tag = "Backends", request_body = PriceRefresh, responses((status = 200, description = "The new table's source and date", body = PriceTableStatus)))]
+async fn refresh_prices(
+    Extension(engine): Extension<Engine>,
+    Body(refresh): Body<PriceRefresh>,
+) -> HttpResult<Json<PriceTableStatus>> {
+    Ok(Json(engine.backends().refresh_prices(refresh).await?))
+}
+
+/// Add a backend, or change one. For admins
 #[utoipa::path(post, path = "/backends", tag = "Backends", request_body = NewBackend, responses((status = 201, description = "Its state", body = BackendStatus)))]
 async fn add_backend(
     Extension(engine): Extension<Engine>,

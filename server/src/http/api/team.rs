@@ -93,11 +93,11 @@ async fn export_personal_data(
     Extension(engine): Extension<Engine>,
     Path(name): Path<String>,
 ) -> HttpResult<Response> {
-    let data = engine.team().personal_data(&name).await?;
+    let json = engine.team().personal_data(&name).await?;
     Ok(attachment(
-        &format!("{}.json", data.account.name),
+        &format!("{}.json", name.to_lowercase()),
         "application/json",
-        serde_json::to_vec(&data).unwrap_or_default(),
+        axum::body::Body::from_stream(json),
     ))
 }
 

@@ -92,7 +92,8 @@ async fn complete_chat(
         let events: Vec<Event> = chunks.map(|data| Event::default().data(data)).collect();
         return Ok(super::api::server_sent(&site, stream::iter(events)));
     }
-    let (request, body) = (chat.request(settings)?, json!([chat.model, chat.messages]).to_string());
+    let request = chat.request(settings, &engine.host().config.limits)?;
+    let body = json!([chat.model, chat.messages]).to_string();
     let key = headers
         .get("idempotency-key")
         .map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
@@ -118,7 +119,13 @@ async fn complete_chat(
     let pieces = stream::unfold(Some((ended, reply)), |waiting| async move {
         let (mut ended, reply) = waiting?;
         Some(match timeout(HEARTBEAT, &mut ended).await {
-            Ok(ended) => (reply.completion(ended).unwrap_or_else(reply::failure).to_string(), None),
+            Ok(ended) => (
+                reply
+                    .completion(ended)
+                    .unwrap_or_else(|cause| reply.late_failure(cause))
+                    .to_string(),
+                None,
+            ),
             Err(_) => ("\n".to_owned(), Some((ended, reply))),
         })
     });

@@ -26,7 +26,7 @@ pub fn error(ErrorDetail { code, message, field }: &ErrorDetail) -> Value {
     json!({"error": {"message": message, "type": kind, "param": field, "code": code}})
 }
 
-pub(super) fn failure(cause: Error) -> Value {
+fn failure(cause: Error) -> Value {
     error(&Problem(cause).describe().1)
 }
 
@@ -104,6 +104,21 @@ impl Reply {
             json!([{"index": 0, "message": message, "logprobs": null, "finish_reason": "stop"}]),
             usage,
         )
+    }
+
+    /// A failure that comes after the status 200 has been sent. OpenAI's SDKs then look for no
+    /// `error`, so the failure is also the message.
+    pub fn late_failure(&self, cause: Error) -> Value {
+        let error = failure(cause)["error"].take();
+        let text = format!(
+            "modelrunner could not answer. {}",
+            error["message"].as_str().unwrap_or_default()
+        );
+        let mut completion = self.completion_of(text.clone(), Value::Null);
+        completion["choices"][0]["finish_reason"] = "error".into();
+        completion["choices"][0]["message"]["refusal"] = text.into();
+        completion["error"] = error;
+        completion
     }
 
     fn chunk(&self, delta: Value, finish_reason: Option<&str>) -> String {

@@ -42,6 +42,24 @@ pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
     body
 }
 
+/// Claude caches only the prefixes that a request marks, also behind OpenRouter.
+pub(super) fn add_cache_markers(body: &mut Value, is_last: bool) {
+    let Some([system, rest @ ..]) = body["messages"].as_array_mut().map(Vec::as_mut_slice) else {
+        return;
+    };
+    // The earlier marker finds the entry that the previous request wrote.
+    let inputs = rest.iter_mut().rev().filter(|message| message["role"] != "assistant");
+    for message in inputs.take(if is_last { 0 } else { 2 }).chain([system]) {
+        let content = &mut message["content"];
+        if content.as_str().is_some_and(|text| !text.is_empty()) {
+            *content = json!([{"type": "text", "text": content.take()}]);
+        }
+        if let Some(part) = content.as_array_mut().and_then(|parts| parts.last_mut()) {
+            part["cache_control"] = json!({"type": "ephemeral"});
+        }
+    }
+}
+
 fn assistant(answer: &Answer, request: &Request, dialect: &Dialect) -> Value {
     let mut message = json!({"role": "assistant", "content": answer.text});
     if !answer.calls.is_empty() {

@@ -56,12 +56,20 @@ fn usage_of(usage: &Value) -> Usage {
     let input_tokens = count_of(&usage["prompt_tokens"]);
     // Gemini bills thinking as output, but counts it only in the total.
     let all_output = count_of(&usage["total_tokens"]).saturating_sub(input_tokens);
+    let dollars = |value: &Value| value.as_f64().filter(|cost| *cost >= 0.0);
+    let mut cost_usd = dollars(&usage["cost"]);
+    // With the user's own provider key, OpenRouter's `cost` is only its fee.
+    if usage["is_byok"] == true {
+        let upstream = dollars(&usage["cost_details"]["upstream_inference_cost"]);
+        cost_usd = upstream.map(|upstream| upstream + cost_usd.unwrap_or(0.0));
+    }
     Usage {
         input_tokens,
+        cache_write_tokens: count_of(&usage["prompt_tokens_details"]["cache_write_tokens"]),
         cached_tokens: count_of(&usage["prompt_tokens_details"]["cached_tokens"])
             .max(count_of(&usage["prompt_cache_hit_tokens"])),
         output_tokens: count_of(&usage["completion_tokens"]).max(all_output),
-        cost_usd: usage["cost"].as_f64().filter(|cost| *cost >= 0.0),
+        cost_usd,
         ..Usage::default()
     }
 }

@@ -4,17 +4,23 @@
 //! steps, and one that is loaded and large enough is used as it is.
 
 use std::{
-    sync::atomic::{AtomicBool, Ordering},
+    collections::HashMap,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
 use protocol::{Failure, FailureKind};
 use reqwest::Method;
 use serde_json::{Value, json};
+use tokio::sync::Mutex;
 
 use crate::{
     provider::endpoint::{Endpoint, LOOK_WITHIN},
     reading::{count_of, items_of, text_of},
+    setting_advice,
 };
 
 /// Ollama reads the model's file to describe it.
@@ -25,6 +31,10 @@ const LARGEST_STEP: u64 = 16_384;
 /// For a model that does not say how much it can hold.
 const ASSUMED_LIMIT: u64 = 131_072;
 
+/// The context that the server gives each model when it is asked for none. It depends on the
+/// server's memory and settings, and can be read only from a loaded model.
+type DefaultSizes = Arc<Mutex<HashMap<String, u64>>>;
+
 /// Finds out whether a backend's server is Ollama.
 pub(crate) struct Detector {
     /// The backend is the one called `ollama`.
@@ -32,12 +42,37 @@ pub(crate) struct Detector {
     is_ruled_out: AtomicBool,
     /// The user's `context_tokens`.
     fixed: Option<u64>,
+    default_sizes: DefaultSizes,
 }
 
 impl Detector {
     pub fn new(is_expected: bool, context_tokens: Option<usize>) -> Self {
         let fixed = context_tokens.map(|tokens| tokens as u64);
-        Self { is_expected, is_ruled_out: AtomicBool::new(false), fixed }
+        Self {
+            is_expected,
+            is_ruled_out: AtomicBool::new(false),
+            fixed,
+            default_sizes: DefaultSizes::default(),
+        }
+    }
+
+    /// The models that cannot hold a conversation, which Ollama's compatible listing does not mark.
+    pub async fn embedding_models(&self, endpoint: &Endpoint) -> Vec<String> {
+        let tags = async {
+            let endpoint = endpoint.above_v1()?;
+            if !self.is_expected && !self.has_version(&endpoint).await.ok()? {
+                return None;
+            }
+            let request = endpoint.request(Method::GET, "/api/tags").ok()?;
+            endpoint.fetch_json(request.timeout(LOOK_WITHIN)).await.ok()
+        };
+        let tags = tags.await.unwrap_or_default();
+        let is_embedding = |model: &&Value| match model["capabilities"].as_array() {
+            Some(capabilities) => !capabilities.contains(&json!("completion")),
+            None => text_of(&model["details"]["family"]).ends_with("bert"),
+        };
+        let models = items_of(&tags["models"]).iter().filter(is_embedding);
+        models.map(|model| text_of(&model["name"]).to_owned()).collect()
     }
 
     /// `None` unless the server offers Ollama's own API.
@@ -76,6 +111,7 @@ impl Detector {
             .find_map(|line| line.trim().strip_prefix("num_ctx")?.trim().parse().ok());
         Ok(Some(Context {
             endpoint,
+            default_sizes: self.fixed.is_none().then(|| self.default_sizes.clone()),
             size: self.fixed.or(in_modelfile).unwrap_or_default(),
             limit: limit.into_iter().chain(self.fixed).min().unwrap_or(ASSUMED_LIMIT),
             sees_images: items_of(&shown["capabilities"]).contains(&json!("vision")),
@@ -102,6 +138,8 @@ pub(crate) struct Context {
     /// Where Ollama's own routes are.
     pub endpoint: Endpoint,
     pub sees_images: bool,
+    /// `None` if the user has fixed the size.
+    default_sizes: Option<DefaultSizes>,
     size: u64,
     limit: u64,
     /// `None` from versions that do not say.
@@ -123,12 +161,17 @@ impl Context {
         }
         let reply = if self.thinks == Some(true) { 2 * REPLY_TOKENS } else { REPLY_TOKENS };
         let needed = (tokens + tokens / 4 + reply).max(self.size);
-        self.size = match self.loaded(text_of(&body["model"])).await {
-            loaded if loaded >= needed => loaded,
-            _ if self.size >= needed => self.size,
-            _ => needed.next_power_of_two().min(needed.next_multiple_of(LARGEST_STEP)),
+        let model = text_of(&body["model"]);
+        let loaded = self.loaded(model).await;
+        if loaded >= needed {
+            self.size = loaded;
+        } else {
+            if self.size < needed {
+                self.size = needed.next_power_of_two().min(needed.next_multiple_of(LARGEST_STEP));
+            }
+            self.size = self.size.max(self.default_size(model).await);
         }
-        .min(self.limit);
+        self.size = self.size.min(self.limit);
         body["options"]["num_ctx"] = self.size.into();
         if let (Some(false), Some(fields)) = (self.thinks, body.as_object_mut()) {
             fields.remove("think");
@@ -136,17 +179,41 @@ impl Context {
         Ok(())
     }
 
+    /// Doubles the context. Returns false if it is as large as it may be.
+    pub fn grow(&mut self) -> bool {
+        let before = self.size;
+        self.size = self.size.saturating_mul(2).min(self.limit);
+        self.size > before
+    }
+
+    /// The context that Ollama gives `model` by itself, or 0 if that is unknown or does not apply.
+    async fn default_size(&self, model: &str) -> u64 {
+        let Some(sizes) = &self.default_sizes else { return 0 };
+        let mut sizes = sizes.lock().await;
+        if let Some(size) = sizes.get(model) {
+            return *size;
+        }
+        // A request with no prompt loads the model and generates nothing.
+        let Ok(load) = self.endpoint.request(Method::POST, "/api/generate") else { return 0 };
+        let size = match self.endpoint.fetch(load.json(&json!({"model": model}))).await {
+            Ok(_) => self.loaded(model).await,
+            Err(_) => 0,
+        };
+        sizes.insert(model.to_owned(), size);
+        size
+    }
+
     /// Grows the context if the estimate was too low. Any other refusal is the turn's failure.
     pub fn adapt(&mut self, refusal: Failure) -> Result<(), Failure> {
-        if refusal.kind == FailureKind::ContextOverflow && self.size < self.limit {
-            self.size = self.size.saturating_mul(2).min(self.limit);
+        if refusal.kind == FailureKind::ContextOverflow && self.grow() {
             return Ok(());
         }
         if refusal.message.contains("requires more system memory") {
             let message = format!(
-                "{refusal}. It was asked for a context of {} tokens. Set a lower `context_tokens` \
-                 for this backend in config.toml, or use a smaller model",
-                self.size
+                "{refusal}. It was asked for a context of {} tokens. Use a smaller model, or ask \
+                 for less: {}",
+                self.size,
+                setting_advice(&self.endpoint.name, &format!("--context-tokens {}", self.size / 2))
             );
             return Err(Failure::new(FailureKind::Other, message));
         }

@@ -1,0 +1,112 @@
+//! `/settings/models`: the backends, and adding one with its key.
+
+mod forms;
+
+use leptos::prelude::*;
+use leptos_meta::Title;
+use protocol::{BackendKind, BackendSource, BackendStatus, Invalid, pages::BackendDescription};
+
+pub use self::forms::STORED_HEADER;
+use crate::{Erase, Form, Posted, page::PageError, parts::Advice};
+
+const PATH: &str = "/settings/models";
+
+pub(crate) async fn page() -> Result<AnyView, PageError> {
+    let engine = crate::request::engine()?;
+    let descriptions = engine.backends().descriptions().await?;
+    let prices = engine.backends().price_status().await?;
+    let mut backends = engine.backend_statuses().await?;
+    backends.retain(|backend| backend.name != "demo");
+    let posted = Posted::in_this_request();
+    let (form, error) = posted.clone().refusal();
+    let description = |name: &str| descriptions.iter().find(|it| it.name == name);
+    let is_set_up = |it: &BackendStatus| {
+        let is_stored = description(&it.name).is_some_and(|it| it.is_stored);
+        it.ready || is_stored || it.source != Some(BackendSource::BuiltIn)
+    };
+    let (set_up, mut absent): (Vec<_>, Vec<_>) = backends.into_iter().partition(is_set_up);
+    // The form above stands for the providers that have no key yet.
+    let kind =
+        |it: &BackendStatus| it.kind.as_ref().and_then(|kind| kind.parse::<BackendKind>().ok());
+    absent.retain(|it| kind(it).is_none_or(|kind| !kind.is_api() || kind == BackendKind::Ollama));
+    let row = |backend: BackendStatus| {
+        let own = description(&backend.name);
+        let is_refused = form.get("action") == "change" && form.get("name") == backend.name;
+        row(kind(&backend), backend, own, Some(&form).filter(|_| is_refused))
+    };
+    let is_adding = form.get("action") == "add";
+    let done = match posted {
+        Posted::Done { message, .. } => Some(view! {
+            <div class="callout good offer" role="status"><span>{message}</span> <a class="button" href=crate::link("/new")>"Ask a question"</a></div>
+        }),
+        _ => None,
+    };
+    let refusal = |error: Invalid| view! { <p class="callout bad" role="alert"><Advice text=error.message /></p> };
+    Ok(view! {
+        <Title text="Models" />
+        <div class="settings">
+            <p class="label"><a href=crate::link("/settings")>"Settings"</a></p>
+            <h1>"Models"</h1>
+            {done} {error.map(refusal)}
+            {forms::adding(&if is_adding { form.clone() } else { Form::default() })}
+            {(!set_up.is_empty()).then(|| view! {
+                <section><h2>"Set up"</h2><ul class="backends">{set_up.into_iter().map(row).collect_view()}</ul></section>
+            })}
+            <section>
+                <h2>"Not ready on this machine"</h2>
+                <ul class="backends">{absent.into_iter().map(row).collect_view()}</ul>
+            </section>
+            {forms::price_table(&prices)}
+        </div>
+    }
+    .erased())
+}
+
+/// `refused` is what was typed into its own form, if that has just been refused.
+fn row(
+    kind: Option<BackendKind>,
+    backend: BackendStatus,
+    description: Option<&BackendDescription>,
+    refused: Option<&Form>,
+) -> AnyView {
+    let has_unused_key = description.is_some_and(|it| it.has_key && it.kind.is_none());
+    let source = match backend.source {
+        Some(BackendSource::ConfigFile) if has_unused_key => {
+            "set in config.toml, in place of the key that was added here"
+        }
+        Some(BackendSource::Environment) if has_unused_key => {
+            "set in the environment, in place of the key that was added here"
+        }
+        Some(BackendSource::ConfigFile) => "set in config.toml",
+        Some(BackendSource::Environment) => "set in the environment",
+        Some(BackendSource::Stored) => "added here",
+        Some(BackendSource::BuiltIn) | None => "",
+    };
+    let default = backend.default_model.as_ref().map(|model| format!("{model} by default"));
+    let facts = [
+        kind.map(|kind| kind.title().to_owned()),
+        Some(backend.finding()),
+        default,
+        Some(source.to_owned()),
+    ];
+    let facts =
+        facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(" · ");
+    let model = |it: &protocol::ModelInfo| view! { <li><code>{it.id.clone()}</code> " " <span class="faint">{it.describe()}</span></li> };
+    let models = (!backend.models.is_empty()).then(|| view! {
+        <details><summary>"Its models"</summary><ul class="models" tabindex="0">{backend.models.iter().map(model).collect_view()}</ul></details>
+    });
+    let BackendStatus { name, ready, fix, .. } = backend;
+    view! {
+        <li>
+            <form class="row" method="post" action=crate::link(PATH)>
+                <input type="hidden" name="name" value=name.clone() />
+                <p><strong>{name.clone()}</strong> " " <span class=if ready { "status completed" } else { "status" }>{if ready { "ready" } else { "not ready" }}</span><br /><span class="faint">{facts}</span></p>
+                {(ready && kind.is_some()).then(|| view! { <button class="button" name="action" value="test" aria-label=format!("Test {name}")>"Test"</button> })}
+            </form>
+            {fix.map(|text| view! { <p><Advice text /></p> })}
+            {models}
+            {description.map(|it| forms::changing(it, kind.is_some_and(BackendKind::is_api), refused))}
+        </li>
+    }
+    .erased()
+}

@@ -1,0 +1,90 @@
+//! Replacing the price table. A new one is stored in the database, so every process uses it.
+
+use std::time::Duration;
+
+use agents::PriceTable;
+use jiff::{Timestamp, tz::TimeZone};
+use protocol::{Invalid, PriceRefresh, PriceTableStatus};
+use store::Store;
+
+use super::BackendAdmin;
+use crate::{Error, Host, Result};
+
+const DEFAULT_SOURCE: &str = "https://models.dev/api.json";
+const FETCH_TIMEOUT: Duration = Duration::from_secs(60);
+const OLD_AFTER_DAYS: i32 = 60;
+
+impl Host {
+    /// Takes up the stored price table, if it has changed.
+    pub(super) async fn load_prices(&self, store: &Store) -> Result<()> {
+        let mut loaded = self.price_table_digest.lock().await;
+        if let Some((digest, body)) = store.price_table_unless(&loaded).await? {
+            *loaded = digest;
+            if let Ok(table) = serde_json::from_str::<PriceTable>(&body) {
+                table.install();
+                self.statuses.forget_all();
+            }
+        }
+        Ok(())
+    }
+
+    pub fn price_table_status(&self) -> PriceTableStatus {
+        let table = PriceTable::current();
+        let today = TimeZone::UTC.to_datetime(Timestamp::now()).date();
+        PriceTableStatus {
+            source: table.source.clone(),
+            date: table.date,
+            models: table.model_count(),
+            is_old: (today - table.date).get_days() > OLD_AFTER_DAYS,
+        }
+    }
+
+    async fn fetch_prices(&self) -> std::result::Result<String, String> {
+        let url = self.config.env.get("MODELRUNNER_PRICES_URL").unwrap_or(DEFAULT_SOURCE);
+        let failed = |error: &dyn std::error::Error| {
+            format!(
+                "{url} cannot be read: {}. Download it elsewhere, and load it with `modelrunner backends prices refresh --file FILE`.",
+                sandbox::root_cause(error)
+            )
+        };
+        let client = sandbox::http_client(url).map_err(|error| failed(&error))?;
+        let fetch = async {
+            client.get(url).timeout(FETCH_TIMEOUT).send().await?.error_for_status()?.text().await
+        };
+        fetch.await.map_err(|error| failed(&error))
+    }
+}
+
+impl BackendAdmin<'_> {
+    pub async fn price_status(&self) -> Result<PriceTableStatus> {
+        self.engine.viewer()?;
+        self.engine.host.load_prices(&self.engine.store).await?;
+        Ok(self.engine.host.price_table_status())
+    }
+
+    /// The price table in use, as JSON with one model on each line. It can be edited and loaded again.
+    pub fn export_prices(&self) -> String {
+        let json = serde_json::to_string(&PriceTable::current()).unwrap_or_default();
+        json.replace("{\"provider\"", "\n{\"provider\"")
+    }
+
+    pub async fn refresh_prices(&self, refresh: PriceRefresh) -> Result<PriceTableStatus> {
+        self.check_may_manage()?;
+        let host = &self.engine.host;
+        let text = match refresh.table {
+            Some(text) => text,
+            None => host.fetch_prices().await.map_err(Error::Setup)?,
+        };
+        let table =
+            crate::driver::off_thread(move || PriceTable::parse(&text)).await.map_err(|why| {
+                let message =
+                    format!("That price table cannot be used: {why}. The prices are unchanged.");
+                Invalid::new("table", message)
+            })?;
+        let body = serde_json::json!(table).to_string();
+        self.engine.store.put_price_table(&crate::digest(&body), &body).await?;
+        self.engine.audit("replaced the price table", &table.date.to_string()).await;
+        host.load_prices(&self.engine.store).await?;
+        Ok(host.price_table_status())
+    }
+}
