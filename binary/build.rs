@@ -44,7 +44,8 @@ fn main() -> Result<()> {
     let linting = env::var_os("CLIPPY_ARGS").is_some();
     match cargo_for_wasm().filter(|_| !linting) {
         Some(cargo) => {
-            let (built, out) = (&build_frontend(cargo, &root, &out)?, &out);
+            let built = &build_frontend(cargo, &root, &out)?;
+            let out = &out;
             thread::scope(|scope| {
                 let threads = MODULES.map(|name| scope.spawn(move || bind(built, name, out)));
                 threads
@@ -79,7 +80,8 @@ fn main() -> Result<()> {
 
 /// Once, and harder than a request could wait for. A debug build leaves both empty.
 fn compress(file: &Path) -> Result<()> {
-    let (mut brotli, mut gzip) = (Vec::new(), Vec::new());
+    let mut brotli = Vec::new();
+    let mut gzip = Vec::new();
     if env::var("PROFILE")? == "release" {
         let bytes = fs::read(file)?;
         brotli::BrotliCompress(&mut &bytes[..], &mut brotli, &Default::default())?;

@@ -16,7 +16,8 @@ pub(crate) async fn load() -> Result<Activity, PageError> {
 }
 
 pub(crate) fn view(first: Activity) -> AnyView {
-    let (activity, action) = (refreshed(first, load), crate::sending::action::<SteerSession>());
+    let activity = refreshed(first, load);
+    let action = crate::sending::action::<SteerSession>();
     Effect::watch(move || action.version().get(), move |_, _, _| reload(activity, load()), false);
     let content = move || {
         let Activity { sessions, running_unseen, workers } = activity.get();
@@ -42,7 +43,8 @@ fn Group(
     unseen: Option<String>,
     action: ServerAction<SteerSession>,
 ) -> impl IntoView {
-    let (remark, visitor) = (unseen.or(sessions.is_empty().then(|| empty.to_owned())), visitor());
+    let remark = unseen.or(sessions.is_empty().then(|| empty.to_owned()));
+    let visitor = visitor();
     let row = |Pending { session, why }| {
         let is_own =
             visitor.is_admin || (visitor.may_write && session.filing.owner == visitor.name);

@@ -84,7 +84,8 @@ async fn load(query: &str) -> Result<ArchivePage, PageError> {
 }
 
 pub(crate) async fn page(query: String) -> Result<AnyView, PageError> {
-    let (archive, action) = (load(&query).await?, ServerAction::<FileSession>::new());
+    let archive = load(&query).await?;
+    let action = ServerAction::<FileSession>::new();
     let in_trash = archive.filter.trash == Some(true);
     let heading = if in_trash { "Trash" } else { "Archive" };
     let undo = archive.deleted.clone().map(|id| {

@@ -180,7 +180,8 @@ async fn upload(
     as_source: bool,
     most_bytes: u64,
 ) -> Result<Document, String> {
-    let (name, bytes) = (file.name(), file.size() as u64);
+    let name = file.name();
+    let bytes = file.size() as u64;
     if bytes > most_bytes {
         return Err(format!(
             "{name} is {}, and the limit for one file is {}.",
@@ -223,8 +224,8 @@ pub(crate) fn FilePicker(
     // Someone may have chosen a file before the page came alive.
     Effect::new(take);
     let row = move |(number, document): (usize, Document)| {
-        let (json, title) =
-            (serde_json::to_string(&document).unwrap_or_default(), document.title().to_owned());
+        let json = serde_json::to_string(&document).unwrap_or_default();
+        let title = document.title().to_owned();
         let remove = move |_| files.documents.write().retain(|(other, _)| *other != number);
         let more =
             (document.text.len() > PREVIEW_BYTES).then_some("\n[The seats get the rest too.]");

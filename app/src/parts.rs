@@ -82,9 +82,10 @@ pub fn SessionRow(
 ) -> impl IntoView {
     let backends: Vec<String> =
         session.backends.iter().map(|name| protocol::Agent::on(name).label()).collect();
-    let length = match session.state.is_active() {
-        true => format!("round {} of {}", session.round.max(1), session.rounds),
-        false => count(session.turns.into(), "turn"),
+    let length = if session.state.is_active() {
+        format!("round {} of {}", session.round.max(1), session.rounds)
+    } else {
+        count(session.turns.into(), "turn")
     };
     let filing = session.filing.clone();
     let decided = filing.decision.as_ref().map(|decision| {

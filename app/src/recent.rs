@@ -24,7 +24,8 @@ pub(crate) async fn load(path: String) -> Result<String, PageError> {
     let (running, waiting): (Vec<_>, Vec<_>) =
         going.into_iter().partition(|it| it.state == State::Running);
     let row = |session: &Listing| {
-        let (address, status) = (crate::link(format!("/s/{}", session.id)), session.state.status());
+        let address = crate::link(format!("/s/{}", session.id));
+        let status = session.state.status();
         let current = path.contains(session.id.as_str()).then_some("page");
         let word = (status != protocol::Status::Completed).then(|| status.as_str());
         view! {
@@ -54,10 +55,13 @@ pub(crate) fn refresh() {
 pub(crate) fn keep_fresh() -> Option<()> {
     use crate::browser;
 
-    let (list, notice) = (browser::find("#recent")?, browser::find("#disconnected")?);
+    let list = browser::find("#recent")?;
+    let notice = browser::find("#disconnected")?;
     let shown = std::rc::Rc::new(std::cell::RefCell::new(list.inner_html()));
     let look = move || {
-        let (list, notice, shown) = (list.clone(), notice.clone(), shown.clone());
+        let list = list.clone();
+        let notice = notice.clone();
+        let shown = shown.clone();
         if document().hidden() {
             return;
         }

@@ -85,8 +85,9 @@ pub(crate) fn keeping(text: String, error: Error) -> PageError {
     /// As much as an address can hold.
     const KEPT_BYTES: usize = 2_000;
 
-    match wants_page() && (1..=KEPT_BYTES).contains(&text.len()) {
-        true => PageError::Unsent(Box::new(error.into()), text),
-        false => error.into(),
+    if wants_page() && (1..=KEPT_BYTES).contains(&text.len()) {
+        PageError::Unsent(Box::new(error.into()), text)
+    } else {
+        error.into()
     }
 }

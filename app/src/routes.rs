@@ -68,7 +68,9 @@ fn session_page(at: Address) -> Loading {
 }
 
 fn context_page(at: Address) -> Loading {
-    let (number, name, words) = (at.number("document"), at.get("name"), at.get("words"));
+    let number = at.number("document");
+    let name = at.get("name");
+    let words = at.get("words");
     Box::pin(session::context_page(at.name, session::WantedDocument { number, name, words }))
 }
 
@@ -108,8 +110,8 @@ impl Address {
 pub(crate) fn App() -> impl IntoView {
     provide_meta_context();
     let at = use_context::<Address>().unwrap_or_default();
-    let (path, found) =
-        (at.path.clone(), PAGES.iter().find(|(route, _)| Some(*route) == at.route.as_deref()));
+    let path = at.path.clone();
+    let found = PAGES.iter().find(|(route, _)| Some(*route) == at.route.as_deref());
     let loading = found.map(|(_, page)| {
         // A form that is posted with no script is sent back with these if it is refused.
         if let (Some(path), Some(error)) = (at.get("__path"), at.get("__err")) {
@@ -125,9 +127,10 @@ pub(crate) fn App() -> impl IntoView {
         OwnedView::new(page.unwrap_or_else(error_page))
     };
     let sidebar = async move {
-        let recent = match visitor().is_inside {
-            true => crate::recent::load(path.clone()).await.unwrap_or_default(),
-            false => String::new(),
+        let recent = if visitor().is_inside {
+            crate::recent::load(path.clone()).await.unwrap_or_default()
+        } else {
+            String::new()
         };
         view! { <Sidebar path recent /> }
     };

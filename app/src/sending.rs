@@ -28,7 +28,8 @@ pub fn provide() {
 
 #[component]
 pub fn IdempotencyField(name: &'static str) -> impl IntoView {
-    let (page, sent) = (visitor().form_key, use_context::<Sent>());
+    let page = visitor().form_key;
+    let sent = use_context::<Sent>();
     let key = move || format!("{page}-{}", sent.map_or(0, |Sent(sent)| sent.get()));
     view! { <input type="hidden" name=name value=key autocomplete="off" /> }
 }
@@ -89,7 +90,8 @@ fn watched<S>(leaves: bool) -> ServerAction<S>
 where
     S: ServerFn<Output: Send + Sync, Error: Send + Sync> + Clone + Send + Sync + 'static,
 {
-    let (action, sent) = (ServerAction::<S>::new(), use_context::<Sent>());
+    let action = ServerAction::<S>::new();
+    let sent = use_context::<Sent>();
     let answered =
         move || match (action.value().with_untracked(|answer| matches!(answer, Some(Ok(_)))), sent)
         {

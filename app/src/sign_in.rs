@@ -37,11 +37,10 @@ fn ways_in(query: &str, value: &str) -> Result<(bool, Option<AnyView>), PageErro
 }
 
 pub(crate) async fn sign_in(next: Option<String>) -> Result<AnyView, PageError> {
-    let hint = match crate::request::engine()?.team().has_accounts().await? {
-        true => "No account, or lost your password? An admin can give you a link.",
-        false => {
-            "There is no account yet. Open the link that the server printed when it started, or run `modelrunner users add NAME` there."
-        }
+    let hint = if crate::request::engine()?.team().has_accounts().await? {
+        "No account, or lost your password? An admin can give you a link."
+    } else {
+        "There is no account yet. Open the link that the server printed when it started, or run `modelrunner users add NAME` there."
     };
     let (form, error) = Posted::in_this_request().refusal();
     let next = next.unwrap_or_else(|| form.get("next").to_owned());

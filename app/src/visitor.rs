@@ -34,7 +34,8 @@ impl Visitor {
     }
 
     pub fn new(engine: &engine::Engine, origin: String, preferences: &str) -> Self {
-        let (caller, limits) = (engine.caller(), &engine.host().config.limits);
+        let caller = engine.caller();
+        let limits = &engine.host().config.limits;
         Self {
             name: caller.account().map(|account| account.name.clone()),
             is_inside: !matches!(caller, engine::Caller::Guest(_) | engine::Caller::Nobody),

@@ -57,9 +57,10 @@ pub fn hydrates() -> bool {
 
 /// For `--version`. `scripts/dist.sh` refuses a build that says it is not whole.
 pub fn version() -> &'static str {
-    match hydrates() {
-        true => env!("CARGO_PKG_VERSION"),
-        false => concat!(env!("CARGO_PKG_VERSION"), " (without WebAssembly: pages are not live)"),
+    if hydrates() {
+        env!("CARGO_PKG_VERSION")
+    } else {
+        concat!(env!("CARGO_PKG_VERSION"), " (without WebAssembly: pages are not live)")
     }
 }
 

@@ -9,7 +9,8 @@ pub async fn render(link: &Connection, id: &SessionId, format: ExportFormat) -> 
     if format == ExportFormat::Json {
         return link.export_json(id).await;
     }
-    let (transcript, filing) = (link.transcript(id).await?, link.filing(id).await?);
+    let transcript = link.transcript(id).await?;
+    let filing = link.filing(id).await?;
     let title = filing.title_of(&transcript.spec).to_owned();
     Ok(match format {
         ExportFormat::Html => {

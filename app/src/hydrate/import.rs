@@ -9,7 +9,8 @@ use crate::{browser, page::from_json};
 
 pub(super) fn on_change(change: &Event) -> Option<()> {
     let input: HtmlInputElement = super::around(change, "#import")?.unchecked_into();
-    let (file, outcome) = (input.files()?.get(0)?, browser::find("#import-outcome")?);
+    let file = input.files()?.get(0)?;
+    let outcome = browser::find("#import-outcome")?;
     input.set_value("");
     outcome.set_text_content(Some("Importing…"));
     wasm_bindgen_futures::spawn_local(async move {

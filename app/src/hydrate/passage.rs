@@ -118,7 +118,8 @@ fn select_within(turn: &HtmlElement, words: &str) -> Option<()> {
         turn.scroll_into_view();
         return None;
     };
-    let (first, last) = (found.first()?, found.last()?);
+    let first = found.first()?;
+    let last = found.last()?;
     selection.set_base_and_extent(&first.node, first.start, &last.node, last.end).ok()?;
     first.node.parent_element()?.scroll_into_view();
     Some(())

@@ -54,9 +54,11 @@ pub(super) fn plot(study: &Study) -> AnyView {
     };
     let tick =
         |share: f64| view! { <text x=x(share) y=y(0.0) dy="26">{amount(most * share)}</text> };
-    let (mut points, mut keys) = (Vec::new(), Vec::new());
+    let mut points = Vec::new();
+    let mut keys = Vec::new();
     for (index, arm, rate) in arms.iter().copied() {
-        let (at, class) = (x(cost(arm) / most), format!("seat-{}", index % 6));
+        let at = x(cost(arm) / most);
+        let class = format!("seat-{}", index % 6);
         // One that would hide an earlier one stands beside it.
         let hides = arms
             .iter()

@@ -70,8 +70,9 @@ async fn manage_runners(form: RunnerFields) -> Result<Vec<FileChange>, PageError
 }
 
 pub fn view(first: RunnersPage) -> AnyView {
-    let (action, may_manage, studies) =
-        (crate::sending::action::<ManageRunners>(), first.may_manage, first.studies.clone());
+    let action = crate::sending::action::<ManageRunners>();
+    let may_manage = first.may_manage;
+    let studies = first.studies.clone();
     let page = RwSignal::new(first);
     // A refusal changes nothing, so what was typed stays.
     Effect::new(move || {
@@ -91,10 +92,11 @@ pub fn view(first: RunnersPage) -> AnyView {
         <p><Advice text="A runner pins a neutral executor to one model. Put one in any seat as `runner:opus`, or compare them all on a task with `modelrunner sweep`." /></p>
         {done}
         <ul class="rules"><For each=move || page.get().runners key=|(runner, files)| (runner.path.clone(), runner.effort.clone(), files.clone()) children=move |runner| row(runner, action) /></ul>
-        {move || match may_manage {
-            true => adding(page.read().runners.is_empty(), action),
-            false => view! { <p class="faint">"Only an admin adds and removes runners."</p> }.erased(),
-        }}
+        {move || if may_manage {
+adding(page.read().runners.is_empty(), action)
+} else {
+view! { <p class="faint">"Only an admin adds and removes runners."</p> }.erased()
+}}
         <Refusal outcome=Signal::derive(move || action.value().get().map(|outcome| outcome.map(drop))) />
         <section>
             <h2>"Sweeps and evals"</h2>

@@ -70,11 +70,10 @@ async fn steer_study(
 }
 
 pub fn view(first: Results) -> AnyView {
-    let (listing, may_change) = (first.study.listing.clone(), first.may_change);
-    let (id, export) = (
-        listing.id.to_string(),
-        crate::link(format!("/api/v1/studies/{}/export?format=", listing.id)),
-    );
+    let listing = first.study.listing.clone();
+    let may_change = first.may_change;
+    let id = listing.id.to_string();
+    let export = crate::link(format!("/api/v1/studies/{}/export?format=", listing.id));
     let latest = match listing.status {
         Status::Completed => RwSignal::new(first),
         _ => refreshed(first, move || load(id.clone())),

@@ -62,7 +62,8 @@ pub(super) fn command(request: &Request, mode: &ModeDescription) -> String {
             };
         }
     }
-    let (command, topic) = (&mode.command, quote(&request.topic));
+    let command = &mode.command;
+    let topic = quote(&request.topic);
     match request.topic.starts_with('-') {
         _ if mode.takes_change() && request.topic.trim().is_empty() => {
             format!("modelrunner {command}{flags}")

@@ -133,7 +133,8 @@ pub(super) fn SeatChoice(
     }
     let backend = RwSignal::new(chosen);
     let text = |part: &str, placeholder: &'static str| {
-        let (field, is_model) = (format!("{name}_{part}"), part == "model");
+        let field = format!("{name}_{part}");
+        let is_model = part == "model";
         let list = move || is_model.then(|| format!("{ALL_MODELS}-{}", backend.get()));
         view! { <input class=part.to_owned() value=value(&field) name=field.clone() list=list autocomplete="off" placeholder=placeholder aria-label=format!("{label}: {part}") /> }
     };

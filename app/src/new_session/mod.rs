@@ -88,7 +88,8 @@ pub(crate) async fn load(
 
     let engine = crate::request::engine()?;
     engine.check_may_write()?;
-    let (backends, config) = (engine.backend_statuses().await?, &engine.host().config);
+    let backends = engine.backend_statuses().await?;
+    let config = &engine.host().config;
     let posted = crate::Posted::in_this_request();
     let (form, mut error) = posted.clone().refusal();
     let modes = modes_on_form();
@@ -103,9 +104,10 @@ pub(crate) async fn load(
         form,
         blank: starting_form(&modes, &backends, demo),
         demo: starting_form(&modes, &backends, true),
-        importable: match engine.caller().is_admin() {
-            true => engine.legacy().legacy_sessions_to_import().await?.len(),
-            false => 0,
+        importable: if engine.caller().is_admin() {
+            engine.legacy().legacy_sessions_to_import().await?.len()
+        } else {
+            0
         },
         modes,
         error,
@@ -129,10 +131,13 @@ pub(crate) async fn load(
         allows_no_sandbox: config.sandbox.allow_no_sandbox,
     };
     if let crate::Posted::Kept { form, preset } = posted {
-        (page.form, page.preset) = (form, preset);
+        page.form = form;
+        page.preset = preset;
         page.form.set("preset_name", "");
     } else if let crate::Posted::Warned { form, warnings } = posted {
-        (page.preset, page.form, page.warnings) = (form.get("preset").to_owned(), form, warnings);
+        page.preset = form.get("preset").to_owned();
+        page.form = form;
+        page.warnings = warnings;
     } else if page.error.is_none() {
         page.form = page.with_preset(&page.preset);
         if !page.preset.is_empty() {
@@ -225,11 +230,9 @@ fn read(element: &web_sys::HtmlFormElement) -> Form {
 #[component]
 fn Page() -> impl IntoView {
     let page = expect_context::<SharedFormPage>();
-    let (element, typed, preset) = (
-        NodeRef::<html::Form>::new(),
-        RwSignal::new(page.form.clone()),
-        RwSignal::new(page.preset.clone()),
-    );
+    let element = NodeRef::<html::Form>::new();
+    let typed = RwSignal::new(page.form.clone());
+    let preset = RwSignal::new(page.preset.clone());
     let look = move || element.get_untracked().iter().for_each(|element| typed.set(read(element)));
     // A preset builds the settings afresh, each time under a new number.
     let settings = RwSignal::new((0, InitialValues(Arc::new(page.form.clone()))));
@@ -242,8 +245,8 @@ fn Page() -> impl IntoView {
         request_animation_frame(look);
     };
     // What the person has set themselves, and the form as the latest preset left it.
-    let (own, laid) =
-        (StoredValue::new(Form::default()), StoredValue::new(page.with_preset(&page.preset)));
+    let own = StoredValue::new(Form::default());
+    let laid = StoredValue::new(page.with_preset(&page.preset));
     let files = Files::new(page.form.documents.clone());
     if page.has_preset_files {
         files.mark_as_presets();

@@ -81,8 +81,8 @@ async fn load_plan(form: String, tokens: u32) -> Result<Plan, PageError> {
 pub(super) fn follow(first: Plan, typed: RwSignal<Form>, files: Files) -> RwSignal<Plan> {
     let file_tokens =
         Memo::new(move |_| files.documents().iter().map(protocol::Document::tokens).sum());
-    let (plan, asked) =
-        (RwSignal::new(first), Memo::new(move |_| outline(&typed.read(), file_tokens.get())));
+    let plan = RwSignal::new(first);
+    let asked = Memo::new(move |_| outline(&typed.read(), file_tokens.get()));
     browser::when_settled(asked, move |(form, tokens)| async move {
         let answer = load_plan(serde_json::to_string(&form).unwrap_or_default(), tokens).await;
         if let (Ok(answer), true) = (answer, asked.get_untracked() == (form, tokens)) {

@@ -64,7 +64,8 @@ pub(super) fn Presets(apply: Callback<String>, chosen: RwSignal<String>) -> impl
     let page = expect_context::<SharedFormPage>();
     let link = |name: String| {
         let address = page.form.address_with_preset(&name);
-        let (label, own) = (name.clone(), name.clone());
+        let label = name.clone();
+        let own = name.clone();
         let choose = move |click: leptos::ev::MouseEvent| {
             click.prevent_default();
             apply.run(name.clone());
@@ -107,11 +108,10 @@ impl Form {
     /// The name to save the settings under.
     pub fn preset_name(&self) -> Result<&str, Invalid> {
         let name = self.get("preset_name").trim();
-        match STOCK.iter().any(|(stock, _)| *stock == name) {
-            true => {
-                Err(Invalid::new("preset_name", "A built-in preset has that name. Choose another."))
-            }
-            false => Ok(name),
+        if STOCK.iter().any(|(stock, _)| *stock == name) {
+            Err(Invalid::new("preset_name", "A built-in preset has that name. Choose another."))
+        } else {
+            Ok(name)
         }
     }
 }

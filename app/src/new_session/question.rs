@@ -34,10 +34,8 @@ pub(super) fn Question(typed: RwSignal<Form>, files: Files) -> impl IntoView {
 #[component]
 pub(super) fn Similar(typed: RwSignal<Form>) -> impl IntoView {
     let page = expect_context::<SharedFormPage>();
-    let (topic, similar) = (
-        Memo::new(move |_| clip(typed.read().get("topic"), 2_000).to_owned()),
-        RwSignal::new(page.similar.clone()),
-    );
+    let topic = Memo::new(move |_| clip(typed.read().get("topic"), 2_000).to_owned());
+    let similar = RwSignal::new(page.similar.clone());
     crate::browser::when_settled(topic, move |asked| async move {
         if let Ok(found) = load_similar(asked.clone()).await
             && topic.get_untracked() == asked

@@ -49,7 +49,8 @@ pub(super) fn Start(typed: RwSignal<Form>, files: Files, children: Children) -> 
 
 #[component]
 pub(super) fn Equivalents(typed: RwSignal<Form>, files: Files) -> impl IntoView {
-    let (page, visitor) = (StoredValue::new(expect_context::<SharedFormPage>()), visitor());
+    let page = StoredValue::new(expect_context::<SharedFormPage>());
+    let visitor = visitor();
     let named = Memo::new(move |_| {
         let by_name = |it: Document| Document {
             text: format!("THE TEXT OF {}", it.title()),
@@ -59,7 +60,8 @@ pub(super) fn Equivalents(typed: RwSignal<Form>, files: Files) -> impl IntoView 
         files.documents().into_iter().map(by_name).collect::<Vec<_>>()
     });
     let chosen = Memo::new(move |_| {
-        let (page, typed) = (page.get_value(), typed.read());
+        let page = page.get_value();
+        let typed = typed.read();
         let mut request = typed.to_request(&page.modes)?;
         request.context.retain(|document| document.name.is_none());
         request.context.extend(named.get());

@@ -51,8 +51,8 @@ fn announcement(transcript: &Transcript) -> String {
 
 #[component]
 pub(super) fn Attention(live: Live, wants_notice: RwSignal<bool>) -> impl IntoView {
-    let (state, was_watched) =
-        (live.memo(|transcript| transcript.state.clone()), RwSignal::new(false));
+    let state = live.memo(|transcript| transcript.state.clone());
+    let was_watched = RwSignal::new(false);
     Effect::watch(
         move || state.get(),
         move |state, _, _| {
@@ -69,7 +69,8 @@ pub(super) fn Attention(live: Live, wants_notice: RwSignal<bool>) -> impl IntoVi
         let title = tab_title(&live.transcript.read(), &live.extras.read(), was_watched.get());
         document().set_title(&crate::page::full_title(title));
     });
-    let (latest, said) = (live.memo(announcement), RwSignal::new(String::new()));
+    let latest = live.memo(announcement);
+    let said = RwSignal::new(String::new());
     Effect::watch(move || latest.get(), move |latest, _, _| said.set(latest.clone()), false);
     view! { <p class="unseen" aria-live="polite" id="announcer">{said}</p> }
 }

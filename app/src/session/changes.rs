@@ -22,7 +22,8 @@ struct Revision {
 /// Words and the spaces between them. In a script that has no spaces, each character is one.
 fn tokens(text: &str) -> Vec<&str> {
     let stands_alone = |c: char| matches!(c, '\u{e00}'..='\u{eff}' | '\u{2e80}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}');
-    let (mut tokens, mut start) = (Vec::new(), 0);
+    let mut tokens = Vec::new();
+    let mut start = 0;
     for (before, (at, c)) in text.chars().zip(text.char_indices().skip(1)) {
         if stands_alone(before) || stands_alone(c) || before.is_whitespace() != c.is_whitespace() {
             tokens.push(&text[std::mem::replace(&mut start, at)..at]);
@@ -36,12 +37,14 @@ fn tokens(text: &str) -> Vec<&str> {
 fn compare(old: &str, new: &str) -> Vec<(Change, String)> {
     use similar::{ChangeTag, TextDiff};
 
-    let (old, new) = (tokens(old), tokens(new));
+    let old = tokens(old);
+    let new = tokens(new);
     let diff = TextDiff::configure()
         .timeout(std::time::Duration::from_millis(300))
         .diff_slices(&old, &new);
-    let (mut pieces, mut removed, mut added) =
-        (Vec::<(Change, String)>::new(), String::new(), String::new());
+    let mut pieces = Vec::<(Change, String)>::new();
+    let mut removed = String::new();
+    let mut added = String::new();
     for change in diff.iter_all_changes().map(Some).chain([None]) {
         let (tag, text) =
             change.map_or((ChangeTag::Equal, ""), |change| (change.tag(), change.value()));
@@ -82,7 +85,8 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
             .filter(|turn| (pair[0].number + 1..pair[1].number).contains(&turn.number));
         let criticism =
             super::rendering::to_html(between.map(|turn| turn.text.clone()).collect()).await;
-        let (old, new) = (pair[0].text.clone(), pair[1].text.clone());
+        let old = pair[0].text.clone();
+        let new = pair[1].text.clone();
         let pieces =
             tokio::task::spawn_blocking(move || compare(&old, &new)).await.unwrap_or_default();
         revisions.push(Revision { round: pair[1].round, criticism, pieces });
@@ -135,8 +139,8 @@ mod tests {
 
     #[test]
     fn both_drafts_can_be_read_out_of_the_changes() {
-        let (old, new) =
-            ("Move in one big step.\nThen rest.", "Move in three small steps.\nThen rest. Done.");
+        let old = "Move in one big step.\nThen rest.";
+        let new = "Move in three small steps.\nThen rest. Done.";
         let pieces = compare(old, new);
         let without = |left_out| {
             pieces

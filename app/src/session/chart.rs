@@ -45,7 +45,8 @@ fn chart(transcript: &Transcript) -> Option<Chart> {
                 Some(Point { turn: turn.number, round: turn.round, stance: turn.stance.clone()? })
             })
             .collect();
-        let (mark, class) = (mark_of(transcript, seat), seat_class(transcript, &seat.id));
+        let mark = mark_of(transcript, seat);
+        let class = seat_class(transcript, &seat.id);
         (!points.is_empty()).then(|| Lane {
             name: transcript.name_of(&seat.id),
             mark,
@@ -53,7 +54,8 @@ fn chart(transcript: &Transcript) -> Option<Chart> {
             points,
         })
     };
-    let (mut round, mut interventions) = (0, Vec::new());
+    let mut round = 0;
+    let mut interventions = Vec::new();
     for entry in &transcript.entries {
         match &entry.event {
             Event::TurnFinished { turn } if is_between_rounds(transcript, &turn.seat) => {

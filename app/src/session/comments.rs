@@ -26,8 +26,10 @@ pub(super) fn Comments(live: Live, turn: u32) -> impl IntoView {
 }
 
 fn thread(live: Live, turn: u32, comments: Memo<Vec<Comment>>, is_open: Memo<bool>) -> AnyView {
-    let (post, delete) = (filing_action(live), filing_action(live));
-    let (visitor, text) = (visitor(), NodeRef::<leptos::html::Textarea>::new());
+    let post = filing_action(live);
+    let delete = filing_action(live);
+    let visitor = visitor();
+    let text = NodeRef::<leptos::html::Textarea>::new();
     Effect::new(move || {
         if let Some(text) = text.get() {
             drop(text.focus());

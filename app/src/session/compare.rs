@@ -17,7 +17,8 @@ const GONE: &str = "The original is in the trash, deleted or private, so there i
 
 /// The turns and notes after turn `shared`, each with its round. A note goes with the turn after it.
 fn since(transcript: &Transcript, shared: u32) -> Vec<(u32, i64)> {
-    let (mut entries, mut notes) = (Vec::new(), Vec::new());
+    let mut entries = Vec::new();
+    let mut notes = Vec::new();
     for entry in &transcript.entries {
         match &entry.event {
             Event::TurnFinished { turn } if turn.seat == protocol::SeatId::Judge => {}
@@ -44,11 +45,9 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
     })?;
     let topic = headline(&fork.transcript.spec.topic, 160);
     let sides = [("The original", parent), ("The fork", fork)].map(|(name, data)| {
-        let (entries, verdict, base) = (
-            since(&data.transcript, shared),
-            standing_verdict(&data.transcript),
-            crate::link(format!("/s/{}", data.transcript.id)),
-        );
+        let entries = since(&data.transcript, shared);
+        let verdict = standing_verdict(&data.transcript);
+        let base = crate::link(format!("/s/{}", data.transcript.id));
         (name, Live::new(data, Purpose::Comparison, base), entries, verdict)
     });
     let rounds: std::collections::BTreeSet<u32> =

@@ -33,7 +33,8 @@ impl DocumentSummary {
 pub(super) fn ContextList(live: Live, context: Vec<DocumentSummary>) -> impl IntoView {
     let is_withheld =
         live.transcript.with_untracked(|it| it.spec.context_mode == ContextMode::None);
-    let (size, has_gaps) = (context.len(), context.iter().any(|it| !it.unread.is_empty()));
+    let size = context.len();
+    let has_gaps = context.iter().any(|it| !it.unread.is_empty());
     let summary = format!(
         "Context: {}{}{}",
         count(size as u64, "item"),
@@ -90,7 +91,8 @@ fn find(
 #[cfg(feature = "ssr")]
 pub async fn page(name: String, wanted: Wanted) -> Result<AnyView, crate::page::PageError> {
     let (engine, id) = crate::request::named(&name).await?;
-    let (transcript, base) = (engine.transcript(&id).await?, super::page_of(&id, &name));
+    let transcript = engine.transcript(&id).await?;
+    let base = super::page_of(&id, &name);
     let found = tokio::task::spawn_blocking(move || find(&transcript, &wanted)).await;
     let (document, [before, words, after]) =
         found.ok().flatten().ok_or(crate::page::PageError::NotFound)?;
@@ -102,8 +104,8 @@ pub async fn page(name: String, wanted: Wanted) -> Result<AnyView, crate::page::
             </figure>
         }
     };
-    let (images, title) =
-        (document.images.iter().map(image).collect_view(), document.title().to_owned());
+    let images = document.images.iter().map(image).collect_view();
+    let title = document.title().to_owned();
     Ok(view! {
         <leptos_meta::Title text=title.clone() />
         <p><a href=base.clone()>"Back to the session"</a></p>

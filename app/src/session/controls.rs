@@ -41,9 +41,10 @@ fn offers(transcript: &Transcript) -> (&'static str, Vec<(&'static str, &'static
             } else {
                 ("pause", "Pause")
             };
-            let label = match super::rows::is_last_turn(transcript) {
-                true => "A note. No seat has a turn left in which to read it",
-                false => "A note that every seat sees from its next turn",
+            let label = if super::rows::is_last_turn(transcript) {
+                "A note. No seat has a turn left in which to read it"
+            } else {
+                "A note that every seat sees from its next turn"
             };
             (label, vec![SEND_NOTE, pause, wrap_up, ("stop", "Stop")])
         }
@@ -115,7 +116,8 @@ pub(super) fn Controls(
     following: Following,
     wants_notice: RwSignal<bool>,
 ) -> impl IntoView {
-    let (standing, state) = (live.memo(standing), live.memo(|transcript| transcript.state.clone()));
+    let standing = live.memo(standing);
+    let state = live.memo(|transcript| transcript.state.clone());
     let until = move || match state.get() {
         State::Waiting { until, .. } => Some(view! { <When at=until /> "." }),
         _ => None,
@@ -185,8 +187,10 @@ fn cost_of_follow_up(transcript: &Transcript) -> String {
 fn Steering(live: Live, following: Following) -> impl IntoView {
     let id = live.id();
     let action = sending::action::<SteerSession>();
-    let (form, text) = (NodeRef::<Form>::new(), NodeRef::<Textarea>::new());
-    let (offers, files) = (live.memo(offers), Files::new(Vec::new()));
+    let form = NodeRef::<Form>::new();
+    let text = NodeRef::<Textarea>::new();
+    let offers = live.memo(offers);
+    let files = Files::new(Vec::new());
 
     // The main button's action when the text in the box was begun.
     let meant_for = RwSignal::new(None);
@@ -212,7 +216,8 @@ fn Steering(live: Live, following: Following) -> impl IntoView {
         if let (Some(Ok(())), Some(form), Some(text)) =
             (action.value().get(), form.get_untracked(), text.get_untracked())
         {
-            let (typed, (sent, takes_changes)) = (text.value(), sent.get_value());
+            let typed = text.value();
+            let (sent, takes_changes) = sent.get_value();
             if takes_changes {
                 form.reset();
                 files.clear();

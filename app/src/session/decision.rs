@@ -11,8 +11,8 @@ use crate::{Erase, page::Refusal, parts::options, sending::ShownValue};
 
 /// The decision, the day to look again, the outcome and its note, as the form has them.
 fn fields_of(filing: &Filing) -> [String; 4] {
-    let (day, outcome) =
-        (filing.review_on.map(|day| day.to_string()), filing.outcome.map(|it| it.to_string()));
+    let day = filing.review_on.map(|day| day.to_string());
+    let outcome = filing.outcome.map(|it| it.to_string());
     [filing.decision.clone(), day, outcome, filing.outcome_note.clone()]
         .map(Option::unwrap_or_default)
 }
@@ -41,8 +41,8 @@ pub(super) fn Decision(live: Live) -> impl IntoView {
 fn editing(live: Live, filing: Memo<Filing>) -> AnyView {
     let action = filing_action(live);
     // The fields follow the session, except while they hold something that has not been saved.
-    let (shown, is_edited) =
-        (RwSignal::new(fields_of(&filing.read_untracked())), StoredValue::new(false));
+    let shown = RwSignal::new(fields_of(&filing.read_untracked()));
+    let is_edited = StoredValue::new(false);
     Effect::watch(
         move || fields_of(&filing.read()),
         move |stored, _, _| {

@@ -40,8 +40,8 @@ impl Extras {
         }
         let may_change = engine.caller().may_change(filing.owner.as_deref());
         let shares = if may_change { engine.archive().shares(id).await? } else { Vec::new() };
-        let (comments, open_forks) =
-            (engine.archive().comments(id).await?, engine.archive().open_forks(&session).await?);
+        let comments = engine.archive().comments(id).await?;
+        let open_forks = engine.archive().open_forks(&session).await?;
         Ok(Self {
             filing,
             comments,
@@ -90,7 +90,8 @@ pub async fn file_session(form: FilingFields) -> Result<(), PageError> {
             leptos_axum::redirect(&format!("/s/{}", engine.archive().undelete(&form.id).await?))
         }
         action => {
-            let (id, leaves) = (engine.find_own(&form.id).await?, action == "delete");
+            let id = engine.find_own(&form.id).await?;
+            let leaves = action == "delete";
             let key = engine::IdempotencyKey::of_form(&form.once, &form);
             engine.do_once(key, form.carry_out(engine.clone(), id.clone())).await?;
             if leaves {

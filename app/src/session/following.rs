@@ -12,8 +12,8 @@ const HIGHEST: f64 = 0.5;
 
 /// The end of the page, or else the place that shows the words being written far above it.
 fn latest(page: &web_sys::Element) -> i32 {
-    let (end, height) =
-        (page.scroll_height() - page.client_height(), f64::from(page.client_height()));
+    let end = page.scroll_height() - page.client_height();
+    let height = f64::from(page.client_height());
     let words =
         browser::find(".turn.open > .prose").map(|it| it.get_bounding_client_rect().bottom());
     words.map_or(end, |words| {
@@ -50,16 +50,19 @@ impl Following {
             last.set_value((page.scroll_top(), page.scroll_height()));
             following.scroll_to_latest();
             window_event_listener(ev::scroll, move |_| {
-                let ((was_at, was_high), at, high) =
-                    (last.get_value(), page.scroll_top(), page.scroll_height());
+                let (was_at, was_high) = last.get_value();
+                let at = page.scroll_top();
+                let high = page.scroll_height();
                 last.set_value((at, high));
                 // A page that has shrunk moves up by itself.
                 let went_up = at < was_at && high >= was_high;
                 let distance = (at - latest(&page)).abs();
-                let is_on = match went_up {
-                    true => distance <= 1,
-                    false if at == was_at || high != was_high => return,
-                    false => distance < NEAR_PIXELS,
+                let is_on = if went_up {
+                    distance <= 1
+                } else if at == was_at || high != was_high {
+                    return;
+                } else {
+                    distance < NEAR_PIXELS
                 };
                 if is_on != following.is_on.get_untracked() {
                     following.is_on.set(is_on);

@@ -50,10 +50,8 @@ pub(super) fn Heading(live: Live) -> impl IntoView {
     let (spec, started) = live
         .transcript
         .with_untracked(|transcript| (transcript.spec.clone(), transcript.created_at));
-    let (state, filing) = (
-        live.memo(|transcript| transcript.state.clone()),
-        Memo::new(move |_| live.extras.read().filing.clone()),
-    );
+    let state = live.memo(|transcript| transcript.state.clone());
+    let filing = Memo::new(move |_| live.extras.read().filing.clone());
     let kind = live.transcript.with_untracked(kind);
     let backgrounds = backgrounds(&spec);
     let title = Memo::new(move |_| title(&live.transcript.read_untracked().spec, &filing.read()));

@@ -110,10 +110,12 @@ fn page_of(id: &protocol::SessionId, name: &str) -> String {
 }
 
 pub fn view(opening: SessionPage) -> AnyView {
-    let (is_active, SessionPage { data, base, commenting }) = (opening.is_active(), opening);
+    let is_active = opening.is_active();
+    let SessionPage { data, base, commenting } = opening;
     let live = Live::new(data, Purpose::Page, base);
     live.commenting.set(commenting);
-    let (following, wants_notice) = (Following::new(live), RwSignal::new(false));
+    let following = Following::new(live);
+    let wants_notice = RwSignal::new(false);
     socket::connect(live, following);
     provide_context(following);
     place::keep_and_restore();

@@ -26,7 +26,8 @@ enum Row {
 /// The rows of the events in `span`.
 fn layout(transcript: &Transcript, span: &Range<i64>) -> Vec<Row> {
     let entries = || transcript.entries.iter().filter(|entry| span.contains(&entry.seq));
-    let (mut rows, mut round) = (Vec::new(), 0);
+    let mut rows = Vec::new();
+    let mut round = 0;
     // A note stands before the first turn that began after it, since no earlier one has read it.
     let notes = entries().filter(|entry| matches!(entry.event, Event::Note { .. }));
     let mut notes = notes.map(|entry| entry.seq).peekable();

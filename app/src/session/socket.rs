@@ -39,7 +39,8 @@ pub(super) fn connect(live: Live, following: Following) {
             has_heard: StoredValue::new(false),
         };
         let socket = StoredValue::new_local(Socket::open(line, false));
-        let (tries, uses_events) = (StoredValue::new(0), StoredValue::new(false));
+        let tries = StoredValue::new(0);
+        let uses_events = StoredValue::new(false);
         browser::every(CHECK_EVERY, move || {
             line.look_at_selection();
             line.quiet.update_value(|quiet| *quiet += CHECK_EVERY);
@@ -90,10 +91,8 @@ struct Socket {
 impl Socket {
     fn open(line: Line, uses_events: bool) -> Option<Self> {
         let live = line.live;
-        let (seq, delta) = (
-            live.transcript.with_untracked(|transcript| transcript.seq),
-            live.drafts.with_untracked(Drafts::seen),
-        );
+        let seq = live.transcript.with_untracked(|transcript| transcript.seq);
+        let delta = live.drafts.with_untracked(Drafts::seen);
         let address = format!(
             "{}{}/live?seq={seq}&delta={delta}",
             location().origin().ok()?,

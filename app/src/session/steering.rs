@@ -33,7 +33,8 @@ pub(crate) struct SteeringForm {
 
 #[server(name = SteerSession, prefix = "/page-data", endpoint = "steer")]
 pub(crate) async fn steer_session(form: SteeringForm) -> Result<(), PageError> {
-    let (engine, text) = (crate::request::engine()?, form.text.clone());
+    let engine = crate::request::engine()?;
+    let text = form.text.clone();
     let key = engine::IdempotencyKey::of_form(&form.once, &form);
     let outcome = match form.action.as_str() {
         "fork" => {
@@ -96,7 +97,9 @@ mod actions {
 
         pub(super) async fn steer(self, engine: Engine) -> Result<()> {
             let id = engine.find_own(&self.id).await?;
-            let (text, rounds, changes) = (self.text(), self.rounds()?, self.changes()?);
+            let text = self.text();
+            let rounds = self.rounds()?;
+            let changes = self.changes()?;
             let (steer, beside) = match self.action.as_str() {
                 "note" => (Steer::Note { text: text.unwrap_or_default() }, None),
                 "resume" => (Steer::Resume { note: text, changes }, None),

@@ -16,7 +16,8 @@ const MOST_SOURCES: usize = 200;
 
 #[component]
 pub(super) fn Summary(live: Live) -> impl IntoView {
-    let (id, offers_downloads) = (live.id(), visitor().is_inside);
+    let id = live.id();
+    let offers_downloads = visitor().is_inside;
     let has_ended = live.memo(|transcript| transcript.state.is_over());
     let votes = live.memo(|transcript| {
         transcript.votes().filter(|_| transcript.verdict().is_none() && transcript.state.is_over())

@@ -19,10 +19,8 @@ use crate::{
 #[component]
 pub(super) fn Toolbar(live: Live) -> impl IntoView {
     let action = filing_action(live);
-    let (is_starred, tags) = (
-        Memo::new(move |_| live.extras.read().filing.starred),
-        Memo::new(move |_| live.extras.read().filing.tags.clone()),
-    );
+    let is_starred = Memo::new(move |_| live.extras.read().filing.starred);
+    let tags = Memo::new(move |_| live.extras.read().filing.tags.clone());
     let export = move |(format, label): (&str, &'static str)| {
         view! {
             <li><a href=crate::link(format!("/api/v1/sessions/{}/export?format={format}", live.id())) download="">{label}</a></li>
@@ -58,7 +56,8 @@ fn editing(live: Live, action: ServerAction<FileSession>) -> AnyView {
         (title.clone().unwrap_or_default(), tags.join(", "), *private, *keep)
     };
     // The fields follow the session, except while they hold something that has not been saved.
-    let (shown, is_edited) = (RwSignal::new(untrack(stored)), RwSignal::new(false));
+    let shown = RwSignal::new(untrack(stored));
+    let is_edited = RwSignal::new(false);
     Effect::new(move || {
         if !is_edited.get() {
             shown.set(stored());
@@ -107,7 +106,8 @@ fn sharing(live: Live, action: ServerAction<FileSession>) -> AnyView {
     let host = origin.split("://").nth(1).unwrap_or_default();
     let is_loopback = ["localhost", "127.", "[::1]"].iter().any(|start| host.starts_with(start));
     let link = move |Share { token, include_materials, expires_at, .. }| {
-        let (address, anchor) = (format!("{origin}/shared/{token}"), format!("link-{token}"));
+        let address = format!("{origin}/shared/{token}");
+        let anchor = format!("link-{token}");
         view! {
             <FilingForm live action class="link">
                 <input type="hidden" name="form[text]" value=token />

@@ -57,8 +57,9 @@ pub(super) fn FinishedTurn(live: Live, turn: Turn, seq: i64) -> impl IntoView {
     let (name, is_draft) = live
         .transcript
         .with_untracked(|transcript| (transcript.name_of(&seat), writes_drafts(transcript, &seat)));
-    let (base, is_page, visitor) =
-        (live.base.get_value(), live.purpose == Purpose::Page, visitor());
+    let base = live.base.get_value();
+    let is_page = live.purpose == Purpose::Page;
+    let visitor = visitor();
     let can_fork = live.transcript.with_untracked(|transcript| transcript.mode.can_continue());
     let is_revision = is_draft && round > 1;
     // With no script, the link's address opens the box.
@@ -110,7 +111,8 @@ fn part<T: Clone + Default + PartialEq + Send + Sync + 'static>(
 
 #[component]
 pub(super) fn OpenTurnCard(live: Live, open: OpenTurn) -> impl IntoView {
-    let ((class, byline), attempt) = (byline(live, &open.seat, open.round, None), open.attempt);
+    let (class, byline) = byline(live, &open.seat, open.round, None);
+    let attempt = open.attempt;
     let is_open =
         live.memo(move |transcript| transcript.open.iter().any(|it| it.attempt == attempt));
     let thinking = part(live, attempt, |draft| draft.thinking.clone());
@@ -140,7 +142,8 @@ pub(super) fn OpenTurnCard(live: Live, open: OpenTurn) -> impl IntoView {
 #[component]
 fn Doing(live: Live, open: OpenTurn) -> impl IntoView {
     let doing = part(live, open.attempt, |draft| draft.doing.clone());
-    let (since, elapsed) = (StoredValue::new(open.since), RwSignal::new(String::new()));
+    let since = StoredValue::new(open.since);
+    let elapsed = RwSignal::new(String::new());
     Effect::watch(
         move || doing.get(),
         move |_, _, _| {

@@ -29,8 +29,8 @@ pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
     let (refused, _) = Posted::in_this_request().refusal();
     let background = background::section(&engine, &refused).await?;
     let team = if engine.caller().is_admin() {
-        let (accounts, invitations) =
-            (engine.team().accounts().await?, engine.team().invitations().await?);
+        let accounts = engine.team().accounts().await?;
+        let invitations = engine.team().invitations().await?;
         let spent =
             engine.team().spending(month.as_deref().filter(|month| !month.is_empty())).await?;
         Some((

@@ -81,7 +81,8 @@ fn their_data(name: String, is_active: bool, colleagues: &[String]) -> AnyView {
     let others = options("", colleagues.iter().filter(|other| **other != name).map(as_choice));
     let address = crate::link(format!("/api/v1/accounts/{}/data", crate::escape_for_url(&name)));
     let whose = move || view! { <input type="hidden" name="name" value=name.clone() /> };
-    let (of_sessions, of_erasing) = (whose(), whose());
+    let of_sessions = whose();
+    let of_erasing = whose();
     view! {
         <details class="their-data">
             <summary>"Their data"</summary>
@@ -90,15 +91,16 @@ fn their_data(name: String, is_active: bool, colleagues: &[String]) -> AnyView {
                 {of_sessions}
                 <label class="field"><span>"Give their sessions, private ones too, to"</span><select name="to">{others}</select></label>
             </Post>
-            {match is_active {
-                true => view! { <p class="faint">"To erase their data, deactivate the account first."</p> }.erased(),
-                false => view! {
+            {if is_active {
+view! { <p class="faint">"To erase their data, deactivate the account first."</p> }.erased()
+} else {
+view! {
                     <Post action="erase" label="Erase for good">
                         {of_erasing}
                         <label class="field"><span>"To erase the account, its sessions and its comments, type its name"</span><input name="confirm" required=true autocomplete="off" /></label>
                     </Post>
-                }.erased(),
-            }}
+                }.erased()
+}}
         </details>
     }
     .erased()

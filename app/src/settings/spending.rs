@@ -22,15 +22,16 @@ pub(super) fn spending(Spending { month, team_cap_usd, rows }: Spending) -> AnyV
         (row("person", name, total(rows.iter().map(|one| &one.spend))), models.collect_view())
     };
     let assumed_usd = total(rows.iter().map(|row| &row.spend)).assumed_usd;
-    let table = match rows.is_empty() {
-        true => view! { <p class="faint">"Nothing was spent in this month."</p> }.erased(),
-        false => view! {
+    let table = if rows.is_empty() {
+        view! { <p class="faint">"Nothing was spent in this month."</p> }.erased()
+    } else {
+        view! {
             <table class="figures costs">
                 <thead><tr><th>"Person and model"</th><th>"Calls"</th><th>"Tokens"</th><th>"Cost"</th></tr></thead>
                 <tbody>{rows.chunk_by(|a, b| a.person == b.person).map(person).collect_view()} {row("total", "Total".to_owned(), total(rows.iter().map(|one| &one.spend)))}</tbody>
             </table>
         }
-        .erased(),
+        .erased()
     };
     view! {
         <section id="spend">

@@ -19,8 +19,8 @@ const PAGE: &str = "/settings/webhooks";
 
 pub(crate) async fn page() -> Result<AnyView, PageError> {
     let engine = crate::request::engine()?;
-    let (webhooks, deliveries) =
-        (engine.webhooks().list().await?, engine.webhooks().deliveries().await?);
+    let webhooks = engine.webhooks().list().await?;
+    let deliveries = engine.webhooks().deliveries().await?;
     let (typed, error) = Posted::in_this_request().refusal();
     let formats = [("slack", "A chat message, as Slack takes it"), ("json", "JSON, for a program")]
         .map(|(value, label)| (value.to_owned(), label.to_owned()));

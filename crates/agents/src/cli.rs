@@ -115,7 +115,8 @@ impl Preparation {
     fn new(user: &Environment, scratch: &Arc<Scratch>, shell: Option<Shell>) -> io::Result<Self> {
         let folder = scratch.folder("seat")?;
         let confined = shell.as_ref().is_some_and(|shell| shell.confinement.is_some());
-        let (home, temp) = (folder.path().join("home"), folder.path().join("temp"));
+        let home = folder.path().join("home");
+        let temp = folder.path().join("temp");
         fs::create_dir(&home)?;
         fs::create_dir(&temp)?;
         let own_folder = shell.is_some() && !confined;
@@ -167,8 +168,10 @@ impl Preparation {
             (Some(_), None) => return Err(io::Error::other("a sandbox needs a gateway")),
             (None, _) => None,
         };
-        let (program, env) = (program.to_owned(), self.env.clone());
-        let (workspace, cwd) = (self.cwd(), self.starts_in.as_deref().unwrap_or(self.cwd()));
+        let program = program.to_owned();
+        let env = self.env.clone();
+        let workspace = self.cwd();
+        let cwd = self.starts_in.as_deref().unwrap_or(self.cwd());
         Launch { program, args, env, cwd, workspace, temp: self.folder.path(), confined }
             .spawn()
             .await

@@ -77,7 +77,8 @@ fn failure_in(body: &Value, status: u64) -> Failure {
         .or_else(|| (!reasons.is_empty()).then(|| reasons.join(", ")));
     if let Some(cause) = cause {
         let provider = metadata["provider_name"].as_str().map(|name| format!(" ({name})"));
-        let (said, provider) = (message.trim_end_matches('.'), provider.unwrap_or_default());
+        let said = message.trim_end_matches('.');
+        let provider = provider.unwrap_or_default();
         message = format!("{said}{provider}: {}", headline(&cause, 1000));
     }
 

@@ -47,7 +47,8 @@ fn replace_lone_surrogates(line: &str) -> Cow<'_, str> {
         let hex = line.get(at..at + 6)?.strip_prefix("\\u")?;
         u16::from_str_radix(hex, 16).ok()
     };
-    let (mut mended, mut at) = (Cow::Borrowed(line), 0);
+    let mut mended = Cow::Borrowed(line);
+    let mut at = 0;
     while let Some(&byte) = line.as_bytes().get(at) {
         at += match (byte, unit(at), unit(at + 6)) {
             (b'\\', Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => 12,

@@ -253,7 +253,8 @@ pub(crate) mod replay {
 
     pub fn turns(mut reader: impl Reader, events: &[Value]) -> Vec<Turn> {
         let (signals, mut received) = tokio::sync::mpsc::unbounded_channel();
-        let (mut turns, mut reading) = (Vec::new(), Reading::new(&signals));
+        let mut turns = Vec::new();
+        let mut reading = Reading::new(&signals);
         for event in events {
             let Some(outcome) = reader.read(event, &mut reading) else { continue };
             let mut turn = Turn { outcome, draft: Draft::default(), withdrawals: 0 };

@@ -41,7 +41,8 @@ pub fn replay(stream: &str) -> Vec<(Outcome, Draft)> {
         end_turn(None);
     }
     for api in [Api::Chat, Api::Responses, Api::Ollama, Api::Anthropic, Api::Gemini] {
-        let (mut answer, mut reading) = (Answer::default(), Reading::new(&signals));
+        let mut answer = Answer::default();
+        let mut reading = Reading::new(&signals);
         let read = events.iter().try_for_each(|event| api.read(event, &mut answer, &mut reading));
         end_turn(Some(
             read.map_or_else(Outcome::from, |()| reading.finish(None, answer.cut, answer.usage)),

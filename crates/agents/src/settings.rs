@@ -174,11 +174,9 @@ impl Access {
                 Key::Plain(key) => Some(key.clone()),
                 Key::None => None,
             };
-            let (url_setting, key_fix) = (
-                format!("its address {ON_THE_PAGE}"),
-                format!(
-                    "Check that the key is whole and is this provider's, and enter it {ON_THE_PAGE}."
-                ),
+            let url_setting = format!("its address {ON_THE_PAGE}");
+            let key_fix = format!(
+                "Check that the key is whole and is this provider's, and enter it {ON_THE_PAGE}."
             );
             return Ok(Self { url, url_setting, key, key_fix, headers });
         }

@@ -95,10 +95,12 @@ fn chart(tree: &Element, most_bytes: usize) -> Result<String> {
         }
         points
     };
-    let (mut rows, mut heading, mut budget) = (String::new(), BTreeMap::new(), Budget(most_bytes));
+    let mut rows = String::new();
+    let mut heading = BTreeMap::new();
+    let mut budget = Budget(most_bytes);
     for series in tree.find("ser") {
-        let (mut categories, values) =
-            (points(series, ["cat", "xVal"]), points(series, ["val", "yVal"]));
+        let mut categories = points(series, ["cat", "xVal"]);
+        let values = points(series, ["val", "yVal"]);
         for index in values.keys() {
             categories.entry(*index).or_default();
         }

@@ -105,7 +105,8 @@ fn read_files(
     options: Options,
     folder: &mut Folder,
 ) -> Result<()> {
-    let (mut budget, mut images) = (Budget(limits.context_bytes), 0);
+    let mut budget = Budget(limits.context_bytes);
+    let mut images = 0;
     for (name, path) in files {
         match read_file(&name, &path, limits, options) {
             Ok(mut file) => {

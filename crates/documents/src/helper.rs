@@ -89,7 +89,9 @@ pub fn run_if_helper() {
 }
 
 fn serve() -> io::Result<()> {
-    let (mut stdin, mut line, mut bytes) = (io::stdin().lock(), String::new(), Vec::new());
+    let mut stdin = io::stdin().lock();
+    let mut line = String::new();
+    let mut bytes = Vec::new();
     stdin.read_line(&mut line)?;
     stdin.read_to_end(&mut bytes)?;
     let (name, format, limits): Request = serde_json::from_str(&line)?;

@@ -34,7 +34,8 @@ impl Image {
 
     /// As a request carries it.
     pub(crate) fn encoded(self) -> protocol::Image {
-        let (media_type, base64) = (self.media_type.to_owned(), BASE64_STANDARD.encode(self.bytes));
+        let media_type = self.media_type.to_owned();
+        let base64 = BASE64_STANDARD.encode(self.bytes);
         protocol::Image { label: self.label, media_type, base64, digest: String::new() }
     }
 }

@@ -30,7 +30,8 @@ fn root(degree: &str, radicand: &str) -> String {
 
 /// Joins terms, with a space where a digit would otherwise become part of an exponent or index.
 fn sequence(terms: impl Iterator<Item = String>) -> String {
-    let (mut text, mut ends_in_script) = (String::new(), false);
+    let mut text = String::new();
+    let mut ends_in_script = false;
     for term in terms.filter(|term| !term.is_empty()) {
         if ends_in_script && term.starts_with(char::is_alphanumeric) {
             text.push(' ');

@@ -26,7 +26,9 @@ pub(crate) fn read(source: &str) -> Result<Content> {
     })?;
     // Version 3 has its cells in a worksheet, and other names for some keys.
     let cells = notebook["cells"].as_array().or(notebook["worksheets"][0]["cells"].as_array());
-    let (mut text, mut pictures, mut others) = (String::new(), 0, 0);
+    let mut text = String::new();
+    let mut pictures = 0;
+    let mut others = 0;
     for (cell, number) in cells.ok_or("is not a notebook: it has no cells.")?.iter().zip(1..) {
         let source = lines(&cell["source"], "") + &lines(&cell["input"], "");
         let outputs = cell["outputs"].as_array().map_or(&[][..], Vec::as_slice);

@@ -75,7 +75,8 @@ impl Counter {
     /// Counts one item, and returns its indented label with a space after it.
     pub fn next(&mut self, levels: &Levels, depth: usize, restart: Option<u32>) -> String {
         let depth = depth.min(LEVELS - 1);
-        let (level, indent) = (&levels[depth], "  ".repeat(depth));
+        let level = &levels[depth];
+        let indent = "  ".repeat(depth);
         let following = self.0[depth].map(|number| number.saturating_add(1));
         self.0[depth] = restart.or(following).or(Some(level.start));
         self.0[depth + 1..].fill(None);

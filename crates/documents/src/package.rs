@@ -67,8 +67,8 @@ impl<'a> Package<'a> {
         let source = self.part(&resolve(folder, &format!("_rels/{file}.rels")))?;
         let tree = xml::parse(&source)?;
         let relationships = tree.find("Relationship").filter_map(|element| {
-            let (target, is_external) =
-                (element.attribute("Target")?, element.is("TargetMode", "External"));
+            let target = element.attribute("Target")?;
+            let is_external = element.is("TargetMode", "External");
             let target = if is_external { target } else { resolve(folder, &target) };
             let kind = element.attribute("Type")?.rsplit('/').next()?.to_owned();
             Some((element.attribute("Id")?, Relationship { kind, target, is_external }))

@@ -88,8 +88,9 @@ fn row(part: &mut Part, row: &Element) -> Result<String> {
 }
 
 fn paragraphs(part: &mut Part, body: &Element) -> Result<String> {
-    let (mut text, mut counter, mut levels) =
-        (String::new(), Counter::default(), Levels::default());
+    let mut text = String::new();
+    let mut counter = Counter::default();
+    let mut levels = Levels::default();
     for element in body.all("p") {
         let words = paragraph(part, element)?;
         if words.trim().is_empty() {

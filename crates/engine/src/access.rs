@@ -253,11 +253,12 @@ impl Engine {
 
     pub(crate) fn check_is_theirs(&self, session: &Listing) -> Result<()> {
         self.check_may_write()?;
-        match self.caller.may_change(session.filing.owner.as_deref()) {
-            true => Ok(()),
-            false => Err(Error::Forbidden(
+        if self.caller.may_change(session.filing.owner.as_deref()) {
+            Ok(())
+        } else {
+            Err(Error::Forbidden(
                 "Only the session's owner or an admin can do this. You can fork it.".to_owned(),
-            )),
+            ))
         }
     }
 

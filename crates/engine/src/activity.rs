@@ -20,14 +20,16 @@ impl Engine {
 
     pub async fn activity(&self) -> Result<Activity> {
         let workers = self.store.workers().await?;
-        let (queue, mut ahead) = (self.store.queue_order().await?, 0);
+        let queue = self.store.queue_order().await?;
+        let mut ahead = 0;
         let queued = queue.iter().enumerate();
         let queued: HashMap<&str, (usize, String)> = queued
             .map(|(place, (id, needs))| {
                 (id.as_str(), (place, why_queued(needs, &workers, &mut ahead)))
             })
             .collect();
-        let (mut sessions, mut studies_shown) = (Vec::new(), HashSet::new());
+        let mut sessions = Vec::new();
+        let mut studies_shown = HashSet::new();
         for session in self.store.unfinished(self.viewer()?, true).await? {
             // One waiting trial stands for all those of its study.
             let study = session.filing.study.clone().filter(|_| session.state != State::Running);

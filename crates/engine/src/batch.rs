@@ -38,7 +38,8 @@ impl Engine {
         let mut rows = Vec::new();
         for session in &sessions {
             let transcript = crate::reads::transcript(&self.store, &session.id).await?;
-            let (spend, status) = (transcript.spend, transcript.state.status());
+            let spend = transcript.spend;
+            let status = transcript.state.status();
             rows.push(BatchRow {
                 id: session.id.clone(),
                 label: session.label.clone(),

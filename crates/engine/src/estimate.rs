@@ -95,7 +95,8 @@ impl Host {
     }
 
     fn figures_after(&self, spec: &Spec, more_tokens: u64, calls_made: usize) -> Estimate {
-        let (mut cost_usd, mut calls): (Option<CostRange>, u32) = (None, 0);
+        let mut cost_usd: Option<CostRange> = None;
+        let mut calls: u32 = 0;
         for call in modes::planned_calls(spec, more_tokens).into_iter().skip(calls_made) {
             calls += 1;
             let cost = |usage: &protocol::Usage| {
@@ -103,7 +104,8 @@ impl Host {
             };
             if let Some((low, high)) = cost(&call.least).zip(cost(&call.most)) {
                 let sum = cost_usd.get_or_insert_default();
-                (sum.low, sum.high) = (sum.low + low, sum.high + high);
+                sum.low = sum.low + low;
+                sum.high = sum.high + high;
             }
         }
         let seat = |seat: &Seat| EstimatedSeat {

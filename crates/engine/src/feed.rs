@@ -34,7 +34,8 @@ impl Engine {
         self.listing(id).await?;
         let (opened_at, was_over) =
             self.store.standing(id).await?.ok_or_else(|| Error::no_session(id))?;
-        let (watcher, good_until) = (self.store.watch(id, after), Some(self.good_until()));
+        let watcher = self.store.watch(id, after);
+        let good_until = Some(self.good_until());
         Ok(Feed {
             engine: self.clone(),
             id: id.clone(),

@@ -56,7 +56,8 @@ impl Host {
         let tags =
             protocol::archive::Refiling { tags: Some(request.tags.clone()), ..Default::default() };
         let tags = tags.normalised()?.tags.unwrap_or_default();
-        let (private, mut spec) = (request.private, self.grant(request, caller)?);
+        let private = request.private;
+        let mut spec = self.grant(request, caller)?;
         let uploads = Uploads::take_from(&mut spec.context, &self.config.limits)?;
         let opening = draft.and_then(|draft| modes::opening_turn(&spec, draft));
         let mut new = Admitted {

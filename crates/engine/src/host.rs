@@ -120,7 +120,8 @@ impl Host {
     /// The sandbox for a seat that may read `granted`.
     pub(crate) async fn confinement(&self, granted: Vec<PathBuf>) -> Result<Confinement> {
         let mechanism = self.sandbox().await.map_err(Error::Setup)?;
-        let (home, private) = (self.config.env.home(), self.private_paths());
+        let home = self.config.env.home();
+        let private = self.private_paths();
         let survey =
             tokio::task::spawn_blocking(move || View::survey(&granted, home.as_deref(), &private))
                 .await;

@@ -88,7 +88,8 @@ impl Engine {
         let Some(IdempotencyRecord { account, key, .. }) = self.idempotency(key)? else {
             return work.await.map(Some);
         };
-        let (store, sending) = (self.store.clone(), format!("{account} {key}"));
+        let store = self.store.clone();
+        let sending = format!("{account} {key}");
         // A task of its own, because a second press makes the browser drop the first request.
         let task = tokio::spawn(async move {
             let deadline = Instant::now() + FIRST_ENDS_WITHIN;

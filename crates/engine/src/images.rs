@@ -30,7 +30,8 @@ impl Uploads {
         let take = |image: &mut Image| {
             let (media_type, bytes) = documents::check_image(image, limits)
                 .map_err(|error| Invalid::new("context", error.to_string()))?;
-            (image.media_type, image.digest) = (media_type.to_owned(), crate::digest(&bytes));
+            image.media_type = media_type.to_owned();
+            image.digest = crate::digest(&bytes);
             image.base64 = String::new();
             Ok((image.digest.clone(), bytes))
         };

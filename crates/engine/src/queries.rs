@@ -43,7 +43,8 @@ impl Engine {
         if let Caller::Guest(share) = &*self.caller {
             return Ok(share.session.clone());
         }
-        let (name, viewer) = (name.trim().to_lowercase(), self.viewer()?);
+        let name = name.trim().to_lowercase();
+        let viewer = self.viewer()?;
         let mut ids = match (name.as_str(), name.parse()) {
             (_, Ok(id)) => vec![id],
             ("", _) => Vec::new(),
@@ -81,7 +82,8 @@ impl Engine {
     /// The session as it is this instant, with the text of its open turns.
     pub async fn live(&self, id: &SessionId) -> Result<(Transcript, Drafts)> {
         self.listing(id).await?;
-        let (mut events, mut drafts) = (Vec::new(), Drafts::default());
+        let mut events = Vec::new();
+        let mut drafts = Drafts::default();
         let updates = self.store.updates_after(id, Cursor::default()).await?;
         for update in updates.into_iter().filter_map(|update| self.caller.visible_update(update)) {
             match std::sync::Arc::unwrap_or_clone(update) {

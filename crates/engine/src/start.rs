@@ -83,7 +83,8 @@ impl Engine {
             };
             admitted.push(checked.await.map_err(|error| error.in_job(index))?);
         }
-        let (mut batch, mut ids) = (self.store.batch().await?, Vec::new());
+        let mut batch = self.store.batch().await?;
+        let mut ids = Vec::new();
         for new in &admitted {
             let mut locked = self.create(batch, new).await?;
             locked.offer().await?;
@@ -134,7 +135,8 @@ impl Engine {
         since: i64,
         idempotency: Option<IdempotencyRecord>,
     ) -> Result<Started> {
-        let (id, claim) = (locked.listing.id.clone(), self.schedule(&mut locked, placement).await?);
+        let id = locked.listing.id.clone();
+        let claim = self.schedule(&mut locked, placement).await?;
         if !locked
             .into_batch()
             .await?
@@ -150,9 +152,10 @@ impl Engine {
     /// The owner of `session` pays, or the caller for a new one.
     pub(crate) async fn check_cap(&self, session: Option<&SessionId>) -> Result<()> {
         let account = self.ownership(false).owner.filter(|_| session.is_none());
-        match self.store.is_capped(session, account).await? {
-            true => Err(Error::Forbidden(State::Paused { reason: protocol::Pause::Cap }.explain())),
-            false => Ok(()),
+        if self.store.is_capped(session, account).await? {
+            Err(Error::Forbidden(State::Paused { reason: protocol::Pause::Cap }.explain()))
+        } else {
+            Ok(())
         }
     }
 

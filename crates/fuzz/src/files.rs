@@ -98,7 +98,8 @@ pub fn office(text: &str) {
 
 /// Splitting a change into parts loses no changed line.
 pub fn patches(bytes: &[u8]) {
-    let (mut checkout, limits) = (Checkout::default(), Limits::default());
+    let mut checkout = Checkout::default();
+    let limits = Limits::default();
     if review::source::add_patch(&mut checkout, "a.diff", &documents::patch_text(bytes), &limits)
         .is_err()
     {

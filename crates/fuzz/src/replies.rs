@@ -33,7 +33,8 @@ pub fn debate() -> Transcript {
 }
 
 pub fn stances(text: &str) {
-    let (transcript, seat) = (debate(), debate().spec.seats.remove(0));
+    let transcript = debate();
+    let seat = debate().spec.seats.remove(0);
     let parsed = modes::read_turn(&transcript, Turn::new(1, 1, &seat, text.to_owned()));
     assert!(
         parsed

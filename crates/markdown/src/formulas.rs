@@ -34,7 +34,8 @@ pub(crate) fn delimiters(text: &str) -> Option<(&'static str, &'static str)> {
 
 /// A formula never runs into code or past its paragraph.
 fn closer(inside: &str, open: &str, close: &str) -> Option<usize> {
-    let (mut is_escaped, mut line_is_blank) = (false, false);
+    let mut is_escaped = false;
+    let mut line_is_blank = false;
     for (at, character) in inside.char_indices() {
         let rest = &inside[at..];
         if !is_escaped && rest.starts_with(close) {

@@ -75,7 +75,9 @@ fn plain(text: &str) -> String {
 fn formatted(text: &str, budget: &mut Budget) -> Option<String> {
     let arena = Arena::new();
     let root = parse(&arena, text)?;
-    let (mut code_bytes, mut longest_line, mut formulas) = (0, 0, Vec::new());
+    let mut code_bytes = 0;
+    let mut longest_line = 0;
+    let mut formulas = Vec::new();
     for node in root.descendants() {
         let value = &mut node.data.borrow_mut().value;
         match value {

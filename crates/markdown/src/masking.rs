@@ -22,9 +22,12 @@ fn stand_in(character: char) -> char {
 }
 
 pub(crate) fn unmask(text: &str) -> String {
-    let original = |character: char| match is_reserved(character) {
-        true => char::from_u32(character as u32 - OFFSET).filter(char::is_ascii_punctuation),
-        false => Some(character),
+    let original = |character: char| {
+        if is_reserved(character) {
+            char::from_u32(character as u32 - OFFSET).filter(char::is_ascii_punctuation)
+        } else {
+            Some(character)
+        }
     };
     text.chars().filter_map(original).collect()
 }
@@ -32,9 +35,12 @@ pub(crate) fn unmask(text: &str) -> String {
 pub(crate) fn mask(text: &str) -> String {
     let text = text.replace(is_reserved, "\u{fffd}");
     let mut masked = String::with_capacity(text.len());
-    let (mut at, mut line_start, mut emphasis) = (0, 0, OpenEmphasis::default());
+    let mut at = 0;
+    let mut line_start = 0;
+    let mut emphasis = OpenEmphasis::default();
     while let Some(character) = text[at..].chars().next() {
-        let (line, rest) = (&text[line_start..at], &text[at..]);
+        let line = &text[line_start..at];
+        let rest = &text[at..];
         if let Some(length) = formulas::length_at(&text, at, line) {
             mask_formula(&rest[..length], line, &mut masked);
             line_start = rest[..length].rfind('\n').map_or(line_start, |end| at + end + 1);
@@ -103,8 +109,10 @@ impl OpenEmphasis {
     /// Whether a run of asterisks is an operator, as in `3*4` and `x**2`, or a wildcard, as in
     /// `src/**/*.rs` and `COUNT(*)`. Any other run opens or closes emphasis.
     fn is_literal(&mut self, before: &str, run: usize, after: &str) -> bool {
-        let (left, right) = (before.chars().next_back(), after.chars().next());
-        let (left, right) = (left.unwrap_or(' '), right.unwrap_or(' '));
+        let left = before.chars().next_back();
+        let right = after.chars().next();
+        let left = left.unwrap_or(' ');
+        let right = right.unwrap_or(' ');
         let is_operator = (left.is_ascii_alphanumeric() || ")]%".contains(left))
             && (right.is_ascii_alphanumeric() || "([$-".contains(right));
         let is_wildcard = matches!((left, right), ('/', '/' | '.') | ('(', ')'));

@@ -136,7 +136,8 @@ fn to_mathml(math: &NodeMath) -> Option<String> {
         other => other,
     });
     let display_mode = if math.display_math { DisplayMode::Block } else { DisplayMode::Inline };
-    let (mut mathml, config) = (String::new(), RenderConfig { display_mode, ..Default::default() });
+    let mut mathml = String::new();
+    let config = RenderConfig { display_mode, ..Default::default() };
     pulldown_latex::push_mathml(&mut mathml, events.map(Ok::<_, std::fmt::Error>), config).ok()?;
     let mathml = mathml
         .replace(BOX_COLOUR, r#" class="menv-boxed""#)
@@ -148,7 +149,8 @@ fn to_mathml(math: &NodeMath) -> Option<String> {
 fn unescaped_text(event: &Event) -> String {
     let Event::Content(Content::Text(text)) = event else { return String::new() };
     let text = text.replace("&nbsp;", " ");
-    let (mut characters, mut shown) = (text.chars().peekable(), String::new());
+    let mut characters = text.chars().peekable();
+    let mut shown = String::new();
     while let Some(character) = characters.next() {
         let escaped = characters.next_if(|next| character == '\\' && !next.is_alphabetic());
         match (character, escaped) {
@@ -177,7 +179,8 @@ fn is_harmless(event: &Event) -> bool {
 }
 
 fn depth(mathml: &str) -> usize {
-    let (mut depth, mut deepest) = (0_usize, 0);
+    let mut depth = 0_usize;
+    let mut deepest = 0;
     for tag in mathml.split('<') {
         if tag.starts_with('/') {
             depth = depth.saturating_sub(1);

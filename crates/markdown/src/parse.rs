@@ -120,7 +120,8 @@ fn math(source: &str) -> Option<NodeValue> {
 /// No fewer than the tables in `text` have. A short row is filled out to the width of its table, so
 /// they are counted before the parser makes them.
 fn table_cells(text: &str) -> usize {
-    let (mut columns, mut cells) = (0, 0);
+    let mut columns = 0;
+    let mut cells = 0;
     for line in text.replace("\r\n", "\n").split(['\n', '\r']) {
         if line.trim_matches([' ', '\t']).is_empty() {
             columns = 0;

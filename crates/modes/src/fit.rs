@@ -27,7 +27,8 @@ pub fn shrink(transcript: &Transcript, request: &TurnRequest) -> Option<Shrink> 
     let view = View::new(transcript, request);
     let turns: Vec<&Turn> = transcript.turns().filter(|turn| view.shows(turn)).collect();
     let longest = turns.iter().map(|turn| turn.text.len()).max()?.min(view.turn_bytes);
-    let (oldest, latest) = (turns.first()?.round, turns.last()?.round);
+    let oldest = turns.first()?.round;
+    let latest = turns.last()?.round;
     if longest > OUTSIZED_TURN_BYTES {
         Some(Shrink::Abridge { bytes: OUTSIZED_TURN_BYTES })
     } else if oldest < latest {

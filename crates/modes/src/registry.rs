@@ -60,7 +60,8 @@ pub fn spec_for(request: Request, limits: &Limits) -> Result<Spec, Invalid> {
 /// enough for its turns to be read.
 pub fn describe(spec: &Spec) -> Arc<ModeDescription> {
     let Some(mut mode) = all().find(|mode| mode.name == spec.mode) else {
-        let (name, default_rounds) = (spec.mode.clone(), Some(spec.rounds));
+        let name = spec.mode.clone();
+        let default_rounds = Some(spec.rounds);
         return Arc::new(ModeDescription { name, default_rounds, ..ModeDescription::default() });
     };
     // An eval's vote is a panel whose seats answer alone, in a role of another mode.

@@ -24,7 +24,8 @@ pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: review::Fi
     if let Some(session) = transcript.as_review() {
         return review::replies::read(&session, turn, files);
     }
-    let (role, reply) = (transcript.mode.role(&seat.role), &turn.text);
+    let role = transcript.mode.role(&seat.role);
+    let reply = &turn.text;
     let (mut text, mut stance, unreadable_vote) = match role.reply {
         ReplyShape::Draft | ReplyShape::Answer => {
             (reply.trim_end().trim_start_matches(['\r', '\n']).to_owned(), None, false)

@@ -47,7 +47,8 @@ fn open_seats<'a>(request: &Request, mode: &'a ModeDescription) -> Vec<&'a Singl
 
 /// The group and its size, if some of its seats are open. A size past any limit is refused later.
 fn open_group<'a>(request: &Request, mode: &'a ModeDescription) -> Option<(&'a SeatGroup, usize)> {
-    let (group, listed) = (mode.seat_group()?, request.seats.len());
+    let group = mode.seat_group()?;
+    let listed = request.seats.len();
     let size = request.agents.unwrap_or(group.size_with(listed));
     (request.backend.is_none() && (listed + 1..=1_000).contains(&size)).then_some((group, size))
 }

@@ -256,7 +256,8 @@ mod tests {
 
     #[test]
     fn a_vote_that_was_tried_is_told_from_none() {
-        let (rent, case) = (LINE.replace("BUY", "Rent"), "Here is my case. ".repeat(20));
+        let rent = LINE.replace("BUY", "Rent");
+        let case = "Here is my case. ".repeat(20);
         for (reply, vote) in [
             (r#"<stance>{"position": "Buy the "Pro" plan.", "option": "Buy"}</stance>"#, "Buy"),
             (r#"So. <stance>{"option": "Buy"}</stance>"#, "Buy"),

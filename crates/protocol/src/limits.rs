@@ -147,7 +147,8 @@ impl Limits {
             let notes: usize = document.unread.iter().chain(labels).map(|it| it.len() + 1).sum();
             notes + document.text.len().max(document.name.as_ref().map_or(0, String::len) + tag)
         });
-        let (counted, limit) = (counted.sum::<usize>(), size(self.context_bytes as u64));
+        let counted = counted.sum::<usize>();
+        let limit = size(self.context_bytes as u64);
         let message = if text > self.context_bytes {
             let text = size(text as u64);
             format!(

@@ -172,7 +172,8 @@ pub fn code(text: &str) -> String {
         let fence = "`".repeat(longest.max(2) + 1);
         return format!("{fence}\n{}\n{fence}", text.trim_end_matches('\n'));
     }
-    let (fence, space) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    let fence = "`".repeat(longest + 1);
+    let space = if longest > 0 { " " } else { "" };
     format!("{fence}{space}{text}{space}{fence}")
 }
 

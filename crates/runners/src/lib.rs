@@ -65,7 +65,8 @@ impl Family {
 
     /// By its model, or by the path of its file or of a link to it.
     pub fn find(&self, field: &str, name: &str) -> Result<Runner, Invalid> {
-        let (runners, real) = (self.list(), Path::new(name).canonicalize().ok());
+        let runners = self.list();
+        let real = Path::new(name).canonicalize().ok();
         let by_model = runners.iter().find(|runner| runner.model.eq_ignore_ascii_case(name.trim()));
         let by_path = || {
             runners.iter().find(|runner| {
@@ -173,7 +174,8 @@ fn define(path: &Path, model: &str, effort: Option<Effort>) -> io::Result<FileCh
             .persist_noclobber(path)?;
         return Ok(change(FileAction::Created, path, None));
     }
-    let (real, text) = (path.canonicalize()?, read(path).unwrap_or_default());
+    let real = path.canonicalize()?;
+    let text = read(path).unwrap_or_default();
     let other = field(&text, "model").filter(|there| !there.eq_ignore_ascii_case(model));
     if let Some(other) = other {
         return Err(io::Error::other(format!(

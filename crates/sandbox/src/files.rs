@@ -83,7 +83,8 @@ fn names_in(folder: &OwnedFd) -> io::Result<Vec<CString>> {
 impl Collector {
     /// Takes the folder's own files, and returns its subfolders.
     fn take_folder(&mut self, folder: &OwnedFd, prefix: &str) -> io::Result<Vec<String>> {
-        let (mut names, mut subfolders) = (names_in(folder)?, Vec::new());
+        let mut names = names_in(folder)?;
+        let mut subfolders = Vec::new();
         names.sort();
         for name in names {
             let path = format!("{prefix}{}", name.to_string_lossy());
@@ -173,7 +174,8 @@ mod tests {
 
     #[test]
     fn files_come_back_as_written_and_links_are_not_followed() {
-        let (work, outside) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+        let work = tempfile::tempdir().unwrap();
+        let outside = tempfile::tempdir().unwrap();
         let files = [file("a/b/run.sh", "echo"), file("notes é.md", "text")];
         files.iter().for_each(|file| write_out(work.path(), file).unwrap());
         fs::write(outside.path().join("secret"), "canary").unwrap();

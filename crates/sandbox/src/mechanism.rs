@@ -32,7 +32,8 @@ impl Mechanism {
         }
         if reasons.is_empty() {
             let names: Vec<&str> = probes.iter().map(|(name, _)| *name).collect();
-            let (wanted, names) = (wanted.unwrap_or_default(), names.join(", "));
+            let wanted = wanted.unwrap_or_default();
+            let names = names.join(", ");
             reasons.push(format!(
                 "{wanted:?} is not a mechanism on this system. Choose from: {names}."
             ));

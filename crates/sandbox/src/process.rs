@@ -136,7 +136,8 @@ pub(crate) fn own_program() -> io::Result<PathBuf> {
 }
 
 async fn tail(mut stderr: ChildStderr) -> String {
-    let (mut kept, mut buffer) = (Vec::new(), [0; 4096]);
+    let mut kept = Vec::new();
+    let mut buffer = [0; 4096];
     while let Ok(read @ 1..) = stderr.read(&mut buffer).await {
         kept.extend_from_slice(&buffer[..read]);
         kept.drain(..kept.len().saturating_sub(STDERR_TAIL_BYTES));

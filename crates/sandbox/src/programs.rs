@@ -61,8 +61,8 @@ mod tests {
     fn a_script_under_nvm_brings_its_packages_and_its_node_but_not_the_home() {
         let home = tempfile::tempdir().unwrap();
         let version = home.path().canonicalize().unwrap().join(".nvm/versions/node/v22");
-        let (node, script) =
-            (version.join("bin/node"), version.join("lib/node_modules/@x/cli/cli.js"));
+        let node = version.join("bin/node");
+        let script = version.join("lib/node_modules/@x/cli/cli.js");
         for (file, text) in [(&node, ""), (&script, "#!/usr/bin/env node\n")] {
             fs::create_dir_all(file.parent().unwrap()).unwrap();
             fs::write(file, text).unwrap();

@@ -127,8 +127,8 @@ impl View {
         found.retain(|path| !SYSTEM.iter().any(|system| path == Path::new(system)));
         for path in outermost(found.into_iter()) {
             let named = path.ancestors().find(|part| part.to_str().is_some()).unwrap_or(&path);
-            let (is_dir, is_unlisted) =
-                (named.is_dir(), named.is_dir() && skip.iter().any(|own| own.starts_with(named)));
+            let is_dir = named.is_dir();
+            let is_unlisted = named.is_dir() && skip.iter().any(|own| own.starts_with(named));
             view.hidden.push(Hidden { path: named.to_owned(), is_dir, is_unlisted });
         }
         if view.hidden.len() > MOST_HIDDEN {

@@ -89,8 +89,8 @@ impl Store {
             schema: latest_schema(),
             tables: tables(&mut tx).await?,
         };
-        let (mut zip, options) =
-            (ZipWriter::new(file), SimpleFileOptions::default().large_file(true));
+        let mut zip = ZipWriter::new(file);
+        let options = SimpleFileOptions::default().large_file(true);
         zip.start_file(MANIFEST, options).map_err(|error| failed(&error))?;
         serde_json::to_writer(&mut zip, &manifest).map_err(|error| failed(&error))?;
         for (table, columns) in &manifest.tables {

@@ -60,8 +60,8 @@ impl Batch {
         ownership: Ownership,
     ) -> Result<Locked> {
         let now = moment(Timestamp::now().as_millisecond());
-        let (id, log) =
-            (SessionId::new(now, fastrand::u64(..)), events.iter().map(|event| (now, event)));
+        let id = SessionId::new(now, fastrand::u64(..));
+        let log = events.iter().map(|event| (now, event));
         Ok(self
             .insert(id, spec, log.collect(), ownership)
             .await?

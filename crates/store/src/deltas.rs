@@ -30,7 +30,8 @@ pub(crate) struct Outbox {
 impl Store {
     /// Returns false if it has to be sent again.
     pub async fn put_deltas(&self, batch: DeltaBatch) -> bool {
-        let (outbox, (sender, mut stored)) = (&self.shared.outbox, oneshot::channel());
+        let outbox = &self.shared.outbox;
+        let (sender, mut stored) = oneshot::channel();
         let waiting = || outbox.waiting.lock().unwrap_or_else(PoisonError::into_inner);
         waiting().push((batch, sender));
         loop {

@@ -188,7 +188,8 @@ impl Store {
 
     async fn feed(self, id: SessionId, feed: broadcast::Sender<Arc<Batch>>) {
         let wakeup = self.shared.wakeups.subscribe(&id, true);
-        let (mut cursor, pace) = (None, self.shared.load.add_sender(0));
+        let mut cursor = None;
+        let pace = self.shared.load.add_sender(0);
         loop {
             match self.next_batch(&id, &mut cursor).await {
                 Ok(Some(batch)) => drop(feed.send(Arc::new(batch))),
@@ -227,7 +228,8 @@ impl Store {
             *cursor = Some(Cursor { seq, delta: 0 });
             return Ok(Some(Batch::new(seq, Vec::new())));
         };
-        let (after, updates) = (cursor.seq, self.updates_after(id, *cursor).await?);
+        let after = cursor.seq;
+        let updates = self.updates_after(id, *cursor).await?;
         for update in &updates {
             cursor.pass(update);
         }
@@ -249,13 +251,10 @@ impl Store {
         .fetch_all(&self.pool)
         .await?;
         let read = |(is_delta, seq, at, body): (bool, i64, i64, String)| {
-            Ok(Arc::new(match is_delta {
-                true => Update::Delta(serde_json::from_str(&body)?),
-                false => Update::Event(Recorded {
-                    seq,
-                    at: moment(at),
-                    event: serde_json::from_str(&body)?,
-                }),
+            Ok(Arc::new(if is_delta {
+                Update::Delta(serde_json::from_str(&body)?)
+            } else {
+                Update::Event(Recorded { seq, at: moment(at), event: serde_json::from_str(&body)? })
             }))
         };
         rows.into_iter().map(read).collect()

@@ -167,7 +167,8 @@ impl Store {
         }
         first.close().await?;
 
-        let (key, closed) = (fastrand::i32(1..), CancellationToken::new());
+        let key = fastrand::i32(1..);
+        let closed = CancellationToken::new();
         let wakeups = Wakeups::start(options, key, cluster.clone(), closed.clone()).await?;
         Ok(Self {
             pool,

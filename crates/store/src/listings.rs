@@ -82,7 +82,8 @@ impl Store {
             }
             before.inspect(|before| before.push_comparison(query, "<"));
         };
-        let (terms, order) = (Terms::of(filter), " order by s.created_at desc, s.position desc");
+        let terms = Terms::of(filter);
+        let order = " order by s.created_at desc, s.position desc";
         let mut floor = None;
         if !terms.excluded.is_empty() {
             let mut query = Query::new(

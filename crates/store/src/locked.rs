@@ -168,7 +168,8 @@ impl Locked {
 
     /// Ends the hold. The holder may still take it up again, unless it is also revoked.
     pub fn release(&mut self) {
-        (self.lease_until, self.command_key) = (None, None);
+        self.lease_until = None;
+        self.command_key = None;
     }
 
     /// Ends the hold, and refuses whatever its holder writes from now on.

@@ -59,7 +59,8 @@ pub(crate) async fn connect(options: &PgConnectOptions, setting: &str) -> Result
         if why.contains("unsupported startup parameter") {
             return pooler_error(setting);
         }
-        let (host, port) = (options.get_host(), options.get_port());
+        let host = options.get_host();
+        let port = options.get_port();
         Error::Setup(format!(
             "The database at {host}:{port} cannot be reached: {why}. Check {setting}, or unset it \
              to use the embedded Postgres."

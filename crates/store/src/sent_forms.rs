@@ -26,9 +26,10 @@ impl Store {
 
     /// A form that was refused may be sent again.
     pub async fn end_sending(&self, digest: &str, is_done: bool) -> Result<()> {
-        let statement = match is_done {
-            true => "update sent_forms set is_done = true where digest = $1",
-            false => "delete from sent_forms where digest = $1",
+        let statement = if is_done {
+            "update sent_forms set is_done = true where digest = $1"
+        } else {
+            "delete from sent_forms where digest = $1"
         };
         sqlx::query(statement).bind(digest).execute(&self.pool).await?;
         Ok(())

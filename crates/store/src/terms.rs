@@ -34,7 +34,9 @@ impl Terms {
     /// Anything can be typed: a quotation that is left open runs to the end.
     fn parse(text: &str) -> Self {
         let text = text.replace(['“', '”', '„'], "\"");
-        let (mut terms, mut rest, mut is_alternative) = (Self::default(), text.trim(), false);
+        let mut terms = Self::default();
+        let mut rest = text.trim();
+        let mut is_alternative = false;
         for _ in 0..MOST_TERMS {
             let (is_excluded, unsigned) =
                 rest.strip_prefix('-').map_or((false, rest), |after| (true, after));

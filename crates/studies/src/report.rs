@@ -62,7 +62,8 @@ pub fn report(listing: StudyListing, plan: Plan, trials: &[Standing]) -> Study {
 fn arm<'a>(name: &str, trials: impl Iterator<Item = &'a Standing> + Clone) -> Arm {
     let scores = trials.clone().filter_map(|(_, score)| score.as_ref());
     let count = |outcome| scores.clone().filter(|score| score.outcome == outcome).count() as u32;
-    let (finished, right) = (scores.clone().count() as u32, count(Outcome::Right));
+    let finished = scores.clone().count() as u32;
+    let right = count(Outcome::Right);
     Arm {
         name: name.to_owned(),
         finished,
@@ -88,7 +89,9 @@ fn difference(
     let only = |one: usize, other: usize| {
         rows.iter().filter(|row| is_right(&row[one]) && !is_right(&row[other])).count() as u32
     };
-    let (won, lost, of) = (only(arm, baseline), only(baseline, arm), rows.len() as u32);
+    let won = only(arm, baseline);
+    let lost = only(baseline, arm);
+    let of = rows.len() as u32;
     Difference {
         arm: names[arm].clone(),
         baseline: names[baseline].clone(),

@@ -10,7 +10,8 @@ const DEFAULT_ROUNDS: u32 = 2;
 
 /// One trial, under the runner for `model`.
 pub fn sweep_trial(sweep: &SweepRequest, model: &str) -> Request {
-    let (backend, model) = ("runner".to_owned(), Some(model.to_owned()));
+    let backend = "runner".to_owned();
+    let model = Some(model.to_owned());
     Request {
         mode: Some(modes::prompt::MODE),
         topic: sweep.task.clone(),

@@ -69,7 +69,8 @@ pub fn score(kind: StudyKind, expected: &str, transcript: &Transcript) -> Score 
         }
         turned
     };
-    let (opening, closing) = (answers_in(1), answers_in(transcript.round()));
+    let opening = answers_in(1);
+    let closing = answers_in(transcript.round());
     // Where there is a judge, the answer is the judge's, or there is none.
     let judged_answer = |verdict: &protocol::Verdict| {
         key.read(&modes::judges_text(transcript)?).or_else(|| key.read(&verdict.answer.text))

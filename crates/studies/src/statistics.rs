@@ -6,7 +6,8 @@ const Z: f64 = 1.959_964;
 
 /// Wilson's score interval.
 pub(crate) fn rate(right: u32, of: u32) -> Interval {
-    let (n, value) = (f64::from(of), f64::from(right) / f64::from(of));
+    let n = f64::from(of);
+    let value = f64::from(right) / f64::from(of);
     let centre = (value + Z * Z / (2.0 * n)) / (1.0 + Z * Z / n);
     let reach = Z * (value * (1.0 - value) / n + Z * Z / (4.0 * n * n)).sqrt() / (1.0 + Z * Z / n);
     Interval {
@@ -19,7 +20,8 @@ pub(crate) fn rate(right: u32, of: u32) -> Interval {
 /// Bonett and Price's interval for paired proportions, from the questions that only one side got right.
 pub(crate) fn gain(won: u32, lost: u32, of: u32) -> Interval {
     let n = f64::from(of) + 2.0;
-    let (up, down) = ((f64::from(won) + 1.0) / n, (f64::from(lost) + 1.0) / n);
+    let up = (f64::from(won) + 1.0) / n;
+    let down = (f64::from(lost) + 1.0) / n;
     let reach = Z * ((up + down - (up - down).powi(2)) / n).sqrt();
     let value = (f64::from(won) - f64::from(lost)) / f64::from(of);
     Interval {
@@ -33,7 +35,8 @@ pub(crate) fn gain(won: u32, lost: u32, of: u32) -> Interval {
 pub(crate) fn p_value(won: u32, lost: u32) -> f64 {
     let n = f64::from(won + lost);
     // In logarithms, since 2 to the power of a thousand questions is more than a float holds.
-    let (mut log_term, mut tail) = (-n * std::f64::consts::LN_2, 0.0);
+    let mut log_term = -n * std::f64::consts::LN_2;
+    let mut tail = 0.0;
     for k in (0..=won.min(lost)).map(f64::from) {
         tail += log_term.exp();
         log_term += ((n - k) / (k + 1.0)).ln();
@@ -64,13 +67,15 @@ mod tests {
     /// Of 2,000 evals of 60 questions between seats with these accuracies: the share whose intervals
     /// hold the truth, for the rate and for the gain, and the share that report a difference.
     fn simulate(one: f64, other: f64) -> [f64; 3] {
-        let (mut random, mut counts) = (fastrand::Rng::with_seed(1), [0; 3]);
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut counts = [0; 3];
         for _ in 0..2_000 {
             let pairs: Vec<(bool, bool)> =
                 (0..60).map(|_| (random.f64() < one, random.f64() < other)).collect();
             let count =
                 |wanted: fn(&&(bool, bool)) -> bool| pairs.iter().filter(wanted).count() as u32;
-            let (won, lost) = (count(|(a, b)| *a && !b), count(|(a, b)| !a && *b));
+            let won = count(|(a, b)| *a && !b);
+            let lost = count(|(a, b)| !a && *b);
             let holds = |interval: Interval, truth| (interval.low..=interval.high).contains(&truth);
             let found = [
                 holds(rate(count(|(a, _)| *a), 60), one),

@@ -78,8 +78,8 @@ impl Running {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        let (stdout, stderr) =
-            (Pipe::new(child.stdout.take().unwrap()), Pipe::new(child.stderr.take().unwrap()));
+        let stdout = Pipe::new(child.stdout.take().unwrap());
+        let stderr = Pipe::new(child.stderr.take().unwrap());
         Self { child, stdout, stderr }
     }
 

@@ -78,7 +78,8 @@ impl Server {
             headers.iter().fold(request, |request, (name, value)| request.header(*name, *value));
         runtime().block_on(async {
             let response = request.send().await.unwrap();
-            let (status, headers) = (response.status().as_u16(), response.headers().clone());
+            let status = response.status().as_u16();
+            let headers = response.headers().clone();
             Response { status, headers, body: response.text().await.unwrap() }
         })
     }

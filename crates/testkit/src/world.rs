@@ -32,10 +32,12 @@ impl World {
     pub const PASSWORD: &str = "correct-horse-battery";
 
     pub(crate) fn new(root: PathBuf, binary: &Path) -> Self {
-        let (home, mock) = (root.join("home"), Mock::start());
+        let home = root.join("home");
+        let mock = Mock::start();
         let folder = home.join("project");
         fs::create_dir_all(&folder).unwrap();
-        let (env, bound) = (BTreeMap::new(), root.join("modelrunner"));
+        let env = BTreeMap::new();
+        let bound = root.join("modelrunner");
         bind(binary, &bound);
         let mut world = Self { root, home, folder, mock, env, ordinary: false, binary: bound };
         let passed_on = ["XDG_CACHE_HOME", "MODELRUNNER_POSTGRES_BIN"];
@@ -68,7 +70,8 @@ impl World {
     /// Installs the pinned `claude` and `codex` in the user's home, as nvm and an npm prefix would.
     pub fn install_clis(&mut self) -> &mut Self {
         let prefix = self.home.join(".nvm/versions/node/current");
-        let (bin, modules) = (prefix.join("bin"), prefix.join("lib/node_modules"));
+        let bin = prefix.join("bin");
+        let modules = prefix.join("lib/node_modules");
         bind(&Self::test_tools().join("node_modules"), &modules);
         bind(&which::which("node").unwrap(), &bin.join("node"));
         let packages = fs::read_dir(modules.join("@anthropic-ai")).unwrap().flatten();
@@ -86,7 +89,8 @@ impl World {
     /// The same for Gemini CLI and OpenCode.
     pub fn install_acp_agents(&mut self) -> &mut Self {
         let prefix = self.install_clis().home.join(".nvm/versions/node/current");
-        let (bin, modules) = (prefix.join("bin"), prefix.join("lib/node_modules"));
+        let bin = prefix.join("bin");
+        let modules = prefix.join("lib/node_modules");
         let builds = fs::read_dir(&modules)
             .unwrap()
             .flatten()
@@ -107,7 +111,8 @@ impl World {
 
     /// Hides the checkout, all but the tests' own tools.
     pub fn hide_checkout(&self) {
-        let (tools, aside) = (Self::test_tools(), self.root.join("test-tools"));
+        let tools = Self::test_tools();
+        let aside = self.root.join("test-tools");
         bind(&tools, &aside);
         crate::cover(tools.parent().unwrap(), "mode=755");
         bind(&aside, &tools);

@@ -39,7 +39,9 @@ impl Transcript {
             return None;
         }
         let vote = |turn: &Turn| turn.stance.as_ref()?.option.clone();
-        let (mut opening, mut closing, mut unreadable) = (Vec::new(), Vec::new(), 0);
+        let mut opening = Vec::new();
+        let mut closing = Vec::new();
+        let mut unreadable = 0;
         for seat in self.speakers() {
             let own = || self.turns().filter(|turn| turn.seat == seat.id);
             opening.push(own().find(|turn| turn.round == 1).and_then(vote));

@@ -137,7 +137,8 @@ mod tests {
         ) {
             let deltas: Vec<Delta> =
                 pieces.into_iter().zip(1..).map(|((attempt, piece), n)| Delta { n, attempt, piece }).collect();
-            let (mut steady, mut reconnected) = (Drafts::default(), Drafts::default());
+            let mut steady = Drafts::default();
+            let mut reconnected = Drafts::default();
             deltas.iter().for_each(|delta| steady.apply(delta));
             deltas[..lost_at.index(deltas.len())].iter().chain(&deltas).for_each(|delta| reconnected.apply(delta));
             prop_assert_eq!(steady, reconnected);

@@ -112,7 +112,8 @@ impl Transcript {
         if recorded.seq <= self.seq {
             return;
         }
-        (self.seq, self.updated_at) = (recorded.seq, recorded.at);
+        self.seq = recorded.seq;
+        self.updated_at = recorded.at;
         if let Some((seat, usage)) = recorded.event.usage() {
             self.spend.add(usage);
             self.spend_by_seat.entry(seat.clone()).or_default().add(usage);
@@ -135,7 +136,9 @@ impl Transcript {
                 self.asked_for_guidance = false;
                 self.started.insert(*number, recorded.seq);
                 self.open.retain(|open| open.number != *number);
-                let (number, round, seat) = (*number, *round, seat.clone());
+                let number = *number;
+                let round = *round;
+                let seat = seat.clone();
                 self.open.push(OpenTurn {
                     attempt: recorded.seq,
                     number,
@@ -160,11 +163,13 @@ impl Transcript {
                 self.spec.rounds = *rounds;
                 self.from_round = self.round().max(1);
                 self.guided_through = self.round();
-                (self.continued_at, self.judged_until) = (recorded.seq, recorded.seq);
+                self.continued_at = recorded.seq;
+                self.judged_until = recorded.seq;
                 self.wrap_up_asked = false;
             }
             Event::Rebuttal { round, .. } => {
-                (self.spec.rounds, self.judged_until) = (*round, recorded.seq);
+                self.spec.rounds = *round;
+                self.judged_until = recorded.seq;
             }
             Event::Asked { .. } | Event::Answered { .. } => self.apply_question(&recorded.event),
             Event::Forked { .. } => {
@@ -381,7 +386,8 @@ impl Transcript {
 
     /// The last word on the last draft, if the session has ended and that is no concession.
     pub fn objections(&self) -> Option<&Turn> {
-        let (draft, last) = (self.result()?, self.turns().next_back()?);
+        let draft = self.result()?;
+        let last = self.turns().next_back()?;
         let has_ended = matches!(self.state, State::Completed { .. });
         (has_ended && last.number > draft.number && !last.conceded).then_some(last)
     }

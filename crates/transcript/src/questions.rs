@@ -51,12 +51,14 @@ impl Transcript {
         for entry in &self.entries {
             match (&entry.event, all.last_mut()) {
                 (Event::Asked { seat, text }, _) => {
-                    let (seq, quotes) = (entry.seq, &[][..]);
+                    let seq = entry.seq;
+                    let quotes = &[][..];
                     all.push(Exchange { seq, text, seat, answer: None, quotes, failure: None });
                 }
                 (Event::Answered { turn, quotes }, Some(last)) => {
-                    (last.answer, last.quotes, last.failure) =
-                        (Some((entry.seq, &**turn)), quotes, None);
+                    last.answer = Some((entry.seq, &**turn));
+                    last.quotes = quotes;
+                    last.failure = None;
                 }
                 (Event::TurnFailed { round: OpenQuestion::ROUND, failure, .. }, Some(last)) => {
                     last.failure = Some(failure);

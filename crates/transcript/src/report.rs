@@ -75,7 +75,8 @@ pub struct NoteReport<'a> {
 
 impl Transcript {
     pub fn report(&self) -> Report<'_> {
-        let (mut notes, mut after_turn) = (Vec::new(), 0);
+        let mut notes = Vec::new();
+        let mut after_turn = 0;
         for entry in &self.entries {
             if let Some(turn) = entry.event.spoken_turn() {
                 after_turn = turn.number;

@@ -42,7 +42,8 @@ impl Transcript {
             return Ok(SeatId::Judge);
         }
         let ids: Vec<&str> = spec.seats.iter().map(|seat| seat.id.as_str()).collect();
-        let (name, ids) = (headline(name, 40), ids.join(", "));
+        let name = headline(name, 40);
+        let ids = ids.join(", ");
         Err(Invalid::new(field, format!("This session has no seat {name:?}. Its seats are {ids}.")))
     }
 }

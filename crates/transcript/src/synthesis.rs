@@ -52,7 +52,8 @@ impl Transcript {
         let names = self.model_names();
         let side = |seat: &Seat| {
             let own = || self.turns().filter(|turn| turn.seat == seat.id);
-            let (first, last) = (own().next()?, own().next_back()?);
+            let first = own().next()?;
+            let last = own().next_back()?;
             let who = names.with_role(&seat.id);
             Some(match (position(first), position(last)) {
                 _ if !has_claims => {

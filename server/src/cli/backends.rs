@@ -112,7 +112,8 @@ impl Details {
 }
 
 pub async fn run(action: Option<Backends>, context: &Context) -> Result<Exit> {
-    let (link, terminal) = (context.link().await?, &context.terminal);
+    let link = context.link().await?;
+    let terminal = &context.terminal;
     let path = |name: &str| format!("backends/{}", app::escape_for_url(name));
     match action.unwrap_or(Backends::List { name: None }) {
         Backends::List { name } => list(link.backend_statuses().await?, name, context)?,

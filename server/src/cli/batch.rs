@@ -50,10 +50,8 @@ mod tests {
 
     #[test]
     fn every_layout_gives_the_same_jobs() {
-        let (a, b) = (
-            r#"{"topic": "a", "maxRounds": 2, "options": null}"#,
-            r#"{"mode": "critique", "task": "b"}"#,
-        );
+        let a = r#"{"topic": "a", "maxRounds": 2, "options": null}"#;
+        let b = r#"{"mode": "critique", "task": "b"}"#;
         let jobs = parse(&format!("[{a}, {b}]")).unwrap();
         assert_eq!((jobs[0].rounds, jobs[1].topic.as_str()), (Some(2), "b"));
         for text in [format!("\n{a}\n\n{b}\n"), format!(r#"{{"jobs": [{a}, {b}]}}"#)] {

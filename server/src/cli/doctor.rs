@@ -34,9 +34,10 @@ pub async fn run(context: &Context) -> Result<Exit> {
     // The database has the backends that were added.
     let (version, sandbox) = tokio::join!(version, host.sandbox());
     let backends = host.backend_statuses().await;
-    let place = match context.engine.get().is_some_and(engine::Engine::has_embedded_database) {
-        true => format!("embedded, in {}", host.config.postgres_folder().display()),
-        false => "outside".to_owned(),
+    let place = if context.engine.get().is_some_and(engine::Engine::has_embedded_database) {
+        format!("embedded, in {}", host.config.postgres_folder().display())
+    } else {
+        "outside".to_owned()
     };
     let database = finding(
         "database",
@@ -46,9 +47,10 @@ pub async fn run(context: &Context) -> Result<Exit> {
         "sandbox",
         sandbox.map(|mechanism| format!("{mechanism} enforces {}", mechanism.enforces())),
     );
-    let pages = match crate::assets::hydrates() {
-        true => Ok("live".to_owned()),
-        false => Err("This build has no WebAssembly, so pages reload and do not stream. Build with `make build`.".to_owned()),
+    let pages = if crate::assets::hydrates() {
+        Ok("live".to_owned())
+    } else {
+        Err("This build has no WebAssembly, so pages reload and do not stream. Build with `make build`.".to_owned())
     };
     let pages = finding("pages", pages);
     let backends = backends?;

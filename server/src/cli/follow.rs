@@ -133,7 +133,9 @@ async fn stop(link: &Connection, id: &SessionId) -> Result<Transcript> {
 
 /// Says how the session ended and what can be done about it.
 pub fn print_ending(transcript: &Transcript, flags: &str, context: &Context) -> Exit {
-    let (terminal, id, state) = (&context.terminal, transcript.id.short(), &transcript.state);
+    let terminal = &context.terminal;
+    let id = transcript.id.short();
+    let state = &transcript.state;
     if transcript.mode.has_rounds() && state.is_over() {
         super::printer::spend_lines(transcript).iter().for_each(|line| terminal.progress(line));
     }

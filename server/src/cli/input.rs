@@ -72,7 +72,8 @@ pub fn files_among(words: &[String], what: &str, config: &Config) -> Option<Stri
     let quote = |word: &String| shlex::try_quote(word).unwrap_or_default().into_owned();
     let files: Vec<String> = words.iter().filter(is_file).map(quote).collect();
     let flags: Vec<String> = files.iter().take(3).map(|file| format!("--context {file}")).collect();
-    let (names, flags) = (headline(&files.join(", "), 200), flags.join(" "));
+    let names = headline(&files.join(", "), 200);
+    let flags = flags.join(" ");
     (!files.is_empty()).then(|| {
         format!(
             "The {what} names {names}, but the seats get only the name. To send what is in a file, \
@@ -145,8 +146,8 @@ async fn documents_in(
     options: documents::Options,
     config: &Config,
 ) -> Result<Vec<Document>, String> {
-    let (path, limits): (PathBuf, _) =
-        (config.expand(Path::new(value.trim())), config.limits.clone());
+    let path: PathBuf = config.expand(Path::new(value.trim()));
+    let limits = config.limits.clone();
     if value != "-" && !path.exists() {
         if documents::looks_like_path(value.trim()) {
             let value = headline(&value, 300);

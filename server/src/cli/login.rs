@@ -67,7 +67,8 @@ fn server(url: Option<String>, context: &Context) -> Result<Remote> {
 }
 
 pub async fn log_in(url: Option<String>, context: &Context) -> Result<Exit> {
-    let (mut remote, config) = (server(url, context)?, &context.host.config);
+    let mut remote = server(url, context)?;
+    let config = &context.host.config;
     let prompt = format!("Paste a token from {}/settings, and press Enter.", remote.origin);
     let Some(token) = input::secret(&prompt, context).await else { return Ok(Exit::Interrupted) };
     let token = token.trim().to_owned();
@@ -92,7 +93,8 @@ pub async fn log_in(url: Option<String>, context: &Context) -> Result<Exit> {
 }
 
 pub fn log_out(url: Option<String>, context: &Context) -> Result<Exit> {
-    let (origin, mut tokens) = (server(url, context)?.origin, saved(&context.host.config)?);
+    let origin = server(url, context)?.origin;
+    let mut tokens = saved(&context.host.config)?;
     tokens.remove(&origin);
     save(&context.host.config, &tokens)?;
     context.terminal.progress(&format!(

@@ -84,10 +84,7 @@ impl Context {
 
     /// This machine's engine, unless that would make a database for a call that may be wrong.
     async fn existing_engine(&self) -> Result<Option<&Engine>> {
-        match self.host.config.has_database() {
-            true => self.engine().await.map(Some),
-            false => Ok(None),
-        }
+        if self.host.config.has_database() { self.engine().await.map(Some) } else { Ok(None) }
     }
 
     async fn link(&self) -> Result<Connection> {
@@ -179,7 +176,8 @@ async fn run(cli: Cli, terminal: Terminal, shutdown: CancellationToken) -> Resul
     }
     let folder = std::env::current_dir()
         .map_err(|error| Error::Setup(format!("The current folder cannot be used: {error}.")))?;
-    let (host, caller) = (Host::new(config)?, Caller::Command { folder, is_agent: false });
+    let host = Host::new(config)?;
+    let caller = Caller::Command { folder, is_agent: false };
     cancel_on_signals(shutdown.clone()).map_err(|error| Error::Setup(error.to_string()))?;
     let server = cli.server.filter(|address| !address.trim().is_empty());
     let remote = server.map(|address| login::connect(&address, &host.config)).transpose()?;

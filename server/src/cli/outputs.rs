@@ -120,7 +120,8 @@ pub fn write_file(file: &Path, text: &str) -> io::Result<()> {
 }
 
 fn not_written(path: &Path, transcript: &Transcript, error: &io::Error) -> Error {
-    let (path, id) = (path.display(), transcript.id.short());
+    let path = path.display();
+    let id = transcript.id.short();
     Error::Setup(format!(
         "{path} cannot be written: {error}. The session is saved: see `modelrunner sessions {id}`."
     ))
@@ -137,7 +138,8 @@ fn check_writable(folder: &Path) -> io::Result<()> {
 
 fn write_run(runs: &Path, began: &str, transcript: &Transcript) -> io::Result<PathBuf> {
     fs::create_dir_all(runs)?;
-    let (mut name, mut same_second) = (began.to_owned(), 1);
+    let mut name = began.to_owned();
+    let mut same_second = 1;
     while let Err(error) = fs::create_dir(runs.join(&name)) {
         if error.kind() != io::ErrorKind::AlreadyExists {
             return Err(error);

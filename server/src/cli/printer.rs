@@ -48,8 +48,8 @@ impl<'a> Printer<'a> {
 
     /// Prints a session that is already stored.
     pub fn print_stored(transcript: Transcript, context: &'a Context) {
-        let (entries, mut printer) =
-            (transcript.entries.clone(), Self::new(transcript.id.clone(), 0, context));
+        let entries = transcript.entries.clone();
+        let mut printer = Self::new(transcript.id.clone(), 0, context);
         printer.transcript = Some(transcript);
         entries.iter().for_each(|entry| printer.print(entry));
         printer.print_votes_if_unjudged();
@@ -177,7 +177,9 @@ impl<'a> Printer<'a> {
             });
             let Some(open) = speaking else { return };
             self.print_heading(&open.seat, open.round, open.number, None);
-            let (attempt, number, seat) = (open.attempt, open.number, open.seat.clone());
+            let attempt = open.attempt;
+            let number = open.number;
+            let seat = open.seat.clone();
             self.streaming = Some(Streaming { attempt, number, seat, printed: String::new() });
         }
         let Some(streaming) = &mut self.streaming else { return };
@@ -237,12 +239,12 @@ impl<'a> Printer<'a> {
             return self.print_turn(turn);
         }
         let Some(transcript) = &self.transcript else { return };
-        let in_transcript = |style, text: &str| match self.context.json
-            || self.is_answer_only()
-            || self.shows_only_result()
-        {
-            true => terminal.progress(text.trim_start()),
-            false => terminal.line(style, text),
+        let in_transcript = |style, text: &str| {
+            if self.context.json || self.is_answer_only() || self.shows_only_result() {
+                terminal.progress(text.trim_start())
+            } else {
+                terminal.line(style, text)
+            }
         };
         match event {
             Event::State { state: State::Running } if !self.is_answer_only() => {
@@ -320,7 +322,8 @@ impl<'a> Printer<'a> {
 
     fn print_turn(&mut self, turn: &Turn) {
         let streamed = self.streaming.take_if(|streaming| streaming.number == turn.number);
-        let (terminal, is_answer_only) = (&self.context.terminal, self.is_answer_only());
+        let terminal = &self.context.terminal;
+        let is_answer_only = self.is_answer_only();
         let Some(transcript) = self.transcript.as_ref().filter(|_| turn.seat != SeatId::Judge)
         else {
             return;
@@ -415,9 +418,10 @@ pub fn print_outcome(transcript: &Transcript, context: &Context) {
         }
     }
     if let Some(turn) = transcript.objections() {
-        let words = match terminal.is_quiet() {
-            true => format!(":\n\n{}", turn.marked_text()),
-            false => format!(". They are in turn {} above.", turn.number),
+        let words = if terminal.is_quiet() {
+            format!(":\n\n{}", turn.marked_text())
+        } else {
+            format!(". They are in turn {} above.", turn.number)
         };
         terminal.say(TextStyle::BOLD, &format!("It ended with objections that still stand{words}"));
     }

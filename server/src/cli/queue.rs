@@ -25,7 +25,8 @@ pub async fn run(action: Option<QueueAction>, context: &Context) -> Result<Exit>
             if dry_run {
                 return super::dry_run::batch(&jobs?, context).await;
             }
-            let (mut jobs, link) = (jobs?, context.link().await?);
+            let mut jobs = jobs?;
+            let link = context.link().await?;
             jobs.iter_mut().for_each(|job| job.tags.extend(tag.clone()));
             // Ctrl-C ends a program that writes the jobs too, and its input then looks whole.
             if context.shutdown.is_cancelled() {
@@ -86,9 +87,10 @@ async fn results(name: &str, waits: bool, context: &Context) -> Result<Exit> {
             Some(_) => {}
         }
     };
-    match context.json {
-        true => context.terminal.json(&batch),
-        false => context.terminal.write(TextStyle::PLAIN, &crate::exports::batch_csv(&batch)),
+    if context.json {
+        context.terminal.json(&batch)
+    } else {
+        context.terminal.write(TextStyle::PLAIN, &crate::exports::batch_csv(&batch))
     }
     let is_whole = batch.rows.iter().all(|row| row.status == protocol::Status::Completed);
     Ok(if waits && !is_whole { Exit::Failed } else { Exit::Done })

@@ -102,7 +102,8 @@ async fn read(
     context: &Context,
 ) -> Result<LocalChange> {
     let config = &context.host.config;
-    let (mut patches, mut files) = (Vec::new(), Vec::new());
+    let mut patches = Vec::new();
+    let mut files = Vec::new();
     for Document { text: name, .. } in std::mem::take(&mut request.diff) {
         let bytes = input::within(
             "diff",
@@ -141,8 +142,9 @@ fn report_empty(change: LocalChange, files: Files, context: &Context) -> Result<
     flags.write_sarif(&review, context)?;
     if context.json {
         let mut report = serde_json::json!(ReviewReport::from(review));
-        (report["id"], report["mode"], report["status"]) =
-            (().into(), "review".into(), "completed".into());
+        report["id"] = ().into();
+        report["mode"] = "review".into();
+        report["status"] = "completed".into();
         context.terminal.json(&report);
     } else {
         context.terminal.line(TextStyle::PLAIN, &text);

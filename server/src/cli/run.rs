@@ -42,7 +42,8 @@ pub async fn start(start: Start, context: &Context) -> Result<Exit> {
     let report = report.unwrap_or_default();
     context.terminal.set_quiet(quiet);
     context.terminal.set_hides_turns(!turns);
-    let (mode, config) = (modes::find(request.mode.as_ref())?, &context.host.config);
+    let mode = modes::find(request.mode.as_ref())?;
+    let config = &context.host.config;
     let mut warnings = Vec::from_iter(
         input::files_among(&words, &mode.topic_name, config).filter(|_| source.is_none()),
     );
@@ -274,9 +275,10 @@ async fn run_to_end(started: Started, outputs: Option<Outputs>, context: &Contex
 async fn queued(id: &SessionId, context: &Context) -> Result<Exit> {
     let link = context.link().await?;
     let state = link.transcript(id).await?.state;
-    match context.json {
-        true => context.terminal.json(&serde_json::json!({"id": id, "status": state.status()})),
-        false => context.terminal.line(TextStyle::PLAIN, id.as_str()),
+    if context.json {
+        context.terminal.json(&serde_json::json!({"id": id, "status": state.status()}))
+    } else {
+        context.terminal.line(TextStyle::PLAIN, id.as_str())
     }
     let pending =
         link.activity().await?.sessions.into_iter().find(|pending| pending.session.id == *id);

@@ -102,7 +102,8 @@ async fn listed_models(home: &Path, context: &Context) -> Result<Option<Vec<Stri
 
 async fn add(mut new: NewRunners, yes: bool, context: &Context) -> Result<Exit> {
     context.check_is_local()?;
-    let (family, terminal) = (context.host.runners()?, &context.terminal);
+    let family = context.host.runners()?;
+    let terminal = &context.terminal;
     if new.models.is_empty() {
         new.models = listed_models(&family.home, context)
             .await?
@@ -151,11 +152,12 @@ async fn remove(names: &[String], yes: bool, context: &Context) -> Result<Exit> 
 }
 
 fn report(changes: &[FileChange], context: &Context) -> Exit {
-    match context.json {
-        true => context.terminal.json(&changes),
-        false => changes
+    if context.json {
+        context.terminal.json(&changes)
+    } else {
+        changes
             .iter()
-            .for_each(|change| context.terminal.line(TextStyle::PLAIN, &change.to_string())),
+            .for_each(|change| context.terminal.line(TextStyle::PLAIN, &change.to_string()))
     }
     if changes.iter().any(|change| change.action == FileAction::Skipped) {
         Exit::Failed

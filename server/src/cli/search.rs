@@ -94,8 +94,8 @@ pub async fn run(flags: Search, context: &Context) -> Result<Exit> {
         outcome,
         ..Filter::default()
     };
-    let (sessions, terminal) =
-        (list_pages(&context.link().await?, filter, limit).await?, &context.terminal);
+    let sessions = list_pages(&context.link().await?, filter, limit).await?;
+    let terminal = &context.terminal;
     if context.json {
         terminal.json(&sessions);
         return Ok(Exit::Done);

@@ -136,7 +136,8 @@ async fn listen(ip: IpAddr, port: u16) -> Result<(TcpListener, SocketAddr)> {
 }
 
 async fn run(site: Option<(TcpListener, Router)>, works: bool, context: &Context) -> Result<Exit> {
-    let (engine, shutdown) = (context.engine().await?, &context.shutdown);
+    let engine = context.engine().await?;
+    let shutdown = &context.shutdown;
     let serving = async {
         let Some((listener, router)) = site else { return };
         let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));

@@ -34,9 +34,10 @@ pub fn run(Skill::Install { dir, force }: Skill, context: &Context) -> Result<Ex
     let written = fs::create_dir_all(&folder).and_then(|()| fs::write(&file, SKILL));
     written
         .map_err(|error| Error::Setup(format!("{} cannot be written: {error}.", file.display())))?;
-    match context.json {
-        true => context.terminal.json(&serde_json::json!({"path": file.display().to_string()})),
-        false => context.terminal.line(TextStyle::PLAIN, &file.display().to_string()),
+    if context.json {
+        context.terminal.json(&serde_json::json!({"path": file.display().to_string()}))
+    } else {
+        context.terminal.line(TextStyle::PLAIN, &file.display().to_string())
     }
     context.terminal.progress("Ask your agent for a model chat, or type /model-chat.");
     Ok(Exit::Done)

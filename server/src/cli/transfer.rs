@@ -94,7 +94,8 @@ pub async fn import(
     owner: Option<String>,
     context: &Context,
 ) -> Result<Exit> {
-    let (config, terminal) = (&context.host.config, &context.terminal);
+    let config = &context.host.config;
+    let terminal = &context.terminal;
     if owner.is_some() {
         context.check_is_local()?;
     }
@@ -104,7 +105,9 @@ pub async fn import(
         all.extend(sources(&path).map_err(|error| file_error("read", &path, &error))?);
     }
     let link = context.link().await?;
-    let (mut imported, mut present, mut failed) = (Vec::new(), Vec::new(), Vec::new());
+    let mut imported = Vec::new();
+    let mut present = Vec::new();
+    let mut failed = Vec::new();
     for source in all.iter().take_while(|_| !context.shutdown.is_cancelled()) {
         let stored = async {
             let read = if source.is_dir() {
@@ -206,14 +209,15 @@ async fn report(action: &str, sessions: i64, file: &Path, context: &Context) -> 
                       That is MODELRUNNER_SECRET, or else the file `secret` in the home that stored them.";
         context.terminal.say(TextStyle::PLAIN, notice);
     }
-    match context.json {
-        true => context
+    if context.json {
+        context
             .terminal
-            .json(&serde_json::json!({"file": file.display().to_string(), "sessions": sessions})),
-        false => context.terminal.line(
+            .json(&serde_json::json!({"file": file.display().to_string(), "sessions": sessions}))
+    } else {
+        context.terminal.line(
             TextStyle::PLAIN,
             &format!("{action} {}: {}", count(sessions as u64, "session"), file.display()),
-        ),
+        )
     }
     Ok(Exit::Done)
 }

@@ -55,10 +55,14 @@ pub enum Users {
 }
 
 pub async fn run(action: Option<Users>, context: &Context) -> Result<Exit> {
-    let (engine, terminal) = (context.own_engine().await?, &context.terminal);
-    let print = |key: &str, value: String| match context.json {
-        true => terminal.json(&serde_json::json!({key: value})),
-        false => terminal.line(TextStyle::PLAIN, &value),
+    let engine = context.own_engine().await?;
+    let terminal = &context.terminal;
+    let print = |key: &str, value: String| {
+        if context.json {
+            terminal.json(&serde_json::json!({key: value}))
+        } else {
+            terminal.line(TextStyle::PLAIN, &value)
+        }
     };
     let origin = link_origin(engine.team().server().await?, &context.host.config);
     let print_link = |secret: String| print("link", format!("{origin}/welcome/{secret}"));

@@ -52,9 +52,10 @@ impl<S: Send + Sync> FromRequestParts<S> for NamedSession {
             .find_map(|(key, value)| (key == "id").then_some(value))
             .unwrap_or_default();
         let engine: &Engine = head.extensions.get().ok_or_else(|| Error::no_session(name))?;
-        let id = match head.method.is_safe() {
-            true => engine.find(name).await?,
-            false => engine.find_own(name).await?,
+        let id = if head.method.is_safe() {
+            engine.find(name).await?
+        } else {
+            engine.find_own(name).await?
         };
         Ok(Self(engine.clone(), id))
     }

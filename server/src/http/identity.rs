@@ -123,7 +123,8 @@ pub async fn identify(State(site): State<Site>, mut request: Request, next: Next
         || path.starts_with("/welcome/")
         || path.starts_with("/shared/");
     if matches!(engine.caller(), Caller::Nobody) && !is_open {
-        let (headers, is_get) = (request.headers(), request.method() == Method::GET);
+        let headers = request.headers();
+        let is_get = request.method() == Method::GET;
         let accepted = headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
         let is_form = accepted.is_some_and(|kinds| kinds.starts_with("text/html"));
         if (is_get || is_form) && !is_for_scripts(path) && !headers.contains_key(header::UPGRADE) {

@@ -57,8 +57,8 @@ pub async fn connect(
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> HttpResult<Response> {
     // Rendering an open turn takes all of its text, and not only what the page lacks.
-    let (feed, client) =
-        (engine.watch(&id, Cursor { seq, delta: 0 }).await?, Client::Page { seen: delta });
+    let feed = engine.watch(&id, Cursor { seq, delta: 0 }).await?;
+    let client = Client::Page { seen: delta };
     let as_event = |message| {
         Event::default().data(match &message {
             Message::Text(text) => text.as_str(),

@@ -117,11 +117,12 @@ pub fn dashboard(engine: &Engine, exposure: Exposure, shutdown: CancellationToke
         .layer(middleware::from_fn_with_state(exposure, guard::check_origin))
         .layer(middleware::from_fn(problem::format_errors))
         .layer(CompressionLayer::new());
-    match base.is_empty() {
-        true => at_root,
-        false => Router::new()
+    if base.is_empty() {
+        at_root
+    } else {
+        Router::new()
             .fallback_service(at_root)
-            .layer(middleware::from_fn_with_state(base, base::under)),
+            .layer(middleware::from_fn_with_state(base, base::under))
     }
 }
 

@@ -16,7 +16,8 @@ pub async fn submit(
     Extension(engine): Extension<Engine>,
     PostedForm(head, form): PostedForm,
 ) -> Response {
-    let (kept, doer) = (form.clone().without_passwords(), engine.clone());
+    let kept = form.clone().without_passwords();
+    let doer = engine.clone();
     match engine.do_once(kept.key(), async move { perform(&doer, &form).await }).await {
         Ok(message) => {
             let message = message.unwrap_or_else(|| REPEATED.to_owned());
@@ -28,7 +29,8 @@ pub async fn submit(
 
 async fn perform(engine: &Engine, form: &Form) -> Result<String> {
     engine.check_admin()?;
-    let (backends, name) = (engine.backends(), form.get("name").trim());
+    let backends = engine.backends();
+    let name = form.get("name").trim();
     match form.get("action") {
         "test" => match backends.test(name).await? {
             test if test.ok => Ok(test.detail),

@@ -51,20 +51,23 @@ async fn read(request: Request, form: &mut Form, engine: &Engine) -> Result<Vec<
     let broken = |why: String| Invalid::new("", format!("The form did not arrive whole: {why}"));
     let mut parts =
         Multipart::from_request(request, &()).await.map_err(|error| broken(error.body_text()))?;
-    let (mut refusals, mut unread, mut uploads) = (Vec::new(), Vec::new(), 0);
+    let mut refusals = Vec::new();
+    let mut unread = Vec::new();
+    let mut uploads = 0;
     for _ in 0..MOST_FIELDS {
         let Some(part) = parts.next_field().await.map_err(|error| broken(error.body_text()))?
         else {
             if uploads > MOST_UPLOADS {
                 refusals.push(format!("Only the first {MOST_UPLOADS} files were read."));
             }
-            return match refusals.is_empty() {
-                true => Ok(unread),
-                false => Err(Invalid::new("files", refusals.join("\n"))),
+            return if refusals.is_empty() {
+                Ok(unread)
+            } else {
+                Err(Invalid::new("files", refusals.join("\n")))
             };
         };
-        let (name, file_name) =
-            (part.name().unwrap_or_default().to_owned(), part.file_name().map(str::to_owned));
+        let name = part.name().unwrap_or_default().to_owned();
+        let file_name = part.file_name().map(str::to_owned);
         let bytes = part.bytes().await.map_err(|error| broken(error.body_text()))?;
         uploads += usize::from(file_name.as_ref().is_some_and(|name| !name.is_empty()));
         match file_name {
@@ -92,7 +95,8 @@ async fn read(request: Request, form: &mut Form, engine: &Engine) -> Result<Vec<
 
 async fn perform(form: &Form, unread: Vec<String>, engine: &Engine) -> Result<Done, Error> {
     if form.is_on("delete_preset") || form.is_on("save_preset") || form.is_on("replace_preset") {
-        let (doer, typed) = (engine.clone(), form.clone());
+        let doer = engine.clone();
+        let typed = form.clone();
         let saved = engine.do_once(form.key(), async move { change_presets(&typed, &doer).await });
         return Ok(Done::Preset(saved.await?.unwrap_or_default()));
     }

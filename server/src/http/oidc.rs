@@ -89,8 +89,8 @@ async fn send(request: HttpRequest) -> std::io::Result<HttpResponse> {
         *request.timeout_mut() = Some(ANSWER_WITHIN);
         let answer = client.execute(request).await?;
         let mut response = HttpResponse::default();
-        (*response.status_mut(), *response.headers_mut()) =
-            (answer.status(), answer.headers().clone());
+        *response.status_mut() = answer.status();
+        *response.headers_mut() = answer.headers().clone();
         *response.body_mut() = answer.bytes().await?.into();
         reqwest::Result::Ok(response)
     };
@@ -114,8 +114,8 @@ async fn client(site: &Site, head: &Parts) -> Result<Client> {
 pub async fn leave(State(site): State<Site>, head: Parts) -> Response {
     let redirect = async {
         let purpose = protocol::input::query(head.uri.query().unwrap_or_default())?;
-        let (client, (challenge, verifier)) =
-            (client(&site, &head).await?, PkceCodeChallenge::new_random_sha256());
+        let client = client(&site, &head).await?;
+        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
         let (address, state, nonce) = client
             .authorize_url(
                 CoreAuthenticationFlow::AuthorizationCode,

@@ -32,7 +32,8 @@ async fn page(State(site): State<Site>, request: Request) -> Response {
 pub async fn missing(State(site): State<Site>, request: Request) -> Response {
     if request.method() == Method::GET && !problem::is_for_scripts(request.uri().path()) {
         // Only a plain path is led on, since a browser takes `//host` and `/\host` for other sites.
-        let (path, query) = (request.uri().path(), request.uri().query());
+        let path = request.uri().path();
+        let query = request.uri().query();
         let is_plain = |path: &&str| path[1.min(path.len())..].starts_with(char::is_alphanumeric);
         return match path.strip_suffix('/').filter(is_plain) {
             Some(path) => {
@@ -71,7 +72,8 @@ async fn address(head: &mut Parts) -> app::Address {
 /// Renders the page for the request's path, whole, so that it reads before any script has loaded.
 pub async fn render(site: &Site, mut head: Parts, posted: Posted) -> Response {
     head.method = Method::GET;
-    let (context, address) = (context(site, &head, posted), address(&mut head).await);
+    let context = context(site, &head, posted);
+    let address = address(&mut head).await;
     let context = move || {
         context();
         provide_context(address.clone());

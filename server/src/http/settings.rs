@@ -40,7 +40,8 @@ pub async fn submit(
         )
             .into_response();
     }
-    let (origin, kept) = (site.exposure.origin(&head.headers), form.clone().without_passwords());
+    let origin = site.exposure.origin(&head.headers);
+    let kept = form.clone().without_passwords();
     let doer = engine.clone();
     match engine.do_once(kept.key(), async move { perform(&doer, &form, &origin).await }).await {
         Ok(Some(done)) => pages::render(&site, head, done).await,
@@ -56,8 +57,10 @@ async fn perform(engine: &Engine, form: &Form, origin: &str) -> Result<Posted> {
     let done = |message: &str| Posted::Done { message: message.to_owned(), secret: None };
     let reveal = |message: String, secret: String| Posted::Done { message, secret: Some(secret) };
     let link = |secret: String| format!("{origin}/welcome/{secret}");
-    let (name, id) = (form.get("name"), form.parse("id", "a number")?.unwrap_or(0));
-    let (role, cap) = (form.parse("role", "a role")?.unwrap_or_default(), form.dollars("cap")?);
+    let name = form.get("name");
+    let id = form.parse("id", "a number")?.unwrap_or(0);
+    let role = form.parse("role", "a role")?.unwrap_or_default();
+    let cap = form.dollars("cap")?;
     Ok(match form.get("action") {
         "password" => engine
             .team()

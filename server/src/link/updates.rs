@@ -43,7 +43,8 @@ impl RemoteUpdates {
                 continue;
             };
             let Some(Ok(Sse { id, data, .. })) = stream.next().await else {
-                (self.stream, self.lost_at) = (None, Instant::now());
+                self.stream = None;
+                self.lost_at = Instant::now();
                 self.connect_at = self.lost_at + RECONNECT_AFTER;
                 continue;
             };

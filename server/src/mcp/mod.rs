@@ -103,7 +103,8 @@ pub async fn serve_stdio(
         Connection::Local(engine) => (None, Connection::Local(engine.for_agent())),
         Connection::Remote(remote) => (Some(remote.origin.clone()), Connection::Remote(remote)),
     };
-    let (driven, shutdown) = (TaskTracker::new(), shutdown.child_token());
+    let driven = TaskTracker::new();
+    let shutdown = shutdown.child_token();
     let server = Server {
         link,
         origin,

@@ -193,7 +193,8 @@ fn plain_schema<T: ToSchema>() -> Value {
     let named = named
         .into_iter()
         .map(|(name, schema)| (format!("#/components/schemas/{name}"), json!(schema)));
-    let (named, mut schema) = (named.collect(), json!(T::schema()));
+    let named = named.collect();
+    let mut schema = json!(T::schema());
     for field in schema["properties"].as_object_mut().into_iter().flat_map(JsonObject::values_mut) {
         *field = simplest(field, &named);
     }

@@ -146,7 +146,8 @@ impl Server {
         let wait = Duration::from_secs(
             arguments.wait_seconds.unwrap_or(USUAL_WAIT_SECONDS).min(LONGEST_WAIT_SECONDS),
         );
-        let (began, mut reported) = (Instant::now(), None);
+        let began = Instant::now();
+        let mut reported = None;
         let transcript = loop {
             let transcript = self.link.transcript(&id).await?;
             if !transcript.state.is_active() || began.elapsed() >= wait || context.ct.is_cancelled()

@@ -65,9 +65,10 @@ impl Rules for Brainstorm {
 
     fn prompt(&self, transcript: &Transcript, request: &TurnRequest) -> SeatPrompt {
         let daring = transcript.spec.mode_options.get("daring").map_or("", String::as_str);
-        let cue = match request.seat.role == EDITOR {
-            true => "Shortlist the ideas.".to_owned(),
-            false => format!("Give one {daring} idea."),
+        let cue = if request.seat.role == EDITOR {
+            "Shortlist the ideas.".to_owned()
+        } else {
+            format!("Give one {daring} idea.")
         };
         SeatPrompt { instructions: format!("You are the {}.", request.seat.role), cue }
     }

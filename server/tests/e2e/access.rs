@@ -66,7 +66,8 @@ fn furnish(
 ) -> BTreeMap<&'static str, String> {
     let mut export: serde_json::Value = serde_json::from_str(export).unwrap();
     let id = format!("20260101000000-{n:06}");
-    (export["id"], export["private"]) = (json!(id), json!(is_private));
+    export["id"] = json!(id);
+    export["private"] = json!(is_private);
     owner.post("/api/v1/import", &export).is(200);
     let add = |part: &str, body| {
         owner.post(&format!("/api/v1/sessions/{id}/{part}"), body).is(201).json()
@@ -181,7 +182,8 @@ fn every_route_lets_in_whom_its_row_says_and_nobody_else() {
     world(|world| {
         world.configure("[webhooks]\nallow = ['127.0.0.1']\n");
         let first = world.serve("");
-        let (export, review) = (specimen(&world, &first), review_specimen(&first));
+        let export = specimen(&world, &first);
+        let review = review_specimen(&first);
         let server = world.serve("--no-worker");
         let asset = first
             .get("/")
@@ -218,7 +220,8 @@ fn every_route_lets_in_whom_its_row_says_and_nobody_else() {
                 .map(|name| (name, server.sign_in(name, World::PASSWORD))),
         );
 
-        let (mut wrong, mut made) = (Vec::new(), 0..);
+        let mut wrong = Vec::new();
+        let mut made = 0..;
         let mut fresh =
             |export, is_private| furnish(&owner, export, made.next().unwrap(), is_private);
         let mut sessions = [false, true].map(|is_private| fresh(&export, is_private));
@@ -297,8 +300,8 @@ fn every_route_lets_in_whom_its_row_says_and_nobody_else() {
                         names.insert("{id}", owner.post("/api/v1/evals", eval).is(201).id());
                     }
                     put_in_state(&owner, &row, &names["{id}"]);
-                    let (got, mut wanted) =
-                        (attempt(&client, &row, &names), expected(row.rule, caller, is_private));
+                    let got = attempt(&client, &row, &names);
+                    let mut wanted = expected(row.rule, caller, is_private);
                     // A job is found only in a list, and no list has another's private session.
                     if (row.path, *caller, is_private) == ("/queue/{id}", "admin", true) {
                         wanted = Outcome::Missing;

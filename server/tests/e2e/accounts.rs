@@ -58,12 +58,13 @@ fn invitations_passwords_and_tokens_work_and_none_is_stored() {
     world(|world| {
         world.add_account("ada", "admin");
         let server = world.serve("");
-        let (ada, stranger) = (server.sign_in("ada", World::PASSWORD), server.client());
+        let ada = server.sign_in("ada", World::PASSWORD);
+        let stranger = server.client();
         let invitation = secret(ada.form("/settings", "action=invite&role=viewer"));
         assert_has!(follow(&stranger, &invitation, "ada", World::PASSWORD).body, "is taken");
         follow(&stranger, &invitation, "bo", World::PASSWORD).is(303);
-        let (bo, elsewhere) =
-            (server.sign_in("bo", World::PASSWORD), server.sign_in("BO", World::PASSWORD));
+        let bo = server.sign_in("bo", World::PASSWORD);
+        let elsewhere = server.sign_in("BO", World::PASSWORD);
         assert_eq!(bo.get("/api/v1/me").json()["account"]["role"], "viewer");
         bo.form("/settings", "action=invite&role=admin").is(403);
 
@@ -141,10 +142,12 @@ fn guessing_is_throttled_and_a_sign_in_leads_only_to_this_server() {
 #[test]
 fn deactivation_closes_open_streams() {
     world(|world| {
-        let (ada, bo) = (world.add_account("ada", "admin"), world.add_account("bo", "member"));
+        let ada = world.add_account("ada", "admin");
+        let bo = world.add_account("bo", "member");
         let server = world.serve("--no-worker");
         let id = server.with_token(&ada).post("/api/v1/sessions", debate("X")).id();
-        let (script, browser) = (server.with_token(&bo), server.sign_in("bo", World::PASSWORD));
+        let script = server.with_token(&bo);
+        let browser = server.sign_in("bo", World::PASSWORD);
         let streams = [format!("/api/v1/sessions/{id}/events"), format!("/sessions/{id}/stream")]
             .map(|path| script.events(&path));
         let sockets = [
@@ -163,9 +166,11 @@ fn deactivation_closes_open_streams() {
 fn a_monthly_cap_halts_its_owners_sessions_until_an_admin_raises_it() {
     world(|world| {
         world.configure("[prices.openai]\ninput = 1000.0\noutput = 1000.0\n");
-        let (_, token) = (world.add_account("ada", "admin"), world.add_account("bo", "member"));
+        let _ = world.add_account("ada", "admin");
+        let token = world.add_account("bo", "member");
         let server = world.serve("");
-        let (ada, bo) = (server.sign_in("ada", World::PASSWORD), server.with_token(&token));
+        let ada = server.sign_in("ada", World::PASSWORD);
+        let bo = server.with_token(&token);
         ada.form("/settings", "action=save_account&name=bo&role=member&cap=0.0001").is(200);
         let session = format!(
             "/api/v1/sessions/{}",

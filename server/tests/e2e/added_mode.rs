@@ -15,9 +15,12 @@ fn world(test: impl FnOnce(World)) {
 }
 
 fn script_the_seats(world: &World) {
-    world.mock.respond(|call| match call.text.contains("You are the editor.") {
-        true => Script::say("The shortlist."),
-        false => Script::say(r#"An idea. <stance>{"position": "Try it."}</stance>"#),
+    world.mock.respond(|call| {
+        if call.text.contains("You are the editor.") {
+            Script::say("The shortlist.")
+        } else {
+            Script::say(r#"An idea. <stance>{"position": "Try it."}</stance>"#)
+        }
     });
 }
 
@@ -61,10 +64,9 @@ fn the_api_batch_files_and_mcp_offer_it() {
     world(|world| {
         script_the_seats(&world);
         let server = world.serve("");
-        let (client, job) = (
-            server.client(),
-            json!({"mode": "brainstorm", "topic": "X", "backend": "openai", "daring": "wild"}),
-        );
+        let client = server.client();
+        let job =
+            json!({"mode": "brainstorm", "topic": "X", "backend": "openai", "daring": "wild"});
         let schemas = &client.get("/api/v1/openapi.json").json()["components"]["schemas"];
         assert_has!(schemas["Mode"].to_string(), "brainstorm");
         assert_eq!(schemas["Request"]["properties"]["daring"]["enum"], json!(["safe", "wild"]));

@@ -86,7 +86,8 @@ fn cursors_give_each_session_once_while_more_arrive() {
         let jobs: Vec<Value> = (0..7).map(|n| debate(&format!("Question {n}"))).collect();
         let mut queued =
             client.post("/api/v1/queue", json!({"jobs": jobs})).is(201).json()["ids"].take();
-        let (mut listed, mut cursor) = (Vec::new(), Some(String::new()));
+        let mut listed = Vec::new();
+        let mut cursor = Some(String::new());
         while let Some(after) = cursor {
             let page =
                 client.get(&format!("{SESSIONS}?limit=3&status=queued&cursor={after}")).json();
@@ -111,7 +112,8 @@ fn cursors_give_each_session_once_while_more_arrive() {
 #[test]
 fn both_streams_give_the_same_updates_and_go_on_from_the_last_id() {
     world(|world| {
-        let (server, gate) = (world.serve(""), Gate::default());
+        let server = world.serve("");
+        let gate = Gate::default();
         world.mock.at("B1", Script::hold(&gate));
         let client = server.client();
         let session = format!("{SESSIONS}/{}", client.post(SESSIONS, debate("X")).is(201).id());
@@ -148,7 +150,8 @@ fn both_streams_give_the_same_updates_and_go_on_from_the_last_id() {
 #[test]
 fn a_session_is_steered_continued_and_forked() {
     world(|world| {
-        let (server, gate) = (world.serve(""), Gate::default());
+        let server = world.serve("");
+        let gate = Gate::default();
         world.mock.at("A1", Script::hold(&gate));
         let client = server.client();
         let id = client.post(SESSIONS, plus(debate("X"), json!({"rounds": 9}))).is(201).id();

@@ -120,14 +120,16 @@ fn the_pages_of_a_search_reach_every_match_once() {
         let export = client.get(&format!("/api/v1/sessions/{first}/export?format=json")).body;
         let mut all = vec![first.clone()];
         for number in 0..110 {
-            let (id, topic) = (format!("20250101000000-{number:06}"), ["Even", "Odd"][number % 2]);
+            let id = format!("20250101000000-{number:06}");
+            let topic = ["Even", "Odd"][number % 2];
             client
                 .post("/api/v1/import", export.replace(&first, &id).replace("Oldest", topic))
                 .is(200);
             all.push(id);
         }
         let every_page = |query: &str| {
-            let (mut found, mut cursor) = (Vec::new(), Some("0".to_owned()));
+            let mut found = Vec::new();
+            let mut cursor = Some("0".to_owned());
             while let Some(at) = cursor {
                 let page = client
                     .get(&format!("/api/v1/sessions?q={query}&limit=30&cursor={at}"))

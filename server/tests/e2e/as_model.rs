@@ -17,7 +17,8 @@ fn the_official_sdk_gets_answers_and_errors_and_neither_a_retry_nor_a_hang_up_pa
             _ => call.plain(),
         });
         world.configure("[backends.openai]\nimages = true\n");
-        let (token, server) = (world.add_account("ada", "admin"), world.serve(""));
+        let token = world.add_account("ada", "admin");
+        let server = world.serve("");
         let background = serde_json::json!({"text": "I am about to resign."});
         server.with_token(&token).send("PUT", "/api/v1/me/background", background).is(200);
         world

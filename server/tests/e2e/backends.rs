@@ -135,7 +135,8 @@ fn a_lost_secret_is_named_and_loses_nothing_else() {
         let flags = format!("it --base-url {}/v1 --model m", world.mock.url());
         add(&world, &flags, World::KEY).exits(0);
         world.run("prompt Hi").exits(0);
-        let (file, mode) = (world.state().join("secret"), std::os::unix::fs::MetadataExt::mode);
+        let file = world.state().join("secret");
+        let mode = std::os::unix::fs::MetadataExt::mode;
         assert_eq!(mode(&file.metadata().unwrap()) & 0o77, 0);
 
         let secret = world.read(&file);

@@ -42,7 +42,8 @@ fn a_batch_is_waited_for_as_one_and_comes_back_as_a_table() {
         assert_has!(server.get("/archive").body, "Q3: Search?", "=Build it, e.g. in May.");
         assert_has!(world.run("sessions").stdout, "Q3: Search?");
 
-        let (ada, bo) = (world.add_account("ada", "admin"), world.add_account("bo", "member"));
+        let ada = world.add_account("ada", "admin");
+        let bo = world.add_account("bo", "member");
         let jobs = json!({"jobs": [job("Broken?"), crate::plus(job("Hidden?"), json!({"private": true}))], "tags": ["api"]});
         let queued = server.with_token(&ada).post("/api/v1/queue", jobs).is(201).json();
         let path = format!("/api/v1/batches/{}", queued["batch"].as_str().unwrap());

@@ -46,9 +46,12 @@ fn a_session_is_steered_continued_and_forked() {
 #[ignore = "needs Chromium: run `make test`"]
 fn a_panel_takes_guidance_and_a_critique_takes_uploads_and_gives_files() {
     world(|world| {
-        world.mock.respond(|call| match call.label().starts_with("Creator") {
-            true => call.run_then_answer("echo made it | tee 'a b#.txt'"),
-            false => call.plain(),
+        world.mock.respond(|call| {
+            if call.label().starts_with("Creator") {
+                call.run_then_answer("echo made it | tee 'a b#.txt'")
+            } else {
+                call.plain()
+            }
         });
         world.browse("modes.js");
         assert_has!(
@@ -124,7 +127,8 @@ fn markdown_streams_and_an_answer_is_read_copied_and_forwarded() {
     );
     let brief = "## Answer\nMove, **in steps**. [T1: \"the last words of all\"]\n## Still disputed\n- Cost.";
     world(|world| {
-        let (gate, long) = (world.mock.remote_gate.clone(), long.clone());
+        let gate = world.mock.remote_gate.clone();
+        let long = long.clone();
         let first =
             "## My view\n\n1. The build is slow\n2. Use `cargo` more\n\nThis is **half bold";
         world.mock.respond(move |call| match call.label().as_str() {

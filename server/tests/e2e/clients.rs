@@ -16,7 +16,8 @@ fn laptop(world: &World, server: &Server) -> World {
 #[test]
 fn every_session_command_works_on_a_server_after_a_login() {
     world(|world| {
-        let (server, token) = (world.serve(""), world.add_account("ada", "admin"));
+        let server = world.serve("");
+        let token = world.add_account("ada", "admin");
         let laptop = laptop(&world, &server);
         assert_has!(laptop.run("sessions").exits(1).stderr, "modelrunner login");
         let mut login = laptop.start("login", &[]);
@@ -66,7 +67,8 @@ fn every_session_command_works_on_a_server_after_a_login() {
 #[test]
 fn a_remote_command_outlasts_a_restart_of_its_server() {
     world(|world| {
-        let (_worker, gate) = (world.start("worker", &[]), Gate::default());
+        let _worker = world.start("worker", &[]);
+        let gate = Gate::default();
         world.mock.at("B1", Script::hold(&gate));
         let server = world.serve("--no-worker");
         let command =
@@ -108,7 +110,8 @@ fn the_official_mcp_client_works_over_stdio() {
 #[ignore = "needs the MCP SDK: run `make test`"]
 fn the_official_mcp_client_works_over_http() {
     world(|world| {
-        let (server, token) = (world.serve(""), world.add_account("ada", "admin"));
+        let server = world.serve("");
+        let token = world.add_account("ada", "admin");
         use_through_mcp(&world.with("SITE", server.url()).with("TOKEN", token));
     });
 }

@@ -14,8 +14,8 @@ fn pdf(drawing: &str) -> Vec<u8> {
         format!("<< /Length {} >>\nstream\n{drawing}\nendstream", drawing.len()),
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>".to_owned(),
     ];
-    let (mut file, mut table) =
-        ("%PDF-1.4\n".to_owned(), "xref\n0 6\n0000000000 65535 f \n".to_owned());
+    let mut file = "%PDF-1.4\n".to_owned();
+    let mut table = "xref\n0 6\n0000000000 65535 f \n".to_owned();
     for (object, number) in objects.iter().zip(1..) {
         table += &format!("{:010} 00000 n \n", file.len());
         file += &format!("{number} 0 obj\n{object}\nendobj\n");
@@ -174,10 +174,11 @@ fn a_file_that_is_only_named_is_pointed_out_and_a_dash_reads_stdin() {
 #[test]
 fn a_search_finds_notes_follow_ups_file_names_and_context_for_those_who_may_read_them() {
     world(|world| {
-        let (owner, other) =
-            (world.add_account("owner", "member"), world.add_account("other", "member"));
+        let owner = world.add_account("owner", "member");
+        let other = world.add_account("other", "member");
         let server = world.serve("");
-        let (owner, other) = (server.with_token(&owner), server.with_token(&other));
+        let owner = server.with_token(&owner);
+        let other = server.with_token(&other);
         let text = "filler ".repeat(40_000) + "the zeppelin hangar";
         let context =
             json!({"private": true, "context": {"name": "q3-forecast.txt", "text": text}});

@@ -32,7 +32,8 @@ fn a_killed_command_is_interrupted_and_two_resumes_run_it_once() {
 fn after_a_killed_server_a_half_done_round_keeps_its_finished_seats() {
     world(|world| {
         world.configure(SHORT_LEASE);
-        let (server, gate) = (world.serve(""), Gate::default());
+        let server = world.serve("");
+        let gate = Gate::default();
         world.mock.at("Pragmatist1", Script::hold(&gate));
         let id = world.detach("chat X --backend openai --agents 3 --rounds 1 --no-verdict");
         until("two seats", || (of_turns(&world.report(&id), "seat").len() == 2).then_some(()));
@@ -48,7 +49,8 @@ fn after_a_killed_server_a_half_done_round_keeps_its_finished_seats() {
 fn sigterm_hands_a_session_back_without_waiting_for_its_turn() {
     world(|world| {
         world.configure("[worker]\nlease_seconds = 3600\n");
-        let (server, gate) = (world.serve(""), Gate::default());
+        let server = world.serve("");
+        let gate = Gate::default();
         world.mock.at("B1", Script::hold(&gate));
         let id = world.detach("debate X --backend openai --max-rounds 1 --no-verdict");
         world.mock.call("B1");
@@ -68,7 +70,8 @@ fn a_worker_that_wakes_after_losing_its_session_writes_nothing_and_ends_its_agen
     world(|mut world| {
         world.install_clis().configure(SHORT_LEASE);
         let _server = world.serve("--no-worker");
-        let (frozen, stale) = (world.start("worker", &[]), Gate::default());
+        let frozen = world.start("worker", &[]);
+        let stale = Gate::default();
         let held = stale.clone();
         world.mock.respond(move |call| match (call.label().as_str(), call.earlier) {
             ("B1", 0) => Script::hold(&held),

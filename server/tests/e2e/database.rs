@@ -31,7 +31,8 @@ fn a_pid_file_left_by_a_reboot_does_not_block_it() {
         // Its number has gone to another program, or to another Postgres of the same user.
         let other = world.with("MODELRUNNER_HOME", world.home.join("other").display());
         let server = other.serve("--no-worker");
-        let (theirs, ours) = (other.state().join("postgres"), world.state().join("postgres"));
+        let theirs = other.state().join("postgres");
+        let ours = world.state().join("postgres");
         let postgres = world.read(theirs.join("data/postmaster.pid"));
         for pid in [postgres.lines().next().unwrap(), &server.process.id().to_string()] {
             for file in ["data/postmaster.pid", ".s.PGSQL.5432.lock"] {
@@ -161,7 +162,8 @@ fn a_turn_that_finishes_while_postgres_is_dead_is_not_paid_for_twice() {
 /// Ends a debate with Postgres dead just after B's turn, and resumes it.
 fn set_aside_and_resume(world: &World, flags: &str) {
     let keeper = world.serve("--no-worker");
-    let (other, gate) = (world.another_machine("other"), Gate::default());
+    let other = world.another_machine("other");
+    let gate = Gate::default();
     let held = gate.clone();
     world.mock.respond(move |call| match call.label().as_str() {
         "B1" if !call.tools().is_empty() && call.tool_result().is_none() => {

@@ -39,7 +39,8 @@ fn stale_and_repeated_forms_do_only_what_was_meant_with_no_webassembly() {
 fn a_form_that_arrives_many_times_at_once_is_carried_out_once() {
     world(|world| {
         let server = world.serve("");
-        let (client, id) = (server.client(), server.client().argue(debate("X")));
+        let client = server.client();
+        let id = server.client().argue(debate("X"));
         world.mock.at("A2", Script::hold(&Gate::default()));
         let page = server.get(&format!("/s/{id}")).body;
         let order = format!("form[id]={id}&form[once]={}&form[action]", key_on(&page));

@@ -58,8 +58,10 @@ fn every_recorded_exchange_comes_out_the_same() {
     world(|mut world| {
         copy_original_tools_sessions(world.install_clis());
         world.run("import").exits(0);
-        let (server, gate) = (world.serve(""), Gate::default());
-        let (replies, held) = (Arc::new(Mutex::new(REPLIES.iter())), gate.clone());
+        let server = world.serve("");
+        let gate = Gate::default();
+        let replies = Arc::new(Mutex::new(REPLIES.iter()));
+        let held = gate.clone();
         world.mock.respond(move |_| {
             replies.lock().unwrap().next().map_or(Script::hold(&held), |reply| Script::say(*reply))
         });
@@ -102,7 +104,8 @@ fn every_recorded_exchange_comes_out_the_same() {
 #[test]
 fn the_stream_goes_on_live_and_a_concession_names_its_winner() {
     world(|world| {
-        let (server, gate) = (world.serve(""), Gate::default());
+        let server = world.serve("");
+        let gate = Gate::default();
         world
             .mock
             .at("B1", Script::Hold("You are right.".into(), gate.clone(), "\n\nCONCEDE".into()));

@@ -185,8 +185,8 @@ fn a_key_in_the_env_block_signs_in_and_is_not_repeated() {
         });
         configure_claude(world.install_clis(), json!({"env": block}));
         // Kept with the user's other settings in the project, as a manager of dotfiles would.
-        let (link, real) =
-            (world.home.join(".claude/settings.json"), world.folder.join("claude.json"));
+        let link = world.home.join(".claude/settings.json");
+        let real = world.folder.join("claude.json");
         std::fs::rename(&link, &real).unwrap();
         std::os::unix::fs::symlink(&real, link).unwrap();
         assert_has!(claudes_status(&world), "using ANTHROPIC_AUTH_TOKEN");

@@ -17,9 +17,12 @@ fn from_the_future(world: &World) -> (Value, Vec<Value>) {
     let mut listing = server.get("/api/v1/sessions").json()["sessions"][0].take();
     let mut log = server.get("/api/v1/sessions/latest/log").json().as_array().unwrap().clone();
     let spec = &mut log[0]["event"]["spec"];
-    (listing["mode"], spec["mode"], spec["seats"][0]["role"]) =
-        ("seance".into(), "seance".into(), "medium".into());
-    (listing["novel"], spec["novel"], spec["context"][0]["novel"]) = (1.into(), 1.into(), 1.into());
+    listing["mode"] = "seance".into();
+    spec["mode"] = "seance".into();
+    spec["seats"][0]["role"] = "medium".into();
+    listing["novel"] = 1.into();
+    spec["novel"] = 1.into();
+    spec["context"][0]["novel"] = 1.into();
     log.insert(2, plus(log[1].clone(), json!({"event": {"type": "foretold", "text": "Rain"}})));
     log.iter_mut().zip(1..).for_each(|(recorded, seq)| recorded["seq"] = seq.into());
     (listing, log)

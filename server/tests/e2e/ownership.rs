@@ -49,7 +49,8 @@ fn steer_over_http(client: &Client, arguments: Value) -> String {
 #[test]
 fn a_session_that_becomes_private_takes_its_owners_forks_and_names_the_others() {
     world(|world| {
-        let (tokens, server) = (team(&world), world.serve(""));
+        let tokens = team(&world);
+        let server = world.serve("");
         let [_, bo, cy] = tokens.each_ref().map(|token| server.with_token(token));
         let fork = |client: &Client, id: &str| {
             client
@@ -63,9 +64,11 @@ fn a_session_that_becomes_private_takes_its_owners_forks_and_names_the_others() 
                 .is(200)
                 .json()
         };
-        let (original, unrelated) = (bo.argue(debate("X")), bo.argue(debate("X")));
-        let (own, others, hidden) =
-            (fork(&bo, &original), fork(&cy, &original), fork(&cy, &original));
+        let original = bo.argue(debate("X"));
+        let unrelated = bo.argue(debate("X"));
+        let own = fork(&bo, &original);
+        let others = fork(&cy, &original);
+        let hidden = fork(&cy, &original);
         let own_of_others = fork(&bo, &others);
         hide(&cy, &hidden);
 
@@ -85,7 +88,8 @@ fn a_session_that_becomes_private_takes_its_owners_forks_and_names_the_others() 
 #[test]
 fn what_a_command_imports_or_keeps_private_is_in_someones_archive() {
     world(|world| {
-        let (tokens, server) = (team(&world), world.serve("--no-worker"));
+        let tokens = team(&world);
+        let server = world.serve("--no-worker");
         let [ada, bo, _] = tokens.each_ref().map(|token| server.with_token(token));
         let export = std::fs::read(source("server/tests/data/released/export-1.json")).unwrap();
         let export: Value = serde_json::from_slice(&export).unwrap();
@@ -132,12 +136,14 @@ fn a_commands_links_lead_to_the_server_that_runs() {
 #[test]
 fn a_session_with_no_sandbox_takes_no_words_from_those_who_must_have_one() {
     world(|world| {
-        let (server, gate) = (world.serve("--no-worker"), Gate::default());
+        let server = world.serve("--no-worker");
+        let gate = Gate::default();
         world.mock.at("B1", Script::hold(&gate));
         let command =
             world.start("debate X --backend openai --max-rounds 2 --tools --no-sandbox", &[]);
         world.mock.call("B1");
-        let (client, id) = (server.client(), server.get("/api/v1/sessions/latest").id());
+        let client = server.client();
+        let id = server.get("/api/v1/sessions/latest").id();
         let post =
             |route: &str, body: Value| client.post(&format!("/api/v1/sessions/{id}/{route}"), body);
         let try_every_door = || {
@@ -191,14 +197,15 @@ fn a_session_with_no_sandbox_takes_no_words_from_those_who_must_have_one() {
 #[test]
 fn to_change_latest_is_to_change_ones_own() {
     world(|world| {
-        let (tokens, server) = (team(&world), world.serve("--no-worker"));
+        let tokens = team(&world);
+        let server = world.serve("--no-worker");
         let [ada, bo, cy] = tokens.each_ref().map(|token| server.with_token(token));
         let laptop =
             world.with("MODELRUNNER_URL", server.url()).with("MODELRUNNER_TOKEN", &tokens[0]);
         let start = |client: &Client| client.post("/api/v1/sessions", debate("X")).is(201).id();
         let commands = world.detach("debate Mine --backend openai");
-        let (own, colleagues): (Vec<String>, _) =
-            ((0..7).map(|_| start(&ada)).collect(), start(&bo));
+        let own: Vec<String> = (0..7).map(|_| start(&ada)).collect();
+        let colleagues = start(&bo);
         assert_eq!(session(&ada, "latest")["id"], colleagues);
         assert_has!(cy.post("/api/v1/sessions/latest/stop", "").is(404).body, "of your own");
 
@@ -276,7 +283,8 @@ fn deactivation_stops_the_accounts_sessions_and_no_others() {
 #[test]
 fn a_share_link_ends_with_its_makers_account() {
     world(|world| {
-        let (tokens, server) = (team(&world), world.serve("--no-worker"));
+        let tokens = team(&world);
+        let server = world.serve("--no-worker");
         world.run("users role bo admin").exits(0);
         let [ada, bo, _] = tokens.each_ref().map(|token| server.with_token(token));
         let [adas, bos] =

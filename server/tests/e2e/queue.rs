@@ -49,7 +49,8 @@ fn a_batch_is_queued_whole_or_not_at_all_and_runs_in_order() {
 #[test]
 fn sessions_wait_for_a_slot_and_clear_spares_the_one_that_runs() {
     world(|world| {
-        let (server, gate) = (world.serve("--max-sessions 1"), Gate::default());
+        let server = world.serve("--max-sessions 1");
+        let gate = Gate::default();
         world.mock.at("Assistant", Script::hold(&gate));
         let ids = ["one", "two", "three"]
             .map(|topic| world.detach(&format!("prompt {topic} --backend openai")));
@@ -71,7 +72,8 @@ fn sessions_wait_for_a_slot_and_clear_spares_the_one_that_runs() {
 fn a_panel_larger_than_the_seat_limit_finishes() {
     world(|world| {
         world.configure("[backends.openai]\nseats = 2\n");
-        let (server, gate) = (world.serve(""), Gate::default());
+        let server = world.serve("");
+        let gate = Gate::default();
         let held = gate.clone();
         world.mock.respond(move |call| {
             Script::Hold(format!("Words of {}.", call.label()), held.clone(), String::new())
@@ -96,7 +98,8 @@ fn a_panel_larger_than_the_seat_limit_finishes() {
 #[test]
 fn a_worker_elsewhere_takes_only_what_it_can_run_and_is_watched_and_steered_from_here() {
     world(|world| {
-        let (server, gate) = (world.serve("--no-worker"), Gate::default());
+        let server = world.serve("--no-worker");
+        let gate = Gate::default();
         world.mock.at("A1", Script::hold(&gate));
         let mut bare = world.another_machine("bare");
         let _bare = bare.unset("OPENAI_BASE_URL").unset("OPENAI_API_KEY").start("worker", &[]);

@@ -172,10 +172,8 @@ fn a_persons_data_is_given_to_them_handed_over_or_erased() {
             .map(|(name, role)| world.add_account(name, role));
         let server = world.serve("");
         let [ada, robin, cy] = [0, 1, 2].map(|at| server.with_token(&tokens[at]));
-        let (adas, robins) = (
-            ada.argue(debate("Ada's")),
-            robin.argue(plus(debate("Own"), json!({"private": true}))),
-        );
+        let adas = ada.argue(debate("Ada's"));
+        let robins = robin.argue(plus(debate("Own"), json!({"private": true})));
         robin
             .post(
                 &format!("/api/v1/sessions/{adas}/comments"),

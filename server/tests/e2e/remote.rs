@@ -8,7 +8,8 @@ use crate::world;
 
 /// Starts sshd for the host `ada`, whose user has a home of their own.
 fn host(world: &mut World) -> Running {
-    let (home, keys) = (world.home.join("ada"), world.home.join("keys"));
+    let home = world.home.join("ada");
+    let keys = world.home.join("keys");
     let passwd: String =
         [65534, 1000].map(|id| format!("ada:x:{id}:{id}::{}:/bin/sh\n", home.display())).concat();
     bind(&world.write("passwd", passwd), "/etc/passwd".as_ref());
@@ -61,7 +62,8 @@ fn a_host_is_set_up_served_used_and_upgraded() {
         assert_has!(done("start"), "healthy");
         assert_has!(done("logs 100"), "modelrunner is at");
 
-        let (gate, topic) = (Gate::default(), "- It's \"$HOME\" `id` $(id) \\ ! #{pane_id}\né;");
+        let gate = Gate::default();
+        let topic = "- It's \"$HOME\" `id` $(id) \\ ! #{pane_id}\né;";
         world.mock.at("B1", Script::hold(&gate));
         remote(
             "run",

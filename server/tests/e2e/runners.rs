@@ -45,7 +45,8 @@ fn adding_asks_first_and_takes_its_models_from_the_arguments_the_file_or_the_usu
 #[test]
 fn nothing_of_the_users_is_replaced_and_only_what_is_named_is_removed() {
     world(|world| {
-        let (home, file) = (&world.home, world.home.join(".agents/agents/model-runner-opus.md"));
+        let home = &world.home;
+        let file = world.home.join(".agents/agents/model-runner-opus.md");
         world.write(home.join("dotfiles/deep/claude/settings.json"), "{}");
         symlink("dotfiles/deep/claude", home.join(".claude")).unwrap();
         let theirs = world.write(home.join(".cursor/agents/model-runner-opus.md"), "Mine.");
@@ -117,7 +118,8 @@ fn claude_code_lists_a_runner_and_a_runner_fills_any_seat() {
                 "debate X --agent1 runner:opus --agent2 runner:gpt-5.2 --max-rounds 1 --no-verdict",
             )
             .exits(0);
-        let (claude, codex) = (world.mock.call("A1").body, world.mock.call("B1").body);
+        let claude = world.mock.call("A1").body;
+        let codex = world.mock.call("B1").body;
         assert_has!(claude["model"], "opus");
         assert_eq!(
             (&codex["model"], &codex["reasoning"]["effort"]),

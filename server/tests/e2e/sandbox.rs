@@ -67,8 +67,9 @@ fn the_walls_hold(mut world: World, mechanism: &str, ordinary: bool) {
             cover(folder, "mode=1777");
         }
     }
-    let (home, project, state) =
-        (world.home.display().to_string(), world.folder.display().to_string(), world.state());
+    let home = world.home.display().to_string();
+    let project = world.folder.display().to_string();
+    let state = world.state();
     for file in [
         "../.ssh/id_ed25519",
         "../.aws/credentials",
@@ -84,7 +85,8 @@ fn the_walls_hold(mut world: World, mechanism: &str, ordinary: bool) {
     fs::remove_file(&socket).unwrap();
     let _unix = UnixListener::bind(&socket).unwrap();
     fs::set_permissions(&socket, fs::Permissions::from_mode(0o777)).unwrap();
-    let (port, datagrams) = (local_service(), UdpSocket::bind("127.0.0.1:0").unwrap());
+    let port = local_service();
+    let datagrams = UdpSocket::bind("127.0.0.1:0").unwrap();
     if ordinary {
         world.become_ordinary_user();
     }

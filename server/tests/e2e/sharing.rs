@@ -10,7 +10,8 @@ fn a_private_session_leaves_no_trace_for_anyone_else() {
     world(|world| {
         let tokens = [("ada", "admin"), ("bo", "member"), ("cy", "member")]
             .map(|(name, role)| world.add_account(name, role));
-        let (server, gate) = (world.serve(""), Gate::default());
+        let server = world.serve("");
+        let gate = Gate::default();
         let [ada, bo, cy] = tokens.each_ref().map(|token| server.with_token(token));
         world.mock.at("B1", Script::hold(&gate));
         let job = json!({"mode": "debate", "topic": "Should we acquire Zanzibar?", "agent1": "openai", "agent2": "openai"});
@@ -58,14 +59,16 @@ fn a_private_session_leaves_no_trace_for_anyone_else() {
 fn a_link_is_live_and_shows_the_materials_only_if_its_owner_says_so() {
     world(|world| {
         let token = world.add_account("ada", "admin");
-        let (server, gate) = (world.serve(""), Gate::default());
+        let server = world.serve("");
+        let gate = Gate::default();
         let held = gate.clone();
         world.mock.respond(move |call| match call.label().as_str() {
             "A1" => call.run_then_answer("echo SECRET-OUTPUT | tee SECRET-FILE"),
             "B1" => Script::hold(&held),
             _ => Script::Think("SECRET-THOUGHT".into(), "The verdict.".into()),
         });
-        let (ada, guest) = (server.with_token(&token), server.client());
+        let ada = server.with_token(&token);
+        let guest = server.client();
         let request = plus(
             debate("X"),
             json!({"tools": true, "private": true, "context": [{"name": "SECRET-NAME", "text": "SECRET-CV"}]}),
@@ -78,11 +81,9 @@ fn a_link_is_live_and_shows_the_materials_only_if_its_owner_says_so() {
                 .unwrap()
                 .to_owned()
         };
-        let (plain, full, brief) = (
-            share(json!({})),
-            share(json!({"include_materials": true})),
-            share(json!({"expires_in_seconds": 1})),
-        );
+        let plain = share(json!({}));
+        let full = share(json!({"include_materials": true}));
+        let brief = share(json!({"expires_in_seconds": 1}));
         let mut socket = guest.socket(&format!("/shared/{plain}/live")).unwrap();
         world.mock.call("B1");
         ada.post(&format!("{session}/comments"), json!({"turn": 1, "text": "SECRET-COMMENT"}))

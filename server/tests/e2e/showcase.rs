@@ -11,9 +11,10 @@ fn text(name: &str) -> String {
 
 fn checks(call: &Call) -> String {
     let check = |candidate: &str| {
-        let evidence = match candidate.split("</candidate>").next().unwrap().contains("twice") {
-            true => "The old call passed a key. The loop sends the same refund with none.",
-            false => "int(19.99 * 100) is 1998.",
+        let evidence = if candidate.split("</candidate>").next().unwrap().contains("twice") {
+            "The old call passed a key. The loop sends the same refund with none."
+        } else {
+            "int(19.99 * 100) is 1998."
         };
         let check = json!({"finding": candidate.split('"').next(), "result": "confirmed", "evidence": evidence});
         format!("<check>{check}</check>\n")

@@ -65,7 +65,8 @@ fn a_turn_that_the_database_cannot_take_yet_keeps_its_worker() {
 fn a_turn_that_could_not_be_saved_goes_into_the_verdict() {
     world(|world| {
         let keeper = world.serve("--no-worker");
-        let (other, gate) = (world.another_machine("other"), Gate::default());
+        let other = world.another_machine("other");
+        let gate = Gate::default();
         world.mock.at("B1", Script::hold(&gate));
         let command = other.start("debate X --backend openai", &[]);
         command.shows("Before the gate.");
@@ -88,7 +89,8 @@ fn a_turn_that_could_not_be_saved_goes_into_the_verdict() {
 fn a_stopped_turn_is_estimated_and_counts_towards_the_cap() {
     world(|world| {
         world.configure(PRICES);
-        let (server, gate) = (world.serve(""), Gate::default());
+        let server = world.serve("");
+        let gate = Gate::default();
         let client = server.client();
         world.mock.at("A1", Script::Hold("word ".repeat(400), gate, String::new()));
         client.form("/settings", "action=team_cap&cap=0.5").is(200);

@@ -199,7 +199,8 @@ fn a_judge_that_writes_no_verdict_counts_as_unreadable_and_halts_nothing() {
 #[test]
 fn a_study_on_a_server_is_followed_through_an_outage_and_stopped_by_ctrl_c() {
     world(|world| {
-        let (server, gate) = (world.serve(""), Gate::default());
+        let server = world.serve("");
+        let gate = Gate::default();
         let remote = world.with("MODELRUNNER_URL", server.url());
         world.mock.at("Pragmatist1", Script::hold(&gate));
         let eval = remote.start(SMALL_EVAL, &[]);

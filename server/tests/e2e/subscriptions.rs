@@ -115,7 +115,8 @@ fn a_subscribers_commands_are_steps_in_a_workspace_that_is_kept() {
 fn a_cli_outside_the_sandbox_runs_none_of_its_own_tools() {
     world(|mut world| {
         sign_in(world.install_clis());
-        let (secret, mark) = (world.write("../diary.txt", "CANARY"), world.home.join("mark"));
+        let secret = world.write("../diary.txt", "CANARY");
+        let mark = world.home.join("mark");
         let command = format!("touch {}; cat {}", mark.display(), secret.display());
         let patch = format!("*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch", mark.display());
         let tries = [

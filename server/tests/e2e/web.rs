@@ -46,7 +46,8 @@ fn other_sites_can_neither_start_nor_read_a_session() {
 #[test]
 fn forms_and_reading_work_with_no_script() {
     world(|world| {
-        let (server, gate) = (world.serve(""), Gate::default());
+        let server = world.serve("");
+        let gate = Gate::default();
         world.mock.at("B1", Script::hold(&gate));
         let started = server.submit(&DEBATE, &[("origin", &server.url())]);
         assert_eq!(started.status, 303, "{}", started.body);

@@ -47,7 +47,9 @@ fn file(file: ChangedFile, findings: Memo<Vec<Finding>>, is_small: bool) -> AnyV
         own
     });
     let is_open = Memo::new(move |_| is_small || !own.read().is_empty());
-    let (path, note, hunks) = (file.path.clone(), file.note(), file.hunks);
+    let path = file.path.clone();
+    let note = file.note();
+    let hunks = file.hunks;
     view! {
         <details class="changed-file" open=is_open>
             <summary><code>{path.clone()}</code> " " <span class="faint">{note}</span></summary>

@@ -87,7 +87,8 @@ pub(super) fn Streaming(live: Live, attempt: i64) -> impl IntoView {
     });
     let element = NodeRef::<leptos::html::Div>::new();
     Effect::new(move |_| {
-        let ((html, words), element) = (&*text.read(), element.get()?);
+        let (html, words) = &*text.read();
+        let element = element.get()?;
         let wanted = document().create_element("div").ok()?;
         wanted.set_inner_html(html.as_str());
         match last_text(&wanted) {
@@ -113,7 +114,8 @@ fn last_text(node: &Node) -> Option<Text> {
 
 /// Gives `shown` the children of `wanted`, and keeps each node that it can, so that a selection lasts.
 fn morph(shown: &Node, wanted: &Node) -> Option<()> {
-    let (mut old, mut new) = (shown.first_child(), wanted.first_child());
+    let mut old = shown.first_child();
+    let mut new = wanted.first_child();
     while old.is_some() || new.is_some() {
         let next =
             (old.as_ref().and_then(Node::next_sibling), new.as_ref().and_then(Node::next_sibling));

@@ -51,19 +51,22 @@ impl DraftRenderer {
 
     /// Waits until there is something to render, and it is time to.
     pub async fn due(&self) {
-        match self.open.values().any(|open| open.is_stale) {
-            true => tokio::time::sleep_until(self.not_before.unwrap_or_else(Instant::now)).await,
-            false => std::future::pending().await,
+        if self.open.values().any(|open| open.is_stale) {
+            tokio::time::sleep_until(self.not_before.unwrap_or_else(Instant::now)).await
+        } else {
+            std::future::pending().await
         }
     }
 
     pub async fn render(&mut self) -> PageUpdate {
-        let (began, mut drafts) = (Instant::now(), Vec::new());
+        let began = Instant::now();
+        let mut drafts = Vec::new();
         for (attempt, open) in self.open.iter_mut().filter(|(_, open)| open.is_stale) {
             let whole = render(&open.draft).await;
             let (kept, html) = whole.html.after_common_start(&open.sent.html);
             drafts.push(DraftPatch { attempt: *attempt, kept, next: DraftHtml { html, ..whole } });
-            (open.sent, open.is_stale) = (whole, false);
+            open.sent = whole;
+            open.is_stale = false;
         }
         self.not_before = Some(Instant::now() + LEAST_PAUSE.max(began.elapsed() * PAUSE_FACTOR));
         PageUpdate { drafts, ..PageUpdate::default() }
@@ -127,7 +130,9 @@ mod tests {
         #[test]
         fn a_page_ends_with_every_word_however_renderings_fall(pieces in prop::collection::vec((piece(), any::<bool>()), 1..20)) {
             let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-            let (mut renderer, mut draft, mut page) = (DraftRenderer::default(), Draft::default(), DraftHtml::default());
+            let mut renderer = DraftRenderer::default();
+            let mut draft = Draft::default();
+            let mut page = DraftHtml::default();
             let last = pieces.len() as i64;
             for ((piece, renders), n) in pieces.into_iter().zip(1..) {
                 draft.apply(&piece);

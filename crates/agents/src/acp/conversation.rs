@@ -40,7 +40,8 @@ impl AcpConversation {
         has_tools: bool,
         folder: Option<Folder>,
     ) -> Self {
-        let (backend, session) = (backend.to_owned(), String::new());
+        let backend = backend.to_owned();
+        let session = String::new();
         Self {
             backend,
             running,
@@ -58,7 +59,8 @@ impl AcpConversation {
     pub async fn begin(&mut self, cwd: &Path, startup: Startup) -> Result<(), Failure> {
         self.call("initialize", json!({"protocolVersion": 1, "clientCapabilities": {}})).await?;
         let session = self.call("session/new", json!({"cwd": cwd, "mcpServers": []})).await?;
-        (self.session, self.preface) = (text_of(&session["sessionId"]).to_owned(), startup.preface);
+        self.session = text_of(&session["sessionId"]).to_owned();
+        self.preface = startup.preface;
         for (id, value, is_required) in startup.options {
             let is_set = items_of(&session["configOptions"])
                 .iter()

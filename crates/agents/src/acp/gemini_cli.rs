@@ -67,7 +67,8 @@ impl Profile for GeminiCli {
         upstream: &Upstream,
         setup: &Setup,
     ) -> io::Result<Startup> {
-        let (home, model) = (prepared.path("gemini"), upstream.model.clone().unwrap_or_default());
+        let home = prepared.path("gemini");
+        let model = upstream.model.clone().unwrap_or_default();
         let tools = TOOLS
             .into_iter()
             .filter(|_| setup.shell.is_some())

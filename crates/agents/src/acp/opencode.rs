@@ -125,8 +125,9 @@ impl Profile for OpenCode {
         upstream: &Upstream,
         setup: &Setup,
     ) -> io::Result<Startup> {
-        let (folder, system, bash_env) =
-            (prepared.path("project"), prepared.path("system.md"), prepared.path("bash_env"));
+        let folder = prepared.path("project");
+        let system = prepared.path("system.md");
+        let bash_env = prepared.path("bash_env");
         for name in ["objects", "refs"] {
             fs::create_dir_all(folder.join(".git").join(name))?;
         }

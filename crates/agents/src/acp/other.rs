@@ -47,8 +47,8 @@ impl Profile for Other {
     }
 
     fn upstream(&self, model: Option<&str>) -> Result<Upstream, String> {
-        let (model, key_fix) =
-            (model.map(str::to_owned), format!("Check backends.{} in config.toml.", self.name));
+        let model = model.map(str::to_owned);
+        let key_fix = format!("Check backends.{} in config.toml.", self.name);
         if self.settings.base_url.is_none() && self.settings.api_key_env.is_none() {
             return Ok(Upstream { route: None, model, provider: None, key_fix });
         }
@@ -69,8 +69,8 @@ impl Profile for Other {
         upstream: &Upstream,
         setup: &Setup,
     ) -> io::Result<Startup> {
-        let ((url, pass), model) =
-            (prepared.gateway_address().unwrap_or_default(), upstream.model.as_deref());
+        let (url, pass) = prepared.gateway_address().unwrap_or_default();
+        let model = upstream.model.as_deref();
         let fill = |text: &String| {
             text.replace("{base_url}", &url)
                 .replace("{key}", &pass)

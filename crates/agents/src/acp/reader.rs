@@ -65,7 +65,8 @@ impl AcpReader {
 
     /// A call's input may come only with a later update, under a new title.
     fn tool_call(&mut self, update: &Value, reading: &mut Reading) {
-        let (id, status) = (text_of(&update["toolCallId"]), text_of(&update["status"]));
+        let id = text_of(&update["toolCallId"]);
+        let status = text_of(&update["status"]);
         let known = self
             .calls
             .iter()

@@ -50,22 +50,24 @@ impl Requests {
             outcome.usage = self.usage;
         }
         if let Ok(reply) = &mut outcome.result {
-            (reply.cut, reply.model) = (reply.cut.or(self.cut), model);
+            reply.cut = reply.cut.or(self.cut);
+            reply.model = model;
         }
         outcome
     }
 }
 
 fn read(api: Api, reply: &[u8], answer: &mut Answer) -> Result<(), Failure> {
-    let (text, (unheard, _)) =
-        (String::from_utf8_lossy(reply), tokio::sync::mpsc::unbounded_channel());
+    let text = String::from_utf8_lossy(reply);
+    let (unheard, _) = tokio::sync::mpsc::unbounded_channel();
     let events: Vec<Value> =
         text.lines().filter_map(|line| lines::parse(line.strip_prefix("data:")?.trim())).collect();
     let whole = lines::parse(&text).filter(|_| events.is_empty());
     let mut reading = Reading::new(&unheard);
     events.iter().chain(&whole).try_for_each(|event| api.read(event, answer, &mut reading))?;
-    match answer.finished || whole.is_some() {
-        true => Ok(()),
-        false => Err(Failure::new(FailureKind::Dropped, "The reply broke off")),
+    if answer.finished || whole.is_some() {
+        Ok(())
+    } else {
+        Err(Failure::new(FailureKind::Dropped, "The reply broke off"))
     }
 }

@@ -89,7 +89,8 @@ impl Backend for Claude {
         let started = launch::start(&program, &self.env, &login, &setup).await;
         let (running, shell) =
             started.map_err(|failure| explain(failure, PROGRAM.title, &login.fix()))?;
-        let (reader, last_reply) = (ClaudeReader::default(), self.last_reply.clone());
+        let reader = ClaudeReader::default();
+        let last_reply = self.last_reply.clone();
         Ok(Box::new(CliConversation { running, shell, reader, login, last_reply }))
     }
 

@@ -80,9 +80,10 @@ async fn prepare(
     setup: &Setup,
 ) -> io::Result<(Preparation, Value)> {
     let Login::Key { key, base_url, .. } = login else {
-        let prepared = match needs_shell(login, setup) {
-            true => Preparation::bare(env, &setup.scratch)?,
-            false => Preparation::for_seat(env, setup, None).await?,
+        let prepared = if needs_shell(login, setup) {
+            Preparation::bare(env, &setup.scratch)?
+        } else {
+            Preparation::for_seat(env, setup, None).await?
         };
         return Ok((prepared, own_provider(version)));
     };

@@ -119,7 +119,8 @@ fn with_quotes(brief: &str, sent: &str) -> String {
     });
     let openings: Vec<(&str, String)> = openings.collect();
     let fill = |text: &str, slot: &str, form: fn(&(&str, String)) -> String| {
-        let (mut fillings, mut parts) = (openings.iter().map(form).cycle(), text.split(slot));
+        let mut fillings = openings.iter().map(form).cycle();
+        let mut parts = text.split(slot);
         let first = parts.next().unwrap_or_default().to_owned();
         parts.fold(first, |text, part| text + &fillings.next().unwrap_or_default() + part)
     };
@@ -144,7 +145,8 @@ fn review(sent: &str) -> Option<String> {
         .take_while(|line| *line != "</change>")
         .filter(|line| line.len() > 12);
     let finding = lines.min_by_key(|line| !line.contains(" +")).map(|quote| {
-        let (title, why) = ("A scripted finding", "The demo has no model, so it points at the first line that was added.");
+        let title = "A scripted finding";
+        let why = "The demo has no model, so it points at the first line that was added.";
         json!({"file": file, "quote": quote, "severity": "low", "title": title, "why": why, "fix": "Review with real models."})
     });
     Some(if checks.is_empty() { format!("<finding>{}</finding>", json!(finding)) } else { checks })

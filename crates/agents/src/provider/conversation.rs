@@ -220,9 +220,11 @@ fn finished_part(reply: &str) -> &str {
 impl Conversation for Exchange {
     async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> Outcome {
         self.is_last_turn = prompt.is_last;
-        let (text, images) = (prompt.text.clone(), prompt.images.clone());
+        let text = prompt.text.clone();
+        let images = prompt.images.clone();
         self.messages.push(Message::User { text, images });
-        let (mut reading, mut usage) = (Reading::new(signals), Usage::default());
+        let mut reading = Reading::new(signals);
+        let mut usage = Usage::default();
         let result = self.converse(&mut reading, &mut usage).await.and_then(|mut answer| {
             let reply = reading
                 .finish(

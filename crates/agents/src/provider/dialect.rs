@@ -52,7 +52,8 @@ impl Dialect {
         if !matches!(refusal.kind, FailureKind::Other | FailureKind::UnknownModel) {
             return false;
         }
-        let (before, message) = (self.clone(), refusal.message.to_lowercase());
+        let before = self.clone();
+        let message = refusal.message.to_lowercase();
         let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
         // This refusal also names the effort, which the Responses API does take.
         let azure_refusal = "chatcompletion operation does not work";
@@ -119,7 +120,8 @@ mod tests {
 
     #[test]
     fn a_refused_effort_steps_down_to_high_and_is_then_left_out() {
-        let (mut dialect, mut sent) = (Dialect::default(), Vec::new());
+        let mut dialect = Dialect::default();
+        let mut sent = Vec::new();
         while dialect.adapt(&refusal("Invalid reasoning_effort"), Some(Effort::Max)) {
             sent.push(dialect.effort(Some(Effort::Max)));
         }

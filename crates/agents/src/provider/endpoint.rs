@@ -47,8 +47,8 @@ impl Endpoint {
 
     /// `path` may end in a query.
     pub fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, Failure> {
-        let (mut url, (path, query)) =
-            (self.url.clone(), path.split_once('?').unwrap_or((path, "")));
+        let mut url = self.url.clone();
+        let (path, query) = path.split_once('?').unwrap_or((path, ""));
         url.set_path(&format!("{}{path}", self.url.path().trim_end_matches('/')));
         if let Some((name, value)) = query.split_once('=') {
             url.query_pairs_mut().append_pair(name, value);
@@ -114,7 +114,8 @@ impl Endpoint {
         }
         let mut refusal = Refusal::read(response, self.key.as_deref().as_slice()).await;
         refusal.body = self.redact(&refusal.body);
-        let (status, page) = (refusal.status, web_page(&refusal.body));
+        let status = refusal.status;
+        let page = web_page(&refusal.body);
         let body = refusal.body.to_lowercase();
         let is_about_a_model =
             ["model", "deployment", "no endpoints", "provider"].iter().any(|it| body.contains(it));
@@ -131,7 +132,8 @@ impl Endpoint {
 
     /// The whole body of the answer to a small request.
     pub async fn fetch(&self, request: RequestBuilder) -> Result<String, Failure> {
-        let (mut response, mut body) = (self.send(request).await?, Vec::new());
+        let mut response = self.send(request).await?;
+        let mut body = Vec::new();
         while body.len() < DOCUMENT_BYTES
             && let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(&error))?
         {

@@ -133,7 +133,8 @@ pub(super) fn read(
 }
 
 fn read_part(part: &Value, answer: &mut Answer, reading: &mut Reading) {
-    let (text, call) = (text_of(&part["text"]), &part["functionCall"]);
+    let text = text_of(&part["text"]);
+    let call = &part["functionCall"];
     if part["thought"] == true {
         return reading.thinking(text);
     }

@@ -121,7 +121,8 @@ impl Provider {
             (None, [only]) => Ok(only.id.clone()),
             (None, several) => {
                 let some: Vec<&str> = several.iter().take(8).map(|it| &*it.id).collect();
-                let (name, some) = (&self.name, some.join(", "));
+                let name = &self.name;
+                let some = some.join(", ");
                 let message = format!(
                     "{name} has several models. Name one, as in {name}:MODEL. It has: {some}."
                 );

@@ -76,7 +76,8 @@ pub(super) fn read(
     answer: &mut Answer,
     reading: &mut Reading,
 ) -> Result<(), Failure> {
-    let (item, delta) = (&event["item"], text_of(&event["delta"]));
+    let item = &event["item"];
+    let delta = text_of(&event["delta"]);
     match text_of(&event["type"]) {
         "response.output_text.delta" => reading.text(delta),
         "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {

@@ -95,7 +95,8 @@ pub(super) struct Code {
 impl Code {
     pub fn read(&mut self, character: char) {
         if character != self.mark {
-            (self.opening, self.ticks) = (self.after_run(), 0);
+            self.opening = self.after_run();
+            self.ticks = 0;
         }
         match character {
             '`' | '~' => (self.mark, self.ticks) = (character, self.ticks + 1),

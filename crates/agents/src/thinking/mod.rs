@@ -54,7 +54,8 @@ impl Splitter {
     }
 
     fn read(&mut self, is_end: bool) -> Vec<Part> {
-        let (unread, mut at) = (std::mem::take(&mut self.unread), 0);
+        let unread = std::mem::take(&mut self.unread);
+        let mut at = 0;
         while at < unread.len()
             && let Some(len) = self.step(&unread[at..], is_end)
         {
@@ -101,7 +102,9 @@ impl Splitter {
             let thought = std::mem::take(&mut self.answer);
             self.parts.extend([Part::Withdraw, Part::Thinking(thought)]);
         }
-        (self.is_thinking, self.follows_thinking, self.code) = (opens, true, Code::default());
+        self.is_thinking = opens;
+        self.follows_thinking = true;
+        self.code = Code::default();
         Some(tag.len())
     }
 
@@ -131,7 +134,8 @@ mod tests {
 
     /// The thinking, the answer, and all that was ever shown as the answer.
     fn split(message: &str, size: usize) -> [String; 3] {
-        let (characters, mut splitter) = (message.chars().collect::<Vec<_>>(), Splitter::default());
+        let characters = message.chars().collect::<Vec<_>>();
+        let mut splitter = Splitter::default();
         let pieces = characters.chunks(size).map(String::from_iter);
         let mut parts: Vec<Part> = pieces.flat_map(|piece| splitter.push(&piece)).collect();
         parts.extend(splitter.flush());

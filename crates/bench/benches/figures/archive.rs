@@ -102,7 +102,8 @@ fn measure(server: &Server, sessions: usize) {
 #[test]
 fn a_hundred_thousand_sessions() {
     world(|world| {
-        let (server, runtime) = (world.serve(""), tokio::runtime::Runtime::new().unwrap());
+        let server = world.serve("");
+        let runtime = tokio::runtime::Runtime::new().unwrap();
         let model =
             server.client().argue(json!({"topic": "TEXT", "backend": "openai", "verdict": false}));
         for (from, to) in [(1, 10_000), (10_001, 100_000)] {

@@ -31,10 +31,8 @@ struct Heard {
 }
 
 async fn connect(address: &str, path: &str) -> WebSocketStream<TcpStream> {
-    let (stream, config) = (
-        TcpStream::connect(address).await.unwrap(),
-        WebSocketConfig::default().read_buffer_size(4096).max_frame_size(None),
-    );
+    let stream = TcpStream::connect(address).await.unwrap();
+    let config = WebSocketConfig::default().read_buffer_size(4096).max_frame_size(None);
     tokio_tungstenite::client_async_with_config(
         format!("ws://{address}{path}"),
         stream,
@@ -48,7 +46,8 @@ async fn connect(address: &str, path: &str) -> WebSocketStream<TcpStream> {
 fn watch(runtime: &Runtime, address: &str, path: &str, is_first: bool) -> JoinHandle<Heard> {
     let mut socket = runtime.block_on(connect(address, path));
     runtime.spawn(async move {
-        let (mut heard, mut text) = (Heard::default(), String::new());
+        let mut heard = Heard::default();
+        let mut text = String::new();
         loop {
             let message = socket.next().await.unwrap().unwrap().into_text().unwrap();
             let now = UNIX_EPOCH.elapsed().unwrap().as_micros() as f64;
@@ -131,7 +130,8 @@ fn bare_broadcast(clients: &Runtime, watchers: usize, messages: &[ws::Utf8Bytes]
     let watchers: Vec<_> = (0..watchers)
         .map(|n| watch(clients, &address, &format!("/{}", n % SESSIONS), false))
         .collect();
-    let (before, messages) = (cpu_seconds([std::process::id()], "bare"), messages.to_vec());
+    let before = cpu_seconds([std::process::id()], "bare");
+    let messages = messages.to_vec();
     runtime.spawn(async move {
         let mut ticks =
             tokio::time::interval(Duration::from_secs(SECONDS.into()) / messages.len() as u32);
@@ -150,7 +150,8 @@ fn under_load(
     (server, clients): &(Server, Runtime),
     watchers: usize,
 ) -> ([f64; 3], Vec<ws::Utf8Bytes>) {
-    let (gate, period) = (Gate::default(), Duration::from_millis(20));
+    let gate = Gate::default();
+    let period = Duration::from_millis(20);
     let script = Script::Clock { gate: gate.clone(), words: SECONDS * 50, width: 0, period };
     let paths = start(world, server, SESSIONS, script);
     let watch = |n: usize| watch(clients, &server.address, &paths[n % SESSIONS], n == 0);
@@ -202,7 +203,8 @@ fn the_most_watchers_that_hold() {
 fn a_watcher_that_stops_reading() {
     world(|world| {
         let run = |stalled: usize| {
-            let ((server, clients), gate) = (serve(&world), Gate::default());
+            let (server, clients) = serve(&world);
+            let gate = Gate::default();
             let path = start(
                 &world,
                 &server,
@@ -255,9 +257,8 @@ fn one_long_turn() {
                 },
             )
             .remove(0);
-            let (reader, cpu) = (watch(&clients, &server.address, &path, true), || {
-                cpu_seconds([server.process.id()], "") + postgres_seconds()
-            });
+            let reader = watch(&clients, &server.address, &path, true);
+            let cpu = || cpu_seconds([server.process.id()], "") + postgres_seconds();
             let before = cpu();
             gate.open();
             let sent: usize = clients

@@ -13,10 +13,9 @@ fn idle_and_after_a_thousand_sessions() {
         let server = world.serve("");
         let look = |when: &str| {
             sleep(Duration::from_secs(3));
-            let (pid, others) = (
-                server.process.id(),
-                processes().into_iter().filter(|(_, line)| !line.contains("postgres")).count(),
-            );
+            let pid = server.process.id();
+            let others =
+                processes().into_iter().filter(|(_, line)| !line.contains("postgres")).count();
             let descriptors = fs::read_dir(format!("/proc/{pid}/fd")).unwrap().count();
             println!(
                 "{when}: {:.1} MB, {descriptors} descriptors, {others} process",

@@ -63,7 +63,8 @@ fn a_costly_reply_stalls_nobody() {
                 Script::say(if call.label() == "Judge" { &brief } else { &turn })
             });
             let server = world.serve("");
-            let (mut slowest, mut page) = (0.0_f64, 0);
+            let mut slowest = 0.0_f64;
+            let mut page = 0;
             let took = millis(|| {
                 std::thread::scope(|scope| {
                     let reader = scope.spawn(|| {

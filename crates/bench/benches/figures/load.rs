@@ -25,8 +25,10 @@ fn a_thousand_sessions_at_once() {
         const SESSIONS: usize = 1_000;
         allow_many_connections();
         world.configure("[worker]\nsessions = 1000\n[backends.openai]\nseats = 2000\n");
-        let (server, gate) = (world.serve(""), Gate::default());
-        let (text, held) = ("Twenty-letter-words. ".repeat(100), gate.clone());
+        let server = world.serve("");
+        let gate = Gate::default();
+        let text = "Twenty-letter-words. ".repeat(100);
+        let held = gate.clone();
         world.mock.respond(move |call| match call.label().as_str() {
             "A1" => Script::Hold(text.clone(), held.clone(), String::new()),
             _ => Script::Drawl(text.clone(), Duration::from_millis(100)),
@@ -71,7 +73,8 @@ fn four_workers() {
             }
             took / 1e3
         };
-        let (one, four) = (run(1), run(4));
+        let one = run(1);
+        let four = run(4);
         assert_eq!(world.mock.calls().len(), 160);
         println!("80 turns of 2 s: one worker {one:.1} s, four {four:.1} s ({:.2}x)", one / four);
     });
@@ -113,8 +116,10 @@ fn a_large_review() {
                 let script = format!(
                     "git checkout -qb run-{lines}-{run}; exec modelrunner review --seat openai:a --seat openai:b --json"
                 );
-                let (began, mut command) = (Instant::now(), world.shell(&script));
-                let (mut cpu, mut peak) = (0.0, 0.0);
+                let began = Instant::now();
+                let mut command = world.shell(&script);
+                let mut cpu = 0.0;
+                let mut peak = 0.0;
                 while !command.has_ended() {
                     cpu = cpu_seconds([command.id()], "").max(cpu);
                     peak = megabytes(command.id(), "VmHWM").max(peak);

@@ -21,7 +21,8 @@ fn pace(world: &World, seconds: u32) {
 }
 
 fn first_word(start: impl FnOnce() -> Running) -> f64 {
-    let (began, command) = (Instant::now(), start());
+    let began = Instant::now();
+    let command = start();
     while !command.stdout().contains("Firstword") {
         assert!(began.elapsed().as_secs() < 60, "{}", command.stderr());
         sleep(Duration::from_millis(2));
@@ -139,7 +140,8 @@ fn repeated_prefix() {
         let shared = |one: &Call, other: &Call| {
             one.text.bytes().zip(other.text.bytes()).take_while(|(a, b)| a == b).count()
         };
-        let (mut repeated, mut all) = (0, 0);
+        let mut repeated = 0;
+        let mut all = 0;
         for (index, call) in calls.iter().enumerate() {
             assert!(
                 calls[..index]

@@ -32,7 +32,8 @@ impl<'a> Reader<'a> {
     }
 
     pub fn blocks(&mut self, parent: &Element) -> Result<String> {
-        let (mut text, mut loose) = (String::new(), Paragraph::default());
+        let mut text = String::new();
+        let mut loose = Paragraph::default();
         for element in parent.children() {
             match element.name() {
                 "p" => text += &self.paragraph(element)?,

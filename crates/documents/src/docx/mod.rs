@@ -72,7 +72,8 @@ fn margins(reader: &mut Reader, mut names: BTreeSet<String>, kind: &str) -> Resu
     if names.is_empty() {
         names.extend((1..=3).map(|number| format!("word/{kind}{number}.xml")));
     }
-    let (mut text, mut seen) = (String::new(), BTreeSet::new());
+    let mut text = String::new();
+    let mut seen = BTreeSet::new();
     for name in names {
         let margin = whole_part(reader, &name)?;
         if !margin.trim().is_empty() && seen.insert(margin.clone()) {

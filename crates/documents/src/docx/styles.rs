@@ -90,8 +90,9 @@ struct List {
 
 impl Lists {
     pub fn new(tree: &Element) -> Self {
-        let (mut definitions, mut by_style, mut aliases) =
-            (HashMap::new(), HashMap::new(), HashMap::new());
+        let mut definitions = HashMap::new();
+        let mut by_style = HashMap::new();
+        let mut aliases = HashMap::new();
         for element in tree.find("abstractNum") {
             let id: u32 = element.number("abstractNumId").unwrap_or(0);
             let mut levels = Levels::default();

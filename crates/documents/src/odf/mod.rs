@@ -24,8 +24,10 @@ pub(crate) fn read(mut package: Package, most_bytes: usize) -> Result<Document> 
     {
         return Err(Problem::Encrypted);
     }
-    let (content, shared) = (package.part("content.xml")?, package.part("styles.xml")?);
-    let (content, shared) = (xml::parse(&content)?, xml::parse(&shared)?);
+    let content = package.part("content.xml")?;
+    let shared = package.part("styles.xml")?;
+    let content = xml::parse(&content)?;
+    let shared = xml::parse(&shared)?;
     let mut styles = Styles::default();
     styles.add(&shared);
     styles.add(&content);

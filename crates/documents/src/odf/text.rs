@@ -175,7 +175,8 @@ impl<'a> Reader<'a> {
     fn table(&mut self, table: &Element) -> Result<String> {
         let mut text = String::new();
         for row in table.find("table-row") {
-            let (mut cells, mut span) = (Vec::new(), 0usize);
+            let mut cells = Vec::new();
+            let mut span = 0usize;
             for cell in row.children() {
                 let is_covered = cell.name() == "covered-table-cell";
                 let words = if is_covered { String::new() } else { self.blocks(cell)? };

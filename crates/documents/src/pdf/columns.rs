@@ -18,7 +18,8 @@ pub(super) struct Block {
 }
 
 pub(super) fn tables(words: Vec<Word>) -> Vec<Block> {
-    let (mut tables, mut block) = (Vec::new(), Block::default());
+    let mut tables = Vec::new();
+    let mut block = Block::default();
     for line in words::lines(words) {
         let line = words::phrases(line, CELL_GAP);
         if !block.accepts(&line) {

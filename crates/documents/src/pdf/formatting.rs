@@ -43,7 +43,8 @@ pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[Rule]) -> 
     let bare = text.replace(is_layout, "");
     let kept = text.char_indices().filter(|(_, c)| !is_layout(*c));
     let offsets: Vec<_> = kept.flat_map(|(offset, c)| offset..offset + c.len_utf8()).collect();
-    let (mut edits, mut notes) = (BTreeMap::new(), String::new());
+    let mut edits = BTreeMap::new();
+    let mut notes = String::new();
     for ((context, run, kind), times) in runs {
         let found: Vec<_> = bare
             .match_indices(&format!("{context}{run}"))
@@ -59,7 +60,8 @@ pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[Rule]) -> 
             );
         }
     }
-    let (mut marked, mut done) = (String::new(), 0);
+    let mut marked = String::new();
+    let mut done = 0;
     for (start, (end, kind)) in edits {
         if let Some(before) = text.get(done..start) {
             marked += &match kind {
@@ -90,7 +92,8 @@ fn struck(line: &[TextChar], stroke: &Rule) -> Option<Range<usize>> {
     let start = line.partition_point(|letter| across(letter).middle() < stroke.along.low);
     let end = line.partition_point(|letter| across(letter).middle() < stroke.along.high);
     let run = line.get(start..end)?;
-    let (first, last) = (run.first()?, run.last()?);
+    let first = run.first()?;
+    let last = run.last()?;
     let is_crossed = |letter: &TextChar| {
         (0.15..0.55).contains(&((stroke.at - letter.origin_y) / letter.font_size))
     };

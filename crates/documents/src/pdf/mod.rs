@@ -24,8 +24,11 @@ pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Result<Content> {
         return Err(Problem::Encrypted);
     }
     let pages = document.page_count().ok().filter(|&pages| pages > 0).ok_or_else(damaged)?;
-    let (mut content, mut scans) = (Content::default(), scans::Scans::default());
-    let (mut failed, mut garbled, mut has_text) = (Vec::new(), Vec::new(), false);
+    let mut content = Content::default();
+    let mut scans = scans::Scans::default();
+    let mut failed = Vec::new();
+    let mut garbled = Vec::new();
+    let mut has_text = false;
     for index in 0..pages {
         content.text += &format!("[Page {}]\n", index + 1);
         match page_text(&document, index) {
@@ -61,9 +64,10 @@ fn page_text(document: &PdfDocument, index: usize) -> Option<String> {
     let annotations = document.get_annotations(index).unwrap_or_default();
     let rules = rules::Rules::new(&document.extract_paths(index).unwrap_or_default());
     // A form's boxes are no table, and its values must stay beside their labels.
-    let tables = match annotations.iter().any(|annotation| annotations::is(annotation, "Widget")) {
-        true => Vec::new(),
-        false => tables::find(document.extract_spans(index).ok()?, &rules),
+    let tables = if annotations.iter().any(|annotation| annotations::is(annotation, "Widget")) {
+        Vec::new()
+    } else {
+        tables::find(document.extract_spans(index).ok()?, &rules)
     };
     let options = ConversionOptions {
         // The library pads its own tables with spaces, which hides an empty cell.

@@ -11,15 +11,18 @@ const MAX_CELLS: usize = 20_000;
 
 /// `None` if the lines are a frame or a chart, and no table. Both sets of edges are in rising order.
 pub(super) fn grid(rules: &Rules, xs: &[f32], ys: &[f32], words: Vec<Word>) -> Option<Grid> {
-    let (height, width) = (ys.len().checked_sub(1)?, xs.len().checked_sub(1)?);
+    let height = ys.len().checked_sub(1)?;
+    let width = xs.len().checked_sub(1)?;
     if width < 2 || height < 2 || width * height > MAX_CELLS {
         return None;
     }
     // For each place, from the top left, the first place of the merged cell that covers it.
     let mut owners: Vec<usize> = Vec::new();
     for place in 0..width * height {
-        let (x, y) = (place % width, height - 1 - place / width);
-        let (across, down) = (Extent::between(xs[x], xs[x + 1]), Extent::between(ys[y], ys[y + 1]));
+        let x = place % width;
+        let y = height - 1 - place / width;
+        let across = Extent::between(xs[x], xs[x + 1]);
+        let down = Extent::between(ys[y], ys[y + 1]);
         owners.push(match place {
             _ if x > 0 && !divides(&rules.vertical, xs[x], down) => owners[place - 1],
             _ if place >= width && !divides(&rules.horizontal, ys[y + 1], across) => {

@@ -44,7 +44,8 @@ impl Rules {
     }
 
     fn add_outline(&mut self, operations: &[PathOperation]) {
-        let (mut start, mut pen) = ((0.0, 0.0), (0.0, 0.0));
+        let mut start = (0.0, 0.0);
+        let mut pen = (0.0, 0.0);
         for operation in operations {
             match *operation {
                 PathOperation::MoveTo(x, y) => (start, pen) = ((x, y), (x, y)),
@@ -63,7 +64,8 @@ impl Rules {
     }
 
     fn add(&mut self, from: (f32, f32), to: (f32, f32)) {
-        let (x, y) = (Extent::between(from.0, to.0), Extent::between(from.1, to.1));
+        let x = Extent::between(from.0, to.0);
+        let y = Extent::between(from.1, to.1);
         match (x.length() < TOLERANCE, y.length() < TOLERANCE) {
             (false, true) => self.horizontal.push(Rule { at: y.middle(), along: x }),
             (true, false) => self.vertical.push(Rule { at: x.middle(), along: y }),
@@ -73,13 +75,15 @@ impl Rules {
 
     /// The sets of lines that cross each other, from the top of the page down.
     pub fn grids(&self) -> Vec<Self> {
-        let (mut across, mut down) = (self.horizontal.clone(), self.vertical.clone());
+        let mut across = self.horizontal.clone();
+        let mut down = self.vertical.clone();
         let cross = |a: &Rule, b: &Rule| {
             a.along.reaches(b.at, TOLERANCE) && b.along.reaches(a.at, TOLERANCE)
         };
         let mut grids = Vec::new();
         while let Some(first) = across.pop() {
-            let (mut grid, mut pending) = (Self::default(), vec![first]);
+            let mut grid = Self::default();
+            let mut pending = vec![first];
             while let Some(rule) = pending.pop() {
                 for vertical in down.extract_if(.., |vertical| cross(&rule, vertical)) {
                     pending.extend(across.extract_if(.., |other| cross(other, &vertical)));

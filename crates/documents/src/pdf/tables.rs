@@ -87,7 +87,8 @@ fn letters(text: &str) -> String {
 pub(super) fn insert(text: &str, tables: &[Table]) -> String {
     let lines: Vec<_> = text.lines().collect();
     let keys: Vec<_> = lines.iter().map(|line| letters(line)).collect();
-    let (mut before, mut latest) = (vec![String::new(); lines.len() + 1], 0);
+    let mut before = vec![String::new(); lines.len() + 1];
+    let mut latest = 0;
     for table in tables {
         let position = |neighbour: &Option<String>| {
             let wanted = neighbour.as_deref().filter(|wanted| !wanted.is_empty())?;

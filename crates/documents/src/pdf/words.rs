@@ -58,7 +58,8 @@ impl Word {
 pub(super) fn words<'a>(spans: impl Iterator<Item = &'a TextSpan>, edges: &[f32]) -> Vec<Word> {
     let mut words = Vec::new();
     for span in spans {
-        let (mut word, mut follows_space) = (None::<Word>, false);
+        let mut word = None::<Word>;
+        let mut follows_space = false;
         let size = span.font_size.max(span.bbox.height).max(1.0);
         for letter in span.to_chars() {
             let x =

@@ -133,7 +133,9 @@ impl Reader {
     }
 
     fn control(&mut self, word: &[u8], number: Option<i32>, is_optional: bool) -> Result<()> {
-        let (state, is_on, value) = (&mut self.state, number != Some(0), number.unwrap_or(0));
+        let state = &mut self.state;
+        let is_on = number != Some(0);
+        let value = number.unwrap_or(0);
         let is_body = state.destination == Destination::Body;
         match word {
             b"ansicpg" => self.fonts.set_code_page(value),

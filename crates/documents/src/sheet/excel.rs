@@ -86,7 +86,8 @@ fn from_xlsx(document: &XlsxDocument, budget: &mut Budget) -> Result<Workbook> {
         CellValue::String(text) => !text.is_empty(),
         value => !matches!(value, CellValue::Empty),
     });
-    let (mut workbook, mut pictures) = (Workbook::default(), 0);
+    let mut workbook = Workbook::default();
+    let mut pictures = 0;
     for source in &document.worksheets {
         let mut sheet = Sheet::new(&source.name, source.state != SheetState::Visible);
         for cell in source.rows.iter().flat_map(|row| &row.cells) {

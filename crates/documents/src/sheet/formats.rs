@@ -34,10 +34,13 @@ impl Formats {
         let stream = file.open_stream("Workbook").or_else(|_| file.open_stream("Book")).ok()?;
         let word =
             |data: &[u8], at: usize| Some(u16::from_le_bytes(*data.get(at..)?.first_chunk()?));
-        let (mut formats, mut rest, mut is_excel_97) = (Self::default(), &stream[..], true);
+        let mut formats = Self::default();
+        let mut rest = &stream[..];
+        let mut is_excel_97 = true;
         let mut struck_fonts = Vec::new();
         loop {
-            let (kind, length) = (word(rest, 0)?, word(rest, 2)?);
+            let kind = word(rest, 0)?;
+            let length = word(rest, 2)?;
             let (data, after) = rest[4..].split_at_checked(length.into())?;
             rest = after;
             match kind {

@@ -95,7 +95,8 @@ pub(crate) fn whole(html: &str, most_bytes: usize) -> Result<Content> {
 fn parse(html: &str) -> Result<Document> {
     const SELF_CLOSING: &str = "area base br col dd dt embed hr img input li link meta option p \
                                 param source tbody td th thead tr track wbr";
-    let (markup, mut open) = (UNPARSED.replace_all(html, ""), Vec::new());
+    let markup = UNPARSED.replace_all(html, "");
+    let mut open = Vec::new();
     for (_, [slash, name]) in TAG.captures_iter(&markup).map(|tag| tag.extract()) {
         if !slash.is_empty() {
             let start = open.iter().rposition(|open: &&str| open.eq_ignore_ascii_case(name));

@@ -128,7 +128,8 @@ impl Reader {
 
     fn list(&mut self, list: &NodeRef, style: Style) -> Result<String> {
         let numeral = Numeral::from_sample(&list.attr_or("type", "1"));
-        let (mut text, mut next) = (String::new(), number(list, "start").unwrap_or(1));
+        let mut text = String::new();
+        let mut next = number(list, "start").unwrap_or(1);
         let indent = "  ".repeat(self.lists);
         self.lists += 1;
         for item in list.children_it(false) {
@@ -161,7 +162,8 @@ impl Reader {
             if !row.has_name("tr") {
                 continue;
             }
-            let (mut cells, mut own) = (Vec::new(), row.element_children().into_iter());
+            let mut cells = Vec::new();
+            let mut own = row.element_children().into_iter();
             loop {
                 if let Some(rows) = covered.get_mut(cells.len()).filter(|rows| **rows > 0) {
                     *rows -= 1;
@@ -192,9 +194,12 @@ fn number(node: &NodeRef, attribute: &str) -> Option<u32> {
 }
 
 fn preformatted(node: &NodeRef) -> String {
-    let parts = node.descendants_it().filter_map(|part| match part.is_text() {
-        true => Some(part.text().to_string()),
-        false => part.has_name("br").then(|| "\n".to_owned()),
+    let parts = node.descendants_it().filter_map(|part| {
+        if part.is_text() {
+            Some(part.text().to_string())
+        } else {
+            part.has_name("br").then(|| "\n".to_owned())
+        }
     });
     parts.collect()
 }

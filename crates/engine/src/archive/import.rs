@@ -129,7 +129,8 @@ fn is_from_original_tool(transcript: &Transcript) -> bool {
 }
 
 fn check_seats(transcript: &Transcript, limits: &Limits) -> std::result::Result<(), Invalid> {
-    let (seats, most) = (transcript.speakers().count(), limits.seats.max(2));
+    let seats = transcript.speakers().count();
+    let most = limits.seats.max(2);
     if seats <= most {
         return Ok(());
     }

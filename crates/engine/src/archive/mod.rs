@@ -35,7 +35,8 @@ impl Archive<'_> {
     }
 
     pub(crate) async fn list_modes(&self, filter: &Filter, modes: &[Mode]) -> Result<Page> {
-        let (viewer, limit) = (self.engine.viewer()?, filter.limit.unwrap_or(DEFAULT_LIMIT));
+        let viewer = self.engine.viewer()?;
+        let limit = filter.limit.unwrap_or(DEFAULT_LIMIT);
         let mode = filter.mode.as_ref().map(|name| modes::find(Some(name))).transpose()?;
         let filter = &Filter { mode: mode.map(|mode| mode.name.clone()), ..filter.clone() };
         if !(1..=Filter::MOST).contains(&limit) {
@@ -81,7 +82,8 @@ impl Archive<'_> {
 
     /// A star is its giver's own, so anyone who can read a session may give one.
     pub async fn refile(&self, id: &SessionId, change: Refiling) -> Result<Refiled> {
-        let (session, viewer) = (self.engine.listing(id).await?, self.engine.viewer()?);
+        let session = self.engine.listing(id).await?;
+        let viewer = self.engine.viewer()?;
         if change.is_for_everyone() {
             self.engine.check_is_theirs(&session)?;
         } else if matches!(&*self.engine.caller, Caller::Person(person) if person.read_only) {
@@ -133,9 +135,10 @@ impl Archive<'_> {
     /// If `session` is private, the forks of it that the team can still read.
     pub async fn open_forks(&self, session: &Listing) -> Result<Vec<OpenFork>> {
         self.engine.viewer()?;
-        match session.filing.private {
-            true => Ok(self.engine.store.open_forks(&session.id).await?),
-            false => Ok(Vec::new()),
+        if session.filing.private {
+            Ok(self.engine.store.open_forks(&session.id).await?)
+        } else {
+            Ok(Vec::new())
         }
     }
 }

@@ -8,12 +8,10 @@ use crate::{Engine, Result};
 const MOST_DAYS: u32 = 36_500;
 
 fn check(days: Option<u32>) -> Result<Option<u32>> {
-    match days.is_none_or(|days| (1..=MOST_DAYS).contains(&days)) {
-        true => Ok(days),
-        false => {
-            Err(Invalid::new("days", format!("Sessions are kept for 1 to {MOST_DAYS} days."))
-                .into())
-        }
+    if days.is_none_or(|days| (1..=MOST_DAYS).contains(&days)) {
+        Ok(days)
+    } else {
+        Err(Invalid::new("days", format!("Sessions are kept for 1 to {MOST_DAYS} days.")).into())
     }
 }
 

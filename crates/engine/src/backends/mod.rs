@@ -179,7 +179,8 @@ impl BackendAdmin<'_> {
     /// Makes one tiny model call to `agent`, which is `BACKEND[:MODEL]`.
     pub async fn test(&self, agent: &str) -> Result<BackendTest> {
         self.check_may_manage()?;
-        let (host, agent) = (&self.engine.host, agent.parse::<Agent>().map_err(Error::NotFound)?);
+        let host = &self.engine.host;
+        let agent = agent.parse::<Agent>().map_err(Error::NotFound)?;
         host.load_backends(&self.engine.store).await?;
         let entry = host.backends.entry(&agent.backend).map_err(Error::NotFound)?;
         host.statuses.forget(&entry.name);

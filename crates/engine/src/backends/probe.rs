@@ -12,9 +12,10 @@ const ANSWERS_WITHIN: Duration = Duration::from_secs(90);
 
 impl Host {
     pub(super) async fn probe(&self, entry: &Entry, model: Option<String>) -> Result<BackendTest> {
-        let confinement = match entry.backend.is_always_confined() {
-            true => Some(self.confinement(Vec::new()).await?),
-            false => None,
+        let confinement = if entry.backend.is_always_confined() {
+            Some(self.confinement(Vec::new()).await?)
+        } else {
+            None
         };
         let setup = Setup {
             agent: Agent {

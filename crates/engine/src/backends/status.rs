@@ -60,7 +60,8 @@ impl Host {
     }
 
     pub(crate) async fn status_of(&self, entry: Arc<Entry>) -> Result<BackendStatus> {
-        let (scratch, Entry { name, settings, .. }) = (self.scratch()?, &*entry);
+        let scratch = self.scratch()?;
+        let Entry { name, settings, .. } = &*entry;
         let look = || async {
             let mut status = entry.backend.status(&scratch).await;
             status.default_model = settings.model.clone().or(status.default_model);
@@ -147,7 +148,8 @@ impl Engine {
         self.viewer()?;
         self.host.load_backends(&self.store).await?;
         let mut statuses = self.host.backend_statuses().await?;
-        let (own_home, workers) = (store::home_need(&self.host.id()?), self.store.workers().await?);
+        let own_home = store::home_need(&self.host.id()?);
+        let workers = self.store.workers().await?;
         for worker in workers.into_iter().filter(|worker| !worker.offers.contains(&own_home)) {
             for name in backends_of(&worker) {
                 let there = BackendStatus::ready(&name, format!("on the worker {}", worker.name));

@@ -69,8 +69,8 @@ impl Vault<'_> {
 
     pub fn decrypt(&self, bytes: &[u8], purpose: &str) -> Option<String> {
         let (nonce, encrypted) = bytes.split_at_checked(NONCE_LEN)?;
-        let (nonce, mut encrypted) =
-            (Nonce::try_assume_unique_for_key(nonce).ok()?, encrypted.to_vec());
+        let nonce = Nonce::try_assume_unique_for_key(nonce).ok()?;
+        let mut encrypted = encrypted.to_vec();
         let plain = self.cipher()?.open_in_place(nonce, Aad::from(purpose), &mut encrypted).ok()?;
         String::from_utf8(plain.to_vec()).ok()
     }

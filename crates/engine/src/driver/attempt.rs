@@ -125,10 +125,11 @@ impl Driver<'_> {
         let started = Instant::now();
         let after =
             |seconds: u64| Instant::now() + Duration::from_secs(seconds.min(u32::MAX.into()));
-        let (deadline, mut silent_at) = (after(limits.turn_seconds), after(limits.silence_seconds));
+        let deadline = after(limits.turn_seconds);
+        let mut silent_at = after(limits.silence_seconds);
         let timed_out = |what: &str, seconds: u64, setting: &str| {
-            let (backend, time) =
-                (&request.seat.agent.backend, duration(seconds.saturating_mul(1000)));
+            let backend = &request.seat.agent.backend;
+            let time = duration(seconds.saturating_mul(1000));
             Failure::new(
                 FailureKind::Timeout,
                 format!("{backend} {what} {time} (limits.{setting}), so it was ended."),

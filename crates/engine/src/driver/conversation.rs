@@ -92,7 +92,8 @@ impl Driver<'_> {
         request: &TurnRequest,
         starting: bool,
     ) -> Option<LoginLock> {
-        let (host, backend) = (&self.worker.host, &request.seat.agent.backend);
+        let host = &self.worker.host;
+        let backend = &request.seat.agent.backend;
         match host.backends.get(backend).ok().and_then(|backend| backend.shared_login()) {
             Some(login) if starting || !login.fresh => {
                 self.log

@@ -44,7 +44,8 @@ impl Copies {
         let Some(scratch) = self.scratch.clone() else { return Ok(()) };
         let seats: Vec<SeatId> =
             requests.iter().filter(|it| !it.is_answer()).map(|it| it.seat.id.clone()).collect();
-        let (archive, used) = (self.archive.clone(), std::mem::take(&mut *self.folders()));
+        let archive = self.archive.clone();
+        let used = std::mem::take(&mut *self.folders());
         let copy = move |seat| {
             let folder = scratch.folder("workspace")?;
             archive.iter().try_for_each(|archive| archive.unpack(folder.path()))?;

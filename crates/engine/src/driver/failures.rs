@@ -21,8 +21,10 @@ impl Driver<'_> {
         usage: Usage,
         retry_at: Option<Timestamp>,
     ) -> Result<(), WriteError> {
-        let (number, round, seat, failure) =
-            (request.number, request.round, request.seat.id.clone(), failure.clone());
+        let number = request.number;
+        let round = request.round;
+        let seat = request.seat.id.clone();
+        let failure = failure.clone();
         self.log
             .append(vec![Event::TurnFailed { number, round, seat, failure, usage, retry_at }], &[])
             .await

@@ -42,8 +42,9 @@ impl Driver<'_> {
 
     /// For a seat whose model or cost only a finished reply would have told.
     async fn cost_by_earlier_calls(&self, request: &TurnRequest, usage: &Usage) -> Option<f64> {
-        let (host, agent, transcript) =
-            (&self.worker.host, &request.seat.agent, self.log.transcript());
+        let host = &self.worker.host;
+        let agent = &request.seat.agent;
+        let transcript = self.log.transcript();
         let mut turns = transcript.all_turns().map(|(_, turn)| turn);
         let last =
             turns.rfind(|turn| turn.seat == request.seat.id && turn.agent.backend == agent.backend);

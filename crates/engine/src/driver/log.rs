@@ -392,7 +392,8 @@ impl Log {
         };
         // The first words go out at once, and later ones in batches.
         let send = async {
-            let (mut unsent, pace) = (Vec::new(), self.store.pace());
+            let mut unsent = Vec::new();
+            let pace = self.store.pace();
             loop {
                 if unsent.is_empty() {
                     self.outbox_filled.notified().await;

@@ -38,7 +38,8 @@ pub(super) async fn pass(home: &Path, backend: &str) -> LoginLock {
         return LoginLock::default();
     };
     let stamp = || gate.metadata().and_then(|about| about.modified()).ok();
-    let (before, waiting) = (stamp(), std::time::Instant::now());
+    let before = stamp();
+    let waiting = std::time::Instant::now();
     while stamp() == before && waiting.elapsed() < LONGEST_WAIT {
         if gate.try_lock().is_ok() && stamp() == before {
             return LoginLock(Some(gate));

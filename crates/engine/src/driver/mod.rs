@@ -160,7 +160,8 @@ impl Driver<'_> {
             Next::Halt(state) => return Action::Halt(state),
             Next::Record(event) => return Action::Record(event),
             Next::Conclude => {
-                let (transcript, limits) = (transcript.clone(), self.limits());
+                let transcript = transcript.clone();
+                let limits = self.limits();
                 return Action::Record(
                     off_thread(move || modes::conclusion(&transcript, &limits)).await,
                 );

@@ -107,8 +107,8 @@ mod tests {
     }
 
     fn decisions(kind: FailureKind, retry_at: Option<Timestamp>) -> Vec<Decision> {
-        let (mut policy, failure) =
-            (RetryPolicy::default(), Failure::new(kind, "").until(retry_at));
+        let mut policy = RetryPolicy::default();
+        let failure = Failure::new(kind, "").until(retry_at);
         let all =
             std::iter::repeat_with(|| policy.decide(&failure, NOW, &Limits::default())).take(20);
         all.take_while(|decision| *decision != Decision::GiveUp).collect()

@@ -52,8 +52,8 @@ impl Driver<'_> {
         request: &TurnRequest,
         through_round: u32,
     ) -> Result<Result<Event, ShrinkOutcome>, WriteError> {
-        let (mut squeeze, mut policy) =
-            (0, RetryPolicy::new(&self.log.transcript(), request.number));
+        let mut squeeze = 0;
+        let mut policy = RetryPolicy::new(&self.log.transcript(), request.number);
         loop {
             let message =
                 modes::summary_message(&self.log.transcript(), request, through_round, squeeze);
@@ -61,7 +61,8 @@ impl Driver<'_> {
             let Some(attempt) = self.call_without_tools(request, message).await else {
                 return Ok(Err(ShrinkOutcome::Failed(TurnOutcome::Deferred)));
             };
-            let (seat, usage) = (request.seat.id.clone(), attempt.usage);
+            let seat = request.seat.id.clone();
+            let usage = attempt.usage;
             let failure = match attempt.result {
                 Ok(reply) => {
                     return Ok(Ok(Event::Summarised {

@@ -20,7 +20,9 @@ use super::{
 impl Driver<'_> {
     pub(super) async fn take_turn(&self, request: &TurnRequest) -> Result<TurnOutcome, WriteError> {
         let mut policy = RetryPolicy::new(&self.log.transcript(), request.number);
-        let (number, round, seat) = (request.number, request.round, &request.seat.id);
+        let number = request.number;
+        let round = request.round;
+        let seat = &request.seat.id;
         let backend = &request.seat.agent.backend;
         self.charge_abandoned_attempt(request).await;
         loop {

@@ -147,11 +147,12 @@ impl Driver<'_> {
         if let Some(number) = place_of(&turn, &transcript) {
             let (saved, blobs) = files.unzip();
             let finished = self.event_for(Turn { number, ..turn }).await;
-            let (events, blobs) =
-                (saved.into_iter().chain([finished]).collect(), blobs.unwrap_or_default());
-            match is_charged {
-                true => self.log.append_charged(events, &blobs).await?,
-                false => self.log.append(events, &blobs).await?,
+            let events = saved.into_iter().chain([finished]).collect();
+            let blobs = blobs.unwrap_or_default();
+            if is_charged {
+                self.log.append_charged(events, &blobs).await?
+            } else {
+                self.log.append(events, &blobs).await?
             }
         } else if !is_overtaken(&turn, &transcript) {
             return Ok(());

@@ -22,7 +22,8 @@ impl Driver<'_> {
             tokio::time::sleep(HEAD_START).await;
         };
         finished.run_until_cancelled(under_way).await?;
-        let (host, key) = (&self.worker.host, self.log.key());
+        let host = &self.worker.host;
+        let key = self.log.key();
         let is_speaking =
             |next: &TurnRequest| speaking.iter().any(|request| request.seat.id == next.seat.id);
         let next = modes::likely_next(&self.log.transcript(), speaking).filter(|next| {

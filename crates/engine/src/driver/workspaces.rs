@@ -32,7 +32,8 @@ pub(super) struct Workspaces {
 
 impl Workspaces {
     pub async fn prepare(worker: &Worker, transcript: &Transcript) -> Result<Self> {
-        let (host, spec) = (&worker.host, &transcript.spec);
+        let host = &worker.host;
+        let spec = &transcript.spec;
         let copies = Copies::load(worker, transcript).await?;
         let Some(tools) = &spec.tools else { return Ok(Self { copies, ..Self::default() }) };
         host.check_granted_here(tools)?;
@@ -114,7 +115,8 @@ impl Driver<'_> {
             None => (None, None),
         };
         let (saved, blobs) = changed.unzip();
-        let (finished, blobs) = (self.event_for(turn.clone()).await, blobs.unwrap_or_default());
+        let finished = self.event_for(turn.clone()).await;
+        let blobs = blobs.unwrap_or_default();
         let stored =
             self.log.append(saved.iter().cloned().chain([finished]).collect(), &blobs).await;
         if let Err(write_error @ (WriteError::Store(_) | WriteError::Refused { .. })) = &stored {
@@ -149,8 +151,8 @@ impl Driver<'_> {
             // An agent can make its workspace unreadable. What was stored of it then stays.
             let collected =
                 sandbox::collect(&folder, limits.workspace_bytes, limits.workspace_files).ok()?;
-            let (mut snapshot, mut blobs) =
-                (Snapshot { files: Vec::new(), left_out: collected.left_out }, Vec::new());
+            let mut snapshot = Snapshot { files: Vec::new(), left_out: collected.left_out };
+            let mut blobs = Vec::new();
             for sandbox::File { path, contents, executable } in collected.files {
                 let digest = crate::digest(&contents);
                 snapshot.files.push(SavedFile {

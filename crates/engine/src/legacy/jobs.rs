@@ -27,7 +27,8 @@ impl Legacy<'_> {
         for options in jobs {
             checked.push(self.check_legacy_job(options).await?);
         }
-        let (mut batch, mut added) = (self.engine.store.batch().await?, Vec::new());
+        let mut batch = self.engine.store.batch().await?;
+        let mut added = Vec::new();
         for (job, options) in checked.into_iter().zip(jobs) {
             let is_new = matches!(job, Job::New(_));
             let mut locked = match job {

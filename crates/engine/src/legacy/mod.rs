@@ -32,7 +32,8 @@ pub struct Legacy<'a> {
 impl Legacy<'_> {
     /// The newest sessions in the modes that the original tool had.
     pub async fn legacy_sessions(&self, limit: usize) -> Result<Vec<Listing>> {
-        let (mut sessions, mut filter) = (Vec::new(), Filter::default());
+        let mut sessions = Vec::new();
+        let mut filter = Filter::default();
         while sessions.len() < limit {
             filter.limit = Some((limit - sessions.len()).min(Filter::MOST as usize) as u32);
             let page = self

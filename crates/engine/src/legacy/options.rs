@@ -137,7 +137,8 @@ impl Options {
     }
 
     pub(super) fn request(&self, mode: LegacyMode) -> std::result::Result<Request, Invalid> {
-        let (speakers, rounds) = (self.speakers(mode), self.max_rounds.unwrap_or(DEFAULT_ROUNDS));
+        let speakers = self.speakers(mode);
+        let rounds = self.max_rounds.unwrap_or(DEFAULT_ROUNDS);
         let tools = speakers.iter().any(|(agent, _)| agent.tools == Some(true));
         let folders: Vec<&str> =
             speakers.iter().filter_map(|(agent, _)| agent.sandbox["workDir"].as_str()).collect();
@@ -170,15 +171,14 @@ impl Options {
         if mode == LegacyMode::Prompt {
             request.backend = seats.next();
         } else {
-            (request.agent1, request.agent2, request.rounds) =
-                (seats.next(), seats.next(), Some(rounds));
+            request.agent1 = seats.next();
+            request.agent2 = seats.next();
+            request.rounds = Some(rounds);
         }
         if mode == LegacyMode::Debate {
             let stored = self.contrarian.clone().unwrap_or_default();
-            let (backend, model) = (
-                given(&self.contrarian_backend).or(stored.backend),
-                given(&self.contrarian_model).or(stored.model),
-            );
+            let backend = given(&self.contrarian_backend).or(stored.backend);
+            let model = given(&self.contrarian_model).or(stored.model);
             request.style = self.style;
             request.contrarian_every =
                 self.contrarian_every.or(stored.every).filter(|every| *every > 0);

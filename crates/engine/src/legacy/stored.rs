@@ -69,7 +69,8 @@ pub fn parse_session(meta: &[u8], rounds: &[u8]) -> Result<(Export, Vec<String>)
         .map_err(|error| format!("meta.json cannot be read: {error}."))?;
     let mut spec =
         spec(&meta).map_err(|why| format!("The config in meta.json cannot be read: {why}"))?;
-    let (mut turns, mut skipped) = (Vec::new(), Vec::new());
+    let mut turns = Vec::new();
+    let mut skipped = Vec::new();
     for (line, place) in
         text_of(rounds)?.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty())
     {
@@ -87,8 +88,9 @@ pub fn parse_session(meta: &[u8], rounds: &[u8]) -> Result<(Export, Vec<String>)
     spec.rounds = turns.iter().map(|turn| turn.round).fold(spec.rounds, u32::max);
 
     // The original tool kept no time for a turn.
-    let (start, end, state) =
-        (meta.start_time, meta.end_time.unwrap_or(meta.start_time), state(&meta));
+    let start = meta.start_time;
+    let end = meta.end_time.unwrap_or(meta.start_time);
+    let state = state(&meta);
     let opening = [
         Event::Created { spec: Box::new(spec) },
         Event::Imported { config: meta.config, reason: meta.reason },

@@ -64,9 +64,10 @@ impl Subject {
             (title, _) => title.to_owned(),
         };
         let title = format!("Review of {}", protocol::text::clip(&headline(&title, 100), 180));
-        match request.topic.trim().is_empty() {
-            true => request.topic = title,
-            false => request.label = request.label.take().or(Some(title)),
+        if request.topic.trim().is_empty() {
+            request.topic = title
+        } else {
+            request.label = request.label.take().or(Some(title))
         }
         let branch = request.branch.as_deref().filter(|name| !name.trim().is_empty());
         Ok(Self { checkout, branch: branch.map(|name| short_text("branch", name)).transpose()? })

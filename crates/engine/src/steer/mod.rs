@@ -120,7 +120,8 @@ impl Engine {
             .await?
             .into_iter()
             .for_each(|recorded| transcript.apply(recorded));
-        let (held, since) = (locked.is_held(), transcript.seq);
+        let held = locked.is_held();
+        let since = transcript.seq;
         let Plan { events, run } = plan(&transcript, steer, held, &self.host.config.limits)?;
         let after = with_events(transcript, &events);
         if run && !held {

@@ -160,7 +160,8 @@ fn go_on(transcript: &Transcript, changes: &Changes, mut events: Vec<Event>) -> 
         .splice(..0, transcript.amendment(changes)?.map(|amendment| Event::Amended { amendment }));
     let after = with_events(transcript.clone(), &events);
     if after.over_budget() && matches!(modes::next(&after), modes::Next::Speak(_)) {
-        let (tokens, cost) = (after.spend.token_count(), after.spend.cost());
+        let tokens = after.spend.token_count();
+        let cost = after.spend.cost();
         let message = format!(
             "The budget is spent ({tokens}, {cost}). Give a higher budget or token limit to go on."
         );
@@ -178,7 +179,8 @@ mod tests {
 
     /// A session of one round, whose first `turns` have been taken at 10 tokens each.
     fn session(mut request: Value, turns: usize, state: State) -> Transcript {
-        (request["topic"], request["rounds"]) = ("X".into(), 1.into());
+        request["topic"] = "X".into();
+        request["rounds"] = 1.into();
         let spec = modes::spec_for(serde_json::from_value(request).unwrap(), &Limits::default());
         let spec = Box::new(spec.unwrap());
         let turn = |(seat, number)| {
@@ -212,7 +214,8 @@ mod tests {
 
     #[test]
     fn a_halt_is_asked_of_a_driver_and_entered_when_there_is_none() {
-        let (running, stop) = (debate(1, State::Running), json!({"action": "stop"}));
+        let running = debate(1, State::Running);
+        let stop = json!({"action": "stop"});
         let asked = json!([{"type": "requested", "wish": "stop"}]);
         assert_eq!(outcome(&running, stop.clone(), true).unwrap(), (asked, false));
         let entered = json!([{"type": "state", "state": {"status": "stopped"}}]);

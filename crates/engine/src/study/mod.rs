@@ -33,7 +33,8 @@ impl Studies<'_> {
     /// The study that `name` means: an id, a unique part of one, or `latest`.
     async fn find_study(&self, name: &str) -> Result<StudyListing> {
         let name = name.trim().to_lowercase();
-        let (mut viewer, is_whole) = (self.engine.viewer()?, name.parse::<StudyId>().is_ok());
+        let mut viewer = self.engine.viewer()?;
+        let is_whole = name.parse::<StudyId>().is_ok();
         viewer.sees_all |= viewer.is_admin && is_whole;
         let mut found =
             self.engine.store.studies(if name == "latest" { "" } else { &name }, viewer).await?;
@@ -54,7 +55,8 @@ impl Studies<'_> {
 
     /// Its results so far, once it has halted or `wait` is over.
     pub async fn study(&self, name: &str, wait: Duration) -> Result<Study> {
-        let (began, mut listing) = (std::time::Instant::now(), self.find_study(name).await?);
+        let began = std::time::Instant::now();
+        let mut listing = self.find_study(name).await?;
         while listing.is_active() && began.elapsed() < wait {
             tokio::time::sleep(LOOK_EVERY).await;
             listing =
@@ -70,8 +72,8 @@ impl Studies<'_> {
 
     /// A trial is scored the first time that it is found complete.
     pub(crate) async fn scored(&self, study: &StudyId) -> Result<(Plan, Vec<Standing>)> {
-        let (plan, mut trials) =
-            (self.engine.store.plan(study).await?, self.engine.store.trials(study).await?);
+        let plan = self.engine.store.plan(study).await?;
+        let mut trials = self.engine.store.trials(study).await?;
         for (row, item) in trials.chunks_mut(plan.arms.len()).zip(&plan.items) {
             for (session, score) in row.iter_mut().filter(|(session, score)| {
                 score.is_none() && matches!(session.state, State::Completed { .. })
@@ -144,8 +146,8 @@ impl Studies<'_> {
             .set_study_budget(&id, Budget::checked(budget.usd, budget.tokens)?)
             .await?;
         let trials: Vec<_> = unscored(trials).filter(|trial| !trial.state.is_active()).collect();
-        let (resume, mut checked) =
-            (Steer::Resume { note: None, changes: Changes::default() }, Vec::new());
+        let resume = Steer::Resume { note: None, changes: Changes::default() };
+        let mut checked = Vec::new();
         for trial in &trials {
             if !checked.contains(&&trial.backends) {
                 checked.push(&trial.backends);

@@ -37,11 +37,13 @@ impl Studies<'_> {
         key: Option<IdempotencyKey>,
     ) -> Result<StudyId> {
         self.engine.check_may_write()?;
-        let (limits, family) = (&self.engine.host.config.limits, self.engine.host.runners()?);
+        let limits = &self.engine.host.config.limits;
+        let family = self.engine.host.runners()?;
         let text = |field, text: &Option<String>| {
             text.as_deref().map(|text| limits.text(field, text)).transpose()
         };
-        let (check, expect) = (text("check", &request.check)?, text("expect", &request.expect)?);
+        let check = text("check", &request.check)?;
+        let expect = text("expect", &request.expect)?;
         if check.is_some() && expect.is_some() {
             return Err(
                 Invalid::new("expect", "Give a check or a text to expect, not both.").into()
@@ -104,16 +106,15 @@ impl Studies<'_> {
         placement: Placement,
         key: Option<IdempotencyKey>,
     ) -> Result<StudyId> {
-        let (limits, panel) = (
-            &self.engine.host.config.limits,
-            self.engine.admit(studies::eval_panel(&request)).await?.spec,
-        );
+        let limits = &self.engine.host.config.limits;
+        let panel = self.engine.admit(studies::eval_panel(&request)).await?.spec;
         let council = self.engine.admit(studies::eval_council(&request, &panel)).await?.spec;
         if request.questions.is_empty() {
             return Err(Invalid::new("questions", "There are no questions.").into());
         }
         limits.trial_count("questions", request.questions.len() * studies::ARMS.len())?;
-        let (mut items, mut trials) = (Vec::new(), Vec::new());
+        let mut items = Vec::new();
+        let mut trials = Vec::new();
         for (index, Question { question, answer }) in request.questions.iter().enumerate() {
             let text = |field, text| {
                 let refuse = |why| {
@@ -163,8 +164,8 @@ impl Studies<'_> {
         placement: Placement,
         key: Option<IdempotencyKey>,
     ) -> Result<StudyId> {
-        let (Design { plan, budget, private, trials, files }, idempotency) =
-            (design, self.engine.idempotency(key)?);
+        let Design { plan, budget, private, trials, files } = design;
+        let idempotency = self.engine.idempotency(key)?;
         if let Some(mut earlier) = self.engine.find_idempotent(idempotency.as_ref()).await? {
             return Ok(earlier.swap_remove(0));
         }
@@ -172,15 +173,16 @@ impl Studies<'_> {
         for spec in &trials[..plan.arms.len()] {
             self.engine.check_runnable(spec, placement).await?;
         }
-        let (mut batch, ownership) =
-            (self.engine.store.batch().await?, self.engine.ownership(private));
+        let mut batch = self.engine.store.batch().await?;
+        let ownership = self.engine.ownership(private);
         let id = batch.add_study(&plan, budget, ownership).await?;
         let snapshot = Snapshot {
             files: files.iter().map(|(file, _)| file.clone()).collect(),
             left_out: Vec::new(),
         };
         for (place, spec) in trials.into_iter().enumerate() {
-            let (item, arm) = (place / plan.arms.len() + 1, &plan.arms[place % plan.arms.len()]);
+            let item = place / plan.arms.len() + 1;
+            let arm = &plan.arms[place % plan.arms.len()];
             let label = format!(
                 "{}, {arm}, number {item}: {}",
                 plan.kind,
@@ -242,7 +244,8 @@ fn unpack(skill: &[SkillFile], limits: &Limits) -> std::result::Result<(Files, S
     if files.len() > limits.workspace_files
         || files.iter().map(|(file, _)| file.bytes).sum::<u64>() > limits.workspace_bytes
     {
-        let (most, bytes) = (limits.workspace_files, size(limits.workspace_bytes));
+        let most = limits.workspace_files;
+        let bytes = size(limits.workspace_bytes);
         return Err(refuse(format!(
             "A skill has at most {most} files and {bytes} (limits.workspace_files, limits.workspace_bytes)."
         )));

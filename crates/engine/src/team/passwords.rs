@@ -21,7 +21,8 @@ pub(super) async fn hash(password: &str) -> Result<String> {
         );
         return Err(Invalid::new("password", rule).into());
     }
-    let (password, _place) = (password.to_owned(), ROOM.acquire().await);
+    let password = password.to_owned();
+    let _place = ROOM.acquire().await;
     let hashed = spawn_blocking(move || {
         Argon2::default().hash_password(password.as_bytes()).ok().map(|hash| hash.to_string())
     });
@@ -34,8 +35,8 @@ pub(super) async fn hash(password: &str) -> Result<String> {
 
 /// With no hash it takes as long, so that timing does not tell which names exist.
 pub(super) async fn matches(password: &str, hash: Option<String>) -> bool {
-    let (password, _place) =
-        (protocol::text::clip(password, LONGEST_BYTES + 4).to_owned(), ROOM.acquire().await);
+    let password = protocol::text::clip(password, LONGEST_BYTES + 4).to_owned();
+    let _place = ROOM.acquire().await;
     let check = move || match hash.as_deref().and_then(|hash| PasswordHash::new(hash).ok()) {
         Some(hash) => Argon2::default().verify_password(password.as_bytes(), &hash).is_ok(),
         None => {

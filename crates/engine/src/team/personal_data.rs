@@ -78,7 +78,8 @@ impl Team<'_> {
         &self,
         name: &str,
     ) -> Result<impl Stream<Item = Result<String>> + use<>> {
-        let (store, name) = (&self.engine.store, account_name(name)?);
+        let store = &self.engine.store;
+        let name = account_name(name)?;
         if self.engine.caller.name().as_ref() != Some(&name) {
             self.engine.check_admin()?;
         }
@@ -122,7 +123,8 @@ impl Team<'_> {
 
     /// Returns how many sessions `to` has been given. Private ones stay private, and are now theirs.
     pub async fn hand_over(&self, name: &str, to: &str) -> Result<u64> {
-        let (from, to) = (self.account_to_manage(name).await?, self.account_to_manage(to).await?);
+        let from = self.account_to_manage(name).await?;
+        let to = self.account_to_manage(to).await?;
         if from.id == to.id || !to.active {
             return Err(Invalid::new("to", "Choose another account that is active.").into());
         }
@@ -136,9 +138,10 @@ impl Team<'_> {
     pub async fn erase(&self, name: &str) -> Result<usize> {
         let account = self.account_to_manage(name).await?;
         let alias = format!("(erased {})", account.id);
-        let refusal = || match account.active {
-            true => Error::Conflict(format!("Deactivate {name} first.")),
-            false => {
+        let refusal = || {
+            if account.active {
+                Error::Conflict(format!("Deactivate {name} first."))
+            } else {
                 Error::Conflict(format!("A session that {name} owns is running. Stop it first."))
             }
         };

@@ -119,13 +119,14 @@ impl SignInSettings {
             .map(|(_, domain)| domain);
         let is_allowed =
             |allowed: &String| domain.is_some_and(|domain| domain.eq_ignore_ascii_case(allowed));
-        match self.allowed_domains.is_empty() || self.allowed_domains.iter().any(is_allowed) {
-            true => Ok(()),
-            false => Err(format!(
+        if self.allowed_domains.is_empty() || self.allowed_domains.iter().any(is_allowed) {
+            Ok(())
+        } else {
+            Err(format!(
                 "This server is only for people with a verified e-mail address at {}.{}",
                 self.allowed_domains.join(" or "),
                 identity.email_problem.map(|why| format!(" {why}")).unwrap_or_default()
-            )),
+            ))
         }
     }
 

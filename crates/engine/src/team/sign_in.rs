@@ -46,11 +46,10 @@ impl Team<'_> {
     }
 
     fn check_takes_passwords(&self) -> Result<()> {
-        match self.engine.host.config.sign_in.passwords {
-            true => Ok(()),
-            false => Err(Error::Forbidden(
-                "This server takes no passwords. Use single sign-on.".to_owned(),
-            )),
+        if self.engine.host.config.sign_in.passwords {
+            Ok(())
+        } else {
+            Err(Error::Forbidden("This server takes no passwords. Use single sign-on.".to_owned()))
         }
     }
 
@@ -133,7 +132,8 @@ impl Team<'_> {
         password: &str,
     ) -> Result<String> {
         self.check_takes_passwords()?;
-        let (link, used) = (self.link(secret).await?, digest(secret));
+        let link = self.link(secret).await?;
+        let used = digest(secret);
         let (account, action) = match link.account.filter(|_| link.kind == Kind::Reset) {
             Some(account) => {
                 let hash = passwords::hash(password).await?;

@@ -51,7 +51,8 @@ impl Team<'_> {
         tie: Tie<'_>,
         address: &str,
     ) -> Result<String> {
-        let (store, Identity { issuer, subject, .. }) = (&self.engine.store, identity);
+        let store = &self.engine.store;
+        let Identity { issuer, subject, .. } = identity;
         self.engine.host.config.sign_in.check_domain(identity).map_err(Error::Forbidden)?;
         let account = match (store.account_of_identity(issuer, subject).await?, tie) {
             (Some(known), Tie::Own) if known.id != self.signed_in_person()?.account.id => {
@@ -180,7 +181,8 @@ impl Team<'_> {
                 )
             }
         };
-        let (name, taken) = (identity.name(), self.engine.store.accounts().await?);
+        let name = identity.name();
+        let taken = self.engine.store.accounts().await?;
         let mut names =
             [name.clone()].into_iter().chain((2..).map(|number| format!("{name}-{number}")));
         let name = names

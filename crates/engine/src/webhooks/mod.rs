@@ -53,7 +53,8 @@ impl Webhooks<'_> {
     }
 
     pub async fn add(&self, NewWebhook { url, format, events }: NewWebhook) -> Result<Webhook> {
-        let (count, config) = (self.list().await?.len(), &self.engine.host.config);
+        let count = self.list().await?.len();
+        let config = &self.engine.host.config;
         self.engine.check_may_write()?;
         if count >= MOST_WEBHOOKS {
             return Err(Error::Conflict(format!("A team has up to {MOST_WEBHOOKS} webhooks.")));
@@ -156,7 +157,8 @@ impl Webhooks<'_> {
     }
 
     async fn attempt(&self, mut delivery: Delivery) -> Result<Delivery> {
-        let (store, config) = (&self.engine.store, &self.engine.host.config);
+        let store = &self.engine.store;
+        let config = &self.engine.host.config;
         let found = store.webhooks().await?.into_iter().find(|(it, _)| it.id == delivery.webhook);
         let Some((webhook, encrypted)) = found else { return Ok(delivery) };
         let Some(body) = body::of(self.engine, &delivery, webhook.format).await? else {
@@ -172,8 +174,8 @@ impl Webhooks<'_> {
         let wait = WAITS
             .get(delivery.attempts as usize - 1)
             .filter(|_| outcome.is_err() && delivery.session.is_some());
-        (delivery.delivered, delivery.detail) =
-            (outcome.is_ok(), outcome.unwrap_or_else(|why| why));
+        delivery.delivered = outcome.is_ok();
+        delivery.detail = outcome.unwrap_or_else(|why| why);
         store.end_attempt(&delivery, wait.map(|seconds| Duration::from_secs(*seconds))).await?;
         Ok(delivery)
     }

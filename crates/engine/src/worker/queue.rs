@@ -25,14 +25,16 @@ impl Worker {
             self.host.backends.get(name).map_err(Error::Setup)?;
         }
         let slots = self.host.config.worker.sessions;
-        let (slots_free, sessions) = (Arc::new(Semaphore::new(slots)), TaskTracker::new());
+        let slots_free = Arc::new(Semaphore::new(slots));
+        let sessions = TaskTracker::new();
         let handler = self.job_handler(slots_free.clone(), sessions.clone(), shutdown.clone());
         let mut record =
             WorkerRecord { name, offers: self.offers().await?, slots: slots as u32, running: 0 };
 
         while !shutdown.is_cancelled() {
             tracing::info!(offers = ?record.offers, slots, "taking sessions");
-            let (offers, stop) = (record.offers.clone(), shutdown.child_token());
+            let offers = record.offers.clone();
+            let stop = shutdown.child_token();
             let taking = async {
                 if let Err(error) =
                     self.store.take_jobs(&offers, slots, handler.clone(), stop.clone()).await
@@ -55,7 +57,8 @@ impl Worker {
     }
 
     async fn announce_while_unchanged(&self, record: &mut WorkerRecord, slots_free: &Semaphore) {
-        let (mut looked, mut known) = (Instant::now(), Vec::new());
+        let mut looked = Instant::now();
+        let mut known = Vec::new();
         loop {
             record.running = record.slots - slots_free.available_permits() as u32;
             metrics::gauge!("modelrunner_worker_sessions").set(record.running);
@@ -66,7 +69,8 @@ impl Worker {
             let backends = self.host.backends.all();
             let has_changed = !known.iter().map(Arc::as_ptr).eq(backends.iter().map(Arc::as_ptr));
             if has_changed || looked.elapsed() >= LOOK_AT_BACKENDS_EVERY {
-                (looked, known) = (Instant::now(), backends);
+                looked = Instant::now();
+                known = backends;
                 if let Some(offers) =
                     self.offers().await.ok().filter(|offers| *offers != record.offers)
                 {
@@ -100,8 +104,9 @@ impl Worker {
     ) -> JobHandler {
         let worker = self.clone();
         JobHandler(Arc::new(move |id| {
-            let (worker, slots_free, shutdown) =
-                (worker.clone(), slots_free.clone(), shutdown.clone());
+            let worker = worker.clone();
+            let slots_free = slots_free.clone();
+            let shutdown = shutdown.clone();
             let session = sessions.spawn(async move {
                 let _slot = shutdown.run_until_cancelled(slots_free.acquire()).await?;
                 // If the claim fails, the session is found without a job and offered again.
@@ -134,8 +139,8 @@ impl Worker {
             Claim::take(&mut locked, holder, &self.host.config).await.inspect_err(|error| {
                 if matches!(error, Error::Store(store::Error::Refused(_))) {
                     tracing::error!(session = %id, "{error}");
-                    let (session, events) =
-                        (id.clone(), vec![Event::State { state: State::Running }]);
+                    let session = id.clone();
+                    let events = vec![Event::State { state: State::Running }];
                     self.host.last_refusal.set(RefusedWrite {
                         session,
                         after,

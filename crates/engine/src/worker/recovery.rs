@@ -17,7 +17,8 @@ impl Worker {
     pub async fn recover_sessions(&self, shutdown: CancellationToken) {
         // After an outage or a sleep, every lease has run out, and living holders need time to renew theirs.
         let settle = self.host.config.lease() / 2 + TICK;
-        let (mut reachable_since, mut was_down) = (Instant::now(), false);
+        let mut reachable_since = Instant::now();
+        let mut was_down = false;
         let watch = async {
             // The wall clock, because `Instant` stands still while the machine sleeps.
             let mut last_look = SystemTime::now();

@@ -59,7 +59,8 @@ impl<'a> View<'a> {
                 }
                 // Another model may have room for all of it.
                 Event::Amended { amendment } if amendment.seats.contains_key(&request.seat.id) => {
-                    (view.summary, view.turn_bytes) = (None, usize::MAX);
+                    view.summary = None;
+                    view.turn_bytes = usize::MAX;
                 }
                 _ => {}
             }
@@ -68,9 +69,10 @@ impl<'a> View<'a> {
     }
 
     fn visibility(&self) -> Visibility {
-        match self.request.is_answer() {
-            true => Visibility::Everything,
-            false => self.transcript.mode.visibility_for(&self.request.seat.role),
+        if self.request.is_answer() {
+            Visibility::Everything
+        } else {
+            self.transcript.mode.visibility_for(&self.request.seat.role)
         }
     }
 
@@ -104,7 +106,8 @@ pub fn message(transcript: &Transcript, request: &TurnRequest, seen: &mut Seen) 
     let spec = &transcript.spec;
     let fresh = !std::mem::replace(&mut seen.opened, true);
     let alone = super::reply_shape(transcript, request) == ReplyShape::Answer;
-    let (mut parts, mut images) = (Vec::new(), Vec::new());
+    let mut parts = Vec::new();
+    let mut images = Vec::new();
     if fresh {
         parts.push(if alone { "Request:" } else { "The session so far:" }.to_owned());
         let today = transcript.updated_at.strftime("Today is %A, %Y-%m-%d.");
@@ -197,7 +200,8 @@ fn verdict_before(view: &View, seq: i64) -> String {
 pub(crate) fn render_entry(view: &View, entry: &Recorded) -> Option<String> {
     Some(match &entry.event {
         Event::TurnFinished { turn } => {
-            let (number, round) = (turn.number.to_string(), turn.round.to_string());
+            let number = turn.number.to_string();
+            let round = turn.round.to_string();
             let name = view.name_of(&turn.seat);
             let mut attributes = vec![("number", &*number), ("round", &*round)];
             attributes.extend(name.as_deref().map(|name| ("seat", name)));

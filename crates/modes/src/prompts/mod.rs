@@ -25,7 +25,8 @@ pub struct SeatTools {
 }
 
 pub fn system(transcript: &Transcript, request: &TurnRequest, seat_tools: &SeatTools) -> String {
-    let (spec, reply) = (&transcript.spec, reply_shape(transcript, request));
+    let spec = &transcript.spec;
+    let reply = reply_shape(transcript, request);
     let context = match spec.context_mode {
         _ if transcript.documents().next().is_none() => "",
         ContextMode::Open => include_str!("context_open.md"),

@@ -64,7 +64,8 @@ impl<'a> Searchable<'a> {
 
 impl Text {
     pub fn from_markdown(markdown: &str) -> Self {
-        let (markdown, arena) = (composed(markdown), Arena::new());
+        let markdown = composed(markdown);
+        let arena = Arena::new();
         match markdown::parse(&arena, &markdown) {
             Some(root) => Self::without_markup(root).with_folded(),
             None => Self::from_plain(&markdown),
@@ -85,7 +86,8 @@ impl Text {
 
     fn without_markup(root: Node) -> Self {
         let mut text = Self::default();
-        let (plain, mut starts) = (&mut text.plain, Vec::new());
+        let plain = &mut text.plain;
+        let mut starts = Vec::new();
         for edge in root.traverse() {
             match edge {
                 NodeEdge::Start(node) => {
@@ -104,7 +106,8 @@ impl Text {
                     }
                 }
                 NodeEdge::End(node) => {
-                    let (start, value) = (starts.pop().unwrap_or(0), &node.data.borrow().value);
+                    let start = starts.pop().unwrap_or(0);
+                    let value = &node.data.borrow().value;
                     match value {
                         NodeValue::Strikethrough(_) => plain.push_str("~~"),
                         NodeValue::TableCell if node.next_sibling().is_some() => {
@@ -153,17 +156,20 @@ impl Passage<'_> {
 
     /// The text before the words, the words, and the text after them.
     pub fn split(&self) -> [&str; 3] {
-        let (plain, place) = (&self.text.plain, &self.place);
+        let plain = &self.text.plain;
+        let place = &self.place;
         [&plain[..place.start], &plain[place.clone()], &plain[place.end..]]
     }
 
     pub fn is_in_block_quote(&self) -> bool {
-        let (quotes, at) = (&self.text.block_quotes, self.place.start);
+        let quotes = &self.text.block_quotes;
+        let at = self.place.start;
         quotes.get(quotes.partition_point(|quote| quote.end <= at)).is_some_and(|q| q.contains(&at))
     }
 
     pub fn sentence(&self) -> String {
-        let (Text { plain, lists, .. }, place) = (self.text, &self.place);
+        let Text { plain, lists, .. } = self.text;
+        let place = &self.place;
         let from = plain.floor_char_boundary(place.start.saturating_sub(SENTENCE_BYTES));
         let to = plain.ceil_char_boundary(place.end + SENTENCE_BYTES);
         let window = &plain[from..to];

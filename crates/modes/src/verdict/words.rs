@@ -17,7 +17,8 @@ const NEGATING_ENDINGS: [&str; 6] = ["ない", "なかっ", "なく", "ません
 pub(super) fn fold(text: &str) -> impl Iterator<Item = (usize, char)> {
     let mut last = ' ';
     text.char_indices().filter_map(move |(at, character)| {
-        let (before, after) = (&text[..at], &text[at + character.len_utf8()..]);
+        let before = &text[..at];
+        let after = &text[at + character.len_utf8()..];
         let is_between = |is: fn(char) -> bool| is(last) && after.starts_with(is);
         let folded = match character {
             '*' if is_between(char::is_numeric) => '*',
@@ -82,9 +83,11 @@ fn is_space_kept(last: char, gap: char, after: &str) -> bool {
 
 /// Whether the gap between these texts is inside a word or a number.
 pub(super) fn splits_word(before: &str, after: &str) -> bool {
-    let (mut back, mut on) = (before.chars().rev(), after.chars());
+    let mut back = before.chars().rev();
+    let mut on = after.chars();
     let (Some(left), Some(right)) = (back.next(), on.next()) else { return false };
-    let (far_left, far_right) = (back.next().unwrap_or(' '), on.next().unwrap_or(' '));
+    let far_left = back.next().unwrap_or(' ');
+    let far_right = on.next().unwrap_or(' ');
     let is_possessive = "'’".contains(right) && far_right == 's';
     let is_signed = is_sign(&before[..before.len() - left.len_utf8()], left, after)
         || (left == '.' && right.is_numeric() && !far_left.is_alphanumeric());

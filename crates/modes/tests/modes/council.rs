@@ -8,7 +8,8 @@ use crate::table::{Table, label, plain};
 const FOUR: &str = "P1.1 P2.1 P3.1 Judge1";
 
 fn council(mut request: Value) -> Table {
-    (request["mode"], request["backend"]) = (json!("council"), json!("demo"));
+    request["mode"] = json!("council");
+    request["backend"] = json!("demo");
     Table::new(request)
 }
 

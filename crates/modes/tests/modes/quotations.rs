@@ -145,7 +145,8 @@ fn a_checked_quotation_is_shown_in_its_whole_sentence() {
 
 #[test]
 fn the_words_must_be_those_of_whoever_is_credited() {
-    let (by_a, by_b) = ((true, Some(1), None), (true, Some(2), None));
+    let by_a = (true, Some(1), None);
+    let by_b = (true, Some(2), None);
     let user = |source| (true, None, Some(source));
     for (brief, outcome) in [
         (r#"[T3: "the roof is sound"]"#, by_a),
@@ -224,7 +225,8 @@ fn a_citation_that_cannot_be_read_is_marked() {
         ("Stay [T1: the roof is", "the roof is", "Stay [T1: the roof is ⚠"),
         ("Stay [T1 the roof is sound].", "the roof is sound", "Stay [T1 the roof is sound] ⚠."),
     ] {
-        let (quote, reason) = (quote(A, brief), "not checked: the citation cannot be read");
+        let quote = quote(A, brief);
+        let reason = "not checked: the citation cannot be read";
         assert_eq!((&*quote.text, quote.turn, quote.warning()), (words, Some(1), Some(reason)));
         assert_eq!(point(brief).text, text.replace('⚠', "[⚠ quotation not checked]"));
     }

@@ -229,7 +229,8 @@ fn the_checker_is_of_another_family_and_findings_past_the_limit_leave_the_review
 fn what_a_finder_and_a_checker_are_sent() {
     let mut table = table(&["claude", "codex"]);
     let sent = |table: &Table| {
-        let (transcript, ask) = (table.transcript(), &table.asks()[0]);
+        let transcript = table.transcript();
+        let ask = &table.asks()[0];
         let text = message(&transcript, ask, &mut Default::default()).text;
         format!("{}\n\n=====\n\n{text}", system(&transcript, ask, &Default::default()))
     };

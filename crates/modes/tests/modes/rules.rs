@@ -168,7 +168,8 @@ fn shrinking_summarises_the_oldest_rounds_then_abridges_then_gives_up() {
     for _ in 0..8 {
         table.say(&table.asks()[0], &"word ".repeat(400));
     }
-    let (ask, mut steps) = (table.asks().remove(0), Vec::new());
+    let ask = table.asks().remove(0);
+    let mut steps = Vec::new();
     while let Some(step) = shrink(&table.transcript(), &ask) {
         let seat = ask.seat.id.clone();
         table.record(match step {
@@ -228,7 +229,8 @@ proptest! {
     ) {
         let mut request = mode;
         request["rounds"] = rounds.into();
-        let (mut orderly, mut shuffled) = (Table::new(request.clone()), Table::new(request));
+        let mut orderly = Table::new(request.clone());
+        let mut shuffled = Table::new(request);
         orderly.play(plain);
         let played = orderly.transcript();
         prop_assert_eq!(played.spend.calls, played.mode.most_calls(&played.spec));

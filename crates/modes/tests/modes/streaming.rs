@@ -69,7 +69,8 @@ proptest! {
         blocks in prop::collection::vec(block(), 1..5), piece_chars in 1..12usize,
     ) {
         let reply = format!("## Answer\nGo ahead with it.\n\n{}\n\n## Questions for you\n- How large is it?\n", blocks.join("\n\n"));
-        let (shown, stored) = (streamed(&reply, piece_chars), judged(&reply).answer().unwrap().text);
+        let shown = streamed(&reply, piece_chars);
+        let stored = judged(&reply).answer().unwrap().text;
         prop_assert!(stored.starts_with(&shown), "{shown}\n=====\n{stored}");
         // Only a last block that might have been a closing section is still held back.
         prop_assert!(shown == stored || stored.contains("## Next steps"), "{shown}\n=====\n{stored}");

@@ -82,9 +82,10 @@ impl Estimate {
 impl std::fmt::Display for CostRange {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let high = (self.high * 100.0).ceil() / 100.0;
-        match self.low < 0.01 {
-            true => write!(f, "under about ${high:.2}"),
-            false => write!(f, "about ${:.2} to ${high:.2}", self.low),
+        if self.low < 0.01 {
+            write!(f, "under about ${high:.2}")
+        } else {
+            write!(f, "about ${:.2} to ${high:.2}", self.low)
         }
     }
 }

@@ -38,8 +38,10 @@ pub fn to_query(value: &impl serde::Serialize) -> String {
 
 fn read<'de, T: DeserializeOwned>(input: impl Deserializer<'de>) -> Result<T, Invalid> {
     serde_path_to_error::deserialize(input).map_err(|error| {
-        let (path, why) = (error.path().to_string(), headline(&error.inner().to_string(), 300));
-        let (path, why) = (path.trim_matches(['.', '?']), why.trim_end_matches('.'));
+        let path = error.path().to_string();
+        let why = headline(&error.inner().to_string(), 300);
+        let path = path.trim_matches(['.', '?']);
+        let why = why.trim_end_matches('.');
         let named = |start: &str| {
             let name = why.strip_prefix(start)?.split('`').next()?;
             Some(if path.ends_with(name) {

@@ -143,9 +143,10 @@ impl ModeDescription {
 
     /// When `spec`'s seats get a round to answer its verdict: `never`, `auto` or `always`.
     pub fn rebuttal<'a>(&self, spec: &'a Spec) -> &'a str {
-        match self.stop_rules.contains(&StopRule::Undisputed) && spec.judge().is_some() {
-            true => spec.mode_options.get(REBUTTAL).map_or("auto", String::as_str),
-            false => "never",
+        if self.stop_rules.contains(&StopRule::Undisputed) && spec.judge().is_some() {
+            spec.mode_options.get(REBUTTAL).map_or("auto", String::as_str)
+        } else {
+            "never"
         }
     }
 

@@ -131,7 +131,8 @@ impl ChangedFile {
 
 impl Hunk {
     pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
-        let (mut old, mut new) = (self.old_start, self.new_start);
+        let mut old = self.old_start;
+        let mut new = self.new_start;
         self.text.split_terminator('\n').map(move |line| {
             let mut chars = line.chars();
             let mark = chars.next().unwrap_or(' ');

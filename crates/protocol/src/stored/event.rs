@@ -97,6 +97,7 @@ pub enum Event {
         text: String,
     },
     Requested {
+        #[serde(rename = "wish")]
         wish: ControlRequest,
     },
     Amended {

@@ -41,7 +41,8 @@ impl Export {
     pub const VERSION: u32 = 1;
 
     pub fn new(id: SessionId, events: Vec<Recorded>) -> Self {
-        let (format, version) = (Self::FORMAT.to_owned(), Self::VERSION);
+        let format = Self::FORMAT.to_owned();
+        let version = Self::VERSION;
         Self {
             format,
             version,

@@ -74,7 +74,9 @@ impl Turn {
 
     /// With nothing but its text.
     pub fn new(number: u32, round: u32, seat: &Seat, text: String) -> Self {
-        let (seat, agent, usage) = (seat.id.clone(), seat.agent.clone(), Usage::default());
+        let agent = seat.agent.clone();
+        let seat = seat.id.clone();
+        let usage = Usage::default();
         Self {
             number,
             round,

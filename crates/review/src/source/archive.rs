@@ -41,7 +41,8 @@ impl Archive {
     }
 
     pub fn text(&self, path: &str) -> Option<String> {
-        let (mut zip, mut bytes) = (self.zip.clone(), Vec::new());
+        let mut zip = self.zip.clone();
+        let mut bytes = Vec::new();
         zip.by_name(path).ok()?.take(self.most_file_bytes).read_to_end(&mut bytes).ok()?;
         Some(documents::patch_text(&bytes).trim_start_matches('\u{feff}').to_owned())
     }
@@ -51,7 +52,8 @@ impl Archive {
         let mut zip = self.zip.clone();
         for index in 0..zip.len() {
             let entry = zip.by_index(index)?;
-            let (path, bytes) = (entry.name()?.into_owned(), entry.size());
+            let path = entry.name()?.into_owned();
+            let bytes = entry.size();
             let executable = entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0);
             if entry.is_file() && !path.split('/').any(|name| name.eq_ignore_ascii_case(".git")) {
                 let mut file = sandbox::File { path, contents: Vec::new(), executable };

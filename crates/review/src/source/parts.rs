@@ -5,7 +5,8 @@ use protocol::{Change, ChangedFile, Hunk, text::size};
 /// Numbers the parts of `change`, each of about `most` bytes at most. A file is split only if it
 /// is larger than a part by itself.
 pub fn split(change: &mut Change, most: usize) {
-    let (mut part, mut used) = (1, 0);
+    let mut part = 1;
+    let mut used = 0;
     for file in std::mem::take(&mut change.files) {
         if file.hunks.iter().flat_map(Hunk::lines).any(|line| line.bytes() > most) {
             let reason = format!(
@@ -18,7 +19,8 @@ pub fn split(change: &mut Change, most: usize) {
         for piece in pieces(file, most) {
             let bytes = piece.bytes();
             if used > 0 && used + bytes > most {
-                (part, used) = (part + 1, 0);
+                part = part + 1;
+                used = 0;
             }
             used += bytes;
             change.files.push(ChangedFile { part, ..piece });
@@ -31,13 +33,18 @@ fn pieces(mut file: ChangedFile, most: usize) -> Vec<ChangedFile> {
         return vec![file];
     }
     let hunks = std::mem::take(&mut file.hunks);
-    let (mut pieces, mut piece, mut used) = (Vec::new(), file.clone(), 0);
+    let mut pieces = Vec::new();
+    let mut piece = file.clone();
+    let mut used = 0;
     for hunk in &hunks {
-        let (mut old_start, mut new_start, mut is_begun) = (hunk.old_start, hunk.new_start, false);
+        let mut old_start = hunk.old_start;
+        let mut new_start = hunk.new_start;
+        let mut is_begun = false;
         for line in hunk.lines() {
             if used + line.bytes() > most {
                 pieces.push(std::mem::replace(&mut piece, file.clone()));
-                (used, is_begun) = (0, false);
+                used = 0;
+                is_begun = false;
             }
             if !std::mem::replace(&mut is_begun, true) {
                 piece.hunks.push(Hunk { old_start, new_start, text: String::new() });

@@ -45,11 +45,12 @@ pub fn add_patch(
         ))
     };
     let patches: Vec<FilePatch<[u8]>> =
-        match is_git || unread.is_empty() || starts("--- ").next().is_some() {
-            true => PatchSet::parse_bytes(text.as_bytes(), options)
+        if is_git || unread.is_empty() || starts("--- ").next().is_some() {
+            PatchSet::parse_bytes(text.as_bytes(), options)
                 .collect::<Result<_, _>>()
-                .map_err(|error| damaged(headline(&error.to_string(), 200)))?,
-            false => Vec::new(),
+                .map_err(|error| damaged(headline(&error.to_string(), 200)))?
+        } else {
+            Vec::new()
         };
     // The parser stops at lines that no hunk's header counts, and passes over what follows them.
     let hunks: usize = patches
@@ -135,7 +136,8 @@ fn line_count(range: Option<&str>) -> usize {
 
 /// Whether an added or removed line follows the last line that a hunk's header counts.
 fn has_uncounted_lines(text: &str) -> bool {
-    let (mut left, mut is_in_hunk) = (0, false);
+    let mut left = 0;
+    let mut is_in_hunk = false;
     for line in text.split('\n').filter(|line| !line.starts_with('\\')) {
         if left > 0 {
             left -= left.min(if line.starts_with(['+', '-']) { 1 } else { 2 });
@@ -211,7 +213,8 @@ fn named(operation: &FileOperation<[u8]>, is_git: bool) -> ChangedFile {
             (text(to), None, Some(format!("copied from {}", text(from))))
         }
         FileOperation::Modify { original, modified } => {
-            let (original, modified) = (text(original), text(modified));
+            let original = text(original);
+            let modified = text(modified);
             // As in `diff -ru old new`, or git with any prefixes.
             let shared = match (original.split_once('/'), modified.split_once('/')) {
                 (Some((old, was)), Some((new, is))) if old != new && (was == is || is_git) => {

@@ -51,7 +51,8 @@ fn every_kind_of_change_reads_the_same_from_the_tree_the_index_a_base_and_a_patc
         "show",
         "format-patch -1 --stdout",
     ] {
-        let (mut checkout, limits) = (Checkout::default(), Limits::default());
+        let mut checkout = Checkout::default();
+        let limits = Limits::default();
         add_patch(&mut checkout, command, &folder.sh(&format!("git {command}")), &limits).unwrap();
         screen(&mut checkout, &limits).unwrap();
         assert_eq!(outline(&checkout), expected, "{command}");
@@ -111,7 +112,8 @@ fn the_copy_has_no_ignored_files_links_or_secrets_and_keeps_to_its_limits() {
         "echo skip >.gitignore; echo x >skip; echo x >.env; ln -s /etc/hostname link; mkdir src
          echo one >src/run; chmod +x src/run; printf 'ghp_%036d' 7 >notes.txt",
     );
-    let (snapshot, limits) = (folder.snapshot(&Selection::Uncommitted), Limits::default());
+    let snapshot = folder.snapshot(&Selection::Uncommitted);
+    let limits = Limits::default();
     let copy = Folder(tempfile::TempDir::new().unwrap());
     Archive::open(snapshot.archive(None, &limits).unwrap(), &limits)
         .unwrap()

@@ -115,7 +115,8 @@ proptest! {
 
     #[test]
     fn each_line_of_gits_diff_keeps_its_number_however_it_is_split(old in file(), new in file(), most in 30..300usize) {
-        let (folder, text) = (Folder(tempfile::TempDir::new().unwrap()), |lines: &[&str]| lines.iter().flat_map(|line| [*line, "\n"]).collect::<String>());
+        let folder = Folder(tempfile::TempDir::new().unwrap());
+        let text = |lines: &[&str]| lines.iter().flat_map(|line| [*line, "\n"]).collect::<String>();
         folder.write("old", &text(&old));
         folder.write("new", &text(&new));
         let files = read(&folder.sh("git diff --no-index -U1 old new || true")).unwrap().files;

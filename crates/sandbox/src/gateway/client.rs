@@ -21,7 +21,8 @@ pub fn http_client(url: &str) -> io::Result<Client> {
     let built = CLIENTS[usize::from(is_local)]
         .get_or_init(|| if is_local { builder().no_proxy() } else { builder() }.build());
     built.as_ref().cloned().map_err(|error| {
-        let (cause, variables) = (root_cause(error), CERTIFICATE_VARIABLES.join(", "));
+        let cause = root_cause(error);
+        let variables = CERTIFICATE_VARIABLES.join(", ");
         io::Error::other(format!("no HTTPS client: {cause}. Check the files named by {variables}"))
     })
 }

@@ -75,7 +75,8 @@ impl Refusal {
     pub async fn read(mut response: reqwest::Response, secrets: &[&str]) -> Self {
         let retry_after =
             response.headers().get("retry-after").and_then(|value| value.to_str().ok());
-        let (status, retry_after) = (response.status().as_u16(), retry_after.map(str::to_owned));
+        let status = response.status().as_u16();
+        let retry_after = retry_after.map(str::to_owned);
         let mut bytes = Vec::new();
         while bytes.len() < ERROR_BYTES
             && let Ok(Some(chunk)) = response.chunk().await
@@ -196,7 +197,8 @@ impl Model {
             (StatusCode::BAD_GATEWAY, format!("{host} cannot be reached: {cause}"))
         })?;
 
-        let (status, mut headers) = (answer.status(), answer.headers().clone());
+        let status = answer.status();
+        let mut headers = answer.headers().clone();
         strip_hop_headers(&mut headers);
         headers.remove("content-length");
         headers.remove("set-cookie");
@@ -219,7 +221,8 @@ impl Model {
             whole(refusal.body)
         };
         let mut response = Response::new(body);
-        (*response.status_mut(), *response.headers_mut()) = (status, headers);
+        *response.status_mut() = status;
+        *response.headers_mut() = headers;
         Ok(response)
     }
 }

@@ -35,7 +35,8 @@ pub(super) fn make_read_only() -> Result<()> {
             other => other?,
         }
         // A namespace may not drop a restriction that it has inherited.
-        let (present, mut flags) = (statvfs(device)?.f_flag, MountFlags::BIND | MountFlags::RDONLY);
+        let present = statvfs(device)?.f_flag;
+        let mut flags = MountFlags::BIND | MountFlags::RDONLY;
         flags.set(MountFlags::NOSUID, present.contains(StatVfsMountFlags::NOSUID));
         flags.set(MountFlags::NOEXEC, present.contains(StatVfsMountFlags::NOEXEC));
         mount_remount(device, flags, c"")?;

@@ -134,7 +134,9 @@ fn assemble(Rules(rules): &Rules) -> Vec<sock_filter> {
     use libc::{BPF_ABS, BPF_JEQ, BPF_JGE, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W};
     let op = |code: u32, k: u32, jt, jf| sock_filter { code: code as u16, jt, jf, k };
     // Offsets into `struct seccomp_data`.
-    let (number, architecture, argument) = (0, 4, |index: u32| 16 + 8 * index);
+    let number = 0;
+    let architecture = 4;
+    let argument = |index: u32| 16 + 8 * index;
     let load = |offset| op(BPF_LD | BPF_W | BPF_ABS, offset, 0, 0);
     let answer = |answer| op(BPF_RET, answer, 0, 0);
     let mut program = vec![

@@ -44,7 +44,8 @@ pub(super) fn confine(restrictions: &Restrictions) -> io::Result<OwnedFd> {
 }
 
 fn rules(restrictions: &Restrictions) -> Result<RulesetCreated, RulesetError> {
-    let (read, all) = (AccessFs::from_read(ABI::V5), AccessFs::from_all(ABI::V5));
+    let read = AccessFs::from_read(ABI::V5);
+    let all = AccessFs::from_all(ABI::V5);
     let mut rules = Ruleset::default()
         .handle_access(all)?
         // The warden makes the connections that are allowed.

@@ -87,7 +87,8 @@ fn from_proc() -> Vec<Entry> {
         // The name before these fields is the process's own choice, and may hold anything.
         let stat = String::from_utf8_lossy(&stat);
         let fields: Vec<&str> = stat.rsplit_once(") ")?.1.split(' ').collect();
-        let (parent, group) = (fields.get(1)?.parse().ok()?, fields.get(2)?.parse().ok()?);
+        let parent = fields.get(1)?.parse().ok()?;
+        let group = fields.get(2)?.parse().ok()?;
         Some(Entry {
             pid,
             parent,
@@ -103,7 +104,9 @@ fn from_ps() -> Vec<Entry> {
     let listing = listing.map(|output| String::from_utf8_lossy(&output.stdout).into_owned());
     let read = |line: &str| {
         let mut numbers = line.split_whitespace().filter_map(|field| field.parse::<i32>().ok());
-        let (pid, parent, group) = (numbers.next()?, numbers.next()?, numbers.next()?);
+        let pid = numbers.next()?;
+        let parent = numbers.next()?;
+        let group = numbers.next()?;
         Some(Entry { pid, parent, group, memory_bytes: numbers.next()? as u64 * 1024 })
     };
     // `ps` lists itself, in the warden's own group.

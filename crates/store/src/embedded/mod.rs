@@ -88,8 +88,8 @@ impl Cluster {
         let socket_folder = socket_folder(&folder);
         if socket_folder != folder {
             private_folder(&socket_folder)?;
-            let (about, owner) =
-                (fs::symlink_metadata(&socket_folder)?, fs::metadata(&folder)?.uid());
+            let about = fs::symlink_metadata(&socket_folder)?;
+            let owner = fs::metadata(&folder)?.uid();
             if !about.is_dir() || about.mode() & 0o077 != 0 || ![0, owner].contains(&about.uid()) {
                 return Err(io::Error::other(format!(
                     "{} is not private. Remove it.",

@@ -170,9 +170,10 @@ fn is_postgres(pid: Pid) -> bool {
 
 /// It has no arguments if the process is a zombie or is gone.
 fn command_line(pid: Pid) -> String {
-    let line = match cfg!(target_os = "linux") {
-        true => fs::read(format!("/proc/{}/cmdline", pid.as_raw_nonzero())),
-        false => from_ps(pid),
+    let line = if cfg!(target_os = "linux") {
+        fs::read(format!("/proc/{}/cmdline", pid.as_raw_nonzero()))
+    } else {
+        from_ps(pid)
     };
     String::from_utf8_lossy(&line.unwrap_or_default()).into_owned()
 }
@@ -211,7 +212,8 @@ mod tests {
     #[test]
     #[cfg_attr(target_os = "linux", ignore = "needs ps: run `make test`")]
     fn ps_gives_a_whole_command_line_while_its_process_lives() {
-        let (long, mut shell) = ("x".repeat(500), Command::new("/bin/sh"));
+        let long = "x".repeat(500);
+        let mut shell = Command::new("/bin/sh");
         shell.args(["-c", "echo; read line", &long, "last"]);
         let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();

@@ -17,7 +17,8 @@ fn context_parts(event: &Event) -> Vec<String> {
     let whole =
         |it: &Document| format!("{}\n{}\n", it.name.as_deref().unwrap_or_default(), it.text);
     let all: String = event.documents().iter().map(whole).collect();
-    let (mut rest, mut parts) = (all.as_str(), Vec::new());
+    let mut rest = all.as_str();
+    let mut parts = Vec::new();
     while !rest.is_empty() && parts.len() < MOST_PARTS as usize {
         let window = clip(rest, PART_BYTES);
         let gap = window

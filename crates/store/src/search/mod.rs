@@ -64,7 +64,8 @@ impl Store {
             .zip(&seqs)
             .flat_map(|(id, seqs)| seqs.iter().map(move |seq| (id.as_str(), *seq)))
             .collect();
-        let (stems, events) = (self.stems(&terms).await?, self.events_at(&places).await?);
+        let stems = self.stems(&terms).await?;
+        let events = self.events_at(&places).await?;
         let comments = self.comments_at(&places).await?;
         let with_matches = |session: Listing| {
             let own = places.iter().zip(&events).filter(|((id, _), _)| *id == session.id.as_str());

@@ -36,7 +36,9 @@ impl Search<'_> {
         mut at: SearchPosition,
         limit: usize,
     ) -> Result<(Sessions, Option<SearchPosition>)> {
-        let (began, mut sessions, mut is_first) = (Instant::now(), Vec::new(), true);
+        let began = Instant::now();
+        let mut sessions = Vec::new();
+        let mut is_first = true;
         if at.top == 0 {
             let end = sqlx::query_scalar("select coalesce(max(position), 0) + 1 from passages");
             at.top = end.fetch_one(self.pool).await?;
@@ -51,7 +53,8 @@ impl Search<'_> {
                 let shown = self.met_before(&ids, at.from, at.top).await?;
                 batch.retain(|(id, _)| !shown.contains(id));
             }
-            let (size, room) = (batch.len(), limit - sessions.len());
+            let size = batch.len();
+            let room = limit - sessions.len();
             sessions.extend(batch.into_iter().skip(at.skip).take(room));
             if size > at.skip + room {
                 let next = SearchPosition { until: Some(until), skip: at.skip + room, ..at };

@@ -31,7 +31,8 @@ pub(super) fn around(text: &str, phrases: &[Vec<String>]) -> Vec<String> {
     let mut at = if first == 0 { heading.min(words[0].0.start) } else { words[first].0.start };
     let mut pieces = Vec::new();
     for (from, to) in hits.iter().filter(|(from, _)| (first..end).contains(from)) {
-        let (start, stop) = (words[*from].0.start, words[(*to).min(end) - 1].0.end);
+        let start = words[*from].0.start;
+        let stop = words[(*to).min(end) - 1].0.end;
         if start >= at {
             pieces.extend([plain(&text[at..start]), plain(&text[start..stop])]);
             at = stop;

@@ -78,14 +78,17 @@ impl Search<'_> {
         deadline: Instant,
         assured: i64,
     ) -> Result<(Vec<Hit>, i64)> {
-        let (mut hits, mut width, mut below) = (Vec::new(), FIRST_WIDTH, start);
+        let mut hits = Vec::new();
+        let mut width = FIRST_WIDTH;
+        let mut below = start;
         let may_end_short =
             floor.is_none() && (self.terms.is_costly() || self.filter.is_narrowed());
         let floor = floor.unwrap_or(1);
         let left = || deadline.saturating_duration_since(Instant::now());
         while below > floor {
             let time_limit = (start - below >= assured).then(left);
-            let (began, window) = (Instant::now(), (below - width).max(floor)..below);
+            let began = Instant::now();
+            let window = (below - width).max(floor)..below;
             let most = BATCH - hits.len() as i64;
             let found = match self.window(part, window.clone(), most, time_limit).await {
                 Err(Error::Busy(_)) if time_limit.is_some() => break,

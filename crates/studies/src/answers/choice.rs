@@ -12,7 +12,8 @@ pub(super) fn choices_in(question: &str) -> Vec<String> {
         LazyLock::new(|| pattern(r"(?m)^ *\(?([A-Za-z])(?:\)|[.:] |\.$)"));
     static IN_A_LINE: LazyLock<Regex> = LazyLock::new(|| pattern(r"\s\(?([A-Za-z])(?: ?\)|[.:] )"));
     let list = |label: &Regex| {
-        let (mut last, mut run) = (Vec::new(), Vec::new());
+        let mut last = Vec::new();
+        let mut run = Vec::new();
         for found in label.captures_iter(question) {
             let place = usize::from(found[1].as_bytes()[0].to_ascii_lowercase() - b'a');
             if place == 0 {

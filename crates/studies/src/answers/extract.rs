@@ -53,7 +53,8 @@ fn after_marker(original: &str) -> Option<&str> {
 }
 
 fn boxed(text: &str) -> Option<&str> {
-    let ((_, rest), mut depth) = (text.rsplit_once("\\boxed{")?, 1);
+    let (_, rest) = text.rsplit_once("\\boxed{")?;
+    let mut depth = 1;
     rest.split(|c| {
         depth += i32::from(c == '{') - i32::from(c == '}');
         depth == 0

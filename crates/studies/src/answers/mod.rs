@@ -57,7 +57,8 @@ enum Kind {
 
 impl Key {
     pub fn new(question: &str, expected: &str) -> Self {
-        let (expected, words) = (without_working(expected), words_of(question));
+        let expected = without_working(expected);
+        let words = words_of(question);
         let one = |answer: &str| {
             let answer = plain(answer);
             let written = comparable(&answer);
@@ -153,7 +154,8 @@ impl Key {
         }
         let number = number_in(given).map(|number| number.value);
         let is_same = |choice: &str| {
-            let (text, says) = (comparable(choice), yes_or_no(choice));
+            let text = comparable(choice);
+            let says = yes_or_no(choice);
             let value = quantity(choice).filter(|it| it.before.is_empty() && it.after.is_empty());
             as_text(given, &text) == text
                 || value.is_some_and(|it| Some(it.value) == number)
@@ -174,9 +176,10 @@ fn as_text(given: &str, right: &str) -> String {
     let forms = [given, &answer, after(" is "), after("t's "), after("=")];
     let has_second_guess = answer.contains(" or ");
     let mut forms = forms.iter().take(if has_second_guess { 1 } else { forms.len() });
-    match forms.any(|form| !form.is_empty() && same_name(&comparable(&plain(form)), right)) {
-        true => right.to_owned(),
-        false => comparable(&answer),
+    if forms.any(|form| !form.is_empty() && same_name(&comparable(&plain(form)), right)) {
+        right.to_owned()
+    } else {
+        comparable(&answer)
     }
 }
 
@@ -204,7 +207,8 @@ fn without_working(expected: &str) -> &str {
 
 /// An expected answer without its working, or why no reply could match it.
 pub fn final_answer(question: &str, expected: &str) -> Result<String, String> {
-    let (answer, asked) = (without_working(expected), LazyCell::new(|| words_of(question)));
+    let answer = without_working(expected);
+    let asked = LazyCell::new(|| words_of(question));
     let is_prose = |answer: &str| {
         let words = answer.split([' ', ',']).filter(|word| word.chars().all(char::is_alphabetic));
         let words = words.filter(|word| word.len() > 1);

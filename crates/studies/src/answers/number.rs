@@ -57,7 +57,8 @@ pub(super) fn quantity(plain: &str) -> Option<Quantity> {
     let spelled = in_digits(plain);
     let parts = NUMBER.captures(spelled.as_deref().unwrap_or(plain))?;
     let part = |name| parts.name(name).map_or("", |found| found.as_str());
-    let (before, currency) = (part("before").trim().to_lowercase(), part("currency").trim());
+    let before = part("before").trim().to_lowercase();
+    let currency = part("currency").trim();
     let (scale, after) = scale(part("after"), !currency.is_empty());
     let is_attached = after.starts_with(|c: char| c.is_ascii_alphabetic() || c.is_numeric());
     let lower = after.trim().to_lowercase().replace("° ", "°");
@@ -107,7 +108,8 @@ fn scale(after: &str, is_money: bool) -> (usize, &str) {
         let start = rest.trim_start().split_at_checked(name.len());
         start.is_some_and(|(word, end)| word.eq_ignore_ascii_case(name) && !end.starts_with("th"))
     }) {
-        (power, rest) = (power + more, rest.trim_start()[name.len()..].trim_start_matches('s'));
+        power = power + more;
+        rest = rest.trim_start()[name.len()..].trim_start_matches('s');
     }
     (power, rest)
 }
@@ -117,9 +119,10 @@ fn ungrouped(digits: &str) -> Option<String> {
     let (whole, _) = digits.split_once('.').unwrap_or((digits, ""));
     let in_thousands = !whole.trim_start_matches('-').starts_with("0,")
         && whole.split([',', ' ']).skip(1).all(|group| group.len() == 3);
-    match digits.rfind(',') > digits.rfind('.') && (digits.contains('.') || !in_thousands) {
-        true => Some(digits.replace('.', "").replace(',', ".")),
-        false => in_thousands.then(|| digits.replace([',', ' '], "")),
+    if digits.rfind(',') > digits.rfind('.') && (digits.contains('.') || !in_thousands) {
+        Some(digits.replace('.', "").replace(',', "."))
+    } else {
+        in_thousands.then(|| digits.replace([',', ' '], ""))
     }
 }
 

@@ -87,7 +87,8 @@ pub(super) fn comparable(plain: &str) -> String {
 /// Whether two [`comparable`] names are the same, but for a word such as "Ocean" that one leaves out.
 pub(super) fn same_name(one: &str, other: &str) -> bool {
     let adds_kind = |long: &str, short: &str| {
-        let (before, after) = (long.strip_suffix(short), long.strip_prefix(short));
+        let before = long.strip_suffix(short);
+        let after = long.strip_prefix(short);
         before.is_some_and(|word| ["mount ", "mt ", "mt. ", "lake ", "river "].contains(&word))
             || after.is_some_and(|word| [" ocean", " sea", " river", " desert"].contains(&word))
     };

@@ -45,7 +45,8 @@ pub(super) fn reading_of(items: &[Item]) -> Result<Reading, String> {
 
 /// The place of the right choice. An answer that is no number has only one meaning.
 fn place(item: &Item, reading: Reading) -> Option<usize> {
-    let (answer, choices) = (item.answer.to_lowercase(), &item.choices);
+    let answer = item.answer.to_lowercase();
+    let choices = &item.choices;
     let by_label = || {
         let name = answer.trim_start_matches("option").trim_start_matches("choice");
         let name = name.trim_matches([' ', '(', ')', '.', '_']);

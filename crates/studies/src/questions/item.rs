@@ -47,7 +47,8 @@ pub(super) fn item(place: String, record: &[(Field, Value)]) -> Result<Item, Str
     let nested = asked.and_then(|asked| asked.get("choices"));
     let list = all(|field| matches!(field, Field::Choices(_))).next().or(nested).map(from_cell);
     let mut choices = list.as_ref().map_or_else(|| columns(record), listed);
-    let (question, mut is_mixed) = (parts.join("\n\n"), true);
+    let question = parts.join("\n\n");
+    let mut is_mixed = true;
     let wrong = all(|field| matches!(field, Field::Wrong(_))).next().map(from_cell);
     let wrong = wrong.iter().chain(all(|field| matches!(field, Field::OneWrong(_))));
     let wrong: Vec<String> = wrong.flat_map(texts).collect();
@@ -72,7 +73,8 @@ pub(super) fn item(place: String, record: &[(Field, Value)]) -> Result<Item, Str
     } else {
         let is_place =
             key.is_number() && !is_mixed && list.as_ref().is_some_and(|list| list[0].is_string());
-        let (answer, is_list) = (answers.join(OR), list.is_some_and(|list| list.is_array()));
+        let answer = answers.join(OR);
+        let is_list = list.is_some_and(|list| list.is_array());
         Ok(Item { place, question, choices, answer, is_list, is_place })
     }
 }

@@ -12,7 +12,8 @@ const LISTS: [&str; 6] = ["examples", "questions", "data", "items", "instances",
 const MOST_PREFIX_BYTES: usize = 100_000_000;
 
 pub(super) fn items(text: &str) -> Result<Vec<Item>, String> {
-    let (mut items, mut prefix_bytes) = (Vec::new(), 0);
+    let mut items = Vec::new();
+    let mut prefix_bytes = 0;
     for value in Deserializer::from_str(text).into_iter::<Value>() {
         let value = value.map_err(|error| format!("It is not JSON or JSON Lines: {error}."))?;
         let is_item = value

@@ -32,10 +32,11 @@ fn finish(items: Vec<Item>) -> Result<Vec<Question>, String> {
     }
     let reading = choices::reading_of(&items)?;
     let mut questions = items.iter().map(|item| {
-        let question = match item.choices.is_empty() {
-            true => final_answer(&item.question, &item.answer)
-                .map(|answer| Question { question: item.question.clone(), answer }),
-            false => choices::lettered(item, reading),
+        let question = if item.choices.is_empty() {
+            final_answer(&item.question, &item.answer)
+                .map(|answer| Question { question: item.question.clone(), answer })
+        } else {
+            choices::lettered(item, reading)
         };
         question.map_err(|fault| format!("{}: {fault}", item.place))
     });

@@ -35,7 +35,8 @@ pub(super) fn from_cell(value: &Value) -> Value {
 /// The strings of `['a', "b's"]`, or of the list under `text` in `{'text': ['a'], 'label': ['A']}`.
 fn from_python(cell: &str) -> Value {
     let strings = |list: &str| {
-        let (mut all, mut characters) = (Vec::new(), list.chars());
+        let mut all = Vec::new();
+        let mut characters = list.chars();
         while let Some(quote) = characters.find(|c| "'\"]".contains(*c)).filter(|c| *c != ']') {
             let mut text = String::new();
             while let Some(character) = characters.next().filter(|c| *c != quote) {

@@ -133,7 +133,8 @@ fn closing(
 
 /// With no closing tag, a broken object ends with its brace or else with its paragraph.
 fn unclosed(inside: &str, start: usize) -> Match<End> {
-    let (object, mut depth) = (paragraph(&inside[start..]), 0);
+    let object = paragraph(&inside[start..]);
+    let mut depth = 0;
     let brace = object.match_indices(['{', '}']).find(|(_, brace)| {
         depth += if *brace == "{" { 1 } else { -1 };
         depth == 0

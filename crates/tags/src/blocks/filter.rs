@@ -99,7 +99,8 @@ impl Filter {
     }
 
     fn read(&mut self, is_end: bool) {
-        let (mut unread, mut at) = (std::mem::take(&mut self.unread), 0);
+        let mut unread = std::mem::take(&mut self.unread);
+        let mut at = 0;
         while at < unread.len()
             && let Some(len) = self.step(&unread[at..], is_end)
         {
@@ -189,7 +190,8 @@ impl Filter {
         }
 
         // Marks that touch the text before close its own emphasis, unless they pair with the block's.
-        let (closing, wrapper) = (markup::closing(after), std::mem::take(&mut self.wrapper));
+        let closing = markup::closing(after);
+        let wrapper = std::mem::take(&mut self.wrapper);
         let marks = &wrapper[..wrapper.len() - wrapper.trim_start_matches(MARKS).len()];
         let is_paired = marks == wrapper && closing.starts_with(MARKS);
         if !self.follows_block && self.text_len > 0 && !is_paired {
@@ -202,9 +204,12 @@ impl Filter {
             Some((_, held @ Fenced::Nothing)) => *held = Fenced::Blocks,
             _ => {}
         }
-        let (tag, body, offset) = (block.tag, block.body.to_owned(), self.text_len);
+        let tag = block.tag;
+        let body = block.body.to_owned();
+        let offset = self.text_len;
         self.blocks.push(Block { tag, body, offset, is_cut: block.is_cut });
-        (self.follows_block, self.line) = (true, Line::Markup);
+        self.follows_block = true;
+        self.line = Line::Markup;
         Some(raw.len() + closing.len())
     }
 

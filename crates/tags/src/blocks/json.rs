@@ -23,10 +23,12 @@ pub(super) fn parse(body: &str) -> Option<Value> {
     if ["null", "none"].iter().any(|word| word.eq_ignore_ascii_case(body)) {
         return Some(Value::Null);
     }
-    let json = match body.starts_with(['{', '[', '｛']) {
-        true => body.to_owned(),
-        false if starts_with_key(body, true) => format!("{{{body}}}"),
-        false => body[body.find('{')?..].to_owned(),
+    let json = if body.starts_with(['{', '[', '｛']) {
+        body.to_owned()
+    } else if starts_with_key(body, true) {
+        format!("{{{body}}}")
+    } else {
+        body[body.find('{')?..].to_owned()
     };
     // Words after the last brace are a remark, unless they hold more of the object.
     let remark = json.rsplit(CLOSERS).next().filter(|rest| rest.len() < json.len());
@@ -85,21 +87,26 @@ impl<'de> Visitor<'de> for EveryValue {
 /// `json` with ASCII punctuation, and each string in straight quotes with those in it escaped.
 fn with_plain_strings(json: &str) -> String {
     let unescaped = json.starts_with("{\\\"").then(|| json.replace("\\\"", "\""));
-    let (mut rest, mut out) = (unescaped.as_deref().unwrap_or(json), String::new());
-    let (mut open, mut last, mut has_bare_keys) = (Vec::new(), ' ', false);
+    let mut rest = unescaped.as_deref().unwrap_or(json);
+    let mut out = String::new();
+    let mut open = Vec::new();
+    let mut last = ' ';
+    let mut has_bare_keys = false;
     while let Some(next) = rest.chars().next() {
         rest = &rest[next.len_utf8()..];
         let is_in_object = open.last() == Some(&'{');
         let is_key = is_in_object && last != ':';
         let quotes = [DOUBLE_QUOTES, SINGLE_QUOTES].into_iter().find(|all| all.contains(&next));
         if let Some(quotes) = quotes.filter(|_| "{[,:\"".contains(last) || out.ends_with('\n')) {
-            let end = match is_key {
-                true => rest.find(quotes),
-                false => string_end(rest, quotes, is_in_object, has_bare_keys),
+            let end = if is_key {
+                rest.find(quotes)
+            } else {
+                string_end(rest, quotes, is_in_object, has_bare_keys)
             };
             let (string, after) = rest.split_at(end.unwrap_or(rest.len()));
             push_string(&mut out, string);
-            (rest, last) = (after.strip_prefix(quotes).unwrap_or(after), '"');
+            rest = after.strip_prefix(quotes).unwrap_or(after);
+            last = '"';
             continue;
         }
         let is_decimal = last.is_ascii_digit() && rest.starts_with(|c: char| c.is_ascii_digit());

@@ -70,7 +70,8 @@ impl Setting<'_> {
             is_noun(word) && is_subject && words[at.saturating_sub(2)..at].iter().any(is_anothers)
         });
         let mut last = words.iter().rev().skip_while(|word| is_in(FILLERS, word));
-        let (verb, subject) = (last.next().unwrap_or(&""), last.next().unwrap_or(&""));
+        let verb = last.next().unwrap_or(&"");
+        let subject = last.next().unwrap_or(&"");
         let reports = (is_in(REPORTING, verb) && !is_in("i that", subject))
             || (REPORTING_ENDINGS.iter().any(|ending| verb.ends_with(ending))
                 && !verb.ends_with("来说"));

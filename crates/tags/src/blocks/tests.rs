@@ -19,7 +19,8 @@ fn with_blocks(reply: &str) -> String {
 }
 
 fn streamed(reply: &str, size: usize) -> (String, String, Vec<super::Block>) {
-    let (characters, mut filter) = (reply.chars().collect::<Vec<_>>(), Filter::new(TAGS));
+    let characters = reply.chars().collect::<Vec<_>>();
+    let mut filter = Filter::new(TAGS);
     let shown = characters.chunks(size).map(|piece| filter.push(&String::from_iter(piece)));
     let shown = shown.collect();
     let (rest, blocks) = filter.finish();

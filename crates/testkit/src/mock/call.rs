@@ -49,7 +49,8 @@ impl Call {
                 .iter()
                 .map(|key| text_in(&body[key]))
                 .collect();
-        let (label, headers) = (label_of(&text), headers.clone());
+        let label = label_of(&text);
+        let headers = headers.clone();
         Self { api, credential, label, headers, text, body, earlier: 0, at: Instant::now() }
     }
 

@@ -75,7 +75,8 @@ impl Mock {
             .with_single_cert(vec![certificate.into()], key.into())
             .unwrap();
 
-        let (acceptor, port) = (TlsAcceptor::from(Arc::new(config)), self.port);
+        let acceptor = TlsAcceptor::from(Arc::new(config));
+        let port = self.port;
         let listener = runtime().block_on(TcpListener::bind("127.0.0.1:443")).unwrap();
         runtime().spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {

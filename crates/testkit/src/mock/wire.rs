@@ -247,7 +247,8 @@ impl<S: Fn(Value)> Stream<S> {
         if text.is_empty() {
             return End::Done;
         }
-        let (index, first) = (self.index, self.said.is_none());
+        let index = self.index;
+        let first = self.said.is_none();
         self.said.get_or_insert_default().push_str(text);
         let (start, delta) = match self.api {
             Api::Messages => (
@@ -271,7 +272,8 @@ impl<S: Fn(Value)> Stream<S> {
     fn call(&mut self, name: &str, namespace: Option<&str>, arguments: &Value) -> End {
         let part =
             json!({"functionCall": {"name": name, "args": arguments}, "thoughtSignature": "eA=="});
-        let (id, arguments) = (format!("call_{}", self.id), arguments.to_string());
+        let id = format!("call_{}", self.id);
+        let arguments = arguments.to_string();
         match self.api {
             Api::Gemini => (self.send)(gemini_chunk(part, None)),
             Api::Messages => self.whole(
@@ -289,7 +291,8 @@ impl<S: Fn(Value)> Stream<S> {
     }
 
     fn end(self, end: End) {
-        let (send, index) = (&self.send, self.index);
+        let send = &self.send;
+        let index = self.index;
         match self.api {
             Api::Messages => {
                 self.said

@@ -38,7 +38,8 @@ pub(super) fn signed(headers: &HeaderMap) -> Result<(), Reply> {
 }
 
 fn check_settings(body: &Value) -> Result<(), &'static str> {
-    let (is_older, thinking) = (body["model"] == "plain", &body["thinking"]);
+    let is_older = body["model"] == "plain";
+    let thinking = &body["thinking"];
     let max_tokens = body["max_tokens"].as_u64().ok_or("max_tokens: Field required")?;
     let is_tool = |tool: &Value| {
         unknown_field(tool, "name description input_schema").is_none()
@@ -85,7 +86,8 @@ fn check_messages(body: &Value) -> Result<(), &'static str> {
         if message["role"] != ["user", "assistant"][place % 2] || messages.len().is_multiple_of(2) {
             return Err("messages: roles must alternate, and end with the user's");
         }
-        let (blocks, calls) = (list(&message["content"]), ids(Some(message), "id"));
+        let blocks = list(&message["content"]);
+        let calls = ids(Some(message), "id");
         if message["role"] == "assistant" && calls != ids(messages.get(place + 1), "tool_use_id") {
             return Err("`tool_use` ids were found without `tool_result` blocks immediately after");
         }
@@ -125,8 +127,9 @@ fn check_messages(body: &Value) -> Result<(), &'static str> {
 
 /// Whether a marked prefix of its messages was in `cache`, and whether it adds one.
 fn use_cache(body: &Value, cache: &mut Vec<String>) -> (bool, bool) {
-    let (mut prefix, mut is_read, mut is_written) =
-        (format!("{}{}", body["tools"], body["system"]), false, false);
+    let mut prefix = format!("{}{}", body["tools"], body["system"]);
+    let mut is_read = false;
+    let mut is_written = false;
     for mut block in
         list(&body["messages"]).iter().flat_map(|message| list(&message["content"])).cloned()
     {
@@ -154,7 +157,8 @@ pub(super) fn answer(body: &Value, cache: &mut Vec<String>) -> Result<Reply, Rep
         .filter(|block| block["type"] == "tool_result");
     let results: Vec<Value> =
         results.map(|block| json!({"role": "tool", "content": block["content"]})).collect();
-    let (place, said) = (messages.len(), words(&results, body["tools"].is_array()));
+    let place = messages.len();
+    let said = words(&results, body["tools"].is_array());
 
     let mut blocks = Vec::new();
     if body["thinking"].is_object() {
@@ -178,7 +182,8 @@ pub(super) fn answer(body: &Value, cache: &mut Vec<String>) -> Result<Reply, Rep
     }
 
     let (is_read, is_written) = use_cache(body, cache);
-    let (read, written) = (40 * u64::from(is_read), 20 * u64::from(is_written));
+    let read = 40 * u64::from(is_read);
+    let written = 20 * u64::from(is_written);
     let usage = json!({"input_tokens": 100 - read - written, "cache_read_input_tokens": read, "cache_creation_input_tokens": written, "output_tokens": 1});
     let message = json!({"id": "msg_1", "type": "message", "role": "assistant", "model": model, "content": [], "stop_reason": null, "usage": usage});
     let mut events =

@@ -30,7 +30,8 @@ pub(super) fn answer(vendor: Vendor, body: &Value) -> Result<Reply, Reply> {
     let chunk = |delta: Value, reason: Option<&str>| json!({"model": body["model"], "choices": [{"index": 0, "delta": delta, "finish_reason": reason}]});
     let mut events: Vec<Value> = deltas.into_iter().map(|delta| chunk(delta, None)).collect();
     let reason = if said.is_some() || vendor == Vendor::Gemini { "stop" } else { "tool_calls" };
-    let (mut last, usage) = (chunk(json!({}), Some(reason)), usage(vendor, body));
+    let mut last = chunk(json!({}), Some(reason));
+    let usage = usage(vendor, body);
     let mut trailer = None;
     match vendor {
         Vendor::Mistral | Vendor::DeepSeek => last["usage"] = usage,
@@ -73,7 +74,8 @@ fn thinking(vendor: Vendor, place: usize) -> Vec<Value> {
 
 fn calls(vendor: Vendor, place: usize) -> Vec<Value> {
     let parts = COMMANDS.iter().enumerate().flat_map(|(index, command)| {
-        let (id, arguments) = (format!("call{place:04}{index}"), arguments(command).to_string());
+        let id = format!("call{place:04}{index}");
+        let arguments = arguments(command).to_string();
         let call = |arguments: &str| {
             json!({"index": index, "id": id, "type": "function", "function": {"name": "shell", "arguments": arguments}})
         };

@@ -19,17 +19,18 @@ fn invalid(message: &str) -> Reply {
 }
 
 pub(crate) fn check_tools(body: &Value) -> Result<(), Reply> {
-    match list(&body["tools"]).contains(&json!({"functionDeclarations": []})) {
-        true => Err(invalid(
+    if list(&body["tools"]).contains(&json!({"functionDeclarations": []})) {
+        Err(invalid(
             "GenerateContentRequest.tools[0].tool_type: required one_of 'tool_type' must have one initialized field",
-        )),
-        false => Ok(()),
+        ))
+    } else {
+        Ok(())
     }
 }
 
 fn check(model: &str, body: &Value) -> Result<(), &'static str> {
-    let (contents, thinking) =
-        (list(&body["contents"]), &body["generationConfig"]["thinkingConfig"]);
+    let contents = list(&body["contents"]);
+    let thinking = &body["generationConfig"]["thinkingConfig"];
     match thinking["thinkingLevel"].as_str() {
         _ if unknown_field(body, FIELDS).is_some() => {
             return Err("Invalid JSON payload received. Unknown name: Cannot find field.");
@@ -54,7 +55,8 @@ fn check(model: &str, body: &Value) -> Result<(), &'static str> {
             .collect()
     };
     for (place, content) in contents.iter().enumerate() {
-        let (parts, calls) = (list(&content["parts"]), with(Some(content), "functionCall"));
+        let parts = list(&content["parts"]);
+        let calls = with(Some(content), "functionCall");
         let responses = with(contents.get(place + 1), "functionResponse");
         return Err(match calls.first() {
             _ if content["role"] != ["user", "model"][place % 2] => {
@@ -135,7 +137,8 @@ pub(super) fn answer(
         .filter_map(|part| part.pointer("/functionResponse/response/output"));
     let results: Vec<Value> =
         results.map(|output| json!({"role": "tool", "content": output})).collect();
-    let (place, said) = (contents.len(), words(&results, body["tools"].is_array()));
+    let place = contents.len();
+    let said = words(&results, body["tools"].is_array());
 
     let shows_thoughts = body["generationConfig"]["thinkingConfig"]["includeThoughts"] == true;
     let mut parts: Vec<Value> = thought(place)

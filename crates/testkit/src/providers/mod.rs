@@ -210,8 +210,10 @@ impl Provider {
     }
 
     fn answer(&self, method: &Method, uri: &Uri, headers: &HeaderMap, body: &Value) -> Reply {
-        let (path, query) = (uri.path(), uri.query().unwrap_or_default());
-        let (vendor, mut memory) = (self.vendor, self.memory.lock().unwrap());
+        let path = uri.path();
+        let query = uri.query().unwrap_or_default();
+        let vendor = self.vendor;
+        let mut memory = self.memory.lock().unwrap();
         let is_native = matches!(vendor, Vendor::Ollama | Vendor::OldOllama);
         let route = path.strip_prefix(vendor.base_path());
         let reply = match (method.as_str(), route) {
@@ -242,7 +244,8 @@ impl Provider {
         let reply = memory.always.clone().unwrap_or(reply);
         if asks_model {
             let Reply { status, truncated, .. } = reply;
-            let (path, body) = (path.to_owned(), body.clone());
+            let path = path.to_owned();
+            let body = body.clone();
             memory.received.push(Received { path, body, status, truncated });
         }
         reply

@@ -79,7 +79,8 @@ pub(super) fn answer(
 }
 
 fn chat(is_old: bool, loaded: &mut Loaded, body: &Value) -> Result<Reply, Reply> {
-    let (history, model) = (list(&body["messages"]), body["model"].as_str().unwrap());
+    let history = list(&body["messages"]);
+    let model = body["model"].as_str().unwrap();
     let mut calls = history.iter().flat_map(|message| list(&message["tool_calls"]));
     if !calls.all(|call| call["function"]["arguments"].is_object()) {
         return Err(error(400, "json: cannot unmarshal string into Go struct field arguments"));

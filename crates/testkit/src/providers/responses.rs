@@ -130,8 +130,9 @@ pub(super) fn answer(body: &Value) -> Result<Reply, Reply> {
         let added = json!({"type": "response.output_item.added", "item": begun});
         let done = json!({"type": "response.output_item.done", "item": item});
         for mut event in [added].into_iter().chain(start).chain(deltas).chain([done]) {
-            (event["output_index"], event["content_index"], event["summary_index"]) =
-                (index.into(), 0.into(), 0.into());
+            event["output_index"] = index.into();
+            event["content_index"] = 0.into();
+            event["summary_index"] = 0.into();
             events.push(event);
         }
     }

@@ -153,7 +153,8 @@ fn check_assistant(
     message: &Value,
     has_tools: bool,
 ) -> Result<(), &'static str> {
-    let (calls, is_empty) = (list(&message["tool_calls"]), message["content"] == "");
+    let calls = list(&message["tool_calls"]);
+    let is_empty = message["content"] == "";
     if calls
         .iter()
         .any(|call| call["type"] != "function" || !call["function"]["arguments"].is_string())

@@ -146,11 +146,11 @@ async fn set_up(ssh: &Ssh, flags: &RemoteArgs, context: &Context) -> Result<Exit
     match &flags.repo {
         Some(repo) => setup.extend(quoted([b"--repo", repo.as_bytes()])),
         None => {
-            let (own, theirs) = (rustix::system::uname(), ssh.output(b"uname -sm", &[]).await?);
-            let (own, theirs) = (
-                format!("{} {}", own.sysname().to_string_lossy(), own.machine().to_string_lossy()),
-                theirs.lines().last().unwrap_or_default(),
-            );
+            let own = rustix::system::uname();
+            let theirs = ssh.output(b"uname -sm", &[]).await?;
+            let own =
+                format!("{} {}", own.sysname().to_string_lossy(), own.machine().to_string_lossy());
+            let theirs = theirs.lines().last().unwrap_or_default();
             if theirs != own {
                 return Err(Invalid::new("repo", format!("This program is for {own}, and the host is {theirs}. Give --repo URL to build it there.")).into());
             }

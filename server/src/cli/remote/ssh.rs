@@ -55,7 +55,8 @@ impl Ssh {
             .stdout(stdout)
             .spawn()
             .map_err(missing)?;
-        let (stdin, all) = (ssh.stdin.take(), [b"(\n", script, b"\n); exit\n", input].concat());
+        let stdin = ssh.stdin.take();
+        let all = [b"(\n", script, b"\n); exit\n", input].concat();
         // If this fails, ssh has ended, and says why.
         let send = async { stdin?.write_all(&all).await.ok() };
         tokio::join!(send, ssh.wait_with_output()).1.map_err(missing)

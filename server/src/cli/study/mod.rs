@@ -77,7 +77,8 @@ fn check_output(file: Option<&Path>, context: &Context) -> Result<()> {
 }
 
 pub async fn manage(action: Option<Studies>, context: &Context) -> Result<Exit> {
-    let (link, terminal) = (context.link().await?, &context.terminal);
+    let link = context.link().await?;
+    let terminal = &context.terminal;
     match action.unwrap_or(Studies::List) {
         Studies::List => list(&link, context).await?,
         Studies::Show { id } => results::print(&link.study(&id, Duration::ZERO).await?, context),
@@ -145,12 +146,14 @@ async fn list(link: &Connection, context: &Context) -> Result<()> {
 }
 
 async fn run_to_end(id: StudyId, running: Running, context: &Context) -> Result<Exit> {
-    let (link, terminal) = (context.link().await?, &context.terminal);
+    let link = context.link().await?;
+    let terminal = &context.terminal;
     let show = context.advice(&format!("studies show {}", id.short()));
     if running.detach {
-        match context.json {
-            true => terminal.json(&link.study(id.as_str(), Duration::ZERO).await?.listing),
-            false => terminal.line(TextStyle::PLAIN, id.as_str()),
+        if context.json {
+            terminal.json(&link.study(id.as_str(), Duration::ZERO).await?.listing)
+        } else {
+            terminal.line(TextStyle::PLAIN, id.as_str())
         }
         terminal.progress(&format!("Queued. See how it stands with {show}."));
         return Ok(Exit::Done);
@@ -158,7 +161,8 @@ async fn run_to_end(id: StudyId, running: Running, context: &Context) -> Result<
     // Reading must not hold up the trials, nor they the reading.
     let trials = match link.clone() {
         Connection::Local(engine) => {
-            let (id, shutdown) = (id.clone(), context.shutdown.clone());
+            let id = id.clone();
+            let shutdown = context.shutdown.clone();
             Some(tokio::spawn(async move { engine.studies().run_trials(&id, shutdown).await }))
         }
         Connection::Remote(_) => None,
@@ -185,7 +189,8 @@ async fn run_to_end(id: StudyId, running: Running, context: &Context) -> Result<
 }
 
 async fn follow(link: &Connection, id: &StudyId, context: &Context) -> Result<()> {
-    let (mut said, mut heard) = (String::new(), Instant::now());
+    let mut said = String::new();
+    let mut heard = Instant::now();
     loop {
         let study = match link.study(id.as_str(), LOOK_EVERY).await {
             Err(Error::Store(_) | Error::Setup(_)) if heard.elapsed() < LONGEST_OUTAGE => {

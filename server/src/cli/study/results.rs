@@ -55,17 +55,19 @@ fn side_by_side(study: &Study) -> Vec<Vec<String>> {
 
 pub(super) fn export(study: &Study, file: Option<PathBuf>, context: &Context) -> Result<()> {
     let Some(file) = file.map(|file| context.host.config.expand(&file)) else {
-        match context.json {
-            true => context.terminal.json(study),
-            false => context
+        if context.json {
+            context.terminal.json(study)
+        } else {
+            context
                 .terminal
-                .write(TextStyle::PLAIN, studies::to_csv(study).trim_start_matches('\u{feff}')),
+                .write(TextStyle::PLAIN, studies::to_csv(study).trim_start_matches('\u{feff}'))
         }
         return Ok(());
     };
-    let text = match file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) {
-        true => serde_json::to_string_pretty(study).unwrap_or_default(),
-        false => studies::to_csv(study),
+    let text = if file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) {
+        serde_json::to_string_pretty(study).unwrap_or_default()
+    } else {
+        studies::to_csv(study)
     };
     let flags = context.advice(&format!("studies export {} -o FILE", study.listing.id.short()));
     write_file(&file, &text).map_err(|error| {

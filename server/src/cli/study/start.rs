@@ -161,10 +161,8 @@ pub async fn sweep(flags: Sweep, context: &Context) -> Result<Exit> {
         count(repeat.into(), "trial"),
         request.runners.join(", ")
     );
-    let (calls, runs) = (
-        u64::from(repeat) * request.runners.len() as u64,
-        request.runners.iter().map(|model| studies::sweep_trial(&request, model)),
-    );
+    let calls = u64::from(repeat) * request.runners.len() as u64;
+    let runs = request.runners.iter().map(|model| studies::sweep_trial(&request, model));
     if calls > 0 && !common.announce(calls, &detail, runs.collect(), context).await? {
         return Ok(Exit::Done);
     }
@@ -256,10 +254,8 @@ pub async fn eval(flags: Eval, context: &Context) -> Result<Exit> {
         max_tokens: budget.max_tokens,
         ..EvalRequest { seats, backend, agents, rounds, model, effort, ..EvalRequest::default() }
     };
-    let (panel, asked) = (
-        modes::spec_for(studies::eval_panel(&request), &context.host.config.limits)?,
-        request.questions.len() as u64,
-    );
+    let panel = modes::spec_for(studies::eval_panel(&request), &context.host.config.limits)?;
+    let asked = request.questions.len() as u64;
     let council =
         modes::spec_for(studies::eval_council(&request, &panel), &context.host.config.limits)?;
     let [each, most] = [&panel, &council].map(|spec| modes::describe(spec).most_calls(spec));

@@ -85,7 +85,8 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
             } else {
                 error.clone()
             };
-            (operation["responses"]["4XX"], operation["responses"]["503"]) = (error.clone(), error);
+            operation["responses"]["4XX"] = error.clone();
+            operation["responses"]["503"] = error;
             // A blank parameter counts as not given.
             let parameters =
                 operation.get_mut("parameters").and_then(Value::as_array_mut).into_iter().flatten();

@@ -75,7 +75,8 @@ pub fn wait_of(seconds: Option<u32>) -> Result<Duration, Invalid> {
 impl WaitLimit {
     pub async fn answer(self, engine: &Engine, id: &SessionId) -> HttpResult<Response> {
         self.1.run_until_cancelled(engine.wait_until_idle(id, self.0)).await.transpose()?;
-        let (transcript, filing) = (engine.transcript(id).await?, engine.listing(id).await?.filing);
+        let transcript = engine.transcript(id).await?;
+        let filing = engine.listing(id).await?.filing;
         Ok(Json(Session { report: transcript.report(), filing }).into_response())
     }
 

@@ -42,7 +42,8 @@ pub async fn list(Extension(engine): Extension<Engine>) -> HttpResult<Json<Value
             "error": (status(job) == "failed").then(|| session.state.explain()),
         }))
     };
-    let (pending, running) = (count(&jobs, "queued"), count(&jobs, "running"));
+    let pending = count(&jobs, "queued");
+    let running = count(&jobs, "running");
     let jobs: Vec<Value> = jobs.iter().map(shown).collect();
     Ok(Json(
         json!({"jobs": jobs, "processing": pending + running > 0, "pending": pending, "running": running}),
@@ -75,9 +76,10 @@ pub async fn remove(
     Extension(engine): Extension<Engine>,
     Path(id): Path<String>,
 ) -> HttpResult<Json<Value>> {
-    match engine.legacy().remove_legacy_job(&id).await? {
-        true => Ok(Json(json!({"removed": id}))),
-        false => Err(Error::NotFound("Job not found or not in queued state".to_owned()).into()),
+    if engine.legacy().remove_legacy_job(&id).await? {
+        Ok(Json(json!({"removed": id})))
+    } else {
+        Err(Error::NotFound("Job not found or not in queued state".to_owned()).into())
     }
 }
 

@@ -63,13 +63,16 @@ impl Reply {
 
     fn object(&self, kind: &str, choices: Value, usage: Value) -> Value {
         let mut object = self.common.clone();
-        (object["object"], object["choices"], object["usage"]) = (kind.into(), choices, usage);
+        object["object"] = kind.into();
+        object["choices"] = choices;
+        object["usage"] = usage;
         object
     }
 
     /// The answer's own text, what follows that, and the usage.
     fn content(&self, ended: Result<Transcript>) -> Result<(String, String, Value)> {
-        let (transcript, link) = (ended?, &self.link);
+        let transcript = ended?;
+        let link = &self.link;
         let why = format!("{} See {link}", transcript.explain_state());
         match transcript.state {
             State::Completed { .. } => {}

@@ -51,7 +51,9 @@ impl Drop for Waiter {
         if self.all.add(&self.id, -1) || !self.has_hung_up {
             return;
         }
-        let (engine, id, all) = (self.engine.clone(), self.id.clone(), self.all.clone());
+        let engine = self.engine.clone();
+        let id = self.id.clone();
+        let all = self.all.clone();
         tokio::spawn(async move {
             engine.steer(&id, Steer::Pause, Placement::Queue).await?;
             // A retry that came just before the pause has not taken it back.

@@ -23,13 +23,15 @@ impl Member {
         self.process.signal(signal);
         self.process.signal(Signal::CONT);
         self.process.wait();
-        (self.process, self.frozen_until) = (self.machine.start(self.role, &[]), None);
+        self.process = self.machine.start(self.role, &[]);
+        self.frozen_until = None;
     }
 
     /// Thaws it when its time is up, and starts it again if it found no database when it started.
     pub fn tend(&mut self) {
         if self.process.has_ended() {
-            (self.process, self.frozen_until) = (self.machine.start(self.role, &[]), None);
+            self.process = self.machine.start(self.role, &[]);
+            self.frozen_until = None;
         } else if self.frozen_until.take_if(|until| *until < Instant::now()).is_some() {
             self.process.signal(Signal::CONT);
         }
@@ -47,8 +49,10 @@ pub fn start(world: &World) -> Vec<Member> {
 
 /// Returns the fault's name.
 pub fn disturb(world: &World, members: &mut [Member], random: &mut fastrand::Rng) -> &'static str {
-    let (target, action) = (random.usize(..=members.len()), random.u8(..5));
-    let (freeze_for, outage) = (random.u64(500..6000), random.u64(500..3000));
+    let target = random.usize(..=members.len());
+    let action = random.u8(..5);
+    let freeze_for = random.u64(500..6000);
+    let outage = random.u64(500..3000);
     let outage = || sleep(Duration::from_millis(outage));
     match (members.get_mut(target), action) {
         (Some(member), 0 | 1) => {

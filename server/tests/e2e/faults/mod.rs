@@ -63,9 +63,12 @@ fn leave_in_flight(world: &World, signal: Signal) -> Vec<String> {
     };
     let held = ["A2", "Creator2", "Pragmatist2", "Assistant"];
     let before = world.mock.calls().len();
-    world.mock.respond(move |call| match held.contains(&call.label().as_str()) {
-        true => Script::hold(&Gate::default()),
-        false => reply(call),
+    world.mock.respond(move |call| {
+        if held.contains(&call.label().as_str()) {
+            Script::hold(&Gate::default())
+        } else {
+            reply(call)
+        }
     });
     world.configure("[worker]\nlease_seconds = 2\nsessions = 10\n");
     let mut server = world.serve("");
@@ -87,8 +90,8 @@ fn sessions_come_through_random_faults_unchanged() {
     world(|mut world| {
         let setting =
             |name: &str, default: u64| env::var(name).map_or(default, |it| it.parse().unwrap());
-        let (faults, seed) =
-            (setting("MODELRUNNER_TEST_FAULTS", 20), setting("MODELRUNNER_TEST_SEED", 1));
+        let faults = setting("MODELRUNNER_TEST_FAULTS", 20);
+        let seed = setting("MODELRUNNER_TEST_SEED", 1);
         let mut random = fastrand::Rng::with_seed(seed);
         // From the home folder no path is granted, so any worker may take a session with tools.
         world.folder = world.home.clone();
@@ -114,7 +117,8 @@ fn sessions_come_through_random_faults_unchanged() {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let webhook = json!({"url": format!("http://{}/", listener.local_addr().unwrap())});
         keeper.client().post("/api/v1/webhooks", webhook).is(201);
-        let (deliveries, mut members) = (receive_webhooks(listener), members::start(&world));
+        let deliveries = receive_webhooks(listener);
+        let mut members = members::start(&world);
 
         let mut sessions: Vec<Session> =
             first.into_iter().zip(0..).map(|(id, kind)| Session::watched(id, kind)).collect();
@@ -141,14 +145,17 @@ fn sessions_come_through_random_faults_unchanged() {
             let delivered = deliveries.lock().unwrap().len() == sessions.len();
             (thawed && delivered && sessions.iter().all(is_over)).then_some(())
         });
-        let (count, mut turns, mut attempts) = (sessions.len(), 0, 0);
+        let count = sessions.len();
+        let mut turns = 0;
+        let mut attempts = 0;
         for Session { id, kind, watchers, .. } in sessions {
             let report = keeper.get(&format!("/api/v1/sessions/{id}")).is(200).json();
             assert_eq!(essence(&report), undisturbed[kind], "{id}");
             let [first, second] = watchers.map(|watcher| watcher.join().unwrap());
             assert_eq!(first, second, "{id}: two watchers saw different things");
             let (finished, started) = check_events(&id, &first);
-            (turns, attempts) = (turns + finished, attempts + started);
+            turns = turns + finished;
+            attempts = attempts + started;
             assert_eq!(
                 deliveries.lock().unwrap()[&id].len(),
                 1,

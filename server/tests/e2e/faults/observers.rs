@@ -42,9 +42,12 @@ pub fn check_events(id: &str, events: &[Value]) -> (usize, usize) {
         events.iter().zip(1..).all(|(event, seq)| event["seq"] == seq),
         "{id}: an event was missed or repeated"
     );
-    let (mut finished, mut in_flight, mut started) = (BTreeSet::new(), BTreeSet::new(), 0);
+    let mut finished = BTreeSet::new();
+    let mut in_flight = BTreeSet::new();
+    let mut started = 0;
     for event in events.iter().map(|update| &update["event"]) {
-        let (number, stored) = (event["number"].as_u64(), event["turn"]["number"].as_u64());
+        let number = event["number"].as_u64();
+        let stored = event["turn"]["number"].as_u64();
         match event["type"].as_str().unwrap() {
             "turn_started" => {
                 assert!(!finished.contains(&number), "{id}: a finished turn was asked for again");

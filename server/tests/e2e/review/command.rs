@@ -107,9 +107,12 @@ fn an_outage_is_never_a_pass_and_never_a_finding() {
             ("prose", Script::say("Looks good to me!")),
             ("cut", Script::RunOut("<finding>null</finding>".into())),
         ] {
-            world.mock.respond(move |call| match call.body["model"] == "gpt" {
-                true => Script::say("<finding>null</finding>"),
-                false => second.clone(),
+            world.mock.respond(move |call| {
+                if call.body["model"] == "gpt" {
+                    Script::say("<finding>null</finding>")
+                } else {
+                    second.clone()
+                }
             });
             assert_has!(run(case, 1)["unfinished"][0], "qwen did not review");
         }
@@ -141,9 +144,12 @@ fn a_large_change_is_split_among_calls_and_one_past_a_limit_is_refused() {
         let lines: String = (1..=300).map(|n| format!("value_{n} = {n}\n")).collect();
         world.write("pay.py", lines + AFTER);
         world.configure("[limits]\nchange_part_bytes = 3000\n");
-        world.mock.respond(|call| match call.text.contains("return int(") {
-            true => reply(call),
-            false => Script::say("<finding>null</finding>"),
+        world.mock.respond(|call| {
+            if call.text.contains("return int(") {
+                reply(call)
+            } else {
+                Script::say("<finding>null</finding>")
+            }
         });
         let report = review(&world, "--json").exits(0).json();
         assert_eq!(standing(&report), ["1 confirmed new 302", "3 refuted new 306"]);

@@ -130,7 +130,8 @@ fn mcp_takes_a_diff_and_only_on_stdio_the_working_tree() {
             &world,
             "git worktree add -q ../worktree; (echo 'import os'; cat pay.py) >../worktree/pay.py",
         );
-        let (diff, server) = (sh(&world, "git diff"), world.serve(""));
+        let diff = sh(&world, "git diff");
+        let server = world.serve("");
         world.set("DIFF", diff).set("PATH", "/usr/bin:/bin");
         world.node("mcp/review.js").finish().exits(0);
         world.with("SITE", server.url()).node("mcp/review.js").finish().exits(0);

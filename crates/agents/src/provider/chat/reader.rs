@@ -138,7 +138,8 @@ fn read_content(content: &Value, answer: &mut Answer, reading: &mut Reading) {
 /// Some servers give every call the same index, or none. A name then starts a new call if it comes
 /// with a new id or, where there are no ids, after whole arguments.
 fn extend_call(answer: &mut Answer, index: u64, part: &Value) {
-    let (id, name) = (text_of(&part["id"]), text_of(&part["function"]["name"]));
+    let id = text_of(&part["id"]);
+    let name = text_of(&part["function"]["name"]);
     let goes_on = |place: &usize| match &answer.calls[*place] {
         call if name.is_empty() || call.name.is_empty() => true,
         call if id.is_empty() => !call.id.is_empty() || call.parsed_arguments().is_none(),
@@ -170,7 +171,8 @@ mod tests {
 
     fn read_all(chunks: impl IntoIterator<Item = Value>) -> Result<Answer, Failure> {
         let (signals, _heard) = tokio::sync::mpsc::unbounded_channel();
-        let (mut answer, mut reading) = (Answer::default(), Reading::new(&signals));
+        let mut answer = Answer::default();
+        let mut reading = Reading::new(&signals);
         chunks.into_iter().try_for_each(|chunk| read(&chunk, &mut answer, &mut reading))?;
         Ok(answer)
     }

@@ -99,9 +99,10 @@ impl Detector {
                 .filter(|_| key.split_once('.').is_some_and(|it| it.1 == "context_length"))
         });
         // Other servers imitate some of these routes.
-        let is_ollama = match self.is_expected {
-            true => info["general.architecture"].is_string() || self.has_version(&endpoint).await?,
-            false => limit.is_some(),
+        let is_ollama = if self.is_expected {
+            info["general.architecture"].is_string() || self.has_version(&endpoint).await?
+        } else {
+            limit.is_some()
         };
         if !is_ollama {
             return Ok(None);

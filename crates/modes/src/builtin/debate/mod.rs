@@ -107,7 +107,8 @@ impl Rules for Debate {
             (_, true) => "Answer B, and take the question further.",
             (_, false) => "Answer A, and take the question further.",
         };
-        let (name, asked) = (&request.seat.name, asked.unwrap_or_default());
+        let name = &request.seat.name;
+        let asked = asked.unwrap_or_default();
         let cue =
             format!("Round {} of {}. You are {name}. {asked}{task}", request.round, spec.rounds);
         SeatPrompt { instructions, cue }

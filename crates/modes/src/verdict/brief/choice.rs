@@ -12,7 +12,8 @@ pub(super) fn take(text: &str, blocks: &[Block], options: &[String]) -> (String,
         let label = label.trim_matches(|c: char| !c.is_alphabetic()).to_lowercase();
         LABELS.contains(&&*label).then(|| stance::choice(name, options)).flatten()
     };
-    let (mut kept, mut named) = (Vec::new(), Vec::new());
+    let mut kept = Vec::new();
+    let mut named = Vec::new();
     for line in text.lines() {
         match named_on(line) {
             Some(choice) => named.push(choice),

@@ -120,9 +120,10 @@ pub(super) fn items(lines: &[&str]) -> Vec<String> {
 fn after_bullet(line: &str) -> Option<&str> {
     let number = line.strip_prefix('（').unwrap_or(line);
     let unnumbered = number.trim_start_matches(char::is_numeric);
-    let markers: &[&str] = match unnumbered == number {
-        true => &["- ", "* ", "+ ", "– ", "— ", "－ ", "-\u{3000}", "•", "・", "·", "●"],
-        false => &[". ", ") ", "、", "．", "）"],
+    let markers: &[&str] = if unnumbered == number {
+        &["- ", "* ", "+ ", "– ", "— ", "－ ", "-\u{3000}", "•", "・", "·", "●"]
+    } else {
+        &[". ", ") ", "、", "．", "）"]
     };
     let text = markers.iter().find_map(|marker| unnumbered.strip_prefix(marker))?;
     // As in `1、2、3` and `１．５`.

@@ -64,8 +64,10 @@ fn side(text: &str) -> Option<(Option<&'static str>, usize)> {
         |word: &str| SIDES.iter().find(|(_, names)| is_in(names, word)).map(|(id, _)| *id);
     let text = SEAT_WORDS.iter().find_map(|word| text.strip_prefix(word)).unwrap_or(text);
     let mut words = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty());
-    let (name, after): (_, Vec<&str>) = (words.next()?, words.collect());
-    let (rest, next) = (text.strip_prefix(name)?, after.first().copied().unwrap_or_default());
+    let name = words.next()?;
+    let after: Vec<&str> = words.collect();
+    let rest = text.strip_prefix(name)?;
+    let next = after.first().copied().unwrap_or_default();
     let stands_alone =
         !rest.trim_start().starts_with(char::is_alphanumeric) || is_in(REASONS, next);
     let is_choice = after.contains(&"winner")

@@ -58,7 +58,8 @@ impl DocumentNames {
         let text = text.to_lowercase();
         self.files.iter().filter(|name| name.contains(['.', ':', ' '])).find_map(|name| {
             let at = text.rfind(name.as_str())?;
-            let (before, after) = (&text[..at], &text[at + name.len()..]);
+            let before = &text[..at];
+            let after = &text[at + name.len()..];
             if before.ends_with(|c| is_in_word(c) || c == '-') || after.starts_with(is_in_word) {
                 return None;
             }

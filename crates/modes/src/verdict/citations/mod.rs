@@ -202,7 +202,8 @@ impl<'a> Reader<'a> {
     /// Reads a citation in any brackets at the start of `text`.
     fn bracketed<'p>(&mut self, text: &'p str, in_code: bool) -> Option<Lifted<'p>> {
         let (open, close) = BRACKETS.into_iter().find(|(open, _)| text.starts_with(*open))?;
-        let (inside, is_square) = (&text[open.len_utf8()..], !"(（".contains(open));
+        let inside = &text[open.len_utf8()..];
+        let is_square = !"(（".contains(open);
         let Some(opening) = self.opening(inside, is_square && !in_code) else {
             return self.without_marks(inside, close, is_square, in_code);
         };
@@ -309,7 +310,8 @@ impl<'a> Reader<'a> {
             && text[closing..third].trim_end().ends_with(COLONS)
             && self.creditable.documents.mentioned_in(&text[..at]).is_some()
         {
-            (at, mark) = (third, third_mark);
+            at = third;
+            mark = third_mark;
         }
         let label = Some(&text[..at]).filter(|_| mark.starts_with(marks::is_opening))?;
         // In `[T3: it's fine]`, the mark is an apostrophe.

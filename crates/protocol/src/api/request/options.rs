@@ -58,7 +58,9 @@ impl Flag {
     pub const SWITCH: Self = Self::value("");
 
     pub const fn value(value_name: &'static str) -> Self {
-        let (name, alias, help) = (None, None, None);
+        let name = None;
+        let alias = None;
+        let help = None;
         Self {
             name,
             alias,

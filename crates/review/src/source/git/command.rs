@@ -32,8 +32,11 @@ pub(super) fn output(command: &mut Command, input: &[u8], most: usize) -> Result
         .stderr(Stdio::piped())
         .spawn()
         .map_err(failed)?;
-    let (stdin, stdout, stderr) = (child.stdin.take(), child.stdout.take(), child.stderr.take());
-    let (mut printed, mut complaint) = (Vec::new(), Vec::new());
+    let stdin = child.stdin.take();
+    let stdout = child.stdout.take();
+    let stderr = child.stderr.take();
+    let mut printed = Vec::new();
+    let mut complaint = Vec::new();
     std::thread::scope(|scope| {
         scope.spawn(move || stdin.map(|mut stdin| stdin.write_all(input)));
         scope.spawn(|| stderr.map(|mut stderr| stderr.read_to_end(&mut complaint)));

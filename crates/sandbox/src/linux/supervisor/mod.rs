@@ -89,7 +89,8 @@ impl Call {
                     && libc::ioctl(ready.fd, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut asked) == 0
             };
             if received {
-                let (number, args) = (asked.data.nr.into(), asked.data.args);
+                let number = asked.data.nr.into();
+                let args = asked.data.args;
                 return Some(Self {
                     channel: channel.clone(),
                     id: asked.id,
