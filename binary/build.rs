@@ -148,26 +148,6 @@ fn bind(built: &Path, name: &str, out: &Path) -> Result<()> {
         .web(true)?
         .omit_default_module_path(false)
         .remove_name_section(true);
-    let mut output = bindgen.generate_output()?;
-    remove_lazy_hydration(output.wasm_mut());
-    output.emit(out)?;
+    bindgen.generate(out)?;
     compress(&out.join(format!("{name}_bg.wasm")))
-}
-
-/// Leptos keeps a second way to hydrate each view behind a function pointer, where the linker
-/// cannot see that only lazy routes use it. We have none.
-fn remove_lazy_hydration(module: &mut walrus::Module) {
-    for function in module.funcs.iter_mut() {
-        // Only the `async` bodies: a smaller function may have been merged with one that is used.
-        let name = function.name.as_deref().unwrap_or_default();
-        if name.contains("::hydrate_async::{{closure}}::h")
-            && !name.contains("drop_in_place")
-            && let walrus::FunctionKind::Local(function) = &mut function.kind
-        {
-            let mut body = function.builder_mut().func_body();
-            body.instrs_mut().clear();
-            body.unreachable();
-        }
-    }
-    walrus::passes::gc::run(module);
 }

@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use protocol::{Activity, Pending, State, WorkerStatus, text::count};
+use protocol::{ActiveSession, Activity, State, WorkerStatus, text::count};
 
 use crate::{
     Erase,
@@ -38,17 +38,17 @@ pub(crate) fn view(first: Activity) -> AnyView {
 #[component]
 fn Group(
     heading: &'static str,
-    sessions: Vec<Pending>,
+    sessions: Vec<ActiveSession>,
     empty: &'static str,
     unseen: Option<String>,
     action: ServerAction<SteerSession>,
 ) -> impl IntoView {
     let remark = unseen.or(sessions.is_empty().then(|| empty.to_owned()));
     let visitor = visitor();
-    let row = |Pending { session, why }| {
+    let row = |ActiveSession { session, why }| {
         let is_own =
-            visitor.is_admin || (visitor.may_write && session.filing.owner == visitor.name);
-        let id = (is_own && session.state != State::Running && session.filing.study.is_none())
+            visitor.is_admin || (visitor.may_write && session.metadata.owner == visitor.name);
+        let id = (is_own && session.state != State::Running && session.metadata.study.is_none())
             .then(|| session.id.to_string());
         view! {
             <SessionRow session why>{id.map(|id| view! {

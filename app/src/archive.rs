@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use leptos_meta::Title;
 use protocol::{
     Mode, Status,
-    archive::{DecisionOutcome, Filter, Found, Page},
+    archive::{DecisionOutcome, SearchResult, SessionFilter, SessionList},
     input::to_query,
     text::count,
 };
@@ -41,8 +41,8 @@ const PARAMETERS: &[&str] = &[
 ];
 
 struct ArchivePage {
-    filter: Filter,
-    page: Page,
+    filter: SessionFilter,
+    page: SessionList,
     /// A session that has just been deleted.
     deleted: Option<String>,
     /// How many have just been removed for good.
@@ -63,16 +63,20 @@ async fn load(query: &str) -> Result<ArchivePage, PageError> {
     let is_news = |pair: &&str| pair.starts_with("deleted=") || pair.starts_with("removed=");
     let (news, rest): (Vec<&str>, Vec<&str>) = pairs.partition(is_news);
     let news = |start| news.iter().find_map(|pair| pair.strip_prefix(start));
-    let mut filter: Filter = protocol::input::query(&rest.join("&"))?;
+    let mut filter: SessionFilter = protocol::input::query(&rest.join("&"))?;
     // The trash is emptied a page at a time.
-    filter.limit = filter.limit.or((filter.trash == Some(true)).then_some(Filter::MOST));
+    filter.limit = filter.limit.or((filter.trash == Some(true)).then_some(SessionFilter::MOST));
     Ok(ArchivePage {
         page: engine.archive().list(&filter).await?,
         deleted: news("deleted=").map(str::to_owned),
         removed: news("removed=").and_then(|number| number.parse().ok()),
         due: engine
             .archive()
-            .list(&Filter { due: Some(true), limit: Some(Filter::MOST), ..Filter::default() })
+            .list(&SessionFilter {
+                due: Some(true),
+                limit: Some(SessionFilter::MOST),
+                ..SessionFilter::default()
+            })
             .await?
             .sessions
             .len(),
@@ -164,7 +168,7 @@ fn filters(ArchivePage { filter, backends, people, tags, .. }: &ArchivePage) -> 
                         <label class="check"><input type="checkbox" name="decided" value="true" checked=filter.decided == Some(true) />"With a decision"</label>
                         <label class="check"><input type="checkbox" name="due" value="true" checked=filter.due == Some(true) />"Due"</label>
                         <button class="button">"Apply"</button>
-                        {is_narrowed.then(|| view! { <a href=crate::link(format!("/archive?{}", to_query(&Filter { q: filter.q.clone(), ..Filter::default() })))>"Clear the filters"</a> })}
+                        {is_narrowed.then(|| view! { <a href=crate::link(format!("/archive?{}", to_query(&SessionFilter { q: filter.q.clone(), ..SessionFilter::default() })))>"Clear the filters"</a> })}
                     </div>
                 </div>
             </details>
@@ -179,7 +183,7 @@ fn results(
 ) -> AnyView {
     let in_trash = filter.trash == Some(true);
     if page.sessions.is_empty() && page.next_cursor.is_none() {
-        let (heading, hint) = match (in_trash, filter == Filter::default()) {
+        let (heading, hint) = match (in_trash, filter == SessionFilter::default()) {
             (true, _) => {
                 ("The trash is empty", "A deleted session waits here until the trash is emptied.")
             }
@@ -190,7 +194,7 @@ fn results(
         return view! { <section class="empty small"><h2>{heading}</h2><p>{hint}</p></section> }
             .erased();
     }
-    let row = move |Found { session, matches }| {
+    let row = move |SearchResult { session, matches }| {
         let id = session.id.to_string();
         let restore = move || {
             in_trash.then(|| view! {
@@ -206,7 +210,10 @@ fn results(
         page.sessions.iter().map(|found| found.session.id.to_string()).collect();
     let how_many = count(listed.len() as u64, "session");
     let more = page.next_cursor.map(|cursor| {
-        crate::link(format!("/archive?{}", to_query(&Filter { cursor: Some(cursor), ..filter })))
+        crate::link(format!(
+            "/archive?{}",
+            to_query(&SessionFilter { cursor: Some(cursor), ..filter })
+        ))
     });
     let unfinished = page.searched_back_to.map(|time| {
         let found = if listed.is_empty() { "Nothing matches so far. " } else { "" };

@@ -82,7 +82,9 @@ impl Files {
                     context.retain(|it| {
                         it.name.is_some() && !untrack(|| self.documents()).contains(it)
                     });
-                    context.iter().cloned().for_each(|document| self.push(document));
+                    for document in context.iter().cloned() {
+                        self.push(document);
+                    }
                     self.from_preset.write_value().0 = context;
                 }
                 None => self

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, str::FromStr};
 
-use protocol::{Document, Invalid};
+use protocol::{Document, InvalidInput};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -20,7 +20,7 @@ pub enum Posted {
     Nothing,
     Refused {
         form: Form,
-        error: Invalid,
+        error: InvalidInput,
     },
     /// The form goes on as it was typed, after a preset has been saved or deleted.
     Kept {
@@ -44,7 +44,7 @@ impl Posted {
         leptos::prelude::use_context().unwrap_or_default()
     }
 
-    pub(crate) fn refusal(self) -> (Form, Option<Invalid>) {
+    pub(crate) fn refusal(self) -> (Form, Option<InvalidInput>) {
         match self {
             Self::Refused { form, error } => (form, Some(error)),
             _ => (Form::default(), None),
@@ -53,9 +53,14 @@ impl Posted {
 }
 
 /// A field that may be left blank.
-pub fn optional<T: FromStr>(field: &str, text: &str, what: &str) -> Result<Option<T>, Invalid> {
-    let refusal =
-        |_| Invalid::new(field, format!("{:?} is not {what}.", protocol::text::headline(text, 40)));
+pub fn optional<T: FromStr>(
+    field: &str,
+    text: &str,
+    what: &str,
+) -> Result<Option<T>, InvalidInput> {
+    let refusal = |_| {
+        InvalidInput::new(field, format!("{:?} is not {what}.", protocol::text::headline(text, 40)))
+    };
     Some(text.trim())
         .filter(|text| !text.is_empty())
         .map(|text| text.parse().map_err(refusal))
@@ -64,13 +69,13 @@ pub fn optional<T: FromStr>(field: &str, text: &str, what: &str) -> Result<Optio
 
 /// An amount that may be left blank, or be written with its sign.
 #[cfg(feature = "ssr")]
-pub(crate) fn dollars(field: &str, text: &str) -> Result<Option<f64>, Invalid> {
+pub(crate) fn dollars(field: &str, text: &str) -> Result<Option<f64>, InvalidInput> {
     optional(field, text.trim().trim_start_matches('$'), "a number of dollars")
 }
 
 impl Form {
     #[cfg(feature = "ssr")]
-    pub fn dollars(&self, name: &str) -> Result<Option<f64>, Invalid> {
+    pub fn dollars(&self, name: &str) -> Result<Option<f64>, InvalidInput> {
         dollars(name, self.get(name))
     }
 
@@ -94,7 +99,7 @@ impl Form {
         !self.get(name).is_empty()
     }
 
-    pub fn parse<T: FromStr>(&self, name: &str, what: &str) -> Result<Option<T>, Invalid> {
+    pub fn parse<T: FromStr>(&self, name: &str, what: &str) -> Result<Option<T>, InvalidInput> {
         optional(name, self.get(name), what)
     }
 

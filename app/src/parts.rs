@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use leptos::prelude::*;
 use protocol::{
-    Listing, State,
-    archive::Match,
+    SessionSummary, State,
+    archive::SearchMatch,
     text::{count, moment},
 };
 
@@ -75,9 +75,9 @@ pub fn Tags(tags: Vec<String>) -> impl IntoView {
 
 #[component]
 pub fn SessionRow(
-    session: Listing,
+    session: SessionSummary,
     #[prop(optional)] why: Option<String>,
-    #[prop(optional)] matches: Vec<Match>,
+    #[prop(optional)] matches: Vec<SearchMatch>,
     #[prop(optional)] children: Option<Children>,
 ) -> impl IntoView {
     let backends: Vec<String> =
@@ -87,12 +87,12 @@ pub fn SessionRow(
     } else {
         count(session.turns.into(), "turn")
     };
-    let filing = session.filing.clone();
-    let decided = filing.decision.as_ref().map(|decision| {
-        let since = filing
+    let metadata = session.metadata.clone();
+    let decided = metadata.decision.as_ref().map(|decision| {
+        let since = metadata
             .outcome
             .map(|it| it.describe().to_owned())
-            .or(filing.review_on.map(|day| format!("Look again on {day}")));
+            .or(metadata.review_on.map(|day| format!("Look again on {day}")));
         format!(
             "Decided: {}{}",
             protocol::text::headline(decision, 160),
@@ -104,11 +104,11 @@ pub fn SessionRow(
         Some(backends.join(", ")),
         Some(length),
         Some(session.spend.cost()),
-        filing.owner,
-        filing.private.then(|| "private".to_owned()),
+        metadata.owner,
+        metadata.private.then(|| "private".to_owned()),
     ];
     let address = crate::link(format!("/s/{}", session.id));
-    let found = |found: Match| {
+    let found = |found: SearchMatch| {
         let anchor = found.turn.map_or_else(
             || match found.place.as_str() {
                 "verdict" => "#verdict".to_owned(),
@@ -120,7 +120,7 @@ pub fn SessionRow(
         );
         view! { <a class="match" href=format!("{address}{anchor}")><span class="label">{found.label()}</span> <span dir="auto">{marked(found.snippet.clone())}</span></a> }
     };
-    let (in_title, elsewhere): (Vec<Match>, Vec<Match>) =
+    let (in_title, elsewhere): (Vec<SearchMatch>, Vec<SearchMatch>) =
         matches.into_iter().partition(|found| found.snippet.concat() == session.heading());
     let title = in_title
         .into_iter()
@@ -128,14 +128,14 @@ pub fn SessionRow(
         .map_or_else(|| session.heading().erased(), |found| marked(found.snippet));
     view! {
         <li>
-            <a class="title" dir="auto" href=(!filing.in_trash).then(|| address.clone())>
-                {filing.starred.then(|| view! { <span class="star" role="img" aria-label="Starred">"★"</span> })}
+            <a class="title" dir="auto" href=(!metadata.in_trash).then(|| address.clone())>
+                {metadata.starred.then(|| view! { <span class="star" role="img" aria-label="Starred">"★"</span> })}
                 {title}
             </a>
             <Status state=session.state.clone() />
             {session.answer.clone().map(|answer| view! { <p class="gist" dir="auto">{answer}</p> })}
             {decided.map(|text| view! { <p class="decided" dir="auto">{text}</p> })}
-            <p class="faint">{facts.into_iter().flatten().map(|fact| fact + " · ").collect::<String>()} <When at=session.created_at /> <Tags tags=filing.tags /></p>
+            <p class="faint">{facts.into_iter().flatten().map(|fact| fact + " · ").collect::<String>()} <When at=session.created_at /> <Tags tags=metadata.tags /></p>
             {why.map(|text| view! { <p><Advice text /></p> })}
             {elsewhere.into_iter().map(found).collect_view()}
             {children.map(|children| children())}

@@ -11,19 +11,19 @@ const OUTDATED: &str = "recent-outdated";
 /// As HTML. `path` is that of the page, whose own session is marked.
 #[server(name = LoadRecent, prefix = "/page-data", endpoint = "recent")]
 pub(crate) async fn load(path: String) -> Result<String, PageError> {
-    use protocol::{Listing, State, archive::Filter};
+    use protocol::{SessionSummary, State, archive::SessionFilter};
 
-    const MOST_IN_GROUP: usize = 12;
+    const MAX_IN_GROUP: usize = 12;
 
     let engine = crate::request::engine()?;
     let going = engine.unfinished().await?;
-    let filter = Filter { limit: Some(MOST_IN_GROUP as u32), ..Filter::default() };
+    let filter = SessionFilter { limit: Some(MAX_IN_GROUP as u32), ..SessionFilter::default() };
     let newest = engine.archive().list(&filter).await?.sessions.into_iter().map(|it| it.session);
-    let ended: Vec<Listing> =
+    let ended: Vec<SessionSummary> =
         newest.filter(|it| going.iter().all(|other| other.id != it.id)).collect();
     let (running, waiting): (Vec<_>, Vec<_>) =
         going.into_iter().partition(|it| it.state == State::Running);
-    let row = |session: &Listing| {
+    let row = |session: &SessionSummary| {
         let address = crate::link(format!("/s/{}", session.id));
         let status = session.state.status();
         let current = path.contains(session.id.as_str()).then_some("page");
@@ -36,8 +36,8 @@ pub(crate) async fn load(path: String) -> Result<String, PageError> {
             </a>
         }
     };
-    let group = |(heading, sessions): (&'static str, Vec<Listing>)| {
-        let rows = sessions.iter().take(MOST_IN_GROUP).map(row).collect_view();
+    let group = |(heading, sessions): (&'static str, Vec<SessionSummary>)| {
+        let rows = sessions.iter().take(MAX_IN_GROUP).map(row).collect_view();
         (!sessions.is_empty()).then(|| view! { <p class="label">{heading}</p> {rows} })
     };
     let groups = [("Running", running), ("Waiting", waiting), ("Recent", ended)];

@@ -74,8 +74,8 @@ impl From<Error> for PageError {
     }
 }
 
-impl From<protocol::Invalid> for PageError {
-    fn from(invalid: protocol::Invalid) -> Self {
+impl From<protocol::InvalidInput> for PageError {
+    fn from(invalid: protocol::InvalidInput) -> Self {
         Error::from(invalid).into()
     }
 }

@@ -2,16 +2,16 @@
 
 use leptos::prelude::*;
 use leptos_meta::Title;
-use protocol::{Invalid, pages::PasswordLink};
+use protocol::{InvalidInput, pages::PasswordLink};
 
 use crate::{Erase, Posted, page::PageError, parts::Advice};
 
-fn fault(error: Option<&Invalid>, field: &str) -> AnyView {
+fn fault(error: Option<&InvalidInput>, field: &str) -> AnyView {
     let error = error.filter(|error| error.field == field).map(|error| error.message.clone());
     error.map(|text| view! { <span class="error" role="alert">{text}</span> }).erased()
 }
 
-fn credentials(name: String, is_fixed: bool, is_new: bool, error: Option<Invalid>) -> AnyView {
+fn credentials(name: String, is_fixed: bool, is_new: bool, error: Option<InvalidInput>) -> AnyView {
     view! {
         <label class="field">
             <span>"Name"</span>

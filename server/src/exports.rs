@@ -1,7 +1,7 @@
 //! A session as a file, in each format.
 
 use engine::{Error, Result};
-use protocol::{Invalid, SessionId, api::ExportFormat};
+use protocol::{InvalidInput, SessionId, api::ExportFormat};
 
 use crate::link::Connection;
 
@@ -10,8 +10,8 @@ pub async fn render(link: &Connection, id: &SessionId, format: ExportFormat) -> 
         return link.export_json(id).await;
     }
     let transcript = link.transcript(id).await?;
-    let filing = link.filing(id).await?;
-    let title = filing.title_of(&transcript.spec).to_owned();
+    let metadata = link.metadata(id).await?;
+    let title = metadata.title_of(&transcript.spec).to_owned();
     Ok(match format {
         ExportFormat::Html => {
             app::export_html(transcript, title, crate::assets::embedded().style).await
@@ -27,9 +27,9 @@ pub async fn render(link: &Connection, id: &SessionId, format: ExportFormat) -> 
                 .await
                 .ok_or_else(no_answer)?
         }
-        ExportFormat::Madr => transcript.decision_record(&filing),
+        ExportFormat::Madr => transcript.decision_record(&metadata),
         ExportFormat::Sarif => {
-            let refusal = || Invalid::new("format", "Only a review can be exported as SARIF.");
+            let refusal = || InvalidInput::new("format", "Only a review can be exported as SARIF.");
             transcript.review().ok_or_else(refusal)?.sarif()
         }
         _ => transcript.markdown(&title),

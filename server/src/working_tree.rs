@@ -4,13 +4,13 @@ use std::path::PathBuf;
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use engine::{Error, Result};
-use protocol::{Finding, Invalid, Limits, Request};
+use protocol::{Finding, InvalidInput, Limits, Request};
 use review::source::{LocalChange, Source};
 
 use crate::link::Connection;
 
 async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> std::result::Result<T, Invalid> + Send + 'static,
+    work: impl FnOnce() -> std::result::Result<T, InvalidInput> + Send + 'static,
 ) -> Result<T> {
     let outcome = tokio::task::spawn_blocking(work).await;
     Ok(outcome.map_err(|error| Error::Setup(error.to_string()))??)
@@ -24,7 +24,7 @@ pub async fn read(
     limits: &Limits,
 ) -> Result<LocalChange> {
     let folder = folder.canonicalize().map_err(|error| {
-        Invalid::new("folder", format!("{} cannot be read: {error}.", folder.display()))
+        InvalidInput::new("folder", format!("{} cannot be read: {error}.", folder.display()))
     })?;
     let limits = limits.clone();
     let branch = request.branch.clone();

@@ -17,7 +17,7 @@ pub(super) fn on_change(change: &Event) -> Option<()> {
         let (_, answer) =
             browser::post(&crate::link("/api/v1/import"), &file).await.unwrap_or_default();
         let why = match (
-            from_json::<protocol::api::Imported>(&answer),
+            from_json::<protocol::api::ImportResult>(&answer),
             from_json::<ErrorEnvelope>(&answer),
         ) {
             (Ok(imported), _) => {

@@ -135,15 +135,21 @@ fn on_key(key: &KeyboardEvent) {
     {
         key.prevent_default();
         let search = browser::find("main [type=search]").or_else(|| {
-            browser::find("[popovertarget=places]")
+            for it in browser::find("[popovertarget=places]")
                 .filter(|it| it.offset_parent().is_some())
                 .iter()
-                .for_each(|it| it.click());
+            {
+                it.click();
+            }
             browser::find("[type=search]")
         });
-        search.iter().for_each(|search| drop(search.focus()));
+        for search in &search {
+            drop(search.focus());
+        }
     } else if key.key() == "Escape" {
-        close_menu().iter().for_each(|summary| drop(summary.focus()));
+        for summary in close_menu().iter() {
+            drop(summary.focus());
+        }
     } else if key.key() == "Enter" && with_modifier && around(key, "a").is_none() {
         let form = around(key, "form").or_else(|| browser::find("form.new").map(Into::into));
         // The first button is a form's main one, and its name is part of what is sent.

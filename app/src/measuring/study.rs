@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use protocol::{
     Status,
-    study::{Item, Study, StudyKind, Trial},
+    study::{Study, StudyItem, StudyKind, Trial},
     text::{count, headline},
 };
 use serde::{Deserialize, Serialize};
@@ -183,7 +183,7 @@ fn results(study: &Study) -> AnyView {
             </td>
         }
     };
-    let item = |Item { question, expected, trials }: &Item| {
+    let item = |StudyItem { question, expected, trials }: &StudyItem| {
         let expected = (!expected.is_empty()).then(|| view! { <div class="faint">{format!("Expected: {}", headline(expected, 100))}</div> });
         view! { <tr><th scope="row" dir="auto">{headline(question, 300)} {expected}</th>{trials.iter().map(trial).collect_view()}</tr> }.erased()
     };

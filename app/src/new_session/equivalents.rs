@@ -64,14 +64,13 @@ pub(super) fn command(request: &Request, mode: &ModeDescription) -> String {
     }
     let command = &mode.command;
     let topic = quote(&request.topic);
-    match request.topic.starts_with('-') {
-        _ if mode.takes_change() && request.topic.trim().is_empty() => {
-            format!("modelrunner {command}{flags}")
-        }
-        _ if mode.takes_change() => {
-            format!("modelrunner {command}{flags} --{}={topic}", mode.topic_name)
-        }
-        true => format!("modelrunner {command}{flags} -- {topic}"),
-        false => format!("modelrunner {command} {topic}{flags}"),
+    if mode.takes_change() && request.topic.trim().is_empty() {
+        format!("modelrunner {command}{flags}")
+    } else if mode.takes_change() {
+        format!("modelrunner {command}{flags} --{}={topic}", mode.topic_name)
+    } else if request.topic.starts_with('-') {
+        format!("modelrunner {command}{flags} -- {topic}")
+    } else {
+        format!("modelrunner {command} {topic}{flags}")
     }
 }

@@ -1,7 +1,7 @@
 //! The form's controls. Each shows what was typed in it, and its own error.
 
 use leptos::prelude::*;
-use protocol::{Effort, Invalid};
+use protocol::{Effort, InvalidInput};
 use wasm_bindgen::JsCast;
 
 use super::{InitialValues, SharedFormPage};
@@ -16,7 +16,7 @@ pub(super) fn value(name: &str) -> String {
 }
 
 /// The error, if it is about one of `names`.
-pub(super) fn error_in(names: &[&str]) -> Option<Invalid> {
+pub(super) fn error_in(names: &[&str]) -> Option<InvalidInput> {
     expect_context::<SharedFormPage>()
         .error
         .clone()
@@ -142,9 +142,9 @@ pub(super) fn SeatChoice(
     let model = format!("[name={name}_model]");
     let change = move |event| {
         backend.set(event_target_value(&event));
-        crate::browser::find(&model)
-            .iter()
-            .for_each(|field| field.unchecked_ref::<web_sys::HtmlInputElement>().set_value(""));
+        for field in crate::browser::find(&model).iter() {
+            field.unchecked_ref::<web_sys::HtmlInputElement>().set_value("");
+        }
     };
     let effort = format!("{name}_effort");
     view! {

@@ -50,7 +50,7 @@ pub(super) fn restore() -> Option<Form> {
 }
 
 pub(super) fn set_topic(text: &str) {
-    browser::find("[name=topic]")
-        .iter()
-        .for_each(|it| it.unchecked_ref::<HtmlTextAreaElement>().set_value(text));
+    for it in browser::find("[name=topic]").iter() {
+        it.unchecked_ref::<HtmlTextAreaElement>().set_value(text);
+    }
 }

@@ -14,7 +14,7 @@ mod start;
 use std::sync::Arc;
 
 use leptos::{context::Provider, html, prelude::*};
-use protocol::{Invalid, Listing, ModeDescription, archive::Preset};
+use protocol::{InvalidInput, ModeDescription, SessionSummary, archive::Preset};
 use serde::{Deserialize, Serialize};
 use web_sys::{FormData, js_sys};
 
@@ -47,13 +47,13 @@ pub(crate) struct FormPage {
     /// How many of the original tool's sessions wait to be imported.
     importable: usize,
     preset: String,
-    error: Option<Invalid>,
+    error: Option<InvalidInput>,
     warnings: Vec<String>,
     backends: Vec<Offer>,
     plan: plan::Plan,
     runners: Vec<String>,
     presets: Vec<Preset>,
-    similar: Vec<Listing>,
+    similar: Vec<SessionSummary>,
     /// Whether the form's files are those of its preset, and not the person's own.
     has_preset_files: bool,
     has_team_background: bool,
@@ -147,11 +147,12 @@ pub(crate) async fn load(
         if let Some(session) = session {
             page.form.set("sessions", &session);
         }
-        mode.iter().for_each(|mode| page.form.set("mode", mode));
-        topic
-            .iter()
-            .filter(|topic| !topic.is_empty())
-            .for_each(|topic| page.form.set("topic", topic));
+        for mode in &mode {
+            page.form.set("mode", mode);
+        }
+        for topic in topic.iter().filter(|topic| !topic.is_empty()) {
+            page.form.set("topic", topic);
+        }
     }
     page.plan = plan::Plan::of(&engine, &page.form, 0).await;
     Ok(page)
@@ -169,10 +170,9 @@ fn starting_form(
     let mut form = Form::default();
     let mut show = |field: &str, seat: &SeatRequest| {
         form.set(field, if demo { "demo" } else { &seat.backend });
-        seat.model
-            .iter()
-            .filter(|_| !demo)
-            .for_each(|model| form.set(&format!("{field}_model"), model));
+        for model in seat.model.iter().filter(|_| !demo) {
+            form.set(&format!("{field}_model"), model);
+        }
     };
     for mode in modes {
         let mut request = Request { contrarian_every: Some(1), ..Request::default() };
@@ -187,18 +187,22 @@ fn starting_form(
                     .unwrap_or_else(|| SeatRequest::on(&seat.default_backend)),
             );
         }
-        if let Some(group) = mode.seat_group().filter(|group| !group.wants_unlike_models) {
+        if let Some(group) = mode.seat_group().filter(|group| !group.wants_different_models) {
             let usual = SeatRequest::on(&group.default_agent.backend);
             let first = request.seats.first().unwrap_or(&usual);
             show("backend", first);
             let others = request.seats.iter().zip(1..).filter(|(seat, _)| *seat != first && !demo);
-            others.for_each(|(seat, row)| show(&request::row_field(group, row), seat));
+            for (seat, row) in others {
+                show(&request::row_field(group, row), seat);
+            }
         }
     }
-    modes.first().iter().for_each(|first| form.set("mode", first.name.as_str()));
+    for first in modes.first().iter() {
+        form.set("mode", first.name.as_str());
+    }
     if demo {
         form.set("mode", request::USUAL_MODE);
-        form.set(request::UNLIKE_BACKEND, "demo");
+        form.set(request::DIFFERENT_BACKEND, "demo");
         form.set("topic", "Should we try a four-day week?");
         form.set("rounds", "3");
     }
@@ -277,10 +281,9 @@ fn Page() -> impl IntoView {
             show(form, preset.get_untracked());
         }
     };
-    page.error
-        .iter()
-        .filter(|error| error.field == "files")
-        .for_each(|error| files.refuse(&error.message));
+    for error in page.error.iter().filter(|error| error.field == "files") {
+        files.refuse(&error.message);
+    }
     let keep = move || {
         element.get_untracked().iter().for_each(|element| _ = history::keep(&read(element)))
     };
@@ -289,7 +292,9 @@ fn Page() -> impl IntoView {
         move || match history::restore() {
             Some(mut form) => {
                 let name = form.get("preset").to_owned();
-                std::mem::take(&mut form.documents).into_iter().for_each(|it| files.push(it));
+                for it in std::mem::take(&mut form.documents).into_iter() {
+                    files.push(it);
+                }
                 if element.get_untracked().is_some_and(|it| read(&it).differs_in_options(&form)) {
                     unfold();
                 }
@@ -366,10 +371,12 @@ fn Page() -> impl IntoView {
 
 /// Shows the options, so that none that is set stays out of sight.
 fn unfold() {
-    browser::find("#options").iter().for_each(|options| drop(options.set_attribute("open", "")));
+    for options in browser::find("#options").iter() {
+        drop(options.set_attribute("open", ""));
+    }
 }
 
-fn refusal(error: Invalid) -> AnyView {
+fn refusal(error: InvalidInput) -> AnyView {
     let is_of_preset = error.field == "preset_name";
     view! {
         <p class="callout bad">

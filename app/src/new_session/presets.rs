@@ -1,13 +1,13 @@
 //! Ways of arguing that fill in the form: ours, and those that the team has saved.
 
 use leptos::{ev::KeyboardEvent, prelude::*};
-use protocol::{Invalid, archive::Preset, text::headline};
+use protocol::{InvalidInput, archive::Preset, text::headline};
 use wasm_bindgen::JsCast;
 
 use super::{
     SharedFormPage,
     fields::{Text, error_in, value},
-    request::UNLIKE_BACKEND,
+    request::DIFFERENT_BACKEND,
 };
 use crate::{Form, browser, escape_for_url};
 
@@ -106,10 +106,13 @@ impl Form {
     }
 
     /// The name to save the settings under.
-    pub fn preset_name(&self) -> Result<&str, Invalid> {
+    pub fn preset_name(&self) -> Result<&str, InvalidInput> {
         let name = self.get("preset_name").trim();
         if STOCK.iter().any(|(stock, _)| *stock == name) {
-            Err(Invalid::new("preset_name", "A built-in preset has that name. Choose another."))
+            Err(InvalidInput::new(
+                "preset_name",
+                "A built-in preset has that name. Choose another.",
+            ))
         } else {
             Ok(name)
         }
@@ -120,7 +123,7 @@ impl super::FormPage {
     /// Whether the field is a seat's backend, model or effort.
     fn is_of_seat(&self, field: &str) -> bool {
         let seat = field.trim_end_matches("_model").trim_end_matches("_effort");
-        let of_groups = ["backend", UNLIKE_BACKEND, "judge", "seat", "unlike"];
+        let of_groups = ["backend", DIFFERENT_BACKEND, "judge", "seat", "unlike"];
         of_groups.contains(&seat.trim_end_matches(|c: char| c.is_ascii_digit()))
             || self
                 .modes
@@ -167,7 +170,9 @@ impl super::FormPage {
                 .fields
                 .iter()
                 .filter(|(field, _)| self.is_of_seat(field) || (fits && *field == "mode"));
-            kept.for_each(|(field, value)| form.set(field, value));
+            for (field, value) in kept {
+                form.set(field, value);
+            }
         }
         form
     }
@@ -178,7 +183,9 @@ impl super::FormPage {
         let has_question = !form.get("topic").trim().is_empty();
         let demo =
             self.demo.fields.iter().filter(|(field, _)| !has_question || self.is_of_seat(field));
-        demo.for_each(|(field, value)| form.set(field, value));
+        for (field, value) in demo {
+            form.set(field, value);
+        }
         form
     }
 
@@ -228,7 +235,9 @@ pub(super) fn save_on_enter(key: KeyboardEvent) {
     {
         key.prevent_default();
         key.stop_propagation();
-        browser::find("[name=save_preset]").iter().for_each(|button| button.click());
+        for button in browser::find("[name=save_preset]").iter() {
+            button.click();
+        }
     }
 }
 

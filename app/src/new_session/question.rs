@@ -1,7 +1,7 @@
 //! The question, its files, and earlier sessions that asked much the same.
 
 use leptos::prelude::*;
-use protocol::{Listing, text::clip};
+use protocol::{SessionSummary, text::clip};
 
 use super::{SharedFormPage, fields::Area};
 use crate::{
@@ -12,7 +12,7 @@ use crate::{
 };
 
 #[server(prefix = "/page-data", endpoint = "similar")]
-async fn load_similar(topic: String) -> Result<Vec<Listing>, PageError> {
+async fn load_similar(topic: String) -> Result<Vec<SessionSummary>, PageError> {
     Ok(crate::request::engine()?.archive().similar(&topic).await?)
 }
 

@@ -3,24 +3,24 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use protocol::{
-    Document, Invalid, ModeDescription, Request, SeatRequest,
-    api::request::{Arity, Group, StartOption},
+    Document, InvalidInput, ModeDescription, Request, SeatRequest,
+    api::request::{Arity, OptionGroup, StartOption},
     mode::{SeatField, SeatGroup},
 };
 
 use crate::Form;
 
 /// The most seats that the form has a row for.
-pub(super) const MOST_ROWS: usize = 20;
+pub(super) const MAX_ROWS: usize = 20;
 
 /// Of a form or a preset that names none.
 pub(super) const USUAL_MODE: &str = "debate";
 /// Like `backend`, for a mode whose seats are unlike models unless it names one.
-pub(super) const UNLIKE_BACKEND: &str = "one_backend";
+pub(super) const DIFFERENT_BACKEND: &str = "one_backend";
 
 /// The field of a group's seat. Modes that choose unlike models have rows of their own, which start open.
 pub(super) fn row_field(group: &SeatGroup, row: usize) -> String {
-    format!("{}{row}", if group.wants_unlike_models { "unlike" } else { "seat" })
+    format!("{}{row}", if group.wants_different_models { "unlike" } else { "seat" })
 }
 
 type Modes = [Arc<ModeDescription>];
@@ -82,7 +82,7 @@ impl Form {
         &self,
         name: &str,
         usual: Option<SeatRequest>,
-    ) -> Result<Option<SeatRequest>, Invalid> {
+    ) -> Result<Option<SeatRequest>, InvalidInput> {
         let part = |part: &str| {
             Some(self.get(&format!("{name}_{part}")).trim().to_owned())
                 .filter(|text| !text.is_empty())
@@ -90,7 +90,7 @@ impl Form {
         let effort = self.parse(&format!("{name}_effort"), "an effort")?;
         let seat = self.parse::<SeatRequest>(name, "a backend")?.or(usual);
         if seat.is_none() && (part("model").or(part("framing")).is_some() || effort.is_some()) {
-            return Err(Invalid::new(
+            return Err(InvalidInput::new(
                 name,
                 "A seat with a model, an effort or a point of view of its own needs its backend too.",
             ));
@@ -109,8 +109,8 @@ impl Form {
         request: &Request,
         group: &SeatGroup,
         size: usize,
-    ) -> Result<Vec<SeatRequest>, Invalid> {
-        let seats = (1..=size.min(MOST_ROWS)).filter_map(|row| {
+    ) -> Result<Vec<SeatRequest>, InvalidInput> {
+        let seats = (1..=size.min(MAX_ROWS)).filter_map(|row| {
             self.seat_or(&row_field(group, row), request.backend.clone()).transpose()
         });
         let mut seats: Vec<SeatRequest> = seats.collect::<Result<_, _>>()?;
@@ -119,16 +119,16 @@ impl Form {
     }
 
     /// The one of `modes` that is chosen.
-    pub(super) fn mode<'a>(&self, modes: &'a Modes) -> Result<&'a ModeDescription, Invalid> {
+    pub(super) fn mode<'a>(&self, modes: &'a Modes) -> Result<&'a ModeDescription, InvalidInput> {
         let name =
             Some(self.get("mode").trim()).filter(|name| !name.is_empty()).unwrap_or(USUAL_MODE);
         let chosen = modes.iter().find(|mode| mode.name.as_str() == name);
         let refusal = || format!("{:?} is not a mode.", protocol::text::headline(name, 40));
-        chosen.map(AsRef::as_ref).ok_or_else(|| Invalid::new("mode", refusal()))
+        chosen.map(AsRef::as_ref).ok_or_else(|| InvalidInput::new("mode", refusal()))
     }
 
     /// The form shows the fields of one mode at a time, and those of the others are ignored.
-    pub fn to_request(&self, modes: &Modes) -> Result<Request, Invalid> {
+    pub fn to_request(&self, modes: &Modes) -> Result<Request, InvalidInput> {
         let mode = self.mode(modes)?;
         let pasted = Document::pasted(self.get("context"));
         let mut request = Request {
@@ -153,7 +153,7 @@ impl Form {
             let values =
                 self.lines(if option.arity == Arity::Switch { &name } else { &option.name });
             for text in values {
-                let refuse = |why| Invalid::new(&option.name, why);
+                let refuse = |why| InvalidInput::new(&option.name, why);
                 request.set(&option.field, &text).map_err(refuse)?;
             }
         }
@@ -171,10 +171,14 @@ impl Form {
     fn has_plain_field(&self, option: &StartOption) -> bool {
         let is_special =
             option.value_name.starts_with("BACKEND") || option.value_name.ends_with("FILE");
-        !is_special && (option.group != Group::Tools || self.is_on("tools"))
+        !is_special && (option.group != OptionGroup::Tools || self.is_on("tools"))
     }
 
-    fn fill_seats(&self, mode: &ModeDescription, request: &mut Request) -> Result<(), Invalid> {
+    fn fill_seats(
+        &self,
+        mode: &ModeDescription,
+        request: &mut Request,
+    ) -> Result<(), InvalidInput> {
         for seat in mode.single_seats() {
             let is_used =
                 seat.field != SeatField::ContrarianBackend || request.contrarian_every.is_some();
@@ -182,7 +186,7 @@ impl Form {
                 self.seat_or(&seat.option_name, None)?.filter(|_| is_used);
         }
         if let Some(group) = mode.seat_group() {
-            let field = if group.wants_unlike_models { UNLIKE_BACKEND } else { "backend" };
+            let field = if group.wants_different_models { DIFFERENT_BACKEND } else { "backend" };
             request.backend = self.seat_or(field, None)?;
             let size = *request.agents.get_or_insert(group.default_size);
             request.seats = self.own_seats(request, group, size)?;

@@ -3,13 +3,13 @@
 use leptos::prelude::*;
 use protocol::{
     ModeDescription,
-    mode::{OwnOption, SeatField, SingleSeat},
+    mode::{ModeOption, SeatField, SingleSeat},
 };
 
 use super::{
     InitialValues, SharedFormPage,
     fields::{Area, Check, Choice, FieldError, SeatChoice, Text, error_in, value},
-    request::{MOST_ROWS, UNLIKE_BACKEND},
+    request::{DIFFERENT_BACKEND, MAX_ROWS},
 };
 use crate::{Erase, Form};
 
@@ -57,8 +57,8 @@ pub(super) fn Change() -> impl IntoView {
     }
 }
 
-fn wants_unlike(mode: &ModeDescription) -> bool {
-    mode.seat_group().is_some_and(|group| group.wants_unlike_models)
+fn wants_different(mode: &ModeDescription) -> bool {
+    mode.seat_group().is_some_and(|group| group.wants_different_models)
 }
 
 /// The contrarian has a group of its own.
@@ -85,7 +85,7 @@ fn single_seats() -> AnyView {
 
 fn own_options() -> AnyView {
     let page = expect_context::<SharedFormPage>();
-    let field = |OwnOption { name, label, choices }: &OwnOption| {
+    let field = |ModeOption { name, label, choices }: &ModeOption| {
         let choices = choices.iter().map(crate::parts::as_choice).collect();
         view! { <div class=format!("double {}", only_with(name))><Choice name=name.clone() label=label.clone() choices /></div> }
     };
@@ -116,7 +116,7 @@ pub(super) fn Seats(typed: RwSignal<Form>) -> impl IntoView {
     let default_size =
         move || Some(defaults.get().0).filter(|size| *size > 0).or(largest).unwrap_or(0);
     let size = Memo::new(move |_| {
-        typed.read().get("agents").trim().parse().unwrap_or_else(|_| default_size()).min(MOST_ROWS)
+        typed.read().get("agents").trim().parse().unwrap_or_else(|_| default_size()).min(MAX_ROWS)
     });
     // On the way from 5 to 10 the number is 1, so a row that is not wanted is only hidden.
     let rows = Memo::new(move |most: Option<&usize>| size.get().max(most.copied().unwrap_or(0)));
@@ -124,8 +124,8 @@ pub(super) fn Seats(typed: RwSignal<Form>) -> impl IntoView {
         let is_unwanted = move || row > size.get();
         view! {
             <div hidden=is_unwanted>
-                <SeatChoice name=format!("seat{row}") label=format!("Seat {row}") unset="As the others" class=only_for(|mode| !wants_unlike(mode)) />
-                <SeatChoice name=format!("unlike{row}") label=format!("Seat {row}") unset="As the others" class=only_for(wants_unlike) />
+                <SeatChoice name=format!("seat{row}") label=format!("Seat {row}") unset="As the others" class=only_for(|mode| !wants_different(mode)) />
+                <SeatChoice name=format!("unlike{row}") label=format!("Seat {row}") unset="As the others" class=only_for(wants_different) />
             </div>
         }
     };
@@ -138,8 +138,8 @@ pub(super) fn Seats(typed: RwSignal<Form>) -> impl IntoView {
     view! {
         {single_seats()}
         <div class=format!("fields {}", only_with("seats"))>
-            <SeatChoice name="backend" label="Every seat" unframed=true class=only_for(|mode| !wants_unlike(mode)) />
-            <SeatChoice name=UNLIKE_BACKEND label="Models" unset="The most different that are ready" unframed=true class=only_for(wants_unlike) />
+            <SeatChoice name="backend" label="Every seat" unframed=true class=only_for(|mode| !wants_different(mode)) />
+            <SeatChoice name=DIFFERENT_BACKEND label="Models" unset="The most different that are ready" unframed=true class=only_for(wants_different) />
             <Text name="agents" label="Seats" placeholder=Signal::derive(move || default_size().to_string()) />
             <details class="wide" open=has_own_seats>
                 <summary>"Set each seat"</summary>

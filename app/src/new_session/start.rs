@@ -1,7 +1,7 @@
 //! What pressing Start will do: the seats, the cost, and the same as a command.
 
 use leptos::prelude::*;
-use protocol::{Document, Invalid};
+use protocol::{Document, InvalidInput};
 
 use super::{SharedFormPage, equivalents, plan};
 use crate::{Erase, Form, browser, files::Files, parts::CopyButton, visitor::visitor};
@@ -65,13 +65,13 @@ pub(super) fn Equivalents(typed: RwSignal<Form>, files: Files) -> impl IntoView 
         let mut request = typed.to_request(&page.modes)?;
         request.context.retain(|document| document.name.is_none());
         request.context.extend(named.get());
-        request.diff.iter_mut().for_each(|it| {
+        for it in &mut request.diff {
             *it = Document { name: Some("change.diff".into()), ..Document::pasted("THE DIFF") }
-        });
+        }
         if request.topic.trim().is_empty() && !typed.mode(&page.modes)?.takes_change() {
             request.topic = "YOUR QUESTION".to_owned();
         }
-        Ok::<_, Invalid>((request, typed.mode(&page.modes)?.clone()))
+        Ok::<_, InvalidInput>((request, typed.mode(&page.modes)?.clone()))
     });
     let command = move || {
         chosen

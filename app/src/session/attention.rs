@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use protocol::{Event, Pause, State, text::headline};
 use transcript::Transcript;
 
-use super::{filing::Extras, heading, live::Live, outline::round_now};
+use super::{heading, live::Live, metadata::Extras, outline::round_now};
 use crate::browser;
 
 /// What has become of a session that has halted.
@@ -19,7 +19,7 @@ fn halt_label(state: &State) -> Option<&'static str> {
 }
 
 fn name(transcript: &Transcript, extras: &Extras) -> String {
-    headline(&heading::title(&transcript.spec, &extras.filing), 60)
+    headline(&heading::title(&transcript.spec, &extras.metadata), 60)
 }
 
 /// That a session is done is news only to someone who `was_watching`.

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use protocol::text::{headline, moment};
-use transcript::{Detail, Transcript};
+use transcript::{ClaimDetail, Transcript};
 
 use super::{data::Html, export::document, rendering::to_html};
 use crate::Erase;
@@ -17,7 +17,7 @@ pub async fn brief_html(
         Some(review) => (review.markdown(), None, "Written by AI models.".to_owned()),
         None => {
             let answer = transcript.answer()?;
-            (answer.markdown(Detail::Short), Some(answer.question), answer.authors)
+            (answer.markdown(ClaimDetail::Short), Some(answer.question), answer.authors)
         }
     };
     let follow_up = question.filter(|question| *question != transcript.spec.topic);

@@ -8,7 +8,7 @@ use super::{live::Live, seats::seat_class};
 use crate::{Erase, parts::Advice};
 
 /// With more models than this, each claim's cells wrap under it, so that nothing has to scroll.
-const MOST_COLUMNS: usize = 3;
+const MAX_COLUMNS: usize = 3;
 
 pub(super) fn table(
     live: Live,
@@ -37,7 +37,7 @@ pub(super) fn table(
             </tr>
         }
     };
-    let class = if claims.seats.len() > MOST_COLUMNS { "claims wrapped" } else { "claims" };
+    let class = if claims.seats.len() > MAX_COLUMNS { "claims wrapped" } else { "claims" };
     (!claims.rows.is_empty()).then(|| view! {
         <h3 id=anchor>{ClaimTable::HEADING}</h3>
         <div class=class>

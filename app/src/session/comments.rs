@@ -4,8 +4,8 @@ use leptos::prelude::*;
 use protocol::archive::Comment;
 
 use super::{
-    filing::{FilingForm, filing_action},
     live::Live,
+    metadata::{MetadataForm, metadata_action},
 };
 use crate::{Erase, page::Refusal, parts::When, visitor::visitor};
 
@@ -26,8 +26,8 @@ pub(super) fn Comments(live: Live, turn: u32) -> impl IntoView {
 }
 
 fn thread(live: Live, turn: u32, comments: Memo<Vec<Comment>>, is_open: Memo<bool>) -> AnyView {
-    let post = filing_action(live);
-    let delete = filing_action(live);
+    let post = metadata_action(live);
+    let delete = metadata_action(live);
     let visitor = visitor();
     let text = NodeRef::<leptos::html::Textarea>::new();
     Effect::new(move || {
@@ -50,23 +50,23 @@ fn thread(live: Live, turn: u32, comments: Memo<Vec<Comment>>, is_open: Memo<boo
         let may_delete =
             may_write && (author == visitor.name || live.extras.read_untracked().may_change);
         view! {
-            <FilingForm live action=delete class="comment">
+            <MetadataForm live action=delete class="comment">
                 <input type="hidden" name="form[number]" value=id />
                 <span class="faint"><strong>{author.unwrap_or_else(|| "You".to_owned())}</strong> " " <When at /></span>
                 {may_delete.then(|| view! { <button class="quiet" name="form[action]" value="delete_comment">"Delete" <span class="unseen">" the comment"</span></button> })}
                 <div class="plain" dir="auto">{text}</div>
-            </FilingForm>
+            </MetadataForm>
         }
     };
     view! {
         <div class="comments">
             <For each=move || comments.get() key=|comment| comment.id children=comment />
             {move || (may_write && is_open.get()).then(|| view! {
-                <FilingForm live action=post class="ask">
+                <MetadataForm live action=post class="ask">
                     <input type="hidden" name="form[number]" value=turn />
                     <textarea name="form[text]" rows="1" required=true node_ref=text aria-label=format!("A comment on turn {turn}") placeholder="No seat sees this"></textarea>
                     <button class="button" name="form[action]" value="comment">"Post"</button>
-                </FilingForm>
+                </MetadataForm>
             })}
             <Refusal outcome />
         </div>

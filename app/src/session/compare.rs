@@ -37,7 +37,7 @@ fn since(transcript: &Transcript, shared: u32) -> Vec<(u32, i64)> {
 
 pub async fn page(name: String) -> Result<AnyView, PageError> {
     let fork = data::load(name).await?;
-    let no_parent = || protocol::Invalid::new("id", "This session is not a fork.");
+    let no_parent = || protocol::InvalidInput::new("id", "This session is not a fork.");
     let (parent, shared) = fork.transcript.parent().ok_or_else(no_parent)?;
     let parent = data::load(parent.to_string()).await.map_err(|error| match error {
         PageError::NotFound => PageError::Refused(404, GONE.to_owned()),

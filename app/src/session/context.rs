@@ -8,7 +8,7 @@ use super::live::{Live, Purpose};
 use crate::Erase;
 
 /// A longer list starts folded.
-const MOST_UNFOLDED: usize = 4;
+const MAX_UNFOLDED: usize = 4;
 
 /// A document without its text, which is not sent with the session's page.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -51,7 +51,7 @@ pub(super) fn ContextList(live: Live, context: Vec<DocumentSummary>) -> impl Int
             </li>
         }
     };
-    let is_open = size <= MOST_UNFOLDED;
+    let is_open = size <= MAX_UNFOLDED;
     (size > 0).then(|| view! {
         <details class="context" open=is_open>
             <summary>{summary}</summary>

@@ -36,7 +36,7 @@ fn offers(transcript: &Transcript) -> (&'static str, Vec<(&'static str, &'static
             ("Your next follow-up, once this one is answered", vec![QUICK_REPLY, ("stop", "Stop")])
         }
         state if state.is_active() => {
-            let pause = if transcript.wish == Some(ControlRequest::Pause) {
+            let pause = if transcript.control_request == Some(ControlRequest::Pause) {
                 ("resume", "Do not pause")
             } else {
                 ("pause", "Pause")
@@ -85,7 +85,7 @@ fn offers(transcript: &Transcript) -> (&'static str, Vec<(&'static str, &'static
 }
 
 fn standing(transcript: &Transcript) -> String {
-    match (&transcript.state, transcript.wish) {
+    match (&transcript.state, transcript.control_request) {
         (_, Some(ControlRequest::Pause)) => {
             "Pausing when the turns in flight have finished.".to_owned()
         }
@@ -175,7 +175,7 @@ fn open_questions(transcript: &Transcript) -> Vec<String> {
 
 /// What each way of sending a follow-up costs.
 fn cost_of_follow_up(transcript: &Transcript) -> String {
-    if transcript.mode.kind != protocol::Kind::Argument {
+    if transcript.mode.kind != protocol::SessionKind::Argument {
         return "It takes one call.".to_owned();
     }
     let one_round = protocol::Spec { rounds: 1, ..transcript.spec.clone() };

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 use leptos::prelude::*;
 use protocol::Update;
 use serde::{Deserialize, Serialize};
-use transcript::{Drafts, Transcript};
+use transcript::{PartialReplies, Transcript};
 
 use super::{
     context::DocumentSummary,
-    filing::Extras,
+    metadata::Extras,
     streaming::{DraftHtml, DraftPatch},
 };
 
@@ -95,7 +95,7 @@ impl Html {
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct SessionData {
     pub transcript: Transcript,
-    pub drafts: Drafts,
+    pub drafts: PartialReplies,
     /// By attempt.
     pub draft_html: BTreeMap<i64, DraftHtml>,
     /// By event: a turn's text, or each of a verdict's points in order.
@@ -158,7 +158,7 @@ fn markdown_in(event: &protocol::Event) -> Vec<String> {
         }
         protocol::Event::TurnFinished { turn } => vec![turn.marked_text()],
         protocol::Event::Answered { turn, quotes } => with_footnote_marks(
-            [&protocol::Point { text: turn.text.clone(), quotes: quotes.clone() }],
+            [&protocol::QuotedText { text: turn.text.clone(), quotes: quotes.clone() }],
             mark,
         ),
         protocol::Event::Verdict { verdict } => with_footnote_marks(verdict.points(), mark),
@@ -168,7 +168,7 @@ fn markdown_in(event: &protocol::Event) -> Vec<String> {
 
 #[cfg(feature = "ssr")]
 impl SessionData {
-    pub async fn new(mut transcript: Transcript, drafts: Drafts, extras: Extras) -> Self {
+    pub async fn new(mut transcript: Transcript, drafts: PartialReplies, extras: Extras) -> Self {
         let context = transcript.documents().map(DocumentSummary::of).collect();
         let texts: Vec<Vec<String>> =
             transcript.entries.iter().map(|entry| markdown_in(&entry.event)).collect();

@@ -1,50 +1,50 @@
 //! What people decided in the end, and how that turned out.
 
 use leptos::prelude::*;
-use protocol::archive::{DecisionOutcome, Filing};
+use protocol::archive::{DecisionOutcome, Metadata};
 
 use super::{
-    filing::{FilingForm, filing_action},
     live::Live,
+    metadata::{MetadataForm, metadata_action},
 };
 use crate::{Erase, page::Refusal, parts::options, sending::ShownValue};
 
 /// The decision, the day to look again, the outcome and its note, as the form has them.
-fn fields_of(filing: &Filing) -> [String; 4] {
-    let day = filing.review_on.map(|day| day.to_string());
-    let outcome = filing.outcome.map(|it| it.to_string());
-    [filing.decision.clone(), day, outcome, filing.outcome_note.clone()]
+fn fields_of(metadata: &Metadata) -> [String; 4] {
+    let day = metadata.review_on.map(|day| day.to_string());
+    let outcome = metadata.outcome.map(|it| it.to_string());
+    [metadata.decision.clone(), day, outcome, metadata.outcome_note.clone()]
         .map(Option::unwrap_or_default)
 }
 
 #[component]
 pub(super) fn Decision(live: Live) -> impl IntoView {
-    let filing = Memo::new(move |_| live.extras.read().filing.clone());
+    let metadata = Memo::new(move |_| live.extras.read().metadata.clone());
     let is_over = live.memo(|transcript| transcript.state.is_over());
     let may_change = live.extras.read_untracked().may_change;
     let recorded = move || {
-        let Filing { decision, review_on, outcome, outcome_note, .. } = filing.get();
+        let Metadata { decision, review_on, outcome, outcome_note, .. } = metadata.get();
         let since =
             outcome.map(|it| format!("{}. {}", it.describe(), outcome_note.unwrap_or_default()));
         let since = since.or(review_on.map(|day| format!("Look at it again on {day}.")));
         decision.map(|text| view! { <h2 class="label">"Our decision"</h2> <p class="plain" dir="auto">{text}</p> <p class="faint" dir="auto">{since}</p> })
     };
     view! {
-        <section class="decision" id="decision" hidden=move || filing.read().decision.is_none() && !(may_change && is_over.get())>
+        <section class="decision" id="decision" hidden=move || metadata.read().decision.is_none() && !(may_change && is_over.get())>
             {recorded}
-            {may_change.then(|| editing(live, filing))}
+            {may_change.then(|| editing(live, metadata))}
         </section>
     }
     .erased()
 }
 
-fn editing(live: Live, filing: Memo<Filing>) -> AnyView {
-    let action = filing_action(live);
+fn editing(live: Live, metadata: Memo<Metadata>) -> AnyView {
+    let action = metadata_action(live);
     // The fields follow the session, except while they hold something that has not been saved.
-    let shown = RwSignal::new(fields_of(&filing.read_untracked()));
+    let shown = RwSignal::new(fields_of(&metadata.read_untracked()));
     let is_edited = StoredValue::new(false);
     Effect::watch(
-        move || fields_of(&filing.read()),
+        move || fields_of(&metadata.read()),
         move |stored, _, _| {
             if !is_edited.get_value() {
                 shown.set(stored.clone())
@@ -76,11 +76,11 @@ fn editing(live: Live, filing: Memo<Filing>) -> AnyView {
     };
     view! {
         <details>
-            <summary>{move || if filing.read().decision.is_some() { "Record how it turned out, or change it" } else { "Record what you decided" }}</summary>
-            <FilingForm live action class="stack">
+            <summary>{move || if metadata.read().decision.is_some() { "Record how it turned out, or change it" } else { "Record what you decided" }}</summary>
+            <MetadataForm live action class="stack">
                 <For each=move || [shown.get()] key=Clone::clone children=fields />
                 <p><button class="button" name="form[action]" value="decide">"Record it"</button></p>
-            </FilingForm>
+            </MetadataForm>
             <Refusal outcome=action.value() />
         </details>
     }

@@ -1,14 +1,14 @@
 //! A session as one HTML file: the page's own transcript and style, with no script.
 
 use leptos::prelude::*;
-use protocol::archive::Filing;
-use transcript::Drafts;
+use protocol::archive::Metadata;
+use transcript::PartialReplies;
 
 use super::{
     Transcript,
     data::SessionData,
-    filing::Extras,
     live::{Live, Purpose},
+    metadata::Extras,
 };
 use crate::Erase;
 
@@ -19,10 +19,10 @@ pub async fn export_html(
 ) -> String {
     transcript.open.clear();
     let extras = Extras {
-        filing: Filing { title: Some(title.clone()), ..Filing::default() },
+        metadata: Metadata { title: Some(title.clone()), ..Metadata::default() },
         ..Extras::default()
     };
-    let data = SessionData::new(transcript, Drafts::default(), extras).await;
+    let data = SessionData::new(transcript, PartialReplies::default(), extras).await;
     document(&title, style, || {
         view! { <Transcript live=Live::new(data, Purpose::File, String::new()) /> }.erased()
     })

@@ -26,7 +26,9 @@ pub(super) fn Forward(live: Live) -> impl IntoView {
         });
     };
     let print = |_| {
-        document().body().iter().for_each(|body| body.set_class_name(ANSWER_ONLY));
+        for body in document().body().iter() {
+            body.set_class_name(ANSWER_ONLY);
+        }
         drop(window().print());
     };
     Effect::new(|| {

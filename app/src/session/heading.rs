@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use protocol::{
     Event, Pause, Spec, State,
-    archive::{Filing, OpenFork},
+    archive::{Metadata, VisibleFork},
     text::{count, headline},
 };
 use transcript::Transcript;
@@ -22,8 +22,8 @@ use crate::{
 /// A topic longer than this is folded under its first words.
 const HEADING_CHARS: usize = 160;
 
-pub(super) fn title(spec: &Spec, filing: &Filing) -> String {
-    headline(filing.title_of(spec), HEADING_CHARS)
+pub(super) fn title(spec: &Spec, metadata: &Metadata) -> String {
+    headline(metadata.title_of(spec), HEADING_CHARS)
 }
 
 fn kind(Transcript { spec, mode, .. }: &Transcript) -> String {
@@ -51,18 +51,18 @@ pub(super) fn Heading(live: Live) -> impl IntoView {
         .transcript
         .with_untracked(|transcript| (transcript.spec.clone(), transcript.created_at));
     let state = live.memo(|transcript| transcript.state.clone());
-    let filing = Memo::new(move |_| live.extras.read().filing.clone());
+    let metadata = Memo::new(move |_| live.extras.read().metadata.clone());
     let kind = live.transcript.with_untracked(kind);
     let backgrounds = backgrounds(&spec);
-    let title = Memo::new(move |_| title(&live.transcript.read_untracked().spec, &filing.read()));
+    let title = Memo::new(move |_| title(&live.transcript.read_untracked().spec, &metadata.read()));
     let whole = move || {
         (title.get() != spec.topic).then(|| view! {
         <details open=live.purpose == Purpose::File><summary>"The whole topic"</summary><div class="plain" dir="auto">{spec.topic.clone()}</div></details>
     })
     };
     let whose = move || {
-        filing.with(|filing| {
-            [filing.owner.as_deref(), filing.private.then_some("private")]
+        metadata.with(|metadata| {
+            [metadata.owner.as_deref(), metadata.private.then_some("private")]
                 .into_iter()
                 .flatten()
                 .map(|fact| format!(" · {fact}"))
@@ -74,7 +74,7 @@ pub(super) fn Heading(live: Live) -> impl IntoView {
             <p class="label"><span>{format!("{kind} · ")} <When at=started /> {whose}</span> {move || view! { <Status state=state.get() /> }}</p>
             <h1 dir="auto">{title}</h1>
             {whole}
-            {filing.get_untracked().study.filter(|_| live.purpose == Purpose::Page).map(|study| view! { <p class="faint"><a href=crate::link(format!("/studies/{study}"))>"Back to its study"</a></p> })}
+            {metadata.get_untracked().study.filter(|_| live.purpose == Purpose::Page).map(|study| view! { <p class="faint"><a href=crate::link(format!("/studies/{study}"))>"Back to its study"</a></p> })}
             {backgrounds.map(|text| view! { <p class="faint">{text}</p> })}
             {move || view! { <ContextList live context=live.context.get() /> }}
             {visitor().is_inside.then(|| view! { {origin(live)} <Toolbar live /> {open_forks(live)} {forks(live)} })}
@@ -86,7 +86,7 @@ pub(super) fn Heading(live: Live) -> impl IntoView {
 
 fn open_forks(live: Live) -> AnyView {
     let forks = Memo::new(move |_| live.extras.read().open_forks.clone());
-    let fork = |OpenFork { id, owner }| {
+    let fork = |VisibleFork { id, owner }| {
         view! { <li><a href=crate::link(format!("/s/{id}"))>{id.to_string()}</a> {owner.map(|owner| format!(", by {owner}"))}</li> }
     };
     let callout = move || {
@@ -102,7 +102,7 @@ fn open_forks(live: Live) -> AnyView {
 
 fn forks(live: Live) -> AnyView {
     let forks = Memo::new(move |_| live.extras.read().forks.clone());
-    let fork = |session: protocol::Listing| {
+    let fork = |session: protocol::SessionSummary| {
         let address = crate::link(format!("/s/{}/compare", session.id));
         view! { <SessionRow session><p><a href=address>"Compare"</a></p></SessionRow> }
     };

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use transcript::{Drafts, Transcript};
+use transcript::{PartialReplies, Transcript};
 
 use super::{
     context::DocumentSummary,
     data::{Html, PageUpdate, SessionData},
-    filing::Extras,
+    metadata::Extras,
     streaming::DraftHtml,
 };
 
@@ -29,7 +29,7 @@ pub(super) struct Live {
     /// The path of the session's page: `/s/ID`, or a share link's.
     pub base: StoredValue<String>,
     pub transcript: RwSignal<Transcript>,
-    pub drafts: RwSignal<Drafts>,
+    pub drafts: RwSignal<PartialReplies>,
     pub draft_html: RwSignal<BTreeMap<i64, DraftHtml>>,
     /// The reader has selected text in an open turn, so the turns stay as they are laid out.
     pub is_selecting: RwSignal<bool>,

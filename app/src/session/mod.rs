@@ -18,12 +18,12 @@ mod data;
 mod decision;
 #[cfg(feature = "ssr")]
 mod export;
-mod filing;
 mod following;
 pub mod fork;
 mod forward;
 mod heading;
 mod live;
+mod metadata;
 mod outline;
 mod place;
 mod questions;
@@ -44,7 +44,7 @@ mod verdict;
 use std::time::Duration;
 
 use leptos::prelude::*;
-use protocol::Kind;
+use protocol::SessionKind;
 use serde::{Deserialize, Serialize};
 
 #[cfg(feature = "ssr")]
@@ -56,7 +56,7 @@ pub use self::{
     context::{Wanted as WantedDocument, page as context_page},
     data::{ACCESS_ENDED, PageUpdate},
     export::export_html,
-    filing::FileSession,
+    metadata::FileSession,
     streaming::DraftRenderer,
 };
 use self::{
@@ -67,7 +67,7 @@ use self::{
 use crate::{Erase, browser, page::reload, visitor::visitor};
 
 /// For other people's comments.
-const LOOK_AT_FILING_EVERY: Duration = Duration::from_secs(4);
+const METADATA_POLL_INTERVAL: Duration = Duration::from_secs(4);
 
 /// A session as its page starts with it.
 #[derive(Serialize, Deserialize)]
@@ -120,9 +120,9 @@ pub fn view(opening: SessionPage) -> AnyView {
     provide_context(following);
     place::keep_and_restore();
     if visitor().is_inside {
-        browser::every(LOOK_AT_FILING_EVERY, move || {
+        browser::every(METADATA_POLL_INTERVAL, move || {
             if !document().hidden() && !live.cut_off.get_untracked() {
-                reload(live.extras, filing::load_extras(live.id()));
+                reload(live.extras, metadata::load_extras(live.id()));
             }
         });
     }
@@ -136,7 +136,7 @@ pub fn view(opening: SessionPage) -> AnyView {
 
 fn expiry(live: Live) -> impl IntoView {
     move || {
-        let day = live.extras.read().filing.expires_on?;
+        let day = live.extras.read().metadata.expires_on?;
         let text = format!(
             "The team's retention rule deletes this session on {day}, unless someone adds to it or marks it to keep."
         );
@@ -157,9 +157,9 @@ fn Transcript(live: Live, #[prop(optional)] children: Option<Children>) -> impl 
         {is_team_page.then(|| view! { <decision::Decision live /> {expiry(live)} })}
     };
     let body = match live.transcript.with_untracked(|transcript| transcript.mode.kind) {
-        Kind::Review => review::body(live, controls.erased()),
-        Kind::Argument => conversation::body(live, controls.erased()),
-        Kind::Prompt => view! { <conversation::Conversation live /> {controls} }.erased(),
+        SessionKind::Review => review::body(live, controls.erased()),
+        SessionKind::Argument => conversation::body(live, controls.erased()),
+        SessionKind::Prompt => view! { <conversation::Conversation live /> {controls} }.erased(),
     };
     view! {
         <div class=class>

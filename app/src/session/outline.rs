@@ -7,7 +7,7 @@ use super::live::{Live, Purpose};
 use crate::Erase;
 
 /// Past this many, the rounds that are still to come are left out.
-const MOST_AHEAD: u32 = 12;
+const MAX_AHEAD: u32 = 12;
 
 fn round_begun(transcript: &Transcript) -> u32 {
     transcript.open.first().map_or(0, |open| open.round).max(transcript.round())
@@ -37,7 +37,7 @@ pub(super) fn ArgumentLinks(live: Live) -> impl IntoView {
         let planned = if transcript.state.is_over() {
             begun
         } else {
-            transcript.spec.rounds.min(begun + MOST_AHEAD)
+            transcript.spec.rounds.min(begun + MAX_AHEAD)
         };
         (begun, planned, transcript.state.is_active())
     });

@@ -64,7 +64,7 @@ pub(super) fn QuickReply(live: Live, seq: i64) -> impl IntoView {
         Outcome::Unanswered(text) => view! { <p class="error"><Advice text /></p> }.erased(),
         Outcome::Answered { seq, author, text, quotes } => {
             let reply = live.transcript.with_untracked(|it| it.reply_from(seq, &text, &quotes));
-            let markdown = reply.markdown(transcript::Detail::Short);
+            let markdown = reply.markdown(transcript::ClaimDetail::Short);
             let copy = (live.purpose == Purpose::Page)
                 .then(|| copy_text_button("the reply".to_owned(), move || markdown.clone()));
             view! {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 use protocol::api::HEARTBEAT;
-use transcript::Drafts;
+use transcript::PartialReplies;
 use wasm_bindgen::{JsCast, closure::Closure};
 use web_sys::{CloseEvent, EventSource, MessageEvent, WebSocket};
 
@@ -92,7 +92,7 @@ impl Socket {
     fn open(line: Line, uses_events: bool) -> Option<Self> {
         let live = line.live;
         let seq = live.transcript.with_untracked(|transcript| transcript.seq);
-        let delta = live.drafts.with_untracked(Drafts::seen);
+        let delta = live.drafts.with_untracked(PartialReplies::seen);
         let address = format!(
             "{}{}/live?seq={seq}&delta={delta}",
             location().origin().ok()?,

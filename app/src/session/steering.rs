@@ -49,16 +49,18 @@ pub(crate) async fn steer_session(form: SteeringForm) -> Result<(), PageError> {
 #[cfg(feature = "ssr")]
 mod actions {
     use engine::{Engine, Error, IdempotencyKey, Placement, Result};
-    use protocol::{Changes, Document, Fork, Invalid, SessionId, Status, Steer};
+    use protocol::{
+        Document, Fork, InvalidInput, SessionId, SessionOverrides, Status, SteerAction,
+    };
 
     use crate::form::optional;
 
     impl super::SteeringForm {
-        fn changes(&self) -> Result<Changes> {
-            let mut changes = Changes {
+        fn changes(&self) -> Result<SessionOverrides> {
+            let mut changes = SessionOverrides {
                 max_budget: crate::form::dollars("max_budget", &self.max_budget)?,
                 max_tokens: optional("max_tokens", &self.max_tokens, "a whole number")?,
-                ..Changes::default()
+                ..SessionOverrides::default()
             };
             for (seat, agent) in &self.seats {
                 let agent = optional("seats", agent, "BACKEND or BACKEND:MODEL")?;
@@ -101,40 +103,47 @@ mod actions {
             let rounds = self.rounds()?;
             let changes = self.changes()?;
             let (steer, beside) = match self.action.as_str() {
-                "note" => (Steer::Note { text: text.unwrap_or_default() }, None),
-                "resume" => (Steer::Resume { note: text, changes }, None),
+                "note" => (SteerAction::Note { text: text.unwrap_or_default() }, None),
+                "resume" => (SteerAction::Resume { note: text, changes }, None),
                 "continue" => (
-                    Steer::Continue { follow_up: text, rounds, context: self.context(), changes },
+                    SteerAction::Continue {
+                        follow_up: text,
+                        rounds,
+                        context: self.context(),
+                        changes,
+                    },
                     None,
                 ),
                 "question" if !self.documents.is_empty() => {
                     let message = "A quick reply cannot take new files. Choose “Ask everyone again”, or remove them.";
-                    return Err(Invalid::new("context", message).into());
+                    return Err(InvalidInput::new("context", message).into());
                 }
                 "question" => {
                     let seat = Some(self.seat.clone()).filter(|seat| !seat.is_empty());
-                    (Steer::Question { text: text.unwrap_or_default(), seat, changes }, None)
+                    (SteerAction::Question { text: text.unwrap_or_default(), seat, changes }, None)
                 }
-                "pause" => (Steer::Pause, text),
-                "stop" => (Steer::Stop, text),
+                "pause" => (SteerAction::Pause, text),
+                "stop" => (SteerAction::Stop, text),
                 // It would pay for a second verdict, which the page had not offered.
                 "wrap_up" if engine.listing(&id).await?.state.status() == Status::Completed => {
                     return Err(Error::Conflict("This session has finished meanwhile.".to_owned()));
                 }
-                "wrap_up" | "verdict" => (Steer::WrapUp { changes }, text),
+                "wrap_up" | "verdict" => (SteerAction::WrapUp { changes }, text),
                 _ => {
-                    return Err(
-                        Invalid::new("action", "That is not something a session can do.").into()
-                    );
+                    return Err(InvalidInput::new(
+                        "action",
+                        "That is not something a session can do.",
+                    )
+                    .into());
                 }
             };
             // What was typed beside the button is not thrown away.
             if let Some(text) = beside
                 && let Err(refusal) =
-                    engine.steer(&id, Steer::Note { text }, Placement::Queue).await
+                    engine.steer(&id, SteerAction::Note { text }, Placement::Queue).await
             {
                 // The note stays in its box, but a session that was to halt must not run on.
-                if matches!(steer, Steer::Pause | Steer::Stop) {
+                if matches!(steer, SteerAction::Pause | SteerAction::Stop) {
                     engine.steer(&id, steer, Placement::Queue).await?;
                 }
                 return Err(refusal);

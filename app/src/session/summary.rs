@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use protocol::{
-    SeatId, Snapshot, Spend,
+    SeatId, Spend, WorkspaceSnapshot,
     text::{duration, size},
 };
 
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{Erase, escape_for_url, visitor::visitor};
 
-const MOST_SOURCES: usize = 200;
+const MAX_SOURCES: usize = 200;
 
 #[component]
 pub(super) fn Summary(live: Live) -> impl IntoView {
@@ -40,7 +40,7 @@ pub(super) fn Summary(live: Live) -> impl IntoView {
     };
     view! {
         {move || votes.get().map(|votes| view! { <VoteTable votes /> })}
-        {move || files.get().into_iter().filter(|(_, snapshot)| *snapshot != Snapshot::default()).map(|(workspace, snapshot)| view! { <Files live workspace snapshot /> }).collect_view()}
+        {move || files.get().into_iter().filter(|(_, snapshot)| *snapshot != WorkspaceSnapshot::default()).map(|(workspace, snapshot)| view! { <Files live workspace snapshot /> }).collect_view()}
         {move || has_ended.get().then(|| view! {
             <Sources live />
             <Costs live />
@@ -62,8 +62,8 @@ fn Sources(live: Live) -> impl IntoView {
     live.transcript.with_untracked(|transcript| {
         for (seq, turn) in transcript.all_turns().filter(|(_, turn)| turn.seat != SeatId::Judge) {
             let html = live.html_of(seq);
-            for address in html.iter().flat_map(|html| html.links()).take(MOST_SOURCES) {
-                let is_full = sources.len() == MOST_SOURCES;
+            for address in html.iter().flat_map(|html| html.links()).take(MAX_SOURCES) {
+                let is_full = sources.len() == MAX_SOURCES;
                 match sources.iter_mut().find(|(known, _)| *known == address) {
                     Some((_, turns)) if turns.last() == Some(&turn.number) => {}
                     Some((_, turns)) => turns.push(turn.number),
@@ -78,8 +78,8 @@ fn Sources(live: Live) -> impl IntoView {
         let turn = |number| view! { <a class="faint" href=format!("#turn-{number}")>{format!("turn {number}")}</a> };
         view! { <li><a href=address target="_blank" rel="noopener noreferrer nofollow">{shown}</a> {turns.into_iter().take(6).map(turn).collect_view()}</li> }
     };
-    let limit = (sources.len() == MOST_SOURCES)
-        .then(|| format!(" Only the first {MOST_SOURCES} are listed."));
+    let limit = (sources.len() == MAX_SOURCES)
+        .then(|| format!(" Only the first {MAX_SOURCES} are listed."));
     (!sources.is_empty()).then(|| {
         view! {
             <section class="sources">
@@ -92,7 +92,7 @@ fn Sources(live: Live) -> impl IntoView {
 }
 
 #[component]
-fn Files(live: Live, workspace: String, snapshot: Snapshot) -> impl IntoView {
+fn Files(live: Live, workspace: String, snapshot: WorkspaceSnapshot) -> impl IntoView {
     let file = |file: protocol::SavedFile| {
         let path: Vec<String> = file.path.split('/').map(escape_for_url).collect();
         let address = (live.purpose == Purpose::Page).then(|| {

@@ -1,12 +1,12 @@
 //! What can be done with a session as a whole.
 
 use leptos::prelude::*;
-use protocol::archive::{Filing, Share};
+use protocol::archive::{Metadata, Share};
 
 use super::{
-    filing::{FileSession, FilingForm, filing_action},
     forward::Forward,
     live::Live,
+    metadata::{FileSession, MetadataForm, metadata_action},
 };
 use crate::{
     Erase,
@@ -18,9 +18,9 @@ use crate::{
 
 #[component]
 pub(super) fn Toolbar(live: Live) -> impl IntoView {
-    let action = filing_action(live);
-    let is_starred = Memo::new(move |_| live.extras.read().filing.starred);
-    let tags = Memo::new(move |_| live.extras.read().filing.tags.clone());
+    let action = metadata_action(live);
+    let is_starred = Memo::new(move |_| live.extras.read().metadata.starred);
+    let tags = Memo::new(move |_| live.extras.read().metadata.tags.clone());
     let export = move |(format, label): (&str, &'static str)| {
         view! {
             <li><a href=crate::link(format!("/api/v1/sessions/{}/export?format={format}", live.id())) download="">{label}</a></li>
@@ -35,9 +35,9 @@ pub(super) fn Toolbar(live: Live) -> impl IntoView {
     view! {
         <div class="toolbar">
             <Forward live />
-            <FilingForm live action>
+            <MetadataForm live action>
                 <button class="quiet icon-star" name="form[action]" value=move || if is_starred.get() { "unstar" } else { "star" } aria-pressed=move || is_starred.get().to_string()>"Star"</button>
-            </FilingForm>
+            </MetadataForm>
             <details name="tools"><summary class="icon-download">"Export"</summary><ul class="sheet menu">{formats.map(export).collect_view()}</ul></details>
             {visitor().may_write.then(|| view! {
                 <a class="quiet icon-attach" href=crate::link(format!("/new?session={}", live.id())) title="Start a new session with this one as context">"Build on it"</a>
@@ -52,7 +52,7 @@ pub(super) fn Toolbar(live: Live) -> impl IntoView {
 
 fn editing(live: Live, action: ServerAction<FileSession>) -> AnyView {
     let stored = move || {
-        let Filing { title, tags, private, keep, .. } = &live.extras.read().filing;
+        let Metadata { title, tags, private, keep, .. } = &live.extras.read().metadata;
         (title.clone().unwrap_or_default(), tags.join(", "), *private, *keep)
     };
     // The fields follow the session, except while they hold something that has not been saved.
@@ -89,13 +89,13 @@ fn editing(live: Live, action: ServerAction<FileSession>) -> AnyView {
     view! {
         <details name="tools">
             <summary class="icon-edit">"Edit"</summary>
-            <FilingForm live action class="sheet">
+            <MetadataForm live action class="sheet">
                 <For each=move || [shown.get()] key=Clone::clone children=fields />
                 <p class="actions">
                     <button class="button primary" name="form[action]" value="edit" on:click=move |_| is_saving.set_value(true)>"Save"</button>
                     <button class="button bad" name="form[action]" value="delete" on:click=move |_| live.is_leaving.set_value(true)>"Move to the trash"</button>
                 </p>
-            </FilingForm>
+            </MetadataForm>
         </details>
     }
     .erased()
@@ -109,7 +109,7 @@ fn sharing(live: Live, action: ServerAction<FileSession>) -> AnyView {
         let address = format!("{origin}/shared/{token}");
         let anchor = format!("link-{token}");
         view! {
-            <FilingForm live action class="link">
+            <MetadataForm live action class="link">
                 <input type="hidden" name="form[text]" value=token />
                 <code id=anchor.clone()>{address}</code>
                 <span class="faint">
@@ -118,7 +118,7 @@ fn sharing(live: Live, action: ServerAction<FileSession>) -> AnyView {
                 </span>
                 <CopyButton from=format!("#{anchor}") what="the link" />
                 <button class="quiet" name="form[action]" value="revoke">"Revoke"</button>
-            </FilingForm>
+            </MetadataForm>
         }
     };
     view! {
@@ -127,7 +127,7 @@ fn sharing(live: Live, action: ServerAction<FileSession>) -> AnyView {
             <div class="sheet">
                 {is_loopback.then(|| view! { <p class="callout">"This server's address works only on this computer, so nobody else can open a link to it. Use Forward to send them the answer."</p> })}
                 <For each=move || live.extras.get().shares key=|share| share.token.clone() children=link />
-                <FilingForm live action class="stack">
+                <MetadataForm live action class="stack">
                     <p class="faint">"Anyone who has a link can watch and read, with no account. The models may have repeated the context or a saved background in their turns."</p>
                     <label class="field">
                         <span>"The link lasts"</span>
@@ -135,7 +135,7 @@ fn sharing(live: Live, action: ServerAction<FileSession>) -> AnyView {
                     </label>
                     <label class="check"><input type="checkbox" name="form[switch]" />"Include the context, tool output and files"</label>
                     <p><button class="button primary" name="form[action]" value="share">"Make a link"</button></p>
-                </FilingForm>
+                </MetadataForm>
             </div>
         </details>
     }

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use leptos::prelude::*;
 use protocol::{
-    SeatId, Spend, Step, StepKind, Turn,
+    SeatId, Spend, ToolKind, ToolUse, Turn,
     text::{duration, headline},
 };
-use transcript::{Draft, OpenTurn};
+use transcript::{OpenTurn, PartialReply};
 
 use super::{
     comments::Comments,
@@ -100,7 +100,7 @@ pub(super) fn FinishedTurn(live: Live, turn: Turn, seq: i64) -> impl IntoView {
 fn part<T: Clone + Default + PartialEq + Send + Sync + 'static>(
     live: Live,
     attempt: i64,
-    of: fn(&Draft) -> T,
+    of: fn(&PartialReply) -> T,
 ) -> Memo<T> {
     Memo::new(move |last: Option<&T>| {
         live.drafts.with(|drafts| {
@@ -120,7 +120,7 @@ pub(super) fn OpenTurnCard(live: Live, open: OpenTurn) -> impl IntoView {
     let step_count = part(live, attempt, |draft| draft.steps.len());
     let step = move |index: usize| {
         // A step outlives its draft by a moment when the turn ends.
-        let step = Memo::new(move |last: Option<&Option<Step>>| {
+        let step = Memo::new(move |last: Option<&Option<ToolUse>>| {
             live.drafts
                 .with(|drafts| drafts.get(attempt)?.steps.get(index).cloned())
                 .or_else(|| last?.clone())
@@ -170,14 +170,14 @@ fn Thinking(#[prop(into)] text: Signal<String>) -> impl IntoView {
 
 /// A search, command or file operation, folded to one line.
 #[component]
-fn StepFold(step: Signal<Step>) -> impl IntoView {
+fn StepFold(step: Signal<ToolUse>) -> impl IntoView {
     let kind = step.with_untracked(|step| step.kind);
-    if kind == StepKind::Remark {
+    if kind == ToolKind::Remark {
         return view! { <div class="aside plain">{step.get_untracked().input}</div> }.erased();
     }
     let outcome = move || match &*step.read() {
-        Step { output: None, .. } => "running",
-        Step { failed: true, .. } => "failed",
+        ToolUse { output: None, .. } => "running",
+        ToolUse { failed: true, .. } => "failed",
         _ => "",
     };
     let output = move || {

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use protocol::{SeatId, Source, Verdict, Votes};
-use transcript::{AnswerSection, Detail, Disagreement, Footnote, Transcript};
+use transcript::{AnswerSection, ClaimDetail, Disagreement, Footnote, Transcript};
 
 use super::live::{Live, Purpose};
 use crate::{
@@ -46,7 +46,7 @@ pub(super) fn VerdictCard(live: Live, verdict: Verdict, seq: i64) -> impl IntoVi
         answer.names.model(&SeatId::Judge),
         live.transcript.with_untracked(|it| judges_turns(it, seq)).unwrap_or_default()
     );
-    let markdown = answer.markdown(Detail::Short);
+    let markdown = answer.markdown(ClaimDetail::Short);
     let copy = (live.purpose == Purpose::Page)
         .then(|| copy_text_button("the answer".to_owned(), move || markdown.clone()));
     let section = |AnswerSection { heading, items, is_list, .. }: &AnswerSection| {

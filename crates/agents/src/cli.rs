@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use protocol::{BackendStatus, Cut, Failure, FailureKind, Usage, text::headline};
+use protocol::{BackendStatus, Failure, FailureKind, Truncation, Usage, text::headline};
 use sandbox::{Folder, Gateway, Launch, ModelRoute, Process, Reach, Scratch};
 use serde_json::Value;
 use tokio::{
@@ -285,7 +285,9 @@ impl Running {
                     Some(outcome) => break outcome,
                     None => reading.signal(Signal::Alive),
                 },
-                Ok(None) => break reading.finish(None, Some(Cut::ReplyLimit), Usage::default()),
+                Ok(None) => {
+                    break reading.finish(None, Some(Truncation::ReplyLimit), Usage::default());
+                }
                 Err(failure) => break failure.into(),
             }
         };

@@ -1,7 +1,7 @@
 //! One adapter for each backend, behind one interface.
 //!
 //! Each adapter keeps three things apart: how its program is launched, how it signs in, and a
-//! reader that turns its output into [`Piece`]s and an [`Outcome`] without doing any I/O.
+//! reader that turns its output into [`ReplyChunk`]s and an [`Outcome`] without doing any I/O.
 
 mod acp;
 mod catalog;
@@ -25,7 +25,7 @@ mod thinking;
 use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
-use protocol::{Agent, BackendStatus, Cut, Failure, Image, Piece, Price, Role, Usage};
+use protocol::{Agent, BackendStatus, Failure, Image, Price, ReplyChunk, Role, Truncation, Usage};
 use sandbox::{Confinement, Scratch};
 
 pub use self::{
@@ -150,7 +150,7 @@ fn data_url(image: &Arc<Image>) -> String {
 
 #[derive(Debug, Clone, PartialEq)]
 pub enum Signal {
-    Piece(Piece),
+    Piece(ReplyChunk),
     /// The backend is at work, with nothing to show.
     Alive,
     /// The model's service has accepted the request, so the login works.
@@ -171,7 +171,7 @@ pub struct Reply {
     pub text: String,
     /// The model that the backend says it used.
     pub model: Option<String>,
-    pub cut: Option<Cut>,
+    pub cut: Option<Truncation>,
 }
 
 impl Outcome {

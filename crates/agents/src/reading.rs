@@ -1,6 +1,8 @@
 //! What every reader shares: keeping the text that was shown true to the text that is final.
 
-use protocol::{Cut, Failure, FailureKind, Piece, Step, StepKind, Usage, text::abridge};
+use protocol::{
+    Failure, FailureKind, ReplyChunk, ToolKind, ToolUse, Truncation, Usage, text::abridge,
+};
 use serde_json::Value;
 
 use crate::{
@@ -27,7 +29,7 @@ pub(crate) struct Reading<'a> {
     last_aside: String,
     /// The start of a reply that the current message continues. Nothing in that message withdraws it.
     continued: String,
-    steps: Vec<Step>,
+    steps: Vec<ToolUse>,
 }
 
 impl<'a> Reading<'a> {
@@ -73,12 +75,12 @@ impl<'a> Reading<'a> {
             match part {
                 Part::Answer(text) if !text.is_empty() => {
                     self.shown.push_str(&text);
-                    self.signal(Signal::Piece(Piece::Text { text }));
+                    self.signal(Signal::Piece(ReplyChunk::Text { text }));
                 }
                 Part::Thinking(text) => self.thinking(&text),
                 Part::Withdraw if self.shown != self.continued => {
                     self.shown.clear();
-                    self.signal(Signal::Piece(Piece::Withdraw));
+                    self.signal(Signal::Piece(ReplyChunk::Withdraw));
                     self.show([Part::Answer(self.continued.clone())]);
                 }
                 Part::Answer(_) | Part::Withdraw => {}
@@ -100,7 +102,7 @@ impl<'a> Reading<'a> {
 
     pub fn thinking(&self, text: &str) {
         if !text.is_empty() {
-            self.signal(Signal::Piece(Piece::Thinking { text: text.to_owned() }));
+            self.signal(Signal::Piece(ReplyChunk::Thinking { text: text.to_owned() }));
         }
     }
 
@@ -120,13 +122,13 @@ impl<'a> Reading<'a> {
             self.show([Part::Withdraw]);
         } else if !self.shown.is_empty() {
             self.last_aside = std::mem::take(&mut self.shown);
-            self.signal(Signal::Piece(Piece::Aside));
+            self.signal(Signal::Piece(ReplyChunk::Aside));
         }
     }
 
-    pub fn start_step(&mut self, id: &str, kind: StepKind, input: &str) {
+    pub fn start_step(&mut self, id: &str, kind: ToolKind, input: &str) {
         self.aside();
-        let step = Step {
+        let step = ToolUse {
             id: id.to_owned(),
             kind,
             input: abridge(input, STEP_BYTES),
@@ -135,22 +137,27 @@ impl<'a> Reading<'a> {
         };
         self.steps.retain(|open| open.id != id);
         self.steps.push(step.clone());
-        self.signal(Signal::Piece(Piece::Step { step }));
+        self.signal(Signal::Piece(ReplyChunk::Step { step }));
     }
 
     pub fn finish_step(&mut self, id: &str, output: &str, failed: bool) {
         if let Some(at) = self.steps.iter().rposition(|step| step.id == id) {
-            let step = Step {
+            let step = ToolUse {
                 output: Some(abridge(output, STEP_BYTES)),
                 failed,
                 ..self.steps.swap_remove(at)
             };
-            self.signal(Signal::Piece(Piece::Step { step }));
+            self.signal(Signal::Piece(ReplyChunk::Step { step }));
         }
     }
 
     /// The outcome of a turn that the backend ended without an error, or at its output limit.
-    pub fn finish(&mut self, model: Option<String>, cut: Option<Cut>, usage: Usage) -> Outcome {
+    pub fn finish(
+        &mut self,
+        model: Option<String>,
+        cut: Option<Truncation>,
+        usage: Usage,
+    ) -> Outcome {
         self.flush();
         if self.shown.trim().is_empty() {
             let aside = std::mem::take(&mut self.last_aside);
@@ -159,11 +166,11 @@ impl<'a> Reading<'a> {
         let result = match (self.shown.trim().is_empty(), cut) {
             (false, _) => Ok(Reply { text: self.shown.clone(), model, cut }),
             (true, None) => Err(Failure::new(FailureKind::Empty, "The model's reply was empty.")),
-            (true, Some(Cut::OutputLimit)) => Err(Failure::new(
+            (true, Some(Truncation::OutputLimit)) => Err(Failure::new(
                 FailureKind::OutputLimit,
                 "The model reached its output limit before writing a reply. Try a lower effort.",
             )),
-            (true, Some(Cut::ReplyLimit)) => Err(Failure::new(
+            (true, Some(Truncation::ReplyLimit)) => Err(Failure::new(
                 FailureKind::Other,
                 "The backend sent a line over the limit (limits.line_bytes).",
             )),
@@ -224,13 +231,13 @@ mod tests {
 pub(crate) mod replay {
     //! Runs captured streams through a reader.
 
-    use transcript::Draft;
+    use transcript::PartialReply;
 
     use super::*;
 
     pub struct Turn {
         pub outcome: Outcome,
-        pub draft: Draft,
+        pub draft: PartialReply,
         pub withdrawals: usize,
     }
 
@@ -257,10 +264,10 @@ pub(crate) mod replay {
         let mut reading = Reading::new(&signals);
         for event in events {
             let Some(outcome) = reader.read(event, &mut reading) else { continue };
-            let mut turn = Turn { outcome, draft: Draft::default(), withdrawals: 0 };
+            let mut turn = Turn { outcome, draft: PartialReply::default(), withdrawals: 0 };
             while let Ok(signal) = received.try_recv() {
                 if let Signal::Piece(piece) = signal {
-                    turn.withdrawals += usize::from(piece == Piece::Withdraw);
+                    turn.withdrawals += usize::from(piece == ReplyChunk::Withdraw);
                     turn.draft.apply(&piece);
                 }
             }

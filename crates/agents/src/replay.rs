@@ -1,6 +1,6 @@
 //! The readers of every backend, with no program behind them.
 
-use transcript::Draft;
+use transcript::PartialReply;
 
 use crate::{
     Outcome, Signal,
@@ -13,12 +13,12 @@ use crate::{
 };
 
 /// Each turn that any reader finds in `stream`, with what a watcher would have been shown of it.
-pub fn replay(stream: &str) -> Vec<(Outcome, Draft)> {
+pub fn replay(stream: &str) -> Vec<(Outcome, PartialReply)> {
     let events: Vec<_> = stream.lines().filter_map(lines::parse).collect();
     let (signals, mut heard) = tokio::sync::mpsc::unbounded_channel();
     let mut turns = Vec::new();
     let mut end_turn = |outcome: Option<Outcome>| {
-        let mut draft = Draft::default();
+        let mut draft = PartialReply::default();
         while let Ok(signal) = heard.try_recv() {
             if let Signal::Piece(piece) = signal {
                 draft.apply(&piece);

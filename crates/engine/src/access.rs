@@ -3,11 +3,11 @@
 use std::{path::PathBuf, sync::Arc};
 
 use protocol::{
-    Listing, SessionId,
+    SessionId, SessionSummary,
     accounts::{Account, AccountRole},
     archive::Share,
 };
-use store::{Kind, Ownership, Viewer};
+use store::{CredentialKind, Ownership, Viewer};
 
 use crate::{Engine, Error, Result, digest};
 
@@ -33,7 +33,7 @@ pub enum Caller {
 pub struct Person {
     pub account: Account,
     pub read_only: bool,
-    pub(crate) kind: Kind,
+    pub(crate) kind: CredentialKind,
     /// Of their cookie or token. Someone whom a proxy has named has neither.
     pub(crate) digest: Option<String>,
 }
@@ -116,8 +116,12 @@ impl Engine {
             Credentials::Share(token) => {
                 self.store.share(token).await?.map_or(Caller::Nobody, Caller::Guest)
             }
-            Credentials::Cookie(secret) => self.person(Kind::Cookie, digest(secret)).await?,
-            Credentials::Token(secret) => self.person(Kind::Token, digest(secret)).await?,
+            Credentials::Cookie(secret) => {
+                self.person(CredentialKind::Cookie, digest(secret)).await?
+            }
+            Credentials::Token(secret) => {
+                self.person(CredentialKind::Token, digest(secret)).await?
+            }
             Credentials::None => Caller::Nobody,
         };
         let needs_no_credentials = matches!(caller, Caller::Nobody)
@@ -130,7 +134,7 @@ impl Engine {
         }))
     }
 
-    async fn person(&self, kind: Kind, digest: String) -> Result<Caller> {
+    async fn person(&self, kind: CredentialKind, digest: String) -> Result<Caller> {
         let found = self.store.credential(&digest, &[kind]).await?;
         let person = found.and_then(|found| {
             Some(Person {
@@ -144,7 +148,7 @@ impl Engine {
         if !self.team().has_lapsed(&person.account).await? {
             return Ok(Caller::Person(person));
         }
-        if kind == Kind::Token {
+        if kind == CredentialKind::Token {
             let why = "This token works only for a day after its owner's last single sign-on. \
                        Sign in on the server's page to use it again.";
             return Err(Error::Forbidden(why.to_owned()));
@@ -206,15 +210,15 @@ impl Engine {
     }
 
     /// The session, in the trash or not. One that the caller may not read does not exist for them.
-    pub(crate) async fn visible(&self, id: &SessionId) -> Result<Listing> {
+    pub(crate) async fn visible(&self, id: &SessionId) -> Result<SessionSummary> {
         let is_shared = matches!(&*self.caller, Caller::Guest(share) if share.session == *id);
         let viewer = if is_shared { Viewer::default() } else { self.viewer()? };
         let found = self.store.listings(std::slice::from_ref(id), viewer).await?.pop();
         let session = found.ok_or_else(|| Error::no_session(id))?;
-        if session.filing.private
+        if session.metadata.private
             && !is_shared
             && !viewer.sees_all
-            && !self.caller.is(session.filing.owner.as_deref())
+            && !self.caller.is(session.metadata.owner.as_deref())
         {
             if !viewer.is_admin {
                 return Err(Error::no_session(id));
@@ -240,20 +244,20 @@ impl Engine {
     }
 
     /// The session in brief, if the caller may read it.
-    pub async fn listing(&self, id: &SessionId) -> Result<Listing> {
+    pub async fn listing(&self, id: &SessionId) -> Result<SessionSummary> {
         let session = self.visible(id).await?;
-        if session.filing.in_trash { Err(Error::no_session(id)) } else { Ok(session) }
+        if session.metadata.in_trash { Err(Error::no_session(id)) } else { Ok(session) }
     }
 
-    pub(crate) async fn check_may_change(&self, id: &SessionId) -> Result<Listing> {
+    pub(crate) async fn check_may_change(&self, id: &SessionId) -> Result<SessionSummary> {
         let session = self.listing(id).await?;
         self.check_is_theirs(&session)?;
         Ok(session)
     }
 
-    pub(crate) fn check_is_theirs(&self, session: &Listing) -> Result<()> {
+    pub(crate) fn check_is_theirs(&self, session: &SessionSummary) -> Result<()> {
         self.check_may_write()?;
-        if self.caller.may_change(session.filing.owner.as_deref()) {
+        if self.caller.may_change(session.metadata.owner.as_deref()) {
             Ok(())
         } else {
             Err(Error::Forbidden(

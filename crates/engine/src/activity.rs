@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use protocol::{Activity, Listing, Pending, State, WorkerStatus, text::count};
+use protocol::{ActiveSession, Activity, SessionSummary, State, WorkerStatus, text::count};
 use store::WorkerRecord;
 
 use crate::{Engine, Result};
@@ -14,7 +14,7 @@ impl Engine {
     }
 
     /// The sessions that run or wait, oldest first, without the trials of studies.
-    pub async fn unfinished(&self) -> Result<Vec<Listing>> {
+    pub async fn unfinished(&self) -> Result<Vec<SessionSummary>> {
         Ok(self.store.unfinished(self.viewer()?, false).await?)
     }
 
@@ -32,7 +32,7 @@ impl Engine {
         let mut studies_shown = HashSet::new();
         for session in self.store.unfinished(self.viewer()?, true).await? {
             // One waiting trial stands for all those of its study.
-            let study = session.filing.study.clone().filter(|_| session.state != State::Running);
+            let study = session.metadata.study.clone().filter(|_| session.state != State::Running);
             if study.is_some_and(|study| !studies_shown.insert(study)) {
                 continue;
             }
@@ -41,7 +41,7 @@ impl Engine {
                 (State::Running, _) => progress(&session),
                 _ => session.state.explain(),
             };
-            sessions.push(Pending { session, why });
+            sessions.push(ActiveSession { session, why });
         }
         sessions.sort_by_key(|pending| queued.get(pending.session.id.as_str()).map(|it| it.0));
         let seen =
@@ -61,7 +61,7 @@ impl Engine {
     }
 }
 
-fn progress(session: &Listing) -> String {
+fn progress(session: &SessionSummary) -> String {
     format!("Round {} of {}.", session.round.max(1), session.rounds)
 }
 

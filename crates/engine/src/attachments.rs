@@ -1,31 +1,31 @@
 //! Earlier sessions as the context of another.
 
-use protocol::{Document, Invalid};
+use protocol::{Document, InvalidInput};
 
 use crate::{Engine, Error, Result};
 
 /// Each is read whole, so a request cannot name any number of them.
-const MOST_SESSIONS: usize = 20;
+const MAX_SESSIONS: usize = 20;
 
 impl Engine {
     /// Replaces each `session:ID` in `context` with that session, if the caller may read it.
     /// Returns whether any of them is private.
     pub(crate) async fn attach_sessions(&self, context: &mut [Document]) -> Result<bool> {
-        if context.iter().filter_map(Document::session_reference).count() > MOST_SESSIONS {
-            let message = format!("At most {MOST_SESSIONS} earlier sessions can be attached.");
-            return Err(Invalid::new("context", message).into());
+        if context.iter().filter_map(Document::session_reference).count() > MAX_SESSIONS {
+            let message = format!("At most {MAX_SESSIONS} earlier sessions can be attached.");
+            return Err(InvalidInput::new("context", message).into());
         }
         let mut has_private = false;
         for document in context {
             let Some(name) = document.session_reference() else { continue };
             let found = async { self.listing(&self.find(name).await?).await };
             let session = match found.await {
-                Err(Error::NotFound(why)) => return Err(Invalid::new("context", why).into()),
+                Err(Error::NotFound(why)) => return Err(InvalidInput::new("context", why).into()),
                 found => found?,
             };
-            has_private |= session.filing.private;
+            has_private |= session.metadata.private;
             *document =
-                modes::session_document(&self.transcript(&session.id).await?, &session.filing);
+                modes::session_document(&self.transcript(&session.id).await?, &session.metadata);
         }
         Ok(has_private)
     }
@@ -33,7 +33,7 @@ impl Engine {
     /// A warning for each item of `context` that is only the id of a session.
     pub(crate) async fn bare_id_warnings(&self, context: &[Document]) -> Vec<String> {
         let mut warnings = Vec::new();
-        for word in context.iter().filter_map(Document::possible_session_id).take(MOST_SESSIONS) {
+        for word in context.iter().filter_map(Document::possible_session_id).take(MAX_SESSIONS) {
             if self.find(word).await.is_ok_and(|id| id.as_str().ends_with(word)) {
                 warnings.push(Document::bare_id_warning(word));
             }

@@ -1,6 +1,6 @@
 //! What the models are told about whoever asks.
 
-use protocol::{Invalid, Request, api::BackgroundScope, text::size};
+use protocol::{InvalidInput, Request, api::BackgroundScope, text::size};
 use store::SessionBackground;
 
 use crate::{Engine, Result};
@@ -47,7 +47,7 @@ impl Engine {
                 "The background is over the limit of {} (limits.background_bytes). Pass long material as context.",
                 size(most as u64)
             );
-            return Err(Invalid::new("text", message).into());
+            return Err(InvalidInput::new("text", message).into());
         }
         match scope {
             BackgroundScope::Team => {

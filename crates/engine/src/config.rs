@@ -82,11 +82,9 @@ impl Config {
             Self::read(&file).map_err(|why| Error::Setup(format!("{}: {why}", file.display())))?;
         config.sandbox.mechanism =
             env.get("MODELRUNNER_SANDBOX").map(str::to_owned).or(config.sandbox.mechanism);
-        config
-            .sign_in
-            .oidc
-            .iter_mut()
-            .for_each(|oidc| oidc.client_secret = env.take(&oidc.client_secret_env));
+        for oidc in &mut config.sign_in.oidc {
+            oidc.client_secret = env.take(&oidc.client_secret_env);
+        }
         Ok(Self { home, env, secret, ..config })
     }
 

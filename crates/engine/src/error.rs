@@ -1,11 +1,11 @@
-use protocol::Invalid;
+use protocol::InvalidInput;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error(transparent)]
-    Invalid(#[from] Invalid),
+    Invalid(#[from] InvalidInput),
     #[error("{0}")]
     Unauthenticated(String),
     #[error("{0}")]
@@ -39,9 +39,12 @@ impl Error {
 
     /// Says which job of a batch is at fault, counting from 0.
     pub fn in_job(self, index: usize) -> Self {
-        let Self::Invalid(Invalid { field, message }) = self else { return self };
-        Invalid::new(&format!("jobs[{index}].{field}"), format!("Job {}: {message}", index + 1))
-            .into()
+        let Self::Invalid(InvalidInput { field, message }) = self else { return self };
+        InvalidInput::new(
+            &format!("jobs[{index}].{field}"),
+            format!("Job {}: {message}", index + 1),
+        )
+        .into()
     }
 
     /// `what` is `session` or `study`.

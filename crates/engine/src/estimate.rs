@@ -7,7 +7,7 @@ use protocol::{
 };
 use transcript::Transcript;
 
-use crate::{Admitted, Engine, Host, Result};
+use crate::{Engine, Host, Result, ValidatedRequest};
 
 impl Engine {
     /// Checks `request` as a start does, and starts nothing.
@@ -15,7 +15,7 @@ impl Engine {
         self.estimate_admitted(&self.admit(request).await?).await
     }
 
-    pub async fn estimate_admitted(&self, new: &Admitted) -> Result<Estimate> {
+    pub async fn estimate_admitted(&self, new: &ValidatedRequest) -> Result<Estimate> {
         Ok(self.host.estimate(new, self.store.has_cap(self.ownership(false).owner).await?).await)
     }
 
@@ -42,7 +42,7 @@ impl Host {
     /// `has_cap` is whether a monthly cap applies.
     pub async fn estimate(
         &self,
-        new @ Admitted { spec, .. }: &Admitted,
+        new @ ValidatedRequest { spec, .. }: &ValidatedRequest,
         has_cap: bool,
     ) -> Estimate {
         let is_sent = spec.context_mode != ContextMode::None;
@@ -64,7 +64,7 @@ impl Host {
                 prices.date
             ));
         }
-        for Seat { agent, .. } in unlike_seats(spec) {
+        for Seat { agent, .. } in distinct_seats(spec) {
             // Another machine's worker may have a backend that this one lacks.
             let entry = self.backends.entry(&agent.backend).ok();
             let model = self.with_default_model(agent).model;
@@ -138,7 +138,7 @@ impl Host {
             let unknown = entry.backend.check_model(model).await?;
             Some((seat, unknown.describe(&entry.name, model), unknown.is_mistyped))
         };
-        futures::future::join_all(unlike_seats(spec).into_iter().map(check))
+        futures::future::join_all(distinct_seats(spec).into_iter().map(check))
             .await
             .into_iter()
             .flatten()
@@ -151,7 +151,7 @@ fn has_model(seat: &Seat, agent: &Agent) -> bool {
 }
 
 /// The first seat of each model.
-fn unlike_seats(spec: &Spec) -> Vec<&Seat> {
+fn distinct_seats(spec: &Spec) -> Vec<&Seat> {
     let mut seats: Vec<&Seat> = Vec::new();
     for seat in &spec.seats {
         seats.extend((!seats.iter().any(|known| has_model(known, &seat.agent))).then_some(seat));

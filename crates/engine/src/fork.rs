@@ -1,6 +1,6 @@
 //! A new session from a turn of another.
 
-use protocol::{Amendment, Event, Fork, Invalid, SeatId, SessionId, Spec};
+use protocol::{Amendment, Event, Fork, InvalidInput, SeatId, SessionId, Spec};
 use transcript::Transcript;
 
 use crate::{
@@ -18,7 +18,7 @@ impl Engine {
         placement: Placement,
         key: Option<IdempotencyKey>,
     ) -> Result<Started> {
-        let mut private = self.listing(parent).await?.filing.private;
+        let mut private = self.listing(parent).await?.metadata.private;
         self.check_may_write()?;
         self.host.seat_runners(&mut fork.changes)?;
         let idempotency = self.idempotency(key)?;
@@ -39,7 +39,7 @@ impl Engine {
         })?;
         let number = fork.turn.unwrap_or(last);
         let no_turn = || {
-            Invalid::new(
+            InvalidInput::new(
                 "turn",
                 format!("No seat spoke in turn {number}. The last turn is {last}."),
             )
@@ -104,7 +104,7 @@ fn later_changes(then: &Spec, now: &Spec) -> Option<Amendment> {
 
 /// What a fork of `parent` with these events would be.
 fn preview(parent: &Transcript, events: &[Event]) -> Transcript {
-    let record = |(event, seq): (&Event, i64)| protocol::Recorded {
+    let record = |(event, seq): (&Event, i64)| protocol::LogEntry {
         seq,
         at: parent.created_at,
         event: event.clone(),

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use protocol::{Event, Invalid, Request, Spec, Tools, Workspaces};
+use protocol::{Event, InvalidInput, Request, Spec, Tools, Workspaces};
 use runners::Family;
 use sandbox::View;
 
@@ -15,7 +15,7 @@ use crate::{
 
 /// A request that has passed its checks.
 #[derive(Debug, Clone)]
-pub struct Admitted {
+pub struct ValidatedRequest {
     pub spec: Spec,
     pub private: bool,
     pub(crate) tags: Vec<String>,
@@ -34,11 +34,11 @@ pub struct Admitted {
 
 impl Host {
     /// Checks a request, and settles what its seats may read. It needs no database.
-    pub fn admit(&self, mut request: Request, caller: &Caller) -> Result<Admitted> {
+    pub fn admit(&self, mut request: Request, caller: &Caller) -> Result<ValidatedRequest> {
         let draft = request.draft.clone();
         if let Some(draft) = &mut request.draft {
             let refuse =
-                |why: String| Invalid::new("draft", why.replace("The context", "The draft"));
+                |why: String| InvalidInput::new("draft", why.replace("The context", "The draft"));
             self.config
                 .limits
                 .context(std::slice::from_ref(draft))
@@ -53,14 +53,16 @@ impl Host {
         let is_review = modes::find(request.mode.as_ref())?.takes_change();
         let subject =
             is_review.then(|| Subject::take_from(&mut request, &self.config.limits)).transpose()?;
-        let tags =
-            protocol::archive::Refiling { tags: Some(request.tags.clone()), ..Default::default() };
+        let tags = protocol::archive::MetadataPatch {
+            tags: Some(request.tags.clone()),
+            ..Default::default()
+        };
         let tags = tags.normalised()?.tags.unwrap_or_default();
         let private = request.private;
         let mut spec = self.grant(request, caller)?;
         let uploads = Uploads::take_from(&mut spec.context, &self.config.limits)?;
         let opening = draft.and_then(|draft| modes::opening_turn(&spec, draft));
-        let mut new = Admitted {
+        let mut new = ValidatedRequest {
             spec,
             private,
             tags,
@@ -92,7 +94,7 @@ impl Host {
             if matches!(caller, Caller::Command { .. }) && !self.config.names_outside_database() {
                 self.backends
                     .get(&seat.agent.backend)
-                    .map_err(|why| Invalid::new(mode.field_of(&spec, seat), why))?;
+                    .map_err(|why| InvalidInput::new(mode.field_of(&spec, seat), why))?;
             }
         }
         let Some(tools) = &mut spec.tools else { return Ok(spec) };
@@ -137,7 +139,7 @@ impl Host {
                 let refusal = "This session has no sandbox, so an agent may only read or stop it. \
                                Its user can steer it on the command line, or set \
                                sandbox.allow_no_sandbox in config.toml.";
-                Err(Invalid::new("sandbox", refusal).into())
+                Err(InvalidInput::new("sandbox", refusal).into())
             }
             _ => Ok(self.check_operator_allows(tools)?),
         }
@@ -152,7 +154,7 @@ impl Host {
         }
     }
 
-    fn check_operator_allows(&self, tools: &Tools) -> std::result::Result<(), Invalid> {
+    fn check_operator_allows(&self, tools: &Tools) -> std::result::Result<(), InvalidInput> {
         let settings = &self.config.sandbox;
         if tools.workspaces == Workspaces::Unconfined {
             let refusal = "This server does not run agents without a sandbox. Its operator can allow \
@@ -160,7 +162,7 @@ impl Host {
             return if settings.allow_no_sandbox {
                 Ok(())
             } else {
-                Err(Invalid::new("sandbox", refusal))
+                Err(InvalidInput::new("sandbox", refusal))
             };
         }
         let allowed: Vec<PathBuf> = settings
@@ -179,16 +181,16 @@ impl Host {
                     "This server does not let agents read {path}. Its operator can allow a folder \
                      with --allow-read, or you can use the command line."
                 );
-                return Err(Invalid::new("read", refusal));
+                return Err(InvalidInput::new("read", refusal));
             }
         }
         Ok(())
     }
 
     /// The real path of a file or folder that models may be given, or why they may not.
-    pub fn grantable(&self, path: &Path) -> std::result::Result<String, Invalid> {
+    pub fn grantable(&self, path: &Path) -> std::result::Result<String, InvalidInput> {
         let real = View::grantable(path, self.config.env.home().as_deref(), &self.private_paths());
-        real.map(|real| real.display().to_string()).map_err(|why| Invalid::new("read", why))
+        real.map(|real| real.display().to_string()).map_err(|why| InvalidInput::new("read", why))
     }
 
     fn holds_user_home(&self, folder: &Path) -> bool {

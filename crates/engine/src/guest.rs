@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use protocol::{
-    Change, ChangedFile, Delta, Event, Finding, Piece, Point, Quote, Recorded, ReviewBlocks,
-    Snapshot, Source, Spec, Tools, Turn, Update, Verdict,
+    Change, ChangedFile, Delta, Event, Finding, LogEntry, Quote, QuotedText, ReplyChunk,
+    ReviewBlocks, Source, Spec, Tools, Turn, Update, Verdict, WorkspaceSnapshot,
 };
 
 use crate::Caller;
@@ -18,9 +18,9 @@ impl Caller {
     }
 
     /// The event keeps its place, so that a log has no gaps.
-    pub(crate) fn visible_event(&self, recorded: Recorded) -> Recorded {
-        let Recorded { seq, at, event } = recorded;
-        Recorded { seq, at, event: if self.sees_materials() { event } else { public_event(event) } }
+    pub(crate) fn visible_event(&self, recorded: LogEntry) -> LogEntry {
+        let LogEntry { seq, at, event } = recorded;
+        LogEntry { seq, at, event: if self.sees_materials() { event } else { public_event(event) } }
     }
 
     pub(crate) fn visible_update(&self, update: Arc<Update>) -> Option<Arc<Update>> {
@@ -35,12 +35,13 @@ impl Caller {
 }
 
 /// Thinking counts as material, because it quotes the context freely.
-fn is_public(piece: &Piece) -> bool {
+fn is_public(piece: &ReplyChunk) -> bool {
     match piece {
-        Piece::Text { text: _ } | Piece::Waiting { reason: _ } | Piece::Aside | Piece::Withdraw => {
-            true
-        }
-        Piece::Thinking { .. } | Piece::Step { .. } => false,
+        ReplyChunk::Text { text: _ }
+        | ReplyChunk::Waiting { reason: _ }
+        | ReplyChunk::Aside
+        | ReplyChunk::Withdraw => true,
+        ReplyChunk::Thinking { .. } | ReplyChunk::Step { .. } => false,
     }
 }
 
@@ -60,7 +61,7 @@ fn public_event(event: Event) -> Event {
         }
         Event::ContextAdded { documents: _ } => Event::ContextAdded { documents: Vec::new() },
         Event::FilesSaved { workspace, snapshot: _ } => {
-            Event::FilesSaved { workspace, snapshot: Snapshot::default() }
+            Event::FilesSaved { workspace, snapshot: WorkspaceSnapshot::default() }
         }
         Event::Checked { passed, output: _ } => Event::Checked { passed, output: String::new() },
         Event::Imported { config: _, reason } => {
@@ -76,7 +77,7 @@ fn public_event(event: Event) -> Event {
         | Event::Dismissed { finding: _, why: _, undo: _, repository: _ }
         | Event::Asked { seat: _, text: _ }
         | Event::Rebuttal { round: _, claims: _ }
-        | Event::Requested { wish: _ }
+        | Event::Requested { control_request: _ }
         | Event::Amended { amendment: _ }
         | Event::Continued { rounds: _, follow_up: _ }
         | Event::Forked { parent: _, turn: _ } => event,
@@ -209,7 +210,7 @@ fn public_findings(findings: Vec<Finding>) -> Vec<Finding> {
 }
 
 fn public_verdict(verdict: Verdict) -> Verdict {
-    let points = |points: Vec<Point>| points.into_iter().map(public_point).collect();
+    let points = |points: Vec<QuotedText>| points.into_iter().map(public_point).collect();
     Verdict {
         question: verdict.question,
         missing: verdict.missing,
@@ -234,8 +235,8 @@ fn public_verdict(verdict: Verdict) -> Verdict {
     }
 }
 
-fn public_point(point: Point) -> Point {
-    Point { text: point.text, quotes: point.quotes.into_iter().map(public_quote).collect() }
+fn public_point(point: QuotedText) -> QuotedText {
+    QuotedText { text: point.text, quotes: point.quotes.into_iter().map(public_quote).collect() }
 }
 
 /// Of the context, a guest sees only the words that the judge quoted.

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use protocol::{Invalid, SessionId};
+use protocol::{InvalidInput, SessionId};
 use serde::Serialize;
 use store::{FormState, IdempotencyRecord};
 use tokio::time::{Instant, sleep};
@@ -42,7 +42,7 @@ impl Engine {
     ) -> Result<Option<IdempotencyRecord>> {
         let Some(IdempotencyKey { key, request }) = key else { return Ok(None) };
         if !(1..=KEY_BYTES).contains(&key.len()) {
-            return Err(Invalid::new(
+            return Err(InvalidInput::new(
                 "Idempotency-Key",
                 format!("An idempotency key has 1 to {KEY_BYTES} characters."),
             )

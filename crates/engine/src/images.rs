@@ -1,8 +1,8 @@
 //! The images in a session's context. Events hold their digests, and their bytes are stored apart.
 
-use protocol::{Document, Failure, FailureKind, Image, Invalid, Limits, SessionId};
+use protocol::{Document, Failure, FailureKind, Image, InvalidInput, Limits, SessionId};
 use std::{collections::HashMap, sync::Arc};
-use store::{Locked, Store};
+use store::{SessionTransaction, Store};
 use tokio::sync::Mutex;
 
 use crate::driver::off_thread;
@@ -16,7 +16,7 @@ impl Uploads {
     pub async fn take_off_thread(
         documents: &mut Vec<Document>,
         limits: &Limits,
-    ) -> Result<Self, Invalid> {
+    ) -> Result<Self, InvalidInput> {
         let mut taken = std::mem::take(documents);
         let limits = limits.clone();
         let (uploads, taken) =
@@ -26,17 +26,17 @@ impl Uploads {
     }
 
     /// Checks and scales each image, and leaves its digest in place of its bytes. It may take seconds.
-    pub fn take_from(documents: &mut [Document], limits: &Limits) -> Result<Self, Invalid> {
+    pub fn take_from(documents: &mut [Document], limits: &Limits) -> Result<Self, InvalidInput> {
         let take = |image: &mut Image| {
             let (media_type, bytes) = documents::check_image(image, limits)
-                .map_err(|error| Invalid::new("context", error.to_string()))?;
+                .map_err(|error| InvalidInput::new("context", error.to_string()))?;
             image.media_type = media_type.to_owned();
             image.digest = crate::digest(&bytes);
             image.base64 = String::new();
             Ok((image.digest.clone(), bytes))
         };
         let images = documents.iter_mut().flat_map(|document| &mut document.images);
-        images.map(take).collect::<Result<_, Invalid>>().map(Self)
+        images.map(take).collect::<Result<_, InvalidInput>>().map(Self)
     }
 
     /// Returns the digest under which it will be stored.
@@ -46,7 +46,7 @@ impl Uploads {
         digest
     }
 
-    pub async fn store(&self, locked: &mut Locked) -> crate::Result<()> {
+    pub async fn store(&self, locked: &mut SessionTransaction) -> crate::Result<()> {
         for (digest, bytes) in &self.0 {
             locked.put_file(digest, bytes).await?;
         }

@@ -51,16 +51,18 @@ pub use self::{
     database::{DatabaseChoice, DatabaseUse},
     error::{Error, Result},
     feed::Feed,
-    grants::Admitted,
+    grants::ValidatedRequest,
     host::Host,
     idempotency::{IdempotencyKey, new_form_key},
     queries::is_latest,
     runner::Runners,
     start::{Placement, Started},
     study::Studies,
-    team::{COOKIE_LASTS, Identity, OidcSettings, SIGN_ON_LASTS, SignInSettings, Team, Tie},
+    team::{
+        AccountLink, COOKIE_LASTS, Identity, OidcSettings, SIGN_ON_LASTS, SignInSettings, Team,
+    },
     webhooks::Webhooks,
-    worker::{Claim, Worker},
+    worker::{Lease, Worker},
 };
 pub use agents::Service;
 pub use store::{Cursor, Database, ServerRecord};
@@ -128,7 +130,7 @@ impl Engine {
         Worker { host: self.host.clone(), store: self.store.clone() }
     }
 
-    async fn lock(&self, id: &SessionId) -> Result<store::Locked> {
+    async fn lock(&self, id: &SessionId) -> Result<store::SessionTransaction> {
         self.store.lock(id).await?.ok_or_else(|| Error::no_session(id))
     }
 }

@@ -1,8 +1,8 @@
 //! Reading one session.
 
-use protocol::{Recorded, SessionId, Update, archive::Filter};
+use protocol::{LogEntry, SessionId, Update, archive::SessionFilter};
 use store::Cursor;
-use transcript::{Drafts, Transcript};
+use transcript::{PartialReplies, Transcript};
 
 use crate::{Caller, Engine, Error, Result, reads};
 
@@ -15,15 +15,19 @@ impl Engine {
     /// The session that `name` means: an id, a unique part of one, or `latest`. For a guest it can
     /// only be the one that was shared.
     pub async fn find(&self, name: &str) -> Result<SessionId> {
-        self.find_among(name, &Filter::default()).await
+        self.find_among(name, &SessionFilter::default()).await
     }
 
     /// As [`Self::find`], for a session that is to be changed: `latest` is the caller's own newest.
     pub async fn find_own(&self, name: &str) -> Result<SessionId> {
-        self.find_own_among(name, &Filter::default()).await
+        self.find_own_among(name, &SessionFilter::default()).await
     }
 
-    pub(crate) async fn find_own_among(&self, name: &str, among: &Filter) -> Result<SessionId> {
+    pub(crate) async fn find_own_among(
+        &self,
+        name: &str,
+        among: &SessionFilter,
+    ) -> Result<SessionId> {
         if !is_latest(name) {
             return self.find_among(name, among).await;
         }
@@ -39,7 +43,7 @@ impl Engine {
         }
     }
 
-    async fn find_among(&self, name: &str, among: &Filter) -> Result<SessionId> {
+    async fn find_among(&self, name: &str, among: &SessionFilter) -> Result<SessionId> {
         if let Caller::Guest(share) = &*self.caller {
             return Ok(share.session.clone());
         }
@@ -69,7 +73,7 @@ impl Engine {
     }
 
     /// Every event, as the caller may see it.
-    pub async fn log(&self, id: &SessionId) -> Result<Vec<Recorded>> {
+    pub async fn log(&self, id: &SessionId) -> Result<Vec<LogEntry>> {
         self.listing(id).await?;
         let log = self.store.log(id).await?;
         Ok(log.into_iter().map(|recorded| self.caller.visible_event(recorded)).collect())
@@ -80,10 +84,10 @@ impl Engine {
     }
 
     /// The session as it is this instant, with the text of its open turns.
-    pub async fn live(&self, id: &SessionId) -> Result<(Transcript, Drafts)> {
+    pub async fn live(&self, id: &SessionId) -> Result<(Transcript, PartialReplies)> {
         self.listing(id).await?;
         let mut events = Vec::new();
-        let mut drafts = Drafts::default();
+        let mut drafts = PartialReplies::default();
         let updates = self.store.updates_after(id, Cursor::default()).await?;
         for update in updates.into_iter().filter_map(|update| self.caller.visible_update(update)) {
             match std::sync::Arc::unwrap_or_clone(update) {

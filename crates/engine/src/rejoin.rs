@@ -1,7 +1,7 @@
 //! Starting a session for a client that may send its request again, and knows nothing of sessions.
 
 use jiff::{SignedDuration, Timestamp};
-use protocol::{Changes, Request, SessionId, State, Steer};
+use protocol::{Request, SessionId, SessionOverrides, State, SteerAction};
 
 use crate::{Engine, Error, IdempotencyKey, Placement, Result, digest};
 
@@ -28,14 +28,14 @@ impl Engine {
             else {
                 // Nobody who types into a chat app expects the team to read it. But one token may serve
                 // many people, so it is admitted as if they could: without its owner's own background.
-                let new = crate::Admitted { private: true, ..self.admit(request).await? };
+                let new = crate::ValidatedRequest { private: true, ..self.admit(request).await? };
                 return Ok(self.start(new, Placement::Queue, Some(once)).await?.id);
             };
             let session = match self.listing(&id).await {
                 Err(Error::NotFound(_)) => None,
                 found => Some(found?),
             };
-            let is_retry = |session: &protocol::Listing| {
+            let is_retry = |session: &protocol::SessionSummary| {
                 let is_finished = matches!(session.state, State::Completed { .. });
                 let counts_for = if is_finished { FINISHED_COUNTS_FOR } else { HALTED_COUNTS_FOR };
                 key.is_some()
@@ -43,7 +43,8 @@ impl Engine {
                     || Timestamp::now().duration_since(session.updated_at) < counts_for
             };
             if session.filter(is_retry).is_some() {
-                let resume = Steer::Resume { note: None, changes: Changes::default() };
+                let resume =
+                    SteerAction::Resume { note: None, changes: SessionOverrides::default() };
                 return match self.steer(&id, resume, Placement::Queue).await {
                     // It has finished.
                     Ok(_) | Err(Error::Conflict(_)) => Ok(id),

@@ -1,7 +1,7 @@
 //! Runners: managing the family, and putting one in a seat.
 
 use protocol::{
-    Agent, Changes, Invalid, SeatRequest,
+    Agent, InvalidInput, SeatRequest, SessionOverrides,
     runner::{FileChange, NewRunners, Runner},
 };
 use runners::Family;
@@ -29,19 +29,19 @@ impl Host {
         if asked.backend != "runner" {
             return Ok(None);
         }
-        let model = asked
-            .model
-            .ok_or_else(|| Invalid::new(field, "Name the runner's model, as in runner:opus."))?;
+        let model = asked.model.ok_or_else(|| {
+            InvalidInput::new(field, "Name the runner's model, as in runner:opus.")
+        })?;
         let runner = self.runners()?.find(field, &model)?;
         let effort = runner.effort.as_deref().map(str::parse).transpose();
-        seat.effort = seat
-            .effort
-            .or(effort.map_err(|why| Invalid::new(field, format!("{}: {why}", runner.path)))?);
+        seat.effort =
+            seat.effort.or(effort
+                .map_err(|why| InvalidInput::new(field, format!("{}: {why}", runner.path)))?);
         Agent { backend: seat.backend, model: seat.model, .. } = self.agent_for(&runner.model);
         Ok(Some(runner))
     }
 
-    pub(crate) fn seat_runners(&self, changes: &mut Changes) -> Result<()> {
+    pub(crate) fn seat_runners(&self, changes: &mut SessionOverrides) -> Result<()> {
         changes.seats.values_mut().try_for_each(|seat| self.seat_runner("seats", seat).map(drop))
     }
 
@@ -90,7 +90,7 @@ impl Runners<'_> {
                 protocol::text::headline(unknown, 40),
                 known.join(", ")
             );
-            return Err(protocol::Invalid::new("models", why).into());
+            return Err(protocol::InvalidInput::new("models", why).into());
         }
         let changes = self.engine.host.runners()?.add(new)?;
         self.engine.audit("added runners", &new.models.join(" ")).await;

@@ -1,9 +1,9 @@
 //! Making sessions, one at a time or in a batch.
 
-use protocol::{Event, Invalid, Request, SessionId, Spec, State, Workspaces};
-use store::{Holder, IdempotencyRecord, Locked};
+use protocol::{Event, InvalidInput, Request, SessionId, Spec, State, Workspaces};
+use store::{IdempotencyRecord, LeaseHolder, SessionTransaction};
 
-use crate::{Admitted, Claim, Engine, Error, IdempotencyKey, Result, driver::off_thread};
+use crate::{Engine, Error, IdempotencyKey, Lease, Result, ValidatedRequest, driver::off_thread};
 
 /// Who is to run a session.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,7 +19,7 @@ pub struct Started {
     /// The last event before this start. What follows it is new.
     pub since: i64,
     /// Set if the caller is to drive the session.
-    pub claim: Option<Claim>,
+    pub claim: Option<Lease>,
 }
 
 impl Started {
@@ -29,7 +29,7 @@ impl Started {
 }
 
 impl Engine {
-    pub async fn admit(&self, mut request: Request) -> Result<Admitted> {
+    pub async fn admit(&self, mut request: Request) -> Result<ValidatedRequest> {
         self.check_may_write()?;
         self.host.load_backends(&self.store).await?;
         let seats_chosen = self.host.fill_seats(&mut request, self.backend_statuses()).await?;
@@ -40,12 +40,13 @@ impl Engine {
         let caller = self.caller.clone();
         let mut new = off_thread(move || host.admit(request, &caller)).await?;
         backgrounds.add_to(&mut new.spec);
-        self.add_earlier_findings(Admitted { seats_chosen, backgrounds, warnings, ..new }).await
+        self.add_earlier_findings(ValidatedRequest { seats_chosen, backgrounds, warnings, ..new })
+            .await
     }
 
     pub async fn start(
         &self,
-        new: Admitted,
+        new: ValidatedRequest,
         placement: Placement,
         key: Option<IdempotencyKey>,
     ) -> Result<Started> {
@@ -73,7 +74,7 @@ impl Engine {
         }
         self.check_cap(None).await?;
         if requests.is_empty() {
-            return Err(Invalid::new("jobs", "There are no jobs.").into());
+            return Err(InvalidInput::new("jobs", "There are no jobs.").into());
         }
         let mut admitted = Vec::new();
         for (index, request) in requests.into_iter().enumerate() {
@@ -101,7 +102,11 @@ impl Engine {
         Ok(ids)
     }
 
-    pub(crate) async fn create(&self, batch: store::Batch, new: &Admitted) -> Result<Locked> {
+    pub(crate) async fn create(
+        &self,
+        batch: store::Batch,
+        new: &ValidatedRequest,
+    ) -> Result<SessionTransaction> {
         let created = Event::Created { spec: Box::new(new.spec.clone()) };
         let events: Vec<Event> = [created].into_iter().chain(new.opening.clone()).collect();
         let mut locked = batch.create(&new.spec, &events, self.ownership(new.private)).await?;
@@ -115,8 +120,8 @@ impl Engine {
         }
         if !new.tags.is_empty() {
             locked
-                .refile(
-                    &protocol::archive::Refiling {
+                .update_metadata(
+                    &protocol::archive::MetadataPatch {
                         tags: Some(new.tags.clone()),
                         ..Default::default()
                     },
@@ -130,7 +135,7 @@ impl Engine {
     /// Stores a new session, and sets it going.
     pub(crate) async fn launch(
         &self,
-        mut locked: Locked,
+        mut locked: SessionTransaction,
         placement: Placement,
         since: i64,
         idempotency: Option<IdempotencyRecord>,
@@ -171,12 +176,12 @@ impl Engine {
         for seat in spec.seats.iter().filter(|seat| !elsewhere(&seat.agent.backend)) {
             let installed =
                 async { self.host.backends.get(&seat.agent.backend)?.installed().await };
-            installed.await.map_err(|why| Invalid::new(mode.field_of(spec, seat), why))?;
+            installed.await.map_err(|why| InvalidInput::new(mode.field_of(spec, seat), why))?;
         }
         if let Some((seat, why, _)) =
             self.host.unknown_models(spec).await.into_iter().find(|(.., is_mistyped)| *is_mistyped)
         {
-            return Err(Invalid::new(mode.field_of(spec, seat), why).into());
+            return Err(InvalidInput::new(mode.field_of(spec, seat), why).into());
         }
         let Some(tools) = &spec.tools else { return Ok(()) };
         if tools.workspaces != Workspaces::Unconfined && !elsewhere(store::SANDBOX_NEED) {
@@ -187,7 +192,7 @@ impl Engine {
             self.host
                 .sandbox()
                 .await
-                .map_err(|why| Invalid::new("tools", format!("{why} {unconfined}")))?;
+                .map_err(|why| InvalidInput::new("tools", format!("{why} {unconfined}")))?;
         }
         if placement == Placement::Here { self.host.check_granted_here(tools) } else { Ok(()) }
     }
@@ -195,11 +200,11 @@ impl Engine {
     /// Takes the session from whoever had it, and gives it to the caller or to the queue.
     pub(crate) async fn schedule(
         &self,
-        locked: &mut Locked,
+        locked: &mut SessionTransaction,
         placement: Placement,
-    ) -> Result<Option<Claim>> {
+    ) -> Result<Option<Lease>> {
         if placement == Placement::Here {
-            return Claim::take(locked, Holder::Command, &self.host.config).await.map(Some);
+            return Lease::take(locked, LeaseHolder::Command, &self.host.config).await.map(Some);
         }
         locked.revoke();
         locked.enter(State::Queued).await?;

@@ -7,7 +7,7 @@ use std::{
     sync::Once,
 };
 
-use protocol::{Change, Checkout, Export, Limits, input, study::StudyKind};
+use protocol::{Change, Checkout, Limits, SessionExport, input, study::StudyKind};
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
 use crate::replies::{debate, play};
@@ -16,7 +16,7 @@ use crate::replies::{debate, play};
 pub fn import(bytes: &[u8]) {
     let (meta, rounds) =
         bytes.split_at(bytes.iter().position(|byte| *byte == b'\n').unwrap_or(bytes.len()));
-    let export = input::body::<Export>(bytes)
+    let export = input::body::<SessionExport>(bytes)
         .ok()
         .or_else(|| Some(engine::legacy::parse_session(meta, rounds).ok()?.0));
     if let Some(mut transcript) =

@@ -1,7 +1,7 @@
 //! What models write.
 
 use modes::Next;
-use protocol::{Checkout, Document, Event, Limits, Recorded, Request, Turn, input};
+use protocol::{Checkout, Document, Event, Limits, LogEntry, Request, Turn, input};
 use transcript::Transcript;
 
 pub fn streams(text: &str) {
@@ -21,7 +21,7 @@ fn session(request: &[u8], adjust: impl FnOnce(&mut protocol::Spec)) -> Transcri
 
 pub fn begun(spec: protocol::Spec) -> Transcript {
     let created =
-        Recorded { seq: 1, at: Default::default(), event: Event::Created { spec: Box::new(spec) } };
+        LogEntry { seq: 1, at: Default::default(), event: Event::Created { spec: Box::new(spec) } };
     modes::fold("20260101000000-abcdef".parse().unwrap(), [created]).unwrap()
 }
 
@@ -67,7 +67,7 @@ pub fn play(transcript: &mut Transcript, replies: &[&str]) {
             Next::Record(event) => event,
             Next::Wait | Next::Halt(_) | Next::Finish { .. } => break,
         };
-        transcript.apply(Recorded { seq: transcript.seq + 1, at: transcript.created_at, event });
+        transcript.apply(LogEntry { seq: transcript.seq + 1, at: transcript.created_at, event });
     }
     assert!(
         serde_json::to_string(&transcript.report()).is_ok() && !transcript.markdown("X").is_empty()

@@ -11,8 +11,8 @@ use crate::{
     masking::{FORMULA_END, FORMULA_START, mask, unmask},
 };
 
-const MOST_CELLS: usize = 20_000;
-const MOST_NODES: usize = 60_000;
+const MAX_CELLS: usize = 20_000;
+const MAX_NODES: usize = 60_000;
 pub(crate) const DEEPEST: usize = 40;
 
 pub(crate) fn options() -> Options<'static> {
@@ -32,20 +32,19 @@ pub(crate) fn options() -> Options<'static> {
 /// A formula is a `Math` node that holds its TeX without the delimiters. HTML nodes are shown as
 /// their characters.
 pub fn parse<'a>(arena: &'a Arena<'a>, text: &str) -> Option<Node<'a>> {
-    if text.len() > FORMATTED_BYTES || table_cells(text) > MOST_CELLS.min(text.len()) {
+    if text.len() > FORMATTED_BYTES || table_cells(text) > MAX_CELLS.min(text.len()) {
         return None;
     }
     let root = comrak::parse_document(arena, &mask(text), &options());
-    let nodes: Vec<Node> = root.descendants().take(MOST_NODES + 1).collect();
-    if nodes.len() > MOST_NODES || nodes.iter().any(|node| node.ancestors().nth(DEEPEST).is_some())
-    {
+    let nodes: Vec<Node> = root.descendants().take(MAX_NODES + 1).collect();
+    if nodes.len() > MAX_NODES || nodes.iter().any(|node| node.ancestors().nth(DEEPEST).is_some()) {
         return None;
     }
     for node in nodes {
         restore(node);
         restore_text(arena, node);
     }
-    root.descendants().nth(MOST_NODES).is_none().then_some(root)
+    root.descendants().nth(MAX_NODES).is_none().then_some(root)
 }
 
 /// Unmasks whatever a node holds besides running text.
@@ -66,7 +65,9 @@ fn restore(node: Node) {
         NodeValue::Link(link) | NodeValue::Image(link) => vec![&mut link.url, &mut link.title],
         _ => return,
     };
-    fields.into_iter().for_each(|field| *field = unmask(field));
+    for field in fields {
+        *field = unmask(field);
+    }
 }
 
 fn is_break(tag: &str) -> bool {
@@ -86,7 +87,9 @@ fn restore_text<'a>(arena: &'a Arena<'a>, parent: Node<'a>) {
             _ => None,
         };
         let Some(masked) = masked else {
-            formula.take().into_iter().for_each(|unfinished| insert(text(&unfinished)));
+            for unfinished in formula.take().into_iter() {
+                insert(text(&unfinished));
+            }
             continue;
         };
         for piece in masked.split_inclusive([FORMULA_START, FORMULA_END]) {

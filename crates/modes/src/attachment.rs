@@ -1,6 +1,6 @@
 //! An earlier session, or a recorded decision, as context for the models. Neither names a model.
 
-use protocol::{Document, Event, Verdict, archive::Filing, prose::with_closed_fence};
+use protocol::{Document, Event, Verdict, archive::Metadata, prose::with_closed_fence};
 use transcript::Transcript;
 
 use crate::wording::paragraphs;
@@ -18,7 +18,7 @@ pub(crate) fn verdict_text(verdict: &Verdict) -> String {
         }
     }
     for claim in &verdict.claims {
-        if claim.cells.iter().any(|cell| cell.stand == protocol::Stand::Disputes) {
+        if claim.cells.iter().any(|cell| cell.stand == protocol::ClaimSide::Disputes) {
             let mut line = format!("Disputed: {}", claim.text);
             line.extend(claim.holds_because.as_ref().map(|reason| format!("\nFor: {reason}")));
             line.extend(
@@ -30,25 +30,25 @@ pub(crate) fn verdict_text(verdict: &Verdict) -> String {
     paragraphs(parts.iter().map(String::as_str))
 }
 
-fn decision_text(filing: &Filing) -> Option<String> {
-    let day = filing.decided_on.map(|day| format!(" on {day}")).unwrap_or_default();
-    let decision = filing.decision.as_ref().map(|text| format!("What was decided{day}: {text}"));
-    let outcome = filing.outcome_text().map(|text| format!("The outcome: {text}"));
+fn decision_text(metadata: &Metadata) -> Option<String> {
+    let day = metadata.decided_on.map(|day| format!(" on {day}")).unwrap_or_default();
+    let decision = metadata.decision.as_ref().map(|text| format!("What was decided{day}: {text}"));
+    let outcome = metadata.outcome_text().map(|text| format!("The outcome: {text}"));
     let parts: Vec<String> = decision.into_iter().chain(outcome).collect();
     (!parts.is_empty()).then(|| parts.join("\n\n"))
 }
 
 /// The session's decision and outcome, unless its models have already been told the same.
-pub fn decision_document(transcript: &Transcript, filing: &Filing) -> Option<Document> {
+pub fn decision_document(transcript: &Transcript, metadata: &Metadata) -> Option<Document> {
     let told = transcript.documents().filter(|it| it.name.as_deref() == Some(DECISION_NAME)).last();
     let withdrawn = || told.map(|_| "The decision that was recorded has been removed.".to_owned());
-    let text = decision_text(filing).or_else(withdrawn)?;
+    let text = decision_text(metadata).or_else(withdrawn)?;
     let is_news = told.is_none_or(|told| told.text != text);
     is_news.then(|| Document { name: Some(DECISION_NAME.to_owned()), ..Document::pasted(text) })
 }
 
 /// A session's questions, answers, decision and outcome, without its turns or its own context.
-pub fn session_document(transcript: &Transcript, filing: &Filing) -> Document {
+pub fn session_document(transcript: &Transcript, metadata: &Metadata) -> Document {
     let day = transcript.created_at.strftime("%Y-%m-%d");
     let mut parts = vec![
         format!("An earlier session with AI models, from {day}."),
@@ -89,7 +89,7 @@ pub fn session_document(transcript: &Transcript, filing: &Filing) -> Document {
     }
     parts
         .extend(transcript.objections().map(|it| format!("Objections that stood:\n\n{}", it.text)));
-    parts.extend(decision_text(filing));
+    parts.extend(decision_text(metadata));
     Document {
         name: Some(format!("{}{}", Document::SESSION_PREFIX, transcript.id)),
         ..Document::pasted(parts.join("\n\n"))

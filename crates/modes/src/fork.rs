@@ -1,16 +1,16 @@
 //! Which part of a log a fork inherits.
 
-use protocol::{Event, Recorded};
+use protocol::{Event, LogEntry};
 use transcript::Transcript;
 
 /// The events that make up `parent` as it stood right after turn `number`, or `None` if the
 /// argument has no such turn. `log` is the log that `parent` was folded from.
-pub fn fork_log(parent: &Transcript, log: &[Recorded], number: u32) -> Option<Vec<Event>> {
+pub fn fork_log(parent: &Transcript, log: &[LogEntry], number: u32) -> Option<Vec<Event>> {
     let at = parent.turns().find(|turn| turn.number == number)?;
     // On a panel, a turn with a lower number may have been stored later.
     let (last_seq, _) =
         parent.all_turns().filter(|(_, turn)| turn.number <= number).max_by_key(|(seq, _)| *seq)?;
-    let inherited = |recorded: &&Recorded| match &recorded.event {
+    let inherited = |recorded: &&LogEntry| match &recorded.event {
         Event::TurnFinished { turn } => turn.number <= number,
         Event::SeatSkipped { round, .. } => *round < at.round,
         Event::State { .. }

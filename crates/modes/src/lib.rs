@@ -36,7 +36,7 @@ pub use self::{
     prompts::{Message, SeatTools, Seen, message, system},
     registry::{Rules, all, apply, describe, find, fold, register, spec_for},
     reply::{block_filter, opening_turn, read_turn, read_turn_with, turn_event},
-    seating::{MOST_LISTED, fill_seats, usual_backends},
+    seating::{MAX_LISTED, fill_seats, usual_backends},
     sources::split_at_quotation,
     step::{can_go_on_without, conclusion, has_turns_left, likely_next, next},
     turns::{Next, SeatPrompt, TurnRequest},

@@ -7,7 +7,7 @@ use regex::Regex;
 use transcript::Transcript;
 
 /// The most paths that are looked for in one text.
-const MOST_PATHS: usize = 200;
+const MAX_PATHS: usize = 200;
 
 /// A relative path with an extension. A line number and a closing backtick belong to the match.
 static PATH: LazyLock<Regex> = LazyLock::new(|| {
@@ -82,7 +82,7 @@ impl<'a> KnownPaths<'a> {
             }
             offset += line.len();
         }
-        paths.truncate(MOST_PATHS);
+        paths.truncate(MAX_PATHS);
         let proposed: BTreeSet<&str> = paths
             .iter()
             .filter(|(path, end)| is_called_new(markdown, path, *end))

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 use protocol::{
-    Event, Invalid, Limits, Mode, ModeDescription, Recorded, Request, Role, SessionId, Spec,
+    Event, InvalidInput, Limits, LogEntry, Mode, ModeDescription, Request, Role, SessionId, Spec,
     mode::RoleDescription, text::headline,
 };
 use transcript::Transcript;
@@ -39,7 +39,7 @@ pub fn all() -> impl Iterator<Item = Arc<ModeDescription>> {
 }
 
 /// The mode with this name or command, or the default one.
-pub fn find(name: Option<&Mode>) -> Result<Arc<ModeDescription>, Invalid> {
+pub fn find(name: Option<&Mode>) -> Result<Arc<ModeDescription>, InvalidInput> {
     let default = builtin::debate::MODE;
     let name = name.unwrap_or(&default);
     let is_named =
@@ -47,11 +47,14 @@ pub fn find(name: Option<&Mode>) -> Result<Arc<ModeDescription>, Invalid> {
     all().find(is_named).ok_or_else(|| {
         let names: Vec<String> = all().map(|mode| mode.name.to_string()).collect();
         let name = headline(name.as_str(), 40);
-        Invalid::new("mode", format!("{name:?} is not a mode. Choose from: {}.", names.join(", ")))
+        InvalidInput::new(
+            "mode",
+            format!("{name:?} is not a mode. Choose from: {}.", names.join(", ")),
+        )
     })
 }
 
-pub fn spec_for(request: Request, limits: &Limits) -> Result<Spec, Invalid> {
+pub fn spec_for(request: Request, limits: &Limits) -> Result<Spec, InvalidInput> {
     let mode = find(request.mode.as_ref())?;
     request.into_spec(&mode, limits)
 }
@@ -71,14 +74,16 @@ pub fn describe(spec: &Spec) -> Arc<ModeDescription> {
         {
             let mode = Arc::make_mut(&mut mode);
             mode.roles.push(RoleDescription { seating: None, ..other.role(&seat.role).clone() });
-            mode.phases.iter_mut().take(1).for_each(|first| first.roles.push(seat.role.clone()));
+            for first in mode.phases.iter_mut().take(1) {
+                first.roles.push(seat.role.clone());
+            }
         }
     }
     mode
 }
 
 /// `None` if the log does not begin with a `created` event.
-pub fn fold(id: SessionId, log: impl IntoIterator<Item = Recorded>) -> Option<Transcript> {
+pub fn fold(id: SessionId, log: impl IntoIterator<Item = LogEntry>) -> Option<Transcript> {
     let mut log = log.into_iter();
     let mut transcript = Transcript::fold(id, log.next(), describe)?;
     for recorded in log {
@@ -88,7 +93,7 @@ pub fn fold(id: SessionId, log: impl IntoIterator<Item = Recorded>) -> Option<Tr
 }
 
 /// Folds in a stored event, which an earlier release may have written.
-pub fn apply(transcript: &mut Transcript, mut recorded: Recorded) {
+pub fn apply(transcript: &mut Transcript, mut recorded: LogEntry) {
     if let Event::Verdict { verdict } = &mut recorded.event {
         crate::verdict::restore_quoted_words(verdict, transcript);
     }

@@ -3,14 +3,14 @@
 use std::collections::BTreeSet;
 
 use protocol::{
-    BackendKind, BackendStatus, Invalid, ModeDescription, Request, SeatRequest,
+    BackendKind, BackendStatus, InvalidInput, ModeDescription, Request, SeatRequest,
     mode::{SeatField, SeatGroup, SingleSeat},
     model_family,
 };
 use transcript::Transcript;
 
 /// A server that lists more than this is a provider's catalogue, and not a user's own choice.
-pub const MOST_LISTED: usize = 12;
+pub const MAX_LISTED: usize = 12;
 fn candidates(backend: &BackendStatus) -> Vec<SeatRequest> {
     let with = |model: Option<&String>| SeatRequest {
         model: model.cloned(),
@@ -24,9 +24,7 @@ fn candidates(backend: &BackendStatus) -> Vec<SeatRequest> {
     match (&backend.default_model, backend.models.len()) {
         (Some(model), _) => vec![with(Some(model))],
         (None, listed) if listed == 0 || is_program => vec![with(None)],
-        (None, ..=MOST_LISTED) => {
-            backend.models.iter().map(|model| with(Some(&model.id))).collect()
-        }
+        (None, ..=MAX_LISTED) => backend.models.iter().map(|model| with(Some(&model.id))).collect(),
         (None, _) => Vec::new(),
     }
 }
@@ -58,7 +56,7 @@ fn open_group<'a>(request: &Request, mode: &'a ModeDescription) -> Option<(&'a S
 pub fn usual_backends(request: &Request, mode: &ModeDescription) -> Option<Vec<String>> {
     let singles = open_seats(request, mode).into_iter().map(|seat| seat.default_backend.clone());
     match open_group(request, mode) {
-        Some((group, _)) if group.wants_unlike_models => Some(Vec::new()),
+        Some((group, _)) if group.wants_different_models => Some(Vec::new()),
         group => Some(
             singles
                 .chain(group.map(|(it, _)| it.default_agent.backend.clone()))
@@ -75,7 +73,7 @@ pub fn fill_seats(
     request: &mut Request,
     mode: &ModeDescription,
     mut backends: Vec<BackendStatus>,
-) -> Result<bool, Invalid> {
+) -> Result<bool, InvalidInput> {
     backends.retain(BackendStatus::has_ready_model);
     let is_ready = |name: &str| backends.iter().any(|backend| backend.name == name);
     let pool: Vec<SeatRequest> = match &request.model {
@@ -92,7 +90,7 @@ pub fn fill_seats(
         None => backends.iter().flat_map(candidates).collect(),
     };
     let group = open_group(request, mode).filter(|(group, _)| {
-        group.wants_unlike_models
+        group.wants_different_models
             || !(backends.is_empty() || is_ready(&group.default_agent.backend))
     });
     let (kept, open): (Vec<_>, Vec<_>) = open_seats(request, mode)
@@ -106,9 +104,9 @@ pub fn fill_seats(
         .chain(kept)
         .collect();
     let mut next = || {
-        let seat = most_unlike(&pool, &taken).ok_or_else(|| none_ready(&backends))?.clone();
+        let seat = most_different(&pool, &taken).ok_or_else(|| none_ready(&backends))?.clone();
         taken.push(seat.clone());
-        Ok::<_, Invalid>(seat)
+        Ok::<_, InvalidInput>(seat)
     };
     while group.is_some_and(|(_, size)| request.seats.len() < size) {
         request.seats.push(next()?);
@@ -119,7 +117,7 @@ pub fn fill_seats(
     Ok(group.is_some() || !open.is_empty())
 }
 
-fn most_unlike<'a>(pool: &'a [SeatRequest], taken: &[SeatRequest]) -> Option<&'a SeatRequest> {
+fn most_different<'a>(pool: &'a [SeatRequest], taken: &[SeatRequest]) -> Option<&'a SeatRequest> {
     let family = |seat: &SeatRequest| model_family(&seat.backend, seat.model.as_deref());
     pool.iter().min_by_key(|new| {
         let same_model =
@@ -128,19 +126,19 @@ fn most_unlike<'a>(pool: &'a [SeatRequest], taken: &[SeatRequest]) -> Option<&'a
     })
 }
 
-fn none_ready(backends: &[BackendStatus]) -> Invalid {
+fn none_ready(backends: &[BackendStatus]) -> InvalidInput {
     let message = match backends.first() {
         Some(BackendStatus { name, .. }) => {
             format!("{name} has many models. Name one, as in `--backend {name}:MODEL`, or each with `--seat`.")
         }
         None => "No model is ready. Add one under Settings, Models, or with `modelrunner backends add`. `--backend demo` needs none.".to_owned(),
     };
-    Invalid::new("backend", message)
+    InvalidInput::new("backend", message)
 }
 
 /// What a result says if its seats were meant to be unlike, and share models.
 pub(crate) fn note(transcript: &Transcript) -> Option<String> {
-    transcript.mode.seat_group().filter(|group| group.wants_unlike_models)?;
+    transcript.mode.seat_group().filter(|group| group.wants_different_models)?;
     let models: BTreeSet<String> = transcript.speakers().map(|seat| seat.agent.label()).collect();
     let seats = transcript.speakers().count();
     let sources = match models.len() {

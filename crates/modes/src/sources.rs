@@ -13,14 +13,14 @@ use crate::{
 };
 
 /// Of each kind, in one turn.
-const MOST_SOURCES: usize = 50;
+const MAX_SOURCES: usize = 50;
 
 pub(crate) fn check(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
     let mut sources = citations(transcript, turn);
     let unknown = KnownPaths::new(transcript, Some(turn)).unknown_in(&turn.text);
     let file =
         |(path, end): (&str, usize)| Citation::File { file: path.to_owned(), found: false, end };
-    sources.extend(unknown.into_iter().take(MOST_SOURCES).map(file));
+    sources.extend(unknown.into_iter().take(MAX_SOURCES).map(file));
     sources.extend(links(transcript, turn));
     sources
 }
@@ -46,7 +46,7 @@ fn citations(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
             });
         }
     }
-    citations.truncate(MOST_SOURCES);
+    citations.truncate(MAX_SOURCES);
     citations
 }
 
@@ -63,7 +63,7 @@ fn links(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
     for node in nodes {
         if let NodeValue::Link(link) | NodeValue::Image(link) = &node.data().value
             && (link.url.starts_with("http://") || link.url.starts_with("https://"))
-            && addresses.len() < MOST_SOURCES
+            && addresses.len() < MAX_SOURCES
             && !addresses.contains(&link.url)
         {
             addresses.push(link.url.clone());

@@ -9,7 +9,7 @@ use crate::blocks::{self, Block, Tag};
 pub(crate) const TAGS: &[Tag] = &[Tag { name: "stance", is_single: true }];
 const POSITION_CHARS: usize = 400;
 /// Only the last of a reply's stances are read.
-const MOST_STANCES: usize = 8;
+const MAX_STANCES: usize = 8;
 /// A stance with no more text after it than this closes its reply.
 const CLOSING_BYTES: usize = 120;
 /// The values in the prompt's example, which small models copy.
@@ -29,7 +29,7 @@ enum Vote<'a> {
 /// and its vote cannot be read. A stance that the reply only quotes is left in the text.
 pub(crate) fn split(reply: &str, options: &[String]) -> (String, Option<Stance>, bool) {
     let (text, blocks) = blocks::split(reply, TAGS);
-    let latest = blocks.iter().rev().take(MOST_STANCES);
+    let latest = blocks.iter().rev().take(MAX_STANCES);
     let mut readings = latest
         .map(|block| (block, read(block, options)))
         .filter(|(_, (stance, vote))| stance.is_some() || *vote != Vote::Absent);

@@ -1,6 +1,6 @@
 //! The step function: from a transcript to what happens next.
 
-use protocol::{Event, Limits, Recorded, Turn};
+use protocol::{Event, Limits, LogEntry, Turn};
 use transcript::Transcript;
 
 use crate::{
@@ -48,7 +48,7 @@ pub fn likely_next(transcript: &Transcript, speaking: &[TurnRequest]) -> Option<
     {
         let event =
             Event::TurnFinished { turn: Box::new(Turn::new(*number, *round, seat, String::new())) };
-        ahead.apply(Recorded { seq: ahead.seq + 1, at: ahead.created_at, event });
+        ahead.apply(LogEntry { seq: ahead.seq + 1, at: ahead.created_at, event });
     }
     if let Next::Speak(requests) = next(&ahead) { requests.into_iter().next() } else { None }
 }

@@ -25,41 +25,42 @@ pub use self::{
         batch,
         estimate::{CostRange, Estimate, EstimatedSeat},
         input,
-        overview::{Activity, Listing, Pending, WorkerStatus},
+        overview::{ActiveSession, Activity, SessionSummary, WorkerStatus},
         request::{Checkout, Request, SeatRequest},
         runner,
-        steering::{Changes, Fork, Steer},
-        stream::{Delta, Piece, Update},
+        steering::{Fork, SessionOverrides, SteerAction},
+        stream::{Delta, ReplyChunk, Update},
         study, webhooks,
     },
-    limits::{Invalid, Limits},
-    mode::{Kind, ModeDescription},
+    limits::{InvalidInput, Limits},
+    mode::{ModeDescription, SessionKind},
     stored::{
         agent::{Agent, Effort},
-        change::{Change, ChangedFile, Hunk, Line, UnreadFile},
+        change::{Change, ChangedFile, DiffLine, Hunk, UnreadFile},
         citation::Citation,
-        claim::{Agreement, Cell, Claim, Stand},
+        claim::{Agreement, Claim, ClaimEvidence, ClaimSide},
         document::{Document, Image},
-        event::{Amendment, ControlRequest, Event, Recorded},
-        export::Export,
+        event::{Amendment, ControlRequest, Event, LogEntry},
+        export::SessionExport,
         failure::{Failure, FailureKind},
         family::model_family,
         finding::{
-            Check, CheckResult, Finding, FindingStatus, Place, PlaceState, ReviewBlocks, Severity,
+            CheckResult, Finding, FindingCheck, FindingLocation, FindingStatus, LocationState,
+            ReviewBlocks, Severity,
         },
         id::{SeatId, SessionId},
         names::{Mode, Role},
         spec::{Budget, ContextMode, Network, Seat, Spec, Style, Tools, Workspaces},
         state::{Ending, Pause, State, Status},
-        turn::{Cut, SavedFile, Snapshot, Stance, Step, StepKind, Turn},
+        turn::{SavedFile, Stance, ToolKind, ToolUse, Truncation, Turn, WorkspaceSnapshot},
         usage::{Price, Spend, Usage},
-        verdict::{Absence, Point, Quote, Ruling, Source, Tally, Verdict, Votes},
+        verdict::{Absence, Quote, QuotedText, Ruling, Source, Tally, Verdict, Votes},
     },
 };
 
 /// Declares an enum whose variants are single words, the same in JSON, flags and forms.
 /// A word is matched as a `tt`, since utoipa does not see through a `literal`.
-macro_rules! words {
+macro_rules! string_enum {
     ($(#[$meta:meta])* $name:ident, $what:literal {
         $($(#[$variant_meta:meta])* $variant:ident = $word:tt),+ $(,)?
     }) => {
@@ -97,4 +98,4 @@ macro_rules! words {
         }
     };
 }
-pub(crate) use words;
+pub(crate) use string_enum;

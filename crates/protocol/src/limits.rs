@@ -8,12 +8,12 @@ const CONTEXT_ITEM_BYTES: usize = 100;
 /// Input that was refused, with the field at fault.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
-pub struct Invalid {
+pub struct InvalidInput {
     pub field: String,
     pub message: String,
 }
 
-impl Invalid {
+impl InvalidInput {
     pub fn new(field: &str, message: impl Into<String>) -> Self {
         Self { field: field.to_owned(), message: message.into() }
     }
@@ -113,11 +113,11 @@ impl Default for Limits {
 
 impl Limits {
     /// Trims a topic, task or note, and refuses it if it is empty or too long.
-    pub fn text(&self, field: &str, text: &str) -> Result<String, Invalid> {
+    pub fn text(&self, field: &str, text: &str) -> Result<String, InvalidInput> {
         let name = field.replace('_', "-");
         let text = text.trim_start_matches('\u{feff}').trim();
         if text.is_empty() {
-            return Err(Invalid::new(field, format!("The {name} is empty.")));
+            return Err(InvalidInput::new(field, format!("The {name} is empty.")));
         }
         if text.len() > self.text_bytes {
             let limit = size(self.text_bytes as u64);
@@ -125,20 +125,20 @@ impl Limits {
                 "The {name} is over the limit of {limit} (limits.text_bytes). \
                  Pass long material as context."
             );
-            return Err(Invalid::new(field, message));
+            return Err(InvalidInput::new(field, message));
         }
         Ok(text.replace("\r\n", "\n"))
     }
 
     /// Refuses context that is too long, or is in so many items that it would be once it is sent.
-    pub fn context(&self, documents: &[Document]) -> Result<(), Invalid> {
+    pub fn context(&self, documents: &[Document]) -> Result<(), InvalidInput> {
         let images = documents.iter().map(|document| document.images.len()).sum::<usize>();
         if images > self.images {
             let message = format!(
                 "The context has {images} images, over the limit of {} (limits.images).",
                 self.images
             );
-            return Err(Invalid::new("context", message));
+            return Err(InvalidInput::new("context", message));
         }
         let text: usize = documents.iter().map(|document| document.text.len()).sum();
         let counted = documents.iter().enumerate().map(|(index, document)| {
@@ -163,11 +163,11 @@ impl Limits {
         } else {
             return Ok(());
         };
-        Err(Invalid::new("context", message))
+        Err(InvalidInput::new("context", message))
     }
 
     /// Refuses a study with too many sessions.
-    pub fn trial_count(&self, field: &str, trials: usize) -> Result<(), Invalid> {
+    pub fn trial_count(&self, field: &str, trials: usize) -> Result<(), InvalidInput> {
         if trials <= self.trials {
             return Ok(());
         }
@@ -175,15 +175,15 @@ impl Limits {
             "That makes {trials} sessions, over the limit of {} (limits.trials).",
             self.trials
         );
-        Err(Invalid::new(field, message))
+        Err(InvalidInput::new(field, message))
     }
 
-    pub fn round_count(&self, rounds: u32) -> Result<u32, Invalid> {
+    pub fn round_count(&self, rounds: u32) -> Result<u32, InvalidInput> {
         if (1..=self.rounds).contains(&rounds) {
             return Ok(rounds);
         }
         let limit = self.rounds;
         let message = format!("A session has 1 to {limit} rounds (limits.rounds), not {rounds}.");
-        Err(Invalid::new("rounds", message))
+        Err(InvalidInput::new("rounds", message))
     }
 }

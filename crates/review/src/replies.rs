@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use protocol::{
-    Check, CheckResult, Finding, ReviewBlocks, Severity, Turn,
+    CheckResult, Finding, FindingCheck, ReviewBlocks, Severity, Turn,
     text::{abridge, count, headline},
 };
 use regex::Regex;
@@ -22,7 +22,7 @@ pub const TAGS: &[Tag] = &[FINDING, CHECK];
 const TITLE_CHARS: usize = 200;
 const TEXT_BYTES: usize = 4_000;
 /// Several times `limits.findings`, so that a model which loops cannot keep the checking busy.
-const MOST_BLOCKS: usize = 1_000;
+const MAX_BLOCKS: usize = 1_000;
 /// From the prompts' examples, which small models copy.
 const EXAMPLE_TITLE: &str = "the fault, in one line";
 const EXAMPLE_EVIDENCE: &str = "what you ran or read, and what it showed";
@@ -70,8 +70,8 @@ fn values(blocks: &[Block], tag: Tag) -> Vec<Option<Value>> {
 
 fn findings(code: &Code, turn: &Turn, part: u32, values: &[Option<Value>]) -> ReviewBlocks {
     let mut read = ReviewBlocks::default();
-    let mut broken = values.len().saturating_sub(MOST_BLOCKS);
-    for value in values.iter().take(MOST_BLOCKS).filter(|value| **value != Some(Value::Null)) {
+    let mut broken = values.len().saturating_sub(MAX_BLOCKS);
+    for value in values.iter().take(MAX_BLOCKS).filter(|value| **value != Some(Value::Null)) {
         let Some(finding) = value.as_ref().and_then(finding) else {
             broken += 1;
             continue;
@@ -141,19 +141,20 @@ fn severity(written: &str) -> Option<Severity> {
 
 /// Only the findings that the seat was given count, and none that it answers in two ways.
 fn checks(session: &Session, turn: &Turn, part: u32, values: &[Option<Value>]) -> ReviewBlocks {
-    let written: Vec<Check> = values.iter().flatten().take(MOST_BLOCKS).filter_map(check).collect();
+    let written: Vec<FindingCheck> =
+        values.iter().flatten().take(MAX_BLOCKS).filter_map(check).collect();
     let ledger = Ledger::of(session);
     let checks = ledger.awaiting(&turn.seat, part).filter_map(|finding| {
         let mut own = written.iter().filter(|check| check.finding == finding.id);
         own.next().filter(|first| own.all(|other| other.result == first.result)).cloned()
     });
-    let checks: Vec<Check> = checks.collect();
+    let checks: Vec<FindingCheck> = checks.collect();
     let is_needed = ledger.awaiting(&turn.seat, part).next().is_some();
     let problem = (is_needed && checks.is_empty()).then_some("has no checks that could be read");
     ReviewBlocks { checks, problem: problem.map(str::to_owned), ..ReviewBlocks::default() }
 }
 
-fn check(json: &Value) -> Option<Check> {
+fn check(json: &Value) -> Option<FindingCheck> {
     let mut result = text(json, &["result", "status"]).parse().ok()?;
     let mut evidence = text(json, &["evidence"]);
     if result != CheckResult::Duplicate && (evidence.is_empty() || evidence == EXAMPLE_EVIDENCE) {
@@ -163,7 +164,7 @@ fn check(json: &Value) -> Option<Check> {
     let severity_reason = text(json, &["severity_reason"]);
     let written = text(json, &["severity"]);
     let has_severity = !severity_reason.is_empty() && written != EXAMPLE_SEVERITY;
-    Some(Check {
+    Some(FindingCheck {
         finding: ["finding", "number", "candidate", "id"]
             .iter()
             .find_map(|key| number(&json[key]))?,

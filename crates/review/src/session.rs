@@ -1,6 +1,6 @@
 //! A review's log, and how far each seat has come in it.
 
-use protocol::{Change, Event, Failure, FailureKind, Recorded, SeatId, Spec, State, Turn};
+use protocol::{Change, Event, Failure, FailureKind, LogEntry, SeatId, Spec, State, Turn};
 
 /// What the rest of this crate needs of a transcript.
 #[derive(Clone, Copy)]
@@ -8,7 +8,7 @@ pub struct Session<'a> {
     pub spec: &'a Spec,
     pub change: &'a Change,
     /// In reading order, which is not always the order in which they happened.
-    pub entries: &'a [Recorded],
+    pub entries: &'a [LogEntry],
     /// As it is apart from any question that is being answered.
     pub state: &'a State,
     /// The event at which it last failed, stopped or finished.
@@ -61,8 +61,8 @@ pub(crate) struct Task<'a> {
 
 impl<'a> Session<'a> {
     /// Its entries in the order in which they happened.
-    pub(crate) fn events(&self) -> Vec<&'a Recorded> {
-        let mut events: Vec<&Recorded> = self.entries.iter().collect();
+    pub(crate) fn events(&self) -> Vec<&'a LogEntry> {
+        let mut events: Vec<&LogEntry> = self.entries.iter().collect();
         events.sort_by_key(|entry| entry.seq);
         events
     }

@@ -1,11 +1,11 @@
 //! The text of a runner's file. No I/O.
 
-use protocol::{Effort, Invalid, text::headline};
+use protocol::{Effort, InvalidInput, text::headline};
 
 pub(crate) const PREFIX: &str = "model-runner-";
 
 /// A model's name that is safe in a file's name and in YAML.
-pub fn model_name(given: &str) -> Result<&str, Invalid> {
+pub fn model_name(given: &str) -> Result<&str, InvalidInput> {
     let name = given.trim();
     // A `/` is allowed only behind a backend, as in `openai:meta/llama`.
     let (head, tail) = name.split_once(':').unwrap_or((name, ""));
@@ -25,7 +25,10 @@ pub fn model_name(given: &str) -> Result<&str, Invalid> {
         return Ok(name);
     }
     let rule = "Write one like opus, gpt-5.2 or ollama:qwen3:8b.";
-    Err(Invalid::new("models", format!("{:?} is not a model's name. {rule}", headline(given, 40))))
+    Err(InvalidInput::new(
+        "models",
+        format!("{:?} is not a model's name. {rule}", headline(given, 40)),
+    ))
 }
 
 /// The agent's name, and its file's without `.md`.

@@ -11,7 +11,7 @@ use std::{
 };
 
 use protocol::{
-    Effort, Invalid,
+    Effort, InvalidInput,
     runner::{FileAction, FileChange, NewRunners, Runner, Runtime},
     text::headline,
 };
@@ -64,7 +64,7 @@ impl Family {
     }
 
     /// By its model, or by the path of its file or of a link to it.
-    pub fn find(&self, field: &str, name: &str) -> Result<Runner, Invalid> {
+    pub fn find(&self, field: &str, name: &str) -> Result<Runner, InvalidInput> {
         let runners = self.list();
         let real = Path::new(name).canonicalize().ok();
         let by_model = runners.iter().find(|runner| runner.model.eq_ignore_ascii_case(name.trim()));
@@ -76,7 +76,10 @@ impl Family {
         by_model.or_else(by_path).cloned().ok_or_else(|| {
             let advice =
                 "`modelrunner runners list` shows them, and `modelrunner runners add` makes them.";
-            Invalid::new(field, format!("There is no runner {:?}. {advice}", headline(name, 80)))
+            InvalidInput::new(
+                field,
+                format!("There is no runner {:?}. {advice}", headline(name, 80)),
+            )
         })
     }
 
@@ -98,10 +101,10 @@ impl Family {
     pub fn add(
         &self,
         NewRunners { models, effort, runtimes, no_links }: &NewRunners,
-    ) -> Result<Vec<FileChange>, Invalid> {
+    ) -> Result<Vec<FileChange>, InvalidInput> {
         let models = models.iter().map(|model| model_name(model)).collect::<Result<Vec<_>, _>>()?;
         if models.is_empty() {
-            return Err(Invalid::new("models", "Name at least one model."));
+            return Err(InvalidInput::new("models", "Name at least one model."));
         }
         let runtimes = if runtimes.is_empty() { &[Runtime::Claude] } else { &runtimes[..] };
         let mut changes: Vec<FileChange> = Vec::new();
@@ -134,7 +137,7 @@ impl Family {
     }
 
     /// All that removing these runners would delete, links first.
-    pub fn files_of(&self, names: &[String]) -> Result<Vec<PathBuf>, Invalid> {
+    pub fn files_of(&self, names: &[String]) -> Result<Vec<PathBuf>, InvalidInput> {
         let mut files = Vec::new();
         for name in names {
             let definition = PathBuf::from(self.find("models", name)?.path);
@@ -150,7 +153,7 @@ impl Family {
         Ok(files)
     }
 
-    pub fn remove(&self, names: &[String]) -> Result<Vec<FileChange>, Invalid> {
+    pub fn remove(&self, names: &[String]) -> Result<Vec<FileChange>, InvalidInput> {
         let remove = |file: &PathBuf| match fs::remove_file(file) {
             Ok(()) => change(FileAction::Removed, file, None),
             Err(error) => change(FileAction::Skipped, file, Some(error.to_string())),

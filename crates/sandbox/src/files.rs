@@ -16,7 +16,7 @@ use rustix::fs::{CWD, Dir, Mode, OFlags, mkdirat, openat};
 const READ: OFlags =
     OFlags::RDONLY.union(OFlags::NOFOLLOW).union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
 const DEEPEST: usize = 32;
-const MOST_REPORTED: usize = 20;
+const MAX_REPORTED: usize = 20;
 /// Large, and made again by the tools that need them.
 const REBUILT: [&str; 4] = ["node_modules", "__pycache__", ".venv", ".cache"];
 
@@ -133,7 +133,7 @@ impl Collector {
     }
 
     fn leave(&mut self, path: &str, reason: &str) {
-        if self.collected.left_out.len() < MOST_REPORTED {
+        if self.collected.left_out.len() < MAX_REPORTED {
             self.collected.left_out.push(format!("{}: {reason}", path.escape_debug()));
         } else {
             self.unreported += 1;
@@ -177,7 +177,9 @@ mod tests {
         let work = tempfile::tempdir().unwrap();
         let outside = tempfile::tempdir().unwrap();
         let files = [file("a/b/run.sh", "echo"), file("notes é.md", "text")];
-        files.iter().for_each(|file| write_out(work.path(), file).unwrap());
+        for file in &files {
+            write_out(work.path(), file).unwrap();
+        }
         fs::write(outside.path().join("secret"), "canary").unwrap();
         symlink(outside.path(), work.path().join("dir")).unwrap();
         symlink(outside.path().join("secret"), work.path().join("link")).unwrap();

@@ -44,7 +44,7 @@ const SURVEYED: [&str; 10] = [
 /// Devices, processes and sockets. No grant opens these.
 const NEVER: [&str; 6] = ["/dev", "/proc", "/sys", "/run", "/var/run", "/private/var/run"];
 /// Each hidden path is a mount under bubblewrap, which takes a limited number of them.
-const MOST_HIDDEN: usize = 2_000;
+const MAX_HIDDEN: usize = 2_000;
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Hidden {
@@ -131,9 +131,9 @@ impl View {
             let is_unlisted = named.is_dir() && skip.iter().any(|own| own.starts_with(named));
             view.hidden.push(Hidden { path: named.to_owned(), is_dir, is_unlisted });
         }
-        if view.hidden.len() > MOST_HIDDEN {
+        if view.hidden.len() > MAX_HIDDEN {
             return Err(format!(
-                "The folders to read hold {} credential files, and at most {MOST_HIDDEN} can be \
+                "The folders to read hold {} credential files, and at most {MAX_HIDDEN} can be \
                  hidden. Name narrower folders.",
                 view.hidden.len()
             ));

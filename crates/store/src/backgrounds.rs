@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use protocol::SessionId;
 
-use crate::{Locked, Result, Store, reads::storable};
+use crate::{Result, SessionTransaction, Store, reads::storable};
 
 /// A person's background, as one session has it.
 #[derive(Debug, Clone)]
@@ -58,7 +58,7 @@ impl Store {
     }
 }
 
-impl Locked {
+impl SessionTransaction {
     pub async fn put_background(&mut self, background: &SessionBackground) -> Result<()> {
         sqlx::query("insert into session_backgrounds values ($1, $2, $3, $4)")
             .bind(self.listing.id.as_str())

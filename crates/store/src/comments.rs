@@ -1,7 +1,7 @@
 use protocol::{SessionId, archive::Comment};
 
 use crate::{
-    Locked, Result, Store,
+    Result, SessionTransaction, Store,
     reads::{moment, storable},
 };
 
@@ -31,7 +31,7 @@ impl Store {
     }
 }
 
-impl Locked {
+impl SessionTransaction {
     /// Returns the id that it is given.
     pub async fn add_comment(&mut self, comment: &Comment) -> Result<i64> {
         let insert = sqlx::query_scalar(

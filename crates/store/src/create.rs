@@ -1,11 +1,11 @@
 //! Making sessions. All that one request makes is stored together or not at all.
 
 use jiff::Timestamp;
-use protocol::{Event, Listing, SessionId, Spec};
+use protocol::{Event, SessionId, SessionSummary, Spec};
 use sqlx::{Postgres, Transaction};
 
 use crate::{
-    Locked, Result, Store,
+    Result, SessionTransaction, Store,
     reads::{moment, session_ids},
     search,
 };
@@ -58,7 +58,7 @@ impl Batch {
         spec: &Spec,
         events: &[Event],
         ownership: Ownership,
-    ) -> Result<Locked> {
+    ) -> Result<SessionTransaction> {
         let now = moment(Timestamp::now().as_millisecond());
         let id = SessionId::new(now, fastrand::u64(..));
         let log = events.iter().map(|event| (now, event));
@@ -75,8 +75,9 @@ impl Batch {
         spec: &Spec,
         log: Vec<(Timestamp, &Event)>,
         ownership: Ownership,
-    ) -> Result<Option<Locked>> {
-        let listing = Listing::new(id, spec, log.first().map(|(at, _)| *at).unwrap_or_default());
+    ) -> Result<Option<SessionTransaction>> {
+        let listing =
+            SessionSummary::new(id, spec, log.first().map(|(at, _)| *at).unwrap_or_default());
         let insert = sqlx::query(
             "insert into sessions (id, created_at, status, listing, mode, owner_id, private, is_fully_indexed, is_filing_indexed, touched_at)
              values ($1, to_timestamp($2::float8 / 1000), 'queued', $3::json, $4, $5, $6, true, true, now()) on conflict do nothing",
@@ -97,8 +98,8 @@ impl Batch {
         Ok(Some(locked))
     }
 
-    pub async fn lock(self, id: &SessionId) -> Result<Option<Locked>> {
-        Locked::open(self.tx, self.key, id).await
+    pub async fn lock(self, id: &SessionId) -> Result<Option<SessionTransaction>> {
+        SessionTransaction::open(self.tx, self.key, id).await
     }
 
     /// Returns false, and stores nothing, if another request has used the key meanwhile.
@@ -122,7 +123,7 @@ impl Batch {
     }
 }
 
-impl Locked {
+impl SessionTransaction {
     /// Keeps the transaction open for more sessions.
     pub async fn into_batch(self) -> Result<Batch> {
         let key = self.key;

@@ -8,7 +8,7 @@ use sqlx::Row;
 use crate::{Result, Store, accounts, reads::moment};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum CredentialKind {
     Cookie,
     Token,
     Reset,
@@ -16,7 +16,7 @@ pub enum Kind {
     FirstAdmin,
 }
 
-impl Kind {
+impl CredentialKind {
     fn as_str(self) -> &'static str {
         match self {
             Self::Cookie => "cookie",
@@ -29,7 +29,7 @@ impl Kind {
 }
 
 pub struct NewCredential<'a> {
-    pub kind: Kind,
+    pub kind: CredentialKind,
     pub account: Option<i64>,
     pub label: &'a str,
     pub read_only: bool,
@@ -37,7 +37,7 @@ pub struct NewCredential<'a> {
 }
 
 pub struct Credential {
-    pub kind: Kind,
+    pub kind: CredentialKind,
     pub account: Option<Account>,
     pub label: String,
     pub read_only: bool,
@@ -62,7 +62,11 @@ impl Store {
     }
 
     /// One of `kinds` that has not expired, and whose account is active.
-    pub async fn credential(&self, digest: &str, kinds: &[Kind]) -> Result<Option<Credential>> {
+    pub async fn credential(
+        &self,
+        digest: &str,
+        kinds: &[CredentialKind],
+    ) -> Result<Option<Credential>> {
         let query = sqlx::query(
             "with used as (
                  update credentials set last_used_at = now()
@@ -89,7 +93,11 @@ impl Store {
     }
 
     /// One account's, or everyone's.
-    pub async fn credentials(&self, kind: Kind, account: Option<i64>) -> Result<Vec<Token>> {
+    pub async fn credentials(
+        &self,
+        kind: CredentialKind,
+        account: Option<i64>,
+    ) -> Result<Vec<Token>> {
         let query = sqlx::query_as(
             "select id, label, read_only, (extract(epoch from created_at) * 1000)::bigint, (extract(epoch from last_used_at) * 1000)::bigint
              from credentials where kind = $1 and coalesce(account_id = $2, $2 is null) and coalesce(expires_at > now(), true) order by id",

@@ -9,7 +9,7 @@ use tokio::sync::oneshot;
 use crate::{Result, Store, wakeups};
 
 /// A notification holds 8 kB.
-const MOST_AT_ONCE: usize = 200;
+const MAX_AT_ONCE: usize = 200;
 
 /// Some deltas of one session, each with its turn's number.
 pub struct DeltaBatch {
@@ -42,11 +42,13 @@ impl Store {
             };
             let (parcels, senders): (Vec<_>, Vec<_>) = {
                 let mut waiting = waiting();
-                let taken = waiting.len().min(MOST_AT_ONCE);
+                let taken = waiting.len().min(MAX_AT_ONCE);
                 waiting.drain(..taken).unzip()
             };
             if !parcels.is_empty() && self.write_batches(parcels).await.is_ok() {
-                senders.into_iter().for_each(|sender| sender.send(()).unwrap_or(()));
+                for sender in senders {
+                    sender.send(()).unwrap_or(());
+                }
             }
         }
     }

@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use protocol::{Delta, Piece, Recorded, SessionId, Update};
+use protocol::{Delta, LogEntry, ReplyChunk, SessionId, Update};
 use tokio::sync::broadcast;
 
 use crate::{Error, Pace, Result, Store, reads::moment};
@@ -96,7 +96,7 @@ impl Batch {
     fn new(after: i64, updates: Vec<Arc<Update>>) -> Self {
         fn text_of(update: &Update) -> Option<(i64, &str)> {
             match update {
-                Update::Delta(Delta { attempt, piece: Piece::Text { text }, .. }) => {
+                Update::Delta(Delta { attempt, piece: ReplyChunk::Text { text }, .. }) => {
                     Some((*attempt, text))
                 }
                 _ => None,
@@ -105,7 +105,7 @@ impl Batch {
         let join = |run: &[Arc<Update>]| match run {
             [_, .., last] if let Update::Delta(last) = &**last => {
                 let text = run.iter().filter_map(|it| Some(text_of(it)?.1)).collect();
-                Arc::new(Update::Delta(Delta { piece: Piece::Text { text }, ..*last }))
+                Arc::new(Update::Delta(Delta { piece: ReplyChunk::Text { text }, ..*last }))
             }
             _ => run[0].clone(),
         };
@@ -254,7 +254,7 @@ impl Store {
             Ok(Arc::new(if is_delta {
                 Update::Delta(serde_json::from_str(&body)?)
             } else {
-                Update::Event(Recorded { seq, at: moment(at), event: serde_json::from_str(&body)? })
+                Update::Event(LogEntry { seq, at: moment(at), event: serde_json::from_str(&body)? })
             }))
         };
         rows.into_iter().map(read).collect()
@@ -271,7 +271,7 @@ mod tests {
             Arc::new(Update::Delta(Delta {
                 n,
                 attempt,
-                piece: Piece::Text { text: format!("{n}") },
+                piece: ReplyChunk::Text { text: format!("{n}") },
             }))
         };
         let batch = Batch::new(0, [(1, 7), (2, 7), (3, 8), (4, 7), (5, 7)].map(delta).into());
@@ -279,7 +279,7 @@ mod tests {
             let mut cursor = Cursor { seq: 0, delta: seen };
             let new = batch.updates_for(cursor).iter().filter(|update| cursor.pass(update));
             let texts = new.map(|update| match &**update {
-                Update::Delta(Delta { piece: Piece::Text { text }, .. }) => text.as_str(),
+                Update::Delta(Delta { piece: ReplyChunk::Text { text }, .. }) => text.as_str(),
                 other => panic!("{other:?}"),
             });
             assert_eq!(texts.collect::<Vec<_>>().join(" "), expected);

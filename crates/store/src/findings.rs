@@ -4,7 +4,7 @@ use protocol::{Finding, SessionId, api::review::RepositoryDismissal};
 use sqlx::{PgExecutor, Row};
 
 use crate::{
-    Locked, Ownership, Result, Store,
+    Ownership, Result, SessionTransaction, Store,
     reads::{moment, session_ids, storable},
 };
 
@@ -103,7 +103,7 @@ impl Store {
     }
 }
 
-impl Locked {
+impl SessionTransaction {
     /// Makes a new review one of `branch`. An imported review is of none.
     pub async fn join_branch(&mut self, branch: &str) -> Result<()> {
         let update =

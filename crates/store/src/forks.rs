@@ -1,11 +1,11 @@
 //! A session's forks, which hold its context and so share in its privacy.
 
 use protocol::{
-    Listing, SessionId,
-    archive::{Filter, OpenFork},
+    SessionId, SessionSummary,
+    archive::{SessionFilter, VisibleFork},
 };
 
-use crate::{Locked, Result, Store, Viewer, reads::session_ids, viewer::Query};
+use crate::{Result, SessionTransaction, Store, Viewer, reads::session_ids, viewer::Query};
 
 /// Starts a statement in which `family` is the session, its forks, their forks and so on. The
 /// conditions on `events` are those of the index `forks_by_parent`.
@@ -19,7 +19,7 @@ fn with_family(id: &SessionId) -> Query {
     query
 }
 
-impl Locked {
+impl SessionTransaction {
     /// Makes private the forks that have the same owner, and returns those that were not.
     pub async fn make_own_forks_private(&mut self) -> Result<Vec<SessionId>> {
         let id = &self.listing.id;
@@ -47,9 +47,9 @@ impl Locked {
 
 impl Store {
     /// The forks that were made from `id` itself and that `viewer` may read, oldest first.
-    pub async fn forks(&self, viewer: Viewer, id: &SessionId) -> Result<Vec<Listing>> {
+    pub async fn forks(&self, viewer: Viewer, id: &SessionId) -> Result<Vec<SessionSummary>> {
         let mut query = viewer.select();
-        viewer.narrow(&mut query, &Filter::default());
+        viewer.narrow(&mut query, &SessionFilter::default());
         query.push(
             r#" and s.id = any(array(select session_id from events e where turn is null
                  and body::text like '{"type":"forked","parent":"%' and substr(body::text, 28, 21) = "#,
@@ -64,7 +64,7 @@ impl Store {
     }
 
     /// The forks of a private session that the whole team can read, oldest first.
-    pub async fn open_forks(&self, id: &SessionId) -> Result<Vec<OpenFork>> {
+    pub async fn open_forks(&self, id: &SessionId) -> Result<Vec<VisibleFork>> {
         let mut query = with_family(id);
         query.push(
             "select s.id, (select name from accounts where id = s.owner_id) from sessions s
@@ -72,7 +72,7 @@ impl Store {
         );
         let rows: Vec<(String, Option<String>)> =
             query.build_query_as().fetch_all(&self.pool).await?;
-        let read = |(id, owner): (String, _)| Some(OpenFork { id: id.try_into().ok()?, owner });
+        let read = |(id, owner): (String, _)| Some(VisibleFork { id: id.try_into().ok()?, owner });
         Ok(rows.into_iter().filter_map(read).collect())
     }
 }

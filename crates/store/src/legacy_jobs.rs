@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
-use protocol::{Listing, SessionId, archive::Filter};
+use protocol::{SessionId, SessionSummary, archive::SessionFilter};
 
 use crate::{
-    Locked, Result, Store, Viewer,
+    Result, SessionTransaction, Store, Viewer,
     reads::{moment, storable},
     viewer::Query,
 };
@@ -18,10 +18,10 @@ pub struct LegacyJob {
     pub is_new: bool,
     pub added_at: Timestamp,
     pub started_at: Option<Timestamp>,
-    pub session: Listing,
+    pub session: SessionSummary,
 }
 
-impl Locked {
+impl SessionTransaction {
     /// Returns the job's id.
     pub async fn add_legacy_job(&mut self, label: &str, is_new: bool) -> Result<String> {
         let random: String = std::iter::repeat_with(|| fastrand::digit(36)).take(4).collect();
@@ -60,7 +60,7 @@ impl Store {
                      order by seq limit 1)
              from legacy_jobs j join sessions s on s.id = j.session_id where",
         );
-        viewer.narrow(&mut query, &Filter::default());
+        viewer.narrow(&mut query, &SessionFilter::default());
         query.push(" order by j.position");
         let rows: Vec<(String, String, bool, String, i64, Option<i64>)> =
             query.build_query_as().fetch_all(&self.pool).await?;

@@ -1,6 +1,6 @@
 //! All of modelrunner's SQL, the job queue, and the Postgres that needs no set-up.
 //!
-//! A session changes only through [`Locked`], under its row lock. That is what numbers its events
+//! A session changes only through [`SessionTransaction`], under its row lock. That is what numbers its events
 //! without gaps and keeps a worker that has lost the session from writing to it.
 
 mod accounts;
@@ -15,13 +15,13 @@ mod deltas;
 mod embedded;
 mod error;
 mod feed;
-mod filing;
 mod findings;
 mod forks;
 mod identities;
 mod legacy_jobs;
 mod listings;
 mod locked;
+mod metadata;
 mod outside;
 mod pace;
 mod personal_data;
@@ -57,7 +57,7 @@ pub use self::{
     backgrounds::SessionBackground,
     backup::Restored,
     create::{Batch, IdempotencyRecord, Ownership},
-    credentials::{Credential, Kind, NewCredential},
+    credentials::{Credential, CredentialKind, NewCredential},
     deltas::DeltaBatch,
     embedded::private_paths,
     error::{Error, Result},
@@ -65,7 +65,7 @@ pub use self::{
     findings::{Branch, FindingRow},
     legacy_jobs::LegacyJob,
     listings::ListPosition,
-    locked::{Holder, Locked},
+    locked::{LeaseHolder, SessionTransaction},
     outside::{Occupant, occupant},
     pace::Pace,
     queue::{JobHandler, SANDBOX_NEED, home_need, needs},

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use protocol::{
-    Listing, SessionId,
-    archive::{Filing, Filter},
+    SessionId, SessionSummary,
+    archive::{Metadata, SessionFilter},
 };
 use sqlx::{Row, postgres::PgRow};
 
@@ -31,8 +31,8 @@ impl ListPosition {
     }
 }
 
-pub(crate) fn read(row: &PgRow) -> Result<Listing> {
-    let filing = Filing {
+pub(crate) fn read(row: &PgRow) -> Result<SessionSummary> {
+    let metadata = Metadata {
         title: row.try_get("title")?,
         tags: row.try_get("tags")?,
         private: row.try_get("private")?,
@@ -48,17 +48,17 @@ pub(crate) fn read(row: &PgRow) -> Result<Listing> {
         outcome: row.try_get::<Option<&str>, _>("outcome")?.and_then(|word| word.parse().ok()),
         outcome_note: row.try_get("outcome_note")?,
     };
-    Ok(Listing { filing, ..serde_json::from_str(row.try_get("listing")?)? })
+    Ok(SessionSummary { metadata, ..serde_json::from_str(row.try_get("listing")?)? })
 }
 
 impl Store {
     /// In the order of `ids`, whoever may see them: the caller decides that.
-    pub async fn listings(&self, ids: &[SessionId], viewer: Viewer) -> Result<Vec<Listing>> {
+    pub async fn listings(&self, ids: &[SessionId], viewer: Viewer) -> Result<Vec<SessionSummary>> {
         let names: Vec<&str> = ids.iter().map(SessionId::as_str).collect();
         let mut query = viewer.select();
         query.push(" s.id = any(").push_bind(names).push(")");
         let rows = query.build().fetch_all(&self.pool).await?;
-        let found: Vec<Listing> = rows.iter().map(read).collect::<Result<_>>()?;
+        let found: Vec<SessionSummary> = rows.iter().map(read).collect::<Result<_>>()?;
         let by_id: HashMap<_, _> = found.iter().map(|listing| (&listing.id, listing)).collect();
         Ok(ids.iter().filter_map(|id| by_id.get(id).copied().cloned()).collect())
     }
@@ -69,12 +69,12 @@ impl Store {
     /// may be short.
     pub async fn list(
         &self,
-        filter: &Filter,
+        filter: &SessionFilter,
         modes: &[&str],
         before: Option<ListPosition>,
         limit: u32,
         viewer: Viewer,
-    ) -> Result<(Vec<Listing>, Option<ListPosition>)> {
+    ) -> Result<(Vec<SessionSummary>, Option<ListPosition>)> {
         let narrow = |query: &mut Query| {
             viewer.narrow(query, filter);
             if !modes.is_empty() {
@@ -100,7 +100,7 @@ impl Store {
         floor.inspect(|floor| floor.push_comparison(&mut query, ">="));
         query.push(order).push(" limit ").push_bind(i64::from(limit) + 1);
         let rows = query.build().fetch_all(&self.pool).await?;
-        let listings: Vec<Listing> =
+        let listings: Vec<SessionSummary> =
             rows.iter().take(limit as usize).map(read).collect::<Result<_>>()?;
         let next = match listings.last().filter(|_| rows.len() > listings.len()) {
             Some(last) => Some(ListPosition {
@@ -112,7 +112,11 @@ impl Store {
         Ok((listings, next))
     }
 
-    pub async fn newest_own(&self, filter: &Filter, viewer: Viewer) -> Result<Option<SessionId>> {
+    pub async fn newest_own(
+        &self,
+        filter: &SessionFilter,
+        viewer: Viewer,
+    ) -> Result<Option<SessionId>> {
         let mut query = Query::new("select s.id from sessions s where");
         viewer.narrow(&mut query, filter);
         viewer.push_owns(query.push(" and"));
@@ -121,10 +125,14 @@ impl Store {
     }
 
     /// The sessions that run or wait, oldest first.
-    pub async fn unfinished(&self, viewer: Viewer, with_trials: bool) -> Result<Vec<Listing>> {
+    pub async fn unfinished(
+        &self,
+        viewer: Viewer,
+        with_trials: bool,
+    ) -> Result<Vec<SessionSummary>> {
         let mut query = viewer.select();
         let narrow = if with_trials { Viewer::narrow_with_trials } else { Viewer::narrow };
-        narrow(viewer, &mut query, &Filter::default());
+        narrow(viewer, &mut query, &SessionFilter::default());
         query.push(
             " and s.status in ('queued', 'running', 'waiting', 'paused') order by s.position",
         );
@@ -133,9 +141,9 @@ impl Store {
     }
 
     /// The sessions that are in the batch `id` and that `viewer` may read, in their order.
-    pub async fn batch_of(&self, viewer: Viewer, id: &SessionId) -> Result<Vec<Listing>> {
+    pub async fn batch_of(&self, viewer: Viewer, id: &SessionId) -> Result<Vec<SessionSummary>> {
         let mut query = viewer.select();
-        viewer.narrow(&mut query, &Filter::default());
+        viewer.narrow(&mut query, &SessionFilter::default());
         query.push(" and s.batch_id = ").push_bind(id.as_str()).push(" order by s.position");
         query.build().fetch_all(&self.pool).await?.iter().map(read).collect()
     }
@@ -159,7 +167,7 @@ impl Store {
     /// The queued sessions that the whole team may see.
     pub async fn queue_length(&self) -> Result<usize> {
         let mut query = Query::new("select count(*) from sessions s where s.status = 'queued' and");
-        Viewer::default().narrow_with_trials(&mut query, &Filter::default());
+        Viewer::default().narrow_with_trials(&mut query, &SessionFilter::default());
         Ok(query.build_query_scalar::<i64>().fetch_one(&self.pool).await? as usize)
     }
 
@@ -167,7 +175,7 @@ impl Store {
     pub async fn ids_containing(
         &self,
         part: &str,
-        filter: &Filter,
+        filter: &SessionFilter,
         viewer: Viewer,
     ) -> Result<Vec<SessionId>> {
         let mut query = Query::new("select s.id from sessions s where");
@@ -182,7 +190,7 @@ impl Store {
     /// Those of the newest sessions that have any, the most used first.
     pub async fn recent_tags(&self, viewer: Viewer) -> Result<Vec<String>> {
         let mut query = Query::new("select tag from (select tags from sessions s where");
-        viewer.narrow(&mut query, &Filter::default());
+        viewer.narrow(&mut query, &SessionFilter::default());
         query.push(
             " and s.tags <> '{}' order by s.position desc limit 250) newest, unnest(tags) tag
              group by tag order by count(*) desc, tag limit 100",

@@ -1,26 +1,26 @@
-//! A session under its row lock. Nothing takes effect until [`Locked::commit`].
+//! A session under its row lock. Nothing takes effect until [`SessionTransaction::commit`].
 
 use std::time::Duration;
 
 use jiff::Timestamp;
-use protocol::{Event, Listing, Recorded, SessionId, Spec, State};
+use protocol::{Event, LogEntry, SessionId, SessionSummary, Spec, State};
 use sqlx::{Postgres, Row, Transaction};
 
 use crate::{Result, Store, queue, reads, search, wakeups};
 
 /// Who drives a session.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Holder {
+pub enum LeaseHolder {
     /// If it dies, another worker takes the session.
     Worker,
     /// If it dies, the session is interrupted until someone resumes it.
     Command,
 }
 
-pub struct Locked {
+pub struct SessionTransaction {
     pub(crate) tx: Transaction<'static, Postgres>,
     pub(crate) key: i32,
-    pub listing: Listing,
+    pub listing: SessionSummary,
     /// The database's clock, which every process shares.
     pub now: Timestamp,
     pub last_seq: i64,
@@ -35,12 +35,12 @@ pub struct Locked {
 }
 
 impl Store {
-    pub async fn lock(&self, id: &SessionId) -> Result<Option<Locked>> {
-        Locked::open(self.pool.begin().await?, self.shared.key, id).await
+    pub async fn lock(&self, id: &SessionId) -> Result<Option<SessionTransaction>> {
+        SessionTransaction::open(self.pool.begin().await?, self.shared.key, id).await
     }
 }
 
-impl Locked {
+impl SessionTransaction {
     pub(crate) async fn open(
         mut tx: Transaction<'static, Postgres>,
         key: i32,
@@ -77,14 +77,14 @@ impl Locked {
         }))
     }
 
-    pub async fn events_after(&mut self, seq: i64) -> Result<Vec<Recorded>> {
+    pub async fn events_after(&mut self, seq: i64) -> Result<Vec<LogEntry>> {
         if seq >= self.last_seq {
             return Ok(Vec::new());
         }
         reads::events_after(&mut *self.tx, &self.listing.id, seq).await
     }
 
-    pub async fn append(&mut self, events: &[Event]) -> Result<Vec<Recorded>> {
+    pub async fn append(&mut self, events: &[Event]) -> Result<Vec<LogEntry>> {
         let now = self.now;
         let appended = self.append_as_of(events.iter().map(|event| (now, event)).collect()).await?;
         for recorded in &appended {
@@ -98,7 +98,7 @@ impl Locked {
     pub(crate) async fn append_as_of(
         &mut self,
         events: Vec<(Timestamp, &Event)>,
-    ) -> Result<Vec<Recorded>> {
+    ) -> Result<Vec<LogEntry>> {
         let mut appended = Vec::new();
         for (at, event) in events {
             self.last_seq += 1;
@@ -127,7 +127,7 @@ impl Locked {
             .bind(matches!(event, Event::State { .. }))
             .execute(&mut *self.tx)
             .await?;
-            let recorded = Recorded { seq: self.last_seq, at, event: event.clone() };
+            let recorded = LogEntry { seq: self.last_seq, at, event: event.clone() };
             // Searches leave trials out.
             if !self.is_trial {
                 search::index_event(&mut self.tx, &self.listing.id, &recorded).await?;
@@ -139,7 +139,7 @@ impl Locked {
         Ok(appended)
     }
 
-    pub async fn enter(&mut self, state: State) -> Result<Vec<Recorded>> {
+    pub async fn enter(&mut self, state: State) -> Result<Vec<LogEntry>> {
         self.append(&[Event::State { state }]).await
     }
 
@@ -150,9 +150,10 @@ impl Locked {
     }
 
     /// The holder on record, alive or not.
-    pub fn holder(&self) -> Option<Holder> {
-        self.lease_until
-            .map(|_| if self.command_key.is_some() { Holder::Command } else { Holder::Worker })
+    pub fn holder(&self) -> Option<LeaseHolder> {
+        self.lease_until.map(|_| {
+            if self.command_key.is_some() { LeaseHolder::Command } else { LeaseHolder::Worker }
+        })
     }
 
     /// Whether a living holder drives the session.
@@ -161,9 +162,9 @@ impl Locked {
     }
 
     /// Starts or renews this process's hold under the present claim.
-    pub fn hold(&mut self, holder: Holder, lease: Duration) {
+    pub fn hold(&mut self, holder: LeaseHolder, lease: Duration) {
         self.lease_until = self.now.checked_add(lease).ok();
-        self.command_key = (holder == Holder::Command).then_some(self.key);
+        self.command_key = (holder == LeaseHolder::Command).then_some(self.key);
     }
 
     /// Ends the hold. The holder may still take it up again, unless it is also revoked.

@@ -16,7 +16,7 @@ use crate::Store;
 const TICK_MICROS: u64 = 40_000;
 /// Batches are one more tick apart for each this many watchers.
 const LOAD_PER_TICK: u64 = 1_600;
-const MOST_TICKS: u64 = 5;
+const MAX_TICKS: u64 = 5;
 /// A running session costs about as much as this many watchers.
 const SESSION_LOAD: u64 = 10;
 
@@ -61,7 +61,7 @@ impl Store {
 
 impl Pace {
     fn ticks(&self) -> u64 {
-        self.load.total.load(Relaxed).div_ceil(LOAD_PER_TICK).clamp(1, MOST_TICKS)
+        self.load.total.load(Relaxed).div_ceil(LOAD_PER_TICK).clamp(1, MAX_TICKS)
     }
 
     pub(crate) fn is_widened(&self) -> bool {

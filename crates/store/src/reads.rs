@@ -1,7 +1,7 @@
 //! Looking sessions up.
 
 use jiff::Timestamp;
-use protocol::{Listing, Recorded, SessionId};
+use protocol::{LogEntry, SessionId, SessionSummary};
 use sqlx::PgExecutor;
 
 use crate::{Result, Store};
@@ -14,7 +14,7 @@ pub(crate) async fn events_after(
     db: impl PgExecutor<'_>,
     id: &SessionId,
     seq: i64,
-) -> Result<Vec<Recorded>> {
+) -> Result<Vec<LogEntry>> {
     let rows: Vec<(i64, i64, String)> = sqlx::query_as(
         "select seq, (extract(epoch from at) * 1000)::bigint, body::text
          from events where session_id = $1 and seq > $2 order by seq",
@@ -24,7 +24,7 @@ pub(crate) async fn events_after(
     .fetch_all(db)
     .await?;
     let read = |(seq, at, body): (i64, i64, String)| {
-        Ok(Recorded { seq, at: moment(at), event: serde_json::from_str(&body)? })
+        Ok(LogEntry { seq, at: moment(at), event: serde_json::from_str(&body)? })
     };
     rows.into_iter().map(read).collect()
 }
@@ -40,7 +40,7 @@ pub(crate) fn session_ids(ids: Vec<String>) -> Vec<SessionId> {
 
 impl Store {
     /// Empty if there is no such session.
-    pub async fn log(&self, id: &SessionId) -> Result<Vec<Recorded>> {
+    pub async fn log(&self, id: &SessionId) -> Result<Vec<LogEntry>> {
         events_after(&self.pool, id, 0).await
     }
 
@@ -49,7 +49,7 @@ impl Store {
         let query = sqlx::query_as("select last_seq, listing::text from sessions where id = $1");
         let row: Option<(i64, String)> = query.bind(id.as_str()).fetch_optional(&self.pool).await?;
         let read = |(seq, listing): (i64, String)| {
-            Ok((seq, serde_json::from_str::<Listing>(&listing)?.state.is_over()))
+            Ok((seq, serde_json::from_str::<SessionSummary>(&listing)?.state.is_over()))
         };
         row.map(read).transpose()
     }

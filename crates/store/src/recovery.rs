@@ -5,7 +5,7 @@
 
 use protocol::State;
 
-use crate::{Holder, Locked, Result, Store, reads::session_ids};
+use crate::{LeaseHolder, Result, SessionTransaction, Store, reads::session_ids};
 
 impl Store {
     /// Marks the sessions of dead commands as interrupted.
@@ -44,7 +44,7 @@ impl Store {
                and not exists (select from usage_limits where backend = any(needs) and until > now())",
         );
         for id in session_ids(waiting.fetch_all(&self.pool).await?) {
-            let still_waits = |locked: &Locked| {
+            let still_waits = |locked: &SessionTransaction| {
                 locked.holder().is_none() && matches!(locked.listing.state, State::Waiting { .. })
             };
             if let Some(mut locked) = self.lock(&id).await?.filter(still_waits) {
@@ -66,9 +66,9 @@ impl Store {
     }
 }
 
-async fn recover(mut locked: Locked) -> Result<()> {
+async fn recover(mut locked: SessionTransaction) -> Result<()> {
     match (locked.holder(), &locked.listing.state) {
-        (Some(Holder::Command), state) if state.is_active() => {
+        (Some(LeaseHolder::Command), state) if state.is_active() => {
             drop(locked.enter(State::Interrupted).await?)
         }
         (_, State::Running) => {

@@ -1,6 +1,6 @@
 //! Deleting sessions in which nothing has happened for long.
 
-use protocol::{Listing, SessionId, archive::Filter};
+use protocol::{SessionId, SessionSummary, archive::SessionFilter};
 
 use crate::{Result, Store, Viewer, listings, reads::session_ids, viewer::Query};
 
@@ -51,12 +51,12 @@ impl Store {
     }
 
     /// How many would go, and the newest of them that `viewer` may read.
-    pub async fn expired(&self, days: u32, viewer: Viewer) -> Result<(u64, Vec<Listing>)> {
+    pub async fn expired(&self, days: u32, viewer: Viewer) -> Result<(u64, Vec<SessionSummary>)> {
         let mut query = with_expired(days);
         query.push(" select id from expired");
         let ids: Vec<String> = query.build_query_scalar().fetch_all(&self.pool).await?;
         let mut query = viewer.select();
-        viewer.narrow(&mut query, &Filter::default());
+        viewer.narrow(&mut query, &SessionFilter::default());
         query
             .push(" and s.id = any(")
             .push_bind(&ids)

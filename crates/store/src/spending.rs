@@ -5,9 +5,9 @@ use protocol::{
     accounts::{SpendRow, Spending},
 };
 
-use crate::{Locked, Result, Store, reads::storable};
+use crate::{Result, SessionTransaction, Store, reads::storable};
 
-impl Locked {
+impl SessionTransaction {
     /// Charges one call to the session's owner.
     pub async fn charge(&mut self, agent: &Agent, usage: &Usage) -> Result<()> {
         // No count from a backend may make the sum overflow, and so cost the turn.

@@ -2,19 +2,19 @@
 
 use jiff::Timestamp;
 use protocol::{
-    Budget, Listing, SessionId, Status,
-    study::{Plan, StudyId, StudyKind, StudyListing},
+    Budget, SessionId, SessionSummary, Status,
+    study::{StudyId, StudyKind, StudyListing, StudyPlan},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{Row, postgres::PgRow};
 
 use crate::{
-    Batch, Locked, Ownership, Result, Store, Viewer, listings,
+    Batch, Ownership, Result, SessionTransaction, Store, Viewer, listings,
     reads::{moment, session_ids, storable},
     viewer::Query,
 };
 
-const MOST_LISTED: i64 = 100;
+const MAX_LISTED: i64 = 100;
 /// A study has the first of these that any of its unfinished trials has.
 const BY_WEIGHT: [Status; 7] = [
     Status::Running,
@@ -33,7 +33,7 @@ fn tokens(budget: Budget) -> Option<i64> {
 impl Batch {
     pub async fn add_study(
         &mut self,
-        plan: &Plan,
+        plan: &StudyPlan,
         budget: Budget,
         ownership: Ownership,
     ) -> Result<StudyId> {
@@ -54,7 +54,7 @@ impl Batch {
     }
 }
 
-impl Locked {
+impl SessionTransaction {
     pub async fn join_study(&mut self, study: &StudyId, place: usize) -> Result<()> {
         self.is_trial = true;
         let update = sqlx::query("update sessions set study_id = $2, trial = $3 where id = $1");
@@ -109,7 +109,7 @@ impl Store {
             .push_bind(viewer.sees_all)
             .push(if viewer.is_admin { " or owner_id is null" } else { "" })
             .push(") order by created_at desc limit ")
-            .push_bind(MOST_LISTED);
+            .push_bind(MAX_LISTED);
         query.push(
             ") study, lateral (
                  select count(*)::integer as trials, count(*) filter (where done)::integer as done,
@@ -133,7 +133,7 @@ impl Store {
         Ok(session_ids(query.build_query_scalar().fetch_all(&self.pool).await?).pop())
     }
 
-    pub async fn plan(&self, study: &StudyId) -> Result<Plan> {
+    pub async fn plan(&self, study: &StudyId) -> Result<StudyPlan> {
         let query = sqlx::query_scalar::<_, String>("select plan::text from studies where id = $1");
         Ok(serde_json::from_str(&query.bind(study.as_str()).fetch_one(&self.pool).await?)?)
     }
@@ -142,7 +142,7 @@ impl Store {
     pub async fn trials<S: DeserializeOwned>(
         &self,
         study: &StudyId,
-    ) -> Result<Vec<(Listing, Option<S>)>> {
+    ) -> Result<Vec<(SessionSummary, Option<S>)>> {
         let mut query = Viewer::default().select();
         query.push(" s.study_id = ").push_bind(study.as_str()).push(" order by s.trial");
         let read = |row: &PgRow| {

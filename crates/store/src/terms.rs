@@ -1,10 +1,10 @@
 //! What someone typed in the search box.
 
-use protocol::archive::Filter;
+use protocol::archive::SessionFilter;
 
 use crate::{viewer::Query, words::folded};
 
-const MOST_TERMS: usize = 32;
+const MAX_TERMS: usize = 32;
 const PHRASE_WORDS: usize = 64;
 
 /// One word, or several that must stand together.
@@ -18,7 +18,7 @@ pub(crate) struct Terms {
 }
 
 impl Terms {
-    pub fn of(filter: &Filter) -> Self {
+    pub fn of(filter: &SessionFilter) -> Self {
         Self::parse(filter.q.as_deref().unwrap_or_default())
     }
 
@@ -37,7 +37,7 @@ impl Terms {
         let mut terms = Self::default();
         let mut rest = text.trim();
         let mut is_alternative = false;
-        for _ in 0..MOST_TERMS {
+        for _ in 0..MAX_TERMS {
             let (is_excluded, unsigned) =
                 rest.strip_prefix('-').map_or((false, rest), |after| (true, after));
             let (term, after) = match unsigned.strip_prefix('"') {

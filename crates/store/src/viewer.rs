@@ -1,6 +1,6 @@
 //! Which sessions someone may list. Every list and search goes through [`Viewer::narrow`].
 
-use protocol::archive::{Filter, tag};
+use protocol::archive::{SessionFilter, tag};
 use sqlx::{Postgres, QueryBuilder};
 
 use crate::reads::storable;
@@ -20,12 +20,12 @@ pub struct Viewer {
 
 impl Viewer {
     /// Adds, after a `where`, the conditions under which the session `s` is listed.
-    pub(crate) fn narrow(self, query: &mut Query, filter: &Filter) {
+    pub(crate) fn narrow(self, query: &mut Query, filter: &SessionFilter) {
         query.push(" s.study_id is null and");
         self.narrow_with_trials(query, filter);
     }
 
-    pub(crate) fn narrow_with_trials(self, query: &mut Query, filter: &Filter) {
+    pub(crate) fn narrow_with_trials(self, query: &mut Query, filter: &SessionFilter) {
         let in_trash = filter.trash == Some(true);
         query.push(if in_trash { " s.trashed_at is not null" } else { " s.trashed_at is null" });
         if !self.sees_all {

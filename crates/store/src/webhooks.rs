@@ -9,11 +9,11 @@ use protocol::{
 use sqlx::{Row, postgres::PgRow};
 
 use crate::{
-    Locked, Result, Store,
+    Result, SessionTransaction, Store,
     reads::{moment, session_ids, storable},
 };
 
-impl Locked {
+impl SessionTransaction {
     /// Queues the news of `state`, which has just been appended. It is no news that a session returns
     /// to its state after a question, or is finished again with no new turn.
     pub(crate) async fn queue_deliveries(&mut self, state: &State, seq: i64) -> Result<()> {

@@ -1,9 +1,9 @@
 //! Questions that need no file.
 
-use protocol::study::Question;
+use protocol::study::EvalQuestion;
 
 /// Sums of three products, which models get wrong now and then. A seed always gives the same ones.
-pub fn arithmetic(count: usize, seed: u64) -> Vec<Question> {
+pub fn arithmetic(count: usize, seed: u64) -> Vec<EvalQuestion> {
     // SplitMix64, written out because a library may change its sequence between versions.
     let mut state = seed;
     let mut number = move || {
@@ -14,7 +14,7 @@ pub fn arithmetic(count: usize, seed: u64) -> Vec<Question> {
     };
     let question = |_| {
         let [a, b, c, d, e, f] = [(); 6].map(|()| number());
-        Question {
+        EvalQuestion {
             question: format!("What is {a} * {b} + {c} * {d} - {e} * {f}?"),
             answer: (a * b + c * d - e * f).to_string(),
         }

@@ -1,10 +1,10 @@
 //! A study's results, from its trials as they stand.
 
 use protocol::{
-    Listing,
+    SessionSummary,
     study::{
-        AnswerChanges, Arm, Difference, Item, Outcome, Plan, Question, Study, StudyKind,
-        StudyListing, Trial, total,
+        AnswerChanges, Arm, ArmComparison, EvalQuestion, Outcome, Study, StudyItem, StudyKind,
+        StudyListing, StudyPlan, Trial, total,
     },
 };
 
@@ -15,10 +15,10 @@ use crate::{
 };
 
 /// A trial's session, and its score once it is finished.
-pub type Standing = (Listing, Option<Score>);
+pub type Standing = (SessionSummary, Option<Score>);
 
 /// `trials` has every arm of the first item, then of the second, and so on.
-pub fn report(listing: StudyListing, plan: Plan, trials: &[Standing]) -> Study {
+pub fn report(listing: StudyListing, plan: StudyPlan, trials: &[Standing]) -> Study {
     let rows: Vec<&[Standing]> = trials.chunks_exact(plan.arms.len()).collect();
     let is_eval = plan.kind == StudyKind::Eval;
     let counted: Vec<&[Standing]> = rows
@@ -83,7 +83,7 @@ fn difference(
     names: &[String],
     rows: &[&[Standing]],
     (arm, baseline): (usize, usize),
-) -> Difference {
+) -> ArmComparison {
     let is_right =
         |(_, score): &Standing| score.as_ref().is_some_and(|score| score.outcome == Outcome::Right);
     let only = |one: usize, other: usize| {
@@ -92,7 +92,7 @@ fn difference(
     let won = only(arm, baseline);
     let lost = only(baseline, arm);
     let of = rows.len() as u32;
-    Difference {
+    ArmComparison {
         arm: names[arm].clone(),
         baseline: names[baseline].clone(),
         gain: statistics::gain(won, lost, of),
@@ -103,7 +103,7 @@ fn difference(
     }
 }
 
-fn item((Question { question, answer }, row): (Question, &[Standing])) -> Item {
+fn item((EvalQuestion { question, answer }, row): (EvalQuestion, &[Standing])) -> StudyItem {
     let trial = |(session, score): &Standing| Trial {
         session: session.id.clone(),
         status: session.state.status().to_string(),
@@ -112,5 +112,5 @@ fn item((Question { question, answer }, row): (Question, &[Standing])) -> Item {
         check_output: score.as_ref().and_then(|score| score.check_output.clone()),
         spend: session.spend,
     };
-    Item { question, expected: answer, trials: row.iter().map(trial).collect() }
+    StudyItem { question, expected: answer, trials: row.iter().map(trial).collect() }
 }

@@ -18,7 +18,9 @@ pub fn table_to_csv<const N: usize>(
     let mut csv = csv::Writer::from_writer("\u{feff}".as_bytes().to_vec());
     // Writing to memory cannot fail.
     let _ = csv.write_record(headings);
-    rows.into_iter().for_each(|row| _ = csv.write_record(row.map(|cell| as_text(&cell))));
+    for row in rows {
+        csv.write_record(row.map(|cell| as_text(&cell)));
+    }
     String::from_utf8_lossy(&csv.into_inner().unwrap_or_default()).into_owned()
 }
 

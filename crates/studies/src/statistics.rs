@@ -82,7 +82,9 @@ mod tests {
                 holds(gain(won, lost, 60), one - other),
                 !is_noise(won, lost, 60),
             ];
-            counts.iter_mut().zip(found).for_each(|(count, found)| *count += i32::from(found));
+            for (count, found) in counts.iter_mut().zip(found) {
+                *count += i32::from(found);
+            }
         }
         counts.map(|count| f64::from(count) / 2_000.0)
     }

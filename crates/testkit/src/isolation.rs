@@ -78,7 +78,9 @@ fn isolate<F: FnOnce(World)>(binary: &str, in_memory: bool, test: F) {
     let own = |line: &&str| {
         !line.is_empty() && !["test ", "running "].iter().any(|start| line.starts_with(start))
     };
-    stdout.lines().filter(own).for_each(|line| println!("{line}"));
+    for line in stdout.lines().filter(own) {
+        println!("{line}");
+    }
     assert!(
         output.status.success() && stdout.contains(" 1 passed"),
         "{}",

@@ -46,7 +46,9 @@ impl World {
         let tools = world.root.join("tools");
         fs::create_dir(&tools).unwrap();
         for tool in ["bwrap", "postgres", "unshare", "sh", "true"] {
-            which::which(tool).iter().for_each(|path| symlink(path, tools.join(tool)).unwrap());
+            for path in which::which(tool).iter() {
+                symlink(path, tools.join(tool)).unwrap();
+            }
         }
         let home = world.home.clone();
         world.set("PATH", tools.display()).set("HOME", home.display()).set("LANG", "C.UTF-8");
@@ -348,10 +350,8 @@ fn hand_over(path: &Path) {
     }
     std::os::unix::fs::lchown(path, Some(ORDINARY_USER), Some(ORDINARY_USER)).unwrap();
     if !path.is_symlink() {
-        fs::read_dir(path)
-            .into_iter()
-            .flatten()
-            .flatten()
-            .for_each(|entry| hand_over(&entry.path()));
+        for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+            hand_over(&entry.path());
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use crate::{ClaimRow, ClaimTable, ModelNames, Transcript};
 use protocol::{
-    Cell, Event, Point, Quote, SeatId, Stand, Verdict, Votes, prose,
+    ClaimEvidence, ClaimSide, Event, Quote, QuotedText, SeatId, Verdict, Votes, prose,
     text::{count, list},
 };
 
@@ -51,12 +51,12 @@ pub struct AnswerSection {
 pub struct Disagreement {
     pub claim: String,
     /// Who agrees and why, and then who disagrees and why.
-    pub sides: Vec<Side>,
+    pub sides: Vec<DisagreementSide>,
     pub resolution: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
-pub struct Side {
+pub struct DisagreementSide {
     /// Such as `gpt-5 and qwen3 agree`.
     pub who: String,
     pub reason: String,
@@ -75,10 +75,11 @@ impl Disagreement {
 
     fn of(row: &ClaimRow, seats: &[SeatId], names: &ModelNames) -> Option<Self> {
         let claim = &row.claim;
-        let side = |stand: Stand, verb: &str, reason: &Option<String>| {
+        let side = |stand: ClaimSide, verb: &str, reason: &Option<String>| {
             let cells = seats.iter().filter_map(|seat| Some((seat, claim.cell_of(seat)?)));
-            let cells: Vec<(&SeatId, &Cell)> = cells.filter(|(_, it)| it.stand == stand).collect();
-            let name = |(seat, cell): &(&SeatId, &Cell)| {
+            let cells: Vec<(&SeatId, &ClaimEvidence)> =
+                cells.filter(|(_, it)| it.stand == stand).collect();
+            let name = |(seat, cell): &(&SeatId, &ClaimEvidence)| {
                 let warning = if cell.found { "" } else { " [⚠ quotation not found]" };
                 format!("{}{warning}", names.with_role(seat))
             };
@@ -89,13 +90,15 @@ impl Disagreement {
             };
             let ending = if cells.len() == 1 { "s" } else { "" };
             let reason = reason.clone().or_else(own_words).unwrap_or_default();
-            (!cells.is_empty())
-                .then(|| Side { who: format!("{} {verb}{ending}", list(&models)), reason })
+            (!cells.is_empty()).then(|| DisagreementSide {
+                who: format!("{} {verb}{ending}", list(&models)),
+                reason,
+            })
         };
-        let agreeing = side(Stand::Holds, "agree", &claim.holds_because);
-        let disagreeing = side(Stand::Disputes, "disagree", &claim.disputes_because);
+        let agreeing = side(ClaimSide::Holds, "agree", &claim.holds_because);
+        let disagreeing = side(ClaimSide::Disputes, "disagree", &claim.disputes_because);
         let has_both_sides = agreeing.is_some() && disagreeing.is_some();
-        let mut sides: Vec<Side> = agreeing.into_iter().chain(disagreeing).collect();
+        let mut sides: Vec<DisagreementSide> = agreeing.into_iter().chain(disagreeing).collect();
         // A side that every model has left, or that the judge did not quote, still has its reason.
         let reasons = [("For", &claim.holds_because), ("Against", &claim.disputes_because)];
         for (who, reason) in reasons {
@@ -103,7 +106,7 @@ impl Disagreement {
                 && sides.iter().all(|side| side.reason != *reason)
             {
                 let who = format!("{who}, though no model held to it");
-                sides.push(Side { who, reason: reason.clone() });
+                sides.push(DisagreementSide { who, reason: reason.clone() });
             }
         }
         let is_explained = claim.disputes_because.is_some() || claim.resolution.is_some();
@@ -117,7 +120,7 @@ impl Disagreement {
 
 /// The Markdown of each of `points`, with footnote marks that count on from one point to the next.
 pub fn with_footnote_marks<'a>(
-    points: impl IntoIterator<Item = &'a Point>,
+    points: impl IntoIterator<Item = &'a QuotedText>,
     mark: impl Fn(usize) -> String,
 ) -> Vec<String> {
     let mut earlier = 0;
@@ -189,7 +192,7 @@ impl Transcript {
     /// A quick reply, whose quotations were checked like a verdict's.
     pub fn reply_from(&self, seq: i64, text: &str, quotes: &[Quote]) -> Answer {
         let names = self.model_names_at(seq);
-        let point = Point { text: text.to_owned(), quotes: quotes.to_vec() };
+        let point = QuotedText { text: text.to_owned(), quotes: quotes.to_vec() };
         let stored = self.entries.iter().find(|entry| entry.seq == seq);
         let cut = stored.and_then(|entry| match &entry.event {
             Event::Answered { turn, .. } => turn.cut,
@@ -261,7 +264,7 @@ impl Transcript {
             cautions.push(format!("{quotations} could not be verified. Look for the mark ⚠."));
         }
         if verdict.partly_checked {
-            let most = Verdict::MOST_QUOTATIONS;
+            let most = Verdict::MAX_QUOTATIONS;
             cautions.push(format!("Only its first {most} quotations have been checked."));
         }
         cautions

@@ -10,7 +10,7 @@ const FOOTNOTE_CHARS: usize = 2_000;
 
 /// How much of the claims table is written out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Detail {
+pub enum ClaimDetail {
     /// A table of who agrees, for a reader who wants the result.
     Short,
     /// A list that also has each model's words, which are too long for a table's cells.
@@ -23,13 +23,13 @@ pub(crate) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
 
 impl Answer {
     /// The cautions, the answer, and all that follows it.
-    pub fn markdown(&self, detail: Detail) -> String {
+    pub fn markdown(&self, detail: ClaimDetail) -> String {
         paragraphs([self.cautions_markdown(), self.text.clone(), self.appendix(detail)])
     }
 
     /// What a reader still lacks once `text` has been streamed to them.
     pub fn markdown_after_text(&self) -> String {
-        paragraphs([self.cautions_markdown(), self.appendix(Detail::Short)])
+        paragraphs([self.cautions_markdown(), self.appendix(ClaimDetail::Short)])
     }
 
     /// What stands against the answer. It is empty if nothing does.
@@ -42,7 +42,7 @@ impl Answer {
         paragraphs(self.cautions.iter().map(|text| format!("> {}", headline(text, usize::MAX))))
     }
 
-    fn appendix(&self, detail: Detail) -> String {
+    fn appendix(&self, detail: ClaimDetail) -> String {
         let mut parts = self.rulings.clone();
         parts.extend(self.votes.as_ref().map(votes_markdown));
         parts.push(self.disagreements_markdown());
@@ -50,8 +50,8 @@ impl Answer {
         if !self.claims.rows.is_empty() {
             parts.push(format!("## {}", ClaimTable::HEADING));
             parts.push(match detail {
-                Detail::Short => self.claims_table(),
-                Detail::WithEvidence => self.claims_list(),
+                ClaimDetail::Short => self.claims_table(),
+                ClaimDetail::WithEvidence => self.claims_list(),
             });
             parts.push(ClaimTable::LEGEND.to_owned());
         }
@@ -150,7 +150,7 @@ impl Transcript {
         if answer.question != self.spec.topic {
             question += &format!("\n\nA follow-up to: {}", headline(&self.spec.topic, 200));
         }
-        let parts = [question, answer.markdown(Detail::Short), answer.authors];
+        let parts = [question, answer.markdown(ClaimDetail::Short), answer.authors];
         Some(paragraphs(parts) + "\n")
     }
 }

@@ -1,7 +1,7 @@
 //! A verdict's claims as a table, the same on the page, in the terminal and in exports.
 
 use crate::{ModelNames, Transcript};
-use protocol::{Agreement, Cell, Claim, SeatId, Stand, Verdict};
+use protocol::{Agreement, Claim, ClaimEvidence, ClaimSide, SeatId, Verdict};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ClaimTable {
@@ -23,7 +23,7 @@ pub struct ClaimRow {
 #[derive(Debug, Clone, PartialEq)]
 pub struct SeatCell {
     pub kind: CellKind,
-    pub cell: Option<Cell>,
+    pub cell: Option<ClaimEvidence>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,9 +51,9 @@ impl SeatCell {
     /// When the quoted words were written or, if they were not found, that fact.
     pub fn detail(&self) -> Option<&'static str> {
         self.cell.as_ref().map(|cell| match cell {
-            Cell { found: false, .. } => "quotation not found",
-            Cell { blind: true, .. } => "independently",
-            Cell { blind: false, .. } => "after reading the others",
+            ClaimEvidence { found: false, .. } => "quotation not found",
+            ClaimEvidence { blind: true, .. } => "independently",
+            ClaimEvidence { blind: false, .. } => "after reading the others",
         })
     }
 }
@@ -77,7 +77,7 @@ impl ClaimTable {
             let counted = seats.iter().filter(|seat| speakers.contains(seat) || takes_side(seat));
             let counted: Vec<SeatId> = counted.cloned().collect();
             let agreement = claim.agreement(&counted);
-            let holders = claim.side(&counted, Stand::Holds);
+            let holders = claim.side(&counted, ClaimSide::Holds);
             let first = holders.iter().min_by_key(|cell| cell.turn).and_then(|it| it.seat.as_ref());
             let first_name = first.map(|seat| names.with_role(seat)).unwrap_or_default();
 
@@ -104,9 +104,9 @@ fn seat_cell(transcript: &Transcript, claim: &Claim, seat: &SeatId) -> SeatCell 
     let kind = match cell {
         None if transcript.turns().all(|turn| turn.seat != *seat) => CellKind::Absent,
         None => CellKind::DidNotSay,
-        Some(Cell { found: false, .. }) => CellKind::Unverified,
-        Some(Cell { stand: Stand::Holds, .. }) => CellKind::Agrees,
-        Some(Cell { stand: Stand::Disputes, .. }) => CellKind::Disagrees,
+        Some(ClaimEvidence { found: false, .. }) => CellKind::Unverified,
+        Some(ClaimEvidence { stand: ClaimSide::Holds, .. }) => CellKind::Agrees,
+        Some(ClaimEvidence { stand: ClaimSide::Disputes, .. }) => CellKind::Disagrees,
     };
     SeatCell { kind, cell: cell.cloned() }
 }

@@ -1,20 +1,20 @@
 //! A session in the layout of MADR 4, the Markdown Architectural Decision Record.
 
 use crate::answer_markdown::paragraphs;
-use crate::{Detail, Transcript};
+use crate::{ClaimDetail, Transcript};
 use protocol::{
-    archive::Filing,
+    archive::Metadata,
     prose::{block_quote, escape_blocks},
     text::headline,
 };
 
 impl Transcript {
     /// People's words are escaped and the models' are quoted, so neither can change its structure.
-    pub fn decision_record(&self, filing: &Filing) -> String {
+    pub fn decision_record(&self, metadata: &Metadata) -> String {
         let answer = self.answer();
         let mut parts = vec![
-            self.front_matter(filing),
-            format!("# {}", headline(filing.title_of(&self.spec), 200)),
+            self.front_matter(metadata),
+            format!("# {}", headline(metadata.title_of(&self.spec), 200)),
             "## Context and Problem Statement".to_owned(),
             escape_blocks(&self.spec.topic),
         ];
@@ -28,17 +28,17 @@ impl Transcript {
         }
         parts.push("## Decision Outcome".to_owned());
         parts.push(escape_blocks(
-            filing.decision.as_deref().unwrap_or("No decision has been recorded."),
+            metadata.decision.as_deref().unwrap_or("No decision has been recorded."),
         ));
 
-        let review_day = filing.review_on.map(|day| format!("To be looked at again on {day}."));
-        let confirmation = paragraphs(review_day.into_iter().chain(filing.outcome_text()));
+        let review_day = metadata.review_on.map(|day| format!("To be looked at again on {day}."));
+        let confirmation = paragraphs(review_day.into_iter().chain(metadata.outcome_text()));
         if !confirmation.is_empty() {
             parts.push(format!("### Confirmation\n\n{}", escape_blocks(&confirmation)));
         }
         let advice = match self.review() {
             Some(review) => review.markdown(),
-            None => answer.map(|answer| answer.markdown(Detail::Short)).unwrap_or_default(),
+            None => answer.map(|answer| answer.markdown(ClaimDetail::Short)).unwrap_or_default(),
         };
         parts.push("## More Information".to_owned());
         parts.push(format!("The models' advice, from the modelrunner session {}:", self.id));
@@ -46,10 +46,10 @@ impl Transcript {
         paragraphs(parts) + "\n"
     }
 
-    fn front_matter(&self, filing: &Filing) -> String {
+    fn front_matter(&self, metadata: &Metadata) -> String {
         let quoted = |text: String| serde_json::Value::from(text).to_string();
-        let (status, date) = match filing.decision {
-            Some(_) => ("accepted", filing.decided_on),
+        let (status, date) = match metadata.decision {
+            Some(_) => ("accepted", metadata.decided_on),
             None => ("proposed", Some(jiff::tz::Offset::UTC.to_datetime(self.updated_at).date())),
         };
         let models: Vec<String> =
@@ -57,7 +57,7 @@ impl Transcript {
         let mut lines = vec![format!("status: {status}")];
         lines.extend(date.map(|date| format!("date: {date}")));
         lines.extend(
-            filing.owner.clone().map(|owner| format!("decision-makers: {}", quoted(owner))),
+            metadata.owner.clone().map(|owner| format!("decision-makers: {}", quoted(owner))),
         );
         lines.push(format!("consulted: {}", quoted(models.join(", "))));
         format!("---\n{}\n---", lines.join("\n"))

@@ -5,24 +5,24 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::OpenTurn;
-use protocol::{Delta, Piece, SeatId, Step, StepKind};
+use protocol::{Delta, ReplyChunk, SeatId, ToolKind, ToolUse};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Doing {
+pub enum SeatActivity {
     #[default]
     Thinking,
     Writing,
-    Using(StepKind),
+    Using(ToolKind),
     Waiting(String),
 }
 
-impl Doing {
+impl SeatActivity {
     pub fn explain(&self) -> &str {
         match self {
             Self::Thinking => "thinking",
             Self::Writing => "writing",
-            Self::Using(StepKind::Command) => "running a command",
-            Self::Using(StepKind::Search) => "searching",
+            Self::Using(ToolKind::Command) => "running a command",
+            Self::Using(ToolKind::Search) => "searching",
             Self::Using(_) => "using a tool",
             Self::Waiting(reason) => reason,
         }
@@ -30,61 +30,61 @@ impl Doing {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Draft {
+pub struct PartialReply {
     pub text: String,
     pub thinking: String,
-    pub steps: Vec<Step>,
-    pub doing: Doing,
+    pub steps: Vec<ToolUse>,
+    pub doing: SeatActivity,
     /// How often `text` has begun again.
     pub restarts: u32,
 }
 
-impl Draft {
-    pub fn apply(&mut self, piece: &Piece) {
-        self.doing = Doing::Thinking;
-        self.restarts += u32::from(matches!(piece, Piece::Aside | Piece::Withdraw));
+impl PartialReply {
+    pub fn apply(&mut self, piece: &ReplyChunk) {
+        self.doing = SeatActivity::Thinking;
+        self.restarts += u32::from(matches!(piece, ReplyChunk::Aside | ReplyChunk::Withdraw));
         match piece {
-            Piece::Text { text } => {
+            ReplyChunk::Text { text } => {
                 self.text.push_str(text);
-                self.doing = Doing::Writing;
+                self.doing = SeatActivity::Writing;
             }
-            Piece::Thinking { text } => self.thinking.push_str(text),
-            Piece::Step { step } => {
+            ReplyChunk::Thinking { text } => self.thinking.push_str(text),
+            ReplyChunk::Step { step } => {
                 if step.output.is_none() {
-                    self.doing = Doing::Using(step.kind);
+                    self.doing = SeatActivity::Using(step.kind);
                 }
                 match self.steps.iter_mut().rfind(|known| known.id == step.id) {
                     Some(known) => known.clone_from(step),
                     None => self.steps.push(step.clone()),
                 }
             }
-            Piece::Aside => {
+            ReplyChunk::Aside => {
                 let remark = std::mem::take(&mut self.text);
                 if !remark.trim().is_empty() {
-                    self.steps.push(Step {
+                    self.steps.push(ToolUse {
                         id: format!("remark-{}", self.steps.len()),
-                        kind: StepKind::Remark,
+                        kind: ToolKind::Remark,
                         input: remark.trim().to_owned(),
                         output: Some(String::new()),
                         failed: false,
                     });
                 }
             }
-            Piece::Withdraw => self.text.clear(),
-            Piece::Waiting { reason } if reason.is_empty() => {}
-            Piece::Waiting { reason } => self.doing = Doing::Waiting(reason.clone()),
+            ReplyChunk::Withdraw => self.text.clear(),
+            ReplyChunk::Waiting { reason } if reason.is_empty() => {}
+            ReplyChunk::Waiting { reason } => self.doing = SeatActivity::Waiting(reason.clone()),
         }
     }
 }
 
 /// The drafts of a session's open turns. Feeding it a delta twice does no harm.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Drafts {
+pub struct PartialReplies {
     seen: i64,
-    by_attempt: BTreeMap<i64, Draft>,
+    by_attempt: BTreeMap<i64, PartialReply>,
 }
 
-impl Drafts {
+impl PartialReplies {
     pub fn apply(&mut self, delta: &Delta) {
         if delta.n > self.seen {
             self.seen = delta.n;
@@ -92,7 +92,7 @@ impl Drafts {
         }
     }
 
-    pub fn get(&self, attempt: i64) -> Option<&Draft> {
+    pub fn get(&self, attempt: i64) -> Option<&PartialReply> {
         self.by_attempt.get(&attempt)
     }
 
@@ -119,29 +119,33 @@ mod tests {
 
     use super::*;
 
-    fn piece() -> impl Strategy<Value = Piece> {
+    fn piece() -> impl Strategy<Value = ReplyChunk> {
         prop_oneof![
-            6 => ".{0,5}".prop_map(|text| Piece::Text { text }),
-            1 => Just(Piece::Withdraw),
-            1 => Just(Piece::Aside),
+            6 => ".{0,5}".prop_map(|text| ReplyChunk::Text { text }),
+            1 => Just(ReplyChunk::Withdraw),
+            1 => Just(ReplyChunk::Aside),
         ]
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+            #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
-        #[test]
-        fn a_replay_after_a_lost_connection_repeats_nothing(
-            pieces in prop::collection::vec((1..3i64, piece()), 1..30),
-            lost_at: prop::sample::Index,
-        ) {
-            let deltas: Vec<Delta> =
-                pieces.into_iter().zip(1..).map(|((attempt, piece), n)| Delta { n, attempt, piece }).collect();
-            let mut steady = Drafts::default();
-            let mut reconnected = Drafts::default();
-            deltas.iter().for_each(|delta| steady.apply(delta));
-            deltas[..lost_at.index(deltas.len())].iter().chain(&deltas).for_each(|delta| reconnected.apply(delta));
-            prop_assert_eq!(steady, reconnected);
-        }
+            #[test]
+            fn a_replay_after_a_lost_connection_repeats_nothing(
+                pieces in prop::collection::vec((1..3i64, piece()), 1..30),
+                lost_at: prop::sample::Index,
+            ) {
+                let deltas: Vec<Delta> =
+                    pieces.into_iter().zip(1..).map(|((attempt, piece), n)| Delta { n, attempt, piece }).collect();
+                let mut steady = PartialReplies::default();
+                let mut reconnected = PartialReplies::default();
+                for delta in &deltas {
+    steady.apply(delta);
     }
+                for delta in deltas[..lost_at.index(deltas.len())].iter().chain(&deltas) {
+    reconnected.apply(delta);
+    }
+                prop_assert_eq!(steady, reconnected);
+            }
+        }
 }

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::OpenQuestion;
 use protocol::{
-    Amendment, ContextMode, ControlRequest, Document, Event, FailureKind, ModeDescription, Pause,
-    Recorded, Seat, SeatId, SessionId, Snapshot, Spec, Spend, State, Turn, Verdict,
+    Amendment, ContextMode, ControlRequest, Document, Event, FailureKind, LogEntry,
+    ModeDescription, Pause, Seat, SeatId, SessionId, Spec, Spend, State, Turn, Verdict,
+    WorkspaceSnapshot,
 };
 
 /// A turn that has started and not ended.
@@ -41,15 +42,15 @@ pub struct Transcript {
     pub seq: i64,
     pub state: State,
     /// The events that a reader sees, in reading order.
-    pub entries: Vec<Recorded>,
+    pub entries: Vec<LogEntry>,
     pub open: Vec<OpenTurn>,
     /// By turn, the event that began its last attempt. The turn has read what came before that.
     pub started: BTreeMap<u32, i64>,
-    pub files: BTreeMap<String, Snapshot>,
+    pub files: BTreeMap<String, WorkspaceSnapshot>,
     pub spend: Spend,
     pub spend_by_seat: BTreeMap<SeatId, Spend>,
     /// A pause or stop that has been asked for and has not happened yet.
-    pub wish: Option<ControlRequest>,
+    pub control_request: Option<ControlRequest>,
     wrap_up_asked: bool,
     /// The round that the session was in when it last started or was continued.
     pub from_round: u32,
@@ -73,11 +74,11 @@ impl Transcript {
     /// `None` if the log does not begin with [`Event::Created`]. `modes::fold` supplies `describe`.
     pub fn fold(
         id: SessionId,
-        log: impl IntoIterator<Item = Recorded>,
+        log: impl IntoIterator<Item = LogEntry>,
         describe: impl FnOnce(&Spec) -> Arc<ModeDescription>,
     ) -> Option<Self> {
         let mut log = log.into_iter();
-        let Recorded { seq, at, event: Event::Created { spec } } = log.next()? else { return None };
+        let LogEntry { seq, at, event: Event::Created { spec } } = log.next()? else { return None };
         let mut transcript = Self {
             id,
             mode: describe(&spec),
@@ -92,7 +93,7 @@ impl Transcript {
             files: BTreeMap::new(),
             spend: Spend::default(),
             spend_by_seat: BTreeMap::new(),
-            wish: None,
+            control_request: None,
             wrap_up_asked: false,
             from_round: 1,
             continued_at: 0,
@@ -103,12 +104,14 @@ impl Transcript {
             open_question: None,
             personal_background: None,
         };
-        log.for_each(|recorded| transcript.apply(recorded));
+        for recorded in log {
+            transcript.apply(recorded);
+        }
         Some(transcript)
     }
 
     /// Folds in the next event. One that has been seen already is ignored.
-    pub fn apply(&mut self, mut recorded: Recorded) {
+    pub fn apply(&mut self, mut recorded: LogEntry) {
         if recorded.seq <= self.seq {
             return;
         }
@@ -131,7 +134,7 @@ impl Transcript {
         match &recorded.event {
             Event::Created { .. } => return,
             Event::State { state } => return self.enter(state),
-            Event::Requested { wish } => return self.apply_request(*wish),
+            Event::Requested { control_request } => return self.apply_request(*control_request),
             Event::TurnStarted { number, round, seat } => {
                 self.asked_for_guidance = false;
                 self.started.insert(*number, recorded.seq);
@@ -154,7 +157,7 @@ impl Transcript {
             }
             Event::TurnFinished { turn } => {
                 self.open.retain(|open| open.number != turn.number);
-                let later = |entry: &Recorded| matches!(&entry.event, Event::TurnFinished { turn: t } if t.number > turn.number);
+                let later = |entry: &LogEntry| matches!(&entry.event, Event::TurnFinished { turn: t } if t.number > turn.number);
                 place = self.entries.iter().position(later).unwrap_or(place);
             }
             Event::TurnFailed { number, .. } => self.open.retain(|open| open.number != *number),
@@ -196,7 +199,7 @@ impl Transcript {
         self.open.clear();
         // A wish outlives a change of worker, but not the halt that it asked for.
         if !state.is_active() {
-            self.wish = None;
+            self.control_request = None;
         }
         // A question outlives a crash, since its answer may have been paid for.
         if !state.is_active() && *state != State::Interrupted {
@@ -214,11 +217,13 @@ impl Transcript {
         self.state = state.clone();
     }
 
-    fn apply_request(&mut self, wish: ControlRequest) {
-        match wish {
-            ControlRequest::Pause | ControlRequest::Stop => self.wish = Some(wish),
+    fn apply_request(&mut self, control_request: ControlRequest) {
+        match control_request {
+            ControlRequest::Pause | ControlRequest::Stop => {
+                self.control_request = Some(control_request)
+            }
             ControlRequest::GoOn => {
-                self.wish = None;
+                self.control_request = None;
                 // A review that was wrapped up has work left, and no other way to go on.
                 self.wrap_up_asked &= self.mode.can_continue();
                 let has_note = self
@@ -232,7 +237,7 @@ impl Transcript {
                 }
             }
             ControlRequest::WrapUp => {
-                self.wish = None;
+                self.control_request = None;
                 self.wrap_up_asked = true;
                 self.mode.seat_judge(&mut self.spec, None);
                 if self.verdict_after(self.judged_until).is_some() {

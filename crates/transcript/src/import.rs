@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use protocol::{
-    Event, Export, Invalid, Kind, ModeDescription, Recorded, Role, SeatId, Spec,
+    Event, InvalidInput, LogEntry, ModeDescription, Role, SeatId, SessionExport, SessionKind, Spec,
     api::request::{FRAMING_BYTES, vote_options},
 };
 
@@ -12,22 +12,23 @@ use crate::Transcript;
 impl Transcript {
     /// Checks that the log is one that modelrunner could have written, since it may be run.
     pub fn from_export(
-        export: &Export,
+        export: &SessionExport,
         describe: impl FnOnce(&Spec) -> Arc<ModeDescription>,
-    ) -> Result<Self, Invalid> {
-        if export.format != Export::FORMAT {
-            return Err(Invalid::new("format", "This is not a modelrunner export."));
+    ) -> Result<Self, InvalidInput> {
+        if export.format != SessionExport::FORMAT {
+            return Err(InvalidInput::new("format", "This is not a modelrunner export."));
         }
-        if export.version != Export::VERSION {
+        if export.version != SessionExport::VERSION {
             let message = format!(
                 "This export has format version {}. Update modelrunner to read it.",
                 export.version
             );
-            return Err(Invalid::new("version", message));
+            return Err(InvalidInput::new("version", message));
         }
-        let damaged = |why: &str| Invalid::new("events", format!("This export is damaged: {why}"));
+        let damaged =
+            |why: &str| InvalidInput::new("events", format!("This export is damaged: {why}"));
         let mut numbers = BTreeSet::new();
-        for (Recorded { seq, event, .. }, place) in export.events.iter().zip(1..) {
+        for (LogEntry { seq, event, .. }, place) in export.events.iter().zip(1..) {
             let counts = |number: u32| (1..1_000_000).contains(&number);
             let is_sound = *seq == place
                 && match event {
@@ -51,7 +52,7 @@ impl Transcript {
         if transcript.mode.phases.is_empty() {
             let message =
                 "This export is of a mode that is not known here. Update modelrunner to read it.";
-            return Err(Invalid::new("events", message));
+            return Err(InvalidInput::new("events", message));
         }
         let mut ids = BTreeSet::new();
         for seat in &transcript.spec.seats {
@@ -75,7 +76,7 @@ impl Transcript {
             return Err(damaged("it has no seat that speaks, or more than one contrarian."));
         }
         let parts = transcript.spec.change.as_ref().map(|change| u64::from(change.parts()));
-        if parts.is_some() != (transcript.mode.kind == Kind::Review)
+        if parts.is_some() != (transcript.mode.kind == SessionKind::Review)
             || parts.is_some_and(|parts| 2 * parts != u64::from(transcript.spec.rounds))
         {
             return Err(damaged("its change does not fit its mode and rounds."));

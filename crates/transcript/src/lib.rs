@@ -22,11 +22,11 @@ mod synthesis;
 
 pub use self::{
     answer::{Answer, AnswerSection, Disagreement, Footnote, plain_mark, with_footnote_marks},
-    answer_markdown::{Detail, votes_markdown},
+    answer_markdown::{ClaimDetail, votes_markdown},
     claims::{CellKind, ClaimRow, ClaimTable, SeatCell},
-    draft::{Doing, Draft, Drafts},
+    draft::{PartialReplies, PartialReply, SeatActivity},
     fold::{OpenTurn, Transcript},
     names::ModelNames,
-    questions::{Exchange, OpenQuestion},
+    questions::{OpenQuestion, QuickReply},
     report::{NoteReport, Report, SeatReport},
 };

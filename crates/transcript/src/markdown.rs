@@ -1,7 +1,7 @@
 //! A whole session as Markdown.
 
 use crate::answer_markdown::paragraphs;
-use crate::{Answer, Detail, Exchange, Transcript};
+use crate::{Answer, ClaimDetail, QuickReply, Transcript};
 use protocol::{
     Citation, Event, Turn, Verdict,
     prose::{block_quote, with_closed_fence},
@@ -86,7 +86,7 @@ impl Transcript {
 
     /// The quick replies, if there were any.
     pub(crate) fn exchanges_markdown(&self) -> Option<String> {
-        let one = |exchange: Exchange| {
+        let one = |exchange: QuickReply| {
             let asked = format!("**To {}:** {}", self.name_of(exchange.seat), exchange.text);
             format!("{}\n\n{}", block_quote(&asked), self.reply_markdown(&exchange))
         };
@@ -94,10 +94,10 @@ impl Transcript {
         (!all.is_empty()).then(|| format!("## Quick replies\n\n{}", all.join("\n\n")))
     }
 
-    pub fn reply_markdown(&self, exchange: &Exchange) -> String {
+    pub fn reply_markdown(&self, exchange: &QuickReply) -> String {
         match exchange.answer {
             Some((seq, turn)) => {
-                self.reply_from(seq, &turn.text, exchange.quotes).markdown(Detail::Short)
+                self.reply_from(seq, &turn.text, exchange.quotes).markdown(ClaimDetail::Short)
             }
             None => "It was not answered.".to_owned(),
         }
@@ -110,7 +110,7 @@ impl Transcript {
         paragraphs([
             self.question_markdown(&answer),
             heading,
-            answer.markdown(Detail::WithEvidence),
+            answer.markdown(ClaimDetail::WithEvidence),
         ])
     }
 
@@ -123,7 +123,7 @@ impl Transcript {
     pub(crate) fn earlier_markdown(&self, seq: i64, verdict: &Verdict) -> String {
         let answer = self.answer_from(seq, verdict);
         let heading = "## Earlier answer".to_owned();
-        paragraphs([heading, self.question_markdown(&answer), answer.markdown(Detail::Short)])
+        paragraphs([heading, self.question_markdown(&answer), answer.markdown(ClaimDetail::Short)])
     }
 
     pub(crate) fn question_markdown(&self, answer: &Answer) -> String {

@@ -21,7 +21,7 @@ impl OpenQuestion {
 
 /// A question, and what came of it.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Exchange<'a> {
+pub struct QuickReply<'a> {
     /// The event that asked it.
     pub seq: i64,
     pub text: &'a str,
@@ -46,14 +46,14 @@ impl Transcript {
     }
 
     /// Oldest first.
-    pub fn exchanges(&self) -> Vec<Exchange<'_>> {
-        let mut all: Vec<Exchange> = Vec::new();
+    pub fn exchanges(&self) -> Vec<QuickReply<'_>> {
+        let mut all: Vec<QuickReply> = Vec::new();
         for entry in &self.entries {
             match (&entry.event, all.last_mut()) {
                 (Event::Asked { seat, text }, _) => {
                     let seq = entry.seq;
                     let quotes = &[][..];
-                    all.push(Exchange { seq, text, seat, answer: None, quotes, failure: None });
+                    all.push(QuickReply { seq, text, seat, answer: None, quotes, failure: None });
                 }
                 (Event::Answered { turn, quotes }, Some(last)) => {
                     last.answer = Some((entry.seq, &**turn));

@@ -7,10 +7,10 @@ use review::ReviewReport;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{Exchange, Transcript};
+use crate::{QuickReply, Transcript};
 use protocol::{
-    Event, Failure, Mode, Quote, Seat, SeatId, SessionId, Snapshot, Spend, State, Turn, Verdict,
-    Votes,
+    Event, Failure, Mode, Quote, Seat, SeatId, SessionId, Spend, State, Turn, Verdict, Votes,
+    WorkspaceSnapshot,
 };
 
 /// What `--json` prints and `conversation.json` holds. It only ever gains fields.
@@ -42,7 +42,7 @@ pub struct Report<'a> {
     /// What was asked after the session had ended, oldest first.
     pub questions: Vec<QuestionReport<'a>>,
     /// By workspace.
-    pub files: &'a BTreeMap<String, Snapshot>,
+    pub files: &'a BTreeMap<String, WorkspaceSnapshot>,
     pub spend: Spend,
     pub forked_from: Option<&'a SessionId>,
 }
@@ -127,6 +127,6 @@ impl Transcript {
     }
 }
 
-fn question(Exchange { text, seat, answer, quotes, failure, .. }: Exchange) -> QuestionReport {
+fn question(QuickReply { text, seat, answer, quotes, failure, .. }: QuickReply) -> QuestionReport {
     QuestionReport { text, seat, answer: answer.map(|(_, turn)| &*turn.text), quotes, failure }
 }

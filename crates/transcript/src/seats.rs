@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use protocol::{Amendment, Budget, Changes, Invalid, SeatId, text::headline};
+use protocol::{Amendment, Budget, InvalidInput, SeatId, SessionOverrides, text::headline};
 
 use crate::Transcript;
 
 impl Transcript {
     /// `None` if nothing would change.
-    pub fn amendment(&self, changes: &Changes) -> Result<Option<Amendment>, Invalid> {
+    pub fn amendment(&self, changes: &SessionOverrides) -> Result<Option<Amendment>, InvalidInput> {
         let mut amendment = Amendment {
             seats: BTreeMap::new(),
             budget: Budget::checked(changes.max_budget, changes.max_tokens)?,
@@ -26,7 +26,7 @@ impl Transcript {
     }
 
     /// The seat with this id, name, position or model. `field` is the one that gave it.
-    pub fn find_seat(&self, field: &str, name: &str) -> Result<SeatId, Invalid> {
+    pub fn find_seat(&self, field: &str, name: &str) -> Result<SeatId, InvalidInput> {
         let spec = &self.spec;
         let is = |text: &str| text.to_lowercase() == name.trim().to_lowercase();
         let by_position = || self.speakers().nth(name.parse::<usize>().ok()?.checked_sub(1)?);
@@ -44,6 +44,9 @@ impl Transcript {
         let ids: Vec<&str> = spec.seats.iter().map(|seat| seat.id.as_str()).collect();
         let name = headline(name, 40);
         let ids = ids.join(", ");
-        Err(Invalid::new(field, format!("This session has no seat {name:?}. Its seats are {ids}.")))
+        Err(InvalidInput::new(
+            field,
+            format!("This session has no seat {name:?}. Its seats are {ids}."),
+        ))
     }
 }

@@ -1,6 +1,6 @@
 //! A session's result as a file that can be read without the session.
 
-use crate::{Detail, Transcript};
+use crate::{ClaimDetail, Transcript};
 use protocol::{
     Document, Seat, Turn,
     prose::with_closed_fence,
@@ -23,7 +23,7 @@ impl Transcript {
                 if answer.question != question {
                     parts.push(self.question_markdown(&answer));
                 }
-                parts.push(answer.markdown(Detail::Short));
+                parts.push(answer.markdown(ClaimDetail::Short));
             }
             None if let Some(review) = self.review() => parts.push(review.markdown()),
             None => parts.push(format!("There is no answer. {}", self.state.explain())),

@@ -2,11 +2,11 @@
 
 use markdown::terminal::{Emphasis, Line, render};
 use protocol::{
-    Event, Pause, Recorded, SeatId, State, Turn,
+    Event, LogEntry, Pause, SeatId, State, Turn,
     prose::CodeBlocks,
     text::{count, duration, headline},
 };
-use transcript::{Answer, Doing, Drafts, OpenTurn, Transcript};
+use transcript::{Answer, OpenTurn, PartialReplies, SeatActivity, Transcript};
 
 use super::{screen::Screen, terminal::Terminal};
 use crate::streamed::{Addition, REPLACED, Streamed};
@@ -24,7 +24,7 @@ impl<'a> AnswerPrinter<'a> {
     }
 
     /// `transcript` has the event already.
-    pub fn print(&mut self, Recorded { seq, event, .. }: &Recorded, transcript: &Transcript) {
+    pub fn print(&mut self, LogEntry { seq, event, .. }: &LogEntry, transcript: &Transcript) {
         match event {
             Event::TurnFinished { turn } if turn.seat != SeatId::Judge => {
                 let line = finished_line(turn, transcript).truncated(self.terminal.size().0 - 1);
@@ -49,7 +49,7 @@ impl<'a> AnswerPrinter<'a> {
     }
 
     /// Shows the turns in flight, or as much of the answer as there is.
-    pub fn refresh(&mut self, transcript: &Transcript, drafts: &Drafts) {
+    pub fn refresh(&mut self, transcript: &Transcript, drafts: &PartialReplies) {
         let Some(draft) = drafts.answer_so_far(&transcript.open) else {
             let lines: Vec<Line> =
                 transcript.open.iter().map(|open| open_line(open, transcript, drafts)).collect();
@@ -113,14 +113,14 @@ fn progress_line(sign: &str, seat: &SeatId, transcript: &Transcript, status: &st
     line
 }
 
-fn open_line(open: &OpenTurn, transcript: &Transcript, drafts: &Drafts) -> Line {
+fn open_line(open: &OpenTurn, transcript: &Transcript, drafts: &PartialReplies) -> Line {
     let status = match drafts.get(open.attempt) {
         _ if open.seat == SeatId::Judge => "comparing the replies".to_owned(),
-        Some(draft) if draft.doing == Doing::Writing => {
+        Some(draft) if draft.doing == SeatActivity::Writing => {
             format!("writing, {}", count(draft.text.split_whitespace().count() as u64, "word"))
         }
         Some(draft) => draft.doing.explain().to_owned(),
-        None => Doing::Thinking.explain().to_owned(),
+        None => SeatActivity::Thinking.explain().to_owned(),
     };
     progress_line("·", &open.seat, transcript, &status)
 }

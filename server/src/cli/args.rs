@@ -3,7 +3,7 @@
 use std::{net::IpAddr, path::PathBuf};
 
 use clap::{Args, Parser, Subcommand};
-use protocol::{Changes, SeatId, SeatRequest};
+use protocol::{SeatId, SeatRequest, SessionOverrides};
 
 use super::{
     backends::Backends,
@@ -290,12 +290,12 @@ pub struct ResumeArgs {
 }
 
 impl ResumeArgs {
-    pub fn changes(&self) -> Changes {
+    pub fn changes(&self) -> SessionOverrides {
         let by_flag =
             [("1", &self.agent1), ("2", &self.agent2), (SeatId::Judge.as_str(), &self.judge)];
         let by_flag =
             by_flag.into_iter().filter_map(|(seat, agent)| Some((seat.to_owned(), agent.clone()?)));
-        Changes {
+        SessionOverrides {
             seats: self.seat.iter().cloned().chain(by_flag).collect(),
             max_budget: self.budget.max_budget,
             max_tokens: self.budget.max_tokens,

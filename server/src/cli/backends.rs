@@ -5,7 +5,7 @@ use std::{io::IsTerminal, path::PathBuf};
 use clap::{Args, Subcommand, ValueEnum};
 use engine::{Error, Result};
 use protocol::{
-    BackendKind, BackendSource, BackendStatus, BackendTest, Invalid, NewBackend, Price,
+    BackendKind, BackendSource, BackendStatus, BackendTest, InvalidInput, NewBackend, Price,
     PriceRefresh, PriceTableStatus,
 };
 use reqwest::Method;
@@ -127,7 +127,7 @@ pub async fn run(action: Option<Backends>, context: &Context) -> Result<Exit> {
                 .or_else(|| name.parse().ok())
                 .or(base_url.as_ref().map(|_| BackendKind::Compatible));
             let kind = kind.ok_or_else(|| {
-                Invalid::new(
+                InvalidInput::new(
                     "kind",
                     "Say which provider it is with --kind, or give its --base-url.",
                 )

@@ -88,8 +88,8 @@ pub fn show(all: &[&Finding], json: &serde_json::Value, context: &Context) {
             if *ready { "ok " } else { "-- " },
         );
         context.terminal.line(TextStyle::PLAIN, &format!("{name:width$}  {}", finding.finding()));
-        fix.iter().for_each(|fix| {
+        for fix in &fix {
             context.terminal.line(TextStyle::FAINT, &format!("   {:width$}  {fix}", ""))
-        });
+        }
     }
 }

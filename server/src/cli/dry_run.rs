@@ -1,7 +1,7 @@
 //! `--dry-run`: what a command would come to.
 
 use engine::Result;
-use protocol::{Estimate, Event, Recorded, Request};
+use protocol::{Estimate, Event, LogEntry, Request};
 
 use super::{
     Context, Exit,
@@ -45,7 +45,7 @@ pub async fn rest(
         .into_iter()
         .chain([Event::ContextAdded { documents: run::added_context(added, context).await? }])
     {
-        session.apply(Recorded { seq: session.seq + 1, at: session.created_at, event });
+        session.apply(LogEntry { seq: session.seq + 1, at: session.created_at, event });
     }
     let turn = turn.unwrap_or(u32::MAX);
     let round =

@@ -8,7 +8,7 @@ use std::{
 
 use engine::{Error, Placement, Result, Started, Worker};
 use futures::future::OptionFuture;
-use protocol::{Changes, Pause, SessionId, State, Steer};
+use protocol::{Pause, SessionId, SessionOverrides, State, SteerAction};
 use tokio::sync::mpsc;
 use transcript::Transcript;
 
@@ -17,7 +17,7 @@ use crate::link::Connection;
 
 const CHECK_EVERY: Duration = Duration::from_secs(2);
 /// Checks in a row that the database may fail before a watcher gives up.
-const MOST_FAILED_CHECKS: u32 = 6;
+const MAX_FAILED_CHECKS: u32 = 6;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Replay {
@@ -93,7 +93,7 @@ pub async fn follow(
                 break;
             }
             _ = checks.tick(), if driver.is_none() => match OptionFuture::from(worker.as_ref().map(Worker::notice_dead_commands)).await.unwrap_or(Ok(())) {
-                Err(error) if failed_checks >= MOST_FAILED_CHECKS => return Err(error),
+                Err(error) if failed_checks >= MAX_FAILED_CHECKS => return Err(error),
                 outcome => failed_checks = if outcome.is_ok() { 0 } else { failed_checks + 1 },
             },
         }
@@ -111,7 +111,7 @@ fn has_terminal() -> bool {
 }
 
 async fn stop(link: &Connection, id: &SessionId) -> Result<Transcript> {
-    match link.steer(id, Steer::Stop, Placement::Queue).await {
+    match link.steer(id, SteerAction::Stop, Placement::Queue).await {
         // A session that has just ended cannot be stopped.
         Ok(_) | Err(Error::Conflict(_)) => {}
         Err(error) => return Err(error),
@@ -137,7 +137,9 @@ pub fn print_ending(transcript: &Transcript, flags: &str, context: &Context) -> 
     let id = transcript.id.short();
     let state = &transcript.state;
     if transcript.mode.has_rounds() && state.is_over() {
-        super::printer::spend_lines(transcript).iter().for_each(|line| terminal.progress(line));
+        for line in super::printer::spend_lines(transcript).iter() {
+            terminal.progress(line);
+        }
     }
     let resume = context.advice(&format!("resume {id}{flags}"));
     let advice = match state {
@@ -216,7 +218,7 @@ impl GuidancePrompt {
         id: &SessionId,
         context: &Context,
     ) {
-        let resume = Steer::Resume { note, changes: Changes::default() };
+        let resume = SteerAction::Resume { note, changes: SessionOverrides::default() };
         match link.steer(id, resume, Placement::Queue).await {
             Ok(_) => self.answered_after = self.asked_after,
             Err(error) => {

@@ -7,7 +7,7 @@ use std::{
 
 use engine::Config;
 use protocol::{
-    Document, Invalid,
+    Document, InvalidInput,
     text::{headline, size},
 };
 use tokio::task::spawn_blocking;
@@ -20,7 +20,7 @@ pub async fn within(
     path: &Path,
     most: usize,
     setting: &str,
-) -> Result<Vec<u8>, Invalid> {
+) -> Result<Vec<u8>, InvalidInput> {
     let read = bytes(path, most).await;
     let bytes = read.map_err(|error| refusal(field, path, &format!("cannot be read: {error}")))?;
     if bytes.len() > most {
@@ -30,19 +30,24 @@ pub async fn within(
     Ok(bytes)
 }
 
-pub async fn text(field: &str, path: &Path, most: usize, setting: &str) -> Result<String, Invalid> {
+pub async fn text(
+    field: &str,
+    path: &Path,
+    most: usize,
+    setting: &str,
+) -> Result<String, InvalidInput> {
     decode(field, path, &within(field, path, most, setting).await?)
 }
 
-pub fn decode(field: &str, path: &Path, bytes: &[u8]) -> Result<String, Invalid> {
+pub fn decode(field: &str, path: &Path, bytes: &[u8]) -> Result<String, InvalidInput> {
     documents::decode(bytes)
         .ok_or_else(|| refusal(field, path, "is not text. If it is, save it as UTF-8"))
 }
 
-fn refusal(field: &str, path: &Path, problem: &str) -> Invalid {
+fn refusal(field: &str, path: &Path, problem: &str) -> InvalidInput {
     let name =
         if path == Path::new("-") { "The input".to_owned() } else { path.display().to_string() };
-    Invalid::new(field, format!("{name} {problem}."))
+    InvalidInput::new(field, format!("{name} {problem}."))
 }
 
 /// Several words make one text, and `-` among them stands for stdin.
@@ -50,7 +55,7 @@ pub async fn words(
     field: &str,
     mut words: Vec<String>,
     config: &Config,
-) -> Result<String, Invalid> {
+) -> Result<String, InvalidInput> {
     let alone = words.len() == 1;
     // In "this - or that" the dash is a word, so it counts only at either end.
     let at = [0, words.len().saturating_sub(1)]
@@ -87,21 +92,21 @@ pub async fn context(
     values: impl IntoIterator<Item = String>,
     as_source: bool,
     config: &Config,
-) -> Result<Vec<Document>, Invalid> {
+) -> Result<Vec<Document>, InvalidInput> {
     let mut all = Vec::new();
     for value in values {
         let read =
             documents_in(value, documents::Options { as_source, ..Default::default() }, config)
                 .await;
-        all.extend(read.map_err(|message| Invalid::new("context", message))?);
+        all.extend(read.map_err(|message| InvalidInput::new("context", message))?);
         config.limits.context(&all)?;
     }
     Ok(all)
 }
 
 /// The `--draft` file.
-pub async fn draft(name: &str, as_source: bool, config: &Config) -> Result<Document, Invalid> {
-    let refuse = |message| Invalid::new("draft", message);
+pub async fn draft(name: &str, as_source: bool, config: &Config) -> Result<Document, InvalidInput> {
+    let refuse = |message| InvalidInput::new("draft", message);
     let path = config.expand(Path::new(name));
     if name != "-" && (!path.exists() || path.is_dir()) {
         return Err(refuse(format!("There is no file {}.", headline(name, 300))));
@@ -120,18 +125,18 @@ pub async fn named_files(
     name: &str,
     as_source: bool,
     config: &Config,
-) -> Result<Vec<Document>, Invalid> {
+) -> Result<Vec<Document>, InvalidInput> {
     let path = config.expand(Path::new(name));
     if name != "-" && !path.exists() {
         let message = format!(
             "There is no file {}. To say what to look at, use --focus.",
             headline(name, 300)
         );
-        return Err(Invalid::new("diff", message));
+        return Err(InvalidInput::new("diff", message));
     }
     let options = documents::Options { as_source, keeps_keys: true };
     let read = documents_in(name.to_owned(), options, config).await;
-    let mut files = read.map_err(|message| Invalid::new("diff", message))?;
+    let mut files = read.map_err(|message| InvalidInput::new("diff", message))?;
     for file in files.iter_mut().filter(|_| name != "-") {
         let is_inside = path.is_dir() && !file.title().ends_with('/');
         file.name = Some(
@@ -172,19 +177,23 @@ pub async fn secret(prompt: &str, context: &super::Context) -> Option<String> {
         context.terminal.say(super::TextStyle::BOLD, prompt);
     }
     let line = line(context).await;
-    usual
-        .iter()
-        .for_each(|usual| tcsetattr(io::stdin(), OptionalActions::Now, usual).unwrap_or(()));
+    for usual in &usual {
+        tcsetattr(io::stdin(), OptionalActions::Now, usual).unwrap_or(());
+    }
     line
 }
 
 /// Whether to go ahead. With nobody to ask, only `--yes` says so.
-pub async fn confirm(question: &str, yes: bool, context: &super::Context) -> Result<bool, Invalid> {
+pub async fn confirm(
+    question: &str,
+    yes: bool,
+    context: &super::Context,
+) -> Result<bool, InvalidInput> {
     if yes {
         return Ok(true);
     }
     if !io::IsTerminal::is_terminal(&io::stdin()) {
-        return Err(Invalid::new(
+        return Err(InvalidInput::new(
             "yes",
             "Nothing was changed: there is no terminal to ask at. Add --yes.",
         ));

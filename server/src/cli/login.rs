@@ -7,7 +7,7 @@ use std::{
 };
 
 use engine::{Config, Error, Result};
-use protocol::Invalid;
+use protocol::InvalidInput;
 
 use super::{Context, Exit, input};
 use crate::link::Remote;
@@ -57,7 +57,7 @@ pub fn connect(address: &str, config: &Config) -> Result<Remote> {
 
 fn server(url: Option<String>, context: &Context) -> Result<Remote> {
     let missing = || {
-        Invalid::new(
+        InvalidInput::new(
             "server",
             "Name the server, as in `modelrunner login https://debates.example.com`.",
         )
@@ -73,7 +73,7 @@ pub async fn log_in(url: Option<String>, context: &Context) -> Result<Exit> {
     let Some(token) = input::secret(&prompt, context).await else { return Ok(Exit::Interrupted) };
     let token = token.trim().to_owned();
     if token.is_empty() || !token.chars().all(|c| c.is_ascii_graphic()) {
-        return Err(Invalid::new("token", format!("That is not a token. {prompt}")).into());
+        return Err(InvalidInput::new("token", format!("That is not a token. {prompt}")).into());
     }
     remote.token = Some(token.clone());
     let me: serde_json::Value = remote.get("me").await?;

@@ -34,7 +34,9 @@ fn reference() -> String {
     let cli = Cli::command();
     let mut page = "# Command reference\n\n`make manual` writes this page from the program's own definitions. Every command takes:\n".to_owned();
     page += &table(&cli);
-    cli.get_subcommands().for_each(|command| describe(command, "modelrunner", &mut page));
+    for command in cli.get_subcommands() {
+        describe(command, "modelrunner", &mut page);
+    }
     page
 }
 
@@ -50,7 +52,9 @@ fn describe(command: &clap::Command, parent: &str, page: &mut String) {
         command.get_about().unwrap_or_default(),
         table(command)
     );
-    command.get_subcommands().for_each(|command| describe(command, &name, page));
+    for command in command.get_subcommands() {
+        describe(command, &name, page);
+    }
 }
 
 fn table(command: &clap::Command) -> String {

@@ -35,7 +35,7 @@ use std::{ffi::OsString, process::ExitCode, sync::Arc};
 
 use clap::FromArgMatches;
 use engine::{Caller, Config, DatabaseUse, Engine, Error, Host, Result};
-use protocol::{Fork, Invalid, Steer};
+use protocol::{Fork, InvalidInput, SteerAction};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
@@ -97,7 +97,7 @@ impl Context {
     /// For a command that must not be taken to have acted on a server.
     fn check_is_local(&self) -> Result<()> {
         let refusal = "This command works only on this machine. Run it on the server, with no --server or MODELRUNNER_URL.";
-        self.remote.as_ref().map_or(Ok(()), |_| Err(Invalid::new("server", refusal).into()))
+        self.remote.as_ref().map_or(Ok(()), |_| Err(InvalidInput::new("server", refusal).into()))
     }
 
     async fn own_engine(&self) -> Result<&Engine> {
@@ -209,15 +209,15 @@ async fn dispatch(command: Command, context: &Context) -> Result<Exit> {
         Command::Watch { id } => run::watch(&id, context).await,
         Command::Note { id, text } => {
             let text = run::read_text("note", text, context).await?.unwrap_or_default();
-            run::send_steering(&id, Steer::Note { text }, context).await
+            run::send_steering(&id, SteerAction::Note { text }, context).await
         }
-        Command::Pause { id } => run::send_steering(&id, Steer::Pause, context).await,
-        Command::Stop { id } => run::send_steering(&id, Steer::Stop, context).await,
+        Command::Pause { id } => run::send_steering(&id, SteerAction::Pause, context).await,
+        Command::Stop { id } => run::send_steering(&id, SteerAction::Stop, context).await,
         Command::Resume { id, note, flags } => {
             let note = run::read_text("note", Vec::from_iter(note), context).await?;
             run::restart(
                 &id,
-                run::Restart::Steer(Steer::Resume { note, changes: flags.changes() }),
+                run::Restart::Steer(SteerAction::Resume { note, changes: flags.changes() }),
                 *flags,
                 context,
             )
@@ -226,7 +226,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<Exit> {
         Command::Verdict { id, flags } => {
             run::restart(
                 &id,
-                run::Restart::Steer(Steer::WrapUp { changes: flags.changes() }),
+                run::Restart::Steer(SteerAction::WrapUp { changes: flags.changes() }),
                 *flags,
                 context,
             )
@@ -241,8 +241,12 @@ async fn dispatch(command: Command, context: &Context) -> Result<Exit> {
         Command::Continue { id, follow_up, rounds, added, flags, .. } => {
             let follow_up = run::read_text("follow_up", follow_up, context).await?;
             let added = run::added_context(added, context).await?;
-            let steer =
-                Steer::Continue { follow_up, rounds, context: added, changes: flags.changes() };
+            let steer = SteerAction::Continue {
+                follow_up,
+                rounds,
+                context: added,
+                changes: flags.changes(),
+            };
             run::restart(&id, run::Restart::Steer(steer), *flags, context).await
         }
         Command::Dismiss(flags) => review::dismiss(flags, context).await,

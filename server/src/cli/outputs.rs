@@ -7,7 +7,7 @@ use std::{
 };
 
 use engine::{Error, Result};
-use protocol::{Invalid, ModeDescription};
+use protocol::{InvalidInput, ModeDescription};
 use transcript::Transcript;
 
 use super::{Context, review::ReportArgs};
@@ -48,7 +48,7 @@ impl Outputs {
                     runs.display()
                 )
             };
-            check_writable(runs).map_err(|error| Invalid::new("out", refusal(error)))?;
+            check_writable(runs).map_err(|error| InvalidInput::new("out", refusal(error)))?;
         }
         Ok(Self {
             flags,
@@ -111,7 +111,8 @@ pub fn check_file(file: &Path) -> Result<()> {
         _ => rustix::fs::access(file, rustix::fs::Access::WRITE_OK).map_err(Into::into),
     };
     usable.map_err(|error| {
-        Invalid::new("output", format!("{} cannot be written: {error}.", file.display())).into()
+        InvalidInput::new("output", format!("{} cannot be written: {error}.", file.display()))
+            .into()
     })
 }
 

@@ -1,11 +1,11 @@
 //! A session's updates as text. When seats speak at once, one streams and the others follow whole.
 
 use protocol::{
-    Event, Piece, Recorded, SeatId, SessionId, State, Step, StepKind, Turn, Update,
+    Event, LogEntry, ReplyChunk, SeatId, SessionId, State, ToolKind, ToolUse, Turn, Update,
     mode::Schedule,
     text::{count, headline},
 };
-use transcript::{Detail, Drafts, Transcript, votes_markdown};
+use transcript::{ClaimDetail, PartialReplies, Transcript, votes_markdown};
 
 use super::{Context, answer_printer::AnswerPrinter, terminal::TextStyle};
 
@@ -13,12 +13,12 @@ pub struct Printer<'a> {
     context: &'a Context,
     id: SessionId,
     transcript: Option<Transcript>,
-    drafts: Drafts,
+    drafts: PartialReplies,
     /// Events up to this one were shown by an earlier command.
     quiet_through: i64,
     streaming: Option<Streaming>,
     /// What came to an end while another seat was streaming.
-    held: Vec<Recorded>,
+    held: Vec<LogEntry>,
     mid_line: bool,
     /// Set if only progress and the answer are shown. It then does all of the printing.
     answer_printer: Option<AnswerPrinter<'a>>,
@@ -37,7 +37,7 @@ impl<'a> Printer<'a> {
             context,
             id,
             transcript: None,
-            drafts: Drafts::default(),
+            drafts: PartialReplies::default(),
             quiet_through,
             streaming: None,
             held: Vec::new(),
@@ -51,12 +51,13 @@ impl<'a> Printer<'a> {
         let entries = transcript.entries.clone();
         let mut printer = Self::new(transcript.id.clone(), 0, context);
         printer.transcript = Some(transcript);
-        entries.iter().for_each(|entry| printer.print(entry));
+        for entry in &entries {
+            printer.print(entry);
+        }
         printer.print_votes_if_unjudged();
-        printer
-            .transcript
-            .iter()
-            .for_each(|transcript| super::review::print_report(transcript, context));
+        for transcript in &printer.transcript {
+            super::review::print_report(transcript, context);
+        }
     }
 
     pub fn transcript(&self) -> Option<&Transcript> {
@@ -90,9 +91,11 @@ impl<'a> Printer<'a> {
                     .as_ref()
                     .is_some_and(|streaming| streaming.attempt == delta.attempt);
                 match &delta.piece {
-                    Piece::Withdraw if is_streaming => self.abandon("the model is starting again"),
-                    Piece::Aside if is_streaming => self.end_remark(),
-                    Piece::Step { step } if self.streaming.is_none() || is_streaming => {
+                    ReplyChunk::Withdraw if is_streaming => {
+                        self.abandon("the model is starting again")
+                    }
+                    ReplyChunk::Aside if is_streaming => self.end_remark(),
+                    ReplyChunk::Step { step } if self.streaming.is_none() || is_streaming => {
                         self.print_live_step(delta.attempt, step)
                     }
                     _ => {}
@@ -102,7 +105,7 @@ impl<'a> Printer<'a> {
         self.stream();
     }
 
-    fn take_event(&mut self, recorded: &Recorded) {
+    fn take_event(&mut self, recorded: &LogEntry) {
         let Some(transcript) = &mut self.transcript else {
             self.transcript = modes::fold(self.id.clone(), [recorded.clone()]);
             let terminal = &self.context.terminal;
@@ -138,7 +141,9 @@ impl<'a> Printer<'a> {
             }
         }
         if self.streaming.is_none() || self.is_answer_only() {
-            std::mem::take(&mut self.held).iter().for_each(|event| self.print(event));
+            for event in std::mem::take(&mut self.held).iter() {
+                self.print(event);
+            }
         }
     }
 
@@ -203,7 +208,9 @@ impl<'a> Printer<'a> {
 
     fn end_remark(&mut self) {
         self.break_line();
-        self.streaming.iter_mut().for_each(|streaming| streaming.printed.clear());
+        for streaming in &mut self.streaming {
+            streaming.printed.clear();
+        }
     }
 
     /// Printed words cannot be taken back, so they are marked. A prompt's answer has no room for a
@@ -217,7 +224,7 @@ impl<'a> Printer<'a> {
         self.context.terminal.line(TextStyle::FAINT, &format!("[withdrawn: {why}]"));
     }
 
-    fn print_live_step(&mut self, attempt: i64, step: &Step) {
+    fn print_live_step(&mut self, attempt: i64, step: &ToolUse) {
         let seat = self
             .transcript
             .as_ref()
@@ -230,7 +237,7 @@ impl<'a> Printer<'a> {
         }
     }
 
-    fn print(&mut self, Recorded { seq, event, .. }: &Recorded) {
+    fn print(&mut self, LogEntry { seq, event, .. }: &LogEntry) {
         let terminal = &self.context.terminal;
         if terminal.is_quiet() {
             return;
@@ -279,13 +286,14 @@ impl<'a> Printer<'a> {
             ),
             Event::Answered { turn, quotes } => {
                 let reply = transcript.reply_from(*seq, &turn.text, quotes);
-                in_transcript(TextStyle::PLAIN, &reply.markdown(Detail::Short))
+                in_transcript(TextStyle::PLAIN, &reply.markdown(ClaimDetail::Short))
             }
             // One that a rebuttal is about to replace would only be read twice.
             Event::Verdict { .. } if matches!(modes::next(transcript), modes::Next::Record(_)) => {}
             Event::Verdict { verdict } if !self.context.json && terminal.is_terminal() => {
                 terminal.line(TextStyle::BOLD, "\n── Answer ──\n");
-                terminal.markdown(&transcript.answer_from(*seq, verdict).markdown(Detail::Short));
+                terminal
+                    .markdown(&transcript.answer_from(*seq, verdict).markdown(ClaimDetail::Short));
             }
             Event::Verdict { verdict } if !self.context.json => {
                 // Scripts split the piped output at this line.
@@ -354,7 +362,7 @@ impl<'a> Printer<'a> {
                 for step in turn
                     .steps
                     .iter()
-                    .filter(|step| step.kind != StepKind::Remark && !is_answer_only)
+                    .filter(|step| step.kind != ToolKind::Remark && !is_answer_only)
                 {
                     terminal.line(TextStyle::FAINT, &format!("  {}", step_line(step)));
                 }
@@ -374,7 +382,9 @@ impl<'a> Printer<'a> {
         if is_answer_only {
             return turn.cut.iter().for_each(|cut| terminal.progress(cut.explain()));
         }
-        turn.cautions().for_each(|text| terminal.line(TextStyle::FAINT, &format!("[{text}]")));
+        for text in turn.cautions() {
+            terminal.line(TextStyle::FAINT, &format!("[{text}]"));
+        }
         for source in &turn.sources {
             let style = if source.is_confirmed() { TextStyle::FAINT } else { TextStyle::BOLD };
             terminal.line(style, &format!("[{}: {}]", source.subject(), source.outcome()));
@@ -432,7 +442,7 @@ fn style(transcript: &Transcript, seat: &SeatId) -> TextStyle {
     index.filter(|_| transcript.mode.has_rounds()).map_or(TextStyle::PLAIN, TextStyle::seat)
 }
 
-fn step_line(step: &Step) -> String {
+fn step_line(step: &ToolUse) -> String {
     format!(
         "{}: {}{}",
         step.kind,

@@ -2,7 +2,7 @@
 
 use clap::Args;
 use engine::{Error, Placement, Result};
-use protocol::{Changes, Steer};
+use protocol::{SessionOverrides, SteerAction};
 
 use super::{
     Context, Exit,
@@ -32,12 +32,13 @@ pub async fn run(
     let link = context.link().await?;
     let id = link.find_own(&name).await?;
     name_session(&name, &link.transcript(&id).await?, context);
-    let changes = Changes {
+    let changes = SessionOverrides {
         max_budget: budget.max_budget,
         max_tokens: budget.max_tokens,
-        ..Changes::default()
+        ..SessionOverrides::default()
     };
-    let started = link.steer(&id, Steer::Question { text, seat, changes }, Placement::Here).await?;
+    let started =
+        link.steer(&id, SteerAction::Question { text, seat, changes }, Placement::Here).await?;
     // The answer is printed once its quotations have been checked.
     context.terminal.set_quiet(true);
     let since = started.since;

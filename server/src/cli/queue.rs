@@ -4,7 +4,7 @@ use std::{path::Path, time::Duration};
 
 use engine::{Error, Result};
 use protocol::{
-    Document, Invalid, Request,
+    Document, InvalidInput, Request,
     text::{count, headline},
 };
 
@@ -27,7 +27,9 @@ pub async fn run(action: Option<QueueAction>, context: &Context) -> Result<Exit>
             }
             let mut jobs = jobs?;
             let link = context.link().await?;
-            jobs.iter_mut().for_each(|job| job.tags.extend(tag.clone()));
+            for job in &mut jobs {
+                job.tags.extend(tag.clone());
+            }
             // Ctrl-C ends a program that writes the jobs too, and its input then looks whole.
             if context.shutdown.is_cancelled() {
                 return Ok(Exit::Interrupted);
@@ -58,7 +60,9 @@ pub async fn run(action: Option<QueueAction>, context: &Context) -> Result<Exit>
     if context.json {
         context.terminal.json(&serde_json::json!({verb.to_lowercase(): ids}));
     } else {
-        ids.iter().for_each(|id| context.terminal.line(TextStyle::PLAIN, id.as_str()));
+        for id in &ids {
+            context.terminal.line(TextStyle::PLAIN, id.as_str());
+        }
     }
     context.terminal.progress(&format!("{verb} {}.", count(ids.len() as u64, "session")));
     Ok(Exit::Done)
@@ -104,23 +108,25 @@ async fn list(context: &Context) -> Result<Exit> {
         context.terminal.progress("Nothing runs and nothing waits.");
     } else {
         let mut rows = vec![["ID", "MODE", "STATUS", "TOPIC", "WHY"].map(str::to_owned).to_vec()];
-        rows.extend(activity.sessions.into_iter().map(|protocol::Pending { session, why }| {
-            let status = session.state.status().to_string();
-            vec![
-                session.id.to_string(),
-                session.mode.to_string(),
-                status,
-                headline(&session.heading(), 40),
-                why,
-            ]
-        }));
+        rows.extend(activity.sessions.into_iter().map(
+            |protocol::ActiveSession { session, why }| {
+                let status = session.state.status().to_string();
+                vec![
+                    session.id.to_string(),
+                    session.mode.to_string(),
+                    status,
+                    headline(&session.heading(), 40),
+                    why,
+                ]
+            },
+        ));
         context.terminal.table(&rows);
     }
     Ok(Exit::Done)
 }
 
 fn refusal(file: &Path, why: String) -> Error {
-    Invalid::new("file", format!("{}: {why} Nothing was queued.", file.display())).into()
+    InvalidInput::new("file", format!("{}: {why} Nothing was queued.", file.display())).into()
 }
 
 async fn read_jobs(file: &Path, context: &Context) -> Result<Vec<Request>> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use engine::{Error, Placement, Result};
-use protocol::{Document, Finding, Invalid, Request, Severity, Steer, text::headline};
+use protocol::{Document, Finding, InvalidInput, Request, Severity, SteerAction, text::headline};
 use review::{
     Outcome, Review, ReviewReport,
     source::{LocalChange, Selection, Source},
@@ -163,7 +163,9 @@ fn write(file: &Path, text: &str, context: &Context) -> Result<()> {
 impl ReportArgs {
     pub fn check(&self, is_review: bool, context: &Context) -> Result<()> {
         if !is_review && (self.sarif.is_some() || self.fail_on.is_some()) {
-            return Err(Invalid::new("sarif", "--sarif and --fail-on are for a review.").into());
+            return Err(
+                InvalidInput::new("sarif", "--sarif and --fail-on are for a review.").into()
+            );
         }
         self.sarif
             .iter()
@@ -190,8 +192,12 @@ pub async fn dismiss(
     let (Some(name), Some(number)) = (id, finding) else { return list_dismissals(context).await };
     let link = context.link().await?;
     let id = link.find_own(&name).await?;
-    link.steer(&id, Steer::Dismiss { finding: number, why, undo, repository }, Placement::Queue)
-        .await?;
+    link.steer(
+        &id,
+        SteerAction::Dismiss { finding: number, why, undo, repository },
+        Placement::Queue,
+    )
+    .await?;
     let transcript = link.transcript(&id).await?;
     name_session(&name, &transcript, context);
     let review = transcript.review().unwrap_or_default();

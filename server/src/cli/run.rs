@@ -2,7 +2,8 @@
 
 use engine::{Error, Placement, Result, Started};
 use protocol::{
-    Document, Estimate, Fork, Invalid, ModeDescription, Request, SessionId, Steer, text::headline,
+    Document, Estimate, Fork, InvalidInput, ModeDescription, Request, SessionId, SteerAction,
+    text::headline,
 };
 use reqwest::Method;
 use transcript::Transcript;
@@ -20,7 +21,7 @@ use super::{
 
 /// How a session that exists is set going.
 pub enum Restart {
-    Steer(Steer),
+    Steer(SteerAction),
     Fork(Fork),
 }
 
@@ -103,7 +104,7 @@ pub async fn start(start: Start, context: &Context) -> Result<Exit> {
 /// The preset's settings, if they are for `mode`.
 async fn preset_for(name: &str, mode: &ModeDescription, context: &Context) -> Result<Request> {
     let preset = match context.link().await?.preset(name).await {
-        Err(Error::NotFound(why)) => return Err(Invalid::new("preset", why).into()),
+        Err(Error::NotFound(why)) => return Err(InvalidInput::new("preset", why).into()),
         found => found?,
     };
     let saved_for = modes::find(preset.mode.as_ref())?;
@@ -111,7 +112,7 @@ async fn preset_for(name: &str, mode: &ModeDescription, context: &Context) -> Re
         let command = &saved_for.command;
         let message =
             format!("The preset {name:?} is for `modelrunner {command}`. Use that command.");
-        return Err(Invalid::new("preset", message).into());
+        return Err(InvalidInput::new("preset", message).into());
     }
     Ok(preset)
 }
@@ -142,7 +143,9 @@ pub async fn estimate(request: &Request, context: &Context) -> Result<Estimate> 
 }
 
 pub fn warn(warnings: &[String], context: &Context) {
-    warnings.iter().for_each(|warning| context.terminal.say(TextStyle::BOLD, warning));
+    for warning in &warnings {
+        context.terminal.say(TextStyle::BOLD, warning);
+    }
 }
 
 /// The context that a session is given as it goes on.
@@ -159,7 +162,7 @@ pub async fn added_context(flags: ContextArgs, context: &Context) -> Result<Vec<
 }
 
 async fn until_interrupted<T>(
-    read: impl Future<Output = std::result::Result<T, Invalid>>,
+    read: impl Future<Output = std::result::Result<T, InvalidInput>>,
     context: &Context,
 ) -> Result<T> {
     let read = context.shutdown.run_until_cancelled(read).await;
@@ -221,14 +224,14 @@ pub async fn watch(name: &str, context: &Context) -> Result<Exit> {
 }
 
 /// Steering that starts nothing.
-pub async fn send_steering(name: &str, steer: Steer, context: &Context) -> Result<Exit> {
+pub async fn send_steering(name: &str, steer: SteerAction, context: &Context) -> Result<Exit> {
     let link = context.link().await?;
     let id = link.find_own(name).await?;
-    let is_note = matches!(steer, Steer::Note { .. });
+    let is_note = matches!(steer, SteerAction::Note { .. });
     link.steer(&id, steer, Placement::Queue).await?;
     let transcript = link.transcript(&id).await?;
     name_session(name, &transcript, context);
-    let said = match transcript.wish {
+    let said = match transcript.control_request {
         _ if is_note && transcript.state.is_active() => {
             "Every seat will see the note from its next turn.".to_owned()
         }

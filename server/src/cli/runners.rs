@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::Subcommand;
 use engine::Result;
 use protocol::{
-    Effort, Invalid,
+    Effort, InvalidInput,
     runner::{FileAction, FileChange, NewRunners, Runtime, USUAL_MODELS},
 };
 
@@ -87,7 +87,7 @@ async fn listed_models(home: &Path, context: &Context) -> Result<Option<Vec<Stri
     let text =
         input::text("models", &file, context.host.config.limits.text_bytes, "text_bytes").await?;
     let refuse = |error: toml::de::Error| {
-        Invalid::new(
+        InvalidInput::new(
             "models",
             format!(
                 "{}: {}. Write it like: models = [\"opus\", \"sonnet\"]",

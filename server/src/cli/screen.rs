@@ -5,7 +5,7 @@ use markdown::terminal::Line;
 use super::terminal::Terminal;
 
 /// The most lines that are redrawn. Those that have scrolled out of the window could not be.
-const MOST_LIVE_LINES: usize = 20;
+const MAX_LIVE_LINES: usize = 20;
 
 pub struct Screen<'a> {
     terminal: &'a Terminal,
@@ -26,7 +26,7 @@ impl<'a> Screen<'a> {
     /// Replaces the live lines with the last of `lines`.
     pub fn redraw(&mut self, lines: &[Line]) {
         let (columns, rows) = self.terminal.size();
-        let most = MOST_LIVE_LINES.min(rows.saturating_sub(2));
+        let most = MAX_LIVE_LINES.min(rows.saturating_sub(2));
         let last = &lines[lines.len().saturating_sub(most)..];
         // A line that wrapped would make the count of lines to erase wrong.
         let lines: Vec<Line> = last.iter().map(|line| line.truncated(columns - 1)).collect();

@@ -5,7 +5,7 @@ use engine::Result;
 use jiff::civil::Date;
 use protocol::{
     Mode, Status,
-    archive::{Filter, Found},
+    archive::{SearchResult, SessionFilter},
     text::headline,
 };
 
@@ -52,10 +52,14 @@ pub struct Search {
 }
 
 /// Up to `limit` sessions, from as many pages as that takes.
-pub async fn list_pages(link: &Connection, mut filter: Filter, limit: u32) -> Result<Vec<Found>> {
+pub async fn list_pages(
+    link: &Connection,
+    mut filter: SessionFilter,
+    limit: u32,
+) -> Result<Vec<SearchResult>> {
     let mut sessions = Vec::new();
     loop {
-        filter.limit = Some((limit - sessions.len() as u32).min(Filter::MOST));
+        filter.limit = Some((limit - sessions.len() as u32).min(SessionFilter::MOST));
         let page = link.list(&filter).await?;
         sessions.extend(page.sessions);
         filter.cursor = page.next_cursor;
@@ -80,7 +84,7 @@ pub async fn run(flags: Search, context: &Context) -> Result<Exit> {
         outcome,
         limit,
     } = flags;
-    let filter = Filter {
+    let filter = SessionFilter {
         q: Some(query.join(" ")),
         mode,
         status,
@@ -92,7 +96,7 @@ pub async fn run(flags: Search, context: &Context) -> Result<Exit> {
         starred: starred.then_some(true),
         due: due.then_some(true),
         outcome,
-        ..Filter::default()
+        ..SessionFilter::default()
     };
     let sessions = list_pages(&context.link().await?, filter, limit).await?;
     let terminal = &context.terminal;
@@ -103,9 +107,11 @@ pub async fn run(flags: Search, context: &Context) -> Result<Exit> {
     if sessions.is_empty() {
         terminal.progress("No session matches.");
     }
-    for Found { session, matches } in &sessions {
+    for SearchResult { session, matches } in &sessions {
         terminal.line(TextStyle::BOLD, &headline(&session.heading(), 100));
-        session.answer.iter().for_each(|answer| terminal.line(TextStyle::PLAIN, answer));
+        for answer in &session.answer {
+            terminal.line(TextStyle::PLAIN, answer);
+        }
         terminal.line(
             TextStyle::FAINT,
             &format!("{} · {} · {}", session.id, session.mode, session.state.status()),

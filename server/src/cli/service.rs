@@ -7,7 +7,7 @@ use std::{
 
 use axum::{Router, serve::ListenerExt};
 use engine::{Config, Error, Result};
-use protocol::Invalid;
+use protocol::InvalidInput;
 use tokio::net::TcpListener;
 
 use super::{
@@ -29,7 +29,7 @@ pub fn apply(flags: &Operator, config: &mut Config) -> Result<()> {
     for path in &flags.allow_read {
         let real = config.expand(path).canonicalize();
         let real = real.map_err(|error| {
-            Invalid::new("allow_read", format!("{} cannot be read: {error}.", path.display()))
+            InvalidInput::new("allow_read", format!("{} cannot be read: {error}.", path.display()))
         })?;
         config.sandbox.allow_read.push(real);
     }
@@ -87,7 +87,7 @@ pub fn usual_origin(config: &Config) -> String {
 }
 
 fn origin_and_base(public_url: &str) -> Result<(String, String)> {
-    let refuse = |why: &str| Err(Invalid::new("public_url", why).into());
+    let refuse = |why: &str| Err(InvalidInput::new("public_url", why).into());
     let is_plain = |url: &url::Url| {
         matches!(url.scheme(), "http" | "https")
             && url.query().is_none()

@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use engine::{Error, Result};
 use jiff::tz::TimeZone;
 use protocol::{
-    archive::Found,
+    archive::SearchResult,
     text::{count, headline, size},
 };
 use transcript::Transcript;
@@ -39,7 +39,7 @@ pub async fn run(flags: Sessions, context: &Context) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn list(sessions: &[Found], context: &Context) {
+fn list(sessions: &[SearchResult], context: &Context) {
     if context.json {
         return context
             .terminal
@@ -53,7 +53,7 @@ fn list(sessions: &[Found], context: &Context) {
     let mut rows = vec![
         ["ID", "MODE", "STATUS", "ROUND", "BACKENDS", "COST", "TOPIC"].map(str::to_owned).to_vec(),
     ];
-    rows.extend(sessions.iter().map(|Found { session, .. }| {
+    rows.extend(sessions.iter().map(|SearchResult { session, .. }| {
         vec![
             session.id.to_string(),
             session.mode.to_string(),
@@ -95,7 +95,9 @@ fn show(transcript: Transcript, context: &Context) {
     }
     closing.push(transcript.state.explain());
     Printer::print_stored(transcript, context);
-    closing.iter().for_each(|line| terminal.line(TextStyle::FAINT, line));
+    for line in &closing {
+        terminal.line(TextStyle::FAINT, line);
+    }
 }
 
 /// Each workspace gets a folder of its own. A file that is there already and differs is left alone.
@@ -123,9 +125,9 @@ async fn write_files(transcript: &Transcript, folder: &Path, context: &Context) 
             }
             written += 1;
         }
-        snapshot.left_out.iter().for_each(|what| {
+        for what in &snapshot.left_out {
             context.terminal.progress(&format!("Not kept from {workspace}: {what}"))
-        });
+        }
     }
     context.terminal.progress(&format!("Wrote {} to {}", count(written, "file"), folder.display()));
     Ok(())

@@ -7,7 +7,7 @@ use clap::{
 };
 use protocol::{
     ModeDescription, Request,
-    api::request::{Arity, Group, StartOption},
+    api::request::{Arity, OptionGroup, StartOption},
 };
 
 use super::review::{ReportArgs, SourceArgs};
@@ -114,10 +114,10 @@ fn command(mode: &ModeDescription) -> Command {
             .long("preset")
             .value_name("NAME")
             .help("Start from a preset's settings, context and files. Other flags override it")
-            .help_heading(heading(Group::EveryMode))
+            .help_heading(heading(OptionGroup::EveryMode))
     });
     let turns = (mode.has_fixed_rounds && mode.has_verdict()).then(|| {
-        switch("turns", "turns", Group::Mode)
+        switch("turns", "turns", OptionGroup::Mode)
             .help("At a terminal, show each model's whole reply and not only its progress")
             .conflicts_with("quiet")
     });
@@ -132,15 +132,17 @@ fn command(mode: &ModeDescription) -> Command {
         .args([
             path("output", "FILE")
                 .help("Write the answer or the last draft to this file")
-                .help_heading(heading(Group::EveryMode)),
-            switch("as_source", "as-source", Group::EveryMode)
+                .help_heading(heading(OptionGroup::EveryMode)),
+            switch("as_source", "as-source", OptionGroup::EveryMode)
                 .help("Send a web page, notebook, e-mail or RTF file as it is written"),
-            switch("quiet", "quiet", Group::EveryMode).short('q').help("Print only the result"),
-            switch("detach", "detach", Group::EveryMode)
+            switch("quiet", "quiet", OptionGroup::EveryMode)
+                .short('q')
+                .help("Print only the result"),
+            switch("detach", "detach", OptionGroup::EveryMode)
                 .help("Queue it for a worker, and print the session's id"),
-            switch("dry_run", "dry-run", Group::EveryMode)
+            switch("dry_run", "dry-run", OptionGroup::EveryMode)
                 .help("Print its seats, calls and likely cost, and start nothing"),
-            switch("keep_sandbox", "sandbox", Group::Tools)
+            switch("keep_sandbox", "sandbox", OptionGroup::Tools)
                 .help("The default with --tools")
                 .conflicts_with("sandbox"),
         ])
@@ -159,11 +161,11 @@ fn flag(option: StartOption) -> Arg {
     arg.value_name(value_name).allow_negative_numbers(true).value_parser(check)
 }
 
-fn heading(group: Group) -> Option<&'static str> {
+fn heading(group: OptionGroup) -> Option<&'static str> {
     match group {
-        Group::Mode => None,
-        Group::Deciding => Some("Deciding"),
-        Group::EveryMode => Some("Every mode"),
-        Group::Tools => Some("Tools"),
+        OptionGroup::Mode => None,
+        OptionGroup::Deciding => Some("Deciding"),
+        OptionGroup::EveryMode => Some("Every mode"),
+        OptionGroup::Tools => Some("Tools"),
     }
 }

@@ -7,7 +7,7 @@ use std::{
 
 use clap::Args;
 use engine::{Error, Result, legacy};
-use protocol::{Export, Invalid, Limits, api::ExportFormat, input, text::count};
+use protocol::{InvalidInput, Limits, SessionExport, api::ExportFormat, input, text::count};
 
 use super::{Context, Exit, terminal::TextStyle};
 use crate::exports;
@@ -28,7 +28,7 @@ fn format_named(name: &str) -> std::result::Result<ExportFormat, String> {
 }
 
 fn file_error(verb: &str, path: &Path, error: &io::Error) -> Error {
-    Invalid::new("file", format!("{} cannot be {verb}: {error}.", path.display())).into()
+    InvalidInput::new("file", format!("{} cannot be {verb}: {error}.", path.display())).into()
 }
 
 pub async fn export(
@@ -55,19 +55,22 @@ pub async fn export(
     Ok(Exit::Done)
 }
 
-fn read_export(file: &Path, limits: &Limits) -> std::result::Result<(Export, Vec<String>), String> {
+fn read_export(
+    file: &Path,
+    limits: &Limits,
+) -> std::result::Result<(SessionExport, Vec<String>), String> {
     let bytes = documents::read_within(file, limits.import_bytes, "import_bytes")
         .map_err(|error| format!("It cannot be read: {error}."))?;
     let text = documents::decode(&bytes)
         .ok_or("It is not an export. For a backup, use `modelrunner restore`.")?;
     let json: serde_json::Value =
         input::body(text.as_bytes()).map_err(|invalid| invalid.message)?;
-    if json["format"] != Export::FORMAT {
+    if json["format"] != SessionExport::FORMAT {
         return Err(
             "It is not an export. `modelrunner export ID --format json` writes one.".to_owned()
         );
     }
-    if json["version"].as_u64().is_some_and(|version| version > Export::VERSION.into()) {
+    if json["version"].as_u64().is_some_and(|version| version > SessionExport::VERSION.into()) {
         return Err("It was exported by a newer modelrunner. Update this one.".to_owned());
     }
     Ok((input::object(json).map_err(|invalid| invalid.message)?, Vec::new()))
@@ -115,11 +118,11 @@ pub async fn import(
             } else {
                 read_export(source, &config.limits)
             };
-            let (export, skipped) = read.map_err(|why| Invalid::new("file", why))?;
+            let (export, skipped) = read.map_err(|why| InvalidInput::new("file", why))?;
             let stored = link.import(export, owner.as_deref()).await?;
-            skipped.iter().filter(|_| stored.created).for_each(|line| {
+            for line in skipped.iter().filter(|_| stored.created) {
                 terminal.say(TextStyle::BOLD, &format!("{}: {line}", source.display()))
-            });
+            }
             Result::Ok(stored)
         };
         match stored.await {
@@ -144,7 +147,9 @@ pub async fn import(
             &serde_json::json!({"imported": imported, "already_there": present, "failed": failed}),
         );
     } else {
-        imported.iter().for_each(|id| terminal.line(TextStyle::PLAIN, id.as_str()));
+        for id in &imported {
+            terminal.line(TextStyle::PLAIN, id.as_str());
+        }
     }
     terminal.progress(&format!(
         "Imported {}; {} already there; {} unreadable.",

@@ -21,8 +21,8 @@ pub async fn document(
         "answer.md" => transcript.forwarded_markdown(),
         "result.md" => transcript.result().map(|turn| format!("{}\n", turn.text)),
         "brief.html" => {
-            let filing = engine.listing(&id).await?.filing;
-            let title = filing.title_of(&transcript.spec).to_owned();
+            let metadata = engine.listing(&id).await?.metadata;
+            let title = metadata.title_of(&transcript.spec).to_owned();
             app::brief_html(&transcript, &title, crate::assets::embedded().style).await
         }
         "review.sarif" => transcript.review().map(|review| review.sarif()),

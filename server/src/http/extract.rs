@@ -91,7 +91,9 @@ impl<S: Send + Sync> FromRequest<S> for PostedForm {
         let bytes =
             Bytes::from_request(request, state).await.map_err(IntoResponse::into_response)?;
         let mut form = app::Form::default();
-        url::form_urlencoded::parse(&bytes).for_each(|(name, value)| form.set(&name, &value));
+        for (name, value) in url::form_urlencoded::parse(&bytes) {
+            form.set(&name, &value);
+        }
         Ok(Self(head, form))
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use app::{Form, Posted, STORED_HEADER};
 use axum::{Extension, extract::State, response::Response};
 use engine::{Engine, Result};
-use protocol::{BackendKind, Invalid, NewBackend, Price, PriceRefresh};
+use protocol::{BackendKind, InvalidInput, NewBackend, Price, PriceRefresh};
 
 use super::{Site, extract::PostedForm, pages};
 
@@ -34,7 +34,7 @@ async fn perform(engine: &Engine, form: &Form) -> Result<String> {
     match form.get("action") {
         "test" => match backends.test(name).await? {
             test if test.ok => Ok(test.detail),
-            test => Err(Invalid::new("", test.detail).into()),
+            test => Err(InvalidInput::new("", test.detail).into()),
         },
         "remove" => {
             backends.remove(name).await?;
@@ -46,7 +46,7 @@ async fn perform(engine: &Engine, form: &Form) -> Result<String> {
         }
         "add" => {
             let kind = form.parse("kind", "a provider")?;
-            let kind = kind.ok_or_else(|| Invalid::new("kind", "Choose a provider."))?;
+            let kind = kind.ok_or_else(|| InvalidInput::new("kind", "Choose a provider."))?;
             let form = as_shown(form.clone(), kind);
             let name = free_name(engine, form.get("name").trim(), kind).await?;
             save(engine, NewBackend { name, ..typed_backend(&form)? }).await
@@ -66,7 +66,7 @@ async fn perform(engine: &Engine, form: &Form) -> Result<String> {
             new.headers.retain(|_, value| value.as_deref() != Some(STORED_HEADER));
             save(engine, new).await
         }
-        _ => Err(Invalid::new("action", "That is not something that this page does.").into()),
+        _ => Err(InvalidInput::new("action", "That is not something that this page does.").into()),
     }
 }
 
@@ -80,7 +80,7 @@ async fn save(engine: &Engine, new: NewBackend) -> Result<String> {
 }
 
 /// The backend that `form` describes. A field that was not sent is left unchanged.
-fn typed_backend(form: &Form) -> std::result::Result<NewBackend, Invalid> {
+fn typed_backend(form: &Form) -> std::result::Result<NewBackend, InvalidInput> {
     let text = |field: &str| form.has(field).then(|| form.get(field).to_owned());
     let kind = form.parse("kind", "a provider")?;
     let tokens = form.get("context_tokens").replace([',', '_', ' '], "");
@@ -105,12 +105,12 @@ fn entries<T>(
     form: &Form,
     field: &str,
     parse: fn(&str) -> std::result::Result<(String, T), String>,
-) -> std::result::Result<BTreeMap<String, T>, Invalid> {
+) -> std::result::Result<BTreeMap<String, T>, InvalidInput> {
     let mut entries = BTreeMap::new();
     for line in form.get(field).lines().filter(|line| !line.trim().is_empty()) {
-        let (name, value) = parse(line).map_err(|why| Invalid::new(field, why))?;
+        let (name, value) = parse(line).map_err(|why| InvalidInput::new(field, why))?;
         if entries.insert(name, value).is_some() {
-            return Err(Invalid::new(
+            return Err(InvalidInput::new(
                 field,
                 format!("Two lines of the {field} are for the same name."),
             ));
@@ -136,7 +136,7 @@ async fn free_name(engine: &Engine, typed: &str, kind: BackendKind) -> Result<St
     engine.backend_statuses().await?;
     if !typed.is_empty() {
         let refusal = || {
-            Invalid::new(
+            InvalidInput::new(
                 "name",
                 "A backend has that name already. Choose another, or change that one below.",
             )

@@ -7,13 +7,13 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use engine::{Engine, Error, Placement};
-use protocol::{Invalid, SessionId};
+use protocol::{InvalidInput, SessionId};
 
 use super::{Site, pages};
 
 /// A file that the page has had read comes as a field.
-const MOST_FIELDS: usize = 5_000;
-const MOST_UPLOADS: usize = 200;
+const MAX_FIELDS: usize = 5_000;
+const MAX_UPLOADS: usize = 200;
 
 enum Done {
     Started(SessionId),
@@ -47,23 +47,28 @@ pub async fn submit(
 
 /// Reads every field even if a file cannot be read, so that the form comes back as it was typed.
 /// Returns what was not read of the files that came with it.
-async fn read(request: Request, form: &mut Form, engine: &Engine) -> Result<Vec<String>, Invalid> {
-    let broken = |why: String| Invalid::new("", format!("The form did not arrive whole: {why}"));
+async fn read(
+    request: Request,
+    form: &mut Form,
+    engine: &Engine,
+) -> Result<Vec<String>, InvalidInput> {
+    let broken =
+        |why: String| InvalidInput::new("", format!("The form did not arrive whole: {why}"));
     let mut parts =
         Multipart::from_request(request, &()).await.map_err(|error| broken(error.body_text()))?;
     let mut refusals = Vec::new();
     let mut unread = Vec::new();
     let mut uploads = 0;
-    for _ in 0..MOST_FIELDS {
+    for _ in 0..MAX_FIELDS {
         let Some(part) = parts.next_field().await.map_err(|error| broken(error.body_text()))?
         else {
-            if uploads > MOST_UPLOADS {
-                refusals.push(format!("Only the first {MOST_UPLOADS} files were read."));
+            if uploads > MAX_UPLOADS {
+                refusals.push(format!("Only the first {MAX_UPLOADS} files were read."));
             }
             return if refusals.is_empty() {
                 Ok(unread)
             } else {
-                Err(Invalid::new("files", refusals.join("\n")))
+                Err(InvalidInput::new("files", refusals.join("\n")))
             };
         };
         let name = part.name().unwrap_or_default().to_owned();
@@ -73,7 +78,7 @@ async fn read(request: Request, form: &mut Form, engine: &Engine) -> Result<Vec<
         match file_name {
             None => form.set(&name, &String::from_utf8_lossy(&bytes)),
             // A file input with nothing chosen sends no name.
-            Some(file_name) if file_name.is_empty() || uploads > MOST_UPLOADS => {}
+            Some(file_name) if file_name.is_empty() || uploads > MAX_UPLOADS => {}
             Some(file_name) => match engine
                 .archive()
                 .read_document(file_name, bytes, form.is_on("as_source"))
@@ -90,7 +95,10 @@ async fn read(request: Request, form: &mut Form, engine: &Engine) -> Result<Vec<
             },
         }
     }
-    Err(Invalid::new("files", format!("The form has more than {MOST_FIELDS} fields and files.")))
+    Err(InvalidInput::new(
+        "files",
+        format!("The form has more than {MAX_FIELDS} fields and files."),
+    ))
 }
 
 async fn perform(form: &Form, unread: Vec<String>, engine: &Engine) -> Result<Done, Error> {
@@ -108,7 +116,7 @@ async fn perform(form: &Form, unread: Vec<String>, engine: &Engine) -> Result<Do
     Ok(Done::Started(engine.start(new, Placement::Queue, form.key()).await?.id))
 }
 
-fn request_of(form: &Form) -> Result<protocol::Request, Invalid> {
+fn request_of(form: &Form) -> Result<protocol::Request, InvalidInput> {
     form.to_request(&app::modes_on_form())
 }
 

@@ -7,7 +7,7 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
-use engine::{Engine, Error, Identity, OidcSettings, Result, SIGN_ON_LASTS, Tie};
+use engine::{AccountLink, Engine, Error, Identity, OidcSettings, Result, SIGN_ON_LASTS};
 use openidconnect::{
     AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet,
     EndpointSet, HttpRequest, HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse,
@@ -174,9 +174,9 @@ pub async fn come_back(
             identify(&client(&site, &head).await?, settings(&site)?, answer.code, verifier, &nonce)
                 .await?;
         let (tie, next) = match &purpose {
-            Purpose { own: true, .. } => (Tie::Own, "/settings"),
-            Purpose { link, .. } if !link.is_empty() => (Tie::Link(link), "/"),
-            Purpose { next, .. } => (Tie::New, next.as_str()),
+            Purpose { own: true, .. } => (AccountLink::Own, "/settings"),
+            Purpose { link, .. } if !link.is_empty() => (AccountLink::Link(link), "/"),
+            Purpose { next, .. } => (AccountLink::New, next.as_str()),
         };
         let cookie = engine.team().sign_on(&identity, tie, &sign_in::address(&site, &head)).await;
         let cookie = cookie.inspect_err(|error| identity.log_refusal(error))?;
@@ -185,10 +185,9 @@ pub async fn come_back(
     match enter.await {
         Ok(mut response) => {
             let [(name, spent)] = identity::set_cookie(&site.exposure, &flow_cookie(&site), "", 0);
-            spent
-                .parse()
-                .into_iter()
-                .for_each(|spent| _ = response.headers_mut().append(&name, spent));
+            for spent in spent.parse().into_iter() {
+                response.headers_mut().append(&name, spent);
+            }
             response
         }
         Err(error) => pages::refuse(&site, head, error, app::Form::default()).await,

@@ -89,7 +89,7 @@ pub async fn render(site: &Site, mut head: Parts, posted: Posted) -> Response {
 pub async fn refuse(site: &Site, head: Parts, error: Error, form: app::Form) -> Response {
     let (status, detail) = Problem(error).describe();
     let error =
-        protocol::Invalid { field: detail.field.unwrap_or_default(), message: detail.message };
+        protocol::InvalidInput { field: detail.field.unwrap_or_default(), message: detail.message };
     let status =
         if status == StatusCode::BAD_REQUEST { StatusCode::UNPROCESSABLE_ENTITY } else { status };
     (status, render(site, head, Posted::Refused { form, error }).await).into_response()

@@ -9,7 +9,7 @@ use axum::{
 };
 use engine::{Engine, Result};
 use protocol::{
-    Invalid,
+    InvalidInput,
     api::BackgroundScope,
     pages::AccountChange,
     text::count,
@@ -121,7 +121,7 @@ async fn perform(engine: &Engine, form: &Form, origin: &str) -> Result<Posted> {
             done(&format!("{} has been given {}.", form.get("to"), count(moved, "session")))
         }
         "erase" if engine.caller().is_admin() && form.get("confirm").trim() != name => {
-            return Err(Invalid::new(
+            return Err(InvalidInput::new(
                 "confirm",
                 format!("Nothing was erased, since you did not type {name}."),
             )
@@ -159,9 +159,11 @@ async fn perform(engine: &Engine, form: &Form, origin: &str) -> Result<Posted> {
         "test_webhook" => match engine.webhooks().test(id).await? {
             sent if sent.delivered => done(&format!("The test has arrived. {}", sent.detail)),
             sent => {
-                return Err(
-                    Invalid::new("", format!("The test has not arrived. {}", sent.detail)).into()
-                );
+                return Err(InvalidInput::new(
+                    "",
+                    format!("The test has not arrived. {}", sent.detail),
+                )
+                .into());
             }
         },
         "remove_webhook" => {
@@ -172,7 +174,9 @@ async fn perform(engine: &Engine, form: &Form, origin: &str) -> Result<Posted> {
         }
         "team_cap" => engine.check_admin().map(|()| done("You had not changed the cap."))?,
         _ => {
-            return Err(Invalid::new("action", "That is not something that this page does.").into());
+            return Err(
+                InvalidInput::new("action", "That is not something that this page does.").into()
+            );
         }
     })
 }

@@ -9,9 +9,9 @@ use std::{sync::Arc, time::Duration};
 use engine::{Cursor, Engine, Error, Feed, Placement, Result, Started, is_latest};
 
 use protocol::{
-    Activity, BackendStatus, Export, Fork, Request, SessionId, Steer, Update,
-    api::{Background, BackgroundScope, Imported, SessionIds},
-    archive::{Filing, Filter, Page},
+    Activity, BackendStatus, Fork, Request, SessionExport, SessionId, SteerAction, Update,
+    api::{Background, BackgroundScope, ImportResult, SessionIds},
+    archive::{Metadata, SessionFilter, SessionList},
     input::to_query,
 };
 use reqwest::Method;
@@ -120,7 +120,7 @@ impl Connection {
     pub async fn steer(
         &self,
         id: &SessionId,
-        steer: Steer,
+        steer: SteerAction,
         placement: Placement,
     ) -> Result<Started> {
         let remote = match self {
@@ -129,14 +129,14 @@ impl Connection {
         };
         let since = self.transcript(id).await?.seq;
         let (route, body) = match steer {
-            Steer::Note { text } => ("notes", json!({"text": text})),
-            Steer::Pause => ("pause", json!({})),
-            Steer::Stop => ("stop", json!({})),
-            Steer::Resume { note, changes } => {
+            SteerAction::Note { text } => ("notes", json!({"text": text})),
+            SteerAction::Pause => ("pause", json!({})),
+            SteerAction::Stop => ("stop", json!({})),
+            SteerAction::Resume { note, changes } => {
                 ("resume", json!({"note": note, "changes": changes}))
             }
-            Steer::WrapUp { changes } => ("verdict", json!({"changes": changes})),
-            Steer::Continue { follow_up, rounds, context, changes } => {
+            SteerAction::WrapUp { changes } => ("verdict", json!({"changes": changes})),
+            SteerAction::Continue { follow_up, rounds, context, changes } => {
                 let mut body =
                     json!({"follow_up": follow_up, "rounds": rounds, "changes": changes});
                 // An older server refuses the field.
@@ -145,10 +145,10 @@ impl Connection {
                 }
                 ("continue", body)
             }
-            Steer::Question { text, seat, changes } => {
+            SteerAction::Question { text, seat, changes } => {
                 ("questions", json!({"text": text, "seat": seat, "changes": changes}))
             }
-            Steer::Dismiss { finding, why, undo, repository } => (
+            SteerAction::Dismiss { finding, why, undo, repository } => (
                 "dismissals",
                 json!({"finding": finding, "why": why, "undo": undo, "repository": repository}),
             ),
@@ -174,7 +174,7 @@ impl Connection {
             Self::Local(engine) => engine.find_own(name).await,
             Self::Remote(remote) if is_latest(name) => {
                 let person = remote.account_name().await?;
-                let filter = Filter { person, limit: Some(1), ..Filter::default() };
+                let filter = SessionFilter { person, limit: Some(1), ..SessionFilter::default() };
                 let newest = self.list(&filter).await?.sessions.pop();
                 Ok(newest.ok_or_else(|| Error::none_of_their_own("session"))?.session.id)
             }
@@ -202,9 +202,9 @@ impl Connection {
         }
     }
 
-    pub async fn filing(&self, id: &SessionId) -> Result<Filing> {
+    pub async fn metadata(&self, id: &SessionId) -> Result<Metadata> {
         match self {
-            Self::Local(engine) => Ok(engine.listing(id).await?.filing),
+            Self::Local(engine) => Ok(engine.listing(id).await?.metadata),
             Self::Remote(remote) => remote.get(&format!("sessions/{id}")).await,
         }
     }
@@ -231,7 +231,7 @@ impl Connection {
         }
     }
 
-    pub async fn list(&self, filter: &Filter) -> Result<Page> {
+    pub async fn list(&self, filter: &SessionFilter) -> Result<SessionList> {
         match self {
             Self::Local(engine) => engine.archive().list(filter).await,
             Self::Remote(remote) => remote.get(&format!("sessions?{}", to_query(filter))).await,
@@ -347,7 +347,7 @@ impl Connection {
     }
 
     /// On a server it is the caller's own, whatever `owner` says.
-    pub async fn import(&self, export: Export, owner: Option<&str>) -> Result<Imported> {
+    pub async fn import(&self, export: SessionExport, owner: Option<&str>) -> Result<ImportResult> {
         match self {
             Self::Local(engine) => engine.archive().import(export, owner).await,
             Self::Remote(remote) => remote.call(Method::POST, "import", Some(json!(export))).await,

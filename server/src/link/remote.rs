@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use engine::{Error, Result};
 use protocol::{
-    Invalid,
+    InvalidInput,
     api::{ErrorCode, ErrorDetail, ErrorEnvelope},
 };
 use reqwest::{Method, RequestBuilder, Response};
@@ -29,7 +29,7 @@ impl Remote {
             .ok()
             .filter(|url| matches!(url.scheme(), "http" | "https") && url.username().is_empty());
         let url = url.ok_or_else(|| {
-            Invalid::new(
+            InvalidInput::new(
                 "server",
                 "The server's address is not a URL. Write it like http://localhost:7420.",
             )
@@ -69,7 +69,7 @@ impl Remote {
         };
         Err(match code {
             ErrorCode::InvalidRequest | ErrorCode::TooLarge => {
-                Invalid { field: field.unwrap_or_default(), message }.into()
+                InvalidInput { field: field.unwrap_or_default(), message }.into()
             }
             ErrorCode::Unauthenticated => {
                 let cause = if self.token.is_some() {

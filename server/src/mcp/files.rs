@@ -3,17 +3,17 @@
 use std::path::Path;
 
 use engine::Host;
-use protocol::{Document, Invalid};
+use protocol::{Document, InvalidInput};
 
 use crate::local_files;
 
 /// Reads each path as `--context` does. A file that a folder would leave out as a secret is refused,
 /// since it is an agent and not its user that has named it.
-pub(super) async fn read(paths: Vec<String>, host: &Host) -> Result<Vec<Document>, Invalid> {
+pub(super) async fn read(paths: Vec<String>, host: &Host) -> Result<Vec<Document>, InvalidInput> {
     let config = &host.config;
     let mut all = Vec::new();
     for name in paths {
-        let refuse = |why: String| Invalid::new("files", why);
+        let refuse = |why: String| InvalidInput::new("files", why);
         let secret =
             || refuse(format!("{name} looks like a secret, so it is not sent to a model."));
         let real =

@@ -77,7 +77,7 @@ impl ServerHandler for Server {
             .keys()
             .find(|name| tool.input_schema["properties"].get(*name).is_none())
         {
-            Some(name) => Err(protocol::Invalid::new(
+            Some(name) => Err(protocol::InvalidInput::new(
                 name,
                 format!("{} has no argument `{name}`.", tool.name),
             )

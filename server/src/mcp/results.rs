@@ -1,6 +1,6 @@
 //! What the tools return about a session.
 
-use protocol::{Invalid, text::clip};
+use protocol::{InvalidInput, text::clip};
 use serde_json::{Value, json};
 use transcript::{Answer, ClaimRow, Footnote, Transcript};
 
@@ -13,7 +13,7 @@ pub(super) fn session(
     origin: Option<&str>,
     with_transcript: bool,
     page: usize,
-) -> Result<Value, Invalid> {
+) -> Result<Value, InvalidInput> {
     let has_ended = !transcript.state.is_active();
     let review = transcript.review().filter(|_| has_ended);
     let last_exchange = transcript.exchanges().pop().filter(|_| has_ended);
@@ -31,7 +31,10 @@ pub(super) fn session(
     let last_page =
         page_counts.chain(review.as_ref().map(super::reviews::pages)).max().unwrap_or(0).max(1);
     if !(1..=last_page).contains(&page) {
-        return Err(Invalid::new("page", format!("This result has the pages 1 to {last_page}.")));
+        return Err(InvalidInput::new(
+            "page",
+            format!("This result has the pages 1 to {last_page}."),
+        ));
     }
     let answer = transcript.verdict().and(transcript.answer()).filter(|_| page == 1);
     let mut result = json!({

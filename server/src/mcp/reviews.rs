@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use engine::{Host, Result};
-use protocol::{Finding, Invalid, Request, input, text::abridge};
+use protocol::{Finding, InvalidInput, Request, input, text::abridge};
 use review::{
     Review, ReviewReport,
     source::{Selection, Source},
@@ -42,7 +42,7 @@ impl GitSelection {
         let mut given: Vec<Selection> = given.into_iter().flatten().collect();
         if given.len() + usize::from(!request.diff.is_empty()) > 1 {
             let message = "Give only one of `diff`, `staged`, `base`, `commit` and `range`.";
-            return Err(Invalid::new("diff", message).into());
+            return Err(InvalidInput::new("diff", message).into());
         }
         if !request.diff.is_empty() {
             return Ok(None);
@@ -81,7 +81,7 @@ pub(super) fn structured(review: Review, page: usize) -> JsonObject {
 }
 
 fn finding(finding: &Finding) -> Value {
-    let place = |place: &protocol::Place| json!({"file": place.file, "line": place.line, "removed": place.removed});
+    let place = |place: &protocol::FindingLocation| json!({"file": place.file, "line": place.line, "removed": place.removed});
     json!({
         "id": finding.id,
         "status": finding.status,

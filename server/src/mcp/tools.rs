@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use engine::{Error, Result, Started};
 use protocol::{
-    Changes, Document, Invalid, ModeDescription, Request, Steer, Turn,
-    archive::{Filter, Found},
+    Document, InvalidInput, ModeDescription, Request, SessionOverrides, SteerAction, Turn,
+    archive::{SearchResult, SessionFilter},
     input,
     text::headline,
 };
@@ -28,7 +28,7 @@ use crate::link::Connection;
 
 const USUAL_WAIT_SECONDS: u64 = 25;
 /// Clients give up on a call after a minute.
-const LONGEST_WAIT_SECONDS: u64 = 50;
+const MAX_WAIT_SECONDS: u64 = 50;
 const REPORT_EVERY: Duration = Duration::from_secs(2);
 const GIST_CHARS: usize = 300;
 
@@ -69,7 +69,7 @@ impl Server {
         let selection = GitSelection::take_from(&mut arguments)?;
         let paths =
             arguments.remove("files").map(serde_json::from_value::<Vec<String>>).transpose();
-        let paths = paths.map_err(|_| Invalid::new("files", "`files` is a list of paths."))?;
+        let paths = paths.map_err(|_| InvalidInput::new("files", "`files` is a list of paths."))?;
         let mut request = start_request(mode, arguments)?;
         if let (Some(paths), Some(host)) = (paths, &self.local_host) {
             request.context.extend(files::read(paths, host).await?);
@@ -95,23 +95,23 @@ impl Server {
     async fn dismiss(&self, arguments: DismissFinding) -> Result<Value> {
         let DismissFinding { session_id, finding, why, undo, repository } = arguments;
         let id = self.link.find_own(&session_id).await?;
-        let dismiss = Steer::Dismiss { finding, why, undo, repository };
+        let dismiss = SteerAction::Dismiss { finding, why, undo, repository };
         self.drive_and_report(self.link.steer(&id, dismiss, self.placement).await?).await
     }
 
     async fn question(&self, arguments: QuestionSession) -> Result<Value> {
         let QuestionSession { session_id, text, seat, everyone } = arguments;
-        let changes = Changes::default();
+        let changes = SessionOverrides::default();
         let steer = match (everyone, seat) {
-            (false, seat) => Steer::Question { text, seat, changes },
-            (true, None) => Steer::Continue {
+            (false, seat) => SteerAction::Question { text, seat, changes },
+            (true, None) => SteerAction::Continue {
                 follow_up: Some(text),
                 rounds: None,
                 context: Vec::new(),
                 changes,
             },
             (true, Some(_)) => {
-                return Err(Invalid::new("seat", "Give either `seat` or `everyone`.").into());
+                return Err(InvalidInput::new("seat", "Give either `seat` or `everyone`.").into());
             }
         };
         let id = self.link.find_own(&session_id).await?;
@@ -144,7 +144,7 @@ impl Server {
     ) -> Result<Value> {
         let id = self.link.find(&arguments.session_id).await?;
         let wait = Duration::from_secs(
-            arguments.wait_seconds.unwrap_or(USUAL_WAIT_SECONDS).min(LONGEST_WAIT_SECONDS),
+            arguments.wait_seconds.unwrap_or(USUAL_WAIT_SECONDS).min(MAX_WAIT_SECONDS),
         );
         let began = Instant::now();
         let mut reported = None;
@@ -188,14 +188,18 @@ impl Server {
         SteerSession { session_id, action, text }: SteerSession,
     ) -> Result<Value> {
         let (steer, beside) = match action {
-            Action::Note => (Steer::Note { text: text.unwrap_or_default() }, None),
-            Action::WrapUp => (Steer::WrapUp { changes: Changes::default() }, text),
-            Action::Stop => (Steer::Stop, text),
-            Action::Resume => (Steer::Resume { note: text, changes: Changes::default() }, None),
+            Action::Note => (SteerAction::Note { text: text.unwrap_or_default() }, None),
+            Action::WrapUp => (SteerAction::WrapUp { changes: SessionOverrides::default() }, text),
+            Action::Stop => (SteerAction::Stop, text),
+            Action::Resume => {
+                (SteerAction::Resume { note: text, changes: SessionOverrides::default() }, None)
+            }
         };
         let id = self.link.find_own(&session_id).await?;
         let noted = match beside.filter(|text| !text.trim().is_empty()) {
-            Some(text) => Some(self.link.steer(&id, Steer::Note { text }, self.placement).await),
+            Some(text) => {
+                Some(self.link.steer(&id, SteerAction::Note { text }, self.placement).await)
+            }
             None => None,
         };
         let started = match (self.link.steer(&id, steer, self.placement).await, &noted) {
@@ -212,15 +216,19 @@ impl Server {
     }
 
     async fn search(&self, SearchArchive { query, limit, cursor }: SearchArchive) -> Result<Value> {
-        let filter =
-            Filter { q: Some(query), limit: limit.or(Some(10)), cursor, ..Filter::default() };
+        let filter = SessionFilter {
+            q: Some(query),
+            limit: limit.or(Some(10)),
+            cursor,
+            ..SessionFilter::default()
+        };
         let page = self.link.list(&filter).await?;
-        let shown = |Found { session, matches }: &Found| {
+        let shown = |SearchResult { session, matches }: &SearchResult| {
             let matches: Vec<String> = matches
                 .iter()
                 .map(|found| format!("{}: {}", found.label(), found.snippet.concat()))
                 .collect();
-            json!({"session_id": session.id, "title": session.title(), "mode": session.mode, "status": session.state.status(), "started": session.created_at, "summary": session.answer, "decision": session.filing.decision, "matches": matches})
+            json!({"session_id": session.id, "title": session.title(), "mode": session.mode, "status": session.state.status(), "started": session.created_at, "summary": session.answer, "decision": session.metadata.decision, "matches": matches})
         };
         let mut answer = json!({"sessions": page.sessions.iter().map(shown).collect::<Vec<_>>()});
         if let Some(time) = page.searched_back_to {

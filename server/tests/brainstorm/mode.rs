@@ -4,8 +4,8 @@ use modes::{Rules, SeatPrompt, TurnRequest};
 use protocol::{
     Agent, Mode, ModeDescription, Role,
     mode::{
-        OwnOption, Phase, ReplyShape, RoleDescription, Schedule, SeatField, SeatGroup, Seating,
-        Section, SingleSeat, Visibility,
+        ModeOption, Phase, ReplyShape, ResultSection, RoleDescription, RoleSeating, Schedule,
+        SeatField, SeatGroup, SingleSeat, Visibility,
     },
 };
 use transcript::Transcript;
@@ -20,7 +20,7 @@ impl Rules for Brainstorm {
         let thinkers = SeatGroup {
             default_size: 3,
             default_agent: Agent::on("claude"),
-            wants_unlike_models: false,
+            wants_different_models: false,
         };
         let editor = SingleSeat::new("Editor", SeatField::Agent1, "codex")
             .option_named("editor")
@@ -36,13 +36,13 @@ impl Rules for Brainstorm {
             roles: vec![
                 RoleDescription {
                     name: THINKER,
-                    seating: Some(Seating::Group(thinkers)),
+                    seating: Some(RoleSeating::Group(thinkers)),
                     reply: ReplyShape::ProseAndStance,
                     ..RoleDescription::default()
                 },
                 RoleDescription {
                     name: EDITOR,
-                    seating: Some(Seating::One(editor)),
+                    seating: Some(RoleSeating::One(editor)),
                     reply: ReplyShape::Draft,
                     verb: Some("shortlists".into()),
                     ..RoleDescription::default()
@@ -53,8 +53,8 @@ impl Rules for Brainstorm {
                 Phase::new([EDITOR], Schedule::Sequential, Visibility::Anonymous),
             ],
             default_rounds: Some(1),
-            result: vec![Section::Answer(EDITOR)],
-            own_options: vec![OwnOption {
+            result: vec![ResultSection::Answer(EDITOR)],
+            own_options: vec![ModeOption {
                 name: "daring".into(),
                 label: "Daring".into(),
                 choices: vec!["safe".into(), "wild".into()],

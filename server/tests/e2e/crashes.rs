@@ -17,11 +17,13 @@ fn a_killed_command_is_interrupted_and_two_resumes_run_it_once() {
         assert_eq!(world.report("latest")["status"], "interrupted");
 
         let resumes = [world.start("resume latest", &[]), world.start("resume latest", &[])];
-        resumes.iter().for_each(|resume| _ = resume.shows("Before the gate."));
+        for resume in &resumes {
+            resume.shows("Before the gate.");
+        }
         gate.open();
-        resumes
-            .into_iter()
-            .for_each(|resume| assert_has!(resume.finish().exits(0).stdout, "Words of B2."));
+        for resume in resumes {
+            assert_has!(resume.finish().exits(0).stdout, "Words of B2.");
+        }
         assert_eq!(world.mock.labels(), "A1 B1 B1 A2 B2");
         let spend = world.report("latest")["spend"].take();
         assert_eq!((&spend["calls"], &spend["estimated"]), (&5.into(), &true.into()));

@@ -30,7 +30,9 @@ fn compare(key: &str, recorded: &Value, ours: &Value, ids: &mut Ids) {
             fields.iter().for_each(|(key, value)| compare(key, value, &ours[key], ids))
         }
         (Value::Array(items), Value::Array(own)) if items.len() == own.len() => {
-            items.iter().zip(own).for_each(|(item, own)| compare(key, item, own, ids));
+            for (item, own) in items.iter().zip(own) {
+                compare(key, item, own, ids);
+            }
         }
         (Value::String(then), Value::String(now))
             if key.ends_with("Time") || key.ends_with("At") =>

@@ -82,7 +82,9 @@ fn a_panel_shares_a_login_and_loads_nothing_else_of_the_users() {
         world.run("debate X --max-rounds 1 --no-verdict --tools").exits(0);
         assert_each_login_was_renewed_once_in_place(&world);
         assert!(!mark.exists(), "a hook or an MCP server ran");
-        world.mock.calls().iter().for_each(|call| assert_lacks!(call.text, "INSTRUCTION-CANARY"));
+        for call in world.mock.calls().iter() {
+            assert_lacks!(call.text, "INSTRUCTION-CANARY");
+        }
     });
 }
 

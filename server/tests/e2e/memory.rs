@@ -18,7 +18,7 @@ fn backgrounds_sent(world: &World, label: &str) -> [bool; 2] {
     [OWN, TEAM].map(|background| text.contains(background))
 }
 
-fn refile(client: &Client, id: &str, change: Value) {
+fn update_metadata(client: &Client, id: &str, change: Value) {
     client.send("PATCH", &format!("/api/v1/sessions/{id}"), change).is(200);
 }
 
@@ -69,7 +69,7 @@ fn a_personal_background_reaches_a_session_that_colleagues_can_read_only_if_its_
 
         let private = robin.argue(plus(debate("Private"), json!({"private": true})));
         assert_eq!(backgrounds_sent(&world, "A1"), [true, true]);
-        refile(&robin, &private, json!({"private": false}));
+        update_metadata(&robin, &private, json!({"private": false}));
         robin.post(&format!("/api/v1/sessions/{private}/continue?wait=100"), "").is(200);
         assert_eq!(backgrounds_sent(&world, "A2"), [false, true]);
 
@@ -106,7 +106,7 @@ fn an_earlier_session_is_attached_only_for_someone_who_may_read_it() {
         let secret = ada.argue(plus(debate("Buy or lease?"), json!({"private": true})));
         let decision =
             json!({"decision": "We lease.", "outcome": "wrong", "outcome_note": "It broke."});
-        refile(&ada, &secret, decision);
+        update_metadata(&ada, &secret, decision);
 
         let context = json!({"context": [format!("session:{secret}")]});
         let request = plus(debate("And the mixer?"), context.clone());
@@ -132,8 +132,8 @@ fn a_decision_is_found_by_search_and_sent_with_each_follow_up() {
         let server = world.serve("");
         let client = server.client();
         let id = client.argue(debate("Move?"));
-        let filing = json!({"decision": "We take the pelican.", "outcome": "mixed", "outcome_note": "The heron left.", "tags": ["premises"]});
-        refile(&client, &id, filing);
+        let metadata = json!({"decision": "We take the pelican.", "outcome": "mixed", "outcome_note": "The heron left.", "tags": ["premises"]});
+        update_metadata(&client, &id, metadata);
         let comments = format!("/api/v1/sessions/{id}/comments");
         let comment = client.post(&comments, json!({"turn": 1, "text": "Ask the walrus."})).is(201);
         let place = |word: &str| {
@@ -152,7 +152,7 @@ fn a_decision_is_found_by_search_and_sent_with_each_follow_up() {
             assert_lacks!(world.mock.call(label).text, "walrus");
         }
 
-        refile(&client, &id, json!({"tags": []}));
+        update_metadata(&client, &id, json!({"tags": []}));
         client.send("DELETE", &format!("{comments}/{}", comment.json()["id"]), "").is(204);
         assert_eq!(["premises", "walrus"].map(place), [Value::Null, Value::Null]);
 

@@ -77,7 +77,9 @@ fn panels_in_the_same_second_keep_their_own_folders() {
         let panels: Vec<_> = (0..4)
             .map(|_| world.start("chat X --backend demo --agents 2 --rounds 1 --out runs", &[]))
             .collect();
-        panels.into_iter().for_each(|panel| drop(panel.finish().exits(0)));
+        for panel in panels {
+            drop(panel.finish().exits(0));
+        }
         let runs: Vec<_> = fs::read_dir(world.folder.join("runs")).unwrap().flatten().collect();
         assert_eq!(
             runs.iter().filter(|run| run.path().join("synthesis.md").exists()).count(),

@@ -24,7 +24,9 @@ fn from_the_future(world: &World) -> (Value, Vec<Value>) {
     spec["novel"] = 1.into();
     spec["context"][0]["novel"] = 1.into();
     log.insert(2, plus(log[1].clone(), json!({"event": {"type": "foretold", "text": "Rain"}})));
-    log.iter_mut().zip(1..).for_each(|(recorded, seq)| recorded["seq"] = seq.into());
+    for (recorded, seq) in log.iter_mut().zip(1..) {
+        recorded["seq"] = seq.into();
+    }
     (listing, log)
 }
 

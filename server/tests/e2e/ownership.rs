@@ -146,7 +146,7 @@ fn a_session_with_no_sandbox_takes_no_words_from_those_who_must_have_one() {
         let id = server.get("/api/v1/sessions/latest").id();
         let post =
             |route: &str, body: Value| client.post(&format!("/api/v1/sessions/{id}/{route}"), body);
-        let try_every_door = || {
+        let try_every_interface = || {
             let mut answers = vec![
                 post("notes", json!({"text": "PLANTED"})).is(400).body,
                 post("resume", json!({"note": "PLANTED"})).is(400).body,
@@ -159,13 +159,15 @@ fn a_session_with_no_sandbox_takes_no_words_from_those_who_must_have_one() {
                 answers.push(steer_over_http(&client, arguments.clone()));
                 answers.push(steer_over_stdio(&world, arguments));
             }
-            answers.iter().for_each(|answer| assert_has!(answer, "sandbox"));
+            for answer in &answers {
+                assert_has!(answer, "sandbox");
+            }
         };
-        try_every_door();
+        try_every_interface();
         post("pause", json!({})).is(200);
         gate.open();
         world.reaches(&id, "paused");
-        try_every_door();
+        try_every_interface();
 
         assert_has!(
             steer_over_stdio(
@@ -175,7 +177,7 @@ fn a_session_with_no_sandbox_takes_no_words_from_those_who_must_have_one() {
             "note_refused"
         );
         command.finish().exits(1);
-        try_every_door();
+        try_every_interface();
         assert_has!(
             steer_over_stdio(&world, json!({"session_id": id, "action": "resume"})),
             "sandbox"
@@ -210,7 +212,7 @@ fn to_change_latest_is_to_change_ones_own() {
         assert_has!(cy.post("/api/v1/sessions/latest/stop", "").is(404).body, "of your own");
 
         let stop = json!({"session_id": "latest", "action": "stop"});
-        let doors: [&dyn Fn() -> String; 7] = [
+        let interfaces: [&dyn Fn() -> String; 7] = [
             &|| ada.post("/api/v1/sessions/latest/stop", "").body,
             &|| {
                 ada.send("DELETE", "/api/v1/queue/latest", "").header("content-location").to_owned()
@@ -224,8 +226,8 @@ fn to_change_latest_is_to_change_ones_own() {
                 ada.get("/api/v1/sessions?status=stopped").body
             },
         ];
-        for (door, id) in doors.into_iter().zip(own.iter().rev()) {
-            assert_has!(door(), id);
+        for (interface, id) in interfaces.into_iter().zip(own.iter().rev()) {
+            assert_has!(interface(), id);
             assert_eq!(session(&ada, id)["status"], "stopped");
             assert_has!(
                 ada.send("DELETE", "/api/v1/sessions/latest", "")

@@ -5,7 +5,7 @@ use testkit::{Client, World, assert_has, assert_lacks};
 
 use crate::{debate, plus, world};
 
-fn refile(client: &Client, id: &str, change: Value) -> testkit::Response {
+fn update_metadata(client: &Client, id: &str, change: Value) -> testkit::Response {
     client.send("PATCH", &format!("/api/v1/sessions/{id}"), change)
 }
 
@@ -30,21 +30,27 @@ fn a_decision_is_found_when_it_is_due_and_lasts_through_an_export() {
         let client = server.client();
         let [due, later, _] = ["Due", "Later", "Open"]
             .map(|topic| client.argue(plus(debate(topic), json!({"options": ["Move", "Stay"]}))));
-        refile(&client, &due, json!({"decision": "We move.", "review_on": "2020-01-01"})).is(200);
-        refile(&client, &later, json!({"decision": "We stay.", "review_on": "2999-01-01"})).is(200);
+        update_metadata(&client, &due, json!({"decision": "We move.", "review_on": "2020-01-01"}))
+            .is(200);
+        update_metadata(
+            &client,
+            &later,
+            json!({"decision": "We stay.", "review_on": "2999-01-01"}),
+        )
+        .is(200);
         for wrong in [
             json!({"review_on": "soon"}),
             json!({"outcome": "fine"}),
             json!({"decision": "x".repeat(5000)}),
         ] {
-            refile(&client, &due, wrong).is(400);
+            update_metadata(&client, &due, wrong).is(400);
         }
         assert_eq!(
             [topics(&client, "due=true"), topics(&client, "decided=false")],
             [["Due"], ["Open"]]
         );
         assert_has!(world.run("search --due").exits(0).stdout, "Due");
-        refile(
+        update_metadata(
             &client,
             &due,
             json!({"outcome": "wrong", "outcome_note": "It cost double.", "keep": true}),
@@ -84,11 +90,12 @@ fn retention_counts_from_any_activity_and_a_restored_rule_waits_for_an_admin() {
         let client = server.client();
         let [idle, judged, starred, discussed] =
             ["Idle", "Judged", "Starred", "Discussed"].map(|topic| client.argue(debate(topic)));
-        refile(&client, &judged, json!({"decision": "Go.", "review_on": "2020-01-01"})).is(200);
+        update_metadata(&client, &judged, json!({"decision": "Go.", "review_on": "2020-01-01"}))
+            .is(200);
         assert_lacks!(client.get(&format!("/s/{idle}")).is(200).body, "deletes this session");
         age_everything(&world);
-        refile(&client, &judged, json!({"outcome": "right"})).is(200);
-        refile(&client, &starred, json!({"starred": true})).is(200);
+        update_metadata(&client, &judged, json!({"outcome": "right"})).is(200);
+        update_metadata(&client, &starred, json!({"starred": true})).is(200);
         let comment = json!({"turn": 1, "text": "Still true."});
         client.post(&format!("/api/v1/sessions/{discussed}/comments"), comment).is(201);
         client.send("PUT", "/api/v1/retention", json!({"days": 30})).is(200);
@@ -125,8 +132,9 @@ fn retention_deletes_nothing_until_it_is_set_and_then_what_its_preview_counted()
         let client = server.client();
         let [_, kept, pending, continued] =
             ["Old", "Kept", "Pending", "Continued"].map(|topic| client.argue(debate(topic)));
-        refile(&client, &kept, json!({"keep": true})).is(200);
-        refile(&client, &pending, json!({"decision": "Go.", "review_on": "2999-01-01"})).is(200);
+        update_metadata(&client, &kept, json!({"keep": true})).is(200);
+        update_metadata(&client, &pending, json!({"decision": "Go.", "review_on": "2999-01-01"}))
+            .is(200);
         client
             .post(
                 "/api/v1/evals?wait=100",

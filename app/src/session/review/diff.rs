@@ -1,13 +1,15 @@
 //! The change, file by file, with a link to each finding under its last line.
 
 use leptos::prelude::*;
-use protocol::{Change, ChangedFile, Finding, FindingStatus, Hunk, Line, Place, PlaceState};
+use protocol::{
+    Change, ChangedFile, DiffLine, Finding, FindingLocation, FindingStatus, Hunk, LocationState,
+};
 
 use super::finding::classes;
 use crate::Erase;
 
 /// A change with more files starts with only those open that have findings.
-const MOST_UNFOLDED: usize = 5;
+const MAX_UNFOLDED: usize = 5;
 
 /// As much of the change as a page is sent: the files with findings first, up to a size.
 #[cfg(feature = "ssr")]
@@ -31,7 +33,7 @@ pub fn abridged(change: &Change, findings: &[Finding]) -> Change {
 }
 
 pub(super) fn files(change: &Change, findings: Memo<Vec<Finding>>) -> AnyView {
-    let is_small = change.files.len() <= MOST_UNFOLDED;
+    let is_small = change.files.len() <= MAX_UNFOLDED;
     change.files.iter().cloned().map(|one| file(one, findings, is_small)).collect_view().erased()
 }
 
@@ -41,7 +43,9 @@ fn file(file: ChangedFile, findings: Memo<Vec<Finding>>, is_small: bool) -> AnyV
     let own = Memo::new(move |_| {
         let mut own = findings.get();
         for finding in &mut own {
-            finding.places.retain(|place| place.file == path && place.state != PlaceState::Unknown);
+            finding
+                .places
+                .retain(|place| place.file == path && place.state != LocationState::Unknown);
         }
         own.retain(|finding| !finding.places.is_empty() && finding.status != FindingStatus::Fixed);
         own
@@ -62,9 +66,10 @@ fn file(file: ChangedFile, findings: Memo<Vec<Finding>>, is_small: bool) -> AnyV
 }
 
 fn hunk(hunk: &Hunk, findings: &[Finding]) -> AnyView {
-    let row = |line: Line| {
-        let ends_here =
-            |place: &Place| place.removed == line.is_removed() && place.end_line == line.number;
+    let row = |line: DiffLine| {
+        let ends_here = |place: &FindingLocation| {
+            place.removed == line.is_removed() && place.end_line == line.number
+        };
         let is_on = |finding: &&Finding| finding.places.iter().any(ends_here);
         let marker = |it: &Finding| {
             let text = format!("{}. {} ({}, {})", it.id, it.title, it.severity, it.status);

@@ -22,7 +22,8 @@ pub(crate) async fn dismiss_finding(
     repository: Option<String>,
 ) -> Result<(), PageError> {
     let engine = crate::request::engine()?;
-    let dismiss = protocol::Steer::Dismiss { finding, why, undo, repository: repository.is_some() };
+    let dismiss =
+        protocol::SteerAction::Dismiss { finding, why, undo, repository: repository.is_some() };
     Ok(engine
         .steer(&engine.find_own(&id).await?, dismiss, engine::Placement::Queue)
         .await

@@ -95,7 +95,7 @@ fn remembered(live: Live, change: &Change) -> Option<AnyView> {
     let branch = if name.is_empty() { "this folder".to_owned() } else { format!("“{name}”") };
     let text = move || {
         let whose =
-            if live.extras.read().filing.private { "Only its owner's private" } else { "Later" };
+            if live.extras.read().metadata.private { "Only its owner's private" } else { "Later" };
         format!("{whose} reviews of {branch} will know its findings and dismissals. ")
     };
     let list = change.repository().map(|_| {

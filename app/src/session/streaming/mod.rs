@@ -68,7 +68,7 @@ fn is_markup(c: char) -> bool {
 }
 
 /// What to show of `draft`: HTML, and plain words after it.
-fn shown(draft: &transcript::Draft, rendered: Option<&DraftHtml>) -> (Html, String) {
+fn shown(draft: &transcript::PartialReply, rendered: Option<&DraftHtml>) -> (Html, String) {
     let rendered = rendered.filter(|it| it.restarts == draft.restarts);
     let from = rendered.map_or(Some(0), |it| it.takes_words.then_some(it.covers));
     let rest = from.and_then(|from| draft.text.get(from..)).unwrap_or_default();

@@ -2,20 +2,20 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use protocol::{Event, Piece, SeatId, Update};
+use protocol::{Event, ReplyChunk, SeatId, Update};
 use tokio::time::Instant;
-use transcript::Draft;
+use transcript::PartialReply;
 
 use super::{DraftHtml, DraftPatch, is_markup};
 use crate::session::{data::PageUpdate, rendering::to_shared_html};
 
-const LEAST_PAUSE: Duration = Duration::from_millis(60);
+const MIN_PAUSE: Duration = Duration::from_millis(60);
 /// The pause after a rendering is at least this many times as long as that took.
 const PAUSE_FACTOR: u32 = 10;
 
 #[derive(Default)]
 struct Open {
-    draft: Draft,
+    draft: PartialReply,
     sent: DraftHtml,
     is_stale: bool,
 }
@@ -32,12 +32,15 @@ impl DraftRenderer {
     pub fn follow(&mut self, update: &Update) {
         match update {
             Update::Delta(delta)
-                if matches!(delta.piece, Piece::Text { .. } | Piece::Aside | Piece::Withdraw) =>
+                if matches!(
+                    delta.piece,
+                    ReplyChunk::Text { .. } | ReplyChunk::Aside | ReplyChunk::Withdraw
+                ) =>
             {
                 let Open { draft, sent, is_stale } = self.open.entry(delta.attempt).or_default();
                 draft.apply(&delta.piece);
                 let only_words =
-                    matches!(&delta.piece, Piece::Text { text } if !text.contains(is_markup));
+                    matches!(&delta.piece, ReplyChunk::Text { text } if !text.contains(is_markup));
                 *is_stale |= !(only_words && sent.takes_words);
             }
             Update::Event(recorded) if let Event::TurnStarted { seat, .. } = &recorded.event => {
@@ -68,12 +71,12 @@ impl DraftRenderer {
             open.sent = whole;
             open.is_stale = false;
         }
-        self.not_before = Some(Instant::now() + LEAST_PAUSE.max(began.elapsed() * PAUSE_FACTOR));
+        self.not_before = Some(Instant::now() + MIN_PAUSE.max(began.elapsed() * PAUSE_FACTOR));
         PageUpdate { drafts, ..PageUpdate::default() }
     }
 }
 
-pub(crate) async fn render(draft: &Draft) -> DraftHtml {
+pub(crate) async fn render(draft: &PartialReply) -> DraftHtml {
     let text = draft.text.trim_end();
     let is_in_code =
         text.lines().filter(|line| line.trim_start().starts_with("```")).count() % 2 == 1;
@@ -120,32 +123,34 @@ mod tests {
         }
     }
 
-    fn piece() -> impl Strategy<Value = Piece> {
-        prop_oneof![12 => "( word| é|\n\n|\n- |\\*\\*|`){1,3}".prop_map(|text| Piece::Text { text }), 1 => Just(Piece::Withdraw)]
+    fn piece() -> impl Strategy<Value = ReplyChunk> {
+        prop_oneof![12 => "( word| é|\n\n|\n- |\\*\\*|`){1,3}".prop_map(|text| ReplyChunk::Text { text }), 1 => Just(ReplyChunk::Withdraw)]
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+            #![proptest_config(ProptestConfig { cases: 64, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
-        #[test]
-        fn a_page_ends_with_every_word_however_renderings_fall(pieces in prop::collection::vec((piece(), any::<bool>()), 1..20)) {
-            let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-            let mut renderer = DraftRenderer::default();
-            let mut draft = Draft::default();
-            let mut page = DraftHtml::default();
-            let last = pieces.len() as i64;
-            for ((piece, renders), n) in pieces.into_iter().zip(1..) {
-                draft.apply(&piece);
-                renderer.follow(&Update::Delta(protocol::Delta { n, attempt: 1, piece }));
-                if renders || n == last {
-                    runtime.block_on(renderer.render()).drafts.into_iter().for_each(|patch| page.apply(patch));
+            #[test]
+            fn a_page_ends_with_every_word_however_renderings_fall(pieces in prop::collection::vec((piece(), any::<bool>()), 1..20)) {
+                let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
+                let mut renderer = DraftRenderer::default();
+                let mut draft = PartialReply::default();
+                let mut page = DraftHtml::default();
+                let last = pieces.len() as i64;
+                for ((piece, renders), n) in pieces.into_iter().zip(1..) {
+                    draft.apply(&piece);
+                    renderer.follow(&Update::Delta(protocol::Delta { n, attempt: 1, piece }));
+                    if renders || n == last {
+                        for patch in runtime.block_on(renderer.render()).drafts.into_iter() {
+    page.apply(patch);
+    }
+                    }
+                }
+                let (html, words) = shown(&draft, Some(&page));
+                let all = format!("{}{words}", html.as_str());
+                for word in ["word", "é"] {
+                    prop_assert_eq!(all.matches(word).count(), draft.text.matches(word).count());
                 }
             }
-            let (html, words) = shown(&draft, Some(&page));
-            let all = format!("{}{words}", html.as_str());
-            for word in ["word", "é"] {
-                prop_assert_eq!(all.matches(word).count(), draft.text.matches(word).count());
-            }
         }
-    }
 }

@@ -4,7 +4,9 @@ mod forms;
 
 use leptos::prelude::*;
 use leptos_meta::Title;
-use protocol::{BackendKind, BackendSource, BackendStatus, Invalid, pages::BackendDescription};
+use protocol::{
+    BackendKind, BackendSource, BackendStatus, InvalidInput, pages::BackendDescription,
+};
 
 pub use self::forms::STORED_HEADER;
 use crate::{Erase, Form, Posted, page::PageError, parts::Advice};
@@ -41,7 +43,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
         }),
         _ => None,
     };
-    let refusal = |error: Invalid| view! { <p class="callout bad" role="alert"><Advice text=error.message /></p> };
+    let refusal = |error: InvalidInput| view! { <p class="callout bad" role="alert"><Advice text=error.message /></p> };
     Ok(view! {
         <Title text="Models" />
         <div class="settings">

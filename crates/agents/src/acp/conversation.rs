@@ -3,7 +3,7 @@
 use std::{path::Path, time::Duration};
 
 use async_trait::async_trait;
-use protocol::{Cut, Failure, Usage};
+use protocol::{Failure, Truncation, Usage};
 use sandbox::{Folder, Observed};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -130,7 +130,7 @@ impl AcpConversation {
                 biased;
                 event = self.running.next_event() => {
                     let Some(event) = event? else {
-                        return Ok(reading.finish(None, Some(Cut::ReplyLimit), Usage::default()));
+                        return Ok(reading.finish(None, Some(Truncation::ReplyLimit), Usage::default()));
                     };
                     self.answer(&event).await;
                     match reader.read(&event, reading) {

@@ -96,7 +96,9 @@ impl Acp {
         let has_tools = setup.shell.is_some();
         let workspace = other::confine(&mut setup, upstream.route.is_some())?;
         let (observer, observed) = tokio::sync::mpsc::unbounded_channel();
-        upstream.route.iter_mut().for_each(|route| route.observer = Some(observer.clone()));
+        for route in &mut upstream.route {
+            route.observer = Some(observer.clone());
+        }
         let start = async {
             let mut prepared =
                 Preparation::for_seat(&self.env, &setup, upstream.route.clone()).await?;

@@ -155,7 +155,9 @@ impl Profile for OpenCode {
         prepared.set("OPENCODE_CONFIG_CONTENT", config.to_string());
         // It serves its configuration on loopback.
         prepared.set("OPENCODE_SERVER_PASSWORD", pass);
-        DISABLED.iter().for_each(|name| prepared.set(&format!("OPENCODE_DISABLE_{name}"), "1"));
+        for name in &DISABLED {
+            prepared.set(&format!("OPENCODE_DISABLE_{name}"), "1");
+        }
         prepared.set_path("HOME", &prepared.path("home"));
         prepared.set_path("BASH_ENV", &bash_env);
         prepared.set("SHELL", "/bin/bash");

@@ -76,7 +76,9 @@ impl Profile for Other {
                 .replace("{key}", &pass)
                 .replace("{model}", model.unwrap_or_default())
         };
-        self.settings.env.iter().for_each(|(name, value)| prepared.set(name, fill(value)));
+        for (name, value) in &self.settings.env {
+            prepared.set(name, fill(value));
+        }
         let mut given = self.settings.command.iter().chain(self.settings.env.values());
         let model = model.filter(|_| !given.any(|text| text.contains("{model}")));
         Ok(Startup {

@@ -1,6 +1,6 @@
 //! The messages of one prompt.
 
-use protocol::{Cut, Failure, FailureKind, StepKind, Usage, text::headline};
+use protocol::{Failure, FailureKind, ToolKind, Truncation, Usage, text::headline};
 use serde_json::Value;
 
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct AcpReader {
     /// The tool calls that have been shown, each with its input.
-    calls: Vec<(String, StepKind, String)>,
+    calls: Vec<(String, ToolKind, String)>,
 }
 
 impl Reader for AcpReader {
@@ -40,7 +40,7 @@ impl Reader for AcpReader {
                 "The request is longer than the model's context",
             ),
             "max_tokens" | "max_turn_requests" => {
-                reading.finish(None, Some(Cut::OutputLimit), usage)
+                reading.finish(None, Some(Truncation::OutputLimit), usage)
             }
             "refusal" => failed(FailureKind::Refusal, "The model refused"),
             _ => failed(FailureKind::Dropped, "The reply broke off"),
@@ -74,9 +74,9 @@ impl AcpReader {
             .map(|at| self.calls.swap_remove(at));
         let given = update["rawInput"]["command"].as_str().or(update["title"].as_str());
         let kind = match text_of(&update["kind"]) {
-            "execute" => StepKind::Command,
-            "search" | "fetch" => StepKind::Search,
-            _ => known.as_ref().map_or(StepKind::Other, |(_, kind, _)| *kind),
+            "execute" => ToolKind::Command,
+            "search" | "fetch" => ToolKind::Search,
+            _ => known.as_ref().map_or(ToolKind::Other, |(_, kind, _)| *kind),
         };
         let was = known.map(|(_, _, input)| input);
         let input = given.map(str::to_owned).or(was.clone()).unwrap_or_default();

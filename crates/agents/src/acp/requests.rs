@@ -1,7 +1,7 @@
 //! What the gateway saw of one turn's requests. Agents call a reply that was cut or filtered a
 //! success, and count only some of its tokens.
 
-use protocol::{Cut, Failure, FailureKind, Usage};
+use protocol::{Failure, FailureKind, Truncation, Usage};
 use sandbox::Observed;
 use serde_json::Value;
 
@@ -16,7 +16,7 @@ pub(super) struct Requests {
     open: usize,
     usage: Usage,
     /// Of the last reply.
-    cut: Option<Cut>,
+    cut: Option<Truncation>,
 }
 
 impl Requests {

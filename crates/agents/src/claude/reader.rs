@@ -1,7 +1,7 @@
 //! Claude Code's `stream-json` events. Unknown types and fields are ignored.
 
 use jiff::Timestamp;
-use protocol::{Cut, Failure, FailureKind, StepKind, Usage};
+use protocol::{Failure, FailureKind, ToolKind, Truncation, Usage};
 use serde_json::Value;
 
 use super::mcp;
@@ -156,7 +156,7 @@ impl TurnState {
         let kind = match (self.error.as_str(), text_of(&result["api_error"])) {
             ("max_output_tokens", _) => {
                 self.settle(reading);
-                return reading.finish(self.model, Some(Cut::OutputLimit), usage);
+                return reading.finish(self.model, Some(Truncation::OutputLimit), usage);
             }
             _ if result["terminal_reason"] == "prompt_too_long" => FailureKind::ContextOverflow,
             _ if result["stop_reason"] == "refusal" => FailureKind::Refusal,
@@ -182,14 +182,14 @@ impl TurnState {
     }
 }
 
-fn describe(tool: &str, input: &Value) -> (StepKind, String) {
+fn describe(tool: &str, input: &Value) -> (ToolKind, String) {
     match tool {
-        "Bash" | mcp::TOOL => (StepKind::Command, text_of(&input["command"]).to_owned()),
-        "WebSearch" => (StepKind::Search, text_of(&input["query"]).to_owned()),
+        "Bash" | mcp::TOOL => (ToolKind::Command, text_of(&input["command"]).to_owned()),
+        "WebSearch" => (ToolKind::Search, text_of(&input["query"]).to_owned()),
         "Read" | "Write" | "Edit" => {
-            (StepKind::File, format!("{tool} {}", text_of(&input["file_path"])))
+            (ToolKind::File, format!("{tool} {}", text_of(&input["file_path"])))
         }
-        _ => (StepKind::Other, format!("{tool} {input}")),
+        _ => (ToolKind::Other, format!("{tool} {input}")),
     }
 }
 
@@ -238,9 +238,9 @@ mod tests {
         assert_eq!(failed.text(), "The command finished.");
         let steps: Vec<_> =
             failed.draft.steps.iter().map(|step| (step.kind, step.failed)).collect();
-        assert_eq!(steps, [(StepKind::Remark, false), (StepKind::Command, true)]);
+        assert_eq!(steps, [(ToolKind::Remark, false), (ToolKind::Command, true)]);
         let search = turn("web_search").draft.steps.remove(0);
-        assert_eq!((search.kind, search.input.as_str()), (StepKind::Search, "mock query"));
+        assert_eq!((search.kind, search.input.as_str()), (ToolKind::Search, "mock query"));
         assert!(search.output.unwrap().contains("https://example.com/"));
     }
 
@@ -248,7 +248,7 @@ mod tests {
     fn a_reply_at_the_output_limit_keeps_every_part() {
         let turn = turn("err_max_tokens");
         assert_eq!(turn.text(), HELLO.repeat(4));
-        assert_eq!(turn.outcome.result.unwrap().cut, Some(Cut::OutputLimit));
+        assert_eq!(turn.outcome.result.unwrap().cut, Some(Truncation::OutputLimit));
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! `codex app-server`'s notifications. Unknown methods and fields are ignored.
 
 use jiff::{SignedDuration, Timestamp, civil, tz::Offset};
-use protocol::{Cut, Failure, FailureKind, StepKind, Usage};
+use protocol::{Failure, FailureKind, ToolKind, Truncation, Usage};
 use serde_json::Value;
 
 use crate::{
@@ -90,11 +90,11 @@ impl CodexReader {
         }
         let Some((kind, input)) = describe(item) else { return };
         let output: String = match kind {
-            StepKind::Command => {
+            ToolKind::Command => {
                 let parts = items_of(&item["contentItems"]).iter().map(|part| &part["text"]);
                 parts.chain([&item["aggregatedOutput"]]).map(text_of).collect()
             }
-            StepKind::File => {
+            ToolKind::File => {
                 items_of(&item["changes"]).iter().map(|change| text_of(&change["diff"])).collect()
             }
             _ => items_of(&item["results"]).iter().map(|result| format!("{result}\n")).collect(),
@@ -144,7 +144,7 @@ impl CodexReader {
             _ if message.contains("model is not supported") => FailureKind::UnknownModel,
             _ if info.is_object() => status.map_or(FailureKind::Dropped, kind_of_status),
             _ if message.ends_with("reason: max_output_tokens") => {
-                return reading.finish(self.model.clone(), Some(Cut::OutputLimit), usage);
+                return reading.finish(self.model.clone(), Some(Truncation::OutputLimit), usage);
             }
             _ if message.ends_with("reason: content_filter") => FailureKind::Refusal,
             _ if message.starts_with("stream disconnected") => FailureKind::Dropped,
@@ -154,24 +154,24 @@ impl CodexReader {
     }
 }
 
-fn describe(item: &Value) -> Option<(StepKind, String)> {
+fn describe(item: &Value) -> Option<(ToolKind, String)> {
     Some(match text_of(&item["type"]) {
         "commandExecution" => {
             let as_written = match items_of(&item["commandActions"]) {
                 [only] if only["type"] == "unknown" => only["command"].as_str(),
                 _ => None,
             };
-            (StepKind::Command, as_written.unwrap_or(text_of(&item["command"])).to_owned())
+            (ToolKind::Command, as_written.unwrap_or(text_of(&item["command"])).to_owned())
         }
-        "dynamicToolCall" => (StepKind::Command, text_of(&item["arguments"]["command"]).to_owned()),
-        "webSearch" => (StepKind::Search, text_of(&item["query"]).to_owned()),
+        "dynamicToolCall" => (ToolKind::Command, text_of(&item["arguments"]["command"]).to_owned()),
+        "webSearch" => (ToolKind::Search, text_of(&item["query"]).to_owned()),
         "fileChange" => {
             let paths: Vec<&str> =
                 items_of(&item["changes"]).iter().map(|change| text_of(&change["path"])).collect();
-            (StepKind::File, format!("Edit {}", paths.join(", ")))
+            (ToolKind::File, format!("Edit {}", paths.join(", ")))
         }
         "contextCompaction" => {
-            (StepKind::Other, "Summarised its earlier rounds to fit its context".to_owned())
+            (ToolKind::Other, "Summarised its earlier rounds to fit its context".to_owned())
         }
         _ => return None,
     })

@@ -1,20 +1,20 @@
 //! Anthropic's Messages API. A thinking block's signature covers all that came before it, so nothing
 //! that has been sent is changed or withdrawn afterwards, not even the tool.
 
-use protocol::{Cut, Failure, FailureKind};
+use protocol::{Failure, FailureKind, Truncation};
 use serde_json::{Value, json};
 
 use super::{
     api::Request,
     dialect::Dialect,
-    message::{Answer, MOST_CALLS, Message, ToolCall},
+    message::{Answer, MAX_CALLS, Message, ToolCall},
 };
 use crate::{
     reading::{Reading, count_of, text_of},
     shell::ShellTool,
 };
 
-const LEAST_BUDGET: u64 = 1_024;
+const MIN_BUDGET: u64 = 1_024;
 
 pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
     let mut messages: Vec<Value> = Vec::new();
@@ -51,7 +51,7 @@ pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
             }
         }
         (true, Some(wanted)) => {
-            let budget = Dialect::budget(wanted).min(max_tokens / 2).max(LEAST_BUDGET);
+            let budget = Dialect::budget(wanted).min(max_tokens / 2).max(MIN_BUDGET);
             body["thinking"] = json!({"type": "enabled", "budget_tokens": budget});
         }
         (true, None) => {}
@@ -122,7 +122,7 @@ pub(super) fn read(
             match text_of(&event["delta"]["stop_reason"]) {
                 "refusal" => return Err(Failure::new(FailureKind::Refusal, "The model refused")),
                 "max_tokens" | "model_context_window_exceeded" => {
-                    answer.cut = Some(Cut::OutputLimit)
+                    answer.cut = Some(Truncation::OutputLimit)
                 }
                 _ => {}
             }
@@ -138,7 +138,7 @@ pub(super) fn read(
                     .map_or_else(|| block["input"].to_string(), str::to_owned),
                 extra_content: None,
             };
-            answer.calls = calls.take(MOST_CALLS).map(call).collect();
+            answer.calls = calls.take(MAX_CALLS).map(call).collect();
         }
         _ => {}
     }

@@ -1,7 +1,7 @@
 //! A conversation is the list of its messages, sent whole with each request.
 
 use async_trait::async_trait;
-use protocol::{Cut, Effort, Failure, FailureKind, StepKind, Usage};
+use protocol::{Effort, Failure, FailureKind, ToolKind, Truncation, Usage};
 
 use super::{
     api::Request,
@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// Small models can call a tool for ever. After this many requests they are offered none.
-const MOST_TOOL_ROUNDS: usize = 40;
+const MAX_TOOL_ROUNDS: usize = 40;
 
 /// How often one reply is continued after an output limit. Each time pays for the input again.
 const MAX_CONTINUATIONS: usize = 4;
@@ -62,14 +62,14 @@ impl Exchange {
         reading: &mut Reading<'_>,
         usage: &mut Usage,
     ) -> Result<Answer, Failure> {
-        let mut rounds = 0..MOST_TOOL_ROUNDS;
+        let mut rounds = 0..MAX_TOOL_ROUNDS;
         loop {
             let with_tools = self.shell.is_some() && rounds.next().is_some();
             let mut answer = Answer::default();
             let asked = self.ask(with_tools, &mut answer, reading, usage).await;
             asked.map_err(|failure| self.for_the_user(failure))?;
             reading.flush();
-            if answer.cut == Some(Cut::OutputLimit) && !reading.shown().trim().is_empty() {
+            if answer.cut == Some(Truncation::OutputLimit) && !reading.shown().trim().is_empty() {
                 return Ok(self.continue_reply(answer, reading, usage).await);
             }
             let shell = self
@@ -92,7 +92,7 @@ impl Exchange {
                 let command = call.command();
                 reading.start_step(
                     &call.id,
-                    StepKind::Command,
+                    ToolKind::Command,
                     command.as_deref().unwrap_or(&call.arguments),
                 );
                 let (output, failed) = match command {
@@ -138,7 +138,7 @@ impl Exchange {
                 break;
             }
             answer.cut = rest.cut;
-            if answer.cut != Some(Cut::OutputLimit) {
+            if answer.cut != Some(Truncation::OutputLimit) {
                 break;
             }
         }
@@ -178,11 +178,11 @@ impl Exchange {
             usage.add(&std::mem::take(&mut answer.usage));
             let has_text = reading.shown().len() > shown_before;
             if read.is_err() && token.is_some() && has_text {
-                answer.cut = Some(Cut::OutputLimit);
+                answer.cut = Some(Truncation::OutputLimit);
                 return Ok(());
             }
             read?;
-            let has_grown = answer.cut == Some(Cut::OutputLimit)
+            let has_grown = answer.cut == Some(Truncation::OutputLimit)
                 && self.model.ollama.as_mut().is_some_and(|context| context.grow());
             if has_grown && !has_text {
                 *answer = Answer { cut: answer.cut, ..Answer::default() };

@@ -1,12 +1,12 @@
 //! Google's `generateContent` API. It caches a repeated prefix by itself.
 
-use protocol::{Cut, Effort, Failure, FailureKind, Usage};
+use protocol::{Effort, Failure, FailureKind, Truncation, Usage};
 use serde_json::{Value, json};
 
 use super::{
     api::Request,
     dialect::Dialect,
-    message::{Answer, MOST_CALLS, Message, ToolCall},
+    message::{Answer, MAX_CALLS, Message, ToolCall},
 };
 use crate::{
     reading::{Reading, count_of, items_of, text_of},
@@ -67,7 +67,9 @@ fn parts(message: &Message, with_signatures: bool) -> (&'static str, Vec<Value>)
         }
         Message::Tool { call, output } => {
             let mut response = json!({"name": call.name, "response": {"output": output}});
-            call.extra_content.iter().for_each(|id| response["id"] = id.clone());
+            for id in &call.extra_content {
+                response["id"] = id.clone();
+            }
             ("user", vec![json!({"functionResponse": response})])
         }
         Message::Assistant(answer) => {
@@ -101,9 +103,9 @@ pub(super) fn read(
         };
     }
     let candidate = &chunk["candidates"][0];
-    items_of(&candidate["content"]["parts"])
-        .iter()
-        .for_each(|part| read_part(part, answer, reading));
+    for part in items_of(&candidate["content"]["parts"]).iter() {
+        read_part(part, answer, reading);
+    }
     let blocked = chunk["promptFeedback"]["blockReason"].as_str();
     let reason = blocked.unwrap_or(text_of(&candidate["finishReason"]));
     answer.finished |= !matches!(reason, "" | "FINISH_REASON_UNSPECIFIED");
@@ -111,7 +113,7 @@ pub(super) fn read(
         _ if blocked.is_some() => (FailureKind::Refusal, "A content filter stopped the request"),
         "" | "FINISH_REASON_UNSPECIFIED" | "STOP" => return Ok(()),
         "MAX_TOKENS" | "CONTINUATION" => {
-            answer.cut = Some(Cut::OutputLimit);
+            answer.cut = Some(Truncation::OutputLimit);
             answer.continuation_token = candidate["continuationToken"].as_str().map(str::to_owned);
             return Ok(());
         }
@@ -139,7 +141,7 @@ fn read_part(part: &Value, answer: &mut Answer, reading: &mut Reading) {
         return reading.thinking(text);
     }
     reading.text(text);
-    if call.is_object() && answer.calls.len() < MOST_CALLS {
+    if call.is_object() && answer.calls.len() < MAX_CALLS {
         answer.calls.push(ToolCall {
             id: text_of(&call["id"]).to_owned(),
             name: text_of(&call["name"]).to_owned(),

@@ -2,11 +2,11 @@
 
 use std::{collections::HashMap, sync::Arc};
 
-use protocol::{Cut, Image, Usage};
+use protocol::{Image, Truncation, Usage};
 use serde_json::{Map, Value, json};
 
 /// In one answer.
-pub(super) const MOST_CALLS: usize = 32;
+pub(super) const MAX_CALLS: usize = 32;
 
 pub(super) enum Message {
     User { text: String, images: Vec<Arc<Image>> },
@@ -17,7 +17,7 @@ pub(super) enum Message {
 /// What the model gave for one request.
 #[derive(Debug, Default)]
 pub(crate) struct Answer {
-    pub cut: Option<Cut>,
+    pub cut: Option<Truncation>,
     pub usage: Usage,
     pub model: Option<String>,
     pub(super) text: String,

@@ -1,13 +1,13 @@
 //! OpenAI's Responses API. Nothing is stored there, so reasoning comes back encrypted and is sent
 //! again with the rest of the conversation.
 
-use protocol::{Cut, Failure, FailureKind, Usage};
+use protocol::{Failure, FailureKind, Truncation, Usage};
 use serde_json::{Value, json};
 
 use super::{
     api::Request,
     dialect::Dialect,
-    message::{Answer, MOST_CALLS, Message, ToolCall},
+    message::{Answer, MAX_CALLS, Message, ToolCall},
 };
 use crate::{
     http::failure_in_stream,
@@ -129,10 +129,12 @@ fn finish(response: &Value, answer: &mut Answer, reading: &mut Reading) -> Resul
         return Err(Failure::new(FailureKind::Refusal, "The model refused"));
     }
     if reading.received().is_empty() {
-        parts.iter().for_each(|part| reading.text(text_of(&part["text"])));
+        for part in &parts {
+            reading.text(text_of(&part["text"]));
+        }
     }
     let calls = answer.items.iter().filter(|item| item["type"] == "function_call");
-    let calls = calls.take(MOST_CALLS).map(|item| ToolCall {
+    let calls = calls.take(MAX_CALLS).map(|item| ToolCall {
         id: text_of(&item["call_id"]).to_owned(),
         name: text_of(&item["name"]).to_owned(),
         arguments: text_of(&item["arguments"]).to_owned(),
@@ -144,7 +146,7 @@ fn finish(response: &Value, answer: &mut Answer, reading: &mut Reading) -> Resul
             Err(Failure::new(FailureKind::Refusal, "A content filter stopped the reply"))
         }
         "max_output_tokens" | "max_tokens" | "reasoning_deadline_exceeded" => {
-            answer.cut = Some(Cut::OutputLimit);
+            answer.cut = Some(Truncation::OutputLimit);
             Ok(())
         }
         "" if response["status"] != "incomplete" => Ok(()),

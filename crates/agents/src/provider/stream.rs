@@ -7,7 +7,7 @@ use futures::{
     StreamExt, TryStreamExt,
     stream::{self, BoxStream},
 };
-use protocol::{Cut, Failure, FailureKind};
+use protocol::{Failure, FailureKind, Truncation};
 use serde_json::Value;
 use sse_stream::SseByteStream;
 use tokio::io::AsyncRead;
@@ -41,7 +41,7 @@ impl Stream<'_> {
         let mut body = Body::new(Lines::new(bytes, line_bytes), api, line_bytes);
         let has_events = read_events(&mut body, api, answer, reading).await?;
         if body.is_too_long {
-            answer.cut = Some(Cut::ReplyLimit);
+            answer.cut = Some(Truncation::ReplyLimit);
             return Ok(());
         }
 
@@ -83,7 +83,7 @@ async fn read_events(
         }
         let thinking_bytes = reading.received().len().saturating_sub(reading.shown().len());
         if answer.kept_bytes + thinking_bytes > max_bytes {
-            answer.cut = Some(Cut::ReplyLimit);
+            answer.cut = Some(Truncation::ReplyLimit);
             answer.finished = true;
             break;
         }

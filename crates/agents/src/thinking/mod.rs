@@ -116,7 +116,9 @@ impl Splitter {
             return;
         }
         self.follows_thinking = false;
-        text.chars().for_each(|character| self.code.read(character));
+        for character in text.chars() {
+            self.code.read(character);
+        }
         if self.is_thinking {
             self.parts.push(Part::Thinking(text.to_owned()));
         } else {

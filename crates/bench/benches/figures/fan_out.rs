@@ -137,7 +137,9 @@ fn bare_broadcast(clients: &Runtime, watchers: usize, messages: &[ws::Utf8Bytes]
             tokio::time::interval(Duration::from_secs(SECONDS.into()) / messages.len() as u32);
         for message in messages {
             ticks.tick().await;
-            channels.iter().for_each(|channel| drop(channel.send(message.clone())));
+            for channel in &channels {
+                drop(channel.send(message.clone()));
+            }
         }
     });
     clients.block_on(try_join_all(watchers)).unwrap();

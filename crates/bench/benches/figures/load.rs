@@ -34,7 +34,9 @@ fn a_thousand_sessions_at_once() {
             _ => Script::Drawl(text.clone(), Duration::from_millis(100)),
         });
         let debate = json!({"topic": "X", "backend": "openai", "rounds": 2, "verdict": false});
-        (0..SESSIONS).for_each(|_| drop(server.client().post("/api/v1/sessions", &debate).is(201)));
+        for _ in (0..SESSIONS) {
+            drop(server.client().post("/api/v1/sessions", &debate).is(201));
+        }
         until("every first call", || {
             sleep(Duration::from_secs(1));
             (world.mock.calls().len() == SESSIONS).then_some(())
@@ -63,8 +65,9 @@ fn four_workers() {
             sleep(Duration::from_secs(2));
             let prompt = json!({"mode": "prompt", "topic": "X", "backend": "openai"});
             let took = millis(|| {
-                (0..80)
-                    .for_each(|_| drop(server.client().post("/api/v1/sessions", &prompt).is(201)));
+                for _ in (0..80) {
+                    drop(server.client().post("/api/v1/sessions", &prompt).is(201));
+                }
                 wait_for_all(&server);
             });
             for worker in workers {

@@ -96,7 +96,9 @@ impl Lists {
         for element in tree.find("abstractNum") {
             let id: u32 = element.number("abstractNumId").unwrap_or(0);
             let mut levels = Levels::default();
-            element.all("lvl").for_each(|level| set_level(&mut levels, level));
+            for level in element.all("lvl") {
+                set_level(&mut levels, level);
+            }
             definitions.insert(id, levels);
             by_style.extend(element.value("styleLink").map(|style| (style, id)));
             aliases.extend(element.value("numStyleLink").map(|style| (id, style)));
@@ -108,7 +110,9 @@ impl Lists {
             let levels = definitions.get(&definition)?.clone();
             let mut list = List { definition, levels, restarts: [None; LEVELS] };
             for change in element.all("lvlOverride") {
-                change.all("lvl").for_each(|level| set_level(&mut list.levels, level));
+                for level in change.all("lvl") {
+                    set_level(&mut list.levels, level);
+                }
                 let depth = change.number::<usize>("ilvl").unwrap_or(0).min(LEVELS - 1);
                 list.restarts[depth] =
                     change.at("startOverride").and_then(|start| start.number("val"));

@@ -57,7 +57,9 @@ impl Rules {
                 PathOperation::Rectangle(x, y, width, height) => {
                     let corners =
                         [(x, y), (x + width, y), (x + width, y + height), (x, y + height), (x, y)];
-                    corners.windows(2).for_each(|side| self.add(side[0], side[1]));
+                    for side in corners.windows(2) {
+                        self.add(side[0], side[1]);
+                    }
                 }
             }
         }

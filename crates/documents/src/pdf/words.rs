@@ -102,7 +102,9 @@ pub(super) fn lines(mut words: Vec<Word>) -> Vec<Vec<Word>> {
             _ => lines.push(vec![word]),
         }
     }
-    lines.iter_mut().for_each(|line| line.sort_by(|a, b| a.x.low.total_cmp(&b.x.low)));
+    for line in &mut lines {
+        line.sort_by(|a, b| a.x.low.total_cmp(&b.x.low));
+    }
     lines
 }
 

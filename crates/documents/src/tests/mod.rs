@@ -29,7 +29,9 @@ fn refusal(name: &str, bytes: impl AsRef<[u8]>) -> String {
 
 #[track_caller]
 fn assert_has(text: &str, parts: &[&str]) {
-    parts.iter().for_each(|part| assert!(text.contains(part), "{part:?} is not in:\n{text}"));
+    for part in &parts {
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
+    }
 }
 
 fn zip(parts: &[(&str, &str)]) -> Vec<u8> {

@@ -1,6 +1,6 @@
 //! What people say about a turn. No seat sees it, and no share link shows it.
 
-use protocol::{Invalid, SessionId, archive::Comment};
+use protocol::{InvalidInput, SessionId, archive::Comment};
 
 use super::Archive;
 use crate::{Error, Result};
@@ -17,7 +17,7 @@ impl Archive<'_> {
         self.engine.check_may_write()?;
         let text = self.engine.host.config.limits.text("text", text)?;
         if transcript.turns().all(|known| known.number != turn) {
-            return Err(Invalid::new("turn", format!("No seat spoke in turn {turn}.")).into());
+            return Err(InvalidInput::new("turn", format!("No seat spoke in turn {turn}.")).into());
         }
         let mut locked = self.engine.lock(id).await?;
         let mut comment =

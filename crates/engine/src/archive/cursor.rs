@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use protocol::Invalid;
+use protocol::InvalidInput;
 use store::{ListPosition, SearchPosition};
 
 pub(super) enum PageCursor {
@@ -13,9 +13,9 @@ pub(super) enum PageCursor {
 }
 
 impl FromStr for PageCursor {
-    type Err = Invalid;
+    type Err = InvalidInput;
 
-    fn from_str(text: &str) -> Result<Self, Invalid> {
+    fn from_str(text: &str) -> Result<Self, InvalidInput> {
         let read = || match text.split_once('_') {
             None => search_position(text).map(Self::Ranked),
             Some((millis, position)) => {
@@ -25,7 +25,7 @@ impl FromStr for PageCursor {
                 })
             }
         };
-        read().ok_or_else(|| Invalid::new("cursor", "This is not a cursor that a page gave."))
+        read().ok_or_else(|| InvalidInput::new("cursor", "This is not a cursor that a page gave."))
     }
 }
 

@@ -3,8 +3,8 @@
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::{
-    Checkout, Event, Export, Invalid, Limits, Recorded, State, accounts::AccountRole,
-    api::Imported, archive::Refiling, text::size,
+    Checkout, Event, InvalidInput, Limits, LogEntry, SessionExport, State, accounts::AccountRole,
+    api::ImportResult, archive::MetadataPatch, text::size,
 };
 use store::Ownership;
 use transcript::Transcript;
@@ -16,7 +16,11 @@ use crate::{Caller, Error, Result};
 impl Archive<'_> {
     /// Stores the session under its own id, and starts nothing. It is the caller's or, for a command
     /// on a team's server, that of `owner` or else of the first admin.
-    pub async fn import(&self, mut export: Export, owner: Option<&str>) -> Result<Imported> {
+    pub async fn import(
+        &self,
+        mut export: SessionExport,
+        owner: Option<&str>,
+    ) -> Result<ImportResult> {
         self.engine.check_may_write()?;
         drop_grant(&mut export.events);
         let ownership = Ownership { owner: self.importer(owner).await?, private: export.private };
@@ -25,7 +29,7 @@ impl Archive<'_> {
         if !is_from_original_tool(&transcript) {
             check_limits(&export.events, &self.engine.host.config.limits)?;
         }
-        let filing = Refiling {
+        let metadata = MetadataPatch {
             title: export.title,
             tags: Some(export.tags),
             keep: Some(export.keep),
@@ -33,7 +37,7 @@ impl Archive<'_> {
             review_on: export.review_on,
             outcome: export.outcome,
             outcome_note: export.outcome_note,
-            ..Refiling::default()
+            ..MetadataPatch::default()
         }
         .normalised()?;
         let mut contents = std::collections::BTreeMap::new();
@@ -43,7 +47,7 @@ impl Archive<'_> {
                     export.files.get(digest).and_then(|text| BASE64_STANDARD.decode(text).ok());
                 let bytes = bytes.filter(|bytes| crate::digest(bytes) == digest);
                 let damaged = || {
-                    Invalid::new(
+                    InvalidInput::new(
                         "files",
                         format!(
                             "This export is damaged: the contents of {path:?} are missing or changed."
@@ -61,7 +65,7 @@ impl Archive<'_> {
             .chain(export.comments.iter().map(|comment| comment.at))
             .all(is_in_range)
         {
-            return Err(Invalid::new(
+            return Err(InvalidInput::new(
                 "events",
                 "This export is damaged: it has a time before 1970.",
             )
@@ -73,7 +77,7 @@ impl Archive<'_> {
         let Some(mut locked) =
             batch.insert(export.id.clone(), &transcript.spec, log, ownership).await?
         else {
-            return Ok(Imported { id: export.id, created: false });
+            return Ok(ImportResult { id: export.id, created: false });
         };
         if transcript.state.is_active() {
             locked.enter(State::Interrupted).await?;
@@ -88,11 +92,11 @@ impl Archive<'_> {
             }
             locked.add_comment(&comment).await?;
         }
-        locked.refile(&filing, 0).await?;
+        locked.update_metadata(&metadata, 0).await?;
         locked.set_decided_on(export.decided_on).await?;
         locked.commit().await?;
         self.engine.audit("imported a session", export.id.as_str()).await;
-        Ok(Imported { id: export.id, created: true })
+        Ok(ImportResult { id: export.id, created: true })
     }
 
     /// The account that an import is given to. There is none where there are no accounts.
@@ -128,7 +132,7 @@ fn is_from_original_tool(transcript: &Transcript) -> bool {
     transcript.entries.iter().any(|entry| matches!(entry.event, Event::Imported { .. }))
 }
 
-fn check_seats(transcript: &Transcript, limits: &Limits) -> std::result::Result<(), Invalid> {
+fn check_seats(transcript: &Transcript, limits: &Limits) -> std::result::Result<(), InvalidInput> {
     let seats = transcript.speakers().count();
     let most = limits.seats.max(2);
     if seats <= most {
@@ -136,11 +140,11 @@ fn check_seats(transcript: &Transcript, limits: &Limits) -> std::result::Result<
     }
     let message =
         format!("This session has {seats} seats, over the limit of {most} (limits.seats).");
-    Err(Invalid::new("seats", message))
+    Err(InvalidInput::new("seats", message))
 }
 
 /// Looks at every event, and not only at what they come to, since a fork can start from any of them.
-fn check_limits(log: &[Recorded], limits: &Limits) -> std::result::Result<(), Invalid> {
+fn check_limits(log: &[LogEntry], limits: &Limits) -> std::result::Result<(), InvalidInput> {
     let within = |what: &str, text: &str, most: usize, setting: &str| {
         if text.len() <= most {
             return Ok(());
@@ -148,7 +152,7 @@ fn check_limits(log: &[Recorded], limits: &Limits) -> std::result::Result<(), In
         let limit = size(most as u64);
         let message =
             format!("This session has {what} over the limit of {limit} (limits.{setting}).");
-        Err(Invalid::new("events", message))
+        Err(InvalidInput::new("events", message))
     };
     let text = |what, text: &str| within(what, text, limits.text_bytes, "text_bytes");
     // A review has two rounds for each part, and so for each entry among its files at most.
@@ -163,7 +167,7 @@ fn check_limits(log: &[Recorded], limits: &Limits) -> std::result::Result<(), In
     };
     let documents = log.iter().flat_map(|recorded| recorded.event.documents());
     limits.context(&documents.cloned().collect::<Vec<_>>())?;
-    for Recorded { event, .. } in log {
+    for LogEntry { event, .. } in log {
         match event {
             Event::Created { spec } => {
                 let files = spec.change.iter().flat_map(|change| change.files.iter().cloned());

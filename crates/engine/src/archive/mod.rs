@@ -10,8 +10,10 @@ pub(crate) mod transfer;
 mod trash;
 
 use protocol::{
-    Invalid, Listing, Mode, SessionId,
-    archive::{Filter, Found, OpenFork, Page, Refiled, Refiling},
+    InvalidInput, Mode, SessionId, SessionSummary,
+    archive::{
+        MetadataPatch, MetadataUpdate, SearchResult, SessionFilter, SessionList, VisibleFork,
+    },
 };
 
 use store::SearchResults;
@@ -30,19 +32,23 @@ pub struct Archive<'a> {
 
 impl Archive<'_> {
     /// Newest first or, for a search, best first.
-    pub async fn list(&self, filter: &Filter) -> Result<Page> {
+    pub async fn list(&self, filter: &SessionFilter) -> Result<SessionList> {
         self.list_modes(filter, &[]).await
     }
 
-    pub(crate) async fn list_modes(&self, filter: &Filter, modes: &[Mode]) -> Result<Page> {
+    pub(crate) async fn list_modes(
+        &self,
+        filter: &SessionFilter,
+        modes: &[Mode],
+    ) -> Result<SessionList> {
         let viewer = self.engine.viewer()?;
         let limit = filter.limit.unwrap_or(DEFAULT_LIMIT);
         let mode = filter.mode.as_ref().map(|name| modes::find(Some(name))).transpose()?;
-        let filter = &Filter { mode: mode.map(|mode| mode.name.clone()), ..filter.clone() };
-        if !(1..=Filter::MOST).contains(&limit) {
-            return Err(Invalid::new(
+        let filter = &SessionFilter { mode: mode.map(|mode| mode.name.clone()), ..filter.clone() };
+        if !(1..=SessionFilter::MOST).contains(&limit) {
+            return Err(InvalidInput::new(
                 "limit",
-                format!("A page has 1 to {} sessions, not {limit}.", Filter::MOST),
+                format!("A page has 1 to {} sessions, not {limit}.", SessionFilter::MOST),
             )
             .into());
         }
@@ -58,21 +64,24 @@ impl Archive<'_> {
             self.engine.store.search(filter, start, limit, viewer).await?
         {
             let next_cursor = next.map(|next| PageCursor::Ranked(next).to_string());
-            return Ok(Page { sessions, next_cursor, searched_back_to });
+            return Ok(SessionList { sessions, next_cursor, searched_back_to });
         }
         let modes: Vec<&str> = modes.iter().map(Mode::as_str).collect();
         let (rows, next) = self.engine.store.list(filter, &modes, before, limit, viewer).await?;
-        Ok(Page {
+        Ok(SessionList {
             searched_back_to: next
                 .filter(|_| rows.len() < limit as usize)
                 .and_then(|next| jiff::Timestamp::from_millisecond(next.millis).ok()),
             next_cursor: next.map(|before| PageCursor::Newest { before }.to_string()),
-            sessions: rows.into_iter().map(|session| Found { session, matches: vec![] }).collect(),
+            sessions: rows
+                .into_iter()
+                .map(|session| SearchResult { session, matches: vec![] })
+                .collect(),
         })
     }
 
     /// Earlier sessions on much the same question.
-    pub async fn similar(&self, topic: &str) -> Result<Vec<Listing>> {
+    pub async fn similar(&self, topic: &str) -> Result<Vec<SessionSummary>> {
         Ok(self.engine.store.similar(topic, SUGGESTIONS, self.engine.viewer()?).await?)
     }
 
@@ -81,7 +90,11 @@ impl Archive<'_> {
     }
 
     /// A star is its giver's own, so anyone who can read a session may give one.
-    pub async fn refile(&self, id: &SessionId, change: Refiling) -> Result<Refiled> {
+    pub async fn update_metadata(
+        &self,
+        id: &SessionId,
+        change: MetadataPatch,
+    ) -> Result<MetadataUpdate> {
         let session = self.engine.listing(id).await?;
         let viewer = self.engine.viewer()?;
         if change.is_for_everyone() {
@@ -89,15 +102,15 @@ impl Archive<'_> {
         } else if matches!(&*self.engine.caller, Caller::Person(person) if person.read_only) {
             self.engine.check_may_write()?;
         }
-        if session.filing.study.is_some()
-            && change.private.is_some_and(|private| private != session.filing.private)
+        if session.metadata.study.is_some()
+            && change.private.is_some_and(|private| private != session.metadata.private)
         {
             return Err(Error::Conflict("A trial is as private as its study.".to_owned()));
         }
         let change = change.normalised()?;
         let mut locked = self.engine.lock(id).await?;
-        locked.refile(&change, viewer.account).await?;
-        if change.private == Some(false) && session.filing.private {
+        locked.update_metadata(&change, viewer.account).await?;
+        if change.private == Some(false) && session.metadata.private {
             locked.drop_private_background().await?;
         }
         let forks_made_private = match change.private {
@@ -105,7 +118,8 @@ impl Archive<'_> {
             _ => Vec::new(),
         };
         locked.commit().await?;
-        if let Some(private) = change.private.filter(|private| *private != session.filing.private) {
+        if let Some(private) = change.private.filter(|private| *private != session.metadata.private)
+        {
             self.engine
                 .audit(
                     if private { "made a session private" } else { "opened a session to the team" },
@@ -113,7 +127,7 @@ impl Archive<'_> {
                 )
                 .await;
         }
-        if let Some(keep) = change.keep.filter(|keep| *keep != session.filing.keep) {
+        if let Some(keep) = change.keep.filter(|keep| *keep != session.metadata.keep) {
             let action = if keep {
                 "marked a session to keep"
             } else {
@@ -125,17 +139,21 @@ impl Archive<'_> {
             self.engine.audit("made a session private", fork.as_str()).await;
         }
         let session = self.engine.listing(id).await?;
-        Ok(Refiled { open_forks: self.open_forks(&session).await?, session, forks_made_private })
+        Ok(MetadataUpdate {
+            open_forks: self.open_forks(&session).await?,
+            session,
+            forks_made_private,
+        })
     }
 
-    pub async fn forks(&self, id: &SessionId) -> Result<Vec<Listing>> {
+    pub async fn forks(&self, id: &SessionId) -> Result<Vec<SessionSummary>> {
         Ok(self.engine.store.forks(self.engine.viewer()?, id).await?)
     }
 
     /// If `session` is private, the forks of it that the team can still read.
-    pub async fn open_forks(&self, session: &Listing) -> Result<Vec<OpenFork>> {
+    pub async fn open_forks(&self, session: &SessionSummary) -> Result<Vec<VisibleFork>> {
         self.engine.viewer()?;
-        if session.filing.private {
+        if session.metadata.private {
             Ok(self.engine.store.open_forks(&session.id).await?)
         } else {
             Ok(Vec::new())

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use protocol::{Document, Invalid, archive::Preset, text::headline};
+use protocol::{Document, InvalidInput, archive::Preset, text::headline};
 
 use super::Archive;
 use crate::{Error, Result};
 
-const MOST_PRESETS: usize = 50;
+const MAX_PRESETS: usize = 50;
 
 impl Archive<'_> {
     pub async fn presets(&self) -> Result<Vec<Preset>> {
@@ -30,10 +30,10 @@ impl Archive<'_> {
     ) -> Result<String> {
         let name = headline(name, Preset::NAME_CHARS);
         let others = self.check_may_replace_preset(&name).await?;
-        if name.is_empty() || others >= MOST_PRESETS {
-            return Err(Invalid::new(
+        if name.is_empty() || others >= MAX_PRESETS {
+            return Err(InvalidInput::new(
                 "preset_name",
-                format!("A preset needs a name, and a team has at most {MOST_PRESETS}."),
+                format!("A preset needs a name, and a team has at most {MAX_PRESETS}."),
             )
             .into());
         }
@@ -41,7 +41,7 @@ impl Archive<'_> {
         if !self.engine.store.put_preset(&preset, documents, replacing == name).await? {
             let question =
                 format!("There is a preset {name:?} already. Replace it, or choose another name.");
-            return Err(Invalid::new("preset_name", question).into());
+            return Err(InvalidInput::new("preset_name", question).into());
         }
         Ok(name)
     }

@@ -1,17 +1,18 @@
 //! Deleting old sessions, once an admin has asked for that.
 
-use protocol::{Invalid, archive::Retention};
+use protocol::{InvalidInput, archive::Retention};
 
 use super::Archive;
 use crate::{Engine, Result};
 
-const MOST_DAYS: u32 = 36_500;
+const MAX_DAYS: u32 = 36_500;
 
 fn check(days: Option<u32>) -> Result<Option<u32>> {
-    if days.is_none_or(|days| (1..=MOST_DAYS).contains(&days)) {
+    if days.is_none_or(|days| (1..=MAX_DAYS).contains(&days)) {
         Ok(days)
     } else {
-        Err(Invalid::new("days", format!("Sessions are kept for 1 to {MOST_DAYS} days.")).into())
+        Err(InvalidInput::new("days", format!("Sessions are kept for 1 to {MAX_DAYS} days."))
+            .into())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use protocol::{
-    Invalid, SessionId,
+    InvalidInput, SessionId,
     archive::{NewShare, Share},
 };
 
@@ -14,7 +14,7 @@ impl Archive<'_> {
         self.engine.check_may_change(id).await?;
         if new.expires_in_seconds == Some(0) {
             return Err(
-                Invalid::new("expires_in_seconds", "A link lasts at least a second.").into()
+                InvalidInput::new("expires_in_seconds", "A link lasts at least a second.").into()
             );
         }
         let expires_at = new

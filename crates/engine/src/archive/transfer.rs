@@ -3,25 +3,29 @@
 use std::fs::File;
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use protocol::{Document, Event, Export, Invalid, Recorded, SessionId, archive::Comment};
+use protocol::{
+    Document, Event, InvalidInput, LogEntry, SessionExport, SessionId, archive::Comment,
+};
 
 use super::Archive;
 use crate::{Caller, Error, Result};
 
 /// A path was granted by one machine's user. A file must not be able to claim that it was.
-pub(crate) fn drop_grant(events: &mut [Recorded]) {
+pub(crate) fn drop_grant(events: &mut [LogEntry]) {
     if let Some(Event::Created { spec }) = events.first_mut().map(|first| &mut first.event) {
-        spec.tools.iter_mut().for_each(|tools| tools.granted_on = None);
+        for tools in &mut spec.tools {
+            tools.granted_on = None;
+        }
     }
 }
 
 /// The digest and the name of each workspace file and image.
-pub(crate) fn files_in(events: &[Recorded]) -> Vec<(&str, &str)> {
+pub(crate) fn files_in(events: &[LogEntry]) -> Vec<(&str, &str)> {
     events.iter().flat_map(|recorded| recorded.event.stored_files()).collect()
 }
 
 impl Archive<'_> {
-    pub async fn export(&self, id: &SessionId) -> Result<Export> {
+    pub async fn export(&self, id: &SessionId) -> Result<SessionExport> {
         let mut export = self.export_without_files(id).await?;
         for (digest, name) in files_in(&export.events) {
             if !export.files.contains_key(digest) {
@@ -32,26 +36,26 @@ impl Archive<'_> {
         Ok(export)
     }
 
-    pub(crate) async fn export_without_files(&self, id: &SessionId) -> Result<Export> {
-        let filing = self.engine.listing(id).await?.filing;
+    pub(crate) async fn export_without_files(&self, id: &SessionId) -> Result<SessionExport> {
+        let metadata = self.engine.listing(id).await?.metadata;
         let comments = self
             .comments(id)
             .await?
             .into_iter()
             .zip(1..)
             .map(|(comment, id)| Comment { id, ..comment });
-        let mut export = Export {
-            title: filing.title,
-            tags: filing.tags,
-            private: filing.private,
-            keep: filing.keep,
-            decision: filing.decision,
-            decided_on: filing.decided_on,
-            review_on: filing.review_on.map(|day| day.to_string()),
-            outcome: filing.outcome.map(|outcome| outcome.to_string()),
-            outcome_note: filing.outcome_note,
+        let mut export = SessionExport {
+            title: metadata.title,
+            tags: metadata.tags,
+            private: metadata.private,
+            keep: metadata.keep,
+            decision: metadata.decision,
+            decided_on: metadata.decided_on,
+            review_on: metadata.review_on.map(|day| day.to_string()),
+            outcome: metadata.outcome.map(|outcome| outcome.to_string()),
+            outcome_note: metadata.outcome_note,
             comments: comments.collect(),
-            ..Export::new(id.clone(), self.engine.log(id).await?)
+            ..SessionExport::new(id.clone(), self.engine.log(id).await?)
         };
         drop_grant(&mut export.events);
         Ok(export)
@@ -79,7 +83,7 @@ impl Archive<'_> {
             )
         });
         let read = read.await.map_err(|error| Error::Setup(error.to_string()))?;
-        Ok(read.map_err(|error| Invalid::new("", error.to_string()))?)
+        Ok(read.map_err(|error| InvalidInput::new("", error.to_string()))?)
     }
 
     fn check_is_operator(&self) -> Result<()> {

@@ -1,4 +1,4 @@
-use protocol::{SessionId, State, archive::Filter};
+use protocol::{SessionId, State, archive::SessionFilter};
 
 use super::Archive;
 use crate::{Error, Result};
@@ -6,7 +6,7 @@ use crate::{Error, Result};
 impl Archive<'_> {
     /// Moves a session to the trash. One that was waiting to run is stopped.
     pub async fn delete(&self, id: &SessionId) -> Result<()> {
-        if let Some(study) = self.engine.check_may_change(id).await?.filing.study {
+        if let Some(study) = self.engine.check_may_change(id).await?.metadata.study {
             return Err(Error::Conflict(format!(
                 "This session is a trial of the study {study}. Delete the study instead."
             )));
@@ -29,7 +29,7 @@ impl Archive<'_> {
     pub async fn undelete(&self, name: &str) -> Result<SessionId> {
         let id = self
             .engine
-            .find_own_among(name, &Filter { trash: Some(true), ..Filter::default() })
+            .find_own_among(name, &SessionFilter { trash: Some(true), ..SessionFilter::default() })
             .await?;
         self.engine.check_is_theirs(&self.engine.visible(&id).await?)?;
         let mut locked = self.engine.lock(&id).await?;

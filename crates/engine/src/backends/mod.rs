@@ -9,7 +9,7 @@ pub(crate) mod vault;
 
 use agents::{BackendSettings, Entry};
 use protocol::{
-    Agent, BackendSource, BackendStatus, BackendTest, Invalid, NewBackend,
+    Agent, BackendSource, BackendStatus, BackendTest, InvalidInput, NewBackend,
     pages::BackendDescription,
 };
 use store::{BackendRecord, Store};
@@ -78,7 +78,7 @@ impl BackendAdmin<'_> {
         let Engine { host, store, .. } = self.engine;
         let name = new.name.trim().to_owned();
         Agent::on(&name).check().map_err(|_| {
-            Invalid::new("name", "A name is 1 to 40 lower-case letters, digits, - and _.")
+            InvalidInput::new("name", "A name is 1 to 40 lower-case letters, digits, - and _.")
         })?;
         let earlier = store.backends().await?.into_iter().find(|record| record.name == name);
         let earlier = earlier.unwrap_or(BackendRecord { name, ..BackendRecord::default() });
@@ -89,7 +89,7 @@ impl BackendAdmin<'_> {
         if new.kind.is_some()
             && entry.settings.model.is_none()
             && listed.default_model.is_none()
-            && listed.models.len() > modes::MOST_LISTED
+            && listed.models.len() > modes::MAX_LISTED
         {
             record.model = listed.models.first().map(|model| model.id.clone());
         }
@@ -97,7 +97,7 @@ impl BackendAdmin<'_> {
         if new.test {
             let done = test.insert(host.probe(&entry, model_to_test(&entry, listed)).await?);
             if !done.ok {
-                return Err(Invalid::new("test", &done.detail).into());
+                return Err(InvalidInput::new("test", &done.detail).into());
             }
         }
         store.put_backend(&record).await?;
@@ -120,23 +120,26 @@ impl BackendAdmin<'_> {
         &self,
         record: &BackendRecord,
         new: &NewBackend,
-    ) -> std::result::Result<Entry, Invalid> {
+    ) -> std::result::Result<Entry, InvalidInput> {
         let host = &self.engine.host;
         let name = &record.name;
         let settings = host.settings_of(record).unwrap_or_default();
         if let Some(reason) = host.backends.reason_name_is_taken(name, Some(&settings)) {
             if new.kind.is_some() {
-                return Err(Invalid::new("name", format!("{name} {reason}. Choose another name.")));
+                return Err(InvalidInput::new(
+                    "name",
+                    format!("{name} {reason}. Choose another name."),
+                ));
             }
             if settings.kind.is_some() && !new.headers.is_empty() {
                 let why = format!(
                     "{name} {reason}, in place of the one that was added. Remove that one first."
                 );
-                return Err(Invalid::new("headers", why));
+                return Err(InvalidInput::new("headers", why));
             }
         }
         let entry = host.backends.candidate(name, Some(&settings)).map_err(|why| {
-            Invalid::new(if why.contains("base_url") { "base_url" } else { "name" }, why)
+            InvalidInput::new(if why.contains("base_url") { "base_url" } else { "name" }, why)
         })?;
         let used = &entry.settings;
         let overridden = [
@@ -166,7 +169,7 @@ impl BackendAdmin<'_> {
             ),
         ];
         match overridden.into_iter().find(|(_, is_overridden)| *is_overridden) {
-            Some((field, _)) => Err(Invalid::new(
+            Some((field, _)) => Err(InvalidInput::new(
                 field,
                 format!(
                     "config.toml sets backends.{name}.{field}, which takes precedence. Change or delete it there."

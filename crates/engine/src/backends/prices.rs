@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use agents::PriceTable;
 use jiff::{Timestamp, tz::TimeZone};
-use protocol::{Invalid, PriceRefresh, PriceTableStatus};
+use protocol::{InvalidInput, PriceRefresh, PriceTableStatus};
 use store::Store;
 
 use super::BackendAdmin;
@@ -79,7 +79,7 @@ impl BackendAdmin<'_> {
             crate::driver::off_thread(move || PriceTable::parse(&text)).await.map_err(|why| {
                 let message =
                     format!("That price table cannot be used: {why}. The prices are unchanged.");
-                Invalid::new("table", message)
+                InvalidInput::new("table", message)
             })?;
         let body = serde_json::json!(table).to_string();
         self.engine.store.put_price_table(&crate::digest(&body), &body).await?;

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use agents::{BackendSettings, Key, Service};
-use protocol::{Agent, BackendKind, Invalid, NewBackend};
+use protocol::{Agent, BackendKind, InvalidInput, NewBackend};
 use store::BackendRecord;
 
 use super::Vault;
@@ -73,7 +73,7 @@ impl Host {
             record.model = trimmed(new.model.as_ref().and_then(Option::as_ref));
         }
         let agent = Agent { model: record.model.clone(), ..Agent::on(&record.name) };
-        agent.check().map_err(|why| Invalid::new("model", why))?;
+        agent.check().map_err(|why| InvalidInput::new("model", why))?;
         if let Some(tokens) = new.context_tokens {
             record.context_tokens = tokens.map(i64::from);
         }
@@ -81,15 +81,17 @@ impl Host {
         apply_changes(&mut record.prices, new.prices.clone(), "prices")?;
         for model in record.prices.keys().filter(|model| *model != "*") {
             let agent = Agent { model: Some(model.clone()), ..agent.clone() };
-            agent.check().map_err(|why| Invalid::new("prices", why))?;
+            agent.check().map_err(|why| InvalidInput::new("prices", why))?;
         }
 
         if let Some(kind) = new.kind {
             self.set_connection(&mut record, kind, new)?;
         } else if new.base_url.is_some() || new.key.is_some() {
-            return Err(
-                Invalid::new("kind", "An address or a key needs the backend's kind too.").into()
-            );
+            return Err(InvalidInput::new(
+                "kind",
+                "An address or a key needs the backend's kind too.",
+            )
+            .into());
         }
         self.set_headers(&mut record, earlier, new)?;
         Ok(record)
@@ -103,11 +105,11 @@ impl Host {
     ) -> Result<()> {
         if !kind.is_api() && !matches!(kind, BackendKind::GeminiCli | BackendKind::OpenCode) {
             let why = format!("A backend of the kind {kind} can be set up only in config.toml.");
-            return Err(Invalid::new("kind", why).into());
+            return Err(InvalidInput::new("kind", why).into());
         }
         if kind == BackendKind::Azure && record.model.is_none() {
             let why = "Azure OpenAI needs a model: the name of your deployment.";
-            return Err(Invalid::new("model", why).into());
+            return Err(InvalidInput::new("model", why).into());
         }
         let earlier_purpose = key_purpose(record);
         record.kind = Some(kind.to_string());
@@ -121,12 +123,12 @@ impl Host {
             record.encrypted_key = Some(key);
         } else if record.encrypted_key.is_some() && earlier_purpose != key_purpose(record) {
             let why = "A stored key goes only where it was entered for. To change the address or the kind, enter the key again.";
-            return Err(Invalid::new("key", why).into());
+            return Err(InvalidInput::new("key", why).into());
         } else if record.encrypted_key.is_none()
             && Service::of(kind).is_some()
             && !is_compatible_server
         {
-            return Err(Invalid::new("key", format!("{} needs a key.", kind.title())).into());
+            return Err(InvalidInput::new("key", format!("{} needs a key.", kind.title())).into());
         }
         Ok(())
     }
@@ -148,7 +150,7 @@ impl Host {
             let why = format!(
                 "A stored header goes only where it was entered for. To change the address or the kind, enter {name} again or remove it."
             );
-            return Err(Invalid::new("headers", why).into());
+            return Err(InvalidInput::new("headers", why).into());
         }
         apply_changes(&mut headers, changes, "headers")?;
         record.encrypted_headers = None;
@@ -166,7 +168,7 @@ fn apply_changes<T>(
     entries: &mut BTreeMap<String, T>,
     changes: BTreeMap<String, Option<T>>,
     field: &str,
-) -> std::result::Result<(), Invalid> {
+) -> std::result::Result<(), InvalidInput> {
     for (name, value) in changes {
         match value {
             Some(value) => entries.insert(name, value),
@@ -174,7 +176,10 @@ fn apply_changes<T>(
         };
     }
     if entries.len() > MAX_ENTRIES {
-        return Err(Invalid::new(field, format!("A backend has at most {MAX_ENTRIES} {field}.")));
+        return Err(InvalidInput::new(
+            field,
+            format!("A backend has at most {MAX_ENTRIES} {field}."),
+        ));
     }
     Ok(())
 }
@@ -184,8 +189,8 @@ fn trimmed(text: Option<&String>) -> Option<String> {
 }
 
 /// No error repeats the address, since people paste keys into the wrong field.
-fn checked_address(text: &str) -> std::result::Result<String, Invalid> {
-    let refuse = |why| Invalid::new("base_url", why);
+fn checked_address(text: &str) -> std::result::Result<String, InvalidInput> {
+    let refuse = |why| InvalidInput::new("base_url", why);
     let url = url::Url::parse(text)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https") && text.len() <= 2_000);
@@ -205,12 +210,12 @@ fn checked_address(text: &str) -> std::result::Result<String, Invalid> {
 }
 
 /// Returns the key without the quotes or the `Bearer` that it may have been copied with.
-fn checked_key(key: &str) -> std::result::Result<&str, Invalid> {
+fn checked_key(key: &str) -> std::result::Result<&str, InvalidInput> {
     let key =
         key.trim_start_matches('\u{feff}').trim_matches(['"', '\'']).trim_start_matches("Bearer ");
     if !key.chars().all(|c| c.is_ascii_graphic()) || !(1..=MAX_KEY_BYTES).contains(&key.len()) {
         let why = "That is not a key: it has spaces or letters that none has, or is too long. Copy it again.";
-        return Err(Invalid::new("key", why));
+        return Err(InvalidInput::new("key", why));
     }
     Ok(key)
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use agents::{Outcome, Prompt, Reply, Signal};
 use modes::{AnswerStream, Message, TurnRequest};
 use protocol::{
-    Cut, Failure, FailureKind, SeatId, Step, Usage,
+    Failure, FailureKind, SeatId, ToolUse, Truncation, Usage,
     mode::{ReplyShape, Visibility},
     text::{clip, duration},
 };
@@ -13,7 +13,7 @@ use tokio::{
     sync::mpsc,
     time::{Instant, sleep_until},
 };
-use transcript::Draft;
+use transcript::PartialReply;
 
 use super::{
     Driver,
@@ -26,12 +26,12 @@ use super::{
 pub(super) struct Attempt {
     pub result: Result<Reply, Failure>,
     pub usage: Usage,
-    pub draft: Draft,
+    pub draft: PartialReply,
 }
 
 impl From<Failure> for Attempt {
     fn from(failure: Failure) -> Self {
-        Self { result: Err(failure), usage: Usage::default(), draft: Draft::default() }
+        Self { result: Err(failure), usage: Usage::default(), draft: PartialReply::default() }
     }
 }
 
@@ -176,12 +176,12 @@ impl Driver<'_> {
             outcome.result.as_mut().ok().filter(|reply| reply.text.len() > limits.reply_bytes)
         {
             reply.text.truncate(clip(&reply.text, limits.reply_bytes).len());
-            reply.cut = Some(Cut::ReplyLimit);
+            reply.cut = Some(Truncation::ReplyLimit);
         }
         let draft = &listener.draft;
         let said_bytes = outcome.result.as_ref().map_or(draft.text.len(), |reply| reply.text.len());
         let step_bytes =
-            |step: &Step| step.input.len() + step.output.as_ref().map_or(0, String::len);
+            |step: &ToolUse| step.input.len() + step.output.as_ref().map_or(0, String::len);
         live.tool_bytes += draft.steps.iter().map(step_bytes).sum::<usize>();
         // An attempt that was cut off, or failed after the model had begun, is billed too.
         let written_bytes = said_bytes + draft.thinking.len();

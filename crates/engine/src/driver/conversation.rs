@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use agents::Setup;
 use modes::{SeatTools, Seen, TurnRequest};
-use protocol::{Agent, Failure, FailureKind, Network, Piece, SeatId};
+use protocol::{Agent, Failure, FailureKind, Network, ReplyChunk, SeatId};
 use tokio::{sync::OwnedSemaphorePermit, time::timeout};
 
 use super::{
@@ -75,7 +75,7 @@ impl Driver<'_> {
         let waiting = || {
             self.log.show(
                 request.number,
-                Piece::Waiting { reason: format!("waiting for a free {backend} seat") },
+                ReplyChunk::Waiting { reason: format!("waiting for a free {backend} seat") },
             )
         };
         let permit = self
@@ -83,7 +83,7 @@ impl Driver<'_> {
             .interruption()
             .run_until_cancelled_owned(self.worker.host.seats.reserve(backend, waiting))
             .await;
-        self.log.show(request.number, Piece::Waiting { reason: String::new() });
+        self.log.show(request.number, ReplyChunk::Waiting { reason: String::new() });
         permit
     }
 

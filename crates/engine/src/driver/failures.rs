@@ -54,7 +54,7 @@ impl Driver<'_> {
         let seated = transcript.spec.seat(&request.seat.id).filter(|_| is_chosen);
         self.log.interruption().is_cancelled()
             || seated.is_some_and(|seat| seat.agent != request.seat.agent)
-            || transcript.wish.is_some()
+            || transcript.control_request.is_some()
             || transcript.over_budget()
             || (transcript.is_wrapping_up() && !is_judge && !request.is_answer())
     }

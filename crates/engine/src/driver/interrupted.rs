@@ -7,7 +7,7 @@ use super::{Driver, context_size::BYTES_PER_TOKEN};
 
 impl Driver<'_> {
     pub(super) fn why_interrupted(&self) -> Failure {
-        let is_stopped = self.log.transcript().wish == Some(ControlRequest::Stop);
+        let is_stopped = self.log.transcript().control_request == Some(ControlRequest::Stop);
         let how = if is_stopped { "stopped" } else { "interrupted" };
         Failure::new(
             FailureKind::Other,

@@ -2,10 +2,10 @@
 
 use agents::Signal;
 use modes::{AnswerStream, BlockFilter};
-use protocol::{Piece, text::clip};
-use transcript::Draft;
+use protocol::{ReplyChunk, text::clip};
+use transcript::PartialReply;
 
-const MOST_STEPS: usize = 1_000;
+const MAX_STEPS: usize = 1_000;
 
 /// What stands between a reply's text and those who watch it.
 pub(super) enum TextFilter<'a> {
@@ -35,21 +35,25 @@ impl TextFilter<'_> {
 
 /// Keeps the whole draft, and decides what of it watchers see.
 pub(super) struct Listener<'a> {
-    pub draft: Draft,
+    pub draft: PartialReply,
     filter: TextFilter<'a>,
     most_bytes: usize,
 }
 
 impl<'a> Listener<'a> {
     pub fn new(filter: TextFilter<'a>, most_bytes: usize) -> Self {
-        Self { draft: Draft::default(), filter, most_bytes }
+        Self { draft: PartialReply::default(), filter, most_bytes }
     }
 
-    pub fn receive(&mut self, signal: Signal) -> Option<Piece> {
+    pub fn receive(&mut self, signal: Signal) -> Option<ReplyChunk> {
         let Signal::Piece(piece) = signal else { return None };
         let is_full = match &piece {
-            Piece::Thinking { text } => self.draft.thinking.len() + text.len() > self.most_bytes,
-            Piece::Step { step } => self.draft.steps.len() >= MOST_STEPS && step.output.is_none(),
+            ReplyChunk::Thinking { text } => {
+                self.draft.thinking.len() + text.len() > self.most_bytes
+            }
+            ReplyChunk::Step { step } => {
+                self.draft.steps.len() >= MAX_STEPS && step.output.is_none()
+            }
             _ => false,
         };
         if is_full {
@@ -58,11 +62,11 @@ impl<'a> Listener<'a> {
         let room = self.most_bytes.saturating_sub(self.draft.text.len());
         self.draft.apply(&piece);
         match piece {
-            Piece::Text { text } => {
+            ReplyChunk::Text { text } => {
                 let text = self.filter.push(clip(&text, room));
-                (!text.is_empty()).then_some(Piece::Text { text })
+                (!text.is_empty()).then_some(ReplyChunk::Text { text })
             }
-            Piece::Aside | Piece::Withdraw => {
+            ReplyChunk::Aside | ReplyChunk::Withdraw => {
                 self.filter.restart();
                 Some(piece)
             }

@@ -10,8 +10,10 @@ use std::{
     time::{Duration, Instant},
 };
 
-use protocol::{Agent, ControlRequest, Delta, Event, Piece, Recorded, SessionId, State, Usage};
-use store::{DeltaBatch, Holder, Store, Wakeup};
+use protocol::{
+    Agent, ControlRequest, Delta, Event, LogEntry, ReplyChunk, SessionId, State, Usage,
+};
+use store::{DeltaBatch, LeaseHolder, Store, Wakeup};
 use tokio::{
     sync::{Notify, watch},
     time::sleep,
@@ -19,7 +21,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use transcript::Transcript;
 
-use crate::{Claim, Host, Worker, worker::readiness::RefusedWrite};
+use crate::{Host, Lease, Worker, worker::readiness::RefusedWrite};
 
 const RETRY_EVERY: Duration = Duration::from_millis(250);
 /// How long a command waits for its database. A worker waits for as long as it runs.
@@ -60,7 +62,7 @@ struct Write<'a> {
 pub(super) struct Log {
     store: Store,
     host: Arc<Host>,
-    claim: Claim,
+    claim: Lease,
     lease: Duration,
     wakeup: Arc<Wakeup>,
     transcript: watch::Sender<Arc<Transcript>>,
@@ -85,7 +87,7 @@ fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Log {
     pub async fn open(
         worker: &Worker,
-        claim: Claim,
+        claim: Lease,
         shutdown: CancellationToken,
     ) -> crate::Result<Self> {
         let wakeup = worker.store.wakeup(&claim.id);
@@ -116,7 +118,7 @@ impl Log {
         (self.claim.id.clone(), self.claim.number)
     }
 
-    pub fn holder(&self) -> Holder {
+    pub fn holder(&self) -> LeaseHolder {
         self.claim.holder
     }
 
@@ -223,7 +225,7 @@ impl Log {
                 Instant::now()
             });
             let gives_up = (self.is_shutting_down() && since.elapsed() > SHUTDOWN_RETRIES_FOR)
-                || (self.holder() == Holder::Command && since.elapsed() > COMMAND_RETRIES_FOR);
+                || (self.holder() == LeaseHolder::Command && since.elapsed() > COMMAND_RETRIES_FOR);
             if gives_up {
                 return Err(WriteError::Store(error));
             }
@@ -298,10 +300,10 @@ impl Log {
     /// `unseen` are the events that others have stored since the transcript was last brought up to date.
     async fn append_to(
         &self,
-        session: &mut store::Locked,
-        unseen: &[Recorded],
+        session: &mut store::SessionTransaction,
+        unseen: &[LogEntry],
         events: &[Event],
-    ) -> store::Result<Vec<Recorded>> {
+    ) -> store::Result<Vec<LogEntry>> {
         if self.transcript().as_review().is_none() {
             return session.append(events).await;
         }
@@ -323,17 +325,19 @@ impl Log {
         }
     }
 
-    fn apply_events(&self, new_events: Vec<Recorded>) {
+    fn apply_events(&self, new_events: Vec<LogEntry>) {
         if new_events.is_empty() {
             return;
         }
         self.transcript.send_modify(|transcript| {
             let transcript = Arc::make_mut(transcript);
-            new_events.into_iter().for_each(|recorded| transcript.apply(recorded));
+            for recorded in new_events {
+                transcript.apply(recorded);
+            }
         });
         let transcript = self.transcript();
         let mut interruption = locked(&self.interruption);
-        if transcript.wish == Some(ControlRequest::Stop) {
+        if transcript.control_request == Some(ControlRequest::Stop) {
             interruption.cancel();
         } else if interruption.is_cancelled() {
             // The stop was taken back before it happened.
@@ -342,7 +346,7 @@ impl Log {
     }
 
     /// Sends watchers a piece of the open turn `number`.
-    pub fn show(&self, number: u32, piece: Piece) {
+    pub fn show(&self, number: u32, piece: ReplyChunk) {
         let transcript = self.transcript();
         let Some(attempt) =
             transcript.open.iter().find(|open| open.number == number).map(|open| open.attempt)
@@ -356,8 +360,8 @@ impl Log {
             .rfind(|(_, delta)| delta.attempt == attempt)
             .map(|(_, delta)| &mut delta.piece);
         match (last, piece) {
-            (Some(Piece::Text { text }), Piece::Text { text: more })
-            | (Some(Piece::Thinking { text }), Piece::Thinking { text: more }) => {
+            (Some(ReplyChunk::Text { text }), ReplyChunk::Text { text: more })
+            | (Some(ReplyChunk::Thinking { text }), ReplyChunk::Thinking { text: more }) => {
                 text.push_str(&more)
             }
             (_, piece) => {

@@ -9,7 +9,7 @@ use std::{
 };
 
 /// A leader that is this slow has long since renewed the login, if it was going to.
-const LONGEST_WAIT: Duration = Duration::from_secs(20);
+const MAX_WAIT: Duration = Duration::from_secs(20);
 const LOOK_EVERY: Duration = Duration::from_millis(20);
 
 /// Held by the seat that goes first.
@@ -40,7 +40,7 @@ pub(super) async fn pass(home: &Path, backend: &str) -> LoginLock {
     let stamp = || gate.metadata().and_then(|about| about.modified()).ok();
     let before = stamp();
     let waiting = std::time::Instant::now();
-    while stamp() == before && waiting.elapsed() < LONGEST_WAIT {
+    while stamp() == before && waiting.elapsed() < MAX_WAIT {
         if gate.try_lock().is_ok() && stamp() == before {
             return LoginLock(Some(gate));
         }

@@ -27,7 +27,7 @@ use futures::{FutureExt, future::join_all};
 use jiff::Timestamp;
 use modes::{Next, TurnRequest};
 use protocol::{ControlRequest, Event, Failure, FailureKind, Pause, SeatId, State};
-use store::Holder;
+use store::LeaseHolder;
 use tokio::sync::{Notify, OnceCell};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
@@ -39,7 +39,7 @@ use self::{
     log::{Log, WriteError},
     workspaces::Workspaces,
 };
-use crate::{Claim, Error, Result, Worker, images::ImageCache};
+use crate::{Error, Lease, Result, Worker, images::ImageCache};
 
 struct Driver<'a> {
     worker: &'a Worker,
@@ -61,7 +61,7 @@ enum Action {
 impl Worker {
     /// Runs the session until it ends or halts. On `shutdown`, turns in flight are given up, and the
     /// session goes back to the queue or, for a command, is left interrupted.
-    pub async fn drive(&self, claim: Claim, shutdown: CancellationToken) -> Result<()> {
+    pub async fn drive(&self, claim: Lease, shutdown: CancellationToken) -> Result<()> {
         let span = tracing::info_span!("session", session = %claim.id, claim = claim.number);
         let drive = async {
             tracing::info!("running");
@@ -111,7 +111,9 @@ impl Driver<'_> {
             self.log.check()?;
             let transcript = self.log.transcript();
             let next = match failed.clone() {
-                Some(state) if transcript.wish != Some(ControlRequest::Stop) => Action::Halt(state),
+                Some(state) if transcript.control_request != Some(ControlRequest::Stop) => {
+                    Action::Halt(state)
+                }
                 _ => self.next_action(&transcript).await,
             };
             // A question that is stopped, or fails, leaves the session as it found it.
@@ -166,12 +168,14 @@ impl Driver<'_> {
                     off_thread(move || modes::conclusion(&transcript, &limits)).await,
                 );
             }
-            _ if transcript.wish == Some(ControlRequest::Stop) => {
+            _ if transcript.control_request == Some(ControlRequest::Stop) => {
                 return Action::Halt(State::Stopped);
             }
-            _ if transcript.wish == Some(ControlRequest::Pause) => return paused(Pause::Asked),
+            _ if transcript.control_request == Some(ControlRequest::Pause) => {
+                return paused(Pause::Asked);
+            }
             _ if self.log.is_shutting_down() => {
-                return Action::Halt(if self.log.holder() == Holder::Command {
+                return Action::Halt(if self.log.holder() == LeaseHolder::Command {
                     State::Interrupted
                 } else {
                     State::Queued
@@ -254,7 +258,7 @@ impl Driver<'_> {
         if self.save_changed_files().await? {
             return Ok(false);
         }
-        if self.log.holder() == Holder::Worker || state.is_over() {
+        if self.log.holder() == LeaseHolder::Worker || state.is_over() {
             let released = self.log.release(state.clone(), seq).await?;
             if released {
                 tracing::info!(status = state.status().as_str(), "halted");

@@ -5,7 +5,7 @@ use protocol::{Event, Failure, FailureKind, Limits};
 use transcript::Transcript;
 
 /// A longer wait than this gives up the worker's slot.
-const LONGEST_BACKOFF: SignedDuration = SignedDuration::from_secs(120);
+const MAX_BACKOFF: SignedDuration = SignedDuration::from_secs(120);
 /// For a usage limit whose end is said to be in the past.
 const OVERDUE_WAIT: SignedDuration = SignedDuration::from_secs(60);
 
@@ -76,7 +76,7 @@ impl RetryPolicy {
                 // Jitter, so that seats that were refused together do not return together.
                 let backoff = SignedDuration::from_millis(fastrand::i64(full / 2..=full));
                 match asked {
-                    Some(at) if at > after(LONGEST_BACKOFF) => Decision::WaitUntil(at),
+                    Some(at) if at > after(MAX_BACKOFF) => Decision::WaitUntil(at),
                     _ => Decision::RetryAt(after(backoff).max(asked.unwrap_or(now))),
                 }
             }

@@ -4,7 +4,7 @@ use agents::Reply;
 use jiff::Timestamp;
 use modes::TurnRequest;
 use protocol::{Agent, Event, Failure, FailureKind, Turn, Usage};
-use transcript::Draft;
+use transcript::PartialReply;
 
 use super::{
     Driver,
@@ -84,7 +84,7 @@ impl Driver<'_> {
         request: &TurnRequest,
         reply: Reply,
         usage: Usage,
-        draft: Draft,
+        draft: PartialReply,
     ) -> Result<(), WriteError> {
         let model = reply.model.or_else(|| request.seat.agent.model.clone());
         let turn = Turn {

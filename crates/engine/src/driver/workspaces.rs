@@ -7,7 +7,9 @@ use std::{
 };
 
 use agents::Shell;
-use protocol::{Event, Failure, FailureKind, Network, SavedFile, Seat, Snapshot, Spec, Turn};
+use protocol::{
+    Event, Failure, FailureKind, Network, SavedFile, Seat, Spec, Turn, WorkspaceSnapshot,
+};
 use sandbox::{Confinement, Folder};
 use tokio::{sync::Mutex, task::spawn_blocking};
 use transcript::Transcript;
@@ -151,7 +153,8 @@ impl Driver<'_> {
             // An agent can make its workspace unreadable. What was stored of it then stays.
             let collected =
                 sandbox::collect(&folder, limits.workspace_bytes, limits.workspace_files).ok()?;
-            let mut snapshot = Snapshot { files: Vec::new(), left_out: collected.left_out };
+            let mut snapshot =
+                WorkspaceSnapshot { files: Vec::new(), left_out: collected.left_out };
             let mut blobs = Vec::new();
             for sandbox::File { path, contents, executable } in collected.files {
                 let digest = crate::digest(&contents);

@@ -1,22 +1,22 @@
 //! The original tool's queue, whose jobs run one at a time.
 
-use protocol::{Changes, Invalid, SessionId, State, Steer, text::headline};
+use protocol::{InvalidInput, SessionId, SessionOverrides, State, SteerAction, text::headline};
 use store::LegacyJob;
 use transcript::Transcript;
 
 use super::Legacy;
 use super::{LegacyMode, Options};
-use crate::{Admitted, Error, Placement, Result};
+use crate::{Error, Placement, Result, ValidatedRequest};
 
 const LABEL_CHARS: usize = 60;
 
 enum Job {
-    New(Box<Admitted>),
+    New(Box<ValidatedRequest>),
     Resume(Box<Transcript>),
 }
 
-fn resume() -> Steer {
-    Steer::Resume { note: None, changes: Changes::default() }
+fn resume() -> SteerAction {
+    SteerAction::Resume { note: None, changes: SessionOverrides::default() }
 }
 
 impl Legacy<'_> {
@@ -76,7 +76,7 @@ impl Legacy<'_> {
             Some("debate") => LegacyMode::Debate,
             Some("critique") => LegacyMode::Critique,
             _ => {
-                return Err(Invalid::new(
+                return Err(InvalidInput::new(
                     "mode",
                     "Each job needs a 'mode' field ('debate' or 'critique')",
                 )
@@ -122,7 +122,7 @@ impl Legacy<'_> {
         let mut left = jobs.len();
         for job in jobs.iter().filter(|job| {
             !job.session.state.is_active()
-                && self.engine.caller.may_change(job.session.filing.owner.as_deref())
+                && self.engine.caller.may_change(job.session.metadata.owner.as_deref())
         }) {
             self.engine.store.forget_legacy_job(&job.id).await?;
             left -= 1;

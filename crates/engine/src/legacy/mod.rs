@@ -6,7 +6,7 @@ mod stored;
 
 use std::{collections::HashSet, path::PathBuf};
 
-use protocol::{Listing, SessionId, archive::Filter};
+use protocol::{SessionId, SessionSummary, archive::SessionFilter};
 pub use store::LegacyJob;
 
 pub use self::{
@@ -31,11 +31,11 @@ pub struct Legacy<'a> {
 
 impl Legacy<'_> {
     /// The newest sessions in the modes that the original tool had.
-    pub async fn legacy_sessions(&self, limit: usize) -> Result<Vec<Listing>> {
+    pub async fn legacy_sessions(&self, limit: usize) -> Result<Vec<SessionSummary>> {
         let mut sessions = Vec::new();
-        let mut filter = Filter::default();
+        let mut filter = SessionFilter::default();
         while sessions.len() < limit {
-            filter.limit = Some((limit - sessions.len()).min(Filter::MOST as usize) as u32);
+            filter.limit = Some((limit - sessions.len()).min(SessionFilter::MOST as usize) as u32);
             let page = self
                 .engine
                 .archive()
@@ -49,7 +49,7 @@ impl Legacy<'_> {
     }
 
     /// The sessions in this machine's [`Config::legacy_folder`] that could be imported and have not been.
-    pub async fn legacy_sessions_to_import(&self) -> Result<Vec<protocol::Export>> {
+    pub async fn legacy_sessions_to_import(&self) -> Result<Vec<protocol::SessionExport>> {
         self.engine.check_admin()?;
         let folders = session_folders(&self.engine.host.config.legacy_folder()).unwrap_or_default();
         let name = |folder: &PathBuf| {

@@ -1,12 +1,14 @@
 //! The original tool's options, as its routes took them and as it stored them. It ignored what it did not
 //! know or what did not apply, and so does this.
 
-use protocol::{ContextMode, Document, Invalid, Mode, Request, SeatId, SeatRequest, Spec, Style};
+use protocol::{
+    ContextMode, Document, InvalidInput, Mode, Request, SeatId, SeatRequest, Spec, Style,
+};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::Legacy;
-use crate::{Admitted, Result};
+use crate::{Result, ValidatedRequest};
 
 const DEFAULT_ROUNDS: u32 = 5;
 
@@ -105,13 +107,13 @@ impl Options {
     }
 
     /// The topic, task or prompt.
-    pub(super) fn text(&self, mode: LegacyMode) -> std::result::Result<String, Invalid> {
+    pub(super) fn text(&self, mode: LegacyMode) -> std::result::Result<String, InvalidInput> {
         let (field, text) = match mode {
             LegacyMode::Critique => ("task", given(&self.task)),
             LegacyMode::Prompt => ("prompt", given(&self.prompt)),
             LegacyMode::Debate => ("topic", given(&self.topic)),
         };
-        text.ok_or_else(|| Invalid::new(field, format!("Missing '{field}' field")))
+        text.ok_or_else(|| InvalidInput::new(field, format!("Missing '{field}' field")))
     }
 
     /// Each speaking seat, with the backend that it has by default.
@@ -136,7 +138,7 @@ impl Options {
         options.into_iter().map(|(option, usual)| (filled(option), usual)).collect()
     }
 
-    pub(super) fn request(&self, mode: LegacyMode) -> std::result::Result<Request, Invalid> {
+    pub(super) fn request(&self, mode: LegacyMode) -> std::result::Result<Request, InvalidInput> {
         let speakers = self.speakers(mode);
         let rounds = self.max_rounds.unwrap_or(DEFAULT_ROUNDS);
         let tools = speakers.iter().any(|(agent, _)| agent.tools == Some(true));
@@ -145,7 +147,7 @@ impl Options {
         let is_shared = self.shared_sandbox == Some(true)
             || matches!(folders[..], [one, other] if one == other);
         // The original tool's figure was for one call, and ours is for the session.
-        let dearest_call =
+        let most_expensive_call =
             speakers.iter().filter_map(|(agent, _)| agent.max_budget).reduce(f64::max);
         let calls = if mode == LegacyMode::Prompt { 1.0 } else { 2.0 * f64::from(rounds) };
         let mut seats = speakers
@@ -160,7 +162,7 @@ impl Options {
             model: given(&self.model),
             context: given(&self.context).map(Document::pasted).into_iter().collect(),
             context_mode: self.context_mode,
-            max_budget: dearest_call.map(|usd| usd * calls),
+            max_budget: most_expensive_call.map(|usd| usd * calls),
             max_retries: self.max_retries,
             verdict: Some(mode == LegacyMode::Debate && self.verdict == Some(true)),
             tools,
@@ -205,12 +207,16 @@ impl Options {
 }
 
 impl Legacy<'_> {
-    pub async fn admit_legacy(&self, options: &Options, mode: LegacyMode) -> Result<Admitted> {
+    pub async fn admit_legacy(
+        &self,
+        options: &Options,
+        mode: LegacyMode,
+    ) -> Result<ValidatedRequest> {
         self.engine.check_may_write()?;
         let request = options.request(mode)?;
         if options.context.as_deref().is_some_and(|text| documents::looks_like_path(text.trim())) {
             let refusal = "'context' looks like a path. The server never reads a file that a request names: send the file's text.";
-            return Err(Invalid::new("context", refusal).into());
+            return Err(InvalidInput::new("context", refusal).into());
         }
         let backgrounds = self.engine.backgrounds_for(&request).await?;
         let mut new = self.engine.host.admit(request, &self.engine.caller)?;

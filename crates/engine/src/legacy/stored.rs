@@ -7,8 +7,8 @@ use std::{
 
 use jiff::Timestamp;
 use protocol::{
-    Ending, Event, Export, Failure, FailureKind, Limits, Recorded, SeatId, SessionId, Spec, State,
-    Turn, Usage, Workspaces,
+    Ending, Event, Failure, FailureKind, Limits, LogEntry, SeatId, SessionExport, SessionId, Spec,
+    State, Turn, Usage, Workspaces,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -50,7 +50,10 @@ pub fn session_folders(folder: &Path) -> io::Result<Vec<PathBuf>> {
 }
 
 /// The session as an export, and a sentence for each line that could not be read.
-pub fn read_session(folder: &Path, limits: &Limits) -> Result<(Export, Vec<String>), String> {
+pub fn read_session(
+    folder: &Path,
+    limits: &Limits,
+) -> Result<(SessionExport, Vec<String>), String> {
     let read =
         |name| documents::read_within(&folder.join(name), limits.import_bytes, "import_bytes");
     let meta = read("meta.json").map_err(|error| format!("meta.json cannot be read: {error}."))?;
@@ -63,7 +66,7 @@ pub fn read_session(folder: &Path, limits: &Limits) -> Result<(Export, Vec<Strin
 }
 
 /// The same, from the contents of the two files.
-pub fn parse_session(meta: &[u8], rounds: &[u8]) -> Result<(Export, Vec<String>), String> {
+pub fn parse_session(meta: &[u8], rounds: &[u8]) -> Result<(SessionExport, Vec<String>), String> {
     let meta = documents::decode(meta).ok_or("meta.json is not text.")?;
     let meta: Meta = serde_json::from_str(&meta)
         .map_err(|error| format!("meta.json cannot be read: {error}."))?;
@@ -100,9 +103,9 @@ pub fn parse_session(meta: &[u8], rounds: &[u8]) -> Result<(Export, Vec<String>)
         .chain(turns.into_iter().map(|turn| Event::TurnFinished { turn: Box::new(turn) }));
     let timed = events.map(|event| (start, event)).chain([(end, Event::State { state })]);
     Ok((
-        Export::new(
+        SessionExport::new(
             meta.id,
-            timed.zip(1..).map(|((at, event), seq)| Recorded { seq, at, event }).collect(),
+            timed.zip(1..).map(|((at, event), seq)| LogEntry { seq, at, event }).collect(),
         ),
         skipped,
     ))

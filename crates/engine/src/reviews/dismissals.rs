@@ -1,6 +1,6 @@
 //! A person's dismissal of a finding, for its branch or for its whole repository.
 
-use protocol::{Event, Invalid, SessionId, api::review::RepositoryDismissal};
+use protocol::{Event, InvalidInput, SessionId, api::review::RepositoryDismissal};
 use review::{Ledger, ledger};
 
 use crate::{Engine, Error, Result, Started};
@@ -30,7 +30,7 @@ impl Engine {
         let change = transcript.spec.change.clone().ok_or_else(no_finding)?;
         if is_for_repository && !undo && change.repository().is_none() {
             let message = "This review names no repository, so a finding can be dismissed only for its branch.";
-            return Err(Invalid::new("repository", message).into());
+            return Err(InvalidInput::new("repository", message).into());
         }
         if let Some(branch) = &change.branch {
             self.migrate_branch(branch).await?;

@@ -2,16 +2,16 @@
 
 use std::sync::Arc;
 
-use protocol::{Change, Event, Finding, Recorded};
+use protocol::{Change, Event, Finding, LogEntry};
 use review::{
     Ledger,
     ledger::{self, Remembered},
 };
-use store::{FindingRow, Locked};
+use store::{FindingRow, SessionTransaction};
 use transcript::Transcript;
 
 use super::nothing_to_review;
-use crate::{Admitted, Engine, Result, driver::off_thread};
+use crate::{Engine, Result, ValidatedRequest, driver::off_thread};
 
 impl Engine {
     /// The findings of `branch` that a review starts from. Only a private one is given what the
@@ -26,7 +26,10 @@ impl Engine {
         Ok(self.store.branch_findings(branch, self.ownership(is_private)).await?)
     }
 
-    pub(crate) async fn add_earlier_findings(&self, mut new: Admitted) -> Result<Admitted> {
+    pub(crate) async fn add_earlier_findings(
+        &self,
+        mut new: ValidatedRequest,
+    ) -> Result<ValidatedRequest> {
         let Some(mut change) = new.spec.change.take().map(Arc::unwrap_or_clone) else {
             return Ok(new);
         };
@@ -96,10 +99,10 @@ fn carried_rows(rows: Vec<FindingRow>, change: &Change) -> Vec<FindingRow> {
 /// Appends `events` to a review's log and, in the same transaction, updates its branch's findings.
 /// `transcript` has every event before them.
 pub(crate) async fn append_to_review(
-    locked: &mut Locked,
+    locked: &mut SessionTransaction,
     mut transcript: Transcript,
     events: &[Event],
-) -> store::Result<Vec<Recorded>> {
+) -> store::Result<Vec<LogEntry>> {
     let changes_findings = |event: &Event| {
         matches!(
             event,

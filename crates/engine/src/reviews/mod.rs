@@ -10,13 +10,13 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use review::source::Archive;
 
 use protocol::{
-    Change, Checkout, Document, Invalid, Limits, Request, Spec,
+    Change, Checkout, Document, InvalidInput, Limits, Request, Spec,
     api::request::short_text,
     text::{count, headline},
 };
 
 pub(crate) use self::history::append_to_review;
-use crate::{Admitted, Host};
+use crate::{Host, ValidatedRequest};
 
 /// A part may fill this many bytes for each token of the smallest seat's context.
 const PART_BYTES_PER_TOKEN: f64 = 1.5;
@@ -37,7 +37,10 @@ pub(crate) struct ReviewFiles {
 
 impl Subject {
     /// A diff among the context is reviewed. With no diff at all, all of the context is.
-    pub fn take_from(request: &mut Request, limits: &Limits) -> std::result::Result<Self, Invalid> {
+    pub fn take_from(
+        request: &mut Request,
+        limits: &Limits,
+    ) -> std::result::Result<Self, InvalidInput> {
         let mut given = std::mem::take(&mut request.diff);
         given.retain(|document| !document.is_blank());
         if request.checkout.is_none() {
@@ -74,20 +77,20 @@ impl Subject {
     }
 }
 
-fn nothing_to_review(change: &Change) -> Invalid {
+fn nothing_to_review(change: &Change) -> InvalidInput {
     let reasons = change.unread.iter().take(10).map(|it| format!(" {}: {}", it.file, it.reason));
     let reasons = Some(reasons.collect::<String>()).filter(|reasons| !reasons.is_empty());
     let advice = reasons.unwrap_or_else(|| " Give a diff or a document.".to_owned());
-    Invalid::new("diff", format!("There is nothing to review.{advice}"))
+    InvalidInput::new("diff", format!("There is nothing to review.{advice}"))
 }
 
 impl Host {
     /// Gives the new session its change, in parts that each of its seats can read.
     pub(crate) fn add_change(
         &self,
-        new: &mut Admitted,
+        new: &mut ValidatedRequest,
         Subject { checkout, branch }: Subject,
-    ) -> std::result::Result<(), Invalid> {
+    ) -> std::result::Result<(), InvalidInput> {
         let Checkout {
             files,
             unread,
@@ -119,7 +122,7 @@ impl Host {
         }
         new.review_files.gone = gone;
         if let Some(archive) = archive {
-            let refuse = |why| Invalid::new("checkout", why);
+            let refuse = |why| InvalidInput::new("checkout", why);
             let bytes = BASE64_STANDARD
                 .decode(archive)
                 .map_err(|_| refuse("`checkout.archive` is not base64.".to_owned()))?;
@@ -130,7 +133,9 @@ impl Host {
         new.spec.rounds = review::Stage::Check { part: change.parts() }.round();
         new.spec.change = Some(Arc::new(change));
         // Seats read the copy, which has no ignored files, and never the folder itself.
-        new.spec.tools.iter_mut().for_each(|tools| tools.folder = None);
+        for tools in &mut new.spec.tools {
+            tools.folder = None;
+        }
         Ok(())
     }
 

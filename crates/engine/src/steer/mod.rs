@@ -5,8 +5,8 @@
 
 mod plan;
 
-use protocol::{Event, Invalid, SessionId, State, Steer};
-use store::Locked;
+use protocol::{Event, InvalidInput, SessionId, State, SteerAction};
+use store::SessionTransaction;
 use transcript::Transcript;
 
 use self::plan::{Plan, plan, with_events};
@@ -18,23 +18,23 @@ impl Engine {
     pub async fn steer(
         &self,
         id: &SessionId,
-        mut steer: Steer,
+        mut steer: SteerAction,
         placement: Placement,
     ) -> Result<Started> {
         self.viewer()?;
-        if let Steer::Dismiss { finding, why, undo, repository } = &steer {
+        if let SteerAction::Dismiss { finding, why, undo, repository } = &steer {
             let started = self.dismiss(id, *finding, why.as_deref(), *undo, *repository).await?;
             self.audit(steer.audit_action(), &format!("{id}, finding {finding}")).await;
             return Ok(started);
         }
         steer.changes().map(|changes| self.host.seat_runners(changes)).transpose()?;
         let uploads = match &mut steer {
-            Steer::Continue { context, .. } => {
-                let is_private = self.check_may_change(id).await?.filing.private;
+            SteerAction::Continue { context, .. } => {
+                let is_private = self.check_may_change(id).await?.metadata.private;
                 if self.attach_sessions(context).await? && !is_private {
                     let message = "A private session cannot be attached to one that the team can \
                                    read. Make this one private first, or fork it.";
-                    return Err(Invalid::new("context", message).into());
+                    return Err(InvalidInput::new("context", message).into());
                 }
                 Uploads::take_off_thread(context, &self.host.config.limits).await?
             }
@@ -42,8 +42,8 @@ impl Engine {
         };
         let before = self.check_steer(id, &steer, placement).await?;
         let decision = match steer {
-            Steer::Continue { .. } | Steer::Question { .. } => {
-                modes::decision_document(&before, &self.listing(id).await?.filing)
+            SteerAction::Continue { .. } | SteerAction::Question { .. } => {
+                modes::decision_document(&before, &self.listing(id).await?.metadata)
             }
             _ => None,
         };
@@ -64,7 +64,8 @@ impl Engine {
         for id in self.store.active_sessions_of(account).await? {
             let before = crate::reads::transcript(&self.store, &id).await?;
             let mut locked = self.lock(&id).await?;
-            match self.steer_locked(&mut locked, before, &Steer::Stop, Placement::Queue).await {
+            match self.steer_locked(&mut locked, before, &SteerAction::Stop, Placement::Queue).await
+            {
                 // It has finished meanwhile.
                 Err(Error::Conflict(_)) => continue,
                 stopped => stopped?,
@@ -78,15 +79,15 @@ impl Engine {
     pub(crate) async fn check_steer(
         &self,
         id: &SessionId,
-        steer: &Steer,
+        steer: &SteerAction,
         placement: Placement,
     ) -> Result<Transcript> {
         if let Some(study) = self
             .check_may_change(id)
             .await?
-            .filing
+            .metadata
             .study
-            .filter(|_| matches!(steer, Steer::Continue { .. }))
+            .filter(|_| matches!(steer, SteerAction::Continue { .. }))
         {
             // The trial is scored as it stands, before it changes.
             self.studies().scored(&study).await?;
@@ -106,20 +107,18 @@ impl Engine {
 
     pub(crate) async fn steer_locked(
         &self,
-        locked: &mut Locked,
+        locked: &mut SessionTransaction,
         before: Transcript,
-        steer: &Steer,
+        steer: &SteerAction,
         placement: Placement,
     ) -> Result<Started> {
         if locked.is_in_trash().await? {
             return Err(Error::no_session(&before.id));
         }
         let mut transcript = before;
-        locked
-            .events_after(transcript.seq)
-            .await?
-            .into_iter()
-            .for_each(|recorded| transcript.apply(recorded));
+        for recorded in locked.events_after(transcript.seq).await?.into_iter() {
+            transcript.apply(recorded);
+        }
         let held = locked.is_held();
         let since = transcript.seq;
         let Plan { events, run } = plan(&transcript, steer, held, &self.host.config.limits)?;

@@ -1,8 +1,8 @@
 //! What a person's steering comes to, as a pure function of the transcript.
 
 use protocol::{
-    Changes, ControlRequest, Document, Event, Invalid, Limits, Pause, Recorded, State, Steer,
-    api::request,
+    ControlRequest, Document, Event, InvalidInput, Limits, LogEntry, Pause, SessionOverrides,
+    State, SteerAction, api::request,
 };
 use transcript::Transcript;
 
@@ -19,7 +19,7 @@ pub(super) struct Plan {
 
 pub(super) fn with_events(mut transcript: Transcript, events: &[Event]) -> Transcript {
     for event in events {
-        transcript.apply(Recorded {
+        transcript.apply(LogEntry {
             seq: transcript.seq + 1,
             at: transcript.created_at,
             event: event.clone(),
@@ -31,7 +31,7 @@ pub(super) fn with_events(mut transcript: Transcript, events: &[Event]) -> Trans
 /// `held` says whether someone is driving the session.
 pub(super) fn plan(
     transcript: &Transcript,
-    steer: &Steer,
+    steer: &SteerAction,
     held: bool,
     limits: &Limits,
 ) -> Result<Plan> {
@@ -41,36 +41,40 @@ pub(super) fn plan(
         && transcript.as_review().is_none_or(|session| !review::steps::has_work_left(&session));
     let refuse = |why: &str| Err(Error::Conflict(why.to_owned()));
     let only = |event| Ok(Plan { events: vec![event], run: false });
-    let halt =
-        |wish, state| only(if held { Event::Requested { wish } } else { Event::State { state } });
-    let note = |text: &str| Ok::<_, Invalid>(Event::Note { text: limits.text("note", text)? });
+    let halt = |control_request, state| {
+        only(if held { Event::Requested { control_request } } else { Event::State { state } })
+    };
+    let note = |text: &str| Ok::<_, InvalidInput>(Event::Note { text: limits.text("note", text)? });
     let finished = "This session has finished. Continue it with a follow-up, or fork it.";
     let judging = held && transcript.is_judging();
     let open_question = transcript.open_question.as_ref();
     match steer {
         // It changes a branch's findings, and never the course of the session.
-        Steer::Dismiss { .. } => Ok(Plan::default()),
-        Steer::Continue { .. } if !transcript.mode.can_continue() => refuse(REVIEW_AGAIN),
-        Steer::Note { .. } | Steer::Pause | Steer::Stop | Steer::Resume { .. }
+        SteerAction::Dismiss { .. } => Ok(Plan::default()),
+        SteerAction::Continue { .. } if !transcript.mode.can_continue() => refuse(REVIEW_AGAIN),
+        SteerAction::Note { .. }
+        | SteerAction::Pause
+        | SteerAction::Stop
+        | SteerAction::Resume { .. }
             if completed && open_question.is_none() && !transcript.mode.can_continue() =>
         {
             refuse("This review has finished.")
         }
-        Steer::Pause | Steer::Stop if let Some(question) = open_question => {
+        SteerAction::Pause | SteerAction::Stop if let Some(question) = open_question => {
             halt(ControlRequest::Stop, question.state_before.clone())
         }
         _ if open_question.is_some() && state.is_active() => {
             refuse("A question is being answered. Wait for the answer, or stop the session.")
         }
-        Steer::Note { .. } | Steer::WrapUp { .. } | Steer::Continue { .. }
+        SteerAction::Note { .. } | SteerAction::WrapUp { .. } | SteerAction::Continue { .. }
             if open_question.is_some() =>
         {
             refuse("A question was interrupted. Resume the session for its answer, or stop it.")
         }
-        Steer::Question { .. } if !state.is_over() || held => {
+        SteerAction::Question { .. } if !state.is_over() || held => {
             refuse("This session is still going. Send it a note, or ask once it has ended.")
         }
-        Steer::Question { text, seat, changes } => {
+        SteerAction::Question { text, seat, changes } => {
             let Some(usual) = transcript.usual_respondent().filter(|_| transcript.round() > 0)
             else {
                 return refuse("No seat has spoken yet, so there is nothing to ask about.");
@@ -79,7 +83,9 @@ pub(super) fn plan(
                 seat.as_deref().map(|name| transcript.find_seat("seat", name)).transpose()?;
             let seat = named.unwrap_or_else(|| usual.clone());
             if transcript.spec.seat(&seat).is_none() {
-                return Err(Invalid::new("seat", "This session has no judge. Name a seat.").into());
+                return Err(
+                    InvalidInput::new("seat", "This session has no judge. Name a seat.").into()
+                );
             }
             go_on(
                 transcript,
@@ -87,44 +93,53 @@ pub(super) fn plan(
                 vec![Event::Asked { seat, text: limits.text("question", text)? }],
             )
         }
-        Steer::Note { .. } | Steer::Resume { note: Some(_), .. } if judging => refuse(
+        SteerAction::Note { .. } | SteerAction::Resume { note: Some(_), .. } if judging => refuse(
             "The answer is being written, so no seat would see a note. When it is done, continue the session with a follow-up.",
         ),
-        Steer::Resume { changes, .. } | Steer::WrapUp { changes }
+        SteerAction::Resume { changes, .. } | SteerAction::WrapUp { changes }
             if judging && !changes.seats.is_empty() =>
         {
             refuse(
                 "The answer is being written. To change its seat, stop the session or wait until it is done.",
             )
         }
-        Steer::Note { .. } | Steer::Pause | Steer::Stop | Steer::Resume { .. } if completed => {
+        SteerAction::Note { .. }
+        | SteerAction::Pause
+        | SteerAction::Stop
+        | SteerAction::Resume { .. }
+            if completed =>
+        {
             refuse(finished)
         }
-        Steer::Note { text } => only(note(text)?),
-        Steer::Pause if state.is_active() => {
+        SteerAction::Note { text } => only(note(text)?),
+        SteerAction::Pause if state.is_active() => {
             halt(ControlRequest::Pause, State::Paused { reason: Pause::Asked })
         }
-        Steer::Stop if *state != State::Stopped => halt(ControlRequest::Stop, State::Stopped),
-        Steer::Pause | Steer::Stop => Ok(Plan::default()),
-        Steer::Resume { note: text, changes } => {
+        SteerAction::Stop if *state != State::Stopped => halt(ControlRequest::Stop, State::Stopped),
+        SteerAction::Pause | SteerAction::Stop => Ok(Plan::default()),
+        SteerAction::Resume { note: text, changes } => {
             let mut events: Vec<Event> =
                 text.as_deref().map(note).transpose()?.into_iter().collect();
-            events.push(Event::Requested { wish: ControlRequest::GoOn });
+            events.push(Event::Requested { control_request: ControlRequest::GoOn });
             go_on(transcript, changes, events)
         }
-        Steer::WrapUp { .. } if completed && !transcript.mode.has_verdict() => {
+        SteerAction::WrapUp { .. } if completed && !transcript.mode.has_verdict() => {
             refuse(&format!("A {} has no judge.", transcript.spec.mode))
         }
-        Steer::WrapUp { .. } if transcript.round() == 0 && transcript.open.is_empty() => refuse(
-            "No seat has spoken yet, so there is nothing to wrap up. Stop the session instead.",
-        ),
-        Steer::WrapUp { changes } => {
-            go_on(transcript, changes, vec![Event::Requested { wish: ControlRequest::WrapUp }])
+        SteerAction::WrapUp { .. } if transcript.round() == 0 && transcript.open.is_empty() => {
+            refuse(
+                "No seat has spoken yet, so there is nothing to wrap up. Stop the session instead.",
+            )
         }
-        Steer::Continue { .. } if state.is_active() || held => {
+        SteerAction::WrapUp { changes } => go_on(
+            transcript,
+            changes,
+            vec![Event::Requested { control_request: ControlRequest::WrapUp }],
+        ),
+        SteerAction::Continue { .. } if state.is_active() || held => {
             refuse("This session is still going. Send it a note, or continue it once it has ended.")
         }
-        Steer::Continue { follow_up, rounds, context, changes } => {
+        SteerAction::Continue { follow_up, rounds, context, changes } => {
             let more = limits.round_count(rounds.unwrap_or(1))?;
             let last = if modes::has_turns_left(transcript) {
                 transcript.spec.rounds
@@ -155,7 +170,11 @@ pub(crate) fn added_context(
     Ok(Some(Event::ContextAdded { documents }))
 }
 
-fn go_on(transcript: &Transcript, changes: &Changes, mut events: Vec<Event>) -> Result<Plan> {
+fn go_on(
+    transcript: &Transcript,
+    changes: &SessionOverrides,
+    mut events: Vec<Event>,
+) -> Result<Plan> {
     events
         .splice(..0, transcript.amendment(changes)?.map(|amendment| Event::Amended { amendment }));
     let after = with_events(transcript.clone(), &events);
@@ -165,7 +184,7 @@ fn go_on(transcript: &Transcript, changes: &Changes, mut events: Vec<Event>) -> 
         let message = format!(
             "The budget is spent ({tokens}, {cost}). Give a higher budget or token limit to go on."
         );
-        return Err(Invalid::new("max_budget", message).into());
+        return Err(InvalidInput::new("max_budget", message).into());
     }
     Ok(Plan { events, run: true })
 }
@@ -189,7 +208,7 @@ mod tests {
             Event::TurnFinished { turn: Box::new(turn) }
         };
         let events: Vec<Event> = spec.seats.iter().zip(1..).take(turns).map(turn).collect();
-        let created = Recorded { seq: 1, at: Default::default(), event: Event::Created { spec } };
+        let created = LogEntry { seq: 1, at: Default::default(), event: Event::Created { spec } };
         let transcript = modes::fold("20260101000000-abcdef".parse().unwrap(), [created]).unwrap();
         with_events(with_events(transcript, &events), &[Event::State { state }])
     }

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use protocol::{
-    Budget, Changes, Invalid, Listing, State, Steer,
-    study::{Plan, Study, StudyId, StudyListing},
+    Budget, InvalidInput, SessionOverrides, SessionSummary, State, SteerAction,
+    study::{Study, StudyId, StudyListing, StudyPlan},
     text::headline,
 };
-use store::Holder;
+use store::LeaseHolder;
 use studies::Standing;
 use tokio_util::sync::CancellationToken;
 
@@ -71,7 +71,7 @@ impl Studies<'_> {
     }
 
     /// A trial is scored the first time that it is found complete.
-    pub(crate) async fn scored(&self, study: &StudyId) -> Result<(Plan, Vec<Standing>)> {
+    pub(crate) async fn scored(&self, study: &StudyId) -> Result<(StudyPlan, Vec<Standing>)> {
         let plan = self.engine.store.plan(study).await?;
         let mut trials = self.engine.store.trials(study).await?;
         for (row, item) in trials.chunks_mut(plan.arms.len()).zip(&plan.items) {
@@ -109,7 +109,7 @@ impl Studies<'_> {
         Ok((id, trials))
     }
 
-    async fn steer_trials(&self, trials: &[Listing], steer: &Steer) -> Result<()> {
+    async fn steer_trials(&self, trials: &[SessionSummary], steer: &SteerAction) -> Result<()> {
         for trial in trials {
             let before = crate::reads::transcript(&self.engine.store, &trial.id).await?;
             let Some(mut locked) = self.engine.store.lock(&trial.id).await? else { continue };
@@ -128,7 +128,7 @@ impl Studies<'_> {
         let mut trials: Vec<_> = unscored(trials).filter(|trial| trial.state.is_active()).collect();
         // Those that wait go first, so that none takes the place of one that has been stopped.
         trials.sort_by_key(|trial| trial.state == State::Running);
-        self.steer_trials(&trials, &Steer::Stop).await?;
+        self.steer_trials(&trials, &SteerAction::Stop).await?;
         self.engine.audit("stopped a study", id.as_str()).await;
         Ok(id)
     }
@@ -146,7 +146,7 @@ impl Studies<'_> {
             .set_study_budget(&id, Budget::checked(budget.usd, budget.tokens)?)
             .await?;
         let trials: Vec<_> = unscored(trials).filter(|trial| !trial.state.is_active()).collect();
-        let resume = Steer::Resume { note: None, changes: Changes::default() };
+        let resume = SteerAction::Resume { note: None, changes: SessionOverrides::default() };
         let mut checked = Vec::new();
         for trial in &trials {
             if !checked.contains(&&trial.backends) {
@@ -155,7 +155,7 @@ impl Studies<'_> {
                 if self.engine.store.is_study_spent(&trial.id).await? {
                     let message =
                         "The budget is spent. Give a higher budget or token limit to go on.";
-                    return Err(Invalid::new("max_budget", message).into());
+                    return Err(InvalidInput::new("max_budget", message).into());
                 }
             }
         }
@@ -179,8 +179,8 @@ impl Studies<'_> {
     /// same. On `shutdown` those in flight are interrupted, and the rest stay queued.
     pub async fn run_trials(&self, study: &StudyId, shutdown: CancellationToken) -> Result<()> {
         let shutdown = &shutdown;
-        let run = |trial: Listing| async move {
-            match self.engine.worker().claim_queued(&trial.id, Holder::Command).await? {
+        let run = |trial: SessionSummary| async move {
+            match self.engine.worker().claim_queued(&trial.id, LeaseHolder::Command).await? {
                 Some(claim) => self.engine.worker().drive(claim, shutdown.clone()).await,
                 None => Ok(()),
             }
@@ -199,6 +199,6 @@ impl Studies<'_> {
     }
 }
 
-fn unscored(trials: Vec<Standing>) -> impl Iterator<Item = Listing> {
+fn unscored(trials: Vec<Standing>) -> impl Iterator<Item = SessionSummary> {
     trials.into_iter().filter(|(_, score)| score.is_none()).map(|(session, _)| session)
 }

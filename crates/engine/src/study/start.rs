@@ -2,8 +2,8 @@
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::{
-    Budget, Event, Invalid, Limits, SavedFile, Snapshot, Spec,
-    study::{EvalRequest, Plan, Question, SkillFile, StudyId, StudyKind, SweepRequest},
+    Budget, Event, InvalidInput, Limits, SavedFile, Spec, WorkspaceSnapshot,
+    study::{EvalQuestion, EvalRequest, SkillFile, StudyId, StudyKind, StudyPlan, SweepRequest},
     text::{count, headline, size},
 };
 
@@ -19,7 +19,7 @@ type Files = Vec<(SavedFile, Vec<u8>)>;
 
 /// A study that has passed its checks.
 struct Design {
-    plan: Plan,
+    plan: StudyPlan,
     budget: Budget,
     private: bool,
     /// Every arm of the first item, then of the second, and so on.
@@ -46,7 +46,7 @@ impl Studies<'_> {
         let expect = text("expect", &request.expect)?;
         if check.is_some() && expect.is_some() {
             return Err(
-                Invalid::new("expect", "Give a check or a text to expect, not both.").into()
+                InvalidInput::new("expect", "Give a check or a text to expect, not both.").into()
             );
         }
         let task = limits.text("task", &request.task)?;
@@ -60,11 +60,11 @@ impl Studies<'_> {
         }
         let repeat = request.repeat.unwrap_or(1) as usize;
         match (arms.len(), repeat) {
-            (0, _) => Err(Invalid::new(
+            (0, _) => Err(InvalidInput::new(
                 "runners",
                 "There are no runners. Make some with `modelrunner runners add`.",
             )),
-            (_, 0) => Err(Invalid::new("repeat", "Each runner does the task at least once.")),
+            (_, 0) => Err(InvalidInput::new("repeat", "Each runner does the task at least once.")),
             (runners, _) => limits.trial_count("repeat", runners * repeat),
         }?;
 
@@ -79,11 +79,11 @@ impl Studies<'_> {
                 ..spec
             });
         }
-        let item = |number| Question {
+        let item = |number| EvalQuestion {
             question: format!("Trial {number}"),
             answer: expect.clone().unwrap_or_default(),
         };
-        let plan = Plan {
+        let plan = StudyPlan {
             kind: StudyKind::Sweep,
             title: headline(request.label.as_ref().unwrap_or(&task), TITLE_CHARS),
             calls: (arms.len() * repeat) as u32,
@@ -110,23 +110,25 @@ impl Studies<'_> {
         let panel = self.engine.admit(studies::eval_panel(&request)).await?.spec;
         let council = self.engine.admit(studies::eval_council(&request, &panel)).await?.spec;
         if request.questions.is_empty() {
-            return Err(Invalid::new("questions", "There are no questions.").into());
+            return Err(InvalidInput::new("questions", "There are no questions.").into());
         }
         limits.trial_count("questions", request.questions.len() * studies::ARMS.len())?;
         let mut items = Vec::new();
         let mut trials = Vec::new();
-        for (index, Question { question, answer }) in request.questions.iter().enumerate() {
+        for (index, EvalQuestion { question, answer }) in request.questions.iter().enumerate() {
             let text = |field, text| {
                 let refuse = |why| {
-                    Invalid::new(
+                    InvalidInput::new(
                         &format!("questions[{index}].{field}"),
                         format!("Question {}: {why}", index + 1),
                     )
                 };
                 limits.text(field, text).map_err(refuse)
             };
-            let item =
-                Question { question: text("question", question)?, answer: text("answer", answer)? };
+            let item = EvalQuestion {
+                question: text("question", question)?,
+                answer: text("answer", answer)?,
+            };
             trials.extend(studies::trials_of(&panel, &council, &item.question, index));
             items.push(item);
         }
@@ -135,7 +137,7 @@ impl Studies<'_> {
             (panel.seats.len(), "seat"),
             (panel.rounds as usize, "round"),
         ];
-        let plan = Plan {
+        let plan = StudyPlan {
             kind: StudyKind::Eval,
             title: request.label.unwrap_or_else(|| {
                 shape.map(|(number, noun)| count(number as u64, noun)).join(", ")
@@ -176,7 +178,7 @@ impl Studies<'_> {
         let mut batch = self.engine.store.batch().await?;
         let ownership = self.engine.ownership(private);
         let id = batch.add_study(&plan, budget, ownership).await?;
-        let snapshot = Snapshot {
+        let snapshot = WorkspaceSnapshot {
             files: files.iter().map(|(file, _)| file.clone()).collect(),
             left_out: Vec::new(),
         };
@@ -212,11 +214,14 @@ impl Studies<'_> {
 }
 
 /// The skill's files as they go into a workspace, and the words that follow the task.
-fn unpack(skill: &[SkillFile], limits: &Limits) -> std::result::Result<(Files, String), Invalid> {
+fn unpack(
+    skill: &[SkillFile],
+    limits: &Limits,
+) -> std::result::Result<(Files, String), InvalidInput> {
     if skill.is_empty() {
         return Ok(Default::default());
     }
-    let refuse = |why: String| Invalid::new("skill", why);
+    let refuse = |why: String| InvalidInput::new("skill", why);
     let mut files = Vec::new();
     for SkillFile { path, base64, executable } in skill {
         let is_plain = path.split('/').all(|part| !["", ".", ".."].contains(&part))

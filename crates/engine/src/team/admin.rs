@@ -2,11 +2,11 @@
 
 use jiff::Timestamp;
 use protocol::{
-    Invalid,
+    InvalidInput,
     accounts::{Account, AccountRole, AuditEntry, AuditFilter, Spending},
     pages::{AccountChange, Token},
 };
-use store::{Kind, ServerRecord};
+use store::{CredentialKind, ServerRecord};
 
 use super::Team;
 use crate::{Caller, Error, Result};
@@ -14,7 +14,7 @@ use crate::{Caller, Error, Result};
 fn check_cap(usd: Option<f64>) -> Result<()> {
     match usd {
         Some(usd) if !usd.is_finite() || usd < 0.0 => {
-            Err(Invalid::new("cap", "A cap is a number of dollars, 0 or more.").into())
+            Err(InvalidInput::new("cap", "A cap is a number of dollars, 0 or more.").into())
         }
         _ => Ok(()),
     }
@@ -71,10 +71,18 @@ impl Team<'_> {
     pub async fn invite(&self, role: AccountRole) -> Result<String> {
         self.check_manages_accounts()?;
         if !self.engine.store.has_accounts().await? {
-            return self.issue(Kind::FirstAdmin, None, AccountRole::Admin.as_str(), false).await;
+            return self
+                .issue(CredentialKind::FirstAdmin, None, AccountRole::Admin.as_str(), false)
+                .await;
         }
         self.engine.audit("made an invitation", role.as_str()).await;
-        self.issue(Kind::Invitation, self.engine.ownership(false).owner, role.as_str(), false).await
+        self.issue(
+            CredentialKind::Invitation,
+            self.engine.ownership(false).owner,
+            role.as_str(),
+            false,
+        )
+        .await
     }
 
     /// Records where this process serves pages, so that a command's links lead there.
@@ -91,7 +99,7 @@ impl Team<'_> {
 
     pub async fn invitations(&self) -> Result<Vec<Token>> {
         self.engine.check_admin()?;
-        Ok(self.engine.store.credentials(Kind::Invitation, None).await?)
+        Ok(self.engine.store.credentials(CredentialKind::Invitation, None).await?)
     }
 
     pub async fn revoke_invitation(&self, id: i64) -> Result<()> {
@@ -114,7 +122,7 @@ impl Team<'_> {
             )));
         }
         self.engine.audit("made a password link", &account.name).await;
-        self.issue(Kind::Reset, Some(account.id), "", false).await
+        self.issue(CredentialKind::Reset, Some(account.id), "", false).await
     }
 
     /// For a script on a server where nobody uses a browser. Only the machine's user may.
@@ -163,7 +171,7 @@ impl Team<'_> {
         let month =
             month.map_or_else(|| Timestamp::now().strftime("%Y-%m").to_string(), str::to_owned);
         if month.len() != 7 || format!("{month}-01").parse::<jiff::civil::Date>().is_err() {
-            return Err(Invalid::new("month", "Write a month as YYYY-MM.").into());
+            return Err(InvalidInput::new("month", "Write a month as YYYY-MM.").into());
         }
         Ok(self.engine.store.spending(month).await?)
     }

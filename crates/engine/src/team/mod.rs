@@ -12,12 +12,12 @@ mod tokens;
 use std::time::Duration;
 
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
-use store::{Kind, NewCredential};
+use store::{CredentialKind, NewCredential};
 
 pub use self::{
     claims::Identity,
     settings::{OidcSettings, SignInSettings},
-    sign_on::{SIGN_ON_LASTS, Tie},
+    sign_on::{AccountLink, SIGN_ON_LASTS},
 };
 use crate::{Caller, Engine, Error, Person, Result, digest};
 
@@ -41,7 +41,7 @@ impl Team<'_> {
     /// Returns the secret, which cannot be had again.
     async fn issue(
         &self,
-        kind: Kind,
+        kind: CredentialKind,
         account: Option<i64>,
         label: &str,
         read_only: bool,
@@ -49,10 +49,10 @@ impl Team<'_> {
         let days = |days: u64| Some(Duration::from_secs(days * 24 * 3600));
         let (prefix, lasts) = match kind {
             // Scanners for leaked secrets go by a prefix.
-            Kind::Token => ("mr_", None),
-            Kind::Cookie => ("", Some(COOKIE_LASTS)),
-            Kind::Invitation => ("", days(7)),
-            Kind::Reset | Kind::FirstAdmin => ("", days(1)),
+            CredentialKind::Token => ("mr_", None),
+            CredentialKind::Cookie => ("", Some(COOKIE_LASTS)),
+            CredentialKind::Invitation => ("", days(7)),
+            CredentialKind::Reset | CredentialKind::FirstAdmin => ("", days(1)),
         };
         let secret = format!("{prefix}{}", secret()?);
         self.engine
@@ -69,7 +69,7 @@ impl Team<'_> {
     fn signed_in_person(&self) -> Result<&Person> {
         self.engine.viewer()?;
         match &*self.engine.caller {
-            Caller::Person(person) if person.kind == Kind::Cookie => Ok(person),
+            Caller::Person(person) if person.kind == CredentialKind::Cookie => Ok(person),
             _ => Err(Error::Forbidden(
                 "This needs someone who is signed in on the pages, and not a token.".to_owned(),
             )),

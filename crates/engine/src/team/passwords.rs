@@ -4,22 +4,22 @@ use argon2::{
     Argon2,
     password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
 };
-use protocol::Invalid;
+use protocol::InvalidInput;
 use tokio::{sync::Semaphore, task::spawn_blocking};
 
 use crate::{Error, Result};
 
-const SHORTEST_CHARS: usize = 10;
-const LONGEST_BYTES: usize = 1_000;
+const MIN_CHARS: usize = 10;
+const MAX_BYTES: usize = 1_000;
 
 static ROOM: Semaphore = Semaphore::const_new(2);
 
 pub(super) async fn hash(password: &str) -> Result<String> {
-    if password.chars().count() < SHORTEST_CHARS || password.len() > LONGEST_BYTES {
+    if password.chars().count() < MIN_CHARS || password.len() > MAX_BYTES {
         let rule = format!(
-            "A password has at least {SHORTEST_CHARS} characters, and at most {LONGEST_BYTES} bytes."
+            "A password has at least {MIN_CHARS} characters, and at most {MAX_BYTES} bytes."
         );
-        return Err(Invalid::new("password", rule).into());
+        return Err(InvalidInput::new("password", rule).into());
     }
     let password = password.to_owned();
     let _place = ROOM.acquire().await;
@@ -35,7 +35,7 @@ pub(super) async fn hash(password: &str) -> Result<String> {
 
 /// With no hash it takes as long, so that timing does not tell which names exist.
 pub(super) async fn matches(password: &str, hash: Option<String>) -> bool {
-    let password = protocol::text::clip(password, LONGEST_BYTES + 4).to_owned();
+    let password = protocol::text::clip(password, MAX_BYTES + 4).to_owned();
     let _place = ROOM.acquire().await;
     let check = move || match hash.as_deref().and_then(|hash| PasswordHash::new(hash).ok()) {
         Some(hash) => Argon2::default().verify_password(password.as_bytes(), &hash).is_ok(),

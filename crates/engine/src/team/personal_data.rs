@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use futures::{SinkExt, Stream, channel::mpsc};
 use protocol::{
-    Invalid, SessionId,
+    InvalidInput, SessionId,
     accounts::{AuditFilter, PersonalData, account_name},
 };
 
@@ -126,7 +126,7 @@ impl Team<'_> {
         let from = self.account_to_manage(name).await?;
         let to = self.account_to_manage(to).await?;
         if from.id == to.id || !to.active {
-            return Err(Invalid::new("to", "Choose another account that is active.").into());
+            return Err(InvalidInput::new("to", "Choose another account that is active.").into());
         }
         let moved = self.engine.store.hand_over(from.id, to.id).await?;
         self.engine.audit("handed over a person's sessions", &from.name).await;

@@ -1,11 +1,11 @@
 //! Getting a cookie: with a password, or by following a link that sets one.
 
 use protocol::{
-    Invalid,
+    InvalidInput,
     accounts::{Account, AccountRole, account_name},
     pages::PasswordLink,
 };
-use store::{Credential, Kind, NotAdded};
+use store::{Credential, CredentialKind, NotAdded};
 
 use super::Team;
 use super::passwords;
@@ -15,7 +15,8 @@ const WINDOW_SECONDS: u32 = 600;
 const TRIES_FOR_A_NAME: i64 = 10;
 /// Many people can share an office's address.
 const TRIES_FROM_AN_ADDRESS: i64 = 50;
-const LINKS: [Kind; 3] = [Kind::Invitation, Kind::FirstAdmin, Kind::Reset];
+const LINKS: [CredentialKind; 3] =
+    [CredentialKind::Invitation, CredentialKind::FirstAdmin, CredentialKind::Reset];
 
 pub(super) fn used_link() -> Error {
     Error::NotFound("This link has been used or has expired. Ask an admin for another.".to_owned())
@@ -42,7 +43,7 @@ impl Team<'_> {
             return Err(Error::Unauthenticated(why.to_owned()));
         }
         self.engine.audit_as(&account.name, "signed in", address).await;
-        self.issue(Kind::Cookie, Some(account.id), "", false).await
+        self.issue(CredentialKind::Cookie, Some(account.id), "", false).await
     }
 
     fn check_takes_passwords(&self) -> Result<()> {
@@ -92,9 +93,11 @@ impl Team<'_> {
     pub async fn change_password(&self, present: &str, new: &str) -> Result<()> {
         let person = self.signed_in_person()?;
         if self.check_password(&person.account.name, present).await?.is_none() {
-            return Err(
-                Invalid::new("present_password", "Your present password is not that.").into()
-            );
+            return Err(InvalidInput::new(
+                "present_password",
+                "Your present password is not that.",
+            )
+            .into());
         }
         self.engine
             .store
@@ -116,8 +119,8 @@ impl Team<'_> {
     pub async fn welcome(&self, secret: &str) -> Result<PasswordLink> {
         let link = self.link(secret).await?;
         Ok(match (link.kind, link.account) {
-            (Kind::Reset, Some(account)) => PasswordLink::Reset { name: account.name },
-            (Kind::FirstAdmin, _) => PasswordLink::FirstAdmin,
+            (CredentialKind::Reset, Some(account)) => PasswordLink::Reset { name: account.name },
+            (CredentialKind::FirstAdmin, _) => PasswordLink::FirstAdmin,
             _ => {
                 PasswordLink::Invitation { role: link.label.parse().unwrap_or(AccountRole::Viewer) }
             }
@@ -134,7 +137,7 @@ impl Team<'_> {
         self.check_takes_passwords()?;
         let link = self.link(secret).await?;
         let used = digest(secret);
-        let (account, action) = match link.account.filter(|_| link.kind == Kind::Reset) {
+        let (account, action) = match link.account.filter(|_| link.kind == CredentialKind::Reset) {
             Some(account) => {
                 let hash = passwords::hash(password).await?;
                 if !self.engine.store.consume_credential(&used).await? {
@@ -154,7 +157,7 @@ impl Team<'_> {
             }
         };
         self.engine.audit_as(&account.name, action, &account.name).await;
-        self.issue(Kind::Cookie, Some(account.id), "", false).await
+        self.issue(CredentialKind::Cookie, Some(account.id), "", false).await
     }
 
     pub(super) async fn make_account(
@@ -172,7 +175,7 @@ impl Team<'_> {
         self.engine.store.add_account(&name, role, hash.as_deref(), link).await?.map_err(|why| {
             match why {
                 NotAdded::NameTaken => {
-                    Invalid::new("name", format!("The name {name} is taken.")).into()
+                    InvalidInput::new("name", format!("The name {name} is taken.")).into()
                 }
                 NotAdded::LinkUsed => used_link(),
             }

@@ -6,7 +6,7 @@ use protocol::{
     accounts::{Account, AccountRole, account_name},
     pages::AccountChange,
 };
-use store::{Kind, NewCredential};
+use store::{CredentialKind, NewCredential};
 
 use super::{Identity, Team, secret, sign_in::used_link};
 use crate::{Caller, Engine, Error, Person, Result, digest};
@@ -15,7 +15,7 @@ use crate::{Caller, Engine, Error, Person, Result, digest};
 pub const SIGN_ON_LASTS: Duration = Duration::from_secs(24 * 3600);
 
 /// Which account an identity that is not known yet is to get.
-pub enum Tie<'a> {
+pub enum AccountLink<'a> {
     /// A new one, if the settings admit the person.
     New,
     /// The one that this invitation makes, or that this password link is for.
@@ -48,14 +48,14 @@ impl Team<'_> {
     pub async fn sign_on(
         &self,
         identity: &Identity,
-        tie: Tie<'_>,
+        tie: AccountLink<'_>,
         address: &str,
     ) -> Result<String> {
         let store = &self.engine.store;
         let Identity { issuer, subject, .. } = identity;
         self.engine.host.config.sign_in.check_domain(identity).map_err(Error::Forbidden)?;
         let account = match (store.account_of_identity(issuer, subject).await?, tie) {
-            (Some(known), Tie::Own) if known.id != self.signed_in_person()?.account.id => {
+            (Some(known), AccountLink::Own) if known.id != self.signed_in_person()?.account.id => {
                 return Err(Error::Conflict(format!(
                     "That sign-in belongs to the account {}. An admin can erase it first.",
                     known.name
@@ -77,7 +77,7 @@ impl Team<'_> {
         self.engine.audit_as(&account.name, "signed in", address).await;
         let cookie = secret()?;
         let new = NewCredential {
-            kind: Kind::Cookie,
+            kind: CredentialKind::Cookie,
             account: Some(account.id),
             label: "",
             read_only: false,
@@ -121,7 +121,7 @@ impl Team<'_> {
         Ok(self.engine.for_caller(Caller::Person(Person {
             account,
             read_only: false,
-            kind: Kind::Cookie,
+            kind: CredentialKind::Cookie,
             digest: None,
         })))
     }
@@ -158,15 +158,15 @@ impl Team<'_> {
     async fn account_for(
         &self,
         identity: &Identity,
-        tie: Tie<'_>,
+        tie: AccountLink<'_>,
         by_groups: Option<AccountRole>,
     ) -> Result<Account> {
         let (role, link) = match tie {
-            Tie::Own => return Ok(self.signed_in_person()?.account.clone()),
-            Tie::New => (self.strangers_role(identity).await?, None),
-            Tie::Link(secret) => {
+            AccountLink::Own => return Ok(self.signed_in_person()?.account.clone()),
+            AccountLink::New => (self.strangers_role(identity).await?, None),
+            AccountLink::Link(secret) => {
                 let link = self.link(secret).await?;
-                if let Some(account) = link.account.filter(|_| link.kind == Kind::Reset) {
+                if let Some(account) = link.account.filter(|_| link.kind == CredentialKind::Reset) {
                     return self
                         .engine
                         .store

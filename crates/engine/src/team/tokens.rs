@@ -1,7 +1,7 @@
 //! Personal API tokens.
 
-use protocol::{Invalid, pages::Token, text::headline};
-use store::Kind;
+use protocol::{InvalidInput, pages::Token, text::headline};
+use store::CredentialKind;
 
 use super::Team;
 use crate::{Error, Result};
@@ -13,7 +13,7 @@ impl Team<'_> {
         Ok(self
             .engine
             .store
-            .credentials(Kind::Token, Some(self.signed_in_person()?.account.id))
+            .credentials(CredentialKind::Token, Some(self.signed_in_person()?.account.id))
             .await?)
     }
 
@@ -30,13 +30,13 @@ impl Team<'_> {
     ) -> Result<String> {
         let label = headline(label, LABEL_CHARS);
         if label.is_empty() {
-            return Err(Invalid::new(
+            return Err(InvalidInput::new(
                 "label",
                 "Give the token a name, so that you can tell it from others.",
             )
             .into());
         }
-        let token = self.issue(Kind::Token, Some(account), &label, read_only).await?;
+        let token = self.issue(CredentialKind::Token, Some(account), &label, read_only).await?;
         self.engine
             .audit(if read_only { "made a read-only token" } else { "made a token" }, &label)
             .await;

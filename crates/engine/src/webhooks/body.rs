@@ -34,7 +34,7 @@ pub(super) async fn of(
         }));
     };
     let session = engine.store.listings(std::slice::from_ref(id), Viewer::default()).await?.pop();
-    let Some(session) = session.filter(|it| !it.filing.private && !it.filing.in_trash) else {
+    let Some(session) = session.filter(|it| !it.metadata.private && !it.metadata.in_trash) else {
         return Ok(None);
     };
     let transcript = crate::reads::transcript(&engine.store, id).await?;
@@ -62,8 +62,8 @@ pub(super) async fn of(
             "dissent": answer.as_ref().map(|answer| shortened(&answer.dissent_markdown()).to_owned()),
             "cautions": answer.as_ref().map_or(&[][..], |answer| &answer.cautions),
             "cost_usd": session.spend.cost_usd,
-            "owner": session.filing.owner,
-            "tags": session.filing.tags,
+            "owner": session.metadata.owner,
+            "tags": session.metadata.tags,
             "link": link,
         })),
         WebhookFormat::Slack => {

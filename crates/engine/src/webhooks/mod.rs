@@ -7,7 +7,7 @@ use std::{collections::HashMap, convert::Infallible, time::Duration};
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::{
-    Invalid,
+    InvalidInput,
     webhooks::{Delivery, NewWebhook, Webhook, WebhookEvent},
 };
 use serde::Deserialize;
@@ -17,7 +17,7 @@ use url::Url;
 use self::sending::Target;
 use crate::{Engine, Error, Result, backends::vault::Vault, networks::Networks};
 
-const MOST_WEBHOOKS: usize = 20;
+const MAX_WEBHOOKS: usize = 20;
 const URL_BYTES: usize = 2_000;
 /// How many requests one process has open to one receiver, so that a silent one delays no other.
 const MAX_IN_FLIGHT: usize = 16;
@@ -56,22 +56,22 @@ impl Webhooks<'_> {
         let count = self.list().await?.len();
         let config = &self.engine.host.config;
         self.engine.check_may_write()?;
-        if count >= MOST_WEBHOOKS {
-            return Err(Error::Conflict(format!("A team has up to {MOST_WEBHOOKS} webhooks.")));
+        if count >= MAX_WEBHOOKS {
+            return Err(Error::Conflict(format!("A team has up to {MAX_WEBHOOKS} webhooks.")));
         }
         let url = Url::parse(url.trim()).ok().filter(|url| {
             matches!(url.scheme(), "http" | "https") && url.as_str().len() <= URL_BYTES
         });
         let url = url.ok_or_else(|| {
-            Invalid::new("url", "Give the whole address, such as https://example.com/hook.")
+            InvalidInput::new("url", "Give the whole address, such as https://example.com/hook.")
         })?;
         let events = events.unwrap_or_else(|| WebhookEvent::ALL.to_vec());
         if events.is_empty() {
-            return Err(Invalid::new("events", "Choose at least one event.").into());
+            return Err(InvalidInput::new("events", "Choose at least one event.").into());
         }
         sending::addresses(&url, &config.webhooks.allow)
             .await
-            .map_err(|why| Invalid::new("url", why))?;
+            .map_err(|why| InvalidInput::new("url", why))?;
         let key = crate::team::secret()?;
         let secret = Some(format!("whsec_{}", BASE64_STANDARD.encode(&key)));
         let mut webhook =

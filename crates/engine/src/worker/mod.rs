@@ -8,7 +8,7 @@ mod upkeep;
 use std::{sync::Arc, time::Duration};
 
 use protocol::{SessionId, State};
-use store::{Holder, Locked, Store};
+use store::{LeaseHolder, SessionTransaction, Store};
 
 use crate::{Config, Host, Result};
 
@@ -23,16 +23,20 @@ pub struct Worker {
 /// The right to drive a session, until someone else is given it.
 #[derive(Debug)]
 #[must_use = "a session that is claimed and not driven stands still"]
-pub struct Claim {
+pub struct Lease {
     pub(crate) id: SessionId,
     pub(crate) number: i64,
-    pub(crate) holder: Holder,
+    pub(crate) holder: LeaseHolder,
     pub(crate) is_trial: bool,
 }
 
-impl Claim {
+impl Lease {
     /// Takes the session from whoever had it.
-    pub(crate) async fn take(locked: &mut Locked, holder: Holder, config: &Config) -> Result<Self> {
+    pub(crate) async fn take(
+        locked: &mut SessionTransaction,
+        holder: LeaseHolder,
+        config: &Config,
+    ) -> Result<Self> {
         locked.revoke();
         locked.hold(holder, config.lease());
         locked.enter(State::Running).await?;

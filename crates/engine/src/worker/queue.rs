@@ -7,11 +7,11 @@ use std::{
 
 use futures::FutureExt;
 use protocol::{Event, SessionId, State};
-use store::{Holder, JobHandler, WorkerRecord};
+use store::{JobHandler, LeaseHolder, WorkerRecord};
 use tokio::{sync::Semaphore, time::sleep};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{Claim, TICK, Worker, readiness::RefusedWrite};
+use super::{Lease, TICK, Worker, readiness::RefusedWrite};
 use crate::{Error, Result};
 
 const ALIVE_FOR: Duration = Duration::from_secs(8);
@@ -110,7 +110,7 @@ impl Worker {
             let session = sessions.spawn(async move {
                 let _slot = shutdown.run_until_cancelled(slots_free.acquire()).await?;
                 // If the claim fails, the session is found without a job and offered again.
-                let claim = worker.claim_queued(&id, Holder::Worker).await.ok()??;
+                let claim = worker.claim_queued(&id, LeaseHolder::Worker).await.ok()??;
                 if let Err(error) = worker.drive(claim, shutdown).await {
                     tracing::warn!(session = %id, %error, "the session was given up");
                 }
@@ -123,8 +123,8 @@ impl Worker {
     pub(crate) async fn claim_queued(
         &self,
         id: &SessionId,
-        holder: Holder,
-    ) -> Result<Option<Claim>> {
+        holder: LeaseHolder,
+    ) -> Result<Option<Lease>> {
         let Some(mut locked) = self.store.lock(id).await? else { return Ok(None) };
         let is_due = match locked.listing.state {
             State::Queued => true,
@@ -136,7 +136,7 @@ impl Worker {
         }
         let after = locked.last_seq;
         let claim =
-            Claim::take(&mut locked, holder, &self.host.config).await.inspect_err(|error| {
+            Lease::take(&mut locked, holder, &self.host.config).await.inspect_err(|error| {
                 if matches!(error, Error::Store(store::Error::Refused(_))) {
                     tracing::error!(session = %id, "{error}");
                     let session = id.clone();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use protocol::{
-    ContextMode, Document, Event, Image, Recorded, SeatId, Turn, Verdict,
+    ContextMode, Document, Event, Image, LogEntry, SeatId, Turn, Verdict,
     mode::{ReplyShape, Visibility},
     text::abridge,
 };
@@ -128,7 +128,7 @@ pub fn message(transcript: &Transcript, request: &TurnRequest, seen: &mut Seen) 
         parts.push("Since your last turn:".to_owned());
     }
 
-    let mut unseen: Vec<&Recorded> = Vec::new();
+    let mut unseen: Vec<&LogEntry> = Vec::new();
     for entry in &transcript.entries {
         let sent = match &entry.event {
             // A live conversation remembers what it said itself.
@@ -176,7 +176,7 @@ fn render_document(document: &Document, sees_images: bool, images: &mut Vec<Imag
 }
 
 /// One side's whole case, then the other's, then everyone else.
-fn side_order(transcript: &Transcript, entry: &Recorded, first: &SeatId) -> u8 {
+fn side_order(transcript: &Transcript, entry: &LogEntry, first: &SeatId) -> u8 {
     match &entry.event {
         Event::TurnFinished { turn } if turn.seat == *first => 0,
         Event::TurnFinished { turn } if transcript.speakers().any(|s| s.id == turn.seat) => 1,
@@ -197,7 +197,7 @@ fn verdict_before(view: &View, seq: i64) -> String {
     verdict.map(|verdict| verdict_tag(verdict, view.turn_bytes)).unwrap_or_default()
 }
 
-pub(crate) fn render_entry(view: &View, entry: &Recorded) -> Option<String> {
+pub(crate) fn render_entry(view: &View, entry: &LogEntry) -> Option<String> {
     Some(match &entry.event {
         Event::TurnFinished { turn } => {
             let number = turn.number.to_string();

@@ -1,7 +1,7 @@
 //! The judge's `<claim>` blocks, with each quotation checked against its seat's own turns.
 
 use protocol::{
-    Cell, Claim, Stand, Turn,
+    Claim, ClaimEvidence, ClaimSide, Turn,
     text::{count, headline},
 };
 use serde_json::Value;
@@ -25,13 +25,13 @@ const CELLS_FOR_A_SEAT: usize = 2;
 const EXAMPLE_TEXT: &str = "the claim, in one short sentence";
 
 /// The names under which judges list each side. The prompt asks for the first.
-const SIDE_NAMES: [(Stand, [&str; 8]); 2] = [
+const SIDE_NAMES: [(ClaimSide, [&str; 8]); 2] = [
     (
-        Stand::Holds,
+        ClaimSide::Holds,
         ["holds", "held_by", "holders", "agrees", "agree", "supports", "supported_by", "for"],
     ),
     (
-        Stand::Disputes,
+        ClaimSide::Disputes,
         [
             "disputes",
             "disputed_by",
@@ -93,7 +93,7 @@ pub(super) fn read(
     (claims, (!notes.is_empty()).then(|| notes.join(" ")))
 }
 
-fn stand_named(field: &str) -> Option<Stand> {
+fn stand_named(field: &str) -> Option<ClaimSide> {
     let field = field.replace([' ', '-'], "_");
     let is_named =
         |names: &[&str]| names.iter().any(|name| *name == field || name.replace('_', "") == field);
@@ -117,7 +117,7 @@ fn claim(json: &Value, transcript: &Transcript, checker: &mut Checker) -> Option
     }
     let most = CELLS_FOR_A_SEAT * transcript.spec.seats.len();
     let mut cells = Vec::new();
-    for side in [Stand::Holds, Stand::Disputes] {
+    for side in [ClaimSide::Holds, ClaimSide::Disputes] {
         let lists = json.as_object()?.iter().filter(|(name, _)| stand_named(name) == Some(side));
         let cited = lists.flat_map(|(_, list)| match list {
             Value::Array(several) => &several[..],
@@ -140,7 +140,12 @@ fn claim(json: &Value, transcript: &Transcript, checker: &mut Checker) -> Option
     })
 }
 
-fn cell(cited: &Value, stand: Stand, transcript: &Transcript, checker: &Checker) -> Cell {
+fn cell(
+    cited: &Value,
+    stand: ClaimSide,
+    transcript: &Transcript,
+    checker: &Checker,
+) -> ClaimEvidence {
     let number = cited.get("turn").unwrap_or(cited).to_string();
     let number = number.trim_matches(|c: char| !c.is_ascii_digit()).parse().ok();
     let numbered = |number| transcript.turns().find(|turn| Some(turn.number) == number);
@@ -149,7 +154,7 @@ fn cell(cited: &Value, stand: Stand, transcript: &Transcript, checker: &Checker)
     let checked = numbered(number).map(|turn| checker.check_by(turn, &quote)).filter(|it| it.found);
     let found_in = checked.as_ref().and_then(|checked| numbered(checked.turn));
     let (sentence, passage) = checked.map(|it| (it.sentence, it.passage)).unwrap_or_default();
-    Cell {
+    ClaimEvidence {
         seat: numbered(number).map(|turn| turn.seat.clone()),
         stand,
         turn: found_in.map(|turn| turn.number).or(number),

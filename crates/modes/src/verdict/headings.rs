@@ -12,7 +12,7 @@ use unicode_normalization::UnicodeNormalization;
 pub(super) const SECTIONS: usize = Verdict::SECTIONS.len();
 /// What judges were asked to call the last section up to schema 11.
 const EARLIER_NAME: &str = "What the seats wanted to know";
-const LONGEST_BYTES: usize = 200;
+const MAX_BYTES: usize = 200;
 /// The depth of a heading that has no `#`.
 const UNDER_ALL: usize = 7;
 /// What stands between a heading's two languages.
@@ -167,7 +167,7 @@ fn heading(line: &str, needs_marks: bool) -> Option<Heading<'_>> {
         hashes > 1 || (hashes == 1 && line.chars().nth(1).is_some_and(char::is_whitespace));
     let own = (is_hashed || is_label).then(|| Heading {
         section: None,
-        title: Some(bare(line)).filter(|title| title.len() <= LONGEST_BYTES),
+        title: Some(bare(line)).filter(|title| title.len() <= MAX_BYTES),
         rest: None,
         depth,
         is_exact: false,
@@ -175,7 +175,7 @@ fn heading(line: &str, needs_marks: bool) -> Option<Heading<'_>> {
     let is_marked = hashes > 0 || is_bold;
     // In a list, `1. **Answer:** it depends` is a point.
     let is_point = hashes == 0 && rest.is_some() && lead.contains(char::is_numeric);
-    if title.len() > LONGEST_BYTES
+    if title.len() > MAX_BYTES
         || is_bullet
         || (needs_marks && rest.is_some() && (!is_marked || is_point))
     {
@@ -211,7 +211,7 @@ fn languages(title: &str) -> (&str, &str) {
 }
 
 fn name(words: &str) -> Option<(usize, bool)> {
-    let words = Some(words).filter(|words| words.len() <= LONGEST_BYTES)?;
+    let words = Some(words).filter(|words| words.len() <= MAX_BYTES)?;
     let words = words.nfkc().collect::<String>().to_lowercase().replace('’', "'");
     NAMES.get(&*words).copied()
 }

@@ -13,7 +13,7 @@ use super::words::{fold, splits_word};
 const SENTENCE_BYTES: usize = 800;
 const LEAD_IN_CHARS: usize = 200;
 /// Words that are a piece of something longer this many times are not looked for further.
-const MOST_TRIES: usize = 50;
+const MAX_TRIES: usize = 50;
 
 /// A text without its markup. Each paragraph, heading or list item is one line.
 #[derive(Default)]
@@ -133,7 +133,7 @@ impl Text {
 
     /// `wanted` is folded. A place outside a block quote is preferred.
     pub fn find(&self, wanted: &str) -> Option<Passage<'_>> {
-        let passages = self.folded.match_indices(wanted).take(MOST_TRIES).filter_map(|(at, _)| {
+        let passages = self.folded.match_indices(wanted).take(MAX_TRIES).filter_map(|(at, _)| {
             let last = *self.origins.get((at + wanted.len()).checked_sub(1)?)? as usize;
             let place = *self.origins.get(at)? as usize..self.plain.ceil_char_boundary(last + 1);
             // As in `un**safe**`, whose marks are kept.

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use protocol::{Document, Event, Point, Quote, Source, Turn, mode::Visibility};
+use protocol::{Document, Event, Quote, QuotedText, Source, Turn, mode::Visibility};
 use transcript::Transcript;
 
 use super::{
@@ -78,7 +78,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Checks each quotation and path in `text`, and rewrites it for its reader.
-    pub fn check(&mut self, text: &str) -> Point {
+    pub fn check(&mut self, text: &str) -> QuotedText {
         self.rewritten(text, true)
     }
 
@@ -92,7 +92,7 @@ impl<'a> Checker<'a> {
         self.reader.restart();
     }
 
-    fn rewritten(&mut self, text: &str, has_footnotes: bool) -> Point {
+    fn rewritten(&mut self, text: &str, has_footnotes: bool) -> QuotedText {
         let text = text.trim();
         let cited = self.reader.read(text);
         let unknown = self.paths.unknown_in(text).into_iter().map(|(_, end)| end);

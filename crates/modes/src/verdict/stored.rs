@@ -1,6 +1,6 @@
 //! Reading verdicts that were stored up to schema 11, whose citations were cut out of their sentences.
 
-use protocol::{Point, Quote, SeatId, Verdict};
+use protocol::{Quote, QuotedText, SeatId, Verdict};
 use transcript::Transcript;
 
 use super::{
@@ -12,7 +12,7 @@ use super::{
 /// Puts the quoted words back from the judge's own turn, where that is stored and still matches.
 /// `transcript` is the session just before the verdict. No quotation is checked again.
 pub(crate) fn restore_quoted_words(verdict: &mut Verdict, transcript: &Transcript) {
-    let was_cut = |point: &Point| point.quotes.iter().any(|quote| quote.at.is_none());
+    let was_cut = |point: &QuotedText| point.quotes.iter().any(|quote| quote.at.is_none());
     if !verdict.points().any(was_cut) {
         return;
     }
@@ -35,7 +35,7 @@ pub(crate) fn restore_quoted_words(verdict: &mut Verdict, transcript: &Transcrip
 }
 
 /// `source` with `stored`'s results, if it has the same citations.
-fn restored(stored: &Point, source: &str, reader: &mut Reader) -> Option<Point> {
+fn restored(stored: &QuotedText, source: &str, reader: &mut Reader) -> Option<QuotedText> {
     reader.restart();
     let cited = reader.read(source);
     let mut unused: Vec<&Quote> = stored.quotes.iter().collect();

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use protocol::{Point, Quote, prose::WARNING_START};
+use protocol::{Quote, QuotedText, prose::WARNING_START};
 
 use super::{
     citations::{BRACKETS, Citation, Cited, Form},
@@ -20,8 +20,8 @@ pub(super) fn rewrite(
     unknown_paths: &[usize],
     has_footnotes: bool,
     mut check: impl FnMut(&Citation) -> Option<Quote>,
-) -> Point {
-    let mut writer = Writer { source, unknown_paths, copied: 0, point: Point::default() };
+) -> QuotedText {
+    let mut writer = Writer { source, unknown_paths, copied: 0, point: QuotedText::default() };
     for Cited { span, citations } in cited {
         let Some(quotes) = citations.iter().map(&mut check).collect::<Option<Vec<Quote>>>() else {
             continue;
@@ -35,7 +35,9 @@ pub(super) fn rewrite(
             });
         if stays_as_written {
             writer.copy_to(span.end);
-            quotes.into_iter().for_each(|quote| writer.mark(quote));
+            for quote in quotes {
+                writer.mark(quote);
+            }
             continue;
         }
         let span = with_backticks(source, span.clone(), writer.copied);
@@ -47,7 +49,9 @@ pub(super) fn rewrite(
         if has_footnotes && is_redundant && quotes.iter().all(|quote| quote.found) {
             let length = before.trim_end_matches(' ').len();
             writer.point.text.truncate(length.max(writer.last_mark()));
-            quotes.into_iter().for_each(|quote| writer.mark(quote));
+            for quote in quotes {
+                writer.mark(quote);
+            }
         } else {
             writer.quote_inline(quotes);
         }
@@ -61,7 +65,7 @@ struct Writer<'a> {
     unknown_paths: &'a [usize],
     /// How much of `source` has been dealt with.
     copied: usize,
-    point: Point,
+    point: QuotedText,
 }
 
 impl Writer<'_> {

@@ -3,7 +3,7 @@
 use unicode_normalization::char::is_combining_mark;
 
 /// With spaces. A character that stands for a syllable or a word counts as several.
-const SHORTEST_QUOTATION: usize = 10;
+const MIN_QUOTATION: usize = 10;
 const APOSTROPHES: &str = "'’‘ʼ´′＇";
 const QUOTATION_MARKS: &str = "“”„‟‚«»‹›「」『』｢｣〝〞〟＂″";
 const INVISIBLE: &str = "\u{ad}\u{200b}\u{200e}\u{200f}\u{2060}\u{feff}";
@@ -128,7 +128,7 @@ pub(crate) fn is_long_enough(words: &str) -> bool {
         '\u{3040}'..='\u{30ff}' | '\u{ac00}'..='\u{d7af}' => 2,
         other => usize::from(other == ' ' || other.is_alphanumeric() || is_combining_mark(other)),
     };
-    word_count(words) >= 2 && words.chars().map(weight).sum::<usize>() >= SHORTEST_QUOTATION
+    word_count(words) >= 2 && words.chars().map(weight).sum::<usize>() >= MIN_QUOTATION
 }
 
 /// In a script with no spaces, two characters count as a word.

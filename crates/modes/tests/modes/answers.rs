@@ -1,9 +1,9 @@
 //! The answer as its reader gets it.
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use protocol::{Event, SeatId, archive::Filing};
+use protocol::{Event, SeatId, archive::Metadata};
 use serde_json::json;
-use transcript::{Detail, Transcript};
+use transcript::{ClaimDetail, Transcript};
 
 use crate::table::Table;
 
@@ -82,8 +82,8 @@ fn a_failed_quotation_is_marked_in_every_text() {
         transcript.current_verdict_markdown().unwrap(),
         transcript.markdown("Title"),
         transcript.synthesis(),
-        transcript.decision_record(&Filing::default()),
-        answer.markdown(Detail::Short),
+        transcript.decision_record(&Metadata::default()),
+        answer.markdown(ClaimDetail::Short),
     ] {
         assert!(text.contains("“words nobody wrote” [⚠ quotation not found]"), "{text}");
     }
@@ -154,10 +154,9 @@ fn a_stored_verdict_gets_its_words_back_from_the_judges_turn() {
             verdict.summary.clear();
             verdict.answer.text = "It bans that, so, and.".to_owned();
             verdict.next_step[0].text = ".".to_owned();
-            verdict
-                .points_mut()
-                .flat_map(|point| &mut point.quotes)
-                .for_each(|quote| quote.at = None);
+            for quote in verdict.points_mut().flat_map(|point| &mut point.quotes) {
+                quote.at = None;
+            }
         }
     }
     assert_eq!(table.transcript().answer().unwrap(), expected);
@@ -179,12 +178,12 @@ fn a_stored_verdict_gets_its_words_back_from_the_judges_turn() {
 #[test]
 fn no_text_changes_the_structure_of_a_decision_record() {
     let transcript = judged("## Answer\nGo.\n# Mine\n```sh\nopen");
-    let filing = Filing {
+    let metadata = Metadata {
         decision: Some("Stay.\n## Not a section\n```".to_owned()),
         decided_on: Some(jiff::civil::date(2027, 2, 3)),
-        ..Filing::default()
+        ..Metadata::default()
     };
-    let record = transcript.decision_record(&filing);
+    let record = transcript.decision_record(&metadata);
     let structure: Vec<&str> =
         record.lines().filter(|line| line.starts_with(['#', '`'])).skip(1).collect();
     assert_eq!(
@@ -202,7 +201,7 @@ proptest! {
         text in "(zq|zq\\.|[ ,\n()\\[\\]`\"]|\\[T1: \"normal use would\"\\]|\\[T2: \"zq zq zq zq\"\\]|\\[lease.txt: \"30 days\"\\]| lease.txt ){0,16}",
     ) {
         let transcript = judged(&format!("## Answer\nSo {text}"));
-        let markdown = transcript.answer().unwrap().markdown(Detail::Short);
+        let markdown = transcript.answer().unwrap().markdown(ClaimDetail::Short);
         prop_assert!(markdown.matches("zq").count() >= text.matches("zq").count(), "{markdown}");
     }
 }

@@ -53,7 +53,9 @@ fn only_a_decisive_claim_with_checked_words_on_both_sides_buys_a_round() {
 #[test]
 fn a_failed_seat_is_named_and_never_agrees() {
     let mut table = council(json!({}));
-    table.asks()[..2].iter().for_each(|ask| table.say(ask, &plain(ask)));
+    for ask in table.asks()[..2].iter() {
+        table.say(ask, &plain(ask));
+    }
     let failure = Failure::new(FailureKind::Auth, "Not signed in.");
     table.record(Event::SeatSkipped { seat: SeatId::new("P3"), round: 1, failure });
     table.play(|_| brief(true, json!([words(1), words(2), words(3)]), json!([])));

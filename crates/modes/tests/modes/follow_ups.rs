@@ -41,7 +41,7 @@ fn a_verdict_that_is_written_again_is_not_sent_the_one_that_it_replaces() {
     table.play(|ask| {
         if ask.seat.id == protocol::SeatId::Judge { "Too costly.".into() } else { plain(ask) }
     });
-    table.record(Event::Requested { wish: ControlRequest::WrapUp });
+    table.record(Event::Requested { control_request: ControlRequest::WrapUp });
     assert!(sent(&table).contains("Move by May.") && !sent(&table).contains("Too costly."));
 }
 
@@ -78,7 +78,7 @@ fn an_answer_to_a_follow_up_that_no_seat_answered_says_so() {
     assert!(stopped.can_be_forwarded());
     assert!(stopped.forwarded_markdown().unwrap().contains("Move by May."));
 
-    table.record(Event::Requested { wish: ControlRequest::WrapUp });
+    table.record(Event::Requested { control_request: ControlRequest::WrapUp });
     assert!(sent(&table).contains("No adviser has answered the latest follow-up"));
     table.play(plain);
     assert!(
@@ -90,7 +90,9 @@ fn an_answer_to_a_follow_up_that_no_seat_answered_says_so() {
 #[test]
 fn the_verdict_that_is_sent_on_names_no_backend() {
     let mut table = Table::new(json!({"mode": "panel", "agents": 3, "rounds": 1}));
-    table.asks()[1..].iter().for_each(|ask| table.say(ask, "Yes."));
+    for ask in table.asks()[1..].iter() {
+        table.say(ask, "Yes.");
+    }
     let failure = Failure::new(FailureKind::Auth, "Claude Code is not signed in.");
     table.record(Event::SeatSkipped { seat: SeatId::new("P1"), round: 1, failure });
     table.play(plain);

@@ -1,5 +1,5 @@
 use proptest::{prelude::*, test_runner::RngSeed};
-use protocol::{Event, Point, Quote, Source, Verdict};
+use protocol::{Event, Quote, QuotedText, Source, Verdict};
 use serde_json::json;
 
 use crate::table::{Table, label};
@@ -22,7 +22,7 @@ fn judged(first: &str, brief: &str) -> Verdict {
     table.transcript().verdict().cloned().unwrap()
 }
 
-fn point(brief: &str) -> Point {
+fn point(brief: &str) -> QuotedText {
     judged(A, brief).answer
 }
 
@@ -209,7 +209,10 @@ fn whatever_reads_as_a_quotation_is_checked_or_marked() {
     assert!(!quote(A, "彼は「これは誰も言っていない」と述べた。").found);
     for no_quotation in [r#"The "big bang" plan"#, r#"A 27" or a big 32" screen"#, r#"`"a b c d"`"#]
     {
-        assert_eq!(point(no_quotation), Point { text: no_quotation.into(), quotes: Vec::new() });
+        assert_eq!(
+            point(no_quotation),
+            QuotedText { text: no_quotation.into(), quotes: Vec::new() }
+        );
     }
 }
 
@@ -251,7 +254,7 @@ fn references_apostrophes_and_code_are_no_citations() {
         "In T1, A's view of the '90s and the users' needs.",
         r#"Set `[name: "a b"]` first."#,
     ] {
-        assert_eq!(point(text), Point { text: text.into(), quotes: Vec::new() });
+        assert_eq!(point(text), QuotedText { text: text.into(), quotes: Vec::new() });
     }
 }
 
@@ -273,7 +276,7 @@ fn a_brief_past_the_limits_keeps_its_words_and_says_what_was_not_checked() {
     let brief =
         r#"[T1: "the roof is sound"] "#.repeat(300) + "\n## Agreed\n" + &"- x\n".repeat(900);
     let verdict = judged(A, &brief);
-    assert_eq!(verdict.answer.quotes.len(), Verdict::MOST_QUOTATIONS);
+    assert_eq!(verdict.answer.quotes.len(), Verdict::MAX_QUOTATIONS);
     assert_eq!(verdict.answer.text.matches(r#"[T1: "the roof is sound"]"#).count(), 100);
     assert!(verdict.partly_checked);
     let kept: usize = verdict.agreed.iter().map(|point| point.text.matches('x').count()).sum();

@@ -1,10 +1,10 @@
 //! From a request to a spec.
 
 use modelrunner_modes::{all, describe, spec_for};
-use protocol::{Invalid, Limits, Request, Seat, Spec, api::request::Arity};
+use protocol::{InvalidInput, Limits, Request, Seat, Spec, api::request::Arity};
 use serde_json::{Value, json};
 
-fn spec(mut body: Value) -> Result<Spec, Invalid> {
+fn spec(mut body: Value) -> Result<Spec, InvalidInput> {
     body.as_object_mut().unwrap().entry("topic").or_insert(json!("Tabs or spaces?"));
     spec_for(serde_json::from_value(body).unwrap(), &Limits::default())
 }

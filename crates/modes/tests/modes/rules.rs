@@ -85,7 +85,7 @@ fn an_interactive_panel_waits_after_each_round() {
     for expected in ["P1.1 P2.1", "P1.2 P2.2"] {
         assert_eq!((table.play(plain).as_str(), table.next()), (expected, Next::Wait));
         table.record(Event::State { state: State::Paused { reason: Pause::Guidance } });
-        table.record(Event::Requested { wish: ControlRequest::GoOn });
+        table.record(Event::Requested { control_request: ControlRequest::GoOn });
     }
     assert_eq!(table.play(plain), "Judge2");
 }
@@ -94,7 +94,9 @@ fn an_interactive_panel_waits_after_each_round() {
 fn a_panel_goes_on_only_while_most_seats_remain() {
     let mut table = Table::new(json!({"mode": "panel", "agents": 4}));
     let asks = table.asks();
-    asks[..2].iter().for_each(|ask| table.say(ask, "Yes."));
+    for ask in asks[..2].iter() {
+        table.say(ask, "Yes.");
+    }
     assert!(!can_go_on_without(&table.transcript(), &asks[3]));
     table.say(&asks[2], "Yes.");
     assert!(can_go_on_without(&table.transcript(), &asks[3]));
@@ -104,7 +106,7 @@ fn a_panel_goes_on_only_while_most_seats_remain() {
 fn wrapping_up_goes_to_a_verdict_even_if_none_was_planned() {
     let mut table = Table::new(json!({"verdict": false}));
     table.say(&table.asks()[0], "Yes.");
-    table.record(Event::Requested { wish: ControlRequest::WrapUp });
+    table.record(Event::Requested { control_request: ControlRequest::WrapUp });
     assert_eq!((table.play(plain).as_str(), table.outcome().as_str()), ("Judge1", "wrapped_up"));
 }
 
@@ -132,10 +134,10 @@ fn a_note_on_resuming_is_the_guidance_that_was_asked_for() {
     table.play(plain);
     table.record(Event::State { state: State::Paused { reason: Pause::Guidance } });
     table.record(Event::State { state: State::Stopped });
-    table.record(Event::Requested { wish: ControlRequest::GoOn });
+    table.record(Event::Requested { control_request: ControlRequest::GoOn });
     assert_eq!(table.next(), Next::Wait);
     table.record(Event::Note { text: "Go deeper.".into() });
-    table.record(Event::Requested { wish: ControlRequest::GoOn });
+    table.record(Event::Requested { control_request: ControlRequest::GoOn });
     assert_eq!(table.play(plain), "A2 B2");
 }
 
@@ -143,7 +145,7 @@ fn a_note_on_resuming_is_the_guidance_that_was_asked_for() {
 fn a_fork_does_not_take_a_late_judge_for_a_debater() {
     let mut table = Table::new(json!({"rounds": 1, "verdict": false}));
     table.play(plain);
-    table.record(Event::Requested { wish: ControlRequest::WrapUp });
+    table.record(Event::Requested { control_request: ControlRequest::WrapUp });
     table.play(plain);
     table.record(Event::Continued { rounds: 2, follow_up: None });
     table.play(plain);
@@ -154,7 +156,9 @@ fn a_fork_does_not_take_a_late_judge_for_a_debater() {
 #[test]
 fn a_fork_keeps_turns_by_number_and_starts_with_no_spend() {
     let mut table = Table::new(json!({"mode": "panel", "agents": 3, "rounds": 2}));
-    table.asks().iter().rev().for_each(|ask| table.say(ask, "Yes."));
+    for ask in table.asks().iter().rev() {
+        table.say(ask, "Yes.");
+    }
     table.play(plain);
     let mut fork = Table::from(fork_log(&table.transcript(), &table.log, 2).unwrap());
     assert_eq!(fork.transcript().spend.tokens(), 0);
@@ -204,12 +208,12 @@ proptest! {
             let ask = pick.get(&table.asks()).clone();
             table.say(&ask, &plain(&ask));
             if wraps_up {
-                table.record(Event::Requested { wish: ControlRequest::WrapUp });
+                table.record(Event::Requested { control_request: ControlRequest::WrapUp });
                 table.play(plain);
                 table.record(Event::Continued { rounds: 50, follow_up: None });
             }
         }
-        let number = |recorded: &protocol::Recorded| match &recorded.event {
+        let number = |recorded: &protocol::LogEntry| match &recorded.event {
             Event::TurnFinished { turn } => Some(turn.number),
             _ => None,
         };

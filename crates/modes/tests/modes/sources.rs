@@ -1,10 +1,10 @@
 use modelrunner_modes::read_turn;
-use protocol::{Citation, Step, StepKind, Turn};
+use protocol::{Citation, ToolKind, ToolUse, Turn};
 use serde_json::json;
 
 use crate::table::Table;
 
-fn sources(reply: &str, steps: Vec<Step>) -> Vec<Citation> {
+fn sources(reply: &str, steps: Vec<ToolUse>) -> Vec<Citation> {
     let context = json!([
         {"name": "deal/Lease.pdf", "text": "[Page 1]\nCover\n\n[Page 2]\nThe rent is 1,500 EUR\na month. See example.com/terms."},
         "We are twelve people.",
@@ -112,9 +112,9 @@ fn a_path_that_is_not_in_the_repository_is_marked_in_the_turn_and_in_the_answer(
 
 #[test]
 fn a_link_is_seen_only_whole_in_the_context_or_a_tools_result() {
-    let step = |output: &str, failed| Step {
+    let step = |output: &str, failed| ToolUse {
         id: String::new(),
-        kind: StepKind::Search,
+        kind: ToolKind::Search,
         input: "https://example.org/asked".to_owned(),
         output: Some(output.to_owned()),
         failed,

@@ -3,12 +3,12 @@
 use modelrunner_modes::{
     Next, TurnRequest, conclusion, fold, next, read_turn, spec_for, turn_event,
 };
-use protocol::{Event, Limits, Recorded, Request, State, Turn, Usage};
+use protocol::{Event, Limits, LogEntry, Request, State, Turn, Usage};
 use serde_json::Value;
 use transcript::Transcript;
 
 pub struct Table {
-    pub log: Vec<Recorded>,
+    pub log: Vec<LogEntry>,
 }
 
 impl Table {
@@ -22,12 +22,14 @@ impl Table {
 
     pub fn from(events: impl IntoIterator<Item = Event>) -> Self {
         let mut table = Self { log: Vec::new() };
-        events.into_iter().for_each(|event| table.record(event));
+        for event in events {
+            table.record(event);
+        }
         table
     }
 
     pub fn record(&mut self, event: Event) {
-        self.log.push(Recorded {
+        self.log.push(LogEntry {
             seq: self.log.len() as i64 + 1,
             at: jiff::Timestamp::UNIX_EPOCH,
             event,
@@ -36,7 +38,7 @@ impl Table {
 
     /// Always folded afresh from stored JSON, as after a crash.
     pub fn transcript(&self) -> Transcript {
-        let log: Vec<Recorded> =
+        let log: Vec<LogEntry> =
             serde_json::from_str(&serde_json::to_string(&self.log).unwrap()).unwrap();
         fold("20260101000000-abcdef".parse().unwrap(), log).unwrap()
     }

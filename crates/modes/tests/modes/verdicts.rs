@@ -95,7 +95,9 @@ fn code_counts_the_opening_and_final_votes() {
 fn the_verdict_names_a_missing_seat_and_is_not_left_to_its_backend() {
     let mut table =
         Table::new(json!({"mode": "panel", "seats": ["codex", "demo", "demo"], "rounds": 1}));
-    table.asks()[1..].iter().for_each(|ask| table.say(ask, "Yes."));
+    for ask in table.asks()[1..].iter() {
+        table.say(ask, "Yes.");
+    }
     let failure = Failure::new(FailureKind::Auth, "Not signed in.");
     table.record(Event::SeatSkipped { seat: SeatId::new("P1"), round: 1, failure });
     assert_eq!(table.asks()[0].seat.agent.backend, "demo");
@@ -109,7 +111,7 @@ fn the_verdict_names_a_missing_seat_and_is_not_left_to_its_backend() {
 fn a_verdict_stands_until_the_next_one_is_written() {
     let mut table = Table::new(json!({"rounds": 1}));
     table.play(plain);
-    table.record(Event::Requested { wish: ControlRequest::WrapUp });
+    table.record(Event::Requested { control_request: ControlRequest::WrapUp });
     assert_eq!(table.transcript().verdict().unwrap().answer.text, "Words of Judge in round 1.");
     assert_eq!(table.play(|_| "Second thoughts.".into()), "Judge1");
     assert_eq!(table.transcript().verdict().unwrap().answer.text, "Second thoughts.");
@@ -119,7 +121,7 @@ fn a_verdict_stands_until_the_next_one_is_written() {
 fn a_panel_that_is_wrapped_up_mid_round_says_who_had_not_answered() {
     let mut table = Table::new(json!({"mode": "panel", "agents": 2}));
     table.say(&table.asks()[1], "Yes.");
-    table.record(Event::Requested { wish: ControlRequest::WrapUp });
+    table.record(Event::Requested { control_request: ControlRequest::WrapUp });
     let sent = message(&table.transcript(), &table.asks()[0], &mut Seen::default()).text;
     assert!(sent.contains("Systems thinker was missing from round 1."), "{sent}");
     table.play(plain);
@@ -129,7 +131,7 @@ fn a_panel_that_is_wrapped_up_mid_round_says_who_had_not_answered() {
 #[test]
 fn a_side_that_has_not_spoken_does_not_lose() {
     let mut table = Table::new(json!({"style": "adversarial"}));
-    table.record(Event::Requested { wish: ControlRequest::WrapUp });
+    table.record(Event::Requested { control_request: ControlRequest::WrapUp });
     assert_eq!(table.play(|_| "Yes.\nWINNER: A".into()), "A1 Judge1");
     assert_eq!(table.transcript().verdict().unwrap().ruling, None);
 }

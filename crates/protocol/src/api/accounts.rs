@@ -4,12 +4,12 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Invalid, words};
+use crate::{InvalidInput, string_enum};
 
 /// How many entries of the audit log are read at once.
 pub const AUDIT_PAGE: u32 = 100;
 
-words! {
+string_enum! {
     #[derive(Default)]
     AccountRole, "a role" {
         Admin = "admin",
@@ -30,13 +30,13 @@ pub struct Account {
 }
 
 /// A name as it is stored. It is plain ASCII, so that nobody can pass for someone else.
-pub fn account_name(name: &str) -> Result<String, Invalid> {
+pub fn account_name(name: &str) -> Result<String, InvalidInput> {
     let name = name.trim().to_ascii_lowercase();
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || ".-_@+".contains(c));
     if is_plain && name.len() <= 64 && name.starts_with(|c: char| c.is_ascii_alphanumeric()) {
         return Ok(name);
     }
-    Err(Invalid::new(
+    Err(InvalidInput::new(
         "name",
         "A name is up to 64 letters, digits and . - _ @ +, and starts with a letter or digit.",
     ))
@@ -98,7 +98,7 @@ pub struct PersonalData {
     /// By session, the background that it started with, which may be an earlier version.
     pub session_backgrounds: std::collections::BTreeMap<String, String>,
     /// Those that they own, without any in the trash. Each imports again.
-    pub sessions: Vec<crate::Export>,
+    pub sessions: Vec<crate::SessionExport>,
     /// By session, in anyone's.
     pub comments: std::collections::BTreeMap<String, Vec<crate::archive::Comment>>,
     /// What they did, newest first.

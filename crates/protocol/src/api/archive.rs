@@ -4,13 +4,15 @@ use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::{Invalid, Listing, Mode, SessionId, Status, api::request::short_text, words};
+use crate::{
+    InvalidInput, Mode, SessionId, SessionSummary, Status, api::request::short_text, string_enum,
+};
 
-const MOST_TAGS: usize = 20;
+const MAX_TAGS: usize = 20;
 const TAG_CHARS: usize = 40;
 const DECISION_CHARS: usize = 4_000;
 
-words! {
+string_enum! {
     /// How a decision turned out.
     DecisionOutcome, "an outcome" {
         Right = "right",
@@ -32,7 +34,7 @@ impl DecisionOutcome {
 /// What people have said about a session, as against what happened in it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
-pub struct Filing {
+pub struct Metadata {
     /// Set once it has been renamed.
     pub title: Option<String>,
     pub tags: Vec<String>,
@@ -62,7 +64,7 @@ pub struct Filing {
     pub outcome_note: Option<String>,
 }
 
-impl Filing {
+impl Metadata {
     /// How the decision turned out, with its note.
     pub fn outcome_text(&self) -> Option<String> {
         let outcome = self.outcome.map(|outcome| format!("{}.", outcome.describe()));
@@ -77,7 +79,7 @@ impl Filing {
 /// A change of filing. What it leaves out stays as it is.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Refiling {
+pub struct MetadataPatch {
     /// An empty title goes back to the topic.
     pub title: Option<String>,
     pub tags: Option<Vec<String>>,
@@ -93,7 +95,7 @@ pub struct Refiling {
     pub outcome_note: Option<String>,
 }
 
-impl Refiling {
+impl MetadataPatch {
     /// Whether it changes more than the caller's own star.
     pub fn is_for_everyone(&self) -> bool {
         let texts =
@@ -104,7 +106,7 @@ impl Refiling {
     }
 
     /// Trims the title, and spells each tag one way.
-    pub fn normalised(mut self) -> Result<Self, Invalid> {
+    pub fn normalised(mut self) -> Result<Self, InvalidInput> {
         if let Some(title) = &mut self.title {
             *title =
                 if title.trim().is_empty() { String::new() } else { short_text("title", title)? };
@@ -117,7 +119,7 @@ impl Refiling {
                 .as_ref()
                 .is_some_and(|text| text.chars().count() > DECISION_CHARS || text.contains('\0'))
             {
-                return Err(Invalid::new(
+                return Err(InvalidInput::new(
                     field,
                     format!("This takes a text of up to {DECISION_CHARS} characters."),
                 ));
@@ -126,13 +128,13 @@ impl Refiling {
         if let Some(day) = self.review_on.as_mut().filter(|day| !day.is_empty()) {
             let parsed = day.trim().parse::<Date>().ok().filter(|day| day.year() >= 1970);
             *day = parsed
-                .ok_or_else(|| Invalid::new("review_on", "Write the day as YYYY-MM-DD."))?
+                .ok_or_else(|| InvalidInput::new("review_on", "Write the day as YYYY-MM-DD."))?
                 .to_string();
         }
         if let Some(word) = self.outcome.as_mut().filter(|word| !word.is_empty()) {
             *word = word
                 .parse::<DecisionOutcome>()
-                .map_err(|why| Invalid::new("outcome", why))?
+                .map_err(|why| InvalidInput::new("outcome", why))?
                 .to_string();
         }
         if let Some(tags) = &mut self.tags {
@@ -143,11 +145,11 @@ impl Refiling {
                 tag.chars().count() > TAG_CHARS
                     || tag.contains(|c: char| c.is_control() || c == ',')
             };
-            if tags.len() > MOST_TAGS || tags.iter().any(is_invalid) {
+            if tags.len() > MAX_TAGS || tags.iter().any(is_invalid) {
                 let rule = format!(
-                    "A session has up to {MOST_TAGS} tags, each of up to {TAG_CHARS} characters with no comma."
+                    "A session has up to {MAX_TAGS} tags, each of up to {TAG_CHARS} characters with no comma."
                 );
-                return Err(Invalid::new("tags", rule));
+                return Err(InvalidInput::new("tags", rule));
             }
         }
         Ok(self)
@@ -156,17 +158,17 @@ impl Refiling {
 
 /// A session after a change of filing.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct Refiled {
+pub struct MetadataUpdate {
     #[serde(flatten)]
-    pub session: Listing,
+    pub session: SessionSummary,
     /// Its owner's forks of it, which became private with it.
     pub forks_made_private: Vec<SessionId>,
     /// If it is private, the forks of it that the team can still read. They hold its context.
-    pub open_forks: Vec<OpenFork>,
+    pub open_forks: Vec<VisibleFork>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct OpenFork {
+pub struct VisibleFork {
     pub id: SessionId,
     pub owner: Option<String>,
 }
@@ -179,7 +181,7 @@ pub fn tag(name: &str) -> String {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-pub struct Filter {
+pub struct SessionFilter {
     /// Words, `"a phrase"`, `-without` and `this or that`. Results are then ranked.
     pub q: Option<String>,
     pub mode: Option<Mode>,
@@ -215,7 +217,7 @@ pub struct Filter {
     pub cursor: Option<String>,
 }
 
-impl Filter {
+impl SessionFilter {
     /// By anything but words.
     pub fn is_narrowed(&self) -> bool {
         Self { q: None, cursor: None, limit: None, utc_offset: None, ..self.clone() }
@@ -226,8 +228,8 @@ impl Filter {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Page {
-    pub sessions: Vec<Found>,
+pub struct SessionList {
+    pub sessions: Vec<SearchResult>,
     /// Absent on the last page.
     pub next_cursor: Option<String>,
     /// Present if a search ran out of time before the page was full. It has looked about this far
@@ -238,15 +240,15 @@ pub struct Page {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Found {
+pub struct SearchResult {
     #[serde(flatten)]
-    pub session: Listing,
+    pub session: SessionSummary,
     /// The best few places where a search matched.
-    pub matches: Vec<Match>,
+    pub matches: Vec<SearchMatch>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Match {
+pub struct SearchMatch {
     /// `title`, `topic`, `context`, `note`, `follow-up`, `turn`, `verdict`, `question`, `answer`,
     /// `tags`, `decision`, `outcome` or `comment`.
     pub place: String,
@@ -255,7 +257,7 @@ pub struct Match {
     pub snippet: Vec<String>,
 }
 
-impl Match {
+impl SearchMatch {
     /// The place as people are shown it, such as `turn 3` or `answer`.
     pub fn label(&self) -> String {
         match (self.place.as_str(), self.turn) {
@@ -324,5 +326,5 @@ pub struct Retention {
     /// How many sessions would go, private ones and trials included.
     pub count: u64,
     /// The newest 50 of those that the caller may read.
-    pub sessions: Vec<Listing>,
+    pub sessions: Vec<SessionSummary>,
 }

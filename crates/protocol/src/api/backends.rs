@@ -6,9 +6,9 @@ use jiff::civil::Date;
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Price, text::grouped, words};
+use crate::{Price, string_enum, text::grouped};
 
-words! {
+string_enum! {
     /// The program or the service behind a backend.
     BackendKind, "a kind of backend" {
         Anthropic = "anthropic",
@@ -67,7 +67,7 @@ impl BackendKind {
     }
 }
 
-words! {
+string_enum! {
     /// Where a backend's settings come from.
     BackendSource, "a source" {
         /// It is found on the machine, if it is there.

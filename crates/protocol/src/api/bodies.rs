@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{SessionId, words};
+use crate::{SessionId, string_enum};
 
-words! {
+string_enum! {
     ErrorCode, "an error code" {
         InvalidRequest = "invalid_request",
         Unauthenticated = "unauthenticated",
@@ -39,7 +39,7 @@ pub struct SessionIds {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct Imported {
+pub struct ImportResult {
     pub id: SessionId,
     /// False if a session with this id was there already. It was left as it is.
     pub created: bool,
@@ -53,14 +53,14 @@ pub struct Background {
     pub text: String,
 }
 
-words! {
+string_enum! {
     BackgroundScope, "a kind of background" {
         Personal = "personal",
         Team = "team",
     }
 }
 
-words! {
+string_enum! {
     #[derive(Default)]
     ExportFormat, "a format" {
         #[default]

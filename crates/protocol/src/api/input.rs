@@ -3,26 +3,26 @@
 use serde::{Deserializer, de::DeserializeOwned};
 use serde_json::Value;
 
-use crate::{Invalid, text::headline};
+use crate::{InvalidInput, text::headline};
 
 /// A request's body. One that is empty counts as `{}`.
-pub fn body<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, Invalid> {
+pub fn body<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, InvalidInput> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
     let value = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { bytes });
-    object(value.map_err(|error| Invalid::new("", format!("This is not JSON: {error}.")))?)
+    object(value.map_err(|error| InvalidInput::new("", format!("This is not JSON: {error}.")))?)
 }
 
-pub fn object<T: DeserializeOwned>(value: Value) -> Result<T, Invalid> {
+pub fn object<T: DeserializeOwned>(value: Value) -> Result<T, InvalidInput> {
     // Serde would fill a struct from a list, by position.
     if value.is_object() {
         read(value)
     } else {
-        Err(Invalid::new("", "This must be a JSON object."))
+        Err(InvalidInput::new("", "This must be a JSON object."))
     }
 }
 
 /// A parameter that is blank counts as not given, since that is how a form sends it.
-pub fn query<T: DeserializeOwned>(text: &str) -> Result<T, Invalid> {
+pub fn query<T: DeserializeOwned>(text: &str) -> Result<T, InvalidInput> {
     let given: Vec<&str> = text
         .trim_start_matches('?')
         .split('&')
@@ -36,7 +36,7 @@ pub fn to_query(value: &impl serde::Serialize) -> String {
     serde_urlencoded::to_string(value).unwrap_or_default()
 }
 
-fn read<'de, T: DeserializeOwned>(input: impl Deserializer<'de>) -> Result<T, Invalid> {
+fn read<'de, T: DeserializeOwned>(input: impl Deserializer<'de>) -> Result<T, InvalidInput> {
     serde_path_to_error::deserialize(input).map_err(|error| {
         let path = error.path().to_string();
         let why = headline(&error.inner().to_string(), 300);
@@ -60,18 +60,18 @@ fn read<'de, T: DeserializeOwned>(input: impl Deserializer<'de>) -> Result<T, In
             (.., Some(field)) => (field.clone(), format!("`{field}` is given twice.")),
             _ => (path.to_owned(), format!("`{path}`: {why}.")),
         };
-        Invalid::new(&field, message)
+        InvalidInput::new(&field, message)
     })
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Request, archive::Filter};
+    use crate::{Request, archive::SessionFilter};
 
     #[test]
     fn only_a_blank_parameter_counts_as_not_given() {
-        let filter: Filter = query("q=x=&tag=").unwrap();
+        let filter: SessionFilter = query("q=x=&tag=").unwrap();
         assert_eq!((filter.q.as_deref(), filter.tag), (Some("x="), None));
     }
 
@@ -87,7 +87,7 @@ mod tests {
         }
         for (text, field) in [("mood=x", "mood"), ("q=&limit=many", "limit"), ("from=soon", "from")]
         {
-            assert_eq!(query::<Filter>(text).unwrap_err().field, field);
+            assert_eq!(query::<SessionFilter>(text).unwrap_err().field, field);
         }
     }
 }

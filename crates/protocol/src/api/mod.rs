@@ -19,8 +19,8 @@ pub mod webhooks;
 
 pub use self::{
     bodies::{
-        Background, BackgroundScope, ErrorCode, ErrorDetail, ErrorEnvelope, ExportFormat, Imported,
-        SessionIds,
+        Background, BackgroundScope, ErrorCode, ErrorDetail, ErrorEnvelope, ExportFormat,
+        ImportResult, SessionIds,
     },
     stream::HEARTBEAT,
 };

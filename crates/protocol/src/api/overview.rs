@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Event, Mode, Recorded, SessionId, Spec, Spend, State, archive::Filing, text::headline,
+    Event, LogEntry, Mode, SessionId, Spec, Spend, State, archive::Metadata, text::headline,
 };
 
 const TITLE_CHARS: usize = 200;
@@ -13,7 +13,7 @@ const SUMMARY_CHARS: usize = 600;
 
 /// A session in one line. It is derived from the log and kept up to date with each event.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Listing {
+pub struct SessionSummary {
     pub id: SessionId,
     pub mode: Mode,
     /// The start of the topic.
@@ -39,10 +39,10 @@ pub struct Listing {
     pub updated_at: Timestamp,
     /// Not from the log: the store fills it in for whoever asks.
     #[serde(flatten)]
-    pub filing: Filing,
+    pub metadata: Metadata,
 }
 
-impl Listing {
+impl SessionSummary {
     pub fn new(id: SessionId, spec: &Spec, at: Timestamp) -> Self {
         Self {
             id,
@@ -60,12 +60,12 @@ impl Listing {
             spend: Spend::default(),
             created_at: at,
             updated_at: at,
-            filing: Filing::default(),
+            metadata: Metadata::default(),
         }
     }
 
     /// A change of seats is not seen here: whoever amends a session sets `backends` too.
-    pub fn apply(&mut self, Recorded { at, event, .. }: &Recorded) {
+    pub fn apply(&mut self, LogEntry { at, event, .. }: &LogEntry) {
         self.updated_at = *at;
         if let Some((_, usage)) = event.usage() {
             self.spend.add(usage);
@@ -102,22 +102,22 @@ impl Listing {
 
     /// For a list, in which many sessions may have one label.
     pub fn heading(&self) -> String {
-        match self.label.as_ref().filter(|_| self.filing.title.is_none()) {
+        match self.label.as_ref().filter(|_| self.metadata.title.is_none()) {
             Some(label) => format!("{label}: {}", self.topic),
             None => self.title().to_owned(),
         }
     }
 
     pub fn title(&self) -> &str {
-        self.filing.title.as_deref().or(self.label.as_deref()).unwrap_or(&self.topic)
+        self.metadata.title.as_deref().or(self.label.as_deref()).unwrap_or(&self.topic)
     }
 }
 
 /// A session that runs or waits, and why.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Pending {
+pub struct ActiveSession {
     #[serde(flatten)]
-    pub session: Listing,
+    pub session: SessionSummary,
     pub why: String,
 }
 
@@ -133,7 +133,7 @@ pub struct WorkerStatus {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Activity {
     /// Oldest first, and then those that are queued, in the order that they will run.
-    pub sessions: Vec<Pending>,
+    pub sessions: Vec<ActiveSession>,
     /// How many sessions run that the caller may not read.
     #[serde(default)]
     pub running_unseen: u32,

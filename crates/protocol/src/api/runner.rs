@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Effort, words};
+use crate::{Effort, string_enum};
 
 /// Those that are proposed when nobody has named any.
 pub const USUAL_MODELS: [&str; 3] = ["opus", "sonnet", "haiku"];
@@ -15,7 +15,7 @@ pub struct Runner {
     pub effort: Option<String>,
 }
 
-words! {
+string_enum! {
     /// A program that loads agent definitions from a folder of its own.
     Runtime, "a runtime" {
         Claude = "claude",
@@ -37,7 +37,7 @@ pub struct NewRunners {
     pub no_links: bool,
 }
 
-words! {
+string_enum! {
     #[schema(as = Deed)]
     FileAction, "an action" {
         Created = "created",

@@ -10,7 +10,7 @@ use crate::{Document, SeatRequest};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
-pub enum Steer {
+pub enum SteerAction {
     Note {
         text: String,
     },
@@ -19,11 +19,11 @@ pub enum Steer {
     /// Go on from the exact turn, after `note` if there is one.
     Resume {
         note: Option<String>,
-        changes: Changes,
+        changes: SessionOverrides,
     },
     /// Go to the verdict now. For a session that has one, write it again.
     WrapUp {
-        changes: Changes,
+        changes: SessionOverrides,
     },
     /// Add rounds to a session that has ended.
     Continue {
@@ -31,13 +31,13 @@ pub enum Steer {
         rounds: Option<u32>,
         #[serde(default)]
         context: Vec<Document>,
-        changes: Changes,
+        changes: SessionOverrides,
     },
     /// Ask the judge, or `seat`, about a session that has ended. It takes one call.
     Question {
         text: String,
         seat: Option<String>,
-        changes: Changes,
+        changes: SessionOverrides,
     },
     /// Keep a review's finding from being raised again or, with `undo`, take that back.
     Dismiss {
@@ -50,8 +50,8 @@ pub enum Steer {
     },
 }
 
-impl Steer {
-    pub fn changes(&mut self) -> Option<&mut Changes> {
+impl SteerAction {
+    pub fn changes(&mut self) -> Option<&mut SessionOverrides> {
         match self {
             Self::Resume { changes, .. }
             | Self::WrapUp { changes }
@@ -93,13 +93,13 @@ pub struct Fork {
     #[serde(deserialize_with = "documents", skip_serializing_if = "Vec::is_empty")]
     #[schema(schema_with = documents_schema)]
     pub context: Vec<Document>,
-    pub changes: Changes,
+    pub changes: SessionOverrides,
 }
 
 /// What may differ when a session goes on.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Changes {
+pub struct SessionOverrides {
     /// New agents, by a seat's id, name or position (`1` is the first).
     pub seats: BTreeMap<String, SeatRequest>,
     pub max_budget: Option<f64>,

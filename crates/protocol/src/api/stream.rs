@@ -5,14 +5,14 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Recorded, Step};
+use crate::{LogEntry, ToolUse};
 
 /// A stream sends something at least this often, so that its reader can tell a dead connection.
 pub const HEARTBEAT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Piece {
+pub enum ReplyChunk {
     Text {
         text: String,
     },
@@ -21,7 +21,7 @@ pub enum Piece {
     },
     /// A step began or, if its id is known, changed.
     Step {
-        step: Step,
+        step: ToolUse,
     },
     /// The text so far was a remark on the way, not the reply.
     Aside,
@@ -39,13 +39,13 @@ pub struct Delta {
     pub n: i64,
     /// The `seq` of the event that started the attempt.
     pub attempt: i64,
-    pub piece: Piece,
+    pub piece: ReplyChunk,
 }
 
 /// What a watcher receives.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Update {
-    Event(Recorded),
+    Event(LogEntry),
     Delta(Delta),
 }

@@ -4,9 +4,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Pause, SessionId, State, words};
+use crate::{Pause, SessionId, State, string_enum};
 
-words! {
+string_enum! {
     WebhookEvent, "an event" {
         Finished = "session.finished",
         Failed = "session.failed",
@@ -37,7 +37,7 @@ impl WebhookEvent {
     }
 }
 
-words! {
+string_enum! {
     #[derive(Default)]
     WebhookFormat, "a format" {
         #[default]

@@ -9,7 +9,7 @@ use crate::{Agent, Mode, Role};
 
 /// The kinds of session, which have little in common beyond their log.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Kind {
+pub enum SessionKind {
     /// Seats answer or argue in rounds.
     #[default]
     Argument,
@@ -22,7 +22,7 @@ pub enum Kind {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ModeDescription {
     pub name: Mode,
-    pub kind: Kind,
+    pub kind: SessionKind,
     /// Its command. A request may give this for its name.
     pub command: String,
     /// One sentence without its full stop, for `--help` and MCP.
@@ -43,9 +43,9 @@ pub struct ModeDescription {
     pub has_fixed_rounds: bool,
     /// What can end it before its last round.
     pub stop_rules: Vec<StopRule>,
-    pub result: Vec<Section>,
+    pub result: Vec<ResultSection>,
     /// Options that no other mode has.
-    pub own_options: Vec<OwnOption>,
+    pub own_options: Vec<ModeOption>,
     /// Where a command writes a folder for each run, unless `--out` names another place.
     pub runs_folder: Option<String>,
 }
@@ -54,7 +54,7 @@ pub struct ModeDescription {
 pub struct RoleDescription {
     pub name: Role,
     /// `None` for a role that no request fills.
-    pub seating: Option<Seating>,
+    pub seating: Option<RoleSeating>,
     pub reply: ReplyShape,
     pub can_concede: bool,
     /// It may search the web even in a session with no tools.
@@ -69,7 +69,7 @@ pub struct RoleDescription {
 
 /// How a request fills a role.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Seating {
+pub enum RoleSeating {
     One(SingleSeat),
     /// Several seats, from `seats` and `agents`, each with a point of view of its own.
     Group(SeatGroup),
@@ -93,7 +93,7 @@ pub struct SeatGroup {
     /// Its model, if it has one, is also that of every seat on its backend that names none.
     pub default_agent: Agent,
     /// Seats that are not named get the most unlike models that are ready.
-    pub wants_unlike_models: bool,
+    pub wants_different_models: bool,
 }
 
 /// The field of a request that names one seat's agent.
@@ -164,7 +164,7 @@ pub const REBUTTAL: &str = "rebuttal";
 
 /// One part of a result. Whatever shows a result knows these kinds, and not the modes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum Section {
+pub enum ResultSection {
     /// An answer and lists of points by a judge, with their quotations checked.
     Verdict { judge_name: String, sees: Visibility },
     /// The seats' votes on the session's options.
@@ -177,7 +177,7 @@ pub enum Section {
 
 /// A choice among a few words, of which the first is the default. It is kept in `Spec::mode_options`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct OwnOption {
+pub struct ModeOption {
     pub name: String,
     pub label: String,
     pub choices: Vec<String>,
@@ -226,7 +226,7 @@ impl SeatGroup {
     pub fn size_with(&self, listed: usize) -> usize {
         match listed {
             0 => self.default_size,
-            1 if self.wants_unlike_models => self.default_size,
+            1 if self.wants_different_models => self.default_size,
             _ => listed,
         }
     }

@@ -1,8 +1,8 @@
 //! What the rest of the program asks of a mode's description.
 
 use super::{
-    Kind, ModeDescription, Phase, REBUTTAL, ReplyShape, RoleDescription, Schedule, SeatField,
-    SeatGroup, Seating, Section, SingleSeat, StopRule, Visibility,
+    ModeDescription, Phase, REBUTTAL, ReplyShape, ResultSection, RoleDescription, RoleSeating,
+    Schedule, SeatField, SeatGroup, SessionKind, SingleSeat, StopRule, Visibility,
 };
 use crate::{Agent, Role, Seat, SeatId, Spec, Style};
 
@@ -51,14 +51,14 @@ impl ModeDescription {
 
     pub fn single_seats(&self) -> impl Iterator<Item = &SingleSeat> {
         self.roles.iter().filter_map(|role| match &role.seating {
-            Some(Seating::One(seat)) => Some(seat),
+            Some(RoleSeating::One(seat)) => Some(seat),
             _ => None,
         })
     }
 
     pub fn seat_group(&self) -> Option<&SeatGroup> {
         self.roles.iter().find_map(|role| match &role.seating {
-            Some(Seating::Group(group)) => Some(group),
+            Some(RoleSeating::Group(group)) => Some(group),
             _ => None,
         })
     }
@@ -77,22 +77,22 @@ impl ModeDescription {
     }
 
     pub fn has_votes(&self) -> bool {
-        self.result.contains(&Section::Votes)
+        self.result.contains(&ResultSection::Votes)
     }
 
     /// Whether a request brings a change, and needs no topic.
     pub fn takes_change(&self) -> bool {
-        self.kind == Kind::Review
+        self.kind == SessionKind::Review
     }
 
     /// Whether a session can be continued and forked.
     pub fn can_continue(&self) -> bool {
-        self.kind != Kind::Review
+        self.kind != SessionKind::Review
     }
 
     /// Whether its seats are sent the saved backgrounds.
     pub fn takes_background(&self) -> bool {
-        self.kind == Kind::Argument
+        self.kind == SessionKind::Argument
     }
 
     pub fn has_verdict(&self) -> bool {
@@ -101,7 +101,7 @@ impl ModeDescription {
 
     fn verdict(&self) -> Option<(&str, Visibility)> {
         self.result.iter().find_map(|section| match section {
-            Section::Verdict { judge_name, sees } => Some((judge_name.as_str(), *sees)),
+            ResultSection::Verdict { judge_name, sees } => Some((judge_name.as_str(), *sees)),
             _ => None,
         })
     }
@@ -109,7 +109,7 @@ impl ModeDescription {
     /// The role whose last turn is the result, if there is one.
     pub fn result_author(&self) -> Option<&Role> {
         self.result.iter().find_map(|section| match section {
-            Section::Drafts(role) | Section::Answer(role) => Some(role),
+            ResultSection::Drafts(role) | ResultSection::Answer(role) => Some(role),
             _ => None,
         })
     }
@@ -117,7 +117,7 @@ impl ModeDescription {
     /// The role whose turns are drafts of the result, if there is one.
     pub fn drafter(&self) -> Option<&Role> {
         self.result.iter().find_map(|section| match section {
-            Section::Drafts(role) => Some(role),
+            ResultSection::Drafts(role) => Some(role),
             _ => None,
         })
     }
@@ -153,8 +153,8 @@ impl ModeDescription {
     /// The field of a request that filled `seat`.
     pub fn field_of(&self, spec: &Spec, seat: &Seat) -> &'static str {
         match &self.role(&seat.role).seating {
-            Some(Seating::One(seat)) => seat.field.as_str(),
-            Some(Seating::Group(_)) => "seats",
+            Some(RoleSeating::One(seat)) => seat.field.as_str(),
+            Some(RoleSeating::Group(_)) => "seats",
             None if seat.id == SeatId::Judge && !spec.judge_follows => "judge",
             None => "backend",
         }

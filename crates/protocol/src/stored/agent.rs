@@ -3,9 +3,9 @@ use std::{fmt, str::FromStr};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::words;
+use crate::string_enum;
 
-words! {
+string_enum! {
     /// How hard a model thinks before it answers.
     Effort, "an effort" {
         Low = "low",

@@ -62,7 +62,7 @@ pub struct Hunk {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Line<'a> {
+pub struct DiffLine<'a> {
     /// In the old file if the line is removed, and otherwise in the new.
     pub number: u32,
     /// `+`, `-` or a space.
@@ -130,7 +130,7 @@ impl ChangedFile {
 }
 
 impl Hunk {
-    pub fn lines(&self) -> impl Iterator<Item = Line<'_>> {
+    pub fn lines(&self) -> impl Iterator<Item = DiffLine<'_>> {
         let mut old = self.old_start;
         let mut new = self.new_start;
         self.text.split_terminator('\n').map(move |line| {
@@ -139,12 +139,12 @@ impl Hunk {
             let number = if mark == '-' { old } else { new };
             old = old.saturating_add((mark != '+').into());
             new = new.saturating_add((mark != '-').into());
-            Line { number, mark, text: chars.as_str() }
+            DiffLine { number, mark, text: chars.as_str() }
         })
     }
 }
 
-impl Line<'_> {
+impl DiffLine<'_> {
     pub fn is_removed(&self) -> bool {
         self.mark == '-'
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{SeatId, words};
+use crate::{SeatId, string_enum};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Claim {
@@ -11,7 +11,7 @@ pub struct Claim {
     /// The answer would change if it were false.
     pub decisive: bool,
     /// A seat that has none is silent on it.
-    pub cells: Vec<Cell>,
+    pub cells: Vec<ClaimEvidence>,
     /// For a disputed claim, the reason of those who agree, in the judge's words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub holds_because: Option<String>,
@@ -23,8 +23,8 @@ pub struct Claim {
     pub resolution: Option<String>,
 }
 
-words! {
-    Stand, "a stand" {
+string_enum! {
+    ClaimSide, "a stand" {
         Holds = "holds",
         Disputes = "disputes",
     }
@@ -32,10 +32,10 @@ words! {
 
 /// The judge's evidence that one seat takes one side.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Cell {
+pub struct ClaimEvidence {
     /// Null if the judge cited a turn that no seat took.
     pub seat: Option<SeatId>,
-    pub stand: Stand,
+    pub stand: ClaimSide,
     /// The turn that holds the words or, if they were not found, the turn that the judge named.
     pub turn: Option<u32>,
     pub quote: String,
@@ -69,7 +69,7 @@ pub enum Agreement {
 impl Claim {
     /// The cell that shows where `seat` stands now: the checked one in which it last took its
     /// present side, or else an unchecked one.
-    pub fn cell_of(&self, seat: &SeatId) -> Option<&Cell> {
+    pub fn cell_of(&self, seat: &SeatId) -> Option<&ClaimEvidence> {
         let own = || self.cells.iter().filter(|cell| cell.seat.as_ref() == Some(seat));
         let latest = own().max_by_key(|cell| (cell.found, cell.turn))?;
         let checked = || own().filter(|cell| cell.found);
@@ -86,14 +86,17 @@ impl Claim {
     }
 
     /// The checked cells of those `seats` that now take this side.
-    pub fn side<'a>(&'a self, seats: &[SeatId], stand: Stand) -> Vec<&'a Cell> {
+    pub fn side<'a>(&'a self, seats: &[SeatId], stand: ClaimSide) -> Vec<&'a ClaimEvidence> {
         let now = seats.iter().filter_map(|seat| self.cell_of(seat));
         now.filter(|cell| cell.found && cell.stand == stand).collect()
     }
 
     /// `seats` includes those that failed, so that a missing seat never counts as agreeing.
     pub fn agreement(&self, seats: &[SeatId]) -> Agreement {
-        match (self.side(seats, Stand::Holds).len(), self.side(seats, Stand::Disputes).len()) {
+        match (
+            self.side(seats, ClaimSide::Holds).len(),
+            self.side(seats, ClaimSide::Disputes).len(),
+        ) {
             (0, 0) => Agreement::Unchecked,
             (0, _) => Agreement::Rejected,
             (_, 1..) => Agreement::Disputed,
@@ -105,7 +108,7 @@ impl Claim {
     }
 }
 
-impl Cell {
+impl ClaimEvidence {
     /// What its sentence has before the words, the words, and what it has after them.
     pub fn in_sentence(&self) -> (&str, &str, &str) {
         super::verdict::in_sentence(&self.quote, self.sentence.as_deref(), self.passage.as_deref())

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Agent, Budget, Document, Failure, Finding, Quote, SeatId, SessionId, Snapshot, Spec, State,
-    Turn, Usage, Verdict, words,
+    Agent, Budget, Document, Failure, Finding, Quote, SeatId, SessionId, Spec, State, Turn, Usage,
+    Verdict, WorkspaceSnapshot, string_enum,
 };
 
-words! {
+string_enum! {
     /// What a person wants of a session that is running. Whoever drives it acts on this.
     #[schema(as = Wish)]
     ControlRequest, "a request" {
@@ -82,7 +82,7 @@ pub enum Event {
     },
     FilesSaved {
         workspace: String,
-        snapshot: Snapshot,
+        snapshot: WorkspaceSnapshot,
     },
     Verdict {
         verdict: Box<Verdict>,
@@ -98,7 +98,7 @@ pub enum Event {
     },
     Requested {
         #[serde(rename = "wish")]
-        wish: ControlRequest,
+        control_request: ControlRequest,
     },
     Amended {
         amendment: Amendment,
@@ -277,7 +277,7 @@ impl Event {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Recorded {
+pub struct LogEntry {
     /// Counts from 1 within the session, with no gaps.
     pub seq: i64,
     #[schema(value_type = String, format = DateTime)]

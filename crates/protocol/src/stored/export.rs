@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Recorded, SessionId, archive::Comment};
+use crate::{LogEntry, SessionId, archive::Comment};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Export {
+pub struct SessionExport {
     /// Always `modelrunner-session`.
     pub format: String,
     pub version: u32,
@@ -29,18 +29,18 @@ pub struct Export {
     pub outcome: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome_note: Option<String>,
-    pub events: Vec<Recorded>,
+    pub events: Vec<LogEntry>,
     /// Numbered from 1.
     pub comments: Vec<Comment>,
     /// The contents of the seats' files, in base64, by digest.
     pub files: BTreeMap<String, String>,
 }
 
-impl Export {
+impl SessionExport {
     pub const FORMAT: &str = "modelrunner-session";
     pub const VERSION: u32 = 1;
 
-    pub fn new(id: SessionId, events: Vec<Recorded>) -> Self {
+    pub fn new(id: SessionId, events: Vec<LogEntry>) -> Self {
         let format = Self::FORMAT.to_owned();
         let version = Self::VERSION;
         Self {

@@ -2,11 +2,11 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{text::abridge, words};
+use crate::{string_enum, text::abridge};
 
 const MESSAGE_BYTES: usize = 2_000;
 
-words! {
+string_enum! {
     /// Why a turn gave no reply. Told from a backend's error fields, never from words in a reply.
     FailureKind, "a kind of failure" {
         RateLimit = "rate_limit",

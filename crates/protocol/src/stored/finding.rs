@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{SeatId, prose::code, words};
+use crate::{SeatId, prose::code, string_enum};
 
-words! {
+string_enum! {
     #[derive(Default, PartialOrd, Ord)]
     Severity, "a severity" {
         Low = "low",
@@ -15,7 +15,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// In the order in which a report lists them.
     #[derive(Default, PartialOrd, Ord)]
     FindingStatus, "a finding's status" {
@@ -28,10 +28,10 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// What has become of the lines of an earlier finding.
     #[derive(Default)]
-    PlaceState, "a place's state" {
+    LocationState, "a place's state" {
         #[default]
         Unchanged = "unchanged",
         Changed = "changed",
@@ -43,7 +43,7 @@ words! {
 /// Some lines that have a finding's fault.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
-pub struct Place {
+pub struct FindingLocation {
     pub file: String,
     pub line: u32,
     pub end_line: u32,
@@ -53,7 +53,7 @@ pub struct Place {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub new_line: Option<u32>,
     pub quote: String,
-    pub state: PlaceState,
+    pub state: LocationState,
     /// The lines as they were, if they have changed.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub earlier_quote: String,
@@ -72,7 +72,7 @@ pub struct Finding {
     /// Its lines, as the file has them.
     pub quote: String,
     /// Every place that has the fault. The first is also given by the fields above.
-    pub places: Vec<Place>,
+    pub places: Vec<FindingLocation>,
     /// Its quoted lines were not found, so it has no place.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unplaced: bool,
@@ -124,7 +124,7 @@ pub struct Finding {
     pub excerpt: String,
 }
 
-words! {
+string_enum! {
     CheckResult, "a check's result" {
         Confirmed = "confirmed",
         Refuted = "refuted",
@@ -135,7 +135,7 @@ words! {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Check {
+pub struct FindingCheck {
     pub finding: u32,
     pub result: CheckResult,
     /// The finding that it is a duplicate of.
@@ -158,12 +158,12 @@ pub struct ReviewBlocks {
     pub findings: Vec<Finding>,
     /// Those whose quoted lines are not in the file that they name.
     pub set_aside: Vec<Finding>,
-    pub checks: Vec<Check>,
+    pub checks: Vec<FindingCheck>,
     /// Why the turn does not count as a whole reading of its part.
     pub problem: Option<String>,
 }
 
-impl std::fmt::Display for Place {
+impl std::fmt::Display for FindingLocation {
     /// Such as `src/pay.py:12`.
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}:{}", self.file, self.line)?;
@@ -175,14 +175,14 @@ impl std::fmt::Display for Place {
 }
 
 impl Finding {
-    pub fn first_place(&self) -> Place {
-        self.places.first().cloned().unwrap_or_else(|| Place {
+    pub fn first_place(&self) -> FindingLocation {
+        self.places.first().cloned().unwrap_or_else(|| FindingLocation {
             file: self.file.clone(),
             line: self.line,
             end_line: self.end_line,
             removed: self.removed,
             quote: self.quote.clone(),
-            ..Place::default()
+            ..FindingLocation::default()
         })
     }
 
@@ -202,7 +202,7 @@ impl ReviewBlocks {
         let finding =
             |it: &Finding| format!("- {} ({}): {}", code(&it.place()), it.severity, it.title);
         let set_aside = |it: &Finding| format!("{} **(not placed: {})**", finding(it), it.evidence);
-        let check = |it: &Check| {
+        let check = |it: &FindingCheck| {
             format!(
                 "- Finding {}: {}. {}",
                 it.finding,

@@ -3,12 +3,12 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Agent, Change, Document, Mode, Role, SeatId, words};
+use crate::{Agent, Change, Document, Mode, Role, SeatId, string_enum};
 
 /// Trials that were stored up to schema 6 have no `task_bytes`. Their skill starts with these words.
 const SCHEMA_6_SKILL_START: &str = "\n\nDo this with the skill below. Its files are in the folder";
 
-words! {
+string_enum! {
     #[derive(Default)]
     Style, "a style" {
         #[default]
@@ -17,7 +17,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     #[derive(Default)]
     ContextMode, "a context mode" {
         /// Background to think beyond.
@@ -30,7 +30,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     #[derive(Default)]
     Network, "a network setting" {
         /// The model endpoint and the public internet.
@@ -41,7 +41,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// Where seats with tools work.
     Workspaces, "a kind of workspace" {
         Separate = "separate",

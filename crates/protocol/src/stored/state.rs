@@ -2,9 +2,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Failure, SeatId, text::moment, words};
+use crate::{Failure, SeatId, string_enum, text::moment};
 
-words! {
+string_enum! {
     Pause, "a reason to pause" {
         Asked = "asked",
         /// An interactive session is between rounds.
@@ -15,7 +15,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     /// A [`State`] without its particulars.
     Status, "a status" {
         Queued = "queued",
@@ -29,7 +29,7 @@ words! {
     }
 }
 
-words! {
+string_enum! {
     Ending, "an ending" {
         Rounds = "max_rounds",
         Concession = "concession",

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Agent, Citation, ReviewBlocks, Seat, SeatId, Usage, words};
+use crate::{Agent, Citation, ReviewBlocks, Seat, SeatId, Usage, string_enum};
 
 /// One finished reply.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -16,7 +16,7 @@ pub struct Turn {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub thinking: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub steps: Vec<Step>,
+    pub steps: Vec<ToolUse>,
     pub stance: Option<Stance>,
     /// Set if the seat tried to vote, and its vote could not be read.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -32,7 +32,7 @@ pub struct Turn {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub from_user: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cut: Option<Cut>,
+    pub cut: Option<Truncation>,
     pub usage: Usage,
 }
 
@@ -69,7 +69,7 @@ impl Turn {
     pub fn cautions(&self) -> impl Iterator<Item = &'static str> + use<> {
         let vote =
             self.unreadable_vote.then_some("Its vote could not be read, and is not counted.");
-        self.cut.map(Cut::explain).into_iter().chain(vote)
+        self.cut.map(Truncation::explain).into_iter().chain(vote)
     }
 
     /// With nothing but its text.
@@ -124,15 +124,15 @@ impl Stance {
     }
 }
 
-words! {
+string_enum! {
     /// Why a reply stops short.
-    Cut, "a reason for a cut" {
+    Truncation, "a reason for a cut" {
         OutputLimit = "output_limit",
         ReplyLimit = "reply_limit",
     }
 }
 
-impl Cut {
+impl Truncation {
     pub fn explain(self) -> &'static str {
         match self {
             Self::OutputLimit => "Cut short: the model reached its output limit.",
@@ -143,8 +143,8 @@ impl Cut {
     }
 }
 
-words! {
-    StepKind, "a kind of step" {
+string_enum! {
+    ToolKind, "a kind of step" {
         Command = "command",
         Search = "search",
         File = "file",
@@ -157,9 +157,9 @@ words! {
 
 /// Something that a seat did on the way to its reply.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Step {
+pub struct ToolUse {
     pub id: String,
-    pub kind: StepKind,
+    pub kind: ToolKind,
     /// The command, query or path.
     pub input: String,
     /// Absent while it runs.
@@ -179,7 +179,7 @@ pub struct SavedFile {
 
 /// A workspace as it stood after a turn.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Snapshot {
+pub struct WorkspaceSnapshot {
     pub files: Vec<SavedFile>,
     /// What was not kept, each with its reason.
     pub left_out: Vec<String>,

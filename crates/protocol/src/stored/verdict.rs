@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Claim, Cut, SeatId, words};
+use crate::{Claim, SeatId, Truncation, string_enum};
 
 /// The judge's answer that ends a council, a debate or a panel, with what code checked of it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -19,17 +19,17 @@ pub struct Verdict {
     #[serde(default)]
     pub summary: String,
     /// The whole answer.
-    pub answer: Point,
+    pub answer: QuotedText,
     /// The answer from the second reading, when the two readings disagree.
-    pub other_answer: Option<Point>,
+    pub other_answer: Option<QuotedText>,
     /// The judge's choice among the session's options, if it made one.
     #[serde(default)]
     pub option: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub next_step: Vec<Point>,
+    pub next_step: Vec<QuotedText>,
     /// What the seats would have wanted the user to tell them.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub missing_facts: Vec<Point>,
+    pub missing_facts: Vec<QuotedText>,
     #[serde(default)]
     pub claims: Vec<Claim>,
     /// Why `claims` is empty or lacks some of what the judge wrote.
@@ -38,14 +38,14 @@ pub struct Verdict {
     /// Set if the seats were meant to be unlike models, and were not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seats_note: Option<String>,
-    pub agreed: Vec<Point>,
-    pub disputed: Vec<Point>,
-    pub changed_minds: Vec<Point>,
-    pub would_change: Vec<Point>,
+    pub agreed: Vec<QuotedText>,
+    pub disputed: Vec<QuotedText>,
+    pub changed_minds: Vec<QuotedText>,
+    pub would_change: Vec<QuotedText>,
     pub votes: Option<Votes>,
     /// Set if the judge's reply was cut short, so that points may be lacking.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cut: Option<Cut>,
+    pub cut: Option<Truncation>,
     /// Set if it quotes more than is checked. The rest stand in its text as the judge wrote them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub partly_checked: bool,
@@ -56,7 +56,7 @@ pub struct Verdict {
 
 impl Verdict {
     /// How many of its quotations are checked.
-    pub const MOST_QUOTATIONS: usize = 200;
+    pub const MAX_QUOTATIONS: usize = 200;
     /// The field of each section, and its heading in English.
     pub const SECTIONS: [(&str, &str); 7] = [
         ("answer", "Answer"),
@@ -69,7 +69,7 @@ impl Verdict {
     ];
 
     /// Every point, in reading order.
-    pub fn points(&self) -> impl Iterator<Item = &Point> {
+    pub fn points(&self) -> impl Iterator<Item = &QuotedText> {
         let listed = self.sections().into_iter().flat_map(|(_, points)| points);
         [&self.answer].into_iter().chain(&self.other_answer).chain(listed)
     }
@@ -81,7 +81,7 @@ impl Verdict {
     }
 
     /// The lists of points in reading order, each under its heading.
-    pub fn sections(&self) -> [(&str, &[Point]); 6] {
+    pub fn sections(&self) -> [(&str, &[QuotedText]); 6] {
         [
             (self.heading(5), &self.next_step),
             (self.heading(1), &self.agreed),
@@ -93,7 +93,7 @@ impl Verdict {
     }
 
     /// Every point, in the order of [`Self::points`].
-    pub fn points_mut(&mut self) -> impl Iterator<Item = &mut Point> {
+    pub fn points_mut(&mut self) -> impl Iterator<Item = &mut QuotedText> {
         let lists = [
             &mut self.next_step,
             &mut self.agreed,
@@ -107,7 +107,7 @@ impl Verdict {
     }
 
     /// Whether `point` only repeats a claim, as those in `agreed` and `disputed` may.
-    pub fn repeats_claim(&self, point: &Point) -> bool {
+    pub fn repeats_claim(&self, point: &QuotedText) -> bool {
         point.quotes.is_empty() && self.claims.iter().any(|claim| claim.text == point.text)
     }
 }
@@ -157,13 +157,13 @@ impl Ruling {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Point {
+pub struct QuotedText {
     /// Markdown. A quotation that failed its check is followed by a warning.
     pub text: String,
     pub quotes: Vec<Quote>,
 }
 
-impl Point {
+impl QuotedText {
     /// The text with a footnote mark for each quotation. `mark` is given the quotation's index.
     pub fn with_marks(&self, mark: impl Fn(usize) -> String) -> String {
         let mut text = crate::prose::with_closed_fence(&self.with_open_marks(&mark));
@@ -253,7 +253,7 @@ pub(super) fn in_sentence<'a>(
     sentence.zip(passage).and_then(split).unwrap_or(("", written, ""))
 }
 
-words! {
+string_enum! {
     /// What a verdict can quote besides a turn.
     Source, "a source" {
         Topic = "topic",

@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, ops::Range};
 
-use protocol::{ChangedFile, Line, Place, text::abridge};
+use protocol::{ChangedFile, DiffLine, FindingLocation, text::abridge};
 
 use super::NEAR_LINES;
 
@@ -11,7 +11,7 @@ const QUOTE_BYTES: usize = 2_000;
 const EXCERPT_LINES: usize = 15;
 const EXCERPT_BYTES: usize = 4_000;
 /// Of the matches in one listing, only this many of the nearest are considered.
-const MOST_MATCHES: usize = 20;
+const MAX_MATCHES: usize = 20;
 /// How far from where some lines were their replacement is looked for.
 const SIMILAR_WITHIN_LINES: u32 = 200;
 
@@ -44,7 +44,7 @@ pub(super) struct Listing {
 }
 
 pub(crate) struct Match {
-    pub place: Place,
+    pub place: FindingLocation,
     /// The part of the change that shows it, if one does.
     pub part: Option<u32>,
     /// The numbered lines around it, if no part does.
@@ -56,8 +56,8 @@ pub(crate) struct Match {
 
 impl Match {
     /// The same lines in the file `path`, about which nothing more is known.
-    pub(super) fn at(place: &Place, path: &str) -> Self {
-        let place = Place { file: path.to_owned(), ..place.clone() };
+    pub(super) fn at(place: &FindingLocation, path: &str) -> Self {
+        let place = FindingLocation { file: path.to_owned(), ..place.clone() };
         Self { place, part: None, excerpt: String::new(), side: Side::Whole, distance: (0, false) }
     }
 }
@@ -69,8 +69,8 @@ pub(crate) fn squeezed(text: &str) -> String {
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-pub(crate) fn numbered<'a>(lines: impl Iterator<Item = Line<'a>>) -> String {
-    lines.map(|Line { number, mark, text }| format!("{number} {mark}{text}\n")).collect()
+pub(crate) fn numbered<'a>(lines: impl Iterator<Item = DiffLine<'a>>) -> String {
+    lines.map(|DiffLine { number, mark, text }| format!("{number} {mark}{text}\n")).collect()
 }
 
 fn is_in_name(character: char) -> bool {
@@ -93,7 +93,7 @@ impl Listing {
     pub fn whole(text: &str) -> Self {
         let mut listing = Self::empty(Side::Whole, None);
         for (text, number) in text.lines().zip(1..) {
-            listing.push(Line { number, mark: ' ', text }, number);
+            listing.push(DiffLine { number, mark: ' ', text }, number);
         }
         listing.with_names()
     }
@@ -120,7 +120,7 @@ impl Listing {
         Self { side, part, rows: Vec::new(), text: String::new(), names: HashSet::new() }
     }
 
-    fn push(&mut self, Line { number, mark, text }: Line, new_number: u32) {
+    fn push(&mut self, DiffLine { number, mark, text }: DiffLine, new_number: u32) {
         let start = self.text.len();
         self.rows.push(Row { number, new_number, mark, text: text.to_owned(), start });
         let words = squeezed(text);
@@ -157,13 +157,13 @@ impl Listing {
         }
         ranges.sort_by_cached_key(|range| self.distance(range, line));
         let found = ranges.into_iter().filter_map(|range| self.match_at(path, range, words, line));
-        found.take(MOST_MATCHES).collect()
+        found.take(MAX_MATCHES).collect()
     }
 
     /// The lines near `place` that have the most of its names, if they have at least half. A line that has
     /// only grown comes first. Next come those that stand where it stood, because a correction is often less
     /// like a fault than a second such fault is.
-    pub fn most_similar(&self, path: &str, place: &Place) -> Option<Match> {
+    pub fn most_similar(&self, path: &str, place: &FindingLocation) -> Option<Match> {
         if self.side == Side::Before {
             return None;
         }
@@ -187,7 +187,7 @@ impl Listing {
     }
 
     /// `place` as it was, with what now stands around its line.
-    pub fn around(&self, path: &str, place: &Place) -> Option<Match> {
+    pub fn around(&self, path: &str, place: &FindingLocation) -> Option<Match> {
         let distance = |index: &usize| self.rows[*index].number.abs_diff(place.line);
         let index =
             (0..self.rows.len()).min_by_key(distance).filter(|_| self.side != Side::Before)?;
@@ -208,14 +208,14 @@ impl Listing {
         let rows: Vec<&Row> = rows.collect();
         let text = rows.iter().map(|row| row.text.as_str()).collect::<Vec<_>>().join("\n");
         let is_too_long = !words.is_empty() && text.len() > QUOTE_BYTES.max(2 * words.len());
-        let place = Place {
+        let place = FindingLocation {
             file: path.to_owned(),
             line: rows.first()?.number,
             end_line: rows.last()?.number,
             removed,
             new_line: removed.then_some(rows.first()?.new_number),
             quote: if is_too_long { words.to_owned() } else { text },
-            ..Place::default()
+            ..FindingLocation::default()
         };
         let excerpt = self.excerpt(path, &range);
         let distance = self.distance(&range, line);
@@ -228,7 +228,8 @@ impl Listing {
         }
         let end = self.rows.len().min(range.end + EXCERPT_LINES);
         let rows = self.rows[range.start.saturating_sub(EXCERPT_LINES)..end].iter();
-        let lines = rows.map(|row| Line { number: row.number, mark: row.mark, text: &row.text });
+        let lines =
+            rows.map(|row| DiffLine { number: row.number, mark: row.mark, text: &row.text });
         format!("{path}:\n{}", abridge(&numbered(lines), EXCERPT_BYTES))
     }
 }
@@ -242,7 +243,12 @@ mod tests {
         let fault = r#"run(f"select * from orders where note like '{text}'")"#;
         let correction = r#"run("select * from orders where instr(note, ?)", words)"#;
         let second_fault = r#"run(f"select count(*) from orders where note like '{text}'")"#;
-        let place = Place { line: 1, end_line: 1, quote: fault.to_owned(), ..Place::default() };
+        let place = FindingLocation {
+            line: 1,
+            end_line: 1,
+            quote: fault.to_owned(),
+            ..FindingLocation::default()
+        };
         let followed = |last_line: &str| {
             let listing = Listing::whole(&format!("{correction}\n\n\n\n\n{last_line}\n"));
             listing.most_similar("orders.py", &place).unwrap().place.line

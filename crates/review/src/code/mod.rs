@@ -5,7 +5,7 @@ mod quotation;
 
 use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
-use protocol::{Change, ChangedFile, Document, Hunk, Place, PlaceState};
+use protocol::{Change, ChangedFile, Document, FindingLocation, Hunk, LocationState};
 
 use self::listing::{Listing, Match};
 pub(crate) use self::listing::{numbered, squeezed};
@@ -21,7 +21,7 @@ const DISTINCTIVE_BYTES: usize = 12;
 /// What has become of a place that an earlier review knew.
 pub(crate) enum Lookup {
     /// Its lines or, if they have changed, those that seem to have replaced them.
-    Present { place: Place, part: Option<u32>, excerpt: String },
+    Present { place: FindingLocation, part: Option<u32>, excerpt: String },
     /// Its file has been deleted.
     Gone,
     /// The review cannot see that part of the code.
@@ -132,7 +132,7 @@ impl<'a> Code<'a> {
     }
 
     /// With `is_key`, only the masked key in its lines is looked for.
-    pub fn look_up(&self, place: &Place, is_key: bool) -> Lookup {
+    pub fn look_up(&self, place: &FindingLocation, is_key: bool) -> Lookup {
         let path = self.new_name_of(&place.file).unwrap_or(&place.file);
         if self.change.unread.iter().any(|unread| unread.file == path) {
             return Lookup::Unknown;
@@ -146,7 +146,8 @@ impl<'a> Code<'a> {
         };
         let changed = |found: Match| {
             let earlier_quote = place.quote.clone();
-            let place = Place { state: PlaceState::Changed, earlier_quote, ..found.place };
+            let place =
+                FindingLocation { state: LocationState::Changed, earlier_quote, ..found.place };
             Lookup::Present { place, part: found.part, excerpt: found.excerpt }
         };
         let unchanged =
@@ -165,7 +166,8 @@ impl<'a> Code<'a> {
             return match find(false) {
                 Some(restored) => changed(restored),
                 None if can_see => {
-                    let place = Place { state: PlaceState::Unchanged, ..place.clone() };
+                    let place =
+                        FindingLocation { state: LocationState::Unchanged, ..place.clone() };
                     Lookup::Present { place, part: None, excerpt: String::new() }
                 }
                 None => Lookup::Unknown,

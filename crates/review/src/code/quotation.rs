@@ -6,10 +6,10 @@ use regex::Regex;
 
 use super::squeezed;
 
-const SHORTEST_QUOTATION: usize = 3;
+const MIN_QUOTATION: usize = 3;
 /// One line of a longer quotation places a finding only if it is this long.
-const SHORTEST_PIECE: usize = 8;
-const MOST_PIECES: usize = 5;
+const MIN_PIECE: usize = 8;
+const MAX_PIECES: usize = 5;
 
 /// The number and the mark that a line has in a prompt, or the mark that it has in a diff.
 static GUTTER: LazyLock<Regex> = LazyLock::new(|| {
@@ -32,7 +32,7 @@ pub(super) fn readings(quote: &str) -> Vec<String> {
     let texts = [quote.to_owned(), without_gutter(&bare, "-"), without_gutter(&bare, "+"), bare];
     let mut readings = Vec::new();
     for words in texts.iter().map(|text| squeezed(text)) {
-        if words.len() >= SHORTEST_QUOTATION && !readings.contains(&words) {
+        if words.len() >= MIN_QUOTATION && !readings.contains(&words) {
             readings.push(words);
         }
     }
@@ -43,9 +43,9 @@ pub(super) fn readings(quote: &str) -> Vec<String> {
 pub(super) fn pieces(quote: &str) -> Vec<String> {
     let text = without_gutter(&without_markup(quote), "").replace("...", "\n").replace('…', "\n");
     let mut pieces: Vec<String> = text.lines().map(squeezed).collect();
-    pieces.retain(|piece| piece.len() >= SHORTEST_PIECE);
+    pieces.retain(|piece| piece.len() >= MIN_PIECE);
     pieces.sort_by_key(|piece| std::cmp::Reverse(piece.len()));
-    pieces.truncate(MOST_PIECES);
+    pieces.truncate(MAX_PIECES);
     pieces
 }
 

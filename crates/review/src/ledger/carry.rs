@@ -1,6 +1,6 @@
 //! What a review starts with: the earlier findings of its branch, and the keys in its change.
 
-use protocol::{Change, Finding, FindingStatus, Place, PlaceState, Severity, Spec};
+use protocol::{Change, Finding, FindingLocation, FindingStatus, LocationState, Severity, Spec};
 
 use super::{edits, pool::checker_for};
 use crate::code::{Code, Files, Lookup};
@@ -88,13 +88,15 @@ fn carried(finding: Finding, change: &Change, code: &Code) -> Option<Finding> {
                 finding.excerpt += &excerpt;
                 places.push(place);
             }
-            Lookup::Unknown => places.push(Place { state: PlaceState::Unknown, ..place.clone() }),
+            Lookup::Unknown => {
+                places.push(FindingLocation { state: LocationState::Unknown, ..place.clone() })
+            }
             Lookup::Gone => {}
         }
     }
     if !finding.is_open() {
         // A refutation or a dismissal holds for the lines that it was about.
-        places.retain(|place| place.state == PlaceState::Unchanged);
+        places.retain(|place| place.state == LocationState::Unchanged);
         if places.is_empty() {
             return None;
         }
@@ -109,19 +111,19 @@ fn carried(finding: Finding, change: &Change, code: &Code) -> Option<Finding> {
         finding.checked_against.clear();
     }
     // Of two places that now overlap, the one whose lines are known is kept.
-    places.sort_by_key(|place| place.state != PlaceState::Unchanged);
+    places.sort_by_key(|place| place.state != LocationState::Unchanged);
     edits::set_places(&mut finding, places);
     Some(finding)
 }
 
-fn has_changed(place: &Place) -> bool {
-    place.state == PlaceState::Changed
+fn has_changed(place: &FindingLocation) -> bool {
+    place.state == LocationState::Changed
 }
 
 /// Another part of the code may have mended a fault, so any difference is a reason to look again.
 fn needs_check(finding: &Finding, change: &Change) -> bool {
-    let can_be_seen =
-        finding.unplaced || finding.places.iter().any(|place| place.state != PlaceState::Unknown);
+    let can_be_seen = finding.unplaced
+        || finding.places.iter().any(|place| place.state != LocationState::Unknown);
     let is_settled =
         finding.status == FindingStatus::Confirmed && finding.checked_against == change.digest;
     finding.is_open() && !finding.found_by_code && can_be_seen && !is_settled
@@ -149,12 +151,12 @@ fn keys(change: &Change) -> Vec<Finding> {
                 part: file.part,
                 ..Finding::default()
             };
-            let place = Place {
+            let place = FindingLocation {
                 file: file.path.clone(),
                 line: line.number,
                 end_line: line.number,
                 quote: line.text.to_owned(),
-                ..Place::default()
+                ..FindingLocation::default()
             };
             edits::set_places(&mut finding, vec![place]);
             findings.push(finding);

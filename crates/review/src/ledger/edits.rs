@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use protocol::{Finding, FindingStatus, Place, Severity};
+use protocol::{Finding, FindingLocation, FindingStatus, Severity};
 
 const ARTICLES: [&str; 3] = ["a", "an", "the"];
 
@@ -57,7 +57,7 @@ pub(super) fn with_places(mut finding: Finding) -> Finding {
 }
 
 /// Of places that overlap, the first is kept.
-pub(crate) fn set_places(finding: &mut Finding, places: Vec<Place>) {
+pub(crate) fn set_places(finding: &mut Finding, places: Vec<FindingLocation>) {
     finding.places.clear();
     for place in places {
         if !finding.places.iter().any(|kept| places_overlap(kept, &place)) {
@@ -105,7 +105,7 @@ fn was_also_reported_as(finding: &Finding, title: &str) -> bool {
     finding.also.iter().any(|words| words.starts_with(&start))
 }
 
-fn places_overlap(one: &Place, other: &Place) -> bool {
+fn places_overlap(one: &FindingLocation, other: &FindingLocation) -> bool {
     one.file == other.file
         && one.removed == other.removed
         && one.line <= other.end_line

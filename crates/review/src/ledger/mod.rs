@@ -19,8 +19,8 @@ mod pool;
 use std::collections::{BTreeMap, BTreeSet};
 
 use protocol::{
-    Check, CheckResult, Event, Finding, FindingStatus, PlaceState, SeatId, StepKind, Turn,
-    text::headline,
+    CheckResult, Event, Finding, FindingCheck, FindingStatus, LocationState, SeatId, ToolKind,
+    Turn, text::headline,
 };
 
 pub use self::edits::{dismiss, is_same_fault, restore};
@@ -33,7 +33,7 @@ pub use self::{
 };
 use crate::{Session, Stage, session::problem_of};
 
-const MOST_COMMANDS: usize = 10;
+const MAX_COMMANDS: usize = 10;
 
 /// A review's findings as they stand.
 #[derive(Debug, Default)]
@@ -176,7 +176,7 @@ impl Ledger {
         }
     }
 
-    fn apply_check(&mut self, check: &Check, turn: &Turn) {
+    fn apply_check(&mut self, check: &FindingCheck, turn: &Turn) {
         let digest = self.digest.clone();
         let Some(finding) = self.get_mut(check.finding) else { return };
         let was_confirmed = edits::checked_status(finding) == FindingStatus::Confirmed;
@@ -192,9 +192,9 @@ impl Ledger {
         if status == FindingStatus::Fixed && keep_unfixed_places(finding, &check.evidence) {
             return;
         }
-        let commands = turn.steps.iter().filter(|step| step.kind == StepKind::Command);
+        let commands = turn.steps.iter().filter(|step| step.kind == ToolKind::Command);
         finding.commands =
-            commands.take(MOST_COMMANDS).map(|step| headline(&step.input, 200)).collect();
+            commands.take(MAX_COMMANDS).map(|step| headline(&step.input, 200)).collect();
         finding.evidence.clone_from(&check.evidence);
         finding.checked_against = digest;
         edits::set_checked_status(finding, status);
@@ -252,8 +252,8 @@ impl Ledger {
 /// A fix closes the places whose lines have changed. If none have, the fix is elsewhere, and it closes
 /// those that the checker could see. Returns whether any place is left.
 fn keep_unfixed_places(finding: &mut Finding, evidence: &str) -> bool {
-    let has_changed = finding.places.iter().any(|place| place.state == PlaceState::Changed);
-    let fixed = if has_changed { PlaceState::Changed } else { PlaceState::Unchanged };
+    let has_changed = finding.places.iter().any(|place| place.state == LocationState::Changed);
+    let fixed = if has_changed { LocationState::Changed } else { LocationState::Unchanged };
     let mut left = finding.places.clone();
     left.retain(|place| place.state != fixed);
     if left.is_empty() {

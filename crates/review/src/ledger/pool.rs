@@ -2,7 +2,7 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use protocol::{Event, Finding, FindingStatus, PlaceState, Seat, SeatId, Spec, model_family};
+use protocol::{Event, Finding, FindingStatus, LocationState, Seat, SeatId, Spec, model_family};
 use sha2::{Digest, Sha256};
 
 use super::{Ledger, edits};
@@ -87,7 +87,7 @@ pub fn renumber(pooled: &mut Event, ledger: &Ledger, remembered: &[Finding], las
 /// its place is only a guess, and the file is enough.
 fn is_repeat(known: &Finding, report: &Finding) -> bool {
     let has_changed_there =
-        known.places.iter().any(|it| it.state == PlaceState::Changed && it.file == report.file);
+        known.places.iter().any(|it| it.state == LocationState::Changed && it.file == report.file);
     known.status != FindingStatus::Fixed
         && edits::has_same_wording(known, report)
         && (edits::overlaps(known, report) || (has_changed_there && known.is_open()))

@@ -1,7 +1,7 @@
 //! What a review's seats are sent.
 
 use protocol::{
-    Finding, FindingStatus, Place, PlaceState, SeatId,
+    Finding, FindingLocation, FindingStatus, LocationState, SeatId,
     text::{abridge, headline},
 };
 use tags::{markup::tag, paragraphs};
@@ -148,17 +148,17 @@ fn candidate(finding: &Finding) -> String {
     lines.join("\n")
 }
 
-fn place(place: &Place) -> String {
-    let Place { quote, earlier_quote, .. } = place;
+fn place(place: &FindingLocation) -> String {
+    let FindingLocation { quote, earlier_quote, .. } = place;
     match place.state {
-        PlaceState::Unchanged => format!("Its lines at {place}:\n{quote}"),
-        PlaceState::Unknown => {
+        LocationState::Unchanged => format!("Its lines at {place}:\n{quote}"),
+        LocationState::Unknown => {
             format!("Its lines at {place}, which this change does not show:\n{quote}")
         }
-        PlaceState::Changed if quote == earlier_quote => {
+        LocationState::Changed if quote == earlier_quote => {
             format!("Its lines near {place} have been replaced or removed. They were:\n{quote}")
         }
-        PlaceState::Changed => {
+        LocationState::Changed => {
             format!(
                 "Its lines at {place} have changed. They were:\n{earlier_quote}\nThese are the most like them, but may be other code:\n{quote}"
             )

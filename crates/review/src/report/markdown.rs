@@ -1,7 +1,7 @@
 //! A review's report in words, and as Markdown for the terminal, files and other agents.
 
 use protocol::{
-    Finding, FindingStatus, PlaceState,
+    Finding, FindingStatus, LocationState,
     prose::{block_quote, code},
     text::{clip, headline, list},
 };
@@ -132,7 +132,7 @@ impl Review {
         if finding.pre_existing {
             parts.push("there before this change".to_owned());
         }
-        if finding.places.iter().any(|place| place.state == PlaceState::Unknown) {
+        if finding.places.iter().any(|place| place.state == LocationState::Unknown) {
             parts.push("this review cannot see its lines".to_owned());
         }
         parts.join(" · ")

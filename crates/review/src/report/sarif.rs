@@ -1,7 +1,7 @@
 //! A review as SARIF 2.1.0, which code hosts show on a change's lines.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
-use protocol::{Finding, FindingStatus, Place, Severity};
+use protocol::{Finding, FindingLocation, FindingStatus, Severity};
 use serde_json::{Value, json};
 
 use super::{Review, details, severity_label};
@@ -64,7 +64,9 @@ fn result(finding: &Finding) -> Value {
         text += &format!("\n\n{label}: {detail}");
     }
     let first = match finding.first_place() {
-        Place { file, .. } if finding.unplaced => Place { file, ..Place::default() },
+        FindingLocation { file, .. } if finding.unplaced => {
+            FindingLocation { file, ..FindingLocation::default() }
+        }
         place => place,
     };
     json!({
@@ -88,7 +90,7 @@ fn result(finding: &Finding) -> Value {
 }
 
 /// A host marks lines of the new file, so removed lines are shown where they were.
-fn location(place: &Place) -> Value {
+fn location(place: &FindingLocation) -> Value {
     let region = if place.removed || place.line == 0 {
         json!({"startLine": place.new_line.unwrap_or(1).max(1)})
     } else {

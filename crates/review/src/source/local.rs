@@ -5,7 +5,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use protocol::{Change, Checkout, Document, Finding, Invalid, Limits, text::clip};
+use protocol::{Change, Checkout, Document, Finding, InvalidInput, Limits, text::clip};
 
 use super::{Repository, Selection, Snapshot, add_document, add_patch, screen, unread};
 
@@ -46,7 +46,7 @@ impl LocalChange {
         branch: Option<String>,
         has_tools: bool,
         limits: &Limits,
-    ) -> Result<Self, Invalid> {
+    ) -> Result<Self, InvalidInput> {
         let repository = match (Repository::find(folder), &source) {
             (Err(error), Source::Git(_)) => return Err(error),
             (found, _) => found.ok(),
@@ -115,7 +115,7 @@ impl LocalChange {
         earlier: &[Finding],
         has_tools: bool,
         limits: &Limits,
-    ) -> Result<Option<Vec<u8>>, Invalid> {
+    ) -> Result<Option<Vec<u8>>, InvalidInput> {
         let Some(snapshot) = &self.snapshot else { return Ok(None) };
         let places =
             earlier.iter().flat_map(|it| it.places.iter().cloned().chain([it.first_place()]));
@@ -144,7 +144,7 @@ fn leave_out_filtered(
     checkout: &mut Checkout,
     images: &mut Vec<Document>,
     repository: &Repository,
-) -> Result<(), Invalid> {
+) -> Result<(), InvalidInput> {
     let mut paths: Vec<String> = checkout.files.iter().map(|file| file.path.clone()).collect();
     paths.push(Repository::GUIDANCE.to_owned());
     let filtered = repository.filtered(paths.iter().map(String::as_bytes))?;

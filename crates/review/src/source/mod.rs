@@ -9,7 +9,9 @@ mod parts;
 mod patch;
 mod unread;
 
-use protocol::{ChangedFile, Checkout, Document, Hunk, Invalid, Limits, UnreadFile, text::size};
+use protocol::{
+    ChangedFile, Checkout, Document, Hunk, InvalidInput, Limits, UnreadFile, text::size,
+};
 
 pub use self::{
     archive::Archive,
@@ -19,18 +21,18 @@ pub use self::{
     patch::add_patch,
 };
 
-fn refusal(message: impl Into<String>) -> Invalid {
-    Invalid::new("diff", message)
+fn refusal(message: impl Into<String>) -> InvalidInput {
+    InvalidInput::new("diff", message)
 }
 
-fn too_long(limits: &Limits) -> Invalid {
+fn too_long(limits: &Limits) -> InvalidInput {
     let limit = size(limits.change_bytes as u64);
     refusal(format!(
         "The change is over the limit of {limit} (limits.change_bytes). Review it in smaller steps."
     ))
 }
 
-fn check_file_count(files: usize, limits: &Limits) -> Result<(), Invalid> {
+fn check_file_count(files: usize, limits: &Limits) -> Result<(), InvalidInput> {
     if files <= limits.change_files {
         return Ok(());
     }
@@ -45,7 +47,7 @@ pub fn add_document(
     checkout: &mut Checkout,
     document: Document,
     limits: &Limits,
-) -> Result<Option<Document>, Invalid> {
+) -> Result<Option<Document>, InvalidInput> {
     let path = document.title().to_owned();
     if documents::is_patch(&path, document.text.as_bytes()) {
         return add_patch(checkout, &path, &document.text, limits).map(|()| None);
@@ -61,7 +63,7 @@ pub fn add_document(
 }
 
 /// Masks keys, leaves out files whose names mark them as secrets, and refuses a change that is past a limit.
-pub fn screen(checkout: &mut Checkout, limits: &Limits) -> Result<(), Invalid> {
+pub fn screen(checkout: &mut Checkout, limits: &Limits) -> Result<(), InvalidInput> {
     let Checkout { files, unread, guidance, .. } = checkout;
     let paths = files.iter().map(|file| &file.path).chain(unread.iter().map(|it| &it.file));
     check_file_count(paths.collect::<std::collections::BTreeSet<_>>().len(), limits)?;

@@ -4,7 +4,7 @@ use diffy::{
     Line, Patch,
     patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet},
 };
-use protocol::{ChangedFile, Checkout, Hunk, Invalid, Limits, UnreadFile, text::headline};
+use protocol::{ChangedFile, Checkout, Hunk, InvalidInput, Limits, UnreadFile, text::headline};
 
 use super::{refusal, too_long, unread};
 
@@ -17,7 +17,7 @@ pub fn add_patch(
     name: &str,
     text: &str,
     limits: &Limits,
-) -> Result<(), Invalid> {
+) -> Result<(), InvalidInput> {
     if text.len() > limits.change_bytes {
         return Err(too_long(limits));
     }

@@ -35,9 +35,9 @@ pub use self::{
 };
 
 /// One seat must not use up the descriptors that every session needs.
-const MOST_CONNECTIONS: usize = 96;
+const MAX_CONNECTIONS: usize = 96;
 /// Fewer, so that a busy download leaves room for the model's requests.
-const MOST_TUNNELS: usize = 64;
+const MAX_TUNNELS: usize = 64;
 
 /// What a seat can reach through its gateway.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -107,8 +107,8 @@ async fn serve(
     internet: bool,
     closed: CancellationToken,
 ) {
-    let room = Arc::new(Semaphore::new(MOST_CONNECTIONS));
-    let tunnels = Arc::new(Semaphore::new(MOST_TUNNELS));
+    let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let tunnels = Arc::new(Semaphore::new(MAX_TUNNELS));
     while let Ok(place) = room.clone().acquire_owned().await {
         let stream = accept(&listener).await;
         let shared = (model.clone(), closed.clone(), Arc::new(place), tunnels.clone());

@@ -25,7 +25,7 @@ use crate::{Error, Result};
 const ROLE: &str = "modelrunner";
 const PORT: u16 = 5432;
 /// A socket's whole path must fit in 104 bytes on macOS.
-const LONGEST_SOCKET_FOLDER: usize = 85;
+const MAX_SOCKET_FOLDER: usize = 85;
 
 pub(crate) struct Cluster {
     folder: PathBuf,
@@ -51,7 +51,7 @@ fn socket_folder(folder: &Path) -> PathBuf {
     // Postgres reads the name as a list, and sqlx wants it as text.
     let plain = folder
         .to_str()
-        .is_some_and(|name| name.len() <= LONGEST_SOCKET_FOLDER && !name.contains([',', '"']));
+        .is_some_and(|name| name.len() <= MAX_SOCKET_FOLDER && !name.contains([',', '"']));
     if plain {
         folder.to_owned()
     } else {

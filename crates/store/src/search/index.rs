@@ -1,6 +1,6 @@
 //! Keeping the words of each text where a search finds them.
 
-use protocol::{Document, Event, Recorded, SessionId, text::clip};
+use protocol::{Document, Event, LogEntry, SessionId, text::clip};
 use sqlx::{PgConnection, PgPool};
 
 use crate::{Result, reads::session_ids, words};
@@ -9,8 +9,8 @@ use crate::{Result, reads::session_ids, words};
 pub(super) const INDEXED_BYTES: usize = 250_000;
 /// Postgres keeps the places of a text's first 16,383 words only, so context is indexed in parts.
 const PART_BYTES: usize = 40_000;
-/// Part `n` of event `seq`'s context is the passage `-(seq * MOST_PARTS + n)`.
-const MOST_PARTS: i64 = 1_000;
+/// Part `n` of event `seq`'s context is the passage `-(seq * MAX_PARTS + n)`.
+const MAX_PARTS: i64 = 1_000;
 
 /// The names and the text of an event's documents, in parts that end between words.
 fn context_parts(event: &Event) -> Vec<String> {
@@ -19,7 +19,7 @@ fn context_parts(event: &Event) -> Vec<String> {
     let all: String = event.documents().iter().map(whole).collect();
     let mut rest = all.as_str();
     let mut parts = Vec::new();
-    while !rest.is_empty() && parts.len() < MOST_PARTS as usize {
+    while !rest.is_empty() && parts.len() < MAX_PARTS as usize {
         let window = clip(rest, PART_BYTES);
         let gap = window
             .rfind(['\n', ' '])
@@ -33,19 +33,19 @@ fn context_parts(event: &Event) -> Vec<String> {
 
 /// The event that holds a passage.
 pub(super) fn event_of(passage: i64) -> i64 {
-    if passage < 0 { -passage / MOST_PARTS } else { passage }
+    if passage < 0 { -passage / MAX_PARTS } else { passage }
 }
 
 pub(super) fn text_of(passage: i64, event: &Event) -> Option<String> {
     match passage {
-        ..0 => context_parts(event).into_iter().nth((-passage % MOST_PARTS) as usize),
+        ..0 => context_parts(event).into_iter().nth((-passage % MAX_PARTS) as usize),
         _ => event.words(),
     }
 }
 
 /// Adds what earlier releases left out of the index. Up to schema 7 that included notes and context.
 pub(crate) async fn index_older_sessions(pool: &PgPool) -> Result<()> {
-    super::filing::index_older_filings(pool).await?;
+    super::metadata::index_older_metadata(pool).await?;
     loop {
         let mut tx = pool.begin().await?;
         let ids = sqlx::query_scalar(
@@ -67,7 +67,7 @@ pub(crate) async fn index_older_sessions(pool: &PgPool) -> Result<()> {
             events.bind(&ids).bind(kinds).fetch_all(&mut *tx).await?;
         for (id, seq, body) in events {
             let recorded =
-                Recorded { seq, at: Default::default(), event: serde_json::from_str(&body)? };
+                LogEntry { seq, at: Default::default(), event: serde_json::from_str(&body)? };
             for id in session_ids(vec![id]) {
                 index_event(&mut tx, &id, &recorded).await?;
             }
@@ -87,7 +87,7 @@ async fn note_answers(db: &mut PgConnection, ids: &[String]) -> Result<()> {
     let rows: Vec<(String, String, Vec<String>)> =
         query.bind(ids).bind(kinds).fetch_all(&mut *db).await?;
     for (id, listing, events) in rows {
-        let mut listing: protocol::Listing = serde_json::from_str(&listing)?;
+        let mut listing: protocol::SessionSummary = serde_json::from_str(&listing)?;
         for event in events {
             listing.note_answer(&serde_json::from_str(&event)?);
         }
@@ -100,10 +100,10 @@ async fn note_answers(db: &mut PgConnection, ids: &[String]) -> Result<()> {
 pub(crate) async fn index_event(
     db: &mut PgConnection,
     id: &SessionId,
-    recorded: &Recorded,
+    recorded: &LogEntry,
 ) -> Result<()> {
     for (part, number) in context_parts(&recorded.event).iter().zip(0..) {
-        index(db, id, -(recorded.seq * MOST_PARTS + number), 0.5, part).await?;
+        index(db, id, -(recorded.seq * MAX_PARTS + number), 0.5, part).await?;
     }
     let Some(text) = recorded.event.words() else { return Ok(()) };
     let weight = match recorded.event {
@@ -138,7 +138,7 @@ pub(super) async fn index(
     .bind(seq)
     .bind(weight)
     .bind(clip(&words, INDEXED_BYTES))
-    .bind(super::filing::comment_of(seq))
+    .bind(super::metadata::comment_of(seq))
     .execute(db)
     .await?;
     Ok(())

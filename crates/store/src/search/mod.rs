@@ -1,28 +1,28 @@
 //! Full-text search over all that is said in a session, and all that people have said about it.
 
-mod filing;
 mod index;
+mod metadata;
 mod paging;
 mod rank;
+mod scan;
 mod similar;
 mod snippet;
-mod sweep;
 
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 use protocol::{
-    Event, Listing,
-    archive::{Filter, Found, Match},
+    Event, SessionSummary,
+    archive::{SearchMatch, SearchResult, SessionFilter},
     text::clip,
 };
 
 pub use self::paging::SearchPosition;
+use self::{index::INDEXED_BYTES, scan::Search};
 pub(crate) use self::{
-    filing::{index_comment, index_filing},
     index::{index_event, index_older_sessions, index_title},
+    metadata::{index_comment, index_metadata},
 };
-use self::{index::INDEXED_BYTES, sweep::Search};
 use crate::{
     Result, Store, Viewer,
     reads::{moment, session_ids},
@@ -32,7 +32,7 @@ use crate::{
 #[derive(Default)]
 pub struct SearchResults {
     /// Best first.
-    pub sessions: Vec<Found>,
+    pub sessions: Vec<SearchResult>,
     pub next: Option<SearchPosition>,
     /// How far it had come, if its time ran out before the page was full.
     pub searched_back_to: Option<Timestamp>,
@@ -42,7 +42,7 @@ impl Store {
     /// `None` if the filter only rules sessions out, so that there is nothing to rank.
     pub async fn search(
         &self,
-        filter: &Filter,
+        filter: &SessionFilter,
         start: SearchPosition,
         limit: u32,
         viewer: Viewer,
@@ -67,11 +67,11 @@ impl Store {
         let stems = self.stems(&terms).await?;
         let events = self.events_at(&places).await?;
         let comments = self.comments_at(&places).await?;
-        let with_matches = |session: Listing| {
+        let with_matches = |session: SessionSummary| {
             let own = places.iter().zip(&events).filter(|((id, _), _)| *id == session.id.as_str());
             let matches = own
                 .map(|((_, passage), event)| {
-                    let (place, turn, text) = match filing::comment_of(*passage) {
+                    let (place, turn, text) = match metadata::comment_of(*passage) {
                         Some(comment) => {
                             let (turn, text) = comments.get(&comment).cloned().unzip();
                             ("comment", turn, text.unwrap_or_default())
@@ -79,10 +79,10 @@ impl Store {
                         None => describe(*passage, event.as_ref(), &session),
                     };
                     let snippet = snippet::around(clip(&text, INDEXED_BYTES), &stems);
-                    Match { place: place.to_owned(), turn, snippet }
+                    SearchMatch { place: place.to_owned(), turn, snippet }
                 })
                 .collect();
-            Found { session, matches }
+            SearchResult { session, matches }
         };
         let listings = self.listings(&session_ids(ids.clone()), viewer).await?;
         let sessions = listings.into_iter().map(with_matches).collect();
@@ -115,7 +115,7 @@ impl Store {
     /// The turn and the text of each comment among `places`, by its id.
     async fn comments_at(&self, places: &[(&str, i64)]) -> Result<BTreeMap<i64, (u32, String)>> {
         let ids: Vec<i64> =
-            places.iter().filter_map(|(_, passage)| filing::comment_of(*passage)).collect();
+            places.iter().filter_map(|(_, passage)| metadata::comment_of(*passage)).collect();
         if ids.is_empty() {
             return Ok(BTreeMap::new());
         }
@@ -140,9 +140,9 @@ impl Store {
 fn describe(
     passage: i64,
     event: Option<&Event>,
-    session: &Listing,
+    session: &SessionSummary,
 ) -> (&'static str, Option<u32>, String) {
-    if let Some((place, text)) = filing::text_of(passage, &session.filing) {
+    if let Some((place, text)) = metadata::text_of(passage, &session.metadata) {
         return (place, None, text);
     }
     let (place, turn) = match event {

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{
     rank::ranked,
-    sweep::{Marks, Search},
+    scan::{Marks, Search},
 };
 use crate::Result;
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::sweep::Hit;
+use super::scan::Hit;
 
 const SHOWN_MATCHES: usize = 3;
 

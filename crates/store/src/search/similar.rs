@@ -1,6 +1,6 @@
 //! Earlier sessions on much the same question.
 
-use protocol::{Listing, archive::Filter};
+use protocol::{SessionSummary, archive::SessionFilter};
 
 use crate::words;
 use crate::{Result, Store, Viewer, reads::session_ids, viewer::Query};
@@ -11,7 +11,12 @@ const COMPARED: usize = 5_000;
 
 impl Store {
     /// Sessions whose topic has at least half of the telling words in `topic`, the closest first.
-    pub async fn similar(&self, topic: &str, limit: u32, viewer: Viewer) -> Result<Vec<Listing>> {
+    pub async fn similar(
+        &self,
+        topic: &str,
+        limit: u32,
+        viewer: Viewer,
+    ) -> Result<Vec<SessionSummary>> {
         let words: Vec<String> =
             words::split(topic).map(|(_, word)| word).take(TOPIC_WORDS).collect();
         let telling = sqlx::query_scalar("select tsvector_to_array(to_tsvector('english', $1))");
@@ -25,7 +30,7 @@ impl Store {
         query
             .push_bind(&stems)
             .push(")) as shared from passages p join sessions s on s.id = p.session_id where");
-        viewer.narrow(&mut query, &Filter::default());
+        viewer.narrow(&mut query, &SessionFilter::default());
         query.push(" and p.seq = 1 and p.words @@ ").push_bind(stems.join(" | "));
         query.push(format!(
             "::tsquery order by p.position desc limit {COMPARED}) found where shared * 2 >= "

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{LONGEST_BYTES, pattern, text::plain};
+use super::{MAX_BYTES, pattern, text::plain};
 
 /// The plain text of each choice, from the last list in `question` that is lettered from A.
 pub(super) fn choices_in(question: &str) -> Vec<String> {
@@ -27,7 +27,7 @@ pub(super) fn choices_in(question: &str) -> Vec<String> {
         let text = |(place, label): (usize, &std::ops::Range<usize>)| {
             let end = last.get(place + 1).map_or(question.len(), |next| next.start);
             let line = question[label.end..end].lines().next().unwrap_or_default();
-            plain(protocol::text::clip(line, 2 * LONGEST_BYTES))
+            plain(protocol::text::clip(line, 2 * MAX_BYTES))
         };
         Some(last.iter().enumerate().map(text).collect::<Vec<_>>()).filter(|all| !all.is_empty())
     };

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::{LONGEST_BYTES, pattern};
+use super::{MAX_BYTES, pattern};
 
 const MARKERS: [&str; 7] =
     ["answer:", "answer：", "answer :", "答案：", "答案:", "answer is", "answer ="];
@@ -33,7 +33,7 @@ pub(super) fn after_hashes(text: &str) -> Option<&str> {
 fn after_marker(original: &str) -> Option<&str> {
     let text = original.to_ascii_lowercase();
     let is_label = |at: usize| {
-        let lead = text[text.ceil_char_boundary(at.saturating_sub(LONGEST_BYTES))..at]
+        let lead = text[text.ceil_char_boundary(at.saturating_sub(MAX_BYTES))..at]
             .rsplit(['\n', '.', ',', '!', '?', ':'])
             .next()
             .unwrap_or_default();

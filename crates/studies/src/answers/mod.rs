@@ -19,12 +19,12 @@ use self::{
 
 /// Stands between expected answers of which any is right.
 pub(crate) const OR: &str = " [or] ";
-const MOST_ALTERNATIVES: usize = 100;
-const LONGEST_BYTES: usize = 300;
+const MAX_ALTERNATIVES: usize = 100;
+const MAX_BYTES: usize = 300;
 /// A reply this short is its own answer.
 const BARE_WORDS: usize = 3;
 /// No model repeats word for word a sentence with more words than this that are not in the question.
-const MOST_NEW_WORDS: usize = 12;
+const MAX_NEW_WORDS: usize = 12;
 const SPREADSHEET_ERRORS: [&str; 6] = ["#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!"];
 
 fn pattern(source: &str) -> Regex {
@@ -78,9 +78,9 @@ impl Key {
             Expected { kind, right, written }
         };
         Self {
-            expected: expected.split(OR).take(MOST_ALTERNATIVES).map(one).collect(),
+            expected: expected.split(OR).take(MAX_ALTERNATIVES).map(one).collect(),
             choices: choice::choices_in(question),
-            longest_bytes: 2 * LONGEST_BYTES.max(expected.len()),
+            longest_bytes: 2 * MAX_BYTES.max(expected.len()),
             bare_words: BARE_WORDS.max(expected.split_whitespace().count()),
         }
     }
@@ -212,14 +212,14 @@ pub fn final_answer(question: &str, expected: &str) -> Result<String, String> {
     let is_prose = |answer: &str| {
         let words = answer.split([' ', ',']).filter(|word| word.chars().all(char::is_alphabetic));
         let words = words.filter(|word| word.len() > 1);
-        let is_long = |words: usize| words > MOST_NEW_WORDS;
+        let is_long = |words: usize| words > MAX_NEW_WORDS;
         let is_new = |word: &&str| !asked.contains(&word.to_lowercase());
-        answer.len() > LONGEST_BYTES
+        answer.len() > MAX_BYTES
             || (is_long(words.clone().count()) && is_long(words.filter(is_new).count()))
     };
     let fault = if answer.contains('\n') {
         "has several lines, and a reply's answer has one"
-    } else if answer.split(OR).nth(MOST_ALTERNATIVES).is_some() {
+    } else if answer.split(OR).nth(MAX_ALTERNATIVES).is_some() {
         "has too many alternatives"
     } else if answer.split(OR).all(is_prose) {
         "is too long for a reply to match word for word"

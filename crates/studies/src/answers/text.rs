@@ -49,8 +49,8 @@ pub(super) fn plain(text: &str) -> String {
 }
 
 fn unwrapped(mut text: &str) -> &str {
-    const MOST_LAYERS: usize = 5;
-    for _ in 0..MOST_LAYERS {
+    const MAX_LAYERS: usize = 5;
+    for _ in 0..MAX_LAYERS {
         let is_quote = |c: char| " \"'“”‘„«»「」_".contains(c);
         text = text.trim_start_matches(is_quote);
         text = text.trim_end_matches(|c| is_quote(c) || ".,!。".contains(c));

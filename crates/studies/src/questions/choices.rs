@@ -1,6 +1,6 @@
 //! Which choice an answer means, and the question with its choices written out.
 
-use protocol::{study::Question, text::headline};
+use protocol::{study::EvalQuestion, text::headline};
 
 use super::item::Item;
 
@@ -80,13 +80,13 @@ fn place(item: &Item, reading: Reading) -> Option<usize> {
 }
 
 /// The choices go under the question, lettered from A, and the answer is a letter.
-pub(super) fn lettered(item: &Item, reading: Reading) -> Result<Question, String> {
+pub(super) fn lettered(item: &Item, reading: Reading) -> Result<EvalQuestion, String> {
     let right = place(item, reading).and_then(|place| letters().nth(place)).ok_or_else(|| {
         format!("The answer \"{}\" is not one of its choices.", headline(&item.answer, 60))
     })?;
     let line = |(text, letter)| format!("{letter}. {text}\n");
     let lines: String = texts(item).into_iter().zip(letters()).map(line).collect();
-    Ok(Question {
+    Ok(EvalQuestion {
         question: format!(
             "{}\n\n{lines}\nAnswer with the letter of the right choice.",
             item.question

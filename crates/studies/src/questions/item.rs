@@ -8,7 +8,7 @@ use super::{
 };
 use crate::answers::OR;
 
-const MOST_CHOICES: usize = 26;
+const MAX_CHOICES: usize = 26;
 
 pub(super) struct Item {
     /// Such as "Line 3".
@@ -66,8 +66,8 @@ pub(super) fn item(place: String, record: &[(Field, Value)]) -> Result<Item, Str
 
     if answers.is_empty() {
         Err(format!("{place} has no answer."))
-    } else if choices.len() == 1 || choices.len() > MOST_CHOICES {
-        Err(format!("{place} needs 2 to {MOST_CHOICES} choices, and has {}.", choices.len()))
+    } else if choices.len() == 1 || choices.len() > MAX_CHOICES {
+        Err(format!("{place} needs 2 to {MAX_CHOICES} choices, and has {}.", choices.len()))
     } else if !choices.is_empty() && answers.len() > 1 {
         Err(format!("{place} has several choices as its answer. Only one can be asked for."))
     } else {

@@ -9,7 +9,7 @@ use super::{
 
 const LISTS: [&str; 6] = ["examples", "questions", "data", "items", "instances", "test"];
 /// For all the copies of a task's prefix together.
-const MOST_PREFIX_BYTES: usize = 100_000_000;
+const MAX_PREFIX_BYTES: usize = 100_000_000;
 
 pub(super) fn items(text: &str) -> Result<Vec<Item>, String> {
     let mut items = Vec::new();
@@ -24,7 +24,7 @@ pub(super) fn items(text: &str) -> Result<Vec<Item>, String> {
         // BIG-bench gives once what goes before every input.
         let prefix = value["task_prefix"].as_str().unwrap_or_default().trim();
         prefix_bytes += prefix.len() * list.len();
-        if prefix_bytes > MOST_PREFIX_BYTES {
+        if prefix_bytes > MAX_PREFIX_BYTES {
             return Err("Its `task_prefix` is too long to put before every question.".to_owned());
         }
         for value in list {

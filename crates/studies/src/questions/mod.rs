@@ -9,24 +9,24 @@ mod table;
 mod tests;
 mod values;
 
-use protocol::{study::Question, text::count};
+use protocol::{study::EvalQuestion, text::count};
 
 use self::item::Item;
 use crate::answers::final_answer;
 
 /// The text comes decoded, with `\n` for line ends. Choices become part of their question, and each
 /// answer has passed [`final_answer`].
-pub fn read_questions(text: &str) -> Result<Vec<Question>, String> {
+pub fn read_questions(text: &str) -> Result<Vec<EvalQuestion>, String> {
     let is_json = text.trim_start().starts_with(['{', '[']);
     finish(if is_json { json::items(text)? } else { table::csv_items(text)? })
 }
 
 /// As [`read_questions`], for the rows of a spreadsheet.
-pub fn read_question_rows(rows: Vec<Vec<String>>) -> Result<Vec<Question>, String> {
+pub fn read_question_rows(rows: Vec<Vec<String>>) -> Result<Vec<EvalQuestion>, String> {
     finish(table::sheet_items(rows)?)
 }
 
-fn finish(items: Vec<Item>) -> Result<Vec<Question>, String> {
+fn finish(items: Vec<Item>) -> Result<Vec<EvalQuestion>, String> {
     if items.is_empty() {
         return Err("It holds no questions.".to_owned());
     }
@@ -34,7 +34,7 @@ fn finish(items: Vec<Item>) -> Result<Vec<Question>, String> {
     let mut questions = items.iter().map(|item| {
         let question = if item.choices.is_empty() {
             final_answer(&item.question, &item.answer)
-                .map(|answer| Question { question: item.question.clone(), answer })
+                .map(|answer| EvalQuestion { question: item.question.clone(), answer })
         } else {
             choices::lettered(item, reading)
         };

@@ -6,7 +6,7 @@ use super::{
 };
 
 /// How many rows of titles may stand above the headings.
-const MOST_PREAMBLE: usize = 10;
+const MAX_PREAMBLE: usize = 10;
 const NO_HEADINGS: &str = "has no row of headings with `question` and `answer`.";
 
 struct Row {
@@ -74,7 +74,7 @@ impl Row {
 
 fn under_headings(rows: impl Iterator<Item = Row>) -> Option<Result<Vec<Item>, String>> {
     let mut rows = rows.filter(|row| row.width() > 0);
-    let (fields, width) = rows.by_ref().take(MOST_PREAMBLE).find_map(|row| {
+    let (fields, width) = rows.by_ref().take(MAX_PREAMBLE).find_map(|row| {
         let fields = fields(row.cells.iter().map(String::as_str));
         suffice(&fields).then_some((fields, row.cells.len()))
     })?;

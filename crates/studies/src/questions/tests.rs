@@ -8,7 +8,7 @@ fn every_way_of_saving_gives_the_same_questions() {
         read_questions("question,answer\n\"One, \"\"two\"\";\nthree?\",007\nB?,4\n").unwrap();
     assert_eq!(
         clean[0],
-        Question { question: "One, \"two\";\nthree?".into(), answer: "007".into() }
+        EvalQuestion { question: "One, \"two\";\nthree?".into(), answer: "007".into() }
     );
     for text in [
         "sep=;\n\"Answer\";Notes; Question ;\n007;;\"One, \"\"two\"\";\nthree?\";\n;;;\n\n4;x;B?",
@@ -45,7 +45,7 @@ fn a_fault_is_named_with_its_place() {
     }
 }
 
-fn only(text: &str) -> Question {
+fn only(text: &str) -> EvalQuestion {
     read_questions(text).unwrap_or_else(|fault| panic!("{text}: {fault}")).remove(0)
 }
 
@@ -75,7 +75,7 @@ fn choices_are_read_in_every_published_form() {
     ] {
         assert_eq!(
             only(text),
-            Question { question: question.into(), answer: "B".into() },
+            EvalQuestion { question: question.into(), answer: "B".into() },
             "{text}"
         );
     }
@@ -104,7 +104,7 @@ fn choices_that_come_right_one_first_are_mixed() {
     ] {
         let file: String = (0..30).map(|n| row.replace('N', &n.to_string()) + "\n").collect();
         let questions = read_questions(&file).unwrap();
-        for Question { question, answer } in &questions {
+        for EvalQuestion { question, answer } in &questions {
             assert!(
                 question.contains(&format!("\n{answer}. good\n")) && question.contains(". worse\n"),
                 "{question}"
@@ -148,7 +148,7 @@ fn other_published_forms_are_read() {
         ),
         ("q,a\nWhy?,So", "Why?", "So"),
     ] {
-        assert_eq!(only(text), Question { question: question.into(), answer: answer.into() });
+        assert_eq!(only(text), EvalQuestion { question: question.into(), answer: answer.into() });
     }
 }
 
@@ -183,6 +183,6 @@ proptest! {
             writer.write_record(row).unwrap();
         }
         let text = String::from_utf8(writer.into_inner().unwrap()).unwrap();
-        prop_assert_eq!(read_questions(&text), Ok(vec![Question { question, answer }]));
+        prop_assert_eq!(read_questions(&text), Ok(vec![EvalQuestion { question, answer }]));
     }
 }

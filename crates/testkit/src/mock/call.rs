@@ -92,10 +92,9 @@ impl Call {
             }
         }
         let mut found = Vec::new();
-        self.history()
-            .iter()
-            .chain([&self.body])
-            .for_each(|holder| names(&holder["tools"], &mut found));
+        for holder in self.history().iter().chain([&self.body]) {
+            names(&holder["tools"], &mut found);
+        }
         found
     }
 

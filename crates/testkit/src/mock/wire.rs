@@ -203,15 +203,17 @@ impl<S: Fn(Value)> Stream<S> {
             (self.send)(
                 json!({"type": "content_block_start", "index": index, "content_block": start}),
             );
-            deltas.iter().for_each(|delta| {
+            for delta in &deltas {
                 (self.send)(json!({"type": "content_block_delta", "index": index, "delta": delta}))
-            });
+            }
             (self.send)(json!({"type": "content_block_stop", "index": index}));
         } else {
             (self.send)(
                 json!({"type": "response.output_item.added", "output_index": index, "item": start}),
             );
-            deltas.iter().for_each(|delta| (self.send)(delta.clone()));
+            for delta in &deltas {
+                (self.send)(delta.clone());
+            }
             (self.send)(
                 json!({"type": "response.output_item.done", "output_index": index, "item": done}),
             );
@@ -295,9 +297,9 @@ impl<S: Fn(Value)> Stream<S> {
         let index = self.index;
         match self.api {
             Api::Messages => {
-                self.said
-                    .iter()
-                    .for_each(|_| send(json!({"type": "content_block_stop", "index": index})));
+                for _ in &self.said {
+                    send(json!({"type": "content_block_stop", "index": index}));
+                }
                 let reason = ["end_turn", "tool_use", "max_tokens", "refusal"][end as usize];
                 send(
                     json!({"type": "message_delta", "delta": {"stop_reason": reason}, "usage": {"output_tokens": 50}}),

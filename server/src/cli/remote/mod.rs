@@ -7,7 +7,7 @@ use std::{ffi::OsString, os::unix::ffi::OsStrExt};
 
 use clap::{Args, Subcommand};
 use engine::{Error, Result};
-use protocol::Invalid;
+use protocol::InvalidInput;
 
 use self::ssh::{Ssh, quoted};
 use super::{Context, Exit};
@@ -101,7 +101,7 @@ impl RemoteArgs {
 pub async fn run(flags: RemoteArgs, context: &Context) -> Result<Exit> {
     let host = flags.host.clone().filter(|host| !host.is_empty() && !host.starts_with('-'));
     let ssh = Ssh(host.ok_or_else(|| {
-        Invalid::new("host", "Name the host, as in `modelrunner remote status --host ada`.")
+        InvalidInput::new("host", "Name the host, as in `modelrunner remote status --host ada`.")
     })?);
     let server = |arguments: &[&[u8]]| flags.server_script(arguments, context);
     let act = async {
@@ -152,7 +152,7 @@ async fn set_up(ssh: &Ssh, flags: &RemoteArgs, context: &Context) -> Result<Exit
                 format!("{} {}", own.sysname().to_string_lossy(), own.machine().to_string_lossy());
             let theirs = theirs.lines().last().unwrap_or_default();
             if theirs != own {
-                return Err(Invalid::new("repo", format!("This program is for {own}, and the host is {theirs}. Give --repo URL to build it there.")).into());
+                return Err(InvalidInput::new("repo", format!("This program is for {own}, and the host is {theirs}. Give --repo URL to build it there.")).into());
             }
             program = std::env::current_exe().and_then(std::fs::read).map_err(|error| {
                 Error::Setup(format!("This program cannot read itself: {error}."))

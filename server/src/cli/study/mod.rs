@@ -22,7 +22,7 @@ use super::{Context, Exit, args::BudgetArgs, input, outputs, terminal::TextStyle
 use crate::link::Connection;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
-const LONGEST_OUTAGE: Duration = Duration::from_secs(60);
+const MAX_OUTAGE: Duration = Duration::from_secs(60);
 
 #[derive(Subcommand)]
 pub enum Studies {
@@ -193,7 +193,7 @@ async fn follow(link: &Connection, id: &StudyId, context: &Context) -> Result<()
     let mut heard = Instant::now();
     loop {
         let study = match link.study(id.as_str(), LOOK_EVERY).await {
-            Err(Error::Store(_) | Error::Setup(_)) if heard.elapsed() < LONGEST_OUTAGE => {
+            Err(Error::Store(_) | Error::Setup(_)) if heard.elapsed() < MAX_OUTAGE => {
                 tokio::time::sleep(LOOK_EVERY).await;
                 continue;
             }

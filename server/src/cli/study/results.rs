@@ -23,7 +23,9 @@ pub(super) fn print(study: &Study, context: &Context) {
         .line(TextStyle::BOLD, &format!("{} ({})", study.listing.title, study.listing.progress()));
     terminal.table(&study.table());
     terminal.line(TextStyle::PLAIN, "");
-    study.findings().iter().for_each(|finding| terminal.line(TextStyle::PLAIN, finding));
+    for finding in study.findings().iter() {
+        terminal.line(TextStyle::PLAIN, finding);
+    }
     if study.listing.kind == StudyKind::Sweep {
         terminal.table(&side_by_side(study));
     }

@@ -6,8 +6,8 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use clap::Args;
 use engine::Result;
 use protocol::{
-    Invalid, Network, Request, SeatRequest,
-    study::{EvalRequest, Question, SkillFile, SweepRequest},
+    InvalidInput, Network, Request, SeatRequest,
+    study::{EvalQuestion, EvalRequest, SkillFile, SweepRequest},
     text::count,
 };
 
@@ -117,7 +117,9 @@ impl Common {
         for request in sessions.into_iter().filter(|_| context.remote.is_none()) {
             warnings.extend(crate::cli::run::estimate(&request, context).await?.warnings);
         }
-        warnings.iter().for_each(|warning| context.terminal.say(TextStyle::BOLD, warning));
+        for warning in &warnings {
+            context.terminal.say(TextStyle::BOLD, warning);
+        }
         let plan = format!("This makes {}: {detail}.", count(calls, "model call"));
         match (self.dry_run, context.json) {
             (true, true) => context.terminal.json(&serde_json::json!({"calls": calls})),
@@ -177,7 +179,10 @@ pub async fn sweep(flags: Sweep, context: &Context) -> Result<Exit> {
 fn read_skill(folder: &Path, context: &Context) -> Result<Vec<SkillFile>> {
     let config = &context.host.config;
     let refuse = |why: String| {
-        Invalid::new("skill", format!("{} cannot be used as a skill: {why}.", folder.display()))
+        InvalidInput::new(
+            "skill",
+            format!("{} cannot be used as a skill: {why}.", folder.display()),
+        )
     };
     let real = config.expand(folder).canonicalize().map_err(|error| refuse(error.to_string()))?;
     let real = if real.is_file() { real.parent().unwrap_or(&real) } else { &real };
@@ -201,9 +206,9 @@ fn read_skill(folder: &Path, context: &Context) -> Result<Vec<SkillFile>> {
             .extract_if(.., is_secret)
             .map(|file| format!("{}: it may hold a secret", file.path)),
     );
-    collected.left_out.iter().for_each(|what| {
+    for what in &collected.left_out {
         context.terminal.say(TextStyle::BOLD, &format!("Left out of the skill: {what}"))
-    });
+    }
     let encode = |file: sandbox::File| SkillFile {
         path: file.path,
         base64: BASE64_STANDARD.encode(file.contents),
@@ -212,14 +217,14 @@ fn read_skill(folder: &Path, context: &Context) -> Result<Vec<SkillFile>> {
     Ok(collected.files.into_iter().map(encode).collect())
 }
 
-async fn questions(flags: &Eval, context: &Context) -> Result<Vec<Question>> {
+async fn questions(flags: &Eval, context: &Context) -> Result<Vec<EvalQuestion>> {
     let config = &context.host.config;
     let Some(file) = flags.file.as_ref().map(|file| config.expand(file)) else {
         let wanted = flags.questions.unwrap_or(USUAL_QUESTIONS) as usize;
         config.limits.trial_count("questions", wanted * studies::ARMS.len())?;
         return Ok(studies::arithmetic(wanted, flags.seed));
     };
-    let refuse = |why: String| Invalid::new("file", format!("{}: {why}", file.display()));
+    let refuse = |why: String| InvalidInput::new("file", format!("{}: {why}", file.display()));
     let bytes = input::within("file", &file, config.limits.file_bytes, "file_bytes").await?;
     let read = match documents::first_sheet(&bytes) {
         Some(rows) => {

@@ -3,9 +3,11 @@
 use axum::{Extension, Json, extract::Path, http::StatusCode, response::Response};
 use engine::Engine;
 use protocol::{
-    Listing,
+    SessionSummary,
     api::SessionIds,
-    archive::{Comment, Filter, NewShare, Page, Refiled, Refiling, Share},
+    archive::{
+        Comment, MetadataPatch, MetadataUpdate, NewShare, SessionFilter, SessionList, Share,
+    },
 };
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -21,7 +23,7 @@ use crate::http::{
 pub fn routes() -> OpenApiRouter<Site> {
     OpenApiRouter::new()
         .routes(routes!(list_sessions))
-        .routes(routes!(refile_session, delete_session))
+        .routes(routes!(update_session_metadata, delete_session))
         .routes(routes!(restore_session))
         .routes(routes!(empty_trash))
         .routes(routes!(list_comments, add_comment))
@@ -31,21 +33,21 @@ pub fn routes() -> OpenApiRouter<Site> {
 }
 
 /// List or search sessions
-#[utoipa::path(get, path = "/sessions", tag = "Archive", params(Filter), responses((status = 200, description = "Newest first or, with `q`, best first", body = Page)))]
+#[utoipa::path(get, path = "/sessions", tag = "Archive", params(SessionFilter), responses((status = 200, description = "Newest first or, with `q`, best first", body = SessionList)))]
 async fn list_sessions(
     Extension(engine): Extension<Engine>,
-    Params(filter): Params<Filter>,
-) -> HttpResult<Json<Page>> {
+    Params(filter): Params<SessionFilter>,
+) -> HttpResult<Json<SessionList>> {
     Ok(Json(engine.archive().list(&filter).await?))
 }
 
 /// Rename, tag or star a session, or make it private
-#[utoipa::path(patch, path = "/sessions/{id}", tag = "Archive", request_body = Option<Refiling>, responses((status = 200, description = "The session in brief", body = Refiled)))]
-async fn refile_session(
+#[utoipa::path(patch, path = "/sessions/{id}", tag = "Archive", request_body = Option<MetadataPatch>, responses((status = 200, description = "The session in brief", body = MetadataUpdate)))]
+async fn update_session_metadata(
     NamedSession(engine, id): NamedSession,
-    Body(change): Body<Refiling>,
-) -> HttpResult<Json<Refiled>> {
-    Ok(Json(engine.archive().refile(&id, change).await?))
+    Body(change): Body<MetadataPatch>,
+) -> HttpResult<Json<MetadataUpdate>> {
+    Ok(Json(engine.archive().update_metadata(&id, change).await?))
 }
 
 /// Move a session to the trash
@@ -56,11 +58,11 @@ async fn delete_session(NamedSession(engine, id): NamedSession) -> HttpResult<Re
 }
 
 /// Take a session out of the trash
-#[utoipa::path(post, path = "/sessions/{id}/restore", tag = "Archive", responses((status = 200, description = "The session in brief", body = Listing)))]
+#[utoipa::path(post, path = "/sessions/{id}/restore", tag = "Archive", responses((status = 200, description = "The session in brief", body = SessionSummary)))]
 async fn restore_session(
     Extension(engine): Extension<Engine>,
     Path(name): Path<String>,
-) -> HttpResult<Json<Listing>> {
+) -> HttpResult<Json<SessionSummary>> {
     Ok(Json(engine.listing(&engine.archive().undelete(&name).await?).await?))
 }
 

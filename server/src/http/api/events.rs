@@ -12,7 +12,7 @@ use axum::{
 };
 use engine::Cursor;
 use futures::{Stream, StreamExt, stream};
-use protocol::{Invalid, Update};
+use protocol::{InvalidInput, Update};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -39,8 +39,10 @@ struct StreamQuery {
     deltas: Option<bool>,
 }
 
-fn cursor(field: &str, text: Option<&str>) -> Result<Cursor, Invalid> {
-    text.unwrap_or("0").parse().map_err(|_| Invalid::new(field, "This is not the id of an update."))
+fn cursor(field: &str, text: Option<&str>) -> Result<Cursor, InvalidInput> {
+    text.unwrap_or("0")
+        .parse()
+        .map_err(|_| InvalidInput::new(field, "This is not the id of an update."))
 }
 
 /// Follow a session over server-sent events

@@ -20,7 +20,7 @@ use axum::{
     http::{HeaderMap, header},
     response::{Html, IntoResponse},
 };
-use protocol::{Role, api::ErrorEnvelope, mode::OwnOption};
+use protocol::{Role, api::ErrorEnvelope, mode::ModeOption};
 use serde_json::{Value, json};
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -116,7 +116,7 @@ fn add_modes(schemas: &mut Value) {
     schemas["Role"]["enum"] = json!(roles);
     schemas["Request"]["additionalProperties"] = false.into();
     for mode in &modes {
-        for OwnOption { name, label, choices } in &mode.own_options {
+        for ModeOption { name, label, choices } in &mode.own_options {
             let description = format!("{label}. Only for the mode `{}`.", mode.name);
             schemas["Request"]["properties"][name] =
                 json!({"type": "string", "enum": choices, "description": description});

@@ -54,7 +54,9 @@ async fn add_jobs(
     retry: IdempotencyHeader,
     Body(Jobs { mut jobs, tags }): Body<Jobs>,
 ) -> HttpResult<(StatusCode, Json<Queued>)> {
-    jobs.iter_mut().for_each(|job| job.tags.extend(tags.clone()));
+    for job in &mut jobs {
+        job.tags.extend(tags.clone());
+    }
     let key = retry.of(&jobs);
     let ids = engine.enqueue_all(jobs, key).await?;
     Ok((StatusCode::CREATED, Json(Queued { batch: ids[0].clone(), ids })))

@@ -9,7 +9,9 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use engine::{Engine, Error, IdempotencyKey, Placement, is_latest};
-use protocol::{Estimate, Fork, Invalid, Recorded, Request, SessionId, Verdict, archive::Filing};
+use protocol::{
+    Estimate, Fork, InvalidInput, LogEntry, Request, SessionId, Verdict, archive::Metadata,
+};
 use serde::{Deserialize, Serialize};
 use transcript::Report;
 use utoipa::{IntoParams, ToSchema};
@@ -21,7 +23,7 @@ use crate::http::{
     problem::{HttpResult, Problem},
 };
 
-const LONGEST_WAIT_SECONDS: u32 = 3600;
+const MAX_WAIT_SECONDS: u32 = 3600;
 
 pub fn routes() -> OpenApiRouter<Site> {
     OpenApiRouter::new()
@@ -38,7 +40,7 @@ pub struct Session<'a> {
     #[serde(flatten)]
     report: Report<'a>,
     #[serde(flatten)]
-    filing: Filing,
+    metadata: Metadata,
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -62,12 +64,12 @@ impl FromRequestParts<Site> for WaitLimit {
     }
 }
 
-pub fn wait_of(seconds: Option<u32>) -> Result<Duration, Invalid> {
+pub fn wait_of(seconds: Option<u32>) -> Result<Duration, InvalidInput> {
     match seconds.unwrap_or(0) {
-        seconds @ ..=LONGEST_WAIT_SECONDS => Ok(Duration::from_secs(seconds.into())),
-        _ => Err(Invalid::new(
+        seconds @ ..=MAX_WAIT_SECONDS => Ok(Duration::from_secs(seconds.into())),
+        _ => Err(InvalidInput::new(
             "wait",
-            format!("A request waits at most {LONGEST_WAIT_SECONDS} seconds."),
+            format!("A request waits at most {MAX_WAIT_SECONDS} seconds."),
         )),
     }
 }
@@ -76,8 +78,8 @@ impl WaitLimit {
     pub async fn answer(self, engine: &Engine, id: &SessionId) -> HttpResult<Response> {
         self.1.run_until_cancelled(engine.wait_until_idle(id, self.0)).await.transpose()?;
         let transcript = engine.transcript(id).await?;
-        let filing = engine.listing(id).await?.filing;
-        Ok(Json(Session { report: transcript.report(), filing }).into_response())
+        let metadata = engine.listing(id).await?.metadata;
+        Ok(Json(Session { report: transcript.report(), metadata }).into_response())
     }
 
     async fn created(self, engine: &Engine, id: &SessionId) -> HttpResult<Response> {
@@ -175,7 +177,7 @@ async fn read_verdict(NamedSession(engine, id): NamedSession) -> HttpResult<Json
 }
 
 /// Read every stored event at once
-#[utoipa::path(get, path = "/sessions/{id}/log", tag = "Events", responses((status = 200, description = "In order", body = Vec<Recorded>)))]
-async fn read_log(NamedSession(engine, id): NamedSession) -> HttpResult<Json<Vec<Recorded>>> {
+#[utoipa::path(get, path = "/sessions/{id}/log", tag = "Events", responses((status = 200, description = "In order", body = Vec<LogEntry>)))]
+async fn read_log(NamedSession(engine, id): NamedSession) -> HttpResult<Json<Vec<LogEntry>>> {
     Ok(Json(engine.log(&id).await?))
 }

@@ -3,7 +3,7 @@
 use axum::response::Response;
 use engine::Placement;
 use protocol::{
-    Changes, Document, Steer,
+    Document, SessionOverrides, SteerAction,
     api::request::{documents, documents_schema},
 };
 use serde::Deserialize;
@@ -41,13 +41,13 @@ struct Note {
 struct Resume {
     /// For the seats. It is the guidance, for a session that waits for some.
     note: Option<String>,
-    changes: Changes,
+    changes: SessionOverrides,
 }
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 struct WrapUp {
-    changes: Changes,
+    changes: SessionOverrides,
 }
 
 #[derive(Default, Deserialize, ToSchema)]
@@ -59,7 +59,7 @@ struct Continue {
     #[serde(deserialize_with = "documents")]
     #[schema(schema_with = documents_schema)]
     context: Vec<Document>,
-    changes: Changes,
+    changes: SessionOverrides,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -70,7 +70,7 @@ struct NewQuestion {
     /// A seat's id, name or position. By default the judge or, with none, the seat that spoke last.
     seat: Option<String>,
     #[serde(default)]
-    changes: Changes,
+    changes: SessionOverrides,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -89,7 +89,7 @@ struct Dismissal {
 
 async fn steer(
     NamedSession(engine, id): NamedSession,
-    steer: Steer,
+    steer: SteerAction,
     wait_limit: WaitLimit,
 ) -> HttpResult<Response> {
     engine.steer(&id, steer, Placement::Queue).await?;
@@ -103,19 +103,19 @@ async fn send_note(
     wait_limit: WaitLimit,
     Body(Note { text }): Body<Note>,
 ) -> HttpResult<Response> {
-    steer(session, Steer::Note { text }, wait_limit).await
+    steer(session, SteerAction::Note { text }, wait_limit).await
 }
 
 /// Let the turns in flight finish, then wait
 #[utoipa::path(post, path = "/sessions/{id}/pause", tag = "Steering", params(WaitQuery), responses((status = 200, description = "The session", body = Session)))]
 async fn pause_session(session: NamedSession, wait_limit: WaitLimit) -> HttpResult<Response> {
-    steer(session, Steer::Pause, wait_limit).await
+    steer(session, SteerAction::Pause, wait_limit).await
 }
 
 /// End the turns in flight now
 #[utoipa::path(post, path = "/sessions/{id}/stop", tag = "Steering", params(WaitQuery), responses((status = 200, description = "The session", body = Session)))]
 async fn stop_session(session: NamedSession, wait_limit: WaitLimit) -> HttpResult<Response> {
-    steer(session, Steer::Stop, wait_limit).await
+    steer(session, SteerAction::Stop, wait_limit).await
 }
 
 /// Go on from the exact turn
@@ -125,7 +125,7 @@ async fn resume_session(
     wait_limit: WaitLimit,
     Body(Resume { note, changes }): Body<Resume>,
 ) -> HttpResult<Response> {
-    steer(session, Steer::Resume { note, changes }, wait_limit).await
+    steer(session, SteerAction::Resume { note, changes }, wait_limit).await
 }
 
 /// Go to the verdict now, or write it again
@@ -135,7 +135,7 @@ async fn write_verdict(
     wait_limit: WaitLimit,
     Body(WrapUp { changes }): Body<WrapUp>,
 ) -> HttpResult<Response> {
-    steer(session, Steer::WrapUp { changes }, wait_limit).await
+    steer(session, SteerAction::WrapUp { changes }, wait_limit).await
 }
 
 /// Add rounds, with or without a follow-up question
@@ -145,7 +145,7 @@ async fn continue_session(
     wait_limit: WaitLimit,
     Body(Continue { follow_up, rounds, context, changes }): Body<Continue>,
 ) -> HttpResult<Response> {
-    steer(session, Steer::Continue { follow_up, rounds, context, changes }, wait_limit).await
+    steer(session, SteerAction::Continue { follow_up, rounds, context, changes }, wait_limit).await
 }
 
 /// Ask the judge or one seat about a session that has ended, in one call
@@ -155,7 +155,7 @@ async fn ask_question(
     wait_limit: WaitLimit,
     Body(NewQuestion { text, seat, changes }): Body<NewQuestion>,
 ) -> HttpResult<Response> {
-    steer(session, Steer::Question { text, seat, changes }, wait_limit).await
+    steer(session, SteerAction::Question { text, seat, changes }, wait_limit).await
 }
 
 /// Keep a review's finding from being raised again while its lines are unchanged
@@ -165,5 +165,5 @@ async fn dismiss_finding(
     wait_limit: WaitLimit,
     Body(Dismissal { finding, why, undo, repository }): Body<Dismissal>,
 ) -> HttpResult<Response> {
-    steer(session, Steer::Dismiss { finding, why, undo, repository }, wait_limit).await
+    steer(session, SteerAction::Dismiss { finding, why, undo, repository }, wait_limit).await
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use axum::{Extension, Json, body::Bytes, response::Response};
 use engine::Engine;
 use protocol::{
-    Document, Export, Snapshot,
-    api::{ExportFormat, Imported},
+    Document, SessionExport, WorkspaceSnapshot,
+    api::{ExportFormat, ImportResult},
 };
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -33,10 +33,10 @@ pub fn routes() -> OpenApiRouter<Site> {
 }
 
 /// List the files that the seats made
-#[utoipa::path(get, path = "/sessions/{id}/files", tag = "Files", responses((status = 200, description = "By workspace", body = BTreeMap<String, Snapshot>)))]
+#[utoipa::path(get, path = "/sessions/{id}/files", tag = "Files", responses((status = 200, description = "By workspace", body = BTreeMap<String, WorkspaceSnapshot>)))]
 async fn list_files(
     NamedSession(engine, id): NamedSession,
-) -> HttpResult<Json<BTreeMap<String, Snapshot>>> {
+) -> HttpResult<Json<BTreeMap<String, WorkspaceSnapshot>>> {
     Ok(Json(engine.transcript(&id).await?.files))
 }
 
@@ -68,7 +68,7 @@ struct FormatQuery {
 }
 
 /// Export a session as JSON that imports again, Markdown, or one HTML file
-#[utoipa::path(get, path = "/sessions/{id}/export", tag = "Files", params(FormatQuery), responses((status = 200, description = "The file", content((Export = "application/json"), (String = "text/markdown"), (String = "text/html")))))]
+#[utoipa::path(get, path = "/sessions/{id}/export", tag = "Files", params(FormatQuery), responses((status = 200, description = "The file", content((SessionExport = "application/json"), (String = "text/markdown"), (String = "text/html")))))]
 async fn export_session(
     NamedSession(engine, id): NamedSession,
     Params(wanted): Params<FormatQuery>,
@@ -90,11 +90,11 @@ async fn export_session(
 }
 
 /// Import an exported session under its own id. It is safe to repeat
-#[utoipa::path(post, path = "/import", tag = "Files", request_body = Export, responses((status = 200, description = "Whether it was new", body = Imported)))]
+#[utoipa::path(post, path = "/import", tag = "Files", request_body = SessionExport, responses((status = 200, description = "Whether it was new", body = ImportResult)))]
 async fn import_session(
     Extension(engine): Extension<Engine>,
-    Body(export): Body<Export>,
-) -> HttpResult<Json<Imported>> {
+    Body(export): Body<SessionExport>,
+) -> HttpResult<Json<ImportResult>> {
     Ok(Json(engine.archive().import(export, None).await?))
 }
 

@@ -17,7 +17,7 @@ use engine::{
     legacy::{LegacyMode, Options},
 };
 use futures::stream;
-use protocol::{Invalid, SessionId, Update};
+use protocol::{InvalidInput, SessionId, Update};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use transcript::Transcript;
@@ -30,7 +30,7 @@ use super::{
 };
 
 const DEFAULT_LIMIT: usize = 20;
-const MOST_LISTED: usize = 1_000;
+const MAX_LISTED: usize = 1_000;
 const PROMPT_WAIT: Duration = Duration::from_secs(24 * 3600);
 
 pub fn routes() -> [Route; 11] {
@@ -61,7 +61,7 @@ pub fn routes() -> [Route; 11] {
 fn legacy_error(error: Error) -> Problem {
     match error {
         Error::NotFound(_) => Error::NotFound("Session not found".to_owned()).into(),
-        Error::Conflict(why) => Invalid::new("", why).into(),
+        Error::Conflict(why) => InvalidInput::new("", why).into(),
         other => other.into(),
     }
 }
@@ -127,7 +127,7 @@ async fn list(
 ) -> HttpResult<Json<Value>> {
     let mut sessions = Vec::new();
     for listing in
-        engine.legacy().legacy_sessions(limit.unwrap_or(DEFAULT_LIMIT).min(MOST_LISTED)).await?
+        engine.legacy().legacy_sessions(limit.unwrap_or(DEFAULT_LIMIT).min(MAX_LISTED)).await?
     {
         sessions.push(shapes::meta(&engine.transcript(&listing.id).await?, listing.updated_at));
     }
@@ -142,7 +142,9 @@ async fn read(
     let meta = shapes::meta(&transcript, engine.listing(&transcript.id).await?.updated_at);
     let rounds: Vec<Value> = transcript.turns().map(shapes::round).collect();
     let mut session = json!({"meta": meta, "rounds": rounds});
-    transcript.verdict().iter().for_each(|verdict| session["verdict"] = json!(verdict));
+    for verdict in transcript.verdict().iter() {
+        session["verdict"] = json!(verdict);
+    }
     Ok(Json(session))
 }
 

@@ -12,10 +12,9 @@ pub fn time(at: Timestamp) -> String {
 
 /// JavaScript leaves out what is undefined.
 pub fn without_nulls(mut object: Value) -> Value {
-    object
-        .as_object_mut()
-        .into_iter()
-        .for_each(|fields| fields.retain(|_, value| !value.is_null()));
+    for fields in object.as_object_mut().into_iter() {
+        fields.retain(|_, value| !value.is_null());
+    }
     object
 }
 

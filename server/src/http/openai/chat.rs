@@ -1,6 +1,6 @@
 //! A chat request, and the session that it comes to.
 
-use protocol::{Document, Image, Invalid, Limits, Request};
+use protocol::{Document, Image, InvalidInput, Limits, Request};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -54,17 +54,17 @@ impl Chat {
     }
 
     /// `settings` are those of its model. Nobody is there to give guidance.
-    pub fn request(&self, mut settings: Request, limits: &Limits) -> Result<Request, Invalid> {
+    pub fn request(&self, mut settings: Request, limits: &Limits) -> Result<Request, InvalidInput> {
         if self.n.is_some_and(|n| n != 1) {
-            return Err(Invalid::new("n", "A session has one answer, so n must be 1."));
+            return Err(InvalidInput::new("n", "A session has one answer, so n must be 1."));
         }
         let asked = self.messages.iter().rposition(|message| message.role == "user");
-        let asked =
-            asked.ok_or_else(|| Invalid::new("messages", "There is no message from the user."))?;
+        let asked = asked
+            .ok_or_else(|| InvalidInput::new("messages", "There is no message from the user."))?;
         if self.messages[asked].attachments().any(|image| image.is_none()) {
             let why =
                 "Only text, and images as data: URLs, are taken here. Send files through /api/v1.";
-            return Err(Invalid::new("messages", why));
+            return Err(InvalidInput::new("messages", why));
         }
         let mut history = Vec::new();
         let mut context =

@@ -81,7 +81,7 @@ impl Reply {
             }
             State::Failed { .. } | State::Interrupted => return Err(Error::Setup(why)),
             // Clients send a request again after most other statuses, which would undo a person's stop.
-            _ => return Err(protocol::Invalid::new("", why).into()),
+            _ => return Err(protocol::InvalidInput::new("", why).into()),
         }
         let (text, appendix) = match transcript.answer() {
             Some(answer) => (answer.text.clone(), answer.markdown_after_text()),

@@ -3,7 +3,7 @@
 use engine::{Feed, Result};
 use futures::{FutureExt, Stream, StreamExt, future::BoxFuture, stream};
 use protocol::{SessionId, Update};
-use transcript::{Drafts, Transcript};
+use transcript::{PartialReplies, Transcript};
 
 use super::{reply::Reply, waiting::Waiter};
 use crate::streamed::Streamed;
@@ -15,7 +15,7 @@ struct Follower {
     /// `None` once it has failed. The rest of the answer then comes in one piece at the end.
     feed: Option<Feed>,
     transcript: Option<Transcript>,
-    drafts: Drafts,
+    drafts: PartialReplies,
     streamed: Streamed,
 }
 
@@ -27,7 +27,7 @@ pub(super) fn chunks(reply: Reply, waiter: Waiter, feed: Feed) -> impl Stream<It
         ended: waiter.result().boxed(),
         feed: Some(feed),
         transcript: None,
-        drafts: Drafts::default(),
+        drafts: PartialReplies::default(),
         streamed: Streamed::default(),
     };
     let rest = stream::unfold(Some(follower), |follower| async move {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use engine::{Engine, Placement, Result};
-use protocol::{Changes, ControlRequest, Pause, SessionId, State, Steer};
+use protocol::{ControlRequest, Pause, SessionId, SessionOverrides, State, SteerAction};
 use transcript::Transcript;
 
 /// The turns in flight go on for this long, so a client that tries again does not pay for them twice.
@@ -55,24 +55,24 @@ impl Drop for Waiter {
         let id = self.id.clone();
         let all = self.all.clone();
         tokio::spawn(async move {
-            engine.steer(&id, Steer::Pause, Placement::Queue).await?;
+            engine.steer(&id, SteerAction::Pause, Placement::Queue).await?;
             // A retry that came just before the pause has not taken it back.
             if all.add(&id, 0) {
                 return engine
                     .steer(
                         &id,
-                        Steer::Resume { note: None, changes: Changes::default() },
+                        SteerAction::Resume { note: None, changes: SessionOverrides::default() },
                         Placement::Queue,
                     )
                     .await
                     .map(drop);
             }
             tokio::time::sleep(RETRY_COMES_WITHIN).await;
-            let Transcript { wish, state, .. } = engine.transcript(&id).await?;
-            if wish == Some(ControlRequest::Pause)
+            let Transcript { control_request, state, .. } = engine.transcript(&id).await?;
+            if control_request == Some(ControlRequest::Pause)
                 || state == (State::Paused { reason: Pause::Asked })
             {
-                engine.steer(&id, Steer::Stop, Placement::Queue).await?;
+                engine.steer(&id, SteerAction::Stop, Placement::Queue).await?;
             }
             Ok(())
         });

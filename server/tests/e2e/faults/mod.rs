@@ -124,7 +124,9 @@ fn sessions_come_through_random_faults_unchanged() {
             first.into_iter().zip(0..).map(|(id, kind)| Session::watched(id, kind)).collect();
         let mut tally: BTreeMap<&str, u32> = BTreeMap::new();
         for _ in 0..faults {
-            sessions.iter_mut().for_each(|session| session.ask_if_due(&keeper));
+            for session in &mut sessions {
+                session.ask_if_due(&keeper);
+            }
             let running = sessions.iter().filter(|session| !session.is_at_rest()).count();
             for _ in running..KINDS.len() {
                 let kind = sessions.len() % KINDS.len();
@@ -139,7 +141,9 @@ fn sessions_come_through_random_faults_unchanged() {
 
         until("every session to end and be delivered", || {
             members.iter_mut().for_each(Member::tend);
-            sessions.iter_mut().for_each(|session| session.ask_if_due(&keeper));
+            for session in &mut sessions {
+                session.ask_if_due(&keeper);
+            }
             let is_over = |session: &Session| session.is_at_rest() && !session.is_to_be_asked;
             let thawed = members.iter().all(|member| member.frozen_until.is_none());
             let delivered = deliveries.lock().unwrap().len() == sessions.len();

@@ -1,9 +1,9 @@
 //! `review`, on real git repositories.
 
 mod command;
-mod doors;
 mod gate;
 mod history;
+mod interfaces;
 mod ledger;
 mod recipes;
 mod tools;

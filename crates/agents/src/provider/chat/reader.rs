@@ -1,11 +1,11 @@
 //! The chunks of one chat completion.
 
-use protocol::{Cut, Failure, FailureKind, Usage};
+use protocol::{Failure, FailureKind, Truncation, Usage};
 use serde_json::{Value, json};
 
 use crate::{
     http::failure_in_stream,
-    provider::message::{Answer, MOST_CALLS, ToolCall},
+    provider::message::{Answer, MAX_CALLS, ToolCall},
     reading::{Reading, count_of, items_of, text_of},
 };
 
@@ -44,7 +44,7 @@ pub(crate) fn read(
         }
         "function_call_filter" => (FailureKind::Empty, "The model wrote a malformed tool call"),
         "length" | "model_length" => {
-            answer.cut = Some(Cut::OutputLimit);
+            answer.cut = Some(Truncation::OutputLimit);
             return Ok(());
         }
         _ => return Ok(()),
@@ -146,7 +146,7 @@ fn extend_call(answer: &mut Answer, index: u64, part: &Value) {
         call => id == call.id,
     };
     let place = answer.places.get(&index).copied().filter(goes_on).unwrap_or(answer.calls.len());
-    if place == answer.calls.len() && place < MOST_CALLS {
+    if place == answer.calls.len() && place < MAX_CALLS {
         answer.calls.push(ToolCall::default());
         answer.places.insert(index, place);
     }
@@ -231,7 +231,7 @@ mod tests {
             read.map(|answer| answer.cut).map_err(|failure| failure.kind)
         };
         assert_eq!(ends("stop"), Ok(None));
-        assert_eq!(ends("model_length"), Ok(Some(Cut::OutputLimit)));
+        assert_eq!(ends("model_length"), Ok(Some(Truncation::OutputLimit)));
         assert_eq!(ends("insufficient_system_resource"), Err(FailureKind::Overloaded));
         assert_eq!(ends("aborted"), Err(FailureKind::Dropped));
         assert_eq!(ends("content_filter: PROHIBITED_CONTENT"), Err(FailureKind::Refusal));

@@ -27,7 +27,7 @@ use crate::{
 const SHOW_WITHIN: Duration = Duration::from_secs(30);
 /// Room for a reply. A model that thinks is given twice as much.
 const REPLY_TOKENS: u64 = 4096;
-const LARGEST_STEP: u64 = 16_384;
+const MAX_STEP: u64 = 16_384;
 /// For a model that does not say how much it can hold.
 const ASSUMED_LIMIT: u64 = 131_072;
 
@@ -168,7 +168,7 @@ impl Context {
             self.size = loaded;
         } else {
             if self.size < needed {
-                self.size = needed.next_power_of_two().min(needed.next_multiple_of(LARGEST_STEP));
+                self.size = needed.next_power_of_two().min(needed.next_multiple_of(MAX_STEP));
             }
             self.size = self.size.max(self.default_size(model).await);
         }

@@ -3,14 +3,14 @@
 
 mod context;
 
-use protocol::{Cut, Effort, Usage};
+use protocol::{Effort, Truncation, Usage};
 use serde_json::{Value, json};
 
 pub(super) use self::context::{Context, Detector};
 use super::{
     api::Request,
     dialect::Dialect,
-    message::{Answer, MOST_CALLS, Message, ToolCall},
+    message::{Answer, MAX_CALLS, Message, ToolCall},
 };
 use crate::reading::{Reading, count_of, items_of, text_of};
 
@@ -62,7 +62,7 @@ pub(super) fn read(event: &Value, answer: &mut Answer, reading: &mut Reading) {
         answer.extend_reasoning("thinking", thought);
     }
     reading.text(text_of(&message["content"]));
-    for part in items_of(&message["tool_calls"]).iter().take(MOST_CALLS - answer.calls.len()) {
+    for part in items_of(&message["tool_calls"]).iter().take(MAX_CALLS - answer.calls.len()) {
         let mut call = ToolCall {
             id: text_of(&part["id"]).to_owned(),
             name: text_of(&part["function"]["name"]).to_owned(),
@@ -74,7 +74,7 @@ pub(super) fn read(event: &Value, answer: &mut Answer, reading: &mut Reading) {
     }
     if event["done"] == true {
         answer.finished = true;
-        answer.cut = (event["done_reason"] == "length").then_some(Cut::OutputLimit);
+        answer.cut = (event["done_reason"] == "length").then_some(Truncation::OutputLimit);
         answer.usage = Usage {
             input_tokens: count_of(&event["prompt_eval_count"]),
             cached_tokens: count_of(&event["prompt_eval_cached_count"]),

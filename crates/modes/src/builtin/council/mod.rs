@@ -3,8 +3,8 @@
 use protocol::{
     Agent, Event, Mode, ModeDescription, Role,
     mode::{
-        OwnOption, Phase, REBUTTAL, ReplyShape, RoleDescription, Schedule, SeatGroup, Seating,
-        Section, StopRule, Visibility,
+        ModeOption, Phase, REBUTTAL, ReplyShape, ResultSection, RoleDescription, RoleSeating,
+        Schedule, SeatGroup, StopRule, Visibility,
     },
 };
 use transcript::Transcript;
@@ -21,7 +21,7 @@ impl Rules for Council {
         let seats = SeatGroup {
             default_size: 3,
             default_agent: Agent::on("claude"),
-            wants_unlike_models: true,
+            wants_different_models: true,
         };
         ModeDescription {
             name: MODE,
@@ -33,7 +33,7 @@ impl Rules for Council {
             topic_help: "What to decide, find out or write".into(),
             roles: vec![RoleDescription {
                 name: MEMBER,
-                seating: Some(Seating::Group(seats)),
+                seating: Some(RoleSeating::Group(seats)),
                 reply: ReplyShape::ProseAndStance,
                 ..RoleDescription::default()
             }],
@@ -42,10 +42,10 @@ impl Rules for Council {
             has_fixed_rounds: true,
             stop_rules: vec![StopRule::Undisputed],
             result: vec![
-                Section::Verdict { judge_name: "Judge".into(), sees: Visibility::Anonymous },
-                Section::Votes,
+                ResultSection::Verdict { judge_name: "Judge".into(), sees: Visibility::Anonymous },
+                ResultSection::Votes,
             ],
-            own_options: vec![OwnOption {
+            own_options: vec![ModeOption {
                 name: REBUTTAL.into(),
                 label: "A second round where the models disagree".into(),
                 choices: ["auto", "never", "always"].map(Into::into).into(),

@@ -3,8 +3,8 @@
 use protocol::{
     Mode, ModeDescription, Role,
     mode::{
-        Phase, ReplyShape, RoleDescription, Schedule, SeatField, Seating, Section, SingleSeat,
-        StopRule, Visibility,
+        Phase, ReplyShape, ResultSection, RoleDescription, RoleSeating, Schedule, SeatField,
+        SingleSeat, StopRule, Visibility,
     },
 };
 use transcript::Transcript;
@@ -37,13 +37,13 @@ impl Rules for Critique {
             roles: vec![
                 RoleDescription {
                     name: CREATOR,
-                    seating: Some(Seating::One(creator)),
+                    seating: Some(RoleSeating::One(creator)),
                     reply: ReplyShape::Draft,
                     ..RoleDescription::default()
                 },
                 RoleDescription {
                     name: CRITIC,
-                    seating: Some(Seating::One(critic)),
+                    seating: Some(RoleSeating::One(critic)),
                     can_concede: true,
                     mark: Some('?'),
                     ..RoleDescription::default()
@@ -56,7 +56,7 @@ impl Rules for Critique {
             )],
             default_rounds: Some(5),
             stop_rules: vec![StopRule::Concession],
-            result: vec![Section::Drafts(CREATOR)],
+            result: vec![ResultSection::Drafts(CREATOR)],
             ..ModeDescription::default()
         }
     }

@@ -3,8 +3,8 @@
 use protocol::{
     Mode, ModeDescription, Role, Style,
     mode::{
-        Phase, ReplyShape, RoleDescription, Schedule, SeatField, Seating, Section, SingleSeat,
-        StopRule, Visibility,
+        Phase, ReplyShape, ResultSection, RoleDescription, RoleSeating, Schedule, SeatField,
+        SingleSeat, StopRule, Visibility,
     },
 };
 use transcript::Transcript;
@@ -21,7 +21,7 @@ pub(super) struct Debate;
 fn debater(name: Role, verb: &str, side: &str, seat: SingleSeat) -> RoleDescription {
     RoleDescription {
         name,
-        seating: Some(Seating::One(seat)),
+        seating: Some(RoleSeating::One(seat)),
         reply: ReplyShape::ProseAndStance,
         can_concede: true,
         verb: Some(verb.into()),
@@ -51,7 +51,7 @@ impl Rules for Debate {
                 debater(CHALLENGER, "challenges", "against", b),
                 RoleDescription {
                     name: CONTRARIAN,
-                    seating: Some(Seating::One(contrarian)),
+                    seating: Some(RoleSeating::One(contrarian)),
                     searches: true,
                     mark: Some('!'),
                     ..RoleDescription::default()
@@ -64,8 +64,8 @@ impl Rules for Debate {
             default_rounds: Some(5),
             stop_rules: vec![StopRule::Concession, StopRule::Settled],
             result: vec![
-                Section::Verdict { judge_name: "Judge".into(), sees: Visibility::Everything },
-                Section::Votes,
+                ResultSection::Verdict { judge_name: "Judge".into(), sees: Visibility::Everything },
+                ResultSection::Votes,
             ],
             ..ModeDescription::default()
         }

@@ -3,8 +3,8 @@
 use protocol::{
     Agent, Mode, ModeDescription, Role,
     mode::{
-        Phase, ReplyShape, RoleDescription, Schedule, SeatGroup, Seating, Section, StopRule,
-        Visibility,
+        Phase, ReplyShape, ResultSection, RoleDescription, RoleSeating, Schedule, SeatGroup,
+        StopRule, Visibility,
     },
 };
 use transcript::Transcript;
@@ -29,10 +29,10 @@ impl Rules for Panel {
             topic_help: "The question".into(),
             roles: vec![RoleDescription {
                 name: PANELIST,
-                seating: Some(Seating::Group(SeatGroup {
+                seating: Some(RoleSeating::Group(SeatGroup {
                     default_size: 5,
                     default_agent,
-                    wants_unlike_models: false,
+                    wants_different_models: false,
                 })),
                 reply: ReplyShape::ProseAndStance,
                 ..RoleDescription::default()
@@ -41,8 +41,11 @@ impl Rules for Panel {
             default_rounds: Some(5),
             stop_rules: vec![StopRule::Settled],
             result: vec![
-                Section::Verdict { judge_name: "Synthesizer".into(), sees: Visibility::Everything },
-                Section::Votes,
+                ResultSection::Verdict {
+                    judge_name: "Synthesizer".into(),
+                    sees: Visibility::Everything,
+                },
+                ResultSection::Votes,
             ],
             runs_folder: Some("active/model-chat".into()),
             ..ModeDescription::default()

@@ -3,8 +3,8 @@
 use protocol::{
     Mode, ModeDescription, Role,
     mode::{
-        Phase, ReplyShape, RoleDescription, Schedule, SeatField, Seating, Section, SingleSeat,
-        Visibility,
+        Phase, ReplyShape, ResultSection, RoleDescription, RoleSeating, Schedule, SeatField,
+        SingleSeat, Visibility,
     },
 };
 use transcript::Transcript;
@@ -22,19 +22,19 @@ impl Rules for Prompt {
             .described("Assistant", "Who answers");
         ModeDescription {
             name: MODE,
-            kind: protocol::Kind::Prompt,
+            kind: protocol::SessionKind::Prompt,
             command: "prompt".into(),
             about: "Ask one model, and print only its answer".into(),
             topic_name: "text".into(),
             topic_help: "What to ask".into(),
             roles: vec![RoleDescription {
                 name: ASSISTANT,
-                seating: Some(Seating::One(seat)),
+                seating: Some(RoleSeating::One(seat)),
                 reply: ReplyShape::Answer,
                 ..RoleDescription::default()
             }],
             phases: vec![Phase::new([ASSISTANT], Schedule::Sequential, Visibility::Everything)],
-            result: vec![Section::Answer(ASSISTANT)],
+            result: vec![ResultSection::Answer(ASSISTANT)],
             ..ModeDescription::default()
         }
     }

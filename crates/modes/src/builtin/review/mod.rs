@@ -1,8 +1,8 @@
 //! The `review` crate as a mode.
 
 use protocol::{
-    Agent, Ending, Event, Kind, Limits, Mode, ModeDescription, Role,
-    mode::{Phase, ReplyShape, RoleDescription, Schedule, SeatGroup, Seating, Visibility},
+    Agent, Ending, Event, Limits, Mode, ModeDescription, Role, SessionKind,
+    mode::{Phase, ReplyShape, RoleDescription, RoleSeating, Schedule, SeatGroup, Visibility},
 };
 use review::{
     Session, Stage, ledger, prompts,
@@ -22,11 +22,11 @@ impl Rules for Review {
         let seats = SeatGroup {
             default_size: 2,
             default_agent: Agent::on("claude"),
-            wants_unlike_models: true,
+            wants_different_models: true,
         };
         ModeDescription {
             name: MODE,
-            kind: Kind::Review,
+            kind: SessionKind::Review,
             command: "review".into(),
             about: "Unlike models review a change or a document, and another seat tries to refute each finding".into(),
             title: "Review".into(),
@@ -35,7 +35,7 @@ impl Rules for Review {
             topic_help: "What to look at most".into(),
             roles: vec![RoleDescription {
                 name: REVIEWER,
-                seating: Some(Seating::Group(seats)),
+                seating: Some(RoleSeating::Group(seats)),
                 reply: ReplyShape::Findings,
                 ..RoleDescription::default()
             }],

@@ -8,7 +8,7 @@ use super::winner;
 use crate::verdict::headings::{self, Heading, SECTIONS};
 
 /// Any more under one heading are kept together as the last.
-const MOST_POINTS: usize = 50;
+const MAX_POINTS: usize = 50;
 
 #[derive(Default)]
 pub(super) struct Layout<'a> {
@@ -103,7 +103,7 @@ pub(super) fn items(lines: &[&str]) -> Vec<String> {
     let mut items: Vec<String> = Vec::new();
     let mut after_gap = true;
     for line in lines.iter().map(|line| &line[indent_of(line).min(margin)..]) {
-        let is_full = items.len() >= MOST_POINTS;
+        let is_full = items.len() >= MAX_POINTS;
         match (after_bullet(line), items.last_mut()) {
             _ if line.trim().is_empty() || line.trim() == "---" => {}
             (_, Some(item)) if is_full => item.extend(["\n", line]),

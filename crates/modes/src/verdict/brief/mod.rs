@@ -6,7 +6,7 @@ mod echo;
 mod layout;
 mod winner;
 
-use protocol::{Agreement, Claim, Limits, Point, SeatId, Turn, Verdict, prose};
+use protocol::{Agreement, Claim, Limits, QuotedText, SeatId, Turn, Verdict, prose};
 use transcript::Transcript;
 
 use self::layout::{Layout, items};
@@ -68,9 +68,9 @@ pub(super) fn read(
     Reading { verdict, winner }
 }
 
-fn points_of(claims: &[Claim], seats: &[SeatId], wanted: &[Agreement]) -> Vec<Point> {
+fn points_of(claims: &[Claim], seats: &[SeatId], wanted: &[Agreement]) -> Vec<QuotedText> {
     let matching = claims.iter().filter(|claim| wanted.contains(&claim.agreement(seats)));
-    matching.map(|claim| Point { text: claim.text.clone(), quotes: Vec::new() }).collect()
+    matching.map(|claim| QuotedText { text: claim.text.clone(), quotes: Vec::new() }).collect()
 }
 
 /// The answer in `text`, which has no blocks, before its quotations are checked.

@@ -2,7 +2,7 @@
 
 use protocol::text::clip;
 
-use super::LONGEST_QUOTATION_BYTES;
+use super::MAX_QUOTATION_BYTES;
 use crate::verdict::words::is_in_word;
 
 pub(in crate::verdict) const BRACKETS: [(char, char); 6] =
@@ -55,7 +55,7 @@ pub(super) fn between<'p>(text: &'p str, before: &str) -> Option<(&'p str, &'p s
     };
     // Stopping at a second opening mark keeps the work linear.
     let ends = |c: char| c == open || closing.contains(&c) || (is_single && c == '\n');
-    let mut marks = clip(inside, LONGEST_QUOTATION_BYTES).match_indices(ends);
+    let mut marks = clip(inside, MAX_QUOTATION_BYTES).match_indices(ends);
     let (end, mark) = marks.find(|(at, mark)| !is_apostrophe(*at, mark))?;
     let after = &inside[end + mark.len()..];
     let opens_another =

@@ -17,11 +17,11 @@ pub(crate) use self::{credits::Credit, documents::is_called};
 pub(super) use self::{documents::ANY_DOCUMENT, marks::BRACKETS};
 use super::words::word_count;
 
-const MOST_QUOTATIONS: usize = Verdict::MOST_QUOTATIONS;
-const LONGEST_QUOTATION_BYTES: usize = 10_000;
-const LONGEST_LABEL_BYTES: usize = 160;
+const MAX_QUOTATIONS: usize = Verdict::MAX_QUOTATIONS;
+const MAX_QUOTATION_BYTES: usize = 10_000;
+const MAX_LABEL_BYTES: usize = 160;
 /// The longest page or section that may follow the words, as in `[lease.pdf: "words", page 2]`.
-const LONGEST_LOCATOR_BYTES: usize = 40;
+const MAX_LOCATOR_BYTES: usize = 40;
 /// How far before a plain quotation a document's name counts as its source.
 const DOCUMENT_CLAUSE_BYTES: usize = 60;
 /// How far before a plain quotation its author's name is looked for.
@@ -92,7 +92,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn has_left_some_out(&self) -> bool {
-        self.tries > MOST_QUOTATIONS
+        self.tries > MAX_QUOTATIONS
     }
 
     fn may_try(&mut self) -> bool {
@@ -152,7 +152,7 @@ impl<'a> Reader<'a> {
     /// or else in the sentence before it.
     fn plain<'p>(&self, text: &'p str, before: &str) -> Option<Lifted<'p>> {
         let (words, after) = marks::between(text, before)?;
-        let next = clip(after, LONGEST_LABEL_BYTES).trim_start_matches([' ', ',', '.', '。']);
+        let next = clip(after, MAX_LABEL_BYTES).trim_start_matches([' ', ',', '.', '。']);
         let label = BRACKETS.iter().find_map(|(open, close)| {
             next.strip_prefix(*open)?.split_once(*close).map(|(label, _)| label)
         });
@@ -278,7 +278,7 @@ impl<'a> Reader<'a> {
     ) -> Option<Lifted<'p>> {
         let (turn, rest) = turn_number(text.trim_start_matches([' ', '*']))?;
         let after_colon = rest.trim_start_matches([' ', '\u{a0}', '*']).strip_prefix(COLONS);
-        let start = clip(rest, LONGEST_LABEL_BYTES).split([close, '\n']).next().unwrap_or_default();
+        let start = clip(rest, MAX_LABEL_BYTES).split([close, '\n']).next().unwrap_or_default();
         let has_words =
             || word_count(start) >= 3 && credits::in_text(self.creditable.spec, start).is_empty();
         if !(after_colon.is_some() || (is_square && has_words())) || !self.may_try() {
@@ -298,7 +298,7 @@ impl<'a> Reader<'a> {
 
     /// Reads `T3: "`. With `any_label`, a label that ends in a colon need not be one that is known.
     fn opening<'p>(&self, text: &'p str, any_label: bool) -> Option<Opening<'p>> {
-        let start = clip(text, LONGEST_LABEL_BYTES);
+        let start = clip(text, MAX_LABEL_BYTES);
         let ends = |c: char| marks::is_opening(c) || "\n[]【】".contains(c);
         let name_length = self.creditable.documents.length_with_marks(start);
         let mut found =
@@ -333,7 +333,7 @@ impl<'a> Reader<'a> {
 
 /// The page or section at the start of `text`, if only that stands before the closing bracket.
 fn locator(text: &str, close: char) -> &str {
-    let start = clip(text, LONGEST_LOCATOR_BYTES);
+    let start = clip(text, MAX_LOCATOR_BYTES);
     let locator = &start[..start.find(closers(close)).unwrap_or(0)];
     let is_locator = locator.contains(char::is_numeric)
         && locator.split_whitespace().count() <= 3
@@ -359,7 +359,7 @@ fn span(text: &str, close: char) -> (&str, &str) {
 
 /// One citation's lost mark must not swallow the next.
 fn until_next_citation(text: &str) -> &str {
-    let text = clip(text, LONGEST_QUOTATION_BYTES);
+    let text = clip(text, MAX_QUOTATION_BYTES);
     let is_citation = |(at, bracket): &(usize, &str)| {
         turn_number(&text[at + bracket.len()..]).is_some_and(|(_, rest)| rest.starts_with(COLONS))
     };

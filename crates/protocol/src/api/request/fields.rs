@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 
 use super::{
     Checkout, SeatRequest, lenient,
-    options::{Declaration, Flag, Group},
+    options::{Flag, OptionDeclaration, OptionGroup},
 };
 use crate::{
     ContextMode, Document, Effort, Mode, ModeDescription, Network, Style,
@@ -61,7 +61,7 @@ macro_rules! start_options {
             }
         }
 
-        pub(super) static DECLARATIONS: &[Declaration] = &[$(Declaration {
+        pub(super) static DECLARATIONS: &[OptionDeclaration] = &[$(OptionDeclaration {
             field: stringify!($field),
             help: $help,
             flag: $flag,
@@ -109,61 +109,61 @@ start_options! {
     contrarian_model: Option<String> = Flag::value("MODEL").when(has_contrarian);
 
     /// The choices that the seats vote on
-    options: Vec<String> = Flag::value("TEXT").named("option").under(Group::Deciding).when(ModeDescription::has_votes).for_agents();
+    options: Vec<String> = Flag::value("TEXT").named("option").under(OptionGroup::Deciding).when(ModeDescription::has_votes).for_agents();
     /// Stop once no seat has moved for two rounds
-    until_settled: bool = Flag::SWITCH.under(Group::Deciding).when(|mode| mode.stop_rules.contains(&StopRule::Settled)).for_agents();
+    until_settled: bool = Flag::SWITCH.under(OptionGroup::Deciding).when(|mode| mode.stop_rules.contains(&StopRule::Settled)).for_agents();
     /// Wait after each round for optional guidance
-    interactive: bool = Flag::SWITCH.under(Group::Deciding).when(|mode| mode.kind == crate::Kind::Argument);
+    interactive: bool = Flag::SWITCH.under(OptionGroup::Deciding).when(|mode| mode.kind == crate::SessionKind::Argument);
     /// Who writes the answer. By default, the first seat's agent
-    judge: Option<SeatRequest> = Flag::value("BACKEND").under(Group::Deciding).when(ModeDescription::has_verdict).for_agents();
+    judge: Option<SeatRequest> = Flag::value("BACKEND").under(OptionGroup::Deciding).when(ModeDescription::has_verdict).for_agents();
     /// Whether a judge writes an answer
-    verdict: Option<bool> = Flag::off("no-verdict", "Skip the judge's answer and its calls").under(Group::Deciding).when(ModeDescription::has_verdict).for_agents();
+    verdict: Option<bool> = Flag::off("no-verdict", "Skip the judge's answer and its calls").under(OptionGroup::Deciding).when(ModeDescription::has_verdict).for_agents();
 
     /// The backend of every seat that is not given its own
-    backend: Option<SeatRequest> = Flag::value("BACKEND").under(Group::EveryMode).for_agents();
+    backend: Option<SeatRequest> = Flag::value("BACKEND").under(OptionGroup::EveryMode).for_agents();
     /// The model of every speaking seat that names none
-    model: Option<String> = Flag::value("MODEL").under(Group::EveryMode).for_agents();
+    model: Option<String> = Flag::value("MODEL").under(OptionGroup::EveryMode).for_agents();
     /// How hard the seats think: low, medium, high, xhigh or max
-    effort: Option<Effort> = Flag::value("EFFORT").under(Group::EveryMode).for_agents();
+    effort: Option<Effort> = Flag::value("EFFORT").under(OptionGroup::EveryMode).for_agents();
     /// What the models should know. `session:ID` attaches an earlier session
     #[serde(deserialize_with = "lenient::documents")]
     #[schema(schema_with = lenient::documents_schema)]
-    context: Vec<Document> = Flag::value("TEXT|FILE").under(Group::EveryMode).for_agents();
+    context: Vec<Document> = Flag::value("TEXT|FILE").under(OptionGroup::EveryMode).for_agents();
     /// open (background, the default), strict (stay grounded in it) or none (not sent)
     #[serde(alias = "contextMode")]
-    context_mode: Option<ContextMode> = Flag::value("MODE").under(Group::EveryMode).for_agents();
+    context_mode: Option<ContextMode> = Flag::value("MODE").under(OptionGroup::EveryMode).for_agents();
     /// Whether the models are sent the saved backgrounds, as they are by default
     #[serde(skip_serializing_if = "Option::is_none")]
-    background: Option<bool> = Flag::off("no-background", "Do not send the saved backgrounds").under(Group::EveryMode).when(ModeDescription::takes_background).for_agents();
+    background: Option<bool> = Flag::off("no-background", "Do not send the saved backgrounds").under(OptionGroup::EveryMode).when(ModeDescription::takes_background).for_agents();
     /// Send your own background although colleagues can read the session
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    my_background: bool = Flag::SWITCH.under(Group::EveryMode).when(ModeDescription::takes_background);
+    my_background: bool = Flag::SWITCH.under(OptionGroup::EveryMode).when(ModeDescription::takes_background);
     /// Start no turn once it has all cost this many US dollars
     #[serde(alias = "maxBudget")]
-    max_budget: Option<f64> = Flag::value("USD").under(Group::EveryMode).for_agents();
+    max_budget: Option<f64> = Flag::value("USD").under(OptionGroup::EveryMode).for_agents();
     /// Start no turn once it has all used this many tokens
-    max_tokens: Option<u64> = Flag::value("N").under(Group::EveryMode).for_agents();
+    max_tokens: Option<u64> = Flag::value("N").under(OptionGroup::EveryMode).for_agents();
     /// Further tries of a turn after a rate limit, an overload or a dropped stream
     #[serde(alias = "maxRetries")]
-    max_retries: Option<u32> = Flag::value("N").under(Group::EveryMode);
+    max_retries: Option<u32> = Flag::value("N").under(OptionGroup::EveryMode);
     /// A name for the session in lists
-    label: Option<String> = Flag::value("TEXT").under(Group::EveryMode).for_agents();
+    label: Option<String> = Flag::value("TEXT").under(OptionGroup::EveryMode).for_agents();
     /// A tag for the archive
-    tags: Vec<String> = Flag::value("TAG").named("tag").under(Group::EveryMode);
+    tags: Vec<String> = Flag::value("TAG").named("tag").under(OptionGroup::EveryMode);
     /// Keep it out of the team's lists and searches
-    private: bool = Flag::SWITCH.under(Group::EveryMode).for_agents();
+    private: bool = Flag::SWITCH.under(OptionGroup::EveryMode).for_agents();
 
     /// Give seats web search, a shell and files, inside the sandbox
-    tools: bool = Flag::SWITCH.under(Group::Tools).for_agents();
+    tools: bool = Flag::SWITCH.under(OptionGroup::Tools).for_agents();
     /// Whether tools run inside the sandbox, as they do by default
-    sandbox: Option<bool> = Flag::off("no-sandbox", "Run tools in this folder with nothing to stop them").under(Group::Tools);
+    sandbox: Option<bool> = Flag::off("no-sandbox", "Run tools in this folder with nothing to stop them").under(OptionGroup::Tools);
     /// Give all seats one workspace
     #[serde(alias = "sharedSandbox")]
-    shared_sandbox: bool = Flag::SWITCH.under(Group::Tools);
+    shared_sandbox: bool = Flag::SWITCH.under(OptionGroup::Tools);
     /// Paths that seats may read too
-    read: Vec<String> = Flag::value("PATH").under(Group::Tools);
+    read: Vec<String> = Flag::value("PATH").under(OptionGroup::Tools);
     /// public (the default), or none for the model endpoint alone
-    network: Option<Network> = Flag::value("NETWORK").under(Group::Tools);
+    network: Option<Network> = Flag::value("NETWORK").under(OptionGroup::Tools);
 }
 
 fn has_group(mode: &ModeDescription) -> bool {

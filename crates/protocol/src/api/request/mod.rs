@@ -16,22 +16,22 @@ pub use self::{
     checkout::Checkout,
     fields::Request,
     lenient::{documents, documents_schema},
-    options::{Group, StartOption},
+    options::{OptionGroup, StartOption},
     seats::SeatRequest,
     values::Arity,
 };
 use crate::{
-    Budget, Document, Invalid, Limits, ModeDescription, Network, Spec, Tools, Workspaces,
-    mode::{OwnOption, SeatField},
+    Budget, Document, InvalidInput, Limits, ModeDescription, Network, Spec, Tools, Workspaces,
+    mode::{ModeOption, SeatField},
     text::headline,
 };
 
-const MOST_OPTIONS: usize = 26;
+const MAX_OPTIONS: usize = 26;
 const SHORT_TEXT_BYTES: usize = 200;
 
 impl Request {
     /// `mode` is the one that the request names.
-    pub fn into_spec(self, mode: &ModeDescription, limits: &Limits) -> Result<Spec, Invalid> {
+    pub fn into_spec(self, mode: &ModeDescription, limits: &Limits) -> Result<Spec, InvalidInput> {
         let mut spec = Spec {
             mode: mode.name.clone(),
             mode_options: self.checked_options(mode)?,
@@ -60,11 +60,11 @@ impl Request {
         };
         if self.my_background && self.background == Some(false) {
             let message = "Choose either `my_background` or no background, and not both.";
-            return Err(Invalid::new("my_background", message));
+            return Err(InvalidInput::new("my_background", message));
         }
         match (self.verdict, self.judge) {
             (Some(false), Some(_)) => {
-                return Err(Invalid::new(
+                return Err(InvalidInput::new(
                     "judge",
                     "A session that skips the judge's answer has no judge.",
                 ));
@@ -128,27 +128,30 @@ impl Request {
     }
 
     /// Refuses what `mode` does not take, and returns its own options with their defaults.
-    fn checked_options(&self, mode: &ModeDescription) -> Result<BTreeMap<String, String>, Invalid> {
+    fn checked_options(
+        &self,
+        mode: &ModeDescription,
+    ) -> Result<BTreeMap<String, String>, InvalidInput> {
         let is_own = |name: &&String| mode.own_options.iter().any(|own| own.name == **name);
         if let Some(name) = self.mode_options.keys().find(|name| !is_own(name)) {
             let name = headline(name, 300);
-            return Err(Invalid::new(&name, format!("There is no field `{name}`.")));
+            return Err(InvalidInput::new(&name, format!("There is no field `{name}`.")));
         }
         let checkout = (self.checkout.is_some() && !mode.takes_change()).then_some("checkout");
         if let Some(field) = self.field_that_does_not_apply(mode).or(checkout) {
             let message = format!("`{field}` does not apply to a {}.", mode.name);
-            return Err(Invalid::new(field, message));
+            return Err(InvalidInput::new(field, message));
         }
-        let choose = |OwnOption { name, choices, .. }: &OwnOption| {
+        let choose = |ModeOption { name, choices, .. }: &ModeOption| {
             let given = self.mode_options.get(name).filter(|value| !value.is_null());
             let chosen = choices.iter().find(|choice| given.is_none_or(|value| value == *choice));
             let refusal = || format!("`{name}` is one of: {}.", choices.join(", "));
-            Ok((name.clone(), chosen.ok_or_else(|| Invalid::new(name, refusal()))?.clone()))
+            Ok((name.clone(), chosen.ok_or_else(|| InvalidInput::new(name, refusal()))?.clone()))
         };
         mode.own_options.iter().map(choose).collect()
     }
 
-    fn tool_grant(&self, mode: &ModeDescription) -> Result<Option<Tools>, Invalid> {
+    fn tool_grant(&self, mode: &ModeDescription) -> Result<Option<Tools>, InvalidInput> {
         let confining = [
             ("shared_sandbox", self.shared_sandbox, "A shared sandbox"),
             ("read", !self.read.is_empty(), "A list of paths to read"),
@@ -157,17 +160,20 @@ impl Request {
         let unconfined = self.sandbox == Some(false);
         if mode.takes_change() && (unconfined || self.shared_sandbox) {
             let message = "In a review, each seat works in a sandboxed copy of its own.";
-            return Err(Invalid::new(
+            return Err(InvalidInput::new(
                 if unconfined { "sandbox" } else { "shared_sandbox" },
                 message,
             ));
         }
         if let Some((field, _, what)) = confining.iter().find(|(_, given, _)| *given) {
             if !self.tools {
-                return Err(Invalid::new(field, format!("{what} needs tools. Add --tools.")));
+                return Err(InvalidInput::new(field, format!("{what} needs tools. Add --tools.")));
             }
             if unconfined {
-                return Err(Invalid::new(field, format!("{what} needs the sandbox to be on.")));
+                return Err(InvalidInput::new(
+                    field,
+                    format!("{what} needs the sandbox to be on."),
+                ));
             }
         }
         Ok(self.tools.then(|| Tools {
@@ -185,47 +191,53 @@ impl Request {
 }
 
 impl Budget {
-    pub fn checked(usd: Option<f64>, tokens: Option<u64>) -> Result<Self, Invalid> {
+    pub fn checked(usd: Option<f64>, tokens: Option<u64>) -> Result<Self, InvalidInput> {
         if usd.is_some_and(|usd| !usd.is_finite() || usd <= 0.0) {
-            return Err(Invalid::new(
+            return Err(InvalidInput::new(
                 "max_budget",
                 "The budget must be a number of dollars above 0.",
             ));
         }
         if tokens == Some(0) {
-            return Err(Invalid::new("max_tokens", "The token limit must be above 0."));
+            return Err(InvalidInput::new("max_tokens", "The token limit must be above 0."));
         }
         Ok(Self { usd, tokens })
     }
 }
 
-pub fn short_text(field: &str, text: &str) -> Result<String, Invalid> {
+pub fn short_text(field: &str, text: &str) -> Result<String, InvalidInput> {
     let text = text.trim();
     if text.is_empty() || text.len() > SHORT_TEXT_BYTES || text.chars().any(char::is_control) {
         let what = field.trim_end_matches('s');
         let message = format!("Each {what} is one line of 1 to {SHORT_TEXT_BYTES} bytes.");
-        return Err(Invalid::new(field, message));
+        return Err(InvalidInput::new(field, message));
     }
     Ok(text.to_owned())
 }
 
-pub fn vote_options(given: &[String]) -> Result<Vec<String>, Invalid> {
-    if given.len() == 1 || given.len() > MOST_OPTIONS {
-        let message = format!("A vote needs 2 to {MOST_OPTIONS} options, not {}.", given.len());
-        return Err(Invalid::new("options", message));
+pub fn vote_options(given: &[String]) -> Result<Vec<String>, InvalidInput> {
+    if given.len() == 1 || given.len() > MAX_OPTIONS {
+        let message = format!("A vote needs 2 to {MAX_OPTIONS} options, not {}.", given.len());
+        return Err(InvalidInput::new("options", message));
     }
     let mut options: Vec<String> = Vec::new();
     for option in given {
         let option = short_text("options", option)?;
         if options.iter().any(|other| other.to_lowercase() == option.to_lowercase()) {
-            return Err(Invalid::new("options", format!("The option {option:?} is given twice.")));
+            return Err(InvalidInput::new(
+                "options",
+                format!("The option {option:?} is given twice."),
+            ));
         }
         options.push(option);
     }
     Ok(options)
 }
 
-pub fn context(mut documents: Vec<Document>, limits: &Limits) -> Result<Vec<Document>, Invalid> {
+pub fn context(
+    mut documents: Vec<Document>,
+    limits: &Limits,
+) -> Result<Vec<Document>, InvalidInput> {
     documents.retain(|document| !document.is_blank());
     limits.context(&documents)?;
     Ok(documents)

@@ -3,9 +3,9 @@
 use super::{
     Request,
     fields::DECLARATIONS,
-    values::{Arity, Setting},
+    values::{Arity, FlagField},
 };
-use crate::{ModeDescription, mode::OwnOption};
+use crate::{ModeDescription, mode::ModeOption};
 
 /// One option of one mode.
 #[derive(Debug, Clone)]
@@ -21,26 +21,26 @@ pub struct StartOption {
     pub flag_help: String,
     pub value_name: &'static str,
     pub arity: Arity,
-    pub group: Group,
+    pub group: OptionGroup,
     /// Whether another agent may set it over MCP.
     pub for_agents: bool,
 }
 
 /// Where an option stands in `--help`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Group {
+pub enum OptionGroup {
     Mode,
     Deciding,
     EveryMode,
     Tools,
 }
 
-pub(super) struct Declaration {
+pub(super) struct OptionDeclaration {
     pub field: &'static str,
     pub help: &'static str,
     pub flag: Flag,
-    pub get: fn(&Request) -> &dyn Setting,
-    pub get_mut: fn(&mut Request) -> &mut dyn Setting,
+    pub get: fn(&Request) -> &dyn FlagField,
+    pub get_mut: fn(&mut Request) -> &mut dyn FlagField,
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +49,7 @@ pub(super) struct Flag {
     alias: Option<&'static str>,
     help: Option<&'static str>,
     value_name: &'static str,
-    group: Group,
+    group: OptionGroup,
     applies: fn(&ModeDescription) -> bool,
     for_agents: bool,
 }
@@ -66,7 +66,7 @@ impl Flag {
             alias,
             help,
             value_name,
-            group: Group::Mode,
+            group: OptionGroup::Mode,
             applies: |_| true,
             for_agents: false,
         }
@@ -85,7 +85,7 @@ impl Flag {
         Self { alias: Some(alias), ..self }
     }
 
-    pub const fn under(self, group: Group) -> Self {
+    pub const fn under(self, group: OptionGroup) -> Self {
         Self { group, ..self }
     }
 
@@ -116,7 +116,7 @@ impl ModeDescription {
 
     fn shared_option(
         &self,
-        Declaration { field, help, flag, get, .. }: &Declaration,
+        OptionDeclaration { field, help, flag, get, .. }: &OptionDeclaration,
     ) -> StartOption {
         let seat = self.single_seats().find(|seat| seat.field.as_str() == *field);
         let default = match *field {
@@ -142,7 +142,7 @@ impl ModeDescription {
     }
 }
 
-fn own_option(OwnOption { name, label, choices }: &OwnOption) -> StartOption {
+fn own_option(ModeOption { name, label, choices }: &ModeOption) -> StartOption {
     let help = format!("{label}: {}. The first is the default", choices.join(", "));
     StartOption {
         field: name.clone(),
@@ -153,12 +153,12 @@ fn own_option(OwnOption { name, label, choices }: &OwnOption) -> StartOption {
         help,
         value_name: "WORD",
         arity: Arity::One,
-        group: Group::Mode,
+        group: OptionGroup::Mode,
         for_agents: true,
     }
 }
 
-fn declaration(field: &str) -> Option<&'static Declaration> {
+fn declaration(field: &str) -> Option<&'static OptionDeclaration> {
     DECLARATIONS.iter().find(|declared| declared.field == field)
 }
 

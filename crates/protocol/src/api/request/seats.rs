@@ -11,8 +11,8 @@ use utoipa::{
 
 use super::{Request, framings};
 use crate::{
-    Agent, Effort, Invalid, Limits, ModeDescription, Role, Seat, SeatId,
-    mode::{RoleDescription, SeatField, SeatGroup, Seating, SingleSeat},
+    Agent, Effort, InvalidInput, Limits, ModeDescription, Role, Seat, SeatId,
+    mode::{RoleDescription, RoleSeating, SeatField, SeatGroup, SingleSeat},
 };
 
 pub const FRAMING_BYTES: usize = 4_000;
@@ -27,11 +27,11 @@ pub struct SeatRequest {
 }
 
 impl SeatRequest {
-    pub fn agent(&self, field: &str) -> Result<Agent, Invalid> {
-        let mut agent: Agent = self.backend.parse().map_err(|why| Invalid::new(field, why))?;
+    pub fn agent(&self, field: &str) -> Result<Agent, InvalidInput> {
+        let mut agent: Agent = self.backend.parse().map_err(|why| InvalidInput::new(field, why))?;
         agent.model = self.model.clone().or(agent.model);
         agent.effort = self.effort;
-        agent.check().map_err(|why| Invalid::new(field, why))?;
+        agent.check().map_err(|why| InvalidInput::new(field, why))?;
         Ok(agent)
     }
 
@@ -62,7 +62,7 @@ impl fmt::Display for SeatRequest {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, expecting = "BACKEND[:MODEL] or an object with a backend")]
-struct Full {
+struct SeatObject {
     backend: String,
     model: Option<String>,
     effort: Option<Effort>,
@@ -71,7 +71,7 @@ struct Full {
 
 impl PartialSchema for SeatRequest {
     fn schema() -> RefOr<Schema> {
-        let forms = OneOfBuilder::new().item(String::schema()).item(Full::schema());
+        let forms = OneOfBuilder::new().item(String::schema()).item(SeatObject::schema());
         forms.description(Some("`BACKEND[:MODEL][=FRAMING]`, or the same as an object.")).into()
     }
 }
@@ -83,8 +83,8 @@ impl<'de> Deserialize<'de> for SeatRequest {
         match Value::deserialize(input)? {
             Value::String(text) => text.parse().map_err(D::Error::custom),
             other => {
-                let Full { backend, model, effort, framing } =
-                    Full::deserialize(other).map_err(D::Error::custom)?;
+                let SeatObject { backend, model, effort, framing } =
+                    SeatObject::deserialize(other).map_err(D::Error::custom)?;
                 Ok(Self { backend, model, effort, framing })
             }
         }
@@ -96,19 +96,21 @@ pub(super) fn fill(
     request: &Request,
     mode: &ModeDescription,
     limits: &Limits,
-) -> Result<Vec<Seat>, Invalid> {
+) -> Result<Vec<Seat>, InvalidInput> {
     let mut seats = Vec::new();
     for RoleDescription { name: role, seating, .. } in &mode.roles {
         match seating {
-            Some(Seating::One(seat)) => seats.extend(single(request, role, seat)?),
-            Some(Seating::Group(size)) => seats.extend(group(request, mode, role, size, limits)?),
+            Some(RoleSeating::One(seat)) => seats.extend(single(request, role, seat)?),
+            Some(RoleSeating::Group(size)) => {
+                seats.extend(group(request, mode, role, size, limits)?)
+            }
             None => {}
         }
     }
     Ok(seats)
 }
 
-fn single(request: &Request, role: &Role, seat: &SingleSeat) -> Result<Option<Seat>, Invalid> {
+fn single(request: &Request, role: &Role, seat: &SingleSeat) -> Result<Option<Seat>, InvalidInput> {
     let own = match seat.field {
         SeatField::Agent1 => &request.agent1,
         SeatField::Agent2 => &request.agent2,
@@ -126,13 +128,16 @@ fn speaker(
     role: &Role,
     field: &str,
     given: &SeatRequest,
-) -> Result<Seat, Invalid> {
+) -> Result<Seat, InvalidInput> {
     let mut agent = given.agent(field)?;
     agent.model = agent.model.or_else(|| request.model.clone());
     agent.effort = agent.effort.or(request.effort);
-    agent.check().map_err(|why| Invalid::new(field, why))?;
+    agent.check().map_err(|why| InvalidInput::new(field, why))?;
     if given.framing.as_ref().is_some_and(|framing| framing.len() > FRAMING_BYTES) {
-        return Err(Invalid::new(field, format!("A framing is at most {FRAMING_BYTES} bytes.")));
+        return Err(InvalidInput::new(
+            field,
+            format!("A framing is at most {FRAMING_BYTES} bytes."),
+        ));
     }
     let framing = given.framing.clone().filter(|framing| !framing.trim().is_empty());
     Ok(Seat {
@@ -149,9 +154,9 @@ fn group(
     request: &Request,
     mode: &ModeDescription,
     role: &Role,
-    group @ SeatGroup { default_agent, wants_unlike_models, .. }: &SeatGroup,
+    group @ SeatGroup { default_agent, wants_different_models, .. }: &SeatGroup,
     limits: &Limits,
-) -> Result<Vec<Seat>, Invalid> {
+) -> Result<Vec<Seat>, InvalidInput> {
     let mode = &mode.name;
     let listed = request.seats.len();
     let size = request.agents.unwrap_or(group.size_with(listed));
@@ -159,10 +164,10 @@ fn group(
     if !(2..=limits.seats).contains(&size) {
         let message =
             format!("A {mode} has 2 to {} seats (limits.seats), not {size}.", limits.seats);
-        return Err(Invalid::new(field, message));
+        return Err(InvalidInput::new(field, message));
     }
     if size < listed {
-        return Err(Invalid::new(
+        return Err(InvalidInput::new(
             field,
             format!("{listed} seats are named for a {mode} of {size}."),
         ));
@@ -181,13 +186,17 @@ fn group(
     let model = |seat: &Seat| (seat.agent.backend.clone(), seat.agent.model.clone());
     let models: BTreeSet<_> = seats.iter().map(model).collect();
     // Models that differ need no framings to give different views.
-    framings::deal(&mut seats, !wants_unlike_models || models.len() < size);
+    framings::deal(&mut seats, !wants_different_models || models.len() < size);
     Ok(seats)
 }
 
-fn contrarian(request: &Request, role: &Role, seat: &SingleSeat) -> Result<Option<Seat>, Invalid> {
+fn contrarian(
+    request: &Request,
+    role: &Role,
+    seat: &SingleSeat,
+) -> Result<Option<Seat>, InvalidInput> {
     let described = request.contrarian_backend.is_some() || request.contrarian_model.is_some();
-    let refuse = |why| Err(Invalid::new("contrarian_every", why));
+    let refuse = |why| Err(InvalidInput::new("contrarian_every", why));
     match request.contrarian_every {
         None if described => {
             return refuse("Say how often the contrarian speaks: --contrarian-every N.");

@@ -10,7 +10,7 @@ pub enum Arity {
 }
 
 /// A field of a request, set from and written as a flag's arguments.
-pub(super) trait Setting {
+pub(super) trait FlagField {
     fn arity(&self) -> Arity;
 
     fn set(&mut self, text: &str) -> Result<(), String>;
@@ -23,7 +23,7 @@ pub(super) trait Setting {
 }
 
 /// One argument of a flag.
-pub(super) trait Argument: Sized {
+pub(super) trait FlagArgument: Sized {
     fn read(text: &str) -> Result<Self, String>;
 
     fn write(&self) -> String;
@@ -31,7 +31,7 @@ pub(super) trait Argument: Sized {
 
 macro_rules! numbers {
     ($($kind:ty: $what:literal),+) => {$(
-        impl Argument for $kind {
+        impl FlagArgument for $kind {
             fn read(text: &str) -> Result<Self, String> {
                 text.parse().map_err(|_| format!("{:?} is not {}.", headline(text, 40), $what))
             }
@@ -45,7 +45,7 @@ macro_rules! numbers {
 
 numbers!(u32: "a whole number", u64: "a whole number", usize: "a whole number");
 
-impl Argument for f64 {
+impl FlagArgument for f64 {
     fn read(text: &str) -> Result<Self, String> {
         let refusal = |_| format!("{:?} is not a number of dollars.", headline(text, 40));
         text.trim_start_matches('$').trim_start().parse().map_err(refusal)
@@ -59,7 +59,7 @@ impl Argument for f64 {
 /// Types that say themselves why a text is not one of theirs.
 macro_rules! parsed {
     ($($kind:ty),+) => {$(
-        impl Argument for $kind {
+        impl FlagArgument for $kind {
             fn read(text: &str) -> Result<Self, String> {
                 text.parse::<Self>().map_err(|error| error.to_string())
             }
@@ -74,7 +74,7 @@ macro_rules! parsed {
 parsed!(String, SeatRequest, ContextMode, Effort, Network, Style);
 
 /// The command line goes on to read a text that names a file.
-impl Argument for Document {
+impl FlagArgument for Document {
     fn read(text: &str) -> Result<Self, String> {
         Ok(Self::pasted(text))
     }
@@ -84,7 +84,7 @@ impl Argument for Document {
     }
 }
 
-impl<T: Argument> Setting for Option<T> {
+impl<T: FlagArgument> FlagField for Option<T> {
     fn arity(&self) -> Arity {
         Arity::One
     }
@@ -98,7 +98,7 @@ impl<T: Argument> Setting for Option<T> {
     }
 }
 
-impl<T: Argument> Setting for Vec<T> {
+impl<T: FlagArgument> FlagField for Vec<T> {
     fn arity(&self) -> Arity {
         Arity::Many
     }
@@ -116,7 +116,7 @@ impl<T: Argument> Setting for Vec<T> {
     }
 }
 
-impl Setting for bool {
+impl FlagField for bool {
     fn arity(&self) -> Arity {
         Arity::Switch
     }
@@ -132,7 +132,7 @@ impl Setting for bool {
 }
 
 /// Its flag turns it off, which any mode accepts.
-impl Setting for Option<bool> {
+impl FlagField for Option<bool> {
     fn arity(&self) -> Arity {
         Arity::Switch
     }

@@ -10,15 +10,15 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::{
-    request::{EvalRequest, Question, SkillFile, SweepRequest},
-    results::{AnswerChanges, Arm, Difference, Interval, Item, Outcome, Study, Trial},
+    request::{EvalQuestion, EvalRequest, SkillFile, SweepRequest},
+    results::{AnswerChanges, Arm, ArmComparison, Interval, Outcome, Study, StudyItem, Trial},
 };
-use crate::{Budget, SessionId, Spend, Status, words};
+use crate::{Budget, SessionId, Spend, Status, string_enum};
 
 /// It has the form of a session's.
 pub type StudyId = SessionId;
 
-words! {
+string_enum! {
     StudyKind, "a kind of study" {
         Sweep = "sweep",
         Eval = "eval",
@@ -27,12 +27,12 @@ words! {
 
 /// What is stored of a study, so it only ever gains optional fields.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Plan {
+pub struct StudyPlan {
     pub kind: StudyKind,
     pub title: String,
     pub arms: Vec<String>,
     /// In a sweep, `answer` is the text to expect, if there is one.
-    pub items: Vec<Question>,
+    pub items: Vec<EvalQuestion>,
     pub calls: u32,
 }
 
@@ -67,6 +67,8 @@ impl StudyListing {
 /// The sum of some trials' spend.
 pub fn total<'a>(spends: impl IntoIterator<Item = &'a Spend>) -> Spend {
     let mut sum = Spend::default();
-    spends.into_iter().for_each(|spend| sum.join(spend));
+    for spend in spends {
+        sum.join(spend);
+    }
     sum
 }

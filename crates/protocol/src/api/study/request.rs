@@ -39,7 +39,7 @@ pub struct SkillFile {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Question {
+pub struct EvalQuestion {
     pub question: String,
     pub answer: String,
 }
@@ -48,7 +48,7 @@ pub struct Question {
 #[serde(default, deny_unknown_fields)]
 pub struct EvalRequest {
     #[schema(required = true, min_items = 1)]
-    pub questions: Vec<Question>,
+    pub questions: Vec<EvalQuestion>,
     /// As for a panel.
     pub seats: Vec<SeatRequest>,
     pub backend: Option<SeatRequest>,

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::StudyListing;
-use crate::{SessionId, Spend, words};
+use crate::{SessionId, Spend, string_enum};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Study {
@@ -13,11 +13,11 @@ pub struct Study {
     pub spend: Spend,
     pub arms: Vec<Arm>,
     /// An eval's.
-    pub differences: Vec<Difference>,
+    pub differences: Vec<ArmComparison>,
     /// From an eval's panel's first round to its last: its majority, and each seat's own answer.
     pub panel_turned: Option<AnswerChanges>,
     pub seats_turned: Option<AnswerChanges>,
-    pub items: Vec<Item>,
+    pub items: Vec<StudyItem>,
 }
 
 /// An eval counts only the questions that every arm has finished.
@@ -58,7 +58,7 @@ impl std::fmt::Display for Interval {
 
 /// `arm`'s accuracy less `baseline`'s, on the same questions.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Difference {
+pub struct ArmComparison {
     pub arm: String,
     pub baseline: String,
     pub gain: Interval,
@@ -69,7 +69,7 @@ pub struct Difference {
     pub within_noise: bool,
 }
 
-impl std::fmt::Display for Difference {
+impl std::fmt::Display for ArmComparison {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let [value, low, high] = [self.gain.value, self.gain.low, self.gain.high]
             .map(|share| (share * 100.0).round() as i32);
@@ -95,14 +95,14 @@ pub struct AnswerChanges {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Item {
+pub struct StudyItem {
     pub question: String,
     pub expected: String,
     /// In the order of the arms.
     pub trials: Vec<Trial>,
 }
 
-words! {
+string_enum! {
     Outcome, "an outcome" {
         Right = "right",
         Wrong = "wrong",
@@ -169,7 +169,9 @@ impl Study {
             .into_iter()
             .chain(self.arms.iter().map(row))
             .collect();
-        rows.iter_mut().filter(|_| self.is_sweep()).for_each(|row| drop(row.remove(3)));
+        for row in rows.iter_mut().filter(|_| self.is_sweep()) {
+            drop(row.remove(3));
+        }
         rows
     }
 

@@ -6,7 +6,7 @@ use std::{
     process::{Command, Stdio},
 };
 
-use protocol::{Invalid, text::headline};
+use protocol::{InvalidInput, text::headline};
 
 use crate::source::refusal;
 
@@ -22,7 +22,11 @@ pub(super) fn git(folder: &Path) -> Command {
 }
 
 /// What `command` prints for `input`. It is ended once that is past `most` bytes.
-pub(super) fn output(command: &mut Command, input: &[u8], most: usize) -> Result<Vec<u8>, Invalid> {
+pub(super) fn output(
+    command: &mut Command,
+    input: &[u8],
+    most: usize,
+) -> Result<Vec<u8>, InvalidInput> {
     let failed = |error: std::io::Error| {
         refusal(format!("git cannot be run: {error}. Install it, or pass --diff FILE."))
     };
@@ -55,7 +59,7 @@ pub(super) fn output(command: &mut Command, input: &[u8], most: usize) -> Result
 }
 
 /// What `command` prints, without the end of its last line.
-pub(super) fn text(command: &mut Command) -> Result<String, Invalid> {
+pub(super) fn text(command: &mut Command) -> Result<String, InvalidInput> {
     Ok(String::from_utf8_lossy(&output(command, &[], usize::MAX)?)
         .trim_end_matches('\n')
         .to_owned())

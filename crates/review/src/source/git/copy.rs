@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use protocol::{Invalid, Limits};
+use protocol::{InvalidInput, Limits};
 
 use super::{
     Snapshot,
@@ -32,7 +32,7 @@ fn entries(listed: &[u8]) -> impl Iterator<Item = (Entry<'_>, bool)> {
 
 impl Snapshot {
     /// Those of `paths` that this state does not have.
-    pub fn missing(&self, paths: &BTreeSet<String>) -> Result<Vec<String>, Invalid> {
+    pub fn missing(&self, paths: &BTreeSet<String>) -> Result<Vec<String>, InvalidInput> {
         let listed = self.list(&["ls-files", "-z", "--stage"])?;
         let mut present: BTreeSet<&str> = entries(&listed).map(|(entry, _)| entry.path).collect();
         present.extend(self.unread.iter().map(|unread| unread.file.as_str()));
@@ -40,7 +40,7 @@ impl Snapshot {
     }
 
     /// Those of `paths` that the working tree has in another state.
-    pub fn differing(&self, paths: &BTreeSet<String>) -> Result<Vec<String>, Invalid> {
+    pub fn differing(&self, paths: &BTreeSet<String>) -> Result<Vec<String>, InvalidInput> {
         let listed = self.list(&["ls-files", "-z", "--modified", "--deleted"])?;
         let modified: BTreeSet<&[u8]> = items(&listed).collect();
         let mut differing = self.missing(paths)?;
@@ -55,7 +55,7 @@ impl Snapshot {
         &self,
         wanted: Option<&BTreeSet<String>>,
         limits: &Limits,
-    ) -> Result<Vec<u8>, Invalid> {
+    ) -> Result<Vec<u8>, InvalidInput> {
         let listed = self.list(&["ls-files", "-z", "--stage"])?;
         let merged = entries(&listed).filter_map(|(entry, is_merged)| is_merged.then_some(entry));
         let mut entries: Vec<Entry> = merged.collect();
@@ -100,7 +100,7 @@ impl Snapshot {
         entries: Vec<Entry<'a>>,
         wanted: &BTreeSet<String>,
         limits: &Limits,
-    ) -> Result<Vec<Entry<'a>>, Invalid> {
+    ) -> Result<Vec<Entry<'a>>, InvalidInput> {
         let folders_of = |path| str::match_indices(path, '/').map(move |(at, _)| &path[..at]);
         let folders: BTreeSet<&str> =
             wanted.iter().flat_map(|path| folders_of(path.as_str())).collect();
@@ -126,7 +126,12 @@ impl Snapshot {
         Ok(kept)
     }
 
-    fn cat_files(&self, flag: &str, entries: &[Entry], most: usize) -> Result<Vec<u8>, Invalid> {
+    fn cat_files(
+        &self,
+        flag: &str,
+        entries: &[Entry],
+        most: usize,
+    ) -> Result<Vec<u8>, InvalidInput> {
         let ids: String = entries.iter().flat_map(|entry| [entry.id, "\n"]).collect();
         output(&mut self.git(&["cat-file", flag]), ids.as_bytes(), most)
     }

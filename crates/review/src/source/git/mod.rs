@@ -18,7 +18,7 @@ use std::{
     process::Command,
 };
 
-use protocol::{Invalid, Limits, text::headline};
+use protocol::{InvalidInput, Limits, text::headline};
 use sha2::{Digest, Sha256};
 
 use self::command::{git, output, text};
@@ -53,7 +53,7 @@ pub struct Repository {
 
 impl Repository {
     pub const GUIDANCE: &str = "REVIEW.md";
-    pub fn find(folder: &Path) -> Result<Self, Invalid> {
+    pub fn find(folder: &Path) -> Result<Self, InvalidInput> {
         match text(git(folder).args(["rev-parse", "--show-toplevel"])) {
             Ok(root) => Ok(Self { root: root.into(), folder: folder.to_owned() }),
             Err(error) if error.message.contains("not a git repository") => Err(refusal(format!(
@@ -71,7 +71,7 @@ impl Repository {
     }
 
     /// Such as `index`, wherever this work tree keeps it.
-    fn git_path(&self, name: &str) -> Result<PathBuf, Invalid> {
+    fn git_path(&self, name: &str) -> Result<PathBuf, InvalidInput> {
         Ok(self.folder.join(text(&mut self.git(&["rev-parse", "--git-path", name]))?))
     }
 
@@ -133,7 +133,7 @@ impl Repository {
     pub fn filtered<'a>(
         &self,
         paths: impl IntoIterator<Item = &'a [u8]>,
-    ) -> Result<BTreeSet<&'a [u8]>, Invalid> {
+    ) -> Result<BTreeSet<&'a [u8]>, InvalidInput> {
         let as_path = |path| Path::new(OsStr::from_bytes(path));
         let is_inside = |path: &&'a [u8]| {
             !path.is_empty()
@@ -165,7 +165,7 @@ impl Repository {
     }
 
     /// The text of `REVIEW.md` in `root`. A link is not followed, since it could lead anywhere.
-    pub fn guidance_in(root: &Path, limits: &Limits) -> Result<Option<String>, Invalid> {
+    pub fn guidance_in(root: &Path, limits: &Limits) -> Result<Option<String>, InvalidInput> {
         let path = root.join(Self::GUIDANCE);
         if !fs::symlink_metadata(&path).is_ok_and(|about| about.is_file()) {
             return Ok(None);
@@ -177,10 +177,11 @@ impl Repository {
         Ok(text.filter(|text| !text.trim().is_empty()))
     }
 
-    fn revisions(&self, selection: &Selection) -> Result<Revisions, Invalid> {
+    fn revisions(&self, selection: &Selection) -> Result<Revisions, InvalidInput> {
         let (field, head_name) = selection.head().unwrap_or(("base", "HEAD"));
-        let refuse =
-            |name: &str, why: &str| Invalid::new(field, format!("{:?} {why}", headline(name, 100)));
+        let refuse = |name: &str, why: &str| {
+            InvalidInput::new(field, format!("{:?} {why}", headline(name, 100)))
+        };
         let commit = |name: &str| {
             let missing = "is not a branch, a tag or a commit here. Fetch it first.";
             self.commit(name).ok_or_else(|| refuse(name, missing))

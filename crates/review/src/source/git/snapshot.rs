@@ -2,7 +2,7 @@
 
 use std::{ffi::OsStr, fs, io, os::unix::ffi::OsStrExt, path::Path, process::Command};
 
-use protocol::{Checkout, Invalid, Limits, UnreadFile};
+use protocol::{Checkout, InvalidInput, Limits, UnreadFile};
 use tempfile::TempDir;
 
 use super::{
@@ -29,7 +29,7 @@ impl Snapshot {
         repository: &Repository,
         selection: &Selection,
         limits: &Limits,
-    ) -> Result<Self, Invalid> {
+    ) -> Result<Self, InvalidInput> {
         let mut settings = repository.git(&["config", "-z", "--get-regexp", SETTINGS]);
         let settings = output(&mut settings, &[], usize::MAX).unwrap_or_default();
         let mut snapshot = Self {
@@ -76,7 +76,7 @@ impl Snapshot {
         command
     }
 
-    pub(super) fn list(&self, arguments: &[&str]) -> Result<Vec<u8>, Invalid> {
+    pub(super) fn list(&self, arguments: &[&str]) -> Result<Vec<u8>, InvalidInput> {
         output(&mut self.git(arguments), &[], usize::MAX)
     }
 
@@ -104,7 +104,12 @@ impl Snapshot {
     }
 
     /// `git diff` between the base and this state, without the files in `left_out`.
-    fn diff(&self, flags: &[&str], left_out: &[&[u8]], most: usize) -> Result<Vec<u8>, Invalid> {
+    fn diff(
+        &self,
+        flags: &[&str],
+        left_out: &[&[u8]],
+        most: usize,
+    ) -> Result<Vec<u8>, InvalidInput> {
         let mut diff = self.git(&["diff", "--cached", "--diff-filter=u", "--no-ext-diff"]);
         diff.args(["--no-textconv", "--ignore-submodules=dirty"]).args(flags);
         diff.args(&self.revisions.base).arg("--");
@@ -115,7 +120,7 @@ impl Snapshot {
     }
 
     /// Fetching would run the programs that the repository names, so it is left to the user.
-    fn explain_missing_objects(&self, error: Invalid) -> Invalid {
+    fn explain_missing_objects(&self, error: InvalidInput) -> InvalidInput {
         let promisors =
             ["config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"];
         let Revisions { base: Some(base), head: Some(head) } = &self.revisions else {
@@ -131,7 +136,7 @@ impl Snapshot {
     }
 
     /// Adds what differs from the base.
-    pub fn add_to(&self, checkout: &mut Checkout, limits: &Limits) -> Result<(), Invalid> {
+    pub fn add_to(&self, checkout: &mut Checkout, limits: &Limits) -> Result<(), InvalidInput> {
         let names = self.diff(&["--name-only", "--no-renames", "-z"], &[], usize::MAX)?;
         let filtered = Vec::from_iter(self.repository.filtered(items(&names))?);
         let patch =
@@ -160,6 +165,6 @@ pub(super) fn lossy(path: &[u8]) -> String {
     String::from_utf8_lossy(path).into_owned()
 }
 
-pub(super) fn no_scratch(error: io::Error) -> Invalid {
+pub(super) fn no_scratch(error: io::Error) -> InvalidInput {
     refusal(format!("A temporary copy of the repository cannot be made: {error}."))
 }

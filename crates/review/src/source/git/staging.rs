@@ -11,7 +11,7 @@ use std::{
 };
 
 use protocol::{
-    Invalid, Limits, UnreadFile,
+    InvalidInput, Limits, UnreadFile,
     text::{count, size},
 };
 use sha2::{Digest, Sha256};
@@ -35,7 +35,7 @@ enum Entry {
 }
 
 impl Snapshot {
-    pub(super) fn stage_working_tree(&mut self, limits: &Limits) -> Result<(), Invalid> {
+    pub(super) fn stage_working_tree(&mut self, limits: &Limits) -> Result<(), InvalidInput> {
         let untracked = self.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
         let tracked = self.list(&["ls-files", "-z", "--modified", "--deleted"])?;
         let paths: BTreeSet<&[u8]> = items(&untracked).chain(items(&tracked)).collect();
@@ -70,7 +70,7 @@ impl Snapshot {
         untracked: &[&[u8]],
         tracked: &[&[u8]],
         limits: &Limits,
-    ) -> Result<(), Invalid> {
+    ) -> Result<(), InvalidInput> {
         let bytes =
             |path: &[u8]| fs::symlink_metadata(self.place_of(path)).map_or(0, |it| it.len());
         let sizes: Vec<(&[u8], u64)> = untracked.iter().map(|path| (*path, bytes(path))).collect();

@@ -22,7 +22,7 @@ use rustix::{
 
 use super::{Call, process_of};
 
-const MOST_UNUSED: usize = 128;
+const MAX_UNUSED: usize = 128;
 
 struct UnusedPort {
     inode: u64,
@@ -45,7 +45,7 @@ impl Sockets {
     pub fn create(&mut self, call: &Call) {
         // A copy of a socket that the agent bound and closed would keep its port taken.
         self.unused.retain(|unused| holds(unused.process, unused.inode));
-        self.unused.drain(..self.unused.len().saturating_sub(MOST_UNUSED));
+        self.unused.drain(..self.unused.len().saturating_sub(MAX_UNUSED));
         let made = loopback_socket(call).and_then(|socket| {
             let inode = rustix::fs::fstat(&socket)?.st_ino;
             call.answer_with(socket.as_fd(), call.args[1] as i32 & libc::SOCK_CLOEXEC != 0)?;

@@ -1,6 +1,6 @@
 //! Indexing what people say about a session: its tags, decision, outcome and comments.
 
-use protocol::{SessionId, archive::Filing};
+use protocol::{SessionId, archive::Metadata};
 use sqlx::{PgConnection, PgPool};
 
 use super::index::index;
@@ -18,18 +18,18 @@ pub(super) fn comment_of(passage: i64) -> Option<i64> {
     (passage < COMMENTS).then(|| COMMENTS - passage)
 }
 
-/// The place and the text of a passage that holds a part of `filing`.
-pub(super) fn text_of(passage: i64, filing: &Filing) -> Option<(&'static str, String)> {
+/// The place and the text of a passage that holds a part of `metadata`.
+pub(super) fn text_of(passage: i64, metadata: &Metadata) -> Option<(&'static str, String)> {
     match passage {
-        TAGS => Some(("tags", filing.tags.join(", "))),
-        DECISION => Some(("decision", filing.decision.clone().unwrap_or_default())),
-        OUTCOME => Some(("outcome", filing.outcome_text().unwrap_or_default())),
+        TAGS => Some(("tags", metadata.tags.join(", "))),
+        DECISION => Some(("decision", metadata.decision.clone().unwrap_or_default())),
+        OUTCOME => Some(("outcome", metadata.outcome_text().unwrap_or_default())),
         _ => None,
     }
 }
 
 /// Brings the passages of the session's tags, decision and outcome up to date.
-pub(crate) async fn index_filing(db: &mut PgConnection, id: &SessionId) -> Result<()> {
+pub(crate) async fn index_metadata(db: &mut PgConnection, id: &SessionId) -> Result<()> {
     let query = sqlx::query_as(
         "with cleared as (delete from passages where session_id = $1 and seq between $2 and $3)
          select tags, decision, outcome, outcome_note from sessions where id = $1 and study_id is null",
@@ -39,9 +39,9 @@ pub(crate) async fn index_filing(db: &mut PgConnection, id: &SessionId) -> Resul
         query.bind(id.as_str()).bind(OUTCOME).bind(TAGS).fetch_optional(&mut *db).await?;
     let Some((tags, decision, outcome, outcome_note)) = row else { return Ok(()) };
     let outcome = outcome.and_then(|word| word.parse().ok());
-    let filing = Filing { tags, decision, outcome, outcome_note, ..Filing::default() };
+    let metadata = Metadata { tags, decision, outcome, outcome_note, ..Metadata::default() };
     for passage in [TAGS, DECISION, OUTCOME] {
-        if let Some((_, text)) = text_of(passage, &filing).filter(|(_, text)| !text.is_empty()) {
+        if let Some((_, text)) = text_of(passage, &metadata).filter(|(_, text)| !text.is_empty()) {
             index(db, id, passage, 3.0, &text).await?;
         }
     }
@@ -58,7 +58,7 @@ pub(crate) async fn index_comment(
 }
 
 /// Adds what releases up to schema 11 left out of the index.
-pub(super) async fn index_older_filings(pool: &PgPool) -> Result<()> {
+pub(super) async fn index_older_metadata(pool: &PgPool) -> Result<()> {
     loop {
         let mut tx = pool.begin().await?;
         let query = sqlx::query_as(
@@ -72,7 +72,7 @@ pub(super) async fn index_older_filings(pool: &PgPool) -> Result<()> {
         }
         let filed = rows.iter().filter(|(_, is_filed)| *is_filed).map(|(id, _)| id.clone());
         for id in session_ids(filed.collect()) {
-            index_filing(&mut tx, &id).await?;
+            index_metadata(&mut tx, &id).await?;
         }
         let ids: Vec<&str> = rows.iter().map(|(id, _)| id.as_str()).collect();
         let query =

@@ -16,7 +16,7 @@ const BATCH: i64 = 1_000;
 const SHORT_BATCH: i64 = 50;
 const FAR: i64 = 32_000;
 const FIRST_WIDTH: i64 = 4_000;
-const MOST_GROWTH: i64 = 32;
+const MAX_GROWTH: i64 = 32;
 
 /// Titles, topics and context are swept apart from the rest, so that turns cannot crowd them out.
 const PARTS: [&str; 2] = ["p.seq <= 1", "p.seq > 1"];
@@ -35,7 +35,7 @@ pub(super) struct Hit {
 pub(super) struct Search<'a> {
     pub pool: &'a PgPool,
     pub terms: &'a Terms,
-    pub filter: &'a protocol::archive::Filter,
+    pub filter: &'a protocol::archive::SessionFilter,
     pub viewer: Viewer,
 }
 
@@ -51,10 +51,10 @@ impl Search<'_> {
         is_first: bool,
     ) -> Result<(Vec<Hit>, Marks)> {
         let assured = if is_first { FAR } else { 0 };
-        let sweep = |part: usize| {
-            self.sweep(PARTS[part], from[part], until.map(|it| it[part]), deadline, assured)
+        let scan = |part: usize| {
+            self.scan(PARTS[part], from[part], until.map(|it| it[part]), deadline, assured)
         };
-        let ((mut hits, headings), (more, turns)) = tokio::try_join!(sweep(0), sweep(1))?;
+        let ((mut hits, headings), (more, turns)) = tokio::try_join!(scan(0), scan(1))?;
         hits.extend(more);
         Ok((hits, [headings, turns]))
     }
@@ -70,7 +70,7 @@ impl Search<'_> {
         Ok(query.bind(from[0]).bind(from[1]).bind(top).fetch_all(self.pool).await?)
     }
 
-    async fn sweep(
+    async fn scan(
         self,
         part: &str,
         start: i64,
@@ -113,7 +113,7 @@ impl Search<'_> {
             if needed == 0 || affordable < FIRST_WIDTH {
                 break;
             }
-            width = needed.min(affordable).clamp(FIRST_WIDTH, width * MOST_GROWTH);
+            width = needed.min(affordable).clamp(FIRST_WIDTH, width * MAX_GROWTH);
         }
         Ok((hits, below))
     }

@@ -2,14 +2,14 @@
 
 use protocol::{
     SessionId,
-    archive::{Filter, Refiling},
+    archive::{MetadataPatch, SessionFilter},
 };
 
-use crate::{Locked, Result, Store, Viewer, reads::session_ids, search, viewer::Query};
+use crate::{Result, SessionTransaction, Store, Viewer, reads::session_ids, search, viewer::Query};
 
-impl Locked {
+impl SessionTransaction {
     /// `account` is whose star it is.
-    pub async fn refile(&mut self, change: &Refiling, account: i64) -> Result<()> {
+    pub async fn update_metadata(&mut self, change: &MetadataPatch, account: i64) -> Result<()> {
         let id = &self.listing.id;
         sqlx::query(
             "with starred as (insert into stars select $1, $6 where $5 on conflict do nothing),
@@ -42,7 +42,7 @@ impl Locked {
         }
         let texts = [&change.decision, &change.outcome, &change.outcome_note];
         if change.tags.is_some() || texts.iter().any(|text| text.is_some()) {
-            search::index_filing(&mut self.tx, id).await?;
+            search::index_metadata(&mut self.tx, id).await?;
         }
         Ok(())
     }
@@ -86,7 +86,7 @@ impl Store {
         only: Option<&[SessionId]>,
     ) -> Result<Vec<SessionId>> {
         let mut query = Query::new("with gone as (delete from sessions s where");
-        viewer.narrow(&mut query, &Filter { trash: Some(true), ..Filter::default() });
+        viewer.narrow(&mut query, &SessionFilter { trash: Some(true), ..SessionFilter::default() });
         if let Some(ids) = only {
             let ids: Vec<&str> = ids.iter().map(SessionId::as_str).collect();
             query.push(" and s.id = any(").push_bind(ids).push(")");

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use protocol::archive::{Comment, Filing, OpenFork, Share};
+use protocol::archive::{Comment, Metadata, Share, VisibleFork};
 use serde::{Deserialize, Serialize};
 
 use super::live::Live;
@@ -15,11 +15,11 @@ use crate::{
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Extras {
-    pub filing: Filing,
+    pub metadata: Metadata,
     pub comments: Vec<Comment>,
     pub shares: Vec<Share>,
-    pub open_forks: Vec<OpenFork>,
-    pub forks: Vec<protocol::Listing>,
+    pub open_forks: Vec<VisibleFork>,
+    pub forks: Vec<protocol::SessionSummary>,
     pub may_change: bool,
 }
 
@@ -33,17 +33,17 @@ pub(super) async fn load_extras(id: String) -> Result<Extras, PageError> {
 impl Extras {
     pub async fn of(engine: &engine::Engine, id: &protocol::SessionId) -> Result<Self, PageError> {
         let session = engine.listing(id).await?;
-        let filing = session.filing.clone();
+        let metadata = session.metadata.clone();
         if matches!(engine.caller(), engine::Caller::Guest(_)) {
-            let filing = Filing { title: filing.title, ..Filing::default() };
-            return Ok(Self { filing, ..Self::default() });
+            let metadata = Metadata { title: metadata.title, ..Metadata::default() };
+            return Ok(Self { metadata, ..Self::default() });
         }
-        let may_change = engine.caller().may_change(filing.owner.as_deref());
+        let may_change = engine.caller().may_change(metadata.owner.as_deref());
         let shares = if may_change { engine.archive().shares(id).await? } else { Vec::new() };
         let comments = engine.archive().comments(id).await?;
         let open_forks = engine.archive().open_forks(&session).await?;
         Ok(Self {
-            filing,
+            metadata,
             comments,
             shares,
             open_forks,
@@ -56,7 +56,7 @@ impl Extras {
 /// A form's fields as they were typed. Those that it lacks are blank.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct FilingFields {
+pub struct MetadataFields {
     id: String,
     once: String,
     action: String,
@@ -77,7 +77,7 @@ pub struct FilingFields {
 }
 
 #[server(name = FileSession, prefix = "/page-data", endpoint = "file")]
-pub async fn file_session(form: FilingFields) -> Result<(), PageError> {
+pub async fn file_session(form: MetadataFields) -> Result<(), PageError> {
     let engine = crate::request::engine()?;
     match form.action.as_str() {
         "empty_trash" => {
@@ -103,29 +103,30 @@ pub async fn file_session(form: FilingFields) -> Result<(), PageError> {
 }
 
 #[cfg(feature = "ssr")]
-impl FilingFields {
+impl MetadataFields {
     async fn carry_out(
         self,
         engine: engine::Engine,
         id: protocol::SessionId,
     ) -> engine::Result<()> {
         use protocol::{
-            Invalid,
-            archive::{NewShare, Refiling},
+            InvalidInput,
+            archive::{MetadataPatch, NewShare},
         };
 
         let number = crate::form::optional::<u32>("number", &self.number, "a whole number")?;
         match self.action.as_str() {
             "delete" => engine.archive().delete(&id).await,
             action @ ("star" | "unstar") => {
-                let star = Refiling { starred: Some(action == "star"), ..Refiling::default() };
-                engine.archive().refile(&id, star).await.map(drop)
+                let star =
+                    MetadataPatch { starred: Some(action == "star"), ..MetadataPatch::default() };
+                engine.archive().update_metadata(&id, star).await.map(drop)
             }
             "edit" => {
-                let present = engine.listing(&id).await?.filing;
-                engine.archive().refile(&id, self.edits(present.tags)).await.map(drop)
+                let present = engine.listing(&id).await?.metadata;
+                engine.archive().update_metadata(&id, self.edits(present.tags)).await.map(drop)
             }
-            "decide" => engine.archive().refile(&id, self.decision()).await.map(drop),
+            "decide" => engine.archive().update_metadata(&id, self.decision()).await.map(drop),
             "share" => {
                 let expires_in_seconds = number.map(|days| days.saturating_mul(24 * 3600));
                 let new =
@@ -141,15 +142,15 @@ impl FilingFields {
             }
             _ => {
                 let refusal = "That is not something that can be done with a session.";
-                Err(Invalid::new("action", refusal).into())
+                Err(InvalidInput::new("action", refusal).into())
             }
         }
     }
 
-    fn decision(&self) -> protocol::archive::Refiling {
+    fn decision(&self) -> protocol::archive::MetadataPatch {
         let changed =
             |name: &str, typed| sending::changed(typed, self.seen.get(name)).map(str::to_owned);
-        protocol::archive::Refiling {
+        protocol::archive::MetadataPatch {
             decision: changed("decision", &self.decision),
             review_on: changed("review_on", &self.review_on),
             outcome: changed("outcome", &self.outcome),
@@ -159,7 +160,7 @@ impl FilingFields {
     }
 
     /// Only what the person has changed. A tag that has come or gone since stays so.
-    fn edits(&self, present_tags: Vec<String>) -> protocol::archive::Refiling {
+    fn edits(&self, present_tags: Vec<String>) -> protocol::archive::MetadataPatch {
         let changed = |name: &str, typed| sending::changed(typed, self.seen.get(name));
         let list = |text: &str| Vec::from_iter(text.split(',').map(protocol::archive::tag));
         let tags = changed("tags", &self.tags).map(list).map(|typed| {
@@ -168,7 +169,7 @@ impl FilingFields {
                 present_tags.into_iter().filter(|tag| typed.contains(tag) || !seen.contains(tag));
             kept.chain(typed.iter().filter(|tag| !seen.contains(tag)).cloned()).collect()
         });
-        protocol::archive::Refiling {
+        protocol::archive::MetadataPatch {
             title: changed("text", &self.text).map(str::to_owned),
             tags,
             private: changed("switch", &self.switch).map(|switch| !switch.is_empty()),
@@ -179,7 +180,7 @@ impl FilingFields {
 }
 
 /// An action after which the page shows what has changed.
-pub(super) fn filing_action(live: Live) -> ServerAction<FileSession> {
+pub(super) fn metadata_action(live: Live) -> ServerAction<FileSession> {
     let action = sending::action::<FileSession>();
     Effect::new(move || match action.value().get() {
         Some(Ok(())) if !live.is_leaving.get_value() => reload(live.extras, load_extras(live.id())),
@@ -190,7 +191,7 @@ pub(super) fn filing_action(live: Live) -> ServerAction<FileSession> {
 }
 
 #[component]
-pub(super) fn FilingForm(
+pub(super) fn MetadataForm(
     live: Live,
     action: ServerAction<FileSession>,
     #[prop(optional)] class: &'static str,
