@@ -1,4 +1,5 @@
-//! Who is calling, and what they may do. Every use case starts with one of these checks.
+//! Identifies the caller and decides what they may do. Every use case starts with one of the access
+//! checks in this module.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -11,34 +12,40 @@ use store::{CredentialKind, Ownership, Viewer};
 
 use crate::{Engine, Error, Result, digest};
 
-const AUDIT_READS_EVERY_SECONDS: u32 = 3600;
+const PRIVATE_READ_AUDIT_INTERVAL_SECONDS: u32 = 3600;
 
+/// The person or program on whose behalf an [`Engine`] acts.
 #[derive(Debug, Clone)]
 pub enum Caller {
-    /// The machine's user, in this folder. They have the database, and may grant what they can read.
+    /// The machine's own user, running a command in `folder`. This user has direct access to the
+    /// database, and may grant seats any path that the user can read.
     Command {
         folder: PathBuf,
-        /// A coding agent speaks for them, over MCP. It may not go without a sandbox.
+        /// Whether a coding agent is acting for the user over MCP. An agent may not run seats
+        /// without a sandbox, unless `sandbox.allow_no_sandbox` is set.
         is_agent: bool,
     },
-    /// Whoever reaches a server that has no sign-in.
+    /// Anyone who reaches a server that does not require signing in.
     LocalUser,
+    /// Someone who is signed in to an account.
     Person(Person),
     /// Someone with a share link.
     Guest(Share),
+    /// A caller without valid credentials.
     Nobody,
 }
 
+/// A signed-in account, with the credential that identified it.
 #[derive(Debug, Clone)]
 pub struct Person {
     pub account: Account,
     pub read_only: bool,
     pub(crate) kind: CredentialKind,
-    /// Of their cookie or token. Someone whom a proxy has named has neither.
+    /// The digest of the person's cookie or token, or `None` if a trusted proxy identified them.
     pub(crate) digest: Option<String>,
 }
 
-/// What a request brings.
+/// The credentials that came with a request.
 #[derive(Debug, Clone, Copy)]
 pub enum Credentials<'a> {
     None,
@@ -60,7 +67,7 @@ impl Caller {
             || self.account().is_some_and(|account| account.role == AccountRole::Admin)
     }
 
-    /// Whether they may start sessions and write comments.
+    /// Returns whether the caller may start sessions and write comments.
     pub fn may_write(&self) -> bool {
         match self {
             Self::Person(person) => !person.read_only && person.account.role != AccountRole::Viewer,
@@ -68,9 +75,10 @@ impl Caller {
         }
     }
 
-    /// Whether they may steer, refile, share and delete what `owner` owns.
+    /// Returns whether the caller may steer, share, delete and edit the metadata of a session that
+    /// `owner` owns.
     pub fn may_change(&self, owner: Option<&str>) -> bool {
-        self.may_write() && (self.is_admin() || self.is(owner))
+        self.may_write() && (self.is_admin() || self.has_name(owner))
     }
 
     fn is_local_user(&self) -> bool {
@@ -81,7 +89,7 @@ impl Caller {
         self.account().map(|account| account.name.clone())
     }
 
-    fn is(&self, name: Option<&str>) -> bool {
+    fn has_name(&self, name: Option<&str>) -> bool {
         self.account().is_some_and(|account| name == Some(&account.name))
     }
 
@@ -100,7 +108,7 @@ impl Engine {
         Self { caller: Arc::new(caller), ..self.clone() }
     }
 
-    /// The engine for a coding agent that acts for this caller.
+    /// Returns the engine for a coding agent that acts for this caller.
     pub fn for_agent(&self) -> Self {
         match &*self.caller {
             Caller::Command { folder, .. } => {
@@ -110,7 +118,8 @@ impl Engine {
         }
     }
 
-    /// The engine for one request. A server that `is_exposed` needs a sign-in before it has accounts.
+    /// Returns an engine for the caller whom `credentials` identify. If `is_exposed` is set, the
+    /// server requires a sign-in even before it has any accounts.
     pub async fn identify(&self, credentials: Credentials<'_>, is_exposed: bool) -> Result<Self> {
         let caller = match credentials {
             Credentials::Share(token) => {
@@ -149,15 +158,16 @@ impl Engine {
             return Ok(Caller::Person(person));
         }
         if kind == CredentialKind::Token {
-            let why = "This token works only for a day after its owner's last single sign-on. \
+            let reason = "This token works only for a day after its owner's last single sign-on. \
                        Sign in on the server's page to use it again.";
-            return Err(Error::Forbidden(why.to_owned()));
+            return Err(Error::Forbidden(reason.to_owned()));
         }
         Ok(Caller::Nobody)
     }
 
-    /// The same caller, with the rights that they have now.
-    pub(crate) async fn renewed(&self) -> Result<Self> {
+    /// Returns an engine for the same caller, with their credentials and role read again from the
+    /// database.
+    pub(crate) async fn with_current_rights(&self) -> Result<Self> {
         match &*self.caller {
             Caller::Person(Person { kind, digest: Some(digest), .. }) => {
                 Ok(self.for_caller(self.person(*kind, digest.clone()).await?))
@@ -177,7 +187,8 @@ impl Engine {
         }
     }
 
-    /// For lists, and all else that is the team's to read.
+    /// Returns the viewer by which the store filters lists and other team data. Fails for a guest
+    /// and for a caller who is not signed in.
     pub(crate) fn viewer(&self) -> Result<Viewer> {
         match *self.caller {
             Caller::Guest(_) | Caller::Nobody => {
@@ -209,8 +220,9 @@ impl Engine {
         Ownership { owner: self.caller.account().map(|account| account.id), private }
     }
 
-    /// The session, in the trash or not. One that the caller may not read does not exist for them.
-    pub(crate) async fn visible(&self, id: &SessionId) -> Result<SessionSummary> {
+    /// Returns the session's summary, even if it is in the trash. A session that the caller may not
+    /// read is reported as not found.
+    pub(crate) async fn visible_session(&self, id: &SessionId) -> Result<SessionSummary> {
         let is_shared = matches!(&*self.caller, Caller::Guest(share) if share.session == *id);
         let viewer = if is_shared { Viewer::default() } else { self.viewer()? };
         let found = self.store.listings(std::slice::from_ref(id), viewer).await?.pop();
@@ -218,7 +230,7 @@ impl Engine {
         if session.metadata.private
             && !is_shared
             && !viewer.sees_all
-            && !self.caller.is(session.metadata.owner.as_deref())
+            && !self.caller.has_name(session.metadata.owner.as_deref())
         {
             if !viewer.is_admin {
                 return Err(Error::no_session(id));
@@ -228,7 +240,8 @@ impl Engine {
         Ok(session)
     }
 
-    /// An admin may open what is private to another, but never unseen.
+    /// Records in the audit log that an admin opened someone else's private session or study.
+    /// Admins may do so, but never without a record.
     pub(crate) async fn audit_private_read(&self, id: &SessionId) -> Result<()> {
         if !self.caller.is_local_user() {
             self.store
@@ -236,26 +249,26 @@ impl Engine {
                     &self.actor(),
                     "opened a private session",
                     id.as_str(),
-                    AUDIT_READS_EVERY_SECONDS,
+                    PRIVATE_READ_AUDIT_INTERVAL_SECONDS,
                 )
                 .await?;
         }
         Ok(())
     }
 
-    /// The session in brief, if the caller may read it.
+    /// Returns the session's summary, if the caller may read it and it is not in the trash.
     pub async fn listing(&self, id: &SessionId) -> Result<SessionSummary> {
-        let session = self.visible(id).await?;
+        let session = self.visible_session(id).await?;
         if session.metadata.in_trash { Err(Error::no_session(id)) } else { Ok(session) }
     }
 
-    pub(crate) async fn check_may_change(&self, id: &SessionId) -> Result<SessionSummary> {
+    pub(crate) async fn require_change_access(&self, id: &SessionId) -> Result<SessionSummary> {
         let session = self.listing(id).await?;
-        self.check_is_theirs(&session)?;
+        self.require_owner_or_admin(&session)?;
         Ok(session)
     }
 
-    pub(crate) fn check_is_theirs(&self, session: &SessionSummary) -> Result<()> {
+    pub(crate) fn require_owner_or_admin(&self, session: &SessionSummary) -> Result<()> {
         self.check_may_write()?;
         if self.caller.may_change(session.metadata.owner.as_deref()) {
             Ok(())
@@ -273,7 +286,8 @@ impl Engine {
         }
     }
 
-    /// It follows what it records, so its own failure is only logged.
+    /// Adds an entry to the audit log. The action has already happened, so a failure to record it
+    /// is logged and not returned.
     pub(crate) async fn audit(&self, action: &str, subject: &str) {
         self.audit_as(&self.actor(), action, subject).await;
     }

@@ -1,4 +1,4 @@
-//! What runs, what waits, and why.
+//! Reports which sessions are running or waiting, and why they wait.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,12 +8,13 @@ use store::WorkerRecord;
 use crate::{Engine, Result};
 
 impl Engine {
-    /// The length of the team's queue and the number of workers, which health checks tell anyone.
+    /// Returns the length of the team's queue and the number of workers. Health checks show these
+    /// to anyone, so no sign-in is required.
     pub async fn queue_and_worker_counts(&self) -> Result<(usize, usize)> {
         Ok((self.store.queue_length().await?, self.store.workers().await?.len()))
     }
 
-    /// The sessions that run or wait, oldest first, without the trials of studies.
+    /// Returns the running and waiting sessions, oldest first, without the trials of studies.
     pub async fn unfinished(&self) -> Result<Vec<SessionSummary>> {
         Ok(self.store.unfinished(self.viewer()?, false).await?)
     }
@@ -24,27 +25,30 @@ impl Engine {
         let mut ahead = 0;
         let queued = queue.iter().enumerate();
         let queued: HashMap<&str, (usize, String)> = queued
-            .map(|(place, (id, needs))| {
-                (id.as_str(), (place, why_queued(needs, &workers, &mut ahead)))
+            .map(|(position, (id, needs))| {
+                (id.as_str(), (position, queue_status_text(needs, &workers, &mut ahead)))
             })
             .collect();
+
         let mut sessions = Vec::new();
         let mut studies_shown = HashSet::new();
         for session in self.store.unfinished(self.viewer()?, true).await? {
-            // One waiting trial stands for all those of its study.
+            // Only one waiting trial is listed for each study.
             let study = session.metadata.study.clone().filter(|_| session.state != State::Running);
             if study.is_some_and(|study| !studies_shown.insert(study)) {
                 continue;
             }
             let why = match (&session.state, queued.get(session.id.as_str())) {
                 (State::Queued, Some((_, why))) => why.clone(),
-                (State::Running, _) => progress(&session),
+                (State::Running, _) => progress_text(&session),
                 _ => session.state.explain(),
             };
             sessions.push(ActiveSession { session, why });
         }
-        sessions.sort_by_key(|pending| queued.get(pending.session.id.as_str()).map(|it| it.0));
-        let seen =
+        sessions.sort_by_key(|pending| {
+            queued.get(pending.session.id.as_str()).map(|(position, _)| *position)
+        });
+        let visible_running =
             sessions.iter().filter(|pending| pending.session.state == State::Running).count();
         let running = self.store.running_count().await?;
         let status = |worker: WorkerRecord| WorkerStatus {
@@ -55,24 +59,26 @@ impl Engine {
         };
         Ok(Activity {
             sessions,
-            running_unseen: running.saturating_sub(seen as u32),
+            running_unseen: running.saturating_sub(visible_running as u32),
             workers: workers.into_iter().map(status).collect(),
         })
     }
 }
 
-fn progress(session: &SessionSummary) -> String {
+fn progress_text(session: &SessionSummary) -> String {
     format!("Round {} of {}.", session.round.max(1), session.rounds)
 }
 
-fn why_queued(needs: &[String], workers: &[WorkerRecord], ahead: &mut u64) -> String {
+/// Explains why a queued session has not started. `ahead` counts the earlier sessions in the queue
+/// that some worker can run, and is incremented if this is such a session too.
+fn queue_status_text(needs: &[String], workers: &[WorkerRecord], ahead: &mut u64) -> String {
     if workers.is_empty() {
         return "No worker is running. Start one with `modelrunner serve` or `modelrunner worker`."
             .to_owned();
     }
-    let able =
+    let capable_workers =
         || workers.iter().filter(|worker| needs.iter().all(|need| worker.offers.contains(need)));
-    if able().next().is_none() {
+    if capable_workers().next().is_none() {
         let unmet: Vec<&String> =
             needs.iter().filter(|need| !workers.iter().any(|w| w.offers.contains(need))).collect();
         let name = |need: &String| match need.split_once(':') {
@@ -87,9 +93,13 @@ fn why_queued(needs: &[String], workers: &[WorkerRecord], ahead: &mut u64) -> St
         };
         return format!("No worker has {}.", names.join(" and "));
     }
+
+    let sessions_ahead = *ahead;
     *ahead += 1;
-    match *ahead - 1 {
-        _ if able().any(|worker| worker.running < worker.slots) => "About to start.".to_owned(),
+    if capable_workers().any(|worker| worker.running < worker.slots) {
+        return "About to start.".to_owned();
+    }
+    match sessions_ahead {
         0 => "Every worker is busy. It is next.".to_owned(),
         others => format!("Every worker is busy, with {} ahead of it.", count(others, "session")),
     }

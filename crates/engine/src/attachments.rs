@@ -1,15 +1,15 @@
-//! Earlier sessions as the context of another.
+//! Attaches earlier sessions to another session as context.
 
 use protocol::{Document, InvalidInput};
 
 use crate::{Engine, Error, Result};
 
-/// Each is read whole, so a request cannot name any number of them.
+/// The maximum number of sessions that one request may attach. Each is read in full.
 const MAX_SESSIONS: usize = 20;
 
 impl Engine {
-    /// Replaces each `session:ID` in `context` with that session, if the caller may read it.
-    /// Returns whether any of them is private.
+    /// Replaces each `session:ID` reference in `context` with a document of that session, which the
+    /// caller must be allowed to read. Returns whether any attached session is private.
     pub(crate) async fn attach_sessions(&self, context: &mut [Document]) -> Result<bool> {
         if context.iter().filter_map(Document::session_reference).count() > MAX_SESSIONS {
             let message = format!("At most {MAX_SESSIONS} earlier sessions can be attached.");
@@ -20,7 +20,9 @@ impl Engine {
             let Some(name) = document.session_reference() else { continue };
             let found = async { self.listing(&self.find(name).await?).await };
             let session = match found.await {
-                Err(Error::NotFound(why)) => return Err(InvalidInput::new("context", why).into()),
+                Err(Error::NotFound(reason)) => {
+                    return Err(InvalidInput::new("context", reason).into());
+                }
                 found => found?,
             };
             has_private |= session.metadata.private;
@@ -30,7 +32,7 @@ impl Engine {
         Ok(has_private)
     }
 
-    /// A warning for each item of `context` that is only the id of a session.
+    /// Returns a warning for each item of `context` that is a session's id without `session:`.
     pub(crate) async fn bare_id_warnings(&self, context: &[Document]) -> Vec<String> {
         let mut warnings = Vec::new();
         for word in context.iter().filter_map(Document::possible_session_id).take(MAX_SESSIONS) {

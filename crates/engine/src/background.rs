@@ -1,4 +1,4 @@
-//! What the models are told about whoever asks.
+//! Backgrounds, which are saved texts that tell the models about the team or the person who asks.
 
 use protocol::{InvalidInput, Request, api::BackgroundScope, text::size};
 use store::SessionBackground;
@@ -18,14 +18,15 @@ impl Backgrounds {
         spec.has_personal_background = self.personal.is_some();
     }
 
-    /// The tokens that are sent besides those of the spec.
+    /// Returns the number of tokens in the personal background, which is sent to the models but is
+    /// not part of the spec.
     pub fn personal_tokens(&self) -> u64 {
         self.personal.as_ref().map_or(0, |personal| protocol::text::tokens(&personal.text))
     }
 }
 
 impl Engine {
-    /// The team's background, or the caller's own. One that is not set is empty.
+    /// Returns the team's background or the caller's own, or an empty string if it is not set.
     pub async fn background(&self, scope: BackgroundScope) -> Result<String> {
         let (team, personal) = self.store.backgrounds(self.viewer()?.account).await?;
         Ok(match scope {
@@ -34,18 +35,18 @@ impl Engine {
         })
     }
 
-    /// Only an admin sets the team's. An empty text removes the background.
+    /// Sets a background, or removes it if `text` is empty. Only an admin may set the team's.
     pub async fn set_background(&self, scope: BackgroundScope, text: &str) -> Result<()> {
         self.check_may_write()?;
         if scope == BackgroundScope::Team {
             self.check_admin()?;
         }
         let text = text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
-        let most = self.host.config.limits.background_bytes;
-        if text.len() > most {
+        let max_bytes = self.host.config.limits.background_bytes;
+        if text.len() > max_bytes {
             let message = format!(
                 "The background is over the limit of {} (limits.background_bytes). Pass long material as context.",
-                size(most as u64)
+                size(max_bytes as u64)
             );
             return Err(InvalidInput::new("text", message).into());
         }
@@ -61,13 +62,13 @@ impl Engine {
         Ok(())
     }
 
-    /// Whether other people can read a session that is not private.
+    /// Returns whether other people can read a session that is not private.
     pub async fn has_colleagues(&self) -> Result<bool> {
         Ok(self.store.has_accounts().await?)
     }
 
-    /// Models may repeat what they are told, so a personal background goes into a session that
-    /// colleagues can read only if its owner asks.
+    /// Returns the backgrounds to send with `request`. Models may repeat what they are told, so a
+    /// personal background goes into a session that colleagues can read only if its owner asks.
     pub(crate) async fn backgrounds_for(&self, request: &Request) -> Result<Backgrounds> {
         if request.background == Some(false)
             || !modes::find(request.mode.as_ref())?.takes_background()

@@ -1,4 +1,4 @@
-//! Reading the sessions that were queued together as one table.
+//! Reads a batch, which is a group of sessions that were queued together, as one table.
 
 use std::time::Duration;
 
@@ -10,7 +10,8 @@ use protocol::{
 use crate::{Engine, Error, Result};
 
 impl Engine {
-    /// Once none of it runs or waits for a worker, or after `wait`. `origin` starts its links.
+    /// Returns the batch once none of its sessions is active, or after `wait` at the latest.
+    /// `origin` is the server address at the start of each row's link.
     pub async fn batch(&self, name: &str, wait: Duration, origin: &str) -> Result<Batch> {
         let missing = || {
             Error::NotFound(
@@ -20,15 +21,16 @@ impl Engine {
         let id: SessionId = name.parse().map_err(|_| missing())?;
         let deadline = tokio::time::Instant::now() + wait;
         let sessions = loop {
-            let sessions = self.store.batch_of(self.renewed().await?.viewer()?, &id).await?;
-            let left = deadline.saturating_duration_since(tokio::time::Instant::now());
+            let sessions =
+                self.store.batch_of(self.with_current_rights().await?.viewer()?, &id).await?;
+            let remaining = deadline.saturating_duration_since(tokio::time::Instant::now());
             match sessions
                 .iter()
                 .rfind(|session| session.state.is_active())
-                .filter(|_| !left.is_zero())
+                .filter(|_| !remaining.is_zero())
             {
-                // It may be deleted meanwhile.
-                Some(active) => match self.wait_until_idle(&active.id, left).await {
+                // The session may be deleted during the wait.
+                Some(active) => match self.wait_until_idle(&active.id, remaining).await {
                     Ok(()) | Err(Error::NotFound(_)) => {}
                     Err(error) => return Err(error),
                 },

@@ -1,4 +1,5 @@
-//! Settings: `config.toml` in modelrunner's home, under the environment.
+//! The settings, read from `config.toml` in modelrunner's home. Environment variables take
+//! precedence over the file.
 
 use std::{
     collections::BTreeMap,
@@ -20,7 +21,7 @@ pub struct Config {
     pub home: PathBuf,
     #[serde(skip)]
     pub(crate) env: Environment,
-    /// What stored keys are encrypted with, if the environment gives it.
+    /// The secret that stored keys are encrypted with, if the environment provides it.
     #[serde(skip)]
     pub(crate) secret: Option<String>,
     pub(crate) database_url: Option<String>,
@@ -33,18 +34,18 @@ pub struct Config {
     pub sign_in: crate::SignInSettings,
     pub(crate) webhooks: crate::webhooks::WebhookSettings,
     pub(crate) backends: BTreeMap<String, BackendSettings>,
-    /// By `BACKEND:MODEL`, `MODEL` or `BACKEND`.
+    /// The user's own prices, keyed by `BACKEND:MODEL`, `MODEL` or `BACKEND`.
     prices: BTreeMap<String, Price>,
 }
 
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct WorkerSettings {
-    /// How many sessions one worker runs at once.
+    /// The number of sessions that one worker runs at once.
     pub sessions: usize,
-    /// The backends that it takes sessions for. Empty means all that it has.
+    /// The backends that the worker takes sessions for. An empty list means all of its backends.
     pub backends: Vec<String>,
-    /// How long a holder may stay silent before its session is taken from it.
+    /// How long a lease lasts without being renewed, after which the session is queued again.
     pub lease_seconds: u64,
 }
 
@@ -57,11 +58,11 @@ impl Default for WorkerSettings {
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct SandboxSettings {
-    /// Use this mechanism or none.
+    /// The only sandbox mechanism that may be used. If this is unset, one is detected.
     pub mechanism: Option<String>,
-    /// What sessions that come through a server may ask to read.
+    /// The paths that sessions started through a server may ask to read.
     pub allow_read: Vec<PathBuf>,
-    /// Whether they may run with no sandbox.
+    /// Whether sessions started through a server or by a coding agent may run without a sandbox.
     pub allow_no_sandbox: bool,
 }
 
@@ -78,8 +79,8 @@ impl Config {
             Error::Setup("There is no home folder. Set MODELRUNNER_HOME.".to_owned())
         })?;
         let file = home.join("config.toml");
-        let mut config =
-            Self::read(&file).map_err(|why| Error::Setup(format!("{}: {why}", file.display())))?;
+        let mut config = Self::read(&file)
+            .map_err(|reason| Error::Setup(format!("{}: {reason}", file.display())))?;
         config.sandbox.mechanism =
             env.get("MODELRUNNER_SANDBOX").map(str::to_owned).or(config.sandbox.mechanism);
         for oidc in &mut config.sign_in.oidc {
@@ -105,19 +106,19 @@ impl Config {
                     .to_owned(),
             );
         }
-        config.sign_in.check()?;
+        config.sign_in.validate()?;
         match config.prices.iter().find(|(_, price)| !price.is_valid()) {
             Some((name, _)) => Err(format!("the prices of {name} must be 0 or more.")),
             None => Ok(config),
         }
     }
 
-    /// `path` with a leading `~` replaced by the user's home folder.
+    /// Returns `path` with a leading `~` replaced by the user's home folder.
     pub fn expand(&self, path: &Path) -> PathBuf {
         expand(path, &self.env)
     }
 
-    /// The file that holds the secret when the environment does not give it.
+    /// Returns the file that holds the secret when the environment does not provide it.
     pub(crate) fn secret_file(&self) -> PathBuf {
         self.env
             .get("MODELRUNNER_SECRET_FILE")
@@ -128,7 +129,7 @@ impl Config {
         self.home.join("postgres")
     }
 
-    pub(crate) fn lease(&self) -> Duration {
+    pub(crate) fn lease_duration(&self) -> Duration {
         Duration::from_secs(self.worker.lease_seconds)
     }
 

@@ -1,4 +1,5 @@
-//! Which database a process uses. `DATABASE_URL` is often exported for another program.
+//! Chooses the database that a process uses. `DATABASE_URL` is treated with caution, because it is
+//! often exported for another program.
 
 use store::{Database, Occupant};
 
@@ -7,18 +8,20 @@ use crate::{Config, Error, Result};
 const OWN_VARIABLE: &str = "MODELRUNNER_DATABASE_URL";
 const COMMON_VARIABLE: &str = "DATABASE_URL";
 
-/// What a process needs a database for.
+/// The purpose for which a process needs a database.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum DatabaseUse {
-    /// It takes the one that `DATABASE_URL` names only if that is modelrunner's already.
+    /// An ordinary command, which uses the database in `DATABASE_URL` only if it already belongs to
+    /// modelrunner.
     Command,
-    /// `serve`, `worker` and `restore` also take an empty one, and refuse any other.
+    /// `serve`, `worker` or `restore`, which also accept an empty database in `DATABASE_URL`, and
+    /// never use another program's.
     SetUp,
 }
 
 pub struct DatabaseChoice {
     pub database: Database,
-    /// One line for the user, if `DATABASE_URL` is passed over.
+    /// A one-line notice for the user, if `DATABASE_URL` is set but was not used.
     pub notice: Option<String>,
 }
 
@@ -35,8 +38,9 @@ impl Config {
         };
         let Some(url) = self.env.get(COMMON_VARIABLE) else { return chosen(database) };
 
-        // If it cannot be reached it may still be ours, and another database would split the archive.
-        let what = match (store::occupant(url, COMMON_VARIABLE).await?, purpose) {
+        // An unreachable database is an error, because it may be ours, and falling back to another
+        // would split the archive.
+        let description = match (store::occupant(url, COMMON_VARIABLE).await?, purpose) {
             (Occupant::Modelrunner, _) | (Occupant::Nobody, DatabaseUse::SetUp) => {
                 return chosen(outside(url, COMMON_VARIABLE));
             }
@@ -45,22 +49,22 @@ impl Config {
         };
         if purpose == DatabaseUse::SetUp && self.database_url.is_none() {
             return Err(Error::Setup(format!(
-                "{COMMON_VARIABLE} names {what}, and nothing was written to it. Set {OWN_VARIABLE} \
+                "{COMMON_VARIABLE} names {description}, and nothing was written to it. Set {OWN_VARIABLE} \
                  to modelrunner's own, or unset {COMMON_VARIABLE} to use the embedded one."
             )));
         }
         let notice = format!(
-            "{COMMON_VARIABLE} names {what}, so {name} is used. Set {OWN_VARIABLE} to choose another."
+            "{COMMON_VARIABLE} names {description}, so {name} is used. Set {OWN_VARIABLE} to choose another."
         );
         Ok(DatabaseChoice { database, notice: Some(notice) })
     }
 
-    /// Whether there may be a database already, which may hold backends.
+    /// Returns whether a database may already exist, and so may hold stored backends.
     pub fn has_database(&self) -> bool {
-        self.names_outside_database() || self.postgres_folder().exists()
+        self.has_external_database_url() || self.postgres_folder().exists()
     }
 
-    pub(crate) fn names_outside_database(&self) -> bool {
+    pub(crate) fn has_external_database_url(&self) -> bool {
         [OWN_VARIABLE, COMMON_VARIABLE].iter().any(|name| self.env.get(name).is_some())
             || self.database_url.is_some()
     }

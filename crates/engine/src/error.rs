@@ -14,7 +14,7 @@ pub enum Error {
     TooManyRequests(String),
     #[error("{0}")]
     NotFound(String),
-    /// The session is not in a state that allows this.
+    /// The request conflicts with the current state, such as that of the session.
     #[error("{0}")]
     Conflict(String),
     /// Something is wrong with this machine or its settings.
@@ -37,7 +37,7 @@ impl Error {
         }
     }
 
-    /// Says which job of a batch is at fault, counting from 0.
+    /// Adds to a validation error which job of a batch is at fault. `index` counts from 0.
     pub fn in_job(self, index: usize) -> Self {
         let Self::Invalid(InvalidInput { field, message }) = self else { return self };
         InvalidInput::new(
@@ -47,7 +47,7 @@ impl Error {
         .into()
     }
 
-    /// `what` is `session` or `study`.
+    /// Returns the error for `latest` when the caller owns nothing. `what` is `session` or `study`.
     pub fn none_of_their_own(what: &str) -> Self {
         Self::NotFound(format!(
             "There is no {what} of your own for `latest` to mean. To change someone else's, give its id."

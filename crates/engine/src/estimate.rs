@@ -1,4 +1,4 @@
-//! What a session would come to, worked out before it starts.
+//! Estimates a session's model calls and cost before it starts.
 
 use agents::setting_advice;
 use protocol::{
@@ -10,7 +10,8 @@ use transcript::Transcript;
 use crate::{Engine, Host, Result, ValidatedRequest};
 
 impl Engine {
-    /// Checks `request` as a start does, and starts nothing.
+    /// Validates `request` as starting it would, and returns its estimate without starting
+    /// anything.
     pub async fn estimate(&self, request: Request) -> Result<Estimate> {
         self.estimate_admitted(&self.admit(request).await?).await
     }
@@ -19,8 +20,8 @@ impl Engine {
         Ok(self.host.estimate(new, self.store.has_cap(self.ownership(false).owner).await?).await)
     }
 
-    /// The calls, seats and cost of a request that is still being typed, and whose files of
-    /// `more_tokens` are not here. It has no warnings.
+    /// Estimates the calls, seats and cost of a request that is still being typed, without
+    /// warnings. `more_tokens` is the size of attached files that are not included in `request`.
     pub async fn preview(&self, mut request: Request, more_tokens: u64) -> Result<Estimate> {
         self.check_may_write()?;
         self.host.load_backends(&self.store).await?;
@@ -33,28 +34,30 @@ impl Engine {
         Ok(Estimate {
             seats_chosen,
             private,
-            ..self.host.figures(&spec, more_tokens + backgrounds.personal_tokens())
+            ..self.host.calls_and_cost(&spec, more_tokens + backgrounds.personal_tokens())
         })
     }
 }
 
 impl Host {
-    /// `has_cap` is whether a monthly cap applies.
+    /// Returns the estimate and warnings for a request. `has_cap` is whether a monthly cap applies.
     pub async fn estimate(
         &self,
         new @ ValidatedRequest { spec, .. }: &ValidatedRequest,
         has_cap: bool,
     ) -> Estimate {
         let is_sent = spec.context_mode != ContextMode::None;
-        let has_images = is_sent && spec.context.iter().any(|it: &Document| !it.images.is_empty());
+        let has_images =
+            is_sent && spec.context.iter().any(|document: &Document| !document.images.is_empty());
         let mut warnings = new.warnings.clone();
-        warnings.extend(self.unknown_models(spec).await.into_iter().map(|(_, why, _)| why));
+        warnings.extend(self.unknown_models(spec).await.into_iter().map(|(_, reason, _)| reason));
         if let Some(every) = spec.contrarian_every.filter(|every| *every >= spec.rounds) {
             warnings.push(format!(
                 "The contrarian will not speak. It speaks between rounds, first after round {every}, and this session has {}.",
                 protocol::text::count(spec.rounds.into(), "round"),
             ));
         }
+
         let has_limit = spec.budget.usd.is_some() || has_cap;
         let limit = if spec.budget.usd.is_some() { "budget" } else { "monthly cap" };
         let prices = self.price_table_status();
@@ -78,23 +81,33 @@ impl Host {
                 warnings.push(cannot_see_images(spec, agent));
             }
         }
-        let figures = self.figures(spec, new.backgrounds.personal_tokens());
-        Estimate { warnings, seats_chosen: new.seats_chosen, private: new.private, ..figures }
+        let calls_and_cost = self.calls_and_cost(spec, new.backgrounds.personal_tokens());
+        Estimate {
+            warnings,
+            seats_chosen: new.seats_chosen,
+            private: new.private,
+            ..calls_and_cost
+        }
     }
 
-    fn figures(&self, spec: &Spec, more_tokens: u64) -> Estimate {
-        self.figures_after(spec, more_tokens, 0)
+    fn calls_and_cost(&self, spec: &Spec, more_tokens: u64) -> Estimate {
+        self.calls_and_cost_after(spec, more_tokens, 0)
     }
 
-    /// What it would take to bring `session` to `rounds`, after its turn `last_turn`.
+    /// Estimates the calls and cost of running `session` from its turn `last_turn` up to `rounds`
+    /// rounds.
     pub fn estimate_rest(&self, session: &Transcript, last_turn: u32, rounds: u32) -> Estimate {
         let taken =
             session.turns().filter(|turn| turn.number <= last_turn && turn.seat != SeatId::Judge);
         let added = session.documents().skip(session.spec.context.len()).map(Document::tokens);
-        self.figures_after(&Spec { rounds, ..session.spec.clone() }, added.sum(), taken.count())
+        self.calls_and_cost_after(
+            &Spec { rounds, ..session.spec.clone() },
+            added.sum(),
+            taken.count(),
+        )
     }
 
-    fn figures_after(&self, spec: &Spec, more_tokens: u64, calls_made: usize) -> Estimate {
+    fn calls_and_cost_after(&self, spec: &Spec, more_tokens: u64, calls_made: usize) -> Estimate {
         let mut cost_usd: Option<CostRange> = None;
         let mut calls: u32 = 0;
         for call in modes::planned_calls(spec, more_tokens).into_iter().skip(calls_made) {
@@ -126,7 +139,8 @@ impl Host {
         }
     }
 
-    /// The seats whose backends do not know their models, each with a message and whether it is a typo.
+    /// Returns the seats whose backends do not know their models, each with a message and whether
+    /// the model's name looks mistyped.
     pub(crate) async fn unknown_models<'a>(&self, spec: &'a Spec) -> Vec<(&'a Seat, String, bool)> {
         let check = |seat: &'a Seat| async move {
             let entry = self.backends.entry(&seat.agent.backend).ok()?;
@@ -150,11 +164,13 @@ fn has_model(seat: &Seat, agent: &Agent) -> bool {
     (&seat.agent.backend, &seat.agent.model) == (&agent.backend, &agent.model)
 }
 
-/// The first seat of each model.
+/// Returns the first seat for each combination of backend and model.
 fn distinct_seats(spec: &Spec) -> Vec<&Seat> {
     let mut seats: Vec<&Seat> = Vec::new();
     for seat in &spec.seats {
-        seats.extend((!seats.iter().any(|known| has_model(known, &seat.agent))).then_some(seat));
+        if !seats.iter().any(|known| has_model(known, &seat.agent)) {
+            seats.push(seat);
+        }
     }
     seats
 }

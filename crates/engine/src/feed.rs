@@ -1,4 +1,4 @@
-//! Following a session for as long as the caller may read it.
+//! Streams a session's updates for as long as the caller may read the session.
 
 use std::{pin::Pin, sync::Arc, time::Duration};
 
@@ -12,18 +12,21 @@ use tokio::{
 
 use crate::{Caller, Engine, Error, Result};
 
-/// A change of rights is announced. This catches what simply runs out, such as a cookie.
-const CHECK_EVERY: Duration = Duration::from_secs(60);
+/// How often the caller's access is verified again. Changes of rights are announced at once, so
+/// this only catches credentials that expire, such as a cookie.
+const ACCESS_RECHECK_INTERVAL: Duration = Duration::from_secs(60);
 
+/// A stream of one session's updates, which fails once the caller loses access to the session.
 pub struct Feed {
     engine: Engine,
     id: SessionId,
     watcher: Watcher,
     access: watch::Receiver<()>,
-    /// `None` while a check is due.
-    good_until: Option<Pin<Box<Sleep>>>,
-    /// The last event when it was opened. An ending before that has been overtaken.
-    opened_at: i64,
+    /// The timer until the caller's access must be verified again, or `None` if that is due.
+    access_timer: Option<Pin<Box<Sleep>>>,
+    /// The sequence number of the last event when the feed was opened. A final state before that
+    /// event does not end the feed, because the session went on afterwards.
+    opened_at_seq: i64,
     last_state_is_over: bool,
     is_over: bool,
 }
@@ -32,76 +35,78 @@ impl Engine {
     pub async fn watch(&self, id: &SessionId, after: Cursor) -> Result<Feed> {
         let access = self.store.access_changes();
         self.listing(id).await?;
-        let (opened_at, was_over) =
+        let (opened_at_seq, was_over) =
             self.store.standing(id).await?.ok_or_else(|| Error::no_session(id))?;
         let watcher = self.store.watch(id, after);
-        let good_until = Some(self.good_until());
+        let access_timer = Some(self.access_timer());
         Ok(Feed {
             engine: self.clone(),
             id: id.clone(),
             watcher,
             access,
-            good_until,
-            opened_at,
+            access_timer,
+            opened_at_seq,
             last_state_is_over: was_over,
-            is_over: was_over && after.seq >= opened_at,
+            is_over: was_over && after.seq >= opened_at_seq,
         })
     }
 
-    /// Returns once the session is over or waits for a person, or after `at_most`.
-    pub async fn wait_until_idle(&self, id: &SessionId, at_most: Duration) -> Result<()> {
+    /// Waits until the session is over or needs a person, or until `max_wait` has passed.
+    pub async fn wait_until_idle(&self, id: &SessionId, max_wait: Duration) -> Result<()> {
         let wait = async {
             let wakeup = self.store.wakeup(id);
-            while self.renewed().await?.listing(id).await?.state.is_active() {
+            while self.with_current_rights().await?.listing(id).await?.state.is_active() {
                 wakeup.wait(Duration::from_secs(1)).await;
             }
             Ok(())
         };
-        if at_most.is_zero() {
+        if max_wait.is_zero() {
             Ok(())
         } else {
-            tokio::time::timeout(at_most, wait).await.unwrap_or(Ok(()))
+            tokio::time::timeout(max_wait, wait).await.unwrap_or(Ok(()))
         }
     }
 
-    fn good_until(&self) -> Pin<Box<Sleep>> {
+    fn access_timer(&self) -> Pin<Box<Sleep>> {
         let expiry = if let Caller::Guest(share) = &*self.caller { share.expires_at } else { None };
-        let left = expiry.map(|at| {
+        let remaining = expiry.map(|at| {
             at.duration_since(Timestamp::now()).try_into().unwrap_or(Duration::from_millis(100))
         });
-        Box::pin(sleep(left.unwrap_or(CHECK_EVERY).min(CHECK_EVERY)))
+        Box::pin(sleep(remaining.unwrap_or(ACCESS_RECHECK_INTERVAL).min(ACCESS_RECHECK_INTERVAL)))
     }
 }
 
 impl Feed {
-    /// Whether all has been read of a session that has ended. It may yet be continued.
+    /// Returns whether the session has ended and all of its updates have been read. The session may
+    /// still be continued later.
     pub fn is_over(&self) -> bool {
         self.is_over
     }
 
-    /// The next update, in order and once. It waits out a database that is down, and is safe to cancel.
+    /// Returns the next update. Each update is delivered once and in order. This method keeps
+    /// waiting through a database outage, and is cancel-safe.
     pub async fn next(&mut self) -> Result<Arc<Update>> {
         loop {
-            let Some(good_until) = &mut self.good_until else {
-                // Boxed, so that what is set up for each update stays small.
-                Box::pin(self.check()).await?;
+            let Some(access_timer) = &mut self.access_timer else {
+                // Boxing keeps the future that is created for each update small.
+                Box::pin(self.verify_access()).await?;
                 continue;
             };
             let update = tokio::select! {
                 biased;
                 Ok(()) = self.access.changed() => None,
-                () = good_until => None,
+                () = access_timer => None,
                 update = self.watcher.next() => Some(update?),
             };
             let Some(update) = update else {
-                self.good_until = None;
+                self.access_timer = None;
                 continue;
             };
-            if let Update::Event(recorded) = &*update {
-                if let Event::State { state } = &recorded.event {
+            if let Update::Event(entry) = &*update {
+                if let Event::State { state } = &entry.event {
                     self.last_state_is_over = state.is_over();
                 }
-                self.is_over = self.last_state_is_over && recorded.seq >= self.opened_at;
+                self.is_over = self.last_state_is_over && entry.seq >= self.opened_at_seq;
             }
             if let Some(update) = self.engine.caller.visible_update(update) {
                 return Ok(update);
@@ -109,10 +114,10 @@ impl Feed {
         }
     }
 
-    async fn check(&mut self) -> Result<()> {
-        let allowed = async { self.engine.renewed().await?.listing(&self.id).await };
+    async fn verify_access(&mut self) -> Result<()> {
+        let allowed = async { self.engine.with_current_rights().await?.listing(&self.id).await };
         match allowed.await {
-            Ok(_) => self.good_until = Some(self.engine.good_until()),
+            Ok(_) => self.access_timer = Some(self.engine.access_timer()),
             Err(Error::Store(store::Error::Unreachable(_))) => {
                 sleep(Duration::from_millis(500)).await
             }

@@ -1,4 +1,4 @@
-//! A new session from a turn of another.
+//! Forks a session, which starts a new session from one of its turns.
 
 use protocol::{Amendment, Event, Fork, InvalidInput, SeatId, SessionId, Spec};
 use transcript::Transcript;
@@ -6,11 +6,12 @@ use transcript::Transcript;
 use crate::{
     Engine, Error, IdempotencyKey, Placement, Result, Started,
     images::Uploads,
-    steer::{REVIEW_AGAIN, added_context},
+    steer::{CANNOT_CONTINUE_REVIEW, context_added_event},
 };
 
 impl Engine {
-    /// Anyone who may read a session and start one may fork it. The fork is theirs.
+    /// Forks `parent`. Anyone who may read that session and start sessions may do so, and becomes
+    /// the owner of the fork.
     pub async fn fork(
         &self,
         parent: &SessionId,
@@ -20,19 +21,20 @@ impl Engine {
     ) -> Result<Started> {
         let mut private = self.listing(parent).await?.metadata.private;
         self.check_may_write()?;
-        self.host.seat_runners(&mut fork.changes)?;
+        self.host.resolve_runners(&mut fork.changes)?;
         let idempotency = self.idempotency(key)?;
         if let Some(earlier) = self.find_idempotent(idempotency.as_ref()).await? {
             return Ok(Started::earlier(earlier));
         }
-        self.check_cap(None).await?;
+        self.require_within_cap(None).await?;
+
         let log = self.store.log(parent).await?;
         let original =
             modes::fold(parent.clone(), log.clone()).ok_or_else(|| Error::no_session(parent))?;
         if !original.mode.can_continue() {
-            return Err(Error::Conflict(REVIEW_AGAIN.to_owned()));
+            return Err(Error::Conflict(CANNOT_CONTINUE_REVIEW.to_owned()));
         }
-        self.archive().check_import_may_run(&original).await?;
+        self.archive().validate_import_before_running(&original).await?;
         let last = original.turns().next_back().map(|turn| turn.number);
         let last = last.ok_or_else(|| {
             Error::Conflict("This session has no turn to fork from yet.".to_owned())
@@ -47,12 +49,14 @@ impl Engine {
         let mut events = modes::fork_log(&original, &log, number).ok_or_else(no_turn)?;
 
         let limits = &self.host.config.limits;
-        let caught_up = later_changes(&preview(&original, &events).spec, &original.spec);
-        events.extend(caught_up.map(|amendment| Event::Amended { amendment }));
+        let caught_up = later_amendment(&preview(&original, &events).spec, &original.spec);
+        if let Some(amendment) = caught_up {
+            events.push(Event::Amended { amendment });
+        }
         let inherited = preview(&original, &events);
-        events.extend(
-            inherited.amendment(&fork.changes)?.map(|amendment| Event::Amended { amendment }),
-        );
+        if let Some(amendment) = inherited.amendment(&fork.changes)? {
+            events.push(Event::Amended { amendment });
+        }
         let rounds = match fork.rounds {
             Some(more) => Some(inherited.round() + limits.round_count(more)?),
             None => modes::fork_rounds(&inherited, fork.note.is_some() || !fork.context.is_empty()),
@@ -62,47 +66,52 @@ impl Engine {
         }
         private |= self.attach_sessions(&mut fork.context).await?;
         let uploads = Uploads::take_off_thread(&mut fork.context, limits).await?;
-        events.extend(added_context(&inherited, fork.context, limits)?);
+        events.extend(context_added_event(&inherited, fork.context, limits)?);
         if let Some(note) = &fork.note {
             events.push(Event::Note { text: limits.text("note", note)? });
         }
 
         // A personal background goes only into its owner's own fork.
         let account = self.viewer()?.account;
-        let background =
-            self.store.session_background(parent).await?.filter(|it| it.account == account);
+        let background = self
+            .store
+            .session_background(parent)
+            .await?
+            .filter(|background| background.account == account);
         if let Some(Event::Created { spec }) = events.first_mut() {
             spec.has_personal_background = background.is_some();
         }
 
         let spec = preview(&original, &events).spec;
-        self.host.check_may_run(&spec, &self.caller)?;
-        self.check_runnable(&spec, placement).await?;
+        self.host.require_may_run(&spec, &self.caller)?;
+        self.ensure_runnable(&spec, placement).await?;
         let files = events.iter().flat_map(Event::stored_files);
         let digests: Vec<String> = files.map(|(digest, _)| digest.to_owned()).collect();
-        let mut locked =
+        let mut transaction =
             self.store.batch().await?.create(&spec, &events, self.ownership(private)).await?;
-        locked.copy_files(parent, &digests).await?;
-        uploads.store(&mut locked).await?;
-        locked.inherit_privacy(parent).await?;
+        transaction.copy_files(parent, &digests).await?;
+        uploads.store(&mut transaction).await?;
+        transaction.inherit_privacy(parent).await?;
         if let Some(background) = &background {
-            locked.put_background(background).await?;
+            transaction.put_background(background).await?;
         }
         let inherited = events.iter().rposition(|event| matches!(event, Event::Forked { .. }));
-        self.launch(locked, placement, inherited.unwrap_or(0) as i64, idempotency).await
+        self.launch(transaction, placement, inherited.unwrap_or(0) as i64, idempotency).await
     }
 }
 
-/// A fork starts with the seats and budget that its parent has now: a seat was changed for a reason.
-fn later_changes(then: &Spec, now: &Spec) -> Option<Amendment> {
-    let chosen = now.seats.iter().filter(|seat| seat.id != SeatId::Judge || !now.judge_follows);
-    let changed = chosen.filter(|seat| then.seat(&seat.id) != Some(seat));
+/// Returns the amendment that gives a fork its parent's current seats and budget, if they changed
+/// after the fork point. Whatever made someone change a seat is likely to apply to the fork too.
+fn later_amendment(at_fork: &Spec, current: &Spec) -> Option<Amendment> {
+    let chosen =
+        current.seats.iter().filter(|seat| seat.id != SeatId::Judge || !current.judge_follows);
+    let changed = chosen.filter(|seat| at_fork.seat(&seat.id) != Some(seat));
     let seats = changed.map(|seat| (seat.id.clone(), seat.agent.clone())).collect();
-    let amendment = Amendment { seats, budget: now.budget };
-    (!amendment.seats.is_empty() || then.budget != now.budget).then_some(amendment)
+    let amendment = Amendment { seats, budget: current.budget };
+    (!amendment.seats.is_empty() || at_fork.budget != current.budget).then_some(amendment)
 }
 
-/// What a fork of `parent` with these events would be.
+/// Returns the transcript that a fork of `parent` would have with these events.
 fn preview(parent: &Transcript, events: &[Event]) -> Transcript {
     let record = |(event, seq): (&Event, i64)| protocol::LogEntry {
         seq,

@@ -1,4 +1,4 @@
-//! Who may give seats access to which of this machine's files.
+//! Validates requests, and decides who may give seats access to which of this machine's files.
 
 use std::path::{Path, PathBuf};
 
@@ -10,49 +10,54 @@ use crate::{
     Caller, Host, Result,
     background::Backgrounds,
     images::Uploads,
-    reviews::{ReviewFiles, Subject},
+    reviews::{ReviewFiles, ReviewSubject},
 };
 
-/// A request that has passed its checks.
+/// A request that has been validated and is ready to start.
 #[derive(Debug, Clone)]
 pub struct ValidatedRequest {
     pub spec: Spec,
     pub private: bool,
     pub(crate) tags: Vec<String>,
-    /// Seats that the request left open were given other backends than the usual ones.
+    /// Whether seats that the request left open were given backends other than the mode's defaults.
     pub seats_chosen: bool,
     pub(crate) uploads: Uploads,
-    /// The turn that the person wrote themselves, if there is one.
+    /// The opening turn that the person wrote themselves, such as a critique's draft, if there is
+    /// one.
     pub(crate) opening: Option<Event>,
     pub(crate) review_files: ReviewFiles,
-    /// A review's earlier findings, as its branch is to remember them.
+    /// The rows that carry the branch's earlier findings into a new review.
     pub(crate) finding_rows: Vec<store::FindingRow>,
     pub(crate) backgrounds: Backgrounds,
-    /// What the person should know about the request itself.
+    /// Warnings for the user about the request itself.
     pub(crate) warnings: Vec<String>,
 }
 
 impl Host {
-    /// Checks a request, and settles what its seats may read. It needs no database.
+    /// Validates a request, and resolves the paths that its seats may read. No database is needed.
     pub fn admit(&self, mut request: Request, caller: &Caller) -> Result<ValidatedRequest> {
         let draft = request.draft.clone();
         if let Some(draft) = &mut request.draft {
-            let refuse =
-                |why: String| InvalidInput::new("draft", why.replace("The context", "The draft"));
+            let refuse = |reason: String| {
+                InvalidInput::new("draft", reason.replace("The context", "The draft"))
+            };
             self.config
                 .limits
                 .context(std::slice::from_ref(draft))
-                .map_err(|it| refuse(it.message))?;
+                .map_err(|invalid| refuse(invalid.message))?;
             if draft.text.trim().is_empty() {
                 return Err(refuse("The draft has no text.".to_owned()).into());
             }
-            // The seats are sent its images, and told what was not read, as they are of context.
+            // The draft is added to the context without its text, so that seats get its images and
+            // the notes on what could not be read.
             draft.text.clear();
             request.context.push(draft.clone());
         }
+
         let is_review = modes::find(request.mode.as_ref())?.takes_change();
-        let subject =
-            is_review.then(|| Subject::take_from(&mut request, &self.config.limits)).transpose()?;
+        let subject = is_review
+            .then(|| ReviewSubject::take_from(&mut request, &self.config.limits))
+            .transpose()?;
         let tags = protocol::archive::MetadataPatch {
             tags: Some(request.tags.clone()),
             ..Default::default()
@@ -74,15 +79,18 @@ impl Host {
             backgrounds: Backgrounds::default(),
             warnings: Vec::new(),
         };
-        subject.map(|subject| self.add_change(&mut new, subject)).transpose()?;
+        if let Some(subject) = subject {
+            self.add_change(&mut new, subject)?;
+        }
         Ok(new)
     }
 
-    /// Whoever comes through a server gets only what its operator has listed.
+    /// Turns `request` into a spec with the file access that `caller` may grant. A caller who comes
+    /// through a server may grant only the paths that its operator has allowed.
     pub(crate) fn grant(&self, mut request: Request, caller: &Caller) -> Result<Spec> {
         let mut runner = None;
         for (field, seat) in request.named_seats() {
-            runner = self.seat_runner(field, seat)?;
+            runner = self.resolve_runner(field, seat)?;
         }
         let mode = modes::find(request.mode.as_ref())?;
         let mut spec = request.into_spec(&mode, &self.config.limits)?;
@@ -91,16 +99,18 @@ impl Host {
             runner.filter(|_| !mode.has_rounds()).as_ref().and_then(Family::instructions);
         for seat in &spec.seats {
             // A server may have workers whose backends it has never heard of.
-            if matches!(caller, Caller::Command { .. }) && !self.config.names_outside_database() {
+            if matches!(caller, Caller::Command { .. }) && !self.config.has_external_database_url()
+            {
                 self.backends
                     .get(&seat.agent.backend)
-                    .map_err(|why| InvalidInput::new(mode.field_of(&spec, seat), why))?;
+                    .map_err(|reason| InvalidInput::new(mode.field_of(&spec, seat), reason))?;
             }
         }
+
         let Some(tools) = &mut spec.tools else { return Ok(spec) };
-        self.check_may_instruct(tools, caller)?;
+        self.require_may_instruct(tools, caller)?;
         let Caller::Command { folder, .. } = caller else {
-            self.check_operator_allows(tools)?;
+            self.require_operator_allows(tools)?;
             return Ok(spec);
         };
         for path in &mut tools.read {
@@ -111,29 +121,30 @@ impl Host {
             _ => self
                 .grantable(folder)
                 .ok()
-                .filter(|folder| !self.holds_user_home(Path::new(folder))),
+                .filter(|folder| !self.contains_user_home(Path::new(folder))),
         };
         let names_paths = tools.folder.is_some() || !tools.read.is_empty();
         tools.granted_on = names_paths.then(|| self.id()).transpose()?;
         Ok(spec)
     }
 
-    /// Whether `caller` may set going a session that exists already.
-    pub(crate) fn check_may_run(&self, spec: &Spec, caller: &Caller) -> Result<()> {
+    /// Fails unless `caller` may run an existing session with this spec.
+    pub(crate) fn require_may_run(&self, spec: &Spec, caller: &Caller) -> Result<()> {
         let Some(tools) = &spec.tools else { return Ok(()) };
-        self.check_may_instruct(tools, caller)?;
+        self.require_may_instruct(tools, caller)?;
         match caller {
             Caller::Command { .. } => Ok(()),
-            _ => Ok(self.check_operator_allows(tools)?),
+            _ => Ok(self.require_operator_allows(tools)?),
         }
     }
 
-    /// Whether `caller` may tell seats with these tools what to do. With no sandbox, that is the
-    /// right to run any command, whoever began the session and whoever drives it.
-    pub(crate) fn check_may_instruct(&self, tools: &Tools, caller: &Caller) -> Result<()> {
+    /// Fails unless `caller` may give instructions to seats with these tools. Without a sandbox,
+    /// that amounts to running any command, no matter who started the session or who drives it.
+    pub(crate) fn require_may_instruct(&self, tools: &Tools, caller: &Caller) -> Result<()> {
+        if tools.workspaces != Workspaces::Unconfined || self.config.sandbox.allow_no_sandbox {
+            return Ok(());
+        }
         match caller {
-            _ if tools.workspaces != Workspaces::Unconfined => Ok(()),
-            _ if self.config.sandbox.allow_no_sandbox => Ok(()),
             Caller::Command { is_agent: false, .. } => Ok(()),
             Caller::Command { is_agent: true, .. } => {
                 let refusal = "This session has no sandbox, so an agent may only read or stop it. \
@@ -141,20 +152,21 @@ impl Host {
                                sandbox.allow_no_sandbox in config.toml.";
                 Err(InvalidInput::new("sandbox", refusal).into())
             }
-            _ => Ok(self.check_operator_allows(tools)?),
+            _ => Ok(self.require_operator_allows(tools)?),
         }
     }
 
-    /// Whether this machine may give a session what it asks for. Checked each time that it runs.
-    pub(crate) fn check_granted_here(&self, tools: &Tools) -> Result<()> {
+    /// Fails unless this machine may give a session the access in `tools`. This is verified each
+    /// time that the session runs.
+    pub(crate) fn require_granted_here(&self, tools: &Tools) -> Result<()> {
         if tools.granted_on == Some(self.id()?) {
             Ok(())
         } else {
-            Ok(self.check_operator_allows(tools)?)
+            Ok(self.require_operator_allows(tools)?)
         }
     }
 
-    fn check_operator_allows(&self, tools: &Tools) -> std::result::Result<(), InvalidInput> {
+    fn require_operator_allows(&self, tools: &Tools) -> std::result::Result<(), InvalidInput> {
         let settings = &self.config.sandbox;
         if tools.workspaces == Workspaces::Unconfined {
             let refusal = "This server does not run agents without a sandbox. Its operator can allow \
@@ -171,7 +183,8 @@ impl Host {
             .filter_map(|p| self.config.expand(p).canonicalize().ok())
             .collect();
         for path in tools.read.iter().chain(&tools.folder) {
-            // One answer for what is missing and what is not allowed, so that nobody can probe.
+            // A missing path and a forbidden path get the same error, so that nobody can probe for
+            // files.
             let real =
                 self.grantable(Path::new(path)).ok().filter(|_| Path::new(path).is_absolute());
             if !real.is_some_and(|real| {
@@ -187,13 +200,15 @@ impl Host {
         Ok(())
     }
 
-    /// The real path of a file or folder that models may be given, or why they may not.
+    /// Returns the canonical path of a file or folder that models may be given, or an error that
+    /// says why they may not.
     pub fn grantable(&self, path: &Path) -> std::result::Result<String, InvalidInput> {
         let real = View::grantable(path, self.config.env.home().as_deref(), &self.private_paths());
-        real.map(|real| real.display().to_string()).map_err(|why| InvalidInput::new("read", why))
+        real.map(|real| real.display().to_string())
+            .map_err(|reason| InvalidInput::new("read", reason))
     }
 
-    fn holds_user_home(&self, folder: &Path) -> bool {
+    fn contains_user_home(&self, folder: &Path) -> bool {
         let home = self.config.env.home().map(|home| home.canonicalize().unwrap_or(home));
         folder == Path::new("/") || home.is_some_and(|home| home.starts_with(folder))
     }

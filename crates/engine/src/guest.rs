@@ -1,7 +1,7 @@
-//! What the reader of a share link is shown, unless the link includes the session's materials.
+//! Filters what the reader of a share link sees, unless the link includes the session's materials.
 //!
-//! Each value is built afresh from the fields that are listed here, with no `..`. So a new field or
-//! event does not compile until it is decided whether a guest may see it.
+//! Each value is rebuilt field by field, without `..`. A new field or event therefore does not
+//! compile until someone decides whether a guest may see it.
 
 use std::sync::Arc;
 
@@ -17,26 +17,32 @@ impl Caller {
         !matches!(self, Self::Guest(share) if !share.include_materials)
     }
 
-    /// The event keeps its place, so that a log has no gaps.
-    pub(crate) fn visible_event(&self, recorded: LogEntry) -> LogEntry {
-        let LogEntry { seq, at, event } = recorded;
+    /// Returns the entry without the contents that this caller may not see. Entries are never
+    /// dropped, so the log has no gaps.
+    pub(crate) fn visible_event(&self, entry: LogEntry) -> LogEntry {
+        let LogEntry { seq, at, event } = entry;
         LogEntry { seq, at, event: if self.sees_materials() { event } else { public_event(event) } }
     }
 
     pub(crate) fn visible_update(&self, update: Arc<Update>) -> Option<Arc<Update>> {
+        if self.sees_materials() {
+            return Some(update);
+        }
         match &*update {
-            _ if self.sees_materials() => Some(update),
-            Update::Event(recorded) => {
-                Some(Arc::new(Update::Event(self.visible_event(recorded.clone()))))
+            Update::Event(entry) => {
+                Some(Arc::new(Update::Event(self.visible_event(entry.clone()))))
             }
-            Update::Delta(Delta { n: _, attempt: _, piece }) => is_public(piece).then_some(update),
+            Update::Delta(Delta { n: _, attempt: _, piece }) => {
+                is_public_chunk(piece).then_some(update)
+            }
         }
     }
 }
 
-/// Thinking counts as material, because it quotes the context freely.
-fn is_public(piece: &ReplyChunk) -> bool {
-    match piece {
+/// Returns whether a guest may see the chunk. Thinking is hidden, because it quotes the context
+/// freely.
+fn is_public_chunk(chunk: &ReplyChunk) -> bool {
+    match chunk {
         ReplyChunk::Text { text: _ }
         | ReplyChunk::Waiting { reason: _ }
         | ReplyChunk::Aside
@@ -131,7 +137,7 @@ fn public_turn(turn: Turn) -> Turn {
         unreadable_vote: turn.unreadable_vote,
         conceded: turn.conceded,
         from_user: turn.from_user,
-        // They hold only what the turn itself says.
+        // The sources hold only what the turn's own text says.
         sources: turn.sources,
         review: turn.review.map(|blocks| {
             Box::new(ReviewBlocks {
@@ -148,7 +154,8 @@ fn public_turn(turn: Turn) -> Turn {
     }
 }
 
-/// Of a change, a guest sees the files' names, and the lines that findings quote.
+/// Returns the change without its contents. A guest sees only the files' names, and the lines that
+/// findings quote.
 fn public_change(change: &Change) -> Change {
     let file = |file: &ChangedFile| ChangedFile {
         path: file.path.clone(),
@@ -239,7 +246,8 @@ fn public_point(point: QuotedText) -> QuotedText {
     QuotedText { text: point.text, quotes: point.quotes.into_iter().map(public_quote).collect() }
 }
 
-/// Of the context, a guest sees only the words that the judge quoted.
+/// Returns the quote as a guest sees it. A quote from the context shows only the quoted words,
+/// without the sentence around them.
 fn public_quote(quote: Quote) -> Quote {
     Quote {
         sentence: match quote.source {

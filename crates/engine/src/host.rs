@@ -1,4 +1,4 @@
-//! What this machine has, apart from its database: settings, backends and a sandbox.
+//! This machine's resources apart from the database: its settings, backends and sandbox.
 
 use std::{
     fs, io,
@@ -12,36 +12,38 @@ use sandbox::{Bounds, Confinement, Mechanism, Scratch, View};
 use tokio::sync::OnceCell;
 
 use crate::{
-    Config, Error, Result, backends::Statuses, driver::SeatPool, worker::readiness::LastRefusal,
+    Config, Error, Result, backends::StatusCache, driver::SeatPool,
+    worker::readiness::LastRefusedWrite,
 };
 
+/// The settings, backends and sandbox that all sessions in this process share.
 pub struct Host {
     pub config: Config,
     pub(crate) backends: Arc<Backends>,
     pub(crate) seats: SeatPool,
-    pub(crate) last_refusal: LastRefusal,
+    pub(crate) last_refused_write: LastRefusedWrite,
     scratch: OnceLock<Arc<Scratch>>,
     mechanism: OnceCell<Mechanism>,
-    pub(crate) statuses: Statuses,
+    pub(crate) statuses: StatusCache,
     /// The digest of the stored price table that this process has loaded, or an empty string.
     pub(crate) price_table_digest: tokio::sync::Mutex<String>,
 }
 
 impl Host {
-    /// Also removes the workspaces that a crash left behind.
+    /// Creates the host, and removes any workspaces that a crash left behind.
     pub fn new(config: Config) -> Result<Arc<Self>> {
         let backends = Backends::new(&config.env, config.backends.clone());
-        let backends = backends.map(Arc::new).map_err(|why| {
-            Error::Setup(format!("{}: {why}", config.home.join("config.toml").display()))
+        let backends = backends.map(Arc::new).map_err(|reason| {
+            Error::Setup(format!("{}: {reason}", config.home.join("config.toml").display()))
         })?;
         let host = Self {
             seats: SeatPool::new(backends.clone()),
             backends,
             config,
-            last_refusal: LastRefusal::default(),
+            last_refused_write: LastRefusedWrite::default(),
             scratch: OnceLock::new(),
             mechanism: OnceCell::new(),
-            statuses: Statuses::default(),
+            statuses: StatusCache::default(),
             price_table_digest: tokio::sync::Mutex::default(),
         };
         Scratch::sweep(&host.run_folder()).map_err(|error| host.unusable_home(&error))?;
@@ -52,12 +54,12 @@ impl Host {
         self.config.home.join("run")
     }
 
-    /// Where a turn waits that the database could not take.
+    /// Returns the folder for the session's turns that could not be stored in the database.
     pub(crate) fn unsaved_folder(&self, id: &protocol::SessionId) -> PathBuf {
         self.config.home.join("unsaved").join(id.as_str())
     }
 
-    /// Removes the waiting turns of sessions that have been deleted for good.
+    /// Removes the unsaved turns of sessions that have been permanently deleted.
     pub(crate) async fn remove_unsaved(&self, ids: &[protocol::SessionId]) {
         for id in ids {
             let _ = tokio::fs::remove_dir_all(self.unsaved_folder(id)).await;
@@ -80,21 +82,22 @@ impl Host {
         Ok(self.scratch.get_or_init(|| scratch).clone())
     }
 
-    /// Tells this home from every other. Paths that its user grants mean nothing elsewhere.
+    /// Returns the random id of this modelrunner home, creating it if necessary. A grant of paths
+    /// records this id, because the paths mean nothing on another machine.
     pub(crate) fn id(&self) -> Result<String> {
         let file = self.config.home.join("id");
-        let read_or_make = || {
-            let alone = fs::File::open(&self.config.home)?;
-            alone.lock()?;
-            if !fs::metadata(&file).is_ok_and(|about| about.len() > 0) {
+        let read_or_create = || {
+            let home_lock = fs::File::open(&self.config.home)?;
+            home_lock.lock()?;
+            if !fs::metadata(&file).is_ok_and(|metadata| metadata.len() > 0) {
                 fs::write(&file, format!("{:032x}", fastrand::u128(..)))?;
             }
             fs::read_to_string(&file)
         };
-        read_or_make().map_err(|error| self.unusable_home(&error))
+        read_or_create().map_err(|error| self.unusable_home(&error))
     }
 
-    /// What no seat may read, whatever it was granted.
+    /// Returns the paths that no seat may read, whatever it was granted.
     pub(crate) fn private_paths(&self) -> Vec<PathBuf> {
         let logins = self.backends.login_folders().into_iter();
         let own = [
@@ -106,18 +109,19 @@ impl Host {
         logins.chain(own).chain(store::private_paths(&self.config.postgres_folder())).collect()
     }
 
-    /// The error says why there is none, and the fix.
+    /// Returns this machine's sandbox mechanism, or an error that says why there is none and how to
+    /// fix that.
     pub async fn sandbox(&self) -> std::result::Result<Mechanism, String> {
-        let wanted = self.config.sandbox.mechanism.clone();
+        let configured = self.config.sandbox.mechanism.clone();
         let detect = || async {
-            tokio::task::spawn_blocking(move || Mechanism::detect(wanted.as_deref()))
+            tokio::task::spawn_blocking(move || Mechanism::detect(configured.as_deref()))
                 .await
                 .map_err(|e| e.to_string())?
         };
         self.mechanism.get_or_try_init(detect).await.cloned()
     }
 
-    /// The sandbox for a seat that may read `granted`.
+    /// Returns the sandbox for a seat that may read `granted`.
     pub(crate) async fn confinement(&self, granted: Vec<PathBuf>) -> Result<Confinement> {
         let mechanism = self.sandbox().await.map_err(Error::Setup)?;
         let home = self.config.env.home();
@@ -136,7 +140,7 @@ impl Host {
         Ok(Confinement { mechanism, view, bounds })
     }
 
-    /// With no prompt and no tools.
+    /// Returns a setup for `agent` with no system prompt and no tools.
     pub(crate) fn bare_setup(&self, agent: &Agent) -> Result<Setup> {
         Ok(Setup {
             agent: self.with_default_model(agent),

@@ -1,4 +1,4 @@
-//! Carrying out a request once, however often it is sent.
+//! Ensures that a request is carried out once, however often it is sent.
 
 use std::time::Duration;
 
@@ -9,28 +9,29 @@ use tokio::time::{Instant, sleep};
 
 use crate::{Engine, Error, Result, digest};
 
-const KEY_BYTES: usize = 255;
-/// How long a repeated form waits for its first sending to end.
-const FIRST_ENDS_WITHIN: Duration = Duration::from_secs(30);
-const LOOK_EVERY: Duration = Duration::from_millis(100);
+const MAX_KEY_BYTES: usize = 255;
+/// How long a repeated form submission waits for the first one to finish.
+const FIRST_SUBMISSION_TIMEOUT: Duration = Duration::from_secs(30);
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
 
-/// Makes a repeated request give the sessions of the first, and start nothing.
+/// A key that makes a repeated request return the first request's sessions and start nothing.
 #[derive(Debug, Clone)]
 pub struct IdempotencyKey {
     pub key: String,
-    /// All that the request says. Another request may not use the same key.
+    /// The full content of the request. A request with other content may not use the same key.
     pub request: String,
 }
 
 impl IdempotencyKey {
-    /// For a page's form that was sent with `key`. With anything else typed in it, it is another request.
+    /// Returns the key for a form that was submitted with `key`, or `None` if `key` is empty. The
+    /// same form with different values counts as a different request.
     pub fn of_form(key: &str, form: &impl Serialize) -> Option<Self> {
         let request = serde_json::json!([key, form]).to_string();
         (!key.is_empty()).then(|| Self { key: digest(&request), request })
     }
 }
 
-/// Tells the forms of one page from those of every other.
+/// Returns a random key that distinguishes the forms of one page load from all others.
 pub fn new_form_key() -> String {
     format!("{:032x}", fastrand::u128(..))
 }
@@ -41,10 +42,10 @@ impl Engine {
         key: Option<IdempotencyKey>,
     ) -> Result<Option<IdempotencyRecord>> {
         let Some(IdempotencyKey { key, request }) = key else { return Ok(None) };
-        if !(1..=KEY_BYTES).contains(&key.len()) {
+        if !(1..=MAX_KEY_BYTES).contains(&key.len()) {
             return Err(InvalidInput::new(
                 "Idempotency-Key",
-                format!("An idempotency key has 1 to {KEY_BYTES} characters."),
+                format!("An idempotency key has 1 to {MAX_KEY_BYTES} characters."),
             )
             .into());
         }
@@ -55,7 +56,8 @@ impl Engine {
         }))
     }
 
-    /// The sessions that an earlier request with this key made. There is at least one.
+    /// Returns the sessions that an earlier request with this key created, if there was such a
+    /// request. The list is never empty.
     pub(crate) async fn find_idempotent(
         &self,
         idempotency: Option<&IdempotencyRecord>,
@@ -78,8 +80,8 @@ impl Engine {
         })
     }
 
-    /// Does `work` unless it has been done under this key, and then returns `None`. Work that starts
-    /// a session takes its key itself, so that the repeat can be given that session.
+    /// Runs `work`, or returns `None` if it has already been done under this key. Work that starts
+    /// a session handles its key itself, so that a repeated request can be given that session.
     pub async fn do_once<T: Send + 'static>(
         &self,
         key: Option<IdempotencyKey>,
@@ -89,15 +91,16 @@ impl Engine {
             return work.await.map(Some);
         };
         let store = self.store.clone();
-        let sending = format!("{account} {key}");
-        // A task of its own, because a second press makes the browser drop the first request.
+        let submission = format!("{account} {key}");
+        // The work runs in its own task, because a second click makes the browser drop the first
+        // request.
         let task = tokio::spawn(async move {
-            let deadline = Instant::now() + FIRST_ENDS_WITHIN;
+            let deadline = Instant::now() + FIRST_SUBMISSION_TIMEOUT;
             loop {
-                match store.begin_sending(&sending).await? {
+                match store.begin_sending(&submission).await? {
                     FormState::First => break,
                     FormState::Done => return Ok(None),
-                    FormState::UnderWay if Instant::now() < deadline => sleep(LOOK_EVERY).await,
+                    FormState::UnderWay if Instant::now() < deadline => sleep(POLL_INTERVAL).await,
                     FormState::UnderWay => {
                         let refusal =
                             "This was sent already. Load the page again to see what came of it.";
@@ -106,8 +109,9 @@ impl Engine {
                 }
             }
             let outcome = work.await;
-            // If this is lost the form stays under way, and is still not carried out twice.
-            let _ = store.end_sending(&sending, outcome.is_ok()).await;
+            // If this write fails, the form stays marked as under way, so it is still not carried
+            // out twice.
+            let _ = store.end_sending(&submission, outcome.is_ok()).await;
             outcome.map(Some)
         });
         task.await.map_err(|error| Error::Setup(error.to_string()))?

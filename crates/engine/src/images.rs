@@ -1,4 +1,5 @@
-//! The images in a session's context. Events hold their digests, and their bytes are stored apart.
+//! Handles the images in a session's context. Events hold the images' digests, and the bytes are
+//! stored separately.
 
 use protocol::{Document, Failure, FailureKind, Image, InvalidInput, Limits, SessionId};
 use std::{collections::HashMap, sync::Arc};
@@ -25,7 +26,8 @@ impl Uploads {
         uploads
     }
 
-    /// Checks and scales each image, and leaves its digest in place of its bytes. It may take seconds.
+    /// Validates and scales each image, and replaces its bytes with its digest. This may block for
+    /// seconds.
     pub fn take_from(documents: &mut [Document], limits: &Limits) -> Result<Self, InvalidInput> {
         let take = |image: &mut Image| {
             let (media_type, bytes) = documents::check_image(image, limits)
@@ -39,16 +41,16 @@ impl Uploads {
         images.map(take).collect::<Result<_, InvalidInput>>().map(Self)
     }
 
-    /// Returns the digest under which it will be stored.
+    /// Adds a file, and returns the digest under which it will be stored.
     pub fn add(&mut self, bytes: Vec<u8>) -> String {
         let digest = crate::digest(&bytes);
         self.0.push((digest.clone(), bytes));
         digest
     }
 
-    pub async fn store(&self, locked: &mut SessionTransaction) -> crate::Result<()> {
+    pub async fn store(&self, transaction: &mut SessionTransaction) -> crate::Result<()> {
         for (digest, bytes) in &self.0 {
-            locked.put_file(digest, bytes).await?;
+            transaction.put_file(digest, bytes).await?;
         }
         Ok(())
     }

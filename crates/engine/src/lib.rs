@@ -1,7 +1,8 @@
 //! The use cases, and the worker that runs sessions.
 //!
-//! Pages, routes and commands only translate for [`Engine`], so each check exists once. It starts,
-//! steers and reads sessions itself, and leads to the other groups of use cases.
+//! Pages, routes and commands only translate requests into calls on [`Engine`], so each access
+//! check exists once. The engine starts, steers and reads sessions itself, and has accessors for
+//! the other groups of use cases.
 
 mod access;
 mod activity;
@@ -67,7 +68,7 @@ pub use self::{
 pub use agents::Service;
 pub use store::{Cursor, Database, ServerRecord};
 
-/// The use cases, as one caller may use them.
+/// The entry point to the use cases, bound to one caller whose rights it enforces.
 #[derive(Clone)]
 pub struct Engine {
     host: Arc<Host>,
@@ -85,7 +86,8 @@ impl Engine {
         Ok(engine)
     }
 
-    /// Must be called before the process ends, so that the embedded Postgres can stop.
+    /// Closes the database connections. Call this before the process exits, so that the embedded
+    /// Postgres can stop.
     pub async fn close(&self) {
         self.store.close().await;
     }
@@ -135,7 +137,7 @@ impl Engine {
     }
 }
 
-/// SHA-256, in hex.
+/// Returns the SHA-256 digest of `bytes`, in hex.
 fn digest(bytes: impl AsRef<[u8]>) -> String {
     format!("{:x}", Sha256::digest(bytes))
 }

@@ -1,4 +1,4 @@
-//! A list of addresses and ranges in `config.toml`.
+//! A list of IP addresses and ranges in `config.toml`.
 
 use std::net::IpAddr;
 

@@ -1,4 +1,4 @@
-//! Reading a session with no check of a caller, and nothing withheld.
+//! Reads a session directly from the store, with no access check and nothing filtered out.
 
 use protocol::SessionId;
 use store::Store;

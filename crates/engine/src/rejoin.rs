@@ -1,17 +1,18 @@
-//! Starting a session for a client that may send its request again, and knows nothing of sessions.
+//! Starts a session for a client that may retry its request and knows nothing of sessions, such as
+//! a chat app.
 
 use jiff::{SignedDuration, Timestamp};
 use protocol::{Request, SessionId, SessionOverrides, State, SteerAction};
 
 use crate::{Engine, Error, IdempotencyKey, Placement, Result, digest};
 
-/// For this long after a session's last event, the same request is a retry.
-const FINISHED_COUNTS_FOR: SignedDuration = SignedDuration::from_mins(2);
-const HALTED_COUNTS_FOR: SignedDuration = SignedDuration::from_hours(1);
+/// How long after a completed session's last event an identical request counts as a retry.
+const FINISHED_RETRY_WINDOW: SignedDuration = SignedDuration::from_mins(2);
+const HALTED_RETRY_WINDOW: SignedDuration = SignedDuration::from_hours(1);
 
 impl Engine {
-    /// The session that the same `body` started lately, going on from where it was, or else a new one.
-    /// Under the client's own `key`, any session of the last day counts.
+    /// Resumes and returns the session that the same `body` started recently, or else starts a new
+    /// one. If the client sent its own `key`, any session from the last day counts as recent.
     pub async fn start_or_rejoin(
         &self,
         request: Request,
@@ -19,17 +20,19 @@ impl Engine {
         key: Option<String>,
     ) -> Result<SessionId> {
         self.check_may_write()?;
-        let mut named = key.clone().unwrap_or_else(|| digest(body));
+        let mut current_key = key.clone().unwrap_or_else(|| digest(body));
         loop {
-            let once = IdempotencyKey { key: named.clone(), request: body.to_owned() };
-            let record = self.idempotency(Some(once.clone()))?;
+            let idempotency_key =
+                IdempotencyKey { key: current_key.clone(), request: body.to_owned() };
+            let record = self.idempotency(Some(idempotency_key.clone()))?;
             let Some(id) =
                 self.find_idempotent(record.as_ref()).await?.and_then(|mut ids| ids.pop())
             else {
-                // Nobody who types into a chat app expects the team to read it. But one token may serve
-                // many people, so it is admitted as if they could: without its owner's own background.
+                // The session is private, because a chat app's user does not expect the team to
+                // read it. One token may serve many people, though, so the request is validated as
+                // if it were not private, which leaves out the token owner's personal background.
                 let new = crate::ValidatedRequest { private: true, ..self.admit(request).await? };
-                return Ok(self.start(new, Placement::Queue, Some(once)).await?.id);
+                return Ok(self.start(new, Placement::Queue, Some(idempotency_key)).await?.id);
             };
             let session = match self.listing(&id).await {
                 Err(Error::NotFound(_)) => None,
@@ -37,21 +40,22 @@ impl Engine {
             };
             let is_retry = |session: &protocol::SessionSummary| {
                 let is_finished = matches!(session.state, State::Completed { .. });
-                let counts_for = if is_finished { FINISHED_COUNTS_FOR } else { HALTED_COUNTS_FOR };
+                let retry_window =
+                    if is_finished { FINISHED_RETRY_WINDOW } else { HALTED_RETRY_WINDOW };
                 key.is_some()
                     || session.state.is_active()
-                    || Timestamp::now().duration_since(session.updated_at) < counts_for
+                    || Timestamp::now().duration_since(session.updated_at) < retry_window
             };
             if session.filter(is_retry).is_some() {
                 let resume =
                     SteerAction::Resume { note: None, changes: SessionOverrides::default() };
                 return match self.steer(&id, resume, Placement::Queue).await {
-                    // It has finished.
+                    // A conflict means that the session has already finished.
                     Ok(_) | Err(Error::Conflict(_)) => Ok(id),
                     Err(error) => Err(error),
                 };
             }
-            named = digest(&named);
+            current_key = digest(&current_key);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Runners: managing the family, and putting one in a seat.
+//! Manages the family of runners, and resolves a runner that is named for a seat.
 
 use protocol::{
     Agent, InvalidInput, SeatRequest, SessionOverrides,
@@ -14,53 +14,59 @@ impl Host {
         let home = env.home().ok_or_else(|| {
             Error::Setup("Runners live in the home folder, and there is none. Set HOME.".to_owned())
         })?;
-        let [claude_home, codex_home] =
-            ["CLAUDE_CONFIG_DIR", "CODEX_HOME"].map(|name| env.get(name).map(Into::into));
+        let claude_home = env.get("CLAUDE_CONFIG_DIR").map(Into::into);
+        let codex_home = env.get("CODEX_HOME").map(Into::into);
         Ok(Family { home, claude_home, codex_home })
     }
 
-    /// Replaces `runner:MODEL` with what the runner stands for, so that any worker can fill the seat.
-    pub(crate) fn seat_runner(
+    /// Replaces `runner:MODEL` in `seat` with the runner's backend, model and effort, so that any
+    /// worker can fill the seat. Returns the runner, if the seat named one.
+    pub(crate) fn resolve_runner(
         &self,
         field: &str,
         seat: &mut SeatRequest,
     ) -> Result<Option<Runner>> {
-        let asked = seat.agent(field)?;
-        if asked.backend != "runner" {
+        let requested = seat.agent(field)?;
+        if requested.backend != "runner" {
             return Ok(None);
         }
-        let model = asked.model.ok_or_else(|| {
+        let model = requested.model.ok_or_else(|| {
             InvalidInput::new(field, "Name the runner's model, as in runner:opus.")
         })?;
         let runner = self.runners()?.find(field, &model)?;
         let effort = runner.effort.as_deref().map(str::parse).transpose();
-        seat.effort =
-            seat.effort.or(effort
-                .map_err(|why| InvalidInput::new(field, format!("{}: {why}", runner.path)))?);
-        Agent { backend: seat.backend, model: seat.model, .. } = self.agent_for(&runner.model);
+        seat.effort = seat.effort.or(effort
+            .map_err(|reason| InvalidInput::new(field, format!("{}: {reason}", runner.path)))?);
+        let agent = self.agent_for(&runner.model);
+        seat.backend = agent.backend;
+        seat.model = agent.model;
         Ok(Some(runner))
     }
 
-    pub(crate) fn seat_runners(&self, changes: &mut SessionOverrides) -> Result<()> {
-        changes.seats.values_mut().try_for_each(|seat| self.seat_runner("seats", seat).map(drop))
+    pub(crate) fn resolve_runners(&self, changes: &mut SessionOverrides) -> Result<()> {
+        for seat in changes.seats.values_mut() {
+            self.resolve_runner("seats", seat)?;
+        }
+        Ok(())
     }
 
-    /// A model may name its backend. Otherwise OpenAI's go to Codex, and the rest to Claude Code.
+    /// Returns the agent for a runner's model. If the model does not name a backend, OpenAI's
+    /// models use Codex and all others use Claude Code.
     fn agent_for(&self, model: &str) -> Agent {
         let named = model.parse().ok().filter(|agent: &Agent| {
             agent.model.is_some() || self.backends.get(&agent.backend).is_ok()
         });
-        let is_openais = ["gpt-", "codex-", "o1", "o3", "o4"]
+        let is_openai_model = ["gpt-", "codex-", "o1", "o3", "o4"]
             .iter()
             .any(|start| model.to_lowercase().starts_with(start));
         named.unwrap_or_else(|| Agent {
             model: Some(model.to_owned()),
-            ..Agent::on(if is_openais { "codex" } else { "claude" })
+            ..Agent::on(if is_openai_model { "codex" } else { "claude" })
         })
     }
 }
 
-/// Managing the family of runners.
+/// The use cases for listing, adding and removing runners.
 #[derive(Clone, Copy)]
 pub struct Runners<'a> {
     pub(crate) engine: &'a Engine,
@@ -80,17 +86,18 @@ impl Runners<'_> {
         self.check_may_manage_runners()?;
         self.engine.host.load_backends(&self.engine.store).await?;
         let known = self.engine.host.backend_names();
-        // What follows the colon in one of Bedrock's names is a version.
+        // In Bedrock's model names a colon is followed by a version number, so the part before it
+        // is not a backend.
         let parts = new.models.iter().filter_map(|model| model.trim().split_once(':'));
         let mut named =
             parts.filter(|(_, rest)| rest.parse::<u32>().is_err()).map(|(backend, _)| backend);
         if let Some(unknown) = named.find(|name| !known.iter().any(|known| known == name)) {
-            let why = format!(
+            let reason = format!(
                 "There is no backend {:?}. Use one of {}.",
                 protocol::text::headline(unknown, 40),
                 known.join(", ")
             );
-            return Err(protocol::InvalidInput::new("models", why).into());
+            return Err(protocol::InvalidInput::new("models", reason).into());
         }
         let changes = self.engine.host.runners()?.add(new)?;
         self.engine.audit("added runners", &new.models.join(" ")).await;

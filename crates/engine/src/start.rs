@@ -1,24 +1,26 @@
-//! Making sessions, one at a time or in a batch.
+//! Creates and starts sessions, one at a time or in a batch.
 
 use protocol::{Event, InvalidInput, Request, SessionId, Spec, State, Workspaces};
 use store::{IdempotencyRecord, LeaseHolder, SessionTransaction};
 
 use crate::{Engine, Error, IdempotencyKey, Lease, Result, ValidatedRequest, driver::off_thread};
 
-/// Who is to run a session.
+/// The choice of who runs a session: the calling process or a worker.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Placement {
-    /// The caller, which gets a [`Claim`].
+    /// The caller runs the session, and gets a [`Lease`] to do so.
     Here,
+    /// The session is queued for a worker.
     Queue,
 }
 
+/// The result of starting, forking or steering a session.
 #[derive(Debug)]
 pub struct Started {
     pub id: SessionId,
-    /// The last event before this start. What follows it is new.
+    /// The sequence number of the last event before this start. Later events are new.
     pub since: i64,
-    /// Set if the caller is to drive the session.
+    /// The lease on the session, if the caller is to drive it.
     pub claim: Option<Lease>,
 }
 
@@ -29,6 +31,8 @@ impl Started {
 }
 
 impl Engine {
+    /// Validates `request`, fills its open seats, and adds its attached sessions, backgrounds and
+    /// earlier findings. Nothing is started.
     pub async fn admit(&self, mut request: Request) -> Result<ValidatedRequest> {
         self.check_may_write()?;
         self.host.load_backends(&self.store).await?;
@@ -55,13 +59,13 @@ impl Engine {
         if let Some(earlier) = self.find_idempotent(idempotency.as_ref()).await? {
             return Ok(Started::earlier(earlier));
         }
-        self.check_cap(None).await?;
-        self.check_runnable(&new.spec, placement).await?;
-        let locked = self.create(self.store.batch().await?, &new).await?;
-        self.launch(locked, placement, 0, idempotency).await
+        self.require_within_cap(None).await?;
+        self.ensure_runnable(&new.spec, placement).await?;
+        let transaction = self.create(self.store.batch().await?, &new).await?;
+        self.launch(transaction, placement, 0, idempotency).await
     }
 
-    /// Queues all of `requests` or none. The first one's id is also the batch's.
+    /// Queues all of `requests` or none. The first session's id is also the batch's id.
     pub async fn enqueue_all(
         &self,
         requests: Vec<Request>,
@@ -72,26 +76,28 @@ impl Engine {
         if let Some(earlier) = self.find_idempotent(idempotency.as_ref()).await? {
             return Ok(earlier);
         }
-        self.check_cap(None).await?;
+        self.require_within_cap(None).await?;
         if requests.is_empty() {
             return Err(InvalidInput::new("jobs", "There are no jobs.").into());
         }
-        let mut admitted = Vec::new();
+
+        let mut validated = Vec::new();
         for (index, request) in requests.into_iter().enumerate() {
-            let checked = async {
+            let validate = async {
                 let new = self.admit(request).await?;
-                self.check_runnable(&new.spec, Placement::Queue).await.map(|()| new)
+                self.ensure_runnable(&new.spec, Placement::Queue).await.map(|()| new)
             };
-            admitted.push(checked.await.map_err(|error| error.in_job(index))?);
+            validated.push(validate.await.map_err(|error| error.in_job(index))?);
         }
+
         let mut batch = self.store.batch().await?;
         let mut ids = Vec::new();
-        for new in &admitted {
-            let mut locked = self.create(batch, new).await?;
-            locked.offer().await?;
-            ids.push(locked.listing.id.clone());
-            locked.join_batch(&ids[0]).await?;
-            batch = locked.into_batch().await?;
+        for new in &validated {
+            let mut transaction = self.create(batch, new).await?;
+            transaction.offer().await?;
+            ids.push(transaction.listing.id.clone());
+            transaction.join_batch(&ids[0]).await?;
+            batch = transaction.into_batch().await?;
         }
         if !batch.commit(idempotency.as_ref(), &ids).await? {
             return self.find_idempotent_after_race(idempotency).await;
@@ -109,17 +115,17 @@ impl Engine {
     ) -> Result<SessionTransaction> {
         let created = Event::Created { spec: Box::new(new.spec.clone()) };
         let events: Vec<Event> = [created].into_iter().chain(new.opening.clone()).collect();
-        let mut locked = batch.create(&new.spec, &events, self.ownership(new.private)).await?;
-        new.uploads.store(&mut locked).await?;
+        let mut transaction = batch.create(&new.spec, &events, self.ownership(new.private)).await?;
+        new.uploads.store(&mut transaction).await?;
         if let Some(branch) = new.spec.change.as_ref().and_then(|change| change.branch.as_deref()) {
-            locked.join_branch(branch).await?;
-            locked.insert_findings(branch, &new.finding_rows).await?;
+            transaction.join_branch(branch).await?;
+            transaction.insert_findings(branch, &new.finding_rows).await?;
         }
         if let Some(background) = &new.backgrounds.personal {
-            locked.put_background(background).await?;
+            transaction.put_background(background).await?;
         }
         if !new.tags.is_empty() {
-            locked
+            transaction
                 .update_metadata(
                     &protocol::archive::MetadataPatch {
                         tags: Some(new.tags.clone()),
@@ -129,33 +135,30 @@ impl Engine {
                 )
                 .await?;
         }
-        Ok(locked)
+        Ok(transaction)
     }
 
-    /// Stores a new session, and sets it going.
+    /// Schedules a new session and commits it.
     pub(crate) async fn launch(
         &self,
-        mut locked: SessionTransaction,
+        mut transaction: SessionTransaction,
         placement: Placement,
         since: i64,
         idempotency: Option<IdempotencyRecord>,
     ) -> Result<Started> {
-        let id = locked.listing.id.clone();
-        let claim = self.schedule(&mut locked, placement).await?;
-        if !locked
-            .into_batch()
-            .await?
-            .commit(idempotency.as_ref(), std::slice::from_ref(&id))
-            .await?
-        {
+        let id = transaction.listing.id.clone();
+        let claim = self.schedule(&mut transaction, placement).await?;
+        let batch = transaction.into_batch().await?;
+        if !batch.commit(idempotency.as_ref(), std::slice::from_ref(&id)).await? {
             return self.find_idempotent_after_race(idempotency).await.map(Started::earlier);
         }
         self.audit("started a session", id.as_str()).await;
         Ok(Started { id, since, claim })
     }
 
-    /// The owner of `session` pays, or the caller for a new one.
-    pub(crate) async fn check_cap(&self, session: Option<&SessionId>) -> Result<()> {
+    /// Fails if a monthly spending cap has been reached. The cap is that of the owner of `session`
+    /// or, for a new session, that of the caller.
+    pub(crate) async fn require_within_cap(&self, session: Option<&SessionId>) -> Result<()> {
         let account = self.ownership(false).owner.filter(|_| session.is_none());
         if self.store.is_capped(session, account).await? {
             Err(Error::Forbidden(State::Paused { reason: protocol::Pause::Cap }.explain()))
@@ -165,26 +168,29 @@ impl Engine {
     }
 
     /// Refuses, before any model is called, a session that nobody could run.
-    pub(crate) async fn check_runnable(&self, spec: &Spec, placement: Placement) -> Result<()> {
+    pub(crate) async fn ensure_runnable(&self, spec: &Spec, placement: Placement) -> Result<()> {
         let mode = modes::find(Some(&spec.mode))?;
         self.host.load_backends(&self.store).await?;
         let workers =
             if placement == Placement::Queue { self.store.workers().await? } else { Vec::new() };
-        let elsewhere = |need: &str| {
+        let worker_provides = |need: &str| {
             workers.iter().any(|worker| worker.offers.iter().any(|offer| offer == need))
         };
-        for seat in spec.seats.iter().filter(|seat| !elsewhere(&seat.agent.backend)) {
+        for seat in spec.seats.iter().filter(|seat| !worker_provides(&seat.agent.backend)) {
             let installed =
                 async { self.host.backends.get(&seat.agent.backend)?.installed().await };
-            installed.await.map_err(|why| InvalidInput::new(mode.field_of(spec, seat), why))?;
+            installed
+                .await
+                .map_err(|reason| InvalidInput::new(mode.field_of(spec, seat), reason))?;
         }
-        if let Some((seat, why, _)) =
+        if let Some((seat, reason, _)) =
             self.host.unknown_models(spec).await.into_iter().find(|(.., is_mistyped)| *is_mistyped)
         {
-            return Err(InvalidInput::new(mode.field_of(spec, seat), why).into());
+            return Err(InvalidInput::new(mode.field_of(spec, seat), reason).into());
         }
+
         let Some(tools) = &spec.tools else { return Ok(()) };
-        if tools.workspaces != Workspaces::Unconfined && !elsewhere(store::SANDBOX_NEED) {
+        if tools.workspaces != Workspaces::Unconfined && !worker_provides(store::SANDBOX_NEED) {
             let unconfined = match spec.change {
                 Some(_) => "Or review without --tools.",
                 None => "Or pass --no-sandbox, which lets agents do whatever you can.",
@@ -192,23 +198,26 @@ impl Engine {
             self.host
                 .sandbox()
                 .await
-                .map_err(|why| InvalidInput::new("tools", format!("{why} {unconfined}")))?;
+                .map_err(|reason| InvalidInput::new("tools", format!("{reason} {unconfined}")))?;
         }
-        if placement == Placement::Here { self.host.check_granted_here(tools) } else { Ok(()) }
+        if placement == Placement::Here { self.host.require_granted_here(tools) } else { Ok(()) }
     }
 
-    /// Takes the session from whoever had it, and gives it to the caller or to the queue.
+    /// Revokes any existing lease, and then either acquires one for the caller or queues the
+    /// session.
     pub(crate) async fn schedule(
         &self,
-        locked: &mut SessionTransaction,
+        transaction: &mut SessionTransaction,
         placement: Placement,
     ) -> Result<Option<Lease>> {
         if placement == Placement::Here {
-            return Lease::take(locked, LeaseHolder::Command, &self.host.config).await.map(Some);
+            return Lease::acquire(transaction, LeaseHolder::Command, &self.host.config)
+                .await
+                .map(Some);
         }
-        locked.revoke();
-        locked.enter(State::Queued).await?;
-        locked.offer().await?;
+        transaction.revoke();
+        transaction.enter(State::Queued).await?;
+        transaction.offer().await?;
         Ok(None)
     }
 }

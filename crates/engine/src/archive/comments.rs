@@ -1,4 +1,4 @@
-//! What people say about a turn. No seat sees it, and no share link shows it.
+//! People's comments on a turn. Comments are never sent to a seat or shown through a share link.
 
 use protocol::{InvalidInput, SessionId, archive::Comment};
 
@@ -19,26 +19,24 @@ impl Archive<'_> {
         if transcript.turns().all(|known| known.number != turn) {
             return Err(InvalidInput::new("turn", format!("No seat spoke in turn {turn}.")).into());
         }
-        let mut locked = self.engine.lock(id).await?;
+        let mut transaction = self.engine.lock(id).await?;
         let mut comment =
-            Comment { id: 0, turn, author: self.engine.caller.name(), text, at: locked.now };
-        comment.id = locked.add_comment(&comment).await?;
-        locked.commit().await?;
+            Comment { id: 0, turn, author: self.engine.caller.name(), text, at: transaction.now };
+        comment.id = transaction.add_comment(&comment).await?;
+        transaction.commit().await?;
         Ok(comment)
     }
 
-    /// Its author may, and so may whoever can delete the session.
+    /// Deletes a comment. The caller must be its author or be allowed to delete the session.
     pub async fn delete_comment(&self, id: &SessionId, comment: i64) -> Result<()> {
         let session = self.engine.listing(id).await?;
         self.engine.check_may_write()?;
         let found =
             self.engine.store.comments(id).await?.into_iter().find(|known| known.id == comment);
-        if found
-            .ok_or_else(|| Error::NotFound("This session has no such comment.".to_owned()))?
-            .author
-            != self.engine.caller.name()
-        {
-            self.engine.check_is_theirs(&session)?;
+        let found =
+            found.ok_or_else(|| Error::NotFound("This session has no such comment.".to_owned()))?;
+        if found.author != self.engine.caller.name() {
+            self.engine.require_owner_or_admin(&session)?;
         }
         Ok(self.engine.store.delete_comment(comment).await?)
     }

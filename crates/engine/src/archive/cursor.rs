@@ -1,4 +1,4 @@
-//! Where the next page of the archive starts, in each of the two orders that it has.
+//! The cursor that marks where the next page of the archive starts.
 
 use std::{fmt, str::FromStr};
 
@@ -6,9 +6,9 @@ use protocol::InvalidInput;
 use store::{ListPosition, SearchPosition};
 
 pub(super) enum PageCursor {
-    /// A search, best first.
+    /// A position in search results, which are ordered best match first.
     Ranked(SearchPosition),
-    /// A list, newest first.
+    /// A position in a list of sessions, which is ordered newest first.
     Newest { before: ListPosition },
 }
 
@@ -29,7 +29,8 @@ impl FromStr for PageCursor {
     }
 }
 
-/// A number alone is a cursor that earlier releases gave.
+/// Parses the cursor of a search. A single number is accepted, because older releases issued
+/// cursors in that form.
 fn search_position(text: &str) -> Option<SearchPosition> {
     let number = |part: &str| part.parse().ok().filter(|number| (0..1 << 48).contains(number));
     let numbers: Vec<i64> = text.split('.').map(number).collect::<Option<_>>()?;

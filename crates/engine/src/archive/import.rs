@@ -1,5 +1,5 @@
-//! Bringing in a session from a file. Anyone can write such a file, and the session can then be run,
-//! so it is held to the limits that a new one is.
+//! Imports a session from a file. Anyone can write such a file, and the imported session can be
+//! run, so it must satisfy the same limits as a new session.
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::{
@@ -10,24 +10,26 @@ use store::Ownership;
 use transcript::Transcript;
 
 use super::Archive;
-use super::transfer::{drop_grant, files_in};
+use super::transfer::{remove_path_grant, stored_files_in};
 use crate::{Caller, Error, Result};
 
 impl Archive<'_> {
-    /// Stores the session under its own id, and starts nothing. It is the caller's or, for a command
-    /// on a team's server, that of `owner` or else of the first admin.
+    /// Stores the exported session under its original id, without starting it. The caller becomes
+    /// its owner. When a command imports on a team's server, the owner is `owner` or else the first
+    /// admin.
     pub async fn import(
         &self,
         mut export: SessionExport,
         owner: Option<&str>,
     ) -> Result<ImportResult> {
         self.engine.check_may_write()?;
-        drop_grant(&mut export.events);
-        let ownership = Ownership { owner: self.importer(owner).await?, private: export.private };
+        remove_path_grant(&mut export.events);
+        let ownership =
+            Ownership { owner: self.import_owner(owner).await?, private: export.private };
         let transcript = transcript::Transcript::from_export(&export, modes::describe)?;
-        check_seats(&transcript, &self.engine.host.config.limits)?;
+        validate_seat_count(&transcript, &self.engine.host.config.limits)?;
         if !is_from_original_tool(&transcript) {
-            check_limits(&export.events, &self.engine.host.config.limits)?;
+            validate_limits(&export.events, &self.engine.host.config.limits)?;
         }
         let metadata = MetadataPatch {
             title: export.title,
@@ -40,8 +42,9 @@ impl Archive<'_> {
             ..MetadataPatch::default()
         }
         .normalised()?;
+
         let mut contents = std::collections::BTreeMap::new();
-        for (digest, path) in files_in(&export.events) {
+        for (digest, path) in stored_files_in(&export.events) {
             if !contents.contains_key(digest) {
                 let bytes =
                     export.files.get(digest).and_then(|text| BASE64_STANDARD.decode(text).ok());
@@ -57,11 +60,12 @@ impl Archive<'_> {
                 contents.insert(digest, bytes.ok_or_else(damaged)?);
             }
         }
+
         let is_in_range = |at: jiff::Timestamp| at >= jiff::Timestamp::UNIX_EPOCH;
         if !export
             .events
             .iter()
-            .map(|recorded| recorded.at)
+            .map(|entry| entry.at)
             .chain(export.comments.iter().map(|comment| comment.at))
             .all(is_in_range)
         {
@@ -72,35 +76,36 @@ impl Archive<'_> {
             .into());
         }
 
-        let log = export.events.iter().map(|recorded| (recorded.at, &recorded.event)).collect();
+        let log = export.events.iter().map(|entry| (entry.at, &entry.event)).collect();
         let batch = self.engine.store.batch().await?;
-        let Some(mut locked) =
+        let Some(mut transaction) =
             batch.insert(export.id.clone(), &transcript.spec, log, ownership).await?
         else {
             return Ok(ImportResult { id: export.id, created: false });
         };
         if transcript.state.is_active() {
-            locked.enter(State::Interrupted).await?;
+            transaction.enter(State::Interrupted).await?;
         }
         for (digest, bytes) in contents {
-            locked.put_file(digest, &bytes).await?;
+            transaction.put_file(digest, &bytes).await?;
         }
         for mut comment in export.comments {
-            // Anyone can edit a file, so only an admin's word for an author is taken.
+            // Anyone can edit an export, so another person's name on a comment is trusted only when
+            // an admin imports it.
             if !self.engine.caller.is_admin() && comment.author != self.engine.caller.name() {
                 comment.author = Some(format!("{} (imported)", comment.author.unwrap_or_default()));
             }
-            locked.add_comment(&comment).await?;
+            transaction.add_comment(&comment).await?;
         }
-        locked.update_metadata(&metadata, 0).await?;
-        locked.set_decided_on(export.decided_on).await?;
-        locked.commit().await?;
+        transaction.update_metadata(&metadata, 0).await?;
+        transaction.set_decided_on(export.decided_on).await?;
+        transaction.commit().await?;
         self.engine.audit("imported a session", export.id.as_str()).await;
         Ok(ImportResult { id: export.id, created: true })
     }
 
-    /// The account that an import is given to. There is none where there are no accounts.
-    async fn importer(&self, owner: Option<&str>) -> Result<Option<i64>> {
+    /// Returns the id of the account that will own an import, or `None` if there are no accounts.
+    async fn import_owner(&self, owner: Option<&str>) -> Result<Option<i64>> {
         match (&*self.engine.caller, owner) {
             (Caller::Command { .. }, Some(name)) => {
                 Ok(Some(self.engine.team().account_to_manage(name).await?.id))
@@ -116,10 +121,14 @@ impl Archive<'_> {
         }
     }
 
-    /// The original tool had no limits, so its sessions come in past them. They do not run past them.
-    pub(crate) async fn check_import_may_run(&self, transcript: &Transcript) -> Result<()> {
+    /// Applies the limits to a session from the original tool before it runs. That tool had no
+    /// limits, so its sessions may exceed them when they are imported.
+    pub(crate) async fn validate_import_before_running(
+        &self,
+        transcript: &Transcript,
+    ) -> Result<()> {
         if is_from_original_tool(transcript) {
-            check_limits(
+            validate_limits(
                 &self.engine.store.log(&transcript.id).await?,
                 &self.engine.host.config.limits,
             )?;
@@ -132,40 +141,44 @@ fn is_from_original_tool(transcript: &Transcript) -> bool {
     transcript.entries.iter().any(|entry| matches!(entry.event, Event::Imported { .. }))
 }
 
-fn check_seats(transcript: &Transcript, limits: &Limits) -> std::result::Result<(), InvalidInput> {
+fn validate_seat_count(
+    transcript: &Transcript,
+    limits: &Limits,
+) -> std::result::Result<(), InvalidInput> {
     let seats = transcript.speakers().count();
-    let most = limits.seats.max(2);
-    if seats <= most {
+    let max = limits.seats.max(2);
+    if seats <= max {
         return Ok(());
     }
     let message =
-        format!("This session has {seats} seats, over the limit of {most} (limits.seats).");
+        format!("This session has {seats} seats, over the limit of {max} (limits.seats).");
     Err(InvalidInput::new("seats", message))
 }
 
-/// Looks at every event, and not only at what they come to, since a fork can start from any of them.
-fn check_limits(log: &[LogEntry], limits: &Limits) -> std::result::Result<(), InvalidInput> {
-    let within = |what: &str, text: &str, most: usize, setting: &str| {
-        if text.len() <= most {
+/// Validates every event against the limits, and not only the final transcript, because a fork can
+/// start from any event.
+fn validate_limits(log: &[LogEntry], limits: &Limits) -> std::result::Result<(), InvalidInput> {
+    let require_within = |what: &str, text: &str, max: usize, setting: &str| {
+        if text.len() <= max {
             return Ok(());
         }
-        let limit = size(most as u64);
+        let limit = size(max as u64);
         let message =
             format!("This session has {what} over the limit of {limit} (limits.{setting}).");
         Err(InvalidInput::new("events", message))
     };
-    let text = |what, text: &str| within(what, text, limits.text_bytes, "text_bytes");
-    // A review has two rounds for each part, and so for each entry among its files at most.
-    let most_of_review = match log.first().map(|first| &first.event) {
+    let text = |what, text: &str| require_within(what, text, limits.text_bytes, "text_bytes");
+    // A review has two rounds for each part, and has no more parts than entries in `files`.
+    let max_review_rounds = match log.first().map(|first| &first.event) {
         Some(Event::Created { spec }) => {
             spec.change.as_ref().map_or(0, |change| 2 * change.files.len())
         }
         _ => 0,
     };
     let round_count = |rounds: u32| {
-        if rounds as usize <= most_of_review { Ok(rounds) } else { limits.round_count(rounds) }
+        if rounds as usize <= max_review_rounds { Ok(rounds) } else { limits.round_count(rounds) }
     };
-    let documents = log.iter().flat_map(|recorded| recorded.event.documents());
+    let documents = log.iter().flat_map(|entry| entry.event.documents());
     limits.context(&documents.cloned().collect::<Vec<_>>())?;
     for LogEntry { event, .. } in log {
         match event {
@@ -178,7 +191,7 @@ fn check_limits(log: &[LogEntry], limits: &Limits) -> std::result::Result<(), In
                 round_count(spec.rounds)?;
                 let (topic, skill) = spec.topic.split_at(spec.task().len());
                 text("a topic", topic)?;
-                within("a skill", skill, limits.context_bytes, "context_bytes")?;
+                require_within("a skill", skill, limits.context_bytes, "context_bytes")?;
                 for other in [&spec.instructions, &spec.check, &spec.label].into_iter().flatten() {
                     text("instructions, a check or a label", other)?;
                 }
@@ -193,17 +206,17 @@ fn check_limits(log: &[LogEntry], limits: &Limits) -> std::result::Result<(), In
             }
             Event::Asked { text: question, .. } => text("a question", question)?,
             Event::Answered { turn, .. } => {
-                within("an answer", &turn.text, limits.reply_bytes, "reply_bytes")?
+                require_within("an answer", &turn.text, limits.reply_bytes, "reply_bytes")?
             }
             Event::Note { text: note } | Event::Dismissed { why: note, .. } => {
                 text("a note", note)?
             }
             Event::TurnFinished { turn } => {
                 round_count(turn.round)?;
-                within("a turn", &turn.text, limits.reply_bytes, "reply_bytes")?;
+                require_within("a turn", &turn.text, limits.reply_bytes, "reply_bytes")?;
             }
             Event::Summarised { text, .. } => {
-                within("a summary", text, limits.reply_bytes, "reply_bytes")?;
+                require_within("a summary", text, limits.reply_bytes, "reply_bytes")?;
             }
             _ => {}
         }

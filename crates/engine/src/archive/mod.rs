@@ -1,4 +1,4 @@
-//! Finding sessions, and filing them.
+//! Finds sessions in the archive and updates their metadata.
 
 mod comments;
 mod cursor;
@@ -22,16 +22,16 @@ use self::cursor::PageCursor;
 use crate::{Caller, Engine, Error, Result};
 
 const DEFAULT_LIMIT: u32 = 20;
-const SUGGESTIONS: u32 = 3;
+const MAX_SIMILAR_SESSIONS: u32 = 3;
 
-/// Finding, filing, sharing, exporting and importing sessions.
+/// The use cases for finding, annotating, sharing, exporting and importing sessions.
 #[derive(Clone, Copy)]
 pub struct Archive<'a> {
     pub(crate) engine: &'a Engine,
 }
 
 impl Archive<'_> {
-    /// Newest first or, for a search, best first.
+    /// Returns a page of sessions, newest first or, for a search, best match first.
     pub async fn list(&self, filter: &SessionFilter) -> Result<SessionList> {
         self.list_modes(filter, &[]).await
     }
@@ -55,6 +55,7 @@ impl Archive<'_> {
         if let Some(text) = filter.q.as_deref().filter(|text| !text.trim().is_empty()) {
             self.engine.host.config.limits.text("q", text)?;
         }
+
         let (start, before) = match filter.cursor.as_deref().map(str::parse).transpose()? {
             None => Default::default(),
             Some(PageCursor::Ranked(start)) => (start, None),
@@ -80,45 +81,48 @@ impl Archive<'_> {
         })
     }
 
-    /// Earlier sessions on much the same question.
+    /// Returns earlier sessions whose question is similar to `topic`.
     pub async fn similar(&self, topic: &str) -> Result<Vec<SessionSummary>> {
-        Ok(self.engine.store.similar(topic, SUGGESTIONS, self.engine.viewer()?).await?)
+        Ok(self.engine.store.similar(topic, MAX_SIMILAR_SESSIONS, self.engine.viewer()?).await?)
     }
 
     pub async fn recent_tags(&self) -> Result<Vec<String>> {
         Ok(self.engine.store.recent_tags(self.engine.viewer()?).await?)
     }
 
-    /// A star is its giver's own, so anyone who can read a session may give one.
+    /// Applies `patch` to the session's metadata. Stars are personal, so anyone who can read a
+    /// session may star it. Other changes need the owner or an admin.
     pub async fn update_metadata(
         &self,
         id: &SessionId,
-        change: MetadataPatch,
+        patch: MetadataPatch,
     ) -> Result<MetadataUpdate> {
         let session = self.engine.listing(id).await?;
         let viewer = self.engine.viewer()?;
-        if change.is_for_everyone() {
-            self.engine.check_is_theirs(&session)?;
+        if patch.is_for_everyone() {
+            self.engine.require_owner_or_admin(&session)?;
         } else if matches!(&*self.engine.caller, Caller::Person(person) if person.read_only) {
             self.engine.check_may_write()?;
         }
         if session.metadata.study.is_some()
-            && change.private.is_some_and(|private| private != session.metadata.private)
+            && patch.private.is_some_and(|private| private != session.metadata.private)
         {
             return Err(Error::Conflict("A trial is as private as its study.".to_owned()));
         }
-        let change = change.normalised()?;
-        let mut locked = self.engine.lock(id).await?;
-        locked.update_metadata(&change, viewer.account).await?;
-        if change.private == Some(false) && session.metadata.private {
-            locked.drop_private_background().await?;
+
+        let patch = patch.normalised()?;
+        let mut transaction = self.engine.lock(id).await?;
+        transaction.update_metadata(&patch, viewer.account).await?;
+        if patch.private == Some(false) && session.metadata.private {
+            transaction.drop_private_background().await?;
         }
-        let forks_made_private = match change.private {
-            Some(true) => locked.make_own_forks_private().await?,
+        let forks_made_private = match patch.private {
+            Some(true) => transaction.make_own_forks_private().await?,
             _ => Vec::new(),
         };
-        locked.commit().await?;
-        if let Some(private) = change.private.filter(|private| *private != session.metadata.private)
+        transaction.commit().await?;
+
+        if let Some(private) = patch.private.filter(|private| *private != session.metadata.private)
         {
             self.engine
                 .audit(
@@ -127,7 +131,7 @@ impl Archive<'_> {
                 )
                 .await;
         }
-        if let Some(keep) = change.keep.filter(|keep| *keep != session.metadata.keep) {
+        if let Some(keep) = patch.keep.filter(|keep| *keep != session.metadata.keep) {
             let action = if keep {
                 "marked a session to keep"
             } else {
@@ -150,7 +154,8 @@ impl Archive<'_> {
         Ok(self.engine.store.forks(self.engine.viewer()?, id).await?)
     }
 
-    /// If `session` is private, the forks of it that the team can still read.
+    /// Returns the forks of a private session that the team can still read. The list is empty if
+    /// `session` is not private.
     pub async fn open_forks(&self, session: &SessionSummary) -> Result<Vec<VisibleFork>> {
         self.engine.viewer()?;
         if session.metadata.private {

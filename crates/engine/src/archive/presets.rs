@@ -1,4 +1,4 @@
-//! The team's saved ways to start a session.
+//! Presets, which are the team's saved settings for starting a session.
 
 use std::collections::BTreeMap;
 
@@ -20,7 +20,8 @@ impl Archive<'_> {
         Ok(self.engine.store.preset_documents(name).await?)
     }
 
-    /// A preset that has the name already is replaced only if `replacing` names it, and the caller may.
+    /// Saves a preset and returns its name. An existing preset with the same name is replaced only
+    /// if `replacing` names it and the caller is its author or an admin.
     pub async fn save_preset(
         &self,
         name: &str,
@@ -29,7 +30,7 @@ impl Archive<'_> {
         replacing: &str,
     ) -> Result<String> {
         let name = headline(name, Preset::NAME_CHARS);
-        let others = self.check_may_replace_preset(&name).await?;
+        let others = self.require_may_replace_preset(&name).await?;
         if name.is_empty() || others >= MAX_PRESETS {
             return Err(InvalidInput::new(
                 "preset_name",
@@ -47,12 +48,12 @@ impl Archive<'_> {
     }
 
     pub async fn delete_preset(&self, name: &str) -> Result<()> {
-        self.check_may_replace_preset(name).await?;
+        self.require_may_replace_preset(name).await?;
         Ok(self.engine.store.delete_preset(name).await?)
     }
 
-    /// Returns how many other presets there are.
-    async fn check_may_replace_preset(&self, name: &str) -> Result<usize> {
+    /// Fails unless the caller may write the preset `name`. Returns the number of other presets.
+    async fn require_may_replace_preset(&self, name: &str) -> Result<usize> {
         self.engine.check_may_write()?;
         let (same, others): (Vec<Preset>, _) =
             self.engine.store.presets().await?.into_iter().partition(|preset| preset.name == name);

@@ -1,4 +1,4 @@
-//! Deleting old sessions, once an admin has asked for that.
+//! Retention, which deletes old sessions once an admin has turned it on.
 
 use protocol::{InvalidInput, archive::Retention};
 
@@ -7,7 +7,7 @@ use crate::{Engine, Result};
 
 const MAX_DAYS: u32 = 36_500;
 
-fn check(days: Option<u32>) -> Result<Option<u32>> {
+fn validate_days(days: Option<u32>) -> Result<Option<u32>> {
     if days.is_none_or(|days| (1..=MAX_DAYS).contains(&days)) {
         Ok(days)
     } else {
@@ -17,12 +17,13 @@ fn check(days: Option<u32>) -> Result<Option<u32>> {
 }
 
 impl Archive<'_> {
-    /// The rule in force, and what would go under `preview_days` or else under that rule.
+    /// Returns the retention setting and the sessions that it would delete. If `preview_days` is
+    /// given, the preview uses that period instead.
     pub async fn retention(&self, preview_days: Option<u32>) -> Result<Retention> {
         self.engine.check_admin()?;
         let days = self.engine.store.retention_days().await?;
         let suspended_days = self.engine.store.suspended_retention_days().await?;
-        let preview_days = check(preview_days)?.or(days).or(suspended_days);
+        let preview_days = validate_days(preview_days)?.or(days).or(suspended_days);
         let (count, sessions) = match preview_days {
             Some(days) => self.engine.store.expired(days, self.engine.viewer()?).await?,
             None => Default::default(),
@@ -30,11 +31,11 @@ impl Archive<'_> {
         Ok(Retention { days, suspended_days, preview_days, count, sessions })
     }
 
-    /// Returns how many sessions that has deleted at once.
+    /// Sets the retention period, applies it at once, and returns the number of sessions deleted.
     pub async fn set_retention(&self, days: Option<u32>) -> Result<usize> {
         self.engine.check_admin()?;
         self.engine.check_may_write()?;
-        self.engine.store.set_retention_days(check(days)?).await?;
+        self.engine.store.set_retention_days(validate_days(days)?).await?;
         let action = days.map_or("turned retention off".to_owned(), |days| {
             format!("set retention to {days} days")
         });
@@ -46,8 +47,8 @@ impl Archive<'_> {
 impl Engine {
     pub(crate) async fn apply_retention(&self) -> Result<usize> {
         let Some(days) = self.store.retention_days().await? else { return Ok(0) };
-        let gone = self.store.delete_expired(days).await?;
-        self.host.remove_unsaved(&gone).await;
-        Ok(gone.len())
+        let deleted = self.store.delete_expired(days).await?;
+        self.host.remove_unsaved(&deleted).await;
+        Ok(deleted.len())
     }
 }

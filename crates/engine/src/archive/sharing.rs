@@ -1,4 +1,4 @@
-//! Share links.
+//! Creates, lists and revokes share links.
 
 use jiff::{SignedDuration, Timestamp};
 use protocol::{
@@ -11,7 +11,7 @@ use crate::{Error, Result, team::secret};
 
 impl Archive<'_> {
     pub async fn share(&self, id: &SessionId, new: NewShare) -> Result<Share> {
-        self.engine.check_may_change(id).await?;
+        self.engine.require_change_access(id).await?;
         if new.expires_in_seconds == Some(0) {
             return Err(
                 InvalidInput::new("expires_in_seconds", "A link lasts at least a second.").into()
@@ -32,12 +32,12 @@ impl Archive<'_> {
     }
 
     pub async fn shares(&self, id: &SessionId) -> Result<Vec<Share>> {
-        self.engine.check_may_change(id).await?;
+        self.engine.require_change_access(id).await?;
         Ok(self.engine.store.shares_of(id).await?)
     }
 
     pub async fn revoke_share(&self, id: &SessionId, token: &str) -> Result<()> {
-        self.engine.check_may_change(id).await?;
+        self.engine.require_change_access(id).await?;
         if !self.engine.store.delete_share(id, token).await? {
             return Err(Error::NotFound("This session has no such link.".to_owned()));
         }

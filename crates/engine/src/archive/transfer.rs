@@ -1,4 +1,4 @@
-//! Files in and out: uploads, exports and backups.
+//! Moves files in and out: uploads, exports and backups.
 
 use std::fs::File;
 
@@ -10,24 +10,25 @@ use protocol::{
 use super::Archive;
 use crate::{Caller, Error, Result};
 
-/// A path was granted by one machine's user. A file must not be able to claim that it was.
-pub(crate) fn drop_grant(events: &mut [LogEntry]) {
-    if let Some(Event::Created { spec }) = events.first_mut().map(|first| &mut first.event) {
-        for tools in &mut spec.tools {
-            tools.granted_on = None;
-        }
+/// Removes the record of which machine's user granted the session's paths, so that an export file
+/// cannot be used to forge such a grant.
+pub(crate) fn remove_path_grant(events: &mut [LogEntry]) {
+    if let Some(Event::Created { spec }) = events.first_mut().map(|first| &mut first.event)
+        && let Some(tools) = &mut spec.tools
+    {
+        tools.granted_on = None;
     }
 }
 
-/// The digest and the name of each workspace file and image.
-pub(crate) fn files_in(events: &[LogEntry]) -> Vec<(&str, &str)> {
-    events.iter().flat_map(|recorded| recorded.event.stored_files()).collect()
+/// Returns the digest and the name of each workspace file and image that `events` refer to.
+pub(crate) fn stored_files_in(events: &[LogEntry]) -> Vec<(&str, &str)> {
+    events.iter().flat_map(|entry| entry.event.stored_files()).collect()
 }
 
 impl Archive<'_> {
     pub async fn export(&self, id: &SessionId) -> Result<SessionExport> {
         let mut export = self.export_without_files(id).await?;
-        for (digest, name) in files_in(&export.events) {
+        for (digest, name) in stored_files_in(&export.events) {
             if !export.files.contains_key(digest) {
                 let contents = crate::reads::file(&self.engine.store, id, digest, name).await?;
                 export.files.insert(digest.to_owned(), BASE64_STANDARD.encode(contents));
@@ -57,11 +58,11 @@ impl Archive<'_> {
             comments: comments.collect(),
             ..SessionExport::new(id.clone(), self.engine.log(id).await?)
         };
-        drop_grant(&mut export.events);
+        remove_path_grant(&mut export.events);
         Ok(export)
     }
 
-    /// The text of an uploaded file, for a session's context. Nothing is stored.
+    /// Extracts the text of an uploaded file, for use as a session's context. Nothing is stored.
     pub async fn read_document(
         &self,
         name: String,
@@ -70,9 +71,9 @@ impl Archive<'_> {
     ) -> Result<Document> {
         self.engine.check_may_write()?;
         let limits = self.engine.host.config.limits.clone();
-        // Each may take a process with 2 GB of memory.
-        static READERS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(4);
-        let permit = READERS.acquire().await;
+        // Few files are read at once, because each may need a process with 2 GB of memory.
+        static READER_PERMITS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(4);
+        let permit = READER_PERMITS.acquire().await;
         let read = tokio::task::spawn_blocking(move || {
             let _held_until_done = permit;
             documents::read(
@@ -86,7 +87,7 @@ impl Archive<'_> {
         Ok(read.map_err(|error| InvalidInput::new("", error.to_string()))?)
     }
 
-    fn check_is_operator(&self) -> Result<()> {
+    fn require_operator(&self) -> Result<()> {
         match *self.engine.caller {
             Caller::Command { .. } => Ok(()),
             _ => Err(Error::Forbidden(
@@ -95,20 +96,21 @@ impl Archive<'_> {
         }
     }
 
-    /// Returns how many sessions the backup holds.
+    /// Writes a backup to `file`, and returns the number of sessions in it.
     pub async fn back_up(&self, file: &mut File) -> Result<i64> {
-        self.check_is_operator()?;
+        self.require_operator()?;
         Ok(self.engine.store.back_up(file).await?)
     }
 
-    /// Whether a backup of this database is of full use only with the secret.
+    /// Returns whether the database has encrypted rows, which a restored backup can read only with
+    /// this machine's secret.
     pub async fn needs_secret(&self) -> Result<bool> {
-        self.check_is_operator()?;
+        self.require_operator()?;
         Ok(self.engine.store.has_encrypted_rows().await?)
     }
 
     pub async fn restore(&self, file: File) -> Result<store::Restored> {
-        self.check_is_operator()?;
+        self.require_operator()?;
         Ok(self.engine.store.restore(file).await?)
     }
 }

@@ -1,26 +1,28 @@
+//! Moves sessions into and out of the trash, and empties it.
+
 use protocol::{SessionId, State, archive::SessionFilter};
 
 use super::Archive;
 use crate::{Error, Result};
 
 impl Archive<'_> {
-    /// Moves a session to the trash. One that was waiting to run is stopped.
+    /// Moves a session to the trash. A session that was waiting to run is stopped.
     pub async fn delete(&self, id: &SessionId) -> Result<()> {
-        if let Some(study) = self.engine.check_may_change(id).await?.metadata.study {
+        if let Some(study) = self.engine.require_change_access(id).await?.metadata.study {
             return Err(Error::Conflict(format!(
                 "This session is a trial of the study {study}. Delete the study instead."
             )));
         }
-        let mut locked = self.engine.lock(id).await?;
-        if locked.is_held() {
+        let mut transaction = self.engine.lock(id).await?;
+        if transaction.is_held() {
             return Err(Error::Conflict("This session is running. Stop it first.".to_owned()));
         }
-        locked.revoke();
-        if locked.listing.state.is_active() {
-            locked.enter(State::Stopped).await?;
+        transaction.revoke();
+        if transaction.listing.state.is_active() {
+            transaction.enter(State::Stopped).await?;
         }
-        locked.set_in_trash(true).await?;
-        locked.commit().await?;
+        transaction.set_in_trash(true).await?;
+        transaction.commit().await?;
         self.engine.audit("deleted a session", id.as_str()).await;
         Ok(())
     }
@@ -31,15 +33,16 @@ impl Archive<'_> {
             .engine
             .find_own_among(name, &SessionFilter { trash: Some(true), ..SessionFilter::default() })
             .await?;
-        self.engine.check_is_theirs(&self.engine.visible(&id).await?)?;
-        let mut locked = self.engine.lock(&id).await?;
-        locked.set_in_trash(false).await?;
-        locked.commit().await?;
+        self.engine.require_owner_or_admin(&self.engine.visible(&id).await?)?;
+        let mut transaction = self.engine.lock(&id).await?;
+        transaction.set_in_trash(false).await?;
+        transaction.commit().await?;
         self.engine.audit("restored a session", id.as_str()).await;
         Ok(id)
     }
 
-    /// Removes for good what the caller sees in the trash, or `only` those of it.
+    /// Permanently deletes the sessions that the caller sees in the trash, and returns their ids.
+    /// If `only` is given, other sessions are left alone.
     pub async fn empty_trash(&self, only: Option<&[SessionId]>) -> Result<Vec<SessionId>> {
         self.engine.check_may_write()?;
         let removed = self.engine.store.empty_trash(self.engine.viewer()?, only).await?;

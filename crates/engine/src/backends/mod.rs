@@ -1,5 +1,5 @@
-//! Adding, testing and removing backends. Those that are added live in the database, so every
-//! process that shares it has them.
+//! Adds, tests and removes backends. Added backends are stored in the database, so every process
+//! that shares the database has them.
 
 mod prices;
 mod probe;
@@ -15,13 +15,13 @@ use protocol::{
 use store::{BackendRecord, Store};
 
 pub(crate) use self::{
-    status::Statuses,
+    status::StatusCache,
     vault::{SECRET_VARIABLE, Vault},
 };
 use crate::{Engine, Error, Host, Result};
 
 impl Host {
-    /// Takes up the backends and prices that admins have added or changed.
+    /// Loads from the database the backends and prices that admins have added or changed.
     pub(crate) async fn load_backends(&self, store: &Store) -> Result<()> {
         let (records, ()) =
             tokio::try_join!(async { Ok(store.backends().await?) }, self.load_prices(store))?;
@@ -31,18 +31,18 @@ impl Host {
     }
 }
 
-/// What admins can do with backends.
+/// The use cases for managing backends and their prices.
 #[derive(Clone, Copy)]
 pub struct BackendAdmin<'a> {
     pub(crate) engine: &'a Engine,
 }
 
 impl BackendAdmin<'_> {
-    fn check_may_manage(&self) -> Result<()> {
+    fn require_may_manage(&self) -> Result<()> {
         self.engine.check_admin().and_then(|()| self.engine.check_may_write())
     }
 
-    /// The settings of each backend, without keys or the values of headers.
+    /// Returns the settings of each backend, without keys or the values of headers.
     pub async fn descriptions(&self) -> Result<Vec<BackendDescription>> {
         self.engine.check_admin()?;
         let host = &self.engine.host;
@@ -72,9 +72,10 @@ impl BackendAdmin<'_> {
         Ok(host.backends.all().iter().map(|entry| describe(entry)).collect())
     }
 
-    /// Adds or changes a backend. With a test, the returned status's `detail` is the test's result.
+    /// Adds or changes a backend. If `new.test` is set, the `detail` of the returned status is the
+    /// result of the test.
     pub async fn add(&self, new: NewBackend) -> Result<BackendStatus> {
-        self.check_may_manage()?;
+        self.require_may_manage()?;
         let Engine { host, store, .. } = self.engine;
         let name = new.name.trim().to_owned();
         Agent::on(&name).check().map_err(|_| {
@@ -83,9 +84,10 @@ impl BackendAdmin<'_> {
         let earlier = store.backends().await?.into_iter().find(|record| record.name == name);
         let earlier = earlier.unwrap_or(BackendRecord { name, ..BackendRecord::default() });
         let mut record = host.changed_record(&earlier, &new)?;
-        let entry = self.checked_entry(&record, &new)?;
+        let entry = self.validated_entry(&record, &new)?;
         let listed = entry.backend.status(&host.scratch()?).await;
-        // Seats are chosen from a short list of models, and a longer one needs a default.
+        // Seats can be filled automatically from a short list of models. A backend with a longer
+        // list needs a default model, so the first is used.
         if new.kind.is_some()
             && entry.settings.model.is_none()
             && listed.default_model.is_none()
@@ -93,18 +95,20 @@ impl BackendAdmin<'_> {
         {
             record.model = listed.models.first().map(|model| model.id.clone());
         }
+
         let mut test = None;
         if new.test {
-            let done = test.insert(host.probe(&entry, model_to_test(&entry, listed)).await?);
-            if !done.ok {
-                return Err(InvalidInput::new("test", &done.detail).into());
+            let result = test.insert(host.probe(&entry, model_to_test(&entry, listed)).await?);
+            if !result.ok {
+                return Err(InvalidInput::new("test", &result.detail).into());
             }
         }
+
         store.put_backend(&record).await?;
         if let Some(kind) = new.kind {
-            let place =
+            let location =
                 record.base_url.as_ref().map(|url| format!(" at {url}")).unwrap_or_default();
-            let subject = format!("{} ({kind}{place})", record.name);
+            let subject = format!("{} ({kind}{location})", record.name);
             self.engine.audit("stored a backend and its key", &subject).await;
         } else {
             self.engine.audit("changed a backend's settings", &record.name).await;
@@ -115,8 +119,9 @@ impl BackendAdmin<'_> {
         Ok(BackendStatus { detail: test.map_or(status.detail, |test| test.detail), ..status })
     }
 
-    /// The backend that `record` would give. A change that would have no effect here is refused.
-    fn checked_entry(
+    /// Returns the backend that `record` describes. Refuses a change that would have no effect on
+    /// this machine, such as one that `config.toml` overrides.
+    fn validated_entry(
         &self,
         record: &BackendRecord,
         new: &NewBackend,
@@ -132,15 +137,19 @@ impl BackendAdmin<'_> {
                 ));
             }
             if settings.kind.is_some() && !new.headers.is_empty() {
-                let why = format!(
+                let message = format!(
                     "{name} {reason}, in place of the one that was added. Remove that one first."
                 );
-                return Err(InvalidInput::new("headers", why));
+                return Err(InvalidInput::new("headers", message));
             }
         }
-        let entry = host.backends.candidate(name, Some(&settings)).map_err(|why| {
-            InvalidInput::new(if why.contains("base_url") { "base_url" } else { "name" }, why)
+        let entry = host.backends.candidate(name, Some(&settings)).map_err(|message| {
+            InvalidInput::new(
+                if message.contains("base_url") { "base_url" } else { "name" },
+                message,
+            )
         })?;
+
         let used = &entry.settings;
         let overridden = [
             (
@@ -181,7 +190,7 @@ impl BackendAdmin<'_> {
 
     /// Makes one tiny model call to `agent`, which is `BACKEND[:MODEL]`.
     pub async fn test(&self, agent: &str) -> Result<BackendTest> {
-        self.check_may_manage()?;
+        self.require_may_manage()?;
         let host = &self.engine.host;
         let agent = agent.parse::<Agent>().map_err(Error::NotFound)?;
         host.load_backends(&self.engine.store).await?;
@@ -192,7 +201,7 @@ impl BackendAdmin<'_> {
     }
 
     pub async fn remove(&self, name: &str) -> Result<()> {
-        self.check_may_manage()?;
+        self.require_may_manage()?;
         if !self.engine.store.delete_backend(name).await? {
             let name = protocol::text::headline(name, 40);
             return Err(Error::NotFound(format!(

@@ -1,4 +1,5 @@
-//! Replacing the price table. A new one is stored in the database, so every process uses it.
+//! Loads and replaces the price table. A new table is stored in the database, so that every process
+//! uses it.
 
 use std::time::Duration;
 
@@ -10,12 +11,12 @@ use store::Store;
 use super::BackendAdmin;
 use crate::{Error, Host, Result};
 
-const DEFAULT_SOURCE: &str = "https://models.dev/api.json";
+const DEFAULT_PRICES_URL: &str = "https://models.dev/api.json";
 const FETCH_TIMEOUT: Duration = Duration::from_secs(60);
 const OLD_AFTER_DAYS: i32 = 60;
 
 impl Host {
-    /// Takes up the stored price table, if it has changed.
+    /// Loads the stored price table, if it differs from the one that this process last loaded.
     pub(super) async fn load_prices(&self, store: &Store) -> Result<()> {
         let mut loaded = self.price_table_digest.lock().await;
         if let Some((digest, body)) = store.price_table_unless(&loaded).await? {
@@ -40,7 +41,7 @@ impl Host {
     }
 
     async fn fetch_prices(&self) -> std::result::Result<String, String> {
-        let url = self.config.env.get("MODELRUNNER_PRICES_URL").unwrap_or(DEFAULT_SOURCE);
+        let url = self.config.env.get("MODELRUNNER_PRICES_URL").unwrap_or(DEFAULT_PRICES_URL);
         let failed = |error: &dyn std::error::Error| {
             format!(
                 "{url} cannot be read: {}. Download it elsewhere, and load it with `modelrunner backends prices refresh --file FILE`.",
@@ -62,25 +63,27 @@ impl BackendAdmin<'_> {
         Ok(self.engine.host.price_table_status())
     }
 
-    /// The price table in use, as JSON with one model on each line. It can be edited and loaded again.
+    /// Returns the price table in use, as JSON with one model on each line. The JSON can be edited
+    /// and loaded again.
     pub fn export_prices(&self) -> String {
         let json = serde_json::to_string(&PriceTable::current()).unwrap_or_default();
         json.replace("{\"provider\"", "\n{\"provider\"")
     }
 
     pub async fn refresh_prices(&self, refresh: PriceRefresh) -> Result<PriceTableStatus> {
-        self.check_may_manage()?;
+        self.require_may_manage()?;
         let host = &self.engine.host;
         let text = match refresh.table {
             Some(text) => text,
             None => host.fetch_prices().await.map_err(Error::Setup)?,
         };
-        let table =
-            crate::driver::off_thread(move || PriceTable::parse(&text)).await.map_err(|why| {
+        let table = crate::driver::off_thread(move || PriceTable::parse(&text)).await.map_err(
+            |reason| {
                 let message =
-                    format!("That price table cannot be used: {why}. The prices are unchanged.");
+                    format!("That price table cannot be used: {reason}. The prices are unchanged.");
                 InvalidInput::new("table", message)
-            })?;
+            },
+        )?;
         let body = serde_json::json!(table).to_string();
         self.engine.store.put_price_table(&crate::digest(&body), &body).await?;
         self.engine.audit("replaced the price table", &table.date.to_string()).await;

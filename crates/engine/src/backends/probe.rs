@@ -1,4 +1,4 @@
-//! One tiny model call, which shows that a backend really works.
+//! Tests that a backend works by making one tiny model call.
 
 use std::time::{Duration, Instant};
 
@@ -7,8 +7,8 @@ use protocol::{Agent, BackendTest, Effort, Failure, FailureKind, Role, text::dur
 
 use crate::{Host, Result};
 
-/// Long enough for a local server to load its model.
-const ANSWERS_WITHIN: Duration = Duration::from_secs(90);
+/// The time limit of the test call, which is long enough for a local server to load its model.
+const PROBE_TIMEOUT: Duration = Duration::from_secs(90);
 
 impl Host {
     pub(super) async fn probe(&self, entry: &Entry, model: Option<String>) -> Result<BackendTest> {
@@ -47,8 +47,8 @@ impl Host {
             conversation.close().await;
             outcome.result
         };
-        let time = |millis: u128| duration(millis as u64);
-        let failure = match tokio::time::timeout(ANSWERS_WITHIN, call).await {
+        let format_millis = |millis: u128| duration(millis as u64);
+        let failure = match tokio::time::timeout(PROBE_TIMEOUT, call).await {
             Ok(Ok(reply)) => {
                 let agent = Agent { model: model.or(reply.model), ..Agent::on(&entry.name) };
                 return Ok(BackendTest {
@@ -56,20 +56,26 @@ impl Host {
                     detail: format!(
                         "{} answered in {}.",
                         agent.label(),
-                        time(started.elapsed().as_millis())
+                        format_millis(started.elapsed().as_millis())
                     ),
                 });
             }
             Ok(Err(failure)) => failure,
             Err(_) => Failure::new(
                 FailureKind::Timeout,
-                format!("{} gave no answer in {}.", entry.name, time(ANSWERS_WITHIN.as_millis())),
+                format!(
+                    "{} gave no answer in {}.",
+                    entry.name,
+                    format_millis(PROBE_TIMEOUT.as_millis())
+                ),
             ),
         };
         let advice = match (failure.kind, &model) {
-            (FailureKind::UnknownModel, Some(model)) => {
-                entry.backend.check_model(model).await.map(|it| it.describe(&entry.name, model))
-            }
+            (FailureKind::UnknownModel, Some(model)) => entry
+                .backend
+                .check_model(model)
+                .await
+                .map(|unknown| unknown.describe(&entry.name, model)),
             (FailureKind::Dropped | FailureKind::Timeout, _) => {
                 Some("Check its address, and that the server is running.".to_owned())
             }

@@ -1,4 +1,4 @@
-//! A backend's row in the database: reading its settings, and applying an admin's changes.
+//! Reads a backend's settings from its database row, and applies an admin's changes to the row.
 
 use std::collections::BTreeMap;
 
@@ -10,12 +10,13 @@ use super::Vault;
 use crate::{Host, Result};
 
 const MAX_KEY_BYTES: usize = 4_096;
-/// The most headers, and the most prices, that one backend may have.
+/// The maximum number of headers, and also of prices, that one backend may have.
 const MAX_ENTRIES: usize = 200;
 
 type Headers = BTreeMap<String, String>;
 
-/// What a key is encrypted for, so that editing its row cannot send it to another address.
+/// Returns the associated data with which a backend's key is encrypted. The text includes the
+/// address, so that editing the row cannot redirect the key to another server.
 fn key_purpose(record: &BackendRecord) -> String {
     let kind = record.kind.as_deref().unwrap_or_default();
     format!("backend {} {kind} {}", record.name, record.base_url.as_deref().unwrap_or_default())
@@ -26,7 +27,8 @@ fn headers_purpose(record: &BackendRecord) -> String {
 }
 
 impl Host {
-    /// Returns `None` for a kind that only a newer release has.
+    /// Returns the settings stored in `record`, or `None` if this release does not know the
+    /// record's backend kind.
     pub(super) fn settings_of(&self, record: &BackendRecord) -> Option<BackendSettings> {
         let undecryptable = |what: &str| {
             format!(
@@ -55,15 +57,15 @@ impl Host {
         })
     }
 
-    /// Returns `None` if they cannot be decrypted.
+    /// Returns the backend's stored headers, or `None` if they cannot be decrypted.
     pub(super) fn headers_of(&self, record: &BackendRecord) -> Option<Headers> {
         let Some(encrypted) = &record.encrypted_headers else { return Some(Headers::new()) };
         let json = Vault(&self.config).decrypt(encrypted, &headers_purpose(record))?;
         serde_json::from_str(&json).ok()
     }
 
-    /// The row that results from applying `new` to `earlier`.
-    pub(super) fn changed_record(
+    /// Returns the row that results from applying `new` to `earlier`.
+    pub(super) fn updated_record(
         &self,
         earlier: &BackendRecord,
         new: &NewBackend,
@@ -73,7 +75,7 @@ impl Host {
             record.model = trimmed(new.model.as_ref().and_then(Option::as_ref));
         }
         let agent = Agent { model: record.model.clone(), ..Agent::on(&record.name) };
-        agent.check().map_err(|why| InvalidInput::new("model", why))?;
+        agent.check().map_err(|reason| InvalidInput::new("model", reason))?;
         if let Some(tokens) = new.context_tokens {
             record.context_tokens = tokens.map(i64::from);
         }
@@ -81,7 +83,7 @@ impl Host {
         apply_changes(&mut record.prices, new.prices.clone(), "prices")?;
         for model in record.prices.keys().filter(|model| *model != "*") {
             let agent = Agent { model: Some(model.clone()), ..agent.clone() };
-            agent.check().map_err(|why| InvalidInput::new("prices", why))?;
+            agent.check().map_err(|reason| InvalidInput::new("prices", reason))?;
         }
 
         if let Some(kind) = new.kind {
@@ -104,26 +106,26 @@ impl Host {
         new: &NewBackend,
     ) -> Result<()> {
         if !kind.is_api() && !matches!(kind, BackendKind::GeminiCli | BackendKind::OpenCode) {
-            let why = format!("A backend of the kind {kind} can be set up only in config.toml.");
-            return Err(InvalidInput::new("kind", why).into());
+            let reason = format!("A backend of the kind {kind} can be set up only in config.toml.");
+            return Err(InvalidInput::new("kind", reason).into());
         }
         if kind == BackendKind::Azure && record.model.is_none() {
-            let why = "Azure OpenAI needs a model: the name of your deployment.";
-            return Err(InvalidInput::new("model", why).into());
+            let reason = "Azure OpenAI needs a model: the name of your deployment.";
+            return Err(InvalidInput::new("model", reason).into());
         }
         let earlier_purpose = key_purpose(record);
         record.kind = Some(kind.to_string());
         record.base_url =
-            trimmed(new.base_url.as_ref()).map(|url| checked_address(&url)).transpose()?;
+            trimmed(new.base_url.as_ref()).map(|url| validate_address(&url)).transpose()?;
 
         let is_compatible_server = record.base_url.is_some()
             && matches!(kind, BackendKind::OpenAi | BackendKind::Responses);
         if let Some(key) = trimmed(new.key.as_ref()) {
-            let key = Vault(&self.config).encrypt(checked_key(&key)?, &key_purpose(record))?;
+            let key = Vault(&self.config).encrypt(validate_key(&key)?, &key_purpose(record))?;
             record.encrypted_key = Some(key);
         } else if record.encrypted_key.is_some() && earlier_purpose != key_purpose(record) {
-            let why = "A stored key goes only where it was entered for. To change the address or the kind, enter the key again.";
-            return Err(InvalidInput::new("key", why).into());
+            let reason = "A stored key goes only where it was entered for. To change the address or the kind, enter the key again.";
+            return Err(InvalidInput::new("key", reason).into());
         } else if record.encrypted_key.is_none()
             && Service::of(kind).is_some()
             && !is_compatible_server
@@ -147,10 +149,10 @@ impl Host {
         let changes: BTreeMap<String, Option<String>> = changes.collect();
         let mut headers = self.headers_of(earlier).unwrap_or_default();
         if has_moved && let Some(name) = headers.keys().find(|name| !changes.contains_key(*name)) {
-            let why = format!(
+            let reason = format!(
                 "A stored header goes only where it was entered for. To change the address or the kind, enter {name} again or remove it."
             );
-            return Err(InvalidInput::new("headers", why).into());
+            return Err(InvalidInput::new("headers", reason).into());
         }
         apply_changes(&mut headers, changes, "headers")?;
         record.encrypted_headers = None;
@@ -188,9 +190,10 @@ fn trimmed(text: Option<&String>) -> Option<String> {
     text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }
 
-/// No error repeats the address, since people paste keys into the wrong field.
-fn checked_address(text: &str) -> std::result::Result<String, InvalidInput> {
-    let refuse = |why| InvalidInput::new("base_url", why);
+/// Validates and normalises a base URL. The errors never quote the address, because people paste
+/// keys into the wrong field.
+fn validate_address(text: &str) -> std::result::Result<String, InvalidInput> {
+    let refuse = |reason| InvalidInput::new("base_url", reason);
     let url = url::Url::parse(text)
         .ok()
         .filter(|url| matches!(url.scheme(), "http" | "https") && text.len() <= 2_000);
@@ -210,12 +213,12 @@ fn checked_address(text: &str) -> std::result::Result<String, InvalidInput> {
 }
 
 /// Returns the key without the quotes or the `Bearer` that it may have been copied with.
-fn checked_key(key: &str) -> std::result::Result<&str, InvalidInput> {
+fn validate_key(key: &str) -> std::result::Result<&str, InvalidInput> {
     let key =
         key.trim_start_matches('\u{feff}').trim_matches(['"', '\'']).trim_start_matches("Bearer ");
     if !key.chars().all(|c| c.is_ascii_graphic()) || !(1..=MAX_KEY_BYTES).contains(&key.len()) {
-        let why = "That is not a key: it has spaces or letters that none has, or is too long. Copy it again.";
-        return Err(InvalidInput::new("key", why));
+        let reason = "That is not a key: it has spaces or letters that none has, or is too long. Copy it again.";
+        return Err(InvalidInput::new("key", reason));
     }
     Ok(key)
 }

@@ -1,4 +1,4 @@
-//! Which backends are ready, and what their models cost.
+//! Reports which backends are ready, and what their models cost.
 
 use std::{
     collections::HashMap,
@@ -13,19 +13,22 @@ use tokio::sync::OnceCell;
 
 use crate::{Engine, Host, Result, activity::backends_of};
 
-/// Looking at a backend starts its program or calls its server, which is too slow for every page.
-const STATUS_KEPT: Duration = Duration::from_secs(15);
+/// How long a backend's status is cached. Fetching a status starts the backend's program or calls
+/// its server, which is too slow to do for every page.
+const STATUS_CACHE_DURATION: Duration = Duration::from_secs(15);
 
-type Look = (Instant, Arc<Entry>, Arc<OnceCell<BackendStatus>>);
+/// The time of caching, the backend that was probed, and its status once that has been fetched.
+type CachedStatus = (Instant, Arc<Entry>, Arc<OnceCell<BackendStatus>>);
 
 #[derive(Default)]
-pub(crate) struct Statuses(Mutex<HashMap<String, Look>>);
+pub(crate) struct StatusCache(Mutex<HashMap<String, CachedStatus>>);
 
-impl Statuses {
+impl StatusCache {
     fn slot(&self, entry: &Arc<Entry>) -> Arc<OnceCell<BackendStatus>> {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        all.retain(|name, (at, known, _)| {
-            at.elapsed() < STATUS_KEPT && (*name != entry.name || Arc::ptr_eq(known, entry))
+        all.retain(|name, (cached_at, cached_entry, _)| {
+            cached_at.elapsed() < STATUS_CACHE_DURATION
+                && (*name != entry.name || Arc::ptr_eq(cached_entry, entry))
         });
         all.entry(entry.name.clone())
             .or_insert_with(|| (Instant::now(), entry.clone(), Arc::default()))
@@ -47,7 +50,7 @@ impl Host {
         self.backends.all().iter().map(|entry| entry.name.clone()).collect()
     }
 
-    /// Whether a backend could be added under `name` without taking another's place.
+    /// Returns whether a backend could be added under `name` without replacing another.
     pub fn is_backend_name_free(&self, name: &str) -> bool {
         let is_unused =
             |entry: Arc<Entry>| entry.source != BackendSource::Stored && entry.kind.is_api();
@@ -62,25 +65,29 @@ impl Host {
     pub(crate) async fn status_of(&self, entry: Arc<Entry>) -> Result<BackendStatus> {
         let scratch = self.scratch()?;
         let Entry { name, settings, .. } = &*entry;
-        let look = || async {
+        let fetch_status = || async {
             let mut status = entry.backend.status(&scratch).await;
             status.default_model = settings.model.clone().or(status.default_model);
-            if let Some(own) =
-                settings.model.as_ref().filter(|own| status.models.iter().all(|it| it.id != **own))
+            if let Some(configured) = settings
+                .model
+                .as_ref()
+                .filter(|configured| status.models.iter().all(|model| model.id != **configured))
             {
                 status.models.insert(
                     0,
                     ModelInfo {
-                        price: entry.backend.price(Some(own), 0),
-                        context_tokens: agents::context_tokens(own),
-                        ..ModelInfo::named(own)
+                        price: entry.backend.price(Some(configured), 0),
+                        context_tokens: agents::context_tokens(configured),
+                        ..ModelInfo::named(configured)
                     },
                 );
             }
-            status.models.truncate(if status.ready { usize::MAX } else { 0 });
+            if !status.ready {
+                status.models.clear();
+            }
             for model in &mut status.models {
                 let agent = Agent { model: Some(model.id.clone()), ..Agent::on(name) };
-                model.price = self.own_price(&agent).or(model.price);
+                model.price = self.configured_price(&agent).or(model.price);
                 model.context_tokens =
                     settings.context_tokens.map(|tokens| tokens as u64).or(model.context_tokens);
             }
@@ -91,33 +98,35 @@ impl Host {
                 ..status
             }
         };
-        Ok(self.statuses.slot(&entry).get_or_init(look).await.clone())
+        Ok(self.statuses.slot(&entry).get_or_init(fetch_status).await.clone())
     }
 
-    /// `agent`, with its backend's default model from the settings if it names none.
+    /// Returns `agent` with its backend's configured default model, if it names no model itself.
     pub(crate) fn with_default_model(&self, agent: &Agent) -> Agent {
         let model = agent.model.clone().or_else(|| self.backends.settings(&agent.backend).model);
         Agent { model, ..agent.clone() }
     }
 
-    /// The price that the user has set for `agent`, in `[prices]` or with its backend.
-    fn own_price(&self, agent: &Agent) -> Option<Price> {
+    /// Returns the price that the user has set for `agent`, in `[prices]` or in its backend's
+    /// settings.
+    fn configured_price(&self, agent: &Agent) -> Option<Price> {
         let prices = self.backends.settings(&agent.backend).prices;
-        let of_model = agent.model.as_ref().and_then(|model| prices.get(model));
-        self.config.price(agent).or(of_model).or(prices.get("*")).copied()
+        let model_price = agent.model.as_ref().and_then(|model| prices.get(model));
+        self.config.price(agent).or(model_price).or(prices.get("*")).copied()
     }
 
-    /// The price that the user has set, or else the one in the price table.
+    /// Returns the price that the user has set for `agent`, or else the one in the price table.
     pub(crate) fn price(&self, agent: &Agent, request_tokens: u64) -> Option<Price> {
         let agent = self.with_default_model(agent);
         let bundled = || {
             self.backends.get(&agent.backend).ok()?.price(agent.model.as_deref(), request_tokens)
         };
-        self.own_price(&agent).or_else(bundled)
+        self.configured_price(&agent).or_else(bundled)
     }
 
-    /// A call's cost by the user's own price, or else as the backend reported it, or else by the price
-    /// table. `used` is the model that the backend says it used.
+    /// Returns a call's cost in dollars. The user's configured price takes precedence, then the
+    /// cost that the backend reported, then the price table. `used` is the model that the backend
+    /// says it used.
     pub(crate) fn cost(
         &self,
         agent: &Agent,
@@ -125,12 +134,14 @@ impl Host {
         usage: &Usage,
         requests: u64,
     ) -> Option<f64> {
-        let named =
-            Some(self.with_default_model(agent)).filter(|it| it.model.is_some() || used.is_none());
+        let named = Some(self.with_default_model(agent))
+            .filter(|agent| agent.model.is_some() || used.is_none());
         let used = used.map(|model| Agent { model: Some(model), ..agent.clone() });
         let mut agents = named.iter().chain(&used);
-        let set =
-            agents.clone().find_map(|agent| self.own_price(agent)).map(|price| price.of(usage));
+        let configured_cost = agents
+            .clone()
+            .find_map(|agent| self.configured_price(agent))
+            .map(|price| price.of(usage));
         let bundled = || {
             Some(
                 agents
@@ -138,12 +149,13 @@ impl Host {
                     .of(usage),
             )
         };
-        set.or(usage.cost_usd).or_else(bundled)
+        configured_cost.or(usage.cost_usd).or_else(bundled)
     }
 }
 
 impl Engine {
-    /// This machine's backends, with those that only a worker elsewhere has counted as ready.
+    /// Returns the status of each backend. A backend that only a worker on another machine has is
+    /// reported as ready.
     pub async fn backend_statuses(&self) -> Result<Vec<BackendStatus>> {
         self.viewer()?;
         self.host.load_backends(&self.store).await?;
@@ -152,17 +164,18 @@ impl Engine {
         let workers = self.store.workers().await?;
         for worker in workers.into_iter().filter(|worker| !worker.offers.contains(&own_home)) {
             for name in backends_of(&worker) {
-                let there = BackendStatus::ready(&name, format!("on the worker {}", worker.name));
+                let remote_status =
+                    BackendStatus::ready(&name, format!("on the worker {}", worker.name));
                 match statuses.iter_mut().find(|status| status.name == name) {
                     Some(status) if status.ready => {}
                     Some(status) => {
                         *status = BackendStatus {
                             kind: status.kind.take(),
                             source: status.source,
-                            ..there
+                            ..remote_status
                         }
                     }
-                    None => statuses.push(there),
+                    None => statuses.push(remote_status),
                 }
             }
         }

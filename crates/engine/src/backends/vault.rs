@@ -1,4 +1,5 @@
-//! Encrypting what the database must hold and a reader of it must not learn.
+//! Encrypts secrets that are stored in the database, so that reading the database does not reveal
+//! them.
 
 use std::{
     fs,
@@ -13,9 +14,10 @@ use sha2::{Digest, Sha256};
 use crate::{Config, Error, Result};
 
 pub(crate) const SECRET_VARIABLE: &str = "MODELRUNNER_SECRET";
-const SECRET_CHARS: usize = 32;
+const MIN_SECRET_CHARS: usize = 32;
 
-/// The secret is the variable's or, without that, a file's that is made when it is first needed.
+/// Encrypts and decrypts with this machine's secret. The secret comes from `MODELRUNNER_SECRET` or,
+/// if that is not set, from a file that is created when it is first needed.
 pub(crate) struct Vault<'a>(pub &'a Config);
 
 impl Vault<'_> {
@@ -25,15 +27,15 @@ impl Vault<'_> {
 
     fn cipher(&self) -> Option<RandomizedNonceKey> {
         let secret = self.0.secret.clone().or_else(|| fs::read_to_string(self.file()).ok())?;
-        let secret = Some(secret.trim()).filter(|secret| secret.len() >= SECRET_CHARS)?;
+        let secret = Some(secret.trim()).filter(|secret| secret.len() >= MIN_SECRET_CHARS)?;
         RandomizedNonceKey::new(&AES_256_GCM, &Sha256::digest(secret)).ok()
     }
 
-    fn make_secret(&self) -> Result<()> {
+    fn ensure_secret_file(&self) -> Result<()> {
         let secret = crate::team::secret()?;
         let write = || {
-            let alone = fs::File::open(&self.0.home)?;
-            alone.lock()?;
+            let home_lock = fs::File::open(&self.0.home)?;
+            home_lock.lock()?;
             if self.cipher().is_none() {
                 let mut file = fs::File::options()
                     .write(true)
@@ -51,14 +53,14 @@ impl Vault<'_> {
         })
     }
 
-    /// The result can be decrypted only for the same `purpose`.
+    /// Encrypts `text`. The result can be decrypted only with the same `purpose`.
     pub fn encrypt(&self, text: &str, purpose: &str) -> Result<Vec<u8>> {
         if self.0.secret.is_none() {
-            self.make_secret()?;
+            self.ensure_secret_file()?;
         }
         let cipher = self.cipher().ok_or_else(|| {
             Error::Setup(format!(
-                "{SECRET_VARIABLE} needs at least {SECRET_CHARS} random characters."
+                "{SECRET_VARIABLE} needs at least {MIN_SECRET_CHARS} random characters."
             ))
         })?;
         let mut bytes = text.as_bytes().to_vec();
@@ -75,7 +77,7 @@ impl Vault<'_> {
         String::from_utf8(plain.to_vec()).ok()
     }
 
-    /// How to get back what cannot be decrypted.
+    /// Returns advice for the user on how to recover values that cannot be decrypted.
     pub fn advice() -> String {
         format!(
             "copy the file `secret` from the modelrunner home that stored it, or set {SECRET_VARIABLE} to its text"

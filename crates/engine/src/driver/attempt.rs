@@ -1,4 +1,5 @@
-//! One model call: find the seat's conversation or start one, and listen to it within the limits.
+//! Makes one model call. Finds or starts the seat's conversation, and reads the reply within the
+//! time and size limits.
 
 use std::time::Duration;
 
@@ -17,56 +18,67 @@ use transcript::PartialReply;
 
 use super::{
     Driver,
-    context_size::{BYTES_PER_TOKEN, CONTEXT_TO_FILL},
-    listener::{Listener, TextFilter},
+    context_size::{BYTES_PER_TOKEN, MAX_CONTEXT_FILL},
+    listener::{ReplyListener, TextFilter},
     login_gate::LoginLock,
     seats::OpenConversation,
 };
 
+/// The result of one model call, with its usage and the partial reply that was streamed.
 pub(super) struct Attempt {
     pub result: Result<Reply, Failure>,
     pub usage: Usage,
-    pub draft: PartialReply,
+    pub partial_reply: PartialReply,
 }
 
 impl From<Failure> for Attempt {
     fn from(failure: Failure) -> Self {
-        Self { result: Err(failure), usage: Usage::default(), draft: PartialReply::default() }
+        Self {
+            result: Err(failure),
+            usage: Usage::default(),
+            partial_reply: PartialReply::default(),
+        }
     }
 }
 
 impl Driver<'_> {
-    /// `None` if the call was interrupted or never made.
+    /// Makes one attempt at a turn. Returns `None` if the call was interrupted or never made.
     pub(super) async fn attempt(&self, request: &TurnRequest) -> Option<Attempt> {
         let seats = &self.worker.host.seats;
         let key = self.log.key();
-        // One that was started ahead of its turn may have been given other instructions. One that
-        // is rebuilt forgets its tools' output, which makes room for this turn to read as much again.
-        let fits = |live: &OpenConversation| {
-            live.agent == request.seat.agent
-                && (live.tool_bytes == 0
-                    || self.context_filled(request, live.tool_bytes * 2) <= CONTEXT_TO_FILL)
+        // A conversation that was started ahead of the judge's turn may have an outdated system
+        // prompt. A conversation with much tool output is rebuilt, which drops that output and
+        // makes room for this turn to read as much again.
+        let can_reuse = |open_conversation: &OpenConversation| {
+            open_conversation.agent == request.seat.agent
+                && (open_conversation.tool_bytes == 0
+                    || self.context_fill_ratio(request, open_conversation.tool_bytes * 2)
+                        <= MAX_CONTEXT_FILL)
                 && (request.seat.id != SeatId::Judge
                     || self
                         .setup(request, false, None)
-                        .is_ok_and(|setup| setup.system == live.system))
+                        .is_ok_and(|setup| setup.system == open_conversation.system))
         };
-        let (mut live, login_lock) = match seats.take(&key, &request.seat.id, fits).await {
-            Some(live) => (live, self.pass_login_gate(request, false).await?),
-            None => match self.open(request, None).await? {
-                Ok(opened) => opened,
-                Err(failure) => return Some(failure.into()),
-            },
-        };
-        let message = modes::message(&self.log.transcript(), request, &mut live.seen);
-        let attempt = self.call(&mut live, request, message, login_lock, true).await;
+        let (mut open_conversation, login_lock) =
+            match seats.take(&key, &request.seat.id, can_reuse).await {
+                Some(open_conversation) => {
+                    (open_conversation, self.pass_login_gate(request, false).await?)
+                }
+                None => match self.open(request, None).await? {
+                    Ok(opened) => opened,
+                    Err(failure) => return Some(failure.into()),
+                },
+            };
+        let message = modes::message(&self.log.transcript(), request, &mut open_conversation.seen);
+        let attempt = self.call(&mut open_conversation, request, message, login_lock, true).await;
         let is_reusable =
             matches!(&attempt, Some(Attempt { result: Ok(Reply { cut: None, .. }), .. }));
-        // A judge or a reviewer is fresh each time, so that it owes nothing to an earlier reading.
+        // A judge or a reviewer gets a new conversation for each turn, so that an earlier turn
+        // cannot influence it.
         if is_reusable && request.seat.id != SeatId::Judge && !self.starts_afresh(request) {
-            seats.put(key, request.seat.id.clone(), live);
+            seats.put(key, request.seat.id.clone(), open_conversation);
         } else {
-            drop(live.close().await);
+            drop(open_conversation.close().await);
         }
         attempt
     }
@@ -94,39 +106,42 @@ impl Driver<'_> {
         })
     }
 
-    /// Sends `message` and listens. If `shown`, watchers see the reply as it comes. `None` if it was
-    /// interrupted, and what it had used is then recorded.
+    /// Sends `message` and reads the reply. If `is_streamed` is set, watchers see the reply as it
+    /// arrives. If the call is interrupted, records its usage and returns `None`.
     pub(super) async fn call(
         &self,
-        live: &mut OpenConversation,
+        open_conversation: &mut OpenConversation,
         request: &TurnRequest,
         message: Message,
         mut login_lock: LoginLock,
-        shown: bool,
+        is_streamed: bool,
     ) -> Option<Attempt> {
         let limits = &self.worker.host.config.limits;
-        live.sent_bytes += message.text.len();
+        open_conversation.sent_bytes += message.text.len();
         let prompt = match self.prompt(request, message).await {
             Ok(prompt) => prompt,
             Err(failure) => return Some(failure.into()),
         };
+
         let (signals, mut received) = mpsc::unbounded_channel();
-        let writes_answer = shown && (request.seat.id == SeatId::Judge || request.is_answer());
-        let answered = writes_answer.then(|| self.log.transcript());
-        let filter = match &answered {
+        let writes_answer =
+            is_streamed && (request.seat.id == SeatId::Judge || request.is_answer());
+        let answer_transcript = writes_answer.then(|| self.log.transcript());
+        let filter = match &answer_transcript {
             Some(transcript) => {
                 TextFilter::Answer(Box::new(AnswerStream::new(transcript, request, limits)))
             }
             None => modes::block_filter(&self.log.transcript(), &request.seat.id)
                 .map_or(TextFilter::None, TextFilter::Blocks),
         };
-        let mut listener = Listener::new(filter, limits.reply_bytes);
+        let mut listener = ReplyListener::new(filter, limits.reply_bytes);
+
         let interruption = self.log.interruption();
         let started = Instant::now();
-        let after =
+        let seconds_from_now =
             |seconds: u64| Instant::now() + Duration::from_secs(seconds.min(u32::MAX.into()));
-        let deadline = after(limits.turn_seconds);
-        let mut silent_at = after(limits.silence_seconds);
+        let deadline = seconds_from_now(limits.turn_seconds);
+        let mut silence_deadline = seconds_from_now(limits.silence_seconds);
         let timed_out = |what: &str, seconds: u64, setting: &str| {
             let backend = &request.seat.agent.backend;
             let time = duration(seconds.saturating_mul(1000));
@@ -138,22 +153,23 @@ impl Driver<'_> {
 
         let mut is_interrupted = false;
         let mut outcome = {
-            let mut turn = live.conversation.turn(&prompt, &signals);
+            let mut turn = open_conversation.conversation.turn(&prompt, &signals);
             loop {
                 tokio::select! {
-                    // What has been heard is always taken in before the turn is judged over.
+                    // Signals that have already arrived are handled before any branch ends the
+                    // turn.
                     biased;
                     Some(signal) = received.recv() => {
-                        silent_at = after(limits.silence_seconds);
+                        silence_deadline = seconds_from_now(limits.silence_seconds);
                         if signal != Signal::Alive {
                             login_lock.release();
                             self.answering.notify_waiters();
                         }
-                        if let Some(piece) = listener.receive(signal).filter(|_| shown) {
-                            self.log.show(request.number, piece);
+                        if let Some(chunk) = listener.receive(signal).filter(|_| is_streamed) {
+                            self.log.show(request.number, chunk);
                         }
-                        if listener.draft.text.len() > limits.reply_bytes {
-                            let reply = Reply { text: listener.draft.text.clone(), model: None, cut: None };
+                        if listener.partial_reply.text.len() > limits.reply_bytes {
+                            let reply = Reply { text: listener.partial_reply.text.clone(), model: None, cut: None };
                             break Outcome { result: Ok(reply), usage: Usage::default() };
                         }
                     }
@@ -161,9 +177,9 @@ impl Driver<'_> {
                     outcome = &mut turn => break outcome,
                     () = interruption.cancelled() => {
                         is_interrupted = true;
-                        break self.why_interrupted().into();
+                        break self.interruption_failure().into();
                     }
-                    () = sleep_until(silent_at) => break timed_out("was silent for", limits.silence_seconds, "silence_seconds").into(),
+                    () = sleep_until(silence_deadline) => break timed_out("was silent for", limits.silence_seconds, "silence_seconds").into(),
                 }
             }
         };
@@ -178,28 +194,37 @@ impl Driver<'_> {
             reply.text.truncate(clip(&reply.text, limits.reply_bytes).len());
             reply.cut = Some(Truncation::ReplyLimit);
         }
-        let draft = &listener.draft;
-        let said_bytes = outcome.result.as_ref().map_or(draft.text.len(), |reply| reply.text.len());
+
+        let partial_reply = &listener.partial_reply;
+        let reply_bytes =
+            outcome.result.as_ref().map_or(partial_reply.text.len(), |reply| reply.text.len());
         let step_bytes =
             |step: &ToolUse| step.input.len() + step.output.as_ref().map_or(0, String::len);
-        live.tool_bytes += draft.steps.iter().map(step_bytes).sum::<usize>();
+        open_conversation.tool_bytes += partial_reply.steps.iter().map(step_bytes).sum::<usize>();
         // An attempt that was cut off, or failed after the model had begun, is billed too.
-        let written_bytes = said_bytes + draft.thinking.len();
-        let is_billed = is_interrupted || written_bytes > 0 || !draft.steps.is_empty();
+        let written_bytes = reply_bytes + partial_reply.thinking.len();
+        let is_billed = is_interrupted || written_bytes > 0 || !partial_reply.steps.is_empty();
         if outcome.usage.tokens() == 0 && is_billed {
-            outcome.usage.input_tokens =
-                (live.sent_bytes + live.tool_bytes).div_ceil(BYTES_PER_TOKEN) as u64;
+            outcome.usage.input_tokens = (open_conversation.sent_bytes
+                + open_conversation.tool_bytes)
+                .div_ceil(BYTES_PER_TOKEN) as u64;
             outcome.usage.output_tokens = written_bytes.div_ceil(BYTES_PER_TOKEN) as u64;
             outcome.usage.estimated = true;
         }
-        live.sent_bytes += said_bytes;
-        let used = outcome.result.as_ref().ok().and_then(|reply| reply.model.clone());
-        let requests = 1 + draft.steps.len() as u64;
-        outcome.usage.cost_usd = self.worker.host.cost(&live.agent, used, &outcome.usage, requests);
-        if let (true, Err(failure)) = (is_interrupted, &outcome.result) {
+        open_conversation.sent_bytes += reply_bytes;
+        let used_model = outcome.result.as_ref().ok().and_then(|reply| reply.model.clone());
+        let requests = 1 + partial_reply.steps.len() as u64;
+        outcome.usage.cost_usd =
+            self.worker.host.cost(&open_conversation.agent, used_model, &outcome.usage, requests);
+
+        if is_interrupted && let Err(failure) = &outcome.result {
             self.record_interruption(request, failure, outcome.usage).await;
             return None;
         }
-        Some(Attempt { result: outcome.result, usage: outcome.usage, draft: listener.draft })
+        Some(Attempt {
+            result: outcome.result,
+            usage: outcome.usage,
+            partial_reply: listener.partial_reply,
+        })
     }
 }

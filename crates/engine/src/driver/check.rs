@@ -1,20 +1,22 @@
-//! A sweep's check, which runs in the sandbox that the seat worked in.
+//! Runs a sweep's `--check` command in the sandbox that the seat worked in.
 
 use protocol::{Event, Failure, FailureKind, State};
 
 use super::{Driver, log::WriteError};
 
 impl Driver<'_> {
-    /// Returns the state to halt in if the check could not be run. One that is interrupted is run again.
+    /// Runs the check and records its result. Returns the state to halt in if the check could not
+    /// be run. An interrupted check records nothing, so it is run again later.
     pub(super) async fn check(&self, command: &str) -> Result<Option<State>, WriteError> {
         let transcript = self.log.transcript();
-        // A workspace that has to be filled again lacks what was never stored.
-        let lacks = transcript
+        // A workspace that has to be restored from the database lacks the files that were not
+        // stored.
+        let missing_files = transcript
             .files
             .values()
             .flat_map(|snapshot| &snapshot.left_out)
             .filter(|_| !self.workspaces.initialized());
-        let caveat: String = lacks
+        let caveat: String = missing_files
             .map(|what| format!("\n[The trial was interrupted, and this was not kept: {what}]"))
             .collect();
         let run = async {

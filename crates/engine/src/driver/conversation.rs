@@ -1,4 +1,4 @@
-//! Starting a seat's conversation, with the prompt and the tools that its role is given.
+//! Starts a seat's conversation, with the system prompt and the tools for its role.
 
 use std::time::Duration;
 
@@ -13,10 +13,11 @@ use super::{
     seats::OpenConversation,
 };
 
-const START_WITHIN: Duration = Duration::from_secs(90);
+const START_TIMEOUT: Duration = Duration::from_secs(90);
 
 impl Driver<'_> {
-    /// Starts a conversation for the seat: its own or, given a `system` prompt, one with no tools.
+    /// Starts a conversation for the seat. If `system` is given, the conversation has that system
+    /// prompt and no tools. Returns `None` if the turn is interrupted or deferred first.
     pub(super) async fn open(
         &self,
         request: &TurnRequest,
@@ -24,7 +25,11 @@ impl Driver<'_> {
     ) -> Option<Result<(OpenConversation, LoginLock), Failure>> {
         let permit = self.wait_for_seat(request).await?;
         let login_lock = self.pass_login_gate(request, true).await?;
-        Some(self.start_conversation(request, system, permit).await?.map(|live| (live, login_lock)))
+        Some(
+            self.start_conversation(request, system, permit)
+                .await?
+                .map(|open_conversation| (open_conversation, login_lock)),
+        )
     }
 
     pub(super) async fn start_conversation(
@@ -38,7 +43,7 @@ impl Driver<'_> {
         }
         let open = async {
             let entry = self.worker.host.backends.entry(&request.seat.agent.backend);
-            let entry = entry.map_err(|why| Failure::new(FailureKind::Setup, why))?;
+            let entry = entry.map_err(|reason| Failure::new(FailureKind::Setup, reason))?;
             let backend = &entry.backend;
             let mut setup = self.setup(request, backend.offers_search(), system)?;
             if backend.is_always_confined() && setup.shell.is_none() {
@@ -46,17 +51,19 @@ impl Driver<'_> {
                     Some(self.worker.host.confinement(Vec::new()).await.map_err(setup_failure)?);
             }
             let system = setup.system.clone();
-            let has_images = self.log.transcript().sent_documents().any(|it| !it.images.is_empty());
+            let has_images =
+                self.log.transcript().sent_documents().any(|document| !document.images.is_empty());
             let sees_images = has_images && entry.sees_images(setup.agent.model.as_deref()).await;
-            let within = START_WITHIN
+            let start_timeout = START_TIMEOUT
                 .min(Duration::from_secs(self.worker.host.config.limits.silence_seconds));
-            let slow = || {
+            let timed_out = || {
                 Failure::new(
                     FailureKind::Timeout,
                     format!("{} did not start in time.", request.seat.agent.backend),
                 )
             };
-            let conversation = timeout(within, backend.open(setup)).await.map_err(|_| slow())??;
+            let conversation =
+                timeout(start_timeout, backend.open(setup)).await.map_err(|_| timed_out())??;
             Ok(OpenConversation {
                 conversation,
                 agent: request.seat.agent.clone(),
@@ -72,7 +79,7 @@ impl Driver<'_> {
 
     async fn wait_for_seat(&self, request: &TurnRequest) -> Option<OwnedSemaphorePermit> {
         let backend = &request.seat.agent.backend;
-        let waiting = || {
+        let show_waiting = || {
             self.log.show(
                 request.number,
                 ReplyChunk::Waiting { reason: format!("waiting for a free {backend} seat") },
@@ -81,7 +88,7 @@ impl Driver<'_> {
         let permit = self
             .log
             .interruption()
-            .run_until_cancelled_owned(self.worker.host.seats.reserve(backend, waiting))
+            .run_until_cancelled_owned(self.worker.host.seats.reserve(backend, show_waiting))
             .await;
         self.log.show(request.number, ReplyChunk::Waiting { reason: String::new() });
         permit
@@ -115,7 +122,7 @@ impl Driver<'_> {
         let may_have_tools =
             system.is_none() && request.seat.id != SeatId::Judge && !request.is_answer();
         let wants_search = match &transcript.spec.tools {
-            // A search query is a way out too.
+            // A search query could leak data, so a session with no network also has no search.
             Some(tools) if tools.network == Network::None => false,
             Some(_) if !request.seat.without_tools => true,
             _ => transcript.mode.role(&request.seat.role).searches,
@@ -142,7 +149,7 @@ impl Driver<'_> {
         })
     }
 
-    /// With no prompt and no tools.
+    /// Returns a setup for `agent` with no system prompt and no tools.
     pub(super) fn bare_setup(&self, agent: &Agent) -> Result<Setup, Failure> {
         self.worker.host.bare_setup(agent).map_err(setup_failure)
     }

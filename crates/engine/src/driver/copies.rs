@@ -1,5 +1,5 @@
-//! A review's files, and the copy of them that each seat with tools works in. A copy lasts one
-//! turn, so that no check runs on code that a seat has edited.
+//! Holds a review's files, and the copy of them in which each seat with tools works. A copy lasts
+//! one turn, so that no check runs on code that a seat has edited.
 
 use std::{
     collections::BTreeMap,
@@ -17,14 +17,14 @@ use super::off_thread;
 use crate::{Error, Result, Worker};
 
 #[derive(Default)]
-pub(super) struct Copies {
+pub(super) struct RepositoryCopies {
     pub archive: Option<Archive>,
-    /// Where the copies are made, if seats have tools.
+    /// The scratch area in which the copies are made, or `None` if seats have no tools.
     scratch: Option<Arc<Scratch>>,
     folders: Mutex<BTreeMap<SeatId, Folder>>,
 }
 
-impl Copies {
+impl RepositoryCopies {
     pub async fn load(worker: &Worker, transcript: &Transcript) -> Result<Self> {
         let Some(change) = &transcript.spec.change else { return Ok(Self::default()) };
         let scratch = transcript.spec.tools.as_ref().map(|_| worker.host.scratch()).transpose()?;
@@ -42,17 +42,22 @@ impl Copies {
     /// Replaces the copies with a new one for each of `requests`.
     pub async fn renew(&self, requests: &[TurnRequest]) -> std::result::Result<(), Failure> {
         let Some(scratch) = self.scratch.clone() else { return Ok(()) };
-        let seats: Vec<SeatId> =
-            requests.iter().filter(|it| !it.is_answer()).map(|it| it.seat.id.clone()).collect();
+        let seats: Vec<SeatId> = requests
+            .iter()
+            .filter(|request| !request.is_answer())
+            .map(|request| request.seat.id.clone())
+            .collect();
         let archive = self.archive.clone();
-        let used = std::mem::take(&mut *self.folders());
+        let old_copies = std::mem::take(&mut *self.folders());
         let copy = move |seat| {
             let folder = scratch.folder("workspace")?;
-            archive.iter().try_for_each(|archive| archive.unpack(folder.path()))?;
+            if let Some(archive) = &archive {
+                archive.unpack(folder.path())?;
+            }
             std::io::Result::Ok((seat, folder))
         };
         let fresh = off_thread(move || {
-            drop(used);
+            drop(old_copies);
             seats.into_iter().map(copy).collect::<std::io::Result<_>>()
         });
         let failed = |error| {

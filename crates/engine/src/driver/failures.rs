@@ -1,4 +1,4 @@
-//! Recording a failed call, and deciding whether and when another may start.
+//! Records a failed model call, and decides whether and when another may start.
 
 use jiff::Timestamp;
 use modes::TurnRequest;
@@ -8,7 +8,8 @@ use super::{Driver, log::WriteError};
 
 pub(super) enum TurnOutcome {
     Done,
-    /// Not taken, for a reason that the driver's next look will find, such as a pause.
+    /// The turn was not taken, for a reason such as a pause that the driver will find when it
+    /// chooses its next action.
     Deferred,
     Failed(Failure),
 }
@@ -30,41 +31,43 @@ impl Driver<'_> {
             .await
     }
 
-    /// The operator's limits, with the session's own bound on retries.
+    /// Returns the operator's limits, with `retries` lowered to the session's own maximum if it has
+    /// one.
     pub(super) fn limits(&self) -> Limits {
         let limits = self.worker.host.config.limits.clone();
-        let asked = self.log.transcript().spec.max_retries;
+        let requested = self.log.transcript().spec.max_retries;
         Limits {
-            retries: asked.map_or(limits.retries, |asked| asked.min(limits.retries)),
+            retries: requested.map_or(limits.retries, |requested| requested.min(limits.retries)),
             ..limits
         }
     }
 
     pub(super) async fn defer_until(&self, until: Timestamp, request: &TurnRequest) -> TurnOutcome {
-        // If this is lost, the next request is refused and it is set again.
+        // If this write fails, the backend refuses the next request and the limit is stored then.
         let _ = self.worker.store.set_usage_limit(&request.seat.agent.backend, until).await;
         TurnOutcome::Deferred
     }
 
-    /// Whether something has happened that no new model call should start after.
+    /// Returns whether the turn must not start a new model call, for example because of a pause, a
+    /// change of seat or a spent budget.
     pub(super) fn should_defer(&self, request: &TurnRequest) -> bool {
         let transcript = self.log.transcript();
         let is_judge = request.seat.id == SeatId::Judge;
-        let is_chosen = !(is_judge && transcript.spec.judge_follows);
-        let seated = transcript.spec.seat(&request.seat.id).filter(|_| is_chosen);
+        let has_own_agent = !(is_judge && transcript.spec.judge_follows);
+        let current_seat = transcript.spec.seat(&request.seat.id).filter(|_| has_own_agent);
         self.log.interruption().is_cancelled()
-            || seated.is_some_and(|seat| seat.agent != request.seat.agent)
+            || current_seat.is_some_and(|seat| seat.agent != request.seat.agent)
             || transcript.control_request.is_some()
             || transcript.over_budget()
             || (transcript.is_wrapping_up() && !is_judge && !request.is_answer())
     }
 
     pub(super) async fn sleep_before_retry(&self, at: Timestamp, request: &TurnRequest) {
-        while let Ok(left) = at.duration_since(Timestamp::now()).try_into()
+        while let Ok(remaining) = at.duration_since(Timestamp::now()).try_into()
             && !self.should_defer(request)
         {
             let seq = self.log.transcript().seq;
-            self.log.wait_for_event(seq, left).await;
+            self.log.wait_for_event(seq, remaining).await;
         }
     }
 }

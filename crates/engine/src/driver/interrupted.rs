@@ -1,4 +1,5 @@
-//! Charging a model call that was cut off. Its backend bills it, but reports nothing of it.
+//! Charges an estimate for a model call that was cut off. The backend bills such a call, but
+//! reports no usage for it.
 
 use modes::TurnRequest;
 use protocol::{ControlRequest, Failure, FailureKind, Usage};
@@ -6,7 +7,7 @@ use protocol::{ControlRequest, Failure, FailureKind, Usage};
 use super::{Driver, context_size::BYTES_PER_TOKEN};
 
 impl Driver<'_> {
-    pub(super) fn why_interrupted(&self) -> Failure {
+    pub(super) fn interruption_failure(&self) -> Failure {
         let is_stopped = self.log.transcript().control_request == Some(ControlRequest::Stop);
         let how = if is_stopped { "stopped" } else { "interrupted" };
         Failure::new(
@@ -15,7 +16,8 @@ impl Driver<'_> {
         )
     }
 
-    /// Charges the input of an earlier attempt at this turn, if its process was killed before it could.
+    /// Charges the input of an earlier attempt at this turn, if the process that made the attempt
+    /// was killed before it could record the usage.
     pub(super) async fn charge_abandoned_attempt(&self, request: &TurnRequest) {
         if !self.log.transcript().has_abandoned_attempt(request.number) {
             return;
@@ -23,10 +25,11 @@ impl Driver<'_> {
         let input_tokens = self.request_bytes(request).div_ceil(BYTES_PER_TOKEN) as u64;
         let mut usage = Usage { input_tokens, estimated: true, ..Usage::default() };
         usage.cost_usd = self.worker.host.cost(&request.seat.agent, None, &usage, 1);
-        self.record_interruption(request, &self.why_interrupted(), usage).await;
+        self.record_interruption(request, &self.interruption_failure(), usage).await;
     }
 
-    /// `usage` has the estimated tokens, and their cost if the seat's agent has a price.
+    /// Records an interrupted attempt as a failure. `usage` has the estimated tokens, and their
+    /// cost if the seat's agent has a price.
     pub(super) async fn record_interruption(
         &self,
         request: &TurnRequest,
@@ -36,11 +39,12 @@ impl Driver<'_> {
         if usage.cost_usd.is_none() {
             usage.cost_usd = self.cost_by_earlier_calls(request, &usage).await;
         }
-        // If the log is broken, the driver's next write finds that out.
+        // If this write fails, the driver's next write fails too and reports the problem.
         let _ = self.record_failure(request, failure, usage, None).await;
     }
 
-    /// For a seat whose model or cost only a finished reply would have told.
+    /// Estimates the cost of `usage` from earlier calls. This is needed when the seat's model or
+    /// cost is known only from a finished reply.
     async fn cost_by_earlier_calls(&self, request: &TurnRequest, usage: &Usage) -> Option<f64> {
         let host = &self.worker.host;
         let agent = &request.seat.agent;

@@ -1,4 +1,4 @@
-//! Taking in a reply as it streams.
+//! Collects a reply as it streams.
 
 use agents::Signal;
 use modes::{AnswerStream, BlockFilter};
@@ -7,7 +7,7 @@ use transcript::PartialReply;
 
 const MAX_STEPS: usize = 1_000;
 
-/// What stands between a reply's text and those who watch it.
+/// The filter that a reply's text passes through before watchers see it.
 pub(super) enum TextFilter<'a> {
     /// The text is shown as it is written.
     None,
@@ -33,44 +33,44 @@ impl TextFilter<'_> {
     }
 }
 
-/// Keeps the whole draft, and decides what of it watchers see.
-pub(super) struct Listener<'a> {
-    pub draft: PartialReply,
+/// Accumulates the whole partial reply, and decides which chunks watchers see.
+pub(super) struct ReplyListener<'a> {
+    pub partial_reply: PartialReply,
     filter: TextFilter<'a>,
-    most_bytes: usize,
+    max_bytes: usize,
 }
 
-impl<'a> Listener<'a> {
-    pub fn new(filter: TextFilter<'a>, most_bytes: usize) -> Self {
-        Self { draft: PartialReply::default(), filter, most_bytes }
+impl<'a> ReplyListener<'a> {
+    pub fn new(filter: TextFilter<'a>, max_bytes: usize) -> Self {
+        Self { partial_reply: PartialReply::default(), filter, max_bytes }
     }
 
     pub fn receive(&mut self, signal: Signal) -> Option<ReplyChunk> {
-        let Signal::Piece(piece) = signal else { return None };
-        let is_full = match &piece {
+        let Signal::Piece(chunk) = signal else { return None };
+        let is_full = match &chunk {
             ReplyChunk::Thinking { text } => {
-                self.draft.thinking.len() + text.len() > self.most_bytes
+                self.partial_reply.thinking.len() + text.len() > self.max_bytes
             }
             ReplyChunk::Step { step } => {
-                self.draft.steps.len() >= MAX_STEPS && step.output.is_none()
+                self.partial_reply.steps.len() >= MAX_STEPS && step.output.is_none()
             }
             _ => false,
         };
         if is_full {
             return None;
         }
-        let room = self.most_bytes.saturating_sub(self.draft.text.len());
-        self.draft.apply(&piece);
-        match piece {
+        let remaining_bytes = self.max_bytes.saturating_sub(self.partial_reply.text.len());
+        self.partial_reply.apply(&chunk);
+        match chunk {
             ReplyChunk::Text { text } => {
-                let text = self.filter.push(clip(&text, room));
+                let text = self.filter.push(clip(&text, remaining_bytes));
                 (!text.is_empty()).then_some(ReplyChunk::Text { text })
             }
             ReplyChunk::Aside | ReplyChunk::Withdraw => {
                 self.filter.restart();
-                Some(piece)
+                Some(chunk)
             }
-            _ => Some(piece),
+            _ => Some(chunk),
         }
     }
 }

@@ -1,8 +1,9 @@
-//! A driver's hold on its session: the only way that it writes, and how it hears of steering.
+//! A driver's access to its session's log. The driver writes only through this module, and learns
+//! of steering through it.
 //!
-//! Every write checks the claim and renews the lease in the same transaction. A write that fails is
-//! tried again, because it may hold a turn that has been paid for, unless the database has refused it
-//! for good.
+//! Every write verifies and renews the lease in the same transaction. A failed write is retried,
+//! because it may hold a turn that has been paid for, unless the database has refused it
+//! permanently.
 
 use std::{
     convert::Infallible,
@@ -23,90 +24,96 @@ use transcript::Transcript;
 
 use crate::{Host, Lease, Worker, worker::readiness::RefusedWrite};
 
-const RETRY_EVERY: Duration = Duration::from_millis(250);
-/// How long a command waits for its database. A worker waits for as long as it runs.
-const COMMAND_RETRIES_FOR: Duration = Duration::from_secs(30);
-const SHUTDOWN_RETRIES_FOR: Duration = Duration::from_secs(3);
+const RETRY_INTERVAL: Duration = Duration::from_millis(250);
+/// How long a command retries a failed write. A worker retries for as long as it runs.
+const COMMAND_RETRY_TIMEOUT: Duration = Duration::from_secs(30);
+const SHUTDOWN_RETRY_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// Why a driver can write no more.
+/// The reason that a driver cannot write to its session any more.
 #[derive(Debug)]
 pub(super) enum WriteError {
-    /// The session has been given to someone else.
+    /// Another process has acquired the lease, or the lease has been revoked.
     Lost,
     Store(store::Error),
-    /// The database will not take this write, however often it is asked.
+    /// The database refuses this write permanently, so retrying would not help.
     Refused {
         error: store::Error,
-        /// The model calls in it have been charged all the same.
+        /// Whether the model calls in the refused write were charged separately.
         charged: bool,
     },
 }
 
-/// One claim on one session.
-pub(super) type Key = (SessionId, i64);
+/// Identifies one lease by its session's id and its lease number.
+pub(super) type LeaseKey = (SessionId, i64);
 
 /// A file's digest and contents.
 pub(super) type Blob = (String, Vec<u8>);
 
+/// The contents of one write transaction. The default value only renews the lease and reads new
+/// events.
 #[derive(Default)]
-struct Write<'a> {
+struct PendingWrite<'a> {
     events: &'a [Event],
     blobs: &'a [Blob],
     /// The model calls to charge.
     calls: &'a [(Agent, Usage)],
-    /// Write nothing if the log has grown past this event.
-    unless_after: Option<i64>,
+    /// If set, the events are written only if this is still the log's last sequence number.
+    expected_seq: Option<i64>,
+    /// Whether to release the lease after writing.
     release: bool,
 }
 
-pub(super) struct Log {
+/// A leased session's log, with its up-to-date transcript.
+pub(super) struct SessionLog {
     store: Store,
     host: Arc<Host>,
-    claim: Lease,
-    lease: Duration,
+    lease: Lease,
+    lease_duration: Duration,
     wakeup: Arc<Wakeup>,
     transcript: watch::Sender<Arc<Transcript>>,
-    /// Held for each write. It counts them, in the low half of a number that starts with the claim.
+    /// The lock that serialises writes. Its value numbers them, with the lease number in the high
+    /// 32 bits and a counter in the low 32.
     writes: tokio::sync::Mutex<i64>,
-    outbox: Mutex<Outbox>,
+    outbox: Mutex<DeltaOutbox>,
     outbox_filled: Notify,
     shutdown: CancellationToken,
     lost: CancellationToken,
     interruption: Mutex<CancellationToken>,
 }
 
-struct Outbox {
+/// The deltas that have not been sent to watchers yet, each with its turn's number.
+struct DeltaOutbox {
     last_n: i64,
     deltas: Vec<(u32, Delta)>,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+fn lock_mutex<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Log {
+impl SessionLog {
     pub async fn open(
         worker: &Worker,
-        claim: Lease,
+        lease: Lease,
         shutdown: CancellationToken,
     ) -> crate::Result<Self> {
-        let wakeup = worker.store.wakeup(&claim.id);
-        let mut transcript = crate::reads::transcript(&worker.store, &claim.id).await?;
+        let wakeup = worker.store.wakeup(&lease.id);
+        let mut transcript = crate::reads::transcript(&worker.store, &lease.id).await?;
         if transcript.spec.has_personal_background {
-            let background = worker.store.session_background(&claim.id).await?;
+            let background = worker.store.session_background(&lease.id).await?;
             transcript.personal_background = background.map(|background| background.text);
         }
         let transcript = watch::Sender::new(Arc::new(transcript));
-        let first_number = claim.number << 32;
+        let first_number = lease.number << 32;
         Ok(Self {
             store: worker.store.clone(),
             host: worker.host.clone(),
-            lease: worker.host.config.lease(),
-            claim,
+            lease_duration: worker.host.config.lease_duration(),
+            lease,
             wakeup,
             transcript,
             writes: tokio::sync::Mutex::new(first_number),
-            outbox: Mutex::new(Outbox { last_n: first_number, deltas: Vec::new() }),
+            outbox: Mutex::new(DeltaOutbox { last_n: first_number, deltas: Vec::new() }),
             outbox_filled: Notify::new(),
             interruption: Mutex::new(shutdown.child_token()),
             shutdown,
@@ -114,19 +121,20 @@ impl Log {
         })
     }
 
-    pub fn key(&self) -> Key {
-        (self.claim.id.clone(), self.claim.number)
+    pub fn key(&self) -> LeaseKey {
+        (self.lease.id.clone(), self.lease.number)
     }
 
     pub fn holder(&self) -> LeaseHolder {
-        self.claim.holder
+        self.lease.holder
     }
 
     pub fn is_trial(&self) -> bool {
-        self.claim.is_trial
+        self.lease.is_trial
     }
 
-    /// Holding this across a write makes the next change copy the whole transcript.
+    /// Returns the current transcript. Holding the `Arc` across a write forces the next update to
+    /// copy the whole transcript.
     pub fn transcript(&self) -> Arc<Transcript> {
         self.transcript.borrow().clone()
     }
@@ -135,42 +143,52 @@ impl Log {
         self.shutdown.is_cancelled()
     }
 
-    pub fn check(&self) -> Result<(), WriteError> {
+    pub fn ensure_lease_held(&self) -> Result<(), WriteError> {
         if self.lost.is_cancelled() { Err(WriteError::Lost) } else { Ok(()) }
     }
 
-    /// Cancelled when the turns now in flight must end: on a stop, a shutdown or the loss of the claim.
+    /// Returns a token that is cancelled when the turns in flight must end: on a stop, a shutdown
+    /// or the loss of the lease.
     pub fn interruption(&self) -> CancellationToken {
-        locked(&self.interruption).clone()
+        lock_mutex(&self.interruption).clone()
     }
 
-    /// Returns after the next event past `seq`, an interruption, or `at_most`.
-    pub async fn wait_for_event(&self, seq: i64, at_most: Duration) {
+    /// Waits until there is an event after `seq`, the session is interrupted, or `max_wait` has
+    /// passed.
+    pub async fn wait_for_event(&self, seq: i64, max_wait: Duration) {
         let mut changes = self.transcript.subscribe();
         let new_events = async { drop(changes.wait_for(|transcript| transcript.seq > seq).await) };
-        self.interruption().run_until_cancelled(tokio::time::timeout(at_most, new_events)).await;
+        self.interruption().run_until_cancelled(tokio::time::timeout(max_wait, new_events)).await;
     }
 
     pub async fn append(&self, events: Vec<Event>, blobs: &[Blob]) -> Result<(), WriteError> {
-        let calls: Vec<_> = events.iter().filter_map(|event| self.call_in(event)).collect();
-        self.write(Write { events: &events, blobs, calls: &calls, ..Write::default() })
-            .await
-            .map(drop)
+        let calls: Vec<_> = events.iter().filter_map(|event| self.model_call_in(event)).collect();
+        self.write(PendingWrite {
+            events: &events,
+            blobs,
+            calls: &calls,
+            ..PendingWrite::default()
+        })
+        .await
+        .map(drop)
     }
 
-    /// For events whose model calls have been charged already.
+    /// Appends events whose model calls have already been charged.
     pub async fn append_charged(
         &self,
         events: Vec<Event>,
         blobs: &[Blob],
     ) -> Result<(), WriteError> {
-        self.write(Write { events: &events, blobs, ..Write::default() }).await.map(drop)
+        self.write(PendingWrite { events: &events, blobs, ..PendingWrite::default() })
+            .await
+            .map(drop)
     }
 
-    /// Charges calls that the log will not hold. It needs no claim, and returns whether it could.
+    /// Charges model calls that will not be in the log, and returns whether that succeeded. No
+    /// lease is needed.
     pub async fn charge(&self, calls: &[(Agent, Usage)]) -> bool {
         let charge = async {
-            let Some(mut session) = self.store.lock(&self.claim.id).await? else { return Ok(()) };
+            let Some(mut session) = self.store.lock(&self.lease.id).await? else { return Ok(()) };
             for (agent, usage) in calls {
                 session.charge(agent, usage).await?;
             }
@@ -181,39 +199,41 @@ impl Log {
 
     /// Enters `state` if nothing has happened since event `seq`.
     pub async fn enter(&self, state: State, seq: i64) -> Result<(), WriteError> {
-        self.write(Write {
+        self.write(PendingWrite {
             events: &[Event::State { state }],
-            unless_after: Some(seq),
-            ..Write::default()
+            expected_seq: Some(seq),
+            ..PendingWrite::default()
         })
         .await
         .map(drop)
     }
 
-    /// Enters `state` and lets the session go, if nothing has happened since event `seq`.
+    /// Enters `state` and releases the lease, if nothing has happened since event `seq`. Returns
+    /// whether it did.
     pub async fn release(&self, state: State, seq: i64) -> Result<bool, WriteError> {
-        self.write(Write {
+        self.write(PendingWrite {
             events: &[Event::State { state }],
-            unless_after: Some(seq),
+            expected_seq: Some(seq),
             release: true,
-            ..Write::default()
+            ..PendingWrite::default()
         })
         .await
     }
 
-    async fn write(&self, write: Write<'_>) -> Result<bool, WriteError> {
+    async fn write(&self, write: PendingWrite<'_>) -> Result<bool, WriteError> {
         let mut writes = self.writes.lock().await;
         *writes += 1;
         let mut failing_since: Option<Instant> = None;
         loop {
             let error = match self.try_write(&write, *writes).await {
                 Err(WriteError::Store(error @ store::Error::Refused(_))) => {
-                    return Err(self.refused(&write, error).await);
+                    return Err(self.record_refusal(&write, error).await);
                 }
                 Err(WriteError::Store(error)) if !matches!(error, store::Error::Unreadable(_)) => {
                     error
                 }
-                // A try that seemed to fail may have been stored, and charged.
+                // The calls are charged only if this was the first try, because an earlier try that
+                // seemed to fail may have been stored and charged.
                 Err(WriteError::Lost) if failing_since.is_none() => {
                     self.charge(write.calls).await;
                     return Err(WriteError::Lost);
@@ -224,23 +244,25 @@ impl Log {
                 tracing::warn!("{error} Trying again, so that nothing is lost.");
                 Instant::now()
             });
-            let gives_up = (self.is_shutting_down() && since.elapsed() > SHUTDOWN_RETRIES_FOR)
-                || (self.holder() == LeaseHolder::Command && since.elapsed() > COMMAND_RETRIES_FOR);
+            let gives_up = (self.is_shutting_down() && since.elapsed() > SHUTDOWN_RETRY_TIMEOUT)
+                || (self.holder() == LeaseHolder::Command
+                    && since.elapsed() > COMMAND_RETRY_TIMEOUT);
             if gives_up {
                 return Err(WriteError::Store(error));
             }
             if !matches!(error, store::Error::Unreachable(_)) {
-                // If the lease ran out, another worker would pay for the same turn.
-                let _ = self.try_write(&Write::default(), 0).await;
+                // Renew the lease, because another worker would pay for the same turn if it
+                // expired.
+                let _ = self.try_write(&PendingWrite::default(), 0).await;
             }
-            sleep(RETRY_EVERY).await;
+            sleep(RETRY_INTERVAL).await;
         }
     }
 
-    async fn refused(&self, write: &Write<'_>, error: store::Error) -> WriteError {
+    async fn record_refusal(&self, write: &PendingWrite<'_>, error: store::Error) -> WriteError {
         tracing::error!("{error}");
-        self.host.last_refusal.set(RefusedWrite {
-            session: self.claim.id.clone(),
+        self.host.last_refused_write.set(RefusedWrite {
+            session: self.lease.id.clone(),
             after: self.transcript().seq,
             events: write.events.to_vec(),
             calls: write.calls.to_vec(),
@@ -248,24 +270,28 @@ impl Log {
         WriteError::Refused { error, charged: self.charge(write.calls).await }
     }
 
-    /// Returns whether the events are now in the log.
-    async fn try_write(&self, write: &Write<'_>, number: i64) -> Result<bool, WriteError> {
+    /// Tries the write once, renewing the lease. Returns whether the events are in the log
+    /// afterwards.
+    async fn try_write(&self, write: &PendingWrite<'_>, number: i64) -> Result<bool, WriteError> {
         let attempt = async {
-            let Some(mut session) = self.store.lock(&self.claim.id).await? else { return Ok(None) };
-            if session.claim != self.claim.number {
+            let Some(mut session) = self.store.lock(&self.lease.id).await? else { return Ok(None) };
+            if session.claim != self.lease.number {
                 return Ok(None);
             }
-            let seen = self.transcript.borrow().seq;
-            let mut new_events = session.events_after(seen).await?;
-            let done_before = !write.events.is_empty() && session.last_write == number;
-            let goes_ahead =
-                !done_before && write.unless_after.is_none_or(|seq| seq == session.last_seq);
-            // It was taken for dead while it could not reach the database, but nobody took over.
+
+            let last_seen_seq = self.transcript.borrow().seq;
+            let mut new_events = session.events_after(last_seen_seq).await?;
+            let already_written = !write.events.is_empty() && session.last_write == number;
+            let should_write =
+                !already_written && write.expected_seq.is_none_or(|seq| seq == session.last_seq);
+            // This driver was presumed dead while it could not reach the database, but no other
+            // process took over, so the session is marked as running again.
             if matches!(session.listing.state, State::Queued | State::Interrupted) {
                 new_events.extend(session.enter(State::Running).await?);
             }
-            session.hold(self.claim.holder, self.lease);
-            if goes_ahead && !write.events.is_empty() {
+            session.hold(self.lease.holder, self.lease_duration);
+
+            if should_write && !write.events.is_empty() {
                 for (digest, contents) in write.blobs {
                     session.put_file(digest, contents).await?;
                 }
@@ -275,14 +301,14 @@ impl Log {
                 }
                 session.last_write = number;
             }
-            if goes_ahead && write.release {
+            if should_write && write.release {
                 session.revoke();
                 if session.listing.state.is_active() {
                     session.offer().await?;
                 }
             }
             session.commit().await?;
-            Ok(Some((new_events, goes_ahead || done_before)))
+            Ok(Some((new_events, should_write || already_written)))
         };
         match attempt.await.map_err(WriteError::Store)? {
             Some((new_events, written)) => {
@@ -297,7 +323,8 @@ impl Log {
         }
     }
 
-    /// `unseen` are the events that others have stored since the transcript was last brought up to date.
+    /// Appends `events` and, for a review, updates the branch's findings. `unseen` holds the events
+    /// that others have stored since the transcript was last updated.
     async fn append_to(
         &self,
         session: &mut store::SessionTransaction,
@@ -308,14 +335,14 @@ impl Log {
             return session.append(events).await;
         }
         let mut transcript = Transcript::clone(&self.transcript());
-        for recorded in unseen {
-            transcript.apply(recorded.clone());
+        for entry in unseen {
+            transcript.apply(entry.clone());
         }
         crate::reviews::append_to_review(session, transcript, events).await
     }
 
-    /// The model call that `event` records, if it records one.
-    fn call_in(&self, event: &Event) -> Option<(Agent, Usage)> {
+    /// Returns the agent and usage of the model call that `event` records, if it records one.
+    fn model_call_in(&self, event: &Event) -> Option<(Agent, Usage)> {
         let (seat, usage) = event.usage()?;
         match event {
             Event::TurnFinished { turn } | Event::Answered { turn, .. } => {
@@ -331,21 +358,21 @@ impl Log {
         }
         self.transcript.send_modify(|transcript| {
             let transcript = Arc::make_mut(transcript);
-            for recorded in new_events {
-                transcript.apply(recorded);
+            for entry in new_events {
+                transcript.apply(entry);
             }
         });
         let transcript = self.transcript();
-        let mut interruption = locked(&self.interruption);
+        let mut interruption = lock_mutex(&self.interruption);
         if transcript.control_request == Some(ControlRequest::Stop) {
             interruption.cancel();
         } else if interruption.is_cancelled() {
-            // The stop was taken back before it happened.
+            // The stop request was withdrawn before the session stopped.
             *interruption = self.shutdown.child_token();
         }
     }
 
-    /// Sends watchers a piece of the open turn `number`.
+    /// Sends watchers a chunk of the reply for the open turn `number`.
     pub fn show(&self, number: u32, piece: ReplyChunk) {
         let transcript = self.transcript();
         let Some(attempt) =
@@ -353,7 +380,7 @@ impl Log {
         else {
             return;
         };
-        let mut outbox = locked(&self.outbox);
+        let mut outbox = lock_mutex(&self.outbox);
         let last = outbox
             .deltas
             .iter_mut()
@@ -374,27 +401,28 @@ impl Log {
     }
 
     async fn has_read_all(&self) -> bool {
-        let standing = self.store.standing(&self.claim.id).await;
+        let standing = self.store.standing(&self.lease.id).await;
         matches!(standing, Ok(Some((last, _))) if last == self.transcript.borrow().seq)
     }
 
-    /// Renews the lease, reads what people have written, and sends out deltas, until it is dropped.
+    /// Renews the lease, reads the events that others append, and sends out deltas, until the
+    /// future is dropped.
     pub async fn run_background_tasks(&self) -> Infallible {
         let renew = async {
-            let mut due = Instant::now() + self.lease / 5;
+            let mut due = Instant::now() + self.lease_duration / 5;
             loop {
                 self.wakeup.wait(due.saturating_duration_since(Instant::now())).await;
-                // Most wake-ups are for the driver's own writes.
+                // Most wake-ups are caused by the driver's own writes, and need no transaction.
                 if Instant::now() < due && self.has_read_all().await {
                     continue;
                 }
                 let _no_other_write = self.writes.lock().await;
-                // A write that matters reports the failure.
-                let _ = self.try_write(&Write::default(), 0).await;
-                due = Instant::now() + self.lease / 5;
+                // A failure is ignored here, because the next write of events reports it.
+                let _ = self.try_write(&PendingWrite::default(), 0).await;
+                due = Instant::now() + self.lease_duration / 5;
             }
         };
-        // The first words go out at once, and later ones in batches.
+        // The first delta is sent at once, and later ones in batches.
         let send = async {
             let mut unsent = Vec::new();
             let pace = self.store.pace();
@@ -404,12 +432,17 @@ impl Log {
                 }
                 let no_other_write = self.writes.lock().await;
                 let transcript = self.transcript();
-                unsent.append(&mut locked(&self.outbox).deltas);
+                unsent.append(&mut lock_mutex(&self.outbox).deltas);
                 unsent.retain(|(_, delta)| {
                     transcript.open.iter().any(|open| open.attempt == delta.attempt)
                 });
-                let (id, claim) = self.key();
-                let batch = DeltaBatch { id, claim, after: transcript.seq, deltas: unsent.clone() };
+                let (id, lease_number) = self.key();
+                let batch = DeltaBatch {
+                    id,
+                    claim: lease_number,
+                    after: transcript.seq,
+                    deltas: unsent.clone(),
+                };
                 drop(transcript);
                 if unsent.is_empty() || self.store.put_deltas(batch).await {
                     unsent.clear();

@@ -1,6 +1,7 @@
-//! CLIs that renew one login at the same moment sign each other out, because the first renewal
-//! voids the token that the others hold. So one goes first, and the rest follow once its request has
-//! been answered. The lock is a file, so it also holds between commands and workers.
+//! Stops agent CLIs from refreshing a shared login at the same time, which would sign them out,
+//! because the first refresh invalidates the token that the others hold. One seat, the leader,
+//! starts first, and the rest follow once its request has been answered. The lock is a file, so it
+//! also works across processes.
 
 use std::{
     fs,
@@ -8,16 +9,16 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-/// A leader that is this slow has long since renewed the login, if it was going to.
+/// The longest wait for a leader. By then the leader has refreshed the login, if it needed to.
 const MAX_WAIT: Duration = Duration::from_secs(20);
-const LOOK_EVERY: Duration = Duration::from_millis(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// Held by the seat that goes first.
+/// The lock that the leader holds. A follower gets an empty one.
 #[derive(Default)]
 pub(super) struct LoginLock(Option<fs::File>);
 
 impl LoginLock {
-    /// Lets the others go.
+    /// Releases the lock, and updates the file's modification time to tell the followers to start.
     pub fn release(&mut self) {
         if let Some(gate) = self.0.take() {
             let _ = gate.set_modified(SystemTime::now());
@@ -31,20 +32,20 @@ impl Drop for LoginLock {
     }
 }
 
-/// Returns when this seat may start: as the leader, or after one.
+/// Waits until this seat may start, either as the leader or after a leader has finished.
 pub(super) async fn pass(home: &Path, backend: &str) -> LoginLock {
     let path = home.join(format!("{backend}-login.lock"));
     let Ok(gate) = fs::OpenOptions::new().create(true).append(true).open(path) else {
         return LoginLock::default();
     };
-    let stamp = || gate.metadata().and_then(|about| about.modified()).ok();
-    let before = stamp();
-    let waiting = std::time::Instant::now();
-    while stamp() == before && waiting.elapsed() < MAX_WAIT {
-        if gate.try_lock().is_ok() && stamp() == before {
+    let modified_at = || gate.metadata().and_then(|metadata| metadata.modified()).ok();
+    let before = modified_at();
+    let started = std::time::Instant::now();
+    while modified_at() == before && started.elapsed() < MAX_WAIT {
+        if gate.try_lock().is_ok() && modified_at() == before {
             return LoginLock(Some(gate));
         }
-        tokio::time::sleep(LOOK_EVERY).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
     LoginLock::default()
 }
@@ -56,7 +57,7 @@ mod tests {
     use super::*;
 
     #[tokio::test]
-    async fn the_rest_wait_for_one_leader_and_then_go_together() {
+    async fn followers_wait_for_one_leader_and_then_start_together() {
         let home = tempfile::tempdir().unwrap();
         let mut leader = pass(home.path(), "claude").await;
         assert!(leader.0.is_some());

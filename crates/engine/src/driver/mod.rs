@@ -1,7 +1,8 @@
-//! Running one session: ask the mode what is next, do it, write it down, and ask again.
+//! Runs one session in a loop: asks the mode for the next step, performs it, and records it in the
+//! log.
 //!
-//! The driver keeps nothing that the log does not hold, apart from its seats' live conversations,
-//! and those can be rebuilt from the log. So any process can take over at any turn.
+//! The driver keeps no state that is not in the log, apart from its seats' open conversations,
+//! which can be rebuilt from the log. Any process can therefore take over at any turn.
 
 mod attempt;
 mod check;
@@ -36,22 +37,24 @@ use transcript::Transcript;
 pub(crate) use self::seats::SeatPool;
 use self::{
     failures::TurnOutcome,
-    log::{Log, WriteError},
+    log::{SessionLog, WriteError},
     workspaces::Workspaces,
 };
 use crate::{Error, Lease, Result, Worker, images::ImageCache};
 
+/// Runs one session for as long as it holds the session's lease.
 struct Driver<'a> {
     worker: &'a Worker,
-    log: Log,
-    /// Made when the first turn needs them.
+    log: SessionLog,
+    /// The seats' workspaces, which are prepared when the first turn needs them.
     workspaces: OnceCell<Workspaces>,
-    /// Rings while a model is answering.
+    /// Notified each time that a model sends part of a reply.
     answering: Notify,
     images: ImageCache,
 }
 
-enum Action {
+/// The next step that the driver takes.
+enum DriverAction {
     Speak(Vec<TurnRequest>),
     Check(String),
     Record(Event),
@@ -59,13 +62,13 @@ enum Action {
 }
 
 impl Worker {
-    /// Runs the session until it ends or halts. On `shutdown`, turns in flight are given up, and the
-    /// session goes back to the queue or, for a command, is left interrupted.
-    pub async fn drive(&self, claim: Lease, shutdown: CancellationToken) -> Result<()> {
-        let span = tracing::info_span!("session", session = %claim.id, claim = claim.number);
+    /// Runs the session until it ends or halts. On `shutdown`, turns in flight are abandoned, and
+    /// the session goes back to the queue or, for a command, is left interrupted.
+    pub async fn drive(&self, lease: Lease, shutdown: CancellationToken) -> Result<()> {
+        let span = tracing::info_span!("session", session = %lease.id, claim = lease.number);
         let drive = async {
             tracing::info!("running");
-            let log = Log::open(self, claim, shutdown).await?;
+            let log = SessionLog::open(self, lease, shutdown).await?;
             // If the database is down, the session waits for it at its first write.
             let _ = self.host.load_backends(&self.store).await;
             let driver = Driver {
@@ -81,7 +84,9 @@ impl Worker {
             };
             self.host.seats.close_session(&driver.log.key()).await;
             let outcome = match outcome {
-                Err(WriteError::Refused { error, .. }) => driver.fail_on(&error).await,
+                Err(WriteError::Refused { error, .. }) => {
+                    driver.fail_after_refused_write(&error).await
+                }
                 other => other,
             };
             match outcome {
@@ -101,35 +106,37 @@ impl Worker {
 impl Driver<'_> {
     async fn run(&self) -> std::result::Result<(), WriteError> {
         self.recover_unsaved().await?;
-        // Set once a turn has failed for good, so that it is not simply asked for again.
+        // `failed` is set once a turn has failed permanently, so that the loop does not request the
+        // same turn again.
         let mut failed = modes::find(Some(&self.log.transcript().spec.mode)).err().map(|unknown| {
             let message =
                 format!("Update modelrunner on the machine that runs this session. {unknown}");
             State::Failed { seat: None, failure: Failure::new(FailureKind::Setup, message) }
         });
         loop {
-            self.log.check()?;
+            self.log.ensure_lease_held()?;
             let transcript = self.log.transcript();
             let next = match failed.clone() {
                 Some(state) if transcript.control_request != Some(ControlRequest::Stop) => {
-                    Action::Halt(state)
+                    DriverAction::Halt(state)
                 }
                 _ => self.next_action(&transcript).await,
             };
-            // A question that is stopped, or fails, leaves the session as it found it.
+            // If a follow-up question is stopped or fails, the session returns to its earlier
+            // state.
             let next = match (next, &transcript.open_question) {
-                (Action::Halt(state), Some(question)) if !state.is_active() => {
-                    Action::Halt(question.state_before.clone())
+                (DriverAction::Halt(state), Some(question)) if !state.is_active() => {
+                    DriverAction::Halt(question.state_before.clone())
                 }
                 (next, _) => next,
             };
             let seq = transcript.seq;
             drop(transcript);
             match next {
-                Action::Speak(requests) => failed = self.speak(&requests).await?,
-                Action::Check(command) => failed = self.check(&command).await?,
-                Action::Record(event) => self.log.append(vec![event], &[]).await?,
-                Action::Halt(state) => {
+                DriverAction::Speak(requests) => failed = self.speak(&requests).await?,
+                DriverAction::Check(command) => failed = self.check(&command).await?,
+                DriverAction::Record(event) => self.log.append(vec![event], &[]).await?,
+                DriverAction::Halt(state) => {
                     if self.halt(state, seq).await? {
                         return Ok(());
                     }
@@ -138,8 +145,12 @@ impl Driver<'_> {
         }
     }
 
-    /// Halts a session whose write the database refuses. Left running, it would be taken up again.
-    async fn fail_on(&self, refusal: &store::Error) -> std::result::Result<(), WriteError> {
+    /// Marks the session as failed after the database has refused a write. If it stayed in the
+    /// running state, it would be queued and run again.
+    async fn fail_after_refused_write(
+        &self,
+        refusal: &store::Error,
+    ) -> std::result::Result<(), WriteError> {
         let advice = "Mend the database, then resume the session. A turn that has finished is kept \
                       on the machine that ran it, and is not paid for again there.";
         let failure = Failure::new(FailureKind::Setup, format!("{refusal} {advice}"));
@@ -152,43 +163,44 @@ impl Driver<'_> {
         }
     }
 
-    async fn next_action(&self, transcript: &Transcript) -> Action {
-        let paused = |reason| Action::Halt(State::Paused { reason });
+    async fn next_action(&self, transcript: &Transcript) -> DriverAction {
+        let paused = |reason| DriverAction::Halt(State::Paused { reason });
         let check = transcript.spec.check.as_ref().filter(|_| transcript.checked().is_none());
         let requests = match modes::next(transcript) {
             Next::Finish { ending, winner } if check.is_none() => {
-                return Action::Halt(State::Completed { ending, winner });
+                return DriverAction::Halt(State::Completed { ending, winner });
             }
-            Next::Halt(state) => return Action::Halt(state),
-            Next::Record(event) => return Action::Record(event),
+            Next::Halt(state) => return DriverAction::Halt(state),
+            Next::Record(event) => return DriverAction::Record(event),
             Next::Conclude => {
                 let transcript = transcript.clone();
                 let limits = self.limits();
-                return Action::Record(
+                return DriverAction::Record(
                     off_thread(move || modes::conclusion(&transcript, &limits)).await,
                 );
             }
             _ if transcript.control_request == Some(ControlRequest::Stop) => {
-                return Action::Halt(State::Stopped);
+                return DriverAction::Halt(State::Stopped);
             }
             _ if transcript.control_request == Some(ControlRequest::Pause) => {
                 return paused(Pause::Asked);
             }
             _ if self.log.is_shutting_down() => {
-                return Action::Halt(if self.log.holder() == LeaseHolder::Command {
+                return DriverAction::Halt(if self.log.holder() == LeaseHolder::Command {
                     State::Interrupted
                 } else {
                     State::Queued
                 });
             }
             _ if matches!(transcript.state, State::Paused { .. }) => {
-                return Action::Halt(transcript.state.clone());
+                return DriverAction::Halt(transcript.state.clone());
             }
-            Next::Finish { .. } => return Action::Check(check.cloned().unwrap_or_default()),
+            Next::Finish { .. } => return DriverAction::Check(check.cloned().unwrap_or_default()),
             Next::Wait => return paused(Pause::Guidance),
             Next::Speak(_) if transcript.over_budget() => return paused(Pause::Budget),
             Next::Speak(requests) => requests,
         };
+
         let backends: Vec<String> =
             requests.iter().map(|request| request.seat.agent.backend.clone()).collect();
         // If the database is down, the next write waits for it.
@@ -201,15 +213,16 @@ impl Driver<'_> {
             return paused(Pause::Budget);
         }
         match self.worker.store.usage_limit(&backends).await.ok().flatten() {
-            Some((backend, until)) => Action::Halt(State::Waiting { backend, until }),
+            Some((backend, until)) => DriverAction::Halt(State::Waiting { backend, until }),
             None if transcript.state != State::Running => {
-                Action::Record(Event::State { state: State::Running })
+                DriverAction::Record(Event::State { state: State::Running })
             }
-            None => Action::Speak(requests),
+            None => DriverAction::Speak(requests),
         }
     }
 
-    /// Takes the turns side by side. Returns the state to halt in if the session cannot go on.
+    /// Takes the requested turns concurrently. Returns the state to halt in if the session cannot
+    /// continue.
     async fn speak(
         &self,
         requests: &[TurnRequest],
@@ -227,15 +240,15 @@ impl Driver<'_> {
         let finished = CancellationToken::new();
         let turns = join_all(requests.iter().map(|request| self.take_turn(request)))
             .inspect(|_| finished.cancel());
-        for (request, outcome) in
-            requests.iter().zip(tokio::join!(self.warm_next_seat(requests, &finished), turns).1)
-        {
+        let (_, outcomes) = tokio::join!(self.warm_next_seat(requests, &finished), turns);
+        for (request, outcome) in requests.iter().zip(outcomes) {
             match outcome? {
                 TurnOutcome::Done => {}
                 TurnOutcome::Deferred => all_tried = false,
                 TurnOutcome::Failed(failure) => failures.push((request, failure)),
             }
         }
+
         let Some((first, failure)) = failures.first().filter(|_| all_tried) else {
             return Ok(None);
         };
@@ -251,8 +264,9 @@ impl Driver<'_> {
         Ok(None)
     }
 
-    /// Enters `state`, unless a person has stepped in since event `seq`. Returns whether the session
-    /// has been let go. A command stays with a session that is only waiting, but its agents do not.
+    /// Enters `state`, unless a person has steered the session since event `seq`. Returns whether
+    /// the lease was released. A command keeps the lease on a session that is only waiting, but
+    /// closes the seats' conversations.
     async fn halt(&self, state: State, seq: i64) -> std::result::Result<bool, WriteError> {
         self.worker.host.seats.close_session(&self.log.key()).await;
         if self.save_changed_files().await? {
@@ -270,19 +284,20 @@ impl Driver<'_> {
         if self.log.transcript().state != state {
             return self.log.enter(state, seq).await.map(|()| false);
         }
-        // Another session may find that a usage limit has ended early, so it is looked at again.
-        let mut at_most = Duration::from_secs(10);
+        // Another session may find that a usage limit has ended early, so the wait is kept short.
+        let mut max_wait = Duration::from_secs(10);
         if let State::Waiting { until, .. } = state {
-            let left =
+            let remaining =
                 Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default();
-            at_most = left.clamp(Duration::from_millis(100), at_most);
+            max_wait = remaining.clamp(Duration::from_millis(100), max_wait);
         }
-        self.log.wait_for_event(seq, at_most).await;
+        self.log.wait_for_event(seq, max_wait).await;
         Ok(false)
     }
 }
 
-/// Runs `work` on a thread that may block. It is for file work, and for work that grows with its input.
+/// Runs `work` on a thread that may block. Use this for file I/O, and for computation that grows
+/// with its input.
 pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     let done = tokio::task::spawn_blocking(work).await;
     done.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))

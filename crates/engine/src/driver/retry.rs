@@ -1,24 +1,25 @@
-//! What to do about a turn that failed.
+//! Decides whether and when to retry a failed turn.
 
 use jiff::{SignedDuration, Timestamp};
 use protocol::{Event, Failure, FailureKind, Limits};
 use transcript::Transcript;
 
-/// A longer wait than this gives up the worker's slot.
+/// The longest backoff that is spent in place. For a longer wait, the session frees its worker's
+/// slot.
 const MAX_BACKOFF: SignedDuration = SignedDuration::from_secs(120);
-/// For a usage limit whose end is said to be in the past.
+/// The wait after a usage limit whose reported end is already in the past.
 const OVERDUE_WAIT: SignedDuration = SignedDuration::from_secs(60);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Decision {
-    /// Ask this seat again, then.
+pub(super) enum RetryDecision {
+    /// Retry this seat's turn at the given time.
     RetryAt(Timestamp),
-    /// Leave the whole backend alone until then.
+    /// Send nothing to the whole backend until the given time.
     WaitUntil(Timestamp),
     GiveUp,
 }
 
-impl Decision {
+impl RetryDecision {
     pub fn retry_at(self) -> Option<Timestamp> {
         match self {
             Self::RetryAt(at) | Self::WaitUntil(at) => Some(at),
@@ -27,7 +28,7 @@ impl Decision {
     }
 }
 
-/// The failures of one turn so far.
+/// Counts the failures of one turn, in order to decide whether to retry it.
 #[derive(Debug, Default)]
 pub(super) struct RetryPolicy {
     transient: u32,
@@ -57,41 +58,49 @@ impl RetryPolicy {
     }
 
     fn count(&mut self, kind: FailureKind) {
-        self.transient += u32::from(is_transient(kind));
-        self.retried_once += u32::from(is_retried_once(kind));
+        if is_transient(kind) {
+            self.transient += 1;
+        }
+        if is_retried_once(kind) {
+            self.retried_once += 1;
+        }
     }
 
-    pub fn decide(&mut self, failure: &Failure, now: Timestamp, limits: &Limits) -> Decision {
+    pub fn decide(&mut self, failure: &Failure, now: Timestamp, limits: &Limits) -> RetryDecision {
         self.count(failure.kind);
         let after = |wait: SignedDuration| now.checked_add(wait).unwrap_or(now);
         match (failure.kind, failure.retry_at) {
             (FailureKind::UsageLimit, Some(at)) => {
-                Decision::WaitUntil(if at > now { at } else { after(OVERDUE_WAIT) })
+                RetryDecision::WaitUntil(if at > now { at } else { after(OVERDUE_WAIT) })
             }
-            (kind, asked) if is_transient(kind) && self.transient <= limits.retries => {
-                let full = limits
+            (kind, retry_after) if is_transient(kind) && self.transient <= limits.retries => {
+                let max_backoff_millis = limits
                     .backoff_millis
                     .saturating_mul(1 << (self.transient - 1).min(20))
                     .min(60_000) as i64;
-                // Jitter, so that seats that were refused together do not return together.
-                let backoff = SignedDuration::from_millis(fastrand::i64(full / 2..=full));
-                match asked {
-                    Some(at) if at > after(MAX_BACKOFF) => Decision::WaitUntil(at),
-                    _ => Decision::RetryAt(after(backoff).max(asked.unwrap_or(now))),
+                // Jitter keeps seats that were refused together from retrying together.
+                let backoff = SignedDuration::from_millis(fastrand::i64(
+                    max_backoff_millis / 2..=max_backoff_millis,
+                ));
+                match retry_after {
+                    Some(at) if at > after(MAX_BACKOFF) => RetryDecision::WaitUntil(at),
+                    _ => RetryDecision::RetryAt(after(backoff).max(retry_after.unwrap_or(now))),
                 }
             }
-            (kind, _) if is_retried_once(kind) && self.retried_once <= 1 => Decision::RetryAt(now),
-            _ => Decision::GiveUp,
+            (kind, _) if is_retried_once(kind) && self.retried_once <= 1 => {
+                RetryDecision::RetryAt(now)
+            }
+            _ => RetryDecision::GiveUp,
         }
     }
 }
 
-/// Trouble that goes away by itself.
+/// Returns whether this kind of failure usually goes away by itself.
 fn is_transient(kind: FailureKind) -> bool {
     matches!(kind, FailureKind::RateLimit | FailureKind::Overloaded | FailureKind::Dropped)
 }
 
-/// Trouble that may be chance, and is dear to repeat.
+/// Returns whether this kind of failure may be a one-off, but is too expensive to retry repeatedly.
 fn is_retried_once(kind: FailureKind) -> bool {
     matches!(kind, FailureKind::Timeout | FailureKind::Crashed | FailureKind::Empty)
 }
@@ -106,21 +115,21 @@ mod tests {
         Timestamp::from_second(seconds).unwrap()
     }
 
-    fn decisions(kind: FailureKind, retry_at: Option<Timestamp>) -> Vec<Decision> {
+    fn decisions(kind: FailureKind, retry_at: Option<Timestamp>) -> Vec<RetryDecision> {
         let mut policy = RetryPolicy::default();
         let failure = Failure::new(kind, "").until(retry_at);
         let all =
             std::iter::repeat_with(|| policy.decide(&failure, NOW, &Limits::default())).take(20);
-        all.take_while(|decision| *decision != Decision::GiveUp).collect()
+        all.take_while(|decision| *decision != RetryDecision::GiveUp).collect()
     }
 
     #[test]
-    fn passing_trouble_is_retried_with_growing_waits_a_bounded_number_of_times() {
+    fn transient_failures_are_retried_with_growing_waits_a_bounded_number_of_times() {
         let decisions = decisions(FailureKind::Overloaded, None);
         assert_eq!(decisions.len(), 6);
-        for (decision, most) in decisions.into_iter().zip([2, 4, 8, 16, 32, 60]) {
+        for (decision, max_seconds) in decisions.into_iter().zip([2, 4, 8, 16, 32, 60]) {
             assert!(
-                matches!(decision, Decision::RetryAt(when) if (at(most / 2)..=at(most)).contains(&when)),
+                matches!(decision, RetryDecision::RetryAt(when) if (at(max_seconds / 2)..=at(max_seconds)).contains(&when)),
                 "{decision:?}"
             );
         }
@@ -128,20 +137,23 @@ mod tests {
 
     #[test]
     fn retry_after_is_honoured_and_a_long_one_frees_the_worker() {
-        assert_eq!(decisions(FailureKind::RateLimit, Some(at(30)))[0], Decision::RetryAt(at(30)));
+        assert_eq!(
+            decisions(FailureKind::RateLimit, Some(at(30)))[0],
+            RetryDecision::RetryAt(at(30))
+        );
         assert_eq!(
             decisions(FailureKind::RateLimit, Some(at(300))),
-            [Decision::WaitUntil(at(300)); 6]
+            [RetryDecision::WaitUntil(at(300)); 6]
         );
         assert_eq!(
             decisions(FailureKind::UsageLimit, Some(at(-5)))[0],
-            Decision::WaitUntil(at(60))
+            RetryDecision::WaitUntil(at(60))
         );
     }
 
     #[test]
-    fn silence_is_retried_once_and_the_rest_never() {
-        assert_eq!(decisions(FailureKind::Timeout, None), [Decision::RetryAt(NOW)]);
+    fn a_timeout_is_retried_once_and_permanent_failures_never() {
+        assert_eq!(decisions(FailureKind::Timeout, None), [RetryDecision::RetryAt(NOW)]);
         use FailureKind::{Auth, NoCredit, Refusal, Setup, UnknownModel, UsageLimit};
         for kind in [Auth, NoCredit, UnknownModel, Refusal, Setup, UsageLimit] {
             assert_eq!(decisions(kind, None), [], "{kind}");

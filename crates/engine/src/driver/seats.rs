@@ -1,7 +1,9 @@
-//! The live conversations of this process, within each backend's limit.
+//! The pool of this process's open conversations, which enforces each backend's limit on their
+//! number.
 //!
-//! A conversation is kept between its turns only while nobody else needs its place. That is what
-//! lets a panel larger than the limit finish: its seats take turns, and are rebuilt from the log.
+//! A conversation stays open between its turns only while no other seat needs its permit. A session
+//! with more seats than the limit can therefore finish: its seats take turns, and their
+//! conversations are rebuilt from the log.
 
 use std::{
     collections::HashMap,
@@ -14,38 +16,39 @@ use modes::Seen;
 use protocol::{Agent, SeatId};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
-use super::log::Key;
+use super::log::LeaseKey;
 
 pub(super) struct OpenConversation {
     pub conversation: Box<dyn Conversation>,
     pub agent: Agent,
     pub system: String,
     pub seen: Seen,
-    /// The size of the conversation so far: its messages, and its tools' input and output.
+    /// The size of the system prompt, messages and replies in the conversation so far.
     pub sent_bytes: usize,
+    /// The size of the tools' input and output in the conversation so far.
     pub tool_bytes: usize,
     pub permit: OwnedSemaphorePermit,
 }
 
 impl OpenConversation {
-    /// Its place is free once its processes have ended.
+    /// Closes the conversation, and returns its permit once its processes have ended.
     pub async fn close(self) -> OwnedSemaphorePermit {
         self.conversation.close().await;
         self.permit
     }
 }
 
-struct Idle {
-    session: Key,
+struct IdleConversation {
+    session: LeaseKey,
     seat: SeatId,
-    live: OpenConversation,
+    open_conversation: OpenConversation,
 }
 
 pub(crate) struct SeatPool {
     backends: Arc<Backends>,
     permits: Mutex<HashMap<String, Arc<Semaphore>>>,
-    /// Longest idle first.
-    idle: Mutex<Vec<Idle>>,
+    /// The conversations that are between turns, longest idle first.
+    idle: Mutex<Vec<IdleConversation>>,
     became_idle: Notify,
 }
 
@@ -65,7 +68,8 @@ impl SeatPool {
         all.entry(backend.to_owned()).or_insert_with(new).clone()
     }
 
-    /// A place for a new conversation. `on_wait` is called if there is none to be had at once.
+    /// Returns a permit for a new conversation, closing an idle one if necessary. Calls `on_wait`
+    /// if it has to wait for a busy one.
     pub(super) async fn reserve(&self, backend: &str, on_wait: impl Fn()) -> OwnedSemaphorePermit {
         let permits = self.permits(backend);
         loop {
@@ -73,7 +77,9 @@ impl SeatPool {
             if let Ok(permit) = permits.clone().try_acquire_owned() {
                 return permit;
             }
-            if let Some(other) = self.remove_first(|idle| idle.live.agent.backend == backend) {
+            if let Some(other) =
+                self.remove_first(|idle| idle.open_conversation.agent.backend == backend)
+            {
                 return other.close().await;
             }
             on_wait();
@@ -88,42 +94,48 @@ impl SeatPool {
         self.permits(backend).try_acquire_owned().ok()
     }
 
-    pub(super) fn has(&self, session: &Key, seat: &SeatId) -> bool {
+    pub(super) fn has(&self, session: &LeaseKey, seat: &SeatId) -> bool {
         self.idle().iter().any(|idle| idle.session == *session && idle.seat == *seat)
     }
 
-    /// The seat's conversation, if it is still alive and still `fits`.
+    /// Takes the seat's idle conversation out of the pool, if there is one. A conversation that
+    /// fails `can_reuse` is closed instead.
     pub(super) async fn take(
         &self,
-        session: &Key,
+        session: &LeaseKey,
         seat: &SeatId,
-        fits: impl FnOnce(&OpenConversation) -> bool,
+        can_reuse: impl FnOnce(&OpenConversation) -> bool,
     ) -> Option<OpenConversation> {
-        let live = self.remove_first(|idle| idle.session == *session && idle.seat == *seat)?;
-        if fits(&live) {
-            return Some(live);
+        let open_conversation =
+            self.remove_first(|idle| idle.session == *session && idle.seat == *seat)?;
+        if can_reuse(&open_conversation) {
+            return Some(open_conversation);
         }
-        drop(live.close().await);
+        drop(open_conversation.close().await);
         None
     }
 
-    pub(super) fn put(&self, session: Key, seat: SeatId, live: OpenConversation) {
-        self.idle().push(Idle { session, seat, live });
+    pub(super) fn put(&self, session: LeaseKey, seat: SeatId, open_conversation: OpenConversation) {
+        self.idle().push(IdleConversation { session, seat, open_conversation });
         self.became_idle.notify_waiters();
     }
 
-    pub(super) async fn close_session(&self, session: &Key) {
-        let own: Vec<Idle> = self.idle().extract_if(.., |idle| idle.session == *session).collect();
-        join_all(own.into_iter().map(|idle| idle.live.close())).await;
+    pub(super) async fn close_session(&self, session: &LeaseKey) {
+        let own: Vec<IdleConversation> =
+            self.idle().extract_if(.., |idle| idle.session == *session).collect();
+        join_all(own.into_iter().map(|idle| idle.open_conversation.close())).await;
     }
 
-    fn remove_first(&self, wanted: impl Fn(&Idle) -> bool) -> Option<OpenConversation> {
+    fn remove_first(
+        &self,
+        predicate: impl Fn(&IdleConversation) -> bool,
+    ) -> Option<OpenConversation> {
         let mut idle = self.idle();
-        let at = idle.iter().position(wanted)?;
-        Some(idle.remove(at).live)
+        let index = idle.iter().position(predicate)?;
+        Some(idle.remove(index).open_conversation)
     }
 
-    fn idle(&self) -> MutexGuard<'_, Vec<Idle>> {
+    fn idle(&self) -> MutexGuard<'_, Vec<IdleConversation>> {
         self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

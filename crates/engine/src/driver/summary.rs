@@ -1,4 +1,4 @@
-//! Making room when a transcript has outgrown a seat's model.
+//! Summarises or abridges a transcript that has outgrown a seat's context window.
 
 use jiff::Timestamp;
 use modes::{Shrink, TurnRequest};
@@ -9,19 +9,20 @@ use super::{
     attempt::Attempt,
     failures::TurnOutcome,
     log::WriteError,
-    retry::{Decision, RetryPolicy},
+    retry::{RetryDecision, RetryPolicy},
 };
 
 pub(super) enum ShrinkOutcome {
     Shrunk,
-    /// There is no way left to send the seat less.
+    /// The seat's context cannot be made any smaller.
     Exhausted,
-    /// The summary could not be had, and this is how the turn ends.
+    /// The summary could not be written, and the turn ends with this outcome.
     Failed(TurnOutcome),
 }
 
 impl Driver<'_> {
-    /// Records one way of sending the seat less.
+    /// Takes one step to shrink the seat's context, by abridging or summarising, and records it in
+    /// the log.
     pub(super) async fn shrink_context(
         &self,
         request: &TurnRequest,
@@ -52,11 +53,15 @@ impl Driver<'_> {
         request: &TurnRequest,
         through_round: u32,
     ) -> Result<Result<Event, ShrinkOutcome>, WriteError> {
-        let mut squeeze = 0;
+        let mut overflow_count = 0;
         let mut policy = RetryPolicy::new(&self.log.transcript(), request.number);
         loop {
-            let message =
-                modes::summary_message(&self.log.transcript(), request, through_round, squeeze);
+            let message = modes::summary_message(
+                &self.log.transcript(),
+                request,
+                through_round,
+                overflow_count,
+            );
             let Some(message) = message else { return Ok(Err(ShrinkOutcome::Exhausted)) };
             let Some(attempt) = self.call_without_tools(request, message).await else {
                 return Ok(Err(ShrinkOutcome::Failed(TurnOutcome::Deferred)));
@@ -75,17 +80,17 @@ impl Driver<'_> {
                 Err(failure) => failure,
             };
             if failure.kind == FailureKind::ContextOverflow {
-                squeeze += 1;
+                overflow_count += 1;
                 continue;
             }
             let decision = policy.decide(&failure, Timestamp::now(), &self.limits());
             self.record_failure(request, &failure, usage, decision.retry_at()).await?;
             match decision {
-                Decision::RetryAt(at) => self.sleep_before_retry(at, request).await,
-                Decision::WaitUntil(until) => {
+                RetryDecision::RetryAt(at) => self.sleep_before_retry(at, request).await,
+                RetryDecision::WaitUntil(until) => {
                     return Ok(Err(ShrinkOutcome::Failed(self.defer_until(until, request).await)));
                 }
-                Decision::GiveUp => {
+                RetryDecision::GiveUp => {
                     return Ok(Err(ShrinkOutcome::Failed(TurnOutcome::Failed(failure))));
                 }
             }
@@ -93,14 +98,14 @@ impl Driver<'_> {
     }
 
     async fn call_without_tools(&self, request: &TurnRequest, message: String) -> Option<Attempt> {
-        let (mut live, login_lock) = match self.open(request, Some(modes::summary_system())).await?
-        {
-            Ok(opened) => opened,
-            Err(failure) => return Some(failure.into()),
-        };
+        let (mut open_conversation, login_lock) =
+            match self.open(request, Some(modes::summary_system())).await? {
+                Ok(opened) => opened,
+                Err(failure) => return Some(failure.into()),
+            };
         let message = modes::Message { text: message, images: Vec::new() };
-        let attempt = self.call(&mut live, request, message, login_lock, false).await;
-        drop(live.close().await);
+        let attempt = self.call(&mut open_conversation, request, message, login_lock, false).await;
+        drop(open_conversation.close().await);
         attempt
     }
 }

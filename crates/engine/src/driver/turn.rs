@@ -1,4 +1,4 @@
-//! One turn, however many attempts it takes.
+//! Takes one turn, retrying until it succeeds, is deferred or fails permanently.
 
 use agents::Reply;
 use jiff::Timestamp;
@@ -9,11 +9,11 @@ use transcript::PartialReply;
 use super::{
     Driver,
     attempt::Attempt,
-    context_size::CONTEXT_TO_FILL,
+    context_size::MAX_CONTEXT_FILL,
     failures::TurnOutcome,
     log::WriteError,
     off_thread,
-    retry::{Decision, RetryPolicy},
+    retry::{RetryDecision, RetryPolicy},
     summary::ShrinkOutcome,
 };
 
@@ -29,8 +29,8 @@ impl Driver<'_> {
             if self.should_defer(request) {
                 return Ok(TurnOutcome::Deferred);
             }
-            let filled = self.context_filled(request, 0);
-            if filled > CONTEXT_TO_FILL {
+            let filled = self.context_fill_ratio(request, 0);
+            if filled > MAX_CONTEXT_FILL {
                 match self.shrink_context(request).await? {
                     ShrinkOutcome::Shrunk => continue,
                     ShrinkOutcome::Exhausted if filled > 1.0 => {
@@ -45,14 +45,14 @@ impl Driver<'_> {
             self.log
                 .append(vec![Event::TurnStarted { number, round, seat: seat.clone() }], &[])
                 .await?;
-            let Some(Attempt { result, usage, draft }) = self.attempt(request).await else {
+            let Some(Attempt { result, usage, partial_reply }) = self.attempt(request).await else {
                 return Ok(TurnOutcome::Deferred);
             };
             record_metrics(backend, result.as_ref().err(), &usage);
             let failure = match result {
                 Ok(reply) => {
                     return self
-                        .store_turn(request, reply, usage, draft)
+                        .store_turn(request, reply, usage, partial_reply)
                         .await
                         .map(|()| TurnOutcome::Done);
                 }
@@ -66,15 +66,19 @@ impl Driver<'_> {
             let retry_at = decision.retry_at().or_else(|| can_shrink.then(Timestamp::now));
             self.record_failure(request, &failure, usage, retry_at).await?;
             match decision {
-                Decision::RetryAt(at) => self.sleep_before_retry(at, request).await,
-                Decision::WaitUntil(until) => return Ok(self.defer_until(until, request).await),
-                Decision::GiveUp if self.should_defer(request) => return Ok(TurnOutcome::Deferred),
-                Decision::GiveUp if overflowed => match self.shrink_context(request).await? {
+                RetryDecision::RetryAt(at) => self.sleep_before_retry(at, request).await,
+                RetryDecision::WaitUntil(until) => {
+                    return Ok(self.defer_until(until, request).await);
+                }
+                RetryDecision::GiveUp if self.should_defer(request) => {
+                    return Ok(TurnOutcome::Deferred);
+                }
+                RetryDecision::GiveUp if overflowed => match self.shrink_context(request).await? {
                     ShrinkOutcome::Shrunk => {}
                     ShrinkOutcome::Failed(outcome) => return Ok(outcome),
                     ShrinkOutcome::Exhausted => return Ok(does_not_fit(&failure.to_string())),
                 },
-                Decision::GiveUp => return Ok(TurnOutcome::Failed(failure)),
+                RetryDecision::GiveUp => return Ok(TurnOutcome::Failed(failure)),
             }
         }
     }
@@ -84,13 +88,13 @@ impl Driver<'_> {
         request: &TurnRequest,
         reply: Reply,
         usage: Usage,
-        draft: PartialReply,
+        partial_reply: PartialReply,
     ) -> Result<(), WriteError> {
         let model = reply.model.or_else(|| request.seat.agent.model.clone());
         let turn = Turn {
             agent: Agent { model, ..request.seat.agent.clone() },
-            thinking: draft.thinking,
-            steps: draft.steps,
+            thinking: partial_reply.thinking,
+            steps: partial_reply.steps,
             cut: reply.cut,
             usage,
             ..Turn::new(request.number, request.round, &request.seat, reply.text)
@@ -105,7 +109,7 @@ impl Driver<'_> {
         Ok(())
     }
 
-    /// The event that stores `turn`.
+    /// Returns the event that stores `turn`.
     pub(super) async fn event_for(&self, turn: Turn) -> Event {
         let transcript = self.log.transcript();
         off_thread(move || modes::turn_event(&transcript, turn)).await

@@ -1,5 +1,5 @@
-//! A finished turn that the database refused, or could not take before the process had to end. It
-//! waits in a file, and is stored when the session next runs from this home.
+//! Keeps on disk a finished turn that the database refused, or could not store before the process
+//! had to exit. The turn is stored when the session next runs from the same modelrunner home.
 
 use std::{
     fs,
@@ -19,11 +19,12 @@ use super::{
     off_thread,
 };
 
-/// Beside a turn's file: the event that saves its workspace, and each new file's digest and base64.
-const FILES_ENDING: &str = "files";
-/// Beside a turn's file once its call has been charged.
-const CHARGED_ENDING: &str = "charged";
-const TURN_ENDING: &str = "json";
+/// The extension of the file that holds a turn's workspace event, and the digest and base64
+/// contents of each new workspace file.
+const FILES_EXTENSION: &str = "files";
+/// The extension of the marker file which shows that a turn's model call has been charged.
+const CHARGED_EXTENSION: &str = "charged";
+const TURN_EXTENSION: &str = "json";
 
 fn write(path: &Path, value: &impl Serialize) -> io::Result<()> {
     let mut file = fs::File::create(path)?;
@@ -35,27 +36,29 @@ fn read<T: DeserializeOwned>(path: &Path) -> Option<T> {
     serde_json::from_slice(&fs::read(path).ok()?).ok()
 }
 
-fn files_beside(turn: &Path) -> Option<(Event, Vec<Blob>)> {
-    let (saved, blobs): (Event, Vec<(String, String)>) = read(&turn.with_extension(FILES_ENDING))?;
+fn read_workspace_files(turn: &Path) -> Option<(Event, Vec<Blob>)> {
+    let (saved, blobs): (Event, Vec<(String, String)>) =
+        read(&turn.with_extension(FILES_EXTENSION))?;
     let decode = |(digest, text)| Some((digest, BASE64_STANDARD.decode(text).ok()?));
     Some((saved, blobs.into_iter().map(decode).collect::<Option<_>>()?))
 }
 
-async fn note_charge(turn: &Path, write_error: &WriteError) {
+async fn mark_if_charged(turn: &Path, write_error: &WriteError) {
     if matches!(write_error, WriteError::Refused { charged: true, .. }) {
-        let path = turn.with_extension(CHARGED_ENDING);
-        // Without it the call is charged twice, which is the safe side for a cap.
+        let path = turn.with_extension(CHARGED_EXTENSION);
+        // If the marker cannot be written, the call is charged twice, which errs on the safe side
+        // for a spending cap.
         let _ = off_thread(move || write(&path, &true)).await;
     }
 }
 
-/// The files of the turns in `folder`, oldest first, because the newest state of a shared workspace
+/// Returns the turn files in `folder`, oldest first, because the newest state of a shared workspace
 /// must be stored last.
 fn turn_files(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
-    paths.retain(|path| path.extension().is_some_and(|ending| ending == TURN_ENDING));
-    paths.sort_by_cached_key(|path| path.metadata().and_then(|about| about.modified()).ok());
+    paths.retain(|path| path.extension().is_some_and(|extension| extension == TURN_EXTENSION));
+    paths.sort_by_cached_key(|path| path.metadata().and_then(|metadata| metadata.modified()).ok());
     paths
 }
 
@@ -68,29 +71,30 @@ fn write_turn(folder: &Path, path: &Path, turn: &Turn, saved: Option<Event>, blo
     let Some(saved) = saved else { return };
     let blobs: Vec<_> =
         blobs.iter().map(|(digest, bytes)| (digest, BASE64_STANDARD.encode(bytes))).collect();
-    if let Err(error) = write(&path.with_extension(FILES_ENDING), &(saved, blobs)) {
+    if let Err(error) = write(&path.with_extension(FILES_EXTENSION), &(saved, blobs)) {
         tracing::error!("The files of turn {number} could not be kept: {error}.");
     }
 }
 
-/// The number that `turn` takes, if the session has a place for it now.
-fn place_of(turn: &Turn, transcript: &Transcript) -> Option<u32> {
+/// Returns the number to store `turn` under, or `None` if the session does not expect this turn at
+/// present.
+fn turn_number_for(turn: &Turn, transcript: &Transcript) -> Option<u32> {
     let requests =
         if let Next::Speak(requests) = modes::next(transcript) { requests } else { Vec::new() };
-    // Only its number tells one of a judge's two readings from the other.
+    // A judge can speak twice in one round, and only the turn number distinguishes the two.
     let request = requests.iter().find(|request| {
         (request.round, &request.seat.id) == (turn.round, &turn.seat)
             && (request.number == turn.number || turn.seat != SeatId::Judge)
     });
     // No seat is asked once the session is wrapping up, but a turn that was in flight still counts.
     let was_in_flight = transcript.is_wrapping_up()
-        && !is_overtaken(turn, transcript)
+        && !is_obsolete(turn, transcript)
         && transcript.all_turns().all(|(_, other)| other.number != turn.number);
     request.map(|request| request.number).or(was_in_flight.then_some(turn.number))
 }
 
-/// Whether a turn that has no place now will never have one.
-fn is_overtaken(turn: &Turn, transcript: &Transcript) -> bool {
+/// Returns whether the session has moved past `turn`, so that it will never be expected again.
+fn is_obsolete(turn: &Turn, transcript: &Transcript) -> bool {
     turn.seat == SeatId::Judge
         || turn.round < transcript.round()
         || transcript.spoke(&turn.seat, turn.round)
@@ -101,30 +105,30 @@ impl Driver<'_> {
         self.worker.host.unsaved_folder(&self.log.key().0)
     }
 
-    pub(super) async fn keep_unsaved(
+    pub(super) async fn save_turn_to_disk(
         &self,
         turn: &Turn,
         saved: Option<Event>,
         blobs: Vec<Blob>,
-        why: &WriteError,
+        write_error: &WriteError,
     ) {
         let folder = self.unsaved_folder();
-        let path = folder.join(format!("{}.{TURN_ENDING}", turn.number));
+        let path = folder.join(format!("{}.{TURN_EXTENSION}", turn.number));
         let file = path.clone();
         let turn = turn.clone();
         off_thread(move || write_turn(&folder, &file, &turn, saved, &blobs)).await;
-        note_charge(&path, why).await;
+        mark_if_charged(&path, write_error).await;
     }
 
     pub(super) async fn recover_unsaved(&self) -> Result<(), WriteError> {
         let folder = self.unsaved_folder();
         for path in off_thread(move || turn_files(&folder)).await {
             if let Err(write_error) = self.recover_turn(&path).await {
-                note_charge(&path, &write_error).await;
+                mark_if_charged(&path, &write_error).await;
                 return Err(write_error);
             }
         }
-        // The folder stays while it holds a turn that may yet have a place.
+        // The removal fails, as intended, while the folder holds a turn that may be stored later.
         let _ = tokio::fs::remove_dir(self.unsaved_folder()).await;
         Ok(())
     }
@@ -134,17 +138,17 @@ impl Driver<'_> {
         let read_all = move || {
             Some((
                 read::<Turn>(&file)?,
-                files_beside(&file),
-                file.with_extension(CHARGED_ENDING).exists(),
+                read_workspace_files(&file),
+                file.with_extension(CHARGED_EXTENSION).exists(),
             ))
         };
         let Some((turn, files, is_charged)) = off_thread(read_all).await else { return Ok(()) };
         let transcript = self.log.transcript();
-        // A turn of the argument waits until the question has been answered.
+        // An ordinary turn stays on disk until the open follow-up question has been answered.
         if transcript.open_question.is_some() && turn.round != OpenQuestion::ROUND {
             return Ok(());
         }
-        if let Some(number) = place_of(&turn, &transcript) {
+        if let Some(number) = turn_number_for(&turn, &transcript) {
             let (saved, blobs) = files.unzip();
             let finished = self.event_for(Turn { number, ..turn }).await;
             let events = saved.into_iter().chain([finished]).collect();
@@ -154,13 +158,13 @@ impl Driver<'_> {
             } else {
                 self.log.append(events, &blobs).await?
             }
-        } else if !is_overtaken(&turn, &transcript) {
+        } else if !is_obsolete(&turn, &transcript) {
             return Ok(());
         } else if !is_charged && transcript.all_turns().all(|(_, stored)| *stored != turn) {
             self.log.charge(&[(turn.agent, turn.usage)]).await;
         }
-        for ending in [TURN_ENDING, FILES_ENDING, CHARGED_ENDING] {
-            let _ = tokio::fs::remove_file(path.with_extension(ending)).await;
+        for extension in [TURN_EXTENSION, FILES_EXTENSION, CHARGED_EXTENSION] {
+            let _ = tokio::fs::remove_file(path.with_extension(extension)).await;
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! Starting the next seat's program while the present seat is still writing.
+//! Starts the next seat's program while the current seat is still writing.
 
 use std::time::Duration;
 
@@ -7,21 +7,24 @@ use tokio_util::sync::CancellationToken;
 
 use super::Driver;
 
-/// Lets the first words reach their readers before another program takes the processor.
+/// The delay that lets the start of a reply reach watchers before another program competes for the
+/// CPU.
 const HEAD_START: Duration = Duration::from_millis(250);
 
 impl Driver<'_> {
-    /// Calls no model and waits for no place. If it fails, the seat's own turn tries again and says why.
+    /// Opens the next seat's conversation ahead of its turn, without calling a model or waiting for
+    /// a permit. A failure is ignored, because the seat's own turn tries again and reports the
+    /// error.
     pub(super) async fn warm_next_seat(
         &self,
         speaking: &[TurnRequest],
         finished: &CancellationToken,
     ) -> Option<()> {
-        let under_way = async {
+        let reply_started = async {
             self.answering.notified().await;
             tokio::time::sleep(HEAD_START).await;
         };
-        finished.run_until_cancelled(under_way).await?;
+        finished.run_until_cancelled(reply_started).await?;
         let host = &self.worker.host;
         let key = self.log.key();
         let is_speaking =
@@ -29,7 +32,7 @@ impl Driver<'_> {
         let next = modes::likely_next(&self.log.transcript(), speaking).filter(|next| {
             !is_speaking(next) && !self.starts_afresh(next) && !host.seats.has(&key, &next.seat.id)
         })?;
-        // Starting could renew a login under another seat's feet.
+        // Starting the program could refresh a login that another seat is using.
         if host
             .backends
             .get(&next.seat.agent.backend)
@@ -48,11 +51,11 @@ impl Driver<'_> {
                 std::future::pending().await
             }
         };
-        let live = tokio::select! {
+        let open_conversation = tokio::select! {
             started = self.start_conversation(&next, None, permit) => started?.ok()?,
             () = not_needed_yet => return None,
         };
-        host.seats.put(key, next.seat.id, live);
+        host.seats.put(key, next.seat.id, open_conversation);
         Some(())
     }
 }

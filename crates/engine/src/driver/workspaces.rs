@@ -16,7 +16,7 @@ use transcript::Transcript;
 
 use super::{
     Driver,
-    copies::Copies,
+    copies::RepositoryCopies,
     log::{Blob, WriteError},
     off_thread,
 };
@@ -26,9 +26,10 @@ use crate::{Error, Result, Worker};
 pub(super) struct Workspaces {
     confinement: Option<Confinement>,
     folders: BTreeMap<String, Folder>,
-    /// In a review, these take the place of `folders`.
-    pub copies: Copies,
-    /// Keeps an older look at a shared workspace from being stored after a newer one.
+    /// The copies of the repository, which a review uses in place of `folders`.
+    pub copies: RepositoryCopies,
+    /// The lock that keeps an older snapshot of a shared workspace from being stored after a newer
+    /// one.
     saving: Mutex<()>,
 }
 
@@ -36,22 +37,23 @@ impl Workspaces {
     pub async fn prepare(worker: &Worker, transcript: &Transcript) -> Result<Self> {
         let host = &worker.host;
         let spec = &transcript.spec;
-        let copies = Copies::load(worker, transcript).await?;
+        let copies = RepositoryCopies::load(worker, transcript).await?;
         let Some(tools) = &spec.tools else { return Ok(Self { copies, ..Self::default() }) };
-        host.check_granted_here(tools)?;
+        host.require_granted_here(tools)?;
         if tools.workspaces == protocol::Workspaces::Unconfined {
             return Ok(Self { copies, ..Self::default() });
         }
 
-        // The folder of the command was not asked for by name, so the session can do without it.
+        // The command's working folder was granted implicitly, so it is skipped if it no longer
+        // exists.
         let folder = tools.folder.iter().map(PathBuf::from).filter(|folder| folder.exists());
         let granted: Vec<PathBuf> = tools.read.iter().map(PathBuf::from).chain(folder).collect();
         let mut workspaces =
             Self { confinement: Some(host.confinement(granted).await?), copies, ..Self::default() };
         for name in spec.seats.iter().filter_map(|seat| spec.workspace_of(seat)) {
-            if let Entry::Vacant(place) = workspaces.folders.entry(name) {
-                let folder = restore(worker, transcript, place.key()).await?;
-                place.insert(folder);
+            if let Entry::Vacant(vacant) = workspaces.folders.entry(name) {
+                let folder = restore_workspace(worker, transcript, vacant.key()).await?;
+                vacant.insert(folder);
             }
         }
         Ok(workspaces)
@@ -59,14 +61,12 @@ impl Workspaces {
 
     pub fn shell_for(&self, spec: &Spec, seat: &Seat) -> Option<Shell> {
         let tools = spec.tools.as_ref().filter(|_| !seat.without_tools)?;
-        let workspace = match &self.confinement {
-            _ if spec.change.is_some() => {
-                self.confinement.as_ref().and(self.copies.folder_of(&seat.id))?
-            }
-            Some(_) => self.folders.get(&spec.workspace_of(seat)?)?.path().to_owned(),
-            None => {
-                tools.folder.as_ref().map(PathBuf::from).or_else(|| std::env::current_dir().ok())?
-            }
+        let workspace = if spec.change.is_some() {
+            self.confinement.as_ref().and(self.copies.folder_of(&seat.id))?
+        } else if self.confinement.is_some() {
+            self.folders.get(&spec.workspace_of(seat)?)?.path().to_owned()
+        } else {
+            tools.folder.as_ref().map(PathBuf::from).or_else(|| std::env::current_dir().ok())?
         };
         Some(Shell {
             workspace,
@@ -81,7 +81,7 @@ impl Workspaces {
     }
 }
 
-async fn restore(worker: &Worker, transcript: &Transcript, name: &str) -> Result<Folder> {
+async fn restore_workspace(worker: &Worker, transcript: &Transcript, name: &str) -> Result<Folder> {
     let failed =
         |error| Error::Setup(format!("The workspace of {name} cannot be set up: {error}."));
     let folder = worker.host.scratch()?.folder("workspace").map_err(failed)?;
@@ -110,7 +110,7 @@ impl Driver<'_> {
         turn: &Turn,
     ) -> std::result::Result<(), WriteError> {
         let name = self.log.transcript().spec.workspace_of(seat);
-        let (_in_order, changed) = match self.workspaces.get().zip(name) {
+        let (_saving_guard, changed) = match self.workspaces.get().zip(name) {
             Some((workspaces, name)) => {
                 (Some(workspaces.saving.lock().await), self.changed_files(workspaces, &name).await)
             }
@@ -122,22 +122,23 @@ impl Driver<'_> {
         let stored =
             self.log.append(saved.iter().cloned().chain([finished]).collect(), &blobs).await;
         if let Err(write_error @ (WriteError::Store(_) | WriteError::Refused { .. })) = &stored {
-            self.keep_unsaved(turn, saved, blobs, write_error).await;
+            self.save_turn_to_disk(turn, saved, blobs, write_error).await;
         }
         stored
     }
 
-    /// Keeps the work of turns that did not finish. Returns whether there was any.
+    /// Stores the workspace changes made by turns that did not finish. Returns whether there were
+    /// any.
     pub(super) async fn save_changed_files(&self) -> std::result::Result<bool, WriteError> {
         let Some(workspaces) = self.workspaces.get() else { return Ok(false) };
-        let mut any = false;
+        let mut saved_any = false;
         for name in workspaces.folders.keys() {
             if let Some((saved, blobs)) = self.changed_files(workspaces, name).await {
                 self.log.append(vec![saved], &blobs).await?;
-                any = true;
+                saved_any = true;
             }
         }
-        Ok(any)
+        Ok(saved_any)
     }
 
     async fn changed_files(
@@ -149,8 +150,8 @@ impl Driver<'_> {
         let limits = self.worker.host.config.limits.clone();
         let before = self.log.transcript().files.get(name).cloned().unwrap_or_default();
         let workspace = name.to_owned();
-        let look = move || {
-            // An agent can make its workspace unreadable. What was stored of it then stays.
+        let take_snapshot = move || {
+            // An agent can make its workspace unreadable. The last stored snapshot is then kept.
             let collected =
                 sandbox::collect(&folder, limits.workspace_bytes, limits.workspace_files).ok()?;
             let mut snapshot =
@@ -168,11 +169,12 @@ impl Driver<'_> {
                     blobs.push((digest, contents));
                 }
             }
-            // What was left out is not restored either, and its absence then is no change.
+            // Files that were left out of a snapshot are not restored, so their later absence does
+            // not count as a change.
             let changed = snapshot.files != before.files
                 || snapshot.left_out.iter().any(|what| !before.left_out.contains(what));
             changed.then_some((Event::FilesSaved { workspace, snapshot }, blobs))
         };
-        spawn_blocking(look).await.ok()?
+        spawn_blocking(take_snapshot).await.ok()?
     }
 }

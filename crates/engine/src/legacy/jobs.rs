@@ -10,7 +10,7 @@ use crate::{Error, Placement, Result, ValidatedRequest};
 
 const LABEL_CHARS: usize = 60;
 
-enum Job {
+enum ValidatedJob {
     New(Box<ValidatedRequest>),
     Resume(Box<Transcript>),
 }
@@ -20,41 +20,49 @@ fn resume() -> SteerAction {
 }
 
 impl Legacy<'_> {
-    /// Queues all of `jobs` or none, and returns each one's id with its session's.
+    /// Queues all of `jobs` or none, and returns each job's id with its session's id.
     pub async fn add_legacy_jobs(&self, jobs: &[Options]) -> Result<Vec<(String, SessionId)>> {
         self.engine.check_may_write()?;
-        let mut checked = Vec::new();
+        let mut validated = Vec::new();
         for options in jobs {
-            checked.push(self.check_legacy_job(options).await?);
+            validated.push(self.validate_legacy_job(options).await?);
         }
         let mut batch = self.engine.store.batch().await?;
         let mut added = Vec::new();
-        for (job, options) in checked.into_iter().zip(jobs) {
-            let is_new = matches!(job, Job::New(_));
-            let mut locked = match job {
-                Job::New(new) => {
-                    let mut locked = self.engine.create(batch, &new).await?;
-                    locked.offer().await?;
-                    locked
+        for (job, options) in validated.into_iter().zip(jobs) {
+            let is_new = matches!(job, ValidatedJob::New(_));
+            let mut transaction = match job {
+                ValidatedJob::New(new) => {
+                    let mut transaction = self.engine.create(batch, &new).await?;
+                    transaction.offer().await?;
+                    transaction
                 }
-                Job::Resume(before) => {
-                    let mut locked = batch
+                ValidatedJob::Resume(before) => {
+                    let mut transaction = batch
                         .lock(&before.id)
                         .await?
                         .ok_or_else(|| Error::no_session(&before.id))?;
                     self.engine
-                        .steer_locked(&mut locked, *before, &resume(), Placement::Queue)
+                        .steer_in_transaction(
+                            &mut transaction,
+                            *before,
+                            &resume(),
+                            Placement::Queue,
+                        )
                         .await?;
-                    locked
+                    transaction
                 }
             };
-            let topic = headline(&locked.listing.topic, LABEL_CHARS);
+            let topic = headline(&transaction.listing.topic, LABEL_CHARS);
             let label = options
                 .label
                 .clone()
                 .unwrap_or_else(|| if is_new { topic } else { format!("Resume: {topic}") });
-            added.push((locked.add_legacy_job(&label, is_new).await?, locked.listing.id.clone()));
-            batch = locked.into_batch().await?;
+            added.push((
+                transaction.add_legacy_job(&label, is_new).await?,
+                transaction.listing.id.clone(),
+            ));
+            batch = transaction.into_batch().await?;
         }
         batch.commit(None, &[]).await?;
         for (_, session) in &added {
@@ -63,14 +71,14 @@ impl Legacy<'_> {
         Ok(added)
     }
 
-    async fn check_legacy_job(&self, options: &Options) -> Result<Job> {
+    async fn validate_legacy_job(&self, options: &Options) -> Result<ValidatedJob> {
         if let Some(id) = &options.resume_session {
             let id = id.parse().map_err(|_| Error::no_session(id))?;
             return self
                 .engine
-                .check_steer(&id, &resume(), Placement::Queue)
+                .validate_steer(&id, &resume(), Placement::Queue)
                 .await
-                .map(|before| Job::Resume(Box::new(before)));
+                .map(|before| ValidatedJob::Resume(Box::new(before)));
         }
         let mode = match options.mode.as_deref() {
             Some("debate") => LegacyMode::Debate,
@@ -84,21 +92,21 @@ impl Legacy<'_> {
             }
         };
         let new = self.admit_legacy(options, mode).await?;
-        self.engine.check_cap(None).await?;
-        self.engine.check_runnable(&new.spec, Placement::Queue).await?;
-        Ok(Job::New(Box::new(new)))
+        self.engine.require_within_cap(None).await?;
+        self.engine.ensure_runnable(&new.spec, Placement::Queue).await?;
+        Ok(ValidatedJob::New(Box::new(new)))
     }
 
-    /// Oldest first.
+    /// Returns the jobs that the caller may see, oldest first.
     pub async fn legacy_jobs(&self) -> Result<Vec<LegacyJob>> {
         Ok(self.engine.store.legacy_jobs(self.engine.viewer()?).await?)
     }
 
-    /// Returns false unless there was such a job and it had not started.
+    /// Removes a queued job. Returns false if there is no such job or it has already started.
     pub async fn remove_legacy_job(&self, id: &str) -> Result<bool> {
         self.engine.check_may_write()?;
-        let is_wanted = |job: &LegacyJob| job.id == id && job.session.state == State::Queued;
-        let Some(job) = self.legacy_jobs().await?.into_iter().find(is_wanted) else {
+        let is_target = |job: &LegacyJob| job.id == id && job.session.state == State::Queued;
+        let Some(job) = self.legacy_jobs().await?.into_iter().find(is_target) else {
             return Ok(false);
         };
         let never_ran = job.is_new && job.started_at.is_none();
@@ -115,18 +123,19 @@ impl Legacy<'_> {
         Ok(true)
     }
 
-    /// Forgets the caller's jobs that have ended, and returns how many jobs are left. Sessions stay.
+    /// Forgets the ended jobs that the caller may change, and returns how many jobs are left. Their
+    /// sessions are kept.
     pub async fn clear_legacy_jobs(&self) -> Result<usize> {
         self.engine.check_may_write()?;
         let jobs = self.legacy_jobs().await?;
-        let mut left = jobs.len();
+        let mut remaining = jobs.len();
         for job in jobs.iter().filter(|job| {
             !job.session.state.is_active()
                 && self.engine.caller.may_change(job.session.metadata.owner.as_deref())
         }) {
             self.engine.store.forget_legacy_job(&job.id).await?;
-            left -= 1;
+            remaining -= 1;
         }
-        Ok(left)
+        Ok(remaining)
     }
 }

@@ -1,4 +1,5 @@
-//! The original tool, which this one replaces: its options, its stored sessions and its queue.
+//! Compatibility with the original tool that modelrunner replaces: its options, its stored sessions
+//! and its queue.
 
 mod jobs;
 mod options;
@@ -16,21 +17,21 @@ pub use self::{
 use crate::{Config, Engine, Result};
 
 impl Config {
-    /// Where the original tool kept its sessions.
+    /// Returns the folder in which the original tool kept its sessions.
     pub fn legacy_folder(&self) -> PathBuf {
         let own = self.home.join("sessions");
         if own.exists() { own } else { self.expand("~/.modelrunner/sessions".as_ref()) }
     }
 }
 
-/// What the original tool's routes and stored sessions need.
+/// The use cases behind the original tool's routes and the import of its stored sessions.
 #[derive(Clone, Copy)]
 pub struct Legacy<'a> {
     pub(crate) engine: &'a Engine,
 }
 
 impl Legacy<'_> {
-    /// The newest sessions in the modes that the original tool had.
+    /// Returns the newest debates and critiques, which are the modes that the original tool listed.
     pub async fn legacy_sessions(&self, limit: usize) -> Result<Vec<SessionSummary>> {
         let mut sessions = Vec::new();
         let mut filter = SessionFilter::default();
@@ -48,7 +49,8 @@ impl Legacy<'_> {
         Ok(sessions)
     }
 
-    /// The sessions in this machine's [`Config::legacy_folder`] that could be imported and have not been.
+    /// Returns the readable sessions in this machine's [`Config::legacy_folder`] that have not been
+    /// imported yet.
     pub async fn legacy_sessions_to_import(&self) -> Result<Vec<protocol::SessionExport>> {
         self.engine.check_admin()?;
         let folders = session_folders(&self.engine.host.config.legacy_folder()).unwrap_or_default();
@@ -60,8 +62,9 @@ impl Legacy<'_> {
         let limits = self.engine.host.config.limits.clone();
         let read = move || {
             let unknown: HashSet<&str> = unknown.iter().map(SessionId::as_str).collect();
-            let wanted = folders.iter().filter(|folder| unknown.contains(name(folder).as_str()));
-            wanted.filter_map(|folder| Some(read_session(folder, &limits).ok()?.0)).collect()
+            let not_imported =
+                folders.iter().filter(|folder| unknown.contains(name(folder).as_str()));
+            not_imported.filter_map(|folder| Some(read_session(folder, &limits).ok()?.0)).collect()
         };
         Ok(tokio::task::spawn_blocking(read).await.unwrap_or_default())
     }

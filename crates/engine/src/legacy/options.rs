@@ -1,5 +1,5 @@
-//! The original tool's options, as its routes took them and as it stored them. It ignored what it did not
-//! know or what did not apply, and so does this.
+//! The original tool's options, as its routes accepted them and as it stored them. Unknown and
+//! inapplicable options are ignored, as they were in that tool.
 
 use protocol::{
     ContextMode, Document, InvalidInput, Mode, Request, SeatId, SeatRequest, Spec, Style,
@@ -55,7 +55,7 @@ pub struct Options {
     contrarian_model: Option<String>,
     contrarian: Option<Contrarian>,
     tools: Option<bool>,
-    /// A flag in a request, and an object in a stored session.
+    /// The sandbox setting, which is a boolean in a request and an object in a stored session.
     sandbox: Value,
     shared_sandbox: Option<bool>,
     max_budget: Option<f64>,
@@ -67,12 +67,12 @@ pub struct Options {
 #[serde(untagged, expecting = "expected a backend's name, or {backend, model, tools, maxBudget}")]
 enum AgentOption {
     Name(String),
-    Full(Agent),
+    Full(AgentSettings),
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Agent {
+struct AgentSettings {
     backend: Option<String>,
     model: Option<String>,
     tools: Option<bool>,
@@ -88,13 +88,13 @@ struct Contrarian {
     model: Option<String>,
 }
 
-fn given(text: &Option<String>) -> Option<String> {
+fn non_blank(text: &Option<String>) -> Option<String> {
     text.clone().filter(|text| !text.trim().is_empty())
 }
 
-fn seat(backend: Option<String>, model: Option<String>, usual: &str) -> SeatRequest {
+fn seat(backend: Option<String>, model: Option<String>, default_backend: &str) -> SeatRequest {
     SeatRequest {
-        backend: backend.unwrap_or_else(|| usual.to_owned()),
+        backend: backend.unwrap_or_else(|| default_backend.to_owned()),
         model,
         effort: None,
         framing: None,
@@ -106,18 +106,18 @@ impl Options {
         Self { resume_session: Some(session), ..Self::default() }
     }
 
-    /// The topic, task or prompt.
+    /// Returns the topic, task or prompt, whichever `mode` takes.
     pub(super) fn text(&self, mode: LegacyMode) -> std::result::Result<String, InvalidInput> {
         let (field, text) = match mode {
-            LegacyMode::Critique => ("task", given(&self.task)),
-            LegacyMode::Prompt => ("prompt", given(&self.prompt)),
-            LegacyMode::Debate => ("topic", given(&self.topic)),
+            LegacyMode::Critique => ("task", non_blank(&self.task)),
+            LegacyMode::Prompt => ("prompt", non_blank(&self.prompt)),
+            LegacyMode::Debate => ("topic", non_blank(&self.topic)),
         };
         text.ok_or_else(|| InvalidInput::new(field, format!("Missing '{field}' field")))
     }
 
-    /// Each speaking seat, with the backend that it has by default.
-    fn speakers(&self, mode: LegacyMode) -> Vec<(Agent, &'static str)> {
+    /// Returns the settings of each speaking seat, with the seat's default backend.
+    fn speakers(&self, mode: LegacyMode) -> Vec<(AgentSettings, &'static str)> {
         let options = match mode {
             LegacyMode::Critique => vec![(&self.creator, "codex"), (&self.critic, "claude")],
             LegacyMode::Prompt => vec![(&self.backend, "claude")],
@@ -126,16 +126,21 @@ impl Options {
         let filled = |option: &Option<AgentOption>| {
             let agent = match option.clone() {
                 Some(AgentOption::Full(agent)) => agent,
-                Some(AgentOption::Name(name)) => Agent { backend: Some(name), ..Agent::default() },
-                None => Agent::default(),
+                Some(AgentOption::Name(name)) => {
+                    AgentSettings { backend: Some(name), ..AgentSettings::default() }
+                }
+                None => AgentSettings::default(),
             };
-            Agent {
+            AgentSettings {
                 tools: agent.tools.or(self.tools),
                 max_budget: agent.max_budget.or(self.max_budget),
                 ..agent
             }
         };
-        options.into_iter().map(|(option, usual)| (filled(option), usual)).collect()
+        options
+            .into_iter()
+            .map(|(option, default_backend)| (filled(option), default_backend))
+            .collect()
     }
 
     pub(super) fn request(&self, mode: LegacyMode) -> std::result::Result<Request, InvalidInput> {
@@ -146,21 +151,21 @@ impl Options {
             speakers.iter().filter_map(|(agent, _)| agent.sandbox["workDir"].as_str()).collect();
         let is_shared = self.shared_sandbox == Some(true)
             || matches!(folders[..], [one, other] if one == other);
-        // The original tool's figure was for one call, and ours is for the session.
+        // The original tool's budget was for one call, whereas ours is for the whole session.
         let most_expensive_call =
             speakers.iter().filter_map(|(agent, _)| agent.max_budget).reduce(f64::max);
         let calls = if mode == LegacyMode::Prompt { 1.0 } else { 2.0 * f64::from(rounds) };
-        let mut seats = speakers
-            .iter()
-            .map(|(agent, usual)| seat(given(&agent.backend), given(&agent.model), usual));
+        let mut seats = speakers.iter().map(|(agent, default_backend)| {
+            seat(non_blank(&agent.backend), non_blank(&agent.model), default_backend)
+        });
         let mut request = Request {
             mode: Some(mode.name()),
             topic: self.text(mode)?,
-            label: given(&self.label).map(|label| {
+            label: non_blank(&self.label).map(|label| {
                 protocol::text::clip(&protocol::text::headline(&label, 200), 200).to_owned()
             }),
-            model: given(&self.model),
-            context: given(&self.context).map(Document::pasted).into_iter().collect(),
+            model: non_blank(&self.model),
+            context: non_blank(&self.context).map(Document::pasted).into_iter().collect(),
             context_mode: self.context_mode,
             max_budget: most_expensive_call.map(|usd| usd * calls),
             max_retries: self.max_retries,
@@ -179,8 +184,8 @@ impl Options {
         }
         if mode == LegacyMode::Debate {
             let stored = self.contrarian.clone().unwrap_or_default();
-            let backend = given(&self.contrarian_backend).or(stored.backend);
-            let model = given(&self.contrarian_model).or(stored.model);
+            let backend = non_blank(&self.contrarian_backend).or(stored.backend);
+            let model = non_blank(&self.contrarian_model).or(stored.model);
             request.style = self.style;
             request.contrarian_every =
                 self.contrarian_every.or(stored.every).filter(|every| *every > 0);
@@ -190,10 +195,10 @@ impl Options {
         Ok(request)
     }
 
-    /// Takes the tools from each seat that was not given them.
+    /// Turns off tools for each seat whose options did not enable them.
     pub(super) fn limit_tools(&self, mode: LegacyMode, spec: &mut Spec) {
         let speakers = self.speakers(mode);
-        let all_have_them = speakers.iter().all(|(agent, _)| agent.tools == Some(true));
+        let all_have_tools = speakers.iter().all(|(agent, _)| agent.tools == Some(true));
         for (index, seat) in spec
             .seats
             .iter_mut()
@@ -201,7 +206,7 @@ impl Options {
             .filter(|(_, seat)| spec.tools.is_some() && seat.id != SeatId::Judge)
         {
             seat.without_tools =
-                speakers.get(index).map_or(!all_have_them, |(agent, _)| agent.tools != Some(true));
+                speakers.get(index).map_or(!all_have_tools, |(agent, _)| agent.tools != Some(true));
         }
     }
 }

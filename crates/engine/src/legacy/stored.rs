@@ -1,4 +1,4 @@
-//! A session as the original tool stored it: a folder with `meta.json` and `rounds.jsonl`.
+//! Reads a session as the original tool stored it: a folder with `meta.json` and `rounds.jsonl`.
 
 use std::{
     fs, io,
@@ -15,6 +15,7 @@ use serde_json::Value;
 
 use super::{LegacyMode, Options};
 
+/// The contents of `meta.json`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Meta {
@@ -28,28 +29,30 @@ struct Meta {
     winner: Option<String>,
 }
 
+/// One line of `rounds.jsonl`.
 #[derive(Deserialize)]
-struct Line {
+struct StoredTurn {
     round: std::num::NonZeroU16,
     agent: String,
     text: String,
     conceded: Option<bool>,
 }
 
-/// `folder` itself if it is a session, or else the folders in it, oldest first.
+/// Returns `folder` itself if it is a session, or else its subfolders, oldest first.
 pub fn session_folders(folder: &Path) -> io::Result<Vec<PathBuf>> {
     if folder.join("meta.json").exists() {
         return Ok(vec![folder.to_owned()]);
     }
     let entries = fs::read_dir(folder)?.flatten();
-    let shown = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
+    let visible = entries.filter(|entry| !entry.file_name().to_string_lossy().starts_with('.'));
     let mut folders: Vec<PathBuf> =
-        shown.map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
+        visible.map(|entry| entry.path()).filter(|path| path.is_dir()).collect();
     folders.sort();
     Ok(folders)
 }
 
-/// The session as an export, and a sentence for each line that could not be read.
+/// Returns the session in `folder` as an export, with a warning for each line that could not be
+/// read.
 pub fn read_session(
     folder: &Path,
     limits: &Limits,
@@ -58,33 +61,33 @@ pub fn read_session(
         |name| documents::read_within(&folder.join(name), limits.import_bytes, "import_bytes");
     let meta = read("meta.json").map_err(|error| format!("meta.json cannot be read: {error}."))?;
     let rounds = match read("rounds.jsonl") {
-        // The original tool made the file with the first turn.
+        // The original tool created this file only when the first turn finished.
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         other => other.map_err(|error| format!("rounds.jsonl cannot be read: {error}."))?,
     };
     parse_session(&meta, &rounds)
 }
 
-/// The same, from the contents of the two files.
+/// Does the same as [`read_session`], given the contents of the two files.
 pub fn parse_session(meta: &[u8], rounds: &[u8]) -> Result<(SessionExport, Vec<String>), String> {
     let meta = documents::decode(meta).ok_or("meta.json is not text.")?;
     let meta: Meta = serde_json::from_str(&meta)
         .map_err(|error| format!("meta.json cannot be read: {error}."))?;
-    let mut spec =
-        spec(&meta).map_err(|why| format!("The config in meta.json cannot be read: {why}"))?;
+    let mut spec = spec(&meta)
+        .map_err(|reason| format!("The config in meta.json cannot be read: {reason}"))?;
     let mut turns = Vec::new();
     let mut skipped = Vec::new();
-    for (line, place) in
-        text_of(rounds)?.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty())
+    for (line, line_number) in
+        decode_rounds(rounds)?.lines().zip(1..).filter(|(line, _)| !line.trim().is_empty())
     {
         match turn(line, turns.len() as u32 + 1, &spec) {
             Some(turn) => turns.push(turn),
             None => skipped.push(format!(
-                "Line {place} of rounds.jsonl is torn or is not a turn, and was left out."
+                "Line {line_number} of rounds.jsonl is torn or is not a turn, and was left out."
             )),
         }
     }
-    // Once it was in, it could not be imported again after the file had been mended.
+    // An empty import would prevent importing the session again after the file is repaired.
     if turns.is_empty() && skipped.len() > 1 {
         return Err("No line of rounds.jsonl is a turn.".to_owned());
     }
@@ -111,8 +114,9 @@ pub fn parse_session(meta: &[u8], rounds: &[u8]) -> Result<(SessionExport, Vec<S
     ))
 }
 
-/// A line that was torn inside a character must not make the rest read as another encoding.
-fn text_of(bytes: &[u8]) -> Result<String, String> {
+/// Decodes `rounds.jsonl`. A character that is cut off at the end is dropped first, so that the
+/// file is not mistaken for another encoding.
+fn decode_rounds(bytes: &[u8]) -> Result<String, String> {
     match std::str::from_utf8(bytes) {
         Err(error) if error.error_len().is_none() => {
             documents::decode(&bytes[..error.valid_up_to()])
@@ -124,7 +128,7 @@ fn text_of(bytes: &[u8]) -> Result<String, String> {
 
 fn spec(meta: &Meta) -> Result<Spec, String> {
     let options = Options::deserialize(&meta.config).map_err(|error| format!("{error}."))?;
-    // It has been run already, so no limit applies.
+    // The session has already run, so no limit applies.
     let limits = Limits {
         text_bytes: usize::MAX,
         context_bytes: usize::MAX,
@@ -136,7 +140,9 @@ fn spec(meta: &Meta) -> Result<Spec, String> {
     let mut spec =
         Spec { topic, ..modes::spec_for(request, &limits).map_err(|error| error.message)? };
     options.limit_tools(meta.mode, &mut spec);
-    for tools in spec.tools.iter_mut().filter(|tools| tools.workspaces == Workspaces::Unconfined) {
+    if let Some(tools) = &mut spec.tools
+        && tools.workspaces == Workspaces::Unconfined
+    {
         tools.workspaces = Workspaces::Separate;
     }
     Ok(spec)
@@ -147,10 +153,11 @@ fn seat_id(name: &str) -> SeatId {
 }
 
 fn turn(line: &str, number: u32, spec: &Spec) -> Option<Turn> {
-    let Line { round, agent, text, conceded } = serde_json::from_str(line).ok()?;
+    let StoredTurn { round, agent, text, conceded } = serde_json::from_str(line).ok()?;
     let seat = spec.seat(&seat_id(&agent))?;
     Some(Turn {
-        // It kept no counts either. An estimate shows the cost as unknown, and not as nothing.
+        // The original tool stored no token counts. An estimate makes the cost show as unknown, and
+        // not as zero.
         usage: Usage {
             output_tokens: text.len().div_ceil(4) as u64,
             estimated: true,

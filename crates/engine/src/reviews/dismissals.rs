@@ -1,4 +1,4 @@
-//! A person's dismissal of a finding, for its branch or for its whole repository.
+//! Dismisses a finding for its branch or for its whole repository, at a person's request.
 
 use protocol::{Event, InvalidInput, SessionId, api::review::RepositoryDismissal};
 use review::{Ledger, ledger};
@@ -6,13 +6,14 @@ use review::{Ledger, ledger};
 use crate::{Engine, Error, Result, Started};
 
 impl Engine {
-    /// Those that the caller may see, newest first.
+    /// Returns the repository-wide dismissals that the caller may see, newest first.
     pub async fn repository_dismissals(&self) -> Result<Vec<RepositoryDismissal>> {
         self.viewer()?;
         Ok(self.store.repository_dismissals(None, self.ownership(true)).await?)
     }
 
-    /// A branch's findings are the team's, so whoever may write and can see the review may do this.
+    /// Dismisses a finding or, with `undo`, restores it. A branch's findings belong to the team, so
+    /// anyone who may write and can see the review may do this.
     pub(crate) async fn dismiss(
         &self,
         id: &SessionId,
@@ -41,10 +42,10 @@ impl Engine {
             None => Vec::new(),
         };
 
-        let mut locked = self.lock(id).await?;
+        let mut transaction = self.lock(id).await?;
         let mut transcript = transcript;
-        for recorded in locked.events_after(transcript.seq).await? {
-            transcript.apply(recorded);
+        for entry in transaction.events_after(transcript.seq).await? {
+            transcript.apply(entry);
         }
         let session = transcript.as_review().ok_or_else(no_finding)?;
         let before = Ledger::of(&session).get(number).cloned().ok_or_else(no_finding)?;
@@ -59,26 +60,27 @@ impl Engine {
         if after != before {
             let dismissed =
                 Event::Dismissed { finding: number, why: why.clone(), undo, repository };
-            locked.append(&[dismissed]).await?;
+            transaction.append(&[dismissed]).await?;
         }
 
-        // Another review of the branch may have said otherwise since, so this is stored even if the
-        // session's own log has it already.
-        if locked.lock_branch().await?.is_some() {
-            locked.set_dismissal(number, Some(&*why).filter(|_| !undo && !repository)).await?;
+        // Another review of the branch may have changed the dismissal since, so the branch's row is
+        // updated even if this session's log needed no new event.
+        if transaction.lock_branch().await?.is_some() {
+            transaction.set_dismissal(number, Some(&*why).filter(|_| !undo && !repository)).await?;
             if undo || repository {
-                let same =
-                    for_repository.iter().filter(|it| ledger::is_same_fault(&it.finding, &after));
+                let same = for_repository
+                    .iter()
+                    .filter(|dismissal| ledger::is_same_fault(&dismissal.finding, &after));
                 for dismissal in same {
-                    locked.remove_repository_dismissal(dismissal).await?;
+                    transaction.remove_repository_dismissal(dismissal).await?;
                 }
             }
             if let Some(name) = change.repository().filter(|_| repository) {
                 after.excerpt.clear();
-                locked.add_repository_dismissal(name, &after).await?;
+                transaction.add_repository_dismissal(name, &after).await?;
             }
         }
-        locked.commit().await?;
+        transaction.commit().await?;
         Ok(Started { id: id.clone(), since: transcript.seq, claim: None })
     }
 }

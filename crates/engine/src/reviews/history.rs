@@ -1,4 +1,5 @@
-//! Reading a branch's findings into a new review, and writing back what the review makes of them.
+//! Loads a branch's findings into a new review, and writes the review's changes to them back to the
+//! branch.
 
 use std::sync::Arc;
 
@@ -14,8 +15,8 @@ use super::nothing_to_review;
 use crate::{Engine, Result, ValidatedRequest, driver::off_thread};
 
 impl Engine {
-    /// The findings of `branch` that a review starts from. Only a private one is given what the
-    /// caller's own private reviews found.
+    /// Returns the findings of `branch` that a new review starts from. Findings from the caller's
+    /// own private reviews are included only if the new review is private too.
     pub async fn branch_findings(&self, branch: &str, is_private: bool) -> Result<Vec<Finding>> {
         Ok(self.finding_rows(branch, is_private).await?.iter().map(finding_of).collect())
     }
@@ -45,13 +46,16 @@ impl Engine {
         };
         let remembered = Remembered {
             findings: rows.iter().map(finding_of).collect(),
-            dismissed_for_repository: dismissals.into_iter().map(|it| it.finding).collect(),
+            dismissed_for_repository: dismissals
+                .into_iter()
+                .map(|dismissal| dismissal.finding)
+                .collect(),
         };
-        let most_checks = self.host.config.limits.findings;
+        let max_checks = self.host.config.limits.findings;
         off_thread(move || {
             let files = |path: &str| new.review_files.archive.as_ref()?.text(path);
             let gone = &new.review_files.gone;
-            ledger::carry_over(&mut change, &new.spec, remembered, &files, gone, most_checks);
+            ledger::carry_over(&mut change, &new.spec, remembered, &files, gone, max_checks);
             let was_open = |finding: &Finding| {
                 finding.is_open() || finding.status == protocol::FindingStatus::Fixed
             };
@@ -68,25 +72,27 @@ impl Engine {
 
 fn finding_of(row: &FindingRow) -> Finding {
     let mut finding = Finding { id: row.number, new: false, ..row.finding.clone() };
-    if let Some(why) = &row.dismissal {
-        ledger::dismiss(&mut finding, why, false);
+    if let Some(reason) = &row.dismissal {
+        ledger::dismiss(&mut finding, reason, false);
     }
     finding
 }
 
-/// `finding` as a row holds it.
+/// Returns `finding` in the form that a row stores, without its excerpt or its dismissal.
 pub(super) fn row_body(finding: &Finding) -> Finding {
     let mut body = Finding { excerpt: String::new(), ..finding.clone() };
     ledger::restore(&mut body);
     body
 }
 
-/// Whether the review sees an older version of this earlier finding's code than the branch has.
+/// Returns whether the review sees an older version of this earlier finding's code than the branch
+/// has.
 fn is_superseded(finding: &Finding, change: &Change) -> bool {
     !finding.new && finding.places.iter().any(|place| change.superseded.contains(&place.file))
 }
 
-/// A copy keeps the times of its original, so it never hides what another review does meanwhile.
+/// Returns the new review's copies of the branch's rows. Each copy keeps the timestamps of its
+/// original, so it never hides a change that another review makes in the meantime.
 fn carried_rows(rows: Vec<FindingRow>, change: &Change) -> Vec<FindingRow> {
     let carried = |row: FindingRow| {
         let earlier = change.earlier.iter().find(|earlier| earlier.id == row.number)?;
@@ -97,9 +103,9 @@ fn carried_rows(rows: Vec<FindingRow>, change: &Change) -> Vec<FindingRow> {
 }
 
 /// Appends `events` to a review's log and, in the same transaction, updates its branch's findings.
-/// `transcript` has every event before them.
+/// `transcript` must hold every event before `events`.
 pub(crate) async fn append_to_review(
-    locked: &mut SessionTransaction,
+    transaction: &mut SessionTransaction,
     mut transcript: Transcript,
     events: &[Event],
 ) -> store::Result<Vec<LogEntry>> {
@@ -110,9 +116,9 @@ pub(crate) async fn append_to_review(
         )
     };
     let branch =
-        if events.iter().any(changes_findings) { locked.lock_branch().await? } else { None };
+        if events.iter().any(changes_findings) { transaction.lock_branch().await? } else { None };
     let Some(branch) = branch.filter(|branch| branch.has_rows) else {
-        return locked.append(events).await;
+        return transaction.append(events).await;
     };
 
     let mut events = events.to_vec();
@@ -120,18 +126,21 @@ pub(crate) async fn append_to_review(
         && let Some(session) = transcript.as_review()
     {
         let remembered: Vec<Finding> =
-            locked.branch_findings(&branch).await?.iter().map(finding_of).collect();
+            transaction.branch_findings(&branch).await?.iter().map(finding_of).collect();
         ledger::renumber(pooled, &Ledger::of(&session), &remembered, branch.last_number);
     }
-    let appended = locked.append(&events).await?;
-    for recorded in &appended {
-        transcript.apply(recorded.clone());
+    let appended = transaction.append(&events).await?;
+    for entry in &appended {
+        transcript.apply(entry.clone());
     }
     if let Some(session) = transcript.as_review() {
         let ledger = Ledger::of(&session);
         let ids: Vec<u32> = ledger.findings().iter().map(|finding| finding.id).collect();
-        let current = ledger.findings().iter().filter(|it| !is_superseded(it, session.change));
-        locked.update_findings(&branch, &current.map(row_body).collect::<Vec<_>>(), &ids).await?;
+        let current =
+            ledger.findings().iter().filter(|finding| !is_superseded(finding, session.change));
+        transaction
+            .update_findings(&branch, &current.map(row_body).collect::<Vec<_>>(), &ids)
+            .await?;
     }
     Ok(appended)
 }

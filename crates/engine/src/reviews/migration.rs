@@ -1,5 +1,6 @@
-//! Up to schema 12 a branch's findings were only in its reviews' logs, and each person numbered their
-//! own. They get their rows here, because that takes folding those logs.
+//! Creates finding rows for reviews from schema 12 or earlier, whose findings are only in their
+//! logs and were numbered separately for each person. This cannot be an SQL migration, because it
+//! has to fold those logs.
 
 use protocol::{Event, Finding, SessionId};
 use review::{Ledger, ledger::is_same_fault};
@@ -17,16 +18,18 @@ impl Engine {
     }
 
     async fn migrate_review(&self, id: &SessionId) -> Result<()> {
-        let Some(mut locked) = self.store.lock(id).await? else { return Ok(()) };
-        let Some(branch) = locked.lock_branch().await?.filter(|branch| !branch.has_rows) else {
+        let Some(mut transaction) = self.store.lock(id).await? else { return Ok(()) };
+        let Some(branch) = transaction.lock_branch().await?.filter(|branch| !branch.has_rows)
+        else {
             return Ok(());
         };
-        let transcript = modes::fold(id.clone(), locked.events_after(0).await?);
-        let Some(session) = transcript.as_ref().and_then(|it| it.as_review()) else {
+        let transcript = modes::fold(id.clone(), transaction.events_after(0).await?);
+        let Some(session) = transcript.as_ref().and_then(|transcript| transcript.as_review())
+        else {
             return Ok(());
         };
-        let mut numbers = locked.branch_numbers(&branch).await?;
-        let started_at = locked.listing.created_at.as_microsecond();
+        let mut numbers = transaction.branch_numbers(&branch).await?;
+        let started_at = transaction.listing.created_at.as_microsecond();
         let mut rows: Vec<FindingRow> = Vec::new();
         for finding in Ledger::of(&session).findings() {
             let number = number_for(finding, &numbers, &rows);
@@ -35,7 +38,8 @@ impl Engine {
                 |entry| matches!(entry.event, Event::Dismissed { finding: id, .. } if id == finding.id),
             );
             let inherited_at = if finding.dismissal.is_some() { started_at } else { 0 };
-            // An inherited dismissal did not keep the status under it, which the review before has.
+            // An inherited dismissal does not record the status that it replaced. The row is dated
+            // 0, so that the previous review's row, which has that status, wins.
             let has_lost_status =
                 finding.dismissal.is_some() && !finding.new && dismissed.is_none();
             rows.push(FindingRow {
@@ -46,18 +50,20 @@ impl Engine {
                 dismissed_at: dismissed.map_or(inherited_at, |entry| entry.at.as_microsecond()),
             });
         }
-        locked.insert_findings(&branch.name, &rows).await?;
-        Ok(locked.commit().await?)
+        transaction.insert_findings(&branch.name, &rows).await?;
+        Ok(transaction.commit().await?)
     }
 }
 
-/// The number that the same finding has already, or else its own id if that is free.
-fn number_for(finding: &Finding, numbers: &[(u32, Finding)], own: &[FindingRow]) -> u32 {
+/// Returns the number that the branch already uses for the same finding, or else the finding's own
+/// id if that is free, or else the next unused number.
+fn number_for(finding: &Finding, numbers: &[(u32, Finding)], own_rows: &[FindingRow]) -> u32 {
     let is_same = |other: &Finding| {
         let is_copy = other.fingerprint == finding.fingerprint && other.title == finding.title;
         is_copy || (other.line == finding.line && is_same_fault(other, finding))
     };
-    let unused = numbers.iter().filter(|(number, _)| own.iter().all(|row| row.number != *number));
+    let unused =
+        numbers.iter().filter(|(number, _)| own_rows.iter().all(|row| row.number != *number));
     if let Some((number, _)) = unused.into_iter().rfind(|(_, other)| is_same(other)) {
         return *number;
     }

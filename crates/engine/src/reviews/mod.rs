@@ -1,4 +1,4 @@
-//! From a request for a review to its change.
+//! Builds the change that a review reads from the request for the review.
 
 mod dismissals;
 mod history;
@@ -18,45 +18,48 @@ use protocol::{
 pub(crate) use self::history::append_to_review;
 use crate::{Host, ValidatedRequest};
 
-/// A part may fill this many bytes for each token of the smallest seat's context.
+/// The maximum size of a part, in bytes for each token of the smallest context window among the
+/// seats.
 const PART_BYTES_PER_TOKEN: f64 = 1.5;
 
-/// What is to be reviewed, until the session's seats are known.
-pub(crate) struct Subject {
+/// The material to review, which is split into parts once the session's seats are known.
+pub(crate) struct ReviewSubject {
     checkout: Checkout,
     branch: Option<String>,
 }
 
-/// The files that a new review has, to look for the lines of earlier findings in.
+/// The files of a new review, which are searched for the lines that earlier findings quote.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct ReviewFiles {
     archive: Option<Archive>,
-    /// Those that do not exist after the change.
+    /// The paths that do not exist after the change.
     gone: Vec<String>,
 }
 
-impl Subject {
-    /// A diff among the context is reviewed. With no diff at all, all of the context is.
+impl ReviewSubject {
+    /// Takes the material to review out of `request`. Without a checkout, any diff in the context
+    /// is reviewed and, if there is no diff at all, the whole context is.
     pub fn take_from(
         request: &mut Request,
         limits: &Limits,
     ) -> std::result::Result<Self, InvalidInput> {
-        let mut given = std::mem::take(&mut request.diff);
-        given.retain(|document| !document.is_blank());
+        let mut to_review = std::mem::take(&mut request.diff);
+        to_review.retain(|document| !document.is_blank());
         if request.checkout.is_none() {
             let is_patch = |it: &mut Document| documents::is_patch(it.title(), it.text.as_bytes());
-            given.extend(request.context.extract_if(.., is_patch));
-            if given.is_empty() {
-                given.extend(request.context.extract_if(.., |it| !it.is_blank()));
+            to_review.extend(request.context.extract_if(.., is_patch));
+            if to_review.is_empty() {
+                to_review.extend(request.context.extract_if(.., |it| !it.is_blank()));
             }
         }
         let mut checkout = request.checkout.take().unwrap_or_default();
-        for document in given {
+        for document in to_review {
             request.context.extend(review::source::add_document(&mut checkout, document, limits)?);
         }
         review::source::screen(&mut checkout, limits)?;
         checkout.guidance =
             checkout.guidance.map(|text| limits.text("guidance", &text)).transpose()?;
+
         let paths: Vec<&str> = checkout.files.iter().map(|file| &*file.path).collect();
         let title = match (checkout.title.trim(), &paths[..]) {
             ("", [only]) => (*only).to_owned(),
@@ -85,11 +88,11 @@ fn nothing_to_review(change: &Change) -> InvalidInput {
 }
 
 impl Host {
-    /// Gives the new session its change, in parts that each of its seats can read.
+    /// Adds the change to the new session, split into parts that each of its seats can read.
     pub(crate) fn add_change(
         &self,
         new: &mut ValidatedRequest,
-        Subject { checkout, branch }: Subject,
+        ReviewSubject { checkout, branch }: ReviewSubject,
     ) -> std::result::Result<(), InvalidInput> {
         let Checkout {
             files,
@@ -122,7 +125,7 @@ impl Host {
         }
         new.review_files.gone = gone;
         if let Some(archive) = archive {
-            let refuse = |why| InvalidInput::new("checkout", why);
+            let refuse = |reason| InvalidInput::new("checkout", reason);
             let bytes = BASE64_STANDARD
                 .decode(archive)
                 .map_err(|_| refuse("`checkout.archive` is not base64.".to_owned()))?;
@@ -132,8 +135,8 @@ impl Host {
         }
         new.spec.rounds = review::Stage::Check { part: change.parts() }.round();
         new.spec.change = Some(Arc::new(change));
-        // Seats read the copy, which has no ignored files, and never the folder itself.
-        for tools in &mut new.spec.tools {
+        // Seats read a copy that has no ignored files, and never the working folder itself.
+        if let Some(tools) = &mut new.spec.tools {
             tools.folder = None;
         }
         Ok(())

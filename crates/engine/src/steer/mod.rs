@@ -1,7 +1,7 @@
-//! Stepping in: notes, pausing, stopping and going on.
+//! Steering, by which a person sends notes to a session, or pauses, stops, resumes or continues it.
 //!
-//! While someone drives a session, a person's wish is written to the log and the driver acts on
-//! it. When nobody does, the change is made here.
+//! While a driver holds the session, the request is written to the log and the driver acts on it.
+//! Otherwise this module changes the session's state itself.
 
 mod plan;
 
@@ -9,12 +9,13 @@ use protocol::{Event, InvalidInput, SessionId, State, SteerAction};
 use store::SessionTransaction;
 use transcript::Transcript;
 
-use self::plan::{Plan, plan, with_events};
-pub(crate) use self::plan::{REVIEW_AGAIN, added_context};
+pub(crate) use self::plan::{CANNOT_CONTINUE_REVIEW, context_added_event};
+use self::plan::{SteerPlan, plan, with_events};
 use crate::{Engine, Error, Placement, Result, Started, images::Uploads};
 
 impl Engine {
-    /// `placement` matters only if the session has to be set going.
+    /// Applies a steering action to the session. `placement` matters only if the action makes the
+    /// session run.
     pub async fn steer(
         &self,
         id: &SessionId,
@@ -27,10 +28,13 @@ impl Engine {
             self.audit(steer.audit_action(), &format!("{id}, finding {finding}")).await;
             return Ok(started);
         }
-        steer.changes().map(|changes| self.host.seat_runners(changes)).transpose()?;
+
+        if let Some(changes) = steer.changes() {
+            self.host.resolve_runners(changes)?;
+        }
         let uploads = match &mut steer {
             SteerAction::Continue { context, .. } => {
-                let is_private = self.check_may_change(id).await?.metadata.private;
+                let is_private = self.require_change_access(id).await?.metadata.private;
                 if self.attach_sessions(context).await? && !is_private {
                     let message = "A private session cannot be attached to one that the team can \
                                    read. Make this one private first, or fork it.";
@@ -40,149 +44,160 @@ impl Engine {
             }
             _ => Uploads::default(),
         };
-        let before = self.check_steer(id, &steer, placement).await?;
+        let before = self.validate_steer(id, &steer, placement).await?;
         let decision = match steer {
             SteerAction::Continue { .. } | SteerAction::Question { .. } => {
                 modes::decision_document(&before, &self.listing(id).await?.metadata)
             }
             _ => None,
         };
-        let mut locked = self.lock(id).await?;
-        // The decision is not in the log, so the models are told of it with the follow-up.
+        let mut transaction = self.lock(id).await?;
+        // The recorded decision is metadata and is not in the log, so it is added as context for
+        // the follow-up.
         if let Some(decision) = decision {
-            locked.append(&[Event::ContextAdded { documents: vec![decision] }]).await?;
+            transaction.append(&[Event::ContextAdded { documents: vec![decision] }]).await?;
         }
-        let started = self.steer_locked(&mut locked, before, &steer, placement).await?;
-        uploads.store(&mut locked).await?;
-        locked.commit().await?;
+        let started =
+            self.steer_in_transaction(&mut transaction, before, &steer, placement).await?;
+        uploads.store(&mut transaction).await?;
+        transaction.commit().await?;
         self.audit(steer.audit_action(), id.as_str()).await;
         Ok(started)
     }
 
-    /// Stops all that an account has running or waiting, private or not.
+    /// Stops all of an account's running and waiting sessions, including private ones.
     pub(crate) async fn stop_sessions_of(&self, account: i64) -> Result<()> {
         for id in self.store.active_sessions_of(account).await? {
             let before = crate::reads::transcript(&self.store, &id).await?;
-            let mut locked = self.lock(&id).await?;
-            match self.steer_locked(&mut locked, before, &SteerAction::Stop, Placement::Queue).await
+            let mut transaction = self.lock(&id).await?;
+            match self
+                .steer_in_transaction(
+                    &mut transaction,
+                    before,
+                    &SteerAction::Stop,
+                    Placement::Queue,
+                )
+                .await
             {
-                // It has finished meanwhile.
+                // The session has finished in the meantime.
                 Err(Error::Conflict(_)) => continue,
                 stopped => stopped?,
             };
-            locked.commit().await?;
+            transaction.commit().await?;
         }
         Ok(())
     }
 
-    /// Checking a backend can take seconds, which is too long to hold the session's lock.
-    pub(crate) async fn check_steer(
+    /// Validates a steering action and returns the session's transcript. This runs before the
+    /// session is locked, because probing a backend can take seconds.
+    pub(crate) async fn validate_steer(
         &self,
         id: &SessionId,
         steer: &SteerAction,
         placement: Placement,
     ) -> Result<Transcript> {
         if let Some(study) = self
-            .check_may_change(id)
+            .require_change_access(id)
             .await?
             .metadata
             .study
             .filter(|_| matches!(steer, SteerAction::Continue { .. }))
         {
-            // The trial is scored as it stands, before it changes.
+            // The trial is scored before the follow-up changes it.
             self.studies().scored(&study).await?;
         }
         let before = crate::reads::transcript(&self.store, id).await?;
-        let draft = plan(&before, steer, false, &self.host.config.limits)?;
-        if draft.run {
-            self.check_cap(Some(id)).await?;
-            self.archive().check_import_may_run(&before).await?;
-            let spec = with_events(before.clone(), &draft.events).spec;
+        let tentative_plan = plan(&before, steer, false, &self.host.config.limits)?;
+        if tentative_plan.run {
+            self.require_within_cap(Some(id)).await?;
+            self.archive().validate_import_before_running(&before).await?;
+            let spec = with_events(before.clone(), &tentative_plan.events).spec;
             if before.state.is_over() || spec.backends() != before.spec.backends() {
-                self.check_runnable(&spec, placement).await?;
+                self.ensure_runnable(&spec, placement).await?;
             }
         }
         Ok(before)
     }
 
-    pub(crate) async fn steer_locked(
+    pub(crate) async fn steer_in_transaction(
         &self,
-        locked: &mut SessionTransaction,
+        transaction: &mut SessionTransaction,
         before: Transcript,
         steer: &SteerAction,
         placement: Placement,
     ) -> Result<Started> {
-        if locked.is_in_trash().await? {
+        if transaction.is_in_trash().await? {
             return Err(Error::no_session(&before.id));
         }
         let mut transcript = before;
-        for recorded in locked.events_after(transcript.seq).await?.into_iter() {
-            transcript.apply(recorded);
+        for entry in transaction.events_after(transcript.seq).await?.into_iter() {
+            transcript.apply(entry);
         }
-        let held = locked.is_held();
+        let held = transaction.is_held();
         let since = transcript.seq;
-        let Plan { events, run } = plan(&transcript, steer, held, &self.host.config.limits)?;
+        let SteerPlan { events, run } = plan(&transcript, steer, held, &self.host.config.limits)?;
         let after = with_events(transcript, &events);
         if run && !held {
-            self.host.check_may_run(&after.spec, &self.caller)?;
+            self.host.require_may_run(&after.spec, &self.caller)?;
         }
-        let only_sets_pace =
+        let is_control_event =
             |event: &Event| matches!(event, Event::Requested { .. } | Event::State { .. });
         if let Some(tools) = &after.spec.tools
-            && !events.iter().all(only_sets_pace)
+            && !events.iter().all(is_control_event)
         {
-            self.host.check_may_instruct(tools, &self.caller)?;
+            self.host.require_may_instruct(tools, &self.caller)?;
         }
         if let State::Waiting { backend, .. } = &after.state
             && run
             && after.spec.backends().contains(backend)
         {
-            // The person may have raised their limit. If not, one refused request finds that out.
+            // The person may have raised their usage limit. If not, the next request is refused and
+            // the limit is stored again.
             self.store.forget_usage_limit(backend).await?;
         }
-        locked.append(&events).await?;
-        locked.set_spec(&after.spec);
+
+        transaction.append(&events).await?;
+        transaction.set_spec(&after.spec);
         let mut claim = None;
-        match (run, held) {
-            (true, false) => claim = self.schedule(locked, placement).await?,
-            (true, true) if after.state != State::Running => {
-                drop(locked.enter(State::Running).await?)
-            }
-            (false, false) if !after.state.is_active() => locked.revoke(),
-            _ => {}
+        if run && !held {
+            claim = self.schedule(transaction, placement).await?;
+        } else if run && after.state != State::Running {
+            transaction.enter(State::Running).await?;
+        } else if !run && !held && !after.state.is_active() {
+            transaction.revoke();
         }
         Ok(Started { id: after.id, since, claim })
     }
 
-    /// Takes a session that has not started, or that waits, off the queue. It stays resumable.
+    /// Takes a queued, waiting or paused session off the queue. The session can still be resumed.
     pub async fn dequeue(&self, id: &SessionId) -> Result<()> {
-        self.check_may_change(id).await?;
-        let mut locked = self.lock(id).await?;
-        if locked.is_held()
+        self.require_change_access(id).await?;
+        let mut transaction = self.lock(id).await?;
+        if transaction.is_held()
             || !matches!(
-                locked.listing.state,
+                transaction.listing.state,
                 State::Queued | State::Waiting { .. } | State::Paused { .. }
             )
         {
-            let status = locked.listing.state.status();
+            let status = transaction.listing.state.status();
             return Err(Error::Conflict(format!(
                 "Session {id} is not on the queue: it is {status}."
             )));
         }
-        locked.revoke();
-        locked.enter(State::Stopped).await?;
-        locked.commit().await?;
+        transaction.revoke();
+        transaction.enter(State::Stopped).await?;
+        transaction.commit().await?;
         self.audit("took a session off the queue", id.as_str()).await;
         Ok(())
     }
 
-    /// Returns the sessions that it took off the queue: those that the caller may steer.
+    /// Takes every session that the caller may steer off the queue, and returns their ids.
     pub async fn clear_queue(&self) -> Result<Vec<SessionId>> {
         self.check_may_write()?;
         let mut removed = Vec::new();
-        for listing in self.store.unfinished(self.viewer()?, true).await? {
-            match self.dequeue(&listing.id).await {
-                Ok(()) => removed.push(listing.id),
+        for session in self.store.unfinished(self.viewer()?, true).await? {
+            match self.dequeue(&session.id).await {
+                Ok(()) => removed.push(session.id),
                 Err(Error::Conflict(_) | Error::Forbidden(_) | Error::NotFound(_)) => {}
                 Err(error) => return Err(error),
             }

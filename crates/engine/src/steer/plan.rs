@@ -1,4 +1,4 @@
-//! What a person's steering comes to, as a pure function of the transcript.
+//! Works out the events that a steering action produces, as a pure function of the transcript.
 
 use protocol::{
     ControlRequest, Document, Event, InvalidInput, Limits, LogEntry, Pause, SessionOverrides,
@@ -8,12 +8,13 @@ use transcript::Transcript;
 
 use crate::{Error, Result};
 
-pub(crate) const REVIEW_AGAIN: &str = "A review is of one change, so it cannot be continued or forked. Review the change again, or ask a question about this one.";
+pub(crate) const CANNOT_CONTINUE_REVIEW: &str = "A review is of one change, so it cannot be continued or forked. Review the change again, or ask a question about this one.";
 
+/// The effect of a steering action: the events to append, and whether the session then runs.
 #[derive(Debug, Default)]
-pub(super) struct Plan {
+pub(super) struct SteerPlan {
     pub events: Vec<Event>,
-    /// The session is to run, if it is not running.
+    /// Whether the session should run after the events, if it is not running already.
     pub run: bool,
 }
 
@@ -28,19 +29,20 @@ pub(super) fn with_events(mut transcript: Transcript, events: &[Event]) -> Trans
     transcript
 }
 
-/// `held` says whether someone is driving the session.
+/// Returns the plan for `steer`, or an error if the session's state does not allow it. `held` is
+/// whether a driver holds the session's lease.
 pub(super) fn plan(
     transcript: &Transcript,
     steer: &SteerAction,
     held: bool,
     limits: &Limits,
-) -> Result<Plan> {
+) -> Result<SteerPlan> {
     let state = &transcript.state;
-    // Up to schema 12, a review could be completed with work left.
+    // A review from schema 12 or earlier may be marked as completed although it has work left.
     let completed = matches!(state, State::Completed { .. })
         && transcript.as_review().is_none_or(|session| !review::steps::has_work_left(&session));
-    let refuse = |why: &str| Err(Error::Conflict(why.to_owned()));
-    let only = |event| Ok(Plan { events: vec![event], run: false });
+    let refuse = |reason: &str| Err(Error::Conflict(reason.to_owned()));
+    let only = |event| Ok(SteerPlan { events: vec![event], run: false });
     let halt = |control_request, state| {
         only(if held { Event::Requested { control_request } } else { Event::State { state } })
     };
@@ -48,10 +50,13 @@ pub(super) fn plan(
     let finished = "This session has finished. Continue it with a follow-up, or fork it.";
     let judging = held && transcript.is_judging();
     let open_question = transcript.open_question.as_ref();
+
     match steer {
-        // It changes a branch's findings, and never the course of the session.
-        SteerAction::Dismiss { .. } => Ok(Plan::default()),
-        SteerAction::Continue { .. } if !transcript.mode.can_continue() => refuse(REVIEW_AGAIN),
+        // A dismissal changes a branch's findings, and never the course of the session.
+        SteerAction::Dismiss { .. } => Ok(SteerPlan::default()),
+        SteerAction::Continue { .. } if !transcript.mode.can_continue() => {
+            refuse(CANNOT_CONTINUE_REVIEW)
+        }
         SteerAction::Note { .. }
         | SteerAction::Pause
         | SteerAction::Stop
@@ -75,19 +80,20 @@ pub(super) fn plan(
             refuse("This session is still going. Send it a note, or ask once it has ended.")
         }
         SteerAction::Question { text, seat, changes } => {
-            let Some(usual) = transcript.usual_respondent().filter(|_| transcript.round() > 0)
+            let Some(default_seat) =
+                transcript.usual_respondent().filter(|_| transcript.round() > 0)
             else {
                 return refuse("No seat has spoken yet, so there is nothing to ask about.");
             };
             let named =
                 seat.as_deref().map(|name| transcript.find_seat("seat", name)).transpose()?;
-            let seat = named.unwrap_or_else(|| usual.clone());
+            let seat = named.unwrap_or_else(|| default_seat.clone());
             if transcript.spec.seat(&seat).is_none() {
                 return Err(
                     InvalidInput::new("seat", "This session has no judge. Name a seat.").into()
                 );
             }
-            go_on(
+            plan_to_run(
                 transcript,
                 changes,
                 vec![Event::Asked { seat, text: limits.text("question", text)? }],
@@ -116,12 +122,12 @@ pub(super) fn plan(
             halt(ControlRequest::Pause, State::Paused { reason: Pause::Asked })
         }
         SteerAction::Stop if *state != State::Stopped => halt(ControlRequest::Stop, State::Stopped),
-        SteerAction::Pause | SteerAction::Stop => Ok(Plan::default()),
+        SteerAction::Pause | SteerAction::Stop => Ok(SteerPlan::default()),
         SteerAction::Resume { note: text, changes } => {
             let mut events: Vec<Event> =
                 text.as_deref().map(note).transpose()?.into_iter().collect();
             events.push(Event::Requested { control_request: ControlRequest::GoOn });
-            go_on(transcript, changes, events)
+            plan_to_run(transcript, changes, events)
         }
         SteerAction::WrapUp { .. } if completed && !transcript.mode.has_verdict() => {
             refuse(&format!("A {} has no judge.", transcript.spec.mode))
@@ -131,7 +137,7 @@ pub(super) fn plan(
                 "No seat has spoken yet, so there is nothing to wrap up. Stop the session instead.",
             )
         }
-        SteerAction::WrapUp { changes } => go_on(
+        SteerAction::WrapUp { changes } => plan_to_run(
             transcript,
             changes,
             vec![Event::Requested { control_request: ControlRequest::WrapUp }],
@@ -150,14 +156,15 @@ pub(super) fn plan(
                 follow_up.as_deref().map(|text| limits.text("follow_up", text)).transpose()?;
             let continued =
                 Event::Continued { rounds: limits.round_count(last + more)?, follow_up };
-            let added = added_context(transcript, context.clone(), limits)?;
-            go_on(transcript, changes, added.into_iter().chain([continued]).collect())
+            let added = context_added_event(transcript, context.clone(), limits)?;
+            plan_to_run(transcript, changes, added.into_iter().chain([continued]).collect())
         }
     }
 }
 
-/// The event that adds `documents`, if there are any and all of the context is then within the limits.
-pub(crate) fn added_context(
+/// Returns the event that adds `documents`, or `None` if there are none. Fails if the session's
+/// whole context would then exceed the limits.
+pub(crate) fn context_added_event(
     transcript: &Transcript,
     documents: Vec<Document>,
     limits: &Limits,
@@ -170,13 +177,14 @@ pub(crate) fn added_context(
     Ok(Some(Event::ContextAdded { documents }))
 }
 
-fn go_on(
+fn plan_to_run(
     transcript: &Transcript,
     changes: &SessionOverrides,
     mut events: Vec<Event>,
-) -> Result<Plan> {
-    events
-        .splice(..0, transcript.amendment(changes)?.map(|amendment| Event::Amended { amendment }));
+) -> Result<SteerPlan> {
+    if let Some(amendment) = transcript.amendment(changes)? {
+        events.insert(0, Event::Amended { amendment });
+    }
     let after = with_events(transcript.clone(), &events);
     if after.over_budget() && matches!(modes::next(&after), modes::Next::Speak(_)) {
         let tokens = after.spend.token_count();
@@ -186,7 +194,7 @@ fn go_on(
         );
         return Err(InvalidInput::new("max_budget", message).into());
     }
-    Ok(Plan { events, run: true })
+    Ok(SteerPlan { events, run: true })
 }
 
 #[cfg(test)]
@@ -196,7 +204,7 @@ mod tests {
 
     use super::*;
 
-    /// A session of one round, whose first `turns` have been taken at 10 tokens each.
+    /// Returns a session of one round, whose first `turns` have been taken at 10 tokens each.
     fn session(mut request: Value, turns: usize, state: State) -> Transcript {
         request["topic"] = "X".into();
         request["rounds"] = 1.into();

@@ -1,4 +1,4 @@
-//! Sweeps and evals: reading them, and running, stopping and resuming their trials.
+//! Reads sweeps and evals, and runs, stops and resumes their trials.
 
 mod start;
 
@@ -16,26 +16,26 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Engine, Error, Placement, Result};
 
-const LOOK_EVERY: Duration = Duration::from_millis(200);
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
-/// Sweeps and evals.
+/// The use cases for studies, which are sweeps and evals.
 #[derive(Clone, Copy)]
 pub struct Studies<'a> {
     pub(crate) engine: &'a Engine,
 }
 
 impl Studies<'_> {
-    /// The newest hundred.
+    /// Returns the hundred newest studies that the caller may see.
     pub async fn list(&self) -> Result<Vec<StudyListing>> {
         Ok(self.engine.store.studies("", self.engine.viewer()?).await?)
     }
 
-    /// The study that `name` means: an id, a unique part of one, or `latest`.
+    /// Resolves `name`, which is a study's id, a unique part of one, or `latest`.
     async fn find_study(&self, name: &str) -> Result<StudyListing> {
         let name = name.trim().to_lowercase();
         let mut viewer = self.engine.viewer()?;
-        let is_whole = name.parse::<StudyId>().is_ok();
-        viewer.sees_all |= viewer.is_admin && is_whole;
+        let is_full_id = name.parse::<StudyId>().is_ok();
+        viewer.sees_all |= viewer.is_admin && is_full_id;
         let mut found =
             self.engine.store.studies(if name == "latest" { "" } else { &name }, viewer).await?;
         if let Some(study) =
@@ -53,14 +53,19 @@ impl Studies<'_> {
         }
     }
 
-    /// Its results so far, once it has halted or `wait` is over.
+    /// Returns the study's results so far, once it has halted or after `wait` at the latest.
     pub async fn study(&self, name: &str, wait: Duration) -> Result<Study> {
-        let began = std::time::Instant::now();
+        let started = std::time::Instant::now();
         let mut listing = self.find_study(name).await?;
-        while listing.is_active() && began.elapsed() < wait {
-            tokio::time::sleep(LOOK_EVERY).await;
-            listing =
-                self.engine.renewed().await?.studies().find_study(listing.id.as_str()).await?;
+        while listing.is_active() && started.elapsed() < wait {
+            tokio::time::sleep(POLL_INTERVAL).await;
+            listing = self
+                .engine
+                .with_current_rights()
+                .await?
+                .studies()
+                .find_study(listing.id.as_str())
+                .await?;
         }
         let (plan, trials) = self.scored(&listing.id).await?;
         // A trial whose judge wrote no verdict counts as failed until it has been scored.
@@ -70,7 +75,8 @@ impl Studies<'_> {
         Ok(studies::report(listing, plan, &trials))
     }
 
-    /// A trial is scored the first time that it is found complete.
+    /// Returns the study's plan and its trials. Scores each completed trial that has no score yet,
+    /// and stores that score.
     pub(crate) async fn scored(&self, study: &StudyId) -> Result<(StudyPlan, Vec<Standing>)> {
         let plan = self.engine.store.plan(study).await?;
         let mut trials = self.engine.store.trials(study).await?;
@@ -87,7 +93,8 @@ impl Studies<'_> {
         Ok((plan, trials))
     }
 
-    /// The study that `name` means when it is to be changed: `latest` is the caller's own newest.
+    /// Resolves `name` for a study that is to be changed. `latest` means the caller's own newest
+    /// study.
     pub async fn find_own_study(&self, name: &str) -> Result<StudyListing> {
         if !crate::is_latest(name) {
             return self.find_study(name).await;
@@ -96,7 +103,7 @@ impl Studies<'_> {
         self.find_study(newest.ok_or_else(|| Error::none_of_their_own("study"))?.as_str()).await
     }
 
-    /// The study and its trials, if the caller may change it.
+    /// Returns the study's id and its trials, if the caller may change the study.
     async fn own_study(&self, name: &str) -> Result<(StudyId, Vec<Standing>)> {
         let StudyListing { id, owner, .. } = self.find_own_study(name).await?;
         self.engine.check_may_write()?;
@@ -112,10 +119,14 @@ impl Studies<'_> {
     async fn steer_trials(&self, trials: &[SessionSummary], steer: &SteerAction) -> Result<()> {
         for trial in trials {
             let before = crate::reads::transcript(&self.engine.store, &trial.id).await?;
-            let Some(mut locked) = self.engine.store.lock(&trial.id).await? else { continue };
-            match self.engine.steer_locked(&mut locked, before, steer, Placement::Queue).await {
-                Ok(_) => locked.commit().await?,
-                // It has finished meanwhile.
+            let Some(mut transaction) = self.engine.store.lock(&trial.id).await? else { continue };
+            match self
+                .engine
+                .steer_in_transaction(&mut transaction, before, steer, Placement::Queue)
+                .await
+            {
+                Ok(_) => transaction.commit().await?,
+                // The trial has finished in the meantime.
                 Err(Error::Conflict(_)) => {}
                 Err(error) => return Err(error),
             }
@@ -126,14 +137,16 @@ impl Studies<'_> {
     pub async fn stop_study(&self, name: &str) -> Result<StudyId> {
         let (id, trials) = self.own_study(name).await?;
         let mut trials: Vec<_> = unscored(trials).filter(|trial| trial.state.is_active()).collect();
-        // Those that wait go first, so that none takes the place of one that has been stopped.
+        // Waiting trials are stopped first, so that none starts in the slot that a stopped trial
+        // frees.
         trials.sort_by_key(|trial| trial.state == State::Running);
         self.steer_trials(&trials, &SteerAction::Stop).await?;
         self.engine.audit("stopped a study", id.as_str()).await;
         Ok(id)
     }
 
-    /// Queues every trial that has halted. `placement` says who must be able to run them.
+    /// Queues every trial that has halted. `placement` says whether this machine or a worker must
+    /// be able to run the trials.
     pub async fn resume_study(
         &self,
         name: &str,
@@ -147,11 +160,11 @@ impl Studies<'_> {
             .await?;
         let trials: Vec<_> = unscored(trials).filter(|trial| !trial.state.is_active()).collect();
         let resume = SteerAction::Resume { note: None, changes: SessionOverrides::default() };
-        let mut checked = Vec::new();
+        let mut validated_backends = Vec::new();
         for trial in &trials {
-            if !checked.contains(&&trial.backends) {
-                checked.push(&trial.backends);
-                self.engine.check_steer(&trial.id, &resume, placement).await?;
+            if !validated_backends.contains(&&trial.backends) {
+                validated_backends.push(&trial.backends);
+                self.engine.validate_steer(&trial.id, &resume, placement).await?;
                 if self.engine.store.is_study_spent(&trial.id).await? {
                     let message =
                         "The budget is spent. Give a higher budget or token limit to go on.";
@@ -164,7 +177,7 @@ impl Studies<'_> {
         Ok(id)
     }
 
-    /// Removes the study and its trials for good.
+    /// Permanently deletes the study and its trials.
     pub async fn delete_study(&self, name: &str) -> Result<StudyId> {
         let (id, trials) = self.own_study(name).await?;
         if trials.iter().any(|(trial, _)| trial.state.is_active()) {
@@ -175,13 +188,13 @@ impl Studies<'_> {
         Ok(id)
     }
 
-    /// Takes the study's trials off the queue and runs them here, beside any workers that do the
-    /// same. On `shutdown` those in flight are interrupted, and the rest stay queued.
+    /// Takes the study's trials off the queue and runs them in this process, alongside any workers
+    /// that do the same. On `shutdown`, running trials are interrupted and the rest stay queued.
     pub async fn run_trials(&self, study: &StudyId, shutdown: CancellationToken) -> Result<()> {
         let shutdown = &shutdown;
         let run = |trial: SessionSummary| async move {
-            match self.engine.worker().claim_queued(&trial.id, LeaseHolder::Command).await? {
-                Some(claim) => self.engine.worker().drive(claim, shutdown.clone()).await,
+            match self.engine.worker().acquire_queued(&trial.id, LeaseHolder::Command).await? {
+                Some(lease) => self.engine.worker().drive(lease, shutdown.clone()).await,
                 None => Ok(()),
             }
         };
@@ -190,7 +203,8 @@ impl Studies<'_> {
             .take_until(shutdown.cancelled())
             .map(run)
             .buffer_unordered(self.engine.host.config.worker.sessions);
-        // One that fails must not cut the others short: they may hold turns that are paid for.
+        // Every trial is awaited before an error is returned, because the others may hold turns
+        // that have been paid for.
         runs.collect::<Vec<_>>()
             .await
             .into_iter()

@@ -1,4 +1,4 @@
-//! Turning a request for a sweep or an eval into its trials.
+//! Turns a request for a sweep or an eval into queued trials.
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::{
@@ -11,25 +11,26 @@ use super::Studies;
 use crate::{IdempotencyKey, Placement, Result};
 
 const TITLE_CHARS: usize = 120;
-/// What stands between a sweep's task and its skill in a trial's topic.
-const WITH_SKILL: &str =
+/// The text between a sweep's task and its skill in a trial's topic.
+const SKILL_INTRODUCTION: &str =
     "\n\nDo this with the skill below. Its files are in the folder `skill` of your workspace.\n\n";
 
-type Files = Vec<(SavedFile, Vec<u8>)>;
+type SkillFiles = Vec<(SavedFile, Vec<u8>)>;
 
-/// A study that has passed its checks.
-struct Design {
+/// A study that has been validated and is ready to queue.
+struct ValidatedStudy {
     plan: StudyPlan,
     budget: Budget,
     private: bool,
-    /// Every arm of the first item, then of the second, and so on.
+    /// The trials' specs, ordered by item and then by arm.
     trials: Vec<Spec>,
-    /// What each trial's workspace starts with.
-    files: Files,
+    /// The files that each trial's workspace starts with.
+    files: SkillFiles,
 }
 
 impl Studies<'_> {
-    /// Its trials go on the queue. `placement` says who must be able to run them.
+    /// Queues the trials of a new sweep. `placement` says whether this machine or a worker must be
+    /// able to run them.
     pub async fn start_sweep(
         &self,
         request: SweepRequest,
@@ -50,10 +51,13 @@ impl Studies<'_> {
             );
         }
         let task = limits.text("task", &request.task)?;
+
         let mut arms = Vec::new();
         for name in &request.runners {
             let model = family.find("runners", name)?.model;
-            arms.extend((!arms.contains(&model)).then_some(model));
+            if !arms.contains(&model) {
+                arms.push(model);
+            }
         }
         if arms.is_empty() {
             arms.extend(family.list().into_iter().map(|runner| runner.model));
@@ -68,7 +72,7 @@ impl Studies<'_> {
             (runners, _) => limits.trial_count("repeat", runners * repeat),
         }?;
 
-        let (files, skill) = unpack(&request.skill, limits)?;
+        let (files, skill) = unpack_skill(&request.skill, limits)?;
         let mut runs = Vec::new();
         for model in &arms {
             let spec = self.engine.admit(studies::sweep_trial(&request, model)).await?.spec;
@@ -92,14 +96,21 @@ impl Studies<'_> {
         };
         let trials = runs.iter().cycle().take(runs.len() * repeat).cloned().collect();
         self.queue_study(
-            Design { plan, budget: runs[0].budget, private: request.private, trials, files },
+            ValidatedStudy {
+                plan,
+                budget: runs[0].budget,
+                private: request.private,
+                trials,
+                files,
+            },
             placement,
             key,
         )
         .await
     }
 
-    /// As [`Self::start_sweep`].
+    /// Queues the trials of a new eval. `placement` has the same meaning as in
+    /// [`Self::start_sweep`].
     pub async fn start_eval(
         &self,
         request: EvalRequest,
@@ -117,10 +128,10 @@ impl Studies<'_> {
         let mut trials = Vec::new();
         for (index, EvalQuestion { question, answer }) in request.questions.iter().enumerate() {
             let text = |field, text| {
-                let refuse = |why| {
+                let refuse = |reason| {
                     InvalidInput::new(
                         &format!("questions[{index}].{field}"),
-                        format!("Question {}: {why}", index + 1),
+                        format!("Question {}: {reason}", index + 1),
                     )
                 };
                 limits.text(field, text).map_err(refuse)
@@ -132,6 +143,7 @@ impl Studies<'_> {
             trials.extend(studies::trials_of(&panel, &council, &item.question, index));
             items.push(item);
         }
+
         let shape = [
             (items.len(), "question"),
             (panel.seats.len(), "seat"),
@@ -147,7 +159,7 @@ impl Studies<'_> {
             items,
         };
         self.queue_study(
-            Design {
+            ValidatedStudy {
                 plan,
                 budget: panel.budget,
                 private: request.private,
@@ -162,19 +174,20 @@ impl Studies<'_> {
 
     async fn queue_study(
         &self,
-        design: Design,
+        study: ValidatedStudy,
         placement: Placement,
         key: Option<IdempotencyKey>,
     ) -> Result<StudyId> {
-        let Design { plan, budget, private, trials, files } = design;
+        let ValidatedStudy { plan, budget, private, trials, files } = study;
         let idempotency = self.engine.idempotency(key)?;
         if let Some(mut earlier) = self.engine.find_idempotent(idempotency.as_ref()).await? {
             return Ok(earlier.swap_remove(0));
         }
-        self.engine.check_cap(None).await?;
+        self.engine.require_within_cap(None).await?;
         for spec in &trials[..plan.arms.len()] {
-            self.engine.check_runnable(spec, placement).await?;
+            self.engine.ensure_runnable(spec, placement).await?;
         }
+
         let mut batch = self.engine.store.batch().await?;
         let ownership = self.engine.ownership(private);
         let id = batch.add_study(&plan, budget, ownership).await?;
@@ -182,9 +195,9 @@ impl Studies<'_> {
             files: files.iter().map(|(file, _)| file.clone()).collect(),
             left_out: Vec::new(),
         };
-        for (place, spec) in trials.into_iter().enumerate() {
-            let item = place / plan.arms.len() + 1;
-            let arm = &plan.arms[place % plan.arms.len()];
+        for (position, spec) in trials.into_iter().enumerate() {
+            let item = position / plan.arms.len() + 1;
+            let arm = &plan.arms[position % plan.arms.len()];
             let label = format!(
                 "{}, {arm}, number {item}: {}",
                 plan.kind,
@@ -193,17 +206,16 @@ impl Studies<'_> {
             let spec = Spec { budget: Budget::default(), label: Some(label), ..spec };
             let mut events = vec![Event::Created { spec: Box::new(spec.clone()) }];
             let workspace = spec.workspace_of(&spec.seats[0]).filter(|_| !files.is_empty());
-            events.extend(
-                workspace
-                    .map(|workspace| Event::FilesSaved { workspace, snapshot: snapshot.clone() }),
-            );
-            let mut locked = batch.create(&spec, &events, ownership).await?;
-            for (file, contents) in &files {
-                locked.put_file(&file.digest, contents).await?;
+            if let Some(workspace) = workspace {
+                events.push(Event::FilesSaved { workspace, snapshot: snapshot.clone() });
             }
-            locked.join_study(&id, place).await?;
-            locked.offer().await?;
-            batch = locked.into_batch().await?;
+            let mut transaction = batch.create(&spec, &events, ownership).await?;
+            for (file, contents) in &files {
+                transaction.put_file(&file.digest, contents).await?;
+            }
+            transaction.join_study(&id, position).await?;
+            transaction.offer().await?;
+            batch = transaction.into_batch().await?;
         }
         if !batch.commit(idempotency.as_ref(), std::slice::from_ref(&id)).await? {
             return Ok(self.engine.find_idempotent_after_race(idempotency).await?.swap_remove(0));
@@ -213,15 +225,15 @@ impl Studies<'_> {
     }
 }
 
-/// The skill's files as they go into a workspace, and the words that follow the task.
-fn unpack(
+/// Returns the skill's files as they go into a workspace, and the text to append to the task.
+fn unpack_skill(
     skill: &[SkillFile],
     limits: &Limits,
-) -> std::result::Result<(Files, String), InvalidInput> {
+) -> std::result::Result<(SkillFiles, String), InvalidInput> {
     if skill.is_empty() {
         return Ok(Default::default());
     }
-    let refuse = |why: String| InvalidInput::new("skill", why);
+    let refuse = |reason: String| InvalidInput::new("skill", reason);
     let mut files = Vec::new();
     for SkillFile { path, base64, executable } in skill {
         let is_plain = path.split('/').all(|part| !["", ".", ".."].contains(&part))
@@ -249,10 +261,10 @@ fn unpack(
     if files.len() > limits.workspace_files
         || files.iter().map(|(file, _)| file.bytes).sum::<u64>() > limits.workspace_bytes
     {
-        let most = limits.workspace_files;
+        let max_files = limits.workspace_files;
         let bytes = size(limits.workspace_bytes);
         return Err(refuse(format!(
-            "A skill has at most {most} files and {bytes} (limits.workspace_files, limits.workspace_bytes)."
+            "A skill has at most {max_files} files and {bytes} (limits.workspace_files, limits.workspace_bytes)."
         )));
     }
     let main = files.iter().find(|(file, _)| file.path.eq_ignore_ascii_case("skill/SKILL.md"));
@@ -260,5 +272,5 @@ fn unpack(
         .and_then(|(_, contents)| documents::decode(contents))
         .ok_or_else(|| refuse("The skill has no SKILL.md.".to_owned()))?;
     let text = limits.text("skill", &text)?;
-    Ok((files, format!("{WITH_SKILL}{text}")))
+    Ok((files, format!("{SKILL_INTRODUCTION}{text}")))
 }

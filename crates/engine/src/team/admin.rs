@@ -1,4 +1,4 @@
-//! People, spend and the audit log.
+//! Administration of accounts, spending and the audit log.
 
 use jiff::Timestamp;
 use protocol::{
@@ -11,7 +11,7 @@ use store::{CredentialKind, ServerRecord};
 use super::Team;
 use crate::{Caller, Error, Result};
 
-fn check_cap(usd: Option<f64>) -> Result<()> {
+fn validate_cap(usd: Option<f64>) -> Result<()> {
     match usd {
         Some(usd) if !usd.is_finite() || usd < 0.0 => {
             Err(InvalidInput::new("cap", "A cap is a number of dollars, 0 or more.").into())
@@ -28,7 +28,7 @@ fn describe_cap(usd: Option<f64>) -> String {
 }
 
 impl Team<'_> {
-    fn check_manages_accounts(&self) -> Result<()> {
+    fn require_may_manage_accounts(&self) -> Result<()> {
         self.engine.check_admin()?;
         if matches!(*self.engine.caller, Caller::Person(_)) {
             self.signed_in_person().map(drop)
@@ -37,7 +37,7 @@ impl Team<'_> {
         }
     }
 
-    /// Everyone's name, for anyone on the team.
+    /// Returns the name of every account. Anyone on the team may call this.
     pub async fn names(&self) -> Result<Vec<String>> {
         self.engine.viewer()?;
         Ok(self.engine.store.accounts().await?.into_iter().map(|account| account.name).collect())
@@ -49,27 +49,29 @@ impl Team<'_> {
     }
 
     pub(crate) async fn account_to_manage(&self, name: &str) -> Result<Account> {
-        self.check_manages_accounts()?;
+        self.require_may_manage_accounts()?;
         let found = self.engine.store.account(&protocol::accounts::account_name(name)?).await?;
         Ok(found.ok_or_else(|| Error::NotFound(format!("There is no account {name}.")))?.0)
     }
 
-    /// With no password, it cannot sign in until it has followed a [`Self::reset_link`].
+    /// Adds an account. Without a password, its user cannot sign in until they have followed a
+    /// [`Self::reset_link`].
     pub async fn add_account(
         &self,
         name: &str,
         role: AccountRole,
         password: Option<&str>,
     ) -> Result<Account> {
-        self.check_manages_accounts()?;
-        let account = self.make_account(name, role, password, None).await?;
+        self.require_may_manage_accounts()?;
+        let account = self.create_account(name, role, password, None).await?;
         self.engine.audit(&format!("added an account as {}", account.role), &account.name).await;
         Ok(account)
     }
 
-    /// The secret of a link that lets one person join. With no account yet, it makes the first admin.
+    /// Returns the secret of a link that lets one person join. If there are no accounts yet, the
+    /// link creates the first admin.
     pub async fn invite(&self, role: AccountRole) -> Result<String> {
-        self.check_manages_accounts()?;
+        self.require_may_manage_accounts()?;
         if !self.engine.store.has_accounts().await? {
             return self
                 .issue(CredentialKind::FirstAdmin, None, AccountRole::Admin.as_str(), false)
@@ -85,13 +87,14 @@ impl Team<'_> {
         .await
     }
 
-    /// Records where this process serves pages, so that a command's links lead there.
+    /// Records the address at which this process serves pages, so that commands can print links to
+    /// it.
     pub async fn announce_server(&self, origin: &str, is_public: bool) {
         // On a full disk this fails, and the server must still start.
         let _ = self.engine.store.announce_server(origin, is_public).await;
     }
 
-    /// The server that a link should lead to, if one has ever run.
+    /// Returns the server that links should point to, if one has ever run.
     pub async fn server(&self) -> Result<Option<ServerRecord>> {
         self.engine.check_admin()?;
         Ok(self.engine.store.server().await?)
@@ -103,7 +106,7 @@ impl Team<'_> {
     }
 
     pub async fn revoke_invitation(&self, id: i64) -> Result<()> {
-        self.check_manages_accounts()?;
+        self.require_may_manage_accounts()?;
         for invitation in
             self.invitations().await?.into_iter().filter(|invitation| invitation.id == id)
         {
@@ -113,7 +116,7 @@ impl Team<'_> {
         Ok(())
     }
 
-    /// The secret of a link that sets the account's password.
+    /// Returns the secret of a link that sets the account's password.
     pub async fn reset_link(&self, name: &str) -> Result<String> {
         let account = self.account_to_manage(name).await?;
         if !account.active {
@@ -125,7 +128,8 @@ impl Team<'_> {
         self.issue(CredentialKind::Reset, Some(account.id), "", false).await
     }
 
-    /// For a script on a server where nobody uses a browser. Only the machine's user may.
+    /// Creates an API token for another account, for scripts on a server where nobody uses a
+    /// browser. Only the machine's user may do this, on the command line.
     pub async fn token_for(&self, name: &str, label: &str, read_only: bool) -> Result<String> {
         if !matches!(*self.engine.caller, Caller::Command { .. }) {
             return Err(Error::Forbidden("Everyone makes their own tokens.".to_owned()));
@@ -141,7 +145,7 @@ impl Team<'_> {
                 AccountChange::Role(role) => format!("set the role to {role}"),
                 AccountChange::Active(true) => "activated an account".to_owned(),
                 AccountChange::Active(false) => "deactivated an account".to_owned(),
-                AccountChange::MonthlyCap(usd) => check_cap(usd).map(|()| describe_cap(usd))?,
+                AccountChange::MonthlyCap(usd) => validate_cap(usd).map(|()| describe_cap(usd))?,
             })
         };
         let actions: Vec<String> = changes.iter().map(action).collect::<Result<_>>()?;
@@ -158,14 +162,15 @@ impl Team<'_> {
     }
 
     pub async fn set_team_cap(&self, usd: Option<f64>) -> Result<()> {
-        self.check_manages_accounts()?;
-        check_cap(usd)?;
+        self.require_may_manage_accounts()?;
+        validate_cap(usd)?;
         self.engine.store.set_team_cap(usd).await?;
         self.engine.audit(&describe_cap(usd), "the team").await;
         Ok(())
     }
 
-    /// `month` is `YYYY-MM`, and this month by default.
+    /// Returns the team's spending in `month`, which is `YYYY-MM` and defaults to the current
+    /// month.
     pub async fn spending(&self, month: Option<&str>) -> Result<Spending> {
         self.engine.check_admin()?;
         let month =
@@ -176,7 +181,7 @@ impl Team<'_> {
         Ok(self.engine.store.spending(month).await?)
     }
 
-    /// This month's, with only the caller's own rows.
+    /// Returns this month's spending, with only the caller's own rows.
     pub async fn own_spending(&self) -> Result<Spending> {
         self.engine.viewer()?;
         let name = self.engine.caller.account().map(|account| &account.name);
@@ -186,13 +191,13 @@ impl Team<'_> {
         Ok(spending)
     }
 
-    /// A page of entries, newest first.
+    /// Returns a page of the audit log, newest first.
     pub async fn audit_log(&self, filter: &AuditFilter) -> Result<Vec<AuditEntry>> {
         self.engine.check_admin()?;
         Ok(self.engine.store.audit_log(filter, protocol::accounts::AUDIT_PAGE).await?)
     }
 
-    /// Every entry that `filter` leaves, as CSV.
+    /// Returns every audit entry that matches `filter`, as CSV.
     pub async fn export_audit_log(&self, filter: &AuditFilter) -> Result<String> {
         self.engine.check_admin()?;
         let entries = self.engine.store.audit_log(filter, u32::MAX).await?;

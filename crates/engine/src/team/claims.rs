@@ -1,4 +1,4 @@
-//! Who a provider says that someone is. Each provider has its own way to say it.
+//! Reads a person's identity from OpenID Connect claims, whose form differs between providers.
 
 use serde_json::Value;
 
@@ -6,21 +6,23 @@ use super::OidcSettings;
 
 const GOOGLE: &str = "https://accounts.google.com";
 
+/// A person as a single sign-on provider or a trusted proxy describes them.
 #[derive(Debug, Default)]
 pub struct Identity {
     pub(super) issuer: String,
     pub(super) subject: String,
     pub(super) verified_email: Option<String>,
-    /// Why the address that the provider gave does not count as verified.
+    /// The reason that the provider's e-mail address for the person does not count as verified.
     pub(super) email_problem: Option<&'static str>,
     pub(super) username: Option<String>,
     pub(super) groups: Vec<String>,
-    /// There are more groups than the provider puts into a token, so it has listed none.
+    /// Whether the provider listed no groups because the person has more than it puts into a token.
     pub(super) has_withheld_groups: bool,
 }
 
 impl Identity {
-    /// `sources` are the claims of a verified ID token and of the user info for the same `subject`.
+    /// Builds an identity from `sources`, which are the claims of a verified ID token and of the
+    /// user info for the same `subject`.
     pub fn from_claims(settings: &OidcSettings, subject: &str, sources: &[Value]) -> Self {
         let emails = sources.iter().filter_map(|claims| email(settings, claims));
         let verified_email = emails.clone().find_map(Result::ok);
@@ -43,11 +45,13 @@ impl Identity {
     }
 }
 
-/// The address in `claims`, or why it does not count.
+/// Returns the verified e-mail address in `claims`, or the reason that it does not count as
+/// verified, or `None` if there is no address.
 fn email<'a>(settings: &OidcSettings, claims: &'a Value) -> Option<Result<&'a str, &'static str>> {
     let address = claims["email"].as_str()?;
     let is_verified = claims["email_verified"] == true || claims["email_verified"] == "true";
-    // A personal Google account keeps a work address as verified after its owner has left.
+    // A personal Google account keeps a work address marked as verified after its owner has left
+    // the organisation.
     let is_personal = settings.issuer == GOOGLE
         && !claims["hd"].is_string()
         && !address.to_lowercase().ends_with("@gmail.com");
@@ -60,7 +64,8 @@ fn email<'a>(settings: &OidcSettings, claims: &'a Value) -> Option<Result<&'a st
     })
 }
 
-/// `name` is a claim's own name, which may be a URL, or else a path with dots to a nested claim.
+/// Returns the groups in the claim `name`, which is either a top-level name (possibly a URL) or a
+/// dotted path to a nested claim.
 fn groups(claims: &Value, name: &str) -> Vec<String> {
     let nested = || name.split('.').fold(claims, |claims, part| &claims[part]);
     let claim = claims.get(name).unwrap_or_else(nested);
@@ -70,8 +75,12 @@ fn groups(claims: &Value, name: &str) -> Vec<String> {
         claim.as_object().map(|roles| roles.keys().cloned().collect()).unwrap_or_default();
     for group in listed.iter().filter_map(Value::as_str) {
         groups.push(group.to_owned());
-        // Keycloak gives paths. Only a group at the top is also known by its bare name.
-        groups.extend(group.strip_prefix('/').filter(|it| !it.contains('/')).map(str::to_owned));
+        // Keycloak gives groups as paths. Only a top-level group also matches by its bare name.
+        if let Some(bare_name) = group.strip_prefix('/')
+            && !bare_name.contains('/')
+        {
+            groups.push(bare_name.to_owned());
+        }
     }
     groups
 }
@@ -85,13 +94,13 @@ mod tests {
     #[test]
     fn google_vouches_only_for_addresses_that_it_manages() {
         let settings = OidcSettings { issuer: GOOGLE.to_owned(), ..OidcSettings::default() };
-        let counts = |email: &str, hd: Option<&str>| {
+        let is_verified = |email: &str, hd: Option<&str>| {
             let claims = json!({"email": email, "email_verified": true, "hd": hd});
             Identity::from_claims(&settings, "1", &[claims]).verified_email.is_some()
         };
-        assert!(counts("ada@example.com", Some("example.com")));
-        assert!(counts("ada@gmail.com", None));
-        assert!(!counts("ada@example.com", None));
+        assert!(is_verified("ada@example.com", Some("example.com")));
+        assert!(is_verified("ada@gmail.com", None));
+        assert!(!is_verified("ada@example.com", None));
     }
 
     #[test]

@@ -1,4 +1,4 @@
-//! Accounts: signing in, one's own tokens, and what admins do.
+//! Accounts: signing in, personal API tokens, and administration.
 
 mod admin;
 mod claims;
@@ -23,7 +23,7 @@ use crate::{Caller, Engine, Error, Person, Result, digest};
 
 pub const COOKIE_LASTS: Duration = Duration::from_secs(30 * 24 * 3600);
 
-/// 192 random bits, as text that is safe in a URL.
+/// Returns 192 random bits, as text that is safe in a URL.
 pub(crate) fn secret() -> Result<String> {
     let mut bytes = [0; 24];
     getrandom::fill(&mut bytes)
@@ -31,14 +31,15 @@ pub(crate) fn secret() -> Result<String> {
     Ok(BASE64_URL_SAFE_NO_PAD.encode(bytes))
 }
 
-/// Accounts, sign-in, tokens, spending and the audit log.
+/// The use cases for accounts, sign-in, tokens, spending and the audit log.
 #[derive(Clone, Copy)]
 pub struct Team<'a> {
     pub(crate) engine: &'a Engine,
 }
 
 impl Team<'_> {
-    /// Returns the secret, which cannot be had again.
+    /// Creates a credential and returns its secret. Only a digest is stored, so the secret cannot
+    /// be retrieved later.
     async fn issue(
         &self,
         kind: CredentialKind,
@@ -48,7 +49,7 @@ impl Team<'_> {
     ) -> Result<String> {
         let days = |days: u64| Some(Duration::from_secs(days * 24 * 3600));
         let (prefix, lasts) = match kind {
-            // Scanners for leaked secrets go by a prefix.
+            // The prefix lets secret scanners recognise a leaked token.
             CredentialKind::Token => ("mr_", None),
             CredentialKind::Cookie => ("", Some(COOKIE_LASTS)),
             CredentialKind::Invitation => ("", days(7)),
@@ -65,7 +66,8 @@ impl Team<'_> {
         Ok(secret)
     }
 
-    /// A token that has leaked must not be able to make another, or to change a password.
+    /// Returns the caller if they are signed in through a browser. Tokens are refused, so that a
+    /// leaked token cannot create another or change a password.
     fn signed_in_person(&self) -> Result<&Person> {
         self.engine.viewer()?;
         match &*self.engine.caller {

@@ -1,4 +1,5 @@
-//! Argon2id, off the async threads and a few at a time: each hash takes 19 MB.
+//! Hashes and verifies passwords with Argon2id. Hashing runs on blocking threads, and only two run
+//! at once, because each takes 19 MB.
 
 use argon2::{
     Argon2,
@@ -12,7 +13,7 @@ use crate::{Error, Result};
 const MIN_CHARS: usize = 10;
 const MAX_BYTES: usize = 1_000;
 
-static ROOM: Semaphore = Semaphore::const_new(2);
+static HASHING_PERMITS: Semaphore = Semaphore::const_new(2);
 
 pub(super) async fn hash(password: &str) -> Result<String> {
     if password.chars().count() < MIN_CHARS || password.len() > MAX_BYTES {
@@ -22,7 +23,7 @@ pub(super) async fn hash(password: &str) -> Result<String> {
         return Err(InvalidInput::new("password", rule).into());
     }
     let password = password.to_owned();
-    let _place = ROOM.acquire().await;
+    let _permit = HASHING_PERMITS.acquire().await;
     let hashed = spawn_blocking(move || {
         Argon2::default().hash_password(password.as_bytes()).ok().map(|hash| hash.to_string())
     });
@@ -33,16 +34,17 @@ pub(super) async fn hash(password: &str) -> Result<String> {
         .ok_or_else(|| Error::Setup("The password cannot be hashed.".to_owned()))
 }
 
-/// With no hash it takes as long, so that timing does not tell which names exist.
+/// Returns whether `password` matches `hash`. The call takes just as long without a hash, so that
+/// timing does not reveal which accounts exist.
 pub(super) async fn matches(password: &str, hash: Option<String>) -> bool {
     let password = protocol::text::clip(password, MAX_BYTES + 4).to_owned();
-    let _place = ROOM.acquire().await;
-    let check = move || match hash.as_deref().and_then(|hash| PasswordHash::new(hash).ok()) {
+    let _permit = HASHING_PERMITS.acquire().await;
+    let verify = move || match hash.as_deref().and_then(|hash| PasswordHash::new(hash).ok()) {
         Some(hash) => Argon2::default().verify_password(password.as_bytes(), &hash).is_ok(),
         None => {
             std::hint::black_box(Argon2::default().hash_password(password.as_bytes()).is_ok());
             false
         }
     };
-    spawn_blocking(check).await.unwrap_or(false)
+    spawn_blocking(verify).await.unwrap_or(false)
 }

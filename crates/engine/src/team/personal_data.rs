@@ -1,4 +1,4 @@
-//! One person's data: giving it to them, giving their sessions to a colleague, and erasing it.
+//! Exports a person's data, hands their sessions over to a colleague, and erases their account.
 
 use std::collections::BTreeMap;
 
@@ -12,10 +12,11 @@ use protocol::{
 use serde::Serialize;
 
 use super::Team;
-use crate::{Engine, Error, Result, archive::transfer::files_in};
+use crate::{Engine, Error, Result, archive::transfer::stored_files_in};
 
-/// How much of a file is encoded at once. It is a multiple of 3, so that the pieces' base64 joins up.
-const PIECE_BYTES: usize = 3 * 256 * 1024;
+/// The number of bytes of a file that are encoded at once. It is a multiple of 3, so that the
+/// base64 of the chunks can be concatenated.
+const CHUNK_BYTES: usize = 3 * 256 * 1024;
 
 /// Writes a person's data as JSON, with at most one of their files in memory.
 struct JsonWriter(mpsc::Sender<Result<String>>);
@@ -26,7 +27,7 @@ impl JsonWriter {
         sent.map_err(|_| Error::Conflict("The download was cancelled.".to_owned()))
     }
 
-    /// Writes all of `object` but its field `last`, and stops where that field's value begins.
+    /// Writes all of `object` except its field `last`, and stops where that field's value begins.
     async fn open(&mut self, object: &impl Serialize, last: &str) -> Result<()> {
         let mut object = serde_json::json!(object);
         if let Some(fields) = object.as_object_mut() {
@@ -58,13 +59,13 @@ impl JsonWriter {
         let export = engine.archive().export_without_files(id).await?;
         self.open(&export, "files").await?;
         self.write("{").await?;
-        let files: BTreeMap<&str, &str> = files_in(&export.events).into_iter().collect();
+        let files: BTreeMap<&str, &str> = stored_files_in(&export.events).into_iter().collect();
         for (index, (digest, name)) in files.into_iter().enumerate() {
             let contents = crate::reads::file(&engine.store, id, digest, name).await?;
             let separator = if index > 0 { "," } else { "" };
             self.write(format!("{separator}{}:\"", serde_json::json!(digest))).await?;
-            for piece in contents.chunks(PIECE_BYTES) {
-                self.write(BASE64_STANDARD.encode(piece)).await?;
+            for chunk in contents.chunks(CHUNK_BYTES) {
+                self.write(BASE64_STANDARD.encode(chunk)).await?;
             }
             self.write("\"").await?;
         }
@@ -73,7 +74,7 @@ impl JsonWriter {
 }
 
 impl Team<'_> {
-    /// Returns the JSON of a [`PersonalData`], in pieces. That person and admins may ask for it.
+    /// Streams the JSON of a [`PersonalData`]. Only that person and admins may request it.
     pub async fn personal_data(
         &self,
         name: &str,
@@ -110,7 +111,7 @@ impl Team<'_> {
             data.comments.insert(id.to_string(), comments);
         }
         self.engine.audit("exported a person's data", &name).await;
-        let (sender, pieces) = mpsc::channel(1);
+        let (sender, chunks) = mpsc::channel(1);
         let engine = self.engine.clone();
         tokio::spawn(async move {
             let mut writer = JsonWriter(sender);
@@ -118,10 +119,11 @@ impl Team<'_> {
                 let _ = writer.0.send(Err(error)).await;
             }
         });
-        Ok(pieces)
+        Ok(chunks)
     }
 
-    /// Returns how many sessions `to` has been given. Private ones stay private, and are now theirs.
+    /// Transfers the sessions of `name` to the account `to`, and returns their number. Private
+    /// sessions stay private, to their new owner.
     pub async fn hand_over(&self, name: &str, to: &str) -> Result<u64> {
         let from = self.account_to_manage(name).await?;
         let to = self.account_to_manage(to).await?;
@@ -134,7 +136,7 @@ impl Team<'_> {
         Ok(moved)
     }
 
-    /// Returns how many sessions went with the account.
+    /// Erases a deactivated account, and returns the number of sessions that were deleted with it.
     pub async fn erase(&self, name: &str) -> Result<usize> {
         let account = self.account_to_manage(name).await?;
         let alias = format!("(erased {})", account.id);
@@ -145,9 +147,10 @@ impl Team<'_> {
                 Error::Conflict(format!("A session that {name} owns is running. Stop it first."))
             }
         };
-        let gone = self.engine.store.erase_account(&account, &alias).await?.ok_or_else(refusal)?;
-        self.engine.host.remove_unsaved(&gone).await;
+        let deleted =
+            self.engine.store.erase_account(&account, &alias).await?.ok_or_else(refusal)?;
+        self.engine.host.remove_unsaved(&deleted).await;
         self.engine.audit("erased a person's data", &alias).await;
-        Ok(gone.len())
+        Ok(deleted.len())
     }
 }

@@ -1,4 +1,4 @@
-//! `[sign_in]` in `config.toml`: the ways in, and who may come in by them.
+//! The `[sign_in]` table of `config.toml`, which sets the sign-in methods and who may use them.
 
 use std::{collections::BTreeMap, net::IpAddr};
 
@@ -12,11 +12,11 @@ use crate::networks::Networks;
 #[serde(default, deny_unknown_fields)]
 pub struct SignInSettings {
     pub passwords: bool,
-    /// Of verified e-mail addresses.
+    /// The domains at which a person must have a verified e-mail address. An empty list allows any.
     allowed_domains: Vec<String>,
-    /// By group.
+    /// The role that each group gives its members.
     roles: BTreeMap<String, AccountRole>,
-    /// For someone who is in none of those groups.
+    /// The role of a person who is in none of the groups in `roles`.
     default_role: Option<AccountRole>,
     pub oidc: Option<OidcSettings>,
     pub header: Option<HeaderSettings>,
@@ -38,17 +38,17 @@ impl Default for SignInSettings {
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct OidcSettings {
-    /// What the button calls the provider.
+    /// The provider's name, as the sign-in button shows it.
     pub name: String,
     pub issuer: String,
     pub client_id: String,
     pub(crate) client_secret_env: String,
     #[serde(skip)]
     pub client_secret: Option<String>,
-    /// Beside `openid`.
+    /// The scopes to request in addition to `openid`.
     pub scopes: Vec<String>,
     pub groups_claim: String,
-    /// Those that an ID token may name beside `client_id`.
+    /// The audiences that an ID token may name in addition to `client_id`.
     pub other_audiences: Vec<String>,
 }
 
@@ -67,18 +67,20 @@ impl Default for OidcSettings {
     }
 }
 
+/// The settings for signing in through a trusted proxy that names the account in a header.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct HeaderSettings {
-    /// It holds an account's name.
+    /// The name of the header that holds the account's name.
     pub name: String,
-    /// The header that holds groups.
+    /// The name of the header that holds the person's groups.
     pub groups: Option<String>,
     proxies: Networks,
 }
 
 impl HeaderSettings {
-    /// Each proxy has one, and the other may be part of a group's name.
+    /// Returns the character between groups in the header: `|` for authentik, and otherwise a
+    /// comma. Only one is used, because the other may be part of a group's name.
     pub fn group_separator(&self) -> char {
         let is_authentik = |name: &String| name.to_lowercase().starts_with("x-authentik-");
         if self.groups.as_ref().is_some_and(is_authentik) { '|' } else { ',' }
@@ -94,7 +96,7 @@ impl SignInSettings {
         self.oidc.is_some() || self.header.is_some()
     }
 
-    pub(crate) fn check(&self) -> Result<(), String> {
+    pub(crate) fn validate(&self) -> Result<(), String> {
         let refusal = match &self.oidc {
             Some(oidc) if url::Url::parse(&oidc.issuer).is_err() || oidc.client_id.is_empty() => {
                 "sign_in.oidc needs an issuer, which is a URL, and a client_id."
@@ -110,8 +112,9 @@ impl SignInSettings {
         Err(refusal.to_owned())
     }
 
-    /// Why the person may not come in, whatever their account.
-    pub(super) fn check_domain(&self, identity: &Identity) -> Result<(), String> {
+    /// Fails, with the reason, unless the person has a verified address at an allowed domain. This
+    /// applies even if they already have an account.
+    pub(super) fn require_allowed_domain(&self, identity: &Identity) -> Result<(), String> {
         let domain = identity
             .verified_email
             .as_deref()
@@ -125,7 +128,7 @@ impl SignInSettings {
             Err(format!(
                 "This server is only for people with a verified e-mail address at {}.{}",
                 self.allowed_domains.join(" or "),
-                identity.email_problem.map(|why| format!(" {why}")).unwrap_or_default()
+                identity.email_problem.map(|reason| format!(" {reason}")).unwrap_or_default()
             ))
         }
     }
@@ -134,16 +137,17 @@ impl SignInSettings {
         !self.roles.is_empty()
     }
 
-    /// The highest that the person's groups give. With `None` they need an invitation.
+    /// Returns the highest role that the person's groups give, or else the default role. `None`
+    /// means that the person needs an invitation.
     pub(super) fn role_of(&self, identity: &Identity) -> Option<AccountRole> {
-        let is_given = |role: &AccountRole| {
+        let is_granted = |role: &AccountRole| {
             identity.groups.iter().any(|group| self.roles.get(group) == Some(role))
         };
         let by_domain = (!self.allowed_domains.is_empty() && !self.maps_groups())
             .then_some(AccountRole::Member);
         [AccountRole::Admin, AccountRole::Member, AccountRole::Viewer]
             .into_iter()
-            .find(is_given)
+            .find(is_granted)
             .or(self.default_role)
             .or(by_domain)
     }

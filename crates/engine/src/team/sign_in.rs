@@ -1,4 +1,4 @@
-//! Getting a cookie: with a password, or by following a link that sets one.
+//! Signs a person in with a password, or through a link that sets a password.
 
 use protocol::{
     InvalidInput,
@@ -11,14 +11,14 @@ use super::Team;
 use super::passwords;
 use crate::{Error, Result, digest};
 
-const WINDOW_SECONDS: u32 = 600;
-const TRIES_FOR_A_NAME: i64 = 10;
-/// Many people can share an office's address.
-const TRIES_FROM_AN_ADDRESS: i64 = 50;
-const LINKS: [CredentialKind; 3] =
+const THROTTLE_WINDOW_SECONDS: u32 = 600;
+const MAX_ATTEMPTS_PER_NAME: i64 = 10;
+/// The limit for one IP address is higher, because many people can share an office's address.
+const MAX_ATTEMPTS_PER_ADDRESS: i64 = 50;
+const LINK_KINDS: [CredentialKind; 3] =
     [CredentialKind::Invitation, CredentialKind::FirstAdmin, CredentialKind::Reset];
 
-pub(super) fn used_link() -> Error {
+pub(super) fn link_expired_error() -> Error {
     Error::NotFound("This link has been used or has expired. Ask an admin for another.".to_owned())
 }
 
@@ -27,26 +27,26 @@ impl Team<'_> {
         Ok(self.engine.store.has_accounts().await?)
     }
 
-    /// Returns the cookie's value.
+    /// Signs in with a password, and returns the value of the sign-in cookie.
     pub async fn sign_in(&self, name: &str, password: &str, address: &str) -> Result<String> {
-        self.check_takes_passwords()?;
+        self.require_passwords_enabled()?;
         let from = format!("from {address}");
-        self.throttle(&from, TRIES_FROM_AN_ADDRESS).await?;
+        self.throttle(&from, MAX_ATTEMPTS_PER_ADDRESS).await?;
         let account =
-            self.check_password(&account_name(name).unwrap_or_default(), password).await?;
+            self.verify_password(&account_name(name).unwrap_or_default(), password).await?;
         let account = account.ok_or_else(|| {
             Error::Unauthenticated("The name or the password is wrong.".to_owned())
         })?;
         self.engine.store.forget_attempts(&from, 1).await?;
         if self.has_lapsed(&account).await? {
-            let why = "This account uses single sign-on. Sign in that way.";
-            return Err(Error::Unauthenticated(why.to_owned()));
+            let reason = "This account uses single sign-on. Sign in that way.";
+            return Err(Error::Unauthenticated(reason.to_owned()));
         }
         self.engine.audit_as(&account.name, "signed in", address).await;
         self.issue(CredentialKind::Cookie, Some(account.id), "", false).await
     }
 
-    fn check_takes_passwords(&self) -> Result<()> {
+    fn require_passwords_enabled(&self) -> Result<()> {
         if self.engine.host.config.sign_in.passwords {
             Ok(())
         } else {
@@ -54,31 +54,32 @@ impl Team<'_> {
         }
     }
 
-    async fn check_password(&self, name: &str, password: &str) -> Result<Option<Account>> {
-        self.throttle(name, TRIES_FOR_A_NAME).await?;
+    async fn verify_password(&self, name: &str, password: &str) -> Result<Option<Account>> {
+        self.throttle(name, MAX_ATTEMPTS_PER_NAME).await?;
         let (account, hash) = self.engine.store.account(name).await?.unzip();
-        let is_right = passwords::matches(password, hash.flatten()).await;
+        let is_correct = passwords::matches(password, hash.flatten()).await;
         match account {
-            Some(account) if is_right && account.active => {
+            Some(account) if is_correct && account.active => {
                 self.engine.store.forget_attempts(name, i64::MAX).await?;
                 return Ok(Some(account));
             }
-            // A name that nobody has may be a password in the wrong box.
+            // Only names of existing accounts are audited, because an unknown name may be a
+            // password typed into the wrong field.
             Some(_) => self.engine.audit("failed to sign in", name).await,
             None => {}
         }
         Ok(None)
     }
 
-    async fn throttle(&self, key: &str, most: i64) -> Result<()> {
-        if self.engine.store.count_attempt(key, WINDOW_SECONDS).await? <= most {
+    async fn throttle(&self, key: &str, max_attempts: i64) -> Result<()> {
+        if self.engine.store.count_attempt(key, THROTTLE_WINDOW_SECONDS).await? <= max_attempts {
             return Ok(());
         }
-        // A refused try does not make the wait longer.
+        // A refused attempt is not counted, so that it does not lengthen the wait.
         self.engine.store.forget_attempts(key, 1).await?;
         Err(Error::TooManyRequests(format!(
             "There have been too many tries. Wait {} minutes.",
-            WINDOW_SECONDS / 60
+            THROTTLE_WINDOW_SECONDS / 60
         )))
     }
 
@@ -90,9 +91,9 @@ impl Team<'_> {
         Ok(())
     }
 
-    pub async fn change_password(&self, present: &str, new: &str) -> Result<()> {
+    pub async fn change_password(&self, current: &str, new: &str) -> Result<()> {
         let person = self.signed_in_person()?;
-        if self.check_password(&person.account.name, present).await?.is_none() {
+        if self.verify_password(&person.account.name, current).await?.is_none() {
             return Err(InvalidInput::new(
                 "present_password",
                 "Your present password is not that.",
@@ -112,10 +113,14 @@ impl Team<'_> {
     }
 
     pub(super) async fn link(&self, secret: &str) -> Result<Credential> {
-        self.engine.store.credential(&digest(secret), &LINKS).await?.ok_or_else(used_link)
+        self.engine
+            .store
+            .credential(&digest(secret), &LINK_KINDS)
+            .await?
+            .ok_or_else(link_expired_error)
     }
 
-    /// What the link is for. Looking does not use it up.
+    /// Returns the purpose of an invitation or password link, without using the link up.
     pub async fn welcome(&self, secret: &str) -> Result<PasswordLink> {
         let link = self.link(secret).await?;
         Ok(match (link.kind, link.account) {
@@ -127,21 +132,22 @@ impl Team<'_> {
         })
     }
 
-    /// Uses the link up, and returns a cookie's value. A reset has no use for `name`.
+    /// Uses up the link to set a password, and returns the value of the sign-in cookie. `name` is
+    /// ignored for a password reset.
     pub async fn accept_password_link(
         &self,
         secret: &str,
         name: &str,
         password: &str,
     ) -> Result<String> {
-        self.check_takes_passwords()?;
+        self.require_passwords_enabled()?;
         let link = self.link(secret).await?;
-        let used = digest(secret);
+        let link_digest = digest(secret);
         let (account, action) = match link.account.filter(|_| link.kind == CredentialKind::Reset) {
             Some(account) => {
                 let hash = passwords::hash(password).await?;
-                if !self.engine.store.consume_credential(&used).await? {
-                    return Err(used_link());
+                if !self.engine.store.consume_credential(&link_digest).await? {
+                    return Err(link_expired_error());
                 }
                 self.engine.store.set_password(account.id, &hash, "").await?;
                 self.engine.store.forget_attempts(&account.name, i64::MAX).await?;
@@ -153,14 +159,17 @@ impl Team<'_> {
             }
             None => {
                 let role = link.label.parse().unwrap_or(AccountRole::Viewer);
-                (self.make_account(name, role, Some(password), Some(&used)).await?, "joined")
+                (
+                    self.create_account(name, role, Some(password), Some(&link_digest)).await?,
+                    "joined",
+                )
             }
         };
         self.engine.audit_as(&account.name, action, &account.name).await;
         self.issue(CredentialKind::Cookie, Some(account.id), "", false).await
     }
 
-    pub(super) async fn make_account(
+    pub(super) async fn create_account(
         &self,
         name: &str,
         role: AccountRole,
@@ -172,12 +181,12 @@ impl Team<'_> {
             Some(password) => Some(passwords::hash(password).await?),
             None => None,
         };
-        self.engine.store.add_account(&name, role, hash.as_deref(), link).await?.map_err(|why| {
-            match why {
+        self.engine.store.add_account(&name, role, hash.as_deref(), link).await?.map_err(|reason| {
+            match reason {
                 NotAdded::NameTaken => {
                     InvalidInput::new("name", format!("The name {name} is taken.")).into()
                 }
-                NotAdded::LinkUsed => used_link(),
+                NotAdded::LinkUsed => link_expired_error(),
             }
         })
     }

@@ -1,4 +1,4 @@
-//! Coming in on another's word: an OpenID Connect provider's, or a proxy's.
+//! Single sign-on, in which an OpenID Connect provider or a trusted proxy identifies the person.
 
 use std::time::Duration;
 
@@ -8,31 +8,34 @@ use protocol::{
 };
 use store::{CredentialKind, NewCredential};
 
-use super::{Identity, Team, secret, sign_in::used_link};
+use super::{Identity, Team, secret, sign_in::link_expired_error};
 use crate::{Caller, Engine, Error, Person, Result, digest};
 
-/// Short, so that someone who has left the provider's directory or a group is soon out here too.
+/// How long a single sign-on is valid. The time is short, so that someone who is removed from the
+/// provider's directory or from a group soon loses access here too.
 pub const SIGN_ON_LASTS: Duration = Duration::from_secs(24 * 3600);
 
-/// Which account an identity that is not known yet is to get.
+/// The choice of account to link an identity to when it signs on for the first time.
 pub enum AccountLink<'a> {
-    /// A new one, if the settings admit the person.
+    /// A new account, if the settings admit the person.
     New,
-    /// The one that this invitation makes, or that this password link is for.
+    /// The account that this invitation creates, or that this password link is for.
     Link(&'a str),
-    /// The caller's.
+    /// The account of the caller, who is already signed in.
     Own,
 }
 
 impl Identity {
-    /// The operator sees what a refusal was based on, which the person often cannot tell them.
+    /// Logs the identity behind a refused sign-in, because the person often cannot tell the
+    /// operator what their provider sent.
     pub fn log_refusal(&self, error: &Error) {
         if let Error::Forbidden(why) = error {
             tracing::warn!(why, identity = ?self, "a sign-in was refused");
         }
     }
 
-    /// Only a verified address can become a name that looks like one.
+    /// Returns an account name for this identity. The name looks like an e-mail address only if the
+    /// address is verified.
     fn name(&self) -> String {
         let username = self.username.as_deref().and_then(|name| name.split('@').next());
         let names = [self.verified_email.as_deref(), username].into_iter().flatten();
@@ -44,17 +47,23 @@ impl Identity {
 }
 
 impl Team<'_> {
-    /// Returns the cookie's value.
+    /// Signs in the person whom a provider has identified, and returns the value of the sign-in
+    /// cookie.
     pub async fn sign_on(
         &self,
         identity: &Identity,
-        tie: AccountLink<'_>,
+        account_link: AccountLink<'_>,
         address: &str,
     ) -> Result<String> {
         let store = &self.engine.store;
         let Identity { issuer, subject, .. } = identity;
-        self.engine.host.config.sign_in.check_domain(identity).map_err(Error::Forbidden)?;
-        let account = match (store.account_of_identity(issuer, subject).await?, tie) {
+        self.engine
+            .host
+            .config
+            .sign_in
+            .require_allowed_domain(identity)
+            .map_err(Error::Forbidden)?;
+        let account = match (store.account_of_identity(issuer, subject).await?, account_link) {
             (Some(known), AccountLink::Own) if known.id != self.signed_in_person()?.account.id => {
                 return Err(Error::Conflict(format!(
                     "That sign-in belongs to the account {}. An admin can erase it first.",
@@ -62,10 +71,11 @@ impl Team<'_> {
                 )));
             }
             (Some(known), _) => known,
-            (None, tie) => {
-                // Someone whom the groups keep out must not use up a link or leave an account behind.
+            (None, account_link) => {
+                // The groups are tested first, so that a person whom they exclude does not use up a
+                // link or leave an account behind.
                 let role = self.role_by_groups(identity)?;
-                let account = self.account_for(identity, tie, role).await?;
+                let account = self.account_for(identity, account_link, role).await?;
                 store.add_identity(account.id, issuer, subject).await?;
                 self.engine
                     .audit_as(&account.name, "tied their account to single sign-on", &account.name)
@@ -73,7 +83,7 @@ impl Team<'_> {
                 account
             }
         };
-        let account = self.as_groups_have_it(account, identity).await?;
+        let account = self.sync_role_with_groups(account, identity).await?;
         self.engine.audit_as(&account.name, "signed in", address).await;
         let cookie = secret()?;
         let new = NewCredential {
@@ -87,37 +97,45 @@ impl Team<'_> {
         Ok(cookie)
     }
 
-    /// Whether the account's tokens and password are suspended until it signs on again. A person who
-    /// has been removed at the provider cannot do that, and the provider does not tell us.
+    /// Returns whether the account's tokens and password are suspended until its next single
+    /// sign-on. This locks out a person who has been removed at the provider, which does not notify
+    /// us of removals.
     pub(crate) async fn has_lapsed(&self, account: &Account) -> Result<bool> {
         let Engine { host, store, .. } = self.engine;
         Ok(host.config.sign_in.has_sign_on() && store.has_lapsed(account.id, SIGN_ON_LASTS).await?)
     }
 
-    /// The engine for a request in which a trusted proxy names the account.
+    /// Returns the engine for a request in which a trusted proxy names the account.
     pub async fn vouched_for(&self, name: &str, groups: Vec<String>) -> Result<Engine> {
         let name = account_name(name).map_err(|why| {
             Error::Forbidden(format!("The proxy's name for you cannot be used. {why}"))
         })?;
         let identity =
             Identity { verified_email: Some(name.clone()), groups, ..Identity::default() };
-        self.admit_named(name, &identity).await.inspect_err(|error| identity.log_refusal(error))
+        self.engine_for_proxy_user(name, &identity)
+            .await
+            .inspect_err(|error| identity.log_refusal(error))
     }
 
-    async fn admit_named(&self, name: String, identity: &Identity) -> Result<Engine> {
-        self.engine.host.config.sign_in.check_domain(identity).map_err(Error::Forbidden)?;
+    async fn engine_for_proxy_user(&self, name: String, identity: &Identity) -> Result<Engine> {
+        self.engine
+            .host
+            .config
+            .sign_in
+            .require_allowed_domain(identity)
+            .map_err(Error::Forbidden)?;
         let account = match self.engine.store.account(&name).await? {
             Some((account, _)) => account,
             None => {
-                let role = self.strangers_role(identity).await?;
+                let role = self.role_for_new_user(identity).await?;
                 if self.engine.store.add_account(&name, role, None, None).await?.is_ok() {
                     self.engine.audit_as(&name, "joined through the proxy", &name).await;
                 }
-                // Another request of the same page may have made it.
-                self.engine.store.account(&name).await?.ok_or_else(used_link)?.0
+                // A concurrent request from the same page may have created the account.
+                self.engine.store.account(&name).await?.ok_or_else(link_expired_error)?.0
             }
         };
-        let account = self.as_groups_have_it(account, identity).await?;
+        let account = self.sync_role_with_groups(account, identity).await?;
         Ok(self.engine.for_caller(Caller::Person(Person {
             account,
             read_only: false,
@@ -126,7 +144,8 @@ impl Team<'_> {
         })))
     }
 
-    /// `None` where groups give no roles.
+    /// Returns the role that the person's groups give, or `None` if no groups are mapped to roles.
+    /// Fails if the groups exclude the person.
     fn role_by_groups(&self, identity: &Identity) -> Result<Option<AccountRole>> {
         let settings = &self.engine.host.config.sign_in;
         if settings.maps_groups() && identity.has_withheld_groups {
@@ -141,8 +160,9 @@ impl Team<'_> {
         settings.maps_groups().then(|| settings.role_of(identity).ok_or_else(refusal)).transpose()
     }
 
-    /// The first account is an admin, so a stranger gets it only from an admins' group.
-    async fn strangers_role(&self, identity: &Identity) -> Result<AccountRole> {
+    /// Returns the role of a person who has no account or invitation. The first account must be an
+    /// admin, so only a member of an admins' group may create it in this way.
+    async fn role_for_new_user(&self, identity: &Identity) -> Result<AccountRole> {
         let refusal = match self.engine.host.config.sign_in.role_of(identity) {
             Some(role) if role == AccountRole::Admin || self.has_accounts().await? => {
                 return Ok(role);
@@ -158,12 +178,12 @@ impl Team<'_> {
     async fn account_for(
         &self,
         identity: &Identity,
-        tie: AccountLink<'_>,
+        account_link: AccountLink<'_>,
         by_groups: Option<AccountRole>,
     ) -> Result<Account> {
-        let (role, link) = match tie {
+        let (role, link) = match account_link {
             AccountLink::Own => return Ok(self.signed_in_person()?.account.clone()),
-            AccountLink::New => (self.strangers_role(identity).await?, None),
+            AccountLink::New => (self.role_for_new_user(identity).await?, None),
             AccountLink::Link(secret) => {
                 let link = self.link(secret).await?;
                 if let Some(account) = link.account.filter(|_| link.kind == CredentialKind::Reset) {
@@ -173,7 +193,7 @@ impl Team<'_> {
                         .consume_credential(&digest(secret))
                         .await?
                         .then_some(account)
-                        .ok_or_else(used_link);
+                        .ok_or_else(link_expired_error);
                 }
                 (
                     by_groups.or(link.label.parse().ok()).unwrap_or(AccountRole::Viewer),
@@ -188,11 +208,12 @@ impl Team<'_> {
         let name = names
             .find(|name| taken.iter().all(|account| account.name != *name))
             .unwrap_or_default();
-        self.make_account(&name, role, None, link.as_deref()).await
+        self.create_account(&name, role, None, link.as_deref()).await
     }
 
-    /// The only admin stays one, whatever their groups.
-    async fn as_groups_have_it(
+    /// Updates the account's role to match its groups, and records the sign-on. The only admin
+    /// stays an admin, whatever their groups.
+    async fn sync_role_with_groups(
         &self,
         mut account: Account,
         identity: &Identity,

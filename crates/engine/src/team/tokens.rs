@@ -17,7 +17,7 @@ impl Team<'_> {
             .await?)
     }
 
-    /// Returns the token, which cannot be had again.
+    /// Creates an API token for the caller and returns it. The token cannot be retrieved later.
     pub async fn create_token(&self, label: &str, read_only: bool) -> Result<String> {
         self.issue_token(self.signed_in_person()?.account.id, label, read_only).await
     }

@@ -1,4 +1,4 @@
-//! What a webhook is sent.
+//! Builds the body of a webhook request.
 
 use protocol::{
     prose,
@@ -11,15 +11,16 @@ use transcript::Answer;
 
 use crate::{Engine, Result};
 
-const ANSWER_BYTES: usize = 20_000;
-const QUESTION_CHARS: usize = 2_000;
-/// Slack splits a longer message.
-const SLACK_CHARS: usize = 2_800;
-/// The most of one line in a Slack message, so that a long line leaves room for the dissent.
-const SLACK_LINE_CHARS: usize = 700;
+const MAX_ANSWER_BYTES: usize = 20_000;
+const MAX_QUESTION_CHARS: usize = 2_000;
+/// The maximum length of a Slack message's text. Slack splits a longer message.
+const MAX_SLACK_CHARS: usize = 2_800;
+/// The maximum length of one line in a Slack message, so that a long line leaves room for the
+/// dissent.
+const MAX_SLACK_LINE_CHARS: usize = 700;
 
-/// `None` if the session is no longer the team's to read.
-pub(super) async fn of(
+/// Returns the body for `delivery`, or `None` if its session has become private or been deleted.
+pub(super) async fn build(
     engine: &Engine,
     delivery: &Delivery,
     format: WebhookFormat,
@@ -29,12 +30,14 @@ pub(super) async fn of(
         return Ok(Some(match format {
             WebhookFormat::Json => envelope(json!({})).to_string(),
             WebhookFormat::Slack => {
-                slack("A test from modelrunner", "This webhook works.", None).to_string()
+                slack_message("A test from modelrunner", "This webhook works.", None).to_string()
             }
         }));
     };
     let session = engine.store.listings(std::slice::from_ref(id), Viewer::default()).await?.pop();
-    let Some(session) = session.filter(|it| !it.metadata.private && !it.metadata.in_trash) else {
+    let Some(session) =
+        session.filter(|session| !session.metadata.private && !session.metadata.in_trash)
+    else {
         return Ok(None);
     };
     let transcript = crate::reads::transcript(&engine.store, id).await?;
@@ -53,7 +56,7 @@ pub(super) async fn of(
         WebhookFormat::Json => envelope(json!({
             "id": id,
             "title": session.heading(),
-            "question": headline(question, QUESTION_CHARS),
+            "question": headline(question, MAX_QUESTION_CHARS),
             "mode": session.mode,
             "status": session.state.status(),
             "detail": detail,
@@ -70,15 +73,16 @@ pub(super) async fn of(
             let is_follow_up = question != transcript.spec.topic;
             let title = if is_follow_up { question.to_owned() } else { session.heading() };
             let text = answer.as_ref().map(slack_summary).or(text).unwrap_or(detail);
-            slack(&format!("{}: {title}", event.describe()), &text, link.as_deref())
+            slack_message(&format!("{}: {title}", event.describe()), &text, link.as_deref())
         }
     };
     Ok(Some(body.to_string()))
 }
 
-/// The start of a long text. It ends with a whole line, so that no quotation loses its warning.
+/// Returns the start of a long text, cut at the end of a line so that no quotation loses its
+/// warning.
 fn shortened(text: &str) -> &str {
-    let start = clip(text, ANSWER_BYTES);
+    let start = clip(text, MAX_ANSWER_BYTES);
     if start.len() == text.len() {
         text
     } else {
@@ -86,7 +90,7 @@ fn shortened(text: &str) -> &str {
     }
 }
 
-/// The summary, the cautions and the dissent.
+/// Returns the answer's summary, rulings, cautions and dissent as one text.
 fn slack_summary(answer: &Answer) -> String {
     let cautions = answer.cautions.iter().map(|caution| format!("⚠ {caution}"));
     let parts = [answer.summary.clone()].into_iter().chain(answer.rulings.clone()).chain(cautions);
@@ -94,12 +98,12 @@ fn slack_summary(answer: &Answer) -> String {
     parts.chain([dissent]).collect::<Vec<_>>().join("\n\n")
 }
 
-/// `markdown` as plain lines that fit one message. It says so if some are left out.
+/// Converts `markdown` to plain lines that fit one message, with a note if some are left out.
 fn slack_lines(markdown: &str) -> String {
     let mut text = String::new();
     for line in markdown.trim().lines() {
-        let line = prose::plain_line(line.trim_start_matches(['#', ' ']), SLACK_LINE_CHARS);
-        if text.chars().count() + line.chars().count() > SLACK_CHARS {
+        let line = prose::plain_line(line.trim_start_matches(['#', ' ']), MAX_SLACK_LINE_CHARS);
+        if text.chars().count() + line.chars().count() > MAX_SLACK_CHARS {
             return text + "(There is more in the session.)";
         }
         text += &line;
@@ -108,8 +112,9 @@ fn slack_lines(markdown: &str) -> String {
     text.trim_end().to_owned()
 }
 
-/// Slack takes `<` as the start of a mention or a link, and the chats that copy its format take `@`.
-fn inert(text: &str) -> String {
+/// Escapes text so that it cannot become a mention or a link. Slack starts those with `<`, and chat
+/// services that copy its format start mentions with `@`.
+fn escape_for_slack(text: &str) -> String {
     let escape = |c: char| match c {
         '&' => "&amp;".to_owned(),
         '<' => "&lt;".to_owned(),
@@ -120,8 +125,12 @@ fn inert(text: &str) -> String {
     text.replace("**", "").chars().map(escape).collect()
 }
 
-fn slack(title: &str, text: &str, link: Option<&str>) -> Value {
+fn slack_message(title: &str, text: &str, link: Option<&str>) -> Value {
     let link = link.map(|link| format!("\n<{link}|Read the whole answer>")).unwrap_or_default();
-    let text = format!("*{}*\n{}{link}", inert(&headline(title, 200)), inert(&slack_lines(text)));
+    let text = format!(
+        "*{}*\n{}{link}",
+        escape_for_slack(&headline(title, 200)),
+        escape_for_slack(&slack_lines(text))
+    );
     json!({"text": text, "unfurl_links": false, "unfurl_media": false})
 }

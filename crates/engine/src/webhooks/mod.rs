@@ -1,4 +1,4 @@
-//! Telling other programs what has become of the team's sessions.
+//! Webhooks, which notify other programs of what happens to the team's sessions.
 
 mod body;
 mod sending;
@@ -14,30 +14,32 @@ use serde::Deserialize;
 use tokio::{task::JoinSet, time::timeout};
 use url::Url;
 
-use self::sending::Target;
+use self::sending::WebhookTarget;
 use crate::{Engine, Error, Result, backends::vault::Vault, networks::Networks};
 
 const MAX_WEBHOOKS: usize = 20;
-const URL_BYTES: usize = 2_000;
-/// How many requests one process has open to one receiver, so that a silent one delays no other.
+const MAX_URL_BYTES: usize = 2_000;
+/// The maximum number of requests that one process has open to one receiver. The limit is per
+/// receiver, so that an unresponsive one delays no other.
 const MAX_IN_FLIGHT: usize = 16;
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 /// The seconds between one attempt and the next.
-const WAITS: [u64; 7] = [5, 30, 300, 1_800, 7_200, 21_600, 57_600];
+const RETRY_DELAYS_SECONDS: [u64; 7] = [5, 30, 300, 1_800, 7_200, 21_600, 57_600];
 
 #[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct WebhookSettings {
-    /// Addresses that are not public, and may be sent to all the same.
+    /// The private addresses that webhooks may be sent to. Public addresses are always allowed.
     allow: Networks,
 }
 
+/// The use cases for managing webhooks and sending their deliveries.
 #[derive(Clone, Copy)]
 pub struct Webhooks<'a> {
     pub(crate) engine: &'a Engine,
 }
 
-fn purpose(webhook: &Webhook) -> String {
+fn encryption_purpose(webhook: &Webhook) -> String {
     format!("webhook {}", webhook.origin)
 }
 
@@ -60,7 +62,7 @@ impl Webhooks<'_> {
             return Err(Error::Conflict(format!("A team has up to {MAX_WEBHOOKS} webhooks.")));
         }
         let url = Url::parse(url.trim()).ok().filter(|url| {
-            matches!(url.scheme(), "http" | "https") && url.as_str().len() <= URL_BYTES
+            matches!(url.scheme(), "http" | "https") && url.as_str().len() <= MAX_URL_BYTES
         });
         let url = url.ok_or_else(|| {
             InvalidInput::new("url", "Give the whole address, such as https://example.com/hook.")
@@ -71,44 +73,45 @@ impl Webhooks<'_> {
         }
         sending::addresses(&url, &config.webhooks.allow)
             .await
-            .map_err(|why| InvalidInput::new("url", why))?;
+            .map_err(|reason| InvalidInput::new("url", reason))?;
         let key = crate::team::secret()?;
         let secret = Some(format!("whsec_{}", BASE64_STANDARD.encode(&key)));
         let mut webhook =
             Webhook { id: 0, origin: url.origin().ascii_serialization(), format, events, secret };
-        let encrypted = Vault(config).encrypt(&format!("{key} {url}"), &purpose(&webhook))?;
+        let encrypted =
+            Vault(config).encrypt(&format!("{key} {url}"), &encryption_purpose(&webhook))?;
         webhook.id = self.engine.store.add_webhook(&webhook, &encrypted).await?;
         self.engine.audit("added a webhook", &webhook.origin).await;
         Ok(webhook)
     }
 
-    async fn own(&self, id: i64) -> Result<Webhook> {
+    async fn webhook_to_manage(&self, id: i64) -> Result<Webhook> {
         let found = self.list().await?.into_iter().find(|webhook| webhook.id == id);
         self.engine.check_may_write()?;
         found.ok_or_else(|| Error::NotFound("There is no such webhook.".to_owned()))
     }
 
     pub async fn remove(&self, id: i64) -> Result<()> {
-        let webhook = self.own(id).await?;
+        let webhook = self.webhook_to_manage(id).await?;
         self.engine.store.delete_webhook(id).await?;
         self.engine.audit("removed a webhook", &webhook.origin).await;
         Ok(())
     }
 
-    /// Sends one message now.
+    /// Sends a test message to the webhook immediately.
     pub async fn test(&self, id: i64) -> Result<Delivery> {
-        self.own(id).await?;
+        self.webhook_to_manage(id).await?;
         self.attempt(self.engine.store.add_test_delivery(id).await?).await
     }
 
     /// Sends deliveries as they become due.
     pub(crate) async fn deliver_forever(&self) -> Infallible {
         let mut attempts = JoinSet::new();
-        // The webhook of each attempt's task.
+        // Maps the id of each running task to the id of its webhook.
         let mut in_flight = HashMap::new();
         loop {
             let count = |webhook| in_flight.values().filter(|id| **id == webhook).count();
-            // The recovery of sessions reports a database that is down.
+            // An error is ignored here, because the recovery loop reports a database that is down.
             for delivery in self.take_due(count).await.unwrap_or_default() {
                 let engine = self.engine.clone();
                 let webhook = delivery.webhook;
@@ -128,28 +131,35 @@ impl Webhooks<'_> {
         }
     }
 
-    /// A delivery that this process cannot decrypt the address for is left to one that can.
+    /// Takes the deliveries that are due. If this process cannot decrypt a webhook's address, its
+    /// deliveries are left for a process that can.
     async fn take_due(&self, in_flight: impl Fn(i64) -> usize) -> Result<Vec<Delivery>> {
         let store = &self.engine.store;
         let mut due = Vec::new();
         for (webhook, encrypted) in store.webhooks().await? {
-            let room = MAX_IN_FLIGHT - in_flight(webhook.id);
+            let free_slots = MAX_IN_FLIGHT - in_flight(webhook.id);
             match self.target(&webhook, &encrypted) {
-                Ok(_) if room == 0 => {}
+                Ok(_) if free_slots == 0 => {}
                 Ok(_) => due.extend(
-                    store.take_deliveries(webhook.id, room, sending::ANSWER_WITHIN * 2).await?,
+                    store
+                        .take_deliveries(webhook.id, free_slots, sending::RESPONSE_TIMEOUT * 2)
+                        .await?,
                 ),
-                Err(why) => store.explain_waiting_deliveries(webhook.id, &why).await?,
+                Err(reason) => store.explain_waiting_deliveries(webhook.id, &reason).await?,
             }
         }
         Ok(due)
     }
 
-    fn target(&self, webhook: &Webhook, encrypted: &[u8]) -> std::result::Result<Target, String> {
-        let text = Vault(&self.engine.host.config).decrypt(encrypted, &purpose(webhook));
+    fn target(
+        &self,
+        webhook: &Webhook,
+        encrypted: &[u8],
+    ) -> std::result::Result<WebhookTarget, String> {
+        let text = Vault(&self.engine.host.config).decrypt(encrypted, &encryption_purpose(webhook));
         let target = text.and_then(|text| {
             let (key, url) = text.split_once(' ')?;
-            Some(Target { key: key.to_owned(), url: url.parse().ok()? })
+            Some(WebhookTarget { key: key.to_owned(), url: url.parse().ok()? })
         });
         target.ok_or_else(|| {
             format!("Its address cannot be decrypted here. Add it again, or {}.", Vault::advice())
@@ -159,9 +169,10 @@ impl Webhooks<'_> {
     async fn attempt(&self, mut delivery: Delivery) -> Result<Delivery> {
         let store = &self.engine.store;
         let config = &self.engine.host.config;
-        let found = store.webhooks().await?.into_iter().find(|(it, _)| it.id == delivery.webhook);
+        let found =
+            store.webhooks().await?.into_iter().find(|(webhook, _)| webhook.id == delivery.webhook);
         let Some((webhook, encrypted)) = found else { return Ok(delivery) };
-        let Some(body) = body::of(self.engine, &delivery, webhook.format).await? else {
+        let Some(body) = body::build(self.engine, &delivery, webhook.format).await? else {
             delivery.detail =
                 "It was not sent, since its session is now private or deleted.".to_owned();
             store.end_attempt(&delivery, None).await?;
@@ -169,13 +180,13 @@ impl Webhooks<'_> {
         };
         let outcome = match self.target(&webhook, &encrypted) {
             Ok(target) => target.send(&delivery.id, body, &config.webhooks.allow).await,
-            Err(why) => Err(why),
+            Err(reason) => Err(reason),
         };
-        let wait = WAITS
+        let wait = RETRY_DELAYS_SECONDS
             .get(delivery.attempts as usize - 1)
             .filter(|_| outcome.is_err() && delivery.session.is_some());
         delivery.delivered = outcome.is_ok();
-        delivery.detail = outcome.unwrap_or_else(|why| why);
+        delivery.detail = outcome.unwrap_or_else(|reason| reason);
         store.end_attempt(&delivery, wait.map(|seconds| Duration::from_secs(*seconds))).await?;
         Ok(delivery)
     }

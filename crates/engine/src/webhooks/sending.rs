@@ -1,4 +1,5 @@
-//! One signed request, as Standard Webhooks has it, to an address that may be reached.
+//! Sends one request, signed as the Standard Webhooks specification describes, to an allowed
+//! address.
 
 use std::{
     net::{IpAddr, SocketAddr},
@@ -11,36 +12,45 @@ use url::Url;
 
 use crate::networks::Networks;
 
-pub(super) const ANSWER_WITHIN: Duration = Duration::from_secs(15);
+pub(super) const RESPONSE_TIMEOUT: Duration = Duration::from_secs(15);
 
-pub(super) struct Target {
+/// A webhook's decrypted address and signing key.
+pub(super) struct WebhookTarget {
     pub url: Url,
     pub key: String,
 }
 
-/// One address that is refused refuses them all, since a connection may go to any.
-fn check(addresses: impl IntoIterator<Item = IpAddr>, allowed: &Networks) -> Result<(), String> {
+/// Fails if any address is neither public nor allowed, because a connection may use any of them.
+fn require_allowed_addresses(
+    addresses: impl IntoIterator<Item = IpAddr>,
+    allowed: &Networks,
+) -> Result<(), String> {
     let mut addresses = addresses.into_iter();
-    addresses.find(|address| !sandbox::is_public(*address) && !allowed.contains(*address)).map_or(Ok(()), |address| {
-        Err(format!("{address} is not a public address. The server's operator can list it under webhooks.allow in config.toml."))
-    })
+    match addresses.find(|address| !sandbox::is_public(*address) && !allowed.contains(*address)) {
+        Some(address) => Err(format!(
+            "{address} is not a public address. The server's operator can list it under webhooks.allow in config.toml."
+        )),
+        None => Ok(()),
+    }
 }
 
-/// Where `url` leads now.
+/// Resolves the host of `url`, and returns its addresses if all of them are allowed.
 pub(super) async fn addresses(url: &Url, allowed: &Networks) -> Result<Vec<SocketAddr>, String> {
-    let place = format!(
+    let host_and_port = format!(
         "{}:{}",
         url.host_str().unwrap_or_default(),
         url.port_or_known_default().unwrap_or_default()
     );
-    let found =
-        tokio::net::lookup_host(&place).await.map_err(|_| format!("{place} cannot be found."))?;
+    let found = tokio::net::lookup_host(&host_and_port)
+        .await
+        .map_err(|_| format!("{host_and_port} cannot be found."))?;
     let found: Vec<SocketAddr> = found.collect();
-    check(found.iter().map(SocketAddr::ip), allowed).map(|()| found)
+    require_allowed_addresses(found.iter().map(SocketAddr::ip), allowed).map(|()| found)
 }
 
-impl Target {
-    /// Either result says what happened. A redirect is a failure, and is not followed.
+impl WebhookTarget {
+    /// Posts `body`. Both the `Ok` and the `Err` value describe what happened. A redirect counts as
+    /// a failure, and is not followed.
     pub async fn send(&self, id: &str, body: String, allowed: &Networks) -> Result<String, String> {
         let now = jiff::Timestamp::now().as_second();
         let signature = hmac::sign(
@@ -75,9 +85,9 @@ impl Target {
                 _ => Err(format!("It answered {status}.")),
             }
         };
-        let silent =
-            |_| Err(format!("It did not answer within {} seconds.", ANSWER_WITHIN.as_secs()));
-        tokio::time::timeout(ANSWER_WITHIN, send).await.unwrap_or_else(silent)
+        let timed_out =
+            |_| Err(format!("It did not answer within {} seconds.", RESPONSE_TIMEOUT.as_secs()));
+        tokio::time::timeout(RESPONSE_TIMEOUT, send).await.unwrap_or_else(timed_out)
     }
 }
 
@@ -100,7 +110,11 @@ mod tests {
             ("93.184.216.34 192.168.0.1", false),
         ] {
             assert_eq!(
-                check(addresses.split(' ').map(|it| it.parse().unwrap()), &allowed).is_ok(),
+                require_allowed_addresses(
+                    addresses.split(' ').map(|address| address.parse().unwrap()),
+                    &allowed
+                )
+                .is_ok(),
                 passes,
                 "{addresses}"
             );

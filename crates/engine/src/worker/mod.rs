@@ -1,4 +1,5 @@
-//! The side that runs sessions. It acts for no caller: rights were checked when a session was started.
+//! The worker, which runs sessions. A worker acts for no caller, because rights are checked when a
+//! session is started.
 
 mod queue;
 pub(crate) mod readiness;
@@ -14,33 +15,35 @@ use crate::{Config, Host, Result};
 
 const TICK: Duration = Duration::from_secs(1);
 
+/// Runs sessions on this machine, whether they come from the queue or from a command.
 #[derive(Clone)]
 pub struct Worker {
     pub(crate) host: Arc<Host>,
     pub(crate) store: Store,
 }
 
-/// The right to drive a session, until someone else is given it.
+/// The right to drive a session and write to its log, until another process acquires it.
 #[derive(Debug)]
 #[must_use = "a session that is claimed and not driven stands still"]
 pub struct Lease {
     pub(crate) id: SessionId,
+    /// The lease number, which rises each time that the session changes hands.
     pub(crate) number: i64,
     pub(crate) holder: LeaseHolder,
     pub(crate) is_trial: bool,
 }
 
 impl Lease {
-    /// Takes the session from whoever had it.
-    pub(crate) async fn take(
-        locked: &mut SessionTransaction,
+    /// Acquires the session's lease, revoking any earlier one, and marks the session as running.
+    pub(crate) async fn acquire(
+        transaction: &mut SessionTransaction,
         holder: LeaseHolder,
         config: &Config,
     ) -> Result<Self> {
-        locked.revoke();
-        locked.hold(holder, config.lease());
-        locked.enter(State::Running).await?;
-        let id = locked.listing.id.clone();
-        Ok(Self { id, number: locked.claim, holder, is_trial: locked.is_trial })
+        transaction.revoke();
+        transaction.hold(holder, config.lease_duration());
+        transaction.enter(State::Running).await?;
+        let id = transaction.listing.id.clone();
+        Ok(Self { id, number: transaction.claim, holder, is_trial: transaction.is_trial })
     }
 }

@@ -1,4 +1,4 @@
-//! Taking sessions from the queue.
+//! Takes sessions from the queue and runs them.
 
 use std::{
     sync::Arc,
@@ -14,12 +14,14 @@ use tokio_util::{sync::CancellationToken, task::TaskTracker};
 use super::{Lease, TICK, Worker, readiness::RefusedWrite};
 use crate::{Error, Result};
 
-const ALIVE_FOR: Duration = Duration::from_secs(8);
+/// How long a worker counts as alive after it has announced itself.
+const HEARTBEAT_VALIDITY: Duration = Duration::from_secs(8);
 /// A backend that is installed or started later is noticed within this time.
-const LOOK_AT_BACKENDS_EVERY: Duration = Duration::from_secs(5);
+const BACKEND_PROBE_INTERVAL: Duration = Duration::from_secs(5);
 
 impl Worker {
-    /// Runs queued sessions until `shutdown`, then hands back those that it has.
+    /// Runs queued sessions until `shutdown`, and then returns its unfinished sessions to the
+    /// queue.
     pub async fn work(&self, name: String, shutdown: CancellationToken) -> Result<()> {
         for name in &self.host.config.worker.backends {
             self.host.backends.get(name).map_err(Error::Setup)?;
@@ -56,20 +58,21 @@ impl Worker {
         Ok(())
     }
 
+    /// Announces this worker on every tick, and returns when its `offers` have changed.
     async fn announce_while_unchanged(&self, record: &mut WorkerRecord, slots_free: &Semaphore) {
-        let mut looked = Instant::now();
+        let mut last_probe = Instant::now();
         let mut known = Vec::new();
         loop {
             record.running = record.slots - slots_free.available_permits() as u32;
             metrics::gauge!("modelrunner_worker_sessions").set(record.running);
             // The recovery loop reports a database that is down.
-            let _ = self.store.announce(record, ALIVE_FOR).await;
+            let _ = self.store.announce(record, HEARTBEAT_VALIDITY).await;
             sleep(TICK).await;
             let _ = self.host.load_backends(&self.store).await;
             let backends = self.host.backends.all();
             let has_changed = !known.iter().map(Arc::as_ptr).eq(backends.iter().map(Arc::as_ptr));
-            if has_changed || looked.elapsed() >= LOOK_AT_BACKENDS_EVERY {
-                looked = Instant::now();
+            if has_changed || last_probe.elapsed() >= BACKEND_PROBE_INTERVAL {
+                last_probe = Instant::now();
                 known = backends;
                 if let Some(offers) =
                     self.offers().await.ok().filter(|offers| *offers != record.offers)
@@ -81,6 +84,8 @@ impl Worker {
         }
     }
 
+    /// Returns the needs of sessions that this worker can meet: its home, its installed backends
+    /// and, if it has one, a sandbox.
     async fn offers(&self) -> Result<Vec<String>> {
         let chosen = &self.host.config.worker.backends;
         let mut offers = vec![store::home_need(&self.host.id()?)];
@@ -91,11 +96,14 @@ impl Worker {
                 offers.push(entry.name.clone());
             }
         }
-        offers.extend(self.host.sandbox().await.ok().map(|_| store::SANDBOX_NEED.to_owned()));
+        if self.host.sandbox().await.is_ok() {
+            offers.push(store::SANDBOX_NEED.to_owned());
+        }
         Ok(offers)
     }
 
-    /// Each session gets a task of its own, so it carries on when the queue has to reconnect.
+    /// Returns the handler for queue jobs. Each session runs in its own task, so it carries on when
+    /// the queue has to reconnect.
     fn job_handler(
         &self,
         slots_free: Arc<Semaphore>,
@@ -109,9 +117,10 @@ impl Worker {
             let shutdown = shutdown.clone();
             let session = sessions.spawn(async move {
                 let _slot = shutdown.run_until_cancelled(slots_free.acquire()).await?;
-                // If the claim fails, the session is found without a job and offered again.
-                let claim = worker.claim_queued(&id, LeaseHolder::Worker).await.ok()??;
-                if let Err(error) = worker.drive(claim, shutdown).await {
+                // If acquiring the lease fails, recovery finds the session without a job and queues
+                // it again.
+                let lease = worker.acquire_queued(&id, LeaseHolder::Worker).await.ok()??;
+                if let Err(error) = worker.drive(lease, shutdown).await {
                     tracing::warn!(session = %id, %error, "the session was given up");
                 }
                 Some(())
@@ -120,36 +129,39 @@ impl Worker {
         }))
     }
 
-    pub(crate) async fn claim_queued(
+    /// Acquires the lease on a queued session, or returns `None` if the session is not ready to run
+    /// or is already held.
+    pub(crate) async fn acquire_queued(
         &self,
         id: &SessionId,
         holder: LeaseHolder,
     ) -> Result<Option<Lease>> {
-        let Some(mut locked) = self.store.lock(id).await? else { return Ok(None) };
-        let is_due = match locked.listing.state {
+        let Some(mut transaction) = self.store.lock(id).await? else { return Ok(None) };
+        let is_due = match transaction.listing.state {
             State::Queued => true,
-            State::Waiting { until, .. } => until <= locked.now,
+            State::Waiting { until, .. } => until <= transaction.now,
             _ => false,
         };
-        if !is_due || locked.holder().is_some() || locked.waits_in_line().await? {
+        if !is_due || transaction.holder().is_some() || transaction.waits_in_line().await? {
             return Ok(None);
         }
-        let after = locked.last_seq;
-        let claim =
-            Lease::take(&mut locked, holder, &self.host.config).await.inspect_err(|error| {
+        let after = transaction.last_seq;
+        let lease = Lease::acquire(&mut transaction, holder, &self.host.config).await.inspect_err(
+            |error| {
                 if matches!(error, Error::Store(store::Error::Refused(_))) {
                     tracing::error!(session = %id, "{error}");
                     let session = id.clone();
                     let events = vec![Event::State { state: State::Running }];
-                    self.host.last_refusal.set(RefusedWrite {
+                    self.host.last_refused_write.set(RefusedWrite {
                         session,
                         after,
                         events,
                         calls: Vec::new(),
                     });
                 }
-            })?;
-        locked.commit().await?;
-        Ok(Some(claim))
+            },
+        )?;
+        transaction.commit().await?;
+        Ok(Some(lease))
     }
 }

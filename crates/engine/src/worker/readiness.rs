@@ -1,4 +1,5 @@
-//! A database that answers may still refuse what sessions write, and is then not ready.
+//! Tracks whether the database accepts sessions' writes. A database that answers queries but
+//! refuses those writes is not ready.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -7,20 +8,20 @@ use protocol::{Agent, Event, SessionId, Usage};
 use super::Worker;
 use crate::Result;
 
-/// A write that the database refused for good.
+/// A write that the database refused permanently.
 pub(crate) struct RefusedWrite {
     pub session: SessionId,
-    /// The last event before it.
+    /// The sequence number of the last event before the write.
     pub after: i64,
     pub events: Vec<Event>,
     pub calls: Vec<(Agent, Usage)>,
 }
 
-/// The latest of this process's, while it is not known to have been mended.
+/// This process's most recent refused write, kept until the database is known to accept it.
 #[derive(Default)]
-pub(crate) struct LastRefusal(Mutex<Option<Arc<RefusedWrite>>>);
+pub(crate) struct LastRefusedWrite(Mutex<Option<Arc<RefusedWrite>>>);
 
-impl LastRefusal {
+impl LastRefusedWrite {
     pub fn set(&self, write: RefusedWrite) {
         *self.slot() = Some(Arc::new(write));
     }
@@ -31,24 +32,25 @@ impl LastRefusal {
 }
 
 impl Worker {
-    /// False while the database would refuse again the write that it last refused.
+    /// Returns false while the database would still refuse the write that it last refused.
     pub async fn can_store_events(&self) -> Result<bool> {
-        let Some(write) = self.host.last_refusal.slot().clone() else { return Ok(true) };
+        let Some(write) = self.host.last_refused_write.slot().clone() else { return Ok(true) };
         match self.try_without_commit(&write).await {
             Err(store::Error::Refused(_)) => return Ok(false),
             outcome => outcome?,
         }
-        self.host.last_refusal.slot().take_if(|last| Arc::ptr_eq(last, &write));
+        self.host.last_refused_write.slot().take_if(|last| Arc::ptr_eq(last, &write));
         Ok(true)
     }
 
-    /// Makes the write and never commits it. One that the session has left behind is not tried.
+    /// Repeats the write in a transaction that is never committed. The write is skipped if the
+    /// session has since finished another turn or been deleted.
     async fn try_without_commit(&self, write: &RefusedWrite) -> store::Result<()> {
         let Some(mut session) = self.store.lock(&write.session).await? else { return Ok(()) };
         let since = session.events_after(write.after).await?;
-        let has_gone_on =
+        let has_later_turn =
             since.iter().any(|later| matches!(later.event, Event::TurnFinished { .. }));
-        if has_gone_on || session.is_in_trash().await? {
+        if has_later_turn || session.is_in_trash().await? {
             return Ok(());
         }
         session.append(&write.events).await?;

@@ -1,4 +1,4 @@
-//! Putting back the sessions of workers and commands that have died.
+//! Recovers the sessions of workers and commands that have died.
 
 use std::time::{Instant, SystemTime};
 
@@ -13,28 +13,30 @@ impl Worker {
         Ok(self.store.notice_dead_commands().await?)
     }
 
-    /// Watches for holders that have died, until `shutdown`. Every server and worker runs this.
+    /// Watches for lease holders that have died, until `shutdown`. Every server and worker runs
+    /// this loop.
     pub async fn recover_sessions(&self, shutdown: CancellationToken) {
-        // After an outage or a sleep, every lease has run out, and living holders need time to renew theirs.
-        let settle = self.host.config.lease() / 2 + TICK;
+        // After an outage or a system sleep every lease has expired, and holders that are still
+        // alive need time to renew theirs.
+        let grace_period = self.host.config.lease_duration() / 2 + TICK;
         let mut reachable_since = Instant::now();
         let mut was_down = false;
         let watch = async {
-            // The wall clock, because `Instant` stands still while the machine sleeps.
-            let mut last_look = SystemTime::now();
+            // This uses the wall clock, because `Instant` stands still while the machine sleeps.
+            let mut last_poll = SystemTime::now();
             loop {
-                let looked = async {
+                let poll = async {
                     self.store.version().await?;
-                    if !last_look.elapsed().is_ok_and(|gap| gap < 2 * TICK) {
+                    if !last_poll.elapsed().is_ok_and(|gap| gap < 2 * TICK) {
                         reachable_since = Instant::now();
-                    } else if reachable_since.elapsed() >= settle {
+                    } else if reachable_since.elapsed() >= grace_period {
                         self.store.notice_dead_commands().await?;
                         self.store.requeue_abandoned().await?;
                         self.store.end_needless_waits().await?;
                     }
                     store::Result::Ok(())
                 };
-                let outcome = looked.await;
+                let outcome = poll.await;
                 match (&outcome, was_down) {
                     (Err(error), false) => tracing::error!("{error}"),
                     (Ok(()), true) => tracing::info!("the database answers again"),
@@ -44,7 +46,7 @@ impl Worker {
                 if was_down {
                     reachable_since = Instant::now();
                 }
-                last_look = SystemTime::now();
+                last_poll = SystemTime::now();
                 sleep(TICK).await;
             }
         };

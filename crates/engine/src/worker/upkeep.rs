@@ -1,4 +1,4 @@
-//! What every server and worker does beside running sessions: sending webhooks, and applying retention.
+//! The background tasks of every server and worker: sending webhooks and applying retention.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::Engine;
 
-const RETENTION_EVERY: Duration = Duration::from_secs(3600);
+const RETENTION_INTERVAL: Duration = Duration::from_secs(3600);
 
 impl Engine {
     pub async fn keep_up(&self, shutdown: CancellationToken) {
@@ -17,7 +17,7 @@ impl Engine {
                 if let Err(error) = self.apply_retention().await {
                     tracing::error!(%error, "old sessions were not deleted");
                 }
-                sleep(RETENTION_EVERY).await;
+                sleep(RETENTION_INTERVAL).await;
             }
         };
         shutdown
