@@ -1,5 +1,5 @@
-//! Builds the browser's half of the app and embeds it, so that `cargo build` gives the whole
-//! product. With no WebAssembly toolchain it warns, and the pages work without being live.
+//! Builds the WebAssembly frontend and embeds it, so that `cargo build` produces the whole product.
+//! Without a WebAssembly toolchain the script warns, and the pages work but are not hydrated.
 
 use std::{
     env, fs,
@@ -13,7 +13,7 @@ use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
 const TARGET: &str = "wasm32-unknown-unknown";
-/// The binaries of `frontend`.
+/// The names of the `frontend` crate's binaries.
 const MODULES: [&str; 2] = ["pages-frontend", "session-frontend"];
 
 fn main() -> Result<()> {
@@ -40,17 +40,18 @@ fn main() -> Result<()> {
         sheets.iter().map(fs::read_to_string).collect::<Result<String, _>>()?,
     )?;
 
-    // Clippy checks the browser's half in a run of its own.
+    // Clippy checks the frontend in a separate run, so it is not built here.
     let linting = env::var_os("CLIPPY_ARGS").is_some();
     match cargo_for_wasm().filter(|_| !linting) {
         Some(cargo) => {
             let built = &build_frontend(cargo, &root, &out)?;
             let out = &out;
             thread::scope(|scope| {
-                let threads = MODULES.map(|name| scope.spawn(move || bind(built, name, out)));
+                let threads =
+                    MODULES.map(|name| scope.spawn(move || run_bindgen(built, name, out)));
                 threads
                     .into_iter()
-                    .try_for_each(|it| it.join().ok().context("wasm-bindgen failed")?)
+                    .try_for_each(|handle| handle.join().ok().context("wasm-bindgen failed")?)
             })?;
         }
         None => {
@@ -60,8 +61,8 @@ fn main() -> Result<()> {
                 );
             }
             for name in MODULES {
-                for ending in [".js", "_bg.wasm", "_bg.br", "_bg.gz"] {
-                    fs::write(out.join(format!("{name}{ending}")), "")?;
+                for suffix in [".js", "_bg.wasm", "_bg.br", "_bg.gz"] {
+                    fs::write(out.join(format!("{name}{suffix}")), "")?;
                 }
             }
         }
@@ -78,7 +79,8 @@ fn main() -> Result<()> {
     Ok(())
 }
 
-/// Once, and harder than a request could wait for. A debug build leaves both empty.
+/// Writes Brotli and gzip copies of `file`. Compressing at build time allows a slower setting than
+/// a request could wait for. A debug build leaves both copies empty.
 fn compress(file: &Path) -> Result<()> {
     let mut brotli = Vec::new();
     let mut gzip = Vec::new();
@@ -92,7 +94,8 @@ fn compress(file: &Path) -> Result<()> {
     Ok(fs::write(file.with_extension("gz"), gzip)?)
 }
 
-/// The toolchain in use if it has the target, or else the one that `scripts/deps.sh` installs.
+/// Returns a cargo command that can build for WebAssembly: the current toolchain's if it has the
+/// target, or else the one that `scripts/deps.sh` installs.
 fn cargo_for_wasm() -> Option<Command> {
     let libraries = Command::new(env::var_os("RUSTC")?)
         .args(["--print", "target-libdir", "--target", TARGET])
@@ -111,15 +114,17 @@ fn cargo_for_wasm() -> Option<Command> {
     cargo
         .env("RUSTC", bin.join("rustc"))
         .env("PATH", env::join_paths(env::split_paths(&path).chain([bin.clone()])).ok()?);
-    // Cargo points these at the libraries of the toolchain that runs this script.
+    // Cargo points these variables at the libraries of the outer toolchain, which are wrong for
+    // this one.
     cargo.env_remove("LD_LIBRARY_PATH").env_remove("DYLD_FALLBACK_LIBRARY_PATH");
     bin.join("rustc").exists().then_some(cargo)
 }
 
-/// Returns the folder that has the modules.
+/// Builds the frontend, and returns the folder that holds the `.wasm` files.
 fn build_frontend(mut cargo: Command, root: &Path, out: &Path) -> Result<PathBuf> {
     let profile = if env::var("PROFILE")? == "release" { "wasm" } else { "wasm-dev" };
-    // The outer cargo holds the lock on its own target folder.
+    // The frontend needs a separate target folder, because the outer cargo holds the lock on its
+    // own.
     let target_dir =
         out.ancestors().nth(4).context("OUT_DIR is not inside a target folder")?.join("frontend");
     cargo.current_dir(root).args([
@@ -131,7 +136,8 @@ fn build_frontend(mut cargo: Command, root: &Path, out: &Path) -> Result<PathBuf
         TARGET,
     ]);
     cargo.args(["--profile", profile, "--target-dir"]).arg(&target_dir);
-    // Of the server's flags it takes only this one, so that both halves render the same views.
+    // The frontend inherits only the `erase_components` flag, on which it must agree with the
+    // server for pages to hydrate.
     let erase = env::var_os("CARGO_CFG_ERASE_COMPONENTS").map(|_| "--cfg\x1ferase_components");
     cargo.env("CARGO_ENCODED_RUSTFLAGS", erase.unwrap_or_default());
     cargo.env_remove("RUSTC_WORKSPACE_WRAPPER");
@@ -139,8 +145,9 @@ fn build_frontend(mut cargo: Command, root: &Path, out: &Path) -> Result<PathBuf
     Ok(target_dir.join(TARGET).join(profile))
 }
 
-/// Writes a module's script, and its WebAssembly in each encoding.
-fn bind(built: &Path, name: &str, out: &Path) -> Result<()> {
+/// Runs `wasm-bindgen` on a module, and writes its JavaScript and its plain and compressed
+/// WebAssembly.
+fn run_bindgen(built: &Path, name: &str, out: &Path) -> Result<()> {
     let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
     bindgen
         .input_path(built.join(format!("{name}.wasm")))

@@ -1,10 +1,12 @@
+//! The `/activity` page, which shows the running and waiting sessions, and the workers.
+
 use leptos::prelude::*;
 use protocol::{ActiveSession, Activity, State, WorkerStatus, text::count};
 
 use crate::{
     Erase,
-    page::{PageError, Refusal, refreshed, reload},
-    parts::{Advice, SessionRow},
+    page::{FormError, PageError, polled_signal, reload},
+    parts::{MessageText, SessionRow},
     sending::ServerForm,
     session::SteerSession,
     visitor::visitor,
@@ -15,40 +17,40 @@ pub(crate) async fn load() -> Result<Activity, PageError> {
     Ok(crate::request::engine()?.activity().await?)
 }
 
-pub(crate) fn view(first: Activity) -> AnyView {
-    let activity = refreshed(first, load);
+pub(crate) fn view(initial: Activity) -> AnyView {
+    let activity = polled_signal(initial, load);
     let action = crate::sending::action::<SteerSession>();
     Effect::watch(move || action.version().get(), move |_, _, _| reload(activity, load()), false);
     let content = move || {
         let Activity { sessions, running_unseen, workers } = activity.get();
         let (running, waiting) =
             sessions.into_iter().partition(|pending| pending.session.state == State::Running);
-        let unseen = (running_unseen > 0).then(|| {
+        let hidden_note = (running_unseen > 0).then(|| {
             format!("Colleagues have {} running.", count(running_unseen.into(), "private session"))
         });
         view! {
-            <Group heading="Running" sessions=running empty="Nothing is running." unseen action />
-            <Group heading="Waiting" sessions=waiting empty="Nothing is waiting." unseen=None action />
+            <SessionGroup heading="Running" sessions=running empty="Nothing is running." hidden_note action />
+            <SessionGroup heading="Waiting" sessions=waiting empty="Nothing is waiting." hidden_note=None action />
             <Workers workers />
         }
     };
-    view! { <h1>"Activity"</h1> <Refusal outcome=action.value() /> {content} }.erased()
+    view! { <h1>"Activity"</h1> <FormError outcome=action.value() /> {content} }.erased()
 }
 
 #[component]
-fn Group(
+fn SessionGroup(
     heading: &'static str,
     sessions: Vec<ActiveSession>,
     empty: &'static str,
-    unseen: Option<String>,
+    hidden_note: Option<String>,
     action: ServerAction<SteerSession>,
 ) -> impl IntoView {
-    let remark = unseen.or(sessions.is_empty().then(|| empty.to_owned()));
+    let remark = hidden_note.or(sessions.is_empty().then(|| empty.to_owned()));
     let visitor = visitor();
     let row = |ActiveSession { session, why }| {
-        let is_own =
+        let may_steer =
             visitor.is_admin || (visitor.may_write && session.metadata.owner == visitor.name);
-        let id = (is_own && session.state != State::Running && session.metadata.study.is_none())
+        let id = (may_steer && session.state != State::Running && session.metadata.study.is_none())
             .then(|| session.id.to_string());
         view! {
             <SessionRow session why>{id.map(|id| view! {
@@ -83,7 +85,7 @@ fn Workers(workers: Vec<WorkerStatus>) -> impl IntoView {
     view! {
         <section>
             <h2 class="label">"Workers"</h2>
-            {is_empty.then(|| view! { <p class="callout"><Advice text="No worker is running. Start one with `modelrunner worker`." /></p> })}
+            {is_empty.then(|| view! { <p class="callout"><MessageText text="No worker is running. Start one with `modelrunner worker`." /></p> })}
             <ul class="sessions">{workers.into_iter().map(row).collect_view()}</ul>
         </section>
     }

@@ -1,4 +1,5 @@
-//! `/archive`. Everything that it shows follows from its address, so a search can be sent to someone.
+//! The `/archive` page. Its URL determines everything that it shows, so a search can be shared as a
+//! link.
 
 use leptos::prelude::*;
 use leptos_meta::Title;
@@ -11,10 +12,10 @@ use protocol::{
 
 use crate::{
     Erase,
-    page::{PageError, Refusal},
+    page::{FormError, PageError},
     parts::{SessionRow, as_choice, options},
     sending::ServerForm,
-    session::FileSession,
+    session::ManageSession,
     visitor::visitor,
 };
 
@@ -43,11 +44,11 @@ const PARAMETERS: &[&str] = &[
 struct ArchivePage {
     filter: SessionFilter,
     page: SessionList,
-    /// A session that has just been deleted.
+    /// The id of the session that has just been moved to the trash, for the Undo button.
     deleted: Option<String>,
-    /// How many have just been removed for good.
+    /// The number of sessions that have just been deleted permanently.
     removed: Option<u64>,
-    /// How many decisions are due to be looked at again.
+    /// The number of decisions whose review date has come.
     due: usize,
     backends: Vec<String>,
     people: Vec<String>,
@@ -56,20 +57,21 @@ struct ArchivePage {
 
 async fn load(query: &str) -> Result<ArchivePage, PageError> {
     let engine = crate::request::engine()?;
-    // Others may have been added to a link on its way, or carry a form's error back to its page.
+    // Unknown parameters are ignored: they may have been added to a link in transit, or carry a
+    // form's error back to its page.
     let is_known =
         |pair: &&str| pair.split_once('=').is_some_and(|(name, _)| PARAMETERS.contains(&name));
     let pairs = query.trim_start_matches('?').split('&').filter(is_known);
-    let is_news = |pair: &&str| pair.starts_with("deleted=") || pair.starts_with("removed=");
-    let (news, rest): (Vec<&str>, Vec<&str>) = pairs.partition(is_news);
-    let news = |start| news.iter().find_map(|pair| pair.strip_prefix(start));
+    let is_notice = |pair: &&str| pair.starts_with("deleted=") || pair.starts_with("removed=");
+    let (notices, rest): (Vec<&str>, Vec<&str>) = pairs.partition(is_notice);
+    let notices = |start| notices.iter().find_map(|pair| pair.strip_prefix(start));
     let mut filter: SessionFilter = protocol::input::query(&rest.join("&"))?;
-    // The trash is emptied a page at a time.
+    // "Empty the trash" removes only the listed sessions, so the trash uses the largest page size.
     filter.limit = filter.limit.or((filter.trash == Some(true)).then_some(SessionFilter::MOST));
     Ok(ArchivePage {
         page: engine.archive().list(&filter).await?,
-        deleted: news("deleted=").map(str::to_owned),
-        removed: news("removed=").and_then(|number| number.parse().ok()),
+        deleted: notices("deleted=").map(str::to_owned),
+        removed: notices("removed=").and_then(|number| number.parse().ok()),
         due: engine
             .archive()
             .list(&SessionFilter {
@@ -89,7 +91,7 @@ async fn load(query: &str) -> Result<ArchivePage, PageError> {
 
 pub(crate) async fn page(query: String) -> Result<AnyView, PageError> {
     let archive = load(&query).await?;
-    let action = ServerAction::<FileSession>::new();
+    let action = ServerAction::<ManageSession>::new();
     let in_trash = archive.filter.trash == Some(true);
     let heading = if in_trash { "Trash" } else { "Archive" };
     let undo = archive.deleted.clone().map(|id| {
@@ -101,7 +103,7 @@ pub(crate) async fn page(query: String) -> Result<AnyView, PageError> {
             </ServerForm>
         }
     });
-    let (other, address) = if in_trash {
+    let (link_label, address) = if in_trash {
         ("Back to the archive", "/archive")
     } else {
         ("Trash", "/archive?trash=true")
@@ -110,7 +112,7 @@ pub(crate) async fn page(query: String) -> Result<AnyView, PageError> {
         <Title text=heading />
         <header class="page-heading"><h1>{heading}</h1> {visitor().may_write.then(|| view! {
             {(!in_trash).then(|| view! { <label class="button file scripted">"Import"<input id="import" type="file" accept=".json" class="unseen" /></label> })}
-            <a class="button" href=crate::link(address)>{other}</a>
+            <a class="button" href=crate::link(address)>{link_label}</a>
         })}</header>
         <p id="import-outcome" role="status"></p>
         {undo}
@@ -118,7 +120,7 @@ pub(crate) async fn page(query: String) -> Result<AnyView, PageError> {
             <p class="callout offer"><span>"Did it turn out right?"</span> <a href=crate::link("/archive?due=true")>{format!("{} to look at again", count(archive.due as u64, "decision"))}</a></p>
         })}
         {archive.removed.map(|removed| view! { <p class="callout good" role="status">{format!("Removed {} for good.", count(removed, "session"))}</p> })}
-        <Refusal outcome=action.value() />
+        <FormError outcome=action.value() />
         {(!in_trash).then(|| filters(&archive))}
         {results(archive, action)}
     }
@@ -130,7 +132,11 @@ fn filters(ArchivePage { filter, backends, people, tags, .. }: &ArchivePage) -> 
                   label: &'static str,
                   chosen: Option<String>,
                   mut values: Vec<String>| {
-        values.extend(chosen.clone().filter(|chosen| !values.contains(chosen)));
+        if let Some(chosen) = &chosen
+            && !values.contains(chosen)
+        {
+            values.push(chosen.clone());
+        }
         let labelled = |value: &String| match name {
             "mode" => (value.clone(), Mode::from(value.as_str()).label().to_owned()),
             _ => as_choice(value),
@@ -143,14 +149,14 @@ fn filters(ArchivePage { filter, backends, people, tags, .. }: &ArchivePage) -> 
     let day = |name: &'static str, label: &'static str, day: Option<jiff::civil::Date>| {
         view! { <label class="field"><span>{label}</span><input type="date" name=name value=day.map(|day| day.to_string()) /></label> }
     };
-    let is_narrowed = filter.is_narrowed();
+    let is_filtered = filter.is_narrowed();
     view! {
         <form class="filters" action=crate::link("/archive") role="search" aria-label="The archive">
             <div class="ask">
                 <input type="search" name="q" value=filter.q.clone() aria-label="Search sessions, decisions and comments" placeholder="Words, \"a phrase\", -without" />
                 <button class="button primary">"Search"</button>
             </div>
-            <details open=is_narrowed>
+            <details open=is_filtered>
                 <summary>"Filters"</summary>
                 <div class="fields narrow">
                     {choice("mode", "Mode", filter.mode.as_ref().map(Mode::to_string), modes::all().map(|mode| mode.name.to_string()).collect())}
@@ -159,7 +165,7 @@ fn filters(ArchivePage { filter, backends, people, tags, .. }: &ArchivePage) -> 
                     {choice("person", "Person", filter.person.clone(), people.clone())}
                     <label class="field"><span>"Tag"</span><input name="tag" list="tags" value=filter.tag.clone() placeholder="Any" autocomplete="off" /></label>
                     <datalist id="tags">{options("", tags.iter().map(as_choice))}</datalist>
-                    {choice("outcome", "Turned out", filter.outcome.map(|it| it.to_string()), DecisionOutcome::ALL.iter().map(DecisionOutcome::to_string).collect())}
+                    {choice("outcome", "Turned out", filter.outcome.map(|outcome| outcome.to_string()), DecisionOutcome::ALL.iter().map(DecisionOutcome::to_string).collect())}
                     {day("from", "From", filter.from)}
                     {day("to", "To", filter.to)}
                     <input type="hidden" name="utc_offset" value=filter.utc_offset />
@@ -168,7 +174,7 @@ fn filters(ArchivePage { filter, backends, people, tags, .. }: &ArchivePage) -> 
                         <label class="check"><input type="checkbox" name="decided" value="true" checked=filter.decided == Some(true) />"With a decision"</label>
                         <label class="check"><input type="checkbox" name="due" value="true" checked=filter.due == Some(true) />"Due"</label>
                         <button class="button">"Apply"</button>
-                        {is_narrowed.then(|| view! { <a href=crate::link(format!("/archive?{}", to_query(&SessionFilter { q: filter.q.clone(), ..SessionFilter::default() })))>"Clear the filters"</a> })}
+                        {is_filtered.then(|| view! { <a href=crate::link(format!("/archive?{}", to_query(&SessionFilter { q: filter.q.clone(), ..SessionFilter::default() })))>"Clear the filters"</a> })}
                     </div>
                 </div>
             </details>
@@ -179,21 +185,23 @@ fn filters(ArchivePage { filter, backends, people, tags, .. }: &ArchivePage) -> 
 
 fn results(
     ArchivePage { filter, page, .. }: ArchivePage,
-    action: ServerAction<FileSession>,
+    action: ServerAction<ManageSession>,
 ) -> AnyView {
     let in_trash = filter.trash == Some(true);
     if page.sessions.is_empty() && page.next_cursor.is_none() {
-        let (heading, hint) = match (in_trash, filter == SessionFilter::default()) {
-            (true, _) => {
-                ("The trash is empty", "A deleted session waits here until the trash is emptied.")
-            }
-            (_, true) => ("Nothing here yet", "Every session is kept here, and can be searched."),
-            _ if filter.cursor.is_some() => ("No older session matches", "The search is complete."),
-            _ => ("No session matches", "Try fewer words, or clear a filter."),
+        let (heading, hint) = if in_trash {
+            ("The trash is empty", "A deleted session waits here until the trash is emptied.")
+        } else if filter == SessionFilter::default() {
+            ("Nothing here yet", "Every session is kept here, and can be searched.")
+        } else if filter.cursor.is_some() {
+            ("No older session matches", "The search is complete.")
+        } else {
+            ("No session matches", "Try fewer words, or clear a filter.")
         };
         return view! { <section class="empty small"><h2>{heading}</h2><p>{hint}</p></section> }
             .erased();
     }
+
     let row = move |SearchResult { session, matches }| {
         let id = session.id.to_string();
         let restore = move || {
@@ -208,8 +216,8 @@ fn results(
     };
     let listed: Vec<String> =
         page.sessions.iter().map(|found| found.session.id.to_string()).collect();
-    let how_many = count(listed.len() as u64, "session");
-    let more = page.next_cursor.map(|cursor| {
+    let session_count = count(listed.len() as u64, "session");
+    let next_address = page.next_cursor.map(|cursor| {
         crate::link(format!(
             "/archive?{}",
             to_query(&SessionFilter { cursor: Some(cursor), ..filter })
@@ -219,18 +227,18 @@ fn results(
         let found = if listed.is_empty() { "Nothing matches so far. " } else { "" };
         format!("{found}This search has looked back only to {}.", time.strftime("%-d %B %Y"))
     });
-    let go_on = if unfinished.is_some() { "Search further back" } else { "Next page" };
+    let next_label = if unfinished.is_some() { "Search further back" } else { "Next page" };
     view! {
         <ul class="sessions">{page.sessions.into_iter().map(row).collect_view()}</ul>
         {unfinished.map(|text| view! { <p role="status">{text}</p> })}
-        {more.map(|address| view! { <p><a class="button" href=address>{go_on}</a></p> })}
+        {next_address.map(|address| view! { <p><a class="button" href=address>{next_label}</a></p> })}
         {in_trash.then(|| view! {
             <details class="danger">
                 <summary>"Empty the trash"</summary>
                 <ServerForm action>
                     <input type="hidden" name="form[text]" value=listed.join(",") />
                     <p>"This removes what is listed above, with its turns, files and comments. It cannot be undone."</p>
-                    <button class="button bad" name="form[action]" value="empty_trash">{format!("Remove {how_many} for good")}</button>
+                    <button class="button bad" name="form[action]" value="empty_trash">{format!("Remove {session_count} for good")}</button>
                 </ServerForm>
             </details>
         })}

@@ -1,4 +1,5 @@
-//! The little that pages ask of the browser itself. Call these only from effects and event handlers.
+//! Small wrappers around browser APIs. Call these only from effects and event handlers, which never
+//! run on the server.
 
 use jiff::Timestamp;
 use leptos::prelude::*;
@@ -10,14 +11,14 @@ pub fn now() -> Timestamp {
     Timestamp::from_millisecond(js_sys::Date::now() as i64).unwrap_or_default()
 }
 
-/// In the reader's own time zone and language.
-pub fn local_time(at: Timestamp, with_date: bool) -> String {
+/// Formats a timestamp in the browser's time zone and language.
+pub fn local_time(timestamp: Timestamp, with_date: bool) -> String {
     let style = if with_date {
         r#"{"dateStyle": "medium", "timeStyle": "short"}"#
     } else {
         r#"{"timeStyle": "medium"}"#
     };
-    let date = js_sys::Date::new(&JsValue::from_f64(at.as_millisecond() as f64));
+    let date = js_sys::Date::new(&JsValue::from_f64(timestamp.as_millisecond() as f64));
     date.to_locale_string("default", &js_sys::JSON::parse(style).unwrap_or_default()).into()
 }
 
@@ -25,8 +26,8 @@ pub fn find(selector: &str) -> Option<HtmlElement> {
     document().query_selector(selector).ok()??.dyn_into().ok()
 }
 
-pub fn offers(holder: &JsValue, name: &str) -> bool {
-    js_sys::Reflect::has(holder, &name.into()).unwrap_or(false)
+pub fn has_property(target: &JsValue, name: &str) -> bool {
+    js_sys::Reflect::has(target, &name.into()).unwrap_or(false)
 }
 
 pub fn has_selection() -> bool {
@@ -47,7 +48,7 @@ pub fn selection_touches(selector: &str) -> bool {
 }
 
 pub fn can_notify() -> bool {
-    offers(&window(), "Notification")
+    has_property(&window(), "Notification")
         && Notification::permission() != NotificationPermission::Denied
 }
 
@@ -61,38 +62,43 @@ pub fn notify(text: &str) {
     }
 }
 
-/// Calls `tick` every so often, for as long as the calling component is on the page.
+/// Calls `tick` once every `period`, for as long as the calling component is on the page.
 pub fn every(period: std::time::Duration, tick: impl Fn() + Clone + 'static) {
     Effect::new(move || {
         let timer = set_interval_with_handle(tick.clone(), period);
-        on_cleanup(move || timer.iter().for_each(IntervalHandle::clear));
+        on_cleanup(move || {
+            if let Ok(timer) = &timer {
+                timer.clear();
+            }
+        });
     });
 }
 
-/// The status and the body of the answer, or `None` if none came.
+/// Sends a POST request and returns the response's status and body, or `None` if no response came.
 pub async fn post(address: &str, body: &JsValue) -> Option<(u16, String)> {
     let request = web_sys::RequestInit::new();
     request.set_method("POST");
     request.set_body(body);
-    let answer = JsFuture::from(window().fetch_with_str_and_init(address, &request)).await.ok()?;
-    let answer: web_sys::Response = answer.unchecked_into();
-    Some((answer.status(), JsFuture::from(answer.text().ok()?).await.ok()?.as_string()?))
+    let response =
+        JsFuture::from(window().fetch_with_str_and_init(address, &request)).await.ok()?;
+    let response: web_sys::Response = response.unchecked_into();
+    Some((response.status(), JsFuture::from(response.text().ok()?).await.ok()?.as_string()?))
 }
 
-/// Puts `text` on the clipboard, and has `button` say so for a moment.
+/// Puts `text` on the clipboard, and briefly marks `button` to confirm the copy.
 pub fn copy(button: Element, text: &str) -> Option<()> {
     let navigator = window().navigator();
-    if offers(&navigator, "clipboard") {
+    if has_property(&navigator, "clipboard") {
         drop(navigator.clipboard().write_text(text));
     } else {
-        // A page that is not on TLS can copy only what is selected.
-        let holder: web_sys::HtmlTextAreaElement =
+        // A page that is not served over TLS has no clipboard API, and can copy only selected text.
+        let target: web_sys::HtmlTextAreaElement =
             document().create_element("textarea").ok()?.unchecked_into();
-        holder.set_value(text);
-        button.after_with_node_1(&holder).ok()?;
-        holder.select();
+        target.set_value(text);
+        button.after_with_node_1(&target).ok()?;
+        target.select();
         drop(document().unchecked_into::<web_sys::HtmlDocument>().exec_command("copy"));
-        holder.remove();
+        target.remove();
     }
     button.set_attribute("data-copied", "").ok()?;
     set_timeout(
@@ -102,27 +108,28 @@ pub fn copy(button: Element, text: &str) -> Option<()> {
     Some(())
 }
 
-/// The body of a successful answer.
+/// Sends a GET request and returns the response's body, or `None` if the request did not succeed.
 pub async fn get(address: &str) -> Option<String> {
-    let answer: web_sys::Response =
+    let response: web_sys::Response =
         JsFuture::from(window().fetch_with_str(address)).await.ok()?.unchecked_into();
-    JsFuture::from(answer.text().ok().filter(|_| answer.ok())?).await.ok()?.as_string()
+    JsFuture::from(response.text().ok().filter(|_| response.ok())?).await.ok()?.as_string()
 }
 
-/// Calls `act` with each new `value` that stays for a moment, as when someone pauses in their typing.
-pub fn when_settled<T, F>(value: Memo<T>, act: impl Fn(T) -> F + Copy + 'static)
+/// Calls `callback` with each new `value` that stays unchanged for 250 ms, as when the user pauses
+/// while typing.
+pub fn debounce<T, F>(value: Memo<T>, callback: impl Fn(T) -> F + Copy + 'static)
 where
     T: Clone + PartialEq + Send + Sync + 'static,
     F: Future<Output = ()> + 'static,
 {
     let wait = move |new: &T, _: Option<&T>, _| {
         let new = new.clone();
-        let unless_changed = move || {
+        let run_if_unchanged = move || {
             if value.try_get_untracked().as_ref() == Some(&new) {
-                leptos::task::spawn_local(act(new));
+                leptos::task::spawn_local(callback(new));
             }
         };
-        set_timeout(unless_changed, std::time::Duration::from_millis(250));
+        set_timeout(run_if_unchanged, std::time::Duration::from_millis(250));
     };
     Effect::watch(move || value.get(), wait, false);
 }

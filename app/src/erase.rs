@@ -1,10 +1,11 @@
-//! Hiding a view's type without making the WebAssembly larger than it need be.
+//! Type erasure for views that keeps the WebAssembly small.
 //!
-//! Leptos's `into_any` keeps, for every view, a second way to hydrate it that only lazy routes use.
-//! That would be a fifth of the download.
+//! Leptos's `into_any` generates a second hydration path for every view, which only lazy routes
+//! use. That code would make up a fifth of the download.
 
 use leptos::prelude::*;
 
+/// Converts a view into an `AnyView`. Use `erased` in place of Leptos's `into_any`.
 pub(crate) trait Erase: RenderHtml {
     #[allow(clippy::disallowed_methods)]
     fn erased(self) -> AnyView {
@@ -28,7 +29,8 @@ mod eager {
         },
     };
 
-    /// The view in all but `hydrate_async`, whose default only calls `hydrate`.
+    /// A wrapper that delegates to the view, except for `hydrate_async`, whose default
+    /// implementation only calls `hydrate`.
     pub struct Eager<T>(pub T);
 
     impl<T: Render> Render for Eager<T> {

@@ -1,18 +1,20 @@
-//! What a form held when it was sent, and what came of it.
+//! The contents of a submitted form, and the result of handling it.
 
 use std::{collections::BTreeMap, str::FromStr};
 
 use protocol::{Document, InvalidInput};
 use serde::{Deserialize, Serialize};
 
+/// The values of an HTML form by field name, as untyped strings, together with its files.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Form {
     pub(crate) fields: BTreeMap<String, String>,
-    /// The text of the files that were uploaded. A browser cannot be handed a file back.
+    /// The documents extracted from uploaded files. They are kept as text because a page cannot
+    /// refill a browser's file input.
     pub documents: Vec<Document>,
 }
 
-/// For the page that is shown in answer to a post.
+/// The result of handling a POST request, which the page rendered in response shows.
 #[cfg(feature = "ssr")]
 #[derive(Debug, Clone, Default)]
 pub enum Posted {
@@ -22,12 +24,12 @@ pub enum Posted {
         form: Form,
         error: InvalidInput,
     },
-    /// The form goes on as it was typed, after a preset has been saved or deleted.
+    /// A preset was saved or deleted, and the form is shown again as it was typed.
     Kept {
         form: Form,
         preset: String,
     },
-    /// The form goes on as it was typed, and starts if it is sent again.
+    /// The form is shown again with warnings. Submitting it a second time starts the session.
     Warned {
         form: Form,
         warnings: Vec<String>,
@@ -52,22 +54,23 @@ impl Posted {
     }
 }
 
-/// A field that may be left blank.
+/// Parses an optional field, and returns `None` if it is blank. `what` names the expected value in
+/// the error message.
 pub fn optional<T: FromStr>(
     field: &str,
     text: &str,
     what: &str,
 ) -> Result<Option<T>, InvalidInput> {
-    let refusal = |_| {
+    let invalid = |_| {
         InvalidInput::new(field, format!("{:?} is not {what}.", protocol::text::headline(text, 40)))
     };
     Some(text.trim())
         .filter(|text| !text.is_empty())
-        .map(|text| text.parse().map_err(refusal))
+        .map(|text| text.parse().map_err(invalid))
         .transpose()
 }
 
-/// An amount that may be left blank, or be written with its sign.
+/// Parses an optional amount of dollars, which may start with `$`.
 #[cfg(feature = "ssr")]
 pub(crate) fn dollars(field: &str, text: &str) -> Result<Option<f64>, InvalidInput> {
     optional(field, text.trim().trim_start_matches('$'), "a number of dollars")
@@ -80,9 +83,10 @@ impl Form {
     }
 
     pub fn set(&mut self, name: &str, value: &str) {
-        match name {
-            "kept" => self.documents.extend(crate::page::from_json::<Document>(value).ok()),
-            _ => drop(self.fields.insert(name.to_owned(), value.replace("\r\n", "\n"))),
+        if name != "kept" {
+            self.fields.insert(name.to_owned(), value.replace("\r\n", "\n"));
+        } else if let Ok(document) = crate::page::from_json::<Document>(value) {
+            self.documents.push(document);
         }
     }
 
@@ -90,7 +94,7 @@ impl Form {
         self.fields.get(name).map_or("", String::as_str)
     }
 
-    /// Whether the field was sent at all, even empty.
+    /// Whether the field was submitted at all, even with an empty value.
     pub fn has(&self, name: &str) -> bool {
         self.fields.contains_key(name)
     }
@@ -103,14 +107,14 @@ impl Form {
         optional(name, self.get(name), what)
     }
 
-    /// Whether the field was sent, and with another value than the page showed in it.
+    /// Whether the field was submitted with a different value from the one that the page showed.
     #[cfg(feature = "ssr")]
     pub fn is_changed(&self, name: &str) -> bool {
         let seen = self.fields.get(&format!("seen_{name}"));
         self.fields.get(name).and_then(|typed| crate::sending::changed(typed, seen)).is_some()
     }
 
-    /// The same for each sending of this form.
+    /// Returns the idempotency key, which is the same for each repeated submission of this form.
     #[cfg(feature = "ssr")]
     pub fn key(&self) -> Option<engine::IdempotencyKey> {
         engine::IdempotencyKey::of_form(self.get("once"), self)

@@ -1,4 +1,5 @@
-//! The live part of a page. The server sends it rendered, with all that it was rendered from.
+//! Islands. An island is the one interactive part of a page: the server sends its HTML together
+//! with the data that it was rendered from, and the browser hydrates it.
 
 use leptos::{prelude::*, server::ServerActionError};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
@@ -10,15 +11,16 @@ use crate::{
     session::{self, fork},
 };
 
-/// Each type of island has a WebAssembly module of its own, so that no page loads them all.
+/// The data of an interactive page. Each implementation has its own WebAssembly module, so that no
+/// page has to load the code of all of them.
 pub(crate) trait Island: Serialize + DeserializeOwned + 'static {
-    /// Its entry point's name in `frontend`.
+    /// The name of this island's entry point in the `frontend` crate.
     #[cfg(feature = "ssr")]
     const MODULE: &str;
 
     fn view(self) -> AnyView;
 
-    /// Its title, and whether it changes by itself.
+    /// Returns the page's title, and whether its content changes without user action.
     #[cfg(feature = "ssr")]
     fn title(&self) -> (String, bool);
 }
@@ -37,17 +39,17 @@ impl Island for session::SessionPage {
     }
 }
 
-/// Every island but a session's.
+/// The data of any island other than the session page. These islands share one WebAssembly module.
 #[derive(Serialize, Deserialize)]
-pub(crate) enum OtherPage {
-    New(Box<new_session::FormPage>),
+pub(crate) enum OtherIsland {
+    New(Box<new_session::NewSessionPage>),
     Activity(protocol::Activity),
     Runners(runners::RunnersPage),
-    Study(Box<study::Results>),
+    Study(Box<study::StudyPage>),
     Fork(Box<fork::ForkPage>),
 }
 
-impl Island for OtherPage {
+impl Island for OtherIsland {
     #[cfg(feature = "ssr")]
     const MODULE: &str = "pages";
 
@@ -76,18 +78,19 @@ impl Island for OtherPage {
     }
 }
 
+/// Everything that the server embeds in a page as JSON so that the browser can hydrate its island.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct IslandData<T> {
     island: T,
     visitor: Visitor,
-    /// The path and the error of a form that was posted before the page was live, and refused.
+    /// The server function's path and its error, if a form was posted before hydration and refused.
     refusal: Option<(String, String)>,
 }
 
 impl<T: Island> IslandData<T> {
     pub fn view(self) -> AnyView {
         provide_context(self.visitor);
-        crate::sending::provide();
+        crate::sending::provide_submission_count();
         if let Some((path, error)) = self.refusal {
             provide_context(ServerActionError::new(&path, &error));
         }
@@ -99,14 +102,14 @@ impl<T: Island> IslandData<T> {
 pub(crate) fn page<T: Island>(island: T) -> AnyView {
     use crate::Erase;
 
-    let (title, is_moving) = island.title();
-    if is_moving {
+    let (title, is_active) = island.title();
+    if is_active {
         crate::request::reload_if_not_live();
     }
     let refusal = use_context::<ServerActionError>()
         .map(|refusal| (refusal.path().to_owned(), refusal.err().to_owned()));
     let data = IslandData { island, visitor: crate::visitor::visitor(), refusal };
-    // With no `<`, nothing in it can end its element.
+    // Escaping `<` prevents the JSON from closing its `<script>` element.
     let json = serde_json::to_string(&data).unwrap_or_default().replace('<', "\\u003c");
     view! {
         <leptos_meta::Title text=title />

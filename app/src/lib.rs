@@ -1,8 +1,9 @@
-//! The pages. Each is rendered whole on the server. Those that change while they are open have one
-//! [`island`], which the browser makes live, and only islands are compiled to WebAssembly.
+//! The web pages. Each page is rendered completely on the server. A page that changes while it is
+//! open has one [`island`], which the browser hydrates, and only islands are compiled to
+//! WebAssembly.
 //!
-//! An island's first render must come out the same in both places, so it never reads the clock or
-//! the browser's state.
+//! An island's first render must be identical on the server and in the browser, so it never reads
+//! the clock or the browser's state.
 
 #![recursion_limit = "256"]
 
@@ -62,7 +63,7 @@ pub use self::{
     shell::shell,
 };
 
-/// One part of a path, or a header's parameter.
+/// Percent-encodes `text` for use as a path segment, a query value or a header parameter.
 pub fn escape_for_url(text: &str) -> String {
     const ESCAPED: &percent_encoding::AsciiSet =
         &percent_encoding::NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_');

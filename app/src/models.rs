@@ -1,4 +1,4 @@
-//! The models that a seat can be given, as lists that the browser searches while one is typed.
+//! The `<datalist>` elements that suggest model names while the user types a seat's model.
 
 use leptos::prelude::*;
 use protocol::BackendStatus;
@@ -6,52 +6,63 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Erase, page::PageError};
 
-/// The list that has every ready model, as `BACKEND:MODEL`.
+/// The id of the `<datalist>` that has every ready model, written as `BACKEND:MODEL`.
 pub const ALL_MODELS: &str = "models";
 
-/// A backend, as a form needs it.
+/// The facts about a backend that a form needs in order to offer it and its models.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Offer {
+pub struct BackendOption {
     pub name: String,
     pub ready: bool,
-    /// Each with its price and context.
+    /// Each model's id, and a description of its price and context size.
     pub models: Vec<(String, String)>,
 }
 
-impl From<BackendStatus> for Offer {
+impl From<BackendStatus> for BackendOption {
     fn from(BackendStatus { name, ready, models, .. }: BackendStatus) -> Self {
         Self {
             name,
             ready,
-            models: models.iter().map(|it| (it.id.clone(), it.describe())).collect(),
+            models: models.iter().map(|model| (model.id.clone(), model.describe())).collect(),
         }
     }
 }
 
 #[server(name = LoadModels, prefix = "/page-data", endpoint = "models")]
-pub async fn load_offers() -> Result<Vec<Offer>, PageError> {
-    Ok(crate::request::engine()?.backend_statuses().await?.into_iter().map(Offer::from).collect())
+pub async fn load_offers() -> Result<Vec<BackendOption>, PageError> {
+    Ok(crate::request::engine()?
+        .backend_statuses()
+        .await?
+        .into_iter()
+        .map(BackendOption::from)
+        .collect())
 }
 
-fn list(id: String, options: impl Iterator<Item = (String, String)>) -> AnyView {
+fn datalist(id: String, options: impl Iterator<Item = (String, String)>) -> AnyView {
     view! { <datalist id=id>{crate::parts::options("", options)}</datalist> }.erased()
 }
 
-pub fn all_models(offers: &[Offer]) -> AnyView {
-    let of = |offer: &Offer| {
-        let named =
-            offer.models.iter().map(|(id, about)| (format!("{}:{id}", offer.name), about.clone()));
-        [(offer.name.clone(), "its default model".to_owned())]
+pub fn all_models(backends: &[BackendOption]) -> AnyView {
+    let options_for = |backend: &BackendOption| {
+        let named = backend
+            .models
+            .iter()
+            .map(|(id, description)| (format!("{}:{id}", backend.name), description.clone()));
+        [(backend.name.clone(), "its default model".to_owned())]
             .into_iter()
             .chain(named)
             .collect::<Vec<_>>()
     };
-    list(ALL_MODELS.to_owned(), offers.iter().filter(|offer| offer.ready).flat_map(of))
+    datalist(
+        ALL_MODELS.to_owned(),
+        backends.iter().filter(|backend| backend.ready).flat_map(options_for),
+    )
 }
 
-/// A list for each backend, under the id `models-BACKEND`.
-pub fn by_backend(offers: &[Offer]) -> AnyView {
-    let own =
-        |offer: &Offer| list(format!("{ALL_MODELS}-{}", offer.name), offer.models.iter().cloned());
-    offers.iter().map(own).collect_view().erased()
+/// Renders one `<datalist>` of models for each backend, with the id `models-BACKEND`.
+pub fn by_backend(backends: &[BackendOption]) -> AnyView {
+    let backend_list = |backend: &BackendOption| {
+        datalist(format!("{ALL_MODELS}-{}", backend.name), backend.models.iter().cloned())
+    };
+    backends.iter().map(backend_list).collect_view().erased()
 }

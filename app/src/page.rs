@@ -1,20 +1,23 @@
-//! How a page keeps its data fresh, and says that a request was refused.
+//! Helpers with which a page refreshes its data and reports a failed request.
 
 use std::time::Duration;
 
 use leptos::{prelude::*, server_fn::codec::JsonEncoding};
 use serde::{Deserialize, Serialize};
 
-use crate::{browser, parts::Advice, visitor::visitor};
+use crate::{browser, parts::MessageText, visitor::visitor};
 
-const REFRESH_EVERY: Duration = Duration::from_secs(2);
+const REFRESH_INTERVAL: Duration = Duration::from_secs(2);
 
+/// An error from loading a page or calling a server function, in a form that can be sent to the
+/// browser.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum PageError {
     NotFound,
-    /// With its HTTP status.
+    /// The request failed with this HTTP status and message.
     Refused(u16, String),
-    /// With the text that was typed, for a page that is loaded anew to show why.
+    /// An error together with the text that the user submitted, so that a page that is reloaded to
+    /// show the error can restore the text.
     Unsent(Box<PageError>, String),
 }
 
@@ -24,7 +27,7 @@ impl PageError {
         match self {
             Self::NotFound => 404,
             Self::Refused(status, _) => *status,
-            Self::Unsent(why, _) => why.status(),
+            Self::Unsent(inner, _) => inner.status(),
         }
     }
 }
@@ -48,19 +51,20 @@ impl FromServerFnError for PageError {
 impl std::fmt::Display for PageError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.write_str(match self {
-            Self::NotFound if visitor().is_inside => {
+            Self::NotFound if visitor().has_app_access => {
                 "There is no such page or session. It may be private, or have been deleted."
             }
             Self::NotFound => {
                 "This link does not lead anywhere. It may have expired, or been used or revoked."
             }
             Self::Refused(_, message) => message,
-            Self::Unsent(why, _) => return std::fmt::Display::fmt(why, f),
+            Self::Unsent(inner, _) => return std::fmt::Display::fmt(inner, f),
         })
     }
 }
 
-/// By bytes, as server functions read it. Read as a string too, each type would be compiled twice.
+/// Parses JSON from bytes, as server functions do. Using `from_str` as well would compile each
+/// type's deserializer twice.
 pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
     serde_json::from_slice(text.as_bytes())
 }
@@ -69,7 +73,8 @@ pub fn full_title(page: String) -> String {
     format!("{page} · modelrunner")
 }
 
-/// Puts what `load` gives into `latest`. A failure keeps what was last seen.
+/// Runs `load` in the background and stores its result in `latest`. A failure keeps the previous
+/// value.
 pub fn reload<T>(latest: RwSignal<T>, load: impl Future<Output = Result<T, PageError>> + 'static)
 where
     T: PartialEq + Send + Sync + 'static,
@@ -83,14 +88,15 @@ where
     });
 }
 
-/// `first`, and then whatever `load` gives every few seconds while someone is looking.
-pub fn refreshed<T, F>(first: T, load: impl Fn() -> F + Clone + 'static) -> RwSignal<T>
+/// Returns a signal that starts as `initial` and is reloaded every few seconds, except while the
+/// tab is hidden or text is selected.
+pub fn polled_signal<T, F>(initial: T, load: impl Fn() -> F + Clone + 'static) -> RwSignal<T>
 where
     T: PartialEq + Send + Sync + 'static,
     F: Future<Output = Result<T, PageError>> + 'static,
 {
-    let latest = RwSignal::new(first);
-    browser::every(REFRESH_EVERY, move || {
+    let latest = RwSignal::new(initial);
+    browser::every(REFRESH_INTERVAL, move || {
         if !document().hidden() && !browser::has_selection() {
             reload(latest, load());
         }
@@ -98,19 +104,20 @@ where
     latest
 }
 
-/// Why the last use of a form was refused, if it was.
+/// Shows the error from a form's latest submission, if it failed.
 #[component]
-pub fn Refusal(#[prop(into)] outcome: Signal<Option<Result<(), PageError>>>) -> impl IntoView {
+pub fn FormError(#[prop(into)] outcome: Signal<Option<Result<(), PageError>>>) -> impl IntoView {
     move || {
         let error = outcome.get().and_then(Result::err)?;
-        Some(view! { <p class="error" role="alert"><Advice text=error.to_string() /></p> })
+        Some(view! { <p class="error" role="alert"><MessageText text=error.to_string() /></p> })
     }
 }
 
-/// What a text box starts with, as HTML: the text of a form that was sent with no script and refused.
+/// Returns the HTML-escaped text of a refused form that was posted without JavaScript, with which
+/// to refill its text box. The result is otherwise empty.
 pub fn unsent_text(outcome: impl Into<Signal<Option<Result<(), PageError>>>>) -> String {
     match outcome.into().get_untracked() {
-        Some(Err(PageError::Unsent(_, text))) => crate::parts::escaped(&text),
+        Some(Err(PageError::Unsent(_, text))) => crate::parts::escape_html(&text),
         _ => String::new(),
     }
 }

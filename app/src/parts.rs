@@ -1,4 +1,4 @@
-//! What several pages show.
+//! Components that several pages share.
 
 use jiff::Timestamp;
 use leptos::prelude::*;
@@ -11,13 +11,13 @@ use protocol::{
 use crate::{Erase, browser, escape_for_url};
 
 #[component]
-pub fn Status(state: State) -> impl IntoView {
+pub fn StatusBadge(state: State) -> impl IntoView {
     view! { <span class=format!("status {}", state.status())>{state.status().as_str()}</span> }
 }
 
-/// A message in which `these` are commands.
+/// Renders a message, showing the parts between backticks as `<code>`.
 #[component]
-pub fn Advice(#[prop(into)] text: String) -> impl IntoView {
+pub fn MessageText(#[prop(into)] text: String) -> impl IntoView {
     let part = |(index, part): (usize, &str)| match index % 2 {
         0 => part.to_owned().erased(),
         _ => view! { <code>{part.to_owned()}</code> }.erased(),
@@ -25,22 +25,23 @@ pub fn Advice(#[prop(into)] text: String) -> impl IntoView {
     text.split('`').enumerate().filter(|(_, part)| !part.is_empty()).map(part).collect_view()
 }
 
-/// A moment: in UTC at first, and then as the reader's own clock has it.
+/// Renders a timestamp, in UTC on the server and in the browser's time zone after hydration.
 #[component]
-pub fn When(at: Timestamp, #[prop(optional)] time_only: bool) -> impl IntoView {
+pub fn LocalTime(at: Timestamp, #[prop(optional)] time_only: bool) -> impl IntoView {
     let clock = jiff::tz::Offset::UTC.to_datetime(at).time();
     let text = RwSignal::new(if time_only { format!("{clock:.0} UTC") } else { moment(at) });
     Effect::new(move || text.set(browser::local_time(at, !time_only)));
     view! { <time datetime=at.to_string() data-time-only=time_only>{text}</time> }
 }
 
-/// Copies the text of the element that `from` selects. Without a script it stays out of sight.
+/// A button that copies the text of the element that the CSS selector `from` matches. The button is
+/// hidden without JavaScript.
 #[component]
 pub fn CopyButton(#[prop(into)] from: String, #[prop(into)] what: String) -> impl IntoView {
     view! { <button type="button" class="quiet scripted icon-copy" data-copies=from>"Copy"<span class="unseen">{format!(" {what}")}</span></button> }
 }
 
-/// Copies what `text` gives when it is pressed.
+/// Renders a button that copies the string that `text` returns.
 pub fn copy_text_button(what: String, text: impl Fn() -> String + Send + 'static) -> AnyView {
     let copy = move |click: leptos::ev::MouseEvent| {
         _ = browser::copy(event_target::<web_sys::Element>(&click), &text())
@@ -48,12 +49,13 @@ pub fn copy_text_button(what: String, text: impl Fn() -> String + Send + 'static
     view! { <button type="button" class="quiet scripted icon-copy" aria-label=format!("Copy {what}") on:click=copy>"Copy"</button> }.erased()
 }
 
-/// For the few places where Leptos writes text as it is, such as inside a `<textarea>`.
-pub fn escaped(text: &str) -> String {
+/// Escapes HTML for the few places where Leptos writes text verbatim, such as inside a
+/// `<textarea>`.
+pub fn escape_html(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;")
 }
 
-/// The options of a `<select>`, each a value and its label.
+/// Renders the options of a `<select>` from pairs of a value and a label.
 pub fn options(chosen: &str, choices: impl IntoIterator<Item = (String, String)>) -> AnyView {
     let option = |(value, label): (String, String)| {
         let selected = value == chosen;
@@ -62,7 +64,7 @@ pub fn options(chosen: &str, choices: impl IntoIterator<Item = (String, String)>
     choices.into_iter().map(option).collect_view().erased()
 }
 
-/// A choice whose label is its value.
+/// Returns a pair for [`options`] whose label is the same as its value.
 pub fn as_choice(value: impl ToString) -> (String, String) {
     (value.to_string(), value.to_string())
 }
@@ -89,14 +91,14 @@ pub fn SessionRow(
     };
     let metadata = session.metadata.clone();
     let decided = metadata.decision.as_ref().map(|decision| {
-        let since = metadata
+        let follow_up = metadata
             .outcome
-            .map(|it| it.describe().to_owned())
+            .map(|outcome| outcome.describe().to_owned())
             .or(metadata.review_on.map(|day| format!("Look again on {day}")));
         format!(
             "Decided: {}{}",
             protocol::text::headline(decision, 160),
-            since.map(|text| format!(" · {text}")).unwrap_or_default()
+            follow_up.map(|text| format!(" · {text}")).unwrap_or_default()
         )
     });
     let facts = [
@@ -118,25 +120,25 @@ pub fn SessionRow(
             },
             |turn| format!("#turn-{turn}"),
         );
-        view! { <a class="match" href=format!("{address}{anchor}")><span class="label">{found.label()}</span> <span dir="auto">{marked(found.snippet.clone())}</span></a> }
+        view! { <a class="match" href=format!("{address}{anchor}")><span class="label">{found.label()}</span> <span dir="auto">{highlighted_snippet(found.snippet.clone())}</span></a> }
     };
     let (in_title, elsewhere): (Vec<SearchMatch>, Vec<SearchMatch>) =
         matches.into_iter().partition(|found| found.snippet.concat() == session.heading());
     let title = in_title
         .into_iter()
         .next()
-        .map_or_else(|| session.heading().erased(), |found| marked(found.snippet));
+        .map_or_else(|| session.heading().erased(), |found| highlighted_snippet(found.snippet));
     view! {
         <li>
             <a class="title" dir="auto" href=(!metadata.in_trash).then(|| address.clone())>
                 {metadata.starred.then(|| view! { <span class="star" role="img" aria-label="Starred">"★"</span> })}
                 {title}
             </a>
-            <Status state=session.state.clone() />
+            <StatusBadge state=session.state.clone() />
             {session.answer.clone().map(|answer| view! { <p class="gist" dir="auto">{answer}</p> })}
             {decided.map(|text| view! { <p class="decided" dir="auto">{text}</p> })}
-            <p class="faint">{facts.into_iter().flatten().map(|fact| fact + " · ").collect::<String>()} <When at=session.created_at /> <Tags tags=metadata.tags /></p>
-            {why.map(|text| view! { <p><Advice text /></p> })}
+            <p class="faint">{facts.into_iter().flatten().map(|fact| fact + " · ").collect::<String>()} <LocalTime at=session.created_at /> <Tags tags=metadata.tags /></p>
+            {why.map(|text| view! { <p><MessageText text /></p> })}
             {elsewhere.into_iter().map(found).collect_view()}
             {children.map(|children| children())}
         </li>
@@ -144,7 +146,7 @@ pub fn SessionRow(
     .erased()
 }
 
-fn marked(snippet: Vec<String>) -> AnyView {
+fn highlighted_snippet(snippet: Vec<String>) -> AnyView {
     let pieces = snippet.into_iter().enumerate().filter(|(_, piece)| !piece.is_empty());
     pieces
         .map(

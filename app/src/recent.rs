@@ -1,14 +1,14 @@
-//! The sessions in the sidebar. The server renders them, and a page asks again every few seconds,
-//! which also tells it when the server is gone.
+//! The list of sessions in the sidebar. The server renders the list, and each page polls for it
+//! every few seconds, which also detects when the server is unreachable.
 
 use leptos::prelude::*;
 
 use crate::page::PageError;
 
-/// A window event.
-const OUTDATED: &str = "recent-outdated";
+/// The name of the window event that triggers an immediate refresh of the list.
+const REFRESH_EVENT: &str = "recent-outdated";
 
-/// As HTML. `path` is that of the page, whose own session is marked.
+/// Returns the list as HTML. `path` is the current page's path, whose session is highlighted.
 #[server(name = LoadRecent, prefix = "/page-data", endpoint = "recent")]
 pub(crate) async fn load(path: String) -> Result<String, PageError> {
     use protocol::{SessionSummary, State, archive::SessionFilter};
@@ -16,13 +16,14 @@ pub(crate) async fn load(path: String) -> Result<String, PageError> {
     const MAX_IN_GROUP: usize = 12;
 
     let engine = crate::request::engine()?;
-    let going = engine.unfinished().await?;
+    let unfinished = engine.unfinished().await?;
     let filter = SessionFilter { limit: Some(MAX_IN_GROUP as u32), ..SessionFilter::default() };
-    let newest = engine.archive().list(&filter).await?.sessions.into_iter().map(|it| it.session);
+    let newest =
+        engine.archive().list(&filter).await?.sessions.into_iter().map(|found| found.session);
     let ended: Vec<SessionSummary> =
-        newest.filter(|it| going.iter().all(|other| other.id != it.id)).collect();
+        newest.filter(|session| unfinished.iter().all(|other| other.id != session.id)).collect();
     let (running, waiting): (Vec<_>, Vec<_>) =
-        going.into_iter().partition(|it| it.state == State::Running);
+        unfinished.into_iter().partition(|session| session.state == State::Running);
     let row = |session: &SessionSummary| {
         let address = crate::link(format!("/s/{}", session.id));
         let status = session.state.status();
@@ -46,19 +47,19 @@ pub(crate) async fn load(path: String) -> Result<String, PageError> {
     Ok((groups.map(group), empty).to_html().replace("<!>", ""))
 }
 
-/// Has the page ask now, so that the sidebar agrees with the session beside it.
+/// Refreshes the list at once, so that the sidebar agrees with the session that the page shows.
 pub(crate) fn refresh() {
-    drop(web_sys::Event::new(OUTDATED).and_then(|event| window().dispatch_event(&event)));
+    drop(web_sys::Event::new(REFRESH_EVENT).and_then(|event| window().dispatch_event(&event)));
 }
 
 #[cfg(feature = "hydrate")]
-pub(crate) fn keep_fresh() -> Option<()> {
+pub(crate) fn start_polling() -> Option<()> {
     use crate::browser;
 
     let list = browser::find("#recent")?;
     let notice = browser::find("#disconnected")?;
     let shown = std::rc::Rc::new(std::cell::RefCell::new(list.inner_html()));
-    let look = move || {
+    let poll = move || {
         let list = list.clone();
         let notice = notice.clone();
         let shown = shown.clone();
@@ -66,23 +67,24 @@ pub(crate) fn keep_fresh() -> Option<()> {
             return;
         }
         wasm_bindgen_futures::spawn_local(async move {
-            let answer = load(location().pathname().unwrap_or_default()).await;
-            notice.set_hidden(answer.is_ok());
-            match answer {
-                // A link must not move from under a pointer, or lose the focus.
+            let response = load(location().pathname().unwrap_or_default()).await;
+            notice.set_hidden(response.is_ok());
+            match response {
+                // The list is not replaced while a link is hovered or focused, since the link would
+                // move or lose the focus.
                 Ok(_) if browser::find("#recent a:is(:hover, :focus)").is_some() => {}
                 Ok(html) if *shown.borrow() != html => {
                     list.set_inner_html(&html);
                     shown.replace(html);
                 }
                 Ok(_) => {}
-                Err(why) => notice.set_text_content(Some(&format!(
-                    "Disconnected. {why} This page may be out of date."
+                Err(error) => notice.set_text_content(Some(&format!(
+                    "Disconnected. {error} This page may be out of date."
                 ))),
             }
         });
     };
-    set_interval(look.clone(), std::time::Duration::from_secs(4));
-    window_event_listener_untyped(OUTDATED, move |_| look());
+    set_interval(poll.clone(), std::time::Duration::from_secs(4));
+    window_event_listener_untyped(REFRESH_EVENT, move |_| poll());
     Some(())
 }

@@ -1,9 +1,9 @@
-//! The OpenAPI document as one page, with no script and nothing from another host.
+//! Renders the OpenAPI document as one HTML page, with no JavaScript and no third-party resources.
 
 use leptos::prelude::*;
 use serde_json::Value;
 
-use crate::{Assets, Erase, Visitor, parts::Advice};
+use crate::{Assets, Erase, Visitor, parts::MessageText};
 
 const GROUPS: [&str; 8] =
     ["Sessions", "Steering", "Events", "Archive", "Files", "Queue", "Measuring", "Team"];
@@ -27,17 +27,17 @@ pub fn reference_html(
 ) -> String {
     let group = |name: &'static str| {
         let all = entries(&document["paths"]).flat_map(|(path, methods)| {
-            entries(methods).map(move |(method, about)| (method, path, about))
+            entries(methods).map(move |(method, doc)| (method, path, doc))
         });
-        let own: Vec<AnyView> = all
-            .filter(|(.., about)| about["tags"][0] == name)
-            .map(|(method, path, about)| operation(method, path, about))
+        let operations: Vec<AnyView> = all
+            .filter(|(.., doc)| doc["tags"][0] == name)
+            .map(|(method, path, doc)| operation(method, path, doc))
             .collect();
-        (!own.is_empty()).then(|| view! { <section><h2>{name}</h2>{own}</section> })
+        (!operations.is_empty()).then(|| view! { <section><h2>{name}</h2>{operations}</section> })
     };
     let definition = |(name, schema): (&String, &Value)| {
         view! {
-            <section id=name.clone()><h3>{name.clone()}</h3><p class="faint"><Advice text=text(&schema["description"]) /></p>{shape(schema)}</section>
+            <section id=name.clone()><h3>{name.clone()}</h3><p class="faint"><MessageText text=text(&schema["description"]) /></p>{schema_view(schema)}</section>
         }
     };
     let page = Owner::new().with(|| {
@@ -55,7 +55,7 @@ pub fn reference_html(
                     <header class="masthead"><a class="brand" href=crate::link("/")>"modelrunner"</a> <a href=crate::link("/api/v1/openapi.json")>"openapi.json"</a></header>
                     <main class="reference">
                         <h1>"API reference"</h1>
-                        <p class="plain"><Advice text=text(&document["info"]["description"]) /></p>
+                        <p class="plain"><MessageText text=text(&document["info"]["description"]) /></p>
                         <p>"Every error is an " <a href="#ErrorEnvelope">"ErrorEnvelope"</a> ". Both streams send " <a href="#Update">"Updates"</a> "."</p>
                         {GROUPS.map(group).collect_view()}
                         <h2>"Types"</h2>
@@ -69,25 +69,25 @@ pub fn reference_html(
     format!("<!DOCTYPE html>{page}")
 }
 
-fn field(name: String, is_required: bool, schema: &Value, about: &Value) -> AnyView {
-    let about = [about]
+fn field(name: String, is_required: bool, schema: &Value, doc: &Value) -> AnyView {
+    let doc = [doc]
         .into_iter()
         .chain(items(&schema["oneOf"]).map(|form| &form["description"]))
-        .find(|about| about.is_string());
+        .find(|doc| doc.is_string());
     view! {
         <dt><code>{name}</code> {is_required.then(|| view! { <span class="faint">" required"</span> })}</dt>
-        <dd>{shape(schema)} " " <span class="faint"><Advice text=about.map(text).unwrap_or_default() /></span></dd>
+        <dd>{schema_view(schema)} " " <span class="faint"><MessageText text=doc.map(text).unwrap_or_default() /></span></dd>
     }
     .erased()
 }
 
-fn operation(method: &str, path: &str, about: &Value) -> AnyView {
-    let parameter = |one: &Value| {
+fn operation(method: &str, path: &str, doc: &Value) -> AnyView {
+    let parameter = |parameter: &Value| {
         field(
-            format!("{} ({})", text(&one["name"]), text(&one["in"])),
-            one["required"] == true,
-            &one["schema"],
-            &one["description"],
+            format!("{} ({})", text(&parameter["name"]), text(&parameter["in"])),
+            parameter["required"] == true,
+            &parameter["schema"],
+            &parameter["description"],
         )
     };
     let contents = |name: &str, part: &Value| {
@@ -96,33 +96,33 @@ fn operation(method: &str, path: &str, about: &Value) -> AnyView {
             .map_or((String::new(), &Value::Null), |(kind, content)| {
                 (kind.clone(), &content["schema"])
             });
-        let about = [
+        let doc = [
             text(&part["description"]),
             if kind == "application/json" { String::new() } else { kind },
         ]
         .join(" ");
-        field(name.to_owned(), false, schema, &about.into())
+        field(name.to_owned(), false, schema, &doc.into())
     };
-    let answers = entries(&about["responses"]).filter(|(status, _)| status.as_str() < "4");
+    let responses = entries(&doc["responses"]).filter(|(status, _)| status.as_str() < "4");
     view! {
         <details>
-            <summary><code>{format!("{} {path}", method.to_uppercase())}</code> " " {text(&about["summary"])}</summary>
-            <p><Advice text=text(&about["description"]) /></p>
+            <summary><code>{format!("{} {path}", method.to_uppercase())}</code> " " {text(&doc["summary"])}</summary>
+            <p><MessageText text=text(&doc["description"]) /></p>
             <dl>
-                {items(&about["parameters"]).map(parameter).collect_view()}
-                {about.get("requestBody").map(|body| contents("body", body))}
-                {answers.map(|(status, answer)| contents(status, answer)).collect_view()}
+                {items(&doc["parameters"]).map(parameter).collect_view()}
+                {doc.get("requestBody").map(|body| contents("body", body))}
+                {responses.map(|(status, response)| contents(status, response)).collect_view()}
             </dl>
         </details>
     }
     .erased()
 }
 
-fn shape(schema: &Value) -> AnyView {
+fn schema_view(schema: &Value) -> AnyView {
     let joined = |forms: &Value, word: &'static str| {
         let forms = items(forms).filter(|form| form["type"] != "null").enumerate();
         forms
-            .map(|(index, form)| ((index > 0).then_some(word), shape(form)))
+            .map(|(index, form)| ((index > 0).then_some(word), schema_view(form)))
             .collect_view()
             .erased()
     };
@@ -145,9 +145,9 @@ fn shape(schema: &Value) -> AnyView {
     } else if schema["enum"].is_array() {
         items(&schema["enum"]).map(Value::to_string).collect::<Vec<_>>().join(", ").erased()
     } else if let Some(inner) = schema.get("items") {
-        ("a list of ", shape(inner)).erased()
+        ("a list of ", schema_view(inner)).erased()
     } else if schema["additionalProperties"].is_object() {
-        ("a map to ", shape(&schema["additionalProperties"])).erased()
+        ("a map to ", schema_view(&schema["additionalProperties"])).erased()
     } else {
         text(schema["type"].get(0).unwrap_or(&schema["type"])).erased()
     }

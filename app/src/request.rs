@@ -1,4 +1,5 @@
-//! What a page has on the server: its caller's engine, and the request and response around it.
+//! Server-side access to the current request: the caller's engine, the request's headers, and the
+//! response's status and headers.
 
 use axum::http::{HeaderName, HeaderValue, StatusCode, header, request::Parts};
 use engine::{Engine, Error};
@@ -7,10 +8,11 @@ use leptos_axum::ResponseOptions;
 
 use crate::page::PageError;
 
+/// Tells a page where its style sheets and WebAssembly modules are served.
 #[derive(Debug, Clone)]
 pub struct Assets {
     pub folder: String,
-    /// False for a build with no WebAssembly.
+    /// Whether this build includes the WebAssembly that hydrates pages.
     pub hydrates: bool,
 }
 
@@ -30,7 +32,8 @@ pub(crate) fn set_status(status: u16) {
     }
 }
 
-/// Has a page that cannot update itself loaded again shortly.
+/// Makes the browser reload the page after three seconds if this build has no WebAssembly to update
+/// it.
 pub(crate) fn reload_if_not_live() {
     if use_context::<Assets>().is_some_and(|assets| !assets.hydrates) {
         set_header(header::REFRESH, "3");
@@ -41,33 +44,36 @@ pub(crate) fn engine() -> Result<Engine, PageError> {
     use_context().ok_or_else(|| PageError::Refused(503, "The server is shutting down.".to_owned()))
 }
 
-/// The caller's engine, and the session that a page's address names for them.
-pub(crate) async fn named(id: &str) -> Result<(Engine, protocol::SessionId), PageError> {
+/// Returns the caller's engine, and the id of the session that `id` (a session id or a share token)
+/// refers to.
+pub(crate) async fn resolve_session(id: &str) -> Result<(Engine, protocol::SessionId), PageError> {
     let engine = engine()?;
     match engine.find(id).await {
-        // A share link that has stopped working.
+        // A share link that has expired or been revoked is reported as not found.
         Err(Error::Unauthenticated(_)) => Err(PageError::NotFound),
         found => Ok((engine, found?)),
     }
 }
 
-/// Whether the request comes from the browser itself, and not from a page's script.
-pub(crate) fn wants_page() -> bool {
+/// Whether the request accepts HTML, which means that it is a browser navigation and not a call
+/// from a page's script.
+pub(crate) fn is_navigation() -> bool {
     let accepted = with_context(|head: &Parts| head.headers.get(header::ACCEPT).cloned()).flatten();
     accepted
         .is_some_and(|accepted| accepted.to_str().is_ok_and(|kinds| kinds.contains("text/html")))
 }
 
 impl From<Error> for PageError {
-    /// Also gives a script's request the status. A form that was posted with no script is sent back
-    /// to its page instead, and a page sets its own.
+    /// Converts the error, and sets the response's status if a script called a server function. A
+    /// form that was posted without JavaScript is redirected to its page instead, and a page sets
+    /// its own status.
     fn from(error: Error) -> Self {
         let error = match error {
             Error::NotFound(_) => Self::NotFound,
             other => Self::Refused(other.http_status(), other.to_string()),
         };
-        let is_for_function = |head: &Parts| head.uri.path().starts_with("/page-data/");
-        if with_context(is_for_function) == Some(true) && !wants_page() {
+        let is_server_function = |head: &Parts| head.uri.path().starts_with("/page-data/");
+        if with_context(is_server_function) == Some(true) && !is_navigation() {
             set_status(error.status());
         }
         error
@@ -80,12 +86,13 @@ impl From<protocol::InvalidInput> for PageError {
     }
 }
 
-/// `error`, with the text that was typed if the page is to be loaded anew.
-pub(crate) fn keeping(text: String, error: Error) -> PageError {
-    /// As much as an address can hold.
-    const KEPT_BYTES: usize = 2_000;
+/// Converts `error`, and attaches the submitted `text` if the browser is going to reload the page,
+/// so that the text is not lost.
+pub(crate) fn error_with_text(text: String, error: Error) -> PageError {
+    /// The maximum length of the text, which has to fit in the redirect's URL.
+    const MAX_TEXT_BYTES: usize = 2_000;
 
-    if wants_page() && (1..=KEPT_BYTES).contains(&text.len()) {
+    if is_navigation() && (1..=MAX_TEXT_BYTES).contains(&text.len()) {
         PageError::Unsent(Box::new(error.into()), text)
     } else {
         error.into()

@@ -1,4 +1,4 @@
-//! Which page stands at which address.
+//! The table that maps URL paths to pages, and the root component that renders the matched page.
 
 use std::{collections::BTreeMap, pin::Pin};
 
@@ -8,11 +8,11 @@ use leptos_meta::{Title, provide_meta_context};
 
 use crate::{
     Erase, activity, archive,
-    island::{self, Island, OtherPage},
+    island::{self, Island, OtherIsland},
     measuring::{runners, study},
     new_session,
     page::{PageError, full_title},
-    parts::{Advice, escaped},
+    parts::{MessageText, escape_html},
     session::{self, changes, compare, fork},
     settings,
     sidebar::Sidebar,
@@ -20,66 +20,78 @@ use crate::{
     visitor::visitor,
 };
 
-type Loading = Pin<Box<dyn Future<Output = Result<AnyView, PageError>> + Send>>;
-type Page = fn(Address) -> Loading;
+type PageFuture = Pin<Box<dyn Future<Output = Result<AnyView, PageError>> + Send>>;
+type PageHandler = fn(Address) -> PageFuture;
 
-const PAGES: &[(&str, Page)] = &[
-    ("/", |at| if visitor().may_write { form_page(at) } else { Box::pin(archive::page(at.query)) }),
+const PAGES: &[(&str, PageHandler)] = &[
+    ("/", |address| {
+        if visitor().may_write {
+            form_page(address)
+        } else {
+            Box::pin(archive::page(address.query))
+        }
+    }),
     ("/new", form_page),
-    ("/archive", |at| Box::pin(archive::page(at.query))),
-    ("/activity", |_| live(activity::load(), OtherPage::Activity)),
-    ("/runners", |_| live(runners::load(), OtherPage::Runners)),
-    ("/studies/{id}", |at| live(study::load(at.name), OtherPage::Study)),
-    ("/settings", |at| Box::pin(settings::page(at.get("month")))),
+    ("/archive", |address| Box::pin(archive::page(address.query))),
+    ("/activity", |_| island_page(activity::load(), OtherIsland::Activity)),
+    ("/runners", |_| island_page(runners::load(), OtherIsland::Runners)),
+    ("/studies/{id}", |address| island_page(study::load(address.name), OtherIsland::Study)),
+    ("/settings", |address| Box::pin(settings::page(address.get("month")))),
     ("/settings/models", |_| Box::pin(settings::models::page())),
     ("/settings/webhooks", |_| Box::pin(settings::webhooks::page())),
-    ("/settings/retention", |at| Box::pin(settings::retention::page(at.get("days")))),
+    ("/settings/retention", |address| Box::pin(settings::retention::page(address.get("days")))),
     ("/settings/dismissals", |_| Box::pin(settings::dismissals::page())),
-    ("/settings/audit", |at| Box::pin(settings::audit::page(at.query))),
-    ("/sign-in", |at| Box::pin(sign_in::sign_in(at.get("next")))),
-    ("/welcome/{token}", |at| Box::pin(sign_in::welcome(at.name))),
+    ("/settings/audit", |address| Box::pin(settings::audit::page(address.query))),
+    ("/sign-in", |address| Box::pin(sign_in::sign_in(address.get("next")))),
+    ("/welcome/{token}", |address| Box::pin(sign_in::welcome(address.name))),
     ("/s/{id}", session_page),
-    ("/s/{id}/fork", |at| live(fork::load(at.name.clone(), at.number("turn")), OtherPage::Fork)),
-    ("/s/{id}/changes", |at| Box::pin(changes::page(at.name))),
-    ("/s/{id}/compare", |at| Box::pin(compare::page(at.name))),
+    ("/s/{id}/fork", |address| {
+        island_page(fork::load(address.name.clone(), address.number("turn")), OtherIsland::Fork)
+    }),
+    ("/s/{id}/changes", |address| Box::pin(changes::page(address.name))),
+    ("/s/{id}/compare", |address| Box::pin(compare::page(address.name))),
     ("/s/{id}/context", context_page),
     ("/shared/{id}", session_page),
     ("/shared/{id}/context", context_page),
-    ("/shared/{id}/changes", |at| Box::pin(changes::page(at.name))),
+    ("/shared/{id}/changes", |address| Box::pin(changes::page(address.name))),
 ];
 
 pub fn page_paths() -> impl Iterator<Item = &'static str> {
     PAGES.iter().map(|(path, _)| *path)
 }
 
-fn form_page(at: Address) -> Loading {
+fn form_page(address: Address) -> PageFuture {
     let page = new_session::load(
-        at.get("demo").is_some(),
-        at.get("mode"),
-        at.get("preset"),
-        at.get("topic"),
-        at.get("session"),
+        address.get("demo").is_some(),
+        address.get("mode"),
+        address.get("preset"),
+        address.get("topic"),
+        address.get("session"),
     );
-    live(page, OtherPage::New)
+    island_page(page, OtherIsland::New)
 }
 
-fn session_page(at: Address) -> Loading {
-    live(session::load(at.name.clone(), at.number("comment")), |page: session::SessionPage| page)
+fn session_page(address: Address) -> PageFuture {
+    island_page(
+        session::load(address.name.clone(), address.number("comment")),
+        |page: session::SessionPage| page,
+    )
 }
 
-fn context_page(at: Address) -> Loading {
-    let number = at.number("document");
-    let name = at.get("name");
-    let words = at.get("words");
-    Box::pin(session::context_page(at.name, session::WantedDocument { number, name, words }))
+fn context_page(address: Address) -> PageFuture {
+    let number = address.number("document");
+    let name = address.get("name");
+    let words = address.get("words");
+    Box::pin(session::context_page(address.name, session::DocumentQuery { number, name, words }))
 }
 
+/// The parsed URL of a page request.
 #[derive(Clone, Default)]
 pub struct Address {
-    /// The one of [`page_paths`] that the router matched.
+    /// The pattern from [`page_paths`] that the router matched.
     route: Option<String>,
     path: String,
-    /// What stands in the path for its `{id}` or `{token}`.
+    /// The value of the path's `{id}` or `{token}` parameter.
     name: String,
     query: String,
     parameters: BTreeMap<String, String>,
@@ -92,7 +104,8 @@ impl Address {
         Self { route, path: uri.path().to_owned(), name, query, parameters }
     }
 
-    /// The address of the sign-in page, for a refusal on the way back from a provider.
+    /// Returns the address of the sign-in page, for showing an error from a single sign-on
+    /// callback.
     pub fn sign_in() -> Self {
         Self { route: Some("/sign-in".to_owned()), ..Self::default() }
     }
@@ -109,15 +122,16 @@ impl Address {
 #[component]
 pub(crate) fn App() -> impl IntoView {
     provide_meta_context();
-    let at = use_context::<Address>().unwrap_or_default();
-    let path = at.path.clone();
-    let found = PAGES.iter().find(|(route, _)| Some(*route) == at.route.as_deref());
+    let address = use_context::<Address>().unwrap_or_default();
+    let path = address.path.clone();
+    let found = PAGES.iter().find(|(route, _)| Some(*route) == address.route.as_deref());
     let loading = found.map(|(_, page)| {
-        // A form that is posted with no script is sent back with these if it is refused.
-        if let (Some(path), Some(error)) = (at.get("__path"), at.get("__err")) {
+        // When a form that was posted without JavaScript is refused, Leptos redirects back with
+        // these parameters.
+        if let (Some(path), Some(error)) = (address.get("__path"), address.get("__err")) {
             provide_context(ServerActionError::new(&path, &error));
         }
-        page(at)
+        page(address)
     });
     let page = async move {
         let page = match loading {
@@ -127,7 +141,7 @@ pub(crate) fn App() -> impl IntoView {
         OwnedView::new(page.unwrap_or_else(error_page))
     };
     let sidebar = async move {
-        let recent = if visitor().is_inside {
+        let recent = if visitor().has_app_access {
             crate::recent::load(path.clone()).await.unwrap_or_default()
         } else {
             String::new()
@@ -135,8 +149,8 @@ pub(crate) fn App() -> impl IntoView {
         view! { <Sidebar path recent /> }
     };
     view! {
-        // Leptos writes a title as it is, and a session's may hold the closing tag.
-        <Title formatter=|page| escaped(&full_title(page)) />
+        // Leptos does not escape the title, and a session's title may contain `</title>`.
+        <Title formatter=|page| escape_html(&full_title(page)) />
         {Suspend::new(sidebar)}
         <p id="disconnected" class="callout bad" role="alert" hidden=true></p>
         <main id="main" tabindex="-1">{Suspend::new(page)}</main>
@@ -150,10 +164,10 @@ pub(crate) fn App() -> impl IntoView {
     }
 }
 
-fn live<T: From<D> + 'static, D, I: Island>(
+fn island_page<T: From<D> + 'static, D, I: Island>(
     data: impl Future<Output = Result<D, PageError>> + Send + 'static,
     island: fn(T) -> I,
-) -> Loading {
+) -> PageFuture {
     Box::pin(async move { Ok(island::page(island(data.await?.into()))) })
 }
 
@@ -168,7 +182,7 @@ fn error_page(error: PageError) -> AnyView {
         <Title text=heading />
         <section class="empty">
             <h1>{heading}</h1>
-            <p><Advice text=error.to_string() /></p>
+            <p><MessageText text=error.to_string() /></p>
             <a class="button" href=crate::link("/")>"Go to the first page"</a>
         </section>
     }

@@ -1,26 +1,29 @@
-//! What keeps a form to what its user saw and meant, with or without a script.
+//! Protects forms against duplicate submissions and lost updates, with or without JavaScript.
 //!
-//! A form that pays, grants or adds something has a [`IdempotencyField`], and the server carries out the same form
-//! under the same key only once. A form that shows stored values has a [`ShownValue`] for each, and the
-//! server writes only those that were changed.
+//! A form that spends money, grants access or adds something has an [`IdempotencyField`], and the
+//! server carries out the same form under the same key only once. A form that shows stored values
+//! has a [`ShownValue`] for each, and the server writes only the values that the user changed.
 
 use leptos::{prelude::*, server_fn::ServerFn};
 
 use crate::visitor::visitor;
 
-/// Rises when one of the page's forms has been carried out, after which the same words are meant anew.
+/// A counter that rises each time one of the page's forms succeeds. It is part of the idempotency
+/// key, so submitting the same values afterwards counts as a new request.
 #[derive(Clone, Copy)]
-struct Sent(RwSignal<u32>);
+struct SubmissionCount(RwSignal<u32>);
 
-/// For a page that stays open after its forms are sent.
-pub fn provide() {
-    let sent = RwSignal::new(0);
-    provide_context(Sent(sent));
+/// Provides the submission counter, which a page needs if it stays open after its forms are
+/// submitted.
+pub fn provide_submission_count() {
+    let submissions = RwSignal::new(0);
+    provide_context(SubmissionCount(submissions));
     Effect::new(move || {
-        // Back can bring the page out of the browser's cache, as it was when its form was sent.
+        // Back can restore the page from the browser's cache, with an idempotency key that has
+        // already been used.
         window_event_listener(leptos::ev::pageshow, move |shown| {
             if shown.persisted() {
-                *sent.write() += 1;
+                *submissions.write() += 1;
             }
         });
     });
@@ -29,12 +32,18 @@ pub fn provide() {
 #[component]
 pub fn IdempotencyField(name: &'static str) -> impl IntoView {
     let page = visitor().form_key;
-    let sent = use_context::<Sent>();
-    let key = move || format!("{page}-{}", sent.map_or(0, |Sent(sent)| sent.get()));
+    let submissions = use_context::<SubmissionCount>();
+    let key = move || {
+        format!(
+            "{page}-{}",
+            submissions.map_or(0, |SubmissionCount(submissions)| submissions.get())
+        )
+    };
     view! { <input type="hidden" name=name value=key autocomplete="off" /> }
 }
 
-/// A form that a live page sends to its server function by itself. Leptos's own knows no base path.
+/// A form that calls its server function without a page load, once hydrated. This replaces Leptos's
+/// `ActionForm`, which ignores the base path.
 #[component]
 pub fn ServerForm<S>(
     action: ServerAction<S>,
@@ -58,97 +67,102 @@ where
     view! { <form action=crate::link(S::url()) method="post" node_ref=node_ref on:submit=send>{children()}</form> }
 }
 
-/// The value that a field was shown with.
+/// A hidden field that records a field's value when the page was rendered, so that the server can
+/// tell whether the user changed it.
 #[component]
 pub fn ShownValue(name: &'static str, #[prop(into)] value: String) -> impl IntoView {
     view! { <input type="hidden" name=name value=value /> }
 }
 
-/// What was `typed`, unless it is what was `seen`.
+/// Returns `typed`, or `None` if it equals the value that the page showed (`seen`).
 #[cfg(feature = "ssr")]
 pub fn changed<'a>(typed: &'a str, seen: Option<&String>) -> Option<&'a str> {
     seen.is_none_or(|seen| seen.trim() != typed.trim()).then_some(typed)
 }
 
-/// The action of a form that stays on its page.
+/// Creates the action for a form that stays on its page.
 pub fn action<S>() -> ServerAction<S>
 where
     S: ServerFn<Output: Send + Sync, Error: Send + Sync> + Clone + Send + Sync + 'static,
 {
-    watched(false)
+    tracked_action(false)
 }
 
-/// The action of a form that leads to another page. Until that has come, a further press is a repeat.
+/// Creates the action for a form that navigates to another page. The idempotency key does not
+/// change on success, so another press before the new page loads counts as a duplicate.
 pub fn leaving_action<S>() -> ServerAction<S>
 where
     S: ServerFn<Output: Send + Sync, Error: Send + Sync> + Clone + Send + Sync + 'static,
 {
-    watched(true)
+    tracked_action(true)
 }
 
-fn watched<S>(leaves: bool) -> ServerAction<S>
+fn tracked_action<S>(leaves: bool) -> ServerAction<S>
 where
     S: ServerFn<Output: Send + Sync, Error: Send + Sync> + Clone + Send + Sync + 'static,
 {
     let action = ServerAction::<S>::new();
-    let sent = use_context::<Sent>();
-    let answered =
-        move || match (action.value().with_untracked(|answer| matches!(answer, Some(Ok(_)))), sent)
-        {
-            (true, _) if leaves => {}
-            (true, Some(Sent(sent))) => {
-                *sent.write() += 1;
-                free_buttons();
-            }
-            _ => free_buttons(),
-        };
-    Effect::watch(move || action.version().get(), move |_, _, _| answered(), false);
+    let submissions = use_context::<SubmissionCount>();
+    let on_response = move || {
+        let succeeded = action.value().with_untracked(|answer| matches!(answer, Some(Ok(_))));
+        if succeeded && leaves {
+            return;
+        }
+        if succeeded && let Some(SubmissionCount(submissions)) = submissions {
+            *submissions.write() += 1;
+        }
+        release_buttons();
+    };
+    Effect::watch(move || action.version().get(), move |_, _, _| on_response(), false);
     action
 }
 
-fn free_buttons() {
+fn release_buttons() {
     while let Some(button) = crate::browser::find("button[aria-busy]") {
         drop(button.remove_attribute("aria-busy"));
     }
 }
 
-/// Only a form with a server function sends itself after its default has been prevented.
+/// Whether a handler cancelled this submission. Forms with a server function are excluded, because
+/// they always prevent the default and then send the request themselves.
 #[cfg(feature = "hydrate")]
-fn is_held_back(submit: &leptos::ev::SubmitEvent) -> bool {
+fn is_cancelled(submit: &leptos::ev::SubmitEvent) -> bool {
     submit.default_prevented()
-        && crate::hydrate::around(submit, "form[action*='/page-data/']").is_none()
+        && crate::hydrate::closest_to_target(submit, "form[action*='/page-data/']").is_none()
 }
 
-/// A button shows that its form is on its way, and cannot send it again meanwhile.
+/// Marks a submit button as busy while its form is in flight, and ignores further clicks on it.
 #[cfg(feature = "hydrate")]
-pub fn watch_buttons() {
+pub fn guard_submit_buttons() {
     use leptos::ev;
 
-    use crate::hydrate::around;
+    use crate::hydrate::closest_to_target;
 
-    /// Nothing tells a page that its reader has stopped the next one from loading.
-    const BUSY_AT_MOST: std::time::Duration = std::time::Duration::from_secs(30);
+    /// The time after which a button is enabled again. It is needed because no event tells a page
+    /// that the user has cancelled the navigation.
+    const MAX_BUSY_TIME: std::time::Duration = std::time::Duration::from_secs(30);
 
     window_event_listener(ev::submit, |submit| {
-        if let Some(button) = around(&submit, "form[method=post]")
-            .and(submit.submitter())
-            .filter(|_| !is_held_back(&submit))
+        if closest_to_target(&submit, "form[method=post]").is_some()
+            && let Some(button) = submit.submitter()
+            && !is_cancelled(&submit)
         {
             drop(button.set_attribute("aria-busy", "true"));
-            set_timeout(move || drop(button.remove_attribute("aria-busy")), BUSY_AT_MOST);
+            set_timeout(move || drop(button.remove_attribute("aria-busy")), MAX_BUSY_TIME);
         }
     });
     window_event_listener(ev::click, |click| {
-        // The answer to a double click's first half may have come before its second.
-        let is_second_half =
-            click.detail() > 1 && around(&click, "form button:not([type=button])").is_some();
-        if is_second_half || around(&click, "button[aria-busy]").is_some() {
+        // The response to a double click's first click may arrive, and free the button, before the
+        // second click.
+        let is_second_click = click.detail() > 1
+            && closest_to_target(&click, "form button:not([type=button])").is_some();
+        if is_second_click || closest_to_target(&click, "button[aria-busy]").is_some() {
             click.prevent_default();
         }
     });
     window_event_listener(ev::pageshow, |shown| {
         if shown.persisted() {
-            free_buttons();
+            release_buttons();
         }
     });
 }

@@ -1,4 +1,4 @@
-//! The document around every page.
+//! The HTML document that wraps every page, and its content security policy.
 
 use axum::http::header;
 use leptos::{nonce::use_nonce, prelude::*};

@@ -1,37 +1,37 @@
-//! What stands beside every page, or above it on a narrow screen.
+//! The navigation sidebar, which becomes a bar above the page on a narrow screen.
 
 use leptos::prelude::*;
 
 use crate::visitor::visitor;
 
-const PLACES: [(&str, &str); 4] = [
+const NAVIGATION_LINKS: [(&str, &str); 4] = [
     ("archive", "Archive"),
     ("activity", "Activity"),
     ("runners", "Runners"),
     ("settings", "Settings"),
 ];
 
-/// `recent` is from [`crate::recent::load`].
+/// Renders the sidebar. `recent` is the HTML list of sessions from [`crate::recent::load`].
 #[component]
 pub fn Sidebar(path: String, recent: String) -> impl IntoView {
     let visitor = visitor();
-    let link = |(place, name): (&str, &'static str)| {
-        let current = path.trim_start_matches('/').starts_with(place).then_some("page");
-        view! { <a class=format!("icon-{place}") href=crate::link(format!("/{place}")) aria-current=current>{name}</a> }
+    let link = |(section, name): (&str, &'static str)| {
+        let current = path.trim_start_matches('/').starts_with(section).then_some("page");
+        view! { <a class=format!("icon-{section}") href=crate::link(format!("/{section}")) aria-current=current>{name}</a> }
     };
-    let is_asking = ["/", "/new"].contains(&path.as_str()).then_some("page");
+    let new_session_current = ["/", "/new"].contains(&path.as_str()).then_some("page");
     view! {
         <a class="skip" href="#main">"Skip to the content"</a>
-        <header class="masthead" class:sidebar=visitor.is_inside data-hydrated="false">
+        <header class="masthead" class:sidebar=visitor.has_app_access data-hydrated="false">
             <a class="brand" href=crate::link("/")>"modelrunner"</a>
-            {visitor.is_inside.then(|| view! {
-                {visitor.may_write.then(|| view! { <a href=crate::link("/") class="button icon-plus" aria-current=is_asking>"New"<span class="roomy">" session"</span></a> })}
+            {visitor.has_app_access.then(|| view! {
+                {visitor.may_write.then(|| view! { <a href=crate::link("/") class="button icon-plus" aria-current=new_session_current>"New"<span class="roomy">" session"</span></a> })}
                 <button type="button" class="button icon-menu" popovertarget="places">"Sessions"</button>
                 <div id="places" popover="auto">
                     <form role="search" aria-label="All sessions" action=crate::link("/archive")>
-                        <input type="search" name="q" placeholder="Search" aria-label="Search the archive" aria-keyshortcuts=visitor.slash_searches.then_some("/") />
+                        <input type="search" name="q" placeholder="Search" aria-label="Search the archive" aria-keyshortcuts=visitor.has_search_shortcut.then_some("/") />
                     </form>
-                    <nav aria-label="Main">{PLACES.map(link).collect_view()}</nav>
+                    <nav aria-label="Main">{NAVIGATION_LINKS.map(link).collect_view()}</nav>
                     <nav id="recent" aria-label="Recent sessions" inner_html=recent></nav>
                 </div>
             })}

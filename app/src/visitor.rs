@@ -1,29 +1,33 @@
-//! Who is looking. It decides only what a page offers: the engine decides what happens.
+//! The person who is viewing a page. This decides only which controls a page shows; the engine
+//! enforces the permissions.
 
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Visitor {
-    /// Absent where there is no sign-in.
+    /// The account's name, or `None` if the visitor has no account, as on a server without sign-in.
     pub(crate) name: Option<String>,
-    /// Not a guest with a share link, or someone who has yet to sign in.
-    pub(crate) is_inside: bool,
+    /// Whether the visitor has access to the app itself. This is false for a guest with a share
+    /// link, and for someone who still has to sign in.
+    pub(crate) has_app_access: bool,
     pub(crate) may_write: bool,
     pub(crate) is_admin: bool,
-    /// The largest file that the server takes.
+    /// The size in bytes of the largest file that the server accepts.
     pub(crate) file_bytes: u64,
-    /// What a link to this server starts with.
+    /// The prefix of an absolute URL on this server.
     pub(crate) origin: String,
     pub(crate) theme: String,
-    pub(crate) slash_searches: bool,
-    /// New each time that a page is loaded.
+    /// Whether the `/` key moves the focus to the search box.
+    pub(crate) has_search_shortcut: bool,
+    /// A value that is unique to each page load, from which the forms' idempotency keys are built.
     pub(crate) form_key: String,
 }
 
 #[cfg(feature = "ssr")]
 impl Visitor {
-    /// What the settings' form chose, for a cookie: a theme, and then `.no-slash` if that key is off.
+    /// Encodes the appearance form as a cookie value: the theme, followed by `.no-slash` if the `/`
+    /// search shortcut is off.
     pub fn preferences(form: &crate::Form) -> String {
         let slash = if form.is_on("slash") { "" } else { ".no-slash" };
         format!("{}{slash}", Self::theme_in(form.get("theme")))
@@ -38,13 +42,13 @@ impl Visitor {
         let limits = &engine.host().config.limits;
         Self {
             name: caller.account().map(|account| account.name.clone()),
-            is_inside: !matches!(caller, engine::Caller::Guest(_) | engine::Caller::Nobody),
+            has_app_access: !matches!(caller, engine::Caller::Guest(_) | engine::Caller::Nobody),
             may_write: caller.may_write(),
             is_admin: caller.is_admin(),
             file_bytes: limits.file_bytes.min(limits.request_bytes) as u64,
             origin,
             theme: Self::theme_in(preferences).to_owned(),
-            slash_searches: !preferences.ends_with(".no-slash"),
+            has_search_shortcut: !preferences.ends_with(".no-slash"),
             form_key: engine::new_form_key(),
         }
     }

@@ -1,4 +1,4 @@
-//! What `build.rs` has made.
+//! Embeds the style sheet and WebAssembly modules that `build.rs` produces.
 
 macro_rules! built {
     ($include:ident, $($name:literal),+) => {

@@ -1,5 +1,6 @@
-//! The server, with the assets that `build.rs` makes. They are joined only here, so that the server
-//! and the WebAssembly compile side by side, and a change to one does not compile the other again.
+//! The `modelrunner` executable, which combines the server with the assets from `build.rs`. They
+//! are joined only here, so that the server and the WebAssembly compile in parallel, and a change
+//! to one does not recompile the other.
 
 mod assets;
 

@@ -1,4 +1,4 @@
-//! Importing an exported session from the archive's page.
+//! Importing an exported session on the archive page.
 
 use leptos::prelude::*;
 use protocol::api::ErrorEnvelope;
@@ -8,26 +8,24 @@ use web_sys::{Event, HtmlInputElement};
 use crate::{browser, page::from_json};
 
 pub(super) fn on_change(change: &Event) -> Option<()> {
-    let input: HtmlInputElement = super::around(change, "#import")?.unchecked_into();
+    let input: HtmlInputElement = super::closest_to_target(change, "#import")?.unchecked_into();
     let file = input.files()?.get(0)?;
     let outcome = browser::find("#import-outcome")?;
     input.set_value("");
     outcome.set_text_content(Some("Importing…"));
     wasm_bindgen_futures::spawn_local(async move {
-        let (_, answer) =
+        let (_, response) =
             browser::post(&crate::link("/api/v1/import"), &file).await.unwrap_or_default();
-        let why = match (
-            from_json::<protocol::api::ImportResult>(&answer),
-            from_json::<ErrorEnvelope>(&answer),
-        ) {
-            (Ok(imported), _) => {
-                return drop(location().set_href(&crate::link(format!("/s/{}", imported.id))));
-            }
-            (_, Ok(refusal)) => refusal.error.message,
-            _ => "It may be too large.".to_owned(),
+        if let Ok(imported) = from_json::<protocol::api::ImportResult>(&response) {
+            drop(location().set_href(&crate::link(format!("/s/{}", imported.id))));
+            return;
+        }
+        let reason = match from_json::<ErrorEnvelope>(&response) {
+            Ok(refusal) => refusal.error.message,
+            Err(_) => "It may be too large.".to_owned(),
         };
         outcome.set_text_content(Some(&format!(
-            "{} was not imported. {why} Choose a session's JSON export.",
+            "{} was not imported. {reason} Choose a session's JSON export.",
             file.name()
         )));
     });

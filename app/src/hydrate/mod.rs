@@ -1,4 +1,5 @@
-//! Making a page live: its island, and what works the same on every page.
+//! The browser's start-up code, which hydrates the page's island and installs the event handlers
+//! that all pages share.
 
 mod import;
 mod passage;
@@ -9,19 +10,19 @@ use web_sys::{Element, Event, HtmlFormElement, KeyboardEvent};
 
 use crate::{
     browser,
-    island::{Island, IslandData, OtherPage},
+    island::{Island, IslandData, OtherIsland},
     session::SessionPage,
 };
 
-/// A menu that is open.
-const MENU: &str = ".toolbar > details[open]";
+/// The CSS selector of an open toolbar menu.
+const OPEN_MENU: &str = ".toolbar > details[open]";
 
 pub fn hydrate_session() {
     hydrate::<SessionPage>();
 }
 
 pub fn hydrate_other_page() {
-    hydrate::<OtherPage>();
+    hydrate::<OtherIsland>();
 }
 
 fn hydrate<T: Island>() {
@@ -37,13 +38,15 @@ fn hydrate<T: Island>() {
             Err(error) => leptos::logging::error!("This page cannot be made live: {error}"),
         }
     }
+
     if browser::find("form.new, .settings").is_some() {
-        forget_post();
+        prevent_resubmission();
     }
     if browser::find("form.new, .door").is_none() {
-        crate::new_session::forget_unsent();
+        crate::new_session::take_unsent();
     }
-    // Not every browser unfolds the turns for an address that ends in one of them.
+
+    // Some browsers do not open a collapsed `<details>` when the URL's fragment points inside it.
     let address = location().hash().unwrap_or_default();
     let is_folded = browser::find(&format!("details.working:not([open]) {address}")).is_some();
     if !address.is_empty()
@@ -52,57 +55,67 @@ fn hydrate<T: Island>() {
     {
         target.scroll_into_view();
     }
+
     show_local_times();
-    crate::recent::keep_fresh();
+    crate::recent::start_polling();
+
     window_event_listener(ev::keydown, |key| on_key(&key));
     window_event_listener(ev::click, |click| {
-        around(&click, "[data-copies], .copy-code").and_then(copy);
+        if let Some(button) = closest_to_target(&click, "[data-copies], .copy-code") {
+            copy(button);
+        }
         passage::on_click(&click);
-        // What was pressed may have left the page by now.
-        if around(&click, "body").is_some() && around(&click, MENU).is_none() {
+        // The clicked element may already have been removed from the page. Such a click does not
+        // count as being outside the menu.
+        if closest_to_target(&click, "body").is_some()
+            && closest_to_target(&click, OPEN_MENU).is_none()
+        {
             close_menu();
         }
     });
     window_event_listener(ev::change, |change| _ = import::on_change(&change));
     window_event_listener(ev::submit, |submit| {
-        _ = around(&submit, "form.filters").and_then(send_time_zone)
+        if let Some(form) = closest_to_target(&submit, "form.filters") {
+            send_time_zone(form);
+        }
     });
-    crate::sending::watch_buttons();
+    crate::sending::guard_submit_buttons();
     if let Some(masthead) = browser::find(".masthead") {
         drop(masthead.set_attribute("data-hydrated", "true"));
     }
 }
 
-/// Keeps Back and Reload from sending again the form that this page answered.
-fn forget_post() {
+/// Stops Back and Reload from resubmitting the form whose response is this page.
+fn prevent_resubmission() {
     drop(window().history().and_then(|history| history.replace_state(&history.state()?, "")));
 }
 
-/// An island sees to its own.
+/// Rewrites each `<time>` element in the browser's time zone, except inside the island, whose
+/// components do that themselves.
 fn show_local_times() -> Option<()> {
     let times = document().get_elements_by_tag_name("time");
     let times = (0..times.length()).filter_map(|index| times.item(index));
     for time in times.filter(|time| time.closest("#island") == Ok(None)) {
-        let at = time.get_attribute("datetime")?.parse().ok()?;
+        let timestamp = time.get_attribute("datetime")?.parse().ok()?;
         time.set_text_content(Some(&browser::local_time(
-            at,
+            timestamp,
             !time.has_attribute("data-time-only"),
         )));
     }
     Some(())
 }
 
-pub(crate) fn around(event: &Event, selector: &str) -> Option<Element> {
+pub(crate) fn closest_to_target(event: &Event, selector: &str) -> Option<Element> {
     event.target()?.dyn_into::<Element>().ok()?.closest(selector).ok()?
 }
 
 fn close_menu() -> Option<web_sys::HtmlElement> {
-    let summary = browser::find(&format!("{MENU} > summary"))?;
+    let summary = browser::find(&format!("{OPEN_MENU} > summary"))?;
     summary.parent_element()?.remove_attribute("open").ok()?;
     Some(summary)
 }
 
-/// The archive's days are the reader's own.
+/// Puts the browser's UTC offset into the archive's filter form, so that its dates mean local days.
 fn send_time_zone(form: Element) -> Option<()> {
     let field = |name: &str| -> Option<web_sys::HtmlInputElement> {
         Some(form.query_selector(&format!("[name={name}]")).ok()??.unchecked_into())
@@ -125,34 +138,35 @@ fn copy(button: Element) -> Option<()> {
 }
 
 fn on_key(key: &KeyboardEvent) {
-    // A browser that fills in a form sends key events with no key.
+    // A browser's autofill sends `keydown` events that are not keyboard events and have no key.
     let Some(key) = key.dyn_ref::<KeyboardEvent>() else { return };
     let with_modifier = key.ctrl_key() || key.meta_key();
     if key.key() == "/"
         && browser::find("[aria-keyshortcuts='/']").is_some()
         && !with_modifier
-        && around(key, "input, textarea, select").is_none()
+        && closest_to_target(key, "input, textarea, select").is_none()
     {
         key.prevent_default();
         let search = browser::find("main [type=search]").or_else(|| {
-            for it in browser::find("[popovertarget=places]")
-                .filter(|it| it.offset_parent().is_some())
-                .iter()
+            if let Some(menu_button) = browser::find("[popovertarget=places]")
+                && menu_button.offset_parent().is_some()
             {
-                it.click();
+                menu_button.click();
             }
             browser::find("[type=search]")
         });
-        for search in &search {
+        if let Some(search) = search {
             drop(search.focus());
         }
     } else if key.key() == "Escape" {
-        for summary in close_menu().iter() {
+        if let Some(summary) = close_menu() {
             drop(summary.focus());
         }
-    } else if key.key() == "Enter" && with_modifier && around(key, "a").is_none() {
-        let form = around(key, "form").or_else(|| browser::find("form.new").map(Into::into));
-        // The first button is a form's main one, and its name is part of what is sent.
+    } else if key.key() == "Enter" && with_modifier && closest_to_target(key, "a").is_none() {
+        let form =
+            closest_to_target(key, "form").or_else(|| browser::find("form.new").map(Into::into));
+        // A form's first button is its main one. The button is clicked because its name and value
+        // must be submitted too.
         let button = form.and_then(|form| {
             form.dyn_into::<HtmlFormElement>()
                 .ok()?

@@ -1,14 +1,15 @@
-//! Showing a quotation's turn beside the answer, with its words selected, so the reader keeps their place.
+//! Shows the turn that a quotation came from in a panel beside the answer, with the quoted words
+//! selected, so that the reader does not lose their scroll position.
 
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement, MouseEvent, Node};
 
-use super::around;
+use super::closest_to_target;
 use crate::browser;
 
 pub(super) fn on_click(click: &MouseEvent) -> Option<()> {
-    let link = around(click, "a[href^='#']")?;
+    let link = closest_to_target(click, "a[href^='#']")?;
     let address = link.get_attribute("href")?;
     let panel = browser::find("#quoted")?;
     if click.ctrl_key() || click.meta_key() || click.shift_key() {
@@ -23,22 +24,25 @@ pub(super) fn on_click(click: &MouseEvent) -> Option<()> {
         request_animation_frame(move || _ = select_within(&turn, &words));
         return Some(());
     }
+
     let copy: Element = browser::find(&address)?.clone_node_with_deep(true).ok()?.unchecked_into();
     click.prevent_default();
     copy.remove_attribute("id").ok()?;
-    while let Some(live_part) = copy.query_selector("footer, .comments").ok()? {
-        live_part.remove();
+    while let Some(interactive_part) = copy.query_selector("footer, .comments").ok()? {
+        interactive_part.remove();
     }
-    let onward = browser::find("#quoted a")?;
+
+    let turn_link = browser::find("#quoted a")?;
     panel.last_element_child()?.replace_children_with_node_1(&copy);
-    onward.set_attribute("href", &address).ok()?;
-    onward.set_attribute("data-words", &words).ok()?;
+    turn_link.set_attribute("href", &address).ok()?;
+    turn_link.set_attribute("data-words", &words).ok()?;
     drop(panel.show_popover());
     panel.focus().ok()?;
     select_within(copy.unchecked_ref(), &words)
 }
 
-/// Opens the folded turns that hold the element at `address`, such as `#turn-3`, and returns it.
+/// Opens the collapsed list of turns that contains the element at `address`, such as `#turn-3`, and
+/// returns that element.
 pub(super) fn unfold_to(address: &str) -> Option<HtmlElement> {
     let target = browser::find(address)?;
     if let Ok(Some(working)) = target.closest("details.working") {
@@ -47,20 +51,21 @@ pub(super) fn unfold_to(address: &str) -> Option<HtmlElement> {
     Some(target)
 }
 
-/// A letter or a digit of a turn. Spaces and marks are ignored, since formatting changes them.
-struct Letter {
+/// A letter or digit in a turn's text, with its position in the DOM. Spaces and punctuation are
+/// ignored when matching, because formatting changes them.
+struct LocatedChar {
     character: char,
     starts_word: bool,
     is_in_block_quote: bool,
-    /// The node that shows it, and where in that it starts and ends.
+    /// The DOM node that contains the character. `start` and `end` are offsets within this node.
     node: Node,
     start: u32,
     end: u32,
 }
 
-fn collect_letters(node: &Node, is_in_block_quote: bool, letters: &mut Vec<Letter>) {
+fn collect_letters(node: &Node, is_in_block_quote: bool, letters: &mut Vec<LocatedChar>) {
     let element = node.dyn_ref::<Element>();
-    // A formula is quoted by its TeX, and is selected as a whole.
+    // A quotation of a formula contains its TeX source, and the formula is selected as a whole.
     let formula = element.and_then(|element| element.get_attribute("alttext"));
     let text = node.dyn_ref::<web_sys::Text>().map(|text| text.data());
     let mut offset = 0;
@@ -70,7 +75,7 @@ fn collect_letters(node: &Node, is_in_block_quote: bool, letters: &mut Vec<Lette
         if character.is_alphanumeric() {
             let (start, end) =
                 if formula.is_some() { (0, child_count(node)) } else { (offset, next) };
-            letters.push(Letter {
+            letters.push(LocatedChar {
                 character,
                 starts_word,
                 is_in_block_quote,
@@ -83,8 +88,8 @@ fn collect_letters(node: &Node, is_in_block_quote: bool, letters: &mut Vec<Lette
         offset = next;
     }
     if formula.is_none() {
-        let is_quote =
-            is_in_block_quote || element.is_some_and(|it| it.local_name() == "blockquote");
+        let is_quote = is_in_block_quote
+            || element.is_some_and(|element| element.local_name() == "blockquote");
         for child in children(node) {
             collect_letters(&child, is_quote, letters);
         }
@@ -99,8 +104,8 @@ fn child_count(node: &Node) -> u32 {
     children(node).count() as u32
 }
 
-/// Selects `words` in the turn's text or stance, and brings them into view. As in the check of
-/// quotations, a place outside a block quote is preferred.
+/// Selects `words` in the turn's text or stance, and scrolls them into view. A match outside a
+/// block quote is preferred, as it is when the server verifies quotations.
 fn select_within(turn: &HtmlElement, words: &str) -> Option<()> {
     let mut letters = Vec::new();
     for selector in [".prose", ".stance"] {
@@ -108,9 +113,12 @@ fn select_within(turn: &HtmlElement, words: &str) -> Option<()> {
             collect_letters(&part, false, &mut letters);
         }
     }
-    let wanted: Vec<char> = words.chars().filter(|character| character.is_alphanumeric()).collect();
-    let is_match = |run: &&[Letter]| run.iter().map(|letter| &letter.character).eq(&wanted);
-    let matches = letters.windows(wanted.len().max(1)).filter(is_match);
+
+    let quoted_chars: Vec<char> =
+        words.chars().filter(|character| character.is_alphanumeric()).collect();
+    let is_match =
+        |run: &&[LocatedChar]| run.iter().map(|letter| &letter.character).eq(&quoted_chars);
+    let matches = letters.windows(quoted_chars.len().max(1)).filter(is_match);
     let selection = window().get_selection().ok()??;
     let Some(found) = matches.min_by_key(|run| (run[0].is_in_block_quote, !run[0].starts_word))
     else {

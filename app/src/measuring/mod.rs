@@ -1,4 +1,4 @@
-//! `/runners`, and each sweep's and eval's results at `/studies/:id`.
+//! The `/runners` page, and the results of each sweep or eval at `/studies/:id`.
 
 mod plot;
 pub mod runners;

@@ -1,4 +1,4 @@
-//! Quality against cost. The table under it has the same figures.
+//! A study's scatter plot of quality against cost. The table below the plot has the same figures.
 
 use leptos::prelude::*;
 use protocol::{
@@ -10,16 +10,17 @@ use crate::Erase;
 
 const TOP: f64 = 16.0;
 const HEIGHT: f64 = 220.0;
-/// In percent of the width, so that the plot stretches and its text does not.
+/// Horizontal positions are percentages of the width, so that the plot stretches and its text does
+/// not.
 const LEFT: f64 = 12.0;
 const WIDTH: f64 = 80.0;
 
-fn y(share: f64) -> String {
-    format!("{:.1}", TOP + (1.0 - share) * HEIGHT)
+fn y(fraction: f64) -> String {
+    format!("{:.1}", TOP + (1.0 - fraction) * HEIGHT)
 }
 
-fn x(share: f64) -> String {
-    format!("{:.1}%", LEFT + share * WIDTH)
+fn x(fraction: f64) -> String {
+    format!("{:.1}%", LEFT + fraction * WIDTH)
 }
 
 pub(super) fn plot(study: &Study) -> AnyView {
@@ -32,8 +33,12 @@ pub(super) fn plot(study: &Study) -> AnyView {
     let in_dollars = arms.iter().all(|(_, arm, _)| {
         arm.spend.unpriced_calls == 0 && arm.spend.cost_usd.is_some_and(|usd| usd > 0.0)
     });
-    let cost = |arm: &Arm| if in_dollars { arm.spend.cost_usd.unwrap_or(0.0) } else { arm.spend.tokens() as f64 } / f64::from(arm.finished);
-    let Some(most) =
+    let cost = |arm: &Arm| {
+        let total =
+            if in_dollars { arm.spend.cost_usd.unwrap_or(0.0) } else { arm.spend.tokens() as f64 };
+        total / f64::from(arm.finished)
+    };
+    let Some(max_cost) =
         arms.iter().map(|(_, arm, _)| cost(arm).max(f64::MIN_POSITIVE)).reduce(f64::max)
     else {
         return ().erased();
@@ -46,35 +51,37 @@ pub(super) fn plot(study: &Study) -> AnyView {
         }
     };
 
-    let level = |share: f64| {
+    let level = |fraction: f64| {
         view! {
-            <line class="level" x1=x(0.0) x2="100%" y1=y(share) y2=y(share) />
-            <text class="left" x=x(0.0) dx="-6" y=y(share) dy="4">{format!("{:.0}%", share * 100.0)}</text>
+            <line class="level" x1=x(0.0) x2="100%" y1=y(fraction) y2=y(fraction) />
+            <text class="left" x=x(0.0) dx="-6" y=y(fraction) dy="4">{format!("{:.0}%", fraction * 100.0)}</text>
         }
     };
-    let tick =
-        |share: f64| view! { <text x=x(share) y=y(0.0) dy="26">{amount(most * share)}</text> };
+    let tick = |fraction: f64| view! { <text x=x(fraction) y=y(0.0) dy="26">{amount(max_cost * fraction)}</text> };
+
     let mut points = Vec::new();
-    let mut keys = Vec::new();
+    let mut legend = Vec::new();
     for (index, arm, rate) in arms.iter().copied() {
-        let at = x(cost(arm) / most);
+        let point_x = x(cost(arm) / max_cost);
         let class = format!("seat-{}", index % 6);
-        // One that would hide an earlier one stands beside it.
-        let hides = arms
+        // A point is shifted left for each earlier point of about the same cost, so that they do
+        // not overlap.
+        let overlaps = arms
             .iter()
             .filter(|(other, near, _)| {
-                *other < index && (cost(near) - cost(arm)).abs() < most / 50.0
+                *other < index && (cost(near) - cost(arm)).abs() < max_cost / 50.0
             })
             .count();
         points.push(view! {
-            <g class=class.clone() transform=format!("translate(-{})", hides * 21)>
-                <line class="spread" x1=at.clone() x2=at.clone() y1=y(rate.low) y2=y(rate.high) />
-                <circle cx=at.clone() cy=y(rate.value) r="10" />
-                <text class="number" x=at y=y(rate.value) dy="4">{index + 1}</text>
+            <g class=class.clone() transform=format!("translate(-{})", overlaps * 21)>
+                <line class="spread" x1=point_x.clone() x2=point_x.clone() y1=y(rate.low) y2=y(rate.high) />
+                <circle cx=point_x.clone() cy=y(rate.value) r="10" />
+                <text class="number" x=point_x y=y(rate.value) dy="4">{index + 1}</text>
             </g>
         });
-        keys.push(view! { <span class=class><span class="seat-mark" aria-hidden="true" data-mark=index + 1></span> {arm.name.clone()}</span> });
+        legend.push(view! { <span class=class><span class="seat-mark" aria-hidden="true" data-mark=index + 1></span> {arm.name.clone()}</span> });
     }
+
     let axes = format!(
         "{} against {} for each trial.",
         study.rate_name(),
@@ -87,7 +94,7 @@ pub(super) fn plot(study: &Study) -> AnyView {
                 {[0.0, 0.5, 1.0].map(tick).collect_view()}
                 {points}
             </svg>
-            <figcaption><p class="actions">{keys}</p><p class="faint">{axes + " Up and to the left is better. Each line is a 95% confidence interval."}</p></figcaption>
+            <figcaption><p class="actions">{legend}</p><p class="faint">{axes + " Up and to the left is better. Each line is a 95% confidence interval."}</p></figcaption>
         </figure>
     }
     .erased()

@@ -1,4 +1,4 @@
-//! The family of runners, and the studies that have been run.
+//! The `/runners` page, which lists and manages runners, and lists the studies that have been run.
 
 use leptos::prelude::*;
 use protocol::{
@@ -10,20 +10,21 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Erase,
-    page::{PageError, Refusal, reload},
-    parts::{Advice, When, as_choice, options},
+    page::{FormError, PageError, reload},
+    parts::{LocalTime, MessageText, as_choice, options},
     sending::ServerForm,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunnersPage {
-    /// Each with the files that removing it would delete, for someone who may.
+    /// Each runner, with the files that removing it would delete. The files are listed only for a
+    /// visitor who may manage runners.
     runners: Vec<(Runner, Vec<String>)>,
     may_manage: bool,
     studies: Vec<StudyListing>,
 }
 
-#[server(name = LoadBench, prefix = "/page-data", endpoint = "runners")]
+#[server(name = LoadRunners, prefix = "/page-data", endpoint = "runners")]
 pub async fn load() -> Result<RunnersPage, PageError> {
     let engine = crate::request::engine()?;
     let family =
@@ -43,11 +44,11 @@ pub async fn load() -> Result<RunnersPage, PageError> {
     })
 }
 
-/// A form's fields as they were typed. Those that it lacks are blank.
+/// The fields of the forms that add and remove runners, as typed. Missing fields are blank.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunnerFields {
-    /// The runner to remove. Without one, `models` are added.
+    /// The runner to remove. If this is blank, runners for `models` are added instead.
     remove: String,
     models: String,
     effort: String,
@@ -69,18 +70,18 @@ async fn manage_runners(form: RunnerFields) -> Result<Vec<FileChange>, PageError
     Ok(engine.runners().add_runners(&new).await?)
 }
 
-pub fn view(first: RunnersPage) -> AnyView {
+pub fn view(initial: RunnersPage) -> AnyView {
     let action = crate::sending::action::<ManageRunners>();
-    let may_manage = first.may_manage;
-    let studies = first.studies.clone();
-    let page = RwSignal::new(first);
-    // A refusal changes nothing, so what was typed stays.
+    let may_manage = initial.may_manage;
+    let studies = initial.studies.clone();
+    let page = RwSignal::new(initial);
+    // The page is reloaded only on success, so that a refused form keeps what was typed.
     Effect::new(move || {
         if matches!(*action.value().read(), Some(Ok(_))) {
             reload(page, load());
         }
     });
-    let done = move || {
+    let changed_files = move || {
         let line = |change: FileChange| view! { <li>{change.to_string()}</li> };
         let changes = action.value().get()?.ok()?;
         Some(
@@ -89,18 +90,18 @@ pub fn view(first: RunnersPage) -> AnyView {
     };
     view! {
         <h1>"Runners"</h1>
-        <p><Advice text="A runner pins a neutral executor to one model. Put one in any seat as `runner:opus`, or compare them all on a task with `modelrunner sweep`." /></p>
-        {done}
+        <p><MessageText text="A runner pins a neutral executor to one model. Put one in any seat as `runner:opus`, or compare them all on a task with `modelrunner sweep`." /></p>
+        {changed_files}
         <ul class="rules"><For each=move || page.get().runners key=|(runner, files)| (runner.path.clone(), runner.effort.clone(), files.clone()) children=move |runner| row(runner, action) /></ul>
         {move || if may_manage {
-adding(page.read().runners.is_empty(), action)
-} else {
-view! { <p class="faint">"Only an admin adds and removes runners."</p> }.erased()
-}}
-        <Refusal outcome=Signal::derive(move || action.value().get().map(|outcome| outcome.map(drop))) />
+            add_form(page.read().runners.is_empty(), action)
+        } else {
+            view! { <p class="faint">"Only an admin adds and removes runners."</p> }.erased()
+        }}
+        <FormError outcome=Signal::derive(move || action.value().get().map(|outcome| outcome.map(drop))) />
         <section>
             <h2>"Sweeps and evals"</h2>
-            <p class="faint"><Advice text="`modelrunner eval FILE` measures whether a panel beats a vote on your own questions." /></p>
+            <p class="faint"><MessageText text="`modelrunner eval FILE` measures whether a panel beats a vote on your own questions." /></p>
             <ul class="sessions">{studies.into_iter().map(study).collect_view()}</ul>
         </section>
     }
@@ -124,7 +125,7 @@ fn row(
     view! { <li><strong>{model}</strong> {effort.map(|effort| format!(" · effort {effort}"))} <div class="faint">{path}</div> {removal}</li> }.erased()
 }
 
-fn adding(proposes: bool, action: ServerAction<ManageRunners>) -> AnyView {
+fn add_form(suggests_models: bool, action: ServerAction<ManageRunners>) -> AnyView {
     let efforts = [(String::new(), "Unchanged".to_owned())]
         .into_iter()
         .chain(Effort::ALL.iter().map(as_choice));
@@ -136,7 +137,7 @@ fn adding(proposes: bool, action: ServerAction<ManageRunners>) -> AnyView {
     view! {
         <ServerForm action attr:class="stack">
             <div class="row">
-                <label class="field"><span>"Models"</span><input name="form[models]" required=true value=proposes.then(|| USUAL_MODELS.join(" ")) /></label>
+                <label class="field"><span>"Models"</span><input name="form[models]" required=true value=suggests_models.then(|| USUAL_MODELS.join(" ")) /></label>
                 <label class="field short"><span>"Effort"</span><select name="form[effort]">{options("", efforts)}</select></label>
             </div>
             <div class="actions"><button class="button primary">"Add"</button> {Runtime::ALL.iter().map(runtime).collect_view()}</div>
@@ -150,7 +151,7 @@ fn study(study: StudyListing) -> AnyView {
         <li>
             <a class="title" dir="auto" href=crate::link(format!("/studies/{}", study.id))>{study.title.clone()}</a>
             <span class=format!("status {}", study.status)>{study.status.as_str()}</span>
-            <p class="faint">{format!("{} · {} · ", study.kind, study.progress())} <When at=study.created_at /></p>
+            <p class="faint">{format!("{} · {} · ", study.kind, study.progress())} <LocalTime at=study.created_at /></p>
         </li>
     }
     .erased()

@@ -1,4 +1,4 @@
-//! One sweep's or eval's results, which fill in while it runs.
+//! The page with one sweep's or eval's results, which refreshes while the study runs.
 
 use leptos::prelude::*;
 use protocol::{
@@ -11,25 +11,26 @@ use serde::{Deserialize, Serialize};
 use super::plot::plot;
 use crate::{
     Erase,
-    page::{PageError, Refusal, refreshed},
-    parts::{Advice, When},
+    page::{FormError, PageError, polled_signal},
+    parts::{LocalTime, MessageText},
     sending::ServerForm,
 };
 
+/// The data from which a study's page is rendered.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Results {
+pub struct StudyPage {
     pub study: Study,
     /// Whether the visitor may stop and resume it.
     may_change: bool,
-    /// The agents in its trials.
+    /// The labels of the agents that took part in the study's trials.
     models: Vec<String>,
 }
 
 #[server(name = LoadStudy, prefix = "/page-data", endpoint = "study")]
-pub async fn load(id: String) -> Result<Results, PageError> {
+pub async fn load(id: String) -> Result<StudyPage, PageError> {
     let engine = crate::request::engine()?;
     let study = engine.studies().study(&id, std::time::Duration::ZERO).await?;
-    // Every question has the same seats.
+    // Every question has the same seats, so the first question's trials are enough.
     let mut models = std::collections::BTreeSet::new();
     for trial in study.items.iter().take(1).flat_map(|item| &item.trials) {
         let Ok(transcript) = engine.transcript(&trial.session).await else { continue };
@@ -40,7 +41,7 @@ pub async fn load(id: String) -> Result<Results, PageError> {
         models.extend(transcript.spec.seats.iter().map(used));
     }
     let may_change = engine.caller().may_change(study.listing.owner.as_deref());
-    Ok(Results { may_change, models: models.into_iter().collect(), study })
+    Ok(StudyPage { may_change, models: models.into_iter().collect(), study })
 }
 
 #[server(name = SteerStudy, prefix = "/page-data", endpoint = "steer-study")]
@@ -69,18 +70,18 @@ async fn steer_study(
     Ok(())
 }
 
-pub fn view(first: Results) -> AnyView {
-    let listing = first.study.listing.clone();
-    let may_change = first.may_change;
+pub fn view(initial: StudyPage) -> AnyView {
+    let listing = initial.study.listing.clone();
+    let may_change = initial.may_change;
     let id = listing.id.to_string();
     let export = crate::link(format!("/api/v1/studies/{}/export?format=", listing.id));
     let latest = match listing.status {
-        Status::Completed => RwSignal::new(first),
-        _ => refreshed(first, move || load(id.clone())),
+        Status::Completed => RwSignal::new(initial),
+        _ => polled_signal(initial, move || load(id.clone())),
     };
     let status = Memo::new(move |_| latest.read().study.listing.status);
-    let standing = move || {
-        latest.with(|Results { study: Study { listing, spend, .. }, models, .. }| {
+    let progress = move || {
+        latest.with(|StudyPage { study: Study { listing, spend, .. }, models, .. }| {
             format!(
                 "{} · {} · {} made, {} planned · {} · {}",
                 models.join(", "),
@@ -96,23 +97,23 @@ pub fn view(first: Results) -> AnyView {
         <div class="side-by-side study">
             <header class="heading">
                 <p class="label">
-                    <span>{format!("{} · ", listing.kind)} <When at=listing.created_at /></span>
+                    <span>{format!("{} · ", listing.kind)} <LocalTime at=listing.created_at /></span>
                     <span class=move || format!("status {}", status.get())>{move || status.get().as_str()}</span>
                 </p>
                 <h1 dir="auto">{listing.title.clone()}</h1>
-                <p class="faint">{standing}</p>
+                <p class="faint">{progress}</p>
                 <p class="actions"><a href=format!("{export}csv") download="">"Export CSV"</a> <a href=format!("{export}json") download="">"Export JSON"</a></p>
             </header>
-            {move || latest.read().study.why.clone().map(|text| view! { <p class="callout"><Advice text /></p> })}
-            {may_change.then(|| steering(listing.id.to_string(), status))}
+            {move || latest.read().study.why.clone().map(|text| view! { <p class="callout"><MessageText text /></p> })}
+            {may_change.then(|| steering_form(listing.id.to_string(), status))}
             {move || results(&latest.read().study)}
-            {may_change.then(|| deleting(listing.id.to_string()))}
+            {may_change.then(|| delete_form(listing.id.to_string()))}
         </div>
     }
     .erased()
 }
 
-fn steering(id: String, status: Memo<Status>) -> AnyView {
+fn steering_form(id: String, status: Memo<Status>) -> AnyView {
     let action = crate::sending::action::<SteerStudy>();
     let fields = move || {
         match status.get() {
@@ -126,10 +127,10 @@ fn steering(id: String, status: Memo<Status>) -> AnyView {
         .erased(),
     }
     };
-    view! { <ServerForm action attr:class="row"><input type="hidden" name="id" value=id /> {fields}</ServerForm> <Refusal outcome=action.value() /> }.erased()
+    view! { <ServerForm action attr:class="row"><input type="hidden" name="id" value=id /> {fields}</ServerForm> <FormError outcome=action.value() /> }.erased()
 }
 
-fn deleting(id: String) -> AnyView {
+fn delete_form(id: String) -> AnyView {
     let action = crate::sending::leaving_action::<SteerStudy>();
     view! {
         <details class="danger">
@@ -139,7 +140,7 @@ fn deleting(id: String) -> AnyView {
                 <p>"This removes its figures and every trial's transcript. It cannot be undone."</p>
                 <button class="button bad" name="action" value="delete">"Delete it for good"</button>
             </ServerForm>
-            <Refusal outcome=action.value() />
+            <FormError outcome=action.value() />
         </details>
     }
     .erased()

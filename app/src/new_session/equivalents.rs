@@ -1,4 +1,4 @@
-//! The form's session as a command, and as a call to the API.
+//! Writes the new-session form's request as an equivalent shell command and as a curl call.
 
 use protocol::{
     ContextMode, ModeDescription, Network, Request, Style,
@@ -19,13 +19,19 @@ fn without_defaults(request: &Request) -> Request {
     request
 }
 
-/// The request as JSON between single quotes, which keep it readable.
+/// Returns the request as JSON in single shell quotes, which keep the JSON readable.
 fn quoted_json(request: &Request) -> String {
     fn prune(value: &mut Value) {
         match value {
-            Value::Array(items) => items.iter_mut().for_each(prune),
+            Value::Array(items) => {
+                for item in items {
+                    prune(item);
+                }
+            }
             Value::Object(fields) => {
-                fields.values_mut().for_each(prune);
+                for field in fields.values_mut() {
+                    prune(field);
+                }
                 fields.retain(|name, value| match name.as_str() {
                     "verdict" | "sandbox" | "background" => *value == false,
                     _ => ![Value::Null, json!(false), json!([])].contains(value),
@@ -48,7 +54,7 @@ pub(super) fn curl(request: &Request, origin: &str, needs_token: bool) -> String
 
 pub(super) fn command(request: &Request, mode: &ModeDescription) -> String {
     let mut request = without_defaults(request);
-    // No flag gives one seat an effort of its own.
+    // No flag sets the effort of an individual seat, so such a request is piped in as JSON.
     if request.named_seats().any(|(_, seat)| seat.effort.is_some()) {
         return format!("printf %s {} | modelrunner queue add -", quoted_json(&request));
     }

@@ -1,5 +1,5 @@
-//! The form as Back finds it. A browser restores only the fields that were typed in, and knows nothing
-//! of those that a preset has set, so the whole form is kept with the page's entry in its history.
+//! Restores the new-session form after Back. A browser restores only the fields that were typed in,
+//! and not those that a preset set, so the whole form is saved in the page's history entry.
 
 use leptos::prelude::*;
 use wasm_bindgen::{JsCast, JsValue};
@@ -9,9 +9,9 @@ use crate::{Form, browser, escape_for_url, page::from_json};
 
 const UNSENT: &str = "unsent";
 
-pub(super) fn keep(form: &Form) -> Option<()> {
+pub(super) fn save(form: &Form) -> Option<()> {
     let state = serde_json::to_string(&Form { fields: form.fields.clone(), documents: Vec::new() });
-    // With the preset in the address, the page has its settings before it comes alive.
+    // With the preset in the URL, the server renders the preset's settings before hydration.
     let address = form
         .is_on("preset")
         .then(|| crate::link(format!("/new?preset={}", escape_for_url(form.get("preset")))));
@@ -19,9 +19,10 @@ pub(super) fn keep(form: &Form) -> Option<()> {
     window().history().ok()?.replace_state_with_url(&state, "", address.as_deref()).ok()
 }
 
-/// The sign-in may have ended, and the person then comes back to a new entry. Files that do not fit
-/// into the tab's storage are left out.
-pub(super) fn keep_unsent(mut form: Form) -> Option<()> {
+/// Saves a form that is being submitted in the tab's session storage. If the user's sign-in has
+/// expired, they come back to a new history entry, which has no saved form. Files that do not fit
+/// into the storage are left out.
+pub(super) fn save_unsent(mut form: Form) -> Option<()> {
     let storage = window().session_storage().ok()??;
     let store = |form: &Form| storage.set_item(UNSENT, &serde_json::to_string(form).ok()?).ok();
     store(&form).or_else(|| {
@@ -30,19 +31,23 @@ pub(super) fn keep_unsent(mut form: Form) -> Option<()> {
     })
 }
 
-pub(crate) fn forget_unsent() -> Option<String> {
+pub(crate) fn take_unsent() -> Option<String> {
     let storage = window().session_storage().ok()??;
-    storage.get_item(UNSENT).ok()?.inspect(|_| drop(storage.remove_item(UNSENT)))
+    let json = storage.get_item(UNSENT).ok()??;
+    drop(storage.remove_item(UNSENT));
+    Some(json)
 }
 
-/// Puts the question back, and returns the form for the settings to be built from.
+/// Restores the question's text, and returns the saved form, from which the caller rebuilds the
+/// other fields.
 pub(super) fn restore() -> Option<Form> {
     let unsent =
-        forget_unsent().filter(|_| location().search().is_ok_and(|query| query == "?unsent"));
+        take_unsent().filter(|_| location().search().is_ok_and(|query| query == "?unsent"));
     let form: Form =
         from_json(&unsent.or_else(|| window().history().ok()?.state().ok()?.as_string())?).ok()?;
     let topic: HtmlTextAreaElement = browser::find("[name=topic]")?.unchecked_into();
-    // Otherwise the browser has restored it, with what was typed since.
+    // If the text differs from the default, the browser has already restored it, including later
+    // typing.
     if topic.value() == topic.default_value().ok()? {
         topic.set_value(form.get("topic"));
     }
@@ -50,7 +55,7 @@ pub(super) fn restore() -> Option<Form> {
 }
 
 pub(super) fn set_topic(text: &str) {
-    for it in browser::find("[name=topic]").iter() {
-        it.unchecked_ref::<HtmlTextAreaElement>().set_value(text);
+    if let Some(topic) = browser::find("[name=topic]") {
+        topic.unchecked_ref::<HtmlTextAreaElement>().set_value(text);
     }
 }

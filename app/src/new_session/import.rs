@@ -1,9 +1,9 @@
-//! The offer to import the original tool's sessions.
+//! The banner that offers to import the original tool's sessions.
 
 use leptos::prelude::*;
 use protocol::text::count;
 
-use crate::page::{PageError, Refusal};
+use crate::page::{FormError, PageError};
 use crate::sending::ServerForm;
 
 #[server(name = ImportSessions, prefix = "/page-data", endpoint = "import")]
@@ -26,7 +26,7 @@ pub(super) fn ImportOffer(sessions: usize) -> impl IntoView {
             <ServerForm action=import attr:class="callout offer">
                 <span>{format!("This machine has {} from the original tool. Importing leaves their files as they are.", count(sessions as u64, "session"))}</span>
                 <button class="button">"Import"</button>
-                <Refusal outcome=import.value() />
+                <FormError outcome=import.value() />
             </ServerForm>
         </div>
         <p class="callout good" role="status" hidden=move || !is_done.get()>"They are in " <a href=crate::link("/archive")>"the archive"</a> " now."</p>

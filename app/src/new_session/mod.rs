@@ -1,4 +1,5 @@
-//! The first page. The form posts to the server as an ordinary upload, and CSS shows each mode's fields.
+//! The new-session page, which is also the home page. The form is posted to the server as an
+//! ordinary multipart upload, and CSS shows only the chosen mode's fields.
 
 mod equivalents;
 mod fields;
@@ -19,58 +20,62 @@ use serde::{Deserialize, Serialize};
 use web_sys::{FormData, js_sys};
 
 #[cfg(feature = "hydrate")]
-pub(crate) use self::history::forget_unsent;
+pub(crate) use self::history::take_unsent;
 #[cfg(feature = "ssr")]
 pub use self::presets::{preset_names, preset_request};
 use self::{
     presets::{Presets, SavePreset},
-    question::Question,
-    sections::{Context, Deciding, Modes, More, Seats, Tools},
-    start::{Equivalents, Start},
+    question::QuestionField,
+    sections::{
+        CollapsedFields, ContextFields, ContrarianAndJudge, ModePicker, SeatSettings, ToolSettings,
+    },
+    start::{EquivalentCommands, StartBar},
 };
 use crate::{
     Erase, Form, browser,
-    files::{AsSource, Files},
-    models::Offer,
-    parts::Advice,
+    files::{FormFiles, ReadAsSourceCheckbox},
+    models::BackendOption,
+    parts::MessageText,
     sending::IdempotencyField,
 };
 
+/// The data from which the new-session page is rendered.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct FormPage {
+pub(crate) struct NewSessionPage {
     modes: Vec<Arc<ModeDescription>>,
     form: Form,
-    /// The form with nothing typed and no preset.
+    /// The form's default values, with nothing typed and no preset.
     blank: Form,
-    /// The same for the scripted demo.
+    /// The form's default values for the scripted demo.
     demo: Form,
-    /// How many of the original tool's sessions wait to be imported.
+    /// The number of the original tool's sessions that have not been imported yet.
     importable: usize,
     preset: String,
     error: Option<InvalidInput>,
     warnings: Vec<String>,
-    backends: Vec<Offer>,
-    plan: plan::Plan,
+    backends: Vec<BackendOption>,
+    plan: plan::SessionPreview,
     runners: Vec<String>,
     presets: Vec<Preset>,
     similar: Vec<SessionSummary>,
-    /// Whether the form's files are those of its preset, and not the person's own.
+    /// Whether the form's files came from its preset, and were not added by the user.
     has_preset_files: bool,
     has_team_background: bool,
     has_personal_background: bool,
     has_colleagues: bool,
     may_add_models: bool,
+    /// The folders that the server's configuration allows seats to read.
     readable: Vec<String>,
     allows_no_sandbox: bool,
 }
 
-type SharedFormPage = Arc<FormPage>;
+type SharedNewSessionPage = Arc<NewSessionPage>;
 
-/// What the fields below it start with.
+/// The Leptos context from which the form's input components read their initial values.
 #[derive(Clone)]
 struct InitialValues(Arc<Form>);
 
-/// A single answer is not worth a form.
+/// Returns the modes that the form offers, which excludes those that give only a single reply.
 #[cfg(feature = "ssr")]
 pub fn modes_on_form() -> Vec<Arc<ModeDescription>> {
     modes::all().filter(|mode| mode.has_rounds()).collect()
@@ -83,7 +88,7 @@ pub(crate) async fn load(
     preset: Option<String>,
     topic: Option<String>,
     session: Option<String>,
-) -> Result<FormPage, crate::page::PageError> {
+) -> Result<NewSessionPage, crate::page::PageError> {
     use protocol::api::BackgroundScope;
 
     let engine = crate::request::engine()?;
@@ -93,17 +98,19 @@ pub(crate) async fn load(
     let posted = crate::Posted::in_this_request();
     let (form, mut error) = posted.clone().refusal();
     let modes = modes_on_form();
-    // A seat's fields have the name that its mode gives it.
+    // An error names a seat by its request field, but the form uses the mode's option name for that
+    // seat.
     if let (Some(error), Ok(mode)) = (&mut error, form.mode(&modes))
         && let Some(seat) = mode.single_seats().find(|seat| seat.field.as_str() == error.field)
     {
         error.field.clone_from(&seat.option_name);
     }
-    let mut page = FormPage {
+
+    let mut page = NewSessionPage {
         preset: preset.unwrap_or_else(|| form.get("preset").to_owned()),
         form,
-        blank: starting_form(&modes, &backends, demo),
-        demo: starting_form(&modes, &backends, true),
+        blank: default_form(&modes, &backends, demo),
+        demo: default_form(&modes, &backends, true),
         importable: if engine.caller().is_admin() {
             engine.legacy().legacy_sessions_to_import().await?.len()
         } else {
@@ -112,8 +119,8 @@ pub(crate) async fn load(
         modes,
         error,
         warnings: Vec::new(),
-        backends: backends.into_iter().map(Offer::from).collect(),
-        plan: plan::Plan::default(),
+        backends: backends.into_iter().map(BackendOption::from).collect(),
+        plan: plan::SessionPreview::default(),
         runners: engine
             .runners()
             .list()?
@@ -130,6 +137,7 @@ pub(crate) async fn load(
         readable: config.sandbox.allow_read.iter().map(|path| path.display().to_string()).collect(),
         allows_no_sandbox: config.sandbox.allow_no_sandbox,
     };
+
     if let crate::Posted::Kept { form, preset } = posted {
         page.form = form;
         page.preset = preset;
@@ -147,20 +155,23 @@ pub(crate) async fn load(
         if let Some(session) = session {
             page.form.set("sessions", &session);
         }
-        for mode in &mode {
+        if let Some(mode) = &mode {
             page.form.set("mode", mode);
         }
-        for topic in topic.iter().filter(|topic| !topic.is_empty()) {
+        if let Some(topic) = &topic
+            && !topic.is_empty()
+        {
             page.form.set("topic", topic);
         }
     }
-    page.plan = plan::Plan::of(&engine, &page.form, 0).await;
+    page.plan = plan::SessionPreview::of(&engine, &page.form, 0).await;
     Ok(page)
 }
 
-/// Each seat starts on what it would get if it were left open. The demo has to be asked for.
+/// Returns the form's default values. Each seat shows the agent that it would get if it were left
+/// unset. The demo backend is used only if `demo` is set.
 #[cfg(feature = "ssr")]
-fn starting_form(
+fn default_form(
     modes: &[Arc<ModeDescription>],
     backends: &[protocol::BackendStatus],
     demo: bool,
@@ -170,13 +181,13 @@ fn starting_form(
     let mut form = Form::default();
     let mut show = |field: &str, seat: &SeatRequest| {
         form.set(field, if demo { "demo" } else { &seat.backend });
-        for model in seat.model.iter().filter(|_| !demo) {
+        if !demo && let Some(model) = &seat.model {
             form.set(&format!("{field}_model"), model);
         }
     };
     for mode in modes {
         let mut request = Request { contrarian_every: Some(1), ..Request::default() };
-        // A refusal is shown in place of the cost.
+        // An error is ignored here because the page shows it in place of the cost estimate.
         let _ = modes::fill_seats(&mut request, mode, backends.to_vec());
         for seat in mode.single_seats() {
             show(
@@ -188,8 +199,8 @@ fn starting_form(
             );
         }
         if let Some(group) = mode.seat_group().filter(|group| !group.wants_different_models) {
-            let usual = SeatRequest::on(&group.default_agent.backend);
-            let first = request.seats.first().unwrap_or(&usual);
+            let default_seat = SeatRequest::on(&group.default_agent.backend);
+            let first = request.seats.first().unwrap_or(&default_seat);
             show("backend", first);
             let others = request.seats.iter().zip(1..).filter(|(seat, _)| *seat != first && !demo);
             for (seat, row) in others {
@@ -197,31 +208,32 @@ fn starting_form(
             }
         }
     }
-    for first in modes.first().iter() {
+
+    if let Some(first) = modes.first() {
         form.set("mode", first.name.as_str());
     }
     if demo {
-        form.set("mode", request::USUAL_MODE);
-        form.set(request::DIFFERENT_BACKEND, "demo");
+        form.set("mode", request::DEFAULT_MODE);
+        form.set(request::SINGLE_BACKEND_FIELD, "demo");
         form.set("topic", "Should we try a four-day week?");
         form.set("rounds", "3");
     }
     form
 }
 
-pub(crate) fn view(page: FormPage) -> AnyView {
+pub(crate) fn view(page: NewSessionPage) -> AnyView {
     provide_context(InitialValues(Arc::new(page.form.clone())));
     provide_context(Arc::new(page));
-    view! { <Page /> }.erased()
+    view! { <NewSessionForm /> }.erased()
 }
 
-fn read(element: &web_sys::HtmlFormElement) -> Form {
+fn read_form(element: &web_sys::HtmlFormElement) -> Form {
     let mut form = Form::default();
     for entry in
         FormData::new_with_form(element).into_iter().flat_map(|data| data.entries()).flatten()
     {
         let pair = js_sys::Array::from(&entry);
-        // Documents are too large to read again at each key.
+        // The `kept` fields hold whole documents, which are too large to parse on every keystroke.
         if let Some(name) = pair.get(0).as_string().filter(|name| name != "kept")
             && let Some(value) = pair.get(1).as_string()
         {
@@ -232,97 +244,119 @@ fn read(element: &web_sys::HtmlFormElement) -> Form {
 }
 
 #[component]
-fn Page() -> impl IntoView {
-    let page = expect_context::<SharedFormPage>();
+fn NewSessionForm() -> impl IntoView {
+    let page = expect_context::<SharedNewSessionPage>();
     let element = NodeRef::<html::Form>::new();
     let typed = RwSignal::new(page.form.clone());
     let preset = RwSignal::new(page.preset.clone());
-    let look = move || element.get_untracked().iter().for_each(|element| typed.set(read(element)));
-    // A preset builds the settings afresh, each time under a new number.
+    let read_typed = move || {
+        if let Some(element) = element.get_untracked() {
+            typed.set(read_form(&element));
+        }
+    };
+
+    // Applying a preset raises this number, which is the key that makes Leptos rebuild the fields.
     let settings = RwSignal::new((0, InitialValues(Arc::new(page.form.clone()))));
     let show = move |form: Form, name: String| {
         typed.set(form.clone());
         settings.update(|(number, shown)| {
-            (*number, *shown) = (*number + 1, InitialValues(Arc::new(form)))
+            *number += 1;
+            *shown = InitialValues(Arc::new(form));
         });
         preset.set(name);
-        request_animation_frame(look);
+        request_animation_frame(read_typed);
     };
-    // What the person has set themselves, and the form as the latest preset left it.
-    let own = StoredValue::new(Form::default());
-    let laid = StoredValue::new(page.with_preset(&page.preset));
-    let files = Files::new(page.form.documents.clone());
+
+    // The user's own edits are tracked apart from the form as the latest preset left it, so that
+    // they can survive a change of preset.
+    let own_edits = StoredValue::new(Form::default());
+    let preset_form = StoredValue::new(page.with_preset(&page.preset));
+    let files = FormFiles::new(page.form.documents.clone());
     if page.has_preset_files {
-        files.mark_as_presets();
+        files.mark_as_from_preset();
     }
     let apply = Callback::new({
         let page = page.clone();
         move |name: String| {
-            page.note_own(&mut own.write_value(), &typed.read_untracked(), &laid.read_value());
-            let mut form = page.with_preset_and_own(&name, &own.read_value());
-            laid.set_value(form.clone());
+            page.record_own_edits(
+                &mut own_edits.write_value(),
+                &typed.read_untracked(),
+                &preset_form.read_value(),
+            );
+            let mut form = page.with_preset_and_own(&name, &own_edits.read_value());
+            preset_form.set_value(form.clone());
             form.set("preset", &name);
             form.set("topic", typed.read_untracked().get("topic"));
-            history::keep(&form);
+            history::save(&form);
             files.load_preset(
                 page.presets.iter().any(|saved| saved.name == name).then(|| name.clone()),
             );
             show(form, name);
-            unfold();
+            open_options();
         }
     });
     let try_demo = {
         let page = page.clone();
         move |click: leptos::ev::MouseEvent| {
             click.prevent_default();
-            let form = page.on_demo(typed.get_untracked());
+            let form = page.with_demo_seats(typed.get_untracked());
             history::set_topic(form.get("topic"));
-            history::keep(&form);
+            history::save(&form);
             show(form, preset.get_untracked());
         }
     };
-    for error in page.error.iter().filter(|error| error.field == "files") {
-        files.refuse(&error.message);
+    if let Some(error) = &page.error
+        && error.field == "files"
+    {
+        files.show_errors(&error.message);
     }
-    let keep = move || {
-        element.get_untracked().iter().for_each(|element| _ = history::keep(&read(element)))
+
+    let save_to_history = move || {
+        if let Some(element) = element.get_untracked() {
+            history::save(&read_form(&element));
+        }
     };
     Effect::new({
         let page = page.clone();
         move || match history::restore() {
             Some(mut form) => {
                 let name = form.get("preset").to_owned();
-                for it in std::mem::take(&mut form.documents).into_iter() {
-                    files.push(it);
+                for document in std::mem::take(&mut form.documents) {
+                    files.push(document);
                 }
-                if element.get_untracked().is_some_and(|it| read(&it).differs_in_options(&form)) {
-                    unfold();
+                if element
+                    .get_untracked()
+                    .is_some_and(|element| read_form(&element).differs_in_options(&form))
+                {
+                    open_options();
                 }
-                laid.set_value(page.with_preset(&name));
+                preset_form.set_value(page.with_preset(&name));
                 show(form, name);
             }
-            // Someone may have begun to type before the page came alive.
-            None => look(),
+            // The user may have begun to type before the page was hydrated.
+            None => read_typed(),
         }
     });
-    let built = move |parts: fn(RwSignal<Form>) -> AnyView| {
+
+    let keyed_fields = move |parts: fn(RwSignal<Form>) -> AnyView| {
         let with_values = move |(_, shown): (u32, InitialValues)| view! { <Provider value=shown>{parts(typed)}</Provider> };
         view! { <For each=move || [settings.get()] key=|(number, _)| *number children=with_values /> }
     };
     let send = move |submit: leptos::ev::SubmitEvent| {
-        if files.holds_back_form() {
+        if files.defer_submit_if_reading() {
             return submit.prevent_default();
         }
-        keep();
-        let form = element.get_untracked().map(|it| read(&it)).unwrap_or_default();
-        history::keep_unsent(Form { documents: untrack(|| files.documents()), ..form });
+        save_to_history();
+        let form = element.get_untracked().map(|element| read_form(&element)).unwrap_or_default();
+        history::save_unsent(Form { documents: untrack(|| files.documents()), ..form });
     };
+
     let none_ready = !page.backends.iter().any(|backend| backend.ready && backend.name != "demo");
-    let is_at_fault = page
+    let has_option_error = page
         .error
         .as_ref()
         .is_some_and(|error| !["topic", "files", "diff"].contains(&error.field.as_str()));
-    let is_unfolded = is_at_fault
+    let is_unfolded = has_option_error
         || !page.preset.is_empty()
         || !page.warnings.is_empty()
         || page.form.is_on("sessions");
@@ -336,31 +370,31 @@ fn Page() -> impl IntoView {
                 <a class="button" href=crate::link("/new?demo=1") on:click=try_demo>"Try the scripted demo"</a>
             </div>
         })}
-        {page.error.clone().map(refusal)}
+        {page.error.clone().map(error_banner)}
         {(!page.warnings.is_empty()).then(|| view! {
             <div class="callout warnings" role="alert">
                 "Nothing has started yet. Press Start again to go on with this:"
-                <ul>{page.warnings.iter().map(|text| view! { <li><Advice text=text.clone() /></li> }).collect_view()}</ul>
+                <ul>{page.warnings.iter().map(|text| view! { <li><MessageText text=text.clone() /></li> }).collect_view()}</ul>
             </div>
         })}
-        <form class="new" method="post" action=crate::link("/new") enctype="multipart/form-data" node_ref=element on:input=move |_| look() on:change=move |_| keep() on:submit=send on:keydown=presets::save_on_enter on:dragover=move |drag| files.on_drag(drag) on:drop=move |drag| files.on_drag(drag) on:paste=move |paste| files.on_paste(paste)>
+        <form class="new" method="post" action=crate::link("/new") enctype="multipart/form-data" node_ref=element on:input=move |_| read_typed() on:change=move |_| save_to_history() on:submit=send on:keydown=presets::save_on_enter on:dragover=move |drag| files.on_drag(drag) on:drop=move |drag| files.on_drag(drag) on:paste=move |paste| files.on_paste(paste)>
             <IdempotencyField name="once" />
             <input type="hidden" name="preset" value=move || preset.get() />
             <input type="hidden" name="warned" value=page.warnings.join(" ") />
             <div class="composer">
-                <Question typed files />
-                {built(|_| view! { <Modes /> <sections::Change /> }.erased())}
-                <Start typed files>{built(|_| view! { <sections::Background /> }.erased())}</Start>
+                <QuestionField typed files />
+                {keyed_fields(|_| view! { <ModePicker /> <sections::ChangeToReview /> }.erased())}
+                <StartBar typed files>{keyed_fields(|_| view! { <sections::BackgroundCheckboxes /> }.erased())}</StartBar>
             </div>
-            <question::Similar typed />
+            <question::SimilarSessions typed />
             <details id="options" open=is_unfolded>
                 <summary>"Seats and options"</summary>
                 <div class="stack">
                     <Presets apply chosen=preset />
-                    {built(|typed| view! { <Seats typed /> <Context /> <Deciding /> <Tools /> <sections::Limits /> }.erased())}
-                    <More title="Save these settings as a preset" names=&["preset_name"]><SavePreset /></More>
-                    <Equivalents typed files />
-                    <AsSource files name="as_source" />
+                    {keyed_fields(|typed| view! { <SeatSettings typed /> <ContextFields /> <ContrarianAndJudge /> <ToolSettings /> <sections::LimitSettings /> }.erased())}
+                    <CollapsedFields title="Save these settings as a preset" names=&["preset_name"]><SavePreset /></CollapsedFields>
+                    <EquivalentCommands typed files />
+                    <ReadAsSourceCheckbox files name="as_source" />
                 </div>
             </details>
         </form>
@@ -369,20 +403,20 @@ fn Page() -> impl IntoView {
     .erased()
 }
 
-/// Shows the options, so that none that is set stays out of sight.
-fn unfold() {
-    for options in browser::find("#options").iter() {
+/// Opens the "Seats and options" section, so that no option that is set stays hidden.
+fn open_options() {
+    if let Some(options) = browser::find("#options") {
         drop(options.set_attribute("open", ""));
     }
 }
 
-fn refusal(error: InvalidInput) -> AnyView {
-    let is_of_preset = error.field == "preset_name";
+fn error_banner(error: InvalidInput) -> AnyView {
+    let is_preset_error = error.field == "preset_name";
     view! {
         <p class="callout bad">
-            {if is_of_preset { "Nothing was saved. " } else { "Nothing was started. " }}
-            <Advice text=if error.field == "files" { "Some files were not taken.".to_owned() } else { error.message } />
-            {is_of_preset.then(|| view! { " " <a href="#saving">"Go to the preset"</a> })}
+            {if is_preset_error { "Nothing was saved. " } else { "Nothing was started. " }}
+            <MessageText text=if error.field == "files" { "Some files were not taken.".to_owned() } else { error.message } />
+            {is_preset_error.then(|| view! { " " <a href="#saving">"Go to the preset"</a> })}
         </p>
     }
     .erased()

@@ -1,27 +1,29 @@
-//! What the form comes to as it stands: its seats, its calls and their cost.
+//! A live preview of the session that the form would start: its seats, calls and cost.
 
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Form, browser, files::Files, page::PageError};
+use crate::{Form, browser, files::FormFiles, page::PageError};
 
-/// Of these, only the size matters.
-const MATERIALS: [&str; 4] = ["topic", "context", "draft", "diff"];
+/// The free-text fields, which affect the preview only through their size.
+const FREE_TEXT_FIELDS: [&str; 4] = ["topic", "context", "draft", "diff"];
 
+/// The text that is shown beside the Start button about the session that the form would start.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Plan {
+pub struct SessionPreview {
     /// Each seat's name and agent.
     pub seats: Vec<(String, String)>,
-    /// Its calls and cost or, if it would be refused, why.
+    /// The estimated calls and cost, or the reason why the request would be refused.
     pub summary: String,
-    /// The earlier sessions and the backgrounds that the models are sent.
+    /// A notice about the earlier sessions and saved backgrounds that the models will be sent.
     pub notice: String,
 }
 
-/// The form without its materials, and their tokens to the next hundred, so that typing changes neither often.
-fn outline(form: &Form, file_tokens: u64) -> (Form, u32) {
+/// Returns the form without its free text and files, and their size in tokens, rounded up to a
+/// hundred. Typing seldom changes either value, so it causes few preview requests.
+fn preview_input(form: &Form, file_tokens: u64) -> (Form, u32) {
     let mut fields = form.fields.clone();
-    let tokens = MATERIALS
+    let tokens = FREE_TEXT_FIELDS
         .iter()
         .filter_map(|name| fields.remove(*name))
         .map(|text| protocol::text::tokens(&text));
@@ -30,11 +32,11 @@ fn outline(form: &Form, file_tokens: u64) -> (Form, u32) {
 }
 
 #[cfg(feature = "ssr")]
-impl Plan {
-    pub(super) async fn of(engine: &engine::Engine, form: &Form, more_tokens: u64) -> Self {
-        let (mut form, tokens) = outline(
+impl SessionPreview {
+    pub(super) async fn of(engine: &engine::Engine, form: &Form, extra_tokens: u64) -> Self {
+        let (mut form, tokens) = preview_input(
             form,
-            more_tokens + form.documents.iter().map(protocol::Document::tokens).sum::<u64>(),
+            extra_tokens + form.documents.iter().map(protocol::Document::tokens).sum::<u64>(),
         );
         form.set("topic", "(any)");
         let estimate = async {
@@ -58,7 +60,8 @@ impl Plan {
 #[cfg(feature = "ssr")]
 fn notice(form: &Form, estimate: &protocol::Estimate) -> String {
     let mut sentences = Vec::from_iter(estimate.background_notice().map(str::to_owned));
-    if let attached @ 1.. = form.attached_sessions().len() as u64 {
+    let attached = form.attached_sessions().len() as u64;
+    if attached > 0 {
         sentences.push(format!(
             "With {} as context.",
             protocol::text::count(attached, "earlier session")
@@ -71,21 +74,32 @@ fn notice(form: &Form, estimate: &protocol::Estimate) -> String {
 }
 
 #[server(prefix = "/page-data", endpoint = "plan")]
-async fn load_plan(form: String, tokens: u32) -> Result<Plan, PageError> {
+async fn load_plan(form: String, tokens: u32) -> Result<SessionPreview, PageError> {
     let engine = crate::request::engine()?;
     engine.check_may_write()?;
-    Ok(Plan::of(&engine, &crate::page::from_json(&form).unwrap_or_default(), tokens.into()).await)
+    Ok(SessionPreview::of(
+        &engine,
+        &crate::page::from_json(&form).unwrap_or_default(),
+        tokens.into(),
+    )
+    .await)
 }
 
-/// `first`, and then the server's answer to each change of the form.
-pub(super) fn follow(first: Plan, typed: RwSignal<Form>, files: Files) -> RwSignal<Plan> {
+/// Returns a signal that starts as `initial`, and takes a new preview from the server whenever the
+/// form changes.
+pub(super) fn track_form(
+    initial: SessionPreview,
+    typed: RwSignal<Form>,
+    files: FormFiles,
+) -> RwSignal<SessionPreview> {
     let file_tokens =
         Memo::new(move |_| files.documents().iter().map(protocol::Document::tokens).sum());
-    let plan = RwSignal::new(first);
-    let asked = Memo::new(move |_| outline(&typed.read(), file_tokens.get()));
-    browser::when_settled(asked, move |(form, tokens)| async move {
+    let plan = RwSignal::new(initial);
+    let input = Memo::new(move |_| preview_input(&typed.read(), file_tokens.get()));
+    browser::debounce(input, move |(form, tokens)| async move {
         let answer = load_plan(serde_json::to_string(&form).unwrap_or_default(), tokens).await;
-        if let (Ok(answer), true) = (answer, asked.get_untracked() == (form, tokens)) {
+        let is_current = input.get_untracked() == (form, tokens);
+        if is_current && let Ok(answer) = answer {
             plan.set(answer);
         }
     });

@@ -1,19 +1,21 @@
-//! Ways of arguing that fill in the form: ours, and those that the team has saved.
+//! Presets, which are named settings that fill in the form. Some are built in, and the team saves
+//! others.
 
 use leptos::{ev::KeyboardEvent, prelude::*};
 use protocol::{InvalidInput, archive::Preset, text::headline};
 use wasm_bindgen::JsCast;
 
 use super::{
-    SharedFormPage,
-    fields::{Text, error_in, value},
-    request::DIFFERENT_BACKEND,
+    SharedNewSessionPage,
+    fields::{TextField, error_in, initial_value},
+    request::SINGLE_BACKEND_FIELD,
 };
 use crate::{Form, browser, escape_for_url};
 
-type Fields = &'static [(&'static str, &'static str)];
+type PresetFields = &'static [(&'static str, &'static str)];
 
-/// What belongs to the question, guards it or limits its cost.
+/// The fields that survive a change of preset, because they belong to the question, protect its
+/// privacy or limit its cost.
 const KEPT_ACROSS_PRESETS: [&str; 12] = [
     "context",
     "sessions",
@@ -29,7 +31,7 @@ const KEPT_ACROSS_PRESETS: [&str; 12] = [
     "context_mode",
 ];
 
-const STOCK: [(&str, Fields); 5] = [
+const BUILT_IN_PRESETS: [(&str, PresetFields); 5] = [
     ("Quick second opinion", &[("mode", "debate"), ("rounds", "1")]),
     (
         "Deep research with a contrarian",
@@ -58,21 +60,22 @@ const STOCK: [(&str, Fields); 5] = [
     ("Five-seat panel", &[("mode", "panel"), ("agents", "5"), ("rounds", "3")]),
 ];
 
-/// Links, so that they work with no script. With one, they set the fields and keep the question.
+/// The list of presets. Each is a link, so that it works without JavaScript. With JavaScript, a
+/// click sets the fields in place and keeps the question.
 #[component]
 pub(super) fn Presets(apply: Callback<String>, chosen: RwSignal<String>) -> impl IntoView {
-    let page = expect_context::<SharedFormPage>();
+    let page = expect_context::<SharedNewSessionPage>();
     let link = |name: String| {
         let address = page.form.address_with_preset(&name);
         let label = name.clone();
-        let own = name.clone();
+        let link_name = name.clone();
         let choose = move |click: leptos::ev::MouseEvent| {
             click.prevent_default();
             apply.run(name.clone());
         };
-        view! { <a class="chip" href=address aria-current=move || (*chosen.read() == own).then_some("true") on:click=choose>{label}</a> }
+        view! { <a class="chip" href=address aria-current=move || (*chosen.read() == link_name).then_some("true") on:click=choose>{label}</a> }
     };
-    let names = STOCK
+    let names = BUILT_IN_PRESETS
         .iter()
         .map(|(name, _)| (*name).to_owned())
         .chain(page.presets.iter().map(|preset| preset.name.clone()));
@@ -80,35 +83,37 @@ pub(super) fn Presets(apply: Callback<String>, chosen: RwSignal<String>) -> impl
 }
 
 impl Form {
-    /// It keeps as much of the question as an address can hold.
+    /// Returns the URL of the form with the preset `name` and as much of the question as fits in a
+    /// URL.
     fn address_with_preset(&self, name: &str) -> String {
         let topic = protocol::text::clip(self.get("topic"), 2_000);
         crate::link(format!("/new?preset={}&topic={}", escape_for_url(name), escape_for_url(topic)))
     }
 
     fn with_preset(mut self, name: &str, saved: &[Preset]) -> Self {
-        match saved.iter().find(|preset| preset.name == name) {
-            Some(saved) => self.fields.extend(saved.fields.clone()),
-            None => STOCK
-                .iter()
-                .filter(|(stock, _)| *stock == name)
-                .flat_map(|(_, fields)| *fields)
-                .for_each(|(field, value)| self.set(field, value)),
+        if let Some(saved) = saved.iter().find(|preset| preset.name == name) {
+            self.fields.extend(saved.fields.clone());
+        } else if let Some((_, fields)) =
+            BUILT_IN_PRESETS.iter().find(|(built_in, _)| *built_in == name)
+        {
+            for (field, value) in *fields {
+                self.set(field, value);
+            }
         }
         self
     }
 
-    /// Of the ways to use the context, only "Do not send it" guards anything.
+    /// Returns the value of a field to keep across presets. `context_mode` is kept only if it is
+    /// `none` ("Do not send it"), because its other values protect nothing.
     fn kept_value(&self, name: &str) -> &str {
-        Some(self.get(name))
-            .filter(|value| name != "context_mode" || *value == "none")
-            .unwrap_or_default()
+        let value = self.get(name);
+        if name == "context_mode" && value != "none" { "" } else { value }
     }
 
-    /// The name to save the settings under.
+    /// Returns the name to save the preset under, or an error if a built-in preset has that name.
     pub fn preset_name(&self) -> Result<&str, InvalidInput> {
         let name = self.get("preset_name").trim();
-        if STOCK.iter().any(|(stock, _)| *stock == name) {
+        if BUILT_IN_PRESETS.iter().any(|(built_in, _)| *built_in == name) {
             Err(InvalidInput::new(
                 "preset_name",
                 "A built-in preset has that name. Choose another.",
@@ -119,26 +124,27 @@ impl Form {
     }
 }
 
-impl super::FormPage {
+impl super::NewSessionPage {
     /// Whether the field is a seat's backend, model or effort.
-    fn is_of_seat(&self, field: &str) -> bool {
+    fn is_seat_field(&self, field: &str) -> bool {
         let seat = field.trim_end_matches("_model").trim_end_matches("_effort");
-        let of_groups = ["backend", DIFFERENT_BACKEND, "judge", "seat", "unlike"];
-        of_groups.contains(&seat.trim_end_matches(|c: char| c.is_ascii_digit()))
+        let group_fields = ["backend", SINGLE_BACKEND_FIELD, "judge", "seat", "unlike"];
+        group_fields.contains(&seat.trim_end_matches(|c: char| c.is_ascii_digit()))
             || self
                 .modes
                 .iter()
                 .flat_map(|mode| mode.single_seats())
-                .any(|it| it.option_name == seat)
+                .any(|single| single.option_name == seat)
     }
 
-    /// Adds to `own` what the person has `typed` over the form that was `shown`. The rest was a preset's.
-    pub(super) fn note_own(&self, own: &mut Form, typed: &Form, shown: &Form) {
+    /// Records in `own` the fields that survive a change of preset and in which `typed` differs
+    /// from `shown`. Unchanged values came from a preset, and not from the user.
+    pub(super) fn record_own_edits(&self, own: &mut Form, typed: &Form, shown: &Form) {
         let chosen = typed
             .fields
             .keys()
             .map(String::as_str)
-            .filter(|name| *name == "mode" || self.is_of_seat(name));
+            .filter(|name| *name == "mode" || self.is_seat_field(name));
         for name in KEPT_ACROSS_PRESETS.into_iter().chain(chosen) {
             if typed.kept_value(name) != shown.kept_value(name) {
                 own.set(name, typed.kept_value(name));
@@ -146,22 +152,26 @@ impl super::FormPage {
         }
     }
 
-    /// A preset's form, with the person's own context after its own, and with those of the person's `own` fields that it leaves open. One of ours names
-    /// no models, and needs its mode only if theirs lacks one of its settings.
+    /// Returns the form for the preset `name`, merged with the user's `own` edits.
+    ///
+    /// The user's context is appended to the preset's, and their other edits fill the fields that
+    /// the preset leaves blank. A built-in preset names no models, so it keeps the user's seats. It
+    /// also keeps the user's mode, unless that mode lacks one of the preset's settings.
     pub(super) fn with_preset_and_own(&self, name: &str, own: &Form) -> Form {
         let mut form = self.with_preset(name);
         for name in KEPT_ACROSS_PRESETS {
             if own.is_on(name) && (name == "context_mode" || form.kept_value(name).is_empty()) {
                 form.set(name, own.get(name));
             } else if own.is_on(name) && ["context", "sessions"].contains(&name) {
-                // What the person has typed may have begun as this preset's own text.
+                // The user's text may be an edited copy of this preset's text, which must not
+                // appear twice.
                 let own = own.get(name).replace(form.get(name), "");
                 let gap = if name == "context" { "\n\n" } else { " " };
                 let both = format!("{}{gap}{}", form.get(name), own.trim());
                 form.set(name, both.trim_end());
             }
         }
-        if let Some((_, fields)) = STOCK.iter().find(|(stock, _)| *stock == name) {
+        if let Some((_, fields)) = BUILT_IN_PRESETS.iter().find(|(built_in, _)| *built_in == name) {
             let needs = ["rounds", "agents", "style", "contrarian_every"];
             let mut needs =
                 fields.iter().map(|(field, _)| *field).filter(|field| needs.contains(field));
@@ -169,7 +179,7 @@ impl super::FormPage {
             let kept = own
                 .fields
                 .iter()
-                .filter(|(field, _)| self.is_of_seat(field) || (fits && *field == "mode"));
+                .filter(|(field, _)| self.is_seat_field(field) || (fits && *field == "mode"));
             for (field, value) in kept {
                 form.set(field, value);
             }
@@ -177,32 +187,33 @@ impl super::FormPage {
         form
     }
 
-    /// `form` with the demo in every seat, and with the demo's question if it has none.
-    pub(super) fn on_demo(&self, mut form: Form) -> Form {
-        form.fields.retain(|field, _| !self.is_of_seat(field));
+    /// Returns `form` with the demo backend in every seat. A form with no question takes the demo's
+    /// question and settings too.
+    pub(super) fn with_demo_seats(&self, mut form: Form) -> Form {
+        form.fields.retain(|field, _| !self.is_seat_field(field));
         let has_question = !form.get("topic").trim().is_empty();
         let demo =
-            self.demo.fields.iter().filter(|(field, _)| !has_question || self.is_of_seat(field));
+            self.demo.fields.iter().filter(|(field, _)| !has_question || self.is_seat_field(field));
         for (field, value) in demo {
             form.set(field, value);
         }
         form
     }
 
-    /// The form as it starts, with the preset of that name laid over it.
+    /// Returns the default form with the preset `name` applied.
     pub(super) fn with_preset(&self, name: &str) -> Form {
         self.blank.clone().with_preset(name, &self.presets)
     }
 }
 
-/// Ours, and then the team's.
+/// Returns the names of the built-in presets, followed by those that the team has saved.
 #[cfg(feature = "ssr")]
 pub async fn preset_names(engine: &engine::Engine) -> engine::Result<Vec<String>> {
     let saved = engine.archive().presets().await?.into_iter().map(|preset| preset.name);
-    Ok(STOCK.iter().map(|(name, _)| (*name).to_owned()).chain(saved).collect())
+    Ok(BUILT_IN_PRESETS.iter().map(|(name, _)| (*name).to_owned()).chain(saved).collect())
 }
 
-/// What the form would send with only that preset chosen, and no question yet.
+/// Returns the request that the form would send with the preset `name` chosen and no question.
 #[cfg(feature = "ssr")]
 pub async fn preset_request(
     engine: &engine::Engine,
@@ -216,7 +227,7 @@ pub async fn preset_request(
         return Err(engine::Error::NotFound(message));
     }
     let modes = super::modes_on_form();
-    let blank = super::starting_form(&modes, &engine.backend_statuses().await?, false);
+    let blank = super::default_form(&modes, &engine.backend_statuses().await?, false);
     let mut form = blank.with_preset(name, &engine.archive().presets().await?);
     form.documents = engine.archive().preset_documents(name).await?;
     let mut request = form.to_request(&modes)?;
@@ -224,10 +235,11 @@ pub async fn preset_request(
     Ok(request)
 }
 
-/// Enter would otherwise press the form's first button, which starts a session.
+/// Makes Enter in the preset's name field save the preset. By default it would press the form's
+/// first button, which starts a session.
 pub(super) fn save_on_enter(key: KeyboardEvent) {
     let is_in_name = browser::find("[name=preset_name]:focus").is_some();
-    // A browser that fills in a form sends key events with no key.
+    // A browser's autofill sends `keydown` events that are not keyboard events and have no key.
     if is_in_name
         && key.is_instance_of::<KeyboardEvent>()
         && key.key() == "Enter"
@@ -235,7 +247,7 @@ pub(super) fn save_on_enter(key: KeyboardEvent) {
     {
         key.prevent_default();
         key.stop_propagation();
-        for button in browser::find("[name=save_preset]").iter() {
+        if let Some(button) = browser::find("[name=save_preset]") {
             button.click();
         }
     }
@@ -243,7 +255,7 @@ pub(super) fn save_on_enter(key: KeyboardEvent) {
 
 #[component]
 pub(super) fn SavePreset() -> impl IntoView {
-    let page = expect_context::<SharedFormPage>();
+    let page = expect_context::<SharedNewSessionPage>();
     let presets = &page.presets;
     let saved = |Preset { name, .. }: &Preset| {
         view! {
@@ -256,12 +268,13 @@ pub(super) fn SavePreset() -> impl IntoView {
             </details>
         }
     };
-    let wanted =
-        error_in(&["preset_name"]).map(|_| headline(&value("preset_name"), Preset::NAME_CHARS));
-    let taken = wanted.filter(|wanted| presets.iter().any(|preset| preset.name == *wanted));
+    let requested_name = error_in(&["preset_name"])
+        .map(|_| headline(&initial_value("preset_name"), Preset::NAME_CHARS));
+    let taken = requested_name
+        .filter(|requested_name| presets.iter().any(|preset| preset.name == *requested_name));
     view! {
         <p class="faint wide">"It keeps the settings, the context and the files, but not the question. The whole team can read it."</p>
-        <Text name="preset_name" label="The preset's name" keys="text" />
+        <TextField name="preset_name" label="The preset's name" input_mode="text" />
         <p class="actions end" id="saving">
             <button class="button" name="save_preset" value="on" formnovalidate=true>"Save for the team"</button>
             {taken.map(|name| view! { <button class="button bad" name="replace_preset" value=name formnovalidate=true>"Replace it"</button> })}

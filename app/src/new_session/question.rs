@@ -1,12 +1,13 @@
-//! The question, its files, and earlier sessions that asked much the same.
+//! The form's question field, its file picker, and the list of earlier sessions with a similar
+//! question.
 
 use leptos::prelude::*;
 use protocol::{SessionSummary, text::clip};
 
-use super::{SharedFormPage, fields::Area};
+use super::{SharedNewSessionPage, fields::TextAreaField};
 use crate::{
     Erase, Form,
-    files::{FilePicker, Files},
+    files::{FilePicker, FormFiles},
     page::PageError,
     parts::SessionRow,
 };
@@ -17,28 +18,29 @@ async fn load_similar(topic: String) -> Result<Vec<SessionSummary>, PageError> {
 }
 
 #[component]
-pub(super) fn Question(typed: RwSignal<Form>, files: Files) -> impl IntoView {
-    let page = expect_context::<SharedFormPage>();
-    // With no script the server says so, since the mode can change under the field.
+pub(super) fn QuestionField(typed: RwSignal<Form>, files: FormFiles) -> impl IntoView {
+    let page = expect_context::<SharedNewSessionPage>();
+    // The field is marked as required only after hydration. Without JavaScript the mark could not
+    // follow the chosen mode, so the server reports a missing topic instead.
     let needs_topic = RwSignal::new(false);
     Effect::new(move || {
         needs_topic.set(!typed.read().mode(&page.modes).is_ok_and(|mode| mode.takes_change()))
     });
     view! {
-        <Area name="topic" label="The question, claim or task" placeholder="Ask a question, or describe a decision or a task" is_main=true required=needs_topic class="topic".to_owned() />
+        <TextAreaField name="topic" label="The question, claim or task" placeholder="Ask a question, or describe a decision or a task" is_main=true required=needs_topic class="topic".to_owned() />
         <FilePicker files field=|_| "kept".to_owned() is_upload=true />
     }
     .erased()
 }
 
 #[component]
-pub(super) fn Similar(typed: RwSignal<Form>) -> impl IntoView {
-    let page = expect_context::<SharedFormPage>();
+pub(super) fn SimilarSessions(typed: RwSignal<Form>) -> impl IntoView {
+    let page = expect_context::<SharedNewSessionPage>();
     let topic = Memo::new(move |_| clip(typed.read().get("topic"), 2_000).to_owned());
     let similar = RwSignal::new(page.similar.clone());
-    crate::browser::when_settled(topic, move |asked| async move {
-        if let Ok(found) = load_similar(asked.clone()).await
-            && topic.get_untracked() == asked
+    crate::browser::debounce(topic, move |query| async move {
+        if let Ok(found) = load_similar(query.clone()).await
+            && topic.get_untracked() == query
         {
             similar.set(found);
         }

@@ -1,4 +1,4 @@
-//! The request that the form comes to.
+//! Converts the new-session form into a `Request`.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -10,26 +10,29 @@ use protocol::{
 
 use crate::Form;
 
-/// The most seats that the form has a row for.
+/// The maximum number of seats for which the form shows a row.
 pub(super) const MAX_ROWS: usize = 20;
 
-/// Of a form or a preset that names none.
-pub(super) const USUAL_MODE: &str = "debate";
-/// Like `backend`, for a mode whose seats are unlike models unless it names one.
-pub(super) const DIFFERENT_BACKEND: &str = "one_backend";
+/// The mode that is used when a form or preset names none.
+pub(super) const DEFAULT_MODE: &str = "debate";
+/// The field that replaces `backend` for a mode whose seats get different models by default. Naming
+/// a backend in it puts that backend in every seat.
+pub(super) const SINGLE_BACKEND_FIELD: &str = "one_backend";
 
-/// The field of a group's seat. Modes that choose unlike models have rows of their own, which start open.
+/// Returns the field name for one seat of a group. Modes that pick different models have a separate
+/// set of rows, which start blank.
 pub(super) fn row_field(group: &SeatGroup, row: usize) -> String {
     format!("{}{row}", if group.wants_different_models { "unlike" } else { "seat" })
 }
 
-type Modes = [Arc<ModeDescription>];
+type ModeDescriptions = [Arc<ModeDescription>];
 
 impl Form {
-    /// What a preset keeps: the settings and the context, but not the question. Consent to share a
-    /// personal background is each person's own, so it is not kept either.
+    /// Returns the fields that a preset saves: the settings and the context, but not the question.
+    /// Consent to share a personal background is not saved either, because each user must give it
+    /// themselves.
     pub fn settings(&self) -> BTreeMap<String, String> {
-        let of_this_question = [
+        let not_saved = [
             "topic",
             "my_background",
             "draft",
@@ -43,22 +46,22 @@ impl Form {
             "replace_preset",
         ];
         let mut fields = self.fields.clone();
-        fields
-            .retain(|name, value| !value.is_empty() && !of_this_question.contains(&name.as_str()));
+        fields.retain(|name, value| !value.is_empty() && !not_saved.contains(&name.as_str()));
         fields
     }
 
-    /// Whether anything differs that the form keeps folded away.
+    /// Whether the two forms differ in any field of the collapsed "Seats and options" section.
     pub(super) fn differs_in_options(&self, other: &Self) -> bool {
-        let is_in_sight = |name: &str| {
+        let is_always_visible = |name: &str| {
             ["topic", "mode", "diff", "branch", "once", "warned", "no_background", "my_background"]
                 .contains(&name)
         };
         let mut names = self.fields.keys().chain(other.fields.keys());
-        names.any(|name| !is_in_sight(name) && self.get(name) != other.get(name))
+        names.any(|name| !is_always_visible(name) && self.get(name) != other.get(name))
     }
 
-    /// A reference to each earlier session that is named by its id or by the address of its page.
+    /// Returns a reference document for each earlier session that the `sessions` field names by id
+    /// or by URL.
     pub(super) fn attached_sessions(&self) -> Vec<Document> {
         let reference = |word: &str| {
             let word = word.rsplit_once("/s/").map_or(word, |(_, rest)| rest);
@@ -77,18 +80,19 @@ impl Form {
         self.get(name).lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned)
     }
 
-    /// A seat that names no backend is `usual`, with whatever else it does name.
+    /// Parses the seat whose fields start with `name`. If no backend is chosen, the seat is
+    /// `fallback` combined with any model, effort or point of view that was entered.
     fn seat_or(
         &self,
         name: &str,
-        usual: Option<SeatRequest>,
+        fallback: Option<SeatRequest>,
     ) -> Result<Option<SeatRequest>, InvalidInput> {
         let part = |part: &str| {
             Some(self.get(&format!("{name}_{part}")).trim().to_owned())
                 .filter(|text| !text.is_empty())
         };
         let effort = self.parse(&format!("{name}_effort"), "an effort")?;
-        let seat = self.parse::<SeatRequest>(name, "a backend")?.or(usual);
+        let seat = self.parse::<SeatRequest>(name, "a backend")?.or(fallback);
         if seat.is_none() && (part("model").or(part("framing")).is_some() || effort.is_some()) {
             return Err(InvalidInput::new(
                 name,
@@ -103,7 +107,8 @@ impl Form {
         }))
     }
 
-    /// A group's seats, up to the last that differs from the others.
+    /// Returns a group's individual seats, up to the last one that differs from the group's shared
+    /// backend.
     fn own_seats(
         &self,
         request: &Request,
@@ -118,17 +123,20 @@ impl Form {
         Ok(seats)
     }
 
-    /// The one of `modes` that is chosen.
-    pub(super) fn mode<'a>(&self, modes: &'a Modes) -> Result<&'a ModeDescription, InvalidInput> {
+    /// Returns the chosen mode, or an error if it is not one of `modes`.
+    pub(super) fn mode<'a>(
+        &self,
+        modes: &'a ModeDescriptions,
+    ) -> Result<&'a ModeDescription, InvalidInput> {
         let name =
-            Some(self.get("mode").trim()).filter(|name| !name.is_empty()).unwrap_or(USUAL_MODE);
+            Some(self.get("mode").trim()).filter(|name| !name.is_empty()).unwrap_or(DEFAULT_MODE);
         let chosen = modes.iter().find(|mode| mode.name.as_str() == name);
         let refusal = || format!("{:?} is not a mode.", protocol::text::headline(name, 40));
         chosen.map(AsRef::as_ref).ok_or_else(|| InvalidInput::new("mode", refusal()))
     }
 
-    /// The form shows the fields of one mode at a time, and those of the others are ignored.
-    pub fn to_request(&self, modes: &Modes) -> Result<Request, InvalidInput> {
+    /// Builds the request for the chosen mode. Fields that belong only to other modes are ignored.
+    pub fn to_request(&self, modes: &ModeDescriptions) -> Result<Request, InvalidInput> {
         let mode = self.mode(modes)?;
         let pasted = Document::pasted(self.get("context"));
         let mut request = Request {
@@ -140,24 +148,26 @@ impl Form {
                 .chain(self.documents.clone())
                 .collect(),
             draft: Some(Document::pasted(self.get("draft")))
-                .filter(|it| mode.takes("draft") && !it.is_blank()),
+                .filter(|document| mode.takes("draft") && !document.is_blank()),
             diff: Vec::from_iter(
                 Some(Document::pasted(self.get("diff")))
-                    .filter(|it| mode.takes("diff") && !it.is_blank()),
+                    .filter(|document| mode.takes("diff") && !document.is_blank()),
             ),
             ..Request::default()
         };
         for option in mode.start_options().iter().filter(|option| self.has_plain_field(option)) {
-            // A flag that turns something off names its box.
+            // A switch's checkbox is named after its flag, which may be a negation such as
+            // `no_verdict`.
             let name = option.flag.replace('-', "_");
             let values =
                 self.lines(if option.arity == Arity::Switch { &name } else { &option.name });
             for text in values {
-                let refuse = |why| InvalidInput::new(&option.name, why);
+                let refuse = |reason| InvalidInput::new(&option.name, reason);
                 request.set(&option.field, &text).map_err(refuse)?;
             }
         }
-        // Leaving the backgrounds out is the safer choice, so it wins.
+        // If both boxes are ticked, leaving the backgrounds out wins, because it is the safer
+        // choice.
         request.my_background &= request.background != Some(false);
         if request.tools {
             request.sandbox = Some(self.get("sandbox") != "unconfined");
@@ -167,7 +177,8 @@ impl Form {
         Ok(request)
     }
 
-    /// Whether one field holds all of `option`, and counts. A seat has several.
+    /// Whether `option` is read from a single form field. Seats and files are handled separately,
+    /// and tool options apply only when tools are on.
     fn has_plain_field(&self, option: &StartOption) -> bool {
         let is_special =
             option.value_name.starts_with("BACKEND") || option.value_name.ends_with("FILE");
@@ -186,7 +197,7 @@ impl Form {
                 self.seat_or(&seat.option_name, None)?.filter(|_| is_used);
         }
         if let Some(group) = mode.seat_group() {
-            let field = if group.wants_different_models { DIFFERENT_BACKEND } else { "backend" };
+            let field = if group.wants_different_models { SINGLE_BACKEND_FIELD } else { "backend" };
             request.backend = self.seat_or(field, None)?;
             let size = *request.agents.get_or_insert(group.default_size);
             request.seats = self.own_seats(request, group, size)?;

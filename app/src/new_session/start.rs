@@ -1,27 +1,33 @@
-//! What pressing Start will do: the seats, the cost, and the same as a command.
+//! The Start button, with a preview of the seats and cost, and the equivalent shell commands.
 
 use leptos::prelude::*;
 use protocol::{Document, InvalidInput};
 
-use super::{SharedFormPage, equivalents, plan};
-use crate::{Erase, Form, browser, files::Files, parts::CopyButton, visitor::visitor};
+use super::{SharedNewSessionPage, equivalents, plan};
+use crate::{Erase, Form, browser, files::FormFiles, parts::CopyButton, visitor::visitor};
 
-/// `children` are the choices about the saved backgrounds.
+/// The Start button and the session's preview. `children` are the checkboxes for the saved
+/// backgrounds.
 #[component]
-pub(super) fn Start(typed: RwSignal<Form>, files: Files, children: Children) -> impl IntoView {
-    let page = expect_context::<SharedFormPage>();
-    let plan = plan::follow(page.plan.clone(), typed, files);
+pub(super) fn StartBar(
+    typed: RwSignal<Form>,
+    files: FormFiles,
+    children: Children,
+) -> impl IntoView {
+    let page = expect_context::<SharedNewSessionPage>();
+    let plan = plan::track_form(page.plan.clone(), typed, files);
     let seats = Memo::new(move |_| plan.read().seats.clone());
     let change = |_| {
-        super::unfold();
-        browser::find("#options select")
-            .filter(|it| it.offset_parent().is_some())
-            .or(browser::find("#options summary"))
-            .map(|it| it.focus());
+        super::open_options();
+        let visible_select =
+            browser::find("#options select").filter(|select| select.offset_parent().is_some());
+        if let Some(control) = visible_select.or(browser::find("#options summary")) {
+            drop(control.focus());
+        }
     };
-    let chip = move |(place, (name, agent)): (usize, (String, String))| {
+    let chip = move |(index, (name, agent)): (usize, (String, String))| {
         view! {
-            <button type="button" class=format!("chip seat-{}", place % 6) on:click=change>
+            <button type="button" class=format!("chip seat-{}", index % 6) on:click=change>
                 {(!protocol::Seat::is_numbered_name(&name)).then(|| view! { <span class="faint">{name}</span> " " })} {agent}
             </button>
         }
@@ -48,13 +54,13 @@ pub(super) fn Start(typed: RwSignal<Form>, files: Files, children: Children) -> 
 }
 
 #[component]
-pub(super) fn Equivalents(typed: RwSignal<Form>, files: Files) -> impl IntoView {
-    let page = StoredValue::new(expect_context::<SharedFormPage>());
+pub(super) fn EquivalentCommands(typed: RwSignal<Form>, files: FormFiles) -> impl IntoView {
+    let page = StoredValue::new(expect_context::<SharedNewSessionPage>());
     let visitor = visitor();
     let named = Memo::new(move |_| {
-        let by_name = |it: Document| Document {
-            text: format!("THE TEXT OF {}", it.title()),
-            name: it.name,
+        let by_name = |document: Document| Document {
+            text: format!("THE TEXT OF {}", document.title()),
+            name: document.name,
             ..Document::default()
         };
         files.documents().into_iter().map(by_name).collect::<Vec<_>>()
@@ -65,8 +71,8 @@ pub(super) fn Equivalents(typed: RwSignal<Form>, files: Files) -> impl IntoView 
         let mut request = typed.to_request(&page.modes)?;
         request.context.retain(|document| document.name.is_none());
         request.context.extend(named.get());
-        for it in &mut request.diff {
-            *it = Document { name: Some("change.diff".into()), ..Document::pasted("THE DIFF") }
+        for diff in &mut request.diff {
+            *diff = Document { name: Some("change.diff".into()), ..Document::pasted("THE DIFF") }
         }
         if request.topic.trim().is_empty() && !typed.mode(&page.modes)?.takes_change() {
             request.topic = "YOUR QUESTION".to_owned();

@@ -1,13 +1,14 @@
-//! Telling someone who is not looking: the tab's title, a notification, and a screen reader.
+//! Reports a session's progress to someone who is not looking at the page: in the tab's title, in a
+//! desktop notification, and to a screen reader.
 
 use leptos::prelude::*;
 use protocol::{Event, Pause, State, text::headline};
 use transcript::Transcript;
 
-use super::{heading, live::Live, metadata::Extras, outline::round_now};
+use super::{heading, live::LiveSession, metadata::SessionAnnotations, outline::current_round};
 use crate::browser;
 
-/// What has become of a session that has halted.
+/// Returns a short label for a session that has halted, or `None` if the session is still active.
 fn halt_label(state: &State) -> Option<&'static str> {
     match state {
         State::Queued | State::Running | State::Waiting { .. } => None,
@@ -18,21 +19,27 @@ fn halt_label(state: &State) -> Option<&'static str> {
     }
 }
 
-fn name(transcript: &Transcript, extras: &Extras) -> String {
-    headline(&heading::title(&transcript.spec, &extras.metadata), 60)
+fn name(transcript: &Transcript, annotations: &SessionAnnotations) -> String {
+    headline(&heading::title(&transcript.spec, &annotations.metadata), 60)
 }
 
-/// That a session is done is news only to someone who `was_watching`.
-pub(super) fn tab_title(transcript: &Transcript, extras: &Extras, was_watching: bool) -> String {
-    let name = name(transcript, extras);
+/// Returns the browser tab's title. A completed session is marked "Done" only if its state changed
+/// while the page was open (`was_watching`).
+pub(super) fn tab_title(
+    transcript: &Transcript,
+    annotations: &SessionAnnotations,
+    was_watching: bool,
+) -> String {
+    let name = name(transcript, annotations);
     match halt_label(&transcript.state) {
-        None => format!("({}/{}) {name}", round_now(transcript), transcript.spec.rounds),
+        None => format!("({}/{}) {name}", current_round(transcript), transcript.spec.rounds),
         Some("Done") if !was_watching => name,
         Some(label) => format!("{label}: {name}"),
     }
 }
 
-/// One sentence for each turn, and never a word at a time.
+/// Returns what a screen reader announces for the latest event. Turns are announced when they
+/// finish, and never word by word.
 fn announcement(transcript: &Transcript) -> String {
     let last = transcript.entries.iter().max_by_key(|entry| entry.seq);
     match last.map(|entry| &entry.event) {
@@ -50,7 +57,10 @@ fn announcement(transcript: &Transcript) -> String {
 }
 
 #[component]
-pub(super) fn Attention(live: Live, wants_notice: RwSignal<bool>) -> impl IntoView {
+pub(super) fn ProgressAnnouncer(
+    live: LiveSession,
+    wants_notification: RwSignal<bool>,
+) -> impl IntoView {
     let state = live.memo(|transcript| transcript.state.clone());
     let was_watched = RwSignal::new(false);
     Effect::watch(
@@ -58,34 +68,35 @@ pub(super) fn Attention(live: Live, wants_notice: RwSignal<bool>) -> impl IntoVi
         move |state, _, _| {
             was_watched.set(true);
             crate::recent::refresh();
-            if let Some(label) = halt_label(state).filter(|_| wants_notice.get_untracked()) {
-                let name = name(&live.transcript.read_untracked(), &live.extras.read_untracked());
+            if let Some(label) = halt_label(state).filter(|_| wants_notification.get_untracked()) {
+                let name =
+                    name(&live.transcript.read_untracked(), &live.annotations.read_untracked());
                 browser::notify(&format!("{label}: {name}"));
             }
         },
         false,
     );
     Effect::new(move || {
-        let title = tab_title(&live.transcript.read(), &live.extras.read(), was_watched.get());
+        let title = tab_title(&live.transcript.read(), &live.annotations.read(), was_watched.get());
         document().set_title(&crate::page::full_title(title));
     });
     let latest = live.memo(announcement);
-    let said = RwSignal::new(String::new());
-    Effect::watch(move || latest.get(), move |latest, _, _| said.set(latest.clone()), false);
-    view! { <p class="unseen" aria-live="polite" id="announcer">{said}</p> }
+    let announced = RwSignal::new(String::new());
+    Effect::watch(move || latest.get(), move |latest, _, _| announced.set(latest.clone()), false);
+    view! { <p class="unseen" aria-live="polite" id="announcer">{announced}</p> }
 }
 
 #[component]
-pub(super) fn NotifyButton(wants_notice: RwSignal<bool>) -> impl IntoView {
-    let is_offered = RwSignal::new(false);
-    Effect::new(move || is_offered.set(browser::can_notify()));
+pub(super) fn NotifyButton(wants_notification: RwSignal<bool>) -> impl IntoView {
+    let can_notify = RwSignal::new(false);
+    Effect::new(move || can_notify.set(browser::can_notify()));
     let switch = move |_| {
-        wants_notice.update(|wants| *wants = !*wants);
+        wants_notification.update(|wants| *wants = !*wants);
         browser::ask_to_notify();
     };
     move || {
-        is_offered.get().then(|| view! {
-        <button type="button" class="quiet" aria-pressed=move || wants_notice.get().to_string() on:click=switch>"Notify me"</button>
+        can_notify.get().then(|| view! {
+        <button type="button" class="quiet" aria-pressed=move || wants_notification.get().to_string() on:click=switch>"Notify me"</button>
     })
     }
 }

@@ -1,4 +1,5 @@
-//! A session's current result as one HTML file, for someone who will not read the session.
+//! Exports a session's current result as one HTML file, for someone who will not read the whole
+//! session.
 
 use leptos::prelude::*;
 use protocol::text::{headline, moment};
@@ -7,7 +8,7 @@ use transcript::{ClaimDetail, Transcript};
 use super::{data::Html, export::document, rendering::to_html};
 use crate::Erase;
 
-/// `None` for a session with no result.
+/// Returns the brief as an HTML document, or `None` if the session has no result.
 pub async fn brief_html(
     transcript: &Transcript,
     title: &str,

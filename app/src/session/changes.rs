@@ -1,40 +1,45 @@
-//! `/s/:id/changes`: what each of a critique's drafts changed, beside the criticism that caused it.
+//! The `/s/:id/changes` page, which shows how each of a critique's drafts differs from the previous
+//! one, beside the criticism that it responded to.
 
 use leptos::prelude::*;
 use leptos_meta::Title;
 
-use super::{data::Html, page_of};
+use super::{data::Html, session_path};
 use crate::{Erase, page::PageError};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Change {
+enum DiffKind {
     Kept,
     Removed,
     Added,
 }
 
+/// One draft's differences from the previous draft, and the criticism that came between them.
 struct Revision {
     round: u32,
     criticism: Vec<Html>,
-    pieces: Vec<(Change, String)>,
+    segments: Vec<(DiffKind, String)>,
 }
 
-/// Words and the spaces between them. In a script that has no spaces, each character is one.
+/// Splits text into words and runs of whitespace. In a script without spaces, such as Japanese or
+/// Thai, each character is a token.
 fn tokens(text: &str) -> Vec<&str> {
     let stands_alone = |c: char| matches!(c, '\u{e00}'..='\u{eff}' | '\u{2e80}'..='\u{9fff}' | '\u{ff00}'..='\u{ffef}');
     let mut tokens = Vec::new();
     let mut start = 0;
-    for (before, (at, c)) in text.chars().zip(text.char_indices().skip(1)) {
+    for (before, (index, c)) in text.chars().zip(text.char_indices().skip(1)) {
         if stands_alone(before) || stands_alone(c) || before.is_whitespace() != c.is_whitespace() {
-            tokens.push(&text[std::mem::replace(&mut start, at)..at]);
+            tokens.push(&text[start..index]);
+            start = index;
         }
     }
     tokens.push(&text[start..]);
     tokens
 }
 
-/// By words. Past its time limit the comparison gets coarser, and stays true.
-fn compare(old: &str, new: &str) -> Vec<(Change, String)> {
+/// Compares two texts word by word. If the time limit is reached, the diff becomes coarser but is
+/// still correct.
+fn compare(old: &str, new: &str) -> Vec<(DiffKind, String)> {
     use similar::{ChangeTag, TextDiff};
 
     let old = tokens(old);
@@ -42,7 +47,8 @@ fn compare(old: &str, new: &str) -> Vec<(Change, String)> {
     let diff = TextDiff::configure()
         .timeout(std::time::Duration::from_millis(300))
         .diff_slices(&old, &new);
-    let mut pieces = Vec::<(Change, String)>::new();
+
+    let mut segments = Vec::<(DiffKind, String)>::new();
     let mut removed = String::new();
     let mut added = String::new();
     for change in diff.iter_all_changes().map(Some).chain([None]) {
@@ -51,28 +57,31 @@ fn compare(old: &str, new: &str) -> Vec<(Change, String)> {
         match tag {
             ChangeTag::Delete => removed += text,
             ChangeTag::Insert => added += text,
-            // A space between two changes would make every word a change of its own.
+            // A space between two changed words joins the edit, or every word would be a separate
+            // edit.
             ChangeTag::Equal if text == " " && !removed.is_empty() && !added.is_empty() => {
-                [&mut removed, &mut added].into_iter().for_each(|side| side.push(' '))
+                removed.push(' ');
+                added.push(' ');
             }
             ChangeTag::Equal => {
                 let changed = [
-                    (Change::Removed, std::mem::take(&mut removed)),
-                    (Change::Added, std::mem::take(&mut added)),
+                    (DiffKind::Removed, std::mem::take(&mut removed)),
+                    (DiffKind::Added, std::mem::take(&mut added)),
                 ];
-                pieces.extend(changed.into_iter().filter(|(_, text)| !text.is_empty()));
-                match pieces.last_mut() {
-                    Some((Change::Kept, kept)) => *kept += text,
-                    _ => pieces.extend((!text.is_empty()).then(|| (Change::Kept, text.to_owned()))),
+                segments.extend(changed.into_iter().filter(|(_, text)| !text.is_empty()));
+                match segments.last_mut() {
+                    Some((DiffKind::Kept, kept)) => *kept += text,
+                    _ if text.is_empty() => {}
+                    _ => segments.push((DiffKind::Kept, text.to_owned())),
                 }
             }
         }
     }
-    pieces
+    segments
 }
 
 pub async fn page(name: String) -> Result<AnyView, PageError> {
-    let (engine, id) = crate::request::named(&name).await?;
+    let (engine, id) = crate::request::resolve_session(&name).await?;
     let transcript = engine.transcript(&id).await?;
     let drafts: Vec<&protocol::Turn> = transcript
         .turns()
@@ -87,15 +96,15 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
             super::rendering::to_html(between.map(|turn| turn.text.clone()).collect()).await;
         let old = pair[0].text.clone();
         let new = pair[1].text.clone();
-        let pieces =
+        let segments =
             tokio::task::spawn_blocking(move || compare(&old, &new)).await.unwrap_or_default();
-        revisions.push(Revision { round: pair[1].round, criticism, pieces });
+        revisions.push(Revision { round: pair[1].round, criticism, segments });
     }
     let topic = protocol::text::headline(&transcript.spec.topic, 160);
     Ok(view! {
         <Title text="Changes" />
         <div class="side-by-side">
-            <p><a href=page_of(&id, &name) dir="auto">{topic}</a></p>
+            <p><a href=session_path(&id, &name) dir="auto">{topic}</a></p>
             <h1>"What each draft changed"</h1>
             {revisions.is_empty().then(|| view! { <p class="faint">"There is no second draft to compare."</p> })}
             {revisions.into_iter().map(revision).collect_view()}
@@ -104,12 +113,12 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
     .erased())
 }
 
-fn revision(Revision { round, criticism, pieces }: Revision) -> AnyView {
-    let is_same = pieces.iter().all(|(change, _)| *change == Change::Kept);
-    let piece = |(change, text)| match change {
-        Change::Kept => view! { <span>{text}</span> }.erased(),
-        Change::Removed => view! { <del>{text}</del> }.erased(),
-        Change::Added => view! { <ins>{text}</ins> }.erased(),
+fn revision(Revision { round, criticism, segments }: Revision) -> AnyView {
+    let is_same = segments.iter().all(|(change, _)| *change == DiffKind::Kept);
+    let segment = |(change, text)| match change {
+        DiffKind::Kept => view! { <span>{text}</span> }.erased(),
+        DiffKind::Removed => view! { <del>{text}</del> }.erased(),
+        DiffKind::Added => view! { <ins>{text}</ins> }.erased(),
     };
     view! {
         <h2 class="label round" id=format!("draft-{round}")>{format!("From draft {} to draft {round}", round - 1)}</h2>
@@ -117,7 +126,7 @@ fn revision(Revision { round, criticism, pieces }: Revision) -> AnyView {
             <article class="turn seat-1"><header><h3>"The criticism"</h3></header> {criticism.into_iter().map(Html::show).collect_view()}</article>
             <article class="turn seat-0">
                 <header><h3>{if is_same { "Nothing was changed" } else { "The changes" }}</h3></header>
-                <div class="prose plain" dir="auto">{pieces.into_iter().map(piece).collect_view()}</div>
+                <div class="prose plain" dir="auto">{segments.into_iter().map(segment).collect_view()}</div>
             </article>
         </div>
     }
@@ -126,14 +135,14 @@ fn revision(Revision { round, criticism, pieces }: Revision) -> AnyView {
 
 #[cfg(test)]
 mod tests {
-    use super::{Change, compare};
+    use super::{DiffKind, compare};
 
     #[test]
     fn one_changed_character_of_japanese_is_the_whole_change() {
         let changed = compare("来月に移転します。", "来年に移転します。");
         assert_eq!(
             changed[1..3],
-            [(Change::Removed, "月".to_owned()), (Change::Added, "年".to_owned())]
+            [(DiffKind::Removed, "月".to_owned()), (DiffKind::Added, "年".to_owned())]
         );
     }
 
@@ -141,15 +150,15 @@ mod tests {
     fn both_drafts_can_be_read_out_of_the_changes() {
         let old = "Move in one big step.\nThen rest.";
         let new = "Move in three small steps.\nThen rest. Done.";
-        let pieces = compare(old, new);
+        let segments = compare(old, new);
         let without = |left_out| {
-            pieces
+            segments
                 .iter()
                 .filter(|(change, _)| *change != left_out)
                 .map(|(_, text)| text.as_str())
                 .collect::<String>()
         };
-        assert_eq!([without(Change::Added), without(Change::Removed)], [old, new]);
-        assert_eq!(pieces[2], (Change::Added, "three small steps.".to_owned()));
+        assert_eq!([without(DiffKind::Added), without(DiffKind::Removed)], [old, new]);
+        assert_eq!(segments[2], (DiffKind::Added, "three small steps.".to_owned()));
     }
 }

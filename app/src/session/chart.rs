@@ -1,53 +1,61 @@
-//! How each seat's stance went, round by round. Each seat has a lane, so no two points overlap.
+//! The chart of each seat's confidence by round. Each seat has its own lane, so that points never
+//! overlap.
 
 use leptos::prelude::*;
 use protocol::{Event, Seat, Stance};
 use transcript::Transcript;
 
 use super::{
-    live::Live,
-    seats::{SeatMark, is_between_rounds, mark_of, name_beside_mark, seat_class},
+    live::LiveSession,
+    seats::{SeatMark, is_between_rounds, name_beside_mark, seat_class, seat_mark_text},
 };
 use crate::Erase;
 
-/// Past this many rounds the lanes scroll, so that each point stays large enough to press.
-const ROUNDS_THAT_FIT: u32 = 8;
-const PIXELS_FOR_A_ROUND: u32 = 40;
+/// With more rounds than this the lanes scroll, so that each point stays large enough to click.
+const MAX_ROUNDS_WITHOUT_SCROLLING: u32 = 8;
+const PIXELS_PER_ROUND: u32 = 40;
 
+/// A seat's stance after one turn.
 #[derive(Clone, PartialEq)]
-struct Point {
+struct StancePoint {
     turn: u32,
     round: u32,
     stance: Stance,
 }
 
+/// One seat's row of the chart.
 #[derive(Clone, PartialEq)]
-struct Lane {
+struct SeatLane {
     name: String,
     mark: String,
     class: String,
-    points: Vec<Point>,
+    points: Vec<StancePoint>,
 }
 
 #[derive(Clone, PartialEq)]
-struct Chart {
+struct ChartData {
     rounds: u32,
-    lanes: Vec<Lane>,
-    /// Who stepped in, each after a round.
+    lanes: Vec<SeatLane>,
+    /// The interventions (a note, a follow-up or the contrarian), each with the round that it
+    /// followed.
     interventions: Vec<(u32, &'static str)>,
 }
 
-fn chart(transcript: &Transcript) -> Option<Chart> {
+fn chart(transcript: &Transcript) -> Option<ChartData> {
     let lane = |seat: &Seat| {
-        let own = transcript.turns().filter(|turn| turn.seat == seat.id);
-        let points: Vec<Point> = own
+        let turns = transcript.turns().filter(|turn| turn.seat == seat.id);
+        let points: Vec<StancePoint> = turns
             .filter_map(|turn| {
-                Some(Point { turn: turn.number, round: turn.round, stance: turn.stance.clone()? })
+                Some(StancePoint {
+                    turn: turn.number,
+                    round: turn.round,
+                    stance: turn.stance.clone()?,
+                })
             })
             .collect();
-        let mark = mark_of(transcript, seat);
+        let mark = seat_mark_text(transcript, seat);
         let class = seat_class(transcript, &seat.id);
-        (!points.is_empty()).then(|| Lane {
+        (!points.is_empty()).then(|| SeatLane {
             name: transcript.name_of(&seat.id),
             mark,
             class,
@@ -70,11 +78,12 @@ fn chart(transcript: &Transcript) -> Option<Chart> {
         }
     }
     let lanes: Vec<_> = transcript.speakers().filter_map(lane).collect();
-    (!lanes.is_empty()).then(|| Chart { rounds: transcript.round(), lanes, interventions })
+    (!lanes.is_empty()).then(|| ChartData { rounds: transcript.round(), lanes, interventions })
 }
 
-impl Chart {
-    /// Positions are percentages, so the drawing fits any width and its text keeps its size.
+impl ChartData {
+    /// Returns a round's horizontal position as a percentage, so that the chart fits any width and
+    /// its text keeps its size.
     fn x(&self, round: f64) -> String {
         format!(
             "{:.2}%",
@@ -84,26 +93,27 @@ impl Chart {
     }
 
     fn width(&self) -> String {
-        if self.rounds > ROUNDS_THAT_FIT {
-            (self.rounds * PIXELS_FOR_A_ROUND).to_string()
+        if self.rounds > MAX_ROUNDS_WITHOUT_SCROLLING {
+            (self.rounds * PIXELS_PER_ROUND).to_string()
         } else {
             "100%".to_owned()
         }
     }
 
-    fn lane(&self, name: &str, points: &[Point]) -> AnyView {
-        let y =
-            |point: &Point| format!("{:.0}", 72.0 - 48.0 * point.stance.confidence.unwrap_or(0.0));
-        let x = |point: &Point| self.x(point.round.into());
-        let stated: Vec<&Point> =
-            points.iter().filter(|point| point.stance.confidence.is_some()).collect();
-        let stretch = |pair: &[&Point]| view! { <line class="trend" x1=x(pair[0]) y1=y(pair[0]) x2=x(pair[1]) y2=y(pair[1]) /> };
-        let step_in = |(round, _): &(u32, &str)| {
-            let at = self.x(f64::from(*round) + 0.5);
-            view! { <line class="step-in" x1=at.clone() x2=at y1="0" y2="84" /> }
+    fn lane(&self, name: &str, points: &[StancePoint]) -> AnyView {
+        let y = |point: &StancePoint| {
+            format!("{:.0}", 72.0 - 48.0 * point.stance.confidence.unwrap_or(0.0))
         };
-        let dot = |point: &Point| {
-            let about = format!(
+        let x = |point: &StancePoint| self.x(point.round.into());
+        let stated: Vec<&StancePoint> =
+            points.iter().filter(|point| point.stance.confidence.is_some()).collect();
+        let segment = |pair: &[&StancePoint]| view! { <line class="trend" x1=x(pair[0]) y1=y(pair[0]) x2=x(pair[1]) y2=y(pair[1]) /> };
+        let intervention_line = |(round, _): &(u32, &str)| {
+            let line_x = self.x(f64::from(*round) + 0.5);
+            view! { <line class="step-in" x1=line_x.clone() x2=line_x y1="0" y2="84" /> }
+        };
+        let dot = |point: &StancePoint| {
+            let description = format!(
                 "{name}, round {}: {} ({})",
                 point.round,
                 point.stance.position,
@@ -112,8 +122,8 @@ impl Chart {
             let figure = format!("{:.0}%", point.stance.confidence.unwrap_or(0.0) * 100.0);
             view! {
                 <g>
-                    <a href=format!("#turn-{}", point.turn) aria-label=about.clone()>
-                        <title>{about.clone()}</title>
+                    <a href=format!("#turn-{}", point.turn) aria-label=description.clone()>
+                        <title>{description.clone()}</title>
                         <circle class="reach" cx=x(point) cy=y(point) r="14" />
                         {(point.stance.moved == Some(true)).then(|| view! { <circle class="moved" cx=x(point) cy=y(point) r="8" /> })}
                         <circle class="dot" cx=x(point) cy=y(point) r="4" />
@@ -124,8 +134,8 @@ impl Chart {
         };
         view! {
             <svg width=self.width() height="84" role="group" aria-label=format!("{name}'s confidence by round")>
-                {self.interventions.iter().map(step_in).collect_view()}
-                {stated.windows(2).map(stretch).collect_view()}
+                {self.interventions.iter().map(intervention_line).collect_view()}
+                {stated.windows(2).map(segment).collect_view()}
                 {stated.iter().copied().map(dot).collect_view()}
                 {stated.is_empty().then(|| view! { <text x="50%" y="46">"It stated no confidence."</text> })}
             </svg>
@@ -134,20 +144,20 @@ impl Chart {
     }
 
     fn show(self) -> AnyView {
-        let lane = |Lane { name, mark, class, points }: &Lane| {
+        let lane = |SeatLane { name, mark, class, points }: &SeatLane| {
             view! { <div class=format!("lane {class}")><SeatMark mark=mark.clone() /> {self.lane(name, points)}</div> }
         };
         let tick = |round: u32| view! { <text x=self.x(round.into()) y="14">{round}</text> };
-        let stepped_in: Vec<String> = self
+        let intervention_labels: Vec<String> = self
             .interventions
             .iter()
             .take(8)
             .map(|(round, what)| format!("{what} after round {round}"))
             .collect();
-        let dashes = (!stepped_in.is_empty()).then(|| {
+        let dashes = (!intervention_labels.is_empty()).then(|| {
             format!(
                 " A dashed line is someone stepping in: {}{}.",
-                stepped_in.join(", "),
+                intervention_labels.join(", "),
                 if self.interventions.len() > 8 { " and more" } else { "" }
             )
         });
@@ -166,9 +176,9 @@ impl Chart {
     }
 }
 
-/// Where a seat began, its last few changes of mind, and where it is now.
-fn positions(Lane { name, mark, class, points }: &Lane) -> AnyView {
-    let mut shown: Vec<&Point> = points
+/// Lists a seat's first position, its last few changes of mind, and its current position.
+fn positions(SeatLane { name, mark, class, points }: &SeatLane) -> AnyView {
+    let mut shown: Vec<&StancePoint> = points
         .iter()
         .rev()
         .enumerate()
@@ -179,7 +189,7 @@ fn positions(Lane { name, mark, class, points }: &Lane) -> AnyView {
         .collect();
     shown.reverse();
     shown.dedup_by(|later, earlier| later.stance.position == earlier.stance.position);
-    let position = |point: &Point| {
+    let position = |point: &StancePoint| {
         view! {
             <dd><a class="faint" href=format!("#turn-{}", point.turn)>{format!("Round {}", point.round)}</a> <span dir="auto">{point.stance.position.clone()}</span></dd>
         }
@@ -188,7 +198,7 @@ fn positions(Lane { name, mark, class, points }: &Lane) -> AnyView {
 }
 
 #[component]
-pub(super) fn StanceChart(live: Live) -> impl IntoView {
+pub(super) fn StanceChart(live: LiveSession) -> impl IntoView {
     let chart = live.memo(chart);
-    move || chart.get().map(Chart::show)
+    move || chart.get().map(ChartData::show)
 }

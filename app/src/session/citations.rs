@@ -1,12 +1,12 @@
-//! A turn's sources, each with what code found of it.
+//! The list of sources that a turn cites, each with the result of verifying it.
 
 use leptos::prelude::*;
 use protocol::Citation;
 
-use super::live::Live;
+use super::live::LiveSession;
 use crate::Erase;
 
-pub(super) fn sources(live: Live, sources: Vec<Citation>) -> Option<AnyView> {
+pub(super) fn sources(live: LiveSession, sources: Vec<Citation>) -> Option<AnyView> {
     let row = |source: &Citation| {
         let passage = match source {
             Citation::Document { document, quote, found: true, .. } => {

@@ -1,17 +1,18 @@
-//! The table of who agrees with what.
+//! The table that shows which models agree with each claim of a verdict.
 
 use leptos::prelude::*;
 use protocol::SeatId;
 use transcript::{Answer, CellKind, ClaimRow, ClaimTable, SeatCell};
 
-use super::{live::Live, seats::seat_class};
-use crate::{Erase, parts::Advice};
+use super::{live::LiveSession, seats::seat_class};
+use crate::{Erase, parts::MessageText};
 
-/// With more models than this, each claim's cells wrap under it, so that nothing has to scroll.
+/// With more models than this, each claim's cells wrap below the claim, so that the table need not
+/// scroll.
 const MAX_COLUMNS: usize = 3;
 
 pub(super) fn table(
-    live: Live,
+    live: LiveSession,
     answer: &Answer,
     anchor: Memo<Option<&'static str>>,
 ) -> Option<AnyView> {
@@ -29,10 +30,10 @@ pub(super) fn table(
             .seats
             .iter()
             .zip(&row.cells)
-            .map(|(seat, one)| cell(live, names.with_role(seat), one));
+            .map(|(seat, seat_cell)| cell(live, names.with_role(seat), seat_cell));
         view! {
             <tr>
-                <th scope="row" dir="auto"><Advice text=row.claim.text.clone() /> <span class="faint">{row.summary.clone()}</span></th>
+                <th scope="row" dir="auto"><MessageText text=row.claim.text.clone() /> <span class="faint">{row.summary.clone()}</span></th>
                 {cells.collect_view()}
             </tr>
         }
@@ -50,7 +51,7 @@ pub(super) fn table(
     }.erased())
 }
 
-fn cell(live: Live, model: String, seat_cell: &SeatCell) -> AnyView {
+fn cell(live: LiveSession, model: String, seat_cell: &SeatCell) -> AnyView {
     let quotation = seat_cell.cell.as_ref().map(|cell| {
         let (before, words, after) = cell.in_sentence();
         let [before, words, after] = [before, words, after].map(str::to_owned);

@@ -1,19 +1,19 @@
-//! What the team has said about one turn.
+//! The team's comments on one turn, and the form for adding one.
 
 use leptos::prelude::*;
 use protocol::archive::Comment;
 
 use super::{
-    live::Live,
+    live::LiveSession,
     metadata::{MetadataForm, metadata_action},
 };
-use crate::{Erase, page::Refusal, parts::When, visitor::visitor};
+use crate::{Erase, page::FormError, parts::LocalTime, visitor::visitor};
 
 #[component]
-pub(super) fn Comments(live: Live, turn: u32) -> impl IntoView {
+pub(super) fn Comments(live: LiveSession, turn: u32) -> impl IntoView {
     let is_open = Memo::new(move |_| live.commenting.get() == Some(turn));
     let comments = Memo::new(move |_| {
-        live.extras
+        live.annotations
             .read()
             .comments
             .iter()
@@ -25,7 +25,12 @@ pub(super) fn Comments(live: Live, turn: u32) -> impl IntoView {
     move || is_shown.get().then(|| untrack(|| thread(live, turn, comments, is_open)))
 }
 
-fn thread(live: Live, turn: u32, comments: Memo<Vec<Comment>>, is_open: Memo<bool>) -> AnyView {
+fn thread(
+    live: LiveSession,
+    turn: u32,
+    comments: Memo<Vec<Comment>>,
+    is_open: Memo<bool>,
+) -> AnyView {
     let post = metadata_action(live);
     let delete = metadata_action(live);
     let visitor = visitor();
@@ -48,11 +53,11 @@ fn thread(live: Live, turn: u32, comments: Memo<Vec<Comment>>, is_open: Memo<boo
     let may_write = visitor.may_write;
     let comment = move |Comment { id, author, text, at, .. }| {
         let may_delete =
-            may_write && (author == visitor.name || live.extras.read_untracked().may_change);
+            may_write && (author == visitor.name || live.annotations.read_untracked().may_change);
         view! {
             <MetadataForm live action=delete class="comment">
                 <input type="hidden" name="form[number]" value=id />
-                <span class="faint"><strong>{author.unwrap_or_else(|| "You".to_owned())}</strong> " " <When at /></span>
+                <span class="faint"><strong>{author.unwrap_or_else(|| "You".to_owned())}</strong> " " <LocalTime at /></span>
                 {may_delete.then(|| view! { <button class="quiet" name="form[action]" value="delete_comment">"Delete" <span class="unseen">" the comment"</span></button> })}
                 <div class="plain" dir="auto">{text}</div>
             </MetadataForm>
@@ -68,7 +73,7 @@ fn thread(live: Live, turn: u32, comments: Memo<Vec<Comment>>, is_open: Memo<boo
                     <button class="button" name="form[action]" value="comment">"Post"</button>
                 </MetadataForm>
             })}
-            <Refusal outcome />
+            <FormError outcome />
         </div>
     }
     .erased()

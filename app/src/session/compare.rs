@@ -1,4 +1,5 @@
-//! `/s/:id/compare`: a fork beside its parent, from where they part.
+//! The `/s/:id/compare` page, which shows a fork beside its parent from the turn at which they
+//! diverge.
 
 use leptos::prelude::*;
 use leptos_meta::Title;
@@ -7,16 +8,17 @@ use transcript::Transcript;
 
 use super::{
     data,
-    live::{Live, Purpose},
+    live::{LiveSession, RenderTarget},
     rows,
-    verdict::standing_verdict,
+    verdict::current_verdict,
 };
 use crate::{Erase, page::PageError};
 
-const GONE: &str = "The original is in the trash, deleted or private, so there is nothing to compare this fork with. The fork itself is whole.";
+const PARENT_UNAVAILABLE: &str = "The original is in the trash, deleted or private, so there is nothing to compare this fork with. The fork itself is whole.";
 
-/// The turns and notes after turn `shared`, each with its round. A note goes with the turn after it.
-fn since(transcript: &Transcript, shared: u32) -> Vec<(u32, i64)> {
+/// Returns the round and sequence number of each turn and note after turn `shared`. A note counts
+/// towards the round of the turn that follows it.
+fn entries_after(transcript: &Transcript, shared: u32) -> Vec<(u32, i64)> {
     let mut entries = Vec::new();
     let mut notes = Vec::new();
     for entry in &transcript.entries {
@@ -40,23 +42,23 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
     let no_parent = || protocol::InvalidInput::new("id", "This session is not a fork.");
     let (parent, shared) = fork.transcript.parent().ok_or_else(no_parent)?;
     let parent = data::load(parent.to_string()).await.map_err(|error| match error {
-        PageError::NotFound => PageError::Refused(404, GONE.to_owned()),
+        PageError::NotFound => PageError::Refused(404, PARENT_UNAVAILABLE.to_owned()),
         other => other,
     })?;
     let topic = headline(&fork.transcript.spec.topic, 160);
     let sides = [("The original", parent), ("The fork", fork)].map(|(name, data)| {
-        let entries = since(&data.transcript, shared);
-        let verdict = standing_verdict(&data.transcript);
+        let entries = entries_after(&data.transcript, shared);
+        let verdict = current_verdict(&data.transcript);
         let base = crate::link(format!("/s/{}", data.transcript.id));
-        (name, Live::new(data, Purpose::Comparison, base), entries, verdict)
+        (name, LiveSession::new(data, RenderTarget::Comparison, base), entries, verdict)
     });
     let rounds: std::collections::BTreeSet<u32> =
         sides.iter().flat_map(|(_, _, entries, _)| entries).map(|(round, _)| *round).collect();
-    // With no round, it is the verdicts.
+    // Passing `None` as the round renders the two verdicts.
     let pair = |round: Option<u32>| {
         let side = |(name, live, entries, verdict): &(
             &'static str,
-            Live,
+            LiveSession,
             Vec<(u32, i64)>,
             Option<i64>,
         )| {

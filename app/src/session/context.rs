@@ -1,16 +1,17 @@
-//! What was read from a session's files: a list under its heading, and `/s/:id/context` for each.
+//! A session's context documents: the list under the session's heading, and the `/s/:id/context`
+//! page that shows one document.
 
 use leptos::prelude::*;
 use protocol::{ContextMode, text::count};
 use serde::{Deserialize, Serialize};
 
-use super::live::{Live, Purpose};
+use super::live::{LiveSession, RenderTarget};
 use crate::Erase;
 
-/// A longer list starts folded.
-const MAX_UNFOLDED: usize = 4;
+/// A list with more documents than this starts collapsed.
+const MAX_EXPANDED: usize = 4;
 
-/// A document without its text, which is not sent with the session's page.
+/// The description of a document that the session page receives in place of the document's text.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct DocumentSummary {
     title: String,
@@ -30,11 +31,12 @@ impl DocumentSummary {
 }
 
 #[component]
-pub(super) fn ContextList(live: Live, context: Vec<DocumentSummary>) -> impl IntoView {
-    let is_withheld =
-        live.transcript.with_untracked(|it| it.spec.context_mode == ContextMode::None);
+pub(super) fn ContextList(live: LiveSession, context: Vec<DocumentSummary>) -> impl IntoView {
+    let is_withheld = live
+        .transcript
+        .with_untracked(|transcript| transcript.spec.context_mode == ContextMode::None);
     let size = context.len();
-    let has_gaps = context.iter().any(|it| !it.unread.is_empty());
+    let has_gaps = context.iter().any(|document| !document.unread.is_empty());
     let summary = format!(
         "Context: {}{}{}",
         count(size as u64, "item"),
@@ -42,7 +44,7 @@ pub(super) fn ContextList(live: Live, context: Vec<DocumentSummary>) -> impl Int
         if is_withheld { ", not sent to the seats" } else { "" },
     );
     let row = |(DocumentSummary { title, size, unread }, number): (DocumentSummary, usize)| {
-        let address = (live.purpose != Purpose::File)
+        let address = (live.render_target != RenderTarget::File)
             .then(|| format!("{}/context?document={number}", live.base.get_value()));
         view! {
             <li>
@@ -51,7 +53,7 @@ pub(super) fn ContextList(live: Live, context: Vec<DocumentSummary>) -> impl Int
             </li>
         }
     };
-    let is_open = size <= MAX_UNFOLDED;
+    let is_open = size <= MAX_EXPANDED;
     (size > 0).then(|| view! {
         <details class="context" open=is_open>
             <summary>{summary}</summary>
@@ -61,39 +63,41 @@ pub(super) fn ContextList(live: Live, context: Vec<DocumentSummary>) -> impl Int
     .erased()
 }
 
-/// Which document a page is to show: the one with this number, or the one that has these words.
+/// Selects the document that the context page shows: the latest one that contains `words` (and is
+/// called `name`, if given), or, without `words`, the one with this `number`.
 #[cfg(feature = "ssr")]
-pub struct Wanted {
+pub struct DocumentQuery {
     pub number: Option<usize>,
     pub name: Option<String>,
     pub words: Option<String>,
 }
 
-/// The document, and its text in three parts, of which the second is the words.
+/// Returns the selected document, and its text split into the part before the quoted words, the
+/// words, and the part after.
 #[cfg(feature = "ssr")]
 fn find(
     transcript: &transcript::Transcript,
-    wanted: &Wanted,
+    query: &DocumentQuery,
 ) -> Option<(protocol::Document, [String; 3])> {
     let all: Vec<_> = transcript.documents().collect();
-    let Some(words) = &wanted.words else {
-        let document = *all.get(wanted.number.unwrap_or(1).checked_sub(1)?)?;
+    let Some(words) = &query.words else {
+        let document = *all.get(query.number.unwrap_or(1).checked_sub(1)?)?;
         return Some((document.clone(), [document.text.clone(), String::new(), String::new()]));
     };
     let mut named = all
         .into_iter()
         .rev()
-        .filter(|it| wanted.name.as_ref().is_none_or(|name| it.title() == name));
+        .filter(|document| query.name.as_ref().is_none_or(|name| document.title() == name));
     named.find_map(|document| Some((document.clone(), modes::split_at_quotation(document, words)?)))
 }
 
-/// One document as the seats were sent it.
+/// Renders one document as it was sent to the seats.
 #[cfg(feature = "ssr")]
-pub async fn page(name: String, wanted: Wanted) -> Result<AnyView, crate::page::PageError> {
-    let (engine, id) = crate::request::named(&name).await?;
+pub async fn page(name: String, query: DocumentQuery) -> Result<AnyView, crate::page::PageError> {
+    let (engine, id) = crate::request::resolve_session(&name).await?;
     let transcript = engine.transcript(&id).await?;
-    let base = super::page_of(&id, &name);
-    let found = tokio::task::spawn_blocking(move || find(&transcript, &wanted)).await;
+    let base = super::session_path(&id, &name);
+    let found = tokio::task::spawn_blocking(move || find(&transcript, &query)).await;
     let (document, [before, words, after]) =
         found.ok().flatten().ok_or(crate::page::PageError::NotFound)?;
     let image = |image: &protocol::Image| {

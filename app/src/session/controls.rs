@@ -1,4 +1,4 @@
-//! Where the session stands, and what a person can do about it.
+//! The control bar of a session page, with the session's status and the buttons that steer it.
 
 use leptos::{
     html::{Form, Textarea},
@@ -9,26 +9,27 @@ use transcript::Transcript;
 
 use super::{
     attention::NotifyButton,
-    following::Following,
-    live::Live,
-    outline::round_now,
-    steering::{ChangeFields, MoreFiles, SteerSession},
+    following::AutoScroll,
+    live::LiveSession,
+    outline::current_round,
+    steering::{ExtraFilePicker, OverrideFields, SteerSession},
 };
 use crate::{
     Erase,
-    files::Files,
-    page::{Refusal, unsent_text},
-    parts::{Advice, When, options},
+    files::FormFiles,
+    page::{FormError, unsent_text},
+    parts::{LocalTime, MessageText, options},
     sending::{self, IdempotencyField, ServerForm},
 };
 
 const SEND_NOTE: (&str, &str) = ("note", "Send note");
 const QUICK_REPLY: (&str, &str) = ("question", "Quick reply");
-/// An open question is cut to this length on its button.
-const QUESTION_CHARS: usize = 110;
+/// The maximum length of an open question on its "Reply to" button.
+const MAX_QUESTION_CHARS: usize = 110;
 
-/// The label of the text box, and each button's action and label. The first is the main one.
-fn offers(transcript: &Transcript) -> (&'static str, Vec<(&'static str, &'static str)>) {
+/// Returns the label of the text box, and each available button's action and label. The first
+/// button is the main one.
+fn available_actions(transcript: &Transcript) -> (&'static str, Vec<(&'static str, &'static str)>) {
     let judged = transcript.mode.has_verdict();
     let wrap_up = ("wrap_up", if judged { "Wrap up with an answer" } else { "Wrap up" });
     let (label, mut buttons) = match &transcript.state {
@@ -76,15 +77,16 @@ fn offers(transcript: &Transcript) -> (&'static str, Vec<(&'static str, &'static
         ),
         _ => ("A note, if you have one", vec![("resume", "Resume"), wrap_up]),
     };
+
     let nothing_to_wrap = transcript.round() == 0 && transcript.open.is_empty();
-    let already = transcript.is_wrapping_up() && transcript.state.is_active();
+    let is_wrapping_up = transcript.is_wrapping_up() && transcript.state.is_active();
     buttons.retain(|(action, _)| {
-        !["wrap_up", "verdict"].contains(action) || !(nothing_to_wrap || already)
+        !["wrap_up", "verdict"].contains(action) || !(nothing_to_wrap || is_wrapping_up)
     });
     (label, buttons)
 }
 
-fn standing(transcript: &Transcript) -> String {
+fn status_text(transcript: &Transcript) -> String {
     match (&transcript.state, transcript.control_request) {
         (_, Some(ControlRequest::Pause)) => {
             "Pausing when the turns in flight have finished.".to_owned()
@@ -98,10 +100,10 @@ fn standing(transcript: &Transcript) -> String {
             "Wrapping up when the turns in flight have finished.".to_owned()
         }
         (State::Running, _) if transcript.as_review().is_some() => {
-            format!("{}.", transcript.round_name(round_now(transcript)))
+            format!("{}.", transcript.round_name(current_round(transcript)))
         }
         (State::Running, _) => {
-            format!("Round {} of {}.", round_now(transcript), transcript.spec.rounds)
+            format!("Round {} of {}.", current_round(transcript), transcript.spec.rounds)
         }
         (State::Waiting { backend, .. }, _) => {
             format!("{backend} has reached its usage limit. Waiting until ")
@@ -112,38 +114,38 @@ fn standing(transcript: &Transcript) -> String {
 
 #[component]
 pub(super) fn Controls(
-    live: Live,
-    following: Following,
-    wants_notice: RwSignal<bool>,
+    live: LiveSession,
+    auto_scroll: AutoScroll,
+    wants_notification: RwSignal<bool>,
 ) -> impl IntoView {
-    let standing = live.memo(standing);
+    let status_text = live.memo(status_text);
     let state = live.memo(|transcript| transcript.state.clone());
     let until = move || match state.get() {
-        State::Waiting { until, .. } => Some(view! { <When at=until /> "." }),
+        State::Waiting { until, .. } => Some(view! { <LocalTime at=until /> "." }),
         _ => None,
     };
     let is_active = Memo::new(move |_| state.read().is_active());
-    let may_change = live.extras.read_untracked().may_change;
+    let may_change = live.annotations.read_untracked().may_change;
     let is_pinned =
         live.memo(|transcript| !transcript.state.is_over() && transcript.open_question.is_none());
     view! {
         <section id="controls" class="controls" class:pinned=is_pinned aria-label="Steering">
             <p class="standing">
-                <span role="status" class:error=move || matches!(*state.read(), State::Failed { .. })>{move || view! { <Advice text=standing.get() /> }} {until}</span>
-                {move || (is_active.get() && !following.is_on.get()).then(|| view! {
-                    <button type="button" class="quiet" on:click=move |_| following.resume()>"Jump to the latest"</button>
+                <span role="status" class:error=move || matches!(*state.read(), State::Failed { .. })>{move || view! { <MessageText text=status_text.get() /> }} {until}</span>
+                {move || (is_active.get() && !auto_scroll.is_on.get()).then(|| view! {
+                    <button type="button" class="quiet" on:click=move |_| auto_scroll.resume()>"Jump to the latest"</button>
                 })}
-                {move || is_active.get().then(|| view! { <NotifyButton wants_notice /> })}
+                {move || is_active.get().then(|| view! { <NotifyButton wants_notification /> })}
             </p>
-            {move || live.cut_off.get().then(|| view! { <p class="callout" role="alert">"The connection is lost. Trying again…"</p> })}
-            {may_change.then(|| view! { <Steering live following /> })}
+            {move || live.is_disconnected.get().then(|| view! { <p class="callout" role="alert">"The connection is lost. Trying again…"</p> })}
+            {may_change.then(|| view! { <SteeringControls live auto_scroll /> })}
         </section>
     }
     .erased()
 }
 
 #[component]
-fn FollowUpOptions(live: Live, files: Files) -> impl IntoView {
+fn FollowUpOptions(live: LiveSession, files: FormFiles) -> impl IntoView {
     let transcript = live.transcript.read_untracked();
     let names = transcript.model_names();
     let seats =
@@ -151,7 +153,7 @@ fn FollowUpOptions(live: Live, files: Files) -> impl IntoView {
     let seats = options(transcript.usual_respondent().map_or("", SeatId::as_str), seats);
     let can_continue = transcript.mode.can_continue();
     view! {
-        {can_continue.then(|| view! { <MoreFiles files /> })}
+        {can_continue.then(|| view! { <ExtraFilePicker files /> })}
         <div class="fields">
             <label class="field"><span>"A quick reply comes from"</span><select name="form[seat]">{seats}</select></label>
             {can_continue.then(|| view! {
@@ -165,15 +167,18 @@ fn FollowUpOptions(live: Live, files: Files) -> impl IntoView {
     .erased()
 }
 
-/// The questions that the current answer puts to the person.
+/// Returns the questions that the current verdict asks the user.
 fn open_questions(transcript: &Transcript) -> Vec<String> {
     let is_completed = matches!(transcript.state, State::Completed { .. });
-    let points =
-        transcript.verdict().filter(|_| is_completed).into_iter().flat_map(|it| &it.missing_facts);
+    let points = transcript
+        .verdict()
+        .filter(|_| is_completed)
+        .into_iter()
+        .flat_map(|verdict| &verdict.missing_facts);
     points.map(|point| protocol::prose::plain_line(&point.text, usize::MAX)).collect()
 }
 
-/// What each way of sending a follow-up costs.
+/// Returns a sentence that says how many model calls each kind of follow-up takes.
 fn cost_of_follow_up(transcript: &Transcript) -> String {
     if transcript.mode.kind != protocol::SessionKind::Argument {
         return "It takes one call.".to_owned();
@@ -184,31 +189,33 @@ fn cost_of_follow_up(transcript: &Transcript) -> String {
 }
 
 #[component]
-fn Steering(live: Live, following: Following) -> impl IntoView {
+fn SteeringControls(live: LiveSession, auto_scroll: AutoScroll) -> impl IntoView {
     let id = live.id();
     let action = sending::action::<SteerSession>();
     let form = NodeRef::<Form>::new();
     let text = NodeRef::<Textarea>::new();
-    let offers = live.memo(offers);
-    let files = Files::new(Vec::new());
+    let available_actions = live.memo(available_actions);
+    let files = FormFiles::new(Vec::new());
 
-    // The main button's action when the text in the box was begun.
-    let meant_for = RwSignal::new(None);
-    let note_text = move || {
+    // This holds the main button's action at the time when the user began to type in the box.
+    let intended_action = RwSignal::new(None);
+    let record_intent = move || {
         let has_text = text.get_untracked().is_some_and(|text| !text.value().trim().is_empty());
-        let main = offers.read_untracked().1.first().map(|(action, _)| *action);
-        meant_for.set(meant_for.get_untracked().or(main).filter(|_| has_text));
+        let main = available_actions.read_untracked().1.first().map(|(action, _)| *action);
+        intended_action.set(intended_action.get_untracked().or(main).filter(|_| has_text));
     };
-    // What was sent is taken out. What has been typed since, or was not for that button, stays.
+
+    // After a submission succeeds, the submitted text is removed from the box. Text that was typed
+    // since then stays, and so do settings that the pressed button did not use.
     let sent = StoredValue::new((String::new(), false));
-    let note_sent = move |submit: leptos::ev::SubmitEvent| {
+    let record_submission = move |submit: leptos::ev::SubmitEvent| {
         let pressed = submit.submitter().and_then(|button| button.get_attribute("value"));
         let takes_changes = !matches!(pressed.as_deref(), Some("note" | "pause" | "stop"));
         if pressed.as_deref() == Some("continue") {
-            following.is_on.set(true);
+            auto_scroll.is_on.set(true);
         }
         sent.set_value((
-            text.get_untracked().map(|it| it.value()).unwrap_or_default(),
+            text.get_untracked().map(|text| text.value()).unwrap_or_default(),
             takes_changes,
         ));
     };
@@ -224,14 +231,16 @@ fn Steering(live: Live, following: Following) -> impl IntoView {
             }
             text.set_value(typed.strip_prefix(&sent).unwrap_or(&typed).trim_start());
         }
-        // Someone may have begun to type before the page came alive.
-        note_text();
+        // The user may have begun to type before the page was hydrated.
+        record_intent();
     });
-    // If the session changes under someone's hands, the main button must not become one that pays.
+
+    // If the session's state changes while the user is typing, the main button must not turn into
+    // one that spends money.
     let buttons = Memo::new(move |_| {
-        let mut buttons = offers.get().1;
+        let mut buttons = available_actions.get().1;
         let main = buttons.first().map(|(action, _)| *action);
-        let has_changed = meant_for.get().is_some_and(|meant| Some(meant) != main);
+        let has_changed = intended_action.get().is_some_and(|intended| Some(intended) != main);
         if has_changed && !buttons.contains(&SEND_NOTE) {
             buttons.insert(0, SEND_NOTE);
         }
@@ -253,9 +262,10 @@ fn Steering(live: Live, following: Following) -> impl IntoView {
             <button class="button" class:primary=index == 0 name="form[action]" value=value disabled=is_disabled>{label}</button>
         }
     };
+
     let open_questions = live.memo(open_questions);
     let open_question = move |question: String| {
-        let label = protocol::text::headline(&question, QUESTION_CHARS);
+        let label = protocol::text::headline(&question, MAX_QUESTION_CHARS);
         let quote = move |_| {
             if let Some(text) = text.get_untracked() {
                 let typed = text.value();
@@ -263,20 +273,20 @@ fn Steering(live: Live, following: Following) -> impl IntoView {
                 text.set_value(&format!("{}{gap}> {question}\n\n", typed.trim_end()));
                 let _ = text.focus();
                 text.set_scroll_top(text.scroll_height());
-                note_text();
+                record_intent();
             }
         };
         view! { <li><button type="button" class="quiet" dir="auto" on:click=quote><strong>"Reply to: "</strong>{label}</button></li> }
     };
     let cost = live.memo(cost_of_follow_up);
     view! {
-        <ServerForm action node_ref=form on:submit:capture=note_sent>
+        <ServerForm action node_ref=form on:submit:capture=record_submission>
             <input type="hidden" name="form[id]" value=id />
             <IdempotencyField name="form[once]" />
             {move || (!open_questions.read().is_empty()).then(|| view! {
                 <ul class="open-questions scripted" aria-label="Questions for you">{open_questions.get().into_iter().map(open_question).collect_view()}</ul>
             })}
-            <textarea name="form[text]" rows="1" dir="auto" node_ref=text on:input=move |_| note_text() inner_html=unsent_text(action.value()) placeholder=move || offers.read().0 aria-label=move || offers.read().0></textarea>
+            <textarea name="form[text]" rows="1" dir="auto" node_ref=text on:input=move |_| record_intent() inner_html=unsent_text(action.value()) placeholder=move || available_actions.read().0 aria-label=move || available_actions.read().0></textarea>
             <div class="actions">
                 {move || buttons.get().into_iter().enumerate().map(button).collect_view()}
                 {move || is_completed.get().then(|| view! { <span class="faint">{cost}</span> })}
@@ -285,10 +295,10 @@ fn Steering(live: Live, following: Following) -> impl IntoView {
                 <details open=untrack(needs_change)>
                     <summary>{move || if is_completed.get() { "Files, models and budget" } else { "Change models, judge or budget" }}</summary>
                     {move || is_completed.get().then(|| untrack(|| view! { <FollowUpOptions live files /> }))}
-                    <ChangeFields spec />
+                    <OverrideFields spec />
                 </details>
             })}
-            <Refusal outcome=action.value() />
+            <FormError outcome=action.value() />
         </ServerForm>
     }
     .erased()

@@ -1,4 +1,5 @@
-//! A session from top to bottom: each question, its answer, and the models' turns folded under that.
+//! The body of a session page: each question, its answer, and the models' turns collapsed below the
+//! answer.
 
 use std::ops::Range;
 
@@ -7,64 +8,67 @@ use protocol::{Event, SeatId, text::count};
 use transcript::{OpenTurn, Transcript};
 
 use super::{
-    following::Following,
-    live::{Live, Purpose},
+    following::AutoScroll,
+    live::{LiveSession, RenderTarget},
     outline::{ArgumentLinks, Outline},
     questions::QuickReply,
     result::{DraftCard, draft_in},
-    rows::{self, Rows},
+    rows::{self, TranscriptRows},
     turn::OpenTurnCard,
 };
 use crate::Erase;
 
-/// One exchange, by the event that began it.
+/// One question and its answer, identified by the sequence number of the event that began it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum Part {
-    /// The topic, which is event 0, or a follow-up for everyone.
+enum ExchangeStart {
+    /// A discussion among all seats, of either the topic (event 0) or a follow-up.
     Discussion(i64),
     QuickReply(i64),
 }
 
-fn parts(transcript: &Transcript) -> Vec<Part> {
-    let mut parts = vec![Part::Discussion(0)];
+fn exchange_starts(transcript: &Transcript) -> Vec<ExchangeStart> {
+    let mut exchange_starts = vec![ExchangeStart::Discussion(0)];
     let mut is_answered = false;
     for entry in &transcript.entries {
         match &entry.event {
             Event::Verdict { .. } => is_answered = true,
             Event::Asked { .. } => {
-                parts.push(Part::QuickReply(entry.seq));
+                exchange_starts.push(ExchangeStart::QuickReply(entry.seq));
                 is_answered = true;
             }
             Event::Continued { follow_up, .. } if follow_up.is_some() || is_answered => {
-                parts.push(Part::Discussion(entry.seq));
+                exchange_starts.push(ExchangeStart::Discussion(entry.seq));
                 is_answered = false;
             }
             _ => {}
         }
     }
-    parts
+    exchange_starts
 }
 
-/// The events of the discussion that event `start` began, without that one.
+/// Returns the range of sequence numbers in the discussion that event `start` began, excluding
+/// `start` itself.
 fn span_of(transcript: &Transcript, start: i64) -> Range<i64> {
-    let next = parts(transcript).into_iter().find_map(|part| match part {
-        Part::Discussion(seq) if seq > start => Some(seq),
+    let next = exchange_starts(transcript).into_iter().find_map(|exchange| match exchange {
+        ExchangeStart::Discussion(seq) if seq > start => Some(seq),
         _ => None,
     });
     start + 1..next.unwrap_or(i64::MAX)
 }
 
-/// The verdict that answers a discussion. While a rebuttal is being argued, there is none.
+/// Returns the sequence number of the verdict that answers a discussion. Returns `None` if there is
+/// no verdict, or while a rebuttal of it is being argued.
 fn verdict_in(transcript: &Transcript, span: &Range<i64>) -> Option<i64> {
     let (seq, _) = transcript.verdicts().rfind(|(seq, _)| span.contains(seq))?;
-    let mut later = transcript.entries.iter().filter(|it| it.seq > seq && span.contains(&it.seq));
+    let mut later =
+        transcript.entries.iter().filter(|entry| entry.seq > seq && span.contains(&entry.seq));
     let is_contested = later.any(|entry| matches!(entry.event, Event::Rebuttal { .. }));
     let is_being_argued = transcript.state.is_active() && transcript.open_question.is_none();
     (!(is_contested && is_being_argued)).then_some(seq)
 }
 
-/// All of an argument's page between its heading and its cost.
-pub(super) fn body(live: Live, controls: AnyView) -> AnyView {
+/// Renders the part of an argument's page between the heading and the cost table.
+pub(super) fn body(live: LiveSession, controls: AnyView) -> AnyView {
     view! {
         <Outline live><ArgumentLinks live /></Outline>
         <Conversation live />
@@ -73,27 +77,28 @@ pub(super) fn body(live: Live, controls: AnyView) -> AnyView {
     .erased()
 }
 
-/// For a session whose own result is shown in another way.
+/// Renders only the quick replies, for a review, whose main result is shown separately.
 #[component]
-pub(super) fn QuickReplies(live: Live) -> impl IntoView {
-    let asked =
-        live.memo(|transcript| Vec::from_iter(transcript.exchanges().iter().map(|it| it.seq)));
+pub(super) fn QuickReplies(live: LiveSession) -> impl IntoView {
+    let asked = live.memo(|transcript| {
+        Vec::from_iter(transcript.exchanges().iter().map(|exchange| exchange.seq))
+    });
     let show = move |seq| view! { <QuickReply live seq /> }.erased();
     view! { <div class="conversation"><For each=move || asked.get() key=|seq| *seq children=show /></div> }
 }
 
 #[component]
-pub(super) fn Conversation(live: Live) -> impl IntoView {
-    let parts = live.memo(parts);
-    let show = move |part| match part {
-        Part::Discussion(start) => view! { <Discussion live start /> }.erased(),
-        Part::QuickReply(seq) => view! { <QuickReply live seq /> }.erased(),
+pub(super) fn Conversation(live: LiveSession) -> impl IntoView {
+    let exchange_starts = live.memo(exchange_starts);
+    let show = move |exchange| match exchange {
+        ExchangeStart::Discussion(start) => view! { <Discussion live start /> }.erased(),
+        ExchangeStart::QuickReply(seq) => view! { <QuickReply live seq /> }.erased(),
     };
-    view! { <div class="conversation"><For each=move || parts.get() key=|part| *part children=show /></div> }
+    view! { <div class="conversation"><For each=move || exchange_starts.get() key=|exchange| *exchange children=show /></div> }
 }
 
 #[component]
-fn Discussion(live: Live, start: i64) -> impl IntoView {
+fn Discussion(live: LiveSession, start: i64) -> impl IntoView {
     let span = live.memo(move |transcript| span_of(transcript, start));
     let verdict = live.memo(move |transcript| verdict_in(transcript, &span.read()));
     let draft = live.memo(move |transcript| draft_in(transcript, &span.read()));
@@ -103,9 +108,13 @@ fn Discussion(live: Live, start: i64) -> impl IntoView {
     });
     let is_answered = Memo::new(move |was_answered: Option<&bool>| {
         let is_streaming = judging.read().as_ref().is_some_and(|open| {
-            live.drafts.read().get(open.attempt).is_some_and(|draft| !draft.text.is_empty())
+            live.partial_replies
+                .read()
+                .get(open.attempt)
+                .is_some_and(|reply| !reply.text.is_empty())
         });
-        // Between the judge's turn and its verdict, nothing is open.
+        // No turn is open between the judge's turn and its verdict, and the turns must not expand
+        // again in that gap.
         let is_concluding = was_answered == Some(&true) && live.transcript.read().open.is_empty();
         verdict.read().is_some() || draft.read().is_some() || is_streaming || is_concluding
     });
@@ -123,28 +132,29 @@ fn Discussion(live: Live, start: i64) -> impl IntoView {
             {move || judging.get().map(|open| untrack(|| view! { <OpenTurnCard live open /> }))}
             {move || verdict.get().map(|seq| untrack(|| rows::entry(live, seq)))}
             {move || draft.get().map(|draft| untrack(|| view! { <DraftCard live draft /> }))}
-            <Working live span verdict is_answered />
+            <DiscussionTurns live span verdict is_answered />
         </section>
     }
     .erased()
 }
 
-/// A discussion's turns. They fold once it has an answer, unless someone is reading them.
+/// A discussion's turns, which collapse once the discussion has an answer, unless the user is
+/// reading them.
 #[component]
-fn Working(
-    live: Live,
+fn DiscussionTurns(
+    live: LiveSession,
     span: Memo<Range<i64>>,
     verdict: Memo<Option<i64>>,
     is_answered: Memo<bool>,
 ) -> impl IntoView {
-    let rows = view! { <Rows live span=span.into() shown_above=verdict.into() /> };
+    let rows = view! { <TranscriptRows live span=span.into() shown_above=verdict.into() /> };
     if live.transcript.with_untracked(|transcript| !transcript.mode.has_rounds()) {
         return rows.erased();
     }
     let element = NodeRef::<Details>::new();
-    let following = use_context::<Following>();
+    let auto_scroll = use_context::<AutoScroll>();
     let fold = move |is_answered: &bool, was_answered: Option<&bool>, _| {
-        let is_reading = following.is_some_and(|following| !following.is_on.get_untracked())
+        let is_reading = auto_scroll.is_some_and(|auto_scroll| !auto_scroll.is_on.get_untracked())
             || crate::browser::has_selection()
             || crate::browser::find(".working :focus").is_some();
         if was_answered != Some(is_answered)
@@ -164,7 +174,7 @@ fn Working(
         replies => format!("What the models said: {}", count(replies, "turn")),
     };
     let is_open = !is_answered.get_untracked()
-        || live.purpose == Purpose::File
+        || live.render_target == RenderTarget::File
         || live.commenting.get_untracked().is_some();
     view! { <details class="working" open=is_open node_ref=element><summary>{title}</summary>{rows}</details> }.erased()
 }

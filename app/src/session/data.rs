@@ -1,4 +1,5 @@
-//! What a session's page is given: the transcript, with models' Markdown turned into HTML.
+//! The data that a session page receives: the transcript, and the models' Markdown rendered as
+//! HTML.
 
 use std::collections::BTreeMap;
 
@@ -9,24 +10,26 @@ use transcript::{PartialReplies, Transcript};
 
 use super::{
     context::DocumentSummary,
-    metadata::Extras,
-    streaming::{DraftHtml, DraftPatch},
+    metadata::SessionAnnotations,
+    streaming::{PartialReplyHtml, PartialReplyPatch},
 };
 
-/// The code with which a WebSocket is closed when its reader may no longer read.
+/// The WebSocket close code that means that the visitor has lost access to the session.
 pub const ACCESS_ENDED: u16 = 4403;
 
-/// A footnote mark is rendered as a link to this address and its number. Sanitised HTML has no
-/// relative links, so the page puts in the real address afterwards.
+/// A placeholder URL to which footnote marks link, followed by their number. Sanitised HTML cannot
+/// have relative links, so the page substitutes the real URL afterwards.
 const FOOTNOTE_ADDRESS: &str = "https://footnote.invalid/";
 
-/// Sanitised on the server. It is the only thing that a page puts in as markup.
+/// HTML that was rendered from a model's Markdown and sanitised on the server. Model output reaches
+/// a page as markup only through this type.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Html(pub(super) String);
 
 impl Html {
     pub fn show(self) -> impl IntoView {
-        // Chinese, Japanese and Korean draw the same characters differently.
+        // Chinese, Japanese and Korean draw the same characters differently, so the browser needs a
+        // `lang` attribute.
         let has =
             |letters: std::ops::RangeInclusive<char>| self.0.chars().any(|c| letters.contains(&c));
         let language = [('ぁ'..='ヿ', "ja"), ('가'..='힣', "ko"), ('一'..='鿿', "zh")]
@@ -36,8 +39,8 @@ impl Html {
         view! { <div class="prose" dir="auto" lang=language.filter(|_| !is_mostly_latin) inner_html=self.0></div> }
     }
 
-    /// Points each footnote mark at `address` followed by its number. In sanitised HTML, only a
-    /// link's own tag can have the text that is replaced.
+    /// Points each footnote mark at `address` followed by the footnote's number. Replacing text is
+    /// safe because, in sanitised HTML, `<a href="` can only start a real link.
     pub fn with_footnote_links(self, address: &str) -> Self {
         let opening = format!("<a href=\"{FOOTNOTE_ADDRESS}");
         let mut parts = self.0.split(&opening);
@@ -45,7 +48,8 @@ impl Html {
         for part in parts {
             let link = part.split_once('"').and_then(|(number, rest)| {
                 let number: usize = number.parse().ok()?;
-                // A title, which only a model's own link can have, may hold any character.
+                // A link with a title is left alone: only a model's own link has one, and a title
+                // may contain `>`.
                 let (_, after) = rest.split_once('>').filter(|(tag, _)| !tag.contains("title="))?;
                 Some(format!("<a class=\"footnote\" href=\"{address}{number}\" aria-label=\"Quotation {number}\">{after}"))
             });
@@ -54,7 +58,8 @@ impl Html {
         Self(html).with_highlighted_warnings()
     }
 
-    /// Sets each warning that code has written into an answer apart from the text around it.
+    /// Wraps each warning that modelrunner inserted into an answer, such as "quotation not found",
+    /// in `<mark>`.
     pub fn with_highlighted_warnings(mut self) -> Self {
         for warning in
             ["quotation not found", "quotation not checked", protocol::Citation::UNKNOWN_FILE]
@@ -69,20 +74,22 @@ impl Html {
         &self.0
     }
 
-    /// How many bytes it starts with that `other` does too, and the rest, which is not to be shown by itself.
+    /// Returns the length in bytes of the prefix that this HTML shares with `other`, and the
+    /// remainder. The remainder may start inside a tag, so it must not be shown by itself.
     #[cfg(feature = "ssr")]
-    pub fn after_common_start(&self, other: &Self) -> (usize, Self) {
+    pub fn split_common_prefix(&self, other: &Self) -> (usize, Self) {
         let same = self.0.chars().zip(other.0.chars()).take_while(|(own, other)| own == other);
         let kept = same.map(|(c, _)| c.len_utf8()).sum();
         (kept, Self(self.0[kept..].to_owned()))
     }
 
-    /// The reverse of `after_common_start`.
+    /// Returns the first `kept` bytes followed by `rest`, which reverses `split_common_prefix`.
     pub fn spliced(&self, kept: usize, rest: &Self) -> Self {
         self.0.get(..kept).map_or_else(Self::default, |start| Self(format!("{start}{}", rest.0)))
     }
 
-    /// The addresses that it links to. In sanitised HTML, only a link's own tag can start this way.
+    /// Returns the web URLs that this HTML links to. In sanitised HTML, `<a href="` can only start
+    /// a real link.
     pub fn links(&self) -> impl Iterator<Item = String> {
         let addresses =
             self.0.split("<a href=\"").skip(1).filter_map(|rest| rest.split('"').next());
@@ -92,16 +99,18 @@ impl Html {
     }
 }
 
+/// The state of a session when its page is rendered. Later changes arrive as [`PageUpdate`]s.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct SessionData {
     pub transcript: Transcript,
-    pub drafts: PartialReplies,
-    /// By attempt.
-    pub draft_html: BTreeMap<i64, DraftHtml>,
-    /// By event: a turn's text, or each of a verdict's points in order.
+    pub partial_replies: PartialReplies,
+    /// The rendered HTML of each partial reply, keyed by attempt.
+    pub partial_reply_html: BTreeMap<i64, PartialReplyHtml>,
+    /// The rendered HTML of each event, keyed by sequence number: a turn's text, or each of a
+    /// verdict's points in order.
     pub html: BTreeMap<i64, Vec<Html>>,
     pub context: Vec<DocumentSummary>,
-    pub extras: Extras,
+    pub annotations: SessionAnnotations,
 }
 
 /// One message on the page's WebSocket.
@@ -109,10 +118,10 @@ pub(crate) struct SessionData {
 pub struct PageUpdate {
     pub(crate) update: Option<Update>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) drafts: Vec<DraftPatch>,
+    pub(crate) partial_replies: Vec<PartialReplyPatch>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) html: Vec<Html>,
-    /// In place of the documents that the update adds.
+    /// Summaries of the documents that the update adds, which are sent in place of their text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) context: Vec<DocumentSummary>,
 }
@@ -121,25 +130,29 @@ pub struct PageUpdate {
 impl PageUpdate {
     pub async fn of(update: &Update) -> Self {
         let mut page = Self { update: Some(update.clone()), ..Self::default() };
-        if let Some(Update::Event(recorded)) = &mut page.update {
-            page.html = super::rendering::to_shared_html(markdown_in(&recorded.event)).await;
-            page.context = recorded.event.documents().iter().map(DocumentSummary::of).collect();
+        if let Some(Update::Event(log_entry)) = &mut page.update {
+            page.html = super::rendering::to_shared_html(markdown_in(&log_entry.event)).await;
+            page.context = log_entry.event.documents().iter().map(DocumentSummary::of).collect();
             if !page.context.is_empty() {
-                leave_out_texts(&mut recorded.event);
+                strip_large_texts(&mut log_entry.event);
             }
         }
         page
     }
 }
 
-/// What the page is sent in another form, or does not show.
+/// Removes the large texts that the page receives in another form or does not show.
 #[cfg(feature = "ssr")]
-fn leave_out_texts(event: &mut protocol::Event) {
+fn strip_large_texts(event: &mut protocol::Event) {
     use protocol::Event;
 
     match event {
         Event::TurnFinished { turn } if turn.seat == protocol::SeatId::Judge => turn.text.clear(),
-        Event::ContextAdded { documents } => documents.iter_mut().for_each(|it| it.text.clear()),
+        Event::ContextAdded { documents } => {
+            for document in documents {
+                document.text.clear();
+            }
+        }
         Event::Imported { config, .. } => *config = serde_json::Value::Null,
         _ => {}
     }
@@ -149,10 +162,10 @@ fn leave_out_texts(event: &mut protocol::Event) {
 fn markdown_in(event: &protocol::Event) -> Vec<String> {
     use transcript::with_footnote_marks;
 
-    // After an exclamation mark, a link would be read as an image.
+    // The word joiner stops a preceding exclamation mark from turning the link into an image.
     let mark = |number| format!("\u{2060}[{number}]({FOOTNOTE_ADDRESS}{number})");
     match event {
-        // Its blocks are not to be shown, and the rest is in the verdict.
+        // The judge's raw reply is not shown, because the verdict holds its readable content.
         protocol::Event::TurnFinished { turn } if turn.seat == protocol::SeatId::Judge => {
             Vec::new()
         }
@@ -168,7 +181,11 @@ fn markdown_in(event: &protocol::Event) -> Vec<String> {
 
 #[cfg(feature = "ssr")]
 impl SessionData {
-    pub async fn new(mut transcript: Transcript, drafts: PartialReplies, extras: Extras) -> Self {
+    pub async fn new(
+        mut transcript: Transcript,
+        partial_replies: PartialReplies,
+        annotations: SessionAnnotations,
+    ) -> Self {
         let context = transcript.documents().map(DocumentSummary::of).collect();
         let texts: Vec<Vec<String>> =
             transcript.entries.iter().map(|entry| markdown_in(&entry.event)).collect();
@@ -176,28 +193,37 @@ impl SessionData {
         let mut html = BTreeMap::new();
         for (entry, texts) in transcript.entries.iter_mut().zip(texts) {
             html.insert(entry.seq, rendered.by_ref().take(texts.len()).collect());
-            leave_out_texts(&mut entry.event);
+            strip_large_texts(&mut entry.event);
         }
+
         transcript.spec.context.clear();
-        // The page only says that there was one.
-        transcript.spec.team_background.iter_mut().for_each(String::clear);
+        // The page only mentions that a team background was used, so its text is not sent.
+        if let Some(background) = &mut transcript.spec.team_background {
+            background.clear();
+        }
         transcript.spec.change = transcript.as_review().map(|session| {
             super::review::abridged(session.change, ::review::Ledger::of(&session).findings())
                 .into()
         });
-        let mut draft_html = BTreeMap::new();
+
+        let mut partial_reply_html = BTreeMap::new();
         for open in &transcript.open {
-            if let Some(draft) = drafts.get(open.attempt) {
-                draft_html.insert(open.attempt, super::streaming::render(draft).await);
+            if let Some(reply) = partial_replies.get(open.attempt) {
+                partial_reply_html.insert(open.attempt, super::streaming::render(reply).await);
             }
         }
-        Self { transcript, drafts, draft_html, html, context, extras }
+        Self { transcript, partial_replies, partial_reply_html, html, context, annotations }
     }
 }
 
 #[cfg(feature = "ssr")]
 pub(super) async fn load(id: String) -> Result<SessionData, crate::page::PageError> {
-    let (engine, session) = crate::request::named(&id).await?;
-    let (transcript, drafts) = engine.live(&session).await?;
-    Ok(SessionData::new(transcript, drafts, Extras::of(&engine, &session).await?).await)
+    let (engine, session) = crate::request::resolve_session(&id).await?;
+    let (transcript, partial_replies) = engine.live(&session).await?;
+    Ok(SessionData::new(
+        transcript,
+        partial_replies,
+        SessionAnnotations::of(&engine, &session).await?,
+    )
+    .await)
 }

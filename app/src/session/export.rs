@@ -1,4 +1,5 @@
-//! A session as one HTML file: the page's own transcript and style, with no script.
+//! Exports a session as one HTML file, with the page's transcript and style sheet and no
+//! JavaScript.
 
 use leptos::prelude::*;
 use protocol::archive::Metadata;
@@ -7,8 +8,8 @@ use transcript::PartialReplies;
 use super::{
     Transcript,
     data::SessionData,
-    live::{Live, Purpose},
-    metadata::Extras,
+    live::{LiveSession, RenderTarget},
+    metadata::SessionAnnotations,
 };
 use crate::Erase;
 
@@ -18,13 +19,14 @@ pub async fn export_html(
     style: &'static str,
 ) -> String {
     transcript.open.clear();
-    let extras = Extras {
+    let annotations = SessionAnnotations {
         metadata: Metadata { title: Some(title.clone()), ..Metadata::default() },
-        ..Extras::default()
+        ..SessionAnnotations::default()
     };
-    let data = SessionData::new(transcript, PartialReplies::default(), extras).await;
+    let data = SessionData::new(transcript, PartialReplies::default(), annotations).await;
     document(&title, style, || {
-        view! { <Transcript live=Live::new(data, Purpose::File, String::new()) /> }.erased()
+        view! { <Transcript live=LiveSession::new(data, RenderTarget::File, String::new()) /> }
+            .erased()
     })
 }
 
@@ -45,6 +47,7 @@ pub(super) fn document(title: &str, style: &'static str, body: impl FnOnce() -> 
         }
         .to_html()
     });
-    // Leptos marks places for hydration, which a file does not need. Text has its `<` escaped.
+    // A file does not need Leptos's `<!>` hydration markers. Removing them is safe because `<` is
+    // escaped in text.
     format!("<!DOCTYPE html>\n{}\n", page.replace("<!>", ""))
 }

@@ -1,86 +1,92 @@
-//! Keeping new text in view, until the reader scrolls away from it.
+//! Scrolls the page to keep streaming text in view, until the reader scrolls away from it.
 
 use leptos::{ev, prelude::*};
 
-use super::live::Live;
+use super::live::LiveSession;
 use crate::browser;
 
-/// A reader who scrolls this close to the newest words is following them.
-const NEAR_PIXELS: i32 = 60;
-/// The newest words are kept no higher than this share of the window.
-const HIGHEST: f64 = 0.5;
+/// Scrolling down to within this distance of the newest text turns automatic scrolling on.
+const RESUME_DISTANCE_PIXELS: i32 = 60;
+/// The newest text is kept at least this fraction of the window's height below the top.
+const MIN_TOP_FRACTION: f64 = 0.5;
 
-/// The end of the page, or else the place that shows the words being written far above it.
-fn latest(page: &web_sys::Element) -> i32 {
+/// Returns the scroll position that shows the newest text. This is the end of the page, unless the
+/// streaming text is far above the end.
+fn latest_scroll_top(page: &web_sys::Element) -> i32 {
     let end = page.scroll_height() - page.client_height();
     let height = f64::from(page.client_height());
     let words =
-        browser::find(".turn.open > .prose").map(|it| it.get_bounding_client_rect().bottom());
+        browser::find(".turn.open > .prose").map(|prose| prose.get_bounding_client_rect().bottom());
     words.map_or(end, |words| {
-        (page.scroll_top() + (words - height * HIGHEST) as i32).clamp(0, end.max(0))
+        (page.scroll_top() + (words - height * MIN_TOP_FRACTION) as i32).clamp(0, end.max(0))
     })
 }
 
+/// The state of automatic scrolling, which keeps a running session's newest text in view.
 #[derive(Clone, Copy)]
-pub(super) struct Following {
+pub(super) struct AutoScroll {
     pub is_on: RwSignal<bool>,
-    live: Live,
-    is_due: StoredValue<bool>,
-    /// How far the page was scrolled and how high it was, when it last moved.
-    last: StoredValue<(i32, i32)>,
+    live: LiveSession,
+    /// Whether a scroll is already scheduled for the next frame.
+    is_scheduled: StoredValue<bool>,
+    /// The page's scroll position and total height when it last scrolled.
+    last_scroll: StoredValue<(i32, i32)>,
 }
 
-impl Following {
-    pub fn new(live: Live) -> Self {
-        let following = Self {
+impl AutoScroll {
+    pub fn new(live: LiveSession) -> Self {
+        let auto_scroll = Self {
             is_on: RwSignal::new(true),
             live,
-            is_due: StoredValue::new(false),
-            last: StoredValue::default(),
+            is_scheduled: StoredValue::new(false),
+            last_scroll: StoredValue::default(),
         };
         Effect::new(move || {
             let Some(page) = document().document_element() else { return };
-            // A link to a turn is a wish to read there.
-            let has_place = location().hash().is_ok_and(|hash| !hash.is_empty());
-            following.is_on.set(
-                !has_place
+            // A URL with a fragment, such as a link to a turn, means that the reader wants to stay
+            // there.
+            let has_fragment = location().hash().is_ok_and(|hash| !hash.is_empty());
+            auto_scroll.is_on.set(
+                !has_fragment
                     && live.transcript.with_untracked(|transcript| transcript.state.is_active()),
             );
-            let last = following.last;
-            last.set_value((page.scroll_top(), page.scroll_height()));
-            following.scroll_to_latest();
+            let last_scroll = auto_scroll.last_scroll;
+            last_scroll.set_value((page.scroll_top(), page.scroll_height()));
+            auto_scroll.scroll_to_latest();
             window_event_listener(ev::scroll, move |_| {
-                let (was_at, was_high) = last.get_value();
-                let at = page.scroll_top();
-                let high = page.scroll_height();
-                last.set_value((at, high));
-                // A page that has shrunk moves up by itself.
-                let went_up = at < was_at && high >= was_high;
-                let distance = (at - latest(&page)).abs();
+                let (previous_top, previous_height) = last_scroll.get_value();
+                let top = page.scroll_top();
+                let total_height = page.scroll_height();
+                last_scroll.set_value((top, total_height));
+                // The browser scrolls up by itself when the page shrinks, which does not count as
+                // the reader's scrolling.
+                let went_up = top < previous_top && total_height >= previous_height;
+                let distance = (top - latest_scroll_top(&page)).abs();
                 let is_on = if went_up {
                     distance <= 1
-                } else if at == was_at || high != was_high {
+                } else if top == previous_top || total_height != previous_height {
                     return;
                 } else {
-                    distance < NEAR_PIXELS
+                    distance < RESUME_DISTANCE_PIXELS
                 };
-                if is_on != following.is_on.get_untracked() {
-                    following.is_on.set(is_on);
+                if is_on != auto_scroll.is_on.get_untracked() {
+                    auto_scroll.is_on.set(is_on);
                 }
             });
         });
-        following
+        auto_scroll
     }
 
-    /// Call it after the page has changed.
+    /// Scrolls to the newest text on the next frame, if automatic scrolling is on. Call this after
+    /// the page's content has changed.
     pub fn scroll_to_latest(self) {
-        if !self.is_on.get_untracked() || self.is_due.get_value() {
+        if !self.is_on.get_untracked() || self.is_scheduled.get_value() {
             return;
         }
-        self.is_due.set_value(true);
+        self.is_scheduled.set_value(true);
         request_animation_frame(move || {
-            self.is_due.set_value(false);
-            // A quick reply is written where its question was asked.
+            self.is_scheduled.set_value(false);
+            // A quick reply appears directly below its question, so the page need not scroll.
             if self.live.transcript.with_untracked(|transcript| transcript.open_question.is_some())
             {
                 self.is_on.set(false);
@@ -97,8 +103,8 @@ impl Following {
                     verdict.scroll_into_view();
                 }
                 (None, Some(page)) if !has_ended => {
-                    page.set_scroll_top(latest(&page));
-                    self.last.set_value((page.scroll_top(), page.scroll_height()));
+                    page.set_scroll_top(latest_scroll_top(&page));
+                    self.last_scroll.set_value((page.scroll_top(), page.scroll_height()));
                 }
                 _ => {}
             }

@@ -1,22 +1,22 @@
-//! `/s/:id/fork?turn=N`.
+//! The `/s/:id/fork?turn=N` page, whose form starts a new session from a turn of an existing one.
 
 use leptos::prelude::*;
 use protocol::{Spec, text::headline};
 use serde::{Deserialize, Serialize};
 
-use super::steering::{ChangeFields, MoreFiles, SteerSession};
+use super::steering::{ExtraFilePicker, OverrideFields, SteerSession};
 use crate::{
     Erase,
-    files::Files,
-    page::{Refusal, unsent_text},
+    files::FormFiles,
+    page::{FormError, unsent_text},
     sending::{self, IdempotencyField, ServerForm},
 };
 
-/// Where a fork would leave its parent.
+/// The data of the fork page: the parent session, and the turn after which the fork starts.
 #[derive(Serialize, Deserialize)]
 pub struct ForkPage {
     id: String,
-    /// Without its context.
+    /// The parent's spec, with the context documents removed.
     spec: Spec,
     turn: u32,
     citation: String,
@@ -24,7 +24,7 @@ pub struct ForkPage {
 
 #[cfg(feature = "ssr")]
 pub async fn load(name: String, turn: Option<u32>) -> Result<ForkPage, crate::page::PageError> {
-    let (engine, id) = crate::request::named(&name).await?;
+    let (engine, id) = crate::request::resolve_session(&name).await?;
     let transcript = engine.transcript(&id).await?;
     let turn = turn.or(transcript.turns().next_back().map(|turn| turn.number)).unwrap_or(1);
     let citation = transcript.cite(turn);
@@ -38,7 +38,7 @@ pub async fn load(name: String, turn: Option<u32>) -> Result<ForkPage, crate::pa
 
 pub fn view(ForkPage { id, spec, turn, citation }: ForkPage) -> AnyView {
     let action = sending::leaving_action::<SteerSession>();
-    let files = Files::new(Vec::new());
+    let files = FormFiles::new(Vec::new());
     view! {
         <h1>"Fork a session"</h1>
         <p>
@@ -53,13 +53,13 @@ pub fn view(ForkPage { id, spec, turn, citation }: ForkPage) -> AnyView {
                 <span>"A note that the seats see next"</span>
                 <textarea name="form[text]" rows="3" inner_html=unsent_text(action.value())></textarea>
             </label>
-            <MoreFiles files />
-            <ChangeFields spec />
+            <ExtraFilePicker files />
+            <OverrideFields spec />
             <label class="field">
                 <span>"More rounds"</span>
                 <input name="form[rounds]" inputmode="numeric" placeholder="those that were left, or 1" />
             </label>
-            <Refusal outcome=action.value() />
+            <FormError outcome=action.value() />
             <button class="button primary" name="form[action]" value="fork" disabled=move || files.is_reading()>"Fork"</button>
         </ServerForm>
     }

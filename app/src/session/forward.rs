@@ -1,15 +1,15 @@
-//! Sending the answer on to someone: as text, on paper, or as a file.
+//! The Forward menu, which copies, prints or downloads a session's answer.
 
 use leptos::prelude::*;
 
-use super::live::Live;
+use super::live::LiveSession;
 use crate::{Erase, browser};
 
-/// The class with which only the answer is printed.
-const ANSWER_ONLY: &str = "prints-answer";
+/// The class on `<body>` that makes the browser print only the answer.
+const PRINT_ANSWER_CLASS: &str = "prints-answer";
 
 #[component]
-pub(super) fn Forward(live: Live) -> impl IntoView {
+pub(super) fn ForwardMenu(live: LiveSession) -> impl IntoView {
     let can_be_forwarded = live.memo(transcript::Transcript::can_be_forwarded);
     let address = move |name: &str| crate::link(format!("/s/{}/download/{name}", live.id()));
     let has_failed = RwSignal::new(false);
@@ -17,23 +17,21 @@ pub(super) fn Forward(live: Live) -> impl IntoView {
         let button = event_target(&click);
         let address = address("answer.md");
         leptos::task::spawn_local(async move {
-            has_failed.set(
-                browser::get(&address)
-                    .await
-                    .and_then(|text| browser::copy(button, &text))
-                    .is_none(),
-            );
+            let copied = browser::get(&address).await.and_then(|text| browser::copy(button, &text));
+            has_failed.set(copied.is_none());
         });
     };
     let print = |_| {
-        for body in document().body().iter() {
-            body.set_class_name(ANSWER_ONLY);
+        if let Some(body) = document().body() {
+            body.set_class_name(PRINT_ANSWER_CLASS);
         }
         drop(window().print());
     };
     Effect::new(|| {
         window_event_listener(leptos::ev::afterprint, |_| {
-            document().body().iter().for_each(|body| body.set_class_name(""))
+            if let Some(body) = document().body() {
+                body.set_class_name("");
+            }
         });
     });
     view! {

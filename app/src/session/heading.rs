@@ -1,4 +1,4 @@
-//! What a session is about, how it stands, and its forks.
+//! The header of a session page, with the session's topic, status and forks.
 
 use leptos::prelude::*;
 use protocol::{
@@ -10,20 +10,21 @@ use transcript::Transcript;
 
 use super::{
     context::ContextList,
-    live::{Live, Purpose},
+    live::{LiveSession, RenderTarget},
     toolbar::Toolbar,
 };
 use crate::{
     Erase,
-    parts::{Advice, SessionRow, Status, When},
+    parts::{LocalTime, MessageText, SessionRow, StatusBadge},
     visitor::visitor,
 };
 
-/// A topic longer than this is folded under its first words.
-const HEADING_CHARS: usize = 160;
+/// The maximum length of the heading. A longer topic is shown in full in a collapsed section below
+/// it.
+const MAX_HEADING_CHARS: usize = 160;
 
 pub(super) fn title(spec: &Spec, metadata: &Metadata) -> String {
-    headline(metadata.title_of(spec), HEADING_CHARS)
+    headline(metadata.title_of(spec), MAX_HEADING_CHARS)
 }
 
 fn kind(Transcript { spec, mode, .. }: &Transcript) -> String {
@@ -37,30 +38,34 @@ fn kind(Transcript { spec, mode, .. }: &Transcript) -> String {
 }
 
 fn backgrounds(spec: &Spec) -> Option<&'static str> {
-    match (spec.has_personal_background, spec.team_background.is_some()) {
-        (true, true) => Some("Started with its owner's saved background and the team's."),
-        (true, false) => Some("Started with its owner's saved background."),
-        (false, true) => Some("Started with the team's saved background."),
-        (false, false) => None,
+    let has_team_background = spec.team_background.is_some();
+    if spec.has_personal_background && has_team_background {
+        Some("Started with its owner's saved background and the team's.")
+    } else if spec.has_personal_background {
+        Some("Started with its owner's saved background.")
+    } else if has_team_background {
+        Some("Started with the team's saved background.")
+    } else {
+        None
     }
 }
 
 #[component]
-pub(super) fn Heading(live: Live) -> impl IntoView {
+pub(super) fn Heading(live: LiveSession) -> impl IntoView {
     let (spec, started) = live
         .transcript
         .with_untracked(|transcript| (transcript.spec.clone(), transcript.created_at));
     let state = live.memo(|transcript| transcript.state.clone());
-    let metadata = Memo::new(move |_| live.extras.read().metadata.clone());
+    let metadata = Memo::new(move |_| live.annotations.read().metadata.clone());
     let kind = live.transcript.with_untracked(kind);
     let backgrounds = backgrounds(&spec);
     let title = Memo::new(move |_| title(&live.transcript.read_untracked().spec, &metadata.read()));
-    let whole = move || {
+    let full_topic = move || {
         (title.get() != spec.topic).then(|| view! {
-        <details open=live.purpose == Purpose::File><summary>"The whole topic"</summary><div class="plain" dir="auto">{spec.topic.clone()}</div></details>
+        <details open=live.render_target == RenderTarget::File><summary>"The whole topic"</summary><div class="plain" dir="auto">{spec.topic.clone()}</div></details>
     })
     };
-    let whose = move || {
+    let ownership = move || {
         metadata.with(|metadata| {
             [metadata.owner.as_deref(), metadata.private.then_some("private")]
                 .into_iter()
@@ -71,21 +76,21 @@ pub(super) fn Heading(live: Live) -> impl IntoView {
     };
     view! {
         <header class="heading">
-            <p class="label"><span>{format!("{kind} · ")} <When at=started /> {whose}</span> {move || view! { <Status state=state.get() /> }}</p>
+            <p class="label"><span>{format!("{kind} · ")} <LocalTime at=started /> {ownership}</span> {move || view! { <StatusBadge state=state.get() /> }}</p>
             <h1 dir="auto">{title}</h1>
-            {whole}
-            {metadata.get_untracked().study.filter(|_| live.purpose == Purpose::Page).map(|study| view! { <p class="faint"><a href=crate::link(format!("/studies/{study}"))>"Back to its study"</a></p> })}
+            {full_topic}
+            {metadata.get_untracked().study.filter(|_| live.render_target == RenderTarget::Page).map(|study| view! { <p class="faint"><a href=crate::link(format!("/studies/{study}"))>"Back to its study"</a></p> })}
             {backgrounds.map(|text| view! { <p class="faint">{text}</p> })}
             {move || view! { <ContextList live context=live.context.get() /> }}
-            {visitor().is_inside.then(|| view! { {origin(live)} <Toolbar live /> {open_forks(live)} {forks(live)} })}
-            {move || halt(state.get(), live.extras.read_untracked().may_change)}
+            {visitor().has_app_access.then(|| view! { {fork_origin(live)} <Toolbar live /> {open_forks(live)} {forks(live)} })}
+            {move || halt_notice(state.get(), live.annotations.read_untracked().may_change)}
         </header>
     }
     .erased()
 }
 
-fn open_forks(live: Live) -> AnyView {
-    let forks = Memo::new(move |_| live.extras.read().open_forks.clone());
+fn open_forks(live: LiveSession) -> AnyView {
+    let forks = Memo::new(move |_| live.annotations.read().open_forks.clone());
     let fork = |VisibleFork { id, owner }| {
         view! { <li><a href=crate::link(format!("/s/{id}"))>{id.to_string()}</a> {owner.map(|owner| format!(", by {owner}"))}</li> }
     };
@@ -100,8 +105,8 @@ fn open_forks(live: Live) -> AnyView {
     callout.erased()
 }
 
-fn forks(live: Live) -> AnyView {
-    let forks = Memo::new(move |_| live.extras.read().forks.clone());
+fn forks(live: LiveSession) -> AnyView {
+    let forks = Memo::new(move |_| live.annotations.read().forks.clone());
     let fork = |session: protocol::SessionSummary| {
         let address = crate::link(format!("/s/{}/compare", session.id));
         view! { <SessionRow session><p><a href=address>"Compare"</a></p></SessionRow> }
@@ -115,32 +120,34 @@ fn forks(live: Live) -> AnyView {
     .erased()
 }
 
-/// Why it has halted short of its end. The controls that mend it are under its last turn.
-fn halt(state: State, may_change: bool) -> Option<AnyView> {
-    let is_news = matches!(
+/// Explains why the session halted before finishing, with a link to the controls below its last
+/// turn.
+fn halt_notice(state: State, may_change: bool) -> Option<AnyView> {
+    let is_unexpected = matches!(
         state,
         State::Failed { .. }
             | State::Interrupted
             | State::Paused { reason: Pause::Budget | Pause::Cap }
     );
-    is_news.then(|| view! {
-        <p class="callout bad halt"><Advice text=state.explain() /> {may_change.then(|| view! { " " <a href="#controls">"Go on from here"</a> })}</p>
+    is_unexpected.then(|| view! {
+        <p class="callout bad halt"><MessageText text=state.explain() /> {may_change.then(|| view! { " " <a href="#controls">"Go on from here"</a> })}</p>
     }.erased())
 }
 
-/// The session that this one was forked from, if any.
-fn origin(live: Live) -> Option<AnyView> {
+/// Renders a link to the session that this one was forked from, or returns `None` if it is not a
+/// fork.
+fn fork_origin(live: LiveSession) -> Option<AnyView> {
     let (parent, turn) = live.transcript.with_untracked(|transcript| {
         transcript.entries.iter().rev().find_map(|entry| match &entry.event {
             Event::Forked { parent, turn } => Some((parent.to_string(), *turn)),
             _ => None,
         })
     })?;
-    let origin = view! {
+    let fork_origin = view! {
         <p class="faint">
             "Forked from " <a href=crate::link(format!("/s/{parent}"))>{parent.clone()}</a> {format!(" after turn {turn}. ")}
             <a href=crate::link(format!("/s/{}/compare", live.id()))>"Read them side by side"</a>
         </p>
     };
-    Some(origin.erased())
+    Some(fork_origin.erased())
 }

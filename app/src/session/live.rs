@@ -1,4 +1,4 @@
-//! The page's copy of a session.
+//! The page's reactive copy of a session, which updates from the server keep current.
 
 use std::collections::BTreeMap;
 
@@ -8,55 +8,58 @@ use transcript::{PartialReplies, Transcript};
 use super::{
     context::DocumentSummary,
     data::{Html, PageUpdate, SessionData},
-    metadata::Extras,
-    streaming::DraftHtml,
+    metadata::SessionAnnotations,
+    streaming::PartialReplyHtml,
 };
 
-/// Why the transcript is being shown, which decides what is offered beside it.
+/// The place in which a transcript is rendered, which decides what links and buttons it has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[cfg_attr(not(feature = "ssr"), allow(dead_code))]
-pub(super) enum Purpose {
+pub(super) enum RenderTarget {
     Page,
-    /// An exported file, which has no server behind it.
+    /// An exported HTML file, which cannot call the server.
     File,
-    /// Beside another session, whose turns have the same numbers.
+    /// The comparison page, beside another session whose turns have the same numbers.
     Comparison,
 }
 
+/// The signals that hold a session's state on its page. Components copy this handle freely.
 #[derive(Clone, Copy)]
-pub(super) struct Live {
-    pub purpose: Purpose,
+pub(super) struct LiveSession {
+    pub render_target: RenderTarget,
     /// The path of the session's page: `/s/ID`, or a share link's.
     pub base: StoredValue<String>,
     pub transcript: RwSignal<Transcript>,
-    pub drafts: RwSignal<PartialReplies>,
-    pub draft_html: RwSignal<BTreeMap<i64, DraftHtml>>,
-    /// The reader has selected text in an open turn, so the turns stay as they are laid out.
+    pub partial_replies: RwSignal<PartialReplies>,
+    pub partial_reply_html: RwSignal<BTreeMap<i64, PartialReplyHtml>>,
+    /// Whether the reader has selected text in an open turn. The layout of the turns is frozen
+    /// meanwhile, so that the selection survives.
     pub is_selecting: RwSignal<bool>,
     pub html: StoredValue<BTreeMap<i64, Vec<Html>>>,
     pub context: RwSignal<Vec<DocumentSummary>>,
-    pub extras: RwSignal<Extras>,
-    /// The turn whose comment box is open.
+    pub annotations: RwSignal<SessionAnnotations>,
+    /// The number of the turn whose comment box is open.
     pub commenting: RwSignal<Option<u32>>,
-    pub cut_off: RwSignal<bool>,
-    /// The reader has asked to delete it.
+    pub is_disconnected: RwSignal<bool>,
+    /// Whether the user has asked to delete the session, so that the page is about to navigate
+    /// away.
     pub is_leaving: StoredValue<bool>,
 }
 
-impl Live {
-    pub fn new(data: SessionData, purpose: Purpose, base: String) -> Self {
+impl LiveSession {
+    pub fn new(data: SessionData, render_target: RenderTarget, base: String) -> Self {
         Self {
-            purpose,
+            render_target,
             base: StoredValue::new(base),
             transcript: RwSignal::new(data.transcript),
-            drafts: RwSignal::new(data.drafts),
-            draft_html: RwSignal::new(data.draft_html),
+            partial_replies: RwSignal::new(data.partial_replies),
+            partial_reply_html: RwSignal::new(data.partial_reply_html),
             is_selecting: RwSignal::new(false),
             html: StoredValue::new(data.html),
             context: RwSignal::new(data.context),
-            extras: RwSignal::new(data.extras),
+            annotations: RwSignal::new(data.annotations),
             commenting: RwSignal::new(None),
-            cut_off: RwSignal::new(false),
+            is_disconnected: RwSignal::new(false),
             is_leaving: StoredValue::new(false),
         }
     }
@@ -65,17 +68,19 @@ impl Live {
         self.transcript.with_untracked(|transcript| transcript.id.to_string())
     }
 
-    /// The address of the element called `id` on the session's own page.
+    /// Returns the URL of the element with this `id` on the session's own page.
     pub fn address(self, id: &str) -> String {
-        match self.purpose {
-            Purpose::Comparison => format!("{}#{id}", self.base.get_value()),
+        match self.render_target {
+            RenderTarget::Comparison => format!("{}#{id}", self.base.get_value()),
             _ => format!("#{id}"),
         }
     }
 
-    /// The address of the place where the context has `words`, for a reader who may see that.
+    /// Returns the URL of the passage of a context document that contains `words`, or `None` if the
+    /// reader cannot open the context.
     pub fn passage_address(self, document: &str, words: &str) -> Option<String> {
-        let is_there = self.purpose != Purpose::File && !self.context.read_untracked().is_empty();
+        let is_there =
+            self.render_target != RenderTarget::File && !self.context.read_untracked().is_empty();
         let [document, words] =
             [document, protocol::text::clip(words, 1_000)].map(crate::escape_for_url);
         is_there.then(|| {
@@ -83,37 +88,44 @@ impl Live {
         })
     }
 
-    pub fn html_of(self, seq: i64) -> Vec<Html> {
+    pub fn event_html(self, seq: i64) -> Vec<Html> {
         self.html.with_value(|html| html.get(&seq).cloned().unwrap_or_default())
     }
 
-    /// Something about the session, which changes only when that thing does.
+    /// Derives a value from the transcript, as a memo that notifies its readers only when the value
+    /// changes.
     pub fn memo<T: PartialEq + Send + Sync + 'static>(
         self,
-        of: impl Fn(&Transcript) -> T + Send + Sync + 'static,
+        derive: impl Fn(&Transcript) -> T + Send + Sync + 'static,
     ) -> Memo<T> {
-        Memo::new(move |_| self.transcript.with(&of))
+        Memo::new(move |_| self.transcript.with(&derive))
     }
 
-    pub fn take(self, PageUpdate { update, drafts, html, context }: PageUpdate) {
+    pub fn apply_update(self, PageUpdate { update, partial_replies, html, context }: PageUpdate) {
         if !context.is_empty() {
             self.context.write().extend(context);
         }
-        for patch in drafts {
-            if self.drafts.with_untracked(|drafts| drafts.get(patch.attempt).is_some()) {
-                self.draft_html.write().entry(patch.attempt).or_default().apply(patch);
+        for patch in partial_replies {
+            if self
+                .partial_replies
+                .with_untracked(|partial_replies| partial_replies.get(patch.attempt).is_some())
+            {
+                self.partial_reply_html.write().entry(patch.attempt).or_default().apply(patch);
             }
         }
         let Some(update) = update else { return };
         match update {
-            protocol::Update::Delta(delta) => self.drafts.update(|drafts| drafts.apply(&delta)),
-            protocol::Update::Event(recorded) => {
-                self.html.update_value(|all| drop(all.insert(recorded.seq, html)));
-                self.transcript.update(|transcript| transcript.apply(recorded));
+            protocol::Update::Delta(delta) => {
+                self.partial_replies.update(|partial_replies| partial_replies.apply(&delta))
+            }
+            protocol::Update::Event(log_entry) => {
+                self.html.update_value(|all| drop(all.insert(log_entry.seq, html)));
+                self.transcript.update(|transcript| transcript.apply(log_entry));
                 self.transcript.with_untracked(|transcript| {
-                    self.drafts.update(|drafts| drafts.keep_only(&transcript.open));
-                    self.draft_html.write_untracked().retain(|attempt, _| {
-                        transcript.open.iter().any(|it| it.attempt == *attempt)
+                    self.partial_replies
+                        .update(|partial_replies| partial_replies.keep_only(&transcript.open));
+                    self.partial_reply_html.write_untracked().retain(|attempt, _| {
+                        transcript.open.iter().any(|open| open.attempt == *attempt)
                     });
                 });
             }

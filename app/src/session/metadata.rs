@@ -1,4 +1,5 @@
-//! What people add to a session (its title, tags, comments and links), and the function that changes it.
+//! What users add to a session (its title, tags, comments and share links), and the server function
+//! that edits them.
 
 use std::collections::BTreeMap;
 
@@ -6,31 +7,34 @@ use leptos::prelude::*;
 use protocol::archive::{Comment, Metadata, Share, VisibleFork};
 use serde::{Deserialize, Serialize};
 
-use super::live::Live;
+use super::live::LiveSession;
 use crate::{
     Erase,
     page::{PageError, reload},
     sending::{self, IdempotencyField, ServerForm},
 };
 
+/// The data about a session that is not in its log, such as its metadata, comments, share links and
+/// forks.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Extras {
+pub(crate) struct SessionAnnotations {
     pub metadata: Metadata,
     pub comments: Vec<Comment>,
     pub shares: Vec<Share>,
+    /// The forks of a private session that the team can still read.
     pub open_forks: Vec<VisibleFork>,
     pub forks: Vec<protocol::SessionSummary>,
     pub may_change: bool,
 }
 
 #[server(prefix = "/page-data", endpoint = "extras")]
-pub(super) async fn load_extras(id: String) -> Result<Extras, PageError> {
-    let (engine, id) = crate::request::named(&id).await?;
-    Extras::of(&engine, &id).await
+pub(super) async fn load_extras(id: String) -> Result<SessionAnnotations, PageError> {
+    let (engine, id) = crate::request::resolve_session(&id).await?;
+    SessionAnnotations::of(&engine, &id).await
 }
 
 #[cfg(feature = "ssr")]
-impl Extras {
+impl SessionAnnotations {
     pub async fn of(engine: &engine::Engine, id: &protocol::SessionId) -> Result<Self, PageError> {
         let session = engine.listing(id).await?;
         let metadata = session.metadata.clone();
@@ -53,30 +57,33 @@ impl Extras {
     }
 }
 
-/// A form's fields as they were typed. Those that it lacks are blank.
+/// The fields of all the forms that manage a session, as typed. Missing fields are blank.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MetadataFields {
     id: String,
     once: String,
     action: String,
-    /// A title, a comment, a link's token, or the sessions that the trash listed.
+    /// Depending on `action`: a title, a comment, a share link's token, or the ids that the trash
+    /// page listed.
     text: String,
     tags: String,
-    /// A checkbox: private, or with the materials.
+    /// A checkbox that, depending on `action`, makes the session private or includes the materials
+    /// in a share link.
     switch: String,
-    /// A turn, a comment, or how many days a link lasts.
+    /// Depending on `action`: a turn's number, a comment's id, or the number of days until a share
+    /// link expires.
     number: String,
     keep: String,
     decision: String,
     review_on: String,
     outcome: String,
     outcome_note: String,
-    /// What the fields above were shown with.
+    /// The values that the other fields had when the page was rendered, keyed by field name.
     seen: BTreeMap<String, String>,
 }
 
-#[server(name = FileSession, prefix = "/page-data", endpoint = "file")]
+#[server(name = ManageSession, prefix = "/page-data", endpoint = "file")]
 pub async fn file_session(form: MetadataFields) -> Result<(), PageError> {
     let engine = crate::request::engine()?;
     match form.action.as_str() {
@@ -93,7 +100,7 @@ pub async fn file_session(form: MetadataFields) -> Result<(), PageError> {
             let id = engine.find_own(&form.id).await?;
             let leaves = action == "delete";
             let key = engine::IdempotencyKey::of_form(&form.once, &form);
-            engine.do_once(key, form.carry_out(engine.clone(), id.clone())).await?;
+            engine.do_once(key, form.perform(engine.clone(), id.clone())).await?;
             if leaves {
                 leptos_axum::redirect(&format!("/archive?deleted={id}"));
             }
@@ -104,11 +111,7 @@ pub async fn file_session(form: MetadataFields) -> Result<(), PageError> {
 
 #[cfg(feature = "ssr")]
 impl MetadataFields {
-    async fn carry_out(
-        self,
-        engine: engine::Engine,
-        id: protocol::SessionId,
-    ) -> engine::Result<()> {
+    async fn perform(self, engine: engine::Engine, id: protocol::SessionId) -> engine::Result<()> {
         use protocol::{
             InvalidInput,
             archive::{MetadataPatch, NewShare},
@@ -123,8 +126,8 @@ impl MetadataFields {
                 engine.archive().update_metadata(&id, star).await.map(drop)
             }
             "edit" => {
-                let present = engine.listing(&id).await?.metadata;
-                engine.archive().update_metadata(&id, self.edits(present.tags)).await.map(drop)
+                let current = engine.listing(&id).await?.metadata;
+                engine.archive().update_metadata(&id, self.edit_patch(current.tags)).await.map(drop)
             }
             "decide" => engine.archive().update_metadata(&id, self.decision()).await.map(drop),
             "share" => {
@@ -159,14 +162,15 @@ impl MetadataFields {
         }
     }
 
-    /// Only what the person has changed. A tag that has come or gone since stays so.
-    fn edits(&self, present_tags: Vec<String>) -> protocol::archive::MetadataPatch {
+    /// Returns a patch with only the fields that the user changed. Tags that someone else added or
+    /// removed since the page was rendered stay that way.
+    fn edit_patch(&self, current_tags: Vec<String>) -> protocol::archive::MetadataPatch {
         let changed = |name: &str, typed| sending::changed(typed, self.seen.get(name));
         let list = |text: &str| Vec::from_iter(text.split(',').map(protocol::archive::tag));
         let tags = changed("tags", &self.tags).map(list).map(|typed| {
             let Some(seen) = self.seen.get("tags").map(|seen| list(seen)) else { return typed };
             let kept =
-                present_tags.into_iter().filter(|tag| typed.contains(tag) || !seen.contains(tag));
+                current_tags.into_iter().filter(|tag| typed.contains(tag) || !seen.contains(tag));
             kept.chain(typed.iter().filter(|tag| !seen.contains(tag)).cloned()).collect()
         });
         protocol::archive::MetadataPatch {
@@ -179,11 +183,13 @@ impl MetadataFields {
     }
 }
 
-/// An action after which the page shows what has changed.
-pub(super) fn metadata_action(live: Live) -> ServerAction<FileSession> {
-    let action = sending::action::<FileSession>();
+/// Creates an action that reloads the session's annotations when it succeeds.
+pub(super) fn metadata_action(live: LiveSession) -> ServerAction<ManageSession> {
+    let action = sending::action::<ManageSession>();
     Effect::new(move || match action.value().get() {
-        Some(Ok(())) if !live.is_leaving.get_value() => reload(live.extras, load_extras(live.id())),
+        Some(Ok(())) if !live.is_leaving.get_value() => {
+            reload(live.annotations, load_extras(live.id()))
+        }
         Some(Err(_)) => live.is_leaving.set_value(false),
         _ => {}
     });
@@ -192,8 +198,8 @@ pub(super) fn metadata_action(live: Live) -> ServerAction<FileSession> {
 
 #[component]
 pub(super) fn MetadataForm(
-    live: Live,
-    action: ServerAction<FileSession>,
+    live: LiveSession,
+    action: ServerAction<ManageSession>,
     #[prop(optional)] class: &'static str,
     children: Children,
 ) -> impl IntoView {

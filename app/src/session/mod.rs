@@ -1,4 +1,4 @@
-//! A session, live: at `/s/:id`, or for a guest at `/shared/:token`.
+//! The live session page, at `/s/:id`, or at `/shared/:token` for a guest.
 
 mod attention;
 #[cfg(feature = "ssr")]
@@ -53,29 +53,30 @@ pub(crate) use self::steering::SteerSession;
 #[cfg(feature = "ssr")]
 pub use self::{
     brief::brief_html,
-    context::{Wanted as WantedDocument, page as context_page},
+    context::{DocumentQuery, page as context_page},
     data::{ACCESS_ENDED, PageUpdate},
     export::export_html,
-    metadata::FileSession,
+    metadata::ManageSession,
     streaming::DraftRenderer,
 };
 use self::{
     data::SessionData,
-    following::Following,
-    live::{Live, Purpose},
+    following::AutoScroll,
+    live::{LiveSession, RenderTarget},
 };
 use crate::{Erase, browser, page::reload, visitor::visitor};
 
-/// For other people's comments.
+/// The interval at which the page reloads the session's annotations, to pick up other users'
+/// comments.
 const METADATA_POLL_INTERVAL: Duration = Duration::from_secs(4);
 
-/// A session as its page starts with it.
+/// The data from which a session page is first rendered.
 #[derive(Serialize, Deserialize)]
 pub struct SessionPage {
     data: SessionData,
-    /// The path of the page.
+    /// The URL path of this page.
     base: String,
-    /// The turn whose comment box is open.
+    /// The number of the turn whose comment box is open.
     commenting: Option<u32>,
 }
 
@@ -86,7 +87,7 @@ impl SessionPage {
 
     #[cfg(feature = "ssr")]
     pub fn title(&self) -> String {
-        attention::tab_title(&self.data.transcript, &self.data.extras, false)
+        attention::tab_title(&self.data.transcript, &self.data.annotations, false)
     }
 }
 
@@ -96,47 +97,48 @@ pub async fn load(
     commenting: Option<u32>,
 ) -> Result<SessionPage, crate::page::PageError> {
     let data = data::load(name.clone()).await?;
-    Ok(SessionPage { base: page_of(&data.transcript.id, &name), data, commenting })
+    Ok(SessionPage { base: session_path(&data.transcript.id, &name), data, commenting })
 }
 
-/// The path of a session's page. A guest knows it only by `name`, which is the link's token.
+/// Returns the URL path of a session's page. A guest can reach the session only through `name`,
+/// which is then a share link's token.
 #[cfg(feature = "ssr")]
-fn page_of(id: &protocol::SessionId, name: &str) -> String {
-    if visitor().is_inside {
+fn session_path(id: &protocol::SessionId, name: &str) -> String {
+    if visitor().has_app_access {
         crate::link(format!("/s/{id}"))
     } else {
         crate::link(format!("/shared/{name}"))
     }
 }
 
-pub fn view(opening: SessionPage) -> AnyView {
-    let is_active = opening.is_active();
-    let SessionPage { data, base, commenting } = opening;
-    let live = Live::new(data, Purpose::Page, base);
+pub fn view(page: SessionPage) -> AnyView {
+    let is_active = page.is_active();
+    let SessionPage { data, base, commenting } = page;
+    let live = LiveSession::new(data, RenderTarget::Page, base);
     live.commenting.set(commenting);
-    let following = Following::new(live);
-    let wants_notice = RwSignal::new(false);
-    socket::connect(live, following);
-    provide_context(following);
-    place::keep_and_restore();
-    if visitor().is_inside {
+    let auto_scroll = AutoScroll::new(live);
+    let wants_notification = RwSignal::new(false);
+    socket::connect(live, auto_scroll);
+    provide_context(auto_scroll);
+    place::preserve_reading_position();
+    if visitor().has_app_access {
         browser::every(METADATA_POLL_INTERVAL, move || {
-            if !document().hidden() && !live.cut_off.get_untracked() {
-                reload(live.extras, metadata::load_extras(live.id()));
+            if !document().hidden() && !live.is_disconnected.get_untracked() {
+                reload(live.annotations, metadata::load_extras(live.id()));
             }
         });
     }
     view! {
-        <attention::Attention live wants_notice />
+        <attention::ProgressAnnouncer live wants_notification />
         {is_active.then(|| view! { <noscript inner_html=r#"<meta http-equiv="refresh" content="15">"#></noscript> })}
-        <Transcript live><controls::Controls live following wants_notice /></Transcript>
+        <Transcript live><controls::Controls live auto_scroll wants_notification /></Transcript>
     }
     .erased()
 }
 
-fn expiry(live: Live) -> impl IntoView {
+fn expiry_notice(live: LiveSession) -> impl IntoView {
     move || {
-        let day = live.extras.read().metadata.expires_on?;
+        let day = live.annotations.read().metadata.expires_on?;
         let text = format!(
             "The team's retention rule deletes this session on {day}, unless someone adds to it or marks it to keep."
         );
@@ -144,17 +146,17 @@ fn expiry(live: Live) -> impl IntoView {
     }
 }
 
-/// `children` are the controls, which stand under the latest result.
+/// Renders the whole session. `children` are the controls, which appear below the latest result.
 #[component]
-fn Transcript(live: Live, #[prop(optional)] children: Option<Children>) -> impl IntoView {
+fn Transcript(live: LiveSession, #[prop(optional)] children: Option<Children>) -> impl IntoView {
     let class = live.transcript.with_untracked(|transcript| {
         format!("session {} {}", transcript.spec.mode, seats::layout_class(transcript))
     });
     let is_over = live.memo(|transcript| transcript.state.is_over());
-    let is_team_page = live.purpose == Purpose::Page && visitor().is_inside;
+    let is_team_page = live.render_target == RenderTarget::Page && visitor().has_app_access;
     let controls = view! {
         {children.map(|children| children())}
-        {is_team_page.then(|| view! { <decision::Decision live /> {expiry(live)} })}
+        {is_team_page.then(|| view! { <decision::Decision live /> {expiry_notice(live)} })}
     };
     let body = match live.transcript.with_untracked(|transcript| transcript.mode.kind) {
         SessionKind::Review => review::body(live, controls.erased()),
@@ -166,7 +168,7 @@ fn Transcript(live: Live, #[prop(optional)] children: Option<Children>) -> impl 
             <heading::Heading live />
             {body}
             {move || is_over.get().then(|| view! { <chart::StanceChart live /> })}
-            <summary::Summary live />
+            <summary::SessionFooter live />
         </div>
     }
     .erased()

@@ -1,25 +1,25 @@
-//! The bar that stays above a session: its rounds, how far it is, and what it has cost.
+//! The sticky bar above a session, which links to its rounds and shows its progress and cost.
 
 use leptos::prelude::*;
 use transcript::Transcript;
 
-use super::live::{Live, Purpose};
+use super::live::{LiveSession, RenderTarget};
 use crate::Erase;
 
-/// Past this many, the rounds that are still to come are left out.
-const MAX_AHEAD: u32 = 12;
+/// The maximum number of future rounds that the bar shows.
+const MAX_FUTURE_ROUNDS: u32 = 12;
 
-fn round_begun(transcript: &Transcript) -> u32 {
+fn latest_started_round(transcript: &Transcript) -> u32 {
     transcript.open.first().map_or(0, |open| open.round).max(transcript.round())
 }
 
-pub(super) fn round_now(transcript: &Transcript) -> u32 {
-    round_begun(transcript).max(1)
+pub(super) fn current_round(transcript: &Transcript) -> u32 {
+    latest_started_round(transcript).max(1)
 }
 
 /// The bar that stays at the top of the page, with `children` as its links.
 #[component]
-pub(super) fn Outline(live: Live, children: Children) -> impl IntoView {
+pub(super) fn Outline(live: LiveSession, children: Children) -> impl IntoView {
     let tokens = live.memo(|transcript| format!("{} · ", transcript.spend.token_count()));
     let cost = live.memo(|transcript| transcript.spend.cost());
     view! {
@@ -31,20 +31,21 @@ pub(super) fn Outline(live: Live, children: Children) -> impl IntoView {
 }
 
 #[component]
-pub(super) fn ArgumentLinks(live: Live) -> impl IntoView {
+pub(super) fn ArgumentLinks(live: LiveSession) -> impl IntoView {
     let progress = live.memo(|transcript| {
-        let begun = round_begun(transcript);
+        let begun = latest_started_round(transcript);
         let planned = if transcript.state.is_over() {
             begun
         } else {
-            transcript.spec.rounds.min(begun + MAX_AHEAD)
+            transcript.spec.rounds.min(begun + MAX_FUTURE_ROUNDS)
         };
         (begun, planned, transcript.state.is_active())
     });
-    let may_follow_up = live.purpose == Purpose::Page && live.extras.read_untracked().may_change;
+    let may_follow_up =
+        live.render_target == RenderTarget::Page && live.annotations.read_untracked().may_change;
     let has_verdict = live.memo(|transcript| transcript.verdict().is_some());
-    let has_claims =
-        live.memo(|transcript| transcript.verdict().is_some_and(|it| !it.claims.is_empty()));
+    let has_claims = live
+        .memo(|transcript| transcript.verdict().is_some_and(|verdict| !verdict.claims.is_empty()));
     let round = move |round: u32| {
         move || match progress.get() {
             (begun, _, is_active) if round <= begun => {

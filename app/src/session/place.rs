@@ -1,5 +1,5 @@
-//! Back and reload return to the place where the reader was. A browser restores the scroll position,
-//! but it folds the turns again, and the position may have been among them.
+//! Restores the reader's position after Back or Reload. The browser restores the scroll offset, but
+//! it also collapses the turns again, and the reader may have been among them.
 
 use leptos::{ev, prelude::*};
 use serde::{Deserialize, Serialize};
@@ -8,18 +8,19 @@ use web_sys::HtmlDetailsElement;
 
 use crate::{browser, page::from_json};
 
+/// The reader's position on a session page, which is saved in the page's history entry.
 #[derive(Serialize, Deserialize)]
-struct Place {
-    /// For each exchange, whether its turns were open.
+struct ReadingPosition {
+    /// Whether each exchange's turns were expanded, in page order.
     unfolded: Vec<bool>,
     scroll_top: i32,
 }
 
-pub(super) fn keep_and_restore() {
+pub(super) fn preserve_reading_position() {
     Effect::new(|| {
         restore();
         window_event_listener(ev::beforeunload, |_| {
-            keep();
+            save();
         });
     });
 }
@@ -30,21 +31,22 @@ fn foldable_turns() -> impl Iterator<Item = HtmlDetailsElement> {
     exchanges.filter_map(|exchange| exchange.query_selector(".working").ok()??.dyn_into().ok())
 }
 
-fn keep() -> Option<()> {
-    let place = Place {
+fn save() -> Option<()> {
+    let position = ReadingPosition {
         unfolded: foldable_turns().map(|turns| turns.open()).collect(),
         scroll_top: document().document_element()?.scroll_top(),
     };
-    let state = JsValue::from_str(&serde_json::to_string(&place).ok()?);
+    let state = JsValue::from_str(&serde_json::to_string(&position).ok()?);
     window().history().ok()?.replace_state(&state, "").ok()
 }
 
 fn restore() -> Option<()> {
-    let place: Place = from_json(&window().history().ok()?.state().ok()?.as_string()?).ok()?;
-    for (turns, was_open) in foldable_turns().zip(place.unfolded) {
+    let position: ReadingPosition =
+        from_json(&window().history().ok()?.state().ok()?.as_string()?).ok()?;
+    for (turns, was_open) in foldable_turns().zip(position.unfolded) {
         if was_open && !turns.open() {
             turns.set_open(true);
-            document().document_element()?.set_scroll_top(place.scroll_top);
+            document().document_element()?.set_scroll_top(position.scroll_top);
         }
     }
     Some(())

@@ -1,23 +1,24 @@
-//! A follow-up that one model answers, in one call.
+//! Quick replies, which are follow-up questions that one model answers in one call.
 
 use leptos::prelude::*;
 use protocol::Quote;
 use transcript::Transcript;
 
 use super::{
-    live::{Live, Purpose},
+    live::{LiveSession, RenderTarget},
     turn::OpenTurnCard,
     verdict::{Footnotes, answer_html},
 };
 use crate::{
     Erase,
-    parts::{Advice, copy_text_button},
+    parts::{MessageText, copy_text_button},
 };
 
 #[derive(Clone, PartialEq)]
-enum Outcome {
+enum QuickReplyState {
     Waiting,
-    /// With the event that stored the reply, and the model that wrote it.
+    /// The question was answered. `seq` is the event that stored the reply, and `author` names the
+    /// model that wrote it.
     Answered {
         seq: i64,
         author: String,
@@ -27,45 +28,50 @@ enum Outcome {
     Unanswered(String),
 }
 
-fn outcome(transcript: &Transcript, seq: i64) -> Option<Outcome> {
+fn reply_state(transcript: &Transcript, seq: i64) -> Option<QuickReplyState> {
     let exchanges = transcript.exchanges();
     let is_open = transcript.open_question.is_some() && exchanges.last()?.seq == seq;
     let exchange = exchanges.iter().find(|exchange| exchange.seq == seq)?;
     Some(match exchange.answer {
-        Some((seq, turn)) => Outcome::Answered {
+        Some((seq, turn)) => QuickReplyState::Answered {
             seq,
             author: transcript.byline(&turn.seat, &turn.author()),
             text: turn.text.clone(),
             quotes: exchange.quotes.to_vec(),
         },
-        None if is_open => Outcome::Waiting,
+        None if is_open => QuickReplyState::Waiting,
         None => {
-            let why = exchange.failure.map_or("", |failure| &failure.message);
-            Outcome::Unanswered(format!("It was not answered. {why}"))
+            let reason = exchange.failure.map_or("", |failure| &failure.message);
+            QuickReplyState::Unanswered(format!("It was not answered. {reason}"))
         }
     })
 }
 
-/// `seq` is the event that asked it.
+/// Renders a question and its quick reply. `seq` is the sequence number of the event that asked the
+/// question.
 #[component]
-pub(super) fn QuickReply(live: Live, seq: i64) -> impl IntoView {
+pub(super) fn QuickReply(live: LiveSession, seq: i64) -> impl IntoView {
     let (asked, is_first) = live.transcript.with_untracked(|transcript| {
         let exchanges = transcript.exchanges();
-        let own = exchanges.iter().position(|exchange| exchange.seq == seq);
-        (own.map(|at| exchanges[at].text.to_owned()), own == Some(0))
+        let position = exchanges.iter().position(|exchange| exchange.seq == seq);
+        (position.map(|index| exchanges[index].text.to_owned()), position == Some(0))
     });
-    let outcome = live.memo(move |transcript| outcome(transcript, seq));
+    let reply_state = live.memo(move |transcript| reply_state(transcript, seq));
     let answering = live.memo(move |transcript| {
         let open = transcript.open.iter().find(|open| open.is_answer());
-        open.filter(|_| *outcome.read() == Some(Outcome::Waiting)).cloned()
+        open.filter(|_| *reply_state.read() == Some(QuickReplyState::Waiting)).cloned()
     });
-    let show = move |outcome| match outcome {
-        Outcome::Waiting => ().erased(),
-        Outcome::Unanswered(text) => view! { <p class="error"><Advice text /></p> }.erased(),
-        Outcome::Answered { seq, author, text, quotes } => {
-            let reply = live.transcript.with_untracked(|it| it.reply_from(seq, &text, &quotes));
+    let show = move |reply_state| match reply_state {
+        QuickReplyState::Waiting => ().erased(),
+        QuickReplyState::Unanswered(text) => {
+            view! { <p class="error"><MessageText text /></p> }.erased()
+        }
+        QuickReplyState::Answered { seq, author, text, quotes } => {
+            let reply = live
+                .transcript
+                .with_untracked(|transcript| transcript.reply_from(seq, &text, &quotes));
             let markdown = reply.markdown(transcript::ClaimDetail::Short);
-            let copy = (live.purpose == Purpose::Page)
+            let copy = (live.render_target == RenderTarget::Page)
                 .then(|| copy_text_button("the reply".to_owned(), move || markdown.clone()));
             view! {
                 <section class="verdict quick">
@@ -79,10 +85,10 @@ pub(super) fn QuickReply(live: Live, seq: i64) -> impl IntoView {
         }
     };
     view! {
-        <section class="exchange" id=(is_first && live.purpose == Purpose::Page).then_some("questions")>
+        <section class="exchange" id=(is_first && live.render_target == RenderTarget::Page).then_some("questions")>
             <div class="plain asked" dir="auto">{asked}</div>
             {move || answering.get().map(|open| untrack(|| view! { <OpenTurnCard live open /> }))}
-            {move || outcome.get().map(|outcome| untrack(|| show(outcome)))}
+            {move || reply_state.get().map(|reply_state| untrack(|| show(reply_state)))}
         </section>
     }
     .erased()

@@ -1,4 +1,5 @@
-//! Rendering Markdown away from the threads that serve requests.
+//! Renders Markdown on blocking threads, so that it does not hold up the threads that serve
+//! requests.
 
 use std::{convert::Infallible, sync::LazyLock};
 
@@ -13,7 +14,7 @@ pub(super) async fn to_html(texts: Vec<String>) -> Vec<Html> {
     if texts.is_empty() {
         return Vec::new();
     }
-    // Each takes memory in proportion to its text, so only a few run at once.
+    // Each rendering takes memory in proportion to its text, so only a few run at once.
     static RENDERERS: Semaphore = Semaphore::const_new(8);
     let permit = RENDERERS.acquire().await;
     let render = move || {
@@ -23,10 +24,11 @@ pub(super) async fn to_html(texts: Vec<String>) -> Vec<Html> {
     tokio::task::spawn_blocking(render).await.unwrap_or_default()
 }
 
-/// For texts that every watcher of a session asks for at about the same time.
+/// Renders texts through a cache, for when every watcher of a session needs the same HTML at about
+/// the same time.
 pub(super) async fn to_shared_html(texts: Vec<String>) -> Vec<Html> {
-    static RECENT: LazyLock<Cache<Vec<String>, Vec<Html>, Bytes>> =
-        LazyLock::new(|| Cache::with_weighter(200, CACHED_BYTES, Bytes));
+    static RECENT: LazyLock<Cache<Vec<String>, Vec<Html>, ByteWeighter>> =
+        LazyLock::new(|| Cache::with_weighter(200, CACHED_BYTES, ByteWeighter));
     if texts.is_empty() {
         return Vec::new();
     }
@@ -35,10 +37,11 @@ pub(super) async fn to_shared_html(texts: Vec<String>) -> Vec<Html> {
     html
 }
 
+/// Weighs a cache entry by the size in bytes of its Markdown and HTML.
 #[derive(Clone)]
-struct Bytes;
+struct ByteWeighter;
 
-impl Weighter<Vec<String>, Vec<Html>> for Bytes {
+impl Weighter<Vec<String>, Vec<Html>> for ByteWeighter {
     fn weight(&self, texts: &Vec<String>, html: &Vec<Html>) -> u64 {
         const ENTRY_BYTES: usize = 200;
         let both = texts.iter().map(String::len).chain(html.iter().map(|html| html.as_str().len()));

@@ -1,4 +1,4 @@
-//! What a critique came to.
+//! The result of a critique session: its last draft, and any objections that remain.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use protocol::{State, Turn};
 use transcript::Transcript;
 
-use super::live::{Live, Purpose};
+use super::live::{LiveSession, RenderTarget};
 use crate::{Erase, parts::copy_text_button};
 
 /// The last draft of one discussion.
@@ -15,17 +15,22 @@ pub(super) struct LastDraft {
     seq: i64,
     turn: Turn,
     is_accepted: bool,
-    /// The event of the critic's last turn, if that came after the draft and did not accept it.
+    /// The sequence number of the critic's last turn, if that turn came after the draft and did not
+    /// accept it.
     objections: Option<i64>,
-    /// Whether no later discussion has a draft.
+    /// Whether this draft is the session's current result, because no later discussion has a draft.
     is_current: bool,
 }
 
-/// The last draft among the events in `span`, once no more can follow it there.
+/// Returns the last draft among the events in `span`, or `None` while that discussion may still
+/// produce another.
 pub(super) fn draft_in(transcript: &Transcript, span: &Range<i64>) -> Option<LastDraft> {
     let drafter = transcript.spec.seat_in(transcript.mode.drafter()?)?;
     let is_last = span.end == i64::MAX;
-    let state = transcript.open_question.as_ref().map_or(&transcript.state, |it| &it.state_before);
+    let state = transcript
+        .open_question
+        .as_ref()
+        .map_or(&transcript.state, |question| &question.state_before);
     if is_last && !state.is_over() {
         return None;
     }
@@ -43,12 +48,12 @@ pub(super) fn draft_in(transcript: &Transcript, span: &Range<i64>) -> Option<Las
 }
 
 #[component]
-pub(super) fn DraftCard(live: Live, draft: LastDraft) -> impl IntoView {
+pub(super) fn DraftCard(live: LiveSession, draft: LastDraft) -> impl IntoView {
     let LastDraft { seq, turn, is_accepted, objections, is_current } = draft;
-    let html = move |seq| live.html_of(seq).pop().unwrap_or_default().show();
+    let html = move |seq| live.event_html(seq).pop().unwrap_or_default().show();
     let link =
         view! { <a href=format!("#turn-{}", turn.number)>{format!("draft {}", turn.round)}</a> };
-    let standing = if is_accepted {
+    let acceptance = if is_accepted {
         view! { <p class="callout good">"The critic accepted " {link} ", which is the result."</p> }
             .erased()
     } else {
@@ -58,12 +63,12 @@ pub(super) fn DraftCard(live: Live, draft: LastDraft) -> impl IntoView {
     let author = turn.author();
     let cautions =
         turn.cautions().map(|text| view! { <p class="callout">{text}</p> }).collect_view();
-    let copy = (live.purpose == Purpose::Page)
+    let copy = (live.render_target == RenderTarget::Page)
         .then(|| copy_text_button("the draft".to_owned(), move || turn.text.clone()));
     view! {
         <section class="verdict" id=is_current.then_some("verdict")>
             <header><h2 class="label">"Last draft"</h2> <span class="faint">{author}</span> {copy}</header>
-            {standing}
+            {acceptance}
             {cautions}
             {html(seq)}
             {objections.map(|seq| view! {

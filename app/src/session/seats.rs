@@ -1,10 +1,10 @@
-//! A seat's colour, place, mark and heading, which are the same wherever it shows.
+//! A seat's colour, position, mark and heading, which are the same wherever the seat appears.
 
 use leptos::prelude::*;
 use protocol::{Seat, SeatId, Style, mode::Schedule};
 use transcript::Transcript;
 
-/// The class that lays a session's turns out.
+/// Returns the CSS class that selects the layout of a session's turns.
 pub(super) fn layout_class(transcript: &Transcript) -> &'static str {
     match transcript.speakers().count() {
         _ if !transcript.mode.has_rounds() => "single",
@@ -14,7 +14,8 @@ pub(super) fn layout_class(transcript: &Transcript) -> &'static str {
     }
 }
 
-/// The classes that give a seat its colour and its place. Its role is one too, for a mode's own style.
+/// Returns the CSS classes that give a seat its colour and position. The seat's role is included as
+/// a class, so that a mode can have its own style.
 pub(super) fn seat_class(transcript: &Transcript, id: &SeatId) -> String {
     let index = transcript.spec.seats.iter().position(|seat| seat.id == *id).unwrap_or(0);
     let role = transcript.spec.seat(id).map(|seat| &seat.role);
@@ -31,7 +32,7 @@ pub(super) fn writes_drafts(transcript: &Transcript, id: &SeatId) -> bool {
     transcript.mode.drafter().is_some_and(|role| transcript.spec.plays(id, role))
 }
 
-/// What stands above the seat's turn in `round`.
+/// Returns the heading of the seat's turn in `round`.
 pub(super) fn heading(transcript: &Transcript, id: &SeatId, round: u32) -> String {
     let spec = &transcript.spec;
     let name = transcript.name_of(id);
@@ -47,13 +48,15 @@ pub(super) fn heading(transcript: &Transcript, id: &SeatId, round: u32) -> Strin
     }
 }
 
-/// A name of one letter would only repeat the mark.
+/// Returns the name to show beside a seat's mark. A one-letter name gets the prefix "Seat", since
+/// alone it would only repeat the mark.
 pub(super) fn name_beside_mark(name: &str) -> String {
     if name.len() == 1 { format!("Seat {name}") } else { name.to_owned() }
 }
 
-/// Its role's own mark, or else its number in a group, or else its initial.
-pub(super) fn mark_of(transcript: &Transcript, seat: &Seat) -> String {
+/// Returns the text of a seat's badge: its role's mark, or else its number in a group, or else its
+/// initial.
+pub(super) fn seat_mark_text(transcript: &Transcript, seat: &Seat) -> String {
     let number = seat.id.as_str().strip_prefix('P').filter(|rest| rest.parse::<u32>().is_ok());
     match (transcript.mode.role(&seat.role).mark, number) {
         (Some(mark), _) => mark.into(),
@@ -62,7 +65,7 @@ pub(super) fn mark_of(transcript: &Transcript, seat: &Seat) -> String {
     }
 }
 
-/// So that colour is never the only thing that tells seats apart.
+/// A badge that identifies a seat, so that colour is never the only thing that tells seats apart.
 #[component]
 pub(super) fn SeatMark(mark: String) -> impl IntoView {
     view! { <span class="seat-mark" aria-hidden="true" data-mark=mark></span> }

@@ -1,6 +1,7 @@
-//! The connection that keeps a page true: a WebSocket or, where a proxy passes none, server-sent events.
+//! The connection that keeps a session page up to date: a WebSocket, or server-sent events if a
+//! proxy blocks WebSockets.
 //!
-//! Each connection starts from the last event and delta that the page has, so a reload, a second
+//! Each connection resumes from the last event and delta that the page has, so a reload, a second
 //! tab or a lost connection neither misses nor repeats anything.
 
 use std::time::Duration;
@@ -13,143 +14,162 @@ use web_sys::{CloseEvent, EventSource, MessageEvent, WebSocket};
 
 use super::{
     data::{ACCESS_ENDED, PageUpdate},
-    following::Following,
-    live::Live,
+    following::AutoScroll,
+    live::LiveSession,
 };
 use crate::browser;
 
-const CHECK_EVERY: Duration = Duration::from_millis(500);
+const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
+/// The state that a page keeps across its successive connections to the server.
 #[derive(Clone, Copy)]
-struct Line {
-    live: Live,
-    following: Following,
-    quiet: StoredValue<Duration>,
-    /// Whether the latest connection has brought anything.
-    has_heard: StoredValue<bool>,
+struct ConnectionState {
+    live: LiveSession,
+    auto_scroll: AutoScroll,
+    /// The time since the last message or connection attempt.
+    idle_time: StoredValue<Duration>,
+    /// Whether the latest connection has delivered any message.
+    has_received: StoredValue<bool>,
 }
 
-/// Stays connected for as long as the calling component is on the page.
-pub(super) fn connect(live: Live, following: Following) {
+/// Connects to the server, and reconnects as needed while the calling component is on the page.
+pub(super) fn connect(live: LiveSession, auto_scroll: AutoScroll) {
     Effect::new(move || {
-        let line = Line {
+        let state = ConnectionState {
             live,
-            following,
-            quiet: StoredValue::new(Duration::ZERO),
-            has_heard: StoredValue::new(false),
+            auto_scroll,
+            idle_time: StoredValue::new(Duration::ZERO),
+            has_received: StoredValue::new(false),
         };
-        let socket = StoredValue::new_local(Socket::open(line, false));
-        let tries = StoredValue::new(0);
+        let socket = StoredValue::new_local(Connection::open(state, false));
+        let reconnects = StoredValue::new(0);
         let uses_events = StoredValue::new(false);
-        browser::every(CHECK_EVERY, move || {
-            line.look_at_selection();
-            line.quiet.update_value(|quiet| *quiet += CHECK_EVERY);
+        browser::every(POLL_INTERVAL, move || {
+            state.sync_selection();
+            state.idle_time.update_value(|idle_time| *idle_time += POLL_INTERVAL);
             let closed = socket.with_value(|socket| {
-                socket.as_ref().is_none_or(|socket| socket.is_closed(line.has_heard.get_value()))
+                socket
+                    .as_ref()
+                    .is_none_or(|socket| socket.is_closed(state.has_received.get_value()))
             });
-            let is_lost = closed || line.quiet.get_value() > HEARTBEAT * 5 / 2;
+            let is_lost = closed || state.idle_time.get_value() > HEARTBEAT * 5 / 2;
             if is_lost && !live.is_leaving.get_value() {
-                // The other kind is tried after one that has brought nothing. The first time, that is no news.
-                let has_heard = std::mem::take(&mut *line.has_heard.write_value());
-                live.cut_off.set(has_heard || tries.get_value() > 0);
-                *tries.write_value() += 1;
-                uses_events.set_value(!has_heard && !uses_events.get_value());
-                line.quiet.set_value(Duration::ZERO);
-                socket.set_value(Socket::open(line, uses_events.get_value()));
+                // If a connection delivered nothing, the other transport is tried next. The first
+                // such failure is not shown to the user.
+                let has_received = std::mem::take(&mut *state.has_received.write_value());
+                live.is_disconnected.set(has_received || reconnects.get_value() > 0);
+                *reconnects.write_value() += 1;
+                uses_events.set_value(!has_received && !uses_events.get_value());
+                state.idle_time.set_value(Duration::ZERO);
+                socket.set_value(Connection::open(state, uses_events.get_value()));
             }
         });
     });
 }
 
-impl Line {
-    fn hear(self, message: PageUpdate) {
-        self.look_at_selection();
-        self.live.take(message);
-        self.following.scroll_to_latest();
+impl ConnectionState {
+    fn on_message(self, message: PageUpdate) {
+        self.sync_selection();
+        self.live.apply_update(message);
+        self.auto_scroll.scroll_to_latest();
     }
 
-    fn look_at_selection(self) {
+    fn sync_selection(self) {
         let is_selecting = browser::selection_touches(".turn.open");
         if is_selecting != self.live.is_selecting.get_untracked() {
             self.live.is_selecting.set(is_selecting);
-            self.following.scroll_to_latest();
+            self.auto_scroll.scroll_to_latest();
         }
     }
 }
 
-enum Channel {
+enum Transport {
     WebSocket(WebSocket),
     Events(EventSource),
 }
 
-struct Socket {
-    channel: Channel,
+/// One connection to the server and its callbacks. Dropping this value closes the connection.
+struct Connection {
+    transport: Transport,
     _on_message: Closure<dyn FnMut(MessageEvent)>,
     _on_close: Closure<dyn FnMut(CloseEvent)>,
 }
 
-impl Socket {
-    fn open(line: Line, uses_events: bool) -> Option<Self> {
-        let live = line.live;
+impl Connection {
+    fn open(state: ConnectionState, uses_events: bool) -> Option<Self> {
+        let live = state.live;
         let seq = live.transcript.with_untracked(|transcript| transcript.seq);
-        let delta = live.drafts.with_untracked(PartialReplies::seen);
+        let delta = live.partial_replies.with_untracked(PartialReplies::seen);
         let address = format!(
             "{}{}/live?seq={seq}&delta={delta}",
             location().origin().ok()?,
             live.base.get_value()
         );
-        // The page that says why. Someone who has just deleted the session is on their way elsewhere.
-        let reload = move || _ = (!live.is_leaving.get_value()).then(|| location().reload());
+        // Reloading shows the page that explains the problem. It is skipped if the user has just
+        // deleted the session and is being redirected.
+        let reload = move || {
+            if !live.is_leaving.get_value() {
+                drop(location().reload());
+            }
+        };
         let on_message = Closure::new(move |message: MessageEvent| {
-            line.quiet.set_value(Duration::ZERO);
-            line.has_heard.set_value(true);
-            if live.cut_off.get_untracked() {
-                live.cut_off.set(false);
+            state.idle_time.set_value(Duration::ZERO);
+            state.has_received.set_value(true);
+            if live.is_disconnected.get_untracked() {
+                live.is_disconnected.set(false);
             }
             match crate::page::from_json::<Option<PageUpdate>>(
                 &message.data().as_string().unwrap_or_default(),
             ) {
-                Ok(message) => message.into_iter().for_each(|message| line.hear(message)),
-                // Access has ended, or the server has been upgraded and has a newer page.
+                Ok(Some(message)) => state.on_message(message),
+                // The server sends `null` as a heartbeat.
+                Ok(None) => {}
+                // An unreadable message means that access has ended, or that the server was
+                // upgraded and has a newer page.
                 Err(_) => reload(),
             }
         });
-        let on_close =
-            Closure::new(move |close: CloseEvent| _ = (close.code() == ACCESS_ENDED).then(reload));
-        let channel = if uses_events {
+        let on_close = Closure::new(move |close: CloseEvent| {
+            if close.code() == ACCESS_ENDED {
+                reload();
+            }
+        });
+
+        let transport = if uses_events {
             let events = EventSource::new(&address).ok()?;
             events.set_onmessage(Some(on_message.as_ref().unchecked_ref()));
-            Channel::Events(events)
+            Transport::Events(events)
         } else {
             let socket = WebSocket::new(&address.replacen("http", "ws", 1)).ok()?;
             socket.set_onmessage(Some(on_message.as_ref().unchecked_ref()));
             socket.set_onclose(Some(on_close.as_ref().unchecked_ref()));
-            Channel::WebSocket(socket)
+            Transport::WebSocket(socket)
         };
-        Some(Self { channel, _on_message: on_message, _on_close: on_close })
+        Some(Self { transport, _on_message: on_message, _on_close: on_close })
     }
 
-    fn is_closed(&self, has_heard: bool) -> bool {
-        match &self.channel {
-            Channel::WebSocket(socket) => socket.ready_state() == WebSocket::CLOSED,
-            // By itself it would connect again from where it first began.
-            Channel::Events(events) => {
+    fn is_closed(&self, has_received: bool) -> bool {
+        match &self.transport {
+            Transport::WebSocket(socket) => socket.ready_state() == WebSocket::CLOSED,
+            // An `EventSource` would reconnect by itself with its original cursor, so one that is
+            // reconnecting counts as closed.
+            Transport::Events(events) => {
                 events.ready_state() == EventSource::CLOSED
-                    || (events.ready_state() == EventSource::CONNECTING && has_heard)
+                    || (events.ready_state() == EventSource::CONNECTING && has_received)
             }
         }
     }
 }
 
-impl Drop for Socket {
+impl Drop for Connection {
     fn drop(&mut self) {
-        match &self.channel {
-            Channel::WebSocket(socket) => {
+        match &self.transport {
+            Transport::WebSocket(socket) => {
                 socket.set_onmessage(None);
                 socket.set_onclose(None);
                 let _ = socket.close();
             }
-            Channel::Events(events) => events.close(),
+            Transport::Events(events) => events.close(),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! The one server function behind every control on a session's page, and its shared fields.
+//! The server function behind every steering control on a session page, and the form fields that
+//! those controls share.
 
 use std::collections::BTreeMap;
 
@@ -7,12 +8,12 @@ use protocol::Spec;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    files::{FilePicker, Files},
+    files::{FilePicker, FormFiles},
     models::{ALL_MODELS, all_models, load_offers},
     page::PageError,
 };
 
-/// A form's fields as they were typed. Those that it lacks are blank.
+/// The fields of the steering and fork forms, as typed. Missing fields are blank.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct SteeringForm {
@@ -20,14 +21,14 @@ pub(crate) struct SteeringForm {
     once: String,
     action: String,
     text: String,
-    /// Who is to give a quick reply.
+    /// The id of the seat that is to give a quick reply.
     seat: String,
     turn: String,
     rounds: String,
     max_budget: String,
     max_tokens: String,
     seats: BTreeMap<String, String>,
-    /// Each as JSON, by its number on the form.
+    /// The attached documents as JSON, keyed by their number on the form.
     documents: BTreeMap<String, String>,
 }
 
@@ -43,7 +44,7 @@ pub(crate) async fn steer_session(form: SteeringForm) -> Result<(), PageError> {
         "dequeue" => async { engine.dequeue(&engine.find_own(&form.id).await?).await }.await,
         _ => engine.do_once(key, form.steer(engine.clone())).await.map(drop),
     };
-    outcome.map_err(|error| crate::request::keeping(text, error))
+    outcome.map_err(|error| crate::request::error_with_text(text, error))
 }
 
 #[cfg(feature = "ssr")]
@@ -63,8 +64,9 @@ mod actions {
                 ..SessionOverrides::default()
             };
             for (seat, agent) in &self.seats {
-                let agent = optional("seats", agent, "BACKEND or BACKEND:MODEL")?;
-                changes.seats.extend(agent.map(|agent| (seat.clone(), agent)));
+                if let Some(agent) = optional("seats", agent, "BACKEND or BACKEND:MODEL")? {
+                    changes.seats.insert(seat.clone(), agent);
+                }
             }
             Ok(changes)
         }
@@ -102,7 +104,7 @@ mod actions {
             let text = self.text();
             let rounds = self.rounds()?;
             let changes = self.changes()?;
-            let (steer, beside) = match self.action.as_str() {
+            let (steer, extra_note) = match self.action.as_str() {
                 "note" => (SteerAction::Note { text: text.unwrap_or_default() }, None),
                 "resume" => (SteerAction::Resume { note: text, changes }, None),
                 "continue" => (
@@ -124,7 +126,8 @@ mod actions {
                 }
                 "pause" => (SteerAction::Pause, text),
                 "stop" => (SteerAction::Stop, text),
-                // It would pay for a second verdict, which the page had not offered.
+                // Wrapping up a completed session would pay for a second verdict, which the page
+                // did not offer.
                 "wrap_up" if engine.listing(&id).await?.state.status() == Status::Completed => {
                     return Err(Error::Conflict("This session has finished meanwhile.".to_owned()));
                 }
@@ -137,12 +140,15 @@ mod actions {
                     .into());
                 }
             };
-            // What was typed beside the button is not thrown away.
-            if let Some(text) = beside
+
+            // Text that was typed before pressing a button that takes none is sent as a note, so
+            // that it is not lost.
+            if let Some(text) = extra_note
                 && let Err(refusal) =
                     engine.steer(&id, SteerAction::Note { text }, Placement::Queue).await
             {
-                // The note stays in its box, but a session that was to halt must not run on.
+                // The refused note stays in its text box, but a pause or stop must still take
+                // effect.
                 if matches!(steer, SteerAction::Pause | SteerAction::Stop) {
                     engine.steer(&id, steer, Placement::Queue).await?;
                 }
@@ -153,15 +159,16 @@ mod actions {
     }
 }
 
-/// New files for a session that goes on. Only a page with a script can send them.
+/// The file picker for adding context to a continued or forked session. It needs JavaScript.
 #[component]
-pub(super) fn MoreFiles(files: Files) -> impl IntoView {
+pub(super) fn ExtraFilePicker(files: FormFiles) -> impl IntoView {
     view! { <div class="scripted"><FilePicker files field=|number| format!("form[documents][n{number:04}]") /></div> }
 }
 
-/// Other agents and another budget, for a session that goes on. A blank field changes nothing.
+/// The fields that change the agents and budget of a resumed, continued or forked session. A blank
+/// field changes nothing.
 #[component]
-pub(super) fn ChangeFields(spec: Spec) -> impl IntoView {
+pub(super) fn OverrideFields(spec: Spec) -> impl IntoView {
     let seat = |seat: protocol::Seat| {
         view! {
             <label class="field">
@@ -170,18 +177,19 @@ pub(super) fn ChangeFields(spec: Spec) -> impl IntoView {
             </label>
         }
     };
-    // Looking at the backends takes a while, so it waits until someone means to change one.
-    let offers = RwSignal::new(Vec::new());
+    // Probing the backends is slow, so the models are loaded only when one of these fields gets the
+    // focus.
+    let backends = RwSignal::new(Vec::new());
     let load = move |_| {
-        if offers.read_untracked().is_empty() {
-            crate::page::reload(offers, load_offers());
+        if backends.read_untracked().is_empty() {
+            crate::page::reload(backends, load_offers());
         }
     };
     let unlimited = || "no limit".to_owned();
     view! {
         <div class="fields" on:focusin=load>
             <p class="faint wide">"To change a seat, choose a model or write one, such as claude:opus."</p>
-            {move || all_models(&offers.read())}
+            {move || all_models(&backends.read())}
             {spec.seats.into_iter().map(seat).collect_view()}
             <label class="field">
                 <span>"Budget in US dollars"</span>

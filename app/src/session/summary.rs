@@ -1,4 +1,5 @@
-//! What stands under the transcript: the result, the seats' files, and what it all cost.
+//! The sections below the transcript: the votes, the seats' files, the cited sources, the cost and
+//! the downloads.
 
 use leptos::prelude::*;
 use protocol::{
@@ -7,7 +8,7 @@ use protocol::{
 };
 
 use super::{
-    live::{Live, Purpose},
+    live::{LiveSession, RenderTarget},
     verdict::VoteTable,
 };
 use crate::{Erase, escape_for_url, visitor::visitor};
@@ -15,9 +16,9 @@ use crate::{Erase, escape_for_url, visitor::visitor};
 const MAX_SOURCES: usize = 200;
 
 #[component]
-pub(super) fn Summary(live: Live) -> impl IntoView {
+pub(super) fn SessionFooter(live: LiveSession) -> impl IntoView {
     let id = live.id();
-    let offers_downloads = visitor().is_inside;
+    let offers_downloads = visitor().has_app_access;
     let has_ended = live.memo(|transcript| transcript.state.is_over());
     let votes = live.memo(|transcript| {
         transcript.votes().filter(|_| transcript.verdict().is_none() && transcript.state.is_over())
@@ -35,15 +36,15 @@ pub(super) fn Summary(live: Live) -> impl IntoView {
             Some(("The whole session", "conversation.json")),
         ]
     });
-    let download = move |(what, name): (&'static str, &'static str)| {
-        view! { <li><a href=crate::link(format!("/s/{id}/download/{name}")) download=name>{name}</a> <span class="faint">{what}</span></li> }
+    let download = move |(description, name): (&'static str, &'static str)| {
+        view! { <li><a href=crate::link(format!("/s/{id}/download/{name}")) download=name>{name}</a> <span class="faint">{description}</span></li> }
     };
     view! {
         {move || votes.get().map(|votes| view! { <VoteTable votes /> })}
-        {move || files.get().into_iter().filter(|(_, snapshot)| *snapshot != WorkspaceSnapshot::default()).map(|(workspace, snapshot)| view! { <Files live workspace snapshot /> }).collect_view()}
+        {move || files.get().into_iter().filter(|(_, snapshot)| *snapshot != WorkspaceSnapshot::default()).map(|(workspace, snapshot)| view! { <WorkspaceFiles live workspace snapshot /> }).collect_view()}
         {move || has_ended.get().then(|| view! {
-            <Sources live />
-            <Costs live />
+            <CitedSources live />
+            <CostTable live />
             {offers_downloads.then(|| view! {
                 <section>
                     <h2 class="label">"Download"</h2>
@@ -55,13 +56,13 @@ pub(super) fn Summary(live: Live) -> impl IntoView {
     .erased()
 }
 
-/// Every address that a turn links to, with the turns that do.
+/// Lists every URL that a turn links to, together with the turns that link to it.
 #[component]
-fn Sources(live: Live) -> impl IntoView {
+fn CitedSources(live: LiveSession) -> impl IntoView {
     let mut sources: Vec<(String, Vec<u32>)> = Vec::new();
     live.transcript.with_untracked(|transcript| {
         for (seq, turn) in transcript.all_turns().filter(|(_, turn)| turn.seat != SeatId::Judge) {
-            let html = live.html_of(seq);
+            let html = live.event_html(seq);
             for address in html.iter().flat_map(|html| html.links()).take(MAX_SOURCES) {
                 let is_full = sources.len() == MAX_SOURCES;
                 match sources.iter_mut().find(|(known, _)| *known == address) {
@@ -92,10 +93,14 @@ fn Sources(live: Live) -> impl IntoView {
 }
 
 #[component]
-fn Files(live: Live, workspace: String, snapshot: WorkspaceSnapshot) -> impl IntoView {
+fn WorkspaceFiles(
+    live: LiveSession,
+    workspace: String,
+    snapshot: WorkspaceSnapshot,
+) -> impl IntoView {
     let file = |file: protocol::SavedFile| {
         let path: Vec<String> = file.path.split('/').map(escape_for_url).collect();
-        let address = (live.purpose == Purpose::Page).then(|| {
+        let address = (live.render_target == RenderTarget::Page).then(|| {
             format!(
                 "{}/files/{}/{}",
                 live.base.get_value(),
@@ -108,7 +113,7 @@ fn Files(live: Live, workspace: String, snapshot: WorkspaceSnapshot) -> impl Int
     let left_out = snapshot
         .left_out
         .into_iter()
-        .map(|what| view! { <li class="faint">{format!("Not kept: {what}")}</li> });
+        .map(|description| view! { <li class="faint">{format!("Not kept: {description}")}</li> });
     view! {
         <section>
             <h2 class="label">{format!("Files in workspace {workspace}")}</h2>
@@ -118,7 +123,7 @@ fn Files(live: Live, workspace: String, snapshot: WorkspaceSnapshot) -> impl Int
 }
 
 #[component]
-fn Costs(live: Live) -> impl IntoView {
+fn CostTable(live: LiveSession) -> impl IntoView {
     let rows = live.memo(|transcript| {
         let seats = transcript
             .spec

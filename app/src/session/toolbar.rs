@@ -1,26 +1,26 @@
-//! What can be done with a session as a whole.
+//! The toolbar of actions on a whole session: forward, star, export, share, edit and delete.
 
 use leptos::prelude::*;
 use protocol::archive::{Metadata, Share};
 
 use super::{
-    forward::Forward,
-    live::Live,
-    metadata::{FileSession, MetadataForm, metadata_action},
+    forward::ForwardMenu,
+    live::LiveSession,
+    metadata::{ManageSession, MetadataForm, metadata_action},
 };
 use crate::{
     Erase,
-    page::Refusal,
-    parts::{CopyButton, Tags, When},
+    page::FormError,
+    parts::{CopyButton, LocalTime, Tags},
     sending::ShownValue,
     visitor::visitor,
 };
 
 #[component]
-pub(super) fn Toolbar(live: Live) -> impl IntoView {
+pub(super) fn Toolbar(live: LiveSession) -> impl IntoView {
     let action = metadata_action(live);
-    let is_starred = Memo::new(move |_| live.extras.read().metadata.starred);
-    let tags = Memo::new(move |_| live.extras.read().metadata.tags.clone());
+    let is_starred = Memo::new(move |_| live.annotations.read().metadata.starred);
+    let tags = Memo::new(move |_| live.annotations.read().metadata.tags.clone());
     let export = move |(format, label): (&str, &'static str)| {
         view! {
             <li><a href=crate::link(format!("/api/v1/sessions/{}/export?format={format}", live.id())) download="">{label}</a></li>
@@ -34,7 +34,7 @@ pub(super) fn Toolbar(live: Live) -> impl IntoView {
     ];
     view! {
         <div class="toolbar">
-            <Forward live />
+            <ForwardMenu live />
             <MetadataForm live action>
                 <button class="quiet icon-star" name="form[action]" value=move || if is_starred.get() { "unstar" } else { "star" } aria-pressed=move || is_starred.get().to_string()>"Star"</button>
             </MetadataForm>
@@ -42,20 +42,20 @@ pub(super) fn Toolbar(live: Live) -> impl IntoView {
             {visitor().may_write.then(|| view! {
                 <a class="quiet icon-attach" href=crate::link(format!("/new?session={}", live.id())) title="Start a new session with this one as context">"Build on it"</a>
             })}
-            {live.extras.read_untracked().may_change.then(|| (sharing(live, action), editing(live, action)))}
+            {live.annotations.read_untracked().may_change.then(|| (share_menu(live, action), edit_menu(live, action)))}
             {move || view! { <Tags tags=tags.get() /> }}
         </div>
-        <Refusal outcome=action.value() />
+        <FormError outcome=action.value() />
     }
     .erased()
 }
 
-fn editing(live: Live, action: ServerAction<FileSession>) -> AnyView {
+fn edit_menu(live: LiveSession, action: ServerAction<ManageSession>) -> AnyView {
     let stored = move || {
-        let Metadata { title, tags, private, keep, .. } = &live.extras.read().metadata;
+        let Metadata { title, tags, private, keep, .. } = &live.annotations.read().metadata;
         (title.clone().unwrap_or_default(), tags.join(", "), *private, *keep)
     };
-    // The fields follow the session, except while they hold something that has not been saved.
+    // The fields track the stored metadata, except while they hold unsaved edits.
     let shown = RwSignal::new(untrack(stored));
     let is_edited = RwSignal::new(false);
     Effect::new(move || {
@@ -101,7 +101,7 @@ fn editing(live: Live, action: ServerAction<FileSession>) -> AnyView {
     .erased()
 }
 
-fn sharing(live: Live, action: ServerAction<FileSession>) -> AnyView {
+fn share_menu(live: LiveSession, action: ServerAction<ManageSession>) -> AnyView {
     let origin = visitor().origin;
     let host = origin.split("://").nth(1).unwrap_or_default();
     let is_loopback = ["localhost", "127.", "[::1]"].iter().any(|start| host.starts_with(start));
@@ -114,7 +114,7 @@ fn sharing(live: Live, action: ServerAction<FileSession>) -> AnyView {
                 <code id=anchor.clone()>{address}</code>
                 <span class="faint">
                     {if include_materials { "With context, tool output and files" } else { "The turns and the answers" }}
-                    {expires_at.map(|at| view! { ", until " <When at /> })}
+                    {expires_at.map(|at| view! { ", until " <LocalTime at /> })}
                 </span>
                 <CopyButton from=format!("#{anchor}") what="the link" />
                 <button class="quiet" name="form[action]" value="revoke">"Revoke"</button>
@@ -126,7 +126,7 @@ fn sharing(live: Live, action: ServerAction<FileSession>) -> AnyView {
             <summary class="icon-link">"Share"</summary>
             <div class="sheet">
                 {is_loopback.then(|| view! { <p class="callout">"This server's address works only on this computer, so nobody else can open a link to it. Use Forward to send them the answer."</p> })}
-                <For each=move || live.extras.get().shares key=|share| share.token.clone() children=link />
+                <For each=move || live.annotations.get().shares key=|share| share.token.clone() children=link />
                 <MetadataForm live action class="stack">
                     <p class="faint">"Anyone who has a link can watch and read, with no account. The models may have repeated the context or a saved background in their turns."</p>
                     <label class="field">

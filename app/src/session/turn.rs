@@ -1,4 +1,4 @@
-//! One turn, finished or still being written.
+//! The card for one turn, which is either finished or still being written.
 
 use std::time::Duration;
 
@@ -11,22 +11,22 @@ use transcript::{OpenTurn, PartialReply};
 
 use super::{
     comments::Comments,
-    live::{Live, Purpose},
-    seats::{SeatMark, heading, mark_of, name_beside_mark, seat_class, writes_drafts},
-    streaming::Streaming,
+    live::{LiveSession, RenderTarget},
+    seats::{SeatMark, heading, name_beside_mark, seat_class, seat_mark_text, writes_drafts},
+    streaming::StreamingText,
 };
 use crate::{Erase, browser, parts::copy_text_button, visitor::visitor};
 
-/// The classes of a seat's card, and its mark, name and agent.
-fn byline(live: Live, id: &SeatId, round: u32, author: Option<String>) -> (String, AnyView) {
+/// Returns the CSS classes of a seat's card, and the header with the seat's mark, name and agent.
+fn byline(live: LiveSession, id: &SeatId, round: u32, author: Option<String>) -> (String, AnyView) {
     live.transcript.with_untracked(|transcript| {
         let seat = transcript.spec.seat(id);
         let agent = author.or(seat.map(|seat| seat.agent.label())).unwrap_or_default();
         let name = heading(transcript, id, round);
         let is_named_by_model = seat.is_some_and(|seat| protocol::Seat::is_numbered_name(&seat.name));
         let agent = if is_named_by_model { agent.trim_end_matches(&name).trim_end_matches(':').to_owned() } else { agent };
-        let mark = seat.map(|seat| mark_of(transcript, seat));
-        // The mark says "A", so the heading need not.
+        let mark = seat.map(|seat| seat_mark_text(transcript, seat));
+        // If the name starts with the mark, such as "A", the visible heading leaves that part out.
         let rest = mark.as_ref().and_then(|mark| name.strip_prefix(mark.as_str())?.trim_start_matches(',').strip_prefix(' '));
         let name = match rest {
             Some(rest) => view! { <h3><span class="unseen">{format!("{} ", name.split([' ', ',']).next().unwrap_or_default())}</span><span class="verb">{rest.to_owned()}</span></h3> }.erased(),
@@ -37,7 +37,7 @@ fn byline(live: Live, id: &SeatId, round: u32, author: Option<String>) -> (Strin
 }
 
 #[component]
-pub(super) fn FinishedTurn(live: Live, turn: Turn, seq: i64) -> impl IntoView {
+pub(super) fn FinishedTurn(live: LiveSession, turn: Turn, seq: i64) -> impl IntoView {
     let (class, byline) = byline(live, &turn.seat, turn.round, Some(turn.author()));
     let cautions = turn.cautions();
     let Turn {
@@ -54,15 +54,15 @@ pub(super) fn FinishedTurn(live: Live, turn: Turn, seq: i64) -> impl IntoView {
         text,
         ..
     } = turn;
-    let (name, is_draft) = live
-        .transcript
-        .with_untracked(|transcript| (transcript.name_of(&seat), writes_drafts(transcript, &seat)));
+    let name = live.transcript.with_untracked(|transcript| transcript.name_of(&seat));
+    let is_draft = live.transcript.with_untracked(|transcript| writes_drafts(transcript, &seat));
     let base = live.base.get_value();
-    let is_page = live.purpose == Purpose::Page;
+    let is_page = live.render_target == RenderTarget::Page;
     let visitor = visitor();
     let can_fork = live.transcript.with_untracked(|transcript| transcript.mode.can_continue());
     let is_revision = is_draft && round > 1;
-    // With no script, the link's address opens the box.
+
+    // Without JavaScript, the link's `comment` parameter opens the comment box instead.
     let comment = move |click: leptos::ev::MouseEvent| {
         click.prevent_default();
         live.commenting.set(Some(number));
@@ -76,13 +76,13 @@ pub(super) fn FinishedTurn(live: Live, turn: Turn, seq: i64) -> impl IntoView {
         })}
     });
     let address = live.address(&format!("turn-{number}"));
-    let anchor = (live.purpose != Purpose::Comparison).then(|| format!("turn-{number}"));
+    let anchor = (live.render_target != RenderTarget::Comparison).then(|| format!("turn-{number}"));
     view! {
         <article class=format!("turn {class}") id=anchor>
             <header>{byline} <a class="faint" href=address>{format!("turn {number}")}</a></header>
             {(!thinking.is_empty()).then(|| view! { <Thinking text=thinking /> })}
-            {steps.into_iter().map(|step| view! { <StepFold step=Signal::stored(step) /> }).collect_view()}
-            {live.html_of(seq).pop().unwrap_or_default().show()}
+            {steps.into_iter().map(|step| view! { <ToolStep step=Signal::stored(step) /> }).collect_view()}
+            {live.event_html(seq).pop().unwrap_or_default().show()}
             {cautions.map(|text| view! { <p class="callout">{text}</p> }).collect_view()}
             {super::citations::sources(live, sources)}
             {stance.map(|stance| view! {
@@ -90,58 +90,60 @@ pub(super) fn FinishedTurn(live: Live, turn: Turn, seq: i64) -> impl IntoView {
             })}
             {conceded.then(|| view! { <p class="conceded">{format!("{name} concedes.")}</p> })}
             <footer class="faint"><span>{(!from_user).then(|| Spend::from(&usage).to_string())}</span> {actions}</footer>
-            {(is_page && visitor.is_inside).then(|| view! { <Comments live turn=number /> })}
+            {(is_page && visitor.has_app_access).then(|| view! { <Comments live turn=number /> })}
         </article>
     }
     .erased()
 }
 
-/// It stays as it last was once the turn has ended.
-fn part<T: Clone + Default + PartialEq + Send + Sync + 'static>(
-    live: Live,
+/// Derives a value from an attempt's partial reply. The memo keeps its last value after the turn
+/// has ended.
+fn reply_memo<T: Clone + Default + PartialEq + Send + Sync + 'static>(
+    live: LiveSession,
     attempt: i64,
-    of: fn(&PartialReply) -> T,
+    derive: fn(&PartialReply) -> T,
 ) -> Memo<T> {
     Memo::new(move |last: Option<&T>| {
-        live.drafts.with(|drafts| {
-            drafts.get(attempt).map(of).or_else(|| last.cloned()).unwrap_or_default()
+        live.partial_replies.with(|partial_replies| {
+            partial_replies.get(attempt).map(derive).or_else(|| last.cloned()).unwrap_or_default()
         })
     })
 }
 
 #[component]
-pub(super) fn OpenTurnCard(live: Live, open: OpenTurn) -> impl IntoView {
+pub(super) fn OpenTurnCard(live: LiveSession, open: OpenTurn) -> impl IntoView {
     let (class, byline) = byline(live, &open.seat, open.round, None);
     let attempt = open.attempt;
     let is_open =
-        live.memo(move |transcript| transcript.open.iter().any(|it| it.attempt == attempt));
-    let thinking = part(live, attempt, |draft| draft.thinking.clone());
-    let has_thought = part(live, attempt, |draft| !draft.thinking.is_empty());
-    let step_count = part(live, attempt, |draft| draft.steps.len());
+        live.memo(move |transcript| transcript.open.iter().any(|open| open.attempt == attempt));
+    let thinking = reply_memo(live, attempt, |reply| reply.thinking.clone());
+    let has_thought = reply_memo(live, attempt, |reply| !reply.thinking.is_empty());
+    let step_count = reply_memo(live, attempt, |reply| reply.steps.len());
     let step = move |index: usize| {
-        // A step outlives its draft by a moment when the turn ends.
+        // The step's last value is kept, because its view briefly outlives the partial reply when
+        // the turn ends.
         let step = Memo::new(move |last: Option<&Option<ToolUse>>| {
-            live.drafts
-                .with(|drafts| drafts.get(attempt)?.steps.get(index).cloned())
+            live.partial_replies
+                .with(|partial_replies| partial_replies.get(attempt)?.steps.get(index).cloned())
                 .or_else(|| last?.clone())
         });
-        step.get_untracked().map(|first| view! { <StepFold step=Signal::derive(move || step.get().unwrap_or_else(|| first.clone())) /> })
+        step.get_untracked().map(|first| view! { <ToolStep step=Signal::derive(move || step.get().unwrap_or_else(|| first.clone())) /> })
     };
     view! {
         <article class=format!("turn open {class}") aria-busy=move || is_open.get().to_string()>
-            <header>{byline} {move || is_open.get().then(|| untrack(|| view! { <Doing live open=open.clone() /> }))}</header>
+            <header>{byline} {move || is_open.get().then(|| untrack(|| view! { <CurrentActivity live open=open.clone() /> }))}</header>
             {move || has_thought.get().then(|| view! { <Thinking text=thinking /> })}
             <For each=move || 0..step_count.get() key=|index| *index children=step />
-            <Streaming live attempt />
+            <StreamingText live attempt />
         </article>
     }
     .erased()
 }
 
-/// What the seat is doing, and for how long it has been doing that.
+/// Shows what the seat is doing, and for how long it has been doing that.
 #[component]
-fn Doing(live: Live, open: OpenTurn) -> impl IntoView {
-    let doing = part(live, open.attempt, |draft| draft.doing.clone());
+fn CurrentActivity(live: LiveSession, open: OpenTurn) -> impl IntoView {
+    let doing = reply_memo(live, open.attempt, |reply| reply.doing.clone());
     let since = StoredValue::new(open.since);
     let elapsed = RwSignal::new(String::new());
     Effect::watch(
@@ -168,9 +170,9 @@ fn Thinking(#[prop(into)] text: Signal<String>) -> impl IntoView {
     view! { <details class="step"><summary>"Thinking"</summary><div class="plain">{text}</div></details> }
 }
 
-/// A search, command or file operation, folded to one line.
+/// Shows a search, command or file operation, collapsed to one line.
 #[component]
-fn StepFold(step: Signal<ToolUse>) -> impl IntoView {
+fn ToolStep(step: Signal<ToolUse>) -> impl IntoView {
     let kind = step.with_untracked(|step| step.kind);
     if kind == ToolKind::Remark {
         return view! { <div class="aside plain">{step.get_untracked().input}</div> }.erased();

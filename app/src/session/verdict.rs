@@ -1,18 +1,19 @@
-//! The judge's answer, and all that follows it.
+//! The card for a judge's verdict: the answer, votes, disagreements, claims and footnotes.
 
 use leptos::prelude::*;
 use protocol::{SeatId, Source, Verdict, Votes};
 use transcript::{AnswerSection, ClaimDetail, Disagreement, Footnote, Transcript};
 
-use super::live::{Live, Purpose};
+use super::live::{LiveSession, RenderTarget};
 use crate::{
     Erase,
-    parts::{Advice, copy_text_button},
+    parts::{MessageText, copy_text_button},
 };
 
-/// The event that holds the verdict on the session as it stands.
+/// Returns the sequence number of the latest verdict, or `None` if there is none since the session
+/// was last continued.
 #[cfg(feature = "ssr")]
-pub(super) fn standing_verdict(transcript: &Transcript) -> Option<i64> {
+pub(super) fn current_verdict(transcript: &Transcript) -> Option<i64> {
     latest_verdict(transcript).filter(|seq| *seq > transcript.continued_at)
 }
 
@@ -30,11 +31,11 @@ fn is_replaced(transcript: &Transcript, seq: i64) -> bool {
 }
 
 #[component]
-pub(super) fn VerdictCard(live: Live, verdict: Verdict, seq: i64) -> impl IntoView {
+pub(super) fn VerdictCard(live: LiveSession, verdict: Verdict, seq: i64) -> impl IntoView {
     let answer = live.transcript.with_untracked(|transcript| transcript.answer_from(seq, &verdict));
     let is_latest = live.memo(move |transcript| latest_verdict(transcript) == Some(seq));
     let is_replaced = live.memo(move |transcript| is_replaced(transcript, seq));
-    let has_anchors = live.purpose != Purpose::Comparison;
+    let has_anchors = live.render_target != RenderTarget::Comparison;
     let anchor = move || {
         let anchor = if is_latest.get() { "verdict".to_owned() } else { format!("verdict-{seq}") };
         has_anchors.then_some(anchor)
@@ -44,10 +45,12 @@ pub(super) fn VerdictCard(live: Live, verdict: Verdict, seq: i64) -> impl IntoVi
     let judge = format!(
         "{}, as judge{}",
         answer.names.model(&SeatId::Judge),
-        live.transcript.with_untracked(|it| judges_turns(it, seq)).unwrap_or_default()
+        live.transcript
+            .with_untracked(|transcript| judge_turns_label(transcript, seq))
+            .unwrap_or_default()
     );
     let markdown = answer.markdown(ClaimDetail::Short);
-    let copy = (live.purpose == Purpose::Page)
+    let copy = (live.render_target == RenderTarget::Page)
         .then(|| copy_text_button("the answer".to_owned(), move || markdown.clone()));
     let section = |AnswerSection { heading, items, is_list, .. }: &AnswerSection| {
         let items = items.iter().map(|(index, _)| answer_html(live, seq, *index));
@@ -62,7 +65,7 @@ pub(super) fn VerdictCard(live: Live, verdict: Verdict, seq: i64) -> impl IntoVi
         <section class="verdict" id=anchor>
             <header><h2 class="label">{label}</h2> <span class="faint">{judge}</span> {copy}</header>
             {(!has_anchors).then(|| view! { <p class="faint" dir="auto">{protocol::text::headline(&answer.question, 400)}</p> })}
-            {answer.cautions.iter().map(|text| view! { <p class="callout"><Advice text=text.clone() /></p> }).collect_view()}
+            {answer.cautions.iter().map(|text| view! { <p class="callout"><MessageText text=text.clone() /></p> }).collect_view()}
             <div class="answer">{answer_html(live, seq, 0)}</div>
             {answer.rulings.iter().map(|text| view! { <p class="ruling" dir="auto">{text.clone()}</p> }).collect_view()}
             {answer.votes.clone().map(|votes| view! { <VoteTable votes /> })}
@@ -75,8 +78,9 @@ pub(super) fn VerdictCard(live: Live, verdict: Verdict, seq: i64) -> impl IntoVi
     }.erased()
 }
 
-/// Point `index` of the answer that event `seq` stored, with its marks linked to its footnotes.
-pub(super) fn answer_html(live: Live, seq: i64, index: usize) -> AnyView {
+/// Renders point `index` of the answer that event `seq` stored, with its footnote marks linked to
+/// the footnotes.
+pub(super) fn answer_html(live: LiveSession, seq: i64, index: usize) -> AnyView {
     let html = live.html.with_value(|html| html.get(&seq)?.get(index).cloned()).unwrap_or_default();
     html.with_footnote_links(&live.address(&format!("quote-{seq}-"))).show().erased()
 }
@@ -86,10 +90,10 @@ fn disagreements(all: &[Disagreement]) -> Option<AnyView> {
         let sides = sides.iter().map(|side| (side.who.clone(), side.reason.clone()));
         let resolution =
             resolution.clone().map(|text| (Disagreement::RESOLUTION_LABEL.to_owned(), text));
-        let row = |(who, text): (String, String)| view! { <dt>{who}</dt> <dd dir="auto"><Advice text /></dd> };
+        let row = |(who, text): (String, String)| view! { <dt>{who}</dt> <dd dir="auto"><MessageText text /></dd> };
         view! {
             <div class="disagreement">
-                <h4 dir="auto"><Advice text=claim.clone() /></h4>
+                <h4 dir="auto"><MessageText text=claim.clone() /></h4>
                 <dl>{sides.chain(resolution).map(row).collect_view()}</dl>
             </div>
         }
@@ -99,13 +103,17 @@ fn disagreements(all: &[Disagreement]) -> Option<AnyView> {
     })
 }
 
-/// The judge's turns have numbers too, which would otherwise be missing between the seats'.
-fn judges_turns(transcript: &Transcript, seq: i64) -> Option<String> {
-    let since = transcript.verdicts().rfind(|(at, _)| *at < seq).map_or(0, |(at, _)| at);
-    let own = transcript
+/// Returns a label with the numbers of the judge's turns for the verdict at `seq`. Without the
+/// label, the turn numbers on the page would seem to have gaps.
+fn judge_turns_label(transcript: &Transcript, seq: i64) -> Option<String> {
+    let since = transcript
+        .verdicts()
+        .rfind(|(event_seq, _)| *event_seq < seq)
+        .map_or(0, |(event_seq, _)| event_seq);
+    let turns = transcript
         .all_turns()
-        .filter(|(at, turn)| (since..seq).contains(at) && turn.seat == SeatId::Judge);
-    match Vec::from_iter(own.map(|(_, turn)| turn.number))[..] {
+        .filter(|(event_seq, turn)| (since..seq).contains(event_seq) && turn.seat == SeatId::Judge);
+    match Vec::from_iter(turns.map(|(_, turn)| turn.number))[..] {
         [] => None,
         [only] => Some(format!(" · turn {only}")),
         [first, .., last] => Some(format!(" · turns {first} to {last}")),
@@ -113,7 +121,7 @@ fn judges_turns(transcript: &Transcript, seq: i64) -> Option<String> {
 }
 
 #[component]
-pub(super) fn Footnotes(live: Live, seq: i64, footnotes: Vec<Footnote>) -> impl IntoView {
+pub(super) fn Footnotes(live: LiveSession, seq: i64, footnotes: Vec<Footnote>) -> impl IntoView {
     let footnote = |Footnote { number, quote, source }: &Footnote| {
         let address = match (quote.turn, quote.source) {
             (Some(turn), _) => Some(live.address(&format!("turn-{turn}"))),
@@ -123,7 +131,8 @@ pub(super) fn Footnotes(live: Live, seq: i64, footnotes: Vec<Footnote>) -> impl 
         let words_in_turn = quote.passage.clone().filter(|_| quote.turn.is_some());
         let (before, words, after) = quote.in_sentence();
         let [before, words, after] = [before, words, after].map(str::to_owned);
-        let anchor = (live.purpose != Purpose::Comparison).then(|| format!("quote-{seq}-{number}"));
+        let anchor = (live.render_target != RenderTarget::Comparison)
+            .then(|| format!("quote-{seq}-{number}"));
         view! {
             <li class="quote" class:unfound=!quote.found id=anchor>
                 <q dir="auto">{(!before.is_empty()).then_some(before)}<mark>{words}</mark>{(!after.is_empty()).then_some(after)}</q>

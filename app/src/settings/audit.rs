@@ -1,4 +1,4 @@
-//! `/settings/audit`: who did what.
+//! The `/settings/audit` page, which shows the log of who did what.
 
 use leptos::prelude::*;
 use leptos_meta::Title;
@@ -7,7 +7,7 @@ use protocol::{
     input::{query, to_query},
 };
 
-use crate::{Erase, page::PageError, parts::When};
+use crate::{Erase, page::PageError, parts::LocalTime};
 
 pub(crate) async fn page(address: String) -> Result<AnyView, PageError> {
     let filter: AuditFilter = query(&address)?;
@@ -24,7 +24,7 @@ pub(crate) async fn page(address: String) -> Result<AnyView, PageError> {
         view! { <label class="field"><span>{label}</span><input type=kind name=name value=value /></label> }
     };
     let row = |AuditEntry { at, actor, action, subject, .. }| {
-        view! { <li><span class="faint"><When at /></span> <span><strong>{actor}</strong> {format!(" {action}: {subject}")}</span></li> }
+        view! { <li><span class="faint"><LocalTime at /></span> <span><strong>{actor}</strong> {format!(" {action}: {subject}")}</span></li> }
     };
     Ok(view! {
         <Title text="Audit log" />

@@ -1,12 +1,13 @@
-//! What the models are told about a person and their team.
+//! The settings section for backgrounds, which tell the models about a user and their team.
 
 use leptos::prelude::*;
 use protocol::api::BackgroundScope;
 
-use super::Post;
-use crate::{Erase, Form, page::PageError, parts::escaped, sending::ShownValue};
+use super::PostForm;
+use crate::{Erase, Form, page::PageError, parts::escape_html, sending::ShownValue};
 
-/// `refused` is the form as it was typed, if the server has just refused it.
+/// Renders the section, or returns `None` for a read-only visitor. `refused` is the form as it was
+/// typed, if the server has just refused it.
 pub(super) async fn section(
     engine: &engine::Engine,
     refused: &Form,
@@ -16,7 +17,7 @@ pub(super) async fn section(
     }
     let personal = engine.background(BackgroundScope::Personal).await?;
     let team = engine.background(BackgroundScope::Team).await?;
-    let who_gets_it = if engine.has_colleagues().await? {
+    let privacy_note = if engine.has_colleagues().await? {
         "Models may repeat what they are told. Yours is therefore sent only in private sessions, and where you ask for it."
     } else {
         "You can leave it out of any one session."
@@ -27,12 +28,12 @@ pub(super) async fn section(
                   example: &'static str,
                   saved: String| {
         let shown = if refused.get("action") == name { refused.get(name) } else { &saved };
-        let shown = escaped(shown);
+        let shown = escape_html(shown);
         view! {
-            <Post action=name label="Save the background">
+            <PostForm action=name label="Save the background">
                 <ShownValue name=seen value=saved />
                 <label class="field wide"><span>{label}</span><textarea name=name rows="3" dir="auto" placeholder=example inner_html=shown></textarea></label>
-            </Post>
+            </PostForm>
         }
         .erased()
     };
@@ -54,7 +55,7 @@ pub(super) async fn section(
     Ok(Some(view! {
         <section id="background">
             <h2>"Background"</h2>
-            <p class="faint">"The models are told this whenever you ask, debate, hold a panel or have a draft critiqued. " {who_gets_it}</p>
+            <p class="faint">"The models are told this whenever you ask, debate, hold a panel or have a draft critiqued. " {privacy_note}</p>
             {own}
             {team}
         </section>

@@ -1,4 +1,5 @@
-//! `/settings/dismissals`: the findings that are dismissed for a whole repository.
+//! The `/settings/dismissals` page, which lists the findings that are dismissed for a whole
+//! repository.
 
 use leptos::prelude::*;
 use leptos_meta::Title;
@@ -6,8 +7,8 @@ use protocol::api::review::RepositoryDismissal;
 
 use crate::{
     Erase,
-    page::{PageError, Refusal},
-    parts::When,
+    page::{FormError, PageError},
+    parts::LocalTime,
     sending::{self, ServerForm},
     session::DismissFinding,
     visitor::visitor,
@@ -33,7 +34,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
         view! {
             <article class="finding">
                 <h3 dir="auto"><a href=address>{finding.title.clone()}</a></h3>
-                <p class="faint">{finding.place()} " · " <When at /></p>
+                <p class="faint">{finding.place()} " · " <LocalTime at /></p>
                 <p class="plain" dir="auto">{finding.dismissal.clone()}</p>
                 {restore}
             </article>
@@ -44,7 +45,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
         <div class="settings">
             <h1>"Dismissed findings"</h1>
             <p>"These are not raised again on any branch of their repository, while their lines are unchanged."</p>
-            <Refusal outcome=action.value() />
+            <FormError outcome=action.value() />
             {is_empty.then(|| view! { <p class="faint">"There are none. To add one, dismiss a finding with “On every branch”."</p> })}
             {dismissals.into_iter().map(row).collect_view()}
         </div>

@@ -1,4 +1,5 @@
-//! `/settings`. Its forms post to the page's own address, with an `action` that says which one it was.
+//! The `/settings` page. Its forms post to the page's own URL, and their `action` field says which
+//! form was submitted.
 
 pub(crate) mod audit;
 mod background;
@@ -16,13 +17,13 @@ use leptos_meta::Title;
 use crate::{
     Erase, Posted,
     page::PageError,
-    parts::{Advice, CopyButton},
+    parts::{CopyButton, MessageText},
     sending::IdempotencyField,
 };
 
 pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
     let engine = crate::request::engine()?;
-    // Only someone who has signed in on the pages has these.
+    // Only a user who signed in through the browser can list API tokens.
     let tokens = engine.team().tokens().await.ok();
     let spent = engine.team().own_spending().await?;
     let own_cap = engine.caller().account().and_then(|account| account.monthly_cap_usd);
@@ -56,7 +57,7 @@ pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
         <Title text="Settings" />
         <div class="settings">
             <h1>"Settings"</h1>
-            {outcome(Posted::in_this_request())}
+            {result_banner(Posted::in_this_request())}
             {background}
             {own::appearance()}
             {tokens.map(|tokens| (own::account(spent, own_cap, &engine.host().config.sign_in), own::tokens(tokens)))}
@@ -66,10 +67,10 @@ pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
     .erased())
 }
 
-fn outcome(posted: Posted) -> AnyView {
+fn result_banner(posted: Posted) -> AnyView {
     match posted {
         Posted::Nothing | Posted::Kept { .. } | Posted::Warned { .. } => ().erased(),
-        Posted::Refused { error, .. } => view! { <p class="callout bad" role="alert"><Advice text=error.message /></p> }.erased(),
+        Posted::Refused { error, .. } => view! { <p class="callout bad" role="alert"><MessageText text=error.message /></p> }.erased(),
         Posted::Done { message, secret } => view! {
             <div class="callout good" role="status">
                 {message}
@@ -80,13 +81,13 @@ fn outcome(posted: Posted) -> AnyView {
     }
 }
 
-fn typed_cap(usd: Option<f64>) -> String {
+fn cap_field_value(usd: Option<f64>) -> String {
     usd.map(|usd| usd.to_string()).unwrap_or_default()
 }
 
-/// A form whose button does `action`.
+/// A settings form with one submit button, which posts `action` to `page`.
 #[component]
-fn Post(
+fn PostForm(
     action: &'static str,
     label: &'static str,
     #[prop(optional)] id: Option<i64>,

@@ -1,12 +1,12 @@
-//! What everyone can set for themselves.
+//! The settings sections that every user has: appearance, account and API tokens.
 
 use leptos::prelude::*;
 use protocol::{accounts::Spending, pages::Token};
 
-use super::Post;
+use super::PostForm;
 use crate::{
     Erase,
-    parts::{Advice, When, options},
+    parts::{LocalTime, MessageText, options},
     visitor::visitor,
 };
 
@@ -17,10 +17,10 @@ pub(super) fn appearance() -> AnyView {
     view! {
         <section>
             <h2>"In this browser"</h2>
-            <Post action="theme" label="Save">
+            <PostForm action="theme" label="Save">
                 <label class="field"><span>"Theme"</span><select name="theme">{options(&visitor.theme, themes)}</select></label>
-                <label class="check"><input type="checkbox" name="slash" checked=visitor.slash_searches />"The / key goes to search"</label>
-            </Post>
+                <label class="check"><input type="checkbox" name="slash" checked=visitor.has_search_shortcut />"The / key goes to search"</label>
+            </PostForm>
         </section>
     }
     .erased()
@@ -29,7 +29,7 @@ pub(super) fn appearance() -> AnyView {
 pub(super) fn account(
     spending: Spending,
     cap: Option<f64>,
-    ways: &engine::SignInSettings,
+    sign_in: &engine::SignInSettings,
 ) -> AnyView {
     let spent = protocol::study::total(spending.rows.iter().map(|row| &row.spend)).counted_usd();
     let own = cap
@@ -46,13 +46,13 @@ pub(super) fn account(
             <p>{format!("You have spent ${spent:.2} this month. {own}{team}")}</p>
             <p class="actions">
                 <a class="button" href=crate::link(format!("/api/v1/accounts/{}/data", crate::escape_for_url(&visitor().name.unwrap_or_default())))>"Download your data"</a>
-                {ways.oidc.as_ref().map(|oidc| view! { <a class="button" href=crate::link("/sign-in/oidc?own=true")>{format!("Use {} for this account", oidc.name)}</a> })}
+                {sign_in.oidc.as_ref().map(|oidc| view! { <a class="button" href=crate::link("/sign-in/oidc?own=true")>{format!("Use {} for this account", oidc.name)}</a> })}
             </p>
-            {ways.passwords.then(|| view! { <Post action="password" label="Change password">
+            {sign_in.passwords.then(|| view! { <PostForm action="password" label="Change password">
                 <input hidden=true name="username" autocomplete="username" value=visitor().name />
                 <label class="field"><span>"Present password"</span><input type="password" name="present_password" autocomplete="current-password" required=true /></label>
                 <label class="field"><span>"New password"</span><input type="password" name="password" autocomplete="new-password" minlength="10" required=true /></label>
-            </Post> })}
+            </PostForm> })}
         </section>
     }
     .erased()
@@ -62,15 +62,15 @@ pub(super) fn tokens(tokens: Vec<Token>) -> AnyView {
     let row = |Token { id, label, read_only, created_at, last_used_at }| {
         view! {
             <li>
-                <Post action="revoke_token" label="Revoke" id>
+                <PostForm action="revoke_token" label="Revoke" id>
                     <p>
                         <strong>{label}</strong> <br />
                         <span class="faint">
-                            {if read_only { "Read-only · made " } else { "Full access · made " }} <When at=created_at />
-                            {last_used_at.map_or_else(|| " · never used".erased(), |at| view! { " · last used " <When at /> }.erased())}
+                            {if read_only { "Read-only · made " } else { "Full access · made " }} <LocalTime at=created_at />
+                            {last_used_at.map_or_else(|| " · never used".erased(), |at| view! { " · last used " <LocalTime at /> }.erased())}
                         </span>
                     </p>
-                </Post>
+                </PostForm>
             </li>
         }
     };
@@ -78,14 +78,14 @@ pub(super) fn tokens(tokens: Vec<Token>) -> AnyView {
         <section>
             <h2>"API tokens"</h2>
             <p class="faint">
-                <Advice text=format!("For the command line, run `modelrunner login {}`. For scripts, see the ", visitor().origin) />
+                <MessageText text=format!("For the command line, run `modelrunner login {}`. For scripts, see the ", visitor().origin) />
                 <a href=crate::link("/api/v1/docs")>"API reference"</a> "."
             </p>
             <ul class="rules">{tokens.into_iter().map(row).collect_view()}</ul>
-            <Post action="create_token" label="Make a token">
+            <PostForm action="create_token" label="Make a token">
                 <label class="field"><span>"What it is for"</span><input name="label" required=true placeholder="My laptop" /></label>
                 <label class="field"><span>"Access"</span><select name="scope"><option value="read">"Read-only"</option><option value="full">"Full"</option></select></label>
-            </Post>
+            </PostForm>
         </section>
     }
     .erased()

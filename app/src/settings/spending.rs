@@ -1,4 +1,4 @@
-//! What the team has spent.
+//! The settings section that shows the team's spending in a month and sets its monthly cap.
 
 use leptos::prelude::*;
 use protocol::{
@@ -7,7 +7,7 @@ use protocol::{
     study::total,
 };
 
-use super::{Post, typed_cap};
+use super::{PostForm, cap_field_value};
 use crate::{Erase, sending::ShownValue};
 
 pub(super) fn spending(Spending { month, team_cap_usd, rows }: Spending) -> AnyView {
@@ -41,10 +41,10 @@ pub(super) fn spending(Spending { month, team_cap_usd, rows }: Spending) -> AnyV
                 <button class="button">"Show"</button>
             </form>
             {table}
-            <Post action="team_cap" label="Save the cap">
-                <ShownValue name="seen_cap" value=typed_cap(team_cap_usd) />
-                <label class="field"><span>"Everyone's monthly cap, $"</span><input name="cap" inputmode="decimal" placeholder="none" value=typed_cap(team_cap_usd) /></label>
-            </Post>
+            <PostForm action="team_cap" label="Save the cap">
+                <ShownValue name="seen_cap" value=cap_field_value(team_cap_usd) />
+                <label class="field"><span>"Everyone's monthly cap, $"</span><input name="cap" inputmode="decimal" placeholder="none" value=cap_field_value(team_cap_usd) /></label>
+            </PostForm>
             <p class="faint">{format!(
                 "At a cap, no further turn starts. A model of unknown price counts at ${} in and ${} out per million tokens, which comes to ${assumed_usd:.2} in this month.",
                 Price::ASSUMED.input, Price::ASSUMED.output,

@@ -1,4 +1,4 @@
-//! `/settings/webhooks`: where news is sent, and what came of it.
+//! The `/settings/webhooks` page, which lists the webhooks and the results of their deliveries.
 
 use leptos::prelude::*;
 use leptos_meta::Title;
@@ -7,11 +7,11 @@ use protocol::{
     webhooks::{Delivery, Webhook, WebhookEvent},
 };
 
-use super::{Post, outcome};
+use super::{PostForm, result_banner};
 use crate::{
     Erase, Posted,
     page::PageError,
-    parts::{When, options},
+    parts::{LocalTime, options},
     sending::IdempotencyField,
 };
 
@@ -29,8 +29,10 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
         view! { <label class="check"><input type="checkbox" name=event.as_str() checked=is_on />{event.describe()}</label> }
     };
     let delivery = |delivery: Delivery| {
-        let origin =
-            webhooks.iter().find(|it| it.id == delivery.webhook).map(|it| it.origin.clone());
+        let origin = webhooks
+            .iter()
+            .find(|webhook| webhook.id == delivery.webhook)
+            .map(|webhook| webhook.origin.clone());
         delivery_row(delivery, origin.unwrap_or_default())
     };
     let deliveries: Vec<AnyView> = deliveries.into_iter().map(delivery).collect();
@@ -38,7 +40,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
         <Title text="Webhooks" />
         <div class="settings">
             <h1>"Webhooks"</h1>
-            {outcome(Posted::in_this_request())}
+            {result_banner(Posted::in_this_request())}
             <ul class="rules">{webhooks.into_iter().map(webhook_row).collect_view()}</ul>
             <form class="stack card" method="post" action=crate::link(PAGE)>
                 <IdempotencyField name="once" />
@@ -61,28 +63,30 @@ fn webhook_row(Webhook { id, origin, format, events, .. }: Webhook) -> AnyView {
     let events: Vec<&str> = events.iter().map(|event| event.describe()).collect();
     view! {
         <li>
-            <Post action="test_webhook" label="Send a test" id page=PAGE>
+            <PostForm action="test_webhook" label="Send a test" id page=PAGE>
                 <p><strong>{origin}</strong> <br /> <span class="faint">{format!("{format} · {}", events.join(", "))}</span></p>
-            </Post>
-            <details><summary class="faint">"Remove"</summary><Post action="remove_webhook" label="Remove it and its deliveries" id page=PAGE /></details>
+            </PostForm>
+            <details><summary class="faint">"Remove"</summary><PostForm action="remove_webhook" label="Remove it and its deliveries" id page=PAGE /></details>
         </li>
     }
     .erased()
 }
 
 fn delivery_row(delivery: Delivery, origin: String) -> AnyView {
-    let (class, standing) = match (delivery.delivered, delivery.next_at) {
-        (true, _) => ("completed", "delivered"),
-        (false, Some(_)) => ("waiting", "waiting"),
-        (false, None) => ("failed", "given up"),
+    let (class, status) = if delivery.delivered {
+        ("completed", "delivered")
+    } else if delivery.next_at.is_some() {
+        ("waiting", "waiting")
+    } else {
+        ("failed", "given up")
     };
     view! {
         <li>
             <a href=delivery.session.map(|id| crate::link(format!("/s/{id}")))>{format!("{} to {origin}", delivery.event)}</a>
-            <span class=format!("status {class}")>{standing}</span>
+            <span class=format!("status {class}")>{status}</span>
             <p class="faint">
-                <When at=delivery.created_at /> {format!(" · {}. {}", count(delivery.attempts.into(), "attempt"), delivery.detail)}
-                {delivery.next_at.map(|at| view! { " Next try: " <When at /> })}
+                <LocalTime at=delivery.created_at /> {format!(" · {}. {}", count(delivery.attempts.into(), "attempt"), delivery.detail)}
+                {delivery.next_at.map(|at| view! { " Next try: " <LocalTime at /> })}
             </p>
         </li>
     }

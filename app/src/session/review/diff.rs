@@ -1,4 +1,5 @@
-//! The change, file by file, with a link to each finding under its last line.
+//! The reviewed diff, file by file, with a link to each finding below the last line that it
+//! concerns.
 
 use leptos::prelude::*;
 use protocol::{
@@ -8,21 +9,22 @@ use protocol::{
 use super::finding::classes;
 use crate::Erase;
 
-/// A change with more files starts with only those open that have findings.
-const MAX_UNFOLDED: usize = 5;
+/// If a change has more files than this, only the files with findings start expanded.
+const MAX_EXPANDED: usize = 5;
 
-/// As much of the change as a page is sent: the files with findings first, up to a size.
+/// Returns a copy of the change that is small enough to send to a page. Files with findings get the
+/// space first, and a file that does not fit loses its hunks.
 #[cfg(feature = "ssr")]
 pub fn abridged(change: &Change, findings: &[Finding]) -> Change {
     let mut shown = Change { guidance: None, ..change.clone() };
     let mut files: Vec<&mut ChangedFile> = shown.files.iter_mut().collect();
     files.sort_by_key(|file| {
-        !findings.iter().flat_map(|it| &it.places).any(|place| place.file == file.path)
+        !findings.iter().flat_map(|finding| &finding.places).any(|place| place.file == file.path)
     });
-    let mut room: usize = 400_000;
+    let mut remaining_bytes: usize = 400_000;
     for file in files {
-        match room.checked_sub(file.bytes()) {
-            Some(left) => room = left,
+        match remaining_bytes.checked_sub(file.bytes()) {
+            Some(left) => remaining_bytes = left,
             None => {
                 file.hunks.clear();
                 file.notes.push("too long to show here".to_owned());
@@ -33,24 +35,25 @@ pub fn abridged(change: &Change, findings: &[Finding]) -> Change {
 }
 
 pub(super) fn files(change: &Change, findings: Memo<Vec<Finding>>) -> AnyView {
-    let is_small = change.files.len() <= MAX_UNFOLDED;
-    change.files.iter().cloned().map(|one| file(one, findings, is_small)).collect_view().erased()
+    let is_small = change.files.len() <= MAX_EXPANDED;
+    change.files.iter().cloned().map(|item| file(item, findings, is_small)).collect_view().erased()
 }
 
 fn file(file: ChangedFile, findings: Memo<Vec<Finding>>, is_small: bool) -> AnyView {
     let path = file.path.clone();
-    // Each finding with only its places in this file.
-    let own = Memo::new(move |_| {
-        let mut own = findings.get();
-        for finding in &mut own {
+    // These are the unfixed findings in this file, each with only its locations in this file.
+    let file_findings = Memo::new(move |_| {
+        let mut file_findings = findings.get();
+        for finding in &mut file_findings {
             finding
                 .places
                 .retain(|place| place.file == path && place.state != LocationState::Unknown);
         }
-        own.retain(|finding| !finding.places.is_empty() && finding.status != FindingStatus::Fixed);
-        own
+        file_findings
+            .retain(|finding| !finding.places.is_empty() && finding.status != FindingStatus::Fixed);
+        file_findings
     });
-    let is_open = Memo::new(move |_| is_small || !own.read().is_empty());
+    let is_open = Memo::new(move |_| is_small || !file_findings.read().is_empty());
     let path = file.path.clone();
     let note = file.note();
     let hunks = file.hunks;
@@ -58,7 +61,7 @@ fn file(file: ChangedFile, findings: Memo<Vec<Finding>>, is_small: bool) -> AnyV
         <details class="changed-file" open=is_open>
             <summary><code>{path.clone()}</code> " " <span class="faint">{note}</span></summary>
             <div class="lines" role="group" tabindex="0" aria-label=path>
-                {move || hunks.iter().map(|one| hunk(one, &own.read())).collect_view()}
+                {move || hunks.iter().map(|item| hunk(item, &file_findings.read())).collect_view()}
             </div>
         </details>
     }
@@ -70,19 +73,24 @@ fn hunk(hunk: &Hunk, findings: &[Finding]) -> AnyView {
         let ends_here = |place: &FindingLocation| {
             place.removed == line.is_removed() && place.end_line == line.number
         };
-        let is_on = |finding: &&Finding| finding.places.iter().any(ends_here);
-        let marker = |it: &Finding| {
-            let text = format!("{}. {} ({}, {})", it.id, it.title, it.severity, it.status);
-            let is_first =
-                it.places.first().is_some_and(|place| place.file == it.file && ends_here(place));
-            view! { <a class=format!("marker {}", classes(it)) id=is_first.then(|| format!("lines-{}", it.id)) href=format!("#finding-{}", it.id)>{text}</a> }
+        let ends_on_line = |finding: &&Finding| finding.places.iter().any(ends_here);
+        let marker = |finding: &Finding| {
+            let text = format!(
+                "{}. {} ({}, {})",
+                finding.id, finding.title, finding.severity, finding.status
+            );
+            let is_first = finding
+                .places
+                .first()
+                .is_some_and(|place| place.file == finding.file && ends_here(place));
+            view! { <a class=format!("marker {}", classes(finding)) id=is_first.then(|| format!("lines-{}", finding.id)) href=format!("#finding-{}", finding.id)>{text}</a> }
         };
         let class = match line.mark {
             '+' => "line added",
             '-' => "line removed",
             _ => "line",
         };
-        let markers = findings.iter().filter(is_on).map(marker).collect_view();
+        let markers = findings.iter().filter(ends_on_line).map(marker).collect_view();
         view! { <div class=class data-number=line.number>{format!("{} {}", line.mark, line.text)}{markers}</div> }
     };
     view! { <div class="hunk">{hunk.lines().map(row).collect_view()}</div> }.erased()

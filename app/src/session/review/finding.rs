@@ -1,4 +1,4 @@
-//! One finding, and the form that dismisses it.
+//! The card for one review finding, and the form that dismisses it.
 
 use leptos::prelude::*;
 use protocol::{Finding, FindingStatus};
@@ -6,10 +6,10 @@ use review::Review;
 
 use crate::{
     Erase,
-    page::{PageError, Refusal},
+    page::{FormError, PageError},
     sending,
     sending::ServerForm,
-    session::live::{Live, Purpose},
+    session::live::{LiveSession, RenderTarget},
     visitor::visitor,
 };
 
@@ -30,12 +30,12 @@ pub(crate) async fn dismiss_finding(
         .map(drop)?)
 }
 
-/// What the filters go by.
+/// Returns the CSS classes for the status and severity that the page's filters match against.
 pub(super) fn classes(finding: &Finding) -> String {
     format!("is-{} is-{}", finding.status, finding.severity)
 }
 
-pub(super) fn card(live: Live, review: Memo<Review>, finding: Finding) -> AnyView {
+pub(super) fn card(live: LiveSession, review: Memo<Review>, finding: Finding) -> AnyView {
     let detail = |(label, text): (&'static str, String)| view! { <dt>{label}</dt> <dd class="plain" dir="auto">{text}</dd> };
     let commands = (!finding.commands.is_empty()).then(|| view! { <dt>"The checker ran"</dt> <dd><pre tabindex="0">{finding.commands.join("\n")}</pre></dd> });
     let provenance = review.read_untracked().provenance(&finding);
@@ -44,7 +44,8 @@ pub(super) fn card(live: Live, review: Memo<Review>, finding: Finding) -> AnyVie
     let status = move || {
         if is_waiting && is_active.get() { "being checked" } else { finding.status.as_str() }
     };
-    let may_change = live.purpose == Purpose::Page && visitor().may_write && finding.id > 0;
+    let may_change =
+        live.render_target == RenderTarget::Page && visitor().may_write && finding.id > 0;
     let undo = finding.status == FindingStatus::Dismissed;
     let id = finding.id;
     view! {
@@ -54,17 +55,17 @@ pub(super) fn card(live: Live, review: Memo<Review>, finding: Finding) -> AnyVie
             <p class="faint"><a href=format!("#lines-{id}")>{finding.place()}</a> {format!(" · {provenance}")}</p>
             <pre tabindex="0">{finding.quote.clone()}</pre>
             <dl>{review::details(&finding).into_iter().map(detail).collect_view()} {commands}</dl>
-            {(may_change && (undo || finding.is_open())).then(|| dismissal(live, id, undo))}
+            {(may_change && (undo || finding.is_open())).then(|| dismiss_form(live, id, undo))}
         </article>
     }
     .erased()
 }
 
-fn dismissal(live: Live, finding: u32, undo: bool) -> AnyView {
+fn dismiss_form(live: LiveSession, finding: u32, undo: bool) -> AnyView {
     let action = sending::action::<DismissFinding>();
-    let has_repository = live
-        .transcript
-        .with_untracked(|it| it.spec.change.iter().any(|it| it.repository().is_some()));
+    let has_repository = live.transcript.with_untracked(|transcript| {
+        transcript.spec.change.iter().any(|change| change.repository().is_some())
+    });
     view! {
         <ServerForm action>
             <input type="hidden" name="id" value=live.id() />
@@ -73,7 +74,7 @@ fn dismissal(live: Live, finding: u32, undo: bool) -> AnyView {
             {(!undo).then(|| view! { <input name="why" dir="auto" placeholder="Why it is wrong or does not matter" aria-label=format!("Why finding {finding} is dismissed") /> })}
             {(!undo && has_repository).then(|| view! { <label class="check"><input type="checkbox" name="repository" />"On every branch"</label> })}
             <button class="button">{if undo { "Restore" } else { "Dismiss" }}</button>
-            <Refusal outcome=action.value() />
+            <FormError outcome=action.value() />
         </ServerForm>
     }
     .erased()

@@ -1,4 +1,5 @@
-//! A review: its findings, and the change with each on its lines. The filters are CSS alone.
+//! The body of a review's page: the findings, and the diff with each finding marked on its lines.
+//! The filters are implemented in CSS alone.
 
 mod diff;
 mod finding;
@@ -13,14 +14,14 @@ pub(super) use self::diff::abridged;
 pub(crate) use self::finding::DismissFinding;
 use super::{
     conversation::QuickReplies,
-    live::{Live, Purpose},
-    rows::Rows,
+    live::{LiveSession, RenderTarget},
+    rows::TranscriptRows,
 };
-use crate::{Erase, parts::Advice, visitor::visitor};
+use crate::{Erase, parts::MessageText, visitor::visitor};
 
-/// All of a review's page between its heading and its cost.
-pub(super) fn body(live: Live, controls: AnyView) -> AnyView {
-    // While a review runs, its controls stay under the turns that are being written.
+/// Renders the part of a review's page between the heading and the cost table.
+pub(super) fn body(live: LiveSession, controls: AnyView) -> AnyView {
+    // While a review runs, its controls stay below the turns that are being written.
     let is_over = live.transcript.with_untracked(|transcript| transcript.state.is_over());
     let (above, below) = if is_over { (Some(controls), None) } else { (None, Some(controls)) };
     let links = view! { <a href="#findings">"Findings"</a> <a href="#change">"Change"</a> <a href="#turns">"Turns"</a> };
@@ -29,47 +30,51 @@ pub(super) fn body(live: Live, controls: AnyView) -> AnyView {
         {report(live)}
         <QuickReplies live />
         {above}
-        <div id="turns"><Rows live span=Signal::stored(0..i64::MAX) shown_above=Signal::stored(None) /></div>
+        <div id="turns"><TranscriptRows live span=Signal::stored(0..i64::MAX) shown_above=Signal::stored(None) /></div>
         {below}
     }
     .erased()
 }
 
-fn report(live: Live) -> AnyView {
-    let Some(change) = live.transcript.with_untracked(|it| it.spec.change.clone()) else {
+fn report(live: LiveSession) -> AnyView {
+    let Some(change) = live.transcript.with_untracked(|transcript| transcript.spec.change.clone())
+    else {
         return ().erased();
     };
     let review = live.memo(|transcript| transcript.review().unwrap_or_default());
-    let is_going =
+    let is_running =
         live.memo(|transcript| !transcript.state.is_over() && transcript.open_question.is_none());
     let findings = Memo::new(move |_| review.read().all_findings().cloned().collect::<Vec<_>>());
     let summary = move || {
-        if is_going.get() && findings.read().is_empty() {
+        if is_running.get() && findings.read().is_empty() {
             "The models are reading the change.".to_owned()
         } else {
             review.read().summary()
         }
     };
     let gaps = move || {
-        let gap = |text: &String| view! { <p class="callout bad"><Advice text=text.clone() /></p> };
-        (!is_going.get()).then(|| review.read().unfinished.iter().map(gap).collect_view())
+        let gap =
+            |text: &String| view! { <p class="callout bad"><MessageText text=text.clone() /></p> };
+        (!is_running.get()).then(|| review.read().unfinished.iter().map(gap).collect_view())
     };
     let cards = move |is_minor: bool| {
-        let own =
-            move || findings.get().into_iter().filter(move |it| review::is_minor(it) == is_minor);
+        let matching = move || {
+            findings.get().into_iter().filter(move |finding| review::is_minor(finding) == is_minor)
+        };
         let key = |finding: &Finding| serde_json::to_string(finding).unwrap_or_default();
-        view! { <For each=own key=key children=move |finding| finding::card(live, review, finding) /> }
+        view! { <For each=matching key=key children=move |finding| finding::card(live, review, finding) /> }
     };
-    let minor =
-        Memo::new(move |_| findings.read().iter().filter(|it| review::is_minor(it)).count() as u64);
+    let minor = Memo::new(move |_| {
+        findings.read().iter().filter(|finding| review::is_minor(finding)).count() as u64
+    });
     view! {
         <section class="review-report" id="findings" aria-label="Findings">
             <h2 role="status">{summary}</h2>
-            <p class="faint">{review.read_untracked().subject()} " " {remembered(live, &change)}</p>
+            <p class="faint">{review.read_untracked().subject()} " " {branch_notice(live, &change)}</p>
             {gaps}
             {filters(findings)}
             {cards(false)}
-            <details class="minor" hidden=move || minor.get() == 0 open=live.purpose == Purpose::File>
+            <details class="minor" hidden=move || minor.get() == 0 open=live.render_target == RenderTarget::File>
                 <summary>{move || count(minor.get(), "minor finding")}</summary>
                 {cards(true)}
             </details>
@@ -82,9 +87,10 @@ fn report(live: Live) -> AnyView {
     .erased()
 }
 
-/// What later reviews will know of this one.
-fn remembered(live: Live, change: &Change) -> Option<AnyView> {
-    if live.purpose != Purpose::Page || !visitor().is_inside {
+/// Renders a notice that says whether later reviews will know this review's findings and
+/// dismissals.
+fn branch_notice(live: LiveSession, change: &Change) -> Option<AnyView> {
+    if live.render_target != RenderTarget::Page || !visitor().has_app_access {
         return None;
     }
     let Some(branch) = &change.branch else {
@@ -94,8 +100,11 @@ fn remembered(live: Live, change: &Change) -> Option<AnyView> {
     let name = branch.rsplit_once('@').map_or(&**branch, |(name, _)| name);
     let branch = if name.is_empty() { "this folder".to_owned() } else { format!("“{name}”") };
     let text = move || {
-        let whose =
-            if live.extras.read().metadata.private { "Only its owner's private" } else { "Later" };
+        let whose = if live.annotations.read().metadata.private {
+            "Only its owner's private"
+        } else {
+            "Later"
+        };
         format!("{whose} reviews of {branch} will know its findings and dismissals. ")
     };
     let list = change.repository().map(|_| {
@@ -106,14 +115,16 @@ fn remembered(live: Live, change: &Change) -> Option<AnyView> {
 
 fn filters(findings: Memo<Vec<Finding>>) -> AnyView {
     let filter = move |word: &'static str, is_on: bool| {
-        let counts =
-            move |it: &&Finding| [it.status.as_str(), it.severity.as_str()].contains(&word);
+        let counts = move |finding: &&Finding| {
+            [finding.status.as_str(), finding.severity.as_str()].contains(&word)
+        };
         let number = Memo::new(move |_| findings.read().iter().filter(counts).count());
         view! { <label hidden=move || number.get() == 0><input type="checkbox" value=word checked=is_on />{move || format!("{word} {}", number.get())}</label> }
     };
-    // What did not survive its check is there for those who ask.
-    let states =
-        FindingStatus::ALL.iter().map(|it| filter(it.as_str(), *it != FindingStatus::Refuted));
+    // Refuted findings are hidden until the reader ticks their filter.
+    let states = FindingStatus::ALL
+        .iter()
+        .map(|status| filter(status.as_str(), *status != FindingStatus::Refuted));
     let severities = Severity::ALL.iter().rev().map(|severity| filter(severity.as_str(), true));
     view! {
         <div class="finding-filters" hidden=move || findings.read().is_empty()>
@@ -125,14 +136,14 @@ fn filters(findings: Memo<Vec<Finding>>) -> AnyView {
 }
 
 fn unread(review: &Review) -> Option<AnyView> {
-    let item = |it: &UnreadFile| view! { <li><code>{it.file.clone()}</code> " " <span class="faint">{Review::why_unread(it)}</span></li> };
+    let item = |unread: &UnreadFile| view! { <li><code>{unread.file.clone()}</code> " " <span class="faint">{Review::why_unread(unread)}</span></li> };
     let items = review.unread.iter().map(item).collect_view();
     (!review.unread.is_empty())
         .then(|| view! { <h3>"Not read"</h3> <ul class="files">{items}</ul> }.erased())
 }
 
 fn remarks(review: &Review) -> Option<AnyView> {
-    let item = |it: &review::Remark| view! { <p class="label">{review.name_of(&it.seat)}</p> <div class="plain" dir="auto">{it.text.clone()}</div> };
+    let item = |remark: &review::Remark| view! { <p class="label">{review.name_of(&remark.seat)}</p> <div class="plain" dir="auto">{remark.text.clone()}</div> };
     let items = review.remarks.iter().map(item).collect_view();
     (!review.remarks.is_empty()).then(|| view! { <h3>"What the models said"</h3> {items} }.erased())
 }

@@ -1,7 +1,8 @@
-//! An open turn's text, formatted as it arrives.
+//! Shows an open turn's text, formatted, while it streams.
 //!
-//! The server renders the Markdown again whenever it may have changed shape. Until then the page adds
-//! plain words to the end by itself, so most deltas cost no rendering and wait for none.
+//! The server renders the Markdown again whenever its formatting may have changed. Between
+//! renderings the page appends plain words by itself, so most deltas neither cause a rendering nor
+//! wait for one.
 
 #[cfg(feature = "ssr")]
 mod renderer;
@@ -15,30 +16,32 @@ use web_sys::{Node, Text};
 pub use self::renderer::DraftRenderer;
 #[cfg(feature = "ssr")]
 pub(super) use self::renderer::render;
-use super::{data::Html, live::Live};
+use super::{data::Html, live::LiveSession};
 
-/// The start of a draft, as HTML.
+/// A prefix of a partial reply, rendered as HTML.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct DraftHtml {
-    /// The draft's own count, when this was made.
+pub(crate) struct PartialReplyHtml {
+    /// The partial reply's restart count at the time of rendering. The HTML is stale if the counts
+    /// differ.
     restarts: u32,
-    /// How many bytes of its text this shows.
-    covers: usize,
-    /// Whether plain words that follow belong in its last text node.
-    takes_words: bool,
+    /// The number of bytes of the reply's text that the HTML shows.
+    rendered_bytes: usize,
+    /// Whether the page may append the plain words that follow to the HTML's last text node.
+    can_append_words: bool,
     html: Html,
 }
 
-/// The next [`DraftHtml`] of an attempt, whose `html` goes on from the `kept` bytes of the last.
+/// An update to an attempt's [`PartialReplyHtml`]. The new HTML is the first `kept` bytes of the
+/// previous HTML, followed by `next.html`.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct DraftPatch {
+pub(crate) struct PartialReplyPatch {
     pub attempt: i64,
     kept: usize,
-    next: DraftHtml,
+    next: PartialReplyHtml,
 }
 
-impl DraftHtml {
-    pub fn apply(&mut self, DraftPatch { kept, next, .. }: DraftPatch) {
+impl PartialReplyHtml {
+    pub fn apply(&mut self, PartialReplyPatch { kept, next, .. }: PartialReplyPatch) {
         *self = Self { html: self.html.spliced(kept, &next.html), ..next };
     }
 }
@@ -67,39 +70,47 @@ fn is_markup(c: char) -> bool {
     )
 }
 
-/// What to show of `draft`: HTML, and plain words after it.
-fn shown(draft: &transcript::PartialReply, rendered: Option<&DraftHtml>) -> (Html, String) {
-    let rendered = rendered.filter(|it| it.restarts == draft.restarts);
-    let from = rendered.map_or(Some(0), |it| it.takes_words.then_some(it.covers));
-    let rest = from.and_then(|from| draft.text.get(from..)).unwrap_or_default();
+/// Returns what to show of `reply`: the rendered HTML, and the plain words to append to it.
+fn visible_text(
+    reply: &transcript::PartialReply,
+    rendered: Option<&PartialReplyHtml>,
+) -> (Html, String) {
+    let rendered = rendered.filter(|rendered| rendered.restarts == reply.restarts);
+    let from = rendered
+        .map_or(Some(0), |rendered| rendered.can_append_words.then_some(rendered.rendered_bytes));
+    let rest = from.and_then(|from| reply.text.get(from..)).unwrap_or_default();
     let words = rest.split(is_markup).next().unwrap_or_default().trim_end();
-    (rendered.map(|it| it.html.clone()).unwrap_or_default(), words.to_owned())
+    (rendered.map(|rendered| rendered.html.clone()).unwrap_or_default(), words.to_owned())
 }
 
 #[component]
-pub(super) fn Streaming(live: Live, attempt: i64) -> impl IntoView {
-    // A card outlives its draft while the reader has some of its text selected.
+pub(super) fn StreamingText(live: LiveSession, attempt: i64) -> impl IntoView {
+    // The last text is kept, because a card outlives its partial reply while the reader has some of
+    // its text selected.
     let text = Memo::new(move |last: Option<&(Html, String)>| {
-        let now = live
-            .drafts
-            .with(|drafts| Some(shown(drafts.get(attempt)?, live.draft_html.read().get(&attempt))));
+        let now = live.partial_replies.with(|partial_replies| {
+            Some(visible_text(
+                partial_replies.get(attempt)?,
+                live.partial_reply_html.read().get(&attempt),
+            ))
+        });
         now.or_else(|| last.cloned()).unwrap_or_default()
     });
     let element = NodeRef::<leptos::html::Div>::new();
     Effect::new(move |_| {
         let (html, words) = &*text.read();
         let element = element.get()?;
-        let wanted = document().create_element("div").ok()?;
-        wanted.set_inner_html(html.as_str());
-        match last_text(&wanted) {
+        let target = document().create_element("div").ok()?;
+        target.set_inner_html(html.as_str());
+        match last_text(&target) {
             Some(text) => text.append_data(words).ok()?,
             None if words.is_empty() => {}
-            None => wanted
+            None => target
                 .append_child(&document().create_element("p").ok()?.into())
                 .ok()?
                 .set_text_content(Some(words.trim_start())),
         }
-        morph(&element, &wanted)
+        morph(&element, &target)
     });
     view! { <div class="prose" dir="auto" node_ref=element inner_html=text.get_untracked().0.as_str().to_owned()></div> }
 }
@@ -112,22 +123,23 @@ fn last_text(node: &Node) -> Option<Text> {
     })
 }
 
-/// Gives `shown` the children of `wanted`, and keeps each node that it can, so that a selection lasts.
-fn morph(shown: &Node, wanted: &Node) -> Option<()> {
-    let mut old = shown.first_child();
-    let mut new = wanted.first_child();
+/// Updates the children of `current` to match those of `target`. Existing nodes are reused where
+/// possible, so that the reader's selection survives.
+fn morph(current: &Node, target: &Node) -> Option<()> {
+    let mut old = current.first_child();
+    let mut new = target.first_child();
     while old.is_some() || new.is_some() {
-        let next =
-            (old.as_ref().and_then(Node::next_sibling), new.as_ref().and_then(Node::next_sibling));
+        let next_old = old.as_ref().and_then(Node::next_sibling);
+        let next_new = new.as_ref().and_then(Node::next_sibling);
         match (old, new) {
             (Some(old), Some(new)) if old.is_equal_node(Some(&new)) => {}
             (Some(old), Some(new)) => {
                 let texts = old.dyn_ref::<Text>().zip(new.dyn_ref::<Text>());
-                let more = texts.and_then(|(old, new)| {
+                let suffix = texts.and_then(|(old, new)| {
                     Some((old, new.data().strip_prefix(&old.data())?.to_owned()))
                 });
-                match more {
-                    Some((old, more)) => old.append_data(&more).ok()?,
+                match suffix {
+                    Some((old, suffix)) => old.append_data(&suffix).ok()?,
                     None if old
                         .clone_node()
                         .ok()?
@@ -135,13 +147,14 @@ fn morph(shown: &Node, wanted: &Node) -> Option<()> {
                     {
                         morph(&old, &new)?
                     }
-                    None => drop(shown.replace_child(&new, &old)),
+                    None => drop(current.replace_child(&new, &old)),
                 }
             }
-            (Some(old), None) => drop(shown.remove_child(&old)),
-            (None, new) => drop(shown.append_child(&new?)),
+            (Some(old), None) => drop(current.remove_child(&old)),
+            (None, new) => drop(current.append_child(&new?)),
         }
-        (old, new) = next;
+        old = next_old;
+        new = next_new;
     }
     Some(())
 }

@@ -7,10 +7,11 @@ use protocol::{BackendKind, PriceTableStatus, pages::BackendDescription};
 use super::PATH;
 use crate::{Erase, Form, sending::IdempotencyField};
 
-/// What the form shows in place of a stored header's value. A line that still has it is left as it is.
+/// The placeholder that the form shows for a stored header's value. A header that is submitted with
+/// this placeholder keeps its stored value.
 pub const STORED_HEADER: &str = "(stored)";
 
-pub(super) fn adding(form: &Form) -> AnyView {
+pub(super) fn add_form(form: &Form) -> AnyView {
     let kinds = BackendKind::ALL.iter().copied();
     let kinds = kinds.filter(|kind| kind.is_api() && *kind != BackendKind::Responses);
     let chosen = form.get("kind").parse().unwrap_or(BackendKind::Anthropic);
@@ -27,7 +28,7 @@ pub(super) fn adding(form: &Form) -> AnyView {
             <p class="hint faint">{hint}</p>
         }
     };
-    let fields = Fields { form, set_in_config: &[] };
+    let fields = BackendFields { form, set_in_config: &[] };
     let has_more = form.is_on("more");
     view! {
         <form class="card stack adding" method="post" action=crate::link(PATH)>
@@ -37,8 +38,8 @@ pub(super) fn adding(form: &Form) -> AnyView {
             <label class="check more"><input type="checkbox" name="more" checked=has_more />"Set an address, a model, headers or prices"</label>
             <div class="stack optional">
                 <div class="fields narrow">
-                    {fields.line("base_url", "Address", "The provider's own")}
-                    {fields.line("name", "Name", "The provider's")}
+                    {fields.text_input("base_url", "Address", "The provider's own")}
+                    {fields.text_input("name", "Name", "The provider's")}
                 </div>
                 {fields.details(true)}
             </div>
@@ -51,20 +52,22 @@ pub(super) fn adding(form: &Form) -> AnyView {
     .erased()
 }
 
-/// `refused` is what was typed into this form, if it has just been refused.
-pub(super) fn changing(
+/// Renders the form that changes or removes a backend. `refused` is what was typed into this form,
+/// if the server has just refused it.
+pub(super) fn edit_form(
     backend: &BackendDescription,
     is_api: bool,
     refused: Option<&Form>,
 ) -> AnyView {
     let stored = stored_values(backend);
-    let fields = Fields { form: refused.unwrap_or(&stored), set_in_config: &backend.set_in_config };
+    let fields =
+        BackendFields { form: refused.unwrap_or(&stored), set_in_config: &backend.set_in_config };
     let name = backend.name.clone();
     let connection = backend.kind.map(|kind| {
         view! {
             <input type="hidden" name="kind" value=kind.as_str() />
             <div class="fields narrow">
-                {fields.line("base_url", "Address", "The provider's own")}
+                {fields.text_input("base_url", "Address", "The provider's own")}
                 {key_field("New key", if backend.has_key { "The stored one" } else { "None" })}
             </div>
         }
@@ -114,21 +117,22 @@ fn stored_values(backend: &BackendDescription) -> Form {
     form.set("model", backend.model.as_deref().unwrap_or_default());
     form.set(
         "context_tokens",
-        &backend.context_tokens.map(|it| it.to_string()).unwrap_or_default(),
+        &backend.context_tokens.map(|tokens| tokens.to_string()).unwrap_or_default(),
     );
-    form.set("images", &backend.images.map(|it| it.to_string()).unwrap_or_default());
+    form.set("images", &backend.images.map(|images| images.to_string()).unwrap_or_default());
     form.set("headers", &headers.collect::<Vec<_>>().join("\n"));
     form.set("prices", &prices.collect::<Vec<_>>().join("\n"));
     form
 }
 
-struct Fields<'a> {
+/// Renders a backend's inputs with the values in `form`, and marks those that `config.toml` sets.
+struct BackendFields<'a> {
     form: &'a Form,
     set_in_config: &'a [&'static str],
 }
 
-impl Fields<'_> {
-    /// The settings that any backend has, wherever its address and key come from.
+impl BackendFields<'_> {
+    /// Renders the settings that every backend has, wherever its URL and key come from.
     fn details(&self, takes_headers: bool) -> AnyView {
         let choice = |value: &'static str, label: &'static str| {
             let is_chosen = self.form.get("images") == value;
@@ -138,7 +142,7 @@ impl Fields<'_> {
             [choice("", "As its server says"), choice("true", "Yes"), choice("false", "No")];
         let is_fixed = self.set_in_config.contains(&"images");
         let headers = takes_headers.then(|| {
-            self.lines(
+            self.text_area(
                 "headers",
                 "Headers",
                 "One on each line, like x-team: search. Values are stored encrypted.",
@@ -146,25 +150,27 @@ impl Fields<'_> {
         });
         view! {
             <div class="fields narrow">
-                {self.line("model", "Default model", "Its usual one")}
-                {self.line("context_tokens", "Context size, in tokens", "The model's own")}
+                {self.text_input("model", "Default model", "Its usual one")}
+                {self.text_input("context_tokens", "Context size, in tokens", "The model's own")}
                 <label class="field"><span>{self.label("images", "Takes images")}</span><select name="images" disabled=is_fixed>{choices}</select></label>
             </div>
-            {self.lines("prices", "Prices", "Dollars for a million input and output tokens, like 2, 10. For one model: my-model = 2, 10")}
+            {self.text_area("prices", "Prices", "Dollars for a million input and output tokens, like 2, 10. For one model: my-model = 2, 10")}
             {headers}
         }
         .erased()
     }
 
     fn label(&self, name: &'static str, label: &str) -> String {
-        match name {
-            _ if !self.set_in_config.contains(&name) => label.to_owned(),
-            "headers" | "prices" => format!("{label}, besides those in config.toml"),
-            _ => format!("{label} (config.toml)"),
+        if !self.set_in_config.contains(&name) {
+            label.to_owned()
+        } else if matches!(name, "headers" | "prices") {
+            format!("{label}, besides those in config.toml")
+        } else {
+            format!("{label} (config.toml)")
         }
     }
 
-    fn line(&self, name: &'static str, label: &str, placeholder: &'static str) -> AnyView {
+    fn text_input(&self, name: &'static str, label: &str, placeholder: &'static str) -> AnyView {
         let value = self.form.get(name).to_owned();
         let is_fixed = self.set_in_config.contains(&name);
         view! {
@@ -175,8 +181,8 @@ impl Fields<'_> {
         .erased()
     }
 
-    fn lines(&self, name: &'static str, label: &str, hint: &'static str) -> AnyView {
-        let value = crate::parts::escaped(self.form.get(name));
+    fn text_area(&self, name: &'static str, label: &str, hint: &'static str) -> AnyView {
+        let value = crate::parts::escape_html(self.form.get(name));
         view! {
             <label class="field"><span>{self.label(name, label)}</span>
                 <textarea name=name rows="2" autocomplete="off" spellcheck="false" inner_html=value></textarea>

@@ -1,4 +1,4 @@
-//! `/settings/models`: the backends, and adding one with its key.
+//! The `/settings/models` page, which lists the backends and adds new ones with their keys.
 
 mod forms;
 
@@ -9,7 +9,7 @@ use protocol::{
 };
 
 pub use self::forms::STORED_HEADER;
-use crate::{Erase, Form, Posted, page::PageError, parts::Advice};
+use crate::{Erase, Form, Posted, page::PageError, parts::MessageText};
 
 const PATH: &str = "/settings/models";
 
@@ -21,16 +21,20 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
     backends.retain(|backend| backend.name != "demo");
     let posted = Posted::in_this_request();
     let (form, error) = posted.clone().refusal();
-    let description = |name: &str| descriptions.iter().find(|it| it.name == name);
-    let is_set_up = |it: &BackendStatus| {
-        let is_stored = description(&it.name).is_some_and(|it| it.is_stored);
-        it.ready || is_stored || it.source != Some(BackendSource::BuiltIn)
+    let description = |name: &str| descriptions.iter().find(|description| description.name == name);
+    let is_set_up = |backend: &BackendStatus| {
+        let is_stored = description(&backend.name).is_some_and(|description| description.is_stored);
+        backend.ready || is_stored || backend.source != Some(BackendSource::BuiltIn)
     };
     let (set_up, mut absent): (Vec<_>, Vec<_>) = backends.into_iter().partition(is_set_up);
-    // The form above stands for the providers that have no key yet.
-    let kind =
-        |it: &BackendStatus| it.kind.as_ref().and_then(|kind| kind.parse::<BackendKind>().ok());
-    absent.retain(|it| kind(it).is_none_or(|kind| !kind.is_api() || kind == BackendKind::Ollama));
+    // API providers that have no key yet are not listed, because the "Add a provider" form offers
+    // them.
+    let kind = |backend: &BackendStatus| {
+        backend.kind.as_ref().and_then(|kind| kind.parse::<BackendKind>().ok())
+    };
+    absent.retain(|backend| {
+        kind(backend).is_none_or(|kind| !kind.is_api() || kind == BackendKind::Ollama)
+    });
     let row = |backend: BackendStatus| {
         let own = description(&backend.name);
         let is_refused = form.get("action") == "change" && form.get("name") == backend.name;
@@ -43,14 +47,14 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
         }),
         _ => None,
     };
-    let refusal = |error: InvalidInput| view! { <p class="callout bad" role="alert"><Advice text=error.message /></p> };
+    let refusal = |error: InvalidInput| view! { <p class="callout bad" role="alert"><MessageText text=error.message /></p> };
     Ok(view! {
         <Title text="Models" />
         <div class="settings">
             <p class="label"><a href=crate::link("/settings")>"Settings"</a></p>
             <h1>"Models"</h1>
             {done} {error.map(refusal)}
-            {forms::adding(&if is_adding { form.clone() } else { Form::default() })}
+            {forms::add_form(&if is_adding { form.clone() } else { Form::default() })}
             {(!set_up.is_empty()).then(|| view! {
                 <section><h2>"Set up"</h2><ul class="backends">{set_up.into_iter().map(row).collect_view()}</ul></section>
             })}
@@ -64,14 +68,16 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
     .erased())
 }
 
-/// `refused` is what was typed into its own form, if that has just been refused.
+/// Renders one backend. `refused` is what was typed into this backend's form, if the server has
+/// just refused it.
 fn row(
     kind: Option<BackendKind>,
     backend: BackendStatus,
     description: Option<&BackendDescription>,
     refused: Option<&Form>,
 ) -> AnyView {
-    let has_unused_key = description.is_some_and(|it| it.has_key && it.kind.is_none());
+    let has_unused_key =
+        description.is_some_and(|description| description.has_key && description.kind.is_none());
     let source = match backend.source {
         Some(BackendSource::ConfigFile) if has_unused_key => {
             "set in config.toml, in place of the key that was added here"
@@ -93,7 +99,7 @@ fn row(
     ];
     let facts =
         facts.into_iter().flatten().filter(|fact| !fact.is_empty()).collect::<Vec<_>>().join(" · ");
-    let model = |it: &protocol::ModelInfo| view! { <li><code>{it.id.clone()}</code> " " <span class="faint">{it.describe()}</span></li> };
+    let model = |model: &protocol::ModelInfo| view! { <li><code>{model.id.clone()}</code> " " <span class="faint">{model.describe()}</span></li> };
     let models = (!backend.models.is_empty()).then(|| view! {
         <details><summary>"Its models"</summary><ul class="models" tabindex="0">{backend.models.iter().map(model).collect_view()}</ul></details>
     });
@@ -105,9 +111,9 @@ fn row(
                 <p><strong>{name.clone()}</strong> " " <span class=if ready { "status completed" } else { "status" }>{if ready { "ready" } else { "not ready" }}</span><br /><span class="faint">{facts}</span></p>
                 {(ready && kind.is_some()).then(|| view! { <button class="button" name="action" value="test" aria-label=format!("Test {name}")>"Test"</button> })}
             </form>
-            {fix.map(|text| view! { <p><Advice text /></p> })}
+            {fix.map(|text| view! { <p><MessageText text /></p> })}
             {models}
-            {description.map(|it| forms::changing(it, kind.is_some_and(BackendKind::is_api), refused))}
+            {description.map(|description| forms::edit_form(description, kind.is_some_and(BackendKind::is_api), refused))}
         </li>
     }
     .erased()
