@@ -1,5 +1,5 @@
-//! The style sheet, the fonts, the WebAssembly and its loader. Their paths hold a hash of their contents, so
-//! browsers keep them for good.
+//! Serves the style sheet, the fonts, the WebAssembly and its loader. Their paths contain a hash of
+//! their contents, so browsers can cache them indefinitely.
 
 use std::sync::OnceLock;
 
@@ -9,7 +9,8 @@ use axum::{
     response::{IntoResponse, Response},
 };
 
-/// What the binary embeds. A part that the build has not made is empty.
+/// The web assets that are embedded in the binary. An asset that the build did not produce is
+/// empty.
 #[derive(Clone, Copy, Default)]
 pub struct Assets {
     pub hash: &'static str,
@@ -17,6 +18,7 @@ pub struct Assets {
     pub modules: &'static [WasmModule],
 }
 
+/// A WebAssembly module, with its JavaScript loader and its precompressed copies.
 pub struct WasmModule {
     pub name: &'static str,
     pub script: &'static [u8],
@@ -50,12 +52,13 @@ pub fn embedded() -> Assets {
     EMBEDDED.get().map(|assets| **assets).unwrap_or_default()
 }
 
-/// Whether this build has the browser's half.
+/// Returns whether this build includes the WebAssembly that makes pages live in the browser.
 pub fn hydrates() -> bool {
     embedded().modules.iter().any(|module| !module.wasm.is_empty())
 }
 
-/// For `--version`. `scripts/dist.sh` refuses a build that says it is not whole.
+/// Returns the text for `--version`. `scripts/dist.sh` refuses a build whose version text says that
+/// the WebAssembly is missing.
 pub fn version() -> &'static str {
     if hydrates() {
         env!("CARGO_PKG_VERSION")
@@ -64,15 +67,17 @@ pub fn version() -> &'static str {
     }
 }
 
+/// Returns what a page needs to know about the assets: their URL prefix, and whether to hydrate.
 pub fn description() -> app::Assets {
     app::Assets { folder: app::link(format!("/assets/{}", embedded().hash)), hydrates: hydrates() }
 }
 
 pub async fn serve(Path((hash, name)): Path<(String, String)>, headers: HeaderMap) -> Response {
     let assets = embedded();
-    let module =
-        |ending| assets.modules.iter().find(|it| name.strip_prefix(it.name) == Some(ending));
-    let (kind, bytes): (&str, &'static [u8]) = match name.as_str() {
+    let module = |suffix| {
+        assets.modules.iter().find(|candidate| name.strip_prefix(candidate.name) == Some(suffix))
+    };
+    let (content_type, bytes): (&str, &'static [u8]) = match name.as_str() {
         _ if hash != assets.hash => return StatusCode::NOT_FOUND.into_response(),
         "style.css" => ("text/css; charset=utf-8", assets.style.as_bytes()),
         _ if let Some(module) = module(".js") => ("text/javascript; charset=utf-8", module.script),
@@ -89,18 +94,20 @@ pub async fn serve(Path((hash, name)): Path<(String, String)>, headers: HeaderMa
         .and_then(|list| list.to_str().ok())
         .unwrap_or_default();
     let is_accepted = |encoding: &str| accepted.split(',').any(|item| item.trim() == encoding);
-    let mut encodings =
-        module("_bg.wasm").into_iter().flat_map(|it| [("br", it.brotli), ("gzip", it.gzip)]);
-    let packed = encodings.find(|(encoding, packed)| !packed.is_empty() && is_accepted(encoding));
-    let about = [
-        (header::CONTENT_TYPE, kind),
+    let mut encodings = module("_bg.wasm")
+        .into_iter()
+        .flat_map(|candidate| [("br", candidate.brotli), ("gzip", candidate.gzip)]);
+    let compressed =
+        encodings.find(|(encoding, compressed)| !compressed.is_empty() && is_accepted(encoding));
+    let response_headers = [
+        (header::CONTENT_TYPE, content_type),
         (header::CACHE_CONTROL, "public, max-age=31536000, immutable"),
         (header::VARY, "accept-encoding"),
     ];
     (
-        about,
-        packed.map(|(encoding, _)| [(header::CONTENT_ENCODING, encoding)]),
-        packed.map_or(bytes, |(_, packed)| packed),
+        response_headers,
+        compressed.map(|(encoding, _)| [(header::CONTENT_ENCODING, encoding)]),
+        compressed.map_or(bytes, |(_, compressed)| compressed),
     )
         .into_response()
 }

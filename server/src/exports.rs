@@ -1,16 +1,20 @@
-//! A session as a file, in each format.
+//! Renders a session in each export format, and a batch as CSV.
 
 use engine::{Error, Result};
 use protocol::{InvalidInput, SessionId, api::ExportFormat};
 
 use crate::link::Connection;
 
-pub async fn render(link: &Connection, id: &SessionId, format: ExportFormat) -> Result<String> {
+pub async fn render(
+    connection: &Connection,
+    id: &SessionId,
+    format: ExportFormat,
+) -> Result<String> {
     if format == ExportFormat::Json {
-        return link.export_json(id).await;
+        return connection.export_json(id).await;
     }
-    let transcript = link.transcript(id).await?;
-    let metadata = link.metadata(id).await?;
+    let transcript = connection.transcript(id).await?;
+    let metadata = connection.metadata(id).await?;
     let title = metadata.title_of(&transcript.spec).to_owned();
     Ok(match format {
         ExportFormat::Html => {

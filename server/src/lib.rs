@@ -27,16 +27,14 @@ pub fn main(assets: &'static Assets) -> ExitCode {
     cli::main()
 }
 
-/// The usual limit is 1,024, and 256 on macOS. Each watcher takes one, and each seat about ten.
+/// Raises the limit on open files, which is usually 1,024, or 256 on macOS. Each watcher needs one
+/// file descriptor, and each seat needs about ten.
 fn allow_many_open_files() {
     let limit = getrlimit(Resource::Nofile);
-    let wanted = limit.maximum.unwrap_or(u64::MAX).min(if cfg!(target_os = "macos") {
-        10_240
-    } else {
-        65_536
-    });
+    let ceiling = if cfg!(target_os = "macos") { 10_240 } else { 65_536 };
+    let target = limit.maximum.unwrap_or(u64::MAX).min(ceiling);
     let _ = setrlimit(
         Resource::Nofile,
-        Rlimit { current: limit.current.map(|current| current.max(wanted)), ..limit },
+        Rlimit { current: limit.current.map(|current| current.max(target)), ..limit },
     );
 }

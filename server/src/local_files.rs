@@ -1,4 +1,4 @@
-//! Reading a file or a folder of this machine as context. A server never comes here.
+//! Reads a local file or folder as context. Requests to the web server never reach this module.
 
 use std::{
     fs,
@@ -9,8 +9,9 @@ use std::{
 use protocol::{Document, Limits};
 use tokio::task::spawn_blocking;
 
-/// The bytes of `path`, or of stdin if it is `-`. Reading stops just past `most`.
-pub async fn bytes(path: &Path, most: usize) -> io::Result<Vec<u8>> {
+/// Reads the file at `path`, or stdin if it is `-`. Reading stops one byte past `max_bytes`, so
+/// that the caller can tell that the input is too large.
+pub async fn bytes(path: &Path, max_bytes: usize) -> io::Result<Vec<u8>> {
     let path = path.to_owned();
     let read = spawn_blocking(move || {
         let source: Box<dyn Read> = if path == Path::new("-") {
@@ -19,20 +20,21 @@ pub async fn bytes(path: &Path, most: usize) -> io::Result<Vec<u8>> {
             Box::new(fs::File::open(path)?)
         };
         let mut bytes = Vec::new();
-        source.take(most as u64 + 1).read_to_end(&mut bytes)?;
+        source.take(max_bytes as u64 + 1).read_to_end(&mut bytes)?;
         Ok(bytes)
     });
     read.await?
 }
 
-/// By its own name or, for a link, by its target's.
+/// Returns whether the file's name, or the name of a symbolic link's target, suggests a secret.
 fn is_secret(path: &Path) -> bool {
     let names = [Ok(path.to_owned()), path.canonicalize()];
     path != Path::new("-")
         && names.iter().flatten().any(|name| documents::has_secret_name(&name.to_string_lossy()))
 }
 
-/// The file under `name`, or each file of a folder, but none that looks like a secret.
+/// Reads a file as a document called `name`, or reads each file of a folder. Files that look like
+/// secrets are refused or skipped, unless `options` says to keep them.
 pub async fn read(
     name: String,
     path: PathBuf,
@@ -42,7 +44,7 @@ pub async fn read(
     let read = if path.is_dir() {
         spawn_blocking(move || documents::read_folder(&path, &limits, options))
     } else if !options.keeps_keys && is_secret(&path) {
-        // A review lists such a file as unread instead.
+        // A review does not take this branch, and lists such a file as unread instead.
         return Err(format!(
             "{name} looks like a file of secrets, so nothing was sent or stored. To send it anyway, pipe it to `--context -`."
         ));
@@ -50,7 +52,7 @@ pub async fn read(
         let bytes = bytes(&path, limits.file_bytes).await;
         let bytes = bytes.map_err(|error| format!("{name} cannot be read: {error}."))?;
         spawn_blocking(move || {
-            documents::read(&name, &bytes, &limits, options).map(|one| vec![one])
+            documents::read(&name, &bytes, &limits, options).map(|document| vec![document])
         })
     };
     read.await.map_err(|error| error.to_string())?.map_err(|error| error.to_string())

@@ -1,5 +1,5 @@
-//! Logs go to stderr. They name sessions, seats and kinds of failure, and never hold a secret or a
-//! word of a transcript.
+//! Sets up logging to stderr. Logs name sessions, seats and kinds of failure, and never contain a
+//! secret or any text from a transcript.
 
 use std::io::{IsTerminal, stderr};
 
@@ -9,7 +9,7 @@ fn filter(default: &str) -> EnvFilter {
     EnvFilter::try_from_env("MODELRUNNER_LOG").unwrap_or_else(|_| EnvFilter::new(default))
 }
 
-/// For a server or a worker: JSON, unless a person is reading.
+/// Sets up logging for a server or a worker, as JSON unless stderr is a terminal.
 pub fn for_service(in_colour: bool) {
     let logs = fmt()
         .with_env_filter(filter("modelrunner=info"))
@@ -22,7 +22,7 @@ pub fn for_service(in_colour: bool) {
     }
 }
 
-/// For a command: only trouble, as plain sentences.
+/// Sets up logging for a command, which shows only warnings and errors, as plain sentences.
 pub fn for_command() {
     let logs = fmt()
         .with_env_filter(filter("modelrunner=warn"))

@@ -1,38 +1,42 @@
-//! Passing a growing answer on to a reader from whom nothing can be taken back.
+//! Tracks a growing answer for an output, such as a terminal or an HTTP stream, where text that has
+//! been sent cannot be taken back.
 
-/// What the reader is told if the answer that they were reading is replaced.
-pub const REPLACED: &str = "The judge has replaced the text above. The new answer follows.";
+/// The notice that is shown when the answer that was being streamed is replaced.
+pub const REPLACED_NOTICE: &str = "The judge has replaced the text above. The new answer follows.";
 
-/// What has been passed on of the current answer.
+/// The text of the current answer that has been sent so far.
 #[derive(Debug, Default)]
-pub struct Streamed(String);
+pub struct StreamedAnswer(String);
 
+/// The next text to send to the reader.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Addition<'a> {
-    /// Whether `text` starts a new answer, in place of what was passed on before.
+pub struct AnswerAddition<'a> {
+    /// Whether `text` starts a new answer, which replaces the text that was sent before.
     pub replaces: bool,
     pub text: &'a str,
 }
 
-impl Streamed {
-    /// What `draft` has beyond the text that was passed on, if it goes on from that.
-    pub fn rest_of<'a>(&self, draft: &'a str) -> Option<&'a str> {
-        draft.strip_prefix(&self.0)
+impl StreamedAnswer {
+    /// Returns the part of `partial` that has not been sent, or `None` if `partial` does not start
+    /// with the text that has been sent.
+    pub fn rest_of<'a>(&self, partial: &'a str) -> Option<&'a str> {
+        partial.strip_prefix(&self.0)
     }
 
-    /// What `draft` adds. A new attempt that has so far only repeated the last one adds nothing.
-    pub fn advance<'a>(&mut self, draft: &'a str) -> Addition<'a> {
-        if self.0.starts_with(draft) {
-            return Addition { replaces: false, text: "" };
+    /// Returns the new text in the partial answer, and records it as sent. A retry that has so far
+    /// only repeated the earlier attempt adds nothing.
+    pub fn advance<'a>(&mut self, partial: &'a str) -> AnswerAddition<'a> {
+        if self.0.starts_with(partial) {
+            return AnswerAddition { replaces: false, text: "" };
         }
-        self.finish(draft)
+        self.finish(partial)
     }
 
-    /// What the reader still lacks of the finished `answer`.
-    pub fn finish<'a>(&mut self, answer: &'a str) -> Addition<'a> {
+    /// Returns the part of the finished `answer` that has not been sent, and records it as sent.
+    pub fn finish<'a>(&mut self, answer: &'a str) -> AnswerAddition<'a> {
         let rest = self.rest_of(answer).or_else(|| (self.0.trim_end() == answer).then_some(""));
         answer.clone_into(&mut self.0);
-        Addition { replaces: rest.is_none(), text: rest.unwrap_or(answer) }
+        AnswerAddition { replaces: rest.is_none(), text: rest.unwrap_or(answer) }
     }
 }
 
@@ -42,18 +46,18 @@ mod tests {
 
     #[test]
     fn a_retry_that_repeats_the_start_is_not_shown_twice() {
-        let mut streamed = Streamed::default();
+        let mut streamed = StreamedAnswer::default();
         let added: Vec<&str> = ["Move in", "Move", "Move in May"]
             .iter()
-            .map(|draft| streamed.advance(draft).text)
+            .map(|partial| streamed.advance(partial).text)
             .collect();
         assert_eq!(added, ["Move in", "", " May"]);
     }
 
     #[test]
     fn a_different_answer_replaces_what_was_shown() {
-        let mut streamed = Streamed::default();
+        let mut streamed = StreamedAnswer::default();
         streamed.advance("Move in May");
-        assert_eq!(streamed.finish("Move"), Addition { replaces: true, text: "Move" });
+        assert_eq!(streamed.finish("Move"), AnswerAddition { replaces: true, text: "Move" });
     }
 }

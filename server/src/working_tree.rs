@@ -1,4 +1,5 @@
-//! Putting a change from the user's own files into a request. A server never comes here.
+//! Reads a change from the user's working tree into a review request. Requests to the web server
+//! never reach this module.
 
 use std::path::PathBuf;
 
@@ -16,7 +17,7 @@ async fn blocking<T: Send + 'static>(
     Ok(outcome.map_err(|error| Error::Setup(error.to_string()))??)
 }
 
-/// It needs no database yet. `folder` may be relative to the current one.
+/// Reads the change from `folder`, which may be a relative path. This needs no database.
 pub async fn read(
     folder: PathBuf,
     source: Source,
@@ -32,24 +33,25 @@ pub async fn read(
     blocking(move || LocalChange::read(&folder, source, branch, has_tools, &limits)).await
 }
 
-/// What earlier reviews have found on the change's branch. A branch whose findings were stored under
-/// its former name keeps that name.
+/// Returns the findings of earlier reviews of the change's branch. If findings are stored under the
+/// branch's former name, `change` is switched to that name.
 pub async fn earlier_findings(
     change: &mut LocalChange,
     is_private: bool,
-    link: &Connection,
+    connection: &Connection,
 ) -> Result<Vec<Finding>> {
     if let Some(former) = change.former_branch.take() {
-        let findings = link.branch_findings(&former, is_private).await?;
+        let findings = connection.branch_findings(&former, is_private).await?;
         if !findings.is_empty() {
             change.branch = former;
             return Ok(findings);
         }
     }
-    link.branch_findings(&change.branch, is_private).await
+    connection.branch_findings(&change.branch, is_private).await
 }
 
-/// Puts `change` in `request`, with the files in which findings' lines are looked for.
+/// Adds `change` to `request`, with an archive of the files in which the lines of findings will be
+/// located.
 pub async fn add_to(
     request: &mut Request,
     mut change: LocalChange,

@@ -1,4 +1,5 @@
-//! `ask` at a terminal: one progress line for each model, and then the formatted answer as it is written.
+//! Prints an `ask` session at a terminal: one progress line for each model, and then the formatted
+//! answer as it is written.
 
 use markdown::terminal::{Emphasis, Line, render};
 use protocol::{
@@ -9,28 +10,28 @@ use protocol::{
 use transcript::{Answer, OpenTurn, PartialReplies, SeatActivity, Transcript};
 
 use super::{screen::Screen, terminal::Terminal};
-use crate::streamed::{Addition, REPLACED, Streamed};
+use crate::streamed::{AnswerAddition, REPLACED_NOTICE, StreamedAnswer};
 
 pub struct AnswerPrinter<'a> {
     terminal: &'a Terminal,
     screen: Screen<'a>,
-    /// The paragraphs of the answer that have been printed for good.
-    streamed: Streamed,
+    /// The paragraphs of the answer that have been printed permanently and will not be redrawn.
+    streamed: StreamedAnswer,
 }
 
 impl<'a> AnswerPrinter<'a> {
     pub fn new(terminal: &'a Terminal) -> Self {
-        Self { terminal, screen: Screen::new(terminal), streamed: Streamed::default() }
+        Self { terminal, screen: Screen::new(terminal), streamed: StreamedAnswer::default() }
     }
 
-    /// `transcript` has the event already.
+    /// Prints one log entry, which must already have been applied to `transcript`.
     pub fn print(&mut self, LogEntry { seq, event, .. }: &LogEntry, transcript: &Transcript) {
         match event {
             Event::TurnFinished { turn } if turn.seat != SeatId::Judge => {
                 let line = finished_line(turn, transcript).truncated(self.terminal.size().0 - 1);
                 self.screen.print(&[line]);
             }
-            // A rebuttal is about to replace it.
+            // This verdict is skipped, because a rebuttal is about to replace it.
             Event::Verdict { .. } if matches!(modes::next(transcript), modes::Next::Record(_)) => {}
             Event::Verdict { verdict } => self.finish(&transcript.answer_from(*seq, verdict)),
             Event::State {
@@ -48,18 +49,21 @@ impl<'a> AnswerPrinter<'a> {
         }
     }
 
-    /// Shows the turns in flight, or as much of the answer as there is.
-    pub fn refresh(&mut self, transcript: &Transcript, drafts: &PartialReplies) {
-        let Some(draft) = drafts.answer_so_far(&transcript.open) else {
-            let lines: Vec<Line> =
-                transcript.open.iter().map(|open| open_line(open, transcript, drafts)).collect();
+    /// Redraws the progress of the running turns or, once the judge is writing, the answer so far.
+    pub fn refresh(&mut self, transcript: &Transcript, partial_replies: &PartialReplies) {
+        let Some(partial) = partial_replies.answer_so_far(&transcript.open) else {
+            let lines: Vec<Line> = transcript
+                .open
+                .iter()
+                .map(|open| open_line(open, transcript, partial_replies))
+                .collect();
             return self.screen.redraw(&lines);
         };
-        let addition = self.streamed.advance(&draft[..whole_blocks(draft)]);
+        let addition = self.streamed.advance(&partial[..complete_blocks_len(partial)]);
         self.add(addition);
         let mut lines = vec![Line::default()];
         lines.extend(render(
-            self.streamed.rest_of(draft).unwrap_or_default(),
+            self.streamed.rest_of(partial).unwrap_or_default(),
             self.terminal.text_width(),
         ));
         self.screen.redraw(&lines);
@@ -72,12 +76,12 @@ impl<'a> AnswerPrinter<'a> {
     fn finish(&mut self, answer: &Answer) {
         let addition = std::mem::take(&mut self.streamed).finish(&answer.text);
         self.add(addition);
-        self.add(Addition { replaces: false, text: &answer.markdown_after_text() });
+        self.add(AnswerAddition { replaces: false, text: &answer.markdown_after_text() });
     }
 
-    fn add(&mut self, Addition { replaces, text }: Addition) {
+    fn add(&mut self, AnswerAddition { replaces, text }: AnswerAddition) {
         if replaces {
-            self.screen.print(&[Line::default(), Line::new(Emphasis::Bold, REPLACED)]);
+            self.screen.print(&[Line::default(), Line::new(Emphasis::Bold, REPLACED_NOTICE)]);
         }
         if !text.trim().is_empty() {
             self.screen.print(&[Line::default()]);
@@ -90,20 +94,21 @@ impl<'a> AnswerPrinter<'a> {
     }
 }
 
-/// The length of the blocks at the start of `markdown` to which nothing more can be added.
-fn whole_blocks(markdown: &str) -> usize {
+/// Returns the length in bytes of the leading blocks of `markdown` that are complete, meaning that
+/// later text cannot extend them.
+fn complete_blocks_len(markdown: &str) -> usize {
     let mut code = CodeBlocks::default();
-    let mut whole = 0;
+    let mut complete = 0;
     let mut offset = 0;
     let mut follows_gap = false;
     for line in markdown.split_inclusive('\n') {
         if follows_gap && !line.starts_with(char::is_whitespace) {
-            whole = offset;
+            complete = offset;
         }
         follows_gap = !code.contains(line) && line.trim().is_empty();
         offset += line.len();
     }
-    whole
+    complete
 }
 
 fn progress_line(sign: &str, seat: &SeatId, transcript: &Transcript, status: &str) -> Line {
@@ -113,13 +118,13 @@ fn progress_line(sign: &str, seat: &SeatId, transcript: &Transcript, status: &st
     line
 }
 
-fn open_line(open: &OpenTurn, transcript: &Transcript, drafts: &PartialReplies) -> Line {
-    let status = match drafts.get(open.attempt) {
+fn open_line(open: &OpenTurn, transcript: &Transcript, partial_replies: &PartialReplies) -> Line {
+    let status = match partial_replies.get(open.attempt) {
         _ if open.seat == SeatId::Judge => "comparing the replies".to_owned(),
-        Some(draft) if draft.doing == SeatActivity::Writing => {
-            format!("writing, {}", count(draft.text.split_whitespace().count() as u64, "word"))
+        Some(partial) if partial.doing == SeatActivity::Writing => {
+            format!("writing, {}", count(partial.text.split_whitespace().count() as u64, "word"))
         }
-        Some(draft) => draft.doing.explain().to_owned(),
+        Some(partial) => partial.doing.explain().to_owned(),
         None => SeatActivity::Thinking.explain().to_owned(),
     };
     progress_line("·", &open.seat, transcript, &status)
@@ -127,21 +132,23 @@ fn open_line(open: &OpenTurn, transcript: &Transcript, drafts: &PartialReplies) 
 
 fn finished_line(turn: &Turn, transcript: &Transcript) -> Line {
     let mut status = duration(turn.usage.millis);
-    status.extend(turn.stance.as_ref().map(|stance| format!(" · {}", stance.position)));
+    if let Some(stance) = &turn.stance {
+        status.push_str(&format!(" · {}", stance.position));
+    }
     progress_line("✓", &turn.seat, transcript, &status)
 }
 
 #[cfg(test)]
 mod tests {
     #[test]
-    fn a_block_is_whole_once_the_next_one_has_begun() {
-        for (text, whole) in [
+    fn a_block_is_complete_once_the_next_one_has_begun() {
+        for (text, complete) in [
             ("One.\n\nTwo", "One.\n\n"),
             ("One.\n\n", ""),
             ("1. One\n\n   more", ""),
             ("One.\n\n```\na\n\nb", "One.\n\n"),
         ] {
-            assert_eq!(&text[..super::whole_blocks(text)], whole);
+            assert_eq!(&text[..super::complete_blocks_len(text)], complete);
         }
     }
 }

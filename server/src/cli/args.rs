@@ -1,4 +1,4 @@
-//! The commands, and the flags of those that do not start a session.
+//! The list of commands, and the flags of the commands that do not start a session.
 
 use std::{net::IpAddr, path::PathBuf};
 
@@ -6,18 +6,18 @@ use clap::{Args, Parser, Subcommand};
 use protocol::{SeatId, SeatRequest, SessionOverrides};
 
 use super::{
-    backends::Backends,
-    background::Background,
-    question::Question,
+    backends::BackendsAction,
+    background::BackgroundAction,
+    question::QuestionArgs,
     remote::RemoteArgs,
-    review::{Dismiss, ReportArgs},
-    runners::Runners,
-    search::Search,
-    skill::Skill,
-    start_args::Start,
-    study::{Eval, Studies, Sweep},
+    review::{DismissArgs, ReportArgs},
+    runners::RunnersAction,
+    search::SearchArgs,
+    skill::SkillAction,
+    start_args::StartArgs,
+    study::{EvalArgs, StudiesAction, SweepArgs},
     transfer::ExportArgs,
-    users::Users,
+    users::UsersAction,
 };
 
 /// Has several AI models answer, debate, critique and review.
@@ -43,11 +43,11 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     #[command(flatten)]
-    Start(Box<Start>),
+    Start(Box<StartArgs>),
     /// List sessions, or show one
-    Sessions(Sessions),
+    Sessions(SessionsArgs),
     /// Search earlier sessions, with their decisions, outcomes, tags and comments
-    Search(Box<Search>),
+    Search(Box<SearchArgs>),
     /// Follow a session from its start until it ends
     Watch { id: String },
     /// Send a note that every seat sees from its next turn
@@ -94,9 +94,9 @@ pub enum Command {
         flags: Box<ResumeArgs>,
     },
     /// Get a quick reply to a follow-up from the judge or one model, in one call
-    Question(Box<Question>),
+    Question(Box<QuestionArgs>),
     /// Keep a review's finding from being raised again while its lines are unchanged
-    Dismiss(Dismiss),
+    Dismiss(DismissArgs),
     /// Start a new session from a turn of another, which stays as it was
     Fork {
         id: String,
@@ -125,24 +125,24 @@ pub enum Command {
     /// List, add, test or remove the sources of models
     Backends {
         #[command(subcommand)]
-        action: Option<Backends>,
+        action: Option<BackendsAction>,
     },
     /// Show or save what the models are told about you and your team
     #[command(subcommand)]
-    Background(Background),
+    Background(BackgroundAction),
     /// Manage the agent definitions that pin a neutral executor to one model each
     Runners {
         #[command(subcommand)]
-        action: Option<Runners>,
+        action: Option<RunnersAction>,
     },
     /// Run one task or skill under each runner, and compare them
-    Sweep(Box<Sweep>),
+    Sweep(Box<SweepArgs>),
     /// Measure whether a panel beats a vote and a single answer on your questions
-    Eval(Box<Eval>),
+    Eval(Box<EvalArgs>),
     /// List, show, resume or export sweeps and evals
     Studies {
         #[command(subcommand)]
-        action: Option<Studies>,
+        action: Option<StudiesAction>,
     },
     /// Write a session as Markdown, JSON, HTML, a brief, a decision record or, for a review, SARIF
     Export(ExportArgs),
@@ -164,7 +164,7 @@ pub enum Command {
     /// Manage the accounts of this machine's server
     Users {
         #[command(subcommand)]
-        action: Option<Users>,
+        action: Option<UsersAction>,
     },
     /// Save a token for a server. It is read from the terminal or from stdin
     Login {
@@ -177,11 +177,11 @@ pub enum Command {
     Mcp,
     /// Teach a coding agent to use modelrunner
     #[command(subcommand)]
-    Skill(Skill),
+    Skill(SkillAction),
     /// Serve the dashboard, and run queued sessions
-    Serve(Serve),
+    Serve(ServeArgs),
     /// Run queued sessions, without serving the dashboard
-    Worker(Worker),
+    Worker(WorkerArgs),
     /// Check the backends, the database and the sandbox, and give the fix for each problem
     Doctor,
     /// Set up and run modelrunner on another machine, over your own ssh and tmux
@@ -201,7 +201,7 @@ pub enum Command {
 }
 
 #[derive(Args)]
-pub struct Sessions {
+pub struct SessionsArgs {
     pub id: Option<String>,
     /// How many to list, newest first
     #[arg(long, value_name = "N", default_value_t = 20, value_parser = clap::value_parser!(u32).range(1..))]
@@ -253,11 +253,11 @@ pub struct ContextArgs {
     pub as_source: bool,
 }
 
-/// What may differ when a session goes on.
+/// The settings that can be changed when a session is resumed, continued or forked.
 #[derive(Args)]
 pub struct ResumeArgs {
     /// Give a seat another agent, as in A=claude:opus or P3=codex
-    #[arg(long, value_name = "SEAT=BACKEND", value_parser = reseat)]
+    #[arg(long, value_name = "SEAT=BACKEND", value_parser = parse_seat_override)]
     seat: Vec<(String, SeatRequest)>,
     /// Another agent for the first seat
     #[arg(long, visible_alias = "creator", value_name = "BACKEND")]
@@ -303,7 +303,7 @@ impl ResumeArgs {
     }
 }
 
-fn reseat(text: &str) -> Result<(String, SeatRequest), String> {
+fn parse_seat_override(text: &str) -> Result<(String, SeatRequest), String> {
     let (seat, agent) =
         text.split_once('=').ok_or("write SEAT=BACKEND[:MODEL], as in A=claude:opus")?;
     Ok((seat.to_owned(), agent.parse()?))
@@ -320,7 +320,7 @@ pub struct BudgetArgs {
 }
 
 #[derive(Args)]
-pub struct Serve {
+pub struct ServeArgs {
     /// [default: 7420]
     #[arg(long, env = "MODELRUNNER_PORT")]
     pub port: Option<u16>,
@@ -337,20 +337,20 @@ pub struct Serve {
     #[arg(long)]
     pub no_worker: bool,
     #[command(flatten)]
-    pub operator: Operator,
+    pub operator: OperatorArgs,
 }
 
 #[derive(Args)]
-pub struct Worker {
+pub struct WorkerArgs {
     /// Serve /health, /ready and /metrics on this loopback port
     #[arg(long)]
     pub port: Option<u16>,
     #[command(flatten)]
-    pub operator: Operator,
+    pub operator: OperatorArgs,
 }
 
 #[derive(Args)]
-pub struct Operator {
+pub struct OperatorArgs {
     /// How many sessions to run at once [default: 4]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub max_sessions: Option<u16>,

@@ -1,4 +1,4 @@
-//! `modelrunner backends`.
+//! The `modelrunner backends` command, which lists, adds, changes, tests and removes backends.
 
 use std::{io::IsTerminal, path::PathBuf};
 
@@ -10,11 +10,11 @@ use protocol::{
 };
 use reqwest::Method;
 
-use super::{Context, Exit, input, terminal::TextStyle};
+use super::{CommandContext, Exit, input, terminal::TextStyle};
 use crate::link::Connection;
 
 #[derive(Subcommand)]
-pub enum Backends {
+pub enum BackendsAction {
     /// List the backends or, for one, its models with their prices
     List {
         /// The backend whose models are listed
@@ -35,7 +35,7 @@ pub enum Backends {
         #[arg(long)]
         key_stdin: bool,
         #[command(flatten)]
-        details: Details,
+        details: BackendSettingsArgs,
     },
     /// Change a backend's default model, context size, images, headers or prices
     #[command(arg_required_else_help = true)]
@@ -43,12 +43,12 @@ pub enum Backends {
         /// Any backend, wherever it is set up
         name: String,
         #[command(flatten)]
-        details: Details,
+        details: BackendSettingsArgs,
     },
     /// Show the date of the price table, or replace it
     Prices {
         #[command(subcommand)]
-        action: Option<Prices>,
+        action: Option<PricesAction>,
     },
     /// Make one tiny model call
     Test {
@@ -60,7 +60,7 @@ pub enum Backends {
 }
 
 #[derive(Subcommand)]
-pub enum Prices {
+pub enum PricesAction {
     /// Fetch the current prices from models.dev, for every server and worker on this database
     Refresh {
         /// Load this saved copy of models.dev's api.json, or an exported table, instead
@@ -72,7 +72,7 @@ pub enum Prices {
 }
 
 #[derive(Args)]
-pub struct Details {
+pub struct BackendSettingsArgs {
     /// The model for seats that name none. An empty value clears it
     #[arg(long)]
     model: Option<String>,
@@ -81,7 +81,7 @@ pub struct Details {
     context_tokens: Option<u32>,
     /// Whether its models take images
     #[arg(long)]
-    images: Option<Images>,
+    images: Option<ImageSupport>,
     /// An HTTP header for each request, stored encrypted. An empty value removes it
     #[arg(long = "header", value_name = "NAME:VALUE", value_parser = NewBackend::parse_header)]
     headers: Vec<(String, Option<String>)>,
@@ -91,19 +91,21 @@ pub struct Details {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum Images {
+enum ImageSupport {
     Yes,
     No,
     Auto,
 }
 
-impl Details {
+impl BackendSettingsArgs {
     fn for_backend(self, name: String) -> NewBackend {
         NewBackend {
             name,
             model: self.model.map(Some),
             context_tokens: self.context_tokens.map(|tokens| (tokens > 0).then_some(tokens)),
-            images: self.images.map(|it| (it != Images::Auto).then_some(it == Images::Yes)),
+            images: self.images.map(|images| {
+                (images != ImageSupport::Auto).then_some(images == ImageSupport::Yes)
+            }),
             headers: self.headers.into_iter().collect(),
             prices: self.prices.into_iter().collect(),
             ..NewBackend::default()
@@ -111,18 +113,18 @@ impl Details {
     }
 }
 
-pub async fn run(action: Option<Backends>, context: &Context) -> Result<Exit> {
-    let link = context.link().await?;
+pub async fn run(action: Option<BackendsAction>, context: &CommandContext) -> Result<Exit> {
+    let connection = context.connection().await?;
     let terminal = &context.terminal;
     let path = |name: &str| format!("backends/{}", app::escape_for_url(name));
-    match action.unwrap_or(Backends::List { name: None }) {
-        Backends::List { name } => list(link.backend_statuses().await?, name, context)?,
-        Backends::Set { name, details } => {
-            let status = add(&link, details.for_backend(name)).await?;
+    match action.unwrap_or(BackendsAction::List { name: None }) {
+        BackendsAction::List { name } => list(connection.backend_statuses().await?, name, context)?,
+        BackendsAction::Set { name, details } => {
+            let status = add(&connection, details.for_backend(name)).await?;
             super::doctor::show(&[&status], &serde_json::json!(status), context);
         }
-        Backends::Prices { action } => prices(action, &link, context).await?,
-        Backends::Add { name, kind, base_url, key_stdin, details } => {
+        BackendsAction::Prices { action } => prices(action, &connection, context).await?,
+        BackendsAction::Add { name, kind, base_url, key_stdin, details } => {
             let kind = kind
                 .or_else(|| name.parse().ok())
                 .or(base_url.as_ref().map(|_| BackendKind::Compatible));
@@ -141,30 +143,32 @@ pub async fn run(action: Option<Backends>, context: &Context) -> Result<Exit> {
                 }
             }
             let status = add(
-                &link,
+                &connection,
                 NewBackend { kind: Some(kind), base_url, key, ..details.for_backend(name) },
             )
             .await?;
-            let next = context.advice(&format!("backends test {}", status.name));
+            let next = context.suggest_command(&format!("backends test {}", status.name));
             terminal.progress(&format!("Stored {}. {next} makes a tiny model call.", status.name));
             super::doctor::show(&[&status], &serde_json::json!(status), context);
         }
-        Backends::Test { name } => {
-            let test: BackendTest = match &link {
+        BackendsAction::Test { name } => {
+            let test: BackendTest = match &connection {
                 Connection::Local(engine) => engine.backends().test(&name).await?,
                 Connection::Remote(remote) => {
                     remote.call(Method::POST, &format!("{}/test", path(&name)), None).await?
                 }
             };
-            match (context.json, test.ok) {
-                (true, _) => terminal.json(&test),
-                (false, true) => terminal.line(TextStyle::PLAIN, &test.detail),
-                (false, false) => terminal.error(&test.detail),
+            if context.json {
+                terminal.json(&test);
+            } else if test.ok {
+                terminal.line(TextStyle::PLAIN, &test.detail);
+            } else {
+                terminal.error(&test.detail);
             }
             return Ok(if test.ok { Exit::Done } else { Exit::Failed });
         }
-        Backends::Remove { name } => {
-            match &link {
+        BackendsAction::Remove { name } => {
+            match &connection {
                 Connection::Local(engine) => engine.backends().remove(&name).await?,
                 Connection::Remote(remote) => {
                     drop(remote.bytes(Method::DELETE, &path(&name)).await?)
@@ -176,22 +180,26 @@ pub async fn run(action: Option<Backends>, context: &Context) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-async fn prices(action: Option<Prices>, link: &Connection, context: &Context) -> Result<()> {
-    let status: PriceTableStatus = match (action, link) {
+async fn prices(
+    action: Option<PricesAction>,
+    connection: &Connection,
+    context: &CommandContext,
+) -> Result<()> {
+    let status: PriceTableStatus = match (action, connection) {
         (None, Connection::Local(engine)) => engine.backends().price_status().await?,
         (None, Connection::Remote(remote)) => remote.get("prices").await?,
-        (Some(Prices::Export), _) => {
+        (Some(PricesAction::Export), _) => {
             let table = context.engine().await?.backends().export_prices();
             context.terminal.line(TextStyle::PLAIN, &table);
             return Ok(());
         }
-        (Some(Prices::Refresh { file }), _) => {
+        (Some(PricesAction::Refresh { file }), _) => {
             let mut refresh = PriceRefresh::default();
             if let Some(file) = file {
                 let max_bytes = context.host.config.limits.request_bytes;
                 refresh.table = Some(input::text("file", &file, max_bytes, "request_bytes").await?);
             }
-            match link {
+            match connection {
                 Connection::Local(engine) => engine.backends().refresh_prices(refresh).await?,
                 Connection::Remote(remote) => {
                     remote.call(Method::POST, "prices", Some(serde_json::json!(refresh))).await?
@@ -207,8 +215,8 @@ async fn prices(action: Option<Prices>, link: &Connection, context: &Context) ->
     Ok(())
 }
 
-async fn add(link: &Connection, new: NewBackend) -> Result<BackendStatus> {
-    match link {
+async fn add(connection: &Connection, new: NewBackend) -> Result<BackendStatus> {
+    match connection {
         Connection::Local(engine) => engine.backends().add(new).await,
         Connection::Remote(remote) => {
             remote.call(Method::POST, "backends", Some(serde_json::json!(new))).await
@@ -216,36 +224,42 @@ async fn add(link: &Connection, new: NewBackend) -> Result<BackendStatus> {
     }
 }
 
-fn list(all: Vec<BackendStatus>, name: Option<String>, context: &Context) -> Result<()> {
+fn list(all: Vec<BackendStatus>, name: Option<String>, context: &CommandContext) -> Result<()> {
     let find = |name: String| {
         all.iter()
-            .find(|it| it.name == name)
+            .find(|backend| backend.name == name)
             .ok_or_else(|| Error::NotFound(format!("There is no backend {name:?}.")))
     };
-    let row = |it: &BackendStatus| {
-        let source = match it.source {
+    let row = |backend: &BackendStatus| {
+        let source = match backend.source {
             Some(BackendSource::Stored) => "added",
             Some(BackendSource::ConfigFile) => "config.toml",
             Some(BackendSource::Environment) => "environment",
             Some(BackendSource::BuiltIn) => "built in",
             None => "a worker",
         };
-        let ready = if it.ready { "ready" } else { "not ready" };
-        [&*it.name, ready, source, it.default_model.as_deref().unwrap_or("-"), &it.finding()]
-            .map(str::to_owned)
-            .to_vec()
+        let ready = if backend.ready { "ready" } else { "not ready" };
+        [
+            &*backend.name,
+            ready,
+            source,
+            backend.default_model.as_deref().unwrap_or("-"),
+            &backend.finding(),
+        ]
+        .map(str::to_owned)
+        .to_vec()
     };
     match (name.map(find).transpose()?, context.json) {
-        (Some(one), true) => context.terminal.json(one),
+        (Some(backend), true) => context.terminal.json(backend),
         (None, true) => context.terminal.json(&all),
-        (Some(one), false) if one.models.is_empty() => {
-            super::doctor::show(&[one], &serde_json::Value::Null, context)
+        (Some(backend), false) if backend.models.is_empty() => {
+            super::doctor::show(&[backend], &serde_json::Value::Null, context)
         }
-        (Some(one), false) => {
-            let rows = one
+        (Some(backend), false) => {
+            let rows = backend
                 .models
                 .iter()
-                .map(|model| vec![format!("{}:{}", one.name, model.id), model.describe()]);
+                .map(|model| vec![format!("{}:{}", backend.name, model.id), model.describe()]);
             let heading = ["MODEL", "PRICE AND CONTEXT"].map(str::to_owned).to_vec();
             context.terminal.table(&[heading].into_iter().chain(rows).collect::<Vec<_>>());
         }

@@ -1,4 +1,5 @@
-//! `modelrunner background`.
+//! The `modelrunner background` command, which shows or saves what the models are told about a
+//! person or a team.
 
 use std::path::Path;
 
@@ -6,10 +7,10 @@ use clap::Subcommand;
 use engine::Result;
 use protocol::api::BackgroundScope;
 
-use super::{Context, Exit, input, terminal::TextStyle};
+use super::{CommandContext, Exit, input, terminal::TextStyle};
 
 #[derive(Subcommand)]
-pub enum Background {
+pub enum BackgroundAction {
     /// Print your saved background
     Show {
         /// Print the team's instead
@@ -24,27 +25,27 @@ pub enum Background {
     },
 }
 
-pub async fn run(action: Background, context: &Context) -> Result<Exit> {
-    let (Background::Show { team } | Background::Set { team }) = action;
+pub async fn run(action: BackgroundAction, context: &CommandContext) -> Result<Exit> {
+    let (BackgroundAction::Show { team } | BackgroundAction::Set { team }) = action;
     let (scope, whose) = if team {
         (BackgroundScope::Team, "The team's background")
     } else {
         (BackgroundScope::Personal, "Your background")
     };
     let terminal = &context.terminal;
-    let is_set = matches!(action, Background::Set { .. });
+    let is_set = matches!(action, BackgroundAction::Set { .. });
     if is_set {
         if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
             terminal.progress("Type the background, and end it with Ctrl-D.");
         }
-        let most = context.host.config.limits.background_bytes;
-        let read = input::text("text", Path::new("-"), most, "background_bytes");
+        let max_bytes = context.host.config.limits.background_bytes;
+        let read = input::text("text", Path::new("-"), max_bytes, "background_bytes");
         let Some(text) = context.shutdown.run_until_cancelled(read).await else {
             return Ok(Exit::Interrupted);
         };
-        context.link().await?.set_background(scope, &text?).await?;
+        context.connection().await?.set_background(scope, &text?).await?;
     }
-    let saved = context.link().await?.background(scope).await?;
+    let saved = context.connection().await?.background(scope).await?;
     if context.json {
         terminal.json(&saved);
     } else if saved.text.is_empty() {

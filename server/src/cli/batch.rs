@@ -1,4 +1,5 @@
-//! Reading a file of jobs: a list, `{"jobs": [...], "tags": [...]}`, or one job after another.
+//! Parses a file of jobs. The file can be a JSON array, an object of the form `{"jobs": [...],
+//! "tags": [...]}`, or one JSON object after another.
 
 use protocol::Request;
 use serde_json::{Deserializer, Value};
@@ -29,14 +30,14 @@ pub fn parse(text: &str) -> Result<Vec<Request>, String> {
     jobs.into_iter()
         .zip(1..)
         .map(|((job, tags), number)| {
-            let mut job = read(job).map_err(|why| format!("Job {number}: {why}"))?;
+            let mut job = parse_job(job).map_err(|reason| format!("Job {number}: {reason}"))?;
             job.tags.extend(tags);
             Ok(job)
         })
         .collect()
 }
 
-fn read(job: Value) -> Result<Request, String> {
+fn parse_job(job: Value) -> Result<Request, String> {
     let Value::Object(mut fields) = job else {
         return Err(r#"A job is an object, such as {"mode": "debate", "topic": "..."}."#.to_owned());
     };

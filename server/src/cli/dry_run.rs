@@ -1,16 +1,16 @@
-//! `--dry-run`: what a command would come to.
+//! The `--dry-run` flag, which estimates a command's calls and cost without starting anything.
 
 use engine::Result;
 use protocol::{Estimate, Event, LogEntry, Request};
 
 use super::{
-    Context, Exit,
+    CommandContext, Exit,
     args::{ContextArgs, ResumeArgs},
     run,
     terminal::TextStyle,
 };
 
-pub fn print(estimate: &Estimate, context: &Context) -> Exit {
+pub fn print(estimate: &Estimate, context: &CommandContext) -> Exit {
     if context.json {
         context.terminal.json(estimate);
     } else {
@@ -26,53 +26,59 @@ pub fn print(estimate: &Estimate, context: &Context) -> Exit {
     Exit::Done
 }
 
-/// For a session that goes on after `turn`, by `more` rounds or else to its own end. The prices are this machine's.
-pub async fn rest(
+/// Prints the estimate for continuing or forking a session after `turn`. The session would run for
+/// `extra_rounds` more rounds or, if that is `None`, to its planned end. The estimate uses this
+/// machine's prices, even with `--server`.
+pub async fn estimate_continuation(
     name: &str,
     turn: Option<u32>,
-    more: Option<u32>,
+    extra_rounds: Option<u32>,
     has_note: bool,
     added: ContextArgs,
     flags: &ResumeArgs,
-    context: &Context,
+    context: &CommandContext,
 ) -> Result<Exit> {
-    let link = context.link().await?;
-    let mut session = link.transcript(&link.find_to_fork(name).await?).await?;
-    let brings_news = has_note || !added.context.is_empty();
-    let amended =
-        session.amendment(&flags.changes())?.map(|amendment| Event::Amended { amendment });
-    for event in amended
-        .into_iter()
-        .chain([Event::ContextAdded { documents: run::added_context(added, context).await? }])
-    {
+    let connection = context.connection().await?;
+    let mut session = connection.transcript(&connection.find_to_fork(name).await?).await?;
+    let has_new_input = has_note || !added.context.is_empty();
+    let mut events = Vec::new();
+    if let Some(amendment) = session.amendment(&flags.changes())? {
+        events.push(Event::Amended { amendment });
+    }
+    events.push(Event::ContextAdded { documents: run::added_context(added, context).await? });
+    for event in events {
         session.apply(LogEntry { seq: session.seq + 1, at: session.created_at, event });
     }
+
     let turn = turn.unwrap_or(u32::MAX);
-    let round =
-        session.turns().filter(|it| it.number <= turn).map(|it| it.round).max().unwrap_or(0);
+    let round = session
+        .turns()
+        .filter(|spoken| spoken.number <= turn)
+        .map(|spoken| spoken.round)
+        .max()
+        .unwrap_or(0);
     let mut inherited = session.clone();
-    inherited.entries.retain(|entry| entry.event.spoken_turn().is_none_or(|it| it.number <= turn));
-    let own_end = || modes::fork_rounds(&inherited, brings_news).unwrap_or(session.spec.rounds);
-    let rounds = more.map_or_else(own_end, |more| round.saturating_add(more));
-    Ok(print(
-        &context.host.estimate_rest(
-            &session,
-            turn,
-            context.host.config.limits.round_count(rounds)?,
-        ),
-        context,
-    ))
+    inherited
+        .entries
+        .retain(|entry| entry.event.spoken_turn().is_none_or(|spoken| spoken.number <= turn));
+    let planned_rounds =
+        || modes::fork_rounds(&inherited, has_new_input).unwrap_or(session.spec.rounds);
+    let rounds =
+        extra_rounds.map_or_else(planned_rounds, |extra_rounds| round.saturating_add(extra_rounds));
+    let rounds = context.host.config.limits.round_count(rounds)?;
+    Ok(print(&context.host.estimate_rest(&session, turn, rounds), context))
 }
 
-pub async fn batch(jobs: &[Request], context: &Context) -> Result<Exit> {
+pub async fn batch(jobs: &[Request], context: &CommandContext) -> Result<Exit> {
     let mut estimates = Vec::new();
     for (index, job) in jobs.iter().enumerate() {
         estimates.push(run::estimate(job, context).await.map_err(|error| error.in_job(index))?);
     }
     if context.json {
         context.terminal.json(&estimates);
+        return Ok(Exit::Done);
     }
-    for (estimate, number) in estimates.iter().zip(1..).filter(|_| !context.json) {
+    for (estimate, number) in estimates.iter().zip(1..) {
         context.terminal.line(
             TextStyle::PLAIN,
             &format!("Job {number}: {}. {}", estimate.seating(), estimate.summary()),

@@ -1,5 +1,5 @@
-//! Staying with a session until it ends. A command that drives a session prints it from the same
-//! feed as any other watcher, so the terminal shows nothing that the browser does not.
+//! Follows a session until it ends. A command that drives a session prints it from the same feed as
+//! any other watcher, so the terminal shows nothing that the browser does not.
 
 use std::{
     io::{BufRead, IsTerminal, stderr, stdin, stdout},
@@ -12,52 +12,56 @@ use protocol::{Pause, SessionId, SessionOverrides, State, SteerAction};
 use tokio::sync::mpsc;
 use transcript::Transcript;
 
-use super::{Context, Exit, printer::Printer, terminal::TextStyle};
+use super::{CommandContext, Exit, printer::SessionPrinter, terminal::TextStyle};
 use crate::link::Connection;
 
-const CHECK_EVERY: Duration = Duration::from_secs(2);
-/// Checks in a row that the database may fail before a watcher gives up.
-const MAX_FAILED_CHECKS: u32 = 6;
+const POLL_INTERVAL: Duration = Duration::from_secs(2);
+/// The number of consecutive database polls that may fail before a watcher gives up.
+const MAX_FAILED_POLLS: u32 = 6;
 
+/// Which of a session's earlier events are printed before the new ones.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Replay {
     Everything,
     Nothing,
 }
 
-/// `flags` are those that a `resume` would have to repeat.
+/// Prints a session as it runs, drives it if this process holds its lease, and returns its
+/// transcript. `flags` are the command-line flags to repeat in a suggested `resume` command.
 pub async fn follow(
     started: Started,
     replay: Replay,
     flags: &str,
-    context: &Context,
+    context: &CommandContext,
 ) -> Result<Transcript> {
-    let link = context.link().await?;
-    let worker = if let Connection::Local(engine) = &link { Some(engine.worker()) } else { None };
+    let connection = context.connection().await?;
+    let worker =
+        if let Connection::Local(engine) = &connection { Some(engine.worker()) } else { None };
     let Started { id, since, claim } = started;
-    // A task of its own, so that a slow reader of stdout cannot hold up the session.
+    // The driver runs in a separate task, so that a slow reader of stdout cannot block the session.
     let mut driver = claim.zip(worker.clone()).map(|(claim, worker)| {
         let shutdown = context.shutdown.clone();
         tokio::spawn(async move { worker.drive(claim, shutdown).await })
     });
-    let quiet_through = if replay == Replay::Everything { 0 } else { since };
-    let mut printer = Printer::new(id.clone(), quiet_through, context);
-    let mut watcher = link.watch(&id).await?;
-    let began_it_on_a_server = worker.is_none() && replay == Replay::Nothing;
+
+    let already_shown_seq = if replay == Replay::Everything { 0 } else { since };
+    let mut printer = SessionPrinter::new(id.clone(), already_shown_seq, context);
+    let mut watcher = connection.watch(&id).await?;
+    let started_on_server = worker.is_none() && replay == Replay::Nothing;
     let mut guidance = GuidancePrompt::default();
-    let mut checks = tokio::time::interval(CHECK_EVERY);
-    // A halt counts only from this event on.
-    let mut last_known =
-        if began_it_on_a_server { link.transcript(&id).await?.seq } else { since.max(1) };
-    let mut failed_checks = 0;
+    let mut poll_timer = tokio::time::interval(POLL_INTERVAL);
+    // States before this sequence number are out of date, so an earlier stop does not end the loop.
+    let mut min_seq =
+        if started_on_server { connection.transcript(&id).await?.seq } else { since.max(1) };
+    let mut failed_polls = 0;
 
     loop {
-        let now = printer.transcript().filter(|transcript| transcript.seq >= last_known);
-        if driver.is_none() && now.is_some_and(|transcript| transcript.state.is_over()) {
+        let current = printer.transcript().filter(|transcript| transcript.seq >= min_seq);
+        if driver.is_none() && current.is_some_and(|transcript| transcript.state.is_over()) {
             break;
         }
-        let waits_at = now
-            .filter(|now| now.state == State::Paused { reason: Pause::Guidance })
+        let paused_after_round = current
+            .filter(|current| current.state == State::Paused { reason: Pause::Guidance })
             .map(Transcript::round);
         tokio::select! {
             update = watcher.next() => {
@@ -65,44 +69,50 @@ pub async fn follow(
                 if context.json && replay == Replay::Everything {
                     context.terminal.json_line(&*update);
                 }
-                printer.take(&update);
+                printer.handle_update(&update);
             }
             Some(driven) = async { Some(driver.as_mut()?.await) } => {
                 driver = None;
                 match driven.map_err(|error| Error::Setup(error.to_string())).flatten() {
-                    // Someone else has the session now, and it can still be followed.
-                    Ok(()) | Err(Error::Conflict(_)) => last_known = link.transcript(&id).await?.seq,
+                    // After a conflict another process holds the session, which can still be
+                    // followed.
+                    Ok(()) | Err(Error::Conflict(_)) => min_seq = connection.transcript(&id).await?.seq,
                     Err(error) => {
                         printer.break_line();
                         return Err(Error::Setup(format!("{error} Then run `modelrunner resume {}{flags}`.", id.short())));
                     }
                 }
                 if context.shutdown.is_cancelled() {
-                    while printer.transcript().is_none_or(|transcript| transcript.seq < last_known) {
-                        printer.take(&*watcher.next().await?);
+                    while printer.transcript().is_none_or(|transcript| transcript.seq < min_seq) {
+                        printer.handle_update(&*watcher.next().await?);
                     }
                 }
             }
-            note = guidance.ask(waits_at, context), if driver.is_some() || began_it_on_a_server => guidance.answer(note, &link, &id, context).await,
+            note = guidance.ask(paused_after_round, context), if driver.is_some() || started_on_server => guidance.answer(note, &connection, &id, context).await,
             () = context.shutdown.cancelled(), if driver.is_none() => {
-                // A cancelled job has nobody who could come back for the session, or stop its spending.
-                if began_it_on_a_server && !has_terminal() {
+                // With no terminal this is probably a cancelled CI job. Nobody will come back for
+                // the session, so it is stopped to end its spending.
+                if started_on_server && !has_terminal() {
                     printer.break_line();
-                    return stop(&link, &id).await;
+                    return stop(&connection, &id).await;
                 }
                 break;
             }
-            _ = checks.tick(), if driver.is_none() => match OptionFuture::from(worker.as_ref().map(Worker::notice_dead_commands)).await.unwrap_or(Ok(())) {
-                Err(error) if failed_checks >= MAX_FAILED_CHECKS => return Err(error),
-                outcome => failed_checks = if outcome.is_ok() { 0 } else { failed_checks + 1 },
-            },
+            _ = poll_timer.tick(), if driver.is_none() => {
+                let poll = OptionFuture::from(worker.as_ref().map(Worker::notice_dead_commands));
+                match poll.await.unwrap_or(Ok(())) {
+                    Ok(()) => failed_polls = 0,
+                    Err(error) if failed_polls >= MAX_FAILED_POLLS => return Err(error),
+                    Err(_) => failed_polls += 1,
+                }
+            }
         }
     }
 
     printer.break_line();
     match printer.transcript() {
         Some(transcript) => Ok(transcript.clone()),
-        None => link.transcript(&id).await,
+        None => connection.transcript(&id).await,
     }
 }
 
@@ -110,38 +120,38 @@ fn has_terminal() -> bool {
     stdin().is_terminal() || stdout().is_terminal() || stderr().is_terminal()
 }
 
-async fn stop(link: &Connection, id: &SessionId) -> Result<Transcript> {
-    match link.steer(id, SteerAction::Stop, Placement::Queue).await {
+async fn stop(connection: &Connection, id: &SessionId) -> Result<Transcript> {
+    match connection.steer(id, SteerAction::Stop, Placement::Queue).await {
         // A session that has just ended cannot be stopped.
         Ok(_) | Err(Error::Conflict(_)) => {}
         Err(error) => return Err(error),
     }
     let stopped = async {
         loop {
-            let transcript = link.transcript(id).await?;
+            let transcript = connection.transcript(id).await?;
             if transcript.state.is_over() {
                 return Ok(transcript);
             }
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
     };
-    match tokio::time::timeout(CHECK_EVERY, stopped).await {
+    match tokio::time::timeout(POLL_INTERVAL, stopped).await {
         Ok(transcript) => transcript,
-        Err(_) => link.transcript(id).await,
+        Err(_) => connection.transcript(id).await,
     }
 }
 
-/// Says how the session ended and what can be done about it.
-pub fn print_ending(transcript: &Transcript, flags: &str, context: &Context) -> Exit {
+/// Prints how the session ended and which command to run next, and returns the exit code.
+pub fn print_ending(transcript: &Transcript, flags: &str, context: &CommandContext) -> Exit {
     let terminal = &context.terminal;
     let id = transcript.id.short();
     let state = &transcript.state;
     if transcript.mode.has_rounds() && state.is_over() {
-        for line in super::printer::spend_lines(transcript).iter() {
-            terminal.progress(line);
+        for line in super::printer::spend_lines(transcript) {
+            terminal.progress(&line);
         }
     }
-    let resume = context.advice(&format!("resume {id}{flags}"));
+    let resume = context.suggest_command(&format!("resume {id}{flags}"));
     let advice = match state {
         State::Completed { .. } if !transcript.mode.has_rounds() => return Exit::Done,
         State::Completed { .. } => {
@@ -151,8 +161,8 @@ pub fn print_ending(transcript: &Transcript, flags: &str, context: &Context) -> 
                 transcript.id
             ));
             if terminal.is_terminal() && transcript.verdict().is_some() {
-                let quick = context.advice(&format!("question {id} TEXT"));
-                let everyone = context.advice(&format!("continue {id} TEXT"));
+                let quick = context.suggest_command(&format!("question {id} TEXT"));
+                let everyone = context.suggest_command(&format!("continue {id} TEXT"));
                 terminal.progress(&format!(
                     "For a quick reply, run {quick}.\nTo ask everyone again, run {everyone}."
                 ));
@@ -170,12 +180,12 @@ pub fn print_ending(transcript: &Transcript, flags: &str, context: &Context) -> 
         _ if state.is_over() => format!("Go on with {resume}."),
         _ => format!(
             "No longer following it. Come back with {}.",
-            context.advice(&format!("watch {id}"))
+            context.suggest_command(&format!("watch {id}"))
         ),
     };
     let style =
         if matches!(state, State::Failed { .. }) { TextStyle::BAD } else { TextStyle::BOLD };
-    terminal.say(style, &format!("{}\n{advice}", transcript.explain_state()));
+    terminal.print_stderr(style, &format!("{}\n{advice}", transcript.explain_state()));
     if context.shutdown.is_cancelled() { Exit::Interrupted } else { Exit::Failed }
 }
 
@@ -188,13 +198,19 @@ struct GuidancePrompt {
 }
 
 impl GuidancePrompt {
-    /// Waits for ever unless the session waits. At the end of stdin there is no guidance.
-    async fn ask(&mut self, waits_at: Option<u32>, context: &Context) -> Option<String> {
-        let Some(round) = waits_at.filter(|round| *round > self.answered_after) else {
+    /// Prompts for guidance and reads one line, if the session is paused after a round that has not
+    /// been answered yet. Otherwise the future never completes. Returns `None` for a blank line or
+    /// at the end of stdin.
+    async fn ask(
+        &mut self,
+        paused_after_round: Option<u32>,
+        context: &CommandContext,
+    ) -> Option<String> {
+        let Some(round) = paused_after_round.filter(|round| *round > self.answered_after) else {
             return std::future::pending().await;
         };
         if std::mem::replace(&mut self.asked_after, round) != round {
-            context.terminal.say(
+            context.terminal.print_stderr(
                 TextStyle::BOLD,
                 &format!(
                     "Round {round} is over. Type guidance for the seats, or press Enter to go on."
@@ -211,19 +227,20 @@ impl GuidancePrompt {
         lines.recv().await.filter(|line| !line.trim().is_empty())
     }
 
+    /// Resumes the session with the guidance that was typed, if any.
     async fn answer(
         &mut self,
         note: Option<String>,
-        link: &Connection,
+        connection: &Connection,
         id: &SessionId,
-        context: &Context,
+        context: &CommandContext,
     ) {
         let resume = SteerAction::Resume { note, changes: SessionOverrides::default() };
-        match link.steer(id, resume, Placement::Queue).await {
+        match connection.steer(id, resume, Placement::Queue).await {
             Ok(_) => self.answered_after = self.asked_after,
             Err(error) => {
                 context.terminal.error(&error.to_string());
-                tokio::time::sleep(CHECK_EVERY).await;
+                tokio::time::sleep(POLL_INTERVAL).await;
             }
         }
     }

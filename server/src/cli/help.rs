@@ -1,4 +1,4 @@
-//! What `modelrunner` alone prints: examples, and the commands in groups.
+//! The top-level help text, which shows examples and lists the commands in groups.
 
 use clap::CommandFactory;
 
@@ -9,7 +9,8 @@ const EXAMPLES: &str = r#"Examples:
   modelrunner review --base main                        Models review your branch, and check each other
   modelrunner serve                                     Add a model, ask and watch in the browser"#;
 
-/// A command that is in none of these starts a session.
+/// Each heading of the help text, with the names of its commands. A command that is in no group is
+/// listed under "Start a session".
 const GROUPS: [(&str, &str); 6] = [
     (
         "Follow and steer",
@@ -27,16 +28,16 @@ pub fn command() -> clap::Command {
     let group_of = |name: &str| {
         GROUPS
             .iter()
-            .position(|(_, names)| names.split(' ').any(|it| it == name))
-            .map_or(0, |at| at + 1)
+            .position(|(_, names)| names.split(' ').any(|listed| listed == name))
+            .map_or(0, |index| index + 1)
     };
     let headings = ["Start a session"].into_iter().chain(GROUPS.map(|(heading, _)| heading));
     let group = |(number, heading): (usize, &str)| {
         let commands = cli
             .get_subcommands()
-            .filter(|it| !it.is_hide_set() && group_of(it.get_name()) == number);
-        let line = |it: &clap::Command| {
-            format!("\n  {:12} {}", it.get_name(), it.get_about().unwrap_or_default())
+            .filter(|command| !command.is_hide_set() && group_of(command.get_name()) == number);
+        let line = |command: &clap::Command| {
+            format!("\n  {:12} {}", command.get_name(), command.get_about().unwrap_or_default())
         };
         format!("{heading}:{}\n\n", commands.map(line).collect::<String>())
     };

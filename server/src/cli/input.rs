@@ -1,4 +1,5 @@
-//! What a command reads from its user's files and stdin. A server never comes here.
+//! Reads a command's input from the user's files and from stdin. Server code never calls this
+//! module.
 
 use std::{
     io,
@@ -14,17 +15,18 @@ use tokio::task::spawn_blocking;
 
 use crate::local_files::{self, bytes};
 
-/// The bytes of `path` or stdin, which may be `most` long under the limit called `setting`.
-pub async fn within(
+/// Reads the file at `path`, or stdin if it is `-`, and refuses more than `max_bytes`. `setting` is
+/// the name of that limit in the configuration, for the error message.
+pub async fn read_limited(
     field: &str,
     path: &Path,
-    most: usize,
+    max_bytes: usize,
     setting: &str,
 ) -> Result<Vec<u8>, InvalidInput> {
-    let read = bytes(path, most).await;
+    let read = bytes(path, max_bytes).await;
     let bytes = read.map_err(|error| refusal(field, path, &format!("cannot be read: {error}")))?;
-    if bytes.len() > most {
-        let problem = format!("is over the limit of {} (limits.{setting})", size(most as u64));
+    if bytes.len() > max_bytes {
+        let problem = format!("is over the limit of {} (limits.{setting})", size(max_bytes as u64));
         return Err(refusal(field, path, &problem));
     }
     Ok(bytes)
@@ -33,10 +35,10 @@ pub async fn within(
 pub async fn text(
     field: &str,
     path: &Path,
-    most: usize,
+    max_bytes: usize,
     setting: &str,
 ) -> Result<String, InvalidInput> {
-    decode(field, path, &within(field, path, most, setting).await?)
+    decode(field, path, &read_limited(field, path, max_bytes, setting).await?)
 }
 
 pub fn decode(field: &str, path: &Path, bytes: &[u8]) -> Result<String, InvalidInput> {
@@ -50,44 +52,51 @@ fn refusal(field: &str, path: &Path, problem: &str) -> InvalidInput {
     InvalidInput::new(field, format!("{name} {problem}."))
 }
 
-/// Several words make one text, and `-` among them stands for stdin.
+/// Joins command-line words into one text. A `-` as the first or last word is replaced with stdin.
 pub async fn words(
     field: &str,
     mut words: Vec<String>,
     config: &Config,
 ) -> Result<String, InvalidInput> {
     let alone = words.len() == 1;
-    // In "this - or that" the dash is a word, so it counts only at either end.
-    let at = [0, words.len().saturating_sub(1)]
+    // In "this - or that" the dash is punctuation, so a dash means stdin only at either end.
+    let index = [0, words.len().saturating_sub(1)]
         .into_iter()
-        .find(|at| words.get(*at).is_some_and(|word| word == "-"));
-    if let Some(at) = at {
+        .find(|index| words.get(*index).is_some_and(|word| word == "-"));
+    if let Some(index) = index {
         let piped = text(field, Path::new("-"), config.limits.text_bytes, "text_bytes").await?;
-        words[at] = if alone { piped } else { format!("\n\n{piped}\n\n") };
+        words[index] = if alone { piped } else { format!("\n\n{piped}\n\n") };
     }
     Ok(words.join(" "))
 }
 
-/// A warning if some of `words` name files, since only their names would be sent.
-pub fn files_among(words: &[String], what: &str, config: &Config) -> Option<String> {
+/// Returns a warning if some of `words` are names of files, since the models would get only the
+/// names and not the contents.
+pub fn warning_about_file_names(
+    words: &[String],
+    field_label: &str,
+    config: &Config,
+) -> Option<String> {
     let is_file = |word: &&String| {
         let path = config.expand(Path::new(word));
         path.is_file() && (words.len() == 1 || word.contains(['.', '/']))
     };
     let quote = |word: &String| shlex::try_quote(word).unwrap_or_default().into_owned();
     let files: Vec<String> = words.iter().filter(is_file).map(quote).collect();
+    if files.is_empty() {
+        return None;
+    }
     let flags: Vec<String> = files.iter().take(3).map(|file| format!("--context {file}")).collect();
     let names = headline(&files.join(", "), 200);
     let flags = flags.join(" ");
-    (!files.is_empty()).then(|| {
-        format!(
-            "The {what} names {names}, but the seats get only the name. To send what is in a file, \
-             give each its own flag, as in `{flags}`, or pass their folder."
-        )
-    })
+    Some(format!(
+        "The {field_label} names {names}, but the seats get only the name. To send what is in a file, \
+         give each its own flag, as in `{flags}`, or pass their folder."
+    ))
 }
 
-/// The `--context` values: each a file or a folder if it names one, and otherwise the text itself.
+/// Reads the `--context` values. A value that names a file or a folder is read from disk, and any
+/// other value is used as text.
 pub async fn context(
     values: impl IntoIterator<Item = String>,
     as_source: bool,
@@ -104,7 +113,7 @@ pub async fn context(
     Ok(all)
 }
 
-/// The `--draft` file.
+/// Reads the file that `--draft` names.
 pub async fn draft(name: &str, as_source: bool, config: &Config) -> Result<Document, InvalidInput> {
     let refuse = |message| InvalidInput::new("draft", message);
     let path = config.expand(Path::new(name));
@@ -120,7 +129,8 @@ pub async fn draft(name: &str, as_source: bool, config: &Config) -> Result<Docum
     Ok(read.map_err(refuse)?.pop().unwrap_or_default())
 }
 
-/// A file or a folder to review, with each file under the path that leads to it.
+/// Reads a file or a folder to review. Each document is named with its file's path, starting with
+/// the path that was typed.
 pub async fn named_files(
     name: &str,
     as_source: bool,
@@ -137,7 +147,10 @@ pub async fn named_files(
     let options = documents::Options { as_source, keeps_keys: true };
     let read = documents_in(name.to_owned(), options, config).await;
     let mut files = read.map_err(|message| InvalidInput::new("diff", message))?;
-    for file in files.iter_mut().filter(|_| name != "-") {
+    if name == "-" {
+        return Ok(files);
+    }
+    for file in &mut files {
         let is_inside = path.is_dir() && !file.title().ends_with('/');
         file.name = Some(
             if is_inside { path.join(file.title()) } else { path.clone() }.display().to_string(),
@@ -166,28 +179,30 @@ async fn documents_in(
     local_files::read(name, path, options, limits).await
 }
 
-/// One line that must not be seen: typed at a terminal with no echo, or piped in. `None` on Ctrl-C.
-pub async fn secret(prompt: &str, context: &super::Context) -> Option<String> {
+/// Reads one secret line, from a terminal with echo turned off or from a pipe. Returns `None` if
+/// the user presses Ctrl-C.
+pub async fn secret(prompt: &str, context: &super::CommandContext) -> Option<String> {
     use rustix::termios::{LocalModes, OptionalActions, tcgetattr, tcsetattr};
 
-    let usual = tcgetattr(io::stdin()).ok();
-    if let Some(mut quiet) = usual.clone() {
-        quiet.local_modes.remove(LocalModes::ECHO);
-        let _ = tcsetattr(io::stdin(), OptionalActions::Now, &quiet);
-        context.terminal.say(super::TextStyle::BOLD, prompt);
+    let original_mode = tcgetattr(io::stdin()).ok();
+    if let Some(mut no_echo_mode) = original_mode.clone() {
+        no_echo_mode.local_modes.remove(LocalModes::ECHO);
+        let _ = tcsetattr(io::stdin(), OptionalActions::Now, &no_echo_mode);
+        context.terminal.print_stderr(super::TextStyle::BOLD, prompt);
     }
     let line = line(context).await;
-    for usual in &usual {
-        tcsetattr(io::stdin(), OptionalActions::Now, usual).unwrap_or(());
+    if let Some(original_mode) = &original_mode {
+        tcsetattr(io::stdin(), OptionalActions::Now, original_mode).unwrap_or(());
     }
     line
 }
 
-/// Whether to go ahead. With nobody to ask, only `--yes` says so.
+/// Asks a yes-or-no question, and returns whether the user agreed. If stdin is not a terminal, the
+/// user must pass `--yes`.
 pub async fn confirm(
     question: &str,
     yes: bool,
-    context: &super::Context,
+    context: &super::CommandContext,
 ) -> Result<bool, InvalidInput> {
     if yes {
         return Ok(true);
@@ -198,7 +213,7 @@ pub async fn confirm(
             "Nothing was changed: there is no terminal to ask at. Add --yes.",
         ));
     }
-    context.terminal.say(super::TextStyle::BOLD, &format!("{question} [y/N]"));
+    context.terminal.print_stderr(super::TextStyle::BOLD, &format!("{question} [y/N]"));
     let agreed = line(context)
         .await
         .is_some_and(|answer| ["y", "yes"].contains(&&*answer.trim().to_lowercase()));
@@ -208,17 +223,10 @@ pub async fn confirm(
     Ok(agreed)
 }
 
-/// `None` on Ctrl-C.
-async fn line(context: &super::Context) -> Option<String> {
+/// Reads one line from stdin, or returns `None` if the user presses Ctrl-C.
+async fn line(context: &super::CommandContext) -> Option<String> {
     let read =
         spawn_blocking(|| io::stdin().lines().next().and_then(Result::ok).unwrap_or_default());
-    Some(
-        context
-            .shutdown
-            .run_until_cancelled(read)
-            .await?
-            .ok()?
-            .trim_start_matches('\u{feff}')
-            .to_owned(),
-    )
+    let line = context.shutdown.run_until_cancelled(read).await?.ok()?;
+    Some(line.trim_start_matches('\u{feff}').to_owned())
 }

@@ -1,4 +1,5 @@
-//! The tokens that `--server` uses. Each is sent only to the server that it was saved for.
+//! Saves and loads the API tokens that `--server` uses. A saved token is sent only to the server
+//! that it was saved for.
 
 use std::{
     collections::BTreeMap,
@@ -9,16 +10,16 @@ use std::{
 use engine::{Config, Error, Result};
 use protocol::InvalidInput;
 
-use super::{Context, Exit, input};
+use super::{CommandContext, Exit, input};
 use crate::link::Remote;
 
 const FILE: &str = "logins.json";
 
-fn saved(config: &Config) -> Result<BTreeMap<String, String>> {
+fn load_tokens(config: &Config) -> Result<BTreeMap<String, String>> {
     let file = config.home.join(FILE);
-    let unreadable = |why: String| {
+    let unreadable = |reason: String| {
         Error::Setup(format!(
-            "{} cannot be read: {why}. Delete it, and log in again.",
+            "{} cannot be read: {reason}. Delete it, and log in again.",
             file.display()
         ))
     };
@@ -31,7 +32,7 @@ fn saved(config: &Config) -> Result<BTreeMap<String, String>> {
     }
 }
 
-fn save(config: &Config, tokens: &BTreeMap<String, String>) -> Result<()> {
+fn save_tokens(config: &Config, tokens: &BTreeMap<String, String>) -> Result<()> {
     let write = || {
         let mut file = tempfile::NamedTempFile::new_in(&config.home)?;
         file.write_all(&serde_json::to_vec_pretty(tokens)?)?;
@@ -42,7 +43,7 @@ fn save(config: &Config, tokens: &BTreeMap<String, String>) -> Result<()> {
     })
 }
 
-fn from_environment() -> Option<String> {
+fn token_from_environment() -> Option<String> {
     std::env::var("MODELRUNNER_TOKEN")
         .ok()
         .map(|token| token.trim().to_owned())
@@ -51,11 +52,11 @@ fn from_environment() -> Option<String> {
 
 pub fn connect(address: &str, config: &Config) -> Result<Remote> {
     let mut remote = Remote::new(address)?;
-    remote.token = from_environment().or(saved(config)?.remove(&remote.origin));
+    remote.token = token_from_environment().or(load_tokens(config)?.remove(&remote.origin));
     Ok(remote)
 }
 
-fn server(url: Option<String>, context: &Context) -> Result<Remote> {
+fn server(url: Option<String>, context: &CommandContext) -> Result<Remote> {
     let missing = || {
         InvalidInput::new(
             "server",
@@ -63,10 +64,13 @@ fn server(url: Option<String>, context: &Context) -> Result<Remote> {
         )
         .into()
     };
-    url.map_or_else(|| context.remote.clone().ok_or_else(missing), |url| Remote::new(&url))
+    match url {
+        Some(url) => Remote::new(&url),
+        None => context.remote.clone().ok_or_else(missing),
+    }
 }
 
-pub async fn log_in(url: Option<String>, context: &Context) -> Result<Exit> {
+pub async fn log_in(url: Option<String>, context: &CommandContext) -> Result<Exit> {
     let mut remote = server(url, context)?;
     let config = &context.host.config;
     let prompt = format!("Paste a token from {}/settings, and press Enter.", remote.origin);
@@ -82,9 +86,9 @@ pub async fn log_in(url: Option<String>, context: &Context) -> Result<Exit> {
             "This server has no sign-in, so it needs no token.".to_owned(),
         ));
     };
-    let mut tokens = saved(config)?;
+    let mut tokens = load_tokens(config)?;
     tokens.insert(remote.origin.clone(), token);
-    save(config, &tokens)?;
+    save_tokens(config, &tokens)?;
     context.terminal.progress(&format!(
         "Logged in as {name}. Add `--server {}` to a command, or set MODELRUNNER_URL.",
         remote.origin
@@ -92,11 +96,11 @@ pub async fn log_in(url: Option<String>, context: &Context) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-pub fn log_out(url: Option<String>, context: &Context) -> Result<Exit> {
+pub fn log_out(url: Option<String>, context: &CommandContext) -> Result<Exit> {
     let origin = server(url, context)?.origin;
-    let mut tokens = saved(&context.host.config)?;
+    let mut tokens = load_tokens(&context.host.config)?;
     tokens.remove(&origin);
-    save(&context.host.config, &tokens)?;
+    save_tokens(&context.host.config, &tokens)?;
     context.terminal.progress(&format!(
         "No token is saved for {origin}. To end it for good, revoke it in {origin}/settings."
     ));

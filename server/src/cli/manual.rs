@@ -1,4 +1,5 @@
-//! What the program says of itself, made from its own definitions.
+//! Generates shell completions, man pages, the command reference and the list of routes from the
+//! program's own definitions.
 
 use clap::{Arg, CommandFactory};
 use engine::{Error, Result};
@@ -63,12 +64,13 @@ fn table(command: &clap::Command) -> String {
         let value = argument
             .get_value_names()
             .map_or_else(|| argument.get_id().as_str().to_uppercase(), |names| names.join(" "));
-        let words: Vec<String> = argument
-            .get_long()
-            .map(|long| format!("--{long}"))
-            .into_iter()
-            .chain(takes_value.then_some(value))
-            .collect();
+        let mut words = Vec::new();
+        if let Some(long) = argument.get_long() {
+            words.push(format!("--{long}"));
+        }
+        if takes_value {
+            words.push(value);
+        }
         let default = argument
             .get_default_values()
             .first()

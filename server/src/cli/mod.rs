@@ -45,68 +45,77 @@ use self::{
 };
 use crate::link::{Connection, Remote};
 
+/// The exit code of a command.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Exit {
     Done = 0,
-    /// Also a session that halted before its end.
+    /// The command failed, or its session stopped before the end.
     Failed = 1,
-    WrongCall = 2,
+    UsageError = 2,
     /// A review confirmed a finding at or above `--fail-on`.
     Findings = 3,
     Interrupted = 130,
 }
 
-/// What every command has to work with.
-struct Context {
+/// The configuration, output and connections that every command works with.
+struct CommandContext {
     host: Arc<Host>,
     caller: Caller,
     json: bool,
     terminal: Terminal,
-    /// Cancelled by Ctrl-C, SIGTERM, a closed terminal or a closed stdout.
+    /// The token that is cancelled by Ctrl-C, SIGTERM, a closed terminal or a closed stdout.
     shutdown: CancellationToken,
+    /// The server that `--server` or `MODELRUNNER_URL` names, if there is one.
     remote: Option<Remote>,
     database_use: DatabaseUse,
     engine: tokio::sync::OnceCell<Engine>,
 }
 
-impl Context {
-    /// The database is opened only when it is needed, so a wrong call is refused at once.
+impl CommandContext {
+    /// Returns this machine's engine. The database is opened on first use, so that invalid
+    /// arguments are refused without waiting for it.
     async fn engine(&self) -> Result<&Engine> {
         let open = || async {
             let choice = self.host.config.choose_database(self.database_use).await?;
             if let Some(notice) = &choice.notice {
-                self.terminal.say(TextStyle::FAINT, notice);
+                self.terminal.print_stderr(TextStyle::FAINT, notice);
             }
             Engine::open(self.host.clone(), choice.database, self.caller.clone()).await
         };
         self.engine.get_or_try_init(open).await
     }
 
-    /// This machine's engine, unless that would make a database for a call that may be wrong.
+    /// Returns this machine's engine, or `None` if there is no database yet. This avoids creating a
+    /// database for a command whose arguments may be invalid.
     async fn existing_engine(&self) -> Result<Option<&Engine>> {
         if self.host.config.has_database() { self.engine().await.map(Some) } else { Ok(None) }
     }
 
-    async fn link(&self) -> Result<Connection> {
+    async fn connection(&self) -> Result<Connection> {
         match &self.remote {
             Some(remote) => Ok(Connection::Remote(remote.clone())),
             None => self.engine().await.cloned().map(Connection::Local),
         }
     }
 
-    /// For a command that must not be taken to have acted on a server.
-    fn check_is_local(&self) -> Result<()> {
+    /// Fails if a server was named. Commands that act only on this machine call this, so that the
+    /// user does not think that they acted on the server.
+    fn require_local(&self) -> Result<()> {
         let refusal = "This command works only on this machine. Run it on the server, with no --server or MODELRUNNER_URL.";
-        self.remote.as_ref().map_or(Ok(()), |_| Err(InvalidInput::new("server", refusal).into()))
+        if self.remote.is_some() {
+            return Err(InvalidInput::new("server", refusal).into());
+        }
+        Ok(())
     }
 
-    async fn own_engine(&self) -> Result<&Engine> {
-        self.check_is_local()?;
+    async fn local_engine(&self) -> Result<&Engine> {
+        self.require_local()?;
         self.engine().await
     }
 
-    /// A command that the user could type next, with the server if they had to name one.
-    fn advice(&self, arguments: &str) -> String {
+    /// Formats a command that the user could type next, with `--server` if the user passed that
+    /// flag.
+    fn suggest_command(&self, arguments: &str) -> String {
         let named = self.remote.as_ref().filter(|_| std::env::var_os("MODELRUNNER_URL").is_none());
         format!(
             "`modelrunner {arguments}{}`",
@@ -122,6 +131,7 @@ pub fn main() -> ExitCode {
         Cli::from_arg_matches(&matches).map_err(|error| error.format(&mut command))
     });
     let cli = cli.unwrap_or_else(|error| error.exit());
+
     let shutdown = CancellationToken::new();
     let terminal = Terminal::new(shutdown.clone());
     let runtime = tokio::runtime::Runtime::new().map_err(|error| Error::Setup(error.to_string()));
@@ -134,6 +144,7 @@ pub fn main() -> ExitCode {
         Some(error) => Err(Error::Setup(format!("The output cannot be written: {error}."))),
         None => Ok(exit),
     });
+
     let exit = outcome.unwrap_or_else(|error| {
         let flags = match &error {
             Error::Invalid(invalid) if invalid.field == "max_budget" => {
@@ -142,13 +153,14 @@ pub fn main() -> ExitCode {
             _ => "",
         };
         terminal.error(&format!("{error}{flags}"));
-        if matches!(error, Error::Invalid(_)) { Exit::WrongCall } else { Exit::Failed }
+        if matches!(error, Error::Invalid(_)) { Exit::UsageError } else { Exit::Failed }
     });
     ExitCode::from(exit as u8)
 }
 
-/// No flag has a space in its name, so `"- first point"` is text. The space added here is trimmed
-/// with the rest.
+/// Stops clap from parsing an argument such as `"- first point"` as a flag, by putting a space
+/// before it. No flag has whitespace in its name, so such an argument must be text. The added space
+/// is trimmed later.
 fn keep_as_text(argument: OsString) -> OsString {
     match argument.to_str().filter(|text| text.starts_with('-')) {
         Some(text)
@@ -161,19 +173,21 @@ fn keep_as_text(argument: OsString) -> OsString {
 }
 
 async fn run(cli: Cli, terminal: Terminal, shutdown: CancellationToken) -> Result<Exit> {
-    // These describe the program, and need no home.
+    // These commands only describe the program, so they need no configuration or home folder.
     if matches!(cli.command, Command::Completions { .. } | Command::Manual { .. }) {
         return manual::run(&cli.command, &terminal);
     }
+
     let mut config = Config::load()?;
     match &cli.command {
-        Command::Serve(args::Serve { operator, .. })
-        | Command::Worker(args::Worker { operator, .. }) => {
-            service::apply(operator, &mut config)?;
+        Command::Serve(args::ServeArgs { operator, .. })
+        | Command::Worker(args::WorkerArgs { operator, .. }) => {
+            service::apply_operator_args(operator, &mut config)?;
             crate::logging::for_service(terminal::colour_allowed());
         }
         _ => crate::logging::for_command(),
     }
+
     let folder = std::env::current_dir()
         .map_err(|error| Error::Setup(format!("The current folder cannot be used: {error}.")))?;
     let host = Host::new(config)?;
@@ -185,7 +199,7 @@ async fn run(cli: Cli, terminal: Terminal, shutdown: CancellationToken) -> Resul
         Command::Serve(_) | Command::Worker(_) | Command::Restore { .. } => DatabaseUse::SetUp,
         _ => DatabaseUse::Command,
     };
-    let context = Context {
+    let context = CommandContext {
         host,
         caller,
         remote,
@@ -195,6 +209,7 @@ async fn run(cli: Cli, terminal: Terminal, shutdown: CancellationToken) -> Resul
         database_use,
         engine: Default::default(),
     };
+
     let outcome = dispatch(cli.command, &context).await;
     if let Some(engine) = context.engine.get() {
         engine.close().await;
@@ -202,7 +217,7 @@ async fn run(cli: Cli, terminal: Terminal, shutdown: CancellationToken) -> Resul
     outcome
 }
 
-async fn dispatch(command: Command, context: &Context) -> Result<Exit> {
+async fn dispatch(command: Command, context: &CommandContext) -> Result<Exit> {
     match command {
         Command::Start(start) => run::start(*start, context).await,
         Command::Sessions(flags) => sessions::run(flags, context).await,
@@ -215,28 +230,36 @@ async fn dispatch(command: Command, context: &Context) -> Result<Exit> {
         Command::Stop { id } => run::send_steering(&id, SteerAction::Stop, context).await,
         Command::Resume { id, note, flags } => {
             let note = run::read_text("note", Vec::from_iter(note), context).await?;
-            run::restart(
-                &id,
-                run::Restart::Steer(SteerAction::Resume { note, changes: flags.changes() }),
-                *flags,
-                context,
-            )
-            .await
+            let steer = SteerAction::Resume { note, changes: flags.changes() };
+            run::restart(&id, run::RestartAction::Steer(steer), *flags, context).await
         }
         Command::Verdict { id, flags } => {
-            run::restart(
+            let steer = SteerAction::WrapUp { changes: flags.changes() };
+            run::restart(&id, run::RestartAction::Steer(steer), *flags, context).await
+        }
+        Command::Continue { id, rounds, dry_run: true, added, flags, .. } => {
+            dry_run::estimate_continuation(
                 &id,
-                run::Restart::Steer(SteerAction::WrapUp { changes: flags.changes() }),
-                *flags,
+                None,
+                rounds.or(Some(1)),
+                false,
+                added,
+                &flags,
                 context,
             )
             .await
         }
-        Command::Continue { id, rounds, dry_run: true, added, flags, .. } => {
-            dry_run::rest(&id, None, rounds.or(Some(1)), false, added, &flags, context).await
-        }
         Command::Fork { id, turn, note, rounds, dry_run: true, added, flags } => {
-            dry_run::rest(&id, turn, rounds, note.is_some(), added, &flags, context).await
+            dry_run::estimate_continuation(
+                &id,
+                turn,
+                rounds,
+                note.is_some(),
+                added,
+                &flags,
+                context,
+            )
+            .await
         }
         Command::Continue { id, follow_up, rounds, added, flags, .. } => {
             let follow_up = run::read_text("follow_up", follow_up, context).await?;
@@ -247,26 +270,15 @@ async fn dispatch(command: Command, context: &Context) -> Result<Exit> {
                 context: added,
                 changes: flags.changes(),
             };
-            run::restart(&id, run::Restart::Steer(steer), *flags, context).await
+            run::restart(&id, run::RestartAction::Steer(steer), *flags, context).await
         }
         Command::Dismiss(flags) => review::dismiss(flags, context).await,
         Command::Question(flags) => question::run(*flags, context).await,
         Command::Fork { id, turn, note, rounds, added, flags, .. } => {
             let added = run::added_context(added, context).await?;
             let note = run::read_text("note", Vec::from_iter(note), context).await?;
-            run::restart(
-                &id,
-                run::Restart::Fork(Fork {
-                    turn,
-                    note,
-                    rounds,
-                    context: added,
-                    changes: flags.changes(),
-                }),
-                *flags,
-                context,
-            )
-            .await
+            let fork = Fork { turn, note, rounds, context: added, changes: flags.changes() };
+            run::restart(&id, run::RestartAction::Fork(fork), *flags, context).await
         }
         Command::Queue { action } => queue::run(action, context).await,
         Command::Backends { action } => backends::run(action, context).await,
@@ -284,7 +296,7 @@ async fn dispatch(command: Command, context: &Context) -> Result<Exit> {
         Command::Login { url } => login::log_in(url, context).await,
         Command::Logout { url } => login::log_out(url, context),
         Command::Mcp => crate::mcp::serve_stdio(
-            context.link().await?,
+            context.connection().await?,
             context.host.clone(),
             context.shutdown.clone(),
         )
@@ -301,12 +313,12 @@ async fn dispatch(command: Command, context: &Context) -> Result<Exit> {
     }
 }
 
-/// The first signal asks for an orderly end. A second Ctrl-C ends the process at once, and the
-/// wardens end its agents.
+/// Cancels `shutdown` on the first signal, which starts a graceful shutdown. A second Ctrl-C exits
+/// at once, and the warden processes then end the agents.
 fn cancel_on_signals(shutdown: CancellationToken) -> std::io::Result<()> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    // `nohup` asks that a closed terminal be ignored.
+    // Under `nohup`, SIGHUP is ignored, and a closed terminal must not end the command.
     let mut hangup = if hangup_is_ignored() { None } else { Some(signal(SignalKind::hangup())?) };
     tokio::spawn(async move {
         tokio::select! {

@@ -1,4 +1,4 @@
-//! The files that a command leaves behind. Their places are checked before any model is called.
+//! The output files of a command. Their paths are validated before any model is called.
 
 use std::{
     fs, io,
@@ -10,24 +10,26 @@ use engine::{Error, Result};
 use protocol::{InvalidInput, ModeDescription};
 use transcript::Transcript;
 
-use super::{Context, review::ReportArgs};
+use super::{CommandContext, review::ReportArgs};
 
-pub struct Outputs {
-    /// The flags that ask for the same files again, each after a space.
+pub struct OutputFiles {
+    /// The command-line flags that request these same outputs, each preceded by a space. They are
+    /// repeated in a suggested `resume` command.
     pub flags: String,
     file: Option<PathBuf>,
     pub report: ReportArgs,
-    /// The folder that holds each run of a mode that has one, and the time at which this one began.
+    /// The folder that gets a subfolder for each run, and this run's start time, which names its
+    /// subfolder. Only modes that have a runs folder set this.
     runs: Option<(PathBuf, String)>,
 }
 
-impl Outputs {
+impl OutputFiles {
     pub fn prepare(
         mode: &ModeDescription,
         output: Option<PathBuf>,
         out: Option<PathBuf>,
         report: ReportArgs,
-        context: &Context,
+        context: &CommandContext,
     ) -> Result<Self> {
         let flag = |(name, path): (&str, &Option<PathBuf>)| {
             Some(format!(" {name} {}", shlex::try_quote(path.as_ref()?.to_str()?).ok()?))
@@ -35,10 +37,12 @@ impl Outputs {
         let paths = [("--output", &output), ("--out", &out), ("--sarif", &report.sarif)];
         let level = report.fail_on.map(|level| format!(" --fail-on {level}"));
         let flags = paths.into_iter().filter_map(flag).chain(level).collect();
-        report.check(mode.takes_change(), context)?;
+        report.validate(mode.takes_change(), context)?;
         let expand = |path: PathBuf| context.host.config.expand(&path);
         let file = output.map(expand);
-        file.as_deref().map(check_file).transpose()?;
+        if let Some(file) = &file {
+            ensure_file_writable(file)?;
+        }
         let runs =
             mode.runs_folder.as_ref().map(|default| expand(out.unwrap_or_else(|| default.into())));
         if let Some(runs) = &runs {
@@ -48,7 +52,8 @@ impl Outputs {
                     runs.display()
                 )
             };
-            check_writable(runs).map_err(|error| InvalidInput::new("out", refusal(error)))?;
+            ensure_folder_writable(runs)
+                .map_err(|error| InvalidInput::new("out", refusal(error)))?;
         }
         Ok(Self {
             flags,
@@ -60,7 +65,7 @@ impl Outputs {
         })
     }
 
-    pub fn write(&self, transcript: &Transcript, context: &Context) -> Result<()> {
+    pub fn write(&self, transcript: &Transcript, context: &CommandContext) -> Result<()> {
         let has_result = transcript.result().is_some()
             || transcript.verdict().is_some()
             || transcript.as_review().is_some()
@@ -68,19 +73,19 @@ impl Outputs {
         if let Some(file) = self.file.as_ref().filter(|_| has_result) {
             write_result(file, transcript, context)?;
         }
-        transcript
-            .review()
-            .iter()
-            .try_for_each(|review| self.report.write_sarif(review, context))?;
-        if let Some((runs, began)) = &self.runs {
-            let folder = write_run(runs, began, transcript)
-                .map_err(|error| not_written(runs, transcript, &error))?;
+        if let Some(review) = transcript.review() {
+            self.report.write_sarif(&review, context)?;
+        }
+        if let Some((runs, start_time)) = &self.runs {
+            let folder = write_run(runs, start_time, transcript)
+                .map_err(|error| write_error(runs, transcript, &error))?;
             if transcript.mode.runs_folder.as_ref().is_some_and(|default| runs.ends_with(default)) {
-                // Otherwise git lists the runs, and the next review of this repository is sent them.
+                // Without a `.gitignore`, git would list the run folders as untracked, and the next
+                // review of this repository would read them.
                 let ignore = runs.join(".gitignore");
                 if !ignore.exists() {
                     write_file(&ignore, "*\n")
-                        .map_err(|error| not_written(&ignore, transcript, &error))?;
+                        .map_err(|error| write_error(&ignore, transcript, &error))?;
                 }
             }
             context.terminal.progress(&format!(
@@ -92,22 +97,23 @@ impl Outputs {
     }
 }
 
-/// The last draft, the answer or the verdict.
-pub fn write_result(file: &Path, transcript: &Transcript, context: &Context) -> Result<()> {
+/// Writes the session's result to `file`: the last draft, the answer or the verdict.
+pub fn write_result(file: &Path, transcript: &Transcript, context: &CommandContext) -> Result<()> {
     let text = transcript
         .result()
         .map_or_else(|| transcript.synthesis(), |turn| format!("{}\n", turn.text));
-    write_file(file, &text).map_err(|error| not_written(file, transcript, &error))?;
+    write_file(file, &text).map_err(|error| write_error(file, transcript, &error))?;
     context.terminal.progress(&format!("Wrote {}", file.display()));
     Ok(())
 }
 
-/// Whether [`write_file`] is likely to succeed. It makes nothing.
-pub fn check_file(file: &Path) -> Result<()> {
+/// Fails if [`write_file`] is unlikely to succeed for `file`. Nothing is created.
+pub fn ensure_file_writable(file: &Path) -> Result<()> {
     let usable = match file.parent() {
-        Some(folder) if !file.exists() => check_writable(folder),
+        Some(folder) if !file.exists() => ensure_folder_writable(folder),
         _ if file.is_dir() => Err(io::ErrorKind::IsADirectory.into()),
-        // Opening a named pipe would wait for its reader, and closing it would send the reader away.
+        // The file is not opened to test it. Opening a named pipe would block until it has a
+        // reader, and closing it would send that reader an end-of-file.
         _ => rustix::fs::access(file, rustix::fs::Access::WRITE_OK).map_err(Into::into),
     };
     usable.map_err(|error| {
@@ -117,10 +123,13 @@ pub fn check_file(file: &Path) -> Result<()> {
 }
 
 pub fn write_file(file: &Path, text: &str) -> io::Result<()> {
-    file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, text))
+    if let Some(folder) = file.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    fs::write(file, text)
 }
 
-fn not_written(path: &Path, transcript: &Transcript, error: &io::Error) -> Error {
+fn write_error(path: &Path, transcript: &Transcript, error: &io::Error) -> Error {
     let path = path.display();
     let id = transcript.id.short();
     Error::Setup(format!(
@@ -128,8 +137,8 @@ fn not_written(path: &Path, transcript: &Transcript, error: &io::Error) -> Error
     ))
 }
 
-/// Whether `folder` could be made and written in. It makes nothing.
-fn check_writable(folder: &Path) -> io::Result<()> {
+/// Fails unless `folder` is writable or could be created. Nothing is created.
+fn ensure_folder_writable(folder: &Path) -> io::Result<()> {
     let nearest = folder.ancestors().find(|path| path.exists()).unwrap_or(Path::new("."));
     if !nearest.is_dir() {
         return Err(io::ErrorKind::NotADirectory.into());
@@ -137,16 +146,17 @@ fn check_writable(folder: &Path) -> io::Result<()> {
     Ok(rustix::fs::access(nearest, rustix::fs::Access::WRITE_OK)?)
 }
 
-fn write_run(runs: &Path, began: &str, transcript: &Transcript) -> io::Result<PathBuf> {
+/// Writes the session's files into a new subfolder of `runs`, and points the `latest` link at it.
+fn write_run(runs: &Path, start_time: &str, transcript: &Transcript) -> io::Result<PathBuf> {
     fs::create_dir_all(runs)?;
-    let mut name = began.to_owned();
-    let mut same_second = 1;
+    let mut name = start_time.to_owned();
+    let mut suffix = 1;
     while let Err(error) = fs::create_dir(runs.join(&name)) {
         if error.kind() != io::ErrorKind::AlreadyExists {
             return Err(error);
         }
-        same_second += 1;
-        name = format!("{began}-{same_second}");
+        suffix += 1;
+        name = format!("{start_time}-{suffix}");
     }
     let folder = runs.join(&name);
     fs::write(
@@ -155,7 +165,7 @@ fn write_run(runs: &Path, began: &str, transcript: &Transcript) -> io::Result<Pa
     )?;
     fs::write(folder.join("synthesis.md"), transcript.synthesis())?;
     let latest = runs.join("latest");
-    // Someone's own file or folder of that name stays.
+    // A real file or folder named `latest` belongs to the user, so it is not replaced.
     if latest.is_symlink() || !latest.exists() {
         let new_link = runs.join(format!(".latest-{name}"));
         symlink(&name, &new_link)?;

@@ -1,4 +1,5 @@
-//! A session's updates as text. When seats speak at once, one streams and the others follow whole.
+//! Prints a session's updates as text. When several seats speak at once, one reply is streamed and
+//! the others are printed whole after it.
 
 use protocol::{
     Event, LogEntry, ReplyChunk, SeatId, SessionId, State, ToolKind, ToolUse, Turn, Update,
@@ -7,47 +8,52 @@ use protocol::{
 };
 use transcript::{ClaimDetail, PartialReplies, Transcript, votes_markdown};
 
-use super::{Context, answer_printer::AnswerPrinter, terminal::TextStyle};
+use super::{CommandContext, answer_printer::AnswerPrinter, terminal::TextStyle};
 
-pub struct Printer<'a> {
-    context: &'a Context,
+pub struct SessionPrinter<'a> {
+    context: &'a CommandContext,
     id: SessionId,
     transcript: Option<Transcript>,
-    drafts: PartialReplies,
-    /// Events up to this one were shown by an earlier command.
-    quiet_through: i64,
-    streaming: Option<Streaming>,
-    /// What came to an end while another seat was streaming.
-    held: Vec<LogEntry>,
+    partial_replies: PartialReplies,
+    /// The sequence number of the last event that an earlier command has shown. Events up to it are
+    /// not printed again.
+    already_shown_seq: i64,
+    streaming: Option<StreamingTurn>,
+    /// The log entries that arrived while a reply was streaming. They are printed when that reply
+    /// ends.
+    deferred: Vec<LogEntry>,
+    /// Whether the last text that was printed did not end with a newline.
     mid_line: bool,
-    /// Set if only progress and the answer are shown. It then does all of the printing.
+    /// The printer to use if only progress and the answer are shown. When it is set, it does all of
+    /// the printing.
     answer_printer: Option<AnswerPrinter<'a>>,
 }
 
-struct Streaming {
+/// The turn whose reply is being streamed to stdout, with the text printed so far.
+struct StreamingTurn {
     attempt: i64,
     number: u32,
     seat: SeatId,
     printed: String,
 }
 
-impl<'a> Printer<'a> {
-    pub fn new(id: SessionId, quiet_through: i64, context: &'a Context) -> Self {
+impl<'a> SessionPrinter<'a> {
+    pub fn new(id: SessionId, already_shown_seq: i64, context: &'a CommandContext) -> Self {
         Self {
             context,
             id,
             transcript: None,
-            drafts: PartialReplies::default(),
-            quiet_through,
+            partial_replies: PartialReplies::default(),
+            already_shown_seq,
             streaming: None,
-            held: Vec::new(),
+            deferred: Vec::new(),
             mid_line: false,
             answer_printer: None,
         }
     }
 
     /// Prints a session that is already stored.
-    pub fn print_stored(transcript: Transcript, context: &'a Context) {
+    pub fn print_stored(transcript: Transcript, context: &'a CommandContext) {
         let entries = transcript.entries.clone();
         let mut printer = Self::new(transcript.id.clone(), 0, context);
         printer.transcript = Some(transcript);
@@ -55,7 +61,7 @@ impl<'a> Printer<'a> {
             printer.print(entry);
         }
         printer.print_votes_if_unjudged();
-        for transcript in &printer.transcript {
+        if let Some(transcript) = &printer.transcript {
             super::review::print_report(transcript, context);
         }
     }
@@ -64,35 +70,35 @@ impl<'a> Printer<'a> {
         self.transcript.as_ref()
     }
 
-    pub fn take(&mut self, update: &Update) {
+    pub fn handle_update(&mut self, update: &Update) {
         if let (Some(printer), Some(transcript)) = (&mut self.answer_printer, &mut self.transcript)
         {
             match update {
-                Update::Delta(delta) => self.drafts.apply(delta),
-                Update::Event(recorded) => {
-                    modes::apply(transcript, recorded.clone());
-                    self.drafts.keep_only(&transcript.open);
-                    if recorded.seq > self.quiet_through {
-                        printer.print(recorded, transcript);
+                Update::Delta(delta) => self.partial_replies.apply(delta),
+                Update::Event(entry) => {
+                    modes::apply(transcript, entry.clone());
+                    self.partial_replies.keep_only(&transcript.open);
+                    if entry.seq > self.already_shown_seq {
+                        printer.print(entry, transcript);
                     }
                 }
             }
-            if transcript.seq > self.quiet_through {
-                printer.refresh(transcript, &self.drafts);
+            if transcript.seq > self.already_shown_seq {
+                printer.refresh(transcript, &self.partial_replies);
             }
             return;
         }
         match update {
-            Update::Event(recorded) => self.take_event(recorded),
+            Update::Event(entry) => self.handle_entry(entry),
             Update::Delta(delta) => {
-                self.drafts.apply(delta);
+                self.partial_replies.apply(delta);
                 let is_streaming = self
                     .streaming
                     .as_ref()
                     .is_some_and(|streaming| streaming.attempt == delta.attempt);
                 match &delta.piece {
                     ReplyChunk::Withdraw if is_streaming => {
-                        self.abandon("the model is starting again")
+                        self.withdraw_stream("the model is starting again")
                     }
                     ReplyChunk::Aside if is_streaming => self.end_remark(),
                     ReplyChunk::Step { step } if self.streaming.is_none() || is_streaming => {
@@ -105,9 +111,9 @@ impl<'a> Printer<'a> {
         self.stream();
     }
 
-    fn take_event(&mut self, recorded: &LogEntry) {
+    fn handle_entry(&mut self, entry: &LogEntry) {
         let Some(transcript) = &mut self.transcript else {
-            self.transcript = modes::fold(self.id.clone(), [recorded.clone()]);
+            self.transcript = modes::fold(self.id.clone(), [entry.clone()]);
             let terminal = &self.context.terminal;
             let is_ask = |it: &Transcript| it.mode.has_fixed_rounds && it.spec.judge().is_some();
             let prints_text = !(self.context.json || terminal.is_quiet());
@@ -117,53 +123,54 @@ impl<'a> Printer<'a> {
             }
             return;
         };
-        modes::apply(transcript, recorded.clone());
-        // A verdict from an earlier release has been completed by that.
-        let recorded = transcript
-            .entries
-            .last()
-            .filter(|last| last.seq == recorded.seq)
-            .unwrap_or(recorded)
-            .clone();
-        self.drafts.keep_only(&transcript.open);
-        let is_open = |streaming: &Streaming| {
+        modes::apply(transcript, entry.clone());
+        // `modes::apply` completes a verdict that an earlier release stored, so use the
+        // transcript's copy.
+        let entry =
+            transcript.entries.last().filter(|last| last.seq == entry.seq).unwrap_or(entry).clone();
+        self.partial_replies.keep_only(&transcript.open);
+        let is_open = |streaming: &StreamingTurn| {
             transcript.open.iter().any(|open| open.attempt == streaming.attempt)
         };
         let stream_ended = self.streaming.as_ref().is_some_and(|streaming| !is_open(streaming));
-        match &recorded.event {
-            _ if recorded.seq <= self.quiet_through => {}
-            Event::TurnFinished { .. } if stream_ended => self.print(&recorded),
+        match &entry.event {
+            _ if entry.seq <= self.already_shown_seq => {}
+            Event::TurnFinished { .. } if stream_ended => self.print(&entry),
             _ => {
                 if stream_ended {
-                    self.abandon("this turn did not finish");
+                    self.withdraw_stream("this turn did not finish");
                 }
-                self.held.push(recorded);
+                self.deferred.push(entry);
             }
         }
         if self.streaming.is_none() || self.is_answer_only() {
-            for event in std::mem::take(&mut self.held).iter() {
-                self.print(event);
+            for deferred in std::mem::take(&mut self.deferred) {
+                self.print(&deferred);
             }
         }
     }
 
-    /// A review's stdout is its report, and its turns are only progress.
+    /// Returns whether the session is a review, which prints only its report to stdout and shows
+    /// its turns as progress on stderr.
     fn shows_only_result(&self) -> bool {
         self.transcript.as_ref().is_some_and(|transcript| transcript.as_review().is_some())
     }
 
+    /// Returns whether the session is a single prompt, which prints nothing but the reply to
+    /// stdout.
     fn is_answer_only(&self) -> bool {
         self.transcript.as_ref().is_some_and(|transcript| !transcript.mode.has_rounds())
     }
 
-    /// Prints what is new in the draft that has the floor.
+    /// Prints the new text of the reply that is streaming. If none is, this picks one to stream.
     fn stream(&mut self) {
         let Some(transcript) =
             self.transcript.as_ref().filter(|_| !self.context.terminal.is_quiet())
         else {
             return;
         };
-        // With tools, only the end of the turn shows which words are the answer.
+        // A prompt with tools is not streamed, because only the end of the turn shows which text is
+        // the answer.
         if self.context.json
             || self.shows_only_result()
             || (self.is_answer_only() && transcript.spec.tools.is_some())
@@ -171,9 +178,9 @@ impl<'a> Printer<'a> {
             return;
         }
         let text_of = |attempt| {
-            self.drafts
+            self.partial_replies
                 .get(attempt)
-                .map_or("", |draft| draft.text.trim_start_matches(['\r', '\n']).trim_end())
+                .map_or("", |partial| partial.text.trim_start_matches(['\r', '\n']).trim_end())
         };
         if self.streaming.is_none() {
             // A verdict is printed once its quotations have been checked.
@@ -185,7 +192,7 @@ impl<'a> Printer<'a> {
             let attempt = open.attempt;
             let number = open.number;
             let seat = open.seat.clone();
-            self.streaming = Some(Streaming { attempt, number, seat, printed: String::new() });
+            self.streaming = Some(StreamingTurn { attempt, number, seat, printed: String::new() });
         }
         let Some(streaming) = &mut self.streaming else { return };
         if let Some(new) =
@@ -208,29 +215,34 @@ impl<'a> Printer<'a> {
 
     fn end_remark(&mut self) {
         self.break_line();
-        for streaming in &mut self.streaming {
+        if let Some(streaming) = &mut self.streaming {
             streaming.printed.clear();
         }
     }
 
-    /// Printed words cannot be taken back, so they are marked. A prompt's answer has no room for a
-    /// mark: it stops streaming, and is completed when the turn ends.
-    fn abandon(&mut self, why: &str) {
+    /// Stops streaming the current reply and marks it as withdrawn, since printed text cannot be
+    /// erased. A prompt's stdout must hold only the reply, so it gets no mark: it stops streaming,
+    /// and is completed when the turn ends.
+    fn withdraw_stream(&mut self, reason: &str) {
         if self.is_answer_only() {
-            return self.streaming.iter_mut().for_each(|streaming| streaming.attempt = 0);
+            if let Some(streaming) = &mut self.streaming {
+                streaming.attempt = 0;
+            }
+            return;
         }
         self.break_line();
         self.streaming = None;
-        self.context.terminal.line(TextStyle::FAINT, &format!("[withdrawn: {why}]"));
+        self.context.terminal.line(TextStyle::FAINT, &format!("[withdrawn: {reason}]"));
     }
 
     fn print_live_step(&mut self, attempt: i64, step: &ToolUse) {
-        let seat = self
-            .transcript
-            .as_ref()
-            .and_then(|t| Some(t.name_of(&t.open.iter().find(|o| o.attempt == attempt)?.seat)));
-        if let Some(seat) =
-            seat.filter(|_| !step.input.is_empty() && (step.output.is_none() || step.failed))
+        let seat = self.transcript.as_ref().and_then(|transcript| {
+            let open = transcript.open.iter().find(|open| open.attempt == attempt)?;
+            Some(transcript.name_of(&open.seat))
+        });
+        if let Some(seat) = seat
+            && !step.input.is_empty()
+            && (step.output.is_none() || step.failed)
         {
             self.break_line();
             self.context.terminal.progress(&format!("  {seat} · {}", step_line(step)));
@@ -270,7 +282,7 @@ impl<'a> Printer<'a> {
                 terminal
                     .progress(&format!("{} is writing the answer.", transcript.spec.name_of(seat)));
             }
-            // The last failure is given in full when the command ends.
+            // A final failure is printed in full when the command ends, so it is skipped here.
             Event::TurnFailed { retry_at: None, .. }
                 if !transcript.mode.has_schedule(Schedule::Parallel) => {}
             Event::TurnFailed { .. } => {
@@ -288,7 +300,8 @@ impl<'a> Printer<'a> {
                 let reply = transcript.reply_from(*seq, &turn.text, quotes);
                 in_transcript(TextStyle::PLAIN, &reply.markdown(ClaimDetail::Short))
             }
-            // One that a rebuttal is about to replace would only be read twice.
+            // A verdict that a rebuttal is about to replace is skipped, so that the user reads only
+            // one.
             Event::Verdict { .. } if matches!(modes::next(transcript), modes::Next::Record(_)) => {}
             Event::Verdict { verdict } if !self.context.json && terminal.is_terminal() => {
                 terminal.line(TextStyle::BOLD, "\n── Answer ──\n");
@@ -300,10 +313,11 @@ impl<'a> Printer<'a> {
                 terminal.line(TextStyle::PLAIN, "\n── Verdict ──\n");
                 terminal.line(TextStyle::PLAIN, &transcript.verdict_markdown(*seq, verdict));
             }
-            other => transcript
-                .remark(other)
-                .iter()
-                .for_each(|remark| in_transcript(TextStyle::FAINT, &format!("\n[{remark}]"))),
+            other => {
+                if let Some(remark) = transcript.remark(other) {
+                    in_transcript(TextStyle::FAINT, &format!("\n[{remark}]"));
+                }
+            }
         }
     }
 
@@ -341,7 +355,7 @@ impl<'a> Printer<'a> {
         } else {
             transcript.name_of(&turn.seat)
         };
-        // Only findings that have been through their check are shown.
+        // A review's turn is shown only as a count, because its findings have not been checked yet.
         if let Some(blocks) = &turn.review {
             let stage = transcript.round_name(turn.round);
             let outcome = match (&blocks.problem, blocks.checks.len() as u64) {
@@ -354,6 +368,7 @@ impl<'a> Printer<'a> {
         if self.context.json {
             return terminal.progress(&format!("{name} has finished turn {}.", turn.number));
         }
+
         let style = style(transcript, &turn.seat);
         let printed = streamed.as_ref().map(|streamed| streamed.printed.trim_start());
         match printed.map(|printed| (printed, turn.text.trim_start().strip_prefix(printed))) {
@@ -379,8 +394,12 @@ impl<'a> Printer<'a> {
             }
         }
         self.mid_line = false;
+
         if is_answer_only {
-            return turn.cut.iter().for_each(|cut| terminal.progress(cut.explain()));
+            if let Some(cut) = &turn.cut {
+                terminal.progress(cut.explain());
+            }
+            return;
         }
         for text in turn.cautions() {
             terminal.line(TextStyle::FAINT, &format!("[{text}]"));
@@ -403,8 +422,8 @@ impl<'a> Printer<'a> {
     }
 }
 
-/// What a session came to, as far as following it has not shown that.
-pub fn print_outcome(transcript: &Transcript, context: &Context) {
+/// Prints the parts of a session's result that were not already printed while following it.
+pub fn print_outcome(transcript: &Transcript, context: &CommandContext) {
     let terminal = &context.terminal;
     if transcript.as_review().is_some() {
         return super::review::print_report(transcript, context);
@@ -433,7 +452,10 @@ pub fn print_outcome(transcript: &Transcript, context: &Context) {
         } else {
             format!(". They are in turn {} above.", turn.number)
         };
-        terminal.say(TextStyle::BOLD, &format!("It ended with objections that still stand{words}"));
+        terminal.print_stderr(
+            TextStyle::BOLD,
+            &format!("It ended with objections that still stand{words}"),
+        );
     }
 }
 
@@ -451,7 +473,7 @@ fn step_line(step: &ToolUse) -> String {
     )
 }
 
-/// What each seat used, then the whole session.
+/// Returns a line for each seat's calls and spending, followed by a line for the total.
 pub fn spend_lines(transcript: &Transcript) -> Vec<String> {
     let names: Vec<String> =
         transcript.spec.seats.iter().map(|seat| transcript.name_of(&seat.id)).collect();

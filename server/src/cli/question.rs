@@ -1,18 +1,19 @@
-//! `modelrunner question`.
+//! The `modelrunner question` command, which asks the judge or one seat a follow-up in a single
+//! call.
 
 use clap::Args;
 use engine::{Error, Placement, Result};
 use protocol::{SessionOverrides, SteerAction};
 
 use super::{
-    Context, Exit,
+    CommandContext, Exit,
     args::BudgetArgs,
     follow::{Replay, follow},
-    run::{name_session, read_text},
+    run::{print_resolved_session, read_text},
 };
 
 #[derive(Args)]
-pub struct Question {
+pub struct QuestionArgs {
     id: String,
     /// `-` reads stdin
     #[arg(required = true)]
@@ -25,20 +26,21 @@ pub struct Question {
 }
 
 pub async fn run(
-    Question { id: name, text, seat, budget }: Question,
-    context: &Context,
+    QuestionArgs { id: name, text, seat, budget }: QuestionArgs,
+    context: &CommandContext,
 ) -> Result<Exit> {
     let text = read_text("question", text, context).await?.unwrap_or_default();
-    let link = context.link().await?;
-    let id = link.find_own(&name).await?;
-    name_session(&name, &link.transcript(&id).await?, context);
+    let connection = context.connection().await?;
+    let id = connection.find_own(&name).await?;
+    print_resolved_session(&name, &connection.transcript(&id).await?, context);
     let changes = SessionOverrides {
         max_budget: budget.max_budget,
         max_tokens: budget.max_tokens,
         ..SessionOverrides::default()
     };
-    let started =
-        link.steer(&id, SteerAction::Question { text, seat, changes }, Placement::Here).await?;
+    let started = connection
+        .steer(&id, SteerAction::Question { text, seat, changes }, Placement::Here)
+        .await?;
     // The answer is printed once its quotations have been checked.
     context.terminal.set_quiet(true);
     let since = started.since;
@@ -57,9 +59,12 @@ pub async fn run(
         }
         _ if context.shutdown.is_cancelled() => Ok(Exit::Interrupted),
         _ => {
-            let why =
+            let reason =
                 own.and_then(|exchange| exchange.failure).map(|failure| format!(" {failure}"));
-            Err(Error::Setup(format!("The question was not answered.{}", why.unwrap_or_default())))
+            Err(Error::Setup(format!(
+                "The question was not answered.{}",
+                reason.unwrap_or_default()
+            )))
         }
     }
 }

@@ -1,4 +1,4 @@
-//! `modelrunner queue`.
+//! The `modelrunner queue` command, which shows and changes the queue and prints a batch's results.
 
 use std::{path::Path, time::Duration};
 
@@ -9,11 +9,11 @@ use protocol::{
 };
 
 use super::{
-    Context, Exit, args::QueueAction, batch, input, terminal::TextStyle, users::link_origin,
+    CommandContext, Exit, args::QueueAction, batch, input, terminal::TextStyle, users::link_origin,
 };
 use crate::link::Connection;
 
-pub async fn run(action: Option<QueueAction>, context: &Context) -> Result<Exit> {
+pub async fn run(action: Option<QueueAction>, context: &CommandContext) -> Result<Exit> {
     let (verb, ids) = match action {
         None => return list(context).await,
         Some(QueueAction::Results { batch, wait }) => return results(&batch, wait, context).await,
@@ -26,15 +26,16 @@ pub async fn run(action: Option<QueueAction>, context: &Context) -> Result<Exit>
                 return super::dry_run::batch(&jobs?, context).await;
             }
             let mut jobs = jobs?;
-            let link = context.link().await?;
+            let connection = context.connection().await?;
             for job in &mut jobs {
                 job.tags.extend(tag.clone());
             }
-            // Ctrl-C ends a program that writes the jobs too, and its input then looks whole.
+            // Ctrl-C also ends a program that is piping the jobs in. Its truncated output can look
+            // complete, so nothing is queued.
             if context.shutdown.is_cancelled() {
                 return Ok(Exit::Interrupted);
             }
-            let queued = link.enqueue_all(jobs).await.map_err(|error| match error {
+            let queued = connection.enqueue_all(jobs).await.map_err(|error| match error {
                 Error::Invalid(invalid) => {
                     refusal(&context.host.config.expand(&file), invalid.message)
                 }
@@ -50,12 +51,12 @@ pub async fn run(action: Option<QueueAction>, context: &Context) -> Result<Exit>
             ("Queued", ids)
         }
         Some(QueueAction::Remove { id }) => {
-            let link = context.link().await?;
-            let id = link.find_own(&id).await?;
-            link.dequeue(&id).await?;
+            let connection = context.connection().await?;
+            let id = connection.find_own(&id).await?;
+            connection.dequeue(&id).await?;
             ("Removed", vec![id])
         }
-        Some(QueueAction::Clear) => ("Removed", context.link().await?.clear_queue().await?),
+        Some(QueueAction::Clear) => ("Removed", context.connection().await?.clear_queue().await?),
     };
     if context.json {
         context.terminal.json(&serde_json::json!({verb.to_lowercase(): ids}));
@@ -68,26 +69,28 @@ pub async fn run(action: Option<QueueAction>, context: &Context) -> Result<Exit>
     Ok(Exit::Done)
 }
 
-/// After a wait, it fails unless every session has finished.
-async fn results(name: &str, waits: bool, context: &Context) -> Result<Exit> {
-    let link = context.link().await?;
-    let origin = match &link {
+/// Prints a batch's results. With `should_wait`, this waits for the batch first, and fails unless
+/// every session has completed.
+async fn results(name: &str, should_wait: bool, context: &CommandContext) -> Result<Exit> {
+    let connection = context.connection().await?;
+    let origin = match &connection {
         Connection::Local(engine) => {
             link_origin(engine.team().server().await?, &context.host.config)
         }
         Connection::Remote(_) => String::new(),
     };
-    if waits && link.activity().await?.workers.is_empty() {
-        context.terminal.say(
+    if should_wait && connection.activity().await?.workers.is_empty() {
+        context.terminal.print_stderr(
             TextStyle::BOLD,
             "No worker is running. Start one with `modelrunner serve` or `modelrunner worker`.",
         );
     }
     let batch = loop {
-        let read = link.batch(name, Duration::from_secs(if waits { 60 } else { 0 }), &origin);
+        let read =
+            connection.batch(name, Duration::from_secs(if should_wait { 60 } else { 0 }), &origin);
         match context.shutdown.run_until_cancelled(read).await.transpose()? {
             None => return Ok(Exit::Interrupted),
-            Some(batch) if batch.done || !waits => break batch,
+            Some(batch) if batch.done || !should_wait => break batch,
             Some(_) => {}
         }
     };
@@ -96,12 +99,12 @@ async fn results(name: &str, waits: bool, context: &Context) -> Result<Exit> {
     } else {
         context.terminal.write(TextStyle::PLAIN, &crate::exports::batch_csv(&batch))
     }
-    let is_whole = batch.rows.iter().all(|row| row.status == protocol::Status::Completed);
-    Ok(if waits && !is_whole { Exit::Failed } else { Exit::Done })
+    let all_completed = batch.rows.iter().all(|row| row.status == protocol::Status::Completed);
+    Ok(if should_wait && !all_completed { Exit::Failed } else { Exit::Done })
 }
 
-async fn list(context: &Context) -> Result<Exit> {
-    let activity = context.link().await?.activity().await?;
+async fn list(context: &CommandContext) -> Result<Exit> {
+    let activity = context.connection().await?.activity().await?;
     if context.json {
         context.terminal.json(&activity);
     } else if activity.sessions.is_empty() {
@@ -125,24 +128,24 @@ async fn list(context: &Context) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn refusal(file: &Path, why: String) -> Error {
-    InvalidInput::new("file", format!("{}: {why} Nothing was queued.", file.display())).into()
+fn refusal(file: &Path, reason: String) -> Error {
+    InvalidInput::new("file", format!("{}: {reason} Nothing was queued.", file.display())).into()
 }
 
-async fn read_jobs(file: &Path, context: &Context) -> Result<Vec<Request>> {
+async fn read_jobs(file: &Path, context: &CommandContext) -> Result<Vec<Request>> {
     let config = &context.host.config;
     let file = config.expand(file);
-    let refuse = |why| refusal(&file, why);
+    let refuse = |reason| refusal(&file, reason);
     let text = input::text("file", &file, config.limits.request_bytes, "request_bytes").await?;
     let mut jobs = batch::parse(&text).map_err(refuse)?;
     for (job, number) in jobs.iter_mut().zip(1..) {
-        // A job's context is read as `--context` is.
-        for given in std::mem::take(&mut job.context) {
-            if given != Document::pasted(&*given.text) || given.text == "-" {
-                job.context.push(given);
+        // A context entry that is plain text may name a file, as a `--context` value may.
+        for document in std::mem::take(&mut job.context) {
+            if document != Document::pasted(&*document.text) || document.text == "-" {
+                job.context.push(document);
                 continue;
             }
-            let read = input::context([given.text], false, config).await;
+            let read = input::context([document.text], false, config).await;
             job.context.extend(read.map_err(|invalid| refuse(format!("Job {number}: {invalid}")))?);
         }
         if let Some(draft) = job
@@ -153,10 +156,10 @@ async fn read_jobs(file: &Path, context: &Context) -> Result<Vec<Request>> {
             let read = input::draft(&draft.text, false, config).await;
             *draft = read.map_err(|invalid| refuse(format!("Job {number}: {invalid}")))?;
         }
-        // A job that is wrong is refused with the whole batch.
+        // An error is ignored here, because an invalid job is reported when the batch is queued.
         let estimate = super::run::estimate(job, context).await.unwrap_or_default();
         for warning in job.context.iter().flat_map(Document::warnings).chain(estimate.warnings) {
-            context.terminal.say(TextStyle::BOLD, &format!("Job {number}: {warning}"));
+            context.terminal.print_stderr(TextStyle::BOLD, &format!("Job {number}: {warning}"));
         }
     }
     Ok(jobs)

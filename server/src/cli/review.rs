@@ -1,4 +1,5 @@
-//! What `modelrunner review` has that other modes lack, and `modelrunner dismiss`.
+//! The parts of `modelrunner review` that other modes do not have, and the `modelrunner dismiss`
+//! command.
 
 use std::path::{Path, PathBuf};
 
@@ -10,7 +11,9 @@ use review::{
     source::{LocalChange, Selection, Source},
 };
 
-use super::{Context, Exit, input, outputs, run::name_session, terminal::TextStyle};
+use super::{
+    CommandContext, Exit, input, outputs, run::print_resolved_session, terminal::TextStyle,
+};
 use crate::working_tree;
 
 #[derive(Args, Default)]
@@ -43,7 +46,7 @@ pub struct ReportArgs {
 }
 
 #[derive(Args)]
-pub struct Dismiss {
+pub struct DismissArgs {
     /// The review
     #[arg(required_unless_present = "list")]
     id: Option<String>,
@@ -65,25 +68,28 @@ pub struct Dismiss {
 }
 
 /// Where a review's results are to be written.
-pub struct Files<'a> {
+pub struct ReviewOutputs<'a> {
     pub output: Option<&'a Path>,
     pub report: &'a ReportArgs,
 }
 
-/// Puts the change in `request`. If it has nothing to read and its branch has nothing open, this
-/// reports that, makes no session, and returns how the command ends.
+/// Reads the change to review, adds it to `request` and returns `None`.
+///
+/// If the change is empty and its branch has no open findings, no session is needed. This then
+/// reports that there is nothing to review, and returns the command's exit code.
 pub async fn prepare(
     source: SourceArgs,
     request: &mut Request,
     as_source: bool,
-    files: Files<'_>,
-    context: &Context,
+    files: ReviewOutputs<'_>,
+    context: &CommandContext,
 ) -> Result<Option<Exit>> {
     let mut change = read(source, request, as_source, context).await?;
     let is_empty = change.checkout.files.is_empty();
     let has_history = context.remote.is_some() || context.existing_engine().await?.is_some();
     let earlier = if has_history {
-        working_tree::earlier_findings(&mut change, request.private, &context.link().await?).await?
+        working_tree::earlier_findings(&mut change, request.private, &context.connection().await?)
+            .await?
     } else {
         Vec::new()
     };
@@ -94,18 +100,19 @@ pub async fn prepare(
     Ok(None)
 }
 
-/// `request`'s diffs are still the names that were typed.
+/// Reads the change that the flags select. On entry, `request.diff` holds the file names that were
+/// typed, and not yet their contents.
 async fn read(
     SourceArgs { paths, staged, base, commit, range }: SourceArgs,
     request: &mut Request,
     as_source: bool,
-    context: &Context,
+    context: &CommandContext,
 ) -> Result<LocalChange> {
     let config = &context.host.config;
     let mut patches = Vec::new();
     let mut files = Vec::new();
     for Document { text: name, .. } in std::mem::take(&mut request.diff) {
-        let bytes = input::within(
+        let bytes = input::read_limited(
             "diff",
             &config.expand(Path::new(&name)),
             config.limits.change_bytes,
@@ -130,15 +137,21 @@ async fn read(
     working_tree::read(".".into(), source, request, &config.limits).await
 }
 
-fn report_empty(change: LocalChange, files: Files, context: &Context) -> Result<Exit> {
-    let Files { output, report: flags } = files;
+fn report_empty(
+    change: LocalChange,
+    files: ReviewOutputs,
+    context: &CommandContext,
+) -> Result<Exit> {
+    let ReviewOutputs { output, report: flags } = files;
     let protocol::Checkout { unread, commit, uncommitted, .. } = change.checkout;
     let review = Review { unread, commit, uncommitted, ..Review::default() };
     let exit = flags.exit(&review);
     let lines =
         ["There is nothing to review.".to_owned()].into_iter().chain(review.unread_markdown());
     let text = lines.collect::<Vec<_>>().join("\n");
-    output.map(|file| write(file, &format!("{text}\n"), context)).transpose()?;
+    if let Some(file) = output {
+        write(file, &format!("{text}\n"), context)?;
+    }
     flags.write_sarif(&review, context)?;
     if context.json {
         let mut report = serde_json::json!(ReviewReport::from(review));
@@ -152,7 +165,7 @@ fn report_empty(change: LocalChange, files: Files, context: &Context) -> Result<
     Ok(exit)
 }
 
-fn write(file: &Path, text: &str, context: &Context) -> Result<()> {
+fn write(file: &Path, text: &str, context: &CommandContext) -> Result<()> {
     let file = context.host.config.expand(file);
     outputs::write_file(&file, text)
         .map_err(|error| Error::Setup(format!("{} cannot be written: {error}.", file.display())))?;
@@ -161,19 +174,23 @@ fn write(file: &Path, text: &str, context: &Context) -> Result<()> {
 }
 
 impl ReportArgs {
-    pub fn check(&self, is_review: bool, context: &Context) -> Result<()> {
+    pub fn validate(&self, is_review: bool, context: &CommandContext) -> Result<()> {
         if !is_review && (self.sarif.is_some() || self.fail_on.is_some()) {
             return Err(
                 InvalidInput::new("sarif", "--sarif and --fail-on are for a review.").into()
             );
         }
-        self.sarif
-            .iter()
-            .try_for_each(|file| outputs::check_file(&context.host.config.expand(file)))
+        if let Some(file) = &self.sarif {
+            outputs::ensure_file_writable(&context.host.config.expand(file))?;
+        }
+        Ok(())
     }
 
-    pub fn write_sarif(&self, review: &Review, context: &Context) -> Result<()> {
-        self.sarif.iter().try_for_each(|file| write(file, &review.sarif(), context))
+    pub fn write_sarif(&self, review: &Review, context: &CommandContext) -> Result<()> {
+        if let Some(file) = &self.sarif {
+            write(file, &review.sarif(), context)?;
+        }
+        Ok(())
     }
 
     pub fn exit(&self, review: &Review) -> Exit {
@@ -186,24 +203,25 @@ impl ReportArgs {
 }
 
 pub async fn dismiss(
-    Dismiss { id, finding, why, undo, repository, .. }: Dismiss,
-    context: &Context,
+    DismissArgs { id, finding, why, undo, repository, .. }: DismissArgs,
+    context: &CommandContext,
 ) -> Result<Exit> {
     let (Some(name), Some(number)) = (id, finding) else { return list_dismissals(context).await };
-    let link = context.link().await?;
-    let id = link.find_own(&name).await?;
-    link.steer(
-        &id,
-        SteerAction::Dismiss { finding: number, why, undo, repository },
-        Placement::Queue,
-    )
-    .await?;
-    let transcript = link.transcript(&id).await?;
-    name_session(&name, &transcript, context);
+    let connection = context.connection().await?;
+    let id = connection.find_own(&name).await?;
+    connection
+        .steer(
+            &id,
+            SteerAction::Dismiss { finding: number, why, undo, repository },
+            Placement::Queue,
+        )
+        .await?;
+    let transcript = connection.transcript(&id).await?;
+    print_resolved_session(&name, &transcript, context);
     let review = transcript.review().unwrap_or_default();
     if let Some(finding) = review.all_findings().find(|finding| finding.id == number) {
         let has_branch = transcript.spec.change.iter().any(|change| change.branch.is_some());
-        let sequel = if undo {
+        let consequence = if undo {
             ""
         } else if !has_branch {
             " This review has no branch, so later reviews will not know that."
@@ -213,7 +231,9 @@ pub async fn dismiss(
             " It is not raised again on this branch while its lines are unchanged."
         };
         let Finding { title, status, .. } = finding;
-        context.terminal.progress(&format!("Finding {number}, “{title}”, is {status}.{sequel}"));
+        context
+            .terminal
+            .progress(&format!("Finding {number}, “{title}”, is {status}.{consequence}"));
     }
     if context.json {
         context.terminal.json(&transcript.report());
@@ -221,8 +241,8 @@ pub async fn dismiss(
     Ok(Exit::Done)
 }
 
-async fn list_dismissals(context: &Context) -> Result<Exit> {
-    let dismissals = context.link().await?.repository_dismissals().await?;
+async fn list_dismissals(context: &CommandContext) -> Result<Exit> {
+    let dismissals = context.connection().await?.repository_dismissals().await?;
     if context.json {
         context.terminal.json(&dismissals);
         return Ok(Exit::Done);
@@ -240,18 +260,18 @@ async fn list_dismissals(context: &Context) -> Result<Exit> {
     context.terminal.progress(&if dismissals.is_empty() {
         "Nothing is dismissed for a whole repository.".to_owned()
     } else {
-        format!("To take one back, run {}.", context.advice("dismiss ID NUMBER --undo"))
+        format!("To take one back, run {}.", context.suggest_command("dismiss ID NUMBER --undo"))
     });
     Ok(Exit::Done)
 }
 
-/// It prints nothing for a session that is no review.
-pub fn print_report(transcript: &transcript::Transcript, context: &Context) {
+/// Prints a review's report. Prints nothing if the session is not a review.
+pub fn print_report(transcript: &transcript::Transcript, context: &CommandContext) {
     let Some(review) = transcript.review() else { return };
     context.terminal.progress("");
     context.terminal.line(TextStyle::PLAIN, &review.markdown());
     if review.all_findings().any(Finding::is_open) {
-        let dismiss = context.advice(&format!("dismiss {} NUMBER", transcript.id.short()));
+        let dismiss = context.suggest_command(&format!("dismiss {} NUMBER", transcript.id.short()));
         context
             .terminal
             .progress(&format!("\nIf a finding is wrong, {dismiss} keeps it from coming back."));

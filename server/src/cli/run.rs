@@ -9,24 +9,24 @@ use reqwest::Method;
 use transcript::Transcript;
 
 use super::{
-    Context, Exit,
+    CommandContext, Exit,
     args::{ContextArgs, ResumeArgs},
     follow::{Replay, follow, print_ending},
     input,
-    outputs::Outputs,
+    outputs::OutputFiles,
     review,
-    start_args::Start,
+    start_args::StartArgs,
     terminal::TextStyle,
 };
 
-/// How a session that exists is set going.
-pub enum Restart {
+/// How an existing session is run again: by steering it, or by forking it.
+pub enum RestartAction {
     Steer(SteerAction),
     Fork(Fork),
 }
 
-pub async fn start(start: Start, context: &Context) -> Result<Exit> {
-    let Start {
+pub async fn start(start: StartArgs, context: &CommandContext) -> Result<Exit> {
+    let StartArgs {
         mut request,
         words,
         as_source,
@@ -45,9 +45,11 @@ pub async fn start(start: Start, context: &Context) -> Result<Exit> {
     context.terminal.set_hides_turns(!turns);
     let mode = modes::find(request.mode.as_ref())?;
     let config = &context.host.config;
-    let mut warnings = Vec::from_iter(
-        input::files_among(&words, &mode.topic_name, config).filter(|_| source.is_none()),
-    );
+    let mut warnings = Vec::new();
+    if source.is_none() {
+        warnings.extend(input::warning_about_file_names(&words, &mode.topic_name, config));
+    }
+
     let mut seats_chosen = false;
     let read_input = async {
         request.topic = input::words("topic", words, config).await?;
@@ -61,7 +63,7 @@ pub async fn start(start: Start, context: &Context) -> Result<Exit> {
                 std::mem::take(&mut request).with_preset(preset_for(name, &mode, context).await?);
         }
         if let Some(source) = source {
-            let files = review::Files { output: output.as_deref(), report: &report };
+            let files = review::ReviewOutputs { output: output.as_deref(), report: &report };
             if let Some(exit) =
                 review::prepare(source, &mut request, as_source, files, context).await?
             {
@@ -77,6 +79,7 @@ pub async fn start(start: Start, context: &Context) -> Result<Exit> {
     if let Some(exit) = read.unwrap_or(Ok(Some(Exit::Interrupted)))? {
         return Ok(exit);
     }
+
     warnings.extend(request.context.iter().chain(&request.draft).flat_map(Document::warnings));
     let mut estimate = estimate(&request, context).await?;
     estimate.seats_chosen |= seats_chosen;
@@ -84,10 +87,14 @@ pub async fn start(start: Start, context: &Context) -> Result<Exit> {
     if dry_run {
         return Ok(super::dry_run::print(&estimate, context));
     }
-    let outputs =
-        (!detach).then(|| Outputs::prepare(&mode, output, out, report, context)).transpose()?;
+
+    let outputs = if detach {
+        None
+    } else {
+        Some(OutputFiles::prepare(&mode, output, out, report, context)?)
+    };
     let has_become_private = estimate.private && !request.private;
-    let started = context.link().await?.start(request, placement(detach)).await?;
+    let started = context.connection().await?.start(request, placement(detach)).await?;
     if has_become_private {
         context.terminal.progress("This session is private, because a private one is attached.");
     }
@@ -101,10 +108,14 @@ pub async fn start(start: Start, context: &Context) -> Result<Exit> {
     run_to_end(started, outputs, context).await
 }
 
-/// The preset's settings, if they are for `mode`.
-async fn preset_for(name: &str, mode: &ModeDescription, context: &Context) -> Result<Request> {
-    let preset = match context.link().await?.preset(name).await {
-        Err(Error::NotFound(why)) => return Err(InvalidInput::new("preset", why).into()),
+/// Returns the named preset's settings, or an error if it was saved for a different mode.
+async fn preset_for(
+    name: &str,
+    mode: &ModeDescription,
+    context: &CommandContext,
+) -> Result<Request> {
+    let preset = match context.connection().await?.preset(name).await {
+        Err(Error::NotFound(reason)) => return Err(InvalidInput::new("preset", reason).into()),
         found => found?,
     };
     let saved_for = modes::find(preset.mode.as_ref())?;
@@ -117,15 +128,16 @@ async fn preset_for(name: &str, mode: &ModeDescription, context: &Context) -> Re
     Ok(preset)
 }
 
-async fn fill_seats(request: &mut Request, context: &Context) -> Result<bool> {
+async fn fill_seats(request: &mut Request, context: &CommandContext) -> Result<bool> {
     match context.existing_engine().await? {
         Some(engine) => context.host.fill_seats(request, engine.backend_statuses()).await,
         None => context.host.fill_seats(request, context.host.backend_statuses()).await,
     }
 }
 
-/// Checks `request`, and makes no database for that. A server has limits and backends of its own.
-pub async fn estimate(request: &Request, context: &Context) -> Result<Estimate> {
+/// Validates and estimates `request`, without creating a database. With `--server` the server does
+/// this, because it has its own limits and backends.
+pub async fn estimate(request: &Request, context: &CommandContext) -> Result<Estimate> {
     let Some(remote) = &context.remote else {
         if let Some(engine) = context.existing_engine().await? {
             return engine.estimate(request.clone()).await;
@@ -142,19 +154,21 @@ pub async fn estimate(request: &Request, context: &Context) -> Result<Estimate> 
     }
 }
 
-pub fn warn(warnings: &[String], context: &Context) {
-    for warning in &warnings {
-        context.terminal.say(TextStyle::BOLD, warning);
+pub fn warn(warnings: &[String], context: &CommandContext) {
+    for warning in warnings {
+        context.terminal.print_stderr(TextStyle::BOLD, warning);
     }
 }
 
-/// The context that a session is given as it goes on.
-pub async fn added_context(flags: ContextArgs, context: &Context) -> Result<Vec<Document>> {
+/// Reads the extra context for a session that is being continued or forked, and prints any
+/// warnings.
+pub async fn added_context(flags: ContextArgs, context: &CommandContext) -> Result<Vec<Document>> {
     let read = input::context(flags.context, flags.as_source, &context.host.config);
     let documents = until_interrupted(read, context).await?;
     warn(&documents.iter().flat_map(Document::warnings).collect::<Vec<_>>(), context);
     for word in documents.iter().filter_map(Document::possible_session_id) {
-        if context.link().await?.find(word).await.is_ok_and(|id| id.as_str().ends_with(word)) {
+        if context.connection().await?.find(word).await.is_ok_and(|id| id.as_str().ends_with(word))
+        {
             warn(&[Document::bare_id_warning(word)], context);
         }
     }
@@ -163,47 +177,60 @@ pub async fn added_context(flags: ContextArgs, context: &Context) -> Result<Vec<
 
 async fn until_interrupted<T>(
     read: impl Future<Output = std::result::Result<T, InvalidInput>>,
-    context: &Context,
+    context: &CommandContext,
 ) -> Result<T> {
     let read = context.shutdown.run_until_cancelled(read).await;
     Ok(read.ok_or_else(|| Error::Conflict("Interrupted.".to_owned()))??)
 }
 
-/// A note or a follow-up from its words on the command line, or `None` if there are none.
+/// Joins the command-line words of a note or a follow-up, or returns `None` if there are no words.
 pub async fn read_text(
     field: &str,
     words: Vec<String>,
-    context: &Context,
+    context: &CommandContext,
 ) -> Result<Option<String>> {
     if words.is_empty() {
         return Ok(None);
     }
     let config = &context.host.config;
-    warn(input::files_among(&words, &field.replace('_', "-"), config).as_slice(), context);
+    warn(
+        input::warning_about_file_names(&words, &field.replace('_', "-"), config).as_slice(),
+        context,
+    );
     until_interrupted(input::words(field, words, config), context).await.map(Some)
 }
 
 pub async fn restart(
     name: &str,
-    restart: Restart,
+    restart: RestartAction,
     flags: ResumeArgs,
-    context: &Context,
+    context: &CommandContext,
 ) -> Result<Exit> {
     context.terminal.set_quiet(flags.quiet);
     context.terminal.set_hides_turns(!flags.turns);
-    let link = context.link().await?;
+    let connection = context.connection().await?;
     let id = match restart {
-        Restart::Steer(_) => link.find_own(name).await?,
-        Restart::Fork(_) => link.find_to_fork(name).await?,
+        RestartAction::Steer(_) => connection.find_own(name).await?,
+        RestartAction::Fork(_) => connection.find_to_fork(name).await?,
     };
-    let transcript = link.transcript(&id).await?;
-    name_session(name, &transcript, context);
-    let outputs = (!flags.detach)
-        .then(|| Outputs::prepare(&transcript.mode, flags.output, flags.out, flags.report, context))
-        .transpose()?;
+    let transcript = connection.transcript(&id).await?;
+    print_resolved_session(name, &transcript, context);
+    let outputs = if flags.detach {
+        None
+    } else {
+        Some(OutputFiles::prepare(
+            &transcript.mode,
+            flags.output,
+            flags.out,
+            flags.report,
+            context,
+        )?)
+    };
     let started = match restart {
-        Restart::Steer(steer) => link.steer(&id, steer, placement(flags.detach)).await?,
-        Restart::Fork(fork) => link.fork(&id, fork, placement(flags.detach)).await?,
+        RestartAction::Steer(steer) => {
+            connection.steer(&id, steer, placement(flags.detach)).await?
+        }
+        RestartAction::Fork(fork) => connection.fork(&id, fork, placement(flags.detach)).await?,
     };
     if started.claim.is_none() && !flags.detach && context.remote.is_none() {
         context.terminal.progress("Another process runs this session. Following it.");
@@ -211,10 +238,10 @@ pub async fn restart(
     run_to_end(started, outputs, context).await
 }
 
-pub async fn watch(name: &str, context: &Context) -> Result<Exit> {
-    let link = context.link().await?;
-    let id = link.find(name).await?;
-    let since = link.transcript(&id).await?.seq;
+pub async fn watch(name: &str, context: &CommandContext) -> Result<Exit> {
+    let connection = context.connection().await?;
+    let id = connection.find(name).await?;
+    let since = connection.transcript(&id).await?.seq;
     let transcript =
         follow(Started { id, since, claim: None }, Replay::Everything, "", context).await?;
     if !context.json {
@@ -223,15 +250,19 @@ pub async fn watch(name: &str, context: &Context) -> Result<Exit> {
     Ok(print_ending(&transcript, "", context))
 }
 
-/// Steering that starts nothing.
-pub async fn send_steering(name: &str, steer: SteerAction, context: &Context) -> Result<Exit> {
-    let link = context.link().await?;
-    let id = link.find_own(name).await?;
+/// Sends a note, a pause or a stop, none of which runs the session, and prints the effect.
+pub async fn send_steering(
+    name: &str,
+    steer: SteerAction,
+    context: &CommandContext,
+) -> Result<Exit> {
+    let connection = context.connection().await?;
+    let id = connection.find_own(name).await?;
     let is_note = matches!(steer, SteerAction::Note { .. });
-    link.steer(&id, steer, Placement::Queue).await?;
-    let transcript = link.transcript(&id).await?;
-    name_session(name, &transcript, context);
-    let said = match transcript.control_request {
+    connection.steer(&id, steer, Placement::Queue).await?;
+    let transcript = connection.transcript(&id).await?;
+    print_resolved_session(name, &transcript, context);
+    let message = match transcript.control_request {
         _ if is_note && transcript.state.is_active() => {
             "Every seat will see the note from its next turn.".to_owned()
         }
@@ -242,15 +273,19 @@ pub async fn send_steering(name: &str, steer: SteerAction, context: &Context) ->
         Some(_) => "Stopping. Every finished turn is saved.".to_owned(),
         None => transcript.state.explain(),
     };
-    context.terminal.progress(&said);
+    context.terminal.progress(&message);
     if context.json {
         context.terminal.json(&serde_json::json!({"id": id, "status": transcript.state.status()}));
     }
     Ok(Exit::Done)
 }
 
-/// Says which session `name` has turned out to mean, unless it was the whole id.
-pub fn name_session(name: &str, Transcript { id, spec, .. }: &Transcript, context: &Context) {
+/// Prints which session `name` resolved to, unless `name` was already the full id.
+pub fn print_resolved_session(
+    name: &str,
+    Transcript { id, spec, .. }: &Transcript,
+    context: &CommandContext,
+) {
     if name != id.as_str() {
         context.terminal.progress(&format!("Session {id}: {}", headline(&spec.topic, 60)));
     }
@@ -260,9 +295,14 @@ fn placement(detach: bool) -> Placement {
     if detach { Placement::Queue } else { Placement::Here }
 }
 
-/// With no `outputs`, the session was left to a worker.
-async fn run_to_end(started: Started, outputs: Option<Outputs>, context: &Context) -> Result<Exit> {
-    let Some(outputs) = outputs else { return queued(&started.id, context).await };
+/// Follows the session to its end and writes its outputs. `outputs` is `None` with `--detach`, in
+/// which case the session is left to a worker and only its id is printed.
+async fn run_to_end(
+    started: Started,
+    outputs: Option<OutputFiles>,
+    context: &CommandContext,
+) -> Result<Exit> {
+    let Some(outputs) = outputs else { return print_queued(&started.id, context).await };
     let transcript = follow(started, Replay::Nothing, &outputs.flags, context).await?;
     if context.json {
         context.terminal.json(&transcript.report());
@@ -275,23 +315,23 @@ async fn run_to_end(started: Started, outputs: Option<Outputs>, context: &Contex
     Ok(review.map_or(exit, |review| outputs.report.exit(&review)))
 }
 
-async fn queued(id: &SessionId, context: &Context) -> Result<Exit> {
-    let link = context.link().await?;
-    let state = link.transcript(id).await?.state;
+async fn print_queued(id: &SessionId, context: &CommandContext) -> Result<Exit> {
+    let connection = context.connection().await?;
+    let state = connection.transcript(id).await?.state;
     if context.json {
         context.terminal.json(&serde_json::json!({"id": id, "status": state.status()}))
     } else {
         context.terminal.line(TextStyle::PLAIN, id.as_str())
     }
     let pending =
-        link.activity().await?.sessions.into_iter().find(|pending| pending.session.id == *id);
-    let standing = match pending {
+        connection.activity().await?.sessions.into_iter().find(|pending| pending.session.id == *id);
+    let status_line = match pending {
         Some(pending) if state == protocol::State::Queued => format!("Queued. {}", pending.why),
         _ => state.explain(),
     };
     context.terminal.progress(&format!(
-        "{standing} Follow it with {}.",
-        context.advice(&format!("watch {}", id.short()))
+        "{status_line} Follow it with {}.",
+        context.suggest_command(&format!("watch {}", id.short()))
     ));
     Ok(Exit::Done)
 }

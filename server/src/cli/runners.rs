@@ -1,4 +1,4 @@
-//! `modelrunner runners`. It needs no database.
+//! The `modelrunner runners` command, which manages runner definition files and needs no database.
 
 use std::path::Path;
 
@@ -9,12 +9,12 @@ use protocol::{
     runner::{FileAction, FileChange, NewRunners, Runtime, USUAL_MODELS},
 };
 
-use super::{Context, Exit, input, terminal::TextStyle};
+use super::{CommandContext, Exit, input, terminal::TextStyle};
 
 const MODELS_FILE: &str = ".agents/aced/models.toml";
 
 #[derive(Subcommand)]
-pub enum Runners {
+pub enum RunnersAction {
     /// Write a definition for each model that lacks one, and link it into each runtime
     Add {
         /// [default: `models` in .agents/aced/models.toml, or opus, sonnet and haiku]
@@ -42,20 +42,20 @@ pub enum Runners {
     },
 }
 
-pub async fn run(action: Option<Runners>, context: &Context) -> Result<Exit> {
-    match action.unwrap_or(Runners::List) {
-        Runners::List => list(context).await,
-        Runners::Add { models, effort, runtime, yes } => {
+pub async fn run(action: Option<RunnersAction>, context: &CommandContext) -> Result<Exit> {
+    match action.unwrap_or(RunnersAction::List) {
+        RunnersAction::List => list(context).await,
+        RunnersAction::Add { models, effort, runtime, yes } => {
             add(NewRunners { models, effort, runtimes: runtime, no_links: false }, yes, context)
                 .await
         }
-        Runners::Remove { names, yes } => remove(&names, yes, context).await,
+        RunnersAction::Remove { names, yes } => remove(&names, yes, context).await,
     }
 }
 
-async fn list(context: &Context) -> Result<Exit> {
+async fn list(context: &CommandContext) -> Result<Exit> {
     let runners = match context.remote {
-        Some(_) => context.link().await?.runners().await?,
+        Some(_) => context.connection().await?.runners().await?,
         None => context.host.runners()?.list(),
     };
     if context.json {
@@ -72,10 +72,11 @@ async fn list(context: &Context) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// From this folder's file, or else the home's.
-async fn listed_models(home: &Path, context: &Context) -> Result<Option<Vec<String>>> {
+/// Returns the models listed in [`MODELS_FILE`], which is looked for in the current folder and then
+/// in `home`.
+async fn listed_models(home: &Path, context: &CommandContext) -> Result<Option<Vec<String>>> {
     #[derive(serde::Deserialize)]
-    struct Listed {
+    struct ModelsFile {
         #[serde(default)]
         models: Vec<String>,
     }
@@ -96,16 +97,16 @@ async fn listed_models(home: &Path, context: &Context) -> Result<Option<Vec<Stri
             ),
         )
     };
-    Ok(Some(toml::from_str::<Listed>(&text).map_err(refuse)?.models)
+    Ok(Some(toml::from_str::<ModelsFile>(&text).map_err(refuse)?.models)
         .filter(|models| !models.is_empty()))
 }
 
-async fn add(mut new: NewRunners, yes: bool, context: &Context) -> Result<Exit> {
-    context.check_is_local()?;
-    let family = context.host.runners()?;
+async fn add(mut new: NewRunners, yes: bool, context: &CommandContext) -> Result<Exit> {
+    context.require_local()?;
+    let runner_files = context.host.runners()?;
     let terminal = &context.terminal;
     if new.models.is_empty() {
-        new.models = listed_models(&family.home, context)
+        new.models = listed_models(&runner_files.home, context)
             .await?
             .unwrap_or_else(|| USUAL_MODELS.map(str::to_owned).into());
     }
@@ -115,10 +116,10 @@ async fn add(mut new: NewRunners, yes: bool, context: &Context) -> Result<Exit> 
         .map(|model| runners::model_name(model))
         .collect::<std::result::Result<Vec<_>, _>>()?;
     let effort = new.effort.map(|effort| format!(", with effort {effort}")).unwrap_or_default();
-    terminal.say(TextStyle::PLAIN, &format!("Runners for these models{effort}:"));
+    terminal.print_stderr(TextStyle::PLAIN, &format!("Runners for these models{effort}:"));
     for model in models {
-        let place = family.place(model);
-        terminal.say(
+        let place = runner_files.place(model);
+        terminal.print_stderr(
             TextStyle::PLAIN,
             &format!(
                 "  {model}  {}{}",
@@ -130,34 +131,37 @@ async fn add(mut new: NewRunners, yes: bool, context: &Context) -> Result<Exit> 
     if !input::confirm("Write them, and link them?", yes, context).await? {
         return Ok(Exit::Failed);
     }
-    let exit = report(&family.add(&new)?, context);
+    let exit = report(&runner_files.add(&new)?, context);
     terminal.progress("Compare them on a task with `modelrunner sweep \"TASK\"`.");
     Ok(exit)
 }
 
-async fn remove(names: &[String], yes: bool, context: &Context) -> Result<Exit> {
-    context.check_is_local()?;
-    let family = context.host.runners()?;
+async fn remove(names: &[String], yes: bool, context: &CommandContext) -> Result<Exit> {
+    context.require_local()?;
+    let runner_files = context.host.runners()?;
     let names: Vec<String> = names
         .iter()
         .map(|name| context.host.config.expand(Path::new(name)).display().to_string())
         .collect();
-    let files: String =
-        family.files_of(&names)?.iter().map(|file| format!("\n  {}", file.display())).collect();
-    context.terminal.say(TextStyle::PLAIN, &format!("To be deleted:{files}"));
+    let files: String = runner_files
+        .files_of(&names)?
+        .iter()
+        .map(|file| format!("\n  {}", file.display()))
+        .collect();
+    context.terminal.print_stderr(TextStyle::PLAIN, &format!("To be deleted:{files}"));
     if !input::confirm("Delete them?", yes, context).await? {
         return Ok(Exit::Failed);
     }
-    Ok(report(&family.remove(&names)?, context))
+    Ok(report(&runner_files.remove(&names)?, context))
 }
 
-fn report(changes: &[FileChange], context: &Context) -> Exit {
+fn report(changes: &[FileChange], context: &CommandContext) -> Exit {
     if context.json {
         context.terminal.json(&changes)
     } else {
-        changes
-            .iter()
-            .for_each(|change| context.terminal.line(TextStyle::PLAIN, &change.to_string()))
+        for change in changes {
+            context.terminal.line(TextStyle::PLAIN, &change.to_string());
+        }
     }
     if changes.iter().any(|change| change.action == FileAction::Skipped) {
         Exit::Failed

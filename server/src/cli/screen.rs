@@ -4,11 +4,13 @@ use markdown::terminal::Line;
 
 use super::terminal::Terminal;
 
-/// The most lines that are redrawn. Those that have scrolled out of the window could not be.
+/// The maximum number of lines that are redrawn. Lines that have scrolled out of the window cannot
+/// be erased.
 const MAX_LIVE_LINES: usize = 20;
 
 pub struct Screen<'a> {
     terminal: &'a Terminal,
+    /// The lines at the bottom that the next redraw replaces.
     live: Vec<Line>,
 }
 
@@ -17,17 +19,17 @@ impl<'a> Screen<'a> {
         Self { terminal, live: Vec::new() }
     }
 
-    /// Prints lines that stay, in place of the live ones.
+    /// Erases the live lines, and prints permanent lines in their place.
     pub fn print(&mut self, lines: &[Line]) {
         self.clear();
         self.terminal.print_lines(lines);
     }
 
-    /// Replaces the live lines with the last of `lines`.
+    /// Replaces the live lines with as many lines from the end of `lines` as fit.
     pub fn redraw(&mut self, lines: &[Line]) {
         let (columns, rows) = self.terminal.size();
-        let most = MAX_LIVE_LINES.min(rows.saturating_sub(2));
-        let last = &lines[lines.len().saturating_sub(most)..];
+        let max_lines = MAX_LIVE_LINES.min(rows.saturating_sub(2));
+        let last = &lines[lines.len().saturating_sub(max_lines)..];
         // A line that wrapped would make the count of lines to erase wrong.
         let lines: Vec<Line> = last.iter().map(|line| line.truncated(columns - 1)).collect();
         if lines != self.live && self.terminal.can_erase() {

@@ -1,4 +1,4 @@
-//! `modelrunner search`.
+//! The `modelrunner search` command, which searches the archive of sessions.
 
 use clap::Args;
 use engine::Result;
@@ -9,11 +9,11 @@ use protocol::{
     text::headline,
 };
 
-use super::{Context, Exit, terminal::TextStyle};
+use super::{CommandContext, Exit, terminal::TextStyle};
 use crate::link::Connection;
 
 #[derive(Args)]
-pub struct Search {
+pub struct SearchArgs {
     /// Words, '"a phrase"', 'this or that'. Quote the whole query to exclude a word: 'monorepo -bazel'
     query: Vec<String>,
     /// Such as council, review, debate or panel
@@ -51,16 +51,16 @@ pub struct Search {
     limit: u32,
 }
 
-/// Up to `limit` sessions, from as many pages as that takes.
+/// Returns up to `limit` matching sessions, fetching as many pages as necessary.
 pub async fn list_pages(
-    link: &Connection,
+    connection: &Connection,
     mut filter: SessionFilter,
     limit: u32,
 ) -> Result<Vec<SearchResult>> {
     let mut sessions = Vec::new();
     loop {
         filter.limit = Some((limit - sessions.len() as u32).min(SessionFilter::MOST));
-        let page = link.list(&filter).await?;
+        let page = connection.list(&filter).await?;
         sessions.extend(page.sessions);
         filter.cursor = page.next_cursor;
         if filter.cursor.is_none() || sessions.len() >= limit as usize {
@@ -69,8 +69,8 @@ pub async fn list_pages(
     }
 }
 
-pub async fn run(flags: Search, context: &Context) -> Result<Exit> {
-    let Search {
+pub async fn run(flags: SearchArgs, context: &CommandContext) -> Result<Exit> {
+    let SearchArgs {
         query,
         mode,
         status,
@@ -98,7 +98,7 @@ pub async fn run(flags: Search, context: &Context) -> Result<Exit> {
         outcome,
         ..SessionFilter::default()
     };
-    let sessions = list_pages(&context.link().await?, filter, limit).await?;
+    let sessions = list_pages(&context.connection().await?, filter, limit).await?;
     let terminal = &context.terminal;
     if context.json {
         terminal.json(&sessions);
@@ -109,7 +109,7 @@ pub async fn run(flags: Search, context: &Context) -> Result<Exit> {
     }
     for SearchResult { session, matches } in &sessions {
         terminal.line(TextStyle::BOLD, &headline(&session.heading(), 100));
-        for answer in &session.answer {
+        if let Some(answer) = &session.answer {
             terminal.line(TextStyle::PLAIN, answer);
         }
         terminal.line(

@@ -1,4 +1,4 @@
-//! `modelrunner serve` and `modelrunner worker`.
+//! The long-running commands, `modelrunner serve` and `modelrunner worker`.
 
 use std::{
     net::{IpAddr, Ipv4Addr, SocketAddr},
@@ -11,17 +11,19 @@ use protocol::InvalidInput;
 use tokio::net::TcpListener;
 
 use super::{
-    Context, Exit,
-    args::{Operator, Serve, Worker},
+    CommandContext, Exit,
+    args::{OperatorArgs, ServeArgs, WorkerArgs},
     terminal::TextStyle,
 };
 use crate::http::{self, Exposure};
 
 const DEFAULT_PORT: u16 = 7420;
-const REQUESTS_FINISH_WITHIN: Duration = Duration::from_secs(2);
+const SHUTDOWN_GRACE_PERIOD: Duration = Duration::from_secs(2);
 
-pub fn apply(flags: &Operator, config: &mut Config) -> Result<()> {
-    config.worker.sessions = flags.max_sessions.map_or(config.worker.sessions, usize::from);
+pub fn apply_operator_args(flags: &OperatorArgs, config: &mut Config) -> Result<()> {
+    if let Some(max_sessions) = flags.max_sessions {
+        config.worker.sessions = usize::from(max_sessions);
+    }
     config.sandbox.allow_no_sandbox |= flags.allow_no_sandbox;
     if !flags.backends.is_empty() {
         config.worker.backends.clone_from(&flags.backends);
@@ -36,7 +38,7 @@ pub fn apply(flags: &Operator, config: &mut Config) -> Result<()> {
     Ok(())
 }
 
-pub async fn serve(flags: Serve, context: &Context) -> Result<Exit> {
+pub async fn serve(flags: ServeArgs, context: &CommandContext) -> Result<Exit> {
     let config = &context.host.config;
     let public_url =
         flags.public_url.or_else(|| config.public_url.clone()).filter(|url| !url.is_empty());
@@ -49,6 +51,7 @@ pub async fn serve(flags: Serve, context: &Context) -> Result<Exit> {
         address: Some(address),
         is_sign_in_required: flags.require_sign_in || config.sign_in.has_sign_on(),
     };
+
     let engine = context.engine().await?;
     let shown = if flags.bind.is_unspecified() {
         SocketAddr::new(Ipv4Addr::LOCALHOST.into(), address.port())
@@ -71,12 +74,13 @@ pub async fn serve(flags: Serve, context: &Context) -> Result<Exit> {
             "passwords cross the network unencrypted: put a TLS proxy in front, and give --public-url"
         );
     }
+
     let router = http::dashboard(engine, exposure, context.shutdown.clone());
     run(Some((listener, router)), !flags.no_worker, context).await
 }
 
-/// Where the server is, as far as the environment and `config.toml` say.
-pub fn usual_origin(config: &Config) -> String {
+/// Returns the server's base URL according to the environment and `config.toml`.
+pub fn configured_origin(config: &Config) -> String {
     let public = std::env::var("MODELRUNNER_PUBLIC_URL").ok().or_else(|| config.public_url.clone());
     let port =
         std::env::var("MODELRUNNER_PORT").ok().and_then(|port| port.parse().ok()).or(config.port);
@@ -87,7 +91,7 @@ pub fn usual_origin(config: &Config) -> String {
 }
 
 fn origin_and_base(public_url: &str) -> Result<(String, String)> {
-    let refuse = |why: &str| Err(InvalidInput::new("public_url", why).into());
+    let refuse = |reason: &str| Err(InvalidInput::new("public_url", reason).into());
     let is_plain = |url: &url::Url| {
         matches!(url.scheme(), "http" | "https")
             && url.query().is_none()
@@ -108,7 +112,7 @@ fn origin_and_base(public_url: &str) -> Result<(String, String)> {
     Ok((url.origin().ascii_serialization(), base.to_owned()))
 }
 
-pub async fn work(flags: Worker, context: &Context) -> Result<Exit> {
+pub async fn work(flags: WorkerArgs, context: &CommandContext) -> Result<Exit> {
     let mut site = None;
     if let Some(port) = flags.port {
         let (listener, address) = listen(Ipv4Addr::LOCALHOST.into(), port).await?;
@@ -123,19 +127,23 @@ pub async fn work(flags: Worker, context: &Context) -> Result<Exit> {
 }
 
 async fn listen(ip: IpAddr, port: u16) -> Result<(TcpListener, SocketAddr)> {
-    let wanted = SocketAddr::new(ip, port);
+    let requested = SocketAddr::new(ip, port);
     let bound = async {
-        let listener = TcpListener::bind(wanted).await?;
+        let listener = TcpListener::bind(requested).await?;
         listener.local_addr().map(|address| (listener, address))
     };
     bound.await.map_err(|error| {
         Error::Setup(format!(
-            "Cannot listen on {wanted}: {error}. Choose another port with --port."
+            "Cannot listen on {requested}: {error}. Choose another port with --port."
         ))
     })
 }
 
-async fn run(site: Option<(TcpListener, Router)>, works: bool, context: &Context) -> Result<Exit> {
+async fn run(
+    site: Option<(TcpListener, Router)>,
+    runs_worker: bool,
+    context: &CommandContext,
+) -> Result<Exit> {
     let engine = context.engine().await?;
     let shutdown = &context.shutdown;
     let serving = async {
@@ -146,7 +154,7 @@ async fn run(site: Option<(TcpListener, Router)>, works: bool, context: &Context
                 .with_graceful_shutdown(shutdown.clone().cancelled_owned());
         let out_of_time = async {
             shutdown.cancelled().await;
-            tokio::time::sleep(REQUESTS_FINISH_WITHIN).await;
+            tokio::time::sleep(SHUTDOWN_GRACE_PERIOD).await;
         };
         tokio::select! {
             _ = server.into_future() => {}
@@ -155,7 +163,7 @@ async fn run(site: Option<(TcpListener, Router)>, works: bool, context: &Context
     };
     let worker = engine.worker();
     let working = async {
-        if !works {
+        if !runs_worker {
             return Ok(());
         }
         let name = format!(

@@ -1,4 +1,4 @@
-//! `modelrunner sessions`.
+//! The `modelrunner sessions` command, which lists sessions or shows one.
 
 use std::{fs, path::Path};
 
@@ -11,20 +11,23 @@ use protocol::{
 use transcript::Transcript;
 
 use super::{
-    Context, Exit,
-    args::Sessions,
+    CommandContext, Exit,
+    args::SessionsArgs,
     outputs::write_result,
-    printer::{Printer, spend_lines},
+    printer::{SessionPrinter, spend_lines},
     terminal::TextStyle,
 };
 
-pub async fn run(flags: Sessions, context: &Context) -> Result<Exit> {
-    let link = context.link().await?;
+pub async fn run(flags: SessionsArgs, context: &CommandContext) -> Result<Exit> {
+    let connection = context.connection().await?;
     let Some(name) = &flags.id else {
-        list(&super::search::list_pages(&link, Default::default(), flags.limit).await?, context);
+        list(
+            &super::search::list_pages(&connection, Default::default(), flags.limit).await?,
+            context,
+        );
         return Ok(Exit::Done);
     };
-    let transcript = link.transcript(&link.find(name).await?).await?;
+    let transcript = connection.transcript(&connection.find(name).await?).await?;
     if let Some(folder) = &flags.files {
         write_files(&transcript, &context.host.config.expand(folder), context).await?;
     }
@@ -39,7 +42,7 @@ pub async fn run(flags: Sessions, context: &Context) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-fn list(sessions: &[SearchResult], context: &Context) {
+fn list(sessions: &[SearchResult], context: &CommandContext) {
     if context.json {
         return context
             .terminal
@@ -67,7 +70,7 @@ fn list(sessions: &[SearchResult], context: &Context) {
     context.terminal.table(&rows);
 }
 
-fn show(transcript: Transcript, context: &Context) {
+fn show(transcript: Transcript, context: &CommandContext) {
     let terminal = &context.terminal;
     let started = transcript
         .created_at
@@ -94,15 +97,20 @@ fn show(transcript: Transcript, context: &Context) {
         );
     }
     closing.push(transcript.state.explain());
-    Printer::print_stored(transcript, context);
+    SessionPrinter::print_stored(transcript, context);
     for line in &closing {
         terminal.line(TextStyle::FAINT, line);
     }
 }
 
-/// Each workspace gets a folder of its own. A file that is there already and differs is left alone.
-async fn write_files(transcript: &Transcript, folder: &Path, context: &Context) -> Result<()> {
-    let link = context.link().await?;
+/// Writes the files that the seats made, with a subfolder of `folder` for each workspace. An
+/// existing file with different contents is never overwritten.
+async fn write_files(
+    transcript: &Transcript,
+    folder: &Path,
+    context: &CommandContext,
+) -> Result<()> {
+    let connection = context.connection().await?;
     let failed = |path: &Path, error| {
         Error::Setup(format!(
             "{} cannot be written: {error}. Choose an empty folder.",
@@ -113,20 +121,22 @@ async fn write_files(transcript: &Transcript, folder: &Path, context: &Context) 
     let mut written = 0;
     for (workspace, snapshot) in &transcript.files {
         for saved in &snapshot.files {
-            let contents = link.file(&transcript.id, workspace, &saved.path).await?;
+            let contents = connection.file(&transcript.id, workspace, &saved.path).await?;
             let file = sandbox::File {
                 path: format!("{workspace}/{}", saved.path),
                 contents,
                 executable: saved.executable,
             };
-            let place = folder.join(&file.path);
-            if !place.is_file() || fs::read(&place).is_ok_and(|there| there != file.contents) {
-                sandbox::write_out(folder, &file).map_err(|error| failed(&place, error))?;
+            let destination = folder.join(&file.path);
+            if !destination.is_file()
+                || fs::read(&destination).is_ok_and(|existing| existing != file.contents)
+            {
+                sandbox::write_out(folder, &file).map_err(|error| failed(&destination, error))?;
             }
             written += 1;
         }
-        for what in &snapshot.left_out {
-            context.terminal.progress(&format!("Not kept from {workspace}: {what}"))
+        for omitted in &snapshot.left_out {
+            context.terminal.progress(&format!("Not kept from {workspace}: {omitted}"))
         }
     }
     context.terminal.progress(&format!("Wrote {} to {}", count(written, "file"), folder.display()));

@@ -1,16 +1,17 @@
-//! `modelrunner skill`.
+//! The `modelrunner skill` command, which installs the Agent Skill that teaches a coding agent to
+//! use modelrunner.
 
 use std::{fs, path::PathBuf};
 
 use clap::Subcommand;
 use engine::{Error, Result};
 
-use super::{Context, Exit, terminal::TextStyle};
+use super::{CommandContext, Exit, terminal::TextStyle};
 
 const SKILL: &str = include_str!("SKILL.md");
 
 #[derive(Subcommand)]
-pub enum Skill {
+pub enum SkillAction {
     /// Write the model-chat Agent Skill
     Install {
         /// The folder of skills, such as .claude/skills or ~/.agents/skills
@@ -22,10 +23,13 @@ pub enum Skill {
     },
 }
 
-pub fn run(Skill::Install { dir, force }: Skill, context: &Context) -> Result<Exit> {
+pub fn run(
+    SkillAction::Install { dir, force }: SkillAction,
+    context: &CommandContext,
+) -> Result<Exit> {
     let folder = context.host.config.expand(&dir).join("model-chat");
     let file = folder.join("SKILL.md");
-    if !force && fs::read(&file).is_ok_and(|there| there != SKILL.as_bytes()) {
+    if !force && fs::read(&file).is_ok_and(|existing| existing != SKILL.as_bytes()) {
         return Err(Error::Conflict(format!(
             "{} is there already, and differs. Add --force to replace it.",
             file.display()

@@ -13,8 +13,9 @@ use protocol::{
 use super::review::{ReportArgs, SourceArgs};
 
 /// A command line that starts a session, before its files have been read.
-pub struct Start {
-    /// Its context is still as it was typed, and its topic is in `words`.
+pub struct StartArgs {
+    /// The request so far. Its context still holds the typed values and not the files' contents,
+    /// and its topic is still in `words`.
     pub request: Request,
     pub words: Vec<String>,
     pub as_source: bool,
@@ -25,11 +26,11 @@ pub struct Start {
     pub dry_run: bool,
     pub output: Option<PathBuf>,
     pub out: Option<PathBuf>,
-    /// Only a review has these.
+    /// The flags that only `modelrunner review` has.
     pub review: Option<(SourceArgs, ReportArgs)>,
 }
 
-impl Subcommand for Start {
+impl Subcommand for StartArgs {
     fn augment_subcommands(cli: Command) -> Command {
         cli.subcommands(modes::all().map(|mode| command(&mode)))
     }
@@ -43,9 +44,9 @@ impl Subcommand for Start {
     }
 }
 
-impl FromArgMatches for Start {
+impl FromArgMatches for StartArgs {
     fn from_arg_matches(cli: &ArgMatches) -> Result<Self, clap::Error> {
-        let refuse = |why: String| clap::Error::raw(ErrorKind::ValueValidation, why);
+        let refuse = |reason: String| clap::Error::raw(ErrorKind::ValueValidation, reason);
         let (name, flags) =
             cli.subcommand().ok_or(clap::Error::new(ErrorKind::MissingSubcommand))?;
         let mode = modes::find(Some(&name.into())).map_err(|invalid| refuse(invalid.message))?;
@@ -53,11 +54,14 @@ impl FromArgMatches for Start {
         let path = |id: &str| flags.try_get_one::<PathBuf>(id).ok().flatten().cloned();
         let mut request = Request { mode: Some(mode.name.clone()), ..Request::default() };
         for StartOption { field, arity, .. } in mode.start_options() {
-            let uses: Vec<String> = match arity {
-                Arity::Switch => flags.get_flag(&field).then(String::new).into_iter().collect(),
+            let values: Vec<String> = match arity {
+                Arity::Switch if flags.get_flag(&field) => vec![String::new()],
+                Arity::Switch => Vec::new(),
                 Arity::One | Arity::Many => texts(&field).collect(),
             };
-            uses.iter().try_for_each(|text| request.set(&field, text)).map_err(refuse)?;
+            for value in &values {
+                request.set(&field, value).map_err(refuse)?;
+            }
         }
         let review = || {
             Ok::<_, clap::Error>((
@@ -157,8 +161,8 @@ fn flag(option: StartOption) -> Arg {
         Arity::One => arg.help(flag_help),
         Arity::Many => arg.help(format!("{flag_help}; can be repeated")).action(ArgAction::Append),
     };
-    let check = move |text: &str| Request::default().set(&field, text).map(|()| text.to_owned());
-    arg.value_name(value_name).allow_negative_numbers(true).value_parser(check)
+    let validate = move |text: &str| Request::default().set(&field, text).map(|()| text.to_owned());
+    arg.value_name(value_name).allow_negative_numbers(true).value_parser(validate)
 }
 
 fn heading(group: OptionGroup) -> Option<&'static str> {

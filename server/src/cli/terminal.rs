@@ -1,4 +1,5 @@
-//! Everything that is printed passes through here, so that no text can drive the terminal.
+//! All output passes through this module, which replaces control characters so that untrusted text
+//! cannot send escape sequences to the terminal.
 
 use std::{
     io::{self, IsTerminal, Write, stderr, stdout},
@@ -12,8 +13,8 @@ use markdown::terminal::{Emphasis, Line};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
-/// Longer lines are hard to read, however wide the window is.
-const WIDEST_TEXT: usize = 110;
+/// The maximum width of formatted text. Longer lines are hard to read, however wide the window is.
+const MAX_TEXT_WIDTH: usize = 110;
 
 /// The parameters of an ANSI style.
 #[derive(Debug, Clone, Copy)]
@@ -53,10 +54,12 @@ pub fn colour_allowed() -> bool {
 
 #[derive(Clone)]
 pub struct Terminal {
+    /// Whether stdout was a terminal when the program started.
     was_terminal: bool,
     colour_out: bool,
     colour_err: bool,
-    /// Cancelled when nobody reads stdout any more, so that no money is spent on output for nobody.
+    /// The token that is cancelled when a write to stdout fails, so that no money is spent on
+    /// output that nobody reads.
     reader_gone: CancellationToken,
     failure: Arc<OnceLock<io::Error>>,
     is_quiet: Arc<AtomicBool>,
@@ -86,7 +89,7 @@ impl Terminal {
         self.was_terminal
     }
 
-    /// The window's columns and rows.
+    /// Returns the window's size as columns and rows.
     pub fn size(&self) -> (usize, usize) {
         match rustix::termios::tcgetwinsize(stdout()) {
             Ok(size) if size.ws_col > 1 && size.ws_row > 0 => {
@@ -97,10 +100,10 @@ impl Terminal {
     }
 
     pub fn text_width(&self) -> usize {
-        WIDEST_TEXT.min(self.size().0 - 1)
+        MAX_TEXT_WIDTH.min(self.size().0 - 1)
     }
 
-    /// Prints Markdown formatted at a terminal, and as it is written anywhere else.
+    /// Prints Markdown, formatted if stdout is a terminal and as source text otherwise.
     pub fn markdown(&self, text: &str) {
         if self.was_terminal {
             self.print_lines(&markdown::terminal::render(text, self.text_width()));
@@ -139,7 +142,8 @@ impl Terminal {
         }
     }
 
-    /// Why output was lost, unless its reader only went away, as `head` or a closed terminal does.
+    /// Returns the error that made a write to stdout fail. A reader that simply went away, such as
+    /// `head` or a closed terminal, does not count as an error.
     pub fn failure(&self) -> Option<&io::Error> {
         self.failure
             .get()
@@ -169,7 +173,8 @@ impl Terminal {
         );
     }
 
-    /// Columns as wide as their widest cell. The last is not padded.
+    /// Prints a table whose first row is the heading. Each column is as wide as its widest cell,
+    /// and the last column is not padded.
     pub fn table(&self, rows: &[Vec<String>]) {
         let width =
             |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
@@ -202,28 +207,31 @@ impl Terminal {
         self.is_quiet.load(Ordering::Relaxed)
     }
 
+    /// Prints a progress message on stderr, unless `--quiet` was given.
     pub fn progress(&self, text: &str) {
         if self.is_quiet() {
             return;
         }
-        self.say(TextStyle::FAINT, text);
+        self.print_stderr(TextStyle::FAINT, text);
     }
 
     pub fn error(&self, text: &str) {
-        self.say(TextStyle::BAD, text);
+        self.print_stderr(TextStyle::BAD, text);
     }
 
-    /// A line on stderr.
-    pub fn say(&self, style: TextStyle, text: &str) {
+    /// Prints a line on stderr, even with `--quiet`.
+    pub fn print_stderr(&self, style: TextStyle, text: &str) {
         let _ = writeln!(stderr(), "{}", paint(style, self.colour_err, text));
     }
 }
 
+/// Returns whether `c` could control the terminal or reorder the text around it.
 fn is_unsafe(c: char) -> bool {
     let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     reorders || (c.is_control() && c != '\n' && c != '\t')
 }
 
+/// Replaces the unsafe characters in `text`, and applies the style if `colour` is set.
 fn paint(TextStyle(style): TextStyle, colour: bool, text: &str) -> String {
     let visible = |c: char| match c {
         '\r' => None,
@@ -234,7 +242,7 @@ fn paint(TextStyle(style): TextStyle, colour: bool, text: &str) -> String {
     if colour && !style.is_empty() { format!("\x1b[{style}m{text}\x1b[0m") } else { text }
 }
 
-/// JSON may hold some control characters as they are. Escaped, they mean the same to a parser.
+/// Escapes the unsafe characters that JSON allows unescaped. A parser reads the same value.
 fn escape_controls(json: &str) -> String {
     let mut escaped = String::with_capacity(json.len());
     for c in json.chars() {

@@ -1,4 +1,4 @@
-//! `modelrunner export`, `import`, `backup` and `restore`.
+//! The `modelrunner export`, `import`, `backup` and `restore` commands.
 
 use std::{
     fs, io,
@@ -9,21 +9,21 @@ use clap::Args;
 use engine::{Error, Result, legacy};
 use protocol::{InvalidInput, Limits, SessionExport, api::ExportFormat, input, text::count};
 
-use super::{Context, Exit, terminal::TextStyle};
+use super::{CommandContext, Exit, terminal::TextStyle};
 use crate::exports;
 
 #[derive(Args)]
 pub struct ExportArgs {
     id: String,
     /// md, json, html, brief (the answer alone, as HTML), madr or sarif [default: from the file's name, or md]
-    #[arg(long, value_parser = format_named)]
+    #[arg(long, value_parser = parse_format)]
     format: Option<ExportFormat>,
     /// Write to this file, and not to stdout
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
 }
 
-fn format_named(name: &str) -> std::result::Result<ExportFormat, String> {
+fn parse_format(name: &str) -> std::result::Result<ExportFormat, String> {
     if name.eq_ignore_ascii_case("markdown") { Ok(ExportFormat::Markdown) } else { name.parse() }
 }
 
@@ -33,15 +33,15 @@ fn file_error(verb: &str, path: &Path, error: &io::Error) -> Error {
 
 pub async fn export(
     ExportArgs { id, format, output }: ExportArgs,
-    context: &Context,
+    context: &CommandContext,
 ) -> Result<Exit> {
-    let by_name = output.as_ref().and_then(|file| format_named(file.extension()?.to_str()?).ok());
+    let by_name = output.as_ref().and_then(|file| parse_format(file.extension()?.to_str()?).ok());
     let format = format
         .or(context.json.then_some(ExportFormat::Json))
         .or(by_name)
         .unwrap_or(ExportFormat::Markdown);
-    let link = context.link().await?;
-    let text = exports::render(&link, &link.find(&id).await?, format).await?;
+    let connection = context.connection().await?;
+    let text = exports::render(&connection, &connection.find(&id).await?, format).await?;
     match output.map(|file| context.host.config.expand(&file)) {
         Some(file) => {
             fs::write(&file, text).map_err(|error| file_error("written", &file, &error))?;
@@ -76,7 +76,8 @@ fn read_export(
     Ok((input::object(json).map_err(|invalid| invalid.message)?, Vec::new()))
 }
 
-/// Each session in `path`, as a folder of the original tool's or as a file of ours.
+/// Returns the sessions to import from `path`. Each is either a session folder of the original tool
+/// or an exported JSON file.
 fn sources(path: &Path) -> io::Result<Vec<PathBuf>> {
     if !fs::metadata(path)?.is_dir() {
         return Ok(vec![path.to_owned()]);
@@ -86,7 +87,7 @@ fn sources(path: &Path) -> io::Result<Vec<PathBuf>> {
         let files = fs::read_dir(path)?.flatten().map(|entry| entry.path());
         sources.extend(files.filter(|file| {
             file.is_file()
-                && file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json"))
+                && file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json"))
         }));
     }
     Ok(sources)
@@ -95,19 +96,22 @@ fn sources(path: &Path) -> io::Result<Vec<PathBuf>> {
 pub async fn import(
     mut paths: Vec<PathBuf>,
     owner: Option<String>,
-    context: &Context,
+    context: &CommandContext,
 ) -> Result<Exit> {
     let config = &context.host.config;
     let terminal = &context.terminal;
     if owner.is_some() {
-        context.check_is_local()?;
+        context.require_local()?;
     }
-    paths.extend(paths.is_empty().then(|| config.legacy_folder()));
+    if paths.is_empty() {
+        paths.push(config.legacy_folder());
+    }
     let mut all = Vec::new();
     for path in paths.iter().map(|path| config.expand(path)) {
         all.extend(sources(&path).map_err(|error| file_error("read", &path, &error))?);
     }
-    let link = context.link().await?;
+
+    let connection = context.connection().await?;
     let mut imported = Vec::new();
     let mut present = Vec::new();
     let mut failed = Vec::new();
@@ -118,10 +122,13 @@ pub async fn import(
             } else {
                 read_export(source, &config.limits)
             };
-            let (export, skipped) = read.map_err(|why| InvalidInput::new("file", why))?;
-            let stored = link.import(export, owner.as_deref()).await?;
-            for line in skipped.iter().filter(|_| stored.created) {
-                terminal.say(TextStyle::BOLD, &format!("{}: {line}", source.display()))
+            let (export, skipped) = read.map_err(|reason| InvalidInput::new("file", reason))?;
+            let stored = connection.import(export, owner.as_deref()).await?;
+            if stored.created {
+                for line in &skipped {
+                    terminal
+                        .print_stderr(TextStyle::BOLD, &format!("{}: {line}", source.display()));
+                }
             }
             Result::Ok(stored)
         };
@@ -157,19 +164,21 @@ pub async fn import(
         present.len(),
         failed.len()
     ));
-    Ok(match (context.shutdown.is_cancelled(), failed.is_empty()) {
-        (true, _) => Exit::Interrupted,
-        (_, true) => Exit::Done,
-        (_, false) => Exit::Failed,
-    })
+    if context.shutdown.is_cancelled() {
+        Ok(Exit::Interrupted)
+    } else if failed.is_empty() {
+        Ok(Exit::Done)
+    } else {
+        Ok(Exit::Failed)
+    }
 }
 
-/// The file appears whole or not at all, and only its owner can read it.
-pub async fn back_up(file: Option<PathBuf>, context: &Context) -> Result<Exit> {
-    let usual = || {
+/// Writes a backup. The file is created atomically, and only its owner can read it.
+pub async fn back_up(file: Option<PathBuf>, context: &CommandContext) -> Result<Exit> {
+    let default_name = || {
         jiff::ZonedDateTime::now().strftime("modelrunner-%Y%m%d-%H%M%S.backup").to_string().into()
     };
-    let file = context.host.config.expand(&file.unwrap_or_else(usual));
+    let file = context.host.config.expand(&file.unwrap_or_else(default_name));
     let unwritable = |error: io::Error| file_error("written", &file, &error);
     if file.exists() && !file.is_file() {
         return Err(unwritable(io::Error::other("it is not a file")));
@@ -181,7 +190,7 @@ pub async fn back_up(file: Option<PathBuf>, context: &Context) -> Result<Exit> {
     let written = context
         .shutdown
         .run_until_cancelled(
-            context.own_engine().await?.archive().back_up(unfinished.as_file_mut()),
+            context.local_engine().await?.archive().back_up(unfinished.as_file_mut()),
         )
         .await;
     let Some(sessions) = written.transpose()? else { return Ok(Exit::Interrupted) };
@@ -190,12 +199,12 @@ pub async fn back_up(file: Option<PathBuf>, context: &Context) -> Result<Exit> {
     report("Backed up", sessions, &file, context).await
 }
 
-pub async fn restore(file: &Path, context: &Context) -> Result<Exit> {
+pub async fn restore(file: &Path, context: &CommandContext) -> Result<Exit> {
     let file = context.host.config.expand(file);
     let opened = fs::File::open(&file).map_err(|error| file_error("read", &file, &error))?;
     let restored = context
         .shutdown
-        .run_until_cancelled(context.own_engine().await?.archive().restore(opened))
+        .run_until_cancelled(context.local_engine().await?.archive().restore(opened))
         .await;
     let Some(restored) = restored.transpose()? else { return Ok(Exit::Interrupted) };
     if let Some(days) = restored.suspended_retention_days {
@@ -203,16 +212,21 @@ pub async fn restore(file: &Path, context: &Context) -> Result<Exit> {
             "The backup's retention rule of {} is suspended until an admin saves it again under Settings, Retention.",
             count(days.into(), "day")
         );
-        context.terminal.say(TextStyle::PLAIN, &notice);
+        context.terminal.print_stderr(TextStyle::PLAIN, &notice);
     }
     report("Restored", restored.sessions, &file, context).await
 }
 
-async fn report(action: &str, sessions: i64, file: &Path, context: &Context) -> Result<Exit> {
+async fn report(
+    action: &str,
+    sessions: i64,
+    file: &Path,
+    context: &CommandContext,
+) -> Result<Exit> {
     if context.engine().await?.archive().needs_secret().await? {
         let notice = "Its keys and webhooks open only with the secret that they were stored under, which is not in the backup. \
                       That is MODELRUNNER_SECRET, or else the file `secret` in the home that stored them.";
-        context.terminal.say(TextStyle::PLAIN, notice);
+        context.terminal.print_stderr(TextStyle::PLAIN, notice);
     }
     if context.json {
         context

@@ -1,13 +1,14 @@
-//! `modelrunner users`. Whoever has the database is above every account.
+//! The `modelrunner users` command, which manages accounts. It needs no sign-in, because anyone
+//! with direct access to the database already has more rights than any account.
 
 use clap::Subcommand;
 use engine::{Config, Result, ServerRecord};
 use protocol::{accounts::AccountRole, pages::AccountChange, text::count};
 
-use super::{Context, Exit, input, service, terminal::TextStyle};
+use super::{CommandContext, Exit, input, service, terminal::TextStyle};
 
 #[derive(Subcommand)]
-pub enum Users {
+pub enum UsersAction {
     /// List the accounts
     List,
     /// Add an account. The password is read from the terminal or stdin; with none, a link sets it
@@ -54,8 +55,8 @@ pub enum Users {
     },
 }
 
-pub async fn run(action: Option<Users>, context: &Context) -> Result<Exit> {
-    let engine = context.own_engine().await?;
+pub async fn run(action: Option<UsersAction>, context: &CommandContext) -> Result<Exit> {
+    let engine = context.local_engine().await?;
     let terminal = &context.terminal;
     let print = |key: &str, value: String| {
         if context.json {
@@ -66,9 +67,9 @@ pub async fn run(action: Option<Users>, context: &Context) -> Result<Exit> {
     };
     let origin = link_origin(engine.team().server().await?, &context.host.config);
     let print_link = |secret: String| print("link", format!("{origin}/welcome/{secret}"));
-    match action.unwrap_or(Users::List) {
-        Users::List => list(context).await?,
-        Users::Add { name, role } => {
+    match action.unwrap_or(UsersAction::List) {
+        UsersAction::List => list(context).await?,
+        UsersAction::Add { name, role } => {
             protocol::accounts::account_name(&name)?;
             let prompt = "Type a password, or press Enter to get a link that sets one.";
             let Some(password) = input::secret(prompt, context).await else {
@@ -90,53 +91,65 @@ pub async fn run(action: Option<Users>, context: &Context) -> Result<Exit> {
                 print_link(engine.team().reset_link(&name).await?);
             }
         }
-        Users::Invite { role } => print_link(engine.team().invite(role).await?),
-        Users::Reset { name } => print_link(engine.team().reset_link(&name).await?),
-        Users::Token { name, label, read_only } => {
+        UsersAction::Invite { role } => print_link(engine.team().invite(role).await?),
+        UsersAction::Reset { name } => print_link(engine.team().reset_link(&name).await?),
+        UsersAction::Token { name, label, read_only } => {
             print("token", engine.team().token_for(&name, &label, read_only).await?)
         }
-        Users::Export { name } => {
+        UsersAction::Export { name } => {
             let mut pieces = engine.team().personal_data(&name).await?;
             while let Some(piece) = futures::TryStreamExt::try_next(&mut pieces).await? {
                 terminal.json_text(&piece);
             }
         }
-        Users::HandOver { name, to } => terminal.progress(&format!(
+        UsersAction::HandOver { name, to } => terminal.progress(&format!(
             "{to} has been given {}.",
             count(engine.team().hand_over(&name, &to).await?, "session")
         )),
-        Users::Erase { name, .. } => terminal.progress(&format!(
+        UsersAction::Erase { name, .. } => terminal.progress(&format!(
             "{name} is erased, with {}.",
             count(engine.team().erase(&name).await? as u64, "session")
         )),
-        Users::Role { name, role } => change(&name, AccountChange::Role(role), context).await?,
-        Users::Deactivate { name } => change(&name, AccountChange::Active(false), context).await?,
-        Users::Activate { name } => change(&name, AccountChange::Active(true), context).await?,
+        UsersAction::Role { name, role } => {
+            change(&name, AccountChange::Role(role), context).await?
+        }
+        UsersAction::Deactivate { name } => {
+            change(&name, AccountChange::Active(false), context).await?
+        }
+        UsersAction::Activate { name } => {
+            change(&name, AccountChange::Active(true), context).await?
+        }
     }
     Ok(Exit::Done)
 }
 
-/// A server may have been given its address by a flag, which this command's settings know nothing of.
+/// Returns the base URL for links to the server. A server may have been given its address by a
+/// flag, which this command's configuration does not show, so the address that the server recorded
+/// in the database is used unless the configuration is more likely to be right.
 pub(super) fn link_origin(server: Option<ServerRecord>, config: &Config) -> String {
     let is_set = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
     let has_url = is_set("MODELRUNNER_PUBLIC_URL") || config.public_url.is_some();
     let has_port = is_set("MODELRUNNER_PORT") || config.port.is_some();
-    let knows_better = |server: &ServerRecord| match (server.is_running, server.is_public) {
-        (true, true) => true,
-        (true, false) | (false, true) => !has_url,
-        (false, false) => !has_url && !has_port,
+    let prefers_recorded_origin = |server: &ServerRecord| {
+        if server.is_running && server.is_public {
+            true
+        } else if server.is_running || server.is_public {
+            !has_url
+        } else {
+            !has_url && !has_port
+        }
     };
     server
-        .filter(knows_better)
-        .map_or_else(|| service::usual_origin(config), |server| server.origin)
+        .filter(prefers_recorded_origin)
+        .map_or_else(|| service::configured_origin(config), |server| server.origin)
 }
 
-async fn change(name: &str, change: AccountChange, context: &Context) -> Result<()> {
+async fn change(name: &str, change: AccountChange, context: &CommandContext) -> Result<()> {
     context.engine().await?.team().change_account(name, &[change]).await?;
     list(context).await
 }
 
-async fn list(context: &Context) -> Result<()> {
+async fn list(context: &CommandContext) -> Result<()> {
     let accounts = context.engine().await?.team().accounts().await?;
     if context.json {
         context.terminal.json(&accounts);

@@ -1,4 +1,5 @@
-//! What a session offers to save. It was written by models or uploaded, so none of it is ever shown as a page.
+//! The files that can be downloaded from a session's page. Models wrote them or users uploaded
+//! them, so they are never served as a page that the browser would render.
 
 use axum::{
     body::Body,
@@ -29,7 +30,7 @@ pub async fn document(
         _ => None,
     };
     let text = text.ok_or_else(|| Error::NotFound("This session has no such file.".to_owned()))?;
-    Ok(attachment(&name, BYTES, text.into_bytes()))
+    Ok(attachment(&name, OCTET_STREAM, text.into_bytes()))
 }
 
 pub async fn file(
@@ -37,10 +38,11 @@ pub async fn file(
     Path((_, workspace, path)): Path<(String, String, String)>,
 ) -> HttpResult<Response> {
     let contents = engine.workspace_file(&id, &workspace, &path).await?;
-    Ok(attachment(path.rsplit('/').next().unwrap_or_default(), BYTES, contents))
+    Ok(attachment(path.rsplit('/').next().unwrap_or_default(), OCTET_STREAM, contents))
 }
 
-/// A browser tells a picture's format from its bytes, and never runs what is served as one.
+/// Serves one of a session's images. The type is always `image/png`, because a browser detects the
+/// real format from the bytes and never runs anything that is served as an image.
 pub async fn image(
     NamedSession(engine, id): NamedSession,
     Path((_, digest)): Path<(String, String)>,
@@ -48,12 +50,15 @@ pub async fn image(
     Ok(([(header::CONTENT_TYPE, "image/png")], engine.image(&id, &digest).await?).into_response())
 }
 
-pub const BYTES: &str = "application/octet-stream";
+pub const OCTET_STREAM: &str = "application/octet-stream";
 
-pub fn attachment(name: &str, kind: &str, contents: impl Into<Body>) -> Response {
+pub fn attachment(name: &str, content_type: &str, contents: impl Into<Body>) -> Response {
     let disposition = format!("attachment; filename*=UTF-8''{}", app::escape_for_url(name));
     (
-        [(header::CONTENT_TYPE, kind.to_owned()), (header::CONTENT_DISPOSITION, disposition)],
+        [
+            (header::CONTENT_TYPE, content_type.to_owned()),
+            (header::CONTENT_DISPOSITION, disposition),
+        ],
         contents.into(),
     )
         .into_response()

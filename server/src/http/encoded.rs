@@ -1,4 +1,4 @@
-//! Each update as JSON, written once for all the watchers that are sent it.
+//! A cache of updates as JSON, so that each is serialised once however many watchers receive it.
 
 use std::sync::{Arc, LazyLock};
 
@@ -8,47 +8,50 @@ use quick_cache::{Weighter, sync::Cache};
 
 const CACHED_BYTES: u64 = 2_000_000;
 
+/// Which JSON representation of an update a client receives.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Form {
+pub enum UpdateFormat {
     Page,
     Api,
 }
 
-/// An update's address. The entry holds the update, so no other can have that address meanwhile.
-type Key = (usize, Form);
-type Entry = (Arc<Update>, Utf8Bytes);
+/// An update's memory address and its format. The cache entry keeps the update alive, so no other
+/// update can reuse the address while the entry exists.
+type CacheKey = (usize, UpdateFormat);
+type CacheEntry = (Arc<Update>, Utf8Bytes);
 
-static RECENT: LazyLock<Cache<Key, Entry, Bytes>> =
-    LazyLock::new(|| Cache::with_weighter(128, CACHED_BYTES, Bytes));
+static RECENT: LazyLock<Cache<CacheKey, CacheEntry, ByteWeighter>> =
+    LazyLock::new(|| Cache::with_weighter(128, CACHED_BYTES, ByteWeighter));
 
-pub async fn encoded(update: &Arc<Update>, form: Form) -> serde_json::Result<Utf8Bytes> {
-    let key = (Arc::as_ptr(update).addr(), form);
+pub async fn encoded(update: &Arc<Update>, format: UpdateFormat) -> serde_json::Result<Utf8Bytes> {
+    let key = (Arc::as_ptr(update).addr(), format);
     if let Some((_, text)) = RECENT.get(&key) {
         return Ok(text);
     }
     let encode = async {
-        let text = match form {
-            Form::Page => serde_json::to_string(&app::PageUpdate::of(update).await),
-            Form::Api => serde_json::to_string(&**update),
+        let text = match format {
+            UpdateFormat::Page => serde_json::to_string(&app::PageUpdate::of(update).await),
+            UpdateFormat::Api => serde_json::to_string(&**update),
         };
         text.map(|text| (update.clone(), Utf8Bytes::from(text)))
     };
-    // Boxed, so that each idle watcher's task stays small.
+    // The future is boxed so that each idle watcher's task stays small.
     Ok(Box::pin(RECENT.get_or_insert_async(&key, encode)).await?.1)
 }
 
+/// Weighs a cache entry by the approximate number of bytes that it keeps in memory.
 #[derive(Clone)]
-struct Bytes;
+struct ByteWeighter;
 
-impl Weighter<Key, Entry> for Bytes {
-    fn weight(&self, _: &Key, (update, text): &Entry) -> u64 {
+impl Weighter<CacheKey, CacheEntry> for ByteWeighter {
+    fn weight(&self, _: &CacheKey, (update, text): &CacheEntry) -> u64 {
         const ENTRY_BYTES: usize = 1_000;
-        // A page is not sent the documents, but the entry holds them.
+        // A page's JSON omits the documents, but they count because the entry keeps them in memory.
         let documents = match &**update {
-            Update::Event(recorded) => recorded.event.documents(),
+            Update::Event(entry) => entry.event.documents(),
             Update::Delta(_) => &[],
         };
-        let held: usize = documents.iter().map(|document| document.text.len()).sum();
-        (ENTRY_BYTES + 2 * text.len() + held) as u64
+        let document_bytes: usize = documents.iter().map(|document| document.text.len()).sum();
+        (ENTRY_BYTES + 2 * text.len() + document_bytes) as u64
     }
 }

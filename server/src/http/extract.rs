@@ -1,4 +1,4 @@
-//! What handlers take from a request.
+//! The axum extractors that the handlers share.
 
 use axum::{
     body::Bytes,
@@ -12,39 +12,41 @@ use engine::{Engine, Error};
 use protocol::{SessionId, input};
 use serde::de::DeserializeOwned;
 
-use super::problem::Problem;
+use super::problem::HttpError;
 
-/// JSON, whatever its content type says: `curl -d` calls everything a form.
-pub struct Body<T>(pub T);
+/// A request body that is parsed as JSON whatever its content type, because `curl -d` labels every
+/// body as a form.
+pub struct JsonBody<T>(pub T);
 
-impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
+impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {
     type Rejection = Response;
 
     async fn from_request(request: Request, state: &S) -> Result<Self, Response> {
         let bytes =
             Bytes::from_request(request, state).await.map_err(IntoResponse::into_response)?;
-        input::body(&bytes).map(Self).map_err(|invalid| Problem::from(invalid).into_response())
+        input::body(&bytes).map(Self).map_err(|invalid| HttpError::from(invalid).into_response())
     }
 }
 
-pub struct Params<T>(pub T);
+/// A request's parsed query string.
+pub struct QueryParams<T>(pub T);
 
-impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for Params<T> {
-    type Rejection = Problem;
+impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for QueryParams<T> {
+    type Rejection = HttpError;
 
-    async fn from_request_parts(head: &mut Parts, _: &S) -> Result<Self, Problem> {
+    async fn from_request_parts(head: &mut Parts, _: &S) -> Result<Self, HttpError> {
         Ok(Self(input::query(head.uri.query().unwrap_or_default())?))
     }
 }
 
-/// The caller's engine, and the session that the path's `id` names for them. For a request that
-/// changes it, `latest` is their own.
+/// The caller's engine, and the session that the `id` in the path resolves to. In a request that
+/// changes the session, `latest` means the caller's own newest session.
 pub struct NamedSession(pub Engine, pub SessionId);
 
 impl<S: Send + Sync> FromRequestParts<S> for NamedSession {
-    type Rejection = Problem;
+    type Rejection = HttpError;
 
-    async fn from_request_parts(head: &mut Parts, state: &S) -> Result<Self, Problem> {
+    async fn from_request_parts(head: &mut Parts, state: &S) -> Result<Self, HttpError> {
         let params = RawPathParams::from_request_parts(head, state).await.ok();
         let name = params
             .iter()
@@ -61,7 +63,7 @@ impl<S: Send + Sync> FromRequestParts<S> for NamedSession {
     }
 }
 
-/// Reads each file as a text field. A file input with nothing chosen is left out.
+/// Reads a multipart form, treating each file as a text field. Empty file inputs are skipped.
 async fn multipart_form(mut parts: Multipart) -> Result<app::Form, MultipartError> {
     let mut form = app::Form::default();
     while let Some(part) = parts.next_field().await? {
@@ -73,7 +75,7 @@ async fn multipart_form(mut parts: Multipart) -> Result<app::Form, MultipartErro
     Ok(form)
 }
 
-/// A page's form, with the request's head kept so that the page can be shown again.
+/// A submitted form, with the request's head, which is needed to render the page again.
 pub struct PostedForm(pub Parts, pub app::Form);
 
 impl<S: Send + Sync> FromRequest<S> for PostedForm {

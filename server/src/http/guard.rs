@@ -1,5 +1,5 @@
-//! Any web page can make its visitor's browser call a local server. These checks keep it from
-//! starting a session or reading one.
+//! Any web page can make its visitor's browser call a local server. The middleware in this module
+//! keeps such a page from starting or reading a session, and limits the size of requests.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -11,12 +11,12 @@ use axum::{
 };
 use protocol::text::size;
 
-/// Who can reach the server. By default, only this machine.
+/// The settings that determine who can reach the server. By default, only this machine can.
 #[derive(Debug, Clone, Default)]
 pub struct Exposure {
-    /// The origin of a proxy in front of it, such as `https://debates.example.com`.
+    /// The origin of the proxy in front of the server, such as `https://debates.example.com`.
     pub public_origin: Option<String>,
-    /// The path under which that proxy serves it, with no `/` at its end.
+    /// The sub-path under which the proxy offers the server, with no trailing `/`.
     pub base: String,
     /// The address that the server listens on.
     pub address: Option<SocketAddr>,
@@ -37,14 +37,15 @@ impl Exposure {
         self.public_origin.as_ref().is_some_and(|origin| origin.starts_with("https:"))
     }
 
-    /// What a link to this server starts with.
+    /// Returns the base URL for links to this server, including any sub-path.
     pub fn origin(&self, headers: &HeaderMap) -> String {
         let host =
             headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or("localhost");
         self.public_origin.clone().unwrap_or_else(|| format!("http://{host}")) + &self.base
     }
 
-    /// Whether a request was meant for this server, and not for a foreign name that leads to it.
+    /// Returns whether the `Host` header is an IP address, localhost or the public host name, and
+    /// not some other name that resolves to this server.
     pub fn is_own_host(&self, headers: &HeaderMap) -> bool {
         let host =
             headers.get(header::HOST).and_then(|host| host.to_str().ok()).unwrap_or_default();
@@ -59,12 +60,14 @@ impl Exposure {
     }
 }
 
-pub async fn check_origin(
+/// Middleware that refuses cross-site requests, and adds security headers to other responses.
+pub async fn require_same_origin(
     State(exposure): State<Exposure>,
     request: Request,
     next: Next,
 ) -> Response {
-    if let Err(refusal) = judge(&exposure, request.headers(), request.method().is_safe()) {
+    if let Err(refusal) = validate_origin(&exposure, request.headers(), request.method().is_safe())
+    {
         return (StatusCode::FORBIDDEN, refusal).into_response();
     }
     let mut response = next.run(request).await;
@@ -73,7 +76,7 @@ pub async fn check_origin(
         (header::X_FRAME_OPTIONS, "DENY"),
         (header::REFERRER_POLICY, "same-origin"),
         (header::CACHE_CONTROL, "no-store"),
-        // Pages set a policy of their own. Nothing else may run or load anything.
+        // Pages set their own policy. Any other response may not run scripts or load anything.
         (header::CONTENT_SECURITY_POLICY, "default-src 'none'; sandbox"),
     ] {
         response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
@@ -81,10 +84,15 @@ pub async fn check_origin(
     response
 }
 
-fn judge(exposure: &Exposure, headers: &HeaderMap, only_reads: bool) -> Result<(), &'static str> {
+fn validate_origin(
+    exposure: &Exposure,
+    headers: &HeaderMap,
+    only_reads: bool,
+) -> Result<(), &'static str> {
     let text = |name: &str| headers.get(name).map(|value| value.to_str().unwrap_or("?"));
-    // A foreign name can be made to resolve to this machine, and is then its own origin. That gains
-    // nothing against a sign-in, since the browser sends that name no cookie.
+    // With DNS rebinding, another site's name resolves to this machine and its requests look
+    // same-origin. That is harmless if sign-in is required, since the browser does not send the
+    // sign-in cookie to that name.
     let host = text("host").filter(|host| exposure.needs_sign_in() || is_loopback(host));
     let host = host.ok_or("This server answers only to localhost and loopback addresses. Behind a proxy, start it with --public-url.")?;
     let is_own = |origin: &str| {
@@ -104,7 +112,8 @@ fn judge(exposure: &Exposure, headers: &HeaderMap, only_reads: bool) -> Result<(
     Ok(())
 }
 
-/// Any port, since a tunnel may change it.
+/// Returns whether `host` is localhost or a loopback address. The port is ignored, since a tunnel
+/// may change it.
 fn is_loopback(host: &str) -> bool {
     let Some(authority) = host.parse::<Authority>().ok().filter(|_| !host.contains('@')) else {
         return false;
@@ -114,20 +123,28 @@ fn is_loopback(host: &str) -> bool {
         || name.parse::<IpAddr>().is_ok_and(|ip| ip.is_loopback())
 }
 
-/// Refuses a request that says it is too large before any of it is read, and names the limit.
-pub async fn check_size(State(most): State<usize>, request: Request, next: Next) -> Response {
+/// Middleware that refuses a request whose `Content-Length` is too large, before reading its body,
+/// with a message that names the limit.
+pub async fn limit_request_size(
+    State(max_bytes): State<usize>,
+    request: Request,
+    next: Next,
+) -> Response {
     let length = request
         .headers()
         .get(header::CONTENT_LENGTH)
         .and_then(|value| value.to_str().ok()?.parse::<usize>().ok());
-    if length.is_none_or(|length| length <= most) {
+    if length.is_none_or(|length| length <= max_bytes) {
         let response = next.run(request).await;
-        // A body of unstated length is cut off where it is read, with no word of the limit.
+        // A body with no declared length is refused while it is read, with a message that does not
+        // name the limit. That response is replaced below.
         if response.status() != StatusCode::PAYLOAD_TOO_LARGE {
             return response;
         }
     }
-    let refusal =
-        format!("The request is over the limit of {} (limits.request_bytes).", size(most as u64));
+    let refusal = format!(
+        "The request is over the limit of {} (limits.request_bytes).",
+        size(max_bytes as u64)
+    );
     (StatusCode::PAYLOAD_TOO_LARGE, refusal).into_response()
 }

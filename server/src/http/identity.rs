@@ -1,4 +1,5 @@
-//! Finding out who is calling. Every path that is not named here needs a sign-in.
+//! Identifies the caller of each request. On a server with sign-in, every path requires it unless
+//! [`identify`] exempts that path.
 
 use std::net::SocketAddr;
 
@@ -12,14 +13,15 @@ use cookie::{Cookie, SameSite};
 use engine::{Caller, Credentials, Error};
 
 use super::{
-    Exposure, Site,
-    problem::{Problem, is_for_scripts},
+    Exposure, ServerState,
+    problem::{HttpError, is_for_scripts},
 };
 
-const ANSWER_WITHIN: std::time::Duration = std::time::Duration::from_secs(8);
+const IDENTIFY_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(8);
 pub const THEME_COOKIE: &str = "modelrunner_theme";
 
-/// Over TLS, the prefix keeps a neighbouring subdomain from setting it.
+/// Returns the name of the sign-in cookie. Over TLS, the `__Host-` prefix keeps a sibling subdomain
+/// from setting the cookie.
 pub fn sign_in_cookie(exposure: &Exposure) -> &'static str {
     if exposure.is_behind_tls() { "__Host-modelrunner" } else { "modelrunner" }
 }
@@ -65,8 +67,9 @@ fn credentials<'a>(
     }
 }
 
-/// The name and the groups in a trusted proxy's headers. A header that came twice may be the client's too.
-fn named_by_proxy(site: &Site, request: &Request) -> Option<(String, Vec<String>)> {
+/// Returns the user's name and groups from a trusted proxy's headers. A header that appears twice
+/// is ignored, because one copy may have come from the client.
+fn named_by_proxy(site: &ServerState, request: &Request) -> Option<(String, Vec<String>)> {
     let settings = site.engine.host().config.sign_in.header.as_ref()?;
     let peer = request.extensions().get::<ConnectInfo<SocketAddr>>()?;
     let only = |name: &str| match Vec::from_iter(request.headers().get_all(name))[..] {
@@ -74,24 +77,32 @@ fn named_by_proxy(site: &Site, request: &Request) -> Option<(String, Vec<String>
         _ => None,
     };
     let groups = settings.groups.as_deref().and_then(only).unwrap_or_default();
-    let is_believed = settings.believes(peer.ip()) && site.exposure.is_own_host(request.headers());
-    let name = only(&settings.name).filter(|name| is_believed && !name.is_empty())?;
+    let is_trusted = settings.believes(peer.ip()) && site.exposure.is_own_host(request.headers());
+    let name = only(&settings.name).filter(|name| is_trusted && !name.is_empty())?;
     let groups = groups.split(settings.group_separator());
     Some((name, groups.map(|group| group.trim().to_owned()).collect()))
 }
 
-fn is_from_own_user(site: &Site, request: &Request) -> bool {
+/// Returns whether the connection comes from root or from the system user who runs the server.
+fn is_from_own_user(site: &ServerState, request: &Request) -> bool {
     let peer = request.extensions().get::<ConnectInfo<SocketAddr>>();
     peer.zip(site.exposure.address)
         .is_some_and(|(peer, local)| super::peer::is_own_user(peer.0, local))
 }
 
-pub async fn identify(State(site): State<Site>, mut request: Request, next: Next) -> Response {
+/// Middleware that adds an engine with the caller's rights to the request, or else refuses the
+/// request or redirects it to the sign-in page.
+pub async fn identify(
+    State(site): State<ServerState>,
+    mut request: Request,
+    next: Next,
+) -> Response {
     let path = request.uri().path();
-    // These must answer while the database does not.
+    // These paths must respond even while the database is down.
     if ["/health", "/ready"].contains(&path) || path.starts_with("/assets/") {
         return next.run(request).await;
     }
+
     let cookie = cookie(request.headers(), sign_in_cookie(&site.exposure));
     let credentials = credentials(path, request.headers(), cookie.as_deref());
     let named = named_by_proxy(&site, &request)
@@ -102,27 +113,30 @@ pub async fn identify(State(site): State<Site>, mut request: Request, next: Next
             None => site.engine.identify(credentials, site.exposure.needs_sign_in()).await,
         }
     };
-    let identified = tokio::time::timeout(ANSWER_WITHIN, identify).await;
+    let identified = tokio::time::timeout(IDENTIFY_TIMEOUT, identify).await;
     let engine = match identified
         .unwrap_or_else(|_| Err(Error::Setup("The database does not answer.".to_owned())))
     {
         Ok(engine) => engine,
-        // Metrics are how an operator learns of it, and then hold nothing from the database.
+        // An operator learns of a database outage from the metrics, so they are still served,
+        // without the values that come from the database.
         Err(_) if path == "/metrics" && !site.exposure.needs_sign_in() => {
             return super::operations::without_database();
         }
-        Err(error) => return Problem(error).into_response(),
+        Err(error) => return HttpError(error).into_response(),
     };
+
     if matches!(engine.caller(), Caller::LocalUser) && !is_from_own_user(&site, &request) {
         let refusal = "This server has no accounts, so it answers only the user who started it. To let \
                        others in, that user can make an account with `modelrunner users add NAME`.";
-        return Problem(Error::Forbidden(refusal.to_owned())).into_response();
+        return HttpError(Error::Forbidden(refusal.to_owned())).into_response();
     }
-    let is_open = path == "/sign-in"
+
+    let is_public = path == "/sign-in"
         || path.starts_with("/sign-in/")
         || path.starts_with("/welcome/")
         || path.starts_with("/shared/");
-    if matches!(engine.caller(), Caller::Nobody) && !is_open {
+    if matches!(engine.caller(), Caller::Nobody) && !is_public {
         let headers = request.headers();
         let is_get = request.method() == Method::GET;
         let accepted = headers.get(header::ACCEPT).and_then(|value| value.to_str().ok());
@@ -134,7 +148,7 @@ pub async fn identify(State(site): State<Site>, mut request: Request, next: Next
                 .path_and_query()
                 .filter(|_| has_page)
                 .map_or("/", |next| next.as_str());
-            // The page has kept what was typed, and puts it back at this address.
+            // The browser has saved what was typed into the form, and restores it at this URL.
             let next = if !is_get && path == "/new" { "/new?unsent" } else { next };
             return Redirect::to(&format!("/sign-in?next={}", app::escape_for_url(next)))
                 .into_response();
@@ -147,10 +161,11 @@ pub async fn identify(State(site): State<Site>, mut request: Request, next: Next
         };
         return (
             [(header::WWW_AUTHENTICATE, "Bearer")],
-            Problem(Error::Unauthenticated(refusal.to_owned())),
+            HttpError(Error::Unauthenticated(refusal.to_owned())),
         )
             .into_response();
     }
+
     request.extensions_mut().insert(engine);
     next.run(request).await
 }

@@ -1,4 +1,5 @@
-//! Live connections. A client says what it has seen, and is sent everything after that.
+//! Live connections to a session. A client says which update it received last, and is sent every
+//! update after that one.
 
 use std::time::Duration;
 
@@ -20,20 +21,21 @@ use tokio::time::{Interval, interval, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
-    Site,
-    encoded::{Form, encoded},
-    extract::{NamedSession, Params},
+    ServerState,
+    encoded::{UpdateFormat, encoded},
+    extract::{NamedSession, QueryParams},
     problem::HttpResult,
 };
 
-/// A client that takes nothing for this long is dropped. It catches up when it reconnects.
-const SEND_WITHIN: Duration = Duration::from_secs(30);
+/// A client that accepts no data for this long is disconnected. It catches up when it reconnects.
+const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Client {
-    /// Gets Markdown as HTML too, and a heartbeat that a script in a page can see.
+pub enum LiveClient {
+    /// A session's page, which also gets Markdown rendered as HTML. Its heartbeat is a text
+    /// message, because a script cannot see WebSocket pings.
     Page {
-        /// The last delta that it has.
+        /// The number of the last delta that the page already has.
         seen: i64,
     },
     Api {
@@ -41,24 +43,27 @@ pub enum Client {
     },
 }
 
+/// The last event and the last delta that a page has received.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Seen {
+pub struct PageCursor {
     seq: i64,
     delta: i64,
 }
 
-/// Behind a proxy that passes no WebSocket, a page asks for server-sent events.
+/// Opens a page's live connection. This is a WebSocket, unless the page asks for server-sent events
+/// because a proxy blocks WebSockets.
 pub async fn connect(
-    State(site): State<Site>,
+    State(site): State<ServerState>,
     NamedSession(engine, id): NamedSession,
-    Params(Seen { seq, delta }): Params<Seen>,
+    QueryParams(PageCursor { seq, delta }): QueryParams<PageCursor>,
     headers: HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> HttpResult<Response> {
-    // Rendering an open turn takes all of its text, and not only what the page lacks.
+    // The feed starts from the first delta, because rendering an unfinished turn needs all of its
+    // text and not only the part that the page is missing.
     let feed = engine.watch(&id, Cursor { seq, delta: 0 }).await?;
-    let client = Client::Page { seen: delta };
+    let client = LiveClient::Page { seen: delta };
     let as_event = |message| {
         Event::default().data(match &message {
             Message::Text(text) => text.as_str(),
@@ -68,24 +73,30 @@ pub async fn connect(
     Ok(match upgrade {
         Ok(upgrade) => accept(site, upgrade, feed, client),
         Err(_) if headers.get(header::ACCEPT).is_some_and(|kind| kind == "text/event-stream") => {
-            super::api::server_sent(&site, messages(feed, client).map(as_event))
+            super::api::sse_response(&site, messages(feed, client).map(as_event))
         }
         Err(rejection) => rejection.into_response(),
     })
 }
 
-pub fn accept(site: Site, upgrade: WebSocketUpgrade, feed: Feed, client: Client) -> Response {
+pub fn accept(
+    site: ServerState,
+    upgrade: WebSocketUpgrade,
+    feed: Feed,
+    client: LiveClient,
+) -> Response {
     let upgrade = upgrade.max_message_size(1024).read_buffer_size(1024).write_buffer_size(0);
     upgrade.on_upgrade(move |socket| async move {
         let (sink, mut stream) = socket.split();
-        // In a task of its own, so that a message wakes nothing but its sender.
+        // Sending runs in a separate task, so that an update does not also wake the futures below.
         let sending = AbortOnDropHandle::new(tokio::spawn(send_all(sink, messages(feed, client))));
         let closed = async {
             while stream
                 .next()
                 .await
-                .is_some_and(|it| !matches!(it, Ok(Message::Close(_)) | Err(_)))
-            {}
+                .is_some_and(|message| !matches!(message, Ok(Message::Close(_)) | Err(_)))
+            {
+            }
         };
         tokio::select! {
             _ = sending => {}
@@ -102,65 +113,69 @@ async fn send_all(
     let mut messages = std::pin::pin!(messages);
     loop {
         let mut sent = sink.send(messages.next().await?);
-        // Most go out at once, and need no timer.
+        // Most messages are sent immediately, so a timer is created only for a send that blocks.
         match (&mut sent).now_or_never() {
             Some(outcome) => outcome.ok()?,
-            None => timeout(SEND_WITHIN, sent).await.ok()?.ok()?,
+            None => timeout(SEND_TIMEOUT, sent).await.ok()?.ok()?,
         }
     }
 }
 
-/// It ends after a `Close`, or with none if the database is lost.
-fn messages(feed: Feed, client: Client) -> impl Stream<Item = Message> {
-    let source = Box::new(Source {
+/// Returns the messages to send to a client. The stream ends after a `Close` message, or without
+/// one if the database connection is lost.
+fn messages(feed: Feed, client: LiveClient) -> impl Stream<Item = Message> {
+    let source = Box::new(MessageSource {
         feed,
         client,
         heartbeat: interval(protocol::api::HEARTBEAT),
-        drafts: Default::default(),
+        renderer: Default::default(),
     });
     stream::unfold(Some(source), |source| async move {
         let mut source = source?;
         let message = source.next().await?;
-        let goes_on = !matches!(message, Message::Close(_));
-        Some((message, goes_on.then_some(source)))
+        let is_open = !matches!(message, Message::Close(_));
+        Some((message, is_open.then_some(source)))
     })
 }
 
-struct Source {
+/// Produces one client's messages from a session's updates, its rendered replies and a heartbeat.
+struct MessageSource {
     feed: Feed,
-    client: Client,
+    client: LiveClient,
     heartbeat: Interval,
-    drafts: app::DraftRenderer,
+    renderer: app::DraftRenderer,
 }
 
 fn json(value: &impl serde::Serialize) -> Option<Message> {
     serde_json::to_string(value).ok().map(Message::text)
 }
 
-impl Source {
+impl MessageSource {
     async fn next(&mut self) -> Option<Message> {
         loop {
             let update = tokio::select! {
-                () = self.drafts.due() => return json(&Box::pin(self.drafts.render()).await),
+                () = self.renderer.due() => return json(&Box::pin(self.renderer.render()).await),
                 update = self.feed.next() => Some(update),
                 _ = self.heartbeat.tick() => None,
             };
             return match (update, self.client) {
-                (None, Client::Page { .. }) => Some(Message::text("null")),
+                (None, LiveClient::Page { .. }) => Some(Message::text("null")),
                 (None, _) => Some(Message::Ping(Default::default())),
-                (Some(Ok(update)), Client::Page { seen }) => {
-                    self.drafts.follow(&update);
+                (Some(Ok(update)), LiveClient::Page { seen }) => {
+                    self.renderer.follow(&update);
                     if matches!(&*update, Update::Delta(delta) if delta.n <= seen) {
                         continue;
                     }
-                    encoded(&update, Form::Page).await.ok().map(Message::Text)
+                    encoded(&update, UpdateFormat::Page).await.ok().map(Message::Text)
                 }
-                (Some(Ok(update)), Client::Api { deltas: false })
+                (Some(Ok(update)), LiveClient::Api { deltas: false })
                     if matches!(*update, Update::Delta(_)) =>
                 {
                     continue;
                 }
-                (Some(Ok(update)), _) => encoded(&update, Form::Api).await.ok().map(Message::Text),
+                (Some(Ok(update)), _) => {
+                    encoded(&update, UpdateFormat::Api).await.ok().map(Message::Text)
+                }
                 (Some(Err(Error::Store(_))), _) => None,
                 (Some(Err(_)), _) => Some(Message::Close(Some(CloseFrame {
                     code: app::ACCESS_ENDED,

@@ -1,7 +1,7 @@
 //! The web server: pages, the API, the original tool's routes, MCP, and the routes that operators watch.
 //!
-//! A handler gets its [`Engine`] from the request, made for whoever is calling. The server's own has
-//! no rights at all.
+//! A handler gets its [`Engine`] from the request, and that engine has the caller's rights. The
+//! engine in the dashboard's shared state has no rights at all.
 
 mod api;
 mod base;
@@ -36,17 +36,18 @@ use tower_http::{compression::CompressionLayer, limit::RequestBodyLimitLayer};
 pub use self::guard::Exposure;
 use crate::assets;
 
+/// The state that all request handlers share.
 #[derive(Clone)]
-struct Site {
+struct ServerState {
     engine: Engine,
     exposure: Exposure,
     shutdown: CancellationToken,
     waiters: openai::Waiters,
 }
 
-/// A route's method, path and handler. The router is built from a list of these and from nothing
-/// else, so that [`all_routes`] can miss none.
-type Route = (&'static str, &'static str, MethodRouter<Site>);
+/// A route's method, path and handler. Outside the API, the router is built only from a list of
+/// these, so that [`all_routes`] cannot miss a route.
+type Route = (&'static str, &'static str, MethodRouter<ServerState>);
 
 fn routes() -> Vec<Route> {
     let mut routes = vec![
@@ -55,8 +56,8 @@ fn routes() -> Vec<Route> {
         ("POST", "/settings/models", post(models::submit)),
         ("POST", "/settings/webhooks", post(settings::submit)),
         ("POST", "/settings/retention", post(settings::submit)),
-        ("GET", "/sign-in/oidc", get(oidc::leave)),
-        ("GET", oidc::CALLBACK, get(oidc::come_back)),
+        ("GET", "/sign-in/oidc", get(oidc::redirect_to_provider)),
+        ("GET", oidc::CALLBACK, get(oidc::handle_callback)),
         ("POST", "/sign-in", post(sign_in::sign_in)),
         ("POST", "/sign-out", post(sign_in::sign_out)),
         ("POST", "/welcome/{token}", post(sign_in::welcome)),
@@ -76,7 +77,7 @@ fn routes() -> Vec<Route> {
     routes
 }
 
-/// Every route, as `METHOD PATH`.
+/// Returns every route, formatted as `METHOD PATH`.
 pub fn all_routes() -> Vec<String> {
     let listed = routes().into_iter().map(|(method, path, _)| format!("{method} {path}"));
     let mut all: Vec<String> = listed.chain(api::operations()).collect();
@@ -84,21 +85,22 @@ pub fn all_routes() -> Vec<String> {
     all
 }
 
-/// Whether one of the server's paths starts with this part.
+/// Returns whether `part` is the first segment of any of the server's paths.
 pub fn is_own_path(part: &str) -> bool {
     !part.is_empty() && all_routes().iter().any(|route| route.split('/').nth(1) == Some(part))
 }
 
-fn router(routes: impl IntoIterator<Item = Route>) -> Router<Site> {
+fn router(routes: impl IntoIterator<Item = Route>) -> Router<ServerState> {
     routes.into_iter().fold(Router::new(), |router, (_, path, handler)| router.route(path, handler))
 }
 
 pub fn dashboard(engine: &Engine, exposure: Exposure, shutdown: CancellationToken) -> Router {
-    // Rendering spawns its tasks through this. It fails only if it has been done already.
+    // Leptos spawns its rendering tasks on this executor. The call fails only if the executor has
+    // already been set.
     let _ = any_spawner::Executor::init_tokio();
     operations::start_metrics();
     let request_bytes = engine.host().config.limits.request_bytes;
-    let site = Site {
+    let site = ServerState {
         engine: engine.for_caller(Caller::Nobody),
         exposure: exposure.clone(),
         shutdown,
@@ -108,13 +110,13 @@ pub fn dashboard(engine: &Engine, exposure: Exposure, shutdown: CancellationToke
     app::set_base(base.clone());
     let at_root = router(routes())
         .merge(api::router())
-        .fallback(pages::missing)
+        .fallback(pages::not_found)
         .layer(middleware::from_fn_with_state(site.clone(), identity::identify))
         .with_state(site)
         .layer(DefaultBodyLimit::disable())
         .layer(RequestBodyLimitLayer::new(request_bytes))
-        .layer(middleware::from_fn_with_state(request_bytes, guard::check_size))
-        .layer(middleware::from_fn_with_state(exposure, guard::check_origin))
+        .layer(middleware::from_fn_with_state(request_bytes, guard::limit_request_size))
+        .layer(middleware::from_fn_with_state(exposure, guard::require_same_origin))
         .layer(middleware::from_fn(problem::format_errors))
         .layer(CompressionLayer::new());
     if base.is_empty() {
@@ -122,14 +124,15 @@ pub fn dashboard(engine: &Engine, exposure: Exposure, shutdown: CancellationToke
     } else {
         Router::new()
             .fallback_service(at_root)
-            .layer(middleware::from_fn_with_state(base, base::under))
+            .layer(middleware::from_fn_with_state(base, base::handle_sub_path))
     }
 }
 
-/// A worker's health and metrics, on loopback and with no sign-in.
+/// Returns the router for a worker's health and metrics, which are served on loopback without
+/// sign-in.
 pub fn for_worker(engine: &Engine, shutdown: CancellationToken) -> Router {
     operations::start_metrics();
-    let site = Site {
+    let site = ServerState {
         engine: engine.clone(),
         exposure: Exposure::default(),
         shutdown,
@@ -138,5 +141,5 @@ pub fn for_worker(engine: &Engine, shutdown: CancellationToken) -> Router {
     router(operations::routes())
         .layer(axum::Extension(engine.clone()))
         .with_state(site)
-        .layer(middleware::from_fn_with_state(Exposure::default(), guard::check_origin))
+        .layer(middleware::from_fn_with_state(Exposure::default(), guard::require_same_origin))
 }

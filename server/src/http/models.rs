@@ -1,4 +1,4 @@
-//! The forms on `/settings/models`.
+//! Handles the forms on `/settings/models`, which manage backends and prices.
 
 use std::collections::BTreeMap;
 
@@ -7,23 +7,26 @@ use axum::{Extension, extract::State, response::Response};
 use engine::{Engine, Result};
 use protocol::{BackendKind, InvalidInput, NewBackend, Price, PriceRefresh};
 
-use super::{Site, extract::PostedForm, pages};
+use super::{ServerState, extract::PostedForm, pages};
 
-const REPEATED: &str = "That was done already.";
+const ALREADY_DONE_MESSAGE: &str = "That was done already.";
 
 pub async fn submit(
-    State(site): State<Site>,
+    State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
     PostedForm(head, form): PostedForm,
 ) -> Response {
-    let kept = form.clone().without_passwords();
-    let doer = engine.clone();
-    match engine.do_once(kept.key(), async move { perform(&doer, &form).await }).await {
+    let redacted_form = form.clone().without_passwords();
+    let task_engine = engine.clone();
+    match engine
+        .do_once(redacted_form.key(), async move { perform(&task_engine, &form).await })
+        .await
+    {
         Ok(message) => {
-            let message = message.unwrap_or_else(|| REPEATED.to_owned());
+            let message = message.unwrap_or_else(|| ALREADY_DONE_MESSAGE.to_owned());
             pages::render(&site, head, Posted::Done { message, secret: None }).await
         }
-        Err(error) => pages::refuse(&site, head, error, kept).await,
+        Err(error) => pages::refuse(&site, head, error, redacted_form).await,
     }
 }
 
@@ -47,14 +50,14 @@ async fn perform(engine: &Engine, form: &Form) -> Result<String> {
         "add" => {
             let kind = form.parse("kind", "a provider")?;
             let kind = kind.ok_or_else(|| InvalidInput::new("kind", "Choose a provider."))?;
-            let form = as_shown(form.clone(), kind);
-            let name = free_name(engine, form.get("name").trim(), kind).await?;
-            save(engine, NewBackend { name, ..typed_backend(&form)? }).await
+            let form = without_hidden_fields(form.clone(), kind);
+            let name = unused_name(engine, form.get("name").trim(), kind).await?;
+            save(engine, NewBackend { name, ..backend_from_form(&form)? }).await
         }
         "change" => {
-            let mut new = typed_backend(form)?;
+            let mut new = backend_from_form(form)?;
             let descriptions = backends.descriptions().await?;
-            // A line that was deleted from its box removes that header or price.
+            // Deleting a line from the text area removes that header or price.
             for stored in descriptions.into_iter().filter(|stored| stored.name == name) {
                 for header in stored.header_names {
                     new.headers.entry(header).or_default();
@@ -79,8 +82,8 @@ async fn save(engine: &Engine, new: NewBackend) -> Result<String> {
     Ok(format!("The settings of {} are saved.", status.name))
 }
 
-/// The backend that `form` describes. A field that was not sent is left unchanged.
-fn typed_backend(form: &Form) -> std::result::Result<NewBackend, InvalidInput> {
+/// Returns the backend that `form` describes. A field that was not sent is left unchanged.
+fn backend_from_form(form: &Form) -> std::result::Result<NewBackend, InvalidInput> {
     let text = |field: &str| form.has(field).then(|| form.get(field).to_owned());
     let kind = form.parse("kind", "a provider")?;
     let tokens = form.get("context_tokens").replace([',', '_', ' '], "");
@@ -100,7 +103,7 @@ fn typed_backend(form: &Form) -> std::result::Result<NewBackend, InvalidInput> {
     })
 }
 
-/// Reads a box that has one entry on each line.
+/// Parses a text area that has one named entry on each line.
 fn entries<T>(
     form: &Form,
     field: &str,
@@ -108,7 +111,7 @@ fn entries<T>(
 ) -> std::result::Result<BTreeMap<String, T>, InvalidInput> {
     let mut entries = BTreeMap::new();
     for line in form.get(field).lines().filter(|line| !line.trim().is_empty()) {
-        let (name, value) = parse(line).map_err(|why| InvalidInput::new(field, why))?;
+        let (name, value) = parse(line).map_err(|reason| InvalidInput::new(field, reason))?;
         if entries.insert(name, value).is_some() {
             return Err(InvalidInput::new(
                 field,
@@ -119,8 +122,9 @@ fn entries<T>(
     Ok(entries)
 }
 
-/// A browser also sends fields that are hidden, and the key must not go to an address that nobody can see.
-fn as_shown(mut form: Form, kind: BackendKind) -> Form {
+/// Clears the fields that the page was hiding. A browser submits hidden fields too, and the API key
+/// must not be sent to an address that the user could not see.
+fn without_hidden_fields(mut form: Form, kind: BackendKind) -> Form {
     if !kind.asks_for_address() && !form.is_on("more") {
         for field in ["base_url", "name", "model", "context_tokens", "images", "prices", "headers"]
         {
@@ -130,8 +134,9 @@ fn as_shown(mut form: Form, kind: BackendKind) -> Form {
     form
 }
 
-/// The name that was typed, or else the provider's. Adding never replaces a backend.
-async fn free_name(engine: &Engine, typed: &str, kind: BackendKind) -> Result<String> {
+/// Returns an unused name for a new backend: the typed name, or else one based on the provider's. A
+/// typed name that is taken is an error, so that adding never replaces a backend.
+async fn unused_name(engine: &Engine, typed: &str, kind: BackendKind) -> Result<String> {
     let is_free = |name: &String| engine.host().is_backend_name_free(name);
     engine.backend_statuses().await?;
     if !typed.is_empty() {
@@ -143,9 +148,9 @@ async fn free_name(engine: &Engine, typed: &str, kind: BackendKind) -> Result<St
         };
         return Ok(Some(typed.to_lowercase()).filter(is_free).ok_or_else(refusal)?);
     }
-    let usual = if kind == BackendKind::Compatible { "custom" } else { kind.as_str() };
-    let numbered = (2..).map(|number| format!("{usual}-{number}"));
-    Ok([usual.to_owned()].into_iter().chain(numbered).find(is_free).unwrap_or_default())
+    let default_name = if kind == BackendKind::Compatible { "custom" } else { kind.as_str() };
+    let numbered = (2..).map(|number| format!("{default_name}-{number}"));
+    Ok([default_name.to_owned()].into_iter().chain(numbered).find(is_free).unwrap_or_default())
 }
 
 #[cfg(test)]
@@ -156,7 +161,8 @@ mod tests {
     fn an_address_counts_only_while_its_field_is_shown() {
         let mut form = Form::default();
         form.set("base_url", "http://127.0.0.1:1/v1");
-        let has_address = |form: &Form, kind| as_shown(form.clone(), kind).is_on("base_url");
+        let has_address =
+            |form: &Form, kind| without_hidden_fields(form.clone(), kind).is_on("base_url");
         assert!(has_address(&form, BackendKind::Compatible));
         assert!(!has_address(&form, BackendKind::Anthropic));
         form.set("more", "on");

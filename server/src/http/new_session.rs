@@ -1,4 +1,5 @@
-//! The form that starts a session. It is an ordinary upload, so it works with no script.
+//! Handles the form that starts a session. The form is an ordinary multipart upload, so it works
+//! without JavaScript.
 
 use app::{Form, Posted};
 use axum::{
@@ -9,22 +10,24 @@ use axum::{
 use engine::{Engine, Error, Placement};
 use protocol::{InvalidInput, SessionId};
 
-use super::{Site, pages};
+use super::{ServerState, pages};
 
-/// A file that the page has had read comes as a field.
+/// The maximum number of parts in the form. It is high because each file that the page has already
+/// converted to text is sent as a field.
 const MAX_FIELDS: usize = 5_000;
 const MAX_UPLOADS: usize = 200;
 
-enum Done {
+/// The result of a submission that was accepted.
+enum SubmitOutcome {
     Started(SessionId),
-    /// The one that was saved, or no name if one was deleted.
+    /// A preset was saved under this name. The name is empty if a preset was deleted.
     Preset(String),
-    /// Nothing was started, since the person has not seen these yet.
+    /// No session was started, because the user has not seen these warnings yet.
     Warned(Vec<String>),
 }
 
 pub async fn submit(
-    State(site): State<Site>,
+    State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
     request: Request,
 ) -> Response {
@@ -36,24 +39,27 @@ pub async fn submit(
         perform(&form, unread, &engine).await
     };
     match done.await {
-        Ok(Done::Started(id)) => Redirect::to(&format!("/s/{id}")).into_response(),
-        Ok(Done::Preset(preset)) => pages::render(&site, head, Posted::Kept { form, preset }).await,
-        Ok(Done::Warned(warnings)) => {
+        Ok(SubmitOutcome::Started(id)) => Redirect::to(&format!("/s/{id}")).into_response(),
+        Ok(SubmitOutcome::Preset(preset)) => {
+            pages::render(&site, head, Posted::Kept { form, preset }).await
+        }
+        Ok(SubmitOutcome::Warned(warnings)) => {
             pages::render(&site, head, Posted::Warned { form, warnings }).await
         }
         Err(error) => pages::refuse(&site, head, error, form).await,
     }
 }
 
-/// Reads every field even if a file cannot be read, so that the form comes back as it was typed.
-/// Returns what was not read of the files that came with it.
+/// Reads the request into `form`, and returns warnings about the parts of uploaded files that could
+/// not be read. Every field is read even if a file is refused, so that the form can be shown again
+/// as it was typed.
 async fn read(
     request: Request,
     form: &mut Form,
     engine: &Engine,
 ) -> Result<Vec<String>, InvalidInput> {
     let broken =
-        |why: String| InvalidInput::new("", format!("The form did not arrive whole: {why}"));
+        |reason: String| InvalidInput::new("", format!("The form did not arrive whole: {reason}"));
     let mut parts =
         Multipart::from_request(request, &()).await.map_err(|error| broken(error.body_text()))?;
     let mut refusals = Vec::new();
@@ -74,7 +80,9 @@ async fn read(
         let name = part.name().unwrap_or_default().to_owned();
         let file_name = part.file_name().map(str::to_owned);
         let bytes = part.bytes().await.map_err(|error| broken(error.body_text()))?;
-        uploads += usize::from(file_name.as_ref().is_some_and(|name| !name.is_empty()));
+        if file_name.as_ref().is_some_and(|name| !name.is_empty()) {
+            uploads += 1;
+        }
         match file_name {
             None => form.set(&name, &String::from_utf8_lossy(&bytes)),
             // A file input with nothing chosen sends no name.
@@ -101,19 +109,24 @@ async fn read(
     ))
 }
 
-async fn perform(form: &Form, unread: Vec<String>, engine: &Engine) -> Result<Done, Error> {
+async fn perform(
+    form: &Form,
+    unread: Vec<String>,
+    engine: &Engine,
+) -> Result<SubmitOutcome, Error> {
     if form.is_on("delete_preset") || form.is_on("save_preset") || form.is_on("replace_preset") {
-        let doer = engine.clone();
+        let task_engine = engine.clone();
         let typed = form.clone();
-        let saved = engine.do_once(form.key(), async move { change_presets(&typed, &doer).await });
-        return Ok(Done::Preset(saved.await?.unwrap_or_default()));
+        let saved =
+            engine.do_once(form.key(), async move { change_presets(&typed, &task_engine).await });
+        return Ok(SubmitOutcome::Preset(saved.await?.unwrap_or_default()));
     }
     let new = engine.admit(request_of(form)?).await?;
     let warnings = [unread, engine.estimate_admitted(&new).await?.warnings].concat();
     if warnings.iter().any(|warning| !form.get("warned").contains(warning)) {
-        return Ok(Done::Warned(warnings));
+        return Ok(SubmitOutcome::Warned(warnings));
     }
-    Ok(Done::Started(engine.start(new, Placement::Queue, form.key()).await?.id))
+    Ok(SubmitOutcome::Started(engine.start(new, Placement::Queue, form.key()).await?.id))
 }
 
 fn request_of(form: &Form) -> Result<protocol::Request, InvalidInput> {

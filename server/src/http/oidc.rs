@@ -18,13 +18,13 @@ use protocol::text::headline;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use super::{Site, identity, pages, sign_in};
+use super::{ServerState, identity, pages, sign_in};
 
 pub const CALLBACK: &str = "/sign-in/oidc/callback";
-const FLOW_LASTS_SECONDS: u64 = 900;
-const ANSWER_WITHIN: std::time::Duration = std::time::Duration::from_secs(15);
+const FLOW_COOKIE_MAX_AGE_SECONDS: u64 = 900;
+const REQUEST_TIMEOUT: std::time::Duration = std::time::Duration::from_secs(15);
 
-type Client = CoreClient<
+type OidcClient = CoreClient<
     EndpointSet,
     EndpointNotSet,
     EndpointNotSet,
@@ -33,28 +33,31 @@ type Client = CoreClient<
     EndpointMaybeSet,
 >;
 
+/// What to do once the provider has identified the user.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct Purpose {
+struct SignInPurpose {
+    /// The path to redirect to after signing in.
     next: String,
-    /// An invitation's or a password link's secret.
+    /// The secret of the invitation or password link that the user followed, if any.
     link: String,
-    /// The identity is for the account that is signed in.
+    /// Whether to link the identity to the account that is already signed in.
     own: bool,
 }
 
-/// What the browser keeps in a cookie while it is at the provider.
+/// The state of a sign-in, which the browser keeps in a cookie while it visits the provider.
 #[derive(Serialize, Deserialize)]
-struct Flow {
+struct PendingSignIn {
     state: CsrfToken,
     nonce: Nonce,
     verifier: PkceCodeVerifier,
-    purpose: Purpose,
+    purpose: SignInPurpose,
 }
 
+/// The query parameters with which the provider redirects the browser back.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Answer {
+struct CallbackQuery {
     code: String,
     state: String,
     error: Option<String>,
@@ -65,16 +68,16 @@ struct OtherClaims(Map<String, Value>);
 
 impl openidconnect::AdditionalClaims for OtherClaims {}
 
-fn flow_cookie(site: &Site) -> String {
+fn flow_cookie(site: &ServerState) -> String {
     format!("{}_flow", identity::sign_in_cookie(&site.exposure))
 }
 
-fn settings(site: &Site) -> Result<&OidcSettings> {
+fn settings(site: &ServerState) -> Result<&OidcSettings> {
     let settings = site.engine.host().config.sign_in.oidc.as_ref();
     settings.ok_or_else(|| Error::NotFound("This server has no single sign-on.".to_owned()))
 }
 
-fn failed(step: &str, error: &dyn std::error::Error) -> Error {
+fn sign_on_error(step: &str, error: &dyn std::error::Error) -> Error {
     let cause = headline(&sandbox::root_cause(error), 300);
     tracing::warn!(step, cause, "single sign-on failed");
     Error::Setup(format!(
@@ -86,7 +89,7 @@ async fn send(request: HttpRequest) -> std::io::Result<HttpResponse> {
     let client = sandbox::http_client(&request.uri().to_string())?;
     let exchange = async {
         let mut request = reqwest::Request::try_from(request)?;
-        *request.timeout_mut() = Some(ANSWER_WITHIN);
+        *request.timeout_mut() = Some(REQUEST_TIMEOUT);
         let answer = client.execute(request).await?;
         let mut response = HttpResponse::default();
         *response.status_mut() = answer.status();
@@ -97,21 +100,23 @@ async fn send(request: HttpRequest) -> std::io::Result<HttpResponse> {
     exchange.await.map_err(std::io::Error::other)
 }
 
-/// Discovered for each sign-in, so the provider's keys are never stale.
-async fn client(site: &Site, head: &Parts) -> Result<Client> {
+/// Builds the OpenID Connect client. Discovery runs for every sign-in, so the provider's keys are
+/// never stale.
+async fn client(site: &ServerState, head: &Parts) -> Result<OidcClient> {
     let OidcSettings { issuer, client_id, client_secret, .. } = settings(site)?;
-    let issuer = IssuerUrl::new(issuer.clone()).map_err(|error| failed("the issuer", &error))?;
+    let issuer =
+        IssuerUrl::new(issuer.clone()).map_err(|error| sign_on_error("the issuer", &error))?;
     let provider = CoreProviderMetadata::discover_async(issuer, &send)
         .await
-        .map_err(|error| failed("discovery", &error))?;
-    let back = RedirectUrl::new(site.exposure.origin(&head.headers) + CALLBACK)
-        .map_err(|error| failed("the redirect", &error))?;
+        .map_err(|error| sign_on_error("discovery", &error))?;
+    let redirect_url = RedirectUrl::new(site.exposure.origin(&head.headers) + CALLBACK)
+        .map_err(|error| sign_on_error("the redirect", &error))?;
     let secret = client_secret.clone().map(ClientSecret::new);
     Ok(CoreClient::from_provider_metadata(provider, ClientId::new(client_id.clone()), secret)
-        .set_redirect_uri(back))
+        .set_redirect_uri(redirect_url))
 }
 
-pub async fn leave(State(site): State<Site>, head: Parts) -> Response {
+pub async fn redirect_to_provider(State(site): State<ServerState>, head: Parts) -> Response {
     let redirect = async {
         let purpose = protocol::input::query(head.uri.query().unwrap_or_default())?;
         let client = client(&site, &head).await?;
@@ -132,10 +137,15 @@ pub async fn leave(State(site): State<Site>, head: Parts) -> Response {
             )
             .set_pkce_challenge(challenge)
             .url();
-        let flow = BASE64_URL_SAFE_NO_PAD
-            .encode(serde_json::json!(Flow { state, nonce, verifier, purpose }).to_string());
-        let cookie =
-            identity::set_cookie(&site.exposure, &flow_cookie(&site), &flow, FLOW_LASTS_SECONDS);
+        let flow = BASE64_URL_SAFE_NO_PAD.encode(
+            serde_json::json!(PendingSignIn { state, nonce, verifier, purpose }).to_string(),
+        );
+        let cookie = identity::set_cookie(
+            &site.exposure,
+            &flow_cookie(&site),
+            &flow,
+            FLOW_COOKIE_MAX_AGE_SECONDS,
+        );
         Ok((cookie, Redirect::to(address.as_str())).into_response())
     };
     match redirect.await {
@@ -144,18 +154,18 @@ pub async fn leave(State(site): State<Site>, head: Parts) -> Response {
     }
 }
 
-pub async fn come_back(
-    State(site): State<Site>,
+pub async fn handle_callback(
+    State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
     head: Parts,
 ) -> Response {
     let enter = async {
         settings(&site)?;
-        let answer: Answer = protocol::input::query(head.uri.query().unwrap_or_default())?;
+        let answer: CallbackQuery = protocol::input::query(head.uri.query().unwrap_or_default())?;
         let flow = identity::cookie(&head.headers, &flow_cookie(&site))
             .and_then(|text| BASE64_URL_SAFE_NO_PAD.decode(text).ok());
         let flow = flow
-            .and_then(|json| serde_json::from_slice::<Flow>(&json).ok())
+            .and_then(|json| serde_json::from_slice::<PendingSignIn>(&json).ok())
             .filter(|flow| *flow.state.secret() == answer.state);
         let stale = || {
             Error::Unauthenticated(
@@ -163,7 +173,7 @@ pub async fn come_back(
                     .to_owned(),
             )
         };
-        let Flow { nonce, verifier, purpose, .. } = flow.ok_or_else(stale)?;
+        let PendingSignIn { nonce, verifier, purpose, .. } = flow.ok_or_else(stale)?;
         if let Some(error) = answer.error {
             return Err(Error::Unauthenticated(format!(
                 "The provider did not sign you in: {}.",
@@ -173,20 +183,24 @@ pub async fn come_back(
         let identity =
             identify(&client(&site, &head).await?, settings(&site)?, answer.code, verifier, &nonce)
                 .await?;
-        let (tie, next) = match &purpose {
-            Purpose { own: true, .. } => (AccountLink::Own, "/settings"),
-            Purpose { link, .. } if !link.is_empty() => (AccountLink::Link(link), "/"),
-            Purpose { next, .. } => (AccountLink::New, next.as_str()),
+        let (account_link, next) = match &purpose {
+            SignInPurpose { own: true, .. } => (AccountLink::Own, "/settings"),
+            SignInPurpose { link, .. } if !link.is_empty() => (AccountLink::Link(link), "/"),
+            SignInPurpose { next, .. } => (AccountLink::New, next.as_str()),
         };
-        let cookie = engine.team().sign_on(&identity, tie, &sign_in::address(&site, &head)).await;
+        let cookie = engine
+            .team()
+            .sign_on(&identity, account_link, &sign_in::client_address(&site, &head))
+            .await;
         let cookie = cookie.inspect_err(|error| identity.log_refusal(error))?;
         Ok(sign_in::signed_in(&site, &cookie, SIGN_ON_LASTS, next))
     };
     match enter.await {
         Ok(mut response) => {
-            let [(name, spent)] = identity::set_cookie(&site.exposure, &flow_cookie(&site), "", 0);
-            for spent in spent.parse().into_iter() {
-                response.headers_mut().append(&name, spent);
+            let [(name, expired_cookie)] =
+                identity::set_cookie(&site.exposure, &flow_cookie(&site), "", 0);
+            if let Ok(expired_cookie) = expired_cookie.parse() {
+                response.headers_mut().append(&name, expired_cookie);
             }
             response
         }
@@ -194,8 +208,9 @@ pub async fn come_back(
     }
 }
 
+/// Exchanges the authorisation code for tokens, verifies the ID token and returns the identity.
 async fn identify(
-    client: &Client,
+    client: &OidcClient,
     settings: &OidcSettings,
     code: String,
     verifier: PkceCodeVerifier,
@@ -203,28 +218,31 @@ async fn identify(
 ) -> Result<Identity> {
     let exchange = client
         .exchange_code(AuthorizationCode::new(code))
-        .map_err(|error| failed("discovery", &error))?;
+        .map_err(|error| sign_on_error("discovery", &error))?;
     let tokens = exchange
         .set_pkce_verifier(verifier)
         .request_async(&send)
         .await
-        .map_err(|error| failed("the exchange of the code", &error))?;
+        .map_err(|error| sign_on_error("the exchange of the code", &error))?;
+
     let token = tokens
         .id_token()
         .ok_or_else(|| Error::Setup("The provider sent no ID token.".to_owned()))?;
-    let checks = client
+    let id_token_verifier = client
         .id_token_verifier()
         .set_other_audience_verifier_fn(|audience| settings.other_audiences.contains(audience));
     let claims = token
-        .claims(&checks, nonce)
-        .map_err(|error| failed("the check of the ID token", &error))?;
+        .claims(&id_token_verifier, nonce)
+        .map_err(|error| sign_on_error("the check of the ID token", &error))?;
     let is_for_us = claims.authorized_party().is_some_and(|party| **party == settings.client_id);
     if claims.audiences().len() > 1 && !is_for_us {
         let cause = std::io::Error::other("it has several audiences, and its azp is not client_id");
-        return Err(failed("the check of the ID token", &cause));
+        return Err(sign_on_error("the check of the ID token", &cause));
     }
+
     let subject = claims.subject().clone();
-    // The token is verified, and the name of its groups claim is known only now.
+    // The verified token's payload is parsed again as plain JSON, because the name of the groups
+    // claim comes from the configuration.
     let payload = token
         .to_string()
         .split('.')
@@ -232,11 +250,11 @@ async fn identify(
         .and_then(|payload| BASE64_URL_SAFE_NO_PAD.decode(payload).ok());
     let mut sources: Vec<Value> =
         Vec::from_iter(payload.and_then(|json| serde_json::from_slice(&json).ok()));
-    // Many providers give the rest only here.
+    // Many providers return the remaining details only from the UserInfo endpoint.
     if let Ok(request) = client.user_info(tokens.access_token().clone(), Some(subject.clone())) {
         let more = request.request_async::<OtherClaims, _, CoreGenderClaim>(&send).await;
         sources.push(serde_json::json!(
-            more.map_err(|error| failed("the request for the person's details", &error))?
+            more.map_err(|error| sign_on_error("the request for the person's details", &error))?
         ));
     }
     Ok(Identity::from_claims(settings, &subject, &sources))

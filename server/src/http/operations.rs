@@ -1,4 +1,4 @@
-//! Liveness, readiness and metrics.
+//! The routes that operators monitor: liveness, readiness and metrics.
 
 use std::{sync::LazyLock, time::Duration};
 
@@ -14,9 +14,9 @@ use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
 use protocol::Status;
 use serde_json::json;
 
-use super::{Route, Site, problem::HttpResult};
+use super::{Route, ServerState, problem::HttpResult};
 
-const LOOK_WITHIN: Duration = Duration::from_secs(2);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(2);
 const TURN_SECONDS: [f64; 8] = [1.0, 5.0, 15.0, 30.0, 60.0, 180.0, 600.0, 1800.0];
 
 static METRICS: LazyLock<Option<PrometheusHandle>> = LazyLock::new(|| {
@@ -42,25 +42,26 @@ pub fn routes() -> [Route; 3] {
     ]
 }
 
-async fn with_timeout<T>(look: impl Future<Output = engine::Result<T>>) -> Option<T> {
-    tokio::time::timeout(LOOK_WITHIN, look).await.ok()?.ok()
+async fn with_timeout<T>(probe: impl Future<Output = engine::Result<T>>) -> Option<T> {
+    tokio::time::timeout(PROBE_TIMEOUT, probe).await.ok()?.ok()
 }
 
-/// The process is alive. Restarting it would not mend its database, so that does not count here.
-async fn health(State(site): State<Site>) -> impl IntoResponse {
+/// Reports that the process is alive. A database outage does not make this fail, because restarting
+/// the process would not fix the database.
+async fn health(State(site): State<ServerState>) -> impl IntoResponse {
     let queued =
         with_timeout(site.engine.queue_and_worker_counts()).await.map(|(queued, _)| queued);
     Json(json!({"status": "ok", "queueLength": queued}))
 }
 
-async fn ready(State(site): State<Site>) -> impl IntoResponse {
-    let look = async {
+async fn ready(State(site): State<ServerState>) -> impl IntoResponse {
+    let probe = async {
         Ok((
             site.engine.queue_and_worker_counts().await?,
             site.engine.worker().can_store_events().await?,
         ))
     };
-    let reason = match with_timeout(look).await {
+    let reason = match with_timeout(probe).await {
         Some(((_, workers), true)) => {
             return (StatusCode::OK, Json(json!({"status": "ready", "workers": workers})));
         }

@@ -1,4 +1,4 @@
-//! Handing a request to the app's pages, to their server functions, or to MCP.
+//! Passes requests on to the app's pages, to their server functions, or to the MCP server.
 
 use app::Posted;
 use axum::{
@@ -13,8 +13,8 @@ use engine::{Engine, Error};
 use leptos::prelude::provide_context;
 
 use super::{
-    Route, Site, identity,
-    problem::{self, Problem},
+    Route, ServerState, identity,
+    problem::{self, HttpError},
 };
 use crate::assets;
 
@@ -25,13 +25,14 @@ pub fn routes() -> impl Iterator<Item = Route> {
     pages.chain(functions)
 }
 
-async fn page(State(site): State<Site>, request: Request) -> Response {
+async fn page(State(site): State<ServerState>, request: Request) -> Response {
     render(&site, request.into_parts().0, Posted::Nothing).await
 }
 
-pub async fn missing(State(site): State<Site>, request: Request) -> Response {
+pub async fn not_found(State(site): State<ServerState>, request: Request) -> Response {
     if request.method() == Method::GET && !problem::is_for_scripts(request.uri().path()) {
-        // Only a plain path is led on, since a browser takes `//host` and `/\host` for other sites.
+        // A trailing slash is redirected away only if the path starts with a letter or a digit,
+        // since a browser treats `//host` and `/\host` as other sites.
         let path = request.uri().path();
         let query = request.uri().query();
         let is_plain = |path: &&str| path[1.min(path.len())..].starts_with(char::is_alphanumeric);
@@ -43,10 +44,14 @@ pub async fn missing(State(site): State<Site>, request: Request) -> Response {
             None => page(State(site), request).await,
         };
     }
-    Problem(Error::NotFound("There is no such route.".to_owned())).into_response()
+    HttpError(Error::NotFound("There is no such route.".to_owned())).into_response()
 }
 
-fn context(site: &Site, head: &Parts, posted: Posted) -> impl Fn() + Clone + Send + Sync + use<> {
+fn context(
+    site: &ServerState,
+    head: &Parts,
+    posted: Posted,
+) -> impl Fn() + Clone + Send + Sync + use<> {
     let engine = head.extensions.get::<Engine>().unwrap_or(&site.engine).clone();
     let theme = identity::preferences(&head.headers);
     let visitor = app::Visitor::new(&engine, site.exposure.origin(&head.headers), &theme);
@@ -58,7 +63,7 @@ fn context(site: &Site, head: &Parts, posted: Posted) -> impl Fn() + Clone + Sen
     }
 }
 
-/// What the router made of the request's path.
+/// Returns the route that the request matched, with its path parameter and its URI.
 async fn address(head: &mut Parts) -> app::Address {
     if head.uri.path().starts_with("/sign-in/") {
         return app::Address::sign_in();
@@ -69,8 +74,9 @@ async fn address(head: &mut Parts) -> app::Address {
     app::Address::new(route, name.unwrap_or_default(), &head.uri)
 }
 
-/// Renders the page for the request's path, whole, so that it reads before any script has loaded.
-pub async fn render(site: &Site, mut head: Parts, posted: Posted) -> Response {
+/// Renders the complete page for the request's path, so that it is readable before any script
+/// loads.
+pub async fn render(site: &ServerState, mut head: Parts, posted: Posted) -> Response {
     head.method = Method::GET;
     let context = context(site, &head, posted);
     let address = address(&mut head).await;
@@ -85,9 +91,9 @@ pub async fn render(site: &Site, mut head: Parts, posted: Posted) -> Response {
     .await
 }
 
-/// The page again, with why its form was not accepted.
-pub async fn refuse(site: &Site, head: Parts, error: Error, form: app::Form) -> Response {
-    let (status, detail) = Problem(error).describe();
+/// Renders the page again, with the submitted form and the reason that it was refused.
+pub async fn refuse(site: &ServerState, head: Parts, error: Error, form: app::Form) -> Response {
+    let (status, detail) = HttpError(error).describe();
     let error =
         protocol::InvalidInput { field: detail.field.unwrap_or_default(), message: detail.message };
     let status =
@@ -95,18 +101,19 @@ pub async fn refuse(site: &Site, head: Parts, error: Error, form: app::Form) -> 
     (status, render(site, head, Posted::Refused { form, error }).await).into_response()
 }
 
-/// The pages' own server functions. They are not an API, and change with the pages.
-async fn page_data(State(site): State<Site>, request: Request) -> impl IntoResponse {
+/// Handles a call to one of the pages' server functions. These are not a stable API, and they
+/// change with the pages.
+async fn page_data(State(site): State<ServerState>, request: Request) -> impl IntoResponse {
     let (head, body) = request.into_parts();
     let context = context(&site, &head, Posted::Nothing);
     leptos_axum::handle_server_fns_with_context(context, Request::from_parts(head, body)).await
 }
 
 pub async fn mcp(
-    State(site): State<Site>,
+    State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
     request: Request,
 ) -> Response {
     let origin = site.exposure.origin(request.headers());
-    crate::mcp::answer(engine, origin, site.shutdown.child_token(), request).await
+    crate::mcp::serve_http(engine, origin, site.shutdown.child_token(), request).await
 }

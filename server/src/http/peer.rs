@@ -1,4 +1,4 @@
-//! Which user of this machine is at the other end of a loopback connection.
+//! Finds out which system user is at the other end of a loopback connection.
 
 use std::net::SocketAddr;
 
@@ -11,7 +11,7 @@ pub fn is_own_user(peer: SocketAddr, local: SocketAddr) -> bool {
     owner.is_ok_and(|uid| uid == 0 || uid == rustix::process::geteuid().as_raw())
 }
 
-/// Other systems do not say who owns a connection.
+/// Accepts every connection, because systems other than Linux do not report a connection's owner.
 #[cfg(not(target_os = "linux"))]
 pub fn is_own_user(_peer: SocketAddr, _local: SocketAddr) -> bool {
     true
@@ -62,7 +62,7 @@ mod linux {
         Ok(number(UID_OFFSET))
     }
 
-    /// A `nlmsghdr`, followed by an `inet_diag_req_v2`.
+    /// Builds the netlink request: a `nlmsghdr`, followed by an `inet_diag_req_v2`.
     fn request(source: SocketAddr, destination: SocketAddr) -> Vec<u8> {
         let family = if source.is_ipv4() { AddressFamily::INET } else { AddressFamily::INET6 };
         let mut request = Vec::new();

@@ -1,4 +1,5 @@
-//! Errors, in the shape that each kind of route promises.
+//! Turns errors into responses, in the format of the REST API, OpenAI's API or the original tool,
+//! depending on the route.
 
 use axum::{
     Json,
@@ -10,11 +11,12 @@ use axum::{
 use engine::Error;
 use protocol::api::{ErrorCode, ErrorDetail, ErrorEnvelope};
 
-pub type HttpResult<T> = Result<T, Problem>;
+pub type HttpResult<T> = Result<T, HttpError>;
 
-pub struct Problem(pub Error);
+/// An engine error that can be returned as an HTTP response.
+pub struct HttpError(pub Error);
 
-impl<E: Into<Error>> From<E> for Problem {
+impl<E: Into<Error>> From<E> for HttpError {
     fn from(error: E) -> Self {
         Self(error.into())
     }
@@ -34,7 +36,7 @@ fn code_of(status: StatusCode) -> ErrorCode {
     }
 }
 
-impl Problem {
+impl HttpError {
     pub fn describe(self) -> (StatusCode, ErrorDetail) {
         let status = StatusCode::from_u16(self.0.http_status()).unwrap_or_default();
         let field = match &self.0 {
@@ -45,7 +47,7 @@ impl Problem {
     }
 }
 
-impl IntoResponse for Problem {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         let (status, detail) = self.describe();
         (status, axum::Extension(detail.clone()), detail.message).into_response()
@@ -60,21 +62,22 @@ fn is_openai(path: &str) -> bool {
     path.starts_with("/v1/")
 }
 
-fn is_modelrunners(path: &str) -> bool {
+fn is_legacy(path: &str) -> bool {
     ["prompt", "debate", "critique", "sessions", "queue"]
         .contains(&path.split('/').nth(1).unwrap_or_default())
 }
 
+/// Returns whether `path` is meant for programs, which should get an error and not an HTML page.
 pub fn is_for_scripts(path: &str) -> bool {
-    is_api(path) || is_openai(path) || is_modelrunners(path) || ["/mcp", "/metrics"].contains(&path)
+    is_api(path) || is_openai(path) || is_legacy(path) || ["/mcp", "/metrics"].contains(&path)
 }
 
-/// Every error passes through here, so those of the router and the guards have the shape too.
+/// Middleware that rewrites an error response in the JSON format of its route. Errors from the
+/// router and from other middleware pass through it too, so they get the same format.
 pub async fn format_errors(request: Request, next: Next) -> Response {
     let path = request.uri().path().to_owned();
     let response = next.run(request).await;
-    if response.status().as_u16() < 400
-        || !(is_api(&path) || is_openai(&path) || is_modelrunners(&path))
+    if response.status().as_u16() < 400 || !(is_api(&path) || is_openai(&path) || is_legacy(&path))
     {
         return response;
     }

@@ -1,5 +1,5 @@
-//! The forms on `/settings` and the pages under it. They post in the ordinary way, because some answer with a secret that
-//! is shown once.
+//! Handles the forms on `/settings` and the pages under it. They are plain HTML form posts, because
+//! some of the responses contain a secret that is shown only once.
 
 use app::{Form, Posted};
 use axum::{
@@ -17,39 +17,42 @@ use protocol::{
 };
 
 use super::{
-    Site,
+    ServerState,
     extract::PostedForm,
     identity::{THEME_COOKIE, set_cookie},
     pages,
 };
 
-const THEME_LASTS_SECONDS: u64 = 400 * 24 * 3600;
-const REPEATED: &str = "That was done already, and was not done again. A token or a link is shown only \
+const THEME_COOKIE_MAX_AGE_SECONDS: u64 = 400 * 24 * 3600;
+const ALREADY_DONE_MESSAGE: &str = "That was done already, and was not done again. A token or a link is shown only \
                         once: if you have missed it, revoke it and make another.";
 
 pub async fn submit(
-    State(site): State<Site>,
+    State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
     PostedForm(head, form): PostedForm,
 ) -> Response {
     if form.get("action") == "theme" {
         let preferences = app::Visitor::preferences(&form);
         return (
-            set_cookie(&site.exposure, THEME_COOKIE, &preferences, THEME_LASTS_SECONDS),
+            set_cookie(&site.exposure, THEME_COOKIE, &preferences, THEME_COOKIE_MAX_AGE_SECONDS),
             Redirect::to("/settings"),
         )
             .into_response();
     }
     let origin = site.exposure.origin(&head.headers);
-    let kept = form.clone().without_passwords();
-    let doer = engine.clone();
-    match engine.do_once(kept.key(), async move { perform(&doer, &form, &origin).await }).await {
+    let redacted_form = form.clone().without_passwords();
+    let task_engine = engine.clone();
+    match engine
+        .do_once(redacted_form.key(), async move { perform(&task_engine, &form, &origin).await })
+        .await
+    {
         Ok(Some(done)) => pages::render(&site, head, done).await,
         Ok(None) => {
-            let message = REPEATED.to_owned();
+            let message = ALREADY_DONE_MESSAGE.to_owned();
             pages::render(&site, head, Posted::Done { message, secret: None }).await
         }
-        Err(error) => pages::refuse(&site, head, error, kept).await,
+        Err(error) => pages::refuse(&site, head, error, redacted_form).await,
     }
 }
 
@@ -132,9 +135,12 @@ async fn perform(engine: &Engine, form: &Form, origin: &str) -> Result<Posted> {
             count(engine.team().erase(name).await? as u64, "session")
         )),
         "retention" => {
-            let gone =
+            let deleted =
                 engine.archive().set_retention(form.parse("days", "a number of days")?).await?;
-            done(&format!("The rule is saved. It has deleted {}.", count(gone as u64, "session")))
+            done(&format!(
+                "The rule is saved. It has deleted {}.",
+                count(deleted as u64, "session")
+            ))
         }
         "add_webhook" => {
             let events = WebhookEvent::ALL

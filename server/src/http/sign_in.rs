@@ -1,4 +1,5 @@
-//! The forms that set and clear the cookie.
+//! Handles the forms that set and clear the sign-in cookie: signing in, accepting an invitation or
+//! a password link, and signing out.
 
 use std::net::SocketAddr;
 
@@ -11,7 +12,7 @@ use axum::{
 use engine::{COOKIE_LASTS, Engine, Result};
 
 use super::{
-    Site,
+    ServerState,
     extract::PostedForm,
     identity::{set_cookie, sign_in_cookie},
     pages,
@@ -19,28 +20,30 @@ use super::{
 };
 
 pub async fn sign_in(
-    State(site): State<Site>,
+    State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
     PostedForm(head, form): PostedForm,
 ) -> Response {
-    let cookie =
-        engine.team().sign_in(form.get("name"), form.get("password"), &address(&site, &head)).await;
-    enter(&site, head, form, cookie).await
+    let cookie = engine
+        .team()
+        .sign_in(form.get("name"), form.get("password"), &client_address(&site, &head))
+        .await;
+    finish_sign_in(&site, head, form, cookie).await
 }
 
 pub async fn welcome(
-    State(site): State<Site>,
+    State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
     Path(token): Path<String>,
     PostedForm(head, form): PostedForm,
 ) -> Response {
     let cookie =
         engine.team().accept_password_link(&token, form.get("name"), form.get("password")).await;
-    enter(&site, head, form, cookie).await
+    finish_sign_in(&site, head, form, cookie).await
 }
 
 pub async fn sign_out(
-    State(site): State<Site>,
+    State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
 ) -> HttpResult<Response> {
     engine.team().sign_out().await?;
@@ -51,7 +54,12 @@ pub async fn sign_out(
         .into_response())
 }
 
-async fn enter(site: &Site, head: Parts, form: app::Form, cookie: Result<String>) -> Response {
+async fn finish_sign_in(
+    site: &ServerState,
+    head: Parts,
+    form: app::Form,
+    cookie: Result<String>,
+) -> Response {
     let value = match cookie {
         Ok(value) => value,
         Err(error) => return pages::refuse(site, head, error, form.without_passwords()).await,
@@ -59,18 +67,24 @@ async fn enter(site: &Site, head: Parts, form: app::Form, cookie: Result<String>
     signed_in(site, &value, COOKIE_LASTS, form.get("next"))
 }
 
-pub fn signed_in(site: &Site, cookie: &str, lasts: std::time::Duration, next: &str) -> Response {
-    // Only a path on this server. Browsers read `//host` and `/\host` as another one.
+pub fn signed_in(
+    site: &ServerState,
+    cookie: &str,
+    max_age: std::time::Duration,
+    next: &str,
+) -> Response {
+    // Redirect only to a path on this server. Browsers treat `//host` and `/\host` as other sites.
     let is_local = next.starts_with('/')
         && !next.starts_with("//")
         && next.chars().all(|c| c.is_ascii_graphic() && c != '\\');
     let cookie =
-        set_cookie(&site.exposure, sign_in_cookie(&site.exposure), cookie, lasts.as_secs());
+        set_cookie(&site.exposure, sign_in_cookie(&site.exposure), cookie, max_age.as_secs());
     (cookie, Redirect::to(if is_local { next } else { "/" })).into_response()
 }
 
-/// Behind a proxy it is the last address in `X-Forwarded-For`, which the proxy itself has added.
-pub fn address(site: &Site, head: &Parts) -> String {
+/// Returns the client's IP address. Behind a proxy, this is the last address in `X-Forwarded-For`,
+/// which the proxy itself added.
+pub fn client_address(site: &ServerState, head: &Parts) -> String {
     let forwarded = head
         .headers
         .get_all("x-forwarded-for")

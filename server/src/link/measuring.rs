@@ -1,4 +1,4 @@
-//! Runners, sweeps and evals, here or on a server.
+//! The [`Connection`] methods for runners, sweeps and evals.
 
 use std::time::Duration;
 
@@ -11,7 +11,7 @@ use protocol::{
 use reqwest::Method;
 use serde_json::json;
 
-use super::{Connection, Identified, in_path};
+use super::{Connection, IdResponse, path_segment};
 
 impl Connection {
     pub async fn runners(&self) -> Result<Vec<Runner>> {
@@ -29,7 +29,7 @@ impl Connection {
         match self {
             Self::Local(engine) => engine.studies().start_sweep(request, placement, None).await,
             Self::Remote(remote) => {
-                Ok(remote.create::<Identified>("sweeps", json!(request)).await?.id)
+                Ok(remote.create::<IdResponse>("sweeps", json!(request)).await?.id)
             }
         }
     }
@@ -38,7 +38,7 @@ impl Connection {
         match self {
             Self::Local(engine) => engine.studies().start_eval(request, placement, None).await,
             Self::Remote(remote) => {
-                Ok(remote.create::<Identified>("evals", json!(request)).await?.id)
+                Ok(remote.create::<IdResponse>("evals", json!(request)).await?.id)
             }
         }
     }
@@ -50,17 +50,20 @@ impl Connection {
         }
     }
 
-    /// Once it has halted, or after `wait`.
+    /// Returns the study as soon as it is no longer active, or once `wait` has passed.
     pub async fn study(&self, name: &str, wait: Duration) -> Result<Study> {
         match self {
             Self::Local(engine) => engine.studies().study(name, wait).await,
             Self::Remote(remote) => {
-                remote.get(&format!("studies/{}?wait={}", in_path(name)?, wait.as_secs())).await
+                remote
+                    .get(&format!("studies/{}?wait={}", path_segment(name)?, wait.as_secs()))
+                    .await
             }
         }
     }
 
-    /// For a study that is to be changed: `latest` is the caller's own newest.
+    /// Resolves the name of a study that is about to be changed. Here `latest` means the caller's
+    /// own newest study.
     pub async fn find_own_study(&self, name: &str) -> Result<StudyListing> {
         match self {
             Self::Local(engine) => engine.studies().find_own_study(name).await,
@@ -77,7 +80,11 @@ impl Connection {
         match self {
             Self::Local(engine) => engine.studies().stop_study(name).await,
             Self::Remote(remote) => Ok(remote
-                .call::<Identified>(Method::POST, &format!("studies/{}/stop", in_path(name)?), None)
+                .call::<IdResponse>(
+                    Method::POST,
+                    &format!("studies/{}/stop", path_segment(name)?),
+                    None,
+                )
                 .await?
                 .id),
         }
@@ -93,9 +100,9 @@ impl Connection {
         match self {
             Self::Local(engine) => engine.studies().resume_study(name, budget, placement).await,
             Self::Remote(remote) => Ok(remote
-                .call::<Identified>(
+                .call::<IdResponse>(
                     Method::POST,
-                    &format!("studies/{}/resume", in_path(name)?),
+                    &format!("studies/{}/resume", path_segment(name)?),
                     Some(body),
                 )
                 .await?

@@ -1,4 +1,5 @@
-//! Where a command's sessions are: in this machine's database, or on a server.
+//! Gives commands one interface to sessions, whether they are in this machine's database or on a
+//! server.
 
 mod measuring;
 mod remote;
@@ -22,21 +23,24 @@ use transcript::Transcript;
 pub use self::remote::Remote;
 use self::updates::RemoteUpdates;
 
+/// Access to sessions, either through this process's engine or through a server's REST API.
 #[derive(Clone)]
 pub enum Connection {
     Local(Engine),
     Remote(Remote),
 }
 
+/// An API response of which only the `id` field is needed.
 #[derive(Deserialize)]
-struct Identified {
+struct IdResponse {
     id: SessionId,
 }
 
-/// A name for an id. Anything else could lead to another route.
-fn in_path(name: &str) -> Result<&str> {
+/// Returns `name` if it is safe to use as an id in a URL path. Characters other than letters,
+/// digits and `-` are refused, because they could send the request to a different route.
+fn path_segment(name: &str) -> Result<&str> {
     let is_plain = !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
-    is_plain.then_some(name).ok_or_else(|| Error::no_session(name))
+    if is_plain { Ok(name) } else { Err(Error::no_session(name)) }
 }
 
 fn background_path(scope: BackgroundScope) -> &'static str {
@@ -46,13 +50,15 @@ fn background_path(scope: BackgroundScope) -> &'static str {
     }
 }
 
+/// A stream of one session's updates, from this process's engine or from a server.
 pub enum Updates {
     Local(Box<Feed>),
     Remote(Box<RemoteUpdates>),
 }
 
 impl Updates {
-    /// The next update, in order and once. It is safe to cancel.
+    /// Returns the next update. Updates arrive in order and exactly once. This method is
+    /// cancel-safe.
     pub async fn next(&mut self) -> Result<Arc<Update>> {
         match self {
             Self::Local(feed) => feed.next().await,
@@ -62,14 +68,14 @@ impl Updates {
 }
 
 impl Connection {
-    /// On a server a session is always left to its workers, whatever `placement` says.
+    /// Starts a session. A server always queues it for its workers, and ignores `placement`.
     pub async fn start(&self, request: Request, placement: Placement) -> Result<Started> {
         match self {
             Self::Local(engine) => {
                 engine.start(engine.admit(request).await?, placement, None).await
             }
             Self::Remote(remote) => {
-                let Identified { id } = remote.create("sessions", json!(request)).await?;
+                let IdResponse { id } = remote.create("sessions", json!(request)).await?;
                 Ok(Started { id, since: 0, claim: None })
             }
         }
@@ -84,7 +90,8 @@ impl Connection {
         }
     }
 
-    /// `origin` starts its links, unless a server gives them.
+    /// Returns a batch's results, waiting up to `wait` for it to finish. `origin` is the base URL
+    /// of the links in a local batch. A server uses its own URL.
     pub async fn batch(
         &self,
         name: &str,
@@ -94,7 +101,9 @@ impl Connection {
         match self {
             Self::Local(engine) => engine.batch(name, wait, origin).await,
             Self::Remote(remote) => {
-                remote.get(&format!("batches/{}?wait={}", in_path(name)?, wait.as_secs())).await
+                remote
+                    .get(&format!("batches/{}?wait={}", path_segment(name)?, wait.as_secs()))
+                    .await
             }
         }
     }
@@ -109,7 +118,7 @@ impl Connection {
             Self::Local(engine) => return engine.fork(parent, fork, placement, None).await,
             Self::Remote(remote) => remote,
         };
-        let Identified { id } =
+        let IdResponse { id } =
             remote.create(&format!("sessions/{parent}/fork"), json!(fork)).await?;
         let entries = self.transcript(&id).await?.entries;
         let marker =
@@ -139,7 +148,8 @@ impl Connection {
             SteerAction::Continue { follow_up, rounds, context, changes } => {
                 let mut body =
                     json!({"follow_up": follow_up, "rounds": rounds, "changes": changes});
-                // An older server refuses the field.
+                // An older server rejects the `context` field, so it is sent only when it is
+                // needed.
                 if !context.is_empty() {
                     body["context"] = json!(context);
                 }
@@ -154,7 +164,7 @@ impl Connection {
             ),
         };
         remote
-            .call::<Identified>(Method::POST, &format!("sessions/{id}/{route}"), Some(body))
+            .call::<IdResponse>(Method::POST, &format!("sessions/{id}/{route}"), Some(body))
             .await?;
         Ok(Started { id: id.clone(), since, claim: None })
     }
@@ -163,12 +173,13 @@ impl Connection {
         match self {
             Self::Local(engine) => engine.find(name).await,
             Self::Remote(remote) => {
-                Ok(remote.get::<Identified>(&format!("sessions/{}", in_path(name)?)).await?.id)
+                Ok(remote.get::<IdResponse>(&format!("sessions/{}", path_segment(name)?)).await?.id)
             }
         }
     }
 
-    /// For a session that is to be changed: `latest` is the caller's own newest.
+    /// Resolves the name of a session that is about to be changed. Here `latest` means the caller's
+    /// own newest session.
     pub async fn find_own(&self, name: &str) -> Result<SessionId> {
         match self {
             Self::Local(engine) => engine.find_own(name).await,
@@ -182,7 +193,8 @@ impl Connection {
         }
     }
 
-    /// As [`Engine::find_to_fork`].
+    /// Resolves the name of a session to fork, preferring the caller's own, as
+    /// [`Engine::find_to_fork`] does.
     pub async fn find_to_fork(&self, name: &str) -> Result<SessionId> {
         match self.find_own(name).await {
             Err(Error::NotFound(_)) => self.find(name).await,
@@ -195,7 +207,8 @@ impl Connection {
             Self::Local(engine) => engine.transcript(id).await,
             Self::Remote(remote) => {
                 let log: Vec<Value> = remote.get(&format!("sessions/{id}/log")).await?;
-                let known = log.iter().filter_map(|event| remote.known(event).transpose());
+                let known =
+                    log.iter().filter_map(|event| remote.deserialize_if_known(event).transpose());
                 modes::fold(id.clone(), known.collect::<Result<Vec<_>>>()?)
                     .ok_or_else(|| Error::no_session(id))
             }
@@ -209,7 +222,7 @@ impl Connection {
         }
     }
 
-    /// From the session's start.
+    /// Subscribes to a session's updates, starting from its first event.
     pub async fn watch(&self, id: &SessionId) -> Result<Updates> {
         Ok(match self {
             Self::Local(engine) => {
@@ -221,11 +234,11 @@ impl Connection {
         })
     }
 
-    pub async fn wait_until_idle(&self, id: &SessionId, at_most: Duration) -> Result<()> {
+    pub async fn wait_until_idle(&self, id: &SessionId, max_wait: Duration) -> Result<()> {
         match self {
-            Self::Local(engine) => engine.wait_until_idle(id, at_most).await,
+            Self::Local(engine) => engine.wait_until_idle(id, max_wait).await,
             Self::Remote(remote) => remote
-                .get::<Identified>(&format!("sessions/{id}?wait={}", at_most.as_secs()))
+                .get::<IdResponse>(&format!("sessions/{id}?wait={}", max_wait.as_secs()))
                 .await
                 .map(drop),
         }
@@ -278,7 +291,7 @@ impl Connection {
         }
     }
 
-    /// The request that a preset stands for, without a topic.
+    /// Returns a preset's settings as a request that has no topic.
     pub async fn preset(&self, name: &str) -> Result<Request> {
         match self {
             Self::Local(engine) => app::preset_request(engine, name).await,
@@ -330,7 +343,8 @@ impl Connection {
         }
     }
 
-    /// A server's is passed on as it comes, so that it keeps what only a newer release knows.
+    /// Returns a session's JSON export. A server's export is passed on unchanged, so that it keeps
+    /// any fields that only a newer release knows.
     pub async fn export_json(&self, id: &SessionId) -> Result<String> {
         match self {
             Self::Local(engine) => {
@@ -340,13 +354,13 @@ impl Connection {
             }
             Self::Remote(remote) => {
                 let json = remote.bytes(Method::GET, &format!("sessions/{id}/export")).await?;
-                remote.parse::<Identified>(&json)?;
+                remote.parse::<IdResponse>(&json)?;
                 Ok(String::from_utf8_lossy(&json).into_owned())
             }
         }
     }
 
-    /// On a server it is the caller's own, whatever `owner` says.
+    /// Imports a session. A server gives it to the caller, and ignores `owner`.
     pub async fn import(&self, export: SessionExport, owner: Option<&str>) -> Result<ImportResult> {
         match self {
             Self::Local(engine) => engine.archive().import(export, owner).await,

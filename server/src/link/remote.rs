@@ -12,12 +12,12 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use url::Url;
 
-const ANSWER_WITHIN: Duration = Duration::from_secs(120);
-const TRIES_TO_CREATE: u32 = 3;
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
+const MAX_CREATE_ATTEMPTS: u32 = 3;
 
 #[derive(Clone)]
 pub struct Remote {
-    /// With any sub-path, and no `/` at its end.
+    /// The server's base URL, including any sub-path and with no trailing `/`.
     pub origin: String,
     pub token: Option<String>,
     client: reqwest::Client,
@@ -36,7 +36,8 @@ impl Remote {
         })?;
         let client =
             sandbox::http_client(url.as_str()).map_err(|error| Error::Setup(error.to_string()))?;
-        // The address of a page or of the API names its server too.
+        // The user may have pasted the URL of a page or of the API, so the path is cut off where
+        // one of the server's routes begins.
         let base = url
             .path()
             .split('/')
@@ -49,10 +50,14 @@ impl Remote {
 
     pub(super) fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = self.client.request(method, format!("{}/api/v1/{path}", self.origin));
-        self.token.iter().fold(request, |request, token| request.bearer_auth(token))
+        match &self.token {
+            Some(token) => request.bearer_auth(token),
+            None => request,
+        }
     }
 
-    /// An [`Error::Setup`] is trouble that may pass.
+    /// Sends a request, and converts an error response to an [`Error`]. An [`Error::Setup`] means
+    /// that the failure may be temporary, so the caller can retry.
     pub(super) async fn send(&self, request: RequestBuilder) -> Result<Response> {
         let response = request.send().await.map_err(|error| self.unreachable(&error))?;
         let status = response.status();
@@ -95,7 +100,7 @@ impl Remote {
     }
 
     async fn read(&self, request: RequestBuilder) -> Result<Vec<u8>> {
-        let bytes = self.send(request.timeout(ANSWER_WITHIN)).await?.bytes().await;
+        let bytes = self.send(request.timeout(REQUEST_TIMEOUT)).await?.bytes().await;
         bytes.map(Vec::from).map_err(|error| self.unreachable(&error))
     }
 
@@ -103,15 +108,19 @@ impl Remote {
         serde_json::from_slice(bytes).map_err(|error| self.unreadable(&error))
     }
 
-    /// An event or an update, or `None` if it is of a type that only a newer release has. Any other
-    /// fault is an error, since it may be in a turn or in the session's end.
-    pub(super) fn known<T: DeserializeOwned>(&self, item: &Value) -> Result<Option<T>> {
+    /// Deserialises an event or an update, or returns `None` if its type exists only in a newer
+    /// release. Any other failure is an error, since skipping the item could lose a turn or the end
+    /// of the session.
+    pub(super) fn deserialize_if_known<T: DeserializeOwned>(
+        &self,
+        item: &Value,
+    ) -> Result<Option<T>> {
         let types = [&item["kind"], &item["event"]["type"], &item["piece"]["type"]];
         let is_of_new_type = |error: &serde_json::Error| {
             let names = types.iter().filter_map(|name| name.as_str());
             names
                 .map(|name| format!("unknown variant `{name}`"))
-                .any(|it| error.to_string().starts_with(&it))
+                .any(|prefix| error.to_string().starts_with(&prefix))
         };
         match T::deserialize(item) {
             Err(error) if is_of_new_type(&error) => Ok(None),
@@ -137,27 +146,31 @@ impl Remote {
         path: &str,
         body: Option<Value>,
     ) -> Result<T> {
-        self.parse(
-            &self.read(body.iter().fold(self.request(method, path), RequestBuilder::json)).await?,
-        )
+        let mut request = self.request(method, path);
+        if let Some(body) = &body {
+            request = request.json(body);
+        }
+        self.parse(&self.read(request).await?)
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Result<T> {
         self.call(Method::GET, path, None).await
     }
 
-    /// Whose token this is. `None` on a server with no sign-in.
+    /// Returns the name of the token's account, or `None` if the server does not use sign-in.
     pub(super) async fn account_name(&self) -> Result<Option<String>> {
         Ok(self.get::<Value>("me").await?["account"]["name"].as_str().map(str::to_owned))
     }
 
-    /// Starts something that costs money. If the answer is lost, asking again starts nothing more.
+    /// Posts a request that starts paid work, and retries after temporary failures. Every attempt
+    /// has the same idempotency key, so a retry after a lost response does not start the work
+    /// twice.
     pub async fn create<T: DeserializeOwned>(&self, path: &str, body: Value) -> Result<T> {
         let key = format!("{:032x}", fastrand::u128(..));
         let attempt = || {
             self.read(self.request(Method::POST, path).header("idempotency-key", &key).json(&body))
         };
-        for _ in 1..TRIES_TO_CREATE {
+        for _ in 1..MAX_CREATE_ATTEMPTS {
             match attempt().await {
                 Err(Error::Setup(_)) => tokio::time::sleep(Duration::from_millis(300)).await,
                 outcome => return self.parse(&outcome?),

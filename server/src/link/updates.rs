@@ -1,4 +1,4 @@
-//! A server's event stream, taken up again from the last update whenever it breaks.
+//! Reads a server's event stream, and resumes from the last update whenever the connection breaks.
 
 use std::time::Duration;
 
@@ -12,18 +12,20 @@ use tokio::time::{Instant, sleep_until, timeout};
 use super::Remote;
 
 const RECONNECT_AFTER: Duration = Duration::from_millis(500);
-/// Long enough for a server to be restarted.
+/// How long to keep trying to reconnect. This is long enough for a server to restart.
 const GIVE_UP_AFTER: Duration = Duration::from_secs(60);
-/// A server sends a heartbeat even when it has nothing to say.
-const SILENT_FOR: Duration = protocol::api::HEARTBEAT.saturating_mul(3);
+/// How long a connection may be silent before it counts as broken. A healthy server sends
+/// heartbeats even when there are no updates.
+const SILENCE_TIMEOUT: Duration = protocol::api::HEARTBEAT.saturating_mul(3);
 
 pub struct RemoteUpdates {
     remote: Remote,
     id: SessionId,
     last_event_id: String,
     stream: Option<BoxStream<'static, std::result::Result<Sse, sse_stream::Error>>>,
-    /// Since when there has been no connection.
+    /// The time at which the connection was last lost.
     lost_at: Instant,
+    /// The earliest time for the next attempt to connect.
     connect_at: Instant,
 }
 
@@ -48,9 +50,12 @@ impl RemoteUpdates {
                 self.connect_at = self.lost_at + RECONNECT_AFTER;
                 continue;
             };
-            self.last_event_id = id.unwrap_or_else(|| std::mem::take(&mut self.last_event_id));
+            if let Some(id) = id {
+                self.last_event_id = id;
+            }
             if let Some(data) = data
-                && let Some(update) = self.remote.known(&self.remote.parse(data.as_bytes())?)?
+                && let Some(update) =
+                    self.remote.deserialize_if_known(&self.remote.parse(data.as_bytes())?)?
             {
                 return Ok(update);
             }
@@ -62,12 +67,12 @@ impl RemoteUpdates {
         let after = protocol::input::to_query(&[("after", &self.last_event_id)]);
         let request =
             self.remote.request(Method::GET, &format!("sessions/{}/events?{after}", self.id));
-        let response = timeout(SILENT_FOR, self.remote.send(request)).await;
+        let response = timeout(SILENCE_TIMEOUT, self.remote.send(request)).await;
         self.connect_at = Instant::now() + RECONNECT_AFTER;
         let silent = |_| Error::Setup(format!("{} has stopped answering.", self.remote.origin));
         let chunks = response.map_err(silent)??.bytes_stream().map_err(std::io::Error::other);
         let until_silent = futures::stream::unfold(chunks.boxed(), |mut chunks| async {
-            Some((timeout(SILENT_FOR, chunks.next()).await.ok()??, chunks))
+            Some((timeout(SILENCE_TIMEOUT, chunks.next()).await.ok()??, chunks))
         });
         self.stream = Some(SseByteStream::new(until_silent).boxed());
         Ok(())

@@ -1,4 +1,4 @@
-//! The files that an agent on this machine names as context.
+//! Reads the files that an MCP client on this machine names as context.
 
 use std::path::Path;
 
@@ -7,17 +7,18 @@ use protocol::{Document, InvalidInput};
 
 use crate::local_files;
 
-/// Reads each path as `--context` does. A file that a folder would leave out as a secret is refused,
-/// since it is an agent and not its user that has named it.
+/// Reads each path as `--context` does, but refuses any file whose name or contents look like a
+/// secret, because an agent chose the file and its user did not.
 pub(super) async fn read(paths: Vec<String>, host: &Host) -> Result<Vec<Document>, InvalidInput> {
     let config = &host.config;
     let mut all = Vec::new();
     for name in paths {
-        let refuse = |why: String| InvalidInput::new("files", why);
+        let refuse = |reason: String| InvalidInput::new("files", reason);
         let secret =
             || refuse(format!("{name} looks like a secret, so it is not sent to a model."));
-        let real =
-            host.grantable(&config.expand(Path::new(&name))).map_err(|it| refuse(it.message))?;
+        let real = host
+            .grantable(&config.expand(Path::new(&name)))
+            .map_err(|invalid| refuse(invalid.message))?;
         let path = Path::new(&real);
         if !path.is_file() && !path.is_dir() {
             return Err(refuse(format!("{name} is neither a file nor a folder.")));

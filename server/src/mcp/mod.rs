@@ -1,4 +1,5 @@
-//! modelrunner as tools for other agents, over stdio or streamable HTTP.
+//! The MCP server, which offers modelrunner to other agents as tools, over stdio or streamable
+//! HTTP.
 
 mod files;
 mod results;
@@ -29,25 +30,26 @@ static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| schemas::tools(false));
 static STDIO_TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| schemas::tools(true));
 
 #[derive(Clone)]
-struct Server {
-    link: Connection,
-    /// Where sessions' pages are, if there is a web server.
+struct McpServer {
+    connection: Connection,
+    /// The base URL for links to session pages, or `None` if there is no web server.
     origin: Option<String>,
     placement: Placement,
-    /// Set on stdio, where the client is on this machine and may have its files read.
+    /// The host through which local files are read. It is set only on stdio, where the client runs
+    /// on this machine.
     local_host: Option<Arc<Host>>,
-    /// The sessions that this process drives.
-    driven: TaskTracker,
+    /// The tasks that drive the sessions which this process runs.
+    driver_tasks: TaskTracker,
     shutdown: CancellationToken,
 }
 
-impl Server {
+impl McpServer {
     fn tools(&self) -> &'static [Tool] {
         if self.local_host.is_some() { &STDIO_TOOLS } else { &TOOLS }
     }
 }
 
-impl ServerHandler for Server {
+impl ServerHandler for McpServer {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
             .with_server_info(Implementation::new("modelrunner", env!("CARGO_PKG_VERSION")))
@@ -72,7 +74,8 @@ impl ServerHandler for Server {
             ErrorData::invalid_params(format!("There is no tool {:?}.", call.name), None)
         })?;
         let arguments = call.arguments.unwrap_or_default();
-        // A request has fields, such as `sandbox`, that an agent is not to set.
+        // Arguments outside the tool's schema are refused, because a request has fields, such as
+        // `sandbox`, that an agent must not set.
         let outcome = match arguments
             .keys()
             .find(|name| tool.input_schema["properties"].get(*name).is_none())
@@ -84,33 +87,33 @@ impl ServerHandler for Server {
             .into()),
             None => self.run(&tool.name, arguments, &context).await,
         };
-        Ok(outcome
-            .map_or_else(
-                |error| CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
-                CallToolResult::structured,
-            )
-            .into())
+        let result = match outcome {
+            Ok(value) => CallToolResult::structured(value),
+            Err(error) => CallToolResult::error(vec![ContentBlock::text(error.to_string())]),
+        };
+        Ok(result.into())
     }
 }
 
-/// Serves until the client leaves. Sessions that it was running are then interrupted, for `resume`.
+/// Serves MCP on stdio until the client disconnects. Sessions that are still running in this
+/// process are then interrupted, and can be resumed.
 pub async fn serve_stdio(
-    link: Connection,
+    connection: Connection,
     host: Arc<Host>,
     shutdown: CancellationToken,
 ) -> engine::Result<()> {
-    let (origin, link) = match link {
+    let (origin, connection) = match connection {
         Connection::Local(engine) => (None, Connection::Local(engine.for_agent())),
         Connection::Remote(remote) => (Some(remote.origin.clone()), Connection::Remote(remote)),
     };
-    let driven = TaskTracker::new();
+    let driver_tasks = TaskTracker::new();
     let shutdown = shutdown.child_token();
-    let server = Server {
-        link,
+    let server = McpServer {
+        connection,
         origin,
         placement: Placement::Here,
         local_host: Some(host),
-        driven: driven.clone(),
+        driver_tasks: driver_tasks.clone(),
         shutdown: shutdown.clone(),
     };
     let serve = async {
@@ -126,30 +129,31 @@ pub async fn serve_stdio(
     };
     let outcome = shutdown.run_until_cancelled(serve).await;
     shutdown.cancel();
-    driven.close();
-    driven.wait().await;
+    driver_tasks.close();
+    driver_tasks.wait().await;
     outcome.unwrap_or(Ok(()))
 }
 
-/// Nothing is kept between requests, so each has its own caller and any server can take it.
-pub async fn answer(
+/// Handles one MCP request over HTTP. No state is kept between requests, so each one is
+/// authenticated separately and any server can handle it.
+pub async fn serve_http(
     engine: Engine,
     origin: String,
     shutdown: CancellationToken,
     request: axum::extract::Request,
 ) -> Response {
-    // The server's own guard has judged the host, and its own limit the size.
+    // The HTTP middleware has already validated the host and the size of the request.
     let config = StreamableHttpServerConfig::default()
         .with_legacy_session_mode(false)
         .disable_allowed_hosts()
         .with_max_request_body_bytes(engine.host().config.limits.request_bytes)
         .with_cancellation_token(shutdown.clone());
-    let server = Server {
-        link: Connection::Local(engine),
+    let server = McpServer {
+        connection: Connection::Local(engine),
         origin: Some(origin),
         placement: Placement::Queue,
         local_host: None,
-        driven: TaskTracker::new(),
+        driver_tasks: TaskTracker::new(),
         shutdown,
     };
     let service = StreamableHttpService::new(

@@ -1,13 +1,15 @@
-//! What the tools return about a session.
+//! Builds the JSON that the MCP tools return about a session.
 
 use protocol::{InvalidInput, text::clip};
 use serde_json::{Value, json};
 use transcript::{Answer, ClaimRow, Footnote, Transcript};
 
-/// The most of one text in one result. Clients refuse or cut a result of more than about 25,000 tokens.
+/// The maximum size of one text field in a result. Clients refuse or truncate a result of more than
+/// about 25,000 tokens.
 const PAGE_BYTES: usize = 20_000;
 
-/// The session's progress and its results. A long text is cut to page `page`, which counts from 1.
+/// Returns the session's progress and results. Long texts are split into pages, and `page`, which
+/// counts from 1, selects the one to return.
 pub(super) fn session(
     transcript: &Transcript,
     origin: Option<&str>,
@@ -27,6 +29,7 @@ pub(super) fn session(
     if with_transcript {
         texts.push(("transcript", Some(transcript.markdown(&transcript.spec.topic))));
     }
+
     let page_counts = texts.iter().filter_map(|(_, text)| Some(pages(text.as_deref()?).len()));
     let last_page =
         page_counts.chain(review.as_ref().map(super::reviews::pages)).max().unwrap_or(0).max(1);
@@ -36,6 +39,7 @@ pub(super) fn session(
             format!("This result has the pages 1 to {last_page}."),
         ));
     }
+
     let answer = transcript.verdict().and(transcript.answer()).filter(|_| page == 1);
     let mut result = json!({
         "session_id": transcript.id,
@@ -52,8 +56,10 @@ pub(super) fn session(
         "pages": last_page,
         "next_page": (page < last_page).then_some(page + 1),
     });
-    for (field, value) in review.into_iter().flat_map(|it| super::reviews::structured(it, page)) {
-        result[field] = value;
+    if let Some(review) = review {
+        for (field, value) in super::reviews::structured(review, page) {
+            result[field] = value;
+        }
     }
     for (field, text) in texts {
         result[field] = json!(text.as_deref().and_then(|text| pages(text).get(page - 1).copied()));
@@ -61,7 +67,7 @@ pub(super) fn session(
     Ok(result)
 }
 
-/// All of the answer but its text, which is in `verdict`.
+/// Returns the answer as JSON, without its main text, which is in the result's `verdict` field.
 fn structured(answer: &Answer) -> Value {
     let claim = |row: &ClaimRow| {
         let cells = answer.claims.seats.iter().zip(&row.cells);
@@ -88,15 +94,16 @@ fn structured(answer: &Answer) -> Value {
     })
 }
 
-/// Parts that give `text` again when they are joined. Each ends with a line, where one is near.
+/// Splits `text` into pages without losing anything. A page ends at a line break if there is one in
+/// its second half.
 fn pages(text: &str) -> Vec<&str> {
     let mut pages = Vec::new();
     let mut rest = text;
     while !rest.is_empty() {
         let window = clip(rest, PAGE_BYTES);
         let line_end =
-            window.rfind('\n').filter(|at| *at > PAGE_BYTES / 2 && window.len() < rest.len());
-        let (page, after) = rest.split_at(line_end.map_or(window.len(), |at| at + 1));
+            window.rfind('\n').filter(|index| *index > PAGE_BYTES / 2 && window.len() < rest.len());
+        let (page, after) = rest.split_at(line_end.map_or(window.len(), |index| index + 1));
         pages.push(page);
         rest = after;
     }

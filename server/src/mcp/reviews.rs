@@ -1,4 +1,5 @@
-//! What a review has that other sessions lack: a change from the agent's working tree, and findings.
+//! The parts of the MCP tools that only reviews need: reading a change from the agent's working
+//! tree, and returning findings.
 
 use std::path::PathBuf;
 
@@ -14,7 +15,8 @@ use serde_json::{Value, json};
 use super::schemas::GitSelection;
 use crate::{link::Connection, working_tree};
 
-/// The report in `review` has each text whole.
+/// The size to which each text of a finding is shortened. The report in the result's `review` field
+/// has the full texts.
 const TEXT_BYTES: usize = 600;
 const FINDINGS_PER_PAGE: usize = 15;
 
@@ -25,33 +27,35 @@ impl GitSelection {
         Ok(input::object(Value::Object(own.collect()))?)
     }
 
-    /// Unless `request` has a diff, puts the selected change in it, and returns the repository's root.
+    /// Adds the selected change to `request`, and returns the repository's root. Does nothing and
+    /// returns `None` if the request already has a diff.
     pub(super) async fn add_to(
         self,
         request: &mut Request,
         host: &Host,
-        link: &Connection,
+        connection: &Connection,
     ) -> Result<Option<PathBuf>> {
         let Self { staged, base, commit, range, folder } = self;
-        let given = [
+        let selections = [
             staged.then_some(Selection::Staged),
             base.map(Selection::Since),
             commit.map(Selection::Commit),
             range.map(Selection::Range),
         ];
-        let mut given: Vec<Selection> = given.into_iter().flatten().collect();
-        if given.len() + usize::from(!request.diff.is_empty()) > 1 {
+        let mut selections: Vec<Selection> = selections.into_iter().flatten().collect();
+        if selections.len() + usize::from(!request.diff.is_empty()) > 1 {
             let message = "Give only one of `diff`, `staged`, `base`, `commit` and `range`.";
             return Err(InvalidInput::new("diff", message).into());
         }
         if !request.diff.is_empty() {
             return Ok(None);
         }
-        let source = Source::Git(given.pop().unwrap_or(Selection::Uncommitted));
+        let source = Source::Git(selections.pop().unwrap_or(Selection::Uncommitted));
         let folder = host.config.expand(folder.as_deref().unwrap_or(".").as_ref());
         let limits = &host.config.limits;
         let mut change = working_tree::read(folder, source, request, limits).await?;
-        let earlier = working_tree::earlier_findings(&mut change, request.private, link).await?;
+        let earlier =
+            working_tree::earlier_findings(&mut change, request.private, connection).await?;
         let root = change.root.clone();
         working_tree::add_to(request, change, earlier, limits).await?;
         Ok(Some(root))
@@ -62,7 +66,7 @@ pub(super) fn pages(review: &Review) -> usize {
     review.all_findings().count().div_ceil(FINDINGS_PER_PAGE)
 }
 
-/// The fields that a review adds to page `page` of a result.
+/// Returns the fields that a review adds to the given page of a result.
 pub(super) fn structured(review: Review, page: usize) -> JsonObject {
     let on_page =
         review.all_findings().skip((page - 1) * FINDINGS_PER_PAGE).take(FINDINGS_PER_PAGE);

@@ -1,4 +1,5 @@
-//! The tools that are offered. Their arguments come from the same types as the OpenAPI document's.
+//! The definitions of the MCP tools. Their argument schemas are generated in the same way as those
+//! of the OpenAPI document, so the doc comments on these types are sent to agents.
 
 use protocol::{ModeDescription, Request};
 use rmcp::model::{JsonObject, Tool, ToolAnnotations};
@@ -94,7 +95,7 @@ pub(super) struct DismissFinding {
 
 pub(super) const START_PREFIX: &str = "start_";
 
-/// What a review on stdio takes, besides its options.
+/// The extra arguments of a review on stdio, which select a change from the local repository.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(default)]
 pub(super) struct GitSelection {
@@ -111,7 +112,7 @@ pub(super) struct GitSelection {
 }
 
 pub(super) fn tools(is_local: bool) -> Vec<Tool> {
-    // An agent can give a single answer itself.
+    // Modes without rounds get no tool, because an agent can produce a single answer itself.
     let starts =
         modes::all().filter(|mode| mode.has_rounds()).map(|mode| start_tool(&mode, is_local));
     let others = [
@@ -154,14 +155,14 @@ fn start_tool(mode: &ModeDescription, is_local: bool) -> Tool {
             json!({"type": "array", "items": {"type": "string"}, "description": about});
     }
     let mut required = vec![&*mode.topic_name];
-    if mode.takes_change() {
-        required = Vec::from_iter((!is_local).then_some("diff"));
+    if mode.takes_change() && is_local {
+        required = Vec::new();
         let selection = plain_schema::<GitSelection>();
-        for (name, schema) in
-            selection["properties"].as_object().into_iter().flatten().filter(|_| is_local)
-        {
+        for (name, schema) in selection["properties"].as_object().into_iter().flatten() {
             properties[name] = schema.clone();
         }
+    } else if mode.takes_change() {
+        required = vec!["diff"];
     }
     let description = format!(
         "{}. Every turn is a paid model call. It returns at once: then call follow_session.",
@@ -185,8 +186,8 @@ fn tool(name: &str, schema: &Value, only_reads: bool) -> Tool {
     tool
 }
 
-/// The schema of `T`, with each field in its simplest form: several models' tool formats have no
-/// references, alternatives or null.
+/// Returns the schema of `T` with each field simplified, because several models' tool formats do
+/// not support references, alternatives or null.
 fn plain_schema<T: ToSchema>() -> Value {
     let mut named = Vec::new();
     T::schemas(&mut named);
@@ -196,23 +197,23 @@ fn plain_schema<T: ToSchema>() -> Value {
     let named = named.collect();
     let mut schema = json!(T::schema());
     for field in schema["properties"].as_object_mut().into_iter().flat_map(JsonObject::values_mut) {
-        *field = simplest(field, &named);
+        *field = simplify_schema(field, &named);
     }
     schema
 }
 
-fn simplest(schema: &Value, named: &JsonObject) -> Value {
+fn simplify_schema(schema: &Value, named: &JsonObject) -> Value {
     let first = schema["oneOf"]
         .as_array()
         .and_then(|forms| forms.iter().find(|form| form["type"] != "null"));
     if let Some(inner) = first.or_else(|| named.get(schema["$ref"].as_str()?)) {
-        return simplest(inner, named);
+        return simplify_schema(inner, named);
     }
     let kept = ["type", "enum", "minimum", "maximum", "description", "items"];
     let simple = |key: &str| {
         let value = match (key, schema.get(key)?) {
             ("type", Value::Array(types)) => types.first()?.clone(),
-            ("items", items) => simplest(items, named),
+            ("items", items) => simplify_schema(items, named),
             (_, value) => value.clone(),
         };
         Some((key.to_owned(), value))

@@ -1,4 +1,4 @@
-//! What each tool does. Their names and arguments are in `schemas.rs`.
+//! The implementations of the MCP tools. Their names and arguments are in `schemas.rs`.
 
 use std::time::{Duration, Instant};
 
@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use transcript::Transcript;
 
 use super::{
-    Server, files, results,
+    McpServer, files, results,
     schemas::{
         Action, DismissFinding, FollowSession, GitSelection, QuestionSession, ReadVerdict,
         START_PREFIX, SearchArchive, SteerSession,
@@ -26,13 +26,13 @@ use super::{
 };
 use crate::link::Connection;
 
-const USUAL_WAIT_SECONDS: u64 = 25;
-/// Clients give up on a call after a minute.
+const DEFAULT_WAIT_SECONDS: u64 = 25;
+/// The longest that `follow_session` waits, since clients time out a call after a minute.
 const MAX_WAIT_SECONDS: u64 = 50;
-const REPORT_EVERY: Duration = Duration::from_secs(2);
+const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
 const GIST_CHARS: usize = 300;
 
-/// The request that a start tool's arguments make. They have the names that the mode gives them.
+/// Converts a start tool's arguments, which have the names that the mode gives them, to a request.
 fn start_request(mode: &ModeDescription, arguments: JsonObject) -> Result<Request> {
     let options = mode.start_options();
     let to_field = |(name, value): (String, Value)| {
@@ -43,8 +43,9 @@ fn start_request(mode: &ModeDescription, arguments: JsonObject) -> Result<Reques
     Ok(Request { mode: Some(mode.name.clone()), ..input::object(fields)? })
 }
 
-impl Server {
-    /// `tool` is one of those listed, and has each of `arguments`.
+impl McpServer {
+    /// Runs a tool. The caller must have verified that the tool exists and accepts all of
+    /// `arguments`.
     pub(super) async fn run(
         &self,
         tool: &str,
@@ -77,12 +78,12 @@ impl Server {
         let unread: Vec<String> = request.context.iter().flat_map(Document::warnings).collect();
         let folder = match &self.local_host {
             Some(host) if mode.takes_change() => {
-                selection.add_to(&mut request, host, &self.link).await?
+                selection.add_to(&mut request, host, &self.connection).await?
             }
             _ => None,
         };
         let mut result =
-            self.drive_and_report(self.link.start(request, self.placement).await?).await?;
+            self.drive_and_report(self.connection.start(request, self.placement).await?).await?;
         if !unread.is_empty() {
             result["not_read"] = json!(unread);
         }
@@ -94,9 +95,9 @@ impl Server {
 
     async fn dismiss(&self, arguments: DismissFinding) -> Result<Value> {
         let DismissFinding { session_id, finding, why, undo, repository } = arguments;
-        let id = self.link.find_own(&session_id).await?;
+        let id = self.connection.find_own(&session_id).await?;
         let dismiss = SteerAction::Dismiss { finding, why, undo, repository };
-        self.drive_and_report(self.link.steer(&id, dismiss, self.placement).await?).await
+        self.drive_and_report(self.connection.steer(&id, dismiss, self.placement).await?).await
     }
 
     async fn question(&self, arguments: QuestionSession) -> Result<Value> {
@@ -114,23 +115,23 @@ impl Server {
                 return Err(InvalidInput::new("seat", "Give either `seat` or `everyone`.").into());
             }
         };
-        let id = self.link.find_own(&session_id).await?;
-        self.drive_and_report(self.link.steer(&id, steer, self.placement).await?).await
+        let id = self.connection.find_own(&session_id).await?;
+        self.drive_and_report(self.connection.steer(&id, steer, self.placement).await?).await
     }
 
     async fn read(&self, arguments: ReadVerdict) -> Result<Value> {
         let transcript =
-            self.link.transcript(&self.link.find(&arguments.session_id).await?).await?;
+            self.connection.transcript(&self.connection.find(&arguments.session_id).await?).await?;
         let page = arguments.page.unwrap_or(1);
         Ok(results::session(&transcript, self.origin.as_deref(), arguments.transcript, page)?)
     }
 
     async fn drive_and_report(&self, Started { id, claim, .. }: Started) -> Result<Value> {
-        if let (Some(claim), Connection::Local(engine)) = (claim, self.link.clone()) {
+        if let (Some(claim), Connection::Local(engine)) = (claim, self.connection.clone()) {
             let shutdown = self.shutdown.clone();
-            self.driven.spawn(async move { engine.worker().drive(claim, shutdown).await });
+            self.driver_tasks.spawn(async move { engine.worker().drive(claim, shutdown).await });
         }
-        self.progress(&self.link.transcript(&id).await?)
+        self.progress(&self.connection.transcript(&id).await?)
     }
 
     fn progress(&self, transcript: &Transcript) -> Result<Value> {
@@ -142,22 +143,23 @@ impl Server {
         arguments: FollowSession,
         context: &RequestContext<RoleServer>,
     ) -> Result<Value> {
-        let id = self.link.find(&arguments.session_id).await?;
+        let id = self.connection.find(&arguments.session_id).await?;
         let wait = Duration::from_secs(
-            arguments.wait_seconds.unwrap_or(USUAL_WAIT_SECONDS).min(MAX_WAIT_SECONDS),
+            arguments.wait_seconds.unwrap_or(DEFAULT_WAIT_SECONDS).min(MAX_WAIT_SECONDS),
         );
         let began = Instant::now();
         let mut reported = None;
         let transcript = loop {
-            let transcript = self.link.transcript(&id).await?;
+            let transcript = self.connection.transcript(&id).await?;
             if !transcript.state.is_active() || began.elapsed() >= wait || context.ct.is_cancelled()
             {
                 break transcript;
             }
             let done = transcript.turns().count();
-            if let Some(token) =
-                context.meta.get_progress_token().filter(|_| reported.replace(done) != Some(done))
+            if let Some(token) = context.meta.get_progress_token()
+                && reported != Some(done)
             {
+                reported = Some(done);
                 let message =
                     format!("Round {} of {}", transcript.round().max(1), transcript.spec.rounds);
                 let _ = context
@@ -167,8 +169,9 @@ impl Server {
                     )
                     .await;
             }
-            self.link.wait_until_idle(&id, REPORT_EVERY).await?;
+            self.connection.wait_until_idle(&id, PROGRESS_INTERVAL).await?;
         };
+
         let names = transcript.model_names();
         let gist = |turn: &Turn| {
             let words = turn.stance.as_ref().map_or(&turn.text, |stance| &stance.position);
@@ -187,7 +190,7 @@ impl Server {
         &self,
         SteerSession { session_id, action, text }: SteerSession,
     ) -> Result<Value> {
-        let (steer, beside) = match action {
+        let (steer, accompanying_note) = match action {
             Action::Note => (SteerAction::Note { text: text.unwrap_or_default() }, None),
             Action::WrapUp => (SteerAction::WrapUp { changes: SessionOverrides::default() }, text),
             Action::Stop => (SteerAction::Stop, text),
@@ -195,14 +198,14 @@ impl Server {
                 (SteerAction::Resume { note: text, changes: SessionOverrides::default() }, None)
             }
         };
-        let id = self.link.find_own(&session_id).await?;
-        let noted = match beside.filter(|text| !text.trim().is_empty()) {
+        let id = self.connection.find_own(&session_id).await?;
+        let noted = match accompanying_note.filter(|text| !text.trim().is_empty()) {
             Some(text) => {
-                Some(self.link.steer(&id, SteerAction::Note { text }, self.placement).await)
+                Some(self.connection.steer(&id, SteerAction::Note { text }, self.placement).await)
             }
             None => None,
         };
-        let started = match (self.link.steer(&id, steer, self.placement).await, &noted) {
+        let started = match (self.connection.steer(&id, steer, self.placement).await, &noted) {
             (Err(error), Some(Ok(_))) => {
                 Err(Error::Conflict(format!("{error} The note was kept.")))
             }
@@ -222,7 +225,7 @@ impl Server {
             cursor,
             ..SessionFilter::default()
         };
-        let page = self.link.list(&filter).await?;
+        let page = self.connection.list(&filter).await?;
         let shown = |SearchResult { session, matches }: &SearchResult| {
             let matches: Vec<String> = matches
                 .iter()

@@ -1,4 +1,5 @@
-//! `modelrunner remote`. The work is done on the host by `scripts/setup.sh` and `scripts/server.sh`.
+//! The `modelrunner remote` command, which manages a server on another machine over ssh. The work
+//! is done on that host by `scripts/setup.sh` and `scripts/server.sh`.
 
 mod ssh;
 mod tunnel;
@@ -10,20 +11,20 @@ use engine::{Error, Result};
 use protocol::InvalidInput;
 
 use self::ssh::{Ssh, quoted};
-use super::{Context, Exit};
+use super::{CommandContext, Exit};
 
-const SERVER: &str = include_str!("../../../../scripts/server.sh");
+const SERVER_SCRIPT: &str = include_str!("../../../../scripts/server.sh");
 const SCRIPTS: [(&str, &str); 3] = [
-    ("server.sh", SERVER),
+    ("server.sh", SERVER_SCRIPT),
     ("setup.sh", include_str!("../../../../scripts/setup.sh")),
     ("deps.sh", include_str!("../../../../scripts/deps.sh")),
 ];
-const INCOMING: &str = "\"$HOME/.cache/modelrunner/incoming\"";
+const UPLOAD_FOLDER: &str = "\"$HOME/.cache/modelrunner/incoming\"";
 
 #[derive(Args)]
 pub struct RemoteArgs {
     #[command(subcommand)]
-    action: Action,
+    action: RemoteAction,
     /// As you would give it to ssh, such as ada or me@ada.example.com. It is required
     #[arg(long, global = true)]
     host: Option<String>,
@@ -42,7 +43,7 @@ pub struct RemoteArgs {
 }
 
 #[derive(Subcommand)]
-enum Action {
+enum RemoteAction {
     /// Install or upgrade modelrunner there, with Postgres and tmux. Its data is kept
     Setup,
     /// Serve on the host's loopback, and wait until it is healthy
@@ -70,35 +71,37 @@ enum Action {
 }
 
 impl RemoteArgs {
-    /// What has been given, as the variables that the scripts read.
-    fn settings(&self, context: &Context) -> Vec<u8> {
-        // An unquoted `~` has been replaced with this machine's home, which the host may not have.
+    /// Returns shell lines that export the flags as the environment variables that the scripts
+    /// read.
+    fn settings(&self, context: &CommandContext) -> Vec<u8> {
+        // The local shell expands an unquoted `~` to this machine's home folder, which may not
+        // exist on the host, so that prefix is turned back into `~`.
         let home = context.host.config.expand("~".as_ref());
         let dir =
             self.dir.clone().map(|dir| match std::path::Path::new(&dir).strip_prefix(&home) {
                 Ok(rest) if home.parent().is_some() => format!("~/{}", rest.display()),
                 _ => dir,
             });
-        let given = [
+        let variables = [
             ("PORT", self.port.map(|port| port.to_string())),
             ("SESSION", self.session.clone()),
             ("DIR", dir),
         ];
-        let assignments = given
+        let assignments = variables
             .into_iter()
             .filter_map(|(name, value)| Some(format!("MODELRUNNER_{name}={}", value?)));
         assignments.flat_map(|assignment| quoted([b"export", assignment.as_bytes()])).collect()
     }
 
-    /// `server.sh`, with its arguments.
-    fn server_script(&self, arguments: &[&[u8]], context: &Context) -> Vec<u8> {
+    /// Returns a script that runs `server.sh` with these arguments.
+    fn server_script(&self, arguments: &[&[u8]], context: &CommandContext) -> Vec<u8> {
         let set: [&[u8]; 2] = [b"set", b"--"];
-        [self.settings(context), quoted(set.iter().chain(arguments).copied()), SERVER.into()]
+        [self.settings(context), quoted(set.iter().chain(arguments).copied()), SERVER_SCRIPT.into()]
             .concat()
     }
 }
 
-pub async fn run(flags: RemoteArgs, context: &Context) -> Result<Exit> {
+pub async fn run(flags: RemoteArgs, context: &CommandContext) -> Result<Exit> {
     let host = flags.host.clone().filter(|host| !host.is_empty() && !host.starts_with('-'));
     let ssh = Ssh(host.ok_or_else(|| {
         InvalidInput::new("host", "Name the host, as in `modelrunner remote status --host ada`.")
@@ -106,22 +109,23 @@ pub async fn run(flags: RemoteArgs, context: &Context) -> Result<Exit> {
     let server = |arguments: &[&[u8]]| flags.server_script(arguments, context);
     let act = async {
         match &flags.action {
-            Action::Setup => set_up(&ssh, &flags, context).await,
-            Action::Start => ssh.run(&server(&[b"start"])).await,
-            Action::Stop => ssh.run(&server(&[b"stop"])).await,
-            Action::Restart => ssh.run(&server(&[b"restart"])).await,
-            Action::Status => ssh.run(&server(&[b"status"])).await,
-            Action::Logs { lines } => {
+            RemoteAction::Setup => set_up(&ssh, &flags, context).await,
+            RemoteAction::Start => ssh.run(&server(&[b"start"])).await,
+            RemoteAction::Stop => ssh.run(&server(&[b"stop"])).await,
+            RemoteAction::Restart => ssh.run(&server(&[b"restart"])).await,
+            RemoteAction::Status => ssh.run(&server(&[b"status"])).await,
+            RemoteAction::Logs { lines } => {
                 ssh.run(&server(&[b"logs", lines.to_string().as_bytes()])).await
             }
-            Action::Attach => ssh.run_at_terminal(&server(&[b"attach"])).await,
-            Action::Run { command } => {
-                // As they were typed, and not as they were made ready for our own parser.
+            RemoteAction::Attach => ssh.run_at_terminal(&server(&[b"attach"])).await,
+            RemoteAction::Run { command } => {
+                // Forward the original arguments, because `keep_as_text` may have altered the
+                // parsed ones.
                 let typed: Vec<OsString> = std::env::args_os().collect();
                 let typed = typed[typed.len() - command.len()..].iter().map(|word| word.as_bytes());
                 ssh.run(&server(&[&b"run"[..]].into_iter().chain(typed).collect::<Vec<_>>())).await
             }
-            Action::Open => {
+            RemoteAction::Open => {
                 tunnel::open(&ssh, &ssh.output(&server(&[b"status"]), &[]).await?, context).await
             }
         }
@@ -129,8 +133,8 @@ pub async fn run(flags: RemoteArgs, context: &Context) -> Result<Exit> {
     context.shutdown.run_until_cancelled(act).await.unwrap_or(Ok(Exit::Interrupted))
 }
 
-async fn set_up(ssh: &Ssh, flags: &RemoteArgs, context: &Context) -> Result<Exit> {
-    let mut upload = format!("set -e; mkdir -p {INCOMING}; cd {INCOMING}\n").into_bytes();
+async fn set_up(ssh: &Ssh, flags: &RemoteArgs, context: &CommandContext) -> Result<Exit> {
+    let mut upload = format!("set -e; mkdir -p {UPLOAD_FOLDER}; cd {UPLOAD_FOLDER}\n").into_bytes();
     for (name, text) in SCRIPTS {
         upload.extend(
             [format!(">{name} ").into_bytes(), quoted([b"printf", &b"%s"[..], text.as_bytes()])]
@@ -139,20 +143,23 @@ async fn set_up(ssh: &Ssh, flags: &RemoteArgs, context: &Context) -> Result<Exit
     }
     let mut setup = [
         flags.settings(context),
-        format!("trap 'rm -rf {INCOMING}' EXIT\nbash {INCOMING}/setup.sh ").into_bytes(),
+        format!("trap 'rm -rf {UPLOAD_FOLDER}' EXIT\nbash {UPLOAD_FOLDER}/setup.sh ").into_bytes(),
     ]
     .concat();
     let mut program = Vec::new();
     match &flags.repo {
         Some(repo) => setup.extend(quoted([b"--repo", repo.as_bytes()])),
         None => {
-            let own = rustix::system::uname();
-            let theirs = ssh.output(b"uname -sm", &[]).await?;
-            let own =
-                format!("{} {}", own.sysname().to_string_lossy(), own.machine().to_string_lossy());
-            let theirs = theirs.lines().last().unwrap_or_default();
-            if theirs != own {
-                return Err(InvalidInput::new("repo", format!("This program is for {own}, and the host is {theirs}. Give --repo URL to build it there.")).into());
+            let local_system = rustix::system::uname();
+            let host_system = ssh.output(b"uname -sm", &[]).await?;
+            let local_system = format!(
+                "{} {}",
+                local_system.sysname().to_string_lossy(),
+                local_system.machine().to_string_lossy()
+            );
+            let host_system = host_system.lines().last().unwrap_or_default();
+            if host_system != local_system {
+                return Err(InvalidInput::new("repo", format!("This program is for {local_system}, and the host is {host_system}. Give --repo URL to build it there.")).into());
             }
             program = std::env::current_exe().and_then(std::fs::read).map_err(|error| {
                 Error::Setup(format!("This program cannot read itself: {error}."))
@@ -163,7 +170,7 @@ async fn set_up(ssh: &Ssh, flags: &RemoteArgs, context: &Context) -> Result<Exit
                 ssh.0
             ));
             upload.extend(b"cat >modelrunner");
-            setup.extend(format!("--binary {INCOMING}/modelrunner").as_bytes());
+            setup.extend(format!("--binary {UPLOAD_FOLDER}/modelrunner").as_bytes());
         }
     }
     ssh.output(&upload, &program).await?;

@@ -1,4 +1,5 @@
-//! Running bash on a host. No text of the user's reaches the host's login shell, which may be any.
+//! Runs bash scripts on a host over ssh. The host's login shell could be any shell, so it is never
+//! given text that the user typed.
 
 use std::{
     io::IsTerminal,
@@ -13,10 +14,11 @@ use crate::cli::Exit;
 
 const SSH_ITSELF_FAILED: i32 = 255;
 
-/// The host.
+/// An ssh destination, such as `me@ada.example.com`.
 pub(super) struct Ssh(pub String);
 
-/// One line of bash, on which each of `words` is one word, byte for byte.
+/// Returns one line of bash in which each of `words` is quoted as a single word, with its bytes
+/// unchanged.
 pub(super) fn quoted<'a>(words: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
     let quote = |word: &[u8]| {
         [
@@ -29,7 +31,7 @@ pub(super) fn quoted<'a>(words: impl IntoIterator<Item = &'a [u8]>) -> Vec<u8> {
     words.into_iter().flat_map(quote).chain([b'\n']).collect()
 }
 
-pub(super) fn missing(error: std::io::Error) -> Error {
+pub(super) fn launch_error(error: std::io::Error) -> Error {
     Error::Setup(format!("ssh cannot be run: {error}. Install OpenSSH's client."))
 }
 
@@ -40,8 +42,11 @@ impl Ssh {
         ssh
     }
 
-    /// bash reads the whole group before it runs any of it, so `input` is left for the script. In a
-    /// subshell, its `set -e` does not reach `~/.bash_logout`, which often fails.
+    /// Sends `script` and then `input` to bash's stdin on the host.
+    ///
+    /// The script is wrapped in a subshell. bash reads the whole subshell before it runs any of it,
+    /// so `input` is left for the script to read. The subshell also keeps the script's `set -e`
+    /// from applying to `~/.bash_logout`, which often fails.
     async fn pipe(
         &self,
         script: &[u8],
@@ -54,18 +59,19 @@ impl Ssh {
             .stdin(Stdio::piped())
             .stdout(stdout)
             .spawn()
-            .map_err(missing)?;
+            .map_err(launch_error)?;
         let stdin = ssh.stdin.take();
         let all = [b"(\n", script, b"\n); exit\n", input].concat();
-        // If this fails, ssh has ended, and says why.
+        // A write error is ignored, because it means that ssh has exited and printed the reason
+        // itself.
         let send = async { stdin?.write_all(&all).await.ok() };
-        tokio::join!(send, ssh.wait_with_output()).1.map_err(missing)
+        tokio::join!(send, ssh.wait_with_output()).1.map_err(launch_error)
     }
 
     fn exit(&self, status: ExitStatus) -> Result<Exit> {
         match status.code() {
             Some(0) => Ok(Exit::Done),
-            Some(2) => Ok(Exit::WrongCall),
+            Some(2) => Ok(Exit::UsageError),
             Some(SSH_ITSELF_FAILED) => Err(Error::Setup(format!(
                 "{0} cannot be reached. Check that `ssh {0}` works.",
                 self.0
@@ -78,7 +84,7 @@ impl Ssh {
         self.exit(self.pipe(script, &[], Stdio::inherit()).await?.status)
     }
 
-    /// What a script that must succeed prints.
+    /// Runs a script and returns its trimmed stdout, or an error if the script fails.
     pub async fn output(&self, script: &[u8], input: &[u8]) -> Result<String> {
         let output = self.pipe(script, input, Stdio::piped()).await?;
         let text = String::from_utf8_lossy(&output.stdout).trim().to_owned();
@@ -88,13 +94,14 @@ impl Ssh {
         }
     }
 
-    /// Stdin is the user's, so the script goes on the command line, in a form that no shell reads into.
+    /// Runs a script that may interact with the user. Stdin is left for the user, so the script is
+    /// passed on the command line, in base64 so that the login shell cannot interpret it.
     pub async fn run_at_terminal(&self, script: &[u8]) -> Result<Exit> {
         let line = format!(
             "bash -l -c '(eval \"$(echo {} | base64 -d)\")'",
             BASE64_STANDARD.encode(script)
         );
         let terminal = if std::io::stdin().is_terminal() { "-t" } else { "-T" };
-        self.exit(self.command(&[terminal]).arg(line).status().await.map_err(missing)?)
+        self.exit(self.command(&[terminal]).arg(line).status().await.map_err(launch_error)?)
     }
 }

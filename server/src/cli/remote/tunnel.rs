@@ -1,28 +1,30 @@
-//! `modelrunner remote open`.
+//! The `modelrunner remote open` command, which forwards a local port to the host's dashboard.
 
 use std::{net::TcpListener, time::Duration};
 
 use engine::{Error, Result};
 
-use super::ssh::{Ssh, missing};
-use crate::cli::{Context, Exit, terminal::TextStyle};
+use super::ssh::{Ssh, launch_error};
+use crate::cli::{CommandContext, Exit, terminal::TextStyle};
 
-/// Keeps the tunnel open until it is dropped. `status` is what the host says of its running server.
-pub(super) async fn open(ssh: &Ssh, status: &str, context: &Context) -> Result<Exit> {
-    let there = status
+/// Keeps a tunnel open until the future is dropped. `status` is the output of `server.sh status` on
+/// the host, which contains the server's port.
+pub(super) async fn open(ssh: &Ssh, status: &str, context: &CommandContext) -> Result<Exit> {
+    let remote_port = status
         .rsplit_once("http://127.0.0.1:")
         .and_then(|(_, rest)| rest.split(',').next()?.parse::<u16>().ok());
-    let there = there.ok_or_else(|| {
+    let remote_port = remote_port.ok_or_else(|| {
         Error::Setup(format!("The host did not say where its server is: {status}"))
     })?;
-    let free = TcpListener::bind(("127.0.0.1", there))
+    let free = TcpListener::bind(("127.0.0.1", remote_port))
         .or_else(|_| TcpListener::bind("127.0.0.1:0"))
         .and_then(|listener| listener.local_addr());
-    let here = free.map_err(|error| {
+    let local_address = free.map_err(|error| {
         Error::Setup(format!("There is no free port on this machine: {error}."))
     })?;
-    let forward = format!("{here}:127.0.0.1:{there}");
-    // With a shared connection, ssh would hand the tunnel over and end.
+    let forward = format!("{local_address}:127.0.0.1:{remote_port}");
+    // Connection sharing is turned off, because ssh would hand the tunnel to the shared connection
+    // and exit.
     let options = [
         "-N",
         "-L",
@@ -31,12 +33,12 @@ pub(super) async fn open(ssh: &Ssh, status: &str, context: &Context) -> Result<E
         "-oServerAliveInterval=15",
         "-oControlPath=none",
     ];
-    let mut tunnel = ssh.command(&options).spawn().map_err(missing)?;
+    let mut tunnel = ssh.command(&options).spawn().map_err(launch_error)?;
     let announce = async {
-        while tokio::net::TcpStream::connect(here).await.is_err() {
+        while tokio::net::TcpStream::connect(local_address).await.is_err() {
             tokio::time::sleep(Duration::from_millis(100)).await;
         }
-        context.terminal.line(TextStyle::BOLD, &format!("http://{here}"));
+        context.terminal.line(TextStyle::BOLD, &format!("http://{local_address}"));
         context
             .terminal
             .progress("That is the dashboard, for as long as this runs. Ctrl-C closes the tunnel.");

@@ -1,4 +1,4 @@
-//! `modelrunner studies`, and seeing a sweep or an eval through.
+//! The `modelrunner studies` command, and the code that follows a sweep or an eval to its end.
 
 mod results;
 mod start;
@@ -17,15 +17,15 @@ use protocol::{
     text::headline,
 };
 
-pub use self::start::{Eval, Sweep, eval, sweep};
-use super::{Context, Exit, args::BudgetArgs, input, outputs, terminal::TextStyle};
+pub use self::start::{EvalArgs, SweepArgs, eval, sweep};
+use super::{CommandContext, Exit, args::BudgetArgs, input, outputs, terminal::TextStyle};
 use crate::link::Connection;
 
-const LOOK_EVERY: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_OUTAGE: Duration = Duration::from_secs(60);
 
 #[derive(Subcommand)]
-pub enum Studies {
+pub enum StudiesAction {
     /// List the newest
     List,
     /// Show the results so far
@@ -34,7 +34,7 @@ pub enum Studies {
     Resume {
         id: String,
         #[command(flatten)]
-        running: Running,
+        running: StudyRunArgs,
     },
     /// Stop every trial. It can be resumed
     Stop { id: String },
@@ -55,7 +55,7 @@ pub enum Studies {
 }
 
 #[derive(Args)]
-pub struct Running {
+pub struct StudyRunArgs {
     #[command(flatten)]
     budget: BudgetArgs,
     /// Write the results to a .csv or .json file
@@ -66,61 +66,58 @@ pub struct Running {
     detach: bool,
 }
 
-impl Running {
+impl StudyRunArgs {
     fn placement(&self) -> Placement {
         if self.detach { Placement::Queue } else { Placement::Here }
     }
 }
 
-fn check_output(file: Option<&Path>, context: &Context) -> Result<()> {
-    file.map_or(Ok(()), |file| outputs::check_file(&context.host.config.expand(file)))
+fn ensure_output_writable(file: Option<&Path>, context: &CommandContext) -> Result<()> {
+    match file {
+        Some(file) => outputs::ensure_file_writable(&context.host.config.expand(file)),
+        None => Ok(()),
+    }
 }
 
-pub async fn manage(action: Option<Studies>, context: &Context) -> Result<Exit> {
-    let link = context.link().await?;
+pub async fn manage(action: Option<StudiesAction>, context: &CommandContext) -> Result<Exit> {
+    let connection = context.connection().await?;
     let terminal = &context.terminal;
-    match action.unwrap_or(Studies::List) {
-        Studies::List => list(&link, context).await?,
-        Studies::Show { id } => results::print(&link.study(&id, Duration::ZERO).await?, context),
-        Studies::Resume { id, running } => {
-            check_output(running.output.as_deref(), context)?;
+    match action.unwrap_or(StudiesAction::List) {
+        StudiesAction::List => list(&connection, context).await?,
+        StudiesAction::Show { id } => {
+            results::print(&connection.study(&id, Duration::ZERO).await?, context)
+        }
+        StudiesAction::Resume { id, running } => {
+            ensure_output_writable(running.output.as_deref(), context)?;
             let budget =
                 Budget { usd: running.budget.max_budget, tokens: running.budget.max_tokens };
-            return run_to_end(
-                link.resume_study(&id, budget, running.placement()).await?,
-                running,
-                context,
-            )
-            .await;
+            let id = connection.resume_study(&id, budget, running.placement()).await?;
+            return run_to_end(id, running, context).await;
         }
-        Studies::Stop { id } => terminal.progress(&format!(
+        StudiesAction::Stop { id } => terminal.progress(&format!(
             "Stopped {}. Every finished turn is saved.",
-            link.stop_study(&id).await?
+            connection.stop_study(&id).await?
         )),
-        Studies::Export { id, output } => {
-            check_output(output.as_deref(), context)?;
-            results::export(&link.study(&id, Duration::ZERO).await?, output, context)?
+        StudiesAction::Export { id, output } => {
+            ensure_output_writable(output.as_deref(), context)?;
+            results::export(&connection.study(&id, Duration::ZERO).await?, output, context)?
         }
-        Studies::Delete { id, yes } => {
-            let study = link.find_own_study(&id).await?;
-            if !input::confirm(
-                &format!("Remove {:?} and its {} trials for good?", study.title, study.trials),
-                yes,
-                context,
-            )
-            .await?
-            {
+        StudiesAction::Delete { id, yes } => {
+            let study = connection.find_own_study(&id).await?;
+            let question =
+                format!("Remove {:?} and its {} trials for good?", study.title, study.trials);
+            if !input::confirm(&question, yes, context).await? {
                 return Ok(Exit::Failed);
             }
-            link.delete_study(&study.id).await?;
+            connection.delete_study(&study.id).await?;
             terminal.progress(&format!("Removed {}.", study.id));
         }
     }
     Ok(Exit::Done)
 }
 
-async fn list(link: &Connection, context: &Context) -> Result<()> {
-    let studies = link.studies().await?;
+async fn list(connection: &Connection, context: &CommandContext) -> Result<()> {
+    let studies = connection.studies().await?;
     if context.json {
         context.terminal.json(&studies);
     } else if studies.is_empty() {
@@ -145,21 +142,22 @@ async fn list(link: &Connection, context: &Context) -> Result<()> {
     Ok(())
 }
 
-async fn run_to_end(id: StudyId, running: Running, context: &Context) -> Result<Exit> {
-    let link = context.link().await?;
+async fn run_to_end(id: StudyId, running: StudyRunArgs, context: &CommandContext) -> Result<Exit> {
+    let connection = context.connection().await?;
     let terminal = &context.terminal;
-    let show = context.advice(&format!("studies show {}", id.short()));
+    let show = context.suggest_command(&format!("studies show {}", id.short()));
     if running.detach {
         if context.json {
-            terminal.json(&link.study(id.as_str(), Duration::ZERO).await?.listing)
+            terminal.json(&connection.study(id.as_str(), Duration::ZERO).await?.listing)
         } else {
             terminal.line(TextStyle::PLAIN, id.as_str())
         }
         terminal.progress(&format!("Queued. See how it stands with {show}."));
         return Ok(Exit::Done);
     }
-    // Reading must not hold up the trials, nor they the reading.
-    let trials = match link.clone() {
+    // The trials run in a separate task, so that they and the progress reports cannot block each
+    // other.
+    let trials = match connection.clone() {
         Connection::Local(engine) => {
             let id = id.clone();
             let shutdown = context.shutdown.clone();
@@ -175,12 +173,12 @@ async fn run_to_end(id: StudyId, running: Running, context: &Context) -> Result<
         ran.inspect_err(|_| given_up.cancel())
     };
     let (ran, followed) =
-        tokio::join!(run, given_up.run_until_cancelled(follow(&link, &id, context)));
+        tokio::join!(run, given_up.run_until_cancelled(follow(&connection, &id, context)));
     if context.shutdown.is_cancelled() {
-        link.stop_study(id.as_str()).await?;
+        connection.stop_study(id.as_str()).await?;
     }
     ran.and(followed.transpose())?;
-    let study = link.study(id.as_str(), Duration::ZERO).await?;
+    let study = connection.study(id.as_str(), Duration::ZERO).await?;
     results::print(&study, context);
     if running.output.is_some() {
         results::export(&study, running.output, context)?;
@@ -188,27 +186,27 @@ async fn run_to_end(id: StudyId, running: Running, context: &Context) -> Result<
     Ok(print_ending(&study, context))
 }
 
-async fn follow(link: &Connection, id: &StudyId, context: &Context) -> Result<()> {
-    let mut said = String::new();
-    let mut heard = Instant::now();
+async fn follow(connection: &Connection, id: &StudyId, context: &CommandContext) -> Result<()> {
+    let mut last_line = String::new();
+    let mut last_response_at = Instant::now();
     loop {
-        let study = match link.study(id.as_str(), LOOK_EVERY).await {
-            Err(Error::Store(_) | Error::Setup(_)) if heard.elapsed() < MAX_OUTAGE => {
-                tokio::time::sleep(LOOK_EVERY).await;
+        let study = match connection.study(id.as_str(), POLL_INTERVAL).await {
+            Err(Error::Store(_) | Error::Setup(_)) if last_response_at.elapsed() < MAX_OUTAGE => {
+                tokio::time::sleep(POLL_INTERVAL).await;
                 continue;
             }
             outcome => outcome?,
         };
-        heard = Instant::now();
+        last_response_at = Instant::now();
         let line = format!(
             "{} · {} · {}",
             study.listing.progress(),
             study.spend.token_count(),
             study.spend.cost()
         );
-        if line != said {
+        if line != last_line {
             context.terminal.progress(&line);
-            said = line;
+            last_line = line;
         }
         if !study.listing.is_active() {
             return Ok(());
@@ -216,7 +214,7 @@ async fn follow(link: &Connection, id: &StudyId, context: &Context) -> Result<()
     }
 }
 
-fn print_ending(Study { listing, why, .. }: &Study, context: &Context) -> Exit {
+fn print_ending(Study { listing, why, .. }: &Study, context: &CommandContext) -> Exit {
     if listing.status == Status::Completed {
         context.terminal.progress(&format!(
             "The plot and every transcript are on the dashboard, at /studies/{}.",
@@ -224,13 +222,13 @@ fn print_ending(Study { listing, why, .. }: &Study, context: &Context) -> Exit {
         ));
         return Exit::Done;
     }
-    let resume = context.advice(&format!("studies resume {}", listing.id.short()));
+    let resume = context.suggest_command(&format!("studies resume {}", listing.id.short()));
     let why = why.as_deref().unwrap_or("No longer following it.");
     let flags = if listing.status == protocol::Status::Paused {
         ", which takes --max-budget and --max-tokens"
     } else {
         ""
     };
-    context.terminal.say(TextStyle::BOLD, &format!("{why}\nGo on with {resume}{flags}."));
+    context.terminal.print_stderr(TextStyle::BOLD, &format!("{why}\nGo on with {resume}{flags}."));
     if context.shutdown.is_cancelled() { Exit::Interrupted } else { Exit::Failed }
 }

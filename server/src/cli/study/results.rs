@@ -1,4 +1,4 @@
-//! A study's results in a terminal or a file.
+//! Prints a study's results, or exports them to a file.
 
 use std::path::PathBuf;
 
@@ -8,13 +8,13 @@ use protocol::{
     text::headline,
 };
 
-use crate::cli::{Context, outputs::write_file, terminal::TextStyle};
+use crate::cli::{CommandContext, outputs::write_file, terminal::TextStyle};
 
 const TERMINAL_COLUMNS: usize = 120;
-const NARROWEST_CELL: usize = 16;
+const MIN_COLUMN_WIDTH: usize = 16;
 const LINES_SHOWN: usize = 6;
 
-pub(super) fn print(study: &Study, context: &Context) {
+pub(super) fn print(study: &Study, context: &CommandContext) {
     let terminal = &context.terminal;
     if context.json {
         return terminal.json(study);
@@ -31,9 +31,9 @@ pub(super) fn print(study: &Study, context: &Context) {
     }
 }
 
-/// The first lines of each output, with a column for each model.
+/// Returns a table of the first lines of each trial's output, with a column for each model.
 fn side_by_side(study: &Study) -> Vec<Vec<String>> {
-    let width = (TERMINAL_COLUMNS / study.arms.len().max(1)).max(NARROWEST_CELL) - 2;
+    let width = (TERMINAL_COLUMNS / study.arms.len().max(1)).max(MIN_COLUMN_WIDTH) - 2;
     let mut rows = vec![study.arms.iter().map(|arm| arm.name.clone()).collect()];
     for item in &study.items {
         rows.push(
@@ -55,7 +55,7 @@ fn side_by_side(study: &Study) -> Vec<Vec<String>> {
     rows
 }
 
-pub(super) fn export(study: &Study, file: Option<PathBuf>, context: &Context) -> Result<()> {
+pub(super) fn export(study: &Study, file: Option<PathBuf>, context: &CommandContext) -> Result<()> {
     let Some(file) = file.map(|file| context.host.config.expand(&file)) else {
         if context.json {
             context.terminal.json(study)
@@ -66,12 +66,13 @@ pub(super) fn export(study: &Study, file: Option<PathBuf>, context: &Context) ->
         }
         return Ok(());
     };
-    let text = if file.extension().is_some_and(|ending| ending.eq_ignore_ascii_case("json")) {
+    let text = if file.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("json")) {
         serde_json::to_string_pretty(study).unwrap_or_default()
     } else {
         studies::to_csv(study)
     };
-    let flags = context.advice(&format!("studies export {} -o FILE", study.listing.id.short()));
+    let flags =
+        context.suggest_command(&format!("studies export {} -o FILE", study.listing.id.short()));
     write_file(&file, &text).map_err(|error| {
         Error::Setup(format!("{} cannot be written: {error}. Try {flags}.", file.display()))
     })?;

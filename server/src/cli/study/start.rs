@@ -1,4 +1,4 @@
-//! `modelrunner sweep` and `modelrunner eval`.
+//! The `modelrunner sweep` and `modelrunner eval` commands, which start a study.
 
 use std::path::{Path, PathBuf};
 
@@ -11,13 +11,13 @@ use protocol::{
     text::count,
 };
 
-use super::{Running, run_to_end};
-use crate::cli::{Context, Exit, input, terminal::TextStyle};
+use super::{StudyRunArgs, run_to_end};
+use crate::cli::{CommandContext, Exit, input, terminal::TextStyle};
 
-const USUAL_QUESTIONS: u32 = 20;
+const DEFAULT_QUESTIONS: u32 = 20;
 
 #[derive(Args)]
-struct Seating {
+struct DefaultAgentArgs {
     /// The backend of every seat that is not given its own
     #[arg(long)]
     backend: Option<SeatRequest>,
@@ -30,7 +30,7 @@ struct Seating {
 }
 
 #[derive(Args)]
-pub struct Sweep {
+pub struct SweepArgs {
     /// What each runner is to do; `-` reads stdin
     #[arg(required = true)]
     task: Vec<String>,
@@ -56,11 +56,11 @@ pub struct Sweep {
     #[arg(long)]
     network: Option<Network>,
     #[command(flatten)]
-    common: Common,
+    common: CommonStudyArgs,
 }
 
 #[derive(Args)]
-pub struct Eval {
+pub struct EvalArgs {
     /// Questions and their answers, as CSV, JSON, JSON Lines or a spreadsheet; `-` reads stdin
     #[arg(required_unless_present = "task", conflicts_with = "task")]
     file: Option<PathBuf>,
@@ -83,15 +83,15 @@ pub struct Eval {
     #[arg(long, value_name = "BACKEND[:MODEL][=FRAMING]")]
     seat: Vec<SeatRequest>,
     #[command(flatten)]
-    seating: Seating,
+    seating: DefaultAgentArgs,
     #[command(flatten)]
-    common: Common,
+    common: CommonStudyArgs,
 }
 
 #[derive(Args)]
-struct Common {
+struct CommonStudyArgs {
     #[command(flatten)]
-    running: Running,
+    running: StudyRunArgs,
     /// A name for it in lists
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
@@ -103,35 +103,40 @@ struct Common {
     dry_run: bool,
 }
 
-impl Common {
-    /// Says what is about to be spent on sessions like these, and returns whether to go on.
+impl CommonStudyArgs {
+    /// Prints how many model calls the study will make, with any warnings about the sample requests
+    /// in `sessions`. Returns whether to start the study, which is false for a dry run.
     async fn announce(
         &self,
         calls: u64,
         detail: &str,
         sessions: Vec<Request>,
-        context: &Context,
+        context: &CommandContext,
     ) -> Result<bool> {
-        super::check_output(self.running.output.as_deref(), context)?;
+        super::ensure_output_writable(self.running.output.as_deref(), context)?;
         let mut warnings = Vec::new();
-        for request in sessions.into_iter().filter(|_| context.remote.is_none()) {
-            warnings.extend(crate::cli::run::estimate(&request, context).await?.warnings);
+        if context.remote.is_none() {
+            for request in sessions {
+                warnings.extend(crate::cli::run::estimate(&request, context).await?.warnings);
+            }
         }
         for warning in &warnings {
-            context.terminal.say(TextStyle::BOLD, warning);
+            context.terminal.print_stderr(TextStyle::BOLD, warning);
         }
         let plan = format!("This makes {}: {detail}.", count(calls, "model call"));
-        match (self.dry_run, context.json) {
-            (true, true) => context.terminal.json(&serde_json::json!({"calls": calls})),
-            (true, false) => context.terminal.line(TextStyle::PLAIN, &plan),
-            (false, _) => context.terminal.say(TextStyle::BOLD, &plan),
+        if !self.dry_run {
+            context.terminal.print_stderr(TextStyle::BOLD, &plan);
+        } else if context.json {
+            context.terminal.json(&serde_json::json!({"calls": calls}));
+        } else {
+            context.terminal.line(TextStyle::PLAIN, &plan);
         }
         Ok(!self.dry_run)
     }
 }
 
-pub async fn sweep(flags: Sweep, context: &Context) -> Result<Exit> {
-    let Sweep { task, skill, runner, repeat, check, expect, read, network, common } = flags;
+pub async fn sweep(flags: SweepArgs, context: &CommandContext) -> Result<Exit> {
+    let SweepArgs { task, skill, runner, repeat, check, expect, read, network, common } = flags;
     let Some(task) = context
         .shutdown
         .run_until_cancelled(input::words("task", task, &context.host.config))
@@ -140,9 +145,9 @@ pub async fn sweep(flags: Sweep, context: &Context) -> Result<Exit> {
         return Ok(Exit::Interrupted);
     };
     let skill = skill.map(|folder| read_skill(&folder, context)).transpose()?.unwrap_or_default();
-    let link = context.link().await?;
+    let connection = context.connection().await?;
     let mut runners = if runner.is_empty() {
-        link.runners().await?.into_iter().map(|runner| runner.model).collect()
+        connection.runners().await?.into_iter().map(|runner| runner.model).collect()
     } else {
         runner
     };
@@ -168,20 +173,16 @@ pub async fn sweep(flags: Sweep, context: &Context) -> Result<Exit> {
     if calls > 0 && !common.announce(calls, &detail, runs.collect(), context).await? {
         return Ok(Exit::Done);
     }
-    run_to_end(
-        link.start_sweep(request, common.running.placement()).await?,
-        common.running,
-        context,
-    )
-    .await
+    let id = connection.start_sweep(request, common.running.placement()).await?;
+    run_to_end(id, common.running, context).await
 }
 
-fn read_skill(folder: &Path, context: &Context) -> Result<Vec<SkillFile>> {
+fn read_skill(folder: &Path, context: &CommandContext) -> Result<Vec<SkillFile>> {
     let config = &context.host.config;
-    let refuse = |why: String| {
+    let refuse = |reason: String| {
         InvalidInput::new(
             "skill",
-            format!("{} cannot be used as a skill: {why}.", folder.display()),
+            format!("{} cannot be used as a skill: {reason}.", folder.display()),
         )
     };
     let real = config.expand(folder).canonicalize().map_err(|error| refuse(error.to_string()))?;
@@ -206,8 +207,8 @@ fn read_skill(folder: &Path, context: &Context) -> Result<Vec<SkillFile>> {
             .extract_if(.., is_secret)
             .map(|file| format!("{}: it may hold a secret", file.path)),
     );
-    for what in &collected.left_out {
-        context.terminal.say(TextStyle::BOLD, &format!("Left out of the skill: {what}"))
+    for omitted in &collected.left_out {
+        context.terminal.print_stderr(TextStyle::BOLD, &format!("Left out of the skill: {omitted}"))
     }
     let encode = |file: sandbox::File| SkillFile {
         path: file.path,
@@ -217,15 +218,16 @@ fn read_skill(folder: &Path, context: &Context) -> Result<Vec<SkillFile>> {
     Ok(collected.files.into_iter().map(encode).collect())
 }
 
-async fn questions(flags: &Eval, context: &Context) -> Result<Vec<EvalQuestion>> {
+async fn questions(flags: &EvalArgs, context: &CommandContext) -> Result<Vec<EvalQuestion>> {
     let config = &context.host.config;
     let Some(file) = flags.file.as_ref().map(|file| config.expand(file)) else {
-        let wanted = flags.questions.unwrap_or(USUAL_QUESTIONS) as usize;
-        config.limits.trial_count("questions", wanted * studies::ARMS.len())?;
-        return Ok(studies::arithmetic(wanted, flags.seed));
+        let question_count = flags.questions.unwrap_or(DEFAULT_QUESTIONS) as usize;
+        config.limits.trial_count("questions", question_count * studies::ARMS.len())?;
+        return Ok(studies::arithmetic(question_count, flags.seed));
     };
-    let refuse = |why: String| InvalidInput::new("file", format!("{}: {why}", file.display()));
-    let bytes = input::within("file", &file, config.limits.file_bytes, "file_bytes").await?;
+    let refuse =
+        |reason: String| InvalidInput::new("file", format!("{}: {reason}", file.display()));
+    let bytes = input::read_limited("file", &file, config.limits.file_bytes, "file_bytes").await?;
     let read = match documents::first_sheet(&bytes) {
         Some(rows) => {
             rows.map_err(|problem| format!("It {problem}")).and_then(studies::read_question_rows)
@@ -233,20 +235,20 @@ async fn questions(flags: &Eval, context: &Context) -> Result<Vec<EvalQuestion>>
         None => studies::read_questions(&input::decode("file", &file, &bytes)?),
     };
     let mut questions = read.map_err(refuse)?;
-    questions.truncate(flags.questions.map_or(usize::MAX, |most| most as usize));
+    questions.truncate(flags.questions.map_or(usize::MAX, |limit| limit as usize));
     Ok(questions)
 }
 
-pub async fn eval(flags: Eval, context: &Context) -> Result<Exit> {
+pub async fn eval(flags: EvalArgs, context: &CommandContext) -> Result<Exit> {
     let Some(questions) = context.shutdown.run_until_cancelled(questions(&flags, context)).await
     else {
         return Ok(Exit::Interrupted);
     };
-    let Eval {
+    let EvalArgs {
         agents,
         rounds,
         seat: seats,
-        seating: Seating { backend, model, effort },
+        seating: DefaultAgentArgs { backend, model, effort },
         common,
         ..
     } = flags;
@@ -260,30 +262,20 @@ pub async fn eval(flags: Eval, context: &Context) -> Result<Exit> {
         ..EvalRequest { seats, backend, agents, rounds, model, effort, ..EvalRequest::default() }
     };
     let panel = modes::spec_for(studies::eval_panel(&request), &context.host.config.limits)?;
-    let asked = request.questions.len() as u64;
+    let question_count = request.questions.len() as u64;
     let council =
         modes::spec_for(studies::eval_council(&request, &panel), &context.host.config.limits)?;
-    let [each, most] = [&panel, &council].map(|spec| modes::describe(spec).most_calls(spec));
+    let panel_calls = modes::describe(&panel).most_calls(&panel);
+    let council_calls = modes::describe(&council).most_calls(&council);
     let detail = format!(
-        "{}, each with 1 for a single answer, {each} for a vote, {each} for a panel, 1 for an answer \
-         at high effort and at most {most} for a council",
-        count(asked, "question")
+        "{}, each with 1 for a single answer, {panel_calls} for a vote, {panel_calls} for a panel, 1 for an answer \
+         at high effort and at most {council_calls} for a council",
+        count(question_count, "question")
     );
-    if !common
-        .announce(
-            asked * u64::from(studies::calls_per_question(&panel, &council)),
-            &detail,
-            vec![studies::eval_panel(&request)],
-            context,
-        )
-        .await?
-    {
+    let calls = question_count * u64::from(studies::calls_per_question(&panel, &council));
+    if !common.announce(calls, &detail, vec![studies::eval_panel(&request)], context).await? {
         return Ok(Exit::Done);
     }
-    run_to_end(
-        context.link().await?.start_eval(request, common.running.placement()).await?,
-        common.running,
-        context,
-    )
-    .await
+    let id = context.connection().await?.start_eval(request, common.running.placement()).await?;
+    run_to_end(id, common.running, context).await
 }

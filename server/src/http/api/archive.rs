@@ -1,4 +1,5 @@
-//! Finding, filing, discussing and sharing sessions.
+//! The routes that search sessions, edit their metadata, delete them, comment on them and share
+//! them.
 
 use axum::{Extension, Json, extract::Path, http::StatusCode, response::Response};
 use engine::Engine;
@@ -13,14 +14,14 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::sessions::empty_answer_for;
+use super::sessions::no_content_for;
 use crate::http::{
-    Site,
-    extract::{Body, NamedSession, Params},
+    ServerState,
+    extract::{JsonBody, NamedSession, QueryParams},
     problem::HttpResult,
 };
 
-pub fn routes() -> OpenApiRouter<Site> {
+pub fn routes() -> OpenApiRouter<ServerState> {
     OpenApiRouter::new()
         .routes(routes!(list_sessions))
         .routes(routes!(update_session_metadata, delete_session))
@@ -36,7 +37,7 @@ pub fn routes() -> OpenApiRouter<Site> {
 #[utoipa::path(get, path = "/sessions", tag = "Archive", params(SessionFilter), responses((status = 200, description = "Newest first or, with `q`, best first", body = SessionList)))]
 async fn list_sessions(
     Extension(engine): Extension<Engine>,
-    Params(filter): Params<SessionFilter>,
+    QueryParams(filter): QueryParams<SessionFilter>,
 ) -> HttpResult<Json<SessionList>> {
     Ok(Json(engine.archive().list(&filter).await?))
 }
@@ -45,7 +46,7 @@ async fn list_sessions(
 #[utoipa::path(patch, path = "/sessions/{id}", tag = "Archive", request_body = Option<MetadataPatch>, responses((status = 200, description = "The session in brief", body = MetadataUpdate)))]
 async fn update_session_metadata(
     NamedSession(engine, id): NamedSession,
-    Body(change): Body<MetadataPatch>,
+    JsonBody(change): JsonBody<MetadataPatch>,
 ) -> HttpResult<Json<MetadataUpdate>> {
     Ok(Json(engine.archive().update_metadata(&id, change).await?))
 }
@@ -54,7 +55,7 @@ async fn update_session_metadata(
 #[utoipa::path(delete, path = "/sessions/{id}", tag = "Archive", responses((status = 204, description = "It is in the trash")))]
 async fn delete_session(NamedSession(engine, id): NamedSession) -> HttpResult<Response> {
     engine.archive().delete(&id).await?;
-    Ok(empty_answer_for(&id))
+    Ok(no_content_for(&id))
 }
 
 /// Take a session out of the trash
@@ -66,7 +67,7 @@ async fn restore_session(
     Ok(Json(engine.listing(&engine.archive().undelete(&name).await?).await?))
 }
 
-/// Remove what is in the trash for good
+/// Permanently delete the sessions in the trash
 #[utoipa::path(delete, path = "/trash", tag = "Archive", responses((status = 200, description = "What was removed", body = SessionIds)))]
 async fn empty_trash(Extension(engine): Extension<Engine>) -> HttpResult<Json<SessionIds>> {
     Ok(Json(SessionIds { ids: engine.archive().empty_trash(None).await? }))
@@ -86,11 +87,11 @@ struct NewComment {
     text: String,
 }
 
-/// Comment on a turn. No seat sees it
+/// Add a comment to a turn. Comments are never sent to the models
 #[utoipa::path(post, path = "/sessions/{id}/comments", tag = "Archive", request_body = NewComment, responses((status = 201, description = "The comment", body = Comment)))]
 async fn add_comment(
     NamedSession(engine, id): NamedSession,
-    Body(new): Body<NewComment>,
+    JsonBody(new): JsonBody<NewComment>,
 ) -> HttpResult<(StatusCode, Json<Comment>)> {
     Ok((StatusCode::CREATED, Json(engine.archive().comment(&id, new.turn, &new.text).await?)))
 }
@@ -111,11 +112,11 @@ async fn list_shares(NamedSession(engine, id): NamedSession) -> HttpResult<Json<
     Ok(Json(engine.archive().shares(&id).await?))
 }
 
-/// Make a link that lets anyone read the session
+/// Create a link that lets anyone read the session
 #[utoipa::path(post, path = "/sessions/{id}/shares", tag = "Archive", request_body = Option<NewShare>, responses((status = 201, description = "The link", body = Share)))]
 async fn add_share(
     NamedSession(engine, id): NamedSession,
-    Body(new): Body<NewShare>,
+    JsonBody(new): JsonBody<NewShare>,
 ) -> HttpResult<(StatusCode, Json<Share>)> {
     Ok((StatusCode::CREATED, Json(engine.archive().share(&id, new).await?)))
 }

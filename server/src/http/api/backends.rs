@@ -1,13 +1,13 @@
-//! The backends, and adding, testing and removing one.
+//! The routes that list, add, test and remove backends, and that manage the price table.
 
 use axum::{Extension, Json, extract::Path, http::StatusCode};
 use engine::Engine;
 use protocol::{BackendStatus, BackendTest, NewBackend, PriceRefresh, PriceTableStatus};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::http::{Site, extract::Body, problem::HttpResult};
+use crate::http::{ServerState, extract::JsonBody, problem::HttpResult};
 
-pub fn routes() -> OpenApiRouter<Site> {
+pub fn routes() -> OpenApiRouter<ServerState> {
     OpenApiRouter::new()
         .routes(routes!(list_backends, add_backend))
         .routes(routes!(remove_backend))
@@ -23,31 +23,31 @@ async fn list_backends(
     Ok(Json(engine.backend_statuses().await?))
 }
 
-/// Say which price table is in use
+/// Show which price table is in use
 #[utoipa::path(get, path = "/prices", tag = "Backends", responses((status = 200, description = "Its source and date", body = PriceTableStatus)))]
 async fn get_prices(Extension(engine): Extension<Engine>) -> HttpResult<Json<PriceTableStatus>> {
     Ok(Json(engine.backends().price_status().await?))
 }
 
-/// Replace the price table with the current one from models.dev, or with one that is sent. For admins
+/// Replace the price table with the latest from models.dev, or with an uploaded one. Admins only
 #[utoipa::path(post, path = "/prices", tag = "Backends", request_body = PriceRefresh, responses((status = 200, description = "The new table's source and date", body = PriceTableStatus)))]
 async fn refresh_prices(
     Extension(engine): Extension<Engine>,
-    Body(refresh): Body<PriceRefresh>,
+    JsonBody(refresh): JsonBody<PriceRefresh>,
 ) -> HttpResult<Json<PriceTableStatus>> {
     Ok(Json(engine.backends().refresh_prices(refresh).await?))
 }
 
-/// Add a backend, or change one. For admins
+/// Add a backend, or change one. Admins only
 #[utoipa::path(post, path = "/backends", tag = "Backends", request_body = NewBackend, responses((status = 201, description = "Its state", body = BackendStatus)))]
 async fn add_backend(
     Extension(engine): Extension<Engine>,
-    Body(new): Body<NewBackend>,
+    JsonBody(new): JsonBody<NewBackend>,
 ) -> HttpResult<(StatusCode, Json<BackendStatus>)> {
     Ok((StatusCode::CREATED, Json(engine.backends().add(new).await?)))
 }
 
-/// Remove a stored backend and its key. For admins
+/// Remove a stored backend and its key. Admins only
 #[utoipa::path(delete, path = "/backends/{backend}", tag = "Backends", params(("backend" = String, Path, description = "Its name")), responses((status = 204, description = "It is removed")))]
 async fn remove_backend(
     Extension(engine): Extension<Engine>,
@@ -57,7 +57,7 @@ async fn remove_backend(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Make one tiny model call. For admins
+/// Test a backend with one small model call. Admins only
 #[utoipa::path(post, path = "/backends/{backend}/test", tag = "Backends", params(("backend" = String, Path, description = "`BACKEND[:MODEL]`")), responses((status = 200, description = "How it went", body = BackendTest)))]
 async fn test_backend(
     Extension(engine): Extension<Engine>,

@@ -1,4 +1,4 @@
-//! A session's updates as they happen.
+//! The routes that stream a session's updates, over server-sent events or a WebSocket.
 
 use std::convert::Infallible;
 
@@ -18,13 +18,13 @@ use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::http::{
-    Site,
-    extract::{NamedSession, Params},
+    ServerState,
+    extract::{NamedSession, QueryParams},
     live,
     problem::HttpResult,
 };
 
-pub fn routes() -> OpenApiRouter<Site> {
+pub fn routes() -> OpenApiRouter<ServerState> {
     OpenApiRouter::new().routes(routes!(stream_events)).routes(routes!(open_socket))
 }
 
@@ -32,10 +32,11 @@ pub fn routes() -> OpenApiRouter<Site> {
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct StreamQuery {
-    /// What has been seen: the last event's `seq`, then perhaps `-` and the last delta's `n`.
+    /// The position to resume after: the `seq` of the last event received, optionally followed by
+    /// `-` and the `n` of the last delta received.
     #[param(pattern = "^[0-9]{1,18}(-[0-9]{1,18})?$")]
     after: Option<String>,
-    /// `false` leaves out the text of turns in flight.
+    /// Whether to send the text of running turns as it is written. The default is `true`.
     deltas: Option<bool>,
 }
 
@@ -47,13 +48,13 @@ fn cursor(field: &str, text: Option<&str>) -> Result<Cursor, InvalidInput> {
 
 /// Follow a session over server-sent events
 ///
-/// Each message's data is an `Update`. The stream ends when the session has, and answers 204 if
-/// there is nothing left to send, which also stops a browser from reconnecting.
+/// Each message's data is an `Update`. The stream ends when the session ends. If there is nothing
+/// left to send, the status is 204, which also stops a browser from reconnecting.
 #[utoipa::path(get, path = "/sessions/{id}/events", tag = "Events", params(StreamQuery, ("Last-Event-ID" = Option<String>, Header, nullable = false, description = "As `after`, which it overrides")), responses((status = 200, description = "Updates", content_type = "text/event-stream"), (status = 204, description = "Nothing is left")))]
 async fn stream_events(
-    State(site): State<Site>,
+    State(site): State<ServerState>,
     NamedSession(engine, id): NamedSession,
-    Params(from): Params<StreamQuery>,
+    QueryParams(from): QueryParams<StreamQuery>,
     headers: HeaderMap,
 ) -> HttpResult<Response> {
     let after = match headers.get("last-event-id").filter(|id| !id.is_empty()) {
@@ -78,13 +79,17 @@ async fn stream_events(
         }
         None
     });
-    Ok(server_sent(&site, messages))
+    Ok(sse_response(&site, messages))
 }
 
-pub fn server_sent(site: &Site, messages: impl Stream<Item = Event> + Send + 'static) -> Response {
+/// Returns a response that sends `messages` as server-sent events until the server shuts down.
+pub fn sse_response(
+    site: &ServerState,
+    messages: impl Stream<Item = Event> + Send + 'static,
+) -> Response {
     let messages =
         messages.take_until(site.shutdown.clone().cancelled_owned()).map(Ok::<_, Infallible>);
-    // Without this header, nginx holds messages back.
+    // nginx buffers the messages unless this header is set.
     (
         [("x-accel-buffering", "no")],
         Sse::new(messages).keep_alive(KeepAlive::new().interval(protocol::api::HEARTBEAT)),
@@ -94,14 +99,20 @@ pub fn server_sent(site: &Site, messages: impl Stream<Item = Event> + Send + 'st
 
 /// Follow a session over a WebSocket
 ///
-/// Each text message is an `Update`. It stays open after the session has ended, which may be continued.
+/// Each text message is an `Update`. The socket stays open after the session ends, because the
+/// session may be continued.
 #[utoipa::path(get, path = "/sessions/{id}/ws", tag = "Events", params(StreamQuery), responses((status = 101, description = "Updates")))]
 async fn open_socket(
-    State(site): State<Site>,
+    State(site): State<ServerState>,
     NamedSession(engine, id): NamedSession,
-    Params(from): Params<StreamQuery>,
+    QueryParams(from): QueryParams<StreamQuery>,
     upgrade: WebSocketUpgrade,
 ) -> HttpResult<Response> {
     let feed = engine.watch(&id, cursor("after", from.after.as_deref())?).await?;
-    Ok(live::accept(site, upgrade, feed, live::Client::Api { deltas: from.deltas != Some(false) }))
+    Ok(live::accept(
+        site,
+        upgrade,
+        feed,
+        live::LiveClient::Api { deltas: from.deltas != Some(false) },
+    ))
 }

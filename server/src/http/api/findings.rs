@@ -1,4 +1,4 @@
-//! What is remembered of reviews, beyond their own sessions.
+//! The routes that read the findings and dismissals that carry over from one review to the next.
 
 use axum::{Extension, Json};
 use engine::Engine;
@@ -7,9 +7,9 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::http::{Site, extract::Params, problem::HttpResult};
+use crate::http::{ServerState, extract::QueryParams, problem::HttpResult};
 
-pub fn routes() -> OpenApiRouter<Site> {
+pub fn routes() -> OpenApiRouter<ServerState> {
     OpenApiRouter::new().routes(routes!(list_findings)).routes(routes!(list_dismissals))
 }
 
@@ -17,18 +17,18 @@ pub fn routes() -> OpenApiRouter<Site> {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct BranchQuery {
-    /// As a review was given it.
+    /// The name of the branch, exactly as it was given to a review.
     branch: String,
-    /// Add what your own private reviews have found.
+    /// Whether to include the findings of your own private reviews.
     #[serde(default)]
     private: bool,
 }
 
-/// List a branch's findings as they stand
+/// List a branch's findings with their current status
 #[utoipa::path(get, path = "/findings", tag = "Sessions", params(BranchQuery), responses((status = 200, description = "By number", body = Vec<Finding>)))]
 async fn list_findings(
     Extension(engine): Extension<Engine>,
-    Params(BranchQuery { branch, private }): Params<BranchQuery>,
+    QueryParams(BranchQuery { branch, private }): QueryParams<BranchQuery>,
 ) -> HttpResult<Json<Vec<Finding>>> {
     Ok(Json(engine.branch_findings(&branch, private).await?))
 }

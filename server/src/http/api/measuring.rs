@@ -1,4 +1,4 @@
-//! Runners, sweeps and evals.
+//! The routes for runners, and for the two kinds of study: sweeps and evals.
 
 use std::time::Duration;
 
@@ -15,13 +15,13 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::sessions::{IdempotencyHeader, WaitLimit, WaitQuery};
 use crate::http::{
-    Site,
+    ServerState,
     downloads::attachment,
-    extract::{Body, Params},
+    extract::{JsonBody, QueryParams},
     problem::HttpResult,
 };
 
-pub fn routes() -> OpenApiRouter<Site> {
+pub fn routes() -> OpenApiRouter<ServerState> {
     OpenApiRouter::new()
         .routes(routes!(list_runners, add_runners))
         .routes(routes!(remove_runner))
@@ -40,16 +40,16 @@ async fn list_runners(Extension(engine): Extension<Engine>) -> HttpResult<Json<V
     Ok(Json(engine.runners().list()?))
 }
 
-/// Add runners, or set their effort. For admins
+/// Add runners, or set their effort. Admins only
 #[utoipa::path(post, path = "/runners", tag = "Measuring", request_body = NewRunners, responses((status = 200, description = "What became of each file", body = Vec<FileChange>)))]
 async fn add_runners(
     Extension(engine): Extension<Engine>,
-    Body(new): Body<NewRunners>,
+    JsonBody(new): JsonBody<NewRunners>,
 ) -> HttpResult<Json<Vec<FileChange>>> {
     Ok(Json(engine.runners().add_runners(&new).await?))
 }
 
-/// Remove a runner and its links. For admins
+/// Remove a runner and its links. Admins only
 #[utoipa::path(delete, path = "/runners/{model}", tag = "Measuring", params(("model" = String, Path)), responses((status = 200, description = "What became of each file", body = Vec<FileChange>)))]
 async fn remove_runner(
     Extension(engine): Extension<Engine>,
@@ -63,10 +63,10 @@ async fn remove_runner(
 async fn start_sweep(
     Extension(engine): Extension<Engine>,
     wait_limit: WaitLimit,
-    retry: IdempotencyHeader,
-    Body(request): Body<SweepRequest>,
+    idempotency: IdempotencyHeader,
+    JsonBody(request): JsonBody<SweepRequest>,
 ) -> HttpResult<(StatusCode, Json<Study>)> {
-    let key = retry.of(&request);
+    let key = idempotency.key_for(&request);
     let id = engine.studies().start_sweep(request, Placement::Queue, key).await?;
     Ok((StatusCode::CREATED, Json(engine.studies().study(id.as_str(), wait_limit.0).await?)))
 }
@@ -76,10 +76,10 @@ async fn start_sweep(
 async fn start_eval(
     Extension(engine): Extension<Engine>,
     wait_limit: WaitLimit,
-    retry: IdempotencyHeader,
-    Body(request): Body<EvalRequest>,
+    idempotency: IdempotencyHeader,
+    JsonBody(request): JsonBody<EvalRequest>,
 ) -> HttpResult<(StatusCode, Json<Study>)> {
-    let key = retry.of(&request);
+    let key = idempotency.key_for(&request);
     let id = engine.studies().start_eval(request, Placement::Queue, key).await?;
     Ok((StatusCode::CREATED, Json(engine.studies().study(id.as_str(), wait_limit.0).await?)))
 }
@@ -111,7 +111,7 @@ pub enum StudyFormat {
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct FormatQuery {
-    /// `json` by default.
+    /// The file format. The default is `json`.
     format: Option<StudyFormat>,
 }
 
@@ -120,14 +120,14 @@ struct FormatQuery {
 async fn export_study(
     Extension(engine): Extension<Engine>,
     Path(id): Path<String>,
-    Params(wanted): Params<FormatQuery>,
+    QueryParams(query): QueryParams<FormatQuery>,
 ) -> HttpResult<Response> {
     let study = engine.studies().study(&id, Duration::ZERO).await?;
-    let (ending, kind, text) = match wanted.format {
+    let (extension, content_type, text) = match query.format {
         Some(StudyFormat::Csv) => ("csv", "text/csv; charset=utf-8", studies::to_csv(&study)),
         _ => ("json", "application/json", serde_json::to_string_pretty(&study).unwrap_or_default()),
     };
-    Ok(attachment(&format!("{}.{ending}", study.listing.id), kind, text.into_bytes()))
+    Ok(attachment(&format!("{}.{extension}", study.listing.id), content_type, text.into_bytes()))
 }
 
 /// Stop every trial. The study can be resumed
@@ -152,13 +152,13 @@ struct NewBudget {
     max_tokens: Option<u64>,
 }
 
-/// Go on with the trials that are not finished
+/// Resume a study's unfinished trials
 #[utoipa::path(post, path = "/studies/{id}/resume", tag = "Measuring", params(WaitQuery), request_body = Option<NewBudget>, responses((status = 200, description = "The study", body = Study)))]
 async fn resume_study(
     Extension(engine): Extension<Engine>,
     Path(id): Path<String>,
     wait_limit: WaitLimit,
-    Body(new): Body<NewBudget>,
+    JsonBody(new): JsonBody<NewBudget>,
 ) -> HttpResult<Json<Study>> {
     let id = engine
         .studies()
@@ -167,7 +167,7 @@ async fn resume_study(
     Ok(Json(engine.studies().study(id.as_str(), wait_limit.0).await?))
 }
 
-/// Remove a study and its trials for good
+/// Permanently delete a study and its trials
 #[utoipa::path(delete, path = "/studies/{id}", tag = "Measuring", responses((status = 204, description = "It is gone")))]
 async fn delete_study(
     Extension(engine): Extension<Engine>,

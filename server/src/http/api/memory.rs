@@ -1,4 +1,4 @@
-//! What is saved for later sessions: backgrounds and presets.
+//! The routes for backgrounds and presets, which are saved for use in later sessions.
 
 use axum::{Extension, Json};
 use engine::Engine;
@@ -11,12 +11,12 @@ use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::http::{
-    Site,
-    extract::{Body, Params},
+    ServerState,
+    extract::{JsonBody, QueryParams},
     problem::HttpResult,
 };
 
-pub fn routes() -> OpenApiRouter<Site> {
+pub fn routes() -> OpenApiRouter<ServerState> {
     OpenApiRouter::new()
         .routes(routes!(read_own_background, set_own_background))
         .routes(routes!(read_team_background, set_team_background))
@@ -37,7 +37,7 @@ async fn read_own_background(Extension(engine): Extension<Engine>) -> HttpResult
 #[utoipa::path(put, path = "/me/background", tag = "Team", request_body = Background, responses((status = 200, description = "As it was saved", body = Background)))]
 async fn set_own_background(
     Extension(engine): Extension<Engine>,
-    Body(background): Body<Background>,
+    JsonBody(background): JsonBody<Background>,
 ) -> HttpResult<Json<Background>> {
     engine.set_background(BackgroundScope::Personal, &background.text).await?;
     read(&engine, BackgroundScope::Personal).await
@@ -51,11 +51,11 @@ async fn read_team_background(
     read(&engine, BackgroundScope::Team).await
 }
 
-/// Save the team's background. For admins
+/// Save the team's background. Admins only
 #[utoipa::path(put, path = "/team/background", tag = "Team", request_body = Background, responses((status = 200, description = "As it was saved", body = Background)))]
 async fn set_team_background(
     Extension(engine): Extension<Engine>,
-    Body(background): Body<Background>,
+    JsonBody(background): JsonBody<Background>,
 ) -> HttpResult<Json<Background>> {
     engine.set_background(BackgroundScope::Team, &background.text).await?;
     read(&engine, BackgroundScope::Team).await
@@ -65,7 +65,7 @@ async fn set_team_background(
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct PresetQuery {
-    /// As the form shows it.
+    /// The name of the preset, as the new-session form shows it.
     name: String,
 }
 
@@ -73,7 +73,7 @@ struct PresetQuery {
 #[utoipa::path(get, path = "/preset", tag = "Sessions", params(PresetQuery), responses((status = 200, description = "Its settings, context and files", body = Request)))]
 async fn read_preset(
     Extension(engine): Extension<Engine>,
-    Params(PresetQuery { name }): Params<PresetQuery>,
+    QueryParams(PresetQuery { name }): QueryParams<PresetQuery>,
 ) -> HttpResult<Json<Request>> {
     Ok(Json(app::preset_request(&engine, &name).await?))
 }

@@ -1,4 +1,5 @@
-//! `/api/v1`. The router and the OpenAPI document are made from the same handlers.
+//! The REST API under `/api/v1`. The router and the OpenAPI document are built from the same
+//! handlers.
 
 mod archive;
 mod backends;
@@ -25,8 +26,8 @@ use serde_json::{Value, json};
 use utoipa::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 
-pub use self::events::server_sent;
-use super::Site;
+pub use self::events::sse_response;
+use super::ServerState;
 use crate::assets;
 
 #[derive(OpenApi)]
@@ -36,7 +37,7 @@ use crate::assets;
 )]
 struct ApiInfo;
 
-fn api() -> OpenApiRouter<Site> {
+fn api() -> OpenApiRouter<ServerState> {
     let parts = [
         sessions::routes(),
         steering::routes(),
@@ -57,11 +58,12 @@ fn api() -> OpenApiRouter<Site> {
         .nest("/v1", super::openai::routes())
 }
 
-pub fn router() -> Router<Site> {
+pub fn router() -> Router<ServerState> {
     api().split_for_parts().0
 }
 
-/// With what holds for every operation filled in.
+/// The OpenAPI document, with the parts that all operations share added: the security scheme, the
+/// error responses and the `id` parameter.
 static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     let mut document = json!(api().into_openapi());
     document["components"]["securitySchemes"] =
@@ -87,7 +89,7 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
             };
             operation["responses"]["4XX"] = error.clone();
             operation["responses"]["503"] = error;
-            // A blank parameter counts as not given.
+            // An empty query parameter is treated as if it were absent.
             let parameters =
                 operation.get_mut("parameters").and_then(Value::as_array_mut).into_iter().flatten();
             for parameter in parameters
@@ -105,12 +107,14 @@ static DOCUMENT: LazyLock<Value> = LazyLock::new(|| {
     document
 });
 
-/// The names, roles and own options that the modes declare.
+/// Adds the names, roles and mode-specific options that the modes declare to `schemas`.
 fn add_modes(schemas: &mut Value) {
     let modes: Vec<_> = modes::all().collect();
     let mut roles = vec![Role::JUDGE];
     for role in modes.iter().flat_map(|mode| &mode.roles) {
-        roles.extend((!roles.contains(&role.name)).then(|| role.name.clone()));
+        if !roles.contains(&role.name) {
+            roles.push(role.name.clone());
+        }
     }
     schemas["Mode"]["enum"] = modes.iter().map(|mode| json!(mode.name)).collect();
     schemas["Role"]["enum"] = json!(roles);
@@ -124,7 +128,7 @@ fn add_modes(schemas: &mut Value) {
     }
 }
 
-/// Each as `METHOD PATH`.
+/// Returns every API operation, formatted as `METHOD PATH`.
 pub fn operations() -> impl Iterator<Item = String> {
     DOCUMENT["paths"].as_object().into_iter().flatten().flat_map(|(path, methods)| {
         methods

@@ -1,4 +1,4 @@
-//! The queue.
+//! The routes that show and change the queue, and that read a batch's results.
 
 use axum::{
     Extension, Json,
@@ -16,22 +16,22 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::sessions::{IdempotencyHeader, empty_answer_for};
+use super::sessions::{IdempotencyHeader, no_content_for};
 use crate::http::{
-    Site,
+    ServerState,
     downloads::attachment,
-    extract::{Body, NamedSession, Params},
+    extract::{JsonBody, NamedSession, QueryParams},
     problem::HttpResult,
 };
 
-pub fn routes() -> OpenApiRouter<Site> {
+pub fn routes() -> OpenApiRouter<ServerState> {
     OpenApiRouter::new()
         .routes(routes!(read_queue, add_jobs, clear_queue))
         .routes(routes!(remove_job))
         .routes(routes!(read_batch))
 }
 
-/// Show what runs, what waits and why
+/// List the running and waiting sessions, and why each is waiting
 #[utoipa::path(get, path = "/queue", tag = "Queue", responses((status = 200, description = "Sessions and workers", body = Activity)))]
 async fn read_queue(Extension(engine): Extension<Engine>) -> HttpResult<Json<Activity>> {
     Ok(Json(engine.activity().await?))
@@ -42,22 +42,22 @@ async fn read_queue(Extension(engine): Extension<Engine>) -> HttpResult<Json<Act
 struct Jobs {
     #[schema(min_items = 1)]
     jobs: Vec<Request>,
-    /// For each of them.
+    /// The tags to add to every job.
     #[serde(default)]
     tags: Vec<String>,
 }
 
-/// Start several sessions: all of them, or none if one is wrong
+/// Start several sessions. If any request is invalid, none is started
 #[utoipa::path(post, path = "/queue", tag = "Queue", params(IdempotencyHeader), request_body = Jobs, responses((status = 201, description = "In the order given", body = Queued)))]
 async fn add_jobs(
     Extension(engine): Extension<Engine>,
-    retry: IdempotencyHeader,
-    Body(Jobs { mut jobs, tags }): Body<Jobs>,
+    idempotency: IdempotencyHeader,
+    JsonBody(Jobs { mut jobs, tags }): JsonBody<Jobs>,
 ) -> HttpResult<(StatusCode, Json<Queued>)> {
     for job in &mut jobs {
         job.tags.extend(tags.clone());
     }
-    let key = retry.of(&jobs);
+    let key = idempotency.key_for(&jobs);
     let ids = engine.enqueue_all(jobs, key).await?;
     Ok((StatusCode::CREATED, Json(Queued { batch: ids[0].clone(), ids })))
 }
@@ -66,7 +66,8 @@ async fn add_jobs(
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct BatchQuery {
-    /// Answer when none of its sessions runs or waits for a worker, or after this many seconds.
+    /// The maximum number of seconds to wait. The response comes sooner once none of the batch's
+    /// sessions is running or waiting for a worker.
     #[param(maximum = 3600)]
     wait: Option<u32>,
     #[param(inline)]
@@ -76,14 +77,14 @@ struct BatchQuery {
 /// Read a batch as a table, in JSON or CSV
 #[utoipa::path(get, path = "/batches/{batch}", tag = "Queue", params(("batch" = String, Path), BatchQuery), responses((status = 200, description = "A row for each job", content((Batch = "application/json"), (String = "text/csv")))))]
 async fn read_batch(
-    State(site): State<Site>,
+    State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
     Path(name): Path<String>,
     headers: HeaderMap,
-    Params(BatchQuery { wait, format }): Params<BatchQuery>,
+    QueryParams(BatchQuery { wait, format }): QueryParams<BatchQuery>,
 ) -> HttpResult<Response> {
     let batch = engine
-        .batch(&name, super::sessions::wait_of(wait)?, &site.exposure.origin(&headers))
+        .batch(&name, super::sessions::wait_duration(wait)?, &site.exposure.origin(&headers))
         .await?;
     Ok(match format {
         Some(super::measuring::StudyFormat::Csv) => attachment(
@@ -95,15 +96,15 @@ async fn read_batch(
     })
 }
 
-/// Stop every session of yours that waits. They can be resumed
+/// Stop all of your waiting sessions. They can be resumed
 #[utoipa::path(delete, path = "/queue", tag = "Queue", responses((status = 200, description = "What was taken off", body = SessionIds)))]
 async fn clear_queue(Extension(engine): Extension<Engine>) -> HttpResult<Json<SessionIds>> {
     Ok(Json(SessionIds { ids: engine.clear_queue().await? }))
 }
 
-/// Stop one session that waits
+/// Stop one waiting session
 #[utoipa::path(delete, path = "/queue/{id}", tag = "Queue", responses((status = 204, description = "It is off the queue")))]
 async fn remove_job(NamedSession(engine, id): NamedSession) -> HttpResult<Response> {
     engine.dequeue(&id).await?;
-    Ok(empty_answer_for(&id))
+    Ok(no_content_for(&id))
 }

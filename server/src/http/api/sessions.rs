@@ -1,4 +1,4 @@
-//! Starting and reading sessions.
+//! The routes that start, estimate, fork and read sessions.
 
 use std::time::Duration;
 
@@ -18,14 +18,14 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::http::{
-    Site,
-    extract::{Body, NamedSession, Params},
-    problem::{HttpResult, Problem},
+    ServerState,
+    extract::{JsonBody, NamedSession, QueryParams},
+    problem::{HttpError, HttpResult},
 };
 
 const MAX_WAIT_SECONDS: u32 = 3600;
 
-pub fn routes() -> OpenApiRouter<Site> {
+pub fn routes() -> OpenApiRouter<ServerState> {
     OpenApiRouter::new()
         .routes(routes!(start_session))
         .routes(routes!(estimate_session))
@@ -47,24 +47,26 @@ pub struct Session<'a> {
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct WaitQuery {
-    /// Answer when the session has ended or needs someone, or after this many seconds.
+    /// The maximum number of seconds to wait. The response comes sooner if the session ends or
+    /// needs a person to act.
     #[param(maximum = 3600)]
     wait: Option<u32>,
 }
 
-/// How long the caller will wait. It is read before anything is started.
+/// How long the caller is willing to wait, with the server's shutdown token, which ends the wait
+/// early. This is an extractor, so an invalid `wait` is refused before anything is started.
 pub struct WaitLimit(pub Duration, tokio_util::sync::CancellationToken);
 
-impl FromRequestParts<Site> for WaitLimit {
-    type Rejection = Problem;
+impl FromRequestParts<ServerState> for WaitLimit {
+    type Rejection = HttpError;
 
-    async fn from_request_parts(head: &mut Parts, site: &Site) -> HttpResult<Self> {
-        let Params(WaitQuery { wait }) = Params::from_request_parts(head, site).await?;
-        Ok(Self(wait_of(wait)?, site.shutdown.clone()))
+    async fn from_request_parts(head: &mut Parts, site: &ServerState) -> HttpResult<Self> {
+        let QueryParams(WaitQuery { wait }) = QueryParams::from_request_parts(head, site).await?;
+        Ok(Self(wait_duration(wait)?, site.shutdown.clone()))
     }
 }
 
-pub fn wait_of(seconds: Option<u32>) -> Result<Duration, InvalidInput> {
+pub fn wait_duration(seconds: Option<u32>) -> Result<Duration, InvalidInput> {
     match seconds.unwrap_or(0) {
         seconds @ ..=MAX_WAIT_SECONDS => Ok(Duration::from_secs(seconds.into())),
         _ => Err(InvalidInput::new(
@@ -75,7 +77,8 @@ pub fn wait_of(seconds: Option<u32>) -> Result<Duration, InvalidInput> {
 }
 
 impl WaitLimit {
-    pub async fn answer(self, engine: &Engine, id: &SessionId) -> HttpResult<Response> {
+    /// Waits until the session is idle or the time is up, and then responds with the session.
+    pub async fn wait_and_respond(self, engine: &Engine, id: &SessionId) -> HttpResult<Response> {
         self.1.run_until_cancelled(engine.wait_until_idle(id, self.0)).await.transpose()?;
         let transcript = engine.transcript(id).await?;
         let metadata = engine.listing(id).await?.metadata;
@@ -83,27 +86,30 @@ impl WaitLimit {
     }
 
     async fn created(self, engine: &Engine, id: &SessionId) -> HttpResult<Response> {
-        let place = [(header::LOCATION, format!("/api/v1/sessions/{id}"))];
-        Ok((StatusCode::CREATED, place, self.answer(engine, id).await?).into_response())
+        let location = [(header::LOCATION, format!("/api/v1/sessions/{id}"))];
+        Ok((StatusCode::CREATED, location, self.wait_and_respond(engine, id).await?)
+            .into_response())
     }
 }
 
-/// An answer with no body that still says which session was meant.
-pub fn empty_answer_for(id: &SessionId) -> Response {
-    let place = [(header::CONTENT_LOCATION, format!("/api/v1/sessions/{id}"))];
-    (StatusCode::NO_CONTENT, place).into_response()
+/// Returns a 204 response whose `Content-Location` gives the session's full id, since the caller
+/// may have named the session by a part of its id or as `latest`.
+pub fn no_content_for(id: &SessionId) -> Response {
+    let location = [(header::CONTENT_LOCATION, format!("/api/v1/sessions/{id}"))];
+    (StatusCode::NO_CONTENT, location).into_response()
 }
 
 #[derive(IntoParams)]
 #[into_params(parameter_in = Header)]
 pub struct IdempotencyHeader {
-    /// For a day, a request that repeats this key gets the sessions of the first and starts nothing.
+    /// A key that makes a retry safe. For one day, a request that repeats the key returns the
+    /// sessions of the first request and starts nothing.
     #[param(rename = "Idempotency-Key", nullable = false, min_length = 1, max_length = 255)]
     key: Option<String>,
 }
 
 impl<S: Sync> FromRequestParts<S> for IdempotencyHeader {
-    type Rejection = Problem;
+    type Rejection = HttpError;
 
     async fn from_request_parts(head: &mut Parts, _: &S) -> HttpResult<Self> {
         Ok(Self {
@@ -116,7 +122,7 @@ impl<S: Sync> FromRequestParts<S> for IdempotencyHeader {
 }
 
 impl IdempotencyHeader {
-    pub fn of(self, request: impl Serialize) -> Option<IdempotencyKey> {
+    pub fn key_for(self, request: impl Serialize) -> Option<IdempotencyKey> {
         self.key.map(|key| IdempotencyKey { key, request: serde_json::json!(request).to_string() })
     }
 }
@@ -126,19 +132,19 @@ impl IdempotencyHeader {
 async fn start_session(
     Extension(engine): Extension<Engine>,
     wait_limit: WaitLimit,
-    retry: IdempotencyHeader,
-    Body(request): Body<Request>,
+    idempotency: IdempotencyHeader,
+    JsonBody(request): JsonBody<Request>,
 ) -> HttpResult<Response> {
-    let key = retry.of(&request);
+    let key = idempotency.key_for(&request);
     let started = engine.start(engine.admit(request).await?, Placement::Queue, key).await?;
     wait_limit.created(&engine, &started.id).await
 }
 
-/// Check a request, and say what it would come to. Nothing is started
+/// Validate a request and estimate its calls and cost, without starting it
 #[utoipa::path(post, path = "/estimate", tag = "Sessions", request_body = Request, responses((status = 200, description = "Its calls, seats, cost and warnings", body = Estimate)))]
 async fn estimate_session(
     Extension(engine): Extension<Engine>,
-    Body(request): Body<Request>,
+    JsonBody(request): JsonBody<Request>,
 ) -> HttpResult<Json<Estimate>> {
     Ok(Json(engine.estimate(request).await?))
 }
@@ -149,7 +155,7 @@ async fn read_session(
     NamedSession(engine, id): NamedSession,
     wait_limit: WaitLimit,
 ) -> HttpResult<Response> {
-    wait_limit.answer(&engine, &id).await
+    wait_limit.wait_and_respond(&engine, &id).await
 }
 
 /// Start a new session from a turn of this one
@@ -158,12 +164,13 @@ async fn fork_session(
     Extension(engine): Extension<Engine>,
     Path(name): Path<String>,
     wait_limit: WaitLimit,
-    retry: IdempotencyHeader,
-    Body(fork): Body<Fork>,
+    idempotency: IdempotencyHeader,
+    JsonBody(fork): JsonBody<Fork>,
 ) -> HttpResult<Response> {
     let id = engine.find_to_fork(&name).await?;
-    // By the time of a repeat, `latest` is the fork that the first request made.
-    let key = retry.of((if is_latest(&name) { "latest" } else { id.as_str() }, &fork));
+    // When a request is retried, `latest` resolves to the fork that the first request made. The key
+    // therefore records the name, and not the id that it resolved to.
+    let key = idempotency.key_for((if is_latest(&name) { "latest" } else { id.as_str() }, &fork));
     wait_limit.created(&engine, &engine.fork(&id, fork, Placement::Queue, key).await?.id).await
 }
 

@@ -1,4 +1,4 @@
-//! Stepping in.
+//! The routes that steer a session: notes, pausing, stopping, resuming, follow-ups and dismissals.
 
 use axum::response::Response;
 use engine::Placement;
@@ -12,12 +12,12 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::sessions::{Session, WaitLimit, WaitQuery};
 use crate::http::{
-    Site,
-    extract::{Body, NamedSession},
+    ServerState,
+    extract::{JsonBody, NamedSession},
     problem::HttpResult,
 };
 
-pub fn routes() -> OpenApiRouter<Site> {
+pub fn routes() -> OpenApiRouter<ServerState> {
     OpenApiRouter::new()
         .routes(routes!(send_note))
         .routes(routes!(pause_session))
@@ -39,7 +39,7 @@ struct Note {
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Resume {
-    /// For the seats. It is the guidance, for a session that waits for some.
+    /// A note for the seats. If the session is waiting for guidance, this note is the guidance.
     note: Option<String>,
     changes: SessionOverrides,
 }
@@ -54,7 +54,7 @@ struct WrapUp {
 #[serde(default, deny_unknown_fields)]
 struct Continue {
     follow_up: Option<String>,
-    /// How many more. 1 by default.
+    /// The number of rounds to add. The default is 1.
     rounds: Option<u32>,
     #[serde(deserialize_with = "documents")]
     #[schema(schema_with = documents_schema)]
@@ -67,7 +67,8 @@ struct Continue {
 struct NewQuestion {
     #[schema(min_length = 1)]
     text: String,
-    /// A seat's id, name or position. By default the judge or, with none, the seat that spoke last.
+    /// The id, name or position of the seat to ask. The default is the judge or, if there is no
+    /// judge, the seat that spoke last.
     seat: Option<String>,
     #[serde(default)]
     changes: SessionOverrides,
@@ -79,10 +80,10 @@ struct Dismissal {
     /// The finding's id.
     finding: u32,
     why: Option<String>,
-    /// Take a dismissal back.
+    /// Whether to undo an earlier dismissal instead.
     #[serde(default)]
     undo: bool,
-    /// Dismiss it on every branch of its repository.
+    /// Whether to dismiss the finding on every branch of its repository.
     #[serde(default)]
     repository: bool,
 }
@@ -93,7 +94,7 @@ async fn steer(
     wait_limit: WaitLimit,
 ) -> HttpResult<Response> {
     engine.steer(&id, steer, Placement::Queue).await?;
-    wait_limit.answer(&engine, &id).await
+    wait_limit.wait_and_respond(&engine, &id).await
 }
 
 /// Send a note that every seat sees from its next turn
@@ -101,39 +102,39 @@ async fn steer(
 async fn send_note(
     session: NamedSession,
     wait_limit: WaitLimit,
-    Body(Note { text }): Body<Note>,
+    JsonBody(Note { text }): JsonBody<Note>,
 ) -> HttpResult<Response> {
     steer(session, SteerAction::Note { text }, wait_limit).await
 }
 
-/// Let the turns in flight finish, then wait
+/// Pause a session once its running turns have finished
 #[utoipa::path(post, path = "/sessions/{id}/pause", tag = "Steering", params(WaitQuery), responses((status = 200, description = "The session", body = Session)))]
 async fn pause_session(session: NamedSession, wait_limit: WaitLimit) -> HttpResult<Response> {
     steer(session, SteerAction::Pause, wait_limit).await
 }
 
-/// End the turns in flight now
+/// Stop a session now, cancelling its running turns
 #[utoipa::path(post, path = "/sessions/{id}/stop", tag = "Steering", params(WaitQuery), responses((status = 200, description = "The session", body = Session)))]
 async fn stop_session(session: NamedSession, wait_limit: WaitLimit) -> HttpResult<Response> {
     steer(session, SteerAction::Stop, wait_limit).await
 }
 
-/// Go on from the exact turn
+/// Resume a session from the turn where it stopped
 #[utoipa::path(post, path = "/sessions/{id}/resume", tag = "Steering", params(WaitQuery), request_body = Option<Resume>, responses((status = 200, description = "The session", body = Session)))]
 async fn resume_session(
     session: NamedSession,
     wait_limit: WaitLimit,
-    Body(Resume { note, changes }): Body<Resume>,
+    JsonBody(Resume { note, changes }): JsonBody<Resume>,
 ) -> HttpResult<Response> {
     steer(session, SteerAction::Resume { note, changes }, wait_limit).await
 }
 
-/// Go to the verdict now, or write it again
+/// Have the judge write the verdict now, or write it again
 #[utoipa::path(post, path = "/sessions/{id}/verdict", tag = "Steering", params(WaitQuery), request_body = Option<WrapUp>, responses((status = 200, description = "The session", body = Session)))]
 async fn write_verdict(
     session: NamedSession,
     wait_limit: WaitLimit,
-    Body(WrapUp { changes }): Body<WrapUp>,
+    JsonBody(WrapUp { changes }): JsonBody<WrapUp>,
 ) -> HttpResult<Response> {
     steer(session, SteerAction::WrapUp { changes }, wait_limit).await
 }
@@ -143,7 +144,7 @@ async fn write_verdict(
 async fn continue_session(
     session: NamedSession,
     wait_limit: WaitLimit,
-    Body(Continue { follow_up, rounds, context, changes }): Body<Continue>,
+    JsonBody(Continue { follow_up, rounds, context, changes }): JsonBody<Continue>,
 ) -> HttpResult<Response> {
     steer(session, SteerAction::Continue { follow_up, rounds, context, changes }, wait_limit).await
 }
@@ -153,7 +154,7 @@ async fn continue_session(
 async fn ask_question(
     session: NamedSession,
     wait_limit: WaitLimit,
-    Body(NewQuestion { text, seat, changes }): Body<NewQuestion>,
+    JsonBody(NewQuestion { text, seat, changes }): JsonBody<NewQuestion>,
 ) -> HttpResult<Response> {
     steer(session, SteerAction::Question { text, seat, changes }, wait_limit).await
 }
@@ -163,7 +164,7 @@ async fn ask_question(
 async fn dismiss_finding(
     session: NamedSession,
     wait_limit: WaitLimit,
-    Body(Dismissal { finding, why, undo, repository }): Body<Dismissal>,
+    JsonBody(Dismissal { finding, why, undo, repository }): JsonBody<Dismissal>,
 ) -> HttpResult<Response> {
     steer(session, SteerAction::Dismiss { finding, why, undo, repository }, wait_limit).await
 }

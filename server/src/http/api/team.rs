@@ -1,4 +1,5 @@
-//! Who is calling, and the team's records and rules. A token changes no account: that takes a sign-in.
+//! The routes for the caller's identity and the team's accounts, spending, audit log and retention
+//! rule. None of them changes an account, because that needs a browser sign-in and not a token.
 
 use axum::{Extension, Json, extract::Path, response::Response};
 use engine::Engine;
@@ -11,13 +12,13 @@ use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::http::{
-    Site,
+    ServerState,
     downloads::attachment,
-    extract::{Body, Params},
+    extract::{JsonBody, QueryParams},
     problem::HttpResult,
 };
 
-pub fn routes() -> OpenApiRouter<Site> {
+pub fn routes() -> OpenApiRouter<ServerState> {
     OpenApiRouter::new()
         .routes(routes!(read_me))
         .routes(routes!(list_accounts))
@@ -30,7 +31,7 @@ pub fn routes() -> OpenApiRouter<Site> {
 
 #[derive(Serialize, ToSchema)]
 struct Me {
-    /// Absent on a server with no sign-in.
+    /// The caller's account, which is absent if the server does not use sign-in.
     account: Option<Account>,
     may_write: bool,
 }
@@ -41,7 +42,7 @@ async fn read_me(Extension(engine): Extension<Engine>) -> Json<Me> {
     Json(Me { account: engine.caller().account().cloned(), may_write: engine.caller().may_write() })
 }
 
-/// List the accounts. For admins
+/// List the accounts. Admins only
 #[utoipa::path(get, path = "/accounts", tag = "Team", responses((status = 200, description = "By name", body = Vec<Account>)))]
 async fn list_accounts(Extension(engine): Extension<Engine>) -> HttpResult<Json<Vec<Account>>> {
     Ok(Json(engine.team().accounts().await?))
@@ -50,35 +51,35 @@ async fn list_accounts(Extension(engine): Extension<Engine>) -> HttpResult<Json<
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Month {
-    /// This month by default.
+struct MonthQuery {
+    /// The month to show, as `YYYY-MM`. The default is the current month.
     #[param(pattern = "^[0-9]{4}-(0[1-9]|1[0-2])$")]
     month: Option<String>,
 }
 
-/// Show a month's spend by person and model. For admins
-#[utoipa::path(get, path = "/spending", tag = "Team", params(Month), responses((status = 200, description = "The month", body = Spending)))]
+/// Show a month's spend by person and model. Admins only
+#[utoipa::path(get, path = "/spending", tag = "Team", params(MonthQuery), responses((status = 200, description = "The month", body = Spending)))]
 async fn read_spending(
     Extension(engine): Extension<Engine>,
-    Params(Month { month }): Params<Month>,
+    QueryParams(MonthQuery { month }): QueryParams<MonthQuery>,
 ) -> HttpResult<Json<Spending>> {
     Ok(Json(engine.team().spending(month.as_deref()).await?))
 }
 
-/// Read the audit log. For admins
+/// Read the audit log. Admins only
 #[utoipa::path(get, path = "/audit", tag = "Team", params(AuditFilter), responses((status = 200, description = "Up to 100 entries, newest first", body = Vec<AuditEntry>)))]
 async fn read_audit_log(
     Extension(engine): Extension<Engine>,
-    Params(filter): Params<AuditFilter>,
+    QueryParams(filter): QueryParams<AuditFilter>,
 ) -> HttpResult<Json<Vec<AuditEntry>>> {
     Ok(Json(engine.team().audit_log(&filter).await?))
 }
 
-/// Download the audit log as CSV. For admins
+/// Download the audit log as CSV. Admins only
 #[utoipa::path(get, path = "/audit/export", tag = "Team", params(AuditFilter), responses((status = 200, description = "Every entry that matches", body = String, content_type = "text/csv")))]
 async fn export_audit_log(
     Extension(engine): Extension<Engine>,
-    Params(filter): Params<AuditFilter>,
+    QueryParams(filter): QueryParams<AuditFilter>,
 ) -> HttpResult<Response> {
     Ok(attachment(
         "audit.csv",
@@ -87,7 +88,7 @@ async fn export_audit_log(
     ))
 }
 
-/// Download a person's data. For that person, and for admins
+/// Download a person's data. Only that person and admins may do so
 #[utoipa::path(get, path = "/accounts/{account}/data", tag = "Team", params(("account" = String, Path)), responses((status = 200, description = "Their sessions, comments and actions", body = PersonalData)))]
 async fn export_personal_data(
     Extension(engine): Extension<Engine>,
@@ -104,17 +105,17 @@ async fn export_personal_data(
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Preview {
-    /// A rule to try, in place of the one in force.
+struct RetentionQuery {
+    /// A retention period in days to preview, in place of the current one.
     #[param(minimum = 1, maximum = 36500)]
     days: Option<u32>,
 }
 
-/// Show how long sessions are kept, and what a rule would delete now. For admins
-#[utoipa::path(get, path = "/retention", tag = "Team", params(Preview), responses((status = 200, description = "Nothing is deleted", body = Retention)))]
+/// Show how long sessions are kept, and what a rule would delete now. Admins only
+#[utoipa::path(get, path = "/retention", tag = "Team", params(RetentionQuery), responses((status = 200, description = "Nothing is deleted", body = Retention)))]
 async fn read_retention(
     Extension(engine): Extension<Engine>,
-    Params(Preview { days }): Params<Preview>,
+    QueryParams(RetentionQuery { days }): QueryParams<RetentionQuery>,
 ) -> HttpResult<Json<Retention>> {
     Ok(Json(engine.archive().retention(days).await?))
 }
@@ -122,7 +123,7 @@ async fn read_retention(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 struct RetentionRule {
-    /// With none, sessions are kept for good.
+    /// The number of days to keep sessions. If it is absent, sessions are kept indefinitely.
     #[schema(minimum = 1, maximum = 36500)]
     days: Option<u32>,
 }
@@ -132,11 +133,11 @@ struct Deleted {
     deleted: usize,
 }
 
-/// Set how long sessions are kept, and delete the older ones now. For admins
+/// Set how long sessions are kept, and delete the older ones now. Admins only
 #[utoipa::path(put, path = "/retention", tag = "Team", request_body = RetentionRule, responses((status = 200, description = "How many went", body = Deleted)))]
 async fn set_retention(
     Extension(engine): Extension<Engine>,
-    Body(RetentionRule { days }): Body<RetentionRule>,
+    JsonBody(RetentionRule { days }): JsonBody<RetentionRule>,
 ) -> HttpResult<Json<Deleted>> {
     Ok(Json(Deleted { deleted: engine.archive().set_retention(days).await? }))
 }

@@ -1,4 +1,4 @@
-//! Files in and out.
+//! The routes that download workspace files, export and import sessions, and convert uploads.
 
 use std::collections::BTreeMap;
 
@@ -15,15 +15,15 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use crate::{
     exports,
     http::{
-        Site,
-        downloads::{BYTES, attachment},
-        extract::{Body, NamedSession, Params},
+        ServerState,
+        downloads::{OCTET_STREAM, attachment},
+        extract::{JsonBody, NamedSession, QueryParams},
         problem::HttpResult,
     },
     link::Connection,
 };
 
-pub fn routes() -> OpenApiRouter<Site> {
+pub fn routes() -> OpenApiRouter<ServerState> {
     OpenApiRouter::new()
         .routes(routes!(list_files))
         .routes(routes!(read_file))
@@ -45,55 +45,55 @@ async fn list_files(
 #[into_params(parameter_in = Query)]
 struct FileQuery {
     workspace: String,
-    /// Within the workspace.
+    /// The path of the file, relative to the workspace.
     path: String,
 }
 
-/// Download one of those files
+/// Download a file that a seat made
 #[utoipa::path(get, path = "/sessions/{id}/file", tag = "Files", params(FileQuery), responses((status = 200, description = "Its contents", content_type = "application/octet-stream")))]
 async fn read_file(
     NamedSession(engine, id): NamedSession,
-    Params(FileQuery { workspace, path }): Params<FileQuery>,
+    QueryParams(FileQuery { workspace, path }): QueryParams<FileQuery>,
 ) -> HttpResult<Response> {
     let contents = engine.workspace_file(&id, &workspace, &path).await?;
-    Ok(attachment(path.rsplit('/').next().unwrap_or_default(), BYTES, contents))
+    Ok(attachment(path.rsplit('/').next().unwrap_or_default(), OCTET_STREAM, contents))
 }
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 struct FormatQuery {
-    /// `json` by default.
+    /// The export format. The default is `json`.
     format: Option<ExportFormat>,
 }
 
-/// Export a session as JSON that imports again, Markdown, or one HTML file
+/// Export a session as importable JSON, Markdown or a single HTML file
 #[utoipa::path(get, path = "/sessions/{id}/export", tag = "Files", params(FormatQuery), responses((status = 200, description = "The file", content((SessionExport = "application/json"), (String = "text/markdown"), (String = "text/html")))))]
 async fn export_session(
     NamedSession(engine, id): NamedSession,
-    Params(wanted): Params<FormatQuery>,
+    QueryParams(query): QueryParams<FormatQuery>,
 ) -> HttpResult<Response> {
-    let format = wanted.format.unwrap_or_default();
-    let kind = match format {
+    let format = query.format.unwrap_or_default();
+    let content_type = match format {
         ExportFormat::Json => "application/json",
         ExportFormat::Markdown | ExportFormat::Madr => "text/markdown; charset=utf-8",
         ExportFormat::Sarif => "application/sarif+json",
         ExportFormat::Html | ExportFormat::Brief => "text/html; charset=utf-8",
     };
     let text = exports::render(&Connection::Local(engine), &id, format).await?;
-    let ending = match format {
+    let extension = match format {
         ExportFormat::Madr => "md",
         ExportFormat::Brief => "html",
         other => other.as_str(),
     };
-    Ok(attachment(&format!("{id}.{ending}"), kind, text.into_bytes()))
+    Ok(attachment(&format!("{id}.{extension}"), content_type, text.into_bytes()))
 }
 
-/// Import an exported session under its own id. It is safe to repeat
+/// Import an exported session under its original id. Repeating an import is safe
 #[utoipa::path(post, path = "/import", tag = "Files", request_body = SessionExport, responses((status = 200, description = "Whether it was new", body = ImportResult)))]
 async fn import_session(
     Extension(engine): Extension<Engine>,
-    Body(export): Body<SessionExport>,
+    JsonBody(export): JsonBody<SessionExport>,
 ) -> HttpResult<Json<ImportResult>> {
     Ok(Json(engine.archive().import(export, None).await?))
 }
@@ -101,18 +101,19 @@ async fn import_session(
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct Upload {
+struct UploadQuery {
     /// The file's name, which the seats see.
     name: String,
-    /// Keep a web page, notebook, e-mail or RTF file as it is written.
+    /// Whether to keep the source of a web page, notebook, e-mail or RTF file, and not extract its
+    /// text.
     as_source: Option<bool>,
 }
 
 /// Turn a file into a document for `context`. Nothing is stored
-#[utoipa::path(post, path = "/documents", tag = "Files", params(Upload), request_body(content = String, content_type = "application/octet-stream"), responses((status = 200, description = "Its text and images, and what was not read", body = Document)))]
+#[utoipa::path(post, path = "/documents", tag = "Files", params(UploadQuery), request_body(content = String, content_type = "application/octet-stream"), responses((status = 200, description = "Its text and images, and what was not read", body = Document)))]
 async fn read_document(
     Extension(engine): Extension<Engine>,
-    Params(Upload { name, as_source }): Params<Upload>,
+    QueryParams(UploadQuery { name, as_source }): QueryParams<UploadQuery>,
     bytes: Bytes,
 ) -> HttpResult<Json<Document>> {
     Ok(Json(engine.archive().read_document(name, bytes, as_source == Some(true)).await?))

@@ -1,13 +1,13 @@
-//! Webhooks, for admins.
+//! The routes that manage webhooks, all of which are for admins only.
 
 use axum::{Extension, Json, extract::Path, http::StatusCode};
 use engine::Engine;
 use protocol::webhooks::{Delivery, NewWebhook, Webhook};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::http::{Site, extract::Body, problem::HttpResult};
+use crate::http::{ServerState, extract::JsonBody, problem::HttpResult};
 
-pub fn routes() -> OpenApiRouter<Site> {
+pub fn routes() -> OpenApiRouter<ServerState> {
     OpenApiRouter::new()
         .routes(routes!(list_webhooks, add_webhook))
         .routes(routes!(remove_webhook))
@@ -15,22 +15,22 @@ pub fn routes() -> OpenApiRouter<Site> {
         .routes(routes!(list_deliveries))
 }
 
-/// List the webhooks. For admins
+/// List the webhooks. Admins only
 #[utoipa::path(get, path = "/webhooks", tag = "Webhooks", responses((status = 200, description = "Oldest first", body = Vec<Webhook>)))]
 async fn list_webhooks(Extension(engine): Extension<Engine>) -> HttpResult<Json<Vec<Webhook>>> {
     Ok(Json(engine.webhooks().list().await?))
 }
 
-/// Add a webhook. For admins
+/// Add a webhook. Admins only
 #[utoipa::path(post, path = "/webhooks", tag = "Webhooks", request_body = NewWebhook, responses((status = 201, description = "With its secret, which is not given again", body = Webhook)))]
 async fn add_webhook(
     Extension(engine): Extension<Engine>,
-    Body(new): Body<NewWebhook>,
+    JsonBody(new): JsonBody<NewWebhook>,
 ) -> HttpResult<(StatusCode, Json<Webhook>)> {
     Ok((StatusCode::CREATED, Json(engine.webhooks().add(new).await?)))
 }
 
-/// Remove a webhook and its deliveries. For admins
+/// Remove a webhook and its deliveries. Admins only
 #[utoipa::path(delete, path = "/webhooks/{webhook}", tag = "Webhooks", params(("webhook" = i64, Path)), responses((status = 204, description = "It is removed")))]
 async fn remove_webhook(
     Extension(engine): Extension<Engine>,
@@ -40,7 +40,7 @@ async fn remove_webhook(
     Ok(StatusCode::NO_CONTENT)
 }
 
-/// Send a webhook a test. For admins
+/// Send a test message to a webhook. Admins only
 #[utoipa::path(post, path = "/webhooks/{webhook}/test", tag = "Webhooks", params(("webhook" = i64, Path)), responses((status = 200, description = "What came of it", body = Delivery)))]
 async fn test_webhook(
     Extension(engine): Extension<Engine>,
@@ -49,7 +49,7 @@ async fn test_webhook(
     Ok(Json(engine.webhooks().test(id).await?))
 }
 
-/// List what was sent, and what is still to be. For admins
+/// List past and pending webhook deliveries. Admins only
 #[utoipa::path(get, path = "/deliveries", tag = "Webhooks", responses((status = 200, description = "The newest 100", body = Vec<Delivery>)))]
 async fn list_deliveries(Extension(engine): Extension<Engine>) -> HttpResult<Json<Vec<Delivery>>> {
     Ok(Json(engine.webhooks().deliveries().await?))

@@ -23,10 +23,10 @@ use serde_json::{Value, json};
 use transcript::Transcript;
 
 use super::{
-    Route, Site,
-    api::server_sent,
-    extract::{Body, Params},
-    problem::{HttpResult, Problem},
+    Route, ServerState,
+    api::sse_response,
+    extract::{JsonBody, QueryParams},
+    problem::{HttpError, HttpResult},
 };
 
 const DEFAULT_LIMIT: usize = 20;
@@ -57,11 +57,12 @@ pub fn routes() -> [Route; 11] {
     ]
 }
 
-/// The original tool had one sentence for a missing session, and no 409.
-fn legacy_error(error: Error) -> Problem {
+/// Converts an error to the original tool's form. That tool had one fixed message for a missing
+/// session, and never returned status 409.
+fn legacy_error(error: Error) -> HttpError {
     match error {
         Error::NotFound(_) => Error::NotFound("Session not found".to_owned()).into(),
-        Error::Conflict(why) => InvalidInput::new("", why).into(),
+        Error::Conflict(reason) => InvalidInput::new("", reason).into(),
         other => other.into(),
     }
 }
@@ -73,7 +74,7 @@ async fn transcript(engine: &Engine, id: &str) -> HttpResult<Transcript> {
 
 async fn start(
     Extension(engine): Extension<Engine>,
-    Body(options): Body<Options>,
+    JsonBody(options): JsonBody<Options>,
     mode: LegacyMode,
 ) -> HttpResult<Json<Value>> {
     let id = match &options.resume_session {
@@ -98,16 +99,10 @@ async fn start(
 
 async fn prompt(
     Extension(engine): Extension<Engine>,
-    Body(options): Body<Options>,
+    JsonBody(options): JsonBody<Options>,
 ) -> HttpResult<Response> {
-    let id = engine
-        .start(
-            engine.legacy().admit_legacy(&options, LegacyMode::Prompt).await?,
-            Placement::Queue,
-            None,
-        )
-        .await?
-        .id;
+    let request = engine.legacy().admit_legacy(&options, LegacyMode::Prompt).await?;
+    let id = engine.start(request, Placement::Queue, None).await?.id;
     engine.wait_until_idle(&id, PROMPT_WAIT).await?;
     let transcript = engine.transcript(&id).await?;
     Ok(match transcript.result() {
@@ -117,13 +112,13 @@ async fn prompt(
 }
 
 #[derive(Deserialize)]
-struct Limit {
+struct LimitQuery {
     limit: Option<usize>,
 }
 
 async fn list(
     Extension(engine): Extension<Engine>,
-    Params(Limit { limit }): Params<Limit>,
+    QueryParams(LimitQuery { limit }): QueryParams<LimitQuery>,
 ) -> HttpResult<Json<Value>> {
     let mut sessions = Vec::new();
     for listing in
@@ -142,7 +137,7 @@ async fn read(
     let meta = shapes::meta(&transcript, engine.listing(&transcript.id).await?.updated_at);
     let rounds: Vec<Value> = transcript.turns().map(shapes::round).collect();
     let mut session = json!({"meta": meta, "rounds": rounds});
-    for verdict in transcript.verdict().iter() {
+    if let Some(verdict) = transcript.verdict() {
         session["verdict"] = json!(verdict);
     }
     Ok(Json(session))
@@ -161,9 +156,9 @@ async fn resume(
     Ok(Json(json!({"jobId": job, "sessionId": id, "status": "queued"})))
 }
 
-/// The stored turns, then each new one, then `complete`.
+/// Streams the stored turns, then each new turn, and finally a `complete` message.
 async fn follow(
-    State(site): State<Site>,
+    State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
     Path(id): Path<String>,
 ) -> HttpResult<Response> {
@@ -172,15 +167,15 @@ async fn follow(
     let messages = stream::unfold(Some((feed, engine, id)), |state| async {
         let (mut feed, engine, id) = state?;
         while !feed.is_over() {
-            if let Update::Event(recorded) = &*feed.next().await.ok()?
-                && let Some(turn) = recorded.event.spoken_turn()
+            if let Update::Event(entry) = &*feed.next().await.ok()?
+                && let Some(turn) = entry.event.spoken_turn()
             {
                 return Some((message("round", shapes::round(turn)), Some((feed, engine, id))));
             }
         }
         Some((message("complete", shapes::outcome(&engine.transcript(&id).await.ok()?)), None))
     });
-    Ok(server_sent(&site, messages))
+    Ok(sse_response(&site, messages))
 }
 
 fn message(kind: &str, mut fields: Value) -> sse::Event {

@@ -1,3 +1,5 @@
+//! The original tool's `/queue` routes.
+
 use axum::{Extension, Json, extract::Path};
 use engine::{
     Engine, Error,
@@ -10,7 +12,7 @@ use super::{
     legacy_error,
     shapes::{time, without_nulls},
 };
-use crate::http::{extract::Body, problem::HttpResult};
+use crate::http::{extract::JsonBody, problem::HttpResult};
 
 fn status(job: &LegacyJob) -> &'static str {
     match job.session.state {
@@ -21,8 +23,8 @@ fn status(job: &LegacyJob) -> &'static str {
     }
 }
 
-fn count(jobs: &[LegacyJob], wanted: &str) -> usize {
-    jobs.iter().filter(|job| status(job) == wanted).count()
+fn count(jobs: &[LegacyJob], expected: &str) -> usize {
+    jobs.iter().filter(|job| status(job) == expected).count()
 }
 
 pub async fn list(Extension(engine): Extension<Engine>) -> HttpResult<Json<Value>> {
@@ -52,14 +54,15 @@ pub async fn list(Extension(engine): Extension<Engine>) -> HttpResult<Json<Value
 
 pub async fn add(
     Extension(engine): Extension<Engine>,
-    Body(mut body): Body<Value>,
+    JsonBody(mut body): JsonBody<Value>,
 ) -> HttpResult<Json<Value>> {
     let jobs = match body.get_mut("jobs").map(Value::take) {
         Some(Value::Array(jobs)) => jobs,
         _ => vec![body],
     };
     let jobs = jobs.into_iter().map(input::object).collect::<Result<Vec<Options>, _>>()?;
-    // Counted first: a job of this request that has started already still counts.
+    // The queue is counted before the new jobs are added, so that each new job is included in the
+    // length even if a worker starts it at once.
     let waiting = count(&engine.legacy().legacy_jobs().await?, "queued");
     let queued: Vec<String> = engine
         .legacy()

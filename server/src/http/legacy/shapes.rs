@@ -1,18 +1,18 @@
-//! A session in the original tool's words.
+//! Converts a session to the JSON that the original tool returned.
 
 use jiff::Timestamp;
 use protocol::{ContextMode, Ending, Event, Seat, State, Style, Turn, Workspaces};
 use serde_json::{Value, json};
 use transcript::Transcript;
 
-/// As JavaScript writes a time.
+/// Formats a time as JavaScript's `toISOString` does, with milliseconds.
 pub fn time(at: Timestamp) -> String {
     format!("{at:.3}")
 }
 
-/// JavaScript leaves out what is undefined.
+/// Removes an object's null fields, as JavaScript omits undefined fields from JSON.
 pub fn without_nulls(mut object: Value) -> Value {
-    for fields in object.as_object_mut().into_iter() {
+    if let Some(fields) = object.as_object_mut() {
         fields.retain(|_, value| !value.is_null());
     }
     object
@@ -29,10 +29,11 @@ fn imported(transcript: &Transcript) -> Option<(&Value, Option<&str>)> {
     })
 }
 
-/// `reason` and `winner`, for a session that has halted.
+/// Returns the `reason` and `winner` fields, or an empty object if the session is still active.
 pub fn outcome(transcript: &Transcript) -> Value {
     let is_as_imported = transcript.entries.iter().all(|entry| entry.at == transcript.created_at);
-    let recorded = imported(transcript).filter(|_| is_as_imported).and_then(|(_, reason)| reason);
+    let imported_reason =
+        imported(transcript).filter(|_| is_as_imported).and_then(|(_, reason)| reason);
     match &transcript.state {
         state if state.is_active() => json!({}),
         State::Completed { ending: Ending::Concession, winner: Some(winner) } => {
@@ -40,7 +41,7 @@ pub fn outcome(transcript: &Transcript) -> Value {
             json!({"reason": "concede", "winner": format!("{title}{winner}")})
         }
         State::Completed { .. } => json!({"reason": "max-rounds"}),
-        state => json!({"reason": recorded.map_or_else(|| state.explain(), str::to_owned)}),
+        state => json!({"reason": imported_reason.map_or_else(|| state.explain(), str::to_owned)}),
     }
 }
 

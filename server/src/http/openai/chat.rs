@@ -1,28 +1,30 @@
-//! A chat request, and the session that it comes to.
+//! An OpenAI chat request, and its conversion to a request for a session.
 
 use protocol::{Document, Image, InvalidInput, Limits, Request};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
 
-/// OpenAI's other fields, such as `temperature` and `tools`, are taken and have no effect.
+/// A chat completion request. OpenAI's other fields, such as `temperature` and `tools`, are
+/// accepted and ignored.
 #[derive(Deserialize, ToSchema)]
 pub struct Chat {
-    /// `council`, or a preset's name.
+    /// The model to run, which is `council` or the name of a preset.
     pub model: String,
-    /// The user's last is the question, and the others are context.
+    /// The conversation. The user's last message is the question, and the other messages are
+    /// context.
     pub messages: Vec<ChatMessage>,
     pub stream: Option<bool>,
     #[schema(value_type = Option<Object>)]
     pub stream_options: Option<Value>,
-    /// Only 1.
+    /// The number of answers to generate, which must be 1.
     n: Option<u32>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct ChatMessage {
     role: String,
-    /// A text, or a list of parts: text, and images as `data:` URLs.
+    /// The message's content: a string, or a list of text parts and images given as `data:` URLs.
     #[serde(default)]
     content: Value,
 }
@@ -37,7 +39,8 @@ impl ChatMessage {
         self.content.as_str().into_iter().chain(parts).collect::<Vec<_>>().join("\n\n")
     }
 
-    /// The base64 of each part that is not text, or `None` for one that is not an image with its bytes.
+    /// Yields an item for each part that is not text: the base64 data if the part is an inline
+    /// image, and `None` otherwise.
     fn attachments(&self) -> impl Iterator<Item = Option<&str>> {
         self.parts().iter().filter(|part| !part["text"].is_string()).map(|part| {
             let url = part["image_url"]["url"].as_str()?;
@@ -47,30 +50,32 @@ impl ChatMessage {
 }
 
 impl Chat {
-    /// The reply, if this is a chat app's chore and no person's question.
-    pub fn reply_to_chore(&self) -> Option<String> {
+    /// Returns a canned reply if this is a chat app's automatic request, such as for a title, and
+    /// not a person's question.
+    pub fn housekeeping_reply(&self) -> Option<String> {
         let [only] = &self.messages[..] else { return None };
         super::chores::reply(&only.text())
     }
 
-    /// `settings` are those of its model. Nobody is there to give guidance.
+    /// Builds the session's request from the chat and from `settings`, which are those of the
+    /// chosen model. The session is never interactive, because the client cannot give guidance.
     pub fn request(&self, mut settings: Request, limits: &Limits) -> Result<Request, InvalidInput> {
         if self.n.is_some_and(|n| n != 1) {
             return Err(InvalidInput::new("n", "A session has one answer, so n must be 1."));
         }
-        let asked = self.messages.iter().rposition(|message| message.role == "user");
-        let asked = asked
+        let question_index = self.messages.iter().rposition(|message| message.role == "user");
+        let question_index = question_index
             .ok_or_else(|| InvalidInput::new("messages", "There is no message from the user."))?;
-        if self.messages[asked].attachments().any(|image| image.is_none()) {
-            let why =
+        if self.messages[question_index].attachments().any(|image| image.is_none()) {
+            let reason =
                 "Only text, and images as data: URLs, are taken here. Send files through /api/v1.";
-            return Err(InvalidInput::new("messages", why));
+            return Err(InvalidInput::new("messages", reason));
         }
         let mut history = Vec::new();
         let mut context =
             Document { name: Some("The conversation so far".to_owned()), ..Document::default() };
         for (index, message) in self.messages.iter().enumerate() {
-            let place = if index == asked {
+            let place = if index == question_index {
                 "the question".to_owned()
             } else {
                 format!("message {}", index + 1)
@@ -85,11 +90,12 @@ impl Chat {
                 text += &format!(" [{label}]");
                 context.images.push(Image { label, base64: base64.to_owned(), ..Image::default() });
             }
-            if index != asked {
+            if index != question_index {
                 history.push(format!("{}: {text}", message.role));
             }
         }
-        // An app sends the whole chat each time, so refusing its older images would end the chat.
+        // The oldest images over the limit are dropped. A chat app resends the whole conversation
+        // each time, so refusing them would make every later message fail.
         let excess = context.images.len().saturating_sub(limits.images);
         for image in context.images.drain(..excess) {
             context.unread.push(format!("The limit on images leaves out {}.", image.label));
@@ -98,6 +104,6 @@ impl Chat {
         if !context.is_blank() {
             settings.context.push(context);
         }
-        Ok(Request { topic: self.messages[asked].text(), interactive: false, ..settings })
+        Ok(Request { topic: self.messages[question_index].text(), interactive: false, ..settings })
     }
 }

@@ -1,15 +1,15 @@
-//! Open WebUI asks the chat's own model for a title, tags and suggestions. None of them is worth a
-//! session, so they are answered here at no cost.
+//! Open WebUI automatically asks the chat's model for a title, tags and suggestions. These
+//! housekeeping requests are not worth a session, so this module answers them at no cost.
 
 use protocol::text::headline;
 use serde_json::json;
 
 const TITLE_CHARS: usize = 50;
-/// Chores whose answer is a list, which may be empty.
-const LISTS: [&str; 3] = ["tags", "follow_ups", "queries"];
+/// The JSON fields of the housekeeping requests that can be answered with an empty list.
+const LIST_FIELDS: [&str; 3] = ["tags", "follow_ups", "queries"];
 
-/// The reply to `question`, if it is such a chore. A question about uploaded files also starts with
-/// `### Task:`, but it has no chat history and asks for no JSON.
+/// Returns the reply to `question` if it is a housekeeping request. A real question about uploaded
+/// files also starts with `### Task:`, but it has no chat history and asks for no JSON.
 pub(super) fn reply(question: &str) -> Option<String> {
     let (task, history) = question.strip_prefix("### Task:")?.split_once("<chat_history>")?;
     let history = history.trim_end().strip_suffix("</chat_history>")?;
@@ -19,5 +19,8 @@ pub(super) fn reply(question: &str) -> Option<String> {
         let first_line = asked.trim().lines().next().unwrap_or_default();
         return Some(json!({"title": headline(first_line, TITLE_CHARS)}).to_string());
     }
-    LISTS.into_iter().find(|field| asks_for(field)).map(|field| json!({field: []}).to_string())
+    LIST_FIELDS
+        .into_iter()
+        .find(|field| asks_for(field))
+        .map(|field| json!({field: []}).to_string())
 }

@@ -1,4 +1,4 @@
-//! The council and the presets as models, for programs that speak OpenAI's chat API.
+//! An OpenAI-compatible chat API, which offers the council and each preset as a model.
 
 mod chat;
 mod chores;
@@ -22,17 +22,17 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use self::{chat::Chat, reply::Reply};
+use self::{chat::Chat, reply::ReplyBuilder};
 pub use self::{reply::error, waiting::Waiters};
 use super::{
-    Site,
-    extract::Body,
-    problem::{HttpResult, Problem},
+    ServerState,
+    extract::JsonBody,
+    problem::{HttpError, HttpResult},
 };
 
 const COUNCIL: &str = "council";
 
-pub fn routes() -> OpenApiRouter<Site> {
+pub fn routes() -> OpenApiRouter<ServerState> {
     OpenApiRouter::new().routes(routes!(list_models)).routes(routes!(complete_chat))
 }
 
@@ -41,7 +41,7 @@ async fn model_names(engine: &Engine) -> engine::Result<Vec<String>> {
     Ok([COUNCIL.to_owned()].into_iter().chain(presets).collect())
 }
 
-/// List the council and each preset, as OpenAI lists models
+/// List the council and each preset as models, in OpenAI's format
 #[utoipa::path(get, path = "/models", tag = "As a model", responses((status = 200, description = "OpenAI's list of models", body = Object)))]
 async fn list_models(Extension(engine): Extension<Engine>) -> HttpResult<Json<Value>> {
     let model = |id| json!({"id": id, "object": "model", "created": 0, "owned_by": "modelrunner"});
@@ -50,15 +50,16 @@ async fn list_models(Extension(engine): Extension<Engine>) -> HttpResult<Json<Va
     ))
 }
 
-/// Run the council or a preset, as OpenAI completes a chat
+/// Run the council or a preset as an OpenAI chat completion
 ///
-/// The reply is the answer, where the models disagree, and a link. Errors have OpenAI's shape.
+/// The reply contains the answer, the points on which the models disagree, and a link to the
+/// session. Errors are in OpenAI's format.
 #[utoipa::path(post, path = "/chat/completions", tag = "As a model", request_body = Chat, responses((status = 200, description = "OpenAI's chat completion, or its chunks", content((Object = "application/json"), (String = "text/event-stream")))))]
 async fn complete_chat(
-    State(site): State<Site>,
+    State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
     headers: HeaderMap,
-    Body(chat): Body<Chat>,
+    JsonBody(chat): JsonBody<Chat>,
 ) -> HttpResult<Response> {
     engine.check_may_write()?;
     let settings = match chat.model.as_str() {
@@ -79,8 +80,9 @@ async fn complete_chat(
             return Ok((StatusCode::NOT_FOUND, Extension(detail)).into_response());
         }
     };
-    if let Some(text) = chat.reply_to_chore() {
-        let reply = Reply::without_session(&chat);
+
+    if let Some(text) = chat.housekeeping_reply() {
+        let reply = ReplyBuilder::without_session(&chat);
         if chat.stream != Some(true) {
             return Ok(
                 Json(reply.completion_of(text, reply::usage(Default::default()))).into_response()
@@ -90,14 +92,16 @@ async fn complete_chat(
             .into_iter()
             .chain(reply.last_chunks(text, reply::usage(Default::default())));
         let events: Vec<Event> = chunks.map(|data| Event::default().data(data)).collect();
-        return Ok(super::api::server_sent(&site, stream::iter(events)));
+        return Ok(super::api::sse_response(&site, stream::iter(events)));
     }
+
     let request = chat.request(settings, &engine.host().config.limits)?;
     let body = json!([chat.model, chat.messages]).to_string();
     let key = headers
         .get("idempotency-key")
         .map(|key| String::from_utf8_lossy(key.as_bytes()).into_owned());
-    // A task of its own, so that a hang-up cannot come between the start and the watch on it.
+    // This runs in a separate task, so that a disconnection cannot cancel it after the session has
+    // started but before the waiter is registered.
     let waiters = site.waiters.clone();
     let watching = engine.clone();
     let join = async move {
@@ -105,17 +109,19 @@ async fn complete_chat(
     };
     let waiter =
         tokio::spawn(join).await.map_err(|error| engine::Error::Setup(error.to_string()))??;
-    let reply = Reply::new(&chat, &waiter.id, site.exposure.origin(&headers));
+    let reply = ReplyBuilder::new(&chat, &waiter.id, site.exposure.origin(&headers));
     if chat.stream == Some(true) {
         let feed = watching.watch(&waiter.id, engine::Cursor::default()).await?;
         let chunks = streaming::chunks(reply, waiter, feed);
-        return Ok(super::api::server_sent(&site, chunks.map(|data| Event::default().data(data))));
+        return Ok(super::api::sse_response(&site, chunks.map(|data| Event::default().data(data))));
     }
+
     let mut ended = waiter.result().boxed();
     if let Ok(ended) = timeout(HEARTBEAT, &mut ended).await {
-        return Ok(Json(reply.completion(ended).map_err(Problem)?).into_response());
+        return Ok(Json(reply.completion(ended).map_err(HttpError)?).into_response());
     }
-    // White space before the JSON keeps proxies and clients from giving up. The status has been sent by then.
+    // Newlines are sent before the JSON to keep proxies and clients from timing out. The status 200
+    // goes out first, so a later failure has to be reported in the body.
     let pieces = stream::unfold(Some((ended, reply)), |waiting| async move {
         let (mut ended, reply) = waiting?;
         Some(match timeout(HEARTBEAT, &mut ended).await {
@@ -131,10 +137,10 @@ async fn complete_chat(
     });
     let pieces =
         stream::iter(["\n".to_owned()]).chain(pieces).take_until(site.shutdown.cancelled_owned());
-    let about = [
+    let response_headers = [
         ("content-type", "application/json"),
         ("content-encoding", "identity"),
         ("x-accel-buffering", "no"),
     ];
-    Ok((about, HttpBody::from_stream(pieces.map(Ok::<_, Infallible>))).into_response())
+    Ok((response_headers, HttpBody::from_stream(pieces.map(Ok::<_, Infallible>))).into_response())
 }

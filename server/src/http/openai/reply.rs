@@ -1,4 +1,4 @@
-//! A session's end, in OpenAI's shapes.
+//! Formats a session's result or error as OpenAI's completions, chunks and errors.
 
 use engine::{Error, Result};
 use protocol::{
@@ -10,8 +10,8 @@ use transcript::Transcript;
 
 use super::chat::Chat;
 use crate::{
-    http::problem::Problem,
-    streamed::{Addition, REPLACED, Streamed},
+    http::problem::HttpError,
+    streamed::{AnswerAddition, REPLACED_NOTICE, StreamedAnswer},
 };
 
 pub fn error(ErrorDetail { code, message, field }: &ErrorDetail) -> Value {
@@ -27,21 +27,23 @@ pub fn error(ErrorDetail { code, message, field }: &ErrorDetail) -> Value {
 }
 
 fn failure(cause: Error) -> Value {
-    error(&Problem(cause).describe().1)
+    error(&HttpError(cause).describe().1)
 }
 
 pub(super) fn usage(spend: Spend) -> Value {
     json!({"prompt_tokens": spend.input_tokens, "completion_tokens": spend.output_tokens, "total_tokens": spend.tokens()})
 }
 
-pub(super) struct Reply {
-    /// The fields that every object of it has.
+/// Builds the JSON objects of the response to one chat request.
+pub(super) struct ReplyBuilder {
+    /// The `id`, `created` and `model` fields, which every object in the response has.
     common: Value,
+    /// The URL of the session's page.
     link: String,
     streams_usage: bool,
 }
 
-impl Reply {
+impl ReplyBuilder {
     pub fn new(chat: &Chat, id: &SessionId, origin: String) -> Self {
         Self { link: format!("{origin}/s/{id}"), ..Self::with_id(chat, id.as_str()) }
     }
@@ -69,19 +71,21 @@ impl Reply {
         object
     }
 
-    /// The answer's own text, what follows that, and the usage.
+    /// Returns the answer's text, the text to append to it (its other sections and the link), and
+    /// the token usage. Fails if the session did not complete.
     fn content(&self, ended: Result<Transcript>) -> Result<(String, String, Value)> {
         let transcript = ended?;
         let link = &self.link;
-        let why = format!("{} See {link}", transcript.explain_state());
+        let reason = format!("{} See {link}", transcript.explain_state());
         match transcript.state {
             State::Completed { .. } => {}
             State::Paused { reason: Pause::Cap | Pause::Budget } => {
-                return Err(Error::Forbidden(why));
+                return Err(Error::Forbidden(reason));
             }
-            State::Failed { .. } | State::Interrupted => return Err(Error::Setup(why)),
-            // Clients send a request again after most other statuses, which would undo a person's stop.
-            _ => return Err(protocol::InvalidInput::new("", why).into()),
+            State::Failed { .. } | State::Interrupted => return Err(Error::Setup(reason)),
+            // This is reported as a 400, because clients retry after most other statuses, and a
+            // retry would restart a session that a person has stopped.
+            _ => return Err(protocol::InvalidInput::new("", reason).into()),
         }
         let (text, appendix) = match transcript.answer() {
             Some(answer) => (answer.text.clone(), answer.markdown_after_text()),
@@ -109,8 +113,8 @@ impl Reply {
         )
     }
 
-    /// A failure that comes after the status 200 has been sent. OpenAI's SDKs then look for no
-    /// `error`, so the failure is also the message.
+    /// Builds the completion for a failure that happens after the status 200 has been sent.
+    /// OpenAI's SDKs ignore `error` in such a response, so the failure is also put in the message.
     pub fn late_failure(&self, cause: Error) -> Value {
         let error = failure(cause)["error"].take();
         let text = format!(
@@ -137,15 +141,16 @@ impl Reply {
         self.chunk(json!({"role": "assistant", "content": ""}), None)
     }
 
-    /// The chunk for more of the answer, if there is more.
-    pub fn addition(&self, Addition { replaces, text }: Addition) -> Option<String> {
-        let notice = if replaces { format!("\n\n---\n\n*{REPLACED}*\n\n") } else { String::new() };
+    /// Returns the chunk that carries new text of the answer, or `None` if there is no new text.
+    pub fn addition(&self, AnswerAddition { replaces, text }: AnswerAddition) -> Option<String> {
+        let notice =
+            if replaces { format!("\n\n---\n\n*{REPLACED_NOTICE}*\n\n") } else { String::new() };
         let content = notice + text;
         (!content.is_empty()).then(|| self.chunk(json!({"content": content}), None))
     }
 
-    /// The last chunks, with all that has not been `streamed` yet.
-    pub fn closing(&self, ended: Result<Transcript>, streamed: &mut Streamed) -> Vec<String> {
+    /// Returns the final chunks, which carry everything that has not been streamed yet.
+    pub fn closing(&self, ended: Result<Transcript>, streamed: &mut StreamedAnswer) -> Vec<String> {
         let (text, rest, usage) = match self.content(ended) {
             Ok(content) => content,
             Err(cause) => return vec![failure(cause).to_string()],

@@ -1,34 +1,40 @@
-//! The judge's answer as OpenAI's chunks, while it is being written.
+//! Streams the judge's answer as OpenAI chunks while it is being written.
 
 use engine::{Feed, Result};
 use futures::{FutureExt, Stream, StreamExt, future::BoxFuture, stream};
 use protocol::{SessionId, Update};
 use transcript::{PartialReplies, Transcript};
 
-use super::{reply::Reply, waiting::Waiter};
-use crate::streamed::Streamed;
+use super::{reply::ReplyBuilder, waiting::Waiter};
+use crate::streamed::StreamedAnswer;
 
-struct Follower {
+/// Follows a session's updates and turns the growing answer into chunks.
+struct AnswerStreamer {
     id: SessionId,
-    reply: Reply,
+    reply: ReplyBuilder,
     ended: BoxFuture<'static, Result<Transcript>>,
-    /// `None` once it has failed. The rest of the answer then comes in one piece at the end.
+    /// The session's updates, or `None` once the feed has failed. The rest of the answer is then
+    /// sent in one piece at the end.
     feed: Option<Feed>,
     transcript: Option<Transcript>,
-    drafts: PartialReplies,
-    streamed: Streamed,
+    partial_replies: PartialReplies,
+    streamed: StreamedAnswer,
 }
 
-pub(super) fn chunks(reply: Reply, waiter: Waiter, feed: Feed) -> impl Stream<Item = String> {
+pub(super) fn chunks(
+    reply: ReplyBuilder,
+    waiter: Waiter,
+    feed: Feed,
+) -> impl Stream<Item = String> {
     let opening = reply.opening();
-    let follower = Follower {
+    let follower = AnswerStreamer {
         id: waiter.id.clone(),
         reply,
         ended: waiter.result().boxed(),
         feed: Some(feed),
         transcript: None,
-        drafts: PartialReplies::default(),
-        streamed: Streamed::default(),
+        partial_replies: PartialReplies::default(),
+        streamed: StreamedAnswer::default(),
     };
     let rest = stream::unfold(Some(follower), |follower| async move {
         let mut follower = follower?;
@@ -38,13 +44,13 @@ pub(super) fn chunks(reply: Reply, waiter: Waiter, feed: Feed) -> impl Stream<It
     stream::iter([opening]).chain(rest.flatten())
 }
 
-impl Follower {
-    /// The next chunks, and whether they are the last.
+impl AnswerStreamer {
+    /// Returns the next chunks, and whether they are the last.
     async fn next(&mut self) -> (Vec<String>, bool) {
         tokio::select! {
             ended = &mut self.ended => (self.reply.closing(ended, &mut self.streamed), true),
             Some(update) = async { Some(self.feed.as_mut()?.next().await) } => match update {
-                Ok(update) => (Vec::from_iter(self.take(&update)), false),
+                Ok(update) => (Vec::from_iter(self.handle_update(&update)), false),
                 Err(_) => {
                     self.feed = None;
                     (Vec::new(), false)
@@ -53,18 +59,18 @@ impl Follower {
         }
     }
 
-    fn take(&mut self, update: &Update) -> Option<String> {
+    fn handle_update(&mut self, update: &Update) -> Option<String> {
         match (update, &mut self.transcript) {
-            (Update::Event(recorded), None) => {
-                self.transcript = modes::fold(self.id.clone(), [recorded.clone()]);
+            (Update::Event(entry), None) => {
+                self.transcript = modes::fold(self.id.clone(), [entry.clone()]);
             }
-            (Update::Event(recorded), Some(transcript)) => {
-                transcript.apply(recorded.clone());
-                self.drafts.keep_only(&transcript.open);
+            (Update::Event(entry), Some(transcript)) => {
+                transcript.apply(entry.clone());
+                self.partial_replies.keep_only(&transcript.open);
             }
-            (Update::Delta(delta), _) => self.drafts.apply(delta),
+            (Update::Delta(delta), _) => self.partial_replies.apply(delta),
         }
-        let draft = self.drafts.answer_so_far(&self.transcript.as_ref()?.open)?;
-        self.reply.addition(self.streamed.advance(draft))
+        let partial = self.partial_replies.answer_so_far(&self.transcript.as_ref()?.open)?;
+        self.reply.addition(self.streamed.advance(partial))
     }
 }

@@ -1,4 +1,5 @@
-//! Who waits for which session. When the last one hangs up, its spend ends.
+//! Counts the clients that are waiting for each session. When the last one disconnects, the session
+//! is paused and then stopped, so that it spends no more.
 
 use std::{
     collections::HashMap,
@@ -10,30 +11,35 @@ use engine::{Engine, Placement, Result};
 use protocol::{ControlRequest, Pause, SessionId, SessionOverrides, State, SteerAction};
 use transcript::Transcript;
 
-/// The turns in flight go on for this long, so a client that tries again does not pay for them twice.
-const RETRY_COMES_WITHIN: Duration = Duration::from_secs(3);
+/// How long running turns continue after the last client disconnects, so that a client that retries
+/// does not pay for them twice.
+const RETRY_GRACE_PERIOD: Duration = Duration::from_secs(3);
 
+/// The number of clients that are waiting for each session.
 #[derive(Clone, Default)]
 pub struct Waiters(Arc<Mutex<HashMap<SessionId, usize>>>);
 
+/// One waiting client. Dropping it before the session is idle counts as a disconnection.
 pub(super) struct Waiter {
     pub id: SessionId,
     engine: Engine,
     all: Waiters,
-    has_hung_up: bool,
+    stops_session_on_drop: bool,
 }
 
 impl Waiters {
     pub(super) fn join(&self, engine: Engine, id: SessionId) -> Waiter {
         self.add(&id, 1);
-        Waiter { id, engine, all: self.clone(), has_hung_up: true }
+        Waiter { id, engine, all: self.clone(), stops_session_on_drop: true }
     }
 
-    /// Returns whether anyone waits.
+    /// Adds `more` to the session's count of waiters, and returns whether any are left.
     fn add(&self, id: &SessionId, more: isize) -> bool {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let count = all.remove(id).unwrap_or(0).saturating_add_signed(more);
-        all.extend((count > 0).then(|| (id.clone(), count)));
+        if count > 0 {
+            all.insert(id.clone(), count);
+        }
         count > 0
     }
 }
@@ -41,14 +47,14 @@ impl Waiters {
 impl Waiter {
     pub async fn result(mut self) -> Result<Transcript> {
         self.engine.wait_until_idle(&self.id, Duration::MAX).await?;
-        self.has_hung_up = false;
+        self.stops_session_on_drop = false;
         self.engine.transcript(&self.id).await
     }
 }
 
 impl Drop for Waiter {
     fn drop(&mut self) {
-        if self.all.add(&self.id, -1) || !self.has_hung_up {
+        if self.all.add(&self.id, -1) || !self.stops_session_on_drop {
             return;
         }
         let engine = self.engine.clone();
@@ -56,7 +62,8 @@ impl Drop for Waiter {
         let all = self.all.clone();
         tokio::spawn(async move {
             engine.steer(&id, SteerAction::Pause, Placement::Queue).await?;
-            // A retry that came just before the pause has not taken it back.
+            // A retry that arrived just before the pause could not have cancelled it, so resume
+            // here.
             if all.add(&id, 0) {
                 return engine
                     .steer(
@@ -67,7 +74,7 @@ impl Drop for Waiter {
                     .await
                     .map(drop);
             }
-            tokio::time::sleep(RETRY_COMES_WITHIN).await;
+            tokio::time::sleep(RETRY_GRACE_PERIOD).await;
             let Transcript { control_request, state, .. } = engine.transcript(&id).await?;
             if control_request == Some(ControlRequest::Pause)
                 || state == (State::Paused { reason: Pause::Asked })
