@@ -58,8 +58,8 @@ pub use self::{
     },
 };
 
-/// Declares an enum whose variants are single words, the same in JSON, flags and forms.
-/// A word is matched as a `tt`, since utoipa does not see through a `literal`.
+/// Declares an enum whose variants are single words, spelled the same in JSON, flags and forms.
+/// Each word is matched as a `tt`, because utoipa cannot read a `literal` fragment.
 macro_rules! string_enum {
     ($(#[$meta:meta])* $name:ident, $what:literal {
         $($(#[$variant_meta:meta])* $variant:ident = $word:tt),+ $(,)?

@@ -2,10 +2,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Document, text::size};
 
-/// What an item of context counts for at least, besides its name. Each goes to a model in a tag of its own.
+/// The minimum size that an item of context counts as, in addition to its name. Each item has this
+/// overhead because it is sent to the model in its own tag.
 const CONTEXT_ITEM_BYTES: usize = 100;
 
-/// Input that was refused, with the field at fault.
+/// A validation error, which names the field at fault.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[error("{message}")]
 pub struct InvalidInput {
@@ -19,56 +20,57 @@ impl InvalidInput {
     }
 }
 
-/// The `[limits]` table of `config.toml`. Input past a limit is refused; output past one is cut.
+/// The `[limits]` table of `config.toml`. Input over a limit is refused, and output over a limit is
+/// truncated.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Limits {
-    /// A topic, task or note.
+    /// The maximum size of a topic, task or note.
     pub text_bytes: usize,
-    /// A person's saved background, or the team's.
+    /// The maximum size of a person's or the team's saved background.
     pub background_bytes: usize,
-    /// All of a session's context, as text.
+    /// The maximum size of all of a session's context, as text.
     pub context_bytes: usize,
-    /// One file that context is read from.
+    /// The maximum size of one file that context is read from.
     pub file_bytes: usize,
-    /// The files of one folder that context is read from.
+    /// The maximum number of files in a folder that context is read from.
     pub folder_files: usize,
-    /// The images in a session's context, and the size of each.
+    /// The maximum number of images in a session's context. `image_bytes` limits the size of each.
     pub images: usize,
     pub image_bytes: usize,
     pub rounds: u32,
     pub seats: usize,
-    /// In one verdict's table.
+    /// The maximum number of claims in one verdict.
     pub claims: usize,
-    /// The change that a review is of, and its files.
+    /// The maximum size of a change under review. `change_files` limits its number of files.
     pub change_bytes: usize,
     pub change_files: usize,
-    /// How much of a change one call reads.
+    /// The maximum size of the part of a change that one model call reads.
     pub change_part_bytes: usize,
-    /// The new findings of one review.
+    /// The maximum number of new findings in one review.
     pub findings: usize,
-    /// The copy of a repository that a review's seats with tools get.
+    /// The maximum size of the copy of a repository that a review gives to seats with tools.
     pub repository_bytes: u64,
     pub repository_files: usize,
-    /// The sessions of one sweep or eval.
+    /// The maximum number of sessions in one sweep or eval.
     pub trials: usize,
     pub reply_bytes: usize,
-    /// One line of an agent CLI's output.
+    /// The maximum size of one line of an agent CLI's output.
     pub line_bytes: usize,
-    /// One HTTP request.
+    /// The maximum size of one HTTP request.
     pub request_bytes: usize,
-    /// One file that is imported.
+    /// The maximum size of one imported file.
     pub import_bytes: usize,
     pub turn_seconds: u64,
     pub silence_seconds: u64,
-    /// Further tries of a turn after a rate limit, an overload or a dropped stream.
+    /// The maximum number of retries of a turn after a rate limit, an overload or a dropped stream.
     pub retries: u32,
-    /// The first wait between those tries. It doubles each time.
+    /// The wait before the first retry. The wait doubles with each further retry.
     pub backoff_millis: u64,
-    /// What is stored of one workspace.
+    /// The maximum size of the files that are saved from one workspace.
     pub workspace_bytes: u64,
     pub workspace_files: usize,
-    /// What one sandbox may use.
+    /// The maximum number of processes in one sandbox.
     pub sandbox_processes: usize,
     pub sandbox_memory_bytes: u64,
     pub sandbox_file_bytes: u64,
@@ -130,7 +132,7 @@ impl Limits {
         Ok(text.replace("\r\n", "\n"))
     }
 
-    /// Refuses context that is too long, or is in so many items that it would be once it is sent.
+    /// Refuses context that has too many images or is too long, counting the overhead of each item.
     pub fn context(&self, documents: &[Document]) -> Result<(), InvalidInput> {
         let images = documents.iter().map(|document| document.images.len()).sum::<usize>();
         if images > self.images {
@@ -140,14 +142,17 @@ impl Limits {
             );
             return Err(InvalidInput::new("context", message));
         }
+
         let text: usize = documents.iter().map(|document| document.text.len()).sum();
         let counted = documents.iter().enumerate().map(|(index, document)| {
             let tag = if index == 0 { 0 } else { CONTEXT_ITEM_BYTES };
             let labels = document.images.iter().map(|image| &image.label);
-            let notes: usize = document.unread.iter().chain(labels).map(|it| it.len() + 1).sum();
+            let notes: usize =
+                document.unread.iter().chain(labels).map(|note| note.len() + 1).sum();
             notes + document.text.len().max(document.name.as_ref().map_or(0, String::len) + tag)
         });
         let counted = counted.sum::<usize>();
+
         let limit = size(self.context_bytes as u64);
         let message = if text > self.context_bytes {
             let text = size(text as u64);

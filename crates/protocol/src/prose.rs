@@ -1,11 +1,11 @@
-//! Handling Markdown without parsing it, which the browser's half cannot afford.
+//! Helpers that handle Markdown without a parser, which would make the WebAssembly too large.
 
 use crate::text::{clip, headline};
 
-/// The start of each warning that code writes into an answer.
+/// The prefix of every warning that modelrunner inserts into an answer.
 pub const WARNING_START: &str = "[⚠ ";
-const SUMMARY_SENTENCES: usize = 3;
-const SUMMARY_BYTES: usize = 1_000;
+const MAX_SUMMARY_SENTENCES: usize = 3;
+const MAX_SUMMARY_BYTES: usize = 1_000;
 
 /// The line that opens or closes a fenced code block.
 #[derive(Debug, Clone, Copy)]
@@ -13,7 +13,8 @@ pub struct Fence {
     mark: char,
     len: usize,
     has_language: bool,
-    /// Whether it names no language, or one that a whole reply might be wrapped in.
+    /// Whether the fence names no language, or a language such as `markdown` that a model might
+    /// wrap its whole reply in.
     pub is_prose: bool,
 }
 
@@ -23,8 +24,9 @@ impl Fence {
         let mark = line.chars().next().filter(|mark| ['`', '~'].contains(mark))?;
         let language = line.trim_start_matches(mark);
         let len = line.len() - language.len();
-        let is = |name: &&str| name.eq_ignore_ascii_case(language.trim());
-        let is_prose = ["", "markdown", "md", "text", "txt", "plain", "plaintext"].iter().any(is);
+        let is_language = |name: &&str| name.eq_ignore_ascii_case(language.trim());
+        let is_prose =
+            ["", "markdown", "md", "text", "txt", "plain", "plaintext"].iter().any(is_language);
         let fence = Self { mark, len, has_language: !language.is_empty(), is_prose };
         (len >= 3 && !language.contains(mark)).then_some(fence)
     }
@@ -34,11 +36,12 @@ impl Fence {
     }
 }
 
-/// Follows a text line by line, to tell fenced code from prose.
+/// Tracks fenced code blocks while a text is read line by line.
 #[derive(Debug, Default)]
 pub struct CodeBlocks {
     open: Option<Fence>,
-    /// The spaces before the opening fence, which a closing fence in a list item needs too.
+    /// The number of spaces before the opening fence. In a list item, the closing fence needs the
+    /// same indentation.
     indent: usize,
 }
 
@@ -64,7 +67,8 @@ impl CodeBlocks {
     }
 }
 
-/// `markdown` with its last code block closed, so that the text after it is not read as code.
+/// Closes any code block that `markdown` leaves open, so that text added after it is not read as
+/// code.
 pub fn with_closed_fence(markdown: &str) -> String {
     let mut code = CodeBlocks::default();
     // A block quote ends its own code blocks.
@@ -79,14 +83,15 @@ pub fn with_closed_fence(markdown: &str) -> String {
     }
 }
 
-/// `markdown` as a block quote, which keeps its headings and fences out of the document around it.
+/// Turns `markdown` into a block quote, so that its headings and fences cannot affect the
+/// surrounding document.
 pub fn block_quote(markdown: &str) -> String {
     let lines = markdown.lines().flat_map(|line| line.split('\r'));
     let quote = |line: &str| if line.is_empty() { ">".to_owned() } else { format!("> {line}") };
     lines.map(quote).collect::<Vec<_>>().join("\n")
 }
 
-/// `text` with a backslash before each mark that would start a heading, a rule, a fence or HTML.
+/// Adds a backslash to each line of `text` that would start a heading, a rule, a fence or HTML.
 pub fn escape_blocks(text: &str) -> String {
     let escape = |line: &str| {
         let words = line.trim_start();
@@ -98,19 +103,19 @@ pub fn escape_blocks(text: &str) -> String {
     text.lines().flat_map(|line| line.split('\r')).map(escape).collect::<Vec<_>>().join("\n")
 }
 
-/// The opening of an answer: up to three sentences of its first paragraph, as they are written.
+/// Returns the opening of an answer: up to three sentences of its first paragraph, verbatim.
 pub fn summary(markdown: &str) -> &str {
     let paragraph = first_paragraph(markdown).unwrap_or(markdown.trim());
     let end = sentence_ends(paragraph)
         .chain([paragraph.len()])
-        .take(SUMMARY_SENTENCES)
+        .take(MAX_SUMMARY_SENTENCES)
         .enumerate()
-        .take_while(|(index, end)| *index == 0 || *end <= SUMMARY_BYTES)
+        .take_while(|(index, end)| *index == 0 || *end <= MAX_SUMMARY_BYTES)
         .last();
     &paragraph[..end.map_or(0, |(_, end)| end)]
 }
 
-/// The first run of lines that is not a heading, a rule, a table or code.
+/// Returns the first run of lines that is not a heading, a rule, a table or code.
 fn first_paragraph(markdown: &str) -> Option<&str> {
     let mut code = CodeBlocks::default();
     let mut start = None;
@@ -131,10 +136,11 @@ fn first_paragraph(markdown: &str) -> Option<&str> {
     Some(markdown[start?..offset].trim())
 }
 
-/// Where each sentence but the last ends. A quotation stays whole, and keeps its warning.
+/// Returns the byte offset at which each sentence except the last ends. A quotation is never split,
+/// or separated from its warning.
 fn sentence_ends(paragraph: &str) -> impl Iterator<Item = usize> {
     let mut is_quoted = false;
-    paragraph.char_indices().filter_map(move |(at, character)| {
+    paragraph.char_indices().filter_map(move |(offset, character)| {
         is_quoted = match character {
             '“' | '„' | '«' | '「' if !is_quoted => true,
             '“' | '”' | '»' | '」' => false,
@@ -144,7 +150,7 @@ fn sentence_ends(paragraph: &str) -> impl Iterator<Item = usize> {
         if is_quoted || !".!?。！？".contains(character) {
             return None;
         }
-        let after = paragraph[at + character.len_utf8()..].trim_start_matches('*');
+        let after = paragraph[offset + character.len_utf8()..].trim_start_matches('*');
         let next = after.trim_start();
         // "e.g. this", "3.5" and "p. 4" do not end a sentence.
         let is_spaced = next.len() < after.len() || !character.is_ascii();
@@ -154,8 +160,8 @@ fn sentence_ends(paragraph: &str) -> impl Iterator<Item = usize> {
     })
 }
 
-/// `markdown` on one line of about `chars` characters, without the marks for bold text and code.
-/// If the cut would remove a warning, one is added at the end.
+/// Shortens `markdown` to one line of about `chars` characters, without the markup for bold text
+/// and code. If shortening removes a warning, a general warning is added at the end.
 pub fn plain_line(markdown: &str, chars: usize) -> String {
     let plain = clip(markdown, 20_000).replace("**", "").replace('`', "");
     let line = headline(&plain, chars);
@@ -165,7 +171,8 @@ pub fn plain_line(markdown: &str, chars: usize) -> String {
     line
 }
 
-/// `text` as Markdown code that it cannot end.
+/// Formats `text` as Markdown code, with enough backticks that the text cannot close the code
+/// early.
 pub fn code(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     if text.contains('\n') {

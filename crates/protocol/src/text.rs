@@ -1,14 +1,14 @@
-//! Small, shared ways of showing and bounding text.
+//! Shared helpers for formatting and shortening text.
 
-/// A longer text is shown as it is, and not read as Markdown.
+/// The maximum size of a text that is rendered as Markdown. A longer text is shown as plain text.
 pub const FORMATTED_BYTES: usize = 300_000;
 
-/// The start of `text`, at most `bytes` long and ending on a whole character.
+/// Returns the start of `text`, at most `bytes` long and ending on a character boundary.
 pub fn clip(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
 }
 
-/// `text` in about `bytes`, with its middle left out and the gap marked.
+/// Shortens `text` to about `bytes` by replacing its middle with a marker.
 pub fn abridge(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.to_owned();
@@ -19,7 +19,7 @@ pub fn abridge(text: &str, bytes: usize) -> String {
     format!("{head}\n[… {gap} cut …]\n{tail}")
 }
 
-/// `text` on one line of at most `chars` characters.
+/// Collapses `text` to one line of at most `chars` characters.
 pub fn headline(text: &str, chars: usize) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|w| !w.is_empty());
     let mut all = words.flat_map(|word| std::iter::once(' ').chain(word.chars())).skip(1);
@@ -31,8 +31,8 @@ pub fn headline(text: &str, chars: usize) -> String {
     line
 }
 
-/// About how many tokens `text` takes: four ASCII characters, two of another alphabet, or one
-/// Chinese, Japanese or Korean character to a token.
+/// Estimates the number of tokens in `text`. One token is counted for four ASCII characters, two
+/// characters of another alphabet, or one Chinese, Japanese or Korean character.
 pub fn tokens(text: &str) -> u64 {
     let quarters = text.chars().map(|c| [1, 2, 4, 4][c.len_utf8() - 1]);
     quarters.sum::<u64>().div_ceil(4)
@@ -60,7 +60,7 @@ pub fn duration(millis: u64) -> String {
     }
 }
 
-/// `1 turn`, `12,000 turns`.
+/// Formats a number with its noun, such as `1 turn` or `12,000 turns`.
 pub fn count(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(number), if number == 1 { "" } else { "s" })
 }
@@ -73,7 +73,7 @@ pub(crate) fn grouped(number: u64) -> String {
     digits
 }
 
-/// `a`, `a and b`, or `a, b and c`.
+/// Joins items as an English list: `a`, `a and b`, or `a, b and c`.
 pub fn list(items: &[String]) -> String {
     match items {
         [] => String::new(),
@@ -82,9 +82,9 @@ pub fn list(items: &[String]) -> String {
     }
 }
 
-/// A moment as every page and message gives it when the reader's time zone is not known.
+/// Formats a timestamp in UTC, as pages and messages do when the reader's time zone is not known.
 pub fn moment(at: jiff::Timestamp) -> String {
-    // `strftime` would add its whole formatter to what a page loads.
+    // `strftime` would add its whole formatter to the WebAssembly that pages load.
     let time = jiff::tz::Offset::UTC.to_datetime(at);
     format!("{} {:02}:{:02} UTC", time.date(), time.hour(), time.minute())
 }

@@ -1,4 +1,5 @@
-//! People. Changes take one lock, so that there is exactly one first admin and never no admin.
+//! Accounts and sign-in attempts. Changes to accounts take a table lock, so that exactly one
+//! account becomes the first admin and an active admin always remains.
 
 use protocol::{
     accounts::{Account, AccountRole},
@@ -8,7 +9,7 @@ use sqlx::{PgConnection, Postgres, Row, Transaction, postgres::PgRow};
 
 use crate::{Result, Store};
 
-pub(crate) fn read(row: &PgRow) -> Result<Account> {
+pub(crate) fn read_account(row: &PgRow) -> Result<Account> {
     Ok(Account {
         id: row.try_get("id")?,
         name: row.try_get("name")?,
@@ -18,7 +19,7 @@ pub(crate) fn read(row: &PgRow) -> Result<Account> {
     })
 }
 
-/// Why an account was not made.
+/// The reason why an account could not be created.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum NotAdded {
     NameTaken,
@@ -35,17 +36,17 @@ impl Store {
             .fetch_all(&self.pool)
             .await?
             .iter()
-            .map(read)
+            .map(read_account)
             .collect()
     }
 
-    /// With its password's hash.
+    /// Returns the account with this name, and its password hash if it has one.
     pub async fn account(&self, name: &str) -> Result<Option<(Account, Option<String>)>> {
         let row = sqlx::query("select * from accounts where name = $1")
             .bind(name)
             .fetch_optional(&self.pool)
             .await?;
-        row.map(|row| Ok((read(&row)?, row.try_get("password_hash")?))).transpose()
+        row.map(|row| Ok((read_account(&row)?, row.try_get("password_hash")?))).transpose()
     }
 
     pub(crate) async fn lock_accounts(&self) -> Result<Transaction<'static, Postgres>> {
@@ -54,8 +55,9 @@ impl Store {
         Ok(tx)
     }
 
-    /// Uses up the `link` with that digest. The first account is an admin whatever `role` says, and
-    /// takes over all that was made with no account.
+    /// Creates an account, and consumes the one-time link whose digest is `link`. The first account
+    /// is an admin regardless of `role`, and takes ownership of everything that was created without
+    /// an account.
     pub async fn add_account(
         &self,
         name: &str,
@@ -86,7 +88,7 @@ impl Store {
         let Some(row) = insert.fetch_optional(&mut *tx).await? else {
             return Ok(Err(NotAdded::NameTaken));
         };
-        let account = read(&row)?;
+        let account = read_account(&row)?;
         if is_first {
             let take_over = sqlx::query(
                 "with owned as (update sessions set owner_id = $1), starred as (update stars set account_id = $1),
@@ -100,11 +102,12 @@ impl Store {
         Ok(Ok(account))
     }
 
-    /// Returns false, and changes nothing, if no active admin would be left.
+    /// Applies `changes` to an account. Returns false, and changes nothing, if no active admin
+    /// would be left.
     pub async fn change_account(&self, id: i64, changes: &[AccountChange]) -> Result<bool> {
         let mut tx = self.lock_accounts().await?;
         for change in changes {
-            apply(&mut tx, id, *change).await?;
+            apply_change(&mut tx, id, *change).await?;
         }
         let has_admin = sqlx::query_scalar(
             "select exists (select from accounts where role = 'admin' and active)",
@@ -116,7 +119,8 @@ impl Store {
         Ok(true)
     }
 
-    /// Also ends its reset links, and signs it out everywhere but with the cookie `keep`.
+    /// Sets an account's password, and revokes its reset links and all of its sign-in cookies
+    /// except the one whose digest is `keep`.
     pub async fn set_password(&self, id: i64, password_hash: &str, keep: &str) -> Result<()> {
         let update = sqlx::query(
             "with ended as (delete from credentials where account_id = $1 and kind in ('cookie', 'reset') and digest <> $3)
@@ -133,7 +137,7 @@ impl Store {
              insert into sign_in_attempts values ($1)",
         );
         insert.bind(key).bind(f64::from(seconds)).execute(&self.pool).await?;
-        // A statement of its own, so that attempts that are made at once count each other.
+        // The count is a separate statement, so that concurrent attempts see each other.
         Ok(sqlx::query_scalar("select count(*) from sign_in_attempts where key = $1")
             .bind(key)
             .fetch_one(&self.pool)
@@ -150,8 +154,9 @@ impl Store {
     }
 }
 
-/// Makes one change, and ends what the account may no longer hold.
-async fn apply(db: &mut PgConnection, id: i64, change: AccountChange) -> Result<()> {
+/// Applies one change to an account, and revokes the credentials and links that the account may no
+/// longer hold.
+async fn apply_change(db: &mut PgConnection, id: i64, change: AccountChange) -> Result<()> {
     let update = match change {
         AccountChange::Role(role) => {
             sqlx::query("update accounts set role = $1 where id = $2").bind(role.as_str())
@@ -169,14 +174,14 @@ async fn apply(db: &mut PgConnection, id: i64, change: AccountChange) -> Result<
             | AccountChange::Role(AccountRole::Admin)
             | AccountChange::Active(true)
     ) {
-        // Someone who is no longer an admin may hold a link that resets anyone's password.
+        // An admin who is demoted or deactivated may hold a link that resets anyone's password.
         let end_resets = sqlx::query(
             "delete from credentials where kind = 'reset' and exists (select from accounts where id = $1 and role = 'admin')",
         );
         end_resets.bind(id).execute(&mut *db).await?;
     }
     if let AccountChange::Active(active) = change {
-        // Also on the way back in, so that no share link of theirs comes to life again.
+        // Share links are also deleted on reactivation, so that none of them starts working again.
         let end_shares = sqlx::query(
             "delete from shares using sessions s, accounts a
              where s.id = session_id and a.id = $1 and coalesce(made_by, s.owner_id) = a.id and not (a.active and $2)",
@@ -184,7 +189,7 @@ async fn apply(db: &mut PgConnection, id: i64, change: AccountChange) -> Result<
         end_shares.bind(id).bind(active).execute(&mut *db).await?;
     }
     update.bind(id).execute(&mut *db).await?;
-    // An invitation is only as good as the admin who made it.
+    // An inactive account loses all of its credentials, and a former admin loses their invitations.
     let revoke = sqlx::query(
         "delete from credentials c using accounts a
          where a.id = $1 and c.account_id = a.id and (not a.active or (c.kind = 'invitation' and a.role <> 'admin'))",

@@ -2,15 +2,16 @@ use protocol::accounts::{AuditEntry, AuditFilter};
 
 use crate::{
     Result, Store,
-    reads::{moment, storable},
+    reads::{replace_nul, timestamp_from_millis},
 };
 
-fn start_of(day: jiff::civil::Date) -> f64 {
+fn day_start_seconds(day: jiff::civil::Date) -> f64 {
     day.duration_since(jiff::civil::date(1970, 1, 1)).as_secs().max(0) as f64
 }
 
 impl Store {
-    /// It is left out if the same entry was made within the last `quiet_seconds`.
+    /// Adds an entry to the audit log, unless the same entry was added within the last
+    /// `quiet_seconds`.
     pub async fn audit(
         &self,
         actor: &str,
@@ -25,14 +26,14 @@ impl Store {
         insert
             .bind(actor)
             .bind(action)
-            .bind(storable(subject))
+            .bind(replace_nul(subject))
             .bind(f64::from(quiet_seconds))
             .execute(&self.pool)
             .await?;
         Ok(())
     }
 
-    /// Newest first.
+    /// Returns the audit entries that match `filter`, newest first.
     pub async fn audit_log(&self, filter: &AuditFilter, limit: u32) -> Result<Vec<AuditEntry>> {
         let query = sqlx::query_as(
             "select id, (extract(epoch from at) * 1000)::bigint, actor, action, subject from audit
@@ -44,17 +45,17 @@ impl Store {
         let rows: Vec<(i64, i64, String, String, String)> = query
             .bind(filter.before.unwrap_or(i64::MAX))
             .bind(i64::from(limit))
-            .bind(filter.actor.as_deref().map(storable))
-            .bind(filter.about.as_deref().map(storable))
-            .bind(filter.from.map_or(0.0, start_of))
-            .bind(filter.to.map_or(f64::INFINITY, |day| start_of(day) + 86_400.0))
+            .bind(filter.actor.as_deref().map(replace_nul))
+            .bind(filter.about.as_deref().map(replace_nul))
+            .bind(filter.from.map_or(0.0, day_start_seconds))
+            .bind(filter.to.map_or(f64::INFINITY, |day| day_start_seconds(day) + 86_400.0))
             .fetch_all(&self.pool)
             .await?;
         Ok(rows
             .into_iter()
             .map(|(id, at, actor, action, subject)| AuditEntry {
                 id,
-                at: moment(at),
+                at: timestamp_from_millis(at),
                 actor,
                 action,
                 subject,

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use protocol::Price;
 use sqlx::types::Json;
 
-use crate::{Result, Store, reads::storable};
+use crate::{Result, Store, reads::replace_nul};
 
 #[derive(Clone, Default, sqlx::FromRow)]
 pub struct BackendRecord {
     pub name: String,
-    /// `None` if the record only adds settings to a backend that is set up elsewhere.
+    /// The backend's kind, or `None` if the record only adds settings to a backend that is
+    /// configured elsewhere.
     pub kind: Option<String>,
     pub base_url: Option<String>,
     pub model: Option<String>,
@@ -49,11 +50,12 @@ impl Store {
 
     /// Returns whether there was a backend of that name.
     pub async fn delete_backend(&self, name: &str) -> Result<bool> {
-        let delete = sqlx::query("delete from backends where name = $1").bind(storable(name));
+        let delete = sqlx::query("delete from backends where name = $1").bind(replace_nul(name));
         Ok(delete.execute(&self.pool).await?.rows_affected() > 0)
     }
 
-    /// The digest and text of the stored price table, unless its digest is `known`.
+    /// Returns the digest and text of the stored price table, or `None` if there is no table or its
+    /// digest equals `known`.
     pub async fn price_table_unless(&self, known: &str) -> Result<Option<(String, String)>> {
         let query = sqlx::query_as("select digest, body from price_table where digest <> $1");
         Ok(query.bind(known).fetch_optional(&self.pool).await?)

@@ -1,22 +1,24 @@
-//! What people and the team have saved about themselves, and the copies that sessions started with.
+//! Backgrounds, which are the texts that people and the team save about themselves for the models,
+//! and the copy that each session started with.
 
 use std::collections::BTreeMap;
 
 use protocol::SessionId;
 
-use crate::{Result, SessionTransaction, Store, reads::storable};
+use crate::{Result, SessionTransaction, Store, reads::replace_nul};
 
-/// A person's background, as one session has it.
+/// The copy of a person's background that one session started with.
 #[derive(Debug, Clone)]
 pub struct SessionBackground {
     pub account: i64,
     pub text: String,
-    /// Whether its owner asked for it to be sent although the team can read the session.
+    /// Whether the owner chose to send the background even though the team can read the session.
     pub is_for_team: bool,
 }
 
 impl Store {
-    /// The team's background and that of `account`. One that is not set is empty.
+    /// Returns the team's background and `account`'s background. A background that is not set is an
+    /// empty string.
     pub async fn backgrounds(&self, account: i64) -> Result<(String, String)> {
         let query = sqlx::query_as(
             "select coalesce((select background from team), ''),
@@ -29,7 +31,7 @@ impl Store {
         let upsert = sqlx::query(
             "insert into team (background) values ($1) on conflict (only_row) do update set background = $1",
         );
-        upsert.bind(storable(text)).execute(&self.pool).await?;
+        upsert.bind(replace_nul(text)).execute(&self.pool).await?;
         Ok(())
     }
 
@@ -37,7 +39,7 @@ impl Store {
         let upsert = sqlx::query(
             "insert into backgrounds values ($1, $2) on conflict (account_id) do update set text = excluded.text",
         );
-        upsert.bind(account).bind(storable(text)).execute(&self.pool).await?;
+        upsert.bind(account).bind(replace_nul(text)).execute(&self.pool).await?;
         Ok(())
     }
 
@@ -49,7 +51,7 @@ impl Store {
         Ok(row.map(|(account, text, is_for_team)| SessionBackground { account, text, is_for_team }))
     }
 
-    /// Each copy of the account's background, by session.
+    /// Returns the sessions' copies of the account's background, by session id.
     pub async fn session_backgrounds_of(&self, account: i64) -> Result<BTreeMap<String, String>> {
         let query = sqlx::query_as(
             "select session_id, text from session_backgrounds where account_id = $1",
@@ -70,7 +72,8 @@ impl SessionTransaction {
         Ok(())
     }
 
-    /// Later turns are not sent a background that was meant only for a private session.
+    /// Deletes the session's copy of a background that was meant only for a private session, so
+    /// that later turns are not sent it.
     pub async fn drop_private_background(&mut self) -> Result<()> {
         let delete = sqlx::query(
             "delete from session_backgrounds where session_id = $1 and not is_for_team",

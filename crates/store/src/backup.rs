@@ -1,8 +1,8 @@
-//! Everything in one zip file: a manifest, and each table in Postgres's text form, which every
-//! major version reads.
+//! Backing up and restoring the database. A backup is one zip file that holds a manifest and each
+//! table in Postgres's text format, which every major version can read.
 //!
-//! Rows are restored by column name into the present schema. So a migration that does more than
-//! add tables, or columns with defaults, must also be given a step here.
+//! Rows are restored by column name into the current schema. A migration that does more than add
+//! tables, or columns with defaults, therefore also needs a conversion step here.
 
 use std::{
     fs::File,
@@ -18,8 +18,9 @@ use crate::{Error, MIGRATIONS, Result, Store};
 
 const FORMAT: &str = "modelrunner-backup";
 const MANIFEST: &str = "manifest.json";
-/// These describe running processes, and mean nothing elsewhere.
-const PASSING: [&str; 7] = [
+/// The tables that are left out of a backup, because they describe running processes and mean
+/// nothing in another database.
+const TRANSIENT_TABLES: [&str; 7] = [
     "_sqlx_migrations",
     "deltas",
     "workers",
@@ -29,8 +30,9 @@ const PASSING: [&str; 7] = [
     "sent_forms",
 ];
 
-/// A restore would delete what is in these. Every other table that people fill depends on one of them.
-const MADE_BY_PEOPLE: [&str; 6] =
+/// The tables that must be empty before a restore, which would otherwise delete their rows. Every
+/// other table of user data depends on one of these.
+const USER_DATA_TABLES: [&str; 6] =
     ["sessions", "accounts", "backends", "webhooks", "presets", "backgrounds"];
 
 #[derive(Serialize, Deserialize)]
@@ -43,7 +45,7 @@ struct Manifest {
 
 pub struct Restored {
     pub sessions: i64,
-    /// The backup's retention rule, which is not in force.
+    /// The backup's retention rule, which stays suspended until an admin sets it again.
     pub suspended_retention_days: Option<u32>,
 }
 
@@ -51,7 +53,8 @@ fn latest_schema() -> i64 {
     MIGRATIONS.iter().map(|migration| migration.version).max().unwrap_or(0)
 }
 
-/// In the order in which they were made, so that each follows those that it refers to.
+/// Returns the tables to back up, each with its columns. The tables are in order of creation, so
+/// that each comes after the tables that it references.
 async fn tables(db: &mut PgConnection) -> Result<Vec<(String, Vec<String>)>> {
     let query = sqlx::query_as(
         "select c.relname::text, array_agg(a.attname::text order by a.attnum)
@@ -59,10 +62,10 @@ async fn tables(db: &mut PgConnection) -> Result<Vec<(String, Vec<String>)>> {
          where c.relnamespace = current_schema()::regnamespace and c.relkind = 'r' and c.relname <> all($1)
          group by c.oid, c.relname order by c.oid",
     );
-    Ok(query.bind(PASSING).fetch_all(db).await?)
+    Ok(query.bind(TRANSIENT_TABLES).fetch_all(db).await?)
 }
 
-fn named(table: &str, columns: &[String]) -> String {
+fn table_with_columns(table: &str, columns: &[String]) -> String {
     format!("\"{table}\" (\"{}\")", columns.join("\", \""))
 }
 
@@ -75,7 +78,8 @@ impl Store {
         Ok(query.fetch_one(&self.pool).await?)
     }
 
-    /// Writes one consistent moment, while sessions go on running. Returns how many it holds.
+    /// Writes a consistent backup while sessions keep running, and returns the number of sessions
+    /// in it.
     pub async fn back_up(&self, file: &mut File) -> Result<i64> {
         let failed = |error: &dyn std::fmt::Display| {
             Error::Setup(format!("The backup cannot be written: {error}."))
@@ -95,8 +99,9 @@ impl Store {
         serde_json::to_writer(&mut zip, &manifest).map_err(|error| failed(&error))?;
         for (table, columns) in &manifest.tables {
             zip.start_file(table, options).map_err(|error| failed(&error))?;
-            let mut rows =
-                tx.copy_out_raw(&format!("copy {} to stdout", named(table, columns))).await?;
+            let mut rows = tx
+                .copy_out_raw(&format!("copy {} to stdout", table_with_columns(table, columns)))
+                .await?;
             while let Some(bytes) = rows.try_next().await? {
                 zip.write_all(&bytes).map_err(|error| failed(&error))?;
             }
@@ -105,9 +110,9 @@ impl Store {
         Ok(sqlx::query_scalar("select count(*) from sessions").fetch_one(&mut *tx).await?)
     }
 
-    /// Fills an empty database, wholly or not at all.
+    /// Restores a backup into an empty database, in one transaction.
     pub async fn restore(&self, file: File) -> Result<Restored> {
-        let refuse = |why: &str| Error::Setup(format!("{why} Nothing was restored."));
+        let refuse = |reason: &str| Error::Setup(format!("{reason} Nothing was restored."));
         let damaged = |error: &dyn std::fmt::Display| {
             refuse(&format!("This is not a whole modelrunner backup: {error}."))
         };
@@ -124,7 +129,7 @@ impl Store {
             "set local idle_in_transaction_session_timeout = 0; set constraints all deferred",
         )
         .await?;
-        for table in MADE_BY_PEOPLE {
+        for table in USER_DATA_TABLES {
             tx.execute(AssertSqlSafe(format!("lock table {table}"))).await?;
             let in_use =
                 sqlx::query_scalar(AssertSqlSafe(format!("select exists (select from {table})")));
@@ -134,7 +139,8 @@ impl Store {
                 )));
             }
         }
-        // Only names that the database itself has given go into a statement.
+        // To prevent SQL injection, a name from the manifest is used only if the database has it
+        // too.
         let known = tables(&mut tx).await?;
         for (table, columns) in &manifest.tables {
             if !known.iter().any(|(name, present)| {
@@ -144,21 +150,23 @@ impl Store {
             }
             tx.execute(AssertSqlSafe(format!("delete from \"{table}\""))).await?;
             let mut rows = zip.by_name(table).map_err(|error| damaged(&error))?;
-            let mut copy =
-                tx.copy_in_raw(&format!("copy {} from stdin", named(table, columns))).await?;
+            let mut copy = tx
+                .copy_in_raw(&format!("copy {} from stdin", table_with_columns(table, columns)))
+                .await?;
             let mut buffer = vec![0; 1 << 16];
             while let length @ 1.. = rows.read(&mut buffer).map_err(|error| damaged(&error))? {
                 copy.send(&buffer[..length]).await?;
             }
             copy.finish().await?;
         }
-        let counters = sqlx::query_scalar(
+        let sequence_resets = sqlx::query_scalar(
             "select format('select setval(pg_get_serial_sequence(%L, %L), max(%I)) from %I', table_name, column_name, column_name, table_name)
              from information_schema.columns where table_schema = current_schema() and is_identity = 'YES'",
         );
-        let counters: Vec<String> = counters.fetch_all(&mut *tx).await?;
-        tx.execute(AssertSqlSafe(counters.join(";"))).await?;
-        // The backup may be older than its own rule, which would then delete all of it.
+        let sequence_resets: Vec<String> = sequence_resets.fetch_all(&mut *tx).await?;
+        tx.execute(AssertSqlSafe(sequence_resets.join(";"))).await?;
+        // Retention is suspended, because it would delete every session in a backup that is older
+        // than the retention period.
         tx.execute(
             "update team set suspended_retention_days = retention_days, retention_days = null
              where retention_days is not null",

@@ -2,11 +2,11 @@ use protocol::{SessionId, archive::Comment};
 
 use crate::{
     Result, SessionTransaction, Store,
-    reads::{moment, storable},
+    reads::{replace_nul, timestamp_from_millis},
 };
 
 impl Store {
-    /// Oldest first.
+    /// Returns a session's comments, oldest first.
     pub async fn comments(&self, id: &SessionId) -> Result<Vec<Comment>> {
         let query = sqlx::query_as(
             "select id, turn, author, text, (extract(epoch from at) * 1000)::bigint from comments where session_id = $1 order by id",
@@ -20,7 +20,7 @@ impl Store {
                 turn: turn as u32,
                 author,
                 text,
-                at: moment(at),
+                at: timestamp_from_millis(at),
             })
             .collect())
     }
@@ -32,7 +32,7 @@ impl Store {
 }
 
 impl SessionTransaction {
-    /// Returns the id that it is given.
+    /// Stores a comment, and returns its new id.
     pub async fn add_comment(&mut self, comment: &Comment) -> Result<i64> {
         let insert = sqlx::query_scalar(
             "with touched as (update sessions set touched_at = now() where id = $1)
@@ -41,11 +41,11 @@ impl SessionTransaction {
         )
         .bind(self.listing.id.as_str())
         .bind(comment.turn as i32)
-        .bind(comment.author.as_deref().map(storable))
-        .bind(storable(&comment.text))
+        .bind(comment.author.as_deref().map(replace_nul))
+        .bind(replace_nul(&comment.text))
         .bind(comment.at.as_millisecond() as f64);
         let id = insert.fetch_one(&mut *self.tx).await?;
-        // Searches leave trials out.
+        // Trials are not indexed, because searches exclude them.
         if !self.is_trial {
             crate::search::index_comment(&mut self.tx, &self.listing.id, id, &comment.text).await?;
         }

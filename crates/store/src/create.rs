@@ -1,4 +1,4 @@
-//! Making sessions. All that one request makes is stored together or not at all.
+//! Creating sessions. All the sessions of one request are stored in a single transaction.
 
 use jiff::Timestamp;
 use protocol::{Event, SessionId, SessionSummary, Spec};
@@ -6,10 +6,11 @@ use sqlx::{Postgres, Transaction};
 
 use crate::{
     Result, SessionTransaction, Store,
-    reads::{moment, session_ids},
+    reads::{session_ids, timestamp_from_millis},
     search,
 };
 
+/// The account that owns a session or study, and whether it is hidden from the rest of the team.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Ownership {
     pub owner: Option<i64>,
@@ -35,18 +36,22 @@ impl Store {
         Ok(Batch { tx: self.pool.begin().await?, key: self.shared.key })
     }
 
-    /// The fingerprint of the request that used this key, and the sessions that it made.
+    /// Returns the fingerprint of the request that used this idempotency key, and the sessions that
+    /// the request created.
     pub async fn find_idempotent(
         &self,
-        once: &IdempotencyRecord,
+        idempotency: &IdempotencyRecord,
     ) -> Result<Option<(String, Vec<SessionId>)>> {
         let query = sqlx::query_as(
             "with swept as (delete from idempotency_keys where created_at < now() - interval '1 day')
              select fingerprint, session_ids from idempotency_keys
              where account_id = $1 and key = $2 and created_at >= now() - interval '1 day'",
         );
-        let row: Option<(String, Vec<String>)> =
-            query.bind(once.account).bind(&once.key).fetch_optional(&self.pool).await?;
+        let row: Option<(String, Vec<String>)> = query
+            .bind(idempotency.account)
+            .bind(&idempotency.key)
+            .fetch_optional(&self.pool)
+            .await?;
         Ok(row.map(|(fingerprint, ids)| (fingerprint, session_ids(ids))))
     }
 }
@@ -59,7 +64,7 @@ impl Batch {
         events: &[Event],
         ownership: Ownership,
     ) -> Result<SessionTransaction> {
-        let now = moment(Timestamp::now().as_millisecond());
+        let now = timestamp_from_millis(Timestamp::now().as_millisecond());
         let id = SessionId::new(now, fastrand::u64(..));
         let log = events.iter().map(|event| (now, event));
         Ok(self
@@ -68,7 +73,8 @@ impl Batch {
             .ok_or(sqlx::Error::RowNotFound)?)
     }
 
-    /// `None` if there is a session with this id already. The whole batch is then given up.
+    /// Inserts a session with this id and log. Returns `None`, and rolls back the whole batch, if
+    /// the id is already in use.
     pub async fn insert(
         mut self,
         id: SessionId,
@@ -92,24 +98,25 @@ impl Batch {
             return Ok(None);
         }
         search::index_title(&mut self.tx, &listing.id, spec.label.as_deref()).await?;
-        let Some(mut locked) = self.lock(&listing.id).await? else { return Ok(None) };
-        locked.append_as_of(log).await?;
-        locked.set_spec(spec);
-        Ok(Some(locked))
+        let Some(mut session) = self.lock(&listing.id).await? else { return Ok(None) };
+        session.append_as_of(log).await?;
+        session.set_spec(spec);
+        Ok(Some(session))
     }
 
     pub async fn lock(self, id: &SessionId) -> Result<Option<SessionTransaction>> {
         SessionTransaction::open(self.tx, self.key, id).await
     }
 
-    /// Returns false, and stores nothing, if another request has used the key meanwhile.
+    /// Commits the batch. Returns false, and stores nothing, if another request has used the
+    /// idempotency key in the meantime.
     pub async fn commit(
         mut self,
-        once: Option<&IdempotencyRecord>,
-        made: &[SessionId],
+        idempotency: Option<&IdempotencyRecord>,
+        created: &[SessionId],
     ) -> Result<bool> {
-        if let Some(IdempotencyRecord { account, key, fingerprint }) = once {
-            let ids: Vec<&str> = made.iter().map(SessionId::as_str).collect();
+        if let Some(IdempotencyRecord { account, key, fingerprint }) = idempotency {
+            let ids: Vec<&str> = created.iter().map(SessionId::as_str).collect();
             let insert = sqlx::query(
                 "insert into idempotency_keys values ($1, $2, $3, $4) on conflict do nothing",
             );
@@ -124,7 +131,7 @@ impl Batch {
 }
 
 impl SessionTransaction {
-    /// Keeps the transaction open for more sessions.
+    /// Saves the session, and keeps the transaction open so that more sessions can be added.
     pub async fn into_batch(self) -> Result<Batch> {
         let key = self.key;
         Ok(Batch { tx: self.save().await?, key })

@@ -1,11 +1,11 @@
-//! Cookies, tokens and one-time links, each known only by its digest.
+//! Cookies, tokens and one-time links. Only the digest of each secret is stored.
 
 use std::time::Duration;
 
 use protocol::{accounts::Account, pages::Token};
 use sqlx::Row;
 
-use crate::{Result, Store, accounts, reads::moment};
+use crate::{Result, Store, accounts, reads::timestamp_from_millis};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CredentialKind {
@@ -61,7 +61,8 @@ impl Store {
         Ok(())
     }
 
-    /// One of `kinds` that has not expired, and whose account is active.
+    /// Returns the credential with this digest, provided that it is one of `kinds`, has not expired
+    /// and does not belong to an inactive account.
     pub async fn credential(
         &self,
         digest: &str,
@@ -82,8 +83,10 @@ impl Store {
         let Some(kind) = kinds.iter().copied().find(|kind| kind.as_str() == stored) else {
             return Ok(None);
         };
-        let account =
-            row.try_get::<Option<i64>, _>("id")?.map(|_| accounts::read(&row)).transpose()?;
+        let account = row
+            .try_get::<Option<i64>, _>("id")?
+            .map(|_| accounts::read_account(&row))
+            .transpose()?;
         Ok(Some(Credential {
             kind,
             account,
@@ -92,7 +95,8 @@ impl Store {
         }))
     }
 
-    /// One account's, or everyone's.
+    /// Lists the unexpired credentials of one kind for `account`, or for everyone if `account` is
+    /// `None`.
     pub async fn credentials(
         &self,
         kind: CredentialKind,
@@ -108,8 +112,8 @@ impl Store {
             id,
             label,
             read_only,
-            created_at: moment(created_at),
-            last_used_at: used.map(moment),
+            created_at: timestamp_from_millis(created_at),
+            last_used_at: used.map(timestamp_from_millis),
         };
         Ok(rows.into_iter().map(read).collect())
     }
@@ -119,7 +123,7 @@ impl Store {
         Ok(())
     }
 
-    /// Returns whether it was still there.
+    /// Deletes a credential by its digest, and returns whether it still existed.
     pub async fn consume_credential(&self, digest: &str) -> Result<bool> {
         let delete = sqlx::query("delete from credentials where digest = $1").bind(digest);
         Ok(delete.execute(&self.pool).await?.rows_affected() > 0)

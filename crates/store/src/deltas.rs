@@ -1,5 +1,6 @@
-//! Storing provisional text. Whoever finds the way free writes for every session that is waiting,
-//! so fifty sessions cost about as many statements as one.
+//! Storing deltas, the pieces of a reply that is still streaming. The task that acquires the write
+//! lock writes the pending deltas of every session, so fifty sessions need about as many statements
+//! as one.
 
 use std::sync::{Mutex, PoisonError};
 
@@ -8,44 +9,47 @@ use tokio::sync::oneshot;
 
 use crate::{Result, Store, wakeups};
 
-/// A notification holds 8 kB.
-const MAX_AT_ONCE: usize = 200;
+/// The maximum number of batches in one statement. Their session ids must fit in one Postgres
+/// notification, which holds 8 kB.
+const MAX_BATCHES_PER_WRITE: usize = 200;
 
 /// Some deltas of one session, each with its turn's number.
 pub struct DeltaBatch {
     pub id: SessionId,
-    /// They are dropped if this is stale.
+    /// The sender's lease number. The deltas are dropped if the session's lease number has changed.
     pub claim: i64,
-    /// The last event that their sender has seen.
+    /// The `seq` of the last event that the sender has seen.
     pub after: i64,
     pub deltas: Vec<(u32, Delta)>,
 }
 
+/// The batches that are waiting to be stored, and the lock that lets one task at a time write them.
 #[derive(Default)]
-pub(crate) struct Outbox {
+pub(crate) struct DeltaOutbox {
     waiting: Mutex<Vec<(DeltaBatch, oneshot::Sender<()>)>>,
     writing: tokio::sync::Mutex<()>,
 }
 
 impl Store {
-    /// Returns false if it has to be sent again.
+    /// Stores a batch of deltas. Returns false if the write failed and the batch must be sent
+    /// again.
     pub async fn put_deltas(&self, batch: DeltaBatch) -> bool {
         let outbox = &self.shared.outbox;
         let (sender, mut stored) = oneshot::channel();
         let waiting = || outbox.waiting.lock().unwrap_or_else(PoisonError::into_inner);
         waiting().push((batch, sender));
         loop {
-            let _alone = tokio::select! {
+            let _write_guard = tokio::select! {
                 biased;
                 outcome = &mut stored => return outcome.is_ok(),
-                alone = outbox.writing.lock() => alone,
+                guard = outbox.writing.lock() => guard,
             };
-            let (parcels, senders): (Vec<_>, Vec<_>) = {
+            let (batches, senders): (Vec<_>, Vec<_>) = {
                 let mut waiting = waiting();
-                let taken = waiting.len().min(MAX_AT_ONCE);
+                let taken = waiting.len().min(MAX_BATCHES_PER_WRITE);
                 waiting.drain(..taken).unzip()
             };
-            if !parcels.is_empty() && self.write_batches(parcels).await.is_ok() {
+            if !batches.is_empty() && self.write_batches(batches).await.is_ok() {
                 for sender in senders {
                     sender.send(()).unwrap_or(());
                 }
@@ -53,14 +57,14 @@ impl Store {
         }
     }
 
-    async fn write_batches(&self, parcels: Vec<DeltaBatch>) -> Result<()> {
-        let ids: Vec<&str> = parcels.iter().map(|batch| batch.id.as_str()).collect();
-        let all = || {
-            parcels.iter().zip(1i64..).flat_map(|(batch, place)| {
-                batch.deltas.iter().map(move |(turn, delta)| (place, *turn, delta))
+    async fn write_batches(&self, batches: Vec<DeltaBatch>) -> Result<()> {
+        let ids: Vec<&str> = batches.iter().map(|batch| batch.id.as_str()).collect();
+        let all_deltas = || {
+            batches.iter().zip(1i64..).flat_map(|(batch, ordinal)| {
+                batch.deltas.iter().map(move |(turn, delta)| (ordinal, *turn, delta))
             })
         };
-        let held: Vec<i64> = sqlx::query_scalar(
+        let accepted: Vec<i64> = sqlx::query_scalar(
             "with held as (
                  select id, place from unnest($1::text[], $2::bigint[]) with ordinality p (id, claim, place)
                  where claim = (select claim from sessions where id = p.id)
@@ -73,16 +77,18 @@ impl Store {
              select array(select place from held), pg_notify($7, $8)",
         )
         .bind(&ids)
-        .bind(parcels.iter().map(|batch| batch.claim).collect::<Vec<_>>())
-        .bind(all().map(|(place, ..)| place).collect::<Vec<_>>())
-        .bind(all().map(|(.., delta)| delta.n).collect::<Vec<_>>())
-        .bind(all().map(|(_, turn, _)| turn as i32).collect::<Vec<_>>())
-        .bind(all().map(|(.., delta)| serde_json::to_string(delta)).collect::<serde_json::Result<Vec<_>>>()?)
-        .bind(wakeups::DELTAS)
+        .bind(batches.iter().map(|batch| batch.claim).collect::<Vec<_>>())
+        .bind(all_deltas().map(|(ordinal, ..)| ordinal).collect::<Vec<_>>())
+        .bind(all_deltas().map(|(.., delta)| delta.n).collect::<Vec<_>>())
+        .bind(all_deltas().map(|(_, turn, _)| turn as i32).collect::<Vec<_>>())
+        .bind(all_deltas().map(|(.., delta)| serde_json::to_string(delta)).collect::<serde_json::Result<Vec<_>>>()?)
+        .bind(wakeups::DELTAS_CHANNEL)
         .bind(format!("{} {}", self.shared.key, ids.join(" ")))
         .fetch_one(&self.pool)
         .await?;
-        for (batch, _) in parcels.into_iter().zip(1..).filter(|(_, place)| held.contains(place)) {
+        for (batch, _) in
+            batches.into_iter().zip(1..).filter(|(_, ordinal)| accepted.contains(ordinal))
+        {
             self.shared.feeds.share(
                 &batch.id,
                 batch.after,

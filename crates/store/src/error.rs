@@ -8,10 +8,11 @@ pub enum Error {
     DiskFull,
     #[error("The database cannot be reached: {0}.")]
     Unreachable(String),
-    /// The same statement may pass later.
+    /// A temporary failure. The same statement may succeed later.
     #[error("The database cannot run a statement now: {0}.")]
     Busy(String),
-    /// The same statement will fail again, until someone mends the database.
+    /// A permanent failure. The same statement will keep failing until someone repairs the
+    /// database.
     #[error("The database refused a statement: {0}.")]
     Refused(String),
     #[error("This session holds data that this version cannot read ({0}). Update modelrunner.")]
@@ -27,9 +28,10 @@ impl From<sqlx::Error> for Error {
         let Some(code) = code else { return Self::Unreachable(cause(&error)) };
         match (code.as_str(), code.get(..2).unwrap_or_default()) {
             ("53100", _) => Self::DiskFull,
-            // A timeout, a read-only standby, a deadlock, no memory, a held lock, a failed read.
+            // These codes mean a timeout, a read-only standby, a deadlock, a lack of memory, a held
+            // lock or a failed read.
             ("57014", _) | (_, "25" | "40" | "53" | "55" | "58") => Self::Busy(cause(&error)),
-            // Lost connections, and a server that is stopping or starting.
+            // These codes mean a lost connection, or a server that is stopping or starting.
             (_, "08" | "57") => Self::Unreachable(cause(&error)),
             _ => Self::Refused(cause(&error)),
         }
@@ -50,7 +52,7 @@ impl From<MigrateError> for Error {
     }
 }
 
-/// Why the tables could not be made, if it is that this role may not make them.
+/// Returns an error that explains the fix if the database role may not create tables and schemas.
 pub(crate) async fn missing_rights(pool: &PgPool) -> Option<Error> {
     let query = sqlx::query_as(
         "select quote_ident(current_user), quote_ident(current_database())

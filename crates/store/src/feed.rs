@@ -1,8 +1,8 @@
 //! Following a session live, from any process.
 //!
-//! One task for each watched session reads its news and shares them. A watcher subscribes first
-//! and then reads from its own cursor, so it misses nothing. One that falls behind reads from its
-//! cursor again, so it costs no memory and holds up nobody.
+//! One task for each watched session reads its new updates and broadcasts them. A watcher
+//! subscribes first and then reads from its own cursor, so it misses nothing. A watcher that falls
+//! behind reads from the database again, so it uses no extra memory and delays no other watcher.
 
 use std::{
     collections::{HashMap, VecDeque},
@@ -13,19 +13,19 @@ use std::{
 use protocol::{Delta, LogEntry, ReplyChunk, SessionId, Update};
 use tokio::sync::broadcast;
 
-use crate::{Error, Pace, Result, Store, reads::moment};
+use crate::{Error, Pace, Result, Store, reads::timestamp_from_millis};
 
-const LOOK_EVERY: Duration = Duration::from_secs(1);
-const BATCHES_KEPT: usize = 32;
+const POLL_INTERVAL: Duration = Duration::from_secs(1);
+const CHANNEL_CAPACITY: usize = 32;
 
-/// The last event and the last delta that someone has seen.
+/// A position in a session's stream: the last event and the last delta that a reader has seen.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Cursor {
     pub seq: i64,
     pub delta: i64,
 }
 
-/// `SEQ`, or `SEQ-DELTA`.
+/// Writes the cursor as `SEQ`, or as `SEQ-DELTA` if it has a delta.
 impl std::fmt::Display for Cursor {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if self.delta == 0 {
@@ -46,10 +46,10 @@ impl std::str::FromStr for Cursor {
 }
 
 impl Cursor {
-    /// Moves past `update`, and says whether it was new.
+    /// Advances the cursor past `update`, and returns whether the update was new.
     pub fn pass(&mut self, update: &Update) -> bool {
         let (seen, number) = match update {
-            Update::Event(recorded) => (&mut self.seq, recorded.seq),
+            Update::Event(entry) => (&mut self.seq, entry.seq),
             Update::Delta(delta) => (&mut self.delta, delta.n),
         };
         let is_new = number > *seen;
@@ -58,41 +58,45 @@ impl Cursor {
     }
 }
 
+/// The broadcast channel of each session that is being watched in this process.
 #[derive(Default)]
 pub(crate) struct Feeds(Mutex<HashMap<SessionId, Feed>>);
 
 struct Feed {
-    batches: broadcast::Sender<Arc<Batch>>,
-    /// The last delta that came from this process, and so need not be read back.
+    batches: broadcast::Sender<Arc<UpdateBatch>>,
+    /// The number of the last delta that this process wrote and broadcast directly. The feed does
+    /// not need to read those deltas back.
     shared_through: i64,
 }
 
 impl Feeds {
-    fn all(&self) -> MutexGuard<'_, HashMap<SessionId, Feed>> {
+    fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, Feed>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// Hands this process's watchers the deltas that it has just stored, which follow event `after`.
+    /// Broadcasts deltas that this process has just stored to its own watchers. The deltas follow
+    /// the event whose `seq` is `after`.
     pub fn share(&self, id: &SessionId, after: i64, deltas: impl Iterator<Item = Delta>) {
-        if let Some(feed) = self.all().get_mut(id) {
+        if let Some(feed) = self.lock().get_mut(id) {
             let updates = deltas
                 .inspect(|delta| feed.shared_through = delta.n)
                 .map(|delta| Arc::new(Update::Delta(delta)))
                 .collect();
-            let _ = feed.batches.send(Arc::new(Batch::new(after, updates)));
+            let _ = feed.batches.send(Arc::new(UpdateBatch::new(after, updates)));
         }
     }
 }
 
-struct Batch {
-    /// The event after which it was read.
+/// Updates that are broadcast to a session's watchers in one message.
+struct UpdateBatch {
+    /// The `seq` of the last event before these updates.
     after: i64,
     updates: Vec<Arc<Update>>,
-    /// The same, with each run of text as one delta.
-    joined: Vec<Arc<Update>>,
+    /// The same updates, with consecutive text deltas of one attempt merged into one delta.
+    merged: Vec<Arc<Update>>,
 }
 
-impl Batch {
+impl UpdateBatch {
     fn new(after: i64, updates: Vec<Arc<Update>>) -> Self {
         fn text_of(update: &Update) -> Option<(i64, &str)> {
             match update {
@@ -104,7 +108,7 @@ impl Batch {
         }
         let join = |run: &[Arc<Update>]| match run {
             [_, .., last] if let Update::Delta(last) = &**last => {
-                let text = run.iter().filter_map(|it| Some(text_of(it)?.1)).collect();
+                let text = run.iter().filter_map(|update| Some(text_of(update)?.1)).collect();
                 Arc::new(Update::Delta(Delta { piece: ReplyChunk::Text { text }, ..*last }))
             }
             _ => run[0].clone(),
@@ -112,47 +116,55 @@ impl Batch {
         let is_one_run = |a: &Arc<Update>, b: &Arc<Update>| {
             text_of(a).zip(text_of(b)).is_some_and(|(a, b)| a.0 == b.0)
         };
-        Self { after, joined: updates.chunk_by(is_one_run).map(join).collect(), updates }
+        Self { after, merged: updates.chunk_by(is_one_run).map(join).collect(), updates }
     }
 
-    /// Someone who has seen part of a run needs its deltas one by one.
+    /// Returns the merged updates, unless the reader has already seen some of the deltas and
+    /// therefore needs them individually.
     fn updates_for(&self, cursor: Cursor) -> &[Arc<Update>] {
-        let is_seen = |it: &Arc<Update>| matches!(&**it, Update::Delta(it) if it.n <= cursor.delta);
-        if self.updates.iter().any(is_seen) { &self.updates } else { &self.joined }
+        let is_seen = |update: &Arc<Update>| match &**update {
+            Update::Delta(delta) => delta.n <= cursor.delta,
+            Update::Event(_) => false,
+        };
+        if self.updates.iter().any(is_seen) { &self.updates } else { &self.merged }
     }
 }
 
+/// One reader's subscription to a session's events and deltas.
 pub struct Watcher {
     store: Store,
     id: SessionId,
     cursor: Cursor,
-    feed: broadcast::Receiver<Arc<Batch>>,
+    feed: broadcast::Receiver<Arc<UpdateBatch>>,
     ready: VecDeque<Arc<Update>>,
-    behind: bool,
+    is_behind: bool,
     _load: Pace,
 }
 
 impl Watcher {
-    /// The next update, in order and once. It waits out a database that is down, and is safe to
-    /// cancel.
+    /// Returns the next update. Each update is returned once and in order. The method keeps
+    /// retrying while the database is down, and is safe to cancel.
     pub async fn next(&mut self) -> Result<Arc<Update>> {
         loop {
             if let Some(update) = self.ready.pop_front() {
                 if self.cursor.pass(&update) {
                     return Ok(update);
                 }
-            } else if self.behind {
+            } else if self.is_behind {
                 match Box::pin(self.store.updates_after(&self.id, self.cursor)).await {
-                    Ok(updates) => (self.ready, self.behind) = (updates.into(), false),
+                    Ok(updates) => {
+                        self.ready = updates.into();
+                        self.is_behind = false;
+                    }
                     Err(error @ Error::Unreadable(_)) => return Err(error),
-                    Err(_) => tokio::time::sleep(LOOK_EVERY).await,
+                    Err(_) => tokio::time::sleep(POLL_INTERVAL).await,
                 }
             } else {
                 match self.feed.recv().await {
                     Ok(batch) if batch.after <= self.cursor.seq => {
                         self.ready.extend(batch.updates_for(self.cursor).iter().cloned())
                     }
-                    Ok(_) | Err(broadcast::error::RecvError::Lagged(_)) => self.behind = true,
+                    Ok(_) | Err(broadcast::error::RecvError::Lagged(_)) => self.is_behind = true,
                     Err(broadcast::error::RecvError::Closed) => {
                         return Err(Error::Unreachable("it was closed".to_owned()));
                     }
@@ -164,9 +176,9 @@ impl Watcher {
 
 impl Store {
     pub fn watch(&self, id: &SessionId, cursor: Cursor) -> Watcher {
-        let mut feeds = self.shared.feeds.all();
+        let mut feeds = self.shared.feeds.lock();
         let feed = feeds.entry(id.clone()).or_insert_with(|| {
-            let feed = broadcast::Sender::new(BATCHES_KEPT);
+            let feed = broadcast::Sender::new(CHANNEL_CAPACITY);
             tokio::spawn(
                 self.shared
                     .closed
@@ -181,30 +193,32 @@ impl Store {
             cursor,
             feed: feed.batches.subscribe(),
             ready: VecDeque::new(),
-            behind: true,
+            is_behind: true,
             _load: self.shared.load.add(1),
         }
     }
 
-    async fn feed(self, id: SessionId, feed: broadcast::Sender<Arc<Batch>>) {
+    async fn feed(self, id: SessionId, feed: broadcast::Sender<Arc<UpdateBatch>>) {
         let wakeup = self.shared.wakeups.subscribe(&id, true);
         let mut cursor = None;
         let pace = self.shared.load.add_sender(0);
         loop {
             match self.next_batch(&id, &mut cursor).await {
                 Ok(Some(batch)) => drop(feed.send(Arc::new(batch))),
-                // Each watcher then reads for itself, and learns what is wrong.
+                // This batch makes each watcher read from the database itself, and so get the
+                // error.
                 Err(Error::Unreadable(_)) => {
-                    drop(feed.send(Arc::new(Batch::new(i64::MAX, Vec::new()))))
+                    drop(feed.send(Arc::new(UpdateBatch::new(i64::MAX, Vec::new()))))
                 }
                 Ok(None) | Err(_) => {}
             }
-            wakeup.wait(LOOK_EVERY).await;
-            // A worker in another process does not know how many watch here.
+            wakeup.wait(POLL_INTERVAL).await;
+            // The feed paces itself, because a worker in another process does not know how many
+            // watchers this process has.
             if pace.is_widened() {
                 tokio::time::sleep(pace.until_next_batch()).await;
             }
-            let mut feeds = self.shared.feeds.all();
+            let mut feeds = self.shared.feeds.lock();
             if feed.receiver_count() == 0 {
                 feeds.remove(&id);
                 return;
@@ -215,28 +229,31 @@ impl Store {
         }
     }
 
-    /// The first batch says only where the feed starts, and no watcher's own cursor can move that.
+    /// Reads the updates after the feed's `cursor`. The first batch is empty and only announces
+    /// where the feed starts. The start is the session's latest event, regardless of any watcher's
+    /// cursor.
     async fn next_batch(
         &self,
         id: &SessionId,
         cursor: &mut Option<Cursor>,
-    ) -> Result<Option<Batch>> {
+    ) -> Result<Option<UpdateBatch>> {
         let Some(cursor) = cursor else {
             let last =
                 sqlx::query_scalar("select last_seq from sessions where id = $1").bind(id.as_str());
             let seq = last.fetch_optional(&self.pool).await?.unwrap_or(0);
             *cursor = Some(Cursor { seq, delta: 0 });
-            return Ok(Some(Batch::new(seq, Vec::new())));
+            return Ok(Some(UpdateBatch::new(seq, Vec::new())));
         };
         let after = cursor.seq;
         let updates = self.updates_after(id, *cursor).await?;
         for update in &updates {
             cursor.pass(update);
         }
-        Ok((!updates.is_empty()).then(|| Batch::new(after, updates)))
+        Ok((!updates.is_empty()).then(|| UpdateBatch::new(after, updates)))
     }
 
-    /// One statement, so every delta comes with the event that started its turn.
+    /// Returns the events and deltas after `cursor`. Both are read in one statement, so that no
+    /// delta arrives without the event that started its turn.
     pub async fn updates_after(&self, id: &SessionId, cursor: Cursor) -> Result<Vec<Arc<Update>>> {
         let rows: Vec<(bool, i64, i64, String)> = sqlx::query_as(
             "select false, seq, (extract(epoch from at) * 1000)::bigint, body::text
@@ -254,7 +271,11 @@ impl Store {
             Ok(Arc::new(if is_delta {
                 Update::Delta(serde_json::from_str(&body)?)
             } else {
-                Update::Event(LogEntry { seq, at: moment(at), event: serde_json::from_str(&body)? })
+                Update::Event(LogEntry {
+                    seq,
+                    at: timestamp_from_millis(at),
+                    event: serde_json::from_str(&body)?,
+                })
             }))
         };
         rows.into_iter().map(read).collect()
@@ -266,7 +287,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_batch_gives_each_word_once_wherever_its_reader_stands() {
+    fn a_batch_yields_each_delta_once_from_any_cursor() {
         let delta = |(n, attempt)| {
             Arc::new(Update::Delta(Delta {
                 n,
@@ -274,7 +295,7 @@ mod tests {
                 piece: ReplyChunk::Text { text: format!("{n}") },
             }))
         };
-        let batch = Batch::new(0, [(1, 7), (2, 7), (3, 8), (4, 7), (5, 7)].map(delta).into());
+        let batch = UpdateBatch::new(0, [(1, 7), (2, 7), (3, 8), (4, 7), (5, 7)].map(delta).into());
         for (seen, expected) in [(0, "12 3 45"), (1, "2 3 4 5"), (4, "5"), (5, "")] {
             let mut cursor = Cursor { seq: 0, delta: seen };
             let new = batch.updates_for(cursor).iter().filter(|update| cursor.pass(update));

@@ -1,38 +1,44 @@
-//! What is remembered of a branch's findings. The migration `0013_findings.sql` describes the rows.
+//! The findings that are stored for each branch. The migration `0013_findings.sql` describes the
+//! rows.
 
 use protocol::{Finding, SessionId, api::review::RepositoryDismissal};
 use sqlx::{PgExecutor, Row};
 
 use crate::{
     Ownership, Result, SessionTransaction, Store,
-    reads::{moment, session_ids, storable},
+    reads::{replace_nul, session_ids, timestamp_from_millis},
 };
 
-/// One finding, as one review has it or as it stands on its branch.
+/// A stored finding, either as one review recorded it or in its current state on the branch.
 #[derive(Debug, Clone)]
 pub struct FindingRow {
-    /// On the branch.
+    /// The finding's number on the branch.
     pub number: u32,
-    /// Without any dismissal.
+    /// The finding as it would be if it had not been dismissed.
     pub finding: Finding,
     pub dismissal: Option<String>,
     pub changed_at: i64,
     pub dismissed_at: i64,
 }
 
-/// The branch of a locked review. No other review of it can write until the lock's transaction ends.
+/// The branch that a locked review belongs to. No other review of the branch can write findings
+/// until the transaction ends.
 #[derive(Debug)]
 pub struct Branch {
     pub name: String,
-    /// Who may read the review, and so whose findings it may be given.
+    /// The review's owner and privacy, which decide whose findings the review may see.
     pub ownership: Ownership,
-    /// The highest that any review of the branch has used, private ones too.
+    /// The highest finding number that any review of the branch has used, including private
+    /// reviews.
     pub last_number: u32,
+    /// Whether the review's findings are in the `findings` table. A review from before schema 13
+    /// has no rows there until it is migrated.
     pub has_rows: bool,
 }
 
-/// A review for the team sees the team's findings, and a private one its owner's too.
-async fn standing(
+/// Returns the current state of each finding on `branch` that `reader` may see. A team review sees
+/// the team's findings, and a private review also sees its owner's private findings.
+async fn current_findings(
     db: impl PgExecutor<'_>,
     branch: &str,
     reader: Ownership,
@@ -46,8 +52,12 @@ async fn standing(
          window dismissals as (partition by f.number order by f.dismissed_at desc, s.position desc)
          order by f.number, f.changed_at desc, s.position desc",
     );
-    let rows =
-        query.bind(storable(branch)).bind(reader.private).bind(reader.owner).fetch_all(db).await?;
+    let rows = query
+        .bind(replace_nul(branch))
+        .bind(reader.private)
+        .bind(reader.owner)
+        .fetch_all(db)
+        .await?;
     let read = |row: &sqlx::postgres::PgRow| {
         Ok(FindingRow {
             number: row.try_get::<i64, _>("number")? as u32,
@@ -66,18 +76,20 @@ impl Store {
         branch: &str,
         reader: Ownership,
     ) -> Result<Vec<FindingRow>> {
-        standing(&self.pool, branch, reader).await
+        current_findings(&self.pool, branch, reader).await
     }
 
-    /// The reviews of `branch` from before schema 13 that have no rows yet, oldest first.
+    /// Returns the reviews of `branch` that predate schema 13 and have no rows in `findings` yet,
+    /// oldest first.
     pub async fn reviews_without_rows(&self, branch: &str) -> Result<Vec<SessionId>> {
         let query = sqlx::query_scalar(
             "select id from sessions where branch = $1 and not has_finding_rows order by created_at, position",
         );
-        Ok(session_ids(query.bind(storable(branch)).fetch_all(&self.pool).await?))
+        Ok(session_ids(query.bind(replace_nul(branch)).fetch_all(&self.pool).await?))
     }
 
-    /// Of one repository or of all, newest first.
+    /// Returns the repository-wide dismissals of `repository`, or of all repositories if it is
+    /// `None`, newest first.
     pub async fn repository_dismissals(
         &self,
         repository: Option<&str>,
@@ -90,13 +102,17 @@ impl Store {
                and (not s.private or ($2 and s.owner_id is not distinct from $3))
              order by d.at desc",
         );
-        let query = query.bind(repository.map(storable)).bind(reader.private).bind(reader.owner);
+        let query = query.bind(repository.map(replace_nul)).bind(reader.private).bind(reader.owner);
         let rows: Vec<(String, String, i64)> = query.fetch_all(&self.pool).await?;
         let mut dismissals = Vec::new();
         for (session, body, at) in rows {
             for session in session_ids(vec![session]) {
                 let finding = serde_json::from_str(&body)?;
-                dismissals.push(RepositoryDismissal { session, finding, at: moment(at) });
+                dismissals.push(RepositoryDismissal {
+                    session,
+                    finding,
+                    at: timestamp_from_millis(at),
+                });
             }
         }
         Ok(dismissals)
@@ -104,11 +120,15 @@ impl Store {
 }
 
 impl SessionTransaction {
-    /// Makes a new review one of `branch`. An imported review is of none.
+    /// Assigns a new review to `branch`. An imported review belongs to no branch.
     pub async fn join_branch(&mut self, branch: &str) -> Result<()> {
         let update =
             sqlx::query("update sessions set branch = $2, has_finding_rows = true where id = $1");
-        update.bind(self.listing.id.as_str()).bind(storable(branch)).execute(&mut *self.tx).await?;
+        update
+            .bind(self.listing.id.as_str())
+            .bind(replace_nul(branch))
+            .execute(&mut *self.tx)
+            .await?;
         Ok(())
     }
 
@@ -129,10 +149,10 @@ impl SessionTransaction {
     }
 
     pub async fn branch_findings(&mut self, branch: &Branch) -> Result<Vec<FindingRow>> {
-        standing(&mut *self.tx, &branch.name, branch.ownership).await
+        current_findings(&mut *self.tx, &branch.name, branch.ownership).await
     }
 
-    /// Every number that the branch has used, with its finding.
+    /// Returns every finding number that the branch has used, each with its finding.
     pub async fn branch_numbers(&mut self, branch: &Branch) -> Result<Vec<(u32, Finding)>> {
         let query = sqlx::query_as(
             "select distinct on (number) number, body::text from findings where branch = $1 order by number",
@@ -143,7 +163,7 @@ impl SessionTransaction {
             .collect()
     }
 
-    /// Gives the review its first rows.
+    /// Inserts the review's initial rows in `findings`.
     pub async fn insert_findings(&mut self, branch: &str, rows: &[FindingRow]) -> Result<()> {
         let insert = sqlx::query(
             "with marked as (update sessions set has_finding_rows = true where id = $1)
@@ -153,13 +173,13 @@ impl SessionTransaction {
                   as given (id, number, body, dismissal, changed_at, dismissed_at)",
         );
         let numbers = |number: fn(&FindingRow) -> i64| rows.iter().map(number).collect::<Vec<_>>();
-        let dismissals = rows.iter().map(|row| row.dismissal.as_deref().map(storable));
+        let dismissals = rows.iter().map(|row| row.dismissal.as_deref().map(replace_nul));
         insert
             .bind(self.listing.id.as_str())
-            .bind(storable(branch))
+            .bind(replace_nul(branch))
             .bind(numbers(|row| row.finding.id.into()))
             .bind(numbers(|row| row.number.into()))
-            .bind(bodies(rows.iter().map(|row| &row.finding))?)
+            .bind(findings_as_json(rows.iter().map(|row| &row.finding))?)
             .bind(dismissals.collect::<Vec<_>>())
             .bind(numbers(|row| row.changed_at))
             .bind(numbers(|row| row.dismissed_at))
@@ -188,21 +208,22 @@ impl SessionTransaction {
             .bind(self.listing.id.as_str())
             .bind(&branch.name)
             .bind(findings.iter().map(|finding| i64::from(finding.id)).collect::<Vec<_>>())
-            .bind(bodies(findings.iter())?)
+            .bind(findings_as_json(findings.iter())?)
             .bind(ids.iter().copied().map(i64::from).collect::<Vec<_>>())
             .execute(&mut *self.tx)
             .await?;
         Ok(())
     }
 
-    /// Dismisses one of the review's findings on its branch or, with `None`, takes that back.
-    pub async fn set_dismissal(&mut self, id: u32, why: Option<&str>) -> Result<()> {
+    /// Dismisses one of the review's findings on its branch, or undoes the dismissal if `reason` is
+    /// `None`.
+    pub async fn set_dismissal(&mut self, id: u32, reason: Option<&str>) -> Result<()> {
         let update = sqlx::query(
             "update findings set dismissal = $3, dismissed_at = (extract(epoch from clock_timestamp()) * 1e6)::bigint
              where session_id = $1 and id = $2",
         );
         let update =
-            update.bind(self.listing.id.as_str()).bind(i64::from(id)).bind(why.map(storable));
+            update.bind(self.listing.id.as_str()).bind(i64::from(id)).bind(reason.map(replace_nul));
         update.execute(&mut *self.tx).await?;
         Ok(())
     }
@@ -219,7 +240,7 @@ impl SessionTransaction {
         upsert
             .bind(self.listing.id.as_str())
             .bind(i64::from(finding.id))
-            .bind(storable(repository))
+            .bind(replace_nul(repository))
             .bind(serde_json::to_string(finding)?)
             .execute(&mut *self.tx)
             .await?;
@@ -238,6 +259,6 @@ impl SessionTransaction {
     }
 }
 
-fn bodies<'a>(findings: impl Iterator<Item = &'a Finding>) -> Result<Vec<String>> {
+fn findings_as_json<'a>(findings: impl Iterator<Item = &'a Finding>) -> Result<Vec<String>> {
     Ok(findings.map(serde_json::to_string).collect::<serde_json::Result<_>>()?)
 }

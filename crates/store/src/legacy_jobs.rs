@@ -7,14 +7,15 @@ use protocol::{SessionId, SessionSummary, archive::SessionFilter};
 
 use crate::{
     Result, SessionTransaction, Store, Viewer,
-    reads::{moment, storable},
-    viewer::Query,
+    reads::{replace_nul, timestamp_from_millis},
+    viewer::SqlBuilder,
 };
 
 #[derive(Debug, Clone)]
 pub struct LegacyJob {
     pub id: String,
     pub label: String,
+    /// Whether the job created its session, rather than resuming an existing one.
     pub is_new: bool,
     pub added_at: Timestamp,
     pub started_at: Option<Timestamp>,
@@ -22,7 +23,7 @@ pub struct LegacyJob {
 }
 
 impl SessionTransaction {
-    /// Returns the job's id.
+    /// Records a job for this session, and returns the job's id.
     pub async fn add_legacy_job(&mut self, label: &str, is_new: bool) -> Result<String> {
         let random: String = std::iter::repeat_with(|| fastrand::digit(36)).take(4).collect();
         let id = format!(
@@ -36,14 +37,14 @@ impl SessionTransaction {
         insert
             .bind(&id)
             .bind(self.listing.id.as_str())
-            .bind(storable(label))
+            .bind(replace_nul(label))
             .bind(is_new)
             .execute(&mut *self.tx)
             .await?;
         Ok(id)
     }
 
-    /// Whether an earlier job has to end before this session's may start.
+    /// Whether an earlier legacy job has to end before this session's job may start.
     pub async fn waits_in_line(&mut self) -> Result<bool> {
         let query = sqlx::query_scalar("select waits_in_line($1)").bind(self.listing.id.as_str());
         Ok(query.fetch_one(&mut *self.tx).await?)
@@ -51,16 +52,16 @@ impl SessionTransaction {
 }
 
 impl Store {
-    /// Oldest first.
+    /// Returns the jobs that `viewer` may see, oldest first.
     pub async fn legacy_jobs(&self, viewer: Viewer) -> Result<Vec<LegacyJob>> {
-        let mut query = Query::new(
+        let mut query = SqlBuilder::new(
             "select j.id, j.label, j.is_new, s.id, (extract(epoch from j.added_at) * 1000)::bigint,
                     (select (extract(epoch from at) * 1000)::bigint from events
                      where session_id = s.id and at >= j.added_at and starts_with(body::text, '{\"type\":\"turn_started\"')
                      order by seq limit 1)
              from legacy_jobs j join sessions s on s.id = j.session_id where",
         );
-        viewer.narrow(&mut query, &SessionFilter::default());
+        viewer.push_filter(&mut query, &SessionFilter::default());
         query.push(" order by j.position");
         let rows: Vec<(String, String, bool, String, i64, Option<i64>)> =
             query.build_query_as().fetch_all(&self.pool).await?;
@@ -81,8 +82,8 @@ impl Store {
                 id,
                 label,
                 is_new,
-                added_at: moment(added_at),
-                started_at: started_at.map(moment),
+                added_at: timestamp_from_millis(added_at),
+                started_at: started_at.map(timestamp_from_millis),
                 session,
             })
         };

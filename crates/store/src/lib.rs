@@ -1,7 +1,7 @@
-//! All of modelrunner's SQL, the job queue, and the Postgres that needs no set-up.
+//! All of modelrunner's SQL, the job queue, and the embedded Postgres that needs no set-up.
 //!
-//! A session changes only through [`SessionTransaction`], under its row lock. That is what numbers its events
-//! without gaps and keeps a worker that has lost the session from writing to it.
+//! A session changes only through [`SessionTransaction`], under its row lock. The lock lets events
+//! be numbered without gaps, and stops a worker that has lost its lease from writing.
 
 mod accounts;
 mod audit;
@@ -80,33 +80,37 @@ use self::{embedded::Cluster, feed::Feeds, wakeups::Wakeups};
 
 static MIGRATIONS: sqlx::migrate::Migrator = sqlx::migrate!("../../migrations");
 
-const CONNECT_WITHIN: Duration = Duration::from_secs(5);
-/// A process that is frozen inside a transaction must not keep its session locked. And at the
-/// default page cost, which suits a spinning disk, a search reads every session to check a few.
-const SETTINGS: &str =
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// The settings for every pooled connection. The timeout stops a process that freezes inside a
+/// transaction from keeping its session locked. The page cost is lowered because the default suits
+/// a spinning disk, and makes a search scan every session in order to check a few.
+const CONNECTION_SETTINGS: &str =
     "set idle_in_transaction_session_timeout = '8s'; set jit = off; set random_page_cost = 1.1";
 
+/// The Postgres database to connect to.
 #[derive(Clone)]
 pub enum Database {
-    /// `setting` is where `url` came from, for an error to name.
+    /// An external Postgres server. `setting` names where `url` was configured, for error messages.
     Outside { url: String, setting: &'static str },
     /// A private cluster in this folder.
     Embedded(PathBuf),
 }
 
+/// A handle to the database. Clones share one connection pool.
 #[derive(Clone)]
 pub struct Store {
     pool: PgPool,
-    shared: Arc<Shared>,
+    shared: Arc<SharedState>,
 }
 
-struct Shared {
-    /// Names this process to the others. It holds the advisory lock with this key.
+struct SharedState {
+    /// A random number that identifies this process to others. The process holds an advisory lock
+    /// on this key while it is alive.
     key: i32,
     cluster: Option<Arc<Cluster>>,
     wakeups: Arc<Wakeups>,
     feeds: Feeds,
-    outbox: deltas::Outbox,
+    outbox: deltas::DeltaOutbox,
     load: Arc<pace::Load>,
     closed: CancellationToken,
 }
@@ -127,7 +131,8 @@ impl Store {
                 (cluster.options(), "MODELRUNNER_HOME", Some(cluster))
             }
         };
-        // Statements carry transcript text, which never goes to a log.
+        // Statement logging is off because statements contain transcript text, which must not be
+        // logged.
         let options = options.application_name("modelrunner").disable_statement_logging();
         let opened = Self::connect(options, setting, cluster.clone()).await;
         if let (Err(_), Some(cluster)) = (&opened, cluster) {
@@ -141,7 +146,7 @@ impl Store {
         setting: &str,
         cluster: Option<Arc<Cluster>>,
     ) -> Result<Self> {
-        let mut first = match cluster {
+        let mut connection = match cluster {
             Some(_) => outside::connect(&options, setting).await?,
             None => outside::connect_unpooled(&options, setting).await?,
         };
@@ -149,30 +154,30 @@ impl Store {
         let pool = PgPoolOptions::new()
             .max_connections(10)
             .idle_timeout(Duration::from_secs(60))
-            .acquire_timeout(CONNECT_WITHIN)
+            .acquire_timeout(CONNECT_TIMEOUT)
             .after_connect(|connection, _| {
-                Box::pin(async { connection.execute(SETTINGS).await.map(drop) })
+                Box::pin(async { connection.execute(CONNECTION_SETTINGS).await.map(drop) })
             })
             .connect_lazy_with(options.clone());
 
         // Closing the connection releases the lock.
-        first.execute("select pg_advisory_lock(hashtext('modelrunner migrations'))").await?;
+        connection.execute("select pg_advisory_lock(hashtext('modelrunner migrations'))").await?;
         let migrated = async {
-            MIGRATIONS.run(&mut first).await?;
+            MIGRATIONS.run(&mut connection).await?;
             queue::migrate(&pool).await?;
             search::index_older_sessions(&pool).await
         };
         if let Err(error) = migrated.await {
             return Err(error::missing_rights(&pool).await.unwrap_or(error));
         }
-        first.close().await?;
+        connection.close().await?;
 
         let key = fastrand::i32(1..);
         let closed = CancellationToken::new();
         let wakeups = Wakeups::start(options, key, cluster.clone(), closed.clone()).await?;
         Ok(Self {
             pool,
-            shared: Arc::new(Shared {
+            shared: Arc::new(SharedState {
                 key,
                 cluster,
                 wakeups,
@@ -188,7 +193,7 @@ impl Store {
         self.shared.cluster.is_some()
     }
 
-    /// The last process to close the embedded Postgres stops it.
+    /// Closes the connections. The last process to close the embedded Postgres also stops it.
     pub async fn close(&self) {
         self.shared.closed.cancel();
         let _ = tokio::time::timeout(Duration::from_secs(1), self.pool.close()).await;
@@ -197,7 +202,7 @@ impl Store {
         }
     }
 
-    /// The server's version, which also shows that it answers.
+    /// Returns the Postgres server's version. The call also serves as a health check.
     pub async fn version(&self) -> Result<String> {
         let version: String =
             sqlx::query_scalar("show server_version").fetch_one(&self.pool).await?;

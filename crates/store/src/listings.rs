@@ -10,14 +10,16 @@ use sqlx::{Row, postgres::PgRow};
 
 use crate::{
     Result, Store, Viewer,
-    reads::{session_ids, storable},
-    terms::Terms,
-    viewer::Query,
+    reads::{replace_nul, session_ids},
+    terms::SearchTerms,
+    viewer::SqlBuilder,
 };
 
-const CHECKED_AT_ONCE: u32 = 5_000;
+/// The number of sessions that one page of a list examines for excluded words.
+const MAX_EXCLUSION_SCAN: u32 = 5_000;
 
-/// Where a session stands in a list: by the time it was made, and then by its row's position.
+/// A session's position in a list, which is sorted by creation time and then by the row's
+/// `position` column.
 #[derive(Debug, Clone, Copy)]
 pub struct ListPosition {
     pub millis: i64,
@@ -25,13 +27,13 @@ pub struct ListPosition {
 }
 
 impl ListPosition {
-    fn push_comparison(self, query: &mut Query, operator: &str) {
+    fn push_comparison(self, query: &mut SqlBuilder, operator: &str) {
         query.push(format!(" and (s.created_at, s.position) {operator} (to_timestamp("));
         query.push_bind(self.millis as f64).push(" / 1000), ").push_bind(self.position).push(")");
     }
 }
 
-pub(crate) fn read(row: &PgRow) -> Result<SessionSummary> {
+pub(crate) fn read_summary(row: &PgRow) -> Result<SessionSummary> {
     let metadata = Metadata {
         title: row.try_get("title")?,
         tags: row.try_get("tags")?,
@@ -52,21 +54,23 @@ pub(crate) fn read(row: &PgRow) -> Result<SessionSummary> {
 }
 
 impl Store {
-    /// In the order of `ids`, whoever may see them: the caller decides that.
+    /// Returns the summaries of these sessions, in the order of `ids`. This method does not enforce
+    /// access, so the caller must decide who may see them.
     pub async fn listings(&self, ids: &[SessionId], viewer: Viewer) -> Result<Vec<SessionSummary>> {
         let names: Vec<&str> = ids.iter().map(SessionId::as_str).collect();
         let mut query = viewer.select();
         query.push(" s.id = any(").push_bind(names).push(")");
         let rows = query.build().fetch_all(&self.pool).await?;
-        let found: Vec<SessionSummary> = rows.iter().map(read).collect::<Result<_>>()?;
+        let found: Vec<SessionSummary> = rows.iter().map(read_summary).collect::<Result<_>>()?;
         let by_id: HashMap<_, _> = found.iter().map(|listing| (&listing.id, listing)).collect();
         Ok(ids.iter().filter_map(|id| by_id.get(id).copied().cloned()).collect())
     }
 
-    /// Newest first, with where the next page starts. With no `modes`, every mode is listed.
+    /// Returns one page of sessions, newest first, and the position where the next page starts. If
+    /// `modes` is empty, every mode is listed.
     ///
-    /// Excluded words are looked for in [`CHECKED_AT_ONCE`] sessions, so a page that is not the last
-    /// may be short.
+    /// A filter with excluded words examines only about [`MAX_EXCLUSION_SCAN`] sessions per call,
+    /// so a page may be short even if it is not the last.
     pub async fn list(
         &self,
         filter: &SessionFilter,
@@ -75,39 +79,45 @@ impl Store {
         limit: u32,
         viewer: Viewer,
     ) -> Result<(Vec<SessionSummary>, Option<ListPosition>)> {
-        let narrow = |query: &mut Query| {
-            viewer.narrow(query, filter);
+        let push_conditions = |query: &mut SqlBuilder| {
+            viewer.push_filter(query, filter);
             if !modes.is_empty() {
                 query.push(" and s.mode = any(").push_bind(modes).push(")");
             }
-            before.inspect(|before| before.push_comparison(query, "<"));
+            if let Some(before) = before {
+                before.push_comparison(query, "<");
+            }
         };
-        let terms = Terms::of(filter);
+        let terms = SearchTerms::of(filter);
         let order = " order by s.created_at desc, s.position desc";
-        let mut floor = None;
+
+        let mut scan_end = None;
         if !terms.excluded.is_empty() {
-            let mut query = Query::new(
+            let mut query = SqlBuilder::new(
                 "select (extract(epoch from s.created_at) * 1000)::bigint, s.position from sessions s where",
             );
-            narrow(&mut query);
-            query.push(order).push(format!(" limit 1 offset {CHECKED_AT_ONCE}"));
+            push_conditions(&mut query);
+            query.push(order).push(format!(" limit 1 offset {MAX_EXCLUSION_SCAN}"));
             let row = query.build_query_as().fetch_optional(&self.pool).await?;
-            floor = row.map(|(millis, position)| ListPosition { millis, position });
+            scan_end = row.map(|(millis, position)| ListPosition { millis, position });
         }
+
         let mut query = viewer.select();
-        narrow(&mut query);
+        push_conditions(&mut query);
         terms.push_exclusions(&mut query);
-        floor.inspect(|floor| floor.push_comparison(&mut query, ">="));
+        if let Some(scan_end) = scan_end {
+            scan_end.push_comparison(&mut query, ">=");
+        }
         query.push(order).push(" limit ").push_bind(i64::from(limit) + 1);
         let rows = query.build().fetch_all(&self.pool).await?;
         let listings: Vec<SessionSummary> =
-            rows.iter().take(limit as usize).map(read).collect::<Result<_>>()?;
+            rows.iter().take(limit as usize).map(read_summary).collect::<Result<_>>()?;
         let next = match listings.last().filter(|_| rows.len() > listings.len()) {
             Some(last) => Some(ListPosition {
                 millis: last.created_at.as_millisecond(),
                 position: rows[listings.len() - 1].try_get("position")?,
             }),
-            None => floor,
+            None => scan_end,
         };
         Ok((listings, next))
     }
@@ -117,45 +127,49 @@ impl Store {
         filter: &SessionFilter,
         viewer: Viewer,
     ) -> Result<Option<SessionId>> {
-        let mut query = Query::new("select s.id from sessions s where");
-        viewer.narrow(&mut query, filter);
+        let mut query = SqlBuilder::new("select s.id from sessions s where");
+        viewer.push_filter(&mut query, filter);
         viewer.push_owns(query.push(" and"));
         query.push(" order by s.created_at desc, s.position desc limit 1");
         Ok(session_ids(query.build_query_scalar().fetch_all(&self.pool).await?).pop())
     }
 
-    /// The sessions that run or wait, oldest first.
+    /// Returns the sessions that are queued, running, waiting or paused, oldest first.
     pub async fn unfinished(
         &self,
         viewer: Viewer,
         with_trials: bool,
     ) -> Result<Vec<SessionSummary>> {
         let mut query = viewer.select();
-        let narrow = if with_trials { Viewer::narrow_with_trials } else { Viewer::narrow };
-        narrow(viewer, &mut query, &SessionFilter::default());
+        if with_trials {
+            viewer.push_filter_with_trials(&mut query, &SessionFilter::default());
+        } else {
+            viewer.push_filter(&mut query, &SessionFilter::default());
+        }
         query.push(
             " and s.status in ('queued', 'running', 'waiting', 'paused') order by s.position",
         );
         let rows = query.build().fetch_all(&self.pool).await?;
-        rows.iter().map(read).collect()
+        rows.iter().map(read_summary).collect()
     }
 
     /// The sessions that are in the batch `id` and that `viewer` may read, in their order.
     pub async fn batch_of(&self, viewer: Viewer, id: &SessionId) -> Result<Vec<SessionSummary>> {
         let mut query = viewer.select();
-        viewer.narrow(&mut query, &SessionFilter::default());
+        viewer.push_filter(&mut query, &SessionFilter::default());
         query.push(" and s.batch_id = ").push_bind(id.as_str()).push(" order by s.position");
-        query.build().fetch_all(&self.pool).await?.iter().map(read).collect()
+        query.build().fetch_all(&self.pool).await?.iter().map(read_summary).collect()
     }
 
-    /// Everyone's, private ones too.
+    /// Counts all running sessions, including other people's private ones.
     pub async fn running_count(&self) -> Result<u32> {
         let query =
             sqlx::query_scalar("select count(*)::integer from sessions where status = 'running'");
         Ok(i32::unsigned_abs(query.fetch_one(&self.pool).await?))
     }
 
-    /// Everyone's queued sessions in the order that workers take them, each with what it needs.
+    /// Returns the id and the needs of every queued session, in the order in which workers take
+    /// them.
     pub async fn queue_order(&self) -> Result<Vec<(String, Vec<String>)>> {
         let query = sqlx::query_as(
             "select s.id, s.needs from sessions s left join graphile_worker.jobs j on j.key = s.id
@@ -164,33 +178,34 @@ impl Store {
         Ok(query.fetch_all(&self.pool).await?)
     }
 
-    /// The queued sessions that the whole team may see.
+    /// Counts the queued sessions that the whole team may see.
     pub async fn queue_length(&self) -> Result<usize> {
-        let mut query = Query::new("select count(*) from sessions s where s.status = 'queued' and");
-        Viewer::default().narrow_with_trials(&mut query, &SessionFilter::default());
+        let mut query =
+            SqlBuilder::new("select count(*) from sessions s where s.status = 'queued' and");
+        Viewer::default().push_filter_with_trials(&mut query, &SessionFilter::default());
         Ok(query.build_query_scalar::<i64>().fetch_one(&self.pool).await? as usize)
     }
 
-    /// A few of the ids that contain `part`, newest first.
+    /// Returns up to five session ids that contain `part`, newest first.
     pub async fn ids_containing(
         &self,
         part: &str,
         filter: &SessionFilter,
         viewer: Viewer,
     ) -> Result<Vec<SessionId>> {
-        let mut query = Query::new("select s.id from sessions s where");
-        viewer.narrow_with_trials(&mut query, filter);
+        let mut query = SqlBuilder::new("select s.id from sessions s where");
+        viewer.push_filter_with_trials(&mut query, filter);
         query
             .push(" and strpos(s.id, ")
-            .push_bind(storable(part))
+            .push_bind(replace_nul(part))
             .push(") > 0 order by s.id desc limit 5");
         Ok(session_ids(query.build_query_scalar().fetch_all(&self.pool).await?))
     }
 
-    /// Those of the newest sessions that have any, the most used first.
+    /// Returns the tags of the newest tagged sessions, with the most used tag first.
     pub async fn recent_tags(&self, viewer: Viewer) -> Result<Vec<String>> {
-        let mut query = Query::new("select tag from (select tags from sessions s where");
-        viewer.narrow(&mut query, &SessionFilter::default());
+        let mut query = SqlBuilder::new("select tag from (select tags from sessions s where");
+        viewer.push_filter(&mut query, &SessionFilter::default());
         query.push(
             " and s.tags <> '{}' order by s.position desc limit 250) newest, unnest(tags) tag
              group by tag order by count(*) desc, tag limit 100",

@@ -1,4 +1,5 @@
-//! A session under its row lock. Nothing takes effect until [`SessionTransaction::commit`].
+//! Changing a session under its row lock. Nothing takes effect until
+//! [`SessionTransaction::commit`].
 
 use std::time::Duration;
 
@@ -8,25 +9,35 @@ use sqlx::{Postgres, Row, Transaction};
 
 use crate::{Result, Store, queue, reads, search, wakeups};
 
-/// Who drives a session.
+/// The kind of process that holds a session's lease and drives the session.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum LeaseHolder {
-    /// If it dies, another worker takes the session.
+    /// A queue worker. If the worker dies, another worker takes over the session.
     Worker,
-    /// If it dies, the session is interrupted until someone resumes it.
+    /// A foreground command. If the command dies, the session is interrupted until someone resumes
+    /// it.
     Command,
 }
 
+/// An open transaction that holds one session's row lock. Changes to the public fields are written
+/// back to the row on commit.
 pub struct SessionTransaction {
     pub(crate) tx: Transaction<'static, Postgres>,
+    /// The key that identifies this process.
     pub(crate) key: i32,
     pub listing: SessionSummary,
-    /// The database's clock, which every process shares.
+    /// The time at which the transaction locked the session, by the database's clock, which every
+    /// process shares.
     pub now: Timestamp,
     pub last_seq: i64,
+    /// The lease number, which increases whenever the lease is revoked or changes hands. A driver
+    /// may write only while this number equals its own. The SQL column is named "claim".
     pub claim: i64,
+    /// The id of the driver's latest write, which lets a retried write detect that it has
+    /// already been committed.
     pub last_write: i64,
     lease_until: Option<Timestamp>,
+    /// The process key of the command that holds the lease, if the holder is not a worker.
     command_key: Option<i32>,
     command_alive: bool,
     needs: Vec<String>,
@@ -64,11 +75,13 @@ impl SessionTransaction {
             tx,
             key,
             listing: serde_json::from_str(row.try_get("listing")?)?,
-            now: reads::moment(row.try_get("now")?),
+            now: reads::timestamp_from_millis(row.try_get("now")?),
             last_seq: row.try_get("last_seq")?,
             claim: row.try_get("claim")?,
             last_write: row.try_get("last_write")?,
-            lease_until: row.try_get::<Option<i64>, _>("lease_until")?.map(reads::moment),
+            lease_until: row
+                .try_get::<Option<i64>, _>("lease_until")?
+                .map(reads::timestamp_from_millis),
             command_key,
             command_alive,
             needs: row.try_get("needs")?,
@@ -87,9 +100,9 @@ impl SessionTransaction {
     pub async fn append(&mut self, events: &[Event]) -> Result<Vec<LogEntry>> {
         let now = self.now;
         let appended = self.append_as_of(events.iter().map(|event| (now, event)).collect()).await?;
-        for recorded in &appended {
-            if let Event::State { state } = &recorded.event {
-                self.queue_deliveries(state, recorded.seq).await?;
+        for entry in &appended {
+            if let Event::State { state } = &entry.event {
+                self.queue_deliveries(state, entry.seq).await?;
             }
         }
         Ok(appended)
@@ -102,7 +115,7 @@ impl SessionTransaction {
         let mut appended = Vec::new();
         for (at, event) in events {
             self.last_seq += 1;
-            // An attempt's provisional text goes when the attempt ends, however it ends.
+            // An attempt's deltas are deleted when the attempt ends, whether or not it succeeded.
             let (finished, ended) = match event {
                 Event::TurnFinished { turn } => {
                     (Some(turn.number as i32), Some(turn.number as i32))
@@ -127,64 +140,71 @@ impl SessionTransaction {
             .bind(matches!(event, Event::State { .. }))
             .execute(&mut *self.tx)
             .await?;
-            let recorded = LogEntry { seq: self.last_seq, at, event: event.clone() };
-            // Searches leave trials out.
+            let entry = LogEntry { seq: self.last_seq, at, event: event.clone() };
+            // Trials are not indexed, because searches exclude them.
             if !self.is_trial {
-                search::index_event(&mut self.tx, &self.listing.id, &recorded).await?;
+                search::index_event(&mut self.tx, &self.listing.id, &entry).await?;
             }
-            self.listing.apply(&recorded);
-            appended.push(recorded);
+            self.listing.apply(&entry);
+            appended.push(entry);
             self.appended = true;
         }
         Ok(appended)
     }
 
+    /// Appends the event that puts the session in `state`.
     pub async fn enter(&mut self, state: State) -> Result<Vec<LogEntry>> {
         self.append(&[Event::State { state }]).await
     }
 
-    /// Records what the session needs of a worker, after its seats have been set or changed.
+    /// Records the backends and capabilities that a worker needs for the session. Call this after
+    /// setting or changing the session's seats.
     pub fn set_spec(&mut self, spec: &Spec) {
         self.listing.backends = spec.backends();
         self.needs = queue::needs(spec);
     }
 
-    /// The holder on record, alive or not.
+    /// Returns the recorded holder of the lease, even if that holder has died.
     pub fn holder(&self) -> Option<LeaseHolder> {
         self.lease_until.map(|_| {
             if self.command_key.is_some() { LeaseHolder::Command } else { LeaseHolder::Worker }
         })
     }
 
-    /// Whether a living holder drives the session.
+    /// Whether the session has an unexpired lease whose holder is still alive.
     pub fn is_held(&self) -> bool {
         self.lease_until.is_some_and(|until| until > self.now) && self.command_alive
     }
 
-    /// Starts or renews this process's hold under the present claim.
+    /// Starts or renews this process's lease, without changing the lease number.
     pub fn hold(&mut self, holder: LeaseHolder, lease: Duration) {
         self.lease_until = self.now.checked_add(lease).ok();
         self.command_key = (holder == LeaseHolder::Command).then_some(self.key);
     }
 
-    /// Ends the hold. The holder may still take it up again, unless it is also revoked.
+    /// Ends the lease but keeps the lease number, so the same holder can still renew it.
     pub fn release(&mut self) {
         self.lease_until = None;
         self.command_key = None;
     }
 
-    /// Ends the hold, and refuses whatever its holder writes from now on.
+    /// Ends the lease and increments the lease number, so the old holder's later writes are
+    /// refused.
     pub fn revoke(&mut self) {
         self.release();
         self.claim += 1;
     }
 
-    /// Puts the session on the queue: now, or for the end of its wait.
+    /// Puts the session on the queue. A session that is waiting for a usage limit is scheduled for
+    /// the end of its wait.
     pub async fn offer(&mut self) -> Result<()> {
         let not_before = self.not_before();
-        // A session that has begun goes before those that have not, and nobody waits behind a study.
-        let priority =
-            if self.listing.round > 0 { -1 } else { 0 } + if self.is_trial { 2 } else { 0 };
+        // Lower numbers run first. A session that has begun goes before those that have not, and
+        // every ordinary session goes before a study's trials.
+        let mut priority = if self.listing.round > 0 { -1 } else { 0 };
+        if self.is_trial {
+            priority += 2;
+        }
         queue::add(&mut self.tx, &self.listing.id, &self.needs, not_before, priority).await
     }
 
@@ -247,7 +267,7 @@ impl SessionTransaction {
         .bind(self.command_key)
         .bind(millis(self.lease_until))
         .bind(millis(self.not_before()))
-        .bind(wakeups::EVENTS)
+        .bind(wakeups::EVENTS_CHANNEL)
         .bind(self.appended)
         .execute(&mut *self.tx)
         .await?;

@@ -5,11 +5,13 @@ use protocol::{
     archive::{MetadataPatch, SessionFilter},
 };
 
-use crate::{Result, SessionTransaction, Store, Viewer, reads::session_ids, search, viewer::Query};
+use crate::{
+    Result, SessionTransaction, Store, Viewer, reads::session_ids, search, viewer::SqlBuilder,
+};
 
 impl SessionTransaction {
-    /// `account` is whose star it is.
-    pub async fn update_metadata(&mut self, change: &MetadataPatch, account: i64) -> Result<()> {
+    /// Applies `patch` to the session's metadata. `patch.starred` sets the star of `account`.
+    pub async fn update_metadata(&mut self, patch: &MetadataPatch, account: i64) -> Result<()> {
         let id = &self.listing.id;
         sqlx::query(
             "with starred as (insert into stars select $1, $6 where $5 on conflict do nothing),
@@ -24,30 +26,31 @@ impl SessionTransaction {
              where id = $1",
         )
         .bind(id.as_str())
-        .bind(&change.title)
-        .bind(&change.tags)
-        .bind(change.private)
-        .bind(change.starred)
+        .bind(&patch.title)
+        .bind(&patch.tags)
+        .bind(patch.private)
+        .bind(patch.starred)
         .bind(account)
-        .bind(change.keep)
-        .bind(&change.decision)
-        .bind(&change.review_on)
-        .bind(&change.outcome)
-        .bind(&change.outcome_note)
+        .bind(patch.keep)
+        .bind(&patch.decision)
+        .bind(&patch.review_on)
+        .bind(&patch.outcome)
+        .bind(&patch.outcome_note)
         .execute(&mut *self.tx)
         .await?;
-        if let Some(title) = change.title.as_deref() {
+        if let Some(title) = patch.title.as_deref() {
             let shown = if title.is_empty() { self.listing.label.as_deref() } else { Some(title) };
             search::index_title(&mut self.tx, id, shown).await?;
         }
-        let texts = [&change.decision, &change.outcome, &change.outcome_note];
-        if change.tags.is_some() || texts.iter().any(|text| text.is_some()) {
+        let texts = [&patch.decision, &patch.outcome, &patch.outcome_note];
+        if patch.tags.is_some() || texts.iter().any(|text| text.is_some()) {
             search::index_metadata(&mut self.tx, id).await?;
         }
         Ok(())
     }
 
-    /// For an import, whose decision was not made on the day that it is filed here.
+    /// Sets the date of the session's decision. An import uses this, because its decision was made
+    /// before the day of the import.
     pub async fn set_decided_on(&mut self, day: Option<jiff::civil::Date>) -> Result<()> {
         let update = sqlx::query(
             "update sessions set decided_on = $2::text::date where id = $1 and decision is not null",
@@ -78,15 +81,18 @@ impl SessionTransaction {
 }
 
 impl Store {
-    /// Deletes what `viewer` has in the trash, or `only` those of it. Everything else about a session
-    /// goes with its row.
+    /// Permanently deletes the sessions in `viewer`'s trash, or just those listed in `only`, and
+    /// returns their ids. Deleting a session's row also deletes all of its other data.
     pub async fn empty_trash(
         &self,
         viewer: Viewer,
         only: Option<&[SessionId]>,
     ) -> Result<Vec<SessionId>> {
-        let mut query = Query::new("with gone as (delete from sessions s where");
-        viewer.narrow(&mut query, &SessionFilter { trash: Some(true), ..SessionFilter::default() });
+        let mut query = SqlBuilder::new("with gone as (delete from sessions s where");
+        viewer.push_filter(
+            &mut query,
+            &SessionFilter { trash: Some(true), ..SessionFilter::default() },
+        );
         if let Some(ids) = only {
             let ids: Vec<&str> = ids.iter().map(SessionId::as_str).collect();
             query.push(" and s.id = any(").push_bind(ids).push(")");

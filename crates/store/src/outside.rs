@@ -1,12 +1,12 @@
-//! An outside database, before anything is written to it.
+//! Connecting to an external database, and inspecting it before anything is written to it.
 
 use std::str::FromStr;
 
 use sqlx::{ConnectOptions, Connection, Executor, PgConnection, Row, postgres::PgConnectOptions};
 
-use crate::{CONNECT_WITHIN, Error, MIGRATIONS, Result, error};
+use crate::{CONNECT_TIMEOUT, Error, MIGRATIONS, Result, error};
 
-/// Whose tables a database holds.
+/// The program whose tables a database holds, if any.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Occupant {
     Nobody,
@@ -20,7 +20,7 @@ pub(crate) fn options(url: &str) -> Option<PgConnectOptions> {
 }
 
 /// Connects, and refuses a pooler that shares one Postgres session among its clients. Locks and
-/// notifications belong to a session, so the start would hang behind one.
+/// notifications belong to a Postgres session, so start-up would hang behind such a pooler.
 pub(crate) async fn connect_unpooled(
     options: &PgConnectOptions,
     setting: &str,
@@ -28,7 +28,8 @@ pub(crate) async fn connect_unpooled(
     let (mut first, mut second) =
         tokio::try_join!(connect(options, setting), connect(options, setting))?;
     let before = backend_pid(&mut first).await?;
-    // While the second client holds a session, a pooler gives it the first's or gives the first another.
+    // While the second client is in a transaction, a pooler either gives it the first client's
+    // Postgres session or moves the first client to another one.
     second.execute("begin").await?;
     let is_pooled =
         backend_pid(&mut second).await? == before || backend_pid(&mut first).await? != before;
@@ -48,36 +49,39 @@ fn pooler_error(setting: &str) -> Error {
     ))
 }
 
-/// The query is not prepared, since that may fail behind a pooler.
+/// Returns the id of the connection's server process. The query is not prepared, since preparing
+/// may fail behind a pooler.
 async fn backend_pid(db: &mut PgConnection) -> Result<i32> {
     Ok(db.fetch_one("select pg_backend_pid()").await?.try_get(0)?)
 }
 
-/// One connection, because a pool would hide the reason for a failure behind a timeout.
+/// Opens a single connection. A pool would hide the reason for a failure behind a timeout.
 pub(crate) async fn connect(options: &PgConnectOptions, setting: &str) -> Result<PgConnection> {
-    let unreachable = |why: String| {
-        if why.contains("unsupported startup parameter") {
+    let unreachable = |reason: String| {
+        if reason.contains("unsupported startup parameter") {
             return pooler_error(setting);
         }
         let host = options.get_host();
         let port = options.get_port();
         Error::Setup(format!(
-            "The database at {host}:{port} cannot be reached: {why}. Check {setting}, or unset it \
+            "The database at {host}:{port} cannot be reached: {reason}. Check {setting}, or unset it \
              to use the embedded Postgres."
         ))
     };
-    tokio::time::timeout(CONNECT_WITHIN, options.connect())
+    tokio::time::timeout(CONNECT_TIMEOUT, options.connect())
         .await
         .map_err(|_| unreachable("it did not answer".to_owned()))?
         .map_err(|e| unreachable(error::cause(&e)))
 }
 
-/// Only reads. `setting` is where `url` came from, for an error to name.
+/// Determines whose tables the database at `url` holds, without writing to it. `setting` names
+/// where `url` was configured, for error messages.
 pub async fn occupant(url: &str, setting: &str) -> Result<Occupant> {
     let Some(options) = options(url) else { return Ok(Occupant::AnotherProgram) };
     let mut db = connect(&options.disable_statement_logging(), setting).await?;
-    // Tables are looked for first: another process of ours commits its first ones with their migration's row.
-    // No statement is prepared, so that this also works behind a pooler.
+    // Tables are looked for before migrations, because another modelrunner process may be
+    // migrating, and commits its first tables together with their migration's row. No statement is
+    // prepared, so that this also works behind a pooler.
     let tables = db.fetch_one(
         "select exists (
                   select from pg_class c join pg_namespace n on n.oid = c.relnamespace
@@ -89,14 +93,16 @@ pub async fn occupant(url: &str, setting: &str) -> Result<Occupant> {
     ).await?;
     let has_tables: bool = tables.try_get(0)?;
     let has_migrations: bool = tables.try_get(1)?;
-    // Other programs use the same library for their migrations, so it is the checksum that tells.
+    // Other programs also use sqlx for their migrations, so only the checksums identify
+    // modelrunner's.
     let mut checksums: Vec<Vec<u8>> = Vec::new();
     if has_migrations {
         let applied = db.fetch_all("select checksum from _sqlx_migrations").await?;
         checksums = applied.iter().map(|row| row.try_get(0)).collect::<sqlx::Result<_>>()?;
     }
     db.close().await?;
-    let is_ours = |checksum: &Vec<u8>| MIGRATIONS.iter().any(|it| *it.checksum == **checksum);
+    let is_ours =
+        |checksum: &Vec<u8>| MIGRATIONS.iter().any(|migration| *migration.checksum == **checksum);
     Ok(if checksums.iter().any(is_ours) {
         Occupant::Modelrunner
     } else if has_tables || !checksums.is_empty() {

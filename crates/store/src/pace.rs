@@ -1,7 +1,8 @@
-//! How often a session's provisional text goes out.
+//! Deciding how often a session's deltas are sent.
 //!
-//! Each batch costs a message to every watcher, so batches widen as a process gains watchers and
-//! sessions. They fall on common ticks, so that many sessions' batches are stored together.
+//! Each batch of deltas costs one message per watcher, so the interval between batches grows as a
+//! process gains watchers and sessions. Batches are aligned to shared ticks, so that the batches of
+//! many sessions can be stored together.
 
 use std::{
     sync::{
@@ -14,46 +15,49 @@ use std::{
 use crate::Store;
 
 const TICK_MICROS: u64 = 40_000;
-/// Batches are one more tick apart for each this many watchers.
+/// The interval between batches grows by one tick for each multiple of this many watchers.
 const LOAD_PER_TICK: u64 = 1_600;
 const MAX_TICKS: u64 = 5;
 /// A running session costs about as much as this many watchers.
 const SESSION_LOAD: u64 = 10;
 
+/// The total streaming load on this process, in units of one watcher.
 pub(crate) struct Load {
-    since: Instant,
+    started: Instant,
     total: AtomicU64,
     next_offset: AtomicU64,
 }
 
-/// A part of the process's load, for as long as it is held.
+/// A guard that adds to the process's load until it is dropped, and says when the next batch is
+/// due.
 pub struct Pace {
     load: Arc<Load>,
-    own: u64,
-    /// Spreads wide batches over the ticks.
+    weight: u64,
+    /// An offset in ticks, which spreads the senders over different ticks when the interval is
+    /// longer than one tick.
     offset: u64,
 }
 
 impl Load {
     pub fn new() -> Arc<Self> {
-        Arc::new(Self { since: Instant::now(), total: 0.into(), next_offset: 0.into() })
+        Arc::new(Self { started: Instant::now(), total: 0.into(), next_offset: 0.into() })
     }
 
-    pub fn add(self: &Arc<Self>, own: u64) -> Pace {
-        self.total.fetch_add(own, Relaxed);
-        Pace { load: self.clone(), own, offset: 0 }
+    pub fn add(self: &Arc<Self>, weight: u64) -> Pace {
+        self.total.fetch_add(weight, Relaxed);
+        Pace { load: self.clone(), weight, offset: 0 }
     }
 
-    /// For something that sends batches.
-    pub fn add_sender(self: &Arc<Self>, own: u64) -> Pace {
-        let mut pace = self.add(own);
+    /// Adds load for a task that sends batches, and gives that task its own offset.
+    pub fn add_sender(self: &Arc<Self>, weight: u64) -> Pace {
+        let mut pace = self.add(weight);
         pace.offset = self.next_offset.fetch_add(1, Relaxed);
         pace
     }
 }
 
 impl Store {
-    /// For a session that this process runs.
+    /// Counts a session that this process runs towards its load, and returns the session's pacer.
     pub fn pace(&self) -> Pace {
         self.shared.load.add_sender(SESSION_LOAD)
     }
@@ -70,14 +74,14 @@ impl Pace {
 
     pub fn until_next_batch(&self) -> Duration {
         let period = self.ticks() * TICK_MICROS;
-        let now = self.load.since.elapsed().as_micros() as u64 + self.offset * TICK_MICROS;
+        let now = self.load.started.elapsed().as_micros() as u64 + self.offset * TICK_MICROS;
         Duration::from_micros(period - now % period)
     }
 }
 
 impl Drop for Pace {
     fn drop(&mut self) {
-        self.load.total.fetch_sub(self.own, Relaxed);
+        self.load.total.fetch_sub(self.weight, Relaxed);
     }
 }
 

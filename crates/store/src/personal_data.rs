@@ -1,11 +1,12 @@
-//! All that belongs to one account: finding it, giving it to another, and erasing it.
+//! Finding, transferring and erasing all the data that belongs to one account.
 
 use protocol::{SessionId, accounts::Account};
 
 use crate::{Result, Store, reads::session_ids};
 
 impl Store {
-    /// The sessions outside the trash that it owns, and those that it has commented on.
+    /// Returns the sessions that the account owns, excluding the trash, and the sessions that it
+    /// has commented on.
     pub async fn sessions_of(&self, account: &Account) -> Result<(Vec<SessionId>, Vec<SessionId>)> {
         let query = sqlx::query_as(
             "select array(select id from sessions where owner_id = $1 and trashed_at is null order by position),
@@ -16,7 +17,8 @@ impl Store {
         Ok((session_ids(owned), session_ids(commented)))
     }
 
-    /// Those that wait come first, so that none takes the place of one that is stopped.
+    /// Returns the account's active sessions, with the running ones last. Stopping them in this
+    /// order prevents a queued session from starting in a slot that has just been freed.
     pub async fn active_sessions_of(&self, account: i64) -> Result<Vec<SessionId>> {
         let query = sqlx::query_scalar(
             "select id from sessions where owner_id = $1 and trashed_at is null and status in ('queued', 'running', 'waiting')
@@ -25,7 +27,8 @@ impl Store {
         Ok(session_ids(query.bind(account).fetch_all(&self.pool).await?))
     }
 
-    /// Returns how many sessions changed hands.
+    /// Transfers one account's sessions and studies to another account, and returns the number of
+    /// sessions transferred.
     pub async fn hand_over(&self, from: i64, to: i64) -> Result<u64> {
         let query = sqlx::query_scalar(
             "with moved as (update sessions set owner_id = $2 where owner_id = $1 returning id),
@@ -33,13 +36,18 @@ impl Store {
                   forgotten as (delete from session_backgrounds where account_id = $1)
              select count(*), pg_notify($3, '') from moved",
         );
-        let moved: i64 =
-            query.bind(from).bind(to).bind(crate::wakeups::ACCESS).fetch_one(&self.pool).await?;
+        let moved: i64 = query
+            .bind(from)
+            .bind(to)
+            .bind(crate::wakeups::ACCESS_CHANNEL)
+            .fetch_one(&self.pool)
+            .await?;
         Ok(moved.unsigned_abs())
     }
 
-    /// Returns the sessions that went with it, or `None` if it is active or one of them runs. Its
-    /// spend stays as nobody's, and its entries in the audit log stay under `alias`.
+    /// Erases an account and its data, and returns the sessions that were deleted. Returns `None`
+    /// if the account is active or one of its sessions is running. The account's spending is kept
+    /// without an owner, and its entries in the audit log are kept under the name `alias`.
     pub async fn erase_account(
         &self,
         account: &Account,

@@ -1,6 +1,6 @@
 use protocol::{Document, archive::Preset};
 
-use crate::{Result, Store, reads::storable};
+use crate::{Result, Store, reads::replace_nul};
 
 impl Store {
     pub async fn presets(&self) -> Result<Vec<Preset>> {
@@ -14,14 +14,15 @@ impl Store {
             .collect()
     }
 
-    /// The files that were saved with a preset. They can be large, so lists leave them out.
+    /// Returns the files that were saved with a preset. The files can be large, so
+    /// [`Self::presets`] leaves them out.
     pub async fn preset_documents(&self, name: &str) -> Result<Vec<Document>> {
         let query = sqlx::query_scalar("select documents::text from presets where name = $1");
-        let json: Option<String> = query.bind(storable(name)).fetch_optional(&self.pool).await?;
+        let json: Option<String> = query.bind(replace_nul(name)).fetch_optional(&self.pool).await?;
         Ok(json.as_deref().map(serde_json::from_str).transpose()?.unwrap_or_default())
     }
 
-    /// Returns false if the name is taken and it is not to `replace` that preset.
+    /// Saves a preset. Returns false if the name is taken and `replace` is false.
     pub async fn put_preset(
         &self,
         preset: &Preset,
@@ -42,7 +43,7 @@ impl Store {
 
     pub async fn delete_preset(&self, name: &str) -> Result<()> {
         sqlx::query("delete from presets where name = $1")
-            .bind(storable(name))
+            .bind(replace_nul(name))
             .execute(&self.pool)
             .await?;
         Ok(())

@@ -1,8 +1,8 @@
-//! The job queue, on `graphile_worker`. `apalis-postgres` cannot match a job's needs against what
-//! a worker has.
+//! The job queue, built on `graphile_worker`. The alternative, `apalis-postgres`, cannot match a
+//! job's needs against a worker's capabilities.
 //!
-//! A job only says "try to claim this session". The claim decides who drives, so a job that is
-//! repeated or stale does no harm.
+//! A job only says "try to acquire this session's lease". The lease decides who drives the session,
+//! so a repeated or stale job does no harm.
 
 use std::{fmt, sync::Arc, time::Duration};
 
@@ -20,23 +20,30 @@ use tokio_util::sync::CancellationToken;
 use crate::{Error, Result, Store};
 
 const SCHEMA: &str = "graphile_worker";
+/// The capability of a worker that can run tools in a sandbox.
 pub const SANDBOX_NEED: &str = "has:sandbox";
 
-/// What a worker must offer to run `spec`. A plain name is a backend.
+/// Returns the capabilities that a worker must have to run `spec`. A name without a prefix is a
+/// backend.
 pub fn needs(spec: &Spec) -> Vec<String> {
     let mut needs = spec.backends();
     if let Some(tools) = &spec.tools {
-        needs.extend((tools.workspaces != Workspaces::Unconfined).then(|| SANDBOX_NEED.to_owned()));
-        needs.extend(tools.granted_on.as_deref().map(home_need));
+        if tools.workspaces != Workspaces::Unconfined {
+            needs.push(SANDBOX_NEED.to_owned());
+        }
+        if let Some(home_id) = &tools.granted_on {
+            needs.push(home_need(home_id));
+        }
     }
     needs
 }
 
+/// Returns the capability that only a worker with this modelrunner home has.
 pub fn home_need(home_id: &str) -> String {
     format!("home:{home_id}")
 }
 
-/// Drives one session, if it can be claimed.
+/// The callback for each job, which drives the session if it can acquire the lease.
 #[derive(Clone)]
 pub struct JobHandler(pub Arc<dyn Fn(SessionId) -> BoxFuture<'static, ()> + Send + Sync>);
 
@@ -47,11 +54,11 @@ impl fmt::Debug for JobHandler {
 }
 
 #[derive(Serialize, Deserialize)]
-struct Drive {
+struct DriveJob {
     session: SessionId,
 }
 
-impl TaskHandler for Drive {
+impl TaskHandler for DriveJob {
     const IDENTIFIER: &'static str = "drive";
 
     async fn run(self, context: WorkerContext) -> impl IntoTaskHandlerResult {
@@ -67,7 +74,7 @@ pub(crate) async fn migrate(pool: &PgPool) -> Result<()> {
         .map_err(|error| Error::Setup(format!("The job queue's tables cannot be set up: {error}.")))
 }
 
-/// Adds the session's job, in place of any that it has.
+/// Adds a job for the session, replacing any job that the session already has.
 pub(crate) async fn add(
     db: &mut PgConnection,
     id: &SessionId,
@@ -81,7 +88,7 @@ pub(crate) async fn add(
              run_at => coalesce(to_timestamp($5::float8 / 1000), clock_timestamp())
          )",
     )
-    .bind(Drive::IDENTIFIER)
+    .bind(DriveJob::IDENTIFIER)
     .bind(id.as_str())
     .bind(needs)
     .bind(priority)
@@ -92,8 +99,8 @@ pub(crate) async fn add(
 }
 
 impl Store {
-    /// Takes jobs whose needs are all among `offers`, `slots` at a time, until `stop` is cancelled
-    /// or the database fails.
+    /// Runs the jobs whose needs are all in `offers`, up to `slots` at a time, until `stop` is
+    /// cancelled or the database fails.
     pub async fn take_jobs(
         &self,
         offers: &[String],
@@ -107,10 +114,11 @@ impl Store {
             .schema(SCHEMA)
             .concurrency(slots)
             .job_flag_allowlist(offers.iter().cloned())
-            .define_job::<Drive>()
+            .define_job::<DriveJob>()
             .add_extension(handler)
-            // The library's recovery only unlocks a dead worker's jobs, so that they can be
-            // cleared away. Its sessions are back on the queue long before.
+            // The heartbeat can be slow. The library's recovery only unlocks a dead worker's jobs
+            // so that they can be cleaned up, and that worker's sessions are requeued long before
+            // then.
             .heartbeat_interval(Duration::from_secs(30))
             .listen_os_shutdown_signals(false)
             .shutdown_signal(stop.cancelled_owned())

@@ -1,4 +1,4 @@
-//! Looking sessions up.
+//! Reading a session's log and files, and converting values to and from their SQL forms.
 
 use jiff::Timestamp;
 use protocol::{LogEntry, SessionId, SessionSummary};
@@ -6,7 +6,7 @@ use sqlx::PgExecutor;
 
 use crate::{Result, Store};
 
-pub(crate) fn moment(millis: i64) -> Timestamp {
+pub(crate) fn timestamp_from_millis(millis: i64) -> Timestamp {
     Timestamp::from_millisecond(millis).unwrap_or_default()
 }
 
@@ -24,13 +24,13 @@ pub(crate) async fn events_after(
     .fetch_all(db)
     .await?;
     let read = |(seq, at, body): (i64, i64, String)| {
-        Ok(LogEntry { seq, at: moment(at), event: serde_json::from_str(&body)? })
+        Ok(LogEntry { seq, at: timestamp_from_millis(at), event: serde_json::from_str(&body)? })
     };
     rows.into_iter().map(read).collect()
 }
 
-/// Postgres's text cannot hold this one character.
-pub(crate) fn storable(text: &str) -> String {
+/// Replaces NUL, the one character that Postgres's `text` type cannot hold.
+pub(crate) fn replace_nul(text: &str) -> String {
     text.replace('\0', "\u{fffd}")
 }
 
@@ -39,12 +39,13 @@ pub(crate) fn session_ids(ids: Vec<String>) -> Vec<SessionId> {
 }
 
 impl Store {
-    /// Empty if there is no such session.
+    /// Returns a session's whole log, which is empty if there is no such session.
     pub async fn log(&self, id: &SessionId) -> Result<Vec<LogEntry>> {
         events_after(&self.pool, id, 0).await
     }
 
-    /// The session's last event, and whether someone who follows it has nothing left to wait for.
+    /// Returns the `seq` of the session's last event, and whether the session's state [is
+    /// over](protocol::State::is_over).
     pub async fn standing(&self, id: &SessionId) -> Result<Option<(i64, bool)>> {
         let query = sqlx::query_as("select last_seq, listing::text from sessions where id = $1");
         let row: Option<(i64, String)> = query.bind(id.as_str()).fetch_optional(&self.pool).await?;
@@ -54,7 +55,7 @@ impl Store {
         row.map(read).transpose()
     }
 
-    /// Those of `ids` that no session has.
+    /// Returns the ids in `ids` that belong to no session.
     pub async fn unknown_ids(&self, ids: &[String]) -> Result<Vec<SessionId>> {
         let query = sqlx::query_scalar(
             "select wanted from unnest($1::text[]) wanted where not exists (select from sessions where id = wanted)",

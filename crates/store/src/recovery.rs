@@ -1,7 +1,8 @@
-//! Finding sessions whose holder has died.
+//! Recovering sessions whose lease holder has died.
 //!
-//! The claim is left as it is, so a holder that was only cut off for a while carries on with the
-//! turn that it has, unless someone else has taken the session meanwhile.
+//! Recovery leaves the lease number unchanged. A holder that was only disconnected for a while can
+//! therefore finish its current turn, unless another process has acquired the lease in the
+//! meantime.
 
 use protocol::State;
 
@@ -19,7 +20,7 @@ impl Store {
         .await
     }
 
-    /// Puts back on the queue the sessions of dead workers, and any whose job was lost with the
+    /// Requeues the sessions of dead workers, and any session whose job was lost along with the
     /// worker that had fetched it.
     pub async fn requeue_abandoned(&self) -> Result<()> {
         self.recover(
@@ -44,13 +45,13 @@ impl Store {
                and not exists (select from usage_limits where backend = any(needs) and until > now())",
         );
         for id in session_ids(waiting.fetch_all(&self.pool).await?) {
-            let still_waits = |locked: &SessionTransaction| {
-                locked.holder().is_none() && matches!(locked.listing.state, State::Waiting { .. })
+            let still_waits = |session: &SessionTransaction| {
+                session.holder().is_none() && matches!(session.listing.state, State::Waiting { .. })
             };
-            if let Some(mut locked) = self.lock(&id).await?.filter(still_waits) {
-                locked.enter(State::Queued).await?;
-                locked.offer().await?;
-                locked.commit().await?;
+            if let Some(mut session) = self.lock(&id).await?.filter(still_waits) {
+                session.enter(State::Queued).await?;
+                session.offer().await?;
+                session.commit().await?;
             }
         }
         Ok(())
@@ -58,27 +59,27 @@ impl Store {
 
     async fn recover(&self, candidates: &'static str) -> Result<()> {
         for id in session_ids(sqlx::query_scalar(candidates).fetch_all(&self.pool).await?) {
-            if let Some(locked) = self.lock(&id).await?.filter(|locked| !locked.is_held()) {
-                recover(locked).await?;
+            if let Some(session) = self.lock(&id).await?.filter(|session| !session.is_held()) {
+                recover(session).await?;
             }
         }
         Ok(())
     }
 }
 
-async fn recover(mut locked: SessionTransaction) -> Result<()> {
-    match (locked.holder(), &locked.listing.state) {
+async fn recover(mut session: SessionTransaction) -> Result<()> {
+    match (session.holder(), &session.listing.state) {
         (Some(LeaseHolder::Command), state) if state.is_active() => {
-            drop(locked.enter(State::Interrupted).await?)
+            drop(session.enter(State::Interrupted).await?)
         }
         (_, State::Running) => {
-            tracing::info!(session = %locked.listing.id, "its worker is gone, so the session is back on the queue");
-            locked.enter(State::Queued).await?;
-            locked.offer().await?;
+            tracing::info!(session = %session.listing.id, "its worker is gone, so the session is back on the queue");
+            session.enter(State::Queued).await?;
+            session.offer().await?;
         }
-        (_, State::Queued | State::Waiting { .. }) => locked.offer().await?,
+        (_, State::Queued | State::Waiting { .. }) => session.offer().await?,
         _ => {}
     }
-    locked.release();
-    locked.commit().await
+    session.release();
+    session.commit().await
 }

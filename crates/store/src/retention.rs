@@ -1,18 +1,20 @@
-//! Deleting sessions in which nothing has happened for long.
+//! The retention rule, which deletes sessions that have been idle for a long time.
 
 use protocol::{SessionId, SessionSummary, archive::SessionFilter};
 
-use crate::{Result, Store, Viewer, listings, reads::session_ids, viewer::Query};
+use crate::{Result, Store, Viewer, listings, reads::session_ids, viewer::SqlBuilder};
 
-/// When anything last happened in the session `s`, or null if retention passes over it.
+/// An SQL expression for the time of the last activity in the session `s`. The value is null if the
+/// session is exempt from retention.
 pub(crate) const IDLE_SINCE: &str =
     "(case when not s.keep and s.status not in ('queued', 'running', 'waiting')
                 and (s.review_on is null or s.outcome is not null)
       then greatest(s.created_at, s.touched_at, (select at from events where session_id = s.id and seq = s.last_seq)) end)";
 
-/// Starts a statement in which `expired` is the sessions that go. A study goes whole or not at all.
-fn with_expired(days: u32) -> Query {
-    let mut query = Query::new("with rule as (select now() - ");
+/// Starts a statement in which `expired` holds the sessions to delete. A study's trials expire all
+/// together or not at all.
+fn with_expired(days: u32) -> SqlBuilder {
+    let mut query = SqlBuilder::new("with rule as (select now() - ");
     query.push_bind(f64::from(days)).push(
         " * interval '1 day' as cutoff),
          old as (select id, study_id from sessions s, rule where created_at < cutoff and ",
@@ -34,7 +36,7 @@ impl Store {
         Ok(days.flatten().map(i32::unsigned_abs))
     }
 
-    /// The rule that came with a restored backup, and that no admin has confirmed.
+    /// Returns the retention period of a restored backup, if no admin has confirmed it yet.
     pub async fn suspended_retention_days(&self) -> Result<Option<u32>> {
         let query = sqlx::query_scalar("select suspended_retention_days from team");
         let days: Option<Option<i32>> = query.fetch_optional(&self.pool).await?;
@@ -50,25 +52,28 @@ impl Store {
         Ok(())
     }
 
-    /// How many would go, and the newest of them that `viewer` may read.
+    /// Returns the number of sessions that a rule of `days` would delete, and the newest of them
+    /// that `viewer` may read.
     pub async fn expired(&self, days: u32, viewer: Viewer) -> Result<(u64, Vec<SessionSummary>)> {
         let mut query = with_expired(days);
         query.push(" select id from expired");
         let ids: Vec<String> = query.build_query_scalar().fetch_all(&self.pool).await?;
         let mut query = viewer.select();
-        viewer.narrow(&mut query, &SessionFilter::default());
+        viewer.push_filter(&mut query, &SessionFilter::default());
         query
             .push(" and s.id = any(")
             .push_bind(&ids)
             .push(") order by s.created_at desc limit 50");
         let rows = query.build().fetch_all(&self.pool).await?;
-        Ok((ids.len() as u64, rows.iter().map(listings::read).collect::<Result<_>>()?))
+        Ok((ids.len() as u64, rows.iter().map(listings::read_summary).collect::<Result<_>>()?))
     }
 
-    /// Each is entered in the audit log by the same statement.
+    /// Deletes the sessions that have been idle for `days`, and records each in the audit log in
+    /// the same statement.
     pub async fn delete_expired(&self, days: u32) -> Result<Vec<SessionId>> {
         let mut query = with_expired(days);
-        // The conditions are repeated for a session that someone has changed since the statement began.
+        // The conditions are repeated in case someone has changed a session since the statement
+        // began.
         query.push(", gone as (delete from sessions s where id in (select id from expired) and ");
         query.push(IDLE_SINCE).push(
             " < (select cutoff from rule) returning id),

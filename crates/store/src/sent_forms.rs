@@ -1,10 +1,13 @@
-//! The forms that have been sent, each known by a digest and remembered for as long as a sign-in lasts.
+//! Detecting a form that is submitted twice. Each submission is identified by a digest, and is
+//! remembered for as long as a sign-in lasts.
 
 use crate::{Result, Store};
 
+/// Whether a submitted form is new, is being processed by another request, or has been processed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FormState {
-    /// The caller is to carry it out, and then to call [`Store::end_sending`].
+    /// The form has not been submitted before. The caller must process it, and then call
+    /// [`Store::end_sending`].
     First,
     UnderWay,
     Done,
@@ -17,14 +20,18 @@ impl Store {
                   added as (insert into sent_forms values ($1) on conflict do nothing returning digest)
              select exists (select from added), exists (select from sent_forms where digest = $1 and is_done)",
         );
-        Ok(match query.bind(digest).fetch_one(&self.pool).await? {
-            (true, _) => FormState::First,
-            (false, false) => FormState::UnderWay,
-            (false, true) => FormState::Done,
+        let (is_new, is_done): (bool, bool) = query.bind(digest).fetch_one(&self.pool).await?;
+        Ok(if is_new {
+            FormState::First
+        } else if is_done {
+            FormState::Done
+        } else {
+            FormState::UnderWay
         })
     }
 
-    /// A form that was refused may be sent again.
+    /// Records the end of a submission. If `is_done` is false, the form was refused and may be
+    /// submitted again.
     pub async fn end_sending(&self, digest: &str, is_done: bool) -> Result<()> {
         let statement = if is_done {
             "update sent_forms set is_done = true where digest = $1"

@@ -1,16 +1,17 @@
-//! Where the servers that use this database are reached.
+//! The addresses of the web servers that use this database.
 
 use crate::{Result, Store};
 
 pub struct ServerRecord {
     pub origin: String,
-    /// It was given the address of its proxy.
+    /// Whether the server was started with `--public-url`.
     pub is_public: bool,
     pub is_running: bool,
 }
 
 impl Store {
-    /// Says that this process serves pages at `origin`, and forgets the servers that have ended.
+    /// Records that this process serves pages at `origin`, and removes the servers that have
+    /// exited.
     pub async fn announce_server(&self, origin: &str, is_public: bool) -> Result<()> {
         let insert = sqlx::query(
             "with swept as (
@@ -23,7 +24,8 @@ impl Store {
         Ok(())
     }
 
-    /// The best one to send someone to: running, then public, then newest.
+    /// Returns the best server to link to, preferring a running server, then a public one, then the
+    /// newest.
     pub async fn server(&self) -> Result<Option<ServerRecord>> {
         let query = sqlx::query_as(
             "select origin, is_public,

@@ -2,7 +2,7 @@ use protocol::{SessionId, archive::Share};
 
 use crate::{
     Result, Store,
-    reads::{moment, storable},
+    reads::{replace_nul, timestamp_from_millis},
 };
 
 impl Store {
@@ -19,7 +19,7 @@ impl Store {
     }
 
     pub async fn share(&self, token: &str) -> Result<Option<Share>> {
-        Ok(self.live_shares(&storable(token), "").await?.pop())
+        Ok(self.live_shares(&replace_nul(token), "").await?.pop())
     }
 
     pub async fn shares_of(&self, id: &SessionId) -> Result<Vec<Share>> {
@@ -42,7 +42,7 @@ impl Store {
                     token,
                     session: session.try_into().ok()?,
                     include_materials,
-                    expires_at: expires_at.map(moment),
+                    expires_at: expires_at.map(timestamp_from_millis),
                 })
             };
         Ok(rows.into_iter().filter_map(read).collect())
@@ -53,7 +53,7 @@ impl Store {
         let delete = sqlx::query("delete from shares where session_id = $1 and token = $2");
         Ok(delete
             .bind(id.as_str())
-            .bind(storable(token))
+            .bind(replace_nul(token))
             .execute(&self.pool)
             .await?
             .rows_affected()

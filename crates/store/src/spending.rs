@@ -5,12 +5,13 @@ use protocol::{
     accounts::{SpendRow, Spending},
 };
 
-use crate::{Result, SessionTransaction, Store, reads::storable};
+use crate::{Result, SessionTransaction, Store, reads::replace_nul};
 
 impl SessionTransaction {
     /// Charges one call to the session's owner.
     pub async fn charge(&mut self, agent: &Agent, usage: &Usage) -> Result<()> {
-        // No count from a backend may make the sum overflow, and so cost the turn.
+        // Token counts are capped, so that an absurd count from a backend cannot overflow the sum
+        // and lose the turn.
         let tokens = |count: u64| count.min(u32::MAX.into()) as i64;
         let spend = Spend::from(usage);
         sqlx::query(
@@ -21,7 +22,7 @@ impl SessionTransaction {
                  output_tokens = t.output_tokens + $5, cost_usd = t.cost_usd + $6, assumed_usd = t.assumed_usd + $7",
         )
         .bind(self.listing.id.as_str())
-        .bind(storable(protocol::text::clip(&agent.to_string(), 300)))
+        .bind(replace_nul(protocol::text::clip(&agent.to_string(), 300)))
         .bind(i64::from(spend.unpriced_calls))
         .bind(tokens(usage.input_tokens))
         .bind(tokens(usage.output_tokens))
@@ -45,8 +46,8 @@ impl SessionTransaction {
 }
 
 impl Store {
-    /// Whether the team has reached its cap this month, or the one who pays has: the owner of
-    /// `session` if one is given, or else `account`.
+    /// Whether the team or the paying account has reached its monthly cap. The paying account is
+    /// the owner of `session` if there is one, and otherwise `account`.
     pub async fn is_capped(
         &self,
         session: Option<&SessionId>,
@@ -70,13 +71,13 @@ impl Store {
         Ok(query.bind(account).fetch_one(&self.pool).await?)
     }
 
-    /// What a token has cost on average in the calls to `backend` that had a price.
+    /// Returns the average cost per token of `backend`'s models, among those that have had a cost.
     pub async fn usd_per_token(&self, backend: &str) -> Result<Option<f64>> {
         let query = sqlx::query_scalar(
             "select sum(cost_usd) / nullif(sum(input_tokens + output_tokens), 0)::float8
              from spending where split_part(model, ':', 1) = $1 and cost_usd > 0",
         );
-        Ok(query.bind(storable(backend)).fetch_one(&self.pool).await?)
+        Ok(query.bind(replace_nul(backend)).fetch_one(&self.pool).await?)
     }
 
     pub async fn set_team_cap(&self, usd: Option<f64>) -> Result<()> {
@@ -87,26 +88,27 @@ impl Store {
         Ok(())
     }
 
-    /// `month` is `YYYY-MM`.
+    /// Returns the spending by person and model in `month`, which is written `YYYY-MM`.
     pub async fn spending(&self, month: String) -> Result<Spending> {
         let query = sqlx::query_as(
             "select a.name, model, calls, unpriced_calls, input_tokens, output_tokens, cost_usd, assumed_usd
              from spending left join accounts a on a.id = account_id where to_char(month, 'YYYY-MM') = $1 order by 1, 2",
         );
-        type Row = (Option<String>, String, i64, i64, i64, i64, f64, f64);
-        let rows: Vec<Row> = query.bind(&month).fetch_all(&self.pool).await?;
-        let read = |(person, model, calls, unpriced, input, output, cost, assumed_usd): Row| {
-            let spend = Spend {
-                calls: calls as u32,
-                unpriced_calls: unpriced as u32,
-                input_tokens: input as u64,
-                output_tokens: output as u64,
-                cost_usd: (calls > unpriced).then_some(cost),
-                assumed_usd,
-                ..Spend::default()
+        type SpendingRow = (Option<String>, String, i64, i64, i64, i64, f64, f64);
+        let rows: Vec<SpendingRow> = query.bind(&month).fetch_all(&self.pool).await?;
+        let read =
+            |(person, model, calls, unpriced, input, output, cost, assumed_usd): SpendingRow| {
+                let spend = Spend {
+                    calls: calls as u32,
+                    unpriced_calls: unpriced as u32,
+                    input_tokens: input as u64,
+                    output_tokens: output as u64,
+                    cost_usd: (calls > unpriced).then_some(cost),
+                    assumed_usd,
+                    ..Spend::default()
+                };
+                SpendRow { person, model, spend }
             };
-            SpendRow { person, model, spend }
-        };
         let cap = sqlx::query_scalar("select monthly_cap_usd from team")
             .fetch_optional(&self.pool)
             .await?;

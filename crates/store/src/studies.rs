@@ -10,13 +10,14 @@ use sqlx::{Row, postgres::PgRow};
 
 use crate::{
     Batch, Ownership, Result, SessionTransaction, Store, Viewer, listings,
-    reads::{moment, session_ids, storable},
-    viewer::Query,
+    reads::{replace_nul, session_ids, timestamp_from_millis},
+    viewer::SqlBuilder,
 };
 
 const MAX_LISTED: i64 = 100;
-/// A study has the first of these that any of its unfinished trials has.
-const BY_WEIGHT: [Status; 7] = [
+/// Statuses in order of precedence. A study's status is the first of these that any of its
+/// unfinished trials has.
+const STATUS_PRECEDENCE: [Status; 7] = [
     Status::Running,
     Status::Queued,
     Status::Waiting,
@@ -26,7 +27,7 @@ const BY_WEIGHT: [Status; 7] = [
     Status::Interrupted,
 ];
 
-fn tokens(budget: Budget) -> Option<i64> {
+fn token_limit(budget: Budget) -> Option<i64> {
     budget.tokens.map(|tokens| tokens.try_into().unwrap_or(i64::MAX))
 }
 
@@ -43,11 +44,11 @@ impl Batch {
             .bind(ownership.owner)
             .bind(ownership.private)
             .bind(plan.kind.as_str())
-            .bind(storable(&plan.title))
+            .bind(replace_nul(&plan.title))
             .bind(plan.calls as i32)
             .bind(serde_json::to_string(plan)?)
             .bind(budget.usd)
-            .bind(tokens(budget))
+            .bind(token_limit(budget))
             .execute(&mut *self.tx)
             .await?;
         Ok(id)
@@ -55,24 +56,25 @@ impl Batch {
 }
 
 impl SessionTransaction {
-    pub async fn join_study(&mut self, study: &StudyId, place: usize) -> Result<()> {
+    pub async fn join_study(&mut self, study: &StudyId, trial_index: usize) -> Result<()> {
         self.is_trial = true;
         let update = sqlx::query("update sessions set study_id = $2, trial = $3 where id = $1");
         update
             .bind(self.listing.id.as_str())
             .bind(study.as_str())
-            .bind(place as i32)
+            .bind(trial_index as i32)
             .execute(&mut *self.tx)
             .await?;
         Ok(())
     }
 }
 
-fn read(row: &PgRow) -> Result<Option<StudyListing>> {
+fn read_study(row: &PgRow) -> Result<Option<StudyListing>> {
     let Some(id) = session_ids(vec![row.try_get("id")?]).pop() else { return Ok(None) };
     let unfinished: Vec<String> = row.try_get("unfinished")?;
-    let status =
-        BY_WEIGHT.into_iter().find(|status| unfinished.iter().any(|name| name == status.as_str()));
+    let status = STATUS_PRECEDENCE
+        .into_iter()
+        .find(|status| unfinished.iter().any(|name| name == status.as_str()));
     let number = |name| row.try_get::<i32, _>(name).map(|number| number as u32);
     Ok(Some(StudyListing {
         id,
@@ -88,20 +90,20 @@ fn read(row: &PgRow) -> Result<Option<StudyListing>> {
         },
         owner: row.try_get("owner")?,
         private: row.try_get("private")?,
-        created_at: moment(row.try_get("millis")?),
+        created_at: timestamp_from_millis(row.try_get("millis")?),
     }))
 }
 
 impl Store {
-    /// The newest of those that `viewer` may see and whose id contains `part`.
+    /// Returns the newest studies that `viewer` may see and whose id contains `part`.
     pub async fn studies(&self, part: &str, viewer: Viewer) -> Result<Vec<StudyListing>> {
-        let mut query = Query::new(
+        let mut query = SqlBuilder::new(
             "select id, kind, title, calls, budget_usd, budget_tokens, private, counts.*,
                     (extract(epoch from created_at) * 1000)::bigint as millis, (select name from accounts where id = owner_id) as owner
              from (select * from studies where strpos(id, ",
         );
         query
-            .push_bind(storable(part))
+            .push_bind(replace_nul(part))
             .push(") > 0 and (not private or owner_id = ")
             .push_bind(viewer.account);
         query
@@ -122,12 +124,12 @@ impl Store {
             .fetch_all(&self.pool)
             .await?
             .iter()
-            .filter_map(|row| read(row).transpose())
+            .filter_map(|row| read_study(row).transpose())
             .collect()
     }
 
     pub async fn newest_own_study(&self, viewer: Viewer) -> Result<Option<StudyId>> {
-        let mut query = Query::new("select id from studies where");
+        let mut query = SqlBuilder::new("select id from studies where");
         viewer.push_owns(&mut query);
         query.push(" order by created_at desc limit 1");
         Ok(session_ids(query.build_query_scalar().fetch_all(&self.pool).await?).pop())
@@ -138,7 +140,7 @@ impl Store {
         Ok(serde_json::from_str(&query.bind(study.as_str()).fetch_one(&self.pool).await?)?)
     }
 
-    /// In order, each with its score if one is stored.
+    /// Returns a study's trials in order, each with its score if one is stored.
     pub async fn trials<S: DeserializeOwned>(
         &self,
         study: &StudyId,
@@ -147,7 +149,7 @@ impl Store {
         query.push(" s.study_id = ").push_bind(study.as_str()).push(" order by s.trial");
         let read = |row: &PgRow| {
             Ok((
-                listings::read(row)?,
+                listings::read_summary(row)?,
                 row.try_get::<Option<&str>, _>("score")?.map(serde_json::from_str).transpose()?,
             ))
         };
@@ -170,7 +172,7 @@ impl Store {
         Ok(query.bind(session.as_str()).fetch_one(&self.pool).await?)
     }
 
-    /// Replaces only the figures that `budget` gives.
+    /// Updates a study's budget. A limit that `budget` does not set keeps its current value.
     pub async fn set_study_budget(&self, study: &StudyId, budget: Budget) -> Result<()> {
         let update = sqlx::query(
             "update studies set budget_usd = coalesce($2, budget_usd), budget_tokens = coalesce($3, budget_tokens) where id = $1",
@@ -178,18 +180,22 @@ impl Store {
         update
             .bind(study.as_str())
             .bind(budget.usd)
-            .bind(tokens(budget))
+            .bind(token_limit(budget))
             .execute(&self.pool)
             .await?;
         Ok(())
     }
 
-    /// With its trials.
+    /// Deletes a study together with its trials.
     pub async fn delete_study(&self, study: &StudyId) -> Result<()> {
         let delete = sqlx::query(
             "with gone as (delete from studies where id = $1) select pg_notify($2, '')",
         );
-        delete.bind(study.as_str()).bind(crate::wakeups::ACCESS).execute(&self.pool).await?;
+        delete
+            .bind(study.as_str())
+            .bind(crate::wakeups::ACCESS_CHANNEL)
+            .execute(&self.pool)
+            .await?;
         Ok(())
     }
 }

@@ -1,44 +1,49 @@
-//! Which sessions someone may list. Every list and search goes through [`Viewer::narrow`].
+//! The rules for which sessions someone may list. Every list and search goes through
+//! [`Viewer::push_filter`].
 
 use protocol::archive::{SessionFilter, tag};
 use sqlx::{Postgres, QueryBuilder};
 
-use crate::reads::storable;
+use crate::reads::replace_nul;
 
-pub(crate) type Query = QueryBuilder<Postgres>;
+pub(crate) type SqlBuilder = QueryBuilder<Postgres>;
 
-/// Whose list it is.
+/// The person that a list or search is for, and what that person may see.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Viewer {
-    /// 0 for someone with no account.
+    /// The viewer's account id, or 0 for someone with no account.
     pub account: i64,
-    /// Other people's private sessions too.
+    /// Whether the viewer may also see other people's private sessions.
     pub sees_all: bool,
-    /// Other people's team sessions in the trash too, and private ones that have no owner.
+    /// Whether the viewer may also see other people's team sessions in the trash, and private
+    /// sessions that have no owner.
     pub is_admin: bool,
 }
 
 impl Viewer {
     /// Adds, after a `where`, the conditions under which the session `s` is listed.
-    pub(crate) fn narrow(self, query: &mut Query, filter: &SessionFilter) {
+    pub(crate) fn push_filter(self, query: &mut SqlBuilder, filter: &SessionFilter) {
         query.push(" s.study_id is null and");
-        self.narrow_with_trials(query, filter);
+        self.push_filter_with_trials(query, filter);
     }
 
-    pub(crate) fn narrow_with_trials(self, query: &mut Query, filter: &SessionFilter) {
+    pub(crate) fn push_filter_with_trials(self, query: &mut SqlBuilder, filter: &SessionFilter) {
         let in_trash = filter.trash == Some(true);
         query.push(if in_trash { " s.trashed_at is not null" } else { " s.trashed_at is null" });
         if !self.sees_all {
-            let of_others = match (self.is_admin, in_trash) {
-                (true, _) => "not s.private or s.owner_id is null",
-                (false, true) => "false",
-                (false, false) => "not s.private",
+            let others_visible = if self.is_admin {
+                "not s.private or s.owner_id is null"
+            } else if in_trash {
+                "false"
+            } else {
+                "not s.private"
             };
             query
-                .push(format!(" and ({of_others} or s.owner_id = "))
+                .push(format!(" and ({others_visible} or s.owner_id = "))
                 .push_bind(self.account)
                 .push(")");
         }
+
         let conditions = [
             (filter.mode.as_ref().map(|mode| mode.to_string()), "s.mode = ", ""),
             (filter.status.map(|status| status.to_string()), "s.status = ", ""),
@@ -53,31 +58,35 @@ impl Viewer {
         ];
         for (value, before, after) in conditions {
             if let Some(value) = value {
-                query.push(" and ").push(before).push_bind(storable(&value)).push(after);
+                query.push(" and ").push(before).push_bind(replace_nul(&value)).push(after);
             }
         }
-        for (day, comparison, later) in [(filter.from, ">=", 0), (filter.to, "<", 86_400)] {
+
+        for (day, comparison, day_offset) in [(filter.from, ">=", 0), (filter.to, "<", 86_400)] {
             if let Some(day) = day {
-                let seconds = day.duration_since(jiff::civil::date(1970, 1, 1)).as_secs() + later
+                let seconds = day.duration_since(jiff::civil::date(1970, 1, 1)).as_secs()
+                    + day_offset
                     - 60 * i64::from(filter.utc_offset.unwrap_or(0));
-                // Postgres's calendar starts later than a date can.
+                // The time is clamped, because a `Date` can be earlier than any time that Postgres
+                // supports.
                 query
                     .push(format!(" and s.created_at {comparison} to_timestamp("))
                     .push_bind(seconds.max(0) as f64)
                     .push(")");
             }
         }
+
         if let Some(branch) = &filter.branch {
-            query.push(" and s.branch = ").push_bind(storable(branch)).push(" and");
+            query.push(" and s.branch = ").push_bind(replace_nul(branch)).push(" and");
             self.push_owns(query);
         }
         let is_due =
             "(s.review_on is not null and s.outcome is null and s.review_on <= current_date)";
-        for (wanted, condition) in
+        for (must_hold, condition) in
             [(filter.decided, "(s.decision is not null)"), (filter.due, is_due)]
         {
-            if let Some(wanted) = wanted {
-                query.push(if wanted { " and " } else { " and not " }).push(condition);
+            if let Some(must_hold) = must_hold {
+                query.push(if must_hold { " and " } else { " and not " }).push(condition);
             }
         }
         if let Some(starred) = filter.starred {
@@ -87,25 +96,26 @@ impl Viewer {
         }
     }
 
-    /// Adds, after a `where`, that the session or study is the viewer's own. Someone with no account
-    /// owns what no account owns, and everything while there is no second account.
-    pub(crate) fn push_owns(self, query: &mut Query) {
+    /// Adds, after a `where`, the condition that the viewer owns the session or study. Someone with
+    /// no account owns whatever has no owner, and owns everything while there is only one account.
+    pub(crate) fn push_owns(self, query: &mut SqlBuilder) {
         match self.account {
             0 => query.push(" (owner_id is null or (select count(*) from accounts) = 1)"),
             account => query.push(" owner_id = ").push_bind(account),
         };
     }
 
-    fn push_starred(self, query: &mut Query) {
+    fn push_starred(self, query: &mut SqlBuilder) {
         query
             .push("exists (select from stars where session_id = s.id and account_id = ")
             .push_bind(self.account)
             .push(")");
     }
 
-    /// A query for rows that `listings::read` understands, up to its `where`.
-    pub(crate) fn select(self) -> Query {
-        let mut query = Query::new(
+    /// Starts a query for rows that `listings::read_summary` can read. The query ends with `where`,
+    /// and the caller adds the conditions.
+    pub(crate) fn select(self) -> SqlBuilder {
+        let mut query = SqlBuilder::new(
             "select s.listing::text, s.position, s.title, s.tags, s.private, s.trashed_at is not null as in_trash, s.study_id, s.score::text,
                     s.keep, s.decision, to_char(s.decided_on, 'YYYY-MM-DD') as decided_on, to_char(s.review_on, 'YYYY-MM-DD') as review_on, s.outcome, s.outcome_note,
                     (select name from accounts where id = s.owner_id) as owner,

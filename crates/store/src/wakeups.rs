@@ -1,7 +1,8 @@
-//! One connection for each process, which listens for news and shows that the process is alive.
+//! Each process's dedicated connection, which listens for notifications and holds the advisory lock
+//! that shows that the process is alive.
 //!
-//! A notification only says "look". It can be lost, so whoever waits for one also looks now and
-//! then without it.
+//! A notification only says that something may have changed. Notifications can be lost, so code
+//! that waits for one also polls.
 
 use std::{
     collections::HashMap,
@@ -19,25 +20,29 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{Result, Store, embedded::Cluster};
 
-pub(crate) const EVENTS: &str = "modelrunner_events";
-/// Its payload is the sender's key, and then sessions' ids.
-pub(crate) const DELTAS: &str = "modelrunner_deltas";
-pub(crate) const ACCESS: &str = "modelrunner_access";
-/// The first half of every process's advisory lock.
-const PRESENCE: i32 = 0x6d72_756e;
+pub(crate) const EVENTS_CHANNEL: &str = "modelrunner_events";
+/// The notification channel for new deltas. The payload is the sender's process key followed by
+/// session ids, separated by spaces.
+pub(crate) const DELTAS_CHANNEL: &str = "modelrunner_deltas";
+pub(crate) const ACCESS_CHANNEL: &str = "modelrunner_access";
+/// The first key of the two-key advisory lock that every process holds. The second is the process's
+/// own key.
+const PRESENCE_LOCK_CLASS: i32 = 0x6d72_756e;
 
-/// Rings when a session has news. News that arrives while nobody waits is not lost.
+/// A signal that fires when a session has new updates. A signal that fires while nobody is waiting
+/// is kept for the next wait.
 pub struct Wakeup {
-    bell: Notify,
+    notify: Notify,
     for_deltas: bool,
 }
 
 impl Wakeup {
-    pub async fn wait(&self, at_most: Duration) {
-        let _ = tokio::time::timeout(at_most, self.bell.notified()).await;
+    pub async fn wait(&self, max_wait: Duration) {
+        let _ = tokio::time::timeout(max_wait, self.notify.notified()).await;
     }
 }
 
+/// The subscribers in this process, to which the listening connection passes its notifications.
 #[derive(Default)]
 pub(crate) struct Wakeups {
     by_session: Mutex<HashMap<String, Vec<Weak<Wakeup>>>>,
@@ -45,12 +50,13 @@ pub(crate) struct Wakeups {
 }
 
 impl Store {
-    /// Changes whenever someone may have lost the right to read something.
+    /// Returns a receiver that is notified whenever someone may have lost the right to read
+    /// something.
     pub fn access_changes(&self) -> watch::Receiver<()> {
         self.shared.wakeups.access.subscribe()
     }
 
-    /// Rings for each new event of the session.
+    /// Returns a signal that fires for each new event of the session.
     pub fn wakeup(&self, id: &SessionId) -> Arc<Wakeup> {
         self.shared.wakeups.subscribe(id, false)
     }
@@ -69,19 +75,22 @@ impl Wakeups {
             .connect_lazy_with(options);
         let mut listener = Some(listen(&pool, key).await?);
         let wakeups = Arc::new(Self::default());
-        let ringing = wakeups.clone();
+        let subscribers = wakeups.clone();
         tokio::spawn(closed.run_until_cancelled_owned(async move {
             loop {
                 if let Some(mut listener) = listener.take() {
-                    while let Ok(Some(news)) = listener.try_recv().await {
-                        match news.channel() {
-                            ACCESS => ringing.access.send_replace(()),
-                            // This process's watchers have been handed its own deltas.
-                            DELTAS if news.payload().starts_with(&format!("{key} ")) => {}
-                            channel => news
-                                .payload()
-                                .split(' ')
-                                .for_each(|id| ringing.wake(id, channel == DELTAS)),
+                    while let Ok(Some(notification)) = listener.try_recv().await {
+                        match notification.channel() {
+                            ACCESS_CHANNEL => subscribers.access.send_replace(()),
+                            // This process has already passed its own deltas directly to its
+                            // watchers.
+                            DELTAS_CHANNEL
+                                if notification.payload().starts_with(&format!("{key} ")) => {}
+                            channel => {
+                                for id in notification.payload().split(' ') {
+                                    subscribers.wake(id, channel == DELTAS_CHANNEL);
+                                }
+                            }
                         }
                     }
                 }
@@ -93,53 +102,56 @@ impl Wakeups {
                     tokio::time::sleep(Duration::from_secs(3)).await;
                 }
                 listener = listen(&pool, key).await.ok();
-                // Something may have been missed.
-                ringing.access.send_replace(());
+                // A notification about access may have been missed while the connection was down.
+                subscribers.access.send_replace(());
             }
         }));
         Ok(wakeups)
     }
 
     pub fn subscribe(&self, id: &SessionId, for_deltas: bool) -> Arc<Wakeup> {
-        let wakeup = Arc::new(Wakeup { bell: Notify::new(), for_deltas });
-        let mut all = self.all();
-        all.retain(|_, waiting| {
+        let wakeup = Arc::new(Wakeup { notify: Notify::new(), for_deltas });
+        let mut by_session = self.lock_subscribers();
+        by_session.retain(|_, waiting| {
             waiting.retain(|wakeup| wakeup.strong_count() > 0);
             !waiting.is_empty()
         });
-        all.entry(id.to_string()).or_default().push(Arc::downgrade(&wakeup));
+        by_session.entry(id.to_string()).or_default().push(Arc::downgrade(&wakeup));
         wakeup
     }
 
     fn wake(&self, id: &str, is_delta: bool) {
-        for wakeup in self.all().get(id).into_iter().flatten().filter_map(Weak::upgrade) {
+        for wakeup in
+            self.lock_subscribers().get(id).into_iter().flatten().filter_map(Weak::upgrade)
+        {
             if wakeup.for_deltas || !is_delta {
-                wakeup.bell.notify_one();
+                wakeup.notify.notify_one();
             }
         }
     }
 
-    fn all(&self) -> MutexGuard<'_, HashMap<String, Vec<Weak<Wakeup>>>> {
+    fn lock_subscribers(&self) -> MutexGuard<'_, HashMap<String, Vec<Weak<Wakeup>>>> {
         self.by_session.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 async fn listen(pool: &PgPool, key: i32) -> Result<PgListener> {
     let mut listener = PgListener::connect_with(pool).await?;
-    // A silent reconnection would come back without the lock.
+    // An automatic reconnection would not take the advisory lock again.
     listener.eager_reconnect(false);
-    listener.listen_all([EVENTS, DELTAS, ACCESS]).await?;
+    listener.listen_all([EVENTS_CHANNEL, DELTAS_CHANNEL, ACCESS_CHANNEL]).await?;
     sqlx::query("select pg_advisory_lock($1, $2)")
-        .bind(PRESENCE)
+        .bind(PRESENCE_LOCK_CLASS)
         .bind(key)
         .execute(&mut listener)
         .await?;
     Ok(listener)
 }
 
-/// Whether the process with `key` still has its connection. The lock goes the moment it dies.
+/// Whether the process with `key` still has its connection. Postgres releases a process's advisory
+/// lock as soon as the process dies.
 pub(crate) async fn is_alive(db: &mut PgConnection, key: i32) -> Result<bool> {
     let free = sqlx::query_scalar("select pg_try_advisory_xact_lock_shared($1, $2)");
-    let free: bool = free.bind(PRESENCE).bind(key).fetch_one(db).await?;
+    let free: bool = free.bind(PRESENCE_LOCK_CLASS).bind(key).fetch_one(db).await?;
     Ok(!free)
 }

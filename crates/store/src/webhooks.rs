@@ -1,4 +1,4 @@
-//! Webhooks, and the outbox of what is to be sent to them.
+//! Webhooks, and the outbox of their deliveries.
 
 use std::time::Duration;
 
@@ -10,12 +10,13 @@ use sqlx::{Row, postgres::PgRow};
 
 use crate::{
     Result, SessionTransaction, Store,
-    reads::{moment, session_ids, storable},
+    reads::{replace_nul, session_ids, timestamp_from_millis},
 };
 
 impl SessionTransaction {
-    /// Queues the news of `state`, which has just been appended. It is no news that a session returns
-    /// to its state after a question, or is finished again with no new turn.
+    /// Queues webhook deliveries for `state`, which has just been appended as event `seq`. Nothing
+    /// is queued if the session is only returning to its earlier state after a question, or has
+    /// finished again without a new turn.
     pub(crate) async fn queue_deliveries(&mut self, state: &State, seq: i64) -> Result<()> {
         let Some(event) = WebhookEvent::of(state) else { return Ok(()) };
         let insert = sqlx::query(
@@ -46,22 +47,22 @@ fn read_delivery(row: &PgRow) -> Result<Delivery> {
         webhook: row.try_get("webhook_id")?,
         session: session_ids(Vec::from_iter(row.try_get::<Option<String>, _>("session_id")?)).pop(),
         event: row.try_get("event")?,
-        created_at: moment(row.try_get("created")?),
+        created_at: timestamp_from_millis(row.try_get("created")?),
         attempts: row.try_get::<i32, _>("attempts")?.unsigned_abs(),
         delivered: row.try_get("delivered")?,
-        next_at: row.try_get::<Option<i64>, _>("next")?.map(moment),
+        next_at: row.try_get::<Option<i64>, _>("next")?.map(timestamp_from_millis),
         detail: row.try_get("detail")?,
     })
 }
 
 impl Store {
-    /// Each with its encrypted address and secret.
+    /// Returns every webhook, each with its encrypted URL and secret.
     pub async fn webhooks(&self) -> Result<Vec<(Webhook, Vec<u8>)>> {
         let query = sqlx::query_as(
             "select id, origin, format, events, encrypted from webhooks order by id",
         );
-        type Stored = (i64, String, String, Vec<String>, Vec<u8>);
-        let read = |(id, origin, format, events, encrypted): Stored| {
+        type WebhookRow = (i64, String, String, Vec<String>, Vec<u8>);
+        let read = |(id, origin, format, events, encrypted): WebhookRow| {
             let events = events.iter().filter_map(|event| event.parse().ok()).collect();
             (
                 Webhook {
@@ -92,7 +93,7 @@ impl Store {
         Ok(())
     }
 
-    /// The newest 100.
+    /// Returns the newest 100 deliveries.
     pub async fn deliveries(&self) -> Result<Vec<Delivery>> {
         let query = sqlx::query(
             "select *, (extract(epoch from created_at) * 1000)::bigint as created, (extract(epoch from next_at) * 1000)::bigint as next
@@ -101,7 +102,7 @@ impl Store {
         query.fetch_all(&self.pool).await?.iter().map(read_delivery).collect()
     }
 
-    /// One that the caller sends itself, and that is not tried again.
+    /// Records a test delivery, which the caller sends itself and which is never retried.
     pub async fn add_test_delivery(&self, webhook: i64) -> Result<Delivery> {
         let insert = sqlx::query(
             "insert into webhook_deliveries (webhook_id, event, attempts, next_at) values ($1, 'test', 1, null)
@@ -110,12 +111,12 @@ impl Store {
         read_delivery(&insert.bind(webhook).fetch_one(&self.pool).await?)
     }
 
-    /// Says why the deliveries to `webhook` that have not been tried are waiting.
-    pub async fn explain_waiting_deliveries(&self, webhook: i64, why: &str) -> Result<()> {
+    /// Records `reason` on the due deliveries to `webhook` that have not been attempted yet.
+    pub async fn explain_waiting_deliveries(&self, webhook: i64, reason: &str) -> Result<()> {
         let update = sqlx::query(
             "update webhook_deliveries set detail = $2 where webhook_id = $1 and next_at <= now() and detail = ''",
         );
-        update.bind(webhook).bind(why).execute(&self.pool).await?;
+        update.bind(webhook).bind(reason).execute(&self.pool).await?;
         Ok(())
     }
 
@@ -143,15 +144,20 @@ impl Store {
             .collect()
     }
 
-    /// Stores what came of an attempt, and forgets deliveries that are over 30 days old.
-    pub async fn end_attempt(&self, delivery: &Delivery, again_in: Option<Duration>) -> Result<()> {
+    /// Stores the result of a delivery attempt, and deletes finished deliveries that are over 30
+    /// days old.
+    pub async fn end_attempt(
+        &self,
+        delivery: &Delivery,
+        retry_after: Option<Duration>,
+    ) -> Result<()> {
         let update = sqlx::query(
             "with swept as (delete from webhook_deliveries where next_at is null and id <> $1 and created_at < now() - interval '30 days')
              update webhook_deliveries set delivered = $2, detail = $3, next_at = now() + $4 * interval '1 second' where id = $1",
         );
         let update =
-            update.bind(&delivery.id).bind(delivery.delivered).bind(storable(&delivery.detail));
-        update.bind(again_in.map(|wait| wait.as_secs_f64())).execute(&self.pool).await?;
+            update.bind(&delivery.id).bind(delivery.delivered).bind(replace_nul(&delivery.detail));
+        update.bind(retry_after.map(|wait| wait.as_secs_f64())).execute(&self.pool).await?;
         Ok(())
     }
 }

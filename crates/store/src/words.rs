@@ -1,15 +1,16 @@
-//! Text as it is indexed and searched. It is folded here, and not by a Postgres extension, so that
-//! it is the same in every database and locale.
+//! Splitting text into words for indexing and searching. Case and accents are folded here, and not
+//! by a Postgres extension, so that the result is the same in every database and locale.
 
 use std::ops::Range;
 
 use unicode_normalization::UnicodeNormalization;
 
-const WORD_BYTES: usize = 100;
+const MAX_WORD_BYTES: usize = 100;
 
-/// Scripts that are written without spaces, or whose words take endings with none. Each of their
-/// characters counts as a word, and a search for several is a phrase.
-fn stands_alone(c: char) -> bool {
+/// Whether `c` belongs to a script that is written without spaces, or that attaches endings to
+/// words without a space. Each such character counts as a word, and a search for several of them is
+/// a phrase search.
+fn is_single_character_word(c: char) -> bool {
     matches!(u32::from(c),
         0x0E00..=0x0FFF | 0x1000..=0x109F | 0x1780..=0x17FF | 0x3040..=0x30FF | 0x3400..=0x9FFF
         | 0xAC00..=0xD7AF | 0xF900..=0xFAFF | 0xFF66..=0xFF9F | 0x2_0000..=0x3_FFFF)
@@ -25,7 +26,7 @@ fn fold(word: &str) -> String {
     }
     let mut folded = String::new();
     for c in word.nfkd().filter(|c| !is_accent(*c)).nfc().flat_map(char::to_lowercase) {
-        // These letters have no accent to take off.
+        // These letters have no accent that Unicode decomposition would remove.
         match c {
             'ß' => folded += "ss",
             'æ' => folded += "ae",
@@ -35,25 +36,30 @@ fn fold(word: &str) -> String {
             'đ' => folded.push('d'),
             'ı' => folded.push('i'),
             'ς' => folded.push('σ'),
-            _ => folded.extend(c.is_alphanumeric().then_some(c)),
+            _ if c.is_alphanumeric() => folded.push(c),
+            _ => {}
         }
     }
     folded
 }
 
-/// Each word's place in `text`, and its folded form, which holds only letters and digits.
+/// Returns each word's byte range in `text` and its folded form, which holds only letters and
+/// digits.
 pub(crate) fn split(text: &str) -> impl Iterator<Item = (Range<usize>, String)> {
     let mut rest = text.char_indices().peekable();
-    let places = std::iter::from_fn(move || {
+    let ranges = std::iter::from_fn(move || {
         let (start, first) = rest.find(|(_, c)| c.is_alphanumeric())?;
-        let goes_on = |c: char| {
-            is_accent(c) || (c.is_alphanumeric() && !stands_alone(c) && !stands_alone(first))
+        let continues_word = |c: char| {
+            is_accent(c)
+                || (c.is_alphanumeric()
+                    && !is_single_character_word(c)
+                    && !is_single_character_word(first))
         };
-        while rest.next_if(|(_, c)| goes_on(*c)).is_some() {}
-        Some(start..rest.peek().map_or(text.len(), |(at, _)| *at))
+        while rest.next_if(|(_, c)| continues_word(*c)).is_some() {}
+        Some(start..rest.peek().map_or(text.len(), |(offset, _)| *offset))
     });
-    let short = places.filter(|place| place.len() <= WORD_BYTES);
-    short.map(|place| (place.clone(), fold(&text[place]))).filter(|(_, word)| !word.is_empty())
+    let short = ranges.filter(|range| range.len() <= MAX_WORD_BYTES);
+    short.map(|range| (range.clone(), fold(&text[range]))).filter(|(_, word)| !word.is_empty())
 }
 
 pub(crate) fn folded(text: &str) -> Vec<String> {

@@ -1,21 +1,23 @@
-//! Which workers are alive, and which backends must be left alone for now.
+//! The workers that are alive, and the backends that have reached a usage limit.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::{Result, Store, reads::moment};
+use crate::{Result, Store, reads::timestamp_from_millis};
 
 #[derive(Debug, Clone)]
 pub struct WorkerRecord {
     pub name: String,
+    /// The worker's capabilities, which are matched against the needs of each session.
     pub offers: Vec<String>,
     pub slots: u32,
     pub running: u32,
 }
 
 impl Store {
-    /// Says that this process is a worker, for the next `alive_for`.
+    /// Records that this process is a worker. The record expires after `alive_for` unless it is
+    /// renewed.
     pub async fn announce(&self, worker: &WorkerRecord, alive_for: Duration) -> Result<()> {
         sqlx::query(
             "with swept as (delete from workers where alive_until < now() - interval '1 hour' and id <> $1)
@@ -65,13 +67,14 @@ impl Store {
         Ok(())
     }
 
-    /// The one of `backends` whose limit ends last, if any is at its limit now.
+    /// Returns the backend among `backends` whose usage limit ends last, with the end time, or
+    /// `None` if none is at its limit.
     pub async fn usage_limit(&self, backends: &[String]) -> Result<Option<(String, Timestamp)>> {
         let query = sqlx::query_as(
             "select backend, (extract(epoch from until) * 1000)::bigint from usage_limits
              where backend = any($1) and until > now() order by until desc limit 1",
         );
         let row: Option<(String, i64)> = query.bind(backends).fetch_optional(&self.pool).await?;
-        Ok(row.map(|(backend, until)| (backend, moment(until))))
+        Ok(row.map(|(backend, until)| (backend, timestamp_from_millis(until))))
     }
 }

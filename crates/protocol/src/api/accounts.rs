@@ -1,4 +1,4 @@
-//! People, their tokens, and what admins see.
+//! Accounts, and the spending reports and audit log that admins see.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::{InvalidInput, string_enum};
 
-/// How many entries of the audit log are read at once.
+/// The number of entries in one page of the audit log.
 pub const AUDIT_PAGE: u32 = 100;
 
 string_enum! {
@@ -15,7 +15,7 @@ string_enum! {
         Admin = "admin",
         #[default]
         Member = "member",
-        /// Reads, and spends nothing.
+        /// A viewer can read sessions, but cannot do anything that costs money.
         Viewer = "viewer",
     }
 }
@@ -29,7 +29,8 @@ pub struct Account {
     pub monthly_cap_usd: Option<f64>,
 }
 
-/// A name as it is stored. It is plain ASCII, so that nobody can pass for someone else.
+/// Validates an account name and returns it as it is stored. Names are plain ASCII, so that nobody
+/// can impersonate someone else with look-alike characters.
 pub fn account_name(name: &str) -> Result<String, InvalidInput> {
     let name = name.trim().to_ascii_lowercase();
     let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || ".-_@+".contains(c));
@@ -42,10 +43,10 @@ pub fn account_name(name: &str) -> Result<String, InvalidInput> {
     ))
 }
 
-/// One calendar month, in UTC.
+/// The team's spending in one calendar month, in UTC.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Spending {
-    /// `YYYY-MM`.
+    /// The month, as `YYYY-MM`.
     pub month: String,
     pub team_cap_usd: Option<f64>,
     pub rows: Vec<SpendRow>,
@@ -54,7 +55,7 @@ pub struct Spending {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SpendRow {
     pub person: Option<String>,
-    /// `BACKEND[:MODEL]`.
+    /// The model that was called, as `BACKEND[:MODEL]`.
     pub model: String,
     pub spend: crate::Spend,
 }
@@ -66,41 +67,42 @@ pub struct AuditEntry {
     pub at: Timestamp,
     pub actor: String,
     pub action: String,
-    /// A session's id or an account's name, and never a session's words.
+    /// What the action was applied to, such as a session's id or an account's name. This field
+    /// never holds text from a session.
     pub subject: String,
 }
 
-/// Which entries of the audit log to read. Every part that is given must hold.
+/// A filter for the audit log. An entry must match every field that is set.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, utoipa::IntoParams)]
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct AuditFilter {
-    /// The id of the last entry of the page before.
+    /// The id of the last entry on the previous page.
     pub before: Option<i64>,
-    /// An account's name.
+    /// The name of the account that performed the action.
     pub actor: Option<String>,
-    /// Words in the action or its subject.
+    /// Text to look for in the action or its subject.
     pub about: Option<String>,
-    /// On or after this day, in UTC.
+    /// The first day to include, in UTC.
     #[param(value_type = Option<String>, format = Date)]
     pub from: Option<jiff::civil::Date>,
-    /// On or before this day, in UTC.
+    /// The last day to include, in UTC.
     #[param(value_type = Option<String>, format = Date)]
     pub to: Option<jiff::civil::Date>,
 }
 
-/// One person's sessions, comments and actions.
+/// An export of one person's sessions, comments and actions.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct PersonalData {
     pub account: Account,
-    /// What they have saved about themselves for the models.
+    /// The background text that the person has saved about themselves for the models.
     pub background: String,
-    /// By session, the background that it started with, which may be an earlier version.
+    /// The version of the person's background that each session started with, by session id.
     pub session_backgrounds: std::collections::BTreeMap<String, String>,
-    /// Those that they own, without any in the trash. Each imports again.
+    /// The sessions that the person owns, except those in the trash. Each can be imported again.
     pub sessions: Vec<crate::SessionExport>,
-    /// By session, in anyone's.
+    /// The person's comments on anyone's sessions, by session id.
     pub comments: std::collections::BTreeMap<String, Vec<crate::archive::Comment>>,
-    /// What they did, newest first.
+    /// The person's entries in the audit log, newest first.
     pub audit: Vec<AuditEntry>,
 }

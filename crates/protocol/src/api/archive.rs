@@ -1,4 +1,4 @@
-//! How sessions are filed, found, discussed and shared.
+//! Types for labelling, searching, commenting on and sharing sessions.
 
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
@@ -9,8 +9,8 @@ use crate::{
 };
 
 const MAX_TAGS: usize = 20;
-const TAG_CHARS: usize = 40;
-const DECISION_CHARS: usize = 4_000;
+const MAX_TAG_CHARS: usize = 40;
+const MAX_DECISION_CHARS: usize = 4_000;
 
 string_enum! {
     /// How a decision turned out.
@@ -31,33 +31,34 @@ impl DecisionOutcome {
     }
 }
 
-/// What people have said about a session, as against what happened in it.
+/// The information that people attach to a session, such as its title and tags. Metadata is not
+/// part of the session's log.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Metadata {
-    /// Set once it has been renamed.
+    /// The title, if someone has renamed the session.
     pub title: Option<String>,
     pub tags: Vec<String>,
     pub private: bool,
-    /// Absent for a session that no account started.
+    /// The owner's name. Absent if the session was started without an account.
     pub owner: Option<String>,
-    /// By whoever asks.
+    /// Whether the caller has starred the session.
     pub starred: bool,
     pub in_trash: bool,
-    /// The sweep or eval that it is a trial of. Trials stay out of lists and searches.
+    /// The sweep or eval that the session is a trial of. Trials are left out of lists and searches.
     pub study: Option<SessionId>,
-    /// Retention passes over it.
+    /// Whether the session is exempt from deletion by the retention rule.
     pub keep: bool,
-    /// The day, in UTC, on which retention deletes it unless something happens in it first.
+    /// The day, in UTC, on which the retention rule will delete the session if it stays idle.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, format = Date)]
     pub expires_on: Option<Date>,
-    /// What people decided in the end.
+    /// The decision that people made in the end.
     pub decision: Option<String>,
     /// The day on which the decision was last changed, in UTC, if that is known.
     #[schema(value_type = Option<String>, format = Date)]
     pub decided_on: Option<Date>,
-    /// When to look at that decision again.
+    /// The day on which the decision should be reviewed.
     #[schema(value_type = Option<String>, format = Date)]
     pub review_on: Option<Date>,
     pub outcome: Option<DecisionOutcome>,
@@ -65,38 +66,40 @@ pub struct Metadata {
 }
 
 impl Metadata {
-    /// How the decision turned out, with its note.
+    /// Returns the decision's outcome followed by its note, or `None` if neither is set.
     pub fn outcome_text(&self) -> Option<String> {
         let outcome = self.outcome.map(|outcome| format!("{}.", outcome.describe()));
         let parts: Vec<String> = outcome.into_iter().chain(self.outcome_note.clone()).collect();
         (!parts.is_empty()).then(|| parts.join(" "))
     }
+
     pub fn title_of<'a>(&'a self, spec: &'a crate::Spec) -> &'a str {
         self.title.as_deref().or(spec.label.as_deref()).unwrap_or(&spec.topic)
     }
 }
 
-/// A change of filing. What it leaves out stays as it is.
+/// An update to a session's metadata. Fields that are left out keep their values.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct MetadataPatch {
-    /// An empty title goes back to the topic.
+    /// The new title. An empty string restores the default title.
     pub title: Option<String>,
     pub tags: Option<Vec<String>>,
     pub private: Option<bool>,
     pub starred: Option<bool>,
     pub keep: Option<bool>,
-    /// This and the three after it are removed by an empty text.
+    /// The decision that people made. An empty string clears this field, and likewise `review_on`,
+    /// `outcome` and `outcome_note`.
     pub decision: Option<String>,
-    /// `YYYY-MM-DD`.
+    /// The day on which the decision should be reviewed, as `YYYY-MM-DD`.
     pub review_on: Option<String>,
-    /// `right`, `mixed` or `wrong`.
+    /// How the decision turned out: `right`, `mixed` or `wrong`.
     pub outcome: Option<String>,
     pub outcome_note: Option<String>,
 }
 
 impl MetadataPatch {
-    /// Whether it changes more than the caller's own star.
+    /// Whether the patch changes anything besides the caller's own star.
     pub fn is_for_everyone(&self) -> bool {
         let texts =
             [&self.title, &self.decision, &self.review_on, &self.outcome, &self.outcome_note];
@@ -105,7 +108,7 @@ impl MetadataPatch {
             || self.private.or(self.keep).is_some()
     }
 
-    /// Trims the title, and spells each tag one way.
+    /// Validates the patch, trims its texts, and normalises, sorts and deduplicates its tags.
     pub fn normalised(mut self) -> Result<Self, InvalidInput> {
         if let Some(title) = &mut self.title {
             *title =
@@ -115,13 +118,12 @@ impl MetadataPatch {
             [("decision", &mut self.decision), ("outcome_note", &mut self.outcome_note)]
         {
             *text = text.as_ref().map(|text| text.trim().replace("\r\n", "\n"));
-            if text
-                .as_ref()
-                .is_some_and(|text| text.chars().count() > DECISION_CHARS || text.contains('\0'))
-            {
+            if text.as_ref().is_some_and(|text| {
+                text.chars().count() > MAX_DECISION_CHARS || text.contains('\0')
+            }) {
                 return Err(InvalidInput::new(
                     field,
-                    format!("This takes a text of up to {DECISION_CHARS} characters."),
+                    format!("This takes a text of up to {MAX_DECISION_CHARS} characters."),
                 ));
             }
         }
@@ -134,7 +136,7 @@ impl MetadataPatch {
         if let Some(word) = self.outcome.as_mut().filter(|word| !word.is_empty()) {
             *word = word
                 .parse::<DecisionOutcome>()
-                .map_err(|why| InvalidInput::new("outcome", why))?
+                .map_err(|reason| InvalidInput::new("outcome", reason))?
                 .to_string();
         }
         if let Some(tags) = &mut self.tags {
@@ -142,12 +144,12 @@ impl MetadataPatch {
             tags.sort();
             tags.dedup();
             let is_invalid = |tag: &String| {
-                tag.chars().count() > TAG_CHARS
+                tag.chars().count() > MAX_TAG_CHARS
                     || tag.contains(|c: char| c.is_control() || c == ',')
             };
             if tags.len() > MAX_TAGS || tags.iter().any(is_invalid) {
                 let rule = format!(
-                    "A session has up to {MAX_TAGS} tags, each of up to {TAG_CHARS} characters with no comma."
+                    "A session has up to {MAX_TAGS} tags, each of up to {MAX_TAG_CHARS} characters with no comma."
                 );
                 return Err(InvalidInput::new("tags", rule));
             }
@@ -156,14 +158,15 @@ impl MetadataPatch {
     }
 }
 
-/// A session after a change of filing.
+/// The result of updating a session's metadata.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct MetadataUpdate {
     #[serde(flatten)]
     pub session: SessionSummary,
-    /// Its owner's forks of it, which became private with it.
+    /// The owner's own forks of the session, which were made private along with it.
     pub forks_made_private: Vec<SessionId>,
-    /// If it is private, the forks of it that the team can still read. They hold its context.
+    /// If the session is private, the forks of it that the team can still read. Those forks contain
+    /// the session's context.
     pub open_forks: Vec<VisibleFork>,
 }
 
@@ -177,12 +180,13 @@ pub fn tag(name: &str) -> String {
     name.trim().trim_start_matches('#').trim().to_lowercase()
 }
 
-/// Which sessions to list. Every part that is given must hold.
+/// A filter for listing sessions. A session must match every field that is set.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct SessionFilter {
-    /// Words, `"a phrase"`, `-without` and `this or that`. Results are then ranked.
+    /// The search text, which may contain words, `"a phrase"`, `-excluded` and `this or that`. The
+    /// results of a search are ranked.
     pub q: Option<String>,
     pub mode: Option<Mode>,
     pub status: Option<Status>,
@@ -190,35 +194,35 @@ pub struct SessionFilter {
     /// The owner's name.
     pub person: Option<String>,
     pub tag: Option<String>,
-    /// Only your own reviews with this `branch`.
+    /// Lists only your own reviews of this branch.
     pub branch: Option<String>,
-    /// Started on or after this day.
+    /// Lists only sessions that started on or after this day.
     #[param(value_type = Option<String>, format = Date)]
     pub from: Option<Date>,
-    /// Started on or before this day.
+    /// Lists only sessions that started on or before this day.
     #[param(value_type = Option<String>, format = Date)]
     pub to: Option<Date>,
-    /// The time zone of `from` and `to`, in minutes east of UTC. 0 by default.
+    /// The time zone of `from` and `to`, in minutes east of UTC. The default is 0.
     #[param(minimum = -1440, maximum = 1440)]
     pub utc_offset: Option<i16>,
     pub starred: Option<bool>,
-    /// With a decision recorded, or with none.
+    /// Whether the session has a recorded decision.
     pub decided: Option<bool>,
     #[param(inline)]
     pub outcome: Option<DecisionOutcome>,
-    /// Its day to look again has come, and it has no outcome yet.
+    /// Whether the session's `review_on` day has arrived while it has no outcome.
     pub due: Option<bool>,
-    /// List the trash instead.
+    /// Whether to list the sessions in the trash instead of the others.
     pub trash: Option<bool>,
-    /// 20 by default.
+    /// The maximum number of sessions on a page. The default is 20.
     #[param(minimum = 1, maximum = 200)]
     pub limit: Option<u32>,
-    /// The `next_cursor` of the page before.
+    /// The `next_cursor` of the previous page.
     pub cursor: Option<String>,
 }
 
 impl SessionFilter {
-    /// By anything but words.
+    /// Whether the filter restricts the list by anything other than the search text.
     pub fn is_narrowed(&self) -> bool {
         Self { q: None, cursor: None, limit: None, utc_offset: None, ..self.clone() }
             != Self::default()
@@ -230,10 +234,10 @@ impl SessionFilter {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SessionList {
     pub sessions: Vec<SearchResult>,
-    /// Absent on the last page.
+    /// The cursor for the next page. Absent on the last page.
     pub next_cursor: Option<String>,
-    /// Present if a search ran out of time before the page was full. It has looked about this far
-    /// back, and `next_cursor` goes on from there.
+    /// Roughly how far back the search got, if it ran out of time before the page was full.
+    /// `next_cursor` continues from that point.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, format = DateTime)]
     pub searched_back_to: Option<Timestamp>,
@@ -243,22 +247,23 @@ pub struct SessionList {
 pub struct SearchResult {
     #[serde(flatten)]
     pub session: SessionSummary,
-    /// The best few places where a search matched.
+    /// The best few passages that matched the search.
     pub matches: Vec<SearchMatch>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct SearchMatch {
-    /// `title`, `topic`, `context`, `note`, `follow-up`, `turn`, `verdict`, `question`, `answer`,
-    /// `tags`, `decision`, `outcome` or `comment`.
+    /// The part of the session that matched: `title`, `topic`, `context`, `note`, `follow-up`,
+    /// `turn`, `verdict`, `question`, `answer`, `tags`, `decision`, `outcome` or `comment`.
     pub place: String,
     pub turn: Option<u32>,
-    /// Text around the match. Every second piece, from the second, is a matching word.
+    /// The text around the match, in pieces that alternate between surrounding text and matching
+    /// words. The first piece is surrounding text.
     pub snippet: Vec<String>,
 }
 
 impl SearchMatch {
-    /// The place as people are shown it, such as `turn 3` or `answer`.
+    /// Returns a label for the part that matched, such as `turn 3` or `answer`.
     pub fn label(&self) -> String {
         match (self.place.as_str(), self.turn) {
             ("verdict", _) => "answer".to_owned(),
@@ -273,7 +278,7 @@ impl SearchMatch {
 pub struct Comment {
     pub id: i64,
     pub turn: u32,
-    /// Absent if it was written with no account.
+    /// The author's name. Absent if the comment was written without an account.
     pub author: Option<String>,
     pub text: String,
     #[schema(value_type = String, format = DateTime)]
@@ -283,9 +288,9 @@ pub struct Comment {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewShare {
-    /// Show the context, thinking, tool output and files too.
+    /// Whether the link also shows the context, thinking, tool output and files.
     pub include_materials: bool,
-    /// By default it lasts until it is revoked.
+    /// The link's lifetime. By default the link works until it is revoked.
     #[schema(minimum = 1)]
     pub expires_in_seconds: Option<u32>,
 }
@@ -293,7 +298,7 @@ pub struct NewShare {
 /// A link that lets anyone who has it read one session.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Share {
-    /// The link is `/shared/TOKEN`.
+    /// The secret part of the link, whose path is `/shared/TOKEN`.
     pub token: String,
     pub session: SessionId,
     pub include_materials: bool,
@@ -301,7 +306,7 @@ pub struct Share {
     pub expires_at: Option<Timestamp>,
 }
 
-/// A filled-in form that the team has saved under a name.
+/// A filled-in new-session form that the team has saved under a name.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Preset {
     pub name: String,
@@ -310,21 +315,22 @@ pub struct Preset {
 }
 
 impl Preset {
-    /// A longer name is cut.
+    /// The maximum length of a preset's name. A longer name is truncated.
     pub const NAME_CHARS: usize = 40;
 }
 
-/// How long sessions are kept, and what that rule would delete now.
+/// The retention rule, which says how long idle sessions are kept, and a preview of what it would
+/// delete.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 pub struct Retention {
-    /// The rule in force. With none, sessions are kept for good.
+    /// The number of days in the active rule. Without a rule, sessions are kept indefinitely.
     pub days: Option<u32>,
-    /// The rule of a restored backup. It deletes nothing until it is set again.
+    /// The number of days in a restored backup's rule, which deletes nothing until it is set again.
     pub suspended_days: Option<u32>,
-    /// The rule that the rest is about.
+    /// The number of days that `count` and `sessions` were calculated for.
     pub preview_days: Option<u32>,
-    /// How many sessions would go, private ones and trials included.
+    /// The number of sessions that would be deleted, including private sessions and trials.
     pub count: u64,
-    /// The newest 50 of those that the caller may read.
+    /// The newest 50 sessions that would be deleted, among those that the caller may read.
     pub sessions: Vec<SessionSummary>,
 }

@@ -1,4 +1,4 @@
-//! Backends: their kinds, their state, and adding one.
+//! Backend kinds, backend status, and the request to add a backend.
 
 use std::collections::BTreeMap;
 
@@ -33,10 +33,11 @@ string_enum! {
 }
 
 impl BackendKind {
-    /// Whether its address is the user's own, and not the maker's.
+    /// Whether the user has to supply the address, because the provider has no standard one.
     pub fn asks_for_address(self) -> bool {
         matches!(self, Self::Azure | Self::Ollama | Self::Compatible)
     }
+
     pub fn title(self) -> &'static str {
         match self {
             Self::Anthropic => "Anthropic",
@@ -60,7 +61,8 @@ impl BackendKind {
         }
     }
 
-    /// Whether modelrunner calls it over HTTP, with no program in between.
+    /// Whether modelrunner calls this kind of backend directly over HTTP, without running a
+    /// program.
     pub fn is_api(self) -> bool {
         use BackendKind::*;
         !matches!(self, Claude | Codex | GeminiCli | OpenCode | Acp | Demo)
@@ -70,11 +72,11 @@ impl BackendKind {
 string_enum! {
     /// Where a backend's settings come from.
     BackendSource, "a source" {
-        /// It is found on the machine, if it is there.
+        /// The backend is detected automatically if it is available on the machine.
         BuiltIn = "built_in",
         Environment = "environment",
         ConfigFile = "config_file",
-        /// It was added on the Models page, by `backends add` or through the API.
+        /// The backend was added on the Models page, by `backends add` or through the API.
         Stored = "stored",
     }
 }
@@ -84,19 +86,19 @@ pub struct BackendStatus {
     pub name: String,
     pub ready: bool,
     pub version: Option<String>,
-    /// What was found.
+    /// What probing the backend found, such as `signed in`.
     pub detail: String,
-    /// How to make it ready.
+    /// Instructions for making the backend ready.
     pub fix: Option<String>,
-    /// A `BackendKind`. Absent if only a worker elsewhere has the backend.
+    /// The name of the backend's `BackendKind`. Absent if only a remote worker has the backend.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<BackendSource>,
-    /// What a seat that names no model gets, if that is known.
+    /// The model that a seat gets if it names none. Absent if that model is not known.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub default_model: Option<String>,
-    /// Its chat models, as its server lists them or else as the bundled table does.
+    /// The backend's chat models, as listed by its server or else by the bundled table.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub models: Vec<ModelInfo>,
 }
@@ -110,12 +112,12 @@ impl BackendStatus {
         Self { ready: false, fix: Some(fix.into()), ..Self::ready(name, detail) }
     }
 
-    /// Whether a seat on it would get a real model.
+    /// Whether the backend is ready and has real models, unlike the scripted demo.
     pub fn has_ready_model(&self) -> bool {
         self.ready && self.name != "demo"
     }
 
-    /// Such as `version 2.1, signed in`.
+    /// Returns the version and the detail as one phrase, such as `version 2.1, signed in`.
     pub fn finding(&self) -> String {
         let version = self.version.as_ref().map(|version| format!("version {version}, "));
         version.unwrap_or_default() + &self.detail
@@ -134,7 +136,8 @@ impl ModelInfo {
         Self { id: id.into(), ..Self::default() }
     }
 
-    /// Such as `$2 in, $10 out per million tokens · context 200,000`.
+    /// Describes the model's price and context size, such as `$2 in, $10 out per million tokens ·
+    /// context 200,000`.
     pub fn describe(&self) -> String {
         let price = match self.price {
             Some(Price { input: 0.0, output: 0.0, .. }) => "free".to_owned(),
@@ -149,26 +152,39 @@ impl ModelInfo {
 }
 
 /// A backend to add, or the changes to one. Settings that are left out are kept, and `null` clears one.
-// It has no `Debug`, which could put its key in a log.
+// This type does not derive `Debug`, because that could put the key in a log.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct NewBackend {
     pub name: String,
-    /// Any but `claude`, `codex`, `acp` and `demo`. With a kind, the stored address and model are
-    /// replaced. Without one, the settings of an existing backend are changed, wherever it is set up.
+    /// The kind of backend, which can be any except `claude`, `codex`, `acp` and `demo`. If a kind
+    /// is set, the stored address and model are replaced. Otherwise the request changes the
+    /// settings of an existing backend, wherever that backend is configured.
     pub kind: Option<BackendKind>,
-    /// The provider's own by default.
+    /// The address of the API. The default is the provider's standard address.
     pub base_url: Option<String>,
     /// The model for seats that name none.
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    #[serde(
+        default,
+        deserialize_with = "deserialize_nullable",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub model: Option<Option<String>>,
-    /// The most context that a seat may use, in tokens.
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    /// The maximum context size that a seat may use, in tokens.
+    #[serde(
+        default,
+        deserialize_with = "deserialize_nullable",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub context_tokens: Option<Option<u32>>,
-    /// Whether its models take images, for a server that does not say.
-    #[serde(default, deserialize_with = "present", skip_serializing_if = "Option::is_none")]
+    /// Whether the backend's models accept images. Set this if the server does not report it.
+    #[serde(
+        default,
+        deserialize_with = "deserialize_nullable",
+        skip_serializing_if = "Option::is_none"
+    )]
     pub images: Option<Option<bool>>,
-    /// Extra HTTP headers, by name. Like the key, their values are encrypted and never given back.
+    /// Extra HTTP headers, by name. Like the key, their values are encrypted and never returned.
     #[serde(default)]
     #[schema(write_only)]
     pub headers: BTreeMap<String, Option<String>>,
@@ -176,16 +192,17 @@ pub struct NewBackend {
     #[serde(default)]
     #[schema(value_type = BTreeMap<String, Price>)]
     pub prices: BTreeMap<String, Option<Price>>,
-    /// It is never given back. Without one, a stored key is kept, unless the kind or the address changes.
+    /// The API key, which is never returned. If it is left out, the stored key is kept, unless the
+    /// kind or the address changes.
     #[schema(write_only)]
     pub key: Option<String>,
-    /// Make a tiny model call first, and store nothing if it fails.
+    /// Whether to make a tiny model call first, and store nothing if that call fails.
     #[serde(default)]
     pub test: bool,
 }
 
-/// Tells a field that is `null` from one that is left out.
-fn present<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
+/// Deserialises a field so that an explicit `null` can be distinguished from a missing field.
+fn deserialize_nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     field: D,
 ) -> Result<Option<T>, D::Error> {
     T::deserialize(field).map(Some)
@@ -201,15 +218,15 @@ impl NewBackend {
     }
 }
 
-/// Which price table is in use.
+/// The source, age and size of the price table in use.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct PriceTableStatus {
     pub source: String,
-    /// The day on which its prices were current.
+    /// The day on which the table's prices were current.
     #[schema(value_type = String, format = Date)]
     pub date: Date,
     pub models: usize,
-    /// Whether it is more than 60 days old.
+    /// Whether the table is more than 60 days old.
     pub is_old: bool,
 }
 
@@ -225,15 +242,15 @@ impl PriceTableStatus {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct PriceRefresh {
-    /// The text of models.dev's `api.json`, or of a table that modelrunner gave. Without it, the
-    /// server fetches the current one from models.dev.
+    /// The text of models.dev's `api.json`, or of a table that modelrunner exported. If this field
+    /// is left out, the server fetches the current table from models.dev.
     pub table: Option<String>,
 }
 
-/// How one tiny model call went.
+/// The result of testing a backend with one tiny model call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct BackendTest {
     pub ok: bool,
-    /// Which model answered or, after a failure, its cause and the fix.
+    /// The model that answered or, after a failure, the cause and the fix.
     pub detail: String,
 }

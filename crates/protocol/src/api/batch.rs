@@ -5,19 +5,21 @@ use utoipa::ToSchema;
 
 use crate::{SessionId, Status};
 
+/// The response to queueing a batch of sessions.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Queued {
     pub ids: Vec<SessionId>,
-    /// The batch's id, which is its first session's.
+    /// The batch's id, which is the id of its first session.
     pub batch: SessionId,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Batch {
     pub id: SessionId,
-    /// None of its sessions runs or waits for a worker.
+    /// Whether no session in the batch is running or waiting for a worker.
     pub done: bool,
-    /// In the order of the jobs, without those that were deleted or that the caller may not read.
+    /// One row for each job, in order. Sessions that were deleted, or that the caller may not read,
+    /// are left out.
     pub rows: Vec<BatchRow>,
 }
 
@@ -28,9 +30,9 @@ pub struct BatchRow {
     pub question: String,
     pub status: Status,
     pub answer: Option<String>,
-    /// The one that the judge chose.
+    /// The option that the judge chose.
     pub option: Option<String>,
-    /// Absent unless every call had a price.
+    /// The session's cost. Absent unless every call had a known price.
     pub cost_usd: Option<f64>,
     pub link: String,
 }

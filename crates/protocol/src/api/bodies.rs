@@ -1,4 +1,4 @@
-//! The bodies of `/api/v1` that are not a session's own vocabulary.
+//! General request and response bodies of `/api/v1`, such as errors.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -27,7 +27,7 @@ pub struct ErrorEnvelope {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct ErrorDetail {
     pub code: ErrorCode,
-    /// For people. It may change.
+    /// A human-readable explanation, whose wording may change between releases.
     pub message: String,
     /// The field or parameter at fault, as a path such as `jobs[1].rounds`.
     pub field: Option<String>,
@@ -41,15 +41,16 @@ pub struct SessionIds {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct ImportResult {
     pub id: SessionId,
-    /// False if a session with this id was there already. It was left as it is.
+    /// Whether the session was created. If a session with this id already existed, it was left
+    /// unchanged.
     pub created: bool,
 }
 
-/// What the models are told about whoever asks.
+/// Saved text about a person or the team, which is sent to the models with each question.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Background {
-    /// An empty text removes it.
+    /// The background's text. An empty string removes the background.
     pub text: String,
 }
 
@@ -68,7 +69,7 @@ string_enum! {
         #[serde(alias = "markdown")]
         Markdown = "md",
         Html = "html",
-        /// For a review.
+        /// A review's findings, in the SARIF format.
         Sarif = "sarif",
         /// A decision record, in Markdown.
         Madr = "madr",

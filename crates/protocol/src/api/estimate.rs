@@ -1,4 +1,4 @@
-//! What a request would come to, known before any model is called.
+//! A forecast of a request's seats, calls and cost, made before any model is called.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -8,22 +8,23 @@ use crate::{Agent, Seat, api::BackgroundScope, text::count};
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Estimate {
-    /// The most model calls that it makes, if none has to be repeated.
+    /// The maximum number of model calls, assuming that none has to be repeated.
     pub calls: u32,
-    /// For the seats whose price is known. Absent if there is none.
+    /// The expected cost of the seats whose price is known. Absent if no seat's price is known.
     pub cost_usd: Option<CostRange>,
     pub seats: Vec<EstimatedSeat>,
-    /// Some seats were left open, and were given backends that are ready.
+    /// Whether backends were chosen automatically for seats that the request did not specify.
     pub seats_chosen: bool,
     /// The saved backgrounds that the models are sent.
     pub backgrounds: Vec<BackgroundScope>,
-    /// Whether the session is private, which it also is if a private one is attached.
+    /// Whether the session will be private. Attaching a private session also makes it private.
     pub private: bool,
-    /// What the person should know first. None of it stops the session.
+    /// Warnings to show before the session starts. None of them prevents it from starting.
     pub warnings: Vec<String>,
 }
 
-/// From short replies to long ones with much thinking. It is no limit.
+/// A range of costs in US dollars, from short replies to long replies with much thinking. The real
+/// cost can be higher.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct CostRange {
     pub low: f64,
@@ -38,7 +39,7 @@ pub struct EstimatedSeat {
 }
 
 impl Estimate {
-    /// Such as `Up to 8 model calls, for about $0.02 to $0.40.`
+    /// Describes the calls and the cost, such as `Up to 8 model calls, for about $0.02 to $0.40.`
     pub fn summary(&self) -> String {
         let unpriced = self.seats.iter().filter(|seat| !seat.has_price);
         let unpriced: std::collections::BTreeSet<String> =
@@ -56,7 +57,7 @@ impl Estimate {
         }
     }
 
-    /// Such as `A is claude, B is codex`.
+    /// Describes which agent fills each seat, such as `A is claude, B is codex`.
     pub fn seating(&self) -> String {
         let seat = |seat: &EstimatedSeat| {
             if Seat::is_numbered_name(&seat.name) {
@@ -68,7 +69,7 @@ impl Estimate {
         self.seats.iter().map(seat).collect::<Vec<_>>().join(", ")
     }
 
-    /// A sentence on the backgrounds that are sent, if any is.
+    /// Returns a sentence that says which backgrounds are sent, or `None` if none is.
     pub fn background_notice(&self) -> Option<&'static str> {
         match self.backgrounds[..] {
             [] => None,

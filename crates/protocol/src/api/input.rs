@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::{InvalidInput, text::headline};
 
-/// A request's body. One that is empty counts as `{}`.
+/// Parses a request's JSON body. An empty body counts as `{}`.
 pub fn body<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, InvalidInput> {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii();
     let value = serde_json::from_slice(if bytes.is_empty() { b"{}" } else { bytes });
@@ -13,37 +13,42 @@ pub fn body<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, InvalidInput> {
 }
 
 pub fn object<T: DeserializeOwned>(value: Value) -> Result<T, InvalidInput> {
-    // Serde would fill a struct from a list, by position.
+    // Serde would accept a JSON array for a struct, and fill the fields by position.
     if value.is_object() {
-        read(value)
+        deserialize_with_path(value)
     } else {
         Err(InvalidInput::new("", "This must be a JSON object."))
     }
 }
 
-/// A parameter that is blank counts as not given, since that is how a form sends it.
+/// Parses a query string. A blank parameter counts as absent, since that is how a form sends an
+/// empty field.
 pub fn query<T: DeserializeOwned>(text: &str) -> Result<T, InvalidInput> {
-    let given: Vec<&str> = text
+    let non_blank: Vec<&str> = text
         .trim_start_matches('?')
         .split('&')
         .filter(|pair| !matches!(pair.split_once('='), Some((_, ""))))
         .collect();
-    let pairs = given.join("&");
-    read(serde_urlencoded::Deserializer::new(form_urlencoded::parse(pairs.as_bytes())))
+    let pairs = non_blank.join("&");
+    deserialize_with_path(serde_urlencoded::Deserializer::new(form_urlencoded::parse(
+        pairs.as_bytes(),
+    )))
 }
 
 pub fn to_query(value: &impl serde::Serialize) -> String {
     serde_urlencoded::to_string(value).unwrap_or_default()
 }
 
-fn read<'de, T: DeserializeOwned>(input: impl Deserializer<'de>) -> Result<T, InvalidInput> {
+fn deserialize_with_path<'de, T: DeserializeOwned>(
+    input: impl Deserializer<'de>,
+) -> Result<T, InvalidInput> {
     serde_path_to_error::deserialize(input).map_err(|error| {
         let path = error.path().to_string();
-        let why = headline(&error.inner().to_string(), 300);
+        let reason = headline(&error.inner().to_string(), 300);
         let path = path.trim_matches(['.', '?']);
-        let why = why.trim_end_matches('.');
-        let named = |start: &str| {
-            let name = why.strip_prefix(start)?.split('`').next()?;
+        let reason = reason.trim_end_matches('.');
+        let field_after = |start: &str| {
+            let name = reason.strip_prefix(start)?.split('`').next()?;
             Some(if path.ends_with(name) {
                 path.to_owned()
             } else {
@@ -51,14 +56,14 @@ fn read<'de, T: DeserializeOwned>(input: impl Deserializer<'de>) -> Result<T, In
             })
         };
         let (field, message) = match (
-            named("unknown field `"),
-            named("missing field `"),
-            named("duplicate field `"),
+            field_after("unknown field `"),
+            field_after("missing field `"),
+            field_after("duplicate field `"),
         ) {
             (Some(field), ..) => (field.clone(), format!("There is no field `{field}`.")),
             (_, Some(field), _) => (field.clone(), format!("`{field}` is missing.")),
             (.., Some(field)) => (field.clone(), format!("`{field}` is given twice.")),
-            _ => (path.to_owned(), format!("`{path}`: {why}.")),
+            _ => (path.to_owned(), format!("`{path}`: {reason}.")),
         };
         InvalidInput::new(&field, message)
     })

@@ -1,5 +1,6 @@
-//! What scripts send and receive, over REST, MCP and `--json`. Programs depend on this JSON, so it only
-//! ever gains optional fields. The snapshot of the OpenAPI document shows each change.
+//! The types that scripts send and receive over REST, MCP and `--json`. Programs depend on this
+//! JSON, so it only ever gains optional fields. The snapshot test of the OpenAPI document shows
+//! each change.
 
 pub mod accounts;
 pub mod archive;

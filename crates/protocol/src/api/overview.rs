@@ -1,4 +1,4 @@
-//! What lists show: sessions in brief, and the queue.
+//! Summaries of sessions, workers and the queue, as lists show them.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -8,10 +8,11 @@ use crate::{
     Event, LogEntry, Mode, SessionId, Spec, Spend, State, archive::Metadata, text::headline,
 };
 
-const TITLE_CHARS: usize = 200;
-const SUMMARY_CHARS: usize = 600;
+const MAX_TOPIC_CHARS: usize = 200;
+const MAX_ANSWER_CHARS: usize = 600;
 
-/// A session in one line. It is derived from the log and kept up to date with each event.
+/// A summary of a session for lists. The summary is derived from the log, and is updated with each
+/// event.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SessionSummary {
     pub id: SessionId,
@@ -22,22 +23,23 @@ pub struct SessionSummary {
     #[serde(flatten)]
     pub state: State,
     pub backends: Vec<String>,
-    /// The latest round that has begun, and the round limit.
+    /// The latest round that has begun. `rounds` is the round limit.
     pub round: u32,
     pub rounds: u32,
     pub turns: u32,
-    /// Attempts that failed and were made again.
+    /// The number of attempts that failed and were retried.
     pub retries: u32,
     #[serde(default)]
     pub is_fork: bool,
-    /// The summary of its answer, as plain text.
+    /// The summary of the session's answer, as plain text.
     pub answer: Option<String>,
     pub spend: Spend,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
     #[schema(value_type = String, format = DateTime)]
     pub updated_at: Timestamp,
-    /// Not from the log: the store fills it in for whoever asks.
+    /// The session's metadata, which does not come from the log. The store fills it in for each
+    /// caller.
     #[serde(flatten)]
     pub metadata: Metadata,
 }
@@ -47,7 +49,7 @@ impl SessionSummary {
         Self {
             id,
             mode: spec.mode.clone(),
-            topic: headline(&spec.topic, TITLE_CHARS),
+            topic: headline(&spec.topic, MAX_TOPIC_CHARS),
             label: spec.label.clone(),
             state: State::Queued,
             backends: spec.backends(),
@@ -64,13 +66,14 @@ impl SessionSummary {
         }
     }
 
-    /// A change of seats is not seen here: whoever amends a session sets `backends` too.
+    /// Updates the summary with one event. This method ignores a change of seats, so the code that
+    /// amends a session must also set `backends`.
     pub fn apply(&mut self, LogEntry { at, event, .. }: &LogEntry) {
         self.updated_at = *at;
         if let Some((_, usage)) = event.usage() {
             self.spend.add(usage);
         }
-        self.note_answer(event);
+        self.update_answer(event);
         match event {
             Event::State { state } => self.state = state.clone(),
             Event::TurnStarted { round: round @ 1.., .. } => self.round = *round,
@@ -87,20 +90,25 @@ impl SessionSummary {
         }
     }
 
-    /// The part of [`Self::apply`] that can be repeated.
-    pub fn note_answer(&mut self, event: &Event) {
+    /// Updates `answer` and `is_fork`. Unlike the rest of [`Self::apply`], this step is safe to
+    /// repeat.
+    pub fn update_answer(&mut self, event: &Event) {
         match event {
             Event::Verdict { verdict } => {
                 let summary = crate::prose::summary(&verdict.answer.text);
-                self.answer = Some(crate::prose::plain_line(summary, SUMMARY_CHARS));
+                self.answer = Some(crate::prose::plain_line(summary, MAX_ANSWER_CHARS));
             }
             Event::Continued { .. } => self.answer = None,
-            Event::Forked { .. } => (self.answer, self.is_fork) = (None, true),
+            Event::Forked { .. } => {
+                self.answer = None;
+                self.is_fork = true;
+            }
             _ => {}
         }
     }
 
-    /// For a list, in which many sessions may have one label.
+    /// Returns the heading for a list. A label is followed by the topic, since many sessions may
+    /// share one label.
     pub fn heading(&self) -> String {
         match self.label.as_ref().filter(|_| self.metadata.title.is_none()) {
             Some(label) => format!("{label}: {}", self.topic),
@@ -113,7 +121,7 @@ impl SessionSummary {
     }
 }
 
-/// A session that runs or waits, and why.
+/// A session that is running or waiting, with an explanation of its state.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ActiveSession {
     #[serde(flatten)]
@@ -126,15 +134,17 @@ pub struct WorkerStatus {
     pub name: String,
     pub backends: Vec<String>,
     pub running: u32,
-    /// How many sessions it runs at once.
+    /// The number of sessions that the worker can run at once.
     pub slots: u32,
 }
 
+/// The unfinished sessions, and the workers that are available to run them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Activity {
-    /// Oldest first, and then those that are queued, in the order that they will run.
+    /// The sessions that are not queued, oldest first, followed by the queued sessions in the order
+    /// in which they will run.
     pub sessions: Vec<ActiveSession>,
-    /// How many sessions run that the caller may not read.
+    /// The number of running sessions that the caller may not read.
     #[serde(default)]
     pub running_unseen: u32,
     pub workers: Vec<WorkerStatus>,

@@ -1,4 +1,4 @@
-//! What is remembered of reviews, beyond their own sessions.
+//! Review data that applies beyond a single review's session.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -9,7 +9,7 @@ use crate::{Finding, SessionId};
 /// A finding that is dismissed on every branch of its repository.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct RepositoryDismissal {
-    /// The review in which it was dismissed, and in which that can be undone.
+    /// The review in which the finding was dismissed, and in which the dismissal can be undone.
     pub session: SessionId,
     pub finding: Finding,
     #[schema(value_type = String, format = DateTime)]

@@ -1,11 +1,11 @@
-//! Agent definitions that pin a neutral executor to one model.
+//! Runners, which are agent definitions that pin a neutral executor to one model.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{Effort, string_enum};
 
-/// Those that are proposed when nobody has named any.
+/// The models that are suggested for runners when the user has named none.
 pub const USUAL_MODELS: [&str; 3] = ["opus", "sonnet", "haiku"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -29,11 +29,11 @@ string_enum! {
 pub struct NewRunners {
     #[schema(required = true, min_items = 1)]
     pub models: Vec<String>,
-    /// Set on each of them, new or not.
+    /// The effort to set on the runner of each of these models, whether or not it already exists.
     pub effort: Option<Effort>,
-    /// `claude` by default.
+    /// The runtimes to link the runners into. The default is `claude`.
     pub runtimes: Vec<Runtime>,
-    /// Link them for no runtime. They can still fill seats.
+    /// Whether to skip linking the runners into any runtime. Unlinked runners can still fill seats.
     pub no_links: bool,
 }
 
@@ -45,12 +45,12 @@ string_enum! {
         Updated = "updated",
         Unchanged = "unchanged",
         Removed = "removed",
-        /// It could not be done, and the note says why.
+        /// The action could not be carried out, and `note` says why.
         Skipped = "skipped",
     }
 }
 
-/// What became of one file.
+/// What happened to one file when runners were added or removed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct FileChange {
     #[serde(rename = "deed")]
@@ -62,6 +62,9 @@ pub struct FileChange {
 impl std::fmt::Display for FileChange {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{:9} {}", self.action, self.path)?;
-        self.note.iter().try_for_each(|note| write!(f, " ({note})"))
+        if let Some(note) = &self.note {
+            write!(f, " ({note})")?;
+        }
+        Ok(())
     }
 }

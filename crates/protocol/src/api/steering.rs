@@ -1,4 +1,4 @@
-//! What people can do to a session once it exists.
+//! The requests that steer or fork an existing session.
 
 use std::collections::BTreeMap;
 
@@ -16,12 +16,12 @@ pub enum SteerAction {
     },
     Pause,
     Stop,
-    /// Go on from the exact turn, after `note` if there is one.
+    /// Continue from the turn where the session halted, after adding `note` if there is one.
     Resume {
         note: Option<String>,
         changes: SessionOverrides,
     },
-    /// Go to the verdict now. For a session that has one, write it again.
+    /// Skip to the verdict. If the session already has a verdict, write a new one.
     WrapUp {
         changes: SessionOverrides,
     },
@@ -33,18 +33,18 @@ pub enum SteerAction {
         context: Vec<Document>,
         changes: SessionOverrides,
     },
-    /// Ask the judge, or `seat`, about a session that has ended. It takes one call.
+    /// Ask the judge, or `seat`, about a session that has ended. A question takes one model call.
     Question {
         text: String,
         seat: Option<String>,
         changes: SessionOverrides,
     },
-    /// Keep a review's finding from being raised again or, with `undo`, take that back.
+    /// Stop a review's finding from being raised again or, with `undo`, restore the finding.
     Dismiss {
         finding: u32,
         why: Option<String>,
         undo: bool,
-        /// On every branch of its repository.
+        /// Whether the dismissal applies to every branch of the review's repository.
         #[serde(default)]
         repository: bool,
     },
@@ -61,7 +61,7 @@ impl SteerAction {
         }
     }
 
-    /// For the audit log.
+    /// Returns the phrase that describes the action in the audit log.
     pub fn audit_action(&self) -> &'static str {
         match self {
             Self::Note { .. } => "sent a note",
@@ -80,14 +80,15 @@ impl SteerAction {
     }
 }
 
-/// A new session that starts from a turn of another.
+/// A request for a new session that starts from a turn of an existing session.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Fork {
-    /// The last turn to keep. By default, the last there is.
+    /// The last turn to keep. The default is the session's latest turn.
     pub turn: Option<u32>,
     pub note: Option<String>,
-    /// How many more rounds to run. By default, those that were left, or one if none were.
+    /// The number of further rounds to run. The default is the number that remained, or one if none
+    /// remained.
     pub rounds: Option<u32>,
     /// More context, such as a new version of a file.
     #[serde(deserialize_with = "documents", skip_serializing_if = "Vec::is_empty")]
@@ -96,11 +97,11 @@ pub struct Fork {
     pub changes: SessionOverrides,
 }
 
-/// What may differ when a session goes on.
+/// The settings that can be changed when a session is resumed, continued or forked.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SessionOverrides {
-    /// New agents, by a seat's id, name or position (`1` is the first).
+    /// Replacement agents, keyed by a seat's id, name or position (`1` is the first seat).
     pub seats: BTreeMap<String, SeatRequest>,
     pub max_budget: Option<f64>,
     pub max_tokens: Option<u64>,

@@ -1,4 +1,4 @@
-//! What watchers are sent as a session runs.
+//! The updates that are streamed to watchers while a session runs.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 
 use crate::{LogEntry, ToolUse};
 
-/// A stream sends something at least this often, so that its reader can tell a dead connection.
+/// A stream sends something at least this often, so that its reader can detect a dead connection.
 pub const HEARTBEAT: Duration = Duration::from_secs(10);
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -19,30 +19,33 @@ pub enum ReplyChunk {
     Thinking {
         text: String,
     },
-    /// A step began or, if its id is known, changed.
+    /// A tool step began or, if a step with this id was sent before, was updated.
     Step {
         step: ToolUse,
     },
-    /// The text so far was a remark on the way, not the reply.
+    /// The text streamed so far was an intermediate remark, and is not part of the reply.
     Aside,
     /// The backend abandoned the text so far and starts again.
     Withdraw,
-    /// The turn has not reached the model yet, for this reason. An empty reason ends the wait.
+    /// The turn has not reached the model yet, for the stated reason. An empty reason means that
+    /// the wait is over.
     Waiting {
         reason: String,
     },
 }
 
+/// A numbered piece of a reply that is still streaming. Deltas are deleted when their attempt ends.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Delta {
-    /// Rises through the session, so a watcher can drop what it has seen.
+    /// A number that increases throughout the session, so that a watcher can skip deltas that it
+    /// has already seen.
     pub n: i64,
     /// The `seq` of the event that started the attempt.
     pub attempt: i64,
     pub piece: ReplyChunk,
 }
 
-/// What a watcher receives.
+/// One message to a watcher: either a stored event or a piece of a reply that is streaming.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Update {

@@ -1,4 +1,4 @@
-//! Telling other programs what has become of a session.
+//! Webhooks, which notify other programs when a session changes state.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -16,7 +16,8 @@ string_enum! {
 }
 
 impl WebhookEvent {
-    /// What it is to others that a session enters `state`. A pause or a stop that was asked for is nothing.
+    /// Returns the event to send when a session enters `state`, or `None` if that state is not
+    /// reported. A pause or a stop that a person requested is not reported.
     pub fn of(state: &State) -> Option<Self> {
         match state {
             State::Completed { .. } => Some(Self::Finished),
@@ -52,37 +53,38 @@ pub struct NewWebhook {
     pub url: String,
     #[serde(default)]
     pub format: WebhookFormat,
-    /// All of them by default.
+    /// The events to send. The default is all events.
     pub events: Option<Vec<WebhookEvent>>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Webhook {
     pub id: i64,
-    /// The start of its address. The rest is never given back.
+    /// The origin of the webhook's URL. The rest of the URL is never returned.
     pub origin: String,
     pub format: WebhookFormat,
     pub events: Vec<WebhookEvent>,
-    /// What its messages are signed with. It is given only when the webhook is made.
+    /// The secret that signs the webhook's messages. The secret is returned only when the webhook
+    /// is created.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub secret: Option<String>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Delivery {
-    /// Its `webhook-id` header, which is the same in each attempt.
+    /// The value of the `webhook-id` header, which is the same in every attempt.
     pub id: String,
     pub webhook: i64,
-    /// Absent for a test.
+    /// The session that the event is about. Absent for a test delivery.
     pub session: Option<SessionId>,
     pub event: String,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
     pub attempts: u32,
     pub delivered: bool,
-    /// Absent once it has arrived or been given up.
+    /// The time of the next attempt. Absent once the delivery has succeeded or been abandoned.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub next_at: Option<Timestamp>,
-    /// What came of its last attempt.
+    /// The result of the latest attempt.
     pub detail: String,
 }

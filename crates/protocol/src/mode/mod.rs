@@ -1,5 +1,6 @@
-//! How a mode describes itself. The engine, the API, MCP, the terminal, exports and pages work from
-//! this, and never from a mode's name. It is plain data, so a page is sent it with the session.
+//! The data with which a mode describes itself. The engine, the API, MCP, the terminal, exports and
+//! pages all work from the description, and never from a mode's name. A description is plain data,
+//! so it can be sent to a page along with the session.
 
 mod queries;
 
@@ -23,47 +24,48 @@ pub enum SessionKind {
 pub struct ModeDescription {
     pub name: Mode,
     pub kind: SessionKind,
-    /// Its command. A request may give this for its name.
+    /// The name of the mode's command. A request may use it in place of the mode's name.
     pub command: String,
-    /// One sentence without its full stop, for `--help` and MCP.
+    /// A one-sentence description without a full stop, for `--help` and MCP.
     pub about: String,
-    /// Its name on the form, and a few words under that.
+    /// The mode's name on the form. `tagline` is shown below it.
     pub title: String,
     pub tagline: String,
-    /// What the command line and MCP call the topic, such as `task`, and what they say of it.
+    /// The name that the command line and MCP use for the topic, such as `task`. `topic_help` is
+    /// its help text.
     pub topic_name: String,
     pub topic_help: String,
-    /// In speaking order, without the judge.
+    /// The mode's roles in speaking order, excluding the judge.
     pub roles: Vec<RoleDescription>,
     /// The parts of a round, in order.
     pub phases: Vec<Phase>,
-    /// `None` for a mode that gives one answer and has no rounds.
+    /// The default number of rounds, or `None` if the mode gives one answer and has no rounds.
     pub default_rounds: Option<u32>,
-    /// A request cannot ask for another number of them.
+    /// Whether requests are forbidden to change the number of rounds.
     pub has_fixed_rounds: bool,
-    /// What can end it before its last round.
+    /// The rules that can end a session before its last round.
     pub stop_rules: Vec<StopRule>,
     pub result: Vec<ResultSection>,
     /// Options that no other mode has.
     pub own_options: Vec<ModeOption>,
-    /// Where a command writes a folder for each run, unless `--out` names another place.
+    /// The folder in which a command creates a subfolder for each run, unless `--out` overrides it.
     pub runs_folder: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct RoleDescription {
     pub name: Role,
-    /// `None` for a role that no request fills.
+    /// How a request fills the role, or `None` if requests do not fill it.
     pub seating: Option<RoleSeating>,
     pub reply: ReplyShape,
     pub can_concede: bool,
-    /// It may search the web even in a session with no tools.
+    /// Whether the role may search the web even in a session without tools.
     pub searches: bool,
-    /// What follows the seat's name above its turns, such as `proposes`.
+    /// The verb that follows the seat's name above its turns, such as `proposes`.
     pub verb: Option<String>,
-    /// The side that it takes in the adversarial style, such as `for`.
+    /// The side that the role takes in the adversarial style, such as `for`.
     pub side: Option<String>,
-    /// The character in its coloured mark, in place of its name's first.
+    /// The character to show in the role's coloured badge, instead of the first letter of its name.
     pub mark: Option<char>,
 }
 
@@ -71,7 +73,7 @@ pub struct RoleDescription {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum RoleSeating {
     One(SingleSeat),
-    /// Several seats, from `seats` and `agents`, each with a point of view of its own.
+    /// Several seats, set by a request's `seats` and `agents`, each with its own point of view.
     Group(SeatGroup),
 }
 
@@ -79,9 +81,9 @@ pub enum RoleSeating {
 pub struct SingleSeat {
     pub id: String,
     pub field: SeatField,
-    /// What flags, the form and MCP call that field in this mode, such as `critic`.
+    /// The name that flags, the form and MCP use for `field` in this mode, such as `critic`.
     pub option_name: String,
-    /// On the form, and in `--help`.
+    /// The seat's label on the form. `help` is its text in `--help`.
     pub label: String,
     pub help: String,
     pub default_backend: String,
@@ -90,9 +92,10 @@ pub struct SingleSeat {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SeatGroup {
     pub default_size: usize,
-    /// Its model, if it has one, is also that of every seat on its backend that names none.
+    /// The agent for seats that the request does not specify. If this agent has a model, every seat
+    /// on the same backend uses that model unless it names its own.
     pub default_agent: Agent,
-    /// Seats that are not named get the most unlike models that are ready.
+    /// Whether unspecified seats are given the most dissimilar models that are ready.
     pub wants_different_models: bool,
 }
 
@@ -105,6 +108,7 @@ pub enum SeatField {
     Backend,
 }
 
+/// The format in which a role replies, which decides how its reply is parsed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ReplyShape {
     #[default]
@@ -113,12 +117,14 @@ pub enum ReplyShape {
     ProseAndStance,
     /// A piece of work, kept exactly as it is written.
     Draft,
-    /// As a draft, from a seat that is sent the bare topic and is told of no session.
+    /// A reply that is kept verbatim like a draft, from a seat that is sent only the topic and no
+    /// instructions about the session.
     Answer,
-    /// Prose, with a block for each fault that it finds or checks.
+    /// Prose, with a block for each finding that the seat reports or checks.
     Findings,
 }
 
+/// One part of a round: which roles speak, in what order, and what they see.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Phase {
     pub roles: Vec<Role>,
@@ -128,54 +134,60 @@ pub struct Phase {
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Schedule {
-    /// One seat after another.
+    /// The seats speak one after another.
     #[default]
     Sequential,
-    /// All seats at once. The round can go on without a minority that fails.
+    /// All seats speak at once. The round can continue if a minority of them fail.
     Parallel,
-    /// After every `contrarian_every` rounds but the last.
+    /// The phase runs after every `contrarian_every` rounds, except after the last round.
     BetweenRounds,
 }
 
+/// Which of the session's turns a seat is shown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Visibility {
     #[default]
     Everything,
-    /// Everything but what its own phase writes in this round.
+    /// A seat sees everything except what its own phase writes in the current round.
     Blind,
-    /// Everything, without the names of the seats that wrote it.
+    /// A seat sees everything, but without the names of the seats that wrote it.
     Anonymous,
-    /// No turn, not even its own: each turn is a new conversation.
+    /// A seat sees no turns, not even its own, so each turn is a new conversation.
     Nothing,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum StopRule {
-    /// A seat whose role can concede does so.
+    /// The session ends when a seat concedes, if that seat's role is allowed to.
     Concession,
-    /// With `until_settled`, no seat has moved for two rounds.
+    /// If `until_settled` is set, the session ends when no seat has changed its position for two
+    /// rounds.
     Settled,
-    /// It ends on its first verdict, unless a claim that decides the answer is disputed. Then the
-    /// seats get one more round. Its own option [`REBUTTAL`] can rule that out, or demand it.
+    /// The session ends on its first verdict, unless a decisive claim is disputed, in which case
+    /// the seats get one more round. The mode's [`REBUTTAL`] option can forbid or require that
+    /// round.
     Undisputed,
 }
 
+/// The name of the mode option that controls the extra round of [`StopRule::Undisputed`].
 pub const REBUTTAL: &str = "rebuttal";
 
-/// One part of a result. Whatever shows a result knows these kinds, and not the modes.
+/// One part of a session's result. Code that renders results depends on these variants, and not on
+/// individual modes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum ResultSection {
-    /// An answer and lists of points by a judge, with their quotations checked.
+    /// A judge's answer and lists of points, with their quotations verified.
     Verdict { judge_name: String, sees: Visibility },
     /// The seats' votes on the session's options.
     Votes,
-    /// A role's last turn, with its earlier ones as drafts that can be compared.
+    /// A role's last turn, with its earlier turns as drafts that can be compared.
     Drafts(Role),
     /// A role's last turn.
     Answer(Role),
 }
 
-/// A choice among a few words, of which the first is the default. It is kept in `Spec::mode_options`.
+/// An option that belongs to one mode and takes one of a few words. The first choice is the
+/// default. The chosen value is stored in `Spec::mode_options`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ModeOption {
     pub name: String,
@@ -222,7 +234,8 @@ impl Phase {
 }
 
 impl SeatGroup {
-    /// Its size in a request that names `listed` seats and no number.
+    /// Returns the number of seats for a request that lists `listed` seats and does not set
+    /// `agents`.
     pub fn size_with(&self, listed: usize) -> usize {
         match listed {
             0 => self.default_size,

@@ -1,4 +1,4 @@
-//! What the rest of the program asks of a mode's description.
+//! Methods that answer questions about a mode from its description.
 
 use super::{
     ModeDescription, Phase, REBUTTAL, ReplyShape, ResultSection, RoleDescription, RoleSeating,
@@ -6,7 +6,7 @@ use super::{
 };
 use crate::{Agent, Role, Seat, SeatId, Spec, Style};
 
-static PLAIN_ROLE: RoleDescription = RoleDescription {
+static DEFAULT_ROLE: RoleDescription = RoleDescription {
     name: Role::new(""),
     seating: None,
     reply: ReplyShape::Prose,
@@ -18,16 +18,18 @@ static PLAIN_ROLE: RoleDescription = RoleDescription {
 };
 
 impl ModeDescription {
-    /// A judge, and a role that is not known, writes plain prose and may do nothing else.
+    /// Returns a role's description. The judge and unknown roles get a default description, which
+    /// allows plain prose and nothing else.
     pub fn role(&self, name: &Role) -> &RoleDescription {
-        self.roles.iter().find(|role| role.name == *name).unwrap_or(&PLAIN_ROLE)
+        self.roles.iter().find(|role| role.name == *name).unwrap_or(&DEFAULT_ROLE)
     }
 
     pub fn has_role(&self, name: &Role) -> bool {
         *name == Role::JUDGE || self.roles.iter().any(|role| role.name == *name)
     }
 
-    /// `None` for the judge.
+    /// Returns the phase in which `role` speaks, or `None` for a role with no phase, such as the
+    /// judge.
     pub fn phase_of(&self, role: &Role) -> Option<&Phase> {
         self.phases.iter().find(|phase| phase.roles.contains(role))
     }
@@ -71,7 +73,7 @@ impl ModeDescription {
         self.default_rounds.is_some()
     }
 
-    /// Whether its seats can argue for and against.
+    /// Whether the mode's seats can argue for and against.
     pub fn has_sides(&self) -> bool {
         self.roles.iter().any(|role| role.side.is_some())
     }
@@ -80,7 +82,7 @@ impl ModeDescription {
         self.result.contains(&ResultSection::Votes)
     }
 
-    /// Whether a request brings a change, and needs no topic.
+    /// Whether the mode reviews a change, in which case a request needs no topic.
     pub fn takes_change(&self) -> bool {
         self.kind == SessionKind::Review
     }
@@ -90,7 +92,7 @@ impl ModeDescription {
         self.kind != SessionKind::Review
     }
 
-    /// Whether its seats are sent the saved backgrounds.
+    /// Whether the mode's seats are sent the saved backgrounds.
     pub fn takes_background(&self) -> bool {
         self.kind == SessionKind::Argument
     }
@@ -129,7 +131,8 @@ impl ModeDescription {
         })
     }
 
-    /// How many model calls `spec` makes if it runs to its last round and none has to be repeated.
+    /// Returns the number of model calls that `spec` makes if it runs to its last round and no call
+    /// is repeated.
     pub fn most_calls(&self, spec: &Spec) -> u32 {
         let between_rounds = spec
             .contrarian_every
@@ -141,7 +144,8 @@ impl ModeDescription {
         if self.rebuttal(spec) == "never" { calls } else { 2 * calls }
     }
 
-    /// When `spec`'s seats get a round to answer its verdict: `never`, `auto` or `always`.
+    /// Returns the setting that decides whether the seats get a round to answer the verdict:
+    /// `never`, `auto` or `always`.
     pub fn rebuttal<'a>(&self, spec: &'a Spec) -> &'a str {
         if self.stop_rules.contains(&StopRule::Undisputed) && spec.judge().is_some() {
             spec.mode_options.get(REBUTTAL).map_or("auto", String::as_str)
@@ -150,7 +154,7 @@ impl ModeDescription {
         }
     }
 
-    /// The field of a request that filled `seat`.
+    /// Returns the name of the request field that filled `seat`.
     pub fn field_of(&self, spec: &Spec, seat: &Seat) -> &'static str {
         match &self.role(&seat.role).seating {
             Some(RoleSeating::One(seat)) => seat.field.as_str(),
@@ -160,7 +164,9 @@ impl ModeDescription {
         }
     }
 
-    /// Seats a judge, if the mode has one: `agent` if given, otherwise the present one or the first seat's.
+    /// Adds or replaces the judge's seat, if the mode has a judge. The judge gets `agent` if one is
+    /// passed. Otherwise an explicitly chosen judge is kept, and any other gets the first seat's
+    /// agent.
     pub fn seat_judge(&self, spec: &mut Spec, agent: Option<Agent>) {
         let is_kept = spec.judge().is_some() && agent.is_none() && !spec.judge_follows;
         let Some((name, _)) = self.verdict().filter(|_| !is_kept) else { return };

@@ -1,4 +1,4 @@
-//! What admins see of a backend's settings.
+//! A backend's settings, as the admin pages show them.
 
 use std::collections::BTreeMap;
 
@@ -7,9 +7,9 @@ use crate::{BackendKind, Price};
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct BackendDescription {
     pub name: String,
-    /// Whether the database holds anything for it.
+    /// Whether the database holds any settings for the backend.
     pub is_stored: bool,
-    /// Its kind, if its address and key are stored too.
+    /// The backend's kind, which is set only if its address and key are stored in the database too.
     pub kind: Option<BackendKind>,
     pub base_url: Option<String>,
     pub has_key: bool,

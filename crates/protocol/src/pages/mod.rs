@@ -1,4 +1,4 @@
-//! What the settings pages are sent. It may change freely.
+//! The data that the settings pages are sent. These types are not a stable interface.
 
 mod backends;
 mod settings;

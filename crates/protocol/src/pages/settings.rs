@@ -1,4 +1,4 @@
-//! What the settings and welcome pages show and change.
+//! The accounts, tokens and links that the settings and welcome pages work with.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ pub enum AccountChange {
     MonthlyCap(Option<f64>),
 }
 
-/// An API token or an open invitation. Its secret is not kept.
+/// An API token or an unused invitation. The secret itself is not stored.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Token {
     pub id: i64,
@@ -23,7 +23,7 @@ pub struct Token {
     pub last_used_at: Option<Timestamp>,
 }
 
-/// What a link that sets a password is for.
+/// The purpose of a link that lets someone set a password.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum PasswordLink {
     FirstAdmin,

@@ -16,7 +16,8 @@ string_enum! {
     }
 }
 
-/// What fills a seat. Written `BACKEND[:MODEL]`; the model may itself contain colons.
+/// The backend, model and effort that fill a seat. An agent is written `BACKEND[:MODEL]`, and the
+/// model may itself contain colons.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Agent {
     pub backend: String,
@@ -31,7 +32,8 @@ impl Agent {
         Self { backend: backend.to_owned(), model: None, effort: None }
     }
 
-    /// What people are shown. The demo is never allowed to pass for a model.
+    /// Returns the agent's name for display. The demo backend is labelled so that nobody mistakes
+    /// it for a real model.
     pub fn label(&self) -> String {
         if self.backend == "demo" {
             "demo (scripted, no model)".to_owned()
@@ -40,7 +42,8 @@ impl Agent {
         }
     }
 
-    /// Both names reach command lines and settings files, so neither may pass for anything else.
+    /// Validates the backend and model names. Both are written into command lines and settings
+    /// files, so neither may look like a flag or contain a line break.
     pub fn check(&self) -> Result<(), String> {
         let plain = |c: char| c.is_ascii_alphanumeric() || matches!(c, '-' | '_');
         if self.backend.is_empty() || self.backend.len() > 40 || !self.backend.chars().all(plain) {
@@ -78,7 +81,10 @@ impl FromStr for Agent {
 impl fmt::Display for Agent {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.backend)?;
-        self.model.iter().try_for_each(|model| write!(f, ":{model}"))
+        if let Some(model) = &self.model {
+            write!(f, ":{model}")?;
+        }
+        Ok(())
     }
 }
 

@@ -1,4 +1,4 @@
-//! What a review is of: a diff, or whole files.
+//! The input of a review: a diff, or whole files.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -10,46 +10,50 @@ use crate::Finding;
 pub struct Change {
     pub files: Vec<ChangedFile>,
     pub unread: Vec<UnreadFile>,
-    /// Reviews with the same branch know each other's findings. What follows an `@` names the repository.
+    /// The branch under review. Reviews of the same branch share their findings. Any text after an
+    /// `@` names the repository.
     pub branch: Option<String>,
     /// The text of `REVIEW.md`.
     pub guidance: Option<String>,
     /// The digest of a zip of files as they are after the change.
     pub archive: Option<String>,
-    /// The findings of earlier reviews, as they stand at the start of this one.
+    /// The findings of earlier reviews, in the state that they had when this review started.
     pub earlier: Vec<Finding>,
-    /// Always empty. Up to schema 11 it held copies of other reviews' findings, private ones too.
+    /// An obsolete field that is always empty. Data from schema 11 or earlier has copies of other
+    /// reviews' findings here, including private ones, so the stored value is ignored.
     #[serde(skip_deserializing)]
     pub dormant: Vec<Finding>,
-    /// What is known before any seat reads: keys, and what is dismissed for the whole repository.
-    /// These get their ids when they are pooled.
+    /// The findings that are known before any seat reads the change: leaked keys, and findings that
+    /// are dismissed for the whole repository. These findings get their ids when they are pooled.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub found_at_start: Vec<Finding>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub commit: Option<String>,
-    /// The change also has what is not committed, on top of `commit`.
+    /// Whether the change also includes uncommitted edits on top of `commit`.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub uncommitted: bool,
-    /// It is the same for two reviews of the same code.
+    /// A digest of the change, which is the same for two reviews of the same code.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub digest: String,
-    /// The branch has newer versions of these files, so this review closes no earlier finding in
-    /// them for the reviews that follow.
+    /// The files of which the branch has newer versions. This review does not close earlier
+    /// findings in these files for later reviews.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub superseded: Vec<String>,
 }
 
-/// A file that is split among parts, or that several commits of a series change, is listed once for each.
+/// One file of a change. A file that is split across parts, or that several commits of a series
+/// change, is listed once for each part or commit.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct ChangedFile {
     pub path: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub renamed_from: Option<String>,
-    /// What its lines do not show, such as `new file` or `made executable`.
+    /// Facts that the diff's lines do not show, such as `new file` or `made executable`.
     pub notes: Vec<String>,
     pub hunks: Vec<Hunk>,
-    /// Which call reads it, from 1.
+    /// The part of the change that the file belongs to, counting from 1. One model call reads one
+    /// part.
     pub part: u32,
 }
 
@@ -57,47 +61,51 @@ pub struct ChangedFile {
 pub struct Hunk {
     pub old_start: u32,
     pub new_start: u32,
-    /// Each line starts with `+`, `-` or a space.
+    /// The hunk's lines, each of which starts with `+`, `-` or a space.
     pub text: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct DiffLine<'a> {
-    /// In the old file if the line is removed, and otherwise in the new.
+    /// The line number in the old file for a removed line, and in the new file for any other line.
     pub number: u32,
-    /// `+`, `-` or a space.
+    /// The line's prefix in the diff: `+`, `-` or a space.
     pub mark: char,
     pub text: &'a str,
 }
 
+/// A file of the change that was left out of the review, with the reason.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct UnreadFile {
     pub file: String,
     pub reason: String,
-    /// It may be source code that should have been read, so the review cannot pass a gate.
+    /// Whether the file may be source code that should have been read, which prevents the review
+    /// from passing a gate.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub blocks: bool,
 }
 
 impl Change {
-    /// It ends the branch of a review of whole files, whose findings are not held against the code.
+    /// The suffix that is added to the branch name in a review of whole files, so that its findings
+    /// are kept apart from those of the branch's code.
     pub const DOCUMENTS_SUFFIX: &str = " files";
+
     pub fn parts(&self) -> u32 {
         self.files.iter().map(|file| file.part).max().unwrap_or(1).max(1)
     }
 
-    /// The repository that its branch names, if it names one.
+    /// Returns the repository that follows the `@` in the branch name, if there is one.
     pub fn repository(&self) -> Option<&str> {
         let (_, repository) = self.branch.as_deref()?.rsplit_once('@')?;
         Some(repository.trim_end_matches(Self::DOCUMENTS_SUFFIX))
     }
 
-    /// Whether it is whole files, and no diff.
+    /// Whether the change consists of whole files rather than a diff.
     pub fn is_of_documents(&self) -> bool {
         !self.files.is_empty() && self.files.iter().all(ChangedFile::is_document)
     }
 
-    /// Each file's path, once.
+    /// Returns the distinct paths of the changed files.
     pub fn paths(&self) -> std::collections::BTreeSet<&str> {
         self.files.iter().map(|file| &*file.path).collect()
     }
@@ -111,18 +119,19 @@ impl ChangedFile {
         self.notes.iter().any(|own| own == note)
     }
 
-    /// Whether it is reviewed whole.
+    /// Whether the file is reviewed whole rather than as a diff.
     pub fn is_document(&self) -> bool {
         let mut lines = self.hunks.iter().flat_map(Hunk::lines);
         !self.hunks.is_empty() && lines.all(|line| line.mark == ' ')
     }
-    /// Its notes as one phrase.
+
+    /// Joins the file's notes, and any rename, into one phrase.
     pub fn note(&self) -> String {
         let renamed = self.renamed_from.iter().map(|from| format!("renamed from {from}"));
         renamed.chain(self.notes.iter().cloned()).collect::<Vec<_>>().join(", ")
     }
 
-    /// About what it takes in a prompt, where each line has its number.
+    /// Returns the approximate size of the file in a prompt, where each line is numbered.
     pub fn bytes(&self) -> usize {
         let lines = self.hunks.iter().flat_map(Hunk::lines).map(|line| line.bytes());
         self.path.len() + self.note().len() + lines.sum::<usize>()
@@ -137,8 +146,12 @@ impl Hunk {
             let mut chars = line.chars();
             let mark = chars.next().unwrap_or(' ');
             let number = if mark == '-' { old } else { new };
-            old = old.saturating_add((mark != '+').into());
-            new = new.saturating_add((mark != '-').into());
+            if mark != '+' {
+                old = old.saturating_add(1);
+            }
+            if mark != '-' {
+                new = new.saturating_add(1);
+            }
             DiffLine { number, mark, text: chars.as_str() }
         })
     }

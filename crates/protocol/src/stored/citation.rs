@@ -1,4 +1,4 @@
-//! What a turn gives as its sources, and whether code found them.
+//! The sources that a turn cites, and whether modelrunner could verify them.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -8,12 +8,12 @@ use crate::text::headline;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged)]
 pub enum Citation {
-    /// Words that the turn credits to one of the user's documents.
+    /// A quotation that the turn attributes to one of the user's documents.
     Document {
         document: String,
         quote: String,
         found: bool,
-        /// In a PDF.
+        /// The page number, if the document is a PDF.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         page: Option<u32>,
         /// Where the citation ends in the turn's text, in bytes.
@@ -21,8 +21,8 @@ pub enum Citation {
     },
     Link {
         url: String,
-        /// Whether the address is in the seat's own tool results, or in what the user gave. Nothing
-        /// is fetched.
+        /// Whether the URL appears in the seat's own tool results or in the user's input. The URL
+        /// is never fetched.
         seen: bool,
     },
     /// A path that the turn names, and that is not among the files that the seats read.
@@ -36,6 +36,7 @@ pub enum Citation {
 
 impl Citation {
     pub const UNKNOWN_FILE: &str = "not found among the files that were read";
+
     pub fn is_confirmed(&self) -> bool {
         match self {
             Self::Document { found, .. } | Self::File { found, .. } => *found,
@@ -43,7 +44,7 @@ impl Citation {
         }
     }
 
-    /// What is cited, on one line.
+    /// Describes the cited source on one line.
     pub fn subject(&self) -> String {
         match self {
             Self::Document { document, quote, page, .. } => {

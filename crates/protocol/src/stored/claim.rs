@@ -1,21 +1,22 @@
-//! A judge's claims, each with the words in which seats agree or disagree with it.
+//! The claims in a verdict, each with quotations that show which seats agree or disagree with it.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{SeatId, string_enum};
 
+/// A statement that the judge draws out of the seats' replies, with each seat's position on it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Claim {
     pub text: String,
-    /// The answer would change if it were false.
+    /// Whether the answer would change if the claim were false.
     pub decisive: bool,
-    /// A seat that has none is silent on it.
+    /// The evidence for each seat's position. A seat with no entry is silent on the claim.
     pub cells: Vec<ClaimEvidence>,
-    /// For a disputed claim, the reason of those who agree, in the judge's words.
+    /// For a disputed claim, the reasoning of the seats that agree, in the judge's words.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub holds_because: Option<String>,
-    /// The reason of those who disagree.
+    /// For a disputed claim, the reasoning of the seats that disagree.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub disputes_because: Option<String>,
     /// Which side the answer follows and why, or what would settle the dispute.
@@ -30,20 +31,21 @@ string_enum! {
     }
 }
 
-/// The judge's evidence that one seat takes one side.
+/// A quotation that the judge offers as evidence that one seat agrees or disagrees with a claim.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ClaimEvidence {
-    /// Null if the judge cited a turn that no seat took.
+    /// The seat that is quoted. Null if the judge cited a turn that no seat took.
     pub seat: Option<SeatId>,
     pub stand: ClaimSide,
-    /// The turn that holds the words or, if they were not found, the turn that the judge named.
+    /// The turn that contains the quotation or, if it was not found, the turn that the judge named.
     pub turn: Option<u32>,
     pub quote: String,
-    /// Whether code found the words in that seat's own turns. A cell that fails counts for nothing.
+    /// Whether modelrunner found the quotation in the seat's own turns. Evidence that was not found
+    /// is not counted.
     pub found: bool,
-    /// The seat wrote them before it had read any other seat.
+    /// Whether the seat wrote the quoted words before it had read any other seat's reply.
     pub blind: bool,
-    /// The whole sentence or sentences in which they were found, as plain text.
+    /// The whole sentence or sentences in which the quotation was found, as plain text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sentence: Option<String>,
     /// The part of `sentence` that is quoted.
@@ -51,57 +53,58 @@ pub struct ClaimEvidence {
     pub passage: Option<String>,
 }
 
-/// What a claim's checked cells come to.
+/// How far the seats agree on a claim, counting only verified evidence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Agreement {
     Disputed,
-    /// Every seat holds it, and did before it had read another.
+    /// Every seat holds the claim, and did so before reading any other seat's reply.
     AllBlind,
     AllAfterReading,
-    /// Several seats hold it and none disputes it, but not every seat holds it.
+    /// This many seats hold the claim and none disputes it, but some seats are silent.
     Several(usize),
     OneSeat,
-    /// Some seat disputes it, and none holds it.
+    /// At least one seat disputes the claim, and none holds it.
     Rejected,
     Unchecked,
 }
 
 impl Claim {
-    /// The cell that shows where `seat` stands now: the checked one in which it last took its
-    /// present side, or else an unchecked one.
+    /// Returns the evidence for `seat`'s current position: the verified quotation in which it most
+    /// recently adopted that side, or else an unverified quotation.
     pub fn cell_of(&self, seat: &SeatId) -> Option<&ClaimEvidence> {
-        let own = || self.cells.iter().filter(|cell| cell.seat.as_ref() == Some(seat));
-        let latest = own().max_by_key(|cell| (cell.found, cell.turn))?;
-        let checked = || own().filter(|cell| cell.found);
-        let last_opposite =
-            checked().filter(|cell| cell.stand != latest.stand).map(|cell| cell.turn);
+        let own = || self.cells.iter().filter(|evidence| evidence.seat.as_ref() == Some(seat));
+        let latest = own().max_by_key(|evidence| (evidence.found, evidence.turn))?;
+        let checked = || own().filter(|evidence| evidence.found);
+        let last_opposite = checked()
+            .filter(|evidence| evidence.stand != latest.stand)
+            .map(|evidence| evidence.turn);
         let last_opposite = last_opposite.max().flatten();
-        let since = checked().filter(|cell| cell.turn > last_opposite);
-        since.min_by_key(|cell| cell.turn).or(Some(latest))
+        let since = checked().filter(|evidence| evidence.turn > last_opposite);
+        since.min_by_key(|evidence| evidence.turn).or(Some(latest))
     }
 
     /// Whether `seat` took its present side before it had read another seat.
     fn is_blind(&self, seat: &SeatId) -> bool {
-        self.cell_of(seat).is_some_and(|cell| cell.found && cell.blind)
+        self.cell_of(seat).is_some_and(|evidence| evidence.found && evidence.blind)
     }
 
-    /// The checked cells of those `seats` that now take this side.
+    /// Returns the verified evidence of each of `seats` whose current position is `stand`.
     pub fn side<'a>(&'a self, seats: &[SeatId], stand: ClaimSide) -> Vec<&'a ClaimEvidence> {
-        let now = seats.iter().filter_map(|seat| self.cell_of(seat));
-        now.filter(|cell| cell.found && cell.stand == stand).collect()
+        let current = seats.iter().filter_map(|seat| self.cell_of(seat));
+        current.filter(|evidence| evidence.found && evidence.stand == stand).collect()
     }
 
-    /// `seats` includes those that failed, so that a missing seat never counts as agreeing.
+    /// Classifies the seats' agreement on the claim. `seats` must include the seats that failed, so
+    /// that a missing seat never counts as agreeing.
     pub fn agreement(&self, seats: &[SeatId]) -> Agreement {
-        match (
-            self.side(seats, ClaimSide::Holds).len(),
-            self.side(seats, ClaimSide::Disputes).len(),
-        ) {
+        let holders = self.side(seats, ClaimSide::Holds).len();
+        let disputers = self.side(seats, ClaimSide::Disputes).len();
+        match (holders, disputers) {
             (0, 0) => Agreement::Unchecked,
             (0, _) => Agreement::Rejected,
             (_, 1..) => Agreement::Disputed,
             (1, _) => Agreement::OneSeat,
-            (holders, _) if holders < seats.len() => Agreement::Several(holders),
+            _ if holders < seats.len() => Agreement::Several(holders),
             _ if seats.iter().all(|seat| self.is_blind(seat)) => Agreement::AllBlind,
             _ => Agreement::AllAfterReading,
         }
@@ -109,7 +112,8 @@ impl Claim {
 }
 
 impl ClaimEvidence {
-    /// What its sentence has before the words, the words, and what it has after them.
+    /// Splits the sentence into the text before the quotation, the quotation, and the text after
+    /// it.
     pub fn in_sentence(&self) -> (&str, &str, &str) {
         super::verdict::in_sentence(&self.quote, self.sentence.as_deref(), self.passage.as_deref())
     }

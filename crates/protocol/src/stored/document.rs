@@ -1,4 +1,4 @@
-//! Context: what was read from a user's file, or what they pasted.
+//! The documents in a session's context, which are read from a user's files or pasted.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -8,57 +8,62 @@ use crate::{
     text::{count, grouped, tokens},
 };
 
-/// About what the large providers charge for a picture of a page.
+/// The approximate number of tokens that the large providers charge for an image of a page.
 const IMAGE_TOKENS: u64 = 1_500;
 
-/// A piece of context.
+/// One item of a session's context: a file's contents, or pasted text.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Document {
-    /// The file's name, if it came from one.
+    /// The file's name, if the document came from a file.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     pub text: String,
-    /// A sentence for each part of the file that was not read. The seats are told these too.
+    /// A sentence about each part of the file that could not be read. These sentences are also sent
+    /// to the seats.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub unread: Vec<String>,
-    /// The file itself if it is a picture, or its scanned pages.
+    /// The document's images: the file itself if it is an image, or its scanned pages.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub images: Vec<Image>,
 }
 
-/// A PNG, JPEG, GIF or WebP picture. A request gives its bytes, and a session keeps its digest.
+/// A PNG, JPEG, GIF or WebP image. A request supplies the image's bytes, and a session stores its
+/// digest.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Image {
-    /// Such as `page 2`.
+    /// The image's label, such as `page 2`.
     pub label: String,
     pub media_type: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     pub base64: String,
-    /// SHA-256 of its bytes, in hex.
+    /// The SHA-256 digest of the image's bytes, in hex.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub digest: String,
 }
 
 impl Document {
-    /// What a reference to an earlier session starts with, and so does the attached document's name.
+    /// The prefix of a reference to an earlier session, and of the name of the document that
+    /// attaches that session.
     pub const SESSION_PREFIX: &str = "session:";
+
     pub fn pasted(text: impl Into<String>) -> Self {
         Self { text: text.into(), ..Self::default() }
     }
 
-    /// The session that it stands for, if it is only the text `session:ID`.
+    /// Returns the `ID` if the document consists only of the text `session:ID`.
     pub fn session_reference(&self) -> Option<&str> {
         self.single_word()?.strip_prefix(Self::SESSION_PREFIX)
     }
 
-    /// Its text, if that has the form of a session's id, whole or short.
+    /// Returns the document's text if it looks like a full or short session id.
     pub fn possible_session_id(&self) -> Option<&str> {
         let is_short_id = |word: &str| word.len() == 6 && word.chars().all(char::is_alphanumeric);
         self.single_word().filter(|word| is_short_id(word) || word.parse::<SessionId>().is_ok())
     }
 
-    /// The warning for a context that is a session's id, and was probably meant to attach it.
+    /// Returns the warning for context that consists of a session's id, where the user probably
+    /// meant to attach that session.
     pub fn bare_id_warning(id: &str) -> String {
         format!(
             "The context {id} is a session's id, and is sent only as that text. To attach the \
@@ -79,12 +84,12 @@ impl Document {
         self.text.trim().is_empty() && self.unread.is_empty() && self.images.is_empty()
     }
 
-    /// An estimate.
+    /// Estimates the number of tokens that the document takes in a prompt.
     pub fn tokens(&self) -> u64 {
         tokens(&self.text) + IMAGE_TOKENS * self.images.len() as u64
     }
 
-    /// Such as `2 images, about 3,100 tokens`.
+    /// Describes the document's size, such as `2 images, about 3,100 tokens`.
     pub fn size(&self) -> String {
         let images = match self.images.len() {
             0 => String::new(),
@@ -93,12 +98,12 @@ impl Document {
         format!("{images}about {} tokens", grouped(self.tokens()))
     }
 
-    /// What was not read, each sentence after the file's name.
+    /// Returns a warning for each part that was not read, prefixed with the document's title.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.unread.iter().map(|sentence| format!("{}: {sentence}", self.title()))
     }
 
-    /// Such as `scan.pdf, page 2`.
+    /// Returns the display name of one of the document's images, such as `scan.pdf, page 2`.
     pub fn name_of(&self, image: &Image) -> String {
         match &self.name {
             Some(name) if name.ends_with(&image.label) => name.clone(),

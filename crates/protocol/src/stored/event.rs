@@ -10,7 +10,7 @@ use crate::{
 };
 
 string_enum! {
-    /// What a person wants of a session that is running. Whoever drives it acts on this.
+    /// A person's request to control a running session. The session's driver acts on the request.
     #[schema(as = Wish)]
     ControlRequest, "a request" {
         /// Finish the turns in flight, then wait.
@@ -19,30 +19,31 @@ string_enum! {
         Stop = "stop",
         /// Finish the turns in flight, then go to the verdict.
         WrapUp = "wrap_up",
-        /// Take back a pause, or go on to the next round of an interactive session.
+        /// Cancel a pause, or start the next round of an interactive session.
         GoOn = "go_on",
     }
 }
 
+/// New agents or a new budget for a session that has already started.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Amendment {
     pub seats: BTreeMap<SeatId, Agent>,
-    /// Replaces only the figures that it gives.
+    /// The new budget. A limit that is not set here keeps its current value.
     pub budget: Budget,
 }
 
-/// One entry in a session's log. The log is the whole truth about the session.
+/// One event in a session's log. The log is the single source of truth for the session.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
-    /// Always first.
+    /// The session was created. This is always the first event.
     Created {
         spec: Box<Spec>,
     },
     State {
         state: State,
     },
-    /// An attempt at a turn begins. Deltas name it by this event's `seq`.
+    /// An attempt at a turn began. Deltas refer to the attempt by this event's `seq`.
     TurnStarted {
         number: u32,
         round: u32,
@@ -51,7 +52,7 @@ pub enum Event {
     TurnFinished {
         turn: Box<Turn>,
     },
-    /// An attempt ended without a reply, and its provisional text is void.
+    /// An attempt ended without a reply, and the text that it streamed is discarded.
     TurnFailed {
         number: u32,
         round: u32,
@@ -87,12 +88,12 @@ pub enum Event {
     Verdict {
         verdict: Box<Verdict>,
     },
-    /// How the session's check went.
+    /// The session's `--check` command ran, with this result.
     Checked {
         passed: bool,
         output: String,
     },
-    /// A person's words, which every seat sees from its next turn.
+    /// A person added a note, which every seat sees from its next turn.
     Note {
         text: String,
     },
@@ -103,52 +104,58 @@ pub enum Event {
     Amended {
         amendment: Amendment,
     },
-    /// The session goes on to round `rounds`, whatever had ended it.
+    /// The session was extended to round `rounds`, regardless of why it had ended.
     Continued {
         rounds: u32,
         follow_up: Option<String>,
     },
-    /// The session goes on to round `round`, for the seats to argue these claims of its verdict.
+    /// The session was extended to round `round`, so that the seats can argue about these claims
+    /// from its verdict.
     Rebuttal {
         round: u32,
         claims: Vec<String>,
     },
-    /// More context, which every seat sees from its next turn.
+    /// A person added context, which every seat sees from its next turn.
     ContextAdded {
         documents: Vec<Document>,
     },
-    /// A question for one seat of a session that has ended. The turn that answers it is in round 0.
+    /// A person asked one seat a question after the session ended. The turn that answers the
+    /// question is in round 0.
     Asked {
         seat: SeatId,
         text: String,
     },
-    /// The answer to the latest question. Its turn's number is not taken from the argument's.
+    /// A seat answered the latest question. The answer does not use up one of the argument's turn
+    /// numbers.
     Answered {
         turn: Box<Turn>,
         quotes: Vec<Quote>,
     },
-    /// What a review's seats found in one part, merged. One with a known id adds to that finding.
+    /// The findings that a review's seats reported in one part of the change were merged. A finding
+    /// whose id is already known adds to the existing finding.
     Pooled {
         part: u32,
         findings: Vec<Finding>,
-        /// How many were past `limits.findings`, and are not checked.
+        /// The number of findings that exceeded `limits.findings`, and are therefore not checked.
         left_out: u32,
     },
-    /// A person has set a finding aside or, with `undo`, has taken that back.
+    /// A person dismissed a finding or, with `undo`, restored it.
     Dismissed {
         finding: u32,
         why: String,
         undo: bool,
-        /// On every branch of its repository.
+        /// Whether the dismissal applies to every branch of the review's repository.
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         repository: bool,
     },
-    /// Everything before this was copied from `parent`, and was paid for there.
+    /// The session was forked. All earlier events were copied from `parent`, and their cost counts
+    /// there.
     Forked {
         parent: SessionId,
         turn: u32,
     },
-    /// The session was the original tool's, which had recorded these.
+    /// The session was imported from the original tool, which had recorded this `config` and
+    /// `reason`.
     Imported {
         config: serde_json::Value,
         reason: Option<String>,
@@ -156,7 +163,7 @@ pub enum Event {
 }
 
 impl Event {
-    /// What the event says was used, and by which seat.
+    /// Returns the seat that made a model call and the call's usage, if the event records one.
     pub fn usage(&self) -> Option<(&SeatId, &Usage)> {
         match self {
             Self::TurnFinished { turn } | Self::Answered { turn, .. } if !turn.from_user => {
@@ -169,7 +176,8 @@ impl Event {
         }
     }
 
-    /// The turn that it finishes, unless that is a judge's, which is shown only as its verdict.
+    /// Returns the turn that the event finishes. A judge's turn is excluded, since it is shown only
+    /// as a verdict.
     pub fn spoken_turn(&self) -> Option<&Turn> {
         match self {
             Self::TurnFinished { turn } if turn.seat != SeatId::Judge => Some(turn),
@@ -177,7 +185,7 @@ impl Event {
         }
     }
 
-    /// The context that it brings.
+    /// Returns the documents that the event adds to the context.
     pub fn documents(&self) -> &[Document] {
         match self {
             Self::Created { spec } => &spec.context,
@@ -186,7 +194,8 @@ impl Event {
         }
     }
 
-    /// The digest of each file or image that it refers to, with a name for it.
+    /// Returns the digest and a display name for each stored file or image that the event refers
+    /// to.
     pub fn stored_files(&self) -> Vec<(&str, &str)> {
         if let Self::FilesSaved { snapshot, .. } = self {
             return snapshot.files.iter().map(|file| (&*file.digest, &*file.path)).collect();
@@ -202,7 +211,7 @@ impl Event {
         images.map(|image| (&*image.digest, &*image.label)).chain(archive).collect()
     }
 
-    /// What a search looks through, besides its documents.
+    /// Returns the text of the event that is indexed for search, excluding its documents.
     pub fn words(&self) -> Option<String> {
         match self {
             Self::Created { spec } => Some(spec.topic.clone()),
@@ -222,7 +231,7 @@ impl Event {
         }
     }
 
-    /// A sentence for the events that a transcript mentions between its turns.
+    /// Returns the sentence that a transcript shows between turns for this event, if it shows one.
     pub fn remark(&self, name_of: impl Fn(&SeatId) -> String) -> Option<String> {
         Some(match self {
             Self::TurnFailed { seat, failure, retry_at, .. } => {
@@ -278,7 +287,7 @@ impl Event {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct LogEntry {
-    /// Counts from 1 within the session, with no gaps.
+    /// The event's sequence number, which counts from 1 within the session and has no gaps.
     pub seq: i64,
     #[schema(value_type = String, format = DateTime)]
     pub at: Timestamp,

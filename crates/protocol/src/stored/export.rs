@@ -9,7 +9,7 @@ use crate::{LogEntry, SessionId, archive::Comment};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SessionExport {
-    /// Always `modelrunner-session`.
+    /// The name of the file format, which is always `modelrunner-session`.
     pub format: String,
     pub version: u32,
     pub id: SessionId,
@@ -30,7 +30,7 @@ pub struct SessionExport {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub outcome_note: Option<String>,
     pub events: Vec<LogEntry>,
-    /// Numbered from 1.
+    /// The session's comments, with ids that count from 1.
     pub comments: Vec<Comment>,
     /// The contents of the seats' files, in base64, by digest.
     pub files: BTreeMap<String, String>,

@@ -4,10 +4,11 @@ use utoipa::ToSchema;
 
 use crate::{string_enum, text::abridge};
 
-const MESSAGE_BYTES: usize = 2_000;
+const MAX_MESSAGE_BYTES: usize = 2_000;
 
 string_enum! {
-    /// Why a turn gave no reply. Told from a backend's error fields, never from words in a reply.
+    /// The reason why a turn gave no reply. The kind is determined from a backend's error fields,
+    /// never from the text of a reply.
     FailureKind, "a kind of failure" {
         RateLimit = "rate_limit",
         Overloaded = "overloaded",
@@ -15,12 +16,12 @@ string_enum! {
         Dropped = "dropped",
         /// A subscription's allowance is used up until a known time.
         UsageLimit = "usage_limit",
-        /// Not signed in, or a bad key.
+        /// The backend is not signed in, or its key is invalid.
         Auth = "auth",
         NoCredit = "no_credit",
         UnknownModel = "unknown_model",
         ContextOverflow = "context_overflow",
-        /// Silence, or a turn past its deadline.
+        /// The backend was silent for too long, or the turn passed its deadline.
         Timeout = "timeout",
         Empty = "empty",
         Refusal = "refusal",
@@ -28,9 +29,9 @@ string_enum! {
         OutputLimit = "output_limit",
         /// The agent's process ended in the middle of a turn.
         Crashed = "crashed",
-        /// The backend or the sandbox could not be started here.
+        /// The backend or the sandbox could not be started on this machine.
         Setup = "setup",
-        /// The judge answered twice, and neither reply was a verdict.
+        /// The judge replied twice, and neither reply could be parsed as a verdict.
         Unreadable = "unreadable",
         #[serde(other)]
         Other = "other",
@@ -41,9 +42,9 @@ string_enum! {
 #[error("{message}")]
 pub struct Failure {
     pub kind: FailureKind,
-    /// What happened and, where there is one, the fix.
+    /// A description of what happened and, if there is a fix, how to fix it.
     pub message: String,
-    /// When the backend says that it is worth asking again.
+    /// The time after which the backend says that a retry may succeed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<String>, format = DateTime)]
     pub retry_at: Option<Timestamp>,
@@ -51,7 +52,7 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(kind: FailureKind, message: impl AsRef<str>) -> Self {
-        Self { kind, message: abridge(message.as_ref().trim(), MESSAGE_BYTES), retry_at: None }
+        Self { kind, message: abridge(message.as_ref().trim(), MAX_MESSAGE_BYTES), retry_at: None }
     }
 
     pub fn until(self, retry_at: Option<Timestamp>) -> Self {

@@ -16,7 +16,7 @@ string_enum! {
 }
 
 string_enum! {
-    /// In the order in which a report lists them.
+    /// A finding's status. The values are in the order in which a report lists them.
     #[derive(Default, PartialOrd, Ord)]
     FindingStatus, "a finding's status" {
         Confirmed = "confirmed",
@@ -29,97 +29,103 @@ string_enum! {
 }
 
 string_enum! {
-    /// What has become of the lines of an earlier finding.
+    /// Whether the lines of an earlier finding have changed since it was reported.
     #[derive(Default)]
     LocationState, "a place's state" {
         #[default]
         Unchanged = "unchanged",
         Changed = "changed",
-        /// The review cannot see them.
+        /// The lines are not among those that the review can see.
         Unknown = "unknown",
     }
 }
 
-/// Some lines that have a finding's fault.
+/// A range of lines in which a finding's fault occurs.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct FindingLocation {
     pub file: String,
     pub line: u32,
     pub end_line: u32,
-    /// The change removes these lines, and their numbers are those of the old file.
+    /// Whether the change removes these lines, in which case the line numbers refer to the old
+    /// file.
     pub removed: bool,
-    /// For removed lines, the line of the new file that stands where they were.
+    /// For removed lines, the line of the new file at the position where they were.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub new_line: Option<u32>,
     pub quote: String,
     pub state: LocationState,
-    /// The lines as they were, if they have changed.
+    /// The earlier text of the lines, if they have changed.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub earlier_quote: String,
 }
 
+/// A fault that a review reports in a change.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Finding {
-    /// Counts from 1, and stays the same in later reviews of its branch.
+    /// The finding's number, which counts from 1 and stays the same in later reviews of the branch.
     pub id: u32,
     pub file: String,
     pub line: u32,
     pub end_line: u32,
-    /// The change removes these lines, and their numbers are those of the old file.
+    /// Whether the change removes these lines, in which case the line numbers refer to the old
+    /// file.
     pub removed: bool,
-    /// Its lines, as the file has them.
+    /// The text of the faulty lines, exactly as it appears in the file.
     pub quote: String,
-    /// Every place that has the fault. The first is also given by the fields above.
+    /// Every location of the fault. The first location is repeated in the fields above.
     pub places: Vec<FindingLocation>,
-    /// Its quoted lines were not found, so it has no place.
+    /// Whether the finding has no location, because its quoted lines were not found.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unplaced: bool,
-    /// What a gate goes by: its checker's, if that gave a reason, and otherwise its finder's.
+    /// The severity that a gate uses. This is the checking seat's severity if that seat gave a
+    /// reason for it, and otherwise the reporting seat's.
     pub severity: Severity,
-    /// Its finder's, if its checker gave another.
+    /// The severity that the reporting seat gave, if the checking seat changed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reported_severity: Option<Severity>,
-    /// Why `severity` is not what its finder wrote.
+    /// The reason why `severity` differs from the severity that was reported.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub severity_reason: String,
-    /// Its checker says that the fault was there before the change.
+    /// Whether the checking seat says that the fault existed before the change.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub pre_existing: bool,
     pub title: String,
     pub why: String,
     pub fix: String,
-    /// What the findings that were merged into it said.
+    /// The descriptions of duplicate findings that were merged into this one.
     pub also: Vec<String>,
     pub found_by: Vec<SeatId>,
-    /// It is a key that a program found, and no model.
+    /// Whether the finding is a leaked key that modelrunner's own scan detected, rather than a
+    /// model.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub found_by_code: bool,
     pub status: FindingStatus,
-    /// What its check showed, or why it has none.
+    /// What the check of the finding showed, or why the finding was not checked.
     pub evidence: String,
-    /// The seat that is to check it in this review, or that has.
+    /// The seat that has checked the finding in this review, or is assigned to check it.
     pub checker: Option<SeatId>,
-    /// The commands that ran in the turn that checked it.
+    /// The commands that were run in the turn that checked the finding.
     pub commands: Vec<String>,
-    /// The digest of the change that it was last confirmed or refuted on.
+    /// The digest of the change against which the finding was last confirmed or refuted.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub checked_against: String,
-    /// Why it was dismissed.
+    /// The reason why the finding was dismissed.
     pub dismissal: Option<String>,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub dismissed_for_repository: bool,
-    /// What it goes back to if its dismissal is undone.
+    /// The status that the finding returns to if its dismissal is undone.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub status_before_dismissal: Option<FindingStatus>,
-    /// No earlier review of its branch had it.
+    /// Whether no earlier review of the branch had this finding.
     pub new: bool,
-    /// From its file and the text of its lines, and not from their numbers or a model's words.
+    /// An identifier derived from the file and the text of the faulty lines. Line numbers and a
+    /// model's wording do not affect it.
     pub fingerprint: String,
-    /// The part of the change that it is checked with.
+    /// The part of the change that is shown to the seat that checks the finding.
     pub part: u32,
-    /// The numbered lines around it, if it is outside the change.
+    /// The numbered lines around the finding, if it is outside the change.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub excerpt: String,
 }
@@ -134,14 +140,15 @@ string_enum! {
     }
 }
 
+/// One seat's attempt to confirm or refute a finding.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct FindingCheck {
     pub finding: u32,
     pub result: CheckResult,
-    /// The finding that it is a duplicate of.
+    /// If the result is `duplicate`, the id of the finding that this one duplicates.
     pub of: Option<u32>,
     pub evidence: String,
-    /// The checker's own, if it gave one with a reason.
+    /// The checking seat's own severity, if it gave one with a reason.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub severity: Option<Severity>,
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -150,21 +157,21 @@ pub struct FindingCheck {
     pub pre_existing: bool,
 }
 
-/// The blocks of one turn of a review.
+/// The findings and checks that were parsed from one turn of a review.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct ReviewBlocks {
-    /// With their lines checked. They have no ids until they are pooled.
+    /// The findings whose quoted lines were verified. Findings have no ids until they are pooled.
     pub findings: Vec<Finding>,
-    /// Those whose quoted lines are not in the file that they name.
+    /// The findings whose quoted lines are not in the file that they name.
     pub set_aside: Vec<Finding>,
     pub checks: Vec<FindingCheck>,
-    /// Why the turn does not count as a whole reading of its part.
+    /// The reason why the turn does not count as a complete review of its part, if it does not.
     pub problem: Option<String>,
 }
 
 impl std::fmt::Display for FindingLocation {
-    /// Such as `src/pay.py:12`.
+    /// Writes the file and lines, such as `src/pay.py:12`.
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}:{}", self.file, self.line)?;
         if self.end_line > self.line {
@@ -186,7 +193,8 @@ impl Finding {
         })
     }
 
-    /// Its first place, such as `src/pay.py:12`, or only its file if it has none.
+    /// Returns the finding's first location, such as `src/pay.py:12`, or only its file if it has no
+    /// location.
     pub fn place(&self) -> String {
         if self.unplaced { self.file.clone() } else { self.first_place().to_string() }
     }
@@ -197,7 +205,7 @@ impl Finding {
 }
 
 impl ReviewBlocks {
-    /// A Markdown list of them, to stand under the turn's text.
+    /// Formats the findings and checks as a Markdown list, which is shown below the turn's text.
     pub(crate) fn markdown(&self) -> String {
         let finding =
             |it: &Finding| format!("- {} ({}): {}", code(&it.place()), it.severity, it.title);
@@ -212,7 +220,9 @@ impl ReviewBlocks {
         };
         let mut lines: Vec<String> = self.findings.iter().map(finding).collect();
         lines.extend(self.set_aside.iter().map(set_aside).chain(self.checks.iter().map(check)));
-        lines.extend(self.problem.iter().map(|problem| format!("- **This reply {problem}.**")));
+        if let Some(problem) = &self.problem {
+            lines.push(format!("- **This reply {problem}.**"));
+        }
         if lines.is_empty() { "No findings.".to_owned() } else { lines.join("\n") }
     }
 }

@@ -7,7 +7,8 @@ use utoipa::{
     openapi::{ObjectBuilder, RefOr, Schema, Type},
 };
 
-/// `YYYYMMDDHHMMSS-xxxxxx`. The form is checked on the way in, so an id is safe in a path or URL.
+/// A session's id, in the format `YYYYMMDDHHMMSS-xxxxxx`. The format is validated on input, so an
+/// id is safe to use in a path or URL.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 #[schema(pattern = "^[0-9]{14}-[0-9a-z]{6}$", example = "20260304050607-4zqui6")]
@@ -37,13 +38,13 @@ impl TryFrom<String> for SessionId {
     type Error = String;
 
     fn try_from(id: String) -> Result<Self, String> {
-        let fits = id.len() == 21
-            && id.bytes().enumerate().all(|(at, byte)| match at {
+        let is_valid = id.len() == 21
+            && id.bytes().enumerate().all(|(index, byte)| match index {
                 0..14 => byte.is_ascii_digit(),
                 14 => byte == b'-',
                 _ => byte.is_ascii_digit() || byte.is_ascii_lowercase(),
             });
-        if fits { Ok(Self(id)) } else { Err(format!("{id:?} is not a session id")) }
+        if is_valid { Ok(Self(id)) } else { Err(format!("{id:?} is not a session id")) }
     }
 }
 
@@ -61,12 +62,12 @@ impl fmt::Display for SessionId {
     }
 }
 
-/// Names a seat within its session. A fork can hold a judge's turns without having a judge, so the
-/// id itself tells a judge from the rest.
+/// The id of a seat within its session. A fork can contain a judge's turns without having a judge's
+/// seat, so the id itself distinguishes the judge from other seats.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub enum SeatId {
-    /// Such as `A`, `Critic` or `P2`.
+    /// Any seat other than the judge, such as `A`, `Critic` or `P2`.
     Speaker(String),
     Judge,
 }
@@ -100,8 +101,9 @@ impl From<SeatId> for String {
 
 impl PartialSchema for SeatId {
     fn schema() -> RefOr<Schema> {
-        let about = "Names a seat within its session, such as `A`, `Critic`, `P2` or `Judge`.";
-        ObjectBuilder::new().schema_type(Type::String).description(Some(about)).into()
+        let description =
+            "Names a seat within its session, such as `A`, `Critic`, `P2` or `Judge`.";
+        ObjectBuilder::new().schema_type(Type::String).description(Some(description)).into()
     }
 }
 

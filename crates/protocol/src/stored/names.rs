@@ -1,4 +1,5 @@
-//! The names of modes and roles. Any name can be read, since a newer server may have more modes.
+//! The names of modes and roles. Any name can be deserialised, since a newer server may have more
+//! modes.
 
 use std::{borrow::Cow, fmt};
 
@@ -6,7 +7,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 impl Mode {
-    /// What people call it. A `council` is started with `ask`, and is called that everywhere but in JSON.
+    /// Returns the mode's name for display. The `council` mode is started with `ask`, and is called
+    /// `ask` everywhere except in JSON.
     pub fn label(&self) -> &str {
         match self.as_str() {
             "council" => "ask",
@@ -47,12 +49,12 @@ macro_rules! name {
 }
 
 name! {
-    /// Later releases may add more.
+    /// The name of a mode, such as `debate`. Later releases may add more modes.
     Mode
 }
 
 name! {
-    /// A seat's part in its mode. Later releases may add more.
+    /// The name of the part that a seat plays in its mode. Later releases may add more roles.
     Role
 }
 

@@ -5,7 +5,8 @@ use utoipa::ToSchema;
 
 use crate::{Agent, Change, Document, Mode, Role, SeatId, string_enum};
 
-/// Trials that were stored up to schema 6 have no `task_bytes`. Their skill starts with these words.
+/// The words that start the skill in a trial's topic. They locate the end of the task in trials
+/// from schema 6 or earlier, which have no `task_bytes`.
 const SCHEMA_6_SKILL_START: &str = "\n\nDo this with the skill below. Its files are in the folder";
 
 string_enum! {
@@ -20,12 +21,12 @@ string_enum! {
 string_enum! {
     #[derive(Default)]
     ContextMode, "a context mode" {
-        /// Background to think beyond.
+        /// The context is background, and the seats may go beyond it.
         #[default]
         Open = "open",
-        /// The situation to stay grounded in.
+        /// The seats must stay grounded in the context.
         Strict = "strict",
-        /// Stored, but not sent.
+        /// The context is stored, but is not sent to the seats.
         None = "none",
     }
 }
@@ -33,10 +34,10 @@ string_enum! {
 string_enum! {
     #[derive(Default)]
     Network, "a network setting" {
-        /// The model endpoint and the public internet.
+        /// The sandbox can reach the model endpoint and the public internet.
         #[default]
         Public = "public",
-        /// The model endpoint alone.
+        /// The sandbox can reach only the model endpoint.
         None = "none",
     }
 }
@@ -46,50 +47,53 @@ string_enum! {
     Workspaces, "a kind of workspace" {
         Separate = "separate",
         Shared = "shared",
-        /// No sandbox: the folder where the command was run.
+        /// The seats work in the folder where the command was run, without a sandbox.
         Unconfined = "unconfined",
     }
 }
 
+/// One participant in a session: a role, and the agent that plays it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Seat {
     pub id: SeatId,
-    /// What people and other seats call it. Never the model or its vendor.
+    /// The name that people and other seats see. The name never reveals the model or its vendor.
     pub name: String,
     pub role: Role,
     pub agent: Agent,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub framing: Option<String>,
-    /// It goes without the tools that the session's other seats have.
+    /// Whether this seat is denied the tools that the session's other seats have.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub without_tools: bool,
 }
 
 impl Seat {
-    /// Whether `name` is only a place in the order, such as `Seat 2`, and tells a reader nothing.
+    /// Whether `name` is a placeholder such as `Seat 2`, which tells a reader nothing about the
+    /// seat.
     pub fn is_numbered_name(name: &str) -> bool {
         name.strip_prefix("Seat ").is_some_and(|number| number.parse::<u32>().is_ok())
     }
 }
 
-/// No turn starts once either figure is reached.
+/// A session's spending limits. No further turn starts once either limit is reached.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Budget {
     pub usd: Option<f64>,
     pub tokens: Option<u64>,
 }
 
-/// What seats with tools are given.
+/// The workspace, network access and paths that are granted to seats with tools.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Tools {
     pub workspaces: Workspaces,
     pub network: Network,
     /// Absolute paths that seats may read, besides `folder`.
     pub read: Vec<String>,
-    /// Where the command was run. Seats read it, or work in it if there is no sandbox.
+    /// The folder where the command was run. Seats can read it, or work in it if there is no
+    /// sandbox.
     pub folder: Option<String>,
-    /// The modelrunner home whose user granted these paths from the command line. Without one,
-    /// they hold only as far as the operator of the worker allows.
+    /// The id of the modelrunner home whose user granted these paths from the command line. If this
+    /// is absent, the paths are granted only as far as the worker's operator allows.
     pub granted_on: Option<String>,
 }
 
@@ -103,7 +107,8 @@ pub struct Spec {
     pub rounds: u32,
     pub style: Style,
     pub contrarian_every: Option<u32>,
-    /// Nobody named a judge, so it takes the first seat's agent, even after that changes.
+    /// Whether the judge uses the first seat's agent, even after that agent changes. This is the
+    /// case when the request names no judge.
     pub judge_follows: bool,
     pub context: Vec<Document>,
     pub context_mode: ContextMode,
@@ -113,31 +118,31 @@ pub struct Spec {
     pub budget: Budget,
     pub tools: Option<Tools>,
     pub label: Option<String>,
-    /// In place of `limits.retries`, if it is lower.
+    /// The retry limit for this session, which applies if it is lower than `limits.retries`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_retries: Option<u32>,
-    /// A runner's, in place of ours for a prompt.
+    /// A runner's instructions, which replace modelrunner's own in a `prompt` session.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
     /// A command that is run in the first seat's sandbox when the turns are over.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub check: Option<String>,
-    /// A panel that halts when a seat fails, and does not go on without it.
+    /// Whether a panel halts when a seat fails, instead of continuing without that seat.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub needs_every_seat: bool,
-    /// In a sweep's trial, where the task ends in `topic` and the skill begins.
+    /// In a sweep's trial, the byte offset in `topic` at which the task ends and the skill begins.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task_bytes: Option<usize>,
-    /// The options that only its mode has.
+    /// The values of the options that belong only to this mode.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub mode_options: BTreeMap<String, String>,
     /// The team's saved background, as it was when the session started.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub team_background: Option<String>,
-    /// Whether it started with its owner's background, whose text is kept out of the log.
+    /// Whether the session started with its owner's background, whose text is kept out of the log.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_personal_background: bool,
-    /// What a review is of.
+    /// The change under review, if the session is a review.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Change>)]
     pub change: Option<Arc<Change>>,
@@ -170,7 +175,7 @@ impl Spec {
         crate::text::clip(&self.topic, end.unwrap_or(usize::MAX))
     }
 
-    /// Each backend that the session needs, once.
+    /// Returns the distinct backends that the session needs, in seat order.
     pub fn backends(&self) -> Vec<String> {
         let mut backends = Vec::new();
         for seat in &self.seats {

@@ -5,12 +5,13 @@ use utoipa::ToSchema;
 use crate::{Failure, SeatId, string_enum, text::moment};
 
 string_enum! {
+    /// The reason why a session is paused.
     Pause, "a reason to pause" {
         Asked = "asked",
         /// An interactive session is between rounds.
         Guidance = "guidance",
         Budget = "budget",
-        /// Its owner, or the team, has reached the cap on this month's spend.
+        /// The session's owner, or the team, has reached the monthly spending cap.
         Cap = "monthly_cap",
     }
 }
@@ -30,6 +31,7 @@ string_enum! {
 }
 
 string_enum! {
+    /// The reason why a completed session ended.
     Ending, "an ending" {
         Rounds = "max_rounds",
         Concession = "concession",
@@ -43,7 +45,7 @@ string_enum! {
 pub enum State {
     Queued,
     Running,
-    /// A backend's usage limit is reached. The session goes on by itself.
+    /// A backend has reached its usage limit. The session resumes automatically at `until`.
     Waiting {
         backend: String,
         #[schema(value_type = String, format = DateTime)]
@@ -52,7 +54,7 @@ pub enum State {
     Paused {
         reason: Pause,
     },
-    /// The command that ran it ended early.
+    /// The command that was running the session exited before the session finished.
     Interrupted,
     Stopped,
     Failed {
@@ -66,7 +68,7 @@ pub enum State {
 }
 
 impl Status {
-    /// Whether more will happen without anyone doing anything.
+    /// Whether the session will make progress without anyone intervening.
     pub fn is_active(self) -> bool {
         matches!(self, Self::Queued | Self::Running | Self::Waiting)
     }
@@ -90,7 +92,8 @@ impl State {
         self.status().is_active()
     }
 
-    /// Whether someone who is following the session has nothing left to wait for.
+    /// Whether a watcher can stop following the session. A session that a person has paused, or
+    /// that is waiting for guidance, is not over.
     pub fn is_over(&self) -> bool {
         !self.is_active()
             && !matches!(self, Self::Paused { reason: Pause::Asked | Pause::Guidance })

@@ -6,11 +6,12 @@ use crate::{Agent, Citation, ReviewBlocks, Seat, SeatId, Usage, string_enum};
 /// One finished reply.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Turn {
-    /// Counts from 1 in speaking order. On a panel it follows the seats, not who finished first.
+    /// The turn's number, counting from 1 in speaking order. On a panel, the numbers follow the
+    /// order of the seats and not the order in which they finished.
     pub number: u32,
     pub round: u32,
     pub seat: SeatId,
-    /// What filled the seat, with the model that the backend says it used.
+    /// The agent that filled the seat, with the model that the backend reports having used.
     pub agent: Agent,
     pub text: String,
     #[serde(default, skip_serializing_if = "String::is_empty")]
@@ -18,17 +19,18 @@ pub struct Turn {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub steps: Vec<ToolUse>,
     pub stance: Option<Stance>,
-    /// Set if the seat tried to vote, and its vote could not be read.
+    /// Whether the seat tried to vote, but its vote could not be parsed.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unreadable_vote: bool,
     pub conceded: bool,
-    /// The documents that it cites and the addresses that it links to.
+    /// The documents that the turn cites and the URLs that it links to.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sources: Vec<Citation>,
-    /// The findings or checks that it wrote, in a review.
+    /// The findings or checks that the turn contains, if the session is a review.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub review: Option<Box<ReviewBlocks>>,
-    /// The person wrote it, as a critique's first draft. No model was called.
+    /// Whether the user wrote this turn as a critique's first draft, in which case no model was
+    /// called.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub from_user: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -37,13 +39,13 @@ pub struct Turn {
 }
 
 impl Turn {
-    /// Who wrote it, as people are shown.
+    /// Returns the turn's author for display.
     pub fn author(&self) -> String {
         if self.from_user { "written by you".to_owned() } else { self.agent.label() }
     }
 
-    /// Its Markdown, with a warning after each quotation or path that was not found, and a list of
-    /// its findings or checks.
+    /// Returns the turn's Markdown with a warning after each quotation or path that was not found,
+    /// followed by a list of any findings or checks.
     pub fn marked_text(&self) -> String {
         let mut warnings: Vec<(usize, &str)> = Vec::new();
         for citation in self.sources.iter().filter(|citation| !citation.is_confirmed()) {
@@ -65,14 +67,14 @@ impl Turn {
         }
     }
 
-    /// What a reader must know about it.
+    /// Returns the warnings to show with the turn, such as that it was cut short.
     pub fn cautions(&self) -> impl Iterator<Item = &'static str> + use<> {
         let vote =
             self.unreadable_vote.then_some("Its vote could not be read, and is not counted.");
         self.cut.map(Truncation::explain).into_iter().chain(vote)
     }
 
-    /// With nothing but its text.
+    /// Creates a turn that has only its text, with every optional field empty.
     pub fn new(number: u32, round: u32, seat: &Seat, text: String) -> Self {
         let agent = seat.agent.clone();
         let seat = seat.id.clone();
@@ -97,20 +99,21 @@ impl Turn {
     }
 }
 
-/// Where a seat stands, in its own words.
+/// A seat's position after a turn, in the seat's own words.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Stance {
     pub position: String,
-    /// From 0 to 1. Self-reported, so it is shown and never weighed.
+    /// The seat's confidence, from 0 to 1. The value is self-reported, so it is displayed but never
+    /// used as a weight.
     pub confidence: Option<f64>,
     pub moved: Option<bool>,
     pub concedes: bool,
-    /// One of the session's options, spelled as the session spells it.
+    /// The option that the seat votes for, spelled as in the session's `options`.
     pub option: Option<String>,
 }
 
 impl Stance {
-    /// Everything but the position, as short phrases.
+    /// Describes the vote, the confidence and any change of position, as short phrases.
     pub fn details(&self) -> Vec<String> {
         let confidence = |c: f64| format!("{:.0}% sure (self-reported)", c * 100.0);
         [
@@ -125,7 +128,7 @@ impl Stance {
 }
 
 string_enum! {
-    /// Why a reply stops short.
+    /// The reason why a reply was truncated.
     Truncation, "a reason for a cut" {
         OutputLimit = "output_limit",
         ReplyLimit = "reply_limit",
@@ -148,28 +151,28 @@ string_enum! {
         Command = "command",
         Search = "search",
         File = "file",
-        /// Words on the way to the reply, such as "Let me check."
+        /// An intermediate remark before the reply, such as "Let me check."
         Remark = "remark",
         #[serde(other)]
         Other = "tool",
     }
 }
 
-/// Something that a seat did on the way to its reply.
+/// A step that a seat took before replying, such as a command or a search.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct ToolUse {
     pub id: String,
     pub kind: ToolKind,
     /// The command, query or path.
     pub input: String,
-    /// Absent while it runs.
+    /// The step's output. Absent while the step is running.
     pub output: Option<String>,
     pub failed: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct SavedFile {
-    /// Relative to the workspace, with `/` between its parts.
+    /// The file's path relative to the workspace, with `/` as the separator.
     pub path: String,
     pub bytes: u64,
     /// SHA-256 of the contents, in hex.
@@ -177,10 +180,10 @@ pub struct SavedFile {
     pub executable: bool,
 }
 
-/// A workspace as it stood after a turn.
+/// The files of a workspace, as saved after a turn.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct WorkspaceSnapshot {
     pub files: Vec<SavedFile>,
-    /// What was not kept, each with its reason.
+    /// The files that were not saved, each with the reason.
     pub left_out: Vec<String>,
 }

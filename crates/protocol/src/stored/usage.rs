@@ -5,22 +5,24 @@ use utoipa::ToSchema;
 
 use crate::text::{duration, grouped, headline};
 
-/// What one model call used.
+/// The tokens, cost and time that one model call used.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Usage {
-    /// All input, cached or not.
+    /// The number of input tokens, including cached ones.
     pub input_tokens: u64,
     /// The part of the input that was read from the provider's cache.
     pub cached_tokens: u64,
-    /// The part that was written to the cache, where that costs more.
+    /// The part of the input that was written to the cache, for providers that charge extra for
+    /// that.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub cache_write_tokens: u64,
-    /// With any thinking.
+    /// The number of output tokens, including any thinking.
     pub output_tokens: u64,
-    /// Absent when the price is not known.
+    /// The call's cost. Absent if the model's price is not known.
     pub cost_usd: Option<f64>,
     pub millis: u64,
-    /// The backend reported no counts, so they were worked out from the length of the text.
+    /// Whether the token counts were estimated from the length of the text, because the backend
+    /// reported none.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub estimated: bool,
 }
@@ -46,23 +48,23 @@ impl Usage {
     }
 }
 
-/// US dollars for a million tokens.
+/// A model's price, in US dollars per million tokens.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Price {
     pub input: f64,
     pub output: f64,
-    /// Defaults to `input`.
+    /// The price of input that is read from the cache. The default is `input`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cached: Option<f64>,
-    /// Defaults to `input`.
+    /// The price of input that is written to the cache. The default is `input`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cache_write: Option<f64>,
 }
 
 impl Price {
-    /// What a budget or cap counts for a model whose price is unknown. It is the list price of the
-    /// makers' dearest general models.
+    /// The price that budgets and caps assume for a model whose price is unknown. The rates are the
+    /// list price of the providers' most expensive general-purpose models.
     pub const ASSUMED: Self = Self { input: 10.0, output: 50.0, cached: None, cache_write: None };
 
     pub fn is_valid(&self) -> bool {
@@ -79,8 +81,8 @@ impl Price {
         }
     }
 
-    /// Reads `[MODEL=]INPUT,OUTPUT[,CACHED[,CACHE_WRITE]]`. Without a name, the model is `*`. A name
-    /// with no numbers has no price.
+    /// Parses `[MODEL=]INPUT,OUTPUT[,CACHED[,CACHE_WRITE]]`. The model defaults to `*`. An entry
+    /// with a model and no numbers gives the price `None`.
     pub fn parse_entry(text: &str) -> Result<(String, Option<Self>), String> {
         let (model, rates) = text.rsplit_once('=').unwrap_or(("*", text));
         let model = model.trim().to_owned();
@@ -104,7 +106,7 @@ impl Price {
         }
     }
 
-    /// Writes what [`Self::parse_entry`] reads.
+    /// Formats the price in the syntax that [`Self::parse_entry`] reads.
     pub fn format_entry(&self, model: &str) -> String {
         let cached = self.cached.or(self.cache_write.map(|_| self.input));
         let rates = [Some(self.input), Some(self.output), cached, self.cache_write];
@@ -112,6 +114,8 @@ impl Price {
         let name = if model == "*" { String::new() } else { format!("{model} = ") };
         name + &rates.join(", ")
     }
+
+    /// Returns the cost of `usage` at this price, in US dollars.
     pub fn of(&self, usage: &Usage) -> f64 {
         let Usage { input_tokens, cached_tokens, cache_write_tokens, output_tokens, .. } = *usage;
         let parts = [
@@ -127,7 +131,7 @@ impl Price {
     }
 }
 
-/// The sum of some calls, which remembers that a part of it has no known price.
+/// The total usage of several model calls, including how many of them had no known price.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Spend {
     pub calls: u32,
@@ -138,7 +142,7 @@ pub struct Spend {
     /// The cost of the calls that have a price; absent if none has.
     pub cost_usd: Option<f64>,
     pub unpriced_calls: u32,
-    /// What budgets and caps count for the unpriced calls, at a deliberately high rate.
+    /// The cost that budgets and caps assume for the unpriced calls, at a deliberately high rate.
     #[serde(default)]
     pub assumed_usd: f64,
     pub estimated: bool,
@@ -166,7 +170,7 @@ impl Spend {
         self.input_tokens.saturating_add(self.output_tokens)
     }
 
-    /// What counts against a budget or cap in dollars.
+    /// Returns the number of dollars that count against a budget or cap.
     pub fn counted_usd(&self) -> f64 {
         self.cost_usd.unwrap_or(0.0) + self.assumed_usd
     }
@@ -175,7 +179,8 @@ impl Spend {
         self.known_cost().unwrap_or_else(|| "cost unknown".to_owned())
     }
 
-    /// For a column whose heading says what it is.
+    /// Formats the cost for a table cell, where the column's heading already says that it is a
+    /// cost.
     pub fn cost_cell(&self) -> String {
         self.known_cost().unwrap_or_else(|| "unknown".to_owned())
     }

@@ -5,37 +5,40 @@ use utoipa::ToSchema;
 
 use crate::{Claim, SeatId, Truncation, string_enum};
 
-/// The judge's answer that ends a council, a debate or a panel, with what code checked of it.
+/// The judge's answer that ends a council, a debate or a panel, with the results of verifying its
+/// quotations.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Verdict {
-    /// The topic or follow-up that it answers.
+    /// The topic or follow-up that the verdict answers.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub question: String,
-    /// Seats that failed to speak. Shown before anything else.
+    /// The seats that failed to reply. These are shown before the rest of the verdict.
     pub missing: Vec<Absence>,
-    /// Only for an adversarial debate, or one that ended in a concession.
+    /// The decision on who won. Present only for an adversarial debate, or a debate that ended in a
+    /// concession.
     pub ruling: Option<Ruling>,
     /// The opening of the answer, in one to three sentences.
     #[serde(default)]
     pub summary: String,
     /// The whole answer.
     pub answer: QuotedText,
-    /// The answer from the second reading, when the two readings disagree.
+    /// The judge's second answer. In an adversarial debate the judge reads the sides in both
+    /// orders, and this field is present if the two readings disagree.
     pub other_answer: Option<QuotedText>,
     /// The judge's choice among the session's options, if it made one.
     #[serde(default)]
     pub option: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub next_step: Vec<QuotedText>,
-    /// What the seats would have wanted the user to tell them.
+    /// The facts that the seats would have liked the user to provide.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub missing_facts: Vec<QuotedText>,
     #[serde(default)]
     pub claims: Vec<Claim>,
-    /// Why `claims` is empty or lacks some of what the judge wrote.
+    /// The reason why `claims` is empty or omits some of the claims that the judge wrote.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub claims_note: Option<String>,
-    /// Set if the seats were meant to be unlike models, and were not.
+    /// A warning that the seats were meant to use different models, but did not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seats_note: Option<String>,
     pub agreed: Vec<QuotedText>,
@@ -43,10 +46,11 @@ pub struct Verdict {
     pub changed_minds: Vec<QuotedText>,
     pub would_change: Vec<QuotedText>,
     pub votes: Option<Votes>,
-    /// Set if the judge's reply was cut short, so that points may be lacking.
+    /// The reason why the judge's reply was truncated, if it was. Some points may then be missing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cut: Option<Truncation>,
-    /// Set if it quotes more than is checked. The rest stand in its text as the judge wrote them.
+    /// Whether the verdict has more quotations than the limit for verification. The remaining
+    /// quotations stay in the text as the judge wrote them.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub partly_checked: bool,
     /// The headings that the judge wrote in another language, by field, such as `agreed`.
@@ -55,7 +59,7 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    /// How many of its quotations are checked.
+    /// The maximum number of quotations that are verified in one verdict.
     pub const MAX_QUOTATIONS: usize = 200;
     /// The field of each section, and its heading in English.
     pub const SECTIONS: [(&str, &str); 7] = [
@@ -68,7 +72,7 @@ impl Verdict {
         ("missing_facts", "Questions for you"),
     ];
 
-    /// Every point, in reading order.
+    /// Returns every point in reading order, starting with the answer.
     pub fn points(&self) -> impl Iterator<Item = &QuotedText> {
         let listed = self.sections().into_iter().flat_map(|(_, points)| points);
         [&self.answer].into_iter().chain(&self.other_answer).chain(listed)
@@ -106,12 +110,13 @@ impl Verdict {
         [&mut self.answer].into_iter().chain(&mut self.other_answer).chain(listed)
     }
 
-    /// Whether `point` only repeats a claim, as those in `agreed` and `disputed` may.
+    /// Whether `point` only repeats a claim, as the points in `agreed` and `disputed` may.
     pub fn repeats_claim(&self, point: &QuotedText) -> bool {
         point.quotes.is_empty() && self.claims.iter().any(|claim| claim.text == point.text)
     }
 }
 
+/// A seat that failed to reply in some rounds, with the reason.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Absence {
     pub seat: SeatId,
@@ -119,6 +124,7 @@ pub struct Absence {
     pub reason: String,
 }
 
+/// The decision on who won a debate.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Ruling {
@@ -156,30 +162,35 @@ impl Ruling {
     }
 }
 
+/// One point of a verdict, with the quotations that support it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct QuotedText {
-    /// Markdown. A quotation that failed its check is followed by a warning.
+    /// The text, in Markdown. A quotation that could not be verified is followed by a warning.
     pub text: String,
     pub quotes: Vec<Quote>,
 }
 
 impl QuotedText {
-    /// The text with a footnote mark for each quotation. `mark` is given the quotation's index.
+    /// Returns the text with a footnote mark for each quotation. `mark` receives the quotation's
+    /// index.
     pub fn with_marks(&self, mark: impl Fn(usize) -> String) -> String {
         let mut text = crate::prose::with_closed_fence(&self.with_open_marks(&mark));
-        // Up to schema 11, a quotation was stored without its place in the text.
+        // Quotations from schema 11 or earlier have no position, so their marks go at the end.
         for (index, quote) in self.quotes.iter().enumerate().filter(|(_, quote)| quote.at.is_none())
         {
             if text.ends_with("```") || text.ends_with(['~', '|']) {
                 text += "\n\n";
             }
-            text.extend(quote.inline_warning());
+            if let Some(warning) = quote.inline_warning() {
+                text += &warning;
+            }
             text += &mark(index);
         }
         text
     }
 
-    /// As [`Self::with_marks`], for a text that is still being written. A code block stays open.
+    /// Adds footnote marks like [`Self::with_marks`], but leaves an unclosed code block open,
+    /// because the text is still streaming.
     pub fn with_open_marks(&self, mark: impl Fn(usize) -> String) -> String {
         let mut text = String::new();
         let mut copied = 0;
@@ -196,45 +207,48 @@ impl QuotedText {
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Quote {
-    /// As the judge wrote it.
+    /// The quotation as the judge wrote it.
     pub text: String,
-    /// The turn that holds the words or, if they were not found, the turn that the judge named.
+    /// The turn that contains the quotation or, if it was not found, the turn that the judge named.
     pub turn: Option<u32>,
-    /// Whether code found them as one passage of whole words, by whoever the judge credits.
+    /// Whether modelrunner found the quotation, as one passage of whole words, in text by the
+    /// author that the judge credits.
     pub found: bool,
-    /// Where they were found, if not in a turn.
+    /// The source in which the quotation was found, if that is not a turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<Source>,
-    /// The whole sentence or sentences in which they were found, as plain text.
+    /// The whole sentence or sentences in which the quotation was found, as plain text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sentence: Option<String>,
     /// The part of `sentence` that is quoted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub passage: Option<String>,
-    /// Why they do not count as found, if there is more to say than that they are absent.
+    /// The reason why the quotation does not count as found, unless it is simply absent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     /// The document that the judge credits, with any page or section that it gave.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub document: Option<String>,
-    /// Where its footnote mark belongs in the point's text, in bytes.
+    /// The byte offset in the point's text at which the quotation's footnote mark belongs.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub at: Option<usize>,
 }
 
 impl Quote {
-    /// What follows it in the text if it failed its check.
+    /// Returns the warning that follows the quotation in the text, or `None` if it was verified.
     pub fn inline_warning(&self) -> Option<String> {
         let was_skipped = self.warning()?.starts_with("not checked");
         let outcome = if was_skipped { "not checked" } else { "not found" };
         Some(format!(" {}quotation {outcome}]", crate::prose::WARNING_START))
     }
-    /// What its sentence has before the words, the words, and what it has after them.
+
+    /// Splits the sentence into the text before the quotation, the quotation, and the text after
+    /// it.
     pub fn in_sentence(&self) -> (&str, &str, &str) {
         in_sentence(&self.text, self.sentence.as_deref(), self.passage.as_deref())
     }
 
-    /// What stands beside one that was not found.
+    /// Returns the reason to show beside the quotation, or `None` if it was verified.
     pub fn warning(&self) -> Option<&str> {
         (!self.found).then(|| {
             self.reason.as_deref().unwrap_or("not found in the replies or in your material")
@@ -254,7 +268,8 @@ pub(super) fn in_sentence<'a>(
 }
 
 string_enum! {
-    /// What a verdict can quote besides a turn.
+    /// The sources other than turns that a verdict can quote.
+    #[schema(as = Source)]
     Source, "a source" {
         Topic = "topic",
         Context = "context",
@@ -278,14 +293,17 @@ impl Source {
     }
 }
 
-/// The votes before and after the argument, counted by code.
+/// The seats' votes before and after the argument. The votes are counted by modelrunner, not by the
+/// judge.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Votes {
     pub tallies: Vec<Tally>,
-    /// Seats that named no option in the first round, and in their last turn.
+    /// The number of seats that named no option in the first round. `final_abstained` counts the
+    /// same for each seat's last turn.
     pub opening_abstained: u32,
     pub final_abstained: u32,
-    /// Those of `final_abstained` that tried to vote, and whose vote could not be read.
+    /// The number of seats in `final_abstained` that tried to vote, but whose vote could not be
+    /// parsed.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub unreadable: u32,
 }
@@ -294,6 +312,7 @@ fn is_zero(count: &u32) -> bool {
     *count == 0
 }
 
+/// The number of votes for one option, in the first round and at the end.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Tally {
     pub option: String,
@@ -316,7 +335,8 @@ impl Votes {
         self.tallies.iter().cloned().chain(others).collect()
     }
 
-    /// Set if the unreadable votes are enough to make or break a tie for first place.
+    /// Returns a warning if there are enough unreadable votes to make or break a tie for first
+    /// place.
     pub fn caution(&self) -> Option<String> {
         let mut counts: Vec<u32> = self.tallies.iter().map(|tally| tally.closing).collect();
         counts.sort_unstable();
@@ -329,7 +349,8 @@ impl Votes {
 }
 
 impl Absence {
-    /// Without the reason, which may name a backend.
+    /// Describes the absence in one sentence. The reason is left out, because it may name a
+    /// backend.
     pub fn summary(&self, seat_name: &str) -> String {
         let rounds: Vec<String> = self.rounds.iter().map(u32::to_string).collect();
         let noun = if rounds.len() == 1 { "round" } else { "rounds" };

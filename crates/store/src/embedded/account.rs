@@ -1,5 +1,7 @@
-//! Postgres refuses to run as root. In a user namespace it can be someone else and still keep its
-//! data in root's home. Where namespaces are forbidden, it runs as an unprivileged user.
+//! Choosing the operating-system user that the embedded Postgres runs as.
+//!
+//! Postgres refuses to run as root. In a user namespace it can appear to be another user and still
+//! keep its data in root's home. Where namespaces are forbidden, it runs as an unprivileged user.
 
 use std::{
     fs, io,
@@ -11,10 +13,10 @@ use std::{
     process::{Command, Stdio},
 };
 
-use super::{fingerprint, private_folder};
+use super::{create_private_folder, path_digest};
 
-/// For a home that an unprivileged user cannot enter.
-const OUTSIDE_HOME: &str = "/var/lib/modelrunner";
+/// The parent folder for a cluster whose modelrunner home an unprivileged user cannot enter.
+const FALLBACK_PARENT: &str = "/var/lib/modelrunner";
 const NOBODY: u32 = 65534;
 
 fn is_root() -> bool {
@@ -35,49 +37,51 @@ fn has_namespaces() -> bool {
         .is_ok_and(|status| status.success())
 }
 
-/// Makes the cluster's folder if it is new, and returns where it really is. Its owner is who
-/// Postgres runs as from then on.
+/// Creates the cluster's folder if necessary, and returns its canonical path. From then on,
+/// Postgres runs as the folder's owner.
 pub(super) fn prepare_folder(folder: &Path) -> io::Result<PathBuf> {
     let home = folder.parent().ok_or(io::ErrorKind::InvalidInput)?;
-    private_folder(home)?;
-    let alone = fs::File::open(home)?;
-    alone.lock()?;
+    create_private_folder(home)?;
+    let home_lock = fs::File::open(home)?;
+    home_lock.lock()?;
     if !folder.exists() {
         if is_root() && !has_namespaces() {
-            hand_over(folder, &home.canonicalize()?)?;
+            create_for_unprivileged_user(folder, &home.canonicalize()?)?;
         } else {
-            private_folder(folder)?;
+            create_private_folder(folder)?;
         }
     }
     folder.canonicalize()
 }
 
-fn hand_over(folder: &Path, home: &Path) -> io::Result<()> {
-    let enterable = |path: &Path| fs::metadata(path).is_ok_and(|about| about.mode() & 0o001 != 0);
-    let place = if home.ancestors().skip(1).all(enterable) {
+fn create_for_unprivileged_user(folder: &Path, home: &Path) -> io::Result<()> {
+    let enterable =
+        |path: &Path| fs::metadata(path).is_ok_and(|metadata| metadata.mode() & 0o001 != 0);
+    let real_folder = if home.ancestors().skip(1).all(enterable) {
         fs::set_permissions(home, fs::Permissions::from_mode(fs::metadata(home)?.mode() | 0o001))?;
         folder.to_owned()
     } else {
-        fs::create_dir_all(OUTSIDE_HOME)?;
-        let place = Path::new(OUTSIDE_HOME).join(format!(
+        fs::create_dir_all(FALLBACK_PARENT)?;
+        let real_folder = Path::new(FALLBACK_PARENT).join(format!(
             "{}-{:08x}",
-            fingerprint(home),
+            path_digest(home),
             fastrand::u32(..)
         ));
-        symlink(&place, folder)?;
-        place
+        symlink(&real_folder, folder)?;
+        real_folder
     };
-    private_folder(&place)?;
+    create_private_folder(&real_folder)?;
     let accounts = fs::read_to_string("/etc/passwd").unwrap_or_default();
     let postgres = accounts.lines().find_map(|line| {
         let mut ids = line.strip_prefix("postgres:")?.split(':').skip(1).map(str::parse);
         Some((ids.next()?.ok()?, ids.next()?.ok()?))
     });
     let (user, group) = postgres.unwrap_or((NOBODY, NOBODY));
-    chown(&place, Some(user), Some(group))
+    chown(&real_folder, Some(user), Some(group))
 }
 
-/// `program`, set to run as the owner of `folder`, with none of the user's environment.
+/// Builds a command that runs `program` as the owner of `folder`, with none of the user's
+/// environment.
 pub(super) fn command(program: &Path, folder: &Path) -> io::Result<Command> {
     let owner = fs::metadata(folder)?;
     let mut command =
@@ -91,7 +95,9 @@ pub(super) fn command(program: &Path, folder: &Path) -> io::Result<Command> {
         .env("LC_ALL", "C")
         .current_dir(folder)
         .stdin(Stdio::null());
-    // Its own session, so that Ctrl-C and a closed terminal do not reach a server that others use.
+    // The process gets its own Unix session, so that Ctrl-C or closing the terminal does not stop a
+    // server that other processes use.
+    //
     // SAFETY: `setsid` is one system call.
     unsafe { command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?)) };
     Ok(command)

@@ -6,20 +6,21 @@ use std::{
     process::Command,
 };
 
-const VARIABLE: &str = "MODELRUNNER_POSTGRES_BIN";
+const BIN_FOLDER_VARIABLE: &str = "MODELRUNNER_POSTGRES_BIN";
 const OLDEST_MAJOR: u32 = 13;
 
-/// The folder that holds `postgres` and `initdb`. A cluster opens only with the `major` version
-/// that made it; a new one gets the newest.
+/// Finds the folder that holds `postgres` and `initdb`. An existing cluster needs the `major`
+/// version that created it, and a new cluster gets the newest version.
 pub(super) fn find(major: Option<u32>) -> io::Result<PathBuf> {
-    let usable = candidates().into_iter().filter_map(|folder| Some((major_of(&folder)?, folder)));
+    let usable =
+        candidates().into_iter().filter_map(|folder| Some((major_version_in(&folder)?, folder)));
     let mut usable = usable.filter(|(version, _)| *version >= OLDEST_MAJOR);
     let found = match major {
         Some(major) => usable.find(|(version, _)| *version == major),
         None => usable.max_by_key(|(version, _)| *version),
     };
     found.map(|(_, folder)| folder).ok_or_else(|| {
-        let advice = format!("or set {VARIABLE} to the folder that holds `postgres`, or set MODELRUNNER_DATABASE_URL");
+        let advice = format!("or set {BIN_FOLDER_VARIABLE} to the folder that holds `postgres`, or set MODELRUNNER_DATABASE_URL");
         io::Error::other(match major {
             Some(major) => format!("Its data needs Postgres {major}, which was not found. Install that version, {advice}."),
             None => format!("Postgres {OLDEST_MAJOR} or later was not found. Run `{}`, {advice}.", install_command()),
@@ -28,7 +29,7 @@ pub(super) fn find(major: Option<u32>) -> io::Result<PathBuf> {
 }
 
 fn candidates() -> Vec<PathBuf> {
-    if let Some(folder) = env::var_os(VARIABLE).filter(|folder| !folder.is_empty()) {
+    if let Some(folder) = env::var_os(BIN_FOLDER_VARIABLE).filter(|folder| !folder.is_empty()) {
         return vec![folder.into()];
     }
     let on_path = which::which("postgres")
@@ -45,7 +46,7 @@ fn candidates() -> Vec<PathBuf> {
         ("/opt/homebrew/opt".into(), "postgresql"),
         ("/usr/local/opt".into(), "postgresql"),
         ("/Applications/Postgres.app/Contents/Versions".into(), ""),
-        // Where `make run` puts it for a user who cannot install packages.
+        // `make run` installs Postgres here for a user who cannot install packages.
         (cache.unwrap_or_default().join("modelrunner"), "postgresql"),
     ] {
         let entries = fs::read_dir(parent).into_iter().flatten().flatten();
@@ -55,14 +56,17 @@ fn candidates() -> Vec<PathBuf> {
     folders
 }
 
-fn major_of(folder: &Path) -> Option<u32> {
-    folder.join("initdb").exists().then_some(())?;
+fn major_version_in(folder: &Path) -> Option<u32> {
+    if !folder.join("initdb").exists() {
+        return None;
+    }
     let output = Command::new(folder.join("postgres")).arg("--version").output().ok()?;
     let version = String::from_utf8_lossy(&output.stdout).into_owned();
     version.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()
 }
 
-/// By where the package manager is installed, since a service's `PATH` may not have it.
+/// Returns the command that installs Postgres on this system. The package manager is detected by
+/// its usual location, since a service's `PATH` may not include it.
 fn install_command() -> &'static str {
     let managers = [
         ("apt-get", "sudo apt-get install postgresql"),
@@ -71,16 +75,16 @@ fn install_command() -> &'static str {
         ("apk", "sudo apk add postgresql"),
         ("zypper", "sudo zypper install postgresql-server"),
     ];
-    let is_there = |manager: &str| {
+    let is_installed = |manager: &str| {
         ["/usr/bin", "/sbin"].iter().any(|folder| Path::new(folder).join(manager).exists())
     };
-    let usual = if cfg!(target_os = "macos") {
+    let fallback = if cfg!(target_os = "macos") {
         "brew install postgresql@17"
     } else {
         "conda install -c conda-forge postgresql"
     };
     managers
         .into_iter()
-        .find(|(manager, _)| is_there(manager))
-        .map_or(usual, |(_, command)| command)
+        .find(|(manager, _)| is_installed(manager))
+        .map_or(fallback, |(_, command)| command)
 }

@@ -1,7 +1,7 @@
 //! A private Postgres cluster in modelrunner's home, on a socket that only its user can reach.
 //!
-//! Every process that uses it holds a shared lock on `users.lock`. Starting and stopping happen
-//! under `start.lock`, and whoever finds no other user on leaving stops the server.
+//! Every process that uses the cluster holds a shared lock on `users.lock`. The server is started
+//! and stopped under `start.lock`, and the last process to leave stops it.
 
 mod account;
 mod binaries;
@@ -25,22 +25,23 @@ use crate::{Error, Result};
 const ROLE: &str = "modelrunner";
 const PORT: u16 = 5432;
 /// A socket's whole path must fit in 104 bytes on macOS.
-const MAX_SOCKET_FOLDER: usize = 85;
+const MAX_SOCKET_FOLDER_BYTES: usize = 85;
 
+/// This process's registration as a user of the embedded Postgres cluster.
 pub(crate) struct Cluster {
     folder: PathBuf,
     socket_folder: PathBuf,
-    users: fs::File,
+    users_lock: fs::File,
     left: AtomicBool,
 }
 
-/// Where the cluster in `folder` keeps its data and its socket.
+/// Returns the folders in which the cluster in `folder` keeps its socket and its data.
 pub fn private_paths(folder: &Path) -> Vec<PathBuf> {
     let real = folder.canonicalize().unwrap_or_else(|_| folder.to_owned());
     vec![socket_folder(&real), real]
 }
 
-fn fingerprint(path: &Path) -> String {
+fn path_digest(path: &Path) -> String {
     Sha256::digest(path.as_os_str().as_encoded_bytes())[..8]
         .iter()
         .map(|byte| format!("{byte:02x}"))
@@ -48,22 +49,22 @@ fn fingerprint(path: &Path) -> String {
 }
 
 fn socket_folder(folder: &Path) -> PathBuf {
-    // Postgres reads the name as a list, and sqlx wants it as text.
-    let plain = folder
+    // Postgres parses the socket folder as a comma-separated list, and sqlx needs it as UTF-8.
+    let is_usable = folder
         .to_str()
-        .is_some_and(|name| name.len() <= MAX_SOCKET_FOLDER && !name.contains([',', '"']));
-    if plain {
+        .is_some_and(|name| name.len() <= MAX_SOCKET_FOLDER_BYTES && !name.contains([',', '"']));
+    if is_usable {
         folder.to_owned()
     } else {
-        format!("/tmp/modelrunner-{}", fingerprint(folder)).into()
+        format!("/tmp/modelrunner-{}", path_digest(folder)).into()
     }
 }
 
-fn private_folder(path: &Path) -> io::Result<()> {
+fn create_private_folder(path: &Path) -> io::Result<()> {
     fs::DirBuilder::new().recursive(true).mode(0o700).create(path)
 }
 
-async fn blocking<T: Send + 'static>(
+async fn run_blocking<T: Send + 'static>(
     work: impl FnOnce() -> io::Result<T> + Send + 'static,
 ) -> Result<T> {
     let done = tokio::task::spawn_blocking(work).await.map_err(io::Error::other).flatten();
@@ -75,22 +76,25 @@ async fn blocking<T: Send + 'static>(
 
 impl Cluster {
     pub async fn join(folder: PathBuf) -> Result<Arc<Self>> {
-        let cluster = Arc::new(blocking(move || Self::register(&folder)).await?);
+        let cluster = Arc::new(run_blocking(move || Self::register(&folder)).await?);
         cluster.ensure_started().await?;
         Ok(cluster)
     }
 
     fn register(folder: &Path) -> io::Result<Self> {
-        let named = |error: io::Error| {
+        let with_path = |error: io::Error| {
             io::Error::new(error.kind(), format!("{}: {error}.", folder.display()))
         };
-        let folder = account::prepare_folder(folder).map_err(named)?;
+        let folder = account::prepare_folder(folder).map_err(with_path)?;
         let socket_folder = socket_folder(&folder);
         if socket_folder != folder {
-            private_folder(&socket_folder)?;
-            let about = fs::symlink_metadata(&socket_folder)?;
+            create_private_folder(&socket_folder)?;
+            let metadata = fs::symlink_metadata(&socket_folder)?;
             let owner = fs::metadata(&folder)?.uid();
-            if !about.is_dir() || about.mode() & 0o077 != 0 || ![0, owner].contains(&about.uid()) {
+            if !metadata.is_dir()
+                || metadata.mode() & 0o077 != 0
+                || ![0, owner].contains(&metadata.uid())
+            {
                 return Err(io::Error::other(format!(
                     "{} is not private. Remove it.",
                     socket_folder.display()
@@ -98,13 +102,14 @@ impl Cluster {
             }
             std::os::unix::fs::chown(&socket_folder, Some(owner), None)?;
         }
-        let users = fs::File::create(folder.join("users.lock")).map_err(named)?;
-        users.lock_shared()?;
-        Ok(Self { folder, socket_folder, users, left: AtomicBool::new(false) })
+        let users_lock = fs::File::create(folder.join("users.lock")).map_err(with_path)?;
+        users_lock.lock_shared()?;
+        Ok(Self { folder, socket_folder, users_lock, left: AtomicBool::new(false) })
     }
 
     pub fn options(&self) -> PgConnectOptions {
-        // Every value is given, so that the user's `PG*` variables cannot lead anywhere else.
+        // Every option is set explicitly, so that the user's `PG*` variables cannot redirect the
+        // connection.
         let options = PgConnectOptions::new_without_pgpass()
             .host("localhost")
             .socket(&self.socket_folder)
@@ -115,8 +120,8 @@ impl Cluster {
     /// Starts the server unless it is running.
     pub async fn ensure_started(self: &Arc<Self>) -> Result<()> {
         let cluster = self.clone();
-        blocking(move || {
-            let _alone = cluster.start_lock()?;
+        run_blocking(move || {
+            let _start_guard = cluster.start_lock()?;
             if cluster.left.load(Ordering::SeqCst) {
                 Ok(())
             } else {
@@ -128,16 +133,16 @@ impl Cluster {
 
     pub async fn leave(self: &Arc<Self>) {
         let cluster = self.clone();
-        let left = blocking(move || {
-            let _alone = cluster.start_lock()?;
+        let left = run_blocking(move || {
+            let _start_guard = cluster.start_lock()?;
             cluster.left.store(true, Ordering::SeqCst);
-            cluster.users.unlock()?;
-            if cluster.users.try_lock().is_ok() {
+            cluster.users_lock.unlock()?;
+            if cluster.users_lock.try_lock().is_ok() {
                 server::stop(&cluster);
                 if cluster.socket_folder != cluster.folder {
                     let _ = fs::remove_dir(&cluster.socket_folder);
                 }
-                cluster.users.unlock()?;
+                cluster.users_lock.unlock()?;
             }
             Ok(())
         });

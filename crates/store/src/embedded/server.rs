@@ -12,72 +12,77 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{Cluster, PORT, ROLE, account, binaries, fingerprint};
+use super::{Cluster, PORT, ROLE, account, binaries, path_digest};
 
-const START_WITHIN: Duration = Duration::from_secs(60);
-const STOP_WITHIN: Duration = Duration::from_secs(15);
-const LOOK_EVERY: Duration = Duration::from_millis(5);
-const LOG_BYTES: u64 = 1_000_000;
-/// Less free space than one write-ahead log file.
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+const STOP_TIMEOUT: Duration = Duration::from_secs(15);
+const POLL_INTERVAL: Duration = Duration::from_millis(5);
+const MAX_LOG_BYTES: u64 = 1_000_000;
+/// The disk counts as full below this much free space, which is about one write-ahead log file.
 const NEARLY_FULL_BYTES: u64 = 20_000_000;
 
 #[derive(PartialEq)]
-enum Answer {
-    None,
-    /// It is starting, recovering or stopping.
+enum ServerStatus {
+    Down,
+    /// The server is starting, recovering or stopping.
     Busy,
     Ready,
 }
 
 pub(super) fn ensure_running(cluster: &Cluster) -> io::Result<()> {
-    let deadline = Instant::now() + START_WITHIN;
-    let mut ours: Option<Child> = None;
+    let deadline = Instant::now() + START_TIMEOUT;
+    let mut spawned: Option<Child> = None;
     loop {
-        let answer = ask(cluster);
-        if answer == Answer::Ready {
-            // It outlives this call, and must not linger as a zombie when it ends.
-            ours.map(|mut server| thread::spawn(move || server.wait()));
+        let status = probe(cluster);
+        if status == ServerStatus::Ready {
+            // The server outlives this call, so a thread waits for it to prevent a zombie process.
+            if let Some(mut server) = spawned {
+                thread::spawn(move || server.wait());
+            }
             return Ok(());
         }
-        if let Some(server) = &mut ours
+        if let Some(server) = &mut spawned
             && server.try_wait()?.is_some()
         {
-            // After a crash, the old server's processes take a moment to notice and go.
-            let complaint = last_complaint(cluster);
-            if !complaint.contains("still in use") && !complaint.contains("already exists") {
-                return Err(failure(cluster, &complaint));
+            // After a crash, the old server's processes take a moment to notice and exit.
+            let message = last_logged_error(cluster);
+            if !message.contains("still in use") && !message.contains("already exists") {
+                return Err(start_error(cluster, &message));
             }
-            ours = None;
+            spawned = None;
             thread::sleep(Duration::from_millis(200));
         }
         if Instant::now() > deadline {
-            return Err(failure(cluster, &last_complaint(cluster)));
+            return Err(start_error(cluster, &last_logged_error(cluster)));
         }
-        if ours.is_none() && answer == Answer::None {
-            ours = Some(spawn(cluster)?);
+        if spawned.is_none() && status == ServerStatus::Down {
+            spawned = Some(spawn(cluster)?);
         }
-        thread::sleep(LOOK_EVERY);
+        thread::sleep(POLL_INTERVAL);
     }
 }
 
 pub(super) fn stop(cluster: &Cluster) {
-    // A server that answers is alive, so the number in its file is still its own.
-    let Some(pid) = recorded_pid(cluster).filter(|_| ask(cluster) != Answer::None) else { return };
+    // A server that answers is alive, so the process id in its pid file still belongs to it.
+    let Some(pid) = recorded_pid(cluster).filter(|_| probe(cluster) != ServerStatus::Down) else {
+        return;
+    };
     if !is_postgres(pid) || kill_process(pid, Signal::INT).is_err() {
         return;
     }
-    let deadline = Instant::now() + STOP_WITHIN;
+    let deadline = Instant::now() + STOP_TIMEOUT;
     while pid_file(cluster).exists() && is_postgres(pid) && Instant::now() < deadline {
-        thread::sleep(LOOK_EVERY);
+        thread::sleep(POLL_INTERVAL);
     }
 }
 
-/// Sends the protocol's first message. A server that is ready answers with `R`.
-fn ask(cluster: &Cluster) -> Answer {
+/// Probes the server by sending the Postgres startup message. A server that is ready replies with
+/// `R`.
+fn probe(cluster: &Cluster) -> ServerStatus {
     let Ok(mut server) =
         UnixStream::connect(cluster.socket_folder.join(format!(".s.PGSQL.{PORT}")))
     else {
-        return Answer::None;
+        return ServerStatus::Down;
     };
     let body = format!("\0\x03\0\0user\0{ROLE}\0database\0postgres\0\0");
     let message =
@@ -85,7 +90,7 @@ fn ask(cluster: &Cluster) -> Answer {
     let mut reply = Vec::new();
     let _ = server.set_read_timeout(Some(Duration::from_secs(2)));
     let _ = server.write_all(&message).and_then(|()| server.read_to_end(&mut reply));
-    if reply.first() == Some(&b'R') { Answer::Ready } else { Answer::Busy }
+    if reply.first() == Some(&b'R') { ServerStatus::Ready } else { ServerStatus::Busy }
 }
 
 fn spawn(cluster: &Cluster) -> io::Result<Child> {
@@ -94,17 +99,17 @@ fn spawn(cluster: &Cluster) -> io::Result<Child> {
         fs::read_to_string(data.join("PG_VERSION")).ok().and_then(|text| text.trim().parse().ok());
     let programs = binaries::find(major)?;
     if !data.exists() {
-        create(cluster, &programs)?;
+        init_data_folder(cluster, &programs)?;
     }
-    // After a kill or a reboot the number may belong to a zombie, another program or another
-    // Postgres, which Postgres would take for this cluster's server.
-    let name = format!("cluster_name=modelrunner-{}", fingerprint(&cluster.folder));
+    // After a kill or a reboot, the recorded process id may belong to a zombie, another program or
+    // another Postgres. Postgres would mistake that process for this cluster's server.
+    let name = format!("cluster_name=modelrunner-{}", path_digest(&cluster.folder));
     if recorded_pid(cluster).is_none_or(|pid| !command_line(pid).contains(&name)) {
         let _ = fs::remove_file(pid_file(cluster));
         let _ = fs::remove_file(cluster.socket_folder.join(format!(".s.PGSQL.{PORT}.lock")));
     }
     let log = cluster.folder.join("server.log");
-    if fs::metadata(&log).is_ok_and(|about| about.len() > LOG_BYTES) {
+    if fs::metadata(&log).is_ok_and(|metadata| metadata.len() > MAX_LOG_BYTES) {
         fs::remove_file(&log)?;
     }
     let log = fs::OpenOptions::new().create(true).append(true).open(log)?;
@@ -122,7 +127,7 @@ fn spawn(cluster: &Cluster) -> io::Result<Child> {
         "max_connections=200",
         "shared_buffers=64MB",
         "log_checkpoints=off",
-        // A statement that fails may hold transcript text.
+        // Failed statements are not logged, because they may contain transcript text.
         "log_min_error_statement=panic",
         "log_error_verbosity=terse",
     ] {
@@ -131,10 +136,11 @@ fn spawn(cluster: &Cluster) -> io::Result<Child> {
     command.stdout(log.try_clone()?).stderr(log).spawn()
 }
 
-/// The data folder appears whole or not at all.
-fn create(cluster: &Cluster, programs: &Path) -> io::Result<()> {
+/// Runs `initdb` in a temporary folder and then renames it, so that the data folder is never left
+/// half-made.
+fn init_data_folder(cluster: &Cluster, programs: &Path) -> io::Result<()> {
     let unfinished = cluster.folder.join("data.new");
-    let mut complaint = String::new();
+    let mut message = String::new();
     for locale in ["C.UTF-8", "en_US.UTF-8", "C"] {
         let _ = fs::remove_dir_all(&unfinished);
         let mut command = account::command(&programs.join("initdb"), &cluster.folder)?;
@@ -150,9 +156,9 @@ fn create(cluster: &Cluster, programs: &Path) -> io::Result<()> {
         if output.status.success() {
             return fs::rename(unfinished, cluster.folder.join("data"));
         }
-        complaint = String::from_utf8_lossy(&output.stderr).trim().to_owned();
+        message = String::from_utf8_lossy(&output.stderr).trim().to_owned();
     }
-    Err(failure(cluster, &complaint))
+    Err(start_error(cluster, &message))
 }
 
 fn pid_file(cluster: &Cluster) -> PathBuf {
@@ -168,22 +174,23 @@ fn is_postgres(pid: Pid) -> bool {
     command_line(pid).contains("listen_addresses=")
 }
 
-/// It has no arguments if the process is a zombie or is gone.
+/// Returns a process's command line, which has no arguments if the process is a zombie or has
+/// exited.
 fn command_line(pid: Pid) -> String {
     let line = if cfg!(target_os = "linux") {
         fs::read(format!("/proc/{}/cmdline", pid.as_raw_nonzero()))
     } else {
-        from_ps(pid)
+        command_line_from_ps(pid)
     };
     String::from_utf8_lossy(&line.unwrap_or_default()).into_owned()
 }
 
-fn from_ps(pid: Pid) -> io::Result<Vec<u8>> {
+fn command_line_from_ps(pid: Pid) -> io::Result<Vec<u8>> {
     let pid = pid.as_raw_nonzero().to_string();
     Ok(Command::new("/bin/ps").args(["-ww", "-o", "command=", "-p", &pid]).output()?.stdout)
 }
 
-fn last_complaint(cluster: &Cluster) -> String {
+fn last_logged_error(cluster: &Cluster) -> String {
     let log = fs::read(cluster.folder.join("server.log")).unwrap_or_default();
     let log = String::from_utf8_lossy(&log);
     let fatal =
@@ -191,14 +198,14 @@ fn last_complaint(cluster: &Cluster) -> String {
     fatal.or(log.lines().next_back()).unwrap_or_default().to_owned()
 }
 
-fn failure(cluster: &Cluster, complaint: &str) -> io::Error {
+fn start_error(cluster: &Cluster, message: &str) -> io::Error {
     let free = rustix::fs::statvfs(&cluster.folder)
         .map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize));
-    if complaint.contains("No space left") || free.is_ok_and(|bytes| bytes < NEARLY_FULL_BYTES) {
+    if message.contains("No space left") || free.is_ok_and(|bytes| bytes < NEARLY_FULL_BYTES) {
         return io::ErrorKind::StorageFull.into();
     }
     io::Error::other(format!(
-        "It said: {complaint} (see {})",
+        "It said: {message} (see {})",
         cluster.folder.join("server.log").display()
     ))
 }
@@ -218,7 +225,7 @@ mod tests {
         let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
         child.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
         let pid = Pid::from_child(&child);
-        let line = || String::from_utf8(from_ps(pid).unwrap()).unwrap();
+        let line = || String::from_utf8(command_line_from_ps(pid).unwrap()).unwrap();
         assert!(line().contains(&format!("{long} last")), "{}", line());
         child.wait().unwrap();
         assert_eq!(line(), "");

@@ -1,22 +1,29 @@
-//! Keeping the words of each text where a search finds them.
+//! Maintaining the search index.
+//!
+//! A passage is one indexed text, such as a turn. Within a session, passage 0 is the title, a
+//! positive passage is the event with that `seq`, and negative passages hold context, metadata and
+//! comments.
 
 use protocol::{Document, Event, LogEntry, SessionId, text::clip};
 use sqlx::{PgConnection, PgPool};
 
 use crate::{Result, reads::session_ids, words};
 
-/// The most of one text that is indexed. Postgres refuses much more, and that would lose the turn.
-pub(super) const INDEXED_BYTES: usize = 250_000;
-/// Postgres keeps the places of a text's first 16,383 words only, so context is indexed in parts.
+/// The maximum number of bytes of one text that are indexed. Postgres rejects a much larger text,
+/// and that error would lose the turn that is being stored.
+pub(super) const MAX_INDEXED_BYTES: usize = 250_000;
+/// The size of the parts in which context is indexed. Postgres stores word positions only for the
+/// first 16,383 words of a text.
 const PART_BYTES: usize = 40_000;
 /// Part `n` of event `seq`'s context is the passage `-(seq * MAX_PARTS + n)`.
 const MAX_PARTS: i64 = 1_000;
 
-/// The names and the text of an event's documents, in parts that end between words.
+/// Returns the names and text of an event's documents, split between words into parts.
 fn context_parts(event: &Event) -> Vec<String> {
-    let whole =
-        |it: &Document| format!("{}\n{}\n", it.name.as_deref().unwrap_or_default(), it.text);
-    let all: String = event.documents().iter().map(whole).collect();
+    let name_and_text = |document: &Document| {
+        format!("{}\n{}\n", document.name.as_deref().unwrap_or_default(), document.text)
+    };
+    let all: String = event.documents().iter().map(name_and_text).collect();
     let mut rest = all.as_str();
     let mut parts = Vec::new();
     while !rest.is_empty() && parts.len() < MAX_PARTS as usize {
@@ -31,7 +38,7 @@ fn context_parts(event: &Event) -> Vec<String> {
     parts
 }
 
-/// The event that holds a passage.
+/// Returns the `seq` of the event that a passage comes from.
 pub(super) fn event_of(passage: i64) -> i64 {
     if passage < 0 { -passage / MAX_PARTS } else { passage }
 }
@@ -43,7 +50,8 @@ pub(super) fn text_of(passage: i64, event: &Event) -> Option<String> {
     }
 }
 
-/// Adds what earlier releases left out of the index. Up to schema 7 that included notes and context.
+/// Completes the index for sessions that earlier releases stored. Sessions from schema 7 or earlier
+/// have no passages for their notes and context.
 pub(crate) async fn index_older_sessions(pool: &PgPool) -> Result<()> {
     super::metadata::index_older_metadata(pool).await?;
     loop {
@@ -66,19 +74,19 @@ pub(crate) async fn index_older_sessions(pool: &PgPool) -> Result<()> {
         let events: Vec<(String, i64, String)> =
             events.bind(&ids).bind(kinds).fetch_all(&mut *tx).await?;
         for (id, seq, body) in events {
-            let recorded =
+            let entry =
                 LogEntry { seq, at: Default::default(), event: serde_json::from_str(&body)? };
             for id in session_ids(vec![id]) {
-                index_event(&mut tx, &id, &recorded).await?;
+                index_event(&mut tx, &id, &entry).await?;
             }
         }
-        note_answers(&mut tx, &ids).await?;
+        backfill_summaries(&mut tx, &ids).await?;
         tx.commit().await?;
     }
 }
 
-/// Those releases' listings have no answer, and do not say that they are of a fork.
-async fn note_answers(db: &mut PgConnection, ids: &[String]) -> Result<()> {
+/// Fills in `answer` and `is_fork` in the summaries that earlier releases stored without them.
+async fn backfill_summaries(db: &mut PgConnection, ids: &[String]) -> Result<()> {
     let query = sqlx::query_as(
         "select s.id, listing::text, array_agg(body::text order by seq) from sessions s join events on session_id = s.id
          where s.id = any($1) and turn is null and body::text like any($2) group by s.id",
@@ -89,7 +97,7 @@ async fn note_answers(db: &mut PgConnection, ids: &[String]) -> Result<()> {
     for (id, listing, events) in rows {
         let mut listing: protocol::SessionSummary = serde_json::from_str(&listing)?;
         for event in events {
-            listing.note_answer(&serde_json::from_str(&event)?);
+            listing.update_answer(&serde_json::from_str(&event)?);
         }
         let update = sqlx::query("update sessions set listing = $2::json where id = $1");
         update.bind(id).bind(serde_json::to_string(&listing)?).execute(&mut *db).await?;
@@ -100,18 +108,18 @@ async fn note_answers(db: &mut PgConnection, ids: &[String]) -> Result<()> {
 pub(crate) async fn index_event(
     db: &mut PgConnection,
     id: &SessionId,
-    recorded: &LogEntry,
+    entry: &LogEntry,
 ) -> Result<()> {
-    for (part, number) in context_parts(&recorded.event).iter().zip(0..) {
-        index(db, id, -(recorded.seq * MAX_PARTS + number), 0.5, part).await?;
+    for (part, number) in context_parts(&entry.event).iter().zip(0..) {
+        index(db, id, -(entry.seq * MAX_PARTS + number), 0.5, part).await?;
     }
-    let Some(text) = recorded.event.words() else { return Ok(()) };
-    let weight = match recorded.event {
+    let Some(text) = entry.event.words() else { return Ok(()) };
+    let weight = match entry.event {
         Event::Created { .. } => 4.0,
         Event::Verdict { .. } => 2.0,
         _ => 1.0,
     };
-    index(db, id, recorded.seq, weight, &text).await
+    index(db, id, entry.seq, weight, &text).await
 }
 
 pub(crate) async fn index_title(
@@ -129,7 +137,7 @@ pub(super) async fn index(
     weight: f32,
     text: &str,
 ) -> Result<()> {
-    let words = words::folded(clip(text, INDEXED_BYTES)).join(" ");
+    let words = words::folded(clip(text, MAX_INDEXED_BYTES)).join(" ");
     sqlx::query(
         "insert into passages (session_id, seq, weight, words, comment_id) values ($1, $2, $3, to_tsvector('archive', $4), $5)
          on conflict (session_id, seq) do update set words = excluded.words",
@@ -137,7 +145,7 @@ pub(super) async fn index(
     .bind(id.as_str())
     .bind(seq)
     .bind(weight)
-    .bind(clip(&words, INDEXED_BYTES))
+    .bind(clip(&words, MAX_INDEXED_BYTES))
     .bind(super::metadata::comment_of(seq))
     .execute(db)
     .await?;

@@ -6,19 +6,21 @@ use sqlx::{PgConnection, PgPool};
 use super::index::index;
 use crate::{Result, reads::session_ids};
 
-// These passages have no event. Those of context count down from -1000.
+// These passage numbers belong to no event. They cannot collide with the passages of context, which
+// count down from -1000.
 const TAGS: i64 = -1;
 const DECISION: i64 = -2;
 const OUTCOME: i64 = -3;
-/// Comment `n` is the passage `COMMENTS - n`, far below those of any context.
+/// Comment `n` is the passage `COMMENTS - n`, which is far below any passage of context.
 const COMMENTS: i64 = -1_000_000_000_000;
 
-/// The comment that a passage holds, if it holds one.
+/// Returns the id of the comment that a passage holds, or `None` if the passage is not a comment.
 pub(super) fn comment_of(passage: i64) -> Option<i64> {
     (passage < COMMENTS).then(|| COMMENTS - passage)
 }
 
-/// The place and the text of a passage that holds a part of `metadata`.
+/// Returns the field name and the text of a passage that comes from `metadata`, or `None` for any
+/// other passage.
 pub(super) fn text_of(passage: i64, metadata: &Metadata) -> Option<(&'static str, String)> {
     match passage {
         TAGS => Some(("tags", metadata.tags.join(", "))),
@@ -34,8 +36,8 @@ pub(crate) async fn index_metadata(db: &mut PgConnection, id: &SessionId) -> Res
         "with cleared as (delete from passages where session_id = $1 and seq between $2 and $3)
          select tags, decision, outcome, outcome_note from sessions where id = $1 and study_id is null",
     );
-    type Row = (Vec<String>, Option<String>, Option<String>, Option<String>);
-    let row: Option<Row> =
+    type MetadataRow = (Vec<String>, Option<String>, Option<String>, Option<String>);
+    let row: Option<MetadataRow> =
         query.bind(id.as_str()).bind(OUTCOME).bind(TAGS).fetch_optional(&mut *db).await?;
     let Some((tags, decision, outcome, outcome_note)) = row else { return Ok(()) };
     let outcome = outcome.and_then(|word| word.parse().ok());
@@ -57,7 +59,8 @@ pub(crate) async fn index_comment(
     index(db, id, COMMENTS - comment, 1.0, text).await
 }
 
-/// Adds what releases up to schema 11 left out of the index.
+/// Indexes the metadata and comments of sessions from schema 11 or earlier, which did not index
+/// them.
 pub(super) async fn index_older_metadata(pool: &PgPool) -> Result<()> {
     loop {
         let mut tx = pool.begin().await?;
@@ -70,8 +73,9 @@ pub(super) async fn index_older_metadata(pool: &PgPool) -> Result<()> {
         if rows.is_empty() {
             return Ok(());
         }
-        let filed = rows.iter().filter(|(_, is_filed)| *is_filed).map(|(id, _)| id.clone());
-        for id in session_ids(filed.collect()) {
+        let with_metadata =
+            rows.iter().filter(|(_, has_metadata)| *has_metadata).map(|(id, _)| id.clone());
+        for id in session_ids(with_metadata.collect()) {
             index_metadata(&mut tx, &id).await?;
         }
         let ids: Vec<&str> = rows.iter().map(|(id, _)| id.as_str()).collect();

@@ -1,4 +1,4 @@
-//! Full-text search over all that is said in a session, and all that people have said about it.
+//! Full-text search over sessions' transcripts, context, metadata and comments.
 
 mod index;
 mod metadata;
@@ -18,28 +18,29 @@ use protocol::{
 };
 
 pub use self::paging::SearchPosition;
-use self::{index::INDEXED_BYTES, scan::Search};
+use self::{index::MAX_INDEXED_BYTES, scan::Search};
 pub(crate) use self::{
     index::{index_event, index_older_sessions, index_title},
     metadata::{index_comment, index_metadata},
 };
 use crate::{
     Result, Store, Viewer,
-    reads::{moment, session_ids},
-    terms::Terms,
+    reads::{session_ids, timestamp_from_millis},
+    terms::SearchTerms,
 };
 
 #[derive(Default)]
 pub struct SearchResults {
-    /// Best first.
+    /// The matching sessions, with the best match first.
     pub sessions: Vec<SearchResult>,
     pub next: Option<SearchPosition>,
-    /// How far it had come, if its time ran out before the page was full.
+    /// How far back the search got, if it ran out of time before the page was full.
     pub searched_back_to: Option<Timestamp>,
 }
 
 impl Store {
-    /// `None` if the filter only rules sessions out, so that there is nothing to rank.
+    /// Returns one page of ranked results. Returns `None` if the search text is blank or only
+    /// excludes words, since there is then nothing to rank.
     pub async fn search(
         &self,
         filter: &SessionFilter,
@@ -47,8 +48,8 @@ impl Store {
         limit: u32,
         viewer: Viewer,
     ) -> Result<Option<SearchResults>> {
-        let terms = Terms::of(filter);
-        if terms.wanted.is_empty() {
+        let terms = SearchTerms::of(filter);
+        if terms.required.is_empty() {
             let is_blank = filter.q.as_deref().is_none_or(|text| text.trim().is_empty());
             return Ok((!is_blank && terms.excluded.is_empty()).then(SearchResults::default));
         }
@@ -58,17 +59,20 @@ impl Store {
             Some(next) => Some(self.hour_at(next.from[0].max(next.from[1])).await?),
             None => None,
         };
+
         let (ids, seqs): (Vec<String>, Vec<Vec<i64>>) = ranked.into_iter().unzip();
-        let places: Vec<(&str, i64)> = ids
+        let passages: Vec<(&str, i64)> = ids
             .iter()
             .zip(&seqs)
             .flat_map(|(id, seqs)| seqs.iter().map(move |seq| (id.as_str(), *seq)))
             .collect();
         let stems = self.stems(&terms).await?;
-        let events = self.events_at(&places).await?;
-        let comments = self.comments_at(&places).await?;
+        let events = self.events_at(&passages).await?;
+        let comments = self.comments_at(&passages).await?;
+
         let with_matches = |session: SessionSummary| {
-            let own = places.iter().zip(&events).filter(|((id, _), _)| *id == session.id.as_str());
+            let own =
+                passages.iter().zip(&events).filter(|((id, _), _)| *id == session.id.as_str());
             let matches = own
                 .map(|((_, passage), event)| {
                     let (place, turn, text) = match metadata::comment_of(*passage) {
@@ -76,9 +80,9 @@ impl Store {
                             let (turn, text) = comments.get(&comment).cloned().unzip();
                             ("comment", turn, text.unwrap_or_default())
                         }
-                        None => describe(*passage, event.as_ref(), &session),
+                        None => describe_passage(*passage, event.as_ref(), &session),
                     };
-                    let snippet = snippet::around(clip(&text, INDEXED_BYTES), &stems);
+                    let snippet = snippet::around(clip(&text, MAX_INDEXED_BYTES), &stems);
                     SearchMatch { place: place.to_owned(), turn, snippet }
                 })
                 .collect();
@@ -89,21 +93,22 @@ impl Store {
         Ok(Some(SearchResults { sessions, next, searched_back_to }))
     }
 
-    /// When the session began that holds the passage at `position`. Only to the hour, since the
-    /// viewer may not be allowed to see it.
+    /// Returns the creation time of the session that holds the passage at `position`. The time is
+    /// rounded down to the hour, since the viewer may not be allowed to see that session.
     async fn hour_at(&self, position: i64) -> Result<Timestamp> {
         let query = sqlx::query_scalar(
             "select (extract(epoch from date_trunc('hour', coalesce((
                  select created_at from passages p join sessions s on s.id = p.session_id
                  where p.position >= $1 order by p.position limit 1), now()))) * 1000)::bigint",
         );
-        Ok(moment(query.bind(position).fetch_one(&self.pool).await?))
+        Ok(timestamp_from_millis(query.bind(position).fetch_one(&self.pool).await?))
     }
 
-    /// In the order given. A title has no event.
-    async fn events_at(&self, places: &[(&str, i64)]) -> Result<Vec<Option<Event>>> {
+    /// Loads the event of each passage, in order. A passage with no event, such as a title, gives
+    /// `None`.
+    async fn events_at(&self, passages: &[(&str, i64)]) -> Result<Vec<Option<Event>>> {
         let (ids, seqs): (Vec<&str>, Vec<i64>) =
-            places.iter().map(|(id, passage)| (*id, index::event_of(*passage))).unzip();
+            passages.iter().map(|(id, passage)| (*id, index::event_of(*passage))).unzip();
         let query = sqlx::query_scalar(
             "select body::text from unnest($1::text[], $2::bigint[]) with ordinality wanted (id, seq, n)
              left join events e on e.session_id = wanted.id and e.seq = wanted.seq order by n",
@@ -112,10 +117,10 @@ impl Store {
         rows.iter().map(|body| Ok(body.as_deref().map(serde_json::from_str).transpose()?)).collect()
     }
 
-    /// The turn and the text of each comment among `places`, by its id.
-    async fn comments_at(&self, places: &[(&str, i64)]) -> Result<BTreeMap<i64, (u32, String)>> {
+    /// Loads the turn number and text of each comment among `passages`, by the comment's id.
+    async fn comments_at(&self, passages: &[(&str, i64)]) -> Result<BTreeMap<i64, (u32, String)>> {
         let ids: Vec<i64> =
-            places.iter().filter_map(|(_, passage)| metadata::comment_of(*passage)).collect();
+            passages.iter().filter_map(|(_, passage)| metadata::comment_of(*passage)).collect();
         if ids.is_empty() {
             return Ok(BTreeMap::new());
         }
@@ -124,8 +129,8 @@ impl Store {
         Ok(rows.into_iter().map(|(id, turn, text)| (id, (turn.unsigned_abs(), text))).collect())
     }
 
-    async fn stems(&self, terms: &Terms) -> Result<Vec<Vec<String>>> {
-        let phrases = || terms.wanted.iter().flatten();
+    async fn stems(&self, terms: &SearchTerms) -> Result<Vec<Vec<String>>> {
+        let phrases = || terms.required.iter().flatten();
         let query = sqlx::query_scalar(
             "select coalesce((ts_lexize('every_stem', word))[1], word) from unnest($1::text[]) with ordinality w (word, n) order by n",
         );
@@ -136,8 +141,9 @@ impl Store {
     }
 }
 
-/// A passage's place in its session, its turn if it has one, and its text.
-fn describe(
+/// Returns the name of the part of the session that a passage comes from, its turn number if it has
+/// one, and its text.
+fn describe_passage(
     passage: i64,
     event: Option<&Event>,
     session: &SessionSummary,

@@ -1,77 +1,84 @@
-//! Filling one page of a search, within its time.
+//! Filling one page of search results within a time limit.
 
 use std::time::{Duration, Instant};
 
 use super::{
-    rank::ranked,
-    scan::{Marks, Search},
+    rank::rank_sessions,
+    scan::{ScanPositions, Search},
 };
 use crate::Result;
 
-/// Leaves time to load what was found, and to answer within 200 ms.
-const SEARCH_FOR: Duration = Duration::from_millis(150);
-/// A batch that an earlier page began has to be found whole, or its order would change.
-const FIND_AGAIN_FOR: Duration = Duration::from_millis(800);
+/// The time limit for scanning. The limit leaves enough time to load the results and respond within
+/// 200 ms.
+const SCAN_TIME_LIMIT: Duration = Duration::from_millis(150);
+/// The time limit for rescanning a batch that an earlier page has partly shown. The limit is longer
+/// because the whole batch must be found again, or its ranking would change.
+const RESCAN_TIME_LIMIT: Duration = Duration::from_millis(800);
 
 /// Where a page of a search starts. The default is the first page.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct SearchPosition {
-    /// Passages from this position on are newer than the first page. 0 until that is known.
+    /// The end of the index when the first page was read. Passages from this position on are newer,
+    /// and are ignored. The value is 0 until the first page sets it.
     pub top: i64,
-    /// Where the batch starts.
-    pub from: Marks,
-    /// Where it ends, if an earlier page has shown some of it.
-    pub until: Option<Marks>,
-    /// How many of its sessions have been shown.
+    /// The positions at which the current batch starts.
+    pub from: ScanPositions,
+    /// The positions at which the batch ends, if an earlier page has shown part of the batch.
+    pub until: Option<ScanPositions>,
+    /// The number of the batch's sessions that earlier pages have shown.
     pub skip: usize,
 }
 
-/// Best first, each with its best passages.
-type Sessions = Vec<(String, Vec<i64>)>;
+/// Session ids with the best match first, each with the numbers of its best passages.
+type RankedSessions = Vec<(String, Vec<i64>)>;
 
 impl Search<'_> {
-    /// With where the next page starts. That has no `until` if the time ran out.
+    /// Returns one page of sessions, and the position where the next page starts. That position has
+    /// no `until` if the time ran out.
     pub(super) async fn page(
         self,
-        mut at: SearchPosition,
+        mut position: SearchPosition,
         limit: usize,
-    ) -> Result<(Sessions, Option<SearchPosition>)> {
+    ) -> Result<(RankedSessions, Option<SearchPosition>)> {
         let began = Instant::now();
         let mut sessions = Vec::new();
         let mut is_first = true;
-        if at.top == 0 {
+        if position.top == 0 {
             let end = sqlx::query_scalar("select coalesce(max(position), 0) + 1 from passages");
-            at.top = end.fetch_one(self.pool).await?;
-            at.from = [at.top; 2];
+            position.top = end.fetch_one(self.pool).await?;
+            position.from = [position.top; 2];
         }
         loop {
-            let time = if at.until.is_some() { FIND_AGAIN_FOR } else { SEARCH_FOR };
-            let (hits, until) = self.batch(at.from, at.until, began + time, is_first).await?;
-            let mut batch = ranked(hits);
-            if at.from != [at.top; 2] && !batch.is_empty() {
+            let time_limit =
+                if position.until.is_some() { RESCAN_TIME_LIMIT } else { SCAN_TIME_LIMIT };
+            let (hits, until) =
+                self.batch(position.from, position.until, began + time_limit, is_first).await?;
+            let mut batch = rank_sessions(hits);
+            if position.from != [position.top; 2] && !batch.is_empty() {
                 let ids: Vec<&str> = batch.iter().map(|(id, _)| id.as_str()).collect();
-                let shown = self.met_before(&ids, at.from, at.top).await?;
+                let shown = self.matched_earlier(&ids, position.from, position.top).await?;
                 batch.retain(|(id, _)| !shown.contains(id));
             }
             let size = batch.len();
             let room = limit - sessions.len();
-            sessions.extend(batch.into_iter().skip(at.skip).take(room));
-            if size > at.skip + room {
-                let next = SearchPosition { until: Some(until), skip: at.skip + room, ..at };
+            sessions.extend(batch.into_iter().skip(position.skip).take(room));
+            if size > position.skip + room {
+                let next =
+                    SearchPosition { until: Some(until), skip: position.skip + room, ..position };
                 return Ok((sessions, Some(next)));
             }
-            at = SearchPosition {
+            position = SearchPosition {
                 from: until,
                 until: None,
-                skip: at.skip.saturating_sub(size),
-                ..at
+                skip: position.skip.saturating_sub(size),
+                ..position
             };
-            if until.iter().all(|mark| *mark <= 1) {
+            if until.iter().all(|scan_position| *scan_position <= 1) {
                 return Ok((sessions, None));
             }
-            // One more batch would hardly get past its first window.
-            if began.elapsed() > SEARCH_FOR * 3 / 4 {
-                return Ok((sessions, Some(at)));
+            // There is too little time left for another batch to get past its first window.
+            if began.elapsed() > SCAN_TIME_LIMIT * 3 / 4 {
+                return Ok((sessions, Some(position)));
             }
             is_first = false;
         }

@@ -1,16 +1,17 @@
-//! Earlier sessions on much the same question.
+//! Finding earlier sessions on a similar question.
 
 use protocol::{SessionSummary, archive::SessionFilter};
 
 use crate::words;
-use crate::{Result, Store, Viewer, reads::session_ids, viewer::Query};
+use crate::{Result, Store, Viewer, reads::session_ids, viewer::SqlBuilder};
 
-const TOPIC_WORDS: usize = 60;
+const MAX_TOPIC_WORDS: usize = 60;
 /// Only this many of the newest topics that share a word are compared.
-const COMPARED: usize = 5_000;
+const MAX_TOPICS_COMPARED: usize = 5_000;
 
 impl Store {
-    /// Sessions whose topic has at least half of the telling words in `topic`, the closest first.
+    /// Returns the sessions whose topic shares at least half of the words in `topic`, ignoring stop
+    /// words. The closest match comes first.
     pub async fn similar(
         &self,
         topic: &str,
@@ -18,22 +19,22 @@ impl Store {
         viewer: Viewer,
     ) -> Result<Vec<SessionSummary>> {
         let words: Vec<String> =
-            words::split(topic).map(|(_, word)| word).take(TOPIC_WORDS).collect();
-        let telling = sqlx::query_scalar("select tsvector_to_array(to_tsvector('english', $1))");
-        let stems: Vec<String> = telling.bind(words.join(" ")).fetch_one(&self.pool).await?;
+            words::split(topic).map(|(_, word)| word).take(MAX_TOPIC_WORDS).collect();
+        let stem_query = sqlx::query_scalar("select tsvector_to_array(to_tsvector('english', $1))");
+        let stems: Vec<String> = stem_query.bind(words.join(" ")).fetch_one(&self.pool).await?;
         if stems.is_empty() {
             return Ok(Vec::new());
         }
-        let mut query = Query::new(
+        let mut query = SqlBuilder::new(
             "select session_id from (select p.session_id, p.position, length(p.words) as size, length(p.words) - length(ts_delete(p.words, ",
         );
         query
             .push_bind(&stems)
             .push(")) as shared from passages p join sessions s on s.id = p.session_id where");
-        viewer.narrow(&mut query, &SessionFilter::default());
+        viewer.push_filter(&mut query, &SessionFilter::default());
         query.push(" and p.seq = 1 and p.words @@ ").push_bind(stems.join(" | "));
         query.push(format!(
-            "::tsquery order by p.position desc limit {COMPARED}) found where shared * 2 >= "
+            "::tsquery order by p.position desc limit {MAX_TOPICS_COMPARED}) found where shared * 2 >= "
         ));
         query
             .push_bind(stems.len() as i32)

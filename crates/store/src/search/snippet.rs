@@ -1,47 +1,66 @@
-//! The words around a match, with the matching ones set apart.
+//! Building the snippet that a search result shows: the words around a match, with the matching
+//! words marked.
 
 use std::ops::Range;
 
 use crate::words::split;
 
-const BEFORE: usize = 8;
-const LENGTH: usize = 36;
+const WORDS_BEFORE_MATCH: usize = 8;
+const SNIPPET_WORDS: usize = 36;
 
-/// Each phrase is the stems that Postgres has made of its words.
+/// Returns the excerpt of `text` that has the most matches, in pieces that alternate between
+/// surrounding text and matching words. Each of `phrases` lists the stems that Postgres made from a
+/// search phrase.
 pub(super) fn around(text: &str, phrases: &[Vec<String>]) -> Vec<String> {
     let words: Vec<(Range<usize>, String)> = split(text).collect();
     let mut hits: Vec<(usize, usize)> = Vec::new();
-    for at in 0..words.len() {
+    for position in 0..words.len() {
         let starts_here = |stems: &&Vec<String>| {
-            words.get(at..at + stems.len()).is_some_and(|run| {
+            words.get(position..position + stems.len()).is_some_and(|run| {
                 run.iter().zip(*stems).all(|((_, word), stem)| has_stem(word, stem))
             })
         };
-        hits.extend(phrases.iter().filter(starts_here).map(|stems| (at, at + stems.len())).max());
+        hits.extend(
+            phrases
+                .iter()
+                .filter(starts_here)
+                .map(|stems| (position, position + stems.len()))
+                .max(),
+        );
     }
     hits.truncate(200);
-    let nearby = |&&(at, _): &&(usize, usize)| {
-        hits.iter().filter(|(other, _)| (at..at + LENGTH - BEFORE).contains(other)).count()
+
+    let nearby = |&&(position, _): &&(usize, usize)| {
+        hits.iter()
+            .filter(|(other, _)| {
+                (position..position + SNIPPET_WORDS - WORDS_BEFORE_MATCH).contains(other)
+            })
+            .count()
     };
-    let first = hits.iter().rev().max_by_key(nearby).map_or(0, |(at, _)| at.saturating_sub(BEFORE));
-    let end = (first + LENGTH).min(words.len());
+    let first = hits
+        .iter()
+        .rev()
+        .max_by_key(nearby)
+        .map_or(0, |(position, _)| position.saturating_sub(WORDS_BEFORE_MATCH));
+    let end = (first + SNIPPET_WORDS).min(words.len());
     let Some((last, _)) = end.checked_sub(1).map(|last| &words[last]) else { return Vec::new() };
 
     let heading = text.len() - text.trim_start_matches(['#', ' ']).len();
-    let mut at = if first == 0 { heading.min(words[0].0.start) } else { words[first].0.start };
+    let mut position =
+        if first == 0 { heading.min(words[0].0.start) } else { words[first].0.start };
     let mut pieces = Vec::new();
     for (from, to) in hits.iter().filter(|(from, _)| (first..end).contains(from)) {
         let start = words[*from].0.start;
         let stop = words[(*to).min(end) - 1].0.end;
-        if start >= at {
-            pieces.extend([plain(&text[at..start]), plain(&text[start..stop])]);
-            at = stop;
+        if start >= position {
+            pieces.extend([plain_line(&text[position..start]), plain_line(&text[start..stop])]);
+            position = stop;
         }
     }
     pieces.push(if end < words.len() {
-        plain(&text[at..last.end]) + "…"
+        plain_line(&text[position..last.end]) + "…"
     } else {
-        plain(&text[at..])
+        plain_line(&text[position..])
     });
     if first > 0 {
         pieces[0].insert(0, '…');
@@ -49,17 +68,19 @@ pub(super) fn around(text: &str, phrases: &[Vec<String>]) -> Vec<String> {
     pieces
 }
 
-/// A stem is the start of its word, but for a last letter as in `happi`.
+/// Whether `word` appears to have this stem. A stem is a prefix of its word, except that its last
+/// letter may differ, as in `happi`.
 fn has_stem(word: &str, stem: &str) -> bool {
     let root = if stem.len() > 3 { stem.strip_suffix(['i', 'e']).unwrap_or(stem) } else { stem };
     let endings = ["", "s", "d", "es", "ed", "ing"];
     word.strip_prefix(root).is_some_and(|ending| stem.len() > 3 || endings.contains(&ending))
 }
 
-/// On one line, without Markdown's marks, and of a bounded length.
-fn plain(text: &str) -> String {
+/// Flattens `text` to one line of limited length, without Markdown markup.
+fn plain_line(text: &str) -> String {
     let mut line = String::new();
-    // A heading's marks start a line, and the one in `C#` does not.
+    // A `#` is dropped only at the start of a line, where it marks a heading. The one in `C#`
+    // stays.
     let mut starts_line = false;
     let is_shown = |c: &char| {
         starts_line = *c == '\n' || (starts_line && *c == '#');
@@ -67,7 +88,9 @@ fn plain(text: &str) -> String {
     };
     for c in text.chars().filter(is_shown).take(400) {
         let c = if c.is_whitespace() || c.is_control() { ' ' } else { c };
-        line.extend((c != ' ' || !line.ends_with(' ')).then_some(c));
+        if c != ' ' || !line.ends_with(' ') {
+            line.push(c);
+        }
     }
     line
 }

@@ -1,28 +1,31 @@
-//! A change as the command line reads it from its user's files.
+//! A change to review, as the command line reads it from the user's files.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{ChangedFile, UnreadFile};
 
-/// What `modelrunner review` sends in place of `diff`, so that secrets stay on its user's machine.
+/// A change that `modelrunner review` has read from a local checkout. The command sends this in
+/// place of `diff`, so that secrets stay on the user's machine.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct Checkout {
-    /// Such as `the staged changes on main`.
+    /// A description of the change, such as `the staged changes on main`.
     pub title: String,
     pub files: Vec<ChangedFile>,
     pub unread: Vec<UnreadFile>,
     /// The text of `REVIEW.md`.
     pub guidance: Option<String>,
-    /// A zip, in base64, of files as they are after the change. With tools, it is the repository.
+    /// A base64-encoded zip of files as they are after the change. If the seats have tools, the zip
+    /// holds the whole repository.
     pub archive: Option<String>,
     /// The id of the commit that is reviewed.
     pub commit: Option<String>,
-    /// The change also has what is not committed, on top of `commit`.
+    /// Whether the change also includes uncommitted edits on top of `commit`.
     pub uncommitted: bool,
-    /// The files of earlier findings that do not exist after the change.
+    /// The files that earlier findings refer to, and that do not exist after the change.
     pub gone: Vec<String>,
-    /// The files of earlier findings of which the branch has a newer version than is reviewed.
+    /// The files that earlier findings refer to, and of which the branch has a newer version than
+    /// the one under review.
     pub superseded: Vec<String>,
 }

@@ -1,5 +1,6 @@
-//! Every start option, declared once. Each entry is a field of [`Request`], and so of the API, of batch
-//! files and of the OpenAPI document. It is also a flag and, if it says so, an argument of MCP's tools.
+//! The single declaration of every option for starting a session. Each entry becomes a field of
+//! [`Request`], and therefore of the API, batch files and the OpenAPI document. Each entry also
+//! becomes a flag and, if it is marked `for_agents`, an argument of the MCP tools.
 
 use std::collections::BTreeMap;
 
@@ -22,14 +23,16 @@ macro_rules! start_options {
         $(#[schema $schema:tt])?
         $field:ident: $kind:ty = $flag:expr;
     )+) => {
-        /// The fields are named after the flags. The aliases are the names in the original tool's jobs.
+        /// A request to start a session. The fields are named after the command-line flags. The
+        /// aliases are the names that the original tool's jobs use.
         #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
         #[serde(default)]
         pub struct Request {
-            /// `debate` by default.
+            /// The mode to run. The default is `debate`.
             #[serde(skip_serializing_if = "Option::is_none")]
             pub mode: Option<Mode>,
-            /// For a review, what to look at most. A review and a critique with a `draft` may go without it.
+            /// The question or task or, for a review, what to focus on. The topic is optional for a
+            /// review, and for a critique that has a `draft`.
             #[serde(alias = "task", alias = "prompt", alias = "focus")]
             #[schema(required = true, min_length = 1)]
             pub topic: String,
@@ -41,7 +44,7 @@ macro_rules! start_options {
             )+
             #[serde(skip_serializing_if = "Option::is_none")]
             pub checkout: Option<Checkout>,
-            /// Every other field. Only the mode's own options are accepted.
+            /// All remaining fields. Only the options that belong to the mode are accepted.
             #[serde(flatten)]
             #[schema(ignore)]
             pub mode_options: BTreeMap<String, serde_json::Value>,
@@ -49,7 +52,7 @@ macro_rules! start_options {
 
         impl Request {
             /// Gives each option that is not set the value that it has in `other`.
-            pub(super) fn fill_open_options(&mut self, other: Self) {
+            pub(super) fn fill_unset_options(&mut self, other: Self) {
                 $(
                     if self.$field == <$kind>::default() {
                         self.$field = other.$field;

@@ -1,5 +1,5 @@
-//! JSON that may be written short or in full. `#[serde(untagged)]` would read the same forms, but
-//! its errors do not say what is wrong.
+//! Deserialisers for documents, which a request may write as strings or as objects.
+//! `#[serde(untagged)]` would accept the same forms, but its errors do not say what is wrong.
 
 use serde::{Deserialize, Deserializer, de::Error};
 use serde_json::Value;
@@ -23,7 +23,7 @@ struct RequestDocument {
     images: Vec<Image>,
 }
 
-/// One document or a list of them, each a string or `{name, text}`.
+/// Deserialises one document or a list of documents, each a string or `{name, text}`.
 pub fn documents<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Document>, D::Error> {
     let items = match Value::deserialize(input)? {
         Value::Null => Vec::new(),
@@ -47,11 +47,11 @@ pub fn documents<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Document>, D
     items.into_iter().map(read).collect()
 }
 
-/// One document, as a string or `{name, text}`.
+/// Deserialises one document, written as a string or as `{name, text}`.
 pub(super) fn document<'de, D: Deserializer<'de>>(input: D) -> Result<Option<Document>, D::Error> {
-    let mut given = documents(input)?;
-    match given.len() {
-        0 | 1 => Ok(given.pop()),
+    let mut parsed = documents(input)?;
+    match parsed.len() {
+        0 | 1 => Ok(parsed.pop()),
         _ => Err(D::Error::custom("give one document, not a list")),
     }
 }

@@ -1,5 +1,5 @@
-//! What people ask for, and how it becomes a [`Spec`]. Every door (flags, forms, batch files)
-//! fills in a [`Request`], so defaults and checks exist once.
+//! The request to start a session, and its conversion to a [`Spec`]. Every interface (flags, forms,
+//! batch files) fills in a [`Request`], so defaults and validation are written only once.
 
 mod checkout;
 mod fields;
@@ -27,16 +27,17 @@ use crate::{
 };
 
 const MAX_OPTIONS: usize = 26;
-const SHORT_TEXT_BYTES: usize = 200;
+const MAX_SHORT_TEXT_BYTES: usize = 200;
 
 impl Request {
-    /// `mode` is the one that the request names.
+    /// Validates the request and fills in its defaults. `mode` must describe the mode that the
+    /// request names.
     pub fn into_spec(self, mode: &ModeDescription, limits: &Limits) -> Result<Spec, InvalidInput> {
         let mut spec = Spec {
             mode: mode.name.clone(),
-            mode_options: self.checked_options(mode)?,
+            mode_options: self.validated_mode_options(mode)?,
             topic: limits.text("topic", self.topic_or_default(mode))?,
-            seats: seats::fill(&self, mode, limits)?,
+            seats: seats::build_seats(&self, mode, limits)?,
             rounds: limits.round_count(self.rounds.or(mode.default_rounds).unwrap_or(1))?,
             style: self.style.unwrap_or_default(),
             contrarian_every: self.contrarian_every,
@@ -85,23 +86,29 @@ impl Request {
         }
     }
 
-    /// This request, with `preset`'s value for each option that it leaves open, and with the
-    /// context of both. If it names any seat, it takes none of the preset's seats.
+    /// Fills each unset option from `preset`, and combines the context of both requests. If this
+    /// request names any seat, the preset's seats are not used.
     pub fn with_preset(mut self, mut preset: Self) -> Self {
         let judge = self.judge.take();
         if self.named_seats().next().is_some() {
-            preset.agent1.take_if(|_| self.backend.is_some());
-            preset.agent2.take_if(|_| self.backend.is_some());
-            preset.contrarian_backend.take_if(|_| self.backend.is_some());
+            if self.backend.is_some() {
+                preset.agent1 = None;
+                preset.agent2 = None;
+                preset.contrarian_backend = None;
+            }
             preset.seats.clear();
-            preset.agents.take_if(|_| !self.seats.is_empty());
+            if !self.seats.is_empty() {
+                preset.agents = None;
+            }
         }
         self.judge = judge;
-        preset.judge.take_if(|_| self.verdict == Some(false));
+        if self.verdict == Some(false) {
+            preset.judge = None;
+        }
         preset.my_background &= self.background != Some(false);
         preset.context.append(&mut self.context);
         self.context = std::mem::take(&mut preset.context);
-        self.fill_open_options(preset);
+        self.fill_unset_options(preset);
         self
     }
 
@@ -114,7 +121,7 @@ impl Request {
         }
     }
 
-    /// Every seat that it names, with the field that does.
+    /// Returns every seat that the request names, each with the name of its field.
     pub fn named_seats(&mut self) -> impl Iterator<Item = (&'static str, &mut SeatRequest)> {
         let single = [
             ("agent1", &mut self.agent1),
@@ -127,8 +134,9 @@ impl Request {
         single.chain(self.seats.iter_mut().map(|seat| ("seats", seat)))
     }
 
-    /// Refuses what `mode` does not take, and returns its own options with their defaults.
-    fn checked_options(
+    /// Rejects any option that `mode` does not accept, and returns the mode's own options with
+    /// their defaults filled in.
+    fn validated_mode_options(
         &self,
         mode: &ModeDescription,
     ) -> Result<BTreeMap<String, String>, InvalidInput> {
@@ -143,8 +151,9 @@ impl Request {
             return Err(InvalidInput::new(field, message));
         }
         let choose = |ModeOption { name, choices, .. }: &ModeOption| {
-            let given = self.mode_options.get(name).filter(|value| !value.is_null());
-            let chosen = choices.iter().find(|choice| given.is_none_or(|value| value == *choice));
+            let requested = self.mode_options.get(name).filter(|value| !value.is_null());
+            let chosen =
+                choices.iter().find(|choice| requested.is_none_or(|value| value == *choice));
             let refusal = || format!("`{name}` is one of: {}.", choices.join(", "));
             Ok((name.clone(), chosen.ok_or_else(|| InvalidInput::new(name, refusal()))?.clone()))
         };
@@ -152,7 +161,7 @@ impl Request {
     }
 
     fn tool_grant(&self, mode: &ModeDescription) -> Result<Option<Tools>, InvalidInput> {
-        let confining = [
+        let sandbox_options = [
             ("shared_sandbox", self.shared_sandbox, "A shared sandbox"),
             ("read", !self.read.is_empty(), "A list of paths to read"),
             ("network", self.network == Some(Network::None), "A closed network"),
@@ -165,7 +174,8 @@ impl Request {
                 message,
             ));
         }
-        if let Some((field, _, what)) = confining.iter().find(|(_, given, _)| *given) {
+        if let Some((field, _, what)) = sandbox_options.iter().find(|(_, requested, _)| *requested)
+        {
             if !self.tools {
                 return Err(InvalidInput::new(field, format!("{what} needs tools. Add --tools.")));
             }
@@ -177,10 +187,12 @@ impl Request {
             }
         }
         Ok(self.tools.then(|| Tools {
-            workspaces: match (unconfined, self.shared_sandbox) {
-                (true, _) => Workspaces::Unconfined,
-                (false, true) => Workspaces::Shared,
-                (false, false) => Workspaces::Separate,
+            workspaces: if unconfined {
+                Workspaces::Unconfined
+            } else if self.shared_sandbox {
+                Workspaces::Shared
+            } else {
+                Workspaces::Separate
             },
             network: self.network.unwrap_or_default(),
             read: self.read.clone(),
@@ -207,21 +219,21 @@ impl Budget {
 
 pub fn short_text(field: &str, text: &str) -> Result<String, InvalidInput> {
     let text = text.trim();
-    if text.is_empty() || text.len() > SHORT_TEXT_BYTES || text.chars().any(char::is_control) {
+    if text.is_empty() || text.len() > MAX_SHORT_TEXT_BYTES || text.chars().any(char::is_control) {
         let what = field.trim_end_matches('s');
-        let message = format!("Each {what} is one line of 1 to {SHORT_TEXT_BYTES} bytes.");
+        let message = format!("Each {what} is one line of 1 to {MAX_SHORT_TEXT_BYTES} bytes.");
         return Err(InvalidInput::new(field, message));
     }
     Ok(text.to_owned())
 }
 
-pub fn vote_options(given: &[String]) -> Result<Vec<String>, InvalidInput> {
-    if given.len() == 1 || given.len() > MAX_OPTIONS {
-        let message = format!("A vote needs 2 to {MAX_OPTIONS} options, not {}.", given.len());
+pub fn vote_options(requested: &[String]) -> Result<Vec<String>, InvalidInput> {
+    if requested.len() == 1 || requested.len() > MAX_OPTIONS {
+        let message = format!("A vote needs 2 to {MAX_OPTIONS} options, not {}.", requested.len());
         return Err(InvalidInput::new("options", message));
     }
     let mut options: Vec<String> = Vec::new();
-    for option in given {
+    for option in requested {
         let option = short_text("options", option)?;
         if options.iter().any(|other| other.to_lowercase() == option.to_lowercase()) {
             return Err(InvalidInput::new(

@@ -1,4 +1,4 @@
-//! Start options as the command line, the form and MCP see them.
+//! Descriptions of the start options, from which the command line, the form and MCP are built.
 
 use super::{
     Request,
@@ -7,26 +7,27 @@ use super::{
 };
 use crate::{ModeDescription, mode::ModeOption};
 
-/// One option of one mode.
+/// One option that a mode accepts when a session starts.
 #[derive(Debug, Clone)]
 pub struct StartOption {
-    /// In a [`Request`].
+    /// The name of the option's field in a [`Request`].
     pub field: String,
-    /// What the mode calls it, which is `field` unless it is one of the mode's seats.
+    /// The mode's name for the option. The name equals `field`, unless the option fills one of the
+    /// mode's seats.
     pub name: String,
     pub help: String,
-    /// Without its dashes.
+    /// The name of the command-line flag, without its leading dashes.
     pub flag: String,
     pub flag_alias: Option<&'static str>,
     pub flag_help: String,
     pub value_name: &'static str,
     pub arity: Arity,
     pub group: OptionGroup,
-    /// Whether another agent may set it over MCP.
+    /// Whether another agent may set the option over MCP.
     pub for_agents: bool,
 }
 
-/// Where an option stands in `--help`.
+/// The section of `--help` that lists an option.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum OptionGroup {
     Mode,
@@ -35,6 +36,7 @@ pub enum OptionGroup {
     Tools,
 }
 
+/// One entry of `start_options!`, with accessors for its field in a [`Request`].
 pub(super) struct OptionDeclaration {
     pub field: &'static str,
     pub help: &'static str,
@@ -43,6 +45,7 @@ pub(super) struct OptionDeclaration {
     pub get_mut: fn(&mut Request) -> &mut dyn FlagField,
 }
 
+/// How an option appears on the command line, and which modes accept it.
 #[derive(Clone, Copy)]
 pub(super) struct Flag {
     name: Option<&'static str>,
@@ -58,13 +61,10 @@ impl Flag {
     pub const SWITCH: Self = Self::value("");
 
     pub const fn value(value_name: &'static str) -> Self {
-        let name = None;
-        let alias = None;
-        let help = None;
         Self {
-            name,
-            alias,
-            help,
+            name: None,
+            alias: None,
+            help: None,
             value_name,
             group: OptionGroup::Mode,
             applies: |_| true,
@@ -72,7 +72,7 @@ impl Flag {
         }
     }
 
-    /// Sets to false what is true by default.
+    /// Declares a switch such as `--no-verdict`, which turns off an option that is on by default.
     pub const fn off(name: &'static str, help: &'static str) -> Self {
         Self { help: Some(help), ..Self::SWITCH.named(name) }
     }
@@ -93,14 +93,15 @@ impl Flag {
         Self { applies, ..self }
     }
 
-    /// An option is kept from agents unless it says this, since it may grant access.
+    /// Lets agents set the option over MCP. Options are hidden from agents by default, since an
+    /// option may grant access.
     pub const fn for_agents(self) -> Self {
         Self { for_agents: true, ..self }
     }
 }
 
 impl ModeDescription {
-    /// Every option that it takes, its own first.
+    /// Returns every option that the mode accepts, with the mode's own options first.
     pub fn start_options(&self) -> Vec<StartOption> {
         let shared = DECLARATIONS.iter().filter(|declared| (declared.flag.applies)(self));
         let shared = shared.map(|declared| self.shared_option(declared));
@@ -108,10 +109,10 @@ impl ModeDescription {
     }
 
     pub fn takes(&self, field: &str) -> bool {
-        declaration(field).map_or_else(
-            || self.own_options.iter().any(|own| own.name == field),
-            |declared| (declared.flag.applies)(self),
-        )
+        match declaration(field) {
+            Some(declared) => (declared.flag.applies)(self),
+            None => self.own_options.iter().any(|own| own.name == field),
+        }
     }
 
     fn shared_option(
@@ -126,7 +127,9 @@ impl ModeDescription {
         };
         let name = seat.map_or(*field, |seat| &seat.option_name);
         let mut help = seat.map_or(help.trim(), |seat| &seat.help).to_owned();
-        help.extend(default.map(|default| format!(" [default: {default}]")));
+        if let Some(default) = default {
+            help += &format!(" [default: {default}]");
+        }
         StartOption {
             field: (*field).to_owned(),
             name: name.to_owned(),
@@ -163,7 +166,7 @@ fn declaration(field: &str) -> Option<&'static OptionDeclaration> {
 }
 
 impl Request {
-    /// Does what one use of the option's flag does. A switch ignores `text`.
+    /// Sets `field` as one use of its flag with the argument `text` would. A switch ignores `text`.
     pub fn set(&mut self, field: &str, text: &str) -> Result<(), String> {
         match declaration(field) {
             Some(declared) => (declared.get_mut)(self).set(text)?,
@@ -172,7 +175,8 @@ impl Request {
         Ok(())
     }
 
-    /// The argument of each use of the option's flag that would give this request.
+    /// Returns the arguments that reproduce `field` on a command line, one for each use of its
+    /// flag.
     pub fn arguments(&self, field: &str) -> Vec<String> {
         let own = || self.mode_options.get(field)?.as_str().map(str::to_owned);
         declaration(field).map_or_else(
@@ -182,7 +186,7 @@ impl Request {
     }
 
     pub(super) fn field_that_does_not_apply(&self, mode: &ModeDescription) -> Option<&'static str> {
-        let mut given = DECLARATIONS.iter().filter(|declared| (declared.get)(self).is_on());
-        given.find(|declared| !(declared.flag.applies)(mode)).map(|declared| declared.field)
+        let mut set_options = DECLARATIONS.iter().filter(|declared| (declared.get)(self).is_set());
+        set_options.find(|declared| !(declared.flag.applies)(mode)).map(|declared| declared.field)
     }
 }

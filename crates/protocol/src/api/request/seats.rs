@@ -1,4 +1,4 @@
-//! Who sits where.
+//! Turning the seats that a request names into the seats of a session.
 
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
@@ -17,7 +17,7 @@ use crate::{
 
 pub const FRAMING_BYTES: usize = 4_000;
 
-/// `BACKEND[:MODEL][=FRAMING]`, or the same as an object.
+/// The agent for one seat, written as `BACKEND[:MODEL][=FRAMING]` or as the equivalent object.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct SeatRequest {
     pub backend: String,
@@ -28,10 +28,11 @@ pub struct SeatRequest {
 
 impl SeatRequest {
     pub fn agent(&self, field: &str) -> Result<Agent, InvalidInput> {
-        let mut agent: Agent = self.backend.parse().map_err(|why| InvalidInput::new(field, why))?;
+        let mut agent: Agent =
+            self.backend.parse().map_err(|reason| InvalidInput::new(field, reason))?;
         agent.model = self.model.clone().or(agent.model);
         agent.effort = self.effort;
-        agent.check().map_err(|why| InvalidInput::new(field, why))?;
+        agent.check().map_err(|reason| InvalidInput::new(field, reason))?;
         Ok(agent)
     }
 
@@ -51,12 +52,17 @@ impl FromStr for SeatRequest {
     }
 }
 
-/// The short form, which has no place for an effort.
+/// Writes the short form, `BACKEND[:MODEL][=FRAMING]`, which cannot express an effort.
 impl fmt::Display for SeatRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.backend)?;
-        self.model.iter().try_for_each(|model| write!(f, ":{model}"))?;
-        self.framing.iter().try_for_each(|framing| write!(f, "={framing}"))
+        if let Some(model) = &self.model {
+            write!(f, ":{model}")?;
+        }
+        if let Some(framing) = &self.framing {
+            write!(f, "={framing}")?;
+        }
+        Ok(())
     }
 }
 
@@ -91,8 +97,8 @@ impl<'de> Deserialize<'de> for SeatRequest {
     }
 }
 
-/// Every seat of the session but the judge.
-pub(super) fn fill(
+/// Builds every seat of the session except the judge.
+pub(super) fn build_seats(
     request: &Request,
     mode: &ModeDescription,
     limits: &Limits,
@@ -100,9 +106,9 @@ pub(super) fn fill(
     let mut seats = Vec::new();
     for RoleDescription { name: role, seating, .. } in &mode.roles {
         match seating {
-            Some(RoleSeating::One(seat)) => seats.extend(single(request, role, seat)?),
+            Some(RoleSeating::One(seat)) => seats.extend(single_seat(request, role, seat)?),
             Some(RoleSeating::Group(size)) => {
-                seats.extend(group(request, mode, role, size, limits)?)
+                seats.extend(group_seats(request, mode, role, size, limits)?)
             }
             None => {}
         }
@@ -110,36 +116,40 @@ pub(super) fn fill(
     Ok(seats)
 }
 
-fn single(request: &Request, role: &Role, seat: &SingleSeat) -> Result<Option<Seat>, InvalidInput> {
+fn single_seat(
+    request: &Request,
+    role: &Role,
+    seat: &SingleSeat,
+) -> Result<Option<Seat>, InvalidInput> {
     let own = match seat.field {
         SeatField::Agent1 => &request.agent1,
         SeatField::Agent2 => &request.agent2,
         SeatField::Backend => &request.backend,
-        SeatField::ContrarianBackend => return contrarian(request, role, seat),
+        SeatField::ContrarianBackend => return contrarian_seat(request, role, seat),
     };
     let default = SeatRequest::on(&seat.default_backend);
-    let given = own.as_ref().or(request.backend.as_ref()).unwrap_or(&default);
-    speaker(request, &seat.id, role, seat.field.as_str(), given).map(Some)
+    let requested = own.as_ref().or(request.backend.as_ref()).unwrap_or(&default);
+    speaking_seat(request, &seat.id, role, seat.field.as_str(), requested).map(Some)
 }
 
-fn speaker(
+fn speaking_seat(
     request: &Request,
     id: &str,
     role: &Role,
     field: &str,
-    given: &SeatRequest,
+    requested: &SeatRequest,
 ) -> Result<Seat, InvalidInput> {
-    let mut agent = given.agent(field)?;
+    let mut agent = requested.agent(field)?;
     agent.model = agent.model.or_else(|| request.model.clone());
     agent.effort = agent.effort.or(request.effort);
-    agent.check().map_err(|why| InvalidInput::new(field, why))?;
-    if given.framing.as_ref().is_some_and(|framing| framing.len() > FRAMING_BYTES) {
+    agent.check().map_err(|reason| InvalidInput::new(field, reason))?;
+    if requested.framing.as_ref().is_some_and(|framing| framing.len() > FRAMING_BYTES) {
         return Err(InvalidInput::new(
             field,
             format!("A framing is at most {FRAMING_BYTES} bytes."),
         ));
     }
-    let framing = given.framing.clone().filter(|framing| !framing.trim().is_empty());
+    let framing = requested.framing.clone().filter(|framing| !framing.trim().is_empty());
     Ok(Seat {
         id: SeatId::new(id),
         name: id.to_owned(),
@@ -150,7 +160,7 @@ fn speaker(
     })
 }
 
-fn group(
+fn group_seats(
     request: &Request,
     mode: &ModeDescription,
     role: &Role,
@@ -172,49 +182,53 @@ fn group(
             format!("{listed} seats are named for a {mode} of {size}."),
         ));
     }
-    let filler = request.backend.clone().unwrap_or_else(|| SeatRequest::on(&default_agent.backend));
+
+    let default_seat =
+        request.backend.clone().unwrap_or_else(|| SeatRequest::on(&default_agent.backend));
     let mut seats = Vec::new();
     for index in 0..size {
-        let (field, given) =
-            request.seats.get(index).map_or(("backend", &filler), |s| ("seats", s));
-        let mut seat = speaker(request, &format!("P{}", index + 1), role, field, given)?;
+        let (field, requested) =
+            request.seats.get(index).map_or(("backend", &default_seat), |s| ("seats", s));
+        let mut seat = speaking_seat(request, &format!("P{}", index + 1), role, field, requested)?;
         if seat.agent.backend == default_agent.backend && seat.agent.model.is_none() {
             seat.agent.model.clone_from(&default_agent.model);
         }
         seats.push(seat);
     }
+
     let model = |seat: &Seat| (seat.agent.backend.clone(), seat.agent.model.clone());
     let models: BTreeSet<_> = seats.iter().map(model).collect();
-    // Models that differ need no framings to give different views.
-    framings::deal(&mut seats, !wants_different_models || models.len() < size);
+    // Different models give different views without needing framings.
+    framings::assign(&mut seats, !wants_different_models || models.len() < size);
     Ok(seats)
 }
 
-fn contrarian(
+fn contrarian_seat(
     request: &Request,
     role: &Role,
     seat: &SingleSeat,
 ) -> Result<Option<Seat>, InvalidInput> {
-    let described = request.contrarian_backend.is_some() || request.contrarian_model.is_some();
-    let refuse = |why| Err(InvalidInput::new("contrarian_every", why));
+    let is_described = request.contrarian_backend.is_some() || request.contrarian_model.is_some();
+    let refuse = |reason| Err(InvalidInput::new("contrarian_every", reason));
     match request.contrarian_every {
-        None if described => {
+        None if is_described => {
             return refuse("Say how often the contrarian speaks: --contrarian-every N.");
         }
         None => return Ok(None),
         Some(0) => return refuse("The contrarian speaks every 1 or more rounds, not every 0."),
         Some(_) => {}
     }
-    let given = request.contrarian_backend.as_ref().or(request.backend.as_ref());
-    let mut given = given.cloned().unwrap_or_else(|| SeatRequest::on(&seat.default_backend));
-    given.model = request.contrarian_model.clone().or(given.model);
-    given.effort = given.effort.or(request.effort);
+    let requested = request.contrarian_backend.as_ref().or(request.backend.as_ref());
+    let mut requested =
+        requested.cloned().unwrap_or_else(|| SeatRequest::on(&seat.default_backend));
+    requested.model = request.contrarian_model.clone().or(requested.model);
+    requested.effort = requested.effort.or(request.effort);
     Ok(Some(Seat {
         id: SeatId::new(&seat.id),
         name: seat.id.clone(),
         role: role.clone(),
-        agent: given.agent("contrarian_backend")?,
-        framing: given.framing,
+        agent: requested.agent("contrarian_backend")?,
+        framing: requested.framing,
         without_tools: false,
     }))
 }

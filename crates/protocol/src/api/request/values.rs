@@ -1,7 +1,8 @@
-//! The types that a start option can have, read from and written as a flag's arguments.
+//! Conversions between the values of start options and the arguments of their flags.
 
 use crate::{ContextMode, Document, Effort, Network, SeatRequest, Style, text::headline};
 
+/// Whether a flag takes no argument, takes one, or can be repeated to build a list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Arity {
     Switch,
@@ -9,7 +10,7 @@ pub enum Arity {
     Many,
 }
 
-/// A field of a request, set from and written as a flag's arguments.
+/// A field of a request that can be set from a flag's arguments, and written back as arguments.
 pub(super) trait FlagField {
     fn arity(&self) -> Arity;
 
@@ -17,19 +18,19 @@ pub(super) trait FlagField {
 
     fn arguments(&self) -> Vec<String>;
 
-    fn is_on(&self) -> bool {
+    fn is_set(&self) -> bool {
         !self.arguments().is_empty()
     }
 }
 
-/// One argument of a flag.
+/// A value that can be parsed from, and written as, one argument of a flag.
 pub(super) trait FlagArgument: Sized {
     fn read(text: &str) -> Result<Self, String>;
 
     fn write(&self) -> String;
 }
 
-macro_rules! numbers {
+macro_rules! impl_for_integers {
     ($($kind:ty: $what:literal),+) => {$(
         impl FlagArgument for $kind {
             fn read(text: &str) -> Result<Self, String> {
@@ -43,7 +44,7 @@ macro_rules! numbers {
     )+};
 }
 
-numbers!(u32: "a whole number", u64: "a whole number", usize: "a whole number");
+impl_for_integers!(u32: "a whole number", u64: "a whole number", usize: "a whole number");
 
 impl FlagArgument for f64 {
     fn read(text: &str) -> Result<Self, String> {
@@ -56,8 +57,8 @@ impl FlagArgument for f64 {
     }
 }
 
-/// Types that say themselves why a text is not one of theirs.
-macro_rules! parsed {
+/// Implements [`FlagArgument`] for types whose `FromStr` errors are already fit to show.
+macro_rules! impl_with_from_str {
     ($($kind:ty),+) => {$(
         impl FlagArgument for $kind {
             fn read(text: &str) -> Result<Self, String> {
@@ -71,9 +72,9 @@ macro_rules! parsed {
     )+};
 }
 
-parsed!(String, SeatRequest, ContextMode, Effort, Network, Style);
+impl_with_from_str!(String, SeatRequest, ContextMode, Effort, Network, Style);
 
-/// The command line goes on to read a text that names a file.
+/// The argument is kept as pasted text. If it names a file, the command line reads that file later.
 impl FlagArgument for Document {
     fn read(text: &str) -> Result<Self, String> {
         Ok(Self::pasted(text))
@@ -90,7 +91,8 @@ impl<T: FlagArgument> FlagField for Option<T> {
     }
 
     fn set(&mut self, text: &str) -> Result<(), String> {
-        T::read(text).map(|value| *self = Some(value))
+        *self = Some(T::read(text)?);
+        Ok(())
     }
 
     fn arguments(&self) -> Vec<String> {
@@ -104,14 +106,15 @@ impl<T: FlagArgument> FlagField for Vec<T> {
     }
 
     fn set(&mut self, text: &str) -> Result<(), String> {
-        T::read(text).map(|value| self.push(value))
+        self.push(T::read(text)?);
+        Ok(())
     }
 
     fn arguments(&self) -> Vec<String> {
         self.iter().map(T::write).collect()
     }
 
-    fn is_on(&self) -> bool {
+    fn is_set(&self) -> bool {
         !self.is_empty()
     }
 }
@@ -127,11 +130,11 @@ impl FlagField for bool {
     }
 
     fn arguments(&self) -> Vec<String> {
-        self.then(String::new).into_iter().collect()
+        if *self { vec![String::new()] } else { Vec::new() }
     }
 }
 
-/// Its flag turns it off, which any mode accepts.
+/// An option that is on by default. Its flag turns it off, and every mode accepts turning it off.
 impl FlagField for Option<bool> {
     fn arity(&self) -> Arity {
         Arity::Switch
@@ -146,7 +149,7 @@ impl FlagField for Option<bool> {
         (*self == Some(false)).arguments()
     }
 
-    fn is_on(&self) -> bool {
+    fn is_set(&self) -> bool {
         *self == Some(true)
     }
 }

@@ -1,6 +1,6 @@
-//! Sweeps and evals. A study is a grid of ordinary sessions, its trials: one for each item and arm.
-//! A sweep's arms are runners and its items repeats. An eval's arms are ways of answering and its
-//! items questions.
+//! Sweeps and evals. A study is a grid of ordinary sessions, called trials, with one trial for each
+//! item and arm. In a sweep, the arms are runners and the items are repeats of the task. In an
+//! eval, the arms are ways of answering and the items are questions.
 
 mod request;
 mod results;
@@ -15,7 +15,7 @@ pub use self::{
 };
 use crate::{Budget, SessionId, Spend, Status, string_enum};
 
-/// It has the form of a session's.
+/// A study's id, which has the same format as a session's id.
 pub type StudyId = SessionId;
 
 string_enum! {
@@ -25,27 +25,30 @@ string_enum! {
     }
 }
 
-/// What is stored of a study, so it only ever gains optional fields.
+/// The definition of a study. The plan is stored as JSON, so it only ever gains optional fields.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StudyPlan {
     pub kind: StudyKind,
     pub title: String,
     pub arms: Vec<String>,
-    /// In a sweep, `answer` is the text to expect, if there is one.
+    /// An eval's questions or a sweep's repeats. In a sweep, `answer` is the expected text, if any.
     pub items: Vec<EvalQuestion>,
     pub calls: u32,
 }
 
+/// A study's title, status and progress, without its results.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = StudyListing)]
 pub struct StudyListing {
     pub id: SessionId,
     pub kind: StudyKind,
     pub title: String,
-    /// `paused` means that its budget or a monthly cap is spent.
+    /// The study's overall status. `paused` means that its budget or a monthly cap has been
+    /// reached.
     pub status: Status,
     pub trials: u32,
     pub trials_done: u32,
-    /// How many turns it takes if none has to be repeated.
+    /// The number of turns that the study takes if none has to be repeated.
     pub calls: u32,
     pub budget: Budget,
     pub owner: Option<String>,
@@ -64,7 +67,7 @@ impl StudyListing {
     }
 }
 
-/// The sum of some trials' spend.
+/// Adds up the spend of several trials.
 pub fn total<'a>(spends: impl IntoIterator<Item = &'a Spend>) -> Spend {
     let mut sum = Spend::default();
     for spend in spends {

@@ -8,21 +8,22 @@ use crate::{Effort, Network, SeatRequest};
 pub struct SweepRequest {
     #[schema(required = true, min_length = 1)]
     pub task: String,
-    /// The files of an Agent Skill, `SKILL.md` among them.
+    /// The files of an Agent Skill, including `SKILL.md`.
     pub skill: Vec<SkillFile>,
-    /// By model. All of them by default.
+    /// The runners to compare, named by model. The default is all runners.
     pub runners: Vec<String>,
-    /// How often each runner does the task. 1 by default.
+    /// The number of times that each runner does the task. The default is 1.
     pub repeat: Option<u32>,
-    /// A shell command that passes a trial by exiting with 0. It runs in the trial's sandbox.
+    /// A shell command that runs in each trial's sandbox. The trial passes if the command exits
+    /// with 0.
     pub check: Option<String>,
-    /// Text that a reply must hold to pass.
+    /// Text that a reply must contain for its trial to pass.
     pub expect: Option<String>,
     pub read: Vec<String>,
     pub network: Option<Network>,
     pub label: Option<String>,
     pub private: bool,
-    /// For all the trials together.
+    /// The budget for all the trials together, in US dollars.
     pub max_budget: Option<f64>,
     pub max_tokens: Option<u64>,
 }
@@ -30,7 +31,7 @@ pub struct SweepRequest {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SkillFile {
-    /// Within the skill's folder.
+    /// The file's path within the skill's folder.
     pub path: String,
     pub base64: String,
     #[serde(default)]
@@ -49,18 +50,18 @@ pub struct EvalQuestion {
 pub struct EvalRequest {
     #[schema(required = true, min_items = 1)]
     pub questions: Vec<EvalQuestion>,
-    /// As for a panel.
+    /// The seats, written as in a request for a panel.
     pub seats: Vec<SeatRequest>,
     pub backend: Option<SeatRequest>,
-    /// 3 by default.
+    /// The number of seats. The default is 3.
     pub agents: Option<usize>,
-    /// 2 by default.
+    /// The number of rounds. The default is 2.
     pub rounds: Option<u32>,
     pub model: Option<String>,
     pub effort: Option<Effort>,
     pub label: Option<String>,
     pub private: bool,
-    /// For all the questions together.
+    /// The budget for all the questions together, in US dollars.
     pub max_budget: Option<f64>,
     pub max_tokens: Option<u64>,
 }

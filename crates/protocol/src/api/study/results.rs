@@ -4,23 +4,26 @@ use utoipa::ToSchema;
 use super::StudyListing;
 use crate::{SessionId, Spend, string_enum};
 
+/// A sweep or an eval, with its results so far.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Study {
     #[serde(flatten)]
     pub listing: StudyListing,
-    /// Why it has halted short of its end.
+    /// The reason why the study halted before finishing, if it did.
     pub why: Option<String>,
     pub spend: Spend,
     pub arms: Vec<Arm>,
-    /// An eval's.
+    /// The comparisons between an eval's arms. A sweep has none.
     pub differences: Vec<ArmComparison>,
-    /// From an eval's panel's first round to its last: its majority, and each seat's own answer.
+    /// How often the majority answer of an eval's panel changed between the first round and the
+    /// last. `seats_turned` counts the same for each seat's own answer.
     pub panel_turned: Option<AnswerChanges>,
     pub seats_turned: Option<AnswerChanges>,
     pub items: Vec<StudyItem>,
 }
 
-/// An eval counts only the questions that every arm has finished.
+/// The results of one arm of a study: a runner in a sweep, or a way of answering in an eval. An
+/// eval counts only the questions that every arm has finished.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Arm {
     pub name: String,
@@ -28,9 +31,9 @@ pub struct Arm {
     pub right: u32,
     pub wrong: u32,
     pub unreadable: u32,
-    /// `right` out of `finished`. Absent if nothing is finished or nothing was checked.
+    /// The ratio of `right` to `finished`. Absent if no trial has finished or none was checked.
     pub rate: Option<Interval>,
-    /// Of the trials that are counted.
+    /// The total spend of the trials that are counted.
     pub spend: Spend,
     pub replies: u32,
     pub unreadable_replies: u32,
@@ -56,13 +59,13 @@ impl std::fmt::Display for Interval {
     }
 }
 
-/// `arm`'s accuracy less `baseline`'s, on the same questions.
+/// The accuracy of `arm` minus the accuracy of `baseline`, on the same questions.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ArmComparison {
     pub arm: String,
     pub baseline: String,
     pub gain: Interval,
-    /// The questions that only one of the two got right.
+    /// The number of questions that only `arm` got right. `only_baseline` counts the reverse.
     pub only_arm: u32,
     pub only_baseline: u32,
     pub p_value: f64,
@@ -73,11 +76,11 @@ impl std::fmt::Display for ArmComparison {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let [value, low, high] = [self.gain.value, self.gain.low, self.gain.high]
             .map(|share| (share * 100.0).round() as i32);
-        let reading = match (self.within_noise, self.gain.value > 0.0) {
-            (true, _) => "This is within the noise".to_owned(),
-            (_, better) => {
-                format!("The {} did {}", self.arm, if better { "better" } else { "worse" })
-            }
+        let reading = if self.within_noise {
+            "This is within the noise".to_owned()
+        } else {
+            let direction = if self.gain.value > 0.0 { "better" } else { "worse" };
+            format!("The {} did {direction}", self.arm)
         };
         write!(
             f,
@@ -87,6 +90,7 @@ impl std::fmt::Display for ArmComparison {
     }
 }
 
+/// The number of answers that arguing changed from right to wrong, and from wrong to right.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[schema(as = Turned)]
 pub struct AnswerChanges {
@@ -94,30 +98,34 @@ pub struct AnswerChanges {
     pub wrong_to_right: u32,
 }
 
+/// One question of an eval, or one repeat of a sweep's task, with its trials.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct StudyItem {
     pub question: String,
     pub expected: String,
-    /// In the order of the arms.
+    /// The item's trials, in the order of the arms.
     pub trials: Vec<Trial>,
 }
 
 string_enum! {
+    /// The score of a finished trial.
+    #[schema(as = Outcome)]
     Outcome, "an outcome" {
         Right = "right",
         Wrong = "wrong",
-        /// No answer could be read out of the replies.
+        /// No answer could be parsed from the replies.
         Unreadable = "unreadable",
-        /// A sweep that has no check.
+        /// The trial belongs to a sweep that has no check.
         Unchecked = "unchecked",
     }
 }
 
+/// One session of a study, in which one arm attempts one item.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Trial {
     pub session: SessionId,
     pub status: String,
-    /// Absent until it is finished.
+    /// The trial's outcome. Absent until the trial has finished.
     pub outcome: Option<Outcome>,
     /// An eval's answer, or the start of a sweep's output.
     pub answer: Option<String>,
@@ -134,7 +142,7 @@ impl Study {
         if self.is_sweep() { "Pass rate" } else { "Accuracy" }
     }
 
-    /// A trial's outcome as people are told it, or its status.
+    /// Returns the label for a trial's outcome, or the trial's status if it has no outcome yet.
     pub fn word_for(&self, trial: &Trial) -> String {
         match trial.outcome {
             Some(Outcome::Right) if self.is_sweep() => "passed",
@@ -145,7 +153,7 @@ impl Study {
         .to_owned()
     }
 
-    /// The headings, and a row for each arm.
+    /// Returns the table of results: a row of headings, then a row for each arm.
     pub fn table(&self) -> Vec<Vec<String>> {
         let (arm, right) = if self.is_sweep() { ("Model", "Passed") } else { ("Arm", "Right") };
         let rate = format!("{} (95% CI)", self.rate_name());
@@ -169,13 +177,16 @@ impl Study {
             .into_iter()
             .chain(self.arms.iter().map(row))
             .collect();
-        for row in rows.iter_mut().filter(|_| self.is_sweep()) {
-            drop(row.remove(3));
+        if self.is_sweep() {
+            // A sweep has no "Unreadable" column.
+            for row in &mut rows {
+                row.remove(3);
+            }
         }
         rows
     }
 
-    /// What an eval found, a sentence at a time.
+    /// Returns an eval's conclusions, as separate sentences.
     pub fn findings(&self) -> Vec<String> {
         let mut findings: Vec<String> =
             self.differences.iter().map(|difference| format!("The {difference}")).collect();
@@ -183,15 +194,16 @@ impl Study {
             ("the panel's majority", self.panel_turned),
             ("a seat's own answer", self.seats_turned),
         ] {
-            findings.extend(turned.map(|AnswerChanges { right_to_wrong, wrong_to_right }| {
-                let [worse, better] = [right_to_wrong, wrong_to_right].map(|times| crate::text::count(times.into(), "time"));
-                format!("Arguing turned {whose} from right to wrong {worse}, and from wrong to right {better}.")
-            }));
+            if let Some(AnswerChanges { right_to_wrong, wrong_to_right }) = turned {
+                let worse = crate::text::count(right_to_wrong.into(), "time");
+                let better = crate::text::count(wrong_to_right.into(), "time");
+                findings.push(format!(
+        "Arguing turned {whose} from right to wrong {worse}, and from wrong to right {better}."
+    ));
+            }
         }
-        let (unreadable, all) = self
-            .arms
-            .iter()
-            .fold((0, 0), |sum, arm| (sum.0 + arm.unreadable_replies, sum.1 + arm.replies));
+        let unreadable: u32 = self.arms.iter().map(|arm| arm.unreadable_replies).sum();
+        let all: u32 = self.arms.iter().map(|arm| arm.replies).sum();
         if unreadable > 0 {
             findings.push(format!(
                 "No answer could be read in {unreadable} of {all} replies. Those had no vote."
