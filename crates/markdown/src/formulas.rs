@@ -1,45 +1,47 @@
-//! Telling a formula from money, shell variables and escaped brackets.
+//! Distinguishes TeX formulas from prices, shell variables and escaped brackets.
 
-/// The length of the formula, with its delimiters, that starts at `at`. `line` is what stands before
-/// it on its line. Each search ends at the next delimiter of its kind, so a whole text takes linear time.
-pub(crate) fn length_at(text: &str, at: usize, line: &str) -> Option<usize> {
-    let rest = &text[at..];
+/// Returns the length, including delimiters, of the formula that starts at byte `offset`, or `None`
+/// if no formula starts there. `line` is the text before `offset` on the same line. Each search
+/// ends at the next delimiter of the same kind, so scanning a whole text takes linear time.
+pub(crate) fn formula_length_at(text: &str, offset: usize, line: &str) -> Option<usize> {
+    let rest = &text[offset..];
     let (open, close) = delimiters(rest)?;
     let inside = &rest[open.len()..];
-    let tex = &inside[..closer(inside, open, close)?];
+    let tex = &inside[..find_closing_delimiter(inside, open, close)?];
     let after = &inside[tex.len() + close.len()..];
     if !tex.contains(|c: char| !c.is_whitespace())
         || (close == "$$" && after.starts_with('$') && !tex.contains(['\\', '^']))
     {
         return None;
     }
-    let has_signs = tex.contains(['\\', '^', '_', '=', '+', '<']);
+    let has_math_symbols = tex.contains(['\\', '^', '_', '=', '+', '<']);
     let is_formula = match open {
-        "$" => is_between_dollars(line, tex, after),
-        "$$" => has_signs || !(has_word(tex) || tex.contains('|')),
-        "\\(" => has_signs || !has_word(tex),
-        // Markdown also writes a plain `[1]` in this way.
+        "$" => is_inline_dollar_formula(line, tex, after),
+        "$$" => has_math_symbols || !(has_word(tex) || tex.contains('|')),
+        "\\(" => has_math_symbols || !has_word(tex),
+        // Markdown also uses `\[` to escape ordinary brackets, as in `\[1\]`.
         _ if tex.contains(['"', '“']) && !tex.contains('\\') => false,
-        _ => has_signs || tex.starts_with(char::is_whitespace) && !has_word(tex),
+        _ => has_math_symbols || tex.starts_with(char::is_whitespace) && !has_word(tex),
     };
     is_formula.then_some(open.len() + tex.len() + close.len())
 }
 
-/// The opening and closing delimiters of a formula that starts as `text` does.
+/// Returns the opening delimiter that `text` starts with, and the matching closing delimiter.
 pub(crate) fn delimiters(text: &str) -> Option<(&'static str, &'static str)> {
     [("$$", "$$"), ("$", "$"), ("\\(", "\\)"), ("\\[", "\\]")]
         .into_iter()
         .find(|(open, _)| text.starts_with(open))
 }
 
-/// A formula never runs into code or past its paragraph.
-fn closer(inside: &str, open: &str, close: &str) -> Option<usize> {
+/// Returns the offset of the closing delimiter in `inside`. The search gives up at code, at another
+/// opening delimiter and at the end of the paragraph.
+fn find_closing_delimiter(inside: &str, open: &str, close: &str) -> Option<usize> {
     let mut is_escaped = false;
     let mut line_is_blank = false;
-    for (at, character) in inside.char_indices() {
-        let rest = &inside[at..];
+    for (offset, character) in inside.char_indices() {
+        let rest = &inside[offset..];
         if !is_escaped && rest.starts_with(close) {
-            return Some(at);
+            return Some(offset);
         }
         let ends_paragraph = character == '\n' && line_is_blank;
         let is_code = character == '`' || rest.starts_with("~~~");
@@ -52,7 +54,8 @@ fn closer(inside: &str, open: &str, close: &str) -> Option<usize> {
     None
 }
 
-fn is_between_dollars(before: &str, tex: &str, after: &str) -> bool {
+/// Whether `tex`, which stands between two single dollar signs, looks like a formula.
+fn is_inline_dollar_formula(before: &str, tex: &str, after: &str) -> bool {
     let is_digit = |c: char| c.is_ascii_digit();
     let is_alphanumeric = |c: char| c.is_ascii_alphanumeric();
     if after.starts_with(is_digit) || before.ends_with(is_alphanumeric) {
@@ -64,7 +67,7 @@ fn is_between_dollars(before: &str, tex: &str, after: &str) -> bool {
     match (tex.starts_with(char::is_whitespace), tex.ends_with(char::is_whitespace)) {
         (false, false) if has_commands && (is_one_line || !is_price) => true,
         _ if !is_one_line => false,
-        // `$x^2 $`, but not `$HOME\bin or $PATH`.
+        // With a space on one side, accept `$x^2 $` but not `$HOME\bin or $PATH`.
         (false, true) | (true, false) => {
             has_commands
                 && !has_word(tex)
@@ -79,7 +82,7 @@ fn is_between_dollars(before: &str, tex: &str, after: &str) -> bool {
             let has_symbol = tex.contains(char::is_alphanumeric) || tex.chars().count() == 1;
             has_symbol && !(starts_variable || is_price || has_prose || is_cut_off || tex == "|")
         }
-        // `$ x^2 $`, but not `5 $ = 4 € and 10 $`.
+        // With a space on both sides, accept `$ x^2 $` but not `5 $ = 4 € and 10 $`.
         (true, true) if !before.trim_end().ends_with(is_digit) => {
             let is_letter = matches!(tex.trim().as_bytes(), [one] if one.is_ascii_alphabetic());
             has_commands || is_letter || (tex.contains(['=', '_', '+']) && !has_word(tex))

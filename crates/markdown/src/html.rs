@@ -1,4 +1,4 @@
-//! The tree as HTML that can run nothing and load nothing.
+//! Renders Markdown as sanitised HTML that cannot run scripts or load resources.
 
 use std::{borrow::Cow, fmt, sync::LazyLock};
 
@@ -14,17 +14,19 @@ use crate::{
     parse::{options, parse},
 };
 
-// Past these, a reply is shown with less finery, so that no text costs much more than its length.
-/// The code that is highlighted on one page.
-const HIGHLIGHTED_BYTES: usize = 100_000;
-const HIGHLIGHTED_LINE_BYTES: usize = 1_000;
-/// The TeX that is typeset on one page.
-const TYPESET_BYTES: usize = 100_000;
-/// How many times longer than a text its HTML may be, and the most that it may be in all.
-const GROWTH: usize = 40;
-const HTML_BYTES: usize = 2_000_000;
+// Beyond these limits a reply gets less formatting, so that the cost of rendering a text stays
+// roughly proportional to its length.
+/// The maximum amount of code that is syntax-highlighted on one page.
+const MAX_HIGHLIGHTED_BYTES: usize = 100_000;
+const MAX_HIGHLIGHTED_LINE_BYTES: usize = 1_000;
+/// The maximum amount of TeX that is typeset on one page.
+const MAX_TYPESET_BYTES: usize = 100_000;
+/// How many times longer than its source text the HTML may be.
+const MAX_GROWTH_FACTOR: usize = 40;
+/// The maximum size of the HTML for one text.
+const MAX_HTML_BYTES: usize = 2_000_000;
 
-const CODE: &str = "<pre tabindex=\"0\">";
+const CODE_BLOCK_TAG: &str = "<pre tabindex=\"0\">";
 const COPY_BUTTON: &str =
     "<button type=\"button\" class=\"copy-code scripted\" aria-label=\"Copy the code\"></button>";
 
@@ -39,14 +41,15 @@ static SANITISER: LazyLock<ammonia::Builder<'static>> = LazyLock::new(|| {
         .url_relative(ammonia::UrlRelative::Deny)
         .link_rel(Some("noopener noreferrer nofollow"))
         .set_tag_attribute_value("a", "target", "_blank")
-        // What scrolls has to be reachable by keyboard.
+        // A scrollable code block has to be reachable by keyboard.
         .set_tag_attribute_value("pre", "tabindex", "0")
         .add_tag_attributes("span", ["class"])
         .add_tags(mathml::TAGS)
         .attribute_filter(|tag, attribute, value| {
             let prefix = if tag == "span" { "hl-" } else { mathml::CLASS_PREFIX };
-            let is_ours = |class: &str| class.starts_with(prefix);
-            (attribute != "class" || value.split(' ').all(is_ours)).then_some(Cow::Borrowed(value))
+            let is_allowed = |class: &str| class.starts_with(prefix);
+            (attribute != "class" || value.split(' ').all(is_allowed))
+                .then_some(Cow::Borrowed(value))
         });
     for tag in mathml::TAGS {
         sanitiser.add_tag_attributes(tag, mathml::ATTRIBUTES);
@@ -54,25 +57,31 @@ static SANITISER: LazyLock<ammonia::Builder<'static>> = LazyLock::new(|| {
     sanitiser
 });
 
-/// What a page may still spend.
-struct Budget {
+/// The number of bytes that may still be highlighted and typeset on the current page.
+struct RenderBudget {
     code_bytes: usize,
     tex_bytes: usize,
 }
 
-/// The HTML for each text of one page. Call it where blocking is allowed.
+/// Returns the HTML for each of the texts on one page. This is CPU-heavy, so call it only where
+/// blocking is allowed.
 pub fn render(texts: &[String]) -> Vec<String> {
-    let mut budget = Budget { code_bytes: HIGHLIGHTED_BYTES, tex_bytes: TYPESET_BYTES };
-    texts.iter().map(|text| formatted(text, &mut budget).unwrap_or_else(|| plain(text))).collect()
+    let mut budget =
+        RenderBudget { code_bytes: MAX_HIGHLIGHTED_BYTES, tex_bytes: MAX_TYPESET_BYTES };
+    texts
+        .iter()
+        .map(|text| render_formatted(text, &mut budget).unwrap_or_else(|| render_plain(text)))
+        .collect()
 }
 
-fn plain(text: &str) -> String {
+fn render_plain(text: &str) -> String {
     let mut html = String::from("<div class=\"plain\">");
     let _ = comrak::html::escape(&mut html, text);
     html + "</div>"
 }
 
-fn formatted(text: &str, budget: &mut Budget) -> Option<String> {
+/// Returns `text` as formatted HTML, or `None` if it is too large or too deeply nested to format.
+fn render_formatted(text: &str, budget: &mut RenderBudget) -> Option<String> {
     let arena = Arena::new();
     let root = parse(&arena, text)?;
     let mut code_bytes = 0;
@@ -81,9 +90,9 @@ fn formatted(text: &str, budget: &mut Budget) -> Option<String> {
     for node in root.descendants() {
         let value = &mut node.data.borrow_mut().value;
         match value {
-            // Loading an image would tell its host what is in its address.
+            // Images become links, because loading one would send any data in its URL to its host.
             NodeValue::Image(target) => *value = NodeValue::Link(target.clone()),
-            // The page has headings of its own above these.
+            // Headings are demoted, because the page has its own headings above them.
             NodeValue::Heading(heading) => heading.level = (heading.level + 3).min(6),
             NodeValue::CodeBlock(code) if code.fenced => {
                 code_bytes += code.literal.len() + code.info.len();
@@ -98,17 +107,23 @@ fn formatted(text: &str, budget: &mut Budget) -> Option<String> {
     let write = |highlights: bool, typesets: bool| {
         for (index, (node, math)) in formulas.iter().enumerate() {
             let mathml = typeset.get(index).filter(|_| typesets).cloned().flatten();
-            node.data_mut().value = mathml.map_or_else(|| mathml::source(math), NodeValue::Raw);
+            node.data_mut().value =
+                mathml.map_or_else(|| mathml::source_as_code(math), NodeValue::Raw);
         }
         let mut plugins = Plugins::default();
         plugins.render.codefence_syntax_highlighter = highlights.then(|| &*HIGHLIGHTER as _);
-        let most = (2_000 + text.len() * GROWTH).min(HTML_BYTES);
-        let mut html = Bounded { text: String::new(), most };
+        let max_bytes = (2_000 + text.len() * MAX_GROWTH_FACTOR).min(MAX_HTML_BYTES);
+        let mut html = BoundedString { text: String::new(), max_bytes };
         comrak::format_html_with_plugins(root, &options(), &mut html, &plugins).ok()?;
         // Quotation marks in text and attributes are escaped, so only a real tag matches.
-        Some(SANITISER.clean(&html.text).to_string().replace(CODE, &format!("{COPY_BUTTON}{CODE}")))
+        Some(
+            SANITISER
+                .clean(&html.text)
+                .to_string()
+                .replace(CODE_BLOCK_TAG, &format!("{COPY_BUTTON}{CODE_BLOCK_TAG}")),
+        )
     };
-    if (1..=budget.code_bytes).contains(&code_bytes) && longest_line <= HIGHLIGHTED_LINE_BYTES {
+    if (1..=budget.code_bytes).contains(&code_bytes) && longest_line <= MAX_HIGHLIGHTED_LINE_BYTES {
         budget.code_bytes -= code_bytes;
         if let Some(html) = write(true, true) {
             return Some(html);
@@ -117,14 +132,15 @@ fn formatted(text: &str, budget: &mut Budget) -> Option<String> {
     write(false, true).or_else(|| write(false, false))
 }
 
-struct Bounded {
+/// A string buffer whose writes fail once it would exceed `max_bytes`.
+struct BoundedString {
     text: String,
-    most: usize,
+    max_bytes: usize,
 }
 
-impl fmt::Write for Bounded {
+impl fmt::Write for BoundedString {
     fn write_str(&mut self, more: &str) -> fmt::Result {
-        if self.text.len() + more.len() > self.most {
+        if self.text.len() + more.len() > self.max_bytes {
             return Err(fmt::Error);
         }
         self.text.write_str(more)

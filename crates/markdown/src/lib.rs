@@ -1,8 +1,8 @@
-//! Models' Markdown, parsed as they mean it, and rendered as HTML that can run nothing and load
-//! nothing.
+//! Parses the Markdown that models write, and renders it for a terminal or as HTML that cannot run
+//! scripts or load resources.
 //!
-//! Pages and the check of quotations both start from [`parse`], so they agree on what a text says.
-//! Rendering as HTML needs the feature `html`.
+//! Page rendering and quotation checking both start from [`parse`], so they agree on what a text
+//! says. Rendering as HTML needs the feature `html`.
 
 mod formulas;
 #[cfg(feature = "html")]

@@ -1,30 +1,30 @@
-//! Hiding from the parser the punctuation that a model does not mean as Markdown.
+//! Hides from the parser any punctuation that a model does not intend as Markdown.
 //!
-//! Each such mark is swapped for a private-use character, and swapped back in the parsed tree. That
-//! restores code and addresses exactly, so nothing here needs to know where they are.
+//! Each such character is swapped for a private-use character, and swapped back in the parsed tree.
+//! That restores code and URLs exactly, so this module does not need to know where they are.
 
 use crate::formulas;
 
-/// The stand-in for an ASCII character is this far above it.
-const OFFSET: u32 = 0x10_ff00;
+/// An ASCII character is masked by adding this offset to its code point.
+const MASK_OFFSET: u32 = 0x10_ff00;
 pub(crate) const FORMULA_START: char = '\u{10ff80}';
 pub(crate) const FORMULA_END: char = '\u{10ff81}';
-/// The parser takes it for a letter.
+/// A placeholder that the parser treats as a letter, and that unmasking removes.
 const FILLER: char = '\u{10ff82}';
 
 fn is_reserved(character: char) -> bool {
-    (OFFSET..=FILLER as u32).contains(&(character as u32))
+    (MASK_OFFSET..=FILLER as u32).contains(&(character as u32))
 }
 
-fn stand_in(character: char) -> char {
-    let masked = char::from_u32(OFFSET + character as u32);
+fn mask_character(character: char) -> char {
+    let masked = char::from_u32(MASK_OFFSET + character as u32);
     masked.filter(|_| character.is_ascii_punctuation()).unwrap_or(character)
 }
 
 pub(crate) fn unmask(text: &str) -> String {
     let original = |character: char| {
         if is_reserved(character) {
-            char::from_u32(character as u32 - OFFSET).filter(char::is_ascii_punctuation)
+            char::from_u32(character as u32 - MASK_OFFSET).filter(char::is_ascii_punctuation)
         } else {
             Some(character)
         }
@@ -35,16 +35,16 @@ pub(crate) fn unmask(text: &str) -> String {
 pub(crate) fn mask(text: &str) -> String {
     let text = text.replace(is_reserved, "\u{fffd}");
     let mut masked = String::with_capacity(text.len());
-    let mut at = 0;
+    let mut offset = 0;
     let mut line_start = 0;
     let mut emphasis = OpenEmphasis::default();
-    while let Some(character) = text[at..].chars().next() {
-        let line = &text[line_start..at];
-        let rest = &text[at..];
-        if let Some(length) = formulas::length_at(&text, at, line) {
+    while let Some(character) = text[offset..].chars().next() {
+        let line = &text[line_start..offset];
+        let rest = &text[offset..];
+        if let Some(length) = formulas::formula_length_at(&text, offset, line) {
             mask_formula(&rest[..length], line, &mut masked);
-            line_start = rest[..length].rfind('\n').map_or(line_start, |end| at + end + 1);
-            at += length;
+            line_start = rest[..length].rfind('\n').map_or(line_start, |end| offset + end + 1);
+            offset += length;
             continue;
         }
         let run = || rest.len() - rest.trim_start_matches(character).len();
@@ -54,7 +54,7 @@ pub(crate) fn mask(text: &str) -> String {
             '~' => (run(), run() == 1),
             '_' => dunder_length(rest).map_or_else(|| (run(), false), |length| (length, true)),
             '*' => {
-                // Without this, `**Cost:**5` would not close.
+                // The filler lets the parser close the bold text in `**Cost:**5`.
                 if run() == 2 && emphasis.bold && line.ends_with([':', '.', '!', '?']) {
                     masked.push(FILLER);
                 }
@@ -64,34 +64,37 @@ pub(crate) fn mask(text: &str) -> String {
                 if line.trim().is_empty() {
                     emphasis = OpenEmphasis::default();
                 }
-                line_start = at + 1;
+                line_start = offset + 1;
                 (1, false)
             }
             other => (other.len_utf8(), false),
         };
-        masked.extend(rest[..length].chars().map(|c| if is_literal { stand_in(c) } else { c }));
-        at += length;
+        masked
+            .extend(rest[..length].chars().map(|c| if is_literal { mask_character(c) } else { c }));
+        offset += length;
     }
     masked
 }
 
-/// All its punctuation is masked, so that a line of it starts no list or heading, and `|` no cell.
+/// Appends `formula` to `masked` with all its punctuation masked, so that none of its lines starts
+/// a list or a heading, and no `|` starts a table cell.
 fn mask_formula(formula: &str, line: &str, masked: &mut String) {
     let is_quoted = formula.contains('\n') && line.trim_start().starts_with('>');
     masked.push(FORMULA_START);
     for line in formula.split_inclusive('\n') {
         let tex = if is_quoted { line.trim_start_matches([' ', '>']) } else { line };
         masked.push_str(&line[..line.len() - tex.len()]);
-        masked.extend(tex.chars().map(stand_in));
+        masked.extend(tex.chars().map(mask_character));
     }
     masked.push(FORMULA_END);
 }
 
-/// The length of a name such as `__init__` or `__FILE__` at the start of `text`.
+/// Returns the length of a name such as `__init__` or `__FILE__` at the start of `text`.
 fn dunder_length(text: &str) -> Option<usize> {
-    const LONGEST: usize = 60;
+    const MAX_NAME_BYTES: usize = 60;
     let rest = text.strip_prefix("__")?;
-    let length = rest.bytes().take(LONGEST).take_while(|b| b.is_ascii_alphanumeric() || *b == b'_');
+    let length =
+        rest.bytes().take(MAX_NAME_BYTES).take_while(|b| b.is_ascii_alphanumeric() || *b == b'_');
     let name = &rest[..rest[..length.count()].find("__")?];
     let has = |case: fn(&u8) -> bool| name.as_bytes().iter().any(case);
     (has(u8::is_ascii_lowercase) != has(u8::is_ascii_uppercase) && !name.starts_with('_'))
@@ -121,14 +124,19 @@ impl OpenEmphasis {
         if run <= 2 && (is_operator || is_wildcard) && (!is_open || is_numeric) {
             return true;
         }
+
         let next = |is_open: bool| match (left.is_whitespace(), right.is_whitespace()) {
             (true, true) => is_open,
             (true, false) => true,
             (false, true) => false,
             (false, false) => !is_open,
         };
-        self.italic = if run % 2 == 1 { next(self.italic) } else { self.italic };
-        self.bold = if run >= 2 { next(self.bold) } else { self.bold };
+        if run % 2 == 1 {
+            self.italic = next(self.italic);
+        }
+        if run >= 2 {
+            self.bold = next(self.bold);
+        }
         false
     }
 }

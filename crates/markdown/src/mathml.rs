@@ -1,4 +1,5 @@
-//! TeX as MathML. It needs no script, font or inline style, which pages and exports forbid.
+//! Converts TeX to MathML. MathML needs no scripts, fonts or inline styles, all of which are
+//! forbidden in pages and exports.
 
 use std::thread;
 
@@ -9,9 +10,9 @@ use pulldown_latex::{
     event::{Content, Dimension, DimensionUnit, Visual},
 };
 
-use crate::parse::DEEPEST;
+use crate::parse::MAX_DEPTH;
 
-// What the sanitiser lets through.
+// The HTML sanitiser allows these MathML tags, attributes and classes.
 pub(crate) const TAGS: [&str; 19] = [
     "math",
     "mrow",
@@ -51,12 +52,14 @@ pub(crate) const ATTRIBUTES: [&str; 14] = [
 ];
 pub(crate) const CLASS_PREFIX: &str = "menv-";
 
-const FORMULA_BYTES: usize = 4_000;
-/// The library recurses on each command of a chain such as `\not\not\not`. This holds the longest.
+const MAX_FORMULA_BYTES: usize = 4_000;
+/// The stack size of the typesetting thread. `pulldown_latex` recurses once for each command in a
+/// chain such as `\not\not\not`, and this size is enough for the longest allowed formula.
 const STACK_BYTES: usize = 128 << 20;
 
-/// What models often write and the library lacks. It has no box for a formula, so one colour stands
-/// for it until the MathML is written.
+/// Definitions of commands that models often use and `pulldown_latex` lacks. The library cannot
+/// draw a box, so `\boxed` sets a marker colour that is replaced with a class in the finished
+/// MathML.
 const MACROS: &str = concat!(
     r"\def\boxed#1{{\color{##010203}#1}}\def\tag#1{\qquad\text{(#1)}}\def\label#1{}",
     r"\def\mbox#1{\text{#1}}\def\textnormal#1{\text{#1}}\def\bm#1{\boldsymbol{#1}}",
@@ -65,18 +68,19 @@ const MACROS: &str = concat!(
     r"\def\bold#1{\mathbf{#1}}\def\emph#1{\textit{#1}}\def\mod{\quad\bmod}\def\allowbreak{}",
 );
 const BOX_COLOUR: &str = r#" style="color: rgb(1 2 3)""#;
-/// With these, a short formula can expand to a very long one.
-const DEFINITIONS: [&str; 6] =
+/// The commands that define macros. They are rejected because they let a short formula expand to a
+/// very long one.
+const DEFINING_COMMANDS: [&str; 6] =
     [r"\def", r"\let", r"\futurelet", r"\newcommand", r"\renewcommand", r"\providecommand"];
 
-/// The MathML of each formula that is valid and fits in `bytes_left`. The list is empty if the
-/// library fails.
+/// Returns the MathML of each formula, with `None` for one that is invalid or does not fit in
+/// `bytes_left`. The list is empty if no formula fits or the typesetting thread fails.
 pub(crate) fn typeset<'a>(
     formulas: impl Iterator<Item = &'a NodeMath>,
     bytes_left: &mut usize,
 ) -> Vec<Option<String>> {
     let mut admit = |math: &'a NodeMath| {
-        let bytes = Some(math.literal.len()).filter(|bytes| *bytes <= FORMULA_BYTES)?;
+        let bytes = Some(math.literal.len()).filter(|bytes| *bytes <= MAX_FORMULA_BYTES)?;
         *bytes_left = bytes_left.checked_sub(bytes)?;
         Some(math)
     };
@@ -84,15 +88,15 @@ pub(crate) fn typeset<'a>(
     if admitted.iter().all(Option::is_none) {
         return Vec::new();
     }
-    let all = || admitted.iter().map(|math| math.and_then(with_source)).collect();
+    let all = || admitted.iter().map(|math| math.and_then(to_mathml_with_source)).collect();
     thread::scope(|scope| {
         thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, all).ok()?.join().ok()
     })
     .unwrap_or_default()
 }
 
-/// A formula as it was written.
-pub(crate) fn source(math: &NodeMath) -> NodeValue {
+/// Returns an inline code node that shows the formula as it was written.
+pub(crate) fn source_as_code(math: &NodeMath) -> NodeValue {
     let (open, close) = match (math.dollar_math, math.display_math) {
         (true, false) => ("$", "$"),
         (true, true) => ("$$", "$$"),
@@ -104,20 +108,21 @@ pub(crate) fn source(math: &NodeMath) -> NodeValue {
     NodeValue::Code(code)
 }
 
-/// The MathML keeps its TeX, so that a page can find a quotation that has the formula in it.
-fn with_source(math: &NodeMath) -> Option<String> {
+/// Returns the MathML with the TeX source in its `alttext` attribute, so that a page can find a
+/// quotation that contains the formula.
+fn to_mathml_with_source(math: &NodeMath) -> Option<String> {
     let mut opening = String::from("<math alttext=\"");
     comrak::html::escape(&mut opening, &math.literal).ok()?;
     Some(to_mathml(math)?.replacen("<math", &(opening + "\""), 1))
 }
 
 fn to_mathml(math: &NodeMath) -> Option<String> {
-    if DEFINITIONS.iter().any(|command| math.literal.contains(command)) {
+    if DEFINING_COMMANDS.iter().any(|command| math.literal.contains(command)) {
         return None;
     }
-    // To TeX, `25%` would start a comment that hides the rest of the line.
+    // In TeX, the `%` in `25%` would start a comment that hides the rest of the line.
     let tex = math.literal.replace(r"\%", "%").replace('%', r"\%");
-    // The library keeps a plain comma inside its number, and puts a space after this one.
+    // The library keeps a plain comma inside a number, but would put a space after `{,}`.
     let tex = format!("{MACROS}{}", tex.replace("{,}", ","));
     let storage = Storage::new();
     let events = Parser::new(&tex, &storage).collect::<Result<Vec<_>, _>>().ok()?;
@@ -125,9 +130,11 @@ fn to_mathml(math: &NodeMath) -> Option<String> {
     if !events.iter().all(is_harmless) {
         return None;
     }
+
     let events = events.into_iter().zip(&texts).map(|(event, text)| match event {
         Event::Content(Content::Text(_)) => Event::Content(Content::Text(text)),
-        // A negative space needs an inline style, and only the width is kept of the others.
+        // A negative space would need an inline style, so it becomes zero. Other spaces keep only
+        // their width.
         Event::Space { width, .. } => {
             let width = width.filter(|width| width.value > 0.0);
             let width = width.unwrap_or(Dimension::new(0.0, DimensionUnit::Em));
@@ -135,6 +142,7 @@ fn to_mathml(math: &NodeMath) -> Option<String> {
         }
         other => other,
     });
+
     let display_mode = if math.display_math { DisplayMode::Block } else { DisplayMode::Inline };
     let mut mathml = String::new();
     let config = RenderConfig { display_mode, ..Default::default() };
@@ -142,27 +150,28 @@ fn to_mathml(math: &NodeMath) -> Option<String> {
     let mathml = mathml
         .replace(BOX_COLOUR, r#" class="menv-boxed""#)
         .replace(r#" class="mop-negated""#, r#" class="menv-negated""#);
-    (depth(&mathml) <= DEEPEST).then_some(mathml)
+    (nesting_depth(&mathml) <= MAX_DEPTH).then_some(mathml)
 }
 
-/// The library passes on the inside of `\text{…}` as it is, and gives `~` as an entity.
+/// Returns the text of a `\text{…}` event with its TeX escapes resolved. The library passes that
+/// text on unchanged, except that it turns `~` into an HTML entity.
 fn unescaped_text(event: &Event) -> String {
     let Event::Content(Content::Text(text)) = event else { return String::new() };
     let text = text.replace("&nbsp;", " ");
     let mut characters = text.chars().peekable();
-    let mut shown = String::new();
+    let mut unescaped = String::new();
     while let Some(character) = characters.next() {
         let escaped = characters.next_if(|next| character == '\\' && !next.is_alphabetic());
         match (character, escaped) {
             ('{' | '}', _) => {}
-            ('~', _) | (_, Some(',' | ';')) => shown.push(' '),
-            _ => shown.push(escaped.unwrap_or(character)),
+            ('~', _) | (_, Some(',' | ';')) => unescaped.push(' '),
+            _ => unescaped.push(escaped.unwrap_or(character)),
         }
     }
-    shown
+    unescaped
 }
 
-/// Whether it can neither write markup nor stretch the page.
+/// Whether `event` can neither inject markup nor stretch the page.
 fn is_harmless(event: &Event) -> bool {
     let is_small = |Dimension { value, unit }: &Dimension| match unit {
         DimensionUnit::Mu | DimensionUnit::Pt | DimensionUnit::Mm => *value <= 50.0,
@@ -178,16 +187,16 @@ fn is_harmless(event: &Event) -> bool {
     }
 }
 
-fn depth(mathml: &str) -> usize {
+fn nesting_depth(mathml: &str) -> usize {
     let mut depth = 0_usize;
-    let mut deepest = 0;
+    let mut max_depth = 0;
     for tag in mathml.split('<') {
         if tag.starts_with('/') {
             depth = depth.saturating_sub(1);
         } else if tag.starts_with('m') && !tag.starts_with("mspace") {
             depth += 1;
-            deepest = deepest.max(depth);
+            max_depth = max_depth.max(depth);
         }
     }
-    deepest
+    max_depth
 }

@@ -1,4 +1,4 @@
-//! Text to a tree, at a cost in proportion to its length.
+//! Parses Markdown into a syntax tree, at a cost proportional to the length of the text.
 
 use comrak::{
     Arena, Node, Options,
@@ -13,7 +13,7 @@ use crate::{
 
 const MAX_CELLS: usize = 20_000;
 const MAX_NODES: usize = 60_000;
-pub(crate) const DEEPEST: usize = 40;
+pub(crate) const MAX_DEPTH: usize = 40;
 
 pub(crate) fn options() -> Options<'static> {
     let mut options = Options::default();
@@ -22,39 +22,41 @@ pub(crate) fn options() -> Options<'static> {
     options.extension.autolink = true;
     options.extension.cjk_friendly_emphasis = true;
     options.render.hardbreaks = true;
-    // A model that writes `Vec<T>` or `<script>` means those characters.
+    // Raw HTML is escaped, because a model that writes `Vec<T>` or `<script>` means it literally.
     options.render.escape = true;
     options
 }
 
-/// The tree that pages show, or `None` for a text so large or deep that they show it as it is.
+/// Returns the syntax tree of `text`, or `None` if the text is so large or deeply nested that it
+/// should be shown unformatted.
 ///
 /// A formula is a `Math` node that holds its TeX without the delimiters. HTML nodes are shown as
-/// their characters.
+/// literal text.
 pub fn parse<'a>(arena: &'a Arena<'a>, text: &str) -> Option<Node<'a>> {
-    if text.len() > FORMATTED_BYTES || table_cells(text) > MAX_CELLS.min(text.len()) {
+    if text.len() > FORMATTED_BYTES || estimate_table_cells(text) > MAX_CELLS.min(text.len()) {
         return None;
     }
     let root = comrak::parse_document(arena, &mask(text), &options());
     let nodes: Vec<Node> = root.descendants().take(MAX_NODES + 1).collect();
-    if nodes.len() > MAX_NODES || nodes.iter().any(|node| node.ancestors().nth(DEEPEST).is_some()) {
+    if nodes.len() > MAX_NODES || nodes.iter().any(|node| node.ancestors().nth(MAX_DEPTH).is_some())
+    {
         return None;
     }
     for node in nodes {
-        restore(node);
-        restore_text(arena, node);
+        unmask_literals(node);
+        unmask_text(arena, node);
     }
     root.descendants().nth(MAX_NODES).is_none().then_some(root)
 }
 
-/// Unmasks whatever a node holds besides running text.
-fn restore(node: Node) {
+/// Unmasks the code, HTML and link targets in `node`. Its running text is handled separately.
+fn unmask_literals(node: Node) {
     let is_cell = |node: Node| matches!(node.data().value, NodeValue::TableCell);
     let is_in_cell = || node.ancestors().skip(1).any(is_cell);
     let value = &mut node.data_mut().value;
     let fields = match value {
-        // A cell has no other way to break a line. Elsewhere a model means the tag's characters.
-        NodeValue::HtmlInline(tag) if is_break(tag) && is_in_cell() => {
+        // `<br>` is the only way to break a line in a table cell. Elsewhere it is literal text.
+        NodeValue::HtmlInline(tag) if is_br_tag(tag) && is_in_cell() => {
             *value = NodeValue::LineBreak;
             return;
         }
@@ -70,14 +72,15 @@ fn restore(node: Node) {
     }
 }
 
-fn is_break(tag: &str) -> bool {
+fn is_br_tag(tag: &str) -> bool {
     tag.trim_end_matches(['>', '/', ' ']).eq_ignore_ascii_case("<br")
 }
 
-/// Unmasks the running text among a node's children, and makes a node of each formula in it.
-fn restore_text<'a>(arena: &'a Arena<'a>, parent: Node<'a>) {
+/// Unmasks the running text among a node's children, and turns each formula in it into a `Math`
+/// node.
+fn unmask_text<'a>(arena: &'a Arena<'a>, parent: Node<'a>) {
     let text = |masked: &str| NodeValue::Text(unmask(masked).into());
-    // A formula of several lines comes as several nodes.
+    // A formula that spans several lines arrives as several nodes.
     let mut formula: Option<String> = None;
     for child in parent.children().collect::<Vec<_>>() {
         let insert = |value: NodeValue| child.insert_before(arena.alloc(value.into()));
@@ -87,7 +90,7 @@ fn restore_text<'a>(arena: &'a Arena<'a>, parent: Node<'a>) {
             _ => None,
         };
         let Some(masked) = masked else {
-            for unfinished in formula.take().into_iter() {
+            if let Some(unfinished) = formula.take() {
                 insert(text(&unfinished));
             }
             continue;
@@ -100,7 +103,7 @@ fn restore_text<'a>(arena: &'a Arena<'a>, parent: Node<'a>) {
             if piece.ends_with([FORMULA_START, FORMULA_END]) {
                 let next = piece.ends_with(FORMULA_START).then(String::new);
                 if let Some(source) = std::mem::replace(&mut formula, next) {
-                    insert(math(&unmask(&source)).unwrap_or_else(|| text(&source)));
+                    insert(parse_math(&unmask(&source)).unwrap_or_else(|| text(&source)));
                 }
             }
         }
@@ -111,7 +114,7 @@ fn restore_text<'a>(arena: &'a Arena<'a>, parent: Node<'a>) {
     }
 }
 
-fn math(source: &str) -> Option<NodeValue> {
+fn parse_math(source: &str) -> Option<NodeValue> {
     let (open, close) = delimiters(source)?;
     let mut math = NodeMath::default();
     math.dollar_math = open.starts_with('$');
@@ -120,9 +123,9 @@ fn math(source: &str) -> Option<NodeValue> {
     Some(NodeValue::Math(math))
 }
 
-/// No fewer than the tables in `text` have. A short row is filled out to the width of its table, so
-/// they are counted before the parser makes them.
-fn table_cells(text: &str) -> usize {
+/// Returns an upper bound on the number of table cells in `text`. The parser pads short rows to the
+/// width of their table, so the cells are counted before it allocates them.
+fn estimate_table_cells(text: &str) -> usize {
     let mut columns = 0;
     let mut cells = 0;
     for line in text.replace("\r\n", "\n").split(['\n', '\r']) {

@@ -1,4 +1,5 @@
-//! The tree as lines for a terminal. The caller turns each [`Emphasis`] into its escape codes.
+//! Renders Markdown as styled lines for a terminal. The caller turns each [`Emphasis`] into escape
+//! codes.
 
 use comrak::{
     Arena, Node,
@@ -9,7 +10,7 @@ use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 use crate::parse;
 
 /// A table whose columns would be narrower than this is shown as a list.
-const NARROWEST_COLUMN: usize = 12;
+const MIN_COLUMN_WIDTH: usize = 12;
 const COLUMN_GAP: &str = " │ ";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -23,6 +24,7 @@ pub enum Emphasis {
     Faint,
 }
 
+/// One line of terminal output, made of spans of text that each have their own emphasis.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Line {
     pub spans: Vec<(Emphasis, String)>,
@@ -47,7 +49,7 @@ impl Line {
         self.spans.iter().map(|(_, text)| text.width()).sum()
     }
 
-    /// The start of the line that fits into `width` columns.
+    /// Returns as much of the start of the line as fits into `width` columns.
     pub fn truncated(&self, width: usize) -> Self {
         let mut line = Self::default();
         let mut used = 0;
@@ -69,7 +71,8 @@ impl Line {
         }
     }
 
-    /// Breaks it between words. A word that is wider than a line, as in Chinese, is broken anywhere.
+    /// Wraps the line between words. A word that is wider than `width`, as in Chinese text, is
+    /// broken anywhere unless it is a URL.
     fn wrapped(&self, width: usize) -> Vec<Self> {
         let mut lines = Vec::new();
         let mut line = Self::default();
@@ -95,7 +98,8 @@ impl Line {
         lines
     }
 
-    /// Inline code is one word, so that a command keeps its spaces.
+    /// Splits the line into words. Inline code counts as one word, so that a command keeps its
+    /// spaces.
     fn words(&self) -> Vec<Self> {
         let mut words = Vec::new();
         let mut word = Self::default();
@@ -114,49 +118,50 @@ impl Line {
     }
 }
 
-/// `text` in lines of at most `width` columns. Code is never wrapped, so that it can be copied.
+/// Renders `text` as lines of at most `width` columns. Code is never wrapped, so that it can be
+/// copied.
 pub fn render(text: &str, width: usize) -> Vec<Line> {
     let arena = Arena::new();
     match parse(&arena, text) {
-        Some(root) => blocks(root, width, true),
+        Some(root) => render_blocks(root, width, true),
         None => text.lines().map(|line| Line::new(Emphasis::Plain, line)).collect(),
     }
 }
 
-fn blocks(parent: Node, width: usize, is_spaced: bool) -> Vec<Line> {
+fn render_blocks(parent: Node, width: usize, is_spaced: bool) -> Vec<Line> {
     let mut lines = Vec::new();
     for node in parent.children() {
         if is_spaced && !lines.is_empty() {
             lines.push(Line::default());
         }
-        lines.extend(block(node, width.max(NARROWEST_COLUMN)));
+        lines.extend(render_block(node, width.max(MIN_COLUMN_WIDTH)));
     }
     lines
 }
 
-fn block(node: Node, width: usize) -> Vec<Line> {
+fn render_block(node: Node, width: usize) -> Vec<Line> {
     let verbatim =
         |emphasis, text: &str| text.lines().map(|line| Line::new(emphasis, line)).collect();
     match &node.data().value {
-        NodeValue::Paragraph => paragraph(node, Emphasis::Plain, width),
-        NodeValue::Heading(_) => paragraph(node, Emphasis::Heading, width),
+        NodeValue::Paragraph => render_paragraph(node, Emphasis::Plain, width),
+        NodeValue::Heading(_) => render_paragraph(node, Emphasis::Heading, width),
         NodeValue::CodeBlock(code) => verbatim(Emphasis::Code, &code.literal),
         NodeValue::HtmlBlock(html) => verbatim(Emphasis::Plain, &html.literal),
         NodeValue::ThematicBreak(_) => vec![Line::new(Emphasis::Faint, &"─".repeat(width))],
-        NodeValue::BlockQuote => indented(blocks(node, width - 2, true), "│ ", "│ "),
+        NodeValue::BlockQuote => indented(render_blocks(node, width - 2, true), "│ ", "│ "),
         NodeValue::List(list) => {
             let item = |(item, number): (Node, usize)| {
                 let marker = match list.list_type {
                     ListType::Bullet => "• ".to_owned(),
                     ListType::Ordered => format!("{number}. "),
                 };
-                let lines = blocks(item, width.saturating_sub(marker.width()), false);
+                let lines = render_blocks(item, width.saturating_sub(marker.width()), false);
                 indented(lines, &marker, &" ".repeat(marker.width()))
             };
             node.children().zip(list.start..).flat_map(item).collect()
         }
-        NodeValue::Table(_) => table(node, width),
-        _ => blocks(node, width, true),
+        NodeValue::Table(_) => render_table(node, width),
+        _ => render_blocks(node, width, true),
     }
 }
 
@@ -169,17 +174,17 @@ fn indented(lines: Vec<Line>, first: &str, others: &str) -> Vec<Line> {
     lines.into_iter().enumerate().map(indent).collect()
 }
 
-fn paragraph(node: Node, emphasis: Emphasis, width: usize) -> Vec<Line> {
-    unwrapped(node, emphasis).iter().flat_map(|line| line.wrapped(width)).collect()
+fn render_paragraph(node: Node, emphasis: Emphasis, width: usize) -> Vec<Line> {
+    unwrapped_lines(node, emphasis).iter().flat_map(|line| line.wrapped(width)).collect()
 }
 
-fn unwrapped(node: Node, emphasis: Emphasis) -> Vec<Line> {
+fn unwrapped_lines(node: Node, emphasis: Emphasis) -> Vec<Line> {
     let mut lines = vec![Line::default()];
-    inlines(node, emphasis, &mut lines);
+    render_inlines(node, emphasis, &mut lines);
     lines
 }
 
-fn inlines(parent: Node, emphasis: Emphasis, lines: &mut Vec<Line>) {
+fn render_inlines(parent: Node, emphasis: Emphasis, lines: &mut Vec<Line>) {
     let push = |lines: &mut Vec<Line>, emphasis, text: &str| {
         if let Some(line) = lines.last_mut() {
             line.push(emphasis, &text.replace('\n', " "));
@@ -192,15 +197,15 @@ fn inlines(parent: Node, emphasis: Emphasis, lines: &mut Vec<Line>) {
             NodeValue::Math(math) => push(lines, Emphasis::Code, &math.literal),
             NodeValue::HtmlInline(html) => push(lines, emphasis, html),
             NodeValue::SoftBreak | NodeValue::LineBreak => lines.push(Line::default()),
-            NodeValue::Strong(_) => inlines(node, Emphasis::Bold, lines),
-            NodeValue::Emph(_) => inlines(node, Emphasis::Italic, lines),
+            NodeValue::Strong(_) => render_inlines(node, Emphasis::Bold, lines),
+            NodeValue::Emph(_) => render_inlines(node, Emphasis::Italic, lines),
             NodeValue::Strikethrough(_) => {
                 push(lines, emphasis, "~~");
-                inlines(node, emphasis, lines);
+                render_inlines(node, emphasis, lines);
                 push(lines, emphasis, "~~");
             }
             NodeValue::Link(link) | NodeValue::Image(link) => {
-                inlines(node, emphasis, lines);
+                render_inlines(node, emphasis, lines);
                 let shows_address = node.first_child().is_some_and(|child| {
                     matches!(&child.data().value, NodeValue::Text(text) if link.url.ends_with(&**text))
                 });
@@ -208,18 +213,20 @@ fn inlines(parent: Node, emphasis: Emphasis, lines: &mut Vec<Line>) {
                     push(lines, Emphasis::Faint, &format!(" ({})", link.url));
                 }
             }
-            _ => inlines(node, emphasis, lines),
+            _ => render_inlines(node, emphasis, lines),
         }
     }
 }
 
-fn table(node: Node, width: usize) -> Vec<Line> {
+fn render_table(node: Node, width: usize) -> Vec<Line> {
     let row = |(index, row): (usize, Node)| {
         let emphasis = if index == 0 { Emphasis::Bold } else { Emphasis::Plain };
-        row.children().map(|cell| unwrapped(cell, emphasis)).collect::<Vec<_>>()
+        row.children().map(|cell| unwrapped_lines(cell, emphasis)).collect::<Vec<_>>()
     };
     let rows: Vec<Vec<Vec<Line>>> = node.children().enumerate().map(row).collect();
-    let Some(widths) = column_widths(&rows, width) else { return table_as_list(&rows, width) };
+    let Some(widths) = column_widths(&rows, width) else {
+        return render_table_as_list(&rows, width);
+    };
     let rule: Vec<String> = widths.iter().map(|width| "─".repeat(*width)).collect();
     let rule = Line::new(Emphasis::Faint, &rule.join("─┼─"));
     let wrap = |(cell, width): (&Vec<Line>, &usize)| -> Vec<Line> {
@@ -227,16 +234,17 @@ fn table(node: Node, width: usize) -> Vec<Line> {
     };
     let rows: Vec<Vec<Vec<Line>>> =
         rows.iter().map(|row| row.iter().zip(&widths).map(wrap).collect()).collect();
+
     let has_tall_rows = rows.iter().skip(1).flatten().any(|cell| cell.len() > 1);
     let mut lines = Vec::new();
     for (index, cells) in rows.iter().enumerate() {
         if index == 1 || (index > 1 && has_tall_rows) {
             lines.push(rule.clone());
         }
-        for at in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
+        for line_index in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
             let mut line = Line::default();
             for (column, (cell, width)) in cells.iter().zip(&widths).enumerate() {
-                let text = cell.get(at).cloned().unwrap_or_default();
+                let text = cell.get(line_index).cloned().unwrap_or_default();
                 line.append(&text);
                 if column + 1 < cells.len() {
                     line.push(Emphasis::Plain, &" ".repeat(width.saturating_sub(text.width())));
@@ -249,7 +257,8 @@ fn table(node: Node, width: usize) -> Vec<Line> {
     lines
 }
 
-/// The widest columns are narrowed until the table fits. `None` if they would be too narrow to read.
+/// Returns the width of each column, narrowing the widest ones until the table fits. Returns `None`
+/// if the columns would be too narrow to read.
 fn column_widths(rows: &[Vec<Vec<Line>>], width: usize) -> Option<Vec<usize>> {
     let columns = rows.first()?.len();
     let natural = |column: usize| {
@@ -257,14 +266,15 @@ fn column_widths(rows: &[Vec<Vec<Line>>], width: usize) -> Option<Vec<usize>> {
         lines.map(Line::width).max().unwrap_or(0).max(1)
     };
     let natural: Vec<usize> = (0..columns).map(natural).collect();
-    let room = width.checked_sub(COLUMN_GAP.width() * columns.saturating_sub(1))?;
+    let available = width.checked_sub(COLUMN_GAP.width() * columns.saturating_sub(1))?;
     let capped = |cap: usize| natural.iter().map(move |width| cap.min(*width));
-    let cap = (NARROWEST_COLUMN..=width).rev().find(|cap| capped(*cap).sum::<usize>() <= room)?;
+    let cap =
+        (MIN_COLUMN_WIDTH..=width).rev().find(|cap| capped(*cap).sum::<usize>() <= available)?;
     Some(capped(cap).collect())
 }
 
-/// Each row as a paragraph, with its column's heading before each cell.
-fn table_as_list(rows: &[Vec<Vec<Line>>], width: usize) -> Vec<Line> {
+/// Renders each row as a paragraph, with the column's heading before each cell.
+fn render_table_as_list(rows: &[Vec<Vec<Line>>], width: usize) -> Vec<Line> {
     let Some((headings, body)) = rows.split_first() else { return Vec::new() };
     let mut lines = Vec::new();
     for row in body {

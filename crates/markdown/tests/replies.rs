@@ -1,4 +1,4 @@
-//! What models write, and how it is shown.
+//! Tests how the Markdown that models typically write is rendered as HTML.
 
 use proptest::{prelude::*, test_runner::RngSeed};
 
@@ -6,8 +6,8 @@ fn render(text: &str) -> String {
     modelrunner_markdown::render(&[text.to_owned()]).remove(0).trim().to_owned()
 }
 
-/// The characters of some HTML, without its tags.
-fn shown(html: &str) -> String {
+/// Returns the visible text of `html`, without its tags.
+fn visible_text(html: &str) -> String {
     let text: String =
         html.split('<').map(|tag| tag.split_once('>').map_or(tag, |t| t.1)).collect();
     text.replace("&lt;", "<").replace("&gt;", ">").replace("&nbsp;", " ").replace("&amp;", "&")
@@ -98,7 +98,7 @@ fn formulas_are_typeset() {
     ] {
         let html = render(text);
         assert!(html.contains("<math") && html.contains(markup), "{html}");
-        assert_eq!(shown(&html).trim(), characters, "{html}");
+        assert_eq!(visible_text(&html).trim(), characters, "{html}");
     }
 }
 
@@ -117,12 +117,12 @@ fn tex_that_is_bad_huge_or_unsafe_is_shown_as_its_source() {
         format!("$${}x$$", "x^{".repeat(900) + &"}".repeat(900)),
     ] {
         let html = render(&text);
-        assert!(html.starts_with("<p><code>") && shown(&html) == text, "{html}");
+        assert!(html.starts_with("<p><code>") && visible_text(&html) == text, "{html}");
     }
 }
 
 #[test]
-fn a_page_typesets_only_so_much() {
+fn typesetting_stops_at_the_page_limit() {
     let pages = modelrunner_markdown::render(&vec![format!("${}$", "1".repeat(4_000)); 26]);
     assert!(pages[24].contains("<math") && pages[25].contains("<code>$111"));
 }
@@ -137,8 +137,8 @@ fn openers_that_never_close_stay_text() {
 
 const PIECES: &str = r#"([$*_~|>{}^&%"<a1 \n]|\$\$|__|\\[()\[\]\\]|\\(frac|text|boxed|left|right|not|color|sqrt|big|operatorname)|\\(begin|end)\{(matrix|cases|array)\}|<img src=x>)"#;
 
-fn pieces(most: usize) -> impl Strategy<Value = String> {
-    prop::collection::vec(PIECES, 1..most).prop_map(|pieces| pieces.concat())
+fn pieces(max_count: usize) -> impl Strategy<Value = String> {
+    prop::collection::vec(PIECES, 1..max_count).prop_map(|pieces| pieces.concat())
 }
 
 proptest! {
@@ -146,9 +146,9 @@ proptest! {
 
     #[test]
     fn code_is_untouched(code in pieces(30)) {
-        prop_assert_eq!(shown(&render(&format!("$x\n```\n{code}\n```"))), format!("$x\n{code}\n"));
+        prop_assert_eq!(visible_text(&render(&format!("$x\n```\n{code}\n```"))), format!("$x\n{code}\n"));
         let line = format!("a{}a", code.replace('\n', " "));
-        prop_assert_eq!(shown(&render(&format!("$5 `{line}` 6$"))), format!("$5 {line} 6$"));
+        prop_assert_eq!(visible_text(&render(&format!("$5 `{line}` 6$"))), format!("$5 {line} 6$"));
     }
 
     #[test]

@@ -1,18 +1,18 @@
-//! A review of a change.
+//! Code review of a change by several models.
 //!
-//! Every seat reads each part of the change. Code places what they report, and each finding goes to
-//! another seat to be refuted. Findings are pooled and never voted on, because most real faults are
-//! found by one reviewer alone.
+//! Every seat reads each part of the change. This crate locates the lines that each finding quotes,
+//! and passes the finding to another seat, which tries to refute it. Findings are pooled and never
+//! voted on, because most real faults are found by only one reviewer.
 //!
 //! | Module | Job |
 //! |---|---|
 //! | [`ledger`] | The only code that changes a finding |
-//! | `report` | Where a review stands, and whether it passes a gate |
+//! | `report` | A review's results, and whether it passes a gate |
 //! | `source` | Reading a change from git, patches and files |
-//! | `steps`, `prompts`, `replies` | Which seats are asked, what they are sent, and reading what they write |
+//! | `steps`, `prompts`, `replies` | Choosing the next seats, prompting them and parsing their replies |
 //! | `code` | Looking up quoted lines |
 //!
-//! The first two also run in the browser. The rest need the feature `run`.
+//! `ledger` and `report` also run in the browser. The other modules need the feature `run`.
 
 #[cfg(feature = "run")]
 mod code;

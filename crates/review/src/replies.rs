@@ -1,4 +1,4 @@
-//! A seat's `<finding>` and `<check>` blocks.
+//! Parses the `<finding>` and `<check>` blocks in a seat's reply.
 
 use std::sync::LazyLock;
 
@@ -12,18 +12,20 @@ use tags::blocks::{self, Block, Tag};
 
 use crate::{
     Ledger, Session, Stage,
-    code::{Code, Files},
+    code::{CodeIndex, Files},
     ledger,
 };
 
 const FINDING: Tag = Tag { name: "finding", is_single: false };
 const CHECK: Tag = Tag { name: "check", is_single: false };
 pub const TAGS: &[Tag] = &[FINDING, CHECK];
-const TITLE_CHARS: usize = 200;
-const TEXT_BYTES: usize = 4_000;
-/// Several times `limits.findings`, so that a model which loops cannot keep the checking busy.
+const MAX_TITLE_CHARS: usize = 200;
+const MAX_TEXT_BYTES: usize = 4_000;
+/// The maximum number of blocks read from one reply. It is several times `limits.findings`, and
+/// stops a model that is stuck in a loop from causing unbounded work.
 const MAX_BLOCKS: usize = 1_000;
-/// From the prompts' examples, which small models copy.
+/// This title and the next two constants are placeholders from the prompts' examples, which small
+/// models copy.
 const EXAMPLE_TITLE: &str = "the fault, in one line";
 const EXAMPLE_EVIDENCE: &str = "what you ran or read, and what it showed";
 const EXAMPLE_SEVERITY: &str = "high, medium or low";
@@ -33,7 +35,7 @@ const SEVERITY_WORDS: [(Severity, &str); 3] = [
     (Severity::Low, "low minor nit info trivial note p3 niedrig gering faible baja"),
 ];
 
-/// A field of a finding's JSON, in text that was not read as a block.
+/// Matches a field of a finding's JSON, to detect a finding that was written outside its tags.
 static STRAY_FINDING: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r#"["“]severity["”]\s*:"#).expect("the pattern is valid"));
 static COULD_NOT_READ: LazyLock<Regex> = LazyLock::new(|| {
@@ -44,22 +46,24 @@ static COULD_NOT_READ: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is valid")
 });
 
-/// `turn` with its blocks taken out of its text, and each finding's lines looked up.
+/// Returns `turn` with its blocks parsed and removed from its text, and with each finding's quoted
+/// lines located.
 pub fn read(session: &Session, turn: Turn, files: Files) -> Turn {
     let (text, blocks) = blocks::split(&turn.text, TAGS);
     let turn = Turn { text: text.trim().to_owned(), ..turn };
     let review = match Stage::of_round(turn.round) {
         Stage::Find { part } => {
-            let code = Code::new(session.change, files).with_context(&session.spec.context);
-            findings(&code, &turn, part, &values(&blocks, FINDING))
+            let code = CodeIndex::new(session.change, files).with_context(&session.spec.context);
+            parse_findings(&code, &turn, part, &json_values(&blocks, FINDING))
         }
-        Stage::Check { part } => checks(session, &turn, part, &values(&blocks, CHECK)),
+        Stage::Check { part } => parse_checks(session, &turn, part, &json_values(&blocks, CHECK)),
     };
     Turn { review: Some(Box::new(review)), ..turn }
 }
 
-/// `None` for a block that cannot be read. An empty list says what `null` does.
-fn values(blocks: &[Block], tag: Tag) -> Vec<Option<Value>> {
+/// Returns the JSON values in the blocks that have `tag`, with `None` for a block that cannot be
+/// parsed. An empty list is treated as `null`, which means that there is nothing to report.
+fn json_values(blocks: &[Block], tag: Tag) -> Vec<Option<Value>> {
     let each = |block: &Block| match block.json() {
         Some(Value::Array(several)) if several.is_empty() => vec![Some(Value::Null)],
         Some(Value::Array(several)) => several.into_iter().map(Some).collect(),
@@ -68,12 +72,17 @@ fn values(blocks: &[Block], tag: Tag) -> Vec<Option<Value>> {
     blocks.iter().filter(|block| block.tag == tag).flat_map(each).collect()
 }
 
-fn findings(code: &Code, turn: &Turn, part: u32, values: &[Option<Value>]) -> ReviewBlocks {
+fn parse_findings(
+    code: &CodeIndex,
+    turn: &Turn,
+    part: u32,
+    values: &[Option<Value>],
+) -> ReviewBlocks {
     let mut read = ReviewBlocks::default();
-    let mut broken = values.len().saturating_sub(MAX_BLOCKS);
+    let mut unparsed = values.len().saturating_sub(MAX_BLOCKS);
     for value in values.iter().take(MAX_BLOCKS).filter(|value| **value != Some(Value::Null)) {
         let Some(finding) = value.as_ref().and_then(finding) else {
-            broken += 1;
+            unparsed += 1;
             continue;
         };
         let mut finding = Finding { found_by: vec![turn.seat.clone()], part, ..finding };
@@ -92,13 +101,14 @@ fn findings(code: &Code, turn: &Turn, part: u32, values: &[Option<Value>]) -> Re
             }
         }
     }
+
     let has_none = read.findings.is_empty() && read.set_aside.is_empty();
     read.problem = if turn.cut.is_some() {
         Some("was cut short".to_owned())
     } else if values.is_empty() {
         Some("has no findings that could be read, and does not say that there are none".to_owned())
-    } else if broken > 0 {
-        Some(format!("has {} that could not be read", count(broken as u64, "finding")))
+    } else if unparsed > 0 {
+        Some(format!("has {} that could not be read", count(unparsed as u64, "finding")))
     } else if STRAY_FINDING.is_match(&turn.text) && turn.text.contains("title") {
         Some("has a finding outside its tags".to_owned())
     } else if has_none && COULD_NOT_READ.is_match(&turn.text) {
@@ -110,37 +120,44 @@ fn findings(code: &Code, turn: &Turn, part: u32, values: &[Option<Value>]) -> Re
 }
 
 fn finding(json: &Value) -> Option<Finding> {
-    let why = text(json, &["why", "description", "reason"]);
-    let title = Some(text(json, &["title"])).filter(|title| !title.is_empty());
+    let why = abridged_field(json, &["why", "description", "reason"]);
+    let title = Some(abridged_field(json, &["title"])).filter(|title| !title.is_empty());
     let title = title.unwrap_or_else(|| why.clone());
-    let written = text(json, &["severity", "priority"]);
-    let severity = severity(&written);
+    let written = abridged_field(json, &["severity", "priority"]);
+    let severity = parse_severity(&written);
     let unreadable =
         format!("“{}” could not be read, so it counts as high.", headline(&written, 40));
     (!title.is_empty() && title != EXAMPLE_TITLE).then(|| Finding {
-        file: abridge(&text(json, &["file", "path"]), 1_000).replace(char::is_control, " "),
-        line: number(&json["line"]).unwrap_or(0),
-        quote: whole_text(json, &["quote", "code"]),
+        file: abridge(&abridged_field(json, &["file", "path"]), 1_000)
+            .replace(char::is_control, " "),
+        line: first_number(&json["line"]).unwrap_or(0),
+        quote: full_field(json, &["quote", "code"]),
         severity: severity.unwrap_or(Severity::High),
         severity_reason: if severity.is_none() { unreadable } else { String::new() },
-        title: headline(title.trim_end_matches('.'), TITLE_CHARS),
+        title: headline(title.trim_end_matches('.'), MAX_TITLE_CHARS),
         why,
-        fix: text(json, &["fix", "suggestion"]),
+        fix: abridged_field(json, &["fix", "suggestion"]),
         new: true,
         ..Finding::default()
     })
 }
 
-/// The highest that `written` names, as in `🔴 High` or `medium-high`.
-fn severity(written: &str) -> Option<Severity> {
+/// Returns the highest severity that `written` names, as in `🔴 High` or `medium-high`.
+fn parse_severity(written: &str) -> Option<Severity> {
     let written = written.to_lowercase();
     let words: Vec<&str> = written.split(|c: char| !c.is_alphanumeric()).collect();
     let named = SEVERITY_WORDS.iter().find(|(_, all)| all.split(' ').any(|it| words.contains(&it)));
     named.map(|(severity, _)| *severity)
 }
 
-/// Only the findings that the seat was given count, and none that it answers in two ways.
-fn checks(session: &Session, turn: &Turn, part: u32, values: &[Option<Value>]) -> ReviewBlocks {
+/// Parses a checker's results. A check is ignored if its finding was not assigned to the seat, or
+/// if the seat gave that finding conflicting results.
+fn parse_checks(
+    session: &Session,
+    turn: &Turn,
+    part: u32,
+    values: &[Option<Value>],
+) -> ReviewBlocks {
     let written: Vec<FindingCheck> =
         values.iter().flatten().take(MAX_BLOCKS).filter_map(check).collect();
     let ledger = Ledger::of(session);
@@ -155,34 +172,35 @@ fn checks(session: &Session, turn: &Turn, part: u32, values: &[Option<Value>]) -
 }
 
 fn check(json: &Value) -> Option<FindingCheck> {
-    let mut result = text(json, &["result", "status"]).parse().ok()?;
-    let mut evidence = text(json, &["evidence"]);
+    let mut result = abridged_field(json, &["result", "status"]).parse().ok()?;
+    let mut evidence = abridged_field(json, &["evidence"]);
     if result != CheckResult::Duplicate && (evidence.is_empty() || evidence == EXAMPLE_EVIDENCE) {
         evidence = format!("Its checker called it {result}, and gave no evidence.");
         result = CheckResult::Unverified;
     }
-    let severity_reason = text(json, &["severity_reason"]);
-    let written = text(json, &["severity"]);
+    let severity_reason = abridged_field(json, &["severity_reason"]);
+    let written = abridged_field(json, &["severity"]);
     let has_severity = !severity_reason.is_empty() && written != EXAMPLE_SEVERITY;
     Some(FindingCheck {
         finding: ["finding", "number", "candidate", "id"]
             .iter()
-            .find_map(|key| number(&json[key]))?,
+            .find_map(|key| first_number(&json[key]))?,
         result,
-        of: number(&json["of"]),
+        of: first_number(&json["of"]),
         evidence,
-        severity: severity(&written).filter(|_| has_severity),
+        severity: parse_severity(&written).filter(|_| has_severity),
         severity_reason,
         pre_existing: json["caused_by_change"] == false,
     })
 }
 
-fn text(json: &Value, keys: &[&str]) -> String {
-    abridge(whole_text(json, keys).trim(), TEXT_BYTES)
+fn abridged_field(json: &Value, keys: &[&str]) -> String {
+    abridge(full_field(json, keys).trim(), MAX_TEXT_BYTES)
 }
 
-/// The first of `keys` that is there. A list of strings is taken for lines.
-fn whole_text(json: &Value, keys: &[&str]) -> String {
+/// Returns the text under the first of `keys` that is present. A list of strings is joined as
+/// lines.
+fn full_field(json: &Value, keys: &[&str]) -> String {
     match keys.iter().find_map(|key| json.get(key)) {
         Some(Value::String(text)) => text.clone(),
         Some(Value::Array(lines)) => {
@@ -192,8 +210,8 @@ fn whole_text(json: &Value, keys: &[&str]) -> String {
     }
 }
 
-/// The first number in `12`, `"12"`, `"L12-14"` or `[12, 14]`.
-fn number(json: &Value) -> Option<u32> {
+/// Returns the first number in a value such as `12`, `"12"`, `"L12-14"` or `[12, 14]`.
+fn first_number(json: &Value) -> Option<u32> {
     let written = json.to_string();
     written.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()
 }

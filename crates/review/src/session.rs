@@ -1,22 +1,23 @@
-//! A review's log, and how far each seat has come in it.
+//! Reads a review's log to work out which tasks each seat has finished and which remain.
 
 use protocol::{Change, Event, Failure, FailureKind, LogEntry, SeatId, Spec, State, Turn};
 
-/// What the rest of this crate needs of a transcript.
+/// A borrowed view of the parts of a review's transcript that this crate needs.
 #[derive(Clone, Copy)]
 pub struct Session<'a> {
     pub spec: &'a Spec,
     pub change: &'a Change,
-    /// In reading order, which is not always the order in which they happened.
+    /// The log entries in reading order, which is not always the order in which they happened.
     pub entries: &'a [LogEntry],
-    /// As it is apart from any question that is being answered.
+    /// The state of the review itself, ignoring any follow-up question that is being answered.
     pub state: &'a State,
-    /// The event at which it last failed, stopped or finished.
+    /// The sequence number of the event at which the review last failed, stopped or finished.
     pub halted_at: i64,
     pub is_wrapping_up: bool,
 }
 
-/// What a turn is for. The log stores this as a round, and each part of the change takes two.
+/// Whether a turn finds faults or checks findings, and in which part of the change. The log stores
+/// a stage as a round number, so each part takes two rounds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Stage {
     Find { part: u32 },
@@ -41,7 +42,7 @@ impl Stage {
         part
     }
 
-    /// Such as `Checking, part 2 of 3`.
+    /// Returns a progress label, such as `Checking, part 2 of 3`.
     pub fn describe(self, parts: u32) -> String {
         let doing = match self {
             Self::Find { .. } => "Reading",
@@ -51,16 +52,16 @@ impl Stage {
     }
 }
 
-/// Work that a seat has still to do.
-pub(crate) struct Task<'a> {
+/// A stage that a seat still has to complete.
+pub(crate) struct PendingTask<'a> {
     pub seat: &'a SeatId,
     pub stage: Stage,
-    /// The last attempt, if there was one, with the `seq` of the event that ended it.
+    /// The failure of the last attempt, if it failed, with the `seq` of the event that ended it.
     pub failed: Option<(i64, Failure)>,
 }
 
 impl<'a> Session<'a> {
-    /// Its entries in the order in which they happened.
+    /// Returns the log entries in the order in which they happened.
     pub(crate) fn events(&self) -> Vec<&'a LogEntry> {
         let mut events: Vec<&LogEntry> = self.entries.iter().collect();
         events.sort_by_key(|entry| entry.seq);
@@ -71,7 +72,7 @@ impl<'a> Session<'a> {
         self.entries.iter().filter_map(|entry| entry.event.spoken_turn())
     }
 
-    /// The finders' turns in `part` whose findings have not been pooled.
+    /// Returns the finders' turns in `part` whose findings have not been pooled yet.
     pub(crate) fn unpooled_turns(&self, part: u32) -> Vec<&'a Turn> {
         let pooled_at = self.entries.iter().filter_map(|entry| match entry.event {
             Event::Pooled { part: pooled, .. } if pooled == part => Some(entry.seq),
@@ -87,12 +88,12 @@ impl<'a> Session<'a> {
         self.turns().any(|turn| {
             turn.seat == *seat
                 && Stage::of_round(turn.round) == Stage::Find { part }
-                && problem_of(turn).is_none()
+                && reply_problem(turn).is_none()
         })
     }
 
-    /// All that is left to do, in order.
-    pub(crate) fn tasks(&self, ledger: &crate::Ledger) -> Vec<Task<'a>> {
+    /// Returns all the remaining tasks, in the order in which they should run.
+    pub(crate) fn tasks(&self, ledger: &crate::Ledger) -> Vec<PendingTask<'a>> {
         let seats = || self.spec.seats.iter().map(|seat| &seat.id);
         let mut tasks = Vec::new();
         for part in 1..=self.change.parts() {
@@ -105,7 +106,7 @@ impl<'a> Session<'a> {
         tasks
     }
 
-    fn task(&self, seat: &'a SeatId, stage: Stage) -> Task<'a> {
+    fn task(&self, seat: &'a SeatId, stage: Stage) -> PendingTask<'a> {
         let outcomes = self.entries.iter().filter_map(|entry| {
             let failure = match &entry.event {
                 Event::SeatSkipped { seat: skipped, round, failure }
@@ -117,18 +118,19 @@ impl<'a> Session<'a> {
                     if turn.seat == *seat && turn.round == stage.round() =>
                 {
                     let unreadable = |problem| format!("The reply {problem}.");
-                    problem_of(turn).map(|it| Failure::new(FailureKind::Unreadable, unreadable(it)))
+                    reply_problem(turn)
+                        .map(|it| Failure::new(FailureKind::Unreadable, unreadable(it)))
                 }
                 _ => return None,
             };
             Some((entry.seq, failure))
         });
         let last = outcomes.max_by_key(|(seq, _)| *seq);
-        Task { seat, stage, failed: last.and_then(|(seq, failure)| Some((seq, failure?))) }
+        PendingTask { seat, stage, failed: last.and_then(|(seq, failure)| Some((seq, failure?))) }
     }
 }
 
-/// Why `turn` does not count, if it does not.
-pub(crate) fn problem_of(turn: &Turn) -> Option<&str> {
+/// Returns the reason why the reply in `turn` is unusable, or `None` if it is usable.
+pub(crate) fn reply_problem(turn: &Turn) -> Option<&str> {
     turn.review.as_ref()?.problem.as_deref()
 }

@@ -1,22 +1,24 @@
-//! From a review's log to what happens next.
+//! Decides the next step of a review from its log.
 
 use protocol::{Event, Seat, State};
 
-use crate::{Ledger, Session, Stage, session::Task};
+use crate::{Ledger, Session, Stage, session::PendingTask};
 
+/// The next thing that a review should do.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Step {
-    /// These seats are asked, at once.
+    /// Make these model calls concurrently.
     Ask(Vec<Call>),
-    /// What has been reported in this part goes into the ledger.
+    /// Add the findings reported in this part to the ledger.
     Pool {
         part: u32,
     },
-    /// It has work left, which it does when it is resumed.
+    /// Stop in this state. The remaining work is done when the review is resumed.
     Halt(State),
     Finish,
 }
 
+/// A model call that asks `seat` to do `stage`, as the turn with this `number`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Call {
     pub number: u32,
@@ -24,8 +26,8 @@ pub struct Call {
     pub seat: Seat,
 }
 
-/// A seat that fails is passed over until all else is done. The review then fails, and asks that seat
-/// again when it is resumed.
+/// Returns the next step. A seat that fails is skipped until all other work is done. The review
+/// then fails, and asks that seat again when it is resumed.
 pub fn next(session: &Session) -> Step {
     let has_pooled = session.entries.iter().any(|it| matches!(it.event, Event::Pooled { .. }));
     if !has_pooled && !session.change.found_at_start.is_empty() {
@@ -38,19 +40,22 @@ pub fn next(session: &Session) -> Step {
 
     let tasks = session.tasks(&Ledger::of(session));
     let is_due =
-        |task: &&Task| task.failed.as_ref().is_none_or(|(seq, _)| *seq < session.halted_at);
+        |task: &&PendingTask| task.failed.as_ref().is_none_or(|(seq, _)| *seq < session.halted_at);
     let Some(first) = tasks.iter().find(is_due) else {
         let failed = tasks.into_iter().find_map(|task| Some((task.seat, task.failed?.1)));
-        return failed.map_or(Step::Finish, |(seat, failure)| {
-            Step::Halt(State::Failed { seat: Some(seat.clone()), failure })
-        });
+        return match failed {
+            Some((seat, failure)) => {
+                Step::Halt(State::Failed { seat: Some(seat.clone()), failure })
+            }
+            None => Step::Finish,
+        };
     };
     if session.is_wrapping_up {
         return Step::Halt(State::Stopped);
     }
     let due = tasks.iter().filter(is_due).filter(|task| task.stage == first.stage);
     let seats = due.filter_map(|task| session.spec.seat(task.seat));
-    let calls = seats.zip(free_numbers(session, first.stage));
+    let calls = seats.zip(unused_turn_numbers(session, first.stage));
     Step::Ask(
         calls
             .map(|(seat, number)| Call { number, stage: first.stage, seat: seat.clone() })
@@ -62,8 +67,8 @@ pub fn has_work_left(session: &Session) -> bool {
     !session.tasks(&Ledger::of(session)).is_empty()
 }
 
-/// The turn numbers that no finished turn has, and that no other stage has tried.
-fn free_numbers(session: &Session, stage: Stage) -> impl Iterator<Item = u32> {
+/// Returns the turn numbers that no finished turn has, and that no other stage has tried.
+fn unused_turn_numbers(session: &Session, stage: Stage) -> impl Iterator<Item = u32> {
     let used = session.entries.iter().filter_map(|entry| match &entry.event {
         Event::TurnFinished { turn } => Some(turn.number),
         Event::TurnFailed { number, round, .. } if *round != stage.round() => Some(*number),
@@ -73,8 +78,8 @@ fn free_numbers(session: &Session, stage: Stage) -> impl Iterator<Item = u32> {
     (1..).filter(move |number| !used.contains(number))
 }
 
-/// Whether the rest of the review is worth doing after a turn of `stage` has failed. It is not if no
-/// seat could read the part.
+/// Whether the rest of the review is worth doing after a turn of `stage` has failed. The review is
+/// abandoned if no seat could read the part.
 pub fn can_go_on_without(session: &Session, stage: Stage) -> bool {
     matches!(stage, Stage::Check { .. }) || session.turns().any(|turn| turn.round == stage.round())
 }

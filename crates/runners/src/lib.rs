@@ -1,5 +1,6 @@
-//! The family of runners in a user's home. Nothing here replaces a file that it did not make, and
-//! nothing is removed unless it is named.
+//! Manages the runners in a user's home folder. A runner is an agent definition file pinned to one
+//! model. This crate never replaces a file that it did not create, and removes only the runners
+//! that the caller names.
 
 mod definition;
 mod links;
@@ -21,18 +22,19 @@ use self::definition::{PREFIX, field};
 
 const CODEX_NOTE: &str = "Codex loads only TOML agents, so it does not list this one";
 
+/// The runner definitions in one home folder, and the links through which each runtime finds them.
 pub struct Family {
     pub home: PathBuf,
-    /// In place of `~/.claude` and `~/.codex`.
+    /// The folder to use instead of `~/.claude`. `codex_home` does the same for `~/.codex`.
     pub claude_home: Option<PathBuf>,
     pub codex_home: Option<PathBuf>,
 }
 
-fn change(action: FileAction, path: &Path, note: Option<String>) -> FileChange {
+fn file_change(action: FileAction, path: &Path, note: Option<String>) -> FileChange {
     FileChange { action, path: path.display().to_string(), note }
 }
 
-fn read(path: &Path) -> Option<String> {
+fn read_text(path: &Path) -> Option<String> {
     documents::decode(&fs::read(path).ok()?)
 }
 
@@ -42,18 +44,18 @@ impl Family {
     }
 
     pub fn folder_of(&self, runtime: Runtime) -> PathBuf {
-        let moved = match runtime {
+        let custom_home = match runtime {
             Runtime::Claude => self.claude_home.clone(),
             Runtime::Codex => self.codex_home.clone(),
             Runtime::Cursor => None,
         };
-        moved.unwrap_or_else(|| self.home.join(format!(".{runtime}"))).join("agents")
+        custom_home.unwrap_or_else(|| self.home.join(format!(".{runtime}"))).join("agents")
     }
 
     pub fn list(&self) -> Vec<Runner> {
         let runner = |path: PathBuf| {
             let by_name = path.file_name()?.to_str()?.strip_prefix(PREFIX)?.strip_suffix(".md")?;
-            let text = path.is_file().then(|| read(&path).unwrap_or_default())?;
+            let text = path.is_file().then(|| read_text(&path).unwrap_or_default())?;
             let model = field(&text, "model").unwrap_or_else(|| by_name.to_owned());
             Some(Runner { model, path: path.display().to_string(), effort: field(&text, "effort") })
         };
@@ -63,7 +65,7 @@ impl Family {
         runners
     }
 
-    /// By its model, or by the path of its file or of a link to it.
+    /// Finds a runner by its model, or by the path of its file or of a link to that file.
     pub fn find(&self, field: &str, name: &str) -> Result<Runner, InvalidInput> {
         let runners = self.list();
         let real = Path::new(name).canonicalize().ok();
@@ -83,21 +85,22 @@ impl Family {
         })
     }
 
-    /// What the runner's file tells its agent.
+    /// Returns the instructions in the body of the runner's file, or `None` if there are none.
     pub fn instructions(runner: &Runner) -> Option<String> {
-        Some(definition::body(&read(Path::new(&runner.path))?)).filter(|body| !body.is_empty())
+        Some(definition::body(&read_text(Path::new(&runner.path))?)).filter(|body| !body.is_empty())
     }
 
-    /// Where the definition of `model` is, or would be.
+    /// Returns the path at which the definition of `model` is stored, or would be created.
     pub fn place(&self, model: &str) -> PathBuf {
         let known = self.list().into_iter().find(|runner| runner.model.eq_ignore_ascii_case(model));
         known.map_or_else(
-            || self.folder().join(definition::stem(model) + ".md"),
+            || self.folder().join(definition::file_stem(model) + ".md"),
             |runner| runner.path.into(),
         )
     }
 
-    /// Writes nothing if any name is wrong.
+    /// Creates or updates a runner for each model, with its links. Nothing is written if any model
+    /// name is invalid.
     pub fn add(
         &self,
         NewRunners { models, effort, runtimes, no_links }: &NewRunners,
@@ -110,22 +113,20 @@ impl Family {
         let mut changes: Vec<FileChange> = Vec::new();
         for model in models {
             let path = self.place(model);
-            let written = define(&path, model, *effort);
-            let mut own = vec![written.unwrap_or_else(|error| {
-                change(FileAction::Skipped, &path, Some(error.to_string()))
+            let written = write_definition(&path, model, *effort);
+            let mut model_changes = vec![written.unwrap_or_else(|error| {
+                file_change(FileAction::Skipped, &path, Some(error.to_string()))
             })];
-            if own[0].action != FileAction::Skipped && !no_links {
-                own.extend(runtimes.iter().map(|runtime| {
-                    let link = links::make(&self.folder_of(*runtime), &path);
-                    FileChange {
-                        note: link
-                            .note
-                            .or((*runtime == Runtime::Codex).then(|| CODEX_NOTE.to_owned())),
-                        ..link
+            if model_changes[0].action != FileAction::Skipped && !no_links {
+                for runtime in runtimes {
+                    let mut link = links::make(&self.folder_of(*runtime), &path);
+                    if link.note.is_none() && *runtime == Runtime::Codex {
+                        link.note = Some(CODEX_NOTE.to_owned());
                     }
-                }));
+                    model_changes.push(link);
+                }
             }
-            for next in own {
+            for next in model_changes {
                 if next.action != FileAction::Unchanged
                     || changes.iter().all(|earlier| earlier.path != next.path)
                 {
@@ -136,7 +137,8 @@ impl Family {
         Ok(changes)
     }
 
-    /// All that removing these runners would delete, links first.
+    /// Returns every file that removing these runners would delete, with each runner's links before
+    /// its definition.
     pub fn files_of(&self, names: &[String]) -> Result<Vec<PathBuf>, InvalidInput> {
         let mut files = Vec::new();
         for name in names {
@@ -155,16 +157,16 @@ impl Family {
 
     pub fn remove(&self, names: &[String]) -> Result<Vec<FileChange>, InvalidInput> {
         let remove = |file: &PathBuf| match fs::remove_file(file) {
-            Ok(()) => change(FileAction::Removed, file, None),
-            Err(error) => change(FileAction::Skipped, file, Some(error.to_string())),
+            Ok(()) => file_change(FileAction::Removed, file, None),
+            Err(error) => file_change(FileAction::Skipped, file, Some(error.to_string())),
         };
         Ok(self.files_of(names)?.iter().map(remove).collect())
     }
 }
 
-/// A file appears or changes whole, or not at all.
-fn define(path: &Path, model: &str, effort: Option<Effort>) -> io::Result<FileChange> {
-    let beside = |path: &Path, bytes: &[u8], permissions| {
+/// Creates the definition at `path`, or updates its effort. The write is atomic.
+fn write_definition(path: &Path, model: &str, effort: Option<Effort>) -> io::Result<FileChange> {
+    let write_temp_file = |path: &Path, bytes: &[u8], permissions| {
         let mut file = tempfile::Builder::new()
             .permissions(permissions)
             .tempfile_in(path.parent().unwrap_or(path))?;
@@ -173,13 +175,14 @@ fn define(path: &Path, model: &str, effort: Option<Effort>) -> io::Result<FileCh
     if path.symlink_metadata().is_err() {
         fs::create_dir_all(path.parent().unwrap_or(path))?;
         let readable = std::os::unix::fs::PermissionsExt::from_mode(0o644);
-        beside(path, definition::new_text(model, effort).as_bytes(), readable)?
+        write_temp_file(path, definition::new_definition(model, effort).as_bytes(), readable)?
             .persist_noclobber(path)?;
-        return Ok(change(FileAction::Created, path, None));
+        return Ok(file_change(FileAction::Created, path, None));
     }
+
     let real = path.canonicalize()?;
-    let text = read(path).unwrap_or_default();
-    let other = field(&text, "model").filter(|there| !there.eq_ignore_ascii_case(model));
+    let text = read_text(path).unwrap_or_default();
+    let other = field(&text, "model").filter(|existing| !existing.eq_ignore_ascii_case(model));
     if let Some(other) = other {
         return Err(io::Error::other(format!(
             "it defines {}, and was left alone",
@@ -189,11 +192,11 @@ fn define(path: &Path, model: &str, effort: Option<Effort>) -> io::Result<FileCh
     let Some(effort) =
         effort.filter(|effort| field(&text, "effort").as_deref() != Some(effort.as_str()))
     else {
-        return Ok(change(FileAction::Unchanged, path, None));
+        return Ok(file_change(FileAction::Unchanged, path, None));
     };
     let changed = definition::with_effort(&fs::read(&real)?, effort);
     let changed = changed
         .ok_or_else(|| io::Error::other("it has no front matter in UTF-8 to put the effort in"))?;
-    beside(&real, &changed, real.metadata()?.permissions())?.persist(&real)?;
-    Ok(change(FileAction::Updated, path, Some(format!("effort: {effort}"))))
+    write_temp_file(&real, &changed, real.metadata()?.permissions())?.persist(&real)?;
+    Ok(file_change(FileAction::Updated, path, Some(format!("effort: {effort}"))))
 }

@@ -1,4 +1,4 @@
-//! The links through which each runtime finds a definition.
+//! Creates and finds the symbolic links through which each runtime sees a runner's definition.
 
 use std::{
     fs, io,
@@ -8,48 +8,53 @@ use std::{
 
 use protocol::runner::{FileAction, FileChange};
 
-use crate::change;
+use crate::file_change;
 
-/// `path` with its folder's links resolved, but not its own.
-fn in_real_folder(path: &Path) -> io::Result<PathBuf> {
+/// Returns `path` with the links in its parent folder resolved. The last component is not resolved.
+fn with_canonical_parent(path: &Path) -> io::Result<PathBuf> {
     Ok(path.parent().unwrap_or(path).canonicalize()?.join(path.file_name().unwrap_or_default()))
 }
 
-fn leads_to(link: &Path, definition: &Path) -> bool {
+fn points_to(link: &Path, definition: &Path) -> bool {
     matches!((link.canonicalize(), definition.canonicalize()), (Ok(one), Ok(other)) if one == other)
 }
 
 pub(crate) fn make(folder: &Path, definition: &Path) -> FileChange {
     let link = folder.join(definition.file_name().unwrap_or_default());
-    if leads_to(&link, definition) {
-        return change(FileAction::Unchanged, &link, None);
+    if points_to(&link, definition) {
+        return file_change(FileAction::Unchanged, &link, None);
     }
     if link.symlink_metadata().is_ok() {
-        return change(
+        return file_change(
             FileAction::Skipped,
             &link,
             Some("something else is there, and was left alone".to_owned()),
         );
     }
-    let made = || {
+    let create_link = || -> io::Result<()> {
         fs::create_dir_all(folder)?;
-        // The system follows `..` from where a folder really is.
-        let target = pathdiff::diff_paths(in_real_folder(definition)?, folder.canonicalize()?);
+        // The operating system resolves `..` from a folder's real location.
+        let target =
+            pathdiff::diff_paths(with_canonical_parent(definition)?, folder.canonicalize()?);
         symlink(target.ok_or(io::ErrorKind::InvalidInput)?, &link)?;
-        leads_to(&link, definition)
-            .then_some(())
-            .ok_or_else(|| io::Error::other("the link does not resolve"))
+        if points_to(&link, definition) {
+            Ok(())
+        } else {
+            Err(io::Error::other("the link does not resolve"))
+        }
     };
-    match made() {
-        Ok(()) => change(FileAction::Linked, &link, None),
-        Err(error) => change(FileAction::Skipped, &link, Some(error.to_string())),
+    match create_link() {
+        Ok(()) => file_change(FileAction::Linked, &link, None),
+        Err(error) => file_change(FileAction::Skipped, &link, Some(error.to_string())),
     }
 }
 
-/// The link to `definition` in `folder`, if there is one. The folder may itself be a link to the
-/// definitions' own.
+/// Returns the link to `definition` in `folder`, if there is one. The definition itself is never
+/// returned, even when `folder` is a link to the folder that holds it.
 pub(crate) fn find(folder: &Path, definition: &Path) -> Option<PathBuf> {
-    let link = in_real_folder(&folder.join(definition.file_name()?)).ok()?;
-    (link.is_symlink() && leads_to(&link, definition) && link != in_real_folder(definition).ok()?)
-        .then_some(link)
+    let link = with_canonical_parent(&folder.join(definition.file_name()?)).ok()?;
+    (link.is_symlink()
+        && points_to(&link, definition)
+        && link != with_canonical_parent(definition).ok()?)
+    .then_some(link)
 }

@@ -1,4 +1,4 @@
-//! Taking files out of a workspace and putting them back.
+//! Reads files out of a workspace, and writes them back into one.
 //!
 //! An agent's processes may be changing the folder meanwhile, so every step opens one name
 //! relative to an open folder and refuses links. No path is ever resolved as a whole.
@@ -13,13 +13,14 @@ use std::{
 
 use rustix::fs::{CWD, Dir, Mode, OFlags, mkdirat, openat};
 
-const READ: OFlags =
+const READ_FLAGS: OFlags =
     OFlags::RDONLY.union(OFlags::NOFOLLOW).union(OFlags::NONBLOCK).union(OFlags::CLOEXEC);
-const DEEPEST: usize = 32;
+const MAX_DEPTH: usize = 32;
 const MAX_REPORTED: usize = 20;
-/// Large, and made again by the tools that need them.
-const REBUILT: [&str; 4] = ["node_modules", "__pycache__", ".venv", ".cache"];
+/// The folders that are skipped because they are large and tools can recreate them.
+const REGENERATED_FOLDERS: [&str; 4] = ["node_modules", "__pycache__", ".venv", ".cache"];
 
+/// A regular file with its contents, and its path relative to the workspace.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct File {
     pub path: String,
@@ -30,48 +31,58 @@ pub struct File {
 #[derive(Debug, Default)]
 pub struct CollectedFiles {
     pub files: Vec<File>,
-    /// What was not taken, each with its reason.
+    /// The paths that were skipped, each followed by the reason.
     pub left_out: Vec<String>,
 }
 
 struct Collector {
     collected: CollectedFiles,
     bytes_left: u64,
-    most_files: usize,
+    max_files: usize,
     unreported: usize,
 }
 
-/// The regular files in `workspace`, up to the limits. Shallow folders come before deep ones, and
-/// small before large, so that a build or a repository cannot crowd out the work.
-pub fn collect(workspace: &Path, most_bytes: u64, most_files: usize) -> io::Result<CollectedFiles> {
-    let root = openat(CWD, workspace, READ | OFlags::DIRECTORY, Mode::empty())?;
+/// Reads the regular files in `workspace`, up to the limits. Shallow folders are read before deep
+/// ones, and small folders before large ones, so that build output or a repository cannot crowd out
+/// the agent's work.
+pub fn collect(workspace: &Path, max_bytes: u64, max_files: usize) -> io::Result<CollectedFiles> {
+    let root = openat(CWD, workspace, READ_FLAGS | OFlags::DIRECTORY, Mode::empty())?;
     let mut collector = Collector {
         collected: CollectedFiles::default(),
-        bytes_left: most_bytes,
-        most_files,
+        bytes_left: max_bytes,
+        max_files,
         unreported: 0,
     };
-    let mut level = collector.take_folder(&root, "")?;
+    let mut level = collector.collect_folder(&root, "")?;
     while !level.is_empty() {
-        let entries = |path: &String| Ok::<_, io::Error>(names_in(&descend(&root, path)?)?.len());
+        let entries =
+            |path: &String| Ok::<_, io::Error>(names_in(&open_subfolder(&root, path)?)?.len());
         level.sort_by_cached_key(|path| entries(path).unwrap_or(0));
         for path in std::mem::take(&mut level) {
             let prefix = format!("{path}/");
-            match descend(&root, &path).and_then(|folder| collector.take_folder(&folder, &prefix)) {
+            match open_subfolder(&root, &path)
+                .and_then(|folder| collector.collect_folder(&folder, &prefix))
+            {
                 Ok(subfolders) => level.extend(subfolders),
-                Err(_) => collector.leave(&path, "unreadable"),
+                Err(_) => collector.skip(&path, "unreadable"),
             }
         }
     }
+
     let Collector { mut collected, unreported, .. } = collector;
     collected.files.sort_by(|a, b| a.path.cmp(&b.path));
-    collected.left_out.extend((unreported > 0).then(|| format!("and {unreported} more")));
+    if unreported > 0 {
+        collected.left_out.push(format!("and {unreported} more"));
+    }
     Ok(collected)
 }
 
-/// Opened anew each time, because a level can have more folders than a process has descriptors.
-fn descend(root: &OwnedFd, path: &str) -> io::Result<OwnedFd> {
-    let step = |at: OwnedFd, name| openat(&at, name, READ | OFlags::DIRECTORY, Mode::empty());
+/// Opens the folder at `path` below `root`. Folders are reopened when needed, because one level can
+/// have more folders than a process has file descriptors.
+fn open_subfolder(root: &OwnedFd, path: &str) -> io::Result<OwnedFd> {
+    let step = |parent: OwnedFd, name| {
+        openat(&parent, name, READ_FLAGS | OFlags::DIRECTORY, Mode::empty())
+    };
     Ok(path.split('/').try_fold(root.try_clone()?, step)?)
 }
 
@@ -81,8 +92,8 @@ fn names_in(folder: &OwnedFd) -> io::Result<Vec<CString>> {
 }
 
 impl Collector {
-    /// Takes the folder's own files, and returns its subfolders.
-    fn take_folder(&mut self, folder: &OwnedFd, prefix: &str) -> io::Result<Vec<String>> {
+    /// Collects the files directly in `folder`, and returns the paths of its subfolders.
+    fn collect_folder(&mut self, folder: &OwnedFd, prefix: &str) -> io::Result<Vec<String>> {
         let mut names = names_in(folder)?;
         let mut subfolders = Vec::new();
         names.sort();
@@ -90,49 +101,52 @@ impl Collector {
             let path = format!("{prefix}{}", name.to_string_lossy());
             match self.take(folder, &name, &path) {
                 Ok(true) => {}
-                Ok(false) if prefix.matches('/').count() < DEEPEST => subfolders.push(path),
-                Ok(false) => self.leave(&path, "nested too deeply"),
-                Err(reason) => self.leave(&path, reason),
+                Ok(false) if prefix.matches('/').count() < MAX_DEPTH => subfolders.push(path),
+                Ok(false) => self.skip(&path, "nested too deeply"),
+                Err(reason) => self.skip(&path, reason),
             }
         }
         Ok(subfolders)
     }
 
-    /// `Ok(false)` for a folder to go into.
+    /// Collects one directory entry. Returns `Ok(true)` for a file that was collected, `Ok(false)`
+    /// for a folder to descend into, or the reason for skipping the entry.
     fn take(&mut self, folder: &OwnedFd, name: &CString, path: &str) -> Result<bool, &'static str> {
         let text = name.to_str().ok().filter(|name| !name.contains(char::is_control));
         let text = text.ok_or("its name is not plain text")?;
-        let file = match openat(folder, name, READ, Mode::empty()) {
+        let file = match openat(folder, name, READ_FLAGS, Mode::empty()) {
             Ok(file) => fs::File::from(file),
             Err(rustix::io::Errno::LOOP) => return Err("a symbolic link"),
             Err(_) => return Err("unreadable"),
         };
-        let about = file.metadata().map_err(|_| "unreadable")?;
-        if about.is_dir() {
-            return if REBUILT.contains(&text) {
+        let metadata = file.metadata().map_err(|_| "unreadable")?;
+        if metadata.is_dir() {
+            return if REGENERATED_FOLDERS.contains(&text) {
                 Err("a cache or installed packages")
             } else {
                 Ok(false)
             };
         }
-        if !about.is_file() {
+        if !metadata.is_file() {
             return Err("not a regular file");
         }
-        if self.collected.files.len() >= self.most_files {
+        if self.collected.files.len() >= self.max_files {
             return Err("over the limit on files (limits.workspace_files)");
         }
-        if about.len() > self.bytes_left {
+        if metadata.len() > self.bytes_left {
             return Err("over the limit on size (limits.workspace_bytes)");
         }
+
         let mut contents = Vec::new();
-        file.take(about.len()).read_to_end(&mut contents).map_err(|_| "unreadable")?;
+        file.take(metadata.len()).read_to_end(&mut contents).map_err(|_| "unreadable")?;
         self.bytes_left -= contents.len() as u64;
-        let executable = std::os::unix::fs::PermissionsExt::mode(&about.permissions()) & 0o100 != 0;
+        let executable =
+            std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o100 != 0;
         self.collected.files.push(File { path: path.to_owned(), contents, executable });
         Ok(true)
     }
 
-    fn leave(&mut self, path: &str, reason: &str) {
+    fn skip(&mut self, path: &str, reason: &str) {
         if self.collected.left_out.len() < MAX_REPORTED {
             self.collected.left_out.push(format!("{}: {reason}", path.escape_debug()));
         } else {
@@ -141,7 +155,7 @@ impl Collector {
     }
 }
 
-/// Writes `file` below `folder`. It replaces nothing and follows no link.
+/// Writes `file` below `folder`, without replacing an existing file or following a link.
 pub fn write_out(folder: &Path, file: &File) -> io::Result<()> {
     let mut parts: Vec<&str> = file.path.split('/').collect();
     let leaves_folder = parts.iter().any(|part| matches!(*part, "" | "." | ".."));
@@ -149,17 +163,17 @@ pub fn write_out(folder: &Path, file: &File) -> io::Result<()> {
         .pop()
         .filter(|_| !leaves_folder)
         .ok_or_else(|| io::Error::other("not a relative path"))?;
-    let mut at = OwnedFd::from(fs::File::open(folder)?);
+    let mut parent = OwnedFd::from(fs::File::open(folder)?);
     for part in parts {
-        match mkdirat(&at, part, Mode::from(0o755)) {
+        match mkdirat(&parent, part, Mode::from(0o755)) {
             Ok(()) | Err(rustix::io::Errno::EXIST) => {}
             Err(error) => return Err(error.into()),
         }
-        at = openat(&at, part, READ | OFlags::DIRECTORY, Mode::empty())?;
+        parent = openat(&parent, part, READ_FLAGS | OFlags::DIRECTORY, Mode::empty())?;
     }
     let flags = OFlags::WRONLY | OFlags::CREATE | OFlags::EXCL | OFlags::CLOEXEC;
     let mode = Mode::from(if file.executable { 0o755 } else { 0o644 });
-    fs::File::from(openat(&at, name, flags, mode)?).write_all(&file.contents)
+    fs::File::from(openat(&parent, name, flags, mode)?).write_all(&file.contents)
 }
 
 #[cfg(test)]

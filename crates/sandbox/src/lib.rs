@@ -1,4 +1,4 @@
-//! The only place that starts an agent's process.
+//! Starts and confines agent processes. No other crate starts an agent.
 //!
 //! Every agent runs under a warden: this program, started again as a helper, which ends the
 //! agent's whole process tree when asked to or when modelrunner dies. An agent with tools is also
@@ -32,8 +32,8 @@ pub use self::{
     view::View,
 };
 
-/// If this process was started as one of the sandbox's helpers, does that job and exits. Call it
-/// first in `main`, before any thread exists.
+/// If this process was started as one of the sandbox's helpers, runs that helper and exits. Call
+/// this first in `main`, before any other thread exists.
 pub fn run_if_helper() {
     let result = match std::env::args_os().nth(1).as_ref().and_then(|arg| arg.to_str()) {
         Some(warden::ARGUMENT) => warden::run(),
@@ -43,6 +43,6 @@ pub fn run_if_helper() {
     };
     std::process::exit(result.unwrap_or_else(|error| {
         eprintln!("modelrunner could not start the agent: {error}");
-        warden::FAILED
+        warden::FAILURE_EXIT_CODE
     }));
 }

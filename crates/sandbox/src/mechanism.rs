@@ -1,9 +1,10 @@
-//! Which of the operating system's sandboxes works on this machine.
+//! Detects which of the operating system's sandboxes works on this machine.
 
 use std::{fmt, path::PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+/// An operating system facility that can confine an agent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Mechanism {
     Bubblewrap { program: PathBuf },
@@ -12,8 +13,9 @@ pub enum Mechanism {
 }
 
 impl Mechanism {
-    /// The strongest mechanism that works here, or `wanted` alone. The error gives the fix.
-    pub fn detect(wanted: Option<&str>) -> Result<Self, String> {
+    /// Returns the strongest mechanism that works here, or tries only `requested` if that is given.
+    /// The error message says how to fix the problem.
+    pub fn detect(requested: Option<&str>) -> Result<Self, String> {
         type Probe = fn() -> Result<Mechanism, String>;
         #[cfg(target_os = "linux")]
         let probes: &[(&str, Probe)] = &[
@@ -24,7 +26,7 @@ impl Mechanism {
         let probes: &[(&str, Probe)] = &[("seatbelt", crate::seatbelt::probe)];
 
         let mut reasons = Vec::new();
-        for (_, probe) in probes.iter().filter(|(name, _)| wanted.is_none_or(|w| w == *name)) {
+        for (_, probe) in probes.iter().filter(|(name, _)| requested.is_none_or(|w| w == *name)) {
             match probe() {
                 Ok(mechanism) => return Ok(mechanism),
                 Err(reason) => reasons.push(reason),
@@ -32,16 +34,16 @@ impl Mechanism {
         }
         if reasons.is_empty() {
             let names: Vec<&str> = probes.iter().map(|(name, _)| *name).collect();
-            let wanted = wanted.unwrap_or_default();
+            let requested = requested.unwrap_or_default();
             let names = names.join(", ");
             reasons.push(format!(
-                "{wanted:?} is not a mechanism on this system. Choose from: {names}."
+                "{requested:?} is not a mechanism on this system. Choose from: {names}."
             ));
         }
         Err(format!("No sandbox can be enforced here. {}", reasons.join(" ")))
     }
 
-    /// What it enforces, for `doctor`.
+    /// Describes what this mechanism restricts, for the output of `modelrunner doctor`.
     pub fn enforces(&self) -> &'static str {
         match self {
             Self::Bubblewrap { .. } => {

@@ -1,4 +1,4 @@
-//! What modelrunner tells its helpers.
+//! The instructions that modelrunner sends to its helper processes.
 
 use std::{
     io::{self, Read},
@@ -7,11 +7,12 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Mechanism, view::Hidden};
+use crate::{Mechanism, view::HiddenPath};
 
+/// The program that a warden is to start, and the restrictions to put on it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Plan {
-    /// The process whose death ends the agent.
+pub(crate) struct LaunchPlan {
+    /// The id of the modelrunner process. The warden ends the agent when this process dies.
     pub parent: u32,
     pub program: PathBuf,
     pub args: Vec<String>,
@@ -19,21 +20,23 @@ pub(crate) struct Plan {
     pub restrictions: Option<Restrictions>,
 }
 
+/// The files, network port and resources that a confined agent may use.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct Restrictions {
     pub mechanism: Mechanism,
-    /// Readable, except for what is hidden.
+    /// The paths that the agent may read, except for those in `hidden`.
     pub read: Vec<PathBuf>,
-    pub hidden: Vec<Hidden>,
-    /// The agent's own installation. Readable even inside a hidden folder.
+    pub hidden: Vec<HiddenPath>,
+    /// The paths of the agent's own installation, which are readable even inside a hidden folder.
     pub programs: Vec<PathBuf>,
     pub workspace: PathBuf,
     pub temp: PathBuf,
-    /// The loopback port of the gateway, inside the sandbox and out.
+    /// The gateway's loopback port, which is the same inside and outside the sandbox.
     pub gateway: u16,
     pub bounds: Bounds,
 }
 
+/// The limits on a sandbox's number of processes, its total memory and the size of each file.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Bounds {
     pub processes: usize,
@@ -41,13 +44,14 @@ pub struct Bounds {
     pub file_bytes: u64,
 }
 
-impl Plan {
+impl LaunchPlan {
     pub fn encode(&self) -> io::Result<Vec<u8>> {
         let json = serde_json::to_vec(self)?;
         Ok([&(json.len() as u64).to_le_bytes()[..], &json].concat())
     }
 
-    /// Reads exactly the plan, so that what follows it is left for the agent.
+    /// Reads a length-prefixed plan and no more, so that the rest of the input is left for the
+    /// agent.
     pub fn decode(mut input: impl Read) -> io::Result<Self> {
         let mut length = [0; 8];
         input.read_exact(&mut length)?;

@@ -1,4 +1,4 @@
-//! Starting an agent under its warden, and ending it.
+//! Starts an agent under its warden, and stops it.
 
 use std::{
     collections::BTreeMap,
@@ -19,17 +19,18 @@ use tokio::{
 use crate::{
     Bounds, Mechanism, View,
     gateway::CERTIFICATE_VARIABLES,
-    plan::{Plan, Restrictions},
+    plan::{LaunchPlan, Restrictions},
     programs, secrets, warden,
 };
 
 const STDERR_TAIL_BYTES: usize = 1_500;
-/// Variables for programs that ignore `TMPDIR`, each with its name in the private folder: zsh's
-/// here-documents, and the cache of the `xcrun` behind macOS's `git`, `cc` and `python3`.
+/// The environment variables for programs that ignore `TMPDIR`, each with the file name to use in
+/// the private temporary folder. They cover zsh's here-documents, and the cache of `xcrun`, which
+/// runs `git`, `cc` and `python3` on macOS.
 const TEMPORARY_FILES: [(&str, &str); 2] = [("TMPPREFIX", "zsh"), ("xcrun_db", "xcrun_db")];
 const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
-/// The walls around a seat.
+/// The sandbox settings for a seat: the mechanism, the readable files and the resource limits.
 #[derive(Debug, Clone)]
 pub struct Confinement {
     pub mechanism: Mechanism,
@@ -37,18 +38,20 @@ pub struct Confinement {
     pub bounds: Bounds,
 }
 
+/// Everything that is needed to start an agent's process.
 #[derive(Debug, Clone)]
 pub struct Launch<'a> {
     pub program: PathBuf,
     pub args: Vec<String>,
-    /// The whole environment: nothing is inherited.
+    /// The agent's complete environment. No variables are inherited.
     pub env: BTreeMap<String, String>,
-    /// Where it starts: its workspace, or a folder in `temp`.
+    /// The agent's working directory, which is its workspace or a folder in `temp`.
     pub cwd: &'a Path,
     pub workspace: &'a Path,
-    /// A private folder that it may write in.
+    /// A private temporary folder that the agent may write in.
     pub temp: &'a Path,
-    /// The walls, and the port of the gateway that is the only way through them.
+    /// The sandbox settings and the port of the gateway, which is the agent's only route to the
+    /// network. The agent runs unconfined if this is `None`.
     pub confined: Option<(&'a Confinement, u16)>,
 }
 
@@ -76,15 +79,18 @@ impl Launch<'_> {
                     installation.paths.push(file);
                 }
             }
+
             let roots = view.roots();
-            let own = std::env::split_paths(env.get("PATH").map_or("", String::as_str));
-            let readable = own.filter(|dir| roots.iter().any(|root| dir.starts_with(root)));
+            let path_entries = std::env::split_paths(env.get("PATH").map_or("", String::as_str));
+            let readable =
+                path_entries.filter(|dir| roots.iter().any(|root| dir.starts_with(root)));
             let search = installation.interpreter_folder.into_iter().chain(readable);
             let search: Vec<String> = search
                 .map(|dir| dir.display().to_string())
                 .chain([SYSTEM_PATH.to_owned()])
                 .collect();
             env.insert("PATH".into(), search.join(":"));
+
             for name in ["http_proxy", "https_proxy", "no_proxy"] {
                 let value = match name {
                     "no_proxy" => "localhost,127.0.0.1,::1".to_owned(),
@@ -95,6 +101,7 @@ impl Launch<'_> {
             for (variable, name) in TEMPORARY_FILES {
                 env.insert(variable.to_owned(), temp.join(name).display().to_string());
             }
+
             restrictions = Some(Restrictions {
                 mechanism: mechanism.clone(),
                 read: roots,
@@ -106,15 +113,21 @@ impl Launch<'_> {
                 bounds: *bounds,
             });
         }
-        let plan =
-            Plan { parent: std::process::id(), program, args, cwd: cwd.to_owned(), restrictions };
+        let plan = LaunchPlan {
+            parent: std::process::id(),
+            program,
+            args,
+            cwd: cwd.to_owned(),
+            restrictions,
+        };
 
-        let mut warden = Command::new(own_program()?)
+        let mut warden = Command::new(current_executable()?)
             .arg0(warden::NAME)
             .arg(warden::ARGUMENT)
             .env_clear()
             .envs(env)
-            // Ctrl-C goes to modelrunner alone, which then stops its agents in order.
+            // A separate process group makes Ctrl-C reach only modelrunner, which then stops its
+            // agents cleanly.
             .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -124,18 +137,19 @@ impl Launch<'_> {
         let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err(io::Error::other("the agent has no pipes"));
         };
-        let process = Process { warden, stderr: Some(tokio::spawn(tail(stderr))) };
+        let process = Process { warden, stderr: Some(tokio::spawn(read_tail(stderr))) };
         stdin.write_all(&plan.encode()?).await?;
         Ok((process, stdin, stdout))
     }
 }
 
-/// On Linux this name still works after an upgrade has replaced the file.
-pub(crate) fn own_program() -> io::Result<PathBuf> {
+/// Returns the path of the running executable. On Linux the path still works after an upgrade has
+/// replaced the file.
+pub(crate) fn current_executable() -> io::Result<PathBuf> {
     if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
 }
 
-async fn tail(mut stderr: ChildStderr) -> String {
+async fn read_tail(mut stderr: ChildStderr) -> String {
     let mut kept = Vec::new();
     let mut buffer = [0; 4096];
     while let Ok(read @ 1..) = stderr.read(&mut buffer).await {
@@ -146,9 +160,10 @@ async fn tail(mut stderr: ChildStderr) -> String {
 }
 
 impl Process {
-    /// Ends the process tree, waits until it is gone, and returns the end of its stderr.
+    /// Ends the process tree, waits until it is gone, and returns the last part of the agent's
+    /// stderr.
     pub async fn end(&mut self) -> String {
-        self.ask_to_end();
+        self.send_terminate();
         let gone = async {
             self.warden.wait().await.ok()?;
             self.stderr.take()?.await.ok()
@@ -156,12 +171,12 @@ impl Process {
         tokio::time::timeout(Duration::from_secs(10), gone).await.ok().flatten().unwrap_or_default()
     }
 
-    /// Waits for the process to end by itself, and says whether it succeeded.
+    /// Waits for the process to exit by itself, and returns whether it succeeded.
     pub async fn succeeds(&mut self) -> bool {
         self.warden.wait().await.is_ok_and(|status| status.success())
     }
 
-    fn ask_to_end(&self) {
+    fn send_terminate(&self) {
         // `id` is `None` once the warden has been reaped, so this is never someone else's pid.
         if let Some(pid) = self.warden.id().and_then(|id| Pid::from_raw(id as i32)) {
             let _ = kill_process(pid, Signal::TERM);
@@ -171,6 +186,6 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.ask_to_end();
+        self.send_terminate();
     }
 }

@@ -1,4 +1,5 @@
-//! What an agent CLI needs to read in order to run, wherever it was installed.
+//! Finds the files that an agent CLI must be able to read in order to run, wherever it is
+//! installed.
 
 use std::{
     fs,
@@ -6,14 +7,17 @@ use std::{
     path::{Path, PathBuf},
 };
 
+/// The files and folders that make up an installed program and its interpreter.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Installation {
     pub paths: Vec<PathBuf>,
-    /// Where its script's interpreter is, which has to be on the `PATH`.
+    /// The folder of the interpreter, if the program is a script. This folder has to be on the
+    /// `PATH`.
     pub interpreter_folder: Option<PathBuf>,
 }
 
-/// Grants the program's own package and no more: `~/.local/bin/claude` must not open `~/.local`.
+/// Returns the packages of the program and its interpreter, and nothing more. For example,
+/// `~/.local/bin/claude` must not make all of `~/.local` readable.
 pub(crate) fn installation(program: &Path, search_path: Option<&str>) -> Installation {
     let mut paths = package(program);
     let interpreter = interpreter(program, search_path);
@@ -28,7 +32,8 @@ fn package(program: &Path) -> Vec<PathBuf> {
     if let Some(modules) = program.ancestors().filter(|dir| dir.ends_with("node_modules")).last() {
         return vec![modules.to_owned()];
     }
-    // Codex keeps helpers named after itself beside it and beside its `bin` folder.
+    // Codex keeps helpers with names such as `codex-resources` next to its executable and next to
+    // its `bin` folder.
     let prefix = format!("{}-", program.file_name().unwrap_or_default().display());
     let near =
         program.ancestors().skip(1).take(2).filter_map(|dir| fs::read_dir(dir).ok()).flatten();

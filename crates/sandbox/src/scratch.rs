@@ -1,4 +1,4 @@
-//! Folders that last no longer than the process that made them.
+//! Temporary folders that are removed when their process ends, or by a later process after a crash.
 
 use std::{
     fs, io,
@@ -8,22 +8,24 @@ use std::{
     thread::{self, JoinHandle},
 };
 
-const LOCK: &str = "lock";
+const LOCK_FILE: &str = "lock";
 
-/// A folder that is removed when dropped. Removing a large one takes seconds, so a thread does it.
+/// A temporary folder that is removed when it is dropped. Removing a large folder takes seconds, so
+/// a background thread does it.
 #[derive(Debug)]
 pub struct Folder {
     path: PathBuf,
-    /// The scratch folder that this one is in. The scratch folder itself has none.
+    /// The scratch folder that contains this folder, or `None` if this is the scratch folder
+    /// itself.
     parent: Option<Arc<Scratch>>,
 }
 
 impl Folder {
     fn new(inside: &Path, prefix: &str, parent: Option<Arc<Scratch>>) -> io::Result<Self> {
         let private = fs::Permissions::from_mode(0o700);
-        let made =
+        let created =
             tempfile::Builder::new().prefix(prefix).permissions(private).tempdir_in(inside)?;
-        Ok(Self { path: made.keep().canonicalize()?, parent })
+        Ok(Self { path: created.keep().canonicalize()?, parent })
     }
 
     pub fn path(&self) -> &Path {
@@ -37,18 +39,20 @@ impl Drop for Folder {
         let path = self.path.clone();
         let mut removals = parent.removals.lock().unwrap_or_else(PoisonError::into_inner);
         removals.retain(|removal| !removal.is_finished());
-        // If no thread can be started, the folder goes with its scratch folder.
-        removals.extend(thread::Builder::new().spawn(move || remove(&path)));
+        // If no thread can be started, the folder is removed later with its scratch folder.
+        if let Ok(removal) = thread::Builder::new().spawn(move || remove(&path)) {
+            removals.push(removal);
+        }
     }
 }
 
-/// One process's share of the folder where workspaces live. It is locked while the process runs,
-/// so whatever is unlocked was left by a crash.
+/// The folder that holds one process's workspaces and temporary folders. It is locked while the
+/// process runs, so an unlocked scratch folder was left by a crash.
 #[derive(Debug)]
 pub struct Scratch {
     folder: Folder,
     _lock: fs::File,
-    /// The threads that are removing its folders.
+    /// The background threads that are removing dropped subfolders.
     removals: Mutex<Vec<JoinHandle<()>>>,
 }
 
@@ -62,20 +66,21 @@ impl Drop for Scratch {
 
 impl Scratch {
     pub fn open(root: &Path) -> io::Result<Arc<Self>> {
-        let _no_sweep = Self::sweep(root)?;
+        let _root_lock = Self::sweep(root)?;
         let folder = Folder::new(root, "", None)?;
-        let lock = fs::File::create(folder.path.join(LOCK))?;
+        let lock = fs::File::create(folder.path.join(LOCK_FILE))?;
         lock.lock()?;
         Ok(Arc::new(Self { folder, _lock: lock, removals: Mutex::default() }))
     }
 
-    /// Removes what dead processes left in `root`. No other sweep runs while the result is held.
+    /// Removes the scratch folders that dead processes left in `root`. Returns a lock on `root`,
+    /// which stops any other clean-up from running while it is held.
     pub fn sweep(root: &Path) -> io::Result<fs::File> {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(root)?;
         let guard = fs::File::open(root)?;
         guard.lock()?;
         for entry in fs::read_dir(root)?.flatten() {
-            let lock = fs::File::open(entry.path().join(LOCK));
+            let lock = fs::File::open(entry.path().join(LOCK_FILE));
             if !lock.is_ok_and(|lock| lock.try_lock().is_err()) {
                 remove(&entry.path());
             }
@@ -92,7 +97,7 @@ fn remove(path: &Path) {
     if fs::remove_dir_all(path).is_ok() || !path.exists() {
         return;
     }
-    // An agent may have taken away its own right to enter or change a folder.
+    // An agent may have removed its own permission to enter or change a folder, so restore it.
     let mut folders = vec![path.to_owned()];
     while let Some(folder) = folders.pop() {
         let _ = fs::set_permissions(&folder, fs::Permissions::from_mode(0o700));
@@ -110,11 +115,11 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_sweep_removes_what_is_abandoned_and_spares_what_is_in_use() {
+    fn clean_up_removes_only_abandoned_folders() {
         let root = tempfile::tempdir().unwrap();
         let abandoned = root.path().join("crashed");
         fs::create_dir_all(abandoned.join("work")).unwrap();
-        fs::write(abandoned.join(LOCK), "").unwrap();
+        fs::write(abandoned.join(LOCK_FILE), "").unwrap();
         let live = Scratch::open(root.path()).unwrap().folder("work").unwrap();
         drop(Scratch::sweep(root.path()).unwrap());
         assert!(live.path().exists() && !abandoned.exists());

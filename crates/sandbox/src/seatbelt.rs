@@ -1,4 +1,5 @@
-//! macOS: a profile for `sandbox-exec`. In a profile, the last rule that matches wins.
+//! Confines an agent on macOS, by building a Seatbelt profile for `sandbox-exec`. In a profile, the
+//! last rule that matches wins.
 
 use std::{
     collections::BTreeSet,
@@ -6,12 +7,13 @@ use std::{
     process::Command,
 };
 
-use crate::plan::{Plan, Restrictions};
+use crate::plan::{LaunchPlan, Restrictions};
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
-const BASE: &str = include_str!("seatbelt.sb");
-/// `/System` is readable, and this folder in it holds every user's files under a second name.
+const BASE_PROFILE: &str = include_str!("seatbelt.sb");
+/// A folder that must be denied explicitly, because it is inside the readable `/System` and holds
+/// every user's files under a second path.
 const DATA_VOLUME: &str = "/System/Volumes/Data";
 
 #[cfg(not(target_os = "linux"))]
@@ -27,7 +29,7 @@ pub(crate) fn probe() -> Result<crate::Mechanism, String> {
     }
 }
 
-pub(crate) fn command(plan: &Plan, restrictions: &Restrictions) -> Command {
+pub(crate) fn command(plan: &LaunchPlan, restrictions: &Restrictions) -> Command {
     let mut command = Command::new(SANDBOX_EXEC);
     command
         .arg("-p")
@@ -37,14 +39,16 @@ pub(crate) fn command(plan: &Plan, restrictions: &Restrictions) -> Command {
     command
 }
 
-/// `/usr/bin/git`, `cc` and `python3` only start the program of that name in the chosen Xcode.
+/// Returns the folder of the selected Xcode. It must be readable, because `/usr/bin/git`, `cc` and
+/// `python3` are only stubs that start the programs in it.
 fn xcode() -> Option<PathBuf> {
     let chosen = Command::new("/usr/bin/xcode-select").arg("--print-path").output().ok()?;
     let folder = Path::new(str::from_utf8(&chosen.stdout).ok()?.trim()).canonicalize().ok()?;
     Some(bundle_of(&folder).to_owned())
 }
 
-/// The tools load frameworks from beside the developer folder.
+/// Returns the `.app` bundle that contains `folder`, or else `folder` itself. Xcode's tools load
+/// frameworks from elsewhere in the bundle.
 fn bundle_of(folder: &Path) -> &Path {
     folder
         .ancestors()
@@ -53,22 +57,22 @@ fn bundle_of(folder: &Path) -> &Path {
 }
 
 fn profile(restrictions: &Restrictions, xcode: Option<&Path>) -> String {
-    let filtered = |verdict: &str, filter: &str, path: &Path| {
+    let filtered = |action: &str, filter: &str, path: &Path| {
         let path = path.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
-        format!("({verdict} ({filter} \"{path}\"))\n")
+        format!("({action} ({filter} \"{path}\"))\n")
     };
-    let rule = |verdict: &str, path: &Path| filtered(verdict, "subpath", path);
+    let rule = |action: &str, path: &Path| filtered(action, "subpath", path);
     let readable = || restrictions.read.iter().map(PathBuf::as_path).chain(xcode);
     let hidden = restrictions.hidden.iter().map(|hidden| hidden.path.as_path());
     let writable = [&restrictions.workspace, &restrictions.temp];
 
-    let mut profile = BASE.to_owned();
+    let mut profile = BASE_PROFILE.to_owned();
     profile.extend(readable().map(|path| rule("allow file-read*", path)));
     profile.extend(
         hidden.chain([Path::new(DATA_VOLUME)]).map(|path| rule("deny file-read-data", path)),
     );
-    // Programs open each folder above their own, to find its path or a project's root. This shows
-    // the names in those folders, and no file.
+    // Programs open each folder above their own, to find its path or a project's root. These rules
+    // reveal the names in those folders, but not the contents of any file.
     let own = restrictions.programs.iter().chain(writable).map(PathBuf::as_path);
     let above: BTreeSet<&Path> =
         readable().chain(own).flat_map(|path| path.ancestors().skip(1)).collect();
@@ -84,14 +88,14 @@ fn profile(restrictions: &Restrictions, xcode: Option<&Path>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Bounds, Mechanism, view::Hidden};
+    use crate::{Bounds, Mechanism, view::HiddenPath};
 
     #[test]
     fn hidden_paths_follow_readable_ones_and_names_cannot_add_rules() {
         let restrictions = Restrictions {
             mechanism: Mechanism::Seatbelt,
             read: vec![r#"/a "))(allow default)"#.into()],
-            hidden: vec![Hidden { path: "/a/.env".into(), is_dir: false, is_unlisted: false }],
+            hidden: vec![HiddenPath { path: "/a/.env".into(), is_dir: false, is_unlisted: false }],
             programs: Vec::new(),
             workspace: "/run/w".into(),
             temp: "/t".into(),
@@ -101,7 +105,7 @@ mod tests {
         let xcode = bundle_of(Path::new("/Apps/Xcode_26.app/Contents/Developer"));
         let profile = profile(&restrictions, Some(xcode));
         assert_eq!(
-            profile.strip_prefix(BASE).unwrap().lines().collect::<Vec<_>>(),
+            profile.strip_prefix(BASE_PROFILE).unwrap().lines().collect::<Vec<_>>(),
             [
                 r#"(allow file-read* (subpath "/a \"))(allow default)"))"#,
                 r#"(allow file-read* (subpath "/Apps/Xcode_26.app"))"#,

@@ -1,5 +1,5 @@
-//! Recognising credential stores. The names are in `secrets.txt`: one to a line, each matched
-//! against the end of a path, with an optional `*` at one end.
+//! Recognises files and folders that hold credentials. Their names are listed in `secrets.txt`, one
+//! per line. Each is matched against the end of a path, and may have a `*` at one end.
 
 use std::{
     fs,
@@ -15,44 +15,47 @@ static PATTERNS: LazyLock<Vec<&str>> = LazyLock::new(|| {
         .collect()
 });
 
-/// Folders that hold logins in a home, and only settings in a project.
-const IN_HOME: [&str; 5] = [".claude", ".codex", ".gemini", ".cursor", ".config"];
-const READ_BYTES: u64 = 1_000_000;
-const TEMPLATES: [&str; 5] = [".example", ".sample", ".template", ".dist", ".pub"];
+/// The folders that hold logins when they are in a home folder, but only settings when they are in
+/// a project.
+const HOME_ONLY_STORES: [&str; 5] = [".claude", ".codex", ".gemini", ".cursor", ".config"];
+const MAX_READ_BYTES: u64 = 1_000_000;
+const TEMPLATE_SUFFIXES: [&str; 5] = [".example", ".sample", ".template", ".dist", ".pub"];
 
-/// Whether the file or folder is one that no seat is shown.
+/// Whether the file or folder holds credentials, and so must be hidden from every seat.
 pub fn is_secret(path: &Path, is_dir: bool) -> bool {
-    let whole = path.to_string_lossy().to_lowercase();
-    let name = whole.rsplit('/').next().unwrap_or_default();
-    if TEMPLATES.iter().any(|ending| name.ends_with(ending)) {
+    let full_path = path.to_string_lossy().to_lowercase();
+    let name = full_path.rsplit('/').next().unwrap_or_default();
+    if TEMPLATE_SUFFIXES.iter().any(|ending| name.ends_with(ending)) {
         return false;
     }
     let matches = |pattern: &&str| match (pattern.strip_suffix('*'), pattern.strip_prefix('*')) {
         (Some(start), _) => name.starts_with(start),
         (_, Some(end)) => !is_dir && name.ends_with(end),
-        _ => whole.strip_suffix(pattern).is_some_and(|rest| rest.ends_with('/')),
+        _ => full_path.strip_suffix(pattern).is_some_and(|rest| rest.ends_with('/')),
     };
     let may_be_key = !is_dir && (name.ends_with(".pem") || name.ends_with(".key"));
     PATTERNS.iter().any(matches)
         || (may_be_key && holds_private_key(path))
-        || (whole.ends_with("/.git/config")
-            && start_of(path).is_some_and(|text| holds_git_login(&text)))
+        || (full_path.ends_with("/.git/config")
+            && read_start(path).is_some_and(|text| holds_git_login(&text)))
 }
 
-fn start_of(path: &Path) -> Option<String> {
+fn read_start(path: &Path) -> Option<String> {
     let mut bytes = Vec::new();
     let file = path.is_file().then(|| fs::File::open(path))?;
-    file.and_then(|file| file.take(READ_BYTES).read_to_end(&mut bytes)).ok()?;
+    file.and_then(|file| file.take(MAX_READ_BYTES).read_to_end(&mut bytes)).ok()?;
     Some(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-/// A `.pem` file is as often a list of public certificates, which programs need.
+/// Whether a `.key` or `.pem` file holds a private key. A `.pem` file is judged by its contents,
+/// because it is often a list of public certificates that programs need.
 fn holds_private_key(path: &Path) -> bool {
     let is_named_key = path.extension().is_some_and(|extension| extension == "key");
-    start_of(path).is_some_and(|text| is_named_key || text.contains("PRIVATE KEY"))
+    read_start(path).is_some_and(|text| is_named_key || text.contains("PRIVATE KEY"))
 }
 
-/// A token in a remote's web address, or in a header as CI systems leave it.
+/// Whether a git configuration holds a token, either in a remote's URL or in the `extraheader`
+/// setting that CI systems write.
 fn holds_git_login(config: &str) -> bool {
     let has_login =
         |rest: &str| rest.split(['/', '\n']).next().is_some_and(|host| host.contains('@'));
@@ -60,11 +63,12 @@ fn holds_git_login(config: &str) -> bool {
         || ["http://", "https://"].iter().any(|scheme| config.split(scheme).skip(1).any(has_login))
 }
 
-/// Where the stores of `home` would be, with the files that links inside them lead to.
-pub(crate) fn in_home(home: &Path) -> impl Iterator<Item = PathBuf> {
+/// Returns the possible paths of the credential stores in `home`, and of the symbolic links to
+/// files directly inside them.
+pub(crate) fn stores_in_home(home: &Path) -> impl Iterator<Item = PathBuf> {
     let stores = PATTERNS.iter().filter(|name| !name.contains('*')).map(|name| home.join(name));
     let entries = stores.clone().filter_map(|store| fs::read_dir(store).ok()).flatten().flatten();
     let links =
         entries.map(|entry| entry.path()).filter(|path| path.is_symlink() && path.is_file());
-    stores.chain(links).chain(IN_HOME.map(|name| home.join(name)))
+    stores.chain(links).chain(HOME_ONLY_STORES.map(|name| home.join(name)))
 }

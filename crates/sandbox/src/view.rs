@@ -1,4 +1,4 @@
-//! The part of the file system that a session's seats can read.
+//! Works out which parts of the file system a session's seats can read.
 
 use std::{
     fs,
@@ -10,8 +10,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::secrets;
 
-/// The system's programs, libraries and settings.
-const SYSTEM: [&str; 15] = [
+/// The folders of the system's programs, libraries and settings, which every seat can read.
+const SYSTEM_PATHS: [&str; 15] = [
     "/usr",
     "/bin",
     "/sbin",
@@ -28,8 +28,9 @@ const SYSTEM: [&str; 15] = [
     "/private/etc",
     "/home/linuxbrew/.linuxbrew",
 ];
-/// The parts of the system where people keep settings, data and their own projects.
-const SURVEYED: [&str; 10] = [
+/// The system folders that are scanned for secrets, because people keep settings, data and their
+/// own projects in them.
+const SCANNED_SYSTEM_PATHS: [&str; 10] = [
     "/etc",
     "/private/etc",
     "/usr/src",
@@ -41,28 +42,34 @@ const SURVEYED: [&str; 10] = [
     "/home/linuxbrew/.linuxbrew/etc",
     "/home/linuxbrew/.linuxbrew/var",
 ];
-/// Devices, processes and sockets. No grant opens these.
-const NEVER: [&str; 6] = ["/dev", "/proc", "/sys", "/run", "/var/run", "/private/var/run"];
-/// Each hidden path is a mount under bubblewrap, which takes a limited number of them.
+/// The folders of devices, processes and sockets, to which access can never be granted.
+const FORBIDDEN_PATHS: [&str; 6] =
+    ["/dev", "/proc", "/sys", "/run", "/var/run", "/private/var/run"];
+/// The maximum number of hidden paths. Each one is a mount under bubblewrap, which accepts only a
+/// limited number of mounts.
 const MAX_HIDDEN: usize = 2_000;
 
+/// A file or folder inside a readable folder that seats must not read.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Hidden {
+pub(crate) struct HiddenPath {
     pub path: PathBuf,
     pub is_dir: bool,
-    /// It is the user's or modelrunner's own folder, in which even the names are private.
+    /// Whether even the names in this folder are private, as in the user's credential stores and
+    /// modelrunner's own folders.
     pub is_unlisted: bool,
 }
 
+/// The part of the file system that seats can read: the system folders and the folders that the
+/// user granted, without the paths that are hidden in them.
 #[derive(Debug, Clone)]
 pub struct View {
     granted: Vec<PathBuf>,
-    pub(crate) hidden: Vec<Hidden>,
+    pub(crate) hidden: Vec<HiddenPath>,
 }
 
 impl View {
-    /// Checks that `path` may be granted, and returns it with its links resolved. `private` is
-    /// what no seat may see besides credential stores.
+    /// Validates that seats may be given `path`, and returns it with its links resolved. `private`
+    /// lists the paths, other than credential stores, that no seat may see.
     pub fn grantable(
         path: &Path,
         user_home: Option<&Path>,
@@ -71,18 +78,21 @@ impl View {
         let shown = path.display();
         let real =
             path.canonicalize().map_err(|error| format!("{shown} cannot be read: {error}."))?;
-        let closed =
+        let is_forbidden =
             always_hidden(user_home, private).iter().any(|hidden| real.starts_with(hidden))
-                || NEVER.iter().any(|never| real.starts_with(never))
+                || FORBIDDEN_PATHS.iter().any(|forbidden| real.starts_with(forbidden))
                 || real.ancestors().any(|part| secrets::is_secret(part, part.is_dir()));
-        match (closed, real.to_str()) {
-            (true, _) => Err(format!("{shown} may hold credentials, so no seat can be given it.")),
-            (false, None) => Err(format!("{shown} has a name that is not valid UTF-8.")),
-            (false, Some(_)) => Ok(real),
+        if is_forbidden {
+            Err(format!("{shown} may hold credentials, so no seat can be given it."))
+        } else if real.to_str().is_none() {
+            Err(format!("{shown} has a name that is not valid UTF-8."))
+        } else {
+            Ok(real)
         }
     }
 
-    /// Walks the granted folders to find what must be hidden in them, which can take a while.
+    /// Builds a view by walking the granted folders to find the paths that must be hidden. This can
+    /// be slow.
     pub fn survey(
         granted: &[PathBuf],
         user_home: Option<&Path>,
@@ -92,29 +102,36 @@ impl View {
         for path in granted {
             view.granted.push(Self::grantable(path, user_home, private)?);
         }
+
         let mut found = always_hidden(user_home, private);
         let skip = found.clone();
         let mut folders: Vec<PathBuf> =
-            outermost(view.granted_roots().chain(SURVEYED.map(PathBuf::from)));
+            outermost(view.granted_roots().chain(SCANNED_SYSTEM_PATHS.map(PathBuf::from)));
         found
             .extend(folders.iter().filter(|path| secrets::is_secret(path, path.is_dir())).cloned());
         folders.retain(|path| !path.is_symlink() && !skip.contains(path));
         while let Some(folder) = folders.pop() {
             let Ok(entries) = fs::read_dir(&folder) else {
-                // What cannot be listed cannot be checked, yet its files could be opened by name.
-                found.extend(folder.is_dir().then_some(folder));
+                // A folder that cannot be listed is hidden, because it cannot be scanned but its
+                // files could still be opened by name.
+                if folder.is_dir() {
+                    found.push(folder);
+                }
                 continue;
             };
-            let is_settings = SURVEYED
+            let is_settings = SCANNED_SYSTEM_PATHS
                 .iter()
                 .any(|system| !system.ends_with("/src") && folder.starts_with(system));
             for entry in entries.flatten() {
                 let (path, Ok(kind)) = (entry.path(), entry.file_type()) else { continue };
-                // Under root, a seat owns the files that the system keeps from ordinary users.
+                // A seat started by root owns the files that the system keeps from ordinary users,
+                // so files that are not world-readable are hidden.
                 let restricted =
                     || entry.metadata().is_ok_and(|m| m.permissions().mode() & 0o004 == 0);
                 if secrets::is_secret(&path, kind.is_dir()) || (is_settings && restricted()) {
-                    found.extend(path.canonicalize());
+                    if let Ok(real) = path.canonicalize() {
+                        found.push(real);
+                    }
                 } else if kind.is_dir() && !skip.contains(&path) {
                     folders.push(path);
                 }
@@ -123,13 +140,13 @@ impl View {
 
         let roots = view.roots();
         found.retain(|path| roots.iter().any(|root| path.starts_with(root)));
-        // A link called `.env` that leads to `/usr` must not take the system with it.
-        found.retain(|path| !SYSTEM.iter().any(|system| path == Path::new(system)));
+        // A link named `.env` that points to `/usr` must not hide that system folder.
+        found.retain(|path| !SYSTEM_PATHS.iter().any(|system| path == Path::new(system)));
         for path in outermost(found.into_iter()) {
             let named = path.ancestors().find(|part| part.to_str().is_some()).unwrap_or(&path);
             let is_dir = named.is_dir();
             let is_unlisted = named.is_dir() && skip.iter().any(|own| own.starts_with(named));
-            view.hidden.push(Hidden { path: named.to_owned(), is_dir, is_unlisted });
+            view.hidden.push(HiddenPath { path: named.to_owned(), is_dir, is_unlisted });
         }
         if view.hidden.len() > MAX_HIDDEN {
             return Err(format!(
@@ -141,7 +158,7 @@ impl View {
         Ok(view)
     }
 
-    /// Hides these too, where they are readable.
+    /// Hides each of `paths` that seats could otherwise read.
     pub fn hide(&mut self, paths: &[PathBuf]) {
         let roots = self.roots();
         for path in paths.iter().filter_map(|path| path.canonicalize().ok()) {
@@ -149,26 +166,29 @@ impl View {
                 && !self.hidden.iter().any(|hidden| path.starts_with(&hidden.path));
             if is_readable {
                 self.hidden.retain(|hidden| !hidden.path.starts_with(&path));
-                self.hidden.push(Hidden { is_dir: path.is_dir(), is_unlisted: false, path });
+                self.hidden.push(HiddenPath { is_dir: path.is_dir(), is_unlisted: false, path });
             }
         }
     }
 
-    /// What the user granted, with links resolved.
+    /// Returns the paths that the user granted, with links resolved.
     pub fn granted(&self) -> &[PathBuf] {
         &self.granted
     }
 
-    /// Everything readable. Entries of `/` may be links, such as `/bin`.
+    /// Returns the outermost readable paths. Those directly below `/` may be links, such as `/bin`.
     pub(crate) fn roots(&self) -> Vec<PathBuf> {
-        let system = SYSTEM.iter().map(PathBuf::from).filter(|path| path.exists());
+        let system = SYSTEM_PATHS.iter().map(PathBuf::from).filter(|path| path.exists());
         outermost(system.chain(self.granted_roots()))
     }
 
     fn granted_roots(&self) -> impl Iterator<Item = PathBuf> {
         self.granted.iter().flat_map(|path| match fs::read_dir(path) {
             Ok(entries) if path == Path::new("/") => (entries.flatten().map(|entry| entry.path()))
-                .filter(|path| path.exists() && !NEVER.iter().any(|never| path == Path::new(never)))
+                .filter(|path| {
+                    path.exists()
+                        && !FORBIDDEN_PATHS.iter().any(|forbidden| path == Path::new(forbidden))
+                })
                 .collect(),
             _ => vec![path.clone()],
         })
@@ -176,11 +196,11 @@ impl View {
 }
 
 fn always_hidden(user_home: Option<&Path>, private: &[PathBuf]) -> Vec<PathBuf> {
-    let stores = user_home.into_iter().flat_map(secrets::in_home);
+    let stores = user_home.into_iter().flat_map(secrets::stores_in_home);
     stores.chain(private.iter().cloned()).filter_map(|path| path.canonicalize().ok()).collect()
 }
 
-/// Sorted, and without the paths that lie inside another.
+/// Returns `paths` sorted, and without any path that lies inside another.
 fn outermost(paths: impl Iterator<Item = PathBuf>) -> Vec<PathBuf> {
     let mut paths: Vec<PathBuf> = paths.collect();
     paths.sort();

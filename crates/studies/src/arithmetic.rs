@@ -1,10 +1,11 @@
-//! Questions that need no file.
+//! Generates arithmetic questions, so that an eval can run without a question file.
 
 use protocol::study::EvalQuestion;
 
-/// Sums of three products, which models get wrong now and then. A seed always gives the same ones.
+/// Returns `count` sums of three products, which models sometimes get wrong. The same seed always
+/// gives the same questions.
 pub fn arithmetic(count: usize, seed: u64) -> Vec<EvalQuestion> {
-    // SplitMix64, written out because a library may change its sequence between versions.
+    // SplitMix64 is implemented here because a library may change its sequence between versions.
     let mut state = seed;
     let mut number = move || {
         state = state.wrapping_add(0x9e37_79b9_7f4a_7c15);

@@ -1,57 +1,59 @@
-//! The ways in which an eval's seats answer a question.
+//! Defines the arms of an eval, which are the methods of answering a question that it compares.
 
 use protocol::{Effort, Seat, SeatId, Spec};
 
 pub const ARMS: [&str; 5] = ["single answer", "vote", "panel", "high-effort answer", "council"];
 pub(crate) const PANEL: usize = 2;
-/// Each arm with one that it is measured against, by their places in [`ARMS`].
+/// The pairs of an arm and the baseline that it is compared with, as indices into [`ARMS`].
 pub(crate) const COMPARISONS: [(usize, usize); 6] =
     [(2, 1), (2, 0), (1, 0), (4, 1), (4, 3), (3, 0)];
 
-const FORM: &str =
+const ANSWER_FORMAT: &str =
     "End your answer with a line of this form, with the answer alone in it:\n\n`Answer: ...`";
 
-/// The question in the topic of one of its trials.
+/// Returns the question in a trial's topic, without the instructions on the answer's format.
 pub(crate) fn question_in(topic: &str) -> &str {
-    topic.strip_suffix(FORM).unwrap_or(topic)
+    topic.strip_suffix(ANSWER_FORMAT).unwrap_or(topic)
 }
 
-/// At most: one for each single answer, as many for the vote as for the panel, and the council's.
+/// Returns the maximum number of model calls for one question: one for each of the two single
+/// answers, the panel's calls, as many again for the vote, and the council's calls.
 pub fn calls_per_question(panel: &Spec, council: &Spec) -> u32 {
     let calls = |spec| modes::describe(spec).most_calls(spec);
     2 + 2 * calls(panel) + calls(council)
 }
 
-/// A session for each arm. The seats take it in turn to give the single answers, by the question's `index`.
+/// Returns a session spec for each arm, in the order of [`ARMS`]. The question's `index` selects
+/// the seat that gives the single answers, so that the seats take turns.
 pub fn trials_of(panel: &Spec, council: &Spec, question: &str, index: usize) -> [Spec; 5] {
-    let asked = |spec: &Spec| Spec {
-        topic: format!("{question}\n\n{FORM}"),
+    let with_question = |spec: &Spec| Spec {
+        topic: format!("{question}\n\n{ANSWER_FORMAT}"),
         needs_every_seat: true,
         ..spec.clone()
     };
-    let panel = asked(panel);
-    let alone = |seat: &Seat, id: String| Seat {
+    let panel = with_question(panel);
+    let as_assistant = |seat: &Seat, id: String| Seat {
         id: SeatId::new(id),
         role: modes::prompt::ASSISTANT,
         ..seat.clone()
     };
-    let single = alone(&panel.seats[index % panel.seats.len()], "Assistant".to_owned());
+    let single = as_assistant(&panel.seats[index % panel.seats.len()], "Assistant".to_owned());
     let samples =
         (1..=panel.rounds).flat_map(|sample| panel.seats.iter().map(move |seat| (seat, sample)));
     let voter = |((seat, sample), number): ((&Seat, u32), u32)| Seat {
         name: format!("{}, answer {sample}", seat.name),
-        ..alone(seat, format!("P{number}"))
+        ..as_assistant(seat, format!("P{number}"))
     };
     let answer =
         |seat| Spec { mode: modes::prompt::MODE, rounds: 1, seats: vec![seat], ..panel.clone() };
-    let mut harder = single.clone();
-    harder.agent.effort.take_if(|effort| matches!(effort, Effort::Low | Effort::Medium));
-    harder.agent.effort.get_or_insert(Effort::High);
+    let mut high_effort = single.clone();
+    high_effort.agent.effort.take_if(|effort| matches!(effort, Effort::Low | Effort::Medium));
+    high_effort.agent.effort.get_or_insert(Effort::High);
     [
         answer(single),
         Spec { rounds: 1, seats: samples.zip(1..).map(voter).collect(), ..panel.clone() },
         panel.clone(),
-        answer(harder),
-        asked(council),
+        answer(high_effort),
+        with_question(council),
     ]
 }

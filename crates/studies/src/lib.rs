@@ -1,4 +1,5 @@
-//! What sweeps and evals ask, how their trials are scored, and what the scores come to. No I/O.
+//! Builds the trials of sweeps and evals, scores them, and summarises the scores. This crate does
+//! no I/O.
 
 mod answers;
 mod arithmetic;

@@ -1,4 +1,4 @@
-//! A study's results, from its trials as they stand.
+//! Computes a study's results from the current state of its trials.
 
 use protocol::{
     SessionSummary,
@@ -14,10 +14,11 @@ use crate::{
     statistics,
 };
 
-/// A trial's session, and its score once it is finished.
+/// A trial's session, and its score if the trial has finished.
 pub type Standing = (SessionSummary, Option<Score>);
 
-/// `trials` has every arm of the first item, then of the second, and so on.
+/// Builds the report of a study. `trials` holds every arm of the first item, then every arm of the
+/// second, and so on.
 pub fn report(listing: StudyListing, plan: StudyPlan, trials: &[Standing]) -> Study {
     let rows: Vec<&[Standing]> = trials.chunks_exact(plan.arms.len()).collect();
     let is_eval = plan.kind == StudyKind::Eval;
@@ -38,7 +39,7 @@ pub fn report(listing: StudyListing, plan: StudyPlan, trials: &[Standing]) -> St
         .iter()
         .map(|(session, _)| &session.state)
         .find(|state| state.status() == listing.status);
-    // An eval from an earlier release has only the first three arms.
+    // A stored eval may have only the first three arms, if an older release created it.
     let pairs = COMPARISONS.into_iter().filter(|(arm, _)| compared && *arm < plan.arms.len());
     Study {
         why: halted

@@ -1,4 +1,4 @@
-//! The sessions that a sweep and an eval are made of.
+//! Builds the session requests for the trials of a sweep or an eval.
 
 use protocol::{
     Agent, Request, Seat, SeatRequest, Spec,
@@ -8,7 +8,7 @@ use protocol::{
 const DEFAULT_SEATS: usize = 3;
 const DEFAULT_ROUNDS: u32 = 2;
 
-/// One trial, under the runner for `model`.
+/// Returns the request for one trial of a sweep, which uses the runner for `model`.
 pub fn sweep_trial(sweep: &SweepRequest, model: &str) -> Request {
     let backend = "runner".to_owned();
     let model = Some(model.to_owned());
@@ -26,7 +26,7 @@ pub fn sweep_trial(sweep: &SweepRequest, model: &str) -> Request {
     }
 }
 
-/// The panel that every arm takes its seats from.
+/// Returns the request for the panel from which every arm takes its seats.
 pub fn eval_panel(eval: &EvalRequest) -> Request {
     Request {
         mode: Some(modes::panel::MODE),
@@ -47,7 +47,7 @@ pub fn eval_panel(eval: &EvalRequest) -> Request {
     }
 }
 
-/// A council of the same agents as `panel`.
+/// Returns the request for a council with the same agents as `panel`.
 pub fn eval_council(eval: &EvalRequest, panel: &Spec) -> Request {
     let seat = |(index, seat): (usize, &Seat)| {
         let Agent { backend, model, effort } = seat.agent.clone();

@@ -1,4 +1,4 @@
-//! What one finished trial comes to.
+//! Scores one finished trial.
 
 use protocol::{
     study::{AnswerChanges, Outcome, StudyKind},
@@ -8,13 +8,14 @@ use serde::{Deserialize, Serialize};
 use transcript::Transcript;
 
 use crate::{
-    answers::{Key, majority},
+    answers::{AnswerKey, majority},
     arms::question_in,
 };
 
-const OUTPUT_BYTES: usize = 4_000;
+const MAX_OUTPUT_BYTES: usize = 4_000;
 
-/// It is stored, so that continuing a trial's session changes no result. It only ever gains optional fields.
+/// The result of one trial. It is stored, so that continuing the trial's session cannot change it.
+/// Any new field must be optional, so that stored scores still load.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Score {
     pub outcome: Outcome,
@@ -36,20 +37,20 @@ pub fn score(kind: StudyKind, expected: &str, transcript: &Transcript) -> Score 
         majority_turned: AnswerChanges::default(),
         seats_turned: AnswerChanges::default(),
     };
-    let judged = |is_right| if is_right { Outcome::Right } else { Outcome::Wrong };
+    let outcome_of = |is_right| if is_right { Outcome::Right } else { Outcome::Wrong };
     if kind == StudyKind::Sweep {
         let output = transcript.result().map_or("", |turn| &turn.text);
         let (passed, check_output) = transcript.checked().unzip();
         let passed = passed.or((!expected.is_empty()).then(|| output.contains(expected)));
         return Score {
-            outcome: passed.map_or(Outcome::Unchecked, judged),
-            answer: Some(abridge(output, OUTPUT_BYTES)),
-            check_output: check_output.map(|output| abridge(output, OUTPUT_BYTES)),
+            outcome: passed.map_or(Outcome::Unchecked, outcome_of),
+            answer: Some(abridge(output, MAX_OUTPUT_BYTES)),
+            check_output: check_output.map(|output| abridge(output, MAX_OUTPUT_BYTES)),
             ..blank
         };
     }
 
-    let key = Key::new(question_in(&transcript.spec.topic), expected);
+    let key = AnswerKey::new(question_in(&transcript.spec.topic), expected);
     let right = key.right();
     let answers_in = |round: u32| -> Vec<Option<String>> {
         let of = |seat: &protocol::Seat| {
@@ -57,21 +58,24 @@ pub fn score(kind: StudyKind, expected: &str, transcript: &Transcript) -> Score 
         };
         transcript.speakers().map(|seat| key.read(&of(seat)?.text)).collect()
     };
-    let turned = |before: &[Option<String>], after: &[Option<String>]| {
-        let mut turned = AnswerChanges::default();
+    let changes = |before: &[Option<String>], after: &[Option<String>]| {
+        let mut changes = AnswerChanges::default();
         for (before, after) in before
             .iter()
             .zip(after)
             .filter_map(|(before, after)| before.as_ref().zip(after.as_ref()))
         {
-            turned.right_to_wrong += u32::from(*before == right && *after != right);
-            turned.wrong_to_right += u32::from(*before != right && *after == right);
+            if *before == right && *after != right {
+                changes.right_to_wrong += 1;
+            } else if *before != right && *after == right {
+                changes.wrong_to_right += 1;
+            }
         }
-        turned
+        changes
     };
     let opening = answers_in(1);
     let closing = answers_in(transcript.round());
-    // Where there is a judge, the answer is the judge's, or there is none.
+    // In a session with a judge only the judge's answer counts, with no fallback to a majority.
     let judged_answer = |verdict: &protocol::Verdict| {
         key.read(&modes::judges_text(transcript)?).or_else(|| key.read(&verdict.answer.text))
     };
@@ -80,11 +84,11 @@ pub fn score(kind: StudyKind, expected: &str, transcript: &Transcript) -> Score 
         None => majority(&closing),
     };
     Score {
-        outcome: answer.as_ref().map_or(Outcome::Unreadable, |answer| judged(*answer == right)),
+        outcome: answer.as_ref().map_or(Outcome::Unreadable, |answer| outcome_of(*answer == right)),
         unreadable_replies: transcript.turns().filter(|turn| key.read(&turn.text).is_none()).count()
             as u32,
-        majority_turned: turned(&[majority(&opening)], &[majority(&closing)]),
-        seats_turned: turned(&opening, &closing),
+        majority_turned: changes(&[majority(&opening)], &[majority(&closing)]),
+        seats_turned: changes(&opening, &closing),
         answer,
         ..blank
     }

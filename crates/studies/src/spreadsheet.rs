@@ -1,16 +1,17 @@
-//! Tables as CSV.
+//! Exports tables and study results as CSV.
 
 use protocol::study::Study;
 
-/// A spreadsheet runs a cell that starts like a formula. A plain number is left a number.
-fn as_text(cell: &str) -> String {
+/// Prefixes an apostrophe to a cell that a spreadsheet would otherwise run as a formula. A plain
+/// number is left unchanged.
+fn escape_formula(cell: &str) -> String {
     let is_number = cell.parse::<f64>().is_ok_and(f64::is_finite);
     let could_run =
         cell.starts_with(['\t', '\r']) || cell.trim_start().starts_with(['=', '+', '-', '@']);
     format!("{}{cell}", if could_run && !is_number { "'" } else { "" })
 }
 
-/// It starts with a byte-order mark, without which Excel does not read UTF-8.
+/// Returns a table as CSV. The text starts with a byte-order mark, which Excel needs to read UTF-8.
 pub fn table_to_csv<const N: usize>(
     headings: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
@@ -19,12 +20,12 @@ pub fn table_to_csv<const N: usize>(
     // Writing to memory cannot fail.
     let _ = csv.write_record(headings);
     for row in rows {
-        csv.write_record(row.map(|cell| as_text(&cell)));
+        let _ = csv.write_record(row.map(|cell| escape_formula(&cell)));
     }
     String::from_utf8_lossy(&csv.into_inner().unwrap_or_default()).into_owned()
 }
 
-/// With a row for each trial.
+/// Returns a study's results as CSV, with one row for each trial.
 pub fn to_csv(study: &Study) -> String {
     let mut rows = Vec::new();
     for (item, number) in study.items.iter().zip(1..) {
@@ -71,7 +72,8 @@ pub fn to_csv(study: &Study) -> String {
 mod tests {
     #[test]
     fn no_cell_is_a_formula() {
-        let cells = ["=1+1", " @x", "-2+3", "\t=1", "-inf", "-42", "a=b"].map(super::as_text);
+        let cells =
+            ["=1+1", " @x", "-2+3", "\t=1", "-inf", "-42", "a=b"].map(super::escape_formula);
         assert_eq!(cells, ["'=1+1", "' @x", "'-2+3", "'\t=1", "'-inf", "-42", "a=b"]);
     }
 }

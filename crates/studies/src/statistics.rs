@@ -1,40 +1,44 @@
-//! Intervals at 95%, by methods that hold up on a few dozen questions.
+//! Computes 95% confidence intervals and significance, by methods that stay accurate with only a
+//! few dozen questions.
 
 use protocol::study::Interval;
 
 const Z: f64 = 1.959_964;
 
-/// Wilson's score interval.
-pub(crate) fn rate(right: u32, of: u32) -> Interval {
-    let n = f64::from(of);
-    let value = f64::from(right) / f64::from(of);
+/// Returns the share of correct answers, with Wilson's score interval.
+pub(crate) fn rate(right: u32, total: u32) -> Interval {
+    let n = f64::from(total);
+    let value = f64::from(right) / f64::from(total);
     let centre = (value + Z * Z / (2.0 * n)) / (1.0 + Z * Z / n);
-    let reach = Z * (value * (1.0 - value) / n + Z * Z / (4.0 * n * n)).sqrt() / (1.0 + Z * Z / n);
+    let margin = Z * (value * (1.0 - value) / n + Z * Z / (4.0 * n * n)).sqrt() / (1.0 + Z * Z / n);
     Interval {
         value,
-        low: (centre - reach).clamp(0.0, value),
-        high: (centre + reach).clamp(value, 1.0),
+        low: (centre - margin).clamp(0.0, value),
+        high: (centre + margin).clamp(value, 1.0),
     }
 }
 
-/// Bonett and Price's interval for paired proportions, from the questions that only one side got right.
-pub(crate) fn gain(won: u32, lost: u32, of: u32) -> Interval {
-    let n = f64::from(of) + 2.0;
+/// Returns the difference in accuracy between two arms, with Bonett and Price's interval for paired
+/// proportions. `won` and `lost` count the questions that only the first arm, or only the second,
+/// got right.
+pub(crate) fn gain(won: u32, lost: u32, total: u32) -> Interval {
+    let n = f64::from(total) + 2.0;
     let up = (f64::from(won) + 1.0) / n;
     let down = (f64::from(lost) + 1.0) / n;
-    let reach = Z * ((up + down - (up - down).powi(2)) / n).sqrt();
-    let value = (f64::from(won) - f64::from(lost)) / f64::from(of);
+    let margin = Z * ((up + down - (up - down).powi(2)) / n).sqrt();
+    let value = (f64::from(won) - f64::from(lost)) / f64::from(total);
     Interval {
         value,
-        low: (up - down - reach).clamp(-1.0, value),
-        high: (up - down + reach).clamp(value, 1.0),
+        low: (up - down - margin).clamp(-1.0, value),
+        high: (up - down + margin).clamp(value, 1.0),
     }
 }
 
-/// McNemar's exact test, two-sided.
+/// Returns the p-value of McNemar's exact two-sided test.
 pub(crate) fn p_value(won: u32, lost: u32) -> f64 {
     let n = f64::from(won + lost);
-    // In logarithms, since 2 to the power of a thousand questions is more than a float holds.
+    // The terms are computed as logarithms, since 2 to the power of a thousand or so questions
+    // overflows a float.
     let mut log_term = -n * std::f64::consts::LN_2;
     let mut tail = 0.0;
     for k in (0..=won.min(lost)).map(f64::from) {
@@ -44,8 +48,9 @@ pub(crate) fn p_value(won: u32, lost: u32) -> f64 {
     (2.0 * tail).min(1.0)
 }
 
-pub(crate) fn is_noise(won: u32, lost: u32, of: u32) -> bool {
-    let Interval { low, high, .. } = gain(won, lost, of);
+/// Whether the difference between two arms could be due to chance.
+pub(crate) fn is_noise(won: u32, lost: u32, total: u32) -> bool {
+    let Interval { low, high, .. } = gain(won, lost, total);
     p_value(won, lost) >= 0.05 || (low..=high).contains(&0.0)
 }
 
@@ -64,16 +69,18 @@ mod tests {
         );
     }
 
-    /// Of 2,000 evals of 60 questions between seats with these accuracies: the share whose intervals
-    /// hold the truth, for the rate and for the gain, and the share that report a difference.
+    /// Simulates 2,000 evals of 60 questions between two seats with these accuracies. Returns the
+    /// share of rate intervals and of gain intervals that contain the true value, and the share of
+    /// evals that report a difference.
     fn simulate(one: f64, other: f64) -> [f64; 3] {
         let mut random = fastrand::Rng::with_seed(1);
-        let mut counts = [0; 3];
+        let mut counts = [0_i32; 3];
         for _ in 0..2_000 {
             let pairs: Vec<(bool, bool)> =
                 (0..60).map(|_| (random.f64() < one, random.f64() < other)).collect();
-            let count =
-                |wanted: fn(&&(bool, bool)) -> bool| pairs.iter().filter(wanted).count() as u32;
+            let count = |predicate: fn(&&(bool, bool)) -> bool| {
+                pairs.iter().filter(predicate).count() as u32
+            };
             let won = count(|(a, b)| *a && !b);
             let lost = count(|(a, b)| !a && *b);
             let holds = |interval: Interval, truth| (interval.low..=interval.high).contains(&truth);
@@ -83,7 +90,9 @@ mod tests {
                 !is_noise(won, lost, 60),
             ];
             for (count, found) in counts.iter_mut().zip(found) {
-                *count += i32::from(found);
+                if found {
+                    *count += 1;
+                }
             }
         }
         counts.map(|count| f64::from(count) / 2_000.0)

@@ -1,4 +1,4 @@
-//! One side of one file, prepared for searching.
+//! Searches one version of one file for quoted lines.
 
 use std::{collections::HashSet, ops::Range};
 
@@ -6,99 +6,113 @@ use protocol::{ChangedFile, DiffLine, FindingLocation, text::abridge};
 
 use super::NEAR_LINES;
 
-/// Longer lines, such as a document's paragraphs, are kept only as far as they were quoted.
-const QUOTE_BYTES: usize = 2_000;
+/// When the matched lines are longer than this, as a document's paragraphs can be, a finding keeps
+/// only the words that were quoted.
+const MAX_QUOTE_BYTES: usize = 2_000;
 const EXCERPT_LINES: usize = 15;
-const EXCERPT_BYTES: usize = 4_000;
-/// Of the matches in one listing, only this many of the nearest are considered.
+const MAX_EXCERPT_BYTES: usize = 4_000;
+/// The maximum number of matches taken from one listing. The nearest ones are kept.
 const MAX_MATCHES: usize = 20;
-/// How far from where some lines were their replacement is looked for.
+/// The maximum distance from a finding's old position at which replacement lines are searched for.
 const SIMILAR_WITHIN_LINES: u32 = 200;
 
-/// In the order in which a match is preferred.
+/// The version of a file that a listing holds: the diff's new side, its old side, or the whole
+/// file. A match in an earlier variant is preferred.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Side {
+pub(crate) enum FileVersion {
     After,
     Before,
     Whole,
 }
 
-struct Row {
+struct ListingLine {
     number: u32,
-    /// For a removed line, the line of the new file that stands where it was.
+    /// The line number in the new file. For a removed line, this is the line that took its
+    /// position.
     new_number: u32,
     mark: char,
     text: String,
-    /// Where it starts in the listing's squeezed text.
+    /// The byte offset at which this line starts in [`FileListing::text`].
     start: usize,
 }
 
-pub(super) struct Listing {
-    side: Side,
+/// The numbered lines of one version of a file, indexed for searching.
+pub(super) struct FileListing {
+    side: FileVersion,
     part: Option<u32>,
-    rows: Vec<Row>,
-    /// All of the rows, as [`squeezed`] gives them.
+    rows: Vec<ListingLine>,
+    /// The text of all the lines, joined after passing through [`normalise_whitespace`].
     text: String,
-    /// Each name and number in `text`, so that most false quotations need no search.
-    names: HashSet<String>,
+    /// Every identifier and number in `text`, so that most false quotations are rejected without a
+    /// search.
+    identifiers: HashSet<String>,
 }
 
-pub(crate) struct Match {
+/// A location at which quoted lines were found.
+pub(crate) struct QuoteMatch {
     pub place: FindingLocation,
-    /// The part of the change that shows it, if one does.
+    /// The part of the change that contains the matched lines, if any part does.
     pub part: Option<u32>,
-    /// The numbered lines around it, if no part does.
+    /// The numbered lines around the match. This is empty if a part of the change shows them.
     pub excerpt: String,
-    pub side: Side,
-    /// How far it is from the line that was expected. Of two that are as near, an added one is nearer.
+    pub side: FileVersion,
+    /// The distance in lines from the expected line, and whether all the matched lines are
+    /// unchanged. The flag breaks a tie in favour of changed lines.
     pub distance: (u32, bool),
 }
 
-impl Match {
-    /// The same lines in the file `path`, about which nothing more is known.
+impl QuoteMatch {
+    /// Returns a match with the lines of `place` in the file `path`, with no part or excerpt.
     pub(super) fn at(place: &FindingLocation, path: &str) -> Self {
         let place = FindingLocation { file: path.to_owned(), ..place.clone() };
-        Self { place, part: None, excerpt: String::new(), side: Side::Whole, distance: (0, false) }
+        Self {
+            place,
+            part: None,
+            excerpt: String::new(),
+            side: FileVersion::Whole,
+            distance: (0, false),
+        }
     }
 }
 
-/// `text` with single spaces between its words. JSON turns a `\n` that is quoted from a string in the
-/// code into a line break, so that counts as a space too.
-pub(crate) fn squeezed(text: &str) -> String {
+/// Returns `text` with single spaces between its words. A literal `\n`, `\t` or `\r` also counts as
+/// a space, because JSON decoding turns it into whitespace when a model quotes it from a string in
+/// the code.
+pub(crate) fn normalise_whitespace(text: &str) -> String {
     let text = text.replace("\\n", " ").replace("\\t", " ").replace("\\r", " ");
     text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
-pub(crate) fn numbered<'a>(lines: impl Iterator<Item = DiffLine<'a>>) -> String {
+pub(crate) fn with_line_numbers<'a>(lines: impl Iterator<Item = DiffLine<'a>>) -> String {
     lines.map(|DiffLine { number, mark, text }| format!("{number} {mark}{text}\n")).collect()
 }
 
-fn is_in_name(character: char) -> bool {
+fn is_identifier_char(character: char) -> bool {
     character.is_ascii_alphanumeric() || character == '_'
 }
 
-fn names(text: &str) -> impl Iterator<Item = &str> {
-    text.split(|character| !is_in_name(character)).filter(|name| !name.is_empty())
+fn identifiers(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|character| !is_identifier_char(character)).filter(|name| !name.is_empty())
 }
 
-impl Listing {
+impl FileListing {
     pub fn after(file: &ChangedFile) -> Self {
-        Self::of_hunks(file, Side::After, '-')
+        Self::from_hunks(file, FileVersion::After, '-')
     }
 
     pub fn before(file: &ChangedFile) -> Self {
-        Self::of_hunks(file, Side::Before, '+')
+        Self::from_hunks(file, FileVersion::Before, '+')
     }
 
     pub fn whole(text: &str) -> Self {
-        let mut listing = Self::empty(Side::Whole, None);
+        let mut listing = Self::empty(FileVersion::Whole, None);
         for (text, number) in text.lines().zip(1..) {
             listing.push(DiffLine { number, mark: ' ', text }, number);
         }
-        listing.with_names()
+        listing.with_identifiers()
     }
 
-    fn of_hunks(file: &ChangedFile, side: Side, other_sides_mark: char) -> Self {
+    fn from_hunks(file: &ChangedFile, side: FileVersion, other_sides_mark: char) -> Self {
         let mut listing = Self::empty(side, Some(file.part));
         for hunk in &file.hunks {
             let mut new_number = hunk.new_start;
@@ -110,47 +124,49 @@ impl Listing {
                     new_number = line.number.saturating_add(1);
                 }
             }
-            // No quotation runs from one hunk into the next.
+            // This separator stops a quotation from matching across two hunks.
             listing.text.push_str("\0 ");
         }
-        listing.with_names()
+        listing.with_identifiers()
     }
 
-    fn empty(side: Side, part: Option<u32>) -> Self {
-        Self { side, part, rows: Vec::new(), text: String::new(), names: HashSet::new() }
+    fn empty(side: FileVersion, part: Option<u32>) -> Self {
+        Self { side, part, rows: Vec::new(), text: String::new(), identifiers: HashSet::new() }
     }
 
     fn push(&mut self, DiffLine { number, mark, text }: DiffLine, new_number: u32) {
         let start = self.text.len();
-        self.rows.push(Row { number, new_number, mark, text: text.to_owned(), start });
-        let words = squeezed(text);
+        self.rows.push(ListingLine { number, new_number, mark, text: text.to_owned(), start });
+        let words = normalise_whitespace(text);
         if !words.is_empty() {
             self.text += &words;
             self.text.push(' ');
         }
     }
 
-    fn with_names(mut self) -> Self {
-        self.names = names(&self.text).map(str::to_owned).collect();
+    fn with_identifiers(mut self) -> Self {
+        self.identifiers = identifiers(&self.text).map(str::to_owned).collect();
         self
     }
 
     pub fn is_whole(&self) -> bool {
-        self.side == Side::Whole
+        self.side == FileVersion::Whole
     }
 
-    /// The runs of lines near `line` that have `words`. A piece of a name or a number is no match.
-    pub fn matches(&self, path: &str, words: &str, line: u32) -> Vec<Match> {
-        if words.is_empty() || !names(words).all(|name| self.names.contains(name)) {
+    /// Returns the runs of lines that contain `words`, starting with those nearest to `line`. A
+    /// match may not start or end in the middle of an identifier or a number.
+    pub fn matches(&self, path: &str, words: &str, line: u32) -> Vec<QuoteMatch> {
+        if words.is_empty() || !identifiers(words).all(|name| self.identifiers.contains(name)) {
             return Vec::new();
         }
         let row_at = |offset: usize| self.rows.partition_point(|row| row.start <= offset) - 1;
         let mut ranges = Vec::new();
         for (start, _) in self.text.match_indices(words) {
             let end = start + words.len();
-            let cuts_start =
-                words.starts_with(is_in_name) && self.text[..start].ends_with(is_in_name);
-            let cuts_end = words.ends_with(is_in_name) && self.text[end..].starts_with(is_in_name);
+            let cuts_start = words.starts_with(is_identifier_char)
+                && self.text[..start].ends_with(is_identifier_char);
+            let cuts_end = words.ends_with(is_identifier_char)
+                && self.text[end..].starts_with(is_identifier_char);
             if !cuts_start && !cuts_end && !self.rows.is_empty() {
                 ranges.push(row_at(start)..row_at(end - 1) + 1);
             }
@@ -160,39 +176,41 @@ impl Listing {
         found.take(MAX_MATCHES).collect()
     }
 
-    /// The lines near `place` that have the most of its names, if they have at least half. A line that has
-    /// only grown comes first. Next come those that stand where it stood, because a correction is often less
-    /// like a fault than a second such fault is.
-    pub fn most_similar(&self, path: &str, place: &FindingLocation) -> Option<Match> {
-        if self.side == Side::Before {
+    /// Returns the lines near `place` that most likely replaced it. A candidate must contain at
+    /// least half of the identifiers in the longest quoted line. A line that still contains that
+    /// whole line is preferred. Next come lines at about the same position, because a corrected
+    /// line often resembles the fault less than a second instance of the fault does.
+    pub fn best_replacement(&self, path: &str, place: &FindingLocation) -> Option<QuoteMatch> {
+        if self.side == FileVersion::Before {
             return None;
         }
         let lines = place.quote.lines().enumerate();
         let (offset, longest) = lines.max_by_key(|(_, line)| line.trim().len())?;
-        let wanted: HashSet<&str> = names(longest).collect();
+        let quoted_identifiers: HashSet<&str> = identifiers(longest).collect();
         let near = self.rows.iter().enumerate();
         let near = near.filter(|(_, row)| row.number.abs_diff(place.line) <= SIMILAR_WITHIN_LINES);
         let scored = near.map(|(index, row)| {
-            let own: HashSet<&str> = names(&row.text).collect();
+            let row_identifiers: HashSet<&str> = identifiers(&row.text).collect();
             let distance = row.number.abs_diff(place.line.saturating_add(offset as u32));
-            let shared = own.intersection(&wanted).count();
+            let shared = row_identifiers.intersection(&quoted_identifiers).count();
             let rank = (row.text.contains(longest.trim()), distance <= NEAR_LINES);
             (rank, shared, std::cmp::Reverse(distance), index)
         });
         let (.., index) =
-            scored.filter(|(_, shared, ..)| 2 * shared >= wanted.len().max(1)).max()?;
+            scored.filter(|(_, shared, ..)| 2 * shared >= quoted_identifiers.len().max(1)).max()?;
         let start = index.saturating_sub(offset);
         let end = self.rows.len().min(start + place.quote.lines().count());
         self.match_at(path, start..end, "", place.line)
     }
 
-    /// `place` as it was, with what now stands around its line.
-    pub fn around(&self, path: &str, place: &FindingLocation) -> Option<Match> {
+    /// Returns `place` unchanged, with an excerpt of the current code around its line number.
+    pub fn around(&self, path: &str, place: &FindingLocation) -> Option<QuoteMatch> {
         let distance = |index: &usize| self.rows[*index].number.abs_diff(place.line);
-        let index =
-            (0..self.rows.len()).min_by_key(distance).filter(|_| self.side != Side::Before)?;
+        let index = (0..self.rows.len())
+            .min_by_key(distance)
+            .filter(|_| self.side != FileVersion::Before)?;
         let excerpt = self.excerpt(path, &(index..index + 1));
-        Some(Match { part: self.part, excerpt, ..Match::at(place, path) })
+        Some(QuoteMatch { part: self.part, excerpt, ..QuoteMatch::at(place, path) })
     }
 
     fn distance(&self, range: &Range<usize>, line: u32) -> (u32, bool) {
@@ -201,13 +219,19 @@ impl Listing {
         (nearest.unwrap_or(0), rows.iter().all(|row| row.mark == ' '))
     }
 
-    fn match_at(&self, path: &str, range: Range<usize>, words: &str, line: u32) -> Option<Match> {
-        let removed = self.side == Side::Before;
+    fn match_at(
+        &self,
+        path: &str,
+        range: Range<usize>,
+        words: &str,
+        line: u32,
+    ) -> Option<QuoteMatch> {
+        let removed = self.side == FileVersion::Before;
         // Only removed lines have numbers in the old file.
         let rows = self.rows[range.clone()].iter().filter(|row| !removed || row.mark == '-');
-        let rows: Vec<&Row> = rows.collect();
+        let rows: Vec<&ListingLine> = rows.collect();
         let text = rows.iter().map(|row| row.text.as_str()).collect::<Vec<_>>().join("\n");
-        let is_too_long = !words.is_empty() && text.len() > QUOTE_BYTES.max(2 * words.len());
+        let is_too_long = !words.is_empty() && text.len() > MAX_QUOTE_BYTES.max(2 * words.len());
         let place = FindingLocation {
             file: path.to_owned(),
             line: rows.first()?.number,
@@ -219,7 +243,7 @@ impl Listing {
         };
         let excerpt = self.excerpt(path, &range);
         let distance = self.distance(&range, line);
-        Some(Match { place, part: self.part, excerpt, side: self.side, distance })
+        Some(QuoteMatch { place, part: self.part, excerpt, side: self.side, distance })
     }
 
     fn excerpt(&self, path: &str, range: &Range<usize>) -> String {
@@ -230,7 +254,7 @@ impl Listing {
         let rows = self.rows[range.start.saturating_sub(EXCERPT_LINES)..end].iter();
         let lines =
             rows.map(|row| DiffLine { number: row.number, mark: row.mark, text: &row.text });
-        format!("{path}:\n{}", abridge(&numbered(lines), EXCERPT_BYTES))
+        format!("{path}:\n{}", abridge(&with_line_numbers(lines), MAX_EXCERPT_BYTES))
     }
 }
 
@@ -250,8 +274,8 @@ mod tests {
             ..FindingLocation::default()
         };
         let followed = |last_line: &str| {
-            let listing = Listing::whole(&format!("{correction}\n\n\n\n\n{last_line}\n"));
-            listing.most_similar("orders.py", &place).unwrap().place.line
+            let listing = FileListing::whole(&format!("{correction}\n\n\n\n\n{last_line}\n"));
+            listing.best_replacement("orders.py", &place).unwrap().place.line
         };
         assert_eq!(followed(second_fault), 1);
         assert_eq!(followed(&format!("{fault}  # moved")), 6);

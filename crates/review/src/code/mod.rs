@@ -1,4 +1,4 @@
-//! The code that a review can see, and finding quoted lines in it.
+//! Finds quoted lines in the code that a review can see.
 
 mod listing;
 mod quotation;
@@ -7,37 +7,41 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
 use protocol::{Change, ChangedFile, Document, FindingLocation, Hunk, LocationState};
 
-use self::listing::{Listing, Match};
-pub(crate) use self::listing::{numbered, squeezed};
+use self::listing::{FileListing, QuoteMatch};
+pub(crate) use self::listing::{normalise_whitespace, with_line_numbers};
 
-/// The text of a file as it is after the change, if the review has it.
+/// A function that returns the text of a file as it is after the change, or `None` if the review
+/// does not have that file.
 pub type Files<'a> = &'a (dyn Fn(&str) -> Option<String> + Sync);
 
-/// A hunk that comes this close to some lines shows what has become of them.
+/// The maximum distance between a hunk and a finding's lines at which the hunk is taken to show
+/// what happened to them.
 const NEAR_LINES: u32 = 3;
-/// A shorter quotation could be in another file by chance.
-const DISTINCTIVE_BYTES: usize = 12;
+/// The minimum length of a quotation that is searched for in other files. A shorter one could match
+/// by chance.
+const MIN_DISTINCTIVE_BYTES: usize = 12;
 
-/// What has become of a place that an earlier review knew.
-pub(crate) enum Lookup {
-    /// Its lines or, if they have changed, those that seem to have replaced them.
+/// The current state of a location that an earlier review reported.
+pub(crate) enum LocationLookup {
+    /// The lines were found. If they have changed, `place` holds their likely replacement.
     Present { place: FindingLocation, part: Option<u32>, excerpt: String },
-    /// Its file has been deleted.
+    /// The file has been deleted.
     Gone,
     /// The review cannot see that part of the code.
     Unknown,
 }
 
-pub(crate) struct Code<'a> {
+/// All the code that a review can search: the change, whole files and context documents.
+pub(crate) struct CodeIndex<'a> {
     change: &'a Change,
     files: Files<'a>,
     context: &'a [Document],
     gone: &'a [String],
-    /// Each file is prepared for searching once.
-    listings: RefCell<BTreeMap<String, Rc<Vec<Listing>>>>,
+    /// The listings of each file by path, cached so that a file is indexed only once.
+    listings: RefCell<BTreeMap<String, Rc<Vec<FileListing>>>>,
 }
 
-impl<'a> Code<'a> {
+impl<'a> CodeIndex<'a> {
     pub fn new(change: &'a Change, files: Files<'a>) -> Self {
         Self { change, files, context: &[], gone: &[], listings: RefCell::default() }
     }
@@ -54,76 +58,84 @@ impl<'a> Code<'a> {
         self.change.files.iter().filter(move |file| file.path == path)
     }
 
-    /// What there is of a file: its lines after the change, those before, and its whole text.
-    fn listings(&self, path: &str) -> Rc<Vec<Listing>> {
+    /// Returns the available listings of a file: its lines after the change, its lines before the
+    /// change, and its whole text.
+    fn listings(&self, path: &str) -> Rc<Vec<FileListing>> {
         let mut listings = self.listings.borrow_mut();
         let prepare = || {
             let mut pieces: Vec<&ChangedFile> = self.changed(path).collect();
-            // In a series, the last commit's lines are the ones that stand.
+            // In a series of patches the last commit has the current lines, so it comes first.
             pieces.reverse();
             let in_context = || self.context.iter().find(|it| it.name.as_deref() == Some(path));
             let whole = (self.files)(path).or_else(|| Some(in_context()?.text.clone()));
-            let after = pieces.iter().map(|file| Listing::after(file));
-            let before = pieces.iter().map(|file| Listing::before(file));
-            Rc::new(after.chain(before).chain(whole.as_deref().map(Listing::whole)).collect())
+            let after = pieces.iter().map(|file| FileListing::after(file));
+            let before = pieces.iter().map(|file| FileListing::before(file));
+            Rc::new(after.chain(before).chain(whole.as_deref().map(FileListing::whole)).collect())
         };
         listings.entry(path.to_owned()).or_insert_with(prepare).clone()
     }
 
-    /// The match that is nearest to `line`, in the first kind of listing that has one.
+    /// Returns the match that is nearest to `line`, from the most preferred [`FileVersion`] that has one.
     fn find(
         &self,
         path: &str,
         words: &str,
         line: u32,
-        is_wanted: impl Fn(&Match) -> bool,
-    ) -> Option<Match> {
+        accept: impl Fn(&QuoteMatch) -> bool,
+    ) -> Option<QuoteMatch> {
         let listings = self.listings(path);
         let matches = listings.iter().flat_map(|listing| listing.matches(path, words, line));
-        matches.filter(is_wanted).min_by_key(|found| (found.side, found.distance))
+        matches.filter(accept).min_by_key(|found| (found.side, found.distance))
     }
 
-    /// Where a seat's `quote` is, or why it is nowhere.
-    pub fn locate(&self, file: &str, line: u32, quote: &str) -> Result<Match, &'static str> {
-        let readings = quotation::readings(quote);
-        if readings.is_empty() {
+    /// Returns the location of the lines that a seat quoted, or the reason why they were not found.
+    pub fn locate(&self, file: &str, line: u32, quote: &str) -> Result<QuoteMatch, &'static str> {
+        let interpretations = quotation::interpretations(quote);
+        if interpretations.is_empty() {
             return Err("it quotes no line");
         }
-        let path = self.path_of(file);
+        let path = self.resolve_path(file);
         if let Some(path) = &path {
-            let pieces = quotation::pieces(quote);
-            let mut attempts = readings.iter().chain(&pieces);
+            let fragments = quotation::fragments(quote);
+            let mut attempts = interpretations.iter().chain(&fragments);
             if let Some(found) = attempts.find_map(|words| self.find(path, words, line, |_| true)) {
                 return Ok(found);
             }
         }
-        let elsewhere = readings.iter().find_map(|words| self.find_in_one_changed_file(words));
+        let elsewhere =
+            interpretations.iter().find_map(|words| self.find_in_one_changed_file(words));
         elsewhere.ok_or(match path {
             Some(_) => "its quoted lines are not in that file",
             None => "it names a file that the review does not have",
         })
     }
 
-    fn find_in_one_changed_file(&self, words: &str) -> Option<Match> {
-        let paths = self.change.paths().into_iter().filter(|_| words.len() >= DISTINCTIVE_BYTES);
+    fn find_in_one_changed_file(&self, words: &str) -> Option<QuoteMatch> {
+        let paths =
+            self.change.paths().into_iter().filter(|_| words.len() >= MIN_DISTINCTIVE_BYTES);
         let mut found = paths.filter_map(|path| self.find(path, words, 0, |it| !it.place.removed));
         found.next().filter(|_| found.next().is_none())
     }
 
-    /// Models add `b/`, `./`, their workspace's path or a line number, or give only the end of a path.
-    fn path_of(&self, given: &str) -> Option<String> {
+    /// Resolves a path that a model wrote to a file that the review has. Models add `b/`, `./`,
+    /// their workspace's path or a line number, or give only the end of a path.
+    fn resolve_path(&self, written_path: &str) -> Option<String> {
         let paths = self.change.paths();
-        let given =
-            if paths.contains(given) { given.to_owned() } else { quotation::bare_path(given) };
-        let ends = std::iter::successors(Some(&*given), |rest| Some(rest.split_once('/')?.1));
+        let written_path = if paths.contains(written_path) {
+            written_path.to_owned()
+        } else {
+            quotation::clean_path(written_path)
+        };
+        let ends =
+            std::iter::successors(Some(&*written_path), |rest| Some(rest.split_once('/')?.1));
         let known = ends.take(20).find(|end| !self.listings(end).is_empty());
         let longer = || {
-            let ending = format!("/{given}");
+            let ending = format!("/{written_path}");
             let mut longer =
-                paths.iter().filter(|path| given.is_empty() || path.ends_with(&ending));
+                paths.iter().filter(|path| written_path.is_empty() || path.ends_with(&ending));
             longer.next().copied().filter(|_| longer.next().is_none())
         };
-        known.or_else(|| self.new_name_of(&given)).or_else(longer).map(str::to_owned)
+        known.or_else(|| self.new_name_of(&written_path)).or_else(longer).map(str::to_owned)
     }
 
     fn new_name_of(&self, path: &str) -> Option<&'a str> {
@@ -131,27 +143,32 @@ impl<'a> Code<'a> {
         Some(&files.find(|file| file.renamed_from.as_deref() == Some(path))?.path)
     }
 
-    /// With `is_key`, only the masked key in its lines is looked for.
-    pub fn look_up(&self, place: &FindingLocation, is_key: bool) -> Lookup {
+    /// Finds out what has happened to a location from an earlier review. If `is_key` is set, the
+    /// finding is about a leaked key, and only the masked key in its lines is searched for.
+    pub fn look_up(&self, place: &FindingLocation, is_key: bool) -> LocationLookup {
         let path = self.new_name_of(&place.file).unwrap_or(&place.file);
         if self.change.unread.iter().any(|unread| unread.file == path) {
-            return Lookup::Unknown;
+            return LocationLookup::Unknown;
         }
         let key = documents::masked_key(&place.quote).filter(|_| is_key);
-        let words = squeezed(key.unwrap_or(&place.quote));
-        // Words that are now part of a longer line are not the lines that the finding was about.
-        let is_whole = |found: &Match| is_key || squeezed(&found.place.quote) == words;
+        let words = normalise_whitespace(key.unwrap_or(&place.quote));
+        // A quotation that has become part of a longer line counts as changed.
+        let is_whole =
+            |found: &QuoteMatch| is_key || normalise_whitespace(&found.place.quote) == words;
         let find = |removed: bool| {
             self.find(path, &words, place.line, |it| it.place.removed == removed && is_whole(it))
         };
-        let changed = |found: Match| {
+        let changed = |found: QuoteMatch| {
             let earlier_quote = place.quote.clone();
             let place =
                 FindingLocation { state: LocationState::Changed, earlier_quote, ..found.place };
-            Lookup::Present { place, part: found.part, excerpt: found.excerpt }
+            LocationLookup::Present { place, part: found.part, excerpt: found.excerpt }
         };
-        let unchanged =
-            |Match { place, part, excerpt, .. }| Lookup::Present { place, part, excerpt };
+        let unchanged = |QuoteMatch { place, part, excerpt, .. }| LocationLookup::Present {
+            place,
+            part,
+            excerpt,
+        };
 
         if let Some(found) = find(place.removed) {
             return unchanged(found);
@@ -162,35 +179,36 @@ impl<'a> Code<'a> {
         let listings = self.listings(path);
         let can_see = is_deleted || find(true).is_some() || self.shows(path, place.line, &listings);
         if place.removed {
-            // The fault is that these lines are missing.
+            // This finding is about removed lines, so it holds for as long as they are missing.
             return match find(false) {
                 Some(restored) => changed(restored),
                 None if can_see => {
                     let place =
                         FindingLocation { state: LocationState::Unchanged, ..place.clone() };
-                    Lookup::Present { place, part: None, excerpt: String::new() }
+                    LocationLookup::Present { place, part: None, excerpt: String::new() }
                 }
-                None => Lookup::Unknown,
+                None => LocationLookup::Unknown,
             };
         }
+
         if is_deleted {
-            return self.find_in_one_changed_file(&words).map_or(Lookup::Gone, changed);
+            return self.find_in_one_changed_file(&words).map_or(LocationLookup::Gone, changed);
         }
-        let similar = listings.iter().find_map(|listing| listing.most_similar(path, place));
+        let similar = listings.iter().find_map(|listing| listing.best_replacement(path, place));
         match similar {
             Some(similar) if can_see => changed(similar),
             None if can_see => {
                 let around = listings.iter().rev().find_map(|it| it.around(path, place));
-                changed(around.unwrap_or_else(|| Match::at(place, path)))
+                changed(around.unwrap_or_else(|| QuoteMatch::at(place, path)))
             }
-            _ => Lookup::Unknown,
+            _ => LocationLookup::Unknown,
         }
     }
 
     /// Whether the review sees the whole file, or a hunk near `line`.
-    fn shows(&self, path: &str, line: u32, listings: &[Listing]) -> bool {
+    fn shows(&self, path: &str, line: u32, listings: &[FileListing]) -> bool {
         let is_near = |hunk: &Hunk| hunk.lines().any(|it| it.number.abs_diff(line) <= NEAR_LINES);
-        listings.iter().any(Listing::is_whole)
+        listings.iter().any(FileListing::is_whole)
             || self.changed(path).any(|file| {
                 file.is_document()
                     || file.has_note(ChangedFile::NEW)

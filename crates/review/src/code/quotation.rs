@@ -1,52 +1,54 @@
-//! The ways in which models write a path and quote its lines.
+//! Normalises the different ways in which models write a path and quote its lines.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::squeezed;
+use super::normalise_whitespace;
 
-const MIN_QUOTATION: usize = 3;
-/// One line of a longer quotation places a finding only if it is this long.
-const MIN_PIECE: usize = 8;
-const MAX_PIECES: usize = 5;
+const MIN_QUOTATION_BYTES: usize = 3;
+/// The minimum length at which one fragment of a longer quotation is enough to locate a finding.
+const MIN_FRAGMENT_BYTES: usize = 8;
+const MAX_FRAGMENTS: usize = 5;
 
-/// The number and the mark that a line has in a prompt, or the mark that it has in a diff.
+/// Matches the line number and the `+` or `-` mark that precede a line in a prompt or a diff.
 static GUTTER: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^\s*(?:\d+[:|]?(?:\s|$))?([+-])?").expect("the pattern is valid")
 });
-/// As in `:3`, `:3-5`, `:3:10`, `#L3-L5` and ` (lines 3 to 5)`.
+/// Matches line numbers after a path, such as `:3`, `:3-5`, `:3:10`, `#L3-L5` and
+/// ` (lines 3 to 5)`.
 static LINE_NUMBERS: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)(?:[:#]\s*L?|,?\s+\(?(?:lines?|L)\s*)\d[\d\s:,L–-]*(?:to \d+)?\)?$")
         .expect("the pattern is valid")
 });
 
-pub(super) fn bare_path(given: &str) -> String {
-    let path = given.trim().trim_matches(['`', '"', '\'', '*']).replace('\\', "/");
+pub(super) fn clean_path(written_path: &str) -> String {
+    let path = written_path.trim().trim_matches(['`', '"', '\'', '*']).replace('\\', "/");
     LINE_NUMBERS.replace(&path, "").trim_matches('`').to_owned()
 }
 
-/// What the whole quotation may stand for, the most literal first.
-pub(super) fn readings(quote: &str) -> Vec<String> {
+/// Returns the texts that the whole quotation may stand for, starting with the most literal.
+pub(super) fn interpretations(quote: &str) -> Vec<String> {
     let bare = without_markup(quote);
     let texts = [quote.to_owned(), without_gutter(&bare, "-"), without_gutter(&bare, "+"), bare];
-    let mut readings = Vec::new();
-    for words in texts.iter().map(|text| squeezed(text)) {
-        if words.len() >= MIN_QUOTATION && !readings.contains(&words) {
-            readings.push(words);
+    let mut interpretations = Vec::new();
+    for words in texts.iter().map(|text| normalise_whitespace(text)) {
+        if words.len() >= MIN_QUOTATION_BYTES && !interpretations.contains(&words) {
+            interpretations.push(words);
         }
     }
-    readings
+    interpretations
 }
 
-/// The longest stretches of a quotation that leaves something out, or has a line wrong.
-pub(super) fn pieces(quote: &str) -> Vec<String> {
+/// Returns the longest fragments of a quotation, to be searched for when the quotation omits
+/// something or gets a line wrong.
+pub(super) fn fragments(quote: &str) -> Vec<String> {
     let text = without_gutter(&without_markup(quote), "").replace("...", "\n").replace('…', "\n");
-    let mut pieces: Vec<String> = text.lines().map(squeezed).collect();
-    pieces.retain(|piece| piece.len() >= MIN_PIECE);
-    pieces.sort_by_key(|piece| std::cmp::Reverse(piece.len()));
-    pieces.truncate(MAX_PIECES);
-    pieces
+    let mut fragments: Vec<String> = text.lines().map(normalise_whitespace).collect();
+    fragments.retain(|fragment| fragment.len() >= MIN_FRAGMENT_BYTES);
+    fragments.sort_by_key(|fragment| std::cmp::Reverse(fragment.len()));
+    fragments.truncate(MAX_FRAGMENTS);
+    fragments
 }
 
 fn without_markup(quote: &str) -> String {
@@ -56,7 +58,8 @@ fn without_markup(quote: &str) -> String {
     text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").replace("\\\"", "\"")
 }
 
-/// `quote` without numbers and marks, and without the lines that have the mark `dropped`.
+/// Returns `quote` without line numbers and diff marks, and without the lines whose mark is
+/// `dropped`.
 fn without_gutter(quote: &str, dropped: &str) -> String {
     let kept = quote.lines().filter(|line| {
         GUTTER.captures(line).and_then(|it| it.get(1)).is_none_or(|it| it.as_str() != dropped)

@@ -1,30 +1,32 @@
-//! What a review starts with: the earlier findings of its branch, and the keys in its change.
+//! Prepares the findings that a review starts with: those from earlier reviews of its branch, and
+//! one for each secret key in its change.
 
 use protocol::{Change, Finding, FindingLocation, FindingStatus, LocationState, Severity, Spec};
 
-use super::{edits, pool::checker_for};
-use crate::code::{Code, Files, Lookup};
+use super::{edits, pool::choose_checker};
+use crate::code::{CodeIndex, Files, LocationLookup};
 
-/// What earlier reviews have left.
+/// The stored findings of earlier reviews.
 #[derive(Debug, Default)]
 pub struct Remembered {
-    /// Those of the branch.
+    /// The findings from earlier reviews of the same branch.
     pub findings: Vec<Finding>,
-    /// Those that are dismissed on every branch of the repository.
+    /// The findings that are dismissed on every branch of the repository.
     pub dismissed_for_repository: Vec<Finding>,
 }
 
-/// Gives `change` the findings that it starts with, each with its lines as they are now. The files in
-/// `gone` do not exist after the change. At most `most_checks` earlier findings are checked again.
+/// Gives `change` the findings that it starts with, each updated to the current position of its
+/// lines. `gone` lists the files that do not exist after the change. At most `max_checks` earlier
+/// findings are checked again.
 pub fn carry_over(
     change: &mut Change,
     spec: &Spec,
     remembered: Remembered,
     files: Files,
     gone: &[String],
-    most_checks: usize,
+    max_checks: usize,
 ) {
-    let code = Code::new(change, files).with_gone_files(gone);
+    let code = CodeIndex::new(change, files).with_gone_files(gone);
     let Remembered { findings, dismissed_for_repository } = remembered;
     let mut earlier = Vec::new();
     for mut finding in findings {
@@ -33,23 +35,25 @@ pub fn carry_over(
         if let Some(dismissed) = dismissed {
             edits::dismiss(&mut finding, dismissed.dismissal.as_deref().unwrap_or_default(), true);
         }
-        earlier.extend(carried(finding, change, &code));
+        if let Some(finding) = carry_finding(finding, change, &code) {
+            earlier.push(finding);
+        }
     }
 
     earlier.sort_by_key(|finding| (std::cmp::Reverse(finding.severity), finding.id));
     let to_check = earlier.iter_mut().filter(|finding| needs_check(finding, change));
-    for finding in to_check.take(most_checks) {
-        finding.checker = checker_for(spec, &finding.found_by, &[]);
+    for finding in to_check.take(max_checks) {
+        finding.checker = choose_checker(spec, &finding.found_by, &[]);
     }
     earlier.sort_by_key(|finding| finding.id);
 
     let dismissed =
-        dismissed_for_repository.into_iter().filter_map(|it| carried(it, change, &code));
+        dismissed_for_repository.into_iter().filter_map(|it| carry_finding(it, change, &code));
     let dismissed = dismissed.filter(|it| change.paths().contains(it.file.as_str()));
     let mut found_at_start: Vec<Finding> = Vec::new();
-    for finding in dismissed.chain(keys(change)) {
-        let standing = earlier.iter().filter(|known| known.status != FindingStatus::Fixed);
-        if !standing.chain(&found_at_start).any(|known| edits::is_same_fault(known, &finding)) {
+    for finding in dismissed.chain(key_findings(change)) {
+        let unfixed = earlier.iter().filter(|known| known.status != FindingStatus::Fixed);
+        if !unfixed.chain(&found_at_start).any(|known| edits::is_same_fault(known, &finding)) {
             found_at_start.push(finding);
         }
     }
@@ -58,8 +62,8 @@ pub fn carry_over(
     change.found_at_start = found_at_start;
 }
 
-/// `finding` as this review has it, or `None` if it has no bearing on this review.
-fn carried(finding: Finding, change: &Change, code: &Code) -> Option<Finding> {
+/// Returns an earlier `finding` updated for this review, or `None` if it is not relevant to it.
+fn carry_finding(finding: Finding, change: &Change, code: &CodeIndex) -> Option<Finding> {
     let finding = Finding { new: false, part: 1, checker: None, ..finding };
     let mut finding = edits::with_places(finding);
     finding.excerpt.clear();
@@ -67,7 +71,7 @@ fn carried(finding: Finding, change: &Change, code: &Code) -> Option<Finding> {
     let is_about_other_documents = change.is_of_documents()
         && !is_in_change(&finding.file)
         && !finding.places.iter().any(|place| is_in_change(&place.file));
-    if edits::checked_status(&finding) == FindingStatus::Fixed || is_about_other_documents {
+    if edits::undismissed_status(&finding) == FindingStatus::Fixed || is_about_other_documents {
         return None;
     }
     if finding.unplaced {
@@ -78,24 +82,27 @@ fn carried(finding: Finding, change: &Change, code: &Code) -> Option<Finding> {
     let mut evidence = "Its file has been deleted.";
     for place in &finding.places {
         match code.look_up(place, finding.found_by_code) {
-            Lookup::Present { place, .. } if finding.found_by_code && has_changed(&place) => {
+            LocationLookup::Present { place, .. }
+                if finding.found_by_code && has_changed(&place) =>
+            {
                 evidence = "The key is no longer there. If it was ever pushed, revoke it.";
             }
-            Lookup::Present { place, part, excerpt } => {
+            LocationLookup::Present { place, part, excerpt } => {
                 if places.is_empty() || has_changed(&place) {
                     finding.part = part.unwrap_or(finding.part);
                 }
                 finding.excerpt += &excerpt;
                 places.push(place);
             }
-            Lookup::Unknown => {
+            LocationLookup::Unknown => {
                 places.push(FindingLocation { state: LocationState::Unknown, ..place.clone() })
             }
-            Lookup::Gone => {}
+            LocationLookup::Gone => {}
         }
     }
+
     if !finding.is_open() {
-        // A refutation or a dismissal holds for the lines that it was about.
+        // A refutation or a dismissal applies only while its lines are unchanged.
         places.retain(|place| place.state == LocationState::Unchanged);
         if places.is_empty() {
             return None;
@@ -110,7 +117,7 @@ fn carried(finding: Finding, change: &Change, code: &Code) -> Option<Finding> {
     if places.iter().any(has_changed) {
         finding.checked_against.clear();
     }
-    // Of two places that now overlap, the one whose lines are known is kept.
+    // Unchanged locations go first, so that they are the ones kept if two locations overlap.
     places.sort_by_key(|place| place.state != LocationState::Unchanged);
     edits::set_places(&mut finding, places);
     Some(finding)
@@ -120,7 +127,8 @@ fn has_changed(place: &FindingLocation) -> bool {
     place.state == LocationState::Changed
 }
 
-/// Another part of the code may have mended a fault, so any difference is a reason to look again.
+/// Whether an earlier finding should be checked again. An edit elsewhere in the code may have fixed
+/// the fault, so any difference in the change is reason enough.
 fn needs_check(finding: &Finding, change: &Change) -> bool {
     let can_be_seen = finding.unplaced
         || finding.places.iter().any(|place| place.state != LocationState::Unknown);
@@ -129,8 +137,8 @@ fn needs_check(finding: &Finding, change: &Change) -> bool {
     finding.is_open() && !finding.found_by_code && can_be_seen && !is_settled
 }
 
-/// A finding for each key that `change` adds. They were masked before they came here.
-fn keys(change: &Change) -> Vec<Finding> {
+/// Returns a finding for each secret key that `change` adds. The keys have already been masked.
+fn key_findings(change: &Change) -> Vec<Finding> {
     let mut findings = Vec::new();
     for file in &change.files {
         let is_document = file.is_document();

@@ -1,4 +1,4 @@
-//! The small changes that the ledger's rules are made of, and when two reports are the same.
+//! Basic operations on a finding, and the tests for whether two reports describe the same fault.
 
 use std::collections::BTreeSet;
 
@@ -7,29 +7,29 @@ use protocol::{Finding, FindingLocation, FindingStatus, Severity};
 const ARTICLES: [&str; 3] = ["a", "an", "the"];
 
 pub fn dismiss(finding: &mut Finding, why: &str, is_for_repository: bool) {
-    finding.status_before_dismissal = Some(checked_status(finding));
+    finding.status_before_dismissal = Some(undismissed_status(finding));
     finding.status = FindingStatus::Dismissed;
     finding.dismissal = Some(why.to_owned());
     finding.dismissed_for_repository = is_for_repository;
 }
 
-/// Takes a dismissal back.
+/// Undoes the dismissal of `finding`.
 pub fn restore(finding: &mut Finding) {
-    finding.status = checked_status(finding);
+    finding.status = undismissed_status(finding);
     finding.status_before_dismissal = None;
     finding.dismissal = None;
     finding.dismissed_for_repository = false;
 }
 
-/// Its status apart from any dismissal.
-pub(super) fn checked_status(finding: &Finding) -> FindingStatus {
+/// Returns the status that `finding` would have if it were not dismissed.
+pub(super) fn undismissed_status(finding: &Finding) -> FindingStatus {
     match finding.status {
         FindingStatus::Dismissed => finding.status_before_dismissal.unwrap_or_default(),
         status => status,
     }
 }
 
-pub(super) fn set_checked_status(finding: &mut Finding, status: FindingStatus) {
+pub(super) fn set_undismissed_status(finding: &mut Finding, status: FindingStatus) {
     if finding.status == FindingStatus::Dismissed {
         finding.status_before_dismissal = Some(status);
     } else {
@@ -48,7 +48,8 @@ pub(super) fn set_checkers_severity(finding: &mut Finding, severity: Severity, r
     finding.severity_reason = if reported == severity { String::new() } else { reason.to_owned() };
 }
 
-/// Findings were stored with one place, and no list of them, up to schema 11.
+/// Fills in `places` for a finding stored under schema 11 or earlier, which has a single location
+/// and no list.
 pub(super) fn with_places(mut finding: Finding) -> Finding {
     if finding.places.is_empty() && !finding.unplaced {
         finding.places.push(finding.first_place());
@@ -56,7 +57,8 @@ pub(super) fn with_places(mut finding: Finding) -> Finding {
     finding
 }
 
-/// Of places that overlap, the first is kept.
+/// Sets the locations of `finding`, and copies the first into its top-level fields. When two
+/// locations overlap, only the first is kept.
 pub(crate) fn set_places(finding: &mut Finding, places: Vec<FindingLocation>) {
     finding.places.clear();
     for place in places {
@@ -72,7 +74,8 @@ pub(crate) fn set_places(finding: &mut Finding, places: Vec<FindingLocation>) {
     finding.quote = first.quote;
 }
 
-/// Takes in another report of the same fault. Its places and its words are kept.
+/// Merges another report of the same fault into `finding`, keeping that report's locations and
+/// wording.
 pub(super) fn merge(finding: &mut Finding, other: &Finding) {
     for seat in &other.found_by {
         if !finding.found_by.contains(seat) {
@@ -83,7 +86,7 @@ pub(super) fn merge(finding: &mut Finding, other: &Finding) {
         let places = [finding.places.clone(), with_places(other.clone()).places].concat();
         set_places(finding, places);
     }
-    // A checker that lowered the severity has not weighed a report of a higher one.
+    // A checker that lowered the severity has not considered this more severe report.
     if other.severity > reported_severity(finding).max(finding.severity) {
         finding.severity = other.severity;
         finding.reported_severity = None;
@@ -112,7 +115,8 @@ fn places_overlap(one: &FindingLocation, other: &FindingLocation) -> bool {
         && other.line <= one.end_line
 }
 
-/// Whether they share a line. Two findings with no place share their file.
+/// Whether two findings share a line. Two findings that have no location overlap if they name the
+/// same file.
 pub(crate) fn overlaps(one: &Finding, other: &Finding) -> bool {
     if one.unplaced || other.unplaced {
         return one.unplaced == other.unplaced && one.file == other.file;
@@ -120,8 +124,8 @@ pub(crate) fn overlaps(one: &Finding, other: &Finding) -> bool {
     one.places.iter().any(|place| other.places.iter().any(|other| places_overlap(place, other)))
 }
 
-/// Whether `report` has the title of `known`, or of a report that was merged into that. Anything less
-/// is left to a checker, because one word may be all that tells two faults apart.
+/// Whether `report` has the title of `known`, or of a report that was merged into it. A looser
+/// match is left to a checker, because a single word may be all that distinguishes two faults.
 pub(super) fn has_same_wording(known: &Finding, report: &Finding) -> bool {
     let words = |title: &str| -> Vec<String> {
         let words = title.split_whitespace().map(|word| word.trim_matches(['`', '.', ',', '"']));
@@ -130,8 +134,8 @@ pub(super) fn has_same_wording(known: &Finding, report: &Finding) -> bool {
     words(&known.title) == words(&report.title) || was_also_reported_as(known, &report.title)
 }
 
-/// Whether two reviews have found the same thing: the same words about the same lines, wherever in
-/// their file those lines are.
+/// Whether two reviews have found the same fault: the same title for the same quoted lines,
+/// wherever those lines are in their file.
 pub fn is_same_fault(one: &Finding, other: &Finding) -> bool {
     let lines = |finding: &Finding| -> BTreeSet<(String, String)> {
         let places = finding.places.iter().cloned().chain([finding.first_place()]);

@@ -1,4 +1,4 @@
-//! The only code that changes a finding.
+//! The ledger holds a review's findings, and is the only code that changes one.
 //!
 //! | A finding moves | Only when |
 //! |---|---|
@@ -7,8 +7,8 @@
 //! | to `dismissed` | a person dismisses it |
 //! | into another finding | a checker says that it is the same fault, or its place and its wording both match |
 //!
-//! This file folds one review's log. [`carry_over`] brings in what earlier reviews found, and [`pool`]
-//! what the seats have reported.
+//! This file builds the ledger by replaying one review's log. [`carry_over`] adds the findings of
+//! earlier reviews, and [`pool`] adds those that the seats have reported.
 
 #[cfg(feature = "run")]
 mod carry;
@@ -31,29 +31,31 @@ pub use self::{
     carry::{Remembered, carry_over},
     pool::{pool, renumber},
 };
-use crate::{Session, Stage, session::problem_of};
+use crate::{Session, Stage, session::reply_problem};
 
 const MAX_COMMANDS: usize = 10;
 
-/// A review's findings as they stand.
+/// The current state of a review's findings.
 #[derive(Debug, Default)]
 pub struct Ledger {
-    /// In the order in which they were first reported.
+    /// The findings, in the order in which they were first reported.
     findings: Vec<Finding>,
-    /// The findings whose checkers have not answered.
+    /// The ids of the findings whose checkers have not answered yet.
     awaiting: BTreeSet<u32>,
-    /// Duplicates whose originals have not been checked yet.
+    /// The duplicates that are waiting for their originals to be checked.
     duplicates: Vec<Duplicate>,
-    /// For each finding that was merged, the one that it went into.
+    /// A map from the id of each merged finding to the id of the finding that it was merged into.
     merged: BTreeMap<u32, u32>,
+    /// The digest of the change under review.
     digest: String,
 }
 
+/// A checker's statement that the finding `id` is a duplicate of the finding `of`.
 #[derive(Debug)]
 struct Duplicate {
     id: u32,
     of: u32,
-    /// Whether one checker judged both in the same turn.
+    /// Whether one checker judged both findings in the same turn.
     were_checked_together: bool,
 }
 
@@ -77,7 +79,7 @@ impl Ledger {
         self.findings.iter().find(|finding| finding.id == id)
     }
 
-    /// The findings that `seat` has still to check in `part`.
+    /// Returns the findings that `seat` still has to check in `part`.
     pub fn awaiting<'a>(
         &'a self,
         seat: &'a SeatId,
@@ -91,7 +93,7 @@ impl Ledger {
         })
     }
 
-    /// Every id that this review has used.
+    /// Returns every finding id that this review has used, including those of merged findings.
     pub fn ids(&self) -> BTreeSet<u32> {
         self.findings.iter().map(|finding| finding.id).chain(self.merged.keys().copied()).collect()
     }
@@ -139,28 +141,29 @@ impl Ledger {
         }
     }
 
-    /// Returns the ids of the findings that `seat` was to check.
+    /// Records `reason` as the evidence of each unverified finding that `seat` was to check in
+    /// `part`. Returns the ids of all the findings that the seat was to check.
     fn explain_unchecked(&mut self, seat: &SeatId, part: u32, why: &str) -> Vec<u32> {
-        let given: Vec<u32> = self.awaiting(seat, part).map(|finding| finding.id).collect();
+        let assigned: Vec<u32> = self.awaiting(seat, part).map(|finding| finding.id).collect();
         for finding in &mut self.findings {
-            if given.contains(&finding.id) && finding.status == FindingStatus::Unverified {
+            if assigned.contains(&finding.id) && finding.status == FindingStatus::Unverified {
                 finding.evidence = why.to_owned();
             }
         }
-        given
+        assigned
     }
 
     fn apply_checks(&mut self, turn: &Turn, part: u32) {
         let no_result = "Its check gave no result that could be read.";
-        let given = self.explain_unchecked(&turn.seat, part, no_result);
-        if problem_of(turn).is_some() {
+        let assigned = self.explain_unchecked(&turn.seat, part, no_result);
+        if reply_problem(turn).is_some() {
             return;
         }
-        self.awaiting.retain(|id| !given.contains(id));
+        self.awaiting.retain(|id| !assigned.contains(id));
         for check in turn.review.iter().flat_map(|blocks| &blocks.checks) {
             match (check.result, check.of) {
                 (CheckResult::Duplicate, Some(of)) => {
-                    let were_checked_together = given.contains(&of);
+                    let were_checked_together = assigned.contains(&of);
                     self.duplicates.push(Duplicate {
                         id: check.finding,
                         of,
@@ -179,11 +182,11 @@ impl Ledger {
     fn apply_check(&mut self, check: &FindingCheck, turn: &Turn) {
         let digest = self.digest.clone();
         let Some(finding) = self.get_mut(check.finding) else { return };
-        let was_confirmed = edits::checked_status(finding) == FindingStatus::Confirmed;
+        let was_confirmed = edits::undismissed_status(finding) == FindingStatus::Confirmed;
         let status = match check.result {
             CheckResult::Confirmed => FindingStatus::Confirmed,
             CheckResult::Fixed if !finding.new => FindingStatus::Fixed,
-            // It was real in an earlier review, so something in this change has mended it.
+            // An earlier review confirmed the fault, so this change must have fixed it.
             CheckResult::Refuted if was_confirmed && !finding.new => FindingStatus::Fixed,
             CheckResult::Refuted => FindingStatus::Refuted,
             _ if was_confirmed => return,
@@ -192,12 +195,13 @@ impl Ledger {
         if status == FindingStatus::Fixed && keep_unfixed_places(finding, &check.evidence) {
             return;
         }
+
         let commands = turn.steps.iter().filter(|step| step.kind == ToolKind::Command);
         finding.commands =
             commands.take(MAX_COMMANDS).map(|step| headline(&step.input, 200)).collect();
         finding.evidence.clone_from(&check.evidence);
         finding.checked_against = digest;
-        edits::set_checked_status(finding, status);
+        edits::set_undismissed_status(finding, status);
         if status == FindingStatus::Confirmed {
             finding.pre_existing = check.pre_existing;
             if let Some(severity) = check.severity {
@@ -206,15 +210,16 @@ impl Ledger {
         }
     }
 
-    /// A duplicate shares the fate of its original. So it goes into one that is closed only if whoever
-    /// closed that has judged the same lines.
+    /// Merges a duplicate into its original, whose status then applies to both. For that reason, it
+    /// is merged into a closed finding only if whoever closed that finding judged the same lines.
     fn merge_duplicate(&mut self, duplicate: Duplicate) {
         let of = self.merged.get(&duplicate.of).copied().unwrap_or(duplicate.of);
         let (Some(finding), Some(original)) = (self.get(duplicate.id), self.get(of)) else {
             return;
         };
         if self.awaiting.contains(&of) && original.is_open() {
-            return self.duplicates.push(duplicate);
+            self.duplicates.push(duplicate);
+            return;
         }
         let is_covered = edits::overlaps(finding, original)
             && finding.severity <= edits::reported_severity(original);
@@ -237,6 +242,7 @@ impl Ledger {
             }
             return;
         }
+
         let finding = finding.clone();
         self.findings.retain(|other| other.id != finding.id);
         for target in self.merged.values_mut().filter(|target| **target == finding.id) {
@@ -249,8 +255,10 @@ impl Ledger {
     }
 }
 
-/// A fix closes the places whose lines have changed. If none have, the fix is elsewhere, and it closes
-/// those that the checker could see. Returns whether any place is left.
+/// Removes the locations that a reported fix covers, and returns whether any remain. If none
+/// remain, `finding` is left as it was. The fix covers the locations whose lines have changed. If
+/// no lines have changed, the fix is elsewhere, and it covers the locations that the checker could
+/// see.
 fn keep_unfixed_places(finding: &mut Finding, evidence: &str) -> bool {
     let has_changed = finding.places.iter().any(|place| place.state == LocationState::Changed);
     let fixed = if has_changed { LocationState::Changed } else { LocationState::Unchanged };

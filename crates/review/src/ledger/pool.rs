@@ -1,4 +1,4 @@
-//! Taking in what the seats have reported, and choosing who checks each finding.
+//! Pools the findings that the seats have reported, and chooses a checker for each.
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
@@ -8,9 +8,9 @@ use sha2::{Digest, Sha256};
 use super::{Ledger, edits};
 use crate::Session;
 
-/// The event that pools what has been reported in `part`. Only the `most` severe new findings of a
-/// review are checked.
-pub fn pool(session: &Session, part: u32, most: usize) -> Event {
+/// Returns the event that adds the findings reported in `part` to the ledger. A review checks at
+/// most `max_checks` new findings, and the most severe are chosen first.
+pub fn pool(session: &Session, part: u32, max_checks: usize) -> Event {
     let ledger = Ledger::of(session);
     let is_first = !session.entries.iter().any(|it| matches!(it.event, Event::Pooled { .. }));
     let mut added = if is_first { session.change.found_at_start.clone() } else { Vec::new() };
@@ -22,12 +22,13 @@ pub fn pool(session: &Session, part: u32, most: usize) -> Event {
     for report in blocks.flat_map(|blocks| blocks.findings.iter().chain(&blocks.set_aside)) {
         let report = edits::with_places(report.clone());
         if let Some(known) = ledger.findings().iter().find(|known| is_repeat(known, &report)) {
-            let is_graver = known.is_open() && report.severity > edits::reported_severity(known);
+            let is_more_severe =
+                known.is_open() && report.severity > edits::reported_severity(known);
             let finders = if known.new { &known.found_by } else { &report.found_by };
-            let checker = checker_for(session.spec, finders, &unavailable);
+            let checker = choose_checker(session.spec, finders, &unavailable);
             repeats.push(Finding {
                 id: known.id,
-                checker: checker.filter(|_| is_graver),
+                checker: checker.filter(|_| is_more_severe),
                 ..report
             });
         } else if let Some(other) = added.iter_mut().find(|other| is_repeat(other, &report)) {
@@ -39,7 +40,7 @@ pub fn pool(session: &Session, part: u32, most: usize) -> Event {
 
     added.sort_by_key(|finding| (finding.unplaced, Reverse(finding.severity)));
     let checked = ledger.findings().iter().filter(|known| known.new && known.checker.is_some());
-    let mut room = most.saturating_sub(checked.count());
+    let mut checks_left = max_checks.saturating_sub(checked.count());
     let mut left_out = 0;
     let mut last_id = ledger.ids().last().copied().unwrap_or(0);
     let mut fingerprints: BTreeSet<String> =
@@ -51,19 +52,20 @@ pub fn pool(session: &Session, part: u32, most: usize) -> Event {
         if finding.status != FindingStatus::Unverified {
             continue;
         }
-        if room == 0 {
+        if checks_left == 0 {
             left_out += 1;
             finding.evidence = "It is past the limit on checks (limits.findings).".to_owned();
         } else {
-            room -= 1;
-            finding.checker = checker_for(session.spec, &finding.found_by, &unavailable);
+            checks_left -= 1;
+            finding.checker = choose_checker(session.spec, &finding.found_by, &unavailable);
         }
     }
     Event::Pooled { part, findings: [added, repeats].concat(), left_out }
 }
 
-/// Gives the new findings of a `pooled` event their numbers on the branch, which other reviews may
-/// be taking at the same time. `remembered` is all that the branch has, up to `last_number`.
+/// Gives the new findings of a `pooled` event numbers that are unique on the branch, where other
+/// reviews may be allocating numbers at the same time. `remembered` holds all the branch's
+/// findings, and `last_number` is the highest number that the branch has used.
 pub fn renumber(pooled: &mut Event, ledger: &Ledger, remembered: &[Finding], last_number: u32) {
     let Event::Pooled { findings, .. } = pooled else { return };
     let own = ledger.ids();
@@ -83,8 +85,8 @@ pub fn renumber(pooled: &mut Event, ledger: &Ledger, remembered: &[Finding], las
     }
 }
 
-/// Whether `report` has the wording and the place of `known`. If the lines of `known` have changed,
-/// its place is only a guess, and the file is enough.
+/// Whether `report` has the same title and location as `known`. If the lines of `known` have
+/// changed, its location is only a guess, so being in the same file is enough.
 fn is_repeat(known: &Finding, report: &Finding) -> bool {
     let has_changed_there =
         known.places.iter().any(|it| it.state == LocationState::Changed && it.file == report.file);
@@ -94,7 +96,7 @@ fn is_repeat(known: &Finding, report: &Finding) -> bool {
 }
 
 fn unused_fingerprint(finding: &Finding, taken: &mut BTreeSet<String>) -> String {
-    let lines = crate::code::squeezed(&finding.quote);
+    let lines = crate::code::normalise_whitespace(&finding.quote);
     let candidates = (0..).map(|nth| {
         let digest = Sha256::digest(format!("{}\n{lines}\n{nth}", finding.file));
         format!("{digest:x}")[..32].to_owned()
@@ -107,8 +109,10 @@ fn unavailable_seats<'a>(session: &Session<'a>, ledger: &Ledger) -> Vec<&'a Seat
     tasks.filter(|task| task.failed.is_some()).map(|task| task.seat).collect()
 }
 
-/// Never the first finder. Best is a seat that works, did not report it, and is of no finder's family.
-pub(super) fn checker_for(
+/// Chooses the seat that checks a finding, which is never the first seat that reported it. The
+/// preferred seat has not failed, is from a different model family than every finder, and did not
+/// report the finding itself.
+pub(super) fn choose_checker(
     spec: &Spec,
     finders: &[SeatId],
     unavailable: &[&SeatId],

@@ -1,4 +1,4 @@
-//! What a review's seats are sent.
+//! Builds the prompts that are sent to a review's seats.
 
 use protocol::{
     Finding, FindingLocation, FindingStatus, LocationState, SeatId,
@@ -6,14 +6,14 @@ use protocol::{
 };
 use tags::{markup::tag, paragraphs};
 
-use crate::{Ledger, Review, Session, Stage, code::numbered};
+use crate::{Ledger, Review, Session, Stage, code::with_line_numbers};
 
-/// For the names of the files that a call does not get.
-const LIST_BYTES: usize = 4_000;
-const FINDINGS_BYTES: usize = 20_000;
-const REPORT_BYTES: usize = 60_000;
+/// The size limit for the list of changed files that a call is not shown.
+const MAX_FILE_LIST_BYTES: usize = 4_000;
+const MAX_FINDINGS_BYTES: usize = 20_000;
+const MAX_REPORT_BYTES: usize = 60_000;
 
-/// Who the seat is.
+/// Returns the instructions that describe a seat's role in `stage`.
 pub fn instructions(stage: Stage) -> String {
     let role = match stage {
         Stage::Find { .. } => include_str!("finder.md"),
@@ -22,12 +22,13 @@ pub fn instructions(stage: Stage) -> String {
     paragraphs([role, include_str!("change.md")])
 }
 
-/// What `seat` is to read and do.
+/// Returns the prompt for one turn: a part of the change, the relevant findings and the task.
 pub fn cue(session: &Session, seat: &SeatId, stage: Stage) -> String {
     let (findings, task) = match stage {
-        Stage::Find { part } => {
-            (known(session, part), "Report every fault that you can show in the change above.")
-        }
+        Stage::Find { part } => (
+            known_findings(session, part),
+            "Report every fault that you can show in the change above.",
+        ),
         Stage::Check { part } => (
             candidates(session, seat, part),
             "Try to refute each candidate, and write one check for each.",
@@ -36,14 +37,16 @@ pub fn cue(session: &Session, seat: &SeatId, stage: Stage) -> String {
     paragraphs([&*change_part(session, stage.part()), &findings, task])
 }
 
-/// What a question about a review is asked with: the report, and the change if one call can read it.
+/// Returns the context for a follow-up question about a review: the report, and also the change if
+/// it fits in one call.
 pub fn for_question(session: &Session) -> String {
     let report = Review::of(session, |seat| session.spec.name_of(seat)).markdown();
     let change = if session.change.parts() == 1 { change_part(session, 1) } else { String::new() };
-    paragraphs([&*change, &tag("verdict", &[], &abridge(&report, REPORT_BYTES))])
+    paragraphs([&*change, &tag("verdict", &[], &abridge(&report, MAX_REPORT_BYTES))])
 }
 
-/// One part of the change, after the repository's guidance and the names of the other files.
+/// Renders one part of the change, preceded by the repository's guidance and the names of the other
+/// changed files.
 fn change_part(Session { spec, change, .. }: &Session, part: u32) -> String {
     let mut pieces = Vec::new();
     if let Some(guidance) = &change.guidance {
@@ -56,7 +59,7 @@ fn change_part(Session { spec, change, .. }: &Session, part: u32) -> String {
     others.dedup();
     if !others.is_empty() {
         pieces.push(format!("This is part {part} of {}. The change has more in these files, which you are not shown:", change.parts()));
-        pieces.push(tag("context", &[], &abridge(&others.join("\n"), LIST_BYTES)));
+        pieces.push(tag("context", &[], &abridge(&others.join("\n"), MAX_FILE_LIST_BYTES)));
     }
     if spec.tools.is_some() && change.archive.is_some() {
         pieces.push("Your workspace has a copy of the repository as it is after the change, without its history or its ignored files.".to_owned());
@@ -68,7 +71,8 @@ fn change_part(Session { spec, change, .. }: &Session, part: u32) -> String {
         if !note.is_empty() {
             attributes.push(("note", &note));
         }
-        let hunks: Vec<String> = file.hunks.iter().map(|hunk| numbered(hunk.lines())).collect();
+        let hunks: Vec<String> =
+            file.hunks.iter().map(|hunk| with_line_numbers(hunk.lines())).collect();
         let text = hunks.join("…\n");
         has_key |= documents::masked_key(&text).is_some();
         pieces.push(tag("change", &attributes, text.trim_end_matches('\n')));
@@ -81,7 +85,7 @@ fn change_part(Session { spec, change, .. }: &Session, part: u32) -> String {
     paragraphs(pieces.iter().map(String::as_str))
 }
 
-fn list<'a>(opening: &str, findings: impl Iterator<Item = &'a Finding>) -> String {
+fn list_findings<'a>(opening: &str, findings: impl Iterator<Item = &'a Finding>) -> String {
     let line = |it: &Finding| {
         let number = if it.id == 0 { "-".to_owned() } else { format!("{}.", it.id) };
         format!("{number} {}: {}. {}", it.place(), it.title, headline(&it.why, 200))
@@ -90,24 +94,26 @@ fn list<'a>(opening: &str, findings: impl Iterator<Item = &'a Finding>) -> Strin
     if lines.is_empty() {
         return lines;
     }
-    format!("{opening}\n\n{}", tag("summary", &[], &abridge(&lines, FINDINGS_BYTES)))
+    format!("{opening}\n\n{}", tag("summary", &[], &abridge(&lines, MAX_FINDINGS_BYTES)))
 }
 
-/// What a finder need not report. It is told nothing that this review's seats have found.
-fn known(Session { change, .. }: &Session, part: u32) -> String {
+/// Lists the findings from earlier reviews, which a finder should not report again. A finder is
+/// never told what the other seats of this review have found.
+fn known_findings(Session { change, .. }: &Session, part: u32) -> String {
     let dismissed = change.found_at_start.iter().filter(|it| !it.new);
     let dismissed: Vec<Finding> = dismissed.map(|it| Finding { id: 0, ..it.clone() }).collect();
-    let standing = change.earlier.iter().chain(&dismissed).filter(|it| {
+    let unfixed = change.earlier.iter().chain(&dismissed).filter(|it| {
         it.part == part && it.status != FindingStatus::Fixed && change.paths().contains(&*it.file)
     });
     let opening = "Earlier reviews have dealt with these. Do not report them again, but do report any other fault on the same lines:";
-    list(opening, standing)
+    list_findings(opening, unfixed)
 }
 
-/// The findings that `seat` is to check, after the others that they may be duplicates of.
+/// Lists the findings that `seat` is to check, preceded by the other findings that they may
+/// duplicate.
 fn candidates(session: &Session, seat: &SeatId, part: u32) -> String {
     let ledger = Ledger::of(session);
-    let own: Vec<&Finding> = ledger.awaiting(seat, part).collect();
+    let assigned: Vec<&Finding> = ledger.awaiting(seat, part).collect();
     let could_be_original = |other: &&Finding| {
         let could_repeat = |it: &&Finding| {
             it.new
@@ -116,19 +122,24 @@ fn candidates(session: &Session, seat: &SeatId, part: u32) -> String {
                 && (other.is_open() || crate::ledger::overlaps(it, other))
         };
         other.status != FindingStatus::Fixed
-            && own.iter().all(|it| it.id != other.id)
-            && own.iter().any(could_repeat)
+            && assigned.iter().all(|it| it.id != other.id)
+            && assigned.iter().any(could_repeat)
     };
     let opening = "These are not yours to check, but a candidate may be a duplicate of one:";
-    let mut pieces = vec![list(opening, ledger.findings().iter().filter(could_be_original))];
-    for finding in own {
-        pieces.push(tag("candidate", &[("number", &finding.id.to_string())], &candidate(finding)));
+    let mut pieces =
+        vec![list_findings(opening, ledger.findings().iter().filter(could_be_original))];
+    for finding in assigned {
+        pieces.push(tag(
+            "candidate",
+            &[("number", &finding.id.to_string())],
+            &describe_candidate(finding),
+        ));
     }
     paragraphs(pieces.iter().map(String::as_str))
 }
 
-/// A checker is told what to check, and not who said it or how many did.
-fn candidate(finding: &Finding) -> String {
+/// Describes a finding for its checker, without saying which seats reported it or how many did.
+fn describe_candidate(finding: &Finding) -> String {
     let mut lines = vec![
         format!("At {}, severity {}.", finding.place(), finding.severity),
         finding.title.clone(),

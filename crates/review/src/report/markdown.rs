@@ -1,4 +1,5 @@
-//! A review's report in words, and as Markdown for the terminal, files and other agents.
+//! Renders a review's report as Markdown for the terminal, files and other agents, and provides the
+//! wording that other formats share.
 
 use protocol::{
     Finding, FindingStatus, LocationState,
@@ -8,7 +9,7 @@ use protocol::{
 
 use super::{Review, is_minor};
 
-/// Such as `high`, or `low, reported as high`.
+/// Returns a finding's severity as a label, such as `high` or `low, reported as high`.
 pub fn severity_label(finding: &Finding) -> String {
     match finding.reported_severity {
         Some(reported) => format!("{}, reported as {reported}", finding.severity),
@@ -16,7 +17,7 @@ pub fn severity_label(finding: &Finding) -> String {
     }
 }
 
-/// Each of a finding's texts that is not empty, under its label.
+/// Returns the label and the text of each of a finding's details that is not empty.
 pub fn details(finding: &Finding) -> Vec<(&'static str, String)> {
     let other_places: Vec<String> =
         finding.places.iter().skip(1).map(ToString::to_string).collect();
@@ -27,7 +28,7 @@ pub fn details(finding: &Finding) -> Vec<(&'static str, String)> {
     };
     let mut all = vec![("Also at", other_places.join(", ")), ("Why", finding.why.clone())];
     for words in &finding.also {
-        // A reason that is word for word the finding's own is shown once.
+        // A reason that is identical to the finding's own is shown only once.
         let words = words.strip_suffix(finding.why.as_str()).unwrap_or(words);
         all.push(("Also reported as", words.trim_end().to_owned()));
     }
@@ -44,7 +45,10 @@ pub fn details(finding: &Finding) -> Vec<(&'static str, String)> {
 impl Review {
     pub fn markdown(&self) -> String {
         let mut parts = vec![self.summary()];
-        parts.extend(self.subject());
+        if let Some(subject) = self.subject() {
+            parts.push(subject);
+        }
+
         let mut section = |heading: &str, items: Vec<String>, between: &str| {
             if !items.is_empty() {
                 parts.push(format!("## {heading}\n\n{}", items.join(between)));
@@ -53,7 +57,7 @@ impl Review {
         let leading = |status, unplaced| {
             let own =
                 self.all_findings().filter(|it| it.status == status && it.unplaced == unplaced);
-            own.filter(|it| !is_minor(it)).map(|it| self.in_full(it)).collect::<Vec<_>>()
+            own.filter(|it| !is_minor(it)).map(|it| self.finding_in_full(it)).collect::<Vec<_>>()
         };
         section("Confirmed", leading(FindingStatus::Confirmed, false), "\n\n");
         section("Unverified", leading(FindingStatus::Unverified, false), "\n\n");
@@ -68,7 +72,7 @@ impl Review {
         section("Not read", self.unread_markdown(), "\n");
         section(
             "Minor",
-            self.all_findings().filter(|it| is_minor(it)).map(in_short).collect(),
+            self.all_findings().filter(|it| is_minor(it)).map(finding_in_brief).collect(),
             "\n",
         );
         for (heading, status) in [
@@ -77,8 +81,9 @@ impl Review {
             ("Dismissed", FindingStatus::Dismissed),
         ] {
             let own = self.all_findings().filter(|finding| finding.status == status);
-            section(heading, own.map(in_short).collect(), "\n");
+            section(heading, own.map(finding_in_brief).collect(), "\n");
         }
+
         let remarks = self.remarks.iter();
         let remarks =
             remarks.map(|it| format!("{}:\n{}", self.name_of(&it.seat), block_quote(&it.text)));
@@ -86,7 +91,8 @@ impl Review {
         parts.join("\n\n")
     }
 
-    /// A sentence that names the commit, if git read the change.
+    /// Returns a sentence that names the reviewed commit, or `None` if the change was not read from
+    /// git.
     pub fn subject(&self) -> Option<String> {
         let commit = clip(self.commit.as_deref()?, 12);
         Some(if self.uncommitted {
@@ -96,7 +102,7 @@ impl Review {
         })
     }
 
-    /// A list item for each file that was not read.
+    /// Returns a Markdown list item for each file that was not read.
     pub fn unread_markdown(&self) -> Vec<String> {
         let item =
             |it: &protocol::UnreadFile| format!("- {}: {}", code(&it.file), Self::why_unread(it));
@@ -108,7 +114,8 @@ impl Review {
         format!("{}{gate}", unread.reason)
     }
 
-    /// Such as `new · found by gpt and qwen · checked by llama`.
+    /// Describes where a finding came from, such as
+    /// `new · found by gpt and qwen · checked by llama`.
     pub fn provenance(&self, finding: &Finding) -> String {
         let mut parts = Vec::new();
         if !finding.new {
@@ -138,7 +145,7 @@ impl Review {
         parts.join(" · ")
     }
 
-    fn in_full(&self, finding: &Finding) -> String {
+    fn finding_in_full(&self, finding: &Finding) -> String {
         let number = if finding.id == 0 { String::new() } else { format!("{}. ", finding.id) };
         let mut parts = vec![
             format!("### {number}{} ({})", finding.title, severity_label(finding)),
@@ -146,7 +153,8 @@ impl Review {
             code(&format!("{}\n", finding.quote)),
         ];
         for (label, text) in details(finding) {
-            // As a quotation, so that a model's headings and fences cannot pass for the report's own.
+            // Multi-line text is quoted, so that a model's headings and code fences cannot be
+            // mistaken for the report's own.
             parts.push(if text.contains('\n') {
                 format!("**{label}:**\n{}", block_quote(&text))
             } else {
@@ -161,7 +169,7 @@ impl Review {
     }
 }
 
-fn in_short(finding: &Finding) -> String {
+fn finding_in_brief(finding: &Finding) -> String {
     let mut facts = vec![severity_label(finding)];
     if finding.status == FindingStatus::Unverified {
         facts.push(finding.status.to_string());

@@ -1,5 +1,5 @@
-//! Where a review stands: its findings after their checks, what it has not covered, and whether it
-//! passes a gate.
+//! Summarises a review: its findings after their checks, what it has not covered, and whether it
+//! passes a gate, which is the severity threshold set with `--fail-on`.
 
 mod markdown;
 #[cfg(feature = "run")]
@@ -20,25 +20,29 @@ use utoipa::ToSchema;
 pub use self::markdown::{details, severity_label};
 use crate::{Ledger, Session, Stage};
 
-const REMARK_BYTES: usize = 2_000;
+const MAX_REMARK_BYTES: usize = 2_000;
 
+/// The current results of a review, from which every report format is rendered.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Review {
-    /// Confirmed ones first, and the most severe first among those of one status.
+    /// The findings that have a location, with confirmed ones first and the most severe first
+    /// within each status.
     pub findings: Vec<Finding>,
     /// The findings whose quoted lines were not found.
     pub set_aside: Vec<Finding>,
     pub unread: Vec<UnreadFile>,
-    /// A sentence for each reason why it is no whole review. With any, it is never a pass.
+    /// One sentence for each reason why the review is incomplete. An incomplete review never passes
+    /// a gate.
     pub unfinished: Vec<String>,
     pub remarks: Vec<Remark>,
-    /// How many files at least one seat has read.
+    /// The number of files that at least one seat has read.
     pub files_read: usize,
     pub commit: Option<String>,
     pub uncommitted: bool,
-    /// What the report calls each seat.
+    /// The display name of each seat.
     pub names: BTreeMap<SeatId, String>,
-    /// The change's, to tell which findings were checked on it.
+    /// The digest of the change, which shows whether a finding was checked against this version of
+    /// it.
     pub digest: String,
 }
 
@@ -89,7 +93,7 @@ impl From<Review> for ReviewReport {
     }
 }
 
-/// Whether a report folds this finding, and does not lead with it.
+/// Whether `finding` is open but unimportant enough to be listed briefly, after the main findings.
 pub fn is_minor(finding: &Finding) -> bool {
     finding.is_open()
         && (finding.severity == Severity::Low
@@ -118,12 +122,13 @@ impl Review {
         review
     }
 
-    /// With those that have no place.
+    /// Returns all the findings, including those whose quoted lines were not found.
     pub fn all_findings(&self) -> impl Iterator<Item = &Finding> {
         self.findings.iter().chain(&self.set_aside)
     }
 
-    /// With no `level`, only an unfinished review does not pass.
+    /// Returns the result of a gate at severity `level`. If `level` is `None`, every finished
+    /// review passes.
     pub fn outcome(&self, level: Option<Severity>) -> Outcome {
         let counts =
             |it: &&Finding| it.is_open() && level.is_some_and(|level| it.severity >= level);
@@ -140,7 +145,7 @@ impl Review {
         }
     }
 
-    /// One line.
+    /// Returns a one-line summary of the review.
     pub fn summary(&self) -> String {
         let number = |status| self.findings.iter().filter(|it| it.status == status).count();
         let mut confirmed = match number(FindingStatus::Confirmed) {
@@ -152,6 +157,7 @@ impl Review {
         } else {
             confirmed += " so far";
         }
+
         let minor =
             self.findings.iter().filter(|it| it.status == FindingStatus::Confirmed && is_minor(it));
         let mut others: Vec<_> =
@@ -169,6 +175,7 @@ impl Review {
             (minor, "") => format!(" ({minor} of them minor)"),
             (minor, others) => format!(" ({minor} of them minor; also {others})"),
         };
+
         if !self.unfinished.is_empty() {
             format!("The review is not finished. {confirmed}.")
         } else if !self.unread.is_empty() {
@@ -184,23 +191,26 @@ impl Review {
         self.names.get(seat).cloned().unwrap_or_else(|| seat.to_string())
     }
 
-    /// Adds what the finders wrote that is not in the ledger.
+    /// Adds the finders' output that is not in the ledger: remarks, and unlocated findings from old
+    /// logs.
     fn add_turns(&mut self, session: &Session) {
         let finders =
             session.turns().filter(|it| matches!(Stage::of_round(it.round), Stage::Find { .. }));
         for turn in finders {
             let Some(blocks) = &turn.review else { continue };
-            // Up to schema 11, a finding with no place went no further than its turn.
+            // In logs of schema 11 or earlier, a finding with no location is recorded only in its
+            // turn.
             let unnumbered = blocks.set_aside.iter().filter(|finding| !finding.unplaced);
             self.set_aside.extend(unnumbered.map(|it| Finding { unplaced: true, ..it.clone() }));
             let has_none = blocks.findings.is_empty() && blocks.set_aside.is_empty();
             if (has_none || blocks.problem.is_some()) && !turn.text.is_empty() {
-                let text = abridge(&turn.text, REMARK_BYTES);
+                let text = abridge(&turn.text, MAX_REMARK_BYTES);
                 self.remarks.push(Remark { seat: turn.seat.clone(), text });
             }
         }
     }
 
+    /// Records what the review has not covered: failed tasks, unchecked findings and unread files.
     fn add_gaps(&mut self, session: &Session, ledger: &Ledger) {
         let Session { change, state, .. } = session;
         let mut has_failure = false;

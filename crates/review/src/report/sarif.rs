@@ -1,4 +1,4 @@
-//! A review as SARIF 2.1.0, which code hosts show on a change's lines.
+//! Exports a review as SARIF 2.1.0, which code hosts display on the lines of a change.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use protocol::{Finding, FindingLocation, FindingStatus, Severity};
@@ -10,7 +10,8 @@ const ESCAPED_IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'/');
 
 impl Review {
-    /// Only open findings are results, since a host shows every result as an alert.
+    /// Returns the review as a SARIF document. Only open findings become results, because a code
+    /// host shows every result as an alert.
     pub fn sarif(&self) -> String {
         let unfinished = self.unfinished.iter().map(|why| notification("error", why));
         let unread = self.unread.iter().map(|unread| {
@@ -23,7 +24,8 @@ impl Review {
                 "version": env!("CARGO_PKG_VERSION"),
                 "rules": Severity::ALL.iter().map(rule).collect::<Value>(),
             }},
-            // GitHub rejects the whole file if this is false, and its findings with it.
+            // This is always true, because GitHub otherwise rejects the whole file and its
+            // findings.
             "invocations": [{
                 "executionSuccessful": true,
                 "toolExecutionNotifications": unfinished.chain(unread).collect::<Value>(),
@@ -89,7 +91,8 @@ fn result(finding: &Finding) -> Value {
     })
 }
 
-/// A host marks lines of the new file, so removed lines are shown where they were.
+/// Returns the SARIF location of `place`. A code host annotates lines of the new file, so removed
+/// lines are reported at the line that took their position.
 fn location(place: &FindingLocation) -> Value {
     let region = if place.removed || place.line == 0 {
         json!({"startLine": place.new_line.unwrap_or(1).max(1)})
@@ -106,8 +109,9 @@ fn notification(level: &str, text: &str) -> Value {
     json!({"level": level, "message": message(text)})
 }
 
-/// In SARIF's plain text, square brackets make links and braces make placeholders. Some readers show
-/// those escapes as they are, and prefer the Markdown, in which a character reference needs none.
+/// Returns a SARIF message in both plain text and Markdown. In SARIF's plain text, square brackets
+/// make links and braces make placeholders, so both are escaped. Some viewers show those escapes
+/// literally but prefer the Markdown, which uses character references instead.
 fn message(text: &str) -> Value {
     let plain = text.replace('[', r"\[").replace(']', r"\]").replace('{', "{{").replace('}', "}}");
     let mut markdown = String::new();

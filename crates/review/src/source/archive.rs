@@ -1,4 +1,5 @@
-//! The files that a review keeps: one zip, which may have come from anyone.
+//! Packs and reads the zip of repository files that is stored with a review. Any client can upload
+//! one, so its contents are untrusted.
 
 use std::{
     io::{self, Cursor, Read, Write},
@@ -9,10 +10,11 @@ use std::{
 use protocol::{Limits, text::size};
 use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
+/// An opened zip of repository files whose declared size is within the limits.
 #[derive(Debug, Clone)]
 pub struct Archive {
     zip: ZipArchive<Cursor<Arc<[u8]>>>,
-    most_file_bytes: u64,
+    max_file_bytes: u64,
 }
 
 impl Archive {
@@ -32,22 +34,23 @@ impl Archive {
     pub fn open(bytes: impl Into<Arc<[u8]>>, limits: &Limits) -> Result<Self, String> {
         let zip = ZipArchive::new(Cursor::new(bytes.into()))
             .map_err(|error| format!("The copy of the repository is damaged: {error}."))?;
-        check_size(
+        validate_size(
             zip.len(),
             zip.decompressed_size().and_then(|bytes| bytes.try_into().ok()).unwrap_or(u64::MAX),
             limits,
         )?;
-        Ok(Self { zip, most_file_bytes: limits.file_bytes as u64 })
+        Ok(Self { zip, max_file_bytes: limits.file_bytes as u64 })
     }
 
     pub fn text(&self, path: &str) -> Option<String> {
         let mut zip = self.zip.clone();
         let mut bytes = Vec::new();
-        zip.by_name(path).ok()?.take(self.most_file_bytes).read_to_end(&mut bytes).ok()?;
+        zip.by_name(path).ok()?.take(self.max_file_bytes).read_to_end(&mut bytes).ok()?;
         Some(documents::patch_text(&bytes).trim_start_matches('\u{feff}').to_owned())
     }
 
-    /// Writes only regular files, and only below `folder`.
+    /// Extracts the archive into `folder`. Only regular files are written, and never outside
+    /// `folder`.
     pub fn unpack(&self, folder: &Path) -> io::Result<()> {
         let mut zip = self.zip.clone();
         for index in 0..zip.len() {
@@ -65,11 +68,13 @@ impl Archive {
     }
 }
 
-pub(super) fn check_size(files: usize, bytes: u64, limits: &Limits) -> Result<(), String> {
-    let limit = match (files > limits.repository_files, bytes > limits.repository_bytes) {
-        (true, _) => format!("{} files (limits.repository_files)", limits.repository_files),
-        (_, true) => format!("{} (limits.repository_bytes)", size(limits.repository_bytes)),
-        _ => return Ok(()),
+pub(super) fn validate_size(files: usize, bytes: u64, limits: &Limits) -> Result<(), String> {
+    let limit = if files > limits.repository_files {
+        format!("{} files (limits.repository_files)", limits.repository_files)
+    } else if bytes > limits.repository_bytes {
+        format!("{} (limits.repository_bytes)", size(limits.repository_bytes))
+    } else {
+        return Ok(());
     };
     Err(format!(
         "The copy of the repository is over the limit of {limit}. Raise that, or review without --tools."

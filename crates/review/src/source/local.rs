@@ -1,4 +1,4 @@
-//! Reading a change from the files of the user who runs the command.
+//! Reads a change from the local files of the user who runs the command.
 
 use std::{
     collections::BTreeSet,
@@ -7,39 +7,44 @@ use std::{
 
 use protocol::{Change, Checkout, Document, Finding, InvalidInput, Limits, text::clip};
 
-use super::{Repository, Selection, Snapshot, add_document, add_patch, screen, unread};
+use super::{GitSnapshot, Repository, Selection, add_document, add_patch, screen, unread};
 
-const BRANCH_BYTES: usize = 150;
+const MAX_BRANCH_BYTES: usize = 150;
 
+/// Where a local change is read from.
 pub enum Source {
     Git(Selection),
-    /// Each with its name.
+    /// Patches, each as its name and its text.
     Patches(Vec<(String, String)>),
-    /// Each under its path from the folder where the command is run.
+    /// Whole files, each named by its path relative to the folder where the command is run.
     Files(Vec<Document>),
 }
 
-/// A change that has been read and screened.
+/// A change that has been read from local files, cleared of secrets and found to be within the
+/// limits.
 pub struct LocalChange {
     pub checkout: Checkout,
     pub images: Vec<Document>,
-    /// The repository's root, or else the folder.
+    /// The root of the repository or, outside a repository, the folder where the command is run.
     pub root: PathBuf,
-    /// The name under which its findings are remembered.
+    /// The key under which the change's findings are stored, made of the branch name and the
+    /// repository's id.
     pub branch: String,
-    /// The name that the same branch had up to schema 11, if that was another.
+    /// The key that the same branch has in schema 11 and earlier, if the repository has a remote.
     pub former_branch: Option<String>,
-    /// Whether earlier findings count even if they are in no file of the change.
+    /// Whether the review covers a branch, so that earlier findings count even in files that the
+    /// change does not touch.
     pub is_of_branch: bool,
-    snapshot: Option<Snapshot>,
-    /// Whether the snapshot is of the change itself, and not only there for seats with tools.
+    snapshot: Option<GitSnapshot>,
+    /// Whether the change was read from git. Otherwise the git snapshot exists only to give a copy
+    /// of the repository to seats with tools.
     is_from_git: bool,
-    /// Whether the working tree may be ahead of what is reviewed.
+    /// Whether the working tree may be newer than the reviewed state.
     may_be_superseded: bool,
 }
 
 impl LocalChange {
-    /// `branch` is the name that the user has given, if any.
+    /// Reads and screens the change. `branch` is the branch name that the user has given, if any.
     pub fn read(
         folder: &Path,
         source: Source,
@@ -61,14 +66,16 @@ impl LocalChange {
         let name =
             branch.or_else(|| Some(repository.as_ref()?.branch(&selection))).unwrap_or_default();
         let snapshot = repository.as_ref().filter(|_| is_from_git || has_tools);
-        let snapshot = snapshot.map(|it| Snapshot::take(it, &selection, limits)).transpose()?;
+        let snapshot = snapshot.map(|it| GitSnapshot::take(it, &selection, limits)).transpose()?;
 
         let mut checkout = Checkout::default();
         let mut images = Vec::new();
         match source {
             Source::Git(_) => {
                 checkout.title = selection.describe(&name);
-                snapshot.iter().try_for_each(|snapshot| snapshot.add_to(&mut checkout, limits))?;
+                if let Some(snapshot) = &snapshot {
+                    snapshot.add_to(&mut checkout, limits)?;
+                }
             }
             Source::Patches(patches) => {
                 for (name, text) in &patches {
@@ -78,7 +85,9 @@ impl LocalChange {
             Source::Files(documents) => {
                 for document in documents {
                     let document = named_from_root(document, folder, &root);
-                    images.extend(add_document(&mut checkout, document, limits)?);
+                    if let Some(with_images) = add_document(&mut checkout, document, limits)? {
+                        images.push(with_images);
+                    }
                 }
             }
         }
@@ -89,7 +98,7 @@ impl LocalChange {
         screen(&mut checkout, limits)?;
 
         let suffix = if is_of_branch { "" } else { Change::DOCUMENTS_SUFFIX };
-        let key = |id: String| format!("{}@{id}{suffix}", clip(&name, BRANCH_BYTES));
+        let key = |id: String| format!("{}@{id}{suffix}", clip(&name, MAX_BRANCH_BYTES));
         let id = repository.as_ref().map(Repository::id);
         let is_newest = selection.is_of_working_tree()
             || repository
@@ -108,8 +117,8 @@ impl LocalChange {
         })
     }
 
-    /// A zip of the files in which findings' lines are looked for. It also notes in the checkout what
-    /// has become of the files of the `earlier` findings.
+    /// Returns a zip of the files in which findings' lines are searched for. It also records in the
+    /// checkout which files of the `earlier` findings have been deleted or superseded.
     pub fn archive(
         &mut self,
         earlier: &[Finding],
@@ -119,15 +128,15 @@ impl LocalChange {
         let Some(snapshot) = &self.snapshot else { return Ok(None) };
         let places =
             earlier.iter().flat_map(|it| it.places.iter().cloned().chain([it.first_place()]));
-        let mut wanted: BTreeSet<String> = places.map(|place| place.file).collect();
+        let mut requested: BTreeSet<String> = places.map(|place| place.file).collect();
         if self.is_from_git {
-            self.checkout.gone = snapshot.missing(&wanted)?;
+            self.checkout.gone = snapshot.missing(&requested)?;
         }
         if self.may_be_superseded {
-            self.checkout.superseded = snapshot.differing(&wanted)?;
+            self.checkout.superseded = snapshot.differing(&requested)?;
         }
-        wanted.extend(self.checkout.files.iter().map(|file| file.path.clone()));
-        snapshot.archive((!has_tools).then_some(&wanted), limits).map(Some)
+        requested.extend(self.checkout.files.iter().map(|file| file.path.clone()));
+        snapshot.archive((!has_tools).then_some(&requested), limits).map(Some)
     }
 }
 
@@ -139,7 +148,8 @@ fn named_from_root(mut document: Document, folder: &Path, root: &Path) -> Docume
     document
 }
 
-/// A patch that git has made with `textconv`, or a file that is named, has the decrypted text.
+/// Removes the files that have a git filter. A patch made with `textconv`, or a file that the user
+/// names directly, may contain their decrypted text.
 fn leave_out_filtered(
     checkout: &mut Checkout,
     images: &mut Vec<Document>,

@@ -1,6 +1,6 @@
-//! What a review is of. Every source (git, a patch, whole files) comes to a [`Checkout`], which is
-//! screened for secrets, held to the limits and split into parts. A server reads only patches and
-//! documents, and never a user's files.
+//! Reads the change that is to be reviewed. Every source (git, a patch or whole files) is converted
+//! to a [`Checkout`], which is screened for secrets, validated against the limits and split into
+//! parts. A server reads only patches and documents, and never a user's files.
 
 mod archive;
 mod git;
@@ -15,34 +15,35 @@ use protocol::{
 
 pub use self::{
     archive::Archive,
-    git::{Repository, Selection, Snapshot},
+    git::{GitSnapshot, Repository, Selection},
     local::{LocalChange, Source},
     parts::split,
     patch::add_patch,
 };
 
-fn refusal(message: impl Into<String>) -> InvalidInput {
+fn invalid_diff(message: impl Into<String>) -> InvalidInput {
     InvalidInput::new("diff", message)
 }
 
-fn too_long(limits: &Limits) -> InvalidInput {
+fn change_too_large(limits: &Limits) -> InvalidInput {
     let limit = size(limits.change_bytes as u64);
-    refusal(format!(
+    invalid_diff(format!(
         "The change is over the limit of {limit} (limits.change_bytes). Review it in smaller steps."
     ))
 }
 
-fn check_file_count(files: usize, limits: &Limits) -> Result<(), InvalidInput> {
+fn validate_file_count(files: usize, limits: &Limits) -> Result<(), InvalidInput> {
     if files <= limits.change_files {
         return Ok(());
     }
-    Err(refusal(format!(
+    Err(invalid_diff(format!(
         "The change has {files} files, over the limit of {} (limits.change_files). Review it in smaller steps.",
         limits.change_files
     )))
 }
 
-/// Adds a patch, or a document to be reviewed whole. Returns its images, which go to the seats as context.
+/// Adds a patch, or a document that is to be reviewed whole, to `checkout`. Returns the document's
+/// images, which are sent to the seats as context.
 pub fn add_document(
     checkout: &mut Checkout,
     document: Document,
@@ -53,7 +54,9 @@ pub fn add_document(
         return add_patch(checkout, &path, &document.text, limits).map(|()| None);
     }
     let Document { name, text, unread, images } = document;
-    checkout.unread.extend(unread.into_iter().map(|reason| unread::of_document(&path, reason)));
+    checkout
+        .unread
+        .extend(unread.into_iter().map(|reason| unread::skipped_in_document(&path, reason)));
     if !text.trim().is_empty() || !images.is_empty() {
         let text = text.lines().map(|line| format!(" {line}\n")).collect();
         let hunks = vec![Hunk { old_start: 1, new_start: 1, text }];
@@ -62,11 +65,12 @@ pub fn add_document(
     Ok((!images.is_empty()).then(|| Document { name, images, ..Document::default() }))
 }
 
-/// Masks keys, leaves out files whose names mark them as secrets, and refuses a change that is past a limit.
+/// Masks keys, leaves out files whose names mark them as secret, and rejects a change that exceeds
+/// a limit.
 pub fn screen(checkout: &mut Checkout, limits: &Limits) -> Result<(), InvalidInput> {
     let Checkout { files, unread, guidance, .. } = checkout;
     let paths = files.iter().map(|file| &file.path).chain(unread.iter().map(|it| &it.file));
-    check_file_count(paths.collect::<std::collections::BTreeSet<_>>().len(), limits)?;
+    validate_file_count(paths.collect::<std::collections::BTreeSet<_>>().len(), limits)?;
     let bytes = |file: &ChangedFile| {
         file.path.len()
             + file.note().len()
@@ -74,8 +78,9 @@ pub fn screen(checkout: &mut Checkout, limits: &Limits) -> Result<(), InvalidInp
     };
     let listed = unread.iter().map(|it| it.file.len() + it.reason.len());
     if files.iter().map(bytes).chain(listed).sum::<usize>() > limits.change_bytes {
-        return Err(too_long(limits));
+        return Err(change_too_large(limits));
     }
+
     let has_secret_name = |file: &mut ChangedFile| {
         file.renamed_from.iter().chain([&file.path]).any(|path| documents::has_secret_name(path))
     };
@@ -88,6 +93,7 @@ pub fn screen(checkout: &mut Checkout, limits: &Limits) -> Result<(), InvalidInp
         hunk.text = masked.map(|(line, text)| format!("{}{text}\n", line.mark)).collect();
     }
     *guidance = guidance.as_deref().map(with_masked_keys);
+
     for path in
         files.iter_mut().map(|file| &mut file.path).chain(unread.iter_mut().map(|it| &mut it.file))
     {

@@ -1,4 +1,4 @@
-//! Unified diffs: git's, `git format-patch` mails and plain `diff -u`.
+//! Parses unified diffs from `git diff`, `git format-patch` and plain `diff -u`.
 
 use diffy::{
     Line, Patch,
@@ -6,12 +6,13 @@ use diffy::{
 };
 use protocol::{ChangedFile, Checkout, Hunk, InvalidInput, Limits, UnreadFile, text::headline};
 
-use super::{refusal, too_long, unread};
+use super::{change_too_large, invalid_diff, unread};
 
 /// A hunk usually ends with this many unchanged lines.
 const CONTEXT_LINES: usize = 3;
 
-/// `name` is what an error calls it. A blank text adds nothing.
+/// Parses the patch in `text` and adds its files to `checkout`. `name` identifies the patch in
+/// error messages. A blank text adds nothing.
 pub fn add_patch(
     checkout: &mut Checkout,
     name: &str,
@@ -19,29 +20,31 @@ pub fn add_patch(
     limits: &Limits,
 ) -> Result<(), InvalidInput> {
     if text.len() > limits.change_bytes {
-        return Err(too_long(limits));
+        return Err(change_too_large(limits));
     }
     if text.trim().is_empty() {
         return Ok(());
     }
-    let text = with_trimmed_lines_restored(cleaned(text));
+    let text = with_trimmed_lines_restored(clean_patch_text(text));
     let starts = |start: &'static str| text.split('\n').filter(move |line| line.starts_with(start));
     if starts("@@@ ").next().is_some() {
-        return Err(refusal(format!(
+        return Err(invalid_diff(format!(
             "{name} is the combined diff of a merge. Give the diff against one parent."
         )));
     }
     if starts("***************").next().is_some() && starts("@@ -").next().is_none() {
-        return Err(refusal(format!(
+        return Err(invalid_diff(format!(
             "{name} is a context diff. Make it again with `git diff` or `diff -u`."
         )));
     }
+
     let is_git = starts("diff --git ").next().is_some();
-    let unread = if is_git { Vec::new() } else { text.lines().filter_map(not_compared).collect() };
+    let unread =
+        if is_git { Vec::new() } else { text.lines().filter_map(parse_uncompared_file).collect() };
     let options = if is_git { ParseOptions::gitdiff() } else { ParseOptions::unidiff() };
-    let damaged = |why: String| {
-        refusal(format!(
-            "{name} is not a unified diff that can be read: {why}. Make it again with `git diff` or `diff -u`."
+    let damaged = |reason: String| {
+        invalid_diff(format!(
+            "{name} is not a unified diff that can be read: {reason}. Make it again with `git diff` or `diff -u`."
         ))
     };
     let patches: Vec<FilePatch<[u8]>> =
@@ -52,7 +55,7 @@ pub fn add_patch(
         } else {
             Vec::new()
         };
-    // The parser stops at lines that no hunk's header counts, and passes over what follows them.
+    // The parser stops at lines that no hunk header counts, and silently skips the rest.
     let hunks: usize = patches
         .iter()
         .filter_map(|patch| patch.patch().as_text())
@@ -61,34 +64,37 @@ pub fn add_patch(
     if hunks != starts("@@ -").count() || has_uncounted_lines(&text) {
         return Err(damaged("a hunk has other lines than its header counts".to_owned()));
     }
-    let mut read = Checkout::default();
+
+    let mut parsed = Checkout::default();
     for patch in &patches {
-        add_file(&mut read, patch, is_git);
+        add_file(&mut parsed, patch, is_git);
     }
     let is_empty = |file: &&ChangedFile| file.hunks.is_empty() && file.note().is_empty();
     let last_line = text.trim_end().rsplit('\n').next().unwrap_or_default();
     let ends_with_header = is_git
         && last_line.starts_with("index ")
         && !last_line.contains("e69de29")
-        && read
+        && parsed
             .files
             .last()
             .is_some_and(|file| file.hunks.is_empty() && file.has_note(ChangedFile::NEW));
-    let with_hunks = read.files.iter().filter(|file| !file.hunks.is_empty()).count();
+    let with_hunks = parsed.files.iter().filter(|file| !file.hunks.is_empty()).count();
     let has_bare_header = last_line.starts_with("+++ ")
-        && with_hunks < read.files.len()
-        && read.files.last().is_some_and(|file| file.hunks.is_empty());
-    if read.files.iter().any(|file| is_empty(&file)) || ends_with_header || has_bare_header {
+        && with_hunks < parsed.files.len()
+        && parsed.files.last().is_some_and(|file| file.hunks.is_empty());
+    if parsed.files.iter().any(|file| is_empty(&file)) || ends_with_header || has_bare_header {
         return Err(damaged("it breaks off before the lines of a file that it names".to_owned()));
     }
-    checkout.unread.extend(unread.into_iter().chain(read.unread));
-    checkout.files.extend(read.files);
+
+    checkout.unread.extend(unread.into_iter().chain(parsed.unread));
+    checkout.files.extend(parsed.files);
     Ok(())
 }
 
-/// As the parser needs it: with no colours, and a blank first line. In a text that starts as a mail
-/// does, it would skip to the first `---` line, which may come after the first patch.
-fn cleaned(text: &str) -> String {
+/// Prepares `text` for the parser by removing colour codes and adding a blank first line. If the
+/// text started like an email, the parser would skip to the first `---` line, which may come after
+/// the first patch.
+fn clean_patch_text(text: &str) -> String {
     let mut text = text.trim_start_matches('\u{feff}').to_owned();
     if text.starts_with('\u{1b}') {
         let mut pieces = text.split("\u{1b}[");
@@ -97,14 +103,16 @@ fn cleaned(text: &str) -> String {
             plain + piece.split_once('m').map_or(piece, |(_, rest)| rest)
         });
     }
-    // Git ends its own lines with LF even for a file with CRLF, so this one was converted as a whole.
+    // Git ends its header lines with LF even for a CRLF file, so a CR here means that the whole
+    // patch was converted.
     if text.split('\n').next().is_some_and(|first| first.ends_with('\r')) {
         text = text.replace("\r\n", "\n");
     }
     format!("\n{text}{}", if text.ends_with('\n') { "" } else { "\n" })
 }
 
-/// Pasting a patch trims the blank, unchanged lines at the end of its last hunk.
+/// Restores the blank context lines at the end of the last hunk, which are often lost when a patch
+/// is pasted.
 fn with_trimmed_lines_restored(text: String) -> String {
     let Some((_, hunk)) = text.rsplit_once("\n@@ -") else { return text };
     let mut lines = hunk.lines();
@@ -127,7 +135,7 @@ fn with_trimmed_lines_restored(text: String) -> String {
     }
 }
 
-/// The count in a hunk header's range, such as `12,3`.
+/// Returns the line count in a hunk header's range, such as the 3 in `12,3`.
 fn line_count(range: Option<&str>) -> usize {
     let count =
         |range: &str| range.split_once(',').map_or(Some(1), |(_, count)| count.parse().ok());
@@ -136,14 +144,14 @@ fn line_count(range: Option<&str>) -> usize {
 
 /// Whether an added or removed line follows the last line that a hunk's header counts.
 fn has_uncounted_lines(text: &str) -> bool {
-    let mut left = 0;
+    let mut lines_left = 0;
     let mut is_in_hunk = false;
     for line in text.split('\n').filter(|line| !line.starts_with('\\')) {
-        if left > 0 {
-            left -= left.min(if line.starts_with(['+', '-']) { 1 } else { 2 });
+        if lines_left > 0 {
+            lines_left -= lines_left.min(if line.starts_with(['+', '-']) { 1 } else { 2 });
         } else if let Some(header) = line.strip_prefix("@@ -") {
             let mut ranges = header.split(' ');
-            left = line_count(ranges.next()).saturating_add(line_count(ranges.next()));
+            lines_left = line_count(ranges.next()).saturating_add(line_count(ranges.next()));
             is_in_hunk = true;
         } else if std::mem::take(&mut is_in_hunk)
             && line.starts_with(['+', '-'])
@@ -155,8 +163,8 @@ fn has_uncounted_lines(text: &str) -> bool {
     false
 }
 
-/// A file that `diff -r` names, and gives no lines of.
-fn not_compared(line: &str) -> Option<UnreadFile> {
+/// Parses a line in which `diff -r` names a file without showing its contents.
+fn parse_uncompared_file(line: &str) -> Option<UnreadFile> {
     if let Some((folder, name)) =
         line.strip_prefix("Only in ").and_then(|rest| rest.split_once(": "))
     {
@@ -171,7 +179,7 @@ fn not_compared(line: &str) -> Option<UnreadFile> {
 }
 
 fn add_file(checkout: &mut Checkout, patch: &FilePatch<[u8]>, is_git: bool) {
-    let mut file = named(patch.operation(), is_git);
+    let mut file = changed_file_for(patch.operation(), is_git);
     match (patch.old_mode(), patch.new_mode()) {
         (Some(FileMode::Executable), Some(FileMode::Regular)) => {
             file.notes.push("no longer executable".into())
@@ -182,21 +190,21 @@ fn add_file(checkout: &mut Checkout, patch: &FilePatch<[u8]>, is_git: bool) {
         _ => {}
     }
     let Some(text) = patch.patch().as_text() else {
-        return checkout.unread.push(unread::binary(file.path));
+        checkout.unread.push(unread::binary(file.path));
+        return;
     };
     file.hunks = text.hunks().iter().map(hunk).collect();
     file.notes.extend(line_end_notes(text));
     let lines = || file.hunks.iter().flat_map(Hunk::lines);
     if !file.hunks.is_empty() && lines().all(|line| line.text.starts_with("Subproject commit ")) {
-        return checkout.unread.push(UnreadFile::new(
-            file.path,
-            "It is a submodule, and the change has only its commit's id.",
-        ));
+        let reason = "It is a submodule, and the change has only its commit's id.";
+        checkout.unread.push(UnreadFile::new(file.path, reason));
+        return;
     }
     checkout.files.push(file);
 }
 
-fn named(operation: &FileOperation<[u8]>, is_git: bool) -> ChangedFile {
+fn changed_file_for(operation: &FileOperation<[u8]>, is_git: bool) -> ChangedFile {
     let text = |path: &[u8]| String::from_utf8_lossy(path).into_owned();
     // Git's prefixes are `a/` and `b/`, or other letters with diff.mnemonicPrefix.
     let unprefixed = |path: &[u8]| match path {
@@ -215,7 +223,8 @@ fn named(operation: &FileOperation<[u8]>, is_git: bool) -> ChangedFile {
         FileOperation::Modify { original, modified } => {
             let original = text(original);
             let modified = text(modified);
-            // As in `diff -ru old new`, or git with any prefixes.
+            // The first folder is dropped if it differs, as in `diff -ru old new` or git's
+            // prefixes.
             let shared = match (original.split_once('/'), modified.split_once('/')) {
                 (Some((old, was)), Some((new, is))) if old != new && (was == is || is_git) => {
                     Some(is)
@@ -228,7 +237,7 @@ fn named(operation: &FileOperation<[u8]>, is_git: bool) -> ChangedFile {
     ChangedFile { path, renamed_from, notes: Vec::from_iter(note), ..ChangedFile::default() }
 }
 
-fn marked<'a>(line: &Line<'a, [u8]>) -> (char, &'a [u8]) {
+fn mark_and_text<'a>(line: &Line<'a, [u8]>) -> (char, &'a [u8]) {
     match *line {
         Line::Context(text) => (' ', text),
         Line::Delete(text) => ('-', text),
@@ -244,19 +253,20 @@ fn hunk(hunk: &diffy::Hunk<[u8]>) -> Hunk {
     Hunk {
         old_start: start(hunk.old_range()),
         new_start: start(hunk.new_range()),
-        text: hunk.lines().iter().map(marked).map(line).collect(),
+        text: hunk.lines().iter().map(mark_and_text).map(line).collect(),
     }
 }
 
-/// Without these, a line would seem to be replaced by itself.
+/// Returns notes about changed line endings. Without them, a line would seem to be replaced by an
+/// identical one.
 fn line_end_notes(patch: &Patch<[u8]>) -> impl Iterator<Item = String> {
-    let has = |wanted: char, test: fn(&[u8]) -> bool| {
+    let has = |expected_mark: char, test: fn(&[u8]) -> bool| {
         patch
             .hunks()
             .iter()
             .flat_map(diffy::Hunk::lines)
-            .map(marked)
-            .any(|(mark, text)| mark == wanted && test(text))
+            .map(mark_and_text)
+            .any(|(mark, text)| mark == expected_mark && test(text))
     };
     let crlf: fn(&[u8]) -> bool = |text| text.ends_with(b"\r\n");
     let unended: fn(&[u8]) -> bool = |text| !text.ends_with(b"\n");

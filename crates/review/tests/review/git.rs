@@ -1,9 +1,9 @@
 use std::collections::BTreeSet;
 
-use modelrunner_review::source::{Archive, Repository, Selection, Snapshot, add_patch, screen};
+use modelrunner_review::source::{Archive, GitSnapshot, Repository, Selection, add_patch, screen};
 use protocol::{Checkout, Limits};
 
-use crate::{Folder, outline};
+use crate::{TestFolder, outline};
 
 const EVERY_KIND: &str = r#"
     seq 30 >old.txt; echo gone >gone.txt; echo run >run.sh; printf 'a\0' >logo.png
@@ -35,7 +35,7 @@ fn every_kind_of_change_reads_the_same_from_the_tree_the_index_a_base_and_a_patc
         "sub: It is a submodule, and the change has only its commit's id.",
         ".env: Files of that name hold secrets.",
     ];
-    let folder = Folder::after(EVERY_KIND);
+    let folder = TestFolder::with_script(EVERY_KIND);
     assert_eq!(outline(&folder.read(&Selection::Uncommitted)), expected);
     assert_eq!(outline(&folder.read(&Selection::Staged)), [""; 0]);
     folder.sh("git add -A");
@@ -61,8 +61,9 @@ fn every_kind_of_change_reads_the_same_from_the_tree_the_index_a_base_and_a_patc
 
 #[test]
 fn a_first_commit_has_its_untracked_files_and_not_its_ignored_ones() {
-    let folder =
-        Folder::after("echo a >a; echo b >b; git add b; echo c >c; echo c >.git/info/exclude");
+    let folder = TestFolder::with_script(
+        "echo a >a; echo b >b; git add b; echo c >c; echo c >.git/info/exclude",
+    );
     assert_eq!(
         outline(&folder.read(&Selection::Uncommitted)),
         ["a [new file] 1+a", "b [new file] 1+b"]
@@ -72,7 +73,7 @@ fn a_first_commit_has_its_untracked_files_and_not_its_ignored_ones() {
 
 #[test]
 fn a_base_that_has_moved_on_adds_nothing_and_a_conflict_is_named() {
-    let folder = Folder::after(
+    let folder = TestFolder::with_script(
         "echo 1 >a; git add a; git commit -qm 1; git branch topic; echo 2 >a; git commit -qam 2
          git switch -q topic; echo 3 >a; git commit -qam 3",
     );
@@ -84,7 +85,7 @@ fn a_base_that_has_moved_on_adds_nothing_and_a_conflict_is_named() {
 
 #[test]
 fn nothing_that_a_repository_configures_is_run_and_it_cannot_hide_its_lines() {
-    let folder = Folder::after(
+    let folder = TestFolder::with_script(
         r#"echo 1 >a; echo 1 >b; printf '* -diff\nb filter=own\nsub/a filter=own\n' >.gitattributes
         git init -q sub; echo 1 >sub/a; cp .gitattributes sub; git -C sub add -A
         git -C sub -c user.name=T -c user.email=t@example.com commit -qm 1
@@ -108,13 +109,13 @@ fn nothing_that_a_repository_configures_is_run_and_it_cannot_hide_its_lines() {
 
 #[test]
 fn the_copy_has_no_ignored_files_links_or_secrets_and_keeps_to_its_limits() {
-    let folder = Folder::after(
+    let folder = TestFolder::with_script(
         "echo skip >.gitignore; echo x >skip; echo x >.env; ln -s /etc/hostname link; mkdir src
          echo one >src/run; chmod +x src/run; printf 'ghp_%036d' 7 >notes.txt",
     );
     let snapshot = folder.snapshot(&Selection::Uncommitted);
     let limits = Limits::default();
-    let copy = Folder(tempfile::TempDir::new().unwrap());
+    let copy = TestFolder(tempfile::TempDir::new().unwrap());
     Archive::open(snapshot.archive(None, &limits).unwrap(), &limits)
         .unwrap()
         .unpack(copy.0.path())
@@ -140,7 +141,7 @@ fn the_copy_has_no_ignored_files_links_or_secrets_and_keeps_to_its_limits() {
 
 #[test]
 fn a_commit_or_a_range_is_read_without_the_working_tree() {
-    let folder = Folder::after(
+    let folder = TestFolder::with_script(
         "for n in 1 2 3; do echo $n >a; git add a; git commit -qm $n; done; echo 4 >a; echo b >b",
     );
     for (selection, expected, commit) in [
@@ -159,7 +160,7 @@ fn a_commit_or_a_range_is_read_without_the_working_tree() {
 
 #[test]
 fn a_file_that_matches_its_lfs_pointer_is_no_change() {
-    let folder = Folder::after(
+    let folder = TestFolder::with_script(
         r#"echo 'data filter=lfs' >.gitattributes; echo rows >rows
         printf 'version 1\noid sha256:%s\nsize 5\n' $(sha256sum rows | cut -c-64) >data
         git add .gitattributes data; git commit -qm 1; mv rows data"#,
@@ -169,47 +170,53 @@ fn a_file_that_matches_its_lfs_pointer_is_no_change() {
     assert_eq!(folder.read(&Selection::Uncommitted).unread[0].file, "data");
 }
 
-fn refusal(root: &std::path::Path, selection: &Selection, limits: &Limits) -> String {
-    let snapshot = Snapshot::take(&Repository::find(root).unwrap(), selection, limits);
+fn error_message(root: &std::path::Path, selection: &Selection, limits: &Limits) -> String {
+    let snapshot = GitSnapshot::take(&Repository::find(root).unwrap(), selection, limits);
     snapshot.and_then(|it| it.add_to(&mut Checkout::default(), limits)).unwrap_err().message
 }
 
 #[test]
 fn too_much_that_is_untracked_is_refused_with_its_largest_folders() {
-    let folder =
-        Folder::after("echo a >a; mkdir .venv; for n in 1 2 3; do seq 999 >.venv/$n; done");
+    let folder = TestFolder::with_script(
+        "echo a >a; mkdir .venv; for n in 1 2 3; do seq 999 >.venv/$n; done",
+    );
     for limits in [
         Limits { change_bytes: 5_000, ..Limits::default() },
         Limits { change_files: 3, ..Limits::default() },
         Limits { repository_bytes: 5_000, ..Limits::default() },
     ] {
-        let message = refusal(folder.0.path(), &Selection::Uncommitted, &limits);
+        let message = error_message(folder.0.path(), &Selection::Uncommitted, &limits);
         assert!(message.contains("The most is in .venv/ (3 files"), "{message}");
     }
 }
 
 #[test]
 fn a_clone_that_lacks_something_says_what_to_fetch() {
-    let folder = Folder::after(
+    let folder = TestFolder::with_script(
         r#"for n in 1 2; do echo $n >a; git add a; git commit -qm $n; done
         git config uploadpack.allowfilter true
         git clone -q --filter=blob:none "file://$PWD" partial; git clone -q --depth 1 "file://$PWD" shallow"#,
     );
-    let refusal = |clone: &str| {
-        refusal(&folder.0.path().join(clone), &Selection::Commit("HEAD".into()), &Limits::default())
+    let error_message = |clone: &str| {
+        error_message(
+            &folder.0.path().join(clone),
+            &Selection::Commit("HEAD".into()),
+            &Limits::default(),
+        )
     };
-    assert!(refusal("shallow").contains("Fetch more history"));
-    let message = refusal("partial");
+    assert!(error_message("shallow").contains("Fetch more history"));
+    let message = error_message("partial");
     folder.sh(&format!("cd partial; {}", message.split('`').nth(1).unwrap()));
     let repository = Repository::find(&folder.0.path().join("partial")).unwrap();
     let snapshot =
-        Snapshot::take(&repository, &Selection::Commit("HEAD".into()), &Limits::default());
+        GitSnapshot::take(&repository, &Selection::Commit("HEAD".into()), &Limits::default());
     snapshot.unwrap().add_to(&mut Checkout::default(), &Limits::default()).unwrap();
 }
 
 #[test]
 fn clones_of_one_remote_are_one_repository_and_a_detached_checkout_is_its_own_branch() {
-    let folder = Folder::after("git commit -q --allow-empty -m 1; git switch -q --detach");
+    let folder =
+        TestFolder::with_script("git commit -q --allow-empty -m 1; git switch -q --detach");
     let repository = Repository::find(folder.0.path()).unwrap();
     let id = |url: &str| {
         folder.sh(&format!("git config remote.origin.url {url}"));

@@ -5,15 +5,16 @@ mod patches;
 
 use std::{fs, process::Command};
 
-use modelrunner_review::source::{Repository, Selection, Snapshot, screen};
+use modelrunner_review::source::{GitSnapshot, Repository, Selection, screen};
 use protocol::{Checkout, Hunk, Limits};
 use tempfile::TempDir;
 
-struct Folder(TempDir);
+/// A temporary folder in which a test runs shell commands, usually as a git repository.
+struct TestFolder(TempDir);
 
-impl Folder {
-    /// A new repository, after `script` has run in it.
-    fn after(script: &str) -> Self {
+impl TestFolder {
+    /// Creates a git repository and runs `script` in it.
+    fn with_script(script: &str) -> Self {
         let folder = Self(TempDir::new().unwrap());
         folder.sh(&format!("git init -qb main; git config user.name T; git config user.email t@example.com; {script}"));
         folder
@@ -33,8 +34,8 @@ impl Folder {
         fs::write(self.0.path().join(name), text).unwrap();
     }
 
-    fn snapshot(&self, selection: &Selection) -> Snapshot {
-        Snapshot::take(&Repository::find(self.0.path()).unwrap(), selection, &Limits::default())
+    fn snapshot(&self, selection: &Selection) -> GitSnapshot {
+        GitSnapshot::take(&Repository::find(self.0.path()).unwrap(), selection, &Limits::default())
             .unwrap()
     }
 
@@ -46,7 +47,8 @@ impl Folder {
     }
 }
 
-/// A line for each file, with its notes and its changed lines, and then one for each that is unread.
+/// Returns a line for each changed file, with its notes and changed lines, followed by a line for
+/// each unread file.
 fn outline(checkout: &Checkout) -> Vec<String> {
     let files = checkout.files.iter().map(|file| {
         let lines = file.hunks.iter().flat_map(Hunk::lines).filter(|line| line.mark != ' ');

@@ -2,7 +2,7 @@ use modelrunner_review::source::{add_patch, split};
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
 use protocol::{Change, Checkout, Hunk, Limits};
 
-use crate::{Folder, outline};
+use crate::{TestFolder, outline};
 
 const PLAIN: &str = "--- a.py\t2026-01-01 10:00:00\n+++ a.py\t2026-01-02 10:00:00\n@@ -1,3 +1,3 @@\n one\n \n-two\n+three\n";
 
@@ -47,7 +47,7 @@ fn a_patch_that_would_be_read_only_in_part_is_refused() {
 
 #[test]
 fn a_diff_of_two_folders_and_a_series_of_mails_lose_no_file() {
-    let folder = Folder::after(
+    let folder = TestFolder::with_script(
         "mkdir old new; echo 1 >old/a; echo 2 >new/a; echo 3 >new/b; printf '\\0' >old/c; printf 'x\\0' >new/c",
     );
     assert_eq!(
@@ -114,14 +114,14 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 40, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
-    fn each_line_of_gits_diff_keeps_its_number_however_it_is_split(old in file(), new in file(), most in 30..300usize) {
-        let folder = Folder(tempfile::TempDir::new().unwrap());
+    fn each_line_of_gits_diff_keeps_its_number_however_it_is_split(old in file(), new in file(), max_bytes in 30..300usize) {
+        let folder = TestFolder(tempfile::TempDir::new().unwrap());
         let text = |lines: &[&str]| lines.iter().flat_map(|line| [*line, "\n"]).collect::<String>();
         folder.write("old", &text(&old));
         folder.write("new", &text(&new));
         let files = read(&folder.sh("git diff --no-index -U1 old new || true")).unwrap().files;
         let mut change = Change { files, ..Change::default() };
-        split(&mut change, most);
+        split(&mut change, max_bytes);
         let lines: Vec<_> = change.files.iter().flat_map(|file| &file.hunks).flat_map(Hunk::lines).collect();
         for line in &lines {
             prop_assert_eq!(line.text, if line.is_removed() { &old } else { &new }[line.number as usize - 1]);
@@ -132,8 +132,8 @@ proptest! {
     }
 
     #[test]
-    fn a_damaged_patch_is_read_or_refused(at in 0..PLAIN.len(), cut in 0..9usize, noise in "[-+@ \\\\\n0-9,é]{0,9}") {
-        let text = format!("{}{noise}{}", &PLAIN[..at], &PLAIN[PLAIN.len().min(at + cut)..]);
+    fn a_damaged_patch_is_read_or_refused(offset in 0..PLAIN.len(), cut in 0..9usize, noise in "[-+@ \\\\\n0-9,é]{0,9}") {
+        let text = format!("{}{noise}{}", &PLAIN[..offset], &PLAIN[PLAIN.len().min(offset + cut)..]);
         prop_assert!(read(&text).err().is_none_or(|message| message.starts_with("x.diff is")));
     }
 }

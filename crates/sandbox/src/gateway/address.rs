@@ -1,16 +1,16 @@
-//! Which addresses belong to the public internet.
+//! Decides which IP addresses belong to the public internet.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
-const CLOSED_V4: [([u8; 4], u32); 15] = [
+const NON_PUBLIC_V4: [([u8; 4], u32); 15] = [
     ([0, 0, 0, 0], 8),
     ([10, 0, 0, 0], 8),
-    // Carrier-grade NAT, and overlay networks such as Tailscale.
+    // This range is used by carrier-grade NAT, and by overlay networks such as Tailscale.
     ([100, 64, 0, 0], 10),
     ([127, 0, 0, 0], 8),
-    // Azure's host agent, which has a public-looking address.
+    // This is Azure's host agent, whose address looks public.
     ([168, 63, 129, 16], 32),
-    // Link-local, where clouds keep their metadata services.
+    // This is the link-local range, where cloud providers keep their metadata services.
     ([169, 254, 0, 0], 16),
     ([172, 16, 0, 0], 12),
     ([192, 0, 0, 0], 24),
@@ -20,7 +20,7 @@ const CLOSED_V4: [([u8; 4], u32); 15] = [
     ([198, 18, 0, 0], 15),
     ([198, 51, 100, 0], 24),
     ([203, 0, 113, 0], 24),
-    // Multicast, reserved and broadcast.
+    // This range covers multicast, reserved and broadcast addresses.
     ([224, 0, 0, 0], 3),
 ];
 
@@ -35,17 +35,19 @@ fn is_public_v4(address: Ipv4Addr) -> bool {
     let within = |(network, bits): &([u8; 4], u32)| {
         (address.to_bits() ^ u32::from_be_bytes(*network)).leading_zeros() >= *bits
     };
-    !CLOSED_V4.iter().any(within)
+    !NON_PUBLIC_V4.iter().any(within)
 }
 
 fn is_public_v6(address: Ipv6Addr) -> bool {
-    let carried = |high: u16, low: u16| {
+    let is_embedded_v4_public = |high: u16, low: u16| {
         is_public_v4(Ipv4Addr::from_bits(u32::from(high) << 16 | u32::from(low)))
     };
     match address.segments() {
         // NAT64 and 6to4 lead to the IPv4 address inside them.
-        [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => carried(high, low),
-        // Teredo and other protocol assignments, and the ranges for documentation.
+        [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
+            is_embedded_v4_public(high, low)
+        }
+        // These are Teredo and other protocol assignments, and the ranges for documentation.
         [0x2001, 0..0x200 | 0xdb8, ..] | [0x3fff, ..] => false,
         [first, ..] => (0x2000..0x4000).contains(&first),
     }

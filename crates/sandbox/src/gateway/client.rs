@@ -4,16 +4,19 @@ use std::{env, fs, io, sync::OnceLock, time::Duration};
 
 use reqwest::{Certificate, Client, redirect::Policy};
 
-/// Each names a file of authorities to trust besides the system's, such as a company proxy's.
+/// The environment variables that name a file of extra certificate authorities to trust, such as
+/// those of a company proxy.
 pub(crate) const CERTIFICATE_VARIABLES: [&str; 3] =
     ["SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "CODEX_CA_CERTIFICATE"];
 
-/// What a failed request comes down to. Its own message says only that it failed.
+/// Returns the message of the innermost source of `error`. The outer message of a failed request
+/// says only that it failed.
 pub fn root_cause(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
-/// It follows no redirect, which would take the key elsewhere.
+/// Returns a shared HTTP client for `url`. The client never follows redirects, which could send the
+/// API key to another host.
 pub fn http_client(url: &str) -> io::Result<Client> {
     static CLIENTS: [OnceLock<reqwest::Result<Client>>; 2] = [const { OnceLock::new() }; 2];
     let is_local = url::Url::parse(url)
@@ -27,7 +30,8 @@ pub fn http_client(url: &str) -> io::Result<Client> {
     })
 }
 
-/// It reaches `host` only at these addresses, whatever its name resolves to by then.
+/// Returns a client that connects to `host` only at `addresses`, whatever the name resolves to
+/// later.
 pub fn pinned_client(host: &str, addresses: &[std::net::SocketAddr]) -> reqwest::Result<Client> {
     builder().no_proxy().resolve_to_addrs(host, addresses).build()
 }
@@ -35,13 +39,14 @@ pub fn pinned_client(host: &str, addresses: &[std::net::SocketAddr]) -> reqwest:
 fn builder() -> reqwest::ClientBuilder {
     Client::builder()
         .redirect(Policy::none())
-        .tls_certs_merge(CERTIFICATE_VARIABLES.into_iter().flat_map(authorities))
+        .tls_certs_merge(CERTIFICATE_VARIABLES.into_iter().flat_map(load_certificates))
         .user_agent(concat!("modelrunner/", env!("CARGO_PKG_VERSION")))
         .connect_timeout(Duration::from_secs(10))
 }
 
-/// A file that is gone only costs a warning, as it does in Node: most endpoints do not need it.
-fn authorities(variable: &str) -> Vec<Certificate> {
+/// Loads the certificates from the file that `variable` names. A missing file causes only a
+/// warning, as it does in Node, because most endpoints do not need it.
+fn load_certificates(variable: &str) -> Vec<Certificate> {
     let Some(file) = env::var_os(variable).filter(|file| !file.is_empty()) else {
         return Vec::new();
     };

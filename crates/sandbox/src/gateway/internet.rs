@@ -1,4 +1,4 @@
-//! An HTTP proxy to public addresses.
+//! An HTTP proxy that connects only to public addresses.
 
 use std::{
     io,
@@ -12,30 +12,31 @@ use hyper_util::rt::TokioIo;
 use tokio::net::{TcpStream, lookup_host};
 use tokio_util::sync::CancellationToken;
 
-use super::{Body, address::is_public, refuse, strip_hop_headers, whole};
+use super::{Body, address::is_public, error_response, full_body, strip_hop_headers};
 
-const CONNECT_WITHIN: Duration = Duration::from_secs(10);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-/// `place` is held for as long as the connection lasts.
+/// Proxies `request` to the internet. `permit` counts towards the connection limits, and is held
+/// for as long as a tunnel stays open.
 pub(super) async fn forward(
     mut request: Request<Incoming>,
     closed: CancellationToken,
-    place: impl Send + 'static,
+    permit: impl Send + 'static,
 ) -> Response<Body> {
     let mut remote = match connect(request.uri()).await {
         Ok(remote) => remote,
         Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-            return refuse(StatusCode::FORBIDDEN, &error.to_string());
+            return error_response(StatusCode::FORBIDDEN, &error.to_string());
         }
-        Err(error) => return refuse(StatusCode::BAD_GATEWAY, &error.to_string()),
+        Err(error) => return error_response(StatusCode::BAD_GATEWAY, &error.to_string()),
     };
     if request.method() == Method::CONNECT {
         tokio::spawn(closed.run_until_cancelled_owned(async move {
-            let _place = place;
+            let _permit = permit;
             let mut agent = TokioIo::new(hyper::upgrade::on(request).await.ok()?);
             tokio::io::copy_bidirectional(&mut agent, &mut remote).await.ok()
         }));
-        return Response::new(whole(""));
+        return Response::new(full_body(""));
     }
 
     let path = request.uri().path_and_query().cloned();
@@ -51,26 +52,27 @@ pub(super) async fn forward(
             strip_hop_headers(response.headers_mut());
             response.map(|body| body.map_err(io::Error::other).boxed_unsync())
         }
-        Err(error) => refuse(StatusCode::BAD_GATEWAY, &error.to_string()),
+        Err(error) => error_response(StatusCode::BAD_GATEWAY, &error.to_string()),
     }
 }
 
-/// Resolves the name once and connects to the very addresses that were judged, so a name that
-/// changes its answer gains nothing.
+/// Connects to `target` if all its addresses are public. The name is resolved once and the
+/// validated addresses are used directly, which defeats DNS rebinding.
 async fn connect(target: &Uri) -> io::Result<TcpStream> {
     let host = target.host().unwrap_or_default().trim_matches(['[', ']']);
     let addresses: Vec<SocketAddr> =
         lookup_host((host, target.port_u16().unwrap_or(80))).await?.collect();
-    // Only an address of this machine can be bound, and a server may well have a public one.
-    let is_own = |address: &SocketAddr| UdpSocket::bind((address.ip().to_canonical(), 0)).is_ok();
-    if addresses.iter().any(|address| !is_public(address.ip()) || is_own(address)) {
+    // This machine may have a public address. Binding detects that, since only a local address can
+    // be bound.
+    let is_local = |address: &SocketAddr| UdpSocket::bind((address.ip().to_canonical(), 0)).is_ok();
+    if addresses.iter().any(|address| !is_public(address.ip()) || is_local(address)) {
         let reason =
             format!("{host} is this machine or a private address, which the sandbox cannot reach");
         return Err(io::Error::new(io::ErrorKind::PermissionDenied, reason));
     }
     let mut last_error = io::Error::other(format!("{host} has no address"));
     for address in addresses {
-        match tokio::time::timeout(CONNECT_WITHIN, TcpStream::connect(address)).await {
+        match tokio::time::timeout(CONNECT_TIMEOUT, TcpStream::connect(address)).await {
             Ok(Ok(stream)) => return Ok(stream),
             Ok(Err(error)) => last_error = error,
             Err(elapsed) => last_error = elapsed.into(),

@@ -1,4 +1,5 @@
-//! A seat's way out: one loopback port, served from outside the sandbox.
+//! The gateway is a seat's only route to the network: an HTTP server on a loopback port, which runs
+//! outside the sandbox.
 //!
 //! A request for a path goes to the model endpoint, with the real credential added on the way.
 //! A proxy request goes to the internet, if the seat has that and the address is public.
@@ -25,7 +26,7 @@ use tokio::{
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 pub(crate) use self::client::CERTIFICATE_VARIABLES;
-use self::model::Model;
+use self::model::ModelProxy;
 pub use self::{
     address::is_public,
     client::pinned_client,
@@ -34,59 +35,64 @@ pub use self::{
     observed::{Observed, Observer},
 };
 
-/// One seat must not use up the descriptors that every session needs.
+/// The connection limit for one seat, so that it cannot use up the file descriptors that all
+/// sessions share.
 const MAX_CONNECTIONS: usize = 96;
-/// Fewer, so that a busy download leaves room for the model's requests.
+/// The limit on connections to the internet. It is below `MAX_CONNECTIONS`, so that busy downloads
+/// leave room for requests to the model.
 const MAX_TUNNELS: usize = 64;
 
-/// What a seat can reach through its gateway.
+/// The level of network access that a seat has through its gateway.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Reach {
-    /// The model, and no tool of its service that reaches further.
+    /// The seat can call the model, but not the provider's hosted tools that reach the internet.
     Sealed,
-    /// The model's service.
+    /// The seat can call the model and the provider's hosted tools, such as web search.
     Service,
-    /// That, and the public internet.
+    /// The seat can call the model and its hosted tools, and can connect to the public internet.
     Internet,
 }
 
 type Body = UnsyncBoxBody<Bytes, io::Error>;
 
-/// Dropping it closes the port and every connection through it.
+/// One seat's running gateway. Dropping it closes the port and every connection through it.
 pub struct Gateway {
     port: u16,
-    model: Option<Arc<Model>>,
-    _closer: DropGuard,
+    model: Option<Arc<ModelProxy>>,
+    _shutdown_guard: DropGuard,
 }
 
 impl Gateway {
     pub async fn open(route: Option<ModelRoute>, reach: Reach) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let port = listener.local_addr()?.port();
-        let model =
-            route.map(|route| Model::new(route, reach == Reach::Sealed)).transpose()?.map(Arc::new);
+        let model = route
+            .map(|route| ModelProxy::new(route, reach == Reach::Sealed))
+            .transpose()?
+            .map(Arc::new);
         let closed = CancellationToken::new();
         let serving = serve(listener, model.clone(), reach == Reach::Internet, closed.clone());
         tokio::spawn(closed.clone().run_until_cancelled_owned(serving));
-        Ok(Self { port, model, _closer: closed.drop_guard() })
+        Ok(Self { port, model, _shutdown_guard: closed.drop_guard() })
     }
 
     pub fn port(&self) -> u16 {
         self.port
     }
 
-    /// The URL that stands in for the model endpoint.
+    /// Returns the URL that the agent uses in place of the model endpoint.
     pub fn url(&self) -> String {
         format!("http://127.0.0.1:{}", self.port)
     }
 
-    /// What the agent holds in place of the key. It works on this port alone, while it is open.
+    /// Returns the token that the agent uses in place of the real API key. The token works only on
+    /// this gateway, and only while it is open.
     pub fn pass(&self) -> &str {
         self.model.as_ref().map_or("", |model| &model.pass)
     }
 
-    /// What the endpoint said, if it refused the latest request. The CLIs drop some of it, such
-    /// as how long to wait.
+    /// Takes the endpoint's error response, if the latest request failed. The agent CLIs drop parts
+    /// of that response, such as how long to wait before retrying.
     pub fn take_refusal(&self) -> Option<Refusal> {
         self.model.as_ref()?.take_refusal()
     }
@@ -103,34 +109,39 @@ pub(crate) async fn accept(listener: &TcpListener) -> TcpStream {
 
 async fn serve(
     listener: TcpListener,
-    model: Option<Arc<Model>>,
+    model: Option<Arc<ModelProxy>>,
     internet: bool,
     closed: CancellationToken,
 ) {
-    let room = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let connections = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let tunnels = Arc::new(Semaphore::new(MAX_TUNNELS));
-    while let Ok(place) = room.clone().acquire_owned().await {
+    while let Ok(permit) = connections.clone().acquire_owned().await {
         let stream = accept(&listener).await;
-        let shared = (model.clone(), closed.clone(), Arc::new(place), tunnels.clone());
+        let shared = (model.clone(), closed.clone(), Arc::new(permit), tunnels.clone());
         let service = service_fn(move |request: Request<Incoming>| {
-            let (model, closed, place, tunnels) = shared.clone();
+            let (model, closed, permit, tunnels) = shared.clone();
             async move {
                 let is_proxied =
                     request.method() == Method::CONNECT || request.uri().authority().is_some();
-                Ok::<_, Infallible>(match (is_proxied, model) {
-                    (true, _) if internet => match tunnels.try_acquire_owned() {
-                        Ok(tunnel) => internet::forward(request, closed, (place, tunnel)).await,
-                        Err(_) => refuse(
+                let response = if is_proxied && internet {
+                    match tunnels.try_acquire_owned() {
+                        Ok(tunnel) => internet::forward(request, closed, (permit, tunnel)).await,
+                        Err(_) => error_response(
                             StatusCode::SERVICE_UNAVAILABLE,
                             "this seat has too many connections open",
                         ),
-                    },
-                    (true, _) => {
-                        refuse(StatusCode::FORBIDDEN, "this session has no access to the internet")
                     }
-                    (false, Some(model)) => model.forward(request).await,
-                    (false, None) => refuse(StatusCode::NOT_FOUND, "nothing is served here"),
-                })
+                } else if is_proxied {
+                    error_response(
+                        StatusCode::FORBIDDEN,
+                        "this session has no access to the internet",
+                    )
+                } else if let Some(model) = model {
+                    model.forward(request).await
+                } else {
+                    error_response(StatusCode::NOT_FOUND, "nothing is served here")
+                };
+                Ok::<_, Infallible>(response)
             }
         });
         let connection = http1::Builder::new().serve_connection(TokioIo::new(stream), service);
@@ -138,19 +149,19 @@ async fn serve(
     }
 }
 
-fn whole(bytes: impl Into<Bytes>) -> Body {
+fn full_body(bytes: impl Into<Bytes>) -> Body {
     Full::new(bytes.into()).map_err(|never| match never {}).boxed_unsync()
 }
 
-/// In the shape of a model API's error, which the CLIs show as it is.
-fn refuse(status: StatusCode, reason: &str) -> Response<Body> {
+/// Builds an error response in the format of a model API, which the agent CLIs display unchanged.
+fn error_response(status: StatusCode, reason: &str) -> Response<Body> {
     let error = serde_json::json!({"error": {"type": "api_error", "message": format!("modelrunner: {reason}")}});
-    let mut response = Response::new(whole(error.to_string()));
+    let mut response = Response::new(full_body(error.to_string()));
     *response.status_mut() = status;
     response
 }
 
-/// Removes the headers that describe one connection and not the message.
+/// Removes the hop-by-hop headers, which describe one connection rather than the message.
 fn strip_hop_headers(headers: &mut hyper::HeaderMap) {
     for name in [
         "connection",

@@ -1,4 +1,5 @@
-//! The route to the model endpoint. The credential is added here, outside the sandbox.
+//! Forwards an agent's requests to the model endpoint. The real credential is added here, outside
+//! the sandbox.
 
 use std::{
     fs,
@@ -16,31 +17,33 @@ use hyper::{
 use serde_json::Value;
 
 use super::{
-    Body, http_client,
-    observed::{Observer, Recording},
-    refuse, root_cause, sealed, strip_hop_headers, whole,
+    Body, error_response, full_body, http_client,
+    observed::{Observer, ReplyRecorder},
+    root_cause, sealed, strip_hop_headers,
 };
 
-const REQUEST_BYTES: usize = 200_000_000;
-const ERROR_BYTES: usize = 1_000_000;
+const MAX_REQUEST_BYTES: usize = 200_000_000;
+const MAX_ERROR_BYTES: usize = 1_000_000;
 const KEY_HEADERS: [&str; 3] = ["authorization", "x-api-key", "x-goog-api-key"];
 
 pub type Headers = Vec<(&'static str, String)>;
 
-/// Gives the headers that sign a request.
+/// An async function that returns the headers that authenticate a request.
 pub type Credential = Arc<dyn Fn() -> BoxFuture<'static, Result<Headers, String>> + Send + Sync>;
 
+/// The settings with which a gateway forwards requests to one model endpoint.
 #[derive(Clone)]
 pub struct ModelRoute {
     pub base_url: String,
-    /// The paths below `base_url` that a turn needs. The rest of the account stays closed.
-    /// A `*` stands for a model's name.
+    /// The paths below `base_url` that the agent may request. The rest of the provider's API is
+    /// blocked. A `*` matches a model's name.
     pub paths: &'static [&'static str],
-    /// If it gives several headers, those are used that the agent put its pass in.
+    /// The source of the authentication headers. If it returns several and the agent's request has
+    /// some of them, only those are sent.
     pub credential: Credential,
-    /// Mends a request that the agent is known to write wrongly.
+    /// A function that repairs a request body that the agent is known to write incorrectly.
     pub mend: Option<fn(&mut Value)>,
-    /// Is told of each request, for an agent whose own account of them cannot be relied on.
+    /// A channel that is notified of each request, for an agent whose own reports are unreliable.
     pub observer: Option<Observer>,
 }
 
@@ -62,7 +65,7 @@ impl ModelRoute {
     }
 }
 
-/// An answer from a model endpoint that was not a success.
+/// An error response from a model endpoint.
 #[derive(Debug, Clone)]
 pub struct Refusal {
     pub status: u16,
@@ -71,14 +74,15 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    /// Reads the answer. `secrets` are taken out of it, since some servers repeat a wrong key.
+    /// Reads an error response and redacts `secrets` from its body, since some servers echo an
+    /// invalid key.
     pub async fn read(mut response: reqwest::Response, secrets: &[&str]) -> Self {
         let retry_after =
             response.headers().get("retry-after").and_then(|value| value.to_str().ok());
         let status = response.status().as_u16();
         let retry_after = retry_after.map(str::to_owned);
         let mut bytes = Vec::new();
-        while bytes.len() < ERROR_BYTES
+        while bytes.len() < MAX_ERROR_BYTES
             && let Ok(Some(chunk)) = response.chunk().await
         {
             bytes.extend_from_slice(&chunk);
@@ -93,15 +97,18 @@ impl Refusal {
     }
 }
 
-/// `uri` under `base`, with the queries of both.
-fn below(base: &str, uri: &hyper::Uri) -> String {
-    let (base, own) = base.split_once('?').map_or((base, None), |(base, own)| (base, Some(own)));
-    let query = own.into_iter().chain(uri.query()).collect::<Vec<_>>().join("&");
+/// Appends the path of `uri` to `base`, keeping the query strings of both.
+fn join_url(base: &str, uri: &hyper::Uri) -> String {
+    let (base, base_query) =
+        base.split_once('?').map_or((base, None), |(base, base_query)| (base, Some(base_query)));
+    let query = base_query.into_iter().chain(uri.query()).collect::<Vec<_>>().join("&");
     let mark = if query.is_empty() { "" } else { "?" };
     format!("{}{}{mark}{query}", base.trim_end_matches('/'), uri.path())
 }
 
-pub(super) struct Model {
+/// The part of a gateway that authenticates the agent's requests and forwards them to the model
+/// endpoint.
+pub(super) struct ModelProxy {
     route: ModelRoute,
     is_sealed: bool,
     client: reqwest::Client,
@@ -109,7 +116,7 @@ pub(super) struct Model {
     refusal: Mutex<Option<Refusal>>,
 }
 
-impl Model {
+impl ModelProxy {
     pub fn new(route: ModelRoute, is_sealed: bool) -> io::Result<Self> {
         let mut random = [0; 16];
         fs::File::open("/dev/urandom")?.read_exact(&mut random)?;
@@ -127,31 +134,38 @@ impl Model {
         self.refusal.lock().ok()?.take()
     }
 
-    fn remember(&self, refusal: Option<Refusal>) {
+    fn set_refusal(&self, refusal: Option<Refusal>) {
         if let Ok(mut latest) = self.refusal.lock() {
             *latest = refusal;
         }
     }
 
     pub async fn forward(&self, request: Request<Incoming>) -> Response<Body> {
-        // Other users of this machine can reach the port too.
-        if !self.is_signed(request.headers()) {
-            return refuse(StatusCode::UNAUTHORIZED, "the request does not carry this seat's pass");
+        // The token is required because other users of this machine can reach the port too.
+        if !self.is_authenticated(request.headers()) {
+            return error_response(
+                StatusCode::UNAUTHORIZED,
+                "the request does not carry this seat's pass",
+            );
         }
         if !self.route.allows(request.uri().path()) {
-            return refuse(StatusCode::NOT_FOUND, "a seat cannot use this part of the model API");
+            return error_response(
+                StatusCode::NOT_FOUND,
+                "a seat cannot use this part of the model API",
+            );
         }
-        let mut recording = Recording::begin(self.route.observer.as_ref(), request.uri().path());
+        let mut recording =
+            ReplyRecorder::begin(self.route.observer.as_ref(), request.uri().path());
         self.send(request, &mut recording).await.unwrap_or_else(|(status, reason)| {
             let body = serde_json::json!({"error": {"message": reason}}).to_string();
             let refusal = Refusal { status: status.as_u16(), retry_after: None, body };
             recording.refused(&refusal);
-            self.remember(Some(refusal));
-            refuse(status, &reason)
+            self.set_refusal(Some(refusal));
+            error_response(status, &reason)
         })
     }
 
-    fn is_signed(&self, headers: &HeaderMap) -> bool {
+    fn is_authenticated(&self, headers: &HeaderMap) -> bool {
         let mut offered = KEY_HEADERS.into_iter().filter_map(|name| headers.get(name));
         offered.any(|value| value.as_bytes().ends_with(self.pass.as_bytes()))
     }
@@ -159,18 +173,18 @@ impl Model {
     async fn send(
         &self,
         request: Request<Incoming>,
-        recording: &mut Recording,
+        recording: &mut ReplyRecorder,
     ) -> Result<Response<Body>, (StatusCode, String)> {
         let mut credential =
-            (self.route.credential)().await.map_err(|why| (StatusCode::UNAUTHORIZED, why))?;
+            (self.route.credential)().await.map_err(|reason| (StatusCode::UNAUTHORIZED, reason))?;
         let (mut head, body) = request.into_parts();
-        let body = Limited::new(body, REQUEST_BYTES).collect().await;
+        let body = Limited::new(body, MAX_REQUEST_BYTES).collect().await;
         let mut body =
             body.map_err(|error| (StatusCode::PAYLOAD_TOO_LARGE, error.to_string()))?.to_bytes();
         if self.is_sealed {
             let refusal =
                 "this session has no access to the internet, through the model's service either";
-            body = sealed::check(head.uri.path(), &body)
+            body = sealed::validate_request(head.uri.path(), &body)
                 .ok_or((StatusCode::BAD_REQUEST, refusal.to_owned()))?
                 .into();
         }
@@ -180,6 +194,7 @@ impl Model {
             mend(&mut request);
             body = request.to_string().into();
         }
+
         if credential.iter().any(|(name, _)| head.headers.contains_key(*name)) {
             credential.retain(|(name, _)| head.headers.contains_key(*name));
         }
@@ -187,25 +202,26 @@ impl Model {
         for name in ["host", "content-length", "accept-encoding"].into_iter().chain(KEY_HEADERS) {
             head.headers.remove(name);
         }
-        let url = below(&self.route.base_url, &head.uri);
+
+        let url = join_url(&self.route.base_url, &head.uri);
         let outgoing = self.client.request(head.method, url).headers(head.headers).body(body);
         let outgoing =
             credential.iter().fold(outgoing, |request, (name, value)| request.header(*name, value));
-        let answer = outgoing.send().await.map_err(|error| {
+        let upstream = outgoing.send().await.map_err(|error| {
             let cause = root_cause(&error);
             let host = error.url().and_then(|url| url.host_str()).unwrap_or("the model endpoint");
             (StatusCode::BAD_GATEWAY, format!("{host} cannot be reached: {cause}"))
         })?;
 
-        let status = answer.status();
-        let mut headers = answer.headers().clone();
+        let status = upstream.status();
+        let mut headers = upstream.headers().clone();
         strip_hop_headers(&mut headers);
         headers.remove("content-length");
         headers.remove("set-cookie");
         let body = if status.is_success() {
-            self.remember(None);
+            self.set_refusal(None);
             let mut recording = std::mem::take(recording);
-            let frames = answer.bytes_stream().map(move |chunk| {
+            let frames = upstream.bytes_stream().map(move |chunk| {
                 chunk
                     .inspect(|bytes| recording.add(bytes))
                     .map(Frame::data)
@@ -215,10 +231,10 @@ impl Model {
         } else {
             let secrets: Vec<&str> =
                 credential.iter().map(|(_, value)| value.trim_start_matches("Bearer ")).collect();
-            let refusal = Refusal::read(answer, &secrets).await;
+            let refusal = Refusal::read(upstream, &secrets).await;
             recording.refused(&refusal);
-            self.remember(Some(refusal.clone()));
-            whole(refusal.body)
+            self.set_refusal(Some(refusal.clone()));
+            full_body(refusal.body)
         };
         let mut response = Response::new(body);
         *response.status_mut() = status;
@@ -231,7 +247,7 @@ impl Model {
 mod tests {
     #[test]
     fn a_base_url_keeps_its_query() {
-        for (base, uri, whole) in [
+        for (base, uri, expected) in [
             ("https://h/v1/", "/responses", "https://h/v1/responses"),
             ("https://h/v1?version=2", "/responses", "https://h/v1/responses?version=2"),
             (
@@ -240,7 +256,7 @@ mod tests {
                 "https://h/messages?version=2&beta=true",
             ),
         ] {
-            assert_eq!(super::below(base, &uri.parse().unwrap()), whole);
+            assert_eq!(super::join_url(base, &uri.parse().unwrap()), expected);
         }
     }
 }

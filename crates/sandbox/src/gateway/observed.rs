@@ -1,31 +1,33 @@
-//! Telling a seat's adapter how each of its agent's requests went.
+//! Reports the start and the result of each of an agent's model requests to the seat's adapter.
 
 use tokio::sync::mpsc::UnboundedSender;
 
 use super::Refusal;
 
-/// Of a longer reply, the middle is dropped. Its ends have the usage, and why it ended.
-const REPLY_BYTES: usize = 2_000_000;
+/// The number of bytes kept from the end of a long reply. Only the middle is dropped, because the
+/// start and the end hold the token usage and the stop reason.
+const REPLY_TAIL_BYTES: usize = 2_000_000;
 
 pub type Observer = UnboundedSender<Observed>;
 
-/// Each `Began` is followed by one `Ended`.
+/// An event in the life of one model request. Each `Began` is followed by one `Ended`.
 #[derive(Debug)]
 pub enum Observed {
     Began,
     Ended { path: String, reply: Result<Vec<u8>, Refusal> },
 }
 
-/// It reports when it is dropped, so a reply that breaks off is reported too.
+/// A buffer for the reply to one request. It notifies the observer when it is dropped, so an
+/// interrupted reply is reported too.
 #[derive(Default)]
-pub(super) struct Recording {
+pub(super) struct ReplyRecorder {
     observer: Option<Observer>,
     path: String,
     bytes: Vec<u8>,
     refusal: Option<Refusal>,
 }
 
-impl Recording {
+impl ReplyRecorder {
     pub fn begin(observer: Option<&Observer>, path: &str) -> Self {
         let observer = observer.filter(|observer| observer.send(Observed::Began).is_ok()).cloned();
         Self { observer, path: path.to_owned(), bytes: Vec::new(), refusal: None }
@@ -35,8 +37,8 @@ impl Recording {
         if self.observer.is_some() {
             self.bytes.extend_from_slice(bytes);
         }
-        if self.bytes.len() > 2 * REPLY_BYTES {
-            self.bytes.drain(REPLY_BYTES / 100..self.bytes.len() - REPLY_BYTES);
+        if self.bytes.len() > 2 * REPLY_TAIL_BYTES {
+            self.bytes.drain(REPLY_TAIL_BYTES / 100..self.bytes.len() - REPLY_TAIL_BYTES);
         }
     }
 
@@ -45,9 +47,12 @@ impl Recording {
     }
 }
 
-impl Drop for Recording {
+impl Drop for ReplyRecorder {
     fn drop(&mut self) {
-        let reply = self.refusal.take().map_or_else(|| Ok(std::mem::take(&mut self.bytes)), Err);
+        let reply = match self.refusal.take() {
+            Some(refusal) => Err(refusal),
+            None => Ok(std::mem::take(&mut self.bytes)),
+        };
         if let Some(observer) = &self.observer {
             let _ = observer.send(Observed::Ended { path: std::mem::take(&mut self.path), reply });
         }

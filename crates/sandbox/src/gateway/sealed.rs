@@ -1,5 +1,6 @@
-//! A model's service can search, fetch a URL or call an MCP server for whoever asks it to. A seat
-//! with no network holds a pass to that service, so its requests must ask for none of this.
+//! Rejects model requests that would reach the internet through the provider. A provider can
+//! search, fetch a URL or call an MCP server on request, and a seat with no network access can
+//! still call the provider, so its requests must not ask for any of these.
 
 use serde_json::Value;
 
@@ -7,8 +8,9 @@ use serde_json::Value;
 const LOCAL_TOOLS: [&str; 6] =
     ["custom", "function", "namespace", "local_shell", "apply_patch", "tool_search"];
 
-/// The body to send on, written afresh so that the service reads just what was checked.
-pub(super) fn check(path: &str, body: &[u8]) -> Option<Vec<u8>> {
+/// Returns the body to forward, or `None` if the request must be rejected. The JSON is serialised
+/// again so that the provider reads exactly what was validated.
+pub(super) fn validate_request(path: &str, body: &[u8]) -> Option<Vec<u8>> {
     if path.ends_with("/search") {
         return None;
     }
@@ -21,16 +23,17 @@ pub(super) fn check(path: &str, body: &[u8]) -> Option<Vec<u8>> {
     (!is_remote(&request)).then(|| request.to_string().into_bytes())
 }
 
-/// Google's API takes each field in either case style, and a single item in place of a list.
+/// Whether a request to Google's API uses a hosted tool or remote content. That API accepts each
+/// field in camel case or snake case, and a single item in place of a list.
 fn asks_google_to_fetch(value: &Value) -> bool {
-    let plain = |name: &str| name.replace('_', "").to_lowercase();
+    let normalise = |name: &str| name.replace('_', "").to_lowercase();
     let is_local = |tool: &Value| {
         tool.as_object()
-            .is_some_and(|tool| tool.keys().all(|kind| plain(kind) == "functiondeclarations"))
+            .is_some_and(|tool| tool.keys().all(|kind| normalise(kind) == "functiondeclarations"))
     };
     match value {
         Value::Array(items) => items.iter().any(asks_google_to_fetch),
-        Value::Object(fields) => fields.iter().any(|(name, inner)| match &*plain(name) {
+        Value::Object(fields) => fields.iter().any(|(name, inner)| match &*normalise(name) {
             "args" | "response" => false,
             "filedata" | "cachedcontent" => true,
             "tools" => !inner
@@ -68,17 +71,18 @@ fn names_remote_resource(value: &Value) -> bool {
 mod tests {
     use serde_json::json;
 
-    use super::check;
+    use super::validate_request;
 
     #[test]
     fn only_a_request_that_stays_with_the_model_passes() {
-        let passes =
-            |body: &serde_json::Value| check("/v1/messages", body.to_string().as_bytes()).is_some();
-        let said = |block| json!({"messages": [{"content": [block]}]});
+        let passes = |body: &serde_json::Value| {
+            validate_request("/v1/messages", body.to_string().as_bytes()).is_some()
+        };
+        let message_with = |block| json!({"messages": [{"content": [block]}]});
         for body in [
             json!({"tools": [{"name": "Bash", "input_schema": {"url": "x"}}, {"type": "function"}]}),
-            said(json!({"type": "tool_use", "input": {"url": "https://example.com"}})),
-            said(json!({"type": "input_image", "image_url": "data:image/png;base64,"})),
+            message_with(json!({"type": "tool_use", "input": {"url": "https://example.com"}})),
+            message_with(json!({"type": "input_image", "image_url": "data:image/png;base64,"})),
         ] {
             assert!(passes(&body), "{body}");
         }
@@ -86,18 +90,22 @@ mod tests {
             json!({"tools": [{"type": "web_fetch_20250910"}]}),
             json!({"input": [{"tools": [{"type": "namespace", "tools": [{"type": "mcp"}]}]}]}),
             json!({"mcp_servers": []}),
-            said(json!({"source": {"type": "url", "url": "https://example.com"}})),
-            said(json!({"file_url": "https://example.com"})),
+            message_with(json!({"source": {"type": "url", "url": "https://example.com"}})),
+            message_with(json!({"file_url": "https://example.com"})),
         ] {
             assert!(!passes(&body), "{body}");
         }
-        assert_eq!([check("/alpha/search", b"{}"), check("/responses", b"\x28\xb5")], [None, None]);
+        assert_eq!(
+            [validate_request("/alpha/search", b"{}"), validate_request("/responses", b"\x28\xb5")],
+            [None, None]
+        );
     }
 
     #[test]
     fn google_may_be_offered_functions_and_nothing_that_it_runs_itself() {
-        let passes =
-            |body: &str| check("/v1beta/models/m:generateContent", body.as_bytes()).is_some();
+        let passes = |body: &str| {
+            validate_request("/v1beta/models/m:generateContent", body.as_bytes()).is_some()
+        };
         assert!(passes(
             r#"{"tools": [{"functionDeclarations": []}], "contents": [{"parts": [{"functionCall": {"args": {"tools": 1}}}]}]}"#
         ));

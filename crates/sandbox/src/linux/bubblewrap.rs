@@ -1,4 +1,4 @@
-//! Private mount, process, network and user namespaces.
+//! Confines an agent with bubblewrap, in private mount, process, network and user namespaces.
 
 use std::{
     fs,
@@ -15,12 +15,12 @@ use tokio::net::{TcpListener, TcpStream};
 use super::{devices, filter, inherit_fd};
 use crate::{
     Mechanism,
-    plan::{Plan, Restrictions},
-    process::own_program,
+    plan::{LaunchPlan, Restrictions},
+    process::current_executable,
     warden,
 };
 
-const ISOLATION: [&str; 16] = [
+const ISOLATION_ARGS: [&str; 16] = [
     "--unshare-all",
     "--unshare-user",
     "--uid",
@@ -42,7 +42,7 @@ const ISOLATION: [&str; 16] = [
 fn command(bwrap: &Path) -> Command {
     let mut command = Command::new(bwrap);
     if rustix::process::geteuid().is_root() {
-        // SAFETY: it makes only system calls, and allocates nothing.
+        // SAFETY: the closure makes only system calls, and allocates nothing.
         unsafe { command.pre_exec(|| Ok(devices::make_read_only()?)) };
     }
     command
@@ -51,9 +51,9 @@ fn command(bwrap: &Path) -> Command {
 pub(crate) fn probe() -> Result<Mechanism, String> {
     let program = which::which("bwrap")
         .map_err(|_| "bubblewrap is not installed: install the `bubblewrap` package.".to_owned())?;
-    let trial =
-        command(&program).args(["--ro-bind", "/", "/"]).args(ISOLATION).arg("true").output();
-    match trial {
+    let probe_output =
+        command(&program).args(["--ro-bind", "/", "/"]).args(ISOLATION_ARGS).arg("true").output();
+    match probe_output {
         Ok(output) if output.status.success() => Ok(Mechanism::Bubblewrap { program }),
         Ok(output) => Err(format!(
             "bubblewrap cannot make namespaces ({}): allow unprivileged user namespaces.",
@@ -65,30 +65,32 @@ pub(crate) fn probe() -> Result<Mechanism, String> {
 
 pub(super) fn spawn(
     bwrap: &Path,
-    plan: &Plan,
+    plan: &LaunchPlan,
     restrictions: &Restrictions,
     last_step: &[String],
 ) -> io::Result<Pid> {
     let mut command = command(bwrap);
-    command.args(ISOLATION);
-    mount(&mut command, restrictions)?;
+    command.args(ISOLATION_ARGS);
+    add_mounts(&mut command, restrictions)?;
 
     let (rules, mut writer) = io::pipe()?;
     writer.write_all(&filter::bytes(&filter::for_bubblewrap()))?;
     drop(writer);
-    // modelrunner's own file need not be visible inside: it is started from a descriptor.
-    let own = fs::File::open(own_program()?)?;
+    // modelrunner is started from a file descriptor, so its executable need not be visible inside
+    // the sandbox.
+    let executable = fs::File::open(current_executable()?)?;
     command.args(["--seccomp", &inherit_fd(&rules)?]).arg("--chdir").arg(&plan.cwd);
-    command.args(["--", &format!("/proc/self/fd/{}", inherit_fd(&own)?)]).args(last_step);
+    command.args(["--", &format!("/proc/self/fd/{}", inherit_fd(&executable)?)]).args(last_step);
     warden::spawn(&mut command, plan)
 }
 
-/// Later mounts cover earlier ones.
-fn mount(command: &mut Command, restrictions: &Restrictions) -> io::Result<()> {
-    for (place, name) in [("/tmp", "tmp"), ("/dev/shm", "shm")] {
+/// Adds the mount arguments to `command`. Their order matters, because later mounts cover earlier
+/// ones.
+fn add_mounts(command: &mut Command, restrictions: &Restrictions) -> io::Result<()> {
+    for (mount_point, name) in [("/tmp", "tmp"), ("/dev/shm", "shm")] {
         let private = restrictions.temp.join(name);
         fs::create_dir_all(&private)?;
-        command.arg("--bind").arg(private).arg(place);
+        command.arg("--bind").arg(private).arg(mount_point);
     }
     for path in &restrictions.read {
         match fs::read_link(path) {
@@ -96,14 +98,20 @@ fn mount(command: &mut Command, restrictions: &Restrictions) -> io::Result<()> {
             Err(_) => command.arg("--ro-bind-try").args([path, path]),
         };
     }
+
     let hidden = || restrictions.hidden.iter().filter(|hidden| hidden.path.exists());
-    // Programs such as git stumble over a device where they expect a file.
+    // A hidden file is covered with an empty file rather than `/dev/null`, because programs such as
+    // git fail on a device where they expect a file.
     let blank = restrictions.temp.join("blank");
     fs::write(&blank, "")?;
     for hidden in hidden() {
-        if hidden.is_dir { command.arg("--tmpfs") } else { command.arg("--ro-bind").arg(&blank) }
-            .arg(&hidden.path);
+        if hidden.is_dir {
+            command.arg("--tmpfs").arg(&hidden.path);
+        } else {
+            command.arg("--ro-bind").arg(&blank).arg(&hidden.path);
+        }
     }
+
     let covered = |path: &Path| {
         restrictions.read.iter().any(|root| path.starts_with(root))
             && !hidden().any(|h| path.starts_with(&h.path))
@@ -121,7 +129,8 @@ fn mount(command: &mut Command, restrictions: &Restrictions) -> io::Result<()> {
     Ok(())
 }
 
-/// Carries each connection to `inside`, a listener in the sandbox's network, to the gateway.
+/// Forwards each connection on `inside`, a listener in the sandbox's network namespace, to the
+/// gateway's port.
 pub(super) fn bridge(inside: std::net::TcpListener, gateway: u16) -> io::Result<()> {
     inside.set_nonblocking(true)?;
     let inside = TcpListener::from_std(inside)?;

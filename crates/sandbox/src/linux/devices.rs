@@ -1,5 +1,6 @@
-//! bubblewrap lends a sandbox the machine's own `/dev/null` and its kin. A seat that root started
-//! owns them, and could change their modes for everyone. On a read-only mount they still work.
+//! Remounts device files read-only. bubblewrap shares the machine's own `/dev/null` and similar
+//! devices with the sandbox. A seat started by root owns them, and could change their permissions
+//! for everyone. A read-only mount prevents that, and the devices still work.
 
 use std::ffi::CStr;
 
@@ -13,9 +14,10 @@ use rustix::{
 const DEVICES: [&CStr; 6] =
     [c"/dev/null", c"/dev/zero", c"/dev/full", c"/dev/random", c"/dev/urandom", c"/dev/tty"];
 
-/// Moves this process, which is about to become bubblewrap, into a mount namespace of its own.
+/// Moves this process, which is about to execute bubblewrap, into its own mount namespace, and
+/// remounts the devices read-only there.
 pub(super) fn make_read_only() -> Result<()> {
-    // SAFETY: the table of descriptors stays as it is.
+    // SAFETY: the flags never include `FILES`, so the file descriptor table is not unshared.
     let unshare = |flags| unsafe { unshare_unsafe(flags) };
     if unshare(UnshareFlags::NEWNS).is_err() {
         // Root in a container may mount only inside a user namespace.

@@ -1,4 +1,4 @@
-//! Confinement with no namespaces, for containers and systems that forbid them.
+//! Confines an agent with Landlock, for containers and systems that forbid namespaces.
 
 use std::{fs, io, os::fd::OwnedFd, path::Path};
 
@@ -9,53 +9,56 @@ use landlock::{
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 
 use super::filter;
-use crate::{Mechanism, plan::Restrictions, view::Hidden};
+use crate::{Mechanism, plan::Restrictions, view::HiddenPath};
 
-/// The first version that stops a file from being truncated.
-const OLDEST_ABI: i64 = 3;
-/// The first version that keeps signals inside the sandbox.
+/// The first Landlock ABI version that can stop a file from being truncated.
+const MIN_ABI: i64 = 3;
+/// The first Landlock ABI version that can keep signals inside the sandbox.
 const SCOPED_ABI: i64 = 6;
 const DEVICES: [&str; 5] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom"];
 
-fn abi() -> i64 {
+fn abi_version() -> i64 {
     // SAFETY: with no attributes and flag 1, the call only reports a version.
     unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, 1u32) }
 }
 
 pub(crate) fn probe() -> Result<Mechanism, String> {
-    if abi() >= OLDEST_ABI {
+    if abi_version() >= MIN_ABI {
         return Ok(Mechanism::Landlock);
     }
     Err("Landlock is off or too old: use Linux 6.2 or later, with `landlock` in its `lsm=` list."
         .to_owned())
 }
 
-/// Confines this process for good, and returns the channel for its supervised system calls.
+/// Confines this process permanently, and returns the descriptor on which the warden receives its
+/// supervised system calls.
 pub(super) fn confine(restrictions: &Restrictions) -> io::Result<OwnedFd> {
-    let status =
-        rules(restrictions).and_then(RulesetCreated::restrict_self).map_err(io::Error::other)?;
+    let status = build_ruleset(restrictions)
+        .and_then(RulesetCreated::restrict_self)
+        .map_err(io::Error::other)?;
     if status.ruleset == RulesetStatus::NotEnforced || !status.no_new_privs {
         return Err(io::Error::other("Landlock did not take effect"));
     }
-    // With no new privileges, not even root gets these back by starting a program.
+    // Since `no_new_privs` is set, not even root regains capabilities by starting a program.
     let none = CapabilitySet::empty();
     set_capabilities(None, CapabilitySets { effective: none, permitted: none, inheritable: none })?;
-    filter::install(&filter::for_landlock(abi() >= SCOPED_ABI))
+    filter::install(&filter::for_landlock(abi_version() >= SCOPED_ABI))
 }
 
-fn rules(restrictions: &Restrictions) -> Result<RulesetCreated, RulesetError> {
+fn build_ruleset(restrictions: &Restrictions) -> Result<RulesetCreated, RulesetError> {
     let read = AccessFs::from_read(ABI::V5);
     let all = AccessFs::from_all(ABI::V5);
     let mut rules = Ruleset::default()
         .handle_access(all)?
-        // The warden makes the connections that are allowed.
+        // All TCP connections are denied, because the warden makes the allowed ones for the agent.
         .handle_access(AccessNet::ConnectTcp)?
         .scope(Scope::from_all(ABI::V6))?
         .create()?;
     for root in &restrictions.read {
-        allow_around(&mut rules, root, &restrictions.hidden)?;
+        allow_except_hidden(&mut rules, root, &restrictions.hidden)?;
     }
-    // Landlock itself keeps the memory and environment of other processes out of reach.
+    // `/proc` can be readable, because Landlock itself protects the memory and environment of other
+    // processes.
     let system = ["/proc", "/sys/devices/system/cpu", "/sys/fs/cgroup"].map(Path::new);
     for path in restrictions.programs.iter().map(AsRef::as_ref).chain(system) {
         allow(&mut rules, path, read)?;
@@ -69,14 +72,16 @@ fn rules(restrictions: &Restrictions) -> Result<RulesetCreated, RulesetError> {
     Ok(rules)
 }
 
-/// A rule covers all that is below it and none can deny, so a folder with something hidden in it
-/// is granted entry by entry.
-fn allow_around(
+/// Allows reading `path`, except for the `hidden` paths in it. A Landlock rule covers everything
+/// below its path and cannot deny access, so a folder that contains a hidden path is allowed entry
+/// by entry.
+fn allow_except_hidden(
     rules: &mut RulesetCreated,
     path: &Path,
-    hidden: &[Hidden],
+    hidden: &[HiddenPath],
 ) -> Result<(), RulesetError> {
-    let below: Vec<Hidden> = hidden.iter().filter(|h| h.path.starts_with(path)).cloned().collect();
+    let below: Vec<HiddenPath> =
+        hidden.iter().filter(|h| h.path.starts_with(path)).cloned().collect();
     if path.is_symlink() || below.iter().any(|hidden| hidden.path == path) {
         return Ok(());
     }
@@ -87,8 +92,10 @@ fn allow_around(
     if !below.iter().any(|hidden| hidden.is_unlisted) {
         allow(rules, path, AccessFs::ReadDir.into())?;
     }
-    let mut entries = fs::read_dir(path).into_iter().flatten().flatten();
-    entries.try_for_each(|entry| allow_around(rules, &entry.path(), &below))
+    for entry in fs::read_dir(path).into_iter().flatten().flatten() {
+        allow_except_hidden(rules, &entry.path(), &below)?;
+    }
+    Ok(())
 }
 
 fn allow(

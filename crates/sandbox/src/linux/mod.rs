@@ -1,9 +1,10 @@
-//! Linux: bubblewrap, or Landlock where user namespaces are forbidden.
+//! Confines an agent on Linux, with bubblewrap or, where user namespaces are forbidden, Landlock.
 //!
-//! Either way the warden starts this program once more, as the last step before the agent. That
-//! step hands one descriptor back over a socket and then becomes the agent. Under bubblewrap it
-//! is a listener inside the private network, which the warden connects to the gateway. Under
-//! Landlock it is the seccomp channel on which the warden decides what Landlock cannot.
+//! In both cases the warden starts this program once more, as the last step before the agent. That
+//! step sends one file descriptor back over a socket and then executes the agent. Under bubblewrap
+//! the descriptor is a listener inside the private network, which the warden connects to the
+//! gateway. Under Landlock it is the seccomp channel on which the warden handles the system calls
+//! that Landlock cannot restrict.
 
 mod bubblewrap;
 mod devices;
@@ -35,8 +36,8 @@ use rustix::{
 pub(crate) use self::{bubblewrap::probe as probe_bubblewrap, landlock::probe as probe_landlock};
 use crate::{
     Mechanism,
-    plan::{Plan, Restrictions},
-    process::own_program,
+    plan::{LaunchPlan, Restrictions},
+    process::current_executable,
     warden,
 };
 
@@ -45,7 +46,7 @@ pub(crate) const ARGUMENT: &str = "__confine";
 pub(crate) fn become_warden() -> io::Result<()> {
     set_child_subreaper(Some(getpid()))?;
     let _ = fs::write("/proc/self/comm", warden::NAME);
-    // Whatever modelrunner inherited from its own parent stops here.
+    // File descriptors that modelrunner inherited from its parent must not reach the agent.
     close_on_exec_from(3);
     Ok(())
 }
@@ -55,53 +56,54 @@ fn close_on_exec_from(first: u32) {
     unsafe { libc::syscall(libc::SYS_close_range, first, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) };
 }
 
-/// Lets the next program that is started keep `fd`, and returns its number as an argument.
+/// Lets the next program that is started inherit `fd`, and returns its number as a command-line
+/// argument.
 fn inherit_fd(fd: &impl AsFd) -> io::Result<String> {
     fcntl_setfd(fd, FdFlags::empty())?;
     Ok(fd.as_fd().as_raw_fd().to_string())
 }
 
-/// In the warden.
-pub(crate) fn start(plan: &Plan, restrictions: &Restrictions) -> io::Result<Pid> {
+/// Starts the confined agent and returns its process id. This runs in the warden.
+pub(crate) fn start(plan: &LaunchPlan, restrictions: &Restrictions) -> io::Result<Pid> {
     let (mut ours, theirs) = UnixStream::pair()?;
     let last_step = [ARGUMENT.to_owned(), inherit_fd(&theirs)?];
     let agent = match &restrictions.mechanism {
         Mechanism::Bubblewrap { program } => {
             bubblewrap::spawn(program, plan, restrictions, &last_step)?
         }
-        _ => warden::spawn(Command::new(own_program()?).args(last_step), plan)?,
+        _ => warden::spawn(Command::new(current_executable()?).args(last_step), plan)?,
     };
     drop(theirs);
     ours.write_all(&plan.encode()?)?;
-    let handed = receive(&ours)?;
+    let passed_fd = receive_fd(&ours)?;
     match restrictions.mechanism {
-        Mechanism::Bubblewrap { .. } => bubblewrap::bridge(handed.into(), restrictions.gateway)?,
-        _ => supervisor::start(handed, restrictions),
+        Mechanism::Bubblewrap { .. } => bubblewrap::bridge(passed_fd.into(), restrictions.gateway)?,
+        _ => supervisor::start(passed_fd, restrictions),
     }
     Ok(agent)
 }
 
-/// The last step before the agent. Returns only if something failed.
+/// Finishes confining this helper process and replaces it with the agent. Returns only on failure.
 pub(crate) fn confine_and_exec() -> io::Result<i32> {
     let fd = std::env::args().nth(2).and_then(|fd| fd.parse::<RawFd>().ok());
     // SAFETY: the warden left this descriptor open for this process, and nothing else owns it.
     let channel = unsafe { UnixStream::from_raw_fd(fd.ok_or(io::ErrorKind::InvalidInput)?) };
-    let plan = Plan::decode(&channel)?;
+    let plan = LaunchPlan::decode(&channel)?;
     let restrictions = plan.restrictions.as_ref().ok_or(io::ErrorKind::InvalidInput)?;
-    let handed: OwnedFd = match restrictions.mechanism {
+    let passed_fd: OwnedFd = match restrictions.mechanism {
         Mechanism::Bubblewrap { .. } => {
             TcpListener::bind((Ipv4Addr::LOCALHOST, restrictions.gateway))?.into()
         }
         _ => landlock::confine(restrictions)?,
     };
-    send(&channel, &handed)?;
+    send_fd(&channel, &passed_fd)?;
     close_on_exec_from(3);
-    // A runaway agent must not starve the warden that is to stop it.
+    // The priority is lowered so that a runaway agent cannot starve the warden that must stop it.
     let _ = rustix::process::nice(5);
     Err(Command::new(&plan.program).args(&plan.args).exec())
 }
 
-fn send(channel: &UnixStream, fd: &OwnedFd) -> io::Result<()> {
+fn send_fd(channel: &UnixStream, fd: &OwnedFd) -> io::Result<()> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = SendAncillaryBuffer::new(&mut space);
     let fds = [fd.as_fd()];
@@ -110,16 +112,16 @@ fn send(channel: &UnixStream, fd: &OwnedFd) -> io::Result<()> {
     Ok(())
 }
 
-fn receive(channel: &UnixStream) -> io::Result<OwnedFd> {
+fn receive_fd(channel: &UnixStream) -> io::Result<OwnedFd> {
     let mut space = [MaybeUninit::uninit(); rustix::cmsg_space!(ScmRights(1))];
     let mut control = RecvAncillaryBuffer::new(&mut space);
     let mut byte = [0];
     rustix::io::retry_on_intr(|| {
         recvmsg(channel, &mut [IoSliceMut::new(&mut byte)], &mut control, RecvFlags::CMSG_CLOEXEC)
     })?;
-    let handed = control.drain().find_map(|message| match message {
+    let passed_fd = control.drain().find_map(|message| match message {
         RecvAncillaryMessage::ScmRights(mut fds) => fds.next(),
         _ => None,
     });
-    handed.ok_or_else(|| io::Error::other("the sandbox could not be set up"))
+    passed_fd.ok_or_else(|| io::Error::other("the sandbox could not be set up"))
 }

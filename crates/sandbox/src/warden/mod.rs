@@ -1,7 +1,8 @@
-//! The process between modelrunner and an agent.
+//! The warden is a helper process that starts an agent, monitors it and ends its whole process
+//! tree.
 //!
-//! Killing an agent's process group leaves its tools and daemons running. The warden adopts every
-//! orphan below it, so it can always find them all. It is a process of its own so that it can
+//! Killing an agent's process group would leave its tools and daemons running. The warden adopts
+//! every orphan below it, so it can always find them all. It is a separate process so that it can
 //! still do that after modelrunner has been killed.
 
 pub(crate) mod tree;
@@ -18,32 +19,34 @@ use rustix::process::{
 };
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{Bounds, Mechanism, plan::Plan, seatbelt};
+use crate::{Bounds, Mechanism, plan::LaunchPlan, seatbelt};
 
 pub(crate) const ARGUMENT: &str = "__warden";
-/// Not "modelrunner", so that killing by that name leaves the wardens to clean up.
+/// The warden's process name. It differs from "modelrunner", so that killing modelrunner by name
+/// leaves the wardens alive to clean up.
 pub(crate) const NAME: &str = "agent-warden";
-pub(crate) const FAILED: i32 = 125;
-const WATCH_EVERY: Duration = Duration::from_millis(200);
-/// An agent that is writing its rotated login to disk must be allowed to finish.
-const GRACE: Duration = Duration::from_millis(300);
+pub(crate) const FAILURE_EXIT_CODE: i32 = 125;
+const WATCH_INTERVAL: Duration = Duration::from_millis(200);
+/// The time that an agent gets to exit after `SIGTERM`, so that it can finish writing refreshed
+/// login tokens to disk.
+const GRACE_PERIOD: Duration = Duration::from_millis(300);
 
 pub(crate) fn run() -> io::Result<i32> {
-    let plan = Plan::decode(fs::File::from(io::stdin().as_fd().try_clone_to_owned()?))?;
+    let plan = LaunchPlan::decode(fs::File::from(io::stdin().as_fd().try_clone_to_owned()?))?;
     #[cfg(target_os = "linux")]
     crate::linux::become_warden()?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let code = runtime.block_on(guard(&plan));
+    let code = runtime.block_on(supervise(&plan));
     tree::kill_all();
     code
 }
 
-async fn guard(plan: &Plan) -> io::Result<i32> {
+async fn supervise(plan: &LaunchPlan) -> io::Result<i32> {
     let mut terminate = signal(SignalKind::terminate())?;
     let mut hangup = signal(SignalKind::hangup())?;
     let mut child_ended = signal(SignalKind::child())?;
     let agent = start(plan)?;
-    let mut watch = tokio::time::interval(WATCH_EVERY);
+    let mut watch = tokio::time::interval(WATCH_INTERVAL);
     loop {
         if let Some(code) = reap(agent) {
             return Ok(code);
@@ -54,21 +57,22 @@ async fn guard(plan: &Plan) -> io::Result<i32> {
             _ = hangup.recv() => {}
             _ = watch.tick() => {
                 let orphaned = Pid::as_raw(getppid()) != plan.parent as i32;
-                if orphaned || plan.restrictions.as_ref().is_some_and(|restrictions| !within(&restrictions.bounds)) {
+                if orphaned || plan.restrictions.as_ref().is_some_and(|restrictions| !enforce_limits(&restrictions.bounds)) {
                     break;
                 }
             }
         }
     }
     if plan.restrictions.is_none() && kill_process(agent, Signal::TERM).is_ok() {
-        // Once the agent has gone, only Linux can tell that what it started was its own.
+        // Record the descendants while the agent is alive, because only Linux can trace them after
+        // it has exited.
         tree::descendants();
-        let _ = tokio::time::timeout(GRACE, child_ended.recv()).await;
+        let _ = tokio::time::timeout(GRACE_PERIOD, child_ended.recv()).await;
     }
-    Ok(FAILED)
+    Ok(FAILURE_EXIT_CODE)
 }
 
-fn start(plan: &Plan) -> io::Result<Pid> {
+fn start(plan: &LaunchPlan) -> io::Result<Pid> {
     match &plan.restrictions {
         None => spawn(Command::new(&plan.program).args(&plan.args), plan),
         Some(restrictions) if restrictions.mechanism == Mechanism::Seatbelt => {
@@ -84,14 +88,14 @@ fn start(plan: &Plan) -> io::Result<Pid> {
 }
 
 /// Starts `command` in a session of its own, away from the user's terminal.
-pub(crate) fn spawn(command: &mut Command, plan: &Plan) -> io::Result<Pid> {
+pub(crate) fn spawn(command: &mut Command, plan: &LaunchPlan) -> io::Result<Pid> {
     let file_bytes = plan.restrictions.as_ref().map(|restrictions| restrictions.bounds.file_bytes);
     let prepare = move || {
         rustix::process::setsid()?;
         #[cfg(target_os = "linux")]
         rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?;
         if let Some(bytes) = file_bytes {
-            // Failing to set a limit means that a lower one holds already.
+            // Setting a limit fails only if a lower one already applies.
             let _ =
                 setrlimit(Resource::Fsize, Rlimit { current: Some(bytes), maximum: Some(bytes) });
             let _ = setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
@@ -105,7 +109,7 @@ pub(crate) fn spawn(command: &mut Command, plan: &Plan) -> io::Result<Pid> {
     Ok(Pid::from_child(&child))
 }
 
-/// Collects every child that has ended, and returns the agent's exit code if it is among them.
+/// Reaps every child that has exited, and returns the agent's exit code if the agent is among them.
 fn reap(agent: Pid) -> Option<i32> {
     let mut code = None;
     while let Ok(Some((pid, status))) = wait(WaitOptions::NOHANG) {
@@ -116,9 +120,11 @@ fn reap(agent: Pid) -> Option<i32> {
     code
 }
 
-/// Too much memory costs the largest process, usually an experiment, and the agent goes on. Too
-/// many processes cost the whole tree, since a fork bomb outruns anything less.
-fn within(bounds: &Bounds) -> bool {
+/// Enforces the resource limits, and returns whether the agent may keep running. If memory is over
+/// the limit, only the largest process is killed, which is usually one of the agent's experiments.
+/// If there are too many processes, the whole tree must end, because a fork bomb outruns anything
+/// less.
+fn enforce_limits(bounds: &Bounds) -> bool {
     let processes = tree::descendants();
     if processes.len() > bounds.processes {
         eprintln!(
@@ -132,11 +138,9 @@ fn within(bounds: &Bounds) -> bool {
             "The sandbox used more than {} bytes of memory (limits.sandbox_memory_bytes).",
             bounds.memory_bytes
         );
-        processes
-            .iter()
-            .max_by_key(|process| process.memory_bytes)
-            .into_iter()
-            .for_each(tree::Entry::kill);
+        if let Some(largest) = processes.iter().max_by_key(|process| process.memory_bytes) {
+            largest.kill();
+        }
     }
     true
 }

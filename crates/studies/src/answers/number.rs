@@ -1,12 +1,13 @@
-//! Numbers as people, spreadsheets and models write them.
+//! Parses numbers in the forms in which people, spreadsheets and models write them.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::pattern;
+use super::compile_regex;
 
-/// Each line holds the spellings of one unit, in lower case and without a plural's `s`.
+/// The known units, separated by `|`. Each entry lists the spellings of one unit, in lower case and
+/// without a plural `s`.
 const UNITS: &str = "% percent pct|° degree deg|°c celsius|°f fahrenheit|$ dollar usd|€ euro eur|£ gbp|\
     ¢ cent|mm millimeter millimetre|cm centimeter centimetre|m meter metre|km kilometer kilometre|\
     in inch inche|ft foot feet|yd yard|mi mile|mg milligram|g gram|kg kilogram|lb pound|oz ounce|\
@@ -24,24 +25,27 @@ const SCALES: [(&str, usize); 10] = [
     ("万", 4),
     ("亿", 8),
 ];
-const SMALL: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen \
+const SMALL_NUMBERS: &str = "zero one two three four five six seven eight nine ten eleven twelve thirteen \
     fourteen fifteen sixteen seventeen eighteen nineteen";
 const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
 
+/// A number found in an answer, with its unit and the words around it.
 pub(super) struct Quantity {
-    /// Equal numbers have equal text.
+    /// The number in a canonical form, so that equal numbers have identical text.
     pub value: String,
-    /// The usual sign of its unit, if that is a known one.
+    /// The usual symbol of the number's unit, if the unit is a known one.
     pub unit: Option<&'static str>,
-    /// The words before the number, and those after it but for its unit, in lower case.
+    /// The words before the number, in lower case.
     pub before: String,
+    /// The words after the number and its unit, in lower case.
     pub after: String,
 }
 
-/// The only number in a plain text, unless it is part of an expression or is denied.
+/// Parses the only number in a plain text. Returns `None` if there is not exactly one, or if it is
+/// part of an expression or is negated, as in "not 42".
 pub(super) fn quantity(plain: &str) -> Option<Quantity> {
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
+        compile_regex(concat!(
             r"(?x)^(?<before>[^0-9]*?[\s:~≈\p{Han}]|[~≈]|)",
             r"(?<sign>[-+]?)(?<currency>(?:US)?[$€£¥₹]\ ?)?",
             r"(?<digits>-?\.?[0-9](?:[0-9]|[.,\ ][0-9])*)",
@@ -49,12 +53,13 @@ pub(super) fn quantity(plain: &str) -> Option<Quantity> {
             r"(?<after>(?:[^0-9]|\p{L}\^[23])*)$",
         ))
     });
-    static NOT_IT: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(
+    static DISQUALIFYING_WORDS: LazyLock<Regex> = LazyLock::new(|| {
+        compile_regex(
             r"\b(not|than|least|most|or|half|halves|thirds?|dozen|squared?$|root|sin|cos|tan|log|ln)\b|n't|[\\√π<>≤≥+*×]",
         )
     });
-    let spelled = in_digits(plain);
+
+    let spelled = words_to_digits(plain);
     let parts = NUMBER.captures(spelled.as_deref().unwrap_or(plain))?;
     let part = |name| parts.name(name).map_or("", |found| found.as_str());
     let before = part("before").trim().to_lowercase();
@@ -67,16 +72,19 @@ pub(super) fn quantity(plain: &str) -> Option<Quantity> {
     // `2x` and `2^n` are not 2.
     let is_expression = (is_attached && unit.is_none()) || after.starts_with(['^', '/', '(']);
     let is_rate = !currency.is_empty() && after.starts_with('/');
-    // "Pounds" and "square feet" are fine, and "5 squared" is not.
-    let is_denied = NOT_IT.is_match(&before) || (unit.is_none() && NOT_IT.is_match(&lower));
-    if (is_expression && !is_rate) || is_denied || lower.contains(" or ") {
+    // "Pounds" and "square feet" are accepted as units, but "5 squared" is not 5.
+    let is_disqualified = DISQUALIFYING_WORDS.is_match(&before)
+        || (unit.is_none() && DISQUALIFYING_WORDS.is_match(&lower));
+    if (is_expression && !is_rate) || is_disqualified || lower.contains(" or ") {
         return None;
     }
+
     let is_negative =
         part("sign") == "-" || before.ends_with("minus") || before.ends_with("negative");
-    let digits = format!("{}{}", if is_negative { "-" } else { "" }, ungrouped(part("digits"))?);
+    let digits =
+        format!("{}{}", if is_negative { "-" } else { "" }, normalise_digits(part("digits"))?);
     let power = part("power").parse::<i32>().unwrap_or(0) + scale as i32;
-    // A long whole number has more digits than a float holds.
+    // Integers are parsed exactly, because a long one has more digits than a float holds.
     let value = match digits.parse::<i128>() {
         Ok(whole) if power == 0 => whole.to_string(),
         _ => {
@@ -94,7 +102,8 @@ fn unit(word: &str) -> Option<&'static str> {
     find(word).or_else(|| find(word.strip_suffix('s')?))?.split(' ').next()
 }
 
-/// The power of ten that `after` starts with, as in `5 million`, `5k` and `$5m`, and what is left.
+/// Returns the power of ten that `after` starts with, as in `5 million`, `5k` and `$5m`, and the
+/// remaining text.
 fn scale(after: &str, is_money: bool) -> (usize, &str) {
     let (mut power, mut rest) = match after.split_at_checked(1) {
         Some((_, rest)) if rest.starts_with(char::is_alphabetic) => (0, after),
@@ -108,14 +117,15 @@ fn scale(after: &str, is_money: bool) -> (usize, &str) {
         let start = rest.trim_start().split_at_checked(name.len());
         start.is_some_and(|(word, end)| word.eq_ignore_ascii_case(name) && !end.starts_with("th"))
     }) {
-        power = power + more;
+        power += *more;
         rest = rest.trim_start()[name.len()..].trim_start_matches('s');
     }
     (power, rest)
 }
 
-/// `1,234.5`, `1.234,5`, `1 234` or `3,5`, with a point and no groups.
-fn ungrouped(digits: &str) -> Option<String> {
+/// Rewrites a number such as `1,234.5`, `1.234,5`, `1 234` or `3,5` with a decimal point and no
+/// thousands separators.
+fn normalise_digits(digits: &str) -> Option<String> {
     let (whole, _) = digits.split_once('.').unwrap_or((digits, ""));
     let in_thousands = !whole.trim_start_matches('-').starts_with("0,")
         && whole.split([',', ' ']).skip(1).all(|group| group.len() == 3);
@@ -126,22 +136,23 @@ fn ungrouped(digits: &str) -> Option<String> {
     }
 }
 
-/// "Forty-two apples" as "42 apples".
-fn in_digits(text: &str) -> Option<String> {
-    let place =
+/// Converts a leading number word to digits, so that "Forty-two apples" becomes "42 apples".
+fn words_to_digits(text: &str) -> Option<String> {
+    let index_of =
         |names: &str, word: &str| names.split(' ').position(|n| n.eq_ignore_ascii_case(word));
     let mut words = text.split([' ', '-']).peekable();
     let first = words.next()?;
-    let value = place(SMALL, first).or_else(|| {
-        let tens = 20 + 10 * place(TENS, first)?;
-        let ones = words.next_if(|word| place(SMALL, word).is_some_and(|ones| ones < 10));
-        Some(tens + ones.and_then(|word| place(SMALL, word)).unwrap_or(0))
+    let value = index_of(SMALL_NUMBERS, first).or_else(|| {
+        let tens = 20 + 10 * index_of(TENS, first)?;
+        let ones =
+            words.next_if(|word| index_of(SMALL_NUMBERS, word).is_some_and(|ones| ones < 10));
+        Some(tens + ones.and_then(|word| index_of(SMALL_NUMBERS, word)).unwrap_or(0))
     })?;
     let rest: Vec<&str> = words.collect();
-    let goes_on = |word: &&str| {
-        place(SMALL, word).or(place(TENS, word)).is_some()
+    let continues_number = |word: &&str| {
+        index_of(SMALL_NUMBERS, word).or(index_of(TENS, word)).is_some()
             || ["of", "quarter", "quarters"].contains(word)
             || word.trim_end_matches('s').ends_with("th") && !word.starts_with("month")
     };
-    (!rest.iter().any(goes_on)).then(|| format!("{value} {}", rest.join(" ")))
+    (!rest.iter().any(continues_number)).then(|| format!("{value} {}", rest.join(" ")))
 }

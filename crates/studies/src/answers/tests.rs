@@ -4,18 +4,19 @@ use super::*;
 
 type Replies<'a> = &'a [&'a str];
 
-fn judge(question: &str, expected: &str, reply: &str) -> Option<bool> {
-    let key = Key::new(question, expected);
-    key.read(reply).map(|given| given == key.right())
+fn grade(question: &str, expected: &str, reply: &str) -> Option<bool> {
+    let key = AnswerKey::new(question, expected);
+    key.read(reply).map(|given_answers| given_answers == key.right())
 }
 
-/// Each row holds what is expected, and then the right, wrong and unreadable answers.
-fn check(question: &str, rows: &[(&str, Replies, Replies, Replies)]) {
+/// Asserts how answers are graded. Each row holds the expected answer, and then examples of right,
+/// wrong and unreadable answers.
+fn assert_grades(question: &str, rows: &[(&str, Replies, Replies, Replies)]) {
     let mut faults = Vec::new();
     for (expected, right, wrong, unreadable) in rows {
         for (answers, outcome) in [(right, Some(true)), (wrong, Some(false)), (unreadable, None)] {
             let reply = |answer: &str| format!("Some working with 3 steps.\n\nAnswer: {answer}");
-            let is_misread = |answer: &&&str| judge(question, expected, &reply(answer)) != outcome;
+            let is_misread = |answer: &&&str| grade(question, expected, &reply(answer)) != outcome;
             faults.extend(answers.iter().filter(is_misread).map(|answer| (expected, answer)));
         }
     }
@@ -24,7 +25,7 @@ fn check(question: &str, rows: &[(&str, Replies, Replies, Replies)]) {
 
 #[test]
 fn numbers_are_read_with_their_signs_units_and_scales() {
-    check(
+    assert_grades(
         "How many apples?",
         &[
             (
@@ -98,8 +99,8 @@ fn numbers_are_read_with_their_signs_units_and_scales() {
 }
 
 #[test]
-fn words_are_read_without_their_dress() {
-    check(
+fn words_are_read_without_their_formatting() {
+    assert_grades(
         "",
         &[
             (
@@ -142,7 +143,7 @@ fn a_choice_is_read_by_its_letter_or_its_words() {
         "Where?\n\nA. Rome\nB. Paris\nC. E. coli\nD. 1,000",
         "Where? (A) Rome (B) Paris (C) E. coli (D) 1,000",
     ] {
-        check(
+        assert_grades(
             question,
             &[
                 (
@@ -168,7 +169,7 @@ fn a_choice_is_read_by_its_letter_or_its_words() {
             ],
         );
     }
-    check("", &[("B", &["Option B", "The correct option is B"], &["Option A"], &[])]);
+    assert_grades("", &[("B", &["Option B", "The correct option is B"], &["Option A"], &[])]);
 }
 
 #[test]
@@ -224,7 +225,7 @@ fn an_answer_is_right_wrong_or_unreadable() {
         ("It could be 42, or something else.", "42", None),
         ("Answer: I do not know", "42", None),
     ] {
-        assert_eq!(judge("", expected, reply), outcome, "{reply}");
+        assert_eq!(grade("", expected, reply), outcome, "{reply}");
     }
 }
 
@@ -232,10 +233,10 @@ fn an_answer_is_right_wrong_or_unreadable() {
 fn a_vote_ignores_what_is_unreadable_and_a_tie_goes_to_the_first() {
     let answers =
         |text: &str| text.chars().map(|c| (c != '?').then(|| c.to_string())).collect::<Vec<_>>();
-    for (given, winner) in
+    for (given_answers, winner) in
         [("abb", Some("b")), ("???a", Some("a")), ("baab", Some("b")), ("??", None)]
     {
-        assert_eq!(majority(&answers(given)).as_deref(), winner);
+        assert_eq!(majority(&answers(given_answers)).as_deref(), winner);
     }
 }
 
@@ -244,27 +245,27 @@ proptest! {
 
     #[test]
     fn the_expected_answer_is_always_right(before in "\\PC{0,40}", expected in "[a-zé0-9][a-zé0-9 ,.-]{0,12}") {
-        prop_assert_eq!(judge("", &expected, &format!("{before}\nAnswer: {expected}")), Some(true));
+        prop_assert_eq!(grade("", &expected, &format!("{before}\nAnswer: {expected}")), Some(true));
     }
 
     #[test]
     fn an_answer_that_is_accepted_can_be_matched(expected in r"([-a1é.,?$%*`(){}\[\]\\# \n]|####|answer is|\\boxed\{){1,8}") {
         if let Ok(answer) = final_answer("", &expected) {
-            prop_assert_eq!(judge("", &answer, &format!("Answer: {answer}")), Some(true));
+            prop_assert_eq!(grade("", &answer, &format!("Answer: {answer}")), Some(true));
         }
     }
 
     #[test]
     fn no_reply_is_right_for_two_numbers(reply in r"(Answer: )?([-0-9.,$%(){}=é万 kM]|\\frac|million|cm){0,12}", one in 0..20, more in 1..20) {
-        let is_right = |number: i32| judge("", &number.to_string(), &reply) == Some(true);
+        let is_right = |number: i32| grade("", &number.to_string(), &reply) == Some(true);
         prop_assert!(!(is_right(one) && is_right(one + more)));
     }
 
     #[test]
-    fn a_number_is_read_in_any_dress(number in -99_999_i32..99_999, form in 0..5_usize) {
+    fn a_number_is_read_in_any_format(number in -99_999_i32..99_999, form in 0..5_usize) {
         let reply = [r"\$N", r"\(N\%\)", "Ncm", "N (6 × 7)", "x = N, because 1 < 2"][form];
         let reply = format!("Answer: {}", reply.replace('N', &number.to_string()));
-        prop_assert_eq!(judge("", &number.to_string(), &reply), Some(true));
-        prop_assert_eq!(judge("", &(number + 1).to_string(), &reply), Some(false));
+        prop_assert_eq!(grade("", &number.to_string(), &reply), Some(true));
+        prop_assert_eq!(grade("", &(number + 1).to_string(), &reply), Some(false));
     }
 }

@@ -1,19 +1,20 @@
-//! Removing what does not change an answer: markup, quotes, case and spacing.
+//! Removes the differences that do not change an answer: markup, quotes, case and spacing.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
 use unicode_normalization::UnicodeNormalization;
 
-use super::pattern;
+use super::compile_regex;
 
-/// Without Markdown's emphasis and code marks. The asterisk in `6*7` stays.
+/// Removes Markdown's emphasis and code marks. The asterisk in `6*7` is kept.
 pub(super) fn without_markdown(text: &str) -> String {
-    static MARKS: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\d ?\*\*? ?[\d(])|[*`]"));
+    static MARKS: LazyLock<Regex> = LazyLock::new(|| compile_regex(r"(\d ?\*\*? ?[\d(])|[*`]"));
     MARKS.replace_all(text, "$1").into_owned()
 }
 
-/// As a reader sees it, on one line, without TeX or what is wrapped around it. Case is kept.
+/// Returns `text` as a reader would see it: on one line, without TeX commands or enclosing quotes
+/// and brackets. Case is kept.
 pub(super) fn plain(text: &str) -> String {
     static TEX: LazyLock<[(Regex, &str); 10]> = LazyLock::new(|| {
         [
@@ -28,7 +29,7 @@ pub(super) fn plain(text: &str) -> String {
             (r"\\[dt]?frac ?(\d) ?\{?(\w)", "$1/$2"),
             (r"\\[dt]?frac ?", ""),
         ]
-        .map(|(tex, plain)| (pattern(tex), plain))
+        .map(|(tex, plain)| (compile_regex(tex), plain))
     });
     let narrow = |character: char| match character {
         '！'..='～' => char::from((character as u32 - 0xfee0) as u8),
@@ -37,7 +38,7 @@ pub(super) fn plain(text: &str) -> String {
         other => other,
     };
     let mut text: String = without_markdown(text).nfc().map(narrow).collect();
-    // An answer may be nothing but brackets.
+    // An answer may consist only of brackets, in which case its braces must be kept.
     if text.contains(char::is_alphanumeric) {
         let has_tex = text.contains('\\') || text.contains("sqrt");
         for (tex, plain) in TEX.iter().filter(|_| has_tex) {
@@ -68,8 +69,8 @@ fn unwrapped(mut text: &str) -> &str {
     text
 }
 
-/// A [`plain`] text in the form in which it is compared: in lower case, without a leading article,
-/// the commas of a list, or spaces around signs.
+/// Converts a [`plain`] text to the form in which answers are compared: in lower case, and without
+/// a leading article, the commas of a list, or spaces around symbols.
 pub(super) fn comparable(plain: &str) -> String {
     static NOISE: LazyLock<[(Regex, &str); 4]> = LazyLock::new(|| {
         [
@@ -78,13 +79,13 @@ pub(super) fn comparable(plain: &str) -> String {
             (r" ?([-+*×/=^,;:()\[\]{}<>√π]) ?", "$1"),
             (r"√\((\w+)\)", "√$1"),
         ]
-        .map(|(noise, rest)| (pattern(noise), rest))
+        .map(|(noise, rest)| (compile_regex(noise), rest))
     });
     let text = plain.to_lowercase().replace('$', "").trim().to_owned();
     NOISE.iter().fold(text, |text, (noise, rest)| noise.replace_all(&text, *rest).into_owned())
 }
 
-/// Whether two [`comparable`] names are the same, but for a word such as "Ocean" that one leaves out.
+/// Whether two [`comparable`] names are the same, apart from a word such as "Ocean" that one omits.
 pub(super) fn same_name(one: &str, other: &str) -> bool {
     let adds_kind = |long: &str, short: &str| {
         let before = long.strip_suffix(short);
@@ -95,10 +96,11 @@ pub(super) fn same_name(one: &str, other: &str) -> bool {
     one == other || adds_kind(one, other) || adds_kind(other, one)
 }
 
-/// What a [`plain`] text such as "Yes, it does" or "False" says. "No one" says neither.
+/// Reads a [`plain`] text such as "Yes, it does" or "False" as a boolean. Returns `None` for a text
+/// that is neither, such as "No one".
 pub(super) fn yes_or_no(plain: &str) -> Option<bool> {
     static WORD: LazyLock<Regex> = LazyLock::new(|| {
-        pattern(concat!(
+        compile_regex(concat!(
             r"(?i)^(?:(?:most )?(?:likely|probably|definitely),? )?(?:(yes|true)|no|false)",
             r"(?:$|[,.;:!—]| [-(—]| (?:it|he|she|they|there|this|that|because|since)\b)",
         ))

@@ -1,50 +1,64 @@
-//! Which choice an answer means, and the question with its choices written out.
+//! Works out which choice a question file's answer refers to, and formats a question with its
+//! choices.
 
 use protocol::{study::EvalQuestion, text::headline};
 
-use super::item::Item;
+use super::item::RawQuestion;
 
-/// A way in which a file names the right choice.
+/// The way in which a question file identifies the correct choice.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Reading {
-    /// By the file's own label, or by a letter.
+pub(super) enum AnswerFormat {
+    /// The answer is the file's own label for the choice, or a letter.
     Label,
+    /// The answer is the text of the choice.
     Words,
+    /// The answer is the position of the choice, counted from 0.
     FromZero,
+    /// The answer is the position of the choice, counted from 1.
     FromOne,
 }
 
-/// The reading that fits the most items. A `2` may be a choice's words or either of two places, so
-/// it is chosen for the whole file, which is refused if that leaves a doubt.
-pub(super) fn reading_of(items: &[Item]) -> Result<Reading, String> {
-    use Reading::*;
-    let items: Vec<&Item> = items.iter().filter(|item| !item.choices.is_empty()).collect();
-    let counted = [Label, Words, FromZero, FromOne].map(|reading| {
-        (reading, items.iter().filter(|item| place(item, reading).is_some()).count())
+/// Returns the answer format that fits the most items. The answer `2` may be a choice's text or
+/// either of two positions, so one format is chosen for the whole file, and the file is rejected if
+/// that is ambiguous.
+pub(super) fn detect_answer_format(items: &[RawQuestion]) -> Result<AnswerFormat, String> {
+    use AnswerFormat::*;
+    let items: Vec<&RawQuestion> = items.iter().filter(|item| !item.choices.is_empty()).collect();
+    let counted = [Label, Words, FromZero, FromOne].map(|answer_format| {
+        (
+            answer_format,
+            items.iter().filter(|item| correct_index(item, answer_format).is_some()).count(),
+        )
     });
-    let most = counted.iter().map(|(_, fits)| *fits).max();
-    let fits = |reading| counted.contains(&(reading, most.unwrap_or(0)));
-    let best = counted.iter().find(|(reading, _)| fits(*reading)).map_or(Label, |found| found.0);
-    let (rival, doubt) = match best {
+    let max_fits = counted.iter().map(|(_, fits)| *fits).max();
+    let fits = |answer_format| counted.contains(&(answer_format, max_fits.unwrap_or(0)));
+    let best = counted
+        .iter()
+        .find(|(answer_format, _)| fits(*answer_format))
+        .map_or(Label, |found| found.0);
+    let (rival, ambiguity) = match best {
         Label if fits(Words) => (Words, "the number or the words of a choice"),
         FromZero if fits(FromOne) => (FromOne, "places that count from 0 or from 1"),
         _ => return Ok(best),
     };
-    let is_settled = |item: &Item| match best {
+    let is_settled = |item: &RawQuestion| match best {
         FromZero => item.is_list,
         _ => item.answer.parse::<usize>().is_err(),
     };
-    match items.iter().find(|it| !is_settled(it) && place(it, best) != place(it, rival)) {
+    match items
+        .iter()
+        .find(|it| !is_settled(it) && correct_index(it, best) != correct_index(it, rival))
+    {
         None => Ok(best),
         Some(item) => Err(format!(
-            "{}: Answers such as {} could be {doubt}. Give each answer as a letter, with A for the first choice.",
+            "{}: Answers such as {} could be {ambiguity}. Give each answer as a letter, with A for the first choice.",
             item.place, item.answer
         )),
     }
 }
 
-/// The place of the right choice. An answer that is no number has only one meaning.
-fn place(item: &Item, reading: Reading) -> Option<usize> {
+/// Returns the index of the correct choice. An answer that is not a number has only one meaning.
+fn correct_index(item: &RawQuestion, answer_format: AnswerFormat) -> Option<usize> {
     let answer = item.answer.to_lowercase();
     let choices = &item.choices;
     let by_label = || {
@@ -57,33 +71,39 @@ fn place(item: &Item, reading: Reading) -> Option<usize> {
     let by_words = || {
         let texts = texts(item);
         let exact = texts.iter().position(|text| *text == item.answer);
-        let is_given = |(text, letter): (&&str, char)| {
+        let is_answer = |(text, letter): (&&str, char)| {
             let text = text.to_lowercase();
             text == answer || without_label(&answer, letter) == Some(&text)
         };
-        exact.or_else(|| texts.iter().zip(letters()).position(is_given))
+        exact.or_else(|| texts.iter().zip(letters()).position(is_answer))
     };
-    let place = match (answer.trim_end_matches(".0").parse::<usize>(), reading) {
-        (Err(_), Reading::Words) => by_words().or_else(by_label),
+    let place = match (answer.trim_end_matches(".0").parse::<usize>(), answer_format) {
+        (Err(_), AnswerFormat::Words) => by_words().or_else(by_label),
         (Err(_), _) => by_label().filter(|place| *place < choices.len()).or_else(by_words),
-        (Ok(_), Reading::Label) => by_label(),
-        (Ok(_), Reading::Words)
-            if item.is_place && item.answer.parse().is_ok_and(|n: usize| n < choices.len()) =>
+        (Ok(_), AnswerFormat::Label) => by_label(),
+        (Ok(_), AnswerFormat::Words)
+            if item.answer_is_index
+                && item.answer.parse().is_ok_and(|n: usize| n < choices.len()) =>
         {
             None
         }
-        (Ok(_), Reading::Words) => by_words(),
-        (Ok(number), Reading::FromZero) => Some(number),
-        (Ok(number), Reading::FromOne) => number.checked_sub(1),
+        (Ok(_), AnswerFormat::Words) => by_words(),
+        (Ok(number), AnswerFormat::FromZero) => Some(number),
+        (Ok(number), AnswerFormat::FromOne) => number.checked_sub(1),
     };
     place.filter(|place| *place < choices.len())
 }
 
-/// The choices go under the question, lettered from A, and the answer is a letter.
-pub(super) fn lettered(item: &Item, reading: Reading) -> Result<EvalQuestion, String> {
-    let right = place(item, reading).and_then(|place| letters().nth(place)).ok_or_else(|| {
-        format!("The answer \"{}\" is not one of its choices.", headline(&item.answer, 60))
-    })?;
+/// Returns the question with its choices listed below it, lettered from A, and with a letter as its
+/// answer.
+pub(super) fn with_lettered_choices(
+    item: &RawQuestion,
+    answer_format: AnswerFormat,
+) -> Result<EvalQuestion, String> {
+    let right =
+        correct_index(item, answer_format).and_then(|place| letters().nth(place)).ok_or_else(
+            || format!("The answer \"{}\" is not one of its choices.", headline(&item.answer, 60)),
+        )?;
     let line = |(text, letter)| format!("{letter}. {text}\n");
     let lines: String = texts(item).into_iter().zip(letters()).map(line).collect();
     Ok(EvalQuestion {
@@ -99,8 +119,9 @@ fn letters() -> impl Iterator<Item = char> {
     'A'..='Z'
 }
 
-/// The words of the choices, without their letters if every one starts with its own.
-fn texts(item: &Item) -> Vec<&str> {
+/// Returns the text of each choice, without the leading letters if every choice starts with its own
+/// letter.
+fn texts(item: &RawQuestion) -> Vec<&str> {
     let written = item.choices.iter().map(|choice| choice.text.trim());
     let bare = written.clone().zip(letters()).map(|(text, letter)| without_label(text, letter));
     bare.collect::<Option<_>>().unwrap_or_else(|| written.collect())

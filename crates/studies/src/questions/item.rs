@@ -1,67 +1,78 @@
-//! One row or object as a question, its choices and its answer.
+//! Converts one table row or JSON object into a question with its choices and its answer.
 
 use serde_json::Value;
 
 use super::{
-    fields::Field,
-    values::{from_cell, listed, scored, texts},
+    fields::QuestionField,
+    values::{parse_cell, parse_choices, scored, texts},
 };
-use crate::answers::OR;
+use crate::answers::ALTERNATIVE_SEPARATOR;
 
 const MAX_CHOICES: usize = 26;
 
-pub(super) struct Item {
-    /// Such as "Line 3".
+/// One question as the file gives it, before its answer is matched to a choice.
+pub(super) struct RawQuestion {
+    /// The item's position in the file for error messages, such as "Line 3".
     pub place: String,
     pub question: String,
     pub choices: Vec<Choice>,
     pub answer: String,
-    /// The choices were one list, whose places a program counts from 0.
+    /// Whether the choices came as one list, whose positions conventionally count from 0.
     pub is_list: bool,
-    /// The answer was a JSON number and the choices were not, so it is not their words.
-    pub is_place: bool,
+    /// Whether the answer was a JSON number while the choices were strings, which makes it an index
+    /// rather than a choice's text.
+    pub answer_is_index: bool,
 }
 
 pub(super) struct Choice {
-    /// What the file calls it, if anything.
+    /// The file's own label for this choice, if it has one.
     pub label: Option<String>,
     pub text: String,
 }
 
-/// `record` is in the order of [`Field`].
-pub(super) fn item(place: String, record: &[(Field, Value)]) -> Result<Item, String> {
-    let all = |fits: fn(&Field) -> bool| {
+/// Builds an item from `record`, which must be sorted by [`QuestionField`].
+pub(super) fn item(
+    place: String,
+    record: &[(QuestionField, Value)],
+) -> Result<RawQuestion, String> {
+    let all = |fits: fn(&QuestionField) -> bool| {
         record.iter().filter(move |(field, value)| fits(field) && !value.is_null()).map(|it| &it.1)
     };
-    let asked = all(|field| matches!(field, Field::Question(_))).next();
-    let leads = all(|field| matches!(field, Field::Lead(_)));
-    let parts: Vec<String> = leads.chain(asked).flat_map(texts).collect();
-    let has_instruction = all(|field| *field == Field::Lead(0)).flat_map(texts).next().is_some();
-    if asked.is_none_or(|asked| texts(asked).is_empty()) && !has_instruction {
+    let question_value = all(|field| matches!(field, QuestionField::Question(_))).next();
+    let leads = all(|field| matches!(field, QuestionField::Preamble(_)));
+    let parts: Vec<String> = leads.chain(question_value).flat_map(texts).collect();
+    let has_instruction =
+        all(|field| *field == QuestionField::Preamble(0)).flat_map(texts).next().is_some();
+    if question_value.is_none_or(|question_value| texts(question_value).is_empty())
+        && !has_instruction
+    {
         return Err(format!("{place} has no question."));
     }
-    let key = all(|field| matches!(field, Field::Answer(_))).next().unwrap_or(&Value::Null);
+    let key = all(|field| matches!(field, QuestionField::Answer(_))).next().unwrap_or(&Value::Null);
     let mut answers = texts(key);
     answers.dedup();
 
-    let nested = asked.and_then(|asked| asked.get("choices"));
-    let list = all(|field| matches!(field, Field::Choices(_))).next().or(nested).map(from_cell);
-    let mut choices = list.as_ref().map_or_else(|| columns(record), listed);
+    let nested = question_value.and_then(|question_value| question_value.get("choices"));
+    let list =
+        all(|field| matches!(field, QuestionField::Choices(_))).next().or(nested).map(parse_cell);
+    let mut choices = list.as_ref().map_or_else(|| choices_from_columns(record), parse_choices);
     let question = parts.join("\n\n");
-    let mut is_mixed = true;
-    let wrong = all(|field| matches!(field, Field::Wrong(_))).next().map(from_cell);
-    let wrong = wrong.iter().chain(all(|field| matches!(field, Field::OneWrong(_))));
+
+    let mut is_shuffled = true;
+    let wrong = all(|field| matches!(field, QuestionField::Wrong(_))).next().map(parse_cell);
+    let wrong = wrong.iter().chain(all(|field| matches!(field, QuestionField::OneWrong(_))));
     let wrong: Vec<String> = wrong.flat_map(texts).collect();
-    if let Some(scores) = all(|field| matches!(field, Field::Scores(_))).next() {
-        let scored = scored(&from_cell(scores));
+    if let Some(scores) = all(|field| matches!(field, QuestionField::Scores(_))).next() {
+        let scored = scored(&parse_cell(scores));
         let best = scored.iter().map(|(_, score)| *score).fold(f64::MIN_POSITIVE, f64::max);
         let (right, wrong): (Vec<_>, Vec<_>) = scored.into_iter().partition(|it| it.1 == best);
         answers = right.into_iter().map(|(text, _)| text).take(1).collect();
-        choices = mixed(&question, &mut answers, wrong.into_iter().map(|(text, _)| text));
+        choices =
+            shuffled_choices(&question, &mut answers, wrong.into_iter().map(|(text, _)| text));
     } else if choices.is_empty() && !wrong.is_empty() {
-        choices = mixed(&question, &mut answers, wrong.into_iter());
+        choices = shuffled_choices(&question, &mut answers, wrong.into_iter());
     } else {
-        is_mixed = false;
+        is_shuffled = false;
     }
 
     if answers.is_empty() {
@@ -71,32 +82,35 @@ pub(super) fn item(place: String, record: &[(Field, Value)]) -> Result<Item, Str
     } else if !choices.is_empty() && answers.len() > 1 {
         Err(format!("{place} has several choices as its answer. Only one can be asked for."))
     } else {
-        let is_place =
-            key.is_number() && !is_mixed && list.as_ref().is_some_and(|list| list[0].is_string());
-        let answer = answers.join(OR);
+        let answer_is_index = key.is_number()
+            && !is_shuffled
+            && list.as_ref().is_some_and(|list| list[0].is_string());
+        let answer = answers.join(ALTERNATIVE_SEPARATOR);
         let is_list = list.is_some_and(|list| list.is_array());
-        Ok(Item { place, question, choices, answer, is_list, is_place })
+        Ok(RawQuestion { place, question, choices, answer, is_list, answer_is_index })
     }
 }
 
-fn columns(record: &[(Field, Value)]) -> Vec<Choice> {
-    let choice = |(field, value): &(Field, Value)| {
+fn choices_from_columns(record: &[(QuestionField, Value)]) -> Vec<Choice> {
+    let choice = |(field, value): &(QuestionField, Value)| {
         let label = match field {
-            Field::Numbered(number) => number.to_string(),
-            Field::Lettered(letter) => letter.to_string(),
+            QuestionField::Numbered(number) => number.to_string(),
+            QuestionField::Lettered(letter) => letter.to_string(),
             _ => return None,
         };
         Some(Choice { label: Some(label), text: texts(value).join(" ") })
     };
     let mut choices: Vec<Choice> = record.iter().filter_map(choice).collect();
-    // A blank before the last choice keeps its place, since others may say "A and C".
+    // Only trailing blanks are dropped. An earlier blank keeps its letter, since another choice may
+    // say "A and C".
     while choices.pop_if(|last| last.text.is_empty()).is_some() {}
     choices
 }
 
-/// The first answer among the wrong ones, which becomes its label. Such sets list the right choice
-/// first, so the order is made from the words, and is the same on every run.
-fn mixed(
+/// Shuffles the first of `answers` in among the wrong choices, and replaces `answers` with that
+/// choice's label. Such data sets list the correct choice first, so the choices are ordered by a
+/// hash of their text, which gives the same order on every run.
+fn shuffled_choices(
     question: &str,
     answers: &mut Vec<String>,
     wrong: impl Iterator<Item = String>,

@@ -1,27 +1,27 @@
-//! Items from JSON Lines, a JSON list, or an object that holds the list.
+//! Reads questions from JSON Lines, a JSON list, or an object that holds the list.
 
 use serde_json::{Deserializer, Value};
 
 use super::{
-    fields::{fields, suffice},
-    item::{Item, item},
+    fields::{fields, has_question_and_answer},
+    item::{RawQuestion, item},
 };
 
-const LISTS: [&str; 6] = ["examples", "questions", "data", "items", "instances", "test"];
-/// For all the copies of a task's prefix together.
+const LIST_KEYS: [&str; 6] = ["examples", "questions", "data", "items", "instances", "test"];
+/// The limit on the total size of a `task_prefix` after it has been copied into every question.
 const MAX_PREFIX_BYTES: usize = 100_000_000;
 
-pub(super) fn items(text: &str) -> Result<Vec<Item>, String> {
+pub(super) fn items(text: &str) -> Result<Vec<RawQuestion>, String> {
     let mut items = Vec::new();
     let mut prefix_bytes = 0;
     for value in Deserializer::from_str(text).into_iter::<Value>() {
         let value = value.map_err(|error| format!("It is not JSON or JSON Lines: {error}."))?;
-        let is_item = value
-            .as_object()
-            .is_some_and(|object| suffice(&fields(object.keys().map(String::as_str))));
-        let inner = LISTS.iter().find_map(|name| value[name].as_array()).filter(|_| !is_item);
+        let is_item = value.as_object().is_some_and(|object| {
+            has_question_and_answer(&fields(object.keys().map(String::as_str)))
+        });
+        let inner = LIST_KEYS.iter().find_map(|name| value[name].as_array()).filter(|_| !is_item);
         let list = value.as_array().or(inner).map_or(std::slice::from_ref(&value), Vec::as_slice);
-        // BIG-bench gives once what goes before every input.
+        // BIG-bench files have one `task_prefix` that goes before every question.
         let prefix = value["task_prefix"].as_str().unwrap_or_default().trim();
         prefix_bytes += prefix.len() * list.len();
         if prefix_bytes > MAX_PREFIX_BYTES {
@@ -31,7 +31,7 @@ pub(super) fn items(text: &str) -> Result<Vec<Item>, String> {
             let entries: Vec<_> = value.as_object().into_iter().flatten().collect();
             let found = fields(entries.iter().map(|(name, _)| name.as_str()));
             let record: Vec<_> =
-                found.into_iter().map(|(field, at)| (field, entries[at].1.clone())).collect();
+                found.into_iter().map(|(field, index)| (field, entries[index].1.clone())).collect();
             let mut item = item(format!("Item {}", items.len() + 1), &record)?;
             if !prefix.is_empty() {
                 item.question = format!("{prefix}\n\n{}", item.question);

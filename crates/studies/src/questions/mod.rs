@@ -1,4 +1,5 @@
-//! Questions and answers from a set as it is published: JSON, JSON Lines, CSV or a sheet's rows.
+//! Reads questions and answers from a data set in its published format: JSON, JSON Lines, CSV or
+//! the rows of a spreadsheet.
 
 mod choices;
 mod fields;
@@ -11,32 +12,32 @@ mod values;
 
 use protocol::{study::EvalQuestion, text::count};
 
-use self::item::Item;
+use self::item::RawQuestion;
 use crate::answers::final_answer;
 
-/// The text comes decoded, with `\n` for line ends. Choices become part of their question, and each
-/// answer has passed [`final_answer`].
+/// Parses a question file, whose `text` must already be decoded and have `\n` line endings. Choices
+/// become part of their question, and every other answer is validated by [`final_answer`].
 pub fn read_questions(text: &str) -> Result<Vec<EvalQuestion>, String> {
     let is_json = text.trim_start().starts_with(['{', '[']);
-    finish(if is_json { json::items(text)? } else { table::csv_items(text)? })
+    to_eval_questions(if is_json { json::items(text)? } else { table::csv_items(text)? })
 }
 
-/// As [`read_questions`], for the rows of a spreadsheet.
+/// Parses the rows of a spreadsheet in the same way as [`read_questions`].
 pub fn read_question_rows(rows: Vec<Vec<String>>) -> Result<Vec<EvalQuestion>, String> {
-    finish(table::sheet_items(rows)?)
+    to_eval_questions(table::sheet_items(rows)?)
 }
 
-fn finish(items: Vec<Item>) -> Result<Vec<EvalQuestion>, String> {
+fn to_eval_questions(items: Vec<RawQuestion>) -> Result<Vec<EvalQuestion>, String> {
     if items.is_empty() {
         return Err("It holds no questions.".to_owned());
     }
-    let reading = choices::reading_of(&items)?;
+    let answer_format = choices::detect_answer_format(&items)?;
     let mut questions = items.iter().map(|item| {
         let question = if item.choices.is_empty() {
             final_answer(&item.question, &item.answer)
                 .map(|answer| EvalQuestion { question: item.question.clone(), answer })
         } else {
-            choices::lettered(item, reading)
+            choices::with_lettered_choices(item, answer_format)
         };
         question.map_err(|fault| format!("{}: {fault}", item.place))
     });

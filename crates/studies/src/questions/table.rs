@@ -1,27 +1,28 @@
-//! Items from CSV or a sheet.
+//! Reads questions from CSV or from the rows of a spreadsheet.
 
 use super::{
-    fields::{Field, fields, suffice},
-    item::{Item, item},
+    fields::{QuestionField, fields, has_question_and_answer},
+    item::{RawQuestion, item},
 };
 
-/// How many rows of titles may stand above the headings.
-const MAX_PREAMBLE: usize = 10;
+/// The number of rows that are searched for the headings, since titles may come before them.
+const MAX_HEADING_SEARCH_ROWS: usize = 10;
 const NO_HEADINGS: &str = "has no row of headings with `question` and `answer`.";
 
-struct Row {
+struct TableRow {
     place: String,
     cells: Vec<String>,
-    /// It opens a quote that swallows every row after it.
+    /// Whether the row opens a quote that is never closed, and so swallows every later row.
     is_unclosed: bool,
 }
 
-pub(super) fn csv_items(text: &str) -> Result<Vec<Item>, String> {
+pub(super) fn csv_items(text: &str) -> Result<Vec<RawQuestion>, String> {
     let rows = |delimiter: &u8| {
         let row = |record: csv::StringRecord| {
-            let (line, byte) = record.position().map_or((0, 0), |at| (at.line(), at.byte()));
+            let (line, byte) =
+                record.position().map_or((0, 0), |start| (start.line(), start.byte()));
             let is_rest = |last: &str| last.contains('\n') && text[byte as usize..].ends_with(last);
-            Row {
+            TableRow {
                 place: format!("Line {line}"),
                 is_unclosed: record.iter().next_back().is_some_and(is_rest),
                 cells: record.iter().map(str::to_owned).collect(),
@@ -31,32 +32,33 @@ pub(super) fn csv_items(text: &str) -> Result<Vec<Item>, String> {
         reader.delimiter(*delimiter).has_headers(false).flexible(true);
         reader.from_reader(text.as_bytes()).into_records().flatten().map(row)
     };
-    // The headings tell the separator, so Excel's `sep=;` line is just one more row above them.
+    // The separator is detected from the headings, so Excel's `sep=;` line is skipped like any
+    // other row above them.
     let tables = || b",;\t|".iter().map(rows);
-    (tables().find_map(under_headings))
-        .or_else(|| tables().find_map(without_headings))
+    (tables().find_map(items_under_headings))
+        .or_else(|| tables().find_map(items_without_headings))
         .unwrap_or_else(|| Err(format!("It does not start as JSON, and {NO_HEADINGS}")))
 }
 
-pub(super) fn sheet_items(rows: Vec<Vec<String>>) -> Result<Vec<Item>, String> {
-    let row = |(cells, number): (&Vec<String>, usize)| Row {
+pub(super) fn sheet_items(rows: Vec<Vec<String>>) -> Result<Vec<RawQuestion>, String> {
+    let row = |(cells, number): (&Vec<String>, usize)| TableRow {
         place: format!("Row {number}"),
         cells: cells.clone(),
         is_unclosed: false,
     };
     let rows = || rows.iter().zip(1..).map(row);
-    under_headings(rows())
-        .or_else(|| without_headings(rows()))
+    items_under_headings(rows())
+        .or_else(|| items_without_headings(rows()))
         .unwrap_or_else(|| Err(format!("Its first sheet {NO_HEADINGS}")))
 }
 
-impl Row {
-    /// Without the blank cells at its end.
+impl TableRow {
+    /// Returns the number of cells, not counting blank cells at the end.
     fn width(&self) -> usize {
         self.cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
     }
 
-    fn item(self, fields: &[(Field, usize)], width: usize) -> Result<Item, String> {
+    fn item(self, fields: &[(QuestionField, usize)], width: usize) -> Result<RawQuestion, String> {
         let place = &self.place;
         if self.width() > width {
             return Err(format!(
@@ -66,23 +68,28 @@ impl Row {
         if self.is_unclosed {
             return Err(format!("{place} opens a quote that is never closed."));
         }
-        let cell = |at: &usize| self.cells.get(*at).map_or("", String::as_str).into();
-        let record: Vec<_> = fields.iter().map(|(field, at)| (*field, cell(at))).collect();
+        let cell = |index: &usize| self.cells.get(*index).map_or("", String::as_str).into();
+        let record: Vec<_> = fields.iter().map(|(field, index)| (*field, cell(index))).collect();
         item(self.place, &record)
     }
 }
 
-fn under_headings(rows: impl Iterator<Item = Row>) -> Option<Result<Vec<Item>, String>> {
+fn items_under_headings(
+    rows: impl Iterator<Item = TableRow>,
+) -> Option<Result<Vec<RawQuestion>, String>> {
     let mut rows = rows.filter(|row| row.width() > 0);
-    let (fields, width) = rows.by_ref().take(MAX_PREAMBLE).find_map(|row| {
+    let (fields, width) = rows.by_ref().take(MAX_HEADING_SEARCH_ROWS).find_map(|row| {
         let fields = fields(row.cells.iter().map(String::as_str));
-        suffice(&fields).then_some((fields, row.cells.len()))
+        has_question_and_answer(&fields).then_some((fields, row.cells.len()))
     })?;
     Some(rows.map(|row| row.item(&fields, width)).collect())
 }
 
-/// As MMLU is published: a question, its choices, and the letter of the right one.
-fn without_headings(rows: impl Iterator<Item = Row>) -> Option<Result<Vec<Item>, String>> {
+/// Reads a table with no headings in the layout of the MMLU data set: a question, its choices, and
+/// the letter of the correct one.
+fn items_without_headings(
+    rows: impl Iterator<Item = TableRow>,
+) -> Option<Result<Vec<RawQuestion>, String>> {
     let mut rows = rows.filter(|row| row.width() > 0).skip_while(|row| row.width() == 1).peekable();
     let first = rows.peek()?;
     let width = first.width();
@@ -91,8 +98,8 @@ fn without_headings(rows: impl Iterator<Item = Row>) -> Option<Result<Vec<Item>,
     if !(4..=28).contains(&width) || !letters().any(|letter| key == letter.to_string()) {
         return None;
     }
-    let choices = letters().map(Field::Lettered).zip(1..);
-    let ends = [(Field::Question(0), 0), (Field::Answer(0), width - 1)];
+    let choices = letters().map(QuestionField::Lettered).zip(1..);
+    let ends = [(QuestionField::Question(0), 0), (QuestionField::Answer(0), width - 1)];
     let fields: Vec<_> = ends.into_iter().chain(choices).collect();
     Some(rows.map(|row| row.item(&fields, width)).collect())
 }

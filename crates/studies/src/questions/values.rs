@@ -1,10 +1,10 @@
-//! The shapes in which a field holds texts, choices or scores.
+//! Reads texts, choices and scores from the various forms in which a field can hold them.
 
 use serde_json::Value;
 
 use super::item::Choice;
 
-/// The texts in a value that are not blank.
+/// Returns the non-blank texts in `value`.
 pub(super) fn texts(value: &Value) -> Vec<String> {
     match value {
         Value::Null => Vec::new(),
@@ -19,11 +19,11 @@ pub(super) fn texts(value: &Value) -> Vec<String> {
     }
 }
 
-/// A cell holds a list as JSON, as Python prints one, or with a separator.
-pub(super) fn from_cell(value: &Value) -> Value {
+/// Parses a table cell that holds a list, written as JSON, as a Python literal or with a separator.
+pub(super) fn parse_cell(value: &Value) -> Value {
     let Some(cell) = value.as_str().map(str::trim) else { return value.clone() };
     if cell.starts_with(['[', '{']) {
-        return serde_json::from_str(cell).unwrap_or_else(|_| from_python(cell));
+        return serde_json::from_str(cell).unwrap_or_else(|_| parse_python_literal(cell));
     }
     let separator = ['\n', '|', ';'].into_iter().find(|sign| cell.contains(*sign));
     // TruthfulQA's cells hold one sentence, or several with semicolons between them.
@@ -32,8 +32,9 @@ pub(super) fn from_cell(value: &Value) -> Value {
     parts.filter(|part| !part.trim().is_empty()).collect()
 }
 
-/// The strings of `['a', "b's"]`, or of the list under `text` in `{'text': ['a'], 'label': ['A']}`.
-fn from_python(cell: &str) -> Value {
+/// Parses the strings of a Python literal such as `['a', "b's"]`, or the lists in
+/// `{'text': ['a'], 'label': ['A']}`.
+fn parse_python_literal(cell: &str) -> Value {
     let strings = |list: &str| {
         let mut all = Vec::new();
         let mut characters = list.chars();
@@ -51,21 +52,23 @@ fn from_python(cell: &str) -> Value {
     match under("text") {
         Some(text) => serde_json::json!({"text": text, "label": under("label")}),
         None if cell.starts_with('[') && !cell.starts_with("[{") => strings(cell).into(),
-        // It is then refused as a single choice.
+        // An unrecognised literal becomes a single choice, which the caller rejects.
         None => vec![cell].into(),
     }
 }
 
-pub(super) fn listed(list: &Value) -> Vec<Choice> {
+pub(super) fn parse_choices(list: &Value) -> Vec<Choice> {
     let choice = |label: &Value, text: &Value| Choice {
         label: texts(label).pop(),
         text: texts(text).join(" "),
     };
     match (list, &list["text"]) {
         (Value::Array(all), _) => all.iter().map(|one| choice(&one["label"], one)).collect(),
-        (_, Value::Array(all)) => {
-            all.iter().enumerate().map(|(at, text)| choice(&list["label"][at], text)).collect()
-        }
+        (_, Value::Array(all)) => all
+            .iter()
+            .enumerate()
+            .map(|(index, text)| choice(&list["label"][index], text))
+            .collect(),
         (Value::Object(all), _) => {
             all.iter().map(|(label, text)| choice(&label.as_str().into(), text)).collect()
         }
@@ -77,7 +80,7 @@ pub(super) fn scored(scores: &Value) -> Vec<(String, f64)> {
     let score = |value: &Value| texts(value).concat().parse().unwrap_or(0.0);
     match (scores, &scores["labels"]) {
         (_, Value::Array(labels)) => {
-            let texts = listed(&scores["choices"]).into_iter().map(|choice| choice.text);
+            let texts = parse_choices(&scores["choices"]).into_iter().map(|choice| choice.text);
             texts.zip(labels.iter().map(score)).collect()
         }
         (Value::Object(all), _) => all.iter().map(|(text, it)| (text.clone(), score(it))).collect(),

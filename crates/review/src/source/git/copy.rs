@@ -1,89 +1,100 @@
-//! The whole files that a review keeps of a snapshot.
+//! Builds the archive of whole files that is stored with a review, and compares the reviewed state
+//! with the working tree.
 
 use std::collections::BTreeSet;
 
 use protocol::{InvalidInput, Limits};
 
 use super::{
-    Snapshot,
-    command::{items, output},
-    snapshot::no_scratch,
+    GitSnapshot,
+    command::{output, split_nul},
+    snapshot::scratch_error,
 };
-use crate::source::{Archive, archive::check_size, refusal, with_masked_keys};
+use crate::source::{Archive, archive::validate_size, invalid_diff, with_masked_keys};
 
-/// A larger file is kept only if the review has a reason to want it.
-const NEIGHBOUR_BYTES: usize = 200_000;
+/// The size limit for a file that is archived only because it is near a requested file.
+const MAX_NEIGHBOUR_BYTES: usize = 200_000;
 
-struct Entry<'a> {
+/// A file in git's index, with the id of its blob.
+struct IndexEntry<'a> {
     id: &'a str,
     path: &'a str,
     mode: &'a str,
 }
 
-/// Each line of `git ls-files --stage` is `MODE ID STAGE`, a tab and the path.
-fn entries(listed: &[u8]) -> impl Iterator<Item = (Entry<'_>, bool)> {
-    items(listed).filter_map(|item| {
-        let (about, path) = str::from_utf8(item).ok()?.split_once('\t')?;
-        let mut fields = about.split(' ');
-        let entry = Entry { mode: fields.next()?, id: fields.next()?, path };
+/// Parses the output of `git ls-files --stage` into entries, each with whether it is free of merge
+/// conflicts. Each line holds `MODE ID STAGE`, a tab and the path.
+fn parse_index_entries(listed: &[u8]) -> impl Iterator<Item = (IndexEntry<'_>, bool)> {
+    split_nul(listed).filter_map(|item| {
+        let (metadata, path) = str::from_utf8(item).ok()?.split_once('\t')?;
+        let mut fields = metadata.split(' ');
+        let entry = IndexEntry { mode: fields.next()?, id: fields.next()?, path };
         Some((entry, fields.next()? == "0"))
     })
 }
 
-impl Snapshot {
-    /// Those of `paths` that this state does not have.
+impl GitSnapshot {
+    /// Returns the members of `paths` that do not exist in the reviewed state.
     pub fn missing(&self, paths: &BTreeSet<String>) -> Result<Vec<String>, InvalidInput> {
         let listed = self.list(&["ls-files", "-z", "--stage"])?;
-        let mut present: BTreeSet<&str> = entries(&listed).map(|(entry, _)| entry.path).collect();
+        let mut present: BTreeSet<&str> =
+            parse_index_entries(&listed).map(|(entry, _)| entry.path).collect();
         present.extend(self.unread.iter().map(|unread| unread.file.as_str()));
         Ok(paths.iter().filter(|path| !present.contains(path.as_str())).cloned().collect())
     }
 
-    /// Those of `paths` that the working tree has in another state.
+    /// Returns the members of `paths` that differ between the reviewed state and the working tree.
     pub fn differing(&self, paths: &BTreeSet<String>) -> Result<Vec<String>, InvalidInput> {
         let listed = self.list(&["ls-files", "-z", "--modified", "--deleted"])?;
-        let modified: BTreeSet<&[u8]> = items(&listed).collect();
+        let modified: BTreeSet<&[u8]> = split_nul(&listed).collect();
         let mut differing = self.missing(paths)?;
         differing.retain(|path| self.repository.root.join(path).exists());
         differing.extend(paths.iter().filter(|path| modified.contains(path.as_bytes())).cloned());
         Ok(differing)
     }
 
-    /// A zip of every file or, if some are `wanted`, of those and as many of their neighbours as a
-    /// change may have. Links, submodules, filtered files and secrets are left out, and keys are masked.
+    /// Returns a zip of every file or, if `requested` is given, of those files and as many nearby
+    /// files as the limits on a change allow. Links, submodules, files with a git filter and secret
+    /// files are left out, and keys are masked.
     pub fn archive(
         &self,
-        wanted: Option<&BTreeSet<String>>,
+        requested: Option<&BTreeSet<String>>,
         limits: &Limits,
     ) -> Result<Vec<u8>, InvalidInput> {
         let listed = self.list(&["ls-files", "-z", "--stage"])?;
-        let merged = entries(&listed).filter_map(|(entry, is_merged)| is_merged.then_some(entry));
-        let mut entries: Vec<Entry> = merged.collect();
+        let merged = parse_index_entries(&listed)
+            .filter_map(|(entry, is_merged)| is_merged.then_some(entry));
+        let mut entries: Vec<IndexEntry> = merged.collect();
         entries.retain(|it| it.mode.starts_with("100") && !documents::has_secret_name(it.path));
-        if let Some(wanted) = wanted {
-            entries = self.with_neighbours(entries, wanted, limits)?;
+        if let Some(requested) = requested {
+            entries = self.with_neighbours(entries, requested, limits)?;
         }
-        check_size(entries.len(), 0, limits).map_err(refusal)?;
+        validate_size(entries.len(), 0, limits).map_err(invalid_diff)?;
         let filtered = self.repository.filtered(entries.iter().map(|it| it.path.as_bytes()))?;
         entries.retain(|entry| !filtered.contains(entry.path.as_bytes()));
-        let most = usize::try_from(limits.repository_bytes).unwrap_or(usize::MAX);
-        let blobs = self.cat_files("--batch=%(objectsize)", &entries, most)?;
-        check_size(0, blobs.len() as u64, limits).map_err(refusal)?;
+        let max_bytes = usize::try_from(limits.repository_bytes).unwrap_or(usize::MAX);
+        let blobs = self.cat_files("--batch=%(objectsize)", &entries, max_bytes)?;
+        validate_size(0, blobs.len() as u64, limits).map_err(invalid_diff)?;
 
         let mut files = Vec::new();
         let mut rest = &blobs[..];
-        for Entry { path, mode, .. } in entries {
+        for IndexEntry { path, mode, .. } in entries {
             let header = rest.split(|byte| *byte == b'\n').next().unwrap_or_default();
             rest = rest.get(header.len() + 1..).unwrap_or_default();
             // A partial clone lacks the files outside its checkout.
             let Some(bytes) = parse_size(header) else { continue };
             let contents = rest.get(..bytes).unwrap_or_default();
             rest = rest.get(bytes + 1..).unwrap_or_default();
-            let is_needed = wanted.is_none_or(|wanted| wanted.contains(path));
-            let contents = match (documents::holds_secret(contents), contents.contains(&0)) {
-                (has_key, true) if has_key || !is_needed => continue,
-                (true, _) => with_masked_keys(&documents::patch_text(contents)).into_bytes(),
-                (false, _) => contents.to_vec(),
+            let is_needed = requested.is_none_or(|requested| requested.contains(path));
+            let has_key = documents::holds_secret(contents);
+            let is_binary = contents.contains(&0);
+            if is_binary && (has_key || !is_needed) {
+                continue;
+            }
+            let contents = if has_key {
+                with_masked_keys(&documents::patch_text(contents)).into_bytes()
+            } else {
+                contents.to_vec()
             };
             files.push(sandbox::File {
                 path: path.to_owned(),
@@ -91,35 +102,38 @@ impl Snapshot {
                 executable: mode == "100755",
             });
         }
-        Archive::pack(&files).map_err(no_scratch)
+        Archive::pack(&files).map_err(scratch_error)
     }
 
-    /// A seat may quote a file that the change does not touch, and most likely one near it.
+    /// Returns the `requested` entries, and the entries nearest to them that fit within the limits.
+    /// A seat may quote a file that the change does not touch, and that is most likely a nearby
+    /// one.
     fn with_neighbours<'a>(
         &self,
-        entries: Vec<Entry<'a>>,
-        wanted: &BTreeSet<String>,
+        entries: Vec<IndexEntry<'a>>,
+        requested: &BTreeSet<String>,
         limits: &Limits,
-    ) -> Result<Vec<Entry<'a>>, InvalidInput> {
-        let folders_of = |path| str::match_indices(path, '/').map(move |(at, _)| &path[..at]);
+    ) -> Result<Vec<IndexEntry<'a>>, InvalidInput> {
+        let folders_of = |path| str::match_indices(path, '/').map(move |(index, _)| &path[..index]);
         let folders: BTreeSet<&str> =
-            wanted.iter().flat_map(|path| folders_of(path.as_str())).collect();
-        let (mut kept, mut others): (Vec<Entry>, Vec<Entry>) =
-            entries.into_iter().partition(|entry| wanted.contains(entry.path));
+            requested.iter().flat_map(|path| folders_of(path.as_str())).collect();
+        let (mut kept, mut others): (Vec<IndexEntry>, Vec<IndexEntry>) =
+            entries.into_iter().partition(|entry| requested.contains(entry.path));
         others.sort_by_cached_key(|entry| {
-            let own = entry.path.match_indices('/').map(|(at, _)| &entry.path[..at]);
+            let own = entry.path.match_indices('/').map(|(index, _)| &entry.path[..index]);
             let shared = own.filter(|folder| folders.contains(folder)).count();
             (std::cmp::Reverse(shared), entry.path.matches('/').count())
         });
         others
             .truncate(limits.change_files.min(limits.repository_files.saturating_sub(kept.len())));
+
         let sizes = self.cat_files("--batch-check=%(objectsize)", &others, usize::MAX)?;
-        let mut room = limits.change_bytes.min((limits.repository_bytes / 2) as usize);
+        let mut bytes_left = limits.change_bytes.min((limits.repository_bytes / 2) as usize);
         for (entry, size) in others.into_iter().zip(sizes.split(|byte| *byte == b'\n')) {
             if let Some(bytes) =
-                parse_size(size).filter(|bytes| *bytes <= NEIGHBOUR_BYTES.min(room))
+                parse_size(size).filter(|bytes| *bytes <= MAX_NEIGHBOUR_BYTES.min(bytes_left))
             {
-                room -= bytes;
+                bytes_left -= bytes;
                 kept.push(entry);
             }
         }
@@ -129,11 +143,11 @@ impl Snapshot {
     fn cat_files(
         &self,
         flag: &str,
-        entries: &[Entry],
-        most: usize,
+        entries: &[IndexEntry],
+        max_bytes: usize,
     ) -> Result<Vec<u8>, InvalidInput> {
         let ids: String = entries.iter().flat_map(|entry| [entry.id, "\n"]).collect();
-        output(&mut self.git(&["cat-file", flag]), ids.as_bytes(), most)
+        output(&mut self.git(&["cat-file", flag]), ids.as_bytes(), max_bytes)
     }
 }
 

@@ -1,8 +1,9 @@
-//! A git repository, read without running anything that it configures and without writing to it.
+//! Reads a git repository without writing to it or running any program that it configures.
 //!
 //! Hooks, filters, diff drivers and the file system monitor all run programs that a repository
-//! names. So the repository itself is asked only for names, ids and settings. Whatever looks at its
-//! files runs in a [`Snapshot`]: an empty repository that borrows its objects and a copy of its index.
+//! names. The repository itself is therefore asked only for names, ids and settings. Every command
+//! that reads its files runs in a [`GitSnapshot`]: an empty repository that borrows its objects and
+//! has a copy of its index.
 
 mod command;
 mod copy;
@@ -22,23 +23,25 @@ use protocol::{InvalidInput, Limits, text::headline};
 use sha2::{Digest, Sha256};
 
 use self::command::{git, output, text};
-pub use self::snapshot::Snapshot;
-use crate::source::refusal;
+pub use self::snapshot::GitSnapshot;
+use crate::source::invalid_diff;
 
+/// Which changes in a git repository are to be reviewed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Selection {
-    /// With untracked files.
+    /// All uncommitted changes, including untracked files.
     Uncommitted,
     Staged,
-    /// All that differs from where this ref and `HEAD` parted, committed or not.
+    /// All changes since the merge base of this ref and `HEAD`, whether committed or not.
     Since(String),
-    /// What one commit changes of its first parent.
+    /// The changes that one commit makes to its first parent.
     Commit(String),
-    /// `A..B`: all that `B` has changed since it parted from `A`.
+    /// The range `A..B`: all changes in `B` since its merge base with `A`.
     Range(String),
 }
 
-/// The commits that a selection comes to. Neither exists before the first commit.
+/// The commit ids that a [`Selection`] resolves to. Both are `None` in a repository with no
+/// commits.
 struct Revisions {
     base: Option<String>,
     head: Option<String>,
@@ -47,19 +50,23 @@ struct Revisions {
 #[derive(Debug, Clone)]
 pub struct Repository {
     pub root: PathBuf,
-    /// Where the command was run, which git's variables in a hook are relative to.
+    /// The folder in which the command was run. Inside a git hook, git's environment variables are
+    /// relative to it.
     folder: PathBuf,
 }
 
 impl Repository {
     pub const GUIDANCE: &str = "REVIEW.md";
+
     pub fn find(folder: &Path) -> Result<Self, InvalidInput> {
         match text(git(folder).args(["rev-parse", "--show-toplevel"])) {
             Ok(root) => Ok(Self { root: root.into(), folder: folder.to_owned() }),
-            Err(error) if error.message.contains("not a git repository") => Err(refusal(format!(
-                "{} is not in a git repository. Name the files to review, or pass --diff FILE.",
-                folder.display()
-            ))),
+            Err(error) if error.message.contains("not a git repository") => {
+                Err(invalid_diff(format!(
+                    "{} is not in a git repository. Name the files to review, or pass --diff FILE.",
+                    folder.display()
+                )))
+            }
             Err(error) => Err(error),
         }
     }
@@ -70,7 +77,7 @@ impl Repository {
         command
     }
 
-    /// Such as `index`, wherever this work tree keeps it.
+    /// Returns the path at which this working tree keeps one of git's own files, such as `index`.
     fn git_path(&self, name: &str) -> Result<PathBuf, InvalidInput> {
         Ok(self.folder.join(text(&mut self.git(&["rev-parse", "--git-path", name]))?))
     }
@@ -84,7 +91,8 @@ impl Repository {
         text(&mut self.git(&["symbolic-ref", "--short", "-q", "HEAD"])).ok()
     }
 
-    /// The branch that `selection` belongs to or, if it has none, the id of its commit.
+    /// Returns the name of the branch that `selection` belongs to or, if there is none, the id of
+    /// its commit.
     pub fn branch(&self, selection: &Selection) -> String {
         let head = selection.head().map_or("HEAD", |(_, name)| name);
         let name = head.strip_prefix("refs/heads/").unwrap_or(head);
@@ -96,7 +104,8 @@ impl Repository {
         current.or(commit).unwrap_or_default()
     }
 
-    /// Whether `commit` is the newest state of `branch`, which it is not if there is a working tree.
+    /// Whether `commit` is the tip of `branch`, and that branch is not checked out. A checked-out
+    /// branch may have newer changes in the working tree.
     pub fn is_tip_of_other_branch(&self, branch: &str, commit: Option<&str>) -> bool {
         self.current_branch().as_deref() != Some(branch)
             && commit.is_some()
@@ -107,14 +116,14 @@ impl Repository {
         text(&mut self.git(&["config", "--get", "remote.origin.url"])).ok()
     }
 
-    /// Tells it from other repositories with the same branches. Clones of one remote share it, over
-    /// SSH or HTTPS.
+    /// Returns an id that distinguishes this repository from others with the same branch names.
+    /// Clones of one remote share the id, whether they use SSH or HTTPS.
     pub fn id(&self) -> String {
         let Some(url) = self.remote() else { return Self::id_of(&self.root.to_string_lossy()) };
         if let Ok(folder) = self.root.join(&url).canonicalize() {
             return Self::id_of(&folder.to_string_lossy());
         }
-        // A CI job's address may have a token of its own in it.
+        // Credentials are dropped, because the URL in a CI job may contain that job's own token.
         let address = url.rsplit("://").next().and_then(|it| it.rsplit('@').next()).unwrap_or(&url);
         let (host, path) = address.split_once([':', '/']).unwrap_or((address, ""));
         let has_port = url.contains("://") && address[host.len()..].starts_with(':');
@@ -123,13 +132,13 @@ impl Repository {
         Self::id_of(&format!("{host}/{path}").to_lowercase())
     }
 
-    /// The id that its reviews were stored under up to schema 11.
+    /// Returns the id under which this repository's reviews are stored in schema 11 and earlier.
     pub fn former_id(&self) -> Option<String> {
         Some(Self::id_of(self.remote()?.rsplit('@').next()?))
     }
 
-    /// Those of `paths`, which are from the root, that have a filter. What the working tree has of
-    /// such a file is not what is committed: it may be decrypted.
+    /// Returns the members of `paths`, which are relative to the root, that have a git filter. The
+    /// working tree's copy of such a file differs from the committed one, and may be decrypted.
     pub fn filtered<'a>(
         &self,
         paths: impl IntoIterator<Item = &'a [u8]>,
@@ -146,7 +155,8 @@ impl Repository {
             input.push(0);
         }
         let mut filtered = BTreeSet::new();
-        // A change to `.gitattributes` that is not staged does not take a filter away.
+        // The index is consulted too, so that an unstaged edit to `.gitattributes` cannot remove a
+        // filter.
         for source in [None, Some("--cached")] {
             let mut check =
                 self.git(&["-c", "core.fsmonitor=false", "check-attr", "-z", "--stdin"]);
@@ -164,35 +174,38 @@ impl Repository {
         format!("{:x}", Sha256::digest(place))[..12].to_owned()
     }
 
-    /// The text of `REVIEW.md` in `root`. A link is not followed, since it could lead anywhere.
+    /// Returns the text of `REVIEW.md` in `root`, if there is one. A symbolic link is not followed,
+    /// since it could lead anywhere.
     pub fn guidance_in(root: &Path, limits: &Limits) -> Result<Option<String>, InvalidInput> {
         let path = root.join(Self::GUIDANCE);
-        if !fs::symlink_metadata(&path).is_ok_and(|about| about.is_file()) {
+        if !fs::symlink_metadata(&path).is_ok_and(|metadata| metadata.is_file()) {
             return Ok(None);
         }
         let bytes = documents::read_within(&path, limits.text_bytes, "text_bytes");
         let text = documents::decode(
-            &bytes.map_err(|why| refusal(format!("{}: {why}.", Self::GUIDANCE)))?,
+            &bytes.map_err(|reason| invalid_diff(format!("{}: {reason}.", Self::GUIDANCE)))?,
         );
         Ok(text.filter(|text| !text.trim().is_empty()))
     }
 
     fn revisions(&self, selection: &Selection) -> Result<Revisions, InvalidInput> {
         let (field, head_name) = selection.head().unwrap_or(("base", "HEAD"));
-        let refuse = |name: &str, why: &str| {
-            InvalidInput::new(field, format!("{:?} {why}", headline(name, 100)))
+        let refuse = |name: &str, reason: &str| {
+            InvalidInput::new(field, format!("{:?} {reason}", headline(name, 100)))
         };
         let commit = |name: &str| {
             let missing = "is not a branch, a tag or a commit here. Fetch it first.";
             self.commit(name).ok_or_else(|| refuse(name, missing))
         };
         let since = |name: &str| {
-            let parted = text(&mut self.git(&["merge-base", &commit(name)?, &commit(head_name)?]));
+            let merge_base =
+                text(&mut self.git(&["merge-base", &commit(name)?, &commit(head_name)?]));
             let unrelated = format!(
                 "has no commit in common with {head_name}. In a shallow clone, fetch more history."
             );
-            parted.map(Some).map_err(|_| refuse(name, &unrelated))
+            merge_base.map(Some).map_err(|_| refuse(name, &unrelated))
         };
+
         let base = match selection {
             Selection::Uncommitted | Selection::Staged => self.commit("HEAD"),
             Selection::Since(name) => since(name)?,
@@ -202,7 +215,8 @@ impl Repository {
                 since(ends.0)?
             }
             Selection::Commit(name) => {
-                // In a shallow clone, only the commit's own text says that it has a parent.
+                // In a shallow clone, only the raw commit object shows whether the commit has a
+                // parent.
                 let stored = text(&mut self.git(&["cat-file", "commit", &commit(name)?]))?;
                 let mut headers = stored.lines().take_while(|line| !line.is_empty());
                 let parent = headers.find_map(|line| line.strip_prefix("parent "));
@@ -215,7 +229,7 @@ impl Repository {
     }
 }
 
-/// An end that is left out is `HEAD`, as it is for git.
+/// Splits `A..B` or `A...B` into its two ends. An omitted end means `HEAD`, as it does in git.
 fn range_ends(range: &str) -> Option<(&str, &str)> {
     let (start, end) = range.split_once("...").or_else(|| range.split_once(".."))?;
     let [start, end] = [start, end].map(|name| if name.is_empty() { "HEAD" } else { name });
@@ -223,7 +237,8 @@ fn range_ends(range: &str) -> Option<(&str, &str)> {
 }
 
 impl Selection {
-    /// If it ends at a commit, the flag that gave it and that commit's name.
+    /// Returns the name of the option that made this selection and the name of its last commit, or
+    /// `None` if the selection does not end at a commit.
     fn head(&self) -> Option<(&'static str, &str)> {
         match self {
             Self::Commit(name) => Some(("commit", name)),
@@ -235,6 +250,7 @@ impl Selection {
     pub fn is_of_working_tree(&self) -> bool {
         matches!(self, Self::Uncommitted | Self::Since(_))
     }
+
     pub fn describe(&self, branch: &str) -> String {
         match self {
             Self::Uncommitted => format!("the uncommitted changes on {branch}"),

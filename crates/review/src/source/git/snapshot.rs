@@ -1,4 +1,4 @@
-//! The state to be reviewed, as the index of a scratch repository.
+//! Captures the state to be reviewed in the index of a temporary git repository.
 
 use std::{ffi::OsStr, fs, io, os::unix::ffi::OsStrExt, path::Path, process::Command};
 
@@ -7,16 +7,19 @@ use tempfile::TempDir;
 
 use super::{
     Repository, Revisions, Selection,
-    command::{git, items, output, text},
+    command::{git, output, split_nul, text},
     staging::largest_folders,
 };
-use crate::source::{add_patch, refusal, too_long, unread};
+use crate::source::{add_patch, change_too_large, invalid_diff, unread};
 
-/// They decide which files count as changed, and none of them names a program.
-const SETTINGS: &str =
+/// Matches the git settings that are copied to the temporary repository. They decide which files
+/// count as changed, and none of them names a program.
+const COPIED_SETTINGS: &str =
     r"^core\.(autocrlf|eol|filemode|symlinks|ignorecase|precomposeunicode|excludesfile)$";
 
-pub struct Snapshot {
+/// A temporary git repository whose index holds the state to be reviewed. It borrows the objects of
+/// the real repository, but none of its hooks or filters.
+pub struct GitSnapshot {
     scratch: TempDir,
     pub(super) repository: Repository,
     settings: Vec<String>,
@@ -24,41 +27,45 @@ pub struct Snapshot {
     pub(super) unread: Vec<UnreadFile>,
 }
 
-impl Snapshot {
+impl GitSnapshot {
     pub fn take(
         repository: &Repository,
         selection: &Selection,
         limits: &Limits,
     ) -> Result<Self, InvalidInput> {
-        let mut settings = repository.git(&["config", "-z", "--get-regexp", SETTINGS]);
+        let mut settings = repository.git(&["config", "-z", "--get-regexp", COPIED_SETTINGS]);
         let settings = output(&mut settings, &[], usize::MAX).unwrap_or_default();
         let mut snapshot = Self {
             revisions: repository.revisions(selection)?,
-            scratch: TempDir::new().map_err(no_scratch)?,
+            scratch: TempDir::new().map_err(scratch_error)?,
             repository: repository.clone(),
-            settings: items(&settings).map(|item| lossy(item).replacen('\n', "=", 1)).collect(),
+            settings: split_nul(&settings)
+                .map(|item| lossy_string(item).replacen('\n', "=", 1))
+                .collect(),
             unread: Vec::new(),
         };
+
         let format = text(&mut repository.git(&["rev-parse", "--show-object-format"]))?;
         let mut init =
             snapshot.git(&["init", "-q", "--template=", &format!("--object-format={format}")]);
         text(init.env_remove("GIT_WORK_TREE"))?;
         let [objects, index, exclude] =
             ["objects", "index", "info/exclude"].map(|name| repository.git_path(name));
-        snapshot.borrow_objects(&objects?, &exclude?).map_err(no_scratch)?;
+        snapshot.borrow_objects(&objects?, &exclude?).map_err(scratch_error)?;
         match (selection.head(), &snapshot.revisions.head) {
             (Some(_), Some(commit)) => drop(snapshot.list(&["read-tree", commit])?),
-            _ => snapshot.copy_index(&index?).map_err(no_scratch)?,
+            _ => snapshot.copy_index(&index?).map_err(scratch_error)?,
         }
         if selection.is_of_working_tree() {
             snapshot.stage_working_tree(limits)?;
         }
+
         let conflicts = snapshot.list(&["ls-files", "-z", "--unmerged"])?;
         let paths =
-            items(&conflicts).filter_map(|item| item.splitn(2, |byte| *byte == b'\t').nth(1));
+            split_nul(&conflicts).filter_map(|item| item.splitn(2, |byte| *byte == b'\t').nth(1));
         snapshot
             .unread
-            .extend(paths.map(|path| unread::text(lossy(path), "It has merge conflicts.")));
+            .extend(paths.map(|path| unread::text(lossy_string(path), "It has merge conflicts.")));
         Ok(snapshot)
     }
 
@@ -81,20 +88,22 @@ impl Snapshot {
     }
 
     fn borrow_objects(&self, objects: &Path, exclude: &Path) -> io::Result<()> {
-        let own = |name: &str| self.scratch.path().join(name);
-        fs::create_dir_all(own("info"))?;
-        fs::write(own("objects/info/alternates"), objects.as_os_str().as_bytes())?;
-        fs::write(own("info/exclude"), fs::read(exclude).unwrap_or_default())?;
-        // Otherwise a change could hide its own lines, by calling them binary in .gitattributes.
-        fs::write(own("info/attributes"), "* !diff\n")
+        let scratch_path = |name: &str| self.scratch.path().join(name);
+        fs::create_dir_all(scratch_path("info"))?;
+        fs::write(scratch_path("objects/info/alternates"), objects.as_os_str().as_bytes())?;
+        fs::write(scratch_path("info/exclude"), fs::read(exclude).unwrap_or_default())?;
+        // This stops a change from hiding its own lines by marking them as binary in
+        // `.gitattributes`.
+        fs::write(scratch_path("info/attributes"), "* !diff\n")
     }
 
     fn copy_index(&self, index: &Path) -> io::Result<()> {
-        let Ok(about) = fs::metadata(index) else { return Ok(()) };
-        let own = self.scratch.path().join("index");
-        fs::copy(index, &own)?;
-        // Git looks again at each file that is as new as the index.
-        fs::File::options().write(true).open(own)?.set_modified(about.modified()?)?;
+        let Ok(metadata) = fs::metadata(index) else { return Ok(()) };
+        let scratch_path = self.scratch.path().join("index");
+        fs::copy(index, &scratch_path)?;
+        // The copy keeps the modification time, because git re-reads every file that is at least as
+        // new as the index.
+        fs::File::options().write(true).open(scratch_path)?.set_modified(metadata.modified()?)?;
         for entry in fs::read_dir(index.parent().unwrap_or(index))?.flatten() {
             if entry.file_name().as_bytes().starts_with(b"sharedindex.") {
                 fs::copy(entry.path(), self.scratch.path().join(entry.file_name()))?;
@@ -103,12 +112,13 @@ impl Snapshot {
         Ok(())
     }
 
-    /// `git diff` between the base and this state, without the files in `left_out`.
+    /// Runs `git diff` between the base commit and the reviewed state, excluding the files in
+    /// `left_out`.
     fn diff(
         &self,
         flags: &[&str],
         left_out: &[&[u8]],
-        most: usize,
+        max_bytes: usize,
     ) -> Result<Vec<u8>, InvalidInput> {
         let mut diff = self.git(&["diff", "--cached", "--diff-filter=u", "--no-ext-diff"]);
         diff.args(["--no-textconv", "--ignore-submodules=dirty"]).args(flags);
@@ -116,10 +126,11 @@ impl Snapshot {
         for path in left_out {
             diff.arg(OsStr::from_bytes(&[b":(exclude,literal)", *path].concat()));
         }
-        output(&mut diff, &[], most).map_err(|error| self.explain_missing_objects(error))
+        output(&mut diff, &[], max_bytes).map_err(|error| self.explain_missing_objects(error))
     }
 
-    /// Fetching would run the programs that the repository names, so it is left to the user.
+    /// Replaces `error` with advice to fetch the missing objects if the repository is a partial
+    /// clone. Fetching would run programs that the repository names, so it is left to the user.
     fn explain_missing_objects(&self, error: InvalidInput) -> InvalidInput {
         let promisors =
             ["config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"];
@@ -129,29 +140,31 @@ impl Snapshot {
         if text(&mut self.repository.git(&promisors)).is_err() {
             return error;
         }
-        refusal(format!(
+        invalid_diff(format!(
             "This is a partial clone, and it lacks some of the files to compare. Fetch them with \
              `git diff --stat {base} {head}`, and review again."
         ))
     }
 
-    /// Adds what differs from the base.
+    /// Adds the differences between the base commit and the reviewed state to `checkout`.
     pub fn add_to(&self, checkout: &mut Checkout, limits: &Limits) -> Result<(), InvalidInput> {
         let names = self.diff(&["--name-only", "--no-renames", "-z"], &[], usize::MAX)?;
-        let filtered = Vec::from_iter(self.repository.filtered(items(&names))?);
+        let filtered = Vec::from_iter(self.repository.filtered(split_nul(&names))?);
         let patch =
             self.diff(&["--find-renames", "--unified=10"], &filtered, limits.change_bytes)?;
         if patch.len() > limits.change_bytes {
             let size = |path: &[u8]| {
-                let about =
+                let metadata =
                     fs::symlink_metadata(self.repository.root.join(OsStr::from_bytes(path)));
-                about.map_or(0, |about| about.len())
+                metadata.map_or(0, |metadata| metadata.len())
             };
-            let largest = largest_folders(items(&names).map(|path| (path, size(path))));
-            return Err(refusal(format!("{} {largest}", too_long(limits).message)));
+            let largest = largest_folders(split_nul(&names).map(|path| (path, size(path))));
+            return Err(invalid_diff(format!("{} {largest}", change_too_large(limits).message)));
         }
         checkout.unread.extend(self.unread.iter().cloned());
-        checkout.unread.extend(filtered.into_iter().map(|path| unread::filtered(lossy(path))));
+        checkout
+            .unread
+            .extend(filtered.into_iter().map(|path| unread::filtered(lossy_string(path))));
         checkout.commit.clone_from(&self.revisions.head);
         if let Some(head) = &self.revisions.head {
             let uncommitted = self.list(&["diff-index", "--cached", "--name-only", head, "--"])?;
@@ -161,10 +174,10 @@ impl Snapshot {
     }
 }
 
-pub(super) fn lossy(path: &[u8]) -> String {
+pub(super) fn lossy_string(path: &[u8]) -> String {
     String::from_utf8_lossy(path).into_owned()
 }
 
-pub(super) fn no_scratch(error: io::Error) -> InvalidInput {
-    refusal(format!("A temporary copy of the repository cannot be made: {error}."))
+pub(super) fn scratch_error(error: io::Error) -> InvalidInput {
+    invalid_diff(format!("A temporary copy of the repository cannot be made: {error}."))
 }

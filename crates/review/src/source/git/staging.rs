@@ -1,5 +1,5 @@
-//! Putting the working tree into a snapshot's index. `git add` is not used, because it runs git in each
-//! submodule, with that one's configuration.
+//! Stages the working tree in the temporary repository's index. `git add` is not used, because it
+//! runs git in each submodule with that submodule's own configuration.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -17,39 +17,41 @@ use protocol::{
 use sha2::{Digest, Sha256};
 
 use super::{
-    Snapshot,
-    command::{items, output},
-    snapshot::lossy,
+    GitSnapshot,
+    command::{output, split_nul},
+    snapshot::lossy_string,
 };
-use crate::source::{check_file_count, refusal, too_long, unread};
+use crate::source::{change_too_large, invalid_diff, unread, validate_file_count};
 
-/// Git calls a file binary if it has a zero among this many bytes.
+/// Git treats a file as binary if it has a NUL byte within this many bytes of its start.
 const BINARY_TEST_BYTES: u64 = 8_000;
 const LFS_POINTER_BYTES: usize = 1_024;
-const FOLDERS_NAMED: usize = 3;
+const MAX_FOLDERS_NAMED: usize = 3;
 
-enum Entry {
+/// Whether a changed path is added to the index, removed from it, or reported as unread.
+enum StagingAction {
     Present,
     Gone,
     Unread(UnreadFile),
 }
 
-impl Snapshot {
+impl GitSnapshot {
     pub(super) fn stage_working_tree(&mut self, limits: &Limits) -> Result<(), InvalidInput> {
         let untracked = self.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
         let tracked = self.list(&["ls-files", "-z", "--modified", "--deleted"])?;
-        let paths: BTreeSet<&[u8]> = items(&untracked).chain(items(&tracked)).collect();
+        let paths: BTreeSet<&[u8]> = split_nul(&untracked).chain(split_nul(&tracked)).collect();
         let filtered = self.repository.filtered(paths.iter().copied())?;
-        let plain = |list| items(list).filter(|path| !filtered.contains(path)).collect::<Vec<_>>();
-        self.check_size(&plain(&untracked), &plain(&tracked), limits)?;
+        let plain =
+            |list| split_nul(list).filter(|path| !filtered.contains(path)).collect::<Vec<_>>();
+        self.validate_size(&plain(&untracked), &plain(&tracked), limits)?;
 
         let mut gone = Vec::new();
         let mut present = Vec::new();
         for path in paths {
-            match self.entry(path, filtered.contains(path), limits) {
-                Some(Entry::Present) => present.extend([path, b"\0"]),
-                Some(Entry::Gone) => gone.extend([path, b"\0"]),
-                Some(Entry::Unread(unread)) => self.unread.push(unread),
+            match self.staging_action(path, filtered.contains(path), limits) {
+                Some(StagingAction::Present) => present.extend([path, b"\0"]),
+                Some(StagingAction::Gone) => gone.extend([path, b"\0"]),
+                Some(StagingAction::Unread(unread)) => self.unread.push(unread),
                 None => {}
             }
         }
@@ -60,28 +62,28 @@ impl Snapshot {
         Ok(())
     }
 
-    fn place_of(&self, path: &[u8]) -> PathBuf {
+    fn absolute_path(&self, path: &[u8]) -> PathBuf {
         self.repository.root.join(OsStr::from_bytes(path))
     }
 
-    /// Refuses what is far too much before git has spent time on it.
-    fn check_size(
+    /// Rejects a working tree that is far over the limits, before git spends time on it.
+    fn validate_size(
         &self,
         untracked: &[&[u8]],
         tracked: &[&[u8]],
         limits: &Limits,
     ) -> Result<(), InvalidInput> {
         let bytes =
-            |path: &[u8]| fs::symlink_metadata(self.place_of(path)).map_or(0, |it| it.len());
+            |path: &[u8]| fs::symlink_metadata(self.absolute_path(path)).map_or(0, |it| it.len());
         let sizes: Vec<(&[u8], u64)> = untracked.iter().map(|path| (*path, bytes(path))).collect();
-        let refuse = |why: String| {
+        let refuse = |reason: String| {
             let all = sizes.iter().copied().chain(tracked.iter().map(|path| (*path, bytes(path))));
             let advice =
                 "Add what is not yours to .gitignore, or stage the change and pass --staged.";
-            refusal(format!("{why} {} {advice}", largest_folders(all)))
+            invalid_diff(format!("{reason} {} {advice}", largest_folders(all)))
         };
         let files = untracked.len() + BTreeSet::from_iter(tracked).len();
-        check_file_count(files, limits).map_err(|error| refuse(error.message))?;
+        validate_file_count(files, limits).map_err(|error| refuse(error.message))?;
         if sizes.iter().map(|(_, bytes)| bytes).sum::<u64>() > limits.repository_bytes {
             let limit = size(limits.repository_bytes);
             return Err(refuse(format!(
@@ -89,61 +91,73 @@ impl Snapshot {
             )));
         }
         let is_sent = |(path, bytes): &&(&[u8], u64)| {
-            *bytes <= limits.file_bytes as u64 && !is_binary(&self.place_of(path))
+            *bytes <= limits.file_bytes as u64 && !is_binary(&self.absolute_path(path))
         };
         let text_bytes: u64 = sizes.iter().filter(is_sent).map(|(_, bytes)| bytes).sum();
         if text_bytes > limits.change_bytes as u64 {
-            return Err(refuse(too_long(limits).message));
+            return Err(refuse(change_too_large(limits).message));
         }
         Ok(())
     }
 
-    /// `None` for a file that only seems to have changed.
-    fn entry(&self, path: &[u8], is_filtered: bool, limits: &Limits) -> Option<Entry> {
+    /// Decides how to stage `path`. Returns `None` for a Git LFS file that only appears to have
+    /// changed.
+    fn staging_action(
+        &self,
+        path: &[u8],
+        is_filtered: bool,
+        limits: &Limits,
+    ) -> Option<StagingAction> {
         if path.ends_with(b"/") {
-            return Some(Entry::Unread(UnreadFile::new(
-                lossy(path),
+            return Some(StagingAction::Unread(UnreadFile::new(
+                lossy_string(path),
                 "It is another git repository.",
             )));
         }
-        let place = self.place_of(path);
-        let mut folders = place.ancestors().skip(1).take_while(|it| *it != self.repository.root);
+        let full_path = self.absolute_path(path);
+        let mut folders =
+            full_path.ancestors().skip(1).take_while(|it| *it != self.repository.root);
         let is_behind_link = folders.any(Path::is_symlink);
-        let Some(about) = fs::symlink_metadata(&place).ok().filter(|_| !is_behind_link) else {
-            return Some(Entry::Gone);
+        let Some(metadata) = fs::symlink_metadata(&full_path).ok().filter(|_| !is_behind_link)
+        else {
+            return Some(StagingAction::Gone);
         };
-        if about.is_dir() {
-            return Some(if place.join(".git").exists() { Entry::Present } else { Entry::Gone });
+        if metadata.is_dir() {
+            return Some(if full_path.join(".git").exists() {
+                StagingAction::Present
+            } else {
+                StagingAction::Gone
+            });
         }
         if is_filtered {
-            let is_same = about.is_file() && self.matches_lfs_pointer(path, about.len());
-            return (!is_same).then(|| Entry::Unread(unread::filtered(lossy(path))));
+            let is_same = metadata.is_file() && self.matches_lfs_pointer(path, metadata.len());
+            return (!is_same).then(|| StagingAction::Unread(unread::filtered(lossy_string(path))));
         }
-        Some(if about.is_symlink() {
-            Entry::Present
-        } else if !about.is_file() || fs::File::open(&place).is_err() {
-            Entry::Unread(unread::text(lossy(path), "It cannot be opened."))
-        } else if about.len() <= limits.file_bytes as u64 {
-            Entry::Present
-        } else if is_binary(&place) {
-            Entry::Unread(unread::binary(lossy(path)))
+        Some(if metadata.is_symlink() {
+            StagingAction::Present
+        } else if !metadata.is_file() || fs::File::open(&full_path).is_err() {
+            StagingAction::Unread(unread::text(lossy_string(path), "It cannot be opened."))
+        } else if metadata.len() <= limits.file_bytes as u64 {
+            StagingAction::Present
+        } else if is_binary(&full_path) {
+            StagingAction::Unread(unread::binary(lossy_string(path)))
         } else {
             let limit = size(limits.file_bytes as u64);
             let reason =
                 format!("It is over the limit of {limit} for one file (limits.file_bytes).");
-            Entry::Unread(unread::text(lossy(path), reason))
+            StagingAction::Unread(unread::text(lossy_string(path), reason))
         })
     }
 
-    /// Whether the index has a Git LFS pointer to exactly what the working tree has.
+    /// Whether the index has a Git LFS pointer to exactly the contents that the working tree has.
     fn matches_lfs_pointer(&self, path: &[u8], bytes: u64) -> bool {
         let mut show = self.git(&["cat-file", "blob"]);
         show.arg(OsStr::from_bytes(&[b":0:", path].concat()));
-        let pointer = lossy(&output(&mut show, &[], LFS_POINTER_BYTES).unwrap_or_default());
+        let pointer = lossy_string(&output(&mut show, &[], LFS_POINTER_BYTES).unwrap_or_default());
         let field = |name: &str| pointer.lines().find_map(|line| line.strip_prefix(name));
         let digest = || {
             let mut hasher = Sha256::new();
-            io::copy(&mut fs::File::open(self.place_of(path)).ok()?, &mut hasher).ok()?;
+            io::copy(&mut fs::File::open(self.absolute_path(path)).ok()?, &mut hasher).ok()?;
             Some(format!("{:x}", hasher.finalize()))
         };
         field("size ") == Some(&bytes.to_string())
@@ -159,7 +173,7 @@ fn is_binary(path: &Path) -> bool {
     read.is_some() && start.contains(&0)
 }
 
-/// A sentence that names the folders, or the files at the root, that have the most of these bytes.
+/// Returns a sentence that names the largest top-level folders or files among `sizes`.
 pub(super) fn largest_folders<'a>(sizes: impl Iterator<Item = (&'a [u8], u64)>) -> String {
     let mut folders: BTreeMap<&[u8], (u64, u64)> = BTreeMap::new();
     for (path, bytes) in sizes {
@@ -169,10 +183,10 @@ pub(super) fn largest_folders<'a>(sizes: impl Iterator<Item = (&'a [u8], u64)>) 
         *files += 1;
     }
     let mut folders = Vec::from_iter(folders);
-    // A file costs something however small it is.
+    // Each file counts as an extra 1,000 bytes, so that a folder of many small files ranks high.
     folders.sort_by_key(|(_, (bytes, files))| std::cmp::Reverse(bytes + 1_000 * files));
-    let named = folders.iter().take(FOLDERS_NAMED).map(|(folder, (bytes, files))| {
-        format!("{} ({}, {})", lossy(folder), count(*files, "file"), size(*bytes))
+    let named = folders.iter().take(MAX_FOLDERS_NAMED).map(|(folder, (bytes, files))| {
+        format!("{} ({}, {})", lossy_string(folder), count(*files, "file"), size(*bytes))
     });
     format!("The most is in {}.", named.collect::<Vec<_>>().join(", "))
 }

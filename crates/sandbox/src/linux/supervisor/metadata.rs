@@ -1,4 +1,5 @@
-//! Landlock does not cover a file's mode or times, so an agent could change them anywhere.
+//! Supervises changes to a file's mode and timestamps. Landlock does not restrict these, so an
+//! agent could otherwise change them anywhere.
 
 use std::{
     ffi::OsStr,
@@ -12,11 +13,11 @@ use rustix::{
     io::{Errno, Result},
 };
 
-use super::Call;
+use super::PendingSyscall;
 use crate::linux::filter::FCHMODAT2;
 
-/// Does a `chmod` or `utimensat` for the agent, if the file is in a `writable` folder.
-pub(super) fn change(call: &Call, writable: &[PathBuf]) -> Result<()> {
+/// Performs a `chmod` or `utimensat` on the agent's behalf, if the file is in a `writable` folder.
+pub(super) fn change(call: &PendingSyscall, writable: &[PathBuf]) -> Result<()> {
     let [first, second, third, fourth, ..] = call.args;
     let (base, name, value, flags) = match call.number {
         libc::SYS_fchmod => (first, 0, second, 0),
@@ -25,7 +26,7 @@ pub(super) fn change(call: &Call, writable: &[PathBuf]) -> Result<()> {
         _ => (libc::AT_FDCWD as u64, first, second, 0),
     };
 
-    let mut path = PathBuf::from(call.descriptor(base));
+    let mut path = PathBuf::from(call.descriptor_path(base));
     let mut open_flags = OFlags::PATH | OFlags::CLOEXEC;
     let bytes = if name == 0 { Vec::new() } else { call.read(name, libc::PATH_MAX as usize)? };
     if let Some(name @ [_, ..]) = bytes.split(|byte| *byte == 0).next() {
@@ -37,7 +38,8 @@ pub(super) fn change(call: &Call, writable: &[PathBuf]) -> Result<()> {
         open_flags.set(OFlags::NOFOLLOW, flags & libc::AT_SYMLINK_NOFOLLOW != 0);
     }
 
-    // The check and the change both go through one open file, so no link can be swapped between.
+    // The file is validated and modified through one open descriptor, so the agent cannot swap in a
+    // link between the two steps.
     let file = rustix::fs::open(&path, open_flags, Mode::empty())?;
     let pinned = format!("/proc/self/fd/{}", file.as_raw_fd());
     if !fs::read_link(&pinned)
@@ -52,7 +54,7 @@ pub(super) fn change(call: &Call, writable: &[PathBuf]) -> Result<()> {
     }
 }
 
-fn times(call: &Call, address: u64) -> Result<Timestamps> {
+fn times(call: &PendingSyscall, address: u64) -> Result<Timestamps> {
     let numbers: Vec<i64> = match address {
         0 => vec![0, UTIME_NOW, 0, UTIME_NOW],
         _ => call

@@ -1,7 +1,9 @@
-//! Under Landlock, the warden answers the system calls that Landlock cannot judge.
+//! Under Landlock, the warden uses seccomp notifications to handle the system calls that Landlock
+//! cannot restrict.
 //!
-//! An agent can change its memory while a call waits. So a call whose arguments are in memory is
-//! never let through: the warden copies the arguments, judges the copy, and makes the call itself.
+//! An agent can change its memory while a call waits. A call whose arguments are in memory is
+//! therefore never allowed to continue: the warden copies the arguments, validates the copy, and
+//! makes the call itself.
 
 mod metadata;
 mod sockets;
@@ -18,11 +20,11 @@ use std::{
 
 use rustix::io::{Errno, Result};
 
-use self::sockets::Sockets;
+use self::sockets::SocketSupervisor;
 use crate::{plan::Restrictions, warden::tree};
 
-/// A system call that is waiting for its answer.
-struct Call {
+/// An intercepted system call that is blocked until the warden answers it.
+struct PendingSyscall {
     channel: Arc<OwnedFd>,
     id: u64,
     thread: u32,
@@ -32,10 +34,10 @@ struct Call {
 
 pub(super) fn start(channel: OwnedFd, restrictions: &Restrictions) {
     let channel = Arc::new(channel);
-    let mut sockets = Sockets::new(restrictions.gateway);
+    let mut sockets = SocketSupervisor::new(restrictions.gateway);
     let writable = [restrictions.workspace.clone(), restrictions.temp.clone()];
     thread::spawn(move || {
-        while let Some(call) = Call::next(&channel) {
+        while let Some(call) = PendingSyscall::next(&channel) {
             match call.number {
                 libc::SYS_socket => sockets.create(&call),
                 libc::SYS_listen => call.answer(sockets.listen(&call)),
@@ -44,15 +46,16 @@ pub(super) fn start(channel: OwnedFd, restrictions: &Restrictions) {
                 | libc::SYS_tkill
                 | libc::SYS_tgkill
                 | libc::SYS_rt_sigqueueinfo
-                | libc::SYS_rt_tgsigqueueinfo => signal(&call),
+                | libc::SYS_rt_tgsigqueueinfo => handle_signal(&call),
                 _ => call.answer(metadata::change(&call, &writable)),
             }
         }
     });
 }
 
-/// The target is in a register, so it cannot change between this check and the call.
-fn signal(call: &Call) {
+/// Allows a signal only if its target is inside the sandbox. The target is passed in a register, so
+/// it cannot change between this test and the call.
+fn handle_signal(call: &PendingSyscall) {
     let inside = tree::descendants();
     let allowed = match call.args[0] as i32 {
         0 => true,
@@ -76,25 +79,25 @@ fn process_of(thread: u32) -> Option<u32> {
         .find_map(|line| line.strip_prefix("Tgid:")?.trim().parse().ok())
 }
 
-impl Call {
+impl PendingSyscall {
     fn next(channel: &Arc<OwnedFd>) -> Option<Self> {
         let mut ready = libc::pollfd { fd: channel.as_raw_fd(), events: libc::POLLIN, revents: 0 };
         loop {
             // SAFETY: the structure is plain numbers, and the kernel wants it zeroed.
-            let mut asked: libc::seccomp_notif = unsafe { std::mem::zeroed() };
+            let mut notification: libc::seccomp_notif = unsafe { std::mem::zeroed() };
             // SAFETY: both pointers are valid for the calls.
             let received = unsafe {
                 libc::poll(&mut ready, 1, -1) == 1
                     && ready.revents & libc::POLLIN != 0
-                    && libc::ioctl(ready.fd, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut asked) == 0
+                    && libc::ioctl(ready.fd, libc::SECCOMP_IOCTL_NOTIF_RECV, &mut notification) == 0
             };
             if received {
-                let number = asked.data.nr.into();
-                let args = asked.data.args;
+                let number = notification.data.nr.into();
+                let args = notification.data.args;
                 return Some(Self {
                     channel: channel.clone(),
-                    id: asked.id,
-                    thread: asked.pid,
+                    id: notification.id,
+                    thread: notification.pid,
                     number,
                     args,
                 });
@@ -115,25 +118,26 @@ impl Call {
         unsafe { libc::ioctl(self.channel.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &reply) };
     }
 
-    /// Answers with a copy of `fd` in the caller's own table.
-    fn answer_with(&self, fd: BorrowedFd, close_on_exec: bool) -> Result<()> {
-        let gift = libc::seccomp_notif_addfd {
+    /// Completes the call by adding a copy of `fd` to the caller's descriptor table and returning
+    /// its number.
+    fn answer_with_fd(&self, fd: BorrowedFd, close_on_exec: bool) -> Result<()> {
+        let add_fd = libc::seccomp_notif_addfd {
             id: self.id,
             flags: libc::SECCOMP_ADDFD_FLAG_SEND as u32,
             srcfd: fd.as_raw_fd() as u32,
             newfd: 0,
             newfd_flags: if close_on_exec { libc::O_CLOEXEC as u32 } else { 0 },
         };
-        // SAFETY: `gift` is valid for the call.
+        // SAFETY: `add_fd` is valid for the call.
         match unsafe {
-            libc::ioctl(self.channel.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &gift)
+            libc::ioctl(self.channel.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_ADDFD, &add_fd)
         } {
             -1 => Err(Errno::MFILE),
             _ => Ok(()),
         }
     }
 
-    /// Up to `length` bytes of the caller's memory: fewer if its mapping ends first.
+    /// Reads `length` bytes of the caller's memory, or fewer if the mapping ends first.
     fn read(&self, address: u64, length: usize) -> Result<Vec<u8>> {
         let memory =
             fs::File::open(format!("/proc/{}/mem", self.thread)).map_err(|_| Errno::PERM)?;
@@ -143,8 +147,9 @@ impl Call {
         Ok(bytes)
     }
 
-    /// The name under which the warden can reach one of the caller's descriptors.
-    fn descriptor(&self, fd: u64) -> String {
+    /// Returns the path in `/proc` through which the warden can reach one of the caller's
+    /// descriptors.
+    fn descriptor_path(&self, fd: u64) -> String {
         match fd as i32 {
             libc::AT_FDCWD => format!("/proc/{}/cwd", self.thread),
             fd => format!("/proc/{}/fd/{fd}", self.thread),

@@ -1,7 +1,8 @@
-//! A network of the gateway and the sandbox's own servers, without a network namespace.
+//! Restricts an agent's connections to the gateway and the sandbox's own servers, without a network
+//! namespace.
 //!
-//! The warden makes every socket and keeps a copy until it connects or listens. Taking a copy
-//! later would need `pidfd_getfd`, which containers forbid.
+//! The warden creates every socket, and keeps a copy until the socket connects or listens. Taking a
+//! copy later would need `pidfd_getfd`, which containers forbid.
 
 use std::{
     collections::HashSet,
@@ -20,45 +21,47 @@ use rustix::{
     net::{self, AddressFamily, SocketFlags, SocketType},
 };
 
-use super::{Call, process_of};
+use super::{PendingSyscall, process_of};
 
 const MAX_UNUSED: usize = 128;
 
-struct UnusedPort {
+/// The warden's copy of a socket that the agent has not yet connected or listened on.
+struct UnusedSocket {
     inode: u64,
     process: u32,
     socket: Arc<OwnedFd>,
 }
 
-pub(super) struct Sockets {
+/// The handler for an agent's `socket`, `listen` and `connect` calls.
+pub(super) struct SocketSupervisor {
     gateway: u16,
-    unused: Vec<UnusedPort>,
+    unused: Vec<UnusedSocket>,
     /// The inodes of the sockets that the sandbox has listened on.
     listeners: HashSet<u64>,
 }
 
-impl Sockets {
+impl SocketSupervisor {
     pub fn new(gateway: u16) -> Self {
         Self { gateway, unused: Vec::new(), listeners: HashSet::new() }
     }
 
-    pub fn create(&mut self, call: &Call) {
-        // A copy of a socket that the agent bound and closed would keep its port taken.
-        self.unused.retain(|unused| holds(unused.process, unused.inode));
+    pub fn create(&mut self, call: &PendingSyscall) {
+        // Copies of closed sockets are dropped, because a copy would keep a bound port in use.
+        self.unused.retain(|unused| process_has_socket(unused.process, unused.inode));
         self.unused.drain(..self.unused.len().saturating_sub(MAX_UNUSED));
-        let made = loopback_socket(call).and_then(|socket| {
+        let created = loopback_socket(call).and_then(|socket| {
             let inode = rustix::fs::fstat(&socket)?.st_ino;
-            call.answer_with(socket.as_fd(), call.args[1] as i32 & libc::SOCK_CLOEXEC != 0)?;
+            call.answer_with_fd(socket.as_fd(), call.args[1] as i32 & libc::SOCK_CLOEXEC != 0)?;
             let process = process_of(call.thread).unwrap_or(call.thread);
-            Ok(UnusedPort { inode, process, socket: Arc::new(socket) })
+            Ok(UnusedSocket { inode, process, socket: Arc::new(socket) })
         });
-        match made {
+        match created {
             Ok(unused) => self.unused.push(unused),
             Err(errno) => call.answer(Err(errno)),
         }
     }
 
-    pub fn listen(&mut self, call: &Call) -> Result<()> {
+    pub fn listen(&mut self, call: &PendingSyscall) -> Result<()> {
         let inode = inode_of(call)?;
         if !self.listeners.contains(&inode) {
             net::listen(&*self.find(inode).ok_or(Errno::INVAL)?, call.args[1] as i32)?;
@@ -68,17 +71,18 @@ impl Sockets {
         Ok(())
     }
 
-    pub fn connect(&mut self, call: Call) {
-        let judged = inode_of(&call).and_then(|inode| {
+    pub fn connect(&mut self, call: PendingSyscall) {
+        let validated = inode_of(&call).and_then(|inode| {
             let socket = self.find(inode).ok_or(Errno::ISCONN)?;
-            let address = self.judge(&call.read(call.args[1], (call.args[2] as usize).min(28))?)?;
+            let address =
+                self.validate_address(&call.read(call.args[1], (call.args[2] as usize).min(28))?)?;
             self.unused.retain(|unused| unused.inode != inode);
             Ok((socket, address))
         });
-        match judged {
-            // It may block on a full backlog, and other calls must not wait for that.
+        match validated {
+            // Connecting may block on a full backlog, so a thread does it while other calls go on.
             Ok((socket, address)) => {
-                drop(thread::spawn(move || call.answer(net::connect(&*socket, &address))))
+                thread::spawn(move || call.answer(net::connect(&*socket, &address)));
             }
             Err(errno) => call.answer(Err(errno)),
         }
@@ -88,7 +92,7 @@ impl Sockets {
         self.unused.iter().find(|unused| unused.inode == inode).map(|unused| unused.socket.clone())
     }
 
-    fn judge(&self, sockaddr: &[u8]) -> Result<SocketAddr> {
+    fn validate_address(&self, sockaddr: &[u8]) -> Result<SocketAddr> {
         let address = parse(sockaddr).ok_or(Errno::AFNOSUPPORT)?;
         let ip = address.ip().to_canonical();
         if !ip.is_loopback() && !ip.is_unspecified() {
@@ -101,8 +105,9 @@ impl Sockets {
     }
 }
 
-/// A TCP socket that the kernel keeps on the loopback device, so nobody can call in from outside.
-fn loopback_socket(call: &Call) -> Result<OwnedFd> {
+/// Creates a TCP socket that is bound to the loopback device, so that no other machine can connect
+/// to it.
+fn loopback_socket(call: &PendingSyscall) -> Result<OwnedFd> {
     let [family, kind, protocol, ..] = call.args.map(|arg| arg as i32);
     if kind & 0xf != libc::SOCK_STREAM || ![0, libc::IPPROTO_TCP].contains(&protocol) {
         return Err(Errno::ACCESS);
@@ -125,14 +130,17 @@ fn loopback_socket(call: &Call) -> Result<OwnedFd> {
     if bound == 0 { Ok(socket) } else { Err(Errno::ACCESS) }
 }
 
-fn inode_of(call: &Call) -> Result<u64> {
-    fs::metadata(call.descriptor(call.args[0])).map(|about| about.ino()).map_err(|_| Errno::BADF)
+fn inode_of(call: &PendingSyscall) -> Result<u64> {
+    fs::metadata(call.descriptor_path(call.args[0]))
+        .map(|metadata| metadata.ino())
+        .map_err(|_| Errno::BADF)
 }
 
-fn holds(process: u32, inode: u64) -> bool {
+fn process_has_socket(process: u32, inode: u64) -> bool {
     let mut descriptors =
         fs::read_dir(format!("/proc/{process}/fd")).into_iter().flatten().flatten();
-    descriptors.any(|entry| fs::metadata(entry.path()).is_ok_and(|about| about.ino() == inode))
+    descriptors
+        .any(|entry| fs::metadata(entry.path()).is_ok_and(|metadata| metadata.ino() == inode))
 }
 
 fn parse(sockaddr: &[u8]) -> Option<SocketAddr> {
@@ -144,7 +152,7 @@ fn parse(sockaddr: &[u8]) -> Option<SocketAddr> {
     Some(SocketAddr::new(ip, u16::from_be_bytes(*sockaddr.get(2..)?.first_chunk()?)))
 }
 
-/// The inodes of all of this machine's sockets that listen on `port`.
+/// Returns the inodes of all of this machine's sockets that listen on `port`.
 fn listeners_on(port: u16) -> Vec<u64> {
     const LISTENING: &str = "0A";
     let ending = format!(":{port:04X}");
