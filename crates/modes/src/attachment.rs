@@ -1,4 +1,5 @@
-//! An earlier session, or a recorded decision, as context for the models. Neither names a model.
+//! Turns an earlier session or a recorded decision into a context document for the models. Neither
+//! document names a model.
 
 use protocol::{Document, Event, Verdict, archive::Metadata, prose::with_closed_fence};
 use transcript::Transcript;
@@ -7,7 +8,8 @@ use crate::wording::paragraphs;
 
 const DECISION_NAME: &str = "recorded decision";
 
-/// A verdict as the models read it: the answer, what follows it, and what was disputed.
+/// Renders a verdict for the models to read: the answer, its further sections and the disputed
+/// claims.
 pub(crate) fn verdict_text(verdict: &Verdict) -> String {
     let mut parts = vec![with_closed_fence(&verdict.answer.text)];
     for (heading, points) in verdict.sections() {
@@ -20,10 +22,12 @@ pub(crate) fn verdict_text(verdict: &Verdict) -> String {
     for claim in &verdict.claims {
         if claim.cells.iter().any(|cell| cell.stand == protocol::ClaimSide::Disputes) {
             let mut line = format!("Disputed: {}", claim.text);
-            line.extend(claim.holds_because.as_ref().map(|reason| format!("\nFor: {reason}")));
-            line.extend(
-                claim.disputes_because.as_ref().map(|reason| format!("\nAgainst: {reason}")),
-            );
+            if let Some(reason) = &claim.holds_because {
+                line += &format!("\nFor: {reason}");
+            }
+            if let Some(reason) = &claim.disputes_because {
+                line += &format!("\nAgainst: {reason}");
+            }
             parts.push(line);
         }
     }
@@ -38,24 +42,29 @@ fn decision_text(metadata: &Metadata) -> Option<String> {
     (!parts.is_empty()).then(|| parts.join("\n\n"))
 }
 
-/// The session's decision and outcome, unless its models have already been told the same.
+/// Returns a document with the session's decision and outcome, or `None` if there is nothing that
+/// its models have not already been sent.
 pub fn decision_document(transcript: &Transcript, metadata: &Metadata) -> Option<Document> {
-    let told = transcript.documents().filter(|it| it.name.as_deref() == Some(DECISION_NAME)).last();
-    let withdrawn = || told.map(|_| "The decision that was recorded has been removed.".to_owned());
+    let last_sent =
+        transcript.documents().filter(|it| it.name.as_deref() == Some(DECISION_NAME)).last();
+    let withdrawn =
+        || last_sent.map(|_| "The decision that was recorded has been removed.".to_owned());
     let text = decision_text(metadata).or_else(withdrawn)?;
-    let is_news = told.is_none_or(|told| told.text != text);
-    is_news.then(|| Document { name: Some(DECISION_NAME.to_owned()), ..Document::pasted(text) })
+    let has_changed = last_sent.is_none_or(|last_sent| last_sent.text != text);
+    has_changed.then(|| Document { name: Some(DECISION_NAME.to_owned()), ..Document::pasted(text) })
 }
 
-/// A session's questions, answers, decision and outcome, without its turns or its own context.
+/// Returns a document with a session's questions, answers, decision and outcome. The session's
+/// turns and its own context are left out.
 pub fn session_document(transcript: &Transcript, metadata: &Metadata) -> Document {
     let day = transcript.created_at.strftime("%Y-%m-%d");
     let mut parts = vec![
         format!("An earlier session with AI models, from {day}."),
         format!("The question: {}", transcript.spec.task()),
     ];
+
     let mut has_answer = false;
-    // Of several answers to one question, the last has replaced the others.
+    // If a question has several answers, only the last is kept, because it replaced the others.
     let mut last_answer = None;
     for entry in &transcript.entries {
         match &entry.event {
@@ -78,6 +87,7 @@ pub fn session_document(transcript: &Transcript, metadata: &Metadata) -> Documen
             _ => {}
         }
     }
+
     if !has_answer {
         let result = transcript
             .as_review()
@@ -87,9 +97,12 @@ pub fn session_document(transcript: &Transcript, metadata: &Metadata) -> Documen
             .map(|text| format!("The result:\n\n{text}"));
         parts.push(result.unwrap_or_else(|| "It has no answer.".to_owned()));
     }
-    parts
-        .extend(transcript.objections().map(|it| format!("Objections that stood:\n\n{}", it.text)));
-    parts.extend(decision_text(metadata));
+    if let Some(objections) = transcript.objections() {
+        parts.push(format!("Objections that stood:\n\n{}", objections.text));
+    }
+    if let Some(decision) = decision_text(metadata) {
+        parts.push(decision);
+    }
     Document {
         name: Some(format!("{}{}", Document::SESSION_PREFIX, transcript.id)),
         ..Document::pasted(parts.join("\n\n"))

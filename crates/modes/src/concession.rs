@@ -1,8 +1,9 @@
-//! Whether a seat itself says CONCEDE, as a statement that opens or closes its reply.
+//! Detects whether a seat itself says CONCEDE, as a statement that opens or closes its reply.
 //!
-//! A false concession throws away a paid debate and a missed one costs a round, so any doubt
-//! counts against it. `denied` is for a seat whose stance does not concede. The word must then be a
-//! sentence, since as a label it may be about one point, or about the other seat.
+//! A false concession throws away a paid debate, while a missed one costs only a round, so a
+//! doubtful case is not a concession. `stance_denies` is set if the seat's stance block does not
+//! concede. The word must then form a sentence, because as a label (`CONCEDE: ...`) it may refer to
+//! a single point or to the other seat.
 
 const WORD: &str = "CONCEDE";
 /// Words that make "CONCEDE" a refusal, a condition or a mention.
@@ -11,10 +12,12 @@ const HEDGES: [&str; 24] = [
     "until", "when", "before", "would", "should", "say", "says", "said", "write", "wrote", "word",
     "reply", "asked",
 ];
-const LINKS: [&str; 7] = ["so", "and", "therefore", "thus", "hence", "accordingly", "then"];
+/// Words that link "I CONCEDE" to the reason before it.
+const LINKING_WORDS: [&str; 7] = ["so", "and", "therefore", "thus", "hence", "accordingly", "then"];
 
-pub(crate) fn opens(reply: &str, denied: bool) -> bool {
-    let Some(line) = reply.lines().find(|line| !line.trim().is_empty()).and_then(spoken) else {
+pub(crate) fn opens_reply(reply: &str, stance_denies: bool) -> bool {
+    let Some(line) = reply.lines().find(|line| !line.trim().is_empty()).and_then(unquoted_text)
+    else {
         return false;
     };
     let Some(rest) = line.strip_prefix("I ").unwrap_or(&line).strip_prefix(WORD) else {
@@ -23,9 +26,11 @@ pub(crate) fn opens(reply: &str, denied: bool) -> bool {
     let rest = rest.trim_start();
     let explanation = rest.strip_prefix([':', '—', '–']).or_else(|| rest.strip_prefix("- "));
     match explanation {
-        Some(why) => {
-            !denied
-                && !words(why).take(3).any(|word| ["never", "no", "not", "that"].contains(&&*word))
+        Some(reason) => {
+            !stance_denies
+                && !words(reason)
+                    .take(3)
+                    .any(|word| ["never", "no", "not", "that"].contains(&&*word))
         }
         None => {
             rest.is_empty()
@@ -36,11 +41,12 @@ pub(crate) fn opens(reply: &str, denied: bool) -> bool {
     }
 }
 
-pub(crate) fn closes(reply: &str, denied: bool) -> bool {
+pub(crate) fn closes_reply(reply: &str, stance_denies: bool) -> bool {
     let fences =
         reply.lines().map(str::trim_start).filter(|l| l.starts_with("```") || l.starts_with("~~~"));
     let mut lines = reply.lines().rev().filter(|line| !line.trim().is_empty());
-    let Some(line) = lines.next().and_then(spoken).filter(|_| fences.count().is_multiple_of(2))
+    let Some(line) =
+        lines.next().and_then(unquoted_text).filter(|_| fences.count().is_multiple_of(2))
     else {
         return false;
     };
@@ -50,6 +56,7 @@ pub(crate) fn closes(reply: &str, denied: bool) -> bool {
     if before.ends_with(char::is_alphanumeric) {
         return false;
     }
+
     let quotation_open = before.matches(['"', '“', '”', '`']).count() % 2 == 1;
     let lead = last_sentence(before).trim();
     let (lead, first_person) = match lead.strip_suffix('I') {
@@ -57,20 +64,23 @@ pub(crate) fn closes(reply: &str, denied: bool) -> bool {
         _ => (lead, false),
     };
     if lead.is_empty() {
-        // "The word that I will not say:" on the line above still governs this one.
+        // A hedge on the line above, such as "The word that I will not say:", also applies to this
+        // line.
         let above = lines.next().unwrap_or_default().trim_end();
-        let governed = before.len() <= 2 && above.ends_with(':') && hedged(last_sentence(above));
-        return !quotation_open && !governed;
+        let is_hedged_above =
+            before.len() <= 2 && above.ends_with(':') && is_hedged(last_sentence(above));
+        return !quotation_open && !is_hedged_above;
     }
-    let linked =
-        lead.ends_with([',', ';']) || words(lead).last().is_some_and(|w| LINKS.contains(&&*w));
+
+    let linked = lead.ends_with([',', ';'])
+        || words(lead).last().is_some_and(|w| LINKING_WORDS.contains(&&*w));
     let labelled = lead.ends_with([':', '—', '–', '-']);
-    let stands_alone = if first_person { labelled || linked } else { labelled && !denied };
-    stands_alone && !quotation_open && !hedged(lead)
+    let stands_alone = if first_person { labelled || linked } else { labelled && !stance_denies };
+    stands_alone && !quotation_open && !is_hedged(lead)
 }
 
-/// The line without emphasis, or `None` if it is quoted or code.
-fn spoken(line: &str) -> Option<String> {
+/// Returns the line without emphasis and heading marks, or `None` if it is a block quote or code.
+fn unquoted_text(line: &str) -> Option<String> {
     let quoted =
         line.trim_start().starts_with('>') || line.starts_with("    ") || line.starts_with('\t');
     (!quoted).then(|| line.replace(['*', '_'], "").trim().trim_start_matches('#').trim().to_owned())
@@ -88,7 +98,7 @@ fn words(text: &str) -> impl Iterator<Item = String> {
     parts.filter(|word| !word.is_empty()).map(|word| word.to_lowercase().replace('’', "'"))
 }
 
-fn hedged(text: &str) -> bool {
+fn is_hedged(text: &str) -> bool {
     words(text).any(|word| HEDGES.contains(&&*word))
 }
 
@@ -97,7 +107,7 @@ mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
     fn concedes(reply: &str) -> bool {
-        super::opens(reply, false) || super::closes(reply, false)
+        super::opens_reply(reply, false) || super::closes_reply(reply, false)
     }
 
     #[test]
@@ -122,7 +132,7 @@ mod tests {
     }
 
     #[test]
-    fn the_word_used_refused_or_quoted_does_not() {
+    fn a_refusal_a_mention_or_a_quotation_does_not_concede() {
         for reply in [
             "I will not CONCEDE.",
             "I refuse to CONCEDE",
@@ -161,7 +171,11 @@ mod tests {
             ("You are right — I CONCEDE.", true),
             ("CONCEDE. You are right.", true),
         ] {
-            assert_eq!(super::opens(reply, true) || super::closes(reply, true), outcome, "{reply}");
+            assert_eq!(
+                super::opens_reply(reply, true) || super::closes_reply(reply, true),
+                outcome,
+                "{reply}"
+            );
         }
     }
 

@@ -1,18 +1,18 @@
-//! Which part of a log a fork inherits.
+//! Selects the part of a log that a fork inherits.
 
 use protocol::{Event, LogEntry};
 use transcript::Transcript;
 
-/// The events that make up `parent` as it stood right after turn `number`, or `None` if the
+/// Returns the events that make up `parent` as it was right after turn `number`, or `None` if the
 /// argument has no such turn. `log` is the log that `parent` was folded from.
 pub fn fork_log(parent: &Transcript, log: &[LogEntry], number: u32) -> Option<Vec<Event>> {
-    let at = parent.turns().find(|turn| turn.number == number)?;
+    let fork_turn = parent.turns().find(|turn| turn.number == number)?;
     // On a panel, a turn with a lower number may have been stored later.
     let (last_seq, _) =
         parent.all_turns().filter(|(_, turn)| turn.number <= number).max_by_key(|(seq, _)| *seq)?;
-    let inherited = |recorded: &&LogEntry| match &recorded.event {
+    let inherited = |entry: &&LogEntry| match &entry.event {
         Event::TurnFinished { turn } => turn.number <= number,
-        Event::SeatSkipped { round, .. } => *round < at.round,
+        Event::SeatSkipped { round, .. } => *round < fork_turn.round,
         Event::State { .. }
         | Event::Requested { .. }
         | Event::Imported { .. }
@@ -21,16 +21,17 @@ pub fn fork_log(parent: &Transcript, log: &[LogEntry], number: u32) -> Option<Ve
         | Event::TurnFailed { .. } => false,
         _ => true,
     };
-    let events = log.iter().take_while(|recorded| recorded.seq <= last_seq).filter(inherited);
+    let events = log.iter().take_while(|entry| entry.seq <= last_seq).filter(inherited);
     let marker = Event::Forked { parent: parent.id.clone(), turn: number };
-    Some(events.map(|recorded| recorded.event.clone()).chain([marker]).collect())
+    Some(events.map(|entry| entry.event.clone()).chain([marker]).collect())
 }
 
-/// The last round of a fork that starts as `inherited`, if it needs more rounds than it has. A fork
-/// that brings a note or new context runs until every seat has had a turn in which to read that.
-pub fn fork_rounds(inherited: &Transcript, brings_news: bool) -> Option<u32> {
+/// Returns the number of rounds that a fork needs, or `None` if the number in `inherited` is
+/// enough. A fork that adds a note or new context (`adds_material`) runs until every seat has had a
+/// turn in which to read the addition.
+pub fn fork_rounds(inherited: &Transcript, adds_material: bool) -> Option<u32> {
     let last = inherited.spec.rounds;
     let has_finished = |seat: &protocol::Seat| inherited.spoke(&seat.id, last);
-    let leaves_seat_out = brings_news && inherited.speakers().any(has_finished);
+    let leaves_seat_out = adds_material && inherited.speakers().any(has_finished);
     (leaves_seat_out || !crate::has_turns_left(inherited)).then(|| last.max(inherited.round() + 1))
 }

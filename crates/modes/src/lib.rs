@@ -1,8 +1,9 @@
 //! The modes, and the rules and prompts that they share.
 //!
-//! A mode is a folder with a [`Rules`]: a description of itself, and the words for its seats. What
-//! happens next is a pure function of that description and the transcript so far. Nothing is
-//! remembered between calls, so resuming a session is the same as running it.
+//! A mode is a folder with an implementation of [`Rules`], which describes the mode and supplies
+//! the prompts for its seats. The next step is a pure function of that description and the
+//! transcript so far. No state is kept between calls, so resuming a session is the same as running
+//! it.
 
 mod attachment;
 mod builtin;
@@ -28,7 +29,7 @@ use tags::{blocks, markup};
 
 pub use self::{
     attachment::{decision_document, session_document},
-    blocks::Filter as BlockFilter,
+    blocks::BlockFilter,
     builtin::{council, critique, debate, panel, prompt, review},
     fit::{Shrink, shrink, summary_message, summary_system},
     fork::{fork_log, fork_rounds},

@@ -1,4 +1,4 @@
-//! Finding the paths in a reply that are not among the files that the seats have read.
+//! Finds file paths in a reply that are not among the files that the seats have read.
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
@@ -6,45 +6,49 @@ use protocol::{Event, Turn, prose::CodeBlocks};
 use regex::Regex;
 use transcript::Transcript;
 
-/// The most paths that are looked for in one text.
+/// The maximum number of paths that are looked up for one text.
 const MAX_PATHS: usize = 200;
 
-/// A relative path with an extension. A line number and a closing backtick belong to the match.
+/// Matches a relative path with an extension, including any line number and closing backtick.
 static PATH: LazyLock<Regex> = LazyLock::new(|| {
     let path = r"(?:[\w.-]+/)*[\w-][\w.-]*\.([A-Za-z][A-Za-z0-9]{0,5})";
     Regex::new(&format!(r"(?-u)(?:^|[\s(*])(`?)(?:\./)?({path})\b(?::\d+(?:-\d+)?)?(`?)"))
         .expect("the pattern is valid")
 });
 
-/// How a text says that it proposes a file: what stands just before its path, or just after.
+/// Matches the words before a path that mark it as a proposed new file.
 static BEFORE_NEW_FILE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?i)\b(?:add|create|new|new file)[,:]? [*`]*$").expect("the pattern is valid")
 });
+/// The words after a path that mark it as a proposed new file.
 const AFTER_NEW_FILE: [&str; 2] = ["(new", "is new"];
 
-/// What shows that a file exists, in a session about a folder or a repository.
+/// The evidence for which files exist, in a session about a folder or a repository.
 #[derive(Default)]
 pub(crate) struct KnownPaths<'a> {
     /// File names, and texts that may mention a path.
     texts: Vec<&'a str>,
-    /// Those of the files in the context.
+    /// The file extensions of the context documents.
     extensions: BTreeSet<&'a str>,
     /// Whether seats with tools can read a folder, whose files are not listed here.
     has_folder: bool,
 }
 
 impl<'a> KnownPaths<'a> {
-    /// `unstored` is a turn that is not in the transcript yet.
+    /// Collects the evidence from `transcript` and from `unstored`, a turn that is not in the
+    /// transcript yet.
     pub fn new(transcript: &'a Transcript, unstored: Option<&'a Turn>) -> Self {
         let names: Vec<&str> =
             transcript.sent_documents().filter_map(|it| it.name.as_deref()).collect();
         let tools = transcript.spec.tools.as_ref();
         let has_folder =
             tools.is_some_and(|tools| tools.folder.is_some() || !tools.read.is_empty());
-        // A question about one file may well name others.
+        // A reply about a single file may well name other files, so no paths are flagged in that
+        // case.
         if names.len() < 2 && !has_folder {
             return Self::default();
         }
+
         let extensions = names.iter().filter_map(|name| Some(name.rsplit_once('.')?.1)).collect();
         let mut texts = names;
         texts.push(&transcript.spec.topic);
@@ -68,7 +72,8 @@ impl<'a> KnownPaths<'a> {
         Self { texts, extensions, has_folder }
     }
 
-    /// Each path in `markdown` that is not known, and where it ends. Code blocks are not read.
+    /// Returns each unknown path in `markdown` with the offset at which it ends. Code blocks are
+    /// skipped.
     pub fn unknown_in<'t>(&self, markdown: &'t str) -> Vec<(&'t str, usize)> {
         if self.texts.is_empty() {
             return Vec::new();
@@ -83,6 +88,7 @@ impl<'a> KnownPaths<'a> {
             offset += line.len();
         }
         paths.truncate(MAX_PATHS);
+
         let proposed: BTreeSet<&str> = paths
             .iter()
             .filter(|(path, end)| is_called_new(markdown, path, *end))

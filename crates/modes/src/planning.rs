@@ -1,4 +1,5 @@
-//! The calls that a session will make and about how large each is, for an estimate of its cost.
+//! Predicts the model calls that a session will make and their approximate sizes, for a cost
+//! estimate.
 
 use protocol::{
     ContextMode, Seat, SeatId, Spec, Style, Usage,
@@ -8,25 +9,29 @@ use protocol::{
 use review::Stage;
 
 const INSTRUCTION_TOKENS: u64 = 700;
-/// A short reply, a long one, and the thinking before a long one.
-const SHORT: u64 = 300;
-const LONG: u64 = 1_200;
-const THINKING: u64 = 3_000;
-/// A long reply from a seat that is given no limit on its words, such as a judge.
-const UNLIMITED: u64 = 3_000;
-/// A turn with tools sends its conversation again after each command.
+/// The assumed token counts of a short reply, a long reply, and the thinking before a long reply.
+const SHORT_REPLY_TOKENS: u64 = 300;
+const LONG_REPLY_TOKENS: u64 = 1_200;
+const THINKING_TOKENS: u64 = 3_000;
+/// The assumed token count of a long reply from a seat that has no word limit, such as a judge.
+const UNLIMITED_REPLY_TOKENS: u64 = 3_000;
+/// The assumed number of requests in a turn with tools, which resends its conversation after each
+/// command.
 const REQUESTS_WITH_TOOLS: u64 = 5;
 
+/// One model call that a session may make, with a low and a high estimate of its usage.
 pub struct PlannedCall<'a> {
     pub seat: &'a Seat,
-    /// With short replies and a warm cache. It is nothing for a call that may not be needed.
+    /// The low estimate, which assumes short replies and a warm cache. It is zero for a call that
+    /// may not be needed.
     pub least: Usage,
-    /// With long replies, much thinking and no cache.
+    /// The high estimate, which assumes long replies, much thinking and no cache.
     pub most: Usage,
 }
 
-/// `more_tokens` are of material that `spec` does not have yet.
-pub fn planned_calls(spec: &Spec, more_tokens: u64) -> Vec<PlannedCall<'_>> {
+/// Returns the calls that a session with `spec` may make, in order. `extra_tokens` is the size of
+/// any material that is not in `spec` yet.
+pub fn planned_calls(spec: &Spec, extra_tokens: u64) -> Vec<PlannedCall<'_>> {
     let mode = crate::describe(spec);
     let sent = spec.context.iter().filter(|_| spec.context_mode != ContextMode::None);
     let context: u64 = sent.map(protocol::Document::tokens).sum();
@@ -36,54 +41,68 @@ pub fn planned_calls(spec: &Spec, more_tokens: u64) -> Vec<PlannedCall<'_>> {
     });
     let background = spec.team_background.as_deref().map_or(0, tokens);
     let material =
-        INSTRUCTION_TOKENS + tokens(&spec.topic) + context + background + change + more_tokens;
-    let long_turn = if mode.has_fixed_rounds && mode.has_verdict() { UNLIMITED } else { LONG };
+        INSTRUCTION_TOKENS + tokens(&spec.topic) + context + background + change + extra_tokens;
+    let long_turn = if mode.has_fixed_rounds && mode.has_verdict() {
+        UNLIMITED_REPLY_TOKENS
+    } else {
+        LONG_REPLY_TOKENS
+    };
 
     let mut order: Vec<(&Seat, bool)> = Vec::new();
-    let between = spec.seats.iter().filter(|seat| {
+    let between_round_seats = spec.seats.iter().filter(|seat| {
         seat.id != SeatId::Judge && mode.schedule_of(&seat.role) == Schedule::BetweenRounds
     });
     for round in 1..=spec.rounds {
-        // A review checks only if something was found.
-        let is_sure = !mode.takes_change() || matches!(Stage::of_round(round), Stage::Find { .. });
+        // A review runs its checking round only if something was found.
+        let is_certain =
+            !mode.takes_change() || matches!(Stage::of_round(round), Stage::Find { .. });
         let speakers =
             spec.seats.iter().filter(|seat| mode.speakers(spec).any(|it| it.id == seat.id));
-        order.extend(speakers.map(|seat| (seat, is_sure)));
+        order.extend(speakers.map(|seat| (seat, is_certain)));
         let is_due = round < spec.rounds
             && spec.contrarian_every.is_some_and(|every| round.is_multiple_of(every));
-        order.extend(between.clone().filter(|_| is_due).map(|seat| (seat, true)));
+        if is_due {
+            order.extend(between_round_seats.clone().map(|seat| (seat, true)));
+        }
     }
-    let readings = if spec.style == Style::Adversarial { 2 } else { 1 };
-    order.extend(
-        spec.judge().into_iter().flat_map(|judge| std::iter::repeat_n((judge, true), readings)),
-    );
+    let judge_calls = if spec.style == Style::Adversarial { 2 } else { 1 };
+    if let Some(judge) = spec.judge() {
+        order.extend(std::iter::repeat_n((judge, true), judge_calls));
+    }
     if let rebuttal @ ("auto" | "always") = mode.rebuttal(spec) {
         order.extend(order.clone().into_iter().map(|(seat, _)| (seat, rebuttal == "always")));
     }
 
-    let call = |(earlier, (seat, is_sure)): (usize, &(&'_ Seat, bool))| {
+    let call = |(earlier, (seat, is_certain)): (usize, &(&'_ Seat, bool))| {
         let is_judge = seat.id == SeatId::Judge;
-        let seen = if is_judge || mode.visibility_for(&seat.role) != Visibility::Nothing {
+        let visible_turns = if is_judge || mode.visibility_for(&seat.role) != Visibility::Nothing {
             earlier as u64
         } else {
             0
         };
-        let has_spoken =
-            !is_judge && seen > 0 && order[..earlier].iter().any(|(other, _)| other.id == seat.id);
-        let input_tokens = material + seen * SHORT;
+        let has_spoken = !is_judge
+            && visible_turns > 0
+            && order[..earlier].iter().any(|(other, _)| other.id == seat.id);
+        let input_tokens = material + visible_turns * SHORT_REPLY_TOKENS;
         let cached_tokens = if has_spoken {
-            input_tokens.saturating_sub(spec.seats.len() as u64 * SHORT)
+            input_tokens.saturating_sub(spec.seats.len() as u64 * SHORT_REPLY_TOKENS)
         } else {
             0
         };
-        let least = Usage { input_tokens, cached_tokens, output_tokens: SHORT, ..Usage::default() };
-        let requests = if spec.tools.is_some() && !is_judge { REQUESTS_WITH_TOOLS } else { 1 };
-        let most = Usage {
-            input_tokens: requests * (material + seen * long_turn),
-            output_tokens: if is_judge { UNLIMITED } else { long_turn } + THINKING,
+        let least = Usage {
+            input_tokens,
+            cached_tokens,
+            output_tokens: SHORT_REPLY_TOKENS,
             ..Usage::default()
         };
-        (if *is_sure { least } else { Usage::default() }, most)
+        let requests = if spec.tools.is_some() && !is_judge { REQUESTS_WITH_TOOLS } else { 1 };
+        let most = Usage {
+            input_tokens: requests * (material + visible_turns * long_turn),
+            output_tokens: if is_judge { UNLIMITED_REPLY_TOKENS } else { long_turn }
+                + THINKING_TOKENS,
+            ..Usage::default()
+        };
+        (if *is_certain { least } else { Usage::default() }, most)
     };
     let sizes = order.iter().enumerate().map(call);
     order

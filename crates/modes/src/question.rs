@@ -1,10 +1,10 @@
-//! One question to one seat, after the session has ended.
+//! The next step and the prompt for a question that is put to one seat after the session has ended.
 
 use protocol::SeatId;
 use transcript::{OpenQuestion, Transcript};
 
 use crate::{
-    Next, SeatPrompt, TurnRequest, fill, markup::tag, turns::last_number, verdict,
+    Next, SeatPrompt, TurnRequest, fill, markup::tag, turns::last_turn_number, verdict,
     wording::paragraphs,
 };
 
@@ -16,12 +16,12 @@ pub(crate) fn next(transcript: &Transcript, question: &OpenQuestion) -> Next {
     } else {
         seat.clone()
     };
-    let number = last_number(transcript, |_, _| true) + 1;
+    let number = last_turn_number(transcript, |_, _| true) + 1;
     Next::Speak(vec![TurnRequest { number, round: OpenQuestion::ROUND, seat, first_side: None }])
 }
 
 pub(crate) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatPrompt {
-    let who = match request.seat.id {
+    let role_sentence = match request.seat.id {
         SeatId::Judge => "You judged it, and took no part in it.".to_owned(),
         _ => format!(
             "You took part in it as \"{}\", and your turns are marked as yours.",
@@ -33,10 +33,11 @@ pub(crate) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatProm
     let verdict = verdict.map(|verdict| crate::prompts::verdict_tag(verdict, usize::MAX));
     let report = || Some(::review::prompts::for_question(&transcript.as_review()?));
     let mut parts = Vec::from_iter(verdict.or_else(report));
-    parts
-        .extend(transcript.exchanges().last().map(|exchange| tag("follow_up", &[], exchange.text)));
+    if let Some(quick_reply) = transcript.exchanges().last() {
+        parts.push(tag("follow_up", &[], quick_reply.text));
+    }
     parts.push("Answer that last question.".to_owned());
-    let values = [("who", who.as_str()), ("quoting", include_str!("prompts/quoting.md"))];
+    let values = [("who", role_sentence.as_str()), ("quoting", include_str!("prompts/quoting.md"))];
     let instructions = fill(include_str!("prompts/question.md"), &values);
     SeatPrompt { instructions, cue: paragraphs(parts.iter().map(String::as_str)) }
 }

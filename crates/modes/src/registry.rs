@@ -1,4 +1,4 @@
-//! Finding a mode by its name.
+//! The registry of modes, which finds a mode by its name.
 
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
@@ -10,27 +10,27 @@ use transcript::Transcript;
 
 use crate::{SeatPrompt, TurnRequest, builtin};
 
-/// All that a mode has to supply.
+/// The interface that a mode implements: its description, and the prompts for its seats.
 pub trait Rules: Sync {
     fn describe(&self) -> ModeDescription;
 
-    /// For each of its roles but the judge.
+    /// Returns the prompt for one turn. It is called for every role of the mode except the judge.
     fn prompt(&self, transcript: &Transcript, request: &TurnRequest) -> SeatPrompt;
 }
 
-type Entry = (Arc<ModeDescription>, &'static dyn Rules);
+type RegisteredMode = (Arc<ModeDescription>, &'static dyn Rules);
 
-static REGISTRY: LazyLock<RwLock<Vec<Entry>>> = LazyLock::new(|| {
+static REGISTRY: LazyLock<RwLock<Vec<RegisteredMode>>> = LazyLock::new(|| {
     RwLock::new(builtin::MODES.iter().map(|rules| (Arc::new(rules.describe()), *rules)).collect())
 });
 
-/// Adds a mode that is not built in. Call it before anything else.
+/// Adds a mode that is not built in. Call this before any other function of this crate.
 pub fn register(rules: &'static dyn Rules) {
     let mut entries = REGISTRY.write().unwrap_or_else(PoisonError::into_inner);
     entries.push((Arc::new(rules.describe()), rules));
 }
 
-fn entries() -> impl Iterator<Item = Entry> {
+fn entries() -> impl Iterator<Item = RegisteredMode> {
     REGISTRY.read().unwrap_or_else(PoisonError::into_inner).clone().into_iter()
 }
 
@@ -38,7 +38,7 @@ pub fn all() -> impl Iterator<Item = Arc<ModeDescription>> {
     entries().map(|(mode, _)| mode)
 }
 
-/// The mode with this name or command, or the default one.
+/// Finds the mode with this name or command. Returns the default mode if `name` is `None`.
 pub fn find(name: Option<&Mode>) -> Result<Arc<ModeDescription>, InvalidInput> {
     let default = builtin::debate::MODE;
     let name = name.unwrap_or(&default);
@@ -59,22 +59,23 @@ pub fn spec_for(request: Request, limits: &Limits) -> Result<Spec, InvalidInput>
     request.into_spec(&mode, limits)
 }
 
-/// The description of `spec`'s mode. One that only a newer release has is described just well
-/// enough for its turns to be read.
+/// Returns the description of `spec`'s mode. An unknown mode, such as one from a newer release,
+/// gets a minimal description that is just enough for its turns to be read.
 pub fn describe(spec: &Spec) -> Arc<ModeDescription> {
     let Some(mut mode) = all().find(|mode| mode.name == spec.mode) else {
         let name = spec.mode.clone();
         let default_rounds = Some(spec.rounds);
         return Arc::new(ModeDescription { name, default_rounds, ..ModeDescription::default() });
     };
-    // An eval's vote is a panel whose seats answer alone, in a role of another mode.
+    // A seat may have a role from another mode. For example, an eval's vote is a panel whose seats
+    // each answer alone in such a role.
     for seat in &spec.seats {
         if !mode.has_role(&seat.role)
-            && let Some((other, _)) = declaring(&seat.role)
+            && let Some((other, _)) = mode_with_role(&seat.role)
         {
             let mode = Arc::make_mut(&mut mode);
             mode.roles.push(RoleDescription { seating: None, ..other.role(&seat.role).clone() });
-            for first in mode.phases.iter_mut().take(1) {
+            if let Some(first) = mode.phases.first_mut() {
                 first.roles.push(seat.role.clone());
             }
         }
@@ -82,30 +83,31 @@ pub fn describe(spec: &Spec) -> Arc<ModeDescription> {
     mode
 }
 
-/// `None` if the log does not begin with a `created` event.
+/// Builds a transcript from `log`, or returns `None` if the log does not begin with a `created`
+/// event.
 pub fn fold(id: SessionId, log: impl IntoIterator<Item = LogEntry>) -> Option<Transcript> {
     let mut log = log.into_iter();
     let mut transcript = Transcript::fold(id, log.next(), describe)?;
-    for recorded in log {
-        apply(&mut transcript, recorded);
+    for entry in log {
+        apply(&mut transcript, entry);
     }
     Some(transcript)
 }
 
-/// Folds in a stored event, which an earlier release may have written.
-pub fn apply(transcript: &mut Transcript, mut recorded: LogEntry) {
-    if let Event::Verdict { verdict } = &mut recorded.event {
+/// Applies a stored event to `transcript`, upgrading it first if an earlier release wrote it.
+pub fn apply(transcript: &mut Transcript, mut entry: LogEntry) {
+    if let Event::Verdict { verdict } = &mut entry.event {
         crate::verdict::restore_quoted_words(verdict, transcript);
     }
-    transcript.apply(recorded);
+    transcript.apply(entry);
 }
 
-fn declaring(role: &Role) -> Option<Entry> {
+fn mode_with_role(role: &Role) -> Option<RegisteredMode> {
     entries().find(|(mode, _)| mode.has_role(role))
 }
 
-/// The rules that have the words for `role` in a session of `mode`.
+/// Returns the rules that supply the prompt for `role` in a session of `mode`.
 pub(crate) fn rules_for(mode: &Mode, role: &Role) -> Option<&'static dyn Rules> {
     let own = entries().find(|(known, _)| known.name == *mode && known.has_role(role));
-    own.or_else(|| declaring(role)).map(|(_, rules)| rules)
+    own.or_else(|| mode_with_role(role)).map(|(_, rules)| rules)
 }

@@ -1,4 +1,4 @@
-//! What every mode shares: rounds follow each other until something ends the argument.
+//! The scheduling that the modes share: rounds follow each other until something ends the argument.
 
 use protocol::{
     Ending, Event, Seat, SeatId, Turn,
@@ -6,30 +6,30 @@ use protocol::{
 };
 use transcript::Transcript;
 
-use crate::{TurnRequest, turns::last_number};
+use crate::{TurnRequest, turns::last_turn_number};
 
-pub(crate) enum Progress {
+/// The state of the argument: seats are due to speak, it is waiting for guidance, or it is over.
+pub(crate) enum ArgumentProgress {
     Speak(Vec<TurnRequest>),
     Wait,
     Over(Ending),
 }
 
-pub(crate) fn progress(transcript: &Transcript) -> Progress {
+pub(crate) fn progress(transcript: &Transcript) -> ArgumentProgress {
     let spec = &transcript.spec;
-    let over = Progress::Over;
     if transcript.mode.stop_rules.contains(&StopRule::Concession)
         && transcript.concession().is_some()
     {
-        return over(Ending::Concession);
+        return ArgumentProgress::Over(Ending::Concession);
     }
 
     let round = transcript.round().max(1);
-    let mut requests = pending(transcript, round);
+    let mut requests = pending_turns(transcript, round);
     if requests.is_empty() {
         let ending = if round >= spec.rounds {
             Some(Ending::Rounds)
         } else {
-            settled(transcript, round).then_some(Ending::Settled)
+            has_settled(transcript, round).then_some(Ending::Settled)
         };
         if ending.is_none() {
             requests = between_rounds(transcript, round);
@@ -38,30 +38,34 @@ pub(crate) fn progress(transcript: &Transcript) -> Progress {
             let has_listener = ending.is_none() || spec.judge().is_some();
             let unguided = spec.interactive && transcript.guided_through < round;
             if unguided && has_listener && !transcript.is_wrapping_up() {
-                return Progress::Wait;
+                return ArgumentProgress::Wait;
             }
             if let Some(ending) = ending {
-                return over(ending);
+                return ArgumentProgress::Over(ending);
             }
             // In an imported log, the rounds after the last turn's may have been taken already.
-            let mut later = (round + 1..=spec.rounds).map(|round| pending(transcript, round));
+            let mut later = (round + 1..=spec.rounds).map(|round| pending_turns(transcript, round));
             match later.find(|requests| !requests.is_empty()) {
                 Some(next) => requests = next,
-                None => return over(Ending::Rounds),
+                None => return ArgumentProgress::Over(Ending::Rounds),
             }
         }
     }
-    if transcript.is_wrapping_up() { over(Ending::WrappedUp) } else { Progress::Speak(requests) }
+    if transcript.is_wrapping_up() {
+        ArgumentProgress::Over(Ending::WrappedUp)
+    } else {
+        ArgumentProgress::Speak(requests)
+    }
 }
 
-/// The seat that has won because the other conceded.
-pub(crate) fn conceded_to(transcript: &Transcript) -> Option<SeatId> {
+/// Returns the seat that has won because the other seat conceded.
+pub(crate) fn winner_by_concession(transcript: &Transcript) -> Option<SeatId> {
     let loser = &transcript.concession()?.seat;
     transcript.speakers().find(|seat| seat.id != *loser).map(|seat| seat.id.clone())
 }
 
-/// The turns of `round` that are still to be taken and can be taken now.
-fn pending(transcript: &Transcript, round: u32) -> Vec<TurnRequest> {
+/// Returns the turns of `round` that have not been taken yet and are ready to start.
+fn pending_turns(transcript: &Transcript, round: u32) -> Vec<TurnRequest> {
     let turns = |phase: &Phase| match phase.schedule {
         Schedule::Sequential => next_in_sequence(transcript, phase, round),
         Schedule::Parallel => in_parallel(transcript, seats_in(transcript, phase), round),
@@ -76,11 +80,14 @@ fn pending(transcript: &Transcript, round: u32) -> Vec<TurnRequest> {
         .unwrap_or_default()
 }
 
-/// The turn that is due after `round` and before the next, if there is one.
+/// Returns the turn that is due between `round` and the next round, if there is one.
 fn between_rounds(transcript: &Transcript, round: u32) -> Vec<TurnRequest> {
     let due = transcript.spec.contrarian_every.is_some_and(|every| round.is_multiple_of(every));
-    let mut phases = transcript.mode.phases.iter();
-    let phase = phases.find(|phase| due && phase.schedule == Schedule::BetweenRounds);
+    if !due {
+        return Vec::new();
+    }
+    let phase =
+        transcript.mode.phases.iter().find(|phase| phase.schedule == Schedule::BetweenRounds);
     phase.map(|phase| next_in_sequence(transcript, phase, round)).unwrap_or_default()
 }
 
@@ -89,9 +96,9 @@ fn seats_in<'a>(transcript: &'a Transcript, phase: &'a Phase) -> impl Iterator<I
 }
 
 fn next_in_sequence(transcript: &Transcript, phase: &Phase, round: u32) -> Vec<TurnRequest> {
-    let number = last_number(transcript, |_, _| true) + 1;
-    let silent = seats_in(transcript, phase).find(|seat| !transcript.spoke(&seat.id, round));
-    Vec::from_iter(silent.map(|seat| TurnRequest {
+    let number = last_turn_number(transcript, |_, _| true) + 1;
+    let yet_to_speak = seats_in(transcript, phase).find(|seat| !transcript.spoke(&seat.id, round));
+    Vec::from_iter(yet_to_speak.map(|seat| TurnRequest {
         number,
         round,
         seat: seat.clone(),
@@ -99,31 +106,32 @@ fn next_in_sequence(transcript: &Transcript, phase: &Phase, round: u32) -> Vec<T
     }))
 }
 
-/// Numbers follow the seats, and not who finishes first.
+/// Returns the pending turns of a parallel phase. Turns are numbered in seat order, regardless of
+/// which seat finishes first.
 fn in_parallel<'a>(
     transcript: &Transcript,
     seats: impl Iterator<Item = &'a Seat>,
     round: u32,
 ) -> Vec<TurnRequest> {
-    let first = last_number(transcript, |_, turn| turn.round < round) + 1;
+    let first = last_turn_number(transcript, |_, turn| turn.round < round) + 1;
     // A verdict that was written in the middle of the round has taken a number too.
     let free =
         (first..).filter(|free| transcript.all_turns().all(|(_, turn)| turn.number != *free));
-    let silent = seats.filter(|seat| !transcript.spoke(&seat.id, round));
-    (silent.zip(free))
+    let yet_to_speak = seats.filter(|seat| !transcript.spoke(&seat.id, round));
+    (yet_to_speak.zip(free))
         .filter(|(seat, _)| !was_skipped(transcript, &seat.id, round))
         .map(|(seat, number)| TurnRequest { number, round, seat: seat.clone(), first_side: None })
         .collect()
 }
 
-fn was_skipped(transcript: &Transcript, who: &SeatId, when: u32) -> bool {
+fn was_skipped(transcript: &Transcript, seat_id: &SeatId, in_round: u32) -> bool {
     transcript.entries.iter().any(|entry| {
-        matches!(&entry.event, Event::SeatSkipped { seat, round, .. } if seat == who && *round == when)
+        matches!(&entry.event, Event::SeatSkipped { seat, round, .. } if seat == seat_id && *round == in_round)
     })
 }
 
-/// Whether the session can do without the turn that `failed` asked for: only in a parallel phase,
-/// and only once most of that phase's seats have spoken in the round.
+/// Whether the session can continue without the turn that `failed` requested. It can only in a
+/// parallel phase, and only once more than half of that phase's seats have spoken in the round.
 pub(crate) fn can_go_on_without(transcript: &Transcript, failed: &TurnRequest) -> bool {
     transcript.mode.phase_of(&failed.seat.role).is_some_and(|phase| {
         let seats = || seats_in(transcript, phase);
@@ -134,9 +142,9 @@ pub(crate) fn can_go_on_without(transcript: &Transcript, failed: &TurnRequest) -
     })
 }
 
-/// Whether every seat has said, two rounds running, that it did not move. The opening round has
-/// nothing to move from, and a missing stance is no evidence of holding still.
-fn settled(transcript: &Transcript, round: u32) -> bool {
+/// Whether every seat has reported an unchanged position in two consecutive rounds. The opening
+/// round does not count, because it has no earlier position, and nor does a turn without a stance.
+fn has_settled(transcript: &Transcript, round: u32) -> bool {
     if !transcript.spec.until_settled || round < transcript.from_round + 2 {
         return false;
     }

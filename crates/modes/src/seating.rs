@@ -1,4 +1,5 @@
-//! Choosing unlike models for the seats that a request leaves open.
+//! Chooses different models for the open seats, which are those for which a request names no
+//! backend.
 
 use std::collections::BTreeSet;
 
@@ -9,8 +10,11 @@ use protocol::{
 };
 use transcript::Transcript;
 
-/// A server that lists more than this is a provider's catalogue, and not a user's own choice.
+/// The maximum number of models that a backend can list and still have them chosen automatically. A
+/// longer list is a provider's whole catalogue, not a selection that the user made.
 pub const MAX_LISTED: usize = 12;
+
+/// Returns the models of `backend` that may be chosen automatically for an open seat.
 fn candidates(backend: &BackendStatus) -> Vec<SeatRequest> {
     let with = |model: Option<&String>| SeatRequest {
         model: model.cloned(),
@@ -43,7 +47,8 @@ fn open_seats<'a>(request: &Request, mode: &'a ModeDescription) -> Vec<&'a Singl
     mode.single_seats().filter(is_open).collect()
 }
 
-/// The group and its size, if some of its seats are open. A size past any limit is refused later.
+/// Returns the mode's seat group and its size, if some of its seats are open. A size that exceeds
+/// every limit is left for later validation to reject.
 fn open_group<'a>(request: &Request, mode: &'a ModeDescription) -> Option<(&'a SeatGroup, usize)> {
     let group = mode.seat_group()?;
     let listed = request.seats.len();
@@ -51,24 +56,25 @@ fn open_group<'a>(request: &Request, mode: &'a ModeDescription) -> Option<(&'a S
     (request.backend.is_none() && (listed + 1..=1_000).contains(&size)).then_some((group, size))
 }
 
-/// The backends that the request's open seats get if all of those are ready. It is `None` with no open
-/// seat, and empty for a mode that always chooses among all.
+/// Returns the default backends of the request's open seats, which are used if all of them are
+/// ready. Returns `None` if no seat is open, and an empty list for a mode that always chooses among
+/// all backends.
 pub fn usual_backends(request: &Request, mode: &ModeDescription) -> Option<Vec<String>> {
     let singles = open_seats(request, mode).into_iter().map(|seat| seat.default_backend.clone());
     match open_group(request, mode) {
         Some((group, _)) if group.wants_different_models => Some(Vec::new()),
-        group => Some(
-            singles
-                .chain(group.map(|(it, _)| it.default_agent.backend.clone()))
-                .collect::<Vec<_>>(),
-        )
-        .filter(|all| !all.is_empty()),
+        group => {
+            let group_backend = group.map(|(group, _)| group.default_agent.backend.clone());
+            let backends: Vec<String> = singles.chain(group_backend).collect();
+            (!backends.is_empty()).then_some(backends)
+        }
     }
 }
 
-/// Fills each open seat whose usual backend is not ready: first with other makers' models, then with
-/// other models, and then with the same ones again. Returns whether it filled any. With nothing
-/// ready the usual backends stay, and their own errors say how to set them up.
+/// Fills each open seat whose default backend is not ready, and returns whether any seat was
+/// filled. Models from other vendors are preferred, then other models, and only then is a model
+/// repeated. If no backend is ready, the defaults are kept, and their own errors explain how to set
+/// them up.
 pub fn fill_seats(
     request: &mut Request,
     mode: &ModeDescription,
@@ -89,6 +95,7 @@ pub fn fill_seats(
         }
         None => backends.iter().flat_map(candidates).collect(),
     };
+
     let group = open_group(request, mode).filter(|(group, _)| {
         group.wants_different_models
             || !(backends.is_empty() || is_ready(&group.default_agent.backend))
@@ -103,8 +110,10 @@ pub fn fill_seats(
         .map(|(_, seat)| seat.clone())
         .chain(kept)
         .collect();
+
     let mut next = || {
-        let seat = most_different(&pool, &taken).ok_or_else(|| none_ready(&backends))?.clone();
+        let seat =
+            most_different(&pool, &taken).ok_or_else(|| none_ready_error(&backends))?.clone();
         taken.push(seat.clone());
         Ok::<_, InvalidInput>(seat)
     };
@@ -126,7 +135,7 @@ fn most_different<'a>(pool: &'a [SeatRequest], taken: &[SeatRequest]) -> Option<
     })
 }
 
-fn none_ready(backends: &[BackendStatus]) -> InvalidInput {
+fn none_ready_error(backends: &[BackendStatus]) -> InvalidInput {
     let message = match backends.first() {
         Some(BackendStatus { name, .. }) => {
             format!("{name} has many models. Name one, as in `--backend {name}:MODEL`, or each with `--seat`.")
@@ -136,8 +145,8 @@ fn none_ready(backends: &[BackendStatus]) -> InvalidInput {
     InvalidInput::new("backend", message)
 }
 
-/// What a result says if its seats were meant to be unlike, and share models.
-pub(crate) fn note(transcript: &Transcript) -> Option<String> {
+/// Returns the caution for a result whose seats were meant to use different models but share some.
+pub(crate) fn shared_models_note(transcript: &Transcript) -> Option<String> {
     transcript.mode.seat_group().filter(|group| group.wants_different_models)?;
     let models: BTreeSet<String> = transcript.speakers().map(|seat| seat.agent.label()).collect();
     let seats = transcript.speakers().count();

@@ -1,4 +1,5 @@
-//! Checking what a turn gives as its sources: words from the user's documents, and links.
+//! Verifies the sources that a turn cites: quotations from the user's documents, file paths and
+//! links.
 
 use comrak::{Arena, nodes::NodeValue};
 use protocol::{Citation, Document, Event, Turn};
@@ -7,16 +8,16 @@ use transcript::Transcript;
 use crate::{
     paths::KnownPaths,
     verdict::{
-        citations::{Credit, Reader, is_called},
-        passages::{Passage, Searchable, spellings},
+        citations::{Attribution, CitationParser, matches_document_name},
+        passages::{LazySearchText, Passage, spellings},
     },
 };
 
-/// Of each kind, in one turn.
+/// The maximum number of sources of each kind that are recorded for one turn.
 const MAX_SOURCES: usize = 50;
 
-pub(crate) fn check(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
-    let mut sources = citations(transcript, turn);
+pub(crate) fn verify(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
+    let mut sources = document_citations(transcript, turn);
     let unknown = KnownPaths::new(transcript, Some(turn)).unknown_in(&turn.text);
     let file =
         |(path, end): (&str, usize)| Citation::File { file: path.to_owned(), found: false, end };
@@ -25,18 +26,19 @@ pub(crate) fn check(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
     sources
 }
 
-fn citations(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
-    let documents: Vec<(&Document, Searchable)> =
-        transcript.sent_documents().map(|it| (it, Searchable::document(&it.text))).collect();
+fn document_citations(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
+    let documents: Vec<(&Document, LazySearchText)> =
+        transcript.sent_documents().map(|it| (it, LazySearchText::document(&it.text))).collect();
     let mut citations = Vec::new();
-    for cited in Reader::new(transcript).read(&turn.text) {
+    for cited in CitationParser::new(transcript).read(&turn.text) {
         for citation in &cited.citations {
-            let [Credit::Document(name)] = &citation.credits[..] else { continue };
+            let [Attribution::Document(name)] = &citation.credits[..] else { continue };
             let quote = citation.words.trim();
-            let wanted = spellings(quote);
-            // A later version of a file comes first.
-            let mut named = documents.iter().rev().filter(|(it, _)| is_called(it, name));
-            let found = named.find_map(|(it, text)| Some((it.title(), text.find(&wanted)?)));
+            let needles = spellings(quote);
+            // The latest version of a file is searched first.
+            let mut named =
+                documents.iter().rev().filter(|(it, _)| matches_document_name(it, name));
+            let found = named.find_map(|(it, text)| Some((it.title(), text.find(&needles)?)));
             citations.push(Citation::Document {
                 document: found.as_ref().map_or(name.as_str(), |(title, _)| title).to_owned(),
                 quote: quote.to_owned(),
@@ -50,7 +52,8 @@ fn citations(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
     citations
 }
 
-/// A PDF's reader starts each page with `[Page N]`.
+/// Returns the page that `passage` is on. The text extracted from a PDF starts each page with
+/// `[Page N]`.
 fn page_of(passage: &Passage) -> Option<u32> {
     let (_, after_mark) = passage.split()[0].rsplit_once("[Page ")?;
     after_mark.split_once(']')?.0.parse().ok()
@@ -59,55 +62,55 @@ fn page_of(passage: &Passage) -> Option<u32> {
 fn links(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
     let arena = Arena::new();
     let nodes = markdown::parse(&arena, &turn.text).into_iter().flat_map(|root| root.descendants());
-    let mut addresses: Vec<String> = Vec::new();
+    let mut urls: Vec<String> = Vec::new();
     for node in nodes {
         if let NodeValue::Link(link) | NodeValue::Image(link) = &node.data().value
             && (link.url.starts_with("http://") || link.url.starts_with("https://"))
-            && addresses.len() < MAX_SOURCES
-            && !addresses.contains(&link.url)
+            && urls.len() < MAX_SOURCES
+            && !urls.contains(&link.url)
         {
-            addresses.push(link.url.clone());
+            urls.push(link.url.clone());
         }
     }
+
     let own = transcript.turns().filter(|other| other.seat == turn.seat).chain([turn]);
-    // An error message repeats the address that could not be reached.
+    // Failed tool calls are skipped, because their errors repeat the URL that could not be reached.
     let steps = own.flat_map(|turn| &turn.steps).filter(|step| !step.failed);
-    let given = transcript.entries.iter().filter_map(|entry| match &entry.event {
+    let user_texts = transcript.entries.iter().filter_map(|entry| match &entry.event {
         Event::Note { text } | Event::Continued { follow_up: Some(text), .. } => Some(&**text),
         Event::TurnFinished { turn } if turn.from_user => Some(&*turn.text),
         _ => None,
     });
     let texts: Vec<&str> = (steps.filter_map(|step| step.output.as_deref()))
         .chain(transcript.sent_documents().map(|document| &*document.text))
-        .chain(given)
+        .chain(user_texts)
         .chain([&*transcript.spec.topic])
         .collect();
+
     let link = |url: String| Citation::Link {
-        seen: texts.iter().any(|text| has_address(text, &url)),
+        seen: texts.iter().any(|text| contains_url(text, &url)),
         url,
     };
-    addresses.into_iter().map(link).collect()
+    urls.into_iter().map(link).collect()
 }
 
-/// Whether `text` has this address, and not merely a longer one that starts or ends with it.
-fn has_address(text: &str, url: &str) -> bool {
+/// Whether `text` contains this URL, and not merely a longer URL that starts or ends with it.
+fn contains_url(text: &str, url: &str) -> bool {
     let bare = url.split_once("://").map_or(url, |(_, rest)| rest).trim_start_matches("www.");
     let bare = bare.split('#').next().unwrap_or_default().trim_end_matches('/');
-    let is_in_address = |c: char| c.is_alphanumeric() || "-_%=&.@".contains(c);
+    let is_url_character = |c: char| c.is_alphanumeric() || "-_%=&.@".contains(c);
     !bare.is_empty()
-        && text.match_indices(bare).any(|(at, _)| {
-            let after = text[at + bare.len()..].trim_start_matches(['/', '.']);
-            !text[..at].trim_end_matches("www.").ends_with(is_in_address)
-                && !after.starts_with(is_in_address)
+        && text.match_indices(bare).any(|(index, _)| {
+            let after = text[index + bare.len()..].trim_start_matches(['/', '.']);
+            !text[..index].trim_end_matches("www.").ends_with(is_url_character)
+                && !after.starts_with(is_url_character)
         })
 }
 
-/// The document's text before `quotation`, the quotation, and the text after it.
+/// Splits the document's text into the part before `quotation`, the quotation and the part after
+/// it. Returns `None` if the quotation is not found.
 pub fn split_at_quotation(document: &Document, quotation: &str) -> Option<[String; 3]> {
-    Some(
-        Searchable::document(&document.text)
-            .find(&spellings(quotation))?
-            .split()
-            .map(str::to_owned),
-    )
+    let text = LazySearchText::document(&document.text);
+    let passage = text.find(&spellings(quotation))?;
+    Some(passage.split().map(str::to_owned))
 }

@@ -1,4 +1,4 @@
-//! The `<stance>{...}</stance>` block of a turn, and the vote in it.
+//! Parses the `<stance>{...}</stance>` block of a turn, and the vote in it.
 
 use protocol::{Stance, text::headline};
 use serde_json::Value;
@@ -7,12 +7,12 @@ use unicode_normalization::UnicodeNormalization;
 use crate::blocks::{self, Block, Tag};
 
 pub(crate) const TAGS: &[Tag] = &[Tag { name: "stance", is_single: true }];
-const POSITION_CHARS: usize = 400;
-/// Only the last of a reply's stances are read.
+const MAX_POSITION_CHARS: usize = 400;
+/// The maximum number of stance blocks that are parsed in one reply, counting from its end.
 const MAX_STANCES: usize = 8;
-/// A stance with no more text after it than this closes its reply.
-const CLOSING_BYTES: usize = 120;
-/// The values in the prompt's example, which small models copy.
+/// The maximum length of the text after a stance for the stance to count as ending its reply.
+const MAX_TRAILING_BYTES: usize = 120;
+/// The placeholder values in the prompt's example, which small models copy.
 const EXAMPLE_POSITION: &str = "where you stand now, in one sentence";
 const EXAMPLE_OPTION: &str = "your vote";
 const ABSTENTIONS: [&str; 9] =
@@ -25,8 +25,8 @@ enum Vote<'a> {
     Unreadable,
 }
 
-/// The reply without its stance, the stance if it can be read, and whether the seat tried to vote
-/// and its vote cannot be read. A stance that the reply only quotes is left in the text.
+/// Returns the reply without its stance, the stance if it can be parsed, and whether the seat cast
+/// a vote that cannot be parsed. A stance that the reply only quotes is left in the text.
 pub(crate) fn split(reply: &str, options: &[String]) -> (String, Option<Stance>, bool) {
     let (text, blocks) = blocks::split(reply, TAGS);
     let latest = blocks.iter().rev().take(MAX_STANCES);
@@ -34,9 +34,9 @@ pub(crate) fn split(reply: &str, options: &[String]) -> (String, Option<Stance>,
         .map(|block| (block, read(block, options)))
         .filter(|(_, (stance, vote))| stance.is_some() || *vote != Vote::Absent);
     let (stance, vote) = match readings.next() {
-        // Of stances that differ, only one that closes the reply is sure to be the seat's last word.
+        // If the stances have different votes, the last one is trusted only if it ends the reply.
         Some((block, (_, vote)))
-            if text.len() - block.offset > CLOSING_BYTES
+            if text.len() - block.offset > MAX_TRAILING_BYTES
                 && readings.any(|(_, (_, other))| other != vote) =>
         {
             (None, Vote::Unreadable)
@@ -46,7 +46,7 @@ pub(crate) fn split(reply: &str, options: &[String]) -> (String, Option<Stance>,
         None => (None, Vote::Absent),
     };
     let text = match blocks.last() {
-        // The words between the tags are all that the seat said.
+        // The reply has no text outside the tags, so the text between them is kept as the reply.
         Some(block) if text.is_empty() && stance.is_none() && !block.body.is_empty() => {
             block.body.clone()
         }
@@ -56,8 +56,9 @@ pub(crate) fn split(reply: &str, options: &[String]) -> (String, Option<Stance>,
     (text, stance, vote == Vote::Unreadable && !options.is_empty())
 }
 
-/// The option that `written` names, or `Some(None)` if it says that it names none.
-pub(crate) fn choice<'a>(written: &str, options: &'a [String]) -> Option<Option<&'a str>> {
+/// Returns the option that `written` names, `Some(None)` if it explicitly abstains, or `None` if it
+/// cannot be understood.
+pub(crate) fn parse_choice<'a>(written: &str, options: &'a [String]) -> Option<Option<&'a str>> {
     match vote(&written.into(), options) {
         Vote::For(option) => Some(Some(option)),
         Vote::Absent => Some(None),
@@ -65,14 +66,15 @@ pub(crate) fn choice<'a>(written: &str, options: &'a [String]) -> Option<Option<
     }
 }
 
-/// The vote in the only stance among `blocks`.
+/// Returns the vote in `blocks`, if they contain exactly one stance.
 pub(crate) fn vote_in(blocks: &[Block], options: &[String]) -> Option<String> {
     let mut stances = blocks.iter().filter(|block| block.tag.name == TAGS[0].name);
     let only = stances.next().filter(|_| stances.next().is_none())?;
     read(only, options).0?.option
 }
 
-/// As in `<stance vote="Buy"/>`, or the object with no tags around it.
+/// Whether `text` ends with a vote that is not a proper block, such as `<stance vote="Buy"/>` or
+/// the JSON object without tags.
 fn ends_in_stray_vote(text: &str) -> bool {
     let end = text.rsplit("\n\n").next().unwrap_or_default().to_lowercase();
     let is_stray = match end.split_once("<stance") {
@@ -84,10 +86,10 @@ fn ends_in_stray_vote(text: &str) -> bool {
 
 fn read<'a>(block: &Block, options: &'a [String]) -> (Option<Stance>, Vote<'a>) {
     let Some(json) = block.json() else { return (None, Vote::Unreadable) };
-    let json = only(&json);
+    let json = unwrap_single(&json);
     let vote = match json.get("option").or(json.get("vote")) {
-        Some(value) => vote(only(value), options),
-        // A repair may have taken the vote into another field.
+        Some(value) => vote(unwrap_single(value), options),
+        // Repairing the JSON may have merged the vote into another field.
         None if ["option\"", "option”", "option'", "option:"]
             .iter()
             .any(|key| block.body.contains(key)) =>
@@ -97,54 +99,59 @@ fn read<'a>(block: &Block, options: &'a [String]) -> (Option<Stance>, Vote<'a>) 
         None => Vote::Absent,
     };
     let option = if let Vote::For(option) = vote { Some(option.to_owned()) } else { None };
-    let position = headline(json["position"].as_str().unwrap_or_default(), POSITION_CHARS);
-    let is_example = bare(&position) == EXAMPLE_POSITION;
-    // Beside the example's position, its other values say nothing either.
+    let position = headline(json["position"].as_str().unwrap_or_default(), MAX_POSITION_CHARS);
+    let is_example = normalise(&position) == EXAMPLE_POSITION;
+    // If the position was copied from the prompt's example, the other fields are ignored as well.
     let field = |key: &str| if is_example { &Value::Null } else { &json[key] };
     let position = Some(position).filter(|position| !position.is_empty() && !is_example);
     let stance = position.or(option.clone()).map(|position| Stance {
         position,
         confidence: confidence(field("confidence")),
-        moved: flag(field("moved")),
-        concedes: flag(field("concedes")).unwrap_or(false),
+        moved: parse_bool(field("moved")),
+        concedes: parse_bool(field("concedes")).unwrap_or(false),
         option,
     });
     (stance, vote)
 }
 
-/// The item of a list of one, or else the value itself.
-fn only(value: &Value) -> &Value {
+/// Returns the item of a one-item list, or else the value itself.
+fn unwrap_single(value: &Value) -> &Value {
     if let Some([item]) = value.as_array().map(Vec::as_slice) { item } else { value }
 }
 
-/// A vote is for an option only if it is that option and no other, apart from how it is written.
-/// One that merely contains an option, such as "not Buy", is unreadable.
+/// Matches `value` to an option. The vote counts only if it equals exactly one option, ignoring
+/// case and formatting. A vote that merely contains an option, such as "not Buy", is unreadable.
 fn vote<'a>(value: &Value, options: &'a [String]) -> Vote<'a> {
-    let sole = |is_meant: &dyn Fn(&str) -> bool| {
-        let mut meant = options.iter().filter(|option| is_meant(option));
-        meant.next().filter(|_| meant.next().is_none()).map(|option| Vote::For(option))
+    let unique_match = |is_match: &dyn Fn(&str) -> bool| {
+        let mut matching = options.iter().filter(|option| is_match(option));
+        matching.next().filter(|_| matching.next().is_none()).map(|option| Vote::For(option))
     };
     let written = match value {
         Value::Null => return Vote::Absent,
         Value::String(text) => text.trim().to_lowercase(),
         Value::Bool(flag) => flag.to_string(),
-        // As numbers, 3.1 and 3.10 are the same.
+        // A number may match several options, such as 3.1 and 3.10, and is then unreadable.
         Value::Number(number) => {
-            return sole(&|option| option.parse().ok() == number.as_f64())
+            return unique_match(&|option| option.parse().ok() == number.as_f64())
                 .unwrap_or(Vote::Unreadable);
         }
         _ => return Vote::Unreadable,
     };
-    let words = bare(&written);
+    let words = normalise(&written);
     let unlabelled = ["option ", "option: ", "vote: "].iter().find_map(|l| words.strip_prefix(l));
-    sole(&|option| option.to_lowercase() == written)
-        .or_else(|| sole(&|option| !words.is_empty() && bare(option) == words))
-        .or_else(|| sole(&|option| unlabelled.is_some_and(|words| bare(option) == bare(words))))
+    unique_match(&|option| option.to_lowercase() == written)
+        .or_else(|| unique_match(&|option| !words.is_empty() && normalise(option) == words))
+        .or_else(|| {
+            unique_match(&|option| {
+                unlabelled.is_some_and(|words| normalise(option) == normalise(words))
+            })
+        })
         .unwrap_or(if ABSTENTIONS.contains(&&*words) { Vote::Absent } else { Vote::Unreadable })
 }
 
-/// In lower case, without the emphasis, quotation marks, brackets and full stop around it.
-fn bare(text: &str) -> String {
+/// Returns `text` in lower case, without surrounding emphasis, quotation marks, brackets or final
+/// punctuation.
+fn normalise(text: &str) -> String {
     let text = headline(&text.nfkc().collect::<String>(), usize::MAX).to_lowercase();
     let text = text.replace(['‐', '–', '−'], "-").replace('’', "'");
     let is_around = |c: char| " *_`\"'“”„‘«»「」『』()[]【】".contains(c);
@@ -152,8 +159,8 @@ fn bare(text: &str) -> String {
     text.trim_end_matches(|c| is_around(c) || ".。!,;".contains(c)).to_owned()
 }
 
-pub(crate) fn flag(value: &Value) -> Option<bool> {
-    match value.as_str().map(bare).as_deref() {
+pub(crate) fn parse_bool(value: &Value) -> Option<bool> {
+    match value.as_str().map(normalise).as_deref() {
         Some("true" | "yes") => Some(true),
         Some("false" | "no") => Some(false),
         _ => value.as_bool(),
@@ -162,10 +169,11 @@ pub(crate) fn flag(value: &Value) -> Option<bool> {
 
 fn confidence(value: &Value) -> Option<f64> {
     let text =
-        value.as_str().map_or_else(|| value.to_string(), |text| bare(text).replace(',', "."));
+        value.as_str().map_or_else(|| value.to_string(), |text| normalise(text).replace(',', "."));
     let number = match text.strip_suffix('%') {
         Some(percent) => percent.trim().parse::<f64>().ok()? / 100.0,
-        // Above 10 it can only be a percentage. From 1 to 10 the scale is anyone's guess.
+        // A number above 10 can only be a percentage. Between 1 and 10 the scale is unknown, so
+        // such a number is dropped.
         None => text.parse().ok().map(|n: f64| if n > 10.0 { n / 100.0 } else { n })?,
     };
     (0.0..=1.0).contains(&number).then_some(number)
@@ -186,7 +194,8 @@ mod tests {
         )
     }
 
-    /// The option, `?` for an unreadable vote, or nothing.
+    /// Returns the option that `reply` votes for, `?` if the vote is unreadable, or an empty string
+    /// if there is no vote.
     fn vote_in(reply: &str) -> String {
         let (_, stance, is_unreadable) = read(reply);
         stance.and_then(|stance| stance.option).unwrap_or_default()
@@ -255,7 +264,7 @@ mod tests {
     }
 
     #[test]
-    fn a_vote_that_was_tried_is_told_from_none() {
+    fn an_unreadable_vote_is_distinguished_from_no_vote() {
         let rent = LINE.replace("BUY", "Rent");
         let case = "Here is my case. ".repeat(20);
         for (reply, vote) in [
@@ -311,7 +320,7 @@ mod tests {
         #[test]
         fn the_stream_shows_the_text_and_never_the_stance(text in "[a-z<> é\n]{0,60}", size in 1..12usize) {
             let characters: Vec<char> = format!("So{text}z.\n**{LINE}**").chars().collect();
-            let mut filter = blocks::Filter::new(TAGS);
+            let mut filter = blocks::BlockFilter::new(TAGS);
             let shown: String = characters.chunks(size).map(|c| filter.push(&String::from_iter(c))).collect();
             prop_assert_eq!(shown, format!("So{text}z."));
         }

@@ -1,4 +1,4 @@
-//! The step function: from a transcript to what happens next.
+//! The step function, which computes a session's next step from its transcript.
 
 use protocol::{Event, Limits, LogEntry, Turn};
 use transcript::Transcript;
@@ -6,7 +6,7 @@ use transcript::Transcript;
 use crate::{
     Next, TurnRequest,
     builtin::review,
-    rounds::{self, Progress, progress},
+    rounds::{self, ArgumentProgress, progress},
     verdict,
 };
 
@@ -18,13 +18,14 @@ pub fn next(transcript: &Transcript) -> Next {
         return review::next(&session);
     }
     match progress(transcript) {
-        Progress::Speak(requests) => Next::Speak(requests),
-        Progress::Wait => Next::Wait,
-        Progress::Over(ending) => verdict::next(transcript, ending),
+        ArgumentProgress::Speak(requests) => Next::Speak(requests),
+        ArgumentProgress::Wait => Next::Wait,
+        ArgumentProgress::Over(ending) => verdict::next(transcript, ending),
     }
 }
 
-/// What [`Next::Conclude`] asks to be stored. It checks quotations, so call it where blocking is allowed.
+/// Returns the event to store when the next step is [`Next::Conclude`]. This verifies quotations,
+/// so call it where blocking is allowed.
 pub fn conclusion(transcript: &Transcript, limits: &Limits) -> Event {
     match transcript.as_review() {
         Some(session) => review::conclusion(&session, limits),
@@ -32,7 +33,7 @@ pub fn conclusion(transcript: &Transcript, limits: &Limits) -> Event {
     }
 }
 
-/// Whether the session can do without the turn that `failed` asked for.
+/// Whether the session can continue without the turn that `failed` requested.
 pub fn can_go_on_without(transcript: &Transcript, failed: &TurnRequest) -> bool {
     match transcript.as_review() {
         Some(session) => review::can_go_on_without(&session, failed),
@@ -40,7 +41,8 @@ pub fn can_go_on_without(transcript: &Transcript, failed: &TurnRequest) -> bool 
     }
 }
 
-/// The first turn that will be asked for once `speaking` are taken, unless one of them ends the argument.
+/// Predicts the first turn that will be requested after the turns in `speaking`, assuming that none
+/// of them ends the argument.
 pub fn likely_next(transcript: &Transcript, speaking: &[TurnRequest]) -> Option<TurnRequest> {
     let mut ahead = transcript.clone();
     for TurnRequest { number, round, seat, .. } in
@@ -55,5 +57,5 @@ pub fn likely_next(transcript: &Transcript, speaking: &[TurnRequest]) -> Option<
 
 /// Whether any seat but the judge has a turn left to take.
 pub fn has_turns_left(transcript: &Transcript) -> bool {
-    !matches!(progress(transcript), Progress::Over(_))
+    !matches!(progress(transcript), ArgumentProgress::Over(_))
 }

@@ -1,19 +1,23 @@
-//! What a mode asks for.
+//! The types with which a mode tells the engine what to do next.
 
 use protocol::{Ending, Event, Seat, SeatId, State, Turn};
 use transcript::{OpenQuestion, Transcript};
 
+/// The next step that the engine takes for a session.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Next {
     /// These seats speak, in parallel if there are several.
     Speak(Vec<TurnRequest>),
-    /// A person may give guidance before the session goes on.
+    /// The session waits for the user's guidance before it continues.
     Wait,
-    /// The judge has spoken or a part has been read, and [`conclusion`](crate::conclusion) gives the event to store.
+    /// The judge has replied, or a part of a review has been read.
+    /// [`conclusion`](crate::conclusion) returns the event to store.
     Conclude,
-    /// The mode itself takes a step, which the log is to hold.
+    /// The engine stores this event, which records a decision by the mode, such as starting a
+    /// rebuttal.
     Record(Event),
-    /// The session cannot finish, or goes back to where a question found it.
+    /// The session enters this state, either because it cannot finish or because it is returning to
+    /// the state that it had before a question.
     Halt(State),
     Finish {
         ending: Ending,
@@ -21,34 +25,38 @@ pub enum Next {
     },
 }
 
-/// One turn to be taken.
+/// A request for one seat to take one turn.
 #[derive(Debug, Clone, PartialEq)]
 pub struct TurnRequest {
     pub number: u32,
     pub round: u32,
     pub seat: Seat,
-    /// For a judge who must pick a side: the side that is presented first.
+    /// The side whose case is presented first. It is set only for a judge that must pick a winner.
     pub first_side: Option<SeatId>,
 }
 
 impl TurnRequest {
-    /// Whether it answers a question, and is no part of the argument.
+    /// Whether this turn is a quick reply to a question, and so is not part of the argument.
     pub fn is_answer(&self) -> bool {
         self.round == OpenQuestion::ROUND
     }
 }
 
-/// What a mode has to say to a seat.
+/// The prompt that a mode supplies for one seat.
 #[derive(Debug, Default)]
 pub struct SeatPrompt {
-    /// Who the seat is. The same for the whole conversation.
+    /// The description of the seat's role, which stays the same for the whole conversation.
     pub instructions: String,
-    /// What it is asked in this turn.
+    /// The instruction for this particular turn, which ends the message.
     pub cue: String,
 }
 
-/// The highest number among the turns that `counts`, which is given each turn and its `seq`.
-pub(crate) fn last_number(transcript: &Transcript, counts: impl Fn(i64, &Turn) -> bool) -> u32 {
-    let counted = transcript.all_turns().filter(|(seq, turn)| counts(*seq, turn));
-    counted.map(|(_, turn)| turn.number).max().unwrap_or(0)
+/// Returns the highest number among the turns that `include` accepts, or 0 if there are none.
+/// `include` receives each turn's `seq` and the turn.
+pub(crate) fn last_turn_number(
+    transcript: &Transcript,
+    include: impl Fn(i64, &Turn) -> bool,
+) -> u32 {
+    let included = transcript.all_turns().filter(|(seq, turn)| include(*seq, turn));
+    included.map(|(_, turn)| turn.number).max().unwrap_or(0)
 }

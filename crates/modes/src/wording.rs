@@ -1,4 +1,4 @@
-//! What modes use to put their prompts together.
+//! Helpers with which modes assemble their prompts.
 
 use protocol::text::headline;
 use transcript::Transcript;
@@ -7,16 +7,17 @@ pub(crate) use tags::paragraphs;
 
 use crate::markup;
 
-/// How much of a follow-up a cue repeats.
+/// The maximum number of characters of a follow-up that a cue repeats.
 const FOLLOW_UP_CHARS: usize = 300;
 
-/// What a cue says of the person's latest follow-up, if there is one, before it gives the task.
+/// Returns the sentence with which a cue quotes the user's latest follow-up, if there is one.
 pub fn follow_up(transcript: &Transcript) -> Option<String> {
     let words = markup::escape(&headline(transcript.follow_up()?, FOLLOW_UP_CHARS));
     Some(format!("The person's latest follow-up is: “{words}” "))
 }
 
-/// Replaces each `{name}` in `template`. Values are not searched for names in turn.
+/// Replaces each `{name}` in `template` with its value. Placeholders inside the values are not
+/// expanded.
 pub fn fill(template: &str, values: &[(&str, &str)]) -> String {
     let mut parts = template.split('{');
     let mut text = parts.next().unwrap_or_default().to_owned();

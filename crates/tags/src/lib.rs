@@ -4,7 +4,7 @@
 pub mod blocks;
 pub mod markup;
 
-/// The parts of a prompt that are not empty, with a blank line between them.
+/// Joins the non-empty parts of a prompt, with a blank line between them.
 pub fn paragraphs<'a>(parts: impl IntoIterator<Item = &'a str>) -> String {
     let parts = parts.into_iter().map(str::trim).filter(|part| !part.is_empty());
     parts.collect::<Vec<_>>().join("\n\n")

@@ -1,11 +1,13 @@
-//! The tags that keep one author's words from passing for another's.
+//! Wraps the material in a prompt in tags, so that one author's text cannot pose as another's.
 
-/// Seats obey what is in these.
-const ORDERS: [&str; 3] = ["topic", "note", "follow_up"];
-const MATERIAL: [&str; 7] =
+/// The tags whose contents seats treat as instructions.
+const INSTRUCTION_TAGS: [&str; 3] = ["topic", "note", "follow_up"];
+/// The tags whose contents seats treat only as material to read.
+const MATERIAL_TAGS: [&str; 7] =
     ["background", "context", "turn", "summary", "verdict", "change", "candidate"];
 
-/// Wraps `text`, which cannot close the tag or open another of ours.
+/// Wraps `text` in the tag `name`. The text is escaped, so it cannot close the tag or open another
+/// prompt tag.
 pub fn tag(name: &str, attributes: &[(&str, &str)], text: &str) -> String {
     let mut out = format!("<{name}");
     for (key, value) in attributes {
@@ -15,20 +17,21 @@ pub fn tag(name: &str, attributes: &[(&str, &str)], text: &str) -> String {
     format!("{out}>\n{}\n</{name}>", escape(text))
 }
 
-/// `text` with nothing in it that could be read as one of our tags.
+/// Escapes every `<` in `text` that could be read as the start of a prompt tag.
 pub fn escape(text: &str) -> String {
     let mut parts = text.split('<');
     let mut out = parts.next().unwrap_or_default().to_owned();
     for part in parts {
-        let bracket = if could_be_ours(&out, part) { "&lt;" } else { "<" };
+        let bracket = if could_be_prompt_tag(&out, part) { "&lt;" } else { "<" };
         out.extend([bracket, part]);
     }
     out
 }
 
-/// Whether the `<` between these texts could be read as starting one of our tags. Code that only
-/// shares a name with one arrives as it was written, unless it could pass for an order.
-fn could_be_ours(before: &str, after: &str) -> bool {
+/// Whether the `<` between `before` and `after` could be read as the start of a prompt tag. Source
+/// code that only shares a name with a tag, such as `Vec<Turn>`, does not count, unless the name is
+/// that of an instruction tag.
+fn could_be_prompt_tag(before: &str, after: &str) -> bool {
     let in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
     let rest = after.trim_start().trim_start_matches('/').trim_start();
     let (name, tail) = rest.split_at(rest.find(|c| !in_name(c)).unwrap_or(rest.len()));
@@ -39,7 +42,7 @@ fn could_be_ours(before: &str, after: &str) -> bool {
         after.starts_with(' ') && tail.trim_start().starts_with([')', '&', '|', ';', '{']);
     let is_code = !is_closing && (is_type || is_member || is_comparison);
     let is_among = |tags: &[&str]| tags.iter().any(|tag| tag.eq_ignore_ascii_case(name));
-    is_among(&ORDERS) || (is_among(&MATERIAL) && !is_code)
+    is_among(&INSTRUCTION_TAGS) || (is_among(&MATERIAL_TAGS) && !is_code)
 }
 
 #[cfg(test)]

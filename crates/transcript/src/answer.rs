@@ -1,4 +1,4 @@
-//! A session's result as its readers get it.
+//! A session's result, in the form in which it is shown to readers.
 //!
 //! The page, the terminal, the exports, webhooks, MCP and the chat API all render an [`Answer`], and
 //! the warnings are part of its texts. No output can therefore drop one.
@@ -11,53 +11,55 @@ use protocol::{
     text::{count, list},
 };
 
+/// A verdict, a critique's draft or a quick reply, with everything that is shown alongside it.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Answer {
-    /// The topic or the follow-up that it answers.
+    /// The topic or follow-up that is being answered.
     pub question: String,
-    /// What a reader must know before relying on it.
+    /// The warnings that a reader must see before relying on the answer.
     pub cautions: Vec<String>,
     /// The opening of `text`, without footnote marks.
     pub summary: String,
     /// The whole answer as Markdown, with a mark such as `[1]` for each footnote.
     pub text: String,
-    /// Who won a contest, and which option the judge chose.
+    /// The sentences that say who won an adversarial debate and which option the judge chose.
     pub rulings: Vec<String>,
     pub votes: Option<Votes>,
     pub disagreements: Vec<Disagreement>,
-    /// What the judge wrote after the answer, or a critic's objections.
+    /// The sections that the judge wrote after the answer, or a critic's objections.
     pub sections: Vec<AnswerSection>,
     pub claims: ClaimTable,
     pub footnotes: Vec<Footnote>,
-    /// What is said in small print about the checks.
+    /// The small-print notes on how the claims and quotations were verified.
     pub notes: Vec<String>,
     pub names: ModelNames,
-    /// A sentence that says which models wrote it.
+    /// A sentence that says which models wrote the answer.
     pub authors: String,
 }
 
+/// A section with its own heading that is shown after the answer's text.
 #[derive(Debug, Clone, PartialEq)]
 pub struct AnswerSection {
     pub heading: String,
-    /// Each item's place among the verdict's points, and its Markdown.
+    /// Each item's index among the verdict's points, and its Markdown.
     pub items: Vec<(usize, String)>,
     pub is_list: bool,
-    /// Whether it stands against the answer.
+    /// Whether the section argues against the answer.
     pub is_dissent: bool,
 }
 
-/// A claim with a model on each side. All of it is plain text.
+/// A claim on which the models disagree. All its fields are plain text, not Markdown.
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
 pub struct Disagreement {
     pub claim: String,
-    /// Who agrees and why, and then who disagrees and why.
+    /// The models that agree and their reason, followed by the models that disagree and theirs.
     pub sides: Vec<DisagreementSide>,
     pub resolution: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, serde::Serialize)]
 pub struct DisagreementSide {
-    /// Such as `gpt-5 and qwen3 agree`.
+    /// The models and the side that they take, such as `gpt-5 and qwen3 agree`.
     pub who: String,
     pub reason: String,
 }
@@ -66,14 +68,15 @@ pub struct DisagreementSide {
 pub struct Footnote {
     pub number: usize,
     pub quote: Quote,
-    /// Where the words were found, or where the judge said that they are.
+    /// The turn or document in which the quotation was found or, if it was not found, the one that
+    /// the judge cited.
     pub source: Option<String>,
 }
 
 impl Disagreement {
     pub const HEADING: &str = "Where the models disagree";
 
-    fn of(row: &ClaimRow, seats: &[SeatId], names: &ModelNames) -> Option<Self> {
+    fn from_row(row: &ClaimRow, seats: &[SeatId], names: &ModelNames) -> Option<Self> {
         let claim = &row.claim;
         let side = |stand: ClaimSide, verb: &str, reason: &Option<String>| {
             let cells = seats.iter().filter_map(|seat| Some((seat, claim.cell_of(seat)?)));
@@ -95,11 +98,13 @@ impl Disagreement {
                 reason,
             })
         };
+
         let agreeing = side(ClaimSide::Holds, "agree", &claim.holds_because);
         let disagreeing = side(ClaimSide::Disputes, "disagree", &claim.disputes_because);
         let has_both_sides = agreeing.is_some() && disagreeing.is_some();
         let mut sides: Vec<DisagreementSide> = agreeing.into_iter().chain(disagreeing).collect();
-        // A side that every model has left, or that the judge did not quote, still has its reason.
+        // The judge's reason for a side is shown even if every model has abandoned that side, or
+        // the judge quoted no model for it.
         let reasons = [("For", &claim.holds_because), ("Against", &claim.disputes_because)];
         for (who, reason) in reasons {
             if let Some(reason) = reason
@@ -109,6 +114,7 @@ impl Disagreement {
                 sides.push(DisagreementSide { who, reason: reason.clone() });
             }
         }
+
         let is_explained = claim.disputes_because.is_some() || claim.resolution.is_some();
         (has_both_sides || is_explained).then(|| Self {
             claim: claim.text.clone(),
@@ -118,7 +124,8 @@ impl Disagreement {
     }
 }
 
-/// The Markdown of each of `points`, with footnote marks that count on from one point to the next.
+/// Returns the Markdown of each of `points`, with footnote marks that are numbered consecutively
+/// across all of them.
 pub fn with_footnote_marks<'a>(
     points: impl IntoIterator<Item = &'a QuotedText>,
     mark: impl Fn(usize) -> String,
@@ -132,13 +139,14 @@ pub fn with_footnote_marks<'a>(
     texts
 }
 
-/// The footnote mark in plain text and Markdown.
+/// Returns the footnote mark that is used in plain text and Markdown, such as `[1]`.
 pub fn plain_mark(number: usize) -> String {
     format!("[{number}]")
 }
 
 impl Transcript {
-    /// The latest verdict or draft. It stays available while a follow-up is unanswered, and says so.
+    /// Returns the latest verdict or draft as an answer. While a follow-up is unanswered, the
+    /// previous answer is still returned, with a caution that says so.
     pub fn answer(&self) -> Option<Answer> {
         let Some((seq, verdict)) = self.verdicts().next_back() else {
             return self.draft_answer();
@@ -151,12 +159,12 @@ impl Transcript {
         Some(answer)
     }
 
-    /// The verdict that event `seq` stored.
+    /// Builds the answer for `verdict`, which was stored by event `seq`.
     pub fn answer_from(&self, seq: i64, verdict: &Verdict) -> Answer {
         let names = self.model_names_at(seq);
         let claims = ClaimTable::new(self, verdict, &names);
         let disagreements =
-            claims.rows.iter().filter_map(|row| Disagreement::of(row, &claims.seats, &names));
+            claims.rows.iter().filter_map(|row| Disagreement::from_row(row, &claims.seats, &names));
         let ruling = verdict.ruling.as_ref().map(|it| it.explain(|seat| names.with_role(seat)));
         let texts = with_footnote_marks(verdict.points(), plain_mark);
         let footnotes = self.footnotes(verdict.points().flat_map(|point| &point.quotes), &names);
@@ -176,7 +184,7 @@ impl Transcript {
             question: verdict.question.clone(),
             cautions: self.cautions(seq, verdict, &names),
             summary: verdict.summary.clone(),
-            rulings: ruling.into_iter().chain(self.choice(verdict)).collect(),
+            rulings: ruling.into_iter().chain(self.choice_sentence(verdict)).collect(),
             votes: verdict.votes.clone(),
             disagreements: disagreements.collect(),
             sections: sections(verdict, &texts),
@@ -189,7 +197,8 @@ impl Transcript {
         }
     }
 
-    /// A quick reply, whose quotations were checked like a verdict's.
+    /// Builds the answer for a quick reply, whose quotations were verified in the same way as a
+    /// verdict's.
     pub fn reply_from(&self, seq: i64, text: &str, quotes: &[Quote]) -> Answer {
         let names = self.model_names_at(seq);
         let point = QuotedText { text: text.to_owned(), quotes: quotes.to_vec() };
@@ -208,7 +217,8 @@ impl Transcript {
         }
     }
 
-    /// A critique's last draft with the objections to it, or a prompt's reply.
+    /// Builds the answer from a critique's last draft and the objections to it, or from a prompt's
+    /// reply.
     fn draft_answer(&self) -> Option<Answer> {
         let draft = self.result()?;
         let (seq, _) = self.all_turns().find(|(_, turn)| turn.number == draft.number)?;
@@ -226,14 +236,15 @@ impl Transcript {
                 is_dissent: true,
             });
         }
-        let asked = self.entries.iter().rev().find_map(|entry| match &entry.event {
+
+        let follow_up_text = self.entries.iter().rev().find_map(|entry| match &entry.event {
             Event::Continued { follow_up, .. } if entry.seq < seq => follow_up.clone(),
             _ => None,
         });
         let models: Vec<String> = self.speakers().map(|seat| names.with_role(&seat.id)).collect();
         let text = draft.marked_text();
         Some(Answer {
-            question: asked.unwrap_or_else(|| self.spec.topic.clone()),
+            question: follow_up_text.unwrap_or_else(|| self.spec.topic.clone()),
             cautions,
             summary: prose::summary(&text).to_owned(),
             text: prose::with_closed_fence(&text),
@@ -254,18 +265,21 @@ impl Transcript {
             let summary = absence.summary(&names.with_role(&absence.seat));
             cautions.push(format!("{summary} {}", absence.reason));
         }
-        cautions.extend(verdict.seats_note.clone());
+        if let Some(note) = &verdict.seats_note {
+            cautions.push(note.clone());
+        }
         if let Some(cut) = verdict.cut {
             cautions.push(format!("{} The answer may be incomplete.", cut.explain()));
         }
         let failed = verdict.points().flat_map(|point| &point.quotes).filter(|quote| !quote.found);
-        if let failed @ 1.. = failed.count() as u64 {
-            let quotations = count(failed, "quotation");
+        let failed_count = failed.count() as u64;
+        if failed_count > 0 {
+            let quotations = count(failed_count, "quotation");
             cautions.push(format!("{quotations} could not be verified. Look for the mark ⚠."));
         }
         if verdict.partly_checked {
-            let most = Verdict::MAX_QUOTATIONS;
-            cautions.push(format!("Only its first {most} quotations have been checked."));
+            let max_quotations = Verdict::MAX_QUOTATIONS;
+            cautions.push(format!("Only its first {max_quotations} quotations have been checked."));
         }
         cautions
     }
@@ -291,17 +305,18 @@ impl Transcript {
         quotes.into_iter().zip(1..).map(footnote).collect()
     }
 
-    /// Which option the judge chose, if the session has options and the verdict is recent enough to say.
-    fn choice(&self, verdict: &Verdict) -> Option<String> {
-        let was_asked = !verdict.claims.is_empty() || verdict.claims_note.is_some();
+    /// Returns a sentence that says which option the judge chose. Returns `None` if the session has
+    /// no options, or if the verdict was stored by a release that did not ask the judge to choose.
+    fn choice_sentence(&self, verdict: &Verdict) -> Option<String> {
+        let was_asked_to_choose = !verdict.claims.is_empty() || verdict.claims_note.is_some();
         match &verdict.option {
             Some(option) => Some(format!("The judge chooses: {option}")),
-            None => (was_asked && !self.spec.options.is_empty())
+            None => (was_asked_to_choose && !self.spec.options.is_empty())
                 .then(|| "The judge named none of the options.".to_owned()),
         }
     }
 
-    /// For a table's cell or a webhook: the answer's text, or a review's summary.
+    /// Returns the answer's text or a review's summary, for use in a table cell or a webhook.
     pub fn result_text(&self) -> Option<String> {
         match self.verdict() {
             Some(verdict) => Some(verdict.answer.with_marks(|_| String::new())),
@@ -310,7 +325,8 @@ impl Transcript {
         }
     }
 
-    /// Whether there is something to forward, and no seat is working on it.
+    /// Whether the session has a result that can be sent to someone else, and no seat is still
+    /// working on that result.
     pub fn can_be_forwarded(&self) -> bool {
         let is_settled = self.state.is_over() || self.open_question.is_some();
         let has_result = self.result().is_some() || self.as_review().is_some();
@@ -321,7 +337,8 @@ impl Transcript {
     }
 }
 
-/// `texts` has the Markdown of each of the verdict's points.
+/// Builds the sections that follow the answer. `texts` holds the Markdown of each of the verdict's
+/// points.
 fn sections(verdict: &Verdict, texts: &[String]) -> Vec<AnswerSection> {
     let mut texts = texts.iter().cloned().enumerate().skip(1);
     let mut sections = Vec::new();

@@ -1,12 +1,12 @@
-//! An [`Answer`] as Markdown.
+//! Renders an [`Answer`] as Markdown.
 
 use crate::{
     Answer, AnswerSection, ClaimRow, ClaimTable, Disagreement, Footnote, SeatCell, Transcript,
 };
 use protocol::{Tally, Votes, prose::escape_blocks, text::headline};
 
-const CELL_QUOTE_CHARS: usize = 400;
-const FOOTNOTE_CHARS: usize = 2_000;
+const MAX_EVIDENCE_CHARS: usize = 400;
+const MAX_FOOTNOTE_CHARS: usize = 2_000;
 
 /// How much of the claims table is written out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,17 +22,18 @@ pub(crate) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
 }
 
 impl Answer {
-    /// The cautions, the answer, and all that follows it.
+    /// Renders the cautions, the answer's text and everything that follows the text.
     pub fn markdown(&self, detail: ClaimDetail) -> String {
         paragraphs([self.cautions_markdown(), self.text.clone(), self.appendix(detail)])
     }
 
-    /// What a reader still lacks once `text` has been streamed to them.
+    /// Renders everything except `text`, for a reader to whom `text` has already been streamed.
     pub fn markdown_after_text(&self) -> String {
         paragraphs([self.cautions_markdown(), self.appendix(ClaimDetail::Short)])
     }
 
-    /// What stands against the answer. It is empty if nothing does.
+    /// Renders the disagreements and the dissenting sections. The result is empty if there are
+    /// none.
     pub fn dissent_markdown(&self) -> String {
         let sections = self.sections.iter().filter(|it| it.is_dissent).map(section_markdown);
         paragraphs([self.disagreements_markdown()].into_iter().chain(sections))
@@ -44,7 +45,9 @@ impl Answer {
 
     fn appendix(&self, detail: ClaimDetail) -> String {
         let mut parts = self.rulings.clone();
-        parts.extend(self.votes.as_ref().map(votes_markdown));
+        if let Some(votes) = &self.votes {
+            parts.push(votes_markdown(votes));
+        }
         parts.push(self.disagreements_markdown());
         parts.extend(self.sections.iter().map(section_markdown));
         if !self.claims.rows.is_empty() {
@@ -64,7 +67,7 @@ impl Answer {
     }
 
     fn disagreements_markdown(&self) -> String {
-        let one = |disagreement: &Disagreement| {
+        let render_disagreement = |disagreement: &Disagreement| {
             let mut text = format!("**{}**\n", disagreement.claim);
             for side in &disagreement.sides {
                 let separator = if side.reason.is_empty() { "" } else { ": " };
@@ -81,7 +84,7 @@ impl Answer {
         format!(
             "## {}\n\n{}",
             Disagreement::HEADING,
-            paragraphs(self.disagreements.iter().map(one))
+            paragraphs(self.disagreements.iter().map(render_disagreement))
         )
     }
 
@@ -107,11 +110,13 @@ impl Answer {
             let mut text = format!("- {} *({})*", escape_blocks(&row.claim.text), row.summary);
             for (seat, cell) in self.claims.seats.iter().zip(&row.cells) {
                 text += &format!("\n  - {}: {}", self.names.with_role(seat), cell.label());
-                if let Some(cell) = &cell.cell {
-                    let (before, words, after) = cell.in_sentence();
+                if let Some(evidence) = &cell.cell {
+                    let (before, words, after) = evidence.in_sentence();
                     text += ": ";
-                    text += &quoted_sentence(before, &headline(words, CELL_QUOTE_CHARS), after);
-                    text.extend(cell.turn.map(|turn| format!(" (turn {turn})")));
+                    text += &quoted_sentence(before, &headline(words, MAX_EVIDENCE_CHARS), after);
+                    if let Some(turn) = evidence.turn {
+                        text += &format!(" (turn {turn})");
+                    }
                 }
             }
             text
@@ -129,7 +134,7 @@ impl Footnote {
 }
 
 impl SeatCell {
-    /// Such as `agrees, independently`.
+    /// Returns the cell's full text, such as `agrees, independently`.
     pub fn label(&self) -> String {
         match self.detail() {
             Some(detail) => format!("{}, {detail}", self.word()),
@@ -139,8 +144,8 @@ impl SeatCell {
 }
 
 impl Transcript {
-    /// The current result under its question, for someone who will not read the session. It has no
-    /// quick replies, no cost and no replaced answers.
+    /// Renders the current result under its question, for someone who will not read the session.
+    /// Quick replies, the cost and replaced answers are left out.
     pub fn forwarded_markdown(&self) -> Option<String> {
         if let Some(review) = self.review() {
             return Some(review.markdown() + "\n");
@@ -165,16 +170,17 @@ fn section_markdown(section: &AnswerSection) -> String {
 
 fn footnote_markdown(Footnote { number, quote, source }: &Footnote) -> String {
     let (before, words, after) = quote.in_sentence();
-    let sentence = quoted_sentence(before, &headline(words, FOOTNOTE_CHARS), after);
+    let sentence = quoted_sentence(before, &headline(words, MAX_FOOTNOTE_CHARS), after);
     let source = source.as_ref().map(|source| format!(" ({source})")).unwrap_or_default();
     let warning = quote.warning().map(|warning| format!(" **⚠ {warning}**")).unwrap_or_default();
     format!("{number}. {sentence}{source}{warning}")
 }
 
-/// A sentence in quotation marks, with the quoted words in bold unless they are all of it.
+/// Puts a sentence in quotation marks, with the quoted words in bold unless they make up the whole
+/// sentence.
 fn quoted_sentence(before: &str, words: &str, after: &str) -> String {
-    let is_all = !before.chars().chain(after.chars()).any(char::is_alphanumeric);
-    let bold = if is_all { "" } else { "**" };
+    let is_whole_sentence = !before.chars().chain(after.chars()).any(char::is_alphanumeric);
+    let bold = if is_whole_sentence { "" } else { "**" };
     format!("“{before}{bold}{words}{bold}{after}”")
 }
 

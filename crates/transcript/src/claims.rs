@@ -1,8 +1,9 @@
-//! A verdict's claims as a table, the same on the page, in the terminal and in exports.
+//! The table of a verdict's claims, which is shared by the page, the terminal and the exports.
 
 use crate::{ModelNames, Transcript};
 use protocol::{Agreement, Claim, ClaimEvidence, ClaimSide, SeatId, Verdict};
 
+/// A table of who agrees with what. It has one row for each claim and one column for each seat.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ClaimTable {
     /// The seat of each column.
@@ -16,13 +17,15 @@ pub struct ClaimRow {
     pub agreement: Agreement,
     /// The agreement in words, and whether the claim decides the answer.
     pub summary: String,
-    /// One for each column.
+    /// The row's cells, in the order of [`ClaimTable::seats`].
     pub cells: Vec<SeatCell>,
 }
 
+/// One cell of a [`ClaimTable`], which shows one seat's position on one claim.
 #[derive(Debug, Clone, PartialEq)]
 pub struct SeatCell {
     pub kind: CellKind,
+    /// The seat's words that the judge quoted for or against the claim, if any.
     pub cell: Option<ClaimEvidence>,
 }
 
@@ -48,9 +51,10 @@ impl SeatCell {
         }
     }
 
-    /// When the quoted words were written or, if they were not found, that fact.
+    /// Returns a phrase that says whether the seat wrote the quoted words before or after reading
+    /// the other seats, or that the words were not found.
     pub fn detail(&self) -> Option<&'static str> {
-        self.cell.as_ref().map(|cell| match cell {
+        self.cell.as_ref().map(|evidence| match evidence {
             ClaimEvidence { found: false, .. } => "quotation not found",
             ClaimEvidence { blind: true, .. } => "independently",
             ClaimEvidence { blind: false, .. } => "after reading the others",
@@ -81,7 +85,7 @@ impl ClaimTable {
             let first = holders.iter().min_by_key(|cell| cell.turn).and_then(|it| it.seat.as_ref());
             let first_name = first.map(|seat| names.with_role(seat)).unwrap_or_default();
 
-            let mut summary = describe(agreement, counted.len(), &first_name);
+            let mut summary = describe_agreement(agreement, counted.len(), &first_name);
             if first.is_some_and(|seat| !speakers.contains(seat)) {
                 summary += "; the contrarian raised it";
             }
@@ -100,18 +104,18 @@ impl ClaimTable {
 }
 
 fn seat_cell(transcript: &Transcript, claim: &Claim, seat: &SeatId) -> SeatCell {
-    let cell = claim.cell_of(seat);
-    let kind = match cell {
+    let evidence = claim.cell_of(seat);
+    let kind = match evidence {
         None if transcript.turns().all(|turn| turn.seat != *seat) => CellKind::Absent,
         None => CellKind::DidNotSay,
         Some(ClaimEvidence { found: false, .. }) => CellKind::Unverified,
         Some(ClaimEvidence { stand: ClaimSide::Holds, .. }) => CellKind::Agrees,
         Some(ClaimEvidence { stand: ClaimSide::Disputes, .. }) => CellKind::Disagrees,
     };
-    SeatCell { kind, cell: cell.cloned() }
+    SeatCell { kind, cell: evidence.cloned() }
 }
 
-fn describe(agreement: Agreement, seats: usize, first_holder: &str) -> String {
+fn describe_agreement(agreement: Agreement, seats: usize, first_holder: &str) -> String {
     match agreement {
         Agreement::Disputed => "They disagree".to_owned(),
         Agreement::AllBlind => "All agree, independently".to_owned(),

@@ -1,10 +1,11 @@
-//! What code counts in a transcript: who was missing, and the votes.
+//! The parts of a verdict that are counted by code and not by the judge: absent seats and votes.
 
 use crate::Transcript;
 use protocol::{Absence, Event, SeatId, Tally, Turn, Votes};
 
 impl Transcript {
-    /// The seats that were skipped, or had not answered beside the others when it was wrapped up.
+    /// Returns the seats that were skipped, and the seats of a parallel round that had not yet
+    /// answered when the session was wrapped up.
     pub fn absences(&self) -> Vec<Absence> {
         let mut absences: Vec<Absence> = Vec::new();
         let mut add = |seat: &SeatId, round: u32, reason: &str| match absences
@@ -24,16 +25,20 @@ impl Transcript {
                 add(seat, *round, &failure.message);
             }
         }
-        let reason = "The session was wrapped up before it had answered.";
-        for seat in self.speakers().filter(|_| self.is_wrapping_up()) {
-            if self.mode.speaks_in_parallel(&seat.role) && !self.spoke(&seat.id, self.round()) {
-                add(&seat.id, self.round(), reason);
+
+        if self.is_wrapping_up() {
+            let reason = "The session was wrapped up before it had answered.";
+            for seat in self.speakers() {
+                if self.mode.speaks_in_parallel(&seat.role) && !self.spoke(&seat.id, self.round()) {
+                    add(&seat.id, self.round(), reason);
+                }
             }
         }
         absences
     }
 
-    /// Each seat's vote in the first round and in its last turn, if the session has options.
+    /// Tallies each seat's vote in the first round and in its last turn. Returns `None` if the
+    /// session has no options or no turns.
     pub fn votes(&self) -> Option<Votes> {
         if self.spec.options.is_empty() || self.round() == 0 {
             return None;
@@ -43,12 +48,15 @@ impl Transcript {
         let mut closing = Vec::new();
         let mut unreadable = 0;
         for seat in self.speakers() {
-            let own = || self.turns().filter(|turn| turn.seat == seat.id);
-            opening.push(own().find(|turn| turn.round == 1).and_then(vote));
-            closing.push(own().next_back().and_then(vote));
+            let seat_turns = || self.turns().filter(|turn| turn.seat == seat.id);
+            opening.push(seat_turns().find(|turn| turn.round == 1).and_then(vote));
+            closing.push(seat_turns().next_back().and_then(vote));
             let is_unreadable = |turn: &Turn| turn.unreadable_vote && vote(turn).is_none();
-            unreadable += u32::from(own().next_back().is_some_and(is_unreadable));
+            if seat_turns().next_back().is_some_and(is_unreadable) {
+                unreadable += 1;
+            }
         }
+
         let count = |votes: &[Option<String>], option: Option<&String>| {
             votes.iter().filter(|vote| vote.as_ref() == option).count() as u32
         };

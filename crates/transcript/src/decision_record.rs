@@ -1,4 +1,4 @@
-//! A session in the layout of MADR 4, the Markdown Architectural Decision Record.
+//! Exports a session in the layout of MADR 4, the Markdown Architectural Decision Record.
 
 use crate::answer_markdown::paragraphs;
 use crate::{ClaimDetail, Transcript};
@@ -9,7 +9,8 @@ use protocol::{
 };
 
 impl Transcript {
-    /// People's words are escaped and the models' are quoted, so neither can change its structure.
+    /// Renders the session as a decision record. Text by people is escaped and text by models is
+    /// put in a block quote, so neither can change the record's structure.
     pub fn decision_record(&self, metadata: &Metadata) -> String {
         let answer = self.answer();
         let mut parts = vec![
@@ -55,10 +56,12 @@ impl Transcript {
         let models: Vec<String> =
             self.speakers().map(|seat| format!("{} (AI model)", seat.agent.label())).collect();
         let mut lines = vec![format!("status: {status}")];
-        lines.extend(date.map(|date| format!("date: {date}")));
-        lines.extend(
-            metadata.owner.clone().map(|owner| format!("decision-makers: {}", quoted(owner))),
-        );
+        if let Some(date) = date {
+            lines.push(format!("date: {date}"));
+        }
+        if let Some(owner) = &metadata.owner {
+            lines.push(format!("decision-makers: {}", quoted(owner.clone())));
+        }
         lines.push(format!("consulted: {}", quoted(models.join(", "))));
         format!("---\n{}\n---", lines.join("\n"))
     }

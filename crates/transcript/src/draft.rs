@@ -1,4 +1,5 @@
-//! A turn while it is being written. All of this is provisional: the finished turn replaces it.
+//! The partial reply of a turn that is still streaming. It is provisional, and the finished turn
+//! replaces it.
 
 use std::collections::BTreeMap;
 
@@ -7,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::OpenTurn;
 use protocol::{Delta, ReplyChunk, SeatId, ToolKind, ToolUse};
 
+/// The activity that is shown for a seat while its turn is in progress.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum SeatActivity {
     #[default]
@@ -29,21 +31,24 @@ impl SeatActivity {
     }
 }
 
+/// The text, reasoning and tool calls that have been streamed so far in one attempt at a turn.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PartialReply {
     pub text: String,
     pub thinking: String,
     pub steps: Vec<ToolUse>,
     pub doing: SeatActivity,
-    /// How often `text` has begun again.
+    /// The number of times that `text` has been cleared and started again.
     pub restarts: u32,
 }
 
 impl PartialReply {
-    pub fn apply(&mut self, piece: &ReplyChunk) {
+    pub fn apply(&mut self, chunk: &ReplyChunk) {
         self.doing = SeatActivity::Thinking;
-        self.restarts += u32::from(matches!(piece, ReplyChunk::Aside | ReplyChunk::Withdraw));
-        match piece {
+        if matches!(chunk, ReplyChunk::Aside | ReplyChunk::Withdraw) {
+            self.restarts += 1;
+        }
+        match chunk {
             ReplyChunk::Text { text } => {
                 self.text.push_str(text);
                 self.doing = SeatActivity::Writing;
@@ -77,7 +82,7 @@ impl PartialReply {
     }
 }
 
-/// The drafts of a session's open turns. Feeding it a delta twice does no harm.
+/// The partial replies of a session's open turns. Applying the same delta twice has no effect.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PartialReplies {
     seen: i64,
@@ -96,18 +101,20 @@ impl PartialReplies {
         self.by_attempt.get(&attempt)
     }
 
-    /// As much of the judge's answer as has been written, if one is being written.
+    /// Returns as much of the judge's answer as has been streamed, or `None` if no answer is being
+    /// written.
     pub fn answer_so_far(&self, open: &[OpenTurn]) -> Option<&str> {
         let judging = open.iter().filter(|turn| turn.seat == SeatId::Judge && !turn.is_answer());
         let mut texts = judging.filter_map(|turn| Some(self.get(turn.attempt)?.text.as_str()));
         texts.find(|text| !text.is_empty())
     }
 
-    /// The `n` of the latest delta.
+    /// Returns the sequence number (`n`) of the latest delta that was applied.
     pub fn seen(&self) -> i64 {
         self.seen
     }
 
+    /// Drops the partial replies of all attempts that are not in `open`.
     pub fn keep_only(&mut self, open: &[OpenTurn]) {
         self.by_attempt.retain(|attempt, _| open.iter().any(|turn| turn.attempt == *attempt));
     }
@@ -119,7 +126,7 @@ mod tests {
 
     use super::*;
 
-    fn piece() -> impl Strategy<Value = ReplyChunk> {
+    fn any_chunk() -> impl Strategy<Value = ReplyChunk> {
         prop_oneof![
             6 => ".{0,5}".prop_map(|text| ReplyChunk::Text { text }),
             1 => Just(ReplyChunk::Withdraw),
@@ -128,24 +135,24 @@ mod tests {
     }
 
     proptest! {
-            #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 
-            #[test]
-            fn a_replay_after_a_lost_connection_repeats_nothing(
-                pieces in prop::collection::vec((1..3i64, piece()), 1..30),
-                lost_at: prop::sample::Index,
-            ) {
-                let deltas: Vec<Delta> =
-                    pieces.into_iter().zip(1..).map(|((attempt, piece), n)| Delta { n, attempt, piece }).collect();
-                let mut steady = PartialReplies::default();
-                let mut reconnected = PartialReplies::default();
-                for delta in &deltas {
-    steady.apply(delta);
-    }
-                for delta in deltas[..lost_at.index(deltas.len())].iter().chain(&deltas) {
-    reconnected.apply(delta);
-    }
-                prop_assert_eq!(steady, reconnected);
-            }
+    #[test]
+    fn a_replay_after_a_lost_connection_repeats_nothing(
+        chunks in prop::collection::vec((1..3i64, any_chunk()), 1..30),
+        lost_at: prop::sample::Index,
+    ) {
+        let deltas: Vec<Delta> =
+            chunks.into_iter().zip(1..).map(|((attempt, piece), n)| Delta { n, attempt, piece }).collect();
+        let mut steady = PartialReplies::default();
+        let mut reconnected = PartialReplies::default();
+        for delta in &deltas {
+            steady.apply(delta);
         }
+        for delta in deltas[..lost_at.index(deltas.len())].iter().chain(&deltas) {
+            reconnected.apply(delta);
+        }
+        prop_assert_eq!(steady, reconnected);
+    }
+    }
 }

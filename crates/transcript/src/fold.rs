@@ -1,4 +1,4 @@
-//! A session's log, folded into what is true of it now.
+//! Folds a session's log of events into a [`Transcript`], which is the session's current state.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -23,55 +23,60 @@ pub struct OpenTurn {
 }
 
 impl OpenTurn {
-    /// Whether it answers a question, and is no part of the argument.
+    /// Whether this turn is a quick reply to a question, and so is not part of the argument.
     pub fn is_answer(&self) -> bool {
         self.round == OpenQuestion::ROUND
     }
 }
 
+/// The state of a session, computed by applying the events of its log in order.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Transcript {
     pub id: SessionId,
-    /// As amended.
+    /// The session's spec, with all amendments applied.
     pub spec: Spec,
     pub mode: Arc<ModeDescription>,
     pub created_at: Timestamp,
-    /// When its last event was stored.
+    /// The time at which the session's last event was stored.
     pub updated_at: Timestamp,
-    /// The last event folded in.
+    /// The sequence number of the last event that was applied.
     pub seq: i64,
     pub state: State,
     /// The events that a reader sees, in reading order.
     pub entries: Vec<LogEntry>,
     pub open: Vec<OpenTurn>,
-    /// By turn, the event that began its last attempt. The turn has read what came before that.
+    /// For each turn number, the sequence number of the event that began the turn's last attempt.
+    /// The turn's seat had been sent only the events before that one.
     pub started: BTreeMap<u32, i64>,
     pub files: BTreeMap<String, WorkspaceSnapshot>,
     pub spend: Spend,
     pub spend_by_seat: BTreeMap<SeatId, Spend>,
-    /// A pause or stop that has been asked for and has not happened yet.
+    /// A pause or stop that has been requested and has not taken effect yet.
     pub control_request: Option<ControlRequest>,
     wrap_up_asked: bool,
     /// The round that the session was in when it last started or was continued.
     pub from_round: u32,
-    /// The event that last continued the session. No concession or verdict before it still stands.
+    /// The sequence number of the event that last continued the session. A concession or verdict
+    /// before that event no longer applies.
     pub continued_at: i64,
-    /// An interactive session has been told to go on past this round.
+    /// The last round after which an interactive session has been told to continue.
     pub guided_through: u32,
-    /// It has asked for guidance, and no turn has started since.
+    /// Whether the session has paused for guidance and no turn has started since.
     asked_for_guidance: bool,
-    /// Judges' turns up to this event belong to an earlier verdict.
+    /// The sequence number up to which the judge's turns belong to an earlier verdict.
     pub judged_until: i64,
-    /// The event at which it last failed, stopped or finished.
+    /// The sequence number of the event at which the session last failed, stopped or finished.
     pub halted_at: i64,
     pub open_question: Option<OpenQuestion>,
-    /// The owner's background. It is not in the log, and only the worker that runs the session has it.
+    /// The owner's personal background text. It is not stored in the log, so it is set only in the
+    /// worker that runs the session.
     #[serde(skip)]
     pub personal_background: Option<String>,
 }
 
 impl Transcript {
-    /// `None` if the log does not begin with [`Event::Created`]. `modes::fold` supplies `describe`.
+    /// Builds a transcript from `log`, or returns `None` if the log does not begin with
+    /// [`Event::Created`]. `modes::fold` supplies `describe`, which looks up the session's mode.
     pub fn fold(
         id: SessionId,
         log: impl IntoIterator<Item = LogEntry>,
@@ -104,25 +109,25 @@ impl Transcript {
             open_question: None,
             personal_background: None,
         };
-        for recorded in log {
-            transcript.apply(recorded);
+        for entry in log {
+            transcript.apply(entry);
         }
         Some(transcript)
     }
 
-    /// Folds in the next event. One that has been seen already is ignored.
-    pub fn apply(&mut self, mut recorded: LogEntry) {
-        if recorded.seq <= self.seq {
+    /// Applies the next event. An event that has already been applied is ignored.
+    pub fn apply(&mut self, mut entry: LogEntry) {
+        if entry.seq <= self.seq {
             return;
         }
-        self.seq = recorded.seq;
-        self.updated_at = recorded.at;
-        if let Some((seat, usage)) = recorded.event.usage() {
+        self.seq = entry.seq;
+        self.updated_at = entry.at;
+        if let Some((seat, usage)) = entry.event.usage() {
             self.spend.add(usage);
             self.spend_by_seat.entry(seat.clone()).or_default().add(usage);
         }
-        // Verdicts were stored without a summary up to schema 11, and at first without their question.
-        if let Event::Verdict { verdict } = &mut recorded.event {
+        // Verdicts stored up to schema 11 have no summary, and the oldest of them have no question.
+        if let Event::Verdict { verdict } = &mut entry.event {
             if verdict.question.is_empty() {
                 verdict.question = self.question().to_owned();
             }
@@ -130,26 +135,25 @@ impl Transcript {
                 verdict.summary = protocol::prose::summary(&verdict.answer.text).to_owned();
             }
         }
-        let mut place = self.entries.len();
-        match &recorded.event {
+
+        let mut insert_index = self.entries.len();
+        match &entry.event {
             Event::Created { .. } => return,
-            Event::State { state } => return self.enter(state),
+            Event::State { state } => return self.enter_state(state),
             Event::Requested { control_request } => return self.apply_request(*control_request),
             Event::TurnStarted { number, round, seat } => {
                 self.asked_for_guidance = false;
-                self.started.insert(*number, recorded.seq);
+                self.started.insert(*number, entry.seq);
                 self.open.retain(|open| open.number != *number);
-                let number = *number;
-                let round = *round;
-                let seat = seat.clone();
                 self.open.push(OpenTurn {
-                    attempt: recorded.seq,
-                    number,
-                    round,
-                    seat,
-                    since: recorded.at,
+                    attempt: entry.seq,
+                    number: *number,
+                    round: *round,
+                    seat: seat.clone(),
+                    since: entry.at,
                 });
-                return self.open.sort_by_key(|open| open.number);
+                self.open.sort_by_key(|open| open.number);
+                return;
             }
             Event::FilesSaved { workspace, snapshot } => {
                 self.files.insert(workspace.clone(), snapshot.clone());
@@ -157,8 +161,8 @@ impl Transcript {
             }
             Event::TurnFinished { turn } => {
                 self.open.retain(|open| open.number != turn.number);
-                let later = |entry: &LogEntry| matches!(&entry.event, Event::TurnFinished { turn: t } if t.number > turn.number);
-                place = self.entries.iter().position(later).unwrap_or(place);
+                let is_later_turn = |entry: &LogEntry| matches!(&entry.event, Event::TurnFinished { turn: t } if t.number > turn.number);
+                insert_index = self.entries.iter().position(is_later_turn).unwrap_or(insert_index);
             }
             Event::TurnFailed { number, .. } => self.open.retain(|open| open.number != *number),
             Event::Amended { amendment } => self.amend(amendment),
@@ -166,15 +170,15 @@ impl Transcript {
                 self.spec.rounds = *rounds;
                 self.from_round = self.round().max(1);
                 self.guided_through = self.round();
-                self.continued_at = recorded.seq;
-                self.judged_until = recorded.seq;
+                self.continued_at = entry.seq;
+                self.judged_until = entry.seq;
                 self.wrap_up_asked = false;
             }
             Event::Rebuttal { round, .. } => {
                 self.spec.rounds = *round;
-                self.judged_until = recorded.seq;
+                self.judged_until = entry.seq;
             }
-            Event::Asked { .. } | Event::Answered { .. } => self.apply_question(&recorded.event),
+            Event::Asked { .. } | Event::Answered { .. } => self.apply_question(&entry.event),
             Event::Forked { .. } => {
                 self.spend = Spend::default();
                 self.spend_by_seat.clear();
@@ -192,21 +196,25 @@ impl Transcript {
             | Event::Imported { .. }
             | Event::Note { .. } => {}
         }
-        self.entries.insert(place, recorded);
+        self.entries.insert(insert_index, entry);
     }
 
-    fn enter(&mut self, state: &State) {
+    fn enter_state(&mut self, state: &State) {
         self.open.clear();
-        // A wish outlives a change of worker, but not the halt that it asked for.
+        // A pause or stop request survives a change of worker, and is cleared once the session
+        // halts.
         if !state.is_active() {
             self.control_request = None;
         }
-        // A question outlives a crash, since its answer may have been paid for.
+        // An open question survives a crash, because its answer may already have been paid for.
         if !state.is_active() && *state != State::Interrupted {
             self.open_question = None;
         }
-        self.asked_for_guidance |= *state == State::Paused { reason: Pause::Guidance };
-        // The judge is asked afresh when the session is resumed.
+        if matches!(state, State::Paused { reason: Pause::Guidance }) {
+            self.asked_for_guidance = true;
+        }
+        // After an unreadable verdict, the judge is asked again from scratch when the session
+        // resumes.
         if matches!(state, State::Failed { failure, .. } if failure.kind == FailureKind::Unreadable)
         {
             self.judged_until = self.seq;
@@ -224,8 +232,11 @@ impl Transcript {
             }
             ControlRequest::GoOn => {
                 self.control_request = None;
-                // A review that was wrapped up has work left, and no other way to go on.
-                self.wrap_up_asked &= self.mode.can_continue();
+                // A review that was wrapped up still has work left and cannot be continued, so
+                // resuming it cancels the wrap-up.
+                if !self.mode.can_continue() {
+                    self.wrap_up_asked = false;
+                }
                 let has_note = self
                     .entries
                     .last()
@@ -261,17 +272,18 @@ impl Transcript {
         self.spec.budget.tokens = budget.tokens.or(self.spec.budget.tokens);
     }
 
-    /// All of its context, in the order in which it was given.
+    /// Returns all the session's context documents, in the order in which they were added.
     pub fn documents(&self) -> impl Iterator<Item = &Document> {
         self.spec.context.iter().chain(self.entries.iter().flat_map(|it| it.event.documents()))
     }
 
-    /// The context that seats are sent.
+    /// Returns the context documents that are sent to seats, which is none if context is turned
+    /// off.
     pub fn sent_documents(&self) -> impl Iterator<Item = &Document> {
         self.documents().filter(|_| self.spec.context_mode != ContextMode::None)
     }
 
-    /// Every finished turn, the judge's included, each with the `seq` that stored it.
+    /// Returns every finished turn, including the judge's, each with the `seq` that stored it.
     pub fn all_turns(&self) -> impl DoubleEndedIterator<Item = (i64, &Turn)> {
         self.entries.iter().filter_map(|entry| match &entry.event {
             Event::TurnFinished { turn } => Some((entry.seq, &**turn)),
@@ -279,12 +291,12 @@ impl Transcript {
         })
     }
 
-    /// The turns of the argument itself.
+    /// Returns the turns of the argument itself, without the judge's turns and quick replies.
     pub fn turns(&self) -> impl DoubleEndedIterator<Item = &Turn> {
         self.entries.iter().filter_map(|entry| entry.event.spoken_turn())
     }
 
-    /// The seats that speak in every round.
+    /// Returns the seats that speak in every round.
     pub fn speakers(&self) -> impl Iterator<Item = &Seat> {
         self.mode.speakers(&self.spec)
     }
@@ -294,23 +306,26 @@ impl Transcript {
         self.open.iter().any(|open| open.seat == SeatId::Judge && !open.is_answer())
     }
 
-    /// The latest round in which anyone has spoken; 0 before the first turn.
+    /// Returns the latest round in which any seat has spoken, or 0 before the first turn.
     pub fn round(&self) -> u32 {
         self.turns().next_back().map_or(0, |turn| turn.round)
     }
 
-    /// A wish to wrap up counts once there is something to wrap up.
+    /// Whether the session is being wrapped up. A request to wrap up takes effect only after the
+    /// first turn.
     pub fn is_wrapping_up(&self) -> bool {
         self.wrap_up_asked && self.round() > 0
     }
 
-    /// The turn that has ended the argument, if one has.
+    /// Returns the turn in which a seat conceded and so ended the argument, if there is one.
     pub fn concession(&self) -> Option<&Turn> {
-        let stands = |(seq, turn): &(i64, &Turn)| turn.conceded && *seq > self.continued_at;
-        self.all_turns().find(stands).map(|(_, turn)| turn)
+        let is_current_concession =
+            |(seq, turn): &(i64, &Turn)| turn.conceded && *seq > self.continued_at;
+        self.all_turns().find(is_current_concession).map(|(_, turn)| turn)
     }
 
-    /// The session that this is a fork of, and the last turn that it took from there.
+    /// Returns the session that this one was forked from, and the number of the last inherited
+    /// turn.
     pub fn parent(&self) -> Option<(&SessionId, u32)> {
         self.entries.iter().rev().find_map(|entry| match &entry.event {
             Event::Forked { parent, turn } => Some((parent, *turn)),
@@ -322,16 +337,19 @@ impl Transcript {
         self.turns().any(|turn| turn.round == round && turn.seat == *seat)
     }
 
-    /// The verdict on the session as it stands. While another is being written, this one holds.
+    /// Returns the current verdict. It remains current while a replacement is being written.
     pub fn verdict(&self) -> Option<&Verdict> {
         self.verdict_after(self.continued_at)
     }
 
     pub fn verdict_after(&self, seq: i64) -> Option<&Verdict> {
-        self.verdicts().next_back().filter(|(at, _)| *at > seq).map(|(_, verdict)| verdict)
+        self.verdicts()
+            .next_back()
+            .filter(|(verdict_seq, _)| *verdict_seq > seq)
+            .map(|(_, verdict)| verdict)
     }
 
-    /// Every verdict, oldest first, each with the `seq` that stored it.
+    /// Returns every verdict, oldest first, each with the `seq` that stored it.
     pub fn verdicts(&self) -> impl DoubleEndedIterator<Item = (i64, &Verdict)> {
         self.entries.iter().filter_map(|entry| match &entry.event {
             Event::Verdict { verdict } => Some((entry.seq, &**verdict)),
@@ -339,14 +357,15 @@ impl Transcript {
         })
     }
 
-    /// Those that a follow-up or a later verdict has taken the place of, oldest first.
+    /// Returns the verdicts that a follow-up or a later verdict has replaced, oldest first.
     pub fn earlier_verdicts(&self) -> Vec<(i64, &Verdict)> {
         let mut all: Vec<_> = self.verdicts().collect();
         all.pop_if(|(seq, _)| *seq > self.continued_at);
         all
     }
 
-    /// The verdict that the follow-up at `seq` is the first to ask about, if there is one.
+    /// Returns the latest verdict before the follow-up at event `seq`, or `None` if another
+    /// follow-up or a quick reply lies between the two.
     pub fn verdict_asked_about(&self, seq: i64) -> Option<&Verdict> {
         let before = self.entries.iter().rev().filter(|entry| entry.seq < seq);
         let mut since_follow_up = before.take_while(|entry| {
@@ -378,18 +397,19 @@ impl Transcript {
         })
     }
 
-    /// What is being asked now: the latest follow-up, or else the topic.
+    /// Returns the current question, which is the latest follow-up or else the topic.
     pub fn question(&self) -> &str {
         self.follow_up().unwrap_or(&self.spec.topic)
     }
 
-    /// What a critique or a prompt has produced: the last draft, or the answer.
+    /// Returns the turn that holds a critique's last draft or a prompt's answer.
     pub fn result(&self) -> Option<&Turn> {
         let author = self.spec.seat_in(self.mode.result_author()?)?;
         self.turns().rfind(|turn| turn.seat == author.id)
     }
 
-    /// The last word on the last draft, if the session has ended and that is no concession.
+    /// Returns the critic's reply to the last draft, if the session has finished and the critic did
+    /// not concede.
     pub fn objections(&self) -> Option<&Turn> {
         let draft = self.result()?;
         let last = self.turns().next_back()?;
@@ -397,7 +417,8 @@ impl Transcript {
         (has_ended && last.number > draft.number && !last.conceded).then_some(last)
     }
 
-    /// Whether the check passed, and its output, unless a turn has come since.
+    /// Returns whether the session's `--check` command passed, and its output. Returns `None` if
+    /// the command has not run since the last turn.
     pub fn checked(&self) -> Option<(bool, &str)> {
         let since = self
             .entries
@@ -410,7 +431,8 @@ impl Transcript {
         })
     }
 
-    /// A sentence on its state. A mode whose rounds are fixed has no limit to speak of.
+    /// Returns a sentence that explains the session's state. The round limit is not mentioned for a
+    /// mode with a fixed number of rounds.
     pub fn explain_state(&self) -> String {
         match self.state {
             State::Completed { ending: protocol::Ending::Rounds, .. }

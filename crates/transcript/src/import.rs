@@ -1,4 +1,4 @@
-//! Folding a log that comes from a file.
+//! Validates and folds a log that is imported from an export file.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -10,7 +10,8 @@ use protocol::{
 use crate::Transcript;
 
 impl Transcript {
-    /// Checks that the log is one that modelrunner could have written, since it may be run.
+    /// Builds a transcript from an export. An imported session can be run, so this rejects any log
+    /// that modelrunner could not have written.
     pub fn from_export(
         export: &SessionExport,
         describe: impl FnOnce(&Spec) -> Arc<ModeDescription>,
@@ -25,26 +26,30 @@ impl Transcript {
             );
             return Err(InvalidInput::new("version", message));
         }
+
         let damaged =
-            |why: &str| InvalidInput::new("events", format!("This export is damaged: {why}"));
+            |reason: &str| InvalidInput::new("events", format!("This export is damaged: {reason}"));
         let mut numbers = BTreeSet::new();
-        for (LogEntry { seq, event, .. }, place) in export.events.iter().zip(1..) {
-            let counts = |number: u32| (1..1_000_000).contains(&number);
-            let is_sound = *seq == place
+        for (LogEntry { seq, event, .. }, position) in export.events.iter().zip(1..) {
+            let is_in_range = |number: u32| (1..1_000_000).contains(&number);
+            let is_valid = *seq == position
                 && match event {
-                    Event::Created { spec } => place == 1 && counts(spec.rounds),
+                    Event::Created { spec } => position == 1 && is_in_range(spec.rounds),
                     Event::TurnFinished { turn } => {
-                        counts(turn.number) && counts(turn.round) && numbers.insert(turn.number)
+                        is_in_range(turn.number)
+                            && is_in_range(turn.round)
+                            && numbers.insert(turn.number)
                     }
                     Event::Continued { rounds, .. } | Event::Rebuttal { round: rounds, .. } => {
-                        counts(*rounds)
+                        is_in_range(*rounds)
                     }
                     _ => true,
                 };
-            if !is_sound {
-                return Err(damaged(&format!("event {place} is out of place or out of range.")));
+            if !is_valid {
+                return Err(damaged(&format!("event {position} is out of place or out of range.")));
             }
         }
+
         let transcript =
             Transcript::fold(export.id.clone(), export.events.iter().cloned(), describe);
         let transcript =
@@ -54,9 +59,10 @@ impl Transcript {
                 "This export is of a mode that is not known here. Update modelrunner to read it.";
             return Err(InvalidInput::new("events", message));
         }
+
         let mut ids = BTreeSet::new();
         for seat in &transcript.spec.seats {
-            seat.agent.check().map_err(|why| damaged(&why))?;
+            seat.agent.check().map_err(|reason| damaged(&reason))?;
             if !seat.id.as_str().chars().all(|c| c.is_ascii_alphanumeric()) || !ids.insert(&seat.id)
             {
                 return Err(damaged("a seat has no id of its own."));
@@ -71,6 +77,7 @@ impl Transcript {
                 return Err(damaged("a seat's name or framing is too long."));
             }
         }
+
         let speakers = transcript.speakers().count();
         if speakers == 0 || ids.len() > speakers + 2 {
             return Err(damaged("it has no seat that speaks, or more than one contrarian."));

@@ -1,8 +1,9 @@
-//! What a session's log folds into, and everything that is worked out from that: the answer, the
-//! report for scripts, and the exports. Nothing here does I/O, and all of it also runs in the browser.
+//! The [`Transcript`] that a session's log folds into, and everything that is derived from it: the
+//! answer, the report for scripts, and the exports. This crate does no I/O, and also runs in the
+//! browser.
 //!
-//! [`Report`] is promised to scripts. The rest passes only between a server and the pages of the same
-//! build, so it may change freely.
+//! [`Report`] is a stable format that scripts rely on. The other types pass only between a server
+//! and the pages of the same build, so they may change freely.
 
 mod answer;
 mod answer_markdown;

@@ -1,4 +1,4 @@
-//! A whole session as Markdown.
+//! Renders a whole session as Markdown.
 
 use crate::answer_markdown::paragraphs;
 use crate::{Answer, ClaimDetail, QuickReply, Transcript};
@@ -8,11 +8,11 @@ use protocol::{
     text::{headline, moment},
 };
 
-/// How much of its question an answer repeats.
-const QUESTION_CHARS: usize = 2_000;
+/// The maximum number of characters of the question that are repeated above an answer.
+const MAX_QUESTION_CHARS: usize = 2_000;
 
 impl Transcript {
-    /// The whole session, with the current answer first.
+    /// Renders the whole session, with the current answer first.
     pub fn markdown(&self, title: &str) -> String {
         let spec = &self.spec;
         let title = headline(title, 200);
@@ -23,38 +23,51 @@ impl Transcript {
             parts.push(block_quote(&spec.topic));
         }
         let current = self.verdicts().next_back().filter(|(seq, _)| *seq > self.continued_at);
-        parts.extend(current.map(|(seq, verdict)| self.verdict_markdown(seq, verdict)));
-        parts.extend(self.review().map(|review| review.markdown()));
-        parts.extend(self.exchanges_markdown());
+        if let Some((seq, verdict)) = current {
+            parts.push(self.verdict_markdown(seq, verdict));
+        }
+        if let Some(review) = self.review() {
+            parts.push(review.markdown());
+        }
+        if let Some(quick_replies) = self.quick_replies_markdown() {
+            parts.push(quick_replies);
+        }
+
         let mut round = 0;
         for entry in &self.entries {
             match &entry.event {
                 event if let Some(turn) = event.spoken_turn() => {
-                    if std::mem::replace(&mut round, turn.round) != turn.round {
+                    if turn.round != round {
+                        round = turn.round;
                         parts.push(format!("## {}", self.round_name(round)));
                     }
                     parts.push(self.turn_markdown(turn));
                 }
                 Event::Verdict { verdict } if current.is_none_or(|(seq, _)| seq != entry.seq) => {
-                    parts.push(self.earlier_markdown(entry.seq, verdict))
+                    parts.push(self.earlier_verdict_markdown(entry.seq, verdict))
                 }
                 Event::Note { text } => parts.push(block_quote(&format!("**Note:** {text}"))),
                 Event::Continued { follow_up: Some(text), .. } => {
                     parts.push(block_quote(&format!("**Follow-up:** {text}")))
                 }
-                other => parts.extend(self.remark(other).map(|remark| block_quote(&remark))),
+                other => {
+                    if let Some(remark) = self.remark(other) {
+                        parts.push(block_quote(&remark));
+                    }
+                }
             }
         }
         parts.push(self.explain_state());
         paragraphs(parts) + "\n"
     }
 
-    /// The sentence that a reader is shown for `event` between the turns, if there is one.
+    /// Returns the sentence that is shown for `event` between the turns, if the event has one.
     pub fn remark(&self, event: &Event) -> Option<String> {
         event.remark(|seat| self.name_of(seat))
     }
 
-    /// Who wrote a turn, such as `A · claude:opus`. A seat that has only a number is not named twice.
+    /// Returns the label for a turn's author, such as `A · claude:opus`. A seat whose name is only
+    /// a number is called by its model, and the model is then not repeated.
     pub fn byline(&self, seat: &protocol::SeatId, author: &str) -> String {
         let name = self.name_of(seat);
         if author.ends_with(&name) && name != self.spec.name_of(seat) {
@@ -84,26 +97,27 @@ impl Transcript {
         text
     }
 
-    /// The quick replies, if there were any.
-    pub(crate) fn exchanges_markdown(&self) -> Option<String> {
-        let one = |exchange: QuickReply| {
-            let asked = format!("**To {}:** {}", self.name_of(exchange.seat), exchange.text);
-            format!("{}\n\n{}", block_quote(&asked), self.reply_markdown(&exchange))
+    /// Renders the section of quick replies, or returns `None` if there are none.
+    pub(crate) fn quick_replies_markdown(&self) -> Option<String> {
+        let render_reply = |quick_reply: QuickReply| {
+            let asked = format!("**To {}:** {}", self.name_of(quick_reply.seat), quick_reply.text);
+            format!("{}\n\n{}", block_quote(&asked), self.reply_markdown(&quick_reply))
         };
-        let all: Vec<String> = self.exchanges().into_iter().map(one).collect();
+        let all: Vec<String> = self.exchanges().into_iter().map(render_reply).collect();
         (!all.is_empty()).then(|| format!("## Quick replies\n\n{}", all.join("\n\n")))
     }
 
-    pub fn reply_markdown(&self, exchange: &QuickReply) -> String {
-        match exchange.answer {
+    pub fn reply_markdown(&self, quick_reply: &QuickReply) -> String {
+        match quick_reply.answer {
             Some((seq, turn)) => {
-                self.reply_from(seq, &turn.text, exchange.quotes).markdown(ClaimDetail::Short)
+                self.reply_from(seq, &turn.text, quick_reply.quotes).markdown(ClaimDetail::Short)
             }
             None => "It was not answered.".to_owned(),
         }
     }
 
-    /// The verdict that event `seq` stored, under its question and with the evidence for its claims.
+    /// Renders the verdict that event `seq` stored, under its question and with the evidence for
+    /// its claims.
     pub fn verdict_markdown(&self, seq: i64, verdict: &Verdict) -> String {
         let answer = self.answer_from(seq, verdict);
         let heading = format!("## {}", verdict.heading(0));
@@ -114,13 +128,13 @@ impl Transcript {
         ])
     }
 
-    /// As [`Self::verdict_markdown`], for the verdict on the session as it stands.
+    /// Renders the current verdict, if there is one, with [`Self::verdict_markdown`].
     pub fn current_verdict_markdown(&self) -> Option<String> {
         let (seq, _) = self.verdicts().next_back()?;
         Some(self.verdict_markdown(seq, self.verdict()?))
     }
 
-    pub(crate) fn earlier_markdown(&self, seq: i64, verdict: &Verdict) -> String {
+    pub(crate) fn earlier_verdict_markdown(&self, seq: i64, verdict: &Verdict) -> String {
         let answer = self.answer_from(seq, verdict);
         let heading = "## Earlier answer".to_owned();
         paragraphs([heading, self.question_markdown(&answer), answer.markdown(ClaimDetail::Short)])
@@ -128,6 +142,6 @@ impl Transcript {
 
     pub(crate) fn question_markdown(&self, answer: &Answer) -> String {
         let label = if answer.question == self.spec.topic { "Question" } else { "Follow-up" };
-        format!("**{label}:** {}", headline(&answer.question, QUESTION_CHARS))
+        format!("**{label}:** {}", headline(&answer.question, MAX_QUESTION_CHARS))
     }
 }

@@ -1,4 +1,5 @@
-//! What readers call the seats. Prompts never use these names, because seats defer to a known model.
+//! The names under which seats are shown to readers. Prompts never use these names, because seats
+//! defer to a model whose name they recognise.
 
 use std::collections::BTreeMap;
 
@@ -13,17 +14,17 @@ pub struct ModelNames {
 }
 
 impl ModelNames {
-    /// Such as `gpt-5`, or `gpt-5 #2` if several seats have that model.
+    /// Returns the seat's model, such as `gpt-5`, or `gpt-5 #2` if several seats use that model.
     pub fn model(&self, seat: &SeatId) -> String {
         self.seats.get(seat).map_or_else(|| seat.to_string(), |(model, _)| model.clone())
     }
 
-    /// The seat's part or point of view, such as `A` or `Pragmatist`.
+    /// Returns the seat's role or point of view, such as `A` or `Pragmatist`.
     pub fn role(&self, seat: &SeatId) -> Option<String> {
         self.seats.get(seat)?.1.clone()
     }
 
-    /// Such as `gpt-5`, or `gpt-5 (Pragmatist)`.
+    /// Returns the seat's model followed by its role if it has one, such as `gpt-5 (Pragmatist)`.
     pub fn with_role(&self, seat: &SeatId) -> String {
         match self.role(seat) {
             Some(role) => format!("{} ({role})", self.model(seat)),
@@ -43,31 +44,33 @@ fn model_name(agent: &Agent) -> &str {
 impl Transcript {
     pub fn model_names(&self) -> ModelNames {
         self.names_from(|seat| {
-            // A turn has the model that the backend really used, unless the seat has changed since.
+            // A turn records the model that the backend really used, so that model is preferred
+            // unless the seat has since been given another agent.
             let used = self.agent_before(seat, i64::MAX);
-            let is_current = |used: &&Agent| !self.was_reseated(seat) || **used == seat.agent;
+            let is_current = |used: &&Agent| !self.was_agent_replaced(seat) || **used == seat.agent;
             used.filter(is_current).unwrap_or(&seat.agent).clone()
         })
     }
 
-    /// The models whose turns came last before event `seq`.
+    /// Returns the model that each seat used in its last turn before event `seq`.
     pub fn model_names_at(&self, seq: i64) -> ModelNames {
         self.names_from(|seat| self.agent_before(seat, seq).unwrap_or(&seat.agent).clone())
     }
 
-    /// The seat's own name or, if that is only a number, its model.
+    /// Returns the seat's own name or, if that name is only a number, its model.
     pub fn name_of(&self, seat: &SeatId) -> String {
         let name = self.spec.name_of(seat);
         if Seat::is_numbered_name(&name) { self.model_names().model(seat) } else { name }
     }
 
     fn agent_before(&self, seat: &Seat, seq: i64) -> Option<&Agent> {
-        let last = self.all_turns().rfind(|(at, turn)| *at < seq && turn.seat == seat.id);
+        let last =
+            self.all_turns().rfind(|(turn_seq, turn)| *turn_seq < seq && turn.seat == seat.id);
         last.map(|(_, turn)| &turn.agent)
     }
 
     /// Whether the seat was given another agent after its last turn.
-    fn was_reseated(&self, seat: &Seat) -> bool {
+    fn was_agent_replaced(&self, seat: &Seat) -> bool {
         let latest = self.entries.iter().rev().find_map(|entry| match &entry.event {
             protocol::Event::Amended { amendment } if amendment.seats.contains_key(&seat.id) => {
                 Some(true)

@@ -5,28 +5,28 @@ use serde::{Deserialize, Serialize};
 use crate::Transcript;
 use protocol::{Event, Failure, Quote, SeatId, State, Turn};
 
-/// A question for which the session runs.
+/// A question that a session which had ended is running again to answer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct OpenQuestion {
     pub seat: SeatId,
     pub is_answered: bool,
-    /// Whatever comes of the question, the session goes back to this.
+    /// The state that the session returns to afterwards, whether or not the question is answered.
     pub state_before: State,
 }
 
 impl OpenQuestion {
-    /// The round of the turn that answers it.
+    /// The round number that marks a turn as the answer to a question.
     pub const ROUND: u32 = 0;
 }
 
-/// A question, and what came of it.
+/// A question that was put to one seat, with the seat's answer or the reason why it failed.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct QuickReply<'a> {
-    /// The event that asked it.
+    /// The sequence number of the event that asked the question.
     pub seq: i64,
     pub text: &'a str,
     pub seat: &'a SeatId,
-    /// With the event that stored it.
+    /// The answering turn, with the sequence number of the event that stored it.
     pub answer: Option<(i64, &'a Turn)>,
     pub quotes: &'a [Quote],
     pub failure: Option<&'a Failure>,
@@ -45,7 +45,7 @@ impl Transcript {
         self.open_question = Some(OpenQuestion { seat, is_answered, state_before });
     }
 
-    /// Oldest first.
+    /// Returns every question that was put to a single seat, with its outcome, oldest first.
     pub fn exchanges(&self) -> Vec<QuickReply<'_>> {
         let mut all: Vec<QuickReply> = Vec::new();
         for entry in &self.entries {
@@ -69,7 +69,8 @@ impl Transcript {
         all
     }
 
-    /// The seat that a question goes to unless it names another.
+    /// Returns the seat that answers a question which names no seat: the judge, or else the last
+    /// speaker.
     pub fn usual_respondent(&self) -> Option<&SeatId> {
         self.spec.judge().map(|judge| &judge.id).or(self.turns().next_back().map(|turn| &turn.seat))
     }

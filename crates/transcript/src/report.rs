@@ -1,4 +1,4 @@
-//! A session as scripts and files get it.
+//! The JSON form of a session, for scripts and exported files.
 
 use std::collections::BTreeMap;
 
@@ -88,8 +88,11 @@ impl Transcript {
                     other.remark(|seat| self.spec.name_of(seat)).map(|text| ("remark", text.into()))
                 }
             };
-            notes.extend(note.map(|(kind, text)| NoteReport { kind, after_turn, text }));
+            if let Some((kind, text)) = note {
+                notes.push(NoteReport { kind, after_turn, text });
+            }
         }
+
         let seat = |seat| SeatReport { seat, spend: self.spend_of(seat) };
         Report {
             id: &self.id,
@@ -103,11 +106,15 @@ impl Transcript {
             notes,
             votes: self.votes(),
             verdict: self.verdict(),
-            earlier_verdicts: self.earlier_verdicts().into_iter().map(|(_, one)| one).collect(),
+            earlier_verdicts: self
+                .earlier_verdicts()
+                .into_iter()
+                .map(|(_, verdict)| verdict)
+                .collect(),
             result: self.result().map(|turn| turn.text.as_str()),
             objections: self.objections().map(|turn| turn.text.as_str()),
             review: self.review().map(Into::into),
-            questions: self.exchanges().into_iter().map(question).collect(),
+            questions: self.exchanges().into_iter().map(question_report).collect(),
             files: &self.files,
             spend: self.spend,
             forked_from: self.parent().map(|(parent, _)| parent),
@@ -118,7 +125,7 @@ impl Transcript {
         self.spend_by_seat.get(&seat.id).copied().unwrap_or_default()
     }
 
-    /// Who spoke in turn `number`, as in `B, turn 4`.
+    /// Returns a reference to turn `number` that names its speaker, such as `B, turn 4`.
     pub fn cite(&self, number: u32) -> String {
         match self.turns().find(|turn| turn.number == number) {
             Some(turn) => format!("{}, turn {number}", self.name_of(&turn.seat)),
@@ -127,6 +134,8 @@ impl Transcript {
     }
 }
 
-fn question(QuickReply { text, seat, answer, quotes, failure, .. }: QuickReply) -> QuestionReport {
+fn question_report(
+    QuickReply { text, seat, answer, quotes, failure, .. }: QuickReply,
+) -> QuestionReport {
     QuestionReport { text, seat, answer: answer.map(|(_, turn)| &*turn.text), quotes, failure }
 }

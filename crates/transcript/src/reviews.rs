@@ -1,11 +1,11 @@
-//! The way from a transcript into the `review` crate.
+//! Adapts a transcript to the types of the `review` crate.
 
 use review::{Review, Session, Stage};
 
 use crate::Transcript;
 
 impl Transcript {
-    /// `None` unless the session is a review.
+    /// Returns the `review` crate's view of this session, or `None` if the session is not a review.
     pub fn as_review(&self) -> Option<Session<'_>> {
         let state =
             self.open_question.as_ref().map_or(&self.state, |question| &question.state_before);
@@ -19,14 +19,15 @@ impl Transcript {
         })
     }
 
-    /// A review's report, which calls the seats by their models' names.
+    /// Returns a review's report, in which the seats are called by their models' names.
     pub fn review(&self) -> Option<Review> {
         let session = self.as_review()?;
         let names = self.model_names();
         Some(Review::of(&session, |seat| names.model(seat)))
     }
 
-    /// `Round 2` or, in a review, what its seats do in that round.
+    /// Returns a round's heading, such as `Round 2`. In a review, the heading says what the seats
+    /// do in that round.
     pub fn round_name(&self, round: u32) -> String {
         match self.as_review() {
             Some(session) => Stage::of_round(round).describe(session.change.parts()),

@@ -1,4 +1,4 @@
-//! Naming a session's seats, and changing them.
+//! Looks up a session's seats by name, and builds amendments to its seats and budget.
 
 use std::collections::BTreeMap;
 
@@ -7,38 +7,45 @@ use protocol::{Amendment, Budget, InvalidInput, SeatId, SessionOverrides, text::
 use crate::Transcript;
 
 impl Transcript {
-    /// `None` if nothing would change.
-    pub fn amendment(&self, changes: &SessionOverrides) -> Result<Option<Amendment>, InvalidInput> {
+    /// Returns the amendment that applies `overrides`, or `None` if they would change nothing.
+    pub fn amendment(
+        &self,
+        overrides: &SessionOverrides,
+    ) -> Result<Option<Amendment>, InvalidInput> {
         let mut amendment = Amendment {
             seats: BTreeMap::new(),
-            budget: Budget::checked(changes.max_budget, changes.max_tokens)?,
+            budget: Budget::checked(overrides.max_budget, overrides.max_tokens)?,
         };
-        for (name, request) in &changes.seats {
+        for (name, request) in &overrides.seats {
             let id = self.find_seat("seats", name)?;
             let mut agent = request.agent("seats")?;
-            let present = self.spec.seat(&id).map(|seat| &seat.agent);
-            agent.effort = agent.effort.or(present.and_then(|agent| agent.effort));
-            if present != Some(&agent) {
+            let current_agent = self.spec.seat(&id).map(|seat| &seat.agent);
+            agent.effort = agent.effort.or(current_agent.and_then(|agent| agent.effort));
+            if current_agent != Some(&agent) {
                 amendment.seats.insert(id, agent);
             }
         }
         Ok((amendment != Amendment::default()).then_some(amendment))
     }
 
-    /// The seat with this id, name, position or model. `field` is the one that gave it.
+    /// Finds the seat whose id, name, position or model is `name`. `field` is the request field
+    /// that an error is reported against.
     pub fn find_seat(&self, field: &str, name: &str) -> Result<SeatId, InvalidInput> {
         let spec = &self.spec;
-        let is = |text: &str| text.to_lowercase() == name.trim().to_lowercase();
+        let matches_name = |text: &str| text.to_lowercase() == name.trim().to_lowercase();
         let by_position = || self.speakers().nth(name.parse::<usize>().ok()?.checked_sub(1)?);
-        let by_name = spec.seats.iter().find(|seat| is(seat.id.as_str()) || is(&seat.name));
+        let by_name = spec
+            .seats
+            .iter()
+            .find(|seat| matches_name(seat.id.as_str()) || matches_name(&seat.name));
         let by_model = || {
             let names = self.model_names();
-            spec.seats.iter().find(|seat| is(&names.model(&seat.id)))
+            spec.seats.iter().find(|seat| matches_name(&names.model(&seat.id)))
         };
         if let Some(seat) = by_name.or_else(by_position).or_else(by_model) {
             return Ok(seat.id.clone());
         }
-        if is("judge") && self.mode.has_verdict() {
+        if matches_name("judge") && self.mode.has_verdict() {
             return Ok(SeatId::Judge);
         }
         let ids: Vec<&str> = spec.seats.iter().map(|seat| seat.id.as_str()).collect();

@@ -1,4 +1,4 @@
-//! A session's result as a file that can be read without the session.
+//! Renders a session's result as a file that can be read on its own.
 
 use crate::{ClaimDetail, Transcript};
 use protocol::{
@@ -7,17 +7,20 @@ use protocol::{
     text::{headline, moment},
 };
 
-/// How much of a turn with no stance stands for its position.
-const POSITION_CHARS: usize = 600;
+/// The number of characters of a turn that are shown as the seat's position if the turn has no
+/// stance.
+const MAX_POSITION_CHARS: usize = 600;
 
 impl Transcript {
-    /// `synthesis.md`: the answer under its question, how it came about, and the answers to earlier
-    /// questions, latest first.
+    /// Renders `synthesis.md`, which holds the answer under its question, how the answer was
+    /// reached, and the answers to earlier questions, latest first.
     pub fn synthesis(&self) -> String {
         let topic = headline(&self.spec.topic, 200);
         let question = headline(self.question(), 200);
         let mut parts = vec![format!("# {question}")];
-        parts.extend(self.follow_up().map(|_| format!("A follow-up to: {topic}")));
+        if self.follow_up().is_some() {
+            parts.push(format!("A follow-up to: {topic}"));
+        }
         match self.verdict().and(self.answer()) {
             Some(answer) => {
                 if answer.question != question {
@@ -28,32 +31,41 @@ impl Transcript {
             None if let Some(review) = self.review() => parts.push(review.markdown()),
             None => parts.push(format!("There is no answer. {}", self.state.explain())),
         }
-        parts.extend(self.exchanges_markdown());
-        parts.extend(self.sides_markdown().filter(|_| self.as_review().is_none()));
-        parts.push(self.particulars());
+
+        if let Some(quick_replies) = self.quick_replies_markdown() {
+            parts.push(quick_replies);
+        }
+        if self.as_review().is_none()
+            && let Some(sides) = self.sides_markdown()
+        {
+            parts.push(sides);
+        }
+        parts.push(self.session_details_markdown());
+
         let mut answered = Vec::from_iter(self.verdict().map(|verdict| &verdict.question));
         for (seq, verdict) in self.earlier_verdicts().into_iter().rev() {
             // A second answer to the same question has replaced the first.
             if !answered.contains(&&verdict.question) {
                 answered.push(&verdict.question);
-                parts.push(self.earlier_markdown(seq, verdict));
+                parts.push(self.earlier_verdict_markdown(seq, verdict));
             }
         }
         format!("{}\n\nSession {}.\n", parts.join("\n\n"), self.id)
     }
 
-    /// Each seat's position or, where no table of claims stands for them, its whole last turn.
+    /// Renders each seat's position or, if the verdict has no table of claims, each seat's whole
+    /// last turn.
     pub fn sides_markdown(&self) -> Option<String> {
         let has_claims = self.verdict().is_some_and(|verdict| !verdict.claims.is_empty());
         let position = |turn: &Turn| match &turn.stance {
             Some(stance) => stance.position.clone(),
-            None => headline(&turn.text, POSITION_CHARS),
+            None => headline(&turn.text, MAX_POSITION_CHARS),
         };
         let names = self.model_names();
         let side = |seat: &Seat| {
-            let own = || self.turns().filter(|turn| turn.seat == seat.id);
-            let first = own().next()?;
-            let last = own().next_back()?;
+            let seat_turns = || self.turns().filter(|turn| turn.seat == seat.id);
+            let first = seat_turns().next()?;
+            let last = seat_turns().next_back()?;
             let who = names.with_role(&seat.id);
             Some(match (position(first), position(last)) {
                 _ if !has_claims => {
@@ -68,7 +80,7 @@ impl Transcript {
             .then(|| format!("## What each model argued\n\n{}", sides.join("\n").trim_end()))
     }
 
-    fn particulars(&self) -> String {
+    fn session_details_markdown(&self) -> String {
         let seat = |seat: &Seat| {
             let used = self.all_turns().map(|(_, turn)| turn).rfind(|turn| turn.seat == seat.id);
             let author = used.map_or_else(|| seat.agent.label(), Turn::author);

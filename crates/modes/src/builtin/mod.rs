@@ -1,4 +1,4 @@
-//! The modes that modelrunner comes with, each in its folder.
+//! The built-in modes, each in its own folder.
 
 pub mod council;
 pub mod critique;
@@ -7,7 +7,7 @@ pub mod panel;
 pub mod prompt;
 pub mod review;
 
-/// In the order in which they are offered.
+/// The built-in modes, in the order in which they are listed for users.
 pub(crate) static MODES: &[&dyn crate::Rules] = &[
     &council::Council,
     &debate::Debate,

@@ -1,4 +1,5 @@
-//! The message for one turn: whatever the seat has not seen yet, then its cue.
+//! Builds the message for one turn: everything that the seat has not been sent yet, followed by its
+//! cue, which is the instruction for this turn.
 
 use std::collections::BTreeSet;
 
@@ -15,10 +16,11 @@ use crate::{
     wording::paragraphs,
 };
 
-/// What one conversation has been sent. A new conversation starts from the default.
+/// A record of what one seat's conversation has already been sent. A new conversation starts from
+/// the default value.
 #[derive(Debug, Clone, Default)]
 pub struct Seen {
-    opened: bool,
+    has_started: bool,
     entries: BTreeSet<i64>,
     sees_images: bool,
 }
@@ -29,24 +31,25 @@ impl Seen {
     }
 }
 
+/// The text and images that a seat is sent for one turn.
 #[derive(Debug, Clone, Default)]
 pub struct Message {
     pub text: String,
-    /// To be sent with it, in the order in which the text names them.
+    /// The images to attach, in the order in which the text names them.
     pub images: Vec<Image>,
 }
 
-/// The transcript as one seat may read it in one turn.
-pub(crate) struct View<'a> {
+/// The part of the transcript that one seat may read in one turn.
+pub(crate) struct SeatView<'a> {
     pub transcript: &'a Transcript,
     pub request: &'a TurnRequest,
-    /// What stands in for the oldest rounds, and the last round that it covers.
+    /// The last round that has been summarised, and the summary that replaces the rounds up to it.
     pub summary: Option<(u32, &'a str)>,
-    /// The most that the seat reads of each turn.
+    /// The maximum number of bytes of each turn that the seat is sent.
     pub turn_bytes: usize,
 }
 
-impl<'a> View<'a> {
+impl<'a> SeatView<'a> {
     pub fn new(transcript: &'a Transcript, request: &'a TurnRequest) -> Self {
         let mut view = Self { transcript, request, summary: None, turn_bytes: usize::MAX };
         for entry in &transcript.entries {
@@ -57,7 +60,7 @@ impl<'a> View<'a> {
                 Event::Abridged { seat, bytes } if *seat == request.seat.id => {
                     view.turn_bytes = *bytes
                 }
-                // Another model may have room for all of it.
+                // The seat's new model may have room for the whole transcript.
                 Event::Amended { amendment } if amendment.seats.contains_key(&request.seat.id) => {
                     view.summary = None;
                     view.turn_bytes = usize::MAX;
@@ -76,7 +79,7 @@ impl<'a> View<'a> {
         }
     }
 
-    /// What the reader is told that `seat` is called.
+    /// Returns the name under which `seat` appears in this view, or `None` if seats are anonymous.
     fn name_of(&self, seat: &SeatId) -> Option<String> {
         (self.visibility() != Visibility::Anonymous).then(|| self.transcript.spec.name_of(seat))
     }
@@ -99,31 +102,40 @@ impl<'a> View<'a> {
     }
 }
 
-/// The message for `request`. It starts with fixed text, because an agent CLI takes a leading `/` as a
-/// command.
+/// Builds the message for `request`. The message starts with fixed text, because an agent CLI
+/// treats a leading `/` as a command.
 pub fn message(transcript: &Transcript, request: &TurnRequest, seen: &mut Seen) -> Message {
-    let view = View::new(transcript, request);
+    let view = SeatView::new(transcript, request);
     let spec = &transcript.spec;
-    let fresh = !std::mem::replace(&mut seen.opened, true);
-    let alone = super::reply_shape(transcript, request) == ReplyShape::Answer;
+    let is_new_conversation = !std::mem::replace(&mut seen.has_started, true);
+    let is_single_prompt = super::reply_shape(transcript, request) == ReplyShape::Answer;
     let mut parts = Vec::new();
     let mut images = Vec::new();
-    if fresh {
-        parts.push(if alone { "Request:" } else { "The session so far:" }.to_owned());
-        let today = transcript.updated_at.strftime("Today is %A, %Y-%m-%d.");
-        parts.extend((!alone).then(|| today.to_string()));
+    if is_new_conversation {
+        parts.push(if is_single_prompt { "Request:" } else { "The session so far:" }.to_owned());
+        if !is_single_prompt {
+            parts.push(transcript.updated_at.strftime("Today is %A, %Y-%m-%d.").to_string());
+        }
         let backgrounds = [
             ("the person's team", &spec.team_background),
             ("the person", &transcript.personal_background),
         ];
         for (about, text) in backgrounds {
-            parts.extend(text.as_ref().map(|text| tag("background", &[("about", about)], text)));
+            if let Some(text) = text {
+                parts.push(tag("background", &[("about", about)], text));
+            }
         }
-        parts.push(if alone { spec.topic.clone() } else { tag("topic", &[], &spec.topic) });
+        parts.push(if is_single_prompt {
+            spec.topic.clone()
+        } else {
+            tag("topic", &[], &spec.topic)
+        });
         for document in transcript.sent_documents().take(spec.context.len()) {
             parts.extend(render_document(document, seen.sees_images, &mut images));
         }
-        parts.extend(view.summary_tag());
+        if let Some(summary) = view.summary_tag() {
+            parts.push(summary);
+        }
     } else {
         parts.push("Since your last turn:".to_owned());
     }
@@ -131,9 +143,9 @@ pub fn message(transcript: &Transcript, request: &TurnRequest, seen: &mut Seen) 
     let mut unseen: Vec<&LogEntry> = Vec::new();
     for entry in &transcript.entries {
         let sent = match &entry.event {
-            // A live conversation remembers what it said itself.
+            // A live conversation already contains the seat's own turns.
             Event::TurnFinished { turn } => {
-                view.shows(turn) && (fresh || turn.seat != request.seat.id)
+                view.shows(turn) && (is_new_conversation || turn.seat != request.seat.id)
             }
             _ => true,
         };
@@ -145,16 +157,20 @@ pub fn message(transcript: &Transcript, request: &TurnRequest, seen: &mut Seen) 
         unseen.sort_by_key(|entry| side_order(transcript, entry, first));
     }
     for entry in unseen {
-        let added =
-            entry.event.documents().iter().filter(|_| spec.context_mode != ContextMode::None);
-        parts.extend(added.flat_map(|it| render_document(it, seen.sees_images, &mut images)));
-        parts.extend(render_entry(&view, entry));
+        if spec.context_mode != ContextMode::None {
+            for document in entry.event.documents() {
+                parts.extend(render_document(document, seen.sees_images, &mut images));
+            }
+        }
+        if let Some(rendered) = render_entry(&view, entry) {
+            parts.push(rendered);
+        }
     }
     parts.push(super::seat::prompt(transcript, request).cue);
     Message { text: paragraphs(parts.iter().map(String::as_str)), images }
 }
 
-/// A document, and what the seat must know of the parts that are not in its text.
+/// Renders a document, with notes on its images and on any parts that could not be read.
 fn render_document(document: &Document, sees_images: bool, images: &mut Vec<Image>) -> Vec<String> {
     let unread = document.unread.join(" ");
     let name = document.name.as_deref().map(|name| ("name", name));
@@ -175,7 +191,8 @@ fn render_document(document: &Document, sees_images: bool, images: &mut Vec<Imag
     parts
 }
 
-/// One side's whole case, then the other's, then everyone else.
+/// Returns a sort key that puts all the turns of `first` first, then the other side's, then
+/// everything else.
 fn side_order(transcript: &Transcript, entry: &LogEntry, first: &SeatId) -> u8 {
     match &entry.event {
         Event::TurnFinished { turn } if turn.seat == *first => 0,
@@ -184,32 +201,37 @@ fn side_order(transcript: &Transcript, entry: &LogEntry, first: &SeatId) -> u8 {
     }
 }
 
-pub(crate) fn verdict_tag(verdict: &Verdict, most_bytes: usize) -> String {
-    tag("verdict", &[], &abridge(&crate::attachment::verdict_text(verdict), most_bytes))
+pub(crate) fn verdict_tag(verdict: &Verdict, max_bytes: usize) -> String {
+    tag("verdict", &[], &abridge(&crate::attachment::verdict_text(verdict), max_bytes))
 }
 
-/// The verdict that the follow-up at event `seq` asks about. A judge is not sent one that it is to
-/// replace, so that the new one owes nothing to it.
-fn verdict_before(view: &View, seq: i64) -> String {
+/// Renders the verdict that the follow-up at event `seq` asks about. A judge is not sent a verdict
+/// that it is about to replace, so that the old one cannot influence the new one.
+fn verdict_before(view: &SeatView, seq: i64) -> String {
     let is_judging = view.request.seat.id == SeatId::Judge && !view.request.is_answer();
     let is_being_replaced = is_judging && seq > view.transcript.continued_at;
     let verdict = view.transcript.verdict_asked_about(seq).filter(|_| !is_being_replaced);
     verdict.map(|verdict| verdict_tag(verdict, view.turn_bytes)).unwrap_or_default()
 }
 
-pub(crate) fn render_entry(view: &View, entry: &LogEntry) -> Option<String> {
+pub(crate) fn render_entry(view: &SeatView, entry: &LogEntry) -> Option<String> {
     Some(match &entry.event {
         Event::TurnFinished { turn } => {
             let number = turn.number.to_string();
             let round = turn.round.to_string();
             let name = view.name_of(&turn.seat);
             let mut attributes = vec![("number", &*number), ("round", &*round)];
-            attributes.extend(name.as_deref().map(|name| ("seat", name)));
-            // With no names, a reader must still be able to tell who has changed their mind.
+            if let Some(name) = name.as_deref() {
+                attributes.push(("seat", name));
+            }
+            // Even when seats are anonymous, the reader must be able to tell who has changed their
+            // mind.
             let first = view.transcript.turns().find(|first| first.seat == turn.seat);
             let first = first.filter(|first| name.is_none() && first.number != turn.number);
             let first = first.map(|first| first.number.to_string());
-            attributes.extend(first.as_deref().map(|first| ("same_author_as_turn", first)));
+            if let Some(first) = first.as_deref() {
+                attributes.push(("same_author_as_turn", first));
+            }
             if turn.from_user {
                 attributes.push(("written_by", "the person"));
             } else if turn.seat == view.request.seat.id {
@@ -217,9 +239,13 @@ pub(crate) fn render_entry(view: &View, entry: &LogEntry) -> Option<String> {
             }
             if let Some(stance) = &turn.stance {
                 attributes.push(("position", &stance.position));
-                attributes.extend(stance.option.as_deref().map(|option| ("vote", option)));
+                if let Some(option) = stance.option.as_deref() {
+                    attributes.push(("vote", option));
+                }
             }
-            attributes.extend(turn.cut.map(|_| ("cut_short", "true")));
+            if turn.cut.is_some() {
+                attributes.push(("cut_short", "true"));
+            }
             tag("turn", &attributes, &abridge(&turn.marked_text(), view.turn_bytes))
         }
         Event::Note { text } => tag("note", &[], text),
@@ -228,10 +254,10 @@ pub(crate) fn render_entry(view: &View, entry: &LogEntry) -> Option<String> {
         }
         Event::Answered { turn, .. } if view.visibility() != Visibility::Nothing => {
             let exchanges = view.transcript.exchanges();
-            let exchange = exchanges.iter().rfind(|exchange| exchange.seq < entry.seq)?;
+            let quick_reply = exchanges.iter().rfind(|quick_reply| quick_reply.seq < entry.seq)?;
             paragraphs([
                 &*verdict_before(view, entry.seq),
-                &tag("follow_up", &[("answered", "true")], exchange.text),
+                &tag("follow_up", &[("answered", "true")], quick_reply.text),
                 &tag(
                     "verdict",
                     &[("part", "reply to that follow-up")],
@@ -242,7 +268,7 @@ pub(crate) fn render_entry(view: &View, entry: &LogEntry) -> Option<String> {
         Event::Rebuttal { claims, .. } if !claims.is_empty() => {
             tag("verdict", &[("part", "claims in dispute")], &format!("- {}", claims.join("\n- ")))
         }
-        // The reason is left out: an error message names the backend.
+        // The reason is left out, because an error message would name the backend.
         Event::SeatSkipped { seat, round, .. } if view.visibility() != Visibility::Nothing => {
             let name = view.name_of(seat).unwrap_or_else(|| "A seat".to_owned());
             format!("{name} could not take part in round {round}.")

@@ -1,4 +1,5 @@
-//! What a seat is sent. The wording is in the `.md` files here and beside each mode.
+//! Builds the system prompts and messages that seats are sent. The wording is in the `.md` files
+//! here and beside each mode.
 //!
 //! No prompt names a backend, a model or a vendor: seats that know who wrote a turn defer to it.
 
@@ -9,21 +10,22 @@ use protocol::{ContextMode, Network, SeatId, Spec, Workspaces, mode::ReplyShape}
 use transcript::Transcript;
 
 pub use self::message::{Message, Seen, message};
-pub(crate) use self::message::{View, render_entry, verdict_tag};
+pub(crate) use self::message::{SeatView, render_entry, verdict_tag};
 use crate::{
     TurnRequest,
     wording::{fill, paragraphs},
 };
 
-/// What a seat really has, which only the worker that runs it knows.
+/// The tools that a seat really has, which are known only to the worker that runs it.
 #[derive(Debug, Clone, Default)]
 pub struct SeatTools {
     pub search: bool,
-    /// The folder that its shell starts in, if it has a shell.
+    /// The folder in which the seat's shell starts, if the seat has a shell.
     pub workspace: Option<String>,
     pub readable: Vec<String>,
 }
 
+/// Builds the system prompt for the seat in `request`.
 pub fn system(transcript: &Transcript, request: &TurnRequest, seat_tools: &SeatTools) -> String {
     let spec = &transcript.spec;
     let reply = reply_shape(transcript, request);
@@ -45,8 +47,12 @@ pub fn system(transcript: &Transcript, request: &TurnRequest, seat_tools: &SeatT
         if has_background { include_str!("background.md") } else { "" },
         context,
         if cites && !context.is_empty() { include_str!("citing.md") } else { "" },
-        &tools(spec, seat_tools),
-        &if reply == ReplyShape::ProseAndStance { stance(spec) } else { String::new() },
+        &tool_instructions(spec, seat_tools),
+        &if reply == ReplyShape::ProseAndStance {
+            stance_instructions(spec)
+        } else {
+            String::new()
+        },
     ])
 }
 
@@ -58,7 +64,7 @@ fn reply_shape(transcript: &Transcript, request: &TurnRequest) -> ReplyShape {
     }
 }
 
-fn stance(spec: &Spec) -> String {
+fn stance_instructions(spec: &Spec) -> String {
     let (option, options) = match serde_json::to_string(&spec.options) {
         Ok(list) if !spec.options.is_empty() => {
             (r#", "option": "your vote""#, format!(r#""option" is exactly one of {list}."#))
@@ -68,7 +74,7 @@ fn stance(spec: &Spec) -> String {
     fill(include_str!("stance.md"), &[("option", option), ("options", &options)])
 }
 
-fn tools(spec: &Spec, SeatTools { search, workspace, readable }: &SeatTools) -> String {
+fn tool_instructions(spec: &Spec, SeatTools { search, workspace, readable }: &SeatTools) -> String {
     let list = match (search, workspace) {
         (true, Some(_)) => "web search, a shell and files",
         (false, Some(_)) => "a shell and files",

@@ -1,4 +1,5 @@
-//! The words for one seat, from whichever mode has them.
+//! Selects a seat's prompt: the one for a quick reply, the judge's, or the one that its mode
+//! supplies.
 
 use protocol::SeatId;
 use transcript::Transcript;
@@ -12,7 +13,7 @@ pub(super) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatProm
     if request.seat.id == SeatId::Judge {
         return verdict::prompt(transcript, request);
     }
-    // The engine runs no session whose mode or roles it lacks.
+    // The default is never used, because the engine refuses a session with an unknown mode or role.
     let rules = rules_for(&transcript.spec.mode, &request.seat.role);
     rules.map(|rules| rules.prompt(transcript, request)).unwrap_or_default()
 }

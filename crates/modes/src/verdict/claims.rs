@@ -1,4 +1,5 @@
-//! The judge's `<claim>` blocks, with each quotation checked against its seat's own turns.
+//! Parses the judge's `<claim>` blocks, and verifies each quotation against the cited seat's own
+//! turns.
 
 use protocol::{
     Claim, ClaimEvidence, ClaimSide, Turn,
@@ -7,24 +8,27 @@ use protocol::{
 use serde_json::Value;
 use transcript::Transcript;
 
-use super::quotes::{Checker, had_read};
+use super::quotes::{QuoteVerifier, had_read};
 use crate::{
     blocks::{Block, Tag},
     stance,
 };
 
-/// A judge may copy the seats' stances, which are not to be shown either.
+/// The blocks that are removed from a judge's reply. Stances are included because a judge may copy
+/// them from the seats.
 pub(crate) const TAGS: &[Tag] =
     &[Tag { name: "claim", is_single: false }, Tag { name: "stance", is_single: false }];
-const TEXT_CHARS: usize = 400;
-const QUOTE_CHARS: usize = 1_000;
-const REASON_CHARS: usize = 2_000;
-/// On each side of one claim, for each seat.
-const CELLS_FOR_A_SEAT: usize = 2;
-/// From the prompt's example, which small models copy.
+const MAX_TEXT_CHARS: usize = 400;
+const MAX_QUOTE_CHARS: usize = 1_000;
+const MAX_REASON_CHARS: usize = 2_000;
+/// The maximum number of quotations on each side of a claim is this number times the number of
+/// seats.
+const MAX_EVIDENCE_PER_SEAT: usize = 2;
+/// The placeholder text in the prompt's example, which small models copy.
 const EXAMPLE_TEXT: &str = "the claim, in one short sentence";
 
-/// The names under which judges list each side. The prompt asks for the first.
+/// The field names under which judges list each side. The prompt asks for the first name in each
+/// list.
 const SIDE_NAMES: [(ClaimSide, [&str; 8]); 2] = [
     (
         ClaimSide::Holds,
@@ -45,12 +49,12 @@ const SIDE_NAMES: [(ClaimSide, [&str; 8]); 2] = [
     ),
 ];
 
-/// At most `most` claims, and a sentence on what could not be used.
+/// Returns at most `max_claims` claims, and a note on any that could not be used.
 pub(super) fn read(
     blocks: &[Block],
     transcript: &Transcript,
-    checker: &mut Checker,
-    most: usize,
+    verifier: &mut QuoteVerifier,
+    max_claims: usize,
 ) -> (Vec<Claim>, Option<String>) {
     let blocks = blocks.iter().filter(|block| block.tag == TAGS[0]);
     let mut written = blocks.flat_map(|block| match block.json() {
@@ -60,16 +64,19 @@ pub(super) fn read(
     let mut claims: Vec<Claim> = Vec::new();
     let mut unreadable = 0;
     let mut partly_read = 0;
-    for json in written.by_ref().take(most) {
-        match claim(&json, transcript, checker) {
+    for json in written.by_ref().take(max_claims) {
+        match parse_claim(&json, transcript, verifier) {
             Some(claim) if claims.contains(&claim) => {}
             Some(claim) => {
-                partly_read += u64::from(has_unknown_side(&json));
+                if has_unknown_side(&json) {
+                    partly_read += 1;
+                }
                 claims.push(claim);
             }
             None => unreadable += 1,
         }
     }
+
     if claims.is_empty() {
         let note = "The judge wrote no claims that could be read, so there is no table of who \
                     agrees with what. Read the models' own replies.";
@@ -77,7 +84,8 @@ pub(super) fn read(
     }
     let mut notes = Vec::new();
     if written.next().is_some() {
-        notes.push(format!("Only the judge's first {most} claims are shown (limits.claims)."));
+        notes
+            .push(format!("Only the judge's first {max_claims} claims are shown (limits.claims)."));
     }
     if unreadable > 0 {
         notes.push(format!(
@@ -93,7 +101,7 @@ pub(super) fn read(
     (claims, (!notes.is_empty()).then(|| notes.join(" ")))
 }
 
-fn stand_named(field: &str) -> Option<ClaimSide> {
+fn side_named(field: &str) -> Option<ClaimSide> {
     let field = field.replace([' ', '-'], "_");
     let is_named =
         |names: &[&str]| names.iter().any(|name| *name == field || name.replace('_', "") == field);
@@ -107,53 +115,61 @@ fn has_unknown_side(json: &Value) -> bool {
             || value.as_object().is_some_and(|fields| !fields.is_empty())
     };
     let mut fields = json.as_object().into_iter().flatten();
-    fields.any(|(name, value)| is_filled(value) && stand_named(name).is_none())
+    fields.any(|(name, value)| is_filled(value) && side_named(name).is_none())
 }
 
-fn claim(json: &Value, transcript: &Transcript, checker: &mut Checker) -> Option<Claim> {
-    let text = headline(json.get("text").or(json.get("claim"))?.as_str()?, TEXT_CHARS);
+fn parse_claim(
+    json: &Value,
+    transcript: &Transcript,
+    verifier: &mut QuoteVerifier,
+) -> Option<Claim> {
+    let text = headline(json.get("text").or(json.get("claim"))?.as_str()?, MAX_TEXT_CHARS);
     if text.is_empty() || text == EXAMPLE_TEXT {
         return None;
     }
-    let most = CELLS_FOR_A_SEAT * transcript.spec.seats.len();
+    let max_per_side = MAX_EVIDENCE_PER_SEAT * transcript.spec.seats.len();
     let mut cells = Vec::new();
     for side in [ClaimSide::Holds, ClaimSide::Disputes] {
-        let lists = json.as_object()?.iter().filter(|(name, _)| stand_named(name) == Some(side));
+        let lists = json.as_object()?.iter().filter(|(name, _)| side_named(name) == Some(side));
         let cited = lists.flat_map(|(_, list)| match list {
             Value::Array(several) => &several[..],
             Value::Null | Value::Bool(_) => &[],
             one => std::slice::from_ref(one),
         });
-        cells.extend(cited.take(most).map(|cited| cell(cited, side, transcript, checker)));
+        cells.extend(
+            cited.take(max_per_side).map(|cited| parse_evidence(cited, side, transcript, verifier)),
+        );
     }
+
     let mut sentence = |field: &str| {
         let text = json[field].as_str().filter(|text| !text.trim().is_empty())?;
-        Some(checker.check_inline(&headline(text, REASON_CHARS)))
+        Some(verifier.verify_inline(&headline(text, MAX_REASON_CHARS)))
     };
     Some(Claim {
         holds_because: sentence("holds_because"),
         disputes_because: sentence("disputes_because"),
         resolution: sentence("resolution"),
-        text: checker.check_inline(&text),
-        decisive: stance::flag(&json["decisive"]).unwrap_or(false),
+        text: verifier.verify_inline(&text),
+        decisive: stance::parse_bool(&json["decisive"]).unwrap_or(false),
         cells,
     })
 }
 
-fn cell(
+fn parse_evidence(
     cited: &Value,
     stand: ClaimSide,
     transcript: &Transcript,
-    checker: &Checker,
+    verifier: &QuoteVerifier,
 ) -> ClaimEvidence {
     let number = cited.get("turn").unwrap_or(cited).to_string();
     let number = number.trim_matches(|c: char| !c.is_ascii_digit()).parse().ok();
     let numbered = |number| transcript.turns().find(|turn| Some(turn.number) == number);
     let words = ["quote", "words", "text"].iter().find_map(|field| cited[*field].as_str());
-    let quote = headline(words.unwrap_or_default(), QUOTE_CHARS);
-    let checked = numbered(number).map(|turn| checker.check_by(turn, &quote)).filter(|it| it.found);
-    let found_in = checked.as_ref().and_then(|checked| numbered(checked.turn));
-    let (sentence, passage) = checked.map(|it| (it.sentence, it.passage)).unwrap_or_default();
+    let quote = headline(words.unwrap_or_default(), MAX_QUOTE_CHARS);
+    let verified =
+        numbered(number).map(|turn| verifier.verify_for_turn(turn, &quote)).filter(|it| it.found);
+    let found_in = verified.as_ref().and_then(|verified| numbered(verified.turn));
+    let (sentence, passage) = verified.map(|it| (it.sentence, it.passage)).unwrap_or_default();
     ClaimEvidence {
         seat: numbered(number).map(|turn| turn.seat.clone()),
         stand,
@@ -166,7 +182,7 @@ fn cell(
     }
 }
 
-/// Whether its seat had been sent no other seat's turn.
+/// Whether `turn` was written before its seat had been sent any other seat's turn.
 fn is_blind(turn: &Turn, transcript: &Transcript) -> bool {
     !transcript.turns().any(|other| other.seat != turn.seat && had_read(transcript, turn, other))
 }

@@ -1,4 +1,5 @@
-//! A fresh seat writes the answer, and code checks it.
+//! Produces a session's verdict. A judge that took no part in the argument writes the answer, and
+//! code verifies its quotations.
 
 mod brief;
 pub(crate) mod citations;
@@ -22,17 +23,17 @@ pub(crate) use self::stored::restore_quoted_words;
 pub use self::stream::AnswerStream;
 use crate::{
     Next, SeatPrompt, TurnRequest,
-    rounds::conceded_to,
-    turns::last_number,
+    rounds::winner_by_concession,
+    turns::last_turn_number,
     wording::{fill, follow_up},
 };
 
-/// What is left to do once the argument is over.
+/// Returns the next step for a session whose argument is over.
 pub(crate) fn next(transcript: &Transcript, ending: Ending) -> Next {
     let spec = &transcript.spec;
     let judge = spec.judge().filter(|_| transcript.round() > 0);
     let Some(judge) = judge else {
-        return Next::Finish { ending, winner: conceded_to(transcript) };
+        return Next::Finish { ending, winner: winner_by_concession(transcript) };
     };
     if let Some(verdict) = transcript.verdict_after(transcript.judged_until) {
         if let Some(event) = rebuttal::due(transcript, &verdict.claims) {
@@ -42,8 +43,8 @@ pub(crate) fn next(transcript: &Transcript, ending: Ending) -> Next {
         return Next::Finish { ending, winner };
     }
 
-    let briefs = briefs(transcript);
-    let mut written = briefs.iter().filter_map(|brief| brief.turn);
+    let judge_turns = judge_turns(transcript);
+    let mut written = judge_turns.iter().filter_map(|brief| brief.turn);
     if let Some(turn) = written.find(|turn| !brief::is_readable(&turn.text)) {
         // An eval counts such a trial as unreadable, and does not wait for it.
         if spec.needs_every_seat {
@@ -58,8 +59,9 @@ pub(crate) fn next(transcript: &Transcript, ending: Ending) -> Next {
         let failure = Failure::new(FailureKind::Unreadable, message);
         return Next::Halt(State::Failed { seat: Some(SeatId::Judge), failure });
     }
-    let unwritten = briefs.into_iter().filter(|brief| brief.turn.is_none());
-    let request = |Brief { number, first_side, .. }| TurnRequest {
+
+    let unwritten = judge_turns.into_iter().filter(|brief| brief.turn.is_none());
+    let request = |JudgeTurn { number, first_side, .. }| TurnRequest {
         number,
         round: transcript.round(),
         seat: available_judge(transcript, judge),
@@ -69,16 +71,16 @@ pub(crate) fn next(transcript: &Transcript, ending: Ending) -> Next {
     if requests.is_empty() { Next::Conclude } else { Next::Speak(requests) }
 }
 
-/// One of the judge's turns for the verdict that is due.
-struct Brief<'a> {
+/// One of the judge's turns that are needed for the next verdict. It may not have been taken yet.
+struct JudgeTurn<'a> {
     number: u32,
     first_side: Option<SeatId>,
-    /// It is asked for a second time, since the first reply could not be read.
+    /// Whether the judge is being asked a second time, because its first reply could not be parsed.
     is_retry: bool,
     turn: Option<&'a Turn>,
 }
 
-/// Whether the judge is to name a winner.
+/// Whether the session is a contest, which is an adversarial debate whose judge must name a winner.
 fn is_contest(transcript: &Transcript) -> bool {
     transcript.mode.has_sides()
         && transcript.spec.style == Style::Adversarial
@@ -86,27 +88,29 @@ fn is_contest(transcript: &Transcript) -> bool {
         && transcript.speakers().all(|seat| transcript.spoke(&seat.id, 1))
 }
 
-/// Order alone sways a judge, so a contest is read once with each side first.
-fn briefs(transcript: &Transcript) -> Vec<Brief<'_>> {
+/// Returns the judge's turns that the next verdict needs. The order of presentation alone can sway
+/// a judge, so a contest is judged twice, once with each side first.
+fn judge_turns(transcript: &Transcript) -> Vec<JudgeTurn<'_>> {
     let orders: Vec<Option<SeatId>> = if is_contest(transcript) {
         transcript.speakers().map(|seat| Some(seat.id.clone())).collect()
     } else {
         vec![None]
     };
     let current = |seq, turn: &Turn| seq > transcript.judged_until && turn.seat == SeatId::Judge;
-    let first_number = last_number(transcript, |seq, turn| !current(seq, turn)) + 1;
+    let first_number = last_turn_number(transcript, |seq, turn| !current(seq, turn)) + 1;
     let numbered =
         |number| transcript.all_turns().map(|(_, turn)| turn).find(|turn| turn.number == number);
     let readings = orders.len() as u32;
     let brief = |(first_side, number)| {
         let is_retry = numbered(number).is_some_and(|turn| !brief::is_readable(&turn.text));
         let number = if is_retry { number + readings } else { number };
-        Brief { number, first_side, is_retry, turn: numbered(number) }
+        JudgeTurn { number, first_side, is_retry, turn: numbered(number) }
     };
     orders.into_iter().zip(first_number..).map(brief).collect()
 }
 
-/// A judge that nobody chose is not given to a backend that has just failed.
+/// Returns the judge's seat. If the user did not choose the judge's agent, it takes the agent of a
+/// seat that spoke in the last round, to avoid a backend that has just failed.
 pub(crate) fn available_judge(transcript: &Transcript, judge: &Seat) -> Seat {
     let spoke_last = |seat: &&Seat| transcript.spoke(&seat.id, transcript.round());
     match transcript.speakers().find(spoke_last) {
@@ -117,18 +121,20 @@ pub(crate) fn available_judge(transcript: &Transcript, judge: &Seat) -> Seat {
     }
 }
 
-/// The verdict to store, once the next step is [`Next::Conclude`]. Checking its quotations reads the
-/// whole transcript, so call it where blocking is allowed.
+/// Builds the verdict to store when the next step is [`Next::Conclude`]. Verifying its quotations
+/// reads the whole transcript, so call this where blocking is allowed.
 pub fn conclude(transcript: &Transcript, limits: &Limits) -> Verdict {
-    let read = |brief: Brief| {
+    let read = |brief: JudgeTurn| {
         Some(brief::read(brief.turn?, transcript, brief.first_side.is_some(), limits))
     };
-    let mut readings = briefs(transcript).into_iter().filter_map(read);
-    let brief::Reading { mut verdict, winner } = readings.next().unwrap_or_default();
-    verdict.ruling = conceded_to(transcript).map(|winner| Ruling::Concession { winner });
+    let mut readings = judge_turns(transcript).into_iter().filter_map(read);
+    let brief::ParsedBrief { mut verdict, winner } = readings.next().unwrap_or_default();
+    verdict.ruling = winner_by_concession(transcript).map(|winner| Ruling::Concession { winner });
     if let Some(second) = readings.next() {
         verdict.cut = verdict.cut.or(second.verdict.cut);
-        verdict.option.take_if(|option| second.verdict.option.as_ref() != Some(option));
+        if verdict.option != second.verdict.option {
+            verdict.option = None;
+        }
         if second.winner != winner {
             verdict.other_answer = Some(second.verdict.answer);
             verdict.partly_checked |= second.verdict.partly_checked;
@@ -141,28 +147,30 @@ pub fn conclude(transcript: &Transcript, limits: &Limits) -> Verdict {
         question: transcript.question().to_owned(),
         missing: transcript.absences(),
         votes: transcript.votes(),
-        seats_note: crate::seating::note(transcript),
+        seats_note: crate::seating::shared_models_note(transcript),
         ..verdict
     }
 }
 
-/// What the judge last wrote, without its blocks.
+/// Returns the judge's last reply, without its blocks.
 pub fn judges_text(transcript: &Transcript) -> Option<String> {
     let (_, turn) = transcript.all_turns().rfind(|(_, turn)| turn.seat == SeatId::Judge)?;
     Some(brief::without_blocks(&turn.text))
 }
 
 pub(crate) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatPrompt {
-    let ruling = request.first_side.as_ref().map_or("", |_| include_str!("ruling.md"));
+    let ruling = if request.first_side.is_some() { include_str!("ruling.md") } else { "" };
     let mut cue = String::from("The discussion is over.");
     let has_names = transcript.mode.visibility_for(&request.seat.role) != Visibility::Anonymous;
-    for absence in transcript.absences().iter().filter(|_| has_names) {
-        cue += &format!(" {}", absence.summary(&transcript.spec.name_of(&absence.seat)));
+    if has_names {
+        for absence in transcript.absences() {
+            cue += &format!(" {}", absence.summary(&transcript.spec.name_of(&absence.seat)));
+        }
     }
     if transcript.is_follow_up_unanswered_at(i64::MAX) {
         cue += " No adviser has answered the latest follow-up, so do not present their turns as if they had.";
     }
-    if let Some(turn) = transcript.concession().filter(|_| has_names) {
+    if has_names && let Some(turn) = transcript.concession() {
         cue +=
             &format!(" {} conceded in turn {}.", transcript.spec.name_of(&turn.seat), turn.number);
     }
@@ -177,11 +185,13 @@ pub(crate) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatProm
         Some(asked) => format!(" {asked}Write the verdict on that, not on the topic again."),
         None => " Write the verdict.".to_owned(),
     };
-    if briefs(transcript).iter().any(|brief| brief.number == request.number && brief.is_retry) {
+    if judge_turns(transcript).iter().any(|brief| brief.number == request.number && brief.is_retry)
+    {
         cue += " An earlier reply was not in the form below, and could not be used.";
     }
-    // Small models follow what they read last.
+    // The format comes last, because small models follow the instruction that they read last.
     cue += &format!(" {}", include_str!("format.md").trim_end());
+
     let option = match serde_json::to_string(&transcript.spec.options) {
         Ok(list) if !transcript.spec.options.is_empty() => format!(
             "End the Answer section with a line `Option: X`, where X is exactly one of {list}, or \

@@ -1,4 +1,4 @@
-//! Finding words in a text as its reader sees it, with the sentence around them.
+//! Finds quoted words in the rendered form of a text, and extracts the sentence around them.
 
 use std::{cell::OnceCell, ops::Range};
 
@@ -7,79 +7,85 @@ use protocol::text::headline;
 use unicode_normalization::UnicodeNormalization;
 use unicode_segmentation::UnicodeSegmentation;
 
-use super::words::{fold, splits_word};
+use super::words::{normalise, splits_word};
 
-/// The most that is shown of a sentence, on each side of the words.
-const SENTENCE_BYTES: usize = 800;
-const LEAD_IN_CHARS: usize = 200;
-/// Words that are a piece of something longer this many times are not looked for further.
-const MAX_TRIES: usize = 50;
+/// The maximum number of bytes of a sentence that are shown on each side of the quoted words.
+const MAX_SENTENCE_BYTES: usize = 800;
+const MAX_LEAD_IN_CHARS: usize = 200;
+/// The maximum number of matches that are examined in search of one that does not split a word.
+const MAX_MATCHES: usize = 50;
 
-/// A text without its markup. Each paragraph, heading or list item is one line.
+/// A text without its markup, indexed for searching. Each paragraph, heading or list item is one
+/// line.
 #[derive(Default)]
-pub(crate) struct Text {
+pub(crate) struct SearchText {
     plain: String,
-    folded: String,
-    /// For each byte of `folded`, where its character starts in `plain`.
+    /// The text of `plain` after `normalise`, which is the form that is searched.
+    normalised: String,
+    /// For each byte of `normalised`, where its character starts in `plain`.
     origins: Vec<u32>,
-    /// The outermost ones, in order.
+    /// The ranges of the outermost block quotes in `plain`, in order.
     block_quotes: Vec<Range<usize>>,
-    /// Each list that follows a colon, and the line that leads into it.
+    /// The range of each list that follows a colon, and the range of the line that introduces it.
     lists: Vec<(Range<usize>, Range<usize>)>,
 }
 
-/// Where some words stand in a text.
+/// The location of some quoted words in a text.
 pub(crate) struct Passage<'a> {
-    text: &'a Text,
-    place: Range<usize>,
+    text: &'a SearchText,
+    range: Range<usize>,
 }
 
 /// A text that is prepared for searching only when it is first searched.
-pub(crate) struct Searchable<'a> {
+pub(crate) struct LazySearchText<'a> {
     source: &'a str,
-    /// Set for a user's document, which may not be Markdown at all.
-    as_written: Option<OnceCell<Text>>,
-    rendered: OnceCell<Text>,
+    /// The unrendered text. It is used only for a user's document, which may not be Markdown at
+    /// all.
+    as_written: Option<OnceCell<SearchText>>,
+    rendered: OnceCell<SearchText>,
 }
 
-impl<'a> Searchable<'a> {
+impl<'a> LazySearchText<'a> {
     pub fn markdown(source: &'a str) -> Self {
         Self { source, as_written: None, rendered: OnceCell::new() }
     }
 
-    /// It is searched as it is written, and then as its Markdown reads.
+    /// Wraps a user's document, which is searched first as it is written and then as rendered
+    /// Markdown.
     pub fn document(source: &'a str) -> Self {
         Self { as_written: Some(OnceCell::new()), ..Self::markdown(source) }
     }
 
-    /// `wanted` are the [`spellings`] of a quotation.
-    pub fn find(&self, wanted: &[String]) -> Option<Passage<'_>> {
-        let find_in = |text| wanted.iter().find_map(|words| Text::find(text, words));
+    /// Finds a quotation in the text. `needles` are the quotation's [`spellings`].
+    pub fn find(&self, needles: &[String]) -> Option<Passage<'_>> {
+        let find_in = |text| needles.iter().find_map(|words| SearchText::find(text, words));
         let as_written = self.as_written.as_ref();
         as_written
-            .and_then(|text| find_in(text.get_or_init(|| Text::from_plain(self.source))))
-            .or_else(|| find_in(self.rendered.get_or_init(|| Text::from_markdown(self.source))))
+            .and_then(|text| find_in(text.get_or_init(|| SearchText::from_plain(self.source))))
+            .or_else(|| {
+                find_in(self.rendered.get_or_init(|| SearchText::from_markdown(self.source)))
+            })
     }
 }
 
-impl Text {
+impl SearchText {
     pub fn from_markdown(markdown: &str) -> Self {
-        let markdown = composed(markdown);
+        let markdown = to_nfc(markdown);
         let arena = Arena::new();
         match markdown::parse(&arena, &markdown) {
-            Some(root) => Self::without_markup(root).with_folded(),
+            Some(root) => Self::without_markup(root).with_normalised(),
             None => Self::from_plain(&markdown),
         }
     }
 
     pub fn from_plain(text: &str) -> Self {
-        Self { plain: composed(text), ..Self::default() }.with_folded()
+        Self { plain: to_nfc(text), ..Self::default() }.with_normalised()
     }
 
-    fn with_folded(mut self) -> Self {
-        for (at, character) in fold(&self.plain) {
-            self.folded.push(character);
-            self.origins.resize(self.folded.len(), at as u32);
+    fn with_normalised(mut self) -> Self {
+        for (index, character) in normalise(&self.plain) {
+            self.normalised.push(character);
+            self.origins.resize(self.normalised.len(), index as u32);
         }
         self
     }
@@ -100,7 +106,8 @@ impl Text {
                         NodeValue::HtmlBlock(html) => plain.push_str(&html.literal),
                         NodeValue::Math(math) => plain.push_str(&math.literal),
                         NodeValue::SoftBreak | NodeValue::LineBreak => plain.push(' '),
-                        // Words that are struck out were not said.
+                        // The strikethrough marks are kept, so that struck-out words do not read as
+                        // if they were asserted.
                         NodeValue::Strikethrough(_) => plain.push_str("~~"),
                         _ => {}
                     }
@@ -119,7 +126,8 @@ impl Text {
                             text.block_quotes.push(start..plain.len());
                         }
                         NodeValue::List(_) if plain[..start].trim_end().ends_with([':', '：']) => {
-                            let line = plain[..start].trim_end().rfind('\n').map_or(0, |at| at + 1);
+                            let line =
+                                plain[..start].trim_end().rfind('\n').map_or(0, |index| index + 1);
                             text.lists.push((start..plain.len(), line..start));
                         }
                         _ if value.block() && !plain.ends_with('\n') => plain.push('\n'),
@@ -131,61 +139,67 @@ impl Text {
         text
     }
 
-    /// `wanted` is folded. A place outside a block quote is preferred.
-    pub fn find(&self, wanted: &str) -> Option<Passage<'_>> {
-        let passages = self.folded.match_indices(wanted).take(MAX_TRIES).filter_map(|(at, _)| {
-            let last = *self.origins.get((at + wanted.len()).checked_sub(1)?)? as usize;
-            let place = *self.origins.get(at)? as usize..self.plain.ceil_char_boundary(last + 1);
-            // As in `un**safe**`, whose marks are kept.
-            let splits = |at| {
-                let (before, after) = self.plain.split_at(at);
-                splits_word(before, after)
-                    || splits_word(before.trim_end_matches('*'), after.trim_start_matches('*'))
-            };
-            (!splits(place.start) && !splits(place.end)).then_some(Passage { text: self, place })
-        });
+    /// Finds `needle`, which must already be normalised. A match outside a block quote is
+    /// preferred.
+    pub fn find(&self, needle: &str) -> Option<Passage<'_>> {
+        let passages =
+            self.normalised.match_indices(needle).take(MAX_MATCHES).filter_map(|(index, _)| {
+                let last = *self.origins.get((index + needle.len()).checked_sub(1)?)? as usize;
+                let range =
+                    *self.origins.get(index)? as usize..self.plain.ceil_char_boundary(last + 1);
+                // Asterisks may remain in the text and must not hide a split word, as in `un**safe**`.
+                let splits = |index| {
+                    let (before, after) = self.plain.split_at(index);
+                    splits_word(before, after)
+                        || splits_word(before.trim_end_matches('*'), after.trim_start_matches('*'))
+                };
+                (!splits(range.start) && !splits(range.end))
+                    .then_some(Passage { text: self, range })
+            });
         passages.min_by_key(Passage::is_in_block_quote)
     }
 }
 
 impl Passage<'_> {
-    /// As the text has them.
+    /// Returns the matched words as they are spelt in the source text.
     pub fn words(&self) -> String {
-        headline(&self.text.plain[self.place.clone()], usize::MAX)
+        headline(&self.text.plain[self.range.clone()], usize::MAX)
     }
 
-    /// The text before the words, the words, and the text after them.
+    /// Returns the text before the words, the words, and the text after them.
     pub fn split(&self) -> [&str; 3] {
         let plain = &self.text.plain;
-        let place = &self.place;
-        [&plain[..place.start], &plain[place.clone()], &plain[place.end..]]
+        let range = &self.range;
+        [&plain[..range.start], &plain[range.clone()], &plain[range.end..]]
     }
 
     pub fn is_in_block_quote(&self) -> bool {
         let quotes = &self.text.block_quotes;
-        let at = self.place.start;
-        quotes.get(quotes.partition_point(|quote| quote.end <= at)).is_some_and(|q| q.contains(&at))
+        let index = self.range.start;
+        quotes
+            .get(quotes.partition_point(|quote| quote.end <= index))
+            .is_some_and(|q| q.contains(&index))
     }
 
     pub fn sentence(&self) -> String {
-        let Text { plain, lists, .. } = self.text;
-        let place = &self.place;
-        let from = plain.floor_char_boundary(place.start.saturating_sub(SENTENCE_BYTES));
-        let to = plain.ceil_char_boundary(place.end + SENTENCE_BYTES);
+        let SearchText { plain, lists, .. } = self.text;
+        let range = &self.range;
+        let from = plain.floor_char_boundary(range.start.saturating_sub(MAX_SENTENCE_BYTES));
+        let to = plain.ceil_char_boundary(range.end + MAX_SENTENCE_BYTES);
         let window = &plain[from..to];
         let breaks: Vec<usize> = (window.split_sentence_bound_indices().skip(1))
-            .filter(|(at, _)| !ends_in_abbreviation(&window[..*at]))
-            .map(|(at, _)| from + at)
+            .filter(|(index, _)| !ends_in_abbreviation(&window[..*index]))
+            .map(|(index, _)| from + index)
             .collect();
-        let start = breaks.iter().copied().rfind(|at| *at <= place.start).unwrap_or(from);
-        let end = breaks.iter().copied().find(|at| *at >= place.end).unwrap_or(to);
+        let start = breaks.iter().copied().rfind(|index| *index <= range.start).unwrap_or(from);
+        let end = breaks.iter().copied().find(|index| *index >= range.end).unwrap_or(to);
 
-        // "None of these is true:" belongs to each item under it.
+        // A list's introduction, such as "None of these is true:", is shown with each of its items.
         let list = lists.iter().find(|(list, _)| list.contains(&start));
         let lead_in = list.map_or_else(String::new, |(list, line)| {
             let gap = if list.start == start { " " } else { " … " };
             let last = plain[line.clone()].trim_end().unicode_sentences().last();
-            headline(last.unwrap_or_default(), LEAD_IN_CHARS) + gap
+            headline(last.unwrap_or_default(), MAX_LEAD_IN_CHARS) + gap
         });
         let before = if start == from && from > 0 { "…" } else { "" };
         let after = if end == to && to < plain.len() { "…" } else { "" };
@@ -193,25 +207,27 @@ impl Passage<'_> {
     }
 }
 
-/// The words of a quotation, ready for [`Text::find`]: as they are written, and without Markdown.
+/// Returns the normalised forms of a quotation for [`Text::find`]: as it is written, and with its
+/// Markdown removed.
 pub(crate) fn spellings(quotation: &str) -> Vec<String> {
-    let written: String = fold(&composed(quotation)).map(|(_, character)| character).collect();
-    let trim = |folded: &str| {
-        let start = folded.trim_start_matches([' ', '…', ',']);
+    let written: String = normalise(&to_nfc(quotation)).map(|(_, character)| character).collect();
+    let trim = |normalised: &str| {
+        let start = normalised.trim_start_matches([' ', '…', ',']);
         start.trim_end_matches([' ', '…', ',', '.', ';', ':', '!']).to_owned()
     };
-    // After a letter, a leading `-` or `1.` is not taken for a list's marker.
-    let without_markup = Text::from_markdown(&format!("x {quotation}")).folded;
+    // The `x` prefix stops a leading `-` or `1.` from being parsed as a list marker.
+    let without_markup = SearchText::from_markdown(&format!("x {quotation}")).normalised;
     let mut both = vec![trim(&written), trim(without_markup.get(1..).unwrap_or_default())];
     both.dedup();
     both
 }
 
-fn composed(text: &str) -> String {
+fn to_nfc(text: &str) -> String {
     text.nfc().collect::<String>().replace("...", "…")
 }
 
-/// As in "Dr. Smith" or "e.g. Rust". A wrong guess only shows one sentence more.
+/// Whether `text` ends in an abbreviation, as in "Dr. Smith" or "e.g. Rust". A false positive only
+/// causes one extra sentence to be shown.
 fn ends_in_abbreviation(text: &str) -> bool {
     let Some(text) = text.trim_end_matches(' ').strip_suffix('.') else { return false };
     let word = text.rsplit([' ', '\n', '(']).next().unwrap_or_default();

@@ -1,9 +1,10 @@
-//! Whether a verdict sends the seats back for one more round. Code decides, and not the judge.
+//! Decides whether a verdict sends the seats back for a rebuttal round. The judge does not make
+//! this decision.
 
 use protocol::{Agreement, Claim, Event, SeatId};
 use transcript::Transcript;
 
-/// The event that begins the round, if one is due after a verdict with these claims.
+/// Returns the event that begins a rebuttal round, if one is due after a verdict with these claims.
 pub(super) fn due(transcript: &Transcript, claims: &[Claim]) -> Option<Event> {
     let mut since_asked =
         transcript.entries.iter().filter(|entry| entry.seq > transcript.continued_at);

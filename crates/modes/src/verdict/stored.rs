@@ -1,16 +1,17 @@
-//! Reading verdicts that were stored up to schema 11, whose citations were cut out of their sentences.
+//! Upgrades verdicts that were stored up to schema 11, whose citations were cut out of their
+//! sentences.
 
 use protocol::{Quote, QuotedText, SeatId, Verdict};
 use transcript::Transcript;
 
 use super::{
     brief,
-    citations::{Citation, Form, Reader},
+    citations::{Citation, CitationForm, CitationParser},
     wording::rewrite,
 };
 
-/// Puts the quoted words back from the judge's own turn, where that is stored and still matches.
-/// `transcript` is the session just before the verdict. No quotation is checked again.
+/// Restores the quoted words from the judge's own turn, if that turn is stored and still matches.
+/// `transcript` is the session just before the verdict. No quotation is verified again.
 pub(crate) fn restore_quoted_words(verdict: &mut Verdict, transcript: &Transcript) {
     let was_cut = |point: &QuotedText| point.quotes.iter().any(|quote| quote.at.is_none());
     if !verdict.points().any(was_cut) {
@@ -23,27 +24,28 @@ pub(crate) fn restore_quoted_words(verdict: &mut Verdict, transcript: &Transcrip
     let sources: Vec<String> = replies
         .flat_map(|(_, turn)| brief::points_in(&turn.text, transcript, is_contest))
         .collect();
-    let mut reader = Reader::new(transcript);
+    let mut parser = CitationParser::new(transcript);
     for point in verdict.points_mut().filter(|point| was_cut(point)) {
         let mut matching = sources.iter().filter(|source| is_subsequence(&point.text, source));
         if let Some(restored) =
-            matching.find_map(|source| restored(point, source.trim(), &mut reader))
+            matching.find_map(|source| restored(point, source.trim(), &mut parser))
         {
             *point = restored;
         }
     }
 }
 
-/// `source` with `stored`'s results, if it has the same citations.
-fn restored(stored: &QuotedText, source: &str, reader: &mut Reader) -> Option<QuotedText> {
-    reader.restart();
-    let cited = reader.read(source);
+/// Rewrites `source` using the verification results in `stored`. Returns `None` if the two do not
+/// have the same citations.
+fn restored(stored: &QuotedText, source: &str, parser: &mut CitationParser) -> Option<QuotedText> {
+    parser.restart();
+    let cited = parser.read(source);
     let mut unused: Vec<&Quote> = stored.quotes.iter().collect();
     let mut lacks_result = false;
     let point = rewrite(source, &cited, &[], true, |citation: &Citation| {
-        let place = unused.iter().position(|quote| quote.text == citation.words.trim());
-        lacks_result |= place.is_none() && citation.form != Form::Plain;
-        Some(unused.remove(place?).clone())
+        let index = unused.iter().position(|quote| quote.text == citation.words.trim());
+        lacks_result |= index.is_none() && citation.form != CitationForm::Plain;
+        Some(unused.remove(index?).clone())
     });
     (point.quotes.len() == stored.quotes.len() && !lacks_result).then_some(point)
 }
@@ -51,5 +53,5 @@ fn restored(stored: &QuotedText, source: &str, reader: &mut Reader) -> Option<Qu
 /// Whether `source` has every letter and digit of `stored` in order, so that nothing would be lost.
 fn is_subsequence(stored: &str, source: &str) -> bool {
     let mut available = source.chars();
-    stored.chars().filter(|c| c.is_alphanumeric()).all(|wanted| available.any(|c| c == wanted))
+    stored.chars().filter(|c| c.is_alphanumeric()).all(|expected| available.any(|c| c == expected))
 }

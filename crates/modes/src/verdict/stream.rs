@@ -1,8 +1,8 @@
-//! A judge's answer while it is being written, in the form in which it will be stored.
+//! Streams a judge's answer while it is being written, in the form in which it will be stored.
 //!
-//! Quotations are checked before they are shown, and a text is held back for as long as its meaning
-//! may still change. What has been streamed is therefore the start of the final answer, unless the
-//! judge lays its reply out in a very unusual way.
+//! Quotations are verified before they are shown, and text is held back for as long as its meaning
+//! may still change. The streamed text is therefore a prefix of the final answer, unless the judge
+//! lays out its reply in a very unusual way.
 
 use protocol::{Limits, prose::CodeBlocks, text::FORMATTED_BYTES};
 use transcript::{Transcript, plain_mark};
@@ -11,87 +11,93 @@ use super::{
     brief,
     citations::BRACKETS,
     claims,
-    quotes::Checker,
+    quotes::QuoteVerifier,
     rebuttal,
-    words::{is_in_word, word_count},
+    words::{is_word_character, word_count},
 };
-use crate::{TurnRequest, blocks::Filter};
+use crate::{TurnRequest, blocks::BlockFilter};
 
-/// The text is read again once it has grown by this fraction, which keeps the work linear.
+/// The text is parsed again once it has grown by its length divided by this number, which keeps the
+/// work linear.
 const GROWTH_DIVISOR: usize = 100;
-/// A shorter line that starts with a mark or a label may turn out to be a heading.
+/// The length below which a line that starts with markup or a label may still turn out to be a
+/// heading.
 const HEADING_BYTES: usize = 60;
 
+/// A filter that turns the chunks of a judge's reply or a quick reply into text that is safe to
+/// show.
 pub struct AnswerStream<'a> {
     transcript: &'a Transcript,
     request: &'a TurnRequest,
-    most_claims: usize,
-    blocks: Filter,
-    checker: Checker<'a>,
+    max_claims: usize,
+    blocks: BlockFilter,
+    verifier: QuoteVerifier<'a>,
     /// The reply so far, without its blocks.
     text: String,
-    /// How much of `text` was last read.
-    read: usize,
+    /// The length of `text` when it was last parsed.
+    parsed_len: usize,
     shown: String,
-    /// Set once it is known that this reply will not be the answer.
+    /// Whether the reply is hidden, because it is known that it will not be the final answer.
     is_withheld: bool,
 }
 
 impl<'a> AnswerStream<'a> {
     pub fn new(transcript: &'a Transcript, request: &'a TurnRequest, limits: &Limits) -> Self {
-        // Of a contest's two readings, the first is the answer.
+        // A contest is judged twice, and only the first of the two replies becomes the answer.
         let first_speaker = transcript.speakers().next().map(|seat| &seat.id);
         let is_second_reading =
             request.first_side.as_ref().is_some_and(|side| Some(side) != first_speaker);
         Self {
             transcript,
             request,
-            most_claims: limits.claims,
-            blocks: Filter::new(claims::TAGS),
-            checker: Checker::new(transcript),
+            max_claims: limits.claims,
+            blocks: BlockFilter::new(claims::TAGS),
+            verifier: QuoteVerifier::new(transcript),
             text: String::new(),
-            read: 0,
+            parsed_len: 0,
             shown: String::new(),
             is_withheld: is_second_reading,
         }
     }
 
-    /// Forgets the reply so far.
+    /// Discards the reply so far.
     pub fn restart(&mut self) {
         self.blocks.restart();
         self.text.clear();
         self.shown.clear();
-        self.read = 0;
+        self.parsed_len = 0;
     }
 
-    /// Takes the next piece of the reply, and returns what can now be added to the shown answer.
-    pub fn push(&mut self, piece: &str) -> String {
+    /// Takes the next chunk of the reply, and returns the text that can be appended to the shown
+    /// answer.
+    pub fn push(&mut self, chunk: &str) -> String {
         if self.is_withheld || self.text.len() > FORMATTED_BYTES {
             return String::new();
         }
-        self.text += &self.blocks.push(piece);
-        if self.text.len() <= self.read + self.read / GROWTH_DIVISOR {
+        self.text += &self.blocks.push(chunk);
+        if self.text.len() <= self.parsed_len + self.parsed_len / GROWTH_DIVISOR {
             return String::new();
         }
-        self.read = self.text.len();
+        self.parsed_len = self.text.len();
         let settled = self.text[..settled_length(&self.text)].to_owned();
         if self.shown.is_empty() && !self.may_begin(&settled) {
             return String::new();
         }
+
         let answer = if self.request.is_answer() {
             settled
         } else {
             brief::answer_in(&settled, self.transcript, self.request.first_side.is_some())
         };
-        self.checker.restart();
-        let marked = self.checker.check(&answer).with_open_marks(|index| plain_mark(index + 1));
+        self.verifier.restart();
+        let marked = self.verifier.verify(&answer).with_open_marks(|index| plain_mark(index + 1));
         let more = marked.strip_prefix(&self.shown).unwrap_or_default().to_owned();
         self.shown += &more;
         more
     }
 
-    /// An answer that a rebuttal is going to replace is not shown. The judge is asked for its claims
-    /// first, so that this is known in time.
+    /// Whether the answer can start to be shown. An answer that a rebuttal round will replace is
+    /// never shown. The judge is asked to write its claims first, so that this is known in time.
     fn may_begin(&mut self, settled: &str) -> bool {
         if self.request.is_answer() {
             return true;
@@ -102,17 +108,17 @@ impl<'a> AnswerStream<'a> {
         let (claims, _) = claims::read(
             self.blocks.blocks(),
             self.transcript,
-            &mut self.checker,
-            self.most_claims,
+            &mut self.verifier,
+            self.max_claims,
         );
         self.is_withheld = rebuttal::due(self.transcript, &claims).is_some();
         !self.is_withheld
     }
 }
 
-/// How much of `text` will read the same whatever follows it.
+/// Returns the length of the prefix of `text` whose meaning cannot change, whatever follows it.
 fn settled_length(text: &str) -> usize {
-    let line_start = text.rfind('\n').map_or(0, |at| at + 1);
+    let line_start = text.rfind('\n').map_or(0, |index| index + 1);
     let (complete, line) = text.split_at(line_start);
     let mut code = CodeBlocks::default();
     for line in complete.lines() {
@@ -121,13 +127,14 @@ fn settled_length(text: &str) -> usize {
     if code.is_open() {
         return line_start;
     }
-    // A citation may go on in the next line.
+    // A citation with an unclosed bracket may continue on the next line.
     let previous = complete.trim_end_matches('\n').rsplit('\n').next().unwrap_or_default();
     let is_continued = !complete.ends_with("\n\n")
         && previous.matches('[').count() > previous.matches(']').count();
     if is_continued {
         return line_start - previous.len() - 1;
     }
+
     let settled = &line[..settled_words(line)];
     let has_label = !line.starts_with(char::is_alphabetic) || line.contains([':', '：']);
     let may_be_heading = line.starts_with('#')
@@ -136,12 +143,13 @@ fn settled_length(text: &str) -> usize {
     if may_be_heading { line_start } else { line_start + settled.len() }
 }
 
-/// The end of the last whole word of `line` that is outside brackets and code.
+/// Returns the offset after the last complete word of `line` that is outside brackets and inline
+/// code.
 fn settled_words(line: &str) -> usize {
     let mut depth = 0_usize;
     let mut in_code = false;
     let mut settled = 0;
-    for (at, character) in line.char_indices() {
+    for (index, character) in line.char_indices() {
         if BRACKETS.iter().any(|(open, _)| *open == character) {
             depth += 1;
         } else if BRACKETS.iter().any(|(_, close)| *close == character) {
@@ -149,12 +157,12 @@ fn settled_words(line: &str) -> usize {
         } else if character == '`' {
             in_code = !in_code;
         } else if depth == 0 && !in_code && character.is_alphanumeric() {
-            let end = at + character.len_utf8();
+            let end = index + character.len_utf8();
             let after = line[end..].strip_prefix(['.', ',', '!', '?']).unwrap_or(&line[end..]);
             let may_be_path =
                 || line[..end].rsplit(' ').next().is_some_and(|word| word.contains('/'));
             let is_whole = after.starts_with(' ')
-                || !is_in_word(character)
+                || !is_word_character(character)
                 || (after.is_empty() && !may_be_path());
             if is_whole {
                 settled = line.len() - after.len();

@@ -1,37 +1,40 @@
-//! Rewriting a text's citations for its reader. No word of a sentence is ever removed.
+//! Rewrites the citations in a text for display. No word of a sentence is ever removed.
 //!
-//! A citation inside a sentence becomes its quoted words. One that follows a complete sentence
-//! becomes a footnote mark alone. One that failed its check keeps its words, and gains a warning.
+//! A citation inside a sentence is replaced by its quoted words. A citation after a complete
+//! sentence is replaced by a footnote mark. A citation that failed verification keeps its words and
+//! gains a warning.
 
 use std::ops::Range;
 
 use protocol::{Quote, QuotedText, prose::WARNING_START};
 
 use super::{
-    citations::{BRACKETS, Citation, Cited, Form},
-    words::{fold, is_in_word},
+    citations::{BRACKETS, Citation, CitationForm, CitationGroup},
+    words::{is_word_character, normalise},
 };
 
-/// `check` gives the result for a citation, or `None` to leave it as it is. `unknown_paths` are the
-/// places where a path that does not exist ends. With `has_footnotes` off, every quotation stays inline.
+/// Rewrites the citations in `source`. `verify` returns the result for a citation, or `None` to
+/// leave it unchanged. `unknown_paths` holds the end offset of each unknown file path. If
+/// `has_footnotes` is false, every quotation stays inline.
 pub(super) fn rewrite(
     source: &str,
-    cited: &[Cited],
+    cited: &[CitationGroup],
     unknown_paths: &[usize],
     has_footnotes: bool,
-    mut check: impl FnMut(&Citation) -> Option<Quote>,
+    mut verify: impl FnMut(&Citation) -> Option<Quote>,
 ) -> QuotedText {
-    let mut writer = Writer { source, unknown_paths, copied: 0, point: QuotedText::default() };
-    for Cited { span, citations } in cited {
-        let Some(quotes) = citations.iter().map(&mut check).collect::<Option<Vec<Quote>>>() else {
+    let mut writer =
+        CitationRewriter { source, unknown_paths, copied: 0, point: QuotedText::default() };
+    for CitationGroup { span, citations } in cited {
+        let Some(quotes) = citations.iter().map(&mut verify).collect::<Option<Vec<Quote>>>() else {
             continue;
         };
         let stays_as_written =
             citations.iter().zip(&quotes).any(|(citation, quote)| match citation.form {
-                Form::Plain | Form::Unreadable => true,
-                Form::Unmarked => !quote.found,
-                // Its label is not a source that a footnote could name.
-                Form::Bracketed => citation.credits.is_empty(),
+                CitationForm::Plain | CitationForm::Unreadable => true,
+                CitationForm::Unmarked => !quote.found,
+                // A citation whose label names no known source cannot become a footnote.
+                CitationForm::Bracketed => citation.credits.is_empty(),
             });
         if stays_as_written {
             writer.copy_to(span.end);
@@ -40,6 +43,7 @@ pub(super) fn rewrite(
             }
             continue;
         }
+
         let span = with_backticks(source, span.clone(), writer.copied);
         writer.copy_to(span.start);
         writer.copied = span.end;
@@ -60,15 +64,15 @@ pub(super) fn rewrite(
     writer.point
 }
 
-struct Writer<'a> {
+struct CitationRewriter<'a> {
     source: &'a str,
     unknown_paths: &'a [usize],
-    /// How much of `source` has been dealt with.
+    /// The number of bytes of `source` that have been processed.
     copied: usize,
     point: QuotedText,
 }
 
-impl Writer<'_> {
+impl CitationRewriter<'_> {
     fn copy_to(&mut self, end: usize) {
         let start = self.copied;
         for path_end in self.unknown_paths.iter().filter(|at| (start + 1..=end).contains(at)) {
@@ -84,7 +88,7 @@ impl Writer<'_> {
         for (index, quote) in quotes.into_iter().enumerate() {
             if index > 0 {
                 self.point.text += ", ";
-            } else if self.point.text.ends_with(is_in_word) {
+            } else if self.point.text.ends_with(is_word_character) {
                 self.point.text += " ";
             }
             self.point.text += &format!("“{}”", quote.text);
@@ -93,7 +97,9 @@ impl Writer<'_> {
     }
 
     fn mark(&mut self, quote: Quote) {
-        self.point.text.extend(quote.inline_warning());
+        if let Some(warning) = quote.inline_warning() {
+            self.point.text += &warning;
+        }
         self.point.quotes.push(Quote { at: Some(self.point.text.len()), ..quote });
     }
 
@@ -102,7 +108,7 @@ impl Writer<'_> {
     }
 }
 
-/// `span` with the backticks around it, if a model has set the citation as code.
+/// Extends `span` over the backticks around it, if the model formatted the citation as code.
 fn with_backticks(source: &str, span: Range<usize>, copied: usize) -> Range<usize> {
     if source[copied..span.start].ends_with('`') && source[span.end..].starts_with('`') {
         span.start - 1..span.end + 1
@@ -111,7 +117,8 @@ fn with_backticks(source: &str, span: Range<usize>, copied: usize) -> Range<usiz
     }
 }
 
-/// Whether a citation between these texts stands after one sentence and is no part of the next.
+/// Whether a citation between `before` and `after` follows a complete sentence and is not part of
+/// the next one.
 fn follows_sentence(before: &str, after: &str) -> bool {
     let line = before.rsplit('\n').next().unwrap_or_default().trim_end();
     let Some(sentence) = line
@@ -125,17 +132,17 @@ fn follows_sentence(before: &str, after: &str) -> bool {
         .contains(&&*last_word)
         || last_word.ends_with('.');
     let next = after.trim_start_matches(' ');
-    let starts_anew = next.is_empty()
+    let starts_new_sentence = next.is_empty()
         || next.starts_with(['\n', '\r', '|'])
         || next.trim_start_matches(['*', '_']).starts_with(char::is_uppercase)
         || BRACKETS.iter().any(|(open, _)| *open != '(' && next.starts_with(*open));
-    sentence.contains(char::is_alphabetic) && !is_abbreviation && starts_anew
+    sentence.contains(char::is_alphabetic) && !is_abbreviation && starts_new_sentence
 }
 
-/// Whether `before` has just given the same words, as in `says "no pets" [T1: "no pets"]`.
+/// Whether `before` already ends with `words`, as in `says "no pets" [T1: "no pets"]`.
 fn ends_with_words(before: &str, words: &str) -> bool {
     let letters = |text: &str| -> String {
-        fold(text).map(|(_, character)| character).filter(|c| c.is_alphanumeric()).collect()
+        normalise(text).map(|(_, character)| character).filter(|c| c.is_alphanumeric()).collect()
     };
     let line = before.rsplit('\n').next().unwrap_or_default();
     let near = &line[line.ceil_char_boundary(line.len().saturating_sub(2 * words.len() + 20))..];

@@ -1,29 +1,30 @@
-//! The answer as its reader gets it.
+//! Tests of the answer as it is shown to readers.
 
 use proptest::{prelude::*, test_runner::RngSeed};
 use protocol::{Event, SeatId, archive::Metadata};
 use serde_json::json;
 use transcript::{ClaimDetail, Transcript};
 
-use crate::table::Table;
+use crate::table::TestSession;
 
 pub const TURN: &str = "Our normal use would breach it. So counsel should confirm this.";
 
-/// A council whose seats have spoken, and whose judge has not.
-pub fn council() -> Table {
+/// Returns a council whose seats have spoken, and whose judge has not.
+pub fn council() -> TestSession {
     let context = json!([{"name": "lease.txt", "text": "Notice is 30 days. Pets are not allowed."}, {"name": "src/a.py", "text": "pass"}]);
     let seats = ["openai:gpt", "openai:qwen"];
-    let mut table = Table::new(json!({"mode": "council", "seats": seats, "context": context}));
-    for ask in table.asks() {
-        table.say(&ask, TURN);
+    let mut session =
+        TestSession::new(json!({"mode": "council", "seats": seats, "context": context}));
+    for turn_request in session.turn_requests() {
+        session.submit_reply(&turn_request, TURN);
     }
-    table
+    session
 }
 
 pub fn judged(reply: &str) -> Transcript {
-    let mut table = council();
-    table.play(|_| reply.to_owned());
-    table.transcript()
+    let mut session = council();
+    session.run(|_| reply.to_owned());
+    session.transcript()
 }
 
 fn shown(answer: &str) -> String {
@@ -126,12 +127,13 @@ fn a_translated_answer_keeps_its_own_headings() {
 
 #[test]
 fn two_models_that_independently_draft_the_same_words_have_both_said_them() {
-    let mut table = Table::new(json!({"mode": "council", "seats": ["openai:gpt", "openai:qwen"]}));
-    for ask in table.asks() {
-        table.say(&ask, "Send this:\n\n> We propose five years.");
+    let mut session =
+        TestSession::new(json!({"mode": "council", "seats": ["openai:gpt", "openai:qwen"]}));
+    for turn_request in session.turn_requests() {
+        session.submit_reply(&turn_request, "Send this:\n\n> We propose five years.");
     }
-    table.play(|_| r#"Offer a term. [T2: "We propose five years"]"#.to_owned());
-    let quote = table.transcript().verdict().unwrap().answer.quotes[0].clone();
+    session.run(|_| r#"Offer a term. [T2: "We propose five years"]"#.to_owned());
+    let quote = session.transcript().verdict().unwrap().answer.quotes[0].clone();
     assert_eq!((quote.found, quote.turn), (true, Some(2)));
 }
 
@@ -142,15 +144,15 @@ fn a_reply_of_only_a_tag_is_no_answer() {
 
 #[test]
 fn a_stored_verdict_gets_its_words_back_from_the_judges_turn() {
-    let mut table = council();
-    table.play(|_| {
+    let mut session = council();
+    session.run(|_| {
         "## Answer\nIt bans that, so [T1: \"normal use would breach it\"], and [T2: \"made up words\"].\n\
          ## Next step\n- [T2: \"counsel should confirm this\"]."
             .to_owned()
     });
-    let expected = table.transcript().answer().unwrap();
-    for recorded in &mut table.log {
-        if let Event::Verdict { verdict } = &mut recorded.event {
+    let expected = session.transcript().answer().unwrap();
+    for entry in &mut session.log {
+        if let Event::Verdict { verdict } = &mut entry.event {
             verdict.summary.clear();
             verdict.answer.text = "It bans that, so, and.".to_owned();
             verdict.next_step[0].text = ".".to_owned();
@@ -159,18 +161,18 @@ fn a_stored_verdict_gets_its_words_back_from_the_judges_turn() {
             }
         }
     }
-    assert_eq!(table.transcript().answer().unwrap(), expected);
+    assert_eq!(session.transcript().answer().unwrap(), expected);
 
-    // Without the judge's words, a failed quotation is still marked.
-    for recorded in &mut table.log {
-        if let Event::TurnFinished { turn } = &mut recorded.event
+    // Even if the judge's turn has no text to restore from, a failed quotation is still marked.
+    for entry in &mut session.log {
+        if let Event::TurnFinished { turn } = &mut entry.event
             && turn.seat == SeatId::Judge
         {
             turn.text.clear();
         }
     }
     assert_eq!(
-        table.transcript().answer().unwrap().text,
+        session.transcript().answer().unwrap().text,
         "It bans that, so, and.[1] [⚠ quotation not found][2]"
     );
 }

@@ -1,23 +1,26 @@
+//! Tests of the council mode: the judge's claims, and when they lead to a rebuttal round.
+
 use modelrunner_modes::Next;
 use proptest::{prelude::*, test_runner::RngSeed};
 use protocol::{Event, Failure, FailureKind, SeatId, Verdict};
 use serde_json::{Value, json};
 
-use crate::table::{Table, label, plain};
+use crate::table::{TestSession, label, plain};
 
-const FOUR: &str = "P1.1 P2.1 P3.1 Judge1";
+const ONE_ROUND: &str = "P1.1 P2.1 P3.1 Judge1";
 
-fn council(mut request: Value) -> Table {
+fn council(mut request: Value) -> TestSession {
     request["mode"] = json!("council");
     request["backend"] = json!("demo");
-    Table::new(request)
+    TestSession::new(request)
 }
 
 fn judged(request: Value, brief: &str) -> (String, Verdict) {
-    let mut table = council(request);
-    let order =
-        table.play(|ask| if ask.seat.id == SeatId::Judge { brief.to_owned() } else { plain(ask) });
-    (order, table.transcript().verdict().cloned().unwrap())
+    let mut session = council(request);
+    let order = session.run(|turn_request| {
+        if turn_request.seat.id == SeatId::Judge { brief.to_owned() } else { plain(turn_request) }
+    });
+    (order, session.transcript().verdict().cloned().unwrap())
 }
 
 fn words(seat: u32) -> Value {
@@ -31,19 +34,19 @@ fn brief(decisive: bool, holds: Value, disputes: Value) -> String {
 }
 
 #[test]
-fn only_a_decisive_claim_with_checked_words_on_both_sides_buys_a_round() {
-    let eight = format!("{FOUR} P1.2 P2.2 P3.2 Judge2");
+fn only_a_decisive_claim_with_verified_quotes_on_both_sides_starts_a_rebuttal() {
+    let two_rounds = format!("{ONE_ROUND} P1.2 P2.2 P3.2 Judge2");
     let false_quote = json!({"turn": 2, "quote": "Words of P1"});
     for (rebuttal, decisive, disputes, order) in [
-        ("auto", true, json!([words(2)]), &*eight),
-        ("auto", true, words(2), &eight),
-        ("auto", false, json!([words(2)]), FOUR),
-        ("auto", true, json!([false_quote]), FOUR),
-        ("auto", true, json!([words(1)]), FOUR),
-        ("auto", true, json!([{"turn": 9, "quote": "Words of P2"}]), FOUR),
-        ("auto", true, json!([2]), FOUR),
-        ("never", true, json!([words(2)]), FOUR),
-        ("always", false, json!([]), &eight),
+        ("auto", true, json!([words(2)]), &*two_rounds),
+        ("auto", true, words(2), &two_rounds),
+        ("auto", false, json!([words(2)]), ONE_ROUND),
+        ("auto", true, json!([false_quote]), ONE_ROUND),
+        ("auto", true, json!([words(1)]), ONE_ROUND),
+        ("auto", true, json!([{"turn": 9, "quote": "Words of P2"}]), ONE_ROUND),
+        ("auto", true, json!([2]), ONE_ROUND),
+        ("never", true, json!([words(2)]), ONE_ROUND),
+        ("always", false, json!([]), &two_rounds),
     ] {
         let brief = brief(decisive, json!([words(1)]), disputes);
         assert_eq!(judged(json!({"rebuttal": rebuttal}), &brief).0, order, "{rebuttal} {brief}");
@@ -52,14 +55,14 @@ fn only_a_decisive_claim_with_checked_words_on_both_sides_buys_a_round() {
 
 #[test]
 fn a_failed_seat_is_named_and_never_agrees() {
-    let mut table = council(json!({}));
-    for ask in table.asks()[..2].iter() {
-        table.say(ask, &plain(ask));
+    let mut session = council(json!({}));
+    for turn_request in session.turn_requests()[..2].iter() {
+        session.submit_reply(turn_request, &plain(turn_request));
     }
     let failure = Failure::new(FailureKind::Auth, "Not signed in.");
-    table.record(Event::SeatSkipped { seat: SeatId::new("P3"), round: 1, failure });
-    table.play(|_| brief(true, json!([words(1), words(2), words(3)]), json!([])));
-    let transcript = table.transcript();
+    session.record(Event::SeatSkipped { seat: SeatId::new("P3"), round: 1, failure });
+    session.run(|_| brief(true, json!([words(1), words(2), words(3)]), json!([])));
+    let transcript = session.transcript();
     let shown = transcript.current_verdict_markdown().unwrap();
     let absent = "scripted demo #3 (Edge-case finder)";
     for part in
@@ -110,15 +113,18 @@ fn a_side_under_an_unknown_name_is_reported() {
 #[test]
 fn a_disagreement_names_the_models_and_gives_each_sides_reason() {
     let seats = ["openai:gpt", "openai:qwen", "ollama:qwen"];
-    let mut table = Table::new(json!({"mode": "council", "seats": seats, "rebuttal": "never"}));
+    let mut session =
+        TestSession::new(json!({"mode": "council", "seats": seats, "rebuttal": "never"}));
     let brief = claim_with(json!({
         "disputes": [words(2), words(3)],
         "holds_because": "It is cheap.",
         "disputes_because": "It is slow.",
         "resolution": "Cost matters more.",
     }));
-    table.play(|ask| if ask.seat.id == SeatId::Judge { brief.clone() } else { plain(ask) });
-    let transcript = table.transcript();
+    session.run(|turn_request| {
+        if turn_request.seat.id == SeatId::Judge { brief.clone() } else { plain(turn_request) }
+    });
+    let transcript = session.transcript();
     assert_eq!(
         transcript.answer().unwrap().dissent_markdown(),
         "## Where the models disagree\n\n**It is so**\n\n- gpt agrees: It is cheap.\n\
@@ -128,7 +134,7 @@ fn a_disagreement_names_the_models_and_gives_each_sides_reason() {
 }
 
 #[test]
-fn a_cells_label_and_its_words_are_from_the_same_turn() {
+fn a_table_cell_takes_its_label_and_quotation_from_the_same_turn() {
     let later = json!({"turn": 5, "quote": "Words of P1 in round 2"});
     let first = json!({"turn": 1, "quote": "Words of P1 in round 1"});
     for (holds, disputes, turn, label) in [
@@ -136,21 +142,25 @@ fn a_cells_label_and_its_words_are_from_the_same_turn() {
         (json!([later]), json!([]), 5, "agrees, after reading the others"),
         (json!([first]), json!([later]), 5, "disagrees, after reading the others"),
     ] {
-        let mut table = council(json!({"rebuttal": "always"}));
+        let mut session = council(json!({"rebuttal": "always"}));
         let brief = brief(true, holds, disputes);
-        table.play(|ask| if ask.seat.id == SeatId::Judge { brief.clone() } else { plain(ask) });
-        let cell = table.transcript().answer().unwrap().claims.rows[0].cells[0].clone();
+        session.run(|turn_request| {
+            if turn_request.seat.id == SeatId::Judge { brief.clone() } else { plain(turn_request) }
+        });
+        let cell = session.transcript().answer().unwrap().claims.rows[0].cells[0].clone();
         assert_eq!((cell.label(), cell.cell.unwrap().turn), (label.to_owned(), Some(turn)));
     }
 }
 
 #[test]
 fn a_claim_that_the_contrarian_raised_is_credited_to_it() {
-    let mut table = Table::new(json!({"rounds": 2, "contrarian_every": 1}));
+    let mut session = TestSession::new(json!({"rounds": 2, "contrarian_every": 1}));
     let holds = json!([{"turn": 3, "quote": "Words of Contrarian"}, {"turn": 4, "quote": "Words of A in round 2"}]);
     let brief = brief(false, holds, json!([]));
-    table.play(|ask| if ask.seat.id == SeatId::Judge { brief.clone() } else { plain(ask) });
-    let claims = table.transcript().answer().unwrap().claims;
+    session.run(|turn_request| {
+        if turn_request.seat.id == SeatId::Judge { brief.clone() } else { plain(turn_request) }
+    });
+    let claims = session.transcript().answer().unwrap().claims;
     assert_eq!(claims.rows[0].summary, "2 of 3 agree; the contrarian raised it");
     assert_eq!(claims.seats.last(), Some(&SeatId::new("Contrarian")));
 }
@@ -173,12 +183,16 @@ fn the_judge_names_one_option_or_none() {
 
 #[test]
 fn in_a_debate_only_the_first_turn_is_blind() {
-    let mut table = Table::new(json!({"rounds": 1}));
+    let mut session = TestSession::new(json!({"rounds": 1}));
     let cells = json!([{"turn": 1, "quote": "Words of A"}, {"turn": "T2", "quote": "Words of B"}]);
-    table.play(|ask| {
-        if label(ask) == "Judge1" { brief(true, cells.clone(), json!([])) } else { plain(ask) }
+    session.run(|turn_request| {
+        if label(turn_request) == "Judge1" {
+            brief(true, cells.clone(), json!([]))
+        } else {
+            plain(turn_request)
+        }
     });
-    let verdict = table.transcript().verdict().cloned().unwrap();
+    let verdict = session.transcript().verdict().cloned().unwrap();
     let cells: Vec<_> =
         verdict.claims[0].cells.iter().map(|cell| (cell.found, cell.blind)).collect();
     assert_eq!(cells, [(true, true), (true, false)]);
@@ -194,11 +208,11 @@ proptest! {
         let cells: Vec<Value> = cells.iter().map(|(turn, seat)| json!({"turn": turn, "quote": format!("Words of P{seat}")})).collect();
         let (holds, disputes) = cells.split_at(split.min(cells.len()));
         let brief = format!("{}\n<claim>{{{tail}</claim>", brief(true, json!(holds), json!(disputes)));
-        let mut table = council(json!({}));
-        let order = table.play(|ask| if ask.seat.id == SeatId::Judge { brief.clone() } else { plain(ask) });
-        let has_finished = matches!(table.next(), Next::Finish { .. });
+        let mut session = council(json!({}));
+        let order = session.run(|turn_request| if turn_request.seat.id == SeatId::Judge { brief.clone() } else { plain(turn_request) });
+        let has_finished = matches!(session.next(), Next::Finish { .. });
         prop_assert!(has_finished && [4, 8].contains(&order.split(' ').count()));
-        let verdict = table.transcript().verdict().cloned().unwrap();
+        let verdict = session.transcript().verdict().cloned().unwrap();
         prop_assert_eq!(verdict.answer.text, "Yes.");
         for cell in verdict.claims.iter().flat_map(|claim| &claim.cells).filter(|cell| cell.found) {
             prop_assert!(cell.quote.ends_with(cell.seat.as_ref().unwrap().as_str()));

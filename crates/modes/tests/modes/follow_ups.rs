@@ -1,61 +1,78 @@
+//! Tests of follow-ups and quick replies after a session has ended.
+
 use modelrunner_modes::{Seen, message};
 use protocol::{ControlRequest, Event, Failure, FailureKind, SeatId};
 use serde_json::{Value, json};
 
-use crate::table::{Table, plain};
+use crate::table::{TestSession, plain};
 
 const FOLLOW_UP: &str = "Why did you rule out <note>two</note> repositories?";
 
-fn followed_up(request: Value) -> Table {
-    let mut table = Table::new(request);
-    table.play(|ask| {
-        if ask.seat.id == protocol::SeatId::Judge { "Move by May.".into() } else { plain(ask) }
+fn followed_up(request: Value) -> TestSession {
+    let mut session = TestSession::new(request);
+    session.run(|turn_request| {
+        if turn_request.seat.id == protocol::SeatId::Judge {
+            "Move by May.".into()
+        } else {
+            plain(turn_request)
+        }
     });
-    table.record(Event::Continued { rounds: 2, follow_up: Some(FOLLOW_UP.to_owned()) });
-    table
+    session.record(Event::Continued { rounds: 2, follow_up: Some(FOLLOW_UP.to_owned()) });
+    session
 }
 
-fn sent(table: &Table) -> String {
-    message(&table.transcript(), &table.asks()[0], &mut Seen::default()).text
+fn sent(session: &TestSession) -> String {
+    message(&session.transcript(), &session.turn_requests()[0], &mut Seen::default()).text
 }
 
 #[test]
 fn every_seat_is_sent_the_verdict_and_is_cued_to_the_follow_up() {
     for mode in ["debate", "panel", "critique"] {
-        let mut table = followed_up(json!({"mode": mode, "rounds": 1}));
-        while let modelrunner_modes::Next::Speak(asks) = table.next() {
-            let sent = sent(&table);
+        let mut session = followed_up(json!({"mode": mode, "rounds": 1}));
+        while let modelrunner_modes::Next::Speak(turn_requests) = session.next() {
+            let sent = sent(&session);
             let (before, cue) = sent.rsplit_once("\n\n").unwrap();
             assert!(cue.contains("Why did you rule out &lt;note>two"), "{cue}");
             assert!(!cue.contains("strongest point"), "{cue}");
             let verdict = "Move by May.\n</verdict>\n\n<follow_up>";
             assert_eq!(before.contains(verdict), mode != "critique", "{sent}");
-            table.say(&asks[0], "Words.");
+            session.submit_reply(&turn_requests[0], "Words.");
         }
     }
 }
 
 #[test]
 fn a_verdict_that_is_written_again_is_not_sent_the_one_that_it_replaces() {
-    let mut table = followed_up(json!({"rounds": 1}));
-    table.play(|ask| {
-        if ask.seat.id == protocol::SeatId::Judge { "Too costly.".into() } else { plain(ask) }
+    let mut session = followed_up(json!({"rounds": 1}));
+    session.run(|turn_request| {
+        if turn_request.seat.id == protocol::SeatId::Judge {
+            "Too costly.".into()
+        } else {
+            plain(turn_request)
+        }
     });
-    table.record(Event::Requested { control_request: ControlRequest::WrapUp });
-    assert!(sent(&table).contains("Move by May.") && !sent(&table).contains("Too costly."));
+    session.record(Event::Requested { control_request: ControlRequest::WrapUp });
+    assert!(sent(&session).contains("Move by May.") && !sent(&session).contains("Too costly."));
 }
 
-fn ask_quickly(table: &mut Table, question: &str, reply: &str) {
-    table.record(Event::Asked { seat: SeatId::Judge, text: question.to_owned() });
-    table.play(|_| reply.to_owned());
+fn ask_judge(session: &mut TestSession, question: &str, reply: &str) {
+    session.record(Event::Asked { seat: SeatId::Judge, text: question.to_owned() });
+    session.run(|_| reply.to_owned());
 }
 
 #[test]
 fn quick_replies_and_follow_ups_for_everyone_share_one_history() {
-    let mut table = Table::new(json!({"mode": "council", "seats": ["openai:gpt", "openai:qwen"]}));
-    table.play(|ask| if ask.seat.id == SeatId::Judge { "Move by May.".into() } else { plain(ask) });
-    ask_quickly(&mut table, "Draft the e-mail.", "4. We want a break clause.");
-    table.record(Event::Continued { rounds: 2, follow_up: Some("They refuse point 4.".into()) });
+    let mut session =
+        TestSession::new(json!({"mode": "council", "seats": ["openai:gpt", "openai:qwen"]}));
+    session.run(|turn_request| {
+        if turn_request.seat.id == SeatId::Judge {
+            "Move by May.".into()
+        } else {
+            plain(turn_request)
+        }
+    });
+    ask_judge(&mut session, "Draft the e-mail.", "4. We want a break clause.");
+    session.record(Event::Continued { rounds: 2, follow_up: Some("They refuse point 4.".into()) });
     let history =
         ["Move by May.", "Draft the e-mail.", "4. We want a break", "They refuse point 4."];
     let assert_has_once_in_order = |sent: String, texts: &[&str]| {
@@ -63,59 +80,65 @@ fn quick_replies_and_follow_ups_for_everyone_share_one_history() {
         assert!(places.is_sorted() && sent.matches(texts[0]).count() == 1, "{sent}");
         assert!(!sent.contains("qwen"), "{sent}");
     };
-    assert_has_once_in_order(sent(&table), &history);
+    assert_has_once_in_order(sent(&session), &history);
 
-    table.play(|ask| if ask.seat.id == SeatId::Judge { "Give way.".into() } else { plain(ask) });
-    table.record(Event::Asked { seat: SeatId::new("P1"), text: "Why?".to_owned() });
-    assert_has_once_in_order(sent(&table), &[&history[..], &["Give way.", "Why?"]].concat());
+    session.run(|turn_request| {
+        if turn_request.seat.id == SeatId::Judge { "Give way.".into() } else { plain(turn_request) }
+    });
+    session.record(Event::Asked { seat: SeatId::new("P1"), text: "Why?".to_owned() });
+    assert_has_once_in_order(sent(&session), &[&history[..], &["Give way.", "Why?"]].concat());
 }
 
 #[test]
 fn an_answer_to_a_follow_up_that_no_seat_answered_says_so() {
-    let mut table = followed_up(json!({"rounds": 1}));
-    table.record(Event::State { state: protocol::State::Stopped });
-    let stopped = table.transcript();
+    let mut session = followed_up(json!({"rounds": 1}));
+    session.record(Event::State { state: protocol::State::Stopped });
+    let stopped = session.transcript();
     assert!(stopped.can_be_forwarded());
     assert!(stopped.forwarded_markdown().unwrap().contains("Move by May."));
 
-    table.record(Event::Requested { control_request: ControlRequest::WrapUp });
-    assert!(sent(&table).contains("No adviser has answered the latest follow-up"));
-    table.play(plain);
+    session.record(Event::Requested { control_request: ControlRequest::WrapUp });
+    assert!(sent(&session).contains("No adviser has answered the latest follow-up"));
+    session.run(plain);
     assert!(
-        table.transcript().answer().unwrap().cautions[0]
+        session.transcript().answer().unwrap().cautions[0]
             .starts_with("No model answered this follow-up")
     );
 }
 
 #[test]
 fn the_verdict_that_is_sent_on_names_no_backend() {
-    let mut table = Table::new(json!({"mode": "panel", "agents": 3, "rounds": 1}));
-    for ask in table.asks()[1..].iter() {
-        table.say(ask, "Yes.");
+    let mut session = TestSession::new(json!({"mode": "panel", "agents": 3, "rounds": 1}));
+    for turn_request in session.turn_requests()[1..].iter() {
+        session.submit_reply(turn_request, "Yes.");
     }
     let failure = Failure::new(FailureKind::Auth, "Claude Code is not signed in.");
-    table.record(Event::SeatSkipped { seat: SeatId::new("P1"), round: 1, failure });
-    table.play(plain);
-    table.record(Event::Continued { rounds: 2, follow_up: Some("Why?".to_owned()) });
-    assert!(sent(&table).contains("<verdict>") && !sent(&table).contains("Claude"));
+    session.record(Event::SeatSkipped { seat: SeatId::new("P1"), round: 1, failure });
+    session.run(plain);
+    session.record(Event::Continued { rounds: 2, follow_up: Some("Why?".to_owned()) });
+    assert!(sent(&session).contains("<verdict>") && !sent(&session).contains("Claude"));
 }
 
 #[test]
 fn each_verdict_names_its_question_and_the_earlier_one_stays() {
-    let mut table = followed_up(json!({"rounds": 1}));
-    table.play(|ask| {
-        if ask.seat.id == protocol::SeatId::Judge { "Too costly.".into() } else { plain(ask) }
+    let mut session = followed_up(json!({"rounds": 1}));
+    session.run(|turn_request| {
+        if turn_request.seat.id == protocol::SeatId::Judge {
+            "Too costly.".into()
+        } else {
+            plain(turn_request)
+        }
     });
-    let transcript = table.transcript();
+    let transcript = session.transcript();
     insta::assert_snapshot!([transcript.markdown("Title"), transcript.synthesis()].join("=====\n"));
 
-    // As verdicts were stored before they had a question.
-    for recorded in &mut table.log {
-        if let Event::Verdict { verdict } = &mut recorded.event {
+    // The oldest stored verdicts have no question, so this simulates them.
+    for entry in &mut session.log {
+        if let Event::Verdict { verdict } = &mut entry.event {
             assert_ne!(std::mem::take(&mut verdict.question), "");
         }
     }
-    let report = json!(table.transcript().report());
+    let report = json!(session.transcript().report());
     assert_eq!(report["verdict"]["question"], FOLLOW_UP);
     assert_eq!(report["earlier_verdicts"][0]["question"], report["topic"]);
 }

@@ -6,51 +6,56 @@ use modelrunner_modes::{Next, SeatTools, Seen, message, system};
 use protocol::{Event, SeatId};
 use serde_json::{Value, json};
 
-use crate::table::{Table, label, plain, with_stance};
+use crate::table::{TestSession, label, plain, with_stance};
 
-/// Every system prompt and message of a whole session, in order.
+/// Runs a whole session, and returns every system prompt and message that was sent, in order.
 fn everything_sent(request: Value, seat_tools: &SeatTools) -> String {
-    let mut table = Table::new(request);
+    let mut session = TestSession::new(request);
     let mut conversations: BTreeMap<(SeatId, Option<SeatId>), Seen> = BTreeMap::new();
     let mut sent = String::new();
     loop {
-        let asks = match table.next() {
-            Next::Speak(asks) => asks,
+        let turn_requests = match session.next() {
+            Next::Speak(turn_requests) => turn_requests,
             Next::Conclude => {
-                let verdict = modelrunner_modes::conclude(&table.transcript(), &Default::default());
-                table.record(Event::Verdict { verdict: Box::new(verdict) });
+                let verdict =
+                    modelrunner_modes::conclude(&session.transcript(), &Default::default());
+                session.record(Event::Verdict { verdict: Box::new(verdict) });
                 continue;
             }
             Next::Record(event) => {
-                table.record(event);
+                session.record(event);
                 continue;
             }
             _ => break,
         };
-        for ask in &asks {
-            let transcript = table.transcript();
+        for turn_request in &turn_requests {
+            let transcript = session.transcript();
             let seen = conversations
-                .entry((ask.seat.id.clone(), ask.first_side.clone()))
+                .entry((turn_request.seat.id.clone(), turn_request.first_side.clone()))
                 .or_insert_with(|| {
                     sent += &format!(
                         "===== system, {}\n{}\n\n",
-                        ask.seat.id,
-                        system(&transcript, ask, seat_tools)
+                        turn_request.seat.id,
+                        system(&transcript, turn_request, seat_tools)
                     );
                     Seen::default()
                 });
-            sent += &format!("===== {}\n{}\n\n", label(ask), message(&transcript, ask, seen).text);
-            let reply = if table.transcript().mode.role(&ask.seat.role).reply
+            sent += &format!(
+                "===== {}\n{}\n\n",
+                label(turn_request),
+                message(&transcript, turn_request, seen).text
+            );
+            let reply = if session.transcript().mode.role(&turn_request.seat.role).reply
                 == protocol::mode::ReplyShape::ProseAndStance
             {
-                with_stance(ask, false, "Move")
+                with_stance(turn_request, false, "Move")
             } else {
-                plain(ask)
+                plain(turn_request)
             };
-            table.say(ask, &reply);
+            session.submit_reply(turn_request, &reply);
         }
-        if asks[0].number == 1 {
-            table.record(Event::Note { text: "Mind the budget.".into() });
+        if turn_requests[0].number == 1 {
+            session.record(Event::Note { text: "Mind the budget.".into() });
         }
     }
     for name in ["claude", "codex", "sonnet", "anthropic", "openai"] {
@@ -101,18 +106,20 @@ fn context_that_is_switched_off_is_not_sent() {
 
 #[test]
 fn a_rebuilt_seat_reads_everything_with_its_own_turns_marked() {
-    let mut table = Table::new(json!({"mode": "critique"}));
-    table.say(&table.asks()[0], "Draft one.");
-    table.say(&table.asks()[0], "A fault.");
-    let sent = message(&table.transcript(), &table.asks()[0], &mut Seen::default()).text;
+    let mut session = TestSession::new(json!({"mode": "critique"}));
+    session.submit_reply(&session.turn_requests()[0], "Draft one.");
+    session.submit_reply(&session.turn_requests()[0], "A fault.");
+    let sent =
+        message(&session.transcript(), &session.turn_requests()[0], &mut Seen::default()).text;
     assert!(sent.contains("seat=\"Creator\" yours=\"true\">\nDraft one.\n"), "{sent}");
     assert!(sent.contains("seat=\"Critic\">\nA fault.\n"), "{sent}");
 }
 
 #[test]
 fn a_half_done_first_round_stays_blind() {
-    let mut table = Table::new(json!({"mode": "panel"}));
-    table.say(&table.asks()[0], "The early answer.");
-    let sent = message(&table.transcript(), &table.asks()[0], &mut Seen::default()).text;
+    let mut session = TestSession::new(json!({"mode": "panel"}));
+    session.submit_reply(&session.turn_requests()[0], "The early answer.");
+    let sent =
+        message(&session.transcript(), &session.turn_requests()[0], &mut Seen::default()).text;
     assert!(!sent.contains("early answer"), "{sent}");
 }

@@ -1,25 +1,28 @@
+//! Tests of how the quotations in a verdict are found and verified.
+
 use proptest::{prelude::*, test_runner::RngSeed};
 use protocol::{Event, Quote, QuotedText, Source, Verdict};
 use serde_json::json;
 
-use crate::table::{Table, label};
+use crate::table::{TestSession, label};
 
 const A: &str = "I would never, at this price, renew the lease. Nobody thinks the roof is sound.";
 const B: &str = "Moving twice in a year would hurt us more.";
 
-/// A says `first` in turn 1 and more in turn 3, and B speaks in turns 2 and 4.
+/// Runs a debate and returns its verdict. A replies with `first` in turn 1 and speaks again in turn
+/// 3, B speaks in turns 2 and 4, and the judge replies with `brief`.
 fn judged(first: &str, brief: &str) -> Verdict {
     let context = json!([{"name": "lease.txt", "text": "The rent rises every spring."}]);
-    let mut table = Table::new(json!({"rounds": 2, "context": context}));
-    table.record(Event::Note { text: "We have *forty* people to seat.".to_owned() });
-    table.play(|ask| match label(ask).as_str() {
+    let mut session = TestSession::new(json!({"rounds": 2, "context": context}));
+    session.record(Event::Note { text: "We have *forty* people to seat.".to_owned() });
+    session.run(|turn_request| match label(turn_request).as_str() {
         "A1" => first.to_owned(),
         "B1" => B.to_owned(),
         "A2" => "> Moving twice in a year\n\nThe landlord will not repair it.".to_owned(),
         "B2" => "So we stay where we are.".to_owned(),
         _ => brief.to_owned(),
     });
-    table.transcript().verdict().cloned().unwrap()
+    session.transcript().verdict().cloned().unwrap()
 }
 
 fn point(brief: &str) -> QuotedText {
@@ -38,8 +41,8 @@ fn cited(first: &str, words: &str) -> Quote {
 }
 
 #[test]
-fn a_quotation_that_would_mislead_is_not_checked_and_says_why() {
-    for (brief, why) in [
+fn a_misleading_quotation_fails_verification_with_a_reason() {
+    for (brief, reason) in [
         (r#"[T1: "I would ... renew the lease"]"#, "one unbroken passage"),
         (r#"[T1: "I would […] renew the lease"]"#, "one unbroken passage"),
         (r#"[T1: "the lease … is sound"]"#, "one unbroken passage"),
@@ -52,13 +55,13 @@ fn a_quotation_that_would_mislead_is_not_checked_and_says_why() {
     ] {
         let quote = quote(A, brief);
         assert_eq!((quote.found, quote.turn), (false, Some(1)), "{brief}");
-        assert!(quote.warning().unwrap().contains(why), "{brief}: {quote:?}");
+        assert!(quote.warning().unwrap().contains(reason), "{brief}: {quote:?}");
     }
 }
 
 #[test]
-fn a_piece_of_a_word_or_a_number_is_not_checked() {
-    for (said, piece, whole) in [
+fn part_of_a_word_or_a_number_fails_verification() {
+    for (seat_text, piece, whole) in [
         ("It costs 1,500 dollars a month", "500 dollars a month", "1,500 dollars a month"),
         ("It costs 1 500 dollars a month", "500 dollars a month", "1 500 dollars"),
         ("It will cost us 1,500 dollars", "It will cost us 1", "It will cost us 1,500"),
@@ -85,15 +88,15 @@ fn a_piece_of_a_word_or_a_number_is_not_checked() {
         ("私はこの案に賛成できない。", "この案に賛成でき", "この案に賛成できない"),
         ("我们应该先做试点。", "试点", "先做试点"),
     ] {
-        assert!(!cited(said, piece).found, "{piece}");
-        assert!(cited(said, whole).found, "{whole}");
+        assert!(!cited(seat_text, piece).found, "{piece}");
+        assert!(cited(seat_text, whole).found, "{whole}");
     }
 }
 
 #[test]
-fn a_true_quotation_is_checked_whatever_copying_has_changed() {
+fn a_true_quotation_is_verified_despite_formatting_differences() {
     let linked = "Per [the study](https://example.com) builds halved";
-    for (said, words) in [
+    for (seat_text, words) in [
         (linked, "Per the study builds halved"),
         (linked, linked),
         ("Per [the study][1] builds halved\n\n[1]: https://example.com", "the study builds"),
@@ -114,14 +117,14 @@ fn a_true_quotation_is_checked_whatever_copying_has_changed() {
         ("| Plan | Rent |\n|---|---|\n| Stay here | 1,500 |", "Stay here | 1,500"),
         ("预算为五万元，不能再多。", "五万元,不能再多"),
     ] {
-        let quote = cited(said, words);
+        let quote = cited(seat_text, words);
         assert_eq!((quote.found, quote.turn), (true, Some(1)), "{words}");
     }
 }
 
 #[test]
-fn a_checked_quotation_is_shown_in_its_whole_sentence() {
-    for (said, words, sentence) in [
+fn a_verified_quotation_is_shown_in_its_whole_sentence() {
+    for (seat_text, words, sentence) in [
         (A, "the roof is sound", "Nobody thinks the roof is sound."),
         (A, "the lease. Nobody thinks", A),
         ("It costs 900 EUR. The roof is sound.", "roof is sound", "The roof is sound."),
@@ -137,7 +140,7 @@ fn a_checked_quotation_is_shown_in_its_whole_sentence() {
         ),
         ("好。没有人认为屋顶是完好的。再见。", "屋顶是完好的", "没有人认为屋顶是完好的。"),
     ] {
-        assert_eq!(cited(said, words).sentence.as_deref(), Some(sentence));
+        assert_eq!(cited(seat_text, words).sentence.as_deref(), Some(sentence));
     }
     let quote = cited(A, "The ROOF is sound.");
     assert_eq!(quote.in_sentence(), ("Nobody thinks ", "the roof is sound", "."));
@@ -303,12 +306,12 @@ proptest! {
         words in prop::collection::btree_set("[a-zéж]{5,8}", 6..12), from in 0..3usize,
     ) {
         let mut words: Vec<String> = words.into_iter().collect();
-        let said = words.join(" ");
-        let quote = cited(&said, &words[from..from + 3].join(" "));
-        prop_assert_eq!(quote.sentence, Some(said.clone()));
+        let seat_text = words.join(" ");
+        let quote = cited(&seat_text, &words[from..from + 3].join(" "));
+        prop_assert_eq!(quote.sentence, Some(seat_text.clone()));
         for gap in ["", "…"] {
             words[from + 1] = gap.to_owned();
-            prop_assert!(!cited(&said, &words[from..from + 3].join(" ")).found);
+            prop_assert!(!cited(&seat_text, &words[from..from + 3].join(" ")).found);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! From a request to a spec.
+//! Tests of how a request is validated and converted to a spec.
 
 use modelrunner_modes::{all, describe, spec_for};
 use protocol::{InvalidInput, Limits, Request, Seat, Spec, api::request::Arity};
@@ -54,7 +54,7 @@ fn the_largest_panel_has_distinct_names_and_framings() {
 }
 
 #[test]
-fn a_framing_that_was_chosen_is_not_dealt_again() {
+fn a_chosen_framing_is_not_assigned_to_another_seat() {
     let seats = json!(["demo", "demo=systems thinker", "demo:x=A tax lawyer", "demo=A tax lawyer"]);
     assert_eq!(
         seating(json!({"mode": "panel", "seats": seats, "verdict": false})),

@@ -1,28 +1,38 @@
+//! Tests of the step function: who speaks next, and when a session waits or ends.
+
 use modelrunner_modes::{Next, Shrink, can_go_on_without, fork_log, shrink};
 use proptest::{prelude::*, test_runner::RngSeed};
 use protocol::{ControlRequest, Event, Failure, FailureKind, Pause, State};
 use serde_json::json;
 
-use crate::table::{Table, label, plain, with_stance};
+use crate::table::{TestSession, label, plain, with_stance};
 
 #[test]
 fn the_contrarian_speaks_after_every_nth_round_but_the_last() {
-    let mut table = Table::new(json!({"rounds": 4, "contrarian_every": 2}));
-    assert_eq!(table.play(plain), "A1 B1 A2 B2 Contrarian2 A3 B3 A4 B4 Judge4");
-    assert_eq!(table.outcome(), "max_rounds");
+    let mut session = TestSession::new(json!({"rounds": 4, "contrarian_every": 2}));
+    assert_eq!(session.run(plain), "A1 B1 A2 B2 Contrarian2 A3 B3 A4 B4 Judge4");
+    assert_eq!(session.outcome(), "max_rounds");
 }
 
 #[test]
 fn a_concession_ends_the_debate_at_once_and_the_other_seat_wins() {
-    let mut table = Table::new(json!({"style": "adversarial"}));
-    let order = table.play(|ask| if label(ask) == "A2" { "CONCEDE".into() } else { plain(ask) });
-    assert_eq!((order.as_str(), table.outcome().as_str()), ("A1 B1 A2 Judge2", "concession B"));
+    let mut session = TestSession::new(json!({"style": "adversarial"}));
+    let order = session.run(|turn_request| {
+        if label(turn_request) == "A2" { "CONCEDE".into() } else { plain(turn_request) }
+    });
+    assert_eq!((order.as_str(), session.outcome().as_str()), ("A1 B1 A2 Judge2", "concession B"));
 }
 
 #[test]
 fn only_debaters_and_critics_can_concede() {
     let concede = |who: &'static str| {
-        move |ask: &_| if label(ask).starts_with(who) { "CONCEDE".into() } else { plain(ask) }
+        move |turn_request: &_| {
+            if label(turn_request).starts_with(who) {
+                "CONCEDE".into()
+            } else {
+                plain(turn_request)
+            }
+        }
     };
     for (request, who, outcome) in [
         (json!({"rounds": 2, "contrarian_every": 1}), "Contrarian", "max_rounds"),
@@ -30,17 +40,17 @@ fn only_debaters_and_critics_can_concede() {
         (json!({"mode": "critique"}), "Creator", "max_rounds"),
         (json!({"mode": "critique"}), "Critic", "concession Creator"),
     ] {
-        let mut table = Table::new(request);
-        table.play(concede(who));
-        assert_eq!(table.outcome(), outcome, "{who}");
+        let mut session = TestSession::new(request);
+        session.run(concede(who));
+        assert_eq!(session.outcome(), outcome, "{who}");
     }
 }
 
 #[test]
 fn a_critiques_result_is_its_last_draft() {
-    let mut table = Table::new(json!({"mode": "critique", "rounds": 2}));
-    assert_eq!(table.play(plain), "Creator1 Critic1 Creator2 Critic2");
-    assert_eq!(table.transcript().result().unwrap().text, "Words of Creator in round 2.");
+    let mut session = TestSession::new(json!({"mode": "critique", "rounds": 2}));
+    assert_eq!(session.run(plain), "Creator1 Critic1 Creator2 Critic2");
+    assert_eq!(session.transcript().result().unwrap().text, "Words of Creator in round 2.");
 }
 
 #[test]
@@ -48,135 +58,147 @@ fn a_session_settles_after_two_rounds_in_which_nobody_moved() {
     let request =
         json!({"rounds": 9, "until_settled": true, "options": ["x", "y"], "verdict": false});
     let last_round = |reply: &dyn Fn(&_) -> String| {
-        let mut table = Table::new(request.clone());
-        table.play(reply);
-        (table.transcript().round(), table.outcome())
+        let mut session = TestSession::new(request.clone());
+        session.run(reply);
+        (session.transcript().round(), session.outcome())
     };
-    assert_eq!(last_round(&|ask| with_stance(ask, false, "x")), (3, "settled".into()));
-    assert_eq!(last_round(&|ask| with_stance(ask, label(ask) == "B3", "x")), (5, "settled".into()));
-    let silent_switch = |ask: &modelrunner_modes::TurnRequest| {
-        with_stance(ask, false, if ask.round < 3 { "x" } else { "y" })
+    assert_eq!(
+        last_round(&|turn_request| with_stance(turn_request, false, "x")),
+        (3, "settled".into())
+    );
+    assert_eq!(
+        last_round(&|turn_request| with_stance(turn_request, label(turn_request) == "B3", "x")),
+        (5, "settled".into())
+    );
+    let silent_switch = |turn_request: &modelrunner_modes::TurnRequest| {
+        with_stance(turn_request, false, if turn_request.round < 3 { "x" } else { "y" })
     };
     assert_eq!(last_round(&silent_switch), (5, "settled".into()));
     assert_eq!(last_round(&plain), (9, "max_rounds".into()));
 }
 
 #[test]
-fn a_seat_that_was_skipped_has_not_held_still() {
-    let mut table = Table::new(
+fn a_skipped_seat_does_not_count_as_settled() {
+    let mut session = TestSession::new(
         json!({"mode": "panel", "agents": 3, "rounds": 4, "until_settled": true, "verdict": false}),
     );
-    while let Next::Speak(asks) = table.next() {
-        let ask = &asks[0];
-        if label(ask) == "P3.3" {
+    while let Next::Speak(turn_requests) = session.next() {
+        let turn_request = &turn_requests[0];
+        if label(turn_request) == "P3.3" {
             let failure = Failure::new(FailureKind::Dropped, "Gone");
-            table.record(Event::SeatSkipped { seat: ask.seat.id.clone(), round: 3, failure });
+            session.record(Event::SeatSkipped {
+                seat: turn_request.seat.id.clone(),
+                round: 3,
+                failure,
+            });
         } else {
-            table.say(ask, &with_stance(ask, false, "x"));
+            session.submit_reply(turn_request, &with_stance(turn_request, false, "x"));
         }
     }
-    assert_eq!(table.transcript().round(), 4);
+    assert_eq!(session.transcript().round(), 4);
 }
 
 #[test]
 fn an_interactive_panel_waits_after_each_round() {
-    let mut table =
-        Table::new(json!({"mode": "panel", "agents": 2, "rounds": 2, "interactive": true}));
+    let mut session =
+        TestSession::new(json!({"mode": "panel", "agents": 2, "rounds": 2, "interactive": true}));
     for expected in ["P1.1 P2.1", "P1.2 P2.2"] {
-        assert_eq!((table.play(plain).as_str(), table.next()), (expected, Next::Wait));
-        table.record(Event::State { state: State::Paused { reason: Pause::Guidance } });
-        table.record(Event::Requested { control_request: ControlRequest::GoOn });
+        assert_eq!((session.run(plain).as_str(), session.next()), (expected, Next::Wait));
+        session.record(Event::State { state: State::Paused { reason: Pause::Guidance } });
+        session.record(Event::Requested { control_request: ControlRequest::GoOn });
     }
-    assert_eq!(table.play(plain), "Judge2");
+    assert_eq!(session.run(plain), "Judge2");
 }
 
 #[test]
 fn a_panel_goes_on_only_while_most_seats_remain() {
-    let mut table = Table::new(json!({"mode": "panel", "agents": 4}));
-    let asks = table.asks();
-    for ask in asks[..2].iter() {
-        table.say(ask, "Yes.");
+    let mut session = TestSession::new(json!({"mode": "panel", "agents": 4}));
+    let turn_requests = session.turn_requests();
+    for turn_request in turn_requests[..2].iter() {
+        session.submit_reply(turn_request, "Yes.");
     }
-    assert!(!can_go_on_without(&table.transcript(), &asks[3]));
-    table.say(&asks[2], "Yes.");
-    assert!(can_go_on_without(&table.transcript(), &asks[3]));
+    assert!(!can_go_on_without(&session.transcript(), &turn_requests[3]));
+    session.submit_reply(&turn_requests[2], "Yes.");
+    assert!(can_go_on_without(&session.transcript(), &turn_requests[3]));
 }
 
 #[test]
 fn wrapping_up_goes_to_a_verdict_even_if_none_was_planned() {
-    let mut table = Table::new(json!({"verdict": false}));
-    table.say(&table.asks()[0], "Yes.");
-    table.record(Event::Requested { control_request: ControlRequest::WrapUp });
-    assert_eq!((table.play(plain).as_str(), table.outcome().as_str()), ("Judge1", "wrapped_up"));
+    let mut session = TestSession::new(json!({"verdict": false}));
+    session.submit_reply(&session.turn_requests()[0], "Yes.");
+    session.record(Event::Requested { control_request: ControlRequest::WrapUp });
+    assert_eq!((session.run(plain).as_str(), session.outcome().as_str()), ("Judge1", "wrapped_up"));
 }
 
 #[test]
 fn a_continued_session_outlives_its_concession_and_gets_a_new_verdict() {
-    let mut table = Table::new(json!({}));
-    assert_eq!(table.play(|_| "CONCEDE".into()), "A1 Judge1");
-    table.record(Event::Continued { rounds: 2, follow_up: None });
-    assert!(table.transcript().verdict().is_none());
-    assert_eq!(table.play(plain), "B1 A2 B2 Judge2");
-    assert_eq!(table.transcript().verdict().unwrap().answer.text, "Words of Judge in round 2.");
+    let mut session = TestSession::new(json!({}));
+    assert_eq!(session.run(|_| "CONCEDE".into()), "A1 Judge1");
+    session.record(Event::Continued { rounds: 2, follow_up: None });
+    assert!(session.transcript().verdict().is_none());
+    assert_eq!(session.run(plain), "B1 A2 B2 Judge2");
+    assert_eq!(session.transcript().verdict().unwrap().answer.text, "Words of Judge in round 2.");
 }
 
 #[test]
 fn a_contrarian_that_was_due_speaks_when_the_debate_is_continued() {
-    let mut table = Table::new(json!({"rounds": 1, "contrarian_every": 1, "verdict": false}));
-    assert_eq!(table.play(plain), "A1 B1");
-    table.record(Event::Continued { rounds: 2, follow_up: None });
-    assert_eq!(table.play(plain), "Contrarian1 A2 B2");
+    let mut session =
+        TestSession::new(json!({"rounds": 1, "contrarian_every": 1, "verdict": false}));
+    assert_eq!(session.run(plain), "A1 B1");
+    session.record(Event::Continued { rounds: 2, follow_up: None });
+    assert_eq!(session.run(plain), "Contrarian1 A2 B2");
 }
 
 #[test]
 fn a_note_on_resuming_is_the_guidance_that_was_asked_for() {
-    let mut table = Table::new(json!({"rounds": 2, "interactive": true}));
-    table.play(plain);
-    table.record(Event::State { state: State::Paused { reason: Pause::Guidance } });
-    table.record(Event::State { state: State::Stopped });
-    table.record(Event::Requested { control_request: ControlRequest::GoOn });
-    assert_eq!(table.next(), Next::Wait);
-    table.record(Event::Note { text: "Go deeper.".into() });
-    table.record(Event::Requested { control_request: ControlRequest::GoOn });
-    assert_eq!(table.play(plain), "A2 B2");
+    let mut session = TestSession::new(json!({"rounds": 2, "interactive": true}));
+    session.run(plain);
+    session.record(Event::State { state: State::Paused { reason: Pause::Guidance } });
+    session.record(Event::State { state: State::Stopped });
+    session.record(Event::Requested { control_request: ControlRequest::GoOn });
+    assert_eq!(session.next(), Next::Wait);
+    session.record(Event::Note { text: "Go deeper.".into() });
+    session.record(Event::Requested { control_request: ControlRequest::GoOn });
+    assert_eq!(session.run(plain), "A2 B2");
 }
 
 #[test]
 fn a_fork_does_not_take_a_late_judge_for_a_debater() {
-    let mut table = Table::new(json!({"rounds": 1, "verdict": false}));
-    table.play(plain);
-    table.record(Event::Requested { control_request: ControlRequest::WrapUp });
-    table.play(plain);
-    table.record(Event::Continued { rounds: 2, follow_up: None });
-    table.play(plain);
-    let fork = Table::from(fork_log(&table.transcript(), &table.log, 4).unwrap()).transcript();
+    let mut session = TestSession::new(json!({"rounds": 1, "verdict": false}));
+    session.run(plain);
+    session.record(Event::Requested { control_request: ControlRequest::WrapUp });
+    session.run(plain);
+    session.record(Event::Continued { rounds: 2, follow_up: None });
+    session.run(plain);
+    let fork =
+        TestSession::from(fork_log(&session.transcript(), &session.log, 4).unwrap()).transcript();
     assert_eq!(fork.turns().map(|turn| turn.seat.as_str()).collect::<Vec<_>>(), ["A", "B", "A"]);
 }
 
 #[test]
 fn a_fork_keeps_turns_by_number_and_starts_with_no_spend() {
-    let mut table = Table::new(json!({"mode": "panel", "agents": 3, "rounds": 2}));
-    for ask in table.asks().iter().rev() {
-        table.say(ask, "Yes.");
+    let mut session = TestSession::new(json!({"mode": "panel", "agents": 3, "rounds": 2}));
+    for turn_request in session.turn_requests().iter().rev() {
+        session.submit_reply(turn_request, "Yes.");
     }
-    table.play(plain);
-    let mut fork = Table::from(fork_log(&table.transcript(), &table.log, 2).unwrap());
+    session.run(plain);
+    let mut fork = TestSession::from(fork_log(&session.transcript(), &session.log, 2).unwrap());
     assert_eq!(fork.transcript().spend.tokens(), 0);
-    assert_eq!(fork.play(plain), "P3.1 P1.2 P2.2 P3.2 Judge2");
-    assert!(fork_log(&table.transcript(), &table.log, 7).is_none(), "turn 7 is the judge's");
+    assert_eq!(fork.run(plain), "P3.1 P1.2 P2.2 P3.2 Judge2");
+    assert!(fork_log(&session.transcript(), &session.log, 7).is_none(), "turn 7 is the judge's");
 }
 
 #[test]
 fn shrinking_summarises_the_oldest_rounds_then_abridges_then_gives_up() {
-    let mut table = Table::new(json!({"rounds": 9}));
+    let mut session = TestSession::new(json!({"rounds": 9}));
     for _ in 0..8 {
-        table.say(&table.asks()[0], &"word ".repeat(400));
+        session.submit_reply(&session.turn_requests()[0], &"word ".repeat(400));
     }
-    let ask = table.asks().remove(0);
+    let turn_request = session.turn_requests().remove(0);
     let mut steps = Vec::new();
-    while let Some(step) = shrink(&table.transcript(), &ask) {
-        let seat = ask.seat.id.clone();
-        table.record(match step {
+    while let Some(step) = shrink(&session.transcript(), &turn_request) {
+        let seat = turn_request.seat.id.clone();
+        session.record(match step {
             Shrink::Summarise { through_round } => Event::Summarised {
                 seat,
                 through_round,
@@ -202,22 +224,22 @@ proptest! {
         ]),
         steps in prop::collection::vec((any::<prop::sample::Index>(), prop::bool::weighted(0.3)), 20),
     ) {
-        let mut table = Table::new(request);
-        table.record(Event::Continued { rounds: 50, follow_up: None });
+        let mut session = TestSession::new(request);
+        session.record(Event::Continued { rounds: 50, follow_up: None });
         for (pick, wraps_up) in steps {
-            let ask = pick.get(&table.asks()).clone();
-            table.say(&ask, &plain(&ask));
+            let turn_request = pick.get(&session.turn_requests()).clone();
+            session.submit_reply(&turn_request, &plain(&turn_request));
             if wraps_up {
-                table.record(Event::Requested { control_request: ControlRequest::WrapUp });
-                table.play(plain);
-                table.record(Event::Continued { rounds: 50, follow_up: None });
+                session.record(Event::Requested { control_request: ControlRequest::WrapUp });
+                session.run(plain);
+                session.record(Event::Continued { rounds: 50, follow_up: None });
             }
         }
-        let number = |recorded: &protocol::LogEntry| match &recorded.event {
+        let number = |entry: &protocol::LogEntry| match &entry.event {
             Event::TurnFinished { turn } => Some(turn.number),
             _ => None,
         };
-        let numbers: Vec<u32> = table.log.iter().filter_map(number).collect();
+        let numbers: Vec<u32> = session.log.iter().filter_map(number).collect();
         prop_assert_eq!(std::collections::BTreeSet::from_iter(&numbers).len(), numbers.len());
     }
 
@@ -233,16 +255,16 @@ proptest! {
     ) {
         let mut request = mode;
         request["rounds"] = rounds.into();
-        let mut orderly = Table::new(request.clone());
-        let mut shuffled = Table::new(request);
-        orderly.play(plain);
+        let mut orderly = TestSession::new(request.clone());
+        let mut shuffled = TestSession::new(request);
+        orderly.run(plain);
         let played = orderly.transcript();
         prop_assert_eq!(played.spend.calls, played.mode.most_calls(&played.spec));
-        while let Next::Speak(asks) = shuffled.next() {
-            let ask = picks.pop().unwrap().get(&asks).clone();
-            shuffled.say(&ask, &plain(&ask));
+        while let Next::Speak(turn_requests) = shuffled.next() {
+            let turn_request = picks.pop().unwrap().get(&turn_requests).clone();
+            shuffled.submit_reply(&turn_request, &plain(&turn_request));
         }
-        let turns = |table: &Table| table.transcript().all_turns().map(|(_, t)| t.clone()).collect::<Vec<_>>();
+        let turns = |session: &TestSession| session.transcript().all_turns().map(|(_, t)| t.clone()).collect::<Vec<_>>();
         prop_assert_eq!(turns(&orderly), turns(&shuffled));
         prop_assert!(turns(&orderly).iter().zip(1..).all(|(turn, number)| turn.number == number));
     }

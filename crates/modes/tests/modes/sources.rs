@@ -1,15 +1,17 @@
+//! Tests of how the documents, paths and links that a turn cites are verified.
+
 use modelrunner_modes::read_turn;
 use protocol::{Citation, ToolKind, ToolUse, Turn};
 use serde_json::json;
 
-use crate::table::Table;
+use crate::table::TestSession;
 
 fn sources(reply: &str, steps: Vec<ToolUse>) -> Vec<Citation> {
     let context = json!([
         {"name": "deal/Lease.pdf", "text": "[Page 1]\nCover\n\n[Page 2]\nThe rent is 1,500 EUR\na month. See example.com/terms."},
         "We are twelve people.",
     ]);
-    let transcript = Table::new(json!({"context": context})).transcript();
+    let transcript = TestSession::new(json!({"context": context})).transcript();
     let turn = Turn { steps, ..Turn::new(1, 1, &transcript.spec.seats[0], reply.to_owned()) };
     read_turn(&transcript, turn).sources
 }
@@ -91,12 +93,12 @@ fn code_cites_nothing() {
 #[test]
 fn a_path_that_is_not_in_the_repository_is_marked_in_the_turn_and_in_the_answer() {
     let context = json!([{"name": "src/pay.py", "text": "import lib/tax.py"}, {"name": "README.md", "text": "Hi."}]);
-    let mut table = Table::new(json!({"rounds": 1, "context": context}));
+    let mut session = TestSession::new(json!({"rounds": 1, "context": context}));
     let reply = "Change `src/pay.py`, `pay.py`, lib/tax.py, `src/refund.py:12` and src/fees.py. \
                  Not Node.js, `self.total`, example.com/a.md or `pytest tests/new.py -q`. \
                  Add `tests/a.py`. **tests/b.py** (new) is like `tests/a.py`, so run `tests/b.py`.";
-    table.play(|_| reply.to_owned());
-    let transcript = table.transcript();
+    session.run(|_| reply.to_owned());
+    let transcript = session.transcript();
     let marked = |warning: &str| {
         reply
             .replace(":12`", &format!(":12` {warning}"))

@@ -1,4 +1,4 @@
-//! The answer while the judge is writing it.
+//! Tests of the answer that is streamed while the judge is writing it.
 
 use modelrunner_modes::AnswerStream;
 use proptest::{prelude::*, test_runner::RngSeed};
@@ -6,13 +6,13 @@ use protocol::Limits;
 
 use crate::answers::{council, judged};
 
-fn streamed(reply: &str, piece_chars: usize) -> String {
-    let table = council();
-    let transcript = table.transcript();
-    let request = table.asks().remove(0);
+fn streamed(reply: &str, chunk_chars: usize) -> String {
+    let session = council();
+    let transcript = session.transcript();
+    let request = session.turn_requests().remove(0);
     let mut stream = AnswerStream::new(&transcript, &request, &Limits::default());
     let characters: Vec<char> = reply.chars().collect();
-    characters.chunks(piece_chars).map(|piece| stream.push(&String::from_iter(piece))).collect()
+    characters.chunks(chunk_chars).map(|piece| stream.push(&String::from_iter(piece))).collect()
 }
 
 #[test]
@@ -66,10 +66,10 @@ proptest! {
 
     #[test]
     fn what_is_streamed_is_the_start_of_the_stored_answer(
-        blocks in prop::collection::vec(block(), 1..5), piece_chars in 1..12usize,
+        blocks in prop::collection::vec(block(), 1..5), chunk_chars in 1..12usize,
     ) {
         let reply = format!("## Answer\nGo ahead with it.\n\n{}\n\n## Questions for you\n- How large is it?\n", blocks.join("\n\n"));
-        let shown = streamed(&reply, piece_chars);
+        let shown = streamed(&reply, chunk_chars);
         let stored = judged(&reply).answer().unwrap().text;
         prop_assert!(stored.starts_with(&shown), "{shown}\n=====\n{stored}");
         // Only a last block that might have been a closing section is still held back.

@@ -1,4 +1,4 @@
-//! Plays a session out in memory, as the engine would.
+//! Runs a session in memory, as the engine would.
 
 use modelrunner_modes::{
     Next, TurnRequest, conclusion, fold, next, read_turn, spec_for, turn_event,
@@ -7,11 +7,12 @@ use protocol::{Event, Limits, LogEntry, Request, State, Turn, Usage};
 use serde_json::Value;
 use transcript::Transcript;
 
-pub struct Table {
+/// A session whose log is kept in memory and whose replies are supplied by the test.
+pub struct TestSession {
     pub log: Vec<LogEntry>,
 }
 
-impl Table {
+impl TestSession {
     pub fn new(mut request: Value) -> Self {
         request["topic"] = "Should we move to a monorepo?".into();
         let request: Request = serde_json::from_value(request).unwrap();
@@ -21,11 +22,11 @@ impl Table {
     }
 
     pub fn from(events: impl IntoIterator<Item = Event>) -> Self {
-        let mut table = Self { log: Vec::new() };
+        let mut session = Self { log: Vec::new() };
         for event in events {
-            table.record(event);
+            session.record(event);
         }
-        table
+        session
     }
 
     pub fn record(&mut self, event: Event) {
@@ -36,7 +37,8 @@ impl Table {
         });
     }
 
-    /// Always folded afresh from stored JSON, as after a crash.
+    /// Folds the transcript from a JSON round trip of the log on every call, as happens after a
+    /// crash.
     pub fn transcript(&self) -> Transcript {
         let log: Vec<LogEntry> =
             serde_json::from_str(&serde_json::to_string(&self.log).unwrap()).unwrap();
@@ -47,28 +49,36 @@ impl Table {
         next(&self.transcript())
     }
 
-    pub fn asks(&self) -> Vec<TurnRequest> {
+    pub fn turn_requests(&self) -> Vec<TurnRequest> {
         match self.next() {
-            Next::Speak(asks) => asks,
+            Next::Speak(turn_requests) => turn_requests,
             other => panic!("nobody is asked to speak: {other:?}"),
         }
     }
 
-    pub fn say(&mut self, ask: &TurnRequest, reply: &str) {
+    pub fn submit_reply(&mut self, turn_request: &TurnRequest, reply: &str) {
         let usage = Usage { output_tokens: 10, ..Usage::default() };
-        let turn = Turn { usage, ..Turn::new(ask.number, ask.round, &ask.seat, reply.to_owned()) };
+        let turn = Turn {
+            usage,
+            ..Turn::new(
+                turn_request.number,
+                turn_request.round,
+                &turn_request.seat,
+                reply.to_owned(),
+            )
+        };
         let transcript = self.transcript();
         self.record(turn_event(&transcript, read_turn(&transcript, turn)));
     }
 
-    /// Runs to the end or to a wait, and returns who spoke, such as `A1 B1 Judge1`.
-    pub fn play(&mut self, reply: impl Fn(&TurnRequest) -> String) -> String {
+    /// Runs the session until it ends or waits, and returns who spoke, such as `A1 B1 Judge1`.
+    pub fn run(&mut self, reply: impl Fn(&TurnRequest) -> String) -> String {
         let mut order = Vec::new();
         loop {
             match self.next() {
-                Next::Speak(asks) => {
-                    self.say(&asks[0], &reply(&asks[0]));
-                    order.push(label(&asks[0]));
+                Next::Speak(turn_requests) => {
+                    self.submit_reply(&turn_requests[0], &reply(&turn_requests[0]));
+                    order.push(label(&turn_requests[0]));
                 }
                 Next::Conclude => self.record(conclusion(&self.transcript(), &Limits::default())),
                 Next::Record(event) => self.record(event),
@@ -94,16 +104,16 @@ impl Table {
     }
 }
 
-pub fn label(ask: &TurnRequest) -> String {
-    let id = ask.seat.id.as_str();
-    format!("{id}{}{}", if id.starts_with('P') { "." } else { "" }, ask.round)
+pub fn label(turn_request: &TurnRequest) -> String {
+    let id = turn_request.seat.id.as_str();
+    format!("{id}{}{}", if id.starts_with('P') { "." } else { "" }, turn_request.round)
 }
 
-pub fn plain(ask: &TurnRequest) -> String {
-    format!("Words of {} in round {}.", ask.seat.id, ask.round)
+pub fn plain(turn_request: &TurnRequest) -> String {
+    format!("Words of {} in round {}.", turn_request.seat.id, turn_request.round)
 }
 
-pub fn with_stance(ask: &TurnRequest, moved: bool, option: &str) -> String {
+pub fn with_stance(turn_request: &TurnRequest, moved: bool, option: &str) -> String {
     let stance = serde_json::json!({"position": "So it is.", "moved": moved, "option": option});
-    format!("{}\n<stance>{stance}</stance>", plain(ask))
+    format!("{}\n<stance>{stance}</stance>", plain(turn_request))
 }

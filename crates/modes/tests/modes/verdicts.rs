@@ -1,9 +1,11 @@
+//! Tests of how a judge's reply is parsed into a verdict.
+
 use modelrunner_modes::{Seen, message};
 use proptest::{prelude::*, test_runner::RngSeed};
 use protocol::{ControlRequest, Event, Failure, FailureKind, Ruling, SeatId, Verdict};
 use serde_json::json;
 
-use crate::table::{Table, label, plain, with_stance};
+use crate::table::{TestSession, label, plain, with_stance};
 
 const BRIEF: &str = r#"Here is the brief.
 
@@ -27,13 +29,17 @@ A slower build.
 
 #[test]
 fn a_brief_is_split_into_points_and_its_quotes_are_checked() {
-    let mut table = Table::new(json!({"rounds": 1}));
-    table.play(|ask| if label(ask) == "Judge1" { BRIEF.into() } else { plain(ask) });
-    insta::assert_snapshot!(serde_json::to_string_pretty(&table.transcript().verdict()).unwrap());
+    let mut session = TestSession::new(json!({"rounds": 1}));
+    session.run(
+        |turn_request| {
+            if label(turn_request) == "Judge1" { BRIEF.into() } else { plain(turn_request) }
+        },
+    );
+    insta::assert_snapshot!(serde_json::to_string_pretty(&session.transcript().verdict()).unwrap());
 }
 
 #[test]
-fn a_dispute_is_never_filed_as_agreed() {
+fn a_dispute_is_never_listed_as_agreed() {
     for (heading, is_known) in [
         ("## 3. Still in dispute\n", true),
         ("**Still disputed:** ", true),
@@ -42,9 +48,11 @@ fn a_dispute_is_never_filed_as_agreed() {
     ] {
         let brief =
             format!("## Answer\nMove.\n## Agreed\n- Verdict: CI matters.\n{heading}Timing.");
-        let mut table = Table::new(json!({"rounds": 1}));
-        table.play(|ask| if label(ask) == "Judge1" { brief.clone() } else { plain(ask) });
-        let verdict = table.transcript().verdict().cloned().unwrap();
+        let mut session = TestSession::new(json!({"rounds": 1}));
+        session.run(|turn_request| {
+            if label(turn_request) == "Judge1" { brief.clone() } else { plain(turn_request) }
+        });
+        let verdict = session.transcript().verdict().cloned().unwrap();
         let agreed: Vec<&str> = verdict.agreed.iter().map(|point| point.text.as_str()).collect();
         // A heading of the judge's own keeps all that is before it in the answer.
         assert_eq!(agreed, Vec::from_iter(is_known.then_some("Verdict: CI matters.")));
@@ -62,14 +70,16 @@ fn a_contest_is_won_only_in_both_orders() {
         ("A", "NONE", Ruling::NoClearWinner),
         ("NONE", "NONE", Ruling::NoClearWinner),
     ] {
-        let mut table = Table::new(json!({"rounds": 1, "style": "adversarial"}));
-        let order = table.play(|ask| match ask.first_side.as_ref().map(SeatId::as_str) {
-            Some("A") => format!("First.\nWINNER: {with_a_first}"),
-            Some(_) => format!("Second.\nWINNER: {with_b_first}"),
-            None => plain(ask),
+        let mut session = TestSession::new(json!({"rounds": 1, "style": "adversarial"}));
+        let order = session.run(|turn_request| {
+            match turn_request.first_side.as_ref().map(SeatId::as_str) {
+                Some("A") => format!("First.\nWINNER: {with_a_first}"),
+                Some(_) => format!("Second.\nWINNER: {with_b_first}"),
+                None => plain(turn_request),
+            }
         });
         assert_eq!(order, "A1 B1 Judge1 Judge1");
-        let verdict = table.transcript().verdict().cloned().unwrap();
+        let verdict = session.transcript().verdict().cloned().unwrap();
         assert_eq!((verdict.ruling, verdict.answer.text.as_str()), (Some(ruling), "First."));
         assert_eq!(verdict.other_answer.is_some(), with_a_first == "A");
     }
@@ -77,15 +87,16 @@ fn a_contest_is_won_only_in_both_orders() {
 
 #[test]
 fn code_counts_the_opening_and_final_votes() {
-    let mut table =
-        Table::new(json!({"mode": "panel", "agents": 3, "rounds": 2, "options": ["Move", "Stay"]}));
-    table.play(|ask| match label(ask).as_str() {
-        "P1.1" => with_stance(ask, false, "move"),
-        "P2.1" => with_stance(ask, false, "stay"),
-        "P3.1" => plain(ask),
-        _ => with_stance(ask, true, "Move"),
+    let mut session = TestSession::new(
+        json!({"mode": "panel", "agents": 3, "rounds": 2, "options": ["Move", "Stay"]}),
+    );
+    session.run(|turn_request| match label(turn_request).as_str() {
+        "P1.1" => with_stance(turn_request, false, "move"),
+        "P2.1" => with_stance(turn_request, false, "stay"),
+        "P3.1" => plain(turn_request),
+        _ => with_stance(turn_request, true, "Move"),
     });
-    let rows = table.transcript().verdict().unwrap().votes.as_ref().unwrap().rows();
+    let rows = session.transcript().verdict().unwrap().votes.as_ref().unwrap().rows();
     let rows: Vec<_> =
         rows.iter().map(|row| (row.option.as_str(), row.opening, row.closing)).collect();
     assert_eq!(rows, [("Move", 1, 3), ("Stay", 1, 0), ("(no vote)", 1, 0)]);
@@ -93,55 +104,56 @@ fn code_counts_the_opening_and_final_votes() {
 
 #[test]
 fn the_verdict_names_a_missing_seat_and_is_not_left_to_its_backend() {
-    let mut table =
-        Table::new(json!({"mode": "panel", "seats": ["codex", "demo", "demo"], "rounds": 1}));
-    for ask in table.asks()[1..].iter() {
-        table.say(ask, "Yes.");
+    let mut session =
+        TestSession::new(json!({"mode": "panel", "seats": ["codex", "demo", "demo"], "rounds": 1}));
+    for turn_request in session.turn_requests()[1..].iter() {
+        session.submit_reply(turn_request, "Yes.");
     }
     let failure = Failure::new(FailureKind::Auth, "Not signed in.");
-    table.record(Event::SeatSkipped { seat: SeatId::new("P1"), round: 1, failure });
-    assert_eq!(table.asks()[0].seat.agent.backend, "demo");
-    table.play(plain);
-    let transcript = table.transcript();
+    session.record(Event::SeatSkipped { seat: SeatId::new("P1"), round: 1, failure });
+    assert_eq!(session.turn_requests()[0].seat.agent.backend, "demo");
+    session.run(plain);
+    let transcript = session.transcript();
     let missing = &transcript.answer().unwrap().cautions[0];
     assert_eq!(missing, "codex (Systems thinker) was missing from round 1. Not signed in.");
 }
 
 #[test]
 fn a_verdict_stands_until_the_next_one_is_written() {
-    let mut table = Table::new(json!({"rounds": 1}));
-    table.play(plain);
-    table.record(Event::Requested { control_request: ControlRequest::WrapUp });
-    assert_eq!(table.transcript().verdict().unwrap().answer.text, "Words of Judge in round 1.");
-    assert_eq!(table.play(|_| "Second thoughts.".into()), "Judge1");
-    assert_eq!(table.transcript().verdict().unwrap().answer.text, "Second thoughts.");
+    let mut session = TestSession::new(json!({"rounds": 1}));
+    session.run(plain);
+    session.record(Event::Requested { control_request: ControlRequest::WrapUp });
+    assert_eq!(session.transcript().verdict().unwrap().answer.text, "Words of Judge in round 1.");
+    assert_eq!(session.run(|_| "Second thoughts.".into()), "Judge1");
+    assert_eq!(session.transcript().verdict().unwrap().answer.text, "Second thoughts.");
 }
 
 #[test]
 fn a_panel_that_is_wrapped_up_mid_round_says_who_had_not_answered() {
-    let mut table = Table::new(json!({"mode": "panel", "agents": 2}));
-    table.say(&table.asks()[1], "Yes.");
-    table.record(Event::Requested { control_request: ControlRequest::WrapUp });
-    let sent = message(&table.transcript(), &table.asks()[0], &mut Seen::default()).text;
+    let mut session = TestSession::new(json!({"mode": "panel", "agents": 2}));
+    session.submit_reply(&session.turn_requests()[1], "Yes.");
+    session.record(Event::Requested { control_request: ControlRequest::WrapUp });
+    let sent =
+        message(&session.transcript(), &session.turn_requests()[0], &mut Seen::default()).text;
     assert!(sent.contains("Systems thinker was missing from round 1."), "{sent}");
-    table.play(plain);
-    assert_eq!(table.transcript().verdict().unwrap().missing[0].seat, SeatId::new("P1"));
+    session.run(plain);
+    assert_eq!(session.transcript().verdict().unwrap().missing[0].seat, SeatId::new("P1"));
 }
 
 #[test]
 fn a_side_that_has_not_spoken_does_not_lose() {
-    let mut table = Table::new(json!({"style": "adversarial"}));
-    table.record(Event::Requested { control_request: ControlRequest::WrapUp });
-    assert_eq!(table.play(|_| "Yes.\nWINNER: A".into()), "A1 Judge1");
-    assert_eq!(table.transcript().verdict().unwrap().ruling, None);
+    let mut session = TestSession::new(json!({"style": "adversarial"}));
+    session.record(Event::Requested { control_request: ControlRequest::WrapUp });
+    assert_eq!(session.run(|_| "Yes.\nWINNER: A".into()), "A1 Judge1");
+    assert_eq!(session.transcript().verdict().unwrap().ruling, None);
 }
 
 #[test]
 fn outside_a_contest_a_line_that_names_a_winner_is_part_of_the_answer() {
-    let mut table = Table::new(json!({"mode": "panel", "agents": 2, "rounds": 1}));
-    table.play(|_| "## Answer\nWinner: B, because it is cheaper.".into());
+    let mut session = TestSession::new(json!({"mode": "panel", "agents": 2, "rounds": 1}));
+    session.run(|_| "## Answer\nWinner: B, because it is cheaper.".into());
     assert_eq!(
-        table.transcript().verdict().unwrap().answer.text,
+        session.transcript().verdict().unwrap().answer.text,
         "Winner: B, because it is cheaper."
     );
 }
@@ -159,9 +171,11 @@ fn headings_are_read_and_shown_in_the_judges_language() {
     ] {
         let [answer, agreed, disputed] = headings;
         let brief = format!("## {answer}\nOne.\n## {agreed}\n- Two.\n## {disputed}\n- Keine.");
-        let mut table = Table::new(json!({"rounds": 1}));
-        table.play(|ask| if label(ask) == "Judge1" { brief.clone() } else { plain(ask) });
-        let transcript = table.transcript();
+        let mut session = TestSession::new(json!({"rounds": 1}));
+        session.run(|turn_request| {
+            if label(turn_request) == "Judge1" { brief.clone() } else { plain(turn_request) }
+        });
+        let transcript = session.transcript();
         let verdict = transcript.verdict().unwrap();
         assert_eq!((&*verdict.answer.text, verdict.disputed.len()), ("One.", 0), "{brief}");
         assert!(transcript.synthesis().contains(&format!("## {shown}\n\n- Two.")), "{brief}");
@@ -169,12 +183,17 @@ fn headings_are_read_and_shown_in_the_judges_language() {
 }
 
 fn judged(style: &str, brief: &str) -> Verdict {
-    let mut table = Table::new(json!({"rounds": 1, "style": style}));
-    table.play(|ask| if label(ask) == "Judge1" { brief.into() } else { plain(ask) });
-    table.transcript().verdict().cloned().unwrap()
+    let mut session = TestSession::new(json!({"rounds": 1, "style": style}));
+    session.run(
+        |turn_request| {
+            if label(turn_request) == "Judge1" { brief.into() } else { plain(turn_request) }
+        },
+    );
+    session.transcript().verdict().cloned().unwrap()
 }
 
-/// The answer, and then each section's points.
+/// Returns the answer and the points of the main sections, with `|` between sections and `+`
+/// between points.
 fn outline(brief: &str) -> String {
     let verdict = judged("exploratory", brief);
     let sections = verdict
@@ -258,12 +277,12 @@ fn unreadable_votes_are_counted_apart_and_flagged_if_they_could_decide() {
     ] {
         let request =
             json!({"mode": "panel", "agents": 4, "rounds": 1, "options": ["Move", "Stay"]});
-        let mut table = Table::new(request);
-        table.play(|ask| match cast.get(ask.number as usize - 1) {
-            Some(vote) => with_stance(ask, false, vote),
-            None => plain(ask),
+        let mut session = TestSession::new(request);
+        session.run(|turn_request| match cast.get(turn_request.number as usize - 1) {
+            Some(vote) => with_stance(turn_request, false, vote),
+            None => plain(turn_request),
         });
-        let votes = table.transcript().verdict().unwrap().votes.clone().unwrap();
+        let votes = session.transcript().verdict().unwrap().votes.clone().unwrap();
         let row =
             |name: &str| votes.rows().iter().find(|row| row.option == name).map(|row| row.closing);
         assert_eq!((row("(unreadable)"), row("(no vote)")), (Some(1), Some(abstained)));

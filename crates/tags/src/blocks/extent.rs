@@ -1,59 +1,63 @@
-//! Where a block begins and ends, in a text that may still be arriving.
+//! Finds where a block begins and ends, in a text that may still be streaming.
 
 use protocol::text::clip;
 use serde::de::IgnoredAny;
 
 use super::Tag;
 
-/// Anything longer is taken to be part of the reply.
-pub(super) const BLOCK_BYTES: usize = 16_000;
-/// With any attributes.
-const TAG_BYTES: usize = 100;
+/// The maximum length of a block. Anything longer is treated as ordinary text of the reply.
+pub(super) const MAX_BLOCK_BYTES: usize = 16_000;
+/// The maximum length of an opening or closing tag, including its attributes.
+const MAX_TAG_BYTES: usize = 100;
 
+/// The result of matching the start of a text that may not have fully arrived.
 #[derive(Debug, PartialEq)]
-pub(super) enum Match<T> {
+pub(super) enum PrefixMatch<T> {
     Yes(T),
     No,
-    /// It depends on what comes next.
+    /// The result depends on text that has not arrived yet.
     Incomplete,
 }
 
-pub(super) struct Extent<'a> {
+/// A block that was found at the start of a text.
+pub(super) struct BlockExtent<'a> {
     pub tag: Tag,
     pub body: &'a str,
-    /// With its tags.
+    /// The length of the block in bytes, including its tags.
     pub len: usize,
     pub is_cut: bool,
 }
 
-/// The block at the start of `text`. With `needs_json`, a tag before other words is only a mention.
-pub(super) fn block<'a>(
+/// Matches a block at the start of `text`. If `needs_json` is set, a tag that is not followed by
+/// JSON is only a mention of the tag. `is_end` says that no more text will arrive.
+pub(super) fn match_block<'a>(
     text: &'a str,
     tags: &[Tag],
     needs_json: bool,
     is_end: bool,
-) -> Match<Extent<'a>> {
-    let is_end = is_end || text.len() >= BLOCK_BYTES;
-    let text = clip(text, BLOCK_BYTES);
+) -> PrefixMatch<BlockExtent<'a>> {
+    let is_end = is_end || text.len() >= MAX_BLOCK_BYTES;
+    let text = clip(text, MAX_BLOCK_BYTES);
     let mut openings = tags.iter().map(|tag| (*tag, tag_len(text, "<", tag.name)));
-    let (tag, open) = match openings.find(|(_, found)| *found != Match::No) {
-        Some((tag, Match::Yes(open))) => (tag, open),
-        Some(_) if !is_end => return Match::Incomplete,
-        _ => return Match::No,
+    let (tag, open) = match openings.find(|(_, found)| *found != PrefixMatch::No) {
+        Some((tag, PrefixMatch::Yes(open))) => (tag, open),
+        Some(_) if !is_end => return PrefixMatch::Incomplete,
+        _ => return PrefixMatch::No,
     };
+
     let inside = &text[open..];
     let is_padding = |c: char| c.is_whitespace() || "`*".contains(c);
     let json = inside.trim_start_matches(is_padding);
     let json = json.strip_prefix("json").unwrap_or(json).trim_start();
     if !is_end && ["json", "null"].iter().any(|word| word.starts_with(json)) {
-        return Match::Incomplete;
+        return PrefixMatch::Incomplete;
     }
     let is_json = json.starts_with(['{', '[', '｛']) || json.starts_with("null");
     if needs_json && !is_json {
-        return Match::No;
+        return PrefixMatch::No;
     }
 
-    // Valid JSON shows its own end, even if a string in it holds one of our tags.
+    // The end of valid JSON is found by parsing it, because one of its strings may contain a tag.
     let mut values = serde_json::Deserializer::from_str(json).into_iter::<IgnoredAny>();
     let start = inside.len() - json.len();
     let first = values.next().filter(|_| is_json);
@@ -62,104 +66,119 @@ pub(super) fn block<'a>(
     let has_several = !tag.is_single && after.starts_with('{');
     let end = match first {
         Some(Ok(_)) if !has_several => {
-            after_json(inside, start + values.byte_offset(), tag, is_end)
+            end_after_json(inside, start + values.byte_offset(), tag, is_end)
         }
-        Some(Err(error)) if error.is_eof() && !is_end => Match::Incomplete,
-        _ => match closing(inside, tag, tags, is_json, is_end) {
+        Some(Err(error)) if error.is_eof() && !is_end => PrefixMatch::Incomplete,
+        _ => match find_closing_tag(inside, tag, tags, is_json, is_end) {
             Ok(end) => end,
-            Err(stop) if json.starts_with('{') => unclosed(&inside[..stop], start),
-            Err(_) => Match::No,
+            Err(stop) if json.starts_with('{') => end_of_unclosed_object(&inside[..stop], start),
+            Err(_) => PrefixMatch::No,
         },
     };
+
     match end {
-        Match::Yes(End { is_cut: true, len, .. }) if open + len + 4 > BLOCK_BYTES => Match::No,
-        Match::Yes(End { body, len, is_cut }) => {
-            Match::Yes(Extent { tag, body: inside[..body].trim(), len: open + len, is_cut })
+        PrefixMatch::Yes(BlockEnd { is_cut: true, len, .. })
+            if open + len + 4 > MAX_BLOCK_BYTES =>
+        {
+            PrefixMatch::No
         }
-        Match::No => Match::No,
-        Match::Incomplete => Match::Incomplete,
+        PrefixMatch::Yes(BlockEnd { body, len, is_cut }) => PrefixMatch::Yes(BlockExtent {
+            tag,
+            body: inside[..body].trim(),
+            len: open + len,
+            is_cut,
+        }),
+        PrefixMatch::No => PrefixMatch::No,
+        PrefixMatch::Incomplete => PrefixMatch::Incomplete,
     }
 }
 
-/// Both lengths count from the end of the opening tag.
-struct End {
+/// The end of a block. `body` is the length of the body, and `len` also includes any closing tag.
+/// Both are measured from the end of the opening tag.
+struct BlockEnd {
     body: usize,
     len: usize,
     is_cut: bool,
 }
 
-fn ends(body: usize, len: usize) -> Match<End> {
-    Match::Yes(End { body, len, is_cut: false })
+fn complete_end(body: usize, len: usize) -> PrefixMatch<BlockEnd> {
+    PrefixMatch::Yes(BlockEnd { body, len, is_cut: false })
 }
 
-/// The closing tag may be missing, cut short, or a few stray characters away.
-fn after_json(inside: &str, json_end: usize, tag: Tag, is_end: bool) -> Match<End> {
-    let at = inside[json_end..].find('<').map_or(inside.len(), |at| json_end + at);
-    let gap = &inside[json_end..at];
+/// Finds the end of a block whose valid JSON ends at `json_end`. The closing tag may be missing,
+/// cut short, or a few stray characters away.
+fn end_after_json(inside: &str, json_end: usize, tag: Tag, is_end: bool) -> PrefixMatch<BlockEnd> {
+    let index = inside[json_end..].find('<').map_or(inside.len(), |index| json_end + index);
+    let gap = &inside[json_end..index];
     if gap.contains('\n') && gap.contains(char::is_alphanumeric) {
-        return ends(json_end, json_end);
+        return complete_end(json_end, json_end);
     }
-    match tag_len(&inside[at..], "</", tag.name) {
-        Match::Yes(close) => ends(at, at + close),
-        Match::Incomplete if !is_end => Match::Incomplete,
-        Match::Incomplete if at < inside.len() => ends(at, inside.len()),
-        _ => ends(json_end, json_end),
+    match tag_len(&inside[index..], "</", tag.name) {
+        PrefixMatch::Yes(close) => complete_end(index, index + close),
+        PrefixMatch::Incomplete if !is_end => PrefixMatch::Incomplete,
+        PrefixMatch::Incomplete if index < inside.len() => complete_end(index, inside.len()),
+        _ => complete_end(json_end, json_end),
     }
 }
 
-/// The closing tag of a body that is not valid JSON or, as the error, how far the body can reach.
-fn closing(
+/// Finds the closing tag of a body that is not valid JSON. If there is none, the error holds the
+/// furthest offset that the body can reach.
+fn find_closing_tag(
     inside: &str,
     tag: Tag,
     tags: &[Tag],
     is_json: bool,
     is_end: bool,
-) -> Result<Match<End>, usize> {
-    let is_one_paragraph = |body: &str| paragraph(body.trim_start()) == body.trim_start();
-    for (at, _) in inside.match_indices('<') {
-        let (body, rest) = inside.split_at(at);
-        if let Match::Yes(close) = tag_len(rest, "</", tag.name) {
+) -> Result<PrefixMatch<BlockEnd>, usize> {
+    let is_one_paragraph = |body: &str| first_paragraph(body.trim_start()) == body.trim_start();
+    for (index, _) in inside.match_indices('<') {
+        let (body, rest) = inside.split_at(index);
+        if let PrefixMatch::Yes(close) = tag_len(rest, "</", tag.name) {
             let is_whole = is_json && body.trim_end_matches(['`', ' ', '\r', '\n']).ends_with('}');
             let is_block = is_whole || is_one_paragraph(body);
-            return if is_block { Ok(ends(at, at + close)) } else { Err(at) };
+            return if is_block { Ok(complete_end(index, index + close)) } else { Err(index) };
         }
-        if tags.iter().any(|tag| matches!(tag_len(rest, "<", tag.name), Match::Yes(_))) {
-            return Err(at);
+        if tags.iter().any(|tag| matches!(tag_len(rest, "<", tag.name), PrefixMatch::Yes(_))) {
+            return Err(index);
         }
     }
     let may_close = !is_end && (is_json || is_one_paragraph(inside));
-    if may_close { Ok(Match::Incomplete) } else { Err(inside.len()) }
+    if may_close { Ok(PrefixMatch::Incomplete) } else { Err(inside.len()) }
 }
 
-/// With no closing tag, a broken object ends with its brace or else with its paragraph.
-fn unclosed(inside: &str, start: usize) -> Match<End> {
-    let object = paragraph(&inside[start..]);
+/// Finds the end of a malformed object that has no closing tag. The object ends at its matching
+/// brace, or else at the end of its paragraph.
+fn end_of_unclosed_object(inside: &str, start: usize) -> PrefixMatch<BlockEnd> {
+    let object = first_paragraph(&inside[start..]);
     let mut depth = 0;
     let brace = object.match_indices(['{', '}']).find(|(_, brace)| {
         depth += if *brace == "{" { 1 } else { -1 };
         depth == 0
     });
-    let len = start + brace.map_or(object.len(), |(at, _)| at + 1);
-    Match::Yes(End { body: len, len, is_cut: brace.is_none() })
+    let len = start + brace.map_or(object.len(), |(index, _)| index + 1);
+    PrefixMatch::Yes(BlockEnd { body: len, len, is_cut: brace.is_none() })
 }
 
-fn paragraph(text: &str) -> &str {
-    let is_gap = |at: &usize| text[at + 1..].trim_start_matches([' ', '\r']).starts_with('\n');
-    &text[..text.match_indices('\n').map(|(at, _)| at).find(is_gap).unwrap_or(text.len())]
+fn first_paragraph(text: &str) -> &str {
+    let is_gap =
+        |index: &usize| text[index + 1..].trim_start_matches([' ', '\r']).starts_with('\n');
+    &text[..text.match_indices('\n').map(|(index, _)| index).find(is_gap).unwrap_or(text.len())]
 }
 
-/// The length of the tag at the start of `text`, in any case and with any attributes.
-fn tag_len(text: &str, bracket: &str, name: &str) -> Match<usize> {
+/// Returns the length of the tag at the start of `text`, ignoring case and allowing attributes.
+fn tag_len(text: &str, bracket: &str, name: &str) -> PrefixMatch<usize> {
     let mut pairs = bracket.bytes().chain(name.bytes()).zip(text.bytes());
-    if !pairs.all(|(wanted, found)| wanted == found.to_ascii_lowercase()) {
-        return Match::No;
+    if !pairs.all(|(expected, found)| expected == found.to_ascii_lowercase()) {
+        return PrefixMatch::No;
     }
     let start = bracket.len() + name.len();
-    let rest = clip(text, TAG_BYTES).get(start..).unwrap_or_default();
+    let rest = clip(text, MAX_TAG_BYTES).get(start..).unwrap_or_default();
+    if !rest.is_empty() && !rest.starts_with(['>', ' ']) {
+        return PrefixMatch::No;
+    }
     match rest.find(['>', '<', '\n', '{']) {
-        _ if !rest.is_empty() && !rest.starts_with(['>', ' ']) => Match::No,
-        Some(at) if rest[at..].starts_with('>') => Match::Yes(start + at + 1),
-        None if text.len() < TAG_BYTES => Match::Incomplete,
-        _ => Match::No,
+        Some(index) if rest[index..].starts_with('>') => PrefixMatch::Yes(start + index + 1),
+        None if text.len() < MAX_TAG_BYTES => PrefixMatch::Incomplete,
+        _ => PrefixMatch::No,
     }
 }

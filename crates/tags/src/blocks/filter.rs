@@ -1,162 +1,172 @@
-//! Taking blocks out of a reply as it arrives. How the stream is split changes nothing.
+//! Removes blocks from a reply while it streams. The result does not depend on how the stream is
+//! split into chunks.
 
 use protocol::{prose::Fence, text::clip};
 
 use super::{
     Block, Tag,
-    extent::{self, Extent, Match},
+    extent::{self, BlockExtent, PrefixMatch},
     markup::{self, MARKS},
-    quoting::{Setting, is_mid_sentence},
+    quoting::{Surroundings, is_mid_sentence},
 };
 
-/// How much on each side of a block is read to tell whose it is.
-const SETTING_BYTES: usize = 200;
-/// A longer line is no fence and no label.
-const WRAPPER_BYTES: usize = 60;
+/// The number of bytes on each side of a block that are read to decide whether the block is quoted.
+const SURROUNDING_BYTES: usize = 200;
+/// The maximum length of a line that can be a code fence or a label around a block.
+const MAX_WRAPPER_BYTES: usize = 60;
 
+/// A streaming parser that passes a reply's text through and collects its blocks.
 #[derive(Debug)]
-pub struct Filter {
+pub struct BlockFilter {
     tags: &'static [Tag],
-    /// What cannot be told from a block yet.
-    unread: String,
-    /// How long `unread` must be before it is read again, which keeps the work linear.
+    /// The input that is held back because it may still turn out to be a block.
+    unparsed: String,
+    /// The length that `unparsed` must reach before it is parsed again, which keeps the work
+    /// linear.
     retry_len: usize,
-    /// Space and markup that is dropped if a block comes next.
+    /// Whitespace and markup that are held back, and dropped if a block comes next.
     wrapper: String,
     /// Text that has not been returned yet.
     ready: String,
-    /// The end of the text so far, and the length of all of it.
+    /// The last `SURROUNDING_BYTES` of the text so far.
     before: String,
+    /// The length of all the text so far.
     text_len: usize,
-    line: Line,
-    fence: Option<(Fence, Fenced)>,
+    line: LineContent,
+    fence: Option<(Fence, FenceContent)>,
     follows_block: bool,
     blocks: Vec<Block>,
 }
 
-/// What the current line has had so far.
+/// The kind of content that has been seen so far on the current line.
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Line {
+enum LineContent {
     Nothing,
     Markup,
     Text,
     BlockQuote,
 }
 
-/// What the open fence holds.
+/// The kind of content that has been seen so far inside the open code fence.
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum Fenced {
+enum FenceContent {
     Nothing,
     Blocks,
     Code,
     WholeReply,
 }
 
-impl Filter {
+impl BlockFilter {
     pub fn new(tags: &'static [Tag]) -> Self {
         Self {
             tags,
-            unread: String::new(),
+            unparsed: String::new(),
             retry_len: 0,
             wrapper: String::new(),
             ready: String::new(),
             before: String::new(),
             text_len: 0,
-            line: Line::Nothing,
+            line: LineContent::Nothing,
             fence: None,
             follows_block: false,
             blocks: Vec::new(),
         }
     }
 
-    /// Forgets the stream so far.
+    /// Discards everything that has been pushed so far.
     pub fn restart(&mut self) {
         *self = Self::new(self.tags);
     }
 
-    /// The next part of the stream that is sure to be text.
+    /// Adds `text` to the stream, and returns any further output that is certain not to belong to a
+    /// block.
     pub fn push(&mut self, text: &str) -> String {
-        self.unread.push_str(text);
-        if self.unread.len() >= self.retry_len {
-            self.read(false);
+        self.unparsed.push_str(text);
+        if self.unparsed.len() >= self.retry_len {
+            self.parse_buffer(false);
         }
         std::mem::take(&mut self.ready)
     }
 
-    /// The blocks that have been read so far.
+    /// Returns the blocks that have been parsed so far.
     pub fn blocks(&self) -> &[Block] {
         &self.blocks
     }
 
-    /// The text that was still held back, and all the blocks.
+    /// Ends the stream, and returns the text that was still held back and all the blocks.
     pub fn finish(mut self) -> (String, Vec<Block>) {
-        self.read(true);
+        self.parse_buffer(true);
         let rest = std::mem::take(&mut self.wrapper);
         if !self.follows_block {
-            self.show(rest.trim_end());
+            self.emit(rest.trim_end());
         }
         (self.ready, self.blocks)
     }
 
-    fn read(&mut self, is_end: bool) {
-        let mut unread = std::mem::take(&mut self.unread);
-        let mut at = 0;
-        while at < unread.len()
-            && let Some(len) = self.step(&unread[at..], is_end)
+    fn parse_buffer(&mut self, is_end: bool) {
+        let mut unparsed = std::mem::take(&mut self.unparsed);
+        let mut index = 0;
+        while index < unparsed.len()
+            && let Some(len) = self.parse_next(&unparsed[index..], is_end)
         {
-            at += len;
+            index += len;
         }
-        unread.drain(..at);
-        self.retry_len = unread.len() + unread.len() / 32;
-        self.unread = unread;
+        unparsed.drain(..index);
+        self.retry_len = unparsed.len() + unparsed.len() / 32;
+        self.unparsed = unparsed;
     }
 
-    /// Reads the start of `rest` and gives its length, or `None` if more must arrive first.
-    fn step(&mut self, rest: &str, is_end: bool) -> Option<usize> {
-        if self.line == Line::Nothing {
+    /// Parses the start of `rest` and returns the number of bytes consumed, or `None` if more input
+    /// must arrive first.
+    fn parse_next(&mut self, rest: &str, is_end: bool) -> Option<usize> {
+        if self.line == LineContent::Nothing {
             return self.start_line(rest, is_end);
         }
         if rest.starts_with('\n') {
             self.wrapper.push('\n');
-            self.line = Line::Nothing;
+            self.line = LineContent::Nothing;
             return Some(1);
         }
-        if rest.starts_with('<') && self.line != Line::BlockQuote {
-            let needs_json = self.line == Line::Text && is_mid_sentence(&self.before);
-            match extent::block(rest, self.tags, needs_json, is_end) {
-                Match::Yes(block) => return self.take(&block, rest, is_end),
-                Match::Incomplete => return None,
-                Match::No => {}
+        if rest.starts_with('<') && self.line != LineContent::BlockQuote {
+            let needs_json = self.line == LineContent::Text && is_mid_sentence(&self.before);
+            match extent::match_block(rest, self.tags, needs_json, is_end) {
+                PrefixMatch::Yes(block) => return self.take_block(&block, rest, is_end),
+                PrefixMatch::Incomplete => return None,
+                PrefixMatch::No => {}
             }
         }
-        let mut ends = rest.match_indices(['<', '\n']).map(|(at, _)| at);
-        let len = ends.find(|at| *at > 0).unwrap_or(rest.len());
+        let mut ends = rest.match_indices(['<', '\n']).map(|(index, _)| index);
+        let len = ends.find(|index| *index > 0).unwrap_or(rest.len());
         let words = rest[..len].trim_end_matches(|c: char| c.is_whitespace() || MARKS.contains(&c));
-        self.show_trimmed(&rest[..len], words);
+        self.emit_trimmed(&rest[..len], words);
         Some(len)
     }
 
     fn start_line(&mut self, rest: &str, is_end: bool) -> Option<usize> {
-        let window = clip(rest, WRAPPER_BYTES);
+        let window = clip(rest, MAX_WRAPPER_BYTES);
         let end = window.find(['<', '\n']);
         let start = &window[..end.unwrap_or(window.len())];
-        let is_short = end.is_some() || rest.len() < WRAPPER_BYTES;
+        let is_short = end.is_some() || rest.len() < MAX_WRAPPER_BYTES;
         if end.is_none() && is_short && !is_end && markup::may_become_wrapper(start, self.tags) {
             return None;
         }
+
         let is_before_tag = rest[start.len()..].starts_with('<');
-        self.line =
-            if start.trim_start().starts_with('>') { Line::BlockQuote } else { Line::Markup };
+        self.line = if start.trim_start().starts_with('>') {
+            LineContent::BlockQuote
+        } else {
+            LineContent::Markup
+        };
         let fence = Fence::on(start).filter(|_| is_short && !is_before_tag);
         match (fence, self.fence) {
             (Some(fence), None) => {
-                self.fence = Some((fence, Fenced::Nothing));
+                self.fence = Some((fence, FenceContent::Nothing));
                 self.wrapper.push_str(start);
             }
-            (Some(fence), Some((opening, held))) if fence.closes(opening) => {
+            (Some(fence), Some((opening, content))) if fence.closes(opening) => {
                 self.fence = None;
-                if held != Fenced::Blocks {
-                    self.show_trimmed(start, start.trim_end());
+                if content != FenceContent::Blocks {
+                    self.emit_trimmed(start, start.trim_end());
                 }
             }
             _ if is_short && is_before_tag && markup::is_wrapper(start, self.tags) => {
@@ -170,63 +180,66 @@ impl Filter {
         Some(start.len())
     }
 
-    fn take(&mut self, block: &Extent, rest: &str, is_end: bool) -> Option<usize> {
+    fn take_block(&mut self, block: &BlockExtent, rest: &str, is_end: bool) -> Option<usize> {
         let (raw, after) = rest.split_at(block.len);
-        let is_all_here = is_end || after.len() >= SETTING_BYTES;
-        let after = clip(after, SETTING_BYTES);
-        if !is_all_here && markup::next_words(after).is_empty() {
+        let has_enough_after = is_end || after.len() >= SURROUNDING_BYTES;
+        let after = clip(after, SURROUNDING_BYTES);
+        if !has_enough_after && markup::next_words(after).is_empty() {
             return None;
         }
-        let setting = Setting {
+        let surroundings = Surroundings {
             tag: block.tag,
             before: if self.follows_block { "" } else { &self.before },
-            shares_line: self.line == Line::Text,
+            shares_line: self.line == LineContent::Text,
             after,
-            is_in_code: matches!(self.fence, Some((_, Fenced::Code))),
+            is_in_code: matches!(self.fence, Some((_, FenceContent::Code))),
         };
-        if setting.is_quotation() {
-            self.show_trimmed(raw, raw.trim_end());
+        if surroundings.is_quotation() {
+            self.emit_trimmed(raw, raw.trim_end());
             return Some(raw.len());
         }
 
-        // Marks that touch the text before close its own emphasis, unless they pair with the block's.
-        let closing = markup::closing(after);
+        // Emphasis marks directly after the preceding text close that text's emphasis and are kept,
+        // unless they pair with marks after the block.
+        let closing = markup::trailing_markup(after);
         let wrapper = std::mem::take(&mut self.wrapper);
         let marks = &wrapper[..wrapper.len() - wrapper.trim_start_matches(MARKS).len()];
         let is_paired = marks == wrapper && closing.starts_with(MARKS);
         if !self.follows_block && self.text_len > 0 && !is_paired {
-            self.show(marks);
+            self.emit(marks);
         }
         match &mut self.fence {
-            Some((_, Fenced::Nothing | Fenced::Blocks)) if closing.contains("```") => {
+            Some((_, FenceContent::Nothing | FenceContent::Blocks)) if closing.contains("```") => {
                 self.fence = None;
             }
-            Some((_, held @ Fenced::Nothing)) => *held = Fenced::Blocks,
+            Some((_, content @ FenceContent::Nothing)) => *content = FenceContent::Blocks,
             _ => {}
         }
+
         let tag = block.tag;
         let body = block.body.to_owned();
         let offset = self.text_len;
         self.blocks.push(Block { tag, body, offset, is_cut: block.is_cut });
         self.follows_block = true;
-        self.line = Line::Markup;
+        self.line = LineContent::Markup;
         Some(raw.len() + closing.len())
     }
 
-    /// Shows `trimmed`, and holds back the end of `text` that it lacks.
-    fn show_trimmed(&mut self, text: &str, trimmed: &str) {
-        self.show(trimmed);
+    /// Emits `trimmed`, which is a prefix of `text`, and holds back the rest of `text`.
+    fn emit_trimmed(&mut self, text: &str, trimmed: &str) {
+        self.emit(trimmed);
         self.wrapper.push_str(&text[trimmed.len()..]);
     }
 
-    /// Adds `text` to the reply, after the wrapper that has turned out not to be one.
-    fn show(&mut self, text: &str) {
+    /// Appends `text` to the output, after any held-back markup, which has turned out not to wrap a
+    /// block.
+    fn emit(&mut self, text: &str) {
         if text.is_empty() {
             return;
         }
-        if let Some((fence, held @ Fenced::Nothing)) = &mut self.fence {
+        if let Some((fence, content @ FenceContent::Nothing)) = &mut self.fence {
             let is_whole = self.text_len == 0 && fence.is_prose;
-            *held = if is_whole { Fenced::WholeReply } else { Fenced::Code };
+            *content = if is_whole { FenceContent::WholeReply } else { FenceContent::Code };
         }
         let mut text = std::mem::take(&mut self.wrapper) + text;
         if self.text_len == 0 {
@@ -237,11 +250,11 @@ impl Filter {
         self.text_len += text.len();
         self.ready.push_str(&text);
         self.before.push_str(&text);
-        let excess = self.before.len().saturating_sub(SETTING_BYTES);
+        let excess = self.before.len().saturating_sub(SURROUNDING_BYTES);
         self.before.drain(..self.before.ceil_char_boundary(excess));
         self.follows_block = false;
-        if self.line == Line::Markup {
-            self.line = Line::Text;
+        if self.line == LineContent::Markup {
+            self.line = LineContent::Text;
         }
     }
 }

@@ -1,7 +1,7 @@
-//! Reading what a model writes when it means JSON.
+//! Parses the often malformed JSON that models write.
 //!
-//! `jsonrepair` mends the syntax. It ends a string at any quotation mark before a comma or a
-//! digit, which prose is full of, so the strings are delimited here first.
+//! `jsonrepair` repairs the syntax. However, it ends a string at any quotation mark before a comma
+//! or a digit, which is common in prose, so this module finds the ends of strings first.
 
 use std::fmt;
 
@@ -14,7 +14,8 @@ const SINGLE_QUOTES: &[char] = &['\'', '‘', '’'];
 const COLONS: [char; 2] = [':', '：'];
 const COMMAS: [char; 2] = [',', '，'];
 const CLOSERS: [char; 3] = ['}', ']', '｝'];
-/// How far past a quotation mark it is told from the end of a string.
+/// The number of bytes after a quotation mark that are read to decide whether the mark ends a
+/// string.
 const LOOKAHEAD_BYTES: usize = 120;
 
 pub(super) fn parse(body: &str) -> Option<Value> {
@@ -30,41 +31,43 @@ pub(super) fn parse(body: &str) -> Option<Value> {
     } else {
         body[body.find('{')?..].to_owned()
     };
-    // Words after the last brace are a remark, unless they hold more of the object.
+    // Text after the last closing bracket is dropped as a remark, unless it contains a quotation
+    // mark and so may be more of the object.
     let remark = json.rsplit(CLOSERS).next().filter(|rest| rest.len() < json.len());
     let remark = remark.filter(|rest| !rest.contains(DOUBLE_QUOTES)).unwrap_or_default();
     let json = &json[..json.len() - remark.len()];
-    let repaired = || strict(&jsonrepair_rs::jsonrepair(&with_plain_strings(json)).ok()?);
-    strict(json).or_else(|| several_objects(json)).or_else(repaired)
+    let repaired = || parse_strict(&jsonrepair_rs::jsonrepair(&normalise_strings(json)).ok()?);
+    parse_strict(json).or_else(|| parse_consecutive_objects(json)).or_else(repaired)
 }
 
-/// Valid objects that follow each other, with or without commas, as a list.
-fn several_objects(json: &str) -> Option<Value> {
+/// Parses two or more consecutive valid objects, with or without commas between them, as a list.
+fn parse_consecutive_objects(json: &str) -> Option<Value> {
     let mut objects = Vec::new();
     let mut rest = json;
     while !rest.is_empty() {
         let mut values = serde_json::Deserializer::from_str(rest).into_iter::<IgnoredAny>();
         values.next()?.ok()?;
         let (object, after) = rest.split_at(values.byte_offset());
-        objects.push(strict(object).filter(Value::is_object)?);
+        objects.push(parse_strict(object).filter(Value::is_object)?);
         rest = after.trim_start_matches(|c: char| c.is_whitespace() || c == ',');
     }
     (objects.len() > 1).then_some(Value::Array(objects))
 }
 
-fn strict(json: &str) -> Option<Value> {
+fn parse_strict(json: &str) -> Option<Value> {
     if !json.starts_with('{') {
         return serde_json::from_str(json).ok().filter(Value::is_array);
     }
     let mut reader = serde_json::Deserializer::from_str(json);
-    let object = reader.deserialize_map(EveryValue).ok()?;
+    let object = reader.deserialize_map(KeepRepeatedKeys).ok()?;
     reader.end().ok().map(|()| Value::Object(object))
 }
 
-/// Keeps each value of a repeated key, where a plain map would silently choose the last.
-struct EveryValue;
+/// A visitor that keeps every value of a repeated key. A plain map would silently keep only the
+/// last.
+struct KeepRepeatedKeys;
 
-impl<'de> Visitor<'de> for EveryValue {
+impl<'de> Visitor<'de> for KeepRepeatedKeys {
     type Value = Map<String, Value>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
@@ -84,8 +87,9 @@ impl<'de> Visitor<'de> for EveryValue {
     }
 }
 
-/// `json` with ASCII punctuation, and each string in straight quotes with those in it escaped.
-fn with_plain_strings(json: &str) -> String {
+/// Returns `json` with ASCII punctuation, and with each string in straight double quotes and any
+/// quotes inside it escaped.
+fn normalise_strings(json: &str) -> String {
     let unescaped = json.starts_with("{\\\"").then(|| json.replace("\\\"", "\""));
     let mut rest = unescaped.as_deref().unwrap_or(json);
     let mut out = String::new();
@@ -109,6 +113,7 @@ fn with_plain_strings(json: &str) -> String {
             last = '"';
             continue;
         }
+
         let is_decimal = last.is_ascii_digit() && rest.starts_with(|c: char| c.is_ascii_digit());
         let plain = match next {
             ',' if is_decimal && is_in_object => '.',
@@ -122,19 +127,21 @@ fn with_plain_strings(json: &str) -> String {
             _ => {}
         }
         out.push(plain);
-        last = if plain.is_whitespace() { last } else { plain };
+        if !plain.is_whitespace() {
+            last = plain;
+        }
     }
     out
 }
 
-/// A value ends at the first quotation mark after which the JSON can go on or, if its closing mark
-/// is missing, before the next key.
+/// Finds the end of a string value. It ends at the first quotation mark after which the JSON can
+/// validly continue or, if the closing mark is missing, before the next key.
 fn string_end(text: &str, quotes: &[char], is_in_object: bool, bare_keys: bool) -> Option<usize> {
     let mut is_escaped = false;
-    let end = text.char_indices().find(|&(at, character)| {
+    let end = text.char_indices().find(|&(index, character)| {
         let was_escaped = std::mem::replace(&mut is_escaped, false);
         is_escaped = character == '\\' && !was_escaped;
-        let after = || clip(&text[at + character.len_utf8()..], LOOKAHEAD_BYTES).trim_start();
+        let after = || clip(&text[index + character.len_utf8()..], LOOKAHEAD_BYTES).trim_start();
         if character == ',' && is_in_object {
             return after().starts_with('"') && starts_with_key(after(), false);
         }
@@ -151,7 +158,7 @@ fn string_end(text: &str, quotes: &[char], is_in_object: bool, bare_keys: bool) 
             || item.starts_with("//")
             || if is_in_object { starts_with_key(item, bare_keys) } else { next.is_some() }
     });
-    end.map(|(at, _)| at)
+    end.map(|(index, _)| index)
 }
 
 fn starts_with_key(text: &str, may_be_bare: bool) -> bool {
@@ -164,7 +171,8 @@ fn starts_with_key(text: &str, may_be_bare: bool) -> bool {
     rest.len() < name.len() && after.is_some_and(|after| after.trim_start().starts_with(COLONS))
 }
 
-/// A backslash that starts no escape, as in `\d+`, is kept.
+/// Appends `string` to `out` as a JSON string. A backslash that starts no escape sequence, as in
+/// `\d+`, is kept as a literal backslash.
 fn push_string(out: &mut String, string: &str) {
     out.push('"');
     let mut characters = string.chars();

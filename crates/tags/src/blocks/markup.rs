@@ -1,32 +1,34 @@
-//! The Markdown that models put around a block, which goes with it.
+//! Recognises the Markdown that models put around a block, which is removed together with the
+//! block.
 
 use protocol::prose::Fence;
 
 use super::Tag;
 
-/// Emphasis and code.
+/// The Markdown characters for emphasis and inline code.
 pub(super) const MARKS: [char; 3] = ['*', '_', '`'];
-/// What may close a block as if it were a sentence, or part it from the next.
+/// The punctuation that a model may write after a block, to end it like a sentence or to separate
+/// it from the next block.
 const PUNCTUATION: [char; 5] = ['.', '。', '!', ',', ';'];
 
-/// Whether a whole line is blank, a rule, or a label such as `**My stance:**`.
+/// Whether a whole line is blank, a horizontal rule, or a label such as `**My stance:**`.
 pub(super) fn is_wrapper_line(line: &str, tags: &[Tag]) -> bool {
     !line.contains(char::is_numeric) && is_wrapper(line, tags)
 }
 
 /// Whether the start of a line, before a tag, is only a bullet, a number, emphasis or a label.
 pub(super) fn is_wrapper(start: &str, tags: &[Tag]) -> bool {
-    let words = words(start);
+    let words = label_text(start);
     words.is_empty() || labels(tags).any(|label| label == words) || Fence::on(start).is_some()
 }
 
-/// Whether a line that starts so could still be a wrapper.
+/// Whether a line that begins with `start` could still turn out to be only markup around a block.
 pub(super) fn may_become_wrapper(start: &str, tags: &[Tag]) -> bool {
-    let words = words(start);
+    let words = label_text(start);
     labels(tags).any(|label| label.starts_with(&words)) || Fence::on(start).is_some()
 }
 
-fn words(text: &str) -> String {
+fn label_text(text: &str) -> String {
     let is_markup =
         |c: char| c.is_whitespace() || c.is_ascii_digit() || "*_`~#-+•.):：".contains(c);
     text.trim_matches(is_markup).to_lowercase()
@@ -38,17 +40,19 @@ fn labels(tags: &[Tag]) -> impl Iterator<Item = String> {
     })
 }
 
-/// The markup and punctuation at the start of `after`, which follows a block.
-pub(super) fn closing(after: &str) -> &str {
+/// Returns the markup and punctuation at the start of `after`, which is the text that follows a
+/// block.
+pub(super) fn trailing_markup(after: &str) -> &str {
     let is_closing = |c: char| MARKS.contains(&c) || PUNCTUATION.contains(&c);
     let rest = after.trim_start_matches(|c| is_closing(c) || c == ' ');
-    // Marks after a space open what follows them, if anything does.
+    // Marks that come after a space belong to the text that follows them, unless the line ends
+    // there.
     let ends_line = rest.is_empty() || rest.starts_with(['\r', '\n']);
     let rest = if ends_line { rest } else { after.trim_start_matches(is_closing) };
     &after[..after.len() - rest.len()]
 }
 
-/// `after` from its first character that is neither markup nor space.
+/// Returns `after` without its leading markup, punctuation and whitespace.
 pub(super) fn next_words(after: &str) -> &str {
     after.trim_start_matches(|c: char| {
         c.is_whitespace() || c == '~' || MARKS.contains(&c) || PUNCTUATION.contains(&c)

@@ -1,6 +1,7 @@
-//! The blocks of a reply, such as `<stance>{...}</stance>`: JSON between tags, kept apart from the text.
+//! Separates a reply's text from its blocks. A block is JSON between tags, such as
+//! `<stance>{...}</stance>`.
 //!
-//! [`split`] and the streaming [`Filter`] are one parser, so what is streamed is always the start
+//! [`split`] and the streaming [`BlockFilter`] share one parser, so the streamed text is always a prefix
 //! of the final text. A block that the reply only quotes stays in the text.
 
 mod extent;
@@ -13,39 +14,42 @@ mod tests;
 
 use serde_json::Value;
 
-pub use self::filter::Filter;
+pub use self::filter::BlockFilter;
 
-/// A kind of block.
+/// A kind of block, identified by the name of its tag.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Tag {
-    /// In lower case.
+    /// The tag's name, in lower case.
     pub name: &'static str,
-    /// A reply should have one, at its end. One in the middle is then sooner taken for a quotation.
+    /// Whether a reply is expected to have exactly one such block, at its end. If so, a block in
+    /// the middle of the reply is more readily treated as a quotation.
     pub is_single: bool,
 }
 
+/// A block that was extracted from a reply.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Block {
     pub tag: Tag,
-    /// What stood between the tags.
+    /// The text between the opening and closing tags.
     pub body: String,
-    /// Where it stood in the remaining text.
+    /// The byte offset in the remaining text at which the block was removed.
     pub offset: usize,
-    /// It breaks off, so its last value may be the start of another.
+    /// Whether the block was cut off, in which case its last value may be incomplete.
     pub is_cut: bool,
 }
 
 impl Block {
-    /// The body as an object, a list or `null`, or `None` if it is cut or beyond repair. An object's
-    /// keys are in lower case, and one that is given different values has a list of them.
+    /// Parses the body as an object, a list or `null`. Returns `None` if the block was cut off or
+    /// cannot be repaired. An object's keys are converted to lower case, and a key that is repeated
+    /// with different values gets a list of those values.
     pub fn json(&self) -> Option<Value> {
         if self.is_cut { None } else { json::parse(&self.body) }
     }
 }
 
-/// The reply without its own blocks and the markup around them, and those blocks in order.
+/// Returns the reply without its own blocks and the markup around them, and those blocks in order.
 pub fn split(reply: &str, tags: &'static [Tag]) -> (String, Vec<Block>) {
-    let mut filter = Filter::new(tags);
+    let mut filter = BlockFilter::new(tags);
     let start = filter.push(reply);
     let (end, blocks) = filter.finish();
     (start + &end, blocks)

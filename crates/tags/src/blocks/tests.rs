@@ -1,7 +1,7 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use super::{Filter, Tag, extent::BLOCK_BYTES, split};
+use super::{BlockFilter, Tag, extent::MAX_BLOCK_BYTES, split};
 
 const TAGS: &[Tag] =
     &[Tag { name: "stance", is_single: true }, Tag { name: "finding", is_single: false }];
@@ -11,7 +11,7 @@ fn read(reply: &str) -> (String, Vec<Option<Value>>) {
     (text, blocks.iter().map(|block| block.json()).collect())
 }
 
-/// `reply` with a stance for each `@` and a finding for each `%`.
+/// Replaces each `@` in `reply` with a stance block and each `%` with a finding block.
 fn with_blocks(reply: &str) -> String {
     reply
         .replace('@', r#"<stance>{"a": 1}</stance>"#)
@@ -20,15 +20,15 @@ fn with_blocks(reply: &str) -> String {
 
 fn streamed(reply: &str, size: usize) -> (String, String, Vec<super::Block>) {
     let characters = reply.chars().collect::<Vec<_>>();
-    let mut filter = Filter::new(TAGS);
-    let shown = characters.chunks(size).map(|piece| filter.push(&String::from_iter(piece)));
+    let mut filter = BlockFilter::new(TAGS);
+    let shown = characters.chunks(size).map(|chunk| filter.push(&String::from_iter(chunk)));
     let shown = shown.collect();
     let (rest, blocks) = filter.finish();
     (shown, rest, blocks)
 }
 
 #[test]
-fn a_block_goes_with_its_markup_wherever_it_stands() {
+fn a_block_is_removed_with_its_markup_in_any_position() {
     for (form, text) in [
         ("Yes.\n\n@\n", "Yes."),
         ("Yes.\r\n\r\n@\r\n", "Yes."),
@@ -101,7 +101,7 @@ fn a_block_that_is_quoted_or_a_tag_that_is_mentioned_is_only_text() {
 }
 
 #[test]
-fn what_is_meant_as_json_is_read() {
+fn malformed_json_is_repaired() {
     let pair = |text: &str| json!({"a": text, "b": "x"});
     for (body, value) in [
         (r#"{"a": "Buy the "Pro" plan.", "b": "x"}"#, pair(r#"Buy the "Pro" plan."#)),
@@ -149,24 +149,24 @@ fn a_broken_block_does_not_swallow_the_reply() {
     ] {
         assert_eq!(read(reply), (text.to_owned(), vec![value]), "{reply}");
     }
-    let long = format!("<stance>{{\"a\": \"{}\"}}</stance>", "x".repeat(BLOCK_BYTES));
+    let long = format!("<stance>{{\"a\": \"{}\"}}</stance>", "x".repeat(MAX_BLOCK_BYTES));
     assert_eq!(read(&long), (long.clone(), Vec::new()));
 }
 
 #[test]
-fn text_is_streamed_as_it_comes_also_after_a_block() {
+fn text_after_a_block_is_streamed_without_delay() {
     let reply = with_blocks("@\nThe <stance> tag is odd, and 1 < 2");
     assert_eq!(streamed(&reply, 1).0, "The <stance> tag is odd, and 1 < 2");
 }
 
-const PIECES: &str = "(<stance>|</stance>|<finding>|</finding>|<sta|\\{\"a\": 1\\}|\\{a: 1\\}|null|\
+const REPLY_PATTERN: &str = "(<stance>|</stance>|<finding>|</finding>|<sta|\\{\"a\": 1\\}|\\{a: 1\\}|null|\
     ```|json|Stance|B wrote|So|\n|\n\n|[{}\\[\"`*>:.,1 é]){0,24}";
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 2000, ..ProptestConfig::default() })]
 
     #[test]
-    fn however_the_stream_is_split_it_gives_the_same(reply in PIECES, size in 1..9usize) {
+    fn the_result_does_not_depend_on_the_chunk_size(reply in REPLY_PATTERN, size in 1..9usize) {
         let (shown, rest, blocks) = streamed(&reply, size);
         prop_assert_eq!((shown + &rest, blocks), split(&reply, TAGS));
     }

@@ -1,4 +1,5 @@
-//! A few different models answer independently, and argue only where they differ.
+//! The council mode (`ask`): a few different models answer independently, and argue only where they
+//! differ.
 
 use protocol::{
     Agent, Event, Mode, ModeDescription, Role,
@@ -62,7 +63,7 @@ impl Rules for Council {
             Event::Rebuttal { round, claims } if *round == request.round => Some(claims),
             _ => None,
         });
-        let asked = follow_up(transcript);
+        let follow_up_cue = follow_up(transcript);
         let task = match rebuttal {
             Some(claims) if !claims.is_empty() => {
                 "Speak to the claims in the last <verdict> tag, and to nothing else. For each, say \
@@ -70,7 +71,9 @@ impl Rules for Council {
                  give any correction that your answer needs."
             }
             Some(_) => "Answer the strongest point against you, and say where you stand now.",
-            None if asked.is_some() => "That is the request now. Answer it directly and in full.",
+            None if follow_up_cue.is_some() => {
+                "That is the request now. Answer it directly and in full."
+            }
             None if request.round == 1 => "No seat has seen another's answer. Give your own.",
             None => {
                 "Give your whole answer again, improved by the other answers and by any note or \
@@ -81,7 +84,7 @@ impl Rules for Council {
             "Round {} of {}. {}{task}",
             request.round,
             transcript.spec.rounds,
-            asked.unwrap_or_default()
+            follow_up_cue.unwrap_or_default()
         );
         SeatPrompt { instructions, cue }
     }

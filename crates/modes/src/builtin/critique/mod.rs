@@ -1,4 +1,4 @@
-//! The creator drafts and the critic finds faults, until the critic concedes.
+//! The critique mode: the creator drafts and the critic finds faults, until the critic concedes.
 
 use protocol::{
     Mode, ModeDescription, Role,
@@ -62,16 +62,18 @@ impl Rules for Critique {
     }
 
     fn prompt(&self, transcript: &Transcript, request: &TurnRequest) -> SeatPrompt {
-        let creator = request.seat.role == CREATOR;
+        let is_creator = request.seat.role == CREATOR;
         let instructions =
-            if creator { include_str!("creator.md") } else { include_str!("critic.md") };
-        let asked = follow_up(transcript);
-        let task = match (creator, request.round) {
-            (true, 2..) if asked.is_some() => {
+            if is_creator { include_str!("creator.md") } else { include_str!("critic.md") };
+        let follow_up_cue = follow_up(transcript);
+        let task = match (is_creator, request.round) {
+            (true, 2..) if follow_up_cue.is_some() => {
                 "Revise your latest draft so that it does what that asks. Reply with the whole new \
              draft and nothing else."
             }
-            (false, _) if asked.is_some() => "Review the latest draft against that and the task.",
+            (false, _) if follow_up_cue.is_some() => {
+                "Review the latest draft against that and the task."
+            }
             (true, 2) if transcript.result().is_some_and(|draft| draft.from_user) => {
                 "The first draft is the person's own. Revise it, keeping their voice and whatever \
              nobody faulted. Reply with the whole new draft and nothing else."
@@ -82,8 +84,9 @@ impl Rules for Critique {
             }
             (false, _) => "Review the latest draft.",
         };
-        let asked = asked.unwrap_or_default();
-        let cue = format!("Round {} of {}. {asked}{task}", request.round, transcript.spec.rounds);
+        let follow_up_cue = follow_up_cue.unwrap_or_default();
+        let cue =
+            format!("Round {} of {}. {follow_up_cue}{task}", request.round, transcript.spec.rounds);
         SeatPrompt { instructions: instructions.to_owned(), cue }
     }
 }

@@ -1,4 +1,5 @@
-//! Two seats, A then B, with a contrarian between some rounds.
+//! The debate mode: seats A and B take turns, and an optional contrarian speaks between some
+//! rounds.
 
 use protocol::{
     Mode, ModeDescription, Role, Style,
@@ -73,29 +74,32 @@ impl Rules for Debate {
 
     fn prompt(&self, transcript: &Transcript, request: &TurnRequest) -> SeatPrompt {
         let spec = &transcript.spec;
-        let first = request.seat.role == PROPOSER;
-        let asked = follow_up(transcript);
+        let is_proposer = request.seat.role == PROPOSER;
+        let follow_up_cue = follow_up(transcript);
         if request.seat.role == CONTRARIAN {
-            let asked = asked.unwrap_or_default();
+            let follow_up_cue = follow_up_cue.unwrap_or_default();
             return SeatPrompt {
                 instructions: include_str!("contrarian.md").to_owned(),
                 cue: format!(
-                    "Round {} of {} is over. {asked}Give your challenge.",
+                    "Round {} of {} is over. {follow_up_cue}Give your challenge.",
                     request.round, spec.rounds
                 ),
             };
         }
-        let side = match (spec.style, first) {
+
+        let side = match (spec.style, is_proposer) {
             (Style::Exploratory, true) => include_str!("proposer.md"),
             (Style::Exploratory, false) => include_str!("challenger.md"),
             (Style::Adversarial, true) => include_str!("for.md"),
             (Style::Adversarial, false) => include_str!("against.md"),
         };
-        let contrarian = spec.contrarian_every.map_or("", |_| include_str!("with_contrarian.md"));
+        let contrarian =
+            if spec.contrarian_every.is_some() { include_str!("with_contrarian.md") } else { "" };
         let instructions =
             fill(include_str!("debater.md"), &[("side", side), ("contrarian", contrarian)]);
-        let task = match (request.round, first) {
-            _ if asked.is_some() => {
+
+        let task = match (request.round, is_proposer) {
+            _ if follow_up_cue.is_some() => {
                 "That is the question now. Answer it directly, and take on the other seat only where it \
              bears on that."
             }
@@ -108,9 +112,11 @@ impl Rules for Debate {
             (_, false) => "Answer A, and take the question further.",
         };
         let name = &request.seat.name;
-        let asked = asked.unwrap_or_default();
-        let cue =
-            format!("Round {} of {}. You are {name}. {asked}{task}", request.round, spec.rounds);
+        let follow_up_cue = follow_up_cue.unwrap_or_default();
+        let cue = format!(
+            "Round {} of {}. You are {name}. {follow_up_cue}{task}",
+            request.round, spec.rounds
+        );
         SeatPrompt { instructions, cue }
     }
 }

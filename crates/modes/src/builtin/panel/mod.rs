@@ -1,4 +1,5 @@
-//! Many seats speak at once. Each sees only earlier rounds, so the first round is blind.
+//! The panel mode: many seats speak in parallel. Each sees only earlier rounds, so the answers in
+//! the first round are independent.
 
 use protocol::{
     Agent, Mode, ModeDescription, Role,
@@ -57,9 +58,9 @@ impl Rules for Panel {
         let size = transcript.speakers().count().to_string();
         let instructions =
             fill(include_str!("panelist.md"), &[("size", &size), ("name", &request.seat.name)]);
-        let asked = follow_up(transcript);
+        let follow_up_cue = follow_up(transcript);
         let task = match request.round {
-            _ if asked.is_some() => {
+            _ if follow_up_cue.is_some() => {
                 "That is the question now. Answer it directly, and take on other seats only where they \
              bear on that."
             }
@@ -70,10 +71,10 @@ impl Rules for Panel {
             }
             _ => "Answer the other seats, and take the question further.",
         };
-        let asked = asked.unwrap_or_default();
+        let follow_up_cue = follow_up_cue.unwrap_or_default();
         SeatPrompt {
             instructions,
-            cue: format!("Round {} of {}. {asked}{task}", request.round, spec.rounds),
+            cue: format!("Round {} of {}. {follow_up_cue}{task}", request.round, spec.rounds),
         }
     }
 }

@@ -1,4 +1,4 @@
-//! One seat answers once.
+//! The prompt mode: one seat answers once.
 
 use protocol::{
     Mode, ModeDescription, Role,
@@ -40,8 +40,8 @@ impl Rules for Prompt {
     }
 
     fn prompt(&self, transcript: &Transcript, _: &TurnRequest) -> SeatPrompt {
-        let of_runner = transcript.spec.instructions.as_deref();
-        let instructions = of_runner.unwrap_or(include_str!("assistant.md")).to_owned();
+        let runner_instructions = transcript.spec.instructions.as_deref();
+        let instructions = runner_instructions.unwrap_or(include_str!("assistant.md")).to_owned();
         SeatPrompt { instructions, cue: String::new() }
     }
 }

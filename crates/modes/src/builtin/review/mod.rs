@@ -1,4 +1,4 @@
-//! The `review` crate as a mode.
+//! The review mode, which adapts the `review` crate to the interface of a mode.
 
 use protocol::{
     Agent, Ending, Event, Limits, Mode, ModeDescription, Role, SessionKind,

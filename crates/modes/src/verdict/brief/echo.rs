@@ -1,12 +1,13 @@
-//! What a small model writes in place of a verdict: tags, data, or the prompt that it was sent.
+//! Detects what small models write instead of a verdict: tags, JSON, or a copy of their prompt.
 
 use protocol::text::clip;
 use unicode_segmentation::UnicodeSegmentation;
 
-/// How much of an answer is looked at.
-const READ_BYTES: usize = 4_000;
-/// A shorter sentence may be in the prompt by chance.
-const SENTENCE_BYTES: usize = 16;
+/// The number of bytes at the start of an answer that are examined.
+const EXAMINED_BYTES: usize = 4_000;
+/// The minimum length of a sentence that counts as copied. A shorter one may match the prompt by
+/// chance.
+const MIN_SENTENCE_BYTES: usize = 16;
 const TRANSCRIPT_TAGS: [&str; 6] = ["turn", "topic", "context", "note", "follow_up", "stance"];
 const PROMPTS: [&str; 7] = [
     include_str!("../judge.md"),
@@ -18,14 +19,15 @@ const PROMPTS: [&str; 7] = [
     "The session so far: The discussion is over. Write the verdict.",
 ];
 
-/// Whether `answer` is only tags, or starts with one of the transcript's. A reply that was not written
-/// under the "Answer" heading also counts if it is JSON, starts with any element or has such tags.
+/// Whether `answer` consists only of tags, or starts with one of the transcript's tags. If the
+/// reply has no section headings, the answer also counts as markup if it is JSON, starts with any
+/// element, or contains transcript tags.
 pub(super) fn is_markup(answer: &str, has_headings: bool) -> bool {
     let tags = || {
-        let prose = clip(answer, READ_BYTES).split('`').step_by(2);
+        let prose = clip(answer, EXAMINED_BYTES).split('`').step_by(2);
         prose.flat_map(|text| text.split('<').skip(1))
     };
-    let is_ours = |tag: &str| {
+    let is_transcript_tag = |tag: &str| {
         let is = |name| {
             tag.strip_prefix('/').unwrap_or(tag).strip_prefix(name).is_some_and(|rest| {
                 if tag.starts_with('/') { rest.starts_with('>') } else { has_attribute(rest) }
@@ -40,6 +42,7 @@ pub(super) fn is_markup(answer: &str, has_headings: bool) -> bool {
     });
     let json = answer.trim_matches(['`', '\n']).trim_start_matches("json").trim_start();
     let is_json = json.starts_with('{') && json.ends_with('}');
+
     let mut outside_tags =
         answer.split('<').enumerate().map(|(index, part)| match part.split_once('>') {
             _ if index == 0 => part,
@@ -49,12 +52,13 @@ pub(super) fn is_markup(answer: &str, has_headings: bool) -> bool {
     if !outside_tags.any(|text| text.contains(char::is_alphanumeric)) {
         return true;
     }
-    // The start of a claim that breaks off is left in the text.
-    let opens_with_ours = ["claim"].iter().chain(&TRANSCRIPT_TAGS).any(|name| {
+    // A claim block that was cut off leaves its opening tag in the text.
+    let opens_with_known_tag = ["claim"].iter().chain(&TRANSCRIPT_TAGS).any(|name| {
         let rest = answer.strip_prefix('<').and_then(|tag| tag.strip_prefix(name));
         rest.is_some_and(|rest| rest.starts_with('>') || has_attribute(rest))
     });
-    opens_with_ours || (!has_headings && (opens_with_element || is_json || tags().any(is_ours)))
+    opens_with_known_tag
+        || (!has_headings && (opens_with_element || is_json || tags().any(is_transcript_tag)))
 }
 
 fn has_attribute(after_name: &str) -> bool {
@@ -62,12 +66,13 @@ fn has_attribute(after_name: &str) -> bool {
     rest.trim_start_matches(char::is_alphabetic).starts_with("=\"")
 }
 
-/// Whether nearly all of `answer` is sentences of the judge's own prompt.
-pub(super) fn is_prompt(answer: &str) -> bool {
+/// Whether more than three quarters of `answer` consists of sentences from the judge's own prompt.
+pub(super) fn is_copy_of_prompt(answer: &str) -> bool {
     let sentences: Vec<&str> =
-        clip(answer, READ_BYTES).unicode_sentences().map(str::trim).collect();
+        clip(answer, EXAMINED_BYTES).unicode_sentences().map(str::trim).collect();
     let is_copied = |sentence: &&&str| {
-        sentence.len() >= SENTENCE_BYTES && PROMPTS.iter().any(|prompt| prompt.contains(**sentence))
+        sentence.len() >= MIN_SENTENCE_BYTES
+            && PROMPTS.iter().any(|prompt| prompt.contains(**sentence))
     };
     let copied: usize = sentences.iter().filter(is_copied).map(|sentence| sentence.len()).sum();
     copied * 4 > sentences.iter().map(|sentence| sentence.len()).sum::<usize>() * 3

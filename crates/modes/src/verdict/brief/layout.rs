@@ -1,28 +1,30 @@
-//! Sorting a brief's lines into its sections, and a section's lines into points.
+//! Sorts the lines of a judge's reply into sections, and splits each section into points.
 
 use std::collections::BTreeMap;
 
 use protocol::{Verdict, prose::Fence};
 
 use super::winner;
-use crate::verdict::headings::{self, Heading, SECTIONS};
+use crate::verdict::headings::{self, Heading, SECTION_COUNT};
 
-/// Any more under one heading are kept together as the last.
+/// The maximum number of points in a section. Any further points are appended to the last one.
 const MAX_POINTS: usize = 50;
 
+/// The lines of a judge's reply, grouped by the section of the verdict that they belong to.
 #[derive(Default)]
-pub(super) struct Layout<'a> {
-    pub sections: [Vec<&'a str>; SECTIONS],
-    /// The headings that are in another language, by field.
+pub(super) struct BriefLayout<'a> {
+    pub sections: [Vec<&'a str>; SECTION_COUNT],
+    /// The headings that the judge wrote in a language other than English, keyed by the verdict's
+    /// field name.
     pub titles: BTreeMap<String, String>,
     pub has_headings: bool,
-    /// The winner of a contest.
+    /// The side that the judge named as the winner of an adversarial debate.
     pub side: Option<&'static str>,
 }
 
-impl<'a> Layout<'a> {
+impl<'a> BriefLayout<'a> {
     pub fn of(text: &'a str, is_contest: bool) -> Self {
-        let lines = unwrapped(text);
+        let lines = unwrapped_lines(text);
         let mut layout = Self::default();
         let mut section = 0;
         let headings = headings::find(&lines);
@@ -31,23 +33,30 @@ impl<'a> Layout<'a> {
             if let Some(Heading { section: Some(index), title, rest, .. }) = heading {
                 section = index;
                 layout.has_headings = true;
-                layout.sections[section].extend(rest);
+                if let Some(rest) = rest {
+                    layout.sections[section].push(rest);
+                }
                 let field = Verdict::SECTIONS[index].0;
-                layout.titles.extend(title.map(|title| (field.into(), title.into())));
-                continue;
-            }
-            let is_said = |(line, _): &(&str, _)| !line.trim().is_empty();
-            let is_candidate = is_contest && is_said(&(line, heading));
-            let next = || rest.clone().find(is_said).map_or("", |(line, _)| line);
-            if let Some(ruling) = is_candidate.then(|| winner::on(line, next())).flatten() {
-                layout.side = ruling.side;
-                layout.sections[section]
-                    .extend(Some(ruling.before).filter(|text| !text.is_empty()));
-                if ruling.takes_next {
-                    rest.find(is_said);
+                if let Some(title) = title {
+                    layout.titles.insert(field.into(), title.into());
                 }
                 continue;
             }
+
+            let has_text = |(line, _): &(&str, _)| !line.trim().is_empty();
+            let is_candidate = is_contest && has_text(&(line, heading));
+            let next = || rest.clone().find(has_text).map_or("", |(line, _)| line);
+            if is_candidate && let Some(ruling) = winner::parse(line, next()) {
+                layout.side = ruling.side;
+                if !ruling.before.is_empty() {
+                    layout.sections[section].push(ruling.before);
+                }
+                if ruling.uses_next_line {
+                    rest.find(has_text);
+                }
+                continue;
+            }
+
             let is_underline = line.len() >= 3 && line.trim_end().chars().all(|c| "=-".contains(c));
             if !(is_underline && layout.sections[section].is_empty()) {
                 layout.sections[section].push(line);
@@ -56,7 +65,8 @@ impl<'a> Layout<'a> {
         layout
     }
 
-    /// The answer's Markdown, without a rule that only parts it from the sections after it.
+    /// Returns the answer's Markdown, without a final horizontal rule that only separates it from
+    /// the next section.
     pub fn answer(&self) -> String {
         let mut lines = &self.sections[0][..];
         while let [earlier @ .., last] = lines
@@ -68,22 +78,27 @@ impl<'a> Layout<'a> {
     }
 }
 
-/// The lines of `text`, without a fence or a `<verdict>` tag that is around the whole brief.
-fn unwrapped(text: &str) -> Vec<&str> {
+/// Returns the lines of `text`, without any code fence or `<verdict>` tag that wraps the whole
+/// reply.
+fn unwrapped_lines(text: &str) -> Vec<&str> {
     let text = text.trim_start_matches('\u{feff}').trim_end();
     let inside = text.trim_start().strip_prefix("<verdict>");
     let text = inside.map_or(text, |text| text.strip_suffix("</verdict>").unwrap_or(text));
     let mut lines: Vec<&str> = text.lines().skip_while(|line| line.trim().is_empty()).collect();
-    let fences: Vec<(usize, Fence)> =
-        lines.iter().enumerate().filter_map(|(at, line)| Some((at, Fence::on(line)?))).collect();
+    let fences: Vec<(usize, Fence)> = lines
+        .iter()
+        .enumerate()
+        .filter_map(|(index, line)| Some((index, Fence::on(line)?)))
+        .collect();
     let first_heading = lines.iter().position(|line| headings::opens_answer(line));
-    // With no heading, only a fence from the first line to the last is sure to be around it all.
+    // If there is no answer heading, a fence counts as wrapping the reply only if it runs from the
+    // first line to the last.
     let is_all_fenced = || {
         matches!(fences[..], [(0, _)])
-            || matches!(fences[..], [(0, _), (at, _)] if at + 2 >= lines.len())
+            || matches!(fences[..], [(0, _), (index, _)] if index + 2 >= lines.len())
     };
     let Some(start) = first_heading.or_else(|| is_all_fenced().then_some(1)) else { return lines };
-    let (before, after) = fences.split_at(fences.partition_point(|(at, _)| *at < start));
+    let (before, after) = fences.split_at(fences.partition_point(|(index, _)| *index < start));
     if let Some((opening, fence)) = before.last().filter(|_| before.len() % 2 == 1)
         && fence.is_prose
     {
@@ -95,8 +110,8 @@ fn unwrapped(text: &str) -> Vec<&str> {
     lines
 }
 
-/// Each bullet or paragraph, with the lines that continue it.
-pub(super) fn items(lines: &[&str]) -> Vec<String> {
+/// Splits `lines` into points. Each point is a bullet or a paragraph, with its continuation lines.
+pub(super) fn split_points(lines: &[&str]) -> Vec<String> {
     let indent_of = |line: &str| line.len() - line.trim_start_matches(' ').len();
     let margin =
         lines.iter().find(|line| !line.trim().is_empty()).map_or(0, |line| indent_of(line));
@@ -126,7 +141,7 @@ fn after_bullet(line: &str) -> Option<&str> {
         &[". ", ") ", "、", "．", "）"]
     };
     let text = markers.iter().find_map(|marker| unnumbered.strip_prefix(marker))?;
-    // As in `1、2、3` and `１．５`.
+    // In `1、2、3` and `１．５`, the mark belongs to the numbers and is not a list marker.
     let is_number = text.starts_with(char::is_numeric) && unnumbered.starts_with(['、', '．']);
     (!is_number).then_some(text)
 }

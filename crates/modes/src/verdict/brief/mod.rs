@@ -1,5 +1,5 @@
-//! Reading the judge's Markdown. It has been paid for, so whatever shape it has, none of it is
-//! thrown away: text under no known heading is part of the answer.
+//! Parses the judge's Markdown reply, which is called a brief. The reply has been paid for, so none
+//! of it is discarded, whatever its shape: text under no known heading becomes part of the answer.
 
 mod choice;
 mod echo;
@@ -9,12 +9,13 @@ mod winner;
 use protocol::{Agreement, Claim, Limits, QuotedText, SeatId, Turn, Verdict, prose};
 use transcript::Transcript;
 
-use self::layout::{Layout, items};
-use super::{claims, quotes::Checker};
+use self::layout::{BriefLayout, split_points};
+use super::{claims, quotes::QuoteVerifier};
 use crate::blocks;
 
+/// The verdict that was parsed from one reply of the judge, and the winner that the reply names.
 #[derive(Debug, Default)]
-pub(super) struct Reading {
+pub(super) struct ParsedBrief {
     pub verdict: Verdict,
     pub winner: Option<SeatId>,
 }
@@ -24,24 +25,25 @@ pub(super) fn read(
     transcript: &Transcript,
     is_contest: bool,
     limits: &Limits,
-) -> Reading {
+) -> ParsedBrief {
     let (text, blocks) = blocks::split(&brief.text, claims::TAGS);
-    let (text, option) = choice::take(&text, &blocks, &transcript.spec.options);
-    let layout = Layout::of(&text, is_contest);
+    let (text, option) = choice::extract(&text, &blocks, &transcript.spec.options);
+    let layout = BriefLayout::of(&text, is_contest);
     let seats: Vec<SeatId> = transcript.speakers().map(|seat| seat.id.clone()).collect();
     let winner = seats.iter().find(|id| Some(id.as_str()) == layout.side).cloned();
 
-    let mut checker = Checker::new(transcript);
-    let answer = checker.check(&layout.answer());
+    let mut verifier = QuoteVerifier::new(transcript);
+    let answer = verifier.verify(&layout.answer());
     let [next_step, mut agreed, mut disputed, changed_minds, would_change, missing_facts] =
         [5, 1, 2, 3, 4, 6].map(|index| {
-            items(&layout.sections[index])
+            split_points(&layout.sections[index])
                 .iter()
-                .map(|item| checker.check(item))
+                .map(|item| verifier.verify(item))
                 .collect::<Vec<_>>()
         });
-    let (claims, claims_note) = claims::read(&blocks, transcript, &mut checker, limits.claims);
-    // The judge reports these as claims, and scripts find them in both places.
+    let (claims, claims_note) = claims::read(&blocks, transcript, &mut verifier, limits.claims);
+    // The judge reports agreements and disputes as claims, but scripts also expect to find them in
+    // the `agreed` and `disputed` lists.
     if agreed.is_empty() {
         agreed = points_of(&claims, &seats, &[Agreement::AllBlind, Agreement::AllAfterReading]);
     }
@@ -62,28 +64,29 @@ pub(super) fn read(
         would_change,
         headings: layout.titles,
         cut: brief.cut,
-        partly_checked: checker.has_left_some_out(),
+        partly_checked: verifier.has_exceeded_limit(),
         ..Verdict::default()
     };
-    Reading { verdict, winner }
+    ParsedBrief { verdict, winner }
 }
 
-fn points_of(claims: &[Claim], seats: &[SeatId], wanted: &[Agreement]) -> Vec<QuotedText> {
-    let matching = claims.iter().filter(|claim| wanted.contains(&claim.agreement(seats)));
+fn points_of(claims: &[Claim], seats: &[SeatId], agreements: &[Agreement]) -> Vec<QuotedText> {
+    let matching = claims.iter().filter(|claim| agreements.contains(&claim.agreement(seats)));
     matching.map(|claim| QuotedText { text: claim.text.clone(), quotes: Vec::new() }).collect()
 }
 
-/// The answer in `text`, which has no blocks, before its quotations are checked.
+/// Returns the answer section of `text`, with its quotations unverified. Blocks must already have
+/// been removed from `text`.
 pub(super) fn answer_in(text: &str, transcript: &Transcript, is_contest: bool) -> String {
-    let (text, _) = choice::take(text, &[], &transcript.spec.options);
-    Layout::of(&text, is_contest).answer()
+    let (text, _) = choice::extract(text, &[], &transcript.spec.options);
+    BriefLayout::of(&text, is_contest).answer()
 }
 
-/// The answer and every listed point of a judge's reply, before their quotations are checked.
+/// Returns the answer and every listed point of a judge's reply, with their quotations unverified.
 pub(super) fn points_in(reply: &str, transcript: &Transcript, is_contest: bool) -> Vec<String> {
-    let (text, _) = choice::take(&without_blocks(reply), &[], &transcript.spec.options);
-    let layout = Layout::of(&text, is_contest);
-    let listed = layout.sections[1..].iter().flat_map(|lines| items(lines));
+    let (text, _) = choice::extract(&without_blocks(reply), &[], &transcript.spec.options);
+    let layout = BriefLayout::of(&text, is_contest);
+    let listed = layout.sections[1..].iter().flat_map(|lines| split_points(lines));
     [layout.answer()].into_iter().chain(listed).collect()
 }
 
@@ -94,15 +97,15 @@ pub(super) fn without_blocks(text: &str) -> String {
 /// Whether the judge's reply gives an answer in words of its own, with or without headings.
 pub(super) fn is_readable(text: &str) -> bool {
     let text = without_blocks(text);
-    let layout = Layout::of(&text, false);
+    let layout = BriefLayout::of(&text, false);
     let mut lines: Vec<&str> = layout.sections[0].iter().map(|line| line.trim()).collect();
-    // A line that names the winner is an answer only where the judge gave it as one.
-    let is_ruling = |line: &str| !layout.has_headings && winner::is_only_ruling(line);
+    // A line that only names the winner counts as an answer only if the reply has section headings.
+    let is_ruling = |line: &str| !layout.has_headings && winner::is_only_winner_line(line);
     lines.retain(|line| !line.starts_with('#') && !is_ruling(line));
     let answer = lines.join("\n");
     answer.contains(char::is_alphanumeric)
         && !echo::is_markup(answer.trim(), layout.has_headings)
-        && !echo::is_prompt(&answer)
+        && !echo::is_copy_of_prompt(&answer)
 }
 
 #[cfg(test)]
@@ -129,7 +132,7 @@ mod tests {
     }
 
     #[test]
-    fn markup_an_echo_or_an_empty_answer_is_not() {
+    fn markup_a_copied_prompt_or_an_empty_answer_is_unreadable() {
         let prompt = include_str!("../judge.md");
         for text in [
             "",

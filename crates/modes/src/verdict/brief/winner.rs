@@ -1,53 +1,58 @@
-//! The line that ends a contest's brief: `WINNER: A`.
+//! Parses the line in which the judge names the winner of an adversarial debate, such as `WINNER:
+//! A`.
 
 use protocol::text::clip;
 use unicode_normalization::UnicodeNormalization;
 
-const LINE_BYTES: usize = 400;
-/// The judge is asked not to translate it, and sometimes does.
+const MAX_LINE_BYTES: usize = 400;
+/// The word "winner" in several languages. The judge is asked not to translate it, but sometimes
+/// does.
 const LABELS: &str = "winner gewinner sieger gagnant vainqueur ganador vencedor vincitore winnaar \
     zwycięzca победитель переможець 获胜者 獲勝者 获胜方 胜者 胜方 赢家 勝者 승자";
 const SEAT_WORDS: [&str; 3] = ["seat ", "side ", "agent "];
-/// With the Cyrillic letters that stand for them.
+/// Each side's id and the ways in which judges write it, including in Cyrillic letters.
 const SIDES: [(&str, &str); 2] = [("A", "a а a方"), ("B", "b б в b方")];
 const NEITHER: &str = "none neither tie draw keiner aucun ninguno nenhum нет 无 無 なし 없음";
-/// After any other word, as in `winner: a monorepo`, the letter names no side.
-const REASONS: &str = "because wins won since by argued";
+/// The words that may directly follow a side's letter. Before any other word, as in `winner: a
+/// monorepo`, the letter does not name a side.
+const WORDS_AFTER_SIDE: &str = "because wins won since by argued";
 
-pub(super) struct Ruling<'a> {
-    /// What the line has before it.
+/// A parsed line that names the winner.
+pub(super) struct WinnerLine<'a> {
+    /// The text on the same line before the "winner" label.
     pub before: &'a str,
-    /// `None` if the judge chose neither.
+    /// The winning side, or `None` if the judge chose neither.
     pub side: Option<&'static str>,
-    /// Whether it stood on the next line, under a heading.
-    pub takes_next: bool,
+    /// Whether the label was a heading and the side was named on the next line.
+    pub uses_next_line: bool,
 }
 
-pub(super) fn on<'a>(line: &'a str, next: &str) -> Option<Ruling<'a>> {
+pub(super) fn parse<'a>(line: &'a str, next: &str) -> Option<WinnerLine<'a>> {
     let ends_sentence =
-        |at: &usize| line[..*at].trim_end_matches([' ', '*']).ends_with(['.', '。']);
+        |index: &usize| line[..*index].trim_end_matches([' ', '*']).ends_with(['.', '。']);
     let (before, line) = line.split_at(line.find("WINNER").filter(ends_sentence).unwrap_or(0));
     let rest = after_label(line)?;
-    let takes_next = rest.is_empty();
-    let (side, _) = side(&if takes_next { plain(next) } else { rest })?;
-    Some(Ruling { before: before.trim_end_matches([' ', '*']), side, takes_next })
+    let uses_next_line = rest.is_empty();
+    let (side, _) = side(&if uses_next_line { normalise(next) } else { rest })?;
+    Some(WinnerLine { before: before.trim_end_matches([' ', '*']), side, uses_next_line })
 }
 
 /// Whether the line names a winner and says nothing else.
-pub(super) fn is_only_ruling(line: &str) -> bool {
+pub(super) fn is_only_winner_line(line: &str) -> bool {
     after_label(line).is_some_and(|rest| side(&rest).is_some_and(|(_, words)| words <= 1))
 }
 
-/// In lower case and ASCII's forms, from its first word.
-fn plain(line: &str) -> String {
-    let line = clip(line, LINE_BYTES).nfkc().filter(|c| !"*_`".contains(*c)).collect::<String>();
+/// Returns `line` from its first word, in lower case, NFKC-normalised and without emphasis.
+fn normalise(line: &str) -> String {
+    let line =
+        clip(line, MAX_LINE_BYTES).nfkc().filter(|c| !"*_`".contains(*c)).collect::<String>();
     line.trim_start_matches(|c: char| !c.is_alphabetic()).to_lowercase()
 }
 
 fn after_label(line: &str) -> Option<String> {
-    let line = plain(line);
+    let line = normalise(line);
     let mut rest = LABELS.split(' ').find_map(|label| line.strip_prefix(label))?;
-    // As in `Gewinner [Winner]: A`.
+    // A translated label may be followed by the English one, as in `Gewinner [Winner]: A`.
     if let Some(after) = rest.trim_start_matches([' ', '[', '(', '/']).strip_prefix("winner") {
         rest = after;
     }
@@ -57,7 +62,7 @@ fn after_label(line: &str) -> Option<String> {
     is_label.then(|| name.to_owned())
 }
 
-/// The side that `text` starts with, and the number of words after it.
+/// Returns the side that `text` starts with, and the number of words after it.
 fn side(text: &str) -> Option<(Option<&'static str>, usize)> {
     let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
     let side_of =
@@ -69,7 +74,7 @@ fn side(text: &str) -> Option<(Option<&'static str>, usize)> {
     let rest = text.strip_prefix(name)?;
     let next = after.first().copied().unwrap_or_default();
     let stands_alone =
-        !rest.trim_start().starts_with(char::is_alphanumeric) || is_in(REASONS, next);
+        !rest.trim_start().starts_with(char::is_alphanumeric) || is_in(WORDS_AFTER_SIDE, next);
     let is_choice = after.contains(&"winner")
         || rest.starts_with('?')
         || (side_of(next).is_some()

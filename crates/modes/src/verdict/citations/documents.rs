@@ -1,4 +1,4 @@
-//! Which of the user's documents a citation's label names.
+//! Determines which of the user's documents a citation's label names.
 
 use std::sync::LazyLock;
 
@@ -7,18 +7,18 @@ use regex::Regex;
 use transcript::Transcript;
 
 use super::marks;
-use crate::verdict::words::is_in_word;
+use crate::verdict::words::is_word_character;
 
 /// The label for context that has no name. It may stand for any document.
 pub(in crate::verdict) const ANY_DOCUMENT: &str = "context";
 
-/// A file's name at the start of a label, whether or not there is such a file.
+/// Matches a file name at the start of a label, whether or not such a file exists.
 static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^[^,;:()\[\]]*?\w\.[A-Za-z][A-Za-z0-9]{1,4}\b").expect("the pattern is valid")
 });
 
 /// Whether `name` is the document's name, the end of its path, or that without its extension.
-pub(crate) fn is_called(document: &Document, name: &str) -> bool {
+pub(crate) fn matches_document_name(document: &Document, name: &str) -> bool {
     let title = document.title().to_lowercase();
     let name = name.to_lowercase();
     let is_end_of = |path: &str| path == name || path.ends_with(&format!("/{name}"));
@@ -30,7 +30,7 @@ pub(crate) fn is_called(document: &Document, name: &str) -> bool {
 
 /// The names under which a session's documents may be cited, in lower case.
 pub(super) struct DocumentNames {
-    /// Without their folders, longest first.
+    /// The file names without their folders, longest first.
     files: Vec<String>,
 }
 
@@ -44,7 +44,8 @@ impl DocumentNames {
         Self { files }
     }
 
-    /// The length of a name at the start of `text` that has a quotation mark or an apostrophe in it.
+    /// Returns the length of the file name at the start of `text` if that name contains a quotation
+    /// mark or an apostrophe, and otherwise 0.
     pub fn length_with_marks(&self, text: &str) -> usize {
         let starts = |name: &&String| {
             text.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name))
@@ -53,17 +54,20 @@ impl DocumentNames {
         names.find(|name| name.contains(marks::is_opening)).map_or(0, String::len)
     }
 
-    /// The known file that `text` mentions, with any folders that are written before it.
+    /// Returns the known file that `text` mentions, with any folders that are written before its
+    /// name.
     pub fn mentioned_in(&self, text: &str) -> Option<String> {
         let text = text.to_lowercase();
         self.files.iter().filter(|name| name.contains(['.', ':', ' '])).find_map(|name| {
-            let at = text.rfind(name.as_str())?;
-            let before = &text[..at];
-            let after = &text[at + name.len()..];
-            if before.ends_with(|c| is_in_word(c) || c == '-') || after.starts_with(is_in_word) {
+            let index = text.rfind(name.as_str())?;
+            let before = &text[..index];
+            let after = &text[index + name.len()..];
+            if before.ends_with(|c| is_word_character(c) || c == '-')
+                || after.starts_with(is_word_character)
+            {
                 return None;
             }
-            let is_in_path = |c: char| is_in_word(c) || "/.-".contains(c);
+            let is_in_path = |c: char| is_word_character(c) || "/.-".contains(c);
             let folders = &before[before.trim_end_matches(is_in_path).len()..];
             let folders =
                 if folders.ends_with('/') { folders.trim_start_matches("./") } else { "" };
@@ -71,7 +75,7 @@ impl DocumentNames {
         })
     }
 
-    /// The document that `label` names, and the rest of the label, such as a page or a section.
+    /// Splits `label` into the name of a document and the rest, such as a page or a section.
     pub fn split(&self, label: &str) -> Option<(String, String)> {
         let label = label.replace(['*', '`'], "");
         let label = label.trim();
@@ -80,11 +84,12 @@ impl DocumentNames {
         let starts_with = |name: &&str| {
             let rest = lower.strip_prefix(*name);
             !name.is_empty()
-                && rest
-                    .is_some_and(|rest| !rest.starts_with(|c| is_in_word(c) || ".-/".contains(c)))
+                && rest.is_some_and(|rest| {
+                    !rest.starts_with(|c| is_word_character(c) || ".-/".contains(c))
+                })
         };
         let stems = self.files.iter().filter_map(|name| Some(name.rsplit_once('.')?.0));
-        // A short stem, as in `a.txt`, may as well be a seat's name.
+        // A short stem, such as that of `a.txt`, is ignored because it could also be a seat's name.
         let mut short_names = stems.filter(|stem| stem.len() > 3).chain([ANY_DOCUMENT]);
         let name = match (self.mentioned_in(label), file_name) {
             (Some(known), _) => known,
