@@ -17,7 +17,7 @@ use tokio::{
 };
 
 use crate::{
-    Environment, Outcome, Setup, Shell, Signal, Signals, claude, http,
+    Environment, Outcome, Setup, Shell, Signal, Signals, claude_settings, http,
     lines::{self, Line, Lines},
     reading::{Reader, Reading},
 };
@@ -97,7 +97,7 @@ impl Preparation {
         let mut shell = setup.shell.clone();
         // Whichever backend this seat has, it must not read what signs another in.
         if let Some(confinement) = shell.as_mut().and_then(|shell| shell.confinement.as_mut()) {
-            Arc::make_mut(&mut confinement.view).hide(&claude::credential_stores(env));
+            Arc::make_mut(&mut confinement.view).hide(&claude_settings::credential_stores(env));
         }
         let mut prepared = Self::new(env, &setup.scratch, shell)?;
         let confined = setup.confinement().is_some();

@@ -6,6 +6,7 @@
 mod acp;
 mod catalog;
 mod claude;
+mod claude_settings;
 mod cli;
 mod codex;
 mod credential;

@@ -8,7 +8,11 @@ use sandbox::{Folder, Observed};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedReceiver;
 
-use super::{AcpReader, Startup, Upstream, reader::failure_of, requests::Requests};
+use super::{
+    profile::{Startup, Upstream},
+    reader::{AcpReader, failure_of},
+    requests::Requests,
+};
 use crate::{
     Conversation, Outcome, Prompt, Signal, Signals,
     cli::Running,

@@ -8,7 +8,7 @@ use protocol::{BackendKind, Effort, ModelInfo};
 use sandbox::ModelRoute;
 use serde_json::{Value, json};
 
-use super::{Profile, Startup, Upstream};
+use super::profile::{Profile, Startup, Upstream};
 use crate::{
     BackendSettings, Environment, Service, Setup, catalog,
     cli::{Preparation, Program},

@@ -4,61 +4,26 @@ mod conversation;
 mod gemini_cli;
 mod opencode;
 mod other;
+mod profile;
 mod reader;
 mod requests;
 
-use std::{io, path::PathBuf, sync::Arc};
+use std::{io, sync::Arc};
 
 use async_trait::async_trait;
 use protocol::{BackendKind, BackendStatus, Failure, Price};
-use sandbox::{ModelRoute, Scratch};
+use sandbox::Scratch;
 
-use self::conversation::AcpConversation;
 pub(crate) use self::reader::AcpReader;
+use self::{
+    conversation::AcpConversation,
+    profile::{Profile, Upstream},
+};
 use crate::{
     Backend, BackendSettings, Conversation, Environment, Setup, UnknownModel, catalog,
     cli::{Preparation, setup_failure},
     http::explain,
 };
-
-/// What differs from one agent to another.
-trait Profile: Send + Sync {
-    /// The error gives the fix.
-    fn program(&self) -> Result<PathBuf, String>;
-
-    /// Where `model`, or its default one, is called. The error gives the fix.
-    fn upstream(&self, model: Option<&str>) -> Result<Upstream, String>;
-
-    /// Writes its settings and sets its variables.
-    fn configure(
-        &self,
-        prepared: &mut Preparation,
-        upstream: &Upstream,
-        setup: &Setup,
-    ) -> io::Result<Startup>;
-
-    fn models(&self) -> Vec<protocol::ModelInfo> {
-        Vec::new()
-    }
-}
-
-struct Upstream {
-    /// `None` for an agent that calls its own service.
-    route: Option<ModelRoute>,
-    model: Option<String>,
-    /// In the table of models.
-    provider: Option<&'static str>,
-    key_fix: String,
-}
-
-#[derive(Default)]
-struct Startup {
-    args: Vec<String>,
-    /// Options of the session to set once it exists, each with whether the agent must take it.
-    options: Vec<(&'static str, String, bool)>,
-    /// The system prompt, for an agent that has no place for one.
-    preface: Option<String>,
-}
 
 pub(crate) struct Acp {
     name: String,

@@ -9,7 +9,7 @@ use protocol::{BackendKind, ModelInfo};
 use sandbox::ModelRoute;
 use serde_json::json;
 
-use super::{Profile, Startup, Upstream};
+use super::profile::{Profile, Startup, Upstream};
 use crate::{
     BackendSettings, Environment, Service, Setup, catalog,
     cli::{Preparation, Program},

@@ -6,7 +6,7 @@ use std::{io, path::PathBuf};
 use protocol::{BackendKind, Failure};
 use sandbox::{Folder, ModelRoute};
 
-use super::{Profile, Startup, Upstream};
+use super::profile::{Profile, Startup, Upstream};
 use crate::{
     BackendSettings, Environment, Setup, Shell,
     cli::{Preparation, setup_failure},

@@ -17,7 +17,6 @@ use sandbox::Scratch;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-pub(crate) use self::sign_in::credential_stores;
 use self::{login::Login, mcp::McpShell, reader::ClaudeReader};
 use crate::{
     Backend, Conversation, Environment, Outcome, Prompt, Setup, SharedLogin, Signals, UnknownModel,
