@@ -2,13 +2,25 @@
 
 use std::{path::Path, time::Duration};
 
+use agent_client_protocol_schema::{
+    ProtocolVersion,
+    v1::{
+        AGENT_METHOD_NAMES, CLIENT_METHOD_NAMES, ContentBlock, Error, ImageContent,
+        InitializeRequest, JsonRpcMessage, NewSessionRequest, NewSessionResponse,
+        PermissionOptionKind, PromptRequest, Request, RequestId, RequestPermissionOutcome,
+        RequestPermissionResponse, SelectedPermissionOutcome, SessionConfigKind, SessionId,
+        SetSessionConfigOptionRequest, TextContent,
+    },
+};
 use async_trait::async_trait;
-use protocol::{Failure, Truncation, Usage};
+use protocol::{Failure, FailureKind, Truncation, Usage};
 use sandbox::{Folder, Observed};
+use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{
+    incoming,
     profile::{Startup, Upstream},
     reader::{AcpReader, failure_of},
     requests::Requests,
@@ -16,7 +28,7 @@ use super::{
 use crate::{
     Conversation, Outcome, Prompt, Signal, Signals,
     cli::Running,
-    reading::{Reader, Reading, items_of, text_of},
+    reading::{Reader, Reading},
 };
 
 /// The agent may end its turn just before the gateway sees the last reply end.
@@ -28,8 +40,8 @@ pub(super) struct AcpConversation {
     observed: UnboundedReceiver<Observed>,
     upstream: Upstream,
     has_tools: bool,
-    session: String,
-    last_id: u64,
+    session: SessionId,
+    last_id: i64,
     preface: Option<String>,
     /// Where a confined agent with no workspace runs.
     _folder: Option<Folder>,
@@ -45,7 +57,7 @@ impl AcpConversation {
         folder: Option<Folder>,
     ) -> Self {
         let backend = backend.to_owned();
-        let session = String::new();
+        let session = SessionId::new("");
         Self {
             backend,
             running,
@@ -61,64 +73,89 @@ impl AcpConversation {
 
     /// `authenticate` is never sent, since it can delete an agent's stored login.
     pub async fn begin(&mut self, cwd: &Path, startup: Startup) -> Result<(), Failure> {
-        self.call("initialize", json!({"protocolVersion": 1, "clientCapabilities": {}})).await?;
-        let session = self.call("session/new", json!({"cwd": cwd, "mcpServers": []})).await?;
-        self.session = text_of(&session["sessionId"]).to_owned();
+        // The default capabilities grant nothing: no file access and no terminal.
+        let initialize = InitializeRequest::new(ProtocolVersion::V1);
+        self.call(AGENT_METHOD_NAMES.initialize, initialize).await?;
+        let result = self.call(AGENT_METHOD_NAMES.session_new, NewSessionRequest::new(cwd)).await?;
+        let session = incoming::new_session(&result);
+        self.session = session.session_id.clone();
         self.preface = startup.preface;
+
         for (id, value, is_required) in startup.options {
-            let is_set = items_of(&session["configOptions"])
-                .iter()
-                .any(|it| it["id"] == id && it["currentValue"] == value);
-            let params = json!({"sessionId": self.session, "configId": id, "value": value});
-            if !is_set
-                && let (Err(failure), true) =
-                    (self.call("session/set_config_option", params).await, is_required)
-            {
+            if is_selected(&session, id, &value) {
+                continue;
+            }
+            let params =
+                SetSessionConfigOptionRequest::new(self.session.clone(), id, value.as_str());
+            let result = self.call(AGENT_METHOD_NAMES.session_set_config_option, params).await;
+            if is_required && let Err(failure) = result {
                 let message = format!("It does not take the {id} {value:?}: {}", failure.message);
-                return Err(Failure::new(protocol::FailureKind::UnknownModel, message));
+                return Err(Failure::new(FailureKind::UnknownModel, message));
             }
         }
         Ok(())
     }
 
-    async fn request(&mut self, method: &str, params: Value) {
+    /// Sends a request without waiting for its response.
+    async fn request(&mut self, method: &str, params: impl Serialize + Send) {
         self.last_id += 1;
-        self.running
-            .send(json!({"jsonrpc": "2.0", "id": self.last_id, "method": method, "params": params}))
-            .await;
+        let id = RequestId::Number(self.last_id);
+        let request = Request { id, method: method.into(), params: Some(params) };
+        let line = json!(JsonRpcMessage::wrap(request));
+        self.running.send(line).await;
     }
 
-    async fn call(&mut self, method: &str, params: Value) -> Result<Value, Failure> {
+    /// Sends a request and returns its result, answering the agent's own requests in the meantime.
+    async fn call(
+        &mut self,
+        method: &str,
+        params: impl Serialize + Send,
+    ) -> Result<Value, Failure> {
         self.request(method, params).await;
         loop {
             let mut message = self.running.next_event().await?.unwrap_or_default();
             self.answer(&message).await;
-            if message["id"] == self.last_id && message.get("method").is_none() {
-                return message
-                    .get("error")
-                    .map(failure_of)
-                    .map_or_else(|| Ok(message["result"].take()), Err);
+            if self.is_awaited_response(&message) {
+                return match message.get("error") {
+                    Some(error) => Err(failure_of(error)),
+                    None => Ok(message["result"].take()),
+                };
             }
         }
+    }
+
+    fn is_awaited_response(&self, message: &Value) -> bool {
+        message["id"] == self.last_id && message.get("method").is_none()
     }
 
     /// Answers `message` if it is a request.
     async fn answer(&mut self, message: &Value) {
         let Some((id, method)) = message.get("id").zip(message["method"].as_str()) else { return };
+        // The id is echoed unparsed, so that a request is answered whatever type its id has.
         let mut answer = json!({"jsonrpc": "2.0", "id": id});
-        if method == "session/request_permission" {
-            let wanted = if self.has_tools { "allow_once" } else { "reject_once" };
-            let option = items_of(&message["params"]["options"])
-                .iter()
-                .find(|option| option["kind"] == wanted);
-            let selected =
-                option.map(|option| json!({"outcome": "selected", "optionId": option["optionId"]}));
-            answer["result"] =
-                json!({"outcome": selected.unwrap_or_else(|| json!({"outcome": "cancelled"}))});
+        if method == CLIENT_METHOD_NAMES.session_request_permission {
+            answer["result"] = json!(self.decide_permission(&message["params"]));
         } else {
-            answer["error"] = json!({"code": -32601, "message": "Method not found"});
+            answer["error"] = json!(Error::method_not_found());
         }
         self.running.send(answer).await;
+    }
+
+    /// Allows a tool call once if the seat has tools, and rejects it otherwise.
+    fn decide_permission(&self, params: &Value) -> RequestPermissionResponse {
+        let kind = if self.has_tools {
+            PermissionOptionKind::AllowOnce
+        } else {
+            PermissionOptionKind::RejectOnce
+        };
+        let options = incoming::permission_options(params);
+        let outcome = match options.into_iter().find(|option| option.kind == kind) {
+            Some(option) => {
+                RequestPermissionOutcome::Selected(SelectedPermissionOutcome::new(option.option_id))
+            }
+            None => RequestPermissionOutcome::Cancelled,
+        };
+        RequestPermissionResponse::new(outcome)
     }
 
     /// A request that fails ends the turn at once. The agents would try it again for minutes, and
@@ -129,7 +166,7 @@ impl AcpConversation {
         reading: &mut Reading<'_>,
     ) -> Result<Outcome, Failure> {
         let mut reader = AcpReader::default();
-        let outcome = loop {
+        let outcome: Outcome = loop {
             tokio::select! {
                 biased;
                 event = self.running.next_event() => {
@@ -139,6 +176,10 @@ impl AcpConversation {
                     self.answer(&event).await;
                     match reader.read(&event, reading) {
                         Some(outcome) => break outcome,
+                        // The response has no stop reason, and nothing else will end the turn.
+                        None if self.is_awaited_response(&event) => {
+                            break Failure::new(FailureKind::Dropped, "The reply broke off").into();
+                        }
                         None => reading.signal(Signal::Alive),
                     }
                 }
@@ -157,18 +198,29 @@ impl AcpConversation {
     }
 }
 
+/// Returns whether the session's option `id` already has `value`.
+fn is_selected(session: &NewSessionResponse, id: &str, value: &str) -> bool {
+    session.config_options.iter().flatten().any(|option| match &option.kind {
+        SessionConfigKind::Select(select) => {
+            option.id.to_string() == id && select.current_value.to_string() == value
+        }
+        _ => false,
+    })
+}
+
 #[async_trait]
 impl Conversation for AcpConversation {
     async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> Outcome {
         let text =
             self.preface.take().map(|preface| preface + "\n\n").unwrap_or_default() + &prompt.text;
-        let images = prompt
-            .images
-            .iter()
-            .map(|it| json!({"type": "image", "mimeType": it.media_type, "data": it.base64}));
-        let blocks: Vec<Value> =
-            [json!({"type": "text", "text": text})].into_iter().chain(images).collect();
-        self.request("session/prompt", json!({"sessionId": self.session, "prompt": blocks})).await;
+        let mut blocks = vec![ContentBlock::Text(TextContent::new(text))];
+        for image in &prompt.images {
+            let content = ImageContent::new(image.base64.as_str(), image.media_type.as_str());
+            blocks.push(ContentBlock::Image(content));
+        }
+        let params = PromptRequest::new(self.session.clone(), blocks);
+        self.request(AGENT_METHOD_NAMES.session_prompt, params).await;
+
         let mut requests = Requests::default();
         let outcome = self
             .listen(&mut requests, &mut Reading::new(signals))

@@ -2,6 +2,7 @@
 
 mod conversation;
 mod gemini_cli;
+mod incoming;
 mod opencode;
 mod other;
 mod profile;

@@ -1,23 +1,35 @@
-//! The messages of one prompt.
+//! Reads the messages that an ACP agent sends in answer to one prompt.
 
+use agent_client_protocol_schema::v1::{
+    self as schema, CLIENT_METHOD_NAMES, ContentBlock, ContentChunk, ErrorCode, PromptResponse,
+    SessionUpdate, StopReason, ToolCallStatus, ToolCallUpdate,
+};
 use protocol::{Failure, FailureKind, ToolKind, Truncation, Usage, text::headline};
+use serde::Deserialize;
 use serde_json::Value;
 
+use super::incoming;
 use crate::{
     Outcome, http,
-    reading::{Reader, Reading, count_of, items_of, text_of},
+    reading::{Reader, Reading, count_of, text_of},
 };
 
 #[derive(Default)]
 pub(crate) struct AcpReader {
-    /// The tool calls that have been shown, each with its input.
-    calls: Vec<(String, ToolKind, String)>,
+    open_calls: Vec<OpenCall>,
+}
+
+/// A tool call that has been shown and has not finished.
+struct OpenCall {
+    id: String,
+    kind: ToolKind,
+    input: String,
 }
 
 impl Reader for AcpReader {
     fn read(&mut self, message: &Value, reading: &mut Reading) -> Option<Outcome> {
-        if message["method"] == "session/update" {
-            self.update(&message["params"]["update"], reading);
+        if message["method"] == CLIENT_METHOD_NAMES.session_update {
+            self.read_update(&message["params"]["update"], reading);
         }
         if message.get("method").is_some() || message["jsonrpc"].is_null() {
             return None;
@@ -25,83 +37,155 @@ impl Reader for AcpReader {
         if let Some(error) = message.get("error") {
             return Some(failure_of(error).into());
         }
-        let result = message.get("result")?;
+        let result = message.get("result").filter(|result| result["stopReason"].is_string())?;
+
+        // Usage is not yet a stable part of the schema, so it is read from the raw result.
         let count = |field: &str| count_of(&result["usage"][field]);
         let usage = Usage {
             input_tokens: count("inputTokens"),
             output_tokens: count("outputTokens") + count("thoughtTokens"),
             ..Usage::default()
         };
+
         let failed = |kind, message| Outcome { result: Err(Failure::new(kind, message)), usage };
-        Some(match result["stopReason"].as_str()? {
-            "end_turn" => reading.finish(None, None, usage),
-            "max_tokens" if reading.received().is_empty() => failed(
+        let stop_reason = PromptResponse::deserialize(result).map(|response| response.stop_reason);
+        Some(match stop_reason {
+            Ok(StopReason::EndTurn) => reading.finish(None, None, usage),
+            Ok(StopReason::MaxTokens) if reading.received().is_empty() => failed(
                 FailureKind::ContextOverflow,
                 "The request is longer than the model's context",
             ),
-            "max_tokens" | "max_turn_requests" => {
+            Ok(StopReason::MaxTokens | StopReason::MaxTurnRequests) => {
                 reading.finish(None, Some(Truncation::OutputLimit), usage)
             }
-            "refusal" => failed(FailureKind::Refusal, "The model refused"),
+            Ok(StopReason::Refusal) => failed(FailureKind::Refusal, "The model refused"),
+            // The turn was cancelled, or stopped for a reason that the schema does not know.
             _ => failed(FailureKind::Dropped, "The reply broke off"),
         })
     }
 }
 
 impl AcpReader {
-    fn update(&mut self, update: &Value, reading: &mut Reading) {
-        let text = text_of(&update["content"]["text"]);
-        match text_of(&update["sessionUpdate"]) {
-            "agent_message_chunk" if update["_meta"]["reset"] == true => {
-                reading.settle("");
-                reading.text(text);
+    fn read_update(&mut self, raw: &Value, reading: &mut Reading) {
+        match incoming::session_update(raw) {
+            Some(SessionUpdate::AgentMessageChunk(chunk)) => {
+                let reset = chunk.meta.as_ref().and_then(|meta| meta.get("reset"));
+                if reset == Some(&Value::Bool(true)) {
+                    reading.settle("");
+                }
+                reading.text(chunk_text(&chunk));
             }
-            "agent_message_chunk" => reading.text(text),
-            "agent_thought_chunk" => reading.thinking(text.trim_start_matches("****\n")),
-            "tool_call" | "tool_call_update" => self.tool_call(update, reading),
+            Some(SessionUpdate::AgentThoughtChunk(chunk)) => {
+                reading.thinking(chunk_text(&chunk).trim_start_matches("****\n"));
+            }
+            Some(SessionUpdate::ToolCall(call)) => {
+                self.read_tool_call(ToolCallUpdate::from(call), raw, reading);
+            }
+            Some(SessionUpdate::ToolCallUpdate(call)) => self.read_tool_call(call, raw, reading),
             _ => {}
         }
     }
 
-    /// A call's input may come only with a later update, under a new title.
-    fn tool_call(&mut self, update: &Value, reading: &mut Reading) {
-        let id = text_of(&update["toolCallId"]);
-        let status = text_of(&update["status"]);
-        let known = self
-            .calls
-            .iter()
-            .position(|(known, ..)| known == id)
-            .map(|at| self.calls.swap_remove(at));
-        let given = update["rawInput"]["command"].as_str().or(update["title"].as_str());
-        let kind = match text_of(&update["kind"]) {
-            "execute" => ToolKind::Command,
-            "search" | "fetch" => ToolKind::Search,
-            _ => known.as_ref().map_or(ToolKind::Other, |(_, kind, _)| *kind),
+    /// Shows a tool call or an update to one. A call's input may arrive only in a later update,
+    /// under a new title.
+    fn read_tool_call(&mut self, call: ToolCallUpdate, raw: &Value, reading: &mut Reading) {
+        let id = call.tool_call_id.to_string();
+        let fields = call.fields;
+        let index = self.open_calls.iter().position(|open| open.id == id);
+        let previous = index.map(|index| self.open_calls.swap_remove(index));
+
+        let kind = match fields.kind {
+            Some(schema::ToolKind::Execute) => ToolKind::Command,
+            Some(schema::ToolKind::Search | schema::ToolKind::Fetch) => ToolKind::Search,
+            _ => previous.as_ref().map_or(ToolKind::Other, |open| open.kind),
         };
-        let was = known.map(|(_, _, input)| input);
-        let input = given.map(str::to_owned).or(was.clone()).unwrap_or_default();
-        if was.as_ref() != Some(&input) {
-            reading.start_step(id, kind, &input);
+        let command = fields.raw_input.as_ref().and_then(|input| input["command"].as_str());
+        let previous_input = previous.as_ref().map(|open| open.input.as_str());
+        let input = command.or(fields.title.as_deref()).or(previous_input).unwrap_or_default();
+        if previous_input != Some(input) {
+            reading.start_step(&id, kind, input);
         }
-        if !matches!(status, "completed" | "failed") {
-            return self.calls.push((id.to_owned(), kind, input));
+
+        let failed = fields.status == Some(ToolCallStatus::Failed);
+        if failed || fields.status == Some(ToolCallStatus::Completed) {
+            reading.finish_step(&id, &incoming::tool_output(raw), failed);
+        } else {
+            self.open_calls.push(OpenCall { id, kind, input: input.to_owned() });
         }
-        let output: Vec<&str> =
-            items_of(&update["content"]).iter().map(|it| text_of(&it["content"]["text"])).collect();
-        reading.finish_step(id, &output.join("\n"), status == "failed");
     }
 }
 
-/// Gemini CLI gives an HTTP status as its code.
-pub(super) fn failure_of(error: &Value) -> Failure {
-    let details = error["data"]["details"].as_str().map(|details| format!(": {details}"));
-    let message =
-        headline(&format!("{}{}", text_of(&error["message"]), details.unwrap_or_default()), 1_000);
-    let kind = match (error["code"].as_i64(), text_of(&error["data"]["errorName"])) {
+fn chunk_text(chunk: &ContentChunk) -> &str {
+    match &chunk.content {
+        ContentBlock::Text(content) => content.text.as_str(),
+        _ => "",
+    }
+}
+
+/// Converts the `error` of a response into a failure.
+pub(super) fn failure_of(raw: &Value) -> Failure {
+    let error = incoming::error(raw);
+    let data = error.data.unwrap_or_default();
+    let message = match data["details"].as_str() {
+        Some(details) => format!("{}: {details}", error.message),
+        None => error.message,
+    };
+    let kind = match (error.code, text_of(&data["errorName"])) {
         (_, "ContextOverflowError") => FailureKind::ContextOverflow,
-        (Some(-32000), _) => FailureKind::Auth,
-        (Some(status @ 400..600), _) => http::kind_of_status(status.unsigned_abs()),
+        (ErrorCode::AuthRequired, _) => FailureKind::Auth,
+        // Gemini CLI uses an HTTP status as the error's code.
+        (ErrorCode::Other(status @ 400..600), _) => {
+            http::kind_of_status(u64::from(status.unsigned_abs()))
+        }
         _ => FailureKind::Other,
     };
-    Failure::new(kind, message)
+    Failure::new(kind, headline(&message, 1_000))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::reading::replay::{self, Turn};
+
+    fn turn(updates: &[Value], stop_reason: &str) -> Turn {
+        let notification = |update: &Value| json!({"jsonrpc": "2.0", "method": "session/update", "params": {"update": update}});
+        let mut events: Vec<Value> = updates.iter().map(notification).collect();
+        events.push(json!({"jsonrpc": "2.0", "id": 1, "result": {"stopReason": stop_reason}}));
+        replay::turns(AcpReader::default(), &events).remove(0)
+    }
+
+    #[test]
+    fn text_survives_unknown_and_incomplete_updates() {
+        let updates = [
+            json!({"sessionUpdate": "agent_message_chunk", "content": {"type": "text", "text": "a"}}),
+            json!({"sessionUpdate": "something_new"}),
+            json!({"sessionUpdate": "agent_message_chunk", "content": {"text": "b"}}),
+        ];
+        assert_eq!(turn(&updates, "end_turn").text(), "ab");
+    }
+
+    #[test]
+    fn a_tool_call_with_no_title_is_shown_with_its_output() {
+        let updates = [
+            json!({"sessionUpdate": "tool_call", "toolCallId": "1", "rawInput": {"command": "ls"}}),
+            json!({
+                "sessionUpdate": "tool_call_update", "toolCallId": "1", "status": "completed",
+                "content": [{"content": {"text": "notes.txt"}}],
+            }),
+        ];
+        let step = turn(&updates, "end_turn").draft.steps.remove(0);
+        assert_eq!((step.input.as_str(), step.output.as_deref()), ("ls", Some("notes.txt")));
+    }
+
+    #[test]
+    fn an_unknown_stop_reason_ends_the_turn() {
+        assert_eq!(turn(&[], "something_new").failure().kind, FailureKind::Dropped);
+    }
+
+    #[test]
+    fn an_error_with_no_message_keeps_its_kind() {
+        assert_eq!(failure_of(&json!({"code": 429})).kind, FailureKind::RateLimit);
+    }
 }
