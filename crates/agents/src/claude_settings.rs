@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::Environment;
 
 /// Variables that name a file or a folder with a credential in it.
-const STORES: [&str; 12] = [
+const CREDENTIAL_PATH_VARIABLES: [&str; 12] = [
     "CLAUDE_SECURESTORAGE_CONFIG_DIR",
     "CLAUDE_CODE_CLIENT_KEY",
     "ANTHROPIC_CONFIG_DIR",
@@ -25,10 +25,10 @@ const STORES: [&str; 12] = [
     "CLOUDSDK_CONFIG",
 ];
 
-/// The files and folders that sign Claude Code in, wherever the user keeps them.
-pub(crate) fn credential_stores(env: &Environment) -> Vec<PathBuf> {
-    let env = env.with(&block_of(&settings_of(env)));
-    let named = env.iter().filter(|(name, _)| is_among(name, &STORES));
+/// Returns the files and folders that hold Claude Code's credentials, wherever the user keeps them.
+pub(crate) fn credential_paths(env: &Environment) -> Vec<PathBuf> {
+    let env = env.with(&env_block(&read_settings(env)));
+    let named = env.iter().filter(|(name, _)| matches_any(name, &CREDENTIAL_PATH_VARIABLES));
     named.map(|(_, path)| PathBuf::from(path)).chain([settings_file(&env)]).collect()
 }
 
@@ -37,25 +37,27 @@ fn settings_file(env: &Environment) -> PathBuf {
     env.get("CLAUDE_CONFIG_DIR").map_or_else(default, PathBuf::from).join("settings.json")
 }
 
-/// Claude Code too passes over a file that it cannot read.
-pub(crate) fn settings_of(env: &Environment) -> Value {
+/// Reads the user's settings. An unreadable file counts as empty, as it does in Claude Code.
+pub(crate) fn read_settings(env: &Environment) -> Value {
     serde_json::from_slice(&fs::read(settings_file(env)).unwrap_or_default()).unwrap_or_default()
 }
 
-pub(crate) fn block_of(settings: &Value) -> BTreeMap<String, String> {
+/// Returns the variables in the settings' `env` block.
+pub(crate) fn env_block(settings: &Value) -> BTreeMap<String, String> {
     let text = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
     let entries = settings["env"].as_object().into_iter().flatten();
     let set = entries.filter(|(_, value)| !value.is_null());
     set.map(|(name, value)| (name.clone(), text(value))).collect()
 }
 
-pub(crate) fn is_among(name: &str, patterns: &[&str]) -> bool {
+/// Returns whether `name` matches any of `patterns`, in which `*` stands for any text.
+pub(crate) fn matches_any(name: &str, patterns: &[&str]) -> bool {
     patterns.iter().any(|pattern| matches(name, pattern))
 }
 
 fn matches(name: &str, pattern: &str) -> bool {
     let Some((start, more)) = pattern.split_once('*') else { return name == pattern };
     name.strip_prefix(start).is_some_and(|rest| {
-        (0..=rest.len()).filter_map(|at| rest.get(at..)).any(|end| matches(end, more))
+        (0..=rest.len()).filter_map(|index| rest.get(index..)).any(|end| matches(end, more))
     })
 }

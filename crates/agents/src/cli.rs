@@ -1,4 +1,4 @@
-//! What running any agent's program involves: its private folder, environment, gateway and pipes.
+//! Runs an agent's command-line program, with its private folder, environment, gateway and pipes.
 
 use std::{
     collections::BTreeMap,
@@ -18,18 +18,20 @@ use tokio::{
 
 use crate::{
     Environment, Outcome, Setup, Shell, Signal, Signals, claude_settings, http,
-    lines::{self, Line, Lines},
-    reading::{Reader, Reading},
+    lines::{self, LineRead, LineReader},
+    reading::{EventReader, ReplyBuilder},
 };
 
-const QUICK_COMMAND: Duration = Duration::from_secs(30);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 
-/// A program that users install themselves.
+/// An agent's command-line program, which users install themselves.
 #[derive(Debug, Clone, Copy)]
 pub(crate) struct Program {
     pub title: &'static str,
     pub command: &'static str,
+    /// The environment variable that overrides the program's path.
     pub variable: &'static str,
+    /// The npm package that installs the program.
     pub package: &'static str,
 }
 
@@ -49,18 +51,19 @@ impl Program {
         })
     }
 
-    /// Where it is and its version, or why it cannot be used.
-    pub async fn examine(
+    /// Returns the program's path and version, or a status that says why it cannot be used.
+    pub async fn find_with_version(
         &self,
         env: &Environment,
         scratch: &Arc<Scratch>,
     ) -> Result<(PathBuf, String), BackendStatus> {
-        let program =
-            self.find(env).map_err(|fix| BackendStatus::unready(self.command, "not found", fix))?;
-        let version = async { Preparation::bare(env, scratch)?.version(&program).await }.await;
+        let program = self
+            .find(env)
+            .map_err(|advice| BackendStatus::unready(self.command, "not found", advice))?;
+        let version = async { PreparedLaunch::bare(env, scratch)?.version(&program).await }.await;
         let version = version.map_err(|error| {
-            let why = headline(&error.to_string(), 200);
-            let detail = format!("{} does not run: {why}", program.display());
+            let reason = headline(&error.to_string(), 200);
+            let detail = format!("{} does not run: {reason}", program.display());
             BackendStatus::unready(self.command, detail, "Install it again.")
         })?;
         Ok((program, version))
@@ -71,20 +74,20 @@ pub(crate) fn setup_failure(error: impl ToString) -> Failure {
     Failure::new(FailureKind::Setup, error.to_string())
 }
 
-/// Everything that is arranged before a program starts. The folder is new for each start, so
-/// nothing that an earlier agent left there is ever opened from outside the sandbox.
-pub(crate) struct Preparation {
+/// The folder, environment and gateway for a program that is about to start. The folder is new for
+/// each start, so nothing that an earlier agent left there is ever opened from outside the sandbox.
+pub(crate) struct PreparedLaunch {
     pub env: BTreeMap<String, String>,
-    /// Where the program starts, if not in its workspace.
-    pub starts_in: Option<PathBuf>,
+    /// The program's working directory, if that is not its workspace.
+    pub working_dir: Option<PathBuf>,
     gateway: Option<Gateway>,
     shell: Option<Shell>,
     temp: PathBuf,
     folder: Folder,
 }
 
-impl Preparation {
-    /// With an empty home of its own, and no tools.
+impl PreparedLaunch {
+    /// Prepares a launch with an empty home folder, and with no workspace, sandbox or gateway.
     pub fn bare(env: &Environment, scratch: &Arc<Scratch>) -> io::Result<Self> {
         Self::new(env, scratch, None)
     }
@@ -95,9 +98,9 @@ impl Preparation {
         route: Option<ModelRoute>,
     ) -> io::Result<Self> {
         let mut shell = setup.shell.clone();
-        // Whichever backend this seat has, it must not read what signs another in.
+        // No seat may read Claude Code's credentials, whichever backend the seat uses.
         if let Some(confinement) = shell.as_mut().and_then(|shell| shell.confinement.as_mut()) {
-            Arc::make_mut(&mut confinement.view).hide(&claude_settings::credential_stores(env));
+            Arc::make_mut(&mut confinement.view).hide(&claude_settings::credential_paths(env));
         }
         let mut prepared = Self::new(env, &setup.scratch, shell)?;
         let confined = setup.confinement().is_some();
@@ -119,21 +122,21 @@ impl Preparation {
         let temp = folder.path().join("temp");
         fs::create_dir(&home)?;
         fs::create_dir(&temp)?;
-        let own_folder = shell.is_some() && !confined;
+        let uses_real_home = shell.is_some() && !confined;
         let mut prepared = Self {
-            env: user.allowed(confined),
-            starts_in: None,
+            env: user.inheritable(confined),
+            working_dir: None,
             gateway: None,
             shell,
             temp,
             folder,
         };
-        prepared.set_path("HOME", &user.home().filter(|_| own_folder).unwrap_or(home));
+        prepared.set_path("HOME", &user.home().filter(|_| uses_real_home).unwrap_or(home));
         prepared.set_path("TMPDIR", &prepared.temp.clone());
         Ok(prepared)
     }
 
-    /// The URL and the pass that stand in for the endpoint and its key.
+    /// Returns the gateway's URL and token, which the program uses in place of the endpoint and key.
     pub fn gateway_address(&self) -> io::Result<(String, String)> {
         let gateway =
             self.gateway.as_ref().ok_or_else(|| io::Error::other("there is no gateway"))?;
@@ -148,7 +151,7 @@ impl Preparation {
         self.set(name, path.display().to_string());
     }
 
-    /// A place for the program's own files.
+    /// Returns the path of `name` in the program's private folder.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -171,13 +174,13 @@ impl Preparation {
         let program = program.to_owned();
         let env = self.env.clone();
         let workspace = self.cwd();
-        let cwd = self.starts_in.as_deref().unwrap_or(self.cwd());
+        let cwd = self.working_dir.as_deref().unwrap_or(self.cwd());
         Launch { program, args, env, cwd, workspace, temp: self.folder.path(), confined }
             .spawn()
             .await
     }
 
-    /// Runs a command that calls no model, and gives its output and whether it succeeded.
+    /// Runs a command that calls no model, and returns its output and whether it succeeded.
     pub async fn output(&self, program: &Path, args: &[&str]) -> io::Result<(String, bool)> {
         let (mut process, stdin, stdout) =
             self.spawn(program, args.iter().map(|arg| (*arg).to_owned()).collect()).await?;
@@ -187,10 +190,10 @@ impl Preparation {
             stdout.take(64_000_000).read_to_end(&mut bytes).await?;
             io::Result::Ok((String::from_utf8_lossy(&bytes).into_owned(), process.succeeds().await))
         };
-        let result = tokio::time::timeout(QUICK_COMMAND, run).await;
-        let complaint = process.end().await;
+        let result = tokio::time::timeout(COMMAND_TIMEOUT, run).await;
+        let stderr = process.end().await;
         match result?? {
-            (output, false) if output.is_empty() => Err(io::Error::other(complaint)),
+            (output, false) if output.is_empty() => Err(io::Error::other(stderr)),
             done => Ok(done),
         }
     }
@@ -207,104 +210,114 @@ impl Preparation {
         program: &Path,
         args: Vec<String>,
         line_bytes: usize,
-    ) -> io::Result<Running> {
+    ) -> io::Result<RunningProgram> {
         let (process, stdin, stdout) = self.spawn(program, args).await?;
-        Ok(Running { process, stdin, lines: Lines::new(stdout, line_bytes), prepared: self })
+        Ok(RunningProgram {
+            process,
+            stdin,
+            lines: LineReader::new(stdout, line_bytes),
+            prepared: self,
+        })
     }
 }
 
-/// What a program asks of modelrunner in the middle of a turn.
-pub(crate) trait Requests: Send {
-    /// The line to send back, if `event` is a request.
+/// Answers the requests that a program sends to modelrunner in the middle of a turn.
+pub(crate) trait RequestHandler: Send {
+    /// Returns the message to send back, or `None` if `event` is not a request.
     fn answer(
         &mut self,
         event: &Value,
     ) -> impl Future<Output = Result<Option<Value>, Failure>> + Send;
 }
 
-/// A program that is spoken to a line at a time.
-pub(crate) struct Running {
+/// A running program that exchanges one message per line over its stdin and stdout.
+pub(crate) struct RunningProgram {
     process: Process,
     stdin: ChildStdin,
-    pub lines: Lines<ChildStdout>,
-    prepared: Preparation,
+    pub lines: LineReader<ChildStdout>,
+    prepared: PreparedLaunch,
 }
 
-impl Running {
-    /// A failed write is not reported: the program has ended, and reading finds out why.
+impl RunningProgram {
+    /// Writes one line to the program. A failed write is ignored: it means that the program has
+    /// ended, and the next read reports why.
     pub async fn send(&mut self, line: impl std::fmt::Display) {
         let _ = self.stdin.write_all(format!("{line}\n").as_bytes()).await;
     }
 
+    /// Returns the next line that is JSON, or `None` if a line is over the length limit.
     pub async fn next_event(&mut self) -> Result<Option<Value>, Failure> {
         loop {
             match self.lines.next().await {
-                Line::Text(line) => match lines::parse(&line) {
+                LineRead::Text(line) => match lines::parse(&line) {
                     Some(event) => return Ok(Some(event)),
                     None => continue,
                 },
-                Line::TooLong => return Ok(None),
-                Line::End(_) => return Err(self.crashed().await),
+                LineRead::TooLong => return Ok(None),
+                LineRead::End(_) => return Err(self.crash_failure().await),
             }
         }
     }
 
-    async fn next_answered(
+    async fn next_event_answering_requests(
         &mut self,
-        requests: Option<&mut impl Requests>,
+        handler: Option<&mut impl RequestHandler>,
     ) -> Result<Option<Value>, Failure> {
         let event = self.next_event().await?;
-        if let (Some(requests), Some(event)) = (requests, &event)
-            && let Some(answer) = requests.answer(event).await?
+        if let (Some(handler), Some(event)) = (handler, &event)
+            && let Some(answer) = handler.answer(event).await?
         {
             self.send(answer).await;
         }
         Ok(event)
     }
 
-    pub async fn crashed(&mut self) -> Failure {
-        let said = self.process.end().await;
-        let said = if said.is_empty() { String::new() } else { format!(" It said: {said}") };
+    /// Ends the process, and returns a failure that includes its error output.
+    pub async fn crash_failure(&mut self) -> Failure {
+        let stderr = self.process.end().await;
+        let stderr = if stderr.is_empty() { String::new() } else { format!(" It said: {stderr}") };
         Failure::new(
             FailureKind::Crashed,
-            format!("The program ended before its turn was over.{said}"),
+            format!("The program ended before its turn was over.{stderr}"),
         )
     }
 
-    /// Reads until the turn's final event. Only that event decides how the turn went.
+    /// Reads events until the turn's final one, which alone decides whether the turn succeeded.
     pub async fn read_turn(
         &mut self,
-        reader: &mut impl Reader,
-        mut requests: Option<&mut impl Requests>,
+        reader: &mut impl EventReader,
+        mut handler: Option<&mut impl RequestHandler>,
         signals: &Signals,
     ) -> Outcome {
-        let mut reading = Reading::new(signals);
+        let mut builder = ReplyBuilder::new(signals);
         let mut outcome = loop {
-            match self.next_answered(requests.as_deref_mut()).await {
-                Ok(Some(event)) => match reader.read(&event, &mut reading) {
+            match self.next_event_answering_requests(handler.as_deref_mut()).await {
+                Ok(Some(event)) => match reader.read(&event, &mut builder) {
                     Some(outcome) => break outcome,
-                    None => reading.signal(Signal::Alive),
+                    None => builder.signal(Signal::Alive),
                 },
                 Ok(None) => {
-                    break reading.finish(None, Some(Truncation::ReplyLimit), Usage::default());
+                    break builder.finish(None, Some(Truncation::ReplyLimit), Usage::default());
                 }
                 Err(failure) => break failure.into(),
             }
         };
+
         let refusal = self.prepared.gateway.as_ref().and_then(Gateway::take_refusal);
         if let (Err(failure), Some(refusal)) = (&mut outcome.result, refusal) {
-            let seen = http::failure_of(&refusal);
-            failure.retry_at = seen
+            let gateway_failure = http::failure_of(&refusal);
+            failure.retry_at = gateway_failure
                 .retry_at
-                .filter(|_| failure.retry_at.is_none() || seen.kind == failure.kind)
+                .filter(|_| failure.retry_at.is_none() || gateway_failure.kind == failure.kind)
                 .or(failure.retry_at);
-            // A CLI would name the gateway where the user needs to hear of the real endpoint.
-            let vague = matches!(
+            // The gateway's error replaces a vague one from the CLI, which would name the gateway
+            // instead of the real endpoint.
+            let is_vague = matches!(
                 failure.kind,
                 FailureKind::Other | FailureKind::Overloaded | FailureKind::Auth
             );
-            if vague && seen.kind != FailureKind::Other {
-                *failure = seen;
+            if is_vague && gateway_failure.kind != FailureKind::Other {
+                *failure = gateway_failure;
             }
         }
         outcome

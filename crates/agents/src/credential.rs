@@ -1,4 +1,4 @@
-//! What the gateway adds to a seat's requests.
+//! Builds the authentication headers that the gateway adds to a seat's requests.
 
 use std::sync::Arc;
 

@@ -1,7 +1,9 @@
+//! The environment variables that modelrunner was started with, and those that agents inherit.
+
 use std::{collections::BTreeMap, path::PathBuf};
 
-/// What any agent may inherit.
-const HARMLESS: [&str; 11] = [
+/// The variables that any agent may inherit.
+const INHERITED: [&str; 11] = [
     "PATH",
     "LANG",
     "LC_ALL",
@@ -14,10 +16,10 @@ const HARMLESS: [&str; 11] = [
     "NODE_EXTRA_CA_CERTS",
     "CODEX_CA_CERTIFICATE",
 ];
-/// What an agent outside the sandbox needs to reach the network as its user does.
+/// The proxy variables, which an agent outside the sandbox needs to reach the network.
 const PROXIES: [&str; 4] = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"];
 
-/// modelrunner's own environment. Agents get only what is picked out of it by name.
+/// modelrunner's own environment variables. An agent is given only those that are selected by name.
 #[derive(Clone, Default)]
 pub struct Environment(BTreeMap<String, String>);
 
@@ -29,12 +31,13 @@ impl Environment {
         Self(std::env::vars_os().filter_map(text).collect())
     }
 
-    /// A variable that is set but blank counts as not set.
+    /// Returns a variable's trimmed value. A variable that is set but blank counts as not set.
     pub fn get(&self, name: &str) -> Option<&str> {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
-    /// Takes a variable out, so that not even a CLI's own helper is given it.
+    /// Removes a variable and returns its value, so that not even a CLI's credential helper
+    /// inherits it.
     pub fn take(&mut self, name: &str) -> Option<String> {
         let value = self.get(name).map(str::to_owned);
         self.0.remove(name);
@@ -45,7 +48,7 @@ impl Environment {
         self.get("HOME").map(PathBuf::from).or_else(std::env::home_dir)
     }
 
-    /// The variables that are set.
+    /// Iterates over the variables that are set and not blank.
     pub(crate) fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.0.keys().filter_map(|name| Some((name.as_str(), self.get(name)?)))
     }
@@ -61,24 +64,26 @@ impl Environment {
             .collect()
     }
 
-    pub(crate) fn allowed(&self, confined: bool) -> BTreeMap<String, String> {
-        let mut allowed = self.pick(&HARMLESS);
+    pub(crate) fn inheritable(&self, confined: bool) -> BTreeMap<String, String> {
+        let mut inheritable = self.pick(&INHERITED);
         if confined {
-            // Git refuses to commit without a name, and the user's own settings are out of reach.
+            // Git refuses to commit without a name, and the sandbox hides the user's Git settings.
             for role in ["AUTHOR", "COMMITTER"] {
-                allowed.insert(format!("GIT_{role}_NAME"), "modelrunner".to_owned());
-                allowed.insert(format!("GIT_{role}_EMAIL"), "seat@modelrunner.invalid".to_owned());
+                inheritable.insert(format!("GIT_{role}_NAME"), "modelrunner".to_owned());
+                inheritable
+                    .insert(format!("GIT_{role}_EMAIL"), "seat@modelrunner.invalid".to_owned());
             }
         } else {
             for name in PROXIES {
-                allowed.extend(self.pick(&[name, &name.to_lowercase()]));
+                inheritable.extend(self.pick(&[name, &name.to_lowercase()]));
             }
             // The gateway is on loopback, which a proxy cannot reach.
             let others =
                 self.get("NO_PROXY").or(self.get("no_proxy")).map(|list| format!(",{list}"));
             let direct = format!("127.0.0.1,localhost{}", others.unwrap_or_default());
-            allowed.extend(["NO_PROXY", "no_proxy"].map(|name| (name.to_owned(), direct.clone())));
+            inheritable
+                .extend(["NO_PROXY", "no_proxy"].map(|name| (name.to_owned(), direct.clone())));
         }
-        allowed
+        inheritable
     }
 }

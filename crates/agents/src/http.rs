@@ -1,4 +1,4 @@
-//! What a model API's errors mean.
+//! Classifies the errors of model APIs as failures.
 
 use jiff::{SignedDuration, Timestamp};
 use protocol::{Failure, FailureKind, text::headline};
@@ -18,7 +18,7 @@ pub(crate) fn kind_of_status(status: u64) -> FailureKind {
         413 => FailureKind::ContextOverflow,
         429 => FailureKind::RateLimit,
         408 | 502 | 504 => FailureKind::Dropped,
-        // 498 is Groq's, for a tier that is at capacity.
+        // Groq uses 498 for a service tier that is at capacity.
         498 | 500.. => FailureKind::Overloaded,
         _ => FailureKind::Other,
     }
@@ -26,14 +26,15 @@ pub(crate) fn kind_of_status(status: u64) -> FailureKind {
 
 pub(crate) fn failure_of(refusal: &Refusal) -> Failure {
     let body = serde_json::from_str(&refusal.body).unwrap_or_else(|_| {
-        Value::from(match web_page(&refusal.body) {
+        Value::from(match describe_html_page(&refusal.body) {
             Some(page) => format!("The server answered with {page}"),
             None => headline(&refusal.body, 200),
         })
     });
     let mut failure = failure_in(&body, refusal.status.into());
     let retry_after = refusal.retry_after.as_deref().and_then(retry_at);
-    // OpenRouter sets credit aside for requests in flight, and says when it will be free again.
+    // OpenRouter reserves credit for requests in flight. Its 402 with a `Retry-After` is therefore
+    // temporary.
     if refusal.status == 402 && retry_after.is_some() {
         failure.kind = FailureKind::RateLimit;
     }
@@ -41,7 +42,7 @@ pub(crate) fn failure_of(refusal: &Refusal) -> Failure {
     failure.until(retry_at)
 }
 
-/// An error inside a stream, which has no status of its own.
+/// Classifies an error that arrives inside a stream, and so has no HTTP status of its own.
 pub(crate) fn failure_in_stream(event: &Value) -> Failure {
     let error = error_in(event);
     let code = text_of(&error["code"]);
@@ -59,7 +60,7 @@ pub(crate) fn failure_in_stream(event: &Value) -> Failure {
     failure_in(event, status)
 }
 
-/// Reads an error body as any of the providers and local servers writes it.
+/// Classifies an error body in the format of any of the providers and local servers.
 fn failure_in(body: &Value, status: u64) -> Failure {
     let error = error_in(body);
     let status = error["code"].as_u64().filter(|code| (400..600).contains(code)).unwrap_or(status);
@@ -77,9 +78,9 @@ fn failure_in(body: &Value, status: u64) -> Failure {
         .or_else(|| (!reasons.is_empty()).then(|| reasons.join(", ")));
     if let Some(cause) = cause {
         let provider = metadata["provider_name"].as_str().map(|name| format!(" ({name})"));
-        let said = message.trim_end_matches('.');
+        let summary = message.trim_end_matches('.');
         let provider = provider.unwrap_or_default();
-        message = format!("{said}{provider}: {}", headline(&cause, 1000));
+        message = format!("{summary}{provider}: {}", headline(&cause, 1000));
     }
 
     let message = format!("{message} (HTTP {status})");
@@ -89,7 +90,7 @@ fn failure_in(body: &Value, status: u64) -> Failure {
         return Failure::new(FailureKind::UsageLimit, format!("{message}. {advice}"));
     }
     let lowercase = message.to_lowercase();
-    // Waiting does not help a request that is larger than the whole allowance.
+    // Waiting does not help if a single request is larger than the whole rate limit.
     if lowercase.contains("request too large") && lowercase.contains("tokens per") {
         let cause = "This one request is over the account's rate limit";
         return Failure::new(FailureKind::ContextOverflow, format!("{message}. {cause}"));
@@ -106,12 +107,13 @@ fn failure_in(body: &Value, status: u64) -> Failure {
         .or_else(|| kind_of_wording(status, &lowercase))
         .unwrap_or_else(|| kind_of_status(status));
     let resets_at = error["resets_at"].as_i64().and_then(|at| Timestamp::from_second(at).ok());
-    // Gemini gives its wait here, and sends no `Retry-After`.
+    // Gemini puts the retry delay in the error's details, and sends no `Retry-After`.
     let delay = items_of(&error["details"]).iter().find_map(|part| part["retryDelay"].as_str());
     Failure::new(kind, message).until(resets_at.or_else(|| retry_at(delay?.trim_end_matches('s'))))
 }
 
-/// Whether Gemini names a daily quota. It then still suggests a wait of seconds.
+/// Returns whether a Gemini error is about a daily quota. Such an error still suggests a delay of a
+/// few seconds, which must be ignored.
 fn has_daily_quota(error: &Value) -> bool {
     let details = items_of(&error["details"]).iter();
     let mut violations = details.flat_map(|detail| items_of(&detail["violations"]));
@@ -126,14 +128,17 @@ fn error_in(body: &Value) -> &Value {
 fn message_of(error: &Value) -> Option<String> {
     let places = [error, &error["message"], &error["detail"], &error["message"]["detail"]];
     let messages = places.into_iter().map(|place| match place {
-        Value::Array(faults) => faults.iter().map(field_fault).collect::<Vec<_>>().join("; "),
+        Value::Array(faults) => {
+            faults.iter().map(format_validation_error).collect::<Vec<_>>().join("; ")
+        }
         other => text_of(other).to_owned(),
     });
     messages.filter(|message| !message.is_empty()).reduce(|all, more| format!("{all}: {more}"))
 }
 
-/// One entry of a Pydantic validation error. Its `input` repeats the request, and is left out.
-fn field_fault(fault: &Value) -> String {
+/// Formats one entry of a Pydantic validation error. The entry's `input` repeats the request, and
+/// is left out.
+fn format_validation_error(fault: &Value) -> String {
     let step = |step: &Value| step.as_str().map_or_else(|| step.to_string(), str::to_owned);
     let path: Vec<String> = items_of(&fault["loc"]).iter().map(step).collect();
     format!("{}: {}", path.join("."), fault["msg"].as_str().unwrap_or(text_of(&fault["type"])))
@@ -157,13 +162,13 @@ fn kind_of_code(code: &str) -> Option<FailureKind> {
         | "cyber_policy"
         | "bio_policy"
         | "invalid_prompt" => FailureKind::Refusal,
-        // Groq could not parse the model's tool call, which another try usually mends.
+        // Groq could not parse the model's tool call, which a retry usually fixes.
         "tool_use_failed" => FailureKind::Empty,
         _ => return None,
     })
 }
 
-/// OpenRouter's 403 is seldom about the key.
+/// Classifies an error by OpenRouter's metadata, since its 403 is seldom about the key.
 fn kind_of_metadata(status: u64, metadata: &Value) -> Option<FailureKind> {
     let has = |fields: &[&str]| fields.iter().any(|field| !metadata[field].is_null());
     match status {
@@ -173,7 +178,7 @@ fn kind_of_metadata(status: u64, metadata: &Value) -> Option<FailureKind> {
     }
 }
 
-/// For errors that have no code, and whose status would mislead.
+/// Classifies an error by its message, for errors that have no code and a misleading status.
 fn kind_of_wording(status: u64, message: &str) -> Option<FailureKind> {
     const OVERFLOW: &[&str] = &[
         "context length",
@@ -185,25 +190,29 @@ fn kind_of_wording(status: u64, message: &str) -> Option<FailureKind> {
         "exceed context limit",
         "reduce the length of the messages",
     ];
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+    let contains_any = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
     Some(match status {
-        400 | 500 if says(OVERFLOW) => FailureKind::ContextOverflow,
-        400 if says(&["credit balance is too low", "api usage limits"]) => FailureKind::NoCredit,
-        400 if says(&["valid api key", "api key expired", "incorrect api key"]) => {
+        400 | 500 if contains_any(OVERFLOW) => FailureKind::ContextOverflow,
+        400 if contains_any(&["credit balance is too low", "api usage limits"]) => {
+            FailureKind::NoCredit
+        }
+        400 if contains_any(&["valid api key", "api key expired", "incorrect api key"]) => {
             FailureKind::Auth
         }
-        400 if says(&[WORKSPACE_HEADER]) => FailureKind::Auth,
-        400 if says(&["not a valid model", "model not exist"]) => FailureKind::UnknownModel,
-        403 if says(&["flagged", "moderation", "request blocked"]) => FailureKind::Refusal,
-        403 if says(&["limit exceeded"]) => FailureKind::NoCredit,
-        403 | 429 if says(&["any credits", "all available credits"]) => FailureKind::NoCredit,
-        413 if says(&["tokens per min", "tokens per day"]) => FailureKind::RateLimit,
+        400 if contains_any(&[WORKSPACE_HEADER]) => FailureKind::Auth,
+        400 if contains_any(&["not a valid model", "model not exist"]) => FailureKind::UnknownModel,
+        403 if contains_any(&["flagged", "moderation", "request blocked"]) => FailureKind::Refusal,
+        403 if contains_any(&["limit exceeded"]) => FailureKind::NoCredit,
+        403 | 429 if contains_any(&["any credits", "all available credits"]) => {
+            FailureKind::NoCredit
+        }
+        413 if contains_any(&["tokens per min", "tokens per day"]) => FailureKind::RateLimit,
         _ => return None,
     })
 }
 
-/// Describes `body`, if it is HTML.
-pub(crate) fn web_page(body: &str) -> Option<String> {
+/// Returns a short description of `body` if it is an HTML page.
+pub(crate) fn describe_html_page(body: &str) -> Option<String> {
     let body = body.trim_start_matches('\u{feff}').trim_start();
     body.starts_with('<').then(|| {
         let after_tag = body.to_ascii_lowercase().find("<title").map(|at| &body[at..]);
@@ -215,7 +224,7 @@ pub(crate) fn web_page(body: &str) -> Option<String> {
     })
 }
 
-/// `Retry-After` is a number of seconds or a date.
+/// Parses a `Retry-After` header, which is a number of seconds or a date.
 fn retry_at(header: &str) -> Option<Timestamp> {
     match header.trim().parse::<f64>() {
         Ok(seconds) => {
@@ -225,17 +234,17 @@ fn retry_at(header: &str) -> Option<Timestamp> {
     }
 }
 
-/// Puts the backend's name before a failure, and the fix after it.
-pub(crate) fn explain(failure: Failure, who: &str, sign_in: &str) -> Failure {
-    let fix = match failure.kind {
-        FailureKind::Auth => sign_in,
+/// Adds the backend's name to the start of a failure's message, and advice on fixing it to the end.
+pub(crate) fn explain(failure: Failure, backend: &str, auth_advice: &str) -> Failure {
+    let advice = match failure.kind {
+        FailureKind::Auth => auth_advice,
         FailureKind::NoCredit => "Add credit to the account, or give the seat another backend.",
         FailureKind::UnknownModel => "Give the seat a model that this account can use.",
         FailureKind::Refusal => "Reword the topic, or give the seat another model.",
         _ => "",
     };
-    let said = failure.message.trim_end_matches('.');
-    Failure::new(failure.kind, format!("{who}: {said}. {fix}")).until(failure.retry_at)
+    let summary = failure.message.trim_end_matches('.');
+    Failure::new(failure.kind, format!("{backend}: {summary}. {advice}")).until(failure.retry_at)
 }
 
 #[cfg(test)]
@@ -292,7 +301,7 @@ mod tests {
     }
 
     #[test]
-    fn a_status_that_would_mislead_gives_way_to_the_body() {
+    fn the_body_overrides_a_misleading_status() {
         use FailureKind::*;
         for (status, kind, error) in [
             (413, RateLimit, r#"{"message":"Rate limit reached on tokens per minute (TPM)"}"#),

@@ -39,13 +39,15 @@ pub use self::{
     spelling::UnknownModel,
 };
 
+/// A source of models, such as an agent's CLI or an HTTP API, with which seats hold conversations.
 #[async_trait]
 pub trait Backend: Send + Sync {
-    /// Whether this machine has the backend at all. It is quick and calls no model. The error
-    /// gives the fix.
+    /// Verifies that the backend is available on this machine, quickly and without calling a model.
+    /// The error tells the user what to do.
     async fn installed(&self) -> Result<(), String>;
 
-    /// A closer look, for `doctor` and the form. It may run the CLI, but calls no model.
+    /// Returns a detailed status for the `doctor` command and the new-session form. This may run
+    /// the CLI, but calls no model.
     async fn status(&self, scratch: &Arc<Scratch>) -> BackendStatus;
 
     async fn open(&self, setup: Setup) -> Result<Box<dyn Conversation>, Failure>;
@@ -54,68 +56,76 @@ pub trait Backend: Send + Sync {
         false
     }
 
-    /// Whether `model`, or its default one, is known to take images. It calls no model.
+    /// Returns whether `model`, or the default model, is known to accept images. No model is
+    /// called.
     async fn sees_images(&self, _model: Option<&str>) -> bool {
         false
     }
 
-    /// Whether it says what its calls cost.
+    /// Returns whether the backend reports the cost of its calls.
     fn reports_cost(&self) -> bool {
         false
     }
 
-    /// What `model`, or its default one, costs in a request of this size, if that is known.
+    /// Returns the price of `model`, or of the default model, for a request of this size, if known.
     fn price(&self, _model: Option<&str>, _request_tokens: u64) -> Option<Price> {
         None
     }
 
-    /// Set if there is reason to think that it has no such model. It calls no model.
+    /// Returns `Some` if the backend appears not to have `model`. No model is called.
     async fn check_model(&self, _model: &str) -> Option<UnknownModel> {
         None
     }
 
-    /// Whether its program has tools that cannot be turned off, and so is confined in every seat.
+    /// Returns whether the backend's program has tools that cannot be turned off, and so must run
+    /// in the sandbox for every seat.
     fn is_always_confined(&self) -> bool {
         false
     }
 
-    /// Set if its seats share one stored login, whose token any of them may rotate.
+    /// Returns `Some` if the backend's seats share one stored login, whose token any of them may
+    /// rotate.
     fn shared_login(&self) -> Option<SharedLogin> {
         None
     }
 }
 
-/// One seat's exchange with its model. It remembers every turn that it has taken.
+/// One seat's conversation with its model, which remembers all of its earlier turns.
 #[async_trait]
 pub trait Conversation: Send {
-    /// After a failure, a cut reply or a dropped future, the conversation must be closed.
+    /// Sends `prompt` and streams the reply to `signals`. The conversation must be closed after a
+    /// failure or a truncated reply, or if this future is dropped.
     async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> Outcome;
 
-    /// Returns once every process that it started has ended.
+    /// Ends the conversation, and returns once every process that it started has ended.
     async fn close(self: Box<Self>);
 }
 
+/// The state of a stored login that all of a backend's seats share.
 #[derive(Debug, Clone, Copy)]
 pub struct SharedLogin {
-    /// The token is known to last a good while yet.
+    /// Whether the token is expected to stay valid for some time without being renewed.
     pub fresh: bool,
 }
 
+/// Everything that a backend needs to open a conversation for one seat.
 #[derive(Debug, Clone)]
 pub struct Setup {
     pub agent: Agent,
     pub system: String,
     pub search: bool,
     pub shell: Option<Shell>,
-    /// For a backend that is always confined, in a seat with no shell: it can read nothing of the user's.
+    /// The sandbox for a seat that has no shell but whose backend is always confined. None of the
+    /// user's files can be read from it.
     pub bare_confinement: Option<Confinement>,
-    /// The session has no network, whether or not this seat has a shell.
+    /// Whether the session forbids network access, regardless of whether this seat has a shell.
     pub is_offline: bool,
     pub scratch: Arc<Scratch>,
+    /// The maximum length of one line of the backend's output.
     pub line_bytes: usize,
 }
 
-/// A shell and files for a seat.
+/// The workspace and sandbox of a seat that may run commands and use files.
 #[derive(Debug, Clone)]
 pub struct Shell {
     pub workspace: PathBuf,
@@ -129,14 +139,16 @@ impl Setup {
     }
 }
 
+/// The input for one turn of a conversation.
 #[derive(Debug, Clone)]
 pub struct Prompt {
     pub text: String,
-    /// The images, with their bytes. All seats of a session share them.
+    /// The images to send, with their bytes. All seats of a session share them.
     pub images: Vec<Arc<Image>>,
-    /// The conversation ends with this turn, so there is no use in paying to cache it.
+    /// Whether the conversation ends with this turn, in which case paying to cache it is pointless.
     pub is_last: bool,
-    /// What the text asks for, which only the scripted backend needs to be told.
+    /// The seat's role. This field and those below it are used only by the scripted demo backend,
+    /// since a real model reads the same information in `text`.
     pub role: Role,
     pub wants_stance: bool,
     pub is_parallel: bool,
@@ -149,10 +161,11 @@ fn data_url(image: &Arc<Image>) -> String {
     format!("data:{};base64,{}", image.media_type, image.base64)
 }
 
+/// A progress report that a backend sends while a turn is running.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Signal {
     Piece(ReplyChunk),
-    /// The backend is at work, with nothing to show.
+    /// The backend is still working, but has no output to show.
     Alive,
     /// The model's service has accepted the request, so the login works.
     Accepted,
@@ -160,10 +173,11 @@ pub enum Signal {
 
 pub type Signals = tokio::sync::mpsc::UnboundedSender<Signal>;
 
+/// The result of one turn, with what it used.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Outcome {
     pub result: Result<Reply, Failure>,
-    /// A failed turn may have cost something too.
+    /// The tokens and cost of the turn. A failed turn may also have used some.
     pub usage: Usage,
 }
 
@@ -172,12 +186,16 @@ pub struct Reply {
     pub text: String,
     /// The model that the backend says it used.
     pub model: Option<String>,
+    /// The limit that truncated the reply, if any did.
     pub cut: Option<Truncation>,
 }
 
 impl Outcome {
-    fn explained(self, who: &str, sign_in: &str) -> Self {
-        Self { result: self.result.map_err(|failure| http::explain(failure, who, sign_in)), ..self }
+    fn explained(self, backend: &str, auth_advice: &str) -> Self {
+        Self {
+            result: self.result.map_err(|failure| http::explain(failure, backend, auth_advice)),
+            ..self
+        }
     }
 }
 

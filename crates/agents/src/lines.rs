@@ -1,4 +1,4 @@
-//! JSON that arrives a line at a time, from a pipe or over HTTP.
+//! Reads JSON that arrives one line at a time, from a pipe or over HTTP.
 
 use std::{borrow::Cow, io};
 
@@ -7,60 +7,63 @@ use serde_json::Value;
 use tokio::io::AsyncRead;
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 
-pub(crate) enum Line {
+/// The result of reading one line.
+pub(crate) enum LineRead {
     Text(String),
     TooLong,
     /// The stream is over, with the error that ended it if there was one.
     End(Option<io::Error>),
 }
 
-pub(crate) struct Lines<R>(FramedRead<R, AnyDelimiterCodec>);
+/// Reads lines of a limited length.
+pub(crate) struct LineReader<R>(FramedRead<R, AnyDelimiterCodec>);
 
-impl<R: AsyncRead + Unpin> Lines<R> {
-    pub fn new(input: R, most_bytes: usize) -> Self {
+impl<R: AsyncRead + Unpin> LineReader<R> {
+    pub fn new(input: R, max_bytes: usize) -> Self {
         Self(FramedRead::new(
             input,
-            AnyDelimiterCodec::new_with_max_length(vec![b'\n'], Vec::new(), most_bytes),
+            AnyDelimiterCodec::new_with_max_length(vec![b'\n'], Vec::new(), max_bytes),
         ))
     }
 
-    pub async fn next(&mut self) -> Line {
+    pub async fn next(&mut self) -> LineRead {
         match self.0.next().await {
-            Some(Ok(bytes)) => Line::Text(String::from_utf8_lossy(&bytes).into_owned()),
-            Some(Err(AnyDelimiterCodecError::MaxChunkLengthExceeded)) => Line::TooLong,
-            Some(Err(AnyDelimiterCodecError::Io(error))) => Line::End(Some(error)),
-            None => Line::End(None),
+            Some(Ok(bytes)) => LineRead::Text(String::from_utf8_lossy(&bytes).into_owned()),
+            Some(Err(AnyDelimiterCodecError::MaxChunkLengthExceeded)) => LineRead::TooLong,
+            Some(Err(AnyDelimiterCodecError::Io(error))) => LineRead::End(Some(error)),
+            None => LineRead::End(None),
         }
     }
 }
 
-/// `None` for a line that is not JSON, such as a warning.
+/// Parses a line as JSON. Returns `None` for any other line, such as a warning.
 pub(crate) fn parse(line: &str) -> Option<Value> {
     serde_json::from_str(line)
         .or_else(|_| serde_json::from_str(&replace_lone_surrogates(line)))
         .ok()
 }
 
-/// JavaScript can write half of a surrogate pair, which no Rust string can hold.
+/// Replaces each escaped lone surrogate with U+FFFD. JavaScript can write half of a surrogate pair,
+/// which a Rust string cannot hold.
 fn replace_lone_surrogates(line: &str) -> Cow<'_, str> {
-    let unit = |at: usize| {
-        let hex = line.get(at..at + 6)?.strip_prefix("\\u")?;
+    let unit = |index: usize| {
+        let hex = line.get(index..index + 6)?.strip_prefix("\\u")?;
         u16::from_str_radix(hex, 16).ok()
     };
-    let mut mended = Cow::Borrowed(line);
-    let mut at = 0;
-    while let Some(&byte) = line.as_bytes().get(at) {
-        at += match (byte, unit(at), unit(at + 6)) {
+    let mut repaired = Cow::Borrowed(line);
+    let mut index = 0;
+    while let Some(&byte) = line.as_bytes().get(index) {
+        index += match (byte, unit(index), unit(index + 6)) {
             (b'\\', Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => 12,
             (b'\\', Some(0xD800..0xE000), _) => {
-                mended.to_mut().replace_range(at..at + 6, "\\ufffd");
+                repaired.to_mut().replace_range(index..index + 6, "\\ufffd");
                 6
             }
             (b'\\', ..) => 2,
             _ => 1,
         };
     }
-    mended
+    repaired
 }
 
 #[cfg(test)]

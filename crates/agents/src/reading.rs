@@ -1,4 +1,5 @@
-//! What every reader shares: keeping the text that was shown true to the text that is final.
+//! The code that all event readers share, which keeps the streamed text consistent with the final
+//! reply.
 
 use protocol::{
     Failure, FailureKind, ReplyChunk, ToolKind, ToolUse, Truncation, Usage, text::abridge,
@@ -7,37 +8,40 @@ use serde_json::Value;
 
 use crate::{
     Outcome, Reply, Signal, Signals,
-    thinking::{Part, Splitter},
+    thinking::{TextSegment, ThinkingSplitter},
 };
 
-/// What is kept of a tool's input and of its output.
-const STEP_BYTES: usize = 16_000;
+/// The maximum number of bytes that are kept of a tool's input, and of its output.
+const MAX_STEP_BYTES: usize = 16_000;
 
 /// Turns a backend's events, one at a time, into signals and finally an outcome.
-pub(crate) trait Reader: Send {
-    fn read(&mut self, event: &Value, reading: &mut Reading) -> Option<Outcome>;
+pub(crate) trait EventReader: Send {
+    fn read(&mut self, event: &Value, builder: &mut ReplyBuilder) -> Option<Outcome>;
 }
 
-/// One turn's output so far.
-pub(crate) struct Reading<'a> {
+/// Builds one turn's reply from a backend's output, and sends each change to watchers as a signal.
+pub(crate) struct ReplyBuilder<'a> {
     signals: &'a Signals,
     /// The current message as the backend sent it, with any thinking that is in its text.
     received: String,
-    splitter: Splitter,
+    splitter: ThinkingSplitter,
+    /// The reply's text as watchers currently see it.
     shown: String,
-    /// The last words before a tool call. They are the reply if no more follow.
+    /// The last text that the model wrote before a tool call. It becomes the reply if no text
+    /// follows.
     last_aside: String,
-    /// The start of a reply that the current message continues. Nothing in that message withdraws it.
+    /// The start of a truncated reply that the current message continues. This text stays even if
+    /// that message is withdrawn.
     continued: String,
     steps: Vec<ToolUse>,
 }
 
-impl<'a> Reading<'a> {
+impl<'a> ReplyBuilder<'a> {
     pub fn new(signals: &'a Signals) -> Self {
         Self {
             signals,
             received: String::new(),
-            splitter: Splitter::default(),
+            splitter: ThinkingSplitter::default(),
             shown: String::new(),
             last_aside: String::new(),
             continued: String::new(),
@@ -46,7 +50,7 @@ impl<'a> Reading<'a> {
     }
 
     pub fn signal(&self, signal: Signal) {
-        // Nobody listening means that the turn is being abandoned.
+        // Sending fails only if the receiver is gone, which means that the turn is being abandoned.
         let _ = self.signals.send(signal);
     }
 
@@ -58,32 +62,33 @@ impl<'a> Reading<'a> {
         &self.received
     }
 
-    pub fn text(&mut self, text: &str) {
+    pub fn push_text(&mut self, text: &str) {
         self.received.push_str(text);
-        let parts = self.splitter.push(text);
-        self.show(parts);
+        let segments = self.splitter.push(text);
+        self.show(segments);
     }
 
-    /// Shows the end of a whole message, which was held back in case it began a thinking tag.
+    /// Shows any text at the end of a complete message that was held back in case it began a
+    /// thinking tag.
     pub fn flush(&mut self) {
-        let parts = self.splitter.flush();
-        self.show(parts);
+        let segments = self.splitter.flush();
+        self.show(segments);
     }
 
-    fn show(&mut self, parts: impl IntoIterator<Item = Part>) {
-        for part in parts {
-            match part {
-                Part::Answer(text) if !text.is_empty() => {
+    fn show(&mut self, segments: impl IntoIterator<Item = TextSegment>) {
+        for segment in segments {
+            match segment {
+                TextSegment::Answer(text) if !text.is_empty() => {
                     self.shown.push_str(&text);
                     self.signal(Signal::Piece(ReplyChunk::Text { text }));
                 }
-                Part::Thinking(text) => self.thinking(&text),
-                Part::Withdraw if self.shown != self.continued => {
+                TextSegment::Thinking(text) => self.push_thinking(&text),
+                TextSegment::Withdraw if self.shown != self.continued => {
                     self.shown.clear();
                     self.signal(Signal::Piece(ReplyChunk::Withdraw));
-                    self.show([Part::Answer(self.continued.clone())]);
+                    self.show([TextSegment::Answer(self.continued.clone())]);
                 }
-                Part::Answer(_) | Part::Withdraw => {}
+                TextSegment::Answer(_) | TextSegment::Withdraw => {}
             }
         }
     }
@@ -92,34 +97,37 @@ impl<'a> Reading<'a> {
     pub fn continue_after(&mut self, start: &str) {
         self.start_message();
         start.clone_into(&mut self.continued);
-        self.show([Part::Withdraw]);
+        self.show([TextSegment::Withdraw]);
     }
 
     pub fn start_message(&mut self) {
         self.received.clear();
-        self.splitter = Splitter::default();
+        self.splitter = ThinkingSplitter::default();
     }
 
-    pub fn thinking(&self, text: &str) {
+    pub fn push_thinking(&self, text: &str) {
         if !text.is_empty() {
             self.signal(Signal::Piece(ReplyChunk::Thinking { text: text.to_owned() }));
         }
     }
 
-    /// Makes the message equal `text`, withdrawing what is shown first if it went another way.
-    pub fn settle(&mut self, text: &str) {
+    /// Makes the current message equal to `text`. The shown text is withdrawn first if `text` does
+    /// not start with what was received.
+    pub fn set_text(&mut self, text: &str) {
         if !text.starts_with(&self.received) {
             self.start_message();
-            self.show([Part::Withdraw]);
+            self.show([TextSegment::Withdraw]);
         }
-        self.text(&text[self.received.len()..]);
+        self.push_text(&text[self.received.len()..]);
     }
 
-    pub fn aside(&mut self) {
+    /// Ends the current message and takes its text out of the reply, as when a tool call follows
+    /// it.
+    pub fn set_text_aside(&mut self) {
         self.flush();
         self.start_message();
         if !self.continued.is_empty() {
-            self.show([Part::Withdraw]);
+            self.show([TextSegment::Withdraw]);
         } else if !self.shown.is_empty() {
             self.last_aside = std::mem::take(&mut self.shown);
             self.signal(Signal::Piece(ReplyChunk::Aside));
@@ -127,11 +135,11 @@ impl<'a> Reading<'a> {
     }
 
     pub fn start_step(&mut self, id: &str, kind: ToolKind, input: &str) {
-        self.aside();
+        self.set_text_aside();
         let step = ToolUse {
             id: id.to_owned(),
             kind,
-            input: abridge(input, STEP_BYTES),
+            input: abridge(input, MAX_STEP_BYTES),
             output: None,
             failed: false,
         };
@@ -141,17 +149,17 @@ impl<'a> Reading<'a> {
     }
 
     pub fn finish_step(&mut self, id: &str, output: &str, failed: bool) {
-        if let Some(at) = self.steps.iter().rposition(|step| step.id == id) {
+        if let Some(index) = self.steps.iter().rposition(|step| step.id == id) {
             let step = ToolUse {
-                output: Some(abridge(output, STEP_BYTES)),
+                output: Some(abridge(output, MAX_STEP_BYTES)),
                 failed,
-                ..self.steps.swap_remove(at)
+                ..self.steps.swap_remove(index)
             };
             self.signal(Signal::Piece(ReplyChunk::Step { step }));
         }
     }
 
-    /// The outcome of a turn that the backend ended without an error, or at its output limit.
+    /// Returns the outcome of a turn that ended without an error, or that was truncated.
     pub fn finish(
         &mut self,
         model: Option<String>,
@@ -161,7 +169,7 @@ impl<'a> Reading<'a> {
         self.flush();
         if self.shown.trim().is_empty() {
             let aside = std::mem::take(&mut self.last_aside);
-            self.show([Part::Withdraw, Part::Answer(aside)]);
+            self.show([TextSegment::Withdraw, TextSegment::Answer(aside)]);
         }
         let result = match (self.shown.trim().is_empty(), cut) {
             (false, _) => Ok(Reply { text: self.shown.clone(), model, cut }),
@@ -179,15 +187,17 @@ impl<'a> Reading<'a> {
     }
 }
 
-/// A field that should be text, and is empty if it is not.
+/// Returns a JSON string's text, or an empty string for any other value.
 pub(crate) fn text_of(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
+/// Returns a JSON count, capped at `u32::MAX`, or 0 for any other value.
 pub(crate) fn count_of(value: &Value) -> u64 {
     value.as_u64().unwrap_or_default().min(u64::from(u32::MAX))
 }
 
+/// Returns a JSON array's items, or no items for any other value.
 pub(crate) fn items_of(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
@@ -198,29 +208,30 @@ mod tests {
 
     use super::*;
 
-    /// Streams each string, and ends the turn with a list's only item as the whole message.
-    struct Script;
+    /// A reader that streams each string event. An array event ends the turn, with its only item as
+    /// the whole message.
+    struct ScriptedReader;
 
-    impl Reader for Script {
-        fn read(&mut self, event: &Value, reading: &mut Reading) -> Option<Outcome> {
-            reading.text(text_of(event));
-            reading.settle(event[0].as_str()?);
-            Some(reading.finish(None, None, Usage::default()))
+    impl EventReader for ScriptedReader {
+        fn read(&mut self, event: &Value, builder: &mut ReplyBuilder) -> Option<Outcome> {
+            builder.push_text(text_of(event));
+            builder.set_text(event[0].as_str()?);
+            Some(builder.finish(None, None, Usage::default()))
         }
     }
 
-    fn turn(pieces: &[&str]) -> replay::Turn {
-        let events = pieces.iter().map(|piece| json!(piece)).chain([json!([pieces.concat()])]);
-        replay::turns(Script, &events.collect::<Vec<_>>()).remove(0)
+    fn turn(chunks: &[&str]) -> replay::Turn {
+        let events = chunks.iter().map(|chunk| json!(chunk)).chain([json!([chunks.concat()])]);
+        replay::turns(ScriptedReader, &events.collect::<Vec<_>>()).remove(0)
     }
 
     #[test]
     fn thinking_in_the_text_is_kept_out_of_any_backends_reply() {
-        for (pieces, withdrawals) in
+        for (chunks, withdrawals) in
             [(["<thi", "nking>Hm.</thinking>", "Yes <"], 0), (["Hm.", "</think>", "Yes <"], 1)]
         {
-            let turn = turn(&pieces);
-            assert_eq!((turn.text(), &*turn.draft.thinking), ("Yes <", "Hm."));
+            let turn = turn(&chunks);
+            assert_eq!((turn.text(), &*turn.partial_reply.thinking), ("Yes <", "Hm."));
             assert_eq!(turn.withdrawals, withdrawals);
         }
         assert_eq!(turn(&["[THINK]Hm."]).failure().kind, FailureKind::Empty);
@@ -237,14 +248,14 @@ pub(crate) mod replay {
 
     pub struct Turn {
         pub outcome: Outcome,
-        pub draft: PartialReply,
+        pub partial_reply: PartialReply,
         pub withdrawals: usize,
     }
 
     impl Turn {
-        pub fn text(&self) -> &str {
+        pub fn push_text(&self) -> &str {
             let text = &self.outcome.result.as_ref().unwrap().text;
-            assert_eq!(&self.draft.text, text, "what was streamed differs from the reply");
+            assert_eq!(&self.partial_reply.text, text, "what was streamed differs from the reply");
             text
         }
 
@@ -258,27 +269,30 @@ pub(crate) mod replay {
         std::fs::read_to_string(path).unwrap().lines().filter_map(crate::lines::parse).collect()
     }
 
-    pub fn turns(mut reader: impl Reader, events: &[Value]) -> Vec<Turn> {
+    pub fn turns(mut reader: impl EventReader, events: &[Value]) -> Vec<Turn> {
         let (signals, mut received) = tokio::sync::mpsc::unbounded_channel();
         let mut turns = Vec::new();
-        let mut reading = Reading::new(&signals);
+        let mut builder = ReplyBuilder::new(&signals);
         for event in events {
-            let Some(outcome) = reader.read(event, &mut reading) else { continue };
-            let mut turn = Turn { outcome, draft: PartialReply::default(), withdrawals: 0 };
+            let Some(outcome) = reader.read(event, &mut builder) else { continue };
+            let mut turn = Turn { outcome, partial_reply: PartialReply::default(), withdrawals: 0 };
             while let Ok(signal) = received.try_recv() {
-                if let Signal::Piece(piece) = signal {
-                    turn.withdrawals += usize::from(piece == ReplyChunk::Withdraw);
-                    turn.draft.apply(&piece);
+                if let Signal::Piece(chunk) = signal {
+                    if chunk == ReplyChunk::Withdraw {
+                        turn.withdrawals += 1;
+                    }
+                    turn.partial_reply.apply(&chunk);
                 }
             }
             turns.push(turn);
-            reading = Reading::new(&signals);
+            builder = ReplyBuilder::new(&signals);
         }
         turns
     }
 
-    /// However events are lost, repeated or reordered, a reply is what the watcher was shown.
-    pub fn check_any_order<R: Reader>(reader: impl Fn() -> R, names: &[&str]) {
+    /// Verifies that the reply equals the streamed text, however events are lost, repeated or
+    /// reordered.
+    pub fn verify_any_order<R: EventReader>(reader: impl Fn() -> R, names: &[&str]) {
         use proptest::{
             prelude::*,
             test_runner::{RngSeed, TestRunner},

@@ -1,8 +1,9 @@
-//! The backends that exist, by name. Each is of one kind, and several may be of the same.
+//! The registry of backends, by name. Each backend is of one kind, and several may share a kind.
 //!
-//! A backend's kind, address and key always come from one place, so that no key goes to an address
-//! that it was not given for: from this machine's environment or `config.toml` if they set any, and
-//! otherwise from the database. Its other settings are merged, and `config.toml` takes precedence.
+//! A backend's kind, address and key always come from one source, so that no key is sent to an
+//! address that it was not meant for. They come from this machine's environment or `config.toml` if
+//! those set any of them, and otherwise from the database. The other settings are merged, and
+//! `config.toml` takes precedence.
 
 use std::{
     collections::BTreeMap,
@@ -20,7 +21,7 @@ use crate::{
 const DEFAULT_SEATS: usize = 8;
 const DEMO_SEATS: usize = 256;
 
-/// Those that exist with no settings, each under its kind's name, in the order in which they are shown.
+/// The backends that exist without any settings, in display order. Each is named after its kind.
 const BUILT_IN: [BackendKind; 9] = {
     use BackendKind::*;
     [Claude, Codex, Anthropic, OpenAi, Gemini, Ollama, GeminiCli, OpenCode, Demo]
@@ -30,6 +31,7 @@ fn built_in_kind(name: &str) -> Option<BackendKind> {
     BUILT_IN.into_iter().find(|kind| kind.as_str() == name)
 }
 
+/// A registered backend, with its name and the settings that it was built from.
 pub struct Entry {
     pub name: String,
     pub kind: BackendKind,
@@ -48,14 +50,15 @@ impl Entry {
     ) -> Result<Self, String> {
         use BackendKind::*;
         Agent::on(name).check()?;
-        let refuse = |why: &str| match source {
-            BackendSource::Stored => Err(format!("The backend {name} {why}")),
-            BackendSource::ConfigFile => Err(format!("[backends.{name}] {why}")),
-            _ => Err(format!("{name} {why}")),
+        let refuse = |reason: &str| match source {
+            BackendSource::Stored => Err(format!("The backend {name} {reason}")),
+            BackendSource::ConfigFile => Err(format!("[backends.{name}] {reason}")),
+            _ => Err(format!("{name} {reason}")),
         };
         let built_in = built_in_kind(name);
         let fixed = built_in.filter(|kind| matches!(kind, Claude | Codex | OpenAi | Ollama | Demo));
-        // A table with an address and no kind is a compatible server's, even under a provider's name.
+        // A table with an address and no kind defines an OpenAI-compatible server, even if it has a
+        // provider's name.
         let kind = fixed
             .or(settings.kind)
             .or(built_in.filter(|_| settings.base_url.is_none()))
@@ -63,8 +66,11 @@ impl Entry {
         if name != name.to_lowercase() || settings.seats == Some(0) {
             return refuse("needs a lower-case name and at least 1 seat.");
         }
-        // Pages mark the demo as scripted by its name.
-        if settings.kind.is_some_and(|given| given != kind) || (kind == Demo && fixed.is_none()) {
+        // Only `demo` may be of the demo kind, since pages use that name to mark replies as
+        // scripted.
+        if settings.kind.is_some_and(|configured| configured != kind)
+            || (kind == Demo && fixed.is_none())
+        {
             return refuse(
                 "cannot have that kind: a built-in backend's kind is fixed. Choose another name or kind.",
             );
@@ -77,7 +83,8 @@ impl Entry {
         if (kind == Acp) == settings.command.is_empty() {
             return refuse("needs a command if its kind is acp, and takes none otherwise.");
         }
-        // A table with neither kind nor address adds to a stored backend, and is not ready without one.
+        // A table with neither kind nor address only adds settings to a stored backend, and cannot
+        // be used without one.
         let is_addition =
             settings.kind.is_none() && built_in.is_none() && settings.base_url.is_none();
         let kind = if is_addition { Compatible } else { kind };
@@ -85,9 +92,10 @@ impl Entry {
         if settings.base_url.is_none() && matches!(kind, Azure | Compatible) && !may_lack_address {
             return refuse("needs a base_url: the address of its server.");
         }
-        if let Err(why) = settings.check_details(kind) {
-            return refuse(why);
+        if let Err(reason) = settings.validate_details(kind) {
+            return refuse(reason);
         }
+
         settings.kind = Some(kind);
         let env = env.with(&settings.env);
         let backend: Arc<dyn Backend> = match kind {
@@ -100,7 +108,8 @@ impl Entry {
         Ok(Self { name: name.to_owned(), kind, source, settings, env, backend })
     }
 
-    /// Whether `model`, or the default one, is known to take images. It calls no model.
+    /// Returns whether `model`, or the default model, is known to accept images. No model is
+    /// called.
     pub async fn sees_images(&self, model: Option<&str>) -> bool {
         match self.settings.images {
             Some(set) => set,
@@ -109,6 +118,7 @@ impl Entry {
     }
 }
 
+/// The registry of all backends: built in, defined in `config.toml`, or stored in the database.
 pub struct Backends {
     env: Environment,
     /// The tables of `config.toml`, by name.
@@ -122,13 +132,14 @@ impl Backends {
         tables: BTreeMap<String, BackendSettings>,
     ) -> Result<Self, String> {
         let backends = Self { env: env.clone(), tables, entries: RwLock::default() };
-        let entries = backends.own_names().map(|name| backends.candidate(name, None).map(Arc::new));
+        let entries =
+            backends.local_names().map(|name| backends.candidate(name, None).map(Arc::new));
         let entries = entries.collect::<Result<_, _>>()?;
         Ok(Self { entries: RwLock::new(entries), ..backends })
     }
 
-    /// The backends that this machine has without the database, in the order in which they are shown.
-    fn own_names(&self) -> impl Iterator<Item = &str> {
+    /// Returns the names of the backends that do not come from the database, in display order.
+    fn local_names(&self) -> impl Iterator<Item = &str> {
         let configured = self.tables.keys().map(String::as_str);
         let built_in = BUILT_IN.iter().map(|kind| kind.as_str());
         built_in.chain(configured.filter(|name| built_in_kind(name).is_none()))
@@ -146,7 +157,8 @@ impl Backends {
         has_key || has_address
     }
 
-    /// Says why the kind, address and key of `name` cannot be those of a stored backend, if they cannot.
+    /// Returns the reason that a stored backend cannot supply the kind, address and key of `name`,
+    /// or `None` if it can.
     pub fn reason_name_is_taken(
         &self,
         name: &str,
@@ -166,7 +178,8 @@ impl Backends {
         }
     }
 
-    /// The backend that `name` would be if the database had `stored` for it. Nothing is registered.
+    /// Builds the backend that `name` would be if the database held `stored` for it, without
+    /// registering it.
     pub fn candidate(&self, name: &str, stored: Option<&BackendSettings>) -> Result<Entry, String> {
         let table = self.tables.get(name);
         let mut settings = table.cloned().unwrap_or_default();
@@ -189,7 +202,7 @@ impl Backends {
                 settings.add_headers(stored);
             }
         }
-        if source != BackendSource::Stored && !self.own_names().any(|own| own == name) {
+        if source != BackendSource::Stored && !self.local_names().any(|own| own == name) {
             return Err(format!(
                 "There is no backend {name:?}. To add one, say which provider it is."
             ));
@@ -197,10 +210,11 @@ impl Backends {
         Entry::new(name, settings, source, &self.env)
     }
 
-    /// Applies what the database holds. A backend whose settings are unchanged keeps its state.
+    /// Rebuilds the registry with the backends that are stored in the database. A backend whose
+    /// settings are unchanged keeps its state.
     pub fn set_stored(&self, stored: &BTreeMap<String, BackendSettings>) {
         let added = stored.keys().map(String::as_str);
-        let added = added.filter(|name| !self.own_names().any(|own| own == *name));
+        let added = added.filter(|name| !self.local_names().any(|own| own == *name));
         let mut entries = self.entries.write().unwrap_or_else(PoisonError::into_inner);
         let entry = |name: &str| {
             let new = self.candidate(name, stored.get(name));
@@ -208,7 +222,7 @@ impl Backends {
             let same = entries.iter().find(|old| old.name == name && old.settings == new.settings);
             Some(same.cloned().unwrap_or_else(|| Arc::new(new)))
         };
-        *entries = self.own_names().chain(added).filter_map(entry).collect();
+        *entries = self.local_names().chain(added).filter_map(entry).collect();
     }
 
     pub fn all(&self) -> Vec<Arc<Entry>> {
@@ -237,7 +251,7 @@ impl Backends {
         self.settings(name).seats.unwrap_or(if name == "demo" { DEMO_SEATS } else { DEFAULT_SEATS })
     }
 
-    /// The folders that any backend has been told to keep its login in.
+    /// Returns the folders in which any backend is configured to keep its login.
     pub fn login_folders(&self) -> Vec<PathBuf> {
         let entries = self.all();
         let named = entries.iter().flat_map(|entry| {
@@ -275,7 +289,8 @@ mod tests {
         assert_eq!(kinds, [BackendKind::OpenAi, BackendKind::Anthropic]);
     }
 
-    /// The backend `it`, from `config` and from a stored Groq backend with a key and a header.
+    /// Returns the backend named `it`, merged from `config` and from a stored Groq backend that has
+    /// a key and a header.
     fn with_stored_groq(config: &str) -> Arc<Entry> {
         let stored = BackendSettings {
             kind: Some(BackendKind::Groq),

@@ -1,4 +1,5 @@
-//! The readers of every backend, with no program behind them.
+//! Runs a recorded stream through every backend's reader, for fuzzing and tests. No program is
+//! started.
 
 use transcript::PartialReply;
 
@@ -8,44 +9,47 @@ use crate::{
     claude::reader::ClaudeReader,
     codex::reader::CodexReader,
     lines,
-    provider::{Answer, Api},
-    reading::{Reader, Reading},
+    provider::{Api, ModelAnswer},
+    reading::{EventReader, ReplyBuilder},
 };
 
-/// Each turn that any reader finds in `stream`, with what a watcher would have been shown of it.
+/// Returns each turn that any reader finds in `stream`, with the partial reply that a watcher would
+/// have been shown.
 pub fn replay(stream: &str) -> Vec<(Outcome, PartialReply)> {
     let events: Vec<_> = stream.lines().filter_map(lines::parse).collect();
-    let (signals, mut heard) = tokio::sync::mpsc::unbounded_channel();
+    let (signals, mut receiver) = tokio::sync::mpsc::unbounded_channel();
     let mut turns = Vec::new();
     let mut end_turn = |outcome: Option<Outcome>| {
-        let mut draft = PartialReply::default();
-        while let Ok(signal) = heard.try_recv() {
-            if let Signal::Piece(piece) = signal {
-                draft.apply(&piece);
+        let mut partial_reply = PartialReply::default();
+        while let Ok(signal) = receiver.try_recv() {
+            if let Signal::Piece(chunk) = signal {
+                partial_reply.apply(&chunk);
             }
         }
-        turns.extend(outcome.map(|outcome| (outcome, draft)));
+        if let Some(outcome) = outcome {
+            turns.push((outcome, partial_reply));
+        }
     };
     for reader in [
-        &mut ClaudeReader::default() as &mut dyn Reader,
+        &mut ClaudeReader::default() as &mut dyn EventReader,
         &mut CodexReader::new(None),
         &mut AcpReader::default(),
     ] {
-        let mut reading = Reading::new(&signals);
+        let mut builder = ReplyBuilder::new(&signals);
         for event in &events {
-            if let Some(outcome) = reader.read(event, &mut reading) {
+            if let Some(outcome) = reader.read(event, &mut builder) {
                 end_turn(Some(outcome));
-                reading = Reading::new(&signals);
+                builder = ReplyBuilder::new(&signals);
             }
         }
         end_turn(None);
     }
     for api in [Api::Chat, Api::Responses, Api::Ollama, Api::Anthropic, Api::Gemini] {
-        let mut answer = Answer::default();
-        let mut reading = Reading::new(&signals);
-        let read = events.iter().try_for_each(|event| api.read(event, &mut answer, &mut reading));
+        let mut answer = ModelAnswer::default();
+        let mut builder = ReplyBuilder::new(&signals);
+        let read = events.iter().try_for_each(|event| api.read(event, &mut answer, &mut builder));
         end_turn(Some(
-            read.map_or_else(Outcome::from, |()| reading.finish(None, answer.cut, answer.usage)),
+            read.map_or_else(Outcome::from, |()| builder.finish(None, answer.cut, answer.usage)),
         ));
     }
     turns

@@ -1,4 +1,4 @@
-//! What a backend is set up with, and the address and key that follow from it.
+//! A backend's settings, and the address and key that are derived from them.
 
 use std::collections::BTreeMap;
 
@@ -8,15 +8,16 @@ use serde::Deserialize;
 
 use crate::{Environment, Service};
 
-/// A `[backends.NAME]` table of `config.toml`, or the same for a stored backend.
+/// The settings of one backend, from a `[backends.NAME]` table of `config.toml` or from the
+/// database.
 #[derive(Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct BackendSettings {
-    /// `openai` unless the name is a built-in backend's.
+    /// The adapter to use. The default is `openai`, unless the name is a built-in backend's.
     pub kind: Option<BackendKind>,
-    /// Such as `http://localhost:8080/v1`.
+    /// The server's address, such as `http://localhost:8080/v1`.
     pub base_url: Option<String>,
-    /// The environment variable that holds its key.
+    /// The name of the environment variable that holds the API key.
     pub api_key_env: Option<String>,
     /// Variables that this backend sees in place of modelrunner's own, such as `CODEX_HOME`.
     pub env: BTreeMap<String, String>,
@@ -24,20 +25,21 @@ pub struct BackendSettings {
     pub command: Vec<String>,
     /// The model for seats that name none.
     pub model: Option<String>,
-    /// The most context that a seat may use. Ollama is asked for exactly this much.
+    /// The maximum context size for a seat. Ollama is asked for exactly this size.
     pub context_tokens: Option<usize>,
-    /// Whether its models take images, for a server that does not say.
+    /// Whether the backend's models accept images, for a server that does not report this.
     pub images: Option<bool>,
     /// Extra HTTP headers for each request to an API.
     pub headers: BTreeMap<String, String>,
     /// Prices by model. The name `*` stands for every other model.
     pub prices: BTreeMap<String, Price>,
-    /// How many of its seats one process keeps alive at once.
+    /// The maximum number of this backend's seats that one process keeps alive at once.
     pub seats: Option<usize>,
-    /// Set for a stored backend, which takes neither a key nor an address from the environment.
+    /// The key of a backend that is stored in the database. Such a backend takes neither its key
+    /// nor its address from the environment.
     #[serde(skip)]
     pub stored_key: Option<Key>,
-    /// The reason and the fix, if its stored headers cannot be decrypted here.
+    /// An error message with advice, if the stored headers cannot be decrypted on this machine.
     #[serde(skip)]
     pub headers_error: Option<String>,
 }
@@ -48,9 +50,10 @@ impl BackendSettings {
         let kind = stored.and_then(|stored| stored.kind);
         let is_stored_address = |url: &str| {
             let Some(kind) = kind else { return false };
-            let address = stored.and_then(|stored| stored.base_url.as_deref()).or(usual_url(kind));
+            let address =
+                stored.and_then(|stored| stored.base_url.as_deref()).or(default_url(kind));
             address.is_some_and(|address| {
-                completed(kind, address, false) == completed(kind, url, false)
+                complete_url(kind, address, false) == complete_url(kind, url, false)
             })
         };
         self.api_key_env.is_some()
@@ -59,7 +62,8 @@ impl BackendSettings {
             || (kind.is_some() && self.kind.is_some() && self.kind != kind)
     }
 
-    /// Fills in whatever these settings leave out, apart from the kind, the address and the key.
+    /// Fills in the model, context size, image support and prices from `stored` where they are not
+    /// set.
     pub(crate) fn add_details(&mut self, stored: &Self) {
         self.model = self.model.take().or_else(|| stored.model.clone());
         self.context_tokens = self.context_tokens.or(stored.context_tokens);
@@ -72,8 +76,9 @@ impl BackendSettings {
         self.headers_error.clone_from(&stored.headers_error);
     }
 
-    /// The error completes a sentence about the backend. It never repeats a header's value.
-    pub(crate) fn check_details(&self, kind: BackendKind) -> Result<(), &'static str> {
+    /// Validates the headers, prices and context size. The error completes a sentence that starts
+    /// with the backend's name, and never includes a header's value.
+    pub(crate) fn validate_details(&self, kind: BackendKind) -> Result<(), &'static str> {
         let is_header = |(name, value): (&String, &String)| {
             name.parse::<HeaderName>().is_ok()
                 && value.is_ascii()
@@ -93,43 +98,46 @@ impl BackendSettings {
     }
 }
 
-/// Says how to change one setting of any backend, wherever that backend is set up.
+/// Returns advice on changing one setting of a backend, which applies wherever the backend is
+/// defined.
 pub fn setting_advice(backend: &str, flag: &str) -> String {
-    format!("run `modelrunner backends set {backend} {flag}`, or set it {ON_THE_PAGE}.")
+    format!("run `modelrunner backends set {backend} {flag}`, or set it {SETTINGS_PAGE_HINT}.")
 }
 
+/// The API key of a backend that is stored in the database.
 #[derive(Clone, PartialEq)]
 pub enum Key {
     None,
     Plain(String),
-    /// It cannot be decrypted here. The text says why, and the fix.
+    /// The key cannot be decrypted on this machine. The text gives the reason and what to do.
     Locked(String),
 }
 
-const ON_THE_PAGE: &str = "under Settings, Models";
+const SETTINGS_PAGE_HINT: &str = "under Settings, Models";
 /// Anthropic requires this header with a key that spans several workspaces.
 pub(crate) const WORKSPACE_HEADER: &str = "anthropic-workspace-id";
 
-/// Where a backend's requests go, and what signs them.
+/// The address that a backend's requests are sent to, and their credentials.
 #[derive(Clone)]
-pub(crate) struct Access {
+pub(crate) struct ApiAccess {
     pub url: String,
-    /// Where the user sets `url`.
+    /// The name of the setting that `url` comes from, for use in error messages.
     pub url_setting: String,
     pub key: Option<String>,
-    /// What to do about a key that is refused.
-    pub key_fix: String,
+    /// The advice to show if the key is rejected.
+    pub key_advice: String,
     pub headers: BTreeMap<String, String>,
 }
 
-fn usual_url(kind: BackendKind) -> Option<&'static str> {
+fn default_url(kind: BackendKind) -> Option<&'static str> {
     match kind {
         BackendKind::Ollama => Some("127.0.0.1"),
         _ => Service::of(kind).map(|service| service.base_url).filter(|url| !url.is_empty()),
     }
 }
 
-/// The variable that moves a built-in backend of this kind to another address.
+/// Returns the environment variable that overrides the address of the built-in backend of this
+/// kind, or an empty string if there is none.
 pub(crate) fn url_variable(kind: BackendKind) -> &'static str {
     match kind {
         BackendKind::Anthropic => "ANTHROPIC_BASE_URL",
@@ -140,9 +148,10 @@ pub(crate) fn url_variable(kind: BackendKind) -> &'static str {
     }
 }
 
-impl Access {
-    /// The error says how to set the backend up. A provider's usual key goes to another address only
-    /// from the built-in backend of its name.
+impl ApiAccess {
+    /// Works out a backend's address and key, or returns an error that says how to set it up. The
+    /// key in a provider's standard variable is sent to another address only by the built-in
+    /// backend of that provider's name.
     pub fn of(
         name: &str,
         kind: BackendKind,
@@ -152,9 +161,9 @@ impl Access {
         let service = Service::of(kind);
         let is_built_in = name == kind.as_str() && settings.stored_key.is_none();
         let from_variable = env.get(url_variable(kind)).filter(|_| is_built_in);
-        let own = from_variable.or(settings.base_url.as_deref());
-        let url = own.or(usual_url(kind)).ok_or_else(|| {
-            format!("{name} has no address. Add a backend of that name {ON_THE_PAGE}, or give [backends.{name}] a base_url in config.toml.")
+        let custom_url = from_variable.or(settings.base_url.as_deref());
+        let url = custom_url.or(default_url(kind)).ok_or_else(|| {
+            format!("{name} has no address. Add a backend of that name {SETTINGS_PAGE_HINT}, or give [backends.{name}] a base_url in config.toml.")
         })?;
         if let Some(error) = &settings.headers_error {
             return Err(error.clone());
@@ -166,49 +175,58 @@ impl Access {
         {
             headers.insert(WORKSPACE_HEADER.to_owned(), id.to_owned());
         }
-        let url = completed(kind, url, from_variable.is_some() || own.is_none());
+        let url = complete_url(kind, url, from_variable.is_some() || custom_url.is_none());
 
         if let Some(stored) = &settings.stored_key {
             let key = match stored {
-                Key::Locked(why) => return Err(why.clone()),
+                Key::Locked(reason) => return Err(reason.clone()),
                 Key::Plain(key) => Some(key.clone()),
                 Key::None => None,
             };
-            let url_setting = format!("its address {ON_THE_PAGE}");
-            let key_fix = format!(
-                "Check that the key is whole and is this provider's, and enter it {ON_THE_PAGE}."
+            let url_setting = format!("its address {SETTINGS_PAGE_HINT}");
+            let key_advice = format!(
+                "Check that the key is whole and is this provider's, and enter it {SETTINGS_PAGE_HINT}."
             );
-            return Ok(Self { url, url_setting, key, key_fix, headers });
+            return Ok(Self { url, url_setting, key, key_advice, headers });
         }
-        let is_own_address = own.is_none() || (is_built_in && !url_variable(kind).is_empty());
+
+        let is_own_address =
+            custom_url.is_none() || (is_built_in && !url_variable(kind).is_empty());
         let variable = settings
             .api_key_env
             .as_deref()
             .or(service.filter(|_| is_own_address).map(|it| it.key_variable));
         let key = variable.and_then(|variable| env.get(variable)).map(str::to_owned);
-        // These addresses are often set for a CLI, which signs in by other means.
-        let needs_key = own.is_none() || (from_variable.is_some() && kind != BackendKind::OpenAi);
-        if let (None, Some(variable), true) = (&key, variable, needs_key && service.is_some()) {
+        // Apart from OpenAI's, an address from a variable still needs a key, because such variables
+        // are often set for a CLI that signs in by other means.
+        let needs_key =
+            custom_url.is_none() || (from_variable.is_some() && kind != BackendKind::OpenAi);
+        if key.is_none()
+            && needs_key
+            && service.is_some()
+            && let Some(variable) = variable
+        {
             let address = if kind == BackendKind::OpenAi { " or OPENAI_BASE_URL" } else { "" };
             return Err(format!(
-                "{name} has no key. Add one {ON_THE_PAGE}, or set {variable}{address}."
+                "{name} has no key. Add one {SETTINGS_PAGE_HINT}, or set {variable}{address}."
             ));
         }
-        let url_setting = if from_variable.is_some() || (is_built_in && own.is_none()) {
+        let url_setting = if from_variable.is_some() || (is_built_in && custom_url.is_none()) {
             url_variable(kind).to_owned()
         } else {
             format!("backends.{name}.base_url in config.toml")
         };
-        let key_fix = variable.map_or_else(
+        let key_advice = variable.map_or_else(
             || format!("Put the key in an environment variable, and name that in backends.{name}.api_key_env in config.toml."),
             |variable| format!("Check {variable}."),
         );
-        Ok(Self { url, url_setting, key, key_fix, headers })
+        Ok(Self { url, url_setting, key, key_advice, headers })
     }
 }
 
-/// Makers' SDKs and consoles give these addresses without the version that their paths start with.
-fn completed(kind: BackendKind, url: &str, is_host: bool) -> String {
+/// Completes `url` with the API's version path, which the providers' SDKs and consoles leave out.
+/// An Ollama host also gets a default scheme and port.
+fn complete_url(kind: BackendKind, url: &str, is_host: bool) -> String {
     let url = url.trim_end_matches('/');
     let version = match kind {
         BackendKind::Anthropic => "/v1",
@@ -219,9 +237,11 @@ fn completed(kind: BackendKind, url: &str, is_host: bool) -> String {
     };
     let url = url.strip_suffix(version).unwrap_or(url);
     // `OLLAMA_HOST` is a host, a host and port, or a URL.
-    match (kind == BackendKind::Ollama && !url.contains("://"), url.contains(':')) {
-        (true, true) => format!("http://{url}{version}"),
-        (true, false) => format!("http://{url}:11434{version}"),
-        (false, _) => format!("{url}{version}"),
+    if kind != BackendKind::Ollama || url.contains("://") {
+        format!("{url}{version}")
+    } else if url.contains(':') {
+        format!("http://{url}{version}")
+    } else {
+        format!("http://{url}:11434{version}")
     }
 }

@@ -1,5 +1,6 @@
-//! The shell for a chat model, and for a CLI that holds its own login. It lives as long as the
-//! conversation, so a server that one command starts is still there for the next.
+//! The shell tool for a model that is called over HTTP, or for a CLI that holds its own login. The
+//! shell lasts for the whole conversation, so a server that one command starts is still running for
+//! the next.
 
 use std::{
     io,
@@ -12,15 +13,16 @@ use serde_json::{Value, json};
 
 use crate::{
     Environment, Setup,
-    cli::{Preparation, Running, setup_failure},
-    lines::Line,
+    cli::{PreparedLaunch, RunningProgram, setup_failure},
+    lines::LineRead,
 };
 
-const OUTPUT_BYTES: usize = 16_000;
-/// A command that never ends costs the model one result, and not its turn.
-const COMMAND_SECONDS: u64 = 300;
+const MAX_OUTPUT_BYTES: usize = 16_000;
+/// The time limit for one command, so that a command which hangs fails without failing the whole
+/// turn.
+const MAX_COMMAND_SECONDS: u64 = 300;
 
-pub(crate) struct ShellTool(Running);
+pub(crate) struct ShellTool(RunningProgram);
 
 /// Runs `command` where the seat worked, with the seat's `reply` on stdin and in the file that
 /// `$MODELRUNNER_OUTPUT` names. Returns its output, and whether it succeeded.
@@ -31,7 +33,7 @@ pub async fn run_check(
     reply: &str,
 ) -> Result<(String, bool), Failure> {
     let prepare = async {
-        let mut prepared = Preparation::for_seat(env, setup, None).await?;
+        let mut prepared = PreparedLaunch::for_seat(env, setup, None).await?;
         let file = prepared.path("reply.txt");
         std::fs::write(&file, format!("{reply}\n"))?;
         prepared.set_path("MODELRUNNER_OUTPUT", &file);
@@ -39,34 +41,37 @@ pub async fn run_check(
     };
     let mut shell = ShellTool::start_in(prepare.await, setup).await?;
     let command = format!("exec <\"$MODELRUNNER_OUTPUT\"\n{command}");
-    // A command can stop the shell that times it. A turn has a deadline of its own for that.
-    let ran =
-        tokio::time::timeout(Duration::from_secs(COMMAND_SECONDS + 10), shell.run(&command)).await;
+    // A command can suspend the shell that enforces its time limit. A turn's deadline covers that
+    // case, but a check needs this timeout.
+    let result =
+        tokio::time::timeout(Duration::from_secs(MAX_COMMAND_SECONDS + 10), shell.run(&command))
+            .await;
     shell.close().await;
-    let (output, failed) = ran.unwrap_or_else(|_| Ok((ending("", COMMAND_SECONDS), true)))?;
+    let (output, failed) =
+        result.unwrap_or_else(|_| Ok((failure_note("", MAX_COMMAND_SECONDS), true)))?;
     Ok((output, !failed))
 }
 
-/// The last line of a failed command's output.
-fn ending(status: &str, seconds: u64) -> String {
-    match seconds {
-        COMMAND_SECONDS.. => {
-            format!("[ended at the limit of {COMMAND_SECONDS} seconds for a command]")
-        }
-        _ => format!("[exit status {status}]"),
+/// Returns the line that ends a failed command's output, and says why it failed.
+fn failure_note(status: &str, seconds: u64) -> String {
+    if seconds >= MAX_COMMAND_SECONDS {
+        format!("[ended at the limit of {MAX_COMMAND_SECONDS} seconds for a command]")
+    } else {
+        format!("[exit status {status}]")
     }
 }
 
-/// `text` as one word of a shell's.
-pub(crate) fn quoted(text: &str) -> String {
+/// Quotes `text` as a single shell word.
+pub(crate) fn shell_quote(text: &str) -> String {
     format!("'{}'", text.replace('\0', "").replace('\'', r"'\''"))
 }
 
-/// What the long-lived shell is sent to run `command` for at most `seconds`.
+/// Returns the script that makes the long-lived shell run `command` for at most `seconds`.
 ///
-/// It uses only what macOS has too: there is no `timeout` there, and `mktemp` needs a template to
-/// follow `$TMPDIR`. The output goes through a file, so that a background job cannot hold the pipe.
-/// Each line of it comes back behind a `|`, so that none can pass for the status.
+/// The script must also work on macOS, which has no `timeout`, and where `mktemp` needs a template
+/// to use `$TMPDIR`. The output goes through a file, so that a background job cannot hold the pipe
+/// open. Each line of output is prefixed with `|`, so that none can be mistaken for the status
+/// line.
 fn script(command: &str, seconds: u64) -> String {
     // Job control gives the command a process group, which is ended as a whole.
     let timed = format!(
@@ -82,15 +87,15 @@ fn script(command: &str, seconds: u64) -> String {
         {{ if [ $cut -le 0 ]; then head -c $(({head} + {tail})) "$out"
            else head -c {head} "$out"; printf '\n[… %s bytes cut …]\n' $cut; tail -c {tail} "$out"; fi; echo
         }} | LC_ALL=C sed 's/^/|/'; rm -f "$out"; echo "status $status""#,
-        timed = quoted(&timed),
-        command = quoted(command),
-        head = OUTPUT_BYTES * 3 / 4 - 100,
-        tail = OUTPUT_BYTES / 4,
+        timed = shell_quote(&timed),
+        command = shell_quote(command),
+        head = MAX_OUTPUT_BYTES * 3 / 4 - 100,
+        tail = MAX_OUTPUT_BYTES / 4,
     )
 }
 
 impl ShellTool {
-    /// The tool as MCP describes one.
+    /// Returns the tool's definition in MCP's format.
     pub fn description() -> Value {
         json!({
             "name": "shell",
@@ -99,7 +104,7 @@ impl ShellTool {
         })
     }
 
-    /// The tool as a chat request describes one.
+    /// Returns the tool's definition in the format of chat completions.
     pub fn definition() -> Value {
         let tool = Self::description();
         json!({"type": "function", "function": {
@@ -108,10 +113,13 @@ impl ShellTool {
     }
 
     pub async fn start(env: &Environment, setup: &Setup) -> Result<Self, Failure> {
-        Self::start_in(Preparation::for_seat(env, setup, None).await, setup).await
+        Self::start_in(PreparedLaunch::for_seat(env, setup, None).await, setup).await
     }
 
-    async fn start_in(prepared: io::Result<Preparation>, setup: &Setup) -> Result<Self, Failure> {
+    async fn start_in(
+        prepared: io::Result<PreparedLaunch>,
+        setup: &Setup,
+    ) -> Result<Self, Failure> {
         let start = prepared.map_err(setup_failure)?.start(
             Path::new("/bin/sh"),
             Vec::new(),
@@ -130,22 +138,29 @@ impl ShellTool {
 
     /// Returns the command's output, and whether it failed.
     pub async fn run(&mut self, command: &str) -> Result<(String, bool), Failure> {
-        let began = Instant::now();
-        self.0.send(script(command, COMMAND_SECONDS)).await;
+        let started = Instant::now();
+        self.0.send(script(command, MAX_COMMAND_SECONDS)).await;
         let mut output = String::new();
         loop {
-            let Line::Text(line) = self.0.lines.next().await else {
-                return Err(self.0.crashed().await);
+            let LineRead::Text(line) = self.0.lines.next().await else {
+                return Err(self.0.crash_failure().await);
             };
             match (line.strip_prefix('|'), line.strip_prefix("status ")) {
                 (Some(text), _) => output.extend([text, "\n"]),
                 (_, Some(status)) => {
-                    // Bytes that were not text have grown on the way here.
-                    let output = abridge(output.trim_end(), OUTPUT_BYTES);
+                    // The output is shortened again, since replacing invalid UTF-8 can make it
+                    // longer.
+                    let output = abridge(output.trim_end(), MAX_OUTPUT_BYTES);
                     return Ok(if status == "0" {
                         (output, false)
                     } else {
-                        (format!("{output}\n{}", ending(status, began.elapsed().as_secs())), true)
+                        (
+                            format!(
+                                "{output}\n{}",
+                                failure_note(status, started.elapsed().as_secs())
+                            ),
+                            true,
+                        )
                     });
                 }
                 _ => {}
@@ -177,7 +192,7 @@ mod tests {
     }
 
     #[test]
-    fn a_command_that_never_ends_is_ended_with_what_it_started() {
+    fn a_timed_out_command_is_killed_with_its_children() {
         // The trap waits for the child, so it prints only if the child was signalled too.
         let output = run("trap 'wait; echo both; exit 9' TERM; sleep 1000 & echo began; wait", 1);
         assert_eq!(output, "|began\n|both\n|\nstatus 9\n");

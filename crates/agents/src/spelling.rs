@@ -1,4 +1,4 @@
-//! Catching a mistyped model before any seat has been paid for.
+//! Detects a mistyped model name before any paid call is made.
 
 use protocol::text::headline;
 
@@ -8,16 +8,19 @@ use crate::catalog::undated;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct UnknownModel {
     nearest: Option<String>,
-    /// It is near enough to a known one to be refused. Lists are often incomplete, so any other is tried.
+    /// Whether the name is so close to a known one that it is refused as a typo. Any other unknown
+    /// name is tried, since lists of models are often incomplete.
     pub is_mistyped: bool,
 }
 
 impl UnknownModel {
-    /// Against a server's own list. One with a single model usually takes any name for it.
+    /// Compares `model` with a server's own list, and returns `Some` if it is unknown. A server
+    /// with a single model usually accepts any name for it.
     pub(crate) fn in_listing(model: &str, listed: &[String]) -> Option<Self> {
-        let means = |id: &String| {
+        let matches_model = |id: &String| {
             let id = id.trim_start_matches("models/");
-            // As in Ollama's `NAME:latest` and OpenRouter's `NAME:online`.
+            // A name may have a suffix, as in Ollama's `NAME:latest` and OpenRouter's
+            // `NAME:online`.
             let is_variant = id.contains('/')
                 && model.strip_prefix(id).is_some_and(|rest| rest.starts_with(':'));
             is_variant
@@ -25,7 +28,7 @@ impl UnknownModel {
                     .iter()
                     .any(|id| id.eq_ignore_ascii_case(model.trim_start_matches("models/")))
         };
-        if listed.len() < 2 || listed.iter().any(means) {
+        if listed.len() < 2 || listed.iter().any(matches_model) {
             return None;
         }
         let (edits, nearest) =
@@ -40,7 +43,8 @@ impl UnknownModel {
         Some(Self { nearest, is_mistyped: is_near })
     }
 
-    /// Against the bundled table, which lacks newer versions. So only one wrong letter counts.
+    /// Compares `model` with names from the price table. The table may lack newer versions, so only
+    /// a name that has the same digits as a known one and is one edit away from it is reported.
     pub(crate) fn in_table<'a>(model: &str, known: impl Iterator<Item = &'a str>) -> Option<Self> {
         let digits = |name: &str| name.matches(char::is_numeric).collect::<String>();
         let (edits, nearest) = nearest(model, known.filter(|id| digits(id) == digits(model)))?;

@@ -1,4 +1,4 @@
-//! One session of an ACP agent: JSON-RPC, one object to a line.
+//! A conversation with an ACP agent, held over JSON-RPC with one message on each line.
 
 use std::{path::Path, time::Duration};
 
@@ -21,36 +21,37 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{
     incoming,
-    profile::{Startup, Upstream},
+    profile::{StartupOptions, Upstream},
     reader::{AcpReader, failure_of},
-    requests::Requests,
+    requests::ObservedRequests,
 };
 use crate::{
     Conversation, Outcome, Prompt, Signal, Signals,
-    cli::Running,
-    reading::{Reader, Reading},
+    cli::RunningProgram,
+    reading::{EventReader, ReplyBuilder},
 };
 
-/// The agent may end its turn just before the gateway sees the last reply end.
-const LAST_REPLY_ENDS_WITHIN: Duration = Duration::from_secs(2);
+/// How long to wait for the gateway to report the end of the last model reply. The agent may end
+/// its turn just before that report arrives.
+const LAST_REPLY_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) struct AcpConversation {
     backend: String,
-    running: Running,
+    running: RunningProgram,
     observed: UnboundedReceiver<Observed>,
     upstream: Upstream,
     has_tools: bool,
     session: SessionId,
     last_id: i64,
     preface: Option<String>,
-    /// Where a confined agent with no workspace runs.
+    /// The empty folder in which a confined agent runs if its seat has no workspace.
     _folder: Option<Folder>,
 }
 
 impl AcpConversation {
     pub fn new(
         backend: &str,
-        running: Running,
+        running: RunningProgram,
         observed: UnboundedReceiver<Observed>,
         upstream: Upstream,
         has_tools: bool,
@@ -71,8 +72,9 @@ impl AcpConversation {
         }
     }
 
-    /// `authenticate` is never sent, since it can delete an agent's stored login.
-    pub async fn begin(&mut self, cwd: &Path, startup: Startup) -> Result<(), Failure> {
+    /// Initialises the agent, creates its session and sets the session's options. The
+    /// `authenticate` request is never sent, since it can delete an agent's stored login.
+    pub async fn begin(&mut self, cwd: &Path, startup: StartupOptions) -> Result<(), Failure> {
         // The default capabilities grant nothing: no file access and no terminal.
         let initialize = InitializeRequest::new(ProtocolVersion::V1);
         self.call(AGENT_METHOD_NAMES.initialize, initialize).await?;
@@ -158,12 +160,13 @@ impl AcpConversation {
         RequestPermissionResponse::new(outcome)
     }
 
-    /// A request that fails ends the turn at once. The agents would try it again for minutes, and
-    /// repeat their text with no mark.
+    /// Reads the agent's messages until the turn ends. A failed model request ends the turn at
+    /// once, because the agents would retry it for minutes and repeat their text without marking
+    /// the repeat.
     async fn listen(
         &mut self,
-        requests: &mut Requests,
-        reading: &mut Reading<'_>,
+        requests: &mut ObservedRequests,
+        builder: &mut ReplyBuilder<'_>,
     ) -> Result<Outcome, Failure> {
         let mut reader = AcpReader::default();
         let outcome: Outcome = loop {
@@ -171,28 +174,28 @@ impl AcpConversation {
                 biased;
                 event = self.running.next_event() => {
                     let Some(event) = event? else {
-                        return Ok(reading.finish(None, Some(Truncation::ReplyLimit), Usage::default()));
+                        return Ok(builder.finish(None, Some(Truncation::ReplyLimit), Usage::default()));
                     };
                     self.answer(&event).await;
-                    match reader.read(&event, reading) {
+                    match reader.read(&event, builder) {
                         Some(outcome) => break outcome,
                         // The response has no stop reason, and nothing else will end the turn.
                         None if self.is_awaited_response(&event) => {
                             break Failure::new(FailureKind::Dropped, "The reply broke off").into();
                         }
-                        None => reading.signal(Signal::Alive),
+                        None => builder.signal(Signal::Alive),
                     }
                 }
-                Some(observed) = self.observed.recv() => requests.note(observed)?,
+                Some(observed) = self.observed.recv() => requests.record(observed)?,
             }
         };
-        while !self.observed.is_empty() || requests.are_open() {
+        while !self.observed.is_empty() || requests.any_in_flight() {
             let Ok(Some(observed)) =
-                tokio::time::timeout(LAST_REPLY_ENDS_WITHIN, self.observed.recv()).await
+                tokio::time::timeout(LAST_REPLY_TIMEOUT, self.observed.recv()).await
             else {
                 break;
             };
-            requests.note(observed)?;
+            requests.record(observed)?;
         }
         Ok(outcome)
     }
@@ -221,14 +224,14 @@ impl Conversation for AcpConversation {
         let params = PromptRequest::new(self.session.clone(), blocks);
         self.request(AGENT_METHOD_NAMES.session_prompt, params).await;
 
-        let mut requests = Requests::default();
+        let mut requests = ObservedRequests::default();
         let outcome = self
-            .listen(&mut requests, &mut Reading::new(signals))
+            .listen(&mut requests, &mut ReplyBuilder::new(signals))
             .await
             .unwrap_or_else(Outcome::from);
         requests
-            .correct(outcome, self.upstream.model.clone())
-            .explained(&self.backend, &self.upstream.key_fix)
+            .apply_to(outcome, self.upstream.model.clone())
+            .explained(&self.backend, &self.upstream.key_advice)
     }
 
     async fn close(self: Box<Self>) {

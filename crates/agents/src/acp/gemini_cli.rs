@@ -1,6 +1,8 @@
-//! Starting Gemini CLI. It gets only an API key: Google's terms keep its own login for its own use.
+//! Launches Gemini CLI. The program is given only an API key, because Google's terms do not allow
+//! other tools to use its stored login.
 //!
-//! Its folder stays untrusted, so that no `GEMINI.md`, `.env`, hook or MCP server of a workspace loads.
+//! Its working folder is left untrusted, so that it does not load a workspace's `GEMINI.md`,
+//! `.env`, hooks or MCP servers.
 
 use std::{fs, io, path::PathBuf};
 
@@ -8,13 +10,13 @@ use protocol::{BackendKind, Effort, ModelInfo};
 use sandbox::ModelRoute;
 use serde_json::{Value, json};
 
-use super::profile::{Profile, Startup, Upstream};
+use super::profile::{AgentProfile, StartupOptions, Upstream};
 use crate::{
     BackendSettings, Environment, Service, Setup, catalog,
-    cli::{Preparation, Program},
+    cli::{PreparedLaunch, Program},
     credential::fixed,
     reading::items_of,
-    settings::Access,
+    settings::ApiAccess,
 };
 
 const PROGRAM: Program = Program {
@@ -32,50 +34,57 @@ const TOOLS: [&str; 4] = ["run_shell_command", "read_file", "write_file", "repla
 
 pub(super) struct GeminiCli {
     env: Environment,
-    access: Result<Access, String>,
+    access: Result<ApiAccess, String>,
 }
 
 impl GeminiCli {
     pub fn new(name: &str, settings: &BackendSettings, env: &Environment) -> Self {
-        Self { env: env.clone(), access: Access::of(name, BackendKind::GeminiCli, settings, env) }
+        Self {
+            env: env.clone(),
+            access: ApiAccess::of(name, BackendKind::GeminiCli, settings, env),
+        }
     }
 }
 
-impl Profile for GeminiCli {
+impl AgentProfile for GeminiCli {
     fn program(&self) -> Result<PathBuf, String> {
         PROGRAM.find(&self.env)
     }
 
     fn upstream(&self, model: Option<&str>) -> Result<Upstream, String> {
-        let Access { url, key, key_fix, .. } = self.access.clone()?;
+        let ApiAccess { url, key, key_advice, .. } = self.access.clone()?;
         let credential = fixed(Vec::from_iter(key.map(|key| ("x-goog-api-key", key))));
         let route = ModelRoute::new(url.trim_end_matches("/v1beta").to_owned(), PATHS, credential);
-        // With no model it would pay for a call that chooses one.
+        // Given no model, Gemini CLI would make an extra paid call to choose one.
         let model =
             model.or(Service::of(BackendKind::GeminiCli).and_then(|service| service.default_model));
         Ok(Upstream {
             route: Some(ModelRoute { mend: Some(drop_empty_tools), ..route }),
             model: model.map(str::to_owned),
             provider: Some("google"),
-            key_fix,
+            key_advice,
         })
     }
 
     fn configure(
         &self,
-        prepared: &mut Preparation,
+        prepared: &mut PreparedLaunch,
         upstream: &Upstream,
         setup: &Setup,
-    ) -> io::Result<Startup> {
+    ) -> io::Result<StartupOptions> {
         let home = prepared.path("gemini");
         let model = upstream.model.clone().unwrap_or_default();
-        let tools = TOOLS
-            .into_iter()
-            .filter(|_| setup.shell.is_some())
-            .chain(setup.search.then_some("google_web_search"));
+        let mut tools: Vec<&str> = Vec::new();
+        if setup.shell.is_some() {
+            tools.extend(TOOLS);
+        }
+        if setup.search {
+            tools.push("google_web_search");
+        }
+
         let mut settings = json!({
             "security": {"auth": {"selectedType": "gemini-api-key"}},
-            "tools": {"core": tools.collect::<Value>()},
+            "tools": {"core": tools},
             "privacy": {"usageStatisticsEnabled": false},
             "context": {"includeDirectoryTree": false},
             "general": {"enableAutoUpdate": false, "maxAttempts": 1},
@@ -88,18 +97,22 @@ impl Profile for GeminiCli {
             settings["modelConfigs"] =
                 json!({"customOverrides": [{"match": {"model": model}, "modelConfig": thinking}]});
         }
+
         fs::create_dir_all(home.join(".gemini"))?;
         fs::write(home.join(".gemini/settings.json"), settings.to_string())?;
-        // A word joiner keeps it from filling in `${AvailableTools}` and the like.
+        // An invisible word joiner stops Gemini CLI from expanding `${AvailableTools}` and similar.
         fs::write(home.join("system.md"), setup.system.replace("${", "$\u{2060}{"))?;
 
-        let (url, pass) = prepared.gateway_address()?;
+        let (url, token) = prepared.gateway_address()?;
         prepared.set_path("GEMINI_SYSTEM_MD", &home.join("system.md"));
         prepared.set_path("GEMINI_CLI_HOME", &home);
         prepared.set("GEMINI_CLI_NO_RELAUNCH", "1");
-        prepared.set("GEMINI_API_KEY", pass);
+        prepared.set("GEMINI_API_KEY", token);
         prepared.set("GOOGLE_GEMINI_BASE_URL", url);
-        Ok(Startup { args: vec!["--acp".into(), "-m".into(), model], ..Startup::default() })
+        Ok(StartupOptions {
+            args: vec!["--acp".into(), "-m".into(), model],
+            ..StartupOptions::default()
+        })
     }
 
     fn models(&self) -> Vec<ModelInfo> {
@@ -107,7 +120,8 @@ impl Profile for GeminiCli {
     }
 }
 
-/// With its tools off it sends one that declares nothing, which Google's API refuses.
+/// Removes a request's `tools` if they declare no functions. Gemini CLI sends such an empty
+/// declaration when its tools are off, and Google's API rejects it.
 fn drop_empty_tools(request: &mut Value) {
     let is_empty = |tool: &Value| *tool == json!({"functionDeclarations": []});
     if items_of(&request["tools"]).iter().all(is_empty)

@@ -1,4 +1,5 @@
-//! Agents that speak the Agent Client Protocol: Gemini CLI, OpenCode, and any that `config.toml` names.
+//! The adapter for agents that speak the Agent Client Protocol (ACP): Gemini CLI, OpenCode, and any
+//! agent that is defined in `config.toml`.
 
 mod conversation;
 mod gemini_cli;
@@ -18,11 +19,11 @@ use sandbox::Scratch;
 pub(crate) use self::reader::AcpReader;
 use self::{
     conversation::AcpConversation,
-    profile::{Profile, Upstream},
+    profile::{AgentProfile, Upstream},
 };
 use crate::{
     Backend, BackendSettings, Conversation, Environment, Setup, UnknownModel, catalog,
-    cli::{Preparation, setup_failure},
+    cli::{PreparedLaunch, setup_failure},
     http::explain,
 };
 
@@ -30,7 +31,7 @@ pub(crate) struct Acp {
     name: String,
     kind: BackendKind,
     env: Environment,
-    profile: Box<dyn Profile>,
+    profile: Box<dyn AgentProfile>,
 }
 
 impl Acp {
@@ -40,15 +41,15 @@ impl Acp {
         settings: &BackendSettings,
         env: &Environment,
     ) -> Self {
-        let profile: Box<dyn Profile> = match kind {
+        let profile: Box<dyn AgentProfile> = match kind {
             BackendKind::GeminiCli => Box::new(gemini_cli::GeminiCli::new(name, settings, env)),
             BackendKind::OpenCode => Box::new(opencode::OpenCode::new(name, settings, env)),
-            _ => Box::new(other::Other::new(name, settings, env)),
+            _ => Box::new(other::CustomAgent::new(name, settings, env)),
         };
         Self { name: name.to_owned(), kind, env: env.clone(), profile }
     }
 
-    fn in_catalog(&self, model: Option<&str>) -> Option<Arc<catalog::Model>> {
+    fn catalog_entry(&self, model: Option<&str>) -> Option<Arc<catalog::Model>> {
         let upstream = self.profile.upstream(model).ok()?;
         catalog::find(upstream.provider, &upstream.model?)
     }
@@ -62,20 +63,22 @@ impl Acp {
         let has_tools = setup.shell.is_some();
         let workspace = other::confine(&mut setup, upstream.route.is_some())?;
         let (observer, observed) = tokio::sync::mpsc::unbounded_channel();
-        for route in &mut upstream.route {
+        if let Some(route) = &mut upstream.route {
             route.observer = Some(observer.clone());
         }
+
         let start = async {
             let mut prepared =
-                Preparation::for_seat(&self.env, &setup, upstream.route.clone()).await?;
+                PreparedLaunch::for_seat(&self.env, &setup, upstream.route.clone()).await?;
             let mut startup = self.profile.configure(&mut prepared, &upstream, &setup)?;
-            let cwd = prepared.starts_in.clone().unwrap_or_else(|| prepared.cwd().to_owned());
+            let cwd = prepared.working_dir.clone().unwrap_or_else(|| prepared.cwd().to_owned());
             let running = prepared
                 .start(&program, std::mem::take(&mut startup.args), setup.line_bytes)
                 .await?;
             io::Result::Ok((running, cwd, startup))
         };
         let (running, cwd, startup) = start.await.map_err(setup_failure)?;
+
         let mut conversation =
             AcpConversation::new(&self.name, running, observed, upstream, has_tools, workspace);
         conversation.begin(&cwd, startup).await?;
@@ -89,11 +92,13 @@ impl Backend for Acp {
         self.profile.program().map(drop)
     }
 
-    /// It does not run the program, which takes seconds to start.
+    /// Reports the status without running the program, which takes seconds to start.
     async fn status(&self, _: &Arc<Scratch>) -> BackendStatus {
         match (self.profile.program(), self.profile.upstream(None)) {
-            (Err(fix), _) => BackendStatus::unready(&self.name, "not found", fix),
-            (_, Err(fix)) => BackendStatus::unready(&self.name, "installed, with no key", fix),
+            (Err(advice), _) => BackendStatus::unready(&self.name, "not found", advice),
+            (_, Err(advice)) => {
+                BackendStatus::unready(&self.name, "installed, with no key", advice)
+            }
             (Ok(_), Ok(upstream)) => BackendStatus {
                 default_model: upstream.model,
                 models: self.profile.models(),
@@ -117,11 +122,11 @@ impl Backend for Acp {
 
     async fn sees_images(&self, model: Option<&str>) -> bool {
         self.kind == BackendKind::GeminiCli
-            || self.in_catalog(model).is_some_and(|known| known.images)
+            || self.catalog_entry(model).is_some_and(|known| known.images)
     }
 
     fn price(&self, model: Option<&str>, request_tokens: u64) -> Option<Price> {
-        Some(self.in_catalog(model)?.price(request_tokens))
+        Some(self.catalog_entry(model)?.price(request_tokens))
     }
 
     async fn check_model(&self, model: &str) -> Option<UnknownModel> {

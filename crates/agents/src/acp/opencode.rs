@@ -1,7 +1,8 @@
-//! Starting OpenCode, with one provider: the gateway.
+//! Launches OpenCode with the gateway as its only provider.
 //!
-//! It runs the plugins in `.opencode` of its folder and of those above, whatever its settings say. So
-//! it starts in an empty repository of our own, and only its commands go to the workspace.
+//! OpenCode runs the plugins in the `.opencode` folders of its working folder and of the parent
+//! folders, whatever its settings say. It is therefore started in an empty Git repository, and only
+//! its shell commands run in the workspace.
 
 use std::{fs, io, path::PathBuf};
 
@@ -9,13 +10,13 @@ use protocol::{BackendKind, ModelInfo};
 use sandbox::ModelRoute;
 use serde_json::json;
 
-use super::profile::{Profile, Startup, Upstream};
+use super::profile::{AgentProfile, StartupOptions, Upstream};
 use crate::{
     BackendSettings, Environment, Service, Setup, catalog,
-    cli::{Preparation, Program},
+    cli::{PreparedLaunch, Program},
     credential::{bearer, fixed},
-    settings::Access,
-    shell::quoted,
+    settings::ApiAccess,
+    shell::shell_quote,
 };
 
 const PROGRAM: Program = Program {
@@ -33,7 +34,7 @@ const DISABLED: [&str; 7] = [
     "DEFAULT_PLUGINS",
     "LSP_DOWNLOAD",
 ];
-/// By the names that OpenCode gives them before a model's.
+/// The supported providers, under the names that OpenCode uses in `provider/model`.
 const PROVIDERS: [(&str, BackendKind); 3] = [
     ("openai", BackendKind::OpenAi),
     ("anthropic", BackendKind::Anthropic),
@@ -42,35 +43,36 @@ const PROVIDERS: [(&str, BackendKind); 3] = [
 
 pub(super) struct OpenCode {
     env: Environment,
-    /// Set if the backend has an address or a key of its own, for a compatible server.
-    own: Option<Result<Access, String>>,
+    /// The backend's own address and key for an OpenAI-compatible server, if either is configured.
+    own_access: Option<Result<ApiAccess, String>>,
 }
 
 impl OpenCode {
     pub fn new(name: &str, settings: &BackendSettings, env: &Environment) -> Self {
-        let has_own = settings.base_url.is_some()
+        let has_own_access = settings.base_url.is_some()
             || settings.api_key_env.is_some()
             || settings.stored_key.is_some();
         Self {
             env: env.clone(),
-            own: has_own.then(|| Access::of(name, BackendKind::OpenAi, settings, env)),
+            own_access: has_own_access
+                .then(|| ApiAccess::of(name, BackendKind::OpenAi, settings, env)),
         }
     }
 
-    /// The providers whose keys are in the environment.
-    fn providers(&self) -> impl Iterator<Item = (&'static str, BackendKind, Access)> {
+    /// Returns the providers whose keys are in the environment.
+    fn providers(&self) -> impl Iterator<Item = (&'static str, BackendKind, ApiAccess)> {
         let access = |kind: BackendKind| {
-            Access::of(kind.as_str(), kind, &BackendSettings::default(), &self.env).ok()
+            ApiAccess::of(kind.as_str(), kind, &BackendSettings::default(), &self.env).ok()
         };
         PROVIDERS.into_iter().filter_map(move |(name, kind)| Some((name, kind, access(kind)?)))
     }
 
-    fn choose<'a>(
+    fn choose_provider<'a>(
         &self,
         model: Option<&'a str>,
-    ) -> Result<(BackendKind, Access, Option<&'a str>), String> {
-        if let Some(own) = &self.own {
-            return Ok((BackendKind::OpenAi, own.clone()?, model));
+    ) -> Result<(BackendKind, ApiAccess, Option<&'a str>), String> {
+        if let Some(own_access) = &self.own_access {
+            return Ok((BackendKind::OpenAi, own_access.clone()?, model));
         }
         let named = model
             .and_then(|model| model.split_once('/'))
@@ -86,7 +88,7 @@ impl OpenCode {
     }
 }
 
-impl Profile for OpenCode {
+impl AgentProfile for OpenCode {
     fn program(&self) -> Result<PathBuf, String> {
         let program = PROGRAM.find(&self.env)?;
         let git = which::which_in("git", self.env.get("PATH"), "/");
@@ -94,7 +96,7 @@ impl Profile for OpenCode {
     }
 
     fn upstream(&self, model: Option<&str>) -> Result<Upstream, String> {
-        let (kind, Access { url, key, key_fix, .. }, model) = self.choose(model)?;
+        let (kind, ApiAccess { url, key, key_advice, .. }, model) = self.choose_provider(model)?;
         let (paths, headers): (&[&str], _) = match (kind, key) {
             (BackendKind::Anthropic, key) => {
                 (&["/messages"], Vec::from_iter(key.map(|key| ("x-api-key", key))))
@@ -108,23 +110,23 @@ impl Profile for OpenCode {
                 key.as_deref().map(bearer).unwrap_or_default(),
             ),
         };
-        let at_host = url.parse().ok().and_then(|url| Service::at(&url));
+        let at_host = url.parse().ok().and_then(|url| Service::from_url(&url));
         let service = if kind == BackendKind::OpenAi { at_host } else { Service::of(kind) };
         let model = model.or(service.and_then(|service| service.default_model)).map(str::to_owned);
         Ok(Upstream {
             route: Some(ModelRoute::new(url, paths, fixed(headers))),
             model,
             provider: service.map(|service| service.provider),
-            key_fix,
+            key_advice,
         })
     }
 
     fn configure(
         &self,
-        prepared: &mut Preparation,
+        prepared: &mut PreparedLaunch,
         upstream: &Upstream,
         setup: &Setup,
-    ) -> io::Result<Startup> {
+    ) -> io::Result<StartupOptions> {
         let folder = prepared.path("project");
         let system = prepared.path("system.md");
         let bash_env = prepared.path("bash_env");
@@ -133,46 +135,50 @@ impl Profile for OpenCode {
         }
         fs::write(folder.join(".git/HEAD"), "ref: refs/heads/main\n")?;
         fs::write(&system, &setup.system)?;
-        let workspace = quoted(&prepared.cwd().display().to_string());
+        let workspace = shell_quote(&prepared.cwd().display().to_string());
         fs::write(
             &bash_env,
             format!(
                 "unset BASH_ENV OPENCODE_CONFIG_CONTENT OPENCODE_SERVER_PASSWORD\n[ . -ef {} ] && cd {workspace}\n",
-                quoted(&folder.display().to_string())
+                shell_quote(&folder.display().to_string())
             ),
         )?;
 
-        let (url, pass) = prepared.gateway_address()?;
-        let config = config(upstream, setup, json!({"baseURL": url, "apiKey": pass}), &system);
-        // Its configuration expands `{file:PATH}` and `{env:NAME}`.
+        let (url, token) = prepared.gateway_address()?;
+        let config = config(upstream, setup, json!({"baseURL": url, "apiKey": token}), &system);
+        // OpenCode expands `{file:PATH}` and `{env:NAME}` in its configuration, which holds the
+        // model's name.
         let model = upstream.model.as_deref().unwrap_or("default");
         if model.contains(['{', '}']) {
             return Err(io::Error::other("a model's name cannot have braces in it"));
         }
         let mut options =
             vec![("model", config["model"].as_str().unwrap_or_default().to_owned(), true)];
-        options.extend(setup.agent.effort.map(|effort| ("effort", effort.to_string(), false)));
+        if let Some(effort) = setup.agent.effort {
+            options.push(("effort", effort.to_string(), false));
+        }
+
         prepared.set("OPENCODE_CONFIG_CONTENT", config.to_string());
-        // It serves its configuration on loopback.
-        prepared.set("OPENCODE_SERVER_PASSWORD", pass);
+        // OpenCode serves its configuration on a loopback port, so that port needs a password.
+        prepared.set("OPENCODE_SERVER_PASSWORD", token);
         for name in &DISABLED {
             prepared.set(&format!("OPENCODE_DISABLE_{name}"), "1");
         }
         prepared.set_path("HOME", &prepared.path("home"));
         prepared.set_path("BASH_ENV", &bash_env);
         prepared.set("SHELL", "/bin/bash");
-        prepared.starts_in = Some(folder);
-        Ok(Startup { args: vec!["acp".into(), "--pure".into()], options, preface: None })
+        prepared.working_dir = Some(folder);
+        Ok(StartupOptions { args: vec!["acp".into(), "--pure".into()], options, preface: None })
     }
 
     fn models(&self) -> Vec<ModelInfo> {
-        let providers = self.providers().filter(|_| self.own.is_none());
-        let of = |name| {
+        let providers = self.providers().filter(|_| self.own_access.is_none());
+        let models_of = |name| {
             catalog::current_infos(name)
                 .into_iter()
                 .map(move |model| ModelInfo { id: format!("{name}/{}", model.id), ..model })
         };
-        providers.flat_map(|(name, ..)| of(name)).collect()
+        providers.flat_map(|(name, ..)| models_of(name)).collect()
     }
 }
 
@@ -188,11 +194,12 @@ fn config(
             Some(name) => (name, format!("@ai-sdk/{name}")),
             None => ("gateway", "@ai-sdk/openai-compatible".to_owned()),
         };
-    let mut described = json!({"modalities": {"input": ["text", "image"], "output": ["text"]}});
+    let mut model_config = json!({"modalities": {"input": ["text", "image"], "output": ["text"]}});
     if setup.agent.effort.is_some() {
-        described["reasoning"] = true.into();
+        model_config["reasoning"] = true.into();
     }
-    // Its file tools would load the workspace's AGENTS.md, and its search goes to a third party.
+    // Only the shell is allowed. OpenCode's file tools would load the workspace's AGENTS.md, and
+    // its search tool sends queries to a third party.
     let permission = if setup.shell.is_some() {
         json!({"*": "deny", "bash": "allow", "external_directory": "allow"})
     } else {
@@ -201,7 +208,7 @@ fn config(
     json!({
         "model": format!("{provider}/{model}"),
         "enabled_providers": [provider],
-        "provider": {provider: {"npm": package, "models": {model: described}, "options": options}},
+        "provider": {provider: {"npm": package, "models": {model: model_config}, "options": options}},
         "share": "disabled",
         "snapshot": false,
         "compaction": {"auto": false},

@@ -1,17 +1,18 @@
-//! Starting an agent that `config.toml` names. ACP has no way to set a system prompt or to turn tools
-//! off, so the prompt goes before the first message, and the agent always runs in the sandbox.
+//! Launches an ACP agent that is defined in `config.toml`. The adapter cannot set such an agent's
+//! system prompt or turn its tools off, so the system prompt is put before the first message, and
+//! the agent always runs in the sandbox.
 
 use std::{io, path::PathBuf};
 
 use protocol::{BackendKind, Failure};
 use sandbox::{Folder, ModelRoute};
 
-use super::profile::{Profile, Startup, Upstream};
+use super::profile::{AgentProfile, StartupOptions, Upstream};
 use crate::{
     BackendSettings, Environment, Setup, Shell,
-    cli::{Preparation, setup_failure},
+    cli::{PreparedLaunch, setup_failure},
     credential::{bearer, fixed},
-    settings::Access,
+    settings::ApiAccess,
 };
 
 const PATHS: &[&str] = &[
@@ -23,19 +24,19 @@ const PATHS: &[&str] = &[
     "/v1/messages",
 ];
 
-pub(super) struct Other {
+pub(super) struct CustomAgent {
     name: String,
     settings: BackendSettings,
     env: Environment,
 }
 
-impl Other {
+impl CustomAgent {
     pub fn new(name: &str, settings: &BackendSettings, env: &Environment) -> Self {
         Self { name: name.to_owned(), settings: settings.clone(), env: env.clone() }
     }
 }
 
-impl Profile for Other {
+impl AgentProfile for CustomAgent {
     fn program(&self) -> Result<PathBuf, String> {
         let command = self.settings.command.first().map_or("", String::as_str);
         which::which_in(command, self.env.get("PATH"), "/").map_err(|_| {
@@ -48,40 +49,40 @@ impl Profile for Other {
 
     fn upstream(&self, model: Option<&str>) -> Result<Upstream, String> {
         let model = model.map(str::to_owned);
-        let key_fix = format!("Check backends.{} in config.toml.", self.name);
+        let key_advice = format!("Check backends.{} in config.toml.", self.name);
         if self.settings.base_url.is_none() && self.settings.api_key_env.is_none() {
-            return Ok(Upstream { route: None, model, provider: None, key_fix });
+            return Ok(Upstream { route: None, model, provider: None, key_advice });
         }
-        let Access { url, key, key_fix, .. } =
-            Access::of(&self.name, BackendKind::Acp, &self.settings, &self.env)?;
+        let ApiAccess { url, key, key_advice, .. } =
+            ApiAccess::of(&self.name, BackendKind::Acp, &self.settings, &self.env)?;
         let headers = key.map(|key| [bearer(&key), vec![("x-api-key", key)]].concat());
         Ok(Upstream {
             route: Some(ModelRoute::new(url, PATHS, fixed(headers.unwrap_or_default()))),
             model,
             provider: None,
-            key_fix,
+            key_advice,
         })
     }
 
     fn configure(
         &self,
-        prepared: &mut Preparation,
+        prepared: &mut PreparedLaunch,
         upstream: &Upstream,
         setup: &Setup,
-    ) -> io::Result<Startup> {
-        let (url, pass) = prepared.gateway_address().unwrap_or_default();
+    ) -> io::Result<StartupOptions> {
+        let (url, token) = prepared.gateway_address().unwrap_or_default();
         let model = upstream.model.as_deref();
         let fill = |text: &String| {
             text.replace("{base_url}", &url)
-                .replace("{key}", &pass)
+                .replace("{key}", &token)
                 .replace("{model}", model.unwrap_or_default())
         };
         for (name, value) in &self.settings.env {
             prepared.set(name, fill(value));
         }
-        let mut given = self.settings.command.iter().chain(self.settings.env.values());
-        let model = model.filter(|_| !given.any(|text| text.contains("{model}")));
-        Ok(Startup {
+        let mut templates = self.settings.command.iter().chain(self.settings.env.values());
+        let model = model.filter(|_| !templates.any(|text| text.contains("{model}")));
+        Ok(StartupOptions {
             args: self.settings.command.iter().skip(1).map(fill).collect(),
             options: Vec::from_iter(model.map(|model| ("model", model.to_owned(), true))),
             preface: Some(setup.system.clone()),

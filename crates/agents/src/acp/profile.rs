@@ -4,43 +4,47 @@ use std::{io, path::PathBuf};
 
 use sandbox::ModelRoute;
 
-use crate::{Setup, cli::Preparation};
+use crate::{Setup, cli::PreparedLaunch};
 
-/// What differs from one agent to another.
-pub(super) trait Profile: Send + Sync {
-    /// The error gives the fix.
+/// The parts of launching an ACP agent that differ from one agent to another.
+pub(super) trait AgentProfile: Send + Sync {
+    /// Returns the path of the agent's program, or an error that tells the user what to do.
     fn program(&self) -> Result<PathBuf, String>;
 
-    /// Where `model`, or its default one, is called. The error gives the fix.
+    /// Returns where requests for `model` (or for the default model) are sent, or an error that
+    /// tells the user what to do.
     fn upstream(&self, model: Option<&str>) -> Result<Upstream, String>;
 
-    /// Writes its settings and sets its variables.
+    /// Writes the agent's settings files and sets its environment variables.
     fn configure(
         &self,
-        prepared: &mut Preparation,
+        prepared: &mut PreparedLaunch,
         upstream: &Upstream,
         setup: &Setup,
-    ) -> io::Result<Startup>;
+    ) -> io::Result<StartupOptions>;
 
     fn models(&self) -> Vec<protocol::ModelInfo> {
         Vec::new()
     }
 }
 
+/// The model that an agent calls, and how its requests reach that model.
 pub(super) struct Upstream {
-    /// `None` for an agent that calls its own service.
+    /// The gateway's route to the model, or `None` if the agent calls its own service directly.
     pub route: Option<ModelRoute>,
     pub model: Option<String>,
-    /// In the table of models.
+    /// The provider's name in the price table, if it is known.
     pub provider: Option<&'static str>,
-    pub key_fix: String,
+    /// The advice to show if the key is rejected.
+    pub key_advice: String,
 }
 
+/// An agent's command-line arguments, and what is sent to it once it has started.
 #[derive(Default)]
-pub(super) struct Startup {
+pub(super) struct StartupOptions {
     pub args: Vec<String>,
-    /// Options of the session to set once it exists, each with whether the agent must take it.
+    /// The options to set on the new session, as (id, value, whether the agent must accept it).
     pub options: Vec<(&'static str, String, bool)>,
-    /// The system prompt, for an agent that has no place for one.
+    /// The system prompt to put before the first message, for an agent with no setting for one.
     pub preface: Option<String>,
 }

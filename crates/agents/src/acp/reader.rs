@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::incoming;
 use crate::{
     Outcome, http,
-    reading::{Reader, Reading, count_of, text_of},
+    reading::{EventReader, ReplyBuilder, count_of, text_of},
 };
 
 #[derive(Default)]
@@ -26,10 +26,10 @@ struct OpenCall {
     input: String,
 }
 
-impl Reader for AcpReader {
-    fn read(&mut self, message: &Value, reading: &mut Reading) -> Option<Outcome> {
+impl EventReader for AcpReader {
+    fn read(&mut self, message: &Value, builder: &mut ReplyBuilder) -> Option<Outcome> {
         if message["method"] == CLIENT_METHOD_NAMES.session_update {
-            self.read_update(&message["params"]["update"], reading);
+            self.read_update(&message["params"]["update"], builder);
         }
         if message.get("method").is_some() || message["jsonrpc"].is_null() {
             return None;
@@ -50,13 +50,13 @@ impl Reader for AcpReader {
         let failed = |kind, message| Outcome { result: Err(Failure::new(kind, message)), usage };
         let stop_reason = PromptResponse::deserialize(result).map(|response| response.stop_reason);
         Some(match stop_reason {
-            Ok(StopReason::EndTurn) => reading.finish(None, None, usage),
-            Ok(StopReason::MaxTokens) if reading.received().is_empty() => failed(
+            Ok(StopReason::EndTurn) => builder.finish(None, None, usage),
+            Ok(StopReason::MaxTokens) if builder.received().is_empty() => failed(
                 FailureKind::ContextOverflow,
                 "The request is longer than the model's context",
             ),
             Ok(StopReason::MaxTokens | StopReason::MaxTurnRequests) => {
-                reading.finish(None, Some(Truncation::OutputLimit), usage)
+                builder.finish(None, Some(Truncation::OutputLimit), usage)
             }
             Ok(StopReason::Refusal) => failed(FailureKind::Refusal, "The model refused"),
             // The turn was cancelled, or stopped for a reason that the schema does not know.
@@ -66,29 +66,29 @@ impl Reader for AcpReader {
 }
 
 impl AcpReader {
-    fn read_update(&mut self, raw: &Value, reading: &mut Reading) {
+    fn read_update(&mut self, raw: &Value, builder: &mut ReplyBuilder) {
         match incoming::session_update(raw) {
             Some(SessionUpdate::AgentMessageChunk(chunk)) => {
                 let reset = chunk.meta.as_ref().and_then(|meta| meta.get("reset"));
                 if reset == Some(&Value::Bool(true)) {
-                    reading.settle("");
+                    builder.set_text("");
                 }
-                reading.text(chunk_text(&chunk));
+                builder.push_text(chunk_text(&chunk));
             }
             Some(SessionUpdate::AgentThoughtChunk(chunk)) => {
-                reading.thinking(chunk_text(&chunk).trim_start_matches("****\n"));
+                builder.push_thinking(chunk_text(&chunk).trim_start_matches("****\n"));
             }
             Some(SessionUpdate::ToolCall(call)) => {
-                self.read_tool_call(ToolCallUpdate::from(call), raw, reading);
+                self.read_tool_call(ToolCallUpdate::from(call), raw, builder);
             }
-            Some(SessionUpdate::ToolCallUpdate(call)) => self.read_tool_call(call, raw, reading),
+            Some(SessionUpdate::ToolCallUpdate(call)) => self.read_tool_call(call, raw, builder),
             _ => {}
         }
     }
 
     /// Shows a tool call or an update to one. A call's input may arrive only in a later update,
     /// under a new title.
-    fn read_tool_call(&mut self, call: ToolCallUpdate, raw: &Value, reading: &mut Reading) {
+    fn read_tool_call(&mut self, call: ToolCallUpdate, raw: &Value, builder: &mut ReplyBuilder) {
         let id = call.tool_call_id.to_string();
         let fields = call.fields;
         let index = self.open_calls.iter().position(|open| open.id == id);
@@ -103,12 +103,12 @@ impl AcpReader {
         let previous_input = previous.as_ref().map(|open| open.input.as_str());
         let input = command.or(fields.title.as_deref()).or(previous_input).unwrap_or_default();
         if previous_input != Some(input) {
-            reading.start_step(&id, kind, input);
+            builder.start_step(&id, kind, input);
         }
 
         let failed = fields.status == Some(ToolCallStatus::Failed);
         if failed || fields.status == Some(ToolCallStatus::Completed) {
-            reading.finish_step(&id, &incoming::tool_output(raw), failed);
+            builder.finish_step(&id, &incoming::tool_output(raw), failed);
         } else {
             self.open_calls.push(OpenCall { id, kind, input: input.to_owned() });
         }
@@ -175,7 +175,7 @@ mod tests {
                 "content": [{"content": {"text": "notes.txt"}}],
             }),
         ];
-        let step = turn(&updates, "end_turn").draft.steps.remove(0);
+        let step = turn(&updates, "end_turn").partial_reply.steps.remove(0);
         assert_eq!((step.input.as_str(), step.output.as_deref()), ("ls", Some("notes.txt")));
     }
 

@@ -1,5 +1,6 @@
-//! What the gateway saw of one turn's requests. Agents call a reply that was cut or filtered a
-//! success, and count only some of its tokens.
+//! Tracks the model requests that the gateway observed during one turn. The agents' own reports are
+//! not enough: they treat a truncated or filtered reply as a success, and count only some of the
+//! tokens.
 
 use protocol::{Failure, FailureKind, Truncation, Usage};
 use sandbox::Observed;
@@ -7,37 +8,38 @@ use serde_json::Value;
 
 use crate::{
     Outcome, http, lines,
-    provider::{Answer, Api},
-    reading::Reading,
+    provider::{Api, ModelAnswer},
+    reading::ReplyBuilder,
 };
 
 #[derive(Default)]
-pub(super) struct Requests {
-    open: usize,
+pub(super) struct ObservedRequests {
+    in_flight: usize,
     usage: Usage,
-    /// Of the last reply.
+    /// How the most recent reply was truncated, if it was.
     cut: Option<Truncation>,
 }
 
-impl Requests {
-    pub fn are_open(&self) -> bool {
-        self.open > 0
+impl ObservedRequests {
+    pub fn any_in_flight(&self) -> bool {
+        self.in_flight > 0
     }
 
-    /// The error is that of a request for a reply that was refused, or that broke off.
-    pub fn note(&mut self, observed: Observed) -> Result<(), Failure> {
+    /// Records the start or the end of a request. Returns an error if a request for a model's reply
+    /// was refused or broke off.
+    pub fn record(&mut self, observed: Observed) -> Result<(), Failure> {
         let Observed::Ended { path, reply } = observed else {
-            self.open += 1;
+            self.in_flight += 1;
             return Ok(());
         };
-        self.open = self.open.saturating_sub(1);
-        let Some(api) = Api::at(&path) else { return Ok(()) };
-        let mut answer = Answer::default();
+        self.in_flight = self.in_flight.saturating_sub(1);
+        let Some(api) = Api::from_path(&path) else { return Ok(()) };
+        let mut answer = ModelAnswer::default();
         let read = reply
             .map_err(|refusal| http::failure_of(&refusal))
             .and_then(|reply| read(api, &reply, &mut answer));
         self.usage.add(&answer.usage);
-        // Gemini CLI searches with such a request, and tells its model if that fails.
+        // Gemini CLI uses this path for web searches, and reports a failed search to its model.
         if path.ends_with(":generateContent") {
             return Ok(());
         }
@@ -45,7 +47,8 @@ impl Requests {
         read
     }
 
-    pub fn correct(self, mut outcome: Outcome, model: Option<String>) -> Outcome {
+    /// Corrects the agent's outcome with the usage and truncation that the gateway observed.
+    pub fn apply_to(self, mut outcome: Outcome, model: Option<String>) -> Outcome {
         if self.usage.tokens() > 0 {
             outcome.usage = self.usage;
         }
@@ -57,14 +60,16 @@ impl Requests {
     }
 }
 
-fn read(api: Api, reply: &[u8], answer: &mut Answer) -> Result<(), Failure> {
+fn read(api: Api, reply: &[u8], answer: &mut ModelAnswer) -> Result<(), Failure> {
     let text = String::from_utf8_lossy(reply);
-    let (unheard, _) = tokio::sync::mpsc::unbounded_channel();
+    let (discarded_signals, _) = tokio::sync::mpsc::unbounded_channel();
     let events: Vec<Value> =
         text.lines().filter_map(|line| lines::parse(line.strip_prefix("data:")?.trim())).collect();
     let whole = lines::parse(&text).filter(|_| events.is_empty());
-    let mut reading = Reading::new(&unheard);
-    events.iter().chain(&whole).try_for_each(|event| api.read(event, answer, &mut reading))?;
+    let mut builder = ReplyBuilder::new(&discarded_signals);
+    for event in events.iter().chain(&whole) {
+        api.read(event, answer, &mut builder)?;
+    }
     if answer.finished || whole.is_some() {
         Ok(())
     } else {

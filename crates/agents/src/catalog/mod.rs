@@ -1,4 +1,5 @@
-//! The table of prices and context sizes. One is bundled, and a newer one can replace it at run time.
+//! The table of model prices and context sizes. A table is bundled with the program, and a newer
+//! one can replace it at run time.
 
 mod models_dev;
 mod services;
@@ -15,15 +16,16 @@ use serde::{Deserialize, Serialize};
 
 pub use self::services::Service;
 
-/// The providers whose closed models cost the same behind any proxy.
-const MAKERS: [&str; 4] = ["anthropic", "openai", "google", "xai"];
+/// The providers that train their own models. Their closed-weight models cost the same behind any
+/// proxy.
+const MODEL_VENDORS: [&str; 4] = ["anthropic", "openai", "google", "xai"];
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PriceTable {
     pub source: String,
     #[serde(default)]
     license: String,
-    /// The day on which its prices were current.
+    /// The date on which the table's prices were current.
     pub date: Date,
     /// Each provider's models are listed newest first.
     models: Vec<Arc<Model>>,
@@ -41,12 +43,12 @@ pub(crate) struct Model {
     open_weights: bool,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     deprecated: bool,
-    /// The day from which its provider no longer serves it.
+    /// The date from which the provider no longer serves the model.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     retires: Option<Date>,
     #[serde(flatten)]
     rates: Rates,
-    /// The price changes that its provider has announced.
+    /// The price changes that the provider has announced for the model.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     changes: Vec<PriceChange>,
 }
@@ -54,7 +56,8 @@ pub(crate) struct Model {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 struct Rates {
     price: Price,
-    /// Each is the price of a whole request that has more input tokens than its number.
+    /// Pairs of a token threshold and a price. The price applies to the whole of a request that has
+    /// more input tokens than the threshold.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     tiers: Vec<(u64, Price)>,
 }
@@ -72,15 +75,15 @@ static BUNDLED: LazyLock<Arc<PriceTable>> = LazyLock::new(|| {
 static REFRESHED: RwLock<Option<Arc<PriceTable>>> = RwLock::new(None);
 
 impl PriceTable {
-    /// The table that this process uses.
+    /// Returns the table that this process uses.
     pub fn current() -> Arc<Self> {
         let refreshed = REFRESHED.read().unwrap_or_else(PoisonError::into_inner);
         refreshed.clone().unwrap_or_else(|| BUNDLED.clone())
     }
 
-    /// Makes this the current table, unless an upgrade has since brought a newer one.
+    /// Makes this table the current one, unless the bundled table is newer, as after an upgrade.
     pub fn install(self) {
-        let table = (self.date >= BUNDLED.date).then(|| Arc::new(self.completed_from(&BUNDLED)));
+        let table = (self.date >= BUNDLED.date).then(|| Arc::new(self.merged_with(&BUNDLED)));
         *REFRESHED.write().unwrap_or_else(PoisonError::into_inner) = table;
     }
 
@@ -109,9 +112,9 @@ impl PriceTable {
         self.models.len()
     }
 
-    /// Adds what `older` knows and models.dev does not: further models, retirement dates, and the
-    /// announced changes of a price that has not moved yet.
-    fn completed_from(mut self, older: &Self) -> Self {
+    /// Adds the information from `older` that models.dev lacks: further models, retirement dates,
+    /// and announced changes to prices that have not changed yet.
+    fn merged_with(mut self, older: &Self) -> Self {
         for old in &older.models {
             let is_same = |new: &&mut Arc<Model>| new.provider == old.provider && new.id == old.id;
             let Some(new) = self.models.iter_mut().find(is_same) else {
@@ -132,7 +135,7 @@ fn today() -> Date {
     TimeZone::UTC.to_datetime(Timestamp::now()).date()
 }
 
-/// The models that `provider` still offers, newest first.
+/// Returns the models that `provider` still offers, newest first.
 pub(crate) fn current(provider: &str) -> Vec<Arc<Model>> {
     let is_offered = |model: &&Arc<Model>| {
         model.provider == provider && !model.deprecated && !model.is_retired()
@@ -148,16 +151,17 @@ pub(crate) fn current_infos(provider: &str) -> Vec<ModelInfo> {
     current(provider).iter().map(|model| model.info()).collect()
 }
 
-/// The context size of one of the makers' closed models.
+/// Returns the context size of a closed-weight model from one of the `MODEL_VENDORS`.
 pub fn context_tokens(model: &str) -> Option<u64> {
     Some(find(None, model)?.context)
 }
 
-/// Finds a provider's model. With no `provider`, it finds only the makers' closed models.
+/// Finds a provider's model. With no `provider`, only the closed-weight models of the
+/// `MODEL_VENDORS` are searched.
 pub(crate) fn find(provider: Option<&str>, id: &str) -> Option<Arc<Model>> {
     let is_offered = |model: &&Arc<Model>| match provider {
         Some(provider) => model.provider == provider,
-        None => MAKERS.contains(&&*model.provider) && !model.open_weights,
+        None => MODEL_VENDORS.contains(&&*model.provider) && !model.open_weights,
     };
     let table = PriceTable::current();
     let id = id.trim_start_matches("models/");
@@ -170,7 +174,8 @@ pub(crate) fn undated(id: &str) -> &str {
     let is_date = |date: &str| {
         date.chars().all(|c| c.is_ascii_digit() || c == '-') && date.replace('-', "").len() == 8
     };
-    let start = id.match_indices("-20").map(|(at, _)| at).find(|at| is_date(&id[*at..]));
+    let start =
+        id.match_indices("-20").map(|(index, _)| index).find(|index| is_date(&id[*index..]));
     &id[..start.unwrap_or(id.len())]
 }
 
@@ -279,7 +284,7 @@ mod tests {
             let cost = serde_json::json!({"input": 1, "output": listed});
             let source =
                 serde_json::json!({"google": {"models": {"gemini-3.8-flash": {"cost": cost}}}});
-            let table = models_dev::table(&source, today()).completed_from(&BUNDLED);
+            let table = models_dev::table(&source, today()).merged_with(&BUNDLED);
             assert_eq!(output_price(&table.models[0], "2027-01-02T00:00:00Z"), next_year);
             assert_eq!(table.model_count(), BUNDLED.model_count());
         }

@@ -1,17 +1,17 @@
-//! The hosted services that a backend can be of, with nothing set but a key.
+//! The hosted model services that a backend can use with no setting other than an API key.
 
 use protocol::BackendKind;
 
 #[derive(Debug, Clone, Copy)]
 pub struct Service {
-    /// Empty if each customer has their own.
+    /// The API's address, which is empty if each customer has a different one.
     pub base_url: &'static str,
-    /// Where a person gets a key.
+    /// The web page on which a user creates an API key.
     pub keys_page: &'static str,
     pub(crate) key_variable: &'static str,
-    /// Its name in the table of models.
+    /// The service's name in the price table.
     pub(crate) provider: &'static str,
-    /// A capable model of middling price.
+    /// The model for seats that name none, chosen to be capable and moderately priced.
     pub(crate) default_model: Option<&'static str>,
 }
 
@@ -35,8 +35,8 @@ impl Service {
         Some(Self { base_url, keys_page, key_variable, provider, default_model })
     }
 
-    /// The one whose own host `url` names.
-    pub(crate) fn at(url: &url::Url) -> Option<Self> {
+    /// Returns the service that has the same host as `url`.
+    pub(crate) fn from_url(url: &url::Url) -> Option<Self> {
         let is_own = |service: &Self| {
             url::Url::parse(service.base_url).is_ok_and(|own| own.host() == url.host())
         };

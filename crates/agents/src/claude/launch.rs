@@ -1,4 +1,4 @@
-//! Claude Code's command line and environment.
+//! Builds Claude Code's command line and environment, and starts it.
 
 use std::{fs, io, path::Path};
 
@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     Environment, Setup,
-    cli::{Preparation, Running, setup_failure},
+    cli::{PreparedLaunch, RunningProgram, setup_failure},
     credential::{bearer, fixed},
     shell::ShellTool,
 };
@@ -25,7 +25,8 @@ const FLAGS: [&str; 14] = [
     "--include-partial-messages",
     "--thinking-display=summarized",
     "--no-session-persistence",
-    // Together these keep out hooks, MCP servers, instruction files and the folder's settings.
+    // The next five arguments keep out hooks, MCP servers, instruction files and the working
+    // folder's settings.
     "--safe-mode",
     "--setting-sources",
     "",
@@ -36,44 +37,54 @@ const FLAGS: [&str; 14] = [
 ];
 
 const SWITCHES: [&str; 4] = [
-    // Otherwise `@path` in another seat's words pulls that file into the request.
+    // With attachments on, `@path` in another seat's text would pull that file into the request.
     "CLAUDE_CODE_DISABLE_ATTACHMENTS",
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC",
     "DISABLE_AUTOUPDATER",
-    // modelrunner summarises a long transcript itself, and says so.
+    // modelrunner summarises a long transcript itself, and tells the user when it does.
     "DISABLE_AUTO_COMPACT",
 ];
 
-/// Starts the CLI, and the shell that it is given in place of its own tools, if it needs one.
+/// Starts the CLI. Also starts and returns the MCP shell, if that replaces the CLI's own tools.
 pub(super) async fn start(
     program: &Path,
     env: &Environment,
     login: &Login,
     setup: &Setup,
-) -> Result<(Running, Option<McpShell>), Failure> {
+) -> Result<(RunningProgram, Option<McpShell>), Failure> {
     let (mut prepared, mut args, shell) = match login.sign_in.gateway_key() {
         Some(key) => {
-            let prepared = behind_gateway(env, login, key, setup).await.map_err(setup_failure)?;
+            let prepared =
+                prepare_behind_gateway(env, login, key, setup).await.map_err(setup_failure)?;
             (prepared, Vec::new(), None)
         }
-        None => on_own_login(program, env, login, setup).await?,
+        None => prepare_with_own_login(program, env, login, setup).await?,
     };
     prepared.env.extend(SWITCHES.map(|name| (name.to_owned(), "1".to_owned())));
     prepared.set_path("CLAUDE_CODE_TMPDIR", &prepared.path("temp"));
 
     let system = prepared.path("system.md");
     fs::write(&system, &setup.system).map_err(setup_failure)?;
-    let own = (setup.shell.is_some() && shell.is_none()).then_some("Bash,Read,Write,Edit");
-    let tools: Vec<&str> = own.into_iter().chain(setup.search.then_some("WebSearch")).collect();
-    let allowed: Vec<&str> =
-        tools.iter().copied().chain(shell.as_ref().map(|_| mcp::TOOL)).collect();
+    let mut tools: Vec<&str> = Vec::new();
+    if setup.shell.is_some() && shell.is_none() {
+        tools.push("Bash,Read,Write,Edit");
+    }
+    if setup.search {
+        tools.push("WebSearch");
+    }
+    let mut allowed = tools.clone();
+    if shell.is_some() {
+        allowed.push(mcp::TOOL);
+    }
 
     args.extend(FLAGS.map(str::to_owned));
     args.extend(["--system-prompt-file".to_owned(), system.display().to_string()]);
-    args.extend(setup.agent.model.iter().flat_map(|model| ["--model".to_owned(), model.clone()]));
-    args.extend(
-        setup.agent.effort.iter().flat_map(|effort| ["--effort".to_owned(), effort.to_string()]),
-    );
+    if let Some(model) = &setup.agent.model {
+        args.extend(["--model".to_owned(), model.clone()]);
+    }
+    if let Some(effort) = &setup.agent.effort {
+        args.extend(["--effort".to_owned(), effort.to_string()]);
+    }
     if !allowed.is_empty() {
         args.extend(["--allowedTools".to_owned(), allowed.join(",")]);
     }
@@ -81,48 +92,50 @@ pub(super) async fn start(
     Ok((prepared.start(program, args, setup.line_bytes).await.map_err(setup_failure)?, shell))
 }
 
-/// The CLI holds only a pass, so it can run inside the sandbox with its own tools.
-async fn behind_gateway(
+/// Prepares a CLI whose API key is held by the gateway. The CLI has only the gateway's token, so it
+/// can run inside the sandbox with its own tools.
+async fn prepare_behind_gateway(
     env: &Environment,
     login: &Login,
     (variable, key): (&str, &str),
     setup: &Setup,
-) -> io::Result<Preparation> {
+) -> io::Result<PreparedLaunch> {
     let headers = if variable == KEY { vec![("x-api-key", key.to_owned())] } else { bearer(key) };
     let base_url = login.sign_in.get(BASE_URL).unwrap_or(ENDPOINT).to_owned();
     let route =
         ModelRoute::new(base_url, &["/v1/messages", "/v1/messages/count_tokens"], fixed(headers));
-    let mut prepared = Preparation::for_seat(env, setup, Some(route)).await?;
-    let (url, pass) = prepared.gateway_address()?;
+    let mut prepared = PreparedLaunch::for_seat(env, setup, Some(route)).await?;
+    let (url, token) = prepared.gateway_address()?;
     prepared.env.extend(login.sign_in.endpoint_variables());
-    prepared.set(variable, pass);
+    prepared.set(variable, token);
     prepared.set(BASE_URL, url);
     prepared.set_path("CLAUDE_CONFIG_DIR", &prepared.path("claude"));
-    // The engine retries, and the gateway tells it how long the endpoint wants it to wait.
+    // Retrying is left to the engine, which learns the endpoint's `Retry-After` from the gateway.
     prepared.set("CLAUDE_CODE_MAX_RETRIES", "0");
     Ok(prepared)
 }
 
-/// The CLI runs outside the sandbox, in an empty folder, and its commands run apart from it.
-async fn on_own_login(
+/// Prepares a CLI that signs in by itself, and returns its extra flags and its MCP shell, if any.
+/// The CLI runs outside the sandbox, so a confined seat's commands run in a separate shell.
+async fn prepare_with_own_login(
     program: &Path,
     env: &Environment,
     login: &Login,
     setup: &Setup,
-) -> Result<(Preparation, Vec<String>, Option<McpShell>), Failure> {
-    login.check_endpoint_is_makers(program, &setup.scratch).await?;
-    // With no sandbox its own tools will do, unless they would inherit what signs it in.
-    let must_be_apart = setup.confinement().is_some() || !login.sign_in.variables.is_empty();
-    let (prepared, shell) = if setup.shell.is_some() && must_be_apart {
+) -> Result<(PreparedLaunch, Vec<String>, Option<McpShell>), Failure> {
+    login.ensure_trusted_endpoint(program, &setup.scratch).await?;
+    // With no sandbox the CLI's own tools are enough, unless they would inherit its credentials.
+    let needs_separate_shell = setup.confinement().is_some() || !login.sign_in.variables.is_empty();
+    let (prepared, shell) = if setup.shell.is_some() && needs_separate_shell {
         let shell = McpShell::new(ShellTool::start(env, setup).await?);
-        (Preparation::bare(env, &setup.scratch), Some(shell))
+        (PreparedLaunch::bare(env, &setup.scratch), Some(shell))
     } else {
-        (Preparation::for_seat(env, setup, None).await, None)
+        (PreparedLaunch::for_seat(env, setup, None).await, None)
     };
     let mut prepared = prepared.map_err(setup_failure)?;
     let flags = login.share_with(&mut prepared).map_err(setup_failure)?;
     prepared.set("CLAUDE_CODE_MAX_RETRIES", "2");
-    // One MCP tool needs no search for tools, which some endpoints refuse.
+    // Tool search is not needed for a single MCP tool, and some endpoints reject it.
     prepared.set("ENABLE_TOOL_SEARCH", "false");
     Ok((prepared, flags, shell))
 }

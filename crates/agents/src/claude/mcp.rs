@@ -1,11 +1,11 @@
-//! modelrunner's shell as an MCP server. Its messages travel in Claude Code's own stdin and stdout,
-//! so there is no port or socket for anything else to reach.
+//! Offers modelrunner's shell to Claude Code as an MCP server. The messages travel over Claude
+//! Code's own stdin and stdout, so there is no port or socket that another process could reach.
 
 use protocol::Failure;
 use serde_json::{Value, json};
 
 use crate::{
-    cli::{Requests, setup_failure},
+    cli::{RequestHandler, setup_failure},
     reading::{items_of, text_of},
     shell::ShellTool,
 };
@@ -23,12 +23,16 @@ impl McpShell {
         Self { shell, is_announced: false }
     }
 
-    /// The line that makes Claude Code connect. It goes with the first turn, because nothing reads
-    /// the CLI's output before that, and its attempt would time out.
+    /// Returns, on the first call only, the message that makes Claude Code connect to this server.
+    /// It is sent with the first turn, because nothing reads the CLI's output before then and the
+    /// connection attempt would time out.
     pub fn announcement(&mut self) -> Option<Value> {
+        if self.is_announced {
+            return None;
+        }
+        self.is_announced = true;
         let request = json!({"subtype": "initialize", "sdkMcpServers": [SERVER]});
-        (!std::mem::replace(&mut self.is_announced, true))
-            .then(|| json!({"type": "control_request", "request_id": SERVER, "request": request}))
+        Some(json!({"type": "control_request", "request_id": SERVER, "request": request}))
     }
 
     async fn serve(&mut self, message: &Value) -> Result<Value, Failure> {
@@ -44,7 +48,7 @@ impl McpShell {
                 let (output, failed) = self.shell.call(&params["arguments"]).await?;
                 json!({"content": [{"type": "text", "text": output}], "isError": failed})
             }
-            // Claude Code waits for an answer to a notification too.
+            // Claude Code waits for an answer even to a notification, which has no id.
             method if method == "ping" || message["id"].is_null() => json!({}),
             _ => {
                 let error = json!({"code": -32601, "message": "Method not found"});
@@ -56,7 +60,7 @@ impl McpShell {
     }
 }
 
-impl Requests for McpShell {
+impl RequestHandler for McpShell {
     async fn answer(&mut self, event: &Value) -> Result<Option<Value>, Failure> {
         let is_start = event["type"] == "system" && event["subtype"] == "init";
         if is_start && !items_of(&event["tools"]).contains(&TOOL.into()) {

@@ -1,4 +1,5 @@
-//! Claude Code, kept alive between turns with `--input-format stream-json`.
+//! The adapter for Claude Code, whose process is kept alive between turns with `--input-format
+//! stream-json`.
 
 mod launch;
 mod login;
@@ -21,7 +22,7 @@ use self::{login::Login, mcp::McpShell, reader::ClaudeReader};
 use crate::{
     Backend, Conversation, Environment, Outcome, Prompt, Setup, SharedLogin, Signals, UnknownModel,
     catalog,
-    cli::{Program, Running, setup_failure},
+    cli::{Program, RunningProgram, setup_failure},
     http::explain,
 };
 
@@ -32,14 +33,15 @@ const PROGRAM: Program = Program {
     package: "@anthropic-ai/claude-code",
 };
 
-/// How long a reply shows that the stored login needs no renewal. Its real expiry is beside the
-/// token, which is not ours to read. If it does run out sooner, Claude Code renews it under a lock.
+/// How long after a successful reply the stored login is assumed to need no renewal. The real
+/// expiry is stored with the token, which modelrunner must not read. If the token expires sooner,
+/// Claude Code renews it under a lock.
 const FRESH_AFTER_REPLY: Duration = Duration::from_mins(15);
 
-/// Each stands for the newest model of its line.
+/// Model names that each stand for the newest model of that family.
 const ALIASES: [&str; 3] = ["opus", "sonnet", "haiku"];
 
-fn in_catalog(model: &str) -> Option<Arc<catalog::Model>> {
+fn catalog_entry(model: &str) -> Option<Arc<catalog::Model>> {
     if ALIASES.contains(&model) {
         catalog::current("anthropic").into_iter().find(|it| it.id.contains(model))
     } else {
@@ -65,18 +67,18 @@ impl Backend for Claude {
     }
 
     async fn status(&self, scratch: &Arc<Scratch>) -> BackendStatus {
-        let (program, version) = match PROGRAM.examine(&self.env, scratch).await {
+        let (program, version) = match PROGRAM.find_with_version(&self.env, scratch).await {
             Ok(found) => found,
             Err(unready) => return unready,
         };
         let login = Login::read(&self.env);
-        let status = match (login.check(&program, scratch).await, login.sign_in.source()) {
+        let status = match (login.verify(&program, scratch).await, login.sign_in.source()) {
             (Ok(()), Some(source)) => BackendStatus::ready("claude", format!("using {source}")),
             (Ok(()), None) => BackendStatus::ready("claude", "signed in"),
-            (Err((fault, fix)), _) => BackendStatus::unready("claude", fault, fix),
+            (Err((problem, advice)), _) => BackendStatus::unready("claude", problem, advice),
         };
         let aliases = ALIASES.iter().filter_map(|alias| {
-            Some(ModelInfo { id: (*alias).to_owned(), ..in_catalog(alias)?.info() })
+            Some(ModelInfo { id: (*alias).to_owned(), ..catalog_entry(alias)?.info() })
         });
         let models = aliases.chain(catalog::current_infos("anthropic")).collect();
         BackendStatus { version: Some(version), models, ..status }
@@ -87,10 +89,10 @@ impl Backend for Claude {
         let program = PROGRAM.find(&self.env).map_err(setup_failure)?;
         let started = launch::start(&program, &self.env, &login, &setup).await;
         let (running, shell) =
-            started.map_err(|failure| explain(failure, PROGRAM.title, &login.fix()))?;
+            started.map_err(|failure| explain(failure, PROGRAM.title, &login.advice()))?;
         let reader = ClaudeReader::default();
         let last_reply = self.last_reply.clone();
-        Ok(Box::new(CliConversation { running, shell, reader, login, last_reply }))
+        Ok(Box::new(ClaudeConversation { running, shell, reader, login, last_reply }))
     }
 
     async fn sees_images(&self, _: Option<&str>) -> bool {
@@ -101,9 +103,10 @@ impl Backend for Claude {
         true
     }
 
-    /// It reports what each call cost, so this is for estimates. Its default is Opus, or on some plans Sonnet.
+    /// Returns a price for estimates only, since Claude Code reports what each call cost. Opus is
+    /// assumed as the default model, although some plans default to Sonnet.
     fn price(&self, model: Option<&str>, request_tokens: u64) -> Option<Price> {
-        Some(in_catalog(model.unwrap_or("opus"))?.price(request_tokens))
+        Some(catalog_entry(model.unwrap_or("opus"))?.price(request_tokens))
     }
 
     async fn check_model(&self, model: &str) -> Option<UnknownModel> {
@@ -133,8 +136,8 @@ fn content(prompt: &Prompt) -> Value {
     images.chain([json!({"type": "text", "text": prompt.text})]).collect()
 }
 
-struct CliConversation {
-    running: Running,
+struct ClaudeConversation {
+    running: RunningProgram,
     shell: Option<McpShell>,
     reader: ClaudeReader,
     login: Login,
@@ -142,7 +145,7 @@ struct CliConversation {
 }
 
 #[async_trait]
-impl Conversation for CliConversation {
+impl Conversation for ClaudeConversation {
     async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> Outcome {
         if let Some(announcement) = self.shell.as_mut().and_then(McpShell::announcement) {
             self.running.send(announcement).await;
@@ -153,16 +156,18 @@ impl Conversation for CliConversation {
         let mut outcome =
             self.running.read_turn(&mut self.reader, self.shell.as_mut(), signals).await;
         match &mut outcome.result {
-            Ok(_) => drop(self.last_reply.send_replace(Some(Instant::now()))),
+            Ok(_) => {
+                self.last_reply.send_replace(Some(Instant::now()));
+            }
             Err(failure) => failure.message = self.login.sign_in.redact(&failure.message),
         }
-        outcome.explained(PROGRAM.title, &self.login.fix())
+        outcome.explained(PROGRAM.title, &self.login.advice())
     }
 
     async fn close(self: Box<Self>) {
         self.running.close().await;
-        if let Some(lent) = self.shell {
-            lent.shell.close().await;
+        if let Some(mcp_shell) = self.shell {
+            mcp_shell.shell.close().await;
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Claude Code's `stream-json` events. Unknown types and fields are ignored.
+//! Reads Claude Code's `stream-json` events. Unknown types and fields are ignored.
 
 use jiff::Timestamp;
 use protocol::{Failure, FailureKind, ToolKind, Truncation, Usage};
@@ -8,12 +8,12 @@ use super::mcp;
 use crate::{
     Outcome, Signal,
     http::kind_of_status,
-    reading::{Reader, Reading, count_of, items_of, text_of},
+    reading::{EventReader, ReplyBuilder, count_of, items_of, text_of},
 };
 
 #[derive(Debug, Default)]
 pub(crate) struct ClaudeReader {
-    /// The CLI's cost is a running total for the conversation.
+    /// The last cost that the CLI reported, which is a running total for the conversation.
     cost_so_far: f64,
     turn: TurnState,
 }
@@ -28,26 +28,26 @@ struct TurnState {
     resets_at: Option<Timestamp>,
 }
 
-impl Reader for ClaudeReader {
-    fn read(&mut self, event: &Value, reading: &mut Reading) -> Option<Outcome> {
+impl EventReader for ClaudeReader {
+    fn read(&mut self, event: &Value, builder: &mut ReplyBuilder) -> Option<Outcome> {
         match text_of(&event["type"]) {
             _ if event["parent_tool_use_id"].is_string() => {}
-            "stream_event" => self.turn.stream(event, reading),
-            // An API error arrives as an `assistant` line too, but it is not speech.
+            "stream_event" => self.turn.stream(event, builder),
+            // An API error also arrives as an `assistant` event, but it is not part of the reply.
             "assistant" if event["error"].is_string() => {
                 self.turn.error = text_of(&event["error"]).to_owned()
             }
             "assistant" if event["message"]["model"] != "<synthetic>" => {
-                self.turn.message(&event["message"], reading)
+                self.turn.message(&event["message"], builder)
             }
-            "user" => self.turn.user(event, reading),
+            "user" => self.turn.user(event, builder),
             "rate_limit_event" if event["rate_limit_info"]["status"] == "rejected" => {
                 let at = event["rate_limit_info"]["resetsAt"].as_i64();
                 self.turn.resets_at = at.and_then(|at| Timestamp::from_second(at).ok());
             }
             "result" => {
                 let usage = self.usage(event);
-                return Some(std::mem::take(&mut self.turn).result(event, usage, reading));
+                return Some(std::mem::take(&mut self.turn).result(event, usage, builder));
             }
             _ => {}
         }
@@ -60,7 +60,7 @@ impl ClaudeReader {
         let total = result["total_cost_usd"].as_f64();
         let cost_usd =
             total.map(|total| (total - std::mem::replace(&mut self.cost_so_far, total)).max(0.0));
-        // By model, this includes the requests that a web search makes.
+        // The usage by model is preferred, since it includes the requests that a web search makes.
         let models: Vec<&Value> = result["model_usage_since_last_result"]
             .as_object()
             .into_iter()
@@ -86,23 +86,23 @@ impl ClaudeReader {
 }
 
 impl TurnState {
-    fn stream(&mut self, line: &Value, reading: &mut Reading) {
+    fn stream(&mut self, line: &Value, builder: &mut ReplyBuilder) {
         let delta = &line["event"]["delta"];
         match (text_of(&line["event"]["type"]), text_of(&delta["type"])) {
-            ("message_start", _) => reading.signal(Signal::Accepted),
-            (_, "text_delta") => reading.text(text_of(&delta["text"])),
-            (_, "thinking_delta") => reading.thinking(text_of(&delta["thinking"])),
+            ("message_start", _) => builder.signal(Signal::Accepted),
+            (_, "text_delta") => builder.push_text(text_of(&delta["text"])),
+            (_, "thinking_delta") => builder.push_thinking(text_of(&delta["thinking"])),
             _ => {}
         }
         let abandoned = &line["abandoned_blocks"];
         if abandoned.is_object() {
             let whole = count_of(&abandoned["from_block_index"]) == 0;
             self.blocks.retain(|(id, _)| !(whole && abandoned["api_message_id"] == **id));
-            self.settle(reading);
+            self.sync_text(builder);
         }
     }
 
-    fn message(&mut self, message: &Value, reading: &mut Reading) {
+    fn message(&mut self, message: &Value, builder: &mut ReplyBuilder) {
         self.model = message["model"].as_str().map(str::to_owned);
         for block in items_of(&message["content"]) {
             match text_of(&block["type"]) {
@@ -111,22 +111,23 @@ impl TurnState {
                         text_of(&message["id"]).to_owned(),
                         text_of(&block["text"]).to_owned(),
                     ));
-                    self.settle(reading);
+                    self.sync_text(builder);
                 }
                 "tool_use" => {
                     self.blocks.clear();
-                    let (kind, input) = describe(text_of(&block["name"]), &block["input"]);
-                    reading.start_step(text_of(&block["id"]), kind, &input);
+                    let (kind, input) =
+                        describe_tool_call(text_of(&block["name"]), &block["input"]);
+                    builder.start_step(text_of(&block["id"]), kind, &input);
                 }
                 _ => {}
             }
         }
     }
 
-    fn user(&mut self, line: &Value, reading: &mut Reading) {
+    fn user(&mut self, line: &Value, builder: &mut ReplyBuilder) {
         if line["refused_message_id"].is_string() {
             self.blocks.retain(|(id, _)| line["refused_message_id"] != **id);
-            self.settle(reading);
+            self.sync_text(builder);
         }
         for block in items_of(&line["message"]["content"])
             .iter()
@@ -134,29 +135,31 @@ impl TurnState {
         {
             let parts = items_of(&block["content"]).iter().map(|part| text_of(&part["text"]));
             let output: String = parts.chain([text_of(&block["content"])]).collect();
-            reading.finish_step(text_of(&block["tool_use_id"]), &output, block["is_error"] == true);
+            builder.finish_step(text_of(&block["tool_use_id"]), &output, block["is_error"] == true);
         }
     }
 
-    fn settle(&self, reading: &mut Reading) {
-        reading.settle(&self.blocks.iter().map(|(_, text)| text.as_str()).collect::<String>());
+    fn sync_text(&self, builder: &mut ReplyBuilder) {
+        builder.set_text(&self.blocks.iter().map(|(_, text)| text.as_str()).collect::<String>());
     }
 
-    fn result(self, result: &Value, usage: Usage, reading: &mut Reading) -> Outcome {
-        let said = text_of(&result["result"]);
-        // `subtype` is "success" after an API error too. No turns means that no model was called.
+    fn result(self, result: &Value, usage: Usage, builder: &mut ReplyBuilder) -> Outcome {
+        let result_text = text_of(&result["result"]);
+        // `subtype` is "success" even after an API error, so it is not used. A `num_turns` of 0
+        // means that no model was called.
         if result["is_error"] == false && result["num_turns"] != 0 {
             if self.blocks.is_empty() {
-                reading.settle(said)
+                builder.set_text(result_text)
             } else {
-                self.settle(reading)
+                self.sync_text(builder)
             }
-            return reading.finish(self.model, None, usage);
+            return builder.finish(self.model, None, usage);
         }
+
         let kind = match (self.error.as_str(), text_of(&result["api_error"])) {
             ("max_output_tokens", _) => {
-                self.settle(reading);
-                return reading.finish(self.model, Some(Truncation::OutputLimit), usage);
+                self.sync_text(builder);
+                return builder.finish(self.model, Some(Truncation::OutputLimit), usage);
             }
             _ if result["terminal_reason"] == "prompt_too_long" => FailureKind::ContextOverflow,
             _ if result["stop_reason"] == "refusal" => FailureKind::Refusal,
@@ -171,18 +174,18 @@ impl TurnState {
             ("server_error" | "overloaded", _) => FailureKind::Overloaded,
             _ => kind_of_status(count_of(&result["api_error_status"])),
         };
-        let message = match said {
-            _ if result["api_error"] == "no_credential" => "Not signed in",
-            "" => {
-                items_of(&result["errors"]).first().map_or("The turn ended with no reply", text_of)
-            }
-            _ => said,
+        let message = if result["api_error"] == "no_credential" {
+            "Not signed in"
+        } else if result_text.is_empty() {
+            items_of(&result["errors"]).first().map_or("The turn ended with no reply", text_of)
+        } else {
+            result_text
         };
         Outcome { result: Err(Failure::new(kind, message).until(self.resets_at)), usage }
     }
 }
 
-fn describe(tool: &str, input: &Value) -> (ToolKind, String) {
+fn describe_tool_call(tool: &str, input: &Value) -> (ToolKind, String) {
     match tool {
         "Bash" | mcp::TOOL => (ToolKind::Command, text_of(&input["command"]).to_owned()),
         "WebSearch" => (ToolKind::Search, text_of(&input["query"]).to_owned()),
@@ -233,13 +236,13 @@ mod tests {
 
     #[test]
     fn thinking_and_tools_stay_out_of_the_reply() {
-        assert_eq!(turn("thinking").draft.thinking, "Weighing both sides first.");
+        assert_eq!(turn("thinking").partial_reply.thinking, "Weighing both sides first.");
         let failed = turn("tool_failed");
         assert_eq!(failed.text(), "The command finished.");
         let steps: Vec<_> =
-            failed.draft.steps.iter().map(|step| (step.kind, step.failed)).collect();
+            failed.partial_reply.steps.iter().map(|step| (step.kind, step.failed)).collect();
         assert_eq!(steps, [(ToolKind::Remark, false), (ToolKind::Command, true)]);
-        let search = turn("web_search").draft.steps.remove(0);
+        let search = turn("web_search").partial_reply.steps.remove(0);
         assert_eq!((search.kind, search.input.as_str()), (ToolKind::Search, "mock query"));
         assert!(search.output.unwrap().contains("https://example.com/"));
     }
@@ -278,18 +281,18 @@ mod tests {
     }
 
     #[test]
-    fn a_stream_with_no_final_event_is_no_turn() {
+    fn a_stream_with_no_final_event_yields_no_turn() {
         assert!(turns("sigterm").is_empty());
     }
 
     #[test]
-    fn events_in_any_order_do_no_harm() {
+    fn the_reply_matches_the_streamed_text_in_any_event_order() {
         let names = [
             "claude/cut_recovered",
             "claude/tool_failed",
             "claude/err_refusal",
             "claude/err_max_tokens",
         ];
-        replay::check_any_order(ClaudeReader::default, &names);
+        replay::verify_any_order(ClaudeReader::default, &names);
     }
 }

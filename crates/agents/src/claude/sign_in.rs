@@ -1,5 +1,5 @@
-//! What signs Claude Code in, picked out of the environment and the user's `settings.json`. The
-//! rest of their settings stays behind.
+//! Selects the variables and settings that sign Claude Code in, from the environment and the user's
+//! `settings.json`. The user's other settings are not passed on.
 
 use std::collections::BTreeMap;
 
@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 
 use crate::{
     Environment,
-    claude_settings::{block_of, is_among, settings_of},
-    shell::quoted,
+    claude_settings::{env_block, matches_any, read_settings},
+    shell::shell_quote,
 };
 
 pub(super) const KEY: &str = "ANTHROPIC_API_KEY";
@@ -37,12 +37,14 @@ const CREDENTIALS: [&str; 15] = [
     "ANTHROPIC_SERVICE_ACCOUNT_ID",
     "ANTHROPIC_WORKSPACE_ID",
 ];
-/// What a request needs and the gateway does not add.
+/// Variables for headers and client certificates, which the gateway would not add to a request.
 const TRANSPORT: [&str; 3] =
     ["ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY*"];
-/// The gateway follows these in modelrunner's environment, but not in the settings.
+/// Proxy and certificate variables. The gateway obeys them when they are in modelrunner's
+/// environment, but not when they are in Claude Code's settings.
 const NETWORK: [&str; 3] = ["*_PROXY", "*_proxy", "NODE_EXTRA_CA_CERTS"];
-/// What an endpoint other than Anthropic's calls the models, and what it accepts.
+/// Variables that tell Claude Code the model names and beta features of an endpoint other than
+/// Anthropic's.
 const ENDPOINT: [&str; 3] =
     ["ANTHROPIC_DEFAULT_*_MODEL*", "ANTHROPIC_BETAS", "CLAUDE_CODE_DISABLE_EXPERIMENTAL_BETAS"];
 const CLOUD_SWITCHES: [&str; 5] = [
@@ -72,40 +74,44 @@ const CLOUD: [&str; 14] = [
 const COMMANDS: [&str; 5] =
     [HELPER, "awsAuthRefresh", "awsCredentialExport", "gcpAuthRefresh", "proxyAuthHelper"];
 
+/// The variables and settings that Claude Code needs in order to sign in.
 #[derive(Default)]
-pub(super) struct SignIn {
+pub(super) struct SignInConfig {
     pub variables: BTreeMap<String, String>,
     pub settings: Map<String, Value>,
+    /// Whether Claude Code must connect by itself, because the gateway could not reproduce its
+    /// cloud, proxy or transport settings.
     needs_own_connection: bool,
 }
 
-impl SignIn {
+impl SignInConfig {
     pub fn read(env: &Environment) -> Self {
-        Self::pick(env, &settings_of(env))
+        Self::pick(env, &read_settings(env))
     }
 
     fn pick(env: &Environment, settings: &Value) -> Self {
-        // As in Claude Code, the `env` block beats the environment.
-        let block = block_of(settings);
+        // As in Claude Code, the settings' `env` block overrides the environment.
+        let block = env_block(settings);
         let env = env.with(&block);
         let is_cloud = CLOUD_SWITCHES.iter().any(|switch| env.get(switch).is_some_and(is_true));
-        let is_elsewhere = is_cloud || env.get(BASE_URL).is_some();
+        let has_other_endpoint = is_cloud || env.get(BASE_URL).is_some();
 
         let mut picked = Self::default();
         for (name, value) in env.iter() {
-            let needs_own_connection = is_among(name, &TRANSPORT)
-                || (is_among(name, &NETWORK) && block.contains_key(name))
-                || (is_cloud && (is_among(name, &CLOUD_SWITCHES) || is_among(name, &CLOUD)));
+            let needs_own_connection = matches_any(name, &TRANSPORT)
+                || (matches_any(name, &NETWORK) && block.contains_key(name))
+                || (is_cloud && (matches_any(name, &CLOUD_SWITCHES) || matches_any(name, &CLOUD)));
             if needs_own_connection
-                || is_among(name, &CREDENTIALS)
-                || (is_elsewhere && is_among(name, &ENDPOINT))
+                || matches_any(name, &CREDENTIALS)
+                || (has_other_endpoint && matches_any(name, &ENDPOINT))
             {
                 picked.variables.insert(name.to_owned(), value.to_owned());
                 picked.needs_own_connection |= needs_own_connection;
             }
         }
-        // These commands expect the user's whole environment, which Claude Code must not act on. So
-        // it travels in one variable, and they unpack it.
+        // These commands expect the user's whole environment, which must not affect Claude Code
+        // itself. The environment is therefore packed into one variable, which each command
+        // unpacks.
         for name in COMMANDS {
             if let Some(command) = settings[name].as_str().filter(|text| !text.trim().is_empty()) {
                 let command = format!("eval \"${HELPER_ENVIRONMENT}\"; {command}");
@@ -114,7 +120,7 @@ impl SignIn {
         }
         if !picked.settings.is_empty() {
             let exports = env.iter().map(|(name, value)| {
-                format!("command export {} 2>/dev/null\n", quoted(&format!("{name}={value}")))
+                format!("command export {} 2>/dev/null\n", shell_quote(&format!("{name}={value}")))
             });
             picked.variables.insert(HELPER_ENVIRONMENT.to_owned(), exports.collect());
         }
@@ -128,14 +134,16 @@ impl SignIn {
         self.variables.get(name).map(String::as_str)
     }
 
-    /// The variable or setting that signs in, in Claude Code's order. `None` for its stored login.
+    /// Returns the name of the variable or setting that signs in, following Claude Code's order of
+    /// precedence, or `None` if the stored login is used.
     pub fn source(&self) -> Option<&'static str> {
         let is_set = |name: &&str| self.get(name).is_some() || self.settings.contains_key(*name);
         let cloud = CLOUD_SWITCHES.into_iter().find(|name| self.get(name).is_some_and(is_true));
         cloud.or_else(|| [AUTH_TOKEN, KEY, HELPER, SUBSCRIPTION_TOKEN].into_iter().find(is_set))
     }
 
-    /// The key for the gateway to hold, with its variable. It is never a subscription's token.
+    /// Returns the variable's name and the API key, if the gateway can hold that key. A
+    /// subscription's token is never returned.
     pub fn gateway_key(&self) -> Option<(&'static str, &str)> {
         let name = self.source().filter(|name| [AUTH_TOKEN, KEY].contains(name))?;
         let key = self.get(name)?;
@@ -143,20 +151,24 @@ impl SignIn {
             .then_some((name, key))
     }
 
-    /// What Claude Code needs to know of the endpoint, even from behind the gateway.
+    /// Returns the variables that describe the endpoint, which Claude Code needs even behind the
+    /// gateway.
     pub fn endpoint_variables(&self) -> impl Iterator<Item = (String, String)> {
-        self.variables.clone().into_iter().filter(|(name, _)| is_among(name, &ENDPOINT))
+        self.variables.clone().into_iter().filter(|(name, _)| matches_any(name, &ENDPOINT))
     }
 
-    /// The command that prints the key, if that is what signs in.
+    /// Returns the `apiKeyHelper` command, if that is how Claude Code signs in.
     pub fn helper(&self) -> Option<&str> {
         self.settings.get(HELPER).filter(|_| self.source() == Some(HELPER))?.as_str()
     }
 
-    /// Takes the credentials out of an error, since some servers repeat a wrong one.
+    /// Removes credentials from an error message, since some servers echo a rejected one.
     pub fn redact(&self, message: &str) -> String {
         let named = |patterns: &'static [&'static str]| {
-            self.variables.iter().filter(|(name, _)| is_among(name, patterns)).map(|(_, text)| text)
+            self.variables
+                .iter()
+                .filter(|(name, _)| matches_any(name, patterns))
+                .map(|(_, text)| text)
         };
         let headers = named(&["*_HEADERS"]).flat_map(|headers| headers.lines());
         named(&["*_KEY", "*_TOKEN*", "*_SECRET"])
@@ -177,13 +189,16 @@ mod tests {
 
     use super::*;
 
-    fn pick(variables: Value, settings: Value) -> SignIn {
-        SignIn::pick(&Environment::default().with(&block_of(&json!({"env": variables}))), &settings)
+    fn pick(variables: Value, settings: Value) -> SignInConfig {
+        SignInConfig::pick(
+            &Environment::default().with(&env_block(&json!({"env": variables}))),
+            &settings,
+        )
     }
 
     #[test]
     fn the_gateway_holds_only_a_plain_key() {
-        for (variables, settings, held) in [
+        for (variables, settings, expected) in [
             (json!({KEY: "key", SUBSCRIPTION_TOKEN: "token"}), json!({HELPER: "x"}), Some("key")),
             (json!({KEY: "key", "HTTPS_PROXY": "x", "AWS_REGION": "x"}), json!(7), Some("key")),
             (json!({KEY: "key"}), json!({"env": {AUTH_TOKEN: "other"}}), Some("other")),
@@ -196,12 +211,16 @@ mod tests {
             (json!({SUBSCRIPTION_TOKEN: "token"}), json!({}), None),
         ] {
             let picked = pick(variables.clone(), settings.clone());
-            assert_eq!(picked.gateway_key().map(|(_, key)| key), held, "{variables} {settings}");
+            assert_eq!(
+                picked.gateway_key().map(|(_, key)| key),
+                expected,
+                "{variables} {settings}"
+            );
         }
     }
 
     #[test]
-    fn a_clouds_variables_and_model_names_come_along_only_with_that_cloud() {
+    fn cloud_variables_are_passed_on_only_if_that_cloud_is_enabled() {
         let names = |switch: Value| {
             let block = json!({
                 "CLAUDE_CODE_USE_BEDROCK": switch, "ANTHROPIC_DEFAULT_OPUS_MODEL": "arn",

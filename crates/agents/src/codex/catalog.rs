@@ -1,7 +1,8 @@
-//! The models that Codex chooses from.
+//! The catalog of models that Codex chooses from.
 //!
-//! Codex has no switch for "no tools": several come from its catalog of models. So each seat gets
-//! a catalog with those taken out. For a ChatGPT login it is the account's own, since plans differ.
+//! Codex has no switch that turns all tools off, and several tools are enabled by its catalog. Each
+//! seat therefore gets a copy of the catalog with those tools removed. A ChatGPT login uses the
+//! account's own catalog, since plans offer different models.
 
 use std::{
     fs, io,
@@ -16,59 +17,60 @@ use tokio::sync::Mutex;
 
 use super::{
     home::{config, make_home},
-    login::{Account, own_provider},
+    login::{ChatGptAccount, openai_provider},
 };
-use crate::{Environment, cli::Preparation};
+use crate::{Environment, cli::PreparedLaunch};
 
-/// As long as Codex itself keeps an account's models.
-const ACCOUNT_KEPT: Duration = Duration::from_mins(5);
+/// How long an account's catalog is cached, which matches Codex's own cache.
+const ACCOUNT_CACHE_TTL: Duration = Duration::from_mins(5);
 
 #[derive(Default)]
-pub(super) struct Catalogs {
-    latest: Mutex<Option<(Source, Arc<Catalog>)>>,
+pub(super) struct CatalogCache {
+    latest: Mutex<Option<(CatalogKey, Arc<Catalog>)>>,
 }
 
+/// The program (by path and modification time) and the account that a cached catalog belongs to.
 #[derive(PartialEq)]
-struct Source {
+struct CatalogKey {
     program: (PathBuf, SystemTime),
     account: Option<String>,
 }
 
 pub(super) struct Catalog {
-    /// Codex's version, if the catalog is an account's.
+    /// Codex's version for an account's catalog, or an empty string for the bundled catalog.
     pub version: String,
     models: Value,
     expires: Option<Instant>,
 }
 
-impl Catalogs {
+impl CatalogCache {
     pub async fn get(
         &self,
         program: &Path,
         env: &Environment,
         scratch: &Arc<Scratch>,
-        account: Option<&Account>,
+        account: Option<&ChatGptAccount>,
     ) -> io::Result<Arc<Catalog>> {
-        let source = Source {
+        let key = CatalogKey {
             program: (program.canonicalize()?, program.metadata()?.modified()?),
             account: account.map(|account| account.id.clone()),
         };
         let mut latest = self.latest.lock().await;
-        if let Some((_, catalog)) = latest.as_ref().filter(|(of, _)| *of == source)
+        if let Some((_, catalog)) = latest.as_ref().filter(|(cached_key, _)| *cached_key == key)
             && catalog.expires.is_none_or(|at| at > Instant::now())
         {
             return Ok(catalog.clone());
         }
-        let catalog = Catalog::read(program, Preparation::bare(env, scratch)?, account).await?;
-        Ok(latest.insert((source, Arc::new(catalog))).1.clone())
+        let catalog = Catalog::read(program, PreparedLaunch::bare(env, scratch)?, account).await?;
+        Ok(latest.insert((key, Arc::new(catalog))).1.clone())
     }
 }
 
 impl Catalog {
     async fn read(
         program: &Path,
-        mut prepared: Preparation,
-        account: Option<&Account>,
+        mut prepared: PreparedLaunch,
+        account: Option<&ChatGptAccount>,
     ) -> io::Result<Self> {
         let parse = |(output, _): (String, bool)| serde_json::from_str::<Value>(&output);
         let Some(account) = account else {
@@ -77,17 +79,22 @@ impl Catalog {
         };
         let version = prepared.version(program).await?;
         let home = make_home(&mut prepared)?;
-        let settings = json!({"model_providers": {"modelrunner": own_provider(&version)}});
+        let settings = json!({"model_providers": {"modelrunner": openai_provider(&version)}});
         fs::write(home.join("config.toml"), config(&settings)?)?;
         account.link_into(&home)?;
         let models = parse(prepared.output(program, &["debug", "models"]).await?)?;
-        // When the service does not answer, Codex prints its bundled models and stores nothing.
-        let kept =
-            if home.join("models_cache.json").exists() { ACCOUNT_KEPT } else { Duration::ZERO };
-        Ok(Self { version, models, expires: Some(Instant::now() + kept) })
+        // If the service does not answer, Codex prints its bundled models and writes no cache file.
+        // That fallback must not be cached here either.
+        let ttl = if home.join("models_cache.json").exists() {
+            ACCOUNT_CACHE_TTL
+        } else {
+            Duration::ZERO
+        };
+        Ok(Self { version, models, expires: Some(Instant::now() + ttl) })
     }
 
-    /// The text of the file that `model_catalog_json` names.
+    /// Returns the contents of a seat's `model_catalog_json` file, with the catalog's tools
+    /// removed.
     pub fn for_seat(&self, edits_files: bool) -> io::Result<String> {
         let mut catalog = self.models.clone();
         let models = catalog

@@ -1,25 +1,28 @@
-//! modelrunner's shell as a dynamic tool: one that `app-server` asks its client to run.
+//! Offers modelrunner's shell to Codex as a dynamic tool, which is a tool that `app-server` asks
+//! its client to run.
 
 use protocol::Failure;
 use serde_json::{Value, json};
 
-use crate::{cli::Requests, shell::ShellTool};
+use crate::{cli::RequestHandler, shell::ShellTool};
 
 pub(super) struct DynamicShell(pub ShellTool);
 
 impl DynamicShell {
-    /// Makes the parameters of `thread/start` offer this tool, and no other way to the machine.
-    pub fn offer_in(params: &mut Value) {
+    /// Changes the parameters of `thread/start` so that this tool is the model's only access to the
+    /// machine.
+    pub fn add_to_params(params: &mut Value) {
         let mut tool = ShellTool::description();
         tool["type"] = "function".into();
         params["dynamicTools"] = json!([tool]);
         params["environments"] = json!([]);
-        // These would tell the model of a read-only folder that is not its workspace.
+        // These two parts of Codex's prompt would describe a read-only folder that is not the
+        // model's workspace.
         params["config"] = json!({"include_permissions_instructions": false, "include_environment_context": false});
     }
 }
 
-impl Requests for DynamicShell {
+impl RequestHandler for DynamicShell {
     async fn answer(&mut self, message: &Value) -> Result<Option<Value>, Failure> {
         if message["method"] != "item/tool/call" {
             return Ok(None);

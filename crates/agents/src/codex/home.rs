@@ -1,26 +1,26 @@
-//! Codex's private home. The user's own `config.toml`, MCP servers and `AGENTS.md` are in another,
-//! so they never load.
+//! Creates a private `CODEX_HOME` for each launch, so that the user's own `config.toml`, MCP
+//! servers and `AGENTS.md` are never loaded.
 
 use std::{fs, io, path::PathBuf};
 
 use serde_json::Value;
 
-use crate::cli::Preparation;
+use crate::cli::PreparedLaunch;
 
-pub(super) fn make_home(prepared: &mut Preparation) -> io::Result<PathBuf> {
+pub(super) fn make_home(prepared: &mut PreparedLaunch) -> io::Result<PathBuf> {
     let home = prepared.path("codex");
     fs::create_dir(&home)?;
     prepared.set_path("CODEX_HOME", &home);
-    // Codex gives the end of a usage limit only as a local time of day.
+    // Codex reports when a usage limit resets only in local time, so the time zone must be known.
     prepared.set("TZ", "UTC");
     Ok(home)
 }
 
-/// The fixed settings with `own` laid over them.
-pub(super) fn config(own: &Value) -> io::Result<String> {
-    fn overlay(base: &mut Value, own: &Value) {
+/// Returns the text of `config.toml`: the bundled settings, merged with `overrides`.
+pub(super) fn config(overrides: &Value) -> io::Result<String> {
+    fn overlay(base: &mut Value, overrides: &Value) {
         for (key, value) in
-            own.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
+            overrides.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null())
         {
             if value.is_object() {
                 overlay(&mut base[key], value)
@@ -31,6 +31,6 @@ pub(super) fn config(own: &Value) -> io::Result<String> {
     }
     let mut settings: Value =
         toml::from_str(include_str!("config.toml")).map_err(io::Error::other)?;
-    overlay(&mut settings, own);
+    overlay(&mut settings, overrides);
     toml::to_string(&settings).map_err(io::Error::other)
 }

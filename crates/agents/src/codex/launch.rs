@@ -1,4 +1,4 @@
-//! Starting Codex for a seat, with its settings, model catalog and login.
+//! Starts Codex for a seat, with its settings, model catalog and login.
 
 use std::{
     fs, io,
@@ -10,20 +10,21 @@ use sandbox::ModelRoute;
 use serde_json::{Value, json};
 
 use super::{
-    catalog::Catalogs,
+    catalog::CatalogCache,
     home::{config, make_home},
-    login::{Login, own_provider},
-    rpc::Server,
+    login::{Login, openai_provider},
+    rpc::AppServer,
 };
 use crate::{
     Environment, Setup,
-    cli::{Preparation, setup_failure},
+    cli::{PreparedLaunch, setup_failure},
     credential::{bearer, fixed},
 };
 
-const PASS: &str = "MODELRUNNER_PASS";
+const TOKEN_VARIABLE: &str = "MODELRUNNER_PASS";
 
-/// Whether Codex stays outside the sandbox with its login, and is given a shell inside it.
+/// Returns whether Codex must stay outside the sandbox with its login, and so needs a separate
+/// shell inside the sandbox.
 pub(super) fn needs_shell(login: &Login, setup: &Setup) -> bool {
     login.account().is_some() && setup.confinement().is_some()
 }
@@ -33,9 +34,9 @@ pub(super) async fn start(
     program: &Path,
     env: &Environment,
     login: &Login,
-    catalogs: &Catalogs,
+    catalogs: &CatalogCache,
     setup: &Setup,
-) -> Result<(Server, PathBuf), Failure> {
+) -> Result<(AppServer, PathBuf), Failure> {
     let no_catalog = |error: io::Error| {
         setup_failure(format!(
             "`codex debug models` failed, so its tools cannot be controlled: {error}. Update Codex"
@@ -54,45 +55,50 @@ pub(super) async fn start(
     let settings = json!({
         "model_catalog_json": home.join("models.json"),
         "web_search": if setup.search { "live" } else { "disabled" },
-        // With tools, modelrunner's sandbox is the one that counts, and Codex's cannot nest in it.
+        // With tools, modelrunner's sandbox does the confining, and Codex's own cannot nest in it.
         "sandbox_mode": if has_own_tools { "danger-full-access" } else { "read-only" },
         "features": {"shell_tool": has_own_tools},
         "model_providers": {"modelrunner": provider},
-        // Otherwise it trusts a folder that it may write in, and starts the MCP servers of its `.codex`.
+        // By default Codex trusts a folder that it may write in, and starts the MCP servers that
+        // the folder's `.codex` defines.
         "projects": Value::from_iter(prepared.cwd().ancestors().map(untrusted)),
     });
+
     let write = || {
         fs::write(home.join("models.json"), models)?;
         fs::write(home.join("config.toml"), config(&settings)?)?;
-        login.account().map_or(Ok(()), |account| account.link_into(&home))
+        if let Some(account) = login.account() {
+            account.link_into(&home)?;
+        }
+        io::Result::Ok(())
     };
     write().map_err(setup_failure)?;
     let cwd = prepared.cwd().to_owned();
-    let server = Server::start(prepared, program, setup.line_bytes, needs_shell(login, setup));
+    let server = AppServer::start(prepared, program, setup.line_bytes, needs_shell(login, setup));
     Ok((server.await?, cwd))
 }
 
-/// Where Codex runs, and the provider that it calls from there.
+/// Prepares the launch, and returns it with the settings of the model provider that Codex calls.
 async fn prepare(
     env: &Environment,
     login: &Login,
     version: &str,
     setup: &Setup,
-) -> io::Result<(Preparation, Value)> {
+) -> io::Result<(PreparedLaunch, Value)> {
     let Login::Key { key, base_url, .. } = login else {
         let prepared = if needs_shell(login, setup) {
-            Preparation::bare(env, &setup.scratch)?
+            PreparedLaunch::bare(env, &setup.scratch)?
         } else {
-            Preparation::for_seat(env, setup, None).await?
+            PreparedLaunch::for_seat(env, setup, None).await?
         };
-        return Ok((prepared, own_provider(version)));
+        return Ok((prepared, openai_provider(version)));
     };
     let paths = &["/responses", "/responses/compact", "/alpha/search"];
     let route = ModelRoute::new(base_url.clone(), paths, fixed(bearer(key)));
-    let mut prepared = Preparation::for_seat(env, setup, Some(route)).await?;
-    let (url, pass) = prepared.gateway_address()?;
-    prepared.set(PASS, pass);
-    // The engine retries, and the gateway tells it how long the endpoint wants it to wait.
-    let provider = json!({"base_url": url, "env_key": PASS, "request_max_retries": 0, "stream_max_retries": 0});
+    let mut prepared = PreparedLaunch::for_seat(env, setup, Some(route)).await?;
+    let (url, token) = prepared.gateway_address()?;
+    prepared.set(TOKEN_VARIABLE, token);
+    // Retrying is left to the engine, which learns the endpoint's `Retry-After` from the gateway.
+    let provider = json!({"base_url": url, "env_key": TOKEN_VARIABLE, "request_max_retries": 0, "stream_max_retries": 0});
     Ok((prepared, provider))
 }

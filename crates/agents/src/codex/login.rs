@@ -1,8 +1,9 @@
-//! How Codex signs in.
+//! Finds the credentials that Codex signs in with.
 //!
-//! The gateway holds a key. A ChatGPT login stays with Codex, outside the sandbox, because only
-//! Codex knows its workspace's host, headers and policies. It is never copied, since its tokens
-//! rotate: the seat's home has a link to it, and Codex writes a new token through the link.
+//! An API key is held by the gateway. A ChatGPT login stays with Codex, outside the sandbox,
+//! because only Codex knows the ChatGPT workspace's host, headers and policies. The login file is
+//! never copied, since its tokens rotate: the seat's home has a link to it, and Codex writes new
+//! tokens through the link.
 
 use std::{
     fs, io,
@@ -17,21 +18,23 @@ use crate::{Environment, reading::text_of};
 
 const KEY_ENDPOINT: &str = "https://api.openai.com/v1";
 const STORED_KEY: &str = "the key from `codex login`";
-/// Codex renews a token in its last five minutes.
+/// A token counts as fresh if it has more than this time left. Codex renews a token in its last
+/// five minutes.
 const FRESH_SECONDS: i64 = 15 * 60;
 
 pub(super) enum Login {
     Key { key: String, source: &'static str, base_url: String },
-    Subscription(Account),
+    Subscription(ChatGptAccount),
 }
 
-pub(super) struct Account {
+/// A ChatGPT subscription login that `codex login` has stored.
+pub(super) struct ChatGptAccount {
     pub id: String,
     file: PathBuf,
     expires_at: Option<i64>,
 }
 
-impl Account {
+impl ChatGptAccount {
     pub fn is_fresh(&self) -> bool {
         self.expires_at.is_some_and(|at| at > Timestamp::now().as_second() + FRESH_SECONDS)
     }
@@ -42,8 +45,8 @@ impl Account {
 }
 
 impl Login {
-    /// `OPENAI_API_KEY` comes last: many shells export it for other programs, and it must not turn
-    /// a subscription's turns into billed ones.
+    /// Finds the login to use. `OPENAI_API_KEY` is tried last, because many shells export it for
+    /// other programs and it must not turn a subscription's turns into billed ones.
     pub fn find(env: &Environment) -> Option<Self> {
         let variable = |source| {
             let base_url = env.get("OPENAI_BASE_URL").unwrap_or(KEY_ENDPOINT).to_owned();
@@ -54,14 +57,15 @@ impl Login {
             .or_else(|| variable("OPENAI_API_KEY"))
     }
 
-    /// What `codex login` stored goes only to OpenAI, whatever `OPENAI_BASE_URL` says.
+    /// Reads the login that `codex login` stored. That login is sent only to OpenAI, whatever
+    /// `OPENAI_BASE_URL` says.
     fn stored(env: &Environment) -> Option<Self> {
         let default = || env.home().unwrap_or_default().join(".codex");
         let file = env.get("CODEX_HOME").map_or_else(default, PathBuf::from).join("auth.json");
         let stored: Value = serde_json::from_slice(&fs::read(&file).ok()?).ok()?;
         let tokens = &stored["tokens"];
         Some(match tokens["access_token"].as_str().filter(|_| stored["auth_mode"] != "apikey") {
-            Some(token) => Self::Subscription(Account {
+            Some(token) => Self::Subscription(ChatGptAccount {
                 id: text_of(&tokens["account_id"]).to_owned(),
                 expires_at: expiry_of(token),
                 file,
@@ -74,26 +78,27 @@ impl Login {
         })
     }
 
-    pub fn account(&self) -> Option<&Account> {
+    pub fn account(&self) -> Option<&ChatGptAccount> {
         match self {
             Self::Subscription(account) => Some(account),
             Self::Key { .. } => None,
         }
     }
 
-    /// For `doctor`.
+    /// Describes the login for the `doctor` command.
     pub fn describe(&self, env: &Environment) -> String {
-        let (way, is_stored) = match self {
+        let (method, is_stored) = match self {
             Self::Key { source, .. } => (format!("using {source}"), *source == STORED_KEY),
             Self::Subscription(_) => ("signed in".to_owned(), true),
         };
-        match env.get("OPENAI_BASE_URL") {
-            Some(_) if is_stored => format!("{way}, at OpenAI and not at OPENAI_BASE_URL"),
-            _ => way,
+        if is_stored && env.get("OPENAI_BASE_URL").is_some() {
+            format!("{method}, at OpenAI and not at OPENAI_BASE_URL")
+        } else {
+            method
         }
     }
 
-    pub fn fix(login: Option<&Self>) -> String {
+    pub fn advice(login: Option<&Self>) -> String {
         match login {
             Some(Self::Key { source, .. }) => format!("Check {source}."),
             _ => "Run `codex login`, or set CODEX_API_KEY. The login must be stored in a file, not a keyring.".to_owned(),
@@ -101,9 +106,9 @@ impl Login {
     }
 }
 
-/// Codex's built-in provider, with retries bounded. Codex sends a workspace's requests to that
-/// workspace's own host only for a provider of this name.
-pub(super) fn own_provider(version: &str) -> Value {
+/// Returns settings that match Codex's built-in provider, but with fewer retries. The name must be
+/// "OpenAI", or Codex does not send a ChatGPT workspace's requests to that workspace's own host.
+pub(super) fn openai_provider(version: &str) -> Value {
     json!({
         "name": "OpenAI",
         "requires_openai_auth": true,
@@ -113,7 +118,7 @@ pub(super) fn own_provider(version: &str) -> Value {
     })
 }
 
-/// The token is a JWT, which says when it expires.
+/// Returns the expiry of an access token, which is a JWT, in seconds since the Unix epoch.
 fn expiry_of(token: &str) -> Option<i64> {
     let claims = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?).ok()?;
     serde_json::from_slice::<Value>(&claims).ok()?["exp"].as_i64()

@@ -1,4 +1,4 @@
-//! Codex, through `app-server`, which is the only way to get its text as it is written.
+//! The adapter for Codex. It uses `codex app-server`, the only interface that streams the text.
 
 mod catalog;
 mod dynamic_tool;
@@ -16,7 +16,8 @@ use sandbox::Scratch;
 use serde_json::json;
 
 use self::{
-    catalog::Catalogs, dynamic_tool::DynamicShell, login::Login, reader::CodexReader, rpc::Server,
+    catalog::CatalogCache, dynamic_tool::DynamicShell, login::Login, reader::CodexReader,
+    rpc::AppServer,
 };
 use crate::{
     Backend, Conversation, Environment, Outcome, Prompt, Setup, SharedLogin, Signals, UnknownModel,
@@ -29,24 +30,25 @@ use crate::{
 const PROGRAM: Program =
     Program { title: "Codex", command: "codex", variable: "CODEX_BIN", package: "@openai/codex" };
 
-/// The model that Codex chooses by itself, for estimates. A finished turn is priced by the model that ran.
+/// Codex's default model, which is used for estimates. A finished turn is priced by the model that
+/// actually ran.
 const DEFAULT_MODEL: &str = "gpt-6.3-astra";
 
 pub(crate) struct Codex {
     env: Environment,
-    catalogs: Catalogs,
+    catalogs: CatalogCache,
 }
 
 impl Codex {
     pub fn new(env: Environment) -> Self {
-        Self { env, catalogs: Catalogs::default() }
+        Self { env, catalogs: CatalogCache::default() }
     }
 
     async fn start_thread(
         &self,
         login: Option<&Login>,
         setup: &Setup,
-    ) -> Result<CliConversation, Failure> {
+    ) -> Result<CodexConversation, Failure> {
         let program = PROGRAM.find(&self.env).map_err(setup_failure)?;
         let login = login.ok_or_else(|| Failure::new(FailureKind::Auth, "Not signed in"))?;
         let (mut server, cwd) =
@@ -60,16 +62,16 @@ impl Codex {
         let mut shell = None;
         if launch::needs_shell(login, setup) {
             shell = Some(DynamicShell(ShellTool::start(&self.env, setup).await?));
-            DynamicShell::offer_in(&mut params);
+            DynamicShell::add_to_params(&mut params);
         }
         let started = server.call("thread/start", params).await?;
-        Ok(CliConversation {
+        Ok(CodexConversation {
             server,
             shell,
             thread: text_of(&started["thread"]["id"]).to_owned(),
             reader: CodexReader::new(started["thread"]["model"].as_str()),
             effort: setup.agent.effort,
-            fix: Login::fix(Some(login)),
+            advice: Login::advice(Some(login)),
         })
     }
 }
@@ -81,13 +83,13 @@ impl Backend for Codex {
     }
 
     async fn status(&self, scratch: &Arc<Scratch>) -> BackendStatus {
-        let (_, version) = match PROGRAM.examine(&self.env, scratch).await {
+        let (_, version) = match PROGRAM.find_with_version(&self.env, scratch).await {
             Ok(found) => found,
             Err(unready) => return unready,
         };
         let status = match Login::find(&self.env) {
             Some(login) => BackendStatus::ready("codex", login.describe(&self.env)),
-            None => BackendStatus::unready("codex", "not signed in", Login::fix(None)),
+            None => BackendStatus::unready("codex", "not signed in", Login::advice(None)),
         };
         let models = crate::catalog::current_infos("openai");
         BackendStatus { version: Some(version), models, ..status }
@@ -96,8 +98,8 @@ impl Backend for Codex {
     async fn open(&self, setup: Setup) -> Result<Box<dyn Conversation>, Failure> {
         let login = Login::find(&self.env);
         match self.start_thread(login.as_ref(), &setup).await {
-            Ok(talk) => Ok(Box::new(talk)),
-            Err(failure) => Err(explain(failure, PROGRAM.title, &Login::fix(login.as_ref()))),
+            Ok(conversation) => Ok(Box::new(conversation)),
+            Err(failure) => Err(explain(failure, PROGRAM.title, &Login::advice(login.as_ref()))),
         }
     }
 
@@ -126,17 +128,17 @@ impl Backend for Codex {
     }
 }
 
-struct CliConversation {
-    server: Server,
+struct CodexConversation {
+    server: AppServer,
     shell: Option<DynamicShell>,
     thread: String,
     reader: CodexReader,
     effort: Option<Effort>,
-    fix: String,
+    advice: String,
 }
 
 #[async_trait]
-impl Conversation for CliConversation {
+impl Conversation for CodexConversation {
     async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> Outcome {
         let images =
             prompt.images.iter().map(|it| json!({"type": "image", "url": crate::data_url(it)}));
@@ -150,7 +152,7 @@ impl Conversation for CliConversation {
         self.server.request("turn/start", params).await;
         let outcome =
             self.server.running.read_turn(&mut self.reader, self.shell.as_mut(), signals).await;
-        outcome.explained(PROGRAM.title, &self.fix)
+        outcome.explained(PROGRAM.title, &self.advice)
     }
 
     async fn close(self: Box<Self>) {

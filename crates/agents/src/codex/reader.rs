@@ -1,4 +1,4 @@
-//! `codex app-server`'s notifications. Unknown methods and fields are ignored.
+//! Reads the notifications of `codex app-server`. Unknown methods and fields are ignored.
 
 use jiff::{SignedDuration, Timestamp, civil, tz::Offset};
 use protocol::{Failure, FailureKind, ToolKind, Truncation, Usage};
@@ -7,17 +7,17 @@ use serde_json::Value;
 use crate::{
     Outcome, Signal,
     http::kind_of_status,
-    reading::{Reader, Reading, count_of, items_of, text_of},
+    reading::{EventReader, ReplyBuilder, count_of, items_of, text_of},
 };
 
 #[derive(Debug, Default)]
 pub(crate) struct CodexReader {
     model: Option<String>,
-    /// Codex's usage is a running total for the thread.
+    /// The last usage that Codex reported, which is a running total for the thread.
     total: Usage,
     total_before_turn: Usage,
-    /// A message has started and has not been completed.
-    writing: bool,
+    /// Whether a message has started and has not yet completed.
+    is_writing: bool,
     resets_at: Option<Timestamp>,
 }
 
@@ -27,20 +27,20 @@ impl CodexReader {
     }
 }
 
-impl Reader for CodexReader {
-    fn read(&mut self, message: &Value, reading: &mut Reading) -> Option<Outcome> {
+impl EventReader for CodexReader {
+    fn read(&mut self, message: &Value, builder: &mut ReplyBuilder) -> Option<Outcome> {
         let params = &message["params"];
         match text_of(&message["method"]) {
-            "item/agentMessage/delta" => reading.text(text_of(&params["delta"])),
-            "item/reasoning/summaryTextDelta" => reading.thinking(text_of(&params["delta"])),
+            "item/agentMessage/delta" => builder.push_text(text_of(&params["delta"])),
+            "item/reasoning/summaryTextDelta" => builder.push_thinking(text_of(&params["delta"])),
             "item/reasoning/summaryPartAdded" if params["summaryIndex"] != 0 => {
-                reading.thinking("\n\n")
+                builder.push_thinking("\n\n")
             }
-            "item/started" => self.started(&params["item"], reading),
-            "item/completed" => self.completed(&params["item"], reading),
-            // The open message will never complete. A new one takes its place.
-            "error" if params["willRetry"] == true && std::mem::take(&mut self.writing) => {
-                reading.settle("")
+            "item/started" => self.started(&params["item"], builder),
+            "item/completed" => self.completed(&params["item"], builder),
+            // The unfinished message will never complete, because the retry replaces it.
+            "error" if params["willRetry"] == true && std::mem::take(&mut self.is_writing) => {
+                builder.set_text("")
             }
             "thread/tokenUsage/updated" => {
                 let total = &params["tokenUsage"]["total"];
@@ -50,14 +50,15 @@ impl Reader for CodexReader {
             }
             "account/rateLimits/updated" => {
                 let windows = ["primary", "secondary"].map(|name| &params["rateLimits"][name]);
-                let spent =
+                let exhausted =
                     windows.into_iter().filter(|window| count_of(&window["usedPercent"]) >= 100);
-                self.resets_at = spent
+                self.resets_at = exhausted
                     .filter_map(|w| Timestamp::from_second(w["resetsAt"].as_i64()?).ok())
                     .max();
             }
-            "turn/completed" => return Some(self.finish(&params["turn"], reading)),
-            // The only request that is open during a turn is the one that started it.
+            "turn/completed" => return Some(self.finish(&params["turn"], builder)),
+            // An error response must belong to `turn/start`, the only request that is pending
+            // during a turn.
             "" if message["error"].is_object() => {
                 let too_large = message["error"]["data"]["input_error_code"] == "input_too_large";
                 let kind =
@@ -71,24 +72,24 @@ impl Reader for CodexReader {
 }
 
 impl CodexReader {
-    fn started(&mut self, item: &Value, reading: &mut Reading) {
+    fn started(&mut self, item: &Value, builder: &mut ReplyBuilder) {
         if item["type"] != "userMessage" {
-            reading.signal(Signal::Accepted);
+            builder.signal(Signal::Accepted);
         }
         if item["type"] == "agentMessage" {
-            self.writing = true;
-            reading.aside();
-        } else if let Some((kind, input)) = describe(item) {
-            reading.start_step(text_of(&item["id"]), kind, &input);
+            self.is_writing = true;
+            builder.set_text_aside();
+        } else if let Some((kind, input)) = describe_tool_call(item) {
+            builder.start_step(text_of(&item["id"]), kind, &input);
         }
     }
 
-    fn completed(&mut self, item: &Value, reading: &mut Reading) {
+    fn completed(&mut self, item: &Value, builder: &mut ReplyBuilder) {
         if item["type"] == "agentMessage" {
-            self.writing = false;
-            return reading.settle(text_of(&item["text"]));
+            self.is_writing = false;
+            return builder.set_text(text_of(&item["text"]));
         }
-        let Some((kind, input)) = describe(item) else { return };
+        let Some((kind, input)) = describe_tool_call(item) else { return };
         let output: String = match kind {
             ToolKind::Command => {
                 let parts = items_of(&item["contentItems"]).iter().map(|part| &part["text"]);
@@ -99,14 +100,14 @@ impl CodexReader {
             }
             _ => items_of(&item["results"]).iter().map(|result| format!("{result}\n")).collect(),
         };
-        // A search names its query only when it completes.
-        reading.start_step(text_of(&item["id"]), kind, &input);
+        // The step is sent again because a search reports its query only when it completes.
+        builder.start_step(text_of(&item["id"]), kind, &input);
         let failed = matches!(text_of(&item["status"]), "failed" | "declined")
             || item["exitCode"].as_i64().is_some_and(|code| code != 0);
-        reading.finish_step(text_of(&item["id"]), &output, failed);
+        builder.finish_step(text_of(&item["id"]), &output, failed);
     }
 
-    fn finish(&mut self, turn: &Value, reading: &mut Reading) -> Outcome {
+    fn finish(&mut self, turn: &Value, builder: &mut ReplyBuilder) -> Outcome {
         let before = std::mem::replace(&mut self.total_before_turn, self.total);
         let usage = Usage {
             input_tokens: self.total.input_tokens.saturating_sub(before.input_tokens),
@@ -114,10 +115,11 @@ impl CodexReader {
             output_tokens: self.total.output_tokens.saturating_sub(before.output_tokens),
             ..Usage::default()
         };
-        self.writing = false;
+        self.is_writing = false;
         if turn["status"] == "completed" {
-            return reading.finish(self.model.clone(), None, usage);
+            return builder.finish(self.model.clone(), None, usage);
         }
+
         let message = turn["error"]["message"].as_str().unwrap_or("The turn was interrupted");
         let info = &turn["error"]["codexErrorInfo"];
         let status =
@@ -128,7 +130,8 @@ impl CodexReader {
             .resets_at
             .or_else(|| reset_time(message, now))
             .filter(|_| info == "usageLimitExceeded");
-        // Codex files the last three under "other", so only its error message tells them apart.
+        // Codex reports an output limit, a content filter and a dropped stream all as "other", so
+        // only the error message tells them apart.
         let kind = match text_of(info) {
             "contextWindowExceeded" => FailureKind::ContextOverflow,
             "usageLimitExceeded" if resets_at.is_some() => FailureKind::UsageLimit,
@@ -140,11 +143,11 @@ impl CodexReader {
             "modelNotFound" => FailureKind::UnknownModel,
             "unauthorized" => FailureKind::Auth,
             code if code.ends_with("Policy") => FailureKind::Refusal,
-            // A model that the ChatGPT plan lacks is a plain 400.
+            // A model that the ChatGPT plan does not include is reported as a plain HTTP 400.
             _ if message.contains("model is not supported") => FailureKind::UnknownModel,
             _ if info.is_object() => status.map_or(FailureKind::Dropped, kind_of_status),
             _ if message.ends_with("reason: max_output_tokens") => {
-                return reading.finish(self.model.clone(), Some(Truncation::OutputLimit), usage);
+                return builder.finish(self.model.clone(), Some(Truncation::OutputLimit), usage);
             }
             _ if message.ends_with("reason: content_filter") => FailureKind::Refusal,
             _ if message.starts_with("stream disconnected") => FailureKind::Dropped,
@@ -154,7 +157,7 @@ impl CodexReader {
     }
 }
 
-fn describe(item: &Value) -> Option<(ToolKind, String)> {
+fn describe_tool_call(item: &Value) -> Option<(ToolKind, String)> {
     Some(match text_of(&item["type"]) {
         "commandExecution" => {
             let as_written = match items_of(&item["commandActions"]) {
@@ -177,8 +180,8 @@ fn describe(item: &Value) -> Option<(ToolKind, String)> {
     })
 }
 
-/// Reads `try again at 10:07 AM.` or `try again at Dec 27th, 2026 9:00 PM.`, both in UTC. Codex
-/// drops the seconds, so the answer is the end of that minute.
+/// Parses `try again at 10:07 AM.` or `try again at Dec 27th, 2026 9:00 PM.`, both in UTC. Codex
+/// omits the seconds, so the end of that minute is returned.
 fn reset_time(message: &str, now: Timestamp) -> Option<Timestamp> {
     let when = message.rsplit_once("ry again at ")?.1.trim_end_matches('.');
     let when = ["st,", "nd,", "rd,", "th,"]
@@ -228,16 +231,16 @@ mod tests {
     #[test]
     fn an_abandoned_reply_is_withdrawn() {
         let turn = turn("cut_recovered");
-        assert_eq!((turn.text(), turn.withdrawals, turn.draft.steps.len()), (HELLO, 1, 0));
+        assert_eq!((turn.text(), turn.withdrawals, turn.partial_reply.steps.len()), (HELLO, 1, 0));
     }
 
     #[test]
     fn thinking_and_tools_stay_out_of_the_reply() {
-        assert_eq!(turn("thinking").draft.thinking, "Weighing both sides first.");
+        assert_eq!(turn("thinking").partial_reply.thinking, "Weighing both sides first.");
         let turn = turn("tool");
         assert_eq!(turn.text(), "The command finished.");
         let steps: Vec<_> = turn
-            .draft
+            .partial_reply
             .steps
             .iter()
             .map(|s| (s.input.trim(), s.output.as_deref().unwrap()))
@@ -271,13 +274,13 @@ mod tests {
     }
 
     #[test]
-    fn a_stream_with_no_final_event_is_no_turn() {
+    fn a_stream_with_no_final_event_yields_no_turn() {
         assert!(turns("sigterm").is_empty());
     }
 
     #[test]
-    fn events_in_any_order_do_no_harm() {
-        replay::check_any_order(
+    fn the_reply_matches_the_streamed_text_in_any_event_order() {
+        replay::verify_any_order(
             CodexReader::default,
             &["codex/plain", "codex/tool", "codex/cut_recovered"],
         );

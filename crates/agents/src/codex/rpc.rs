@@ -1,4 +1,5 @@
-//! `codex app-server`'s JSON-RPC: one object to a line, with no `jsonrpc` field.
+//! A client for the JSON-RPC of `codex app-server`, which has one message on each line and no
+//! `jsonrpc` field.
 
 use std::path::Path;
 
@@ -6,18 +7,18 @@ use protocol::Failure;
 use serde_json::{Value, json};
 
 use crate::{
-    cli::{Preparation, Running, setup_failure},
+    cli::{PreparedLaunch, RunningProgram, setup_failure},
     reading::text_of,
 };
 
-pub(super) struct Server {
-    pub running: Running,
+pub(super) struct AppServer {
+    pub running: RunningProgram,
     last_id: u64,
 }
 
-impl Server {
+impl AppServer {
     pub async fn start(
-        prepared: Preparation,
+        prepared: PreparedLaunch,
         program: &Path,
         line_bytes: usize,
         with_dynamic_tools: bool,
@@ -38,7 +39,7 @@ impl Server {
         self.running.send(json!({"id": self.last_id, "method": method, "params": params})).await;
     }
 
-    /// Waits for the answer, and passes over whatever comes before it.
+    /// Sends a request and returns its result, skipping any messages that arrive before it.
     pub async fn call(&mut self, method: &str, params: Value) -> Result<Value, Failure> {
         self.request(method, params).await;
         loop {

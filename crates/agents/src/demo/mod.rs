@@ -1,5 +1,5 @@
-//! A backend with no model, so that someone with no login can see the product move. It recites
-//! `script.md`, and the same seat in the same round always says the same thing.
+//! A backend with no model, so that someone with no login can try the product. Its replies come
+//! from `script.md`, and the same seat in the same round always says the same thing.
 
 use std::{sync::Arc, time::Duration};
 
@@ -10,12 +10,12 @@ use serde_json::json;
 use transcript::OpenQuestion;
 
 use crate::{
-    Backend, Conversation, Environment, Outcome, Prompt, Setup, Signals, reading::Reading,
+    Backend, Conversation, Environment, Outcome, Prompt, Setup, Signals, reading::ReplyBuilder,
 };
 
 const WORD_MILLIS: u64 = 35;
-/// The part of the script for a role that has none of its own.
-const ANY_ROLE: &str = "panelist";
+/// The role whose part of the script is used for any role that has no part of its own.
+const FALLBACK_ROLE: &str = "panelist";
 
 #[derive(Clone)]
 pub(crate) struct Demo {
@@ -55,41 +55,42 @@ impl Backend for Demo {
 #[async_trait]
 impl Conversation for Demo {
     async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> Outcome {
-        let mut reading = Reading::new(signals);
-        for word in recite(prompt).split_inclusive(' ') {
-            reading.text(word);
+        let mut builder = ReplyBuilder::new(signals);
+        for word in scripted_reply(prompt).split_inclusive(' ') {
+            builder.push_text(word);
             if !self.pause.is_zero() {
                 tokio::time::sleep(self.pause).await;
             }
         }
-        reading.finish(None, None, Usage { cost_usd: Some(0.0), ..Usage::default() })
+        builder.finish(None, None, Usage { cost_usd: Some(0.0), ..Usage::default() })
     }
 
     async fn close(self: Box<Self>) {}
 }
 
-/// Each part of the script is `=== ROLE | position`, then its text.
-fn recite(prompt: &Prompt) -> String {
-    let parts_of = |wanted: &str| {
+/// Returns the scripted reply to `prompt`. Each part of the script is a line of the form `=== ROLE
+/// | position`, followed by its text.
+fn scripted_reply(prompt: &Prompt) -> String {
+    let parts_of = |role_name: &str| {
         let parts = include_str!("script.md").split("=== ").filter_map(|part| {
             let (heading, text) = part.split_once('\n')?;
             let (role, position) = heading.split_once(" | ").unwrap_or((heading, ""));
-            (role == wanted).then_some((position, text.trim()))
+            (role == role_name).then_some((position, text.trim()))
         });
         Some(parts.collect::<Vec<_>>()).filter(|parts| !parts.is_empty())
     };
-    // A council's judge is not told the seats' names.
+    // A council is recognised by its judge's prompt, which does not name the seats.
     let is_council = prompt.role == Role::JUDGE && !prompt.text.contains(" seat=\"");
     let parts = parts_of(if is_council { "council judge" } else { prompt.role.as_str() })
-        .or_else(|| parts_of(ANY_ROLE))
+        .or_else(|| parts_of(FALLBACK_ROLE))
         .unwrap_or_default();
-    let cue = if prompt.is_parallel { prompt.number } else { prompt.round };
-    let at = (cue.saturating_sub(1) as usize) % parts.len().max(1);
-    let (position, text) = parts.get(at).copied().unwrap_or_default();
+    let sequence_number = if prompt.is_parallel { prompt.number } else { prompt.round };
+    let index = (sequence_number.saturating_sub(1) as usize) % parts.len().max(1);
+    let (position, text) = parts.get(index).copied().unwrap_or_default();
     if prompt.round == OpenQuestion::ROUND {
         return "This is the demo. With a real model, its reply stands here.".to_owned();
     }
-    if let Some(reply) = review(&prompt.text) {
+    if let Some(reply) = scripted_review(&prompt.text) {
         return reply;
     }
     if prompt.role == Role::JUDGE {
@@ -101,7 +102,7 @@ fn recite(prompt: &Prompt) -> String {
     let vote = if prompt.round == 1 { prompt.number as usize - 1 } else { 0 };
     let stance = json!({
         "position": position,
-        "confidence": 0.6 + 0.05 * at as f64,
+        "confidence": 0.6 + 0.05 * index as f64,
         "moved": prompt.round == 2,
         "concedes": false,
         "option": prompt.options.get(vote % prompt.options.len().max(1)),
@@ -110,8 +111,8 @@ fn recite(prompt: &Prompt) -> String {
 }
 
 /// Fills each `{quote}` and `{cell}` with the first words of a turn that the judge was sent.
-fn with_quotes(brief: &str, sent: &str) -> String {
-    let openings = sent.split("<turn number=\"").skip(1).filter_map(|turn| {
+fn with_quotes(brief: &str, prompt_text: &str) -> String {
+    let openings = prompt_text.split("<turn number=\"").skip(1).filter_map(|turn| {
         let (number, rest) = turn.split_once('"')?;
         let words: Vec<&str> =
             rest.lines().nth(1)?.split(['.', '?', ':']).next()?.split(' ').take(12).collect();
@@ -128,9 +129,10 @@ fn with_quotes(brief: &str, sent: &str) -> String {
     fill(&brief, "{cell}", |(turn, quote)| json!({"turn": turn, "quote": quote}).to_string())
 }
 
-/// A finding on the first added line of a change, or a check of each candidate. `None` outside a review.
-fn review(sent: &str) -> Option<String> {
-    let (file, change) = sent.split_once("\n<change file=\"")?.1.split_once('"')?;
+/// Returns a scripted review reply: a finding on the change's first added line, or a check of each
+/// candidate finding. Returns `None` if the prompt is not from a review.
+fn scripted_review(prompt_text: &str) -> Option<String> {
+    let (file, change) = prompt_text.split_once("\n<change file=\"")?.1.split_once('"')?;
     let check = |rest: &str| {
         let evidence = "The demo checks nothing. A real model would try to refute it.";
         format!(
@@ -138,7 +140,7 @@ fn review(sent: &str) -> Option<String> {
             json!({"finding": rest.split('"').next(), "result": "unverified", "evidence": evidence})
         )
     };
-    let checks: String = sent.split("\n<candidate number=\"").skip(1).map(check).collect();
+    let checks: String = prompt_text.split("\n<candidate number=\"").skip(1).map(check).collect();
     let lines = change
         .lines()
         .skip(1)

@@ -1,26 +1,28 @@
-//! Anthropic's Messages API. A thinking block's signature covers all that came before it, so nothing
-//! that has been sent is changed or withdrawn afterwards, not even the tool.
+//! Writes requests for Anthropic's Messages API, and reads its events. A thinking block's signature
+//! covers everything before it, so nothing that has been sent is later changed or removed, not even
+//! the tool's definition.
 
 use protocol::{Failure, FailureKind, Truncation};
 use serde_json::{Value, json};
 
 use super::{
-    api::Request,
+    api::ModelRequest,
     dialect::Dialect,
-    message::{Answer, MAX_CALLS, Message, ToolCall},
+    message::{MAX_CALLS, Message, ModelAnswer, ToolCall},
 };
 use crate::{
-    reading::{Reading, count_of, text_of},
+    reading::{ReplyBuilder, count_of, text_of},
     shell::ShellTool,
 };
 
 const MIN_BUDGET: u64 = 1_024;
 
-pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
+pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
     let mut messages: Vec<Value> = Vec::new();
     for message in request.messages {
-        let (role, blocks) = blocks(message, request.returns_reasoning);
-        // The results of one answer's calls go in one message.
+        let (role, blocks) = blocks(message, request.resends_reasoning);
+        // Consecutive messages of one role are merged, since the results of one answer's tool calls
+        // must be in a single message.
         match messages
             .last_mut()
             .filter(|last| last["role"] == role)
@@ -30,8 +32,10 @@ pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
             None => messages.push(json!({"role": role, "content": blocks})),
         }
     }
+
     let marker = json!({"type": "ephemeral"});
-    // The earlier marker finds the last request's entry, however many blocks have come since.
+    // The last two user messages get cache markers. The earlier marker finds the previous request's
+    // cache entry, however many blocks have been added since.
     let from_user = messages.iter_mut().rev().filter(|message| message["role"] == "user");
     for message in from_user.take(if request.is_last { 0 } else { 2 }) {
         if let Some(block) = message["content"].as_array_mut().and_then(|blocks| blocks.last_mut())
@@ -39,24 +43,25 @@ pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
             block["cache_control"] = marker.clone();
         }
     }
+
     let max_tokens = request.output_limit.unwrap_or_default();
     let system = json!([{"type": "text", "text": request.system, "cache_control": marker}]);
     let mut body = json!({"max_tokens": max_tokens, "system": system, "messages": messages});
     match (dialect.needs_budget, request.effort) {
         _ if dialect.refuses_thinking => {}
-        (false, wanted) => {
+        (false, requested) => {
             body["thinking"] = json!({"type": "adaptive", "display": "summarized"});
-            if let Some(effort) = dialect.effort(wanted) {
+            if let Some(effort) = dialect.effort(requested) {
                 body["output_config"] = json!({"effort": effort});
             }
         }
-        (true, Some(wanted)) => {
-            let budget = Dialect::budget(wanted).min(max_tokens / 2).max(MIN_BUDGET);
+        (true, Some(requested)) => {
+            let budget = Dialect::budget(requested).min(max_tokens / 2).max(MIN_BUDGET);
             body["thinking"] = json!({"type": "enabled", "budget_tokens": budget});
         }
         (true, None) => {}
     }
-    if request.returns_reasoning {
+    if request.resends_reasoning {
         let tool = ShellTool::description();
         body["tools"] = json!([{"name": tool["name"], "description": tool["description"], "input_schema": tool["inputSchema"]}]);
         if request.tool.is_none() {
@@ -100,25 +105,25 @@ fn blocks(message: &Message, with_thinking: bool) -> (&'static str, Vec<Value>) 
 
 pub(super) fn read(
     event: &Value,
-    answer: &mut Answer,
-    reading: &mut Reading,
+    answer: &mut ModelAnswer,
+    builder: &mut ReplyBuilder,
 ) -> Result<(), Failure> {
     let index = count_of(&event["index"]);
     match text_of(&event["type"]) {
         "message_start" => {
-            answer.note_model(&event["message"]["model"]);
-            note_usage(&event["message"]["usage"], answer);
+            answer.record_model(&event["message"]["model"]);
+            record_usage(&event["message"]["usage"], answer);
         }
         "content_block_start" if event["content_block"].is_object() => {
             let block = &event["content_block"];
-            reading.text(text_of(&block["text"]));
+            builder.push_text(text_of(&block["text"]));
             answer.kept_bytes += block.to_string().len();
-            answer.places.insert(index, answer.items.len());
+            answer.positions.insert(index, answer.items.len());
             answer.items.push(block.clone());
         }
-        "content_block_delta" => extend_block(index, &event["delta"], answer, reading),
+        "content_block_delta" => extend_block(index, &event["delta"], answer, builder),
         "message_delta" => {
-            note_usage(&event["usage"], answer);
+            record_usage(&event["usage"], answer);
             match text_of(&event["delta"]["stop_reason"]) {
                 "refusal" => return Err(Failure::new(FailureKind::Refusal, "The model refused")),
                 "max_tokens" | "model_context_window_exceeded" => {
@@ -145,14 +150,16 @@ pub(super) fn read(
     Ok(())
 }
 
-fn extend_block(index: u64, delta: &Value, answer: &mut Answer, reading: &mut Reading) {
-    reading.text(text_of(&delta["text"]));
-    reading.thinking(text_of(&delta["thinking"]));
-    let block = answer.places.get(&index).and_then(|place| answer.items.get_mut(*place));
+fn extend_block(index: u64, delta: &Value, answer: &mut ModelAnswer, builder: &mut ReplyBuilder) {
+    builder.push_text(text_of(&delta["text"]));
+    builder.push_thinking(text_of(&delta["thinking"]));
+    let block = answer.positions.get(&index).and_then(|position| answer.items.get_mut(*position));
     let Some(block) = block.and_then(Value::as_object_mut) else { return };
     for field in ["text", "thinking", "signature", "partial_json"] {
         let Some(piece) = delta[field].as_str() else { continue };
-        answer.kept_bytes += if field == "text" { 0 } else { piece.len() };
+        if field != "text" {
+            answer.kept_bytes += piece.len();
+        }
         match block.entry(field).or_insert(Value::Null) {
             Value::String(kept) => kept.push_str(piece),
             other => *other = piece.into(),
@@ -160,16 +167,17 @@ fn extend_block(index: u64, delta: &Value, answer: &mut Answer, reading: &mut Re
     }
 }
 
-/// Its counts are running totals, and its `input_tokens` leaves out those of the cache.
-fn note_usage(usage: &Value, answer: &mut Answer) {
-    let own = &mut answer.usage;
+/// Updates the answer's usage. Anthropic's counts are running totals, and its `input_tokens`
+/// excludes the tokens that were read from or written to the cache.
+fn record_usage(usage: &Value, answer: &mut ModelAnswer) {
+    let total = &mut answer.usage;
     let latest = |field: &str, known: u64| count_of(&usage[field]).max(known);
     let fresh = latest(
         "input_tokens",
-        own.input_tokens.saturating_sub(own.cached_tokens + own.cache_write_tokens),
+        total.input_tokens.saturating_sub(total.cached_tokens + total.cache_write_tokens),
     );
-    own.cached_tokens = latest("cache_read_input_tokens", own.cached_tokens);
-    own.cache_write_tokens = latest("cache_creation_input_tokens", own.cache_write_tokens);
-    own.output_tokens = latest("output_tokens", own.output_tokens);
-    own.input_tokens = fresh + own.cached_tokens + own.cache_write_tokens;
+    total.cached_tokens = latest("cache_read_input_tokens", total.cached_tokens);
+    total.cache_write_tokens = latest("cache_creation_input_tokens", total.cache_write_tokens);
+    total.output_tokens = latest("output_tokens", total.output_tokens);
+    total.input_tokens = fresh + total.cached_tokens + total.cache_write_tokens;
 }

@@ -1,4 +1,4 @@
-//! The APIs that a model may be reached through.
+//! The HTTP APIs through which a model can be called.
 
 use protocol::{Effort, Failure};
 use serde_json::Value;
@@ -7,10 +7,10 @@ use super::{
     anthropic, chat,
     dialect::Dialect,
     gemini,
-    message::{Answer, Message},
+    message::{Message, ModelAnswer},
     ollama, responses,
 };
-use crate::{Signal, http::failure_in_stream, reading::Reading};
+use crate::{Signal, http::failure_in_stream, reading::ReplyBuilder};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Api {
@@ -21,18 +21,18 @@ pub(crate) enum Api {
     Gemini,
 }
 
-/// What a model is asked, whichever API carries it.
+/// A request to a model, in a form that is independent of the API.
 #[derive(Clone)]
-pub(super) struct Request<'a> {
+pub(super) struct ModelRequest<'a> {
     pub system: &'a str,
     pub messages: &'a [Message],
     pub effort: Option<Effort>,
-    /// The definition of the one tool, if it is offered in this request.
+    /// The definition of the shell tool, if the model may call it in this request.
     pub tool: Option<Value>,
-    /// Providers require their reasoning back in a conversation that has tools. In any other it
-    /// would only take up context.
-    pub returns_reasoning: bool,
-    /// No request will follow that could read this one from a cache.
+    /// Whether the model's earlier reasoning is sent back to it. Providers require that in a
+    /// conversation with tools. In any other conversation it would only take up context.
+    pub resends_reasoning: bool,
+    /// Whether this is the conversation's last request, so that caching it is pointless.
     pub is_last: bool,
     /// The limit on the reply's tokens, for a provider that needs one stated.
     pub output_limit: Option<u64>,
@@ -56,8 +56,9 @@ impl Api {
         }
     }
 
-    /// The API that a request for `path` speaks, if it asks for a model's reply.
-    pub fn at(path: &str) -> Option<Self> {
+    /// Returns the API that `path` belongs to, or `None` if the path does not ask for a model's
+    /// reply.
+    pub fn from_path(path: &str) -> Option<Self> {
         let routes = [
             ("/chat/completions", Self::Chat),
             ("/responses", Self::Responses),
@@ -67,13 +68,13 @@ impl Api {
         routes.into_iter().find(|(end, _)| path.ends_with(end)).map(|(_, api)| api)
     }
 
-    pub(super) fn body(self, model: &str, request: &Request, dialect: &Dialect) -> Value {
+    pub(super) fn body(self, model: &str, request: &ModelRequest, dialect: &Dialect) -> Value {
         let mut body = match self {
             Self::Chat => chat::body(request, dialect),
             Self::Responses => responses::body(request, dialect),
             Self::Ollama => ollama::body(request, dialect),
             Self::Anthropic => anthropic::body(request, dialect),
-            // Its path names the model, and asks for a stream.
+            // Gemini takes the model's name and the choice of streaming in the path, not the body.
             Self::Gemini => return gemini::body(request, dialect),
         };
         body["model"] = model.into();
@@ -81,27 +82,27 @@ impl Api {
         body
     }
 
-    /// Takes in one event of a stream, or a whole reply from a server that does not stream.
+    /// Reads one event of a stream, or the whole reply of a server that does not stream.
     pub fn read(
         self,
         event: &Value,
-        answer: &mut Answer,
-        reading: &mut Reading,
+        answer: &mut ModelAnswer,
+        builder: &mut ReplyBuilder,
     ) -> Result<(), Failure> {
         // Gemini wraps its errors in a list.
         let event = event.get(0).unwrap_or(event);
-        reading.signal(Signal::Alive);
+        builder.signal(Signal::Alive);
         let read = match self {
-            Self::Chat => chat::read(event, answer, reading),
-            Self::Responses => responses::read(event, answer, reading),
-            Self::Anthropic => anthropic::read(event, answer, reading),
-            Self::Gemini => gemini::read(event, answer, reading),
+            Self::Chat => chat::read(event, answer, builder),
+            Self::Responses => responses::read(event, answer, builder),
+            Self::Anthropic => anthropic::read(event, answer, builder),
+            Self::Gemini => gemini::read(event, answer, builder),
             Self::Ollama => {
-                ollama::read(event, answer, reading);
+                ollama::read(event, answer, builder);
                 Ok(())
             }
         };
-        // The event is read first, since one that fails may still say what was used.
+        // The event was read before its error is returned, since it may still report usage.
         if event["error"].is_null() { read } else { Err(failure_in_stream(event)) }
     }
 }

@@ -1,30 +1,33 @@
-//! A conversation is the list of its messages, sent whole with each request.
+//! A conversation over an HTTP API. All of its messages are sent again with each request.
 
 use async_trait::async_trait;
 use protocol::{Effort, Failure, FailureKind, ToolKind, Truncation, Usage};
 
 use super::{
-    api::Request,
-    message::{Answer, Message},
-    model::Model,
+    api::ModelRequest,
+    message::{Message, ModelAnswer},
+    model::RemoteModel,
 };
 use crate::{
-    Conversation, Environment, Outcome, Prompt, Setup, Signal, Signals, reading::Reading,
+    Conversation, Environment, Outcome, Prompt, Setup, Signal, Signals, reading::ReplyBuilder,
     shell::ShellTool,
 };
 
-/// Small models can call a tool for ever. After this many requests they are offered none.
+/// The number of requests in one turn after which the tool is no longer offered, since small models
+/// can keep calling it for ever.
 const MAX_TOOL_ROUNDS: usize = 40;
 
-/// How often one reply is continued after an output limit. Each time pays for the input again.
+/// The maximum number of times that one reply is continued after reaching an output limit. Each
+/// continuation pays for the input again.
 const MAX_CONTINUATIONS: usize = 4;
-/// An unfinished line that is longer than this is continued from its last space.
+/// The longest unfinished line that the model is asked to write again. A longer line is continued
+/// from its last space.
 const MAX_REWRITTEN_BYTES: usize = 2_000;
 const CONTINUE: &str = include_str!("continue.md");
 
-pub(super) struct Exchange {
+pub(super) struct ApiConversation {
     backend: String,
-    model: Model,
+    model: RemoteModel,
     effort: Option<Effort>,
     system: String,
     messages: Vec<Message>,
@@ -33,10 +36,10 @@ pub(super) struct Exchange {
     is_last_turn: bool,
 }
 
-impl Exchange {
+impl ApiConversation {
     pub async fn open(
         backend: &str,
-        model: Model,
+        model: RemoteModel,
         env: &Environment,
         setup: Setup,
     ) -> Result<Self, Failure> {
@@ -56,21 +59,22 @@ impl Exchange {
         })
     }
 
-    /// Asks until the model answers in words, running the commands that it calls for on the way.
-    async fn converse(
+    /// Calls the model until it answers with text, running any commands that it asks for on the
+    /// way.
+    async fn run_tool_loop(
         &mut self,
-        reading: &mut Reading<'_>,
+        builder: &mut ReplyBuilder<'_>,
         usage: &mut Usage,
-    ) -> Result<Answer, Failure> {
+    ) -> Result<ModelAnswer, Failure> {
         let mut rounds = 0..MAX_TOOL_ROUNDS;
         loop {
             let with_tools = self.shell.is_some() && rounds.next().is_some();
-            let mut answer = Answer::default();
-            let asked = self.ask(with_tools, &mut answer, reading, usage).await;
-            asked.map_err(|failure| self.for_the_user(failure))?;
-            reading.flush();
-            if answer.cut == Some(Truncation::OutputLimit) && !reading.shown().trim().is_empty() {
-                return Ok(self.continue_reply(answer, reading, usage).await);
+            let mut answer = ModelAnswer::default();
+            let result = self.request_answer(with_tools, &mut answer, builder, usage).await;
+            result.map_err(|failure| self.redact_and_advise(failure))?;
+            builder.flush();
+            if answer.cut == Some(Truncation::OutputLimit) && !builder.shown().trim().is_empty() {
+                return Ok(self.continue_reply(answer, builder, usage).await);
             }
             let shell = self
                 .shell
@@ -80,17 +84,19 @@ impl Exchange {
                 answer.calls.clear();
                 return Ok(answer);
             };
-            answer.text = reading.shown().to_owned();
-            for (place, call) in answer.calls.iter_mut().enumerate() {
+
+            answer.text = builder.shown().to_owned();
+            for (position, call) in answer.calls.iter_mut().enumerate() {
                 if call.id.is_empty() {
-                    call.id = format!("call_{}_{place}", self.messages.len());
+                    call.id = format!("call_{}_{position}", self.messages.len());
                 }
             }
             let calls = answer.calls.clone();
             self.messages.push(Message::Assistant(Box::new(answer)));
+
             for call in calls {
                 let command = call.command();
-                reading.start_step(
+                builder.start_step(
                     &call.id,
                     ToolKind::Command,
                     command.as_deref().unwrap_or(&call.arguments),
@@ -102,39 +108,43 @@ impl Exchange {
                         true,
                     ),
                 };
-                reading.finish_step(&call.id, &output, failed);
+                builder.finish_step(&call.id, &output, failed);
                 self.messages.push(Message::Tool { call, output });
             }
         }
     }
 
-    /// Asks for the rest of a reply that an output limit has cut. If that fails, the reply is kept
-    /// as it was, marked as cut.
+    /// Asks for the rest of a reply that was truncated by an output limit. If that fails, the reply
+    /// is kept as it was and stays marked as truncated.
     async fn continue_reply(
         &mut self,
-        mut answer: Answer,
-        reading: &mut Reading<'_>,
+        mut answer: ModelAnswer,
+        builder: &mut ReplyBuilder<'_>,
         usage: &mut Usage,
-    ) -> Answer {
+    ) -> ModelAnswer {
         answer.calls.clear();
         answer.items.clear();
         let earlier_messages = self.messages.len();
         for _ in 0..MAX_CONTINUATIONS {
-            let written = reading.shown().to_owned();
+            let written = builder.shown().to_owned();
             let kept = finished_part(&written);
             let reasoning = answer.reasoning.clone();
-            let start = Answer { text: kept.trim_end().to_owned(), reasoning, ..Answer::default() };
+            let start = ModelAnswer {
+                text: kept.trim_end().to_owned(),
+                reasoning,
+                ..ModelAnswer::default()
+            };
             self.messages.push(Message::Assistant(Box::new(start)));
             self.messages.push(Message::User { text: CONTINUE.to_owned(), images: Vec::new() });
-            reading.continue_after(kept);
+            builder.continue_after(kept);
 
-            let mut rest = Answer::default();
-            let asked = self.ask(false, &mut rest, reading, usage).await;
-            reading.flush();
+            let mut rest = ModelAnswer::default();
+            let result = self.request_answer(false, &mut rest, builder, usage).await;
+            builder.flush();
             self.messages.truncate(earlier_messages);
-            if asked.is_err() || reading.shown().trim_end().len() <= kept.trim_end().len() {
+            if result.is_err() || builder.shown().trim_end().len() <= kept.trim_end().len() {
                 tracing::info!(model = self.model.name, "a cut reply could not be continued");
-                reading.continue_after(&written);
+                builder.continue_after(&written);
                 break;
             }
             answer.cut = rest.cut;
@@ -147,22 +157,22 @@ impl Exchange {
 
     /// Gets one answer. That takes several requests if the provider can resume the model's output,
     /// or if Ollama's context fills up while the model is still thinking.
-    async fn ask(
+    async fn request_answer(
         &mut self,
         with_tools: bool,
-        answer: &mut Answer,
-        reading: &mut Reading<'_>,
+        answer: &mut ModelAnswer,
+        builder: &mut ReplyBuilder<'_>,
         usage: &mut Usage,
     ) -> Result<(), Failure> {
-        let shown_before = reading.shown().len();
+        let shown_before = builder.shown().len();
         for _ in 0..=MAX_CONTINUATIONS {
             let token = answer.continuation_token.take();
-            let request = Request {
+            let request = ModelRequest {
                 system: &self.system,
                 messages: &self.messages,
                 effort: self.effort,
                 tool: with_tools.then(ShellTool::definition),
-                returns_reasoning: self.shell.is_some(),
+                resends_reasoning: self.shell.is_some(),
                 is_last: self.is_last_turn && self.shell.is_none(),
                 output_limit: None,
                 continuation_token: token.as_deref(),
@@ -171,12 +181,13 @@ impl Exchange {
             answer.cut = None;
             let read = async {
                 let stream = self.model.send(&request).await?;
-                reading.signal(Signal::Accepted);
-                stream.read(self.line_bytes, answer, reading).await
+                builder.signal(Signal::Accepted);
+                stream.read(self.line_bytes, answer, builder).await
             };
             let read = read.await;
             usage.add(&std::mem::take(&mut answer.usage));
-            let has_text = reading.shown().len() > shown_before;
+
+            let has_text = builder.shown().len() > shown_before;
             if read.is_err() && token.is_some() && has_text {
                 answer.cut = Some(Truncation::OutputLimit);
                 return Ok(());
@@ -185,8 +196,8 @@ impl Exchange {
             let has_grown = answer.cut == Some(Truncation::OutputLimit)
                 && self.model.ollama.as_mut().is_some_and(|context| context.grow());
             if has_grown && !has_text {
-                *answer = Answer { cut: answer.cut, ..Answer::default() };
-                reading.start_message();
+                *answer = ModelAnswer { cut: answer.cut, ..ModelAnswer::default() };
+                builder.start_message();
             } else if answer.continuation_token.is_none() {
                 break;
             }
@@ -194,19 +205,21 @@ impl Exchange {
         Ok(())
     }
 
-    /// Takes the key out of a request's failure, and adds the fix for a wrong address.
-    fn for_the_user(&self, failure: Failure) -> Failure {
+    /// Removes the API key from a request's failure, and adds advice if the address seems to be
+    /// wrong.
+    fn redact_and_advise(&self, failure: Failure) -> Failure {
         let endpoint = &self.model.endpoint;
         let mut message = endpoint.redact(&failure.message);
         if failure.kind == FailureKind::Setup {
-            message = format!("{}. {}", message.trim_end_matches('.'), endpoint.check_address());
+            message = format!("{}. {}", message.trim_end_matches('.'), endpoint.address_advice());
         }
         Failure { message, ..failure }
     }
 }
 
-/// The part of a cut reply that the model continues from. Models do not resume reliably in the
-/// middle of a word or after a missing space, so the unfinished line is written again.
+/// Returns the part of a truncated reply that the model continues from. Models do not resume
+/// reliably in the middle of a word or after a missing space, so the unfinished line is dropped and
+/// written again.
 fn finished_part(reply: &str) -> &str {
     let last_break = |separator: char| {
         let end = reply.rfind(separator)? + 1;
@@ -217,33 +230,26 @@ fn finished_part(reply: &str) -> &str {
 }
 
 #[async_trait]
-impl Conversation for Exchange {
+impl Conversation for ApiConversation {
     async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> Outcome {
         self.is_last_turn = prompt.is_last;
         let text = prompt.text.clone();
         let images = prompt.images.clone();
         self.messages.push(Message::User { text, images });
-        let mut reading = Reading::new(signals);
+        let mut builder = ReplyBuilder::new(signals);
         let mut usage = Usage::default();
-        let result = self.converse(&mut reading, &mut usage).await.and_then(|mut answer| {
-            let reply = reading
-                .finish(
-                    answer
-                        .model
-                        .take()
-                        .or(Some(self.model.name.clone()))
-                        .filter(|name| name != "default"),
-                    answer.cut,
-                    usage,
-                )
-                .result?;
-            // The reply may be words from before a tool call. Providers refuse an empty message.
+        let result = self.run_tool_loop(&mut builder, &mut usage).await.and_then(|mut answer| {
+            let model = answer.model.take().unwrap_or_else(|| self.model.name.clone());
+            let model = Some(model).filter(|name| name != "default");
+            let reply = builder.finish(model, answer.cut, usage).result?;
+            // The final text is stored, because the reply may be text from before a tool call and
+            // providers reject an empty message.
             answer.text.clone_from(&reply.text);
             self.messages.push(Message::Assistant(Box::new(answer)));
             Ok(reply)
         });
-        let fix = result.as_ref().err().map(|failure| self.model.endpoint.auth_fix(failure));
-        Outcome { result, usage }.explained(&self.backend, &fix.unwrap_or_default())
+        let advice = result.as_ref().err().map(|failure| self.model.endpoint.auth_advice(failure));
+        Outcome { result, usage }.explained(&self.backend, &advice.unwrap_or_default())
     }
 
     async fn close(self: Box<Self>) {

@@ -1,4 +1,5 @@
-//! What a model's refusals have shown about the requests that it takes.
+//! A dialect is the variant of an API that a model accepts, as learned from the requests that its
+//! server has refused.
 
 use std::{
     collections::HashMap,
@@ -12,33 +13,36 @@ pub(super) struct Dialect {
     pub needs_responses: bool,
     pub refuses_stream_options: bool,
     pub refuses_summary: bool,
-    /// It does not take reasoning back.
+    /// Whether the server rejects earlier reasoning that is sent back to it.
     pub refuses_reasoning: bool,
-    /// Beside a tool call, it takes null content but not empty content.
+    /// Whether a message with a tool call must have null content instead of empty content.
     pub refuses_empty_text: bool,
-    /// An older Claude or Gemini model takes a number of tokens to think in, and no effort.
+    /// Whether the model takes a budget of thinking tokens instead of an effort, as older Claude
+    /// and Gemini models do.
     pub needs_budget: bool,
     pub refuses_thinking: bool,
-    /// The most tokens that the model can write, as a refusal stated it.
+    /// The model's maximum number of output tokens, if a refusal has stated it.
     pub max_output: Option<u64>,
     refused_efforts: Vec<Effort>,
 }
 
 impl Dialect {
-    /// The effort to send for `wanted`. Those above `high` step down to it. With none, the model
-    /// uses its default.
-    pub fn effort(&self, wanted: Option<Effort>) -> Option<Effort> {
+    /// Returns the effort to send for `requested`. A refused effort above `high` steps down towards
+    /// `high`. `None` leaves the model to use its default.
+    pub fn effort(&self, requested: Option<Effort>) -> Option<Effort> {
         let lower = |effort: &Effort| match effort {
             Effort::Max => Some(Effort::Xhigh),
             Effort::Xhigh => Some(Effort::High),
             _ => None,
         };
-        std::iter::successors(wanted, lower).find(|effort| !self.refused_efforts.contains(effort))
+        std::iter::successors(requested, lower)
+            .find(|effort| !self.refused_efforts.contains(effort))
     }
 
-    /// The tokens to think in for `wanted`. No model's most is under the highest of these.
-    pub fn budget(wanted: Effort) -> u64 {
-        match wanted {
+    /// Returns the budget of thinking tokens for `requested`. Even the largest budget is within
+    /// every model's maximum.
+    pub fn budget(requested: Effort) -> u64 {
+        match requested {
             Effort::Low => 2_048,
             Effort::Medium => 8_192,
             Effort::High => 16_384,
@@ -46,36 +50,38 @@ impl Dialect {
         }
     }
 
-    /// Changes what `refusal` objects to. False if there is nothing left to change.
-    pub fn adapt(&mut self, refusal: &Failure, wanted: Option<Effort>) -> bool {
+    /// Changes the dialect to avoid what `refusal` objects to. Returns whether anything changed.
+    pub fn adapt(&mut self, refusal: &Failure, requested: Option<Effort>) -> bool {
         // OpenAI answers 404 for a model that chat completions does not serve.
         if !matches!(refusal.kind, FailureKind::Other | FailureKind::UnknownModel) {
             return false;
         }
         let before = self.clone();
         let message = refusal.message.to_lowercase();
-        let says = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
-        // This refusal also names the effort, which the Responses API does take.
+        let contains_any = |phrases: &[&str]| phrases.iter().any(|phrase| message.contains(phrase));
+        // A refusal that asks for the Responses API may also mention the effort, which that API
+        // accepts. The function therefore returns before the effort is marked as refused.
         let azure_refusal = "chatcompletion operation does not work";
         if !self.needs_responses
-            && says(&["/responses", "responses api", "requires responses", azure_refusal])
+            && contains_any(&["/responses", "responses api", "requires responses", azure_refusal])
         {
             self.needs_responses = true;
             return true;
         }
-        if !self.needs_budget && says(&["adaptive", "thinking level is not supported"]) {
+        if !self.needs_budget && contains_any(&["adaptive", "thinking level is not supported"]) {
             self.needs_budget = true;
             return true;
         }
-        self.refuses_thinking |= says(&["thinking is not supported", "when thinking is enabled"])
-            || (self.needs_budget && says(&["support thinking"]));
-        self.refuses_reasoning |= says(&["encrypted content is not supported"]);
-        self.refuses_stream_options |= says(&["stream_options"]);
-        self.refuses_empty_text |= says(&["must be non-empty", "non-whitespace text"]);
-        self.refuses_summary |= says(&["reasoning.summary", "reasoning summar"]);
-        self.refuses_reasoning |= says(&["reasoning_content"])
-            && says(&["unsupported", "not permitted", "extra_forbidden"]);
-        if says(&[
+        self.refuses_thinking |=
+            contains_any(&["thinking is not supported", "when thinking is enabled"])
+                || (self.needs_budget && contains_any(&["support thinking"]));
+        self.refuses_reasoning |= contains_any(&["encrypted content is not supported"]);
+        self.refuses_stream_options |= contains_any(&["stream_options"]);
+        self.refuses_empty_text |= contains_any(&["must be non-empty", "non-whitespace text"]);
+        self.refuses_summary |= contains_any(&["reasoning.summary", "reasoning summar"]);
+        self.refuses_reasoning |= contains_any(&["reasoning_content"])
+            && contains_any(&["unsupported", "not permitted", "extra_forbidden"]);
+        if contains_any(&[
             "reasoning_effort",
             "reasoningeffort",
             "reasoning.effort",
@@ -87,24 +93,24 @@ impl Dialect {
             "effort parameter",
             "effort level",
         ]) {
-            self.refused_efforts.extend(self.effort(wanted));
+            self.refused_efforts.extend(self.effort(requested));
         }
         *self != before
     }
 }
 
-/// By model. They outlive a conversation, or each new one would use up a rate limit on the same
-/// refusals.
+/// The dialects learned so far, by model. They are shared between conversations, since each new one
+/// would otherwise spend its rate limit on the same refusals.
 #[derive(Clone, Default)]
-pub(super) struct Dialects(Arc<Mutex<HashMap<String, Dialect>>>);
+pub(super) struct DialectCache(Arc<Mutex<HashMap<String, Dialect>>>);
 
-impl Dialects {
+impl DialectCache {
     pub fn of(&self, model: &str) -> Dialect {
         let all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         all.get(model).cloned().unwrap_or_default()
     }
 
-    pub fn keep(&self, model: &str, dialect: &Dialect) {
+    pub fn store(&self, model: &str, dialect: &Dialect) {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         all.insert(model.to_owned(), dialect.clone());
     }

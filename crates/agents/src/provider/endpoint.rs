@@ -1,4 +1,4 @@
-//! A server's address and key, and telling a wrong address from a refusal.
+//! Sends HTTP requests to a model server, and tells a wrong address apart from a refused request.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -11,41 +11,41 @@ use url::{Host, Url};
 use super::Api;
 use crate::{
     cli::setup_failure,
-    http::{failure_of, web_page},
+    http::{describe_html_page, failure_of},
     setting_advice,
-    settings::{Access, WORKSPACE_HEADER},
+    settings::{ApiAccess, WORKSPACE_HEADER},
 };
 
-pub(super) const LOOK_WITHIN: Duration = Duration::from_secs(5);
-/// For a listing of models, or the description of one.
-const DOCUMENT_BYTES: usize = 16_000_000;
+pub(super) const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
+/// The limit on the size of a non-streamed response, such as a listing of models.
+const MAX_DOCUMENT_BYTES: usize = 16_000_000;
 
 #[derive(Clone)]
 pub(super) struct Endpoint {
-    /// The name of its backend.
+    /// The name of the backend that this endpoint belongs to.
     pub name: String,
     pub url: Url,
-    /// Where the user sets `url`.
+    /// The name of the setting that `url` comes from, for use in error messages.
     pub url_setting: String,
     pub key: Option<String>,
-    /// What to do about a key that is refused.
-    pub key_fix: String,
+    /// The advice to show if the key is rejected.
+    pub key_advice: String,
     pub kind: BackendKind,
-    /// The extra headers of each request. They replace any of ours that has the same name.
+    /// The user's extra headers for each request. They replace any default header of the same name.
     pub headers: BTreeMap<String, String>,
 }
 
 impl Endpoint {
-    pub fn new(name: &str, kind: BackendKind, access: Access) -> Result<Self, String> {
-        let Access { url, url_setting, key, key_fix, headers } = access;
+    pub fn new(name: &str, kind: BackendKind, access: ApiAccess) -> Result<Self, String> {
+        let ApiAccess { url, url_setting, key, key_advice, headers } = access;
         let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| {
             format!("The address of {name} is not a URL. Write it like http://localhost:8080/v1.")
         })?;
-        Ok(Self { name: name.to_owned(), url, url_setting, key, key_fix, kind, headers })
+        Ok(Self { name: name.to_owned(), url, url_setting, key, key_advice, kind, headers })
     }
 
-    /// `path` may end in a query.
+    /// Builds an authenticated request for `path`, which may end in one query parameter.
     pub fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, Failure> {
         let mut url = self.url.clone();
         let (path, query) = path.split_once('?').unwrap_or((path, ""));
@@ -70,10 +70,10 @@ impl Endpoint {
         Ok(request.headers(self.headers.iter().filter_map(parse).collect()))
     }
 
-    /// What to do about a request that was refused as unauthorised.
-    pub fn auth_fix(&self, failure: &Failure) -> String {
+    /// Returns the advice to show for a request that was refused as unauthorised.
+    pub fn auth_advice(&self, failure: &Failure) -> String {
         if !failure.message.contains(WORKSPACE_HEADER) {
-            return self.key_fix.clone();
+            return self.key_advice.clone();
         }
         let flag = format!("--header {WORKSPACE_HEADER}:ID");
         format!(
@@ -82,8 +82,8 @@ impl Endpoint {
         )
     }
 
-    /// Whether it is on this machine or its own network.
-    pub fn is_nearby(&self) -> bool {
+    /// Returns whether the server is on this machine or on the local network.
+    pub fn is_local_network(&self) -> bool {
         match self.url.host() {
             Some(Host::Domain(name)) => {
                 !name.contains('.')
@@ -99,14 +99,15 @@ impl Endpoint {
         }
     }
 
-    /// The same server, one level above `/v1`. `None` if the address does not end in that.
-    pub fn above_v1(&self) -> Option<Self> {
+    /// Returns this endpoint without the `/v1` that ends its address, or `None` if there is none.
+    pub fn without_v1(&self) -> Option<Self> {
         let mut above = self.clone();
         above.url.set_path(self.url.path().trim_end_matches('/').strip_suffix("/v1")?);
         Some(above)
     }
 
-    /// A failure is of the kind `Setup` if the answer was not from a model's API.
+    /// Sends `request`. The failure is of the kind `Setup` if the response is not from a model's
+    /// API.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
         let response = request.send().await.map_err(|error| self.unreachable(&error))?;
         if response.status().is_success() {
@@ -115,7 +116,7 @@ impl Endpoint {
         let mut refusal = Refusal::read(response, self.key.as_deref().as_slice()).await;
         refusal.body = self.redact(&refusal.body);
         let status = refusal.status;
-        let page = web_page(&refusal.body);
+        let page = describe_html_page(&refusal.body);
         let body = refusal.body.to_lowercase();
         let is_about_a_model =
             ["model", "deployment", "no endpoints", "provider"].iter().any(|it| body.contains(it));
@@ -130,11 +131,11 @@ impl Endpoint {
         }
     }
 
-    /// The whole body of the answer to a small request.
+    /// Sends `request` and returns the whole body of the response, which is expected to be small.
     pub async fn fetch(&self, request: RequestBuilder) -> Result<String, Failure> {
         let mut response = self.send(request).await?;
         let mut body = Vec::new();
-        while body.len() < DOCUMENT_BYTES
+        while body.len() < MAX_DOCUMENT_BYTES
             && let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(&error))?
         {
             body.extend_from_slice(&chunk);
@@ -147,55 +148,57 @@ impl Endpoint {
         serde_json::from_str(&body).map_err(|_| self.unexpected_body(&body))
     }
 
-    /// Looks for the route that a turn takes, without calling a model.
-    pub async fn find_route(&self, api: Api) -> Result<(), Failure> {
+    /// Verifies that the server has the route that a turn uses, without calling a model.
+    pub async fn verify_route(&self, api: Api) -> Result<(), Failure> {
         let request = |method| self.request(method, &api.path("none"));
-        let looked = request(Method::GET)?.timeout(LOOK_WITHIN).send().await;
-        if looked.is_ok_and(|response| response.status() == StatusCode::METHOD_NOT_ALLOWED) {
+        let probe = request(Method::GET)?.timeout(PROBE_TIMEOUT).send().await;
+        if probe.is_ok_and(|response| response.status() == StatusCode::METHOD_NOT_ALLOWED) {
             return Ok(());
         }
         // Some servers answer 404 for a wrong method.
         self.post_empty_request(api).await
     }
 
-    /// A server that accepts the key refuses this request as invalid, and calls no model.
+    /// Tests the route and the key by posting an empty request. A server that accepts the key
+    /// rejects the request as invalid, and calls no model.
     pub async fn post_empty_request(&self, api: Api) -> Result<(), Failure> {
         let request = self.request(Method::POST, &api.path("none"))?;
-        let body = self.fetch(request.timeout(LOOK_WITHIN).json(&json!({}))).await?;
+        let body = self.fetch(request.timeout(PROBE_TIMEOUT).json(&json!({}))).await?;
         if body.contains("\"choices\"") { Ok(()) } else { Err(self.unexpected_body(&body)) }
     }
 
-    /// For a successful answer whose `body` is not from a model's API.
+    /// Returns the failure for a successful response whose `body` is not from a model's API.
     pub fn unexpected_body(&self, body: &str) -> Failure {
         let body = self.redact(body);
         self.unexpected_reply(
-            &web_page(&body).unwrap_or_else(|| format!("\"{}\"", headline(&body, 120))),
+            &describe_html_page(&body).unwrap_or_else(|| format!("\"{}\"", headline(&body, 120))),
         )
     }
 
     pub fn unexpected_reply(&self, what: &str) -> Failure {
-        let message = format!("{} answered with {what}, and not as a model's API", self.place());
+        let message = format!("{} answered with {what}, and not as a model's API", self.origin());
         Failure::new(FailureKind::Setup, message)
     }
 
     fn unreachable(&self, error: &reqwest::Error) -> Failure {
-        let message = format!("{} cannot be reached: {}", self.place(), root_cause(error));
+        let message = format!("{} cannot be reached: {}", self.origin(), root_cause(error));
         Failure::new(FailureKind::Dropped, message)
     }
 
-    /// `text` without the key or a header's value. A very short one may be part of any word.
+    /// Returns `text` with the key and the extra headers' values redacted. Very short values are
+    /// left alone, since they could be part of an ordinary word.
     pub fn redact(&self, text: &str) -> String {
         let secrets = self.key.iter().chain(self.headers.values());
         let secrets = secrets.filter(|secret| secret.len() >= 8);
         secrets.fold(text.to_owned(), |text, secret| text.replace(secret, "[redacted]"))
     }
 
-    /// The address without any password in it.
-    pub fn place(&self) -> String {
+    /// Returns the scheme, host and port, which are safe to show because they include no password.
+    pub fn origin(&self) -> String {
         self.url.origin().ascii_serialization()
     }
 
-    pub fn check_address(&self) -> String {
+    pub fn address_advice(&self) -> String {
         format!(
             "Check {} (an API's address usually ends in /v1), and any proxy in between.",
             self.url_setting

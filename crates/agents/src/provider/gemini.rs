@@ -1,23 +1,25 @@
-//! Google's `generateContent` API. It caches a repeated prefix by itself.
+//! Writes requests for Google's `generateContent` API, and reads its chunks. That API caches a
+//! repeated prefix without being asked.
 
 use protocol::{Effort, Failure, FailureKind, Truncation, Usage};
 use serde_json::{Value, json};
 
 use super::{
-    api::Request,
+    api::ModelRequest,
     dialect::Dialect,
-    message::{Answer, MAX_CALLS, Message, ToolCall},
+    message::{MAX_CALLS, Message, ModelAnswer, ToolCall},
 };
 use crate::{
-    reading::{Reading, count_of, items_of, text_of},
+    reading::{ReplyBuilder, count_of, items_of, text_of},
     shell::ShellTool,
 };
 
-pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
+pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
     let mut contents: Vec<Value> = Vec::new();
     for message in request.messages {
-        let (role, parts) = parts(message, request.returns_reasoning);
-        // The results of one answer's calls go in one message.
+        let (role, parts) = parts(message, request.resends_reasoning);
+        // Consecutive messages of one role are merged, since the results of one answer's tool calls
+        // must be in a single message.
         match contents
             .last_mut()
             .filter(|last| last["role"] == role)
@@ -38,7 +40,9 @@ pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
             .effort
             .map(|it| if matches!(it, Effort::Xhigh | Effort::Max) { Effort::High } else { it });
         match (dialect.needs_budget, request.effort, dialect.effort(level)) {
-            (true, Some(wanted), _) => thinking["thinkingBudget"] = Dialect::budget(wanted).into(),
+            (true, Some(requested), _) => {
+                thinking["thinkingBudget"] = Dialect::budget(requested).into()
+            }
             (false, _, Some(level)) => {
                 thinking["thinkingLevel"] = level.as_str().to_uppercase().into()
             }
@@ -46,7 +50,7 @@ pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
         }
         body["generationConfig"] = json!({"thinkingConfig": thinking});
     }
-    if request.returns_reasoning {
+    if request.resends_reasoning {
         let tool = ShellTool::description();
         let function = json!({"name": tool["name"], "description": tool["description"], "parametersJsonSchema": tool["inputSchema"]});
         body["tools"] = json!([{"functionDeclarations": [function]}]);
@@ -67,31 +71,34 @@ fn parts(message: &Message, with_signatures: bool) -> (&'static str, Vec<Value>)
         }
         Message::Tool { call, output } => {
             let mut response = json!({"name": call.name, "response": {"output": output}});
-            for id in &call.extra_content {
+            if let Some(id) = &call.extra_content {
                 response["id"] = id.clone();
             }
             ("user", vec![json!({"functionResponse": response})])
         }
         Message::Assistant(answer) => {
-            // Each signature goes back in the part that it came in. A call that was not run is left out.
+            // Each thought signature is sent back in the part that it came in. A tool call that was
+            // not run is left out.
             let mut calls = 0..answer.calls.len();
             let kept = answer.items.iter().filter(|part| {
                 with_signatures && (part["functionCall"].is_null() || calls.next().is_some())
             });
-            let said = (!answer.text.is_empty()).then(|| json!({"text": answer.text}));
-            let kept: Vec<Value> = kept.cloned().collect();
-            let has_words = kept.iter().any(|part| !text_of(&part["text"]).is_empty());
-            ("model", said.filter(|_| !has_words).into_iter().chain(kept).collect())
+            let mut kept: Vec<Value> = kept.cloned().collect();
+            let has_text = kept.iter().any(|part| !text_of(&part["text"]).is_empty());
+            if !has_text && !answer.text.is_empty() {
+                kept.insert(0, json!({"text": answer.text}));
+            }
+            ("model", kept)
         }
     }
 }
 
 pub(super) fn read(
     chunk: &Value,
-    answer: &mut Answer,
-    reading: &mut Reading,
+    answer: &mut ModelAnswer,
+    builder: &mut ReplyBuilder,
 ) -> Result<(), Failure> {
-    answer.note_model(&chunk["modelVersion"]);
+    answer.record_model(&chunk["modelVersion"]);
     if let Some(usage) = chunk.get("usageMetadata") {
         answer.usage = Usage {
             input_tokens: count_of(&usage["promptTokenCount"])
@@ -104,8 +111,9 @@ pub(super) fn read(
     }
     let candidate = &chunk["candidates"][0];
     for part in items_of(&candidate["content"]["parts"]).iter() {
-        read_part(part, answer, reading);
+        read_part(part, answer, builder);
     }
+
     let blocked = chunk["promptFeedback"]["blockReason"].as_str();
     let reason = blocked.unwrap_or(text_of(&candidate["finishReason"]));
     answer.finished |= !matches!(reason, "" | "FINISH_REASON_UNSPECIFIED");
@@ -134,13 +142,13 @@ pub(super) fn read(
     Err(Failure::new(kind, format!("{what} ({})", protocol::text::headline(reason, 40))))
 }
 
-fn read_part(part: &Value, answer: &mut Answer, reading: &mut Reading) {
+fn read_part(part: &Value, answer: &mut ModelAnswer, builder: &mut ReplyBuilder) {
     let text = text_of(&part["text"]);
     let call = &part["functionCall"];
     if part["thought"] == true {
-        return reading.thinking(text);
+        return builder.push_thinking(text);
     }
-    reading.text(text);
+    builder.push_text(text);
     if call.is_object() && answer.calls.len() < MAX_CALLS {
         answer.calls.push(ToolCall {
             id: text_of(&call["id"]).to_owned(),

@@ -1,13 +1,13 @@
-//! The models that a server says it has.
+//! Fetches the list of models that a server offers.
 
 use protocol::{BackendKind, Failure, FailureKind};
 use reqwest::Method;
 use serde_json::Value;
 
-use super::endpoint::{Endpoint, LOOK_WITHIN};
+use super::endpoint::{Endpoint, PROBE_TIMEOUT};
 use crate::reading::{items_of, text_of};
 
-/// Parts of the names of models that do not hold a conversation.
+/// Substrings that mark a model's name as that of a model which cannot chat.
 const NOT_FOR_CHAT: [&str; 9] = [
     "embed",
     "rerank",
@@ -20,21 +20,21 @@ const NOT_FOR_CHAT: [&str; 9] = [
     "realtime",
 ];
 
-pub(super) struct Listed {
+pub(super) struct ListedModel {
     pub id: String,
     pub context_tokens: Option<u64>,
     pub sees_images: bool,
     pub is_for_chat: bool,
 }
 
-pub(super) async fn fetch(endpoint: &Endpoint) -> Result<Vec<Listed>, Failure> {
+pub(super) async fn fetch(endpoint: &Endpoint) -> Result<Vec<ListedModel>, Failure> {
     let ask = async |endpoint: &Endpoint| {
         let path = match endpoint.kind {
             BackendKind::Anthropic => "/models?limit=1000",
             BackendKind::Gemini => "/models?pageSize=1000",
             _ => "/models",
         };
-        endpoint.fetch_json(endpoint.request(Method::GET, path)?.timeout(LOOK_WITHIN)).await
+        endpoint.fetch_json(endpoint.request(Method::GET, path)?.timeout(PROBE_TIMEOUT)).await
     };
     let listing = match ask(endpoint).await {
         // Anthropic's listing is not part of its compatible API, and takes its own headers.
@@ -45,7 +45,8 @@ pub(super) async fn fetch(endpoint: &Endpoint) -> Result<Vec<Listed>, Failure> {
         }
         listing => listing,
     };
-    // A 404 that repeats the path mentions models.
+    // A 404 that repeats the path contains the word "models", and so was mistaken for an unknown
+    // model.
     let listing = listing.map_err(|failure| match failure.kind {
         FailureKind::UnknownModel => endpoint.unexpected_reply("HTTP 404"),
         _ => failure,
@@ -61,7 +62,7 @@ pub(super) async fn fetch(endpoint: &Endpoint) -> Result<Vec<Listed>, Failure> {
     }
 }
 
-fn listed(model: &Value) -> Listed {
+fn listed(model: &Value) -> ListedModel {
     let id = model["id"]
         .as_str()
         .unwrap_or_else(|| text_of(&model["name"]).trim_start_matches("models/"));
@@ -74,9 +75,9 @@ fn listed(model: &Value) -> Listed {
         "inputTokenLimit",
     ];
     let methods = model["supportedGenerationMethods"].as_array();
-    // As OpenRouter and Mistral say it.
+    // OpenRouter reports image support in `architecture`, and Mistral in `capabilities`.
     let inputs = items_of(&model["architecture"]["input_modalities"]);
-    Listed {
+    ListedModel {
         id: id.to_owned(),
         context_tokens: sizes.iter().find_map(|field| model[field].as_u64()),
         sees_images: inputs.contains(&"image".into()) || model["capabilities"]["vision"] == true,

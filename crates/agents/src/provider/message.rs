@@ -1,22 +1,22 @@
-//! A conversation's messages, in a form that each API is written from and read into.
+//! A conversation's messages, in a form that is independent of the API.
 
 use std::{collections::HashMap, sync::Arc};
 
 use protocol::{Image, Truncation, Usage};
 use serde_json::{Map, Value, json};
 
-/// In one answer.
+/// The maximum number of tool calls that are kept from one answer.
 pub(super) const MAX_CALLS: usize = 32;
 
 pub(super) enum Message {
     User { text: String, images: Vec<Arc<Image>> },
-    Assistant(Box<Answer>),
+    Assistant(Box<ModelAnswer>),
     Tool { call: ToolCall, output: String },
 }
 
-/// What the model gave for one request.
+/// The model's output for one request: its text, tool calls, reasoning and usage.
 #[derive(Debug, Default)]
-pub(crate) struct Answer {
+pub(crate) struct ModelAnswer {
     pub cut: Option<Truncation>,
     pub usage: Usage,
     pub model: Option<String>,
@@ -25,19 +25,20 @@ pub(crate) struct Answer {
     pub finished: bool,
     /// Gemini's token for resuming this answer, if it stopped partway.
     pub(super) continuation_token: Option<String>,
-    /// Fields of the message that hold its reasoning, to be sent back as they came.
+    /// The fields of the message that hold its reasoning, which are sent back unchanged.
     pub(super) reasoning: Map<String, Value>,
-    /// Thinking that came as parts of the content, and goes back as one.
+    /// The thinking that arrived as parts of the content, which is sent back as a single part.
     pub(super) thinking_part: String,
-    /// The output items, blocks or parts of an API that takes them back as they came.
+    /// The raw output items, blocks or parts, for an API that expects them back unchanged.
     pub(super) items: Vec<Value>,
-    /// The size of the reasoning, items and calls, which no limit on the reply's text bounds.
+    /// The total size of the reasoning, items and calls. It is tracked separately because the limit
+    /// on the reply's text does not cover them.
     pub(super) kept_bytes: usize,
-    /// Where in `calls` or `items` each of the server's indexes stands now.
-    pub(super) places: HashMap<u64, usize>,
+    /// A map from each index in the server's stream to its current position in `calls` or `items`.
+    pub(super) positions: HashMap<u64, usize>,
 }
 
-impl Answer {
+impl ModelAnswer {
     pub(super) fn extend_reasoning(&mut self, field: &str, text: &str) {
         self.kept_bytes += text.len();
         if let Value::String(kept) = self.reasoning.entry(field).or_insert_with(|| json!("")) {
@@ -45,7 +46,7 @@ impl Answer {
         }
     }
 
-    pub(super) fn note_model(&mut self, name: &Value) {
+    pub(super) fn record_model(&mut self, name: &Value) {
         if let Some(name) = name.as_str().filter(|name| !name.is_empty()) {
             self.model = Some(name.to_owned());
         }
@@ -57,12 +58,13 @@ pub(super) struct ToolCall {
     pub id: String,
     pub name: String,
     pub arguments: String,
-    /// Gemini's thought signature on chat completions. On its own API, the id that it gave the call.
+    /// Data that Gemini expects back: the thought signature on chat completions, or the call's id
+    /// on Gemini's own API.
     pub extra_content: Option<Value>,
 }
 
 impl ToolCall {
-    /// Arguments come as pieces of JSON text, or whole as an object.
+    /// Adds streamed arguments, which arrive either as pieces of JSON text or as one whole object.
     pub fn extend_arguments(&mut self, arguments: &Value) {
         match arguments {
             Value::String(piece) => self.arguments.push_str(piece),
@@ -71,7 +73,7 @@ impl ToolCall {
         }
     }
 
-    /// `None` unless the arguments are a whole JSON object.
+    /// Returns the arguments, or `None` if they are not a complete JSON object.
     pub fn parsed_arguments(&self) -> Option<Value> {
         serde_json::from_str(&self.arguments).ok().filter(Value::is_object)
     }

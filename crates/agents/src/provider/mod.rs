@@ -1,12 +1,13 @@
-//! Any model that is called over HTTP: hosted providers, Ollama, llama.cpp, vLLM.
+//! The adapter for any model that is called over HTTP: hosted providers, Ollama, llama.cpp and
+//! vLLM.
 //!
-//! Anthropic, Google and OpenAI are spoken to in their own APIs. Any other conversation starts on chat
-//! completions, or on Ollama's API if the server has that. What else a model needs is learned from
-//! its refusals, since a proxy may hide its host name.
+//! Anthropic, Google and OpenAI are called through their own APIs. Any other conversation starts on
+//! chat completions, or on Ollama's API if the server has that. A model's further requirements are
+//! learned from the requests that it refuses, since a proxy may hide the provider's host name.
 //!
-//! Requests are made by hand because the client libraries drop what the engine depends on: the
-//! code of an error inside a stream, why a reply ended, streamed reasoning that must be sent back,
-//! and a bound on the length of a line.
+//! Requests are built by hand because the client libraries drop what the engine depends on: the
+//! code of an error inside a stream, the reason that a reply ended, streamed reasoning that must be
+//! sent back, and a limit on the length of a line.
 
 mod anthropic;
 mod api;
@@ -30,32 +31,33 @@ use protocol::{BackendKind, BackendStatus, Failure, FailureKind, ModelInfo, Pric
 use sandbox::Scratch;
 use tokio::net::TcpStream;
 
-pub(crate) use self::{api::Api, message::Answer};
+pub(crate) use self::{api::Api, message::ModelAnswer};
 use self::{
-    conversation::Exchange,
-    dialect::Dialects,
-    endpoint::{Endpoint, LOOK_WITHIN},
-    model::Model,
-    ollama::Detector,
+    conversation::ApiConversation,
+    dialect::DialectCache,
+    endpoint::{Endpoint, PROBE_TIMEOUT},
+    model::RemoteModel,
+    ollama::OllamaDetector,
 };
 use crate::{
     Backend, BackendSettings, Conversation, Environment, Service, Setup, UnknownModel, catalog,
-    cli::setup_failure, http::explain, settings::Access,
+    cli::setup_failure, http::explain, settings::ApiAccess,
 };
 
-/// Their listings do not say which models take images, and all their current ones do.
+/// Providers whose current models all accept images, although their listings do not say so.
 const PROVIDERS_WITH_IMAGES: [&str; 3] = ["openai", "anthropic", "google"];
 
+/// A backend that calls models over an HTTP API.
 pub(crate) struct Provider {
     name: String,
     kind: BackendKind,
-    /// An error that says how to set the backend up, if nobody has.
+    /// The server to call, or an error that says how to set the backend up.
     endpoint: Result<Endpoint, String>,
-    /// Whose prices apply, by its kind or else by its host.
+    /// The hosted service whose prices apply, identified by the backend's kind or else by its host.
     service: Option<Service>,
     env: Environment,
-    dialects: Dialects,
-    ollama: Detector,
+    dialects: DialectCache,
+    ollama: OllamaDetector,
 }
 
 impl Provider {
@@ -65,19 +67,20 @@ impl Provider {
         settings: &BackendSettings,
         env: &Environment,
     ) -> Self {
-        let endpoint = Access::of(name, kind, settings, env)
+        let endpoint = ApiAccess::of(name, kind, settings, env)
             .and_then(|access| Endpoint::new(name, kind, access));
-        // Every compatible server may be of the kind `openai` or `responses`.
+        // The kinds `openai` and `responses` do not identify a service, since any compatible server
+        // can use them.
         let by_kind = Service::of(kind)
             .filter(|_| !matches!(kind, BackendKind::OpenAi | BackendKind::Responses));
         Self {
             name: name.to_owned(),
             kind,
-            service: by_kind.or_else(|| Service::at(&endpoint.as_ref().ok()?.url)),
+            service: by_kind.or_else(|| Service::from_url(&endpoint.as_ref().ok()?.url)),
             endpoint,
             env: env.clone(),
-            dialects: Dialects::default(),
-            ollama: Detector::new(kind == BackendKind::Ollama, settings.context_tokens),
+            dialects: DialectCache::default(),
+            ollama: OllamaDetector::new(kind == BackendKind::Ollama, settings.context_tokens),
         }
     }
 
@@ -95,20 +98,21 @@ impl Provider {
         self.api() == Api::Chat && self.service.is_none()
     }
 
-    fn in_catalog(&self, model: &str) -> Option<Arc<catalog::Model>> {
+    fn catalog_entry(&self, model: &str) -> Option<Arc<catalog::Model>> {
         catalog::find(self.service.map(|service| service.provider), model)
             .filter(|_| self.kind != BackendKind::Ollama)
     }
 
-    /// The provider's usual model if it is among `listed`, or else the newest that is.
+    /// Returns the provider's default model if it is in `listed`, or else the newest model that is.
     fn default_among(&self, listed: &[ModelInfo]) -> Option<String> {
         let service = self.service?;
         let newest = catalog::current_ids(service.provider);
-        let mut wanted = [service.default_model?.to_owned()].into_iter().chain(newest);
-        wanted.find(|id| listed.is_empty() || listed.iter().any(|it| it.id == *id))
+        let mut preferred = [service.default_model?.to_owned()].into_iter().chain(newest);
+        preferred.find(|id| listed.is_empty() || listed.iter().any(|it| it.id == *id))
     }
 
-    /// The seat's model or, if it names none, the provider's usual one or the server's only one.
+    /// Returns the model that the seat names, or else the provider's default or the server's only
+    /// model.
     async fn model(&self, endpoint: &Endpoint, named: Option<&str>) -> Result<String, Failure> {
         if let Some(model) = named {
             return Ok(model.to_owned());
@@ -120,11 +124,11 @@ impl Provider {
             (None, []) => Ok("default".to_owned()),
             (None, [only]) => Ok(only.id.clone()),
             (None, several) => {
-                let some: Vec<&str> = several.iter().take(8).map(|it| &*it.id).collect();
+                let examples: Vec<&str> = several.iter().take(8).map(|it| &*it.id).collect();
                 let name = &self.name;
-                let some = some.join(", ");
+                let examples = examples.join(", ");
                 let message = format!(
-                    "{name} has several models. Name one, as in {name}:MODEL. It has: {some}."
+                    "{name} has several models. Name one, as in {name}:MODEL. It has: {examples}."
                 );
                 Err(Failure::new(FailureKind::UnknownModel, message))
             }
@@ -137,12 +141,14 @@ impl Provider {
             let embedding_models = self.ollama.embedding_models(endpoint).await;
             listed.retain(|model| !embedding_models.contains(&model.id));
         }
-        listed.retain(|model| !self.in_catalog(&model.id).is_some_and(|known| known.is_retired()));
-        // Azure lists what could be deployed, and a request names a deployment.
+        listed
+            .retain(|model| !self.catalog_entry(&model.id).is_some_and(|known| known.is_retired()));
+        // Azure lists the models that could be deployed, but a request must name a deployment, so
+        // its listing is of no use.
         let listed =
             listed.into_iter().filter(|it| it.is_for_chat && self.kind != BackendKind::Azure);
-        let info = |it: listing::Listed| ModelInfo {
-            context_tokens: it.context_tokens.or_else(|| Some(self.in_catalog(&it.id)?.context)),
+        let info = |it: listing::ListedModel| ModelInfo {
+            context_tokens: it.context_tokens.or_else(|| Some(self.catalog_entry(&it.id)?.context)),
             price: self.price(Some(&it.id), 0),
             id: it.id,
         };
@@ -159,18 +165,19 @@ fn lacks_permission(failure: &Failure) -> bool {
 impl Backend for Provider {
     async fn installed(&self) -> Result<(), String> {
         let endpoint = self.endpoint.as_ref().map_err(Clone::clone)?;
-        // Ollama is defined everywhere, so only an answer shows that this machine has it.
+        // The Ollama backend exists even with no settings, so only a successful connection shows
+        // that it is installed.
         if self.kind != BackendKind::Ollama {
             return Ok(());
         }
         let host = endpoint.url.host_str().unwrap_or_default().trim_matches(['[', ']']);
         let connect =
             TcpStream::connect((host, endpoint.url.port_or_known_default().unwrap_or(80)));
-        match tokio::time::timeout(LOOK_WITHIN, connect).await {
+        match tokio::time::timeout(PROBE_TIMEOUT, connect).await {
             Ok(Ok(_)) => Ok(()),
             _ => Err(format!(
                 "Ollama is not running at {}. Run `ollama serve`, or set {}.",
-                endpoint.place(),
+                endpoint.origin(),
                 endpoint.url_setting
             )),
         }
@@ -178,16 +185,16 @@ impl Backend for Provider {
 
     async fn status(&self, _: &Arc<Scratch>) -> BackendStatus {
         let name = &self.name;
-        let unready = |detail: &str, fix: &str| BackendStatus::unready(name, detail, fix);
+        let unready = |detail: &str, advice: &str| BackendStatus::unready(name, detail, advice);
         let endpoint = match (self.installed().await, &self.endpoint) {
-            (_, Err(fix)) => return unready("not set up", fix),
-            (Err(fix), _) => return unready("not found", &fix),
+            (_, Err(advice)) => return unready("not set up", advice),
+            (Err(advice), _) => return unready("not found", &advice),
             (Ok(()), Ok(endpoint)) => endpoint,
         };
         let found = match self.models(endpoint).await {
             // Not every server lists its models.
             Err(failure) if failure.kind == FailureKind::Setup => {
-                endpoint.find_route(self.api()).await.map(|()| Vec::new())
+                endpoint.verify_route(self.api()).await.map(|()| Vec::new())
             }
             // A restricted key may call models without being allowed to list them.
             Err(failure) if lacks_permission(&failure) => {
@@ -202,12 +209,12 @@ impl Backend for Provider {
             Ok(models) => models,
             Err(failure) => match failure.kind {
                 FailureKind::Auth => {
-                    return unready("the key was refused", &endpoint.auth_fix(&failure));
+                    return unready("the key was refused", &endpoint.auth_advice(&failure));
                 }
                 FailureKind::NoCredit => {
                     return unready(&failure.message, "Add credit to the account.");
                 }
-                FailureKind::Setup => return unready(&failure.message, &endpoint.check_address()),
+                FailureKind::Setup => return unready(&failure.message, &endpoint.address_advice()),
                 FailureKind::Dropped | FailureKind::Overloaded => {
                     return unready(&failure.message, "Start the server, or correct its address.");
                 }
@@ -219,25 +226,26 @@ impl Backend for Provider {
         } else {
             count(models.len() as u64, "model")
         };
-        let ready = BackendStatus::ready(name, format!("{found} at {}", endpoint.place()));
+        let ready = BackendStatus::ready(name, format!("{found} at {}", endpoint.origin()));
         BackendStatus { default_model: self.default_among(&models), models, ..ready }
     }
 
     fn price(&self, model: Option<&str>, request_tokens: u64) -> Option<Price> {
         let model = model.or(self.service.and_then(|service| service.default_model));
-        if let Some(known) = model.and_then(|model| self.in_catalog(model)) {
+        if let Some(known) = model.and_then(|model| self.catalog_entry(model)) {
             return Some(known.price(request_tokens));
         }
         let endpoint = self.endpoint.as_ref().ok()?;
-        // A server nearby that wants a key may be a gateway to a paid service.
-        let is_local = endpoint.is_nearby()
+        // A local server that needs a key may be a proxy for a paid service, so it is not assumed
+        // to be free.
+        let is_local = endpoint.is_local_network()
             && (self.kind == BackendKind::Ollama
                 || (endpoint.key.is_none() && self.service.is_none()));
         (is_local && !model.is_some_and(|model| model.ends_with("cloud"))).then(Price::default)
     }
 
     async fn check_model(&self, model: &str) -> Option<UnknownModel> {
-        if self.in_catalog(model).is_some() || self.kind == BackendKind::Azure {
+        if self.catalog_entry(model).is_some() || self.kind == BackendKind::Azure {
             return None;
         }
         let listed = listing::fetch(self.endpoint.as_ref().ok()?).await.ok()?;
@@ -245,10 +253,10 @@ impl Backend for Provider {
     }
 
     async fn sees_images(&self, model: Option<&str>) -> bool {
-        let look = async {
+        let probe = async {
             let endpoint = self.endpoint.as_ref().ok()?;
             let name = self.model(endpoint, model).await.ok()?;
-            if let Some(known) = self.in_catalog(&name) {
+            if let Some(known) = self.catalog_entry(&name) {
                 return Some(known.images);
             }
             if self.service.is_some_and(|service| PROVIDERS_WITH_IMAGES.contains(&service.provider))
@@ -266,14 +274,14 @@ impl Backend for Provider {
                     .any(|it| it.id == name && it.sees_images),
             )
         };
-        look.await.unwrap_or(false)
+        probe.await.unwrap_or(false)
     }
 
     async fn open(&self, setup: Setup) -> Result<Box<dyn Conversation>, Failure> {
         let endpoint = self.endpoint.as_ref().map_err(setup_failure)?;
         let name = self.model(endpoint, setup.agent.model.as_deref()).await?;
         let open = async {
-            let model = Model {
+            let model = RemoteModel {
                 ollama: if self.could_be_ollama() {
                     self.ollama.context_of(endpoint, &name).await?
                 } else {
@@ -282,17 +290,17 @@ impl Backend for Provider {
                 api: self.api(),
                 provider: self.service.map(|service| service.provider),
                 max_output: self
-                    .in_catalog(&name)
+                    .catalog_entry(&name)
                     .map(|known| known.output)
                     .filter(|tokens| *tokens > 0),
                 name,
                 endpoint: endpoint.clone(),
                 dialects: self.dialects.clone(),
             };
-            Exchange::open(&self.name, model, &self.env, setup).await
+            ApiConversation::open(&self.name, model, &self.env, setup).await
         };
         match open.await {
-            Ok(exchange) => Ok(Box::new(exchange)),
+            Ok(conversation) => Ok(Box::new(conversation)),
             Err(failure) => Err(explain(failure, &self.name, "")),
         }
     }

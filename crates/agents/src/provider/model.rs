@@ -1,36 +1,39 @@
-//! One model on one server, and getting a request accepted by it.
+//! Sends requests to one model on one server, adjusting them until the server accepts them.
 
 use protocol::{Failure, FailureKind};
 use reqwest::Method;
 use serde_json::Value;
 
 use super::{
-    api::{Api, Request},
+    api::{Api, ModelRequest},
     chat,
-    dialect::Dialects,
+    dialect::DialectCache,
     endpoint::Endpoint,
-    ollama::Context,
-    output_limit::{self, Lowered},
-    stream::Stream,
+    ollama::ContextWindow,
+    output_limit::{self, LoweredLimit},
+    stream::ResponseStream,
 };
 
-pub(super) struct Model {
+pub(super) struct RemoteModel {
     pub name: String,
     pub api: Api,
-    /// The name of its provider in the price table, if that is known.
+    /// The provider's name in the price table, if it is known.
     pub provider: Option<&'static str>,
-    /// The most tokens that it can write, if that is known.
+    /// The model's maximum number of output tokens, if it is known.
     pub max_output: Option<u64>,
     pub endpoint: Endpoint,
-    pub dialects: Dialects,
-    /// Set if the server is Ollama, and offers its own API.
-    pub ollama: Option<Context>,
+    pub dialects: DialectCache,
+    /// The conversation's context window, if the server offers Ollama's own API.
+    pub ollama: Option<ContextWindow>,
 }
 
-impl Model {
-    /// Sends `request`, and sends it again for as long as a refusal names something that can be
-    /// changed. A refused request is not billed.
-    pub async fn send(&mut self, request: &Request<'_>) -> Result<Stream<'_>, Failure> {
+impl RemoteModel {
+    /// Sends `request`, and adjusts and resends it for as long as each refusal names something that
+    /// can be changed. A refused request is not billed.
+    pub async fn send(
+        &mut self,
+        request: &ModelRequest<'_>,
+    ) -> Result<ResponseStream<'_>, Failure> {
         let mut dialect = self.dialects.of(&self.name);
         let max_output = dialect.max_output.or(self.max_output);
         let mut limit = output_limit::initial(self.api, self.provider, max_output, request.effort);
@@ -38,10 +41,10 @@ impl Model {
             let api = match self.api {
                 _ if self.ollama.is_some() => Api::Ollama,
                 Api::Chat if dialect.needs_responses => Api::Responses,
-                own => own,
+                configured => configured,
             };
             let path = api.path(&self.name);
-            let request = Request { output_limit: limit, ..request.clone() };
+            let request = ModelRequest { output_limit: limit, ..request.clone() };
             let mut body = api.body(&self.name, &request, &dialect);
             if api == Api::Chat {
                 self.add_provider_fields(&mut body, &request);
@@ -58,14 +61,15 @@ impl Model {
                     Ok(response) => break (response, api),
                     Err(refusal) => refusal,
                 };
+
             match limit.and_then(|sent| output_limit::lowered(&refusal, sent)) {
-                Some(Lowered::ForModel(lower)) => {
+                Some(LoweredLimit::ForModel(lower)) => {
                     limit = Some(lower);
                     dialect.max_output = limit;
-                    self.dialects.keep(&self.name, &dialect);
+                    self.dialects.store(&self.name, &dialect);
                     continue;
                 }
-                Some(Lowered::ForRequest(lower)) => {
+                Some(LoweredLimit::ForRequest(lower)) => {
                     limit = Some(lower);
                     continue;
                 }
@@ -73,7 +77,7 @@ impl Model {
             }
             if dialect.adapt(&refusal, request.effort) {
                 tracing::info!(model = self.name, %refusal, "request changed after a refusal");
-                self.dialects.keep(&self.name, &dialect);
+                self.dialects.store(&self.name, &dialect);
                 continue;
             }
             match (refusal.kind, &mut self.ollama) {
@@ -82,7 +86,7 @@ impl Model {
                 (_, Some(context)) => context.adapt(refusal)?,
                 (FailureKind::Setup, None) if api != self.api => {
                     dialect.needs_responses = false;
-                    self.dialects.keep(&self.name, &dialect);
+                    self.dialects.store(&self.name, &dialect);
                     let message =
                         format!("{} needs the Responses API, but at {path} {refusal}", self.name);
                     return Err(Failure::new(FailureKind::Setup, message));
@@ -90,11 +94,12 @@ impl Model {
                 (_, None) => return Err(refusal),
             }
         };
-        Ok(Stream { response, api, endpoint: &self.endpoint })
+        Ok(ResponseStream { response, api, endpoint: &self.endpoint })
     }
 
-    /// Adds what only some providers take, or name differently, on chat completions.
-    fn add_provider_fields(&self, body: &mut Value, request: &Request) {
+    /// Adds the chat completions fields that only some providers accept, or that they name
+    /// differently.
+    fn add_provider_fields(&self, body: &mut Value, request: &ModelRequest) {
         if let Some(limit) = request.output_limit {
             let is_groq = self.provider == Some("groq");
             body[if is_groq { "max_completion_tokens" } else { "max_tokens" }] = limit.into();

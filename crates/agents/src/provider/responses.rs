@@ -1,20 +1,20 @@
-//! OpenAI's Responses API. Nothing is stored there, so reasoning comes back encrypted and is sent
-//! again with the rest of the conversation.
+//! Writes requests for OpenAI's Responses API, and reads its events. Nothing is stored on the
+//! server, so reasoning is received encrypted and is sent back with the rest of the conversation.
 
 use protocol::{Failure, FailureKind, Truncation, Usage};
 use serde_json::{Value, json};
 
 use super::{
-    api::Request,
+    api::ModelRequest,
     dialect::Dialect,
-    message::{Answer, MAX_CALLS, Message, ToolCall},
+    message::{MAX_CALLS, Message, ModelAnswer, ToolCall},
 };
 use crate::{
     http::failure_in_stream,
-    reading::{Reading, count_of, items_of, text_of},
+    reading::{ReplyBuilder, count_of, items_of, text_of},
 };
 
-pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
+pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
     let input = request.messages.iter().flat_map(|message| match message {
         Message::User { text, images } if images.is_empty() => vec![json!({"role": "user", "content": text})],
         Message::User { text, images } => {
@@ -50,9 +50,9 @@ pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
     body
 }
 
-/// The answer's own items, without those that the API would refuse: a call that was not run,
-/// reasoning that it cannot restore, and reasoning that leads to nothing.
-fn items(answer: &Answer) -> Vec<Value> {
+/// Returns the answer's output items to send back, without those that the API would reject: a tool
+/// call that was not run, reasoning with no encrypted content, and reasoning that nothing follows.
+fn items(answer: &ModelAnswer) -> Vec<Value> {
     let is_usable = |item: &&Value| match text_of(&item["type"]) {
         "function_call" => answer.calls.iter().any(|call| item["call_id"] == call.id),
         "reasoning" => item["encrypted_content"].is_string(),
@@ -62,8 +62,9 @@ fn items(answer: &Answer) -> Vec<Value> {
     while items.pop_if(|last| last["type"] == "reasoning").is_some() {}
     // An answer that came through chat completions has no items.
     if items.is_empty() {
-        let said = json!({"role": "assistant", "content": answer.text});
-        items.extend((!answer.text.is_empty()).then_some(said));
+        if !answer.text.is_empty() {
+            items.push(json!({"role": "assistant", "content": answer.text}));
+        }
         items.extend(answer.calls.iter().map(|call| {
             json!({"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments})
         }));
@@ -73,40 +74,45 @@ fn items(answer: &Answer) -> Vec<Value> {
 
 pub(super) fn read(
     event: &Value,
-    answer: &mut Answer,
-    reading: &mut Reading,
+    answer: &mut ModelAnswer,
+    builder: &mut ReplyBuilder,
 ) -> Result<(), Failure> {
     let item = &event["item"];
     let delta = text_of(&event["delta"]);
     match text_of(&event["type"]) {
-        "response.output_text.delta" => reading.text(delta),
+        "response.output_text.delta" => builder.push_text(delta),
         "response.reasoning_summary_text.delta" | "response.reasoning_text.delta" => {
-            reading.thinking(delta);
+            builder.push_thinking(delta);
         }
         "response.reasoning_summary_part.added" if count_of(&event["summary_index"]) > 0 => {
-            reading.thinking("\n\n");
+            builder.push_thinking("\n\n");
         }
         "response.output_item.done" => {
-            // What the model says on the way to its answer.
+            // Commentary is text that the model writes before its answer, and is not part of the
+            // reply.
             if item["phase"] == "commentary" {
-                reading.aside();
+                builder.set_text_aside();
             }
             answer.kept_bytes += item.to_string().len();
             answer.items.push(item.clone());
         }
         "response.completed" | "response.incomplete" | "response.failed" => {
-            return finish(&event["response"], answer, reading);
+            return finish(&event["response"], answer, builder);
         }
         "error" => return Err(failure_in_stream(event)),
-        "" if event["object"] == "response" => return finish(event, answer, reading),
+        "" if event["object"] == "response" => return finish(event, answer, builder),
         _ => {}
     }
     Ok(())
 }
 
-fn finish(response: &Value, answer: &mut Answer, reading: &mut Reading) -> Result<(), Failure> {
+fn finish(
+    response: &Value,
+    answer: &mut ModelAnswer,
+    builder: &mut ReplyBuilder,
+) -> Result<(), Failure> {
     answer.finished = true;
-    answer.note_model(&response["model"]);
+    answer.record_model(&response["model"]);
     let usage = &response["usage"];
     answer.usage = Usage {
         input_tokens: count_of(&usage["input_tokens"]),
@@ -118,21 +124,22 @@ fn finish(response: &Value, answer: &mut Answer, reading: &mut Reading) -> Resul
     if !response["error"].is_null() || response["status"] == "failed" {
         return Err(failure_in_stream(response));
     }
-    // Some proxies give the output only item by item.
+    // Some proxies leave `output` empty, in which case the streamed items are kept.
     if let output @ [_, ..] = items_of(&response["output"]) {
         answer.items = output.to_vec();
     }
-    let said =
+    let messages =
         answer.items.iter().filter(|it| it["type"] == "message" && it["phase"] != "commentary");
-    let parts: Vec<&Value> = said.flat_map(|item| items_of(&item["content"])).collect();
+    let parts: Vec<&Value> = messages.flat_map(|item| items_of(&item["content"])).collect();
     if parts.iter().any(|part| part["type"] == "refusal") {
         return Err(Failure::new(FailureKind::Refusal, "The model refused"));
     }
-    if reading.received().is_empty() {
+    if builder.received().is_empty() {
         for part in &parts {
-            reading.text(text_of(&part["text"]));
+            builder.push_text(text_of(&part["text"]));
         }
     }
+
     let calls = answer.items.iter().filter(|item| item["type"] == "function_call");
     let calls = calls.take(MAX_CALLS).map(|item| ToolCall {
         id: text_of(&item["call_id"]).to_owned(),
@@ -160,11 +167,14 @@ mod tests {
 
     #[test]
     fn items_that_would_be_refused_are_not_sent_back() {
-        let sealed = json!({"type": "reasoning", "id": "r", "encrypted_content": "x"});
-        let said = json!({"type": "message", "phase": "final_answer", "content": []});
+        let encrypted = json!({"type": "reasoning", "id": "r", "encrypted_content": "x"});
+        let message = json!({"type": "message", "phase": "final_answer", "content": []});
         let bare = json!({"type": "reasoning", "id": "s"});
         let never_run = json!({"type": "function_call", "call_id": "c"});
-        let all = vec![bare, sealed.clone(), said.clone(), sealed.clone(), never_run];
-        assert_eq!(items(&Answer { items: all, ..Answer::default() }), [sealed, said]);
+        let all = vec![bare, encrypted.clone(), message.clone(), encrypted.clone(), never_run];
+        assert_eq!(
+            items(&ModelAnswer { items: all, ..ModelAnswer::default() }),
+            [encrypted, message]
+        );
     }
 }

@@ -1,4 +1,4 @@
-//! The body of a reply: server-sent events, lines of JSON, or one JSON document.
+//! Reads the body of a reply, which may be server-sent events, lines of JSON or one JSON document.
 
 use std::io;
 
@@ -13,33 +13,33 @@ use sse_stream::SseByteStream;
 use tokio::io::AsyncRead;
 use tokio_util::io::StreamReader;
 
-use super::{api::Api, endpoint::Endpoint, message::Answer};
+use super::{api::Api, endpoint::Endpoint, message::ModelAnswer};
 use crate::{
-    lines::{self, Line, Lines},
-    reading::{Reading, text_of},
+    lines::{self, LineRead, LineReader},
+    reading::{ReplyBuilder, text_of},
 };
 
-/// How much of a web page is read, which is enough to hold its title.
+/// The number of bytes to read from an HTML page, which is enough to include its title.
 const MAX_PAGE_BYTES: usize = 64_000;
 const EVENT_FIELDS: [&str; 5] = ["data:", "event:", "id:", "retry:", ":"];
 
-pub(super) struct Stream<'a> {
+pub(super) struct ResponseStream<'a> {
     pub response: reqwest::Response,
     pub api: Api,
     pub endpoint: &'a Endpoint,
 }
 
-impl Stream<'_> {
+impl ResponseStream<'_> {
     pub async fn read(
         self,
         line_bytes: usize,
-        answer: &mut Answer,
-        reading: &mut Reading<'_>,
+        answer: &mut ModelAnswer,
+        builder: &mut ReplyBuilder<'_>,
     ) -> Result<(), Failure> {
         let Self { response, api, endpoint } = self;
         let bytes = StreamReader::new(response.bytes_stream().map_err(io::Error::other));
-        let mut body = Body::new(Lines::new(bytes, line_bytes), api, line_bytes);
-        let has_events = read_events(&mut body, api, answer, reading).await?;
+        let mut body = BodyReader::new(LineReader::new(bytes, line_bytes), api, line_bytes);
+        let has_events = read_events(&mut body, api, answer, builder).await?;
         if body.is_too_long {
             answer.cut = Some(Truncation::ReplyLimit);
             return Ok(());
@@ -47,13 +47,13 @@ impl Stream<'_> {
 
         let document = lines::parse(&body.document);
         if let Some(document) = document.as_ref().filter(|document| !is_wrong_route(document)) {
-            api.read(document, answer, reading)?;
+            api.read(document, answer, builder)?;
         }
         let is_truncated = document.is_none()
             && (body.document.is_empty() || body.document.starts_with(['{', '[']));
         if answer.finished {
             Ok(())
-        } else if has_events || is_truncated || !reading.received().is_empty() {
+        } else if has_events || is_truncated || !builder.received().is_empty() {
             let cause = body.error.map(|error| format!(": {error}")).unwrap_or_default();
             Err(Failure::new(FailureKind::Dropped, format!("The reply broke off{cause}")))
         } else {
@@ -64,10 +64,10 @@ impl Stream<'_> {
 
 /// Reads events until the reply ends, and returns whether there were any.
 async fn read_events(
-    body: &mut Body<impl AsyncRead + Unpin + Send>,
+    body: &mut BodyReader<impl AsyncRead + Unpin + Send>,
     api: Api,
-    answer: &mut Answer,
-    reading: &mut Reading<'_>,
+    answer: &mut ModelAnswer,
+    builder: &mut ReplyBuilder<'_>,
 ) -> Result<bool, Failure> {
     let max_bytes = body.max_bytes;
     let mut events = SseByteStream::new(body.event_lines());
@@ -81,13 +81,13 @@ async fn read_events(
             answer.finished = true;
             break;
         }
-        let thinking_bytes = reading.received().len().saturating_sub(reading.shown().len());
+        let thinking_bytes = builder.received().len().saturating_sub(builder.shown().len());
         if answer.kept_bytes + thinking_bytes > max_bytes {
             answer.cut = Some(Truncation::ReplyLimit);
             answer.finished = true;
             break;
         }
-        match api.read(&lines::parse(&data).unwrap_or_default(), answer, reading) {
+        match api.read(&lines::parse(&data).unwrap_or_default(), answer, builder) {
             Err(failure) if api == Api::Chat && failure.kind == FailureKind::Refusal => {
                 refusal.get_or_insert(failure);
             }
@@ -99,14 +99,14 @@ async fn read_events(
     refusal.map_or(Ok(has_events), Err)
 }
 
-/// LM Studio answers a wrong path with 200 and an error that has no code.
+/// Detects LM Studio's response to a wrong path, which is HTTP 200 with an error that has no code.
 fn is_wrong_route(document: &Value) -> bool {
     text_of(&document["error"]).starts_with("Unexpected endpoint")
 }
 
 /// Separates the lines of a body that belong to events from all others, within a size limit.
-struct Body<R> {
-    lines: Lines<R>,
+struct BodyReader<R> {
+    lines: LineReader<R>,
     /// Whether each line is an event of its own, as in Ollama's API.
     is_json_lines: bool,
     max_bytes: usize,
@@ -120,8 +120,8 @@ struct Body<R> {
     error: Option<io::Error>,
 }
 
-impl<R: AsyncRead + Unpin + Send> Body<R> {
-    fn new(lines: Lines<R>, api: Api, max_bytes: usize) -> Self {
+impl<R: AsyncRead + Unpin + Send> BodyReader<R> {
+    fn new(lines: LineReader<R>, api: Api, max_bytes: usize) -> Self {
         Self {
             lines,
             is_json_lines: api == Api::Ollama,
@@ -145,12 +145,12 @@ impl<R: AsyncRead + Unpin + Send> Body<R> {
     async fn next_event_line(&mut self) -> Option<String> {
         while !self.has_ended {
             let line = match self.lines.next().await {
-                Line::Text(line) if self.event_bytes <= self.max_bytes => line,
-                Line::Text(_) | Line::TooLong => {
+                LineRead::Text(line) if self.event_bytes <= self.max_bytes => line,
+                LineRead::Text(_) | LineRead::TooLong => {
                     self.is_too_long = true;
                     return None;
                 }
-                Line::End(error) => {
+                LineRead::End(error) => {
                     self.error = error;
                     self.has_ended = true;
                     // Some servers leave out the blank line that ends the last event.

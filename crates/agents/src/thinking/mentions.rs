@@ -1,6 +1,7 @@
-//! Whether a thinking tag is only mentioned: in code, or as something that a sentence is about.
+//! Heuristics that decide whether a thinking tag is only being mentioned, in code or as the subject
+//! of a sentence, and does not mark real thinking.
 
-/// How much on each side of a tag is read to tell whether it is only mentioned.
+/// The number of bytes on each side of a tag that are read to decide whether it is only mentioned.
 pub(super) const CONTEXT_BYTES: usize = 24;
 const SENTENCE_ENDS: [char; 7] = ['.', '!', '?', '…', '。', '！', '？'];
 const WORDS_BEFORE_MENTION: &str =
@@ -9,9 +10,10 @@ const WORDS_AFTER_MENTION: &str =
     "tag tags token tokens block blocks element marker and or is are marks opens closes ends means";
 const WORDS_BEFORE_EXAMPLE: &str = "like this example format template structure tags follows";
 
-/// Thinking opens the answer, a line or a sentence, and nothing presents it as an example.
+/// Returns whether an opening tag between `answer` and `after` is only a mention. A real one starts
+/// the answer, a line or a sentence, and is not introduced as an example.
 pub(super) fn mentions_opening(answer: &str, after: &str) -> bool {
-    let before = ending(answer);
+    let before = context_before(answer);
     let is_subject = after.starts_with(' ') && is_in(WORDS_AFTER_MENTION, first_word(after));
     let is_placeholder = after.trim_start().starts_with(['…', '.', ',']);
     if is_subject || is_placeholder {
@@ -31,9 +33,10 @@ pub(super) fn mentions_opening(answer: &str, after: &str) -> bool {
         || (after.starts_with(' ') && after.trim_start().starts_with(char::is_lowercase))
 }
 
-/// Thinking closes between two sentences, and a mention stands inside one.
+/// Returns whether a closing tag between `answer` and `after` is only a mention. A real one stands
+/// between two sentences, and a mention stands inside one.
 pub(super) fn mentions_closing(answer: &str, after: &str) -> bool {
-    let before = ending(answer);
+    let before = context_before(answer);
     let line = before.trim_end_matches([' ', '\t']);
     let quotes = ['"', '\'', '“', '”', '‘', '’', '「', '」', '*'];
     let is_quoted = before.ends_with(quotes) && after.starts_with(quotes);
@@ -49,20 +52,20 @@ pub(super) fn mentions_closing(answer: &str, after: &str) -> bool {
     }
     let is_spaced = line.len() < before.len();
     let next = after.trim_start_matches(' ');
-    let goes_on = if is_spaced || next.len() < after.len() {
+    let continues = if is_spaced || next.len() < after.len() {
         next.starts_with(|c: char| c.is_alphabetic() && !c.is_uppercase())
             || next.starts_with(['|', '('])
     } else {
         // Chinese and Japanese put no spaces around a word.
         line.ends_with(is_uncased) && next.starts_with(is_uncased)
     };
-    goes_on
+    continues
         || (is_spaced && after.trim().is_empty())
         || line.ends_with([':', '：'])
         || (is_spaced && is_in(WORDS_BEFORE_MENTION, last_word(line)))
 }
 
-fn ending(text: &str) -> &str {
+fn context_before(text: &str) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(CONTEXT_BYTES))..]
 }
 
@@ -82,44 +85,47 @@ fn is_in(list: &str, word: &str) -> bool {
     list.split(' ').any(|listed| listed == word)
 }
 
-/// Whether the text so far ends in Markdown's code: a fenced block, or a span on the same line.
+/// Tracks whether the text so far ends inside Markdown code: a fenced block, or an inline span that
+/// began on the same line.
 #[derive(Debug, Default)]
-pub(super) struct Code {
-    /// The mark and length of the run that opened it.
+pub(super) struct CodeTracker {
+    /// The character and length of the delimiter that opened the current code.
     opening: Option<(char, usize)>,
-    /// The run of backticks or tildes that the text ends in.
+    /// The character, a backtick or a tilde, of the run that the text ends in.
     mark: char,
-    ticks: usize,
+    run_length: usize,
 }
 
-impl Code {
+impl CodeTracker {
     pub fn read(&mut self, character: char) {
         if character != self.mark {
-            self.opening = self.after_run();
-            self.ticks = 0;
+            self.opening = self.opening_after_run();
+            self.run_length = 0;
         }
         match character {
-            '`' | '~' => (self.mark, self.ticks) = (character, self.ticks + 1),
+            '`' | '~' => {
+                self.mark = character;
+                self.run_length += 1;
+            }
             '\n' => self.opening = self.opening.filter(|(_, len)| *len >= 3),
             _ => {}
         }
     }
 
-    fn after_run(&self) -> Option<(char, usize)> {
+    fn opening_after_run(&self) -> Option<(char, usize)> {
+        let min_opening_length = if self.mark == '`' { 1 } else { 3 };
         match self.opening {
-            Some((mark, len)) if mark == self.mark && self.ticks >= len => None,
-            None if self.ticks >= if self.mark == '`' { 1 } else { 3 } => {
-                Some((self.mark, self.ticks))
-            }
+            Some((mark, len)) if mark == self.mark && self.run_length >= len => None,
+            None if self.run_length >= min_opening_length => Some((self.mark, self.run_length)),
             unchanged => unchanged,
         }
     }
 
     pub fn is_in_span(&self) -> bool {
-        self.after_run() == Some(('`', 1))
+        self.opening_after_run() == Some(('`', 1))
     }
 
     pub fn is_open(&self) -> bool {
-        self.after_run().is_some()
+        self.opening_after_run().is_some()
     }
 }

@@ -1,13 +1,14 @@
-//! Telling thinking from the answer, where a server with no parser for it sends both as text.
+//! Separates a model's thinking from its answer when a server sends both as plain text.
 //!
-//! Some chat templates write the opening tag themselves, so that only the closing one arrives. What
-//! was shown before it is then withdrawn. A tag in code, or one that a sentence is about, is text.
+//! Some chat templates write the opening tag themselves, so that only the closing tag arrives. The
+//! text that was shown before it is then withdrawn. A tag that is in code, or that a sentence is
+//! about, is treated as ordinary text.
 
 mod mentions;
 
-use self::mentions::{CONTEXT_BYTES, Code, mentions_closing, mentions_opening};
+use self::mentions::{CONTEXT_BYTES, CodeTracker, mentions_closing, mentions_opening};
 
-/// Opening and closing tags, which match in any case if they are in angle brackets.
+/// The pairs of opening and closing tags. Tags in angle brackets are matched case-insensitively.
 const TAGS: [(&str, &str); 7] = [
     ("<think>", "</think>"),
     ("<thinking>", "</thinking>"),
@@ -19,63 +20,66 @@ const TAGS: [(&str, &str); 7] = [
 ];
 const TAG_STARTS: [char; 3] = ['<', '[', '◁'];
 
+/// A piece of a message, classified as answer or thinking.
 #[derive(Debug, PartialEq)]
-pub(crate) enum Part {
+pub(crate) enum TextSegment {
     Answer(String),
     Thinking(String),
-    /// The answer so far was thinking.
+    /// The answer so far turned out to be thinking, and must be withdrawn.
     Withdraw,
 }
 
-/// Splits one message as it arrives. How the stream is cut up changes nothing.
+/// Splits one message into thinking and answer as it streams. The result does not depend on how the
+/// stream is divided into chunks.
 #[derive(Debug, Default)]
-pub(crate) struct Splitter {
-    /// What may be a tag, until enough has followed it.
+pub(crate) struct ThinkingSplitter {
+    /// The text that is held back because it may be a tag, until enough has followed to decide.
     unread: String,
     answer: String,
-    parts: Vec<Part>,
+    segments: Vec<TextSegment>,
     is_thinking: bool,
-    /// Space after thinking is dropped.
+    /// Whether a thinking tag has just been read, so that the whitespace after it may be dropped.
     follows_thinking: bool,
-    /// The answer has named an opening tag, so any later tag is part of what it says about that.
+    /// Whether the answer has mentioned an opening tag. Any later tag is then treated as text too.
     has_mention: bool,
-    code: Code,
+    code: CodeTracker,
 }
 
-impl Splitter {
-    pub fn push(&mut self, text: &str) -> Vec<Part> {
+impl ThinkingSplitter {
+    pub fn push(&mut self, text: &str) -> Vec<TextSegment> {
         self.unread.push_str(text);
         self.read(false)
     }
 
-    /// What was held back, once the message has ended.
-    pub fn flush(&mut self) -> Vec<Part> {
+    /// Returns the segments that were held back. Call this when the message has ended.
+    pub fn flush(&mut self) -> Vec<TextSegment> {
         self.read(true)
     }
 
-    fn read(&mut self, is_end: bool) -> Vec<Part> {
+    fn read(&mut self, is_end: bool) -> Vec<TextSegment> {
         let unread = std::mem::take(&mut self.unread);
-        let mut at = 0;
-        while at < unread.len()
-            && let Some(len) = self.step(&unread[at..], is_end)
+        let mut index = 0;
+        while index < unread.len()
+            && let Some(len) = self.consume(&unread[index..], is_end)
         {
-            at += len;
+            index += len;
         }
-        self.unread = unread[at..].to_owned();
-        std::mem::take(&mut self.parts)
+        self.unread = unread[index..].to_owned();
+        std::mem::take(&mut self.segments)
     }
 
-    /// Reads the start of `rest` and gives its length, or `None` if more must arrive first.
-    fn step(&mut self, rest: &str, is_end: bool) -> Option<usize> {
+    /// Consumes a tag or some text from the start of `rest`. Returns the number of bytes consumed,
+    /// or `None` if more must arrive first.
+    fn consume(&mut self, rest: &str, is_end: bool) -> Option<usize> {
         let is_same =
             |(a, b): (u8, u8)| a == b || (a == b.to_ascii_lowercase() && rest.starts_with('<'));
-        let agrees = |tag: &str| tag.bytes().zip(rest.bytes()).all(is_same);
+        let is_compatible = |tag: &str| tag.bytes().zip(rest.bytes()).all(is_same);
         let mut tags = TAGS.iter().flat_map(|(open, close)| [(*open, true), (*close, false)]);
         let Some((tag, opens)) =
-            tags.find(|(tag, _)| agrees(tag) && (!is_end || rest.len() >= tag.len()))
+            tags.find(|(tag, _)| is_compatible(tag) && (!is_end || rest.len() >= tag.len()))
         else {
-            let mut starts = rest.match_indices(TAG_STARTS).map(|(at, _)| at);
-            let len = starts.find(|at| *at > 0).unwrap_or(rest.len());
+            let mut starts = rest.match_indices(TAG_STARTS).map(|(index, _)| index);
+            let len = starts.find(|index| *index > 0).unwrap_or(rest.len());
             self.add(&rest[..len]);
             return Some(len);
         };
@@ -100,11 +104,11 @@ impl Splitter {
         }
         if !opens && !self.is_thinking && !self.answer.is_empty() {
             let thought = std::mem::take(&mut self.answer);
-            self.parts.extend([Part::Withdraw, Part::Thinking(thought)]);
+            self.segments.extend([TextSegment::Withdraw, TextSegment::Thinking(thought)]);
         }
         self.is_thinking = opens;
         self.follows_thinking = true;
-        self.code = Code::default();
+        self.code = CodeTracker::default();
         Some(tag.len())
     }
 
@@ -120,10 +124,10 @@ impl Splitter {
             self.code.read(character);
         }
         if self.is_thinking {
-            self.parts.push(Part::Thinking(text.to_owned()));
+            self.segments.push(TextSegment::Thinking(text.to_owned()));
         } else {
             self.answer.push_str(text);
-            self.parts.push(Part::Answer(text.to_owned()));
+            self.segments.push(TextSegment::Answer(text.to_owned()));
         }
     }
 }
@@ -134,24 +138,26 @@ mod tests {
 
     use super::*;
 
-    /// The thinking, the answer, and all that was ever shown as the answer.
+    /// Returns the thinking, the final answer, and everything that was ever shown as the answer.
     fn split(message: &str, size: usize) -> [String; 3] {
         let characters = message.chars().collect::<Vec<_>>();
-        let mut splitter = Splitter::default();
-        let pieces = characters.chunks(size).map(String::from_iter);
-        let mut parts: Vec<Part> = pieces.flat_map(|piece| splitter.push(&piece)).collect();
-        parts.extend(splitter.flush());
-        let [mut thinking, mut answer, mut ever] = <[String; 3]>::default();
-        for part in parts {
-            match part {
-                Part::Answer(text) => {
-                    [&mut answer, &mut ever].into_iter().for_each(|all| *all += &text)
+        let mut splitter = ThinkingSplitter::default();
+        let chunks = characters.chunks(size).map(String::from_iter);
+        let mut segments: Vec<TextSegment> =
+            chunks.flat_map(|chunk| splitter.push(&chunk)).collect();
+        segments.extend(splitter.flush());
+        let [mut thinking, mut answer, mut ever_shown] = <[String; 3]>::default();
+        for segment in segments {
+            match segment {
+                TextSegment::Answer(text) => {
+                    answer += &text;
+                    ever_shown += &text;
                 }
-                Part::Thinking(text) => thinking += &text,
-                Part::Withdraw => answer.clear(),
+                TextSegment::Thinking(text) => thinking += &text,
+                TextSegment::Withdraw => answer.clear(),
             }
         }
-        [thinking, answer, ever]
+        [thinking, answer, ever_shown]
     }
 
     #[test]
@@ -229,8 +235,8 @@ mod tests {
 
         #[test]
         fn an_opening_thought_never_reaches_the_answer(thought in "[^<\\[◁]{0,40}", answer in "[A-Z][^<\\[◁]{0,40}") {
-            let [_, _, ever] = split(&format!("<think>Hm{thought}</think>{answer}"), 3);
-            prop_assert_eq!(ever, answer);
+            let [_, _, ever_shown] = split(&format!("<think>Hm{thought}</think>{answer}"), 3);
+            prop_assert_eq!(ever_shown, answer);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Chat completions, with each provider's additions.
+//! Writes requests for the chat completions API, including the providers' extensions.
 
 mod reader;
 
@@ -6,12 +6,12 @@ use serde_json::{Value, json};
 
 pub(super) use self::reader::read;
 use super::{
-    api::Request,
+    api::ModelRequest,
     dialect::Dialect,
-    message::{Answer, Message, ToolCall},
+    message::{Message, ModelAnswer, ToolCall},
 };
 
-pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
+pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
     let messages = request.messages.iter().map(|message| match message {
         Message::User { text, images } if images.is_empty() => {
             json!({"role": "user", "content": text})
@@ -42,12 +42,13 @@ pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
     body
 }
 
-/// Claude caches only the prefixes that a request marks, also behind OpenRouter.
+/// Marks the prefixes to cache. Claude caches only marked prefixes, even behind OpenRouter.
 pub(super) fn add_cache_markers(body: &mut Value, is_last: bool) {
     let Some([system, rest @ ..]) = body["messages"].as_array_mut().map(Vec::as_mut_slice) else {
         return;
     };
-    // The earlier marker finds the entry that the previous request wrote.
+    // The last two inputs and the system prompt are marked. The earlier input's marker finds the
+    // cache entry that the previous request wrote.
     let inputs = rest.iter_mut().rev().filter(|message| message["role"] != "assistant");
     for message in inputs.take(if is_last { 0 } else { 2 }).chain([system]) {
         let content = &mut message["content"];
@@ -60,7 +61,7 @@ pub(super) fn add_cache_markers(body: &mut Value, is_last: bool) {
     }
 }
 
-fn assistant(answer: &Answer, request: &Request, dialect: &Dialect) -> Value {
+fn assistant(answer: &ModelAnswer, request: &ModelRequest, dialect: &Dialect) -> Value {
     let mut message = json!({"role": "assistant", "content": answer.text});
     if !answer.calls.is_empty() {
         message["tool_calls"] = answer.calls.iter().map(tool_call).collect();
@@ -68,7 +69,7 @@ fn assistant(answer: &Answer, request: &Request, dialect: &Dialect) -> Value {
     if dialect.refuses_empty_text && answer.text.trim().is_empty() {
         message["content"] = Value::Null;
     }
-    if !request.returns_reasoning || dialect.refuses_reasoning {
+    if !request.resends_reasoning || dialect.refuses_reasoning {
         return message;
     }
     for (field, value) in &answer.reasoning {
@@ -77,8 +78,11 @@ fn assistant(answer: &Answer, request: &Request, dialect: &Dialect) -> Value {
     if !answer.thinking_part.is_empty() {
         let part = |text: &str| json!({"type": "text", "text": text});
         let thinking = json!({"type": "thinking", "thinking": [part(&answer.thinking_part)]});
-        let text = (!answer.text.is_empty()).then(|| part(&answer.text));
-        message["content"] = [thinking].into_iter().chain(text).collect();
+        let mut parts = vec![thinking];
+        if !answer.text.is_empty() {
+            parts.push(part(&answer.text));
+        }
+        message["content"] = Value::Array(parts);
     }
     message
 }

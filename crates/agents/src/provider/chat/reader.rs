@@ -1,20 +1,20 @@
-//! The chunks of one chat completion.
+//! Reads the streamed chunks of one chat completion.
 
 use protocol::{Failure, FailureKind, Truncation, Usage};
 use serde_json::{Value, json};
 
 use crate::{
     http::failure_in_stream,
-    provider::message::{Answer, MAX_CALLS, ToolCall},
-    reading::{Reading, count_of, items_of, text_of},
+    provider::message::{MAX_CALLS, ModelAnswer, ToolCall},
+    reading::{ReplyBuilder, count_of, items_of, text_of},
 };
 
 pub(crate) fn read(
     chunk: &Value,
-    answer: &mut Answer,
-    reading: &mut Reading,
+    answer: &mut ModelAnswer,
+    builder: &mut ReplyBuilder,
 ) -> Result<(), Failure> {
-    answer.note_model(&chunk["model"]);
+    answer.record_model(&chunk["model"]);
     if let Some(usage) =
         [&chunk["usage"], &chunk["x_groq"]["usage"]].iter().find(|it| it.is_object())
     {
@@ -22,8 +22,8 @@ pub(crate) fn read(
     }
     let choice = &chunk["choices"][0];
     let delta = choice.get("delta").unwrap_or(&choice["message"]);
-    read_reasoning(delta, answer, reading);
-    read_content(&delta["content"], answer, reading);
+    read_reasoning(delta, answer, builder);
+    read_content(&delta["content"], answer, builder);
     for (position, part) in items_of(&delta["tool_calls"]).iter().enumerate() {
         extend_call(answer, part["index"].as_u64().unwrap_or(position as u64), part);
     }
@@ -74,10 +74,12 @@ fn usage_of(usage: &Value) -> Usage {
     }
 }
 
-/// Plain `reasoning` is only shown: nobody requires it back, and Groq has refused it.
-fn read_reasoning(delta: &Value, answer: &mut Answer, reading: &Reading) {
-    reading.thinking(delta["reasoning_content"].as_str().unwrap_or(text_of(&delta["reasoning"])));
-    // DeepSeek requires the field even where it was empty.
+/// Shows the reasoning in `delta`, and keeps the fields that must be sent back. The plain
+/// `reasoning` field is only shown, since no provider requires it back and Groq has rejected it.
+fn read_reasoning(delta: &Value, answer: &mut ModelAnswer, builder: &ReplyBuilder) {
+    builder
+        .push_thinking(delta["reasoning_content"].as_str().unwrap_or(text_of(&delta["reasoning"])));
+    // DeepSeek requires this field to be sent back even if it was empty.
     if let Some(text) = delta.get("reasoning_content") {
         answer.extend_reasoning("reasoning_content", text_of(text));
     }
@@ -95,62 +97,69 @@ fn read_reasoning(delta: &Value, answer: &mut Answer, reading: &Reading) {
     }
 }
 
-/// OpenRouter streams a block of reasoning in pieces, and its signature holds only for the whole
-/// block. False if `piece` starts another.
+/// Merges `piece` into `block`, or returns false if `piece` starts a new block. OpenRouter streams
+/// a block of reasoning in pieces, and the signature is valid only for the whole block.
 fn join_detail(block: &mut Value, piece: &Value) -> bool {
     let field = match text_of(&piece["type"]) {
         "reasoning.text" => "text",
         "reasoning.summary" => "summary",
         _ => return false,
     };
-    let agrees =
+    let is_compatible =
         |key: &str| block[key].is_null() || piece[key].is_null() || block[key] == piece[key];
-    let goes_on = block["type"] == piece["type"]
-        && agrees("index")
-        && agrees("id")
+    let continues = block["type"] == piece["type"]
+        && is_compatible("index")
+        && is_compatible("id")
         && text_of(&block["signature"]).is_empty();
-    for (key, value) in piece.as_object().filter(|_| goes_on).into_iter().flatten() {
+    for (key, value) in piece.as_object().filter(|_| continues).into_iter().flatten() {
         match &mut block[key] {
             Value::String(text) if key == field => text.push_str(text_of(value)),
             _ if value.is_null() => {}
             kept => *kept = value.clone(),
         }
     }
-    goes_on
+    continues
 }
 
-/// Mistral's content is a list of parts, some of which are thinking.
-fn read_content(content: &Value, answer: &mut Answer, reading: &mut Reading) {
-    reading.text(text_of(content));
+/// Reads a delta's content. Mistral sends a list of parts, some of which are thinking.
+fn read_content(content: &Value, answer: &mut ModelAnswer, builder: &mut ReplyBuilder) {
+    builder.push_text(text_of(content));
     for part in items_of(content) {
         if part["type"] == "text" {
-            reading.text(text_of(&part["text"]));
+            builder.push_text(text_of(&part["text"]));
         }
         let pieces = items_of(&part["thinking"]).iter().map(|piece| &piece["text"]);
         for thought in pieces.chain([&part["thinking"]]).map(text_of) {
-            reading.thinking(thought);
+            builder.push_thinking(thought);
             answer.thinking_part.push_str(thought);
             answer.kept_bytes += thought.len();
         }
     }
 }
 
-/// Some servers give every call the same index, or none. A name then starts a new call if it comes
-/// with a new id or, where there are no ids, after whole arguments.
-fn extend_call(answer: &mut Answer, index: u64, part: &Value) {
+/// Adds a streamed piece of a tool call to the answer. Some servers give every call the same index,
+/// or none. A function name then starts a new call if it comes with a new id or, where there are no
+/// ids, after complete arguments.
+fn extend_call(answer: &mut ModelAnswer, index: u64, part: &Value) {
     let id = text_of(&part["id"]);
     let name = text_of(&part["function"]["name"]);
-    let goes_on = |place: &usize| match &answer.calls[*place] {
-        call if name.is_empty() || call.name.is_empty() => true,
-        call if id.is_empty() => !call.id.is_empty() || call.parsed_arguments().is_none(),
-        call => id == call.id,
+    let continues = |call_index: &usize| {
+        let call = &answer.calls[*call_index];
+        if name.is_empty() || call.name.is_empty() {
+            true
+        } else if id.is_empty() {
+            !call.id.is_empty() || call.parsed_arguments().is_none()
+        } else {
+            id == call.id
+        }
     };
-    let place = answer.places.get(&index).copied().filter(goes_on).unwrap_or(answer.calls.len());
-    if place == answer.calls.len() && place < MAX_CALLS {
+    let call_index =
+        answer.positions.get(&index).copied().filter(continues).unwrap_or(answer.calls.len());
+    if call_index == answer.calls.len() && call_index < MAX_CALLS {
         answer.calls.push(ToolCall::default());
-        answer.places.insert(index, place);
+        answer.positions.insert(index, call_index);
     }
-    let Some(call) = answer.calls.get_mut(place) else { return };
+    let Some(call) = answer.calls.get_mut(call_index) else { return };
     if !id.is_empty() {
         id.clone_into(&mut call.id);
     }
@@ -169,15 +178,17 @@ fn extend_call(answer: &mut Answer, index: u64, part: &Value) {
 mod tests {
     use super::*;
 
-    fn read_all(chunks: impl IntoIterator<Item = Value>) -> Result<Answer, Failure> {
-        let (signals, _heard) = tokio::sync::mpsc::unbounded_channel();
-        let mut answer = Answer::default();
-        let mut reading = Reading::new(&signals);
-        chunks.into_iter().try_for_each(|chunk| read(&chunk, &mut answer, &mut reading))?;
+    fn read_all(chunks: impl IntoIterator<Item = Value>) -> Result<ModelAnswer, Failure> {
+        let (signals, _receiver) = tokio::sync::mpsc::unbounded_channel();
+        let mut answer = ModelAnswer::default();
+        let mut builder = ReplyBuilder::new(&signals);
+        for chunk in chunks {
+            read(&chunk, &mut answer, &mut builder)?;
+        }
         Ok(answer)
     }
 
-    fn one_by_one(field: &str, parts: &[Value]) -> Answer {
+    fn one_by_one(field: &str, parts: &[Value]) -> ModelAnswer {
         read_all(parts.iter().map(|part| json!({"choices": [{"delta": {field: [part]}}]}))).unwrap()
     }
 
@@ -209,23 +220,24 @@ mod tests {
     #[test]
     fn pieces_of_reasoning_are_joined_into_their_blocks_and_no_further() {
         let text = |text: &str, signature: Option<&str>| json!({"type": "reasoning.text", "index": 0, "text": text, "signature": signature});
-        let sealed = |data: &str| json!({"type": "reasoning.encrypted", "index": 0, "data": data});
+        let encrypted =
+            |data: &str| json!({"type": "reasoning.encrypted", "index": 0, "data": data});
         let pieces = [
             text("a", None),
             text("b", Some("")),
             text("", Some("s")),
             text("c", None),
-            sealed("x"),
-            sealed("y"),
+            encrypted("x"),
+            encrypted("y"),
         ];
         assert_eq!(
             one_by_one("reasoning_details", &pieces).reasoning["reasoning_details"],
-            json!([text("ab", Some("s")), text("c", None), sealed("x"), sealed("y")])
+            json!([text("ab", Some("s")), text("c", None), encrypted("x"), encrypted("y")])
         );
     }
 
     #[test]
-    fn only_a_reply_that_ran_its_course_is_whole() {
+    fn the_finish_reason_decides_truncation_or_failure() {
         let ends = |reason: &str| {
             let read = read_all([json!({"choices": [{"delta": {}, "finish_reason": reason}]})]);
             read.map(|answer| answer.cut).map_err(|failure| failure.kind)

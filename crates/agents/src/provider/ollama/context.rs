@@ -1,7 +1,7 @@
-//! How much context to ask Ollama for.
+//! Chooses the size of the context window to request from Ollama.
 //!
-//! Context takes memory, and each change of its size loads the model again. So it grows in large
-//! steps, and one that is loaded and large enough is used as it is.
+//! A larger window takes more memory, and each change of size reloads the model. The window
+//! therefore grows in large steps, and a loaded window that is large enough is used as it is.
 
 use std::{
     collections::HashMap,
@@ -18,34 +18,35 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use crate::{
-    provider::endpoint::{Endpoint, LOOK_WITHIN},
+    provider::endpoint::{Endpoint, PROBE_TIMEOUT},
     reading::{count_of, items_of, text_of},
     setting_advice,
 };
 
-/// Ollama reads the model's file to describe it.
-const SHOW_WITHIN: Duration = Duration::from_secs(30);
-/// Room for a reply. A model that thinks is given twice as much.
+/// The timeout for `/api/show`, which is long because Ollama reads the model's file to describe it.
+const SHOW_TIMEOUT: Duration = Duration::from_secs(30);
+/// The tokens reserved for a reply. A model that thinks is given twice as many.
 const REPLY_TOKENS: u64 = 4096;
+/// A context size is rounded up to a power of two or to a multiple of this, whichever is smaller.
 const MAX_STEP: u64 = 16_384;
-/// For a model that does not say how much it can hold.
+/// The maximum context size that is assumed for a model which does not report one.
 const ASSUMED_LIMIT: u64 = 131_072;
 
-/// The context that the server gives each model when it is asked for none. It depends on the
-/// server's memory and settings, and can be read only from a loaded model.
+/// The context size that the server gives each model by default. It depends on the server's memory
+/// and settings, and can be read only from a loaded model.
 type DefaultSizes = Arc<Mutex<HashMap<String, u64>>>;
 
 /// Finds out whether a backend's server is Ollama.
-pub(crate) struct Detector {
-    /// The backend is the one called `ollama`.
+pub(crate) struct OllamaDetector {
+    /// Whether the backend is of the kind `ollama`.
     is_expected: bool,
     is_ruled_out: AtomicBool,
-    /// The user's `context_tokens`.
+    /// The context size that the user has fixed with `context_tokens`.
     fixed: Option<u64>,
     default_sizes: DefaultSizes,
 }
 
-impl Detector {
+impl OllamaDetector {
     pub fn new(is_expected: bool, context_tokens: Option<usize>) -> Self {
         let fixed = context_tokens.map(|tokens| tokens as u64);
         Self {
@@ -56,15 +57,16 @@ impl Detector {
         }
     }
 
-    /// The models that cannot hold a conversation, which Ollama's compatible listing does not mark.
+    /// Returns the names of Ollama's embedding models, which cannot chat but are not marked in its
+    /// OpenAI-compatible listing.
     pub async fn embedding_models(&self, endpoint: &Endpoint) -> Vec<String> {
         let tags = async {
-            let endpoint = endpoint.above_v1()?;
+            let endpoint = endpoint.without_v1()?;
             if !self.is_expected && !self.has_version(&endpoint).await.ok()? {
                 return None;
             }
             let request = endpoint.request(Method::GET, "/api/tags").ok()?;
-            endpoint.fetch_json(request.timeout(LOOK_WITHIN)).await.ok()
+            endpoint.fetch_json(request.timeout(PROBE_TIMEOUT)).await.ok()
         };
         let tags = tags.await.unwrap_or_default();
         let is_embedding = |model: &&Value| match model["capabilities"].as_array() {
@@ -75,24 +77,26 @@ impl Detector {
         models.map(|model| text_of(&model["name"]).to_owned()).collect()
     }
 
-    /// `None` unless the server offers Ollama's own API.
+    /// Returns the context window for `model`, or `None` if the server does not offer Ollama's own
+    /// API.
     pub async fn context_of(
         &self,
         endpoint: &Endpoint,
         model: &str,
-    ) -> Result<Option<Context>, Failure> {
-        let Some(endpoint) = endpoint.above_v1() else { return Ok(None) };
+    ) -> Result<Option<ContextWindow>, Failure> {
+        let Some(endpoint) = endpoint.without_v1() else { return Ok(None) };
         if !self.is_expected && !self.has_version(&endpoint).await? {
             return Ok(None);
         }
-        let show = endpoint.request(Method::POST, "/api/show")?.timeout(SHOW_WITHIN);
-        let shown = match endpoint.fetch_json(show.json(&json!({"model": model}))).await {
-            Ok(shown) => shown,
-            // Going on through the compatible API could lose the start of the request.
+        let show = endpoint.request(Method::POST, "/api/show")?.timeout(SHOW_TIMEOUT);
+        let description = match endpoint.fetch_json(show.json(&json!({"model": model}))).await {
+            Ok(description) => description,
+            // Falling back to the compatible API could silently drop the start of the request.
             Err(failure) if failure.kind == FailureKind::Dropped => return Err(failure),
             Err(_) => Value::Null,
         };
-        let info = &shown["model_info"];
+
+        let info = &description["model_info"];
         let limit = info.as_object().into_iter().flatten().find_map(|(key, value)| {
             value
                 .as_u64()
@@ -107,16 +111,19 @@ impl Detector {
         if !is_ollama {
             return Ok(None);
         }
-        let in_modelfile = text_of(&shown["parameters"])
+
+        let in_modelfile = text_of(&description["parameters"])
             .lines()
             .find_map(|line| line.trim().strip_prefix("num_ctx")?.trim().parse().ok());
-        Ok(Some(Context {
+        Ok(Some(ContextWindow {
             endpoint,
             default_sizes: self.fixed.is_none().then(|| self.default_sizes.clone()),
             size: self.fixed.or(in_modelfile).unwrap_or_default(),
             limit: limit.into_iter().chain(self.fixed).min().unwrap_or(ASSUMED_LIMIT),
-            sees_images: items_of(&shown["capabilities"]).contains(&json!("vision")),
-            thinks: shown["capabilities"].as_array().map(|all| all.contains(&json!("thinking"))),
+            sees_images: items_of(&description["capabilities"]).contains(&json!("vision")),
+            thinks: description["capabilities"]
+                .as_array()
+                .map(|all| all.contains(&json!("thinking"))),
         }))
     }
 
@@ -124,7 +131,7 @@ impl Detector {
         if self.is_ruled_out.load(Ordering::Relaxed) {
             return Ok(false);
         }
-        let request = endpoint.request(Method::GET, "/api/version")?.timeout(LOOK_WITHIN);
+        let request = endpoint.request(Method::GET, "/api/version")?.timeout(PROBE_TIMEOUT);
         match endpoint.fetch_json(request).await {
             Ok(answer) if answer["version"].is_string() => return Ok(true),
             Err(failure) if failure.kind == FailureKind::Dropped => {}
@@ -134,24 +141,25 @@ impl Detector {
     }
 }
 
-/// One conversation's context, in tokens.
-pub(crate) struct Context {
-    /// Where Ollama's own routes are.
+/// The size of one conversation's context window, with its limits. All sizes are in tokens.
+pub(crate) struct ContextWindow {
+    /// The endpoint of Ollama's own API, which has no `/v1`.
     pub endpoint: Endpoint,
     pub sees_images: bool,
-    /// `None` if the user has fixed the size.
+    /// The server's default sizes, or `None` if the user has fixed the size.
     default_sizes: Option<DefaultSizes>,
     size: u64,
     limit: u64,
-    /// `None` from versions that do not say.
+    /// Whether the model can think, or `None` if this version of Ollama does not report that.
     thinks: Option<bool>,
 }
 
-impl Context {
-    /// Makes `body` ask for a context that it fits in, and for no thinking that the model cannot do.
+impl ContextWindow {
+    /// Sets a context size in `body` that the request fits in, and removes its `think` field if the
+    /// model cannot think.
     pub async fn fit(&mut self, body: &mut Value) -> Result<(), Failure> {
-        let tokens = tokens_in(&body["messages"]) + tokens_in(&body["tools"]);
-        // Older versions ignore `truncate`, so the server cannot be left to refuse this.
+        let tokens = estimate_tokens(&body["messages"]) + estimate_tokens(&body["tools"]);
+        // Older versions of Ollama ignore `truncate`, so an oversized request must be refused here.
         if tokens + (self.limit / 8).min(1024) > self.limit {
             let limit = self.limit;
             let message = format!(
@@ -160,12 +168,13 @@ impl Context {
             );
             return Err(Failure::new(FailureKind::ContextOverflow, message));
         }
+
         let reply = if self.thinks == Some(true) { 2 * REPLY_TOKENS } else { REPLY_TOKENS };
         let needed = (tokens + tokens / 4 + reply).max(self.size);
         let model = text_of(&body["model"]);
-        let loaded = self.loaded(model).await;
-        if loaded >= needed {
-            self.size = loaded;
+        let loaded_size = self.loaded_size(model).await;
+        if loaded_size >= needed {
+            self.size = loaded_size;
         } else {
             if self.size < needed {
                 self.size = needed.next_power_of_two().min(needed.next_multiple_of(MAX_STEP));
@@ -180,14 +189,16 @@ impl Context {
         Ok(())
     }
 
-    /// Doubles the context. Returns false if it is as large as it may be.
+    /// Doubles the context size, up to the limit. Returns false if the size was already at the
+    /// limit.
     pub fn grow(&mut self) -> bool {
         let before = self.size;
         self.size = self.size.saturating_mul(2).min(self.limit);
         self.size > before
     }
 
-    /// The context that Ollama gives `model` by itself, or 0 if that is unknown or does not apply.
+    /// Returns Ollama's default context size for `model`, or 0 if that is unknown or the user has
+    /// fixed the size.
     async fn default_size(&self, model: &str) -> u64 {
         let Some(sizes) = &self.default_sizes else { return 0 };
         let mut sizes = sizes.lock().await;
@@ -197,14 +208,15 @@ impl Context {
         // A request with no prompt loads the model and generates nothing.
         let Ok(load) = self.endpoint.request(Method::POST, "/api/generate") else { return 0 };
         let size = match self.endpoint.fetch(load.json(&json!({"model": model}))).await {
-            Ok(_) => self.loaded(model).await,
+            Ok(_) => self.loaded_size(model).await,
             Err(_) => 0,
         };
         sizes.insert(model.to_owned(), size);
         size
     }
 
-    /// Grows the context if the estimate was too low. Any other refusal is the turn's failure.
+    /// Handles a refusal by growing the context, if the request overflowed it and it can still
+    /// grow. Any other refusal is returned as the turn's failure.
     pub fn adapt(&mut self, refusal: Failure) -> Result<(), Failure> {
         if refusal.kind == FailureKind::ContextOverflow && self.grow() {
             return Ok(());
@@ -221,22 +233,23 @@ impl Context {
         Err(refusal)
     }
 
-    /// The context that `model` is loaded with now, or 0.
-    async fn loaded(&self, model: &str) -> u64 {
+    /// Returns the context size with which `model` is currently loaded, or 0 if that is unknown.
+    async fn loaded_size(&self, model: &str) -> u64 {
         let Ok(request) = self.endpoint.request(Method::GET, "/api/ps") else { return 0 };
         let running =
-            self.endpoint.fetch_json(request.timeout(LOOK_WITHIN)).await.unwrap_or_default();
-        let is_it = |entry: &&Value| {
+            self.endpoint.fetch_json(request.timeout(PROBE_TIMEOUT)).await.unwrap_or_default();
+        let is_this_model = |entry: &&Value| {
             let name = text_of(&entry["name"]);
             name.trim_end_matches(":latest").eq_ignore_ascii_case(model.trim_end_matches(":latest"))
         };
-        let entry = items_of(&running["models"]).iter().find(is_it);
+        let entry = items_of(&running["models"]).iter().find(is_this_model);
         entry.map_or(0, |entry| count_of(&entry["context_length"]))
     }
 }
 
-/// An estimate, on the high side for prose. Digits and signs often take a token each.
-fn tokens_in(value: &Value) -> u64 {
+/// Estimates the tokens in `value`, erring on the high side for prose. Digits and punctuation often
+/// take a token each.
+fn estimate_tokens(value: &Value) -> u64 {
     const MESSAGE_TOKENS: u64 = 4;
     const IMAGE_TOKENS: u64 = 2_000;
     match value {
@@ -248,11 +261,11 @@ fn tokens_in(value: &Value) -> u64 {
             });
             twelfths.sum::<u64>().div_ceil(12)
         }
-        Value::Array(items) => items.iter().map(tokens_in).sum(),
+        Value::Array(items) => items.iter().map(estimate_tokens).sum(),
         Value::Object(fields) => {
             let field = |(name, value): (&String, &Value)| match name.as_str() {
                 "images" => IMAGE_TOKENS * items_of(value).len() as u64,
-                _ => tokens_in(value),
+                _ => estimate_tokens(value),
             };
             MESSAGE_TOKENS + fields.iter().map(field).sum::<u64>()
         }
@@ -266,7 +279,7 @@ mod tests {
 
     #[test]
     fn dense_text_counts_for_more_than_prose() {
-        let tokens = |piece: &str| tokens_in(&json!(piece.repeat(100)));
+        let tokens = |piece: &str| estimate_tokens(&json!(piece.repeat(100)));
         assert_eq!([tokens("the "), tokens("1234"), tokens("预算五万")], [100, 400, 400]);
     }
 }

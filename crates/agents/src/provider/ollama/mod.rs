@@ -1,27 +1,27 @@
-//! Ollama's own API. Unlike its compatible one, it can be asked for a context that fits, and to
-//! refuse a request that it would otherwise shorten.
+//! Writes requests for Ollama's own API, and reads its events. Unlike Ollama's OpenAI-compatible
+//! API, this one can be asked for a context size, and to refuse a request instead of truncating it.
 
 mod context;
 
 use protocol::{Effort, Truncation, Usage};
 use serde_json::{Value, json};
 
-pub(super) use self::context::{Context, Detector};
+pub(super) use self::context::{ContextWindow, OllamaDetector};
 use super::{
-    api::Request,
+    api::ModelRequest,
     dialect::Dialect,
-    message::{Answer, MAX_CALLS, Message, ToolCall},
+    message::{MAX_CALLS, Message, ModelAnswer, ToolCall},
 };
-use crate::reading::{Reading, count_of, items_of, text_of};
+use crate::reading::{ReplyBuilder, count_of, items_of, text_of};
 
-pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
+pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
     let messages = request.messages.iter().map(|message| match message {
         Message::User { text, images } if images.is_empty() => json!({"role": "user", "content": text}),
         Message::User { text, images } => {
             let images: Vec<&str> = images.iter().map(|image| &*image.base64).collect();
             json!({"role": "user", "content": text, "images": images})
         }
-        Message::Assistant(answer) => assistant(answer, request.returns_reasoning),
+        Message::Assistant(answer) => assistant(answer, request.resends_reasoning),
         Message::Tool { call, output } => {
             json!({"role": "tool", "tool_name": call.name, "tool_call_id": call.id, "content": output})
         }
@@ -39,7 +39,7 @@ pub(super) fn body(request: &Request, dialect: &Dialect) -> Value {
     body
 }
 
-fn assistant(answer: &Answer, with_reasoning: bool) -> Value {
+fn assistant(answer: &ModelAnswer, with_reasoning: bool) -> Value {
     let mut message = json!({"role": "assistant", "content": answer.text});
     if let Some(thinking) = answer.reasoning.get("thinking").filter(|_| with_reasoning) {
         message["thinking"] = thinking.clone();
@@ -54,14 +54,14 @@ fn assistant(answer: &Answer, with_reasoning: bool) -> Value {
     message
 }
 
-pub(super) fn read(event: &Value, answer: &mut Answer, reading: &mut Reading) {
-    answer.note_model(&event["model"]);
+pub(super) fn read(event: &Value, answer: &mut ModelAnswer, builder: &mut ReplyBuilder) {
+    answer.record_model(&event["model"]);
     let message = &event["message"];
     if let Some(thought) = message["thinking"].as_str() {
-        reading.thinking(thought);
+        builder.push_thinking(thought);
         answer.extend_reasoning("thinking", thought);
     }
-    reading.text(text_of(&message["content"]));
+    builder.push_text(text_of(&message["content"]));
     for part in items_of(&message["tool_calls"]).iter().take(MAX_CALLS - answer.calls.len()) {
         let mut call = ToolCall {
             id: text_of(&part["id"]).to_owned(),
