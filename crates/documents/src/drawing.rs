@@ -2,11 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use roxmltree::Node;
+
 use crate::{
     content::{Budget, Content, Result},
     markup,
     package::{Package, Relationships},
-    xml::{self, Element},
+    xml::{self, NodeExt},
 };
 
 /// The part of a package that is being read.
@@ -38,20 +40,20 @@ impl<'a> Part<'a> {
     }
 
     /// The address outside the file that an element refers to.
-    pub fn address(&self, element: &Element) -> Option<String> {
-        let related = self.relationships.get(&element.relationship()?)?;
+    pub fn address(&self, element: Node) -> Option<String> {
+        let related = self.relationships.get(element.relationship_id()?)?;
         related.is_external.then(|| related.target.clone())
     }
 
-    fn related(&mut self, id: Option<String>) -> Result<String> {
-        match id.and_then(|id| self.relationships.get(&id)) {
+    fn related(&mut self, id: Option<&str>) -> Result<String> {
+        match id.and_then(|id| self.relationships.get(id)) {
             Some(related) => self.package.part(&related.target),
             None => Ok(String::new()),
         }
     }
 
     /// The text of a picture, chart or diagram. It is empty for any other element.
-    pub fn graphic(&mut self, element: &Element) -> Result<String> {
+    pub fn graphic(&mut self, element: Node) -> Result<String> {
         let text = match element.name() {
             "pic" | "imagedata" => {
                 self.pictures += 1;
@@ -61,17 +63,18 @@ impl<'a> Part<'a> {
                 self.objects += 1;
                 String::new()
             }
-            "docPr" => markup::picture(&element.attribute("descr").unwrap_or_default()),
+            "docPr" => markup::picture(element.attribute("descr").unwrap_or_default()),
             "chart" => {
-                let source = self.related(element.relationship())?;
-                let text = chart(&xml::parse(&source)?, self.budget.0)?;
+                let source = self.related(element.relationship_id())?;
+                let text = chart(xml::parse(&source)?.root(), self.budget.0)?;
                 self.objects += usize::from(text.is_empty());
                 text
             }
             "relIds" => {
                 let source = self.related(element.attribute("dm"))?;
                 let tree = xml::parse(&source)?;
-                let labels = tree.find("p").map(words).filter(|label| !label.is_empty());
+                let labels =
+                    tree.root().find_outermost("p").map(words).filter(|label| !label.is_empty());
                 format!("[Diagram: {}]\n", labels.collect::<Vec<_>>().join("; "))
             }
             _ => String::new(),
@@ -80,25 +83,25 @@ impl<'a> Part<'a> {
     }
 }
 
-fn words(element: &Element) -> String {
-    element.find("t").map(Element::text).collect()
+fn words(element: Node) -> String {
+    element.find_outermost("t").map(Node::all_text).collect()
 }
 
 /// A chart keeps a copy of its figures. Each series becomes a row, under a row of its categories.
-fn chart(tree: &Element, most_bytes: usize) -> Result<String> {
-    let points = |series: &Element, names: [&str; 2]| -> BTreeMap<u32, String> {
-        let data = names.into_iter().filter_map(|name| series.at(name));
+fn chart(tree: Node, most_bytes: usize) -> Result<String> {
+    let points = |series: Node, names: [&str; 2]| -> BTreeMap<u32, String> {
+        let data = names.into_iter().filter_map(|name| series.child_at(name));
         let mut points = BTreeMap::<u32, String>::new();
-        for point in data.flat_map(|data| data.find("pt")) {
+        for point in data.flat_map(|data| data.find_outermost("pt")) {
             *points.entry(point.number("idx").unwrap_or(0)).or_default() +=
-                &format!("{} ", point.text().trim());
+                &format!("{} ", point.all_text().trim());
         }
         points
     };
     let mut rows = String::new();
     let mut heading = BTreeMap::new();
     let mut budget = Budget(most_bytes);
-    for series in tree.find("ser") {
+    for series in tree.find_outermost("ser") {
         let mut categories = points(series, ["cat", "xVal"]);
         let values = points(series, ["val", "yVal"]);
         for index in values.keys() {
@@ -110,10 +113,13 @@ fn chart(tree: &Element, most_bytes: usize) -> Result<String> {
             ))?;
             heading = categories;
         }
-        let name = series.at("tx").and_then(|name| name.find("v").next()).map(Element::text);
+        let name = series
+            .child_at("tx")
+            .and_then(|name| name.find_outermost("v").next())
+            .map(Node::all_text);
         let cells = heading.keys().map(|index| values.get(index).cloned().unwrap_or_default());
         rows += &budget.take(markup::row([name.unwrap_or_default()].into_iter().chain(cells)))?;
     }
-    let title = tree.at("chartSpace/chart/title").map(words).unwrap_or_default();
+    let title = tree.child_at("chartSpace/chart/title").map(words).unwrap_or_default();
     Ok(if rows.is_empty() { rows } else { markup::chart(&title, &rows) })
 }

@@ -1,6 +1,8 @@
 //! Equations as one line of text, such as `sqrt(49)` or `(a+b)/2`.
 
-use crate::{markup::grouped, xml::Element};
+use roxmltree::Node;
+
+use crate::{markup::grouped, xml::NodeExt};
 
 fn script(mark: char, term: &str) -> String {
     if term.is_empty() { String::new() } else { format!("{mark}{}", grouped(term)) }
@@ -43,18 +45,19 @@ fn sequence(terms: impl Iterator<Item = String>) -> String {
 }
 
 /// Office Math, as in Word and PowerPoint.
-pub(crate) fn office(element: &Element) -> String {
-    let part = |name| element.at(name).map(office).unwrap_or_default();
-    let list =
-        |name, between: &str| element.all(name).map(office).collect::<Vec<_>>().join(between);
+pub(crate) fn office(element: Node) -> String {
+    let part = |name| element.child_at(name).map(office).unwrap_or_default();
+    let list = |name, between: &str| {
+        element.children_named(name).map(office).collect::<Vec<_>>().join(between)
+    };
     // One character each. A longer value would be repeated between any number of terms.
     let sign = |path, default: &str| {
-        element.value(path).map_or(default.to_owned(), |sign| sign.chars().take(1).collect())
+        element.value_at(path).map_or(default.to_owned(), |sign| sign.chars().take(1).collect())
     };
     match element.name() {
-        "t" => element.text(),
+        "t" => element.all_text(),
         "del" | "moveFrom" => String::new(),
-        "f" if element.value("fPr/type").as_deref() == Some("noBar") => {
+        "f" if element.value_at("fPr/type") == Some("noBar") => {
             format!("{} choose {}", part("num"), part("den"))
         }
         "f" => fraction(&part("num"), &part("den")),
@@ -81,20 +84,22 @@ pub(crate) fn office(element: &Element) -> String {
         "mr" => list("e", ", "),
         "eqArr" => list("e", "; "),
         "oMathPara" => list("oMath", "\n"),
-        _ => sequence(element.children().map(office)),
+        _ => sequence(element.elements().map(office)),
     }
 }
 
 /// MathML, as in OpenDocument and web pages.
-pub(crate) fn mathml(element: &Element) -> String {
-    let terms = || element.children().map(mathml);
-    let term = |index| element.children().nth(index).map(mathml).unwrap_or_default();
+pub(crate) fn mathml(element: Node) -> String {
+    let terms = || element.elements().map(mathml);
+    let term = |index| element.elements().nth(index).map(mathml).unwrap_or_default();
     match element.name() {
         "mi" | "mn" | "mo" | "mtext" | "ms" => {
-            element.text().trim().replace(|c| ('\u{2061}'..='\u{2064}').contains(&c), " ")
+            element.all_text().trim().replace(|c| ('\u{2061}'..='\u{2064}').contains(&c), " ")
         }
         "annotation" | "annotation-xml" | "mphantom" => String::new(),
-        "mfrac" if element.is("linethickness", "0") => format!("{} choose {}", term(0), term(1)),
+        "mfrac" if element.attribute_is("linethickness", "0") => {
+            format!("{} choose {}", term(0), term(1))
+        }
         "mfrac" => fraction(&term(0), &term(1)),
         "msqrt" => root("", &sequence(terms())),
         "mroot" => root(&term(1), &term(0)),

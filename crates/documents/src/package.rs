@@ -9,7 +9,7 @@ use zip::{ZipArchive, result::ZipError};
 
 use crate::{
     content::{Problem, Result},
-    xml,
+    xml::{self, NodeExt},
 };
 
 /// A small archive can unpack to any size.
@@ -66,12 +66,12 @@ impl<'a> Package<'a> {
         let (folder, file) = part.rsplit_once('/').unwrap_or(("", part));
         let source = self.part(&resolve(folder, &format!("_rels/{file}.rels")))?;
         let tree = xml::parse(&source)?;
-        let relationships = tree.find("Relationship").filter_map(|element| {
+        let relationships = tree.root().find_outermost("Relationship").filter_map(|element| {
             let target = element.attribute("Target")?;
-            let is_external = element.is("TargetMode", "External");
-            let target = if is_external { target } else { resolve(folder, &target) };
+            let is_external = element.attribute_is("TargetMode", "External");
+            let target = if is_external { target.to_owned() } else { resolve(folder, target) };
             let kind = element.attribute("Type")?.rsplit('/').next()?.to_owned();
-            Some((element.attribute("Id")?, Relationship { kind, target, is_external }))
+            Some((element.attribute("Id")?.to_owned(), Relationship { kind, target, is_external }))
         });
         Ok(relationships.collect())
     }

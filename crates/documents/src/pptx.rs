@@ -1,5 +1,7 @@
 //! PowerPoint slides in the order that they are shown, with their notes and comments.
 
+use roxmltree::Node;
+
 use crate::{
     content::{Content, Problem, Result},
     drawing::Part,
@@ -7,7 +9,7 @@ use crate::{
     math,
     numbering::{Counter, LEVELS, Level, Levels, Numeral},
     package::Package,
-    xml::{self, Element},
+    xml::{self, NodeExt},
 };
 
 pub(crate) const MAIN: &str = "ppt/presentation.xml";
@@ -17,10 +19,13 @@ pub(crate) fn read(package: Package, most_bytes: usize) -> Result<Content> {
     let source = part.open(MAIN)?;
     let slides = std::mem::take(&mut part.relationships);
     let mut text = String::new();
-    for (entry, number) in
-        xml::parse(&source)?.find("sldId").filter_map(Element::relationship).zip(1..)
+    for (entry, number) in xml::parse(&source)?
+        .root()
+        .find_outermost("sldId")
+        .filter_map(Node::relationship_id)
+        .zip(1..)
     {
-        text += &slide(&mut part, &slides.get(&entry).ok_or(Problem::Damaged)?.target, number)?;
+        text += &slide(&mut part, &slides.get(entry).ok_or(Problem::Damaged)?.target, number)?;
     }
     Ok(part.finish(text))
 }
@@ -28,8 +33,8 @@ pub(crate) fn read(package: Package, most_bytes: usize) -> Result<Content> {
 fn slide(part: &mut Part, name: &str, number: usize) -> Result<String> {
     let source = part.open(name)?;
     let tree = xml::parse(&source)?;
-    let slide = tree.at("sld").ok_or(Problem::Damaged)?;
-    let is_hidden = slide.is("show", "0") || slide.is("show", "false");
+    let slide = tree.root().child_at("sld").ok_or(Problem::Damaged)?;
+    let is_hidden = slide.attribute_is("show", "0") || slide.attribute_is("show", "false");
     let mut text = part.budget.take(markup::slide(number, is_hidden))? + &shapes(part, slide)?;
     let [comments, notes] = ["comments", "notesSlide"].map(|kind| {
         let related = part.relationships.values().find(|related| related.kind == kind);
@@ -37,34 +42,33 @@ fn slide(part: &mut Part, name: &str, number: usize) -> Result<String> {
     });
     if let Some(name) = comments {
         let source = part.open(&name)?;
-        for comment in xml::parse(&source)?.find("cm") {
-            let words = comment.at("text").map(Element::text).unwrap_or_default();
+        for comment in xml::parse(&source)?.root().find_outermost("cm") {
+            let words = comment.child_at("text").map(Node::all_text).unwrap_or_default();
             let words = part.budget.take(words)? + &shapes(part, comment)?;
             text += &format!("{}\n", markup::comment(None, &words).trim_start());
         }
     }
     if let Some(name) = notes {
         let source = part.open(&name)?;
-        text += &markup::speaker_notes(&shapes(part, &xml::parse(&source)?)?);
+        text += &markup::speaker_notes(&shapes(part, xml::parse(&source)?.root())?);
     }
     Ok(text + "\n")
 }
 
-fn shapes(part: &mut Part, parent: &Element) -> Result<String> {
+fn shapes(part: &mut Part, parent: Node) -> Result<String> {
     let mut text = String::new();
-    for element in parent.children() {
-        let placeholder = element.at("nvSpPr/nvPr/ph").and_then(|ph| ph.attribute("type"));
+    for element in parent.elements() {
+        let placeholder = element.child_at("nvSpPr/nvPr/ph").and_then(|ph| ph.attribute("type"));
         text += &match element.name() {
-            _ if matches!(placeholder.as_deref(), Some("sldNum" | "sldImg")) => continue,
+            _ if matches!(placeholder, Some("sldNum" | "sldImg")) => continue,
             "Fallback" => continue,
             "txBody" => paragraphs(part, element)?,
             "tr" => row(part, element)?,
             "pic" => {
                 part.graphic(element)?;
                 let description =
-                    element.at("nvPicPr/cNvPr").and_then(|name| name.attribute("descr"));
-                let picture =
-                    part.budget.take(markup::picture(&description.unwrap_or_default()))?;
+                    element.child_at("nvPicPr/cNvPr").and_then(|name| name.attribute("descr"));
+                let picture = part.budget.take(markup::picture(description.unwrap_or_default()))?;
                 if picture.is_empty() { picture } else { picture + "\n" }
             }
             "oleObj" => part.graphic(element)?,
@@ -74,9 +78,9 @@ fn shapes(part: &mut Part, parent: &Element) -> Result<String> {
     Ok(text)
 }
 
-fn row(part: &mut Part, row: &Element) -> Result<String> {
-    let cells = row.all("tc").map(|cell| {
-        let is = |merge| cell.is(merge, "1") || cell.is(merge, "true");
+fn row(part: &mut Part, row: Node) -> Result<String> {
+    let cells = row.children_named("tc").map(|cell| {
+        let is = |merge| cell.attribute_is(merge, "1") || cell.attribute_is(merge, "true");
         part.budget.spend(2)?;
         match (is("vMerge"), is("hMerge")) {
             (true, _) => Ok(MERGED_UP.to_owned()),
@@ -87,18 +91,19 @@ fn row(part: &mut Part, row: &Element) -> Result<String> {
     Ok(markup::row(cells.collect::<Result<Vec<_>>>()?))
 }
 
-fn paragraphs(part: &mut Part, body: &Element) -> Result<String> {
+fn paragraphs(part: &mut Part, body: Node) -> Result<String> {
     let mut text = String::new();
     let mut counter = Counter::default();
     let mut levels = Levels::default();
-    for element in body.all("p") {
+    for element in body.children_named("p") {
         let words = paragraph(part, element)?;
         if words.trim().is_empty() {
             continue;
         }
-        let depth = element.at("pPr").and_then(|properties| properties.number::<usize>("lvl"));
+        let depth =
+            element.child_at("pPr").and_then(|properties| properties.number::<usize>("lvl"));
         let depth = depth.unwrap_or(0).min(LEVELS - 1);
-        let level = element.at("pPr/buAutoNum").map(numbered(depth)).unwrap_or_default();
+        let level = element.child_at("pPr/buAutoNum").map(numbered(depth)).unwrap_or_default();
         let before = std::mem::replace(&mut levels[depth], level);
         let level = &levels[depth];
         let is_new = (before.numeral, before.start) != (level.numeral, level.start);
@@ -111,7 +116,7 @@ fn paragraphs(part: &mut Part, body: &Element) -> Result<String> {
 }
 
 /// From a scheme's name, such as `alphaLcParenR`.
-fn numbered(depth: usize) -> impl Fn(&Element) -> Level {
+fn numbered(depth: usize) -> impl Fn(Node) -> Level {
     move |element| {
         let scheme = element.attribute("type").unwrap_or_default();
         let numeral = match scheme.get(..7) {
@@ -128,11 +133,11 @@ fn numbered(depth: usize) -> impl Fn(&Element) -> Level {
     }
 }
 
-fn paragraph(part: &mut Part, element: &Element) -> Result<String> {
+fn paragraph(part: &mut Part, element: Node) -> Result<String> {
     let mut paragraph = Paragraph::default();
-    let mut runs = element.children().peekable();
+    let mut runs = element.elements().peekable();
     while let Some(run) = runs.next() {
-        let property = |name| run.at("rPr")?.attribute(name);
+        let property = |name: &str| run.child_at("rPr")?.attribute(name);
         let style = Style {
             is_struck: property("strike").is_some_and(|strike| strike != "noStrike"),
             position: match property("baseline").and_then(|raise| raise.chars().next()) {
@@ -143,13 +148,13 @@ fn paragraph(part: &mut Part, element: &Element) -> Result<String> {
         };
         let text = match run.name() {
             "br" => "\n".to_owned(),
-            "r" | "fld" => run.all("t").map(Element::text).collect(),
-            _ => run.find("oMath").map(math::office).collect(),
+            "r" | "fld" => run.children_named("t").map(Node::all_text).collect(),
+            _ => run.find_outermost("oMath").map(math::office).collect(),
         };
         paragraph.push(style, &part.budget.take(text)?);
-        let link = |run: &Element| part.address(run.at("rPr/hlinkClick")?);
+        let link = |run: Node| part.address(run.child_at("rPr/hlinkClick")?);
         if let Some(address) = link(run) {
-            let goes_on = runs.peek().and_then(|next| link(next)).as_ref() == Some(&address);
+            let goes_on = runs.peek().and_then(|next| link(*next)).as_ref() == Some(&address);
             let address = part.budget.take(address)?;
             if !goes_on {
                 paragraph.push_address(&address);

@@ -1,133 +1,176 @@
-//! XML as a tree of bounded depth and size. Names are matched without their namespace prefix.
+//! Parses XML with `roxmltree`, within limits on its size and depth, and provides the look-ups
+//! that the readers share. Elements and attributes are matched by local name, in any namespace.
 
-use std::{borrow::Cow, str::FromStr};
+use std::str::FromStr;
 
-use quick_xml::{
-    Reader, XmlVersion,
-    escape::resolve_predefined_entity,
-    events::{BytesStart, Event, attributes::Attribute},
-};
+use roxmltree::{Document, Error, Node, ParsingOptions};
 
 use crate::content::{MAX_DEPTH, Problem, Result};
 
-const MAX_NODES: usize = 3_000_000;
+const MAX_NODES: u32 = 3_000_000;
 
-pub(crate) struct Element<'a> {
-    tag: BytesStart<'a>,
-    pub nodes: Vec<Node<'a>>,
+/// Parses an XML document. Input with no root element, such as a part that is missing from its
+/// package, gives a document in which the readers find nothing.
+pub(crate) fn parse(source: &str) -> Result<Document<'_>> {
+    // Some programs write padding around a document, which strict XML does not allow.
+    let source = source.trim_matches([' ', '\t', '\r', '\n', '\0', '\u{feff}']);
+    let options = ParsingOptions {
+        // OpenOffice writes a DOCTYPE in its equations, so one is accepted unless it declares
+        // entities, which could expand a small file enormously.
+        allow_dtd: !source.contains("<!ENTITY"),
+        nodes_limit: MAX_NODES,
+        // External entities are never loaded.
+        entity_resolver: None,
+    };
+    let document = match Document::parse_with_options(source, options) {
+        Ok(document) => document,
+        Err(Error::NoRootNode) => Document::parse("<empty/>").expect("the XML is valid"),
+        Err(Error::NodesLimitReached) => return Err(Problem::TooLarge),
+        Err(_) => return Err(Problem::Damaged),
+    };
+    ensure_depth_within_limit(&document)?;
+    Ok(document)
 }
 
-pub(crate) enum Node<'a> {
-    Element(Element<'a>),
-    Text(Cow<'a, str>),
+/// Refuses a document that is nested too deeply for the readers, which recurse. The parser sets no
+/// limit on depth, and needs none itself, because `roxmltree` 0.21.3 parses without recursion.
+fn ensure_depth_within_limit(document: &Document) -> Result<()> {
+    let mut ancestors: Vec<Node> = Vec::new();
+    for node in document.descendants().filter(Node::has_children) {
+        while ancestors.last().copied() != node.parent() {
+            ancestors.pop();
+        }
+        if ancestors.len() > MAX_DEPTH {
+            return Err(Problem::TooDeep);
+        }
+        ancestors.push(node);
+    }
+    Ok(())
 }
 
-/// A nameless element that holds the document's root. Empty input gives an empty one.
-pub(crate) fn parse(xml: &str) -> Result<Element<'_>> {
-    let mut reader = Reader::from_str(xml);
-    let mut parents = Vec::new();
-    let mut current = Element { tag: BytesStart::new(""), nodes: Vec::new() };
-    for _ in 0..MAX_NODES {
-        let node = match reader.read_event().map_err(|_| Problem::Damaged)? {
-            Event::Start(_) if parents.len() >= MAX_DEPTH => return Err(Problem::TooDeep),
-            Event::Start(tag) => {
-                parents.push(std::mem::replace(&mut current, Element { tag, nodes: Vec::new() }));
-                continue;
-            }
-            Event::End(_) => {
-                current.nodes.shrink_to_fit();
-                let parent = parents.pop().ok_or(Problem::Damaged)?;
-                Node::Element(std::mem::replace(&mut current, parent))
-            }
-            Event::Empty(tag) => Node::Element(Element { tag, nodes: Vec::new() }),
-            Event::Text(text) => Node::Text(text.xml10_content()),
-            Event::CData(text) => Node::Text(text.xml10_content()),
-            Event::GeneralRef(name) => Node::Text(match name.resolve_char_ref() {
-                Ok(Some(character)) => character.to_string().into(),
-                _ => resolve_predefined_entity(&name).ok_or(Problem::Damaged)?.into(),
-            }),
-            Event::Eof if parents.is_empty() => return Ok(current),
-            Event::Eof => return Err(Problem::Damaged),
-            _ => continue,
-        };
-        current.nodes.push(node);
-    }
-    Err(Problem::TooLarge)
+/// The look-ups that the readers need and `roxmltree` does not have.
+pub(crate) trait NodeExt<'a>: Sized {
+    /// Returns the element's name without its namespace prefix.
+    fn name(self) -> &'a str;
+
+    /// Returns the `r:id` attribute, which an element can have as well as a plain `id`.
+    fn relationship_id(self) -> Option<&'a str>;
+
+    fn attribute_is(self, name: &str, value: &str) -> bool;
+
+    /// Returns an attribute as a number, or `None` if the attribute is missing or is not one.
+    fn number<T: FromStr>(self, attribute: &str) -> Option<T>;
+
+    /// Returns the child elements, without the text and comments between them.
+    fn elements(self) -> impl Iterator<Item = Self>;
+
+    fn children_named(self, name: &str) -> impl Iterator<Item = Self>;
+
+    /// Returns the first element at a path of names, such as `pPr/numPr`.
+    fn child_at(self, path: &str) -> Option<Self>;
+
+    /// Returns the `val` attribute at a path, which is how Office Open XML stores most settings.
+    fn value_at(self, path: &str) -> Option<&'a str>;
+
+    /// Returns the Office Open XML switch at a path. A switch that is present with no value is on.
+    fn switch_at(self, path: &str) -> Option<bool>;
+
+    /// Returns the descendants with this name in document order, without searching inside them.
+    fn find_outermost(self, name: &str) -> impl Iterator<Item = Self>;
+
+    /// Returns the text of all descendants, joined together.
+    fn all_text(self) -> String;
 }
 
-impl<'a> Element<'a> {
-    pub fn name(&self) -> &str {
-        self.tag.local_name().into_inner()
+impl<'a, 'input: 'a> NodeExt<'a> for Node<'a, 'input> {
+    fn name(self) -> &'a str {
+        self.tag_name().name()
     }
 
-    fn attribute_where(&self, wanted: impl Fn(&Attribute) -> bool) -> Option<String> {
-        let found = self.tag.attributes().with_checks(false).map_while(Result::ok).find(wanted)?;
-        Some(found.normalized_value(XmlVersion::Implicit1_0).ok()?.into_owned())
+    fn relationship_id(self) -> Option<&'a str> {
+        self.attributes()
+            .find(|attribute| attribute.name() == "id" && attribute.namespace().is_some())
+            .map(|attribute| attribute.value())
     }
 
-    pub fn attribute(&self, name: &str) -> Option<String> {
-        self.attribute_where(|attribute| attribute.key.local_name().into_inner() == name)
+    fn attribute_is(self, name: &str, value: &str) -> bool {
+        self.attribute(name) == Some(value)
     }
 
-    /// The `r:id` attribute, which can stand beside a plain `id`.
-    pub fn relationship(&self) -> Option<String> {
-        self.attribute_where(|attribute| attribute.key.into_inner().ends_with(":id"))
-    }
-
-    pub fn is(&self, attribute: &str, value: &str) -> bool {
-        self.attribute(attribute).as_deref() == Some(value)
-    }
-
-    pub fn number<T: FromStr>(&self, attribute: &str) -> Option<T> {
+    fn number<T: FromStr>(self, attribute: &str) -> Option<T> {
         self.attribute(attribute)?.trim().parse().ok()
     }
 
-    pub fn children(&self) -> impl DoubleEndedIterator<Item = &Element<'a>> {
-        self.nodes.iter().filter_map(|node| match node {
-            Node::Element(element) => Some(element),
-            Node::Text(_) => None,
-        })
+    fn elements(self) -> impl Iterator<Item = Self> {
+        self.children().filter(Node::is_element)
     }
 
-    pub fn all(&self, name: &str) -> impl Iterator<Item = &Element<'a>> {
-        self.children().filter(move |child| child.name() == name)
+    fn children_named(self, name: &str) -> impl Iterator<Item = Self> {
+        self.children().filter(move |child| child.has_tag_name(name))
     }
 
-    /// The first element at a path of names, such as `pPr/numPr`.
-    pub fn at(&self, path: &str) -> Option<&Element<'a>> {
-        path.split('/').try_fold(self, |element, name| element.all(name).next())
+    fn child_at(self, path: &str) -> Option<Self> {
+        path.split('/').try_fold(self, |element, name| element.children_named(name).next())
     }
 
-    /// The `val` attribute at a path, which is how Office Open XML stores most settings.
-    pub fn value(&self, path: &str) -> Option<String> {
-        self.at(path)?.attribute("val")
+    fn value_at(self, path: &str) -> Option<&'a str> {
+        self.child_at(path)?.attribute("val")
     }
 
-    /// An Office Open XML switch, which is on if it is present with no value.
-    pub fn switch(&self, path: &str) -> Option<bool> {
-        let value = self.at(path)?.attribute("val");
-        Some(!matches!(value.as_deref(), Some("0" | "false" | "off")))
+    fn switch_at(self, path: &str) -> Option<bool> {
+        let value = self.child_at(path)?.attribute("val");
+        Some(!matches!(value, Some("0" | "false" | "off")))
     }
 
-    /// The outermost elements with this name at any depth, in order.
-    pub fn find(&self, name: &str) -> impl Iterator<Item = &Element<'a>> {
-        let mut stack: Vec<_> = self.children().rev().collect();
+    fn find_outermost(self, name: &str) -> impl Iterator<Item = Self> {
+        let mut stack: Vec<Self> = self.children().rev().collect();
         std::iter::from_fn(move || {
             loop {
-                let element = stack.pop()?;
-                if element.name() == name {
-                    return Some(element);
+                let node = stack.pop()?;
+                if node.has_tag_name(name) {
+                    return Some(node);
                 }
-                stack.extend(element.children().rev());
+                stack.extend(node.children().rev());
             }
         })
     }
 
-    pub fn text(&self) -> String {
-        let text = self.nodes.iter().map(|node| match node {
-            Node::Element(element) => Cow::Owned(element.text()),
-            Node::Text(text) => Cow::Borrowed(text.as_ref()),
-        });
-        text.collect()
+    fn all_text(self) -> String {
+        self.descendants().filter(Node::is_text).filter_map(|node| node.text()).collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn nested(depth: usize) -> String {
+        format!("{}x{}", "<a>".repeat(depth), "</a>".repeat(depth))
+    }
+
+    #[test]
+    fn nesting_is_limited() {
+        assert!(parse(&nested(MAX_DEPTH)).is_ok());
+        assert_eq!(parse(&nested(MAX_DEPTH + 1)).err(), Some(Problem::TooDeep));
+        assert_eq!(parse(&nested(100_000)).err(), Some(Problem::TooDeep));
+    }
+
+    #[test]
+    fn a_missing_part_has_no_text() {
+        assert_eq!(parse("").unwrap().root().all_text(), "");
+    }
+
+    #[test]
+    fn a_prolog_is_skipped() {
+        let source = "\u{feff}\n<?xml version='1.0'?><!DOCTYPE a SYSTEM 'a.dtd'><a>1 &lt; 2</a>";
+        assert_eq!(parse(source).unwrap().root().all_text(), "1 < 2");
+    }
+
+    #[test]
+    fn declared_entities_are_refused() {
+        for definition in ["'text'", "SYSTEM 'other.xml'"] {
+            let source = format!("<!DOCTYPE a [<!ENTITY e {definition}>]><a>&e;</a>");
+            assert_eq!(parse(&source).err(), Some(Problem::Damaged));
+        }
     }
 }

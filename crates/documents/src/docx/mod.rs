@@ -14,7 +14,7 @@ use crate::{
     drawing::Part,
     markup,
     package::Package,
-    xml,
+    xml::{self, NodeExt},
 };
 
 pub(crate) fn read(mut package: Package, main: &str, most_bytes: usize) -> Result<Content> {
@@ -25,15 +25,14 @@ pub(crate) fn read(mut package: Package, main: &str, most_bytes: usize) -> Resul
     };
     // Files that programs write do not always declare these.
     let part = |kind: &str| parts(kind).pop_first().unwrap_or(format!("word/{kind}.xml"));
-    let styles = Styles::new(&xml::parse(&package.part(&part("styles"))?)?);
-    let lists = Lists::new(&xml::parse(&package.part(&part("numbering"))?)?);
+    let styles = Styles::new(xml::parse(&package.part(&part("styles"))?)?.root());
+    let lists = Lists::new(xml::parse(&package.part(&part("numbering"))?)?.root());
     let mut reader = Reader::new(Part::new(package, most_bytes), styles, lists);
 
     let source = reader.part.open(&part("comments"))?;
-    for comment in xml::parse(&source)?.find("comment") {
-        let text =
-            markup::comment(comment.attribute("author").as_deref(), &reader.blocks(comment)?);
-        reader.comments.insert(comment.attribute("id").unwrap_or_default(), text);
+    for comment in xml::parse(&source)?.root().find_outermost("comment") {
+        let text = markup::comment(comment.attribute("author"), &reader.blocks(comment)?);
+        reader.comments.insert(comment.attribute("id").unwrap_or_default().to_owned(), text);
     }
     let body = whole_part(&mut reader, main)?;
     let notes = notes(&mut reader, "footnote", &part("footnotes"))?
@@ -49,18 +48,21 @@ pub(crate) fn read(mut package: Package, main: &str, most_bytes: usize) -> Resul
 
 fn whole_part(reader: &mut Reader, name: &str) -> Result<String> {
     let source = reader.part.open(name)?;
-    reader.blocks(&xml::parse(&source)?)
+    reader.blocks(xml::parse(&source)?.root())
 }
 
 /// The notes that the text refers to, in the order of their marks.
 fn notes(reader: &mut Reader, kind: &'static str, name: &str) -> Result<String> {
     let source = reader.part.open(name)?;
     let tree = xml::parse(&source)?;
-    let mut by_id: HashMap<_, _> =
-        tree.find(kind).filter_map(|note| Some((note.attribute("id")?, note))).collect();
+    let mut by_id: HashMap<&str, _> = tree
+        .root()
+        .find_outermost(kind)
+        .filter_map(|note| Some((note.attribute("id")?, note)))
+        .collect();
     let mut text = String::new();
     for (id, mark) in reader.notes.remove(kind).unwrap_or_default() {
-        if let Some(note) = by_id.remove(&id) {
+        if let Some(note) = by_id.remove(id.as_str()) {
             text += &format!("{mark}: {}\n", reader.blocks(note)?.trim());
         }
     }

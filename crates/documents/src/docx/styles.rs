@@ -2,10 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use roxmltree::Node;
+
 use crate::{
     markup::{Overrides, Position, Style},
     numbering::{Counter, LEVELS, Level, Levels, Numeral},
-    xml::Element,
+    xml::NodeExt,
 };
 
 #[derive(Default)]
@@ -23,20 +25,21 @@ pub(super) struct Properties {
 
 impl Properties {
     /// Of a `style`, `p` or `r` element.
-    pub fn of(element: &Element) -> Self {
-        let number = |path| element.at(path)?.number::<u32>("val");
-        let position = element.value("rPr/vertAlign").map(|position| match position.as_str() {
+    pub fn of(element: Node) -> Self {
+        let number = |path| element.child_at(path)?.number::<u32>("val");
+        let position = element.value_at("rPr/vertAlign").map(|position| match position {
             "superscript" => Position::Raised,
             "subscript" => Position::Lowered,
             _ => Position::Baseline,
         });
-        let is_struck = element.switch("rPr/strike").max(element.switch("rPr/dstrike"));
+        let is_struck = element.switch_at("rPr/strike").max(element.switch_at("rPr/dstrike"));
         Self {
             parent: ["basedOn", "pPr/pStyle", "rPr/rStyle"]
                 .iter()
-                .find_map(|path| element.value(path)),
+                .find_map(|path| element.value_at(path))
+                .map(str::to_owned),
             overrides: Overrides { is_struck, position },
-            is_hidden: element.switch("rPr/vanish"),
+            is_hidden: element.switch_at("rPr/vanish"),
             list: number("pPr/numPr/numId"),
             depth: number("pPr/numPr/ilvl").map(|depth| depth as usize),
         }
@@ -44,11 +47,13 @@ impl Properties {
 }
 
 impl Styles {
-    pub fn new(tree: &Element) -> Self {
-        let styles = tree.find("style");
+    pub fn new(tree: Node) -> Self {
+        let styles = tree.find_outermost("style");
         Self(
             styles
-                .filter_map(|style| Some((style.attribute("styleId")?, Properties::of(style))))
+                .filter_map(|style| {
+                    Some((style.attribute("styleId")?.to_owned(), Properties::of(style)))
+                })
                 .collect(),
         )
     }
@@ -89,33 +94,37 @@ struct List {
 }
 
 impl Lists {
-    pub fn new(tree: &Element) -> Self {
+    pub fn new(tree: Node) -> Self {
         let mut definitions = HashMap::new();
         let mut by_style = HashMap::new();
         let mut aliases = HashMap::new();
-        for element in tree.find("abstractNum") {
+        for element in tree.find_outermost("abstractNum") {
             let id: u32 = element.number("abstractNumId").unwrap_or(0);
             let mut levels = Levels::default();
-            for level in element.all("lvl") {
+            for level in element.children_named("lvl") {
                 set_level(&mut levels, level);
             }
             definitions.insert(id, levels);
-            by_style.extend(element.value("styleLink").map(|style| (style, id)));
-            aliases.extend(element.value("numStyleLink").map(|style| (id, style)));
+            if let Some(style) = element.value_at("styleLink") {
+                by_style.insert(style, id);
+            }
+            if let Some(style) = element.value_at("numStyleLink") {
+                aliases.insert(id, style);
+            }
         }
         // Word allows about 2,000 lists, and a merged document has some times that.
-        let lists = tree.find("num").take(50_000).filter_map(|element| {
-            let id = element.at("abstractNumId")?.number("val")?;
+        let lists = tree.find_outermost("num").take(50_000).filter_map(|element| {
+            let id = element.child_at("abstractNumId")?.number("val")?;
             let definition = *aliases.get(&id).and_then(|style| by_style.get(style)).unwrap_or(&id);
             let levels = definitions.get(&definition)?.clone();
             let mut list = List { definition, levels, restarts: [None; LEVELS] };
-            for change in element.all("lvlOverride") {
-                for level in change.all("lvl") {
+            for change in element.children_named("lvlOverride") {
+                for level in change.children_named("lvl") {
                     set_level(&mut list.levels, level);
                 }
                 let depth = change.number::<usize>("ilvl").unwrap_or(0).min(LEVELS - 1);
                 list.restarts[depth] =
-                    change.at("startOverride").and_then(|start| start.number("val"));
+                    change.child_at("startOverride").and_then(|start| start.number("val"));
             }
             Some((element.number("numId")?, list))
         });
@@ -129,8 +138,8 @@ impl Lists {
     }
 }
 
-fn set_level(levels: &mut Levels, element: &Element) {
-    let numeral = match element.value("numFmt").unwrap_or_default().as_str() {
+fn set_level(levels: &mut Levels, element: Node) {
+    let numeral = match element.value_at("numFmt").unwrap_or_default() {
         "bullet" => Numeral::Bullet,
         "none" => Numeral::None,
         "decimalZero" => Numeral::TwoDigits,
@@ -142,8 +151,8 @@ fn set_level(levels: &mut Levels, element: &Element) {
     };
     levels[element.number::<usize>("ilvl").unwrap_or(0).min(LEVELS - 1)] = Level {
         numeral,
-        template: element.value("lvlText").unwrap_or_default().chars().take(60).collect(),
-        start: element.at("start").and_then(|start| start.number("val")).unwrap_or(0),
-        is_legal: element.switch("isLgl").unwrap_or(false),
+        template: element.value_at("lvlText").unwrap_or_default().chars().take(60).collect(),
+        start: element.child_at("start").and_then(|start| start.number("val")).unwrap_or(0),
+        is_legal: element.switch_at("isLgl").unwrap_or(false),
     };
 }

@@ -1,26 +1,28 @@
 //! The sheets of an OpenDocument spreadsheet, which stores each cell's text as it is displayed.
 
+use roxmltree::Node;
+
 use super::text::Reader;
 use crate::{
     content::{Budget, Problem, Result},
     markup::{self, Style},
     sheet::{Cell, Sheet, Workbook},
-    xml::Element,
+    xml::NodeExt,
 };
 
-pub(super) fn workbook(reader: &mut Reader, spreadsheet: &Element) -> Result<Workbook> {
+pub(super) fn workbook(reader: &mut Reader, spreadsheet: Node) -> Result<Workbook> {
     let mut workbook = Workbook::default();
     // The reader pays for a cell's text once, and this pays for each place that repeats it.
     let mut budget = Budget(reader.budget.0);
-    for table in spreadsheet.all("table") {
+    for table in spreadsheet.children_named("table") {
         let name = table.attribute("name").unwrap_or_default();
-        let mut sheet = Sheet::new(&name, reader.styles.is_hidden(table));
+        let mut sheet = Sheet::new(name, reader.styles.is_hidden(table));
         let mut top = 0u32;
-        for row in table.find("table-row") {
+        for row in table.find_outermost("table-row") {
             let repeats = row.number("number-rows-repeated").unwrap_or(1u32).max(1);
             let bottom = top.checked_add(repeats).ok_or(Problem::Damaged)?;
             let mut left = 0u32;
-            for element in row.children() {
+            for element in row.elements() {
                 let right =
                     left.saturating_add(element.number("number-columns-repeated").unwrap_or(1));
                 // Empty cells are repeated to the edge of the sheet, a billion at a time.
@@ -39,7 +41,7 @@ pub(super) fn workbook(reader: &mut Reader, spreadsheet: &Element) -> Result<Wor
             }
             top = bottom;
         }
-        for shapes in table.all("shapes") {
+        for shapes in table.children_named("shapes") {
             sheet.drawings += &reader.blocks(shapes)?;
         }
         workbook.sheets.push(sheet);
@@ -49,7 +51,7 @@ pub(super) fn workbook(reader: &mut Reader, spreadsheet: &Element) -> Result<Wor
 
 fn cell(
     reader: &mut Reader,
-    element: &Element,
+    element: Node,
     sheet: &mut Sheet,
     workbook: &mut Workbook,
 ) -> Result<Option<Cell>> {
@@ -57,17 +59,17 @@ fn cell(
         return Ok(None);
     }
     let mut cell = Cell::default();
-    for child in element.children() {
+    for child in element.elements() {
         match child.name() {
             "p" => cell.text += &reader.block(child)?,
             "annotation" => cell.remark += &reader.comment(child)?,
             _ => sheet.drawings += &reader.block(child)?,
         }
     }
-    if element.at("p").is_none() {
+    if element.child_at("p").is_none() {
         // Programs that write spreadsheets without displaying them store only the value.
         let values = ["string-value", "date-value", "time-value", "boolean-value", "value"];
-        let value = values.into_iter().find_map(|name| element.attribute(name));
+        let value = values.into_iter().find_map(|name| element.attribute(name)).map(str::to_owned);
         let formula = || {
             let formula = element.attribute("formula")?;
             workbook.uncomputed += 1;

@@ -4,13 +4,15 @@ mod cells;
 mod styles;
 mod text;
 
+use roxmltree::Node;
+
 use self::{styles::Styles, text::Reader};
 use crate::{
     content::{Budget, Content, Problem, Result},
     markup,
     package::Package,
     sheet::Workbook,
-    xml::{self, Element},
+    xml::{self, NodeExt},
 };
 
 pub(crate) enum Document {
@@ -29,9 +31,10 @@ pub(crate) fn read(mut package: Package, most_bytes: usize) -> Result<Document> 
     let content = xml::parse(&content)?;
     let shared = xml::parse(&shared)?;
     let mut styles = Styles::default();
-    styles.add(&shared);
-    styles.add(&content);
-    let body = content.at("document-content/body").and_then(|body| body.children().next());
+    styles.add(shared.root());
+    styles.add(content.root());
+    let body =
+        content.root().child_at("document-content/body").and_then(|body| body.elements().next());
     let body = body.ok_or(Problem::Damaged)?;
     let mut reader = Reader::new(package, styles, Budget(most_bytes));
     let skipped = |reader: &Reader, text| {
@@ -47,16 +50,16 @@ pub(crate) fn read(mut package: Package, most_bytes: usize) -> Result<Document> 
             return Ok(Document::Spreadsheet(workbook));
         }
         "presentation" | "drawing" => slides(&mut reader, body)?,
-        _ => pages(&mut reader, body, &shared)?,
+        _ => pages(&mut reader, body, shared.root())?,
     };
     Ok(Document::Text(skipped(&reader, text)))
 }
 
-fn pages(reader: &mut Reader, body: &Element, shared: &Element) -> Result<String> {
+fn pages(reader: &mut Reader, body: Node, shared: Node) -> Result<String> {
     let margins = |reader: &mut Reader, kind: &str| {
-        let margins = shared.find("master-page").flat_map(Element::children);
-        let shown =
-            margins.filter(|part| part.name().starts_with(kind) && !part.is("display", "false"));
+        let margins = shared.find_outermost("master-page").flat_map(Node::elements);
+        let shown = margins
+            .filter(|part| part.name().starts_with(kind) && !part.attribute_is("display", "false"));
         shown.map(|part| reader.blocks(part)).collect::<Result<String>>()
     };
     let text = margins(reader, "header")? + &reader.blocks(body)?;
@@ -64,13 +67,13 @@ fn pages(reader: &mut Reader, body: &Element, shared: &Element) -> Result<String
     Ok(text + &reader.footnotes + &footers)
 }
 
-fn slides(reader: &mut Reader, body: &Element) -> Result<String> {
+fn slides(reader: &mut Reader, body: Node) -> Result<String> {
     let mut text = String::new();
-    for (page, number) in body.all("page").zip(1..) {
+    for (page, number) in body.children_named("page").zip(1..) {
         text += &reader.budget.take(markup::slide(number, reader.styles.is_hidden(page)))?;
         text += reader.blocks(page)?.trim_matches('\n');
         text += "\n";
-        let frames = page.all("notes").flat_map(Element::children);
+        let frames = page.children_named("notes").flat_map(Node::elements);
         let notes =
             frames.filter(|frame| frame.attribute("class").is_none_or(|class| class == "notes"));
         text += &markup::speaker_notes(

@@ -2,10 +2,12 @@
 
 use std::collections::HashMap;
 
+use roxmltree::Node;
+
 use crate::{
     markup::{Overrides, Position, Style},
     numbering::{LEVELS, Level, Levels, Numeral},
-    xml::Element,
+    xml::NodeExt,
 };
 
 #[derive(Default)]
@@ -25,12 +27,12 @@ struct Named {
 }
 
 impl Styles {
-    pub fn add(&mut self, tree: &Element) {
-        for style in tree.find("style") {
-            let text = |name| style.at("text-properties")?.attribute(name);
+    pub fn add(&mut self, tree: Node) {
+        for style in tree.find_outermost("style") {
+            let text = |name: &str| style.child_at("text-properties")?.attribute(name);
             let overrides = Overrides {
                 is_struck: text("text-line-through-style").map(|line| line != "none"),
-                position: text("text-position").map(|position| match position.as_str() {
+                position: text("text-position").map(|position| match position {
                     raise if raise.starts_with("sub") || raise.starts_with('-') => {
                         Position::Lowered
                     }
@@ -39,46 +41,47 @@ impl Styles {
                 }),
             };
             let named = Named {
-                parent: style.attribute("parent-style-name"),
+                parent: style.attribute("parent-style-name").map(str::to_owned),
                 overrides,
-                is_hidden: style.children().any(|properties| {
-                    properties.is("display", "false") || properties.is("visibility", "hidden")
+                is_hidden: style.elements().any(|properties| {
+                    properties.attribute_is("display", "false")
+                        || properties.attribute_is("visibility", "hidden")
                 }),
-                is_unnumbered: style.is("list-style-name", ""),
+                is_unnumbered: style.attribute_is("list-style-name", ""),
             };
-            self.named.insert(style.attribute("name").unwrap_or_default(), named);
+            self.named.insert(style.attribute("name").unwrap_or_default().to_owned(), named);
         }
-        for list in tree.find("list-style") {
-            self.lists.insert(list.attribute("name").unwrap_or_default(), levels(list));
+        for list in tree.find_outermost("list-style") {
+            self.lists.insert(list.attribute("name").unwrap_or_default().to_owned(), levels(list));
         }
-        if let Some(outline) = tree.find("outline-style").next() {
+        if let Some(outline) = tree.find_outermost("outline-style").next() {
             self.headings = levels(outline);
         }
     }
 
     /// An element's style and its ancestors, nearest first. A damaged file can make them a loop.
-    fn chain(&self, element: &Element) -> impl Iterator<Item = &Named> {
-        let first = element.attribute("style-name").and_then(|name| self.named.get(&name));
+    fn chain(&self, element: Node) -> impl Iterator<Item = &Named> {
+        let first = element.attribute("style-name").and_then(|name| self.named.get(name));
         std::iter::successors(first, |style| self.named.get(style.parent.as_ref()?)).take(16)
     }
 
-    pub fn apply(&self, element: &Element, base: Style) -> Style {
+    pub fn apply(&self, element: Node, base: Style) -> Style {
         let chain: Vec<_> = self.chain(element).collect();
         chain.iter().rev().fold(base, |style, named| named.overrides.over(style))
     }
 
-    pub fn is_hidden(&self, element: &Element) -> bool {
+    pub fn is_hidden(&self, element: Node) -> bool {
         self.chain(element).any(|style| style.is_hidden)
     }
 
-    pub fn is_unnumbered(&self, element: &Element) -> bool {
+    pub fn is_unnumbered(&self, element: Node) -> bool {
         self.chain(element).any(|style| style.is_unnumbered)
     }
 }
 
-fn levels(list: &Element) -> Levels {
+fn levels(list: Node) -> Levels {
     let mut levels = Levels::default();
-    for rule in list.children() {
+    for rule in list.elements() {
         let depth = rule.number::<usize>("level").unwrap_or(1).clamp(1, LEVELS);
         let Some(sample) = rule.attribute("num-format") else { continue };
         let shown = rule.number::<usize>("display-levels").unwrap_or(1).clamp(1, depth);
@@ -86,10 +89,10 @@ fn levels(list: &Element) -> Levels {
         let [prefix, suffix] =
             ["num-prefix", "num-suffix"].map(|name| rule.attribute(name).unwrap_or_default());
         levels[depth - 1] = Level {
-            numeral: Numeral::from_sample(&sample),
+            numeral: Numeral::from_sample(sample),
             template: format!("{prefix}{}{suffix}", numbers.join(".")),
             start: rule.number("start-value").unwrap_or(1),
-            is_legal: rule.is("is-legal", "true"),
+            is_legal: rule.attribute_is("is-legal", "true"),
         };
     }
     levels

@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use roxmltree::Node;
+
 use super::styles::Styles;
 use crate::{
     content::{Budget, Result},
@@ -9,7 +11,7 @@ use crate::{
     math,
     numbering::{Counter, Levels},
     package::Package,
-    xml::{self, Element, Node},
+    xml::{self, NodeExt},
 };
 
 pub(super) struct Reader<'a> {
@@ -48,14 +50,16 @@ impl<'a> Reader<'a> {
     }
 
     /// The text of an element's children, a line for each paragraph.
-    pub fn blocks(&mut self, parent: &Element) -> Result<String> {
-        parent.children().map(|child| self.block(child)).collect()
+    pub fn blocks(&mut self, parent: Node) -> Result<String> {
+        parent.elements().map(|child| self.block(child)).collect()
     }
 
-    pub fn block(&mut self, element: &Element) -> Result<String> {
+    pub fn block(&mut self, element: Node) -> Result<String> {
         match element.name() {
             "p" => self.paragraph(element),
-            "h" if element.is("is-list-header", "true") || self.styles.is_unnumbered(element) => {
+            "h" if element.attribute_is("is-list-header", "true")
+                || self.styles.is_unnumbered(element) =>
+            {
                 self.paragraph(element)
             }
             "h" => {
@@ -75,28 +79,29 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn comment(&mut self, annotation: &Element) -> Result<String> {
-        let author =
-            self.budget.take(annotation.at("creator").map(Element::text).unwrap_or_default())?;
+    pub fn comment(&mut self, annotation: Node) -> Result<String> {
+        let author = self
+            .budget
+            .take(annotation.child_at("creator").map(Node::all_text).unwrap_or_default())?;
         Ok(markup::comment(Some(&author), &self.blocks(annotation)?))
     }
 
-    fn paragraph(&mut self, element: &Element) -> Result<String> {
+    fn paragraph(&mut self, element: Node) -> Result<String> {
         let mut paragraph = Paragraph::default();
         self.inline(element, Style::default(), &mut paragraph)?;
         Ok(paragraph.finish().trim_end().to_owned() + "\n")
     }
 
-    fn inline(&mut self, parent: &Element, style: Style, out: &mut Paragraph) -> Result<()> {
+    fn inline(&mut self, parent: Node, style: Style, out: &mut Paragraph) -> Result<()> {
         let style = self.styles.apply(parent, style);
-        for node in &parent.nodes {
-            let element = match node {
-                Node::Element(element) => element,
-                Node::Text(text) => {
-                    out.push(style, &self.budget.take(text)?.replace('\n', " "));
-                    continue;
-                }
-            };
+        for element in parent.children() {
+            if element.is_text() {
+                let text = self.budget.take(element.text().unwrap_or_default())?;
+                out.push(style, &text.replace('\n', " "));
+            }
+            if !element.is_element() {
+                continue;
+            }
             match element.name() {
                 "s" => {
                     let spaces = element.number("c").unwrap_or(1);
@@ -108,10 +113,11 @@ impl<'a> Reader<'a> {
                 "a" => {
                     self.inline(element, style, out)?;
                     let address = element.attribute("href").unwrap_or_default();
-                    out.push_address(&self.budget.take(address)?);
+                    out.push_address(self.budget.take(address)?);
                 }
                 "note" => {
-                    let mark = element.at("note-citation").map(Element::text).unwrap_or_default();
+                    let mark =
+                        element.child_at("note-citation").map(Node::all_text).unwrap_or_default();
                     let mark = self.budget.take(format!("[^{mark}]"))?;
                     let note = self.blocks(element)?;
                     self.footnotes += &format!("{mark}: {}\n", note.trim());
@@ -120,7 +126,7 @@ impl<'a> Reader<'a> {
                 "annotation" => out.push_plain(&self.comment(element)?),
                 "frame" | "custom-shape" | "g" | "rect" => match self.block(element)?.trim() {
                     "" => {}
-                    text if element.at("object").is_some() => out.push_plain(text),
+                    text if element.child_at("object").is_some() => out.push_plain(text),
                     text => out.push_plain(&format!("\n{text}\n")),
                 },
                 "ruby-text" | "number" => {}
@@ -130,17 +136,17 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn list(&mut self, element: &Element, outer: Option<&List>) -> Result<String> {
+    fn list(&mut self, element: Node, outer: Option<&List>) -> Result<String> {
         let own_style = element.attribute("style-name");
-        let style = own_style.as_deref().or(outer.map(|list| list.style)).unwrap_or_default();
+        let style = own_style.or(outer.map(|list| list.style)).unwrap_or_default();
         let list = match outer {
             Some(outer) => List { style, counter: outer.counter, depth: outer.depth + 1 },
             None => List { style, counter: self.counter(element, style), depth: 0 },
         };
         let mut text = String::new();
-        for item in element.children() {
+        for item in element.elements() {
             for (index, child) in
-                item.children().filter(|c| c.name() != "soft-page-break").enumerate()
+                item.elements().filter(|c| c.name() != "soft-page-break").enumerate()
             {
                 text += &match child.name() {
                     "list" => self.list(child, Some(&list))?,
@@ -158,26 +164,28 @@ impl<'a> Reader<'a> {
         Ok(text)
     }
 
-    fn counter(&mut self, list: &Element, style: &str) -> usize {
+    fn counter(&mut self, list: Node, style: &str) -> usize {
         let by_style = format!("style {style}");
-        let continued = list
-            .attribute("continue-list")
-            .or_else(|| list.is("continue-numbering", "true").then(|| by_style.clone()));
-        let index = continued.and_then(|key| self.lists.get(&key).copied()).unwrap_or_else(|| {
+        let continued = list.attribute("continue-list").or_else(|| {
+            list.attribute_is("continue-numbering", "true").then_some(by_style.as_str())
+        });
+        let index = continued.and_then(|key| self.lists.get(key).copied()).unwrap_or_else(|| {
             self.counters.push(Counter::default());
             self.counters.len() - 1
         });
-        self.lists
-            .extend(list.attribute("id").into_iter().chain([by_style]).map(|key| (key, index)));
+        if let Some(id) = list.attribute("id") {
+            self.lists.insert(id.to_owned(), index);
+        }
+        self.lists.insert(by_style, index);
         index
     }
 
-    fn table(&mut self, table: &Element) -> Result<String> {
+    fn table(&mut self, table: Node) -> Result<String> {
         let mut text = String::new();
-        for row in table.find("table-row") {
+        for row in table.find_outermost("table-row") {
             let mut cells = Vec::new();
             let mut span = 0usize;
-            for cell in row.children() {
+            for cell in row.elements() {
                 let is_covered = cell.name() == "covered-table-cell";
                 let words = if is_covered { String::new() } else { self.blocks(cell)? };
                 for repeat in 0..cell.number("number-columns-repeated").unwrap_or(1usize) {
@@ -200,12 +208,13 @@ impl<'a> Reader<'a> {
     }
 
     /// The first child is the frame's content. A picture after it is only a preview of that.
-    fn frame(&mut self, frame: &Element) -> Result<String> {
-        let Some(content) = frame.children().next() else { return Ok(String::new()) };
+    fn frame(&mut self, frame: Node) -> Result<String> {
+        let Some(content) = frame.elements().next() else { return Ok(String::new()) };
         let text = match content.name() {
             "image" => {
                 self.pictures += 1;
-                let description = frame.at("desc").or(frame.at("title")).map(Element::text);
+                let description =
+                    frame.child_at("desc").or(frame.child_at("title")).map(Node::all_text);
                 self.budget.take(markup::picture(&description.unwrap_or_default()))?
             }
             "object" | "object-ole" | "plugin" => self.object(content)?,
@@ -215,21 +224,23 @@ impl<'a> Reader<'a> {
     }
 
     /// An equation, or the table of figures behind a chart.
-    fn object(&mut self, object: &Element) -> Result<String> {
+    fn object(&mut self, object: Node) -> Result<String> {
         let folder = object.attribute("href").unwrap_or_default();
         let folder = folder.trim_start_matches("./").trim_end_matches('/');
         let source = self.package.part(&format!("{folder}/content.xml"))?;
         let tree = xml::parse(&source)?;
-        if let Some(equation) = tree.at("math").or(object.at("math")) {
+        if let Some(equation) = tree.root().child_at("math").or(object.child_at("math")) {
             return self.budget.take(math::mathml(equation));
         }
-        let Some(chart) = tree.at("document-content/body/chart") else {
+        let Some(chart) = tree.root().child_at("document-content/body/chart") else {
             self.objects += 1;
             return Ok(String::new());
         };
-        let words = |parent: &Element| parent.find("p").map(Element::text).collect::<String>();
-        let title = chart.at("chart/title").map(words).unwrap_or_default();
-        let rows = chart.find("table-row").map(|row| markup::row(row.children().map(words)));
+        let words =
+            |parent: Node| parent.find_outermost("p").map(Node::all_text).collect::<String>();
+        let title = chart.child_at("chart/title").map(words).unwrap_or_default();
+        let rows =
+            chart.find_outermost("table-row").map(|row| markup::row(row.elements().map(words)));
         self.budget.take(markup::chart(&title, &rows.collect::<String>()))
     }
 }

@@ -29,7 +29,7 @@ fn refusal(name: &str, bytes: impl AsRef<[u8]>) -> String {
 
 #[track_caller]
 fn assert_has(text: &str, parts: &[&str]) {
-    for part in &parts {
+    for part in parts {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }
 }

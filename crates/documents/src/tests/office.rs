@@ -2,6 +2,19 @@ use super::{assert_has, data, document, refusal, zip};
 use crate::first_sheet;
 
 const RELATED: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+const WORD_NAMESPACE: &str =
+    r#"xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main""#;
+const SLIDE_NAMESPACES: &str = concat!(
+    r#" xmlns:p="http://schemas.openxmlformats.org/presentationml/2006/main""#,
+    r#" xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main""#,
+    r#" xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships""#,
+);
+const ODF_NAMESPACES: &str = concat!(
+    r#" xmlns:office="urn:oasis:names:tc:opendocument:xmlns:office:1.0""#,
+    r#" xmlns:text="urn:oasis:names:tc:opendocument:xmlns:text:1.0""#,
+    r#" xmlns:table="urn:oasis:names:tc:opendocument:xmlns:table:1.0""#,
+    r#" xmlns:xlink="http://www.w3.org/1999/xlink""#,
+);
 
 fn relationships(all: &[(&str, &str)]) -> String {
     let one = |((kind, target), id): (&(&str, &str), u32)| {
@@ -43,16 +56,21 @@ fn clauses_keep_their_numbers_and_footnotes_their_marks() {
     let body = [clause(0, "Rent"), clause(1, "Due"), clause(0, "Term"), noted.to_owned()].concat();
     let levels = level(0, "decimal", "%1.") + &level(1, "lowerLetter", "%1(%2)");
     let file = zip(&[
-        ("word/document.xml", &format!("<w:document><w:body>{body}</w:body></w:document>")),
+        (
+            "word/document.xml",
+            &format!("<w:document {WORD_NAMESPACE}><w:body>{body}</w:body></w:document>"),
+        ),
         (
             "word/numbering.xml",
             &format!(
-                r#"<w:numbering><w:abstractNum w:abstractNumId="0">{levels}</w:abstractNum><w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num></w:numbering>"#
+                r#"<w:numbering {WORD_NAMESPACE}><w:abstractNum w:abstractNumId="0">{levels}</w:abstractNum><w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num></w:numbering>"#
             ),
         ),
         (
             "word/footnotes.xml",
-            r#"<w:footnotes><w:footnote w:id="2"><w:p><w:r><w:t>Before tax</w:t></w:r></w:p></w:footnote></w:footnotes>"#,
+            &format!(
+                r#"<w:footnotes {WORD_NAMESPACE}><w:footnote w:id="2"><w:p><w:r><w:t>Before tax</w:t></w:r></w:p></w:footnote></w:footnotes>"#
+            ),
         ),
     ]);
     let text = document("lease.docx", file).text;
@@ -114,7 +132,7 @@ fn every_sheet_is_read_as_it_is_displayed() {
 fn open_documents_are_read() {
     let file = |kind: &str, body: &str| {
         let content = format!(
-            "<office:document-content><office:body><office:{kind}>{body}</office:{kind}></office:body></office:document-content>"
+            "<office:document-content {ODF_NAMESPACES}><office:body><office:{kind}>{body}</office:{kind}></office:body></office:document-content>"
         );
         zip(&[
             ("mimetype", &format!("application/vnd.oasis.opendocument.{kind}")),
@@ -140,13 +158,15 @@ fn open_documents_are_read() {
 fn slides_come_in_their_order_with_their_notes() {
     let part = |root: &str, text: &str| {
         format!(
-            r#"<p:{root}><p:cSld><p:spTree><p:sp><p:nvSpPr><p:nvPr><p:ph type="body"/></p:nvPr></p:nvSpPr><p:txBody><a:p><a:r><a:t>{text}</a:t></a:r></a:p></p:txBody></p:sp></p:spTree></p:cSld></p:{root}>"#
+            r#"<p:{root} {SLIDE_NAMESPACES}><p:cSld><p:spTree><p:sp><p:nvSpPr><p:nvPr><p:ph type="body"/></p:nvPr></p:nvSpPr><p:txBody><a:p><a:r><a:t>{text}</a:t></a:r></a:p></p:txBody></p:sp></p:spTree></p:cSld></p:{root}>"#
         )
     };
     let file = zip(&[
         (
             "ppt/presentation.xml",
-            r#"<p:presentation><p:sldIdLst><p:sldId id="256" r:id="rId2"/><p:sldId id="257" r:id="rId1"/></p:sldIdLst></p:presentation>"#,
+            &format!(
+                r#"<p:presentation {SLIDE_NAMESPACES}><p:sldIdLst><p:sldId id="256" r:id="rId2"/><p:sldId id="257" r:id="rId1"/></p:sldIdLst></p:presentation>"#
+            ),
         ),
         (
             "ppt/_rels/presentation.xml.rels",

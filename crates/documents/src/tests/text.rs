@@ -32,6 +32,12 @@ fn a_saved_page_is_its_article_unless_it_is_wanted_as_source() {
 }
 
 #[test]
+fn mathml_in_a_page_becomes_one_line() {
+    let page = r##"<p><math alttext="a<b"><msqrt xlink:href="#a"><mn>49</mn></msqrt></math></p>"##;
+    assert_has(&crate::web::whole(page, 1_000).unwrap().text, &["sqrt(49)"]);
+}
+
+#[test]
 fn a_notebook_has_its_output_and_no_base64() {
     let file = r#"{"cells": [{"cell_type": "code", "source": ["6 * 7"], "outputs": [
         {"data": {"text/plain": ["42"]}}, {"data": {"image/png": "iVBORw0KGgo="}}]}], "nbformat": 4}"#;

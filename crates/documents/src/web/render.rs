@@ -7,7 +7,7 @@ use crate::{
     markup::{self, MERGED_LEFT, MERGED_UP, Paragraph, Position, Style},
     math,
     numbering::Numeral,
-    xml,
+    xml::{self, NodeExt},
 };
 
 const BLOCKS: &str = "address article aside blockquote caption center dd details div dl dt fieldset \
@@ -24,12 +24,18 @@ pub(super) fn mark_meaning(document: &Document) {
         }
     }
     for node in document.select("math").nodes() {
-        let source = node.html().replace("&nbsp;", " ");
+        // HTML allows `xlink:href` without a declaration of its prefix, but XML does not.
+        let mathml = node.html().replace("&nbsp;", " ");
+        let source = format!(r#"<mrow xmlns:xlink="http://www.w3.org/1999/xlink">{mathml}</mrow>"#);
         let Ok(tree) = xml::parse(&source) else { continue };
-        let tex = tree.find("annotation").find(|note| note.is("encoding", "application/x-tex"));
-        node.set_text(
-            tex.map_or_else(|| math::mathml(&tree), |tex| format!("${}$", tex.text().trim())),
-        );
+        let tex = tree
+            .root()
+            .find_outermost("annotation")
+            .find(|note| note.attribute_is("encoding", "application/x-tex"));
+        node.set_text(tex.map_or_else(
+            || math::mathml(tree.root()),
+            |tex| format!("${}$", tex.all_text().trim()),
+        ));
         // Wikipedia hides its MathML and shows a picture of it.
         node.parent().inspect(|parent| parent.remove_attr("style"));
     }
