@@ -1,4 +1,4 @@
-//! What a reader returns.
+//! The result, error and output budget types that the readers of all formats share.
 
 use protocol::text::count;
 use serde::{Deserialize, Serialize};
@@ -7,12 +7,14 @@ use crate::Image;
 
 pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
 
-/// How deeply elements may nest. Readers recurse, and real documents stay under 100.
+/// The maximum nesting depth of elements. The readers recurse, and real documents stay under 100.
 pub(crate) const MAX_DEPTH: usize = 200;
 
+/// The text and images that were extracted from one file.
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Content {
     pub text: String,
+    /// Sentences that tell the user which parts of the file were not read.
     pub unread: Vec<String>,
     #[serde(skip)]
     pub images: Vec<Image>,
@@ -23,8 +25,8 @@ impl Content {
         Self { text, ..Self::default() }
     }
 
-    /// Notes that `number` things of one kind were not read, if there were any.
-    pub fn skipped(&mut self, number: usize, noun: &str) {
+    /// Adds a note such as "2 pictures were not read.", unless `number` is zero.
+    pub fn note_skipped(&mut self, number: usize, noun: &str) {
         if number > 0 {
             let verb = if number == 1 { "was" } else { "were" };
             self.unread.push(format!("{} {verb} not read.", count(number as u64, noun)));
@@ -32,7 +34,8 @@ impl Content {
     }
 }
 
-/// Why a file is refused. Each message follows the file's name.
+/// The reason why a file is refused. Each message completes a sentence that starts with the file's
+/// name.
 #[derive(Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
 pub(crate) enum Problem {
     #[error("is damaged. Save it again.")]
@@ -55,19 +58,20 @@ impl From<&str> for Problem {
     }
 }
 
-/// The bytes of text that a reader may still produce. Office formats store a string once and use
-/// it any number of times, so the size of a file does not bound its text.
+/// The number of bytes of text that a reader may still produce. Office formats store a string once
+/// and use it any number of times, so the size of a file does not bound its text.
 #[derive(Default)]
-pub(crate) struct Budget(pub usize);
+pub(crate) struct TextBudget(pub usize);
 
-impl Budget {
+impl TextBudget {
     pub fn spend(&mut self, bytes: usize) -> Result<()> {
         self.0 = self.0.checked_sub(bytes).ok_or(Problem::TooLong)?;
         Ok(())
     }
 
-    /// Pays for `text` and hands it back.
-    pub fn take<T: AsRef<str>>(&mut self, text: T) -> Result<T> {
-        self.spend(text.as_ref().len()).map(|()| text)
+    /// Deducts the length of `text` from the budget and returns the text.
+    pub fn charge<T: AsRef<str>>(&mut self, text: T) -> Result<T> {
+        self.spend(text.as_ref().len())?;
+        Ok(text)
     }
 }

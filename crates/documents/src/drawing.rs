@@ -1,32 +1,34 @@
-//! What Word and PowerPoint files share: parts that refer to other parts, and the graphics in them.
+//! Code that the Word and PowerPoint readers share, for following relationships between parts and
+//! for reading graphics.
 
 use std::collections::BTreeMap;
 
 use roxmltree::Node;
 
 use crate::{
-    content::{Budget, Content, Result},
+    content::{Content, Result, TextBudget},
     markup,
     package::{Package, Relationships},
     xml::{self, NodeExt},
 };
 
-/// The part of a package that is being read.
-pub(crate) struct Part<'a> {
+/// Reads the parts of a package one at a time, and counts the pictures and objects that are
+/// skipped.
+pub(crate) struct PartReader<'a> {
     pub package: Package<'a>,
     pub relationships: Relationships,
-    pub budget: Budget,
+    pub budget: TextBudget,
     pub objects: usize,
     pictures: usize,
 }
 
-impl<'a> Part<'a> {
-    pub fn new(package: Package<'a>, most_bytes: usize) -> Self {
+impl<'a> PartReader<'a> {
+    pub fn new(package: Package<'a>, max_bytes: usize) -> Self {
         let relationships = Relationships::new();
-        Self { package, relationships, budget: Budget(most_bytes), objects: 0, pictures: 0 }
+        Self { package, relationships, budget: TextBudget(max_bytes), objects: 0, pictures: 0 }
     }
 
-    /// Moves to a part and returns its XML.
+    /// Makes the named part the current one, loads its relationships and returns its XML.
     pub fn open(&mut self, name: &str) -> Result<String> {
         self.relationships = self.package.relationships(name)?;
         self.package.part(name)
@@ -34,12 +36,12 @@ impl<'a> Part<'a> {
 
     pub fn finish(&self, text: String) -> Content {
         let mut content = Content::new(text);
-        content.skipped(self.pictures, "picture");
-        content.skipped(self.objects, "embedded object");
+        content.note_skipped(self.pictures, "picture");
+        content.note_skipped(self.objects, "embedded object");
         content
     }
 
-    /// The address outside the file that an element refers to.
+    /// Returns the external URL that an element refers to, if it has one.
     pub fn address(&self, element: Node) -> Option<String> {
         let related = self.relationships.get(element.relationship_id()?)?;
         related.is_external.then(|| related.target.clone())
@@ -52,7 +54,7 @@ impl<'a> Part<'a> {
         }
     }
 
-    /// The text of a picture, chart or diagram. It is empty for any other element.
+    /// Returns the text of a picture, chart or diagram, or an empty string for any other element.
     pub fn graphic(&mut self, element: Node) -> Result<String> {
         let text = match element.name() {
             "pic" | "imagedata" => {
@@ -67,28 +69,34 @@ impl<'a> Part<'a> {
             "chart" => {
                 let source = self.related(element.relationship_id())?;
                 let text = chart(xml::parse(&source)?.root(), self.budget.0)?;
-                self.objects += usize::from(text.is_empty());
+                if text.is_empty() {
+                    self.objects += 1;
+                }
                 text
             }
             "relIds" => {
                 let source = self.related(element.attribute("dm"))?;
                 let tree = xml::parse(&source)?;
-                let labels =
-                    tree.root().find_outermost("p").map(words).filter(|label| !label.is_empty());
+                let labels = tree
+                    .root()
+                    .find_outermost("p")
+                    .map(element_text)
+                    .filter(|label| !label.is_empty());
                 format!("[Diagram: {}]\n", labels.collect::<Vec<_>>().join("; "))
             }
             _ => String::new(),
         };
-        self.budget.take(text)
+        self.budget.charge(text)
     }
 }
 
-fn words(element: Node) -> String {
+fn element_text(element: Node) -> String {
     element.find_outermost("t").map(Node::all_text).collect()
 }
 
-/// A chart keeps a copy of its figures. Each series becomes a row, under a row of its categories.
-fn chart(tree: Node, most_bytes: usize) -> Result<String> {
+/// Returns the data that is cached in a chart, as a table. Each series becomes a row, below a row
+/// of its categories.
+fn chart(tree: Node, max_bytes: usize) -> Result<String> {
     let points = |series: Node, names: [&str; 2]| -> BTreeMap<u32, String> {
         let data = names.into_iter().filter_map(|name| series.child_at(name));
         let mut points = BTreeMap::<u32, String>::new();
@@ -98,9 +106,10 @@ fn chart(tree: Node, most_bytes: usize) -> Result<String> {
         }
         points
     };
+
     let mut rows = String::new();
     let mut heading = BTreeMap::new();
-    let mut budget = Budget(most_bytes);
+    let mut budget = TextBudget(max_bytes);
     for series in tree.find_outermost("ser") {
         let mut categories = points(series, ["cat", "xVal"]);
         let values = points(series, ["val", "yVal"]);
@@ -108,7 +117,7 @@ fn chart(tree: Node, most_bytes: usize) -> Result<String> {
             categories.entry(*index).or_default();
         }
         if categories != heading {
-            rows += &budget.take(markup::row(
+            rows += &budget.charge(markup::row(
                 [""].into_iter().chain(categories.values().map(String::as_str)),
             ))?;
             heading = categories;
@@ -118,8 +127,8 @@ fn chart(tree: Node, most_bytes: usize) -> Result<String> {
             .and_then(|name| name.find_outermost("v").next())
             .map(Node::all_text);
         let cells = heading.keys().map(|index| values.get(index).cloned().unwrap_or_default());
-        rows += &budget.take(markup::row([name.unwrap_or_default()].into_iter().chain(cells)))?;
+        rows += &budget.charge(markup::row([name.unwrap_or_default()].into_iter().chain(cells)))?;
     }
-    let title = tree.child_at("chartSpace/chart/title").map(words).unwrap_or_default();
+    let title = tree.child_at("chartSpace/chart/title").map(element_text).unwrap_or_default();
     Ok(if rows.is_empty() { rows } else { markup::chart(&title, &rows) })
 }

@@ -1,5 +1,5 @@
-//! E-mails with their attachments, and web pages saved in the same MIME form. This runs in the
-//! helper process.
+//! Reads e-mails with their attachments, and web pages saved in the same MIME format (MHTML). This
+//! code runs in the helper process.
 
 use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders};
 use protocol::Limits;
@@ -10,7 +10,7 @@ use crate::{
     image, web,
 };
 
-/// How many times a message may be forwarded inside another.
+/// The maximum depth to which forwarded messages may be nested.
 const MAX_FORWARDS: usize = 10;
 
 /// Whether the bytes start with the headers of a MIME message.
@@ -45,18 +45,20 @@ fn read_nested(bytes: &[u8], limits: &Limits, depth: usize) -> Result<Content> {
             return web::article(page.text_contents().unwrap_or_default(), limits.context_bytes);
         }
     }
+
     let mut content = Content::new(headers(&message) + "\n");
-    // The HTML form has the tables, links and strike-outs that the plain form loses.
+    // The HTML body is preferred, because the plain text body loses tables, links and struck-out
+    // text.
     for part in message.html_bodies().filter(|part| part.is_text()) {
         let text = part.text_contents().unwrap_or_default();
         if part.is_text_html() {
-            content.text += &web::whole(text, limits.context_bytes)?.text;
+            content.text += &web::full_text(text, limits.context_bytes)?.text;
         } else {
             content.text += &format!("{}\n", text.replace("\r\n", "\n").trim_end());
         }
     }
     for (part, number) in message.attachments().zip(1..) {
-        attach(&mut content, part, number, limits, depth);
+        append_attachment(&mut content, part, number, limits, depth);
         if content.text.len() > limits.context_bytes {
             return Err(Problem::TooLong);
         }
@@ -85,11 +87,17 @@ fn headers(message: &Message) -> String {
     headers.into_iter().filter_map(|(name, value)| Some(format!("{name}: {}\n", value?))).collect()
 }
 
-fn attach(content: &mut Content, part: &MessagePart, number: usize, limits: &Limits, depth: usize) {
+fn append_attachment(
+    content: &mut Content,
+    part: &MessagePart,
+    number: usize,
+    limits: &Limits,
+    depth: usize,
+) {
     let name = part.attachment_name().or(part.message().and_then(Message::subject));
     let name = name.map_or(format!("number {number}"), |name| protocol::text::headline(name, 100));
     let bytes = part.contents();
-    let read = match Format::of(&name, bytes) {
+    let read = match Format::detect(&name, bytes) {
         format if format == Format::Email || part.is_message() => {
             read_nested(bytes, limits, depth + 1)
         }
@@ -99,11 +107,11 @@ fn attach(content: &mut Content, part: &MessagePart, number: usize, limits: &Lim
         Ok(attachment) => attachment,
         Err(problem) => {
             let problem = crate::Unreadable::new(&name, problem, limits).problem;
-            return content
-                .unread
-                .push(format!("The attachment {name} was not read: it {problem}"));
+            content.unread.push(format!("The attachment {name} was not read: it {problem}"));
+            return;
         }
     };
+
     content.text += &format!("\n[Attachment: {name}]\n{}\n", attachment.text.trim_end());
     let notes = attachment.unread.iter().map(|note| format!("In the attachment {name}: {note}"));
     content.unread.extend(notes);
@@ -114,7 +122,7 @@ fn attach(content: &mut Content, part: &MessagePart, number: usize, limits: &Lim
         if content.images.len() < limits.images {
             content.images.push(picture);
         } else {
-            content.unread.push(image::past_limit(&picture.label, limits));
+            content.unread.push(image::over_limit_note(&picture.label, limits));
         }
     }
 }

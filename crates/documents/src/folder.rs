@@ -1,4 +1,4 @@
-//! A folder as context: every file that git would track, but for secrets.
+//! Reads a folder as context: every file that git would track, except those that hold secrets.
 
 use std::path::{Path, PathBuf};
 
@@ -7,20 +7,20 @@ use protocol::{Document, Limits};
 
 use crate::{
     Options, Unreadable,
-    content::{Budget, Problem, Result},
+    content::{Problem, Result, TextBudget},
     extract,
     format::Format,
     image, read_within, secrets,
 };
 
 #[derive(Default)]
-struct Folder {
+struct FolderContents {
     files: Vec<Document>,
     unread: Vec<String>,
 }
 
-/// Each file under its path from the folder, in order. If any was left out, a last document with no
-/// text says which, and why.
+/// Returns a document for each file, in order, named by its path relative to the folder. If any
+/// files were left out, a final document with no text lists them with the reasons.
 pub fn read_folder(
     path: &Path,
     limits: &Limits,
@@ -29,29 +29,33 @@ pub fn read_folder(
     let read = || {
         let root = path.canonicalize().and_then(|root| root.read_dir().map(|_| root));
         let root = root.map_err(|error| Problem::Other(format!("could not be read: {error}.")))?;
-        let mut folder = Folder::default();
-        let files = list(&root, limits, &mut folder.unread)?;
+        let mut folder = FolderContents::default();
+        let files = list_files(&root, limits, &mut folder.unread)?;
         read_files(files, limits, options, &mut folder)?;
         if folder.files.is_empty() {
             let reasons = folder.unread.iter().take(5).map(|reason| format!(" {reason}"));
             let reasons: String = reasons.collect();
             return Err(Problem::Other(format!("has no file that can be read.{reasons}")));
         }
-        let Folder { mut files, unread } = folder;
+        let FolderContents { mut files, unread } = folder;
         let name = Some(format!("{}/", root.file_name().unwrap_or_default().to_string_lossy()));
-        files.extend((!unread.is_empty()).then(|| Document {
-            name,
-            unread,
-            ..Document::default()
-        }));
+        if !unread.is_empty() {
+            files.push(Document { name, unread, ..Document::default() });
+        }
         Ok(files)
     };
     read().map_err(|problem| Unreadable::new(&path.display().to_string(), problem, limits))
 }
 
-/// Each regular file, with its name. None is opened, so a folder past the limit is refused at once.
-fn list(root: &Path, limits: &Limits, unread: &mut Vec<String>) -> Result<Vec<(String, PathBuf)>> {
-    // Outside a repository the folder's own rules still apply, and those above it do not.
+/// Returns the name and path of each regular file. No file is opened, so a folder with too many
+/// files is refused quickly.
+fn list_files(
+    root: &Path,
+    limits: &Limits,
+    unread: &mut Vec<String>,
+) -> Result<Vec<(String, PathBuf)>> {
+    // Outside a repository, the folder's own `.gitignore` files still apply, but those of its
+    // parents do not.
     let is_in_repository = root.ancestors().any(|folder| folder.join(".git").exists());
     let walk = WalkBuilder::new(root)
         .hidden(false)
@@ -66,6 +70,7 @@ fn list(root: &Path, limits: &Limits, unread: &mut Vec<String>) -> Result<Vec<(S
         })
         .sort_by_file_name(Ord::cmp)
         .build();
+
     let mut files = Vec::new();
     for entry in walk {
         match entry {
@@ -103,25 +108,25 @@ fn read_files(
     files: Vec<(String, PathBuf)>,
     limits: &Limits,
     options: Options,
-    folder: &mut Folder,
+    folder: &mut FolderContents,
 ) -> Result<()> {
-    let mut budget = Budget(limits.context_bytes);
+    let mut budget = TextBudget(limits.context_bytes);
     let mut images = 0;
     for (name, path) in files {
         match read_file(&name, &path, limits, options) {
             Ok(mut file) => {
                 budget.spend(file.text.len())?;
-                let room = file.images.len().min(limits.images - images);
-                let mut past = file
+                let kept_images = file.images.len().min(limits.images - images);
+                let mut notes = file
                     .images
-                    .split_off(room)
+                    .split_off(kept_images)
                     .into_iter()
-                    .map(|picture| image::past_limit(&picture.label, limits));
-                images += room;
+                    .map(|picture| image::over_limit_note(&picture.label, limits));
+                images += kept_images;
                 if file.text.is_empty() && file.images.is_empty() {
-                    folder.unread.extend(past.next());
+                    folder.unread.extend(notes.next());
                 } else {
-                    file.unread.extend(past);
+                    file.unread.extend(notes);
                     folder.files.push(file);
                 }
             }
@@ -139,7 +144,7 @@ fn read_file(
 ) -> Result<Document, String> {
     let bytes =
         read_within(path, limits.file_bytes, "file_bytes").map_err(|error| format!("{error}."))?;
-    let format = match Format::of(name, &bytes) {
+    let format = match Format::detect(name, &bytes) {
         Format::WebPage => Format::Text,
         format => format,
     };

@@ -1,4 +1,4 @@
-//! Which reader a file goes to.
+//! Detects a file's format and passes the file to the reader for that format.
 
 use protocol::Limits;
 use serde::{Deserialize, Serialize};
@@ -15,7 +15,8 @@ pub(crate) enum Format {
     Pdf,
     Office,
     Image,
-    /// An image that has been checked, and is too large to send or has metadata.
+    /// An image that has been validated, and must be re-encoded because it is too large or has
+    /// metadata.
     ImageToScale,
     Rtf,
     Notebook,
@@ -24,24 +25,34 @@ pub(crate) enum Format {
 }
 
 impl Format {
-    pub fn of(name: &str, bytes: &[u8]) -> Self {
+    pub fn detect(name: &str, bytes: &[u8]) -> Self {
         let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension).to_lowercase();
-        let unmarked =
+        let without_bom =
             bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes).trim_ascii_start();
         // A PDF may have junk before its header, but a text file may mention that header too.
-        let reach = if extension == "pdf" { 1024 } else { 5 };
-        match extension.as_str() {
-            _ if bytes.windows(5).take(reach - 4).any(|window| window == b"%PDF-") => Self::Pdf,
-            _ if office::is_office(bytes) => Self::Office,
-            _ if image::media_type(bytes).is_some() => Self::Image,
-            _ if unmarked.starts_with(br"{\rtf") => Self::Rtf,
-            _ if patch::is_patch(name, bytes) => Self::Patch,
-            "ipynb" => Self::Notebook,
-            "eml" | "mht" | "mhtml" => Self::Email,
-            _ if email::is_mime(unmarked) => Self::Email,
-            _ if notebook::is_notebook(unmarked) => Self::Notebook,
-            _ if web::is_saved_page(&extension, bytes) => Self::WebPage,
-            _ => Self::Text,
+        let header_search_bytes = if extension == "pdf" { 1024 } else { 5 };
+        if bytes.windows(5).take(header_search_bytes - 4).any(|window| window == b"%PDF-") {
+            Self::Pdf
+        } else if office::is_office(bytes) {
+            Self::Office
+        } else if image::media_type(bytes).is_some() {
+            Self::Image
+        } else if without_bom.starts_with(br"{\rtf") {
+            Self::Rtf
+        } else if patch::is_patch(name, bytes) {
+            Self::Patch
+        } else if extension == "ipynb" {
+            Self::Notebook
+        } else if matches!(extension.as_str(), "eml" | "mht" | "mhtml")
+            || email::is_mime(without_bom)
+        {
+            Self::Email
+        } else if notebook::is_notebook(without_bom) {
+            Self::Notebook
+        } else if web::is_saved_page(&extension, bytes) {
+            Self::WebPage
+        } else {
+            Self::Text
         }
     }
 
@@ -52,10 +63,10 @@ impl Format {
 
     /// Reads a file in this process.
     pub fn read(self, name: &str, bytes: &[u8], limits: &Limits) -> Result<Content> {
-        let text = || decode(bytes).ok_or_else(|| not_text(bytes));
+        let text = || decode(bytes).ok_or_else(|| binary_file_problem(bytes));
         let content = match self {
             Self::Text => Content::new(text()?),
-            // Whatever takes it holds it to the limit on a change, or to that on context.
+            // The caller limits a patch's size, either as a change to review or as context.
             Self::Patch => return Ok(Content::new(patch::patch_text(bytes))),
             Self::Pdf => pdf::read(bytes, limits)?,
             Self::Office => office::read(bytes, limits.context_bytes)?,
@@ -77,7 +88,7 @@ impl Format {
     }
 }
 
-fn not_text(bytes: &[u8]) -> Problem {
+fn binary_file_problem(bytes: &[u8]) -> Problem {
     match bytes {
         [_, _, _, _, b'f', b't', b'y', b'p', b'h' | b'a', b'e' | b'v', b'i', ..]
         | [b'I', b'I', b'*', 0, ..]

@@ -1,6 +1,8 @@
-//! A damaged file can make a parser panic, loop or eat memory, so it gets a process of its own.
+//! Reads a file in a helper process, because a damaged file can make a parser panic, loop or
+//! exhaust memory.
 //!
-//! Each way, a line of JSON is followed by bytes: the file's going in, and the images' coming out.
+//! The request and the reply are each a line of JSON followed by raw bytes: the file in the
+//! request, and the extracted images in the reply.
 
 use std::{
     io::{self, BufRead, Read, Write},
@@ -18,17 +20,17 @@ use crate::{
     format::Format,
 };
 
-const ARGUMENT: &str = "__read-document";
-const READ_WITHIN: Duration = Duration::from_secs(60);
-const MEMORY_BYTES: u64 = 2_000_000_000;
-const TOO_SLOW: i32 = 3;
+const HELPER_ARGUMENT: &str = "__read-document";
+const READ_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_MEMORY_BYTES: u64 = 2_000_000_000;
+const TIMEOUT_EXIT_CODE: i32 = 3;
 
-type Request = (String, Format, Limits);
-/// The content, and the label and length of each image.
-type Reply = Result<(Content, Vec<(String, usize)>)>;
+type HelperRequest = (String, Format, Limits);
+/// The extracted content, with the label and length in bytes of each image that follows.
+type HelperReply = Result<(Content, Vec<(String, usize)>)>;
 
 pub(crate) fn read(name: &str, bytes: &[u8], format: Format, limits: &Limits) -> Result<Content> {
-    // The program that runs unit tests has no `main` of ours.
+    // The unit test binary does not call `run_if_helper`, so it cannot act as the helper.
     if cfg!(test) {
         return format.read(name, bytes, limits);
     }
@@ -41,7 +43,7 @@ pub(crate) fn read(name: &str, bytes: &[u8], format: Format, limits: &Limits) ->
         let request = serde_json::to_string(&(name, format, limits))? + "\n";
         let mut command = Command::new(program);
         command
-            .arg(ARGUMENT)
+            .arg(HELPER_ARGUMENT)
             .env_clear()
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -53,8 +55,9 @@ pub(crate) fn read(name: &str, bytes: &[u8], format: Format, limits: &Limits) ->
         let output = helper.wait_with_output()?;
         sent.map(|()| output)
     };
+
     let output = run().map_err(|error| Problem::Other(format!("could not be read: {error}.")))?;
-    if output.status.code() == Some(TOO_SLOW) {
+    if output.status.code() == Some(TIMEOUT_EXIT_CODE) {
         return Err("takes more than a minute to read. Pass only the part that matters.".into());
     }
     let damaged = || if format == Format::Pdf { crate::pdf::damaged() } else { Problem::Damaged };
@@ -63,7 +66,7 @@ pub(crate) fn read(name: &str, bytes: &[u8], format: Format, limits: &Limits) ->
 
 fn parse_reply(output: &[u8]) -> Option<Result<Content>> {
     let (line, mut rest) = output.split_at(output.iter().position(|&byte| byte == b'\n')? + 1);
-    let (mut content, images) = match serde_json::from_slice::<Reply>(line).ok()? {
+    let (mut content, images) = match serde_json::from_slice::<HelperReply>(line).ok()? {
         Ok(reply) => reply,
         Err(problem) => return Some(Err(problem)),
     };
@@ -73,17 +76,18 @@ fn parse_reply(output: &[u8]) -> Option<Result<Content>> {
     Some(Ok(content))
 }
 
-/// If this process was started to read a document, does that and exits. Call it first in `main`.
+/// Reads a document and exits, if this process was started as the helper. Call this function first
+/// in `main`.
 pub fn run_if_helper() {
-    if std::env::args_os().nth(1).is_none_or(|argument| argument != ARGUMENT) {
+    if std::env::args_os().nth(1).is_none_or(|argument| argument != HELPER_ARGUMENT) {
         return;
     }
-    for (resource, most) in [(Resource::Data, MEMORY_BYTES), (Resource::Core, 0)] {
-        let _ = setrlimit(resource, Rlimit { current: Some(most), maximum: Some(most) });
+    for (resource, limit) in [(Resource::Data, MAX_MEMORY_BYTES), (Resource::Core, 0)] {
+        let _ = setrlimit(resource, Rlimit { current: Some(limit), maximum: Some(limit) });
     }
     thread::spawn(|| {
-        thread::sleep(READ_WITHIN);
-        std::process::exit(TOO_SLOW);
+        thread::sleep(READ_TIMEOUT);
+        std::process::exit(TIMEOUT_EXIT_CODE);
     });
     std::process::exit(i32::from(serve().is_err()));
 }
@@ -94,14 +98,18 @@ fn serve() -> io::Result<()> {
     let mut bytes = Vec::new();
     stdin.read_line(&mut line)?;
     stdin.read_to_end(&mut bytes)?;
-    let (name, format, limits): Request = serde_json::from_str(&line)?;
+    let (name, format, limits): HelperRequest = serde_json::from_str(&line)?;
+
     let mut images = Vec::new();
-    let reply: Reply = format.read(&name, &bytes, &limits).map(|mut content| {
+    let reply: HelperReply = format.read(&name, &bytes, &limits).map(|mut content| {
         images = std::mem::take(&mut content.images);
         (content, images.iter().map(|image| (image.label.clone(), image.bytes.len())).collect())
     });
+
     let mut stdout = io::stdout().lock();
     writeln!(stdout, "{}", serde_json::to_string(&reply)?)?;
-    images.iter().try_for_each(|image| stdout.write_all(&image.bytes))?;
+    for image in &images {
+        stdout.write_all(&image.bytes)?;
+    }
     stdout.flush()
 }

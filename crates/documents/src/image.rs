@@ -1,4 +1,4 @@
-//! Images in files and requests. Each is checked, and scaled if a provider would refuse it.
+//! Validates the images in files and requests, and scales those that a provider would refuse.
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::Limits;
@@ -12,7 +12,7 @@ use crate::{
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Image {
-    /// "page 3", or the file's name.
+    /// The name shown for the image, such as "page 3" or the file's name.
     pub label: String,
     pub media_type: &'static str,
     pub bytes: Vec<u8>,
@@ -23,8 +23,8 @@ impl Image {
         Some(Self { label, media_type: media_type(&bytes)?, bytes })
     }
 
-    /// Scales the image if it needs that, in a process of its own.
-    pub(crate) fn fitted(self, limits: &Limits) -> Result<Self> {
+    /// Returns the image, scaled in a helper process if providers would not accept it as it is.
+    pub(crate) fn scaled_to_fit(self, limits: &Limits) -> Result<Self> {
         if scaling::fits(&self.bytes) {
             return Ok(self);
         }
@@ -32,7 +32,7 @@ impl Image {
         content.images.into_iter().next().ok_or(Problem::Damaged)
     }
 
-    /// As a request carries it.
+    /// Converts the image to the base64 form that a request carries.
     pub(crate) fn encoded(self) -> protocol::Image {
         let media_type = self.media_type.to_owned();
         let base64 = BASE64_STANDARD.encode(self.bytes);
@@ -40,30 +40,32 @@ impl Image {
     }
 }
 
-/// The real media type and the bytes of an image in a request, scaled to what models take.
+/// Validates an image in a request, and scales it if models would not accept it. Returns its
+/// detected media type and its bytes.
 pub fn check_image(
     image: &protocol::Image,
     limits: &Limits,
 ) -> Result<(&'static str, Vec<u8>), Unreadable> {
-    let check = || {
+    let decode_and_scale = || {
         let bytes = BASE64_STANDARD.decode(&image.base64).map_err(|_| "is not valid base64.")?;
         media_type(&bytes).ok_or("is not a PNG, JPEG, GIF or WebP image.")?;
-        let fitted = checked(&image.label, bytes, limits)?.fitted(limits)?;
-        Ok((fitted.media_type, fitted.bytes))
+        let scaled = validate(&image.label, bytes, limits)?.scaled_to_fit(limits)?;
+        Ok((scaled.media_type, scaled.bytes))
     };
     let name = format!("The image {:?}", protocol::text::headline(&image.label, 80));
-    check().map_err(|problem| Unreadable::new(&name, problem, limits))
+    decode_and_scale().map_err(|problem| Unreadable::new(&name, problem, limits))
 }
 
-/// A stored image as it is sent to models. One that was stored at full size is scaled, if it can be.
+/// Prepares a stored image to be sent to models. An image that was stored at full size is scaled,
+/// or is sent unchanged if scaling fails.
 pub fn fit_stored_image(
     stored: protocol::Image,
     bytes: Vec<u8>,
     limits: &Limits,
 ) -> protocol::Image {
     let image = Image::new(stored.label.clone(), bytes.clone());
-    match image.and_then(|image| image.fitted(limits).ok()) {
-        Some(fitted) => protocol::Image { digest: stored.digest, ..fitted.encoded() },
+    match image.and_then(|image| image.scaled_to_fit(limits).ok()) {
+        Some(scaled) => protocol::Image { digest: stored.digest, ..scaled.encoded() },
         None => protocol::Image { base64: BASE64_STANDARD.encode(bytes), ..stored },
     }
 }
@@ -79,22 +81,23 @@ pub(crate) fn media_type(bytes: &[u8]) -> Option<&'static str> {
 }
 
 pub(crate) fn read(name: &str, bytes: &[u8], limits: &Limits) -> Result<Content> {
-    Ok(Content { images: vec![checked(name, bytes.to_vec(), limits)?], ..Content::default() })
+    Ok(Content { images: vec![validate(name, bytes.to_vec(), limits)?], ..Content::default() })
 }
 
 pub(crate) fn read_scaled(name: &str, bytes: &[u8], limits: &Limits) -> Result<Content> {
     read(name, &scaling::scale(bytes)?, limits)
 }
 
-fn checked(name: &str, bytes: Vec<u8>, limits: &Limits) -> Result<Image> {
+fn validate(name: &str, bytes: Vec<u8>, limits: &Limits) -> Result<Image> {
     if bytes.len() > limits.image_bytes {
-        return Err(crate::over(limits.image_bytes, "for one image", "image_bytes"));
+        return Err(crate::over_limit(limits.image_bytes, "for one image", "image_bytes"));
     }
-    Image::new(name.to_owned(), bytes).filter(is_whole).ok_or(Problem::Damaged)
+    Image::new(name.to_owned(), bytes).filter(is_complete).ok_or(Problem::Damaged)
 }
 
-/// A provider would refuse an image that was cut short, but only once the session had started.
-fn is_whole(image: &Image) -> bool {
+/// Returns whether an image file is complete. A provider would refuse a truncated image, but only
+/// after the session had started.
+fn is_complete(image: &Image) -> bool {
     let bytes = &image.bytes;
     let has = |marker: &[u8]| bytes.windows(marker.len()).rev().any(|window| window == marker);
     match image.media_type {
@@ -107,7 +110,7 @@ fn is_whole(image: &Image) -> bool {
     }
 }
 
-/// The sentence for an image that there is no room for.
-pub(crate) fn past_limit(label: &str, limits: &Limits) -> String {
+/// Returns the note for an image that is left out because there are too many images.
+pub(crate) fn over_limit_note(label: &str, limits: &Limits) -> String {
     format!("The image {label} is past the limit of {} images (limits.images).", limits.images)
 }

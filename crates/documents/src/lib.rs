@@ -1,5 +1,6 @@
-//! Text and images out of the files that people bring as context. A file is known by its contents
-//! where they tell, so `REPORT.PDF` and a PDF called `notes.txt` both read.
+//! Extracts text and images from the files that users supply as context. The file type is detected
+//! from the contents, or else from the extension, so both `REPORT.PDF` and a PDF called `notes.txt`
+//! are read as PDFs.
 
 mod bounded;
 mod content;
@@ -51,12 +52,16 @@ use self::{
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
 pub struct Options {
-    /// Keeps a web page, notebook, e-mail or RTF file as it is written.
+    /// Whether to return the source of a web page, notebook, e-mail or RTF file instead of
+    /// extracting its text.
     pub as_source: bool,
-    /// Keeps a folder's files that hold keys, for a caller that masks them.
+    /// Whether to include a folder's files that contain secret keys. The caller must then mask the
+    /// keys.
     pub keeps_keys: bool,
 }
 
+/// The error for a file that cannot be read. `problem` completes a sentence that starts with the
+/// file's name.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{name} {problem}")]
 pub struct Unreadable {
@@ -67,26 +72,26 @@ pub struct Unreadable {
 impl Unreadable {
     fn new(name: &str, problem: Problem, limits: &Limits) -> Self {
         let problem = match problem {
-            Problem::TooLong => over(limits.context_bytes, "of text", "context_bytes"),
+            Problem::TooLong => over_limit(limits.context_bytes, "of text", "context_bytes"),
             problem => problem,
         };
         Self { name: name.to_owned(), problem: problem.to_string() }
     }
 }
 
-fn over(limit: usize, what: &str, setting: &str) -> Problem {
+fn over_limit(limit: usize, description: &str, setting: &str) -> Problem {
     let limit = size(limit as u64);
-    Problem::Other(format!("is over the limit of {limit} {what} (limits.{setting})."))
+    Problem::Other(format!("is over the limit of {limit} {description} (limits.{setting})."))
 }
 
-/// Reads one file. It may take seconds, and some formats are read in a process of their own.
+/// Reads one file. This can block for seconds, and some formats are read in a helper process.
 pub fn read(
     name: &str,
     bytes: &[u8],
     limits: &Limits,
     options: Options,
 ) -> Result<Document, Unreadable> {
-    let format = match Format::of(name, bytes) {
+    let format = match Format::detect(name, bytes) {
         Format::WebPage | Format::Notebook | Format::Email | Format::Rtf if options.as_source => {
             Format::Text
         }
@@ -97,15 +102,16 @@ pub fn read(
         .map_err(|problem| Unreadable::new(name, problem, limits))
 }
 
-/// The text of a file, read with no process of its own, for a fuzzer to follow.
+/// Returns the text of a file without starting a helper process, so that a fuzzer can measure
+/// coverage.
 #[doc(hidden)]
 pub fn read_in_process(name: &str, bytes: &[u8], limits: &Limits) -> Option<String> {
-    Some(Format::of(name, bytes).read(name, bytes, limits).ok()?.text)
+    Some(Format::detect(name, bytes).read(name, bytes, limits).ok()?.text)
 }
 
 fn extract(name: &str, bytes: &[u8], format: Format, limits: &Limits) -> Result<Document, Problem> {
     if bytes.len() > limits.file_bytes {
-        return Err(over(limits.file_bytes, "for one file", "file_bytes"));
+        return Err(over_limit(limits.file_bytes, "for one file", "file_bytes"));
     }
     let Content { text, unread, images } = if format.needs_helper() {
         helper::read(name, bytes, format, limits)?
@@ -114,16 +120,17 @@ fn extract(name: &str, bytes: &[u8], format: Format, limits: &Limits) -> Result<
     };
     let text = match format {
         Format::Patch => text,
-        // Its lines keep their numbers.
+        // Leading blank lines are kept, so that line numbers match the file.
         Format::Text => text.trim_end().to_owned(),
         _ => text.trim_end().trim_start_matches('\n').to_owned(),
     };
-    let images = images.into_iter().map(|image| Ok(image.fitted(limits)?.encoded()));
+    let images = images.into_iter().map(|image| Ok(image.scaled_to_fit(limits)?.encoded()));
     let images = images.collect::<Result<_, Problem>>()?;
     Ok(Document { name: Some(name.to_owned()), text, unread, images })
 }
 
-/// The first sheet that has cells, as displayed, or `None` if the bytes are no spreadsheet.
+/// Returns the displayed values of the first sheet that has cells, or `None` if the bytes are not a
+/// spreadsheet.
 ///
 /// Row `n` of the sheet is at index `n - 1`, every row has the same length, and empty columns are
 /// left out. A hidden sheet is taken only if no other has cells. An error's text follows the file's

@@ -1,32 +1,34 @@
-//! How formatting that carries meaning is written in plain text, the same for every format.
+//! The plain-text notation for formatting that carries meaning. The readers of all formats use it.
 
-/// Stand in the places that a merged cell covers, so that the cells after it keep their columns.
+/// This marker and [`MERGED_UP`] fill the positions that a merged cell covers, so that later cells
+/// stay in their columns.
 pub(crate) const MERGED_LEFT: &str = "[merged left]";
 pub(crate) const MERGED_UP: &str = "[merged up]";
 
+/// Whether text is normal, superscript or subscript.
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
-pub(crate) enum Position {
+pub(crate) enum VerticalPosition {
     #[default]
     Baseline,
-    Raised,
-    Lowered,
+    Superscript,
+    Subscript,
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
 pub(crate) struct Style {
     pub is_struck: bool,
-    pub position: Position,
+    pub position: VerticalPosition,
 }
 
-/// The formatting that a named style or a run sets. The rest is inherited.
+/// The formatting that a named style or a run sets. A field that is `None` is inherited.
 #[derive(Debug, Default, Clone, Copy)]
-pub(crate) struct Overrides {
+pub(crate) struct StyleOverrides {
     pub is_struck: Option<bool>,
-    pub position: Option<Position>,
+    pub position: Option<VerticalPosition>,
 }
 
-impl Overrides {
-    pub fn over(self, base: Style) -> Style {
+impl StyleOverrides {
+    pub fn apply_to(self, base: Style) -> Style {
         Style {
             is_struck: self.is_struck.unwrap_or(base.is_struck),
             position: self.position.unwrap_or(base.position),
@@ -34,7 +36,8 @@ impl Overrides {
     }
 }
 
-/// A paragraph. Editors split words into runs at will, so runs of one style are joined first.
+/// Builds the text of a paragraph. Editors split words into runs arbitrarily, so adjacent runs with
+/// the same style are joined before they are marked up.
 #[derive(Default)]
 pub(crate) struct Paragraph {
     runs: Vec<(Style, String)>,
@@ -53,7 +56,8 @@ impl Paragraph {
         self.push(Style::default(), text);
     }
 
-    /// Whether a space here would be at the start of a line or beside another.
+    /// Returns whether the text is empty or ends in a space or a line break, so that no further
+    /// space is needed.
     pub fn ends_in_space(&self) -> bool {
         self.runs.last().is_none_or(|(_, run)| run.ends_with([' ', '\n']))
     }
@@ -65,7 +69,7 @@ impl Paragraph {
     }
 
     /// Adds the address of the link that has just ended, unless the link's text is the address.
-    pub fn push_address(&mut self, address: &str) {
+    pub fn push_link_url(&mut self, address: &str) {
         let bare = address.trim_start_matches("mailto:").trim_end_matches('/');
         let last = self.runs.last().map_or("", |(_, run)| run.as_str());
         let shown = last.strip_suffix('/').unwrap_or(last);
@@ -80,7 +84,7 @@ impl Paragraph {
             let mut part = String::new();
             for (style, run) in runs {
                 let before = part.chars().next_back().or(text.chars().next_back());
-                part.push_str(&positioned(style.position, run, before));
+                part.push_str(&mark_position(style.position, run, before));
             }
             text.push_str(&if runs[0].0.is_struck { struck(&part) } else { part });
         }
@@ -88,22 +92,25 @@ impl Paragraph {
     }
 }
 
-fn positioned(position: Position, run: &str, before: Option<char>) -> String {
+fn mark_position(position: VerticalPosition, run: &str, before: Option<char>) -> String {
     const SUFFIXES: [&str; 12] =
         ["st", "nd", "rd", "th", "er", "re", "ème", "TM", "®", "™", "*", "°"];
     let words = run.trim();
     let mark = match position {
         _ if words.is_empty() => return run.to_owned(),
-        Position::Raised if !SUFFIXES.contains(&words) && !words.starts_with('[') => '^',
-        // H2O reads rightly with no mark, and 101 in base 2 does not.
-        Position::Lowered if before.is_some_and(|c| c.is_ascii_digit()) => '_',
+        VerticalPosition::Superscript if !SUFFIXES.contains(&words) && !words.starts_with('[') => {
+            '^'
+        }
+        // A subscript is marked only after a digit: H2O is clear without a mark, but 101 in base 2
+        // is not.
+        VerticalPosition::Subscript if before.is_some_and(|c| c.is_ascii_digit()) => '_',
         _ => return run.to_owned(),
     };
-    run.replacen(words, &format!("{mark}{}", grouped(words)), 1)
+    run.replacen(words, &format!("{mark}{}", parenthesised(words)), 1)
 }
 
-/// In brackets, unless it is one number or one character.
-pub(crate) fn grouped(term: &str) -> String {
+/// Puts a term in brackets, unless it is a single integer or character.
+pub(crate) fn parenthesised(term: &str) -> String {
     let digits = term.strip_prefix(['-', '−']).unwrap_or(term);
     if term.chars().nth(1).is_none() || digits.chars().all(|c| c.is_ascii_digit()) {
         return term.to_owned();
@@ -126,7 +133,7 @@ pub(crate) fn comment(author: Option<&str>, text: &str) -> String {
     }
 }
 
-/// The description of a picture, or nothing if it has none.
+/// Returns the marker for a picture's description, or an empty string if there is no description.
 pub(crate) fn picture(description: &str) -> String {
     match description.trim() {
         "" => String::new(),
@@ -134,7 +141,7 @@ pub(crate) fn picture(description: &str) -> String {
     }
 }
 
-/// One line of a table, with its line end.
+/// Returns one row of a table, including its line break.
 pub(crate) fn row(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     let mut row = "|".to_owned();
     for cell in cells {
@@ -145,12 +152,12 @@ pub(crate) fn row(cells: impl IntoIterator<Item = impl AsRef<str>>) -> String {
     row + "\n"
 }
 
-/// The line that starts a slide.
+/// Returns the line that starts a slide.
 pub(crate) fn slide(number: usize, is_hidden: bool) -> String {
     format!("[Slide {number}{}]\n", if is_hidden { ", hidden" } else { "" })
 }
 
-/// A slide's notes, or nothing if it has none.
+/// Returns a slide's notes under a heading, or an empty string if there are no notes.
 pub(crate) fn speaker_notes(notes: &str) -> String {
     match notes.trim() {
         "" => String::new(),
@@ -158,7 +165,7 @@ pub(crate) fn speaker_notes(notes: &str) -> String {
     }
 }
 
-/// A chart, as the rows of figures that it is drawn from.
+/// Returns a chart's heading followed by the rows of data that it is drawn from.
 pub(crate) fn chart(title: &str, rows: &str) -> String {
     match title.trim() {
         "" => format!("[Chart]\n{rows}"),
@@ -166,8 +173,8 @@ pub(crate) fn chart(title: &str, rows: &str) -> String {
     }
 }
 
-/// The address in a Word field's instruction, if the field is a link to another document.
-pub(crate) fn field_address(instruction: &str) -> Option<String> {
+/// Returns the URL in a Word field's instruction, if the field is a link to another document.
+pub(crate) fn hyperlink_field_url(instruction: &str) -> Option<String> {
     let target = instruction.trim().strip_prefix("HYPERLINK")?.trim_start();
     let address = match target.strip_prefix('"') {
         Some(quoted) => quoted.split('"').next(),
@@ -176,7 +183,8 @@ pub(crate) fn field_address(instruction: &str) -> Option<String> {
     address.filter(|address| !address.is_empty() && !address.starts_with('\\')).map(str::to_owned)
 }
 
-/// The usual signs of the Symbol and Wingdings fonts, which store them under other letters' codes.
+/// Converts a common character of the Symbol or Wingdings font to Unicode. These fonts store their
+/// symbols under the codes of other characters.
 pub(crate) fn symbol(font: &str, code: u8) -> char {
     let letter = |letters: &str, first: u8| letters.chars().nth((code - first).into());
     let sign = match (font, code) {

@@ -1,16 +1,16 @@
-//! Equations as one line of text, such as `sqrt(49)` or `(a+b)/2`.
+//! Writes equations as plain text, such as `sqrt(49)` or `(a+b)/2`.
 
 use roxmltree::Node;
 
-use crate::{markup::grouped, xml::NodeExt};
+use crate::{markup::parenthesised, xml::NodeExt};
 
 fn script(mark: char, term: &str) -> String {
-    if term.is_empty() { String::new() } else { format!("{mark}{}", grouped(term)) }
+    if term.is_empty() { String::new() } else { format!("{mark}{}", parenthesised(term)) }
 }
 
 fn scripted(base: &str, below: &str, above: &str) -> String {
     let is_whole = base.chars().all(char::is_alphanumeric) || is_bracketed(base);
-    let base = if is_whole { base.to_owned() } else { grouped(base) };
+    let base = if is_whole { base.to_owned() } else { parenthesised(base) };
     format!("{base}{}{}", script('_', below), script('^', above))
 }
 
@@ -44,13 +44,14 @@ fn sequence(terms: impl Iterator<Item = String>) -> String {
     text
 }
 
-/// Office Math, as in Word and PowerPoint.
+/// Converts Office Math, which Word and PowerPoint use, to text.
 pub(crate) fn office(element: Node) -> String {
     let part = |name| element.child_at(name).map(office).unwrap_or_default();
-    let list = |name, between: &str| {
-        element.children_named(name).map(office).collect::<Vec<_>>().join(between)
+    let list = |name, separator: &str| {
+        element.children_named(name).map(office).collect::<Vec<_>>().join(separator)
     };
-    // One character each. A longer value would be repeated between any number of terms.
+    // Only the first character of a sign is used, because a separator is repeated between any
+    // number of terms.
     let sign = |path, default: &str| {
         element.value_at(path).map_or(default.to_owned(), |sign| sign.chars().take(1).collect())
     };
@@ -68,7 +69,7 @@ pub(crate) fn office(element: Node) -> String {
         "limUpp" => scripted(&part("e"), "", &part("lim")),
         "nary" => {
             let operator = scripted(&sign("naryPr/chr", "∫"), &part("sub"), &part("sup"));
-            format!("{operator} {}", grouped(&part("e")))
+            format!("{operator} {}", parenthesised(&part("e")))
         }
         "d" => {
             let terms = list("e", &sign("dPr/sepChr", "|"));
@@ -78,7 +79,7 @@ pub(crate) fn office(element: Node) -> String {
             argument if is_bracketed(&argument) => format!("{}{argument}", part("fName")),
             argument => format!("{}({argument})", part("fName")),
         },
-        "acc" => grouped(&part("e")) + &sign("accPr/chr", "\u{302}"),
+        "acc" => parenthesised(&part("e")) + &sign("accPr/chr", "\u{302}"),
         "bar" => format!("bar({})", part("e")),
         "m" => format!("[{}]", list("mr", "; ")),
         "mr" => list("e", ", "),
@@ -88,7 +89,7 @@ pub(crate) fn office(element: Node) -> String {
     }
 }
 
-/// MathML, as in OpenDocument and web pages.
+/// Converts MathML, which OpenDocument files and web pages use, to text.
 pub(crate) fn mathml(element: Node) -> String {
     let terms = || element.elements().map(mathml);
     let term = |index| element.elements().nth(index).map(mathml).unwrap_or_default();

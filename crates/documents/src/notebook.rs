@@ -1,4 +1,4 @@
-//! Jupyter notebooks: each cell with the text of its output.
+//! Reads a Jupyter notebook as the source of each cell followed by the text of its output.
 
 use std::sync::LazyLock;
 
@@ -7,13 +7,14 @@ use serde_json::Value;
 
 use crate::content::{Content, Result};
 
-/// Colours in tracebacks, and pictures that are pasted into text.
+/// Matches terminal colour codes in tracebacks, and pictures that are embedded as data URLs.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\x1b\[[0-9;]*[A-Za-z]|(?<picture>data:[\w/+.-]+;base64,[A-Za-z0-9+/=]+)")
         .expect("the pattern is valid")
 });
 
-/// Jupyter sorts a notebook's keys, so `cells` comes first and `nbformat` near the end.
+/// Returns whether the bytes look like a notebook. Jupyter sorts a notebook's keys, so `cells`
+/// comes first and `nbformat` is near the end.
 pub(crate) fn is_notebook(bytes: &[u8]) -> bool {
     let inside = bytes.strip_prefix(b"{").unwrap_or_default().trim_ascii_start();
     inside.starts_with(br#""cells""#)
@@ -28,7 +29,7 @@ pub(crate) fn read(source: &str) -> Result<Content> {
     let cells = notebook["cells"].as_array().or(notebook["worksheets"][0]["cells"].as_array());
     let mut text = String::new();
     let mut pictures = 0;
-    let mut others = 0;
+    let mut other_outputs = 0;
     for (cell, number) in cells.ok_or("is not a notebook: it has no cells.")?.iter().zip(1..) {
         let source = lines(&cell["source"], "") + &lines(&cell["input"], "");
         let outputs = cell["outputs"].as_array().map_or(&[][..], Vec::as_slice);
@@ -55,29 +56,35 @@ pub(crate) fn read(source: &str) -> Result<Content> {
             let is_placeholder =
                 |text: &String| text.starts_with("<IPython.") || text.starts_with("<pandas.io");
             let shown = shown.filter(|text| !is_placeholder(text));
-            pictures += usize::from(has_picture);
-            others += usize::from(!has_picture && shown.is_none() && data.is_object());
+            if has_picture {
+                pictures += 1;
+            } else if shown.is_none() && data.is_object() {
+                other_outputs += 1;
+            }
             if let Some(shown) = shown {
-                text += &format!("[Output]\n{}\n", last_states(&shown));
+                text += &format!("[Output]\n{}\n", final_line_states(&shown));
             }
         }
         text.push('\n');
     }
+
     let text = NOISE.replace_all(&text, |found: &regex::Captures| {
-        pictures += usize::from(found.name("picture").is_some());
+        if found.name("picture").is_some() {
+            pictures += 1;
+        }
         ""
     });
     let mut content = Content::new(text.into_owned());
-    content.skipped(pictures, "picture");
-    content.skipped(others, "HTML or interactive output");
+    content.note_skipped(pictures, "picture");
+    content.note_skipped(other_outputs, "HTML or interactive output");
     Ok(content)
 }
 
-/// A string, or a list of them.
-fn lines(value: &Value, between: &str) -> String {
+/// Returns the text of a JSON value that is either a string or a list of strings.
+fn lines(value: &Value, separator: &str) -> String {
     match value {
         Value::Array(lines) => {
-            lines.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(between)
+            lines.iter().filter_map(Value::as_str).collect::<Vec<_>>().join(separator)
         }
         _ => value.as_str().unwrap_or_default().to_owned(),
     }
@@ -92,8 +99,9 @@ fn error(output: &Value) -> String {
     }
 }
 
-/// A progress bar rewrites its line many times. Only the last state of each line is kept.
-fn last_states(output: &str) -> String {
+/// Keeps only the final state of each line of output, since a progress bar rewrites its line many
+/// times.
+fn final_line_states(output: &str) -> String {
     let lines =
         output.trim_end().lines().map(|line| line.rsplit('\r').find(|state| !state.is_empty()));
     lines.map(Option::unwrap_or_default).collect::<Vec<_>>().join("\n")

@@ -1,7 +1,9 @@
-//! The numbers that word processors put before list items and headings. Files store only the rules.
+//! Computes the numbers that word processors show before list items and headings. Files store only
+//! the numbering rules.
 
-pub(crate) const LEVELS: usize = 10;
+pub(crate) const MAX_LIST_LEVELS: usize = 10;
 
+/// The style in which a list shows its numbers.
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
 pub(crate) enum Numeral {
     #[default]
@@ -16,7 +18,8 @@ pub(crate) enum Numeral {
 }
 
 impl Numeral {
-    /// From the names that OpenDocument and HTML use. Other scripts' numerals are read as decimal.
+    /// Parses the sample (`1`, `a`, `I` and so on) by which OpenDocument and HTML name a style.
+    /// Numerals of other scripts are treated as decimal.
     pub fn from_sample(sample: &str) -> Self {
         match sample {
             "" => Self::None,
@@ -55,26 +58,27 @@ fn roman(mut number: u32) -> String {
     text
 }
 
+/// The numbering rule for one nesting level of a list.
 #[derive(Debug, Default, Clone)]
-pub(crate) struct Level {
+pub(crate) struct ListLevel {
     pub numeral: Numeral,
-    /// Such as `%1.%2`, where `%1` is the number at the top level.
+    /// The pattern of the label, such as `%1.%2`, where `%1` is the number at the top level.
     pub template: String,
     pub start: u32,
     /// Whether the numbers of the levels above are shown as decimal here.
     pub is_legal: bool,
 }
 
-pub(crate) type Levels = [Level; LEVELS];
+pub(crate) type ListLevels = [ListLevel; MAX_LIST_LEVELS];
 
 /// The number that a list has reached at each level.
 #[derive(Debug, Default, Clone)]
-pub(crate) struct Counter([Option<u32>; LEVELS]);
+pub(crate) struct ListCounter([Option<u32>; MAX_LIST_LEVELS]);
 
-impl Counter {
+impl ListCounter {
     /// Counts one item, and returns its indented label with a space after it.
-    pub fn next(&mut self, levels: &Levels, depth: usize, restart: Option<u32>) -> String {
-        let depth = depth.min(LEVELS - 1);
+    pub fn next(&mut self, levels: &ListLevels, depth: usize, restart: Option<u32>) -> String {
+        let depth = depth.min(MAX_LIST_LEVELS - 1);
         let level = &levels[depth];
         let indent = "  ".repeat(depth);
         let following = self.0[depth].map(|number| number.saturating_add(1));

@@ -1,4 +1,5 @@
-//! Tells office files apart by what their container holds.
+//! Detects the type of an office file from the contents of its container, and passes the file to
+//! its reader.
 
 use std::io::Cursor;
 
@@ -7,7 +8,7 @@ use office_oxide::{DocumentFormat, cfb::CfbReader};
 use crate::{
     content::{Content, Problem, Result},
     docx,
-    odf::{self, Document},
+    odf::{self, OdfDocument},
     package::Package,
     pptx,
     sheet::{Workbook, excel},
@@ -20,8 +21,8 @@ pub(crate) fn is_office(bytes: &[u8]) -> bool {
     bytes.starts_with(ZIP) || bytes.starts_with(COMPOUND_FILE)
 }
 
-/// `None` if the bytes are no spreadsheet.
-pub(crate) fn workbook(bytes: &[u8], most_bytes: usize) -> Result<Option<Workbook>> {
+/// Reads a spreadsheet, or returns `None` if the bytes are not a spreadsheet.
+pub(crate) fn workbook(bytes: &[u8], max_bytes: usize) -> Result<Option<Workbook>> {
     if !is_office(bytes) {
         return Ok(None);
     }
@@ -31,25 +32,28 @@ pub(crate) fn workbook(bytes: &[u8], most_bytes: usize) -> Result<Option<Workboo
             return Err(Problem::Encrypted);
         }
         let is_xls = file.has_root_entry("Workbook") || file.has_root_entry("Book");
-        return is_xls.then(|| excel::read(bytes, DocumentFormat::Xls, most_bytes)).transpose();
+        if !is_xls {
+            return Ok(None);
+        }
+        return excel::read(bytes, DocumentFormat::Xls, max_bytes).map(Some);
     }
     let mut package = Package::open(bytes)?;
     if package.has("xl/workbook.xml") || package.has("xl/workbook.bin") {
-        package.check_declared_size()?;
-        return excel::read(bytes, DocumentFormat::Xlsx, most_bytes).map(Some);
+        package.ensure_declared_size_within_limit()?;
+        return excel::read(bytes, DocumentFormat::Xlsx, max_bytes).map(Some);
     }
     if !package.part("mimetype")?.contains("opendocument.spreadsheet") {
         return Ok(None);
     }
-    Ok(match odf::read(package, most_bytes)? {
-        Document::Spreadsheet(workbook) => Some(workbook),
-        Document::Text(_) => None,
+    Ok(match odf::read(package, max_bytes)? {
+        OdfDocument::Spreadsheet(workbook) => Some(workbook),
+        OdfDocument::Text(_) => None,
     })
 }
 
-pub(crate) fn read(bytes: &[u8], most_bytes: usize) -> Result<Content> {
-    if let Some(workbook) = workbook(bytes, most_bytes)? {
-        return workbook.content(most_bytes);
+pub(crate) fn read(bytes: &[u8], max_bytes: usize) -> Result<Content> {
+    if let Some(workbook) = workbook(bytes, max_bytes)? {
+        return workbook.content(max_bytes);
     }
     if bytes.starts_with(COMPOUND_FILE) {
         return Err("is an old Office file or an Outlook message. \
@@ -57,17 +61,17 @@ pub(crate) fn read(bytes: &[u8], most_bytes: usize) -> Result<Content> {
             .into());
     }
     let mut package = Package::open(bytes)?;
-    // Word on the web numbers the main part.
+    // Word on the web adds a number to the name of the main part.
     let word =
         ["word/document.xml", "word/document2.xml"].into_iter().find(|name| package.has(name));
     if let Some(main) = word {
-        docx::read(package, main, most_bytes)
-    } else if package.has(pptx::MAIN) {
-        pptx::read(package, most_bytes)
+        docx::read(package, main, max_bytes)
+    } else if package.has(pptx::MAIN_PART) {
+        pptx::read(package, max_bytes)
     } else if package.part("mimetype")?.contains("opendocument") {
-        match odf::read(package, most_bytes)? {
-            Document::Text(content) => Ok(content),
-            Document::Spreadsheet(workbook) => workbook.content(most_bytes),
+        match odf::read(package, max_bytes)? {
+            OdfDocument::Text(content) => Ok(content),
+            OdfDocument::Spreadsheet(workbook) => workbook.content(max_bytes),
         }
     } else {
         Err("is an archive but not a document. Unpack it and pass the folder, or export it as PDF."

@@ -1,4 +1,5 @@
-//! The zip archive that holds an Office Open XML or OpenDocument file.
+//! Reads the zip archive (the package) of an Office Open XML or OpenDocument file. Each file in a
+//! package is called a part.
 
 use std::{
     collections::HashMap,
@@ -12,7 +13,7 @@ use crate::{
     xml::{self, NodeExt},
 };
 
-/// A small archive can unpack to any size.
+/// The limit on the total unpacked size, since a small archive can unpack to any size.
 pub(crate) const MAX_UNPACKED_BYTES: u64 = 100_000_000;
 
 pub(crate) struct Package<'a> {
@@ -20,10 +21,11 @@ pub(crate) struct Package<'a> {
     bytes_left: u64,
 }
 
+/// A reference from one part to another part or to a URL.
 pub(crate) struct Relationship {
-    /// The last word of its type, such as `hyperlink` or `notesSlide`.
+    /// The last segment of the relationship's type, such as `hyperlink` or `notesSlide`.
     pub kind: String,
-    /// An address, or the full name of a part.
+    /// The URL of an external target, or the full name of a part.
     pub target: String,
     pub is_external: bool,
 }
@@ -40,13 +42,13 @@ impl<'a> Package<'a> {
         self.archive.index_for_name(name).is_some()
     }
 
-    /// Refuses a large archive by its index, before another library unpacks it.
-    pub fn check_declared_size(&self) -> Result<()> {
+    /// Refuses an archive whose index declares too large a size, before another library unpacks it.
+    pub fn ensure_declared_size_within_limit(&self) -> Result<()> {
         let size = self.archive.decompressed_size().unwrap_or(0);
         if size > MAX_UNPACKED_BYTES.into() { Err(Problem::TooLarge) } else { Ok(()) }
     }
 
-    /// The text of a part, which is empty if there is no such part.
+    /// Returns the text of a part, or an empty string if there is no such part.
     pub fn part(&mut self, name: &str) -> Result<String> {
         let part = match self.archive.by_name(name) {
             Ok(part) if part.size() > self.bytes_left => return Err(Problem::TooLarge),
@@ -61,7 +63,7 @@ impl<'a> Package<'a> {
         Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 
-    /// What a part refers to, by id.
+    /// Returns the relationships of a part, keyed by id.
     pub fn relationships(&mut self, part: &str) -> Result<Relationships> {
         let (folder, file) = part.rsplit_once('/').unwrap_or(("", part));
         let source = self.part(&resolve(folder, &format!("_rels/{file}.rels")))?;
@@ -83,7 +85,9 @@ fn resolve(folder: &str, target: &str) -> String {
     for name in folder.split('/').chain(target.split('/')) {
         match name {
             "" | "." => {}
-            ".." => drop(path.pop()),
+            ".." => {
+                path.pop();
+            }
             _ => path.push(name),
         }
     }

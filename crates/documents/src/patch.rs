@@ -1,11 +1,12 @@
-//! Unified diffs, which are kept exactly: their headers count their lines, blank ones too.
+//! Detects and decodes unified diffs. Their text is never trimmed, because hunk headers count every
+//! line, including blank ones.
 
 use std::sync::LazyLock;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use regex::Regex;
 
-static START: LazyLock<Regex> = LazyLock::new(|| {
+static PATCH_START: LazyLock<Regex> = LazyLock::new(|| {
     let starts = [
         r"diff -",
         r"--- .*\n(\x1b\[\d*m)?\+\+\+ ",
@@ -17,16 +18,17 @@ static START: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!(r"^\s*(\x1b\[\d*m)?({})", starts.join("|"))).expect("the pattern is valid")
 });
 
-/// A text that only has a diff somewhere in it, as a plan may, is not one.
+/// Returns whether a file is a patch, judging by its extension or its first lines. A document that
+/// merely contains a diff, such as a plan, is not a patch.
 pub fn is_patch(name: &str, bytes: &[u8]) -> bool {
     let name = name.to_lowercase();
     name.ends_with(".diff")
         || name.ends_with(".patch")
-        || START.is_match(&patch_text(&bytes[..bytes.len().min(2_000)]))
+        || PATCH_START.is_match(&patch_text(&bytes[..bytes.len().min(2_000)]))
 }
 
-/// One patch may hold files in several encodings, so each line is read by itself. Those that are not
-/// UTF-8 get the encoding that fits them best.
+/// Decodes a patch. One patch may cover files in several encodings, so each line is decoded
+/// separately. Lines that are not UTF-8 are decoded with the encoding that best fits them all.
 pub fn patch_text(bytes: &[u8]) -> String {
     let (text, encoding, has_errors) = encoding_rs::UTF_8.decode(bytes);
     if !has_errors || encoding != encoding_rs::UTF_8 {

@@ -1,11 +1,11 @@
-//! Telling the name of a file from a few words of context, without looking at the disk.
+//! Guesses whether a value is a file path or a few words of context, without accessing the disk.
 
-const DOCUMENTS: &[&str] = &[
+const DOCUMENT_EXTENSIONS: &[&str] = &[
     "pdf", "docx", "doc", "txt", "md", "markdown", "rtf", "csv", "tsv", "odt", "xlsx", "xlsm",
     "xls", "ods", "pptx", "ppt", "odp", "html", "htm", "mhtml", "mht", "ipynb", "eml", "msg",
     "png", "jpg", "jpeg", "gif", "webp", "heic",
 ];
-const SOURCES: &[&str] = &[
+const SOURCE_EXTENSIONS: &[&str] = &[
     "json", "jsonl", "yaml", "yml", "toml", "xml", "css", "log", "sql", "sh", "rs", "py", "js",
     "ts", "tsx", "jsx", "go", "java", "kt", "rb", "php", "c", "h", "cpp", "cs",
 ];
@@ -16,12 +16,12 @@ pub fn looks_like_path(value: &str) -> bool {
     }
     let extension =
         value.rsplit_once('.').map(|(_, extension)| extension.to_lowercase()).unwrap_or_default();
-    let is_document = DOCUMENTS.contains(&extension.as_str());
-    let is_source = SOURCES.contains(&extension.as_str());
+    let is_document = DOCUMENT_EXTENSIONS.contains(&extension.as_str());
+    let is_source = SOURCE_EXTENSIONS.contains(&extension.as_str());
     let is_rooted = ["/", "./", "../", "~/", ".\\"].iter().any(|start| value.starts_with(start))
         || value.get(1..3) == Some(":\\");
     match value.split_whitespace().count() {
-        // "CI/CD" and "24/7" are words.
+        // A path with a slash needs a lower-case letter, since "CI/CD" and "24/7" are not paths.
         1 => {
             is_rooted
                 || is_document
@@ -38,7 +38,7 @@ mod tests {
     use super::looks_like_path;
 
     #[test]
-    fn paths_are_told_from_prose() {
+    fn paths_are_distinguished_from_prose() {
         for path in [
             "notes.MD",
             "My CV.pdf",

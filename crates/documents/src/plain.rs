@@ -1,18 +1,20 @@
-//! Text in whatever encoding an editor saved it.
+//! Decodes plain text, detecting its encoding.
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 
-/// The text with `\n` for every line end, or `None` if the bytes are not text.
+/// Returns the text with every line ending changed to `\n`, or `None` if the bytes are not text.
 pub fn decode(bytes: &[u8]) -> Option<String> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(bytes, true);
     let (text, ..) = detector.guess(None, Utf8Detection::Allow).decode(bytes);
     // DOS ends a file with Ctrl-Z, and some tools pad one with zeros.
     let text = text.trim_end_matches(['\u{1a}', '\0']).trim_start_matches('\u{feff}');
-    let odd =
+    let control_characters =
         text.chars().filter(|c| c.is_control() && !c.is_whitespace() && *c != '\u{1b}').count();
-    (odd <= 1.max(text.len() / 50))
-        .then(|| text.replace("\r\n", "\n").replace('\r', "\n").replace('\0', ""))
+    if control_characters > 1.max(text.len() / 50) {
+        return None;
+    }
+    Some(text.replace("\r\n", "\n").replace('\r', "\n").replace('\0', ""))
 }
 
 #[cfg(test)]

@@ -1,22 +1,22 @@
-//! PowerPoint slides in the order that they are shown, with their notes and comments.
+//! Reads PowerPoint slides in the order in which they are shown, with their notes and comments.
 
 use roxmltree::Node;
 
 use crate::{
     content::{Content, Problem, Result},
-    drawing::Part,
-    markup::{self, MERGED_LEFT, MERGED_UP, Paragraph, Position, Style},
+    drawing::PartReader,
+    markup::{self, MERGED_LEFT, MERGED_UP, Paragraph, Style, VerticalPosition},
     math,
-    numbering::{Counter, LEVELS, Level, Levels, Numeral},
+    numbering::{ListCounter, ListLevel, ListLevels, MAX_LIST_LEVELS, Numeral},
     package::Package,
     xml::{self, NodeExt},
 };
 
-pub(crate) const MAIN: &str = "ppt/presentation.xml";
+pub(crate) const MAIN_PART: &str = "ppt/presentation.xml";
 
-pub(crate) fn read(package: Package, most_bytes: usize) -> Result<Content> {
-    let mut part = Part::new(package, most_bytes);
-    let source = part.open(MAIN)?;
+pub(crate) fn read(package: Package, max_bytes: usize) -> Result<Content> {
+    let mut part = PartReader::new(package, max_bytes);
+    let source = part.open(MAIN_PART)?;
     let slides = std::mem::take(&mut part.relationships);
     let mut text = String::new();
     for (entry, number) in xml::parse(&source)?
@@ -30,12 +30,12 @@ pub(crate) fn read(package: Package, most_bytes: usize) -> Result<Content> {
     Ok(part.finish(text))
 }
 
-fn slide(part: &mut Part, name: &str, number: usize) -> Result<String> {
+fn slide(part: &mut PartReader, name: &str, number: usize) -> Result<String> {
     let source = part.open(name)?;
     let tree = xml::parse(&source)?;
     let slide = tree.root().child_at("sld").ok_or(Problem::Damaged)?;
     let is_hidden = slide.attribute_is("show", "0") || slide.attribute_is("show", "false");
-    let mut text = part.budget.take(markup::slide(number, is_hidden))? + &shapes(part, slide)?;
+    let mut text = part.budget.charge(markup::slide(number, is_hidden))? + &shapes(part, slide)?;
     let [comments, notes] = ["comments", "notesSlide"].map(|kind| {
         let related = part.relationships.values().find(|related| related.kind == kind);
         related.map(|related| related.target.clone())
@@ -44,7 +44,7 @@ fn slide(part: &mut Part, name: &str, number: usize) -> Result<String> {
         let source = part.open(&name)?;
         for comment in xml::parse(&source)?.root().find_outermost("cm") {
             let words = comment.child_at("text").map(Node::all_text).unwrap_or_default();
-            let words = part.budget.take(words)? + &shapes(part, comment)?;
+            let words = part.budget.charge(words)? + &shapes(part, comment)?;
             text += &format!("{}\n", markup::comment(None, &words).trim_start());
         }
     }
@@ -55,7 +55,7 @@ fn slide(part: &mut Part, name: &str, number: usize) -> Result<String> {
     Ok(text + "\n")
 }
 
-fn shapes(part: &mut Part, parent: Node) -> Result<String> {
+fn shapes(part: &mut PartReader, parent: Node) -> Result<String> {
     let mut text = String::new();
     for element in parent.elements() {
         let placeholder = element.child_at("nvSpPr/nvPr/ph").and_then(|ph| ph.attribute("type"));
@@ -68,7 +68,8 @@ fn shapes(part: &mut Part, parent: Node) -> Result<String> {
                 part.graphic(element)?;
                 let description =
                     element.child_at("nvPicPr/cNvPr").and_then(|name| name.attribute("descr"));
-                let picture = part.budget.take(markup::picture(description.unwrap_or_default()))?;
+                let picture =
+                    part.budget.charge(markup::picture(description.unwrap_or_default()))?;
                 if picture.is_empty() { picture } else { picture + "\n" }
             }
             "oleObj" => part.graphic(element)?,
@@ -78,23 +79,25 @@ fn shapes(part: &mut Part, parent: Node) -> Result<String> {
     Ok(text)
 }
 
-fn row(part: &mut Part, row: Node) -> Result<String> {
+fn row(part: &mut PartReader, row: Node) -> Result<String> {
     let cells = row.children_named("tc").map(|cell| {
         let is = |merge| cell.attribute_is(merge, "1") || cell.attribute_is(merge, "true");
         part.budget.spend(2)?;
-        match (is("vMerge"), is("hMerge")) {
-            (true, _) => Ok(MERGED_UP.to_owned()),
-            (_, true) => Ok(MERGED_LEFT.to_owned()),
-            _ => shapes(part, cell),
+        if is("vMerge") {
+            Ok(MERGED_UP.to_owned())
+        } else if is("hMerge") {
+            Ok(MERGED_LEFT.to_owned())
+        } else {
+            shapes(part, cell)
         }
     });
     Ok(markup::row(cells.collect::<Result<Vec<_>>>()?))
 }
 
-fn paragraphs(part: &mut Part, body: Node) -> Result<String> {
+fn paragraphs(part: &mut PartReader, body: Node) -> Result<String> {
     let mut text = String::new();
-    let mut counter = Counter::default();
-    let mut levels = Levels::default();
+    let mut counter = ListCounter::default();
+    let mut levels = ListLevels::default();
     for element in body.children_named("p") {
         let words = paragraph(part, element)?;
         if words.trim().is_empty() {
@@ -102,21 +105,24 @@ fn paragraphs(part: &mut Part, body: Node) -> Result<String> {
         }
         let depth =
             element.child_at("pPr").and_then(|properties| properties.number::<usize>("lvl"));
-        let depth = depth.unwrap_or(0).min(LEVELS - 1);
-        let level = element.child_at("pPr/buAutoNum").map(numbered(depth)).unwrap_or_default();
+        let depth = depth.unwrap_or(0).min(MAX_LIST_LEVELS - 1);
+        let level =
+            element.child_at("pPr/buAutoNum").map(numbering_level(depth)).unwrap_or_default();
         let before = std::mem::replace(&mut levels[depth], level);
         let level = &levels[depth];
         let is_new = (before.numeral, before.start) != (level.numeral, level.start);
         let label = counter.next(&levels, depth, is_new.then_some(level.start));
-        // Whether a paragraph has a bullet is set in the slide's layout, so only its depth is kept.
+        // Bullets are set in the slide's layout, which is not read, so an unnumbered paragraph
+        // keeps only its indentation.
         let label = if level.numeral == Numeral::Bullet { "  ".repeat(depth) } else { label };
-        text += &format!("{}{words}\n", part.budget.take(label)?);
+        text += &format!("{}{words}\n", part.budget.charge(label)?);
     }
     Ok(text)
 }
 
-/// From a scheme's name, such as `alphaLcParenR`.
-fn numbered(depth: usize) -> impl Fn(Node) -> Level {
+/// Returns a function that reads the numbering rule from a `buAutoNum` element, whose type names a
+/// scheme such as `alphaLcParenR`.
+fn numbering_level(depth: usize) -> impl Fn(Node) -> ListLevel {
     move |element| {
         let scheme = element.attribute("type").unwrap_or_default();
         let numeral = match scheme.get(..7) {
@@ -129,11 +135,16 @@ fn numbered(depth: usize) -> impl Fn(Node) -> Level {
         let open = if scheme.ends_with("ParenBoth") { "(" } else { "" };
         let close = if scheme.contains("Paren") { ")" } else { "." };
         let template = format!("{open}%{}{close}", depth + 1);
-        Level { numeral, template, start: element.number("startAt").unwrap_or(1), is_legal: false }
+        ListLevel {
+            numeral,
+            template,
+            start: element.number("startAt").unwrap_or(1),
+            is_legal: false,
+        }
     }
 }
 
-fn paragraph(part: &mut Part, element: Node) -> Result<String> {
+fn paragraph(part: &mut PartReader, element: Node) -> Result<String> {
     let mut paragraph = Paragraph::default();
     let mut runs = element.elements().peekable();
     while let Some(run) = runs.next() {
@@ -141,9 +152,9 @@ fn paragraph(part: &mut Part, element: Node) -> Result<String> {
         let style = Style {
             is_struck: property("strike").is_some_and(|strike| strike != "noStrike"),
             position: match property("baseline").and_then(|raise| raise.chars().next()) {
-                None | Some('0') => Position::Baseline,
-                Some('-') => Position::Lowered,
-                Some(_) => Position::Raised,
+                None | Some('0') => VerticalPosition::Baseline,
+                Some('-') => VerticalPosition::Subscript,
+                Some(_) => VerticalPosition::Superscript,
             },
         };
         let text = match run.name() {
@@ -151,13 +162,14 @@ fn paragraph(part: &mut Part, element: Node) -> Result<String> {
             "r" | "fld" => run.children_named("t").map(Node::all_text).collect(),
             _ => run.find_outermost("oMath").map(math::office).collect(),
         };
-        paragraph.push(style, &part.budget.take(text)?);
+        paragraph.push(style, &part.budget.charge(text)?);
         let link = |run: Node| part.address(run.child_at("rPr/hlinkClick")?);
         if let Some(address) = link(run) {
-            let goes_on = runs.peek().and_then(|next| link(*next)).as_ref() == Some(&address);
-            let address = part.budget.take(address)?;
-            if !goes_on {
-                paragraph.push_address(&address);
+            let link_continues =
+                runs.peek().and_then(|next| link(*next)).as_ref() == Some(&address);
+            let address = part.budget.charge(address)?;
+            if !link_continues {
+                paragraph.push_link_url(&address);
             }
         }
     }

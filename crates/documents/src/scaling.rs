@@ -1,4 +1,4 @@
-//! Making an image one that every provider accepts: upright, small enough, and without metadata.
+//! Converts an image so that every provider accepts it: upright, small enough and without metadata.
 
 use std::io::Cursor;
 
@@ -9,7 +9,8 @@ use image::{
 
 use crate::content::{Problem, Result};
 
-/// Anthropic refuses a longer edge in a request with many images, and others scale down to about this.
+/// The longest edge, in pixels. Anthropic refuses a longer edge in a request with many images, and
+/// other providers scale images down to about this size.
 const MAX_EDGE: u32 = 2_000;
 /// Twenty images of this size, in base64, fit in the 20 MB that Gemini takes in one request.
 const MAX_BYTES: usize = 700_000;
@@ -19,19 +20,21 @@ fn decoder(bytes: &[u8]) -> ImageResult<impl ImageDecoder> {
     ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()
 }
 
-/// Whether the image can be sent as it is. Its pixels are not decoded.
+/// Returns whether the image can be sent unchanged. Only its headers are decoded.
 pub(crate) fn fits(bytes: &[u8]) -> bool {
-    let look = || {
+    let inspect = || {
         let mut decoder = decoder(bytes)?;
         let (width, height) = decoder.dimensions();
-        // These may hold a rotation, which providers ignore, and the place where a photo was taken.
+        // Metadata may hold a rotation, which providers ignore, and the location where a photo was
+        // taken.
         let has_metadata = decoder.exif_metadata()?.is_some() || decoder.xmp_metadata()?.is_some();
         ImageResult::Ok(width.max(height) <= MAX_EDGE && !has_metadata)
     };
-    bytes.len() <= MAX_BYTES && look().unwrap_or(false)
+    bytes.len() <= MAX_BYTES && inspect().unwrap_or(false)
 }
 
-/// Returns a PNG or JPEG file that [`fits`]. It may take seconds and hundreds of megabytes.
+/// Returns a PNG or JPEG file for which [`fits`] is true. Scaling may take seconds and hundreds of
+/// megabytes of memory.
 pub(crate) fn scale(bytes: &[u8]) -> Result<Vec<u8>> {
     encode_to_fit(bytes).map_err(|error| match error {
         ImageError::Limits(_) => "has too many pixels. Save it at a smaller size.".into(),
@@ -60,7 +63,8 @@ fn encode_to_fit(bytes: &[u8]) -> ImageResult<Vec<u8>> {
             }
         }
         let mut jpeg = Vec::new();
-        JpegEncoder::new_with_quality(&mut jpeg, JPEG_QUALITY).encode_image(&on_white(scaled))?;
+        JpegEncoder::new_with_quality(&mut jpeg, JPEG_QUALITY)
+            .encode_image(&blend_onto_white(scaled))?;
         if jpeg.len() <= MAX_BYTES {
             return Ok(jpeg);
         }
@@ -69,8 +73,9 @@ fn encode_to_fit(bytes: &[u8]) -> ImageResult<Vec<u8>> {
     }
 }
 
-/// JPEG has no transparency, and dropping it would put dark text on a black background.
-fn on_white(image: DynamicImage) -> RgbImage {
+/// Blends an image onto a white background. JPEG has no transparency, and simply dropping the alpha
+/// channel would put dark text on black.
+fn blend_onto_white(image: DynamicImage) -> RgbImage {
     if !image.has_alpha() {
         return image.into_rgb8();
     }
@@ -111,7 +116,7 @@ mod tests {
     }
 
     #[test]
-    fn a_heavy_image_becomes_a_jpeg_with_a_white_background() {
+    fn an_image_over_the_byte_limit_becomes_a_jpeg_with_a_white_background() {
         let mut state = 1_u32;
         let noise = RgbaImage::from_fn(700, 700, |x, _| {
             state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
@@ -124,7 +129,7 @@ mod tests {
     #[test]
     fn a_photo_is_turned_upright_and_loses_its_metadata() {
         let photo = RgbImage::from_fn(64, 32, |x, _| Rgb([if x < 32 { 0 } else { 255 }; 3]));
-        // A big-endian Exif block whose one entry says to turn the picture clockwise.
+        // This big-endian Exif block has one entry, which says to rotate the picture clockwise.
         let exif = b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0";
         let mut bytes = Vec::new();
         let mut encoder = JpegEncoder::new(&mut bytes);

@@ -1,4 +1,4 @@
-//! Files and keys that should not be sent to a model.
+//! Detects files and keys that should not be sent to a model, and masks the keys.
 
 use std::sync::LazyLock;
 
@@ -10,16 +10,16 @@ const TOKENS: &str = concat!(
     r"|gh[pousr]_\w{36,}|github_pat_\w{40,}|glpat-[\w-]{20,}|xox[abp]-\d{8}[\w-]*",
     r"|AKIA[A-Z2-7]{16}\b|AIza[\w-]{35,})",
 );
-/// What stands for the later lines of a private key, and for the secret beside an AWS key's id.
+/// The text that replaces the later lines of a private key, and the secret beside an AWS key's id.
 const MASKED: &str = "[masked]";
-/// A private key's first line may be this far below its header.
+/// The maximum number of lines from a private key's header to the first line of its body.
 const HEADER_LINES: usize = 4;
 
 fn pattern(pattern: &str) -> Regex {
     Regex::new(pattern).expect("the pattern is valid")
 }
 
-static NAMES: LazyLock<Regex> = LazyLock::new(|| {
+static SECRET_FILE_NAMES: LazyLock<Regex> = LazyLock::new(|| {
     let names = [
         r"\.env(rc|[._-].*)?|.*\.env|\.dev\.vars",
         r"id_(rsa|dsa|ecdsa|ed25519)(_sk)?",
@@ -31,8 +31,9 @@ static NAMES: LazyLock<Regex> = LazyLock::new(|| {
     pattern(&format!("(?i)(^|/)({})$", names.join("|").replace(".*", "[^/]*")))
 });
 
-static CONTENTS: LazyLock<bytes::Regex> = LazyLock::new(|| {
-    // With the start of the key itself, since code that handles keys names their header too.
+static SECRET_CONTENTS: LazyLock<bytes::Regex> = LazyLock::new(|| {
+    // The pattern requires the start of the key's body, because code that handles keys also
+    // contains the header.
     let private_key = r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[\s\S]{0,120}?[A-Za-z0-9+/]{40}";
     bytes::Regex::new(&format!("(?-u){private_key}|{TOKENS}")).expect("the pattern is valid")
 });
@@ -44,18 +45,22 @@ static BASE64: LazyLock<Regex> = LazyLock::new(|| pattern(r"[A-Za-z0-9+/]{16,}=*
 static LONG_BASE64: LazyLock<Regex> = LazyLock::new(|| pattern(r"[A-Za-z0-9+/]{40,}"));
 static MASKED_KEY: LazyLock<Regex> = LazyLock::new(|| pattern(r"\[masked key [0-9a-f]{8}\]"));
 
-/// Takes a relative path with `/` between its names.
+/// Returns whether files with this name usually hold secrets. `path` is relative, with `/` as its
+/// separator.
 pub fn has_secret_name(path: &str) -> bool {
     let is_example =
         [".example", ".sample", ".template", ".dist"].iter().any(|end| path.ends_with(end));
-    !is_example && NAMES.is_match(path)
+    !is_example && SECRET_FILE_NAMES.is_match(path)
 }
 
+/// Returns whether the text contains a private key or an access token, other than a documented
+/// example.
 pub fn holds_secret(text: impl AsRef<[u8]>) -> bool {
-    CONTENTS.find_iter(text.as_ref()).any(|key| !key.as_bytes().ends_with(b"EXAMPLE"))
+    SECRET_CONTENTS.find_iter(text.as_ref()).any(|key| !key.as_bytes().ends_with(b"EXAMPLE"))
 }
 
-/// `lines` with their keys masked. A mask has a digest of its key, which tells one key from another.
+/// Returns `lines` with their keys masked. Each mask includes a digest of its key, so that
+/// different keys can be told apart.
 pub fn mask_keys(lines: &[&str]) -> Vec<String> {
     let mut masked: Vec<String> = lines.iter().map(|line| (*line).to_owned()).collect();
     for body in private_keys(lines) {
@@ -79,7 +84,7 @@ pub fn mask_keys(lines: &[&str]) -> Vec<String> {
     masked
 }
 
-/// The first mask that [`mask_keys`] has put in `text` for a key.
+/// Returns the first mask that [`mask_keys`] put in `text` in place of a key.
 pub fn masked_key(text: &str) -> Option<&str> {
     MASKED_KEY.find(text).map(|mask| mask.as_str())
 }
@@ -88,7 +93,8 @@ fn mask_of(key: &str) -> String {
     format!("[masked key {}]", &format!("{:x}", Sha256::digest(key))[..8])
 }
 
-/// The lines of each private key. In a part of a file, only its header or its footer may be there.
+/// Returns the range of lines in the body of each private key. An excerpt of a file may contain
+/// only a key's header or only its footer.
 fn private_keys(lines: &[&str]) -> Vec<std::ops::Range<usize>> {
     let is_body = |line: &&&str| BASE64.is_match(line) && !KEY_BOUNDARY.is_match(line);
     let mut keys: Vec<std::ops::Range<usize>> = Vec::new();
@@ -101,7 +107,7 @@ fn private_keys(lines: &[&str]) -> Vec<std::ops::Range<usize>> {
                 keys.push(start..start + 1 + lines[start + 1..].iter().take_while(is_body).count());
             }
         } else {
-            // The last line of a key may be too short to be known for one.
+            // The last line of a key may be too short to be recognised as base64.
             let end = index.saturating_sub(1);
             let start = end - lines[..end].iter().rev().take_while(is_body).count();
             let is_known = keys.last().is_some_and(|key| key.end > start);

@@ -1,5 +1,6 @@
-//! `make fuzz-api`: Schemathesis sends what the OpenAPI document allows, and what it does not.
-//! It is a benchmark target only so that `make test` leaves it out.
+//! The test that `make fuzz-api` runs, in which Schemathesis sends both valid and invalid requests
+//! based on the OpenAPI document. This file is a benchmark target only so that `make test` leaves
+//! it out.
 
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used)]
@@ -15,7 +16,8 @@ fn no_request_gets_a_server_error() {
         let server = world.serve("");
         let debate = "debate X --backend openai --rounds 1 --tools --context notes --json";
         let id = world.run(debate).exits(0).json()["id"].take();
-        // First with a session that exists, and then with any name, which may delete it.
+        // The first run uses the id of a real session. The second uses any id, and may delete that
+        // session.
         let real_session = format!("[parameters]\n\"path.id\" = {id}\n");
         for (settings, flags) in [(&*real_session, "--exclude-method DELETE"), ("", "")] {
             world.write("schemathesis.toml", settings);

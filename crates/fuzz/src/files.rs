@@ -1,4 +1,4 @@
-//! What people bring.
+//! Fuzz targets for the files that users supply.
 
 use std::{
     cell::Cell,
@@ -10,9 +10,10 @@ use std::{
 use protocol::{Change, Checkout, Limits, SessionExport, input, study::StudyKind};
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
-use crate::replies::{debate, play};
+use crate::replies::{advance_session, debate};
 
-/// An export, or a first line that is `meta.json` and then `rounds.jsonl`.
+/// Fuzzes importing. The input is a session export, or a line of `meta.json` followed by
+/// `rounds.jsonl`.
 pub fn import(bytes: &[u8]) {
     let (meta, rounds) =
         bytes.split_at(bytes.iter().position(|byte| *byte == b'\n').unwrap_or(bytes.len()));
@@ -23,7 +24,7 @@ pub fn import(bytes: &[u8]) {
         export.and_then(|export| transcript::Transcript::from_export(&export, modes::describe).ok())
     {
         transcript.mode.most_calls(&transcript.spec);
-        play(&mut transcript, &["More."]);
+        advance_session(&mut transcript, &["More."]);
     }
 }
 
@@ -31,23 +32,24 @@ pub fn questions(text: &str) {
     for item in studies::read_questions(text).unwrap_or_default() {
         assert!(!item.question.is_empty() && !item.answer.is_empty());
         let mut transcript = debate();
-        play(&mut transcript, &[&item.question]);
+        advance_session(&mut transcript, &[&item.question]);
         studies::score(StudyKind::Eval, &item.answer, &transcript);
     }
 }
 
-/// A question, its answer and a model's reply, with `=====` between them.
+/// Fuzzes scoring. The input is a question, its expected answer and a model's reply, separated by
+/// `=====`.
 pub fn answers(text: &str) {
     let [question, expected, reply] = text.splitn(3, "=====").collect::<Vec<_>>()[..] else {
         return;
     };
     let _ = studies::final_answer(question, expected);
     let request = serde_json::json!({"mode": "prompt", "topic": question}).to_string();
-    if let Ok(spec) =
-        input::body(request.as_bytes()).and_then(|it| modes::spec_for(it, &Limits::default()))
+    if let Ok(spec) = input::body(request.as_bytes())
+        .and_then(|request| modes::spec_for(request, &Limits::default()))
     {
-        let mut transcript = crate::replies::begun(spec);
-        play(&mut transcript, &[reply]);
+        let mut transcript = crate::replies::new_transcript(spec);
+        advance_session(&mut transcript, &[reply]);
         studies::score(StudyKind::Eval, expected, &transcript);
     }
 }
@@ -58,15 +60,17 @@ fn read(name: &str, bytes: &[u8]) {
     assert!(text.is_none_or(|text| text.len() <= limits.context_bytes));
 }
 
-/// A file's name on the first line, and then its contents.
+/// Fuzzes the document readers. The input is a file's name on the first line, followed by its
+/// contents.
 pub fn documents(bytes: &[u8]) {
     let (name, contents) =
         bytes.split_at(bytes.iter().position(|byte| *byte == b'\n').unwrap_or(0));
     read(&String::from_utf8_lossy(name), contents.get(1..).unwrap_or_default());
 }
 
-/// The PDF library panics on some damaged files. In the product that ends only the reader's own
-/// process, and the file is refused as damaged. Any other panic is a failure.
+/// Fuzzes the PDF reader. The PDF library panics on some damaged files, which is allowed: in the
+/// product that ends only the helper process, and the file is refused as damaged. Any other panic
+/// is a failure.
 pub fn pdfs(bytes: &[u8]) {
     thread_local!(static IS_IN_LIBRARY: Cell<bool> = const { Cell::new(false) });
     static HOOK: Once = Once::new();
@@ -83,8 +87,8 @@ pub fn pdfs(bytes: &[u8]) {
     assert!(outcome.is_ok() || IS_IN_LIBRARY.get());
 }
 
-/// The parts of an office file, each after a line `===== NAME`, since a zip's checksums would
-/// refuse any change.
+/// Fuzzes the office readers. The input is the parts of a file, each after a line `===== NAME`. The
+/// archive is built here, because its checksums would reject any mutation.
 pub fn office(text: &str) {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
@@ -96,7 +100,7 @@ pub fn office(text: &str) {
     read("a.docx", &zip.finish().unwrap().into_inner());
 }
 
-/// Splitting a change into parts loses no changed line.
+/// Asserts that splitting a change into parts loses no changed line.
 pub fn patches(bytes: &[u8]) {
     let mut checkout = Checkout::default();
     let limits = Limits::default();

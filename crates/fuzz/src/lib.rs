@@ -1,5 +1,6 @@
-//! What must hold of our parsers, whatever they are given. `make fuzz` looks for input that breaks
-//! it, starting from `inputs/TARGET/`. What it finds is added there, and the tests run them all.
+//! Fuzz targets that assert what must be true of the parsers for any input. `make fuzz` searches
+//! for failing input, starting from `inputs/TARGET/`. Failing inputs are added to that folder, and
+//! the tests run them all.
 
 #![allow(clippy::unwrap_used)]
 

@@ -1,4 +1,4 @@
-//! What models write.
+//! Fuzz targets for the replies that models write.
 
 use modes::Next;
 use protocol::{Checkout, Document, Event, Limits, LogEntry, Request, Turn, input};
@@ -16,10 +16,10 @@ fn session(request: &[u8], adjust: impl FnOnce(&mut protocol::Spec)) -> Transcri
     let request: Request = input::body(request).unwrap();
     let mut spec = modes::spec_for(request, &Limits::default()).unwrap();
     adjust(&mut spec);
-    begun(spec)
+    new_transcript(spec)
 }
 
-pub fn begun(spec: protocol::Spec) -> Transcript {
+pub fn new_transcript(spec: protocol::Spec) -> Transcript {
     let created =
         LogEntry { seq: 1, at: Default::default(), event: Event::Created { spec: Box::new(spec) } };
     modes::fold("20260101000000-abcdef".parse().unwrap(), [created]).unwrap()
@@ -40,18 +40,18 @@ pub fn stances(text: &str) {
         parsed
             .stance
             .and_then(|stance| stance.confidence)
-            .is_none_or(|sure| (0.0..=1.0).contains(&sure))
+            .is_none_or(|confidence| (0.0..=1.0).contains(&confidence))
     );
-    let shown = |pieces: Vec<&str>| {
+    let shown = |chunks: Vec<&str>| {
         let mut filter = modes::block_filter(&transcript, &seat.id).expect("a debater's filter");
-        let streamed: String = pieces.into_iter().map(|piece| filter.push(piece)).collect();
+        let streamed: String = chunks.into_iter().map(|chunk| filter.push(chunk)).collect();
         streamed + &filter.finish().0
     };
     assert_eq!(shown(text.split_inclusive([' ', 's']).collect()), shown(vec![text]));
 }
 
-/// Plays on with these replies, the last of them over and over.
-pub fn play(transcript: &mut Transcript, replies: &[&str]) {
+/// Advances the session by up to 12 steps with these replies, repeating the last reply as needed.
+pub fn advance_session(transcript: &mut Transcript, replies: &[&str]) {
     for reply in replies.iter().chain(replies.last().into_iter().cycle()).take(12) {
         let event = match modes::next(transcript) {
             Next::Speak(requests) => {
@@ -74,20 +74,22 @@ pub fn play(transcript: &mut Transcript, replies: &[&str]) {
     );
 }
 
-/// A's turn, B's turn and the judge's brief, with `=====` between them.
+/// Fuzzes a debate. The input is A's turn, B's turn and the judge's reply, separated by `=====`.
 pub fn verdicts(text: &str) {
     let mut transcript = debate();
-    play(&mut transcript, &text.splitn(3, "=====").collect::<Vec<_>>());
+    advance_session(&mut transcript, &text.splitn(3, "=====").collect::<Vec<_>>());
     let Some(verdict) = transcript.verdict() else {
-        // A judge that cannot be read fails the session.
-        return assert!(matches!(modes::next(&transcript), Next::Halt(_)));
+        // The session must fail if the judge's reply cannot be parsed.
+        assert!(matches!(modes::next(&transcript), Next::Halt(_)));
+        return;
     };
     for quote in verdict.points().flat_map(|point| &point.quotes).filter(|quote| quote.found) {
         assert_eq!(Some(quote.in_sentence().1), quote.passage.as_deref());
     }
 }
 
-/// Three seats' answers, with citations, and the judge's claims, with `=====` between them.
+/// Fuzzes a council. The input is three seats' answers with citations, and then the judge's claims,
+/// separated by `=====`.
 pub fn councils(text: &str) {
     let mut transcript = session(
         br#"{"mode": "council", "topic": "X", "options": ["Yes", "No"]}"#,
@@ -97,10 +99,10 @@ pub fn councils(text: &str) {
                 vec![Document { name: Some("lease.pdf".to_owned()), ..Document::pasted(text) }];
         },
     );
-    play(&mut transcript, &text.splitn(4, "=====").collect::<Vec<_>>());
+    advance_session(&mut transcript, &text.splitn(4, "=====").collect::<Vec<_>>());
 }
 
-/// Two seats' findings and then their checks, with `=====` between them.
+/// Fuzzes a review. The input is two seats' findings and then their checks, separated by `=====`.
 pub fn reviews(text: &str) {
     let mut transcript = session(br#"{"mode": "review", "topic": "X"}"#, |spec| {
         let mut checkout = Checkout::default();
@@ -108,5 +110,5 @@ pub fn reviews(text: &str) {
         review::source::add_patch(&mut checkout, "a.diff", patch, &Limits::default()).unwrap();
         spec.change = Some(protocol::Change { files: checkout.files, ..Default::default() }.into());
     });
-    play(&mut transcript, &text.splitn(3, "=====").collect::<Vec<_>>());
+    advance_session(&mut transcript, &text.splitn(3, "=====").collect::<Vec<_>>());
 }

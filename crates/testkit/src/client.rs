@@ -1,4 +1,4 @@
-//! Someone who calls a server, with the same headers on every request.
+//! An HTTP client for a test server, which sends the same headers with every request.
 
 use std::{
     io::{BufRead, BufReader, Lines, Write},
@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use crate::{GIVE_UP_AFTER, Response, Server, Socket};
+use crate::{Response, STEP_TIMEOUT, Server, Socket};
 
 #[derive(Clone)]
 pub struct Client<'a> {
@@ -68,7 +68,7 @@ impl Client<'_> {
         self.post("/api/v1/sessions?wait=140", request).is(201).id()
     }
 
-    /// The status of a refusal, if it is refused.
+    /// Opens a WebSocket, or returns the HTTP status with which the server refused it.
     pub fn socket(&self, path: &str) -> Result<Socket, u16> {
         Socket::connect(&self.server.address, path, &self.headers())
     }
@@ -76,10 +76,10 @@ impl Client<'_> {
     #[track_caller]
     pub fn events(&self, path: &str) -> Events {
         let mut stream = TcpStream::connect(&self.server.address).unwrap();
-        stream.set_read_timeout(Some(GIVE_UP_AFTER)).unwrap();
+        stream.set_read_timeout(Some(STEP_TIMEOUT)).unwrap();
         let line = |(name, value): &(String, String)| format!("{name}: {value}\r\n");
         let headers: String = self.headers.iter().map(line).collect();
-        // HTTP/1.0 has no chunks to undo.
+        // HTTP/1.0 is used so that the response has no chunked encoding to decode.
         write!(stream, "GET {path} HTTP/1.0\r\nhost: localhost\r\n{headers}\r\n").unwrap();
         let mut lines = BufReader::new(stream).lines();
         crate::assert_has!(lines.next().unwrap().unwrap(), " 200 ");
@@ -87,7 +87,7 @@ impl Client<'_> {
     }
 }
 
-/// The data of each server-sent event, until the stream ends.
+/// An iterator over the data of each server-sent event, until the stream ends.
 pub struct Events {
     lines: Lines<BufReader<TcpStream>>,
     pub last_id: String,

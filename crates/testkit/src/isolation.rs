@@ -1,6 +1,6 @@
-//! Each test runs again in namespaces of its own: a network with only loopback, an empty
-//! environment, a throwaway home, and a process tree that ends with it. So a real agent CLI can
-//! reach nothing but the mock, and "no process is left" can be checked exactly.
+//! Re-runs each test in its own Linux namespaces, with only a loopback network, an empty
+//! environment, a temporary home and a process tree that ends with the test. A real agent CLI can
+//! therefore reach nothing but the mock, and a test can verify that no process is left.
 
 use std::{
     env,
@@ -13,21 +13,22 @@ use rustix::mount::{MountFlags, mount, mount_remount};
 
 use crate::World;
 
-const ROOT: &str = "MODELRUNNER_TEST_ROOT";
+const ROOT_VARIABLE: &str = "MODELRUNNER_TEST_ROOT";
 
-/// Runs `test` in isolation. Call it once, directly in the test's function.
+/// Runs `test` in isolation. Call this function once, directly in the test's function, because the
+/// test's name is taken from the closure's type.
 pub fn isolated<F: FnOnce(World)>(binary: &str, test: F) {
     isolate(binary, true, test);
 }
 
-/// The same, with its files on the disk and not in memory.
+/// Runs `test` like [`isolated`], but with its files on disk instead of in memory.
 pub fn isolated_on_disk<F: FnOnce(World)>(binary: &str, test: F) {
     isolate(binary, false, test);
 }
 
 fn isolate<F: FnOnce(World)>(binary: &str, in_memory: bool, test: F) {
-    if let Some(root) = env::var_os(ROOT).map(PathBuf::from) {
-        raise_loopback();
+    if let Some(root) = env::var_os(ROOT_VARIABLE).map(PathBuf::from) {
+        bring_up_loopback();
         if in_memory {
             cover(&root, "mode=755");
         }
@@ -42,7 +43,7 @@ fn isolate<F: FnOnce(World)>(binary: &str, in_memory: bool, test: F) {
     if !rustix::process::geteuid().is_root() {
         command.args(["--user", "--map-root-user"]);
     }
-    // The shell is the first process, and collects those that lose their parent.
+    // The shell runs as process 1, and reaps orphaned processes.
     command.args([
         "--net",
         "--pid",
@@ -60,25 +61,27 @@ fn isolate<F: FnOnce(World)>(binary: &str, in_memory: bool, test: F) {
         "--include-ignored",
         "--nocapture",
     ]);
+
     let cache = env::var_os("XDG_CACHE_HOME")
         .map(PathBuf::from)
         .or_else(|| Some(env::home_dir()?.join(".cache")));
-    let passed_on = env::vars_os().filter(|(name, _)| {
+    let inherited = env::vars_os().filter(|(name, _)| {
         let name = name.to_string_lossy();
         ["PATH", "MODELRUNNER_POSTGRES_BIN", "CHROMIUM"].contains(&&*name)
             || name.starts_with("MODELRUNNER_TEST_")
     });
     command
         .env_clear()
-        .envs(passed_on)
+        .envs(inherited)
         .envs(cache.map(|cache| ("XDG_CACHE_HOME", cache)))
-        .env(ROOT, root.path());
+        .env(ROOT_VARIABLE, root.path());
+
     let output = command.output().unwrap();
     let stdout = String::from_utf8_lossy(&output.stdout);
-    let own = |line: &&str| {
+    let is_test_output = |line: &&str| {
         !line.is_empty() && !["test ", "running "].iter().any(|start| line.starts_with(start))
     };
-    for line in stdout.lines().filter(own) {
+    for line in stdout.lines().filter(is_test_output) {
         println!("{line}");
     }
     assert!(
@@ -88,24 +91,24 @@ fn isolate<F: FnOnce(World)>(binary: &str, in_memory: bool, test: F) {
     );
 }
 
-/// Puts an empty file system over `folder`, for this test alone.
+/// Mounts an empty tmpfs over `folder`, visible only to this test.
 pub fn cover(folder: &Path, options: &str) {
     let options = std::ffi::CString::new(options).unwrap();
     mount("none", folder, "tmpfs", MountFlags::empty(), options.as_c_str()).unwrap();
 }
 
-/// Runs `work` while the file system that [`cover`] put over `folder` has no room.
+/// Runs `work` while the file system that [`cover`] mounted over `folder` is full.
 pub fn while_full(folder: &Path, work: impl FnOnce()) {
     let space = || rustix::fs::statvfs(folder).unwrap();
     let resize = |blocks| mount_remount(folder, MountFlags::empty(), format!("nr_blocks={blocks}"));
     let size = space().f_blocks;
-    // That is refused if a file has grown meanwhile.
+    // Shrinking is retried, because it fails if a file has grown since the free space was measured.
     crate::until("a full disk", || resize(size - space().f_bfree).ok());
     work();
     resize(size).unwrap();
 }
 
-fn raise_loopback() {
+fn bring_up_loopback() {
     let socket = std::net::UdpSocket::bind("0.0.0.0:0").unwrap();
     // SAFETY: the request is plain data, and valid for the call.
     let raised = unsafe {

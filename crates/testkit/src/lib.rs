@@ -1,4 +1,4 @@
-//! What the end-to-end tests stand on. Only the model is fake: the binary, Postgres, the sandbox
+//! The harness for the end-to-end tests. Only the model is fake: the binary, Postgres, the sandbox
 //! and the agent CLIs are real.
 
 #![cfg(target_os = "linux")]
@@ -26,26 +26,31 @@ pub use self::{
     world::{World, bind, has_other_users},
 };
 
-/// The longest wait for one step. It is only there so that a broken test ends.
-const GIVE_UP_AFTER: Duration = Duration::from_secs(150);
-/// The same for a whole command. A browser journey or a study is hundreds of steps, and takes
+/// The timeout for one step of a test. Its only purpose is to end a broken test.
+const STEP_TIMEOUT: Duration = Duration::from_secs(150);
+/// The timeout for a whole command. A browser journey or a study has hundreds of steps, and takes
 /// minutes on a slow or busy machine.
-const GIVE_UP_ON_COMMAND_AFTER: Duration = Duration::from_secs(900);
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(900);
 
-/// Waits until `look` finds something.
+/// Polls `probe` until it returns a value, and returns that value. Panics with `description` on a
+/// timeout.
 #[track_caller]
-pub fn until<T>(what: &str, look: impl FnMut() -> Option<T>) -> T {
-    within(GIVE_UP_AFTER, what, look)
+pub fn until<T>(description: &str, probe: impl FnMut() -> Option<T>) -> T {
+    poll_with_timeout(STEP_TIMEOUT, description, probe)
 }
 
 #[track_caller]
-fn within<T>(limit: Duration, what: &str, mut look: impl FnMut() -> Option<T>) -> T {
+fn poll_with_timeout<T>(
+    limit: Duration,
+    description: &str,
+    mut probe: impl FnMut() -> Option<T>,
+) -> T {
     let started = Instant::now();
     loop {
-        if let Some(found) = look() {
+        if let Some(found) = probe() {
             return found;
         }
-        assert!(started.elapsed() < limit, "gave up waiting for {what}");
+        assert!(started.elapsed() < limit, "gave up waiting for {description}");
         std::thread::sleep(Duration::from_millis(25));
     }
 }
@@ -55,7 +60,7 @@ fn runtime() -> &'static tokio::runtime::Runtime {
     RUNTIME.get_or_init(|| tokio::runtime::Runtime::new().unwrap())
 }
 
-/// Asserts that `text` holds `part`, and shows the text if it does not.
+/// Asserts that `text` contains every `part`, and prints the text if it does not.
 #[macro_export]
 macro_rules! assert_has {
     ($text:expr, $($part:expr),+ $(,)?) => {{
@@ -64,6 +69,7 @@ macro_rules! assert_has {
     }};
 }
 
+/// Asserts that `text` contains no `part`, and prints the text if it does.
 #[macro_export]
 macro_rules! assert_lacks {
     ($text:expr, $($part:expr),+ $(,)?) => {{
@@ -72,7 +78,7 @@ macro_rules! assert_lacks {
     }};
 }
 
-/// One of the machine's own tools.
+/// Returns the path of a program that is installed on the host, or panics if it is missing.
 #[track_caller]
 pub fn find(tool: &str) -> std::path::PathBuf {
     let found = which::which(tool).or_else(|_| which::which(format!("/usr/sbin/{tool}")));

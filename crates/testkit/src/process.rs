@@ -1,4 +1,4 @@
-//! Running the binary, and looking at what else runs.
+//! Runs child processes, and lists the processes that a test has running.
 
 use std::{
     fs,
@@ -11,11 +11,11 @@ use std::{
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::Value;
 
-use crate::{GIVE_UP_ON_COMMAND_AFTER, until, within};
+use crate::{COMMAND_TIMEOUT, poll_with_timeout, until};
 
 #[derive(Debug)]
 pub struct Output {
-    /// `None` if a signal ended it.
+    /// The exit code, or `None` if a signal ended the process.
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
@@ -41,12 +41,13 @@ impl Output {
     }
 }
 
-struct Pipe {
+/// Collects a child's output stream on a background thread.
+struct CapturedOutput {
     bytes: Arc<Mutex<Vec<u8>>>,
     reader: JoinHandle<()>,
 }
 
-impl Pipe {
+impl CapturedOutput {
     fn new(mut source: impl Read + Send + 'static) -> Self {
         let bytes = Arc::new(Mutex::new(Vec::new()));
         let sink = bytes.clone();
@@ -64,10 +65,11 @@ impl Pipe {
     }
 }
 
+/// A child process whose output is being captured.
 pub struct Running {
     child: Child,
-    stdout: Pipe,
-    stderr: Pipe,
+    stdout: CapturedOutput,
+    stderr: CapturedOutput,
 }
 
 impl Running {
@@ -78,8 +80,8 @@ impl Running {
             .stderr(Stdio::piped())
             .spawn()
             .unwrap();
-        let stdout = Pipe::new(child.stdout.take().unwrap());
-        let stderr = Pipe::new(child.stderr.take().unwrap());
+        let stdout = CapturedOutput::new(child.stdout.take().unwrap());
+        let stderr = CapturedOutput::new(child.stderr.take().unwrap());
         Self { child, stdout, stderr }
     }
 
@@ -91,7 +93,7 @@ impl Running {
         self.stderr.text()
     }
 
-    /// Waits until either stream holds `text`.
+    /// Waits until stdout or stderr contains `text`.
     #[track_caller]
     pub fn shows(&self, text: &str) -> &Self {
         until(text, || {
@@ -103,7 +105,8 @@ impl Running {
     }
 
     pub fn type_in(&mut self, bytes: impl AsRef<[u8]>) {
-        // It may refuse its input before it has read all of it.
+        // Write errors are ignored, because the process may exit before it has read all of its
+        // input.
         let _ = self.child.stdin.as_mut().unwrap().write_all(bytes.as_ref());
     }
 
@@ -121,10 +124,10 @@ impl Running {
 
     #[track_caller]
     pub fn wait(&mut self) -> std::process::ExitStatus {
-        within(GIVE_UP_ON_COMMAND_AFTER, "the command to end", || self.child.try_wait().unwrap())
+        poll_with_timeout(COMMAND_TIMEOUT, "the command to end", || self.child.try_wait().unwrap())
     }
 
-    /// Closes its stdin and waits for it to end.
+    /// Closes the process's stdin, waits for it to exit and returns its output.
     #[track_caller]
     pub fn finish(mut self) -> Output {
         drop(self.child.stdin.take());
@@ -136,7 +139,7 @@ impl Running {
     }
 }
 
-/// Every living process of this test, with its command line.
+/// Returns the id and command line of every other live process in this test's namespace.
 pub fn processes() -> Vec<(i32, String)> {
     let read = |entry: fs::DirEntry| {
         let pid = entry.file_name().to_str()?.parse().ok()?;

@@ -12,7 +12,7 @@ const BOUNDARY: &str = "modelrunner-test-boundary";
 
 pub struct Server {
     pub process: Running,
-    /// Such as `127.0.0.1:4000`.
+    /// The host and port, such as `127.0.0.1:4000`.
     pub address: String,
 }
 
@@ -88,7 +88,7 @@ impl Server {
         self.send("GET", path, &[], "")
     }
 
-    /// Sends the form on `/new`.
+    /// Submits the form on `/new`.
     pub fn submit(&self, fields: &[(&str, &str)], headers: &[(&str, &str)]) -> Response {
         let part = |(name, value): &(&str, &str)| {
             format!(
@@ -101,15 +101,16 @@ impl Server {
     }
 }
 
+/// A WebSocket connection to the server.
 pub struct Socket(WebSocket<TcpStream>);
 
 impl Socket {
-    /// `None` if the server refuses it or does not answer.
+    /// Opens a WebSocket, or returns `None` if the server refuses it or does not answer.
     pub fn open(address: &str, path: &str, origin: Option<&str>) -> Option<Self> {
         Self::connect(address, path, origin.map(|origin| ("origin", origin)).as_slice()).ok()
     }
 
-    /// The error is the refusal's status, or 0.
+    /// Opens a WebSocket. The error is the HTTP status of the refusal, or 0 for any other failure.
     pub(crate) fn connect(
         address: &str,
         path: &str,
@@ -132,21 +133,22 @@ impl Socket {
         }
     }
 
-    /// The next update, from a page's socket or the API's, or `None` once the connection is lost.
+    /// Returns the next update from a page's socket or the API's, or `None` once the connection is
+    /// lost.
     pub fn update(&mut self) -> Option<Value> {
         loop {
             let message = self.0.read().ok()?;
             if message.is_ping() {
                 continue;
             }
-            let mut news: Value = serde_json::from_str(message.to_text().ok()?).ok()?;
-            if !news.is_null() {
-                return Some(news.get_mut("update").map(Value::take).unwrap_or(news));
+            let mut payload: Value = serde_json::from_str(message.to_text().ok()?).ok()?;
+            if !payload.is_null() {
+                return Some(payload.get_mut("update").map(Value::take).unwrap_or(payload));
             }
         }
     }
 
-    /// Reads to the end, and returns the code with which the server closed it.
+    /// Reads until the server closes the socket, and returns the close code.
     pub fn close_code(mut self) -> u16 {
         crate::until("the socket to close", || match self.0.read().unwrap() {
             tungstenite::Message::Close(frame) => Some(frame.unwrap().code.into()),

@@ -1,4 +1,4 @@
-//! One user's machine: a home, a project folder, the binary and a mock model.
+//! Simulates one user's machine for a test.
 
 use std::{
     collections::BTreeMap,
@@ -15,15 +15,17 @@ use crate::{Mock, Output, Running, Server, processes, until};
 
 const ORDINARY_USER: u32 = 65534;
 
+/// A simulated machine, with a home folder, a project folder, environment variables, the
+/// modelrunner binary and a mock model server.
 #[derive(Clone)]
 pub struct World {
     pub root: PathBuf,
     pub home: PathBuf,
-    /// Where commands run.
+    /// The project folder, in which commands run.
     pub folder: PathBuf,
     pub mock: Mock,
     env: BTreeMap<String, String>,
-    ordinary: bool,
+    runs_as_ordinary_user: bool,
     binary: PathBuf,
 }
 
@@ -39,14 +41,16 @@ impl World {
         let env = BTreeMap::new();
         let bound = root.join("modelrunner");
         bind(binary, &bound);
-        let mut world = Self { root, home, folder, mock, env, ordinary: false, binary: bound };
-        let passed_on = ["XDG_CACHE_HOME", "MODELRUNNER_POSTGRES_BIN"];
-        world.env.extend(env::vars().filter(|(name, _)| passed_on.contains(&name.as_str())));
-        // A PATH of the test's own making, so that no `claude` or `codex` of this machine's is on it.
+        let mut world =
+            Self { root, home, folder, mock, env, runs_as_ordinary_user: false, binary: bound };
+        let inherited = ["XDG_CACHE_HOME", "MODELRUNNER_POSTGRES_BIN"];
+        world.env.extend(env::vars().filter(|(name, _)| inherited.contains(&name.as_str())));
+
+        // The test builds its own PATH, so that the host's `claude` and `codex` are not on it.
         let tools = world.root.join("tools");
         fs::create_dir(&tools).unwrap();
         for tool in ["bwrap", "postgres", "unshare", "sh", "true"] {
-            for path in which::which(tool).iter() {
+            if let Ok(path) = which::which(tool) {
                 symlink(path, tools.join(tool)).unwrap();
             }
         }
@@ -58,7 +62,7 @@ impl World {
         world
     }
 
-    /// The folder with the tests' npm packages and browser scripts.
+    /// Returns the folder with the tests' npm packages and browser scripts.
     pub fn test_tools() -> PathBuf {
         let folder =
             Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap().join("tests");
@@ -88,7 +92,7 @@ impl World {
         self.set("PATH", path).set("ANTHROPIC_BASE_URL", url).set("ANTHROPIC_API_KEY", Self::KEY)
     }
 
-    /// The same for Gemini CLI and OpenCode.
+    /// Installs Gemini CLI and OpenCode, as well as everything in [`Self::install_clis`].
     pub fn install_acp_agents(&mut self) -> &mut Self {
         let prefix = self.install_clis().home.join(".nvm/versions/node/current");
         let bin = prefix.join("bin");
@@ -103,15 +107,15 @@ impl World {
         self.set("GOOGLE_GEMINI_BASE_URL", url).set("GEMINI_API_KEY", Self::KEY)
     }
 
-    /// From here on, commands run as someone who is not root, and who owns the home.
+    /// Makes later commands run as a user who is not root and who owns the home folder.
     pub fn become_ordinary_user(&mut self) {
-        self.ordinary = true;
+        self.runs_as_ordinary_user = true;
         if has_other_users() {
-            hand_over(&self.home);
+            chown_to_ordinary_user(&self.home);
         }
     }
 
-    /// Hides the checkout, all but the tests' own tools.
+    /// Hides the repository's checkout, except for its `tests` folder.
     pub fn hide_checkout(&self) {
         let tools = Self::test_tools();
         let aside = self.root.join("test-tools");
@@ -130,26 +134,27 @@ impl World {
         self
     }
 
-    /// The same machine with one variable changed.
+    /// Returns a copy of this machine with one environment variable changed.
     pub fn with(&self, name: &str, value: impl ToString) -> Self {
         self.clone().set(name, value).clone()
     }
 
-    /// The same machine with another build of modelrunner.
+    /// Returns a copy of this machine that runs another build of modelrunner.
     pub fn with_binary(&self, binary: &Path) -> Self {
         let bound = self.root.join("modelrunner-other");
         bind(binary, &bound);
         Self { binary: bound, ..self.clone() }
     }
 
-    /// modelrunner's own home.
+    /// Returns modelrunner's home folder, where it keeps its configuration and data.
     pub fn state(&self) -> PathBuf {
         self.env
             .get("MODELRUNNER_HOME")
             .map_or_else(|| self.home.join(".modelrunner"), PathBuf::from)
     }
 
-    /// Another machine that shares this one's embedded Postgres, which must be running.
+    /// Returns a second machine that shares this machine's embedded Postgres, which must be
+    /// running.
     pub fn another_machine(&self, name: &str) -> Self {
         let url = format!(
             "postgres://modelrunner@localhost/postgres?host={}",
@@ -171,7 +176,7 @@ impl World {
         fs::read_to_string(self.folder.join(path)).unwrap()
     }
 
-    /// Connects to the embedded Postgres, which a server or a command must be keeping up.
+    /// Connects to the embedded Postgres, which a server or a command must be keeping alive.
     pub async fn database(&self) -> sqlx::PgConnection {
         self.connect_to("postgres").await
     }
@@ -197,7 +202,7 @@ impl World {
         })
     }
 
-    /// Has Postgres parse and check one statement, without running it.
+    /// Asks Postgres to parse and validate one statement, without running it.
     pub fn prepare(&self, statement: &str) -> Result<(), String> {
         let sql = sqlx::SqlSafeStr::into_sql_str(sqlx::AssertSqlSafe(statement.to_owned()));
         let prepared = crate::runtime()
@@ -209,7 +214,8 @@ impl World {
         self.write(self.state().join("config.toml"), toml);
     }
 
-    /// `line` is split at spaces, and each of `more` is one further argument.
+    /// Starts modelrunner. `line` is split into arguments at spaces, and each item of `more` is one
+    /// further argument.
     pub fn start(&self, line: &str, more: &[&str]) -> Running {
         let arguments: Vec<&str> = line.split_whitespace().chain(more.iter().copied()).collect();
         self.spawn(&self.binary, &arguments)
@@ -231,9 +237,9 @@ impl World {
 
     pub fn spawn(&self, binary: &Path, arguments: &[&str]) -> Running {
         let mut command = Command::new(binary);
-        if self.ordinary && has_other_users() {
+        if self.runs_as_ordinary_user && has_other_users() {
             command.uid(ORDINARY_USER).gid(ORDINARY_USER);
-        } else if self.ordinary {
+        } else if self.runs_as_ordinary_user {
             command = Command::new(which::which("unshare").unwrap());
             command.args(["--user", "--map-user=1000", "--map-group=1000"]).arg(binary);
         }
@@ -246,7 +252,7 @@ impl World {
         self.start(line, &[]).finish()
     }
 
-    /// Adds an account whose password is [`Self::PASSWORD`], and returns a token of theirs.
+    /// Adds an account whose password is [`Self::PASSWORD`], and returns an API token for it.
     #[track_caller]
     pub fn add_account(&self, name: &str, role: &str) -> String {
         let mut command = self.start(&format!("users add {name} --role {role}"), &[]);
@@ -282,12 +288,13 @@ impl World {
         self.browse_on(&self.serve(""), journey);
     }
 
-    /// Returns what the journey prints.
+    /// Takes Chromium through a journey on an existing server, and returns what the journey prints.
     #[track_caller]
     pub fn browse_on(&self, server: &Server, journey: &str) -> String {
         let names = [
             env::var("CHROMIUM").unwrap_or_default(),
-            // It has no window to draw, and takes about a third less processor time.
+            // The headless shell is preferred, because it draws no window and uses about a third
+            // less processor time.
             "chromium-headless-shell".into(),
             "chromium".into(),
             "chromium-browser".into(),
@@ -298,8 +305,8 @@ impl World {
             .find_map(|name| which::which(name).ok())
             .expect("Chromium is missing: run `make test`");
         let mut browser = self.with("CHROMIUM", chromium.display()).with("SITE", server.url());
-        browser.set("TMPDIR", self.root.display()).set("HOME", self.root.display()).ordinary =
-            false;
+        browser.set("TMPDIR", self.root.display()).set("HOME", self.root.display());
+        browser.runs_as_ordinary_user = false;
         browser.set("PATH", format!("{}:{}", self.env["PATH"], env::var("PATH").unwrap()));
         for name in ["SCREENSHOTS", "TIMEOUT"] {
             if let Ok(value) = env::var(format!("MODELRUNNER_TEST_{name}")) {
@@ -311,7 +318,8 @@ impl World {
         output.stdout
     }
 
-    /// Waits until no agent runs. Postgres and modelrunner itself may run.
+    /// Waits until no agent process is running. Postgres and modelrunner itself may still be
+    /// running.
     #[track_caller]
     pub fn assert_no_agents(&self) {
         let own = self.root.join("modelrunner").display().to_string();
@@ -320,7 +328,7 @@ impl World {
         until("every agent to end", || (!processes().iter().any(is_agent)).then_some(()));
     }
 
-    /// The seats' folders and workspaces that exist.
+    /// Returns the seats' folders and workspaces that currently exist.
     pub fn workspaces(&self) -> Vec<PathBuf> {
         let inside = |folder: PathBuf| {
             fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
@@ -329,29 +337,30 @@ impl World {
     }
 }
 
-/// Makes `source` appear at `place`, where any user can reach it.
-pub fn bind(source: &Path, place: &Path) {
-    fs::create_dir_all(if source.is_dir() { place } else { place.parent().unwrap() }).unwrap();
-    if !place.exists() {
-        fs::write(place, "").unwrap();
+/// Bind-mounts `source` at `target`, where any user can reach it.
+pub fn bind(source: &Path, target: &Path) {
+    fs::create_dir_all(if source.is_dir() { target } else { target.parent().unwrap() }).unwrap();
+    if !target.exists() {
+        fs::write(target, "").unwrap();
     }
-    mount_bind(source, place).unwrap();
+    mount_bind(source, target).unwrap();
 }
 
-/// False when an ordinary user runs the tests, and is root only inside a namespace.
+/// Returns whether commands can switch to another user id. They cannot when an ordinary user runs
+/// the tests and is root only inside a user namespace.
 pub fn has_other_users() -> bool {
     fs::read_to_string("/proc/self/uid_map").unwrap().split_whitespace().nth(2) != Some("1")
 }
 
-fn hand_over(path: &Path) {
-    // What is mounted there belongs to the real machine.
+fn chown_to_ordinary_user(path: &Path) {
+    // The files that are mounted under `.nvm` belong to the host, so their owner must not change.
     if path.ends_with(".nvm") {
         return;
     }
     std::os::unix::fs::lchown(path, Some(ORDINARY_USER), Some(ORDINARY_USER)).unwrap();
     if !path.is_symlink() {
         for entry in fs::read_dir(path).into_iter().flatten().flatten() {
-            hand_over(&entry.path());
+            chown_to_ordinary_user(&entry.path());
         }
     }
 }

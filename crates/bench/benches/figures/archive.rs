@@ -1,4 +1,5 @@
-//! A large archive. One real session is copied in SQL, and each copy's turns get text of their own.
+//! Measures listing, opening and searching in a large archive. One real session is copied in SQL,
+//! and each copy's turns get different text.
 
 use serde_json::json;
 use sqlx::{AssertSqlSafe, Executor};
@@ -11,14 +12,14 @@ const SENTENCES: usize = 100_000;
 const REQUESTS: usize = 100;
 const RUNS: usize = 3;
 
-/// The word at this rank of frequency, from 0.
+/// Returns the invented word with this frequency rank, where 0 is the commonest.
 fn word(rank: usize) -> String {
     let syllable =
         |n: usize| format!("{}{}", b"bdfgklmnprtvz"[n % 13] as char, b"aiou"[n / 13 % 4] as char);
     [rank, rank / 52, rank / 52 / 52].map(syllable).concat()
 }
 
-/// By Zipf's law, as in a language.
+/// Returns a random sentence whose word frequencies follow Zipf's law, as in a natural language.
 fn sentence(random: &mut fastrand::Rng) -> String {
     (0..15)
         .map(|_| word((VOCABULARY as f64).powf(random.f64()) as usize - 1))
@@ -26,7 +27,7 @@ fn sentence(random: &mut fastrand::Rng) -> String {
         .join(" ")
 }
 
-async fn grow(world: &World, model: &str, from: usize, to: usize) {
+async fn add_sessions(world: &World, model: &str, from: usize, to: usize) {
     let mut db = world.database().await;
     let mut random = fastrand::Rng::with_seed(from as u64);
     let sentences: Vec<String> = (0..SENTENCES).map(|_| sentence(&mut random)).collect();
@@ -51,11 +52,13 @@ async fn grow(world: &World, model: &str, from: usize, to: usize) {
 fn measure(server: &Server, sessions: usize) {
     let mut random = fastrand::Rng::with_seed(1);
     let mut p95 = |name: &str, path: &dyn Fn(&mut fastrand::Rng) -> String| {
-        let mut unfinished = 0;
+        let mut unfinished: usize = 0;
         let run = || {
             let mut get = |path: String| {
                 let body = server.get(&path).is(200).body;
-                unfinished += usize::from(body.contains("searched_back_to"));
+                if body.contains("searched_back_to") {
+                    unfinished += 1;
+                }
             };
             let paths = (0..REQUESTS).map(|_| path(&mut random));
             quantile(paths.map(|path| millis(|| get(path))).collect(), 0.95)
@@ -94,8 +97,8 @@ fn measure(server: &Server, sessions: usize) {
         });
     }
     p95("new page, with sessions on the same question", &|random| {
-        let telling = (0..6).map(|_| word(random.usize(100..5_000)));
-        format!("/new?topic={}", telling.collect::<Vec<_>>().join("+"))
+        let distinctive_words = (0..6).map(|_| word(random.usize(100..5_000)));
+        format!("/new?topic={}", distinctive_words.collect::<Vec<_>>().join("+"))
     });
 }
 
@@ -107,7 +110,7 @@ fn a_hundred_thousand_sessions() {
         let model =
             server.client().argue(json!({"topic": "TEXT", "backend": "openai", "verdict": false}));
         for (from, to) in [(1, 10_000), (10_001, 100_000)] {
-            runtime.block_on(grow(&world, &model, from, to));
+            runtime.block_on(add_sessions(&world, &model, from, to));
             measure(&server, to);
         }
     });

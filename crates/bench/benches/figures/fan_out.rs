@@ -1,4 +1,5 @@
-//! Many sessions and many watchers, on a mock whose words are the time at which it said them.
+//! Measures streaming to many watchers of many sessions. Each word from the mock is the time at
+//! which it was sent, which gives its delay.
 
 use std::time::{Duration, UNIX_EPOCH};
 
@@ -19,14 +20,15 @@ use crate::{allow_many_connections, cpu_seconds, megabytes, postgres_seconds, qu
 const SESSIONS: usize = 50;
 const SECONDS: u32 = 20;
 
+/// The results that one WebSocket watcher collects.
 #[derive(Default)]
-struct Heard {
-    /// For each word, in milliseconds.
+struct WatcherResults {
+    /// The delay of each word, in milliseconds.
     delays: Vec<f64>,
-    /// Kept only by the first watcher of a load.
+    /// The raw messages, which only the first watcher in a run keeps.
     messages: Vec<ws::Utf8Bytes>,
     /// Whether the words that were streamed are the start of the finished turn, in order.
-    is_true: bool,
+    matches_final_text: bool,
     turn_words: usize,
 }
 
@@ -43,30 +45,39 @@ async fn connect(address: &str, path: &str) -> WebSocketStream<TcpStream> {
     .0
 }
 
-fn watch(runtime: &Runtime, address: &str, path: &str, is_first: bool) -> JoinHandle<Heard> {
+fn watch(
+    runtime: &Runtime,
+    address: &str,
+    path: &str,
+    is_first: bool,
+) -> JoinHandle<WatcherResults> {
     let mut socket = runtime.block_on(connect(address, path));
     runtime.spawn(async move {
-        let mut heard = Heard::default();
+        let mut results = WatcherResults::default();
         let mut text = String::new();
         loop {
             let message = socket.next().await.unwrap().unwrap().into_text().unwrap();
             let now = UNIX_EPOCH.elapsed().unwrap().as_micros() as f64;
-            heard.messages.extend(is_first.then(|| message.as_str().into()));
+            if is_first {
+                results.messages.push(message.as_str().into());
+            }
             if message.contains("turn_finished") {
-                let news: Value = serde_json::from_str(&message).unwrap();
-                let whole = news["update"]["event"]["turn"]["text"].as_str().unwrap();
-                return Heard {
-                    is_true: whole.trim_start().starts_with(text.trim()),
+                let payload: Value = serde_json::from_str(&message).unwrap();
+                let whole = payload["update"]["event"]["turn"]["text"].as_str().unwrap();
+                return WatcherResults {
+                    matches_final_text: whole.trim_start().starts_with(text.trim()),
                     turn_words: whole.split_whitespace().count(),
-                    ..heard
+                    ..results
                 };
             }
             if let Some((_, words)) =
                 message.split_once("\"text\":\"").filter(|_| message.contains("\"delta\""))
             {
                 let words = words.split('"').next().unwrap();
-                heard.delays.extend(
-                    words.split_whitespace().map(|said| (now - said.parse::<f64>().unwrap()) / 1e3),
+                results.delays.extend(
+                    words
+                        .split_whitespace()
+                        .map(|sent_at| (now - sent_at.parse::<f64>().unwrap()) / 1e3),
                 );
                 text += words;
             }
@@ -74,7 +85,7 @@ fn watch(runtime: &Runtime, address: &str, path: &str, is_first: bool) -> JoinHa
     })
 }
 
-/// Starts sessions that wait for the gate, and returns their pages' sockets' paths.
+/// Starts sessions that follow `script`, and returns the path of each session page's WebSocket.
 fn start(world: &World, server: &Server, sessions: usize, script: Script) -> Vec<String> {
     let before = world.mock.calls().len();
     world.mock.respond(move |_| script.clone());
@@ -99,12 +110,13 @@ fn serve(world: &World) -> (Server, Runtime) {
     )
 }
 
-fn p99(heard: &[Heard]) -> f64 {
-    assert!(heard.iter().all(|heard| heard.is_true));
-    quantile(heard.iter().flat_map(|heard| heard.delays.iter().copied()).collect(), 0.99)
+fn p99(results: &[WatcherResults]) -> f64 {
+    assert!(results.iter().all(|results| results.matches_final_text));
+    quantile(results.iter().flat_map(|results| results.delays.iter().copied()).collect(), 0.99)
 }
 
-/// The processor seconds that axum and a broadcast channel take to send `messages` at an even pace.
+/// Returns the processor seconds that plain axum with a broadcast channel takes to send `messages`
+/// at an even pace, as a baseline.
 fn bare_broadcast(clients: &Runtime, watchers: usize, messages: &[ws::Utf8Bytes]) -> f64 {
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .thread_name("bare")
@@ -146,7 +158,8 @@ fn bare_broadcast(clients: &Runtime, watchers: usize, messages: &[ws::Utf8Bytes]
     cpu_seconds([std::process::id()], "bare") - before
 }
 
-/// The p99 delay, the processor time of the server and of Postgres, and one watcher's messages.
+/// Streams sessions to `watchers` clients. Returns the p99 delay and the processor times of the
+/// server and of Postgres, along with one watcher's messages.
 fn under_load(
     world: &World,
     (server, clients): &(Server, Runtime),
@@ -161,26 +174,26 @@ fn under_load(
     let cpu = || [cpu_seconds([server.process.id()], ""), postgres_seconds()];
     let before = cpu();
     gate.open();
-    let mut heard = clients.block_on(try_join_all(watchers)).unwrap();
+    let mut results = clients.block_on(try_join_all(watchers)).unwrap();
     let after = cpu();
-    assert!(heard.iter().all(|heard| heard.turn_words == SECONDS as usize * 50));
-    ([p99(&heard), after[0] - before[0], after[1] - before[1]], heard.swap_remove(0).messages)
+    assert!(results.iter().all(|results| results.turn_words == SECONDS as usize * 50));
+    ([p99(&results), after[0] - before[0], after[1] - before[1]], results.swap_remove(0).messages)
 }
 
 #[test]
 fn watchers_against_a_bare_broadcast() {
     world(|world| {
-        let rig = serve(&world);
+        let setup = serve(&world);
         for watchers in [1_000, 5_000] {
             let runs = [(); 3].map(|()| {
-                let ([p99, own, postgres], messages) = under_load(&world, &rig, watchers);
-                [p99, own, postgres, bare_broadcast(&rig.1, watchers, &messages)]
+                let ([p99, own, postgres], messages) = under_load(&world, &setup, watchers);
+                [p99, own, postgres, bare_broadcast(&setup.1, watchers, &messages)]
             });
             let [p99, own, postgres, bare] =
                 [0, 1, 2, 3].map(|figure| quantile(runs.map(|run| run[figure]).into(), 0.5));
             println!(
                 "{watchers} watchers: nothing lost; p99 {p99:.0} ms; peak {:.0} MB; CPU {own:.1} s + Postgres {postgres:.1} s, bare axum {bare:.1} s ({:.2}x)",
-                megabytes(rig.0.process.id(), "VmHWM"),
+                megabytes(setup.0.process.id(), "VmHWM"),
                 (own + postgres) / bare
             );
         }
@@ -188,11 +201,11 @@ fn watchers_against_a_bare_broadcast() {
 }
 
 #[test]
-fn the_most_watchers_that_hold() {
+fn maximum_watchers_within_the_delay_target() {
     world(|world| {
-        let rig = serve(&world);
+        let setup = serve(&world);
         for watchers in (7_500..=17_500).step_by(2_500) {
-            let ([p99, ..], _) = under_load(&world, &rig, watchers);
+            let ([p99, ..], _) = under_load(&world, &setup, watchers);
             println!("{watchers} watchers: nothing lost; p99 {p99:.0} ms");
             if p99 > 250.0 {
                 break;

@@ -1,4 +1,4 @@
-//! What modelrunner costs when it is doing little.
+//! Measures modelrunner's idle memory use, start-up time and download size.
 
 use std::{fs, thread::sleep, time::Duration};
 
@@ -11,7 +11,7 @@ use crate::{median, megabytes, millis, world};
 fn idle_and_after_a_thousand_sessions() {
     world(|world| {
         let server = world.serve("");
-        let look = |when: &str| {
+        let report_usage = |when: &str| {
             sleep(Duration::from_secs(3));
             let pid = server.process.id();
             let others =
@@ -31,14 +31,20 @@ fn idle_and_after_a_thousand_sessions() {
                 server.get(&format!("/s/{id}")).is(200);
             };
             std::thread::scope(|scope| {
-                (0..4).for_each(|_| drop(scope.spawn(|| (0..sessions / 4).for_each(|_| one()))))
+                for _ in 0..4 {
+                    scope.spawn(|| {
+                        for _ in 0..sessions / 4 {
+                            one();
+                        }
+                    });
+                }
             });
         };
-        look("idle server");
+        report_usage("idle server");
         run(200);
-        look("after 200 sessions");
+        report_usage("after 200 sessions");
         run(1000);
-        look("after 1,000 more");
+        report_usage("after 1,000 more");
     });
 }
 

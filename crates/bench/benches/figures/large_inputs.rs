@@ -1,4 +1,4 @@
-//! Large images and repositories, and a webhook receiver that never answers.
+//! Measures the cost of large images, large repositories and a webhook receiver that never answers.
 
 use std::{
     io::{BufRead, BufReader, Write},
@@ -13,7 +13,7 @@ use testkit::{Script, World, processes};
 
 use crate::{megabytes, millis, world};
 
-/// A JPEG file of 12 megapixels and nearly 10 MB.
+/// Returns a JPEG file of 12 megapixels and nearly 10 MB.
 fn photo(seed: u64) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(seed);
     let pixels = RgbImage::from_fn(4_000, 3_000, |x, y| {
@@ -53,7 +53,7 @@ fn twenty_photos() {
         }
         let mut command = world.start(&line, &[]);
         let mut peak: f64 = 0.0;
-        let took = millis(|| {
+        let elapsed = millis(|| {
             while !command.has_ended() {
                 let helpers =
                     processes().into_iter().filter(|(_, line)| line.contains("__read-document"));
@@ -67,7 +67,7 @@ fn twenty_photos() {
         assert_eq!(request.matches("data:image/jpeg").count(), 20);
         println!(
             "`ask` with 20 photos of 9.9 MB: peak {peak:.0} MB, {:.1} s, {:.1} MB in a request",
-            took / 1e3,
+            elapsed / 1e3,
             request.len() as f64 / 1e6
         );
     });
@@ -142,9 +142,9 @@ fn webhooks_beside_a_silent_receiver() {
             for _ in 0..40 {
                 server.client().argue(json!({"mode": "prompt", "topic": "X", "backend": "openai"}));
             }
-            let took = millis(|| receiver.join().unwrap());
+            let elapsed = millis(|| receiver.join().unwrap());
             println!(
-                "beside a silent receiver, the last of 40 webhooks arrives {took:.0} ms after its session"
+                "beside a silent receiver, the last of 40 webhooks arrives {elapsed:.0} ms after its session"
             );
         });
     });

@@ -1,4 +1,5 @@
-//! Input past each limit, with every process capped at 1 GB of data and each command at 20 s.
+//! Measures how quickly oversized input is refused, with every process capped at 1 GB of data and
+//! each command at 20 s, and how the server copes with replies that are costly to render.
 
 use serde_json::json;
 use testkit::{Gate, Script, assert_has};
@@ -40,14 +41,14 @@ fn each_limit_refuses_quickly() {
             let script = format!(
                 "ulimit -d 1000000; timeout 20 {command} >out 2>err || true; tail -c 1000 out err"
             );
-            let took = millis(|| assert_has!(world.shell(&script).finish().stdout, refusal));
-            println!("{refusal}, {took:.0} ms: {command}");
+            let elapsed = millis(|| assert_has!(world.shell(&script).finish().stdout, refusal));
+            println!("{refusal}, {elapsed:.0} ms: {command}");
         }
     });
 }
 
 #[test]
-fn a_costly_reply_stalls_nobody() {
+fn a_costly_reply_does_not_stall_other_requests() {
     let table = format!("{}|\n{}|\n{}", "|a".repeat(700), "|-".repeat(700), "x\n".repeat(700));
     let quotations = |words: &str| format!("[T1: \"{words}\"] ").repeat(20_000);
     let code = format!("```js\n{}```", format!("{}\n", "a(/[(`${".repeat(120)).repeat(100));
@@ -65,7 +66,7 @@ fn a_costly_reply_stalls_nobody() {
             let server = world.serve("");
             let mut slowest = 0.0_f64;
             let mut page = 0;
-            let took = millis(|| {
+            let elapsed = millis(|| {
                 std::thread::scope(|scope| {
                     let reader = scope.spawn(|| {
                         let request = json!({"topic": "X", "backend": "openai", "rounds": 3});
@@ -80,7 +81,7 @@ fn a_costly_reply_stalls_nobody() {
             });
             let peak = megabytes(server.process.id(), "VmHWM");
             println!(
-                "{name}: run and shown in {took:.0} ms, page {} kB, peak {peak:.0} MB, slowest /health {slowest:.0} ms",
+                "{name}: run and shown in {elapsed:.0} ms, page {} kB, peak {peak:.0} MB, slowest /health {slowest:.0} ms",
                 page / 1000
             );
         }

@@ -1,4 +1,5 @@
-//! Many sessions, several workers and a large change, all with API seats.
+//! Measures many concurrent sessions, several workers and the review of a large change, all with
+//! API seats.
 
 use std::{
     thread::sleep,
@@ -34,14 +35,14 @@ fn a_thousand_sessions_at_once() {
             _ => Script::Drawl(text.clone(), Duration::from_millis(100)),
         });
         let debate = json!({"topic": "X", "backend": "openai", "rounds": 2, "verdict": false});
-        for _ in (0..SESSIONS) {
+        for _ in 0..SESSIONS {
             drop(server.client().post("/api/v1/sessions", &debate).is(201));
         }
         until("every first call", || {
             sleep(Duration::from_secs(1));
             (world.mock.calls().len() == SESSIONS).then_some(())
         });
-        let took = millis(|| {
+        let elapsed = millis(|| {
             gate.open();
             wait_for_all(&server);
         });
@@ -49,7 +50,7 @@ fn a_thousand_sessions_at_once() {
         println!(
             "1,000 sessions at once: peak {:.0} MB; three more turns of 10 s take {:.1} s",
             megabytes(server.process.id(), "VmHWM"),
-            took / 1e3
+            elapsed / 1e3
         );
     });
 }
@@ -64,8 +65,8 @@ fn four_workers() {
             let workers: Vec<_> = (0..workers).map(start).collect();
             sleep(Duration::from_secs(2));
             let prompt = json!({"mode": "prompt", "topic": "X", "backend": "openai"});
-            let took = millis(|| {
-                for _ in (0..80) {
+            let elapsed = millis(|| {
+                for _ in 0..80 {
                     drop(server.client().post("/api/v1/sessions", &prompt).is(201));
                 }
                 wait_for_all(&server);
@@ -74,7 +75,7 @@ fn four_workers() {
                 worker.signal(Signal::TERM);
                 worker.finish();
             }
-            took / 1e3
+            elapsed / 1e3
         };
         let one = run(1);
         let four = run(4);
@@ -83,7 +84,8 @@ fn four_workers() {
     });
 }
 
-/// Each finder reports a line of every tenth file in its part, and each report is confirmed.
+/// Scripts a review in which each finder reports one line of every tenth file in its part, and
+/// every finding is confirmed.
 fn review(call: &Call) -> Script {
     let finding = |rest: &str| {
         let file = rest.split('_').next().filter(|file| file.ends_with('0'))?;
@@ -119,7 +121,7 @@ fn a_large_review() {
                 let script = format!(
                     "git checkout -qb run-{lines}-{run}; exec modelrunner review --seat openai:a --seat openai:b --json"
                 );
-                let began = Instant::now();
+                let started = Instant::now();
                 let mut command = world.shell(&script);
                 let mut cpu = 0.0;
                 let mut peak = 0.0;
@@ -128,14 +130,16 @@ fn a_large_review() {
                     peak = megabytes(command.id(), "VmHWM").max(peak);
                     sleep(Duration::from_millis(10));
                 }
-                let took = began.elapsed().as_secs_f64();
+                let elapsed = started.elapsed().as_secs_f64();
                 let report = command.finish().json();
                 assert_eq!(report["findings"].as_array().unwrap().len(), lines / 1_000);
-                [took, cpu, peak]
+                [elapsed, cpu, peak]
             });
-            let [took, cpu, peak] =
+            let [elapsed, cpu, peak] =
                 [0, 1, 2].map(|figure| quantile(runs.map(|run| run[figure]).into(), 0.5));
-            println!("a review of {lines} lines: {took:.2} s, CPU {cpu:.2} s, peak {peak:.0} MB");
+            println!(
+                "a review of {lines} lines: {elapsed:.2} s, CPU {cpu:.2} s, peak {peak:.0} MB"
+            );
         }
     });
 }

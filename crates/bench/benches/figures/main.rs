@@ -1,5 +1,6 @@
-//! `make bench`. Each measurement runs alone, in the tests' isolation, and prints its figures. It
-//! fails only if something is lost or broken, and never for being slow.
+//! The benchmarks that `make bench` runs. Each runs alone, isolated like an end-to-end test, and
+//! prints its measurements. A benchmark fails only if something is lost or broken, never for being
+//! slow.
 
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used)]
@@ -18,13 +19,14 @@ use std::{fs, time::Instant};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use testkit::World;
 
-/// With modelrunner's home on a real disk, so that a commit costs what it would.
+/// Runs a benchmark with modelrunner's home on a real disk, so that database commits take a
+/// realistic time.
 fn world<F: FnOnce(World)>(measure: F) {
     let binary = std::env::var("MODELRUNNER_TEST_BINARY").expect("run `make bench`");
     testkit::isolated_on_disk(&binary, measure);
 }
 
-/// For this process and those that it starts.
+/// Raises the limit on open files for this process and its children.
 fn allow_many_connections() {
     let limit = getrlimit(Resource::Nofile);
     setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit }).unwrap();
@@ -40,19 +42,21 @@ fn median(times: usize, mut measure: impl FnMut() -> f64) -> f64 {
 }
 
 fn millis<T>(work: impl FnOnce() -> T) -> f64 {
-    let began = Instant::now();
+    let started = Instant::now();
     work();
-    began.elapsed().as_secs_f64() * 1e3
+    started.elapsed().as_secs_f64() * 1e3
 }
 
-/// `VmRSS` for now, or `VmHWM` for the peak. 0 for a process that has ended.
+/// Returns a process's memory use, or 0 if the process has ended. `field` is `VmRSS` for the
+/// current use or `VmHWM` for the peak.
 fn megabytes(pid: u32, field: &str) -> f64 {
     let status = fs::read_to_string(format!("/proc/{pid}/status")).unwrap_or_default();
     let Some((_, rest)) = status.split_once(field) else { return 0.0 };
     rest.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() * 1024.0 / 1e6
 }
 
-/// The processor time of every thread of these processes whose name starts with `name`.
+/// Returns the total processor time of the threads in these processes whose names start with
+/// `name`.
 fn cpu_seconds(pids: impl IntoIterator<Item = u32>, name: &str) -> f64 {
     let threads = pids
         .into_iter()

@@ -1,4 +1,4 @@
-//! A long session in Chromium.
+//! Measures the longest main-thread task while Chromium shows a long session.
 
 use std::time::Duration;
 

@@ -1,4 +1,5 @@
-//! The real `claude` and `codex`, against a mock of known speed, with a server running.
+//! Measures the overhead of running the real `claude` and `codex`, against a mock of known speed
+//! and with a server running.
 
 use std::{
     thread::sleep,
@@ -11,8 +12,9 @@ use crate::{median, millis, quantile, world};
 
 const RUNS: usize = 5;
 
-/// Every reply has 200 words of its own, each a delta, and takes `seconds`. The first comes at once.
-fn pace(world: &World, seconds: u32) {
+/// Makes the mock stream 200 words per reply, one per delta, over `seconds`. The first word is sent
+/// at once, and the rest are unique to the turn.
+fn set_reply_duration(world: &World, seconds: u32) {
     world.mock.respond(move |call| {
         let seat = call.label().replace(' ', "");
         let words: String = (1..200).map(|word| format!("{seat}w{word} ")).collect();
@@ -20,14 +22,14 @@ fn pace(world: &World, seconds: u32) {
     });
 }
 
-fn first_word(start: impl FnOnce() -> Running) -> f64 {
-    let began = Instant::now();
+fn millis_to_first_word(start: impl FnOnce() -> Running) -> f64 {
+    let started = Instant::now();
     let command = start();
     while !command.stdout().contains("Firstword") {
-        assert!(began.elapsed().as_secs() < 60, "{}", command.stderr());
+        assert!(started.elapsed().as_secs() < 60, "{}", command.stderr());
         sleep(Duration::from_millis(2));
     }
-    let waited = began.elapsed().as_secs_f64() * 1e3;
+    let waited = started.elapsed().as_secs_f64() * 1e3;
     command.finish();
     waited
 }
@@ -35,15 +37,17 @@ fn first_word(start: impl FnOnce() -> Running) -> f64 {
 #[test]
 fn first_words() {
     world(|mut world| {
-        pace(world.install_clis(), 4);
+        set_reply_duration(world.install_clis(), 4);
         let server = world.serve("");
         let bare = || {
-            first_word(|| {
+            millis_to_first_word(|| {
                 world.shell("exec claude -p Hello --output-format stream-json --verbose --include-partial-messages </dev/null")
             })
         };
         let ours = || {
-            first_word(|| world.start("debate X --max-rounds 1 --agent2 demo --no-verdict", &[]))
+            millis_to_first_word(|| {
+                world.start("debate X --max-rounds 1 --agent2 demo --no-verdict", &[])
+            })
         };
         bare();
         let (bare, terminal): (Vec<f64>, Vec<f64>) = (0..RUNS).map(|_| (bare(), ours())).unzip();
@@ -64,13 +68,13 @@ fn first_words() {
 #[test]
 fn ten_turns() {
     world(|mut world| {
-        pace(world.install_clis(), 1);
+        set_reply_duration(world.install_clis(), 1);
         let _server = world.serve("");
         for flags in ["", "--tools"] {
-            let took = median(3, || {
+            let elapsed = median(3, || {
                 millis(|| world.run(&format!("debate X --no-verdict {flags}")).exits(0))
             });
-            println!("ten turns of 1 s {flags}: {:.3}x", took / 1e4);
+            println!("ten turns of 1 s {flags}: {:.3}x", elapsed / 1e4);
         }
     });
 }
@@ -96,9 +100,9 @@ fn a_council() {
             "--seat openai:a --seat openai:b --seat openai:c --judge openai:d",
         ] {
             let before = world.mock.calls().len();
-            let took = median(RUNS, || millis(|| world.run(&format!("ask X {seats}")).exits(0)));
+            let elapsed = median(RUNS, || millis(|| world.run(&format!("ask X {seats}")).exits(0)));
             assert_eq!(world.mock.calls().len() - before, RUNS * 4);
-            println!("ask with 2 s replies, {seats}: {:.3}x", took / 4e3);
+            println!("ask with 2 s replies, {seats}: {:.3}x", elapsed / 4e3);
         }
     });
 }
@@ -106,7 +110,7 @@ fn a_council() {
 #[test]
 fn panel_round() {
     world(|mut world| {
-        pace(world.install_clis(), 1);
+        set_reply_duration(world.install_clis(), 1);
         let _server = world.serve("");
         let panel = "chat X --seat claude --seat codex --seat claude --seat codex --seat claude --rounds 9 --no-verdict --json";
         let turns = world.run(panel).exits(0).json()["turns"].take();
@@ -114,15 +118,16 @@ fn panel_round() {
             let own = turns.as_array().unwrap().iter().filter(|turn| turn["round"] == round);
             own.filter_map(|turn| turn["usage"]["millis"].as_f64()).fold(0.0, f64::max)
         };
-        // From one round's first request to the next's: all that a round costs.
+        // A round is timed from its first request to the next round's first request, which includes
+        // all of its overhead.
         let calls = world.mock.calls();
         let begins = |round: u32| {
             calls.iter().find(|call| call.label().ends_with(&round.to_string())).unwrap().at
         };
-        let took = |round: u32| (begins(round + 1) - begins(round)).as_secs_f64() * 1e3;
+        let elapsed = |round: u32| (begins(round + 1) - begins(round)).as_secs_f64() * 1e3;
         let [whole, over] = [
-            (2..9).map(took).collect(),
-            (2..9).map(|round| took(round) - slowest(round)).collect(),
+            (2..9).map(elapsed).collect(),
+            (2..9).map(|round| elapsed(round) - slowest(round)).collect(),
         ]
         .map(|rounds| quantile(rounds, 0.5));
         println!(
@@ -134,7 +139,7 @@ fn panel_round() {
 #[test]
 fn repeated_prefix() {
     world(|mut world| {
-        pace(world.install_clis(), 0);
+        set_reply_duration(world.install_clis(), 0);
         world.run("debate X --max-rounds 10 --no-verdict").exits(0);
         let calls = world.mock.calls();
         let shared = |one: &Call, other: &Call| {

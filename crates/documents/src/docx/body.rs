@@ -1,61 +1,70 @@
-//! The paragraphs and tables of one part of a Word document.
+//! Reads the paragraphs and tables in one part of a Word document.
 
 use std::collections::HashMap;
 
 use roxmltree::Node;
 
-use super::styles::{Lists, Properties, Styles};
+use super::styles::{FormatProperties, ListNumbering, Styles};
 use crate::{
     content::Result,
-    drawing::Part,
+    drawing::PartReader,
     markup::{self, MERGED_LEFT, MERGED_UP, Paragraph, Style},
     math,
     numbering::Numeral,
     xml::NodeExt,
 };
 
-pub(super) struct Reader<'a> {
-    pub part: Part<'a>,
-    /// By id. Each is taken out where the text refers to it.
+pub(super) struct DocxReader<'a> {
+    pub part: PartReader<'a>,
+    /// The comments, keyed by id. Each comment is removed when the text refers to it.
     pub comments: HashMap<String, String>,
     /// The id and mark of each footnote and endnote that has been referred to.
     pub notes: HashMap<&'static str, Vec<(String, String)>>,
     pub has_hidden_text: bool,
     styles: Styles,
-    lists: Lists,
+    lists: ListNumbering,
     /// The instruction of each field that is open, such as `HYPERLINK "…"`.
     fields: Vec<String>,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(part: Part<'a>, styles: Styles, lists: Lists) -> Self {
-        let (comments, notes, fields) = Default::default();
-        Self { part, comments, notes, has_hidden_text: false, styles, lists, fields }
+impl<'a> DocxReader<'a> {
+    pub fn new(part: PartReader<'a>, styles: Styles, lists: ListNumbering) -> Self {
+        Self {
+            part,
+            comments: HashMap::new(),
+            notes: HashMap::new(),
+            has_hidden_text: false,
+            styles,
+            lists,
+            fields: Vec::new(),
+        }
     }
 
     pub fn blocks(&mut self, parent: Node) -> Result<String> {
         let mut text = String::new();
-        let mut loose = Paragraph::default();
+        let mut outside_paragraph = Paragraph::default();
         for element in parent.elements() {
             match element.name() {
                 "p" => text += &self.paragraph(element)?,
                 "tr" => text += &self.row(element)?,
                 "r" | "oMath" | "oMathPara" | "f" => {
-                    self.inline(element, Style::default(), &mut loose)?
+                    self.inline(element, Style::default(), &mut outside_paragraph)?
                 }
                 "altChunk" => self.part.objects += 1,
                 "del" | "moveFrom" | "Fallback" | "sdtPr" => {}
                 _ => text += &self.blocks(element)?,
             }
         }
-        Ok(text + &loose.finish())
+        Ok(text + &outside_paragraph.finish())
     }
 
     fn paragraph(&mut self, element: Node) -> Result<String> {
-        let properties = Properties::of(element);
+        let properties = FormatProperties::from_element(element);
         let mut paragraph = Paragraph::default();
         let style = self.styles.apply(&properties, Style::default());
-        element.elements().try_for_each(|child| self.inline(child, style, &mut paragraph))?;
+        for child in element.elements() {
+            self.inline(child, style, &mut paragraph)?;
+        }
         let text = paragraph.finish();
         let is_deleted =
             element.child_at("pPr/rPr/del").or(element.child_at("pPr/rPr/moveFrom")).is_some();
@@ -64,7 +73,7 @@ impl<'a> Reader<'a> {
         }
         let label =
             self.styles.list(&properties).map(|(list, depth)| self.lists.label(list, depth));
-        Ok(format!("{}{text}\n", self.part.budget.take(label.unwrap_or_default())?))
+        Ok(format!("{}{text}\n", self.part.budget.charge(label.unwrap_or_default())?))
     }
 
     fn row(&mut self, row: Node) -> Result<String> {
@@ -111,35 +120,41 @@ impl<'a> Reader<'a> {
                 entry.and_then(|entry| entry.attribute("val")).unwrap_or_default().to_owned()
             }
             "oMath" | "oMathPara" | "f" => math::office(element),
-            // A drawing is stored twice, and text that was moved is also stored where it was.
+            // These elements are skipped. In particular, `Fallback` repeats a drawing, and
+            // `moveFrom` repeats moved text at its old position.
             "del" | "moveFrom" | "Fallback" | "pPr" | "rPr" | "sdtPr" | "rt" => return Ok(()),
             "r" => {
-                let properties = Properties::of(element);
+                let properties = FormatProperties::from_element(element);
                 if self.styles.is_hidden(&properties) {
                     self.has_hidden_text |= element.child_at("t").is_some();
                     return Ok(());
                 }
                 style = self.styles.apply(&properties, style);
-                return element.elements().try_for_each(|child| self.inline(child, style, out));
+                for child in element.elements() {
+                    self.inline(child, style, out)?;
+                }
+                return Ok(());
             }
             _ => {
-                let text = self.insertion(element)?;
+                let text = self.embedded_text(element)?;
                 out.push_plain(&text);
                 if element.name() != "txbxContent" {
-                    element.elements().try_for_each(|child| self.inline(child, style, out))?;
+                    for child in element.elements() {
+                        self.inline(child, style, out)?;
+                    }
                 }
                 if let Some(address) = self.address(element) {
-                    out.push_address(&self.part.budget.take(address)?);
+                    out.push_link_url(&self.part.budget.charge(address)?);
                 }
                 return Ok(());
             }
         };
-        out.push(style, &self.part.budget.take(text)?);
+        out.push(style, &self.part.budget.charge(text)?);
         Ok(())
     }
 
-    /// The text for a mark or drawing that stands in a paragraph.
-    fn insertion(&mut self, element: Node) -> Result<String> {
+    /// Returns the text for a note reference, comment, text box or drawing inside a paragraph.
+    fn embedded_text(&mut self, element: Node) -> Result<String> {
         let id = || element.attribute("id").unwrap_or_default();
         let (kind, numeral) = match element.name() {
             "footnoteReference" => ("footnote", Numeral::Decimal),
@@ -151,21 +166,21 @@ impl<'a> Reader<'a> {
         let notes = self.notes.entry(kind).or_default();
         let mark = format!("[^{}]", numeral.write(notes.len() as u32 + 1));
         notes.push((id().to_owned(), mark.clone()));
-        self.part.budget.take(mark)
+        self.part.budget.charge(mark)
     }
 
-    /// The address of the link that this element ends, if it ends one.
+    /// Tracks the open fields, and returns the URL of the link that this element ends, if any.
     fn address(&mut self, element: Node) -> Option<String> {
         match element.name() {
             "hyperlink" => {
                 let anchor = element.attribute("anchor").map(|anchor| format!("#{anchor}"));
                 return Some(self.part.address(element)? + &anchor.unwrap_or_default());
             }
-            "fldSimple" => return markup::field_address(element.attribute("instr")?),
+            "fldSimple" => return markup::hyperlink_field_url(element.attribute("instr")?),
             "instrText" => *self.fields.last_mut()? += &element.all_text(),
             "fldChar" => match element.attribute("fldCharType")? {
                 "begin" => self.fields.push(String::new()),
-                "end" => return markup::field_address(&self.fields.pop()?),
+                "end" => return markup::hyperlink_field_url(&self.fields.pop()?),
                 _ => {}
             },
             _ => {}
@@ -174,7 +189,8 @@ impl<'a> Reader<'a> {
     }
 }
 
-/// A character of the Symbol or Wingdings font. Those that are not known are marked as such.
+/// Returns the character of a `sym` element, which usually uses the Symbol or Wingdings font. An
+/// unknown character becomes U+FFFD.
 fn symbol(element: Node) -> char {
     let code = element.attribute("char").and_then(|code| u32::from_str_radix(code, 16).ok());
     match code {

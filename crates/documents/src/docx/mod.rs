@@ -1,4 +1,4 @@
-//! Word documents, as they read with their tracked changes accepted.
+//! Reads Word documents as they would appear with all tracked changes accepted.
 
 mod body;
 mod styles;
@@ -6,39 +6,40 @@ mod styles;
 use std::collections::{BTreeSet, HashMap};
 
 use self::{
-    body::Reader,
-    styles::{Lists, Styles},
+    body::DocxReader,
+    styles::{ListNumbering, Styles},
 };
 use crate::{
     content::{Content, Result},
-    drawing::Part,
+    drawing::PartReader,
     markup,
     package::Package,
     xml::{self, NodeExt},
 };
 
-pub(crate) fn read(mut package: Package, main: &str, most_bytes: usize) -> Result<Content> {
+pub(crate) fn read(mut package: Package, main: &str, max_bytes: usize) -> Result<Content> {
     let relationships = package.relationships(main)?;
     let parts = |kind: &str| -> BTreeSet<String> {
         let related = relationships.values().filter(|related| related.kind == kind);
         related.map(|related| related.target.clone()).collect()
     };
-    // Files that programs write do not always declare these.
+    // Generated files do not always declare these relationships, so the usual part name is the
+    // fallback.
     let part = |kind: &str| parts(kind).pop_first().unwrap_or(format!("word/{kind}.xml"));
     let styles = Styles::new(xml::parse(&package.part(&part("styles"))?)?.root());
-    let lists = Lists::new(xml::parse(&package.part(&part("numbering"))?)?.root());
-    let mut reader = Reader::new(Part::new(package, most_bytes), styles, lists);
+    let lists = ListNumbering::new(xml::parse(&package.part(&part("numbering"))?)?.root());
+    let mut reader = DocxReader::new(PartReader::new(package, max_bytes), styles, lists);
 
     let source = reader.part.open(&part("comments"))?;
     for comment in xml::parse(&source)?.root().find_outermost("comment") {
         let text = markup::comment(comment.attribute("author"), &reader.blocks(comment)?);
         reader.comments.insert(comment.attribute("id").unwrap_or_default().to_owned(), text);
     }
-    let body = whole_part(&mut reader, main)?;
+    let body = read_part(&mut reader, main)?;
     let notes = notes(&mut reader, "footnote", &part("footnotes"))?
         + &notes(&mut reader, "endnote", &part("endnotes"))?;
-    let headers = margins(&mut reader, parts("header"), "header")?;
-    let footers = margins(&mut reader, parts("footer"), "footer")?;
+    let headers = headers_or_footers(&mut reader, parts("header"), "header")?;
+    let footers = headers_or_footers(&mut reader, parts("footer"), "footer")?;
     let mut content = reader.part.finish(headers + &body + &notes + &footers);
     if reader.has_hidden_text {
         content.unread.push("Text that is formatted as hidden was not read.".to_owned());
@@ -46,13 +47,13 @@ pub(crate) fn read(mut package: Package, main: &str, most_bytes: usize) -> Resul
     Ok(content)
 }
 
-fn whole_part(reader: &mut Reader, name: &str) -> Result<String> {
+fn read_part(reader: &mut DocxReader, name: &str) -> Result<String> {
     let source = reader.part.open(name)?;
     reader.blocks(xml::parse(&source)?.root())
 }
 
-/// The notes that the text refers to, in the order of their marks.
-fn notes(reader: &mut Reader, kind: &'static str, name: &str) -> Result<String> {
+/// Returns the footnotes or endnotes that the text refers to, in the order of their marks.
+fn notes(reader: &mut DocxReader, kind: &'static str, name: &str) -> Result<String> {
     let source = reader.part.open(name)?;
     let tree = xml::parse(&source)?;
     let mut by_id: HashMap<&str, _> = tree
@@ -69,17 +70,21 @@ fn notes(reader: &mut Reader, kind: &'static str, name: &str) -> Result<String> 
     Ok(text)
 }
 
-/// Each different header or footer once.
-fn margins(reader: &mut Reader, mut names: BTreeSet<String>, kind: &str) -> Result<String> {
+/// Returns the text of the headers or footers, without duplicates.
+fn headers_or_footers(
+    reader: &mut DocxReader,
+    mut names: BTreeSet<String>,
+    kind: &str,
+) -> Result<String> {
     if names.is_empty() {
         names.extend((1..=3).map(|number| format!("word/{kind}{number}.xml")));
     }
     let mut text = String::new();
     let mut seen = BTreeSet::new();
     for name in names {
-        let margin = whole_part(reader, &name)?;
-        if !margin.trim().is_empty() && seen.insert(margin.clone()) {
-            text += &margin;
+        let part_text = read_part(reader, &name)?;
+        if !part_text.trim().is_empty() && seen.insert(part_text.clone()) {
+            text += &part_text;
         }
     }
     Ok(text)

@@ -5,32 +5,32 @@ use std::collections::{HashMap, HashSet};
 use roxmltree::Node;
 
 use crate::{
-    markup::{Overrides, Position, Style},
-    numbering::{Counter, LEVELS, Level, Levels, Numeral},
+    markup::{Style, StyleOverrides, VerticalPosition},
+    numbering::{ListCounter, ListLevel, ListLevels, MAX_LIST_LEVELS, Numeral},
     xml::NodeExt,
 };
 
 #[derive(Default)]
-pub(super) struct Styles(HashMap<String, Properties>);
+pub(super) struct Styles(HashMap<String, FormatProperties>);
 
-/// What a style, a paragraph or a run sets.
+/// The properties that a style, a paragraph or a run sets directly.
 #[derive(Default)]
-pub(super) struct Properties {
+pub(super) struct FormatProperties {
     parent: Option<String>,
-    overrides: Overrides,
+    overrides: StyleOverrides,
     is_hidden: Option<bool>,
     list: Option<u32>,
     depth: Option<usize>,
 }
 
-impl Properties {
-    /// Of a `style`, `p` or `r` element.
-    pub fn of(element: Node) -> Self {
+impl FormatProperties {
+    /// Reads the properties of a `style`, `p` or `r` element.
+    pub fn from_element(element: Node) -> Self {
         let number = |path| element.child_at(path)?.number::<u32>("val");
         let position = element.value_at("rPr/vertAlign").map(|position| match position {
-            "superscript" => Position::Raised,
-            "subscript" => Position::Lowered,
-            _ => Position::Baseline,
+            "superscript" => VerticalPosition::Superscript,
+            "subscript" => VerticalPosition::Subscript,
+            _ => VerticalPosition::Baseline,
         });
         let is_struck = element.switch_at("rPr/strike").max(element.switch_at("rPr/dstrike"));
         Self {
@@ -38,7 +38,7 @@ impl Properties {
                 .iter()
                 .find_map(|path| element.value_at(path))
                 .map(str::to_owned),
-            overrides: Overrides { is_struck, position },
+            overrides: StyleOverrides { is_struck, position },
             is_hidden: element.switch_at("rPr/vanish"),
             list: number("pPr/numPr/numId"),
             depth: number("pPr/numPr/ilvl").map(|depth| depth as usize),
@@ -52,55 +52,67 @@ impl Styles {
         Self(
             styles
                 .filter_map(|style| {
-                    Some((style.attribute("styleId")?.to_owned(), Properties::of(style)))
+                    Some((
+                        style.attribute("styleId")?.to_owned(),
+                        FormatProperties::from_element(style),
+                    ))
                 })
                 .collect(),
         )
     }
 
-    /// Nearest first. A damaged file can make styles inherit in a loop.
-    fn chain<'a>(&'a self, own: &'a Properties) -> impl Iterator<Item = &'a Properties> {
+    /// Returns `own` and the styles that it inherits from, nearest first. The length is limited
+    /// because a damaged file can make styles inherit in a loop.
+    fn chain<'a>(
+        &'a self,
+        own: &'a FormatProperties,
+    ) -> impl Iterator<Item = &'a FormatProperties> {
         std::iter::successors(Some(own), |style| self.0.get(style.parent.as_ref()?)).take(16)
     }
 
-    pub fn apply(&self, own: &Properties, base: Style) -> Style {
+    pub fn apply(&self, own: &FormatProperties, base: Style) -> Style {
         let chain: Vec<_> = self.chain(own).collect();
-        chain.iter().rev().fold(base, |style, properties| properties.overrides.over(style))
+        chain.iter().rev().fold(base, |style, properties| properties.overrides.apply_to(style))
     }
 
-    pub fn is_hidden(&self, own: &Properties) -> bool {
+    pub fn is_hidden(&self, own: &FormatProperties) -> bool {
         self.chain(own).find_map(|style| style.is_hidden).unwrap_or(false)
     }
 
-    /// The list that a paragraph is in, and its depth there. List 0 is no list.
-    pub fn list(&self, own: &Properties) -> Option<(u32, usize)> {
+    /// Returns the id of the list that a paragraph is in, and its depth there. The id 0 means no
+    /// list.
+    pub fn list(&self, own: &FormatProperties) -> Option<(u32, usize)> {
         let list = self.chain(own).find_map(|style| style.list).filter(|&list| list != 0)?;
-        Some((list, self.chain(own).find_map(|style| style.depth).unwrap_or(0).min(LEVELS - 1)))
+        Some((
+            list,
+            self.chain(own).find_map(|style| style.depth).unwrap_or(0).min(MAX_LIST_LEVELS - 1),
+        ))
     }
 }
 
-/// Lists with one definition share a count, which a list can restart when it first appears.
+/// A document's lists and their counters. Lists with the same definition share a counter, which a
+/// list can restart when it first appears.
 #[derive(Default)]
-pub(super) struct Lists {
-    lists: HashMap<u32, List>,
-    counters: HashMap<u32, Counter>,
+pub(super) struct ListNumbering {
+    lists: HashMap<u32, NumberedList>,
+    counters: HashMap<u32, ListCounter>,
     started: HashSet<(u32, usize)>,
 }
 
-struct List {
+struct NumberedList {
     definition: u32,
-    levels: Levels,
-    restarts: [Option<u32>; LEVELS],
+    levels: ListLevels,
+    restarts: [Option<u32>; MAX_LIST_LEVELS],
 }
 
-impl Lists {
+impl ListNumbering {
     pub fn new(tree: Node) -> Self {
         let mut definitions = HashMap::new();
         let mut by_style = HashMap::new();
         let mut aliases = HashMap::new();
         for element in tree.find_outermost("abstractNum") {
             let id: u32 = element.number("abstractNumId").unwrap_or(0);
-            let mut levels = Levels::default();
+            let mut levels = ListLevels::default();
             for level in element.children_named("lvl") {
                 set_level(&mut levels, level);
             }
@@ -112,19 +124,20 @@ impl Lists {
                 aliases.insert(id, style);
             }
         }
-        // Word allows about 2,000 lists, and a merged document has some times that.
+        // Word allows about 2,000 lists, and a merged document can have several times as many.
         let lists = tree.find_outermost("num").take(50_000).filter_map(|element| {
             let id = element.child_at("abstractNumId")?.number("val")?;
             let definition = *aliases.get(&id).and_then(|style| by_style.get(style)).unwrap_or(&id);
             let levels = definitions.get(&definition)?.clone();
-            let mut list = List { definition, levels, restarts: [None; LEVELS] };
-            for change in element.children_named("lvlOverride") {
-                for level in change.children_named("lvl") {
+            let mut list = NumberedList { definition, levels, restarts: [None; MAX_LIST_LEVELS] };
+            for level_override in element.children_named("lvlOverride") {
+                for level in level_override.children_named("lvl") {
                     set_level(&mut list.levels, level);
                 }
-                let depth = change.number::<usize>("ilvl").unwrap_or(0).min(LEVELS - 1);
+                let depth =
+                    level_override.number::<usize>("ilvl").unwrap_or(0).min(MAX_LIST_LEVELS - 1);
                 list.restarts[depth] =
-                    change.child_at("startOverride").and_then(|start| start.number("val"));
+                    level_override.child_at("startOverride").and_then(|start| start.number("val"));
             }
             Some((element.number("numId")?, list))
         });
@@ -138,7 +151,7 @@ impl Lists {
     }
 }
 
-fn set_level(levels: &mut Levels, element: Node) {
+fn set_level(levels: &mut ListLevels, element: Node) {
     let numeral = match element.value_at("numFmt").unwrap_or_default() {
         "bullet" => Numeral::Bullet,
         "none" => Numeral::None,
@@ -149,7 +162,7 @@ fn set_level(levels: &mut Levels, element: Node) {
         "upperRoman" => Numeral::UpperRoman,
         _ => Numeral::Decimal,
     };
-    levels[element.number::<usize>("ilvl").unwrap_or(0).min(LEVELS - 1)] = Level {
+    levels[element.number::<usize>("ilvl").unwrap_or(0).min(MAX_LIST_LEVELS - 1)] = ListLevel {
         numeral,
         template: element.value_at("lvlText").unwrap_or_default().chars().take(60).collect(),
         start: element.child_at("start").and_then(|start| start.number("val")).unwrap_or(0),

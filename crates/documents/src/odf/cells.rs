@@ -1,19 +1,21 @@
-//! The sheets of an OpenDocument spreadsheet, which stores each cell's text as it is displayed.
+//! Reads the sheets of an OpenDocument spreadsheet, which stores each cell's text as it is
+//! displayed.
 
 use roxmltree::Node;
 
-use super::text::Reader;
+use super::text::OdfReader;
 use crate::{
-    content::{Budget, Problem, Result},
+    content::{Problem, Result, TextBudget},
     markup::{self, Style},
     sheet::{Cell, Sheet, Workbook},
     xml::NodeExt,
 };
 
-pub(super) fn workbook(reader: &mut Reader, spreadsheet: Node) -> Result<Workbook> {
+pub(super) fn workbook(reader: &mut OdfReader, spreadsheet: Node) -> Result<Workbook> {
     let mut workbook = Workbook::default();
-    // The reader pays for a cell's text once, and this pays for each place that repeats it.
-    let mut budget = Budget(reader.budget.0);
+    // The reader's budget counts a cell's text once. This second budget counts every repetition of
+    // the cell.
+    let mut budget = TextBudget(reader.budget.0);
     for table in spreadsheet.children_named("table") {
         let name = table.attribute("name").unwrap_or_default();
         let mut sheet = Sheet::new(name, reader.styles.is_hidden(table));
@@ -25,10 +27,11 @@ pub(super) fn workbook(reader: &mut Reader, spreadsheet: Node) -> Result<Workboo
             for element in row.elements() {
                 let right =
                     left.saturating_add(element.number("number-columns-repeated").unwrap_or(1));
-                // Empty cells are repeated to the edge of the sheet, a billion at a time.
+                // Empty cells are skipped, because a file can repeat one a billion times to fill
+                // the sheet.
                 if let Some(cell) = cell(reader, element, &mut sheet, &mut workbook)? {
-                    for place in (left..right).flat_map(|x| (top..bottom).map(move |y| (y, x))) {
-                        sheet.insert(place, cell.clone(), &mut budget)?;
+                    for position in (left..right).flat_map(|x| (top..bottom).map(move |y| (y, x))) {
+                        sheet.insert(position, cell.clone(), &mut budget)?;
                     }
                     let more = |name| element.number(name).unwrap_or(1u32).saturating_sub(1);
                     let corner = (
@@ -50,7 +53,7 @@ pub(super) fn workbook(reader: &mut Reader, spreadsheet: Node) -> Result<Workboo
 }
 
 fn cell(
-    reader: &mut Reader,
+    reader: &mut OdfReader,
     element: Node,
     sheet: &mut Sheet,
     workbook: &mut Workbook,
@@ -62,7 +65,7 @@ fn cell(
     for child in element.elements() {
         match child.name() {
             "p" => cell.text += &reader.block(child)?,
-            "annotation" => cell.remark += &reader.comment(child)?,
+            "annotation" => cell.annotation += &reader.comment(child)?,
             _ => sheet.drawings += &reader.block(child)?,
         }
     }
@@ -72,7 +75,7 @@ fn cell(
         let value = values.into_iter().find_map(|name| element.attribute(name)).map(str::to_owned);
         let formula = || {
             let formula = element.attribute("formula")?;
-            workbook.uncomputed += 1;
+            workbook.uncomputed_formulas += 1;
             Some(formula.trim_start_matches("of:").to_owned())
         };
         cell.text = value.or_else(formula).unwrap_or_default();

@@ -1,4 +1,4 @@
-//! OpenDocument text, slides and spreadsheets.
+//! Reads OpenDocument text documents, presentations and spreadsheets.
 
 mod cells;
 mod styles;
@@ -6,21 +6,21 @@ mod text;
 
 use roxmltree::Node;
 
-use self::{styles::Styles, text::Reader};
+use self::{styles::Styles, text::OdfReader};
 use crate::{
-    content::{Budget, Content, Problem, Result},
+    content::{Content, Problem, Result, TextBudget},
     markup,
     package::Package,
     sheet::Workbook,
     xml::{self, NodeExt},
 };
 
-pub(crate) enum Document {
+pub(crate) enum OdfDocument {
     Text(Content),
     Spreadsheet(Workbook),
 }
 
-pub(crate) fn read(mut package: Package, most_bytes: usize) -> Result<Document> {
+pub(crate) fn read(mut package: Package, max_bytes: usize) -> Result<OdfDocument> {
     if package.has("encrypted-package")
         || package.part("META-INF/manifest.xml")?.contains(":encryption-data")
     {
@@ -36,41 +36,41 @@ pub(crate) fn read(mut package: Package, most_bytes: usize) -> Result<Document> 
     let body =
         content.root().child_at("document-content/body").and_then(|body| body.elements().next());
     let body = body.ok_or(Problem::Damaged)?;
-    let mut reader = Reader::new(package, styles, Budget(most_bytes));
-    let skipped = |reader: &Reader, text| {
+    let mut reader = OdfReader::new(package, styles, TextBudget(max_bytes));
+    let with_skipped_notes = |reader: &OdfReader, text| {
         let mut content = Content::new(text);
-        content.skipped(reader.pictures, "picture");
-        content.skipped(reader.objects, "embedded object");
+        content.note_skipped(reader.pictures, "picture");
+        content.note_skipped(reader.objects, "embedded object");
         content
     };
     let text = match body.name() {
         "spreadsheet" => {
             let mut workbook = cells::workbook(&mut reader, body)?;
-            workbook.unread = skipped(&reader, String::new()).unread;
-            return Ok(Document::Spreadsheet(workbook));
+            workbook.unread = with_skipped_notes(&reader, String::new()).unread;
+            return Ok(OdfDocument::Spreadsheet(workbook));
         }
         "presentation" | "drawing" => slides(&mut reader, body)?,
         _ => pages(&mut reader, body, shared.root())?,
     };
-    Ok(Document::Text(skipped(&reader, text)))
+    Ok(OdfDocument::Text(with_skipped_notes(&reader, text)))
 }
 
-fn pages(reader: &mut Reader, body: Node, shared: Node) -> Result<String> {
-    let margins = |reader: &mut Reader, kind: &str| {
+fn pages(reader: &mut OdfReader, body: Node, shared: Node) -> Result<String> {
+    let headers_or_footers = |reader: &mut OdfReader, kind: &str| {
         let margins = shared.find_outermost("master-page").flat_map(Node::elements);
         let shown = margins
             .filter(|part| part.name().starts_with(kind) && !part.attribute_is("display", "false"));
         shown.map(|part| reader.blocks(part)).collect::<Result<String>>()
     };
-    let text = margins(reader, "header")? + &reader.blocks(body)?;
-    let footers = margins(reader, "footer")?;
+    let text = headers_or_footers(reader, "header")? + &reader.blocks(body)?;
+    let footers = headers_or_footers(reader, "footer")?;
     Ok(text + &reader.footnotes + &footers)
 }
 
-fn slides(reader: &mut Reader, body: Node) -> Result<String> {
+fn slides(reader: &mut OdfReader, body: Node) -> Result<String> {
     let mut text = String::new();
     for (page, number) in body.children_named("page").zip(1..) {
-        text += &reader.budget.take(markup::slide(number, reader.styles.is_hidden(page)))?;
+        text += &reader.budget.charge(markup::slide(number, reader.styles.is_hidden(page)))?;
         text += reader.blocks(page)?.trim_matches('\n');
         text += "\n";
         let frames = page.children_named("notes").flat_map(Node::elements);

@@ -1,28 +1,29 @@
-//! The styles of an OpenDocument file, as far as they change what text means.
+//! Reads the styles of an OpenDocument file, keeping only the properties that affect the meaning of
+//! the text.
 
 use std::collections::HashMap;
 
 use roxmltree::Node;
 
 use crate::{
-    markup::{Overrides, Position, Style},
-    numbering::{LEVELS, Level, Levels, Numeral},
+    markup::{Style, StyleOverrides, VerticalPosition},
+    numbering::{ListLevel, ListLevels, MAX_LIST_LEVELS, Numeral},
     xml::NodeExt,
 };
 
 #[derive(Default)]
 pub(super) struct Styles {
-    named: HashMap<String, Named>,
-    pub lists: HashMap<String, Levels>,
-    pub headings: Levels,
+    named: HashMap<String, NamedStyle>,
+    pub lists: HashMap<String, ListLevels>,
+    pub headings: ListLevels,
 }
 
-struct Named {
+struct NamedStyle {
     parent: Option<String>,
-    overrides: Overrides,
-    /// A hidden sheet or slide.
+    overrides: StyleOverrides,
+    /// Whether the style hides a sheet or slide.
     is_hidden: bool,
-    /// A heading that is taken out of the numbering.
+    /// Whether the style excludes a heading from the numbering.
     is_unnumbered: bool,
 }
 
@@ -30,17 +31,17 @@ impl Styles {
     pub fn add(&mut self, tree: Node) {
         for style in tree.find_outermost("style") {
             let text = |name: &str| style.child_at("text-properties")?.attribute(name);
-            let overrides = Overrides {
+            let overrides = StyleOverrides {
                 is_struck: text("text-line-through-style").map(|line| line != "none"),
                 position: text("text-position").map(|position| match position {
                     raise if raise.starts_with("sub") || raise.starts_with('-') => {
-                        Position::Lowered
+                        VerticalPosition::Subscript
                     }
-                    raise if raise.starts_with('0') => Position::Baseline,
-                    _ => Position::Raised,
+                    raise if raise.starts_with('0') => VerticalPosition::Baseline,
+                    _ => VerticalPosition::Superscript,
                 }),
             };
-            let named = Named {
+            let named = NamedStyle {
                 parent: style.attribute("parent-style-name").map(str::to_owned),
                 overrides,
                 is_hidden: style.elements().any(|properties| {
@@ -59,15 +60,16 @@ impl Styles {
         }
     }
 
-    /// An element's style and its ancestors, nearest first. A damaged file can make them a loop.
-    fn chain(&self, element: Node) -> impl Iterator<Item = &Named> {
+    /// Returns an element's style and the styles that it inherits from, nearest first. The length
+    /// is limited because a damaged file can make styles inherit in a loop.
+    fn chain(&self, element: Node) -> impl Iterator<Item = &NamedStyle> {
         let first = element.attribute("style-name").and_then(|name| self.named.get(name));
         std::iter::successors(first, |style| self.named.get(style.parent.as_ref()?)).take(16)
     }
 
     pub fn apply(&self, element: Node, base: Style) -> Style {
         let chain: Vec<_> = self.chain(element).collect();
-        chain.iter().rev().fold(base, |style, named| named.overrides.over(style))
+        chain.iter().rev().fold(base, |style, named| named.overrides.apply_to(style))
     }
 
     pub fn is_hidden(&self, element: Node) -> bool {
@@ -79,16 +81,17 @@ impl Styles {
     }
 }
 
-fn levels(list: Node) -> Levels {
-    let mut levels = Levels::default();
+fn levels(list: Node) -> ListLevels {
+    let mut levels = ListLevels::default();
     for rule in list.elements() {
-        let depth = rule.number::<usize>("level").unwrap_or(1).clamp(1, LEVELS);
+        let depth = rule.number::<usize>("level").unwrap_or(1).clamp(1, MAX_LIST_LEVELS);
         let Some(sample) = rule.attribute("num-format") else { continue };
         let shown = rule.number::<usize>("display-levels").unwrap_or(1).clamp(1, depth);
-        let numbers: Vec<_> = (depth + 1 - shown..=depth).map(|at| format!("%{at}")).collect();
+        let numbers: Vec<_> =
+            (depth + 1 - shown..=depth).map(|level| format!("%{level}")).collect();
         let [prefix, suffix] =
             ["num-prefix", "num-suffix"].map(|name| rule.attribute(name).unwrap_or_default());
-        levels[depth - 1] = Level {
+        levels[depth - 1] = ListLevel {
             numeral: Numeral::from_sample(sample),
             template: format!("{prefix}{}{suffix}", numbers.join(".")),
             start: rule.number("start-value").unwrap_or(1),

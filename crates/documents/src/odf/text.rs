@@ -1,4 +1,4 @@
-//! Paragraphs, lists, tables and frames, which all kinds of OpenDocument file share.
+//! Reads the paragraphs, lists, tables and frames that all kinds of OpenDocument file share.
 
 use std::collections::HashMap;
 
@@ -6,50 +6,50 @@ use roxmltree::Node;
 
 use super::styles::Styles;
 use crate::{
-    content::{Budget, Result},
+    content::{Result, TextBudget},
     markup::{self, MERGED_LEFT, MERGED_UP, Paragraph, Style},
     math,
-    numbering::{Counter, Levels},
+    numbering::{ListCounter, ListLevels},
     package::Package,
     xml::{self, NodeExt},
 };
 
-pub(super) struct Reader<'a> {
+pub(super) struct OdfReader<'a> {
     pub package: Package<'a>,
     pub styles: Styles,
-    pub budget: Budget,
+    pub budget: TextBudget,
     pub footnotes: String,
     pub pictures: usize,
     pub objects: usize,
-    headings: Counter,
-    counters: Vec<Counter>,
-    /// The index in `counters` of the list with this id, or of the latest list with this style.
+    headings: ListCounter,
+    counters: Vec<ListCounter>,
+    /// Maps a list's id, or `style NAME` for the latest list with that style, to an index in
+    /// `counters`.
     lists: HashMap<String, usize>,
 }
 
-struct List<'a> {
+struct OpenList<'a> {
     style: &'a str,
     counter: usize,
     depth: usize,
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(package: Package<'a>, styles: Styles, budget: Budget) -> Self {
-        let (footnotes, headings, counters, lists) = Default::default();
+impl<'a> OdfReader<'a> {
+    pub fn new(package: Package<'a>, styles: Styles, budget: TextBudget) -> Self {
         Self {
             package,
             styles,
             budget,
-            footnotes,
+            footnotes: String::new(),
             pictures: 0,
             objects: 0,
-            headings,
-            counters,
-            lists,
+            headings: ListCounter::default(),
+            counters: Vec::new(),
+            lists: HashMap::new(),
         }
     }
 
-    /// The text of an element's children, a line for each paragraph.
+    /// Returns the text of an element's children, with one line for each paragraph.
     pub fn blocks(&mut self, parent: Node) -> Result<String> {
         parent.elements().map(|child| self.block(child)).collect()
     }
@@ -66,14 +66,14 @@ impl<'a> Reader<'a> {
                 let depth = element.number::<usize>("outline-level").unwrap_or(1).saturating_sub(1);
                 let restart = element.number("start-value");
                 let label = self.headings.next(&self.styles.headings, depth, restart);
-                let label = self.budget.take(label.trim_start().trim_start_matches("- "))?;
+                let label = self.budget.charge(label.trim_start().trim_start_matches("- "))?;
                 Ok(label.to_owned() + &self.paragraph(element)?)
             }
             "list" => self.list(element, None),
             "table" => self.table(element),
             "frame" => self.frame(element),
             "annotation" => Ok(self.comment(element)?.trim_start().to_owned() + "\n"),
-            // Deleted text is kept under `tracked-changes`, and a slide's notes are read apart.
+            // `tracked-changes` holds deleted text, and a slide's notes are read separately.
             "tracked-changes" | "notes" => Ok(String::new()),
             _ => self.blocks(element),
         }
@@ -82,7 +82,7 @@ impl<'a> Reader<'a> {
     pub fn comment(&mut self, annotation: Node) -> Result<String> {
         let author = self
             .budget
-            .take(annotation.child_at("creator").map(Node::all_text).unwrap_or_default())?;
+            .charge(annotation.child_at("creator").map(Node::all_text).unwrap_or_default())?;
         Ok(markup::comment(Some(&author), &self.blocks(annotation)?))
     }
 
@@ -96,7 +96,7 @@ impl<'a> Reader<'a> {
         let style = self.styles.apply(parent, style);
         for element in parent.children() {
             if element.is_text() {
-                let text = self.budget.take(element.text().unwrap_or_default())?;
+                let text = self.budget.charge(element.text().unwrap_or_default())?;
                 out.push(style, &text.replace('\n', " "));
             }
             if !element.is_element() {
@@ -113,12 +113,12 @@ impl<'a> Reader<'a> {
                 "a" => {
                     self.inline(element, style, out)?;
                     let address = element.attribute("href").unwrap_or_default();
-                    out.push_address(self.budget.take(address)?);
+                    out.push_link_url(self.budget.charge(address)?);
                 }
                 "note" => {
                     let mark =
                         element.child_at("note-citation").map(Node::all_text).unwrap_or_default();
-                    let mark = self.budget.take(format!("[^{mark}]"))?;
+                    let mark = self.budget.charge(format!("[^{mark}]"))?;
                     let note = self.blocks(element)?;
                     self.footnotes += &format!("{mark}: {}\n", note.trim());
                     out.push_plain(&mark);
@@ -136,12 +136,12 @@ impl<'a> Reader<'a> {
         Ok(())
     }
 
-    fn list(&mut self, element: Node, outer: Option<&List>) -> Result<String> {
+    fn list(&mut self, element: Node, outer: Option<&OpenList>) -> Result<String> {
         let own_style = element.attribute("style-name");
         let style = own_style.or(outer.map(|list| list.style)).unwrap_or_default();
         let list = match outer {
-            Some(outer) => List { style, counter: outer.counter, depth: outer.depth + 1 },
-            None => List { style, counter: self.counter(element, style), depth: 0 },
+            Some(outer) => OpenList { style, counter: outer.counter, depth: outer.depth + 1 },
+            None => OpenList { style, counter: self.counter(element, style), depth: 0 },
         };
         let mut text = String::new();
         for item in element.elements() {
@@ -151,11 +151,11 @@ impl<'a> Reader<'a> {
                 text += &match child.name() {
                     "list" => self.list(child, Some(&list))?,
                     "p" | "h" if index == 0 && item.name() == "list-item" => {
-                        let bullets = Levels::default();
+                        let bullets = ListLevels::default();
                         let levels = self.styles.lists.get(style).unwrap_or(&bullets);
                         let restart = item.number("start-value");
                         let label = self.counters[list.counter].next(levels, list.depth, restart);
-                        self.budget.take(label)? + &self.paragraph(child)?
+                        self.budget.charge(label)? + &self.paragraph(child)?
                     }
                     _ => self.block(child)?,
                 };
@@ -170,7 +170,7 @@ impl<'a> Reader<'a> {
             list.attribute_is("continue-numbering", "true").then_some(by_style.as_str())
         });
         let index = continued.and_then(|key| self.lists.get(key).copied()).unwrap_or_else(|| {
-            self.counters.push(Counter::default());
+            self.counters.push(ListCounter::default());
             self.counters.len() - 1
         });
         if let Some(id) = list.attribute("id") {
@@ -207,7 +207,8 @@ impl<'a> Reader<'a> {
         Ok(text)
     }
 
-    /// The first child is the frame's content. A picture after it is only a preview of that.
+    /// Returns the text of a frame's first child, which is its content. A picture after that child
+    /// is only a preview.
     fn frame(&mut self, frame: Node) -> Result<String> {
         let Some(content) = frame.elements().next() else { return Ok(String::new()) };
         let text = match content.name() {
@@ -215,7 +216,7 @@ impl<'a> Reader<'a> {
                 self.pictures += 1;
                 let description =
                     frame.child_at("desc").or(frame.child_at("title")).map(Node::all_text);
-                self.budget.take(markup::picture(&description.unwrap_or_default()))?
+                self.budget.charge(markup::picture(&description.unwrap_or_default()))?
             }
             "object" | "object-ole" | "plugin" => self.object(content)?,
             _ => self.block(content)?,
@@ -223,14 +224,14 @@ impl<'a> Reader<'a> {
         Ok(if text.is_empty() || text.ends_with('\n') { text } else { text + "\n" })
     }
 
-    /// An equation, or the table of figures behind a chart.
+    /// Returns the text of an embedded equation, or the data table of an embedded chart.
     fn object(&mut self, object: Node) -> Result<String> {
         let folder = object.attribute("href").unwrap_or_default();
         let folder = folder.trim_start_matches("./").trim_end_matches('/');
         let source = self.package.part(&format!("{folder}/content.xml"))?;
         let tree = xml::parse(&source)?;
         if let Some(equation) = tree.root().child_at("math").or(object.child_at("math")) {
-            return self.budget.take(math::mathml(equation));
+            return self.budget.charge(math::mathml(equation));
         }
         let Some(chart) = tree.root().child_at("document-content/body/chart") else {
             self.objects += 1;
@@ -241,6 +242,6 @@ impl<'a> Reader<'a> {
         let title = chart.child_at("chart/title").map(words).unwrap_or_default();
         let rows =
             chart.find_outermost("table-row").map(|row| markup::row(row.elements().map(words)));
-        self.budget.take(markup::chart(&title, &rows.collect::<String>()))
+        self.budget.charge(markup::chart(&title, &rows.collect::<String>()))
     }
 }

@@ -1,23 +1,23 @@
-//! What people add to a page: values in form fields, comments and strike-outs.
+//! Reads a page's annotations: the values of form fields, comments and strike-outs.
 
 use pdf_oxide::{
     PdfDocument, annotations::Annotation, object::Object, optional_content::decode_pdf_text_string,
 };
 
-use super::{rules::Rule, words::Extent};
+use super::{rules::RuleLine, words::Extent};
 use crate::markup;
 
-pub(super) fn is(annotation: &Annotation, subtype: &str) -> bool {
+pub(super) fn has_subtype(annotation: &Annotation, subtype: &str) -> bool {
     annotation.subtype.as_deref() == Some(subtype)
 }
 
-/// A line for each field and comment, to follow the page's text.
-pub(super) fn remarks(document: &PdfDocument, annotations: &[Annotation]) -> String {
+/// Returns a line for each form field and comment, to be appended to the page's text.
+pub(super) fn fields_and_comments(document: &PdfDocument, annotations: &[Annotation]) -> String {
     let lines = annotations.iter().filter_map(|annotation| {
         let entry = |key| entry(document, annotation, key);
         match annotation.subtype.as_deref()? {
             "Widget" => field(annotation, entry("TU").or_else(|| entry("T")), entry("V")),
-            // These are part of the page's text already.
+            // These annotations are already part of the page's text.
             "FreeText" | "Stamp" | "Link" | "Popup" => None,
             _ => Some(markup::comment(entry("T").as_deref(), &entry("Contents")?)),
         }
@@ -25,7 +25,8 @@ pub(super) fn remarks(document: &PdfDocument, annotations: &[Annotation]) -> Str
     lines.map(|line| format!("\n{}", line.trim())).collect()
 }
 
-/// The text under a key, which a field may inherit. The library's own fields misread UTF-16.
+/// Returns the text under a key of the annotation's dictionary, or of a parent's. The raw
+/// dictionary is used because the library's parsed fields misread UTF-16.
 fn entry(document: &PdfDocument, annotation: &Annotation, key: &str) -> Option<String> {
     let chain = std::iter::successors(annotation.raw_dict.clone(), |entries| {
         document.resolve_object(entries.get("Parent")?).ok()?.as_dict().cloned()
@@ -42,7 +43,8 @@ fn entry(document: &PdfDocument, annotation: &Annotation, key: &str) -> Option<S
     Some(value.replace(char::is_control, " ").trim().to_owned()).filter(|value| !value.is_empty())
 }
 
-/// The page's text has only as much of a value as fits its box, and not the field's name.
+/// Returns a line with a form field's name and full value. The page's text lacks the name, and has
+/// only as much of the value as fits its box.
 fn field(widget: &Annotation, name: Option<String>, value: Option<String>) -> Option<String> {
     const PASSWORD: u32 = 1 << 13;
     let is_off = widget.appearance_state.as_deref() == Some("Off");
@@ -53,16 +55,16 @@ fn field(widget: &Annotation, name: Option<String>, value: Option<String>) -> Op
     Some(format!("[Form field{name}: {}]", value?))
 }
 
-/// The lines that strike-out annotations draw.
-pub(super) fn strokes(annotations: &[Annotation]) -> impl Iterator<Item = Rule> {
-    let marks = annotations.iter().filter(|annotation| is(annotation, "StrikeOut"));
+/// Returns the lines that strike-out annotations draw.
+pub(super) fn strokes(annotations: &[Annotation]) -> impl Iterator<Item = RuleLine> {
+    let marks = annotations.iter().filter(|annotation| has_subtype(annotation, "StrikeOut"));
     marks.flat_map(|mark| mark.quad_points.iter().flatten()).map(|corners| {
         let [x, y] = [0, 1].map(|axis| {
             let side = |corner: usize| {
                 Extent::between(corners[corner + axis] as f32, corners[corner + 2 + axis] as f32)
             };
-            side(0).with(side(4))
+            side(0).union(side(4))
         });
-        Rule { at: y.low + 0.45 * y.length(), along: x }
+        RuleLine { position: y.low + 0.45 * y.length(), along: x }
     })
 }

@@ -1,25 +1,26 @@
-//! Tables that have no lines between their cells, found by words that stand in columns.
+//! Detects tables that have no lines between their cells, by finding words that are aligned in
+//! columns.
 
 use super::{
-    tables::Grid,
+    tables::CellGrid,
     words::{self, Extent, Word},
 };
 
-/// Distances, in multiples of the font's size.
+/// The smallest gap between cells. All three distances are in multiples of the font size.
 const CELL_GAP: f32 = 0.9;
 const ROW_GAP: f32 = 3.5;
 const PROSE_WIDTH: f32 = 12.0;
 
-/// Lines that follow each other, each as its cells.
+/// Consecutive lines of text that may form a table, each split into cells.
 #[derive(Default)]
-pub(super) struct Block {
+pub(super) struct LineBlock {
     lines: Vec<Vec<Word>>,
     columns: Vec<Extent>,
 }
 
-pub(super) fn tables(words: Vec<Word>) -> Vec<Block> {
+pub(super) fn tables(words: Vec<Word>) -> Vec<LineBlock> {
     let mut tables = Vec::new();
-    let mut block = Block::default();
+    let mut block = LineBlock::default();
     for line in words::lines(words) {
         let line = words::phrases(line, CELL_GAP);
         if !block.accepts(&line) {
@@ -33,8 +34,9 @@ pub(super) fn tables(words: Vec<Word>) -> Vec<Block> {
     tables
 }
 
-impl Block {
-    /// Whether the line is near, and neither joins two columns nor splits one.
+impl LineBlock {
+    /// Returns whether the line is close below the block, and neither joins two columns nor splits
+    /// one.
     fn accepts(&self, line: &[Word]) -> bool {
         let joins =
             |cell: &Word| self.columns.iter().filter(|column| column.overlaps(cell.x)).count() > 1;
@@ -50,7 +52,7 @@ impl Block {
     fn add(&mut self, line: Vec<Word>) {
         for cell in &line {
             match self.columns.iter_mut().find(|column| column.overlaps(cell.x)) {
-                Some(column) => *column = column.with(cell.x),
+                Some(column) => *column = column.union(cell.x),
                 None => self.columns.push(cell.x),
             }
         }
@@ -61,22 +63,23 @@ impl Block {
         self.lines.truncate(self.lines.iter().rposition(|line| line.len() > 1)? + 1);
         self.columns.retain(|&column| cells_in(&self.lines, column).next().is_some());
         self.columns.sort_by(|a, b| a.low.total_cmp(&b.low));
-        // A heading at the left of its column may not reach the numbers at the right of it.
+        // A left-aligned heading may not overlap the right-aligned numbers below it, so two such
+        // columns are merged.
         self.columns.dedup_by(|next, column| {
             let (first, rest) = self.lines.split_at(1);
-            let is_one =
+            let is_same_column =
                 cells_in(rest, *column).next().is_none() && cells_in(first, *next).next().is_none();
-            if is_one {
-                *column = column.with(*next);
+            if is_same_column {
+                *column = column.union(*next);
             }
-            is_one
+            is_same_column
         });
         let is_prose = |column: &&Extent| {
             let wide = cells_in(&self.lines, **column)
                 .filter(|cell| cell.x.length() > PROSE_WIDTH * cell.size);
             wide.count() * 2 > cells_in(&self.lines, **column).count()
         };
-        // Otherwise it is a page in columns, or a list with its bullets.
+        // These conditions rule out prose that is set in columns, and bulleted lists.
         let prose = self.columns.iter().filter(is_prose).count();
         let rows = self.lines.iter().filter(|line| line.len() > 1).count();
         let is_wide =
@@ -84,14 +87,14 @@ impl Block {
         (rows > 1 && is_wide && self.columns.len() > 2 && prose < 2).then_some(self)
     }
 
-    /// The width and height that the table takes up.
+    /// Returns the table's horizontal and vertical extents.
     pub fn extents(&self) -> Option<(Extent, Extent)> {
         let cells = self.lines.iter().flatten();
         let heights = cells.map(|cell| Extent::between(cell.baseline, cell.baseline + cell.size));
-        Some((self.columns.iter().copied().reduce(Extent::with)?, heights.reduce(Extent::with)?))
+        Some((self.columns.iter().copied().reduce(Extent::union)?, heights.reduce(Extent::union)?))
     }
 
-    pub fn grid(&self, words: Vec<Word>) -> Grid {
+    pub fn grid(&self, words: Vec<Word>) -> CellGrid {
         let rows = words::lines(words).into_iter().map(|line| {
             let mut cells = vec![Vec::new(); self.columns.len()];
             for word in line {

@@ -1,18 +1,18 @@
-//! Struck-out text and raised digits, which a PDF shows only by where things are drawn. Unmarked,
-//! a price of 750 that replaces 900 would read as 900750, and ten cubed as 103.
+//! Marks struck-out text and superscript digits, which a PDF shows only by where things are drawn.
+//! Without marks, a price of 750 that replaces 900 would read as 900750, and ten cubed as 103.
 
 use std::{collections::BTreeMap, ops::Range};
 
 use pdf_oxide::layout::TextChar;
 
-use super::{rules::Rule, words::Extent};
+use super::{rules::RuleLine, words::Extent};
 use crate::markup;
 
-/// How many characters before a run are used to find it in the text.
-const CONTEXT: usize = 8;
+/// The number of characters before a run that are used to find the run in the page's text.
+const CONTEXT_CHARS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
+enum RunFormat {
     Struck,
     Raised,
 }
@@ -21,25 +21,30 @@ fn is_layout(c: char) -> bool {
     c.is_whitespace() || c == '|'
 }
 
-pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[Rule]) -> String {
+pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[RuleLine]) -> String {
     letters.retain(|letter| !is_layout(letter.char) && letter.rotation_degrees == 0.0);
-    // Each run with the characters before it, and how many times the page has that.
+    // This counts how often the page has each formatted run after the same preceding characters.
     let mut runs = BTreeMap::<_, usize>::new();
     for line in lines(&mut letters) {
         let struck =
-            strokes.iter().filter_map(|stroke| Some((struck(line, stroke)?, Kind::Struck)));
-        for (run, kind) in struck.chain(raised(line).map(|run| (run, Kind::Raised))) {
+            strokes.iter().filter_map(|stroke| Some((struck(line, stroke)?, RunFormat::Struck)));
+        for (run, kind) in struck.chain(raised(line).map(|run| (run, RunFormat::Raised))) {
             let is_near = |index: &usize| {
                 line[index + 1].origin_x - line[*index].origin_x < 2.0 * line[*index].font_size
             };
-            let start =
-                (0..run.start).rev().take(CONTEXT).take_while(is_near).last().unwrap_or(run.start);
-            let spell = |range: Range<usize>| {
+            let start = (0..run.start)
+                .rev()
+                .take(CONTEXT_CHARS)
+                .take_while(is_near)
+                .last()
+                .unwrap_or(run.start);
+            let text_of = |range: Range<usize>| {
                 line[range].iter().map(|letter| letter.char).collect::<String>()
             };
-            *runs.entry((spell(start..run.start), spell(run), kind)).or_default() += 1;
+            *runs.entry((text_of(start..run.start), text_of(run), kind)).or_default() += 1;
         }
     }
+
     let bare = text.replace(is_layout, "");
     let kept = text.char_indices().filter(|(_, c)| !is_layout(*c));
     let offsets: Vec<_> = kept.flat_map(|(offset, c)| offset..offset + c.len_utf8()).collect();
@@ -48,25 +53,28 @@ pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[Rule]) -> 
     for ((context, run, kind), times) in runs {
         let found: Vec<_> = bare
             .match_indices(&format!("{context}{run}"))
-            .map(|(at, _)| at + context.len())
+            .map(|(position, _)| position + context.len())
             .collect();
         if found.len() == times {
-            edits.extend(
-                found.iter().map(|&at| (offsets[at], (offsets[at + run.len() - 1] + 1, kind))),
-            );
-        } else if kind == Kind::Struck {
+            edits.extend(found.iter().map(|&position| {
+                (offsets[position], (offsets[position + run.len() - 1] + 1, kind))
+            }));
+        } else if kind == RunFormat::Struck {
             notes += &format!(
                 "\n[On this page, \"{run}\" is struck out in {times} of the places where it stands.]"
             );
         }
     }
+
     let mut marked = String::new();
     let mut done = 0;
     for (start, (end, kind)) in edits {
         if let Some(before) = text.get(done..start) {
             marked += &match kind {
-                Kind::Struck => format!("{before}{}", markup::struck(&text[start..end])),
-                Kind::Raised => format!("{}^{}", before.trim_end_matches(' '), &text[start..end]),
+                RunFormat::Struck => format!("{before}{}", markup::struck(&text[start..end])),
+                RunFormat::Raised => {
+                    format!("{}^{}", before.trim_end_matches(' '), &text[start..end])
+                }
             };
             done = end;
         }
@@ -74,7 +82,7 @@ pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[Rule]) -> 
     marked + text[done..].trim_end() + &notes
 }
 
-/// Raised characters belong to the line that they follow.
+/// Groups characters into lines. A superscript belongs to the line that it follows.
 fn lines(letters: &mut [TextChar]) -> impl Iterator<Item = &[TextChar]> {
     letters.sort_by(|a, b| b.origin_y.total_cmp(&a.origin_y));
     let lines =
@@ -85,8 +93,9 @@ fn lines(letters: &mut [TextChar]) -> impl Iterator<Item = &[TextChar]> {
     })
 }
 
-/// A line through characters that ends where they do. The lines of a table or chart run on.
-fn struck(line: &[TextChar], stroke: &Rule) -> Option<Range<usize>> {
+/// Returns the range of characters that a stroke strikes out. The stroke must end where the
+/// characters do, which rules out the lines of a table or chart.
+fn struck(line: &[TextChar], stroke: &RuleLine) -> Option<Range<usize>> {
     let across =
         |letter: &TextChar| Extent::between(letter.bbox.x, letter.bbox.x + letter.bbox.width);
     let start = line.partition_point(|letter| across(letter).middle() < stroke.along.low);
@@ -95,9 +104,9 @@ fn struck(line: &[TextChar], stroke: &Rule) -> Option<Range<usize>> {
     let first = run.first()?;
     let last = run.last()?;
     let is_crossed = |letter: &TextChar| {
-        (0.15..0.55).contains(&((stroke.at - letter.origin_y) / letter.font_size))
+        (0.15..0.55).contains(&((stroke.position - letter.origin_y) / letter.font_size))
     };
-    let overhang = stroke.along.length() - across(first).with(across(last)).length();
+    let overhang = stroke.along.length() - across(first).union(across(last)).length();
     let is_words = run.iter().any(|letter| letter.char.is_alphanumeric());
     (is_words && overhang < first.font_size && run.iter().all(is_crossed)).then_some(start..end)
 }

@@ -1,4 +1,4 @@
-//! PDF files, page by page. This runs in the helper process.
+//! Reads PDF files page by page. This code runs in the helper process.
 
 mod annotations;
 mod columns;
@@ -24,8 +24,9 @@ pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Result<Content> {
         return Err(Problem::Encrypted);
     }
     let pages = document.page_count().ok().filter(|&pages| pages > 0).ok_or_else(damaged)?;
+
     let mut content = Content::default();
-    let mut scans = scans::Scans::default();
+    let mut scans = scans::ScannedPages::default();
     let mut failed = Vec::new();
     let mut garbled = Vec::new();
     let mut has_text = false;
@@ -34,7 +35,9 @@ pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Result<Content> {
         match page_text(&document, index) {
             Some(text) => {
                 scans.inspect(&document, index, &text, limits);
-                garbled.extend(is_garbled(&text).then_some(index));
+                if is_garbled(&text) {
+                    garbled.push(index);
+                }
                 has_text |= !text.trim().is_empty();
                 content.text += &format!("{}\n\n", text.trim());
             }
@@ -47,11 +50,18 @@ pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Result<Content> {
     if failed.len() == pages {
         return Err(damaged());
     }
-    note(&mut content, &failed, "could not be read, because the file is damaged there.");
-    note(&mut content, &garbled, "could be read only in part: a font does not name its letters.");
+
+    note_pages(&mut content, &failed, "could not be read, because the file is damaged there.");
+    note_pages(
+        &mut content,
+        &garbled,
+        "could be read only in part: a font does not name its letters.",
+    );
     scans.report(&mut content, limits);
-    content
-        .skipped(document.extract_embedded_files().map_or(0, |files| files.len()), "attached file");
+    content.note_skipped(
+        document.extract_embedded_files().map_or(0, |files| files.len()),
+        "attached file",
+    );
     if !has_text && content.images.is_empty() {
         return Err("is a PDF with no text, and no scan that can be passed on as an image. \
                     Run it through OCR, or paste its text."
@@ -62,13 +72,15 @@ pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Result<Content> {
 
 fn page_text(document: &PdfDocument, index: usize) -> Option<String> {
     let annotations = document.get_annotations(index).unwrap_or_default();
-    let rules = rules::Rules::new(&document.extract_paths(index).unwrap_or_default());
-    // A form's boxes are no table, and its values must stay beside their labels.
-    let tables = if annotations.iter().any(|annotation| annotations::is(annotation, "Widget")) {
-        Vec::new()
-    } else {
-        tables::find(document.extract_spans(index).ok()?, &rules)
-    };
+    let rules = rules::PageLines::new(&document.extract_paths(index).unwrap_or_default());
+    // The boxes of a form are not treated as a table, because its values must stay beside their
+    // labels.
+    let tables =
+        if annotations.iter().any(|annotation| annotations::has_subtype(annotation, "Widget")) {
+            Vec::new()
+        } else {
+            tables::find(document.extract_spans(index).ok()?, &rules)
+        };
     let options = ConversionOptions {
         // The library pads its own tables with spaces, which hides an empty cell.
         extract_tables: false,
@@ -79,7 +91,7 @@ fn page_text(document: &PdfDocument, index: usize) -> Option<String> {
     let text = tables::insert(&document.extract_text_with_options(index, &options).ok()?, &tables);
     let strokes: Vec<_> = annotations::strokes(&annotations).chain(rules.horizontal).collect();
     let text = formatting::mark(&text, document.extract_chars(index).unwrap_or_default(), &strokes)
-        + &annotations::remarks(document, &annotations);
+        + &annotations::fields_and_comments(document, &annotations);
     let ligatures = [("ﬀ", "ff"), ("ﬁ", "fi"), ("ﬂ", "fl"), ("ﬃ", "ffi"), ("ﬄ", "ffl"), ("\0", "")];
     Some(ligatures.iter().fold(text, |text, (joined, letters)| text.replace(joined, letters)))
 }
@@ -92,7 +104,7 @@ fn is_garbled(text: &str) -> bool {
 }
 
 /// Adds a sentence such as "Pages 2, 5-7 could not be read.", if there are any such pages.
-fn note(content: &mut Content, indices: &[usize], predicate: &str) {
+fn note_pages(content: &mut Content, indices: &[usize], predicate: &str) {
     let ranges = indices.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
         [first, .., last] => format!("{}-{}", first + 1, last + 1),
         _ => (run[0] + 1).to_string(),

@@ -1,28 +1,28 @@
-//! The straight lines that are drawn on a page, and the grids that they form.
+//! Finds the horizontal and vertical lines that are drawn on a page, and the grids that they form.
 
 use pdf_oxide::elements::{PathContent, PathOperation};
 
 use super::words::Extent;
 
-/// In points. Lines that are nearer than this are one line, or touch.
+/// The distance, in points, within which two lines count as the same line or as touching.
 const TOLERANCE: f32 = 2.5;
 /// A page with more lines than this in one direction is a drawing.
 const MAX_RULES: usize = 2_000;
 
 #[derive(Clone, Copy)]
-pub(super) struct Rule {
-    /// The y of a horizontal line, or the x of a vertical one.
-    pub at: f32,
+pub(super) struct RuleLine {
+    /// The y coordinate of a horizontal line, or the x coordinate of a vertical line.
+    pub position: f32,
     pub along: Extent,
 }
 
 #[derive(Default)]
-pub(super) struct Rules {
-    pub horizontal: Vec<Rule>,
-    pub vertical: Vec<Rule>,
+pub(super) struct PageLines {
+    pub horizontal: Vec<RuleLine>,
+    pub vertical: Vec<RuleLine>,
 }
 
-impl Rules {
+impl PageLines {
     pub fn new(paths: &[PathContent]) -> Self {
         let mut rules = Self::default();
         for path in paths {
@@ -40,7 +40,10 @@ impl Rules {
                 }
             }
         }
-        Self { horizontal: joined(rules.horizontal), vertical: joined(rules.vertical) }
+        Self {
+            horizontal: merge_collinear(rules.horizontal),
+            vertical: merge_collinear(rules.vertical),
+        }
     }
 
     fn add_outline(&mut self, operations: &[PathOperation]) {
@@ -48,7 +51,10 @@ impl Rules {
         let mut pen = (0.0, 0.0);
         for operation in operations {
             match *operation {
-                PathOperation::MoveTo(x, y) => (start, pen) = ((x, y), (x, y)),
+                PathOperation::MoveTo(x, y) => {
+                    start = (x, y);
+                    pen = (x, y);
+                }
                 PathOperation::LineTo(x, y) => {
                     self.add(std::mem::replace(&mut pen, (x, y)), (x, y))
                 }
@@ -68,19 +74,21 @@ impl Rules {
     fn add(&mut self, from: (f32, f32), to: (f32, f32)) {
         let x = Extent::between(from.0, to.0);
         let y = Extent::between(from.1, to.1);
-        match (x.length() < TOLERANCE, y.length() < TOLERANCE) {
-            (false, true) => self.horizontal.push(Rule { at: y.middle(), along: x }),
-            (true, false) => self.vertical.push(Rule { at: x.middle(), along: y }),
-            _ => {}
+        let is_narrow = x.length() < TOLERANCE;
+        let is_flat = y.length() < TOLERANCE;
+        if is_flat && !is_narrow {
+            self.horizontal.push(RuleLine { position: y.middle(), along: x });
+        } else if is_narrow && !is_flat {
+            self.vertical.push(RuleLine { position: x.middle(), along: y });
         }
     }
 
-    /// The sets of lines that cross each other, from the top of the page down.
+    /// Returns the sets of lines that cross each other, from the top of the page down.
     pub fn grids(&self) -> Vec<Self> {
         let mut across = self.horizontal.clone();
         let mut down = self.vertical.clone();
-        let cross = |a: &Rule, b: &Rule| {
-            a.along.reaches(b.at, TOLERANCE) && b.along.reaches(a.at, TOLERANCE)
+        let cross = |a: &RuleLine, b: &RuleLine| {
+            a.along.reaches(b.position, TOLERANCE) && b.along.reaches(a.position, TOLERANCE)
         };
         let mut grids = Vec::new();
         while let Some(first) = across.pop() {
@@ -93,43 +101,49 @@ impl Rules {
                 }
                 grid.horizontal.push(rule);
             }
-            grids.extend(Some(grid).filter(|grid| !grid.vertical.is_empty()));
+            if !grid.vertical.is_empty() {
+                grids.push(grid);
+            }
         }
         grids
     }
 }
 
-fn joined(mut rules: Vec<Rule>) -> Vec<Rule> {
-    rules.sort_by(|a, b| a.at.total_cmp(&b.at));
-    let mut at = f32::MIN;
+fn merge_collinear(mut rules: Vec<RuleLine>) -> Vec<RuleLine> {
+    rules.sort_by(|a, b| a.position.total_cmp(&b.position));
+    let mut position = f32::MIN;
     for rule in &mut rules {
-        at = if rule.at - at < TOLERANCE { at } else { rule.at };
-        rule.at = at;
+        position = if rule.position - position < TOLERANCE { position } else { rule.position };
+        rule.position = position;
     }
-    rules.sort_by(|a, b| a.at.total_cmp(&b.at).then(a.along.low.total_cmp(&b.along.low)));
+    rules.sort_by(|a, b| {
+        a.position.total_cmp(&b.position).then(a.along.low.total_cmp(&b.along.low))
+    });
     rules.dedup_by(|next, rule| {
-        let touches = next.at == rule.at && rule.along.reaches(next.along.low, TOLERANCE);
+        let touches =
+            next.position == rule.position && rule.along.reaches(next.along.low, TOLERANCE);
         if touches {
-            rule.along = rule.along.with(next.along);
+            rule.along = rule.along.union(next.along);
         }
         touches
     });
     if rules.len() > MAX_RULES { Vec::new() } else { rules }
 }
 
-/// The edges of cells along one axis, in rising order. A table may have no outer border.
-pub(super) fn edges(rules: &[Rule], crossing: &[Rule]) -> Vec<f32> {
-    let span = crossing.iter().map(|rule| rule.along).reduce(Extent::with);
+/// Returns the edges of the cells along one axis, in ascending order. The ends of the crossing
+/// lines count as edges, because a table may have no outer border.
+pub(super) fn edges(rules: &[RuleLine], crossing: &[RuleLine]) -> Vec<f32> {
+    let span = crossing.iter().map(|rule| rule.along).reduce(Extent::union);
     let ends = span.into_iter().flat_map(|span| [span.low, span.high]);
-    let mut edges: Vec<_> = rules.iter().map(|rule| rule.at).chain(ends).collect();
+    let mut edges: Vec<_> = rules.iter().map(|rule| rule.position).chain(ends).collect();
     edges.sort_by(f32::total_cmp);
     edges.dedup_by(|next, edge| *next - *edge < TOLERANCE);
     edges
 }
 
-/// Whether a line at `at` passes the middle of a cell's side.
-pub(super) fn divides(rules: &[Rule], at: f32, side: Extent) -> bool {
-    rules
-        .iter()
-        .any(|rule| (rule.at - at).abs() < TOLERANCE && rule.along.reaches(side.middle(), 0.0))
+/// Returns whether a line at `position` passes through the middle of a cell's side.
+pub(super) fn divides(rules: &[RuleLine], position: f32, side: Extent) -> bool {
+    rules.iter().any(|rule| {
+        (rule.position - position).abs() < TOLERANCE && rule.along.reaches(side.middle(), 0.0)
+    })
 }

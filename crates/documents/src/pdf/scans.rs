@@ -1,4 +1,4 @@
-//! Pages that are pictures of text.
+//! Finds scanned pages, and extracts their images to be sent in place of text.
 
 use pdf_oxide::{
     PdfDocument,
@@ -6,33 +6,35 @@ use pdf_oxide::{
 };
 use protocol::Limits;
 
-use super::note;
+use super::note_pages;
 use crate::{Image, content::Content};
 
-/// A scan may still have a stamp or a page number as text, up to this many characters.
-const STAMP_CHARS: usize = 200;
+/// A page with fewer characters than this can still be a scan, with a stamp or a page number as
+/// text.
+const MAX_STAMP_CHARS: usize = 200;
 
+/// The images of scanned pages, and the indices of the pages that need each kind of note.
 #[derive(Default)]
-pub(super) struct Scans {
+pub(super) struct ScannedPages {
     images: Vec<Image>,
     as_images: Vec<usize>,
-    past_limit: Vec<usize>,
+    over_limit: Vec<usize>,
     undecoded: Vec<usize>,
     drawn: Vec<usize>,
     with_pictures: Vec<usize>,
 }
 
-impl Scans {
+impl ScannedPages {
     pub fn inspect(&mut self, document: &PdfDocument, index: usize, text: &str, limits: &Limits) {
         let (left, bottom, right, top) = document.get_page_media_box(index).unwrap_or_default();
         let page_area = ((right - left) * (top - bottom)).abs().max(1.0);
-        let share =
+        let page_fraction =
             |image: &PdfImageHandle| (image.bbox.width * image.bbox.height).abs() / page_area;
         let mut pictures = document.page_image_handles(index).unwrap_or_default();
-        let covered: f32 = pictures.iter().map(share).sum();
+        let covered: f32 = pictures.iter().map(page_fraction).sum();
         let characters = text.chars().filter(|c| !c.is_whitespace()).count();
         let is_scan =
-            (characters == 0 && covered > 0.0) || (characters < STAMP_CHARS && covered > 0.4);
+            (characters == 0 && covered > 0.0) || (characters < MAX_STAMP_CHARS && covered > 0.4);
         if !is_scan {
             if covered > 0.05 {
                 self.with_pictures.push(index);
@@ -44,9 +46,10 @@ impl Scans {
             return;
         }
         // Scanners may cut a page into strips, and add a small logo of their own.
-        pictures.retain(|picture| share(picture) > covered / 50.0);
+        pictures.retain(|picture| page_fraction(picture) > covered / 50.0);
         if self.images.len() + pictures.len() > limits.images {
-            return self.past_limit.push(index);
+            self.over_limit.push(index);
+            return;
         }
         let images = pictures.iter().map(|picture| {
             let bytes = encode(picture).filter(|bytes| bytes.len() <= limits.image_bytes)?;
@@ -62,13 +65,13 @@ impl Scans {
     }
 
     pub fn report(self, content: &mut Content, limits: &Limits) {
-        let past_limit = format!(
+        let over_limit = format!(
             "could not be read: scanned, and past the limit of {} images (limits.images).",
             limits.images
         );
         for (pages, predicate) in [
             (self.as_images, "could not be read as text: scanned, and passed on only as an image."),
-            (self.past_limit, &past_limit),
+            (self.over_limit, &over_limit),
             (
                 self.undecoded,
                 "could not be read: scanned, in a form or size that cannot be passed on.",
@@ -76,14 +79,14 @@ impl Scans {
             (self.drawn, "could not be read: a drawing with no text."),
             (self.with_pictures, "had pictures that were not read."),
         ] {
-            note(content, &pages, predicate);
+            note_pages(content, &pages, predicate);
         }
         content.images = self.images;
     }
 }
 
 fn encode(picture: &PdfImageHandle) -> Option<Vec<u8>> {
-    // The library decodes these only with its renderer, which is not built.
+    // The library decodes these formats only with its renderer, which is not compiled in.
     let is_unsupported = |filter| matches!(filter, &PdfFilter::JBIG2Decode | &PdfFilter::JPXDecode);
     if picture.filter_chain.iter().any(is_unsupported) {
         return None;

@@ -11,36 +11,38 @@ use pdf_oxide::{
 
 use super::{
     columns, ruled,
-    rules::{self, Rules},
+    rules::{self, PageLines},
     words::{self, Extent},
 };
 use crate::markup;
 
-/// When a span counts as inside a table.
+/// The test for whether a span of text is inside a table.
 pub(super) const INSIDE: RectFilterMode = RectFilterMode::MinOverlap(0.5);
 
-pub(super) type Grid = Vec<Vec<String>>;
+pub(super) type CellGrid = Vec<Vec<String>>;
 
 pub(super) struct Table {
     pub area: Rect,
-    grid: Grid,
-    /// The text just above it and just below it.
+    grid: CellGrid,
+    /// The letters and digits of the lines just above and just below the table.
     neighbours: [Option<String>; 2],
 }
 
-/// From the top of the page down.
-pub(super) fn find(mut spans: Vec<TextSpan>, rules: &Rules) -> Vec<Table> {
+/// Returns the tables on a page, from top to bottom.
+pub(super) fn find(mut spans: Vec<TextSpan>, rules: &PageLines) -> Vec<Table> {
     spans.retain(|span| !span.text.trim().is_empty());
     let mut tables = Vec::new();
     for lines in rules.grids() {
         let xs = rules::edges(&lines.vertical, &lines.horizontal);
         let ys = rules::edges(&lines.horizontal, &lines.vertical);
         let [x, y] = [&xs, &ys].map(|edges| Extent::between(edges[0], edges[edges.len() - 1]));
-        tables.extend(take(&mut spans, x, y, &xs, |words| ruled::grid(&lines, &xs, &ys, words)));
+        tables.extend(extract_table(&mut spans, x, y, &xs, |words| {
+            ruled::grid(&lines, &xs, &ys, words)
+        }));
     }
     for block in columns::tables(words::words(spans.iter(), &[])) {
         let Some((x, y)) = block.extents() else { continue };
-        tables.extend(take(&mut spans, x, y, &[], |words| Some(block.grid(words))));
+        tables.extend(extract_table(&mut spans, x, y, &[], |words| Some(block.grid(words))));
     }
     for table in &mut tables {
         table.neighbours = neighbours(&spans, table.area);
@@ -49,18 +51,18 @@ pub(super) fn find(mut spans: Vec<TextSpan>, rules: &Rules) -> Vec<Table> {
     tables
 }
 
-fn take(
+fn extract_table(
     spans: &mut Vec<TextSpan>,
     x: Extent,
     y: Extent,
     edges: &[f32],
-    grid: impl FnOnce(Vec<words::Word>) -> Option<Grid>,
+    grid: impl FnOnce(Vec<words::Word>) -> Option<CellGrid>,
 ) -> Option<Table> {
     let area = Rect::new(x.low, y.low, x.length(), y.length());
     let inside = || spans.iter().filter(|span| span.matches_filter(&area, INSIDE));
     // The library's own reading order is better for text that does not run from left to right.
-    let turned = inside().filter(|span| span.rotation_degrees != 0.0 || span.wmode != 0).count();
-    if turned * 4 > inside().count() || inside().any(|span| looks_rtl(&span.text)) {
+    let rotated = inside().filter(|span| span.rotation_degrees != 0.0 || span.wmode != 0).count();
+    if rotated * 4 > inside().count() || inside().any(|span| looks_rtl(&span.text)) {
         return None;
     }
     let grid = grid(words::words(inside(), edges))?;
@@ -76,28 +78,29 @@ fn neighbours(spans: &[TextSpan], area: Rect) -> [Option<String>; 2] {
         .partition(|span| span.bbox.y > area.y + area.height / 2.0);
     let [above, below] =
         [above, below].map(|spans| words::lines(words::words(spans.into_iter(), &[])));
-    [above.last(), below.first()].map(|line| line.map(|line| letters(&words::text(line.clone()))))
+    [above.last(), below.first()]
+        .map(|line| line.map(|line| alphanumerics(&words::text(line.clone()))))
 }
 
-fn letters(text: &str) -> String {
+fn alphanumerics(text: &str) -> String {
     text.chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
 /// Puts each table between its neighbours, or at the end if they cannot be found in the text.
 pub(super) fn insert(text: &str, tables: &[Table]) -> String {
     let lines: Vec<_> = text.lines().collect();
-    let keys: Vec<_> = lines.iter().map(|line| letters(line)).collect();
+    let keys: Vec<_> = lines.iter().map(|line| alphanumerics(line)).collect();
     let mut before = vec![String::new(); lines.len() + 1];
     let mut latest = 0;
     for table in tables {
         let position = |neighbour: &Option<String>| {
-            let wanted = neighbour.as_deref().filter(|wanted| !wanted.is_empty())?;
+            let target = neighbour.as_deref().filter(|target| !target.is_empty())?;
             let order = || (latest..keys.len()).chain((0..latest).rev());
             let is_part = |key: &str| {
-                key.len() > 8 && wanted.len() > 8 && (key.contains(wanted) || wanted.contains(key))
+                key.len() > 8 && target.len() > 8 && (key.contains(target) || target.contains(key))
             };
             order()
-                .find(|&line| keys[line] == wanted)
+                .find(|&line| keys[line] == target)
                 .or_else(|| order().find(|&line| is_part(&keys[line])))
         };
         latest = match &table.neighbours {

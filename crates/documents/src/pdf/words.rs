@@ -1,7 +1,8 @@
-//! Words with their places on a page, where y grows upwards.
+//! Groups characters into words and lines by their positions on a page, where y increases upwards.
 
 use pdf_oxide::layout::TextSpan;
 
+/// An interval along one axis of the page.
 #[derive(Clone, Copy)]
 pub(super) struct Extent {
     pub low: f32,
@@ -29,7 +30,7 @@ impl Extent {
         self.low < other.high && other.low < self.high
     }
 
-    pub fn with(self, other: Self) -> Self {
+    pub fn union(self, other: Self) -> Self {
         Self { low: self.low.min(other.low), high: self.high.max(other.high) }
     }
 }
@@ -50,7 +51,7 @@ impl Word {
             self.text.push(' ');
         }
         self.text += &next.text;
-        self.x = self.x.with(next.x);
+        self.x = self.x.union(next.x);
     }
 }
 
@@ -81,7 +82,7 @@ pub(super) fn words<'a>(spans: impl Iterator<Item = &'a TextSpan>, edges: &[f32]
                     follows_space,
                 });
                 word.text.push(letter.char);
-                word.x = word.x.with(x);
+                word.x = word.x.union(x);
             }
             follows_space = letter.char.is_whitespace();
         }
@@ -90,7 +91,7 @@ pub(super) fn words<'a>(spans: impl Iterator<Item = &'a TextSpan>, edges: &[f32]
     words
 }
 
-/// From top to bottom, each from left to right.
+/// Groups words into lines from top to bottom, each sorted from left to right.
 pub(super) fn lines(mut words: Vec<Word>) -> Vec<Vec<Word>> {
     words.sort_by(|a, b| b.baseline.total_cmp(&a.baseline));
     let mut lines: Vec<Vec<Word>> = Vec::new();
@@ -108,7 +109,7 @@ pub(super) fn lines(mut words: Vec<Word>) -> Vec<Vec<Word>> {
     lines
 }
 
-/// The words of a line, joined where they are less than `gap` font sizes apart.
+/// Joins the words of a line that are less than `gap` font sizes apart.
 pub(super) fn phrases(mut line: Vec<Word>, gap: f32) -> Vec<Word> {
     line.dedup_by(|next, phrase| {
         let is_near = next.x.low - phrase.x.high < gap * phrase.size.max(next.size);
@@ -120,7 +121,7 @@ pub(super) fn phrases(mut line: Vec<Word>, gap: f32) -> Vec<Word> {
     line
 }
 
-/// The words in reading order, on one line.
+/// Returns the words in reading order, on one line.
 pub(super) fn text(words: Vec<Word>) -> String {
     let lines = lines(words).into_iter().flat_map(|line| phrases(line, f32::INFINITY));
     lines.map(|line| line.text).collect::<Vec<_>>().join(" ")

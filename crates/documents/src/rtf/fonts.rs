@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use encoding_rs::{BIG5, EUC_KR, Encoding, GBK, MACINTOSH, SHIFT_JIS, UTF_8, WINDOWS_1252};
 
 #[derive(Default)]
-pub(super) struct Fonts {
+pub(super) struct FontEncodings {
     pub default_font: i32,
     default_encoding: Option<&'static Encoding>,
     encodings: HashMap<i32, &'static Encoding>,
 }
 
-impl Fonts {
+impl FontEncodings {
     pub fn set_code_page(&mut self, code_page: i32) {
         self.default_encoding = encoding(code_page);
     }
@@ -34,7 +34,9 @@ impl Fonts {
             238 => 1250,
             _ => return,
         };
-        self.encodings.extend(encoding(code_page).map(|encoding| (font, encoding)));
+        if let Some(encoding) = encoding(code_page) {
+            self.encodings.insert(font, encoding);
+        }
     }
 
     pub fn decode(&self, font: Option<i32>, bytes: &[u8]) -> String {

@@ -1,4 +1,5 @@
-//! Rich Text Format. Writers store each list item's number as text, so none is computed here.
+//! Reads Rich Text Format. RTF files store each list item's number as text, so no numbers are
+//! computed here.
 
 mod fonts;
 mod table;
@@ -8,60 +9,62 @@ mod words;
 use std::mem::take;
 
 use self::{
-    fonts::Fonts,
+    fonts::FontEncodings,
     table::Table,
     tokens::{Token, Tokens},
     words::{character, destination},
 };
 use crate::{
-    content::{Budget, Content, MAX_DEPTH, Problem, Result},
-    markup::{self, MERGED_LEFT, MERGED_UP, Paragraph, Position, Style},
+    content::{Content, MAX_DEPTH, Problem, Result, TextBudget},
+    markup::{self, MERGED_LEFT, MERGED_UP, Paragraph, Style, VerticalPosition},
 };
 
-/// Where the text of a group goes.
+/// The part of the output that the text of a group belongs to.
 #[derive(Default, Clone, Copy, PartialEq)]
 enum Destination {
     #[default]
     Body,
-    Nowhere,
+    Ignored,
     FontTable,
     Footnote,
     Comment,
     Author,
-    Instruction,
-    Label,
+    FieldInstruction,
+    ListLabel,
 }
 
-/// What a group inherits from the one around it.
+/// The state that a group inherits from the group around it.
 #[derive(Default, Clone, Copy)]
-struct State {
+struct GroupState {
     destination: Destination,
     style: Style,
     font: Option<i32>,
     is_deleted: bool,
     is_hidden: bool,
     is_in_table: bool,
-    /// How many characters follow each `\u` for readers that do not know it.
+    /// The number of fallback characters that follow each `\u`, for programs that do not support
+    /// Unicode.
     fallback_length: usize,
 }
 
+/// An open `{ ... }` group, with the state to restore when it closes.
 #[derive(Default)]
 struct Group {
-    state: State,
+    state: GroupState,
     /// The paragraph that this group interrupts, if its text goes elsewhere.
     outer: Option<Paragraph>,
-    /// The address of the link that this group is.
+    /// The URL of the link, if this group is a hyperlink field.
     address: Option<String>,
 }
 
 #[derive(Default)]
-struct Reader {
-    budget: Budget,
+struct RtfReader {
+    budget: TextBudget,
     groups: Vec<Group>,
-    state: State,
-    fonts: Fonts,
+    state: GroupState,
+    fonts: FontEncodings,
     bytes: Vec<u8>,
-    units: Vec<u16>,
+    utf16_units: Vec<u16>,
     to_skip: usize,
     paragraph: Paragraph,
     table: Table,
@@ -72,22 +75,22 @@ struct Reader {
     equations: usize,
 }
 
-pub(crate) fn read(bytes: &[u8], most_bytes: usize) -> Result<Content> {
-    let mut reader = Reader { budget: Budget(most_bytes), ..Reader::default() };
+pub(crate) fn read(bytes: &[u8], max_bytes: usize) -> Result<Content> {
+    let mut reader = RtfReader { budget: TextBudget(max_bytes), ..RtfReader::default() };
     reader.state.fallback_length = 1;
     let mut is_optional = false;
     for token in Tokens(bytes).skip_while(|token| !matches!(token, Token::Open)) {
         match token {
             Token::Byte(_) | Token::Control(..) if reader.to_skip > 0 => reader.to_skip -= 1,
             Token::Byte(_) | Token::Control(..)
-                if reader.state.destination == Destination::Nowhere => {}
+                if reader.state.destination == Destination::Ignored => {}
             Token::Byte(byte) => reader.bytes.push(byte),
             Token::Control(b"*", _) => is_optional = true,
             Token::Control(b"u", Some(unit)) => {
                 if !reader.bytes.is_empty() {
                     reader.flush()?;
                 }
-                reader.units.push(unit as u16);
+                reader.utf16_units.push(unit as u16);
                 reader.to_skip = reader.state.fallback_length;
             }
             Token::Control(b"uc", length) => {
@@ -113,21 +116,21 @@ pub(crate) fn read(bytes: &[u8], most_bytes: usize) -> Result<Content> {
     Err(Problem::Damaged)
 }
 
-impl Reader {
+impl RtfReader {
     /// Writes the characters that have been collected since the last change of state.
     fn flush(&mut self) -> Result<()> {
-        if self.units.is_empty() && self.bytes.is_empty() {
+        if self.utf16_units.is_empty() && self.bytes.is_empty() {
             return Ok(());
         }
-        let text = String::from_utf16_lossy(&take(&mut self.units));
+        let text = String::from_utf16_lossy(&take(&mut self.utf16_units));
         let bytes = take(&mut self.bytes);
         self.write(&(text + &self.fonts.decode(self.state.font, &bytes)))
     }
 
     fn write(&mut self, text: &str) -> Result<()> {
-        let State { destination, is_deleted, is_hidden, style, .. } = self.state;
+        let GroupState { destination, is_deleted, is_hidden, style, .. } = self.state;
         if !is_deleted && !is_hidden && destination != Destination::FontTable {
-            self.paragraph.push(style, self.budget.take(text)?);
+            self.paragraph.push(style, self.budget.charge(text)?);
         }
         Ok(())
     }
@@ -143,13 +146,16 @@ impl Reader {
             b"fcharset" => self.fonts.set_charset(state.font.unwrap_or(0), value),
             b"f" => state.font = number,
             b"strike" | b"striked" => state.style.is_struck = is_on,
-            b"super" => state.style.position = Position::Raised,
-            b"sub" => state.style.position = Position::Lowered,
-            b"nosupersub" => state.style.position = Position::Baseline,
+            b"super" => state.style.position = VerticalPosition::Superscript,
+            b"sub" => state.style.position = VerticalPosition::Subscript,
+            b"nosupersub" => state.style.position = VerticalPosition::Baseline,
             b"deleted" => state.is_deleted = is_on,
             b"v" => state.is_hidden = is_on,
             b"plain" => {
-                (state.style, state.font, state.is_deleted, state.is_hidden) = Default::default()
+                state.style = Style::default();
+                state.font = None;
+                state.is_deleted = false;
+                state.is_hidden = false;
             }
             b"pard" => state.is_in_table = false,
             b"intbl" => state.is_in_table = true,
@@ -161,14 +167,17 @@ impl Reader {
                 self.budget.spend(2)?;
                 self.table.cells.push(take(&mut self.paragraph).finish());
             }
-            b"row" if is_body => self.budget.spend(2).map(|()| self.table.end_row())?,
+            b"row" if is_body => {
+                self.budget.spend(2)?;
+                self.table.end_row();
+            }
             b"par" | b"\n" | b"\r" | b"sect" if is_body && !state.is_in_table => {
                 self.end_paragraph()?
             }
             _ => match (character(word), destination(word)) {
                 (Some(text), _) => self.write(text)?,
                 (_, Some(destination)) => self.enter(destination, word),
-                _ if is_optional => self.enter(Destination::Nowhere, word),
+                _ if is_optional => self.enter(Destination::Ignored, word),
                 _ => {}
             },
         }
@@ -176,11 +185,14 @@ impl Reader {
     }
 
     fn enter(&mut self, destination: Destination, word: &[u8]) {
-        self.pictures += usize::from(matches!(word, b"pict" | b"NeXTGraphic"));
-        self.equations += usize::from(word == b"mmath");
+        match word {
+            b"pict" | b"NeXTGraphic" => self.pictures += 1,
+            b"mmath" => self.equations += 1,
+            _ => {}
+        }
         if let Some(group) = self.groups.last_mut().filter(|_| destination != Destination::Body) {
             group.outer.get_or_insert_with(|| take(&mut self.paragraph));
-            self.state = State { destination, style: Style::default(), ..self.state };
+            self.state = GroupState { destination, style: Style::default(), ..self.state };
         }
     }
 
@@ -190,13 +202,13 @@ impl Reader {
         let group = self.groups.pop().ok_or(Problem::Damaged)?;
         let destination = std::mem::replace(&mut self.state, group.state).destination;
         if let Some(address) = group.address {
-            self.paragraph.push_address(&address);
+            self.paragraph.push_link_url(&address);
         }
         let Some(outer) = group.outer else { return Ok(()) };
         let text = std::mem::replace(&mut self.paragraph, outer).finish();
         match destination {
             Destination::Footnote => {
-                let mark = self.budget.take(format!("[^{}]", self.footnotes.len() + 1))?;
+                let mark = self.budget.charge(format!("[^{}]", self.footnotes.len() + 1))?;
                 self.paragraph.push_plain(&mark);
                 self.footnotes.push(format!("{mark}: {}\n", text.trim()));
             }
@@ -204,17 +216,17 @@ impl Reader {
             Destination::Comment => {
                 self.paragraph.push_plain(&markup::comment(self.author.take().as_deref(), &text))
             }
-            Destination::Instruction => {
+            Destination::FieldInstruction => {
                 if let Some(field) = self.groups.last_mut() {
-                    field.address = markup::field_address(&text);
+                    field.address = markup::hyperlink_field_url(&text);
                 }
             }
-            Destination::Label
+            Destination::ListLabel
                 if text.contains(|c: char| c.is_ascii_digit() || c == '.' || c == ')') =>
             {
                 self.paragraph.push_plain(&format!("{} ", text.trim()));
             }
-            Destination::Label if !text.trim().is_empty() => self.paragraph.push_plain("- "),
+            Destination::ListLabel if !text.trim().is_empty() => self.paragraph.push_plain("- "),
             _ => {}
         }
         Ok(())
@@ -224,7 +236,7 @@ impl Reader {
         if self.table.cells.is_empty() {
             self.text += &self.table.finish(&mut self.budget)?;
             self.text += &take(&mut self.paragraph).finish();
-            self.text += self.budget.take("\n")?;
+            self.text += self.budget.charge("\n")?;
             return Ok(());
         }
         self.write("\n")
@@ -236,8 +248,8 @@ impl Reader {
         }
         self.end_paragraph()?;
         let mut content = Content::new(self.text + &self.footnotes.concat());
-        content.skipped(self.pictures, "picture");
-        content.skipped(self.equations, "equation");
+        content.note_skipped(self.pictures, "picture");
+        content.note_skipped(self.equations, "equation");
         Ok(content)
     }
 }

@@ -1,7 +1,8 @@
-//! The rows of an RTF table. A cell is known by its right edge, and a merged one is only wider.
+//! Collects the rows of an RTF table. A cell is identified by its right edge, and a merged cell is
+//! simply a wider one.
 
 use crate::{
-    content::{Budget, Result},
+    content::{Result, TextBudget},
     markup::{self, MERGED_LEFT},
 };
 
@@ -25,8 +26,9 @@ impl Table {
         self.rows.push(cells.collect());
     }
 
-    /// The text of the rows that have ended, with the columns of the row that has the most.
-    pub fn finish(&mut self, budget: &mut Budget) -> Result<String> {
+    /// Returns the text of the completed rows, aligned to the columns of the row with the most
+    /// cells.
+    pub fn finish(&mut self, budget: &mut TextBudget) -> Result<String> {
         let rows = std::mem::take(&mut self.rows);
         let widest = rows.iter().max_by_key(|row| row.len()).map_or(&[][..], Vec::as_slice);
         let mut text = String::new();

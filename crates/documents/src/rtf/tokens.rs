@@ -3,7 +3,7 @@
 pub(super) enum Token<'a> {
     Open,
     Close,
-    /// Such as `\par`, `\u8364` or `\~`, with its number.
+    /// A control word or symbol, such as `\par`, `\u8364` or `\~`, with its numeric parameter.
     Control(&'a [u8], Option<i32>),
     /// A byte of text in the current font's encoding.
     Byte(u8),
@@ -12,9 +12,9 @@ pub(super) enum Token<'a> {
 pub(super) struct Tokens<'a>(pub &'a [u8]);
 
 impl<'a> Tokens<'a> {
-    fn take_while(&mut self, wanted: impl Fn(usize, u8) -> bool) -> &'a [u8] {
+    fn take_while(&mut self, predicate: impl Fn(usize, u8) -> bool) -> &'a [u8] {
         let length =
-            self.0.iter().enumerate().take_while(|(index, byte)| wanted(*index, **byte)).count();
+            self.0.iter().enumerate().take_while(|(index, byte)| predicate(*index, **byte)).count();
         self.0.split_off(..length).unwrap_or_default()
     }
 

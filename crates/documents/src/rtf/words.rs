@@ -25,13 +25,13 @@ pub(super) fn destination(word: &[u8]) -> Option<Destination> {
         b"footnote" => Destination::Footnote,
         b"annotation" => Destination::Comment,
         b"atnauthor" => Destination::Author,
-        b"fldinst" => Destination::Instruction,
-        b"listtext" | b"pntext" => Destination::Label,
+        b"fldinst" => Destination::FieldInstruction,
+        b"listtext" | b"pntext" => Destination::ListLabel,
         // These are marked as optional, but hold text or pictures.
         b"shppict" | b"shpinst" | b"shptxt" => Destination::Body,
         b"colortbl" | b"stylesheet" | b"info" | b"pict" | b"nonshppict" | b"NeXTGraphic"
         | b"sp" | b"shprslt" | b"mmath" | b"listtable" | b"listoverridetable" | b"revtbl"
-        | b"xe" | b"tc" | b"nesttableprops" => Destination::Nowhere,
+        | b"xe" | b"tc" | b"nesttableprops" => Destination::Ignored,
         _ => return None,
     })
 }

@@ -1,4 +1,4 @@
-//! Excel workbooks: xlsx and xls.
+//! Reads Excel workbooks in the xlsx and xls formats.
 
 use std::io::Cursor;
 
@@ -10,19 +10,19 @@ use office_oxide::{
     xlsx::{self, CellRef, CellValue, HyperlinkTarget, SheetState, XlsxDocument, XlsxError},
 };
 
-use super::{Cell, Place, Sheet, Workbook, formats::Formats};
+use super::{Cell, CellPosition, Sheet, Workbook, formats::CellFormats};
 use crate::{
-    content::{Budget, Content, Problem, Result},
+    content::{Content, Problem, Result, TextBudget},
     markup,
     package::MAX_UNPACKED_BYTES,
 };
 
-pub(crate) fn read(bytes: &[u8], format: DocumentFormat, most_bytes: usize) -> Result<Workbook> {
+pub(crate) fn read(bytes: &[u8], format: DocumentFormat, max_bytes: usize) -> Result<Workbook> {
     let mut options = ParseOptions::default();
     options.limits.package_bytes = MAX_UNPACKED_BYTES;
     options.limits.part_bytes = MAX_UNPACKED_BYTES;
     options.limits.memory_bytes = 4 * MAX_UNPACKED_BYTES;
-    options.limits.text_chars = most_bytes.saturating_mul(2);
+    options.limits.text_chars = max_bytes.saturating_mul(2);
     let document = Document::from_reader_with(Cursor::new(bytes.to_vec()), format, &options);
     let document = document.map_err(|error| match error {
         OfficeError::Xls(XlsError::Encrypted | XlsError::EncryptionNotSupported(_)) => {
@@ -36,56 +36,59 @@ pub(crate) fn read(bytes: &[u8], format: DocumentFormat, most_bytes: usize) -> R
         },
         _ => Problem::Damaged,
     })?;
-    let budget = &mut Budget(most_bytes);
+    let budget = &mut TextBudget(max_bytes);
     match (document.as_xlsx(), document.as_xls()) {
         (Some(document), _) => from_xlsx(document, budget),
         (_, Some(document)) => {
-            from_xls(document, Formats::from_xls(bytes).ok_or(Problem::Damaged)?, budget)
+            from_xls(document, CellFormats::from_xls(bytes).ok_or(Problem::Damaged)?, budget)
         }
         _ => Err(Problem::Damaged),
     }
 }
 
-fn remark(remark: String) -> Cell {
-    Cell { remark, ..Cell::default() }
+fn annotation(annotation: String) -> Cell {
+    Cell { annotation, ..Cell::default() }
 }
 
-fn link(sheet: &Sheet, place: Place, address: &str) -> Cell {
+fn link(sheet: &Sheet, position: CellPosition, address: &str) -> Cell {
     let bare = address.trim_start_matches("mailto:").trim_end_matches('/');
     let is_shown =
-        sheet.cells.get(&place).is_some_and(|cell| cell.text.trim_end_matches('/') == bare);
-    remark(if is_shown { String::new() } else { format!(" ({address})") })
+        sheet.cells.get(&position).is_some_and(|cell| cell.text.trim_end_matches('/') == bare);
+    annotation(if is_shown { String::new() } else { format!(" ({address})") })
 }
 
-fn drawings_skipped(pictures: usize, has_charts: bool) -> Vec<String> {
+fn skipped_drawing_notes(pictures: usize, has_charts: bool) -> Vec<String> {
     let mut content = Content::default();
-    content.skipped(pictures, "picture");
-    content
-        .unread
-        .extend(has_charts.then(|| "Its charts were not read, only the cells.".to_owned()));
+    content.note_skipped(pictures, "picture");
+    if has_charts {
+        content.unread.push("Its charts were not read, only the cells.".to_owned());
+    }
     content.unread
 }
 
-fn from_xlsx(document: &XlsxDocument, budget: &mut Budget) -> Result<Workbook> {
-    let is_cut = document.worksheets.iter().any(|sheet| sheet.damage.is_some());
-    if is_cut || !document.unreadable_sheets.is_empty() {
+fn from_xlsx(document: &XlsxDocument, budget: &mut TextBudget) -> Result<Workbook> {
+    let is_truncated = document.worksheets.iter().any(|sheet| sheet.damage.is_some());
+    if is_truncated || !document.unreadable_sheets.is_empty() {
         return Err(Problem::Damaged);
     }
-    let mut formats = Formats::default();
-    formats.counts_from_1904 = document.workbook.date1904;
+
+    let mut formats = CellFormats::default();
+    formats.uses_1904_dates = document.workbook.date1904;
     if let Some(styles) = &document.styles {
         formats.codes = styles.number_formats.clone();
         formats.styles = styles.cell_formats.iter().map(|style| style.number_format_id).collect();
         let fonts = (0..).map(|style| styles.font_for(style)).take(formats.styles.len());
         formats.struck = fonts.map(|font| font.is_some_and(|font| font.strike)).collect();
     }
-    let place = |reference: &str| CellRef::parse(reference).map(|cell| (cell.row, cell.col));
-    // A formula may rightly give an empty text, so this is judged for the whole workbook.
+    let position = |reference: &str| CellRef::parse(reference).map(|cell| (cell.row, cell.col));
+    // A formula's result may really be empty, so results count as missing only if no formula in the
+    // workbook has one.
     let cells = document.worksheets.iter().flat_map(|sheet| &sheet.rows).flat_map(|row| &row.cells);
     let is_computed = cells.filter(|cell| cell.formula().is_some()).any(|cell| match &cell.value {
         CellValue::String(text) => !text.is_empty(),
         value => !matches!(value, CellValue::Empty),
     });
+
     let mut workbook = Workbook::default();
     let mut pictures = 0;
     for source in &document.worksheets {
@@ -93,38 +96,44 @@ fn from_xlsx(document: &XlsxDocument, budget: &mut Budget) -> Result<Workbook> {
         for cell in source.rows.iter().flat_map(|row| &row.cells) {
             let text = match cell.formula() {
                 Some(formula) if !is_computed => {
-                    workbook.uncomputed += 1;
+                    workbook.uncomputed_formulas += 1;
                     format!("={formula}")
                 }
                 _ => xlsx_text(document, cell, &mut formats)?,
             };
-            let place = (cell.reference.row, cell.reference.col);
-            sheet.insert(place, Cell { text, ..Cell::default() }, budget)?;
+            let position = (cell.reference.row, cell.reference.col);
+            sheet.insert(position, Cell { text, ..Cell::default() }, budget)?;
         }
         for range in &source.merged_cells {
             if let Some((Some(first), Some(last))) =
-                range.split_once(':').map(|(first, last)| (place(first), place(last)))
+                range.split_once(':').map(|(first, last)| (position(first), position(last)))
             {
                 sheet.merge(first, last);
             }
         }
         for hyperlink in &source.hyperlinks {
-            let first = hyperlink.cell_ref.split(':').next().and_then(place);
-            if let (Some(place), HyperlinkTarget::External(address)) = (first, &hyperlink.target) {
-                sheet.insert(place, link(&sheet, place, address), budget)?;
+            let first = hyperlink.cell_ref.split(':').next().and_then(position);
+            if let (Some(position), HyperlinkTarget::External(address)) = (first, &hyperlink.target)
+            {
+                sheet.insert(position, link(&sheet, position, address), budget)?;
             }
         }
         for comment in source.comments.iter() {
             let text = markup::comment(comment.author.as_deref(), &comment.text);
-            sheet.insert(place(&comment.cell_ref).unwrap_or_default(), remark(text), budget)?;
+            sheet.insert(
+                position(&comment.cell_ref).unwrap_or_default(),
+                annotation(text),
+                budget,
+            )?;
         }
         for shape in source.text_shapes.iter() {
-            sheet.drawings += &budget.take(format!("{}\n", shape.text))?;
+            sheet.drawings += &budget.charge(format!("{}\n", shape.text))?;
         }
         pictures += source.images.len() + source.cell_images.len();
         workbook.sheets.push(sheet);
     }
-    workbook.unread = drawings_skipped(pictures, !document.chart_text.is_empty());
+
+    workbook.unread = skipped_drawing_notes(pictures, !document.chart_text.is_empty());
     let parts = document.unreadable_parts.iter();
     workbook
         .unread
@@ -132,7 +141,11 @@ fn from_xlsx(document: &XlsxDocument, budget: &mut Budget) -> Result<Workbook> {
     Ok(workbook)
 }
 
-fn xlsx_text(document: &XlsxDocument, cell: &xlsx::Cell, formats: &mut Formats) -> Result<String> {
+fn xlsx_text(
+    document: &XlsxDocument,
+    cell: &xlsx::Cell,
+    formats: &mut CellFormats,
+) -> Result<String> {
     let style = cell.style_index.unwrap_or(0);
     let text = match &cell.value {
         CellValue::Number(number) => formats.display(*number, style as usize),
@@ -144,8 +157,12 @@ fn xlsx_text(document: &XlsxDocument, cell: &xlsx::Cell, formats: &mut Formats) 
     Ok(formats.strike(text, style as usize))
 }
 
-fn from_xls(document: &XlsDocument, mut formats: Formats, budget: &mut Budget) -> Result<Workbook> {
-    let unread = drawings_skipped(document.images().len(), !document.chart_text().is_empty());
+fn from_xls(
+    document: &XlsDocument,
+    mut formats: CellFormats,
+    budget: &mut TextBudget,
+) -> Result<Workbook> {
+    let unread = skipped_drawing_notes(document.images().len(), !document.chart_text().is_empty());
     let mut workbook = Workbook { unread, ..Workbook::default() };
     for source in &document.sheets {
         let mut sheet = Sheet::new(&source.name, source.hidden);
@@ -163,12 +180,12 @@ fn from_xls(document: &XlsDocument, mut formats: Formats, budget: &mut Budget) -
             sheet.merge((top.into(), left.into()), (bottom.into(), right.into()));
         }
         for hyperlink in &source.hyperlinks {
-            let place = (hyperlink.row_first.into(), hyperlink.col_first.into());
-            sheet.insert(place, link(&sheet, place, &hyperlink.target), budget)?;
+            let position = (hyperlink.row_first.into(), hyperlink.col_first.into());
+            sheet.insert(position, link(&sheet, position, &hyperlink.target), budget)?;
         }
         for comment in &source.comments {
             let text = markup::comment(comment.author.as_deref(), &comment.text);
-            sheet.insert((comment.row.into(), comment.col.into()), remark(text), budget)?;
+            sheet.insert((comment.row.into(), comment.col.into()), annotation(text), budget)?;
         }
         workbook.sheets.push(sheet);
     }

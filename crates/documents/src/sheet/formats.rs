@@ -6,22 +6,22 @@ use encoding_rs::{UTF_16LE, WINDOWS_1252};
 use office_oxide::cfb::CfbReader;
 use ssfmt::{DateSystem, FormatOptions, NumberFormat};
 
-/// Excel's own limit.
+/// The maximum length of a format code, which is Excel's own limit.
 const MAX_CODE_CHARS: usize = 255;
 
 #[derive(Default)]
-pub(super) struct Formats {
+pub(super) struct CellFormats {
     /// The format codes that the workbook declares, by id.
     pub codes: HashMap<u32, String>,
     /// The format id of each cell style.
     pub styles: Vec<u32>,
     /// Whether each cell style strikes its text out.
     pub struck: Vec<bool>,
-    pub counts_from_1904: bool,
+    pub uses_1904_dates: bool,
     parsed: HashMap<u32, Option<NumberFormat>>,
 }
 
-impl Formats {
+impl CellFormats {
     /// Reads the formats of an xls file from its records, since the library keeps them private.
     pub fn from_xls(bytes: &[u8]) -> Option<Self> {
         const BOF: u16 = 0x0809;
@@ -32,34 +32,35 @@ impl Formats {
         const XF: u16 = 0x00E0;
         let mut file = CfbReader::new(Cursor::new(bytes)).ok()?;
         let stream = file.open_stream("Workbook").or_else(|_| file.open_stream("Book")).ok()?;
-        let word =
-            |data: &[u8], at: usize| Some(u16::from_le_bytes(*data.get(at..)?.first_chunk()?));
+        let read_u16 = |data: &[u8], offset: usize| {
+            Some(u16::from_le_bytes(*data.get(offset..)?.first_chunk()?))
+        };
         let mut formats = Self::default();
         let mut rest = &stream[..];
         let mut is_excel_97 = true;
         let mut struck_fonts = Vec::new();
         loop {
-            let kind = word(rest, 0)?;
-            let length = word(rest, 2)?;
+            let kind = read_u16(rest, 0)?;
+            let length = read_u16(rest, 2)?;
             let (data, after) = rest[4..].split_at_checked(length.into())?;
             rest = after;
             match kind {
-                BOF => is_excel_97 = word(data, 0)? >= 0x0600,
-                DATE_1904 => formats.counts_from_1904 = word(data, 0)? == 1,
-                FONT => struck_fonts.push(word(data, 2)? & 8 != 0),
+                BOF => is_excel_97 = read_u16(data, 0)? >= 0x0600,
+                DATE_1904 => formats.uses_1904_dates = read_u16(data, 0)? == 1,
+                FONT => struck_fonts.push(read_u16(data, 2)? & 8 != 0),
                 XF => {
-                    // The format has no font number 4.
-                    let font = usize::from(word(data, 0)?);
+                    // The xls format skips font number 4.
+                    let font = usize::from(read_u16(data, 0)?);
                     formats
                         .struck
                         .push(struck_fonts.get(font - usize::from(font > 4)) == Some(&true));
-                    formats.styles.push(word(data, 2)?.into());
+                    formats.styles.push(read_u16(data, 2)?.into());
                 }
                 FORMAT => {
                     let is_wide = is_excel_97 && data.get(4)? & 1 == 1;
                     let encoding = if is_wide { UTF_16LE } else { WINDOWS_1252 };
                     let code = encoding.decode(data.get(if is_excel_97 { 5 } else { 3 }..)?).0;
-                    formats.codes.insert(word(data, 0)?.into(), code.into_owned());
+                    formats.codes.insert(read_u16(data, 0)?.into(), code.into_owned());
                 }
                 EOF => return Some(formats),
                 _ => {}
@@ -82,7 +83,7 @@ impl Formats {
             NumberFormat::parse(code).ok()
         });
         let date_system =
-            if self.counts_from_1904 { DateSystem::Date1904 } else { DateSystem::Date1900 };
+            if self.uses_1904_dates { DateSystem::Date1904 } else { DateSystem::Date1900 };
         let options = FormatOptions { date_system, ..FormatOptions::default() };
         // The library overflows on extreme values, which are shown unformatted.
         let formatted = format.as_ref().filter(|_| number.abs() < 1e15).and_then(|format| {
@@ -91,7 +92,7 @@ impl Formats {
         let has_colour = format.as_ref().is_some_and(NumberFormat::has_color);
         match formatted.as_deref().map(str::trim) {
             None | Some("") => general(number),
-            // Only its colour would say that the number is negative.
+            // A minus sign is added where only the colour would show that the number is negative.
             Some(text) if number < 0.0 && has_colour && !text.contains(['-', '−', '(']) => {
                 format!("-{text}")
             }
@@ -100,8 +101,8 @@ impl Formats {
     }
 }
 
-/// Excel displays some built-in formats by the reader's region. Those dates are written year first,
-/// and those amounts with no currency sign.
+/// Returns the code of a built-in format. Excel displays some of these according to the user's
+/// region. Here such dates are written year first, and such amounts without a currency sign.
 fn built_in(id: u32) -> Option<&'static str> {
     match id {
         14 | 27..=31 | 34..=36 | 50..=58 => Some("yyyy-mm-dd"),
@@ -114,7 +115,8 @@ fn built_in(id: u32) -> Option<&'static str> {
     }
 }
 
-/// With the 15 digits that Excel keeps, however narrow the column is.
+/// Formats a number in Excel's General format, with all 15 significant digits however narrow the
+/// column is.
 fn general(number: f64) -> String {
     let rounded = format!("{number:.14e}").parse().unwrap_or(number);
     if rounded == 0.0 || (1e-9..1e21).contains(&rounded.abs()) {

@@ -1,4 +1,4 @@
-//! Spreadsheets of any format, as the text of their cells.
+//! Represents a spreadsheet of any format as the text of its cells.
 
 pub(crate) mod excel;
 mod formats;
@@ -8,21 +8,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use protocol::text::count;
 
 use crate::{
-    content::{Budget, Content, Result},
+    content::{Content, Result, TextBudget},
     markup::{self, MERGED_LEFT, MERGED_UP},
 };
 
-/// The most cells, empty ones included, that a sheet may have as a grid.
+/// The maximum number of cells, including empty ones, in a sheet that is converted to a grid.
 const MAX_GRID_CELLS: usize = 5_000_000;
 
 /// A row and a column, counted from 0.
-pub(crate) type Place = (u32, u32);
+pub(crate) type CellPosition = (u32, u32);
 
 #[derive(Default)]
 pub(crate) struct Workbook {
     pub sheets: Vec<Sheet>,
-    /// How many formulas were saved with no result.
-    pub uncomputed: usize,
+    /// The number of formulas that were saved without a result.
+    pub uncomputed_formulas: usize,
     pub unread: Vec<String>,
 }
 
@@ -30,8 +30,8 @@ pub(crate) struct Workbook {
 pub(crate) struct Sheet {
     name: String,
     is_hidden: bool,
-    cells: BTreeMap<Place, Cell>,
-    merges: Vec<(Place, Place)>,
+    cells: BTreeMap<CellPosition, Cell>,
+    merges: Vec<(CellPosition, CellPosition)>,
     /// The text of boxes and charts that float over the cells.
     pub drawings: String,
 }
@@ -39,13 +39,13 @@ pub(crate) struct Sheet {
 #[derive(Default, Clone)]
 pub(crate) struct Cell {
     pub text: String,
-    /// Its comments and its link's address.
-    pub remark: String,
+    /// The cell's comments and the URL of its link, which are written after its text.
+    pub annotation: String,
 }
 
 impl Cell {
     pub fn is_empty(&self) -> bool {
-        self.text.trim().is_empty() && self.remark.is_empty()
+        self.text.trim().is_empty() && self.annotation.is_empty()
     }
 }
 
@@ -54,33 +54,39 @@ impl Sheet {
         Self { name: name.to_owned(), is_hidden, ..Self::default() }
     }
 
-    /// Adds to whatever is at that place.
-    pub fn insert(&mut self, place: Place, cell: Cell, budget: &mut Budget) -> Result<()> {
+    /// Appends a cell's text and annotation to any that are already at that position.
+    pub fn insert(
+        &mut self,
+        position: CellPosition,
+        cell: Cell,
+        budget: &mut TextBudget,
+    ) -> Result<()> {
         if !cell.is_empty() {
-            budget.spend(cell.text.len() + cell.remark.len() + 3)?;
-            let present = self.cells.entry(place).or_default();
+            budget.spend(cell.text.len() + cell.annotation.len() + 3)?;
+            let present = self.cells.entry(position).or_default();
             present.text += &cell.text;
-            present.remark += &cell.remark;
+            present.annotation += &cell.annotation;
         }
         Ok(())
     }
 
-    pub fn merge(&mut self, first: Place, last: Place) {
+    pub fn merge(&mut self, first: CellPosition, last: CellPosition) {
         if first != last && first.0 <= last.0 && first.1 <= last.1 {
             self.merges.push((first, last));
         }
     }
 
     fn columns(&self) -> BTreeSet<u32> {
-        self.cells.keys().map(|place| place.1).collect()
+        self.cells.keys().map(|position| position.1).collect()
     }
 
-    /// Empty columns are left out, and a run of empty rows becomes one empty line.
-    fn write(&self, text: &mut String, budget: &mut Budget) -> Result<()> {
-        let rows: BTreeSet<_> = self.cells.keys().map(|place| place.0).collect();
+    /// Appends the sheet to `text`. Empty columns are left out, and a run of empty rows becomes one
+    /// empty line.
+    fn write(&self, text: &mut String, budget: &mut TextBudget) -> Result<()> {
+        let rows: BTreeSet<_> = self.cells.keys().map(|position| position.0).collect();
         let columns = self.columns();
         let mut marks = BTreeMap::new();
-        let mut mark_budget = Budget(budget.0);
+        let mut mark_budget = TextBudget(budget.0);
         for (first, last) in self.merges.iter().filter(|merge| self.cells.contains_key(&merge.0)) {
             for &y in rows.range(first.0..=last.0) {
                 for &x in columns.range(first.1..=last.1) {
@@ -90,46 +96,48 @@ impl Sheet {
             }
         }
         let hidden = if self.is_hidden { ", hidden" } else { "" };
-        *text += &budget.take(format!("[Sheet \"{}\"{hidden}]\n", self.name))?;
+        *text += &budget.charge(format!("[Sheet \"{}\"{hidden}]\n", self.name))?;
         for &y in &rows {
             let cells = columns.iter().map(|&x| match self.cells.get(&(y, x)) {
-                Some(cell) => format!("{}{}", cell.text, cell.remark),
+                Some(cell) => format!("{}{}", cell.text, cell.annotation),
                 None => marks.get(&(y, x)).copied().unwrap_or_default().to_owned(),
             });
             if rows.first() != Some(&y) && !rows.contains(&(y - 1)) {
                 text.push('\n');
             }
-            *text += &budget.take(markup::row(cells))?;
+            *text += &budget.charge(markup::row(cells))?;
         }
-        *text += &budget.take(format!("{}\n", self.drawings))?;
+        *text += &budget.charge(format!("{}\n", self.drawings))?;
         Ok(())
     }
 }
 
 impl Workbook {
-    pub fn content(self, most_bytes: usize) -> Result<Content> {
+    pub fn content(self, max_bytes: usize) -> Result<Content> {
         let mut content = Content { unread: self.unread, ..Content::default() };
-        let mut budget = Budget(most_bytes);
+        let mut budget = TextBudget(max_bytes);
         for sheet in &self.sheets {
             if !sheet.cells.is_empty() || !sheet.drawings.trim().is_empty() {
                 sheet.write(&mut content.text, &mut budget)?;
             }
         }
-        if self.uncomputed > 0 {
+        if self.uncomputed_formulas > 0 {
             content.unread.push(format!(
                 "The file holds no result for {}, so the formula is shown. \
                  Save it from a spreadsheet program to get the values.",
-                count(self.uncomputed as u64, "cell")
+                count(self.uncomputed_formulas as u64, "cell")
             ));
         }
         Ok(content)
     }
 
+    /// Returns the cells of the first sheet that has any, preferring a visible sheet to a hidden
+    /// one.
     pub fn first_grid(self) -> Result<Vec<Vec<String>>> {
         let filled = self.sheets.into_iter().filter(|sheet| !sheet.cells.is_empty());
         let sheet = filled.min_by_key(|sheet| sheet.is_hidden).ok_or("has no cells.")?;
         let columns = Vec::from_iter(sheet.columns());
-        let rows = sheet.cells.last_key_value().map_or(0, |(place, _)| place.0 as usize + 1);
+        let rows = sheet.cells.last_key_value().map_or(0, |(position, _)| position.0 as usize + 1);
         if rows.saturating_mul(columns.len()) > MAX_GRID_CELLS {
             return Err("has a sheet that spans more than 5 million cells.".into());
         }

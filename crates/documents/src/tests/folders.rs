@@ -6,7 +6,7 @@ use super::assert_has;
 use crate::read_folder;
 
 #[test]
-fn a_folder_goes_without_what_is_ignored_secret_or_linked() {
+fn a_folder_omits_ignored_files_secrets_and_symlinks() {
     let root = tempfile::tempdir().unwrap();
     let key = format!("-----BEGIN PRIVATE KEY-----\n{}\n", "A".repeat(64));
     for (name, text) in [

@@ -1,4 +1,4 @@
-//! Each format through [`read`], from small files that are built here or kept in `data`.
+//! Tests each format through [`read`], with small files that are built here or kept in `data`.
 
 mod folders;
 mod office;

@@ -1,7 +1,8 @@
 use super::{assert_has, data, document, refusal, zip};
 use crate::first_sheet;
 
-const RELATED: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+const RELATIONSHIPS_URI: &str =
+    "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
 const WORD_NAMESPACE: &str =
     r#"xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main""#;
 const SLIDE_NAMESPACES: &str = concat!(
@@ -18,7 +19,9 @@ const ODF_NAMESPACES: &str = concat!(
 
 fn relationships(all: &[(&str, &str)]) -> String {
     let one = |((kind, target), id): (&(&str, &str), u32)| {
-        format!(r#"<Relationship Id="rId{id}" Type="{RELATED}/{kind}" Target="{target}"/>"#)
+        format!(
+            r#"<Relationship Id="rId{id}" Type="{RELATIONSHIPS_URI}/{kind}" Target="{target}"/>"#
+        )
     };
     let all: String = all.iter().zip(1..).map(one).collect();
     format!(
@@ -27,7 +30,7 @@ fn relationships(all: &[(&str, &str)]) -> String {
 }
 
 #[test]
-fn what_word_shows_by_formatting_keeps_its_meaning() {
+fn meaningful_word_formatting_is_preserved() {
     for (name, parts) in [
         ("strike.docx", &["[struck out: 900]750 EUR"][..]),
         ("math.docx", &["sqrt(49)", "2(3+4)"]),
@@ -92,7 +95,7 @@ fn every_sheet_is_read_as_it_is_displayed() {
         (
             "xl/workbook.xml",
             &format!(
-                r#"<workbook {main} xmlns:r="{RELATED}"><sheets><sheet name="Plan" sheetId="1" r:id="rId1"/><sheet name="Notes" sheetId="2" r:id="rId2"/></sheets></workbook>"#
+                r#"<workbook {main} xmlns:r="{RELATIONSHIPS_URI}"><sheets><sheet name="Plan" sheetId="1" r:id="rId1"/><sheet name="Notes" sheetId="2" r:id="rId2"/></sheets></workbook>"#
             ),
         ),
         (
@@ -185,7 +188,7 @@ fn slides_come_in_their_order_with_their_notes() {
 }
 
 #[test]
-fn an_archive_and_a_torn_file_are_refused() {
+fn a_plain_archive_and_a_truncated_file_are_refused() {
     assert_has(&refusal("a.zip", zip(&[("a.txt", "A")])), &["is an archive but not a document"]);
     assert_has(&refusal("a.docx", &data("link.docx")[..200]), &["a.docx is damaged"]);
 }

@@ -17,13 +17,13 @@ fn words_cells_and_fields_are_read_as_they_are_shown() {
 }
 
 #[test]
-fn a_scanned_page_is_an_image_and_is_named() {
+fn a_scanned_page_becomes_an_image_with_a_note() {
     let read = document("halfscan.pdf", data("halfscan.pdf"));
     assert_eq!(read.images.iter().map(|image| &*image.label).collect::<Vec<_>>(), ["page 2"]);
     assert_has(&read.unread.concat(), &["Page 2", "scanned"]);
 }
 
 #[test]
-fn a_torn_file_is_refused() {
+fn a_truncated_file_is_refused() {
     assert_has(&refusal("a.pdf", "%PDF-1.4 torn"), &["a.pdf is a PDF that is damaged"]);
 }

@@ -10,7 +10,7 @@ fn rtf_keeps_its_letters_cells_and_strikes() {
 }
 
 #[test]
-fn a_saved_page_is_its_article_unless_it_is_wanted_as_source() {
+fn a_saved_page_is_reduced_to_its_article_unless_read_as_source() {
     let paragraph = "<p>The council voted to keep the ferry running through the winter, at a cost that it has not yet published, and the operator agreed to the terms after a long and public argument.</p>";
     let page = format!(
         "<!-- saved from url=(0020)https://example.com/ --><html><head><title>Ferry stays</title><script>track()</script></head><body><nav><a href=\"/\">Front page</a></nav><article>{}</article></body></html>",
@@ -34,7 +34,7 @@ fn a_saved_page_is_its_article_unless_it_is_wanted_as_source() {
 #[test]
 fn mathml_in_a_page_becomes_one_line() {
     let page = r##"<p><math alttext="a<b"><msqrt xlink:href="#a"><mn>49</mn></msqrt></math></p>"##;
-    assert_has(&crate::web::whole(page, 1_000).unwrap().text, &["sqrt(49)"]);
+    assert_has(&crate::web::full_text(page, 1_000).unwrap().text, &["sqrt(49)"]);
 }
 
 #[test]

@@ -1,21 +1,22 @@
-//! An HTML tree as text.
+//! Renders an HTML tree as text.
 
 use dom_query::{Document, NodeRef};
 
 use crate::{
-    content::{Budget, Content, MAX_DEPTH, Problem, Result},
-    markup::{self, MERGED_LEFT, MERGED_UP, Paragraph, Position, Style},
+    content::{Content, MAX_DEPTH, Problem, Result, TextBudget},
+    markup::{self, MERGED_LEFT, MERGED_UP, Paragraph, Style, VerticalPosition},
     math,
     numbering::Numeral,
     xml::{self, NodeExt},
 };
 
-const BLOCKS: &str = "address article aside blockquote caption center dd details div dl dt fieldset \
+const BLOCK_ELEMENTS: &str = "address article aside blockquote caption center dd details div dl dt fieldset \
     figcaption figure footer form h1 h2 h3 h4 h5 h6 header hr legend li main nav ol option p section \
     summary table tbody td tfoot th thead tr ul";
 
-/// Turns what styles and MathML say into plain elements, since finding the article strips them.
-pub(super) fn mark_meaning(document: &Document) {
+/// Rewrites struck-out styles and MathML as plain elements and text, and removes hidden elements.
+/// This must be done before article extraction, which strips styles and MathML.
+pub(super) fn preserve_formatting(document: &Document) {
     for node in document.select("[style*=line-through], .line-through").nodes() {
         if node.has_name("span") || node.has_name("font") {
             node.rename("s");
@@ -37,29 +38,33 @@ pub(super) fn mark_meaning(document: &Document) {
             |tex| format!("${}$", tex.all_text().trim()),
         ));
         // Wikipedia hides its MathML and shows a picture of it.
-        node.parent().inspect(|parent| parent.remove_attr("style"));
+        if let Some(parent) = node.parent() {
+            parent.remove_attr("style");
+        }
     }
-    let unseen = "[hidden], [style*='display:none'], [style*='display: none'], .katex-html";
-    document.select(unseen).remove();
+    let hidden_selector =
+        "[hidden], [style*='display:none'], [style*='display: none'], .katex-html";
+    document.select(hidden_selector).remove();
 }
 
-pub(super) fn text(document: &Document, most_bytes: usize) -> Result<Content> {
-    let mut reader = Reader { budget: Budget(most_bytes), pictures: 0, depth: 0, lists: 0 };
-    let mut content = Content::new(reader.inside(&document.root(), Style::default())? + "\n");
-    content.skipped(reader.pictures, "picture");
+pub(super) fn text(document: &Document, max_bytes: usize) -> Result<Content> {
+    let mut reader =
+        HtmlRenderer { budget: TextBudget(max_bytes), pictures: 0, depth: 0, list_depth: 0 };
+    let mut content = Content::new(reader.inner_text(&document.root(), Style::default())? + "\n");
+    content.note_skipped(reader.pictures, "picture");
     Ok(content)
 }
 
-struct Reader {
-    budget: Budget,
+struct HtmlRenderer {
+    budget: TextBudget,
     pictures: usize,
     depth: usize,
-    lists: usize,
+    list_depth: usize,
 }
 
-impl Reader {
-    /// The text of a node's children, with no empty lines at either end.
-    fn inside(&mut self, node: &NodeRef, style: Style) -> Result<String> {
+impl HtmlRenderer {
+    /// Returns the text of a node's children, with no empty lines at either end.
+    fn inner_text(&mut self, node: &NodeRef, style: Style) -> Result<String> {
         let mut out = Paragraph::default();
         self.children(node, style, &mut out)?;
         Ok(out.finish().trim_end().trim_start_matches('\n').to_owned())
@@ -70,7 +75,9 @@ impl Reader {
             return Err(Problem::TooDeep);
         }
         self.depth += 1;
-        node.children_it(false).try_for_each(|child| self.node(&child, style, out))?;
+        for child in node.children_it(false) {
+            self.node(&child, style, out)?;
+        }
         self.depth -= 1;
         Ok(())
     }
@@ -81,7 +88,7 @@ impl Reader {
                 if index > 0 && !out.ends_in_space() {
                     out.push(style, " ");
                 }
-                out.push(style, self.budget.take(word)?);
+                out.push(style, self.budget.charge(word)?);
             }
             return Ok(());
         }
@@ -94,25 +101,28 @@ impl Reader {
             "br" => out.push_plain("\n"),
             "img" => {
                 self.pictures += 1;
-                out.push_plain(&self.budget.take(markup::picture(&node.attr_or("alt", "")))?);
+                out.push_plain(&self.budget.charge(markup::picture(&node.attr_or("alt", "")))?);
             }
             "s" | "del" | "strike" => style.is_struck = true,
-            "sup" => style.position = Position::Raised,
-            "sub" => style.position = Position::Lowered,
+            "sup" => style.position = VerticalPosition::Superscript,
+            "sub" => style.position = VerticalPosition::Subscript,
             _ => {}
         }
+
         let block = match &*name {
-            "pre" => self.budget.take(preformatted(node))?,
+            "pre" => self.budget.charge(preformatted(node))?,
             "ol" | "ul" => self.list(node, style)?,
             "table" if !node.is("[role=presentation], :has(table)") => self.table(node, style)?,
             "blockquote" => {
-                let lines = self.inside(node, style)?;
+                let lines = self.inner_text(node, style)?;
                 lines
                     .lines()
-                    .map(|line| self.budget.take("> ").map(|mark| format!("{mark}{line}\n")))
+                    .map(|line| self.budget.charge("> ").map(|mark| format!("{mark}{line}\n")))
                     .collect::<Result<_>>()?
             }
-            name if BLOCKS.split(' ').any(|block| block == name) => self.inside(node, style)?,
+            name if BLOCK_ELEMENTS.split(' ').any(|block| block == name) => {
+                self.inner_text(node, style)?
+            }
             _ => {
                 self.children(node, style, out)?;
                 let address = node.attr("href").filter(|address| {
@@ -121,7 +131,7 @@ impl Reader {
                 if let Some(address) =
                     address.filter(|_| node.has_name("a") && !out.ends_in_space())
                 {
-                    out.push_address(self.budget.take(&*address)?);
+                    out.push_link_url(self.budget.charge(&*address)?);
                 }
                 return Ok(());
             }
@@ -136,8 +146,8 @@ impl Reader {
         let numeral = Numeral::from_sample(&list.attr_or("type", "1"));
         let mut text = String::new();
         let mut next = number(list, "start").unwrap_or(1);
-        let indent = "  ".repeat(self.lists);
-        self.lists += 1;
+        let indent = "  ".repeat(self.list_depth);
+        self.list_depth += 1;
         for item in list.children_it(false) {
             let mut out = Paragraph::default();
             self.node(&item, style, &mut out)?;
@@ -148,44 +158,44 @@ impl Reader {
                 let label =
                     if list.has_name("ol") { numeral.write(current) + "." } else { "-".to_owned() };
                 if !words.is_empty() {
-                    text += &self.budget.take(format!("{indent}{label} "))?;
+                    text += &self.budget.charge(format!("{indent}{label} "))?;
                 }
             }
             text += &words;
         }
-        self.lists -= 1;
+        self.list_depth -= 1;
         Ok(text)
     }
 
     fn table(&mut self, table: &NodeRef, style: Style) -> Result<String> {
         let mut text = String::new();
-        // For each column, how many more rows a cell above covers.
+        // This holds, for each column, the number of further rows that a cell above covers.
         let mut covered: Vec<u32> = Vec::new();
         for row in table.descendants_it() {
             if row.has_name("caption") {
-                text += &(self.inside(&row, style)? + "\n");
+                text += &(self.inner_text(&row, style)? + "\n");
             }
             if !row.has_name("tr") {
                 continue;
             }
             let mut cells = Vec::new();
-            let mut own = row.element_children().into_iter();
+            let mut row_cells = row.element_children().into_iter();
             loop {
                 if let Some(rows) = covered.get_mut(cells.len()).filter(|rows| **rows > 0) {
                     *rows -= 1;
-                    cells.push(self.budget.take(MERGED_UP.to_owned())?);
+                    cells.push(self.budget.charge(MERGED_UP.to_owned())?);
                     continue;
                 }
-                let Some(cell) = own.next() else { break };
+                let Some(cell) = row_cells.next() else { break };
                 let span = number(&cell, "colspan").unwrap_or(1).clamp(1, 1000) as usize;
                 self.budget.spend(2 * span)?;
                 covered.resize(covered.len().max(cells.len() + span), 0);
                 covered[cells.len()..][..span]
                     .fill(number(&cell, "rowspan").unwrap_or(1).saturating_sub(1));
-                cells.push(self.inside(&cell, style)?);
+                cells.push(self.inner_text(&cell, style)?);
                 cells.extend((1..span).map(|_| MERGED_LEFT.to_owned()));
             }
-            // A row of one cell is there for the layout.
+            // A row with only one cell is used for layout, so it is written as plain text.
             text += &match &cells[..] {
                 [cell] => format!("{cell}\n"),
                 _ => markup::row(cells),

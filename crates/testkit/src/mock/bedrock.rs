@@ -18,7 +18,7 @@ pub(super) fn frame(event: &Value) -> Vec<u8> {
     with_checksum([prelude, headers, payload.into()].concat())
 }
 
-/// CRC-32.
+/// Appends the CRC-32 checksum of the bytes.
 fn with_checksum(bytes: Vec<u8>) -> Vec<u8> {
     let shift = |sum: u32, _| (sum >> 1) ^ (0xEDB8_8320 * (sum & 1));
     let sum = bytes.iter().fold(!0, |sum, byte| (0..8).fold(sum ^ u32::from(*byte), shift));

@@ -9,9 +9,9 @@ use super::Script;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Api {
-    /// Claude Code.
+    /// Anthropic's Messages API, which Claude Code uses.
     Messages,
-    /// Codex.
+    /// OpenAI's Responses API, which Codex uses.
     Responses,
     Chat,
     Gemini,
@@ -25,7 +25,7 @@ pub struct Call {
     pub credential: String,
     /// All the text in the request.
     pub text: String,
-    /// How many calls before this one had the same label.
+    /// The number of earlier calls that had the same label.
     pub earlier: usize,
     pub at: Instant,
     label: String,
@@ -54,16 +54,18 @@ impl Call {
         Self { api, credential, label, headers, text, body, earlier: 0, at: Instant::now() }
     }
 
-    /// Empty if the request has no such header.
+    /// Returns a header's value, or an empty string if the request has no such header.
     pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).map_or("", |value| value.to_str().unwrap())
     }
 
-    /// The seat and the round, such as `A1`, `Critic2` or `Pragmatist1`; or `Judge`, `Question`, `Summary`, `Assistant`.
+    /// Returns a label for the call. This is the seat and round, such as `A1`, `Critic2` or
+    /// `Pragmatist1`, or a role such as `Judge`, `Question`, `Summary` or `Assistant`.
     pub fn label(&self) -> String {
         self.label.clone()
     }
 
+    /// Returns the default reply, which is "Words of" followed by the call's label.
     pub fn plain(&self) -> Script {
         Script::Say(format!("Words of {}.", self.label))
     }
@@ -75,7 +77,7 @@ impl Call {
             .unwrap()
     }
 
-    /// The names of the tools that the request offers.
+    /// Returns the names of the tools that the request offers.
     pub fn tools(&self) -> Vec<String> {
         fn names(tools: &Value, found: &mut Vec<String>) {
             for tool in tools.as_array().into_iter().flatten() {
@@ -98,7 +100,7 @@ impl Call {
         found
     }
 
-    /// What the tool gave, if this request is the answer to a tool call.
+    /// Returns the tool's output, if this request carries the result of a tool call.
     pub fn tool_result(&self) -> Option<String> {
         let last = self
             .history()
@@ -112,7 +114,8 @@ impl Call {
         in_block.or(whole).map(text_in).or(in_part)
     }
 
-    /// Runs `command`, and then answers plainly.
+    /// Returns a script that runs `command`, or the default reply once the request carries its
+    /// result.
     pub fn run_then_answer(&self, command: &str) -> Script {
         if self.tool_result().is_some() { self.plain() } else { Script::Run(command.to_owned()) }
     }

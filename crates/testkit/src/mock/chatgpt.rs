@@ -1,5 +1,5 @@
-//! ChatGPT's side of Codex, for an account whose plan lacks the top model and whose workspace is
-//! served from a host of its own.
+//! Mocks the ChatGPT backend that Codex calls, for an account whose plan lacks the top model and
+//! whose workspace is served from a separate host.
 
 use axum::{
     Json, Router,
@@ -44,8 +44,8 @@ pub(super) fn refusal(call: &Call) -> Option<Response> {
     } else if call.header("version").is_empty() {
         (StatusCode::BAD_REQUEST, format!("The '{model}' model requires a newer version of Codex."))
     } else if model != MODEL {
-        let why = "model is not supported when using Codex with a ChatGPT account.";
-        (StatusCode::BAD_REQUEST, format!("The '{model}' {why}"))
+        let reason = "model is not supported when using Codex with a ChatGPT account.";
+        (StatusCode::BAD_REQUEST, format!("The '{model}' {reason}"))
     } else {
         return None;
     };

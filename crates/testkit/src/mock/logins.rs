@@ -1,5 +1,6 @@
-//! The makers' sign-in services, so that a stored login can be used and renewed for real. Their
-//! names resolve to loopback inside the test, and are served under a certificate of its own.
+//! Mocks the providers' sign-in services, so that a real CLI can use and renew a stored login.
+//! Their host names resolve to loopback inside the test, and are served with a certificate that the
+//! test generates.
 
 use std::{fs, path::Path, sync::Arc};
 
@@ -22,7 +23,7 @@ const HOSTS: [&str; 6] = [
     WORKSPACE_HOST,
 ];
 
-/// An unsigned token in ChatGPT's form.
+/// Returns an unsigned JWT in the form that ChatGPT issues.
 pub fn jwt(name: &str, expires_at: u64) -> String {
     let account = json!({"chatgpt_plan_type": "business", "chatgpt_account_id": "account", "chatgpt_user_id": "user"});
     let claims = json!({"exp": expires_at, "email": "user@example.com", "https://api.openai.com/auth": account});
@@ -49,7 +50,8 @@ impl Mock {
         self.refreshed.lock().unwrap().clone()
     }
 
-    /// Answers at the makers' own addresses too, and writes the certificate to trust to `ca_file`.
+    /// Makes the mock answer at the providers' real host names too, and writes the CA certificate
+    /// that clients must trust to `ca_file`.
     pub fn impersonate_makers(&self, ca_file: &Path) {
         let hosts = ca_file.with_file_name("hosts");
         fs::write(&hosts, format!("127.0.0.1 localhost {}\n", HOSTS.join(" "))).unwrap();

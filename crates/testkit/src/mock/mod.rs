@@ -1,4 +1,4 @@
-//! A model server on loopback that does what each test tells it to.
+//! A mock model server on loopback, whose replies each test scripts.
 
 mod bedrock;
 mod call;
@@ -28,7 +28,7 @@ pub use self::{
 };
 use crate::{runtime, until};
 
-/// Holds a reply back until the test lets it go.
+/// A signal that holds a reply back until the test opens it.
 #[derive(Clone, Default)]
 pub struct Gate(watch::Sender<bool>);
 
@@ -38,14 +38,16 @@ impl Gate {
     }
 }
 
+/// The way in which the mock answers one call.
 #[derive(Clone)]
 pub enum Script {
     Say(String),
-    /// Thinks the first text, and says the second.
+    /// Streams the first text as reasoning, and the second as the reply.
     Think(String, String),
     /// Says the text a word at a time, with this pause after each.
     Drawl(String, Duration),
-    /// Once the gate opens, says the time in microseconds, padded to `width`, once in each period.
+    /// Waits for the gate, then sends `words` timestamps, one per `period`. Each is the time in
+    /// microseconds, padded to `width`.
     Clock {
         gate: Gate,
         words: u32,
@@ -56,7 +58,7 @@ pub enum Script {
     Hold(String, Gate, String),
     /// Says the text, then drops the connection.
     Drop(String),
-    /// Says the text, and stops for the output limit.
+    /// Says the text, then reports that the output limit was reached.
     RunOut(String),
     Refuse,
     /// Calls the shell tool.
@@ -64,7 +66,8 @@ pub enum Script {
     /// Calls this tool, whether or not it was offered.
     Use(&'static str, Value),
     Search(String),
-    /// An HTTP error, by the name that [`wire::error`] knows it under, with `Retry-After`.
+    /// Returns the HTTP error that has this name in [`wire::error`], with an optional `Retry-After`
+    /// in seconds.
     Fail(&'static str, Option<u64>),
 }
 
@@ -73,7 +76,7 @@ impl Script {
         Self::Say(text.into())
     }
 
-    /// Says "Before the gate." and, once it opens, " After the gate."
+    /// Returns a script that says "Before the gate." and, once the gate opens, " After the gate."
     pub fn hold(gate: &Gate) -> Self {
         Self::Hold("Before the gate.".to_owned(), gate.clone(), " After the gate.".to_owned())
     }
@@ -86,9 +89,9 @@ pub struct Mock {
     port: u16,
     responder: Arc<Mutex<Responder>>,
     calls: Arc<Mutex<Vec<Call>>>,
-    /// The refresh tokens that have been handed in.
+    /// The refresh tokens that clients have exchanged for new tokens.
     refreshed: Arc<Mutex<Vec<String>>>,
-    /// Opened by `POST /open-gate`, for tests that run in a browser.
+    /// A gate that `POST /open-gate` opens, for tests that run in a browser.
     pub remote_gate: Gate,
 }
 
@@ -133,7 +136,8 @@ impl Mock {
         *self.responder.lock().unwrap() = Arc::new(responder);
     }
 
-    /// Follows `script` for the turn called `label`, such as `B2`, and answers the rest plainly.
+    /// Follows `script` for the turn called `label`, such as `B2`, and gives the default reply to
+    /// other calls.
     pub fn at(&self, label: &'static str, script: Script) {
         self.respond(move |call| if call.label() == label { script.clone() } else { call.plain() });
     }
@@ -142,12 +146,12 @@ impl Mock {
         self.calls.lock().unwrap().clone()
     }
 
-    /// Every call's label, in order.
+    /// Returns the labels of all calls in order, separated by spaces.
     pub fn labels(&self) -> String {
         self.calls().iter().map(Call::label).collect::<Vec<_>>().join(" ")
     }
 
-    /// The latest call for `label`, once there is one.
+    /// Waits for a call with this label, and returns the latest one.
     #[track_caller]
     pub fn call(&self, label: &str) -> Call {
         until(label, || self.calls().into_iter().rfind(|call| call.label() == label))
@@ -169,26 +173,30 @@ async fn answer(State(mock): State<Mock>, uri: Uri, headers: HeaderMap, body: By
     {
         return refusal;
     }
-    if let (Api::Gemini, Err(refusal)) =
-        (call.api, crate::providers::gemini::check_tools(&call.body))
+    if call.api == Api::Gemini
+        && let Err(refusal) = crate::providers::gemini::validate_tools(&call.body)
     {
         return refusal.into_response();
     }
+
     let responder = mock.responder.lock().unwrap().clone();
     let script = responder(&call);
     if let Script::Fail(name, after) = script {
         return wire::error(call.api, name, after);
     }
     let is_bedrock = uri.path().starts_with("/model/");
-    if let (true, Script::Say(text)) = (uri.path().ends_with(":generateContent"), &script) {
+    if uri.path().ends_with(":generateContent")
+        && let Script::Say(text) = &script
+    {
         return Json(wire::gemini_chunk(json!({"text": text}), Some("STOP"))).into_response();
     }
     // Claude Code tries once without streaming after a broken stream.
     if call.body["stream"] != true && !is_bedrock && call.api != Api::Gemini {
         return StatusCode::SERVICE_UNAVAILABLE.into_response();
     }
+
     let (sender, mut events) = mpsc::unbounded_channel::<Value>();
-    let breaks = matches!(script, Script::Drop(_));
+    let drops_connection = matches!(script, Script::Drop(_));
     tokio::spawn(wire::stream(call, script, move |event| drop(sender.send(event))));
     let frames = futures::stream::poll_fn(move |context| events.poll_recv(context));
     let frames = futures::StreamExt::map(frames, move |event| {
@@ -199,7 +207,8 @@ async fn answer(State(mock): State<Mock>, uri: Uri, headers: HeaderMap, body: By
             (_, None) => format!("data: {event}\n\n").into(),
         })
     });
-    let end = futures::stream::iter(breaks.then(|| Err(std::io::Error::other("dropped"))));
+    let end =
+        futures::stream::iter(drops_connection.then(|| Err(std::io::Error::other("dropped"))));
     (
         [("content-type", if is_bedrock { bedrock::CONTENT_TYPE } else { "text/event-stream" })],
         Body::from_stream(futures::StreamExt::chain(frames, end)),

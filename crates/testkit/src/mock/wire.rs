@@ -1,4 +1,4 @@
-//! Each API's streams and errors.
+//! Writes the mock's streamed replies and errors in the wire format of each API.
 
 use std::{
     sync::atomic::{AtomicU64, Ordering},
@@ -80,7 +80,7 @@ pub(super) fn gemini_chunk(part: Value, reason: Option<&str>) -> Value {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum End {
+enum StopReason {
     Done,
     Tool,
     Length,
@@ -93,7 +93,7 @@ struct Stream<S> {
     id: u64,
     /// The number of blocks or items so far.
     index: usize,
-    said: Option<String>,
+    streamed_text: Option<String>,
 }
 
 pub(super) async fn stream(call: Call, script: Script, send: impl Fn(Value) + Send) {
@@ -103,7 +103,7 @@ pub(super) async fn stream(call: Call, script: Script, send: impl Fn(Value) + Se
         send,
         id: IDS.fetch_add(1, Ordering::Relaxed),
         index: 0,
-        said: None,
+        streamed_text: None,
     };
     out.begin(&call.body["model"]);
     let end = match script {
@@ -114,11 +114,11 @@ pub(super) async fn stream(call: Call, script: Script, send: impl Fn(Value) + Se
         }
         Script::Drawl(text, pause) => {
             let began = tokio::time::Instant::now();
-            for (word, said) in text.split_inclusive(' ').zip(1..) {
+            for (word, count) in text.split_inclusive(' ').zip(1..) {
                 out.say(word);
-                tokio::time::sleep_until(began + pause * said).await;
+                tokio::time::sleep_until(began + pause * count).await;
             }
-            End::Done
+            StopReason::Done
         }
         Script::Clock { gate, words, width, period } => {
             drop(gate.0.subscribe().wait_for(|open| *open).await);
@@ -127,7 +127,7 @@ pub(super) async fn stream(call: Call, script: Script, send: impl Fn(Value) + Se
                 ticks.tick().await;
                 out.say(&format!("{:width$} ", UNIX_EPOCH.elapsed().unwrap().as_micros()));
             }
-            End::Done
+            StopReason::Done
         }
         Script::Hold(before, gate, after) => {
             out.say(&before);
@@ -136,14 +136,14 @@ pub(super) async fn stream(call: Call, script: Script, send: impl Fn(Value) + Se
         }
         Script::Drop(text) => {
             out.say(&text);
-            // Long enough for the words to leave before the connection is torn down.
+            // The pause lets the text be sent before the connection is dropped.
             return tokio::time::sleep(Duration::from_millis(300)).await;
         }
         Script::RunOut(text) => {
             out.say(&text);
-            End::Length
+            StopReason::Length
         }
-        Script::Refuse => End::Refusal,
+        Script::Refuse => StopReason::Refusal,
         Script::Run(command) => {
             let offered = call.tools();
             match offered
@@ -196,14 +196,14 @@ impl<S: Fn(Value)> Stream<S> {
         }
     }
 
-    /// One whole block of Anthropic's, or one whole item of OpenAI's.
-    fn whole(&mut self, start: Value, deltas: &[Value], done: Value) {
+    /// Sends one complete Anthropic content block or OpenAI output item.
+    fn send_block(&mut self, start: Value, deltas: &[Value], done: Value) {
         let index = self.index;
         if self.api == Api::Messages {
             (self.send)(
                 json!({"type": "content_block_start", "index": index, "content_block": start}),
             );
-            for delta in &deltas {
+            for delta in deltas {
                 (self.send)(json!({"type": "content_block_delta", "index": index, "delta": delta}))
             }
             (self.send)(json!({"type": "content_block_stop", "index": index}));
@@ -211,7 +211,7 @@ impl<S: Fn(Value)> Stream<S> {
             (self.send)(
                 json!({"type": "response.output_item.added", "output_index": index, "item": start}),
             );
-            for delta in &deltas {
+            for delta in deltas {
                 (self.send)(delta.clone());
             }
             (self.send)(
@@ -224,12 +224,12 @@ impl<S: Fn(Value)> Stream<S> {
     fn think(&mut self, thought: &str) {
         let id = self.item_id();
         match self.api {
-            Api::Messages => self.whole(
+            Api::Messages => self.send_block(
                 json!({"type": "thinking", "thinking": "", "signature": ""}),
                 &[json!({"type": "thinking_delta", "thinking": thought}), json!({"type": "signature_delta", "signature": "eA=="})],
                 Value::Null,
             ),
-            Api::Responses => self.whole(
+            Api::Responses => self.send_block(
                 json!({"type": "reasoning", "id": id, "summary": []}),
                 &[json!({"type": "response.reasoning_summary_text.delta", "item_id": id, "summary_index": 0, "delta": thought})],
                 json!({"type": "reasoning", "id": id, "summary": [{"type": "summary_text", "text": thought}]}),
@@ -245,13 +245,13 @@ impl<S: Fn(Value)> Stream<S> {
         json!({"type": "message", "id": self.item_id(), "role": "assistant", "content": content})
     }
 
-    fn say(&mut self, text: &str) -> End {
+    fn say(&mut self, text: &str) -> StopReason {
         if text.is_empty() {
-            return End::Done;
+            return StopReason::Done;
         }
         let index = self.index;
-        let first = self.said.is_none();
-        self.said.get_or_insert_default().push_str(text);
+        let first = self.streamed_text.is_none();
+        self.streamed_text.get_or_insert_default().push_str(text);
         let (start, delta) = match self.api {
             Api::Messages => (
                 json!({"type": "content_block_start", "index": index, "content_block": {"type": "text", "text": ""}}),
@@ -267,37 +267,40 @@ impl<S: Fn(Value)> Stream<S> {
                 json!({"choices": [{"index": 0, "delta": {"content": text}}]}),
             ),
         };
-        first.then_some(start).into_iter().chain([delta]).for_each(&self.send);
-        End::Done
+        if first {
+            (self.send)(start);
+        }
+        (self.send)(delta);
+        StopReason::Done
     }
 
-    fn call(&mut self, name: &str, namespace: Option<&str>, arguments: &Value) -> End {
+    fn call(&mut self, name: &str, namespace: Option<&str>, arguments: &Value) -> StopReason {
         let part =
             json!({"functionCall": {"name": name, "args": arguments}, "thoughtSignature": "eA=="});
         let id = format!("call_{}", self.id);
         let arguments = arguments.to_string();
         match self.api {
             Api::Gemini => (self.send)(gemini_chunk(part, None)),
-            Api::Messages => self.whole(
+            Api::Messages => self.send_block(
                 json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
                 &[json!({"type": "input_json_delta", "partial_json": arguments})],
                 Value::Null,
             ),
             Api::Responses => {
                 let item = json!({"type": "function_call", "call_id": id, "name": name, "namespace": namespace, "arguments": arguments});
-                self.whole(item.clone(), &[], item);
+                self.send_block(item.clone(), &[], item);
             }
             Api::Chat => self.chunk(json!({"tool_calls": [{"index": 0, "id": id, "function": {"name": name, "arguments": arguments}}]}), None),
         }
-        End::Tool
+        StopReason::Tool
     }
 
-    fn end(self, end: End) {
+    fn end(self, end: StopReason) {
         let send = &self.send;
         let index = self.index;
         match self.api {
             Api::Messages => {
-                for _ in &self.said {
+                if self.streamed_text.is_some() {
                     send(json!({"type": "content_block_stop", "index": index}));
                 }
                 let reason = ["end_turn", "tool_use", "max_tokens", "refusal"][end as usize];
@@ -307,9 +310,9 @@ impl<S: Fn(Value)> Stream<S> {
                 send(json!({"type": "message_stop"}));
             }
             Api::Responses => {
-                if let Some(said) = &self.said {
+                if let Some(streamed_text) = &self.streamed_text {
                     send(
-                        json!({"type": "response.output_item.done", "output_index": index, "item": self.message(Some(said))}),
+                        json!({"type": "response.output_item.done", "output_index": index, "item": self.message(Some(streamed_text))}),
                     );
                 }
                 let reason =

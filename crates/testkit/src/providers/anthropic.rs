@@ -1,9 +1,12 @@
-//! Anthropic's Messages API. Only what a request marks is cached.
+//! Mocks Anthropic's Messages API. Only the prefixes that a request marks with `cache_control` are
+//! cached.
 
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use super::{COMMANDS, Provider, Reply, arguments, list, signature, thought, unknown_field, words};
+use super::{
+    COMMANDS, Provider, Reply, arguments, as_list, model_reply, signature, thought, unknown_field,
+};
 use crate::World;
 
 const FIELDS: &str = "model max_tokens messages system stream thinking output_config tools tool_choice metadata cache_control";
@@ -12,12 +15,15 @@ fn error(status: u16, kind: &str, message: &str) -> Reply {
     Reply::json(status, json!({"type": "error", "error": {"type": kind, "message": message}}))
 }
 
-pub(super) fn signed(headers: &HeaderMap) -> Result<(), Reply> {
+pub(super) fn authenticate(headers: &HeaderMap) -> Result<(), Reply> {
     if !headers.contains_key("anthropic-version") {
         return Err(error(400, "invalid_request_error", "anthropic-version: header is required"));
     }
     // Anthropic's own SDK sends its key as a bearer token.
-    match headers.get("x-api-key").or(headers.get("authorization")).and_then(|it| it.to_str().ok())
+    match headers
+        .get("x-api-key")
+        .or(headers.get("authorization"))
+        .and_then(|value| value.to_str().ok())
     {
         Some(key) if key.trim_start_matches("Bearer ") == World::KEY => Ok(()),
         Some(Provider::SPANNING_KEY) => match headers.get("anthropic-workspace-id") {
@@ -37,7 +43,7 @@ pub(super) fn signed(headers: &HeaderMap) -> Result<(), Reply> {
     }
 }
 
-fn check_settings(body: &Value) -> Result<(), &'static str> {
+fn validate_settings(body: &Value) -> Result<(), &'static str> {
     let is_older = body["model"] == "plain";
     let thinking = &body["thinking"];
     let max_tokens = body["max_tokens"].as_u64().ok_or("max_tokens: Field required")?;
@@ -47,7 +53,7 @@ fn check_settings(body: &Value) -> Result<(), &'static str> {
     };
     Err(match thinking["type"].as_str() {
         _ if unknown_field(body, FIELDS).is_some() => "Extra inputs are not permitted",
-        _ if !list(&body["tools"]).iter().all(is_tool) => "tools.0.input_schema: Field required",
+        _ if !as_list(&body["tools"]).iter().all(is_tool) => "tools.0.input_schema: Field required",
         _ if is_older && max_tokens > 32_000 => {
             "max_tokens: 64000 > 32000, which is the maximum allowed number of output tokens for plain"
         }
@@ -73,22 +79,25 @@ fn check_settings(body: &Value) -> Result<(), &'static str> {
     })
 }
 
-fn check_messages(body: &Value) -> Result<(), &'static str> {
-    let messages = list(&body["messages"]);
+fn validate_messages(body: &Value) -> Result<(), &'static str> {
+    let messages = as_list(&body["messages"]);
     let ids = |message: Option<&Value>, field: &str| -> Vec<Value> {
         message
-            .map_or(&[][..], |it| list(&it["content"]))
+            .map_or(&[][..], |value| as_list(&value["content"]))
             .iter()
             .filter_map(|block| block.get(field).cloned())
             .collect()
     };
-    for (place, message) in messages.iter().enumerate() {
-        if message["role"] != ["user", "assistant"][place % 2] || messages.len().is_multiple_of(2) {
+    for (position, message) in messages.iter().enumerate() {
+        if message["role"] != ["user", "assistant"][position % 2]
+            || messages.len().is_multiple_of(2)
+        {
             return Err("messages: roles must alternate, and end with the user's");
         }
-        let blocks = list(&message["content"]);
+        let blocks = as_list(&message["content"]);
         let calls = ids(Some(message), "id");
-        if message["role"] == "assistant" && calls != ids(messages.get(place + 1), "tool_use_id") {
+        if message["role"] == "assistant" && calls != ids(messages.get(position + 1), "tool_use_id")
+        {
             return Err("`tool_use` ids were found without `tool_result` blocks immediately after");
         }
         if !calls.is_empty() && body["thinking"].is_object() && blocks[0]["type"] != "thinking" {
@@ -101,7 +110,7 @@ fn check_messages(body: &Value) -> Result<(), &'static str> {
                 }
                 "thinking"
                     if *block
-                        != json!({"type": "thinking", "thinking": thought(place).concat(), "signature": signature(place)}) =>
+                        != json!({"type": "thinking", "thinking": thought(position).concat(), "signature": signature(position)}) =>
                 {
                     "Invalid `signature` in `thinking` block"
                 }
@@ -125,18 +134,23 @@ fn check_messages(body: &Value) -> Result<(), &'static str> {
     Ok(())
 }
 
-/// Whether a marked prefix of its messages was in `cache`, and whether it adds one.
+/// Adds the request's marked prefixes to `cache`. Returns whether any was already cached, and
+/// whether any was new.
 fn use_cache(body: &Value, cache: &mut Vec<String>) -> (bool, bool) {
     let mut prefix = format!("{}{}", body["tools"], body["system"]);
     let mut is_read = false;
     let mut is_written = false;
     for mut block in
-        list(&body["messages"]).iter().flat_map(|message| list(&message["content"])).cloned()
+        as_list(&body["messages"]).iter().flat_map(|message| as_list(&message["content"])).cloned()
     {
         let is_marked = block.as_object_mut().unwrap().remove("cache_control").is_some();
         prefix += &block.to_string();
         if is_marked {
-            *(if cache.contains(&prefix) { &mut is_read } else { &mut is_written }) = true;
+            if cache.contains(&prefix) {
+                is_read = true;
+            } else {
+                is_written = true;
+            }
             cache.push(prefix.clone());
         }
     }
@@ -148,42 +162,44 @@ pub(super) fn answer(body: &Value, cache: &mut Vec<String>) -> Result<Reply, Rep
     if !["plain", "thinker"].contains(&model) && !model.starts_with("claude-") {
         return Err(error(404, "not_found_error", &format!("model: {model}")));
     }
-    check_settings(body)
-        .and_then(|()| check_messages(body))
-        .map_err(|why| error(400, "invalid_request_error", why))?;
-    let messages = list(&body["messages"]);
-    let results = list(&messages[messages.len() - 1]["content"])
+    validate_settings(body)
+        .and_then(|()| validate_messages(body))
+        .map_err(|reason| error(400, "invalid_request_error", reason))?;
+    let messages = as_list(&body["messages"]);
+    let results = as_list(&messages[messages.len() - 1]["content"])
         .iter()
         .filter(|block| block["type"] == "tool_result");
     let results: Vec<Value> =
         results.map(|block| json!({"role": "tool", "content": block["content"]})).collect();
-    let place = messages.len();
-    let said = words(&results, body["tools"].is_array());
+    let position = messages.len();
+    let reply_text = model_reply(&results, body["tools"].is_array());
 
     let mut blocks = Vec::new();
     if body["thinking"].is_object() {
         let thoughts =
-            thought(place).map(|text| json!({"type": "thinking_delta", "thinking": text}));
-        let deltas =
-            [&thoughts[..], &[json!({"type": "signature_delta", "signature": signature(place)})]]
-                .concat();
+            thought(position).map(|text| json!({"type": "thinking_delta", "thinking": text}));
+        let deltas = [
+            &thoughts[..],
+            &[json!({"type": "signature_delta", "signature": signature(position)})],
+        ]
+        .concat();
         blocks.push((json!({"type": "thinking", "thinking": "", "signature": ""}), deltas));
     }
-    let text = said.as_deref().unwrap_or("Let me look.").split_inclusive(' ');
+    let text = reply_text.as_deref().unwrap_or("Let me look.").split_inclusive(' ');
     blocks.push((
         json!({"type": "text", "text": ""}),
         text.map(|word| json!({"type": "text_delta", "text": word})).collect(),
     ));
-    for (index, command) in COMMANDS.iter().enumerate().filter(|_| said.is_none()) {
+    for (index, command) in COMMANDS.iter().enumerate().filter(|_| reply_text.is_none()) {
         let input = arguments(command).to_string();
-        let pieces = ["", &input[..5], &input[5..]]
-            .map(|piece| json!({"type": "input_json_delta", "partial_json": piece}));
-        blocks.push((json!({"type": "tool_use", "id": format!("toolu_{place}_{index}"), "name": "shell", "input": {}}), pieces.to_vec()));
+        let chunks = ["", &input[..5], &input[5..]]
+            .map(|chunk| json!({"type": "input_json_delta", "partial_json": chunk}));
+        blocks.push((json!({"type": "tool_use", "id": format!("toolu_{position}_{index}"), "name": "shell", "input": {}}), chunks.to_vec()));
     }
 
     let (is_read, is_written) = use_cache(body, cache);
-    let read = 40 * u64::from(is_read);
-    let written = 20 * u64::from(is_written);
+    let read = if is_read { 40 } else { 0 };
+    let written = if is_written { 20 } else { 0 };
     let usage = json!({"input_tokens": 100 - read - written, "cache_read_input_tokens": read, "cache_creation_input_tokens": written, "output_tokens": 1});
     let message = json!({"id": "msg_1", "type": "message", "role": "assistant", "model": model, "content": [], "stop_reason": null, "usage": usage});
     let mut events =
@@ -197,7 +213,7 @@ pub(super) fn answer(body: &Value, cache: &mut Vec<String>) -> Result<Reply, Rep
         );
         events.push(json!({"type": "content_block_stop", "index": index}));
     }
-    let delta = json!({"stop_reason": if said.is_some() { "end_turn" } else { "tool_use" }, "stop_sequence": null});
+    let delta = json!({"stop_reason": if reply_text.is_some() { "end_turn" } else { "tool_use" }, "stop_sequence": null});
     events.extend([
         json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 50}}),
         json!({"type": "message_stop"}),

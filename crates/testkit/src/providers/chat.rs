@@ -1,35 +1,38 @@
-//! Each provider's stream on `/chat/completions`. Every reply takes 100 tokens of input, 40 of
-//! them cached, and 50 of output, 30 of them thinking.
+//! Streams replies on `/chat/completions` as each provider does. Every reply reports 100 input
+//! tokens, of which 40 are cached, and 50 output tokens, of which 30 are thinking.
 
 use serde_json::{Value, json};
 
-use super::{COMMANDS, Reply, Vendor, arguments, list, ollama, rules, signature, thought, words};
+use super::{
+    COMMANDS, Reply, Vendor, arguments, as_list, model_reply, ollama, rules, signature, thought,
+};
 
 pub(super) fn answer(vendor: Vendor, body: &Value) -> Result<Reply, Reply> {
-    rules::check(vendor, body)?;
+    rules::validate(vendor, body)?;
     if vendor.is_ollama() {
-        ollama::limit(body)?;
+        ollama::context_limit(body)?;
     }
-    let history = list(&body["messages"]);
-    let place = history.len();
+    let history = as_list(&body["messages"]);
+    let position = history.len();
     let mut deltas = vec![json!({"role": "assistant", "content": ""})];
-    deltas.extend(thinking(vendor, place));
+    deltas.extend(thinking(vendor, position));
     if vendor == Vendor::Groq && body["model"] == "reasoner" && rules::output_limit(body).is_none()
     {
         let choice = json!({"delta": {"reasoning": "Hm."}, "finish_reason": "length"});
         return Ok(Reply::events([json!({"choices": [choice]}), json!("[DONE]")]));
     }
-    let said = words(history, body["tools"].is_array());
-    match &said {
-        Some(text) => deltas.extend(text.split_inclusive(' ').enumerate().map(|(at, word)| {
-            let is_list = vendor == Vendor::Mistral && at == 0;
+    let reply_text = model_reply(history, body["tools"].is_array());
+    match &reply_text {
+        Some(text) => deltas.extend(text.split_inclusive(' ').enumerate().map(|(index, word)| {
+            let is_list = vendor == Vendor::Mistral && index == 0;
             json!({"content": if is_list { json!([{"type": "text", "text": word}]) } else { json!(word) }})
         })),
-        None => deltas.extend(calls(vendor, place).into_iter().map(|call| json!({"tool_calls": [call]}))),
+        None => deltas.extend(calls(vendor, position).into_iter().map(|call| json!({"tool_calls": [call]}))),
     }
     let chunk = |delta: Value, reason: Option<&str>| json!({"model": body["model"], "choices": [{"index": 0, "delta": delta, "finish_reason": reason}]});
     let mut events: Vec<Value> = deltas.into_iter().map(|delta| chunk(delta, None)).collect();
-    let reason = if said.is_some() || vendor == Vendor::Gemini { "stop" } else { "tool_calls" };
+    let reason =
+        if reply_text.is_some() || vendor == Vendor::Gemini { "stop" } else { "tool_calls" };
     let mut last = chunk(json!({}), Some(reason));
     let usage = usage(vendor, body);
     let mut trailer = None;
@@ -41,21 +44,23 @@ pub(super) fn answer(vendor: Vendor, body: &Value) -> Result<Reply, Reply> {
         }
         _ => {}
     }
-    events.extend([last].into_iter().chain(trailer).chain([json!("[DONE]")]));
+    events.push(last);
+    events.extend(trailer);
+    events.push(json!("[DONE]"));
     let truncated = vendor.is_ollama() && ollama::tokens(body) > ollama::DEFAULT_CONTEXT;
     Ok(Reply { truncated, ..Reply::events(events) })
 }
 
-/// OpenRouter's blocks, as they must come back.
-pub(super) fn reasoning_details(place: usize) -> Value {
+/// Returns OpenRouter's reasoning blocks, in the form in which a client must send them back.
+pub(super) fn reasoning_details(position: usize) -> Value {
     json!([
-        {"type": "reasoning.text", "index": 0, "text": thought(place).concat(), "signature": signature(place)},
-        {"type": "reasoning.encrypted", "index": 1, "data": signature(place)},
+        {"type": "reasoning.text", "index": 0, "text": thought(position).concat(), "signature": signature(position)},
+        {"type": "reasoning.encrypted", "index": 1, "data": signature(position)},
     ])
 }
 
-fn thinking(vendor: Vendor, place: usize) -> Vec<Value> {
-    let pieces = thought(place).into_iter().filter_map(|text| match vendor {
+fn thinking(vendor: Vendor, position: usize) -> Vec<Value> {
+    let chunks = thought(position).into_iter().filter_map(|text| match vendor {
         Vendor::OpenAi | Vendor::Gemini | Vendor::Anthropic => None,
         Vendor::DeepSeek => Some(json!({"content": null, "reasoning_content": text})),
         Vendor::Mistral => {
@@ -67,25 +72,31 @@ fn thinking(vendor: Vendor, place: usize) -> Vec<Value> {
         }
         _ => Some(json!({"reasoning": text})),
     });
-    let seal = json!({"type": "reasoning.text", "index": 0, "signature": signature(place)});
-    let seals = json!({"reasoning_details": [seal, reasoning_details(place)[1]]});
-    pieces.chain((vendor == Vendor::OpenRouter).then_some(seals)).collect()
+    let signature_detail =
+        json!({"type": "reasoning.text", "index": 0, "signature": signature(position)});
+    let signature_delta =
+        json!({"reasoning_details": [signature_detail, reasoning_details(position)[1]]});
+    let mut deltas: Vec<Value> = chunks.collect();
+    if vendor == Vendor::OpenRouter {
+        deltas.push(signature_delta);
+    }
+    deltas
 }
 
-fn calls(vendor: Vendor, place: usize) -> Vec<Value> {
+fn calls(vendor: Vendor, position: usize) -> Vec<Value> {
     let parts = COMMANDS.iter().enumerate().flat_map(|(index, command)| {
-        let id = format!("call{place:04}{index}");
+        let id = format!("call{position:04}{index}");
         let arguments = arguments(command).to_string();
         let call = |arguments: &str| {
             json!({"index": index, "id": id, "type": "function", "function": {"name": "shell", "arguments": arguments}})
         };
         match vendor {
-            // It numbers no call, and signs only the first.
+            // Gemini gives its tool calls no index, and signs only the first.
             Vendor::Gemini => {
                 let mut call = call(&arguments);
                 call.as_object_mut().unwrap().remove("index");
                 if index == 0 {
-                    call["extra_content"] = json!({"google": {"thought_signature": signature(place)}});
+                    call["extra_content"] = json!({"google": {"thought_signature": signature(position)}});
                 }
                 vec![call]
             }

@@ -1,9 +1,9 @@
-//! Google's `generateContent` API.
+//! Mocks Google's `generateContent` API.
 
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use super::{COMMANDS, Reply, arguments, list, signature, thought, unknown_field, words};
+use super::{COMMANDS, Reply, arguments, as_list, model_reply, signature, thought, unknown_field};
 use crate::World;
 
 const FIELDS: &str =
@@ -18,8 +18,8 @@ fn invalid(message: &str) -> Reply {
     error(400, "INVALID_ARGUMENT", message)
 }
 
-pub(crate) fn check_tools(body: &Value) -> Result<(), Reply> {
-    if list(&body["tools"]).contains(&json!({"functionDeclarations": []})) {
+pub(crate) fn validate_tools(body: &Value) -> Result<(), Reply> {
+    if as_list(&body["tools"]).contains(&json!({"functionDeclarations": []})) {
         Err(invalid(
             "GenerateContentRequest.tools[0].tool_type: required one_of 'tool_type' must have one initialized field",
         ))
@@ -28,8 +28,8 @@ pub(crate) fn check_tools(body: &Value) -> Result<(), Reply> {
     }
 }
 
-fn check(model: &str, body: &Value) -> Result<(), &'static str> {
-    let contents = list(&body["contents"]);
+fn validate(model: &str, body: &Value) -> Result<(), &'static str> {
+    let contents = as_list(&body["contents"]);
     let thinking = &body["generationConfig"]["thinkingConfig"];
     match thinking["thinkingLevel"].as_str() {
         _ if unknown_field(body, FIELDS).is_some() => {
@@ -48,31 +48,31 @@ fn check(model: &str, body: &Value) -> Result<(), &'static str> {
     }
     let with = |content: Option<&Value>, field: &str| -> Vec<Value> {
         content
-            .map_or(&[][..], |it| list(&it["parts"]))
+            .map_or(&[][..], |value| as_list(&value["parts"]))
             .iter()
             .filter(|part| part[field].is_object())
             .cloned()
             .collect()
     };
-    for (place, content) in contents.iter().enumerate() {
-        let parts = list(&content["parts"]);
+    for (position, content) in contents.iter().enumerate() {
+        let parts = as_list(&content["parts"]);
         let calls = with(Some(content), "functionCall");
-        let responses = with(contents.get(place + 1), "functionResponse");
+        let responses = with(contents.get(position + 1), "functionResponse");
         return Err(match calls.first() {
-            _ if content["role"] != ["user", "model"][place % 2] => {
+            _ if content["role"] != ["user", "model"][position % 2] => {
                 "Please use a valid role: user, model."
             }
             _ if parts.is_empty() => "contents.parts must not be empty.",
             _ if parts.iter().any(|part| unknown_field(part, PART_FIELDS).is_some()) => {
                 "Invalid JSON payload received. Unknown name: Cannot find field."
             }
-            Some(first) if first["thoughtSignature"] != signature(place) => {
+            Some(first) if first["thoughtSignature"] != signature(position) => {
                 "Function call is missing a thought_signature in functionCall parts."
             }
             _ if !calls
                 .iter()
-                .map(|it| &it["functionCall"]["id"])
-                .eq(responses.iter().map(|it| &it["functionResponse"]["id"])) =>
+                .map(|value| &value["functionCall"]["id"])
+                .eq(responses.iter().map(|value| &value["functionResponse"]["id"])) =>
             {
                 "Please ensure that the number of function response parts is equal to the number of function call parts."
             }
@@ -82,7 +82,8 @@ fn check(model: &str, body: &Value) -> Result<(), &'static str> {
     Ok(())
 }
 
-/// A reply that stops in the middle of a word. It resumes only for the same request with the token.
+/// Returns a reply that stops in the middle of a word, or the rest of it if the same request is
+/// repeated with the continuation token.
 fn continued(contents: &[Value], token: &Value) -> Result<Reply, Reply> {
     let issued = format!("token-{}", contents.len());
     let part = |text: &str| json!({"role": "model", "parts": [{"text": text}]});
@@ -127,36 +128,37 @@ pub(super) fn answer(
             &format!("models/{model} is not found for API version v1beta"),
         ));
     }
-    check_tools(body).and_then(|()| check(model, body).map_err(invalid))?;
-    let contents = list(&body["contents"]);
+    validate_tools(body).and_then(|()| validate(model, body).map_err(invalid))?;
+    let contents = as_list(&body["contents"]);
     if model == "gemini-long" {
         return continued(contents, &body["continuationToken"]);
     }
-    let results = list(&contents[contents.len() - 1]["parts"])
+    let results = as_list(&contents[contents.len() - 1]["parts"])
         .iter()
         .filter_map(|part| part.pointer("/functionResponse/response/output"));
     let results: Vec<Value> =
         results.map(|output| json!({"role": "tool", "content": output})).collect();
-    let place = contents.len();
-    let said = words(&results, body["tools"].is_array());
+    let position = contents.len();
+    let reply_text = model_reply(&results, body["tools"].is_array());
 
     let shows_thoughts = body["generationConfig"]["thinkingConfig"]["includeThoughts"] == true;
-    let mut parts: Vec<Value> = thought(place)
+    let mut parts: Vec<Value> = thought(position)
         .iter()
         .filter(|_| shows_thoughts)
         .map(|text| json!({"text": text, "thought": true}))
         .collect();
     parts.extend(
-        said.as_deref()
+        reply_text
+            .as_deref()
             .unwrap_or("Let me look.")
             .split_inclusive(' ')
             .map(|word| json!({"text": word})),
     );
     let signed_at = parts.len();
-    let call = |(index, command): (usize, &&str)| json!({"functionCall": {"id": format!("call_{place}_{index}"), "name": "shell", "args": arguments(command)}});
-    parts.extend(COMMANDS.iter().enumerate().filter(|_| said.is_none()).map(call));
+    let call = |(index, command): (usize, &&str)| json!({"functionCall": {"id": format!("call_{position}_{index}"), "name": "shell", "args": arguments(command)}});
+    parts.extend(COMMANDS.iter().enumerate().filter(|_| reply_text.is_none()).map(call));
     parts.push(json!({"text": ""}));
-    parts[signed_at]["thoughtSignature"] = signature(place).into();
+    parts[signed_at]["thoughtSignature"] = signature(position).into();
 
     let chunk = |part| json!({"candidates": [{"content": {"role": "model", "parts": [part]}, "index": 0}], "modelVersion": model});
     let mut chunks: Vec<Value> = parts.into_iter().map(chunk).collect();

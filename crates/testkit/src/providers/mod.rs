@@ -1,8 +1,10 @@
-//! Servers on loopback that refuse what each provider refuses, and answer in its own dialect.
+//! Mock servers on loopback that reject the requests that each real provider rejects, and answer in
+//! that provider's wire format.
 //!
-//! They all play one model. Offered a tool, it runs two commands and then says what they printed.
-//! Otherwise it says [`Provider::WORDS`]. Its reasoning names the place of its message in the
-//! conversation, so a server can tell whether each message came back with its own.
+//! All the servers simulate the same model. If it is offered a tool, it runs two commands and then
+//! says what they printed. Otherwise it says [`Provider::WORDS`]. Its reasoning includes the index
+//! of its message in the conversation, so a server can verify that each message is sent back with
+//! its own reasoning.
 
 mod anthropic;
 mod chat;
@@ -29,31 +31,35 @@ use crate::{World, runtime};
 
 const COMMANDS: [&str; 2] = ["echo $((6 * 7))", "echo second"];
 
+/// The provider that a mock server imitates.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Vendor {
     OpenAi,
     DeepSeek,
     Gemini,
-    /// Its model `anthropic/claude` runs on the user's own provider key, with credit for 20,000 tokens.
+    /// OpenRouter, where the model `anthropic/claude` runs on the user's own provider key, with
+    /// credit for 20,000 tokens.
     OpenRouter,
     Mistral,
-    /// Its model `reasoner` has 8,000 tokens a minute, and a default output limit that thinking uses up.
+    /// Groq, where the model `reasoner` allows 8,000 tokens a minute, and has a default output
+    /// limit that its thinking uses up.
     Groq,
-    /// With its own API too. Its `thinker` thinks adaptively, and its `plain` within a budget.
+    /// Anthropic, with both its Messages API and chat completions. The model `thinker` thinks
+    /// adaptively, and `plain` thinks within a budget.
     Anthropic,
-    /// Gemini's own API. Its `thinker` takes a level of thinking, and its `plain` a budget. Its
-    /// `gemini-long` stops partway with a continuation token.
+    /// Gemini's native API. The model `thinker` takes a thinking level, `plain` takes a thinking
+    /// budget, and `gemini-long` stops partway with a continuation token.
     Google,
-    /// Its deployment `responder` serves only the Responses API.
+    /// Azure, where the deployment `responder` serves only the Responses API.
     Azure,
-    /// Its model `plain` takes no effort.
+    /// xAI, where the model `plain` rejects a reasoning effort.
     Xai,
-    /// Its models are `plain` and `thinker`, which hold 32,768 tokens, `small`, which holds 4,096,
-    /// and `ponderer`, whose thinking fills 16,384. It also lists an embedding model.
+    /// Ollama. The models `plain` and `thinker` hold 32,768 tokens, `small` holds 4,096, and the
+    /// thinking of `ponderer` fills 16,384. An embedding model is listed too.
     Ollama,
-    /// From before `truncate` and `shift`.
+    /// A version of Ollama that lacks the `truncate` and `shift` options.
     OldOllama,
-    /// Behind a proxy that passes on only `/v1`.
+    /// Ollama behind a proxy that forwards only `/v1`.
     OllamaV1,
 }
 
@@ -80,10 +86,11 @@ pub struct Received {
     pub path: String,
     pub body: Value,
     pub status: u16,
-    /// The start of the request was dropped, and the caller was not told.
+    /// Whether the server silently dropped the start of the request.
     pub truncated: bool,
 }
 
+/// An HTTP response from a mock provider.
 #[derive(Debug, Clone)]
 pub struct Reply {
     status: u16,
@@ -102,7 +109,7 @@ impl Reply {
         Self::text(status, "application/json", body)
     }
 
-    /// Server-sent events. A string is sent bare.
+    /// Returns a stream of server-sent events. A JSON string is sent without its quotes.
     pub fn events(events: impl IntoIterator<Item = Value>) -> Self {
         let frame = |event: Value| match (&event, event["type"].as_str()) {
             (Value::String(word), _) => format!("data: {word}\n\n"),
@@ -138,11 +145,11 @@ impl IntoResponse for Reply {
 }
 
 #[derive(Default)]
-struct Memory {
+struct ProviderState {
     received: Vec<Received>,
     next: VecDeque<Reply>,
     always: Option<Reply>,
-    ollama: ollama::Loaded,
+    ollama: ollama::OllamaState,
     /// The prefixes that Anthropic has been asked to cache.
     cache: Vec<String>,
 }
@@ -151,7 +158,7 @@ struct Memory {
 pub struct Provider {
     vendor: Vendor,
     port: u16,
-    memory: Arc<Mutex<Memory>>,
+    memory: Arc<Mutex<ProviderState>>,
 }
 
 impl Provider {
@@ -179,32 +186,32 @@ impl Provider {
         self.origin() + self.vendor.base_path()
     }
 
-    /// Gives `reply` in place of the model's next one that has no other.
+    /// Queues `reply` to replace the model's next reply. Queued replies are used in order.
     pub fn next(&self, reply: Reply) {
         self.memory.lock().unwrap().next.push_back(reply);
     }
 
-    /// Gives `reply` to every request, as something that stands in front of the provider might.
+    /// Answers every request with `reply`, as a proxy in front of the provider might.
     pub fn always(&self, reply: Reply) {
         self.memory.lock().unwrap().always = Some(reply);
     }
 
-    /// The requests since the last look.
+    /// Returns the requests that were received since the last call of this method.
     pub fn take_received(&self) -> Vec<Received> {
         std::mem::take(&mut self.memory.lock().unwrap().received)
     }
 
-    /// The size of context of each time that Ollama has loaded a model.
+    /// Returns the context size that Ollama used each time that it loaded a model.
     pub fn loads(&self) -> Vec<u64> {
         self.memory.lock().unwrap().ollama.sizes.clone()
     }
 
-    /// Sets the context that Ollama loads a model with when it is asked for none.
+    /// Sets the context size with which Ollama loads a model when the request specifies none.
     pub fn set_default_context(&self, tokens: u64) {
         self.memory.lock().unwrap().ollama.default_context = Some(tokens);
     }
 
-    /// As if another program had used Ollama first.
+    /// Loads a model, as if another program had used Ollama first.
     pub fn load(&self, model: &str, context: u64) {
         self.memory.lock().unwrap().ollama.load(model, context);
     }
@@ -224,14 +231,15 @@ impl Provider {
                 gemini::answer(route, query, headers, body)
             }
             ("POST", Some("/messages")) if vendor == Vendor::Anthropic => {
-                anthropic::signed(headers).and_then(|()| anthropic::answer(body, &mut memory.cache))
+                anthropic::authenticate(headers)
+                    .and_then(|()| anthropic::answer(body, &mut memory.cache))
             }
             ("GET", Some("/models")) => models(vendor, headers),
             ("POST", Some("/chat/completions")) => {
-                signed(vendor, headers).and_then(|()| chat::answer(vendor, body))
+                authenticate(vendor, headers).and_then(|()| chat::answer(vendor, body))
             }
             ("POST", Some("/responses")) if matches!(vendor, Vendor::OpenAi | Vendor::Azure) => {
-                signed(vendor, headers).and_then(|()| responses::answer(body))
+                authenticate(vendor, headers).and_then(|()| responses::answer(body))
             }
             _ => Err(Reply::not_found()),
         };
@@ -263,11 +271,13 @@ async fn serve(
     provider.answer(&method, &uri, &headers, &body)
 }
 
-fn signed(vendor: Vendor, headers: &HeaderMap) -> Result<(), Reply> {
+fn authenticate(vendor: Vendor, headers: &HeaderMap) -> Result<(), Reply> {
     let bearer = format!("Bearer {}", World::KEY);
     match vendor {
         Vendor::Azure if headers.get("api-key").is_some_and(|key| key == World::KEY) => Ok(()),
-        _ if vendor.is_ollama() || headers.get("authorization").is_some_and(|it| *it == bearer) => {
+        _ if vendor.is_ollama()
+            || headers.get("authorization").is_some_and(|value| *value == bearer) =>
+        {
             Ok(())
         }
         Vendor::OpenAi if has_restricted_key(headers) => Ok(()),
@@ -284,7 +294,11 @@ fn has_restricted_key(headers: &HeaderMap) -> bool {
 }
 
 fn models(vendor: Vendor, headers: &HeaderMap) -> Result<Reply, Reply> {
-    if vendor == Vendor::Anthropic { anthropic::signed(headers) } else { signed(vendor, headers) }?;
+    if vendor == Vendor::Anthropic {
+        anthropic::authenticate(headers)
+    } else {
+        authenticate(vendor, headers)
+    }?;
     if has_restricted_key(headers) {
         let message =
             "You have insufficient permissions for this operation. Missing scopes: api.model.read.";
@@ -297,8 +311,8 @@ fn models(vendor: Vendor, headers: &HeaderMap) -> Result<Reply, Reply> {
     Ok(Reply::json(200, json!({"object": "list", "data": models})))
 }
 
-/// What the model says after `history`, or `None` if it runs [`COMMANDS`].
-fn words(history: &[Value], has_tools: bool) -> Option<String> {
+/// Returns the model's reply to `history`, or `None` if the model runs [`COMMANDS`] instead.
+fn model_reply(history: &[Value], has_tools: bool) -> Option<String> {
     let is_output =
         |item: &&Value| item["role"] == "tool" || item["type"] == "function_call_output";
     let outputs = history.iter().rev().take_while(is_output);
@@ -306,31 +320,33 @@ fn words(history: &[Value], has_tools: bool) -> Option<String> {
         .map(|item| item.get("output").unwrap_or(&item["content"]).as_str().unwrap())
         .collect();
     outputs.reverse();
-    match (outputs.is_empty(), has_tools) {
-        (true, true) => None,
-        (true, false) => Some(Provider::WORDS.to_owned()),
-        (false, _) => Some(format!("It printed {}.", outputs.join(" and "))),
+    if !outputs.is_empty() {
+        Some(format!("It printed {}.", outputs.join(" and ")))
+    } else if has_tools {
+        None
+    } else {
+        Some(Provider::WORDS.to_owned())
     }
 }
 
-/// The reasoning of the message at `place`, in the pieces that it is streamed in.
-fn thought(place: usize) -> [String; 2] {
-    ["Thinking at ".to_owned(), format!("{place}.")]
+/// Returns the reasoning of the message at `position`, in the chunks in which it is streamed.
+fn thought(position: usize) -> [String; 2] {
+    ["Thinking at ".to_owned(), format!("{position}.")]
 }
 
-fn signature(place: usize) -> String {
-    format!("signature-{place}")
+fn signature(position: usize) -> String {
+    format!("signature-{position}")
 }
 
 fn arguments(command: &str) -> Value {
     json!({"command": command})
 }
 
-fn list(value: &Value) -> &[Value] {
+fn as_list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
-/// The first field of `object` that is not among the space-separated `known`.
+/// Returns the first field of `object` that is not among the space-separated names in `known`.
 fn unknown_field<'a>(object: &'a Value, known: &str) -> Option<&'a str> {
     let mut fields = object.as_object().into_iter().flatten().map(|(field, _)| field.as_str());
     fields.find(|field| !known.split_whitespace().any(|known| known == *field))

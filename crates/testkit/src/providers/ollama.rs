@@ -1,19 +1,19 @@
-//! Ollama's own routes, and how it shortens a request that does not fit.
+//! Mocks Ollama's native API, including how it truncates a request that does not fit the context.
 
 use serde_json::{Value, json};
 
-use super::{COMMANDS, Reply, Vendor, arguments, list, thought, words};
+use super::{COMMANDS, Reply, Vendor, arguments, as_list, model_reply, thought};
 
 pub(super) const DEFAULT_CONTEXT: u64 = 4096;
 
 #[derive(Default)]
-pub(super) struct Loaded {
+pub(super) struct OllamaState {
     model: String,
     pub sizes: Vec<u64>,
     pub default_context: Option<u64>,
 }
 
-impl Loaded {
+impl OllamaState {
     pub fn load(&mut self, model: &str, context: u64) {
         if self.model != model || self.sizes.last() != Some(&context) {
             model.clone_into(&mut self.model);
@@ -22,7 +22,8 @@ impl Loaded {
     }
 }
 
-/// Four bytes make a token, except that a `§` takes eight, which no estimate would expect.
+/// Counts a request's tokens at four bytes each. Every `§` adds eight tokens, so that a test can
+/// exceed the client's estimate.
 pub(super) fn tokens(body: &Value) -> u64 {
     let text = body["messages"].to_string();
     (text.len() / 4 + text.matches('§').count() * 8) as u64
@@ -32,8 +33,8 @@ fn error(status: u16, message: &str) -> Reply {
     Reply::json(status, json!({"error": message}))
 }
 
-/// The most context that the request's model can hold.
-pub(super) fn limit(body: &Value) -> Result<u64, Reply> {
+/// Returns the largest context size that the request's model supports.
+pub(super) fn context_limit(body: &Value) -> Result<u64, Reply> {
     match body["model"].as_str().unwrap_or_default() {
         "plain" | "thinker" | "ponderer" => Ok(32_768),
         "small" => Ok(4096),
@@ -43,7 +44,7 @@ pub(super) fn limit(body: &Value) -> Result<u64, Reply> {
 
 pub(super) fn answer(
     vendor: Vendor,
-    loaded: &mut Loaded,
+    loaded: &mut OllamaState,
     path: &str,
     body: &Value,
 ) -> Result<Reply, Reply> {
@@ -60,7 +61,8 @@ pub(super) fn answer(
             json!({"models": [model("bge-m3:latest", "embedding"), model("plain", "completion"), model("thinker", "completion")]})
         }
         "/api/generate" => {
-            let context = loaded.default_context.unwrap_or(DEFAULT_CONTEXT).min(limit(body)?);
+            let context =
+                loaded.default_context.unwrap_or(DEFAULT_CONTEXT).min(context_limit(body)?);
             loaded.load(body["model"].as_str().unwrap(), context);
             json!({"model": body["model"], "response": "", "done": true, "done_reason": "load"})
         }
@@ -68,7 +70,7 @@ pub(super) fn answer(
             let all = ["completion", "tools", "thinking"];
             let capabilities = &all[..if body["model"] == "thinker" { 3 } else { 2 }];
             json!({
-                "model_info": {"general.architecture": "llama", "llama.context_length": limit(body)?},
+                "model_info": {"general.architecture": "llama", "llama.context_length": context_limit(body)?},
                 "capabilities": (!is_old).then_some(capabilities),
             })
         }
@@ -78,21 +80,25 @@ pub(super) fn answer(
     Ok(Reply::json(200, answer))
 }
 
-fn chat(is_old: bool, loaded: &mut Loaded, body: &Value) -> Result<Reply, Reply> {
-    let history = list(&body["messages"]);
+fn chat(is_old: bool, loaded: &mut OllamaState, body: &Value) -> Result<Reply, Reply> {
+    let history = as_list(&body["messages"]);
     let model = body["model"].as_str().unwrap();
-    let mut calls = history.iter().flat_map(|message| list(&message["tool_calls"]));
+    let mut calls = history.iter().flat_map(|message| as_list(&message["tool_calls"]));
     if !calls.all(|call| call["function"]["arguments"].is_object()) {
         return Err(error(400, "json: cannot unmarshal string into Go struct field arguments"));
     }
-    if body["think"].as_str().is_some_and(|it| !["low", "medium", "high", "max"].contains(&it)) {
+    if body["think"]
+        .as_str()
+        .is_some_and(|value| !["low", "medium", "high", "max"].contains(&value))
+    {
         return Err(error(400, "invalid think value"));
     }
     let thinks = model == "thinker";
     if !thinks && !body["think"].is_null() && body["think"] != false {
         return Err(error(400, &format!("{model:?} does not support thinking")));
     }
-    let context = body["options"]["num_ctx"].as_u64().unwrap_or(DEFAULT_CONTEXT).min(limit(body)?);
+    let context =
+        body["options"]["num_ctx"].as_u64().unwrap_or(DEFAULT_CONTEXT).min(context_limit(body)?);
     loaded.load(model, context);
     let truncated = tokens(body) > context;
     if truncated && !is_old && body["truncate"] == false {
@@ -108,16 +114,16 @@ fn chat(is_old: bool, loaded: &mut Loaded, body: &Value) -> Result<Reply, Reply>
         ]));
     }
 
-    let place = history.len();
-    let thinking = thought(place).map(|text| json!({"content": "", "thinking": text}));
+    let position = history.len();
+    let thinking = thought(position).map(|text| json!({"content": "", "thinking": text}));
     let mut messages: Vec<Value> = thinking.into_iter().filter(|_| thinks).collect();
-    match words(history, body["tools"].is_array()) {
+    match model_reply(history, body["tools"].is_array()) {
         Some(text) => {
             messages.extend(text.split_inclusive(' ').map(|word| json!({"content": word})))
         }
         None => messages.extend(COMMANDS.iter().enumerate().map(|(index, command)| {
             let function = json!({"name": "shell", "arguments": arguments(command)});
-            let id = (!is_old).then(|| format!("call_{place}_{index}"));
+            let id = (!is_old).then(|| format!("call_{position}_{index}"));
             json!({"content": "", "tool_calls": [{"id": id, "function": function}]})
         })),
     }

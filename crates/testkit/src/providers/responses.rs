@@ -1,9 +1,9 @@
-//! OpenAI's Responses API, for an organisation that may store nothing. Only the model `thinker`
-//! may have its reasoning summarised.
+//! Mocks OpenAI's Responses API, for an organisation that is not allowed to store responses. Only
+//! the model `thinker` may have its reasoning summarised.
 
 use serde_json::{Value, json};
 
-use super::{COMMANDS, Reply, arguments, list, signature, thought, unknown_field, words};
+use super::{COMMANDS, Reply, arguments, as_list, model_reply, signature, thought, unknown_field};
 
 const FIELDS: &str = "model input instructions stream store include reasoning tools tool_choice \
                       parallel_tool_calls max_output_tokens text prompt_cache_key";
@@ -14,14 +14,14 @@ fn invalid(param: &str, message: &str) -> Reply {
     Reply::json(400, json!({"error": error}))
 }
 
-fn check(body: &Value) -> Result<(), Reply> {
+fn validate(body: &Value) -> Result<(), Reply> {
     if let Some(field) = unknown_field(body, FIELDS) {
         return Err(invalid(field, "Unknown parameter."));
     }
     if body["store"] != false {
         return Err(invalid("store", "Store must be set to false."));
     }
-    if !list(&body["tools"])
+    if !as_list(&body["tools"])
         .iter()
         .all(|tool| tool["name"].is_string() && tool["parameters"].is_object())
     {
@@ -31,21 +31,23 @@ fn check(body: &Value) -> Result<(), Reply> {
         let message = "Your organization must be verified to generate reasoning summaries.";
         return Err(invalid("reasoning.summary", message));
     }
-    let input = list(&body["input"]);
+    let input = as_list(&body["input"]);
     let has = |items: &[Value], kind: &str, call: &Value| {
         items.iter().any(|item| item["type"] == kind && item["call_id"] == call["call_id"])
     };
-    for (place, item) in input.iter().enumerate() {
-        let (before, after) = input.split_at(place);
-        let is_led = before.last().is_some_and(|last| last["id"].is_string());
-        let fault = match item["type"].as_str() {
-            Some("reasoning") if item["encrypted_content"] != signature(place) => {
+    for (position, item) in input.iter().enumerate() {
+        let (before, after) = input.split_at(position);
+        let follows_item_with_id = before.last().is_some_and(|last| last["id"].is_string());
+        let problem = match item["type"].as_str() {
+            Some("reasoning") if item["encrypted_content"] != signature(position) => {
                 "Items are not persisted when `store` is set to false."
             }
             Some("reasoning") if !item["summary"].is_array() => {
                 "Missing required parameter: summary."
             }
-            Some("message" | "function_call") if item["id"].is_string() && !is_led => {
+            Some("message" | "function_call")
+                if item["id"].is_string() && !follows_item_with_id =>
+            {
                 "An item was provided without its required 'reasoning' item."
             }
             Some("function_call") if !has(after, "function_call_output", item) => {
@@ -59,42 +61,42 @@ fn check(body: &Value) -> Result<(), Reply> {
             }
             _ => continue,
         };
-        return Err(invalid(&format!("input[{place}]"), fault));
+        return Err(invalid(&format!("input[{position}]"), problem));
     }
     Ok(())
 }
 
 pub(super) fn answer(body: &Value) -> Result<Reply, Reply> {
-    check(body)?;
-    let history = list(&body["input"]);
-    let place = history.len();
+    validate(body)?;
+    let history = as_list(&body["input"]);
+    let position = history.len();
     let delta =
         |kind: &str, text: &str| json!({"type": format!("response.{kind}.delta"), "delta": text});
 
-    let mut reasoning = json!({"type": "reasoning", "id": format!("rs_{place}"), "summary": []});
-    if list(&body["include"]).contains(&json!("reasoning.encrypted_content")) {
-        reasoning["encrypted_content"] = signature(place).into();
+    let mut reasoning = json!({"type": "reasoning", "id": format!("rs_{position}"), "summary": []});
+    if as_list(&body["include"]).contains(&json!("reasoning.encrypted_content")) {
+        reasoning["encrypted_content"] = signature(position).into();
     }
-    let summary = thought(place).map(|text| delta("reasoning_summary_text", &text));
+    let summary = thought(position).map(|text| delta("reasoning_summary_text", &text));
     let summary = summary.into_iter().filter(|_| body["reasoning"]["summary"].is_string());
     let mut items: Vec<(Value, Vec<Value>)> = vec![(reasoning, summary.collect())];
 
-    let said = words(history, body["tools"].is_array());
+    let reply_text = model_reply(history, body["tools"].is_array());
     let (phase, text) =
-        said.as_deref().map_or(("commentary", "Let me look."), |text| ("final_answer", text));
+        reply_text.as_deref().map_or(("commentary", "Let me look."), |text| ("final_answer", text));
     let message = json!({
-        "type": "message", "id": format!("msg_{place}"), "role": "assistant", "phase": phase,
+        "type": "message", "id": format!("msg_{position}"), "role": "assistant", "phase": phase,
         "status": "completed", "content": [{"type": "output_text", "text": text, "annotations": []}],
     });
     items.push((
         message,
         text.split_inclusive(' ').map(|word| delta("output_text", word)).collect(),
     ));
-    for (index, command) in COMMANDS.iter().enumerate().filter(|_| said.is_none()) {
+    for (index, command) in COMMANDS.iter().enumerate().filter(|_| reply_text.is_none()) {
         let arguments = arguments(command).to_string();
         let call = json!({
-            "type": "function_call", "id": format!("fc_{place}_{index}"), "name": "shell",
-            "call_id": format!("call_{place}_{index}"), "arguments": arguments, "status": "completed",
+            "type": "function_call", "id": format!("fc_{position}_{index}"), "name": "shell",
+            "call_id": format!("call_{position}_{index}"), "arguments": arguments, "status": "completed",
         });
         items.push((call, vec![delta("function_call_arguments", &arguments)]));
     }

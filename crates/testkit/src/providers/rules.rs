@@ -1,8 +1,9 @@
-//! What each provider refuses on `/chat/completions`, and in which words.
+//! Validates requests to `/chat/completions` as each provider does, with that provider's error
+//! messages.
 
 use serde_json::{Value, json};
 
-use super::{Reply, Vendor, chat::reasoning_details, list, signature, thought, unknown_field};
+use super::{Reply, Vendor, as_list, chat::reasoning_details, signature, thought, unknown_field};
 
 const FIELDS: &str = "model messages stream tools tool_choice temperature top_p max_tokens stop \
                       reasoning_effort parallel_tool_calls response_format";
@@ -29,16 +30,16 @@ pub(super) fn invalid(vendor: Vendor, message: &str) -> Reply {
 fn extra_field(vendor: Vendor, path: Value, field: &str) -> Reply {
     match vendor {
         Vendor::Mistral => {
-            let loc = [list(&path), &[json!(field)]].concat();
-            let fault = json!({"type": "extra_forbidden", "loc": loc, "msg": "Extra inputs are not permitted"});
-            Reply::json(422, json!({"object": "error", "message": {"detail": [fault]}}))
+            let loc = [as_list(&path), &[json!(field)]].concat();
+            let problem = json!({"type": "extra_forbidden", "loc": loc, "msg": "Extra inputs are not permitted"});
+            Reply::json(422, json!({"object": "error", "message": {"detail": [problem]}}))
         }
         _ => invalid(vendor, &format!("property '{field}' is unsupported")),
     }
 }
 
-pub(super) fn check(vendor: Vendor, body: &Value) -> Result<(), Reply> {
-    let messages = list(&body["messages"]);
+pub(super) fn validate(vendor: Vendor, body: &Value) -> Result<(), Reply> {
+    let messages = as_list(&body["messages"]);
     if messages.is_empty() || !body["model"].is_string() {
         return Err(invalid(vendor, "model and messages are required"));
     }
@@ -52,7 +53,7 @@ pub(super) fn check(vendor: Vendor, body: &Value) -> Result<(), Reply> {
     if let Some(field) = known.and_then(|known| unknown_field(body, &known)) {
         return Err(extra_field(vendor, json!(["body"]), field));
     }
-    let has_tools = !list(&body["tools"]).is_empty();
+    let has_tools = !as_list(&body["tools"]).is_empty();
     if vendor == Vendor::OpenAi && has_tools {
         return Err(invalid(
             vendor,
@@ -69,20 +70,22 @@ pub(super) fn check(vendor: Vendor, body: &Value) -> Result<(), Reply> {
             json!({"error": {"code": "OperationNotSupported", "message": message}}),
         ));
     }
-    check_output_limit(vendor, body)?;
-    check_effort(vendor, body).map_err(|why| invalid(vendor, why))?;
-    check_order(messages).map_err(|why| invalid(vendor, why))?;
-    for (place, message) in messages.iter().enumerate().filter(|(_, it)| it["role"] == "assistant")
+    validate_output_limit(vendor, body)?;
+    validate_effort(vendor, body).map_err(|reason| invalid(vendor, reason))?;
+    validate_order(messages).map_err(|reason| invalid(vendor, reason))?;
+    for (position, message) in
+        messages.iter().enumerate().filter(|(_, value)| value["role"] == "assistant")
     {
         let field = unknown_field(message, MESSAGE_FIELDS);
         if let (Vendor::Mistral | Vendor::Groq, Some(field)) = (vendor, field) {
             return Err(extra_field(
                 vendor,
-                json!(["body", "messages", place, "assistant"]),
+                json!(["body", "messages", position, "assistant"]),
                 field,
             ));
         }
-        check_assistant(vendor, place, message, has_tools).map_err(|why| invalid(vendor, why))?;
+        validate_assistant(vendor, position, message, has_tools)
+            .map_err(|reason| invalid(vendor, reason))?;
     }
     Ok(())
 }
@@ -91,8 +94,9 @@ pub(super) fn output_limit(body: &Value) -> Option<u64> {
     body["max_completion_tokens"].as_u64().or(body["max_tokens"].as_u64())
 }
 
-/// Groq and OpenRouter count the stated limit as if it had been written.
-fn check_output_limit(vendor: Vendor, body: &Value) -> Result<(), Reply> {
+/// Rejects too high an output limit. Groq and OpenRouter count the requested limit as if all of it
+/// were used.
+fn validate_output_limit(vendor: Vendor, body: &Value) -> Result<(), Reply> {
     if vendor == Vendor::Groq && body["model"] == "reasoner" {
         let input = body["messages"].to_string().len() as u64 / 4;
         let requested = input + output_limit(body).unwrap_or(0);
@@ -116,7 +120,7 @@ fn check_output_limit(vendor: Vendor, body: &Value) -> Result<(), Reply> {
     Ok(())
 }
 
-fn check_effort(vendor: Vendor, body: &Value) -> Result<(), &'static str> {
+fn validate_effort(vendor: Vendor, body: &Value) -> Result<(), &'static str> {
     let Some(effort) = body["reasoning_effort"].as_str() else { return Ok(()) };
     let thinks = body["model"] == "thinker";
     match vendor {
@@ -131,15 +135,15 @@ fn check_effort(vendor: Vendor, body: &Value) -> Result<(), &'static str> {
     }
 }
 
-/// Every call has one result, before anything else is said.
-fn check_order(messages: &[Value]) -> Result<(), &'static str> {
+/// Requires every tool call to be followed by exactly one result before any other message.
+fn validate_order(messages: &[Value]) -> Result<(), &'static str> {
     let mut open: Vec<&Value> = Vec::new();
     for message in messages {
         if message["role"] == "tool" {
             let call = open.iter().position(|id| **id == message["tool_call_id"]);
             open.remove(call.ok_or("A tool message must answer a preceding tool call")?);
         } else if open.is_empty() {
-            open.extend(list(&message["tool_calls"]).iter().map(|call| &call["id"]));
+            open.extend(as_list(&message["tool_calls"]).iter().map(|call| &call["id"]));
         } else {
             break;
         }
@@ -147,13 +151,13 @@ fn check_order(messages: &[Value]) -> Result<(), &'static str> {
     if open.is_empty() { Ok(()) } else { Err("A tool call must be followed by its result") }
 }
 
-fn check_assistant(
+fn validate_assistant(
     vendor: Vendor,
-    place: usize,
+    position: usize,
     message: &Value,
     has_tools: bool,
 ) -> Result<(), &'static str> {
-    let calls = list(&message["tool_calls"]);
+    let calls = as_list(&message["tool_calls"]);
     let is_empty = message["content"] == "";
     if calls
         .iter()
@@ -161,12 +165,12 @@ fn check_assistant(
     {
         return Err("A tool call has a type, and its arguments are a string");
     }
-    let is_mistrals = |call: &Value| call["id"].as_str().is_some_and(|id| id.len() == 9);
+    let has_mistral_id = |call: &Value| call["id"].as_str().is_some_and(|id| id.len() == 9);
     let is_signed =
-        |call: &Value| call["extra_content"]["google"]["thought_signature"] == signature(place);
+        |call: &Value| call["extra_content"]["google"]["thought_signature"] == signature(position);
     match vendor {
         Vendor::DeepSeek
-            if has_tools && message["reasoning_content"] != thought(place).concat() =>
+            if has_tools && message["reasoning_content"] != thought(position).concat() =>
         {
             Err("The `reasoning_content` in the thinking mode must be passed back to the API.")
         }
@@ -174,14 +178,14 @@ fn check_assistant(
             Err("Function call is missing a thought_signature in functionCall parts.")
         }
         Vendor::OpenRouter
-            if !calls.is_empty() && message["reasoning_details"] != reasoning_details(place) =>
+            if !calls.is_empty() && message["reasoning_details"] != reasoning_details(position) =>
         {
             Err("Invalid `signature` in `thinking` block")
         }
         Vendor::Mistral if is_empty && calls.is_empty() => {
             Err("Assistant message must have either content or tool_calls, but not none.")
         }
-        Vendor::Mistral if !calls.iter().all(is_mistrals) => {
+        Vendor::Mistral if !calls.iter().all(has_mistral_id) => {
             Err("A tool call id has a length of 9.")
         }
         Vendor::Anthropic if is_empty => Err("messages: text content blocks must be non-empty"),
