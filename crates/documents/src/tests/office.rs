@@ -1,11 +1,27 @@
 use super::{assert_has, data, document, refusal, zip};
 use crate::first_sheet;
 
-const RELATED: &str = "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+const RELATIONSHIPS_URI: &str =
+    "http://schemas.openxmlformats.org/officeDocument/2006/relationships";
+const WORD_NAMESPACE: &str =
+    r#"xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main""#;
+const SLIDE_NAMESPACES: &str = concat!(
+    r#" xmlns:p="http://schemas.openxmlformats.org/presentationml/2006/main""#,
+    r#" xmlns:a="http://schemas.openxmlformats.org/drawingml/2006/main""#,
+    r#" xmlns:r="http://schemas.openxmlformats.org/officeDocument/2006/relationships""#,
+);
+const ODF_NAMESPACES: &str = concat!(
+    r#" xmlns:office="urn:oasis:names:tc:opendocument:xmlns:office:1.0""#,
+    r#" xmlns:text="urn:oasis:names:tc:opendocument:xmlns:text:1.0""#,
+    r#" xmlns:table="urn:oasis:names:tc:opendocument:xmlns:table:1.0""#,
+    r#" xmlns:xlink="http://www.w3.org/1999/xlink""#,
+);
 
 fn relationships(all: &[(&str, &str)]) -> String {
     let one = |((kind, target), id): (&(&str, &str), u32)| {
-        format!(r#"<Relationship Id="rId{id}" Type="{RELATED}/{kind}" Target="{target}"/>"#)
+        format!(
+            r#"<Relationship Id="rId{id}" Type="{RELATIONSHIPS_URI}/{kind}" Target="{target}"/>"#
+        )
     };
     let all: String = all.iter().zip(1..).map(one).collect();
     format!(
@@ -14,7 +30,7 @@ fn relationships(all: &[(&str, &str)]) -> String {
 }
 
 #[test]
-fn what_word_shows_by_formatting_keeps_its_meaning() {
+fn meaningful_word_formatting_is_preserved() {
     for (name, parts) in [
         ("strike.docx", &["[struck out: 900]750 EUR"][..]),
         ("math.docx", &["sqrt(49)", "2(3+4)"]),
@@ -43,16 +59,21 @@ fn clauses_keep_their_numbers_and_footnotes_their_marks() {
     let body = [clause(0, "Rent"), clause(1, "Due"), clause(0, "Term"), noted.to_owned()].concat();
     let levels = level(0, "decimal", "%1.") + &level(1, "lowerLetter", "%1(%2)");
     let file = zip(&[
-        ("word/document.xml", &format!("<w:document><w:body>{body}</w:body></w:document>")),
+        (
+            "word/document.xml",
+            &format!("<w:document {WORD_NAMESPACE}><w:body>{body}</w:body></w:document>"),
+        ),
         (
             "word/numbering.xml",
             &format!(
-                r#"<w:numbering><w:abstractNum w:abstractNumId="0">{levels}</w:abstractNum><w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num></w:numbering>"#
+                r#"<w:numbering {WORD_NAMESPACE}><w:abstractNum w:abstractNumId="0">{levels}</w:abstractNum><w:num w:numId="1"><w:abstractNumId w:val="0"/></w:num></w:numbering>"#
             ),
         ),
         (
             "word/footnotes.xml",
-            r#"<w:footnotes><w:footnote w:id="2"><w:p><w:r><w:t>Before tax</w:t></w:r></w:p></w:footnote></w:footnotes>"#,
+            &format!(
+                r#"<w:footnotes {WORD_NAMESPACE}><w:footnote w:id="2"><w:p><w:r><w:t>Before tax</w:t></w:r></w:p></w:footnote></w:footnotes>"#
+            ),
         ),
     ]);
     let text = document("lease.docx", file).text;
@@ -74,7 +95,7 @@ fn every_sheet_is_read_as_it_is_displayed() {
         (
             "xl/workbook.xml",
             &format!(
-                r#"<workbook {main} xmlns:r="{RELATED}"><sheets><sheet name="Plan" sheetId="1" r:id="rId1"/><sheet name="Notes" sheetId="2" r:id="rId2"/></sheets></workbook>"#
+                r#"<workbook {main} xmlns:r="{RELATIONSHIPS_URI}"><sheets><sheet name="Plan" sheetId="1" r:id="rId1"/><sheet name="Notes" sheetId="2" r:id="rId2"/></sheets></workbook>"#
             ),
         ),
         (
@@ -114,7 +135,7 @@ fn every_sheet_is_read_as_it_is_displayed() {
 fn open_documents_are_read() {
     let file = |kind: &str, body: &str| {
         let content = format!(
-            "<office:document-content><office:body><office:{kind}>{body}</office:{kind}></office:body></office:document-content>"
+            "<office:document-content {ODF_NAMESPACES}><office:body><office:{kind}>{body}</office:{kind}></office:body></office:document-content>"
         );
         zip(&[
             ("mimetype", &format!("application/vnd.oasis.opendocument.{kind}")),
@@ -140,13 +161,15 @@ fn open_documents_are_read() {
 fn slides_come_in_their_order_with_their_notes() {
     let part = |root: &str, text: &str| {
         format!(
-            r#"<p:{root}><p:cSld><p:spTree><p:sp><p:nvSpPr><p:nvPr><p:ph type="body"/></p:nvPr></p:nvSpPr><p:txBody><a:p><a:r><a:t>{text}</a:t></a:r></a:p></p:txBody></p:sp></p:spTree></p:cSld></p:{root}>"#
+            r#"<p:{root} {SLIDE_NAMESPACES}><p:cSld><p:spTree><p:sp><p:nvSpPr><p:nvPr><p:ph type="body"/></p:nvPr></p:nvSpPr><p:txBody><a:p><a:r><a:t>{text}</a:t></a:r></a:p></p:txBody></p:sp></p:spTree></p:cSld></p:{root}>"#
         )
     };
     let file = zip(&[
         (
             "ppt/presentation.xml",
-            r#"<p:presentation><p:sldIdLst><p:sldId id="256" r:id="rId2"/><p:sldId id="257" r:id="rId1"/></p:sldIdLst></p:presentation>"#,
+            &format!(
+                r#"<p:presentation {SLIDE_NAMESPACES}><p:sldIdLst><p:sldId id="256" r:id="rId2"/><p:sldId id="257" r:id="rId1"/></p:sldIdLst></p:presentation>"#
+            ),
         ),
         (
             "ppt/_rels/presentation.xml.rels",
@@ -165,7 +188,7 @@ fn slides_come_in_their_order_with_their_notes() {
 }
 
 #[test]
-fn an_archive_and_a_torn_file_are_refused() {
+fn a_plain_archive_and_a_truncated_file_are_refused() {
     assert_has(&refusal("a.zip", zip(&[("a.txt", "A")])), &["is an archive but not a document"]);
     assert_has(&refusal("a.docx", &data("link.docx")[..200]), &["a.docx is damaged"]);
 }
