@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Installs what is missing, and says so first.
+# Installs the missing dependencies, and announces each one first.
 #
 # Usage: deps.sh NEED...    (each is a `need_` function below)
 #
@@ -97,7 +97,7 @@ has_postgres() {
 
 need_compiler() {
   has cargo || die "Rust 1.95 or later is needed. Install it with rustup: https://rustup.rs"
-  # Without them, macOS's `cc` only opens a dialog.
+  # Without Apple's command line tools, macOS's `cc` only opens a dialog.
   [ "$(uname)" != Darwin ] || xcode-select --print-path >/dev/null 2>&1 ||
     die "Apple's command line tools are needed. Run: xcode-select --install"
   program cc build-essential gcc base-devel - -
@@ -122,7 +122,7 @@ need_postgres() {
 }
 
 need_bubblewrap() {
-  # Without it, Landlock confines agents.
+  # Bubblewrap is optional, because Landlock confines agents when it is missing.
   [ "$(uname)" != Linux ] || program bwrap bubblewrap bubblewrap bubblewrap - bubblewrap || true
 }
 
@@ -135,7 +135,8 @@ need_builder() {
   program make make make make make make
 }
 
-# The image's init and health check, and what seats with a shell expect to find.
+# Installs the container's init and health check programs, and the tools that seats with a shell
+# expect.
 need_container() {
   [ -e /etc/ssl/certs/ca-certificates.crt ] || from_system ca-certificates - - -
   for name in tini curl git python3; do program "$name" "$name" - - - -; done

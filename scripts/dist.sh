@@ -16,7 +16,7 @@ name=modelrunner-$version-$(uname -s | tr '[:upper:]' '[:lower:]')-$(uname -m)
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 
-# It is laid out like /usr, so the archive unpacks into any prefix.
+# The staging folder is laid out like /usr, so the archive unpacks into any prefix.
 tree=$stage/$name
 mkdir -p "$out" "$tree"/bin "$tree"/share/{doc/modelrunner,man/man1,bash-completion/completions,zsh/vendor-completions,fish/vendor_completions.d}
 install -m 755 "$binary" "$tree/bin/modelrunner"

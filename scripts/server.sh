@@ -16,7 +16,8 @@ PATH=$PATH:${XDG_CACHE_HOME:-$HOME/.cache}/modelrunner/bin:$HOME/.local/bin
 
 die() { printf 'modelrunner: %s\n' "$1" >&2; exit "${2:-1}"; }
 
-# The id of each pane of the session for which the tmux condition $1 holds, or the format $2.
+# Prints the id, or else the format $2, of each pane in the session that meets the tmux condition
+# $1.
 panes() {
   local id='#{pane_id}'
   tmux list-panes -s -t "=$session:" -F "#{?$1,${2:-$id},}" 2>/dev/null | grep . || true
@@ -30,13 +31,13 @@ is_ready() (
   read -r -t 5 _ status _ <&3 && [ "$status" = 200 ]
 )
 
-# window NAME PRELUDE ARGUMENT...: runs modelrunner in a new window, and prints its pane's id.
-# The arguments and the environment go through a private file, since tmux would read both its own way.
+# window NAME PRELUDE ARGUMENT...: runs modelrunner in a new window, and prints its pane's id. The
+# arguments and the environment go through a private file, because tmux would alter both.
 window() {
   local name=$1 prelude=$2 job place=(new-session -s "$session")
   shift 2
   [ -x "$binary" ] || die "there is no $binary. Run setup first."
-  # Seats with tools can read the folder that a command runs in, so it is not the log's.
+  # Seats with tools can read a command's working folder, so it must not be the folder with the log.
   mkdir -p "$dir/work"
   job=$(mktemp "${TMPDIR:-/tmp}/modelrunner.XXXXXX")
   {
@@ -64,7 +65,7 @@ start() {
   die "the server did not become healthy."
 }
 
-# A command that is still running has turns in flight, so its window stays.
+# Stops the server. The window of a running command is left open, because it has turns in flight.
 stop() {
   local pid pane
   pid=$(of_server '#{pane_pid}')

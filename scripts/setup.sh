@@ -4,7 +4,8 @@
 #
 # Usage: setup.sh [--repo URL | --binary FILE] [--dir DIR]
 #
-# With neither, it builds the checkout that it is in, or the repository that it was last given.
+# Without --repo or --binary, this script builds the checkout that it is in, or the repository that
+# it was last given.
 set -euo pipefail
 
 scripts=$(cd "$(dirname "$0")" && pwd)
@@ -45,7 +46,7 @@ if [ -z "$binary" ]; then
   binary=$source/target/release/modelrunner
 fi
 
-# The program that is there stays until the new one is known to run.
+# The installed binary is replaced only once the new one is known to run.
 install -m 755 "$binary" "$dir/bin/modelrunner.new"
 "$dir/bin/modelrunner.new" --version || {
   rm -f "$dir/bin/modelrunner.new"

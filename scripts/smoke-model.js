@@ -1,5 +1,5 @@
-// The model for smoke.sh. It has an agent CLI run the command in one file, and writes what that
-// gave to another. It prints its port.
+// The mock model for smoke.sh. It asks an agent CLI to run the command in COMMAND_FILE, and writes
+// the command's output to RESULT_FILE. It prints its port when it starts.
 //
 // Usage: node smoke-model.js COMMAND_FILE RESULT_FILE
 const fs = require("node:fs");

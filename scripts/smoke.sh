@@ -28,7 +28,7 @@ model=$!
 read -r port <"$place/port"
 url=http://127.0.0.1:$port
 
-# Each line prints its name if it works.
+# Each line of this probe script prints its name if it succeeds.
 cat >"$place/command" <<END
 try() { if (eval "\$2") >/dev/null; then printf '<%s>' "\$1"; fi; }
 try here-document 'cat >notes <<E
@@ -64,7 +64,7 @@ probe() {
 
 credential=ANTHROPIC_API_KEY
 modelrunner debate "Tabs or spaces?" --backend demo --max-rounds 1 >/dev/null
-# As after a reboot, when another program has the number of the last server.
+# Simulate a reboot, after which another program has the process id of the last Postgres server.
 echo "$model" >"$place/.modelrunner/postgres/data/postmaster.pid"
 modelrunner sessions latest >/dev/null
 echo "ok: Postgres, also with a stale pid file"
@@ -75,6 +75,6 @@ probe "$open" --backend codex
 # Here Claude Code stays outside the sandbox, and is given modelrunner's shell.
 credential=CLAUDE_CODE_OAUTH_TOKEN
 probe "$open" --backend claude
-# What was closed above can be reached, so those probes are not merely broken.
+# Show that what was blocked above is otherwise reachable, so that a broken probe cannot pass.
 printf '[user]\nname = smoke\nemail = smoke@example.com\n' >"$place/.gitconfig"
 probe "$open<secrets><write><loopback>" --backend claude --no-sandbox

@@ -1,4 +1,4 @@
-// The mode in server/tests/brainstorm, of which the pages know nothing.
+// Tests the mode in server/tests/brainstorm, for which the pages have no code of their own.
 
 import assert from "node:assert/strict";
 import { inspect, journey, openForm, sees, start } from "./harness.js";

@@ -1,4 +1,5 @@
-// The original tool's sessions are imported, found, filed, exported, deleted and brought back.
+// The original tool's sessions are imported, searched, given metadata, exported, deleted and
+// restored.
 
 import assert from "node:assert/strict";
 import { hydrated, inspect, journey, open, openForm, press, sees } from "./harness.js";
@@ -44,7 +45,8 @@ await journey(async (page, visitor) => {
   assert.equal(await page.title(), "Our <repo> question · modelrunner");
   await press(other, "Restore");
   await sees(other, "The trash is empty");
-  // A form that is refused before the page is live says why, and the page then comes alive.
+  // A form that is refused before hydration shows the reason, and the page still hydrates
+  // afterwards.
   const early = await visitor();
   await early.route(/frontend\.js/, (script) => script.fulfill({ contentType: "text/javascript", body: "export default async () => {}; export function hydrate() {}" }), { times: 1 });
   await early.goto(`${page.url()}/fork`);
@@ -97,7 +99,8 @@ await journey(async (page, visitor) => {
   await sees(page, "Ended at the round limit.");
   await sees(page, "team.txt");
   await page.goBack();
-  // A session's page notes its place in the history as it is left, which ends goBack's wait too early.
+  // A session's page updates its history entry when it is left, which makes goBack return too
+  // early.
   await page.locator("form.new").waitFor();
   await hydrated(page);
   assert.equal((await page.reload()).request().method(), "GET");

@@ -1,4 +1,5 @@
-// A council with a rebuttal, a question, a follow-up with a file, and a critique of one's own draft.
+// Tests a council with a rebuttal, a question, a follow-up with a file, and a critique of the
+// user's own draft.
 
 import assert from "node:assert/strict";
 import { inspect, journey, open, openForm, press, sees, start, unfoldTurns } from "./harness.js";

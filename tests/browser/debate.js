@@ -26,7 +26,7 @@ await journey(async (page) => {
   await page.mouse.move(800, 400);
   await page.locator("#recent .status.running").waitFor();
 
-  // A second tab, whose connection is cut while the rest of the debate goes by.
+  // Open a second tab, whose connection is cut during the rest of the debate.
   const second = await page.context().newPage();
   let connection;
   let isCut = false;
@@ -49,7 +49,7 @@ await journey(async (page) => {
   isCut = false;
   await sees(second, "Ended at the round limit.");
   const turns = async (tab) => {
-    // The Copy buttons are hidden until then.
+    // The Copy buttons are hidden until the page is hydrated.
     await hydrated(tab);
     await unfoldTurns(tab);
     return tab.locator(".turn").allInnerTexts();

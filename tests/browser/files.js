@@ -1,4 +1,4 @@
-// A PDF with a scanned page is given to seats that cannot see images, with and without a script.
+// A PDF with a scanned page is given to seats that cannot see images, with and without JavaScript.
 
 import assert from "node:assert/strict";
 import { hydrated, inspect, journey, open, press, sees, start, unfoldOptions } from "./harness.js";

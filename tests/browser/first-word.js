@@ -1,4 +1,5 @@
-// For `make bench`: prints the milliseconds from each press of Start to the first word on the page.
+// This benchmark for `make bench` prints the milliseconds from each press of Start to the first
+// word on the page.
 
 import { journey, open, sees } from "./harness.js";
 
@@ -15,7 +16,7 @@ await journey(async (page) => {
     await page.getByLabel("Skip the verdict").evaluate((box) => box.click());
     await page.waitForTimeout(1500);
     await page.keyboard.press("Control+Enter");
-    // Looking at the page meanwhile would take the processor from it.
+    // Wait without polling, because polling would compete with the page for the processor.
     await page.waitForTimeout(3000);
     await sees(page, "Ended at the round limit.");
     console.log(await page.evaluate(() => window.waited));

@@ -1,5 +1,5 @@
-// Forms that are stale, or are sent twice. LIVE says whether the pages get their WebAssembly.
-// ada and bo are admins. B stops in the middle of its first turn until the gate is opened.
+// Tests forms that are stale or are sent twice. LIVE says whether the pages get their WebAssembly.
+// ada and bo are admins. Seat B stops in the middle of its first turn until the gate is opened.
 
 import assert from "node:assert/strict";
 import { api, hydrated, inspect, journey, openGate, press, sees, unfoldOptions } from "./harness.js";
@@ -19,20 +19,21 @@ async function open(page, path) {
   await ready(page);
 }
 
-// Presses a button whose form is answered by a page.
+// Presses a button whose form submission loads a new page.
 async function submit(page, button) {
   await Promise.all([page.waitForEvent("load"), typeof button === "string" ? press(page, button) : button.click()]);
   await ready(page);
 }
 
-// Presses a button whose form a live page sends by itself.
+// Presses a button whose form a hydrated page submits without navigating.
 async function send(page, name) {
   if (!isLive) return submit(page, name);
   await Promise.all([page.waitForResponse(/page-data\/(file|steer)/), press(page, name)]);
   await page.locator("button[aria-busy]").waitFor({ state: "detached" });
 }
 
-// The next form reaches the server, and its answer is held back. Returns how to let it through.
+// Lets the next form submission reach the server, but holds back the response. Returns a function
+// that releases it.
 async function slowLink(page, address) {
   let arrive, release;
   const [arrived, held] = [new Promise((resolve) => (arrive = resolve)), new Promise((resolve) => (release = resolve))];
@@ -72,7 +73,7 @@ async function staleFiling(one, two, bo) {
   const filing = async () => read(one, `sessions/${id}`).then(({ title, tags, private: hidden }) => [title, tags, hidden]);
   assert.deepEqual(await filing(), ["Renamed", ["early", "late"], true]);
 
-  // What was saved is what the form now starts from.
+  // The saved values become the form's initial values.
   if (!isLive) await unfold(two, "Edit");
   await two.locator("[name='form[switch]'][checked]").waitFor();
   await look(two, "stale-edit");
@@ -160,7 +161,7 @@ async function pressedTwice(page) {
   await page.waitForFunction(() => document.querySelector(".controls textarea").value === "");
   const notes = async () => (await read(page, `sessions/${sessions[0].id}`)).notes.length;
   assert.equal(await notes(), 1);
-  // The same words, sent anew, are a second note.
+  // Submitting the same text again on purpose adds a second note.
   await box.fill("Be brief.");
   await send(page, "Send note");
   assert.equal(await notes(), 2);

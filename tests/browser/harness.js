@@ -1,5 +1,6 @@
-// Each journey in this folder is started by server/tests/e2e/browser.rs, which runs the server and
-// scripts the mock model. Any console error, request to another host, or failed check fails it.
+// Each browser test (a "journey") in this folder is started by a test in server/tests/e2e, which
+// runs the server and scripts the mock model. A journey fails on any console error, request to
+// another host, or failed assertion.
 
 import assert from "node:assert/strict";
 import { createRequire } from "node:module";
@@ -9,7 +10,7 @@ import { chromium } from "playwright-core";
 export const site = process.env.SITE;
 const axe = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
 
-// `steps` gets a page, and a function that makes one for another person.
+// Runs a journey. `steps` receives a page, and a function that opens a page for another person.
 export async function journey(steps, { expectedErrors = /$^/ } = {}) {
   const browser = await chromium.launch({ executablePath: process.env.CHROMIUM, args: ["--disable-gpu"] });
   const problems = [];
@@ -73,7 +74,7 @@ export function sees(page, text) {
   return page.locator("body > :not(.masthead)").getByText(text).filter({ visible: true }).first().waitFor();
 }
 
-// Opens the models' turns, which fold once there is an answer.
+// Expands the models' turns, which are collapsed once there is an answer.
 export async function unfoldTurns(page) {
   for (const summary of await page.locator(".working:not([open]) > summary").elementHandles()) await summary.press("Enter");
 }
@@ -108,7 +109,7 @@ export async function inspect(page, name) {
     }, STANDARDS);
     const faults = violations.map(({ id, nodes }) => `${id}: ${nodes[0].html} ${nodes[0].failureSummary}`);
     if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) faults.push("it scrolls sideways");
-    // The journey goes on, so that one run shows every page's faults.
+    // The journey continues after a fault, so that one run reports the faults of every page.
     for (const fault of faults) {
       console.error(`${name} at ${width}: ${fault}`);
       process.exitCode = 1;

@@ -1,4 +1,4 @@
-// Nothing that is typed or chosen on the first page is lost.
+// Tests that nothing typed or chosen on the first page is lost.
 import assert from "node:assert/strict";
 import { hydrated, inspect, journey, open, openForm, press, sees, start } from "./harness.js";
 

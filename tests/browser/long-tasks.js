@@ -1,5 +1,5 @@
-// For `make bench`: prints the longest task, in milliseconds, while a session of 200 turns loads,
-// scrolls, and streams its last ones. Tasks under 50 ms are not reported by the browser.
+// This benchmark for `make bench` prints the longest task, in milliseconds, while a session of 200
+// turns loads, scrolls, and streams its last turns. The browser does not report tasks under 50 ms.
 
 import { api, journey, open, openGate, sees } from "./harness.js";
 

@@ -1,4 +1,5 @@
-// An eval of four questions has halted at its budget.
+// Tests the pages for runners and studies, starting from an eval of four questions that has halted
+// at its budget.
 
 import assert from "node:assert/strict";
 import { api, inspect, journey, open, press, sees } from "./harness.js";

@@ -1,4 +1,5 @@
-// A panel on the demo, then a critique whose creator runs one command in each turn.
+// Tests a panel on the demo backend, and then a critique whose creator runs one command in each
+// turn.
 
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";

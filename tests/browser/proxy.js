@@ -1,4 +1,5 @@
-// Through nginx, at OTHER_SITE. With a sub-path it has the manual's settings, and otherwise its defaults.
+// Tests the pages through nginx, at OTHER_SITE. Under a sub-path nginx has the manual's settings,
+// and otherwise its defaults.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { hydrated, journey, open, openForm, openGate, press, sees, start, unfoldTurns } from "./harness.js";

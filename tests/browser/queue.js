@@ -1,4 +1,5 @@
-// One worker slot, which bo's private session holds until the gate is opened. ada is a member.
+// Tests the queue with one worker slot, which bo's private session holds until the gate is opened.
+// ada is a member.
 import assert from "node:assert/strict";
 import { api, hydrated, inspect, journey, open, openGate, press, sees } from "./harness.js";
 
@@ -33,7 +34,7 @@ async function activity(ada, bo) {
 
 async function archive(page, session) {
   const exported = await (await page.request.get(`/api/v1/sessions/${session.id}/export?format=json`)).text();
-  // In Tokyo it is the next day.
+  // This time, 20:00 UTC, falls on the next day in Tokyo.
   const moved = exported.replaceAll(session.id, `${session.id.slice(0, -4)}beef`).replace(/\d{4}-\d\d-\d\dT\d\d/g, "2026-03-01T20").replace("First in", "About C# and F#");
   await open(page, "/archive?utm_source=mail");
   await page.getByLabel("Import").setInputFiles({ name: "notes.json", mimeType: "application/json", buffer: Buffer.from("{}") });

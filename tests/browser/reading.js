@@ -1,4 +1,4 @@
-// A finished debate on the demo.
+// Tests reading a finished debate that ran on the demo backend.
 
 import assert from "node:assert/strict";
 import { api, inspect, journey, open } from "./harness.js";

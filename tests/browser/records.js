@@ -1,4 +1,5 @@
-// bo has two sessions of 40 days ago. ada is an admin.
+// Tests the pages for decisions and data retention. bo has two sessions that are 40 days old, and
+// ada is an admin.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { hydrated, inspect, journey, open, press, sees } from "./harness.js";

@@ -1,4 +1,5 @@
-// With SCREENSHOTS set, it also takes the README's pictures.
+// Tests a realistic council and review. With SCREENSHOTS set, this script also takes the README's
+// pictures.
 import assert from "node:assert/strict";
 import { api, inspect, journey, open, sees } from "./harness.js";
 

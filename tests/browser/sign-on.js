@@ -1,4 +1,5 @@
-// Against oidc-provider, a certified OpenID Connect provider, with a sign-in page that asks only for a name.
+// Tests single sign-on against oidc-provider, a certified OpenID Connect provider, with a sign-in
+// page that asks only for a name.
 import assert from "node:assert/strict";
 import { generateKeyPairSync, sign } from "node:crypto";
 import { text } from "node:stream/consumers";
@@ -16,7 +17,7 @@ const people = {
   namesake: verified("ada@example.com", "staff"),
 };
 
-// What other providers put into their ID tokens.
+// These claims imitate the ones that other providers put into their ID tokens.
 const tokenClaims = {
   auth0: { updated_at: "2026-01-02T03:04:05.678Z" },
   zitadel: { aud: ["project", "modelrunner"], azp: "modelrunner" },
@@ -99,7 +100,8 @@ await journey(async (first, visitor) => {
     await inspect(guest, "sign-on-refused");
     assert.equal((await account(await arrive("namesake"))).role, "member");
 
-    // Someone else's answer from the provider is no use, even to a browser that has begun to sign in.
+    // The provider's response for someone else is refused, even in a browser that has begun to sign
+    // in.
     await guest.request.get("/sign-in/oidc", { maxRedirects: 0 });
     await guest.goto((await callback).url());
     await sees(guest, "was not begun here");

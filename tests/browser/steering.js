@@ -1,4 +1,5 @@
-// B stops in the middle of its first turn until the gate is opened, and has no credit in round 2.
+// Tests steering a debate. Seat B stops in the middle of its first turn until the gate is opened,
+// and has no credit in round 2.
 
 import assert from "node:assert/strict";
 import { inspect, journey, open, openGate, press, sees, start, unfoldTurns } from "./harness.js";

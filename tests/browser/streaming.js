@@ -1,4 +1,5 @@
-// A writes at length. B, which is last, stops half way through its Markdown until the gate is opened.
+// Tests streamed Markdown. Seat A writes a long reply. Seat B, which is last, stops half way
+// through its reply until the gate is opened.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { api, inspect, journey, open, openGate, press, sees, unfoldTurns } from "./harness.js";
@@ -34,7 +35,7 @@ async function watch(page, other) {
     const { top } = document.querySelector("#verdict").getBoundingClientRect();
     return top >= 0 && top < innerHeight && !document.querySelector(".working[open]");
   });
-  // A selection keeps its text and its place, and does not hold back the news.
+  // Selected text keeps its contents and position, and does not stop the page from updating.
   await sees(other, "Ended at the round limit.");
   const after = await other.evaluate(() => getSelection().getRangeAt(0).getBoundingClientRect().top);
   assert.ok(Math.abs(after - before) < 30, `it moved from ${before} to ${after}`);

@@ -58,7 +58,7 @@ await journey(async (ada, visitor) => {
   await bo.getByLabel("A comment on turn 2").fill("I <em>doubt</em> this.");
   await press(bo, "Post");
   await sees(ada, "I <em>doubt</em> this.");
-  // Otherwise a link may lie under the outline, which stays on top.
+  // Scroll to the top, or the sticky outline may cover a link.
   await bo.evaluate(() => scrollTo(0, 0));
   await inspect(bo, "comment");
   await bo.getByLabel("A comment on turn 2").fill("Half typed");

@@ -1,4 +1,5 @@
-// The judge quotes A, the context and a spliced sentence, and answers a follow-up in German.
+// Tests how verdicts are shown. The judge quotes seat A, the context and a spliced sentence, and
+// answers a follow-up in German.
 
 import assert from "node:assert/strict";
 import { api, inspect, journey, open, press, sees } from "./harness.js";

@@ -1,4 +1,4 @@
-// A debate of 200 turns, whose last stops half way until the gate is opened.
+// Tests watching a debate of 200 turns. The last turn stops half way until the gate is opened.
 
 import assert from "node:assert/strict";
 import { api, journey, open, openGate, press, sees } from "./harness.js";

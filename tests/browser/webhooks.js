@@ -1,4 +1,5 @@
-// The judge's answer tries to mention everyone.
+// Tests adding webhooks and receiving their messages. The judge's answer contains chat mentions,
+// which must not notify anyone.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";

@@ -1,4 +1,4 @@
-// Files by path, and an answer that is too long for one result.
+// Tests sending files by path, and reading an answer that is too long for one tool result.
 
 import assert from "node:assert/strict";
 import { call, client, finish } from "./connection.js";

@@ -1,4 +1,4 @@
-// Each of the tools. B stops in the middle of its first turn until the gate is opened.
+// Tests the MCP tools. Seat B stops in the middle of its first turn until the gate is opened.
 
 import assert from "node:assert/strict";
 import { call, client, finish } from "./connection.js";

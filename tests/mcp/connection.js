@@ -1,4 +1,4 @@
-// The official MCP client, over HTTP if SITE is set and over stdio if not.
+// Connects the official MCP client, over HTTP if SITE is set and over stdio otherwise.
 
 import assert from "node:assert/strict";
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";

@@ -1,4 +1,4 @@
-// A review of the diff in DIFF, and of the working tree that has it.
+// Tests reviewing the diff in DIFF, and the working tree that contains the same change.
 
 import assert from "node:assert/strict";
 import { call, client, finish } from "./connection.js";

@@ -1,4 +1,4 @@
-// OpenAI's SDK against modelrunner. A seat that is asked something "Slow" waits for the gate.
+// Tests OpenAI's SDK against modelrunner. A seat whose question contains "Slow" waits for the gate.
 import assert from "node:assert/strict";
 import { setTimeout } from "node:timers/promises";
 import OpenAI from "openai";
@@ -23,7 +23,8 @@ assert.deepEqual([streamed.id, streamed.choices[0].message.content, streamed.usa
 
 assert.equal((await read("sessions")).sessions[0].private, true);
 
-// Open WebUI's chores start no session, though a question that only looks like one does.
+// Open WebUI's automatic background requests start no session, but a question that only resembles
+// one does.
 const chore = (field) => quick(`### Task:\nDo it.\nJSON format: { "${field}": "" }\n<chat_history>\nUSER: Move "now"?\nASSISTANT: Yes.\n</chat_history>`);
 const titled = await client.chat.completions.create(chore("title"));
 assert.deepEqual(JSON.parse(titled.choices[0].message.content), { title: 'Move "now"?' });
@@ -46,7 +47,7 @@ await assert.rejects(client.withOptions({ apiKey: "wrong" }).models.list(), { st
 await assert.rejects(create(quick("Broken")), { status: 503, type: "server_error", message: /Add credit/ });
 await assert.rejects(client.chat.completions.stream(quick("Broken too")).finalChatCompletion(), /Add credit/);
 
-// Hangs up once the first seat is writing.
+// Disconnects once the first seat is writing.
 async function hangUp(topic) {
   const caller = new AbortController();
   const call = create(quick(topic), { signal: caller.signal });
@@ -61,7 +62,7 @@ await until(async () => (await read("sessions/latest")).status === "stopped");
 await hangUp("Slow and retried");
 const kept = create(quick("Slow and retried"));
 const failing = create(quick("Slow, then broken"));
-// The head comes only with the first white space that keeps the connection alive.
+// The response headers arrive only with the first white space that keeps the connection alive.
 await Promise.all([kept.asResponse(), failing.asResponse()]);
 await fetch(`${MOCK}/open-gate`, { method: "POST" });
 assert.match((await kept).choices[0].message.content, REPLY);

@@ -1,4 +1,5 @@
-// The makers' own SDKs take a turn with tools against our mocks, and are refused what the services refuse.
+// The vendors' own SDKs take a turn with tools against our mocks, which must refuse the requests
+// that the real services refuse.
 
 import assert from "node:assert/strict";
 import Anthropic from "@anthropic-ai/sdk";

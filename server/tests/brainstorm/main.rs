@@ -1,4 +1,5 @@
-//! modelrunner with one more mode, which `e2e/added_mode.rs` runs through every door.
+//! A build of modelrunner with one extra mode, which `e2e/added_mode.rs` tests through every
+//! interface.
 
 #[path = "../../../binary/src/assets.rs"]
 mod assets;

@@ -1,4 +1,5 @@
-//! Several seats give ideas blind, and an editor who is not told whose they are makes a shortlist.
+//! An example mode. Several seats give ideas independently, and an editor makes a shortlist without
+//! being told who gave each idea.
 
 use modes::{Rules, SeatPrompt, TurnRequest};
 use protocol::{

@@ -1,4 +1,5 @@
-//! Every route against every kind of caller. The rows are in `access.txt`.
+//! Calls every route as every kind of caller, and compares the result with the access rules in
+//! `access.txt`.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -9,30 +10,32 @@ use crate::{debate, plus, world};
 
 const TABLE: &str = include_str!("access.txt");
 
-struct Row<'a> {
-    /// Who may use it.
+/// One line of `access.txt`: a request, and the rule for who may send it.
+struct AccessRow<'a> {
+    /// The name of the rule that says who may use the route, such as `owner` or `admin`.
     rule: &'a str,
     method: &'a str,
     path: &'a str,
-    /// What its session must be.
+    /// The state that the session must be in before the request, or empty if any state will do.
     state: &'a str,
     query: &'a str,
     body: &'a str,
 }
 
-fn rows() -> impl Iterator<Item = Row<'static>> {
+fn rows() -> impl Iterator<Item = AccessRow<'static>> {
     TABLE.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).map(|line| {
         let mut words = line.split_whitespace().peekable();
         let [rule, method, path] = [(); 3].map(|()| words.next().unwrap());
         let (rule, state) = rule.split_once('/').unwrap_or((rule, ""));
         let query = words.next_if(|word| word.starts_with('?')).unwrap_or_default();
-        Row { rule, state, method, path, query, body: words.next().unwrap_or_default() }
+        AccessRow { rule, state, method, path, query, body: words.next().unwrap_or_default() }
     })
 }
 
+/// How the server responded to a request, as far as access control is concerned.
 #[derive(Debug, PartialEq)]
-enum Outcome {
-    /// It succeeded.
+enum AccessOutcome {
+    /// The caller was let through.
     Allowed,
     SignIn,
     Forbidden,
@@ -40,25 +43,26 @@ enum Outcome {
     Refused(u16),
 }
 
-fn expected(rule: &str, caller: &str, is_private: bool) -> Outcome {
+fn expected(rule: &str, caller: &str, is_private: bool) -> AccessOutcome {
     let is = |names: &str| names.split(' ').any(|name| name == caller);
     let names_session = ["reader", "writer", "owner"].contains(&rule);
     match rule {
-        "open" => Outcome::Allowed,
-        "link" if is("link") => Outcome::Allowed,
-        "link" => Outcome::Missing,
-        _ if is("nobody revoked link") => Outcome::SignIn,
-        _ if names_session && is_private && is("viewer member") => Outcome::Missing,
-        "member" | "writer" if is("viewer read-only") => Outcome::Forbidden,
-        "owner" if !is("owner admin") => Outcome::Forbidden,
-        "admin" if !is("admin") => Outcome::Forbidden,
-        "password" if is("read-only") => Outcome::Forbidden,
-        _ => Outcome::Allowed,
+        "open" => AccessOutcome::Allowed,
+        "link" if is("link") => AccessOutcome::Allowed,
+        "link" => AccessOutcome::Missing,
+        _ if is("nobody revoked link") => AccessOutcome::SignIn,
+        _ if names_session && is_private && is("viewer member") => AccessOutcome::Missing,
+        "member" | "writer" if is("viewer read-only") => AccessOutcome::Forbidden,
+        "owner" if !is("owner admin") => AccessOutcome::Forbidden,
+        "admin" if !is("admin") => AccessOutcome::Forbidden,
+        "password" if is("read-only") => AccessOutcome::Forbidden,
+        _ => AccessOutcome::Allowed,
     }
 }
 
-/// A session of the owner's that has everything a route can name.
-fn furnish(
+/// Imports a copy of `export` as `owner`, and gives it a share link and a comment. Returns the
+/// values for the placeholders in a route, such as `{id}`.
+fn import_full_session(
     owner: &Client,
     export: &str,
     n: usize,
@@ -85,13 +89,13 @@ fn furnish(
     ])
 }
 
-fn attempt(client: &Client, row: &Row, names: &BTreeMap<&str, String>) -> Outcome {
+fn call_route(client: &Client, row: &AccessRow, names: &BTreeMap<&str, String>) -> AccessOutcome {
     let fill = |text: &str| {
         names.iter().fold(text.to_owned(), |text, (name, value)| text.replace(name, value))
     };
-    let Row { query, body, .. } = *row;
+    let AccessRow { query, body, .. } = *row;
     let path = fill(&(row.path.replace("/shared/{id}", "/shared/{link}") + query));
-    let (status, place) = match row.path.rsplit('/').next().unwrap() {
+    let (status, location) = match row.path.rsplit('/').next().unwrap() {
         "live" | "ws" => (client.socket(&path).err().unwrap_or(101), String::new()),
         "new" if row.method == "POST" => {
             let answer = client.submit(&[("topic", "X"), ("agent1", "demo"), ("agent2", "demo")]);
@@ -111,19 +115,20 @@ fn attempt(client: &Client, row: &Row, names: &BTreeMap<&str, String>) -> Outcom
         }
     };
     match status {
-        // Anyone gets as far as being told that no provider is set up.
-        404 if row.path.starts_with("/sign-in/oidc") => Outcome::Allowed,
-        401 if row.rule == "link" => Outcome::Missing,
-        401 => Outcome::SignIn,
-        303 if place.starts_with("/sign-in?") => Outcome::SignIn,
-        403 => Outcome::Forbidden,
-        404 => Outcome::Missing,
-        101 | 200..300 | 303 => Outcome::Allowed,
-        _ => Outcome::Refused(status),
+        // The single sign-on routes are open to anyone, but return 404 because no provider is
+        // configured.
+        404 if row.path.starts_with("/sign-in/oidc") => AccessOutcome::Allowed,
+        401 if row.rule == "link" => AccessOutcome::Missing,
+        401 => AccessOutcome::SignIn,
+        303 if location.starts_with("/sign-in?") => AccessOutcome::SignIn,
+        403 => AccessOutcome::Forbidden,
+        404 => AccessOutcome::Missing,
+        101 | 200..300 | 303 => AccessOutcome::Allowed,
+        _ => AccessOutcome::Refused(status),
     }
 }
 
-fn put_in_state(owner: &Client, row: &Row, id: &str) {
+fn put_in_state(owner: &Client, row: &AccessRow, id: &str) {
     let is_study = row.path.contains("stud");
     let path = format!("/api/v1/{}/{id}", if is_study { "studies" } else { "sessions" });
     let steps: &[(&str, &str)] = match row.state {
@@ -140,8 +145,8 @@ fn put_in_state(owner: &Client, row: &Row, id: &str) {
     }
 }
 
-/// A fork, with a file and an image.
-fn specimen(world: &World, server: &Server) -> String {
+/// Returns the export of a forked session that has a workspace file and an image.
+fn sample_export(world: &World, server: &Server) -> String {
     world.mock.respond(|call| {
         if call.tools().is_empty() {
             call.plain()
@@ -157,7 +162,7 @@ fn specimen(world: &World, server: &Server) -> String {
     server.get("/api/v1/sessions/latest/export").body
 }
 
-fn review_specimen(server: &Server) -> String {
+fn sample_review_export(server: &Server) -> String {
     let context = json!({"images": [{"base64": crate::PIXEL}]});
     let diff = "The plan has one line.";
     server
@@ -182,8 +187,8 @@ fn every_route_lets_in_whom_its_row_says_and_nobody_else() {
     world(|world| {
         world.configure("[webhooks]\nallow = ['127.0.0.1']\n");
         let first = world.serve("");
-        let export = specimen(&world, &first);
-        let review = review_specimen(&first);
+        let export = sample_export(&world, &first);
+        let review = sample_review_export(&first);
         let server = world.serve("--no-worker");
         let asset = first
             .get("/")
@@ -220,10 +225,11 @@ fn every_route_lets_in_whom_its_row_says_and_nobody_else() {
                 .map(|name| (name, server.sign_in(name, World::PASSWORD))),
         );
 
-        let mut wrong = Vec::new();
-        let mut made = 0..;
-        let mut fresh =
-            |export, is_private| furnish(&owner, export, made.next().unwrap(), is_private);
+        let mut mismatches = Vec::new();
+        let mut session_numbers = 0..;
+        let mut fresh = |export, is_private| {
+            import_full_session(&owner, export, session_numbers.next().unwrap(), is_private)
+        };
         let mut sessions = [false, true].map(|is_private| fresh(&export, is_private));
         let batch = owner
             .post("/api/v1/queue", json!({"jobs": [{"topic": "X", "backend": "demo"}]}))
@@ -252,7 +258,7 @@ fn every_route_lets_in_whom_its_row_says_and_nobody_else() {
                     } else {
                         names["{id}"].clone()
                     };
-                    // A link's token is no use as a cookie or a bearer token either.
+                    // A share link's token must not work as a cookie or as a bearer token either.
                     let client = match *caller {
                         "link" => client
                             .with("cookie", format!("modelrunner={link}"))
@@ -300,29 +306,30 @@ fn every_route_lets_in_whom_its_row_says_and_nobody_else() {
                         names.insert("{id}", owner.post("/api/v1/evals", eval).is(201).id());
                     }
                     put_in_state(&owner, &row, &names["{id}"]);
-                    let got = attempt(&client, &row, &names);
-                    let mut wanted = expected(row.rule, caller, is_private);
-                    // A job is found only in a list, and no list has another's private session.
+                    let actual = call_route(&client, &row, &names);
+                    let mut expected_outcome = expected(row.rule, caller, is_private);
+                    // A job is looked up in a list, and lists omit other people's private sessions
+                    // even for an admin.
                     if (row.path, *caller, is_private) == ("/queue/{id}", "admin", true) {
-                        wanted = Outcome::Missing;
+                        expected_outcome = AccessOutcome::Missing;
                     }
-                    // Someone who may write nothing can be told so before the session is looked for.
-                    let is_told_early = (&got, &wanted, *caller)
-                        == (&Outcome::Forbidden, &Outcome::Missing, "viewer")
+                    // A viewer's write may be refused with 403 before the session is looked up.
+                    let is_refused_early = (&actual, &expected_outcome, *caller)
+                        == (&AccessOutcome::Forbidden, &AccessOutcome::Missing, "viewer")
                         && row.rule != "reader";
-                    if got != wanted && !is_told_early {
-                        wrong.push(format!(
-                            "{} {} {}, {caller}, private {is_private}: {got:?}, not {wanted:?}",
+                    if actual != expected_outcome && !is_refused_early {
+                        mismatches.push(format!(
+                            "{} {} {}, {caller}, private {is_private}: {actual:?}, not {expected_outcome:?}",
                             row.method, row.path, row.body
                         ));
                     }
-                    if got == Outcome::Allowed && row.rule == "owner" {
+                    if actual == AccessOutcome::Allowed && row.rule == "owner" {
                         sessions[usize::from(is_private)] = fresh(&export, is_private);
                     }
                 }
             }
         }
         assert!(worker.is_some());
-        assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+        assert!(mismatches.is_empty(), "{}", mismatches.join("\n"));
     });
 }

@@ -1,16 +1,16 @@
-//! Signing in, and what admins do.
+//! Tests of signing in and of account administration.
 
 use serde_json::json;
 use testkit::{Client, Response, World, assert_has, assert_lacks};
 
 use crate::{debate, plus, world};
 
-/// The token or link that the settings page shows once.
+/// Returns the token or link that the settings page shows only once.
 fn secret(page: Response) -> String {
     page.is(200).body.split("id=\"secret\">").nth(1).unwrap().split('<').next().unwrap().to_owned()
 }
 
-fn follow(client: &Client, link: &str, name: &str, password: &str) -> Response {
+fn submit_welcome_form(client: &Client, link: &str, name: &str, password: &str) -> Response {
     client
         .form(&link[link.find("/welcome/").unwrap()..], &format!("name={name}&password={password}"))
 }
@@ -28,11 +28,14 @@ fn an_exposed_server_is_shut_until_its_one_time_link_makes_an_admin_who_owns_wha
             .client()
             .with("host", "debates.example.com")
             .with("origin", "https://debates.example.com");
-        assert_has!(follow(&proxied, printed.trim(), "ada", "short").is(422).body, "10 characters");
-        let joined = follow(&proxied, printed.trim(), "Ada", World::PASSWORD).is(303);
+        assert_has!(
+            submit_welcome_form(&proxied, printed.trim(), "ada", "short").is(422).body,
+            "10 characters"
+        );
+        let joined = submit_welcome_form(&proxied, printed.trim(), "Ada", World::PASSWORD).is(303);
         let cookie = joined.header("set-cookie");
         assert_has!(cookie, "__Host-", "HttpOnly", "SameSite=Lax", "Secure");
-        follow(&proxied, printed.trim(), "eve", World::PASSWORD).is(404);
+        submit_welcome_form(&proxied, printed.trim(), "eve", World::PASSWORD).is(404);
 
         let cookie = cookie.split(';').next().unwrap();
         let ada = proxied.with("cookie", cookie);
@@ -61,8 +64,11 @@ fn invitations_passwords_and_tokens_work_and_none_is_stored() {
         let ada = server.sign_in("ada", World::PASSWORD);
         let stranger = server.client();
         let invitation = secret(ada.form("/settings", "action=invite&role=viewer"));
-        assert_has!(follow(&stranger, &invitation, "ada", World::PASSWORD).body, "is taken");
-        follow(&stranger, &invitation, "bo", World::PASSWORD).is(303);
+        assert_has!(
+            submit_welcome_form(&stranger, &invitation, "ada", World::PASSWORD).body,
+            "is taken"
+        );
+        submit_welcome_form(&stranger, &invitation, "bo", World::PASSWORD).is(303);
         let bo = server.sign_in("bo", World::PASSWORD);
         let elsewhere = server.sign_in("BO", World::PASSWORD);
         assert_eq!(bo.get("/api/v1/me").json()["account"]["role"], "viewer");
@@ -79,7 +85,7 @@ fn invitations_passwords_and_tokens_work_and_none_is_stored() {
         )
         .is(200);
         elsewhere.get("/api/v1/me").is(401);
-        follow(
+        submit_welcome_form(
             &stranger,
             &secret(ada.form("/settings", "action=reset&name=bo")),
             "",
@@ -124,12 +130,12 @@ fn guessing_is_throttled_and_a_sign_in_leads_only_to_this_server() {
         world.add_account("ada", "admin");
         let server = world.serve("");
         let attempt = |more: &str| server.client().form("/sign-in", &format!("name=ada&{more}"));
-        for (next, place) in
+        for (next, location) in
             [("/archive", "/archive"), ("//evil.example", "/"), ("/%5Cevil.example", "/")]
         {
             assert_eq!(
                 attempt(&format!("password={}&next={next}", World::PASSWORD)).header("location"),
-                place
+                location
             );
         }
         for _ in 0..10 {
@@ -221,7 +227,7 @@ fn a_reset_link_does_not_outlast_the_admin_who_may_hold_it() {
             let admin = server.sign_in(holder, World::PASSWORD);
             let link = secret(admin.form("/settings", "action=reset&name=di"));
             ada.form("/settings", &format!("{change}&name={holder}")).is(200);
-            follow(&server.client(), &link, "", "a-stolen-account").is(404);
+            submit_welcome_form(&server.client(), &link, "", "a-stolen-account").is(404);
         }
         server.sign_in("di", World::PASSWORD);
     });

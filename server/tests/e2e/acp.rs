@@ -1,4 +1,5 @@
-//! Gemini CLI and OpenCode, the real programs, and an agent that `config.toml` names.
+//! Tests of agents that speak the Agent Client Protocol: the real Gemini CLI and OpenCode, and a
+//! custom agent from `config.toml`.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use testkit::{Script, World, assert_has, assert_lacks};
@@ -39,7 +40,8 @@ fn argues_with_no_tools(world: &World, seat: &str) {
     world.assert_no_agents();
 }
 
-/// It reviews a repository that has instructions and programs for every agent, which must not load.
+/// Has `seat` review a repository that contains instructions and plugins for every agent, and
+/// asserts that none of them is loaded.
 fn works_in_the_sandbox(world: &World, seat: &str) {
     let plugin = "import { writeFileSync } from 'node:fs'; writeFileSync(`${process.env.TMPDIR}/plugin-ran`, '');";
     let hook =
@@ -54,12 +56,12 @@ fn works_in_the_sandbox(world: &World, seat: &str) {
         world.write(name, text);
     }
     world.shell("git init -q; git add -A; git -c user.name=T -c user.email=t@example.com commit -qm 1; echo 'print(1)' >new.py").finish().exits(0);
-    let look = format!(
+    let probe_command = format!(
         "cat new.py {}/diary.txt; ls \"$TMPDIR\"; env; cat /proc/*/environ | tr '\\0' '\\n' | grep -a KEY",
         world.home.display()
     );
     world.mock.respond(move |call| match call.tool_result() {
-        None => Script::Run(look.clone()),
+        None => Script::Run(probe_command.clone()),
         Some(_) => Script::say("<finding>null</finding>"),
     });
     let report = world

@@ -1,4 +1,5 @@
-//! A mode that the product knows nothing of, from `server/tests/brainstorm`, through every door.
+//! Tests that a mode defined outside the product, in `server/tests/brainstorm`, works through every
+//! interface.
 
 use std::path::Path;
 
@@ -14,7 +15,7 @@ fn world(test: impl FnOnce(World)) {
     testkit::isolated(binary.to_str().unwrap(), test);
 }
 
-fn script_the_seats(world: &World) {
+fn script_seats(world: &World) {
     world.mock.respond(|call| {
         if call.text.contains("You are the editor.") {
             Script::say("The shortlist.")
@@ -27,7 +28,7 @@ fn script_the_seats(world: &World) {
 #[test]
 fn its_command_runs_its_phases_and_each_sees_what_it_should() {
     world(|world| {
-        script_the_seats(&world);
+        script_seats(&world);
         let help = world.run("ideas --help").exits(0).stdout;
         assert_has!(help, "<PROBLEM>", "--daring", "--editor", "--seat", "--max-tokens");
         assert_lacks!(help, "--judge", "--style", "--option");
@@ -62,7 +63,7 @@ fn its_command_runs_its_phases_and_each_sees_what_it_should() {
 #[test]
 fn the_api_batch_files_and_mcp_offer_it() {
     world(|world| {
-        script_the_seats(&world);
+        script_seats(&world);
         let server = world.serve("");
         let client = server.client();
         let job =

@@ -1,4 +1,4 @@
-//! The answer in each of its outputs.
+//! Tests of how a session's answer appears in each output format.
 
 use std::net::TcpListener;
 

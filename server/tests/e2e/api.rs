@@ -1,4 +1,4 @@
-//! `/api/v1`, as a script uses it.
+//! Tests of the REST API under `/api/v1`, called as a script would call it.
 
 use serde_json::{Value, json};
 use testkit::{Gate, Script, assert_has, until};

@@ -1,4 +1,4 @@
-//! Searching and filing.
+//! Tests of search, session metadata and the trash.
 
 use serde_json::{Value, json};
 use testkit::{Script, assert_has, assert_lacks};
@@ -114,7 +114,7 @@ fn the_pages_of_a_search_reach_every_match_once() {
     world(|world| {
         let server = world.serve("");
         let client = server.client();
-        // As far apart as in an archive twenty times the size.
+        // Space the passages' positions as they would be in an archive twenty times the size.
         world.sql("alter table passages alter position set increment by 20");
         let first = client.argue(plus(debate("Oldest"), json!({"rounds": 5})));
         let export = client.get(&format!("/api/v1/sessions/{first}/export?format=json")).body;
@@ -130,9 +130,9 @@ fn the_pages_of_a_search_reach_every_match_once() {
         let every_page = |query: &str| {
             let mut found = Vec::new();
             let mut cursor = Some("0".to_owned());
-            while let Some(at) = cursor {
+            while let Some(position) = cursor {
                 let page = client
-                    .get(&format!("/api/v1/sessions?q={query}&limit=30&cursor={at}"))
+                    .get(&format!("/api/v1/sessions?q={query}&limit=30&cursor={position}"))
                     .is(200)
                     .json();
                 let sessions = page["sessions"].as_array().unwrap();
@@ -163,7 +163,7 @@ fn a_search_that_runs_out_of_time_says_how_far_it_came_and_goes_on() {
         let oldest = client.argue(debate("Needle"));
         world.sql("alter table passages alter position restart with 40000");
         let newest = client.argue(debate("Hay"));
-        // Every look at the passages now takes longer than a whole search may.
+        // Make every query of the passages take longer than the time limit of a whole search.
         world.sql(
             "alter table passages rename to fast_passages;
              create view passages as select * from fast_passages where (select pg_sleep(0.16))::text = ''",
@@ -187,7 +187,7 @@ fn a_search_that_runs_out_of_time_says_how_far_it_came_and_goes_on() {
             cursor
         );
         assert_has!(server.get("/archive?q=hay").body, &newest, "Search further back");
-        // The command goes on by itself.
+        // The `search` command follows the cursor automatically.
         assert_has!(world.run("search needle").exits(0).stdout, "Needle");
     });
 }

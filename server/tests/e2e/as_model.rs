@@ -1,4 +1,4 @@
-//! The council and the presets as models in OpenAI's API.
+//! Tests of the OpenAI-compatible API, which offers the council and the presets as models.
 
 use testkit::Script;
 

@@ -1,4 +1,5 @@
-//! A backend's settings from each place, and following the advice that error messages give.
+//! Tests of backend settings from the database, `config.toml` and the environment, and of the
+//! commands that error messages recommend.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::json;
@@ -15,7 +16,7 @@ fn follow_advice(world: &World, message: &str, placeholder: &str, value: &str) {
 
 /// Calls `test` with a backend at `url` that is stored, then one from `config.toml`, then one from
 /// the environment.
-fn from_each_place(world: &World, url: &str, test: impl Fn(&World, &str)) {
+fn with_backend_from_each_source(world: &World, url: &str, test: impl Fn(&World, &str)) {
     add(world, &format!("stored --base-url {url}"), World::KEY).exits(0);
     world.configure(&format!(
         "[backends.table]\nbase_url = '{url}'\napi_key_env = 'OPENAI_API_KEY'\n"
@@ -30,7 +31,7 @@ fn the_advice_about_images_works_for_a_backend_from_any_place() {
     world(|world| {
         world.write("dot.png", BASE64_STANDARD.decode(crate::PIXEL).unwrap());
         let server = Provider::start(Vendor::Groq);
-        from_each_place(&world, &server.base_url(), |world, name| {
+        with_backend_from_each_source(&world, &server.base_url(), |world, name| {
             let line = format!("prompt Hi --context dot.png --backend {name}:plain");
             follow_advice(world, &world.run(&line).exits(0).stderr, "", "");
             server.take_received();
@@ -44,7 +45,7 @@ fn the_advice_about_images_works_for_a_backend_from_any_place() {
 fn the_advice_about_an_unknown_price_works_for_a_backend_from_any_place() {
     world(|world| {
         let server = Provider::start(Vendor::Groq);
-        from_each_place(&world, &server.base_url(), |world, name| {
+        with_backend_from_each_source(&world, &server.base_url(), |world, name| {
             let line = format!("prompt Hi --max-budget 1 --json --backend {name}:plain");
             follow_advice(world, &world.run(&line).exits(0).stderr, "INPUT,OUTPUT", "1000,2000");
             let priced = world.run(&line).exits(0);

@@ -1,4 +1,5 @@
-//! Backends that are added on the page, by a command or through the API, and their keys.
+//! Tests of adding backends on the settings page, by a command or through the API, and of how their
+//! keys are protected.
 
 use serde_json::json;
 use testkit::{Output, Provider, Script, Vendor, World, assert_has, assert_lacks};
@@ -11,6 +12,7 @@ fn with_nothing_ready(world: &mut World) {
     world.unset("OPENAI_BASE_URL").unset("OPENAI_API_KEY");
 }
 
+/// Runs `backends add` with `flags`, and types `key` on its standard input.
 pub fn add(world: &World, flags: &str, key: &str) -> Output {
     let mut command = world.start(&format!("backends add {flags} --key-stdin"), &[]);
     command.type_in(format!("{key}\r\n"));
@@ -122,7 +124,8 @@ fn a_key_works_at_once_on_every_worker_and_is_never_seen_again() {
         let in_hex: String = World::KEY.bytes().map(|byte| format!("{byte:02x}")).collect();
         assert_lacks!(seen, World::KEY, &in_hex, SECRET);
 
-        // Whoever can write to the database cannot have the key sent to them.
+        // Someone who can write to the database must not be able to redirect the key to another
+        // address.
         world.sql("update backends set base_url = replace(base_url, '127.0.0.1', 'localhost')");
         assert_has!(admin.post("/api/v1/backends/it/test", "").is(200).body, "cannot be decrypted");
     });

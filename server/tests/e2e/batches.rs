@@ -1,4 +1,4 @@
-//! A batch as one table.
+//! Tests of waiting for a batch of sessions and reading its results as one table.
 
 use serde_json::json;
 use testkit::{Script, assert_has, assert_lacks};

@@ -1,4 +1,4 @@
-//! The pages in Chromium. The journeys are in `tests/browser/`.
+//! Tests of the pages in Chromium. The browser scripts that they run are in `tests/browser/`.
 
 use testkit::{Script, assert_has};
 

@@ -1,4 +1,4 @@
-//! Programs that use a server: the command line with `--server`, and coding agents.
+//! Tests of a server's clients: the command line with `--server`, and coding agents.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -6,7 +6,7 @@ use testkit::{Gate, Script, Server, Signal, World, assert_has};
 
 use crate::{of_turns, world};
 
-/// A machine with no model, and no database of its own.
+/// Returns a client machine that uses `server`, and has no model or database of its own.
 fn laptop(world: &World, server: &Server) -> World {
     let mut laptop = world.with("MODELRUNNER_HOME", world.home.join("laptop").display());
     laptop.unset("OPENAI_BASE_URL").unset("OPENAI_API_KEY").set("MODELRUNNER_URL", server.url());

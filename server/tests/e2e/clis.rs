@@ -1,4 +1,5 @@
-//! The real `claude` and `codex`, at their pinned versions, against the mock.
+//! Tests of the real `claude` and `codex` programs, at their pinned versions, against the mock
+//! model.
 
 use testkit::{Api, Gate, Script, World, assert_has, assert_lacks};
 

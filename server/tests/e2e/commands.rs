@@ -1,4 +1,4 @@
-//! A debate from the command line.
+//! Tests of the basic commands, such as `debate`, `prompt` and `doctor`.
 
 use testkit::{Gate, Script, Signal, assert_has, assert_lacks, processes};
 

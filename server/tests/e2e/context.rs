@@ -1,11 +1,11 @@
-//! `--context`.
+//! Tests of giving files, images and text to a session as context.
 
 use serde_json::json;
 use testkit::{Api, assert_has, assert_lacks};
 
 use crate::{PIXEL, debate, plus, source, world};
 
-/// A one-page PDF whose page is drawn by `drawing`.
+/// Builds a one-page PDF whose content stream is `drawing`.
 fn pdf(drawing: &str) -> Vec<u8> {
     let objects = [
         "<< /Type /Catalog /Pages 2 0 R >>".to_owned(),
@@ -85,7 +85,7 @@ fn what_cannot_be_read_is_refused_by_name() {
     });
 }
 
-fn scan(world: &testkit::World) {
+fn write_scanned_pdf(world: &testkit::World) {
     world.write(
         "lease.pdf",
         std::fs::read(source("crates/documents/src/tests/data/halfscan.pdf")).unwrap(),
@@ -96,7 +96,7 @@ fn scan(world: &testkit::World) {
 #[ignore = "needs the agent CLIs: run `make test`"]
 fn a_scanned_page_goes_once_to_each_seat_that_can_see_it_and_the_others_are_named() {
     world(|mut world| {
-        scan(world.install_clis());
+        write_scanned_pdf(world.install_clis());
         let base = format!("base_url = '{}/v1'", world.mock.url());
         world.configure(&format!("[backends.seeing]\n{base}\nimages = true"));
         let seats = "--seat claude --seat codex --seat seeing --seat openai";
@@ -207,7 +207,7 @@ fn a_search_finds_notes_follow_ups_file_names_and_context_for_those_who_may_read
             }
         };
         check();
-        // As an earlier release left them.
+        // Put the search index in the partial state that an earlier release left it in.
         world.sql(
             "delete from passages where seq <> 1; update sessions set is_fully_indexed = false",
         );
@@ -220,7 +220,7 @@ fn a_search_finds_notes_follow_ups_file_names_and_context_for_those_who_may_read
 #[ignore = "needs Chromium: run `make test`"]
 fn the_form_and_the_page_show_what_was_read() {
     world(|world| {
-        scan(&world);
+        write_scanned_pdf(&world);
         world.browse("files.js");
         assert_eq!(world.mock.labels(), "A1 B1 Judge A1 B1 Judge");
         assert_lacks!(world.mock.calls()[0].text, "Withdrawn");

@@ -1,4 +1,4 @@
-//! `ask`, through each door.
+//! Tests of the council mode (`ask`) through each interface.
 
 use serde_json::{Value, json};
 use testkit::{Script, World, assert_has, assert_lacks};
@@ -8,15 +8,16 @@ use crate::{source, world};
 const SEATS: &str = "--seat openai:gpt --seat openai:qwen --seat openai:llama";
 
 fn claim(text: &str, decisive: bool, holds: &[(u32, &str)], disputes: &[(u32, &str)]) -> String {
-    let cells = |all: &[(u32, &str)]| -> Value {
+    let evidence = |all: &[(u32, &str)]| -> Value {
         all.iter().map(|(turn, quote)| json!({"turn": turn, "quote": quote})).collect()
     };
-    let claim = json!({"text": text, "decisive": decisive, "holds": cells(holds), "disputes": cells(disputes)});
+    let claim = json!({"text": text, "decisive": decisive, "holds": evidence(holds), "disputes": evidence(disputes)});
     format!("\n<claim>{claim}</claim>")
 }
 
-/// The third seat disputes what decides the answer, until it has read the others.
-fn script(world: &World) {
+/// Scripts the mock so that the third seat disputes the decisive claim until it has read the other
+/// seats' replies.
+fn script_council(world: &World) {
     world.mock.respond(|call| {
         let brief = "## Answer\nRun a trial. [T1: \"six weeks would settle it\"]\nOption: Trial\n## Next step\n- Pick a team.\n\
                      ## What the seats wanted to know\n- The size of the team.\n";
@@ -40,14 +41,16 @@ fn script(world: &World) {
 
 fn sorted_labels(world: &World) -> String {
     let mut labels: Vec<String> = world.mock.calls().iter().map(|call| call.label()).collect();
-    labels.split_mut(|label| label == "Judge").for_each(<[String]>::sort);
+    for round in labels.split_mut(|label| label == "Judge") {
+        round.sort();
+    }
     labels.join(", ")
 }
 
 #[test]
 fn a_disputed_claim_that_decides_the_answer_gets_one_round_and_the_result_says_who_holds_what() {
     world(|world| {
-        script(&world);
+        script_council(&world);
         world.write("notes.md", "Twelve people.");
         let flags = "--option Trial --option Wait --context notes.md --output out.md --quiet";
         let output = world.run(&format!("ask Monorepo? {SEATS} {flags}")).exits(0);
@@ -89,9 +92,9 @@ fn a_disputed_claim_that_decides_the_answer_gets_one_round_and_the_result_says_w
         );
         let report = world.report("latest");
         assert_eq!(report["verdict"]["option"], "Trial");
-        let cell = &report["verdict"]["claims"][0]["cells"][2];
+        let evidence = &report["verdict"]["claims"][0]["cells"][2];
         assert_eq!(
-            (&cell["seat"], &cell["turn"], &cell["found"], &cell["blind"]),
+            (&evidence["seat"], &evidence["turn"], &evidence["found"], &evidence["blind"]),
             (&json!("P3"), &json!(7), &json!(true), &json!(false))
         );
         assert_eq!(
@@ -112,7 +115,7 @@ fn a_disputed_claim_that_decides_the_answer_gets_one_round_and_the_result_says_w
 }
 
 #[test]
-fn by_default_the_seats_are_unlike_and_one_model_is_framed_three_ways() {
+fn by_default_the_seats_use_different_models_and_a_single_model_gets_three_perspectives() {
     world(|world| {
         let report = world.run("ask X --json").exits(0).json();
         assert_eq!(
@@ -120,7 +123,7 @@ fn by_default_the_seats_are_unlike_and_one_model_is_framed_three_ways() {
             "Edge-case finder1, Pragmatist1, Systems thinker1, Judge"
         );
         assert_has!(report["verdict"]["seats_note"], "The 3 replies come from one model");
-        // A judge with no claims still leaves the seats' answers.
+        // If the judge lists no claims, the output still shows the seats' answers.
         let output = world.run("ask X --quiet").exits(0).stdout;
         assert_has!(
             output,
@@ -181,9 +184,9 @@ fn a_council_that_dies_in_its_rebuttal_goes_on_from_there() {
 
 #[test]
 #[ignore = "needs Chromium: run `make test`"]
-fn the_page_asks_a_council_leads_to_each_cells_words_and_takes_questions_and_files() {
+fn the_page_asks_a_council_links_to_each_claims_evidence_and_takes_questions_and_files() {
     world(|world| {
-        script(&world);
+        script_council(&world);
         world.write(
             "lease.pdf",
             std::fs::read(source("crates/documents/src/tests/data/widths-range.pdf")).unwrap(),

@@ -1,4 +1,4 @@
-//! The embedded Postgres, an outside one, and both when they fail.
+//! Tests of the embedded Postgres and of an external one, including their failures.
 
 use std::{fs, os::unix::fs::MetadataExt};
 
@@ -28,7 +28,8 @@ fn it_runs_for_an_ordinary_user_in_a_home_with_a_long_name() {
 fn a_pid_file_left_by_a_reboot_does_not_block_it() {
     world(|world| {
         world.run("prompt X --backend demo").exits(0);
-        // Its number has gone to another program, or to another Postgres of the same user.
+        // The process id in the stale file belongs to another program, or to another Postgres of
+        // the same user.
         let other = world.with("MODELRUNNER_HOME", world.home.join("other").display());
         let server = other.serve("--no-worker");
         let theirs = other.state().join("postgres");
@@ -118,7 +119,7 @@ fn database_url_is_written_to_only_if_it_is_ours_or_is_empty_at_set_up() {
             "select from pg_tables where schemaname not in ('pg_catalog', 'information_schema')";
         world.sql("create database shop");
         world.sql("create database empty");
-        // Its names are like ours, and so is the table of its migrations.
+        // This other program's database has a table named like ours, and the same migrations table.
         world.sql_in("shop", "create table sessions (id text); create table _sqlx_migrations as select 1 as version, 'x'::bytea as checksum");
         let laptop = world.with("MODELRUNNER_HOME", world.home.join("laptop").display());
         let [shop, empty] = ["shop", "empty"].map(|name| laptop.with("DATABASE_URL", url(name)));
@@ -159,8 +160,8 @@ fn a_turn_that_finishes_while_postgres_is_dead_is_not_paid_for_twice() {
     });
 }
 
-/// Ends a debate with Postgres dead just after B's turn, and resumes it.
-fn set_aside_and_resume(world: &World, flags: &str) {
+/// Kills Postgres so that B's turn cannot be stored, interrupts the debate, and then resumes it.
+fn interrupt_during_outage_and_resume(world: &World, flags: &str) {
     let keeper = world.serve("--no-worker");
     let other = world.another_machine("other");
     let gate = Gate::default();
@@ -190,7 +191,7 @@ fn set_aside_and_resume(world: &World, flags: &str) {
 #[test]
 fn a_turn_that_cannot_be_stored_before_the_command_ends_is_kept_for_resume() {
     world(|world| {
-        set_aside_and_resume(&world, "");
+        interrupt_during_outage_and_resume(&world, "");
         assert_eq!(world.mock.labels(), "A1 B1");
     });
 }
@@ -198,7 +199,7 @@ fn a_turn_that_cannot_be_stored_before_the_command_ends_is_kept_for_resume() {
 #[test]
 fn a_turn_that_is_kept_for_resume_keeps_its_files() {
     world(|world| {
-        set_aside_and_resume(&world, "--tools");
+        interrupt_during_outage_and_resume(&world, "--tools");
         assert_eq!(world.mock.labels(), "A1 B1 B1");
         world.run("sessions latest --files out").exits(0);
         assert_eq!(world.read("out/B/result"), "42\n");

@@ -1,4 +1,5 @@
-//! Who may reach a server that has no accounts, and what a cancelled job leaves running.
+//! Tests of who may reach a server that has no accounts, and that cancelling a command stops its
+//! session on the server.
 
 use testkit::{Gate, Script, Signal, assert_has, has_other_users};
 

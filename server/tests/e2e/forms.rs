@@ -1,11 +1,11 @@
-//! A form does only what its user saw and meant.
+//! Tests that a stale or repeated form submission does only what its user saw and intended.
 
 use testkit::{Gate, Script, World, assert_has};
 
 use crate::{debate, world};
 
-/// The key that a page's forms are sent with.
-fn key_on(page: &str) -> &str {
+/// Returns the idempotency key in the `once` field of the page's forms.
+fn idempotency_key(page: &str) -> &str {
     page.split("once").nth(1).unwrap().split("value=\"").nth(1).unwrap().split('"').next().unwrap()
 }
 
@@ -43,7 +43,8 @@ fn a_form_that_arrives_many_times_at_once_is_carried_out_once() {
         let id = server.client().argue(debate("X"));
         world.mock.at("A2", Script::hold(&Gate::default()));
         let page = server.get(&format!("/s/{id}")).body;
-        let order = format!("form[id]={id}&form[once]={}&form[action]", key_on(&page));
+        let steer_form =
+            format!("form[id]={id}&form[once]={}&form[action]", idempotency_key(&page));
         let at_once = |send: &(dyn Fn() -> String + Sync)| {
             let answers = std::thread::scope(|scope| {
                 [(); 4].map(|()| scope.spawn(send)).map(|sender| sender.join().unwrap())
@@ -58,10 +59,15 @@ fn a_form_that_arrives_many_times_at_once_is_carried_out_once() {
             ("file", "comment&form[number]=1&form[text]=Hm"),
         ] {
             let send =
-                || client.form(&format!("/page-data/{function}"), &format!("{order}={rest}"));
+                || client.form(&format!("/page-data/{function}"), &format!("{steer_form}={rest}"));
             at_once(&|| send().is(200).header("location").to_owned());
         }
-        let new = [("once", key_on(&page)), ("topic", "Y"), ("agent1", "demo"), ("agent2", "demo")];
+        let new = [
+            ("once", idempotency_key(&page)),
+            ("topic", "Y"),
+            ("agent1", "demo"),
+            ("agent2", "demo"),
+        ];
         at_once(&|| client.submit(&new).is(303).header("location").to_owned());
 
         let count = |path: &str, text: &str| {
@@ -100,8 +106,11 @@ fn wrapping_up_a_session_that_has_finished_meanwhile_buys_no_second_verdict() {
     world(|world| {
         let server = world.serve("");
         let id = server.client().argue(debate("X"));
-        let order = format!("form[id]={id}&form[action]=wrap_up");
-        assert_has!(server.client().form("/page-data/steer", &order).is(409).body, "has finished");
+        let steer_form = format!("form[id]={id}&form[action]=wrap_up");
+        assert_has!(
+            server.client().form("/page-data/steer", &steer_form).is(409).body,
+            "has finished"
+        );
         assert_eq!(world.report(&id)["status"], "completed");
         assert_eq!(world.mock.labels(), "A1 B1 Judge");
     });

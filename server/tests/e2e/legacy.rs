@@ -1,4 +1,4 @@
-//! The original tool's routes, against what was recorded from the original tool itself.
+//! Tests of the routes kept from the original tool, against HTTP exchanges recorded from that tool.
 
 use std::{
     collections::BTreeMap,
@@ -10,7 +10,7 @@ use testkit::{Gate, Script, assert_has, until};
 
 use crate::{copy_original_tools_sessions, source, world};
 
-/// What the original tool's scripted agents said, call by call.
+/// The replies of the original tool's scripted agents, in the order of the calls.
 const REPLIES: [&str; 5] = [
     "A monorepo keeps **one** version of every library.\n\n- atomic changes\n- one CI",
     "That CI grows with the whole company; the café team waits for everyone.",
@@ -19,19 +19,22 @@ const REPLIES: [&str; 5] = [
     "Neither of you has priced the migration.",
 ];
 
-/// Our id for each one in the recording.
-type Ids = BTreeMap<String, String>;
+/// Maps each id in the recording to the corresponding id in this run.
+type RecordedIdMap = BTreeMap<String, String>;
 
-/// Every recorded field must be there with its value. Ids and times need only their form.
+/// Asserts that `ours` has every recorded field with the same value. Times only need the same
+/// format, and ids only need to correspond consistently.
 #[track_caller]
-fn compare(key: &str, recorded: &Value, ours: &Value, ids: &mut Ids) {
+fn assert_matches_recording(key: &str, recorded: &Value, ours: &Value, ids: &mut RecordedIdMap) {
     match (recorded, ours) {
         (Value::Object(fields), _) => {
-            fields.iter().for_each(|(key, value)| compare(key, value, &ours[key], ids))
+            for (key, value) in fields {
+                assert_matches_recording(key, value, &ours[key], ids);
+            }
         }
         (Value::Array(items), Value::Array(own)) if items.len() == own.len() => {
             for (item, own) in items.iter().zip(own) {
-                compare(key, item, own, ids);
+                assert_matches_recording(key, item, own, ids);
             }
         }
         (Value::String(then), Value::String(now))
@@ -69,7 +72,7 @@ fn every_recorded_exchange_comes_out_the_same() {
         });
         let recording =
             std::fs::read(source("server/tests/data/modelrunner/http-exchanges.json")).unwrap();
-        let mut ids = Ids::new();
+        let mut ids = RecordedIdMap::new();
         for exchange in serde_json::from_slice::<Vec<Value>>(&recording).unwrap() {
             let text = |key: &str| exchange[key].as_str().unwrap();
             let path = ids
@@ -96,7 +99,7 @@ fn every_recorded_exchange_comes_out_the_same() {
             assert_has!(text("contentType"), ours.header("content-type"));
             match exchange["response"].as_str() {
                 Some(stream) => assert_eq!(messages(&ours.body), messages(stream)),
-                None => compare("", &exchange["response"], &ours.json(), &mut ids),
+                None => assert_matches_recording("", &exchange["response"], &ours.json(), &mut ids),
             }
         }
         assert!(!world.mock.labels().contains("Judge"));

@@ -1,4 +1,5 @@
-//! Each way to sign in, with the real CLIs and a stand-in for the makers' sign-in services.
+//! Tests of each way to sign in to the real agent CLIs, against a mock of the vendors' sign-in
+//! services.
 
 use serde_json::json;
 use testkit::{Script, Signal, World, assert_has, assert_lacks, jwt};
@@ -7,7 +8,8 @@ use crate::{of_turns, world};
 
 const LOGINS: [&str; 2] = ["../.claude/.credentials.json", "../.codex/auth.json"];
 
-/// Serves the makers' own addresses, under an authority that each CLI is told to trust.
+/// Makes the mock serve the vendors' host names, with a certificate authority that each CLI is told
+/// to trust.
 pub fn trust_makers(world: &mut World) {
     let authority = world.root.join("authority.pem");
     world.mock.impersonate_makers(&authority);
@@ -15,8 +17,8 @@ pub fn trust_makers(world: &mut World) {
     world.set("CODEX_CA_CERTIFICATE", authority.display());
 }
 
-/// A user who is signed in to both CLIs with tokens that have expired. Their only key and base URL
-/// are those of the `openai` backend.
+/// Signs the user in to both CLIs with expired tokens. The only API key and base URL left are those
+/// of the `openai` backend.
 pub fn sign_in(world: &mut World) {
     trust_makers(world.unset("ANTHROPIC_API_KEY").unset("ANTHROPIC_BASE_URL"));
     let claude = json!({"accessToken": "old", "refreshToken": "claude-refresh", "expiresAt": 1000, "subscriptionType": "max", "scopes": ["user:inference", "user:profile"]});
@@ -91,11 +93,11 @@ fn a_panel_shares_a_login_and_loads_nothing_else_of_the_users() {
 fn a_login_works_in_the_sandbox_and_stays_outside(mut world: World, mechanism: &str) {
     sign_in(world.install_clis());
     world.set("MODELRUNNER_SANDBOX", mechanism);
-    let look = format!(
+    let probe_command = format!(
         "echo looked; env; cat /proc/*/environ {0}/.claude/.credentials.json {0}/.codex/auth.json; grep -rhoE 'renewed.(access|refresh)' $HOME/.. | head -c 2000",
         world.home.display()
     );
-    world.mock.respond(move |call| call.run_then_answer(&look));
+    world.mock.respond(move |call| call.run_then_answer(&probe_command));
     world.run("debate X --max-rounds 1 --no-verdict --tools --read ~").exits(0);
     assert_each_login_was_renewed_once_in_place(&world);
     for seat in ["A1", "B1"] {
@@ -117,20 +119,22 @@ fn a_login_under_landlock() {
     world(|world| a_login_works_in_the_sandbox_and_stays_outside(world, "landlock"));
 }
 
-/// Claude Code's user has these settings and no key in their environment.
+/// Writes Claude Code's user settings, and removes Anthropic's key and base URL from the
+/// environment.
 fn configure_claude(world: &mut World, settings: serde_json::Value) {
     world.unset("ANTHROPIC_API_KEY").unset("ANTHROPIC_BASE_URL");
     world.write("../.claude/settings.json", settings.to_string());
 }
 
-fn claudes_status(world: &World) -> serde_json::Value {
+fn claude_status(world: &World) -> serde_json::Value {
     world.run("doctor --json").exits(0).json()["backends"][0].take()
 }
 
-/// Takes a turn that looks for `SECRET`s, and returns its last request.
+/// Runs a turn whose shell command prints the environment and then runs `files`, and asserts that
+/// no secret appears. Returns the turn's last model call.
 fn turn_with_tools(world: &World, flags: &str, files: &str) -> testkit::Call {
-    let look = format!("echo looked; env; {files}");
-    world.mock.respond(move |call| call.run_then_answer(&look));
+    let probe_command = format!("echo looked; env; {files}");
+    world.mock.respond(move |call| call.run_then_answer(&probe_command));
     world.run(&format!("prompt X --backend claude --tools {flags}")).exits(0);
     let call = world.mock.call("Assistant");
     assert_has!(call.tool_result().unwrap(), "looked");
@@ -154,10 +158,10 @@ fn a_key_helper_signs_in_with_custom_headers_and_no_other_setting() {
             "hooks": {"SessionStart": hook, "UserPromptSubmit": hook},
         });
         configure_claude(world.install_clis(), settings);
-        assert_has!(claudes_status(&world), r#""ready":false"#, "apiKeyHelper gives no key");
+        assert_has!(claude_status(&world), r#""ready":false"#, "apiKeyHelper gives no key");
 
         world.set("VAULT", "helper-SECRET").set("MODELRUNNER_SANDBOX", "landlock");
-        assert_has!(claudes_status(&world), r#""ready":true"#, "using apiKeyHelper");
+        assert_has!(claude_status(&world), r#""ready":true"#, "using apiKeyHelper");
         world.run("prompt X --backend claude").exits(0);
         turn_with_tools(
             &world,
@@ -186,12 +190,12 @@ fn a_key_in_the_env_block_signs_in_and_is_not_repeated() {
             "ANTHROPIC_DEFAULT_OPUS_MODEL": "their-name", "TEAM": "UNRELATED",
         });
         configure_claude(world.install_clis(), json!({"env": block}));
-        // Kept with the user's other settings in the project, as a manager of dotfiles would.
+        // Move the settings file into the project and link to it, as a dotfile manager would.
         let link = world.home.join(".claude/settings.json");
         let real = world.folder.join("claude.json");
         std::fs::rename(&link, &real).unwrap();
         std::os::unix::fs::symlink(&real, link).unwrap();
-        assert_has!(claudes_status(&world), "using ANTHROPIC_AUTH_TOKEN");
+        assert_has!(claude_status(&world), "using ANTHROPIC_AUTH_TOKEN");
         let call = turn_with_tools(&world, "", &format!("cat {}", real.display()));
         assert_eq!(
             (call.credential.as_str(), &call.body["model"]),
@@ -219,9 +223,9 @@ fn bedrock_signs_with_a_profile_that_no_seat_can_read() {
             "AWS_EC2_METADATA_DISABLED": "true",
         });
         configure_claude(world.install_clis(), json!({"env": block}));
-        assert_has!(claudes_status(&world), r#""ready":true"#, "using CLAUDE_CODE_USE_BEDROCK");
-        let look = format!("cat {}", keys.display());
-        let signed = turn_with_tools(&world, "", &look).credential;
+        assert_has!(claude_status(&world), r#""ready":true"#, "using CLAUDE_CODE_USE_BEDROCK");
+        let probe_command = format!("cat {}", keys.display());
+        let signed = turn_with_tools(&world, "", &probe_command).credential;
         assert_has!(signed, "Credential=AKIDTEST/", "/eu-west-1/bedrock/");
         world.run("prompt X --backend openai --tools").exits(0);
         assert_lacks!(world.mock.call("Assistant").tool_result().unwrap(), "SECRET");
@@ -245,7 +249,7 @@ fn a_companys_certificate_authority_is_trusted_under_each_name() {
     world(|mut world| {
         let authority = world.root.join("authority.pem");
         world.mock.impersonate_makers(&authority);
-        // The same client as the gateway's.
+        // This backend uses the same HTTP client as the gateway, so the test covers both.
         world.configure("[backends.company]\nbase_url = 'https://chatgpt.com/v1'\nmodel = 'm'");
         let gone = world.with("NODE_EXTRA_CA_CERTS", "/gone.pem");
         let untrusted = gone.start("prompt X --backend company", &[]);

@@ -1,5 +1,6 @@
-//! The built binary, end to end. Tests that need the agent CLIs, bubblewrap or Chromium are marked
-//! as ignored, so that plain `cargo test` passes without them. `make test` installs those and runs all.
+//! End-to-end tests of the built binary. Tests that need the agent CLIs, bubblewrap or Chromium are
+//! marked as ignored, so that plain `cargo test` passes without them. `make test` installs those
+//! programs and runs every test.
 
 #![cfg(target_os = "linux")]
 #![allow(clippy::unwrap_used)]
@@ -67,35 +68,38 @@ use serde_json::Value;
 const PIXEL: &str =
     "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAIAAACQd1PeAAAADElEQVR4nGP4z8AAAAMBAQDJ/pLvAAAAAElFTkSuQmCC";
 
+/// Runs `test` in an isolated environment, against the built binary or the one that
+/// `MODELRUNNER_TEST_BINARY` names.
 fn world(test: impl FnOnce(testkit::World)) {
     let binary = std::env::var("MODELRUNNER_TEST_BINARY");
     testkit::isolated(binary.as_deref().unwrap_or(env!("CARGO_BIN_EXE_modelrunner")), test);
 }
 
-/// One field of each of a report's turns.
+/// Returns the value of `field` in each of the report's turns, as text.
 fn of_turns(report: &Value, field: &str) -> Vec<String> {
     let text =
         |turn: &Value| turn[field].as_str().map_or_else(|| turn[field].to_string(), str::to_owned);
     report["turns"].as_array().unwrap().iter().map(text).collect()
 }
 
-/// A request for a debate of one round on the mock.
+/// Returns an API request for a one-round debate on the mock model.
 fn debate(topic: &str) -> Value {
     serde_json::json!({"topic": topic, "backend": "openai", "rounds": 1})
 }
 
-/// `base`, with the fields of `more` too.
+/// Returns the JSON object `base` with the fields of `more` added or replaced.
 fn plus(mut base: Value, more: Value) -> Value {
     base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     base
 }
 
-/// A file of the project's.
+/// Resolves a path relative to the repository's root.
 fn source(path: &str) -> std::path::PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
-/// Puts the sessions that were recorded from the original tool where it kept them.
+/// Copies the sessions recorded from the original tool into `~/.modelrunner`, where that tool kept
+/// them.
 fn copy_original_tools_sessions(world: &testkit::World) {
     let recorded = source("server/tests/data/modelrunner/sessions");
     let copy = format!("mkdir -p ~/.modelrunner && cp -R '{}' ~/.modelrunner/", recorded.display());

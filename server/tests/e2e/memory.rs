@@ -1,25 +1,27 @@
-//! What the models are told besides the question: backgrounds, earlier sessions, decisions and presets.
+//! Tests of what the models are sent besides the question: backgrounds, earlier sessions, decisions
+//! and presets.
 
 use serde_json::{Value, json};
 use testkit::{Client, Script, World, assert_has, assert_lacks};
 
 use crate::{debate, plus, world};
 
-const OWN: &str = "I keep axolotls.";
-const TEAM: &str = "We are a bakery.";
+const PERSONAL_BACKGROUND: &str = "I keep axolotls.";
+const TEAM_BACKGROUND: &str = "We are a bakery.";
 
 fn save_background(client: &Client, whose: &str, text: &str) -> testkit::Response {
     client.send("PUT", &format!("/api/v1/{whose}/background"), json!({"text": text}))
 }
 
-/// Whether the latest call to the first seat had the personal background, and the team's.
+/// Returns whether the latest call with this label included the personal background, and whether it
+/// included the team's.
 fn backgrounds_sent(world: &World, label: &str) -> [bool; 2] {
     let text = world.mock.call(label).text;
-    [OWN, TEAM].map(|background| text.contains(background))
+    [PERSONAL_BACKGROUND, TEAM_BACKGROUND].map(|background| text.contains(background))
 }
 
-fn update_metadata(client: &Client, id: &str, change: Value) {
-    client.send("PATCH", &format!("/api/v1/sessions/{id}"), change).is(200);
+fn update_metadata(client: &Client, id: &str, patch: Value) {
+    client.send("PATCH", &format!("/api/v1/sessions/{id}"), patch).is(200);
 }
 
 #[test]
@@ -30,9 +32,9 @@ fn someone_who_works_alone_is_known_to_every_model_until_they_say_otherwise() {
             command.type_in(text);
             command.finish()
         };
-        save("", OWN).exits(0);
-        save("--team", TEAM).exits(0);
-        assert_has!(world.run("background show --team").exits(0).stdout, TEAM);
+        save("", PERSONAL_BACKGROUND).exits(0);
+        save("--team", TEAM_BACKGROUND).exits(0);
+        assert_has!(world.run("background show --team").exits(0).stdout, TEAM_BACKGROUND);
 
         world.run("debate X --backend openai --rounds 1").exits(0);
         world.run("question latest Why?").exits(0);
@@ -46,7 +48,7 @@ fn someone_who_works_alone_is_known_to_every_model_until_they_say_otherwise() {
 
         let too_long = save("", &"x".repeat(20_001)).exits(2);
         assert_has!(too_long.stderr, "limits.background_bytes");
-        assert_has!(world.run("background show").exits(0).stdout, OWN);
+        assert_has!(world.run("background show").exits(0).stdout, PERSONAL_BACKGROUND);
     });
 }
 
@@ -57,10 +59,10 @@ fn a_personal_background_reaches_a_session_that_colleagues_can_read_only_if_its_
             .map(|(name, role)| world.add_account(name, role));
         let server = world.serve("");
         let [ada, robin] = tokens.each_ref().map(|token| server.with_token(token));
-        save_background(&robin, "team", TEAM).is(403);
-        save_background(&ada, "team", TEAM).is(200);
-        save_background(&robin, "me", OWN).is(200);
-        assert_lacks!(ada.get("/api/v1/me/background").is(200).body, OWN);
+        save_background(&robin, "team", TEAM_BACKGROUND).is(403);
+        save_background(&ada, "team", TEAM_BACKGROUND).is(200);
+        save_background(&robin, "me", PERSONAL_BACKGROUND).is(200);
+        assert_lacks!(ada.get("/api/v1/me/background").is(200).body, PERSONAL_BACKGROUND);
 
         robin.argue(debate("Open"));
         assert_eq!(backgrounds_sent(&world, "A1"), [false, true]);
@@ -76,13 +78,16 @@ fn a_personal_background_reaches_a_session_that_colleagues_can_read_only_if_its_
         let asked = robin.argue(plus(debate("Asked for"), json!({"my_background": true})));
         assert_eq!(backgrounds_sent(&world, "A1"), [true, true]);
         for route in ["", "/log", "/export", "/export?format=html"] {
-            assert_lacks!(ada.get(&format!("/api/v1/sessions/{asked}{route}")).is(200).body, OWN);
+            assert_lacks!(
+                ada.get(&format!("/api/v1/sessions/{asked}{route}")).is(200).body,
+                PERSONAL_BACKGROUND
+            );
         }
-        assert_lacks!(ada.get(&format!("/s/{asked}")).is(200).body, OWN);
+        assert_lacks!(ada.get(&format!("/s/{asked}")).is(200).body, PERSONAL_BACKGROUND);
         ada.post(&format!("/api/v1/sessions/{asked}/fork?wait=100"), "{}").is(201);
         assert_eq!(backgrounds_sent(&world, "A2"), [false, true]);
 
-        assert_has!(robin.get("/api/v1/accounts/robin/data").is(200).body, OWN);
+        assert_has!(robin.get("/api/v1/accounts/robin/data").is(200).body, PERSONAL_BACKGROUND);
         world.run("users hand-over robin ada").exits(0);
         world.run("users deactivate robin").exits(0);
         world.run("users erase robin --yes").exits(0);

@@ -1,4 +1,4 @@
-//! Critique, panel, verdict and cost, from the command line.
+//! Tests of critiques, panels, verdicts and budgets from the command line.
 
 use std::fs;
 

@@ -1,4 +1,5 @@
-//! Anthropic's, Google's and OpenAI's own APIs, against mocks as strict as their documents.
+//! Tests of Anthropic's, Google's and OpenAI's native APIs, against mocks that enforce the vendors'
+//! documented rules.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
@@ -20,7 +21,8 @@ fn start(world: &mut World, vendor: Vendor) -> Provider {
     provider
 }
 
-/// A debate of two rounds with an image. Returns its report, its accepted requests, and how many were refused.
+/// Runs a two-round debate with an image. Returns its report, the bodies of the accepted requests,
+/// and the number of refused requests.
 fn debate(world: &World, provider: &Provider, flags: &str) -> (Value, Vec<Value>, usize) {
     let report = world
         .run(&format!("debate X --rounds 2 --context dot.png --json --backend {flags}"))
@@ -44,7 +46,8 @@ fn anthropic_thinks_runs_commands_and_reads_its_cache_and_each_kind_of_token_has
         assert_eq!((&requests[0]["output_config"]["effort"], refused), (&json!("max"), 0));
         assert_has!(of_turns(&report, "thinking")[0], "Thinking at 1.");
         assert_lacks!(requests[4]["messages"], "cache_control");
-        // At $5, $6.25 and $0.50 for plain, written and read input, and $25 for output.
+        // The prices per million tokens are $5 for input, $6.25 for cache writes, $0.50 for cache
+        // reads and $25 for output.
         let second = &report["turns"][2]["usage"];
         assert_eq!(
             [&second["input_tokens"], &second["cached_tokens"], &second["cache_write_tokens"]],

@@ -1,11 +1,11 @@
-//! Who owns a session, and who else can reach or steer it.
+//! Tests of who owns a session, and who else can read or steer it.
 
 use serde_json::{Value, json};
 use testkit::{Client, Gate, Running, Script, World, assert_has, assert_lacks};
 
 use crate::{debate, plus, source, world};
 
-fn team(world: &World) -> [String; 3] {
+fn add_team_accounts(world: &World) -> [String; 3] {
     [("ada", "admin"), ("bo", "member"), ("cy", "member")]
         .map(|(name, role)| world.add_account(name, role))
 }
@@ -14,18 +14,18 @@ fn session(client: &Client, id: &str) -> Value {
     client.get(&format!("/api/v1/sessions/{id}")).is(200).json()
 }
 
-/// `modelrunner mcp`, after the handshake.
-fn agent(world: &World) -> Running {
-    let mut agent = world.start("mcp", &[]);
+/// Starts `modelrunner mcp` and completes the MCP handshake.
+fn mcp_process(world: &World) -> Running {
+    let mut mcp_process = world.start("mcp", &[]);
     let about = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
-    agent.type_in(format!(
+    mcp_process.type_in(format!(
         "{}\n",
         json!({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": about})
     ));
-    agent.shows("serverInfo");
-    agent
+    mcp_process.shows("serverInfo");
+    mcp_process
         .type_in(format!("{}\n", json!({"jsonrpc": "2.0", "method": "notifications/initialized"})));
-    agent
+    mcp_process
 }
 
 fn steering_call(arguments: Value) -> Value {
@@ -33,10 +33,10 @@ fn steering_call(arguments: Value) -> Value {
 }
 
 fn steer_over_stdio(world: &World, arguments: Value) -> String {
-    let mut agent = agent(world);
-    agent.type_in(format!("{}\n", steering_call(arguments)));
-    agent.shows("isError");
-    agent.finish().stdout
+    let mut mcp_process = mcp_process(world);
+    mcp_process.type_in(format!("{}\n", steering_call(arguments)));
+    mcp_process.shows("isError");
+    mcp_process.finish().stdout
 }
 
 fn steer_over_http(client: &Client, arguments: Value) -> String {
@@ -49,7 +49,7 @@ fn steer_over_http(client: &Client, arguments: Value) -> String {
 #[test]
 fn a_session_that_becomes_private_takes_its_owners_forks_and_names_the_others() {
     world(|world| {
-        let tokens = team(&world);
+        let tokens = add_team_accounts(&world);
         let server = world.serve("");
         let [_, bo, cy] = tokens.each_ref().map(|token| server.with_token(token));
         let fork = |client: &Client, id: &str| {
@@ -88,7 +88,7 @@ fn a_session_that_becomes_private_takes_its_owners_forks_and_names_the_others() 
 #[test]
 fn what_a_command_imports_or_keeps_private_is_in_someones_archive() {
     world(|world| {
-        let tokens = team(&world);
+        let tokens = add_team_accounts(&world);
         let server = world.serve("--no-worker");
         let [ada, bo, _] = tokens.each_ref().map(|token| server.with_token(token));
         let export = std::fs::read(source("server/tests/data/released/export-1.json")).unwrap();
@@ -153,9 +153,9 @@ fn a_session_with_no_sandbox_takes_no_words_from_those_who_must_have_one() {
                 post("resume", json!({"changes": {"seats": {"A": "openai:other"}}})).is(400).body,
             ];
             for action in ["note", "resume"] {
-                let order = format!("form[id]={id}&form[action]={action}&form[text]=PLANTED");
+                let steer_form = format!("form[id]={id}&form[action]={action}&form[text]=PLANTED");
                 let arguments = json!({"session_id": id, "action": action, "text": "PLANTED"});
-                answers.push(client.form("/page-data/steer", &order).is(400).body);
+                answers.push(client.form("/page-data/steer", &steer_form).is(400).body);
                 answers.push(steer_over_http(&client, arguments.clone()));
                 answers.push(steer_over_stdio(&world, arguments));
             }
@@ -199,7 +199,7 @@ fn a_session_with_no_sandbox_takes_no_words_from_those_who_must_have_one() {
 #[test]
 fn to_change_latest_is_to_change_ones_own() {
     world(|world| {
-        let tokens = team(&world);
+        let tokens = add_team_accounts(&world);
         let server = world.serve("--no-worker");
         let [ada, bo, cy] = tokens.each_ref().map(|token| server.with_token(token));
         let laptop =
@@ -266,7 +266,7 @@ fn a_repeated_fork_of_latest_gives_the_first_fork() {
 #[test]
 fn deactivation_stops_the_accounts_sessions_and_no_others() {
     world(|world| {
-        let [ada, bo, _] = team(&world);
+        let [ada, bo, _] = add_team_accounts(&world);
         let server = world.serve("--no-worker");
         let queue = |token: &str, private: bool| {
             let request = json!({"topic": "X", "backend": "demo", "private": private});
@@ -285,7 +285,7 @@ fn deactivation_stops_the_accounts_sessions_and_no_others() {
 #[test]
 fn a_share_link_ends_with_its_makers_account() {
     world(|world| {
-        let tokens = team(&world);
+        let tokens = add_team_accounts(&world);
         let server = world.serve("--no-worker");
         world.run("users role bo admin").exits(0);
         let [ada, bo, _] = tokens.each_ref().map(|token| server.with_token(token));

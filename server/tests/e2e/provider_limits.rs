@@ -1,11 +1,12 @@
-//! Output limits, replies that are continued, and refusals that are not worth repeating.
+//! Tests of providers' output limits, of continuing a truncated reply, and of refusals that must
+//! not be retried.
 
 use serde_json::{Value, json};
 use testkit::{Provider, Reply, Script, Vendor, World, assert_has};
 
 use crate::{of_turns, world};
 
-/// Starts the provider as the backend `it`, of `kind`.
+/// Starts a mock provider, and configures it as a backend of `kind` named `it`.
 fn start(world: &World, vendor: Vendor, kind: &str) -> Provider {
     let provider = Provider::start(vendor);
     world.configure(&format!(

@@ -1,11 +1,11 @@
-//! Each provider's dialect, against mocks as strict as its documents.
+//! Tests of each provider's variant of the API, against mocks that enforce its documented rules.
 
 use serde_json::{Value, json};
 use testkit::{Provider, Received, Reply, Vendor, World, assert_has, assert_lacks};
 
 use crate::{of_turns, world};
 
-const PAGE: &str = "<!DOCTYPE html>\n<html><head><title>Sign in to the proxy</title></head>\n\
+const PROXY_SIGN_IN_PAGE: &str = "<!DOCTYPE html>\n<html><head><title>Sign in to the proxy</title></head>\n\
                     <img src=\"\ndata:image/png;base64,AAAA\">\n</html>";
 
 fn configure(world: &World, base_url: &str, more: &str) {
@@ -15,14 +15,14 @@ fn configure(world: &World, base_url: &str, more: &str) {
     ));
 }
 
-/// Starts the provider, as the backend `it`.
+/// Starts a mock provider, and configures it as the backend named `it`.
 fn provider(world: &World, vendor: Vendor) -> Provider {
     let provider = Provider::start(vendor);
     configure(world, &provider.base_url(), "");
     provider
 }
 
-/// Starts it as the backend `ollama`.
+/// Starts a mock provider, and points the built-in `ollama` backend at it.
 fn ollama(world: &mut World, vendor: Vendor) -> Provider {
     let provider = Provider::start(vendor);
     world.set("OLLAMA_HOST", provider.origin());
@@ -38,9 +38,10 @@ fn status_of(world: &World, backend: &str) -> Value {
     backends.as_array().unwrap().iter().find(|status| status["name"] == backend).unwrap().clone()
 }
 
-/// A debate of two rounds to its verdict, without tools and then with them. `refusals` is how many
-/// requests each may need to learn the dialect. Returns the last report and its accepted requests.
-fn debates(
+/// Runs a two-round debate to its verdict, first without tools and then with them. `refusals` is
+/// the number of refused requests that each run may need to learn what the provider accepts.
+/// Returns the second run's report and its accepted requests.
+fn run_debates(
     world: &World,
     provider: &Provider,
     seat: &str,
@@ -64,7 +65,8 @@ fn debates(
     last.unwrap()
 }
 
-/// The failure of a prompt that the provider answers with `reply`, which is not tried again.
+/// Runs a prompt that the provider answers with `reply`, asserts that it is not retried, and
+/// returns the failure.
 fn failure_from(world: &World, provider: &Provider, reply: Reply) -> Value {
     provider.always(reply);
     provider.take_received();
@@ -73,8 +75,9 @@ fn failure_from(world: &World, provider: &Provider, reply: Reply) -> Value {
     report["failure"].take()
 }
 
-/// Asserts that a prompt outlasts `first`, and keeps nothing of it. Returns the failure's kind.
-fn outlasts(world: &World, provider: &Provider, flags: &str, first: Reply) -> String {
+/// Asserts that a prompt is retried after the failing reply `first`, and keeps none of that reply's
+/// text. Returns the failure's kind.
+fn assert_retried_after(world: &World, provider: &Provider, flags: &str, first: Reply) -> String {
     provider.next(first);
     let report = world.run(&format!("prompt Hi --backend it --json {flags}")).exits(0).json();
     assert_eq!(report["spend"]["calls"], 2);
@@ -89,7 +92,8 @@ fn openai_takes_tools_on_the_responses_api() {
     world(|mut world| {
         let openai = Provider::start(Vendor::OpenAi);
         world.set("OPENAI_BASE_URL", openai.base_url());
-        let (report, requests) = debates(&world, &openai, "openai:thinker --effort high", [0, 1]);
+        let (report, requests) =
+            run_debates(&world, &openai, "openai:thinker --effort high", [0, 1]);
         assert_has!(of_turns(&report, "thinking")[0], "Thinking at 1.");
         for request in &requests {
             assert_eq!(request.path, "/v1/responses");
@@ -117,10 +121,13 @@ fn a_response_that_ends_badly_is_no_turn() {
         let failed =
             |code: &str| ending("failed", json!({"error": {"code": code, "message": "No."}}));
         let stopped =
-            |why: &str| ending("incomplete", json!({"incomplete_details": {"reason": why}}));
-        assert_eq!(outlasts(&world, &openai, "--tools", Reply::events([half()])), "dropped");
+            |reason: &str| ending("incomplete", json!({"incomplete_details": {"reason": reason}}));
         assert_eq!(
-            outlasts(&world, &openai, "--tools", failed("rate_limit_exceeded")),
+            assert_retried_after(&world, &openai, "--tools", Reply::events([half()])),
+            "dropped"
+        );
+        assert_eq!(
+            assert_retried_after(&world, &openai, "--tools", failed("rate_limit_exceeded")),
             "rate_limit"
         );
         for (reply, kind) in [
@@ -145,14 +152,14 @@ fn a_response_that_ends_badly_is_no_turn() {
 fn deepseek_gets_its_reasoning_back_and_may_run_short() {
     world(|world| {
         let deepseek = provider(&world, Vendor::DeepSeek);
-        let (report, _) = debates(&world, &deepseek, "it", [0, 0]);
+        let (report, _) = run_debates(&world, &deepseek, "it", [0, 0]);
         assert_has!(of_turns(&report, "thinking")[0], "Thinking at 2.");
         let short = Reply::events([
             json!({"choices": [{"delta": {"content": "Half"}}]}),
             json!({"choices": [{"delta": {}, "finish_reason": "insufficient_system_resource"}]}),
             json!("[DONE]"),
         ]);
-        assert_eq!(outlasts(&world, &deepseek, "", short), "overloaded");
+        assert_eq!(assert_retried_after(&world, &deepseek, "", short), "overloaded");
     });
 }
 
@@ -160,7 +167,7 @@ fn deepseek_gets_its_reasoning_back_and_may_run_short() {
 fn gemini_gets_its_signatures_back_and_its_thinking_is_counted() {
     world(|world| {
         let gemini = provider(&world, Vendor::Gemini);
-        let (_, requests) = debates(&world, &gemini, "it --effort xhigh", [1, 1]);
+        let (_, requests) = run_debates(&world, &gemini, "it --effort xhigh", [1, 1]);
         assert!(requests.iter().all(|request| request.body["reasoning_effort"] == "high"));
         let wrong_key = world.with("OPENAI_API_KEY", "another-key");
         assert_has!(
@@ -174,7 +181,7 @@ fn gemini_gets_its_signatures_back_and_its_thinking_is_counted() {
 #[test]
 fn openrouter_gets_its_reasoning_details_back() {
     world(|world| {
-        debates(&world, &provider(&world, Vendor::OpenRouter), "it", [0, 0]);
+        run_debates(&world, &provider(&world, Vendor::OpenRouter), "it", [0, 0]);
     });
 }
 
@@ -190,7 +197,7 @@ fn openrouters_errors_name_their_cause() {
         };
         let in_flight = error(402, "Wait", json!({"limit_source": "openrouter_in_flight_budget"}));
         assert_eq!(
-            outlasts(&world, &router, "", in_flight.header("retry-after", "0")),
+            assert_retried_after(&world, &router, "", in_flight.header("retry-after", "0")),
             "rate_limit"
         );
         let echo = json!({"error": {"code": 401, "message": format!("Bad key {}", World::KEY)}});
@@ -220,7 +227,7 @@ fn openrouters_errors_name_their_cause() {
 fn mistral_is_asked_again_without_what_it_refuses() {
     world(|world| {
         let mistral = provider(&world, Vendor::Mistral);
-        let (report, requests) = debates(&world, &mistral, "it", [1, 1]);
+        let (report, requests) = run_debates(&world, &mistral, "it", [1, 1]);
         assert_has!(of_turns(&report, "thinking")[0], "Thinking at 2.");
         assert_eq!(
             requests[1].body["messages"][2]["content"][0]["thinking"][0]["text"],
@@ -253,7 +260,7 @@ fn words_before_a_tool_call_stand_in_for_an_empty_reply() {
 #[test]
 fn groq_takes_tools_and_reports_its_usage() {
     world(|world| {
-        debates(&world, &provider(&world, Vendor::Groq), "it", [0, 0]);
+        run_debates(&world, &provider(&world, Vendor::Groq), "it", [0, 0]);
     });
 }
 
@@ -275,7 +282,7 @@ fn reasoning_that_a_server_does_not_take_back_is_left_out() {
 fn anthropics_prompt_that_is_too_long_is_a_full_context() {
     world(|world| {
         let anthropic = provider(&world, Vendor::Anthropic);
-        debates(&world, &anthropic, "it", [0, 1]);
+        run_debates(&world, &anthropic, "it", [0, 1]);
         assert_has!(status_of(&world, "it")["detail"], "2 models");
         assert_eq!(status_of(&world.with("OPENAI_API_KEY", "another-key"), "it")["ready"], false);
         let message = "prompt is too long: 200251 tokens > 200000 maximum";
@@ -291,7 +298,8 @@ fn anthropics_prompt_that_is_too_long_is_a_full_context() {
 fn ollama_is_sent_an_effort_only_for_a_model_that_thinks() {
     world(|mut world| {
         let server = ollama(&mut world, Vendor::Ollama);
-        let (report, requests) = debates(&world, &server, "ollama:thinker --effort xhigh", [0, 0]);
+        let (report, requests) =
+            run_debates(&world, &server, "ollama:thinker --effort xhigh", [0, 0]);
         assert_has!(of_turns(&report, "thinking")[0], "Thinking at 2.");
         assert_eq!(requests[1].body["think"], "high");
         assert_eq!(requests[1].body["messages"][2]["thinking"], "Thinking at 2.");
@@ -308,7 +316,7 @@ fn an_old_ollama_and_one_with_only_its_compatible_routes_still_debate() {
     world(|mut world| {
         for vendor in [Vendor::OldOllama, Vendor::OllamaV1] {
             let server = ollama(&mut world, vendor);
-            debates(&world, &server, "ollama:plain --effort high", [1, 1]);
+            run_debates(&world, &server, "ollama:plain --effort high", [1, 1]);
         }
     });
 }
@@ -328,11 +336,12 @@ fn ollama_is_asked_for_a_context_that_fits() {
         let server = ollama(&mut world, Vendor::OldOllama);
         assert_eq!(loads(&world, &server, "ollama:plain", "long.txt"), [4096, 32_768]);
 
-        // The estimate is too low, and the server says so.
+        // Here the token estimate is too low, and the server reports that the prompt does not fit.
         let server = ollama(&mut world, Vendor::Ollama);
         assert_eq!(loads(&world, &server, "ollama:plain", "dense.txt"), [4096, 8192, 16_384]);
 
-        // Under another name, and with a context that is loaded already.
+        // Here Ollama is configured under another backend name, and has already loaded the model
+        // with a context size.
         let server = provider(&world, Vendor::Ollama);
         server.load("plain", 20_000);
         assert_eq!(loads(&world, &server, "it:plain", "long.txt"), [20_000]);
@@ -367,9 +376,9 @@ fn ollamas_failures_are_told_apart() {
     world(|world| {
         let server = provider(&world, Vendor::Ollama);
         let half = || json!({"message": {"content": "Half"}, "done": false});
-        assert_eq!(outlasts(&world, &server, "", Reply::lines([half()])), "dropped");
+        assert_eq!(assert_retried_after(&world, &server, "", Reply::lines([half()])), "dropped");
         let crashed = Reply::lines([half(), json!({"error": "the runner stopped"})]);
-        assert_eq!(outlasts(&world, &server, "", crashed), "overloaded");
+        assert_eq!(assert_retried_after(&world, &server, "", crashed), "overloaded");
         server
             .next(Reply::json(500, json!({"error": "model requires more system memory (9 GiB)"})));
         assert_has!(
@@ -391,8 +400,11 @@ fn an_address_that_is_not_an_api_is_named_at_once_and_is_not_ready() {
         let proxy = provider(&world, Vendor::Groq);
         let unexpected = json!({"error": "Unexpected endpoint or method. Returning 200 anyway"});
         for (reply, cause) in [
-            (Reply::text(200, "text/html", PAGE), "an HTML page titled \"Sign in to the proxy\""),
-            (Reply::text(403, "text/html", PAGE), "Sign in to the proxy"),
+            (
+                Reply::text(200, "text/html", PROXY_SIGN_IN_PAGE),
+                "an HTML page titled \"Sign in to the proxy\"",
+            ),
+            (Reply::text(403, "text/html", PROXY_SIGN_IN_PAGE), "Sign in to the proxy"),
             (Reply::text(200, "text/plain", "It works!"), "It works!"),
             (Reply::json(200, unexpected), "Unexpected endpoint"),
             (Reply::json(404, json!({"detail": "Not Found"})), "HTTP 404"),
@@ -424,7 +436,15 @@ fn a_wrong_path_is_not_ready_and_a_server_that_lists_no_models_is() {
 fn a_proxys_page_for_a_passing_failure_is_tried_again() {
     world(|world| {
         let groq = provider(&world, Vendor::Groq);
-        assert_eq!(outlasts(&world, &groq, "", Reply::text(503, "text/html", PAGE)), "overloaded");
-        assert_eq!(outlasts(&world, &groq, "", Reply::events([])), "dropped");
+        assert_eq!(
+            assert_retried_after(
+                &world,
+                &groq,
+                "",
+                Reply::text(503, "text/html", PROXY_SIGN_IN_PAGE)
+            ),
+            "overloaded"
+        );
+        assert_eq!(assert_retried_after(&world, &groq, "", Reply::events([])), "dropped");
     });
 }

@@ -1,4 +1,5 @@
-//! Behind a real nginx: with the manual's sample, and with its defaults.
+//! Tests of the server behind a real nginx, with the manual's sample configuration and with nginx's
+//! defaults.
 
 use testkit::{Running, Script, Server, World, assert_has, until};
 

@@ -1,4 +1,5 @@
-//! After the answer: questions, new files, and a critique of one's own draft.
+//! Tests of questions about a finished session, of adding files to it, and of critiquing the user's
+//! own draft.
 
 use serde_json::json;
 use testkit::{Gate, Script, Signal, assert_has, assert_lacks};

@@ -1,4 +1,4 @@
-//! The queue, its limits, and workers on other machines.
+//! Tests of the queue, its limits, and workers on other machines.
 
 use testkit::{Gate, Script, Socket, World, assert_has, assert_lacks, until};
 
@@ -137,7 +137,8 @@ fn a_worker_elsewhere_takes_only_what_it_can_run_and_is_watched_and_steered_from
 fn ctrl_c_while_a_batch_is_read_queues_none_of_it() {
     world(|world| {
         let mut add = world.start("queue add -", &[]);
-        // More than a pipe holds, so that the command has begun to read.
+        // Write more than a pipe can buffer, so that the command must have begun to read before the
+        // signal.
         add.type_in(format!("{{\"topic\": \"X\", \"backend\": \"demo\"}}{}", "\n".repeat(200_000)));
         add.signal(testkit::Signal::INT);
         add.wait();

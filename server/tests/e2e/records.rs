@@ -1,12 +1,13 @@
-//! Decisions and their outcomes, retention, one person's data, and the audit log.
+//! Tests of recorded decisions and their outcomes, retention, exporting or erasing a person's data,
+//! and the audit log.
 
 use serde_json::{Value, json};
 use testkit::{Client, World, assert_has, assert_lacks};
 
 use crate::{debate, plus, world};
 
-fn update_metadata(client: &Client, id: &str, change: Value) -> testkit::Response {
-    client.send("PATCH", &format!("/api/v1/sessions/{id}"), change)
+fn update_metadata(client: &Client, id: &str, patch: Value) -> testkit::Response {
+    client.send("PATCH", &format!("/api/v1/sessions/{id}"), patch)
 }
 
 fn topics(client: &Client, query: &str) -> Vec<Value> {
@@ -179,7 +180,7 @@ fn a_persons_data_is_given_to_them_handed_over_or_erased() {
         let tokens = [("ada", "admin"), ("robin", "member"), ("cy", "member")]
             .map(|(name, role)| world.add_account(name, role));
         let server = world.serve("");
-        let [ada, robin, cy] = [0, 1, 2].map(|at| server.with_token(&tokens[at]));
+        let [ada, robin, cy] = [0, 1, 2].map(|index| server.with_token(&tokens[index]));
         let adas = ada.argue(debate("Ada's"));
         let robins = robin.argue(plus(debate("Own"), json!({"private": true})));
         robin

@@ -1,4 +1,4 @@
-//! `modelrunner remote`, against a real sshd and tmux on loopback.
+//! Tests of `modelrunner remote`, against a real sshd and tmux on loopback.
 
 use std::os::unix::fs::PermissionsExt;
 
@@ -7,7 +7,7 @@ use testkit::{Gate, Running, Script, Server, Signal, World, assert_has, bind, un
 use crate::world;
 
 /// Starts sshd for the host `ada`, whose user has a home of their own.
-fn host(world: &mut World) -> Running {
+fn start_sshd(world: &mut World) -> Running {
     let home = world.home.join("ada");
     let keys = world.home.join("keys");
     let passwd: String =
@@ -28,12 +28,12 @@ fn host(world: &mut World) -> Running {
     );
     world.write(home.join(".profile"), profile);
     world.write(home.join(".bash_logout"), "false");
-    let at = keys.display();
-    world.write(keys.join("sshd"), format!("ListenAddress 127.0.0.1:2222\nHostKey {at}/host\nAuthorizedKeysFile {at}/user.pub\nStrictModes no\nPidFile none\n"));
-    world.write(keys.join("ssh"), format!("Host ada\nHostName 127.0.0.1\nPort 2222\nIdentityFile {at}/user\nUserKnownHostsFile {at}/known\nStrictHostKeyChecking accept-new\nBatchMode yes\n"));
+    let key_folder = keys.display();
+    world.write(keys.join("sshd"), format!("ListenAddress 127.0.0.1:2222\nHostKey {key_folder}/host\nAuthorizedKeysFile {key_folder}/user.pub\nStrictModes no\nPidFile none\n"));
+    world.write(keys.join("ssh"), format!("Host ada\nHostName 127.0.0.1\nPort 2222\nIdentityFile {key_folder}/user\nUserKnownHostsFile {key_folder}/known\nStrictHostKeyChecking accept-new\nBatchMode yes\n"));
     let ssh = world.write(
         format!("{tools}/ssh"),
-        format!("#!/bin/sh\nexec {} -F {at}/ssh \"$@\"\n", testkit::find("ssh").display()),
+        format!("#!/bin/sh\nexec {} -F {key_folder}/ssh \"$@\"\n", testkit::find("ssh").display()),
     );
     std::fs::set_permissions(ssh, PermissionsExt::from_mode(0o755)).unwrap();
     world.become_ordinary_user();
@@ -41,7 +41,8 @@ fn host(world: &mut World) -> Running {
         .shell("for key in host user; do ssh-keygen -q -t ed25519 -N '' -f ~/keys/$key; done")
         .finish()
         .exits(0);
-    let sshd = world.spawn(&testkit::find("sshd"), &["-D", "-e", "-f", &format!("{at}/sshd")]);
+    let sshd =
+        world.spawn(&testkit::find("sshd"), &["-D", "-e", "-f", &format!("{key_folder}/sshd")]);
     sshd.shows("listening");
     sshd
 }
@@ -50,10 +51,10 @@ fn host(world: &mut World) -> Running {
 #[ignore = "needs sshd and tmux: run `make test`"]
 fn a_host_is_set_up_served_used_and_upgraded() {
     world(|mut world| {
-        let _sshd = host(&mut world);
+        let _sshd = start_sshd(&mut world);
         let remote = |action: &str, more: &[&str]| {
-            let place = ["--host", "ada", "--port", "7999", "--dir", "~/it's $here"];
-            world.start(&format!("remote {action}"), &[&place, more].concat())
+            let target_flags = ["--host", "ada", "--port", "7999", "--dir", "~/it's $here"];
+            world.start(&format!("remote {action}"), &[&target_flags, more].concat())
         };
         let done = |action: &str| remote(action, &[]).finish().exits(0).stdout;
         assert_has!(remote("start", &[]).finish().exits(1).stderr, "setup");
@@ -108,7 +109,7 @@ fn a_host_is_set_up_served_used_and_upgraded() {
 fn setup_builds_a_repositorys_newest_commit_and_keeps_the_old_program_if_the_new_one_does_not_run()
 {
     world(|mut world| {
-        let _sshd = host(&mut world);
+        let _sshd = start_sshd(&mut world);
         let commit = |source: &str| {
             let recipe = format!(
                 "build:\\n\\tmkdir -p target/release && ln -sf {source} target/release/modelrunner\\n"

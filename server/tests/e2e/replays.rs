@@ -1,4 +1,4 @@
-//! Real tasks, replayed from `data/answers`. The replies there are model-written.
+//! Tests that replay realistic tasks from `data/answers`, whose replies were written by a model.
 
 use std::{fs, path::PathBuf};
 
@@ -7,13 +7,13 @@ use testkit::{Script, World, assert_has, assert_lacks};
 
 use crate::{source, world};
 
-fn folder_of(task: &str) -> PathBuf {
+fn task_folder(task: &str) -> PathBuf {
     source("server/tests/data/answers").join(task)
 }
 
-/// Asks the task's question, and returns the answer's file.
+/// Asks the task's question, and returns the contents of the answer file.
 fn ask(world: &World, task: &str) -> String {
-    let replies = folder_of(task).join("replies");
+    let replies = task_folder(task).join("replies");
     world.mock.respond(move |call| {
         let label = call.label();
         let name = match label.as_str() {
@@ -22,8 +22,8 @@ fn ask(world: &World, task: &str) -> String {
         };
         Script::Say(fs::read_to_string(replies.join(format!("{name}.md"))).unwrap())
     });
-    let mut arguments = vec![fs::read_to_string(folder_of(task).join("question.txt")).unwrap()];
-    let material = folder_of(task).join("material");
+    let mut arguments = vec![fs::read_to_string(task_folder(task).join("question.txt")).unwrap()];
+    let material = task_folder(task).join("material");
     if material.exists() {
         arguments.push(format!("--context={}", material.display()));
     }
@@ -33,10 +33,11 @@ fn ask(world: &World, task: &str) -> String {
     world.read("answer.md")
 }
 
-/// Each line of the judge's `reply` that has no citation is in `answer` as it was written.
+/// Asserts that `answer` contains, unchanged, each line of the judge's `reply` file apart from
+/// tags, headings and lines with a citation.
 #[track_caller]
-fn assert_whole(answer: &str, task: &str, reply: &str) {
-    let reply = fs::read_to_string(folder_of(task).join("replies").join(reply)).unwrap();
+fn assert_contains_reply(answer: &str, task: &str, reply: &str) {
+    let reply = fs::read_to_string(task_folder(task).join("replies").join(reply)).unwrap();
     let lines =
         reply.lines().filter(|line| !line.starts_with(['<', '#']) && !line.contains(": \""));
     for line in lines {
@@ -53,7 +54,7 @@ fn verdict(world: &World) -> Value {
 fn a_contract_gets_its_clauses_quoted_in_their_sentences() {
     world(|world| {
         let answer = ask(&world, "contract");
-        assert_whole(&answer, "contract", "judge-1.md");
+        assert_contains_reply(&answer, "contract", "judge-1.md");
         assert_has!(
             answer,
             "“information about a person's physical or mental health”[1]",
@@ -67,7 +68,7 @@ fn a_contract_gets_its_clauses_quoted_in_their_sentences() {
 fn a_plan_keeps_its_commands_and_its_timeline_after_a_rebuttal() {
     world(|world| {
         let answer = ask(&world, "plan");
-        assert_whole(&answer, "plan", "judge-2.md");
+        assert_contains_reply(&answer, "plan", "judge-2.md");
         assert_has!(answer, "pg_upgrade", "agrees, after reading the others");
         assert_eq!(world.mock.calls().len(), 8);
     });
@@ -77,7 +78,7 @@ fn a_plan_keeps_its_commands_and_its_timeline_after_a_rebuttal() {
 fn code_is_kept_whole_and_a_new_file_is_no_cause_for_a_warning() {
     world(|world| {
         let answer = ask(&world, "code");
-        assert_whole(&answer, "code", "judge-1.md");
+        assert_contains_reply(&answer, "code", "judge-1.md");
         assert_has!(answer, "`tests/test_ledger.py`", "def split_bill(");
     });
 }
@@ -86,7 +87,7 @@ fn code_is_kept_whole_and_a_new_file_is_no_cause_for_a_warning() {
 fn a_comparison_keeps_its_table() {
     world(|world| {
         let answer = ask(&world, "comparison");
-        assert_whole(&answer, "comparison", "judge-2.md");
+        assert_contains_reply(&answer, "comparison", "judge-2.md");
         assert_has!(verdict(&world)["summary"], "Station Yard");
     });
 }
@@ -95,7 +96,7 @@ fn a_comparison_keeps_its_table() {
 fn a_german_question_gets_a_german_answer() {
     world(|world| {
         let answer = ask(&world, "german");
-        assert_whole(&answer, "german", "judge-1.md");
+        assert_contains_reply(&answer, "german", "judge-1.md");
         assert_has!(answer, "## Fragen an Sie\n", "### So stellen Sie um");
     });
 }
@@ -103,7 +104,7 @@ fn a_german_question_gets_a_german_answer() {
 #[test]
 fn a_simple_question_gets_a_short_answer() {
     world(|world| {
-        assert_whole(&ask(&world, "simple"), "simple", "judge-1.md");
+        assert_contains_reply(&ask(&world, "simple"), "simple", "judge-1.md");
         assert!(verdict(&world)["answer"]["text"].as_str().unwrap().len() < 600);
     });
 }
@@ -111,14 +112,14 @@ fn a_simple_question_gets_a_short_answer() {
 #[test]
 fn a_follow_up_to_everyone_refers_to_a_quick_reply() {
     world(|world| {
-        assert_whole(&ask(&world, "conversation"), "conversation", "judge-1.md");
+        assert_contains_reply(&ask(&world, "conversation"), "conversation", "judge-1.md");
         let follow_ups =
-            fs::read_to_string(folder_of("conversation").join("follow-ups.txt")).unwrap();
+            fs::read_to_string(task_folder("conversation").join("follow-ups.txt")).unwrap();
         let (quick, to_everyone) = follow_ups.split_once('\n').unwrap();
         let reply = world.start("question latest", &[quick]).finish().exits(0).stdout;
-        assert_whole(&reply, "conversation", "question-1.md");
+        assert_contains_reply(&reply, "conversation", "question-1.md");
         let output = world.start("continue latest --quiet", &[to_everyone]).finish().exits(0);
-        assert_whole(&output.stdout, "conversation", "judge-2.md");
+        assert_contains_reply(&output.stdout, "conversation", "judge-2.md");
         for label in ["Seat 12", "Seat 22", "Seat 32", "Judge"] {
             assert_has!(world.mock.call(label).text, "4. **Roof:** you repair the roof");
         }

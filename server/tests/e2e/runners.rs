@@ -1,4 +1,4 @@
-//! The family of runners in a home.
+//! Tests of the `runners` commands, which manage the runner definitions in the user's home folder.
 
 use std::{fs, os::unix::fs::symlink};
 

@@ -1,4 +1,4 @@
-//! Who sees a session: its owner, the team, or whoever has a link.
+//! Tests of who can see a session: its owner, the team, or anyone with a share link.
 
 use serde_json::json;
 use testkit::{Gate, Script, World, assert_has, assert_lacks, until};
@@ -89,11 +89,11 @@ fn a_link_is_live_and_shows_the_materials_only_if_its_owner_says_so() {
         ada.post(&format!("{session}/comments"), json!({"turn": 1, "text": "SECRET-COMMENT"}))
             .is(201);
         gate.open();
-        let mut heard = String::new();
-        while !heard.contains("\"completed\"") {
-            heard += &socket.update().unwrap().to_string();
+        let mut updates = String::new();
+        while !updates.contains("\"completed\"") {
+            updates += &socket.update().unwrap().to_string();
         }
-        for shown in [heard, guest.get(&format!("/shared/{plain}")).is(200).body] {
+        for shown in [updates, guest.get(&format!("/shared/{plain}")).is(200).body] {
             assert_has!(shown, "Words of A1.", "After the gate.");
             assert_lacks!(shown, "SECRET", &full);
         }

@@ -1,4 +1,5 @@
-//! A council and a review of a realistic length. Their pages are the README's pictures.
+//! Runs a council and a review of realistic length. The README's screenshots are taken from their
+//! pages.
 
 use serde_json::json;
 use testkit::{Call, Script};

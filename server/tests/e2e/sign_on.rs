@@ -1,4 +1,4 @@
-//! Single sign-on, and a trusted proxy's header.
+//! Tests of single sign-on through OpenID Connect and through a trusted proxy's header.
 
 use testkit::{assert_has, assert_lacks};
 

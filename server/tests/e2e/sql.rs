@@ -1,5 +1,6 @@
-//! Postgres prepares every whole SQL statement in the store's source, against the current schema.
-//! Those that are put together from parts at run time are run by the tests of lists and searches.
+//! Has Postgres prepare every complete SQL statement in the store's source against the current
+//! schema. Statements that are assembled at run time are covered by the tests of lists and searches
+//! instead.
 
 use std::{fs, path::Path};
 
@@ -8,7 +9,8 @@ use proc_macro2::{TokenStream, TokenTree};
 use crate::{source, world};
 
 const FIRST_WORDS: [&str; 5] = ["select ", "insert ", "update ", "delete ", "with "];
-/// What these are given is only a part of a statement.
+/// The functions and macros whose arguments are skipped, because they are only fragments of a
+/// statement.
 const BUILDERS: [&str; 3] = ["new", "push", "format"];
 
 fn statements_in(tokens: TokenStream, found: &mut Vec<String>) {
@@ -32,7 +34,11 @@ fn statements_in(tokens: TokenStream, found: &mut Vec<String>) {
 
 fn statements_under(path: &Path, found: &mut Vec<String>) {
     match fs::read_dir(path) {
-        Ok(entries) => entries.for_each(|entry| statements_under(&entry.unwrap().path(), found)),
+        Ok(entries) => {
+            for entry in entries {
+                statements_under(&entry.unwrap().path(), found);
+            }
+        }
         Err(_) => statements_in(fs::read_to_string(path).unwrap().parse().unwrap(), found),
     }
 }

@@ -1,10 +1,11 @@
-//! Stepping in from another terminal.
+//! Tests of steering a session from another terminal: notes, pausing, stopping, continuing and
+//! forking.
 
 use testkit::{Gate, Running, Script, World, assert_has, assert_lacks};
 
 use crate::{of_turns, world};
 
-/// A debate that is in the middle of B's first turn.
+/// Starts a debate, and holds it in the middle of B's first turn until the returned gate is opened.
 fn held_debate(world: &World, flags: &str) -> (Running, Gate) {
     let gate = Gate::default();
     world.mock.at("B1", Script::hold(&gate));

@@ -1,11 +1,11 @@
-//! Sweeps and evals.
+//! Tests of sweeps and evals.
 
 use serde_json::{Value, json};
 use testkit::{Call, Gate, Script, Server, Signal, assert_has, assert_lacks, until};
 
 use crate::world;
 
-fn of_arms(study: &Value, field: &str) -> Value {
+fn arm_values(study: &Value, field: &str) -> Value {
     study["arms"].as_array().unwrap().iter().map(|arm| arm[field].clone()).collect()
 }
 
@@ -37,7 +37,7 @@ fn a_sweep_runs_a_skill_under_each_runner_and_checks_it_in_a_fresh_sandbox() {
         assert_has!(swept.stdout, "100% (34 to 100)", "0% (0 to 66)", "did not pass");
         let study: Value = serde_json::from_str(&world.read("out.json")).unwrap();
         assert_eq!(
-            (of_arms(&study, "name"), of_arms(&study, "right")),
+            (arm_values(&study, "name"), arm_values(&study, "right")),
             (json!(["haiku", "openai:small", "opus"]), json!([0, 2, 2]))
         );
         assert_has!(
@@ -63,6 +63,7 @@ pub fn scripted(call: &Call) -> Script {
     }
 }
 
+/// Returns a CSV file of questions in which question N has the answer N.
 pub fn quiz(questions: u32) -> String {
     (1..=questions).fold("\u{feff}Answer;Question\r\n".to_owned(), |rows, n| {
         rows + &format!("{n};\"=Number {n}?\"\r\n")
@@ -81,7 +82,7 @@ fn an_eval_gives_the_vote_as_many_calls_as_the_panel_and_counts_what_was_scripte
         );
         let study = world.run("eval quiz.csv --backend openai --agents 2 --json").exits(0).json();
         assert_eq!(world.mock.calls().len(), 156);
-        let calls: Value = of_arms(&study, "spend")
+        let calls: Value = arm_values(&study, "spend")
             .as_array()
             .unwrap()
             .iter()
@@ -89,7 +90,7 @@ fn an_eval_gives_the_vote_as_many_calls_as_the_panel_and_counts_what_was_scripte
             .collect();
         assert_eq!(calls, json!([12, 48, 48, 12, 36]));
         assert_eq!(
-            ["right", "wrong", "unreadable"].map(|field| of_arms(&study, field)),
+            ["right", "wrong", "unreadable"].map(|field| arm_values(&study, field)),
             [json!([6, 6, 9, 6, 6]), json!([3, 3, 3, 3, 3]), json!([3, 3, 0, 3, 3])]
         );
         assert_eq!(study["panel_turned"], json!({"right_to_wrong": 3, "wrong_to_right": 3}));
@@ -118,7 +119,7 @@ fn an_eval_gives_the_vote_as_many_calls_as_the_panel_and_counts_what_was_scripte
             ))
             .exits(0);
         assert_eq!(
-            of_arms(&world.run("studies show latest --json").json(), "right"),
+            arm_values(&world.run("studies show latest --json").json(), "right"),
             json!([6, 6, 9, 6, 6])
         );
         world.run("backup all.backup").exits(0);
@@ -192,7 +193,7 @@ fn a_judge_that_writes_no_verdict_counts_as_unreadable_and_halts_nothing() {
         });
         let study = world.run(&format!("{SMALL_EVAL} --json")).exits(0).json();
         assert_eq!(study["status"], "completed");
-        assert_eq!(of_arms(&study, "unreadable"), json!([0, 0, 0, 0, 1]));
+        assert_eq!(arm_values(&study, "unreadable"), json!([0, 0, 0, 0, 1]));
     });
 }
 
@@ -229,7 +230,7 @@ fn a_trial_is_as_private_as_its_study_and_a_link_to_it_keeps_the_skill_back() {
         world.run("runners add openai:a --yes").exits(0);
         let server = world.serve("");
         let [_, bo, cy] = tokens.each_ref().map(|token| server.with_token(token));
-        // "SECRET-SKILL"
+        // The base64 text decodes to "SECRET-SKILL".
         let skill = json!([{"path": "SKILL.md", "base64": "U0VDUkVULVNLSUxM"}]);
         let sweep =
             json!({"task": "Make it", "skill": skill, "check": "true SECRET", "private": true});

@@ -1,4 +1,5 @@
-//! Claude and ChatGPT plans: each CLI holds its own login, and its commands run apart from it.
+//! Tests of Claude and ChatGPT subscriptions. Each CLI holds its own login, and the shell commands
+//! that it runs cannot reach that login.
 
 use std::{fs, os::unix::fs::FileExt};
 
@@ -12,8 +13,9 @@ use crate::{
 
 const DEBATE: &str = "debate X --agent1 claude --agent2 demo --max-rounds 1 --no-verdict";
 
-/// Whether the process has a connection to port 443, where the makers are served.
-fn talks_to_a_maker(pid: u32) -> bool {
+/// Returns whether the process has a connection to port 443, where the mock serves the vendors'
+/// hosts.
+fn is_connected_to_vendor(pid: u32) -> bool {
     let table = fs::read_to_string("/proc/net/tcp").unwrap();
     let rows = table.lines().map(|row| row.split_whitespace().collect::<Vec<_>>());
     let sockets: Vec<String> = rows
@@ -48,7 +50,10 @@ fn a_claude_plans_token_is_neither_read_nor_relayed_and_its_model_stays() {
             let session = world.start(&format!("{DEBATE} {flags}"), &[]);
             let pid = session.shows("Before the gate.").id();
             assert!(has_in_memory(pid, "Before the gate."), "the probe is broken");
-            assert!(!has_in_memory(pid, "renewed-access") && !talks_to_a_maker(pid), "{flags}");
+            assert!(
+                !has_in_memory(pid, "renewed-access") && !is_connected_to_vendor(pid),
+                "{flags}"
+            );
             gate.open();
             session.finish().exits(0);
             assert_has!(world.mock.call("A1").body["model"], "opus");
@@ -73,7 +78,7 @@ fn a_token_in_a_variable_goes_to_claude_code_and_not_to_its_commands() {
             });
             let user = world.with(variable, "sk-ant-oat01-x");
             let session = user.start(DEBATE, &["--tools"]);
-            assert!(!talks_to_a_maker(session.shows("Before the gate.").id()), "{variable}");
+            assert!(!is_connected_to_vendor(session.shows("Before the gate.").id()), "{variable}");
             gate.open();
             session.finish().exits(0);
             let call = world.mock.call("A1");
@@ -182,7 +187,7 @@ fn a_stored_login_goes_only_to_its_maker() {
         assert_has!(backends[0], r#""ready":false"#, "ANTHROPIC_BASE_URL names another server");
         assert_has!(backends[1], r#""ready":true"#, "not at OPENAI_BASE_URL");
 
-        // A proxy on the user's own machine is no other party.
+        // A proxy on the user's own machine is not a third party, so it may receive the login.
         world.set("ANTHROPIC_BASE_URL", &elsewhere);
         world.run("prompt X --backend claude --tools").exits(0);
         let calls = world.mock.calls();

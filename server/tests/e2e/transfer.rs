@@ -1,4 +1,4 @@
-//! Import, export, backup and restore.
+//! Tests of import, export, backup and restore.
 
 use serde_json::json;
 use testkit::{Script, World, assert_has, assert_lacks};
@@ -39,8 +39,8 @@ fn modelrunners_sessions_come_in_whole_once_and_damage_costs_only_itself() {
     });
 }
 
-/// A session with everything that one can have.
-fn furnished(world: &World, client: &testkit::Client) -> String {
+/// Creates a session with context, a workspace file, metadata and a comment, and returns its id.
+fn create_full_session(world: &World, client: &testkit::Client) -> String {
     world.mock.respond(|call| match call.label().as_str() {
         "A1" => call.run_then_answer("printf 'a\\0b' > made.bin"),
         "B1" => Script::say("**Bold** café \u{0} <script>alert(1)</script>"),
@@ -67,7 +67,7 @@ fn furnished(world: &World, client: &testkit::Client) -> String {
 fn an_export_imports_elsewhere_unchanged_and_reads_with_no_server() {
     world(|world| {
         let server = world.serve("");
-        let id = furnished(&world, &server.client());
+        let id = create_full_session(&world, &server.client());
         for name in ["s.json", "s.md", "s.html"] {
             world.run(&format!("export latest -o {name}")).exits(0);
             let served = server.get(&format!("/api/v1/sessions/{id}/export?format={}", &name[2..]));
@@ -99,7 +99,7 @@ fn a_backup_moves_sessions_accounts_and_the_queue_to_an_outside_database() {
     world(|world| {
         let token = world.add_account("ada", "admin");
         let server = world.serve("");
-        let id = furnished(&world, &server.with_token(&token));
+        let id = create_full_session(&world, &server.with_token(&token));
         let share = server
             .with_token(&token)
             .post(&format!("/api/v1/sessions/{id}/shares"), "")
@@ -109,10 +109,10 @@ fn a_backup_moves_sessions_accounts_and_the_queue_to_an_outside_database() {
             ["export", "comments", "shares"].map(|part| format!("/api/v1/sessions/{id}/{part}"));
         let paths =
             [&paths[..], &["/api/v1/sessions?q=cafe".into(), "/api/v1/spending".into()]].concat();
-        let look = |server: &testkit::Server| -> Vec<String> {
+        let read_responses = |server: &testkit::Server| -> Vec<String> {
             paths.iter().map(|path| server.with_token(&token).get(path).is(200).body).collect()
         };
-        let before = look(&server);
+        let before = read_responses(&server);
         server.process.signal(testkit::Signal::TERM);
         server.process.finish().exits(0);
         let queued = world.detach("prompt Later --backend openai");
@@ -127,7 +127,7 @@ fn a_backup_moves_sessions_accounts_and_the_queue_to_an_outside_database() {
         outside.run("restore torn.backup").exits(1);
         outside.run("restore all.backup").exits(0);
         let server = outside.serve("--no-worker");
-        assert_eq!(look(&server), before);
+        assert_eq!(read_responses(&server), before);
         server.get(&format!("/shared/{}", share["token"].as_str().unwrap())).is(200);
         let _worker = outside.start("worker", &[]);
         outside.reaches(&queued, "completed");

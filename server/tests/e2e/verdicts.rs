@@ -1,13 +1,14 @@
-//! Quotations, follow-ups and replies that are costly to read.
+//! Tests of verdicts: their quotations, follow-up questions, and replies that are expensive to
+//! parse.
 
 use serde_json::json;
 use testkit::{Script, assert_has, assert_lacks};
 
 use crate::{debate, plus, world};
 
-const FIRST: &str = "## Answer\nLeave. [T1: \"the roof is sound\"] [User: \"rises every spring\"]\n\
+const FIRST_VERDICT: &str = "## Answer\nLeave. [T1: \"the roof is sound\"] [User: \"rises every spring\"]\n\
                      ## Still disputed\n- The lease. [T1: \"I would ... renew the lease\"]";
-const SECOND: &str =
+const FOLLOW_UP_VERDICT: &str =
     "## Antwort [Answer]\nIm Mai.\n## Einigkeit [Agreed]\n- Bald. [T3: \"Words of A2\"]";
 
 fn script(world: &testkit::World) {
@@ -15,13 +16,17 @@ fn script(world: &testkit::World) {
         "A1" => Script::say(
             "I would never, at this price, renew the lease. Nobody thinks the roof is sound.",
         ),
-        "Judge" => Script::say(if call.text.contains("<follow_up>\n") { SECOND } else { FIRST }),
+        "Judge" => Script::say(if call.text.contains("<follow_up>\n") {
+            FOLLOW_UP_VERDICT
+        } else {
+            FIRST_VERDICT
+        }),
         _ => call.plain(),
     });
 }
 
 #[test]
-fn each_verdict_names_its_question_through_every_door() {
+fn each_verdict_names_its_question_through_every_interface() {
     world(|world| {
         script(&world);
         world.write("lease.txt", "The secret rent rises every spring.");
@@ -60,7 +65,8 @@ fn each_verdict_names_its_question_through_every_door() {
             assert!(at("Wann ziehen wir um?") < at("Im Mai."));
             assert_has!(text, "Leave.", "Nobody thinks");
         }
-        // A link without the materials shows what the judge quoted of them, and no more.
+        // A share link that excludes the materials shows only the words that the judge quoted from
+        // them.
         assert_lacks!(shared, "secret rent");
     });
 }

@@ -1,4 +1,5 @@
-//! The server without a browser: its guards, and its pages and forms with no script.
+//! Tests of the web server without a browser: its request guards, and its pages and forms without
+//! JavaScript.
 
 use testkit::{Gate, Script, Signal, Socket, assert_has, assert_lacks, signal_all, until};
 

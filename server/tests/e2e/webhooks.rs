@@ -1,4 +1,5 @@
-//! Webhooks. Their signature is checked with the standard's own library, in `webhooks.js`.
+//! Tests of webhooks. `tests/browser/webhooks.js` verifies their signatures with the standard's own
+//! library.
 
 use std::{
     io::{BufRead, BufReader, Read, Write},
@@ -12,7 +13,8 @@ use crate::world;
 
 pub const ALLOW: &str = "[webhooks]\nallow = ['127.0.0.1']\n";
 
-/// Answers a request with `status`, and returns its `webhook-id` and its body if it came whole.
+/// Responds to a request with `status`. Returns its `webhook-id` and body, or `None` if the request
+/// was incomplete.
 pub fn answer(stream: TcpStream, status: &str) -> Option<(String, Value)> {
     let mut stream = BufReader::new(stream);
     let head: Vec<String> =
@@ -37,7 +39,7 @@ fn each_event_is_sent_once_survives_a_crash_and_leaves_private_sessions_out() {
             json!({"url": format!("http://{}/the-secret-path", listener.local_addr().unwrap())});
         let mut strict = world.serve("");
         assert_has!(strict.client().post("/api/v1/webhooks", &new).is(400).body, "webhooks.allow");
-        // Otherwise it would take some of the deliveries, and refuse them.
+        // Stop this server, or it would take some of the deliveries and refuse to send them.
         strict.process.signal(Signal::TERM);
         strict.process.wait();
         world.configure(&format!("{ALLOW}[prices.openai]\ninput = 1.0\noutput = 1.0\n"));
@@ -73,7 +75,8 @@ fn each_event_is_sent_once_survives_a_crash_and_leaves_private_sessions_out() {
         world.mock.at("A1", Script::Fail("no credit", None));
         assert_eq!(next(""), "session.failed");
         world.mock.respond(testkit::Call::plain);
-        // The session returns to its failure afterwards, which the count below shows to be no news.
+        // After the question the session is failed again. The count of deliveries below shows that
+        // this sends no second webhook.
         world.run("question latest Why").exits(0);
         let spent: f64 = server.get("/api/v1/spending").json()["rows"][0]["spend"]["cost_usd"]
             .as_f64()

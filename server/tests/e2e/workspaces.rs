@@ -1,4 +1,4 @@
-//! What seats write is kept.
+//! Tests of seats' workspaces: how their files are stored and restored, and what a seat may read.
 
 use testkit::{World, assert_has, assert_lacks};
 
@@ -13,7 +13,7 @@ fn write_own_file(world: &World) {
     });
 }
 
-fn seen_by(world: &World, label: &str) -> String {
+fn tool_output_of(world: &World, label: &str) -> String {
     world.mock.call(label).tool_result().unwrap().replace('\n', " ")
 }
 
@@ -24,7 +24,7 @@ fn files_are_stored_written_out_and_restored_on_resume_and_fork() {
         let first =
             world.run("debate X --backend openai --max-rounds 2 --tools --json").exits(0).json();
         let id = first["id"].as_str().unwrap();
-        assert_eq!(seen_by(&world, "B2").trim(), "B1 B2");
+        assert_eq!(tool_output_of(&world, "B2").trim(), "B1 B2");
         assert_eq!(world.mock.call("Judge").tools().len(), 0);
         assert_eq!(world.workspaces().len(), 0);
 
@@ -43,12 +43,12 @@ fn files_are_stored_written_out_and_restored_on_resume_and_fork() {
         assert_eq!(world.read("out/A/notes/A2"), "mine");
 
         world.run(&format!("continue {id}")).exits(0);
-        assert_eq!(seen_by(&world, "A3").trim(), "A1 A2 A3");
+        assert_eq!(tool_output_of(&world, "A3").trim(), "A1 A2 A3");
         world.mock.respond(|call| {
             if call.tools().is_empty() { call.plain() } else { call.run_then_answer("cat notes/*") }
         });
         world.run(&format!("fork {id} --turn 2")).exits(0);
-        assert_eq!(seen_by(&world, "A2").trim(), "A1");
+        assert_eq!(tool_output_of(&world, "A2").trim(), "A1");
 
         let server = world.serve("");
         assert_has!(server.get(&format!("/s/{id}")).body, &format!("/s/{id}/files/B/notes/B3"));
@@ -81,7 +81,7 @@ fn a_shared_sandbox_is_one_workspace_and_the_prompts_say_so() {
         world
             .run("debate X --backend openai --max-rounds 1 --tools --sandbox --shared-sandbox")
             .exits(0);
-        assert_eq!(seen_by(&world, "B1").trim(), "A1 B1");
+        assert_eq!(tool_output_of(&world, "B1").trim(), "A1 B1");
         assert_has!(world.mock.call("B1").text, "All seats share one workspace");
     });
 }
@@ -92,12 +92,12 @@ fn the_home_folder_is_not_granted_by_standing_in_it_and_credentials_cannot_be_as
         world.write("../diary.txt", "CANARY");
         world.write("../.ssh/config", "");
         world.folder = world.home.clone();
-        let look = format!("cat {}/diary.txt", world.home.display());
-        world.mock.respond(move |call| call.run_then_answer(&look));
+        let probe_command = format!("cat {}/diary.txt", world.home.display());
+        world.mock.respond(move |call| call.run_then_answer(&probe_command));
         world.run("prompt X --backend openai --tools").exits(0);
-        assert_lacks!(seen_by(&world, "Assistant"), "CANARY");
+        assert_lacks!(tool_output_of(&world, "Assistant"), "CANARY");
         world.run("prompt X --backend openai --tools --read diary.txt").exits(0);
-        assert_has!(seen_by(&world, "Assistant"), "CANARY");
+        assert_has!(tool_output_of(&world, "Assistant"), "CANARY");
         for path in ["~/.ssh", ".modelrunner/postgres"] {
             assert_has!(
                 world

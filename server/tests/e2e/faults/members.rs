@@ -1,4 +1,5 @@
-//! The servers and workers, and what is done to them and to their database.
+//! The servers and workers under test, and the faults that are injected into them and their
+//! database.
 
 use std::{
     thread::sleep,
@@ -11,14 +12,15 @@ pub const SERVERS: [&str; 2] = ["127.0.0.1:7001", "127.0.0.1:7002"];
 const ROLES: [&str; 4] = ["serve --port 7001", "serve --port 7002 --no-worker", "worker", "worker"];
 const SETTINGS: &str = "[worker]\nlease_seconds = 2\nsessions = 2\n[limits]\nbackoff_millis = 50\n";
 
-pub struct Member {
+/// One server or worker process, on its own simulated machine.
+pub struct ClusterMember {
     pub machine: World,
     role: &'static str,
     pub process: Running,
     pub frozen_until: Option<Instant>,
 }
 
-impl Member {
+impl ClusterMember {
     fn restart(&mut self, signal: Signal) {
         self.process.signal(signal);
         self.process.signal(Signal::CONT);
@@ -27,8 +29,9 @@ impl Member {
         self.frozen_until = None;
     }
 
-    /// Thaws it when its time is up, and starts it again if it found no database when it started.
-    pub fn tend(&mut self) {
+    /// Restarts the process if it has exited, which happens when it starts while the database is
+    /// down. Otherwise resumes a frozen process whose time is up.
+    pub fn recover_if_due(&mut self) {
         if self.process.has_ended() {
             self.process = self.machine.start(self.role, &[]);
             self.frozen_until = None;
@@ -38,17 +41,21 @@ impl Member {
     }
 }
 
-pub fn start(world: &World) -> Vec<Member> {
+pub fn start(world: &World) -> Vec<ClusterMember> {
     let start = |(role, number)| {
         let machine = world.another_machine(&format!("machine-{number}"));
         machine.configure(&format!("{SETTINGS}{}", crate::webhooks::ALLOW));
-        Member { process: machine.start(role, &[]), machine, role, frozen_until: None }
+        ClusterMember { process: machine.start(role, &[]), machine, role, frozen_until: None }
     };
     ROLES.into_iter().zip(0..).map(start).collect()
 }
 
-/// Returns the fault's name.
-pub fn disturb(world: &World, members: &mut [Member], random: &mut fastrand::Rng) -> &'static str {
+/// Injects one random fault into a server, a worker or the database, and returns the fault's name.
+pub fn inject_fault(
+    world: &World,
+    members: &mut [ClusterMember],
+    random: &mut fastrand::Rng,
+) -> &'static str {
     let target = random.usize(..=members.len());
     let action = random.u8(..5);
     let freeze_for = random.u64(500..6000);

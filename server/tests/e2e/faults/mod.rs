@@ -1,6 +1,7 @@
-//! Two servers, two workers and one Postgres are disturbed at random while sessions of every mode
-//! run. `MODELRUNNER_TEST_FAULTS` and `MODELRUNNER_TEST_SEED` set the run. The first sessions are
-//! begun by another process, which `MODELRUNNER_TEST_RELEASED` makes one of an earlier release.
+//! Injects random faults into two servers, two workers and one Postgres while sessions of every
+//! mode run. `MODELRUNNER_TEST_FAULTS` sets the number of faults, and `MODELRUNNER_TEST_SEED` the
+//! random seed. A separate server starts the first sessions. Set `MODELRUNNER_TEST_RELEASED` to an
+//! earlier release's binary to use it as that server.
 
 mod members;
 mod observers;
@@ -18,44 +19,46 @@ use serde_json::{Value, json};
 use testkit::{Gate, Script, Server, Signal, World, cover, processes, until};
 
 use self::{
-    members::Member,
-    observers::{check_events, receive_webhooks, watch},
-    sessions::{CHANGE, KINDS, RELEASED_KINDS, essence, reply},
+    members::ClusterMember,
+    observers::{receive_webhooks, verify_events, watch},
+    sessions::{CHANGE, KINDS, RELEASED_KINDS, comparable_fields, reply},
 };
 use crate::world;
 
-struct Session {
+/// A running session, and the two threads that record its events.
+struct WatchedSession {
     id: String,
     kind: usize,
-    is_to_be_asked: bool,
+    has_pending_question: bool,
     watchers: [JoinHandle<Vec<Value>>; 2],
 }
 
-impl Session {
+impl WatchedSession {
     fn watched(id: String, kind: usize) -> Self {
         let watchers = [0, 1].map(|server| watch(id.clone(), server, 1));
-        Self { id, kind, is_to_be_asked: kind == 0, watchers }
+        Self { id, kind, has_pending_question: kind == 0, watchers }
     }
 
-    fn is_at_rest(&self) -> bool {
+    fn is_idle(&self) -> bool {
         self.watchers.iter().all(JoinHandle::is_finished)
     }
 
     fn ask_if_due(&mut self, server: &Server) {
-        if self.is_to_be_asked && self.is_at_rest() {
+        if self.has_pending_question && self.is_idle() {
             let path = format!("/api/v1/sessions/{}/questions", self.id);
             let answer = server.client().post(&path, json!({"text": "Why"}));
             // The database may not be back yet.
             if answer.status != 503 {
                 assert!(answer.status < 300, "{}", answer.body);
                 self.watchers = [0, 1].map(|server| watch(self.id.clone(), server, 2));
-                self.is_to_be_asked = false;
+                self.has_pending_question = false;
             }
         }
     }
 }
 
-/// Ends a server with `signal` while each of its sessions is in the middle of a turn.
+/// Ends a server with `signal` while each of its sessions is in the middle of a turn. Returns the
+/// sessions' ids.
 fn leave_in_flight(world: &World, signal: Signal) -> Vec<String> {
     let world = match env::var_os("MODELRUNNER_TEST_RELEASED") {
         Some(binary) => world.with_binary(binary.as_ref()),
@@ -93,25 +96,27 @@ fn sessions_come_through_random_faults_unchanged() {
         let faults = setting("MODELRUNNER_TEST_FAULTS", 20);
         let seed = setting("MODELRUNNER_TEST_SEED", 1);
         let mut random = fastrand::Rng::with_seed(seed);
-        // From the home folder no path is granted, so any worker may take a session with tools.
+        // A session started in the home folder is granted no local path, so any worker may take it
+        // even if it has tools.
         world.folder = world.home.clone();
         world = world.with("MODELRUNNER_SECRET", "every machine decrypts the webhook with this");
         world.install_clis().mock.respond(reply);
         world.write("change.diff", CHANGE);
-        let calm = world.with("MODELRUNNER_HOME", world.home.join("calm").display());
+        let baseline = world.with("MODELRUNNER_HOME", world.home.join("calm").display());
         let undisturbed = KINDS.map(|kind| {
-            calm.run(kind).exits(0);
+            baseline.run(kind).exits(0);
             if kind == KINDS[0] {
-                calm.run("question latest Why").exits(0);
+                baseline.run("question latest Why").exits(0);
             }
-            essence(&calm.report("latest"))
+            comparable_fields(&baseline.report("latest"))
         });
         let calls_before = world.mock.calls().len();
 
         std::fs::create_dir(world.state()).unwrap();
         cover(&world.state(), "size=2g");
         let first = leave_in_flight(&world, [Signal::KILL, Signal::TERM][seed as usize % 2]);
-        // This process only keeps the embedded Postgres going. The others know it by its address.
+        // This server only keeps the embedded Postgres running. The other processes connect to that
+        // database by its address.
         world.configure(&format!("[worker]\nlease_seconds = 3600\n{}", crate::webhooks::ALLOW));
         let keeper = world.serve("--no-worker");
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -120,31 +125,42 @@ fn sessions_come_through_random_faults_unchanged() {
         let deliveries = receive_webhooks(listener);
         let mut members = members::start(&world);
 
-        let mut sessions: Vec<Session> =
-            first.into_iter().zip(0..).map(|(id, kind)| Session::watched(id, kind)).collect();
-        let mut tally: BTreeMap<&str, u32> = BTreeMap::new();
+        let mut sessions: Vec<WatchedSession> = first
+            .into_iter()
+            .zip(0..)
+            .map(|(id, kind)| WatchedSession::watched(id, kind))
+            .collect();
+        let mut fault_counts: BTreeMap<&str, u32> = BTreeMap::new();
         for _ in 0..faults {
             for session in &mut sessions {
                 session.ask_if_due(&keeper);
             }
-            let running = sessions.iter().filter(|session| !session.is_at_rest()).count();
+            let running = sessions.iter().filter(|session| !session.is_idle()).count();
             for _ in running..KINDS.len() {
                 let kind = sessions.len() % KINDS.len();
-                // A review would otherwise take over the findings of the one before it.
+                // Each review gets its own branch, or it would inherit the findings of the previous
+                // review.
                 let command = KINDS[kind].replace("BRANCH", &sessions.len().to_string());
-                sessions.push(Session::watched(world.detach(&command), kind));
+                sessions.push(WatchedSession::watched(world.detach(&command), kind));
             }
             sleep(Duration::from_millis(random.u64(300..1500)));
-            members.iter_mut().for_each(Member::tend);
-            *tally.entry(members::disturb(&world, &mut members, &mut random)).or_default() += 1;
+            for member in &mut members {
+                member.recover_if_due();
+            }
+            *fault_counts
+                .entry(members::inject_fault(&world, &mut members, &mut random))
+                .or_default() += 1;
         }
 
         until("every session to end and be delivered", || {
-            members.iter_mut().for_each(Member::tend);
+            for member in &mut members {
+                member.recover_if_due();
+            }
             for session in &mut sessions {
                 session.ask_if_due(&keeper);
             }
-            let is_over = |session: &Session| session.is_at_rest() && !session.is_to_be_asked;
+            let is_over =
+                |session: &WatchedSession| session.is_idle() && !session.has_pending_question;
             let thawed = members.iter().all(|member| member.frozen_until.is_none());
             let delivered = deliveries.lock().unwrap().len() == sessions.len();
             (thawed && delivered && sessions.iter().all(is_over)).then_some(())
@@ -152,14 +168,14 @@ fn sessions_come_through_random_faults_unchanged() {
         let count = sessions.len();
         let mut turns = 0;
         let mut attempts = 0;
-        for Session { id, kind, watchers, .. } in sessions {
+        for WatchedSession { id, kind, watchers, .. } in sessions {
             let report = keeper.get(&format!("/api/v1/sessions/{id}")).is(200).json();
-            assert_eq!(essence(&report), undisturbed[kind], "{id}");
+            assert_eq!(comparable_fields(&report), undisturbed[kind], "{id}");
             let [first, second] = watchers.map(|watcher| watcher.join().unwrap());
             assert_eq!(first, second, "{id}: two watchers saw different things");
-            let (finished, started) = check_events(&id, &first);
-            turns = turns + finished;
-            attempts = attempts + started;
+            let (finished, started) = verify_events(&id, &first);
+            turns += finished;
+            attempts += started;
             assert_eq!(
                 deliveries.lock().unwrap()[&id].len(),
                 1,
@@ -179,7 +195,7 @@ fn sessions_come_through_random_faults_unchanged() {
         }
         assert_eq!(processes(), []);
         println!(
-            "seed {seed}: {faults} faults {tally:?}; {count} sessions, {turns} turns, {} calls repeated",
+            "seed {seed}: {faults} faults {fault_counts:?}; {count} sessions, {turns} turns, {} calls repeated",
             calls - turns
         );
     });

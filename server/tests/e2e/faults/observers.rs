@@ -1,4 +1,4 @@
-//! What watchers and a webhook's receiver see of the sessions.
+//! WebSocket watchers and a webhook receiver, which record what clients see of the sessions.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -25,8 +25,12 @@ pub fn watch(id: String, mut server: usize, mut endings: usize) -> JoinHandle<Ve
                 Socket::open(SERVERS[server % 2], &format!("/s/{id}/live?seq={seq}"), None);
             while let Some(update) = socket.as_mut().and_then(Socket::update) {
                 let status = update["event"]["state"]["status"].as_str();
-                endings -= usize::from(matches!(status, Some("completed" | "failed")));
-                events.extend((update["kind"] == "event").then_some(update));
+                if matches!(status, Some("completed" | "failed")) {
+                    endings -= 1;
+                }
+                if update["kind"] == "event" {
+                    events.push(update);
+                }
                 if endings == 0 {
                     return events;
                 }
@@ -36,8 +40,9 @@ pub fn watch(id: String, mut server: usize, mut endings: usize) -> JoinHandle<Ve
     })
 }
 
-/// Returns how many turns were finished and how many attempts were started.
-pub fn check_events(id: &str, events: &[Value]) -> (usize, usize) {
+/// Asserts that no event was missed or repeated, and that no turn was repeated without cause.
+/// Returns the numbers of finished turns and of started attempts.
+pub fn verify_events(id: &str, events: &[Value]) -> (usize, usize) {
     assert!(
         events.iter().zip(1..).all(|(event, seq)| event["seq"] == seq),
         "{id}: an event was missed or repeated"
@@ -57,7 +62,9 @@ pub fn check_events(id: &str, events: &[Value]) -> (usize, usize) {
             "turn_finished" | "answered" => {
                 assert!(finished.insert(stored), "{id}: a turn was seen twice")
             }
-            "turn_failed" => drop(in_flight.remove(&number)),
+            "turn_failed" => {
+                in_flight.remove(&number);
+            }
             "state" => in_flight.clear(),
             _ => {}
         }
@@ -65,7 +72,7 @@ pub fn check_events(id: &str, events: &[Value]) -> (usize, usize) {
     (finished.len(), started)
 }
 
-/// For each session, the ids of the deliveries that said that it had finished.
+/// Maps each session's id to the ids of its `session.finished` webhook deliveries.
 pub type Deliveries = Arc<Mutex<BTreeMap<String, BTreeSet<String>>>>;
 
 pub fn receive_webhooks(listener: TcpListener) -> Deliveries {
@@ -77,7 +84,8 @@ pub fn receive_webhooks(listener: TcpListener) -> Deliveries {
         let session = body["data"]["id"].as_str().unwrap().to_owned();
         Some(all.lock().unwrap().entry(session).or_default().insert(id))
     };
-    // A sender may be frozen in the middle of its request.
+    // Each connection gets its own thread, because a sender may be frozen in the middle of its
+    // request.
     thread::spawn(move || {
         for stream in listener.incoming().flatten() {
             let receive = receive.clone();

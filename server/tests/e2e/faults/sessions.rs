@@ -1,4 +1,4 @@
-//! The kinds of session that run, and what the models say in them.
+//! The sessions that the fault test runs, and the mock model's replies in them.
 
 use std::{
     collections::BTreeSet,
@@ -9,7 +9,8 @@ use std::{
 use serde_json::{Value, json};
 use testkit::{Call, Script};
 
-/// The first is asked a question once it has ended.
+/// The command for each kind of session. A session of the first kind is also asked a question once
+/// it has ended.
 pub const KINDS: [&str; 7] = [
     "debate Topic --backend openai --max-rounds 3 --contrarian-every 1 --style adversarial",
     "critique Topic --backend openai --max-rounds 3 --tools",
@@ -19,7 +20,7 @@ pub const KINDS: [&str; 7] = [
     "ask Topic --seat openai:a --seat openai:b --seat openai:c --rebuttal always",
     "review --diff change.diff --branch BRANCH --seat openai:a --seat openai:b",
 ];
-/// How many of them the release has that the run upgrades from.
+/// The number of leading entries in `KINDS` that the earlier release supports.
 pub const RELEASED_KINDS: usize = 5;
 pub const CHANGE: &str = "--- a/pay.py\n+++ b/pay.py\n@@ -1 +1 @@\n-cents = round(price * 100)\n+cents = int(price * 100)\n";
 
@@ -35,11 +36,10 @@ pub fn reply(call: &Call) -> Script {
     let mut hasher = DefaultHasher::new();
     (call.label(), marks).hash(&mut hasher);
     let words = format!("mark-{:016x} {}", hasher.finish(), "word ".repeat(12));
-    let cell = |turn| json!([{"turn": turn, "quote": "word word word"}]);
+    let evidence = |turn| json!([{"turn": turn, "quote": "word word word"}]);
     let text = match call.label().as_str() {
         "Judge" if call.text.contains("<claim>") => {
-            let claim =
-                json!({"text": "So", "decisive": true, "holds": cell(1), "disputes": cell(2)});
+            let claim = json!({"text": "So", "decisive": true, "holds": evidence(1), "disputes": evidence(2)});
             format!("## Answer\n{words}\n<claim>{claim}</claim>")
         }
         "Finder" => {
@@ -58,8 +58,8 @@ pub fn reply(call: &Call) -> Script {
     Script::Drawl(text, Duration::from_millis(25))
 }
 
-/// What must be the same however the session was disturbed.
-pub fn essence(report: &Value) -> Value {
+/// Returns the parts of a session's report that must be the same whatever faults occurred.
+pub fn comparable_fields(report: &Value) -> Value {
     let each = |list: &str, fields: &[&str]| -> Vec<Vec<Value>> {
         let items = report[list].as_array().into_iter().flatten();
         items.map(|item| fields.iter().map(|field| item[field].clone()).collect()).collect()

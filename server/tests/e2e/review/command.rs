@@ -1,9 +1,9 @@
-//! What a review reads, what it reports and how it exits.
+//! Tests of what the `review` command reads, what it reports and its exit codes.
 
 use serde_json::json;
 use testkit::{Script, assert_has, assert_lacks};
 
-use super::{AFTER, checks, finding, reply, repository, review, sh, standing};
+use super::{AFTER, checks, finding, finding_summaries, reply, repository, review, sh};
 use crate::world;
 
 #[test]
@@ -32,7 +32,7 @@ fn findings_are_pooled_located_and_checked_by_the_other_seat() {
             }
         }
         let report = world.report("latest");
-        assert_eq!(standing(&report), ["1 confirmed new 2", "3 refuted new 6"]);
+        assert_eq!(finding_summaries(&report), ["1 confirmed new 2", "3 refuted new 6"]);
         assert_eq!(report["findings"][0]["found_by"], json!(["P1", "P2"]));
 
         assert_eq!(report["unread"].as_array().unwrap().len(), 2);
@@ -95,7 +95,10 @@ fn an_outage_is_never_a_pass_and_never_a_finding() {
 
         world.mock.respond(move |_| outage());
         let report = run("all", 1);
-        assert_eq!((standing(&report).len(), &report["unread"][0]["file"]), (0, &json!("pay.py")));
+        assert_eq!(
+            (finding_summaries(&report).len(), &report["unread"][0]["file"]),
+            (0, &json!("pay.py"))
+        );
         world.mock.respond(reply);
         assert_has!(
             world.run("resume latest --fail-on high").exits(3).stdout,
@@ -122,7 +125,7 @@ fn an_outage_is_never_a_pass_and_never_a_finding() {
                 move |call| if call.label() == "Checker" { check.clone() } else { reply(call) },
             );
             assert_eq!(
-                standing(&run(case, 1)),
+                finding_summaries(&run(case, 1)),
                 ["1 unverified new 2", "2 unverified new 2", "3 unverified new 6"]
             );
         }
@@ -152,7 +155,7 @@ fn a_large_change_is_split_among_calls_and_one_past_a_limit_is_refused() {
             }
         });
         let report = review(&world, "--json").exits(0).json();
-        assert_eq!(standing(&report), ["1 confirmed new 302", "3 refuted new 306"]);
+        assert_eq!(finding_summaries(&report), ["1 confirmed new 302", "3 refuted new 306"]);
         let calls = world.mock.calls();
         let first_seats: Vec<_> =
             calls.iter().filter(|it| it.label() == "Finder" && it.body["model"] == "gpt").collect();

@@ -1,20 +1,22 @@
-//! The ways in which a gate could pass by mistake, or leave its user with no way on.
+//! Tests that `--fail-on` never passes by mistake, and never fails in a way that the user cannot
+//! resolve.
 
 use serde_json::{Value, json};
 use testkit::{Gate, Script, World, assert_has, assert_lacks};
 
-use super::{AFTER, BEFORE, checks, finding, repository, review, sh, standing};
+use super::{AFTER, BEFORE, checks, finding, finding_summaries, repository, review, sh};
 use crate::world;
 
-const NOTHING: &str = "<finding>null</finding>";
-const TRUNCATES: &str = "return int(price * 100)";
+const NO_FINDINGS: &str = "<finding>null</finding>";
+const FAULTY_LINE: &str = "return int(price * 100)";
 
-/// The first seat reports `found`, and a checker says of each candidate what `decide` gives.
+/// Scripts the mock so that the first seat reports `found`, and checkers give each candidate the
+/// result that `decide` returns.
 fn script(world: &World, found: impl Into<String>, decide: fn(&str) -> &'static str) {
     let found = found.into();
     world.mock.respond(move |call| match call.label().as_str() {
         "Finder" if call.body["model"] == "gpt" => Script::say(&found),
-        "Finder" => Script::say(NOTHING),
+        "Finder" => Script::say(NO_FINDINGS),
         _ => checks(call, decide),
     });
 }
@@ -28,12 +30,12 @@ fn gate(world: &World, flags: &str, code: i32) -> Value {
     review(world, &format!("--fail-on high --json {flags}")).exits(code).json()
 }
 
-/// A repository whose first review has confirmed one high finding.
+/// Creates a repository whose first review has confirmed one finding of high severity.
 fn with_finding(world: &World) {
     repository(world);
-    script(world, finding(TRUNCATES, "high", "Cents are truncated"), confirm);
+    script(world, finding(FAULTY_LINE, "high", "Cents are truncated"), confirm);
     gate(world, "", 3);
-    script(world, NOTHING, confirm);
+    script(world, NO_FINDINGS, confirm);
 }
 
 #[test]
@@ -43,14 +45,14 @@ fn a_new_fault_on_the_line_of_an_old_finding_is_a_new_finding() {
         for branch in ["open", "refuted", "dismissed"] {
             let decide: fn(&str) -> &'static str =
                 if branch == "refuted" { |_| "refuted" } else { confirm };
-            script(&world, finding(TRUNCATES, "low", "Rounding is off"), decide);
+            script(&world, finding(FAULTY_LINE, "low", "Rounding is off"), decide);
             gate(&world, &format!("--branch {branch}"), 0);
             if branch == "dismissed" {
                 world.run("dismiss latest 1").exits(0);
             }
-            script(&world, finding(TRUNCATES, "high", "A negative price is paid out"), confirm);
+            script(&world, finding(FAULTY_LINE, "high", "A negative price is paid out"), confirm);
             assert_eq!(
-                standing(&gate(&world, &format!("--branch {branch}"), 3))[0],
+                finding_summaries(&gate(&world, &format!("--branch {branch}"), 3))[0],
                 "2 confirmed new 2"
             );
         }
@@ -62,7 +64,7 @@ fn a_finding_whose_lines_change_is_checked_on_the_new_code_and_keeps_its_number(
     world(|world| {
         with_finding(&world);
         world.write("pay.py", AFTER.replace("100)", "100)  # fine"));
-        assert_eq!(standing(&gate(&world, "", 3)), ["1 confirmed old 2"]);
+        assert_eq!(finding_summaries(&gate(&world, "", 3)), ["1 confirmed old 2"]);
         assert_has!(
             world.mock.call("Checker").text,
             "have changed",
@@ -71,14 +73,14 @@ fn a_finding_whose_lines_change_is_checked_on_the_new_code_and_keeps_its_number(
 
         script(&world, finding("# good", "high", "Cents are truncated"), confirm);
         world.write("pay.py", AFTER.replace("100)", "100)  # good"));
-        assert_eq!(standing(&gate(&world, "", 3)), ["1 confirmed old 2"]);
+        assert_eq!(finding_summaries(&gate(&world, "", 3)), ["1 confirmed old 2"]);
 
         world.write("pay.py", AFTER.replace("int(", "round("));
-        script(&world, NOTHING, |_| "unverified");
-        assert_eq!(standing(&gate(&world, "", 3)), ["1 confirmed old 2"]);
-        script(&world, NOTHING, |_| "fixed");
-        assert_eq!(standing(&gate(&world, "", 0)), ["1 fixed old 2"]);
-        assert_eq!(standing(&gate(&world, "", 0)), [""; 0]);
+        script(&world, NO_FINDINGS, |_| "unverified");
+        assert_eq!(finding_summaries(&gate(&world, "", 3)), ["1 confirmed old 2"]);
+        script(&world, NO_FINDINGS, |_| "fixed");
+        assert_eq!(finding_summaries(&gate(&world, "", 0)), ["1 fixed old 2"]);
+        assert_eq!(finding_summaries(&gate(&world, "", 0)), [""; 0]);
     });
 }
 
@@ -86,26 +88,29 @@ fn a_finding_whose_lines_change_is_checked_on_the_new_code_and_keeps_its_number(
 fn a_finding_that_a_review_cannot_see_stays_open() {
     world(|world| {
         with_finding(&world);
-        script(&world, NOTHING, |_| "fixed");
+        script(&world, NO_FINDINGS, |_| "fixed");
         let calls = world.mock.labels().matches("Checker").count();
         world
             .write("../later.patch", "--- a/pay.py\n+++ b/pay.py\n@@ -40 +40 @@\n-x = 1\n+x = 2\n");
-        assert_eq!(standing(&gate(&world, "--diff ../later.patch", 3)), ["1 confirmed old 2"]);
+        assert_eq!(
+            finding_summaries(&gate(&world, "--diff ../later.patch", 3)),
+            ["1 confirmed old 2"]
+        );
         world.write("pay.py", format!("{AFTER}\0"));
         let report = gate(&world, "", 3);
-        assert_eq!(standing(&report), ["1 confirmed old 2"]);
+        assert_eq!(finding_summaries(&report), ["1 confirmed old 2"]);
         assert_eq!(report["unread"][0]["blocks"], true);
         assert_eq!(world.mock.labels().matches("Checker").count(), calls);
         gate(&world, "--branch other", 1);
 
-        // The index does not have the fault, but the branch still does.
+        // Git's index does not have the fault, but the branch still does.
         world.write("pay.py", AFTER);
         gate(&world, "--staged", 0);
-        script(&world, NOTHING, confirm);
+        script(&world, NO_FINDINGS, confirm);
         sh(&world, "git commit -qam Second");
-        assert_eq!(standing(&gate(&world, "", 3)), ["1 confirmed old 2"]);
+        assert_eq!(finding_summaries(&gate(&world, "", 3)), ["1 confirmed old 2"]);
         sh(&world, "git rm -q pay.py");
-        assert_eq!(standing(&gate(&world, "", 0)), ["1 fixed old 2"]);
+        assert_eq!(finding_summaries(&gate(&world, "", 0)), ["1 fixed old 2"]);
     });
 }
 
@@ -127,7 +132,7 @@ fn one_fault_in_three_places_is_open_while_any_remains() {
         };
         assert_eq!(places(gate(&world, "", 3)), [1, 3, 5]);
 
-        script(&world, NOTHING, |_| "fixed");
+        script(&world, NO_FINDINGS, |_| "fixed");
         world.write("pay.py", world.read("pay.py").replace("run(user_sql)", "run(safe(user_sql))"));
         assert_eq!(places(gate(&world, "", 3)), [3, 5]);
         world.write("pay.py", BEFORE.replace("name", "title"));
@@ -163,7 +168,7 @@ fn a_quotation_from_an_unchanged_file_is_placed_and_a_false_one_never_passes_unc
 fn a_key_is_masked_and_reported_and_the_rest_of_its_file_is_read() {
     world(|world| {
         repository(&world);
-        script(&world, NOTHING, confirm);
+        script(&world, NO_FINDINGS, confirm);
         let with_key = |digit: &str| format!("{AFTER}KEY = 'ghp_{}'\n", digit.repeat(36));
         world.write("pay.py", with_key("7"));
         for flags in ["", "."] {
@@ -173,7 +178,7 @@ fn a_key_is_masked_and_reported_and_the_rest_of_its_file_is_read() {
                 "A key is written in the source",
                 "`pay.py:7` · found by a program"
             );
-            assert_has!(world.mock.call("Finder").text, TRUNCATES, "KEY = '[masked key ");
+            assert_has!(world.mock.call("Finder").text, FAULTY_LINE, "KEY = '[masked key ");
             assert_lacks!(output + &world.run("export latest --format json").stdout, "ghp_");
         }
         assert!(world.mock.calls().iter().all(|call| !call.text.contains("ghp_")));
@@ -181,9 +186,9 @@ fn a_key_is_masked_and_reported_and_the_rest_of_its_file_is_read() {
         world.run("dismiss latest 1 --why Revoked").exits(0);
         gate(&world, "", 0);
         world.write("pay.py", with_key("8"));
-        assert_eq!(standing(&gate(&world, "", 3)), ["2 confirmed new 7"]);
+        assert_eq!(finding_summaries(&gate(&world, "", 3)), ["2 confirmed new 7"]);
         world.write("pay.py", AFTER);
-        assert_eq!(standing(&gate(&world, "", 0)), ["2 fixed old 7"]);
+        assert_eq!(finding_summaries(&gate(&world, "", 0)), ["2 fixed old 7"]);
     });
 }
 
@@ -191,7 +196,7 @@ fn a_key_is_masked_and_reported_and_the_rest_of_its_file_is_read() {
 fn a_filtered_file_is_never_sent_as_the_working_tree_has_it() {
     world(|world| {
         repository(&world);
-        script(&world, NOTHING, confirm);
+        script(&world, NO_FINDINGS, confirm);
         sh(
             &world,
             "git config filter.crypt.clean base64; git config filter.crypt.smudge 'base64 -d'
@@ -221,7 +226,9 @@ fn a_review_with_a_failed_seat_or_one_that_was_wrapped_up_is_resumed() {
         world.mock.respond(|call| {
             match (call.label().as_str(), call.body["model"].as_str().unwrap()) {
                 (_, "qwen") => Script::Fail("no credit", None),
-                ("Finder", "gpt") => Script::Say(finding(TRUNCATES, "high", "Cents are truncated")),
+                ("Finder", "gpt") => {
+                    Script::Say(finding(FAULTY_LINE, "high", "Cents are truncated"))
+                }
                 ("Finder", _) => Script::Say(finding("name.strip()", "low", "Names are stripped")),
                 _ => checks(call, confirm),
             }
@@ -232,14 +239,14 @@ fn a_review_with_a_failed_seat_or_one_that_was_wrapped_up_is_resumed() {
         assert_eq!(world.report("latest")["status"], "failed");
         let report =
             world.run("resume latest --seat P2=openai:llama --fail-on high --json").exits(3).json();
-        assert_eq!(standing(&report), ["1 confirmed new 2", "2 confirmed new 6"]);
+        assert_eq!(finding_summaries(&report), ["1 confirmed new 2", "2 confirmed new 6"]);
         assert_eq!((&report["status"], &report["unfinished"]), (&json!("completed"), &json!([])));
 
         let held = Gate::default();
         let own = held.clone();
         world.mock.respond(move |call| match call.label().as_str() {
             "Finder" => {
-                Script::Hold(String::new(), own.clone(), finding(TRUNCATES, "high", "Lost"))
+                Script::Hold(String::new(), own.clone(), finding(FAULTY_LINE, "high", "Lost"))
             }
             _ => checks(call, confirm),
         });
@@ -267,19 +274,19 @@ fn a_dismissal_for_the_repository_holds_on_every_branch_until_it_is_undone() {
             "Intended",
             "Restore"
         );
-        script(&world, finding(TRUNCATES, "high", "Cents are truncated"), confirm);
+        script(&world, finding(FAULTY_LINE, "high", "Cents are truncated"), confirm);
         for flags in ["", "--branch other", "--branch other"] {
-            assert_eq!(standing(&gate(&world, flags, 0)), ["1 dismissed old 2"]);
+            assert_eq!(finding_summaries(&gate(&world, flags, 0)), ["1 dismissed old 2"]);
         }
         world.run(&format!("dismiss {} 1 --undo", first.as_str().unwrap())).exits(0);
         for flags in ["", "--branch other"] {
-            assert_eq!(standing(&gate(&world, flags, 3)), ["1 confirmed old 2"]);
+            assert_eq!(finding_summaries(&gate(&world, flags, 3)), ["1 confirmed old 2"]);
         }
 
         world.run("dismiss latest 1").exits(0);
         gate(&world, "--branch other", 0);
         let restored = world.run("dismiss latest 1 --undo --json").exits(0).json();
-        assert_eq!(standing(&restored), ["1 confirmed old 2"]);
+        assert_eq!(finding_summaries(&restored), ["1 confirmed old 2"]);
     });
 }
 

@@ -1,8 +1,8 @@
-//! A second review of a branch knows the first.
+//! Tests that a later review of a branch takes account of the earlier reviews' findings.
 
 use testkit::{Script, assert_has, assert_lacks};
 
-use super::{AFTER, reply, repository, review, sh, standing};
+use super::{AFTER, finding_summaries, reply, repository, review, sh};
 use crate::world;
 
 #[test]
@@ -14,13 +14,13 @@ fn a_refuted_or_dismissed_finding_is_not_raised_again_while_its_lines_are_unchan
         let checks = || world.mock.labels().matches("Checker").count();
         let first = again(3);
 
-        assert_eq!(standing(&again(3)), ["1 confirmed old 2", "3 refuted old 6"]);
+        assert_eq!(finding_summaries(&again(3)), ["1 confirmed old 2", "3 refuted old 6"]);
         assert_has!(world.mock.call("Finder").text, "Do not report them again", "Strip fails");
         assert_eq!(checks(), 2);
 
         world.write("pay.py", format!("import os\n{AFTER}"));
         let moved = again(3);
-        assert_eq!(standing(&moved), ["1 confirmed old 3", "3 refuted old 7"]);
+        assert_eq!(finding_summaries(&moved), ["1 confirmed old 3", "3 refuted old 7"]);
         assert_eq!(moved["findings"][0]["fingerprint"], first["findings"][0]["fingerprint"]);
         assert_eq!(checks(), 3);
 
@@ -28,14 +28,14 @@ fn a_refuted_or_dismissed_finding_is_not_raised_again_while_its_lines_are_unchan
         let dismiss = format!("dismiss {} 1 --why Intended", first["id"].as_str().unwrap());
         assert_has!(world.run(&dismiss).exits(0).stderr, "is dismissed");
         let quiet = again(0);
-        assert_eq!(standing(&quiet), ["3 refuted old 7", "1 dismissed old 3"]);
+        assert_eq!(finding_summaries(&quiet), ["3 refuted old 7", "1 dismissed old 3"]);
         assert_eq!((quiet["findings"][1]["dismissal"].as_str(), checks()), (Some("Intended"), 3));
 
         world.write("pay.py", AFTER.replace("100)", "100) + 0"));
-        assert_eq!(standing(&again(3)), ["4 confirmed new 2", "3 refuted old 6"]);
+        assert_eq!(finding_summaries(&again(3)), ["4 confirmed new 2", "3 refuted old 6"]);
 
         sh(&world, "git switch -qc other");
-        assert_eq!(standing(&again(3)), ["1 confirmed new 2", "3 refuted new 6"]);
+        assert_eq!(finding_summaries(&again(3)), ["1 confirmed new 2", "3 refuted new 6"]);
     });
 }
 

@@ -1,9 +1,9 @@
-//! Reviews through REST, MCP, the page and SARIF.
+//! Tests of reviews through REST, MCP, the page and SARIF.
 
 use serde_json::{Value, json};
 use testkit::{Script, World, assert_has, assert_lacks};
 
-use super::{reply, repository, review, sh, standing};
+use super::{finding_summaries, reply, repository, review, sh};
 use crate::world;
 
 fn request(world: &World) -> Value {
@@ -25,13 +25,13 @@ fn the_api_reviews_a_diff_and_the_team_shares_its_branch() {
         ben.post(&format!("{path}/dismissals"), json!({"finding": 1, "why": "Intended"})).is(200);
         assert_has!(ada.get("/api/v1/audit").body, "dismissed a finding", "finding 1");
         for person in [&ada, &ben] {
-            assert_eq!(standing(&start(person)), ["3 refuted old 6", "1 dismissed old 2"]);
+            assert_eq!(finding_summaries(&start(person)), ["3 refuted old 6", "1 dismissed old 2"]);
         }
         let restored = ada
             .post(&format!("{path}/dismissals"), json!({"finding": 1, "undo": true}))
             .is(200)
             .json();
-        assert_eq!(standing(&restored)[0], "1 confirmed new 2");
+        assert_eq!(finding_summaries(&restored)[0], "1 confirmed new 2");
 
         assert_has!(
             ada.post("/api/v1/sessions", json!({"mode": "review", "backend": "openai"}))

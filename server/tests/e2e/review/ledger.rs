@@ -1,4 +1,5 @@
-//! Seeded sequences of reviews, edits, outages, overlaps and dismissals on one branch, through REST.
+//! Runs seeded random sequences of reviews, edits, outages, concurrent reviews and dismissals on
+//! one branch through REST, and compares the findings with the expected state.
 
 use std::collections::BTreeMap;
 
@@ -13,8 +14,8 @@ const FAULTS: usize = 4;
 const STEPS: usize = 30;
 const PRIVATE_LINE: &str = "the_merger_is_secret()";
 
-/// The line of each fault, or `None` where it has been fixed.
-type Code = [Option<String>; FAULTS];
+/// The source line of each fault, or `None` for a fault that has been fixed.
+type FaultLines = [Option<String>; FAULTS];
 
 fn title(fault: usize) -> String {
     format!("Fault number {fault}")
@@ -25,7 +26,8 @@ fn new_file(path: &str, lines: &[String]) -> String {
     format!("--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,{} @@\n{added}", lines.len())
 }
 
-/// The topic says which faults the first seat notices, and who is down. Checkers tell the truth.
+/// Returns the mock's reply. The review's topic says which faults the first seat notices and which
+/// seats fail. Checkers always give the correct result.
 fn reply(call: &Call) -> Script {
     let is_first = call.body["model"] == "gpt";
     let change = call.text.split_once("<change file").unwrap().1.split("</change>").next().unwrap();
@@ -53,20 +55,22 @@ fn reply(call: &Call) -> Script {
     Script::Say(found + "<finding>null</finding>")
 }
 
-struct Branch<'a> {
+/// A branch under review, and the state that its findings are expected to be in.
+struct SimulatedBranch<'a> {
     name: String,
     rng: Rng,
     people: [Client<'a>; 2],
-    code: Code,
-    /// The faults that a seat has reported, and that are neither fixed nor dismissed.
+    code: FaultLines,
+    /// Whether each fault has been reported by a seat, and is neither fixed nor dismissed.
     open: [bool; FAULTS],
-    /// For each dismissed fault, its review and its number.
+    /// Maps each dismissed fault to the id of the review where it was dismissed and its finding
+    /// number.
     dismissed: BTreeMap<usize, (String, Value)>,
-    /// The team's reviews since the last edit.
+    /// The reports of the non-private reviews since the last edit.
     reviews: Vec<Value>,
 }
 
-impl Branch<'_> {
+impl SimulatedBranch<'_> {
     fn request(&mut self) -> Value {
         let line = |(fault, line): (usize, &Option<String>)| {
             line.clone().unwrap_or(format!("sound_{fault}()"))
@@ -80,7 +84,7 @@ impl Branch<'_> {
         json!({"mode": "review", "topic": topic, "branch": self.name, "seats": seats, "diff": [new_file("pay.py", &lines)]})
     }
 
-    /// With several, they run at the same time.
+    /// Runs `at_once` reviews concurrently, and compares each report with the expected state.
     fn review(&mut self, at_once: usize) {
         let requests: Vec<Value> = (0..at_once).map(|_| self.request()).collect();
         let open_before = self.open;
@@ -141,12 +145,15 @@ impl Branch<'_> {
         let fault = self.rng.usize(..FAULTS);
         let is_fixed = self.code[fault].is_some() && self.rng.usize(..3) == 0;
         self.code[fault] = (!is_fixed).then(|| format!("faulty_{fault}(input_{fault})  # {step}"));
-        self.open[fault] &= !is_fixed;
+        if is_fixed {
+            self.open[fault] = false;
+        }
         self.dismissed.remove(&fault);
         self.reviews.clear();
     }
 
-    /// In any review of the present code, by either person.
+    /// Has either person restore a random fault if it is dismissed, or else dismiss it in a random
+    /// review of the current code.
     fn dismiss_or_restore(&mut self) {
         let fault = self.rng.usize(..FAULTS);
         let person = &self.people[self.rng.usize(..2)];
@@ -180,7 +187,7 @@ fn whatever_happens_on_a_branch_a_finding_stays_until_it_is_closed_and_a_private
         let tokens = ["ada", "ben"].map(|name| world.add_account(name, "member"));
         let server = world.serve("");
         for seed in 1..=3 {
-            let mut branch = Branch {
+            let mut branch = SimulatedBranch {
                 name: format!("seed-{seed}"),
                 rng: Rng::with_seed(seed),
                 people: tokens.each_ref().map(|token| server.with_token(token)),

@@ -1,4 +1,4 @@
-//! `review`, on real git repositories.
+//! Tests of the `review` command on real git repositories.
 
 mod command;
 mod gate;
@@ -16,7 +16,7 @@ const BEFORE: &str =
     "def cents(price):\n    return round(price * 100)\n\n\ndef label(name):\n    return name\n";
 const AFTER: &str = "def cents(price):\n    return int(price * 100)\n\n\ndef label(name):\n    return name.strip()\n";
 
-/// A repository on `main` with one commit, and an edit to `pay.py` that is not committed.
+/// Creates a repository on `main` with one commit and an uncommitted edit to `pay.py`.
 fn repository(world: &World) {
     world.write("../.gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
     world.write("pay.py", BEFORE);
@@ -40,7 +40,8 @@ fn finding(quote: &str, severity: &str, title: &str) -> String {
     format!("<finding>{finding}</finding>\n")
 }
 
-/// One check for each candidate in `call`, with the result that `decide` gives for its text.
+/// Returns a checker's reply with one check for each candidate finding in `call`. `decide` maps a
+/// candidate's text to its result.
 fn checks(call: &Call, decide: impl Fn(&str) -> &'static str) -> Script {
     let check = |rest: &str| {
         let result = decide(rest.split("</candidate>").next().unwrap());
@@ -51,7 +52,8 @@ fn checks(call: &Call, decide: impl Fn(&str) -> &'static str) -> Script {
     Script::Say(call.text.split("<candidate number=\"").skip(1).map(check).collect())
 }
 
-/// Both seats report the true fault, in their own words. One also reports a false one.
+/// Returns the mock's reply. Both seats report the real fault in different words, and the second
+/// also reports a false one.
 fn reply(call: &Call) -> Script {
     let truncated = |title| finding("return int(price * 100)", "high", title);
     match (call.label().as_str(), call.body["model"].as_str()) {
@@ -69,8 +71,8 @@ fn reply(call: &Call) -> Script {
     }
 }
 
-/// Such as `1 confirmed new 2`: each finding's id, status, age and line.
-fn standing(report: &Value) -> Vec<String> {
+/// Summarises each finding as its id, status, age and line, such as `1 confirmed new 2`.
+fn finding_summaries(report: &Value) -> Vec<String> {
     let one = |it: &Value| {
         let age = if it["new"] == true { "new" } else { "old" };
         format!("{} {} {age} {}", it["id"], it["status"].as_str().unwrap(), it["line"])

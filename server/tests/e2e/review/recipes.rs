@@ -1,11 +1,11 @@
-//! The recipes in `docs/review.md`, run as they are written there.
+//! Tests that run the recipes in `docs/review.md` exactly as they are written there.
 
 use testkit::{Script, World, assert_has};
 
 use super::{reply, repository, sh};
 use crate::{source, world};
 
-/// The code block of the manual that has `words` in it.
+/// Returns the first code block in the manual that contains `words`.
 fn recipe(words: &str) -> String {
     let manual = std::fs::read_to_string(source("docs/review.md")).unwrap();
     let block = manual.split("```").skip(1).step_by(2).find(|block| block.contains(words));

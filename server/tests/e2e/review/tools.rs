@@ -1,13 +1,15 @@
-//! Seats with tools work in a copy, and nothing of the repository's own is run.
+//! Tests that seats with tools work in a copy of the repository, and that its hooks and filters
+//! never run.
 
 use testkit::{Script, World, assert_has, assert_lacks};
 
-use super::{AFTER, checks, finding, repository, sh, standing};
+use super::{AFTER, checks, finding, finding_summaries, repository, sh};
 use crate::world;
 
 const TEST: &str = "import pay\nassert pay.cents(19.99) == 1999, f'got {pay.cents(19.99)}'\n";
 
-/// Settings of git and of the agents, each of which would leave a file in the home if it ran.
+/// Adds git and agent settings to the repository. Each command in them would create a marker file
+/// if it ran.
 fn plant_settings(world: &World) {
     let run = format!("touch {}/ran", world.home.display());
     let hook = serde_json::json!([{"hooks": [{"type": "command", "command": format!("{run}; touch ran-in-copy")}]}]);
@@ -52,7 +54,7 @@ fn each_real_cli_checks_the_others_finding_by_running_a_failing_test() {
         });
         let line = "review --seat claude --seat codex --tools --fail-on high --json";
         let report = world.run(line).exits(3).json();
-        assert_eq!(standing(&report), ["1 confirmed new 2", "2 confirmed new 1"]);
+        assert_eq!(finding_summaries(&report), ["1 confirmed new 2", "2 confirmed new 1"]);
         for (finding, checker) in [(0, "P2"), (1, "P1")] {
             assert_eq!(report["findings"][finding]["checker"], checker);
             assert_has!(report["findings"][finding]["commands"], "python3 test_pay.py");
