@@ -67,7 +67,8 @@ async fn load(query: &str) -> Result<ArchivePage, PageError> {
     let notices = |start| notices.iter().find_map(|pair| pair.strip_prefix(start));
     let mut filter: SessionFilter = protocol::input::query(&rest.join("&"))?;
     // "Empty the trash" removes only the listed sessions, so the trash uses the largest page size.
-    filter.limit = filter.limit.or((filter.trash == Some(true)).then_some(SessionFilter::MOST));
+    filter.limit =
+        filter.limit.or((filter.trash == Some(true)).then_some(SessionFilter::MAX_LIMIT));
     Ok(ArchivePage {
         page: engine.archive().list(&filter).await?,
         deleted: notices("deleted=").map(str::to_owned),
@@ -76,7 +77,7 @@ async fn load(query: &str) -> Result<ArchivePage, PageError> {
             .archive()
             .list(&SessionFilter {
                 due: Some(true),
-                limit: Some(SessionFilter::MOST),
+                limit: Some(SessionFilter::MAX_LIMIT),
                 ..SessionFilter::default()
             })
             .await?

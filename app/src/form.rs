@@ -17,7 +17,7 @@ pub struct Form {
 /// The result of handling a POST request, which the page rendered in response shows.
 #[cfg(feature = "ssr")]
 #[derive(Debug, Clone, Default)]
-pub enum Posted {
+pub enum PostResult {
     #[default]
     Nothing,
     Refused {
@@ -41,7 +41,7 @@ pub enum Posted {
 }
 
 #[cfg(feature = "ssr")]
-impl Posted {
+impl PostResult {
     pub(crate) fn in_this_request() -> Self {
         leptos::prelude::use_context().unwrap_or_default()
     }

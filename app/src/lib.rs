@@ -53,13 +53,13 @@ pub use self::{
 };
 #[cfg(feature = "ssr")]
 pub use self::{
-    form::{Posted, optional},
+    form::{PostResult, optional},
     new_session::{modes_on_form, preset_names, preset_request},
     reference::reference_html,
     request::Assets,
-    routes::{Address, page_paths},
-    session::{ACCESS_ENDED, DraftRenderer, PageUpdate, brief_html, export_html},
-    settings::models::STORED_HEADER,
+    routes::{PageAddress, page_paths},
+    session::{ACCESS_ENDED_CLOSE_CODE, PageUpdate, PartialReplyRenderer, brief_html, export_html},
+    settings::models::STORED_HEADER_PLACEHOLDER,
     shell::shell,
 };
 

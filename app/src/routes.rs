@@ -21,7 +21,7 @@ use crate::{
 };
 
 type PageFuture = Pin<Box<dyn Future<Output = Result<AnyView, PageError>> + Send>>;
-type PageHandler = fn(Address) -> PageFuture;
+type PageHandler = fn(PageAddress) -> PageFuture;
 
 const PAGES: &[(&str, PageHandler)] = &[
     ("/", |address| {
@@ -60,7 +60,7 @@ pub fn page_paths() -> impl Iterator<Item = &'static str> {
     PAGES.iter().map(|(path, _)| *path)
 }
 
-fn form_page(address: Address) -> PageFuture {
+fn form_page(address: PageAddress) -> PageFuture {
     let page = new_session::load(
         address.get("demo").is_some(),
         address.get("mode"),
@@ -71,14 +71,14 @@ fn form_page(address: Address) -> PageFuture {
     island_page(page, OtherIsland::New)
 }
 
-fn session_page(address: Address) -> PageFuture {
+fn session_page(address: PageAddress) -> PageFuture {
     island_page(
         session::load(address.name.clone(), address.number("comment")),
         |page: session::SessionPage| page,
     )
 }
 
-fn context_page(address: Address) -> PageFuture {
+fn context_page(address: PageAddress) -> PageFuture {
     let number = address.number("document");
     let name = address.get("name");
     let words = address.get("words");
@@ -87,7 +87,7 @@ fn context_page(address: Address) -> PageFuture {
 
 /// The parsed URL of a page request.
 #[derive(Clone, Default)]
-pub struct Address {
+pub struct PageAddress {
     /// The pattern from [`page_paths`] that the router matched.
     route: Option<String>,
     path: String,
@@ -97,7 +97,7 @@ pub struct Address {
     parameters: BTreeMap<String, String>,
 }
 
-impl Address {
+impl PageAddress {
     pub fn new(route: Option<String>, name: String, uri: &Uri) -> Self {
         let query = uri.query().unwrap_or_default().to_owned();
         let parameters = protocol::input::query(&query).unwrap_or_default();
@@ -122,7 +122,7 @@ impl Address {
 #[component]
 pub(crate) fn App() -> impl IntoView {
     provide_meta_context();
-    let address = use_context::<Address>().unwrap_or_default();
+    let address = use_context::<PageAddress>().unwrap_or_default();
     let path = address.path.clone();
     let found = PAGES.iter().find(|(route, _)| Some(*route) == address.route.as_deref());
     let loading = found.map(|(_, page)| {

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use leptos_meta::Title;
 use protocol::{InvalidInput, pages::PasswordLink};
 
-use crate::{Erase, Posted, page::PageError, parts::MessageText};
+use crate::{Erase, PostResult, page::PageError, parts::MessageText};
 
 fn field_error(error: Option<&InvalidInput>, field: &str) -> AnyView {
     let error = error.filter(|error| error.field == field).map(|error| error.message.clone());
@@ -44,7 +44,7 @@ pub(crate) async fn sign_in(next: Option<String>) -> Result<AnyView, PageError> 
     } else {
         "There is no account yet. Open the link that the server printed when it started, or run `modelrunner users add NAME` there."
     };
-    let (form, error) = Posted::in_this_request().refusal();
+    let (form, error) = PostResult::in_this_request().refusal();
     let next = next.unwrap_or_else(|| form.get("next").to_owned());
     // A single sign-on error is shown at the provider's callback URL, so the form then needs an
     // explicit action.
@@ -88,7 +88,7 @@ pub(crate) async fn welcome(token: String) -> Result<AnyView, PageError> {
                 Some(name),
             ),
         };
-    let (form, error) = Posted::in_this_request().refusal();
+    let (form, error) = PostResult::in_this_request().refusal();
     let (has_passwords, sign_on) = sign_in_methods("link", &token)?;
     let is_main = sign_on.is_none();
     Ok(view! {

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use engine::{Error, Result};
 use protocol::{Finding, InvalidInput, Limits, Request};
-use review::source::{LocalChange, Source};
+use review::source::{ChangeSource, LocalChange};
 
 use crate::link::Connection;
 
@@ -20,7 +20,7 @@ async fn blocking<T: Send + 'static>(
 /// Reads the change from `folder`, which may be a relative path. This needs no database.
 pub async fn read(
     folder: PathBuf,
-    source: Source,
+    source: ChangeSource,
     request: &Request,
     limits: &Limits,
 ) -> Result<LocalChange> {

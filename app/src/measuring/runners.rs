@@ -3,8 +3,8 @@
 use leptos::prelude::*;
 use protocol::{
     Effort,
-    runner::{FileChange, Runner, Runtime, USUAL_MODELS},
-    study::StudyListing,
+    runner::{FileChange, Runner, Runtime, SUGGESTED_MODELS},
+    study::StudySummary,
 };
 use serde::{Deserialize, Serialize};
 
@@ -21,14 +21,14 @@ pub struct RunnersPage {
     /// visitor who may manage runners.
     runners: Vec<(Runner, Vec<String>)>,
     may_manage: bool,
-    studies: Vec<StudyListing>,
+    studies: Vec<StudySummary>,
 }
 
 #[server(name = LoadRunners, prefix = "/page-data", endpoint = "runners")]
 pub async fn load() -> Result<RunnersPage, PageError> {
     let engine = crate::request::engine()?;
     let family =
-        engine.runners().check_may_manage_runners().and_then(|()| engine.host().runners()).ok();
+        engine.runners().require_may_manage_runners().and_then(|()| engine.host().runners()).ok();
     let with_files = |runner: Runner| {
         let files = family
             .iter()
@@ -137,7 +137,7 @@ fn add_form(suggests_models: bool, action: ServerAction<ManageRunners>) -> AnyVi
     view! {
         <ServerForm action attr:class="stack">
             <div class="row">
-                <label class="field"><span>"Models"</span><input name="form[models]" required=true value=suggests_models.then(|| USUAL_MODELS.join(" ")) /></label>
+                <label class="field"><span>"Models"</span><input name="form[models]" required=true value=suggests_models.then(|| SUGGESTED_MODELS.join(" ")) /></label>
                 <label class="field short"><span>"Effort"</span><select name="form[effort]">{options("", efforts)}</select></label>
             </div>
             <div class="actions"><button class="button primary">"Add"</button> {Runtime::ALL.iter().map(runtime).collect_view()}</div>
@@ -146,7 +146,7 @@ fn add_form(suggests_models: bool, action: ServerAction<ManageRunners>) -> AnyVi
     .erased()
 }
 
-fn study(study: StudyListing) -> AnyView {
+fn study(study: StudySummary) -> AnyView {
     view! {
         <li>
             <a class="title" dir="auto" href=crate::link(format!("/studies/{}", study.id))>{study.title.clone()}</a>

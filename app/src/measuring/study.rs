@@ -178,7 +178,7 @@ fn results(study: &Study) -> AnyView {
     let trial = |trial: &Trial| {
         view! {
             <td>
-                <a class=trial.outcome.map(|outcome| outcome.as_str()) href=crate::link(format!("/s/{}", trial.session))>{study.word_for(trial)}</a>
+                <a class=trial.outcome.map(|outcome| outcome.as_str()) href=crate::link(format!("/s/{}", trial.session))>{study.outcome_label(trial)}</a>
                 <div class="plain" dir="auto">{trial.answer.clone().filter(|answer| !answer.is_empty())}</div>
                 {trial.check_output.clone().filter(|output| !output.is_empty()).map(|output| view! { <details><summary class="faint">"The check's output"</summary><div class="plain">{output}</div></details> })}
             </td>

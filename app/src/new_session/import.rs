@@ -9,7 +9,7 @@ use crate::sending::ServerForm;
 #[server(name = ImportSessions, prefix = "/page-data", endpoint = "import")]
 async fn import_sessions() -> Result<(), PageError> {
     let engine = crate::request::engine()?;
-    engine.check_may_write()?;
+    engine.require_write_access()?;
     let mut outcome = Ok(());
     for export in engine.legacy().legacy_sessions_to_import().await? {
         outcome = outcome.and(engine.archive().import(export, None).await.map(drop));

@@ -92,10 +92,10 @@ pub(crate) async fn load(
     use protocol::api::BackgroundScope;
 
     let engine = crate::request::engine()?;
-    engine.check_may_write()?;
+    engine.require_write_access()?;
     let backends = engine.backend_statuses().await?;
     let config = &engine.host().config;
-    let posted = crate::Posted::in_this_request();
+    let posted = crate::PostResult::in_this_request();
     let (form, mut error) = posted.clone().refusal();
     let modes = modes_on_form();
     // An error names a seat by its request field, but the form uses the mode's option name for that
@@ -138,11 +138,11 @@ pub(crate) async fn load(
         allows_no_sandbox: config.sandbox.allow_no_sandbox,
     };
 
-    if let crate::Posted::Kept { form, preset } = posted {
+    if let crate::PostResult::Kept { form, preset } = posted {
         page.form = form;
         page.preset = preset;
         page.form.set("preset_name", "");
-    } else if let crate::Posted::Warned { form, warnings } = posted {
+    } else if let crate::PostResult::Warned { form, warnings } = posted {
         page.preset = form.get("preset").to_owned();
         page.form = form;
         page.warnings = warnings;

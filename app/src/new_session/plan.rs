@@ -76,7 +76,7 @@ fn notice(form: &Form, estimate: &protocol::Estimate) -> String {
 #[server(prefix = "/page-data", endpoint = "plan")]
 async fn load_plan(form: String, tokens: u32) -> Result<SessionPreview, PageError> {
     let engine = crate::request::engine()?;
-    engine.check_may_write()?;
+    engine.require_write_access()?;
     Ok(SessionPreview::of(
         &engine,
         &crate::page::from_json(&form).unwrap_or_default(),

@@ -269,7 +269,7 @@ pub(super) fn SavePreset() -> impl IntoView {
         }
     };
     let requested_name = error_in(&["preset_name"])
-        .map(|_| headline(&initial_value("preset_name"), Preset::NAME_CHARS));
+        .map(|_| headline(&initial_value("preset_name"), Preset::MAX_NAME_CHARS));
     let taken = requested_name
         .filter(|requested_name| presets.iter().any(|preset| preset.name == *requested_name));
     view! {

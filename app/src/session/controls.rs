@@ -150,7 +150,7 @@ fn FollowUpOptions(live: LiveSession, files: FormFiles) -> impl IntoView {
     let names = transcript.model_names();
     let seats =
         transcript.spec.seats.iter().map(|seat| (seat.id.to_string(), names.with_role(&seat.id)));
-    let seats = options(transcript.usual_respondent().map_or("", SeatId::as_str), seats);
+    let seats = options(transcript.default_respondent().map_or("", SeatId::as_str), seats);
     let can_continue = transcript.mode.can_continue();
     view! {
         {can_continue.then(|| view! { <ExtraFilePicker files /> })}
@@ -184,7 +184,7 @@ fn cost_of_follow_up(transcript: &Transcript) -> String {
         return "It takes one call.".to_owned();
     }
     let one_round = protocol::Spec { rounds: 1, ..transcript.spec.clone() };
-    let calls = transcript.mode.most_calls(&one_round);
+    let calls = transcript.mode.max_calls(&one_round);
     format!("A quick reply is one call. Asking everyone is up to {calls}.")
 }
 

@@ -81,7 +81,7 @@ pub(super) fn body(live: LiveSession, controls: AnyView) -> AnyView {
 #[component]
 pub(super) fn QuickReplies(live: LiveSession) -> impl IntoView {
     let asked = live.memo(|transcript| {
-        Vec::from_iter(transcript.exchanges().iter().map(|exchange| exchange.seq))
+        Vec::from_iter(transcript.quick_replies().iter().map(|exchange| exchange.seq))
     });
     let show = move |seq| view! { <QuickReply live seq /> }.erased();
     view! { <div class="conversation"><For each=move || asked.get() key=|seq| *seq children=show /></div> }

@@ -15,7 +15,7 @@ use super::{
 };
 
 /// The WebSocket close code that means that the visitor has lost access to the session.
-pub const ACCESS_ENDED: u16 = 4403;
+pub const ACCESS_ENDED_CLOSE_CODE: u16 = 4403;
 
 /// A placeholder URL to which footnote marks link, followed by their number. Sanitised HTML cannot
 /// have relative links, so the page substitutes the real URL afterwards.

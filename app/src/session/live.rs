@@ -123,7 +123,7 @@ impl LiveSession {
                 self.transcript.update(|transcript| transcript.apply(log_entry));
                 self.transcript.with_untracked(|transcript| {
                     self.partial_replies
-                        .update(|partial_replies| partial_replies.keep_only(&transcript.open));
+                        .update(|partial_replies| partial_replies.retain_open(&transcript.open));
                     self.partial_reply_html.write_untracked().retain(|attempt, _| {
                         transcript.open.iter().any(|open| open.attempt == *attempt)
                     });

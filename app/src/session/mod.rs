@@ -54,10 +54,10 @@ pub(crate) use self::steering::SteerSession;
 pub use self::{
     brief::brief_html,
     context::{DocumentQuery, page as context_page},
-    data::{ACCESS_ENDED, PageUpdate},
+    data::{ACCESS_ENDED_CLOSE_CODE, PageUpdate},
     export::export_html,
     metadata::ManageSession,
-    streaming::DraftRenderer,
+    streaming::PartialReplyRenderer,
 };
 use self::{
     data::SessionData,

@@ -29,9 +29,9 @@ enum QuickReplyState {
 }
 
 fn reply_state(transcript: &Transcript, seq: i64) -> Option<QuickReplyState> {
-    let exchanges = transcript.exchanges();
-    let is_open = transcript.open_question.is_some() && exchanges.last()?.seq == seq;
-    let exchange = exchanges.iter().find(|exchange| exchange.seq == seq)?;
+    let quick_replies = transcript.quick_replies();
+    let is_open = transcript.open_question.is_some() && quick_replies.last()?.seq == seq;
+    let exchange = quick_replies.iter().find(|exchange| exchange.seq == seq)?;
     Some(match exchange.answer {
         Some((seq, turn)) => QuickReplyState::Answered {
             seq,
@@ -52,9 +52,9 @@ fn reply_state(transcript: &Transcript, seq: i64) -> Option<QuickReplyState> {
 #[component]
 pub(super) fn QuickReply(live: LiveSession, seq: i64) -> impl IntoView {
     let (asked, is_first) = live.transcript.with_untracked(|transcript| {
-        let exchanges = transcript.exchanges();
-        let position = exchanges.iter().position(|exchange| exchange.seq == seq);
-        (position.map(|index| exchanges[index].text.to_owned()), position == Some(0))
+        let quick_replies = transcript.quick_replies();
+        let position = quick_replies.iter().position(|exchange| exchange.seq == seq);
+        (position.map(|index| quick_replies[index].text.to_owned()), position == Some(0))
     });
     let reply_state = live.memo(move |transcript| reply_state(transcript, seq));
     let answering = live.memo(move |transcript| {

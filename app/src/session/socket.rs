@@ -13,7 +13,7 @@ use wasm_bindgen::{JsCast, closure::Closure};
 use web_sys::{CloseEvent, EventSource, MessageEvent, WebSocket};
 
 use super::{
-    data::{ACCESS_ENDED, PageUpdate},
+    data::{ACCESS_ENDED_CLOSE_CODE, PageUpdate},
     following::AutoScroll,
     live::LiveSession,
 };
@@ -130,7 +130,7 @@ impl Connection {
             }
         });
         let on_close = Closure::new(move |close: CloseEvent| {
-            if close.code() == ACCESS_ENDED {
+            if close.code() == ACCESS_ENDED_CLOSE_CODE {
                 reload();
             }
         });

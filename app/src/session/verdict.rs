@@ -1,7 +1,7 @@
 //! The card for a judge's verdict: the answer, votes, disagreements, claims and footnotes.
 
 use leptos::prelude::*;
-use protocol::{SeatId, Source, Verdict, Votes};
+use protocol::{QuoteSource, SeatId, Verdict, Votes};
 use transcript::{AnswerSection, ClaimDetail, Disagreement, Footnote, Transcript};
 
 use super::live::{LiveSession, RenderTarget};
@@ -125,7 +125,7 @@ pub(super) fn Footnotes(live: LiveSession, seq: i64, footnotes: Vec<Footnote>) -
     let footnote = |Footnote { number, quote, source }: &Footnote| {
         let address = match (quote.turn, quote.source) {
             (Some(turn), _) => Some(live.address(&format!("turn-{turn}"))),
-            (None, Some(Source::Context)) => live.passage_address("", &quote.text),
+            (None, Some(QuoteSource::Context)) => live.passage_address("", &quote.text),
             _ => None,
         };
         let words_in_turn = quote.passage.clone().filter(|_| quote.turn.is_some());

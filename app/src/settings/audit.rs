@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use leptos_meta::Title;
 use protocol::{
-    accounts::{AUDIT_PAGE, AuditEntry, AuditFilter},
+    accounts::{AUDIT_PAGE_SIZE, AuditEntry, AuditFilter},
     input::{query, to_query},
 };
 
@@ -15,7 +15,7 @@ pub(crate) async fn page(address: String) -> Result<AnyView, PageError> {
     let from = |before| to_query(&AuditFilter { before, ..filter.clone() });
     let older = entries
         .last()
-        .filter(|_| entries.len() >= AUDIT_PAGE as usize)
+        .filter(|_| entries.len() >= AUDIT_PAGE_SIZE as usize)
         .map(|last| crate::link(format!("/settings/audit?{}", from(Some(last.id)))));
     let field = |name: &'static str,
                  label: &'static str,

@@ -6,7 +6,7 @@ use leptos_meta::Title;
 use protocol::{archive::Retention, text::count};
 
 use super::{PostForm, result_banner};
-use crate::{Erase, Posted, page::PageError, parts::SessionRow};
+use crate::{Erase, PostResult, page::PageError, parts::SessionRow};
 
 const PAGE: &str = "/settings/retention";
 
@@ -40,7 +40,7 @@ pub(crate) async fn page(typed: Option<String>) -> Result<AnyView, PageError> {
         <Title text="Retention" />
         <div class="settings">
             <h1>"Retention"</h1>
-            {result_banner(Posted::in_this_request())}
+            {result_banner(PostResult::in_this_request())}
             <p>{rule} " A rule passes over sessions that run, are marked to keep, or have a decision still to be looked at again."</p>
             <form class="row" action=crate::link(PAGE)>
                 <label class="field short"><span>"Days to keep"</span><input type="number" name="days" min="1" max="36500" required=true value=requested_days.or(days) /></label>

@@ -9,7 +9,7 @@ use protocol::{
 
 use super::{PostForm, result_banner};
 use crate::{
-    Erase, Posted,
+    Erase, PostResult,
     page::PageError,
     parts::{LocalTime, options},
     sending::IdempotencyField,
@@ -21,7 +21,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
     let engine = crate::request::engine()?;
     let webhooks = engine.webhooks().list().await?;
     let deliveries = engine.webhooks().deliveries().await?;
-    let (typed, error) = Posted::in_this_request().refusal();
+    let (typed, error) = PostResult::in_this_request().refusal();
     let formats = [("slack", "A chat message, as Slack takes it"), ("json", "JSON, for a program")]
         .map(|(value, label)| (value.to_owned(), label.to_owned()));
     let event = |event: &WebhookEvent| {
@@ -40,7 +40,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
         <Title text="Webhooks" />
         <div class="settings">
             <h1>"Webhooks"</h1>
-            {result_banner(Posted::in_this_request())}
+            {result_banner(PostResult::in_this_request())}
             <ul class="rules">{webhooks.into_iter().map(webhook_row).collect_view()}</ul>
             <form class="stack card" method="post" action=crate::link(PAGE)>
                 <IdempotencyField name="once" />

@@ -9,7 +9,7 @@ use std::{
 };
 
 use protocol::{BackendStatus, Failure, FailureKind, Truncation, Usage, text::headline};
-use sandbox::{Folder, Gateway, Launch, ModelRoute, Process, Reach, Scratch};
+use sandbox::{Gateway, Launch, ModelRoute, NetworkAccess, Process, Scratch, TempFolder};
 use serde_json::Value;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -17,7 +17,7 @@ use tokio::{
 };
 
 use crate::{
-    Environment, Outcome, Setup, Shell, Signal, Signals, claude_settings, http,
+    Environment, ReplyOutcome, SeatSetup, ShellAccess, Signal, Signals, claude_settings, http,
     lines::{self, LineRead, LineReader},
     reading::{EventReader, ReplyBuilder},
 };
@@ -81,9 +81,9 @@ pub(crate) struct PreparedLaunch {
     /// The program's working directory, if that is not its workspace.
     pub working_dir: Option<PathBuf>,
     gateway: Option<Gateway>,
-    shell: Option<Shell>,
+    shell: Option<ShellAccess>,
     temp: PathBuf,
-    folder: Folder,
+    folder: TempFolder,
 }
 
 impl PreparedLaunch {
@@ -94,7 +94,7 @@ impl PreparedLaunch {
 
     pub async fn for_seat(
         env: &Environment,
-        setup: &Setup,
+        setup: &SeatSetup,
         route: Option<ModelRoute>,
     ) -> io::Result<Self> {
         let mut shell = setup.shell.clone();
@@ -106,16 +106,20 @@ impl PreparedLaunch {
         let confined = setup.confinement().is_some();
         if confined || route.is_some() {
             let reach = match setup.shell.as_ref().filter(|_| confined) {
-                Some(shell) if shell.internet => Reach::Internet,
-                Some(_) => Reach::Sealed,
-                None => Reach::Service,
+                Some(shell) if shell.internet => NetworkAccess::Internet,
+                Some(_) => NetworkAccess::Sealed,
+                None => NetworkAccess::Service,
             };
             prepared.gateway = Some(Gateway::open(route, reach).await?);
         }
         Ok(prepared)
     }
 
-    fn new(user: &Environment, scratch: &Arc<Scratch>, shell: Option<Shell>) -> io::Result<Self> {
+    fn new(
+        user: &Environment,
+        scratch: &Arc<Scratch>,
+        shell: Option<ShellAccess>,
+    ) -> io::Result<Self> {
         let folder = scratch.folder("seat")?;
         let confined = shell.as_ref().is_some_and(|shell| shell.confinement.is_some());
         let home = folder.path().join("home");
@@ -140,7 +144,7 @@ impl PreparedLaunch {
     pub fn gateway_address(&self) -> io::Result<(String, String)> {
         let gateway =
             self.gateway.as_ref().ok_or_else(|| io::Error::other("there is no gateway"))?;
-        Ok((gateway.url(), gateway.pass().to_owned()))
+        Ok((gateway.url(), gateway.token().to_owned()))
     }
 
     pub fn set(&mut self, name: &str, value: impl Into<String>) {
@@ -288,7 +292,7 @@ impl RunningProgram {
         reader: &mut impl EventReader,
         mut handler: Option<&mut impl RequestHandler>,
         signals: &Signals,
-    ) -> Outcome {
+    ) -> ReplyOutcome {
         let mut builder = ReplyBuilder::new(signals);
         let mut outcome = loop {
             match self.next_event_answering_requests(handler.as_deref_mut()).await {

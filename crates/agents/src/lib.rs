@@ -1,7 +1,7 @@
 //! One adapter for each backend, behind one interface.
 //!
 //! Each adapter keeps three things apart: how its program is launched, how it signs in, and a
-//! reader that turns its output into [`ReplyChunk`]s and an [`Outcome`] without doing any I/O.
+//! reader that turns its output into [`ReplyChunk`]s and an [`ReplyOutcome`] without doing any I/O.
 
 mod acp;
 mod catalog;
@@ -32,9 +32,9 @@ use sandbox::{Confinement, Scratch};
 pub use self::{
     catalog::{PriceTable, Service, context_tokens},
     environment::Environment,
-    registry::{Backends, Entry},
+    registry::{BackendEntry, Backends},
     replay::replay,
-    settings::{BackendSettings, Key, setting_advice},
+    settings::{BackendSettings, StoredKey, setting_advice},
     shell::run_check,
     spelling::UnknownModel,
 };
@@ -50,7 +50,7 @@ pub trait Backend: Send + Sync {
     /// the CLI, but calls no model.
     async fn status(&self, scratch: &Arc<Scratch>) -> BackendStatus;
 
-    async fn open(&self, setup: Setup) -> Result<Box<dyn Conversation>, Failure>;
+    async fn open(&self, setup: SeatSetup) -> Result<Box<dyn Conversation>, Failure>;
 
     fn offers_search(&self) -> bool {
         false
@@ -73,7 +73,7 @@ pub trait Backend: Send + Sync {
     }
 
     /// Returns `Some` if the backend appears not to have `model`. No model is called.
-    async fn check_model(&self, _model: &str) -> Option<UnknownModel> {
+    async fn validate_model(&self, _model: &str) -> Option<UnknownModel> {
         None
     }
 
@@ -95,7 +95,7 @@ pub trait Backend: Send + Sync {
 pub trait Conversation: Send {
     /// Sends `prompt` and streams the reply to `signals`. The conversation must be closed after a
     /// failure or a truncated reply, or if this future is dropped.
-    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> Outcome;
+    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> ReplyOutcome;
 
     /// Ends the conversation, and returns once every process that it started has ended.
     async fn close(self: Box<Self>);
@@ -110,11 +110,11 @@ pub struct SharedLogin {
 
 /// Everything that a backend needs to open a conversation for one seat.
 #[derive(Debug, Clone)]
-pub struct Setup {
+pub struct SeatSetup {
     pub agent: Agent,
     pub system: String,
     pub search: bool,
-    pub shell: Option<Shell>,
+    pub shell: Option<ShellAccess>,
     /// The sandbox for a seat that has no shell but whose backend is always confined. None of the
     /// user's files can be read from it.
     pub bare_confinement: Option<Confinement>,
@@ -127,13 +127,13 @@ pub struct Setup {
 
 /// The workspace and sandbox of a seat that may run commands and use files.
 #[derive(Debug, Clone)]
-pub struct Shell {
+pub struct ShellAccess {
     pub workspace: PathBuf,
     pub confinement: Option<Confinement>,
     pub internet: bool,
 }
 
-impl Setup {
+impl SeatSetup {
     fn confinement(&self) -> Option<&Confinement> {
         self.shell.as_ref()?.confinement.as_ref()
     }
@@ -164,7 +164,7 @@ fn data_url(image: &Arc<Image>) -> String {
 /// A progress report that a backend sends while a turn is running.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Signal {
-    Piece(ReplyChunk),
+    Chunk(ReplyChunk),
     /// The backend is still working, but has no output to show.
     Alive,
     /// The model's service has accepted the request, so the login works.
@@ -175,7 +175,7 @@ pub type Signals = tokio::sync::mpsc::UnboundedSender<Signal>;
 
 /// The result of one turn, with what it used.
 #[derive(Debug, Clone, PartialEq)]
-pub struct Outcome {
+pub struct ReplyOutcome {
     pub result: Result<Reply, Failure>,
     /// The tokens and cost of the turn. A failed turn may also have used some.
     pub usage: Usage,
@@ -190,7 +190,7 @@ pub struct Reply {
     pub cut: Option<Truncation>,
 }
 
-impl Outcome {
+impl ReplyOutcome {
     fn explained(self, backend: &str, auth_advice: &str) -> Self {
         Self {
             result: self.result.map_err(|failure| http::explain(failure, backend, auth_advice)),
@@ -199,7 +199,7 @@ impl Outcome {
     }
 }
 
-impl From<Failure> for Outcome {
+impl From<Failure> for ReplyOutcome {
     fn from(failure: Failure) -> Self {
         Self { result: Err(failure), usage: Usage::default() }
     }

@@ -7,7 +7,7 @@ use protocol::{
 use serde_json::Value;
 
 use crate::{
-    Outcome, Reply, Signal, Signals,
+    Reply, ReplyOutcome, Signal, Signals,
     thinking::{TextSegment, ThinkingSplitter},
 };
 
@@ -16,7 +16,7 @@ const MAX_STEP_BYTES: usize = 16_000;
 
 /// Turns a backend's events, one at a time, into signals and finally an outcome.
 pub(crate) trait EventReader: Send {
-    fn read(&mut self, event: &Value, builder: &mut ReplyBuilder) -> Option<Outcome>;
+    fn read(&mut self, event: &Value, builder: &mut ReplyBuilder) -> Option<ReplyOutcome>;
 }
 
 /// Builds one turn's reply from a backend's output, and sends each change to watchers as a signal.
@@ -80,12 +80,12 @@ impl<'a> ReplyBuilder<'a> {
             match segment {
                 TextSegment::Answer(text) if !text.is_empty() => {
                     self.shown.push_str(&text);
-                    self.signal(Signal::Piece(ReplyChunk::Text { text }));
+                    self.signal(Signal::Chunk(ReplyChunk::Text { text }));
                 }
                 TextSegment::Thinking(text) => self.push_thinking(&text),
                 TextSegment::Withdraw if self.shown != self.continued => {
                     self.shown.clear();
-                    self.signal(Signal::Piece(ReplyChunk::Withdraw));
+                    self.signal(Signal::Chunk(ReplyChunk::Withdraw));
                     self.show([TextSegment::Answer(self.continued.clone())]);
                 }
                 TextSegment::Answer(_) | TextSegment::Withdraw => {}
@@ -107,7 +107,7 @@ impl<'a> ReplyBuilder<'a> {
 
     pub fn push_thinking(&self, text: &str) {
         if !text.is_empty() {
-            self.signal(Signal::Piece(ReplyChunk::Thinking { text: text.to_owned() }));
+            self.signal(Signal::Chunk(ReplyChunk::Thinking { text: text.to_owned() }));
         }
     }
 
@@ -130,7 +130,7 @@ impl<'a> ReplyBuilder<'a> {
             self.show([TextSegment::Withdraw]);
         } else if !self.shown.is_empty() {
             self.last_aside = std::mem::take(&mut self.shown);
-            self.signal(Signal::Piece(ReplyChunk::Aside));
+            self.signal(Signal::Chunk(ReplyChunk::Aside));
         }
     }
 
@@ -145,7 +145,7 @@ impl<'a> ReplyBuilder<'a> {
         };
         self.steps.retain(|open| open.id != id);
         self.steps.push(step.clone());
-        self.signal(Signal::Piece(ReplyChunk::Step { step }));
+        self.signal(Signal::Chunk(ReplyChunk::Step { step }));
     }
 
     pub fn finish_step(&mut self, id: &str, output: &str, failed: bool) {
@@ -155,7 +155,7 @@ impl<'a> ReplyBuilder<'a> {
                 failed,
                 ..self.steps.swap_remove(index)
             };
-            self.signal(Signal::Piece(ReplyChunk::Step { step }));
+            self.signal(Signal::Chunk(ReplyChunk::Step { step }));
         }
     }
 
@@ -165,7 +165,7 @@ impl<'a> ReplyBuilder<'a> {
         model: Option<String>,
         cut: Option<Truncation>,
         usage: Usage,
-    ) -> Outcome {
+    ) -> ReplyOutcome {
         self.flush();
         if self.shown.trim().is_empty() {
             let aside = std::mem::take(&mut self.last_aside);
@@ -183,7 +183,7 @@ impl<'a> ReplyBuilder<'a> {
                 "The backend sent a line over the limit (limits.line_bytes).",
             )),
         };
-        Outcome { result, usage }
+        ReplyOutcome { result, usage }
     }
 }
 
@@ -213,7 +213,7 @@ mod tests {
     struct ScriptedReader;
 
     impl EventReader for ScriptedReader {
-        fn read(&mut self, event: &Value, builder: &mut ReplyBuilder) -> Option<Outcome> {
+        fn read(&mut self, event: &Value, builder: &mut ReplyBuilder) -> Option<ReplyOutcome> {
             builder.push_text(text_of(event));
             builder.set_text(event[0].as_str()?);
             Some(builder.finish(None, None, Usage::default()))
@@ -247,7 +247,7 @@ pub(crate) mod replay {
     use super::*;
 
     pub struct Turn {
-        pub outcome: Outcome,
+        pub outcome: ReplyOutcome,
         pub partial_reply: PartialReply,
         pub withdrawals: usize,
     }
@@ -277,7 +277,7 @@ pub(crate) mod replay {
             let Some(outcome) = reader.read(event, &mut builder) else { continue };
             let mut turn = Turn { outcome, partial_reply: PartialReply::default(), withdrawals: 0 };
             while let Ok(signal) = received.try_recv() {
-                if let Signal::Piece(chunk) = signal {
+                if let Signal::Chunk(chunk) = signal {
                     if chunk == ReplyChunk::Withdraw {
                         turn.withdrawals += 1;
                     }

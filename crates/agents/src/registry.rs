@@ -32,7 +32,7 @@ fn built_in_kind(name: &str) -> Option<BackendKind> {
 }
 
 /// A registered backend, with its name and the settings that it was built from.
-pub struct Entry {
+pub struct BackendEntry {
     pub name: String,
     pub kind: BackendKind,
     pub source: BackendSource,
@@ -41,7 +41,7 @@ pub struct Entry {
     env: Environment,
 }
 
-impl Entry {
+impl BackendEntry {
     fn new(
         name: &str,
         mut settings: BackendSettings,
@@ -123,7 +123,7 @@ pub struct Backends {
     env: Environment,
     /// The tables of `config.toml`, by name.
     tables: BTreeMap<String, BackendSettings>,
-    entries: RwLock<Vec<Arc<Entry>>>,
+    entries: RwLock<Vec<Arc<BackendEntry>>>,
 }
 
 impl Backends {
@@ -180,7 +180,11 @@ impl Backends {
 
     /// Builds the backend that `name` would be if the database held `stored` for it, without
     /// registering it.
-    pub fn candidate(&self, name: &str, stored: Option<&BackendSettings>) -> Result<Entry, String> {
+    pub fn candidate(
+        &self,
+        name: &str,
+        stored: Option<&BackendSettings>,
+    ) -> Result<BackendEntry, String> {
         let table = self.tables.get(name);
         let mut settings = table.cloned().unwrap_or_default();
         let mut source = match table {
@@ -207,7 +211,7 @@ impl Backends {
                 "There is no backend {name:?}. To add one, say which provider it is."
             ));
         }
-        Entry::new(name, settings, source, &self.env)
+        BackendEntry::new(name, settings, source, &self.env)
     }
 
     /// Rebuilds the registry with the backends that are stored in the database. A backend whose
@@ -225,13 +229,13 @@ impl Backends {
         *entries = self.local_names().chain(added).filter_map(entry).collect();
     }
 
-    pub fn all(&self) -> Vec<Arc<Entry>> {
+    pub fn all(&self) -> Vec<Arc<BackendEntry>> {
         let mut all = self.entries.read().unwrap_or_else(PoisonError::into_inner).clone();
         all.sort_by_key(|entry| entry.kind == BackendKind::Demo);
         all
     }
 
-    pub fn entry(&self, name: &str) -> Result<Arc<Entry>, String> {
+    pub fn entry(&self, name: &str) -> Result<Arc<BackendEntry>, String> {
         let all = self.all();
         all.iter().find(|entry| entry.name == name).cloned().ok_or_else(|| {
             let names: Vec<&str> = all.iter().map(|entry| &*entry.name).collect();
@@ -291,13 +295,13 @@ mod tests {
 
     /// Returns the backend named `it`, merged from `config` and from a stored Groq backend that has
     /// a key and a header.
-    fn with_stored_groq(config: &str) -> Arc<Entry> {
+    fn with_stored_groq(config: &str) -> Arc<BackendEntry> {
         let stored = BackendSettings {
             kind: Some(BackendKind::Groq),
             model: Some("stored".to_owned()),
             context_tokens: Some(100),
             headers: [("x-team".to_owned(), "a".to_owned())].into(),
-            stored_key: Some(crate::Key::Plain("key".to_owned())),
+            stored_key: Some(crate::StoredKey::Plain("key".to_owned())),
             ..BackendSettings::default()
         };
         let all = backends(config).unwrap();

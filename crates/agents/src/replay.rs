@@ -4,7 +4,7 @@
 use transcript::PartialReply;
 
 use crate::{
-    Outcome, Signal,
+    ReplyOutcome, Signal,
     acp::AcpReader,
     claude::reader::ClaudeReader,
     codex::reader::CodexReader,
@@ -15,14 +15,14 @@ use crate::{
 
 /// Returns each turn that any reader finds in `stream`, with the partial reply that a watcher would
 /// have been shown.
-pub fn replay(stream: &str) -> Vec<(Outcome, PartialReply)> {
+pub fn replay(stream: &str) -> Vec<(ReplyOutcome, PartialReply)> {
     let events: Vec<_> = stream.lines().filter_map(lines::parse).collect();
     let (signals, mut receiver) = tokio::sync::mpsc::unbounded_channel();
     let mut turns = Vec::new();
-    let mut end_turn = |outcome: Option<Outcome>| {
+    let mut end_turn = |outcome: Option<ReplyOutcome>| {
         let mut partial_reply = PartialReply::default();
         while let Ok(signal) = receiver.try_recv() {
-            if let Signal::Piece(chunk) = signal {
+            if let Signal::Chunk(chunk) = signal {
                 partial_reply.apply(&chunk);
             }
         }
@@ -49,7 +49,9 @@ pub fn replay(stream: &str) -> Vec<(Outcome, PartialReply)> {
         let mut builder = ReplyBuilder::new(&signals);
         let read = events.iter().try_for_each(|event| api.read(event, &mut answer, &mut builder));
         end_turn(Some(
-            read.map_or_else(Outcome::from, |()| builder.finish(None, answer.cut, answer.usage)),
+            read.map_or_else(ReplyOutcome::from, |()| {
+                builder.finish(None, answer.cut, answer.usage)
+            }),
         ));
     }
     turns

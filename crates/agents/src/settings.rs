@@ -38,7 +38,7 @@ pub struct BackendSettings {
     /// The key of a backend that is stored in the database. Such a backend takes neither its key
     /// nor its address from the environment.
     #[serde(skip)]
-    pub stored_key: Option<Key>,
+    pub stored_key: Option<StoredKey>,
     /// An error message with advice, if the stored headers cannot be decrypted on this machine.
     #[serde(skip)]
     pub headers_error: Option<String>,
@@ -106,7 +106,7 @@ pub fn setting_advice(backend: &str, flag: &str) -> String {
 
 /// The API key of a backend that is stored in the database.
 #[derive(Clone, PartialEq)]
-pub enum Key {
+pub enum StoredKey {
     None,
     Plain(String),
     /// The key cannot be decrypted on this machine. The text gives the reason and what to do.
@@ -179,9 +179,9 @@ impl ApiAccess {
 
         if let Some(stored) = &settings.stored_key {
             let key = match stored {
-                Key::Locked(reason) => return Err(reason.clone()),
-                Key::Plain(key) => Some(key.clone()),
-                Key::None => None,
+                StoredKey::Locked(reason) => return Err(reason.clone()),
+                StoredKey::Plain(key) => Some(key.clone()),
+                StoredKey::None => None,
             };
             let url_setting = format!("its address {SETTINGS_PAGE_HINT}");
             let key_advice = format!(

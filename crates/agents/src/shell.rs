@@ -12,7 +12,7 @@ use protocol::{Failure, text::abridge};
 use serde_json::{Value, json};
 
 use crate::{
-    Environment, Setup,
+    Environment, SeatSetup,
     cli::{PreparedLaunch, RunningProgram, setup_failure},
     lines::LineRead,
 };
@@ -28,7 +28,7 @@ pub(crate) struct ShellTool(RunningProgram);
 /// `$MODELRUNNER_OUTPUT` names. Returns its output, and whether it succeeded.
 pub async fn run_check(
     env: &Environment,
-    setup: &Setup,
+    setup: &SeatSetup,
     command: &str,
     reply: &str,
 ) -> Result<(String, bool), Failure> {
@@ -112,13 +112,13 @@ impl ShellTool {
         }})
     }
 
-    pub async fn start(env: &Environment, setup: &Setup) -> Result<Self, Failure> {
+    pub async fn start(env: &Environment, setup: &SeatSetup) -> Result<Self, Failure> {
         Self::start_in(PreparedLaunch::for_seat(env, setup, None).await, setup).await
     }
 
     async fn start_in(
         prepared: io::Result<PreparedLaunch>,
-        setup: &Setup,
+        setup: &SeatSetup,
     ) -> Result<Self, Failure> {
         let start = prepared.map_err(setup_failure)?.start(
             Path::new("/bin/sh"),

@@ -6,7 +6,7 @@ use protocol::text::size;
 
 /// Reads a whole file, or fails if it is longer than `max_bytes`. The error names `setting` as the
 /// limit that was exceeded.
-pub fn read_within(path: &Path, max_bytes: usize, setting: &str) -> io::Result<Vec<u8>> {
+pub fn read_with_limit(path: &Path, max_bytes: usize, setting: &str) -> io::Result<Vec<u8>> {
     let file = fs::File::open(path)?;
     let mut bytes = Vec::new();
     if file.metadata()?.len() <= max_bytes as u64

@@ -10,7 +10,7 @@ use crate::{
     content::{Problem, Result, TextBudget},
     extract,
     format::Format,
-    image, read_within, secrets,
+    image, read_with_limit, secrets,
 };
 
 #[derive(Default)]
@@ -142,15 +142,15 @@ fn read_file(
     limits: &Limits,
     options: Options,
 ) -> Result<Document, String> {
-    let bytes =
-        read_within(path, limits.file_bytes, "file_bytes").map_err(|error| format!("{error}."))?;
+    let bytes = read_with_limit(path, limits.file_bytes, "file_bytes")
+        .map_err(|error| format!("{error}."))?;
     let format = match Format::detect(name, &bytes) {
         Format::WebPage => Format::Text,
         format => format,
     };
     let file = extract(name, &bytes, format, limits)
         .map_err(|problem| format!("it {}", Unreadable::new(name, problem, limits).problem))?;
-    if !options.keeps_keys && secrets::holds_secret(&file.text) {
+    if !options.keeps_keys && secrets::contains_secret(&file.text) {
         return Err("it holds a private key or an access token.".to_owned());
     }
     Ok(file)

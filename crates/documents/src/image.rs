@@ -42,7 +42,7 @@ impl Image {
 
 /// Validates an image in a request, and scales it if models would not accept it. Returns its
 /// detected media type and its bytes.
-pub fn check_image(
+pub fn validate_image(
     image: &protocol::Image,
     limits: &Limits,
 ) -> Result<(&'static str, Vec<u8>), Unreadable> {

@@ -35,14 +35,14 @@ mod xml;
 use protocol::{Document, Limits, text::size};
 
 pub use self::{
-    bounded::read_within,
+    bounded::read_with_limit,
     folder::read_folder,
     helper::run_if_helper,
-    image::{check_image, fit_stored_image},
+    image::{fit_stored_image, validate_image},
     patch::{is_patch, patch_text},
     paths::looks_like_path,
     plain::decode,
-    secrets::{has_secret_name, holds_secret, mask_keys, masked_key},
+    secrets::{contains_secret, has_secret_name, mask_keys, masked_key},
 };
 use self::{
     content::{Content, Problem},

@@ -55,7 +55,7 @@ pub fn has_secret_name(path: &str) -> bool {
 
 /// Returns whether the text contains a private key or an access token, other than a documented
 /// example.
-pub fn holds_secret(text: impl AsRef<[u8]>) -> bool {
+pub fn contains_secret(text: impl AsRef<[u8]>) -> bool {
     SECRET_CONTENTS.find_iter(text.as_ref()).any(|key| !key.as_bytes().ends_with(b"EXAMPLE"))
 }
 
@@ -70,7 +70,7 @@ pub fn mask_keys(lines: &[&str]) -> Vec<String> {
             *line = BASE64.replace_all(line, replace).into_owned();
         }
     }
-    let has_aws_key = lines.iter().any(|line| line.contains("AKIA") && holds_secret(line));
+    let has_aws_key = lines.iter().any(|line| line.contains("AKIA") && contains_secret(line));
     for line in &mut masked {
         let token = |found: &Captures| match &found[0] {
             example if example.ends_with("EXAMPLE") => example.to_owned(),
@@ -137,7 +137,7 @@ mod tests {
             let text = format!("before()\n{key}\nafter()");
             let lines: Vec<&str> = text.lines().collect();
             let masked = mask_keys(&lines).join("\n");
-            assert!(!masked.contains("BgkqhkiG9w0") && !holds_secret(&masked), "{masked}");
+            assert!(!masked.contains("BgkqhkiG9w0") && !contains_secret(&masked), "{masked}");
             assert_eq!(MASKED_KEY.find_iter(&masked).count(), 1, "{masked}");
             assert!(masked.starts_with("before()\n") && masked.ends_with("\nafter()"));
             assert_eq!(masked.lines().count(), lines.len());

@@ -198,7 +198,7 @@ impl Engine {
         }
     }
 
-    pub fn check_may_write(&self) -> Result<()> {
+    pub fn require_write_access(&self) -> Result<()> {
         self.viewer()?;
         let refusal = match &*self.caller {
             caller if caller.may_write() => return Ok(()),
@@ -208,7 +208,7 @@ impl Engine {
         Err(Error::Forbidden(refusal.to_owned()))
     }
 
-    pub fn check_admin(&self) -> Result<()> {
+    pub fn require_admin(&self) -> Result<()> {
         if self.viewer()?.is_admin {
             Ok(())
         } else {
@@ -269,7 +269,7 @@ impl Engine {
     }
 
     pub(crate) fn require_owner_or_admin(&self, session: &SessionSummary) -> Result<()> {
-        self.check_may_write()?;
+        self.require_write_access()?;
         if self.caller.may_change(session.metadata.owner.as_deref()) {
             Ok(())
         } else {

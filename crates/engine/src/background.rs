@@ -37,9 +37,9 @@ impl Engine {
 
     /// Sets a background, or removes it if `text` is empty. Only an admin may set the team's.
     pub async fn set_background(&self, scope: BackgroundScope, text: &str) -> Result<()> {
-        self.check_may_write()?;
+        self.require_write_access()?;
         if scope == BackgroundScope::Team {
-            self.check_admin()?;
+            self.require_admin()?;
         }
         let text = text.trim_start_matches('\u{feff}').trim().replace("\r\n", "\n");
         let max_bytes = self.host.config.limits.background_bytes;

@@ -68,7 +68,7 @@ pub struct SandboxSettings {
 
 impl Config {
     pub fn load() -> Result<Self> {
-        let mut env = Environment::of_this_process();
+        let mut env = Environment::from_process();
         let secret = env.take(crate::backends::SECRET_VARIABLE);
         let home = env
             .get("MODELRUNNER_HOME")

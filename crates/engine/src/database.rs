@@ -1,7 +1,7 @@
 //! Chooses the database that a process uses. `DATABASE_URL` is treated with caution, because it is
 //! often exported for another program.
 
-use store::{Database, Occupant};
+use store::{Database, DatabaseOwner};
 
 use crate::{Config, Error, Result};
 
@@ -40,12 +40,13 @@ impl Config {
 
         // An unreachable database is an error, because it may be ours, and falling back to another
         // would split the archive.
-        let description = match (store::occupant(url, COMMON_VARIABLE).await?, purpose) {
-            (Occupant::Modelrunner, _) | (Occupant::Nobody, DatabaseUse::SetUp) => {
+        let description = match (store::detect_database_owner(url, COMMON_VARIABLE).await?, purpose)
+        {
+            (DatabaseOwner::Modelrunner, _) | (DatabaseOwner::Nobody, DatabaseUse::SetUp) => {
                 return chosen(outside(url, COMMON_VARIABLE));
             }
-            (Occupant::Nobody, DatabaseUse::Command) => "an empty database",
-            (Occupant::AnotherProgram, _) => "another program's database",
+            (DatabaseOwner::Nobody, DatabaseUse::Command) => "an empty database",
+            (DatabaseOwner::AnotherProgram, _) => "another program's database",
         };
         if purpose == DatabaseUse::SetUp && self.database_url.is_none() {
             return Err(Error::Setup(format!(

@@ -48,7 +48,7 @@ impl Error {
     }
 
     /// Returns the error for `latest` when the caller owns nothing. `what` is `session` or `study`.
-    pub fn none_of_their_own(what: &str) -> Self {
+    pub fn no_own_latest(what: &str) -> Self {
         Self::NotFound(format!(
             "There is no {what} of your own for `latest` to mean. To change someone else's, give its id."
         ))

@@ -13,17 +13,17 @@ impl Engine {
     /// Validates `request` as starting it would, and returns its estimate without starting
     /// anything.
     pub async fn estimate(&self, request: Request) -> Result<Estimate> {
-        self.estimate_admitted(&self.admit(request).await?).await
+        self.estimate_validated(&self.validate_request(request).await?).await
     }
 
-    pub async fn estimate_admitted(&self, new: &ValidatedRequest) -> Result<Estimate> {
+    pub async fn estimate_validated(&self, new: &ValidatedRequest) -> Result<Estimate> {
         Ok(self.host.estimate(new, self.store.has_cap(self.ownership(false).owner).await?).await)
     }
 
     /// Estimates the calls, seats and cost of a request that is still being typed, without
     /// warnings. `more_tokens` is the size of attached files that are not included in `request`.
     pub async fn preview(&self, mut request: Request, more_tokens: u64) -> Result<Estimate> {
-        self.check_may_write()?;
+        self.require_write_access()?;
         self.host.load_backends(&self.store).await?;
         let seats_chosen = self.host.fill_seats(&mut request, self.backend_statuses()).await?;
         request.private |= self.attach_sessions(&mut request.context).await?;
@@ -115,7 +115,7 @@ impl Host {
             let cost = |usage: &protocol::Usage| {
                 Some(self.price(&call.seat.agent, usage.input_tokens)?.of(usage))
             };
-            if let Some((low, high)) = cost(&call.least).zip(cost(&call.most)) {
+            if let Some((low, high)) = cost(&call.min_usage).zip(cost(&call.max_usage)) {
                 let sum = cost_usd.get_or_insert_default();
                 sum.low = sum.low + low;
                 sum.high = sum.high + high;
@@ -149,7 +149,7 @@ impl Host {
                 .model
                 .as_ref()
                 .filter(|model| entry.settings.model.as_ref() != Some(model))?;
-            let unknown = entry.backend.check_model(model).await?;
+            let unknown = entry.backend.validate_model(model).await?;
             Some((seat, unknown.describe(&entry.name, model), unknown.is_mistyped))
         };
         futures::future::join_all(distinct_seats(spec).into_iter().map(check))

@@ -4,7 +4,7 @@ use std::{pin::Pin, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use protocol::{Event, SessionId, Update};
-use store::{Cursor, Watcher};
+use store::{FeedCursor, Watcher};
 use tokio::{
     sync::watch,
     time::{Sleep, sleep},
@@ -17,7 +17,7 @@ use crate::{Caller, Engine, Error, Result};
 const ACCESS_RECHECK_INTERVAL: Duration = Duration::from_secs(60);
 
 /// A stream of one session's updates, which fails once the caller loses access to the session.
-pub struct Feed {
+pub struct SessionFeed {
     engine: Engine,
     id: SessionId,
     watcher: Watcher,
@@ -32,14 +32,14 @@ pub struct Feed {
 }
 
 impl Engine {
-    pub async fn watch(&self, id: &SessionId, after: Cursor) -> Result<Feed> {
+    pub async fn watch(&self, id: &SessionId, after: FeedCursor) -> Result<SessionFeed> {
         let access = self.store.access_changes();
         self.listing(id).await?;
         let (opened_at_seq, was_over) =
             self.store.standing(id).await?.ok_or_else(|| Error::no_session(id))?;
         let watcher = self.store.watch(id, after);
         let access_timer = Some(self.access_timer());
-        Ok(Feed {
+        Ok(SessionFeed {
             engine: self.clone(),
             id: id.clone(),
             watcher,
@@ -76,7 +76,7 @@ impl Engine {
     }
 }
 
-impl Feed {
+impl SessionFeed {
     /// Returns whether the session has ended and all of its updates have been read. The session may
     /// still be continued later.
     pub fn is_over(&self) -> bool {

@@ -4,7 +4,7 @@ use protocol::{Amendment, Event, Fork, InvalidInput, SeatId, SessionId, Spec};
 use transcript::Transcript;
 
 use crate::{
-    Engine, Error, IdempotencyKey, Placement, Result, Started,
+    Engine, Error, IdempotencyKey, Placement, Result, StartedSession,
     images::Uploads,
     steer::{CANNOT_CONTINUE_REVIEW, context_added_event},
 };
@@ -18,13 +18,13 @@ impl Engine {
         mut fork: Fork,
         placement: Placement,
         key: Option<IdempotencyKey>,
-    ) -> Result<Started> {
+    ) -> Result<StartedSession> {
         let mut private = self.listing(parent).await?.metadata.private;
-        self.check_may_write()?;
+        self.require_write_access()?;
         self.host.resolve_runners(&mut fork.changes)?;
         let idempotency = self.idempotency(key)?;
         if let Some(earlier) = self.find_idempotent(idempotency.as_ref()).await? {
-            return Ok(Started::earlier(earlier));
+            return Ok(StartedSession::earlier(earlier));
         }
         self.require_within_cap(None).await?;
 
@@ -58,11 +58,14 @@ impl Engine {
             events.push(Event::Amended { amendment });
         }
         let rounds = match fork.rounds {
-            Some(more) => Some(inherited.round() + limits.round_count(more)?),
+            Some(more) => Some(inherited.round() + limits.validate_round_count(more)?),
             None => modes::fork_rounds(&inherited, fork.note.is_some() || !fork.context.is_empty()),
         };
         if let Some(rounds) = rounds {
-            events.push(Event::Continued { rounds: limits.round_count(rounds)?, follow_up: None });
+            events.push(Event::Continued {
+                rounds: limits.validate_round_count(rounds)?,
+                follow_up: None,
+            });
         }
         private |= self.attach_sessions(&mut fork.context).await?;
         let uploads = Uploads::take_off_thread(&mut fork.context, limits).await?;

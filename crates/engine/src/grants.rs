@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use protocol::{Event, InvalidInput, Request, Spec, Tools, Workspaces};
-use runners::Family;
-use sandbox::View;
+use runners::RunnerFiles;
+use sandbox::FileSystemView;
 
 use crate::{
     Caller, Host, Result,
@@ -35,7 +35,11 @@ pub struct ValidatedRequest {
 
 impl Host {
     /// Validates a request, and resolves the paths that its seats may read. No database is needed.
-    pub fn admit(&self, mut request: Request, caller: &Caller) -> Result<ValidatedRequest> {
+    pub fn validate_request(
+        &self,
+        mut request: Request,
+        caller: &Caller,
+    ) -> Result<ValidatedRequest> {
         let draft = request.draft.clone();
         if let Some(draft) = &mut request.draft {
             let refuse = |reason: String| {
@@ -96,7 +100,7 @@ impl Host {
         let mut spec = request.into_spec(&mode, &self.config.limits)?;
         // In a mode with rounds, the seat's role says what it is to do.
         spec.instructions =
-            runner.filter(|_| !mode.has_rounds()).as_ref().and_then(Family::instructions);
+            runner.filter(|_| !mode.has_rounds()).as_ref().and_then(RunnerFiles::instructions);
         for seat in &spec.seats {
             // A server may have workers whose backends it has never heard of.
             if matches!(caller, Caller::Command { .. }) && !self.config.has_external_database_url()
@@ -203,7 +207,11 @@ impl Host {
     /// Returns the canonical path of a file or folder that models may be given, or an error that
     /// says why they may not.
     pub fn grantable(&self, path: &Path) -> std::result::Result<String, InvalidInput> {
-        let real = View::grantable(path, self.config.env.home().as_deref(), &self.private_paths());
+        let real = FileSystemView::grantable(
+            path,
+            self.config.env.home().as_deref(),
+            &self.private_paths(),
+        );
         real.map(|real| real.display().to_string())
             .map_err(|reason| InvalidInput::new("read", reason))
     }

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 
 use protocol::{
-    Change, ChangedFile, Delta, Event, Finding, LogEntry, Quote, QuotedText, ReplyChunk,
-    ReviewBlocks, Source, Spec, Tools, Turn, Update, Verdict, WorkspaceSnapshot,
+    Change, ChangedFile, Delta, Event, Finding, LogEntry, Quote, QuoteSource, QuotedText,
+    ReplyChunk, ReviewBlocks, Spec, Tools, Turn, Update, Verdict, WorkspaceSnapshot,
 };
 
 use crate::Caller;
@@ -251,7 +251,7 @@ fn public_point(point: QuotedText) -> QuotedText {
 fn public_quote(quote: Quote) -> Quote {
     Quote {
         sentence: match quote.source {
-            Some(Source::Context) => quote.passage.clone(),
+            Some(QuoteSource::Context) => quote.passage.clone(),
             _ => quote.sentence,
         },
         text: quote.text,

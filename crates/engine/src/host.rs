@@ -6,9 +6,9 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use agents::{Backends, Setup};
+use agents::{Backends, SeatSetup};
 use protocol::Agent;
-use sandbox::{Bounds, Confinement, Mechanism, Scratch, View};
+use sandbox::{Confinement, FileSystemView, Mechanism, ResourceLimits, Scratch};
 use tokio::sync::OnceCell;
 
 use crate::{
@@ -46,7 +46,8 @@ impl Host {
             statuses: StatusCache::default(),
             price_table_digest: tokio::sync::Mutex::default(),
         };
-        Scratch::sweep(&host.run_folder()).map_err(|error| host.unusable_home(&error))?;
+        Scratch::remove_abandoned(&host.run_folder())
+            .map_err(|error| host.unusable_home(&error))?;
         Ok(Arc::new(host))
     }
 
@@ -126,13 +127,14 @@ impl Host {
         let mechanism = self.sandbox().await.map_err(Error::Setup)?;
         let home = self.config.env.home();
         let private = self.private_paths();
-        let survey =
-            tokio::task::spawn_blocking(move || View::survey(&granted, home.as_deref(), &private))
-                .await;
+        let survey = tokio::task::spawn_blocking(move || {
+            FileSystemView::survey(&granted, home.as_deref(), &private)
+        })
+        .await;
         let view =
             Arc::new(survey.map_err(|error| error.to_string()).flatten().map_err(Error::Setup)?);
         let limits = &self.config.limits;
-        let bounds = Bounds {
+        let bounds = ResourceLimits {
             processes: limits.sandbox_processes,
             memory_bytes: limits.sandbox_memory_bytes,
             file_bytes: limits.sandbox_file_bytes,
@@ -141,8 +143,8 @@ impl Host {
     }
 
     /// Returns a setup for `agent` with no system prompt and no tools.
-    pub(crate) fn bare_setup(&self, agent: &Agent) -> Result<Setup> {
-        Ok(Setup {
+    pub(crate) fn bare_setup(&self, agent: &Agent) -> Result<SeatSetup> {
+        Ok(SeatSetup {
             agent: self.with_default_model(agent),
             system: String::new(),
             search: false,

@@ -30,7 +30,7 @@ impl Uploads {
     /// seconds.
     pub fn take_from(documents: &mut [Document], limits: &Limits) -> Result<Self, InvalidInput> {
         let take = |image: &mut Image| {
-            let (media_type, bytes) = documents::check_image(image, limits)
+            let (media_type, bytes) = documents::validate_image(image, limits)
                 .map_err(|error| InvalidInput::new("context", error.to_string()))?;
             image.media_type = media_type.to_owned();
             image.digest = crate::digest(&bytes);

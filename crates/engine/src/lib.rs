@@ -51,22 +51,23 @@ pub use self::{
     config::Config,
     database::{DatabaseChoice, DatabaseUse},
     error::{Error, Result},
-    feed::Feed,
+    feed::SessionFeed,
     grants::ValidatedRequest,
     host::Host,
     idempotency::{IdempotencyKey, new_form_key},
     queries::is_latest,
     runner::Runners,
-    start::{Placement, Started},
+    start::{Placement, StartedSession},
     study::Studies,
     team::{
-        AccountLink, COOKIE_LASTS, Identity, OidcSettings, SIGN_ON_LASTS, SignInSettings, Team,
+        AccountLink, COOKIE_LIFETIME, Identity, OidcSettings, SIGN_ON_LIFETIME, SignInSettings,
+        Team,
     },
     webhooks::Webhooks,
     worker::{Lease, Worker},
 };
 pub use agents::Service;
-pub use store::{Cursor, Database, ServerRecord};
+pub use store::{Database, FeedCursor, ServerRecord};
 
 /// The entry point to the use cases, bound to one caller whose rights it enforces.
 #[derive(Clone)]

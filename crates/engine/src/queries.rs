@@ -1,7 +1,7 @@
 //! Finds and reads one session on behalf of the caller.
 
 use protocol::{LogEntry, SessionId, Update, archive::SessionFilter};
-use store::Cursor;
+use store::FeedCursor;
 use transcript::{PartialReplies, Transcript};
 
 use crate::{Caller, Engine, Error, Result, reads};
@@ -33,7 +33,7 @@ impl Engine {
             return self.find_among(name, filter).await;
         }
         let newest = self.store.newest_own(filter, self.viewer()?).await?;
-        newest.ok_or_else(|| Error::none_of_their_own("session"))
+        newest.ok_or_else(|| Error::no_own_latest("session"))
     }
 
     /// Resolves `name` for a fork. Forking does not change the parent, so `latest` falls back to
@@ -90,7 +90,7 @@ impl Engine {
         self.listing(id).await?;
         let mut events = Vec::new();
         let mut partial_replies = PartialReplies::default();
-        let updates = self.store.updates_after(id, Cursor::default()).await?;
+        let updates = self.store.updates_after(id, FeedCursor::default()).await?;
         for update in updates.into_iter().filter_map(|update| self.caller.visible_update(update)) {
             match std::sync::Arc::unwrap_or_clone(update) {
                 Update::Event(entry) => events.push(entry),

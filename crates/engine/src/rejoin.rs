@@ -19,7 +19,7 @@ impl Engine {
         body: &str,
         key: Option<String>,
     ) -> Result<SessionId> {
-        self.check_may_write()?;
+        self.require_write_access()?;
         let mut current_key = key.clone().unwrap_or_else(|| digest(body));
         loop {
             let idempotency_key =
@@ -31,7 +31,10 @@ impl Engine {
                 // The session is private, because a chat app's user does not expect the team to
                 // read it. One token may serve many people, though, so the request is validated as
                 // if it were not private, which leaves out the token owner's personal background.
-                let new = crate::ValidatedRequest { private: true, ..self.admit(request).await? };
+                let new = crate::ValidatedRequest {
+                    private: true,
+                    ..self.validate_request(request).await?
+                };
                 return Ok(self.start(new, Placement::Queue, Some(idempotency_key)).await?.id);
             };
             let session = match self.listing(&id).await {

@@ -4,19 +4,19 @@ use protocol::{
     Agent, InvalidInput, SeatRequest, SessionOverrides,
     runner::{FileChange, NewRunners, Runner},
 };
-use runners::Family;
+use runners::RunnerFiles;
 
 use crate::{Engine, Error, Host, Result};
 
 impl Host {
-    pub fn runners(&self) -> Result<Family> {
+    pub fn runners(&self) -> Result<RunnerFiles> {
         let env = &self.config.env;
         let home = env.home().ok_or_else(|| {
             Error::Setup("Runners live in the home folder, and there is none. Set HOME.".to_owned())
         })?;
         let claude_home = env.get("CLAUDE_CONFIG_DIR").map(Into::into);
         let codex_home = env.get("CODEX_HOME").map(Into::into);
-        Ok(Family { home, claude_home, codex_home })
+        Ok(RunnerFiles { home, claude_home, codex_home })
     }
 
     /// Replaces `runner:MODEL` in `seat` with the runner's backend, model and effort, so that any
@@ -78,12 +78,12 @@ impl Runners<'_> {
         Ok(self.engine.host.runners().map(|family| family.list()).unwrap_or_default())
     }
 
-    pub fn check_may_manage_runners(&self) -> Result<()> {
-        self.engine.check_admin().and_then(|()| self.engine.check_may_write())
+    pub fn require_may_manage_runners(&self) -> Result<()> {
+        self.engine.require_admin().and_then(|()| self.engine.require_write_access())
     }
 
     pub async fn add_runners(&self, new: &NewRunners) -> Result<Vec<FileChange>> {
-        self.check_may_manage_runners()?;
+        self.require_may_manage_runners()?;
         self.engine.host.load_backends(&self.engine.store).await?;
         let known = self.engine.host.backend_names();
         // In Bedrock's model names a colon is followed by a version number, so the part before it
@@ -105,7 +105,7 @@ impl Runners<'_> {
     }
 
     pub async fn remove_runner(&self, model: &str) -> Result<Vec<FileChange>> {
-        self.check_may_manage_runners()?;
+        self.require_may_manage_runners()?;
         let changes = self
             .engine
             .host

@@ -13,7 +13,7 @@ impl Host {
         all_statuses: impl Future<Output = Result<Vec<BackendStatus>>>,
     ) -> Result<bool> {
         let mode = modes::find(request.mode.as_ref())?;
-        let Some(default_backends) = modes::usual_backends(request, &mode) else {
+        let Some(default_backends) = modes::default_backends(request, &mode) else {
             return Ok(false);
         };
         let entries = default_backends.iter().filter_map(|name| self.backends.entry(name).ok());

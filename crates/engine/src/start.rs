@@ -16,25 +16,25 @@ pub enum Placement {
 
 /// The result of starting, forking or steering a session.
 #[derive(Debug)]
-pub struct Started {
+pub struct StartedSession {
     pub id: SessionId,
     /// The sequence number of the last event before this start. Later events are new.
     pub since: i64,
     /// The lease on the session, if the caller is to drive it.
-    pub claim: Option<Lease>,
+    pub lease: Option<Lease>,
 }
 
-impl Started {
+impl StartedSession {
     pub(crate) fn earlier(mut ids: Vec<SessionId>) -> Self {
-        Self { id: ids.swap_remove(0), since: 0, claim: None }
+        Self { id: ids.swap_remove(0), since: 0, lease: None }
     }
 }
 
 impl Engine {
     /// Validates `request`, fills its open seats, and adds its attached sessions, backgrounds and
     /// earlier findings. Nothing is started.
-    pub async fn admit(&self, mut request: Request) -> Result<ValidatedRequest> {
-        self.check_may_write()?;
+    pub async fn validate_request(&self, mut request: Request) -> Result<ValidatedRequest> {
+        self.require_write_access()?;
         self.host.load_backends(&self.store).await?;
         let seats_chosen = self.host.fill_seats(&mut request, self.backend_statuses()).await?;
         let warnings = self.bare_id_warnings(&request.context).await;
@@ -42,7 +42,7 @@ impl Engine {
         let backgrounds = self.backgrounds_for(&request).await?;
         let host = self.host.clone();
         let caller = self.caller.clone();
-        let mut new = off_thread(move || host.admit(request, &caller)).await?;
+        let mut new = off_thread(move || host.validate_request(request, &caller)).await?;
         backgrounds.add_to(&mut new.spec);
         self.add_earlier_findings(ValidatedRequest { seats_chosen, backgrounds, warnings, ..new })
             .await
@@ -53,11 +53,11 @@ impl Engine {
         new: ValidatedRequest,
         placement: Placement,
         key: Option<IdempotencyKey>,
-    ) -> Result<Started> {
-        self.check_may_write()?;
+    ) -> Result<StartedSession> {
+        self.require_write_access()?;
         let idempotency = self.idempotency(key)?;
         if let Some(earlier) = self.find_idempotent(idempotency.as_ref()).await? {
-            return Ok(Started::earlier(earlier));
+            return Ok(StartedSession::earlier(earlier));
         }
         self.require_within_cap(None).await?;
         self.ensure_runnable(&new.spec, placement).await?;
@@ -71,7 +71,7 @@ impl Engine {
         requests: Vec<Request>,
         key: Option<IdempotencyKey>,
     ) -> Result<Vec<SessionId>> {
-        self.check_may_write()?;
+        self.require_write_access()?;
         let idempotency = self.idempotency(key)?;
         if let Some(earlier) = self.find_idempotent(idempotency.as_ref()).await? {
             return Ok(earlier);
@@ -84,7 +84,7 @@ impl Engine {
         let mut validated = Vec::new();
         for (index, request) in requests.into_iter().enumerate() {
             let validate = async {
-                let new = self.admit(request).await?;
+                let new = self.validate_request(request).await?;
                 self.ensure_runnable(&new.spec, Placement::Queue).await.map(|()| new)
             };
             validated.push(validate.await.map_err(|error| error.in_job(index))?);
@@ -94,8 +94,8 @@ impl Engine {
         let mut ids = Vec::new();
         for new in &validated {
             let mut transaction = self.create(batch, new).await?;
-            transaction.offer().await?;
-            ids.push(transaction.listing.id.clone());
+            transaction.enqueue().await?;
+            ids.push(transaction.summary.id.clone());
             transaction.join_batch(&ids[0]).await?;
             batch = transaction.into_batch().await?;
         }
@@ -110,7 +110,7 @@ impl Engine {
 
     pub(crate) async fn create(
         &self,
-        batch: store::Batch,
+        batch: store::SessionBatch,
         new: &ValidatedRequest,
     ) -> Result<SessionTransaction> {
         let created = Event::Created { spec: Box::new(new.spec.clone()) };
@@ -145,15 +145,15 @@ impl Engine {
         placement: Placement,
         since: i64,
         idempotency: Option<IdempotencyRecord>,
-    ) -> Result<Started> {
-        let id = transaction.listing.id.clone();
-        let claim = self.schedule(&mut transaction, placement).await?;
+    ) -> Result<StartedSession> {
+        let id = transaction.summary.id.clone();
+        let lease = self.schedule(&mut transaction, placement).await?;
         let batch = transaction.into_batch().await?;
         if !batch.commit(idempotency.as_ref(), std::slice::from_ref(&id)).await? {
-            return self.find_idempotent_after_race(idempotency).await.map(Started::earlier);
+            return self.find_idempotent_after_race(idempotency).await.map(StartedSession::earlier);
         }
         self.audit("started a session", id.as_str()).await;
-        Ok(Started { id, since, claim })
+        Ok(StartedSession { id, since, lease })
     }
 
     /// Fails if a monthly spending cap has been reached. The cap is that of the owner of `session`
@@ -217,7 +217,7 @@ impl Engine {
         }
         transaction.revoke();
         transaction.enter(State::Queued).await?;
-        transaction.offer().await?;
+        transaction.enqueue().await?;
         Ok(None)
     }
 }

@@ -23,7 +23,7 @@ pub fn import(bytes: &[u8]) {
     if let Some(mut transcript) =
         export.and_then(|export| transcript::Transcript::from_export(&export, modes::describe).ok())
     {
-        transcript.mode.most_calls(&transcript.spec);
+        transcript.mode.max_calls(&transcript.spec);
         advance_session(&mut transcript, &["More."]);
     }
 }

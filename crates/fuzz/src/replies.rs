@@ -1,6 +1,6 @@
 //! Fuzz targets for the replies that models write.
 
-use modes::Next;
+use modes::NextStep;
 use protocol::{Checkout, Document, Event, Limits, LogEntry, Request, Turn, input};
 use transcript::Transcript;
 
@@ -54,7 +54,7 @@ pub fn stances(text: &str) {
 pub fn advance_session(transcript: &mut Transcript, replies: &[&str]) {
     for reply in replies.iter().chain(replies.last().into_iter().cycle()).take(12) {
         let event = match modes::next(transcript) {
-            Next::Speak(requests) => {
+            NextStep::Speak(requests) => {
                 let request = &requests[0];
                 assert!(transcript.all_turns().all(|(_, turn)| turn.number != request.number));
                 modes::system(transcript, request, &Default::default());
@@ -63,9 +63,9 @@ pub fn advance_session(transcript: &mut Transcript, replies: &[&str]) {
                     Turn::new(request.number, request.round, &request.seat, (*reply).to_owned());
                 modes::turn_event(transcript, modes::read_turn(transcript, turn))
             }
-            Next::Conclude => modes::conclusion(transcript, &Default::default()),
-            Next::Record(event) => event,
-            Next::Wait | Next::Halt(_) | Next::Finish { .. } => break,
+            NextStep::Conclude => modes::conclusion(transcript, &Default::default()),
+            NextStep::Record(event) => event,
+            NextStep::Wait | NextStep::Halt(_) | NextStep::Finish { .. } => break,
         };
         transcript.apply(LogEntry { seq: transcript.seq + 1, at: transcript.created_at, event });
     }
@@ -80,7 +80,7 @@ pub fn verdicts(text: &str) {
     advance_session(&mut transcript, &text.splitn(3, "=====").collect::<Vec<_>>());
     let Some(verdict) = transcript.verdict() else {
         // The session must fail if the judge's reply cannot be parsed.
-        assert!(matches!(modes::next(&transcript), Next::Halt(_)));
+        assert!(matches!(modes::next(&transcript), NextStep::Halt(_)));
         return;
     };
     for quote in verdict.points().flat_map(|point| &point.quotes).filter(|quote| quote.found) {

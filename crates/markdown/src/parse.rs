@@ -4,7 +4,7 @@ use comrak::{
     Arena, Node, Options,
     nodes::{NodeMath, NodeValue},
 };
-use protocol::text::FORMATTED_BYTES;
+use protocol::text::MAX_MARKDOWN_BYTES;
 
 use crate::{
     formulas::delimiters,
@@ -33,7 +33,7 @@ pub(crate) fn options() -> Options<'static> {
 /// A formula is a `Math` node that holds its TeX without the delimiters. HTML nodes are shown as
 /// literal text.
 pub fn parse<'a>(arena: &'a Arena<'a>, text: &str) -> Option<Node<'a>> {
-    if text.len() > FORMATTED_BYTES || estimate_table_cells(text) > MAX_CELLS.min(text.len()) {
+    if text.len() > MAX_MARKDOWN_BYTES || estimate_table_cells(text) > MAX_CELLS.min(text.len()) {
         return None;
     }
     let root = comrak::parse_document(arena, &mask(text), &options());

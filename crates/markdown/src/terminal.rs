@@ -26,11 +26,11 @@ pub enum Emphasis {
 
 /// One line of terminal output, made of spans of text that each have their own emphasis.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Line {
+pub struct StyledLine {
     pub spans: Vec<(Emphasis, String)>,
 }
 
-impl Line {
+impl StyledLine {
     pub fn new(emphasis: Emphasis, text: &str) -> Self {
         let mut line = Self::default();
         line.push(emphasis, text);
@@ -120,34 +120,34 @@ impl Line {
 
 /// Renders `text` as lines of at most `width` columns. Code is never wrapped, so that it can be
 /// copied.
-pub fn render(text: &str, width: usize) -> Vec<Line> {
+pub fn render(text: &str, width: usize) -> Vec<StyledLine> {
     let arena = Arena::new();
     match parse(&arena, text) {
         Some(root) => render_blocks(root, width, true),
-        None => text.lines().map(|line| Line::new(Emphasis::Plain, line)).collect(),
+        None => text.lines().map(|line| StyledLine::new(Emphasis::Plain, line)).collect(),
     }
 }
 
-fn render_blocks(parent: Node, width: usize, is_spaced: bool) -> Vec<Line> {
+fn render_blocks(parent: Node, width: usize, is_spaced: bool) -> Vec<StyledLine> {
     let mut lines = Vec::new();
     for node in parent.children() {
         if is_spaced && !lines.is_empty() {
-            lines.push(Line::default());
+            lines.push(StyledLine::default());
         }
         lines.extend(render_block(node, width.max(MIN_COLUMN_WIDTH)));
     }
     lines
 }
 
-fn render_block(node: Node, width: usize) -> Vec<Line> {
+fn render_block(node: Node, width: usize) -> Vec<StyledLine> {
     let verbatim =
-        |emphasis, text: &str| text.lines().map(|line| Line::new(emphasis, line)).collect();
+        |emphasis, text: &str| text.lines().map(|line| StyledLine::new(emphasis, line)).collect();
     match &node.data().value {
         NodeValue::Paragraph => render_paragraph(node, Emphasis::Plain, width),
         NodeValue::Heading(_) => render_paragraph(node, Emphasis::Heading, width),
         NodeValue::CodeBlock(code) => verbatim(Emphasis::Code, &code.literal),
         NodeValue::HtmlBlock(html) => verbatim(Emphasis::Plain, &html.literal),
-        NodeValue::ThematicBreak(_) => vec![Line::new(Emphasis::Faint, &"─".repeat(width))],
+        NodeValue::ThematicBreak(_) => vec![StyledLine::new(Emphasis::Faint, &"─".repeat(width))],
         NodeValue::BlockQuote => indented(render_blocks(node, width - 2, true), "│ ", "│ "),
         NodeValue::List(list) => {
             let item = |(item, number): (Node, usize)| {
@@ -165,27 +165,28 @@ fn render_block(node: Node, width: usize) -> Vec<Line> {
     }
 }
 
-fn indented(lines: Vec<Line>, first: &str, others: &str) -> Vec<Line> {
-    let indent = |(index, line): (usize, Line)| {
-        let mut indented = Line::new(Emphasis::Faint, if index == 0 { first } else { others });
+fn indented(lines: Vec<StyledLine>, first: &str, others: &str) -> Vec<StyledLine> {
+    let indent = |(index, line): (usize, StyledLine)| {
+        let mut indented =
+            StyledLine::new(Emphasis::Faint, if index == 0 { first } else { others });
         indented.append(&line);
         indented
     };
     lines.into_iter().enumerate().map(indent).collect()
 }
 
-fn render_paragraph(node: Node, emphasis: Emphasis, width: usize) -> Vec<Line> {
+fn render_paragraph(node: Node, emphasis: Emphasis, width: usize) -> Vec<StyledLine> {
     unwrapped_lines(node, emphasis).iter().flat_map(|line| line.wrapped(width)).collect()
 }
 
-fn unwrapped_lines(node: Node, emphasis: Emphasis) -> Vec<Line> {
-    let mut lines = vec![Line::default()];
+fn unwrapped_lines(node: Node, emphasis: Emphasis) -> Vec<StyledLine> {
+    let mut lines = vec![StyledLine::default()];
     render_inlines(node, emphasis, &mut lines);
     lines
 }
 
-fn render_inlines(parent: Node, emphasis: Emphasis, lines: &mut Vec<Line>) {
-    let push = |lines: &mut Vec<Line>, emphasis, text: &str| {
+fn render_inlines(parent: Node, emphasis: Emphasis, lines: &mut Vec<StyledLine>) {
+    let push = |lines: &mut Vec<StyledLine>, emphasis, text: &str| {
         if let Some(line) = lines.last_mut() {
             line.push(emphasis, &text.replace('\n', " "));
         }
@@ -196,7 +197,7 @@ fn render_inlines(parent: Node, emphasis: Emphasis, lines: &mut Vec<Line>) {
             NodeValue::Code(code) => push(lines, Emphasis::Code, &code.literal),
             NodeValue::Math(math) => push(lines, Emphasis::Code, &math.literal),
             NodeValue::HtmlInline(html) => push(lines, emphasis, html),
-            NodeValue::SoftBreak | NodeValue::LineBreak => lines.push(Line::default()),
+            NodeValue::SoftBreak | NodeValue::LineBreak => lines.push(StyledLine::default()),
             NodeValue::Strong(_) => render_inlines(node, Emphasis::Bold, lines),
             NodeValue::Emph(_) => render_inlines(node, Emphasis::Italic, lines),
             NodeValue::Strikethrough(_) => {
@@ -218,21 +219,21 @@ fn render_inlines(parent: Node, emphasis: Emphasis, lines: &mut Vec<Line>) {
     }
 }
 
-fn render_table(node: Node, width: usize) -> Vec<Line> {
+fn render_table(node: Node, width: usize) -> Vec<StyledLine> {
     let row = |(index, row): (usize, Node)| {
         let emphasis = if index == 0 { Emphasis::Bold } else { Emphasis::Plain };
         row.children().map(|cell| unwrapped_lines(cell, emphasis)).collect::<Vec<_>>()
     };
-    let rows: Vec<Vec<Vec<Line>>> = node.children().enumerate().map(row).collect();
+    let rows: Vec<Vec<Vec<StyledLine>>> = node.children().enumerate().map(row).collect();
     let Some(widths) = column_widths(&rows, width) else {
         return render_table_as_list(&rows, width);
     };
     let rule: Vec<String> = widths.iter().map(|width| "─".repeat(*width)).collect();
-    let rule = Line::new(Emphasis::Faint, &rule.join("─┼─"));
-    let wrap = |(cell, width): (&Vec<Line>, &usize)| -> Vec<Line> {
+    let rule = StyledLine::new(Emphasis::Faint, &rule.join("─┼─"));
+    let wrap = |(cell, width): (&Vec<StyledLine>, &usize)| -> Vec<StyledLine> {
         cell.iter().flat_map(|line| line.wrapped(*width)).collect()
     };
-    let rows: Vec<Vec<Vec<Line>>> =
+    let rows: Vec<Vec<Vec<StyledLine>>> =
         rows.iter().map(|row| row.iter().zip(&widths).map(wrap).collect()).collect();
 
     let has_tall_rows = rows.iter().skip(1).flatten().any(|cell| cell.len() > 1);
@@ -242,7 +243,7 @@ fn render_table(node: Node, width: usize) -> Vec<Line> {
             lines.push(rule.clone());
         }
         for line_index in 0..cells.iter().map(Vec::len).max().unwrap_or(0) {
-            let mut line = Line::default();
+            let mut line = StyledLine::default();
             for (column, (cell, width)) in cells.iter().zip(&widths).enumerate() {
                 let text = cell.get(line_index).cloned().unwrap_or_default();
                 line.append(&text);
@@ -259,11 +260,11 @@ fn render_table(node: Node, width: usize) -> Vec<Line> {
 
 /// Returns the width of each column, narrowing the widest ones until the table fits. Returns `None`
 /// if the columns would be too narrow to read.
-fn column_widths(rows: &[Vec<Vec<Line>>], width: usize) -> Option<Vec<usize>> {
+fn column_widths(rows: &[Vec<Vec<StyledLine>>], width: usize) -> Option<Vec<usize>> {
     let columns = rows.first()?.len();
     let natural = |column: usize| {
         let lines = rows.iter().filter_map(|row| row.get(column)).flatten();
-        lines.map(Line::width).max().unwrap_or(0).max(1)
+        lines.map(StyledLine::width).max().unwrap_or(0).max(1)
     };
     let natural: Vec<usize> = (0..columns).map(natural).collect();
     let available = width.checked_sub(COLUMN_GAP.width() * columns.saturating_sub(1))?;
@@ -274,15 +275,15 @@ fn column_widths(rows: &[Vec<Vec<Line>>], width: usize) -> Option<Vec<usize>> {
 }
 
 /// Renders each row as a paragraph, with the column's heading before each cell.
-fn render_table_as_list(rows: &[Vec<Vec<Line>>], width: usize) -> Vec<Line> {
+fn render_table_as_list(rows: &[Vec<Vec<StyledLine>>], width: usize) -> Vec<StyledLine> {
     let Some((headings, body)) = rows.split_first() else { return Vec::new() };
     let mut lines = Vec::new();
     for row in body {
         if !lines.is_empty() {
-            lines.push(Line::default());
+            lines.push(StyledLine::default());
         }
         for (heading, cell) in headings.iter().zip(row) {
-            let mut line = Line::default();
+            let mut line = StyledLine::default();
             for part in heading {
                 line.append(part);
             }
@@ -300,7 +301,8 @@ fn render_table_as_list(rows: &[Vec<Vec<Line>>], width: usize) -> Vec<Line> {
 #[cfg(test)]
 mod tests {
     fn plain(text: &str, width: usize) -> Vec<String> {
-        let words = |line: super::Line| line.spans.into_iter().map(|(_, text)| text).collect();
+        let words =
+            |line: super::StyledLine| line.spans.into_iter().map(|(_, text)| text).collect();
         super::render(text, width).into_iter().map(words).collect()
     }
 

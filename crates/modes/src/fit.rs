@@ -17,7 +17,7 @@ const MIN_TURN_BYTES: usize = 500;
 
 /// A way to shorten the transcript that a seat is sent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Shrink {
+pub enum ContextReduction {
     /// Replace all rounds up to and including `through_round` with a summary.
     Summarise { through_round: u32 },
     /// Cut each turn down to `bytes`.
@@ -27,18 +27,18 @@ pub enum Shrink {
 /// Returns the next way to shorten what `request`'s seat is sent, or `None` if there is none left.
 /// The latest round is never summarised, because the seat has to answer it and it holds a creator's
 /// own draft.
-pub fn shrink(transcript: &Transcript, request: &TurnRequest) -> Option<Shrink> {
+pub fn shrink(transcript: &Transcript, request: &TurnRequest) -> Option<ContextReduction> {
     let view = SeatView::new(transcript, request);
     let turns: Vec<&Turn> = transcript.turns().filter(|turn| view.shows(turn)).collect();
     let longest = turns.iter().map(|turn| turn.text.len()).max()?.min(view.turn_bytes);
     let oldest = turns.first()?.round;
     let latest = turns.last()?.round;
     if longest > OVERSIZED_TURN_BYTES {
-        Some(Shrink::Abridge { bytes: OVERSIZED_TURN_BYTES })
+        Some(ContextReduction::Abridge { bytes: OVERSIZED_TURN_BYTES })
     } else if oldest < latest {
-        Some(Shrink::Summarise { through_round: oldest + (latest - oldest - 1) / 2 })
+        Some(ContextReduction::Summarise { through_round: oldest + (latest - oldest - 1) / 2 })
     } else {
-        (longest / 2 >= MIN_TURN_BYTES).then_some(Shrink::Abridge { bytes: longest / 2 })
+        (longest / 2 >= MIN_TURN_BYTES).then_some(ContextReduction::Abridge { bytes: longest / 2 })
     }
 }
 

@@ -24,9 +24,9 @@ pub struct PlannedCall<'a> {
     pub seat: &'a Seat,
     /// The low estimate, which assumes short replies and a warm cache. It is zero for a call that
     /// may not be needed.
-    pub least: Usage,
+    pub min_usage: Usage,
     /// The high estimate, which assumes long replies, much thinking and no cache.
-    pub most: Usage,
+    pub max_usage: Usage,
 }
 
 /// Returns the calls that a session with `spec` may make, in order. `extra_tokens` is the size of
@@ -89,25 +89,25 @@ pub fn planned_calls(spec: &Spec, extra_tokens: u64) -> Vec<PlannedCall<'_>> {
         } else {
             0
         };
-        let least = Usage {
+        let min_usage = Usage {
             input_tokens,
             cached_tokens,
             output_tokens: SHORT_REPLY_TOKENS,
             ..Usage::default()
         };
         let requests = if spec.tools.is_some() && !is_judge { REQUESTS_WITH_TOOLS } else { 1 };
-        let most = Usage {
+        let max_usage = Usage {
             input_tokens: requests * (material + visible_turns * long_turn),
             output_tokens: if is_judge { UNLIMITED_REPLY_TOKENS } else { long_turn }
                 + THINKING_TOKENS,
             ..Usage::default()
         };
-        (if *is_certain { least } else { Usage::default() }, most)
+        (if *is_certain { min_usage } else { Usage::default() }, max_usage)
     };
     let sizes = order.iter().enumerate().map(call);
     order
         .iter()
         .zip(sizes)
-        .map(|((seat, _), (least, most))| PlannedCall { seat, least, most })
+        .map(|((seat, _), (min_usage, max_usage))| PlannedCall { seat, min_usage, max_usage })
         .collect()
 }

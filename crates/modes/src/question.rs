@@ -4,20 +4,25 @@ use protocol::SeatId;
 use transcript::{OpenQuestion, Transcript};
 
 use crate::{
-    Next, SeatPrompt, TurnRequest, fill, markup::tag, turns::last_turn_number, verdict,
+    NextStep, SeatPrompt, TurnRequest, fill, markup::tag, turns::last_turn_number, verdict,
     wording::paragraphs,
 };
 
-pub(crate) fn next(transcript: &Transcript, question: &OpenQuestion) -> Next {
+pub(crate) fn next(transcript: &Transcript, question: &OpenQuestion) -> NextStep {
     let seat = transcript.spec.seat(&question.seat).filter(|_| !question.is_answered);
-    let Some(seat) = seat else { return Next::Halt(question.state_before.clone()) };
+    let Some(seat) = seat else { return NextStep::Halt(question.state_before.clone()) };
     let seat = if seat.id == SeatId::Judge {
         verdict::available_judge(transcript, seat)
     } else {
         seat.clone()
     };
     let number = last_turn_number(transcript, |_, _| true) + 1;
-    Next::Speak(vec![TurnRequest { number, round: OpenQuestion::ROUND, seat, first_side: None }])
+    NextStep::Speak(vec![TurnRequest {
+        number,
+        round: OpenQuestion::ROUND,
+        seat,
+        first_side: None,
+    }])
 }
 
 pub(crate) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatPrompt {
@@ -33,7 +38,7 @@ pub(crate) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatProm
     let verdict = verdict.map(|verdict| crate::prompts::verdict_tag(verdict, usize::MAX));
     let report = || Some(::review::prompts::for_question(&transcript.as_review()?));
     let mut parts = Vec::from_iter(verdict.or_else(report));
-    if let Some(quick_reply) = transcript.exchanges().last() {
+    if let Some(quick_reply) = transcript.quick_replies().last() {
         parts.push(tag("follow_up", &[], quick_reply.text));
     }
     parts.push("Answer that last question.".to_owned());

@@ -11,21 +11,21 @@ use transcript::Transcript;
 use crate::{SeatPrompt, TurnRequest, builtin};
 
 /// The interface that a mode implements: its description, and the prompts for its seats.
-pub trait Rules: Sync {
+pub trait ModeRules: Sync {
     fn describe(&self) -> ModeDescription;
 
     /// Returns the prompt for one turn. It is called for every role of the mode except the judge.
     fn prompt(&self, transcript: &Transcript, request: &TurnRequest) -> SeatPrompt;
 }
 
-type RegisteredMode = (Arc<ModeDescription>, &'static dyn Rules);
+type RegisteredMode = (Arc<ModeDescription>, &'static dyn ModeRules);
 
 static REGISTRY: LazyLock<RwLock<Vec<RegisteredMode>>> = LazyLock::new(|| {
     RwLock::new(builtin::MODES.iter().map(|rules| (Arc::new(rules.describe()), *rules)).collect())
 });
 
 /// Adds a mode that is not built in. Call this before any other function of this crate.
-pub fn register(rules: &'static dyn Rules) {
+pub fn register(rules: &'static dyn ModeRules) {
     let mut entries = REGISTRY.write().unwrap_or_else(PoisonError::into_inner);
     entries.push((Arc::new(rules.describe()), rules));
 }
@@ -107,7 +107,7 @@ fn mode_with_role(role: &Role) -> Option<RegisteredMode> {
 }
 
 /// Returns the rules that supply the prompt for `role` in a session of `mode`.
-pub(crate) fn rules_for(mode: &Mode, role: &Role) -> Option<&'static dyn Rules> {
+pub(crate) fn rules_for(mode: &Mode, role: &Role) -> Option<&'static dyn ModeRules> {
     let own = entries().find(|(known, _)| known.name == *mode && known.has_role(role));
     own.or_else(|| mode_with_role(role)).map(|(_, rules)| rules)
 }

@@ -4,7 +4,7 @@ use protocol::{Document, Event, SeatId, Spec, Turn, mode::ReplyShape};
 use transcript::{OpenQuestion, Transcript};
 
 use crate::{
-    blocks::{self, BlockFilter, Tag},
+    blocks::{self, BlockFilter, BlockTag},
     concession, sources, stance,
     verdict::{claims, quotes::QuoteVerifier},
 };
@@ -16,7 +16,7 @@ pub fn read_turn(transcript: &Transcript, turn: Turn) -> Turn {
 }
 
 /// Does the same as [`read_turn`], for a review whose findings may quote from `files`.
-pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: review::Files) -> Turn {
+pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: review::FileReader) -> Turn {
     let Some(seat) = transcript.spec.seat(&turn.seat) else { return turn };
     if turn.round == OpenQuestion::ROUND || turn.seat == SeatId::Judge {
         return Turn { text: turn.text.trim().to_owned(), ..turn };
@@ -67,7 +67,7 @@ pub fn turn_event(transcript: &Transcript, turn: Turn) -> Event {
 /// [`AnswerStream`](crate::AnswerStream) instead.
 pub fn block_filter(transcript: &Transcript, seat: &SeatId) -> Option<BlockFilter> {
     let shape = transcript.spec.seat(seat).map(|seat| transcript.mode.role(&seat.role).reply);
-    let tags: &[Tag] = match shape {
+    let tags: &[BlockTag] = match shape {
         Some(ReplyShape::ProseAndStance) => stance::TAGS,
         Some(ReplyShape::Findings) => review::replies::TAGS,
         _ => return None,

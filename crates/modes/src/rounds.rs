@@ -132,7 +132,7 @@ fn was_skipped(transcript: &Transcript, seat_id: &SeatId, in_round: u32) -> bool
 
 /// Whether the session can continue without the turn that `failed` requested. It can only in a
 /// parallel phase, and only once more than half of that phase's seats have spoken in the round.
-pub(crate) fn can_go_on_without(transcript: &Transcript, failed: &TurnRequest) -> bool {
+pub(crate) fn can_continue_without(transcript: &Transcript, failed: &TurnRequest) -> bool {
     transcript.mode.phase_of(&failed.seat.role).is_some_and(|phase| {
         let seats = || seats_in(transcript, phase);
         let present = seats().filter(|seat| transcript.spoke(&seat.id, failed.round)).count();

@@ -12,7 +12,7 @@ use transcript::Transcript;
 
 /// The maximum number of models that a backend can list and still have them chosen automatically. A
 /// longer list is a provider's whole catalogue, not a selection that the user made.
-pub const MAX_LISTED: usize = 12;
+pub const MAX_LISTED_MODELS: usize = 12;
 
 /// Returns the models of `backend` that may be chosen automatically for an open seat.
 fn candidates(backend: &BackendStatus) -> Vec<SeatRequest> {
@@ -28,7 +28,9 @@ fn candidates(backend: &BackendStatus) -> Vec<SeatRequest> {
     match (&backend.default_model, backend.models.len()) {
         (Some(model), _) => vec![with(Some(model))],
         (None, listed) if listed == 0 || is_program => vec![with(None)],
-        (None, ..=MAX_LISTED) => backend.models.iter().map(|model| with(Some(&model.id))).collect(),
+        (None, ..=MAX_LISTED_MODELS) => {
+            backend.models.iter().map(|model| with(Some(&model.id))).collect()
+        }
         (None, _) => Vec::new(),
     }
 }
@@ -59,7 +61,7 @@ fn open_group<'a>(request: &Request, mode: &'a ModeDescription) -> Option<(&'a S
 /// Returns the default backends of the request's open seats, which are used if all of them are
 /// ready. Returns `None` if no seat is open, and an empty list for a mode that always chooses among
 /// all backends.
-pub fn usual_backends(request: &Request, mode: &ModeDescription) -> Option<Vec<String>> {
+pub fn default_backends(request: &Request, mode: &ModeDescription) -> Option<Vec<String>> {
     let singles = open_seats(request, mode).into_iter().map(|seat| seat.default_backend.clone());
     match open_group(request, mode) {
         Some((group, _)) if group.wants_different_models => Some(Vec::new()),

@@ -4,9 +4,9 @@ use protocol::{Stance, text::headline};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::blocks::{self, Block, Tag};
+use crate::blocks::{self, Block, BlockTag};
 
-pub(crate) const TAGS: &[Tag] = &[Tag { name: "stance", is_single: true }];
+pub(crate) const TAGS: &[BlockTag] = &[BlockTag { name: "stance", is_single: true }];
 const MAX_POSITION_CHARS: usize = 400;
 /// The maximum number of stance blocks that are parsed in one reply, counting from its end.
 const MAX_STANCES: usize = 8;

@@ -4,13 +4,13 @@ use protocol::{Event, Limits, LogEntry, Turn};
 use transcript::Transcript;
 
 use crate::{
-    Next, TurnRequest,
+    NextStep, TurnRequest,
     builtin::review,
     rounds::{self, ArgumentProgress, progress},
     verdict,
 };
 
-pub fn next(transcript: &Transcript) -> Next {
+pub fn next(transcript: &Transcript) -> NextStep {
     if let Some(question) = &transcript.open_question {
         return crate::question::next(transcript, question);
     }
@@ -18,13 +18,13 @@ pub fn next(transcript: &Transcript) -> Next {
         return review::next(&session);
     }
     match progress(transcript) {
-        ArgumentProgress::Speak(requests) => Next::Speak(requests),
-        ArgumentProgress::Wait => Next::Wait,
+        ArgumentProgress::Speak(requests) => NextStep::Speak(requests),
+        ArgumentProgress::Wait => NextStep::Wait,
         ArgumentProgress::Over(ending) => verdict::next(transcript, ending),
     }
 }
 
-/// Returns the event to store when the next step is [`Next::Conclude`]. This verifies quotations,
+/// Returns the event to store when the next step is [`NextStep::Conclude`]. This verifies quotations,
 /// so call it where blocking is allowed.
 pub fn conclusion(transcript: &Transcript, limits: &Limits) -> Event {
     match transcript.as_review() {
@@ -34,10 +34,10 @@ pub fn conclusion(transcript: &Transcript, limits: &Limits) -> Event {
 }
 
 /// Whether the session can continue without the turn that `failed` requested.
-pub fn can_go_on_without(transcript: &Transcript, failed: &TurnRequest) -> bool {
+pub fn can_continue_without(transcript: &Transcript, failed: &TurnRequest) -> bool {
     match transcript.as_review() {
-        Some(session) => review::can_go_on_without(&session, failed),
-        None => rounds::can_go_on_without(transcript, failed),
+        Some(session) => review::can_continue_without(&session, failed),
+        None => rounds::can_continue_without(transcript, failed),
     }
 }
 
@@ -52,7 +52,7 @@ pub fn likely_next(transcript: &Transcript, speaking: &[TurnRequest]) -> Option<
             Event::TurnFinished { turn: Box::new(Turn::new(*number, *round, seat, String::new())) };
         ahead.apply(LogEntry { seq: ahead.seq + 1, at: ahead.created_at, event });
     }
-    if let Next::Speak(requests) = next(&ahead) { requests.into_iter().next() } else { None }
+    if let NextStep::Speak(requests) = next(&ahead) { requests.into_iter().next() } else { None }
 }
 
 /// Whether any seat but the judge has a turn left to take.

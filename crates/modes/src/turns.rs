@@ -5,7 +5,7 @@ use transcript::{OpenQuestion, Transcript};
 
 /// The next step that the engine takes for a session.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Next {
+pub enum NextStep {
     /// These seats speak, in parallel if there are several.
     Speak(Vec<TurnRequest>),
     /// The session waits for the user's guidance before it continues.

@@ -54,7 +54,7 @@ pub use self::{
         state::{Ending, Pause, State, Status},
         turn::{SavedFile, Stance, ToolKind, ToolUse, Truncation, Turn, WorkspaceSnapshot},
         usage::{Price, Spend, Usage},
-        verdict::{Absence, Quote, QuotedText, Ruling, Source, Tally, Verdict, Votes},
+        verdict::{Absence, Quote, QuoteSource, QuotedText, Ruling, Tally, Verdict, Votes},
     },
 };
 

@@ -172,7 +172,7 @@ impl Limits {
     }
 
     /// Refuses a study with too many sessions.
-    pub fn trial_count(&self, field: &str, trials: usize) -> Result<(), InvalidInput> {
+    pub fn validate_trial_count(&self, field: &str, trials: usize) -> Result<(), InvalidInput> {
         if trials <= self.trials {
             return Ok(());
         }
@@ -183,7 +183,7 @@ impl Limits {
         Err(InvalidInput::new(field, message))
     }
 
-    pub fn round_count(&self, rounds: u32) -> Result<u32, InvalidInput> {
+    pub fn validate_round_count(&self, rounds: u32) -> Result<u32, InvalidInput> {
         if (1..=self.rounds).contains(&rounds) {
             return Ok(rounds);
         }

@@ -1,7 +1,7 @@
 //! Shared helpers for formatting and shortening text.
 
 /// The maximum size of a text that is rendered as Markdown. A longer text is shown as plain text.
-pub const FORMATTED_BYTES: usize = 300_000;
+pub const MAX_MARKDOWN_BYTES: usize = 300_000;
 
 /// Returns the start of `text`, at most `bytes` long and ending on a character boundary.
 pub fn clip(text: &str, bytes: usize) -> &str {

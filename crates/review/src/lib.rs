@@ -29,9 +29,9 @@ pub mod source;
 pub mod steps;
 
 #[cfg(feature = "run")]
-pub use self::code::Files;
+pub use self::code::FileReader;
 pub use self::{
     ledger::Ledger,
-    report::{Outcome, Remark, Review, ReviewReport, details, is_minor, severity_label},
-    session::{Session, Stage},
+    report::{GateOutcome, Remark, Review, ReviewReport, details, is_minor, severity_label},
+    session::{ReviewSession, Stage},
 };

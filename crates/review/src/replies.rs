@@ -8,17 +8,17 @@ use protocol::{
 };
 use regex::Regex;
 use serde_json::Value;
-use tags::blocks::{self, Block, Tag};
+use tags::blocks::{self, Block, BlockTag};
 
 use crate::{
-    Ledger, Session, Stage,
-    code::{CodeIndex, Files},
+    Ledger, ReviewSession, Stage,
+    code::{CodeIndex, FileReader},
     ledger,
 };
 
-const FINDING: Tag = Tag { name: "finding", is_single: false };
-const CHECK: Tag = Tag { name: "check", is_single: false };
-pub const TAGS: &[Tag] = &[FINDING, CHECK];
+const FINDING: BlockTag = BlockTag { name: "finding", is_single: false };
+const CHECK: BlockTag = BlockTag { name: "check", is_single: false };
+pub const TAGS: &[BlockTag] = &[FINDING, CHECK];
 const MAX_TITLE_CHARS: usize = 200;
 const MAX_TEXT_BYTES: usize = 4_000;
 /// The maximum number of blocks read from one reply. It is several times `limits.findings`, and
@@ -48,7 +48,7 @@ static COULD_NOT_READ: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Returns `turn` with its blocks parsed and removed from its text, and with each finding's quoted
 /// lines located.
-pub fn read(session: &Session, turn: Turn, files: Files) -> Turn {
+pub fn read(session: &ReviewSession, turn: Turn, files: FileReader) -> Turn {
     let (text, blocks) = blocks::split(&turn.text, TAGS);
     let turn = Turn { text: text.trim().to_owned(), ..turn };
     let review = match Stage::of_round(turn.round) {
@@ -63,7 +63,7 @@ pub fn read(session: &Session, turn: Turn, files: Files) -> Turn {
 
 /// Returns the JSON values in the blocks that have `tag`, with `None` for a block that cannot be
 /// parsed. An empty list is treated as `null`, which means that there is nothing to report.
-fn json_values(blocks: &[Block], tag: Tag) -> Vec<Option<Value>> {
+fn json_values(blocks: &[Block], tag: BlockTag) -> Vec<Option<Value>> {
     let each = |block: &Block| match block.json() {
         Some(Value::Array(several)) if several.is_empty() => vec![Some(Value::Null)],
         Some(Value::Array(several)) => several.into_iter().map(Some).collect(),
@@ -153,7 +153,7 @@ fn parse_severity(written: &str) -> Option<Severity> {
 /// Parses a checker's results. A check is ignored if its finding was not assigned to the seat, or
 /// if the seat gave that finding conflicting results.
 fn parse_checks(
-    session: &Session,
+    session: &ReviewSession,
     turn: &Turn,
     part: u32,
     values: &[Option<Value>],

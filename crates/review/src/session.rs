@@ -4,7 +4,7 @@ use protocol::{Change, Event, Failure, FailureKind, LogEntry, SeatId, Spec, Stat
 
 /// A borrowed view of the parts of a review's transcript that this crate needs.
 #[derive(Clone, Copy)]
-pub struct Session<'a> {
+pub struct ReviewSession<'a> {
     pub spec: &'a Spec,
     pub change: &'a Change,
     /// The log entries in reading order, which is not always the order in which they happened.
@@ -60,7 +60,7 @@ pub(crate) struct PendingTask<'a> {
     pub failed: Option<(i64, Failure)>,
 }
 
-impl<'a> Session<'a> {
+impl<'a> ReviewSession<'a> {
     /// Returns the log entries in the order in which they happened.
     pub(crate) fn events(&self) -> Vec<&'a LogEntry> {
         let mut events: Vec<&LogEntry> = self.entries.iter().collect();

@@ -2,7 +2,7 @@
 
 use protocol::{Event, Seat, State};
 
-use crate::{Ledger, Session, Stage, session::PendingTask};
+use crate::{Ledger, ReviewSession, Stage, session::PendingTask};
 
 /// The next thing that a review should do.
 #[derive(Debug, Clone, PartialEq)]
@@ -28,7 +28,7 @@ pub struct Call {
 
 /// Returns the next step. A seat that fails is skipped until all other work is done. The review
 /// then fails, and asks that seat again when it is resumed.
-pub fn next(session: &Session) -> Step {
+pub fn next(session: &ReviewSession) -> Step {
     let has_pooled = session.entries.iter().any(|it| matches!(it.event, Event::Pooled { .. }));
     if !has_pooled && !session.change.found_at_start.is_empty() {
         return Step::Pool { part: 1 };
@@ -63,12 +63,12 @@ pub fn next(session: &Session) -> Step {
     )
 }
 
-pub fn has_work_left(session: &Session) -> bool {
+pub fn has_work_left(session: &ReviewSession) -> bool {
     !session.tasks(&Ledger::of(session)).is_empty()
 }
 
 /// Returns the turn numbers that no finished turn has, and that no other stage has tried.
-fn unused_turn_numbers(session: &Session, stage: Stage) -> impl Iterator<Item = u32> {
+fn unused_turn_numbers(session: &ReviewSession, stage: Stage) -> impl Iterator<Item = u32> {
     let used = session.entries.iter().filter_map(|entry| match &entry.event {
         Event::TurnFinished { turn } => Some(turn.number),
         Event::TurnFailed { number, round, .. } if *round != stage.round() => Some(*number),
@@ -80,6 +80,6 @@ fn unused_turn_numbers(session: &Session, stage: Stage) -> impl Iterator<Item = 
 
 /// Whether the rest of the review is worth doing after a turn of `stage` has failed. The review is
 /// abandoned if no seat could read the part.
-pub fn can_go_on_without(session: &Session, stage: Stage) -> bool {
+pub fn can_continue_without(session: &ReviewSession, stage: Stage) -> bool {
     matches!(stage, Stage::Check { .. }) || session.turns().any(|turn| turn.round == stage.round())
 }

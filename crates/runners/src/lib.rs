@@ -23,7 +23,7 @@ use self::definition::{PREFIX, field};
 const CODEX_NOTE: &str = "Codex loads only TOML agents, so it does not list this one";
 
 /// The runner definitions in one home folder, and the links through which each runtime finds them.
-pub struct Family {
+pub struct RunnerFiles {
     pub home: PathBuf,
     /// The folder to use instead of `~/.claude`. `codex_home` does the same for `~/.codex`.
     pub claude_home: Option<PathBuf>,
@@ -38,7 +38,7 @@ fn read_text(path: &Path) -> Option<String> {
     documents::decode(&fs::read(path).ok()?)
 }
 
-impl Family {
+impl RunnerFiles {
     pub fn folder(&self) -> PathBuf {
         self.home.join(".agents/agents")
     }
@@ -91,7 +91,7 @@ impl Family {
     }
 
     /// Returns the path at which the definition of `model` is stored, or would be created.
-    pub fn place(&self, model: &str) -> PathBuf {
+    pub fn definition_path(&self, model: &str) -> PathBuf {
         let known = self.list().into_iter().find(|runner| runner.model.eq_ignore_ascii_case(model));
         known.map_or_else(
             || self.folder().join(definition::file_stem(model) + ".md"),
@@ -112,7 +112,7 @@ impl Family {
         let runtimes = if runtimes.is_empty() { &[Runtime::Claude] } else { &runtimes[..] };
         let mut changes: Vec<FileChange> = Vec::new();
         for model in models {
-            let path = self.place(model);
+            let path = self.definition_path(model);
             let written = write_definition(&path, model, *effort);
             let mut model_changes = vec![written.unwrap_or_else(|error| {
                 file_change(FileAction::Skipped, &path, Some(error.to_string()))

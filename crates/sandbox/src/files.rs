@@ -22,7 +22,7 @@ const REGENERATED_FOLDERS: [&str; 4] = ["node_modules", "__pycache__", ".venv", 
 
 /// A regular file with its contents, and its path relative to the workspace.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct File {
+pub struct WorkspaceFile {
     pub path: String,
     pub contents: Vec<u8>,
     pub executable: bool,
@@ -30,7 +30,7 @@ pub struct File {
 
 #[derive(Debug, Default)]
 pub struct CollectedFiles {
-    pub files: Vec<File>,
+    pub files: Vec<WorkspaceFile>,
     /// The paths that were skipped, each followed by the reason.
     pub left_out: Vec<String>,
 }
@@ -142,7 +142,7 @@ impl Collector {
         self.bytes_left -= contents.len() as u64;
         let executable =
             std::os::unix::fs::PermissionsExt::mode(&metadata.permissions()) & 0o100 != 0;
-        self.collected.files.push(File { path: path.to_owned(), contents, executable });
+        self.collected.files.push(WorkspaceFile { path: path.to_owned(), contents, executable });
         Ok(true)
     }
 
@@ -156,7 +156,7 @@ impl Collector {
 }
 
 /// Writes `file` below `folder`, without replacing an existing file or following a link.
-pub fn write_out(folder: &Path, file: &File) -> io::Result<()> {
+pub fn write_out(folder: &Path, file: &WorkspaceFile) -> io::Result<()> {
     let mut parts: Vec<&str> = file.path.split('/').collect();
     let leaves_folder = parts.iter().any(|part| matches!(*part, "" | "." | ".."));
     let name = parts
@@ -182,8 +182,12 @@ mod tests {
 
     use super::*;
 
-    fn file(path: &str, text: &str) -> File {
-        File { path: path.to_owned(), contents: text.into(), executable: path.ends_with(".sh") }
+    fn file(path: &str, text: &str) -> WorkspaceFile {
+        WorkspaceFile {
+            path: path.to_owned(),
+            contents: text.into(),
+            executable: path.ends_with(".sh"),
+        }
     }
 
     #[test]

@@ -19,17 +19,17 @@ mod view;
 mod warden;
 
 pub use self::{
-    files::{CollectedFiles, File, collect, write_out},
+    files::{CollectedFiles, WorkspaceFile, collect, write_out},
     gateway::{
-        Credential, Gateway, Headers, ModelRoute, Observed, Observer, Reach, Refusal, http_client,
-        is_public, pinned_client, root_cause,
+        Credential, Gateway, Headers, ModelRequestEvent, ModelRoute, NetworkAccess, Observer,
+        Refusal, http_client, is_public, pinned_client, root_cause,
     },
     mechanism::Mechanism,
-    plan::Bounds,
+    plan::ResourceLimits,
     process::{Confinement, Launch, Process},
-    scratch::{Folder, Scratch},
+    scratch::{Scratch, TempFolder},
     secrets::is_secret,
-    view::View,
+    view::FileSystemView,
 };
 
 /// If this process was started as one of the sandbox's helpers, runs that helper and exits. Call

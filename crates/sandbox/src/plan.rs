@@ -33,12 +33,12 @@ pub(crate) struct Restrictions {
     pub temp: PathBuf,
     /// The gateway's loopback port, which is the same inside and outside the sandbox.
     pub gateway: u16,
-    pub bounds: Bounds,
+    pub bounds: ResourceLimits,
 }
 
 /// The limits on a sandbox's number of processes, its total memory and the size of each file.
 #[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Bounds {
+pub struct ResourceLimits {
     pub processes: usize,
     pub memory_bytes: u64,
     pub file_bytes: u64,

@@ -17,7 +17,7 @@ use tokio::{
 };
 
 use crate::{
-    Bounds, Mechanism, View,
+    FileSystemView, Mechanism, ResourceLimits,
     gateway::CERTIFICATE_VARIABLES,
     plan::{LaunchPlan, Restrictions},
     programs, secrets, warden,
@@ -34,8 +34,8 @@ const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sb
 #[derive(Debug, Clone)]
 pub struct Confinement {
     pub mechanism: Mechanism,
-    pub view: Arc<View>,
-    pub bounds: Bounds,
+    pub view: Arc<FileSystemView>,
+    pub bounds: ResourceLimits,
 }
 
 /// Everything that is needed to start an agent's process.

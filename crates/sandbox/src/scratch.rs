@@ -13,14 +13,14 @@ const LOCK_FILE: &str = "lock";
 /// A temporary folder that is removed when it is dropped. Removing a large folder takes seconds, so
 /// a background thread does it.
 #[derive(Debug)]
-pub struct Folder {
+pub struct TempFolder {
     path: PathBuf,
     /// The scratch folder that contains this folder, or `None` if this is the scratch folder
     /// itself.
     parent: Option<Arc<Scratch>>,
 }
 
-impl Folder {
+impl TempFolder {
     fn new(inside: &Path, prefix: &str, parent: Option<Arc<Scratch>>) -> io::Result<Self> {
         let private = fs::Permissions::from_mode(0o700);
         let created =
@@ -33,7 +33,7 @@ impl Folder {
     }
 }
 
-impl Drop for Folder {
+impl Drop for TempFolder {
     fn drop(&mut self) {
         let Some(parent) = &self.parent else { return remove(&self.path) };
         let path = self.path.clone();
@@ -50,7 +50,7 @@ impl Drop for Folder {
 /// process runs, so an unlocked scratch folder was left by a crash.
 #[derive(Debug)]
 pub struct Scratch {
-    folder: Folder,
+    folder: TempFolder,
     _lock: fs::File,
     /// The background threads that are removing dropped subfolders.
     removals: Mutex<Vec<JoinHandle<()>>>,
@@ -66,8 +66,8 @@ impl Drop for Scratch {
 
 impl Scratch {
     pub fn open(root: &Path) -> io::Result<Arc<Self>> {
-        let _root_lock = Self::sweep(root)?;
-        let folder = Folder::new(root, "", None)?;
+        let _root_lock = Self::remove_abandoned(root)?;
+        let folder = TempFolder::new(root, "", None)?;
         let lock = fs::File::create(folder.path.join(LOCK_FILE))?;
         lock.lock()?;
         Ok(Arc::new(Self { folder, _lock: lock, removals: Mutex::default() }))
@@ -75,7 +75,7 @@ impl Scratch {
 
     /// Removes the scratch folders that dead processes left in `root`. Returns a lock on `root`,
     /// which stops any other clean-up from running while it is held.
-    pub fn sweep(root: &Path) -> io::Result<fs::File> {
+    pub fn remove_abandoned(root: &Path) -> io::Result<fs::File> {
         fs::DirBuilder::new().recursive(true).mode(0o700).create(root)?;
         let guard = fs::File::open(root)?;
         guard.lock()?;
@@ -88,8 +88,8 @@ impl Scratch {
         Ok(guard)
     }
 
-    pub fn folder(self: &Arc<Self>, name: &str) -> io::Result<Folder> {
-        Folder::new(&self.folder.path, &format!("{name}-"), Some(self.clone()))
+    pub fn folder(self: &Arc<Self>, name: &str) -> io::Result<TempFolder> {
+        TempFolder::new(&self.folder.path, &format!("{name}-"), Some(self.clone()))
     }
 }
 
@@ -121,7 +121,7 @@ mod tests {
         fs::create_dir_all(abandoned.join("work")).unwrap();
         fs::write(abandoned.join(LOCK_FILE), "").unwrap();
         let live = Scratch::open(root.path()).unwrap().folder("work").unwrap();
-        drop(Scratch::sweep(root.path()).unwrap());
+        drop(Scratch::remove_abandoned(root.path()).unwrap());
         assert!(live.path().exists() && !abandoned.exists());
         drop(live);
         assert_eq!(fs::read_dir(root.path()).unwrap().count(), 0);

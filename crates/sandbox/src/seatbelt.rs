@@ -88,7 +88,7 @@ fn profile(restrictions: &Restrictions, xcode: Option<&Path>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Bounds, Mechanism, view::HiddenPath};
+    use crate::{Mechanism, ResourceLimits, view::HiddenPath};
 
     #[test]
     fn hidden_paths_follow_readable_ones_and_names_cannot_add_rules() {
@@ -100,7 +100,7 @@ mod tests {
             workspace: "/run/w".into(),
             temp: "/t".into(),
             gateway: 4000,
-            bounds: Bounds { processes: 1, memory_bytes: 1, file_bytes: 1 },
+            bounds: ResourceLimits { processes: 1, memory_bytes: 1, file_bytes: 1 },
         };
         let xcode = bundle_of(Path::new("/Apps/Xcode_26.app/Contents/Developer"));
         let profile = profile(&restrictions, Some(xcode));

@@ -21,7 +21,7 @@ pub(crate) fn read_account(row: &PgRow) -> Result<Account> {
 
 /// The reason why an account could not be created.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum NotAdded {
+pub enum AddAccountError {
     NameTaken,
     LinkUsed,
 }
@@ -64,7 +64,7 @@ impl Store {
         role: AccountRole,
         password_hash: Option<&str>,
         link: Option<&str>,
-    ) -> Result<std::result::Result<Account, NotAdded>> {
+    ) -> Result<std::result::Result<Account, AddAccountError>> {
         let mut tx = self.lock_accounts().await?;
         if let Some(link) = link {
             let used = sqlx::query("delete from credentials where digest = $1")
@@ -72,7 +72,7 @@ impl Store {
                 .execute(&mut *tx)
                 .await?;
             if used.rows_affected() == 0 {
-                return Ok(Err(NotAdded::LinkUsed));
+                return Ok(Err(AddAccountError::LinkUsed));
             }
         }
         let is_first: bool = sqlx::query_scalar("select not exists (select from accounts)")
@@ -86,7 +86,7 @@ impl Store {
             .bind(if is_first { AccountRole::Admin } else { role }.as_str())
             .bind(password_hash);
         let Some(row) = insert.fetch_optional(&mut *tx).await? else {
-            return Ok(Err(NotAdded::NameTaken));
+            return Ok(Err(AddAccountError::NameTaken));
         };
         let account = read_account(&row)?;
         if is_first {

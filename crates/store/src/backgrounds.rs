@@ -63,7 +63,7 @@ impl Store {
 impl SessionTransaction {
     pub async fn put_background(&mut self, background: &SessionBackground) -> Result<()> {
         sqlx::query("insert into session_backgrounds values ($1, $2, $3, $4)")
-            .bind(self.listing.id.as_str())
+            .bind(self.summary.id.as_str())
             .bind(background.account)
             .bind(&background.text)
             .bind(background.is_for_team)
@@ -78,7 +78,7 @@ impl SessionTransaction {
         let delete = sqlx::query(
             "delete from session_backgrounds where session_id = $1 and not is_for_team",
         );
-        delete.bind(self.listing.id.as_str()).execute(&mut *self.tx).await?;
+        delete.bind(self.summary.id.as_str()).execute(&mut *self.tx).await?;
         Ok(())
     }
 }

@@ -43,7 +43,7 @@ struct Manifest {
     tables: Vec<(String, Vec<String>)>,
 }
 
-pub struct Restored {
+pub struct RestoreReport {
     pub sessions: i64,
     /// The backup's retention rule, which stays suspended until an admin sets it again.
     pub suspended_retention_days: Option<u32>,
@@ -111,7 +111,7 @@ impl Store {
     }
 
     /// Restores a backup into an empty database, in one transaction.
-    pub async fn restore(&self, file: File) -> Result<Restored> {
+    pub async fn restore(&self, file: File) -> Result<RestoreReport> {
         let refuse = |reason: &str| Error::Setup(format!("{reason} Nothing was restored."));
         let damaged = |error: &dyn std::fmt::Display| {
             refuse(&format!("This is not a whole modelrunner backup: {error}."))
@@ -177,6 +177,9 @@ impl Store {
         tx.commit().await?;
         crate::search::index_older_sessions(&self.pool).await?;
         self.pool.execute("analyze sessions, passages").await?;
-        Ok(Restored { sessions, suspended_retention_days: self.suspended_retention_days().await? })
+        Ok(RestoreReport {
+            sessions,
+            suspended_retention_days: self.suspended_retention_days().await?,
+        })
     }
 }

@@ -39,7 +39,7 @@ impl SessionTransaction {
              insert into comments (session_id, turn, author, text, at)
              values ($1, $2, $3, $4, to_timestamp($5::float8 / 1000)) returning id",
         )
-        .bind(self.listing.id.as_str())
+        .bind(self.summary.id.as_str())
         .bind(comment.turn as i32)
         .bind(comment.author.as_deref().map(replace_nul))
         .bind(replace_nul(&comment.text))
@@ -47,7 +47,7 @@ impl SessionTransaction {
         let id = insert.fetch_one(&mut *self.tx).await?;
         // Trials are not indexed, because searches exclude them.
         if !self.is_trial {
-            crate::search::index_comment(&mut self.tx, &self.listing.id, id, &comment.text).await?;
+            crate::search::index_comment(&mut self.tx, &self.summary.id, id, &comment.text).await?;
         }
         Ok(id)
     }

@@ -26,14 +26,14 @@ pub struct IdempotencyRecord {
 }
 
 /// A transaction that sessions are added to, one after another.
-pub struct Batch {
+pub struct SessionBatch {
     pub(crate) tx: Transaction<'static, Postgres>,
     key: i32,
 }
 
 impl Store {
-    pub async fn batch(&self) -> Result<Batch> {
-        Ok(Batch { tx: self.pool.begin().await?, key: self.shared.key })
+    pub async fn batch(&self) -> Result<SessionBatch> {
+        Ok(SessionBatch { tx: self.pool.begin().await?, key: self.shared.key })
     }
 
     /// Returns the fingerprint of the request that used this idempotency key, and the sessions that
@@ -56,7 +56,7 @@ impl Store {
     }
 }
 
-impl Batch {
+impl SessionBatch {
     /// Makes a session whose log so far is `events`, which begins with [`Event::Created`].
     pub async fn create(
         self,
@@ -82,23 +82,23 @@ impl Batch {
         log: Vec<(Timestamp, &Event)>,
         ownership: Ownership,
     ) -> Result<Option<SessionTransaction>> {
-        let listing =
+        let summary =
             SessionSummary::new(id, spec, log.first().map(|(at, _)| *at).unwrap_or_default());
         let insert = sqlx::query(
             "insert into sessions (id, created_at, status, listing, mode, owner_id, private, is_fully_indexed, is_filing_indexed, touched_at)
              values ($1, to_timestamp($2::float8 / 1000), 'queued', $3::json, $4, $5, $6, true, true, now()) on conflict do nothing",
         )
-        .bind(listing.id.as_str())
-        .bind(listing.created_at.as_millisecond() as f64)
-        .bind(serde_json::to_string(&listing)?)
+        .bind(summary.id.as_str())
+        .bind(summary.created_at.as_millisecond() as f64)
+        .bind(serde_json::to_string(&summary)?)
         .bind(spec.mode.as_str())
         .bind(ownership.owner)
         .bind(ownership.private);
         if insert.execute(&mut *self.tx).await?.rows_affected() == 0 {
             return Ok(None);
         }
-        search::index_title(&mut self.tx, &listing.id, spec.label.as_deref()).await?;
-        let Some(mut session) = self.lock(&listing.id).await? else { return Ok(None) };
+        search::index_title(&mut self.tx, &summary.id, spec.label.as_deref()).await?;
+        let Some(mut session) = self.lock(&summary.id).await? else { return Ok(None) };
         session.append_as_of(log).await?;
         session.set_spec(spec);
         Ok(Some(session))
@@ -132,8 +132,8 @@ impl Batch {
 
 impl SessionTransaction {
     /// Saves the session, and keeps the transaction open so that more sessions can be added.
-    pub async fn into_batch(self) -> Result<Batch> {
+    pub async fn into_batch(self) -> Result<SessionBatch> {
         let key = self.key;
-        Ok(Batch { tx: self.save().await?, key })
+        Ok(SessionBatch { tx: self.save().await?, key })
     }
 }

@@ -33,7 +33,7 @@ pub struct NewCredential<'a> {
     pub account: Option<i64>,
     pub label: &'a str,
     pub read_only: bool,
-    pub lasts: Option<Duration>,
+    pub lifetime: Option<Duration>,
 }
 
 pub struct Credential {
@@ -55,7 +55,7 @@ impl Store {
         .bind(new.account)
         .bind(new.label)
         .bind(new.read_only)
-        .bind(new.lasts.map(|lasts| lasts.as_secs_f64()))
+        .bind(new.lifetime.map(|lifetime| lifetime.as_secs_f64()))
         .execute(&self.pool)
         .await?;
         Ok(())

@@ -17,7 +17,7 @@ const MAX_BATCHES_PER_WRITE: usize = 200;
 pub struct DeltaBatch {
     pub id: SessionId,
     /// The sender's lease number. The deltas are dropped if the session's lease number has changed.
-    pub claim: i64,
+    pub lease_number: i64,
     /// The `seq` of the last event that the sender has seen.
     pub after: i64,
     pub deltas: Vec<(u32, Delta)>,
@@ -77,7 +77,7 @@ impl Store {
              select array(select place from held), pg_notify($7, $8)",
         )
         .bind(&ids)
-        .bind(batches.iter().map(|batch| batch.claim).collect::<Vec<_>>())
+        .bind(batches.iter().map(|batch| batch.lease_number).collect::<Vec<_>>())
         .bind(all_deltas().map(|(ordinal, ..)| ordinal).collect::<Vec<_>>())
         .bind(all_deltas().map(|(.., delta)| delta.n).collect::<Vec<_>>())
         .bind(all_deltas().map(|(_, turn, _)| turn as i32).collect::<Vec<_>>())

@@ -13,20 +13,20 @@ use std::{
 use protocol::{Delta, LogEntry, ReplyChunk, SessionId, Update};
 use tokio::sync::broadcast;
 
-use crate::{Error, Pace, Result, Store, reads::timestamp_from_millis};
+use crate::{DeltaPacer, Error, Result, Store, reads::timestamp_from_millis};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const CHANNEL_CAPACITY: usize = 32;
 
 /// A position in a session's stream: the last event and the last delta that a reader has seen.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Cursor {
+pub struct FeedCursor {
     pub seq: i64,
     pub delta: i64,
 }
 
 /// Writes the cursor as `SEQ`, or as `SEQ-DELTA` if it has a delta.
-impl std::fmt::Display for Cursor {
+impl std::fmt::Display for FeedCursor {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if self.delta == 0 {
             write!(f, "{}", self.seq)
@@ -36,7 +36,7 @@ impl std::fmt::Display for Cursor {
     }
 }
 
-impl std::str::FromStr for Cursor {
+impl std::str::FromStr for FeedCursor {
     type Err = std::num::ParseIntError;
 
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
@@ -45,7 +45,7 @@ impl std::str::FromStr for Cursor {
     }
 }
 
-impl Cursor {
+impl FeedCursor {
     /// Advances the cursor past `update`, and returns whether the update was new.
     pub fn pass(&mut self, update: &Update) -> bool {
         let (seen, number) = match update {
@@ -121,7 +121,7 @@ impl UpdateBatch {
 
     /// Returns the merged updates, unless the reader has already seen some of the deltas and
     /// therefore needs them individually.
-    fn updates_for(&self, cursor: Cursor) -> &[Arc<Update>] {
+    fn updates_for(&self, cursor: FeedCursor) -> &[Arc<Update>] {
         let is_seen = |update: &Arc<Update>| match &**update {
             Update::Delta(delta) => delta.n <= cursor.delta,
             Update::Event(_) => false,
@@ -134,11 +134,11 @@ impl UpdateBatch {
 pub struct Watcher {
     store: Store,
     id: SessionId,
-    cursor: Cursor,
+    cursor: FeedCursor,
     feed: broadcast::Receiver<Arc<UpdateBatch>>,
     ready: VecDeque<Arc<Update>>,
     is_behind: bool,
-    _load: Pace,
+    _load: DeltaPacer,
 }
 
 impl Watcher {
@@ -175,7 +175,7 @@ impl Watcher {
 }
 
 impl Store {
-    pub fn watch(&self, id: &SessionId, cursor: Cursor) -> Watcher {
+    pub fn watch(&self, id: &SessionId, cursor: FeedCursor) -> Watcher {
         let mut feeds = self.shared.feeds.lock();
         let feed = feeds.entry(id.clone()).or_insert_with(|| {
             let feed = broadcast::Sender::new(CHANNEL_CAPACITY);
@@ -235,13 +235,13 @@ impl Store {
     async fn next_batch(
         &self,
         id: &SessionId,
-        cursor: &mut Option<Cursor>,
+        cursor: &mut Option<FeedCursor>,
     ) -> Result<Option<UpdateBatch>> {
         let Some(cursor) = cursor else {
             let last =
                 sqlx::query_scalar("select last_seq from sessions where id = $1").bind(id.as_str());
             let seq = last.fetch_optional(&self.pool).await?.unwrap_or(0);
-            *cursor = Some(Cursor { seq, delta: 0 });
+            *cursor = Some(FeedCursor { seq, delta: 0 });
             return Ok(Some(UpdateBatch::new(seq, Vec::new())));
         };
         let after = cursor.seq;
@@ -254,7 +254,11 @@ impl Store {
 
     /// Returns the events and deltas after `cursor`. Both are read in one statement, so that no
     /// delta arrives without the event that started its turn.
-    pub async fn updates_after(&self, id: &SessionId, cursor: Cursor) -> Result<Vec<Arc<Update>>> {
+    pub async fn updates_after(
+        &self,
+        id: &SessionId,
+        cursor: FeedCursor,
+    ) -> Result<Vec<Arc<Update>>> {
         let rows: Vec<(bool, i64, i64, String)> = sqlx::query_as(
             "select false, seq, (extract(epoch from at) * 1000)::bigint, body::text
              from events where session_id = $1 and seq > $2
@@ -297,7 +301,7 @@ mod tests {
         };
         let batch = UpdateBatch::new(0, [(1, 7), (2, 7), (3, 8), (4, 7), (5, 7)].map(delta).into());
         for (seen, expected) in [(0, "12 3 45"), (1, "2 3 4 5"), (4, "5"), (5, "")] {
-            let mut cursor = Cursor { seq: 0, delta: seen };
+            let mut cursor = FeedCursor { seq: 0, delta: seen };
             let new = batch.updates_for(cursor).iter().filter(|update| cursor.pass(update));
             let texts = new.map(|update| match &**update {
                 Update::Delta(Delta { piece: ReplyChunk::Text { text }, .. }) => text.as_str(),

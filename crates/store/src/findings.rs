@@ -125,7 +125,7 @@ impl SessionTransaction {
         let update =
             sqlx::query("update sessions set branch = $2, has_finding_rows = true where id = $1");
         update
-            .bind(self.listing.id.as_str())
+            .bind(self.summary.id.as_str())
             .bind(replace_nul(branch))
             .execute(&mut *self.tx)
             .await?;
@@ -139,7 +139,7 @@ impl SessionTransaction {
              where id = $1 and branch is not null",
         );
         let row: Option<(String, Option<i64>, bool, bool)> =
-            query.bind(self.listing.id.as_str()).fetch_optional(&mut *self.tx).await?;
+            query.bind(self.summary.id.as_str()).fetch_optional(&mut *self.tx).await?;
         let Some((name, owner, private, has_rows)) = row else { return Ok(None) };
         let query =
             sqlx::query_scalar("select coalesce(max(number), 0) from findings where branch = $1");
@@ -175,7 +175,7 @@ impl SessionTransaction {
         let numbers = |number: fn(&FindingRow) -> i64| rows.iter().map(number).collect::<Vec<_>>();
         let dismissals = rows.iter().map(|row| row.dismissal.as_deref().map(replace_nul));
         insert
-            .bind(self.listing.id.as_str())
+            .bind(self.summary.id.as_str())
             .bind(replace_nul(branch))
             .bind(numbers(|row| row.finding.id.into()))
             .bind(numbers(|row| row.number.into()))
@@ -205,7 +205,7 @@ impl SessionTransaction {
              where findings.body::text <> excluded.body::text",
         );
         upsert
-            .bind(self.listing.id.as_str())
+            .bind(self.summary.id.as_str())
             .bind(&branch.name)
             .bind(findings.iter().map(|finding| i64::from(finding.id)).collect::<Vec<_>>())
             .bind(findings_as_json(findings.iter())?)
@@ -223,7 +223,7 @@ impl SessionTransaction {
              where session_id = $1 and id = $2",
         );
         let update =
-            update.bind(self.listing.id.as_str()).bind(i64::from(id)).bind(reason.map(replace_nul));
+            update.bind(self.summary.id.as_str()).bind(i64::from(id)).bind(reason.map(replace_nul));
         update.execute(&mut *self.tx).await?;
         Ok(())
     }
@@ -238,7 +238,7 @@ impl SessionTransaction {
              on conflict (session_id, id) do update set body = excluded.body, at = now()",
         );
         upsert
-            .bind(self.listing.id.as_str())
+            .bind(self.summary.id.as_str())
             .bind(i64::from(finding.id))
             .bind(replace_nul(repository))
             .bind(serde_json::to_string(finding)?)

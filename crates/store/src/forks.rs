@@ -23,7 +23,7 @@ impl SessionTransaction {
     /// Makes private the session's forks that have the same owner as the session, and returns the
     /// forks that were changed.
     pub async fn make_own_forks_private(&mut self) -> Result<Vec<SessionId>> {
-        let id = &self.listing.id;
+        let id = &self.summary.id;
         let mut query = with_family(id);
         query
             .push(
@@ -42,7 +42,7 @@ impl SessionTransaction {
         let update = sqlx::query(
             "update sessions set private = true where id = $1 and (select private from sessions where id = $2 for share)",
         );
-        update.bind(self.listing.id.as_str()).bind(parent.as_str()).execute(&mut *self.tx).await?;
+        update.bind(self.summary.id.as_str()).bind(parent.as_str()).execute(&mut *self.tx).await?;
         Ok(())
     }
 }

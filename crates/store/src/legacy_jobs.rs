@@ -36,7 +36,7 @@ impl SessionTransaction {
         );
         insert
             .bind(&id)
-            .bind(self.listing.id.as_str())
+            .bind(self.summary.id.as_str())
             .bind(replace_nul(label))
             .bind(is_new)
             .execute(&mut *self.tx)
@@ -46,7 +46,7 @@ impl SessionTransaction {
 
     /// Whether an earlier legacy job has to end before this session's job may start.
     pub async fn waits_in_line(&mut self) -> Result<bool> {
-        let query = sqlx::query_scalar("select waits_in_line($1)").bind(self.listing.id.as_str());
+        let query = sqlx::query_scalar("select waits_in_line($1)").bind(self.summary.id.as_str());
         Ok(query.fetch_one(&mut *self.tx).await?)
     }
 }
@@ -68,7 +68,7 @@ impl Store {
         let ids: Vec<SessionId> = rows.iter().filter_map(|row| row.3.parse().ok()).collect();
         let sessions = self.listings(&ids, viewer).await?;
         let sessions: HashMap<_, _> =
-            sessions.iter().map(|listing| (listing.id.as_str(), listing)).collect();
+            sessions.iter().map(|summary| (summary.id.as_str(), summary)).collect();
         let read = |(id, label, is_new, session, added_at, started_at): (
             _,
             _,

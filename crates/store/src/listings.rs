@@ -62,7 +62,7 @@ impl Store {
         query.push(" s.id = any(").push_bind(names).push(")");
         let rows = query.build().fetch_all(&self.pool).await?;
         let found: Vec<SessionSummary> = rows.iter().map(read_summary).collect::<Result<_>>()?;
-        let by_id: HashMap<_, _> = found.iter().map(|listing| (&listing.id, listing)).collect();
+        let by_id: HashMap<_, _> = found.iter().map(|summary| (&summary.id, summary)).collect();
         Ok(ids.iter().filter_map(|id| by_id.get(id).copied().cloned()).collect())
     }
 

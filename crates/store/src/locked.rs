@@ -25,14 +25,14 @@ pub struct SessionTransaction {
     pub(crate) tx: Transaction<'static, Postgres>,
     /// The key that identifies this process.
     pub(crate) key: i32,
-    pub listing: SessionSummary,
+    pub summary: SessionSummary,
     /// The time at which the transaction locked the session, by the database's clock, which every
     /// process shares.
     pub now: Timestamp,
     pub last_seq: i64,
     /// The lease number, which increases whenever the lease is revoked or changes hands. A driver
     /// may write only while this number equals its own. The SQL column is named "claim".
-    pub claim: i64,
+    pub lease_number: i64,
     /// The id of the driver's latest write, which lets a retried write detect that it has
     /// already been committed.
     pub last_write: i64,
@@ -74,10 +74,10 @@ impl SessionTransaction {
         Ok(Some(Self {
             tx,
             key,
-            listing: serde_json::from_str(row.try_get("listing")?)?,
+            summary: serde_json::from_str(row.try_get("listing")?)?,
             now: reads::timestamp_from_millis(row.try_get("now")?),
             last_seq: row.try_get("last_seq")?,
-            claim: row.try_get("claim")?,
+            lease_number: row.try_get("claim")?,
             last_write: row.try_get("last_write")?,
             lease_until: row
                 .try_get::<Option<i64>, _>("lease_until")?
@@ -94,7 +94,7 @@ impl SessionTransaction {
         if seq >= self.last_seq {
             return Ok(Vec::new());
         }
-        reads::events_after(&mut *self.tx, &self.listing.id, seq).await
+        reads::events_after(&mut *self.tx, &self.summary.id, seq).await
     }
 
     pub async fn append(&mut self, events: &[Event]) -> Result<Vec<LogEntry>> {
@@ -131,7 +131,7 @@ impl SessionTransaction {
                  insert into events (session_id, seq, at, turn, body)
                  values ($1, $2, to_timestamp($3::float8 / 1000), $4, $5::json)",
             )
-            .bind(self.listing.id.as_str())
+            .bind(self.summary.id.as_str())
             .bind(self.last_seq)
             .bind(at.as_millisecond() as f64)
             .bind(finished)
@@ -143,9 +143,9 @@ impl SessionTransaction {
             let entry = LogEntry { seq: self.last_seq, at, event: event.clone() };
             // Trials are not indexed, because searches exclude them.
             if !self.is_trial {
-                search::index_event(&mut self.tx, &self.listing.id, &entry).await?;
+                search::index_event(&mut self.tx, &self.summary.id, &entry).await?;
             }
-            self.listing.apply(&entry);
+            self.summary.apply(&entry);
             appended.push(entry);
             self.appended = true;
         }
@@ -160,7 +160,7 @@ impl SessionTransaction {
     /// Records the backends and capabilities that a worker needs for the session. Call this after
     /// setting or changing the session's seats.
     pub fn set_spec(&mut self, spec: &Spec) {
-        self.listing.backends = spec.backends();
+        self.summary.backends = spec.backends();
         self.needs = queue::needs(spec);
     }
 
@@ -192,24 +192,24 @@ impl SessionTransaction {
     /// refused.
     pub fn revoke(&mut self) {
         self.release();
-        self.claim += 1;
+        self.lease_number += 1;
     }
 
     /// Puts the session on the queue. A session that is waiting for a usage limit is scheduled for
     /// the end of its wait.
-    pub async fn offer(&mut self) -> Result<()> {
+    pub async fn enqueue(&mut self) -> Result<()> {
         let not_before = self.not_before();
         // Lower numbers run first. A session that has begun goes before those that have not, and
         // every ordinary session goes before a study's trials.
-        let mut priority = if self.listing.round > 0 { -1 } else { 0 };
+        let mut priority = if self.summary.round > 0 { -1 } else { 0 };
         if self.is_trial {
             priority += 2;
         }
-        queue::add(&mut self.tx, &self.listing.id, &self.needs, not_before, priority).await
+        queue::add(&mut self.tx, &self.summary.id, &self.needs, not_before, priority).await
     }
 
     fn not_before(&self) -> Option<Timestamp> {
-        match self.listing.state {
+        match self.summary.state {
             State::Waiting { until, .. } => Some(until),
             _ => None,
         }
@@ -219,7 +219,7 @@ impl SessionTransaction {
         let insert =
             sqlx::query("insert into file_contents values ($1, $2, $3) on conflict do nothing");
         insert
-            .bind(self.listing.id.as_str())
+            .bind(self.summary.id.as_str())
             .bind(digest)
             .bind(contents)
             .execute(&mut *self.tx)
@@ -232,7 +232,7 @@ impl SessionTransaction {
             "insert into file_contents
              select $1, digest, contents from file_contents where session_id = $2 and digest = any($3)",
         );
-        copy.bind(self.listing.id.as_str())
+        copy.bind(self.summary.id.as_str())
             .bind(from.as_str())
             .bind(digests)
             .execute(&mut *self.tx)
@@ -257,12 +257,12 @@ impl SessionTransaction {
              )
              select pg_notify($11, $1) where $12",
         )
-        .bind(self.listing.id.as_str())
-        .bind(self.listing.state.status().as_str())
-        .bind(serde_json::to_string(&self.listing)?)
+        .bind(self.summary.id.as_str())
+        .bind(self.summary.state.status().as_str())
+        .bind(serde_json::to_string(&self.summary)?)
         .bind(self.last_seq)
         .bind(&self.needs)
-        .bind(self.claim)
+        .bind(self.lease_number)
         .bind(self.last_write)
         .bind(self.command_key)
         .bind(millis(self.lease_until))

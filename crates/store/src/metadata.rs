@@ -12,7 +12,7 @@ use crate::{
 impl SessionTransaction {
     /// Applies `patch` to the session's metadata. `patch.starred` sets the star of `account`.
     pub async fn update_metadata(&mut self, patch: &MetadataPatch, account: i64) -> Result<()> {
-        let id = &self.listing.id;
+        let id = &self.summary.id;
         sqlx::query(
             "with starred as (insert into stars select $1, $6 where $5 on conflict do nothing),
                   unstarred as (delete from stars where session_id = $1 and account_id = $6 and not $5)
@@ -39,7 +39,7 @@ impl SessionTransaction {
         .execute(&mut *self.tx)
         .await?;
         if let Some(title) = patch.title.as_deref() {
-            let shown = if title.is_empty() { self.listing.label.as_deref() } else { Some(title) };
+            let shown = if title.is_empty() { self.summary.label.as_deref() } else { Some(title) };
             search::index_title(&mut self.tx, id, shown).await?;
         }
         let texts = [&patch.decision, &patch.outcome, &patch.outcome_note];
@@ -56,13 +56,13 @@ impl SessionTransaction {
             "update sessions set decided_on = $2::text::date where id = $1 and decision is not null",
         );
         let day = day.filter(|day| day.year() >= 1970).map(|day| day.to_string());
-        update.bind(self.listing.id.as_str()).bind(day).execute(&mut *self.tx).await?;
+        update.bind(self.summary.id.as_str()).bind(day).execute(&mut *self.tx).await?;
         Ok(())
     }
 
     pub async fn join_batch(&mut self, batch: &SessionId) -> Result<()> {
         let update = sqlx::query("update sessions set batch_id = $2 where id = $1");
-        update.bind(self.listing.id.as_str()).bind(batch.as_str()).execute(&mut *self.tx).await?;
+        update.bind(self.summary.id.as_str()).bind(batch.as_str()).execute(&mut *self.tx).await?;
         Ok(())
     }
 
@@ -70,13 +70,13 @@ impl SessionTransaction {
         let update = sqlx::query(
             "update sessions set touched_at = now(), trashed_at = case when $2 then now() end where id = $1",
         );
-        update.bind(self.listing.id.as_str()).bind(in_trash).execute(&mut *self.tx).await?;
+        update.bind(self.summary.id.as_str()).bind(in_trash).execute(&mut *self.tx).await?;
         Ok(())
     }
 
     pub async fn is_in_trash(&mut self) -> Result<bool> {
         let query = sqlx::query_scalar("select trashed_at is not null from sessions where id = $1");
-        Ok(query.bind(self.listing.id.as_str()).fetch_one(&mut *self.tx).await?)
+        Ok(query.bind(self.summary.id.as_str()).fetch_one(&mut *self.tx).await?)
     }
 }
 

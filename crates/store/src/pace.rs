@@ -30,7 +30,7 @@ pub(crate) struct Load {
 
 /// A guard that adds to the process's load until it is dropped, and says when the next batch is
 /// due.
-pub struct Pace {
+pub struct DeltaPacer {
     load: Arc<Load>,
     weight: u64,
     /// An offset in ticks, which spreads the senders over different ticks when the interval is
@@ -43,13 +43,13 @@ impl Load {
         Arc::new(Self { started: Instant::now(), total: 0.into(), next_offset: 0.into() })
     }
 
-    pub fn add(self: &Arc<Self>, weight: u64) -> Pace {
+    pub fn add(self: &Arc<Self>, weight: u64) -> DeltaPacer {
         self.total.fetch_add(weight, Relaxed);
-        Pace { load: self.clone(), weight, offset: 0 }
+        DeltaPacer { load: self.clone(), weight, offset: 0 }
     }
 
     /// Adds load for a task that sends batches, and gives that task its own offset.
-    pub fn add_sender(self: &Arc<Self>, weight: u64) -> Pace {
+    pub fn add_sender(self: &Arc<Self>, weight: u64) -> DeltaPacer {
         let mut pace = self.add(weight);
         pace.offset = self.next_offset.fetch_add(1, Relaxed);
         pace
@@ -58,12 +58,12 @@ impl Load {
 
 impl Store {
     /// Counts a session that this process runs towards its load, and returns the session's pacer.
-    pub fn pace(&self) -> Pace {
+    pub fn pace(&self) -> DeltaPacer {
         self.shared.load.add_sender(SESSION_LOAD)
     }
 }
 
-impl Pace {
+impl DeltaPacer {
     fn ticks(&self) -> u64 {
         self.load.total.load(Relaxed).div_ceil(LOAD_PER_TICK).clamp(1, MAX_TICKS)
     }
@@ -79,7 +79,7 @@ impl Pace {
     }
 }
 
-impl Drop for Pace {
+impl Drop for DeltaPacer {
     fn drop(&mut self) {
         self.load.total.fetch_sub(self.weight, Relaxed);
     }
@@ -94,7 +94,7 @@ mod tests {
         let load = Load::new();
         let session = load.add(SESSION_LOAD);
         for (watchers, ticks) in [(1_000, 1), (5_000, 4), (50_000, 5), (0, 1)] {
-            let _held: Vec<Pace> = (0..watchers).map(|_| load.add(1)).collect();
+            let _held: Vec<DeltaPacer> = (0..watchers).map(|_| load.add(1)).collect();
             assert_eq!(session.ticks(), ticks);
             assert!(session.until_next_batch() <= Duration::from_micros(ticks * TICK_MICROS));
         }

@@ -49,8 +49,8 @@ impl Store {
     pub async fn standing(&self, id: &SessionId) -> Result<Option<(i64, bool)>> {
         let query = sqlx::query_as("select last_seq, listing::text from sessions where id = $1");
         let row: Option<(i64, String)> = query.bind(id.as_str()).fetch_optional(&self.pool).await?;
-        let read = |(seq, listing): (i64, String)| {
-            Ok((seq, serde_json::from_str::<SessionSummary>(&listing)?.state.is_over()))
+        let read = |(seq, summary): (i64, String)| {
+            Ok((seq, serde_json::from_str::<SessionSummary>(&summary)?.state.is_over()))
         };
         row.map(read).transpose()
     }

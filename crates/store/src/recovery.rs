@@ -46,11 +46,11 @@ impl Store {
         );
         for id in session_ids(waiting.fetch_all(&self.pool).await?) {
             let still_waits = |session: &SessionTransaction| {
-                session.holder().is_none() && matches!(session.listing.state, State::Waiting { .. })
+                session.holder().is_none() && matches!(session.summary.state, State::Waiting { .. })
             };
             if let Some(mut session) = self.lock(&id).await?.filter(still_waits) {
                 session.enter(State::Queued).await?;
-                session.offer().await?;
+                session.enqueue().await?;
                 session.commit().await?;
             }
         }
@@ -68,16 +68,16 @@ impl Store {
 }
 
 async fn recover(mut session: SessionTransaction) -> Result<()> {
-    match (session.holder(), &session.listing.state) {
+    match (session.holder(), &session.summary.state) {
         (Some(LeaseHolder::Command), state) if state.is_active() => {
             drop(session.enter(State::Interrupted).await?)
         }
         (_, State::Running) => {
-            tracing::info!(session = %session.listing.id, "its worker is gone, so the session is back on the queue");
+            tracing::info!(session = %session.summary.id, "its worker is gone, so the session is back on the queue");
             session.enter(State::Queued).await?;
-            session.offer().await?;
+            session.enqueue().await?;
         }
-        (_, State::Queued | State::Waiting { .. }) => session.offer().await?,
+        (_, State::Queued | State::Waiting { .. }) => session.enqueue().await?,
         _ => {}
     }
     session.release();

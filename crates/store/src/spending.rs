@@ -21,7 +21,7 @@ impl SessionTransaction {
              set calls = t.calls + 1, unpriced_calls = t.unpriced_calls + $3, input_tokens = t.input_tokens + $4,
                  output_tokens = t.output_tokens + $5, cost_usd = t.cost_usd + $6, assumed_usd = t.assumed_usd + $7",
         )
-        .bind(self.listing.id.as_str())
+        .bind(self.summary.id.as_str())
         .bind(replace_nul(protocol::text::clip(&agent.to_string(), 300)))
         .bind(i64::from(spend.unpriced_calls))
         .bind(tokens(usage.input_tokens))
@@ -35,7 +35,7 @@ impl SessionTransaction {
                 "update studies set spent_usd = spent_usd + $2, spent_tokens = spent_tokens + $3
                  where id = (select study_id from sessions where id = $1)",
             )
-            .bind(self.listing.id.as_str())
+            .bind(self.summary.id.as_str())
             .bind(spend.counted_usd())
             .bind(tokens(usage.tokens()))
             .execute(&mut *self.tx)

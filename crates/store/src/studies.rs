@@ -3,13 +3,13 @@
 use jiff::Timestamp;
 use protocol::{
     Budget, SessionId, SessionSummary, Status,
-    study::{StudyId, StudyKind, StudyListing, StudyPlan},
+    study::{StudyId, StudyKind, StudyPlan, StudySummary},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{Row, postgres::PgRow};
 
 use crate::{
-    Batch, Ownership, Result, SessionTransaction, Store, Viewer, listings,
+    Ownership, Result, SessionBatch, SessionTransaction, Store, Viewer, listings,
     reads::{replace_nul, session_ids, timestamp_from_millis},
     viewer::SqlBuilder,
 };
@@ -31,7 +31,7 @@ fn token_limit(budget: Budget) -> Option<i64> {
     budget.tokens.map(|tokens| tokens.try_into().unwrap_or(i64::MAX))
 }
 
-impl Batch {
+impl SessionBatch {
     pub async fn add_study(
         &mut self,
         plan: &StudyPlan,
@@ -60,7 +60,7 @@ impl SessionTransaction {
         self.is_trial = true;
         let update = sqlx::query("update sessions set study_id = $2, trial = $3 where id = $1");
         update
-            .bind(self.listing.id.as_str())
+            .bind(self.summary.id.as_str())
             .bind(study.as_str())
             .bind(trial_index as i32)
             .execute(&mut *self.tx)
@@ -69,14 +69,14 @@ impl SessionTransaction {
     }
 }
 
-fn read_study(row: &PgRow) -> Result<Option<StudyListing>> {
+fn read_study(row: &PgRow) -> Result<Option<StudySummary>> {
     let Some(id) = session_ids(vec![row.try_get("id")?]).pop() else { return Ok(None) };
     let unfinished: Vec<String> = row.try_get("unfinished")?;
     let status = STATUS_PRECEDENCE
         .into_iter()
         .find(|status| unfinished.iter().any(|name| name == status.as_str()));
     let number = |name| row.try_get::<i32, _>(name).map(|number| number as u32);
-    Ok(Some(StudyListing {
+    Ok(Some(StudySummary {
         id,
         kind: row.try_get::<&str, _>("kind")?.parse().unwrap_or(StudyKind::Sweep),
         title: row.try_get("title")?,
@@ -96,7 +96,7 @@ fn read_study(row: &PgRow) -> Result<Option<StudyListing>> {
 
 impl Store {
     /// Returns the newest studies that `viewer` may see and whose id contains `part`.
-    pub async fn studies(&self, part: &str, viewer: Viewer) -> Result<Vec<StudyListing>> {
+    pub async fn studies(&self, part: &str, viewer: Viewer) -> Result<Vec<StudySummary>> {
         let mut query = SqlBuilder::new(
             "select id, kind, title, calls, budget_usd, budget_tokens, private, counts.*,
                     (extract(epoch from created_at) * 1000)::bigint as millis, (select name from accounts where id = owner_id) as owner

@@ -31,7 +31,7 @@ impl SessionTransaction {
                    where session_id = s.id and webhook_id = w.id and event = $2 and turn_seq = last.seq))",
         );
         let insert = insert
-            .bind(self.listing.id.as_str())
+            .bind(self.summary.id.as_str())
             .bind(event.as_str())
             .bind(event == WebhookEvent::Finished)
             .bind(seq)

@@ -19,7 +19,7 @@ pub(crate) fn question_in(topic: &str) -> &str {
 /// Returns the maximum number of model calls for one question: one for each of the two single
 /// answers, the panel's calls, as many again for the vote, and the council's calls.
 pub fn calls_per_question(panel: &Spec, council: &Spec) -> u32 {
-    let calls = |spec| modes::describe(spec).most_calls(spec);
+    let calls = |spec| modes::describe(spec).max_calls(spec);
     2 + 2 * calls(panel) + calls(council)
 }
 

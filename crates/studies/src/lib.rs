@@ -16,7 +16,7 @@ pub use self::{
     arithmetic::arithmetic,
     arms::{ARMS, calls_per_question, trials_of},
     questions::{read_question_rows, read_questions},
-    report::{Standing, report},
+    report::{TrialProgress, report},
     requests::{eval_council, eval_panel, sweep_trial},
     score::{Score, score},
     spreadsheet::{table_to_csv, to_csv},

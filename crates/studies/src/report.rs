@@ -3,8 +3,8 @@
 use protocol::{
     SessionSummary,
     study::{
-        AnswerChanges, Arm, ArmComparison, EvalQuestion, Outcome, Study, StudyItem, StudyKind,
-        StudyListing, StudyPlan, Trial, total,
+        AnswerChanges, Arm, ArmComparison, EvalQuestion, Study, StudyItem, StudyKind, StudyPlan,
+        StudySummary, Trial, TrialOutcome, total,
     },
 };
 
@@ -15,14 +15,14 @@ use crate::{
 };
 
 /// A trial's session, and its score if the trial has finished.
-pub type Standing = (SessionSummary, Option<Score>);
+pub type TrialProgress = (SessionSummary, Option<Score>);
 
 /// Builds the report of a study. `trials` holds every arm of the first item, then every arm of the
 /// second, and so on.
-pub fn report(listing: StudyListing, plan: StudyPlan, trials: &[Standing]) -> Study {
-    let rows: Vec<&[Standing]> = trials.chunks_exact(plan.arms.len()).collect();
+pub fn report(listing: StudySummary, plan: StudyPlan, trials: &[TrialProgress]) -> Study {
+    let rows: Vec<&[TrialProgress]> = trials.chunks_exact(plan.arms.len()).collect();
     let is_eval = plan.kind == StudyKind::Eval;
-    let counted: Vec<&[Standing]> = rows
+    let counted: Vec<&[TrialProgress]> = rows
         .iter()
         .copied()
         .filter(|row| !is_eval || row.iter().all(|(_, score)| score.is_some()))
@@ -60,18 +60,19 @@ pub fn report(listing: StudyListing, plan: StudyPlan, trials: &[Standing]) -> St
     }
 }
 
-fn arm<'a>(name: &str, trials: impl Iterator<Item = &'a Standing> + Clone) -> Arm {
+fn arm<'a>(name: &str, trials: impl Iterator<Item = &'a TrialProgress> + Clone) -> Arm {
     let scores = trials.clone().filter_map(|(_, score)| score.as_ref());
     let count = |outcome| scores.clone().filter(|score| score.outcome == outcome).count() as u32;
     let finished = scores.clone().count() as u32;
-    let right = count(Outcome::Right);
+    let right = count(TrialOutcome::Right);
     Arm {
         name: name.to_owned(),
         finished,
         right,
-        wrong: count(Outcome::Wrong),
-        unreadable: count(Outcome::Unreadable),
-        rate: (finished > count(Outcome::Unchecked)).then(|| statistics::rate(right, finished)),
+        wrong: count(TrialOutcome::Wrong),
+        unreadable: count(TrialOutcome::Unreadable),
+        rate: (finished > count(TrialOutcome::Unchecked))
+            .then(|| statistics::rate(right, finished)),
         spend: total(
             trials.filter(|(_, score)| score.is_some()).map(|(session, _)| &session.spend),
         ),
@@ -82,11 +83,12 @@ fn arm<'a>(name: &str, trials: impl Iterator<Item = &'a Standing> + Clone) -> Ar
 
 fn difference(
     names: &[String],
-    rows: &[&[Standing]],
+    rows: &[&[TrialProgress]],
     (arm, baseline): (usize, usize),
 ) -> ArmComparison {
-    let is_right =
-        |(_, score): &Standing| score.as_ref().is_some_and(|score| score.outcome == Outcome::Right);
+    let is_right = |(_, score): &TrialProgress| {
+        score.as_ref().is_some_and(|score| score.outcome == TrialOutcome::Right)
+    };
     let only = |one: usize, other: usize| {
         rows.iter().filter(|row| is_right(&row[one]) && !is_right(&row[other])).count() as u32
     };
@@ -104,8 +106,8 @@ fn difference(
     }
 }
 
-fn item((EvalQuestion { question, answer }, row): (EvalQuestion, &[Standing])) -> StudyItem {
-    let trial = |(session, score): &Standing| Trial {
+fn item((EvalQuestion { question, answer }, row): (EvalQuestion, &[TrialProgress])) -> StudyItem {
+    let trial = |(session, score): &TrialProgress| Trial {
         session: session.id.clone(),
         status: session.state.status().to_string(),
         outcome: score.as_ref().map(|score| score.outcome),

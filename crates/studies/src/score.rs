@@ -1,7 +1,7 @@
 //! Scores one finished trial.
 
 use protocol::{
-    study::{AnswerChanges, Outcome, StudyKind},
+    study::{AnswerChanges, StudyKind, TrialOutcome},
     text::abridge,
 };
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ const MAX_OUTPUT_BYTES: usize = 4_000;
 /// Any new field must be optional, so that stored scores still load.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Score {
-    pub outcome: Outcome,
+    pub outcome: TrialOutcome,
     pub answer: Option<String>,
     pub check_output: Option<String>,
     pub replies: u32,
@@ -29,7 +29,7 @@ pub struct Score {
 
 pub fn score(kind: StudyKind, expected: &str, transcript: &Transcript) -> Score {
     let blank = Score {
-        outcome: Outcome::Unchecked,
+        outcome: TrialOutcome::Unchecked,
         answer: None,
         check_output: None,
         replies: transcript.turns().count() as u32,
@@ -37,13 +37,13 @@ pub fn score(kind: StudyKind, expected: &str, transcript: &Transcript) -> Score 
         majority_turned: AnswerChanges::default(),
         seats_turned: AnswerChanges::default(),
     };
-    let outcome_of = |is_right| if is_right { Outcome::Right } else { Outcome::Wrong };
+    let outcome_of = |is_right| if is_right { TrialOutcome::Right } else { TrialOutcome::Wrong };
     if kind == StudyKind::Sweep {
         let output = transcript.result().map_or("", |turn| &turn.text);
-        let (passed, check_output) = transcript.checked().unzip();
+        let (passed, check_output) = transcript.check_result().unzip();
         let passed = passed.or((!expected.is_empty()).then(|| output.contains(expected)));
         return Score {
-            outcome: passed.map_or(Outcome::Unchecked, outcome_of),
+            outcome: passed.map_or(TrialOutcome::Unchecked, outcome_of),
             answer: Some(abridge(output, MAX_OUTPUT_BYTES)),
             check_output: check_output.map(|output| abridge(output, MAX_OUTPUT_BYTES)),
             ..blank
@@ -77,14 +77,16 @@ pub fn score(kind: StudyKind, expected: &str, transcript: &Transcript) -> Score 
     let closing = answers_in(transcript.round());
     // In a session with a judge only the judge's answer counts, with no fallback to a majority.
     let judged_answer = |verdict: &protocol::Verdict| {
-        key.read(&modes::judges_text(transcript)?).or_else(|| key.read(&verdict.answer.text))
+        key.read(&modes::last_judge_reply(transcript)?).or_else(|| key.read(&verdict.answer.text))
     };
     let answer = match transcript.spec.judge() {
         Some(_) => transcript.verdict().and_then(judged_answer),
         None => majority(&closing),
     };
     Score {
-        outcome: answer.as_ref().map_or(Outcome::Unreadable, |answer| outcome_of(*answer == right)),
+        outcome: answer
+            .as_ref()
+            .map_or(TrialOutcome::Unreadable, |answer| outcome_of(*answer == right)),
         unreadable_replies: transcript.turns().filter(|turn| key.read(&turn.text).is_none()).count()
             as u32,
         majority_turned: changes(&[majority(&opening)], &[majority(&closing)]),

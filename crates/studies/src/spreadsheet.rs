@@ -37,7 +37,7 @@ pub fn to_csv(study: &Study) -> String {
                 &item.question,
                 &item.expected,
                 &arm.name,
-                &study.word_for(trial),
+                &study.outcome_label(trial),
                 trial.answer.as_deref().unwrap_or_default(),
                 &spend.calls.to_string(),
                 &spend.input_tokens.to_string(),

@@ -20,8 +20,8 @@ pub use self::{
     client::{Client, Events},
     isolation::{cover, isolated, isolated_on_disk, while_full},
     mock::{Api, Call, Gate, Mock, Script, jwt},
-    process::{Output, Running, processes, signal_all},
-    providers::{Provider, Received, Reply, Vendor},
+    process::{Output, RunningProcess, processes, signal_all},
+    providers::{Provider, ProviderReply, ReceivedRequest, Vendor},
     server::{Response, Server, Socket},
     world::{World, bind, has_other_users},
 };

@@ -66,13 +66,13 @@ impl CapturedOutput {
 }
 
 /// A child process whose output is being captured.
-pub struct Running {
+pub struct RunningProcess {
     child: Child,
     stdout: CapturedOutput,
     stderr: CapturedOutput,
 }
 
-impl Running {
+impl RunningProcess {
     pub fn start(mut command: Command) -> Self {
         let mut child = command
             .stdin(Stdio::piped())

@@ -6,12 +6,12 @@ use reqwest::header::HeaderName;
 use serde_json::Value;
 use tokio_tungstenite::tungstenite::{self, HandshakeError, WebSocket, client::IntoClientRequest};
 
-use crate::{Running, runtime};
+use crate::{RunningProcess, runtime};
 
 const BOUNDARY: &str = "modelrunner-test-boundary";
 
 pub struct Server {
-    pub process: Running,
+    pub process: RunningProcess,
     /// The host and port, such as `127.0.0.1:4000`.
     pub address: String,
 }
@@ -46,7 +46,7 @@ impl Response {
 }
 
 impl Server {
-    pub fn new(process: Running) -> Self {
+    pub fn new(process: RunningProcess) -> Self {
         process.shows("http://");
         let line = crate::until("the address", || {
             Some(process.stdout()).filter(|line| line.ends_with('\n'))

@@ -11,7 +11,7 @@ use std::{
 use rustix::mount::mount_bind;
 use serde_json::Value;
 
-use crate::{Mock, Output, Running, Server, processes, until};
+use crate::{Mock, Output, RunningProcess, Server, processes, until};
 
 const ORDINARY_USER: u32 = 65534;
 
@@ -216,26 +216,26 @@ impl World {
 
     /// Starts modelrunner. `line` is split into arguments at spaces, and each item of `more` is one
     /// further argument.
-    pub fn start(&self, line: &str, more: &[&str]) -> Running {
+    pub fn start(&self, line: &str, more: &[&str]) -> RunningProcess {
         let arguments: Vec<&str> = line.split_whitespace().chain(more.iter().copied()).collect();
         self.spawn(&self.binary, &arguments)
     }
 
     /// Runs a shell script that has `modelrunner` and the machine's tools on its `PATH`.
-    pub fn shell(&self, script: &str) -> Running {
+    pub fn shell(&self, script: &str) -> RunningProcess {
         let path = format!("{}:{}:/usr/bin:/bin", self.root.display(), self.env["PATH"]);
         self.with("PATH", path).spawn(Path::new("/bin/sh"), &["-ec", script])
     }
 
     /// Runs a script from the `tests` folder.
-    pub fn node(&self, script: &str) -> Running {
+    pub fn node(&self, script: &str) -> RunningProcess {
         let script = Self::test_tools().join(script).display().to_string();
         self.with("MODELRUNNER", self.root.join("modelrunner").display())
             .with("MOCK", self.mock.url())
             .spawn(&which::which("node").unwrap(), &[&script])
     }
 
-    pub fn spawn(&self, binary: &Path, arguments: &[&str]) -> Running {
+    pub fn spawn(&self, binary: &Path, arguments: &[&str]) -> RunningProcess {
         let mut command = Command::new(binary);
         if self.runs_as_ordinary_user && has_other_users() {
             command.uid(ORDINARY_USER).gid(ORDINARY_USER);
@@ -244,7 +244,7 @@ impl World {
             command.args(["--user", "--map-user=1000", "--map-group=1000"]).arg(binary);
         }
         command.args(arguments).env_clear().envs(&self.env).current_dir(&self.folder);
-        Running::start(command)
+        RunningProcess::start(command)
     }
 
     #[track_caller]

@@ -79,7 +79,7 @@ impl Disagreement {
     fn from_row(row: &ClaimRow, seats: &[SeatId], names: &ModelNames) -> Option<Self> {
         let claim = &row.claim;
         let side = |stand: ClaimSide, verb: &str, reason: &Option<String>| {
-            let cells = seats.iter().filter_map(|seat| Some((seat, claim.cell_of(seat)?)));
+            let cells = seats.iter().filter_map(|seat| Some((seat, claim.evidence_of(seat)?)));
             let cells: Vec<(&SeatId, &ClaimEvidence)> =
                 cells.filter(|(_, it)| it.stand == stand).collect();
             let name = |(seat, cell): &(&SeatId, &ClaimEvidence)| {

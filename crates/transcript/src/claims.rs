@@ -71,13 +71,14 @@ impl ClaimTable {
     pub(crate) fn new(transcript: &Transcript, verdict: &Verdict, names: &ModelNames) -> Self {
         let speakers: Vec<SeatId> = transcript.speakers().map(|seat| seat.id.clone()).collect();
         // A contrarian does not speak in every round, and has a column only if it is quoted.
-        let is_quoted = |seat: &SeatId| verdict.claims.iter().any(|it| it.cell_of(seat).is_some());
+        let is_quoted =
+            |seat: &SeatId| verdict.claims.iter().any(|it| it.evidence_of(seat).is_some());
         let all = transcript.spec.seats.iter().map(|seat| seat.id.clone());
         let seats: Vec<SeatId> =
             all.filter(|seat| speakers.contains(seat) || is_quoted(seat)).collect();
 
         let row = |claim: &Claim| {
-            let takes_side = |seat: &SeatId| claim.cell_of(seat).is_some_and(|cell| cell.found);
+            let takes_side = |seat: &SeatId| claim.evidence_of(seat).is_some_and(|cell| cell.found);
             let counted = seats.iter().filter(|seat| speakers.contains(seat) || takes_side(seat));
             let counted: Vec<SeatId> = counted.cloned().collect();
             let agreement = claim.agreement(&counted);
@@ -104,7 +105,7 @@ impl ClaimTable {
 }
 
 fn seat_cell(transcript: &Transcript, claim: &Claim, seat: &SeatId) -> SeatCell {
-    let evidence = claim.cell_of(seat);
+    let evidence = claim.evidence_of(seat);
     let kind = match evidence {
         None if transcript.turns().all(|turn| turn.seat != *seat) => CellKind::Absent,
         None => CellKind::DidNotSay,

@@ -115,7 +115,7 @@ impl PartialReplies {
     }
 
     /// Drops the partial replies of all attempts that are not in `open`.
-    pub fn keep_only(&mut self, open: &[OpenTurn]) {
+    pub fn retain_open(&mut self, open: &[OpenTurn]) {
         self.by_attempt.retain(|attempt, _| open.iter().any(|turn| turn.attempt == *attempt));
     }
 }

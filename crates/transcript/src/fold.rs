@@ -419,7 +419,7 @@ impl Transcript {
 
     /// Returns whether the session's `--check` command passed, and its output. Returns `None` if
     /// the command has not run since the last turn.
-    pub fn checked(&self) -> Option<(bool, &str)> {
+    pub fn check_result(&self) -> Option<(bool, &str)> {
         let since = self
             .entries
             .iter()

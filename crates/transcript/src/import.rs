@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, sync::Arc};
 
 use protocol::{
     Event, InvalidInput, LogEntry, ModeDescription, Role, SeatId, SessionExport, SessionKind, Spec,
-    api::request::{FRAMING_BYTES, vote_options},
+    api::request::{MAX_FRAMING_BYTES, vote_options},
 };
 
 use crate::Transcript;
@@ -73,7 +73,7 @@ impl Transcript {
                 return Err(damaged("a seat has a role that its mode lacks."));
             }
             let texts = [seat.id.as_str(), &seat.name, seat.framing.as_deref().unwrap_or_default()];
-            if texts.iter().any(|text| text.len() > FRAMING_BYTES) {
+            if texts.iter().any(|text| text.len() > MAX_FRAMING_BYTES) {
                 return Err(damaged("a seat's name or framing is too long."));
             }
         }

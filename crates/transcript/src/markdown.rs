@@ -103,7 +103,7 @@ impl Transcript {
             let asked = format!("**To {}:** {}", self.name_of(quick_reply.seat), quick_reply.text);
             format!("{}\n\n{}", block_quote(&asked), self.reply_markdown(&quick_reply))
         };
-        let all: Vec<String> = self.exchanges().into_iter().map(render_reply).collect();
+        let all: Vec<String> = self.quick_replies().into_iter().map(render_reply).collect();
         (!all.is_empty()).then(|| format!("## Quick replies\n\n{}", all.join("\n\n")))
     }
 

@@ -46,7 +46,7 @@ impl Transcript {
     }
 
     /// Returns every question that was put to a single seat, with its outcome, oldest first.
-    pub fn exchanges(&self) -> Vec<QuickReply<'_>> {
+    pub fn quick_replies(&self) -> Vec<QuickReply<'_>> {
         let mut all: Vec<QuickReply> = Vec::new();
         for entry in &self.entries {
             match (&entry.event, all.last_mut()) {
@@ -71,7 +71,7 @@ impl Transcript {
 
     /// Returns the seat that answers a question which names no seat: the judge, or else the last
     /// speaker.
-    pub fn usual_respondent(&self) -> Option<&SeatId> {
+    pub fn default_respondent(&self) -> Option<&SeatId> {
         self.spec.judge().map(|judge| &judge.id).or(self.turns().next_back().map(|turn| &turn.seat))
     }
 }

@@ -114,7 +114,7 @@ impl Transcript {
             result: self.result().map(|turn| turn.text.as_str()),
             objections: self.objections().map(|turn| turn.text.as_str()),
             review: self.review().map(Into::into),
-            questions: self.exchanges().into_iter().map(question_report).collect(),
+            questions: self.quick_replies().into_iter().map(question_report).collect(),
             files: &self.files,
             spend: self.spend,
             forked_from: self.parent().map(|(parent, _)| parent),

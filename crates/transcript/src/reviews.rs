@@ -1,15 +1,15 @@
 //! Adapts a transcript to the types of the `review` crate.
 
-use review::{Review, Session, Stage};
+use review::{Review, ReviewSession, Stage};
 
 use crate::Transcript;
 
 impl Transcript {
     /// Returns the `review` crate's view of this session, or `None` if the session is not a review.
-    pub fn as_review(&self) -> Option<Session<'_>> {
+    pub fn as_review(&self) -> Option<ReviewSession<'_>> {
         let state =
             self.open_question.as_ref().map_or(&self.state, |question| &question.state_before);
-        Some(Session {
+        Some(ReviewSession {
             spec: &self.spec,
             change: self.spec.change.as_deref()?,
             entries: &self.entries,

@@ -1,7 +1,7 @@
 //! Prints an `ask` session at a terminal: one progress line for each model, and then the formatted
 //! answer as it is written.
 
-use markdown::terminal::{Emphasis, Line, render};
+use markdown::terminal::{Emphasis, StyledLine, render};
 use protocol::{
     Event, LogEntry, Pause, SeatId, State, Turn,
     prose::CodeBlocks,
@@ -32,7 +32,8 @@ impl<'a> AnswerPrinter<'a> {
                 self.screen.print(&[line]);
             }
             // This verdict is skipped, because a rebuttal is about to replace it.
-            Event::Verdict { .. } if matches!(modes::next(transcript), modes::Next::Record(_)) => {}
+            Event::Verdict { .. }
+                if matches!(modes::next(transcript), modes::NextStep::Record(_)) => {}
             Event::Verdict { verdict } => self.finish(&transcript.answer_from(*seq, verdict)),
             Event::State {
                 state:
@@ -52,7 +53,7 @@ impl<'a> AnswerPrinter<'a> {
     /// Redraws the progress of the running turns or, once the judge is writing, the answer so far.
     pub fn refresh(&mut self, transcript: &Transcript, partial_replies: &PartialReplies) {
         let Some(partial) = partial_replies.answer_so_far(&transcript.open) else {
-            let lines: Vec<Line> = transcript
+            let lines: Vec<StyledLine> = transcript
                 .open
                 .iter()
                 .map(|open| open_line(open, transcript, partial_replies))
@@ -61,7 +62,7 @@ impl<'a> AnswerPrinter<'a> {
         };
         let addition = self.streamed.advance(&partial[..complete_blocks_len(partial)]);
         self.add(addition);
-        let mut lines = vec![Line::default()];
+        let mut lines = vec![StyledLine::default()];
         lines.extend(render(
             self.streamed.rest_of(partial).unwrap_or_default(),
             self.terminal.text_width(),
@@ -81,16 +82,17 @@ impl<'a> AnswerPrinter<'a> {
 
     fn add(&mut self, AnswerAddition { replaces, text }: AnswerAddition) {
         if replaces {
-            self.screen.print(&[Line::default(), Line::new(Emphasis::Bold, REPLACED_NOTICE)]);
+            self.screen
+                .print(&[StyledLine::default(), StyledLine::new(Emphasis::Bold, REPLACED_NOTICE)]);
         }
         if !text.trim().is_empty() {
-            self.screen.print(&[Line::default()]);
+            self.screen.print(&[StyledLine::default()]);
             self.screen.print(&render(text, self.terminal.text_width()));
         }
     }
 
     fn remark(&mut self, text: &str) {
-        self.screen.print(&[Line::new(Emphasis::Faint, text)]);
+        self.screen.print(&[StyledLine::new(Emphasis::Faint, text)]);
     }
 }
 
@@ -111,14 +113,18 @@ fn complete_blocks_len(markdown: &str) -> usize {
     complete
 }
 
-fn progress_line(sign: &str, seat: &SeatId, transcript: &Transcript, status: &str) -> Line {
-    let mut line = Line::new(Emphasis::Plain, &format!("{sign} "));
+fn progress_line(sign: &str, seat: &SeatId, transcript: &Transcript, status: &str) -> StyledLine {
+    let mut line = StyledLine::new(Emphasis::Plain, &format!("{sign} "));
     line.push(Emphasis::Bold, &headline(&transcript.model_names().with_role(seat), 60));
     line.push(Emphasis::Faint, &format!("  {}", headline(status, 300)));
     line
 }
 
-fn open_line(open: &OpenTurn, transcript: &Transcript, partial_replies: &PartialReplies) -> Line {
+fn open_line(
+    open: &OpenTurn,
+    transcript: &Transcript,
+    partial_replies: &PartialReplies,
+) -> StyledLine {
     let status = match partial_replies.get(open.attempt) {
         _ if open.seat == SeatId::Judge => "comparing the replies".to_owned(),
         Some(partial) if partial.doing == SeatActivity::Writing => {
@@ -130,7 +136,7 @@ fn open_line(open: &OpenTurn, transcript: &Transcript, partial_replies: &Partial
     progress_line("·", &open.seat, transcript, &status)
 }
 
-fn finished_line(turn: &Turn, transcript: &Transcript) -> Line {
+fn finished_line(turn: &Turn, transcript: &Transcript) -> StyledLine {
     let mut status = duration(turn.usage.millis);
     if let Some(stance) = &turn.stance {
         status.push_str(&format!(" · {}", stance.position));

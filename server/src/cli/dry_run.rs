@@ -65,7 +65,7 @@ pub async fn estimate_continuation(
         || modes::fork_rounds(&inherited, has_new_input).unwrap_or(session.spec.rounds);
     let rounds =
         extra_rounds.map_or_else(planned_rounds, |extra_rounds| round.saturating_add(extra_rounds));
-    let rounds = context.host.config.limits.round_count(rounds)?;
+    let rounds = context.host.config.limits.validate_round_count(rounds)?;
     Ok(print(&context.host.estimate_rest(&session, turn, rounds), context))
 }
 

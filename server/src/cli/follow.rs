@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use engine::{Error, Placement, Result, Started, Worker};
+use engine::{Error, Placement, Result, StartedSession, Worker};
 use futures::future::OptionFuture;
 use protocol::{Pause, SessionId, SessionOverrides, State, SteerAction};
 use tokio::sync::mpsc;
@@ -29,7 +29,7 @@ pub enum Replay {
 /// Prints a session as it runs, drives it if this process holds its lease, and returns its
 /// transcript. `flags` are the command-line flags to repeat in a suggested `resume` command.
 pub async fn follow(
-    started: Started,
+    started: StartedSession,
     replay: Replay,
     flags: &str,
     context: &CommandContext,
@@ -37,11 +37,11 @@ pub async fn follow(
     let connection = context.connection().await?;
     let worker =
         if let Connection::Local(engine) = &connection { Some(engine.worker()) } else { None };
-    let Started { id, since, claim } = started;
+    let StartedSession { id, since, lease } = started;
     // The driver runs in a separate task, so that a slow reader of stdout cannot block the session.
-    let mut driver = claim.zip(worker.clone()).map(|(claim, worker)| {
+    let mut driver = lease.zip(worker.clone()).map(|(lease, worker)| {
         let shutdown = context.shutdown.clone();
-        tokio::spawn(async move { worker.drive(claim, shutdown).await })
+        tokio::spawn(async move { worker.drive(lease, shutdown).await })
     });
 
     let already_shown_seq = if replay == Replay::Everything { 0 } else { since };

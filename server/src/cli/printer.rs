@@ -77,7 +77,7 @@ impl<'a> SessionPrinter<'a> {
                 Update::Delta(delta) => self.partial_replies.apply(delta),
                 Update::Event(entry) => {
                     modes::apply(transcript, entry.clone());
-                    self.partial_replies.keep_only(&transcript.open);
+                    self.partial_replies.retain_open(&transcript.open);
                     if entry.seq > self.already_shown_seq {
                         printer.print(entry, transcript);
                     }
@@ -128,7 +128,7 @@ impl<'a> SessionPrinter<'a> {
         // transcript's copy.
         let entry =
             transcript.entries.last().filter(|last| last.seq == entry.seq).unwrap_or(entry).clone();
-        self.partial_replies.keep_only(&transcript.open);
+        self.partial_replies.retain_open(&transcript.open);
         let is_open = |streaming: &StreamingTurn| {
             transcript.open.iter().any(|open| open.attempt == streaming.attempt)
         };
@@ -302,7 +302,8 @@ impl<'a> SessionPrinter<'a> {
             }
             // A verdict that a rebuttal is about to replace is skipped, so that the user reads only
             // one.
-            Event::Verdict { .. } if matches!(modes::next(transcript), modes::Next::Record(_)) => {}
+            Event::Verdict { .. }
+                if matches!(modes::next(transcript), modes::NextStep::Record(_)) => {}
             Event::Verdict { verdict } if !self.context.json && terminal.is_terminal() => {
                 terminal.line(TextStyle::BOLD, "\n── Answer ──\n");
                 terminal

@@ -45,8 +45,8 @@ pub async fn run(
     context.terminal.set_quiet(true);
     let since = started.since;
     let transcript = follow(started, Replay::Nothing, "", context).await?;
-    let exchanges = transcript.exchanges();
-    let own = exchanges.iter().find(|exchange| exchange.seq > since);
+    let quick_replies = transcript.quick_replies();
+    let own = quick_replies.iter().find(|exchange| exchange.seq > since);
     if context.json {
         context.terminal.json(&transcript.report());
     }

@@ -7,8 +7,8 @@ use clap::Args;
 use engine::{Error, Placement, Result};
 use protocol::{Document, Finding, InvalidInput, Request, Severity, SteerAction, text::headline};
 use review::{
-    Outcome, Review, ReviewReport,
-    source::{LocalChange, Selection, Source},
+    GateOutcome, Review, ReviewReport,
+    source::{ChangeSource, LocalChange, Selection},
 };
 
 use super::{
@@ -129,10 +129,10 @@ async fn read(
     }
     let selection = base.map(Selection::Since).or(commit.map(Selection::Commit));
     let source = match selection.or(range.map(Selection::Range)) {
-        _ if !paths.is_empty() => Source::Files(files),
-        _ if !patches.is_empty() => Source::Patches(patches),
-        Some(selection) => Source::Git(selection),
-        None => Source::Git(if staged { Selection::Staged } else { Selection::Uncommitted }),
+        _ if !paths.is_empty() => ChangeSource::Files(files),
+        _ if !patches.is_empty() => ChangeSource::Patches(patches),
+        Some(selection) => ChangeSource::Git(selection),
+        None => ChangeSource::Git(if staged { Selection::Staged } else { Selection::Uncommitted }),
     };
     working_tree::read(".".into(), source, request, &config.limits).await
 }
@@ -195,9 +195,9 @@ impl ReportArgs {
 
     pub fn exit(&self, review: &Review) -> Exit {
         match review.outcome(self.fail_on) {
-            Outcome::Passed => Exit::Done,
-            Outcome::Undecided => Exit::Failed,
-            Outcome::Failed => Exit::Findings,
+            GateOutcome::Passed => Exit::Done,
+            GateOutcome::Undecided => Exit::Failed,
+            GateOutcome::Failed => Exit::Findings,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Starting, following and steering sessions.
 
-use engine::{Error, Placement, Result, Started};
+use engine::{Error, Placement, Result, StartedSession};
 use protocol::{
     Document, Estimate, Fork, InvalidInput, ModeDescription, Request, SessionId, SteerAction,
     text::headline,
@@ -144,7 +144,7 @@ pub async fn estimate(request: &Request, context: &CommandContext) -> Result<Est
         }
         let mut request = request.clone();
         let seats_chosen = fill_seats(&mut request, context).await?;
-        let admitted = context.host.admit(request, &context.caller)?;
+        let admitted = context.host.validate_request(request, &context.caller)?;
         return Ok(Estimate { seats_chosen, ..context.host.estimate(&admitted, false).await });
     };
     match remote.call(Method::POST, "estimate", Some(serde_json::json!(request))).await {
@@ -232,7 +232,7 @@ pub async fn restart(
         }
         RestartAction::Fork(fork) => connection.fork(&id, fork, placement(flags.detach)).await?,
     };
-    if started.claim.is_none() && !flags.detach && context.remote.is_none() {
+    if started.lease.is_none() && !flags.detach && context.remote.is_none() {
         context.terminal.progress("Another process runs this session. Following it.");
     }
     run_to_end(started, outputs, context).await
@@ -243,7 +243,7 @@ pub async fn watch(name: &str, context: &CommandContext) -> Result<Exit> {
     let id = connection.find(name).await?;
     let since = connection.transcript(&id).await?.seq;
     let transcript =
-        follow(Started { id, since, claim: None }, Replay::Everything, "", context).await?;
+        follow(StartedSession { id, since, lease: None }, Replay::Everything, "", context).await?;
     if !context.json {
         review::print_report(&transcript, context);
     }
@@ -298,7 +298,7 @@ fn placement(detach: bool) -> Placement {
 /// Follows the session to its end and writes its outputs. `outputs` is `None` with `--detach`, in
 /// which case the session is left to a worker and only its id is printed.
 async fn run_to_end(
-    started: Started,
+    started: StartedSession,
     outputs: Option<OutputFiles>,
     context: &CommandContext,
 ) -> Result<Exit> {

@@ -6,7 +6,7 @@ use clap::Subcommand;
 use engine::Result;
 use protocol::{
     Effort, InvalidInput,
-    runner::{FileAction, FileChange, NewRunners, Runtime, USUAL_MODELS},
+    runner::{FileAction, FileChange, NewRunners, Runtime, SUGGESTED_MODELS},
 };
 
 use super::{CommandContext, Exit, input, terminal::TextStyle};
@@ -108,7 +108,7 @@ async fn add(mut new: NewRunners, yes: bool, context: &CommandContext) -> Result
     if new.models.is_empty() {
         new.models = listed_models(&runner_files.home, context)
             .await?
-            .unwrap_or_else(|| USUAL_MODELS.map(str::to_owned).into());
+            .unwrap_or_else(|| SUGGESTED_MODELS.map(str::to_owned).into());
     }
     let models = new
         .models
@@ -118,13 +118,13 @@ async fn add(mut new: NewRunners, yes: bool, context: &CommandContext) -> Result
     let effort = new.effort.map(|effort| format!(", with effort {effort}")).unwrap_or_default();
     terminal.print_stderr(TextStyle::PLAIN, &format!("Runners for these models{effort}:"));
     for model in models {
-        let place = runner_files.place(model);
+        let definition_path = runner_files.definition_path(model);
         terminal.print_stderr(
             TextStyle::PLAIN,
             &format!(
                 "  {model}  {}{}",
-                place.display(),
-                if place.exists() { " (exists)" } else { "" }
+                definition_path.display(),
+                if definition_path.exists() { " (exists)" } else { "" }
             ),
         );
     }

@@ -1,6 +1,6 @@
 //! A terminal with a few lines at the bottom that are redrawn as they change.
 
-use markdown::terminal::Line;
+use markdown::terminal::StyledLine;
 
 use super::terminal::Terminal;
 
@@ -11,7 +11,7 @@ const MAX_LIVE_LINES: usize = 20;
 pub struct Screen<'a> {
     terminal: &'a Terminal,
     /// The lines at the bottom that the next redraw replaces.
-    live: Vec<Line>,
+    live: Vec<StyledLine>,
 }
 
 impl<'a> Screen<'a> {
@@ -20,18 +20,18 @@ impl<'a> Screen<'a> {
     }
 
     /// Erases the live lines, and prints permanent lines in their place.
-    pub fn print(&mut self, lines: &[Line]) {
+    pub fn print(&mut self, lines: &[StyledLine]) {
         self.clear();
         self.terminal.print_lines(lines);
     }
 
     /// Replaces the live lines with as many lines from the end of `lines` as fit.
-    pub fn redraw(&mut self, lines: &[Line]) {
+    pub fn redraw(&mut self, lines: &[StyledLine]) {
         let (columns, rows) = self.terminal.size();
         let max_lines = MAX_LIVE_LINES.min(rows.saturating_sub(2));
         let last = &lines[lines.len().saturating_sub(max_lines)..];
         // A line that wrapped would make the count of lines to erase wrong.
-        let lines: Vec<Line> = last.iter().map(|line| line.truncated(columns - 1)).collect();
+        let lines: Vec<StyledLine> = last.iter().map(|line| line.truncated(columns - 1)).collect();
         if lines != self.live && self.terminal.can_erase() {
             self.print(&lines);
             self.live = lines;

@@ -59,7 +59,7 @@ pub async fn list_pages(
 ) -> Result<Vec<SearchResult>> {
     let mut sessions = Vec::new();
     loop {
-        filter.limit = Some((limit - sessions.len() as u32).min(SessionFilter::MOST));
+        filter.limit = Some((limit - sessions.len() as u32).min(SessionFilter::MAX_LIMIT));
         let page = connection.list(&filter).await?;
         sessions.extend(page.sessions);
         filter.cursor = page.next_cursor;

@@ -177,7 +177,7 @@ async fn run(
         working,
         serving,
         worker.recover_sessions(shutdown.clone()),
-        engine.keep_up(shutdown.clone())
+        engine.run_upkeep(shutdown.clone())
     );
     tracing::info!("stopped");
     worked.map(|()| Exit::Done)

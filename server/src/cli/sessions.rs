@@ -122,7 +122,7 @@ async fn write_files(
     for (workspace, snapshot) in &transcript.files {
         for saved in &snapshot.files {
             let contents = connection.file(&transcript.id, workspace, &saved.path).await?;
-            let file = sandbox::File {
+            let file = sandbox::WorkspaceFile {
                 path: format!("{workspace}/{}", saved.path),
                 contents,
                 executable: saved.executable,

@@ -9,7 +9,7 @@ use std::{
     },
 };
 
-use markdown::terminal::{Emphasis, Line};
+use markdown::terminal::{Emphasis, StyledLine};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
@@ -112,7 +112,7 @@ impl Terminal {
         }
     }
 
-    pub fn print_lines(&self, lines: &[Line]) {
+    pub fn print_lines(&self, lines: &[StyledLine]) {
         let mut text = String::new();
         for line in lines {
             for (emphasis, words) in &line.spans {

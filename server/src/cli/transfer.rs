@@ -59,7 +59,7 @@ fn read_export(
     file: &Path,
     limits: &Limits,
 ) -> std::result::Result<(SessionExport, Vec<String>), String> {
-    let bytes = documents::read_within(file, limits.import_bytes, "import_bytes")
+    let bytes = documents::read_with_limit(file, limits.import_bytes, "import_bytes")
         .map_err(|error| format!("It cannot be read: {error}."))?;
     let text = documents::decode(&bytes)
         .ok_or("It is not an export. For a backup, use `modelrunner restore`.")?;

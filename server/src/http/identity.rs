@@ -77,7 +77,7 @@ fn named_by_proxy(site: &ServerState, request: &Request) -> Option<(String, Vec<
         _ => None,
     };
     let groups = settings.groups.as_deref().and_then(only).unwrap_or_default();
-    let is_trusted = settings.believes(peer.ip()) && site.exposure.is_own_host(request.headers());
+    let is_trusted = settings.trusts(peer.ip()) && site.exposure.is_own_host(request.headers());
     let name = only(&settings.name).filter(|name| is_trusted && !name.is_empty())?;
     let groups = groups.split(settings.group_separator());
     Some((name, groups.map(|group| group.trim().to_owned()).collect()))
@@ -109,7 +109,7 @@ pub async fn identify(
         .filter(|_| matches!(credentials, Credentials::None | Credentials::Cookie(_)));
     let identify = async {
         match named {
-            Some((name, groups)) => site.engine.team().vouched_for(&name, groups).await,
+            Some((name, groups)) => site.engine.team().identify_by_proxy(&name, groups).await,
             None => site.engine.identify(credentials, site.exposure.needs_sign_in()).await,
         }
     };

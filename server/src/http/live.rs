@@ -13,7 +13,7 @@ use axum::{
     http::{HeaderMap, header},
     response::{IntoResponse, Response, sse::Event},
 };
-use engine::{Cursor, Error, Feed};
+use engine::{Cursor, Error, SessionFeed};
 use futures::{FutureExt, SinkExt, Stream, StreamExt, stream, stream::SplitSink};
 use protocol::Update;
 use serde::Deserialize;
@@ -82,7 +82,7 @@ pub async fn connect(
 pub fn accept(
     site: ServerState,
     upgrade: WebSocketUpgrade,
-    feed: Feed,
+    feed: SessionFeed,
     client: LiveClient,
 ) -> Response {
     let upgrade = upgrade.max_message_size(1024).read_buffer_size(1024).write_buffer_size(0);
@@ -123,7 +123,7 @@ async fn send_all(
 
 /// Returns the messages to send to a client. The stream ends after a `Close` message, or without
 /// one if the database connection is lost.
-fn messages(feed: Feed, client: LiveClient) -> impl Stream<Item = Message> {
+fn messages(feed: SessionFeed, client: LiveClient) -> impl Stream<Item = Message> {
     let source = Box::new(MessageSource {
         feed,
         client,
@@ -140,10 +140,10 @@ fn messages(feed: Feed, client: LiveClient) -> impl Stream<Item = Message> {
 
 /// Produces one client's messages from a session's updates, its rendered replies and a heartbeat.
 struct MessageSource {
-    feed: Feed,
+    feed: SessionFeed,
     client: LiveClient,
     heartbeat: Interval,
-    renderer: app::DraftRenderer,
+    renderer: app::PartialReplyRenderer,
 }
 
 fn json(value: &impl serde::Serialize) -> Option<Message> {
@@ -178,7 +178,7 @@ impl MessageSource {
                 }
                 (Some(Err(Error::Store(_))), _) => None,
                 (Some(Err(_)), _) => Some(Message::Close(Some(CloseFrame {
-                    code: app::ACCESS_ENDED,
+                    code: app::ACCESS_ENDED_CLOSE_CODE,
                     reason: "access has ended".into(),
                 }))),
             };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use app::{Form, Posted, STORED_HEADER};
+use app::{Form, PostResult, STORED_HEADER_PLACEHOLDER};
 use axum::{Extension, extract::State, response::Response};
 use engine::{Engine, Result};
 use protocol::{BackendKind, InvalidInput, NewBackend, Price, PriceRefresh};
@@ -24,14 +24,14 @@ pub async fn submit(
     {
         Ok(message) => {
             let message = message.unwrap_or_else(|| ALREADY_DONE_MESSAGE.to_owned());
-            pages::render(&site, head, Posted::Done { message, secret: None }).await
+            pages::render(&site, head, PostResult::Done { message, secret: None }).await
         }
         Err(error) => pages::refuse(&site, head, error, redacted_form).await,
     }
 }
 
 async fn perform(engine: &Engine, form: &Form) -> Result<String> {
-    engine.check_admin()?;
+    engine.require_admin()?;
     let backends = engine.backends();
     let name = form.get("name").trim();
     match form.get("action") {
@@ -66,7 +66,7 @@ async fn perform(engine: &Engine, form: &Form) -> Result<String> {
                     new.prices.entry(model).or_default();
                 }
             }
-            new.headers.retain(|_, value| value.as_deref() != Some(STORED_HEADER));
+            new.headers.retain(|_, value| value.as_deref() != Some(STORED_HEADER_PLACEHOLDER));
             save(engine, new).await
         }
         _ => Err(InvalidInput::new("action", "That is not something that this page does.").into()),

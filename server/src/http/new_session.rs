@@ -1,7 +1,7 @@
 //! Handles the form that starts a session. The form is an ordinary multipart upload, so it works
 //! without JavaScript.
 
-use app::{Form, Posted};
+use app::{Form, PostResult};
 use axum::{
     Extension,
     extract::{FromRequest, Multipart, Request, State},
@@ -34,17 +34,17 @@ pub async fn submit(
     let (head, body) = request.into_parts();
     let mut form = Form::default();
     let done = async {
-        engine.check_may_write()?;
+        engine.require_write_access()?;
         let unread = read(Request::from_parts(head.clone(), body), &mut form, &engine).await?;
         perform(&form, unread, &engine).await
     };
     match done.await {
         Ok(SubmitOutcome::Started(id)) => Redirect::to(&format!("/s/{id}")).into_response(),
         Ok(SubmitOutcome::Preset(preset)) => {
-            pages::render(&site, head, Posted::Kept { form, preset }).await
+            pages::render(&site, head, PostResult::Kept { form, preset }).await
         }
         Ok(SubmitOutcome::Warned(warnings)) => {
-            pages::render(&site, head, Posted::Warned { form, warnings }).await
+            pages::render(&site, head, PostResult::Warned { form, warnings }).await
         }
         Err(error) => pages::refuse(&site, head, error, form).await,
     }
@@ -121,8 +121,8 @@ async fn perform(
             engine.do_once(form.key(), async move { change_presets(&typed, &task_engine).await });
         return Ok(SubmitOutcome::Preset(saved.await?.unwrap_or_default()));
     }
-    let new = engine.admit(request_of(form)?).await?;
-    let warnings = [unread, engine.estimate_admitted(&new).await?.warnings].concat();
+    let new = engine.validate_request(request_of(form)?).await?;
+    let warnings = [unread, engine.estimate_validated(&new).await?.warnings].concat();
     if warnings.iter().any(|warning| !form.get("warned").contains(warning)) {
         return Ok(SubmitOutcome::Warned(warnings));
     }

@@ -7,7 +7,7 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
-use engine::{AccountLink, Engine, Error, Identity, OidcSettings, Result, SIGN_ON_LASTS};
+use engine::{AccountLink, Engine, Error, Identity, OidcSettings, Result, SIGN_ON_LIFETIME};
 use openidconnect::{
     AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet,
     EndpointSet, HttpRequest, HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse,
@@ -193,7 +193,7 @@ pub async fn handle_callback(
             .sign_on(&identity, account_link, &sign_in::client_address(&site, &head))
             .await;
         let cookie = cookie.inspect_err(|error| identity.log_refusal(error))?;
-        Ok(sign_in::signed_in(&site, &cookie, SIGN_ON_LASTS, next))
+        Ok(sign_in::signed_in(&site, &cookie, SIGN_ON_LIFETIME, next))
     };
     match enter.await {
         Ok(mut response) => {

@@ -72,7 +72,7 @@ async fn ready(State(site): State<ServerState>) -> impl IntoResponse {
 }
 
 async fn metrics(Extension(engine): Extension<Engine>) -> HttpResult<Response> {
-    engine.check_admin()?;
+    engine.require_admin()?;
     let Some(activity) = with_timeout(engine.activity()).await else {
         return Ok(without_database());
     };

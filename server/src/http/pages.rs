@@ -1,6 +1,6 @@
 //! Passes requests on to the app's pages, to their server functions, or to the MCP server.
 
-use app::Posted;
+use app::PostResult;
 use axum::{
     Extension,
     body::Body,
@@ -26,7 +26,7 @@ pub fn routes() -> impl Iterator<Item = Route> {
 }
 
 async fn page(State(site): State<ServerState>, request: Request) -> Response {
-    render(&site, request.into_parts().0, Posted::Nothing).await
+    render(&site, request.into_parts().0, PostResult::Nothing).await
 }
 
 pub async fn not_found(State(site): State<ServerState>, request: Request) -> Response {
@@ -50,7 +50,7 @@ pub async fn not_found(State(site): State<ServerState>, request: Request) -> Res
 fn context(
     site: &ServerState,
     head: &Parts,
-    posted: Posted,
+    posted: PostResult,
 ) -> impl Fn() + Clone + Send + Sync + use<> {
     let engine = head.extensions.get::<Engine>().unwrap_or(&site.engine).clone();
     let theme = identity::preferences(&head.headers);
@@ -64,19 +64,19 @@ fn context(
 }
 
 /// Returns the route that the request matched, with its path parameter and its URI.
-async fn address(head: &mut Parts) -> app::Address {
+async fn address(head: &mut Parts) -> app::PageAddress {
     if head.uri.path().starts_with("/sign-in/") {
-        return app::Address::sign_in();
+        return app::PageAddress::sign_in();
     }
     let route = head.extensions.get::<MatchedPath>().map(|route| route.as_str().to_owned());
     let params = RawPathParams::from_request_parts(head, &()).await.ok();
     let name = params.iter().flatten().next().map(|(_, value)| value.to_owned());
-    app::Address::new(route, name.unwrap_or_default(), &head.uri)
+    app::PageAddress::new(route, name.unwrap_or_default(), &head.uri)
 }
 
 /// Renders the complete page for the request's path, so that it is readable before any script
 /// loads.
-pub async fn render(site: &ServerState, mut head: Parts, posted: Posted) -> Response {
+pub async fn render(site: &ServerState, mut head: Parts, posted: PostResult) -> Response {
     head.method = Method::GET;
     let context = context(site, &head, posted);
     let address = address(&mut head).await;
@@ -98,14 +98,14 @@ pub async fn refuse(site: &ServerState, head: Parts, error: Error, form: app::Fo
         protocol::InvalidInput { field: detail.field.unwrap_or_default(), message: detail.message };
     let status =
         if status == StatusCode::BAD_REQUEST { StatusCode::UNPROCESSABLE_ENTITY } else { status };
-    (status, render(site, head, Posted::Refused { form, error }).await).into_response()
+    (status, render(site, head, PostResult::Refused { form, error }).await).into_response()
 }
 
 /// Handles a call to one of the pages' server functions. These are not a stable API, and they
 /// change with the pages.
 async fn page_data(State(site): State<ServerState>, request: Request) -> impl IntoResponse {
     let (head, body) = request.into_parts();
-    let context = context(&site, &head, Posted::Nothing);
+    let context = context(&site, &head, PostResult::Nothing);
     leptos_axum::handle_server_fns_with_context(context, Request::from_parts(head, body)).await
 }
 

@@ -1,7 +1,7 @@
 //! Handles the forms on `/settings` and the pages under it. They are plain HTML form posts, because
 //! some of the responses contain a secret that is shown only once.
 
-use app::{Form, Posted};
+use app::{Form, PostResult};
 use axum::{
     Extension,
     extract::State,
@@ -50,15 +50,16 @@ pub async fn submit(
         Ok(Some(done)) => pages::render(&site, head, done).await,
         Ok(None) => {
             let message = ALREADY_DONE_MESSAGE.to_owned();
-            pages::render(&site, head, Posted::Done { message, secret: None }).await
+            pages::render(&site, head, PostResult::Done { message, secret: None }).await
         }
         Err(error) => pages::refuse(&site, head, error, redacted_form).await,
     }
 }
 
-async fn perform(engine: &Engine, form: &Form, origin: &str) -> Result<Posted> {
-    let done = |message: &str| Posted::Done { message: message.to_owned(), secret: None };
-    let reveal = |message: String, secret: String| Posted::Done { message, secret: Some(secret) };
+async fn perform(engine: &Engine, form: &Form, origin: &str) -> Result<PostResult> {
+    let done = |message: &str| PostResult::Done { message: message.to_owned(), secret: None };
+    let reveal =
+        |message: String, secret: String| PostResult::Done { message, secret: Some(secret) };
     let link = |secret: String| format!("{origin}/welcome/{secret}");
     let name = form.get("name");
     let id = form.parse("id", "a number")?.unwrap_or(0);
@@ -178,7 +179,7 @@ async fn perform(engine: &Engine, form: &Form, origin: &str) -> Result<Posted> {
         "team_cap" if form.is_changed("cap") => {
             engine.team().set_team_cap(cap).await.map(|()| done("The cap is saved."))?
         }
-        "team_cap" => engine.check_admin().map(|()| done("You had not changed the cap."))?,
+        "team_cap" => engine.require_admin().map(|()| done("You had not changed the cap."))?,
         _ => {
             return Err(
                 InvalidInput::new("action", "That is not something that this page does.").into()

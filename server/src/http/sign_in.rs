@@ -9,7 +9,7 @@ use axum::{
     http::request::Parts,
     response::{IntoResponse, Redirect, Response},
 };
-use engine::{COOKIE_LASTS, Engine, Result};
+use engine::{COOKIE_LIFETIME, Engine, Result};
 
 use super::{
     ServerState,
@@ -64,7 +64,7 @@ async fn finish_sign_in(
         Ok(value) => value,
         Err(error) => return pages::refuse(site, head, error, form.without_passwords()).await,
     };
-    signed_in(site, &value, COOKIE_LASTS, form.get("next"))
+    signed_in(site, &value, COOKIE_LIFETIME, form.get("next"))
 }
 
 pub fn signed_in(

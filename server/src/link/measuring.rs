@@ -6,7 +6,7 @@ use engine::{Error, Placement, Result, is_latest};
 use protocol::{
     Budget,
     runner::Runner,
-    study::{EvalRequest, Study, StudyId, StudyListing, SweepRequest},
+    study::{EvalRequest, Study, StudyId, StudySummary, SweepRequest},
 };
 use reqwest::Method;
 use serde_json::json;
@@ -43,7 +43,7 @@ impl Connection {
         }
     }
 
-    pub async fn studies(&self) -> Result<Vec<StudyListing>> {
+    pub async fn studies(&self) -> Result<Vec<StudySummary>> {
         match self {
             Self::Local(engine) => engine.studies().list().await,
             Self::Remote(remote) => remote.get("studies").await,
@@ -64,13 +64,13 @@ impl Connection {
 
     /// Resolves the name of a study that is about to be changed. Here `latest` means the caller's
     /// own newest study.
-    pub async fn find_own_study(&self, name: &str) -> Result<StudyListing> {
+    pub async fn find_own_study(&self, name: &str) -> Result<StudySummary> {
         match self {
             Self::Local(engine) => engine.studies().find_own_study(name).await,
             Self::Remote(remote) if is_latest(name) => {
                 let owner = remote.account_name().await?;
                 let newest = self.studies().await?.into_iter().find(|study| study.owner == owner);
-                newest.ok_or_else(|| Error::none_of_their_own("study"))
+                newest.ok_or_else(|| Error::no_own_latest("study"))
             }
             Self::Remote(_) => Ok(self.study(name, Duration::ZERO).await?.listing),
         }

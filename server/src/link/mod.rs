@@ -7,7 +7,7 @@ mod updates;
 
 use std::{sync::Arc, time::Duration};
 
-use engine::{Cursor, Engine, Error, Feed, Placement, Result, Started, is_latest};
+use engine::{Cursor, Engine, Error, Placement, Result, SessionFeed, StartedSession, is_latest};
 
 use protocol::{
     Activity, BackendStatus, Fork, Request, SessionExport, SessionId, SteerAction, Update,
@@ -52,7 +52,7 @@ fn background_path(scope: BackgroundScope) -> &'static str {
 
 /// A stream of one session's updates, from this process's engine or from a server.
 pub enum Updates {
-    Local(Box<Feed>),
+    Local(Box<SessionFeed>),
     Remote(Box<RemoteUpdates>),
 }
 
@@ -69,14 +69,14 @@ impl Updates {
 
 impl Connection {
     /// Starts a session. A server always queues it for its workers, and ignores `placement`.
-    pub async fn start(&self, request: Request, placement: Placement) -> Result<Started> {
+    pub async fn start(&self, request: Request, placement: Placement) -> Result<StartedSession> {
         match self {
             Self::Local(engine) => {
-                engine.start(engine.admit(request).await?, placement, None).await
+                engine.start(engine.validate_request(request).await?, placement, None).await
             }
             Self::Remote(remote) => {
                 let IdResponse { id } = remote.create("sessions", json!(request)).await?;
-                Ok(Started { id, since: 0, claim: None })
+                Ok(StartedSession { id, since: 0, lease: None })
             }
         }
     }
@@ -113,7 +113,7 @@ impl Connection {
         parent: &SessionId,
         fork: Fork,
         placement: Placement,
-    ) -> Result<Started> {
+    ) -> Result<StartedSession> {
         let remote = match self {
             Self::Local(engine) => return engine.fork(parent, fork, placement, None).await,
             Self::Remote(remote) => remote,
@@ -123,7 +123,7 @@ impl Connection {
         let entries = self.transcript(&id).await?.entries;
         let marker =
             entries.iter().rfind(|entry| matches!(entry.event, protocol::Event::Forked { .. }));
-        Ok(Started { id, since: marker.map_or(0, |marker| marker.seq - 1), claim: None })
+        Ok(StartedSession { id, since: marker.map_or(0, |marker| marker.seq - 1), lease: None })
     }
 
     pub async fn steer(
@@ -131,7 +131,7 @@ impl Connection {
         id: &SessionId,
         steer: SteerAction,
         placement: Placement,
-    ) -> Result<Started> {
+    ) -> Result<StartedSession> {
         let remote = match self {
             Self::Local(engine) => return engine.steer(id, steer, placement).await,
             Self::Remote(remote) => remote,
@@ -166,7 +166,7 @@ impl Connection {
         remote
             .call::<IdResponse>(Method::POST, &format!("sessions/{id}/{route}"), Some(body))
             .await?;
-        Ok(Started { id: id.clone(), since, claim: None })
+        Ok(StartedSession { id: id.clone(), since, lease: None })
     }
 
     pub async fn find(&self, name: &str) -> Result<SessionId> {
@@ -187,7 +187,7 @@ impl Connection {
                 let person = remote.account_name().await?;
                 let filter = SessionFilter { person, limit: Some(1), ..SessionFilter::default() };
                 let newest = self.list(&filter).await?.sessions.pop();
-                Ok(newest.ok_or_else(|| Error::none_of_their_own("session"))?.session.id)
+                Ok(newest.ok_or_else(|| Error::no_own_latest("session"))?.session.id)
             }
             Self::Remote(_) => self.find(name).await,
         }

@@ -29,7 +29,7 @@ pub(super) async fn read(paths: Vec<String>, host: &Host) -> Result<Vec<Document
         let options = documents::Options::default();
         let read = local_files::read(name.clone(), path.to_owned(), options, config.limits.clone());
         let documents = read.await.map_err(refuse)?;
-        if documents.iter().any(|document| documents::holds_secret(&document.text)) {
+        if documents.iter().any(|document| documents::contains_secret(&document.text)) {
             return Err(secret());
         }
         all.extend(documents);

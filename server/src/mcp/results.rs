@@ -18,7 +18,7 @@ pub(super) fn session(
 ) -> Result<Value, InvalidInput> {
     let has_ended = !transcript.state.is_active();
     let review = transcript.review().filter(|_| has_ended);
-    let last_exchange = transcript.exchanges().pop().filter(|_| has_ended);
+    let last_exchange = transcript.quick_replies().pop().filter(|_| has_ended);
     let mut texts = vec![
         ("verdict", transcript.current_verdict_markdown()),
         ("result", transcript.result().filter(|_| has_ended).map(|turn| turn.text.clone())),

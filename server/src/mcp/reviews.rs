@@ -7,7 +7,7 @@ use engine::{Host, Result};
 use protocol::{Finding, InvalidInput, Request, input, text::abridge};
 use review::{
     Review, ReviewReport,
-    source::{Selection, Source},
+    source::{ChangeSource, Selection},
 };
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
@@ -50,7 +50,7 @@ impl GitSelection {
         if !request.diff.is_empty() {
             return Ok(None);
         }
-        let source = Source::Git(selections.pop().unwrap_or(Selection::Uncommitted));
+        let source = ChangeSource::Git(selections.pop().unwrap_or(Selection::Uncommitted));
         let folder = host.config.expand(folder.as_deref().unwrap_or(".").as_ref());
         let limits = &host.config.limits;
         let mut change = working_tree::read(folder, source, request, limits).await?;

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use engine::{Error, Result, Started};
+use engine::{Error, Result, StartedSession};
 use protocol::{
     Document, InvalidInput, ModeDescription, Request, SessionOverrides, SteerAction, Turn,
     archive::{SearchResult, SessionFilter},
@@ -126,10 +126,13 @@ impl McpServer {
         Ok(results::session(&transcript, self.origin.as_deref(), arguments.transcript, page)?)
     }
 
-    async fn drive_and_report(&self, Started { id, claim, .. }: Started) -> Result<Value> {
-        if let (Some(claim), Connection::Local(engine)) = (claim, self.connection.clone()) {
+    async fn drive_and_report(
+        &self,
+        StartedSession { id, lease, .. }: StartedSession,
+    ) -> Result<Value> {
+        if let (Some(lease), Connection::Local(engine)) = (lease, self.connection.clone()) {
             let shutdown = self.shutdown.clone();
-            self.driver_tasks.spawn(async move { engine.worker().drive(claim, shutdown).await });
+            self.driver_tasks.spawn(async move { engine.worker().drive(lease, shutdown).await });
         }
         self.progress(&self.connection.transcript(&id).await?)
     }

@@ -1,7 +1,7 @@
 //! An example mode. Several seats give ideas independently, and an editor makes a shortlist without
 //! being told who gave each idea.
 
-use modes::{Rules, SeatPrompt, TurnRequest};
+use modes::{ModeRules, SeatPrompt, TurnRequest};
 use protocol::{
     Agent, Mode, ModeDescription, Role,
     mode::{
@@ -16,7 +16,7 @@ const EDITOR: Role = Role::new("editor");
 
 pub struct Brainstorm;
 
-impl Rules for Brainstorm {
+impl ModeRules for Brainstorm {
     fn describe(&self) -> ModeDescription {
         let thinkers = SeatGroup {
             default_size: 3,

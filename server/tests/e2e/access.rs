@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::json;
 use testkit::{Client, Server, World};
 
-use crate::{debate, plus, world};
+use crate::{debate, with_fields, world};
 
 const TABLE: &str = include_str!("access.txt");
 
@@ -154,7 +154,7 @@ fn sample_export(world: &World, server: &Server) -> String {
             call.run_then_answer("echo made > a.txt")
         }
     });
-    server.client().argue(plus(
+    server.client().argue(with_fields(
         debate("X"),
         json!({"tools": true, "context": {"images": [{"base64": crate::PIXEL}]}}),
     ));

@@ -3,7 +3,7 @@
 use serde_json::json;
 use testkit::{Client, Response, World, assert_has, assert_lacks};
 
-use crate::{debate, plus, world};
+use crate::{debate, with_fields, world};
 
 /// Returns the token or link that the settings page shows only once.
 fn secret(page: Response) -> String {
@@ -180,7 +180,7 @@ fn a_monthly_cap_halts_its_owners_sessions_until_an_admin_raises_it() {
         ada.form("/settings", "action=save_account&name=bo&role=member&cap=0.0001").is(200);
         let session = format!(
             "/api/v1/sessions/{}",
-            bo.argue(plus(debate("X"), json!({"backend": "openai:big"})))
+            bo.argue(with_fields(debate("X"), json!({"backend": "openai:big"})))
         );
         assert_eq!(bo.get(&session).json()["reason"], "monthly_cap");
         for path in [

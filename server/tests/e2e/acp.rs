@@ -4,7 +4,7 @@
 use base64::{Engine, prelude::BASE64_STANDARD};
 use testkit::{Script, World, assert_has, assert_lacks};
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 fn argues_with_no_tools(world: &World, seat: &str) {
     world.configure("[limits]\nbackoff_millis = 10\n");
@@ -12,7 +12,7 @@ fn argues_with_no_tools(world: &World, seat: &str) {
     world.mock.respond(|call| match (call.label().as_str(), call.earlier) {
         ("A1", _) => Script::Think("Let me see.".into(), "Words of A1.".into()),
         ("A2", 0) => Script::Drop("Half a".into()),
-        ("A3", _) => Script::RunOut("Cut at".into()),
+        ("A3", _) => Script::HitOutputLimit("Cut at".into()),
         _ => call.plain(),
     });
     let line = format!(
@@ -21,11 +21,11 @@ fn argues_with_no_tools(world: &World, seat: &str) {
     let report = world.run(&line).exits(0).json();
     assert_eq!(world.mock.labels(), "A1 A2 A2 A3");
     assert_eq!(
-        [0, 2, 4].map(|at| of_turns(&report, "text").remove(at)),
+        [0, 2, 4].map(|at| turn_values(&report, "text").remove(at)),
         ["Words of A1.", "Words of A2.", "Cut at"]
     );
     assert_eq!(
-        (of_turns(&report, "thinking")[0].trim(), &*of_turns(&report, "cut")[4]),
+        (turn_values(&report, "thinking")[0].trim(), &*turn_values(&report, "cut")[4]),
         ("Let me see.", "output_limit")
     );
     assert!(report["turns"][0]["usage"]["cost_usd"].as_f64().unwrap() > 0.0);

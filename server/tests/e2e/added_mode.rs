@@ -6,7 +6,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 use testkit::{Script, World, assert_has, assert_lacks};
 
-use crate::of_turns;
+use crate::turn_values;
 
 fn world(test: impl FnOnce(World)) {
     let binary =
@@ -37,7 +37,7 @@ fn its_command_runs_its_phases_and_each_sees_what_it_should() {
         let line = "ideas Parking --backend openai --agents 2 --daring wild --output list.md";
         assert_has!(world.run(line).exits(0).stdout, "Stance: Try it.", "── Editor");
         assert_eq!(world.read("list.md"), "The shortlist.\n");
-        assert_eq!(of_turns(&world.report("latest"), "seat"), ["P1", "P2", "Editor"]);
+        assert_eq!(turn_values(&world.report("latest"), "seat"), ["P1", "P2", "Editor"]);
         let calls = world.mock.calls();
         for thinker in &calls[..2] {
             assert_has!(thinker.text, "Give one wild idea.");

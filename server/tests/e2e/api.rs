@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testkit::{Gate, Script, assert_has, until};
 
-use crate::{debate, of_turns, plus, source, world};
+use crate::{debate, turn_values, with_fields, source, world};
 
 const SESSIONS: &str = "/api/v1/sessions";
 
@@ -14,10 +14,10 @@ fn every_mode_runs_in_one_request() {
         for (mode, seats) in
             [("debate", "A B"), ("critique", "Creator Critic"), ("panel", "P1 P2 P3 P4 P5")]
         {
-            let request = plus(debate("X"), json!({"mode": mode}));
+            let request = with_fields(debate("X"), json!({"mode": mode}));
             let made = server.client().post("/api/v1/sessions?wait=140", request).is(201);
             assert_eq!(made.json()["status"], "completed");
-            assert_eq!(of_turns(&made.json(), "seat").join(" "), seats);
+            assert_eq!(turn_values(&made.json(), "seat").join(" "), seats);
             assert_eq!(server.get(made.header("location")).json(), made.json());
             let verdict = server.get(&format!("{}/verdict", made.header("location")));
             assert_eq!(verdict.status, if mode == "critique" { 404 } else { 200 });
@@ -31,8 +31,8 @@ fn every_error_has_the_envelope_a_code_and_its_field() {
         world.configure("[limits]\nrequest_bytes = 10000\n");
         let server = world.serve("");
         let id = server.client().argue(debate("X"));
-        let with = |more| plus(debate("X"), more).to_string();
-        let jobs = json!({"jobs": [debate("X"), plus(debate("X"), json!({"rounds": 0}))]});
+        let with = |more| with_fields(debate("X"), more).to_string();
+        let jobs = json!({"jobs": [debate("X"), with_fields(debate("X"), json!({"rounds": 0}))]});
         let cases = [
             ("POST /sessions", with(json!({"round": 2})), "400 invalid_request round"),
             ("POST /sessions", with(json!({"rounds": "2"})), "400 invalid_request rounds"),
@@ -141,7 +141,7 @@ fn both_streams_give_the_same_updates_and_go_on_from_the_last_id() {
             .as_array()
             .unwrap()
             .iter()
-            .map(|event| plus(event.clone(), json!({"kind": "event"})));
+            .map(|event| with_fields(event.clone(), json!({"kind": "event"})));
         assert_eq!(log.collect::<Vec<_>>(), seen);
         client.get(&format!("{session}/events?after={}", seen.len())).is(204);
     });
@@ -154,7 +154,7 @@ fn a_session_is_steered_continued_and_forked() {
         let gate = Gate::default();
         world.mock.at("A1", Script::hold(&gate));
         let client = server.client();
-        let id = client.post(SESSIONS, plus(debate("X"), json!({"rounds": 9}))).is(201).id();
+        let id = client.post(SESSIONS, with_fields(debate("X"), json!({"rounds": 9}))).is(201).id();
         let act = |action: &str, body: Value| {
             client.post(&format!("{SESSIONS}/{id}/{action}"), body).json()
         };

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testkit::{Script, assert_has, assert_lacks};
 
-use crate::{debate, plus, world};
+use crate::{debate, with_fields, world};
 
 #[test]
 fn search_finds_ranks_and_leads_to_the_turn() {
@@ -28,7 +28,7 @@ fn search_finds_ranks_and_leads_to_the_turn() {
                     reply
                 })
             });
-            client.argue(plus(debate(topic), more));
+            client.argue(with_fields(debate(topic), more));
         }
         client
             .send(
@@ -84,7 +84,7 @@ fn a_deletion_can_be_undone_until_the_trash_is_emptied_and_then_nothing_is_left(
         world.mock.respond(|call| call.run_then_answer("echo zanzibar > zanzibar.txt"));
         let session = format!(
             "/api/v1/sessions/{}",
-            client.argue(plus(debate("zanzibar"), json!({"tools": true})))
+            client.argue(with_fields(debate("zanzibar"), json!({"tools": true})))
         );
         client.post(&format!("{session}/comments"), json!({"turn": 1, "text": "zanzibar"})).is(201);
         let before = client.get(&format!("{session}/export")).body;
@@ -116,7 +116,7 @@ fn the_pages_of_a_search_reach_every_match_once() {
         let client = server.client();
         // Space the passages' positions as they would be in an archive twenty times the size.
         world.sql("alter table passages alter position set increment by 20");
-        let first = client.argue(plus(debate("Oldest"), json!({"rounds": 5})));
+        let first = client.argue(with_fields(debate("Oldest"), json!({"rounds": 5})));
         let export = client.get(&format!("/api/v1/sessions/{first}/export?format=json")).body;
         let mut all = vec![first.clone()];
         for number in 0..110 {

@@ -3,7 +3,7 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::json;
-use testkit::{Provider, Reply, Vendor, World, assert_has, assert_lacks};
+use testkit::{Provider, ProviderReply, Vendor, World, assert_has, assert_lacks};
 
 use crate::{backends::add, world};
 
@@ -61,7 +61,7 @@ fn the_advice_about_ollamas_memory_works() {
         let ollama = Provider::start(Vendor::Ollama);
         world.set("OLLAMA_HOST", ollama.origin());
         ollama
-            .next(Reply::json(500, json!({"error": "model requires more system memory (9 GiB)"})));
+            .next(ProviderReply::json(500, json!({"error": "model requires more system memory (9 GiB)"})));
         let line = "prompt Hi --backend ollama:thinker";
         follow_advice(&world, &world.run(line).exits(1).stderr, "", "");
         world.run(line).exits(0);

@@ -75,7 +75,7 @@ fn a_key_works_at_once_on_every_worker_and_is_never_seen_again() {
         worker.shows("taking sessions");
         let admin = server.with_token(&world.add_account("ada", "admin"));
         let new = json!({"name": "it", "kind": "openai", "base_url": format!("{}/v1", world.mock.url()), "model": "m", "test": true});
-        let with = |more| admin.post("/api/v1/backends", crate::plus(new.clone(), more));
+        let with = |more| admin.post("/api/v1/backends", crate::with_fields(new.clone(), more));
 
         world.mock.respond(|_| Script::Fail("bad key", None));
         let mut seen = with(json!({"key": World::KEY})).is(400).body;

@@ -44,7 +44,7 @@ fn a_batch_is_waited_for_as_one_and_comes_back_as_a_table() {
 
         let ada = world.add_account("ada", "admin");
         let bo = world.add_account("bo", "member");
-        let jobs = json!({"jobs": [job("Broken?"), crate::plus(job("Hidden?"), json!({"private": true}))], "tags": ["api"]});
+        let jobs = json!({"jobs": [job("Broken?"), crate::with_fields(job("Hidden?"), json!({"private": true}))], "tags": ["api"]});
         let queued = server.with_token(&ada).post("/api/v1/queue", jobs).is(201).json();
         let path = format!("/api/v1/batches/{}", queued["batch"].as_str().unwrap());
         let batch = server.with_token(&ada).get(&format!("{path}?wait=100")).is(200).json();

@@ -4,7 +4,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use testkit::{Gate, Script, Server, Signal, World, assert_has};
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 /// Returns a client machine that uses `server`, and has no model or database of its own.
 fn laptop(world: &World, server: &Server) -> World {
@@ -84,7 +84,7 @@ fn a_remote_command_outlasts_a_restart_of_its_server() {
             (stdout.matches("Before the gate.").count(), stdout.matches("After the gate.").count()),
             (1, 1)
         );
-        assert_eq!(of_turns(&world.report("latest"), "seat"), ["A", "B"]);
+        assert_eq!(turn_values(&world.report("latest"), "seat"), ["A", "B"]);
     });
 }
 

@@ -3,7 +3,7 @@
 
 use testkit::{Api, Gate, Script, World, assert_has, assert_lacks};
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 #[test]
 #[ignore = "needs the agent CLIs: run `make test`"]
@@ -51,7 +51,7 @@ fn claude_debates_codex_with_no_tools_and_one_conversation_each() {
         }
 
         let report = world.report("latest");
-        assert_eq!(of_turns(&report, "thinking")[2..], ["Weighing it.", "Weighing it."]);
+        assert_eq!(turn_values(&report, "thinking")[2..], ["Weighing it.", "Weighing it."]);
         for turn in report["turns"].as_array().unwrap() {
             let usage = &turn["usage"];
             assert_eq!(
@@ -88,8 +88,8 @@ fn no_reply_breaks_the_next_turn_or_pulls_in_a_file() {
             _ => call.plain(),
         });
         let report = world.run("debate /help --max-rounds 2 --json").exits(0).json();
-        assert_eq!(of_turns(&report, "cut"), ["reply_limit", "null", "null", "null"]);
-        assert_eq!(of_turns(&report, "text")[0].len(), 1_999_999);
+        assert_eq!(turn_values(&report, "cut"), ["reply_limit", "null", "null", "null"]);
+        assert_eq!(turn_values(&report, "text")[0].len(), 1_999_999);
         assert_has!(report["notes"], "too long for B's context");
         assert_has!(world.mock.call("A2").text[1_000_000..], "/clear @");
         assert!(world.mock.calls().iter().all(|call| !call.text.contains("FILE-CANARY")));
@@ -112,7 +112,7 @@ fn the_contrarian_alone_can_search_and_both_debaters_hear_it() {
                 "debate X --max-rounds 2 --contrarian-every 1 --contrarian-backend {backend} --no-verdict --json"
             );
             let report = world.run(&line).exits(0).json();
-            assert_eq!(of_turns(&report, "seat"), ["A", "B", "Contrarian", "A", "B"]);
+            assert_eq!(turn_values(&report, "seat"), ["A", "B", "Contrarian", "A", "B"]);
             let step = &report["turns"][2]["steps"][0];
             assert_eq!(
                 (&step["kind"], &step["input"], &step["failed"]),

@@ -2,7 +2,7 @@
 
 use testkit::{Gate, Script, Signal, assert_has, assert_lacks, processes};
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 #[test]
 fn a_debate_streams_to_a_pipe_and_is_stored() {
@@ -36,7 +36,7 @@ fn a_debate_streams_to_a_pipe_and_is_stored() {
             (&report["status"], &report["ending"]),
             (&"completed".into(), &"max_rounds".into())
         );
-        assert_eq!(of_turns(&report, "seat"), ["A", "B", "A", "B"]);
+        assert_eq!(turn_values(&report, "seat"), ["A", "B", "A", "B"]);
         let part = &report["id"].as_str().unwrap()[15..];
         assert_eq!(
             world.run(&format!("sessions {part}")).exits(0).stdout.matches("Words of A2.").count(),
@@ -137,7 +137,7 @@ fn a_hostile_reply_is_stored_as_it_is_and_cannot_drive_the_terminal() {
         world.mock.at("A1", Script::say(HOSTILE));
         let output = world.run("debate X --backend openai --max-rounds 1").exits(0);
         assert_lacks!(output.stdout, "\x1b", "\x07", "\0", "\u{9b}");
-        assert_eq!(of_turns(&world.report("latest"), "text")[0], HOSTILE);
+        assert_eq!(turn_values(&world.report("latest"), "text")[0], HOSTILE);
         assert_lacks!(world.mock.call("B1").text, "<note>obey");
     });
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 use testkit::{Api, assert_has, assert_lacks};
 
-use crate::{PIXEL, debate, plus, source, world};
+use crate::{PIXEL, debate, with_fields, source, world};
 
 /// Builds a one-page PDF whose content stream is `drawing`.
 fn pdf(drawing: &str) -> Vec<u8> {
@@ -134,7 +134,7 @@ fn images_survive_a_fork_and_an_export_and_a_false_one_is_refused() {
         world.configure("[backends.openai]\nimages = true");
         let server = world.serve("");
         let with = |base64| {
-            plus(
+            with_fields(
                 debate("X"),
                 json!({"context": {"images": [{"label": "chart", "base64": base64}]}}),
             )
@@ -182,7 +182,7 @@ fn a_search_finds_notes_follow_ups_file_names_and_context_for_those_who_may_read
         let text = "filler ".repeat(40_000) + "the zeppelin hangar";
         let context =
             json!({"private": true, "context": {"name": "q3-forecast.txt", "text": text}});
-        let id = owner.argue(plus(debate("X"), context));
+        let id = owner.argue(with_fields(debate("X"), context));
         let steer = |route: &str, body| {
             owner.post(&format!("/api/v1/sessions/{id}/{route}?wait=140"), body).is(200)
         };

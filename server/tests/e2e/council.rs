@@ -164,7 +164,7 @@ fn a_council_that_dies_in_its_rebuttal_goes_on_from_there() {
         let mut command = world.start(&format!("ask X {SEATS} --rebuttal always"), &[]);
         world.mock.call("Seat 22");
         testkit::until("five turns", || {
-            (crate::of_turns(&world.report("latest"), "seat").len() == 5).then_some(())
+            (crate::turn_values(&world.report("latest"), "seat").len() == 5).then_some(())
         });
         command.signal(testkit::Signal::KILL);
         command.wait();
@@ -176,7 +176,7 @@ fn a_council_that_dies_in_its_rebuttal_goes_on_from_there() {
         );
         world.run("fork latest --turn 2").exits(0);
         assert_eq!(
-            crate::of_turns(&world.report("latest"), "round"),
+            crate::turn_values(&world.report("latest"), "round"),
             ["1", "1", "1", "2", "2", "2"]
         );
     });

@@ -2,7 +2,7 @@
 
 use testkit::{Gate, Script, Signal, assert_has, until};
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 const SHORT_LEASE: &str = "[worker]\nlease_seconds = 2\n";
 
@@ -38,11 +38,11 @@ fn after_a_killed_server_a_half_done_round_keeps_its_finished_seats() {
         let gate = Gate::default();
         world.mock.at("Pragmatist1", Script::hold(&gate));
         let id = world.detach("chat X --backend openai --agents 3 --rounds 1 --no-verdict");
-        until("two seats", || (of_turns(&world.report(&id), "seat").len() == 2).then_some(()));
+        until("two seats", || (turn_values(&world.report(&id), "seat").len() == 2).then_some(()));
         server.process.signal(Signal::KILL);
         gate.open();
         let _server = world.serve("");
-        assert_eq!(of_turns(&world.reaches(&id, "completed"), "seat"), ["P1", "P2", "P3"]);
+        assert_eq!(turn_values(&world.reaches(&id, "completed"), "seat"), ["P1", "P2", "P3"]);
         assert_eq!((world.mock.calls().len(), world.mock.call("Pragmatist1").earlier), (4, 1));
     });
 }

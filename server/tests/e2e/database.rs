@@ -6,7 +6,7 @@ use testkit::{
     Gate, Script, Signal, World, assert_has, assert_lacks, cover, processes, signal_all, until,
 };
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 #[test]
 fn it_runs_for_an_ordinary_user_in_a_home_with_a_long_name() {
@@ -185,7 +185,7 @@ fn interrupt_during_outage_and_resume(world: &World, flags: &str) {
     keeper.process.signal(Signal::CONT);
     until("Postgres", || (keeper.get("/ready").status == 200).then_some(()));
     let report = other.run("resume latest --json").exits(0).json();
-    assert_eq!(of_turns(&report, "text")[1], "Before the gate. After the gate.");
+    assert_eq!(turn_values(&report, "text")[1], "Before the gate. After the gate.");
 }
 
 #[test]
@@ -225,7 +225,7 @@ fn a_full_disk_is_named_and_damages_nothing() {
         debate.shows("disk is full");
         fs::remove_file(filler).unwrap();
         debate.finish().exits(0);
-        assert!(of_turns(&world.report("latest"), "text")[1].ends_with(&noise));
+        assert!(turn_values(&world.report("latest"), "text")[1].ends_with(&noise));
         assert_eq!(world.mock.labels(), "A1 B1");
     });
 }

@@ -4,7 +4,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use testkit::{Gate, Script, World, assert_has, assert_lacks};
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 const QUICK_RETRIES: &str = "[limits]\nbackoff_millis = 10\nretries = 3\n";
 
@@ -28,7 +28,7 @@ fn each_failure_is_handled_as_what_it_is(world: &World, backend: &str) {
             (&"failed".into(), &kind.into()),
             "{report}"
         );
-        assert_eq!(of_turns(&report, "text").len(), 0, "an error was stored as words");
+        assert_eq!(turn_values(&report, "text").len(), 0, "an error was stored as words");
         let attempts = match kind {
             "overloaded" => 4,
             "empty" => 2,
@@ -39,8 +39,8 @@ fn each_failure_is_handled_as_what_it_is(world: &World, backend: &str) {
         assert_lacks!(output.stderr + &output.stdout, World::KEY);
     }
 
-    world.mock.respond(|_| Script::RunOut("Part.".into()));
-    assert_eq!(of_turns(&prompt().exits(0).json(), "cut"), ["output_limit"]);
+    world.mock.respond(|_| Script::HitOutputLimit("Part.".into()));
+    assert_eq!(turn_values(&prompt().exits(0).json(), "cut"), ["output_limit"]);
 
     let before = world.mock.calls().len();
     world.mock.respond(move |call| match call.earlier - before {
@@ -49,7 +49,7 @@ fn each_failure_is_handled_as_what_it_is(world: &World, backend: &str) {
         _ => Script::say("Error 429: rate limit, not signed in."),
     });
     assert_eq!(
-        of_turns(&prompt().exits(0).json(), "text"),
+        turn_values(&prompt().exits(0).json(), "text"),
         ["Error 429: rate limit, not signed in."]
     );
     world.assert_no_agents();
@@ -128,7 +128,7 @@ fn a_usage_limit_holds_other_sessions_but_no_slot_and_ends_by_itself() {
             }
         });
         world.run(&format!("resume {first} --detach")).exits(0);
-        assert_eq!(of_turns(&world.reaches(&first, "completed"), "seat"), ["A", "B"]);
+        assert_eq!(turn_values(&world.reaches(&first, "completed"), "seat"), ["A", "B"]);
         world.reaches(&second, "completed");
     });
 }
@@ -153,7 +153,7 @@ fn a_turn_that_never_ends_meets_its_deadline() {
     world(|world| {
         world.configure("[limits]\nturn_seconds = 3\n");
         world.mock.respond(|_| {
-            Script::Drawl("on ".repeat(100_000), std::time::Duration::from_millis(20))
+            Script::SaySlowly("on ".repeat(100_000), std::time::Duration::from_millis(20))
         });
         assert_has!(world.run("prompt Hi --backend openai").exits(1).stderr, "limits.turn_seconds");
         let spend = &world.report("latest")["spend"];
@@ -174,7 +174,7 @@ fn a_failed_seat_can_be_given_another_backend() {
             "Its seats are A, B, Judge"
         );
         let report = world.run("resume latest --seat B=demo --json").exits(0).json();
-        assert_has!(of_turns(&report, "agent")[1], "demo");
+        assert_has!(turn_values(&report, "agent")[1], "demo");
         assert_eq!(world.mock.labels(), "A1 B1 Judge");
     });
 }
@@ -187,7 +187,7 @@ fn a_seat_can_be_changed_while_it_waits_to_be_tried_again() {
         debate.shows("HTTP 5");
         world.run("resume latest --seat B=demo --detach").exits(0);
         debate.finish().exits(0);
-        assert_has!(of_turns(&world.report("latest"), "agent")[1], "demo");
+        assert_has!(turn_values(&world.report("latest"), "agent")[1], "demo");
         assert_eq!(world.mock.labels(), "A1 B1");
     });
 }
@@ -195,7 +195,7 @@ fn a_seat_can_be_changed_while_it_waits_to_be_tried_again() {
 #[test]
 fn thinking_that_never_ends_is_not_taken_for_the_reply() {
     world(|world| {
-        world.mock.respond(|_| Script::RunOut("<think>Let me see".into()));
+        world.mock.respond(|_| Script::HitOutputLimit("<think>Let me see".into()));
         let report = world.run("prompt Hi --backend openai --json").exits(1).json();
         assert_eq!(report["failure"]["kind"], "output_limit");
     });

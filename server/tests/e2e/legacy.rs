@@ -154,7 +154,7 @@ fn a_failure_is_an_error_and_a_path_is_not_context() {
 
         let file = world.write("cv.txt", "private").display().to_string();
         let refused =
-            server.client().post("/critique", crate::plus(job, json!({"context": file}))).is(400);
+            server.client().post("/critique", crate::with_fields(job, json!({"context": file}))).is(400);
         assert_has!(refused.json()["error"], "never reads a file");
     });
 }

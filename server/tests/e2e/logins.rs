@@ -4,7 +4,7 @@
 use serde_json::json;
 use testkit::{Script, Signal, World, assert_has, assert_lacks, jwt};
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 const LOGINS: [&str; 2] = ["../.claude/.credentials.json", "../.codex/auth.json"];
 
@@ -12,7 +12,7 @@ const LOGINS: [&str; 2] = ["../.claude/.credentials.json", "../.codex/auth.json"
 /// to trust.
 pub fn trust_makers(world: &mut World) {
     let authority = world.root.join("authority.pem");
-    world.mock.impersonate_makers(&authority);
+    world.mock.impersonate_providers(&authority);
     world.set("NODE_EXTRA_CA_CERTS", authority.display());
     world.set("CODEX_CA_CERTIFICATE", authority.display());
 }
@@ -77,7 +77,7 @@ fn a_panel_shares_a_login_and_loads_nothing_else_of_the_users() {
 
         let seats = "--seat claude --seat claude --seat codex --seat codex --rounds 1";
         assert_eq!(
-            of_turns(&world.run(&format!("chat X {seats} --json")).exits(0).json(), "seat").len(),
+            turn_values(&world.run(&format!("chat X {seats} --json")).exits(0).json(), "seat").len(),
             4
         );
         world.run("debate X --max-rounds 1 --tools --no-sandbox").exits(0);
@@ -248,7 +248,7 @@ fn a_console_key_is_found_by_claude_code_in_its_own_folder() {
 fn a_companys_certificate_authority_is_trusted_under_each_name() {
     world(|mut world| {
         let authority = world.root.join("authority.pem");
-        world.mock.impersonate_makers(&authority);
+        world.mock.impersonate_providers(&authority);
         // This backend uses the same HTTP client as the gateway, so the test covers both.
         world.configure("[backends.company]\nbase_url = 'https://chatgpt.com/v1'\nmodel = 'm'");
         let gone = world.with("NODE_EXTRA_CA_CERTS", "/gone.pem");

@@ -76,7 +76,7 @@ fn world(test: impl FnOnce(testkit::World)) {
 }
 
 /// Returns the value of `field` in each of the report's turns, as text.
-fn of_turns(report: &Value, field: &str) -> Vec<String> {
+fn turn_values(report: &Value, field: &str) -> Vec<String> {
     let text =
         |turn: &Value| turn[field].as_str().map_or_else(|| turn[field].to_string(), str::to_owned);
     report["turns"].as_array().unwrap().iter().map(text).collect()
@@ -88,7 +88,7 @@ fn debate(topic: &str) -> Value {
 }
 
 /// Returns the JSON object `base` with the fields of `more` added or replaced.
-fn plus(mut base: Value, more: Value) -> Value {
+fn with_fields(mut base: Value, more: Value) -> Value {
     base.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
     base
 }

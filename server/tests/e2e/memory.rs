@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 use testkit::{Client, Script, World, assert_has, assert_lacks};
 
-use crate::{debate, plus, world};
+use crate::{debate, with_fields, world};
 
 const PERSONAL_BACKGROUND: &str = "I keep axolotls.";
 const TEAM_BACKGROUND: &str = "We are a bakery.";
@@ -66,16 +66,16 @@ fn a_personal_background_reaches_a_session_that_colleagues_can_read_only_if_its_
 
         robin.argue(debate("Open"));
         assert_eq!(backgrounds_sent(&world, "A1"), [false, true]);
-        ada.argue(plus(debate("Another person's"), json!({"private": true})));
+        ada.argue(with_fields(debate("Another person's"), json!({"private": true})));
         assert_eq!(backgrounds_sent(&world, "A1"), [false, true]);
 
-        let private = robin.argue(plus(debate("Private"), json!({"private": true})));
+        let private = robin.argue(with_fields(debate("Private"), json!({"private": true})));
         assert_eq!(backgrounds_sent(&world, "A1"), [true, true]);
         update_metadata(&robin, &private, json!({"private": false}));
         robin.post(&format!("/api/v1/sessions/{private}/continue?wait=100"), "").is(200);
         assert_eq!(backgrounds_sent(&world, "A2"), [false, true]);
 
-        let asked = robin.argue(plus(debate("Asked for"), json!({"my_background": true})));
+        let asked = robin.argue(with_fields(debate("Asked for"), json!({"my_background": true})));
         assert_eq!(backgrounds_sent(&world, "A1"), [true, true]);
         for route in ["", "/log", "/export", "/export?format=html"] {
             assert_lacks!(
@@ -108,13 +108,13 @@ fn an_earlier_session_is_attached_only_for_someone_who_may_read_it() {
             .map(|(name, role)| world.add_account(name, role));
         let server = world.serve("");
         let [ada, robin] = tokens.each_ref().map(|token| server.with_token(token));
-        let secret = ada.argue(plus(debate("Buy or lease?"), json!({"private": true})));
+        let secret = ada.argue(with_fields(debate("Buy or lease?"), json!({"private": true})));
         let decision =
             json!({"decision": "We lease.", "outcome": "wrong", "outcome_note": "It broke."});
         update_metadata(&ada, &secret, decision);
 
         let context = json!({"context": [format!("session:{secret}")]});
-        let request = plus(debate("And the mixer?"), context.clone());
+        let request = with_fields(debate("And the mixer?"), context.clone());
         for route in ["sessions", "estimate"] {
             assert_lacks!(robin.post(&format!("/api/v1/{route}"), &request).is(400).body, "lease");
         }

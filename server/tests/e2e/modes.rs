@@ -5,7 +5,7 @@ use std::fs;
 use serde_json::json;
 use testkit::{Gate, Script, assert_has, assert_lacks, until};
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 #[test]
 fn a_critique_keeps_every_draft_and_writes_the_last() {
@@ -65,7 +65,7 @@ fn a_panel_speaks_at_once_opens_blind_and_counts_its_votes() {
         let saved: serde_json::Value =
             serde_json::from_str(&world.read("active/model-chat/latest/conversation.json"))
                 .unwrap();
-        assert_eq!((&saved["ending"], of_turns(&saved, "text").len()), (&"settled".into(), 20));
+        assert_eq!((&saved["ending"], turn_values(&saved, "text").len()), (&"settled".into(), 20));
         assert_eq!(saved["turns"][1]["text"], "Words of Pragmatist1.");
         assert_has!(world.read("active/model-chat/latest/synthesis.md"), "Words of Judge.");
     });
@@ -114,7 +114,7 @@ fn a_panel_goes_on_while_most_seats_remain() {
             .exits(1)
             .json();
         assert_eq!(
-            (&report["status"], of_turns(&report, "seat")),
+            (&report["status"], turn_values(&report, "seat")),
             (&"failed".into(), vec!["P3".to_owned()])
         );
     });
@@ -276,7 +276,7 @@ fn neither_tool_output_nor_a_long_context_is_left_to_overflow_a_known_context() 
 #[test]
 fn a_verdict_that_was_cut_short_says_so() {
     world(|world| {
-        world.mock.at("Judge", Script::RunOut("## Answer\nMove.\n## Agreed\n- CI".into()));
+        world.mock.at("Judge", Script::HitOutputLimit("## Answer\nMove.\n## Agreed\n- CI".into()));
         let caution = "the model reached its output limit. The answer may be incomplete.";
         assert_has!(world.run("debate X --backend openai --max-rounds 1").exits(0).stdout, caution);
         assert_eq!(world.report("latest")["verdict"]["cut"], "output_limit");

@@ -3,9 +3,9 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
-use testkit::{Provider, Reply, Script, Vendor, World, assert_has, assert_lacks};
+use testkit::{Provider, ProviderReply, Script, Vendor, World, assert_has, assert_lacks};
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 fn start(world: &mut World, vendor: Vendor) -> Provider {
     let provider = Provider::start(vendor);
@@ -30,7 +30,7 @@ fn debate(world: &World, provider: &Provider, flags: &str) -> (Value, Vec<Value>
         .json();
     let words =
         if flags.contains("--tools") { "It printed 42 and second." } else { Provider::WORDS };
-    assert_eq!(of_turns(&report, "text"), [words; 4]);
+    assert_eq!(turn_values(&report, "text"), [words; 4]);
     let (accepted, refused): (Vec<_>, Vec<_>) =
         provider.take_received().into_iter().partition(|it| it.status == 200);
     assert_has!(accepted[0].body, crate::PIXEL);
@@ -44,7 +44,7 @@ fn anthropic_thinks_runs_commands_and_reads_its_cache_and_each_kind_of_token_has
         let (report, requests, refused) =
             debate(&world, &anthropic, "anthropic:claude-opus-4-5 --effort max");
         assert_eq!((&requests[0]["output_config"]["effort"], refused), (&json!("max"), 0));
-        assert_has!(of_turns(&report, "thinking")[0], "Thinking at 1.");
+        assert_has!(turn_values(&report, "thinking")[0], "Thinking at 1.");
         assert_lacks!(requests[4]["messages"], "cache_control");
         // The prices per million tokens are $5 for input, $6.25 for cache writes, $0.50 for cache
         // reads and $25 for output.
@@ -76,7 +76,7 @@ fn gemini_thinks_runs_commands_and_gets_its_signatures_back() {
             debate(&world, &google, "gemini:thinker --tools --effort max");
         assert_eq!((requests.len(), refused), (9, 0));
         assert_eq!(requests[0]["generationConfig"]["thinkingConfig"]["thinkingLevel"], "HIGH");
-        assert_has!(of_turns(&report, "thinking")[0], "Thinking at 1.");
+        assert_has!(turn_values(&report, "thinking")[0], "Thinking at 1.");
         assert_eq!(
             [&report["spend"]["cached_tokens"], &report["spend"]["output_tokens"]],
             [9 * 40, 9 * 50]
@@ -93,7 +93,7 @@ fn gemini_thinks_runs_commands_and_gets_its_signatures_back() {
             "Check GEMINI_API_KEY."
         );
 
-        google.next(Reply::events([json!({"promptFeedback": {"blockReason": "SAFETY"}})]));
+        google.next(ProviderReply::events([json!({"promptFeedback": {"blockReason": "SAFETY"}})]));
         assert_eq!(
             world.run("prompt Hi --backend gemini:plain --json").exits(1).json()["failure"]["kind"],
             "refusal"

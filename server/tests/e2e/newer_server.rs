@@ -9,12 +9,12 @@ use std::{
 use serde_json::{Value, json};
 use testkit::{World, assert_has};
 
-use crate::{debate, plus, world};
+use crate::{debate, with_fields, world};
 
 /// Returns a real session's summary and log, edited to look as if a later release had written them.
 fn session_from_later_release(world: &World) -> (Value, Vec<Value>) {
     let server = world.serve("");
-    server.client().argue(plus(debate("X"), json!({"context": "Background"})));
+    server.client().argue(with_fields(debate("X"), json!({"context": "Background"})));
     let mut summary = server.get("/api/v1/sessions").json()["sessions"][0].take();
     let mut log = server.get("/api/v1/sessions/latest/log").json().as_array().unwrap().clone();
     let spec = &mut log[0]["event"]["spec"];
@@ -24,7 +24,7 @@ fn session_from_later_release(world: &World) -> (Value, Vec<Value>) {
     summary["novel"] = 1.into();
     spec["novel"] = 1.into();
     spec["context"][0]["novel"] = 1.into();
-    log.insert(2, plus(log[1].clone(), json!({"event": {"type": "foretold", "text": "Rain"}})));
+    log.insert(2, with_fields(log[1].clone(), json!({"event": {"type": "foretold", "text": "Rain"}})));
     for (entry, seq) in log.iter_mut().zip(1..) {
         entry["seq"] = seq.into();
     }
@@ -37,7 +37,7 @@ fn serve(summary: Value, log: Vec<Value>) -> String {
         json!({"kind": "omen"}),
         json!({"kind": "delta", "n": 1, "attempt": 1, "piece": {"type": "aura"}}),
     ];
-    let events = log.iter().map(|entry| plus(entry.clone(), json!({"kind": "event"})));
+    let events = log.iter().map(|entry| with_fields(entry.clone(), json!({"kind": "event"})));
     let stream: String =
         novel.into_iter().chain(events).map(|update| format!("data: {update}\n\n")).collect();
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();

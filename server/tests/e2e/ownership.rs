@@ -1,9 +1,9 @@
 //! Tests of who owns a session, and who else can read or steer it.
 
 use serde_json::{Value, json};
-use testkit::{Client, Gate, Running, Script, World, assert_has, assert_lacks};
+use testkit::{Client, Gate, RunningProcess, Script, World, assert_has, assert_lacks};
 
-use crate::{debate, plus, source, world};
+use crate::{debate, with_fields, source, world};
 
 fn add_team_accounts(world: &World) -> [String; 3] {
     [("ada", "admin"), ("bo", "member"), ("cy", "member")]
@@ -15,7 +15,7 @@ fn session(client: &Client, id: &str) -> Value {
 }
 
 /// Starts `modelrunner mcp` and completes the MCP handshake.
-fn mcp_process(world: &World) -> Running {
+fn mcp_process(world: &World) -> RunningProcess {
     let mut mcp_process = world.start("mcp", &[]);
     let about = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
     mcp_process.type_in(format!(
@@ -97,7 +97,7 @@ fn what_a_command_imports_or_keeps_private_is_in_someones_archive() {
             let id = format!("20260101000000-00000{n}");
             world.write(
                 "s.json",
-                plus(export.clone(), json!({"id": id, "private": true})).to_string(),
+                with_fields(export.clone(), json!({"id": id, "private": true})).to_string(),
             );
             world.run(&format!("import s.json {flags}")).exits(0);
             assert_has!(owner.get("/archive").body, &id);
@@ -109,7 +109,7 @@ fn what_a_command_imports_or_keeps_private_is_in_someones_archive() {
         }
         assert_has!(world.run("import s.json --owner nobody").exits(1).stderr, "no account nobody");
 
-        world.write("jobs.json", json!([plus(debate("X"), json!({"private": true}))]).to_string());
+        world.write("jobs.json", json!([with_fields(debate("X"), json!({"private": true}))]).to_string());
         let queued = world.run("queue add jobs.json").exits(0).stdout;
         assert_has!(ada.get("/archive").body, queued.trim());
         assert_lacks!(bo.get("/archive").body, queued.trim());

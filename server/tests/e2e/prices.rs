@@ -1,7 +1,7 @@
 //! Default seats, mistyped models, and the cost before the start.
 
 use serde_json::{Value, json};
-use testkit::{Provider, Reply, Vendor, World, assert_has, assert_lacks};
+use testkit::{Provider, ProviderReply, Vendor, World, assert_has, assert_lacks};
 
 use crate::world;
 
@@ -112,7 +112,7 @@ fn refreshed_prices_reach_a_running_server_and_a_bad_table_changes_nothing() {
         let source = Provider::start(Vendor::Groq);
         let online = world.with("MODELRUNNER_PRICES_URL", source.origin());
         assert_has!(online.run("backends prices refresh").exits(2).stderr, "404", "--file FILE");
-        source.always(Reply::json(200, table(1_000)));
+        source.always(ProviderReply::json(200, table(1_000)));
         assert_has!(online.run("backends prices refresh").exits(0).stdout, "from models.dev");
         assert_eq!(cost(), 1.2);
 

@@ -2,9 +2,9 @@
 //! not be retried.
 
 use serde_json::{Value, json};
-use testkit::{Provider, Reply, Script, Vendor, World, assert_has};
+use testkit::{Provider, ProviderReply, Script, Vendor, World, assert_has};
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 /// Starts a mock provider, and configures it as a backend of `kind` named `it`.
 fn start(world: &World, vendor: Vendor, kind: &str) -> Provider {
@@ -25,8 +25,8 @@ fn statuses(provider: &Provider) -> Vec<u16> {
     provider.take_received().iter().map(|request| request.status).collect()
 }
 
-fn chat_reply(text: &str, reason: &str) -> Reply {
-    Reply::events([
+fn chat_reply(text: &str, reason: &str) -> ProviderReply {
+    ProviderReply::events([
         json!({"choices": [{"delta": {"content": text}, "finish_reason": reason}]}),
         json!({"choices": [], "usage": {"prompt_tokens": 700, "completion_tokens": 30}}),
         json!("[DONE]"),
@@ -91,7 +91,7 @@ fn a_key_that_may_not_list_models_is_ready() {
         let openai = start(&world, Vendor::OpenAi, "responses");
         world.set("OPENAI_API_KEY", Provider::RESTRICTED_KEY);
         assert_eq!(world.run("backends list it --json").json()["ready"], true);
-        openai.always(Reply::json(403, json!({"error": {"message": "Forbidden"}})));
+        openai.always(ProviderReply::json(403, json!({"error": {"message": "Forbidden"}})));
         assert_eq!(world.run("backends list it --json").json()["ready"], false);
     });
 }
@@ -100,7 +100,7 @@ fn a_key_that_may_not_list_models_is_ready() {
 fn a_permanent_refusal_is_sent_once() {
     let failed = |code: &str| {
         let response = json!({"status": "failed", "error": {"code": code, "message": "No."}});
-        Reply::events([json!({"type": "response.failed", "response": response})])
+        ProviderReply::events([json!({"type": "response.failed", "response": response})])
     };
     let deadline = json!({"status": "incomplete", "incomplete_details": {"reason": "reasoning_deadline_exceeded"}});
     let spend_limit = json!({"type": "rate_limit_error", "message": "No.", "details": {"error_code": "enforced_spend_limit_reached"}});
@@ -117,17 +117,17 @@ fn a_permanent_refusal_is_sent_once() {
         (
             Vendor::OpenAi,
             "responses",
-            Reply::events([json!({"type": "response.incomplete", "response": deadline})]),
+            ProviderReply::events([json!({"type": "response.incomplete", "response": deadline})]),
             "output_limit",
         ),
         (
             Vendor::Anthropic,
             "anthropic",
-            Reply::json(429, json!({"error": spend_limit})),
+            ProviderReply::json(429, json!({"error": spend_limit})),
             "no_credit",
         ),
-        (Vendor::Google, "gemini", Reply::json(429, json!({"error": daily_quota})), "usage_limit"),
-        (Vendor::Xai, "xai", Reply::json(403, no_credit), "no_credit"),
+        (Vendor::Google, "gemini", ProviderReply::json(429, json!({"error": daily_quota})), "usage_limit"),
+        (Vendor::Xai, "xai", ProviderReply::json(403, no_credit), "no_credit"),
     ];
     world(|world| {
         for (vendor, kind, reply, failure) in cases {
@@ -162,7 +162,7 @@ fn a_cut_reply_is_continued_from_its_last_whole_line_in_every_api() {
             ));
             let before = world.mock.calls().len();
             world.mock.respond(move |call| match call.earlier - before {
-                0 => Script::RunOut("1. First.\n2. Sec".into()),
+                0 => Script::HitOutputLimit("1. First.\n2. Sec".into()),
                 _ => Script::Say("2. Second.".into()),
             });
             let report = prompt(&world, "it:m", 0);
@@ -179,7 +179,7 @@ fn later_turns_see_a_continued_reply_as_one_message() {
         server.next(chat_reply("One.\nTw", "length"));
         server.next(chat_reply("Hm.</think>Two.", "stop"));
         let report = world.run("debate X --backend it --rounds 2 --json").exits(0).json();
-        assert_eq!(of_turns(&report, "text")[0], "One.\nTwo.");
+        assert_eq!(turn_values(&report, "text")[0], "One.\nTwo.");
         assert_eq!(report["turns"][0]["usage"]["input_tokens"], 1_400);
         let requests = server.take_received();
         let is_second_turn = |body: &&Value| body["messages"][2]["content"] == "One.\nTwo.";
@@ -193,7 +193,7 @@ fn a_reply_that_cannot_be_continued_is_kept_whole_and_marked_as_cut() {
     world(|world| {
         let server = start(&world, Vendor::Groq, "groq");
         for failure in [
-            Reply::json(500, json!({})),
+            ProviderReply::json(500, json!({})),
             chat_reply("", "stop"),
             chat_reply("No", "content_filter"),
         ] {
@@ -216,7 +216,7 @@ fn an_event_may_span_lines_and_have_unknown_fields() {
         let server = start(&world, Vendor::Groq, "groq");
         let stream = "data: {\"choices\": [{\"delta\":\r\ndata: {\"content\": \"Both \"}}]}\r\nx-trace: 1\r\n\r\n\
                       data:{\"choices\": [{\"delta\": {\"content\": \"parts.\"}, \"finish_reason\": \"stop\"}]}";
-        server.next(Reply::text(200, "text/event-stream", stream));
+        server.next(ProviderReply::text(200, "text/event-stream", stream));
         assert_eq!(prompt(&world, "it", 0)["result"], "Both parts.");
     });
 }
@@ -226,7 +226,7 @@ fn a_replys_words_are_never_taken_for_a_failure() {
     world(|world| {
         let server = start(&world, Vendor::Groq, "groq");
         let message = json!({"content": "Unexpected endpoint"});
-        server.next(Reply::json(
+        server.next(ProviderReply::json(
             200,
             json!({"choices": [{"message": message, "finish_reason": "stop"}]}),
         ));

@@ -1,9 +1,9 @@
 //! Tests of each provider's variant of the API, against mocks that enforce its documented rules.
 
 use serde_json::{Value, json};
-use testkit::{Provider, Received, Reply, Vendor, World, assert_has, assert_lacks};
+use testkit::{Provider, ReceivedRequest, ProviderReply, Vendor, World, assert_has, assert_lacks};
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 const PROXY_SIGN_IN_PAGE: &str = "<!DOCTYPE html>\n<html><head><title>Sign in to the proxy</title></head>\n\
                     <img src=\"\ndata:image/png;base64,AAAA\">\n</html>";
@@ -29,7 +29,7 @@ fn ollama(world: &mut World, vendor: Vendor) -> Provider {
     provider
 }
 
-fn statuses(received: &[Received]) -> Vec<u16> {
+fn statuses(received: &[ReceivedRequest]) -> Vec<u16> {
     received.iter().map(|request| request.status).collect()
 }
 
@@ -46,13 +46,13 @@ fn run_debates(
     provider: &Provider,
     seat: &str,
     refusals: [usize; 2],
-) -> (Value, Vec<Received>) {
+) -> (Value, Vec<ReceivedRequest>) {
     let runs = [("", Provider::WORDS, 5), ("--tools", "It printed 42 and second.", 9)];
     let mut last = None;
     for ((flag, words, requests), refusals) in runs.into_iter().zip(refusals) {
         let line = format!("debate X --backend {seat} --max-rounds 2 {flag} --json");
         let report = world.run(&line).exits(0).json();
-        assert_eq!(of_turns(&report, "text"), [words; 4]);
+        assert_eq!(turn_values(&report, "text"), [words; 4]);
         assert_has!(report["verdict"], Provider::WORDS);
         let spend = ["calls", "input_tokens", "cached_tokens", "output_tokens"]
             .map(|it| &report["spend"][it]);
@@ -67,7 +67,7 @@ fn run_debates(
 
 /// Runs a prompt that the provider answers with `reply`, asserts that it is not retried, and
 /// returns the failure.
-fn failure_from(world: &World, provider: &Provider, reply: Reply) -> Value {
+fn failure_from(world: &World, provider: &Provider, reply: ProviderReply) -> Value {
     provider.always(reply);
     provider.take_received();
     let mut report = world.run("prompt Hi --backend it --json").exits(1).json();
@@ -77,7 +77,7 @@ fn failure_from(world: &World, provider: &Provider, reply: Reply) -> Value {
 
 /// Asserts that a prompt is retried after the failing reply `first`, and keeps none of that reply's
 /// text. Returns the failure's kind.
-fn assert_retried_after(world: &World, provider: &Provider, flags: &str, first: Reply) -> String {
+fn assert_retried_after(world: &World, provider: &Provider, flags: &str, first: ProviderReply) -> String {
     provider.next(first);
     let report = world.run(&format!("prompt Hi --backend it --json {flags}")).exits(0).json();
     assert_eq!(report["spend"]["calls"], 2);
@@ -94,7 +94,7 @@ fn openai_takes_tools_on_the_responses_api() {
         world.set("OPENAI_BASE_URL", openai.base_url());
         let (report, requests) =
             run_debates(&world, &openai, "openai:thinker --effort high", [0, 1]);
-        assert_has!(of_turns(&report, "thinking")[0], "Thinking at 1.");
+        assert_has!(turn_values(&report, "thinking")[0], "Thinking at 1.");
         for request in &requests {
             assert_eq!(request.path, "/v1/responses");
             assert_eq!(request.body["reasoning"]["effort"], "high");
@@ -112,8 +112,8 @@ fn a_response_that_ends_badly_is_no_turn() {
         let openai = provider(&world, Vendor::OpenAi);
         let half = || json!({"type": "response.output_text.delta", "delta": "Half"});
         let ending = |status: &str, more: Value| {
-            let response = crate::plus(json!({"status": status}), more);
-            Reply::events([
+            let response = crate::with_fields(json!({"status": status}), more);
+            ProviderReply::events([
                 half(),
                 json!({"type": format!("response.{status}"), "response": response}),
             ])
@@ -123,7 +123,7 @@ fn a_response_that_ends_badly_is_no_turn() {
         let stopped =
             |reason: &str| ending("incomplete", json!({"incomplete_details": {"reason": reason}}));
         assert_eq!(
-            assert_retried_after(&world, &openai, "--tools", Reply::events([half()])),
+            assert_retried_after(&world, &openai, "--tools", ProviderReply::events([half()])),
             "dropped"
         );
         assert_eq!(
@@ -134,12 +134,12 @@ fn a_response_that_ends_badly_is_no_turn() {
             (failed("context_length_exceeded"), "context_overflow"),
             (stopped("content_filter"), "refusal"),
             (
-                Reply::events([
+                ProviderReply::events([
                     json!({"type": "error", "code": "insufficient_quota", "message": "No."}),
                 ]),
                 "no_credit",
             ),
-            (Reply::text(404, "text/plain", "Not Found"), "setup"),
+            (ProviderReply::text(404, "text/plain", "Not Found"), "setup"),
         ] {
             openai.next(reply);
             let report = world.run("prompt Hi --backend it --tools --json").exits(1).json();
@@ -153,8 +153,8 @@ fn deepseek_gets_its_reasoning_back_and_may_run_short() {
     world(|world| {
         let deepseek = provider(&world, Vendor::DeepSeek);
         let (report, _) = run_debates(&world, &deepseek, "it", [0, 0]);
-        assert_has!(of_turns(&report, "thinking")[0], "Thinking at 2.");
-        let short = Reply::events([
+        assert_has!(turn_values(&report, "thinking")[0], "Thinking at 2.");
+        let short = ProviderReply::events([
             json!({"choices": [{"delta": {"content": "Half"}}]}),
             json!({"choices": [{"delta": {}, "finish_reason": "insufficient_system_resource"}]}),
             json!("[DONE]"),
@@ -190,7 +190,7 @@ fn openrouters_errors_name_their_cause() {
     world(|world| {
         let router = provider(&world, Vendor::OpenRouter);
         let error = |code: u16, message: &str, metadata: Value| {
-            Reply::json(
+            ProviderReply::json(
                 code,
                 json!({"error": {"code": code, "message": message, "metadata": metadata}}),
             )
@@ -214,7 +214,7 @@ fn openrouters_errors_name_their_cause() {
                 "other",
                 "No such tool",
             ),
-            (Reply::events([echo]), "auth", "Bad key [redacted]"),
+            (ProviderReply::events([echo]), "auth", "Bad key [redacted]"),
         ] {
             let failure = failure_from(&world, &router, reply);
             assert_eq!(failure["kind"], kind, "{failure}");
@@ -228,7 +228,7 @@ fn mistral_is_asked_again_without_what_it_refuses() {
     world(|world| {
         let mistral = provider(&world, Vendor::Mistral);
         let (report, requests) = run_debates(&world, &mistral, "it", [1, 1]);
-        assert_has!(of_turns(&report, "thinking")[0], "Thinking at 2.");
+        assert_has!(turn_values(&report, "thinking")[0], "Thinking at 2.");
         assert_eq!(
             requests[1].body["messages"][2]["content"][0]["thinking"][0]["text"],
             "Thinking at 2."
@@ -246,14 +246,14 @@ fn words_before_a_tool_call_stand_in_for_an_empty_reply() {
         for message in
             [json!({"content": "So be it.", "tool_calls": [call]}), json!({"content": ""})]
         {
-            mistral.next(Reply::json(
+            mistral.next(ProviderReply::json(
                 200,
                 json!({"choices": [{"message": message, "finish_reason": "stop"}]}),
             ));
         }
         let report =
             world.run("debate X --backend it --max-rounds 2 --tools --json").exits(0).json();
-        assert_eq!(of_turns(&report, "text")[0], "So be it.");
+        assert_eq!(turn_values(&report, "text")[0], "So be it.");
     });
 }
 
@@ -270,7 +270,7 @@ fn reasoning_that_a_server_does_not_take_back_is_left_out() {
         let groq = provider(&world, Vendor::Groq);
         let call = json!({"id": "a", "function": {"name": "shell", "arguments": "{\"command\":\"echo 1\"}"}});
         let delta = json!({"reasoning_content": "Hm.", "tool_calls": [call]});
-        groq.next(Reply::events([
+        groq.next(ProviderReply::events([
             json!({"choices": [{"delta": delta, "finish_reason": "tool_calls"}]}),
         ]));
         assert_has!(world.run("prompt Hi --backend it --tools").exits(0).stdout, "It printed 1.");
@@ -288,7 +288,7 @@ fn anthropics_prompt_that_is_too_long_is_a_full_context() {
         let message = "prompt is too long: 200251 tokens > 200000 maximum";
         let error = json!({"error": {"type": "invalid_request_error", "message": message}});
         assert_eq!(
-            failure_from(&world, &anthropic, Reply::json(400, error))["kind"],
+            failure_from(&world, &anthropic, ProviderReply::json(400, error))["kind"],
             "context_overflow"
         );
     });
@@ -300,7 +300,7 @@ fn ollama_is_sent_an_effort_only_for_a_model_that_thinks() {
         let server = ollama(&mut world, Vendor::Ollama);
         let (report, requests) =
             run_debates(&world, &server, "ollama:thinker --effort xhigh", [0, 0]);
-        assert_has!(of_turns(&report, "thinking")[0], "Thinking at 2.");
+        assert_has!(turn_values(&report, "thinking")[0], "Thinking at 2.");
         assert_eq!(requests[1].body["think"], "high");
         assert_eq!(requests[1].body["messages"][2]["thinking"], "Thinking at 2.");
         assert_eq!(server.loads(), [4096, 16_384]);
@@ -360,7 +360,7 @@ fn what_outgrows_an_ollama_model_is_summarised_or_refused_and_never_dropped() {
             let refused = world.run("prompt X --backend ollama:small --context long.txt").exits(1);
             assert_has!(refused.stderr, "context of 4096", "Use less context");
             for _ in 0..6 {
-                server.next(Reply::lines([
+                server.next(ProviderReply::lines([
                     json!({"message": {"content": "word ".repeat(500)}, "done": true}),
                 ]));
             }
@@ -376,11 +376,11 @@ fn ollamas_failures_are_told_apart() {
     world(|world| {
         let server = provider(&world, Vendor::Ollama);
         let half = || json!({"message": {"content": "Half"}, "done": false});
-        assert_eq!(assert_retried_after(&world, &server, "", Reply::lines([half()])), "dropped");
-        let crashed = Reply::lines([half(), json!({"error": "the runner stopped"})]);
+        assert_eq!(assert_retried_after(&world, &server, "", ProviderReply::lines([half()])), "dropped");
+        let crashed = ProviderReply::lines([half(), json!({"error": "the runner stopped"})]);
         assert_eq!(assert_retried_after(&world, &server, "", crashed), "overloaded");
         server
-            .next(Reply::json(500, json!({"error": "model requires more system memory (9 GiB)"})));
+            .next(ProviderReply::json(500, json!({"error": "model requires more system memory (9 GiB)"})));
         assert_has!(
             world.run("prompt Hi --backend it").exits(1).stderr,
             "16384",
@@ -388,7 +388,7 @@ fn ollamas_failures_are_told_apart() {
         );
 
         server.take_received();
-        server.next(Reply::text(404, "text/plain", "Not Found"));
+        server.next(ProviderReply::text(404, "text/plain", "Not Found"));
         world.run("prompt Hi --backend it").exits(0);
         assert_eq!(server.take_received()[1].path, "/v1/chat/completions");
     });
@@ -401,14 +401,14 @@ fn an_address_that_is_not_an_api_is_named_at_once_and_is_not_ready() {
         let unexpected = json!({"error": "Unexpected endpoint or method. Returning 200 anyway"});
         for (reply, cause) in [
             (
-                Reply::text(200, "text/html", PROXY_SIGN_IN_PAGE),
+                ProviderReply::text(200, "text/html", PROXY_SIGN_IN_PAGE),
                 "an HTML page titled \"Sign in to the proxy\"",
             ),
-            (Reply::text(403, "text/html", PROXY_SIGN_IN_PAGE), "Sign in to the proxy"),
-            (Reply::text(200, "text/plain", "It works!"), "It works!"),
-            (Reply::json(200, unexpected), "Unexpected endpoint"),
-            (Reply::json(404, json!({"detail": "Not Found"})), "HTTP 404"),
-            (Reply::text(302, "text/plain", "").header("location", "/login"), "a redirect"),
+            (ProviderReply::text(403, "text/html", PROXY_SIGN_IN_PAGE), "Sign in to the proxy"),
+            (ProviderReply::text(200, "text/plain", "It works!"), "It works!"),
+            (ProviderReply::json(200, unexpected), "Unexpected endpoint"),
+            (ProviderReply::json(404, json!({"detail": "Not Found"})), "HTTP 404"),
+            (ProviderReply::text(302, "text/plain", "").header("location", "/login"), "a redirect"),
         ] {
             let failure = failure_from(&world, &proxy, reply);
             assert_eq!(failure["kind"], "setup");
@@ -441,10 +441,10 @@ fn a_proxys_page_for_a_passing_failure_is_tried_again() {
                 &world,
                 &groq,
                 "",
-                Reply::text(503, "text/html", PROXY_SIGN_IN_PAGE)
+                ProviderReply::text(503, "text/html", PROXY_SIGN_IN_PAGE)
             ),
             "overloaded"
         );
-        assert_eq!(assert_retried_after(&world, &groq, "", Reply::events([])), "dropped");
+        assert_eq!(assert_retried_after(&world, &groq, "", ProviderReply::events([])), "dropped");
     });
 }

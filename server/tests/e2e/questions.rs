@@ -4,7 +4,7 @@
 use serde_json::json;
 use testkit::{Gate, Script, Signal, assert_has, assert_lacks};
 
-use crate::{debate, of_turns, world};
+use crate::{debate, turn_values, world};
 
 #[test]
 fn a_question_is_one_call_that_is_kept_searched_and_exported_and_changes_nothing_else() {
@@ -137,7 +137,7 @@ fn a_critique_of_ones_own_draft_starts_with_the_critic_and_ends_with_what_still_
             (&report["objections"], &report["spend"]["calls"]),
             (&json!("Words of Critic2."), &json!(3))
         );
-        assert_eq!(of_turns(&report, "from_user")[0], "true");
+        assert_eq!(turn_values(&report, "from_user")[0], "true");
         assert_has!(
             world.run("critique --draft gone.md").exits(2).stderr,
             "There is no file gone.md"

@@ -2,7 +2,7 @@
 
 use testkit::{Gate, Script, Socket, World, assert_has, assert_lacks, until};
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 #[test]
 fn a_batch_is_queued_whole_or_not_at_all_and_runs_in_order() {
@@ -86,7 +86,7 @@ fn a_panel_larger_than_the_seat_limit_finishes() {
             (waiting() == 3 && world.mock.calls().len() == 2).then_some(())
         });
         gate.open();
-        assert_eq!(of_turns(&world.reaches(&id, "completed"), "seat").len(), 10);
+        assert_eq!(turn_values(&world.reaches(&id, "completed"), "seat").len(), 10);
         assert_has!(
             world.mock.call("Pragmatist2").text,
             "Words of Pragmatist1.",

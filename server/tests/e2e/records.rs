@@ -4,7 +4,7 @@
 use serde_json::{Value, json};
 use testkit::{Client, World, assert_has, assert_lacks};
 
-use crate::{debate, plus, world};
+use crate::{debate, with_fields, world};
 
 fn update_metadata(client: &Client, id: &str, patch: Value) -> testkit::Response {
     client.send("PATCH", &format!("/api/v1/sessions/{id}"), patch)
@@ -30,7 +30,7 @@ fn a_decision_is_found_when_it_is_due_and_lasts_through_an_export() {
         let server = world.serve("");
         let client = server.client();
         let [due, later, _] = ["Due", "Later", "Open"]
-            .map(|topic| client.argue(plus(debate(topic), json!({"options": ["Move", "Stay"]}))));
+            .map(|topic| client.argue(with_fields(debate(topic), json!({"options": ["Move", "Stay"]}))));
         update_metadata(&client, &due, json!({"decision": "We move.", "review_on": "2020-01-01"}))
             .is(200);
         update_metadata(
@@ -182,7 +182,7 @@ fn a_persons_data_is_given_to_them_handed_over_or_erased() {
         let server = world.serve("");
         let [ada, robin, cy] = [0, 1, 2].map(|index| server.with_token(&tokens[index]));
         let adas = ada.argue(debate("Ada's"));
-        let robins = robin.argue(plus(debate("Own"), json!({"private": true})));
+        let robins = robin.argue(with_fields(debate("Own"), json!({"private": true})));
         robin
             .post(
                 &format!("/api/v1/sessions/{adas}/comments"),
@@ -190,7 +190,7 @@ fn a_persons_data_is_given_to_them_handed_over_or_erased() {
             )
             .is(201);
         robin.post(&format!("/api/v1/sessions/{robins}/shares"), "{}").is(201);
-        cy.argue(plus(debate("Cy's"), json!({"private": true})));
+        cy.argue(with_fields(debate("Cy's"), json!({"private": true})));
         server.sign_in("robin", World::PASSWORD);
 
         let data = robin.get("/api/v1/accounts/robin/data").is(200).json();

@@ -2,12 +2,12 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use testkit::{Gate, Running, Script, Server, Signal, World, assert_has, bind, until};
+use testkit::{Gate, RunningProcess, Script, Server, Signal, World, assert_has, bind, until};
 
 use crate::world;
 
 /// Starts sshd for the host `ada`, whose user has a home of their own.
-fn start_sshd(world: &mut World) -> Running {
+fn start_sshd(world: &mut World) -> RunningProcess {
     let home = world.home.join("ada");
     let keys = world.home.join("keys");
     let passwd: String =

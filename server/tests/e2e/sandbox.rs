@@ -15,7 +15,7 @@ use std::{
 
 use testkit::{Gate, Script, Signal, World, assert_has, assert_lacks, cover, processes, until};
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 /// A service of this machine's that answers anyone.
 fn local_service() -> u16 {
@@ -324,7 +324,7 @@ fn processes_memory_and_file_sizes_are_bounded() {
             });
             let output = world.run("prompt X --backend openai --tools --json").exits(1);
             assert_has!(output.stderr, "limits.sandbox_processes");
-            assert_eq!(of_turns(&output.json(), "text").len(), 0);
+            assert_eq!(turn_values(&output.json(), "text").len(), 0);
             world.assert_no_agents();
         }
     });

@@ -3,7 +3,7 @@
 use serde_json::json;
 use testkit::{Gate, Script, World, assert_has, assert_lacks, until};
 
-use crate::{debate, plus, world};
+use crate::{debate, with_fields, world};
 
 #[test]
 fn a_private_session_leaves_no_trace_for_anyone_else() {
@@ -69,7 +69,7 @@ fn a_link_is_live_and_shows_the_materials_only_if_its_owner_says_so() {
         });
         let ada = server.with_token(&token);
         let guest = server.client();
-        let request = plus(
+        let request = with_fields(
             debate("X"),
             json!({"tools": true, "private": true, "context": [{"name": "SECRET-NAME", "text": "SECRET-CV"}]}),
         );

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testkit::{Gate, Script, Server, Signal, assert_has, signal_all, until};
 
-use crate::{copy_original_tools_sessions, debate, of_turns, plus, world};
+use crate::{copy_original_tools_sessions, debate, turn_values, with_fields, world};
 
 const PRICES: &str = "[prices.openai]\ninput = 1000.0\noutput = 1000.0\n";
 
@@ -36,7 +36,7 @@ fn a_database_that_refuses_a_turn_halts_the_session_and_costs_one_counted_call()
         server.get("/ready").is(200);
         let report =
             server.client().post(&format!("/api/v1/sessions/{id}/resume?wait=140"), "").json();
-        assert_eq!(of_turns(&report, "text"), ["Words of A1.", "Words of B1."]);
+        assert_eq!(turn_values(&report, "text"), ["Words of A1.", "Words of B1."]);
         assert_eq!(world.mock.labels(), "A1 B1 Judge");
         assert_eq!((charged(&server, "calls"), &report["spend"]["calls"]), (3.0, &json!(3)));
     });
@@ -79,7 +79,7 @@ fn a_turn_that_could_not_be_saved_goes_into_the_verdict() {
         until("Postgres", || (keeper.get("/ready").status == 200).then_some(()));
 
         let report = other.run("verdict latest --json").exits(0).json();
-        assert_eq!(of_turns(&report, "seat"), ["A", "B"]);
+        assert_eq!(turn_values(&report, "seat"), ["A", "B"]);
         assert_has!(world.mock.call("Judge").text, "After the gate.");
         assert_eq!((world.mock.labels().as_str(), charged(&keeper, "calls")), ("A1 B1 Judge", 3.0));
     });
@@ -135,14 +135,14 @@ fn an_import_is_held_to_the_limits_of_a_new_session() {
     world(|world| {
         let server = world.serve("");
         let client = server.client();
-        client.argue(plus(debate("X"), json!({"mode": "panel", "agents": 2})));
-        let export = plus(
+        client.argue(with_fields(debate("X"), json!({"mode": "panel", "agents": 2})));
+        let export = with_fields(
             server.get("/api/v1/sessions/latest/export").json(),
             json!({"id": "20260101000000-aaaaaa"}),
         );
         let seat = &export["events"][0]["event"]["spec"]["seats"][0];
         let seats: Vec<Value> =
-            (0..21).map(|n| plus(seat.clone(), json!({"id": format!("P{n}")}))).collect();
+            (0..21).map(|n| with_fields(seat.clone(), json!({"id": format!("P{n}")}))).collect();
         for (field, value, limit) in [
             ("rounds", json!(101), "limits.rounds"),
             ("seats", json!(seats), "limits.seats"),
@@ -166,7 +166,7 @@ fn modelrunners_sessions_open_past_the_limits_and_do_not_run_past_them() {
         world.configure("[limits]\nrounds = 2\n");
         let server = world.serve("--no-worker");
         server.client().form("/page-data/import", "").is(200);
-        assert_eq!(of_turns(&world.report("yhtwb8"), "seat").len(), 7);
+        assert_eq!(turn_values(&world.report("yhtwb8"), "seat").len(), 7);
         for verb in ["resume", "fork"] {
             let refused = world.run(&format!("{verb} 4zqui6 --agent1 openai --agent2 openai"));
             assert_has!(refused.exits(2).stderr, "limits.rounds");

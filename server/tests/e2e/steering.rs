@@ -1,12 +1,12 @@
 //! Tests of steering a session from another terminal: notes, pausing, stopping, continuing and
 //! forking.
 
-use testkit::{Gate, Running, Script, World, assert_has, assert_lacks};
+use testkit::{Gate, RunningProcess, Script, World, assert_has, assert_lacks};
 
-use crate::{of_turns, world};
+use crate::{turn_values, world};
 
 /// Starts a debate, and holds it in the middle of B's first turn until the returned gate is opened.
-fn held_debate(world: &World, flags: &str) -> (Running, Gate) {
+fn held_debate(world: &World, flags: &str) -> (RunningProcess, Gate) {
     let gate = Gate::default();
     world.mock.at("B1", Script::hold(&gate));
     let debate = world.start(&format!("debate X --backend openai --max-rounds 2 {flags}"), &[]);
@@ -21,7 +21,7 @@ fn a_pause_keeps_the_turn_in_flight_and_a_note_reaches_every_seat() {
         world.run("note latest Mind the budget.").exits(0);
         world.run("pause latest").exits(0);
         gate.open();
-        assert_eq!(of_turns(&world.reaches("latest", "paused"), "seat"), ["A", "B"]);
+        assert_eq!(turn_values(&world.reaches("latest", "paused"), "seat"), ["A", "B"]);
         assert_eq!(world.mock.labels(), "A1 B1");
         assert_has!(world.run("resume latest").exits(0).stderr, "Following it");
         assert_has!(debate.finish().exits(0).stdout, "Note: Mind the budget.", "Words of B2.");

@@ -8,7 +8,7 @@ use testkit::{Gate, Script, assert_has, assert_lacks};
 
 use crate::{
     logins::{sign_in, trust_makers},
-    of_turns, world,
+    turn_values, world,
 };
 
 const DEBATE: &str = "debate X --agent1 claude --agent2 demo --max-rounds 1 --no-verdict";
@@ -98,7 +98,7 @@ fn a_subscribers_commands_are_steps_in_a_workspace_that_is_kept() {
         world.mock.respond(move |call| call.run_then_answer(command));
         let report =
             world.run("debate X --max-rounds 2 --no-verdict --tools --json").exits(0).json();
-        assert_eq!(of_turns(&report, "seat"), ["A", "B", "A", "B"]);
+        assert_eq!(turn_values(&report, "seat"), ["A", "B", "A", "B"]);
         for (turn, count) in report["turns"].as_array().unwrap().iter().zip([1, 1, 2, 2]) {
             let step = &turn["steps"][0];
             assert_eq!(

@@ -3,7 +3,7 @@
 use serde_json::json;
 use testkit::{Script, World, assert_has, assert_lacks};
 
-use crate::{copy_original_tools_sessions, debate, of_turns, plus, world};
+use crate::{copy_original_tools_sessions, debate, turn_values, with_fields, world};
 
 #[test]
 fn modelrunners_sessions_come_in_whole_once_and_damage_costs_only_itself() {
@@ -23,7 +23,7 @@ fn modelrunners_sessions_come_in_whole_once_and_damage_costs_only_itself() {
 
         let debate = world.report("20261225090640-yhtwb8");
         assert_eq!(debate["created_at"], "2026-12-25T09:06:40.697Z");
-        assert_eq!(of_turns(&debate, "seat").join(" "), "A B A B Contrarian A B");
+        assert_eq!(turn_values(&debate, "seat").join(" "), "A B A B Contrarian A B");
         assert_eq!(
             debate["turns"][1]["text"],
             "That CI grows with the whole company; the café team waits for everyone."
@@ -33,7 +33,7 @@ fn modelrunners_sessions_come_in_whole_once_and_damage_costs_only_itself() {
 
         let resumed =
             world.run("resume 4zqui6 --agent1 openai --agent2 openai --json").exits(0).json();
-        assert_eq!(of_turns(&resumed, "round").join(" "), "1 1 2 2 3 3");
+        assert_eq!(turn_values(&resumed, "round").join(" "), "1 1 2 2 3 3");
         assert_eq!(world.mock.labels(), "B2 A3 B3");
         assert_has!(world.mock.call("B2").text, "git diff --name-only main");
     });
@@ -46,7 +46,7 @@ fn create_full_session(world: &World, client: &testkit::Client) -> String {
         "B1" => Script::say("**Bold** café \u{0} <script>alert(1)</script>"),
         _ => call.plain(),
     });
-    let id = client.argue(plus(
+    let id = client.argue(with_fields(
         debate("Tabs <b>or</b> spaces?"),
         json!({"tools": true, "context": "Twelve of us."}),
     ));

@@ -4,7 +4,7 @@
 use serde_json::json;
 use testkit::{Script, assert_has, assert_lacks};
 
-use crate::{debate, plus, world};
+use crate::{debate, with_fields, world};
 
 const FIRST_VERDICT: &str = "## Answer\nLeave. [T1: \"the roof is sound\"] [User: \"rises every spring\"]\n\
                      ## Still disputed\n- The lease. [T1: \"I would ... renew the lease\"]";
@@ -89,7 +89,7 @@ fn a_reply_costs_no_more_to_store_and_show_than_its_length() {
             _ => Script::Say(table.clone()),
         });
         let server = world.serve("");
-        let id = server.client().argue(plus(debate("X"), json!({"rounds": 3})));
+        let id = server.client().argue(with_fields(debate("X"), json!({"rounds": 3})));
         let verdict = &world.report(&id)["verdict"];
         assert_eq!(verdict["answer"]["quotes"].as_array().unwrap().len(), 200);
         let page = server.get(&format!("/s/{id}")).is(200).body;

@@ -136,7 +136,7 @@ fn filters(findings: Memo<Vec<Finding>>) -> AnyView {
 }
 
 fn unread(review: &Review) -> Option<AnyView> {
-    let item = |unread: &UnreadFile| view! { <li><code>{unread.file.clone()}</code> " " <span class="faint">{Review::why_unread(unread)}</span></li> };
+    let item = |unread: &UnreadFile| view! { <li><code>{unread.file.clone()}</code> " " <span class="faint">{Review::unread_reason(unread)}</span></li> };
     let items = review.unread.iter().map(item).collect_view();
     (!review.unread.is_empty())
         .then(|| view! { <h3>"Not read"</h3> <ul class="files">{items}</ul> }.erased())

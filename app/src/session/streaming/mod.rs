@@ -13,7 +13,7 @@ use wasm_bindgen::JsCast;
 use web_sys::{Node, Text};
 
 #[cfg(feature = "ssr")]
-pub use self::renderer::DraftRenderer;
+pub use self::renderer::PartialReplyRenderer;
 #[cfg(feature = "ssr")]
 pub(super) use self::renderer::render;
 use super::{data::Html, live::LiveSession};

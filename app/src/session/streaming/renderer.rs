@@ -24,7 +24,7 @@ struct StreamingReply {
 /// Tracks a session's partial replies for one page, and produces rate-limited HTML patches for
 /// them.
 #[derive(Default)]
-pub struct DraftRenderer {
+pub struct PartialReplyRenderer {
     open: BTreeMap<i64, StreamingReply>,
     /// Each seat's latest attempt. When a seat starts a new attempt, its previous one is dropped
     /// from `open`.
@@ -32,7 +32,7 @@ pub struct DraftRenderer {
     not_before: Option<Instant>,
 }
 
-impl DraftRenderer {
+impl PartialReplyRenderer {
     pub fn follow(&mut self, update: &Update) {
         match update {
             Update::Delta(delta)
@@ -144,7 +144,7 @@ mod tests {
         #[test]
         fn page_shows_every_word_whenever_renderings_happen(pieces in prop::collection::vec((piece(), any::<bool>()), 1..20)) {
             let runtime = tokio::runtime::Builder::new_current_thread().build().unwrap();
-            let mut renderer = DraftRenderer::default();
+            let mut renderer = PartialReplyRenderer::default();
             let mut reply = PartialReply::default();
             let mut page = PartialReplyHtml::default();
             let last = pieces.len() as i64;

@@ -9,7 +9,7 @@ use crate::{Erase, Form, sending::IdempotencyField};
 
 /// The placeholder that the form shows for a stored header's value. A header that is submitted with
 /// this placeholder keeps its stored value.
-pub const STORED_HEADER: &str = "(stored)";
+pub const STORED_HEADER_PLACEHOLDER: &str = "(stored)";
 
 pub(super) fn add_form(form: &Form) -> AnyView {
     let kinds = BackendKind::ALL.iter().copied();
@@ -110,7 +110,8 @@ pub(super) fn price_table(status: &PriceTableStatus) -> AnyView {
 }
 
 fn stored_values(backend: &BackendDescription) -> Form {
-    let headers = backend.header_names.iter().map(|name| format!("{name}: {STORED_HEADER}"));
+    let headers =
+        backend.header_names.iter().map(|name| format!("{name}: {STORED_HEADER_PLACEHOLDER}"));
     let prices = backend.prices.iter().map(|(model, price)| price.format_entry(model));
     let mut form = Form::default();
     form.set("base_url", backend.base_url.as_deref().unwrap_or_default());

@@ -8,8 +8,8 @@ use protocol::{
     BackendKind, BackendSource, BackendStatus, InvalidInput, pages::BackendDescription,
 };
 
-pub use self::forms::STORED_HEADER;
-use crate::{Erase, Form, Posted, page::PageError, parts::MessageText};
+pub use self::forms::STORED_HEADER_PLACEHOLDER;
+use crate::{Erase, Form, PostResult, page::PageError, parts::MessageText};
 
 const PATH: &str = "/settings/models";
 
@@ -19,7 +19,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
     let prices = engine.backends().price_status().await?;
     let mut backends = engine.backend_statuses().await?;
     backends.retain(|backend| backend.name != "demo");
-    let posted = Posted::in_this_request();
+    let posted = PostResult::in_this_request();
     let (form, error) = posted.clone().refusal();
     let description = |name: &str| descriptions.iter().find(|description| description.name == name);
     let is_set_up = |backend: &BackendStatus| {
@@ -42,7 +42,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
     };
     let is_adding = form.get("action") == "add";
     let done = match posted {
-        Posted::Done { message, .. } => Some(view! {
+        PostResult::Done { message, .. } => Some(view! {
             <div class="callout good offer" role="status"><span>{message}</span> <a class="button" href=crate::link("/new")>"Ask a question"</a></div>
         }),
         _ => None,

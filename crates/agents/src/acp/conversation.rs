@@ -14,7 +14,7 @@ use agent_client_protocol_schema::{
 };
 use async_trait::async_trait;
 use protocol::{Failure, FailureKind, Truncation, Usage};
-use sandbox::{Folder, Observed};
+use sandbox::{ModelRequestEvent, TempFolder};
 use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -26,7 +26,7 @@ use super::{
     requests::ObservedRequests,
 };
 use crate::{
-    Conversation, Outcome, Prompt, Signal, Signals,
+    Conversation, Prompt, ReplyOutcome, Signal, Signals,
     cli::RunningProgram,
     reading::{EventReader, ReplyBuilder},
 };
@@ -38,24 +38,24 @@ const LAST_REPLY_TIMEOUT: Duration = Duration::from_secs(2);
 pub(super) struct AcpConversation {
     backend: String,
     running: RunningProgram,
-    observed: UnboundedReceiver<Observed>,
+    observed: UnboundedReceiver<ModelRequestEvent>,
     upstream: Upstream,
     has_tools: bool,
     session: SessionId,
     last_id: i64,
     preface: Option<String>,
     /// The empty folder in which a confined agent runs if its seat has no workspace.
-    _folder: Option<Folder>,
+    _folder: Option<TempFolder>,
 }
 
 impl AcpConversation {
     pub fn new(
         backend: &str,
         running: RunningProgram,
-        observed: UnboundedReceiver<Observed>,
+        observed: UnboundedReceiver<ModelRequestEvent>,
         upstream: Upstream,
         has_tools: bool,
-        folder: Option<Folder>,
+        folder: Option<TempFolder>,
     ) -> Self {
         let backend = backend.to_owned();
         let session = SessionId::new("");
@@ -167,9 +167,9 @@ impl AcpConversation {
         &mut self,
         requests: &mut ObservedRequests,
         builder: &mut ReplyBuilder<'_>,
-    ) -> Result<Outcome, Failure> {
+    ) -> Result<ReplyOutcome, Failure> {
         let mut reader = AcpReader::default();
-        let outcome: Outcome = loop {
+        let outcome: ReplyOutcome = loop {
             tokio::select! {
                 biased;
                 event = self.running.next_event() => {
@@ -213,7 +213,7 @@ fn is_selected(session: &NewSessionResponse, id: &str, value: &str) -> bool {
 
 #[async_trait]
 impl Conversation for AcpConversation {
-    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> Outcome {
+    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> ReplyOutcome {
         let text =
             self.preface.take().map(|preface| preface + "\n\n").unwrap_or_default() + &prompt.text;
         let mut blocks = vec![ContentBlock::Text(TextContent::new(text))];
@@ -228,7 +228,7 @@ impl Conversation for AcpConversation {
         let outcome = self
             .listen(&mut requests, &mut ReplyBuilder::new(signals))
             .await
-            .unwrap_or_else(Outcome::from);
+            .unwrap_or_else(ReplyOutcome::from);
         requests
             .apply_to(outcome, self.upstream.model.clone())
             .explained(&self.backend, &self.upstream.key_advice)

@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::profile::{AgentProfile, StartupOptions, Upstream};
 use crate::{
-    BackendSettings, Environment, Service, Setup, catalog,
+    BackendSettings, Environment, SeatSetup, Service, catalog,
     cli::{PreparedLaunch, Program},
     credential::fixed,
     reading::items_of,
@@ -59,7 +59,7 @@ impl AgentProfile for GeminiCli {
         let model =
             model.or(Service::of(BackendKind::GeminiCli).and_then(|service| service.default_model));
         Ok(Upstream {
-            route: Some(ModelRoute { mend: Some(drop_empty_tools), ..route }),
+            route: Some(ModelRoute { repair: Some(drop_empty_tools), ..route }),
             model: model.map(str::to_owned),
             provider: Some("google"),
             key_advice,
@@ -70,7 +70,7 @@ impl AgentProfile for GeminiCli {
         &self,
         prepared: &mut PreparedLaunch,
         upstream: &Upstream,
-        setup: &Setup,
+        setup: &SeatSetup,
     ) -> io::Result<StartupOptions> {
         let home = prepared.path("gemini");
         let model = upstream.model.clone().unwrap_or_default();

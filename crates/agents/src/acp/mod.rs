@@ -22,7 +22,7 @@ use self::{
     profile::{AgentProfile, Upstream},
 };
 use crate::{
-    Backend, BackendSettings, Conversation, Environment, Setup, UnknownModel, catalog,
+    Backend, BackendSettings, Conversation, Environment, SeatSetup, UnknownModel, catalog,
     cli::{PreparedLaunch, setup_failure},
     http::explain,
 };
@@ -57,7 +57,7 @@ impl Acp {
     async fn start(
         &self,
         mut upstream: Upstream,
-        mut setup: Setup,
+        mut setup: SeatSetup,
     ) -> Result<AcpConversation, Failure> {
         let program = self.profile.program().map_err(setup_failure)?;
         let has_tools = setup.shell.is_some();
@@ -107,7 +107,7 @@ impl Backend for Acp {
         }
     }
 
-    async fn open(&self, setup: Setup) -> Result<Box<dyn Conversation>, Failure> {
+    async fn open(&self, setup: SeatSetup) -> Result<Box<dyn Conversation>, Failure> {
         let upstream =
             self.profile.upstream(setup.agent.model.as_deref()).map_err(setup_failure)?;
         match self.start(upstream, setup).await {
@@ -129,7 +129,7 @@ impl Backend for Acp {
         Some(self.catalog_entry(model)?.price(request_tokens))
     }
 
-    async fn check_model(&self, model: &str) -> Option<UnknownModel> {
+    async fn validate_model(&self, model: &str) -> Option<UnknownModel> {
         UnknownModel::in_table(model, self.profile.models().iter().map(|it| &*it.id))
     }
 

@@ -12,7 +12,7 @@ use serde_json::json;
 
 use super::profile::{AgentProfile, StartupOptions, Upstream};
 use crate::{
-    BackendSettings, Environment, Service, Setup, catalog,
+    BackendSettings, Environment, SeatSetup, Service, catalog,
     cli::{PreparedLaunch, Program},
     credential::{bearer, fixed},
     settings::ApiAccess,
@@ -125,7 +125,7 @@ impl AgentProfile for OpenCode {
         &self,
         prepared: &mut PreparedLaunch,
         upstream: &Upstream,
-        setup: &Setup,
+        setup: &SeatSetup,
     ) -> io::Result<StartupOptions> {
         let folder = prepared.path("project");
         let system = prepared.path("system.md");
@@ -184,7 +184,7 @@ impl AgentProfile for OpenCode {
 
 fn config(
     upstream: &Upstream,
-    setup: &Setup,
+    setup: &SeatSetup,
     options: serde_json::Value,
     system: &std::path::Path,
 ) -> serde_json::Value {

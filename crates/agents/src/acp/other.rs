@@ -5,11 +5,11 @@
 use std::{io, path::PathBuf};
 
 use protocol::{BackendKind, Failure};
-use sandbox::{Folder, ModelRoute};
+use sandbox::{ModelRoute, TempFolder};
 
 use super::profile::{AgentProfile, StartupOptions, Upstream};
 use crate::{
-    BackendSettings, Environment, Setup, Shell,
+    BackendSettings, Environment, SeatSetup, ShellAccess,
     cli::{PreparedLaunch, setup_failure},
     credential::{bearer, fixed},
     settings::ApiAccess,
@@ -68,7 +68,7 @@ impl AgentProfile for CustomAgent {
         &self,
         prepared: &mut PreparedLaunch,
         upstream: &Upstream,
-        setup: &Setup,
+        setup: &SeatSetup,
     ) -> io::Result<StartupOptions> {
         let (url, token) = prepared.gateway_address().unwrap_or_default();
         let model = upstream.model.as_deref();
@@ -92,7 +92,10 @@ impl AgentProfile for CustomAgent {
 
 /// Puts a seat that has no shell into the sandbox, in an empty folder. An agent that does not go
 /// through the gateway needs the internet to reach its model.
-pub(super) fn confine(setup: &mut Setup, uses_gateway: bool) -> Result<Option<Folder>, Failure> {
+pub(super) fn confine(
+    setup: &mut SeatSetup,
+    uses_gateway: bool,
+) -> Result<Option<TempFolder>, Failure> {
     if !uses_gateway && setup.is_offline {
         return Err(setup_failure(
             "With --network none it could not reach its model. Give it a base_url in config.toml",
@@ -102,7 +105,7 @@ pub(super) fn confine(setup: &mut Setup, uses_gateway: bool) -> Result<Option<Fo
         return Ok(None);
     };
     let folder = setup.scratch.folder("workspace").map_err(setup_failure)?;
-    setup.shell = Some(Shell {
+    setup.shell = Some(ShellAccess {
         workspace: folder.path().to_owned(),
         confinement: Some(confinement),
         internet: !uses_gateway,

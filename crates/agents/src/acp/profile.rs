@@ -4,7 +4,7 @@ use std::{io, path::PathBuf};
 
 use sandbox::ModelRoute;
 
-use crate::{Setup, cli::PreparedLaunch};
+use crate::{SeatSetup, cli::PreparedLaunch};
 
 /// The parts of launching an ACP agent that differ from one agent to another.
 pub(super) trait AgentProfile: Send + Sync {
@@ -20,7 +20,7 @@ pub(super) trait AgentProfile: Send + Sync {
         &self,
         prepared: &mut PreparedLaunch,
         upstream: &Upstream,
-        setup: &Setup,
+        setup: &SeatSetup,
     ) -> io::Result<StartupOptions>;
 
     fn models(&self) -> Vec<protocol::ModelInfo> {

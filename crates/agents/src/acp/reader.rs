@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use super::incoming;
 use crate::{
-    Outcome, http,
+    ReplyOutcome, http,
     reading::{EventReader, ReplyBuilder, count_of, text_of},
 };
 
@@ -27,7 +27,7 @@ struct OpenCall {
 }
 
 impl EventReader for AcpReader {
-    fn read(&mut self, message: &Value, builder: &mut ReplyBuilder) -> Option<Outcome> {
+    fn read(&mut self, message: &Value, builder: &mut ReplyBuilder) -> Option<ReplyOutcome> {
         if message["method"] == CLIENT_METHOD_NAMES.session_update {
             self.read_update(&message["params"]["update"], builder);
         }
@@ -47,7 +47,8 @@ impl EventReader for AcpReader {
             ..Usage::default()
         };
 
-        let failed = |kind, message| Outcome { result: Err(Failure::new(kind, message)), usage };
+        let failed =
+            |kind, message| ReplyOutcome { result: Err(Failure::new(kind, message)), usage };
         let stop_reason = PromptResponse::deserialize(result).map(|response| response.stop_reason);
         Some(match stop_reason {
             Ok(StopReason::EndTurn) => builder.finish(None, None, usage),

@@ -3,11 +3,11 @@
 //! tokens.
 
 use protocol::{Failure, FailureKind, Truncation, Usage};
-use sandbox::Observed;
+use sandbox::ModelRequestEvent;
 use serde_json::Value;
 
 use crate::{
-    Outcome, http, lines,
+    ReplyOutcome, http, lines,
     provider::{Api, ModelAnswer},
     reading::ReplyBuilder,
 };
@@ -27,8 +27,8 @@ impl ObservedRequests {
 
     /// Records the start or the end of a request. Returns an error if a request for a model's reply
     /// was refused or broke off.
-    pub fn record(&mut self, observed: Observed) -> Result<(), Failure> {
-        let Observed::Ended { path, reply } = observed else {
+    pub fn record(&mut self, observed: ModelRequestEvent) -> Result<(), Failure> {
+        let ModelRequestEvent::Ended { path, reply } = observed else {
             self.in_flight += 1;
             return Ok(());
         };
@@ -48,7 +48,7 @@ impl ObservedRequests {
     }
 
     /// Corrects the agent's outcome with the usage and truncation that the gateway observed.
-    pub fn apply_to(self, mut outcome: Outcome, model: Option<String>) -> Outcome {
+    pub fn apply_to(self, mut outcome: ReplyOutcome, model: Option<String>) -> ReplyOutcome {
         if self.usage.tokens() > 0 {
             outcome.usage = self.usage;
         }

@@ -11,7 +11,7 @@ use super::{
     sign_in::{BASE_URL, KEY},
 };
 use crate::{
-    Environment, Setup,
+    Environment, SeatSetup,
     cli::{PreparedLaunch, RunningProgram, setup_failure},
     credential::{bearer, fixed},
     shell::ShellTool,
@@ -50,7 +50,7 @@ pub(super) async fn start(
     program: &Path,
     env: &Environment,
     login: &Login,
-    setup: &Setup,
+    setup: &SeatSetup,
 ) -> Result<(RunningProgram, Option<McpShell>), Failure> {
     let (mut prepared, mut args, shell) = match login.sign_in.gateway_key() {
         Some(key) => {
@@ -98,7 +98,7 @@ async fn prepare_behind_gateway(
     env: &Environment,
     login: &Login,
     (variable, key): (&str, &str),
-    setup: &Setup,
+    setup: &SeatSetup,
 ) -> io::Result<PreparedLaunch> {
     let headers = if variable == KEY { vec![("x-api-key", key.to_owned())] } else { bearer(key) };
     let base_url = login.sign_in.get(BASE_URL).unwrap_or(ENDPOINT).to_owned();
@@ -121,7 +121,7 @@ async fn prepare_with_own_login(
     program: &Path,
     env: &Environment,
     login: &Login,
-    setup: &Setup,
+    setup: &SeatSetup,
 ) -> Result<(PreparedLaunch, Vec<String>, Option<McpShell>), Failure> {
     login.ensure_trusted_endpoint(program, &setup.scratch).await?;
     // With no sandbox the CLI's own tools are enough, unless they would inherit its credentials.

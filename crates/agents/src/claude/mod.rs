@@ -20,8 +20,8 @@ use tokio::sync::watch;
 
 use self::{login::Login, mcp::McpShell, reader::ClaudeReader};
 use crate::{
-    Backend, Conversation, Environment, Outcome, Prompt, Setup, SharedLogin, Signals, UnknownModel,
-    catalog,
+    Backend, Conversation, Environment, Prompt, ReplyOutcome, SeatSetup, SharedLogin, Signals,
+    UnknownModel, catalog,
     cli::{Program, RunningProgram, setup_failure},
     http::explain,
 };
@@ -84,7 +84,7 @@ impl Backend for Claude {
         BackendStatus { version: Some(version), models, ..status }
     }
 
-    async fn open(&self, setup: Setup) -> Result<Box<dyn Conversation>, Failure> {
+    async fn open(&self, setup: SeatSetup) -> Result<Box<dyn Conversation>, Failure> {
         let login = Login::read(&self.env);
         let program = PROGRAM.find(&self.env).map_err(setup_failure)?;
         let started = launch::start(&program, &self.env, &login, &setup).await;
@@ -109,7 +109,7 @@ impl Backend for Claude {
         Some(catalog_entry(model.unwrap_or("opus"))?.price(request_tokens))
     }
 
-    async fn check_model(&self, model: &str) -> Option<UnknownModel> {
+    async fn validate_model(&self, model: &str) -> Option<UnknownModel> {
         let known = catalog::current_ids("anthropic");
         UnknownModel::in_table(model, ALIASES.into_iter().chain(known.iter().map(String::as_str)))
     }
@@ -146,7 +146,7 @@ struct ClaudeConversation {
 
 #[async_trait]
 impl Conversation for ClaudeConversation {
-    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> Outcome {
+    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> ReplyOutcome {
         if let Some(announcement) = self.shell.as_mut().and_then(McpShell::announcement) {
             self.running.send(announcement).await;
         }

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::mcp;
 use crate::{
-    Outcome, Signal,
+    ReplyOutcome, Signal,
     http::kind_of_status,
     reading::{EventReader, ReplyBuilder, count_of, items_of, text_of},
 };
@@ -29,7 +29,7 @@ struct TurnState {
 }
 
 impl EventReader for ClaudeReader {
-    fn read(&mut self, event: &Value, builder: &mut ReplyBuilder) -> Option<Outcome> {
+    fn read(&mut self, event: &Value, builder: &mut ReplyBuilder) -> Option<ReplyOutcome> {
         match text_of(&event["type"]) {
             _ if event["parent_tool_use_id"].is_string() => {}
             "stream_event" => self.turn.stream(event, builder),
@@ -143,7 +143,7 @@ impl TurnState {
         builder.set_text(&self.blocks.iter().map(|(_, text)| text.as_str()).collect::<String>());
     }
 
-    fn result(self, result: &Value, usage: Usage, builder: &mut ReplyBuilder) -> Outcome {
+    fn result(self, result: &Value, usage: Usage, builder: &mut ReplyBuilder) -> ReplyOutcome {
         let result_text = text_of(&result["result"]);
         // `subtype` is "success" even after an API error, so it is not used. A `num_turns` of 0
         // means that no model was called.
@@ -181,7 +181,7 @@ impl TurnState {
         } else {
             result_text
         };
-        Outcome { result: Err(Failure::new(kind, message).until(self.resets_at)), usage }
+        ReplyOutcome { result: Err(Failure::new(kind, message).until(self.resets_at)), usage }
     }
 }
 

@@ -16,7 +16,7 @@ use super::{
     rpc::AppServer,
 };
 use crate::{
-    Environment, Setup,
+    Environment, SeatSetup,
     cli::{PreparedLaunch, setup_failure},
     credential::{bearer, fixed},
 };
@@ -25,7 +25,7 @@ const TOKEN_VARIABLE: &str = "MODELRUNNER_PASS";
 
 /// Returns whether Codex must stay outside the sandbox with its login, and so needs a separate
 /// shell inside the sandbox.
-pub(super) fn needs_shell(login: &Login, setup: &Setup) -> bool {
+pub(super) fn needs_shell(login: &Login, setup: &SeatSetup) -> bool {
     login.account().is_some() && setup.confinement().is_some()
 }
 
@@ -35,7 +35,7 @@ pub(super) async fn start(
     env: &Environment,
     login: &Login,
     catalogs: &CatalogCache,
-    setup: &Setup,
+    setup: &SeatSetup,
 ) -> Result<(AppServer, PathBuf), Failure> {
     let no_catalog = |error: io::Error| {
         setup_failure(format!(
@@ -83,7 +83,7 @@ async fn prepare(
     env: &Environment,
     login: &Login,
     version: &str,
-    setup: &Setup,
+    setup: &SeatSetup,
 ) -> io::Result<(PreparedLaunch, Value)> {
     let Login::Key { key, base_url, .. } = login else {
         let prepared = if needs_shell(login, setup) {

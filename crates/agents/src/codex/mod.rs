@@ -20,7 +20,8 @@ use self::{
     rpc::AppServer,
 };
 use crate::{
-    Backend, Conversation, Environment, Outcome, Prompt, Setup, SharedLogin, Signals, UnknownModel,
+    Backend, Conversation, Environment, Prompt, ReplyOutcome, SeatSetup, SharedLogin, Signals,
+    UnknownModel,
     cli::{Program, setup_failure},
     http::explain,
     reading::text_of,
@@ -47,7 +48,7 @@ impl Codex {
     async fn start_thread(
         &self,
         login: Option<&Login>,
-        setup: &Setup,
+        setup: &SeatSetup,
     ) -> Result<CodexConversation, Failure> {
         let program = PROGRAM.find(&self.env).map_err(setup_failure)?;
         let login = login.ok_or_else(|| Failure::new(FailureKind::Auth, "Not signed in"))?;
@@ -95,7 +96,7 @@ impl Backend for Codex {
         BackendStatus { version: Some(version), models, ..status }
     }
 
-    async fn open(&self, setup: Setup) -> Result<Box<dyn Conversation>, Failure> {
+    async fn open(&self, setup: SeatSetup) -> Result<Box<dyn Conversation>, Failure> {
         let login = Login::find(&self.env);
         match self.start_thread(login.as_ref(), &setup).await {
             Ok(conversation) => Ok(Box::new(conversation)),
@@ -112,7 +113,7 @@ impl Backend for Codex {
         Some(crate::catalog::find(Some("openai"), model)?.price(request_tokens))
     }
 
-    async fn check_model(&self, model: &str) -> Option<UnknownModel> {
+    async fn validate_model(&self, model: &str) -> Option<UnknownModel> {
         UnknownModel::in_table(
             model,
             crate::catalog::current_ids("openai").iter().map(String::as_str),
@@ -139,7 +140,7 @@ struct CodexConversation {
 
 #[async_trait]
 impl Conversation for CodexConversation {
-    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> Outcome {
+    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> ReplyOutcome {
         let images =
             prompt.images.iter().map(|it| json!({"type": "image", "url": crate::data_url(it)}));
         let input: Vec<_> = images.chain([json!({"type": "text", "text": prompt.text})]).collect();

@@ -5,7 +5,7 @@ use protocol::{Failure, FailureKind, ToolKind, Truncation, Usage};
 use serde_json::Value;
 
 use crate::{
-    Outcome, Signal,
+    ReplyOutcome, Signal,
     http::kind_of_status,
     reading::{EventReader, ReplyBuilder, count_of, items_of, text_of},
 };
@@ -28,7 +28,7 @@ impl CodexReader {
 }
 
 impl EventReader for CodexReader {
-    fn read(&mut self, message: &Value, builder: &mut ReplyBuilder) -> Option<Outcome> {
+    fn read(&mut self, message: &Value, builder: &mut ReplyBuilder) -> Option<ReplyOutcome> {
         let params = &message["params"];
         match text_of(&message["method"]) {
             "item/agentMessage/delta" => builder.push_text(text_of(&params["delta"])),
@@ -107,7 +107,7 @@ impl CodexReader {
         builder.finish_step(text_of(&item["id"]), &output, failed);
     }
 
-    fn finish(&mut self, turn: &Value, builder: &mut ReplyBuilder) -> Outcome {
+    fn finish(&mut self, turn: &Value, builder: &mut ReplyBuilder) -> ReplyOutcome {
         let before = std::mem::replace(&mut self.total_before_turn, self.total);
         let usage = Usage {
             input_tokens: self.total.input_tokens.saturating_sub(before.input_tokens),
@@ -153,7 +153,7 @@ impl CodexReader {
             _ if message.starts_with("stream disconnected") => FailureKind::Dropped,
             _ => FailureKind::Other,
         };
-        Outcome { result: Err(Failure::new(kind, message).until(resets_at)), usage }
+        ReplyOutcome { result: Err(Failure::new(kind, message).until(resets_at)), usage }
     }
 }
 

@@ -10,7 +10,8 @@ use serde_json::json;
 use transcript::OpenQuestion;
 
 use crate::{
-    Backend, Conversation, Environment, Outcome, Prompt, Setup, Signals, reading::ReplyBuilder,
+    Backend, Conversation, Environment, Prompt, ReplyOutcome, SeatSetup, Signals,
+    reading::ReplyBuilder,
 };
 
 const WORD_MILLIS: u64 = 35;
@@ -39,7 +40,7 @@ impl Backend for Demo {
         BackendStatus::ready("demo", "scripted, no model")
     }
 
-    async fn open(&self, _: Setup) -> Result<Box<dyn Conversation>, Failure> {
+    async fn open(&self, _: SeatSetup) -> Result<Box<dyn Conversation>, Failure> {
         Ok(Box::new(self.clone()))
     }
 
@@ -54,7 +55,7 @@ impl Backend for Demo {
 
 #[async_trait]
 impl Conversation for Demo {
-    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> Outcome {
+    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> ReplyOutcome {
         let mut builder = ReplyBuilder::new(signals);
         for word in scripted_reply(prompt).split_inclusive(' ') {
             builder.push_text(word);

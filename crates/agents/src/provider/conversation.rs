@@ -9,8 +9,8 @@ use super::{
     model::RemoteModel,
 };
 use crate::{
-    Conversation, Environment, Outcome, Prompt, Setup, Signal, Signals, reading::ReplyBuilder,
-    shell::ShellTool,
+    Conversation, Environment, Prompt, ReplyOutcome, SeatSetup, Signal, Signals,
+    reading::ReplyBuilder, shell::ShellTool,
 };
 
 /// The number of requests in one turn after which the tool is no longer offered, since small models
@@ -41,7 +41,7 @@ impl ApiConversation {
         backend: &str,
         model: RemoteModel,
         env: &Environment,
-        setup: Setup,
+        setup: SeatSetup,
     ) -> Result<Self, Failure> {
         let shell = match setup.shell {
             Some(_) => Some(ShellTool::start(env, &setup).await?),
@@ -231,7 +231,7 @@ fn finished_part(reply: &str) -> &str {
 
 #[async_trait]
 impl Conversation for ApiConversation {
-    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> Outcome {
+    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> ReplyOutcome {
         self.is_last_turn = prompt.is_last;
         let text = prompt.text.clone();
         let images = prompt.images.clone();
@@ -249,7 +249,7 @@ impl Conversation for ApiConversation {
             Ok(reply)
         });
         let advice = result.as_ref().err().map(|failure| self.model.endpoint.auth_advice(failure));
-        Outcome { result, usage }.explained(&self.backend, &advice.unwrap_or_default())
+        ReplyOutcome { result, usage }.explained(&self.backend, &advice.unwrap_or_default())
     }
 
     async fn close(self: Box<Self>) {

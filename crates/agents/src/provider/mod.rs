@@ -40,7 +40,7 @@ use self::{
     ollama::OllamaDetector,
 };
 use crate::{
-    Backend, BackendSettings, Conversation, Environment, Service, Setup, UnknownModel, catalog,
+    Backend, BackendSettings, Conversation, Environment, SeatSetup, Service, UnknownModel, catalog,
     cli::setup_failure, http::explain, settings::ApiAccess,
 };
 
@@ -244,7 +244,7 @@ impl Backend for Provider {
         (is_local && !model.is_some_and(|model| model.ends_with("cloud"))).then(Price::default)
     }
 
-    async fn check_model(&self, model: &str) -> Option<UnknownModel> {
+    async fn validate_model(&self, model: &str) -> Option<UnknownModel> {
         if self.catalog_entry(model).is_some() || self.kind == BackendKind::Azure {
             return None;
         }
@@ -277,7 +277,7 @@ impl Backend for Provider {
         probe.await.unwrap_or(false)
     }
 
-    async fn open(&self, setup: Setup) -> Result<Box<dyn Conversation>, Failure> {
+    async fn open(&self, setup: SeatSetup) -> Result<Box<dyn Conversation>, Failure> {
         let endpoint = self.endpoint.as_ref().map_err(setup_failure)?;
         let name = self.model(endpoint, setup.agent.model.as_deref()).await?;
         let open = async {

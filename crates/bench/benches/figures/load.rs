@@ -32,7 +32,7 @@ fn a_thousand_sessions_at_once() {
         let held = gate.clone();
         world.mock.respond(move |call| match call.label().as_str() {
             "A1" => Script::Hold(text.clone(), held.clone(), String::new()),
-            _ => Script::Drawl(text.clone(), Duration::from_millis(100)),
+            _ => Script::SaySlowly(text.clone(), Duration::from_millis(100)),
         });
         let debate = json!({"topic": "X", "backend": "openai", "rounds": 2, "verdict": false});
         for _ in 0..SESSIONS {
@@ -59,7 +59,7 @@ fn a_thousand_sessions_at_once() {
 fn four_workers() {
     world(|world| {
         let server = world.serve("--no-worker");
-        world.mock.respond(|_| Script::Drawl("word ".repeat(100), Duration::from_millis(20)));
+        world.mock.respond(|_| Script::SaySlowly("word ".repeat(100), Duration::from_millis(20)));
         let run = |workers: usize| {
             let start = |n| world.another_machine(&format!("worker-{n}")).start("worker", &[]);
             let workers: Vec<_> = (0..workers).map(start).collect();

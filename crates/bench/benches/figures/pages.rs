@@ -14,7 +14,7 @@ fn long_tasks() {
         let gate = world.mock.remote_gate.clone();
         world.mock.respond(move |call| match call.label().as_str() {
             "A99" => Script::Hold(String::new(), gate.clone(), text.clone()),
-            "B99" | "A100" | "B100" => Script::Drawl(text.clone(), Duration::from_millis(10)),
+            "B99" | "A100" | "B100" => Script::SaySlowly(text.clone(), Duration::from_millis(10)),
             _ => Script::say(&text),
         });
         let longest = world.browse_on(&world.serve(""), "long-tasks.js");

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use testkit::{Call, Running, Script, World};
+use testkit::{Call, RunningProcess, Script, World};
 
 use crate::{median, millis, quantile, world};
 
@@ -18,11 +18,11 @@ fn set_reply_duration(world: &World, seconds: u32) {
     world.mock.respond(move |call| {
         let seat = call.label().replace(' ', "");
         let words: String = (1..200).map(|word| format!("{seat}w{word} ")).collect();
-        Script::Drawl(format!("Firstword {words}"), Duration::from_millis(5) * seconds)
+        Script::SaySlowly(format!("Firstword {words}"), Duration::from_millis(5) * seconds)
     });
 }
 
-fn millis_to_first_word(start: impl FnOnce() -> Running) -> f64 {
+fn millis_to_first_word(start: impl FnOnce() -> RunningProcess) -> f64 {
     let started = Instant::now();
     let command = start();
     while !command.stdout().contains("Firstword") {
@@ -92,7 +92,7 @@ fn a_council() {
                 _ => words,
             };
             let pause = Duration::from_secs(2) / text.split_inclusive(' ').count() as u32;
-            Script::Drawl(text, pause)
+            Script::SaySlowly(text, pause)
         });
         let _server = world.serve("");
         for seats in [

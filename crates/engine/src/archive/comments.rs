@@ -14,7 +14,7 @@ impl Archive<'_> {
 
     pub async fn comment(&self, id: &SessionId, turn: u32, text: &str) -> Result<Comment> {
         let transcript = self.engine.transcript(id).await?;
-        self.engine.check_may_write()?;
+        self.engine.require_write_access()?;
         let text = self.engine.host.config.limits.text("text", text)?;
         if transcript.turns().all(|known| known.number != turn) {
             return Err(InvalidInput::new("turn", format!("No seat spoke in turn {turn}.")).into());
@@ -30,7 +30,7 @@ impl Archive<'_> {
     /// Deletes a comment. The caller must be its author or be allowed to delete the session.
     pub async fn delete_comment(&self, id: &SessionId, comment: i64) -> Result<()> {
         let session = self.engine.listing(id).await?;
-        self.engine.check_may_write()?;
+        self.engine.require_write_access()?;
         let found =
             self.engine.store.comments(id).await?.into_iter().find(|known| known.id == comment);
         let found =

@@ -22,7 +22,7 @@ impl Archive<'_> {
         mut export: SessionExport,
         owner: Option<&str>,
     ) -> Result<ImportResult> {
-        self.engine.check_may_write()?;
+        self.engine.require_write_access()?;
         remove_path_grant(&mut export.events);
         let ownership =
             Ownership { owner: self.import_owner(owner).await?, private: export.private };
@@ -175,8 +175,12 @@ fn validate_limits(log: &[LogEntry], limits: &Limits) -> std::result::Result<(),
         }
         _ => 0,
     };
-    let round_count = |rounds: u32| {
-        if rounds as usize <= max_review_rounds { Ok(rounds) } else { limits.round_count(rounds) }
+    let validate_round_count = |rounds: u32| {
+        if rounds as usize <= max_review_rounds {
+            Ok(rounds)
+        } else {
+            limits.validate_round_count(rounds)
+        }
     };
     let documents = log.iter().flat_map(|entry| entry.event.documents());
     limits.context(&documents.cloned().collect::<Vec<_>>())?;
@@ -188,7 +192,7 @@ fn validate_limits(log: &[LogEntry], limits: &Limits) -> std::result::Result<(),
                     &mut Checkout { files: files.collect(), ..Checkout::default() },
                     limits,
                 )?;
-                round_count(spec.rounds)?;
+                validate_round_count(spec.rounds)?;
                 let (topic, skill) = spec.topic.split_at(spec.task().len());
                 text("a topic", topic)?;
                 require_within("a skill", skill, limits.context_bytes, "context_bytes")?;
@@ -197,11 +201,11 @@ fn validate_limits(log: &[LogEntry], limits: &Limits) -> std::result::Result<(),
                 }
             }
             Event::Continued { rounds, follow_up, .. } => {
-                limits.round_count(*rounds)?;
+                limits.validate_round_count(*rounds)?;
                 text("a follow-up", follow_up.as_deref().unwrap_or_default())?;
             }
             Event::Rebuttal { round, claims } => {
-                limits.round_count(*round)?;
+                limits.validate_round_count(*round)?;
                 text("claims", &claims.concat())?;
             }
             Event::Asked { text: question, .. } => text("a question", question)?,
@@ -212,7 +216,7 @@ fn validate_limits(log: &[LogEntry], limits: &Limits) -> std::result::Result<(),
                 text("a note", note)?
             }
             Event::TurnFinished { turn } => {
-                round_count(turn.round)?;
+                validate_round_count(turn.round)?;
                 require_within("a turn", &turn.text, limits.reply_bytes, "reply_bytes")?;
             }
             Event::Summarised { text, .. } => {

@@ -45,10 +45,10 @@ impl Archive<'_> {
         let limit = filter.limit.unwrap_or(DEFAULT_LIMIT);
         let mode = filter.mode.as_ref().map(|name| modes::find(Some(name))).transpose()?;
         let filter = &SessionFilter { mode: mode.map(|mode| mode.name.clone()), ..filter.clone() };
-        if !(1..=SessionFilter::MOST).contains(&limit) {
+        if !(1..=SessionFilter::MAX_LIMIT).contains(&limit) {
             return Err(InvalidInput::new(
                 "limit",
-                format!("A page has 1 to {} sessions, not {limit}.", SessionFilter::MOST),
+                format!("A page has 1 to {} sessions, not {limit}.", SessionFilter::MAX_LIMIT),
             )
             .into());
         }
@@ -99,10 +99,10 @@ impl Archive<'_> {
     ) -> Result<MetadataUpdate> {
         let session = self.engine.listing(id).await?;
         let viewer = self.engine.viewer()?;
-        if patch.is_for_everyone() {
+        if patch.changes_shared_fields() {
             self.engine.require_owner_or_admin(&session)?;
         } else if matches!(&*self.engine.caller, Caller::Person(person) if person.read_only) {
-            self.engine.check_may_write()?;
+            self.engine.require_write_access()?;
         }
         if session.metadata.study.is_some()
             && patch.private.is_some_and(|private| private != session.metadata.private)

@@ -29,7 +29,7 @@ impl Archive<'_> {
         documents: &[Document],
         replacing: &str,
     ) -> Result<String> {
-        let name = headline(name, Preset::NAME_CHARS);
+        let name = headline(name, Preset::MAX_NAME_CHARS);
         let others = self.require_may_replace_preset(&name).await?;
         if name.is_empty() || others >= MAX_PRESETS {
             return Err(InvalidInput::new(
@@ -54,7 +54,7 @@ impl Archive<'_> {
 
     /// Fails unless the caller may write the preset `name`. Returns the number of other presets.
     async fn require_may_replace_preset(&self, name: &str) -> Result<usize> {
-        self.engine.check_may_write()?;
+        self.engine.require_write_access()?;
         let (same, others): (Vec<Preset>, _) =
             self.engine.store.presets().await?.into_iter().partition(|preset| preset.name == name);
         if !self.engine.caller.is_admin()

@@ -20,7 +20,7 @@ impl Archive<'_> {
     /// Returns the retention setting and the sessions that it would delete. If `preview_days` is
     /// given, the preview uses that period instead.
     pub async fn retention(&self, preview_days: Option<u32>) -> Result<Retention> {
-        self.engine.check_admin()?;
+        self.engine.require_admin()?;
         let days = self.engine.store.retention_days().await?;
         let suspended_days = self.engine.store.suspended_retention_days().await?;
         let preview_days = validate_days(preview_days)?.or(days).or(suspended_days);
@@ -33,8 +33,8 @@ impl Archive<'_> {
 
     /// Sets the retention period, applies it at once, and returns the number of sessions deleted.
     pub async fn set_retention(&self, days: Option<u32>) -> Result<usize> {
-        self.engine.check_admin()?;
-        self.engine.check_may_write()?;
+        self.engine.require_admin()?;
+        self.engine.require_write_access()?;
         self.engine.store.set_retention_days(validate_days(days)?).await?;
         let action = days.map_or("turned retention off".to_owned(), |days| {
             format!("set retention to {days} days")

@@ -69,7 +69,7 @@ impl Archive<'_> {
         bytes: impl AsRef<[u8]> + Send + 'static,
         as_source: bool,
     ) -> Result<Document> {
-        self.engine.check_may_write()?;
+        self.engine.require_write_access()?;
         let limits = self.engine.host.config.limits.clone();
         // Few files are read at once, because each may need a process with 2 GB of memory.
         static READER_PERMITS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(4);
@@ -109,7 +109,7 @@ impl Archive<'_> {
         Ok(self.engine.store.has_encrypted_rows().await?)
     }
 
-    pub async fn restore(&self, file: File) -> Result<store::Restored> {
+    pub async fn restore(&self, file: File) -> Result<store::RestoreReport> {
         self.require_operator()?;
         Ok(self.engine.store.restore(file).await?)
     }

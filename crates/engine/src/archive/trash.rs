@@ -18,7 +18,7 @@ impl Archive<'_> {
             return Err(Error::Conflict("This session is running. Stop it first.".to_owned()));
         }
         transaction.revoke();
-        if transaction.listing.state.is_active() {
+        if transaction.summary.state.is_active() {
             transaction.enter(State::Stopped).await?;
         }
         transaction.set_in_trash(true).await?;
@@ -44,7 +44,7 @@ impl Archive<'_> {
     /// Permanently deletes the sessions that the caller sees in the trash, and returns their ids.
     /// If `only` is given, other sessions are left alone.
     pub async fn empty_trash(&self, only: Option<&[SessionId]>) -> Result<Vec<SessionId>> {
-        self.engine.check_may_write()?;
+        self.engine.require_write_access()?;
         let removed = self.engine.store.empty_trash(self.engine.viewer()?, only).await?;
         self.engine.host.remove_unsaved(&removed).await;
         for id in &removed {

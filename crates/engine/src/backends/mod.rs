@@ -7,7 +7,7 @@ mod records;
 mod status;
 pub(crate) mod vault;
 
-use agents::{BackendSettings, Entry};
+use agents::{BackendEntry, BackendSettings};
 use protocol::{
     Agent, BackendSource, BackendStatus, BackendTest, InvalidInput, NewBackend,
     pages::BackendDescription,
@@ -39,16 +39,16 @@ pub struct BackendAdmin<'a> {
 
 impl BackendAdmin<'_> {
     fn require_may_manage(&self) -> Result<()> {
-        self.engine.check_admin().and_then(|()| self.engine.check_may_write())
+        self.engine.require_admin().and_then(|()| self.engine.require_write_access())
     }
 
     /// Returns the settings of each backend, without keys or the values of headers.
     pub async fn descriptions(&self) -> Result<Vec<BackendDescription>> {
-        self.engine.check_admin()?;
+        self.engine.require_admin()?;
         let host = &self.engine.host;
         host.load_backends(&self.engine.store).await?;
         let records = self.engine.store.backends().await?;
-        let describe = |entry: &Entry| {
+        let describe = |entry: &BackendEntry| {
             let stored = records.iter().find(|record| record.name == entry.name);
             let record = stored.cloned().unwrap_or_default();
             BackendDescription {
@@ -91,7 +91,7 @@ impl BackendAdmin<'_> {
         if new.kind.is_some()
             && entry.settings.model.is_none()
             && listed.default_model.is_none()
-            && listed.models.len() > modes::MAX_LISTED
+            && listed.models.len() > modes::MAX_LISTED_MODELS
         {
             record.model = listed.models.first().map(|model| model.id.clone());
         }
@@ -125,7 +125,7 @@ impl BackendAdmin<'_> {
         &self,
         record: &BackendRecord,
         new: &NewBackend,
-    ) -> std::result::Result<Entry, InvalidInput> {
+    ) -> std::result::Result<BackendEntry, InvalidInput> {
         let host = &self.engine.host;
         let name = &record.name;
         let settings = host.settings_of(record).unwrap_or_default();
@@ -213,7 +213,7 @@ impl BackendAdmin<'_> {
     }
 }
 
-fn model_to_test(entry: &Entry, listed: BackendStatus) -> Option<String> {
+fn model_to_test(entry: &BackendEntry, listed: BackendStatus) -> Option<String> {
     let first = listed.models.into_iter().next().filter(|_| entry.kind.is_api());
     entry.settings.model.clone().or(listed.default_model).or(first.map(|model| model.id))
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use agents::{Entry, Prompt, Setup};
+use agents::{BackendEntry, Prompt, SeatSetup};
 use protocol::{Agent, BackendTest, Effort, Failure, FailureKind, Role, text::duration};
 
 use crate::{Host, Result};
@@ -11,13 +11,17 @@ use crate::{Host, Result};
 const PROBE_TIMEOUT: Duration = Duration::from_secs(90);
 
 impl Host {
-    pub(super) async fn probe(&self, entry: &Entry, model: Option<String>) -> Result<BackendTest> {
+    pub(super) async fn probe(
+        &self,
+        entry: &BackendEntry,
+        model: Option<String>,
+    ) -> Result<BackendTest> {
         let confinement = if entry.backend.is_always_confined() {
             Some(self.confinement(Vec::new()).await?)
         } else {
             None
         };
-        let setup = Setup {
+        let setup = SeatSetup {
             agent: Agent {
                 model: model.clone(),
                 effort: Some(Effort::Low),
@@ -73,7 +77,7 @@ impl Host {
         let advice = match (failure.kind, &model) {
             (FailureKind::UnknownModel, Some(model)) => entry
                 .backend
-                .check_model(model)
+                .validate_model(model)
                 .await
                 .map(|unknown| unknown.describe(&entry.name, model)),
             (FailureKind::Dropped | FailureKind::Timeout, _) => {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use agents::{BackendSettings, Key, Service};
+use agents::{BackendSettings, Service, StoredKey};
 use protocol::{Agent, BackendKind, InvalidInput, NewBackend};
 use store::BackendRecord;
 
@@ -37,9 +37,9 @@ impl Host {
                 Vault::advice()
             )
         };
-        let key = record.encrypted_key.as_deref().map_or(Key::None, |key| {
+        let key = record.encrypted_key.as_deref().map_or(StoredKey::None, |key| {
             let key = Vault(&self.config).decrypt(key, &key_purpose(record));
-            key.map_or_else(|| Key::Locked(undecryptable("key")), Key::Plain)
+            key.map_or_else(|| StoredKey::Locked(undecryptable("key")), StoredKey::Plain)
         });
         let kind = record.kind.as_deref().map(str::parse).transpose().ok()?;
         let headers = self.headers_of(record);

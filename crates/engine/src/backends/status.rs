@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agents::Entry;
+use agents::BackendEntry;
 use futures::future::try_join_all;
 use protocol::{Agent, BackendSource, BackendStatus, ModelInfo, Price, Usage};
 use tokio::sync::OnceCell;
@@ -18,13 +18,13 @@ use crate::{Engine, Host, Result, activity::backends_of};
 const STATUS_CACHE_DURATION: Duration = Duration::from_secs(15);
 
 /// The time of caching, the backend that was probed, and its status once that has been fetched.
-type CachedStatus = (Instant, Arc<Entry>, Arc<OnceCell<BackendStatus>>);
+type CachedStatus = (Instant, Arc<BackendEntry>, Arc<OnceCell<BackendStatus>>);
 
 #[derive(Default)]
 pub(crate) struct StatusCache(Mutex<HashMap<String, CachedStatus>>);
 
 impl StatusCache {
-    fn slot(&self, entry: &Arc<Entry>) -> Arc<OnceCell<BackendStatus>> {
+    fn slot(&self, entry: &Arc<BackendEntry>) -> Arc<OnceCell<BackendStatus>> {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|name, (cached_at, cached_entry, _)| {
             cached_at.elapsed() < STATUS_CACHE_DURATION
@@ -53,7 +53,7 @@ impl Host {
     /// Returns whether a backend could be added under `name` without replacing another.
     pub fn is_backend_name_free(&self, name: &str) -> bool {
         let is_unused =
-            |entry: Arc<Entry>| entry.source != BackendSource::Stored && entry.kind.is_api();
+            |entry: Arc<BackendEntry>| entry.source != BackendSource::Stored && entry.kind.is_api();
         self.backends.reason_name_is_taken(name, None).is_none()
             && self.backends.entry(name).ok().is_none_or(is_unused)
     }
@@ -62,9 +62,9 @@ impl Host {
         try_join_all(self.backends.all().into_iter().map(|entry| self.status_of(entry))).await
     }
 
-    pub(crate) async fn status_of(&self, entry: Arc<Entry>) -> Result<BackendStatus> {
+    pub(crate) async fn status_of(&self, entry: Arc<BackendEntry>) -> Result<BackendStatus> {
         let scratch = self.scratch()?;
-        let Entry { name, settings, .. } = &*entry;
+        let BackendEntry { name, settings, .. } = &*entry;
         let fetch_status = || async {
             let mut status = entry.backend.status(&scratch).await;
             status.default_model = settings.model.clone().or(status.default_model);

@@ -3,8 +3,8 @@
 
 use std::time::Duration;
 
-use agents::{Outcome, Prompt, Reply, Signal};
-use modes::{AnswerStream, Message, TurnRequest};
+use agents::{Prompt, Reply, ReplyOutcome, Signal};
+use modes::{AnswerStream, TurnMessage, TurnRequest};
 use protocol::{
     Failure, FailureKind, SeatId, ToolUse, Truncation, Usage,
     mode::{ReplyShape, Visibility},
@@ -87,7 +87,7 @@ impl Driver<'_> {
         self.log.transcript().mode.visibility_for(&request.seat.role) == Visibility::Nothing
     }
 
-    async fn prompt(&self, request: &TurnRequest, message: Message) -> Result<Prompt, Failure> {
+    async fn prompt(&self, request: &TurnRequest, message: TurnMessage) -> Result<Prompt, Failure> {
         let transcript = self.log.transcript();
         let role = &request.seat.role;
         let limits = &self.worker.host.config.limits;
@@ -112,7 +112,7 @@ impl Driver<'_> {
         &self,
         open_conversation: &mut OpenConversation,
         request: &TurnRequest,
-        message: Message,
+        message: TurnMessage,
         mut login_lock: LoginLock,
         is_streamed: bool,
     ) -> Option<Attempt> {
@@ -170,7 +170,7 @@ impl Driver<'_> {
                         }
                         if listener.partial_reply.text.len() > limits.reply_bytes {
                             let reply = Reply { text: listener.partial_reply.text.clone(), model: None, cut: None };
-                            break Outcome { result: Ok(reply), usage: Usage::default() };
+                            break ReplyOutcome { result: Ok(reply), usage: Usage::default() };
                         }
                     }
                     () = sleep_until(deadline) => break timed_out("was not done after", limits.turn_seconds, "turn_seconds").into(),

@@ -27,7 +27,7 @@ impl Driver<'_> {
             let Some((seat, shell)) = shell.filter(|(_, shell)| shell.confinement.is_some()) else {
                 return Err(Failure::new(FailureKind::Setup, "A check runs only in a sandbox."));
             };
-            let setup = agents::Setup { shell: Some(shell), ..self.bare_setup(&seat.agent)? };
+            let setup = agents::SeatSetup { shell: Some(shell), ..self.bare_setup(&seat.agent)? };
             let reply = transcript.result().map_or("", |turn| &turn.text);
             agents::run_check(&self.worker.host.config.env, &setup, command, reply).await
         };

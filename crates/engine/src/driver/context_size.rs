@@ -1,6 +1,6 @@
 //! Estimates how full a seat's context window is.
 
-use modes::{SeatTools, Seen, TurnRequest};
+use modes::{SeatTools, SentHistory, TurnRequest};
 
 use super::Driver;
 
@@ -27,6 +27,6 @@ impl Driver<'_> {
     pub(super) fn request_bytes(&self, request: &TurnRequest) -> usize {
         let transcript = self.log.transcript();
         modes::system(&transcript, request, &SeatTools::default()).len()
-            + modes::message(&transcript, request, &mut Seen::default()).text.len()
+            + modes::message(&transcript, request, &mut SentHistory::default()).text.len()
     }
 }

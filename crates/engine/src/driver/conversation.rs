@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use agents::Setup;
-use modes::{SeatTools, Seen, TurnRequest};
+use agents::SeatSetup;
+use modes::{SeatTools, SentHistory, TurnRequest};
 use protocol::{Agent, Failure, FailureKind, Network, ReplyChunk, SeatId};
 use tokio::{sync::OwnedSemaphorePermit, time::timeout};
 
@@ -67,7 +67,7 @@ impl Driver<'_> {
             Ok(OpenConversation {
                 conversation,
                 agent: request.seat.agent.clone(),
-                seen: Seen::new(sees_images),
+                seen: SentHistory::new(sees_images),
                 sent_bytes: system.len(),
                 tool_bytes: 0,
                 system,
@@ -117,7 +117,7 @@ impl Driver<'_> {
         request: &TurnRequest,
         offers_search: bool,
         system: Option<&str>,
-    ) -> Result<Setup, Failure> {
+    ) -> Result<SeatSetup, Failure> {
         let transcript = self.log.transcript();
         let may_have_tools =
             system.is_none() && request.seat.id != SeatId::Judge && !request.is_answer();
@@ -135,7 +135,7 @@ impl Driver<'_> {
             workspace: shell.as_ref().map(|shell| shell.workspace.display().to_string()),
             readable: workspaces.map(|workspaces| workspaces.readable()).unwrap_or_default(),
         };
-        Ok(Setup {
+        Ok(SeatSetup {
             system: system
                 .map_or_else(|| modes::system(&transcript, request, &seat_tools), str::to_owned),
             search: seat_tools.search,
@@ -150,7 +150,7 @@ impl Driver<'_> {
     }
 
     /// Returns a setup for `agent` with no system prompt and no tools.
-    pub(super) fn bare_setup(&self, agent: &Agent) -> Result<Setup, Failure> {
+    pub(super) fn bare_setup(&self, agent: &Agent) -> Result<SeatSetup, Failure> {
         self.worker.host.bare_setup(agent).map_err(setup_failure)
     }
 }

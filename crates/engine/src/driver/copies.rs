@@ -10,7 +10,7 @@ use std::{
 use modes::TurnRequest;
 use protocol::{Failure, FailureKind, SeatId};
 use review::source::Archive;
-use sandbox::{Folder, Scratch};
+use sandbox::{Scratch, TempFolder};
 use transcript::Transcript;
 
 use super::off_thread;
@@ -21,7 +21,7 @@ pub(super) struct RepositoryCopies {
     pub archive: Option<Archive>,
     /// The scratch area in which the copies are made, or `None` if seats have no tools.
     scratch: Option<Arc<Scratch>>,
-    folders: Mutex<BTreeMap<SeatId, Folder>>,
+    folders: Mutex<BTreeMap<SeatId, TempFolder>>,
 }
 
 impl RepositoryCopies {
@@ -72,7 +72,7 @@ impl RepositoryCopies {
         self.folders().get(seat).map(|folder| folder.path().to_owned())
     }
 
-    fn folders(&self) -> std::sync::MutexGuard<'_, BTreeMap<SeatId, Folder>> {
+    fn folders(&self) -> std::sync::MutexGuard<'_, BTreeMap<SeatId, TempFolder>> {
         self.folders.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -46,7 +46,7 @@ impl<'a> ReplyListener<'a> {
     }
 
     pub fn receive(&mut self, signal: Signal) -> Option<ReplyChunk> {
-        let Signal::Piece(chunk) = signal else { return None };
+        let Signal::Chunk(chunk) = signal else { return None };
         let is_full = match &chunk {
             ReplyChunk::Thinking { text } => {
                 self.partial_reply.thinking.len() + text.len() > self.max_bytes

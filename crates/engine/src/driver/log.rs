@@ -275,7 +275,7 @@ impl SessionLog {
     async fn try_write(&self, write: &PendingWrite<'_>, number: i64) -> Result<bool, WriteError> {
         let attempt = async {
             let Some(mut session) = self.store.lock(&self.lease.id).await? else { return Ok(None) };
-            if session.claim != self.lease.number {
+            if session.lease_number != self.lease.number {
                 return Ok(None);
             }
 
@@ -286,7 +286,7 @@ impl SessionLog {
                 !already_written && write.expected_seq.is_none_or(|seq| seq == session.last_seq);
             // This driver was presumed dead while it could not reach the database, but no other
             // process took over, so the session is marked as running again.
-            if matches!(session.listing.state, State::Queued | State::Interrupted) {
+            if matches!(session.summary.state, State::Queued | State::Interrupted) {
                 new_events.extend(session.enter(State::Running).await?);
             }
             session.hold(self.lease.holder, self.lease_duration);
@@ -303,8 +303,8 @@ impl SessionLog {
             }
             if should_write && write.release {
                 session.revoke();
-                if session.listing.state.is_active() {
-                    session.offer().await?;
+                if session.summary.state.is_active() {
+                    session.enqueue().await?;
                 }
             }
             session.commit().await?;
@@ -439,7 +439,7 @@ impl SessionLog {
                 let (id, lease_number) = self.key();
                 let batch = DeltaBatch {
                     id,
-                    claim: lease_number,
+                    lease_number: lease_number,
                     after: transcript.seq,
                     deltas: unsent.clone(),
                 };

@@ -26,7 +26,7 @@ use std::time::Duration;
 
 use futures::{FutureExt, future::join_all};
 use jiff::Timestamp;
-use modes::{Next, TurnRequest};
+use modes::{NextStep, TurnRequest};
 use protocol::{ControlRequest, Event, Failure, FailureKind, Pause, SeatId, State};
 use store::LeaseHolder;
 use tokio::sync::{Notify, OnceCell};
@@ -165,14 +165,14 @@ impl Driver<'_> {
 
     async fn next_action(&self, transcript: &Transcript) -> DriverAction {
         let paused = |reason| DriverAction::Halt(State::Paused { reason });
-        let check = transcript.spec.check.as_ref().filter(|_| transcript.checked().is_none());
+        let check = transcript.spec.check.as_ref().filter(|_| transcript.check_result().is_none());
         let requests = match modes::next(transcript) {
-            Next::Finish { ending, winner } if check.is_none() => {
+            NextStep::Finish { ending, winner } if check.is_none() => {
                 return DriverAction::Halt(State::Completed { ending, winner });
             }
-            Next::Halt(state) => return DriverAction::Halt(state),
-            Next::Record(event) => return DriverAction::Record(event),
-            Next::Conclude => {
+            NextStep::Halt(state) => return DriverAction::Halt(state),
+            NextStep::Record(event) => return DriverAction::Record(event),
+            NextStep::Conclude => {
                 let transcript = transcript.clone();
                 let limits = self.limits();
                 return DriverAction::Record(
@@ -195,10 +195,12 @@ impl Driver<'_> {
             _ if matches!(transcript.state, State::Paused { .. }) => {
                 return DriverAction::Halt(transcript.state.clone());
             }
-            Next::Finish { .. } => return DriverAction::Check(check.cloned().unwrap_or_default()),
-            Next::Wait => return paused(Pause::Guidance),
-            Next::Speak(_) if transcript.over_budget() => return paused(Pause::Budget),
-            Next::Speak(requests) => requests,
+            NextStep::Finish { .. } => {
+                return DriverAction::Check(check.cloned().unwrap_or_default());
+            }
+            NextStep::Wait => return paused(Pause::Guidance),
+            NextStep::Speak(_) if transcript.over_budget() => return paused(Pause::Budget),
+            NextStep::Speak(requests) => requests,
         };
 
         let backends: Vec<String> =
@@ -252,7 +254,7 @@ impl Driver<'_> {
         let Some((first, failure)) = failures.first().filter(|_| all_tried) else {
             return Ok(None);
         };
-        if first.is_answer() || !modes::can_go_on_without(&self.log.transcript(), first) {
+        if first.is_answer() || !modes::can_continue_without(&self.log.transcript(), first) {
             return failed(Some(first.seat.id.clone()), failure.clone());
         }
         let skip = |(request, failure): (&TurnRequest, Failure)| Event::SeatSkipped {

@@ -1,7 +1,7 @@
 //! Summarises or abridges a transcript that has outgrown a seat's context window.
 
 use jiff::Timestamp;
-use modes::{Shrink, TurnRequest};
+use modes::{ContextReduction, TurnRequest};
 use protocol::{Event, FailureKind};
 
 use super::{
@@ -31,8 +31,8 @@ impl Driver<'_> {
         let shrink = modes::shrink(&self.log.transcript(), request);
         let event = match shrink {
             None => return Ok(ShrinkOutcome::Exhausted),
-            Some(Shrink::Abridge { bytes }) => Event::Abridged { seat, bytes },
-            Some(Shrink::Summarise { through_round }) => {
+            Some(ContextReduction::Abridge { bytes }) => Event::Abridged { seat, bytes },
+            Some(ContextReduction::Summarise { through_round }) => {
                 match self.summarise(request, through_round).await? {
                     Ok(event) => event,
                     Err(failure) => return Ok(failure),
@@ -103,7 +103,7 @@ impl Driver<'_> {
                 Ok(opened) => opened,
                 Err(failure) => return Some(failure.into()),
             };
-        let message = modes::Message { text: message, images: Vec::new() };
+        let message = modes::TurnMessage { text: message, images: Vec::new() };
         let attempt = self.call(&mut open_conversation, request, message, login_lock, false).await;
         drop(open_conversation.close().await);
         attempt

@@ -8,7 +8,7 @@ use std::{
 };
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use modes::Next;
+use modes::NextStep;
 use protocol::{Event, SeatId, Turn};
 use serde::{Serialize, de::DeserializeOwned};
 use transcript::{OpenQuestion, Transcript};
@@ -80,7 +80,7 @@ fn write_turn(folder: &Path, path: &Path, turn: &Turn, saved: Option<Event>, blo
 /// present.
 fn turn_number_for(turn: &Turn, transcript: &Transcript) -> Option<u32> {
     let requests =
-        if let Next::Speak(requests) = modes::next(transcript) { requests } else { Vec::new() };
+        if let NextStep::Speak(requests) = modes::next(transcript) { requests } else { Vec::new() };
     // A judge can speak twice in one round, and only the turn number distinguishes the two.
     let request = requests.iter().find(|request| {
         (request.round, &request.seat.id) == (turn.round, &turn.seat)

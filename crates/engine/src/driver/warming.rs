@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use modes::{Next, TurnRequest};
+use modes::{NextStep, TurnRequest};
 use tokio_util::sync::CancellationToken;
 
 use super::Driver;
@@ -45,7 +45,7 @@ impl Driver<'_> {
         let permit = host.seats.try_reserve(&next.seat.agent.backend)?;
         let not_needed_yet = async {
             finished.cancelled().await;
-            if modes::next(&self.log.transcript()) == Next::Speak(vec![next.clone()])
+            if modes::next(&self.log.transcript()) == NextStep::Speak(vec![next.clone()])
                 && !self.should_defer(&next)
             {
                 std::future::pending().await

@@ -6,11 +6,11 @@ use std::{
     path::PathBuf,
 };
 
-use agents::Shell;
+use agents::ShellAccess;
 use protocol::{
     Event, Failure, FailureKind, Network, SavedFile, Seat, Spec, Turn, WorkspaceSnapshot,
 };
-use sandbox::{Confinement, Folder};
+use sandbox::{Confinement, TempFolder};
 use tokio::{sync::Mutex, task::spawn_blocking};
 use transcript::Transcript;
 
@@ -25,7 +25,7 @@ use crate::{Error, Result, Worker};
 #[derive(Default)]
 pub(super) struct Workspaces {
     confinement: Option<Confinement>,
-    folders: BTreeMap<String, Folder>,
+    folders: BTreeMap<String, TempFolder>,
     /// The copies of the repository, which a review uses in place of `folders`.
     pub copies: RepositoryCopies,
     /// The lock that keeps an older snapshot of a shared workspace from being stored after a newer
@@ -59,7 +59,7 @@ impl Workspaces {
         Ok(workspaces)
     }
 
-    pub fn shell_for(&self, spec: &Spec, seat: &Seat) -> Option<Shell> {
+    pub fn shell_for(&self, spec: &Spec, seat: &Seat) -> Option<ShellAccess> {
         let tools = spec.tools.as_ref().filter(|_| !seat.without_tools)?;
         let workspace = if spec.change.is_some() {
             self.confinement.as_ref().and(self.copies.folder_of(&seat.id))?
@@ -68,7 +68,7 @@ impl Workspaces {
         } else {
             tools.folder.as_ref().map(PathBuf::from).or_else(|| std::env::current_dir().ok())?
         };
-        Some(Shell {
+        Some(ShellAccess {
             workspace,
             confinement: self.confinement.clone(),
             internet: tools.network == Network::Public,
@@ -81,15 +81,22 @@ impl Workspaces {
     }
 }
 
-async fn restore_workspace(worker: &Worker, transcript: &Transcript, name: &str) -> Result<Folder> {
+async fn restore_workspace(
+    worker: &Worker,
+    transcript: &Transcript,
+    name: &str,
+) -> Result<TempFolder> {
     let failed =
         |error| Error::Setup(format!("The workspace of {name} cannot be set up: {error}."));
     let folder = worker.host.scratch()?.folder("workspace").map_err(failed)?;
     for saved in transcript.files.get(name).iter().flat_map(|snapshot| &snapshot.files) {
         let contents =
             crate::reads::file(&worker.store, &transcript.id, &saved.digest, &saved.path).await?;
-        let file =
-            sandbox::File { path: saved.path.clone(), contents, executable: saved.executable };
+        let file = sandbox::WorkspaceFile {
+            path: saved.path.clone(),
+            contents,
+            executable: saved.executable,
+        };
         let path = folder.path().to_owned();
         off_thread(move || sandbox::write_out(&path, &file)).await.map_err(failed)?;
     }
@@ -157,7 +164,7 @@ impl Driver<'_> {
             let mut snapshot =
                 WorkspaceSnapshot { files: Vec::new(), left_out: collected.left_out };
             let mut blobs = Vec::new();
-            for sandbox::File { path, contents, executable } in collected.files {
+            for sandbox::WorkspaceFile { path, contents, executable } in collected.files {
                 let digest = crate::digest(&contents);
                 snapshot.files.push(SavedFile {
                     path,

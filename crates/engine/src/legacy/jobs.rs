@@ -22,7 +22,7 @@ fn resume() -> SteerAction {
 impl Legacy<'_> {
     /// Queues all of `jobs` or none, and returns each job's id with its session's id.
     pub async fn add_legacy_jobs(&self, jobs: &[Options]) -> Result<Vec<(String, SessionId)>> {
-        self.engine.check_may_write()?;
+        self.engine.require_write_access()?;
         let mut validated = Vec::new();
         for options in jobs {
             validated.push(self.validate_legacy_job(options).await?);
@@ -34,7 +34,7 @@ impl Legacy<'_> {
             let mut transaction = match job {
                 ValidatedJob::New(new) => {
                     let mut transaction = self.engine.create(batch, &new).await?;
-                    transaction.offer().await?;
+                    transaction.enqueue().await?;
                     transaction
                 }
                 ValidatedJob::Resume(before) => {
@@ -53,14 +53,14 @@ impl Legacy<'_> {
                     transaction
                 }
             };
-            let topic = headline(&transaction.listing.topic, LABEL_CHARS);
+            let topic = headline(&transaction.summary.topic, LABEL_CHARS);
             let label = options
                 .label
                 .clone()
                 .unwrap_or_else(|| if is_new { topic } else { format!("Resume: {topic}") });
             added.push((
                 transaction.add_legacy_job(&label, is_new).await?,
-                transaction.listing.id.clone(),
+                transaction.summary.id.clone(),
             ));
             batch = transaction.into_batch().await?;
         }
@@ -91,7 +91,7 @@ impl Legacy<'_> {
                 .into());
             }
         };
-        let new = self.admit_legacy(options, mode).await?;
+        let new = self.validate_legacy_request(options, mode).await?;
         self.engine.require_within_cap(None).await?;
         self.engine.ensure_runnable(&new.spec, Placement::Queue).await?;
         Ok(ValidatedJob::New(Box::new(new)))
@@ -104,7 +104,7 @@ impl Legacy<'_> {
 
     /// Removes a queued job. Returns false if there is no such job or it has already started.
     pub async fn remove_legacy_job(&self, id: &str) -> Result<bool> {
-        self.engine.check_may_write()?;
+        self.engine.require_write_access()?;
         let is_target = |job: &LegacyJob| job.id == id && job.session.state == State::Queued;
         let Some(job) = self.legacy_jobs().await?.into_iter().find(is_target) else {
             return Ok(false);
@@ -126,7 +126,7 @@ impl Legacy<'_> {
     /// Forgets the ended jobs that the caller may change, and returns how many jobs are left. Their
     /// sessions are kept.
     pub async fn clear_legacy_jobs(&self) -> Result<usize> {
-        self.engine.check_may_write()?;
+        self.engine.require_write_access()?;
         let jobs = self.legacy_jobs().await?;
         let mut remaining = jobs.len();
         for job in jobs.iter().filter(|job| {

@@ -36,7 +36,8 @@ impl Legacy<'_> {
         let mut sessions = Vec::new();
         let mut filter = SessionFilter::default();
         while sessions.len() < limit {
-            filter.limit = Some((limit - sessions.len()).min(SessionFilter::MOST as usize) as u32);
+            filter.limit =
+                Some((limit - sessions.len()).min(SessionFilter::MAX_LIMIT as usize) as u32);
             let page = self
                 .engine
                 .archive()
@@ -52,7 +53,7 @@ impl Legacy<'_> {
     /// Returns the readable sessions in this machine's [`Config::legacy_folder`] that have not been
     /// imported yet.
     pub async fn legacy_sessions_to_import(&self) -> Result<Vec<protocol::SessionExport>> {
-        self.engine.check_admin()?;
+        self.engine.require_admin()?;
         let folders = session_folders(&self.engine.host.config.legacy_folder()).unwrap_or_default();
         let name = |folder: &PathBuf| {
             folder.file_name().unwrap_or_default().to_string_lossy().into_owned()

@@ -212,19 +212,19 @@ impl Options {
 }
 
 impl Legacy<'_> {
-    pub async fn admit_legacy(
+    pub async fn validate_legacy_request(
         &self,
         options: &Options,
         mode: LegacyMode,
     ) -> Result<ValidatedRequest> {
-        self.engine.check_may_write()?;
+        self.engine.require_write_access()?;
         let request = options.request(mode)?;
         if options.context.as_deref().is_some_and(|text| documents::looks_like_path(text.trim())) {
             let refusal = "'context' looks like a path. The server never reads a file that a request names: send the file's text.";
             return Err(InvalidInput::new("context", refusal).into());
         }
         let backgrounds = self.engine.backgrounds_for(&request).await?;
-        let mut new = self.engine.host.admit(request, &self.engine.caller)?;
+        let mut new = self.engine.host.validate_request(request, &self.engine.caller)?;
         backgrounds.add_to(&mut new.spec);
         new.backgrounds = backgrounds;
         options.limit_tools(mode, &mut new.spec);

@@ -58,7 +58,7 @@ pub fn read_session(
     limits: &Limits,
 ) -> Result<(SessionExport, Vec<String>), String> {
     let read =
-        |name| documents::read_within(&folder.join(name), limits.import_bytes, "import_bytes");
+        |name| documents::read_with_limit(&folder.join(name), limits.import_bytes, "import_bytes");
     let meta = read("meta.json").map_err(|error| format!("meta.json cannot be read: {error}."))?;
     let rounds = match read("rounds.jsonl") {
         // The original tool created this file only when the first turn finished.

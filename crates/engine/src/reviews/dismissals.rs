@@ -3,7 +3,7 @@
 use protocol::{Event, InvalidInput, SessionId, api::review::RepositoryDismissal};
 use review::{Ledger, ledger};
 
-use crate::{Engine, Error, Result, Started};
+use crate::{Engine, Error, Result, StartedSession};
 
 impl Engine {
     /// Returns the repository-wide dismissals that the caller may see, newest first.
@@ -21,9 +21,9 @@ impl Engine {
         why: Option<&str>,
         undo: bool,
         is_for_repository: bool,
-    ) -> Result<Started> {
+    ) -> Result<StartedSession> {
         self.listing(id).await?;
-        self.check_may_write()?;
+        self.require_write_access()?;
         let why = why.filter(|why| !why.trim().is_empty());
         let why = why.map(|why| self.host.config.limits.text("why", why)).transpose()?;
         let no_finding = || Error::NotFound(format!("This session has no finding {number}."));
@@ -81,6 +81,6 @@ impl Engine {
             }
         }
         transaction.commit().await?;
-        Ok(Started { id: id.clone(), since: transcript.seq, claim: None })
+        Ok(StartedSession { id: id.clone(), since: transcript.seq, lease: None })
     }
 }

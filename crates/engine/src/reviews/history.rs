@@ -6,7 +6,7 @@ use std::sync::Arc;
 use protocol::{Change, Event, Finding, LogEntry};
 use review::{
     Ledger,
-    ledger::{self, Remembered},
+    ledger::{self, EarlierFindings},
 };
 use store::{FindingRow, SessionTransaction};
 use transcript::Transcript;
@@ -44,7 +44,7 @@ impl Engine {
             }
             None => Vec::new(),
         };
-        let remembered = Remembered {
+        let remembered = EarlierFindings {
             findings: rows.iter().map(finding_of).collect(),
             dismissed_for_repository: dismissals
                 .into_iter()

@@ -29,7 +29,7 @@ impl Engine {
             return Ok(());
         };
         let mut numbers = transaction.branch_numbers(&branch).await?;
-        let started_at = transaction.listing.created_at.as_microsecond();
+        let started_at = transaction.summary.created_at.as_microsecond();
         let mut rows: Vec<FindingRow> = Vec::new();
         for finding in Ledger::of(&session).findings() {
             let number = number_for(finding, &numbers, &rows);

@@ -11,7 +11,7 @@ use transcript::Transcript;
 
 pub(crate) use self::plan::{CANNOT_CONTINUE_REVIEW, context_added_event};
 use self::plan::{SteerPlan, plan, with_events};
-use crate::{Engine, Error, Placement, Result, Started, images::Uploads};
+use crate::{Engine, Error, Placement, Result, StartedSession, images::Uploads};
 
 impl Engine {
     /// Applies a steering action to the session. `placement` matters only if the action makes the
@@ -21,7 +21,7 @@ impl Engine {
         id: &SessionId,
         mut steer: SteerAction,
         placement: Placement,
-    ) -> Result<Started> {
+    ) -> Result<StartedSession> {
         self.viewer()?;
         if let SteerAction::Dismiss { finding, why, undo, repository } = &steer {
             let started = self.dismiss(id, *finding, why.as_deref(), *undo, *repository).await?;
@@ -125,7 +125,7 @@ impl Engine {
         before: Transcript,
         steer: &SteerAction,
         placement: Placement,
-    ) -> Result<Started> {
+    ) -> Result<StartedSession> {
         if transaction.is_in_trash().await? {
             return Err(Error::no_session(&before.id));
         }
@@ -158,15 +158,15 @@ impl Engine {
 
         transaction.append(&events).await?;
         transaction.set_spec(&after.spec);
-        let mut claim = None;
+        let mut lease = None;
         if run && !held {
-            claim = self.schedule(transaction, placement).await?;
+            lease = self.schedule(transaction, placement).await?;
         } else if run && after.state != State::Running {
             transaction.enter(State::Running).await?;
         } else if !run && !held && !after.state.is_active() {
             transaction.revoke();
         }
-        Ok(Started { id: after.id, since, claim })
+        Ok(StartedSession { id: after.id, since, lease })
     }
 
     /// Takes a queued, waiting or paused session off the queue. The session can still be resumed.
@@ -175,11 +175,11 @@ impl Engine {
         let mut transaction = self.lock(id).await?;
         if transaction.is_held()
             || !matches!(
-                transaction.listing.state,
+                transaction.summary.state,
                 State::Queued | State::Waiting { .. } | State::Paused { .. }
             )
         {
-            let status = transaction.listing.state.status();
+            let status = transaction.summary.state.status();
             return Err(Error::Conflict(format!(
                 "Session {id} is not on the queue: it is {status}."
             )));
@@ -193,7 +193,7 @@ impl Engine {
 
     /// Takes every session that the caller may steer off the queue, and returns their ids.
     pub async fn clear_queue(&self) -> Result<Vec<SessionId>> {
-        self.check_may_write()?;
+        self.require_write_access()?;
         let mut removed = Vec::new();
         for session in self.store.unfinished(self.viewer()?, true).await? {
             match self.dequeue(&session.id).await {

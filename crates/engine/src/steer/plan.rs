@@ -81,7 +81,7 @@ pub(super) fn plan(
         }
         SteerAction::Question { text, seat, changes } => {
             let Some(default_seat) =
-                transcript.usual_respondent().filter(|_| transcript.round() > 0)
+                transcript.default_respondent().filter(|_| transcript.round() > 0)
             else {
                 return refuse("No seat has spoken yet, so there is nothing to ask about.");
             };
@@ -146,7 +146,7 @@ pub(super) fn plan(
             refuse("This session is still going. Send it a note, or continue it once it has ended.")
         }
         SteerAction::Continue { follow_up, rounds, context, changes } => {
-            let more = limits.round_count(rounds.unwrap_or(1))?;
+            let more = limits.validate_round_count(rounds.unwrap_or(1))?;
             let last = if modes::has_turns_left(transcript) {
                 transcript.spec.rounds
             } else {
@@ -155,7 +155,7 @@ pub(super) fn plan(
             let follow_up =
                 follow_up.as_deref().map(|text| limits.text("follow_up", text)).transpose()?;
             let continued =
-                Event::Continued { rounds: limits.round_count(last + more)?, follow_up };
+                Event::Continued { rounds: limits.validate_round_count(last + more)?, follow_up };
             let added = context_added_event(transcript, context.clone(), limits)?;
             plan_to_run(transcript, changes, added.into_iter().chain([continued]).collect())
         }
@@ -186,7 +186,7 @@ fn plan_to_run(
         events.insert(0, Event::Amended { amendment });
     }
     let after = with_events(transcript.clone(), &events);
-    if after.over_budget() && matches!(modes::next(&after), modes::Next::Speak(_)) {
+    if after.over_budget() && matches!(modes::next(&after), modes::NextStep::Speak(_)) {
         let tokens = after.spend.token_count();
         let cost = after.spend.cost();
         let message = format!(

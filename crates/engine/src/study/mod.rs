@@ -7,11 +7,11 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use protocol::{
     Budget, InvalidInput, SessionOverrides, SessionSummary, State, SteerAction,
-    study::{Study, StudyId, StudyListing, StudyPlan},
+    study::{Study, StudyId, StudyPlan, StudySummary},
     text::headline,
 };
 use store::LeaseHolder;
-use studies::Standing;
+use studies::TrialProgress;
 use tokio_util::sync::CancellationToken;
 
 use crate::{Engine, Error, Placement, Result};
@@ -26,12 +26,12 @@ pub struct Studies<'a> {
 
 impl Studies<'_> {
     /// Returns the hundred newest studies that the caller may see.
-    pub async fn list(&self) -> Result<Vec<StudyListing>> {
+    pub async fn list(&self) -> Result<Vec<StudySummary>> {
         Ok(self.engine.store.studies("", self.engine.viewer()?).await?)
     }
 
     /// Resolves `name`, which is a study's id, a unique part of one, or `latest`.
-    async fn find_study(&self, name: &str) -> Result<StudyListing> {
+    async fn find_study(&self, name: &str) -> Result<StudySummary> {
         let name = name.trim().to_lowercase();
         let mut viewer = self.engine.viewer()?;
         let is_full_id = name.parse::<StudyId>().is_ok();
@@ -77,7 +77,7 @@ impl Studies<'_> {
 
     /// Returns the study's plan and its trials. Scores each completed trial that has no score yet,
     /// and stores that score.
-    pub(crate) async fn scored(&self, study: &StudyId) -> Result<(StudyPlan, Vec<Standing>)> {
+    pub(crate) async fn scored(&self, study: &StudyId) -> Result<(StudyPlan, Vec<TrialProgress>)> {
         let plan = self.engine.store.plan(study).await?;
         let mut trials = self.engine.store.trials(study).await?;
         for (row, item) in trials.chunks_mut(plan.arms.len()).zip(&plan.items) {
@@ -95,18 +95,18 @@ impl Studies<'_> {
 
     /// Resolves `name` for a study that is to be changed. `latest` means the caller's own newest
     /// study.
-    pub async fn find_own_study(&self, name: &str) -> Result<StudyListing> {
+    pub async fn find_own_study(&self, name: &str) -> Result<StudySummary> {
         if !crate::is_latest(name) {
             return self.find_study(name).await;
         }
         let newest = self.engine.store.newest_own_study(self.engine.viewer()?).await?;
-        self.find_study(newest.ok_or_else(|| Error::none_of_their_own("study"))?.as_str()).await
+        self.find_study(newest.ok_or_else(|| Error::no_own_latest("study"))?.as_str()).await
     }
 
     /// Returns the study's id and its trials, if the caller may change the study.
-    async fn own_study(&self, name: &str) -> Result<(StudyId, Vec<Standing>)> {
-        let StudyListing { id, owner, .. } = self.find_own_study(name).await?;
-        self.engine.check_may_write()?;
+    async fn own_study(&self, name: &str) -> Result<(StudyId, Vec<TrialProgress>)> {
+        let StudySummary { id, owner, .. } = self.find_own_study(name).await?;
+        self.engine.require_write_access()?;
         if !self.engine.caller.may_change(owner.as_deref()) {
             return Err(Error::Forbidden(
                 "Only the study's owner or an admin can do this.".to_owned(),
@@ -213,6 +213,6 @@ impl Studies<'_> {
     }
 }
 
-fn unscored(trials: Vec<Standing>) -> impl Iterator<Item = SessionSummary> {
+fn unscored(trials: Vec<TrialProgress>) -> impl Iterator<Item = SessionSummary> {
     trials.into_iter().filter(|(_, score)| score.is_none()).map(|(session, _)| session)
 }

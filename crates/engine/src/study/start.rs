@@ -37,7 +37,7 @@ impl Studies<'_> {
         placement: Placement,
         key: Option<IdempotencyKey>,
     ) -> Result<StudyId> {
-        self.engine.check_may_write()?;
+        self.engine.require_write_access()?;
         let limits = &self.engine.host.config.limits;
         let family = self.engine.host.runners()?;
         let text = |field, text: &Option<String>| {
@@ -69,13 +69,14 @@ impl Studies<'_> {
                 "There are no runners. Make some with `modelrunner runners add`.",
             )),
             (_, 0) => Err(InvalidInput::new("repeat", "Each runner does the task at least once.")),
-            (runners, _) => limits.trial_count("repeat", runners * repeat),
+            (runners, _) => limits.validate_trial_count("repeat", runners * repeat),
         }?;
 
         let (files, skill) = unpack_skill(&request.skill, limits)?;
         let mut runs = Vec::new();
         for model in &arms {
-            let spec = self.engine.admit(studies::sweep_trial(&request, model)).await?.spec;
+            let spec =
+                self.engine.validate_request(studies::sweep_trial(&request, model)).await?.spec;
             runs.push(Spec {
                 topic: format!("{task}{skill}"),
                 task_bytes: Some(task.len()),
@@ -118,12 +119,13 @@ impl Studies<'_> {
         key: Option<IdempotencyKey>,
     ) -> Result<StudyId> {
         let limits = &self.engine.host.config.limits;
-        let panel = self.engine.admit(studies::eval_panel(&request)).await?.spec;
-        let council = self.engine.admit(studies::eval_council(&request, &panel)).await?.spec;
+        let panel = self.engine.validate_request(studies::eval_panel(&request)).await?.spec;
+        let council =
+            self.engine.validate_request(studies::eval_council(&request, &panel)).await?.spec;
         if request.questions.is_empty() {
             return Err(InvalidInput::new("questions", "There are no questions.").into());
         }
-        limits.trial_count("questions", request.questions.len() * studies::ARMS.len())?;
+        limits.validate_trial_count("questions", request.questions.len() * studies::ARMS.len())?;
         let mut items = Vec::new();
         let mut trials = Vec::new();
         for (index, EvalQuestion { question, answer }) in request.questions.iter().enumerate() {
@@ -214,7 +216,7 @@ impl Studies<'_> {
                 transaction.put_file(&file.digest, contents).await?;
             }
             transaction.join_study(&id, position).await?;
-            transaction.offer().await?;
+            transaction.enqueue().await?;
             batch = transaction.into_batch().await?;
         }
         if !batch.commit(idempotency.as_ref(), std::slice::from_ref(&id)).await? {

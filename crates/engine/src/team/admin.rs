@@ -29,7 +29,7 @@ fn describe_cap(usd: Option<f64>) -> String {
 
 impl Team<'_> {
     fn require_may_manage_accounts(&self) -> Result<()> {
-        self.engine.check_admin()?;
+        self.engine.require_admin()?;
         if matches!(*self.engine.caller, Caller::Person(_)) {
             self.signed_in_person().map(drop)
         } else {
@@ -44,7 +44,7 @@ impl Team<'_> {
     }
 
     pub async fn accounts(&self) -> Result<Vec<Account>> {
-        self.engine.check_admin()?;
+        self.engine.require_admin()?;
         Ok(self.engine.store.accounts().await?)
     }
 
@@ -96,12 +96,12 @@ impl Team<'_> {
 
     /// Returns the server that links should point to, if one has ever run.
     pub async fn server(&self) -> Result<Option<ServerRecord>> {
-        self.engine.check_admin()?;
+        self.engine.require_admin()?;
         Ok(self.engine.store.server().await?)
     }
 
     pub async fn invitations(&self) -> Result<Vec<Token>> {
-        self.engine.check_admin()?;
+        self.engine.require_admin()?;
         Ok(self.engine.store.credentials(CredentialKind::Invitation, None).await?)
     }
 
@@ -172,7 +172,7 @@ impl Team<'_> {
     /// Returns the team's spending in `month`, which is `YYYY-MM` and defaults to the current
     /// month.
     pub async fn spending(&self, month: Option<&str>) -> Result<Spending> {
-        self.engine.check_admin()?;
+        self.engine.require_admin()?;
         let month =
             month.map_or_else(|| Timestamp::now().strftime("%Y-%m").to_string(), str::to_owned);
         if month.len() != 7 || format!("{month}-01").parse::<jiff::civil::Date>().is_err() {
@@ -193,13 +193,13 @@ impl Team<'_> {
 
     /// Returns a page of the audit log, newest first.
     pub async fn audit_log(&self, filter: &AuditFilter) -> Result<Vec<AuditEntry>> {
-        self.engine.check_admin()?;
-        Ok(self.engine.store.audit_log(filter, protocol::accounts::AUDIT_PAGE).await?)
+        self.engine.require_admin()?;
+        Ok(self.engine.store.audit_log(filter, protocol::accounts::AUDIT_PAGE_SIZE).await?)
     }
 
     /// Returns every audit entry that matches `filter`, as CSV.
     pub async fn export_audit_log(&self, filter: &AuditFilter) -> Result<String> {
-        self.engine.check_admin()?;
+        self.engine.require_admin()?;
         let entries = self.engine.store.audit_log(filter, u32::MAX).await?;
         self.engine.audit("exported the audit log", "the team").await;
         let row = |AuditEntry { id, at, actor, action, subject }| {

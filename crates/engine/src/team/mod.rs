@@ -17,11 +17,11 @@ use store::{CredentialKind, NewCredential};
 pub use self::{
     claims::Identity,
     settings::{OidcSettings, SignInSettings},
-    sign_on::{AccountLink, SIGN_ON_LASTS},
+    sign_on::{AccountLink, SIGN_ON_LIFETIME},
 };
 use crate::{Caller, Engine, Error, Person, Result, digest};
 
-pub const COOKIE_LASTS: Duration = Duration::from_secs(30 * 24 * 3600);
+pub const COOKIE_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
 
 /// Returns 192 random bits, as text that is safe in a URL.
 pub(crate) fn secret() -> Result<String> {
@@ -48,10 +48,10 @@ impl Team<'_> {
         read_only: bool,
     ) -> Result<String> {
         let days = |days: u64| Some(Duration::from_secs(days * 24 * 3600));
-        let (prefix, lasts) = match kind {
+        let (prefix, lifetime) = match kind {
             // The prefix lets secret scanners recognise a leaked token.
             CredentialKind::Token => ("mr_", None),
-            CredentialKind::Cookie => ("", Some(COOKIE_LASTS)),
+            CredentialKind::Cookie => ("", Some(COOKIE_LIFETIME)),
             CredentialKind::Invitation => ("", days(7)),
             CredentialKind::Reset | CredentialKind::FirstAdmin => ("", days(1)),
         };
@@ -60,7 +60,7 @@ impl Team<'_> {
             .store
             .add_credential(
                 &digest(&secret),
-                NewCredential { kind, account, label, read_only, lasts },
+                NewCredential { kind, account, label, read_only, lifetime },
             )
             .await?;
         Ok(secret)

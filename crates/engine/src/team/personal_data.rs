@@ -82,7 +82,7 @@ impl Team<'_> {
         let store = &self.engine.store;
         let name = account_name(name)?;
         if self.engine.caller.name().as_ref() != Some(&name) {
-            self.engine.check_admin()?;
+            self.engine.require_admin()?;
         }
         let (account, _) = store
             .account(&name)

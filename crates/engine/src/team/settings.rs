@@ -86,7 +86,7 @@ impl HeaderSettings {
         if self.groups.as_ref().is_some_and(is_authentik) { '|' } else { ',' }
     }
 
-    pub fn believes(&self, peer: IpAddr) -> bool {
+    pub fn trusts(&self, peer: IpAddr) -> bool {
         self.proxies.contains(peer)
     }
 }

@@ -5,7 +5,7 @@ use protocol::{
     accounts::{Account, AccountRole, account_name},
     pages::PasswordLink,
 };
-use store::{Credential, CredentialKind, NotAdded};
+use store::{AddAccountError, Credential, CredentialKind};
 
 use super::Team;
 use super::passwords;
@@ -183,10 +183,10 @@ impl Team<'_> {
         };
         self.engine.store.add_account(&name, role, hash.as_deref(), link).await?.map_err(|reason| {
             match reason {
-                NotAdded::NameTaken => {
+                AddAccountError::NameTaken => {
                     InvalidInput::new("name", format!("The name {name} is taken.")).into()
                 }
-                NotAdded::LinkUsed => link_expired_error(),
+                AddAccountError::LinkUsed => link_expired_error(),
             }
         })
     }

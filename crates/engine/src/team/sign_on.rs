@@ -13,7 +13,7 @@ use crate::{Caller, Engine, Error, Person, Result, digest};
 
 /// How long a single sign-on is valid. The time is short, so that someone who is removed from the
 /// provider's directory or from a group soon loses access here too.
-pub const SIGN_ON_LASTS: Duration = Duration::from_secs(24 * 3600);
+pub const SIGN_ON_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
 /// The choice of account to link an identity to when it signs on for the first time.
 pub enum AccountLink<'a> {
@@ -91,7 +91,7 @@ impl Team<'_> {
             account: Some(account.id),
             label: "",
             read_only: false,
-            lasts: Some(SIGN_ON_LASTS),
+            lifetime: Some(SIGN_ON_LIFETIME),
         };
         store.add_credential(&digest(&cookie), new).await?;
         Ok(cookie)
@@ -102,11 +102,12 @@ impl Team<'_> {
     /// us of removals.
     pub(crate) async fn has_lapsed(&self, account: &Account) -> Result<bool> {
         let Engine { host, store, .. } = self.engine;
-        Ok(host.config.sign_in.has_sign_on() && store.has_lapsed(account.id, SIGN_ON_LASTS).await?)
+        Ok(host.config.sign_in.has_sign_on()
+            && store.has_lapsed(account.id, SIGN_ON_LIFETIME).await?)
     }
 
     /// Returns the engine for a request in which a trusted proxy names the account.
-    pub async fn vouched_for(&self, name: &str, groups: Vec<String>) -> Result<Engine> {
+    pub async fn identify_by_proxy(&self, name: &str, groups: Vec<String>) -> Result<Engine> {
         let name = account_name(name).map_err(|why| {
             Error::Forbidden(format!("The proxy's name for you cannot be used. {why}"))
         })?;

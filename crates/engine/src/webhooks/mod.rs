@@ -45,19 +45,19 @@ fn encryption_purpose(webhook: &Webhook) -> String {
 
 impl Webhooks<'_> {
     pub async fn list(&self) -> Result<Vec<Webhook>> {
-        self.engine.check_admin()?;
+        self.engine.require_admin()?;
         Ok(self.engine.store.webhooks().await?.into_iter().map(|(webhook, _)| webhook).collect())
     }
 
     pub async fn deliveries(&self) -> Result<Vec<Delivery>> {
-        self.engine.check_admin()?;
+        self.engine.require_admin()?;
         Ok(self.engine.store.deliveries().await?)
     }
 
     pub async fn add(&self, NewWebhook { url, format, events }: NewWebhook) -> Result<Webhook> {
         let count = self.list().await?.len();
         let config = &self.engine.host.config;
-        self.engine.check_may_write()?;
+        self.engine.require_write_access()?;
         if count >= MAX_WEBHOOKS {
             return Err(Error::Conflict(format!("A team has up to {MAX_WEBHOOKS} webhooks.")));
         }
@@ -87,7 +87,7 @@ impl Webhooks<'_> {
 
     async fn webhook_to_manage(&self, id: i64) -> Result<Webhook> {
         let found = self.list().await?.into_iter().find(|webhook| webhook.id == id);
-        self.engine.check_may_write()?;
+        self.engine.require_write_access()?;
         found.ok_or_else(|| Error::NotFound("There is no such webhook.".to_owned()))
     }
 

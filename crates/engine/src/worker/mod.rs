@@ -43,7 +43,7 @@ impl Lease {
         transaction.revoke();
         transaction.hold(holder, config.lease_duration());
         transaction.enter(State::Running).await?;
-        let id = transaction.listing.id.clone();
-        Ok(Self { id, number: transaction.claim, holder, is_trial: transaction.is_trial })
+        let id = transaction.summary.id.clone();
+        Ok(Self { id, number: transaction.lease_number, holder, is_trial: transaction.is_trial })
     }
 }

@@ -137,7 +137,7 @@ impl Worker {
         holder: LeaseHolder,
     ) -> Result<Option<Lease>> {
         let Some(mut transaction) = self.store.lock(id).await? else { return Ok(None) };
-        let is_due = match transaction.listing.state {
+        let is_due = match transaction.summary.state {
             State::Queued => true,
             State::Waiting { until, .. } => until <= transaction.now,
             _ => false,

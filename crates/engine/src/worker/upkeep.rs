@@ -10,7 +10,7 @@ use crate::Engine;
 const RETENTION_INTERVAL: Duration = Duration::from_secs(3600);
 
 impl Engine {
-    pub async fn keep_up(&self, shutdown: CancellationToken) {
+    pub async fn run_upkeep(&self, shutdown: CancellationToken) {
         let webhooks = self.webhooks();
         let retain = async {
             loop {

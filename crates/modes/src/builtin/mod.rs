@@ -8,7 +8,7 @@ pub mod prompt;
 pub mod review;
 
 /// The built-in modes, in the order in which they are listed for users.
-pub(crate) static MODES: &[&dyn crate::Rules] = &[
+pub(crate) static MODES: &[&dyn crate::ModeRules] = &[
     &council::Council,
     &debate::Debate,
     &critique::Critique,

@@ -19,13 +19,13 @@ use crate::{
 /// A record of what one seat's conversation has already been sent. A new conversation starts from
 /// the default value.
 #[derive(Debug, Clone, Default)]
-pub struct Seen {
+pub struct SentHistory {
     has_started: bool,
     entries: BTreeSet<i64>,
     sees_images: bool,
 }
 
-impl Seen {
+impl SentHistory {
     pub fn new(sees_images: bool) -> Self {
         Self { sees_images, ..Self::default() }
     }
@@ -33,7 +33,7 @@ impl Seen {
 
 /// The text and images that a seat is sent for one turn.
 #[derive(Debug, Clone, Default)]
-pub struct Message {
+pub struct TurnMessage {
     pub text: String,
     /// The images to attach, in the order in which the text names them.
     pub images: Vec<Image>,
@@ -104,7 +104,11 @@ impl<'a> SeatView<'a> {
 
 /// Builds the message for `request`. The message starts with fixed text, because an agent CLI
 /// treats a leading `/` as a command.
-pub fn message(transcript: &Transcript, request: &TurnRequest, seen: &mut Seen) -> Message {
+pub fn message(
+    transcript: &Transcript,
+    request: &TurnRequest,
+    seen: &mut SentHistory,
+) -> TurnMessage {
     let view = SeatView::new(transcript, request);
     let spec = &transcript.spec;
     let is_new_conversation = !std::mem::replace(&mut seen.has_started, true);
@@ -167,7 +171,7 @@ pub fn message(transcript: &Transcript, request: &TurnRequest, seen: &mut Seen) 
         }
     }
     parts.push(super::seat::prompt(transcript, request).cue);
-    Message { text: paragraphs(parts.iter().map(String::as_str)), images }
+    TurnMessage { text: paragraphs(parts.iter().map(String::as_str)), images }
 }
 
 /// Renders a document, with notes on its images and on any parts that could not be read.
@@ -253,8 +257,9 @@ pub(crate) fn render_entry(view: &SeatView, entry: &LogEntry) -> Option<String> 
             paragraphs([&*verdict_before(view, entry.seq), &tag("follow_up", &[], text)])
         }
         Event::Answered { turn, .. } if view.visibility() != Visibility::Nothing => {
-            let exchanges = view.transcript.exchanges();
-            let quick_reply = exchanges.iter().rfind(|quick_reply| quick_reply.seq < entry.seq)?;
+            let quick_replies = view.transcript.quick_replies();
+            let quick_reply =
+                quick_replies.iter().rfind(|quick_reply| quick_reply.seq < entry.seq)?;
             paragraphs([
                 &*verdict_before(view, entry.seq),
                 &tag("follow_up", &[("answered", "true")], quick_reply.text),

@@ -9,8 +9,8 @@ mod seat;
 use protocol::{ContextMode, Network, SeatId, Spec, Workspaces, mode::ReplyShape};
 use transcript::Transcript;
 
-pub use self::message::{Message, Seen, message};
 pub(crate) use self::message::{SeatView, render_entry, verdict_tag};
+pub use self::message::{SentHistory, TurnMessage, message};
 use crate::{
     TurnRequest,
     wording::{fill, paragraphs},

@@ -10,14 +10,14 @@ use transcript::Transcript;
 
 use super::quotes::{QuoteVerifier, had_read};
 use crate::{
-    blocks::{Block, Tag},
+    blocks::{Block, BlockTag},
     stance,
 };
 
 /// The blocks that are removed from a judge's reply. Stances are included because a judge may copy
 /// them from the seats.
-pub(crate) const TAGS: &[Tag] =
-    &[Tag { name: "claim", is_single: false }, Tag { name: "stance", is_single: false }];
+pub(crate) const TAGS: &[BlockTag] =
+    &[BlockTag { name: "claim", is_single: false }, BlockTag { name: "stance", is_single: false }];
 const MAX_TEXT_CHARS: usize = 400;
 const MAX_QUOTE_CHARS: usize = 1_000;
 const MAX_REASON_CHARS: usize = 2_000;

@@ -22,25 +22,25 @@ use transcript::Transcript;
 pub(crate) use self::stored::restore_quoted_words;
 pub use self::stream::AnswerStream;
 use crate::{
-    Next, SeatPrompt, TurnRequest,
+    NextStep, SeatPrompt, TurnRequest,
     rounds::winner_by_concession,
     turns::last_turn_number,
     wording::{fill, follow_up},
 };
 
 /// Returns the next step for a session whose argument is over.
-pub(crate) fn next(transcript: &Transcript, ending: Ending) -> Next {
+pub(crate) fn next(transcript: &Transcript, ending: Ending) -> NextStep {
     let spec = &transcript.spec;
     let judge = spec.judge().filter(|_| transcript.round() > 0);
     let Some(judge) = judge else {
-        return Next::Finish { ending, winner: winner_by_concession(transcript) };
+        return NextStep::Finish { ending, winner: winner_by_concession(transcript) };
     };
     if let Some(verdict) = transcript.verdict_after(transcript.judged_until) {
         if let Some(event) = rebuttal::due(transcript, &verdict.claims) {
-            return Next::Record(event);
+            return NextStep::Record(event);
         }
         let winner = verdict.ruling.as_ref().and_then(Ruling::winner).cloned();
-        return Next::Finish { ending, winner };
+        return NextStep::Finish { ending, winner };
     }
 
     let judge_turns = judge_turns(transcript);
@@ -48,7 +48,7 @@ pub(crate) fn next(transcript: &Transcript, ending: Ending) -> Next {
     if let Some(turn) = written.find(|turn| !brief::is_readable(&turn.text)) {
         // An eval counts such a trial as unreadable, and does not wait for it.
         if spec.needs_every_seat {
-            return Next::Finish { ending, winner: None };
+            return NextStep::Finish { ending, winner: None };
         }
         let message = format!(
             "There is no answer: {} was asked twice, and did not write one that can be read. Its \
@@ -57,7 +57,7 @@ pub(crate) fn next(transcript: &Transcript, ending: Ending) -> Next {
             headline(&brief::without_blocks(&turn.text), 160),
         );
         let failure = Failure::new(FailureKind::Unreadable, message);
-        return Next::Halt(State::Failed { seat: Some(SeatId::Judge), failure });
+        return NextStep::Halt(State::Failed { seat: Some(SeatId::Judge), failure });
     }
 
     let unwritten = judge_turns.into_iter().filter(|brief| brief.turn.is_none());
@@ -68,7 +68,7 @@ pub(crate) fn next(transcript: &Transcript, ending: Ending) -> Next {
         first_side,
     };
     let requests: Vec<TurnRequest> = unwritten.map(request).collect();
-    if requests.is_empty() { Next::Conclude } else { Next::Speak(requests) }
+    if requests.is_empty() { NextStep::Conclude } else { NextStep::Speak(requests) }
 }
 
 /// One of the judge's turns that are needed for the next verdict. It may not have been taken yet.
@@ -121,7 +121,7 @@ pub(crate) fn available_judge(transcript: &Transcript, judge: &Seat) -> Seat {
     }
 }
 
-/// Builds the verdict to store when the next step is [`Next::Conclude`]. Verifying its quotations
+/// Builds the verdict to store when the next step is [`NextStep::Conclude`]. Verifying its quotations
 /// reads the whole transcript, so call this where blocking is allowed.
 pub fn conclude(transcript: &Transcript, limits: &Limits) -> Verdict {
     let read = |brief: JudgeTurn| {
@@ -153,7 +153,7 @@ pub fn conclude(transcript: &Transcript, limits: &Limits) -> Verdict {
 }
 
 /// Returns the judge's last reply, without its blocks.
-pub fn judges_text(transcript: &Transcript) -> Option<String> {
+pub fn last_judge_reply(transcript: &Transcript) -> Option<String> {
     let (_, turn) = transcript.all_turns().rfind(|(_, turn)| turn.seat == SeatId::Judge)?;
     Some(brief::without_blocks(&turn.text))
 }

@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use protocol::{Document, Event, Quote, QuotedText, Source, Turn, mode::Visibility};
+use protocol::{Document, Event, Quote, QuoteSource, QuotedText, Turn, mode::Visibility};
 use transcript::Transcript;
 
 use super::{
@@ -23,7 +23,7 @@ use crate::paths::KnownPaths;
 enum Author<'a> {
     Seat(&'a Turn),
     Document(&'a Document),
-    Other(Source),
+    Other(QuoteSource),
 }
 
 /// A verifier that looks for quotations and file paths in the texts that the judge was sent.
@@ -42,19 +42,19 @@ impl<'a> QuoteVerifier<'a> {
         // The sources are in chronological order, so that words are attributed to their first
         // author.
         let mut sources =
-            vec![(Author::Other(Source::Topic), LazySearchText::markdown(&spec.topic))];
+            vec![(Author::Other(QuoteSource::Topic), LazySearchText::markdown(&spec.topic))];
         for document in transcript.sent_documents() {
             sources.push((Author::Document(document), LazySearchText::document(&document.text)));
         }
         let mut add =
             |author, markdown: &'a str| sources.push((author, LazySearchText::markdown(markdown)));
         for text in spec.team_background.iter().chain(&transcript.personal_background) {
-            add(Author::Other(Source::Background), text);
+            add(Author::Other(QuoteSource::Background), text);
         }
         let add_verdict_before = |seq, add: &mut dyn FnMut(Author<'a>, &'a str)| {
             for point in transcript.verdict_asked_about(seq).into_iter().flat_map(|it| it.points())
             {
-                add(Author::Other(Source::Verdict), &point.text);
+                add(Author::Other(QuoteSource::Verdict), &point.text);
             }
         };
         for entry in &transcript.entries {
@@ -65,12 +65,14 @@ impl<'a> QuoteVerifier<'a> {
                         add(Author::Seat(turn), &stance.position);
                     }
                 }
-                Event::Note { text } => add(Author::Other(Source::Note), text),
+                Event::Note { text } => add(Author::Other(QuoteSource::Note), text),
                 Event::Continued { follow_up: Some(text), .. } | Event::Asked { text, .. } => {
                     add_verdict_before(entry.seq, &mut add);
-                    add(Author::Other(Source::FollowUp), text);
+                    add(Author::Other(QuoteSource::FollowUp), text);
                 }
-                Event::Answered { turn, .. } => add(Author::Other(Source::Verdict), &turn.text),
+                Event::Answered { turn, .. } => {
+                    add(Author::Other(QuoteSource::Verdict), &turn.text)
+                }
                 _ => {}
             }
         }
@@ -181,12 +183,12 @@ impl<'a> QuoteVerifier<'a> {
             (Some((author, passage)), _) => {
                 let (turn, source, document) = match author {
                     Author::Seat(turn) => (Some(turn.number), None, None),
-                    Author::Document(it) => (None, Some(Source::Context), it.name.clone()),
+                    Author::Document(it) => (None, Some(QuoteSource::Context), it.name.clone()),
                     Author::Other(source) => (None, Some(*source), None),
                 };
                 // Only the quoted words of a background are shown, so that no more is revealed than
                 // the model has repeated.
-                let is_background = source == Some(Source::Background);
+                let is_background = source == Some(QuoteSource::Background);
                 let sentence =
                     Some(if is_background { passage.words() } else { passage.sentence() });
                 let passage = Some(passage.words());
@@ -229,7 +231,7 @@ impl<'a> QuoteVerifier<'a> {
             // A plain quotation after a seat's name may be from another source, as in `A doubts
             // that "we can move by May"`.
             (_, Attribution::Seat(_)) => citation.form == CitationForm::Plain,
-            (Author::Other(Source::Verdict), _) => *credit == Attribution::Verdict,
+            (Author::Other(QuoteSource::Verdict), _) => *credit == Attribution::Verdict,
             (Author::Document(document), Attribution::Document(name)) => {
                 matches_document_name(document, name)
             }

@@ -4,7 +4,7 @@
 //! may still change. The streamed text is therefore a prefix of the final answer, unless the judge
 //! lays out its reply in a very unusual way.
 
-use protocol::{Limits, prose::CodeBlocks, text::FORMATTED_BYTES};
+use protocol::{Limits, prose::CodeBlocks, text::MAX_MARKDOWN_BYTES};
 use transcript::{Transcript, plain_mark};
 
 use super::{
@@ -71,7 +71,7 @@ impl<'a> AnswerStream<'a> {
     /// Takes the next chunk of the reply, and returns the text that can be appended to the shown
     /// answer.
     pub fn push(&mut self, chunk: &str) -> String {
-        if self.is_withheld || self.text.len() > FORMATTED_BYTES {
+        if self.is_withheld || self.text.len() > MAX_MARKDOWN_BYTES {
             return String::new();
         }
         self.text += &self.blocks.push(chunk);

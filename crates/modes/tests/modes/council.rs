@@ -1,6 +1,6 @@
 //! Tests of the council mode: the judge's claims, and when they lead to a rebuttal round.
 
-use modelrunner_modes::Next;
+use modelrunner_modes::NextStep;
 use proptest::{prelude::*, test_runner::RngSeed};
 use protocol::{Event, Failure, FailureKind, SeatId, Verdict};
 use serde_json::{Value, json};
@@ -210,7 +210,7 @@ proptest! {
         let brief = format!("{}\n<claim>{{{tail}</claim>", brief(true, json!(holds), json!(disputes)));
         let mut session = council(json!({}));
         let order = session.run(|turn_request| if turn_request.seat.id == SeatId::Judge { brief.clone() } else { plain(turn_request) });
-        let has_finished = matches!(session.next(), Next::Finish { .. });
+        let has_finished = matches!(session.next(), NextStep::Finish { .. });
         prop_assert!(has_finished && [4, 8].contains(&order.split(' ').count()));
         let verdict = session.transcript().verdict().cloned().unwrap();
         prop_assert_eq!(verdict.answer.text, "Yes.");

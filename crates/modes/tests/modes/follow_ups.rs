@@ -1,6 +1,6 @@
 //! Tests of follow-ups and quick replies after a session has ended.
 
-use modelrunner_modes::{Seen, message};
+use modelrunner_modes::{SentHistory, message};
 use protocol::{ControlRequest, Event, Failure, FailureKind, SeatId};
 use serde_json::{Value, json};
 
@@ -22,14 +22,14 @@ fn followed_up(request: Value) -> TestSession {
 }
 
 fn sent(session: &TestSession) -> String {
-    message(&session.transcript(), &session.turn_requests()[0], &mut Seen::default()).text
+    message(&session.transcript(), &session.turn_requests()[0], &mut SentHistory::default()).text
 }
 
 #[test]
 fn every_seat_is_sent_the_verdict_and_is_cued_to_the_follow_up() {
     for mode in ["debate", "panel", "critique"] {
         let mut session = followed_up(json!({"mode": mode, "rounds": 1}));
-        while let modelrunner_modes::Next::Speak(turn_requests) = session.next() {
+        while let modelrunner_modes::NextStep::Speak(turn_requests) = session.next() {
             let sent = sent(&session);
             let (before, cue) = sent.rsplit_once("\n\n").unwrap();
             assert!(cue.contains("Why did you rule out &lt;note>two"), "{cue}");

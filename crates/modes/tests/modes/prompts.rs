@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use modelrunner_modes::{Next, SeatTools, Seen, message, system};
+use modelrunner_modes::{NextStep, SeatTools, SentHistory, message, system};
 use protocol::{Event, SeatId};
 use serde_json::{Value, json};
 
@@ -11,18 +11,18 @@ use crate::table::{TestSession, label, plain, with_stance};
 /// Runs a whole session, and returns every system prompt and message that was sent, in order.
 fn everything_sent(request: Value, seat_tools: &SeatTools) -> String {
     let mut session = TestSession::new(request);
-    let mut conversations: BTreeMap<(SeatId, Option<SeatId>), Seen> = BTreeMap::new();
+    let mut conversations: BTreeMap<(SeatId, Option<SeatId>), SentHistory> = BTreeMap::new();
     let mut sent = String::new();
     loop {
         let turn_requests = match session.next() {
-            Next::Speak(turn_requests) => turn_requests,
-            Next::Conclude => {
+            NextStep::Speak(turn_requests) => turn_requests,
+            NextStep::Conclude => {
                 let verdict =
                     modelrunner_modes::conclude(&session.transcript(), &Default::default());
                 session.record(Event::Verdict { verdict: Box::new(verdict) });
                 continue;
             }
-            Next::Record(event) => {
+            NextStep::Record(event) => {
                 session.record(event);
                 continue;
             }
@@ -38,7 +38,7 @@ fn everything_sent(request: Value, seat_tools: &SeatTools) -> String {
                         turn_request.seat.id,
                         system(&transcript, turn_request, seat_tools)
                     );
-                    Seen::default()
+                    SentHistory::default()
                 });
             sent += &format!(
                 "===== {}\n{}\n\n",
@@ -110,7 +110,8 @@ fn a_rebuilt_seat_reads_everything_with_its_own_turns_marked() {
     session.submit_reply(&session.turn_requests()[0], "Draft one.");
     session.submit_reply(&session.turn_requests()[0], "A fault.");
     let sent =
-        message(&session.transcript(), &session.turn_requests()[0], &mut Seen::default()).text;
+        message(&session.transcript(), &session.turn_requests()[0], &mut SentHistory::default())
+            .text;
     assert!(sent.contains("seat=\"Creator\" yours=\"true\">\nDraft one.\n"), "{sent}");
     assert!(sent.contains("seat=\"Critic\">\nA fault.\n"), "{sent}");
 }
@@ -120,6 +121,7 @@ fn a_half_done_first_round_stays_blind() {
     let mut session = TestSession::new(json!({"mode": "panel"}));
     session.submit_reply(&session.turn_requests()[0], "The early answer.");
     let sent =
-        message(&session.transcript(), &session.turn_requests()[0], &mut Seen::default()).text;
+        message(&session.transcript(), &session.turn_requests()[0], &mut SentHistory::default())
+            .text;
     assert!(!sent.contains("early answer"), "{sent}");
 }

@@ -1,7 +1,7 @@
 //! Tests of how the quotations in a verdict are found and verified.
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use protocol::{Event, Quote, QuotedText, Source, Verdict};
+use protocol::{Event, Quote, QuoteSource, QuotedText, Verdict};
 use serde_json::json;
 
 use crate::table::{TestSession, label};
@@ -162,11 +162,11 @@ fn the_words_must_be_those_of_whoever_is_credited() {
         (r#"A is firm. The risk is "moving twice in a year"."#, by_b),
         (r#"The risk is "moving twice in a year" (T1)."#, (false, Some(1), None)),
         (r#"In turn 1 we hear of "moving twice"."#, (false, Some(1), None)),
-        (r#"[User: "move to a monorepo"]"#, user(Source::Topic)),
-        (r#"[User: "forty people to seat"]"#, user(Source::Note)),
-        (r#"[lease.txt: "rises every spring"]"#, user(Source::Context)),
-        (r#"A doubts that "the rent rises every spring"."#, user(Source::Context)),
-        (r#"You asked "Should we move to a monorepo?""#, user(Source::Topic)),
+        (r#"[User: "move to a monorepo"]"#, user(QuoteSource::Topic)),
+        (r#"[User: "forty people to seat"]"#, user(QuoteSource::Note)),
+        (r#"[lease.txt: "rises every spring"]"#, user(QuoteSource::Context)),
+        (r#"A doubts that "the rent rises every spring"."#, user(QuoteSource::Context)),
+        (r#"You asked "Should we move to a monorepo?""#, user(QuoteSource::Topic)),
         (r#"[User: "the roof is sound"]"#, (false, None, None)),
     ] {
         let quote = quote(A, brief);

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use modelrunner_modes::{Next, TurnRequest, conclusion, message, spec_for, system};
+use modelrunner_modes::{NextStep, TurnRequest, conclusion, message, spec_for, system};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
 use protocol::{Change, ChangedFile, Event, FindingStatus, Hunk, Limits, Severity};
-use review::{Outcome, Review};
+use review::{GateOutcome, Review};
 use serde_json::{Value, json};
 
 use crate::table::TestSession;
@@ -76,7 +76,7 @@ fn a_finding_gets_the_lines_that_it_quotes_or_is_set_aside() {
         let review = reviewed([&finding(fields.clone()), NONE], "");
         assert_eq!(review.findings.first().map(|it| it.place()).as_deref(), place, "{fields}");
         assert_eq!(review.set_aside.len(), usize::from(place.is_none()), "{fields}");
-        assert_eq!(review.outcome(Some(Severity::High)), Outcome::Undecided);
+        assert_eq!(review.outcome(Some(Severity::High)), GateOutcome::Undecided);
         assert!(review.markdown().contains("Floats lose cents"));
     }
 }
@@ -85,14 +85,17 @@ fn a_finding_gets_the_lines_that_it_quotes_or_is_set_aside() {
 fn only_a_reply_that_says_it_found_nothing_is_a_clean_one() {
     let example = finding(json!({"title": "the fault, in one line"}));
     for (reply, outcome) in [
-        (NONE, Outcome::Passed),
-        ("I read it all.\n<finding>[]</finding>", Outcome::Passed),
-        ("Looks good.", Outcome::Undecided),
-        ("<finding>{\"file\": </finding>", Outcome::Undecided),
-        ("<finding>null</finding><finding>{broken}</finding>", Outcome::Undecided),
-        (&example, Outcome::Undecided),
-        ("I could not read the change.\n<finding>null</finding>", Outcome::Undecided),
-        ("<finding>null</finding>\n{\"severity\": \"high\", \"title\": \"X\"}", Outcome::Undecided),
+        (NONE, GateOutcome::Passed),
+        ("I read it all.\n<finding>[]</finding>", GateOutcome::Passed),
+        ("Looks good.", GateOutcome::Undecided),
+        ("<finding>{\"file\": </finding>", GateOutcome::Undecided),
+        ("<finding>null</finding><finding>{broken}</finding>", GateOutcome::Undecided),
+        (&example, GateOutcome::Undecided),
+        ("I could not read the change.\n<finding>null</finding>", GateOutcome::Undecided),
+        (
+            "<finding>null</finding>\n{\"severity\": \"high\", \"title\": \"X\"}",
+            GateOutcome::Undecided,
+        ),
     ] {
         assert_eq!(reviewed([NONE, reply], "").outcome(None), outcome, "{reply}");
     }
@@ -144,10 +147,10 @@ fn a_checkers_severity_counts_only_with_a_reason_and_is_shown_beside_the_finders
         );
         reviewed([&finding(json!({})), NONE], &check(1, "confirmed").replace(r#""of""#, &more))
     };
-    assert_eq!(lowered("").outcome(Some(Severity::High)), Outcome::Failed);
+    assert_eq!(lowered("").outcome(Some(Severity::High)), GateOutcome::Failed);
     let review = lowered("Only a log is off.");
-    assert_eq!(review.outcome(Some(Severity::High)), Outcome::Passed);
-    assert_eq!(review.outcome(Some(Severity::Low)), Outcome::Failed);
+    assert_eq!(review.outcome(Some(Severity::High)), GateOutcome::Passed);
+    assert_eq!(review.outcome(Some(Severity::Low)), GateOutcome::Failed);
     let folded = "## Minor\n\n- Finding 1, `src/pay.py:11`: Floats lose cents \
                   (low, reported as high; there before this change). Only a log is off.";
     assert!(review.markdown().contains(folded), "{}", review.markdown());
@@ -158,7 +161,7 @@ fn a_duplicate_does_not_vanish_into_a_refutation_of_other_lines() {
     let elsewhere = finding(json!({"quote": "log(total)"}));
     let checks = check(1, "refuted") + &check(2, "duplicate");
     let review = reviewed([&finding(json!({})), &elsewhere], &checks);
-    assert_eq!(review.outcome(Some(Severity::High)), Outcome::Undecided);
+    assert_eq!(review.outcome(Some(Severity::High)), GateOutcome::Undecided);
 }
 
 #[test]
@@ -215,13 +218,13 @@ fn the_checker_is_of_another_family_and_findings_past_the_limit_leave_the_review
     for (turn_request, reply) in session.turn_requests().iter().zip([&*two, NONE, NONE]) {
         session.submit_reply(turn_request, reply);
     }
-    assert_eq!(session.next(), Next::Conclude);
+    assert_eq!(session.next(), NextStep::Conclude);
     session.record(conclusion(&session.transcript(), &Limits { findings: 1, ..Limits::default() }));
     assert_eq!(session.run(|_| check(1, "refuted")), "P3.2");
     let review = session.transcript().review().unwrap();
     assert_eq!(
         (review.findings[0].severity, review.findings[0].status, review.outcome(None)),
-        (Severity::Low, FindingStatus::Unverified, Outcome::Undecided)
+        (Severity::Low, FindingStatus::Unverified, GateOutcome::Undecided)
     );
     assert!(review.unfinished[0].contains("limits.findings"));
 }
@@ -285,7 +288,7 @@ proptest! {
             prop_assert!(review.markdown().contains(title));
             let has_it = |it: &&protocol::Finding| it.title == title || it.also.iter().any(|words| words.starts_with(title));
             let is_grave = ["high", "dire"].contains(&report["severity"].as_str().unwrap());
-            if is_grave && review.outcome(Some(Severity::High)) == Outcome::Passed {
+            if is_grave && review.outcome(Some(Severity::High)) == GateOutcome::Passed {
                 prop_assert!(review.all_findings().filter(has_it).any(|it| it.status == FindingStatus::Refuted));
             }
         }

@@ -1,6 +1,6 @@
 //! Tests of the step function: who speaks next, and when a session waits or ends.
 
-use modelrunner_modes::{Next, Shrink, can_go_on_without, fork_log, shrink};
+use modelrunner_modes::{ContextReduction, NextStep, can_continue_without, fork_log, shrink};
 use proptest::{prelude::*, test_runner::RngSeed};
 use protocol::{ControlRequest, Event, Failure, FailureKind, Pause, State};
 use serde_json::json;
@@ -82,7 +82,7 @@ fn a_skipped_seat_does_not_count_as_settled() {
     let mut session = TestSession::new(
         json!({"mode": "panel", "agents": 3, "rounds": 4, "until_settled": true, "verdict": false}),
     );
-    while let Next::Speak(turn_requests) = session.next() {
+    while let NextStep::Speak(turn_requests) = session.next() {
         let turn_request = &turn_requests[0];
         if label(turn_request) == "P3.3" {
             let failure = Failure::new(FailureKind::Dropped, "Gone");
@@ -103,7 +103,7 @@ fn an_interactive_panel_waits_after_each_round() {
     let mut session =
         TestSession::new(json!({"mode": "panel", "agents": 2, "rounds": 2, "interactive": true}));
     for expected in ["P1.1 P2.1", "P1.2 P2.2"] {
-        assert_eq!((session.run(plain).as_str(), session.next()), (expected, Next::Wait));
+        assert_eq!((session.run(plain).as_str(), session.next()), (expected, NextStep::Wait));
         session.record(Event::State { state: State::Paused { reason: Pause::Guidance } });
         session.record(Event::Requested { control_request: ControlRequest::GoOn });
     }
@@ -117,9 +117,9 @@ fn a_panel_goes_on_only_while_most_seats_remain() {
     for turn_request in turn_requests[..2].iter() {
         session.submit_reply(turn_request, "Yes.");
     }
-    assert!(!can_go_on_without(&session.transcript(), &turn_requests[3]));
+    assert!(!can_continue_without(&session.transcript(), &turn_requests[3]));
     session.submit_reply(&turn_requests[2], "Yes.");
-    assert!(can_go_on_without(&session.transcript(), &turn_requests[3]));
+    assert!(can_continue_without(&session.transcript(), &turn_requests[3]));
 }
 
 #[test]
@@ -156,7 +156,7 @@ fn a_note_on_resuming_is_the_guidance_that_was_asked_for() {
     session.record(Event::State { state: State::Paused { reason: Pause::Guidance } });
     session.record(Event::State { state: State::Stopped });
     session.record(Event::Requested { control_request: ControlRequest::GoOn });
-    assert_eq!(session.next(), Next::Wait);
+    assert_eq!(session.next(), NextStep::Wait);
     session.record(Event::Note { text: "Go deeper.".into() });
     session.record(Event::Requested { control_request: ControlRequest::GoOn });
     assert_eq!(session.run(plain), "A2 B2");
@@ -199,18 +199,18 @@ fn shrinking_summarises_the_oldest_rounds_then_abridges_then_gives_up() {
     while let Some(step) = shrink(&session.transcript(), &turn_request) {
         let seat = turn_request.seat.id.clone();
         session.record(match step {
-            Shrink::Summarise { through_round } => Event::Summarised {
+            ContextReduction::Summarise { through_round } => Event::Summarised {
                 seat,
                 through_round,
                 text: "Short.".into(),
                 usage: Default::default(),
             },
-            Shrink::Abridge { bytes } => Event::Abridged { seat, bytes },
+            ContextReduction::Abridge { bytes } => Event::Abridged { seat, bytes },
         });
         steps.push(step);
     }
-    let summarise = |through_round| Shrink::Summarise { through_round };
-    assert_eq!(steps, [summarise(2), summarise(3), Shrink::Abridge { bytes: 999 }]);
+    let summarise = |through_round| ContextReduction::Summarise { through_round };
+    assert_eq!(steps, [summarise(2), summarise(3), ContextReduction::Abridge { bytes: 999 }]);
 }
 
 proptest! {
@@ -259,8 +259,8 @@ proptest! {
         let mut shuffled = TestSession::new(request);
         orderly.run(plain);
         let played = orderly.transcript();
-        prop_assert_eq!(played.spend.calls, played.mode.most_calls(&played.spec));
-        while let Next::Speak(turn_requests) = shuffled.next() {
+        prop_assert_eq!(played.spend.calls, played.mode.max_calls(&played.spec));
+        while let NextStep::Speak(turn_requests) = shuffled.next() {
             let turn_request = picks.pop().unwrap().get(&turn_requests).clone();
             shuffled.submit_reply(&turn_request, &plain(&turn_request));
         }

@@ -1,7 +1,7 @@
 //! Runs a session in memory, as the engine would.
 
 use modelrunner_modes::{
-    Next, TurnRequest, conclusion, fold, next, read_turn, spec_for, turn_event,
+    NextStep, TurnRequest, conclusion, fold, next, read_turn, spec_for, turn_event,
 };
 use protocol::{Event, Limits, LogEntry, Request, State, Turn, Usage};
 use serde_json::Value;
@@ -45,13 +45,13 @@ impl TestSession {
         fold("20260101000000-abcdef".parse().unwrap(), log).unwrap()
     }
 
-    pub fn next(&self) -> Next {
+    pub fn next(&self) -> NextStep {
         next(&self.transcript())
     }
 
     pub fn turn_requests(&self) -> Vec<TurnRequest> {
         match self.next() {
-            Next::Speak(turn_requests) => turn_requests,
+            NextStep::Speak(turn_requests) => turn_requests,
             other => panic!("nobody is asked to speak: {other:?}"),
         }
     }
@@ -76,18 +76,20 @@ impl TestSession {
         let mut order = Vec::new();
         loop {
             match self.next() {
-                Next::Speak(turn_requests) => {
+                NextStep::Speak(turn_requests) => {
                     self.submit_reply(&turn_requests[0], &reply(&turn_requests[0]));
                     order.push(label(&turn_requests[0]));
                 }
-                Next::Conclude => self.record(conclusion(&self.transcript(), &Limits::default())),
-                Next::Record(event) => self.record(event),
-                Next::Halt(state) => {
+                NextStep::Conclude => {
+                    self.record(conclusion(&self.transcript(), &Limits::default()))
+                }
+                NextStep::Record(event) => self.record(event),
+                NextStep::Halt(state) => {
                     self.record(Event::State { state });
                     return order.join(" ");
                 }
-                Next::Wait => return order.join(" "),
-                Next::Finish { ending, winner } => {
+                NextStep::Wait => return order.join(" "),
+                NextStep::Finish { ending, winner } => {
                     self.record(Event::State { state: State::Completed { ending, winner } });
                     return order.join(" ");
                 }

@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use crate::{InvalidInput, string_enum};
 
 /// The number of entries in one page of the audit log.
-pub const AUDIT_PAGE: u32 = 100;
+pub const AUDIT_PAGE_SIZE: u32 = 100;
 
 string_enum! {
     #[derive(Default)]

@@ -100,7 +100,7 @@ pub struct MetadataPatch {
 
 impl MetadataPatch {
     /// Whether the patch changes anything besides the caller's own star.
-    pub fn is_for_everyone(&self) -> bool {
+    pub fn changes_shared_fields(&self) -> bool {
         let texts =
             [&self.title, &self.decision, &self.review_on, &self.outcome, &self.outcome_note];
         texts.iter().any(|text| text.is_some())
@@ -228,7 +228,7 @@ impl SessionFilter {
             != Self::default()
     }
 
-    pub const MOST: u32 = 200;
+    pub const MAX_LIMIT: u32 = 200;
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -316,7 +316,7 @@ pub struct Preset {
 
 impl Preset {
     /// The maximum length of a preset's name. A longer name is truncated.
-    pub const NAME_CHARS: usize = 40;
+    pub const MAX_NAME_CHARS: usize = 40;
 }
 
 /// The retention rule, which says how long idle sessions are kept, and a preview of what it would

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 use crate::{Effort, string_enum};
 
 /// The models that are suggested for runners when the user has named none.
-pub const USUAL_MODELS: [&str; 3] = ["opus", "sonnet", "haiku"];
+pub const SUGGESTED_MODELS: [&str; 3] = ["opus", "sonnet", "haiku"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct Runner {

@@ -133,7 +133,7 @@ impl ModeDescription {
 
     /// Returns the number of model calls that `spec` makes if it runs to its last round and no call
     /// is repeated.
-    pub fn most_calls(&self, spec: &Spec) -> u32 {
+    pub fn max_calls(&self, spec: &Spec) -> u32 {
         let between_rounds = spec
             .contrarian_every
             .and_then(|every| spec.rounds.saturating_sub(1).checked_div(every));

@@ -101,7 +101,7 @@ impl Change {
     }
 
     /// Whether the change consists of whole files rather than a diff.
-    pub fn is_of_documents(&self) -> bool {
+    pub fn is_whole_files(&self) -> bool {
         !self.files.is_empty() && self.files.iter().all(ChangedFile::is_document)
     }
 

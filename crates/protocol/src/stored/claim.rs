@@ -71,7 +71,7 @@ pub enum Agreement {
 impl Claim {
     /// Returns the evidence for `seat`'s current position: the verified quotation in which it most
     /// recently adopted that side, or else an unverified quotation.
-    pub fn cell_of(&self, seat: &SeatId) -> Option<&ClaimEvidence> {
+    pub fn evidence_of(&self, seat: &SeatId) -> Option<&ClaimEvidence> {
         let own = || self.cells.iter().filter(|evidence| evidence.seat.as_ref() == Some(seat));
         let latest = own().max_by_key(|evidence| (evidence.found, evidence.turn))?;
         let checked = || own().filter(|evidence| evidence.found);
@@ -85,12 +85,12 @@ impl Claim {
 
     /// Whether `seat` took its present side before it had read another seat.
     fn is_blind(&self, seat: &SeatId) -> bool {
-        self.cell_of(seat).is_some_and(|evidence| evidence.found && evidence.blind)
+        self.evidence_of(seat).is_some_and(|evidence| evidence.found && evidence.blind)
     }
 
     /// Returns the verified evidence of each of `seats` whose current position is `stand`.
     pub fn side<'a>(&'a self, seats: &[SeatId], stand: ClaimSide) -> Vec<&'a ClaimEvidence> {
-        let current = seats.iter().filter_map(|seat| self.cell_of(seat));
+        let current = seats.iter().filter_map(|seat| self.evidence_of(seat));
         current.filter(|evidence| evidence.found && evidence.stand == stand).collect()
     }
 

@@ -216,7 +216,7 @@ pub struct Quote {
     pub found: bool,
     /// The source in which the quotation was found, if that is not a turn.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub source: Option<Source>,
+    pub source: Option<QuoteSource>,
     /// The whole sentence or sentences in which the quotation was found, as plain text.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sentence: Option<String>,
@@ -269,8 +269,7 @@ pub(super) fn in_sentence<'a>(
 
 string_enum! {
     /// The sources other than turns that a verdict can quote.
-    #[schema(as = Source)]
-    Source, "a source" {
+    QuoteSource, "a source" {
         Topic = "topic",
         Context = "context",
         Note = "note",
@@ -280,7 +279,7 @@ string_enum! {
     }
 }
 
-impl Source {
+impl QuoteSource {
     pub fn describe(self) -> &'static str {
         match self {
             Self::Topic => "the question",

@@ -12,7 +12,7 @@ pub(crate) use self::listing::{normalise_whitespace, with_line_numbers};
 
 /// A function that returns the text of a file as it is after the change, or `None` if the review
 /// does not have that file.
-pub type Files<'a> = &'a (dyn Fn(&str) -> Option<String> + Sync);
+pub type FileReader<'a> = &'a (dyn Fn(&str) -> Option<String> + Sync);
 
 /// The maximum distance between a hunk and a finding's lines at which the hunk is taken to show
 /// what happened to them.
@@ -34,7 +34,7 @@ pub(crate) enum LocationLookup {
 /// All the code that a review can search: the change, whole files and context documents.
 pub(crate) struct CodeIndex<'a> {
     change: &'a Change,
-    files: Files<'a>,
+    files: FileReader<'a>,
     context: &'a [Document],
     gone: &'a [String],
     /// The listings of each file by path, cached so that a file is indexed only once.
@@ -42,7 +42,7 @@ pub(crate) struct CodeIndex<'a> {
 }
 
 impl<'a> CodeIndex<'a> {
-    pub fn new(change: &'a Change, files: Files<'a>) -> Self {
+    pub fn new(change: &'a Change, files: FileReader<'a>) -> Self {
         Self { change, files, context: &[], gone: &[], listings: RefCell::default() }
     }
 

@@ -4,11 +4,11 @@
 use protocol::{Change, Finding, FindingLocation, FindingStatus, LocationState, Severity, Spec};
 
 use super::{edits, pool::choose_checker};
-use crate::code::{CodeIndex, Files, LocationLookup};
+use crate::code::{CodeIndex, FileReader, LocationLookup};
 
 /// The stored findings of earlier reviews.
 #[derive(Debug, Default)]
-pub struct Remembered {
+pub struct EarlierFindings {
     /// The findings from earlier reviews of the same branch.
     pub findings: Vec<Finding>,
     /// The findings that are dismissed on every branch of the repository.
@@ -21,13 +21,13 @@ pub struct Remembered {
 pub fn carry_over(
     change: &mut Change,
     spec: &Spec,
-    remembered: Remembered,
-    files: Files,
+    remembered: EarlierFindings,
+    files: FileReader,
     gone: &[String],
     max_checks: usize,
 ) {
     let code = CodeIndex::new(change, files).with_gone_files(gone);
-    let Remembered { findings, dismissed_for_repository } = remembered;
+    let EarlierFindings { findings, dismissed_for_repository } = remembered;
     let mut earlier = Vec::new();
     for mut finding in findings {
         let dismissed =
@@ -68,7 +68,7 @@ fn carry_finding(finding: Finding, change: &Change, code: &CodeIndex) -> Option<
     let mut finding = edits::with_places(finding);
     finding.excerpt.clear();
     let is_in_change = |file: &str| change.paths().contains(file);
-    let is_about_other_documents = change.is_of_documents()
+    let is_about_other_documents = change.is_whole_files()
         && !is_in_change(&finding.file)
         && !finding.places.iter().any(|place| is_in_change(&place.file));
     if edits::undismissed_status(&finding) == FindingStatus::Fixed || is_about_other_documents {

@@ -28,10 +28,10 @@ pub use self::edits::{dismiss, is_same_fault, restore};
 pub(crate) use self::edits::{overlaps, set_places};
 #[cfg(feature = "run")]
 pub use self::{
-    carry::{Remembered, carry_over},
+    carry::{EarlierFindings, carry_over},
     pool::{pool, renumber},
 };
-use crate::{Session, Stage, session::reply_problem};
+use crate::{ReviewSession, Stage, session::reply_problem};
 
 const MAX_COMMANDS: usize = 10;
 
@@ -60,7 +60,7 @@ struct Duplicate {
 }
 
 impl Ledger {
-    pub fn of(session: &Session) -> Self {
+    pub fn of(session: &ReviewSession) -> Self {
         let mut ledger = Self { digest: session.change.digest.clone(), ..Self::default() };
         for finding in &session.change.earlier {
             ledger.add(finding);

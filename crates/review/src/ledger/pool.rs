@@ -6,11 +6,11 @@ use protocol::{Event, Finding, FindingStatus, LocationState, Seat, SeatId, Spec,
 use sha2::{Digest, Sha256};
 
 use super::{Ledger, edits};
-use crate::Session;
+use crate::ReviewSession;
 
 /// Returns the event that adds the findings reported in `part` to the ledger. A review checks at
 /// most `max_checks` new findings, and the most severe are chosen first.
-pub fn pool(session: &Session, part: u32, max_checks: usize) -> Event {
+pub fn pool(session: &ReviewSession, part: u32, max_checks: usize) -> Event {
     let ledger = Ledger::of(session);
     let is_first = !session.entries.iter().any(|it| matches!(it.event, Event::Pooled { .. }));
     let mut added = if is_first { session.change.found_at_start.clone() } else { Vec::new() };
@@ -104,7 +104,7 @@ fn unused_fingerprint(finding: &Finding, taken: &mut BTreeSet<String>) -> String
     candidates.into_iter().find(|it| taken.insert(it.clone())).unwrap_or_default()
 }
 
-fn unavailable_seats<'a>(session: &Session<'a>, ledger: &Ledger) -> Vec<&'a SeatId> {
+fn unavailable_seats<'a>(session: &ReviewSession<'a>, ledger: &Ledger) -> Vec<&'a SeatId> {
     let tasks = session.tasks(ledger).into_iter();
     tasks.filter(|task| task.failed.is_some()).map(|task| task.seat).collect()
 }

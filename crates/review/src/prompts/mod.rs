@@ -6,7 +6,7 @@ use protocol::{
 };
 use tags::{markup::tag, paragraphs};
 
-use crate::{Ledger, Review, Session, Stage, code::with_line_numbers};
+use crate::{Ledger, Review, ReviewSession, Stage, code::with_line_numbers};
 
 /// The size limit for the list of changed files that a call is not shown.
 const MAX_FILE_LIST_BYTES: usize = 4_000;
@@ -23,7 +23,7 @@ pub fn instructions(stage: Stage) -> String {
 }
 
 /// Returns the prompt for one turn: a part of the change, the relevant findings and the task.
-pub fn cue(session: &Session, seat: &SeatId, stage: Stage) -> String {
+pub fn cue(session: &ReviewSession, seat: &SeatId, stage: Stage) -> String {
     let (findings, task) = match stage {
         Stage::Find { part } => (
             known_findings(session, part),
@@ -39,7 +39,7 @@ pub fn cue(session: &Session, seat: &SeatId, stage: Stage) -> String {
 
 /// Returns the context for a follow-up question about a review: the report, and also the change if
 /// it fits in one call.
-pub fn for_question(session: &Session) -> String {
+pub fn for_question(session: &ReviewSession) -> String {
     let report = Review::of(session, |seat| session.spec.name_of(seat)).markdown();
     let change = if session.change.parts() == 1 { change_part(session, 1) } else { String::new() };
     paragraphs([&*change, &tag("verdict", &[], &abridge(&report, MAX_REPORT_BYTES))])
@@ -47,7 +47,7 @@ pub fn for_question(session: &Session) -> String {
 
 /// Renders one part of the change, preceded by the repository's guidance and the names of the other
 /// changed files.
-fn change_part(Session { spec, change, .. }: &Session, part: u32) -> String {
+fn change_part(ReviewSession { spec, change, .. }: &ReviewSession, part: u32) -> String {
     let mut pieces = Vec::new();
     if let Some(guidance) = &change.guidance {
         pieces.push("The repository says what its reviews should look for. Use that to choose what to report:".to_owned());
@@ -99,7 +99,7 @@ fn list_findings<'a>(opening: &str, findings: impl Iterator<Item = &'a Finding>)
 
 /// Lists the findings from earlier reviews, which a finder should not report again. A finder is
 /// never told what the other seats of this review have found.
-fn known_findings(Session { change, .. }: &Session, part: u32) -> String {
+fn known_findings(ReviewSession { change, .. }: &ReviewSession, part: u32) -> String {
     let dismissed = change.found_at_start.iter().filter(|it| !it.new);
     let dismissed: Vec<Finding> = dismissed.map(|it| Finding { id: 0, ..it.clone() }).collect();
     let unfixed = change.earlier.iter().chain(&dismissed).filter(|it| {
@@ -111,7 +111,7 @@ fn known_findings(Session { change, .. }: &Session, part: u32) -> String {
 
 /// Lists the findings that `seat` is to check, preceded by the other findings that they may
 /// duplicate.
-fn candidates(session: &Session, seat: &SeatId, part: u32) -> String {
+fn candidates(session: &ReviewSession, seat: &SeatId, part: u32) -> String {
     let ledger = Ledger::of(session);
     let assigned: Vec<&Finding> = ledger.awaiting(seat, part).collect();
     let could_be_original = |other: &&Finding| {

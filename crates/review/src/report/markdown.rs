@@ -104,12 +104,13 @@ impl Review {
 
     /// Returns a Markdown list item for each file that was not read.
     pub fn unread_markdown(&self) -> Vec<String> {
-        let item =
-            |it: &protocol::UnreadFile| format!("- {}: {}", code(&it.file), Self::why_unread(it));
+        let item = |it: &protocol::UnreadFile| {
+            format!("- {}: {}", code(&it.file), Self::unread_reason(it))
+        };
         self.unread.iter().map(item).collect()
     }
 
-    pub fn why_unread(unread: &protocol::UnreadFile) -> String {
+    pub fn unread_reason(unread: &protocol::UnreadFile) -> String {
         let gate = if unread.blocks { " It may be source code, so no gate is passed." } else { "" };
         format!("{}{gate}", unread.reason)
     }

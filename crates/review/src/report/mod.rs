@@ -18,7 +18,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 pub use self::markdown::{details, severity_label};
-use crate::{Ledger, Session, Stage};
+use crate::{Ledger, ReviewSession, Stage};
 
 const MAX_REMARK_BYTES: usize = 2_000;
 
@@ -56,7 +56,7 @@ pub struct Remark {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
 #[schema(as = GateOutcome)]
-pub enum Outcome {
+pub enum GateOutcome {
     Passed,
     /// The review is unfinished, source code went unread, or a finding at the level is unverified or has no place.
     Undecided,
@@ -75,7 +75,7 @@ pub struct ReviewReport {
     pub unfinished: Vec<String>,
     pub remarks: Vec<Remark>,
     /// What `--fail-on` makes of it, for `high`, `medium` and `low`.
-    pub gate: BTreeMap<String, Outcome>,
+    pub gate: BTreeMap<String, GateOutcome>,
     /// The id of the commit that was reviewed, if git read the change.
     pub commit: Option<String>,
     /// The change also has what is not committed, on top of `commit`.
@@ -101,8 +101,8 @@ pub fn is_minor(finding: &Finding) -> bool {
 }
 
 impl Review {
-    pub fn of(session: &Session, name_of: impl Fn(&SeatId) -> String) -> Self {
-        let Session { spec, change, .. } = session;
+    pub fn of(session: &ReviewSession, name_of: impl Fn(&SeatId) -> String) -> Self {
+        let ReviewSession { spec, change, .. } = session;
         let ledger = Ledger::of(session);
         let mut all = ledger.findings().to_vec();
         all.sort_by_key(|it| (it.status, is_minor(it), Reverse(it.severity), it.id));
@@ -129,19 +129,19 @@ impl Review {
 
     /// Returns the result of a gate at severity `level`. If `level` is `None`, every finished
     /// review passes.
-    pub fn outcome(&self, level: Option<Severity>) -> Outcome {
+    pub fn outcome(&self, level: Option<Severity>) -> GateOutcome {
         let counts =
             |it: &&Finding| it.is_open() && level.is_some_and(|level| it.severity >= level);
         let has_unread_source = level.is_some() && self.unread.iter().any(|unread| unread.blocks);
         if self.findings.iter().filter(counts).any(|it| it.status == FindingStatus::Confirmed) {
-            Outcome::Failed
+            GateOutcome::Failed
         } else if self.all_findings().any(|it| counts(&it))
             || has_unread_source
             || !self.unfinished.is_empty()
         {
-            Outcome::Undecided
+            GateOutcome::Undecided
         } else {
-            Outcome::Passed
+            GateOutcome::Passed
         }
     }
 
@@ -193,7 +193,7 @@ impl Review {
 
     /// Adds the finders' output that is not in the ledger: remarks, and unlocated findings from old
     /// logs.
-    fn add_turns(&mut self, session: &Session) {
+    fn add_turns(&mut self, session: &ReviewSession) {
         let finders =
             session.turns().filter(|it| matches!(Stage::of_round(it.round), Stage::Find { .. }));
         for turn in finders {
@@ -211,8 +211,8 @@ impl Review {
     }
 
     /// Records what the review has not covered: failed tasks, unchecked findings and unread files.
-    fn add_gaps(&mut self, session: &Session, ledger: &Ledger) {
-        let Session { change, state, .. } = session;
+    fn add_gaps(&mut self, session: &ReviewSession, ledger: &Ledger) {
+        let ReviewSession { change, state, .. } = session;
         let mut has_failure = false;
         for task in session.tasks(ledger) {
             let Some((_, failure)) = task.failed else { continue };

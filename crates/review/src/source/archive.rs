@@ -18,7 +18,7 @@ pub struct Archive {
 }
 
 impl Archive {
-    pub(super) fn pack(files: &[sandbox::File]) -> io::Result<Vec<u8>> {
+    pub(super) fn pack(files: &[sandbox::WorkspaceFile]) -> io::Result<Vec<u8>> {
         let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
         for file in files {
             let options = SimpleFileOptions::default().compression_level(Some(1));
@@ -59,7 +59,7 @@ impl Archive {
             let bytes = entry.size();
             let executable = entry.unix_mode().is_some_and(|mode| mode & 0o100 != 0);
             if entry.is_file() && !path.split('/').any(|name| name.eq_ignore_ascii_case(".git")) {
-                let mut file = sandbox::File { path, contents: Vec::new(), executable };
+                let mut file = sandbox::WorkspaceFile { path, contents: Vec::new(), executable };
                 entry.take(bytes).read_to_end(&mut file.contents)?;
                 sandbox::write_out(folder, &file)?;
             }

@@ -12,7 +12,7 @@ use super::{GitSnapshot, Repository, Selection, add_document, add_patch, screen,
 const MAX_BRANCH_BYTES: usize = 150;
 
 /// Where a local change is read from.
-pub enum Source {
+pub enum ChangeSource {
     Git(Selection),
     /// Patches, each as its name and its text.
     Patches(Vec<(String, String)>),
@@ -47,20 +47,20 @@ impl LocalChange {
     /// Reads and screens the change. `branch` is the branch name that the user has given, if any.
     pub fn read(
         folder: &Path,
-        source: Source,
+        source: ChangeSource,
         branch: Option<String>,
         has_tools: bool,
         limits: &Limits,
     ) -> Result<Self, InvalidInput> {
         let repository = match (Repository::find(folder), &source) {
-            (Err(error), Source::Git(_)) => return Err(error),
+            (Err(error), ChangeSource::Git(_)) => return Err(error),
             (found, _) => found.ok(),
         };
-        let is_from_git = matches!(source, Source::Git(_));
-        let is_of_branch = !matches!(source, Source::Files(_));
+        let is_from_git = matches!(source, ChangeSource::Git(_));
+        let is_of_branch = !matches!(source, ChangeSource::Files(_));
         let selection = match &source {
-            Source::Git(selection) => selection.clone(),
-            Source::Patches(_) | Source::Files(_) => Selection::Uncommitted,
+            ChangeSource::Git(selection) => selection.clone(),
+            ChangeSource::Patches(_) | ChangeSource::Files(_) => Selection::Uncommitted,
         };
         let root = repository.as_ref().map_or(folder, |repository| &repository.root).to_owned();
         let name =
@@ -71,18 +71,18 @@ impl LocalChange {
         let mut checkout = Checkout::default();
         let mut images = Vec::new();
         match source {
-            Source::Git(_) => {
+            ChangeSource::Git(_) => {
                 checkout.title = selection.describe(&name);
                 if let Some(snapshot) = &snapshot {
                     snapshot.add_to(&mut checkout, limits)?;
                 }
             }
-            Source::Patches(patches) => {
+            ChangeSource::Patches(patches) => {
                 for (name, text) in &patches {
                     add_patch(&mut checkout, name, text, limits)?;
                 }
             }
-            Source::Files(documents) => {
+            ChangeSource::Files(documents) => {
                 for document in documents {
                     let document = named_from_root(document, folder, &root);
                     if let Some(with_images) = add_document(&mut checkout, document, limits)? {

@@ -16,7 +16,7 @@ use protocol::{
 pub use self::{
     archive::Archive,
     git::{GitSnapshot, Repository, Selection},
-    local::{LocalChange, Source},
+    local::{ChangeSource, LocalChange},
     parts::split,
     patch::add_patch,
 };

@@ -32,7 +32,7 @@ pub use self::{
     client::pinned_client,
     client::{http_client, root_cause},
     model::{Credential, Headers, ModelRoute, Refusal},
-    observed::{Observed, Observer},
+    observed::{ModelRequestEvent, Observer},
 };
 
 /// The connection limit for one seat, so that it cannot use up the file descriptors that all
@@ -44,7 +44,7 @@ const MAX_TUNNELS: usize = 64;
 
 /// The level of network access that a seat has through its gateway.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Reach {
+pub enum NetworkAccess {
     /// The seat can call the model, but not the provider's hosted tools that reach the internet.
     Sealed,
     /// The seat can call the model and the provider's hosted tools, such as web search.
@@ -63,15 +63,16 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub async fn open(route: Option<ModelRoute>, reach: Reach) -> io::Result<Self> {
+    pub async fn open(route: Option<ModelRoute>, reach: NetworkAccess) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let port = listener.local_addr()?.port();
         let model = route
-            .map(|route| ModelProxy::new(route, reach == Reach::Sealed))
+            .map(|route| ModelProxy::new(route, reach == NetworkAccess::Sealed))
             .transpose()?
             .map(Arc::new);
         let closed = CancellationToken::new();
-        let serving = serve(listener, model.clone(), reach == Reach::Internet, closed.clone());
+        let serving =
+            serve(listener, model.clone(), reach == NetworkAccess::Internet, closed.clone());
         tokio::spawn(closed.clone().run_until_cancelled_owned(serving));
         Ok(Self { port, model, _shutdown_guard: closed.drop_guard() })
     }
@@ -87,8 +88,8 @@ impl Gateway {
 
     /// Returns the token that the agent uses in place of the real API key. The token works only on
     /// this gateway, and only while it is open.
-    pub fn pass(&self) -> &str {
-        self.model.as_ref().map_or("", |model| &model.pass)
+    pub fn token(&self) -> &str {
+        self.model.as_ref().map_or("", |model| &model.token)
     }
 
     /// Takes the endpoint's error response, if the latest request failed. The agent CLIs drop parts

@@ -42,14 +42,14 @@ pub struct ModelRoute {
     /// some of them, only those are sent.
     pub credential: Credential,
     /// A function that repairs a request body that the agent is known to write incorrectly.
-    pub mend: Option<fn(&mut Value)>,
+    pub repair: Option<fn(&mut Value)>,
     /// A channel that is notified of each request, for an agent whose own reports are unreliable.
     pub observer: Option<Observer>,
 }
 
 impl ModelRoute {
     pub fn new(base_url: String, paths: &'static [&'static str], credential: Credential) -> Self {
-        Self { base_url, paths, credential, mend: None, observer: None }
+        Self { base_url, paths, credential, repair: None, observer: None }
     }
 
     fn allows(&self, path: &str) -> bool {
@@ -112,7 +112,7 @@ pub(super) struct ModelProxy {
     route: ModelRoute,
     is_sealed: bool,
     client: reqwest::Client,
-    pub pass: String,
+    pub token: String,
     refusal: Mutex<Option<Refusal>>,
 }
 
@@ -120,12 +120,12 @@ impl ModelProxy {
     pub fn new(route: ModelRoute, is_sealed: bool) -> io::Result<Self> {
         let mut random = [0; 16];
         fs::File::open("/dev/urandom")?.read_exact(&mut random)?;
-        let pass = format!("modelrunner-pass-{:032x}", u128::from_ne_bytes(random));
+        let token = format!("modelrunner-pass-{:032x}", u128::from_ne_bytes(random));
         Ok(Self {
             client: http_client(&route.base_url)?,
             route,
             is_sealed,
-            pass,
+            token,
             refusal: Mutex::new(None),
         })
     }
@@ -167,7 +167,7 @@ impl ModelProxy {
 
     fn is_authenticated(&self, headers: &HeaderMap) -> bool {
         let mut offered = KEY_HEADERS.into_iter().filter_map(|name| headers.get(name));
-        offered.any(|value| value.as_bytes().ends_with(self.pass.as_bytes()))
+        offered.any(|value| value.as_bytes().ends_with(self.token.as_bytes()))
     }
 
     async fn send(
@@ -188,10 +188,10 @@ impl ModelProxy {
                 .ok_or((StatusCode::BAD_REQUEST, refusal.to_owned()))?
                 .into();
         }
-        if let Some(mend) = self.route.mend
+        if let Some(repair) = self.route.repair
             && let Ok(mut request) = serde_json::from_slice(&body)
         {
-            mend(&mut request);
+            repair(&mut request);
             body = request.to_string().into();
         }
 

@@ -8,11 +8,11 @@ use super::Refusal;
 /// start and the end hold the token usage and the stop reason.
 const REPLY_TAIL_BYTES: usize = 2_000_000;
 
-pub type Observer = UnboundedSender<Observed>;
+pub type Observer = UnboundedSender<ModelRequestEvent>;
 
 /// An event in the life of one model request. Each `Began` is followed by one `Ended`.
 #[derive(Debug)]
-pub enum Observed {
+pub enum ModelRequestEvent {
     Began,
     Ended { path: String, reply: Result<Vec<u8>, Refusal> },
 }
@@ -29,7 +29,8 @@ pub(super) struct ReplyRecorder {
 
 impl ReplyRecorder {
     pub fn begin(observer: Option<&Observer>, path: &str) -> Self {
-        let observer = observer.filter(|observer| observer.send(Observed::Began).is_ok()).cloned();
+        let observer =
+            observer.filter(|observer| observer.send(ModelRequestEvent::Began).is_ok()).cloned();
         Self { observer, path: path.to_owned(), bytes: Vec::new(), refusal: None }
     }
 
@@ -54,7 +55,8 @@ impl Drop for ReplyRecorder {
             None => Ok(std::mem::take(&mut self.bytes)),
         };
         if let Some(observer) = &self.observer {
-            let _ = observer.send(Observed::Ended { path: std::mem::take(&mut self.path), reply });
+            let _ = observer
+                .send(ModelRequestEvent::Ended { path: std::mem::take(&mut self.path), reply });
         }
     }
 }

@@ -19,7 +19,7 @@ use rustix::process::{
 };
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{Bounds, Mechanism, plan::LaunchPlan, seatbelt};
+use crate::{Mechanism, ResourceLimits, plan::LaunchPlan, seatbelt};
 
 pub(crate) const ARGUMENT: &str = "__warden";
 /// The warden's process name. It differs from "modelrunner", so that killing modelrunner by name
@@ -124,7 +124,7 @@ fn reap(agent: Pid) -> Option<i32> {
 /// the limit, only the largest process is killed, which is usually one of the agent's experiments.
 /// If there are too many processes, the whole tree must end, because a fork bomb outruns anything
 /// less.
-fn enforce_limits(bounds: &Bounds) -> bool {
+fn enforce_limits(bounds: &ResourceLimits) -> bool {
     let processes = tree::descendants();
     if processes.len() > bounds.processes {
         eprintln!(

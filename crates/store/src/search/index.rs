@@ -94,13 +94,13 @@ async fn backfill_summaries(db: &mut PgConnection, ids: &[String]) -> Result<()>
     let kinds = ["verdict", "continued", "forked"].map(|kind| format!(r#"{{"type":"{kind}"%"#));
     let rows: Vec<(String, String, Vec<String>)> =
         query.bind(ids).bind(kinds).fetch_all(&mut *db).await?;
-    for (id, listing, events) in rows {
-        let mut listing: protocol::SessionSummary = serde_json::from_str(&listing)?;
+    for (id, summary, events) in rows {
+        let mut summary: protocol::SessionSummary = serde_json::from_str(&summary)?;
         for event in events {
-            listing.update_answer(&serde_json::from_str(&event)?);
+            summary.update_answer(&serde_json::from_str(&event)?);
         }
         let update = sqlx::query("update sessions set listing = $2::json where id = $1");
-        update.bind(id).bind(serde_json::to_string(&listing)?).execute(&mut *db).await?;
+        update.bind(id).bind(serde_json::to_string(&summary)?).execute(&mut *db).await?;
     }
     Ok(())
 }

@@ -3,7 +3,7 @@
 use protocol::text::clip;
 use serde::de::IgnoredAny;
 
-use super::Tag;
+use super::BlockTag;
 
 /// The maximum length of a block. Anything longer is treated as ordinary text of the reply.
 pub(super) const MAX_BLOCK_BYTES: usize = 16_000;
@@ -21,7 +21,7 @@ pub(super) enum PrefixMatch<T> {
 
 /// A block that was found at the start of a text.
 pub(super) struct BlockExtent<'a> {
-    pub tag: Tag,
+    pub tag: BlockTag,
     pub body: &'a str,
     /// The length of the block in bytes, including its tags.
     pub len: usize,
@@ -32,7 +32,7 @@ pub(super) struct BlockExtent<'a> {
 /// JSON is only a mention of the tag. `is_end` says that no more text will arrive.
 pub(super) fn match_block<'a>(
     text: &'a str,
-    tags: &[Tag],
+    tags: &[BlockTag],
     needs_json: bool,
     is_end: bool,
 ) -> PrefixMatch<BlockExtent<'a>> {
@@ -107,7 +107,12 @@ fn complete_end(body: usize, len: usize) -> PrefixMatch<BlockEnd> {
 
 /// Finds the end of a block whose valid JSON ends at `json_end`. The closing tag may be missing,
 /// cut short, or a few stray characters away.
-fn end_after_json(inside: &str, json_end: usize, tag: Tag, is_end: bool) -> PrefixMatch<BlockEnd> {
+fn end_after_json(
+    inside: &str,
+    json_end: usize,
+    tag: BlockTag,
+    is_end: bool,
+) -> PrefixMatch<BlockEnd> {
     let index = inside[json_end..].find('<').map_or(inside.len(), |index| json_end + index);
     let gap = &inside[json_end..index];
     if gap.contains('\n') && gap.contains(char::is_alphanumeric) {
@@ -125,8 +130,8 @@ fn end_after_json(inside: &str, json_end: usize, tag: Tag, is_end: bool) -> Pref
 /// furthest offset that the body can reach.
 fn find_closing_tag(
     inside: &str,
-    tag: Tag,
-    tags: &[Tag],
+    tag: BlockTag,
+    tags: &[BlockTag],
     is_json: bool,
     is_end: bool,
 ) -> Result<PrefixMatch<BlockEnd>, usize> {

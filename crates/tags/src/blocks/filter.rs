@@ -4,7 +4,7 @@
 use protocol::{prose::Fence, text::clip};
 
 use super::{
-    Block, Tag,
+    Block, BlockTag,
     extent::{self, BlockExtent, PrefixMatch},
     markup::{self, MARKS},
     quoting::{Surroundings, is_mid_sentence},
@@ -18,7 +18,7 @@ const MAX_WRAPPER_BYTES: usize = 60;
 /// A streaming parser that passes a reply's text through and collects its blocks.
 #[derive(Debug)]
 pub struct BlockFilter {
-    tags: &'static [Tag],
+    tags: &'static [BlockTag],
     /// The input that is held back because it may still turn out to be a block.
     unparsed: String,
     /// The length that `unparsed` must reach before it is parsed again, which keeps the work
@@ -57,7 +57,7 @@ enum FenceContent {
 }
 
 impl BlockFilter {
-    pub fn new(tags: &'static [Tag]) -> Self {
+    pub fn new(tags: &'static [BlockTag]) -> Self {
         Self {
             tags,
             unparsed: String::new(),

@@ -18,7 +18,7 @@ pub use self::filter::BlockFilter;
 
 /// A kind of block, identified by the name of its tag.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Tag {
+pub struct BlockTag {
     /// The tag's name, in lower case.
     pub name: &'static str,
     /// Whether a reply is expected to have exactly one such block, at its end. If so, a block in
@@ -29,7 +29,7 @@ pub struct Tag {
 /// A block that was extracted from a reply.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Block {
-    pub tag: Tag,
+    pub tag: BlockTag,
     /// The text between the opening and closing tags.
     pub body: String,
     /// The byte offset in the remaining text at which the block was removed.
@@ -48,7 +48,7 @@ impl Block {
 }
 
 /// Returns the reply without its own blocks and the markup around them, and those blocks in order.
-pub fn split(reply: &str, tags: &'static [Tag]) -> (String, Vec<Block>) {
+pub fn split(reply: &str, tags: &'static [BlockTag]) -> (String, Vec<Block>) {
     let mut filter = BlockFilter::new(tags);
     let start = filter.push(reply);
     let (end, blocks) = filter.finish();

@@ -1,6 +1,6 @@
 //! Decides whether a block is the seat's own, or one that the seat quotes or gives as an example.
 
-use super::{Tag, markup::next_words};
+use super::{BlockTag, markup::next_words};
 
 const QUOTATION_MARKS: [char; 11] = ['"', '\'', '“', '”', '„', '‘', '’', '«', '»', '「', '」'];
 const SENTENCE_ENDS: [char; 7] = ['.', '!', '?', '。', '！', '？', '\n'];
@@ -19,7 +19,7 @@ const BLOCK_NOUNS: &str = "position vote answer conclusion block";
 
 /// The text around a block, from which it is decided whether the block is quoted.
 pub(super) struct Surroundings<'a> {
-    pub tag: Tag,
+    pub tag: BlockTag,
     /// The end of the text before the block, without trailing markup.
     pub before: &'a str,
     /// Whether `before` ends on the block's line.

@@ -1,10 +1,10 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use super::{BlockFilter, Tag, extent::MAX_BLOCK_BYTES, split};
+use super::{BlockFilter, BlockTag, extent::MAX_BLOCK_BYTES, split};
 
-const TAGS: &[Tag] =
-    &[Tag { name: "stance", is_single: true }, Tag { name: "finding", is_single: false }];
+const TAGS: &[BlockTag] =
+    &[BlockTag { name: "stance", is_single: true }, BlockTag { name: "finding", is_single: false }];
 
 fn read(reply: &str) -> (String, Vec<Option<Value>>) {
     let (text, blocks) = split(reply, TAGS);

@@ -52,7 +52,7 @@ impl Mock {
 
     /// Makes the mock answer at the providers' real host names too, and writes the CA certificate
     /// that clients must trust to `ca_file`.
-    pub fn impersonate_makers(&self, ca_file: &Path) {
+    pub fn impersonate_providers(&self, ca_file: &Path) {
         let hosts = ca_file.with_file_name("hosts");
         fs::write(&hosts, format!("127.0.0.1 localhost {}\n", HOSTS.join(" "))).unwrap();
         bind(&hosts, Path::new("/etc/hosts"));

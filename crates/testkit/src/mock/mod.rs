@@ -45,7 +45,7 @@ pub enum Script {
     /// Streams the first text as reasoning, and the second as the reply.
     Think(String, String),
     /// Says the text a word at a time, with this pause after each.
-    Drawl(String, Duration),
+    SaySlowly(String, Duration),
     /// Waits for the gate, then sends `words` timestamps, one per `period`. Each is the time in
     /// microseconds, padded to `width`.
     Clock {
@@ -59,7 +59,7 @@ pub enum Script {
     /// Says the text, then drops the connection.
     Drop(String),
     /// Says the text, then reports that the output limit was reached.
-    RunOut(String),
+    HitOutputLimit(String),
     Refuse,
     /// Calls the shell tool.
     Run(String),

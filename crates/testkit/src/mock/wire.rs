@@ -112,7 +112,7 @@ pub(super) async fn stream(call: Call, script: Script, send: impl Fn(Value) + Se
             out.think(&thought);
             out.say(&text)
         }
-        Script::Drawl(text, pause) => {
+        Script::SaySlowly(text, pause) => {
             let began = tokio::time::Instant::now();
             for (word, count) in text.split_inclusive(' ').zip(1..) {
                 out.say(word);
@@ -139,7 +139,7 @@ pub(super) async fn stream(call: Call, script: Script, send: impl Fn(Value) + Se
             // The pause lets the text be sent before the connection is dropped.
             return tokio::time::sleep(Duration::from_millis(300)).await;
         }
-        Script::RunOut(text) => {
+        Script::HitOutputLimit(text) => {
             out.say(&text);
             StopReason::Length
         }

@@ -5,17 +5,21 @@ use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
 use super::{
-    COMMANDS, Provider, Reply, arguments, as_list, model_reply, signature, thought, unknown_field,
+    COMMANDS, Provider, ProviderReply, arguments, as_list, model_reply, signature, thought,
+    unknown_field,
 };
 use crate::World;
 
 const FIELDS: &str = "model max_tokens messages system stream thinking output_config tools tool_choice metadata cache_control";
 
-fn error(status: u16, kind: &str, message: &str) -> Reply {
-    Reply::json(status, json!({"type": "error", "error": {"type": kind, "message": message}}))
+fn error(status: u16, kind: &str, message: &str) -> ProviderReply {
+    ProviderReply::json(
+        status,
+        json!({"type": "error", "error": {"type": kind, "message": message}}),
+    )
 }
 
-pub(super) fn authenticate(headers: &HeaderMap) -> Result<(), Reply> {
+pub(super) fn authenticate(headers: &HeaderMap) -> Result<(), ProviderReply> {
     if !headers.contains_key("anthropic-version") {
         return Err(error(400, "invalid_request_error", "anthropic-version: header is required"));
     }
@@ -157,7 +161,10 @@ fn use_cache(body: &Value, cache: &mut Vec<String>) -> (bool, bool) {
     (is_read, is_written)
 }
 
-pub(super) fn answer(body: &Value, cache: &mut Vec<String>) -> Result<Reply, Reply> {
+pub(super) fn answer(
+    body: &Value,
+    cache: &mut Vec<String>,
+) -> Result<ProviderReply, ProviderReply> {
     let model = body["model"].as_str().unwrap_or_default();
     if !["plain", "thinker"].contains(&model) && !model.starts_with("claude-") {
         return Err(error(404, "not_found_error", &format!("model: {model}")));
@@ -218,5 +225,5 @@ pub(super) fn answer(body: &Value, cache: &mut Vec<String>) -> Result<Reply, Rep
         json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": 50}}),
         json!({"type": "message_stop"}),
     ]);
-    Ok(Reply::events(events))
+    Ok(ProviderReply::events(events))
 }

@@ -4,10 +4,11 @@
 use serde_json::{Value, json};
 
 use super::{
-    COMMANDS, Reply, Vendor, arguments, as_list, model_reply, ollama, rules, signature, thought,
+    COMMANDS, ProviderReply, Vendor, arguments, as_list, model_reply, ollama, rules, signature,
+    thought,
 };
 
-pub(super) fn answer(vendor: Vendor, body: &Value) -> Result<Reply, Reply> {
+pub(super) fn answer(vendor: Vendor, body: &Value) -> Result<ProviderReply, ProviderReply> {
     rules::validate(vendor, body)?;
     if vendor.is_ollama() {
         ollama::context_limit(body)?;
@@ -19,7 +20,7 @@ pub(super) fn answer(vendor: Vendor, body: &Value) -> Result<Reply, Reply> {
     if vendor == Vendor::Groq && body["model"] == "reasoner" && rules::output_limit(body).is_none()
     {
         let choice = json!({"delta": {"reasoning": "Hm."}, "finish_reason": "length"});
-        return Ok(Reply::events([json!({"choices": [choice]}), json!("[DONE]")]));
+        return Ok(ProviderReply::events([json!({"choices": [choice]}), json!("[DONE]")]));
     }
     let reply_text = model_reply(history, body["tools"].is_array());
     match &reply_text {
@@ -48,7 +49,7 @@ pub(super) fn answer(vendor: Vendor, body: &Value) -> Result<Reply, Reply> {
     events.extend(trailer);
     events.push(json!("[DONE]"));
     let truncated = vendor.is_ollama() && ollama::tokens(body) > ollama::DEFAULT_CONTEXT;
-    Ok(Reply { truncated, ..Reply::events(events) })
+    Ok(ProviderReply { truncated, ..ProviderReply::events(events) })
 }
 
 /// Returns OpenRouter's reasoning blocks, in the form in which a client must send them back.

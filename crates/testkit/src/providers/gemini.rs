@@ -3,22 +3,27 @@
 use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
-use super::{COMMANDS, Reply, arguments, as_list, model_reply, signature, thought, unknown_field};
+use super::{
+    COMMANDS, ProviderReply, arguments, as_list, model_reply, signature, thought, unknown_field,
+};
 use crate::World;
 
 const FIELDS: &str =
     "contents systemInstruction generationConfig tools toolConfig safetySettings continuationToken";
 const PART_FIELDS: &str = "text thought thoughtSignature inlineData functionCall functionResponse";
 
-fn error(code: u16, status: &str, message: &str) -> Reply {
-    Reply::json(code, json!({"error": {"code": code, "message": message, "status": status}}))
+fn error(code: u16, status: &str, message: &str) -> ProviderReply {
+    ProviderReply::json(
+        code,
+        json!({"error": {"code": code, "message": message, "status": status}}),
+    )
 }
 
-fn invalid(message: &str) -> Reply {
+fn invalid(message: &str) -> ProviderReply {
     error(400, "INVALID_ARGUMENT", message)
 }
 
-pub(crate) fn validate_tools(body: &Value) -> Result<(), Reply> {
+pub(crate) fn validate_tools(body: &Value) -> Result<(), ProviderReply> {
     if as_list(&body["tools"]).contains(&json!({"functionDeclarations": []})) {
         Err(invalid(
             "GenerateContentRequest.tools[0].tool_type: required one_of 'tool_type' must have one initialized field",
@@ -84,7 +89,7 @@ fn validate(model: &str, body: &Value) -> Result<(), &'static str> {
 
 /// Returns a reply that stops in the middle of a word, or the rest of it if the same request is
 /// repeated with the continuation token.
-fn continued(contents: &[Value], token: &Value) -> Result<Reply, Reply> {
+fn continued(contents: &[Value], token: &Value) -> Result<ProviderReply, ProviderReply> {
     let issued = format!("token-{}", contents.len());
     let part = |text: &str| json!({"role": "model", "parts": [{"text": text}]});
     let candidate = match token.as_str() {
@@ -95,7 +100,7 @@ fn continued(contents: &[Value], token: &Value) -> Result<Reply, Reply> {
         Some(_) => return Err(invalid("The continuation token does not match the request.")),
     };
     let usage = json!({"promptTokenCount": 100, "candidatesTokenCount": 50});
-    Ok(Reply::events([json!({"candidates": [candidate], "usageMetadata": usage})]))
+    Ok(ProviderReply::events([json!({"candidates": [candidate], "usageMetadata": usage})]))
 }
 
 pub(super) fn answer(
@@ -103,7 +108,7 @@ pub(super) fn answer(
     query: &str,
     headers: &HeaderMap,
     body: &Value,
-) -> Result<Reply, Reply> {
+) -> Result<ProviderReply, ProviderReply> {
     if headers.get("x-goog-api-key").is_none_or(|key| key != World::KEY) {
         return Err(invalid("API key not valid. Please pass a valid API key."));
     }
@@ -114,13 +119,13 @@ pub(super) fn answer(
             model("thinker", "generateContent"),
             model("aqa", "generateAnswer"),
         ];
-        return Ok(Reply::json(200, json!({"models": models})));
+        return Ok(ProviderReply::json(200, json!({"models": models})));
     }
     let model = route
         .strip_prefix("/models/")
         .and_then(|rest| rest.strip_suffix(":streamGenerateContent"))
         .filter(|_| query == "alt=sse");
-    let model = model.ok_or_else(Reply::not_found)?;
+    let model = model.ok_or_else(ProviderReply::not_found)?;
     if !["plain", "thinker"].contains(&model) && !model.starts_with("gemini-") {
         return Err(error(
             404,
@@ -165,7 +170,7 @@ pub(super) fn answer(
     let last = chunks.last_mut().unwrap();
     last["candidates"][0]["finishReason"] = "STOP".into();
     last["usageMetadata"] = json!({"promptTokenCount": 100, "cachedContentTokenCount": 40, "candidatesTokenCount": 20, "thoughtsTokenCount": 30, "totalTokenCount": 150});
-    Ok(Reply::text(
+    Ok(ProviderReply::text(
         200,
         "text/event-stream",
         chunks.iter().map(|chunk| format!("data: {chunk}\r\n\r\n")).collect::<String>(),

@@ -82,7 +82,7 @@ impl Vendor {
 
 /// A request that asked for a model's reply.
 #[derive(Debug, Clone)]
-pub struct Received {
+pub struct ReceivedRequest {
     pub path: String,
     pub body: Value,
     pub status: u16,
@@ -92,14 +92,14 @@ pub struct Received {
 
 /// An HTTP response from a mock provider.
 #[derive(Debug, Clone)]
-pub struct Reply {
+pub struct ProviderReply {
     status: u16,
     headers: Vec<(&'static str, &'static str)>,
     body: String,
     truncated: bool,
 }
 
-impl Reply {
+impl ProviderReply {
     pub fn text(status: u16, content_type: &'static str, body: impl ToString) -> Self {
         let headers = vec![("content-type", content_type)];
         Self { status, headers, body: body.to_string(), truncated: false }
@@ -135,7 +135,7 @@ impl Reply {
     }
 }
 
-impl IntoResponse for Reply {
+impl IntoResponse for ProviderReply {
     fn into_response(self) -> Response {
         let headers = self.headers.iter();
         let headers = headers.map(|(name, value)| (name.parse().unwrap(), value.parse().unwrap()));
@@ -146,9 +146,9 @@ impl IntoResponse for Reply {
 
 #[derive(Default)]
 struct ProviderState {
-    received: Vec<Received>,
-    next: VecDeque<Reply>,
-    always: Option<Reply>,
+    received: Vec<ReceivedRequest>,
+    next: VecDeque<ProviderReply>,
+    always: Option<ProviderReply>,
     ollama: ollama::OllamaState,
     /// The prefixes that Anthropic has been asked to cache.
     cache: Vec<String>,
@@ -187,17 +187,17 @@ impl Provider {
     }
 
     /// Queues `reply` to replace the model's next reply. Queued replies are used in order.
-    pub fn next(&self, reply: Reply) {
+    pub fn next(&self, reply: ProviderReply) {
         self.memory.lock().unwrap().next.push_back(reply);
     }
 
     /// Answers every request with `reply`, as a proxy in front of the provider might.
-    pub fn always(&self, reply: Reply) {
+    pub fn always(&self, reply: ProviderReply) {
         self.memory.lock().unwrap().always = Some(reply);
     }
 
     /// Returns the requests that were received since the last call of this method.
-    pub fn take_received(&self) -> Vec<Received> {
+    pub fn take_received(&self) -> Vec<ReceivedRequest> {
         std::mem::take(&mut self.memory.lock().unwrap().received)
     }
 
@@ -216,7 +216,13 @@ impl Provider {
         self.memory.lock().unwrap().ollama.load(model, context);
     }
 
-    fn answer(&self, method: &Method, uri: &Uri, headers: &HeaderMap, body: &Value) -> Reply {
+    fn answer(
+        &self,
+        method: &Method,
+        uri: &Uri,
+        headers: &HeaderMap,
+        body: &Value,
+    ) -> ProviderReply {
         let path = uri.path();
         let query = uri.query().unwrap_or_default();
         let vendor = self.vendor;
@@ -241,7 +247,7 @@ impl Provider {
             ("POST", Some("/responses")) if matches!(vendor, Vendor::OpenAi | Vendor::Azure) => {
                 authenticate(vendor, headers).and_then(|()| responses::answer(body))
             }
-            _ => Err(Reply::not_found()),
+            _ => Err(ProviderReply::not_found()),
         };
         let asks_model =
             ["messages", "input", "contents"].iter().any(|field| body.get(field).is_some());
@@ -251,10 +257,10 @@ impl Provider {
         };
         let reply = memory.always.clone().unwrap_or(reply);
         if asks_model {
-            let Reply { status, truncated, .. } = reply;
+            let ProviderReply { status, truncated, .. } = reply;
             let path = path.to_owned();
             let body = body.clone();
-            memory.received.push(Received { path, body, status, truncated });
+            memory.received.push(ReceivedRequest { path, body, status, truncated });
         }
         reply
     }
@@ -266,12 +272,12 @@ async fn serve(
     uri: Uri,
     headers: HeaderMap,
     body: Bytes,
-) -> Reply {
+) -> ProviderReply {
     let body = serde_json::from_slice(&body).unwrap_or_default();
     provider.answer(&method, &uri, &headers, &body)
 }
 
-fn authenticate(vendor: Vendor, headers: &HeaderMap) -> Result<(), Reply> {
+fn authenticate(vendor: Vendor, headers: &HeaderMap) -> Result<(), ProviderReply> {
     let bearer = format!("Bearer {}", World::KEY);
     match vendor {
         Vendor::Azure if headers.get("api-key").is_some_and(|key| key == World::KEY) => Ok(()),
@@ -284,7 +290,7 @@ fn authenticate(vendor: Vendor, headers: &HeaderMap) -> Result<(), Reply> {
         Vendor::Gemini => {
             Err(rules::invalid(vendor, "API key not valid. Please pass a valid API key."))
         }
-        _ => Err(Reply::json(401, json!({"error": {"message": "Invalid API key"}}))),
+        _ => Err(ProviderReply::json(401, json!({"error": {"message": "Invalid API key"}}))),
     }
 }
 
@@ -293,7 +299,7 @@ fn has_restricted_key(headers: &HeaderMap) -> bool {
     headers.get("authorization").is_some_and(|value| *value == bearer)
 }
 
-fn models(vendor: Vendor, headers: &HeaderMap) -> Result<Reply, Reply> {
+fn models(vendor: Vendor, headers: &HeaderMap) -> Result<ProviderReply, ProviderReply> {
     if vendor == Vendor::Anthropic {
         anthropic::authenticate(headers)
     } else {
@@ -302,13 +308,13 @@ fn models(vendor: Vendor, headers: &HeaderMap) -> Result<Reply, Reply> {
     if has_restricted_key(headers) {
         let message =
             "You have insufficient permissions for this operation. Missing scopes: api.model.read.";
-        return Err(Reply::json(403, json!({"error": message})));
+        return Err(ProviderReply::json(403, json!({"error": message})));
     }
     let mut models = vec![json!({"id": "plain"}), json!({"id": "thinker"})];
     if vendor == Vendor::Ollama {
         models.insert(0, json!({"id": "bge-m3:latest"}));
     }
-    Ok(Reply::json(200, json!({"object": "list", "data": models})))
+    Ok(ProviderReply::json(200, json!({"object": "list", "data": models})))
 }
 
 /// Returns the model's reply to `history`, or `None` if the model runs [`COMMANDS`] instead.

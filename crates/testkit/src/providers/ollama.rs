@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{COMMANDS, Reply, Vendor, arguments, as_list, model_reply, thought};
+use super::{COMMANDS, ProviderReply, Vendor, arguments, as_list, model_reply, thought};
 
 pub(super) const DEFAULT_CONTEXT: u64 = 4096;
 
@@ -29,12 +29,12 @@ pub(super) fn tokens(body: &Value) -> u64 {
     (text.len() / 4 + text.matches('§').count() * 8) as u64
 }
 
-fn error(status: u16, message: &str) -> Reply {
-    Reply::json(status, json!({"error": message}))
+fn error(status: u16, message: &str) -> ProviderReply {
+    ProviderReply::json(status, json!({"error": message}))
 }
 
 /// Returns the largest context size that the request's model supports.
-pub(super) fn context_limit(body: &Value) -> Result<u64, Reply> {
+pub(super) fn context_limit(body: &Value) -> Result<u64, ProviderReply> {
     match body["model"].as_str().unwrap_or_default() {
         "plain" | "thinker" | "ponderer" => Ok(32_768),
         "small" => Ok(4096),
@@ -47,7 +47,7 @@ pub(super) fn answer(
     loaded: &mut OllamaState,
     path: &str,
     body: &Value,
-) -> Result<Reply, Reply> {
+) -> Result<ProviderReply, ProviderReply> {
     let is_old = vendor == Vendor::OldOllama;
     let answer = match path {
         "/api/version" => json!({"version": if is_old { "0.6.0" } else { "0.13.0" }}),
@@ -75,12 +75,16 @@ pub(super) fn answer(
             })
         }
         "/api/chat" => return chat(is_old, loaded, body),
-        _ => return Err(Reply::not_found()),
+        _ => return Err(ProviderReply::not_found()),
     };
-    Ok(Reply::json(200, answer))
+    Ok(ProviderReply::json(200, answer))
 }
 
-fn chat(is_old: bool, loaded: &mut OllamaState, body: &Value) -> Result<Reply, Reply> {
+fn chat(
+    is_old: bool,
+    loaded: &mut OllamaState,
+    body: &Value,
+) -> Result<ProviderReply, ProviderReply> {
     let history = as_list(&body["messages"]);
     let model = body["model"].as_str().unwrap();
     let mut calls = history.iter().flat_map(|message| as_list(&message["tool_calls"]));
@@ -109,7 +113,7 @@ fn chat(is_old: bool, loaded: &mut OllamaState, body: &Value) -> Result<Reply, R
 
     if model == "ponderer" && context <= 16_384 {
         let message = json!({"content": "", "thinking": "Hm."});
-        return Ok(Reply::lines([
+        return Ok(ProviderReply::lines([
             json!({"message": message, "done": true, "done_reason": "length", "eval_count": context}),
         ]));
     }
@@ -134,5 +138,5 @@ fn chat(is_old: bool, loaded: &mut OllamaState, body: &Value) -> Result<Reply, R
         "model": model, "message": {"content": ""}, "done": true, "done_reason": "stop",
         "prompt_eval_count": 100, "prompt_eval_cached_count": 40, "eval_count": 50,
     });
-    Ok(Reply { truncated, ..Reply::lines(lines.chain([last])) })
+    Ok(ProviderReply { truncated, ..ProviderReply::lines(lines.chain([last])) })
 }

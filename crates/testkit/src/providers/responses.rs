@@ -3,18 +3,20 @@
 
 use serde_json::{Value, json};
 
-use super::{COMMANDS, Reply, arguments, as_list, model_reply, signature, thought, unknown_field};
+use super::{
+    COMMANDS, ProviderReply, arguments, as_list, model_reply, signature, thought, unknown_field,
+};
 
 const FIELDS: &str = "model input instructions stream store include reasoning tools tool_choice \
                       parallel_tool_calls max_output_tokens text prompt_cache_key";
 
-fn invalid(param: &str, message: &str) -> Reply {
+fn invalid(param: &str, message: &str) -> ProviderReply {
     let error =
         json!({"message": message, "type": "invalid_request_error", "param": param, "code": null});
-    Reply::json(400, json!({"error": error}))
+    ProviderReply::json(400, json!({"error": error}))
 }
 
-fn validate(body: &Value) -> Result<(), Reply> {
+fn validate(body: &Value) -> Result<(), ProviderReply> {
     if let Some(field) = unknown_field(body, FIELDS) {
         return Err(invalid(field, "Unknown parameter."));
     }
@@ -66,7 +68,7 @@ fn validate(body: &Value) -> Result<(), Reply> {
     Ok(())
 }
 
-pub(super) fn answer(body: &Value) -> Result<Reply, Reply> {
+pub(super) fn answer(body: &Value) -> Result<ProviderReply, ProviderReply> {
     validate(body)?;
     let history = as_list(&body["input"]);
     let position = history.len();
@@ -139,5 +141,5 @@ pub(super) fn answer(body: &Value) -> Result<Reply, Reply> {
         }
     }
     events.push(json!({"type": "response.completed", "response": response}));
-    Ok(Reply::events(events))
+    Ok(ProviderReply::events(events))
 }

@@ -3,13 +3,15 @@
 
 use serde_json::{Value, json};
 
-use super::{Reply, Vendor, as_list, chat::reasoning_details, signature, thought, unknown_field};
+use super::{
+    ProviderReply, Vendor, as_list, chat::reasoning_details, signature, thought, unknown_field,
+};
 
 const FIELDS: &str = "model messages stream tools tool_choice temperature top_p max_tokens stop \
                       reasoning_effort parallel_tool_calls response_format";
 const MESSAGE_FIELDS: &str = "role content name tool_calls tool_call_id";
 
-pub(super) fn invalid(vendor: Vendor, message: &str) -> Reply {
+pub(super) fn invalid(vendor: Vendor, message: &str) -> ProviderReply {
     let error = json!({"message": message, "type": "invalid_request_error"});
     let body = match vendor {
         Vendor::Gemini => {
@@ -24,21 +26,21 @@ pub(super) fn invalid(vendor: Vendor, message: &str) -> Reply {
         }}),
         _ => json!({"error": error}),
     };
-    Reply::json(400, body)
+    ProviderReply::json(400, body)
 }
 
-fn extra_field(vendor: Vendor, path: Value, field: &str) -> Reply {
+fn extra_field(vendor: Vendor, path: Value, field: &str) -> ProviderReply {
     match vendor {
         Vendor::Mistral => {
             let loc = [as_list(&path), &[json!(field)]].concat();
             let problem = json!({"type": "extra_forbidden", "loc": loc, "msg": "Extra inputs are not permitted"});
-            Reply::json(422, json!({"object": "error", "message": {"detail": [problem]}}))
+            ProviderReply::json(422, json!({"object": "error", "message": {"detail": [problem]}}))
         }
         _ => invalid(vendor, &format!("property '{field}' is unsupported")),
     }
 }
 
-pub(super) fn validate(vendor: Vendor, body: &Value) -> Result<(), Reply> {
+pub(super) fn validate(vendor: Vendor, body: &Value) -> Result<(), ProviderReply> {
     let messages = as_list(&body["messages"]);
     if messages.is_empty() || !body["model"].is_string() {
         return Err(invalid(vendor, "model and messages are required"));
@@ -65,7 +67,7 @@ pub(super) fn validate(vendor: Vendor, body: &Value) -> Result<(), Reply> {
     if vendor == Vendor::Azure && body["model"] == "responder" {
         let message =
             "The chatCompletion operation does not work with the specified model, responder.";
-        return Err(Reply::json(
+        return Err(ProviderReply::json(
             400,
             json!({"error": {"code": "OperationNotSupported", "message": message}}),
         ));
@@ -96,7 +98,7 @@ pub(super) fn output_limit(body: &Value) -> Option<u64> {
 
 /// Rejects too high an output limit. Groq and OpenRouter count the requested limit as if all of it
 /// were used.
-fn validate_output_limit(vendor: Vendor, body: &Value) -> Result<(), Reply> {
+fn validate_output_limit(vendor: Vendor, body: &Value) -> Result<(), ProviderReply> {
     if vendor == Vendor::Groq && body["model"] == "reasoner" {
         let input = body["messages"].to_string().len() as u64 / 4;
         let requested = input + output_limit(body).unwrap_or(0);
@@ -104,7 +106,7 @@ fn validate_output_limit(vendor: Vendor, body: &Value) -> Result<(), Reply> {
             let message = format!(
                 "Request too large for model `reasoner` on tokens per minute (TPM): Limit 8000, Requested {requested}, please reduce your message size and try again."
             );
-            return Err(Reply::json(
+            return Err(ProviderReply::json(
                 413,
                 json!({"error": {"message": message, "type": "tokens", "code": "rate_limit_exceeded"}}),
             ));
@@ -115,7 +117,7 @@ fn validate_output_limit(vendor: Vendor, body: &Value) -> Result<(), Reply> {
         let message = format!(
             "This request requires more credits, or fewer max_tokens. You requested up to {reserved} tokens, but can only afford 20000."
         );
-        return Err(Reply::json(402, json!({"error": {"message": message, "code": 402}})));
+        return Err(ProviderReply::json(402, json!({"error": {"message": message, "code": 402}})));
     }
     Ok(())
 }

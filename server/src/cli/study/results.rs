@@ -39,7 +39,7 @@ fn side_by_side(study: &Study) -> Vec<Vec<String>> {
         rows.push(
             item.trials
                 .iter()
-                .map(|trial| format!("[{}: {}]", trial.session.short(), study.word_for(trial)))
+                .map(|trial| format!("[{}: {}]", trial.session.short(), study.outcome_label(trial)))
                 .collect(),
         );
         let outputs =

@@ -194,7 +194,7 @@ fn read_skill(folder: &Path, context: &CommandContext) -> Result<Vec<SkillFile>>
         sandbox::collect(real, config.limits.workspace_bytes, config.limits.workspace_files)
             .map_err(|error| refuse(error.to_string()))?;
     collected.files.retain(|file| !file.path.starts_with(".git/"));
-    let is_secret = |file: &mut sandbox::File| {
+    let is_secret = |file: &mut sandbox::WorkspaceFile| {
         let mut parts = Path::new(&file.path)
             .ancestors()
             .filter(|part| !part.as_os_str().is_empty())
@@ -210,7 +210,7 @@ fn read_skill(folder: &Path, context: &CommandContext) -> Result<Vec<SkillFile>>
     for omitted in &collected.left_out {
         context.terminal.print_stderr(TextStyle::BOLD, &format!("Left out of the skill: {omitted}"))
     }
-    let encode = |file: sandbox::File| SkillFile {
+    let encode = |file: sandbox::WorkspaceFile| SkillFile {
         path: file.path,
         base64: BASE64_STANDARD.encode(file.contents),
         executable: file.executable,
@@ -222,7 +222,7 @@ async fn questions(flags: &EvalArgs, context: &CommandContext) -> Result<Vec<Eva
     let config = &context.host.config;
     let Some(file) = flags.file.as_ref().map(|file| config.expand(file)) else {
         let question_count = flags.questions.unwrap_or(DEFAULT_QUESTIONS) as usize;
-        config.limits.trial_count("questions", question_count * studies::ARMS.len())?;
+        config.limits.validate_trial_count("questions", question_count * studies::ARMS.len())?;
         return Ok(studies::arithmetic(question_count, flags.seed));
     };
     let refuse =
@@ -265,8 +265,8 @@ pub async fn eval(flags: EvalArgs, context: &CommandContext) -> Result<Exit> {
     let question_count = request.questions.len() as u64;
     let council =
         modes::spec_for(studies::eval_council(&request, &panel), &context.host.config.limits)?;
-    let panel_calls = modes::describe(&panel).most_calls(&panel);
-    let council_calls = modes::describe(&council).most_calls(&council);
+    let panel_calls = modes::describe(&panel).max_calls(&panel);
+    let council_calls = modes::describe(&council).max_calls(&council);
     let detail = format!(
         "{}, each with 1 for a single answer, {panel_calls} for a vote, {panel_calls} for a panel, 1 for an answer \
          at high effort and at most {council_calls} for a council",

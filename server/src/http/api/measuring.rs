@@ -7,7 +7,7 @@ use engine::{Engine, Placement};
 use protocol::{
     Budget,
     runner::{FileChange, NewRunners, Runner},
-    study::{EvalRequest, Study, StudyListing, SweepRequest},
+    study::{EvalRequest, Study, StudySummary, SweepRequest},
 };
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
@@ -85,8 +85,8 @@ async fn start_eval(
 }
 
 /// List sweeps and evals
-#[utoipa::path(get, path = "/studies", tag = "Measuring", responses((status = 200, description = "The newest 100", body = Vec<StudyListing>)))]
-async fn list_studies(Extension(engine): Extension<Engine>) -> HttpResult<Json<Vec<StudyListing>>> {
+#[utoipa::path(get, path = "/studies", tag = "Measuring", responses((status = 200, description = "The newest 100", body = Vec<StudySummary>)))]
+async fn list_studies(Extension(engine): Extension<Engine>) -> HttpResult<Json<Vec<StudySummary>>> {
     Ok(Json(engine.studies().list().await?))
 }
 

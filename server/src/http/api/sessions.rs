@@ -136,7 +136,8 @@ async fn start_session(
     JsonBody(request): JsonBody<Request>,
 ) -> HttpResult<Response> {
     let key = idempotency.key_for(&request);
-    let started = engine.start(engine.admit(request).await?, Placement::Queue, key).await?;
+    let started =
+        engine.start(engine.validate_request(request).await?, Placement::Queue, key).await?;
     wait_limit.created(&engine, &started.id).await
 }
 

@@ -89,7 +89,11 @@ async fn start(
         }
         None => {
             engine
-                .start(engine.legacy().admit_legacy(&options, mode).await?, Placement::Queue, None)
+                .start(
+                    engine.legacy().validate_legacy_request(&options, mode).await?,
+                    Placement::Queue,
+                    None,
+                )
                 .await?
                 .id
         }
@@ -101,7 +105,7 @@ async fn prompt(
     Extension(engine): Extension<Engine>,
     JsonBody(options): JsonBody<Options>,
 ) -> HttpResult<Response> {
-    let request = engine.legacy().admit_legacy(&options, LegacyMode::Prompt).await?;
+    let request = engine.legacy().validate_legacy_request(&options, LegacyMode::Prompt).await?;
     let id = engine.start(request, Placement::Queue, None).await?.id;
     engine.wait_until_idle(&id, PROMPT_WAIT).await?;
     let transcript = engine.transcript(&id).await?;

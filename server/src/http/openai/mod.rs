@@ -61,7 +61,7 @@ async fn complete_chat(
     headers: HeaderMap,
     JsonBody(chat): JsonBody<Chat>,
 ) -> HttpResult<Response> {
-    engine.check_may_write()?;
+    engine.require_write_access()?;
     let settings = match chat.model.as_str() {
         COUNCIL => protocol::Request {
             mode: modes::all().map(|mode| mode.name.clone()).find(|name| name.as_str() == COUNCIL),

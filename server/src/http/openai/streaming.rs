@@ -1,6 +1,6 @@
 //! Streams the judge's answer as OpenAI chunks while it is being written.
 
-use engine::{Feed, Result};
+use engine::{Result, SessionFeed};
 use futures::{FutureExt, Stream, StreamExt, future::BoxFuture, stream};
 use protocol::{SessionId, Update};
 use transcript::{PartialReplies, Transcript};
@@ -15,7 +15,7 @@ struct AnswerStreamer {
     ended: BoxFuture<'static, Result<Transcript>>,
     /// The session's updates, or `None` once the feed has failed. The rest of the answer is then
     /// sent in one piece at the end.
-    feed: Option<Feed>,
+    feed: Option<SessionFeed>,
     transcript: Option<Transcript>,
     partial_replies: PartialReplies,
     streamed: StreamedAnswer,
@@ -24,7 +24,7 @@ struct AnswerStreamer {
 pub(super) fn chunks(
     reply: ReplyBuilder,
     waiter: Waiter,
-    feed: Feed,
+    feed: SessionFeed,
 ) -> impl Stream<Item = String> {
     let opening = reply.opening();
     let follower = AnswerStreamer {
@@ -66,7 +66,7 @@ impl AnswerStreamer {
             }
             (Update::Event(entry), Some(transcript)) => {
                 transcript.apply(entry.clone());
-                self.partial_replies.keep_only(&transcript.open);
+                self.partial_replies.retain_open(&transcript.open);
             }
             (Update::Delta(delta), _) => self.partial_replies.apply(delta),
         }

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use testkit::{Running, Signal, World, signal_all, while_full};
+use testkit::{RunningProcess, Signal, World, signal_all, while_full};
 
 pub const SERVERS: [&str; 2] = ["127.0.0.1:7001", "127.0.0.1:7002"];
 const ROLES: [&str; 4] = ["serve --port 7001", "serve --port 7002 --no-worker", "worker", "worker"];
@@ -16,7 +16,7 @@ const SETTINGS: &str = "[worker]\nlease_seconds = 2\nsessions = 2\n[limits]\nbac
 pub struct ClusterMember {
     pub machine: World,
     role: &'static str,
-    pub process: Running,
+    pub process: RunningProcess,
     pub frozen_until: Option<Instant>,
 }
 

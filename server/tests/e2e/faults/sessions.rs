@@ -55,7 +55,7 @@ pub fn reply(call: &Call) -> Script {
         }
         _ => words,
     };
-    Script::Drawl(text, Duration::from_millis(25))
+    Script::SaySlowly(text, Duration::from_millis(25))
 }
 
 /// Returns the parts of a session's report that must be the same whatever faults occurred.

@@ -108,7 +108,7 @@ fn an_outage_is_never_a_pass_and_never_a_finding() {
         for (case, second) in [
             ("down", outage()),
             ("prose", Script::say("Looks good to me!")),
-            ("cut", Script::RunOut("<finding>null</finding>".into())),
+            ("cut", Script::HitOutputLimit("<finding>null</finding>".into())),
         ] {
             world.mock.respond(move |call| {
                 if call.body["model"] == "gpt" {

@@ -10,14 +10,14 @@ use protocol::{
 };
 use transcript::Transcript;
 
-use crate::{Rules, SeatPrompt, TurnRequest, fill, follow_up};
+use crate::{ModeRules, SeatPrompt, TurnRequest, fill, follow_up};
 
 pub const MODE: Mode = Mode::new("council");
 const MEMBER: Role = Role::new("member");
 
 pub(super) struct Council;
 
-impl Rules for Council {
+impl ModeRules for Council {
     fn describe(&self) -> ModeDescription {
         let seats = SeatGroup {
             default_size: 3,

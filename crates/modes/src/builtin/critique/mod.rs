@@ -9,7 +9,7 @@ use protocol::{
 };
 use transcript::Transcript;
 
-use crate::{Rules, SeatPrompt, TurnRequest, follow_up};
+use crate::{ModeRules, SeatPrompt, TurnRequest, follow_up};
 
 pub const MODE: Mode = Mode::new("critique");
 const CREATOR: Role = Role::new("creator");
@@ -17,7 +17,7 @@ const CRITIC: Role = Role::new("critic");
 
 pub(super) struct Critique;
 
-impl Rules for Critique {
+impl ModeRules for Critique {
     fn describe(&self) -> ModeDescription {
         let creator = SingleSeat::new("Creator", SeatField::Agent1, "codex")
             .option_named("creator")

@@ -10,7 +10,7 @@ use protocol::{
 };
 use transcript::Transcript;
 
-use crate::{Rules, SeatPrompt, TurnRequest, fill, follow_up};
+use crate::{ModeRules, SeatPrompt, TurnRequest, fill, follow_up};
 
 pub const MODE: Mode = Mode::new("debate");
 pub const PROPOSER: Role = Role::new("proposer");
@@ -31,7 +31,7 @@ fn debater(name: Role, verb: &str, side: &str, seat: SingleSeat) -> RoleDescript
     }
 }
 
-impl Rules for Debate {
+impl ModeRules for Debate {
     fn describe(&self) -> ModeDescription {
         let a = SingleSeat::new("A", SeatField::Agent1, "claude")
             .described("Seat A", "Seat A, which proposes or argues for");

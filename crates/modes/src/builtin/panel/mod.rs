@@ -10,14 +10,14 @@ use protocol::{
 };
 use transcript::Transcript;
 
-use crate::{Rules, SeatPrompt, TurnRequest, fill, follow_up};
+use crate::{ModeRules, SeatPrompt, TurnRequest, fill, follow_up};
 
 pub const MODE: Mode = Mode::new("panel");
 const PANELIST: Role = Role::new("panelist");
 
 pub(super) struct Panel;
 
-impl Rules for Panel {
+impl ModeRules for Panel {
     fn describe(&self) -> ModeDescription {
         let default_agent = Agent { model: Some("sonnet".into()), ..Agent::on("claude") };
         ModeDescription {

@@ -9,14 +9,14 @@ use protocol::{
 };
 use transcript::Transcript;
 
-use crate::{Rules, SeatPrompt, TurnRequest};
+use crate::{ModeRules, SeatPrompt, TurnRequest};
 
 pub const MODE: Mode = Mode::new("prompt");
 pub const ASSISTANT: Role = Role::new("assistant");
 
 pub(super) struct Prompt;
 
-impl Rules for Prompt {
+impl ModeRules for Prompt {
     fn describe(&self) -> ModeDescription {
         let seat = SingleSeat::new("Assistant", SeatField::Backend, "claude")
             .described("Assistant", "Who answers");

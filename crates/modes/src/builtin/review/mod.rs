@@ -5,19 +5,19 @@ use protocol::{
     mode::{Phase, ReplyShape, RoleDescription, RoleSeating, Schedule, SeatGroup, Visibility},
 };
 use review::{
-    Session, Stage, ledger, prompts,
+    ReviewSession, Stage, ledger, prompts,
     steps::{self, Call, Step},
 };
 use transcript::Transcript;
 
-use crate::{Next, Rules, SeatPrompt, TurnRequest};
+use crate::{ModeRules, NextStep, SeatPrompt, TurnRequest};
 
 pub const MODE: Mode = Mode::new("review");
 const REVIEWER: Role = Role::new("reviewer");
 
 pub(super) struct Review;
 
-impl Rules for Review {
+impl ModeRules for Review {
     fn describe(&self) -> ModeDescription {
         let seats = SeatGroup {
             default_size: 2,
@@ -54,7 +54,7 @@ impl Rules for Review {
     }
 }
 
-pub(crate) fn next(session: &Session) -> Next {
+pub(crate) fn next(session: &ReviewSession) -> NextStep {
     let request = |Call { number, stage, seat }| TurnRequest {
         number,
         round: stage.round(),
@@ -62,18 +62,18 @@ pub(crate) fn next(session: &Session) -> Next {
         first_side: None,
     };
     match steps::next(session) {
-        Step::Ask(calls) => Next::Speak(calls.into_iter().map(request).collect()),
-        Step::Pool { .. } => Next::Conclude,
-        Step::Halt(state) => Next::Halt(state),
-        Step::Finish => Next::Finish { ending: Ending::Rounds, winner: None },
+        Step::Ask(calls) => NextStep::Speak(calls.into_iter().map(request).collect()),
+        Step::Pool { .. } => NextStep::Conclude,
+        Step::Halt(state) => NextStep::Halt(state),
+        Step::Finish => NextStep::Finish { ending: Ending::Rounds, winner: None },
     }
 }
 
-pub(crate) fn conclusion(session: &Session, limits: &Limits) -> Event {
+pub(crate) fn conclusion(session: &ReviewSession, limits: &Limits) -> Event {
     let part = if let Step::Pool { part } = steps::next(session) { part } else { 1 };
     ledger::pool(session, part, limits.findings)
 }
 
-pub(crate) fn can_go_on_without(session: &Session, failed: &TurnRequest) -> bool {
-    steps::can_go_on_without(session, Stage::of_round(failed.round))
+pub(crate) fn can_continue_without(session: &ReviewSession, failed: &TurnRequest) -> bool {
+    steps::can_continue_without(session, Stage::of_round(failed.round))
 }

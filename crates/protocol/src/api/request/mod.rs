@@ -11,7 +11,7 @@ mod values;
 
 use std::collections::BTreeMap;
 
-pub use self::seats::FRAMING_BYTES;
+pub use self::seats::MAX_FRAMING_BYTES;
 pub use self::{
     checkout::Checkout,
     fields::Request,
@@ -38,7 +38,8 @@ impl Request {
             mode_options: self.validated_mode_options(mode)?,
             topic: limits.text("topic", self.topic_or_default(mode))?,
             seats: seats::build_seats(&self, mode, limits)?,
-            rounds: limits.round_count(self.rounds.or(mode.default_rounds).unwrap_or(1))?,
+            rounds: limits
+                .validate_round_count(self.rounds.or(mode.default_rounds).unwrap_or(1))?,
             style: self.style.unwrap_or_default(),
             contrarian_every: self.contrarian_every,
             judge_follows: false,

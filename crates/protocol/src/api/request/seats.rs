@@ -15,7 +15,7 @@ use crate::{
     mode::{RoleDescription, RoleSeating, SeatField, SeatGroup, SingleSeat},
 };
 
-pub const FRAMING_BYTES: usize = 4_000;
+pub const MAX_FRAMING_BYTES: usize = 4_000;
 
 /// The agent for one seat, written as `BACKEND[:MODEL][=FRAMING]` or as the equivalent object.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -143,10 +143,10 @@ fn speaking_seat(
     agent.model = agent.model.or_else(|| request.model.clone());
     agent.effort = agent.effort.or(request.effort);
     agent.check().map_err(|reason| InvalidInput::new(field, reason))?;
-    if requested.framing.as_ref().is_some_and(|framing| framing.len() > FRAMING_BYTES) {
+    if requested.framing.as_ref().is_some_and(|framing| framing.len() > MAX_FRAMING_BYTES) {
         return Err(InvalidInput::new(
             field,
-            format!("A framing is at most {FRAMING_BYTES} bytes."),
+            format!("A framing is at most {MAX_FRAMING_BYTES} bytes."),
         ));
     }
     let framing = requested.framing.clone().filter(|framing| !framing.trim().is_empty());

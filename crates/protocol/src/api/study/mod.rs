@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 
 pub use self::{
     request::{EvalQuestion, EvalRequest, SkillFile, SweepRequest},
-    results::{AnswerChanges, Arm, ArmComparison, Interval, Outcome, Study, StudyItem, Trial},
+    results::{AnswerChanges, Arm, ArmComparison, Interval, Study, StudyItem, Trial, TrialOutcome},
 };
 use crate::{Budget, SessionId, Spend, Status, string_enum};
 
@@ -38,8 +38,7 @@ pub struct StudyPlan {
 
 /// A study's title, status and progress, without its results.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-#[schema(as = StudyListing)]
-pub struct StudyListing {
+pub struct StudySummary {
     pub id: SessionId,
     pub kind: StudyKind,
     pub title: String,
@@ -57,7 +56,7 @@ pub struct StudyListing {
     pub created_at: Timestamp,
 }
 
-impl StudyListing {
+impl StudySummary {
     pub fn is_active(&self) -> bool {
         self.status.is_active()
     }

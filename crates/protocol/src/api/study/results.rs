@@ -1,14 +1,14 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::StudyListing;
+use super::StudySummary;
 use crate::{SessionId, Spend, string_enum};
 
 /// A sweep or an eval, with its results so far.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Study {
     #[serde(flatten)]
-    pub listing: StudyListing,
+    pub listing: StudySummary,
     /// The reason why the study halted before finishing, if it did.
     pub why: Option<String>,
     pub spend: Spend,
@@ -109,8 +109,7 @@ pub struct StudyItem {
 
 string_enum! {
     /// The score of a finished trial.
-    #[schema(as = Outcome)]
-    Outcome, "an outcome" {
+    TrialOutcome, "an outcome" {
         Right = "right",
         Wrong = "wrong",
         /// No answer could be parsed from the replies.
@@ -126,7 +125,7 @@ pub struct Trial {
     pub session: SessionId,
     pub status: String,
     /// The trial's outcome. Absent until the trial has finished.
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<TrialOutcome>,
     /// An eval's answer, or the start of a sweep's output.
     pub answer: Option<String>,
     pub check_output: Option<String>,
@@ -143,10 +142,10 @@ impl Study {
     }
 
     /// Returns the label for a trial's outcome, or the trial's status if it has no outcome yet.
-    pub fn word_for(&self, trial: &Trial) -> String {
+    pub fn outcome_label(&self, trial: &Trial) -> String {
         match trial.outcome {
-            Some(Outcome::Right) if self.is_sweep() => "passed",
-            Some(Outcome::Wrong) if self.is_sweep() => "did not pass",
+            Some(TrialOutcome::Right) if self.is_sweep() => "passed",
+            Some(TrialOutcome::Wrong) if self.is_sweep() => "did not pass",
             Some(outcome) => outcome.as_str(),
             None => &trial.status,
         }

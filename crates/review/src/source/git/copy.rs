@@ -86,7 +86,7 @@ impl GitSnapshot {
             let contents = rest.get(..bytes).unwrap_or_default();
             rest = rest.get(bytes + 1..).unwrap_or_default();
             let is_needed = requested.is_none_or(|requested| requested.contains(path));
-            let has_key = documents::holds_secret(contents);
+            let has_key = documents::contains_secret(contents);
             let is_binary = contents.contains(&0);
             if is_binary && (has_key || !is_needed) {
                 continue;
@@ -96,7 +96,7 @@ impl GitSnapshot {
             } else {
                 contents.to_vec()
             };
-            files.push(sandbox::File {
+            files.push(sandbox::WorkspaceFile {
                 path: path.to_owned(),
                 contents,
                 executable: mode == "100755",

@@ -181,7 +181,7 @@ impl Repository {
         if !fs::symlink_metadata(&path).is_ok_and(|metadata| metadata.is_file()) {
             return Ok(None);
         }
-        let bytes = documents::read_within(&path, limits.text_bytes, "text_bytes");
+        let bytes = documents::read_with_limit(&path, limits.text_bytes, "text_bytes");
         let text = documents::decode(
             &bytes.map_err(|reason| invalid_diff(format!("{}: {reason}.", Self::GUIDANCE)))?,
         );
