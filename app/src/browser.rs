@@ -133,3 +133,14 @@ where
     };
     Effect::watch(move || value.get(), wait, false);
 }
+
+#[cfg(feature = "hydrate")]
+pub(crate) fn closest_to_target(event: &web_sys::Event, selector: &str) -> Option<Element> {
+    event.target()?.dyn_into::<Element>().ok()?.closest(selector).ok()?
+}
+
+/// Parses JSON from bytes, as server functions do. Using `from_str` as well would compile each
+/// type's deserializer twice.
+pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
+    serde_json::from_slice(text.as_bytes())
+}

@@ -8,7 +8,12 @@ use protocol::{
 };
 use web_sys::{FileList, HtmlInputElement};
 
-use crate::{Erase, browser, escape_for_url, page::from_json, parts::MessageText};
+use crate::{
+    Erase,
+    browser::{self, from_json},
+    escape_for_url,
+    parts::MessageText,
+};
 
 /// The maximum size of a file's preview. The session's context page shows the whole text.
 const PREVIEW_BYTES: usize = 50_000;

@@ -85,7 +85,7 @@ impl Form {
     pub fn set(&mut self, name: &str, value: &str) {
         if name != "kept" {
             self.fields.insert(name.to_owned(), value.replace("\r\n", "\n"));
-        } else if let Ok(document) = crate::page::from_json::<Document>(value) {
+        } else if let Ok(document) = crate::browser::from_json::<Document>(value) {
             self.documents.push(document);
         }
     }
@@ -111,7 +111,7 @@ impl Form {
     #[cfg(feature = "ssr")]
     pub fn is_changed(&self, name: &str) -> bool {
         let seen = self.fields.get(&format!("seen_{name}"));
-        self.fields.get(name).and_then(|typed| crate::sending::changed(typed, seen)).is_some()
+        self.fields.get(name).and_then(|typed| crate::form::changed(typed, seen)).is_some()
     }
 
     /// Returns the idempotency key, which is the same for each repeated submission of this form.
@@ -124,4 +124,10 @@ impl Form {
         self.fields.retain(|name, _| !name.contains("password") && name != "key");
         self
     }
+}
+
+/// Returns `typed`, or `None` if it equals the value that the page showed (`seen`).
+#[cfg(feature = "ssr")]
+pub fn changed<'a>(typed: &'a str, seen: Option<&String>) -> Option<&'a str> {
+    seen.is_none_or(|seen| seen.trim() != typed.trim()).then_some(typed)
 }

@@ -63,12 +63,6 @@ impl std::fmt::Display for PageError {
     }
 }
 
-/// Parses JSON from bytes, as server functions do. Using `from_str` as well would compile each
-/// type's deserializer twice.
-pub fn from_json<T: serde::de::DeserializeOwned>(text: &str) -> serde_json::Result<T> {
-    serde_json::from_slice(text.as_bytes())
-}
-
 pub fn full_title(page: String) -> String {
     format!("{page} · modelrunner")
 }

@@ -6,7 +6,7 @@ use engine::{Engine, Error};
 use leptos::prelude::*;
 use leptos_axum::ResponseOptions;
 
-use crate::page::PageError;
+use crate::{page::PageError, visitor::visitor};
 
 /// Tells a page where its style sheets and WebAssembly modules are served.
 #[derive(Debug, Clone)]
@@ -96,5 +96,16 @@ pub(crate) fn error_with_text(text: String, error: Error) -> PageError {
         PageError::Unsent(Box::new(error.into()), text)
     } else {
         error.into()
+    }
+}
+
+/// Returns the URL path of a session's page. A guest can reach the session only through `name`,
+/// which is then a share link's token.
+#[cfg(feature = "ssr")]
+pub(super) fn session_path(id: &protocol::SessionId, name: &str) -> String {
+    if visitor().has_app_access {
+        crate::link(format!("/s/{id}"))
+    } else {
+        crate::link(format!("/shared/{name}"))
     }
 }

@@ -74,12 +74,6 @@ pub fn ShownValue(name: &'static str, #[prop(into)] value: String) -> impl IntoV
     view! { <input type="hidden" name=name value=value /> }
 }
 
-/// Returns `typed`, or `None` if it equals the value that the page showed (`seen`).
-#[cfg(feature = "ssr")]
-pub fn changed<'a>(typed: &'a str, seen: Option<&String>) -> Option<&'a str> {
-    seen.is_none_or(|seen| seen.trim() != typed.trim()).then_some(typed)
-}
-
 /// Creates the action for a form that stays on its page.
 pub fn action<S>() -> ServerAction<S>
 where
@@ -128,7 +122,7 @@ fn release_buttons() {
 #[cfg(feature = "hydrate")]
 fn is_cancelled(submit: &leptos::ev::SubmitEvent) -> bool {
     submit.default_prevented()
-        && crate::hydrate::closest_to_target(submit, "form[action*='/page-data/']").is_none()
+        && crate::browser::closest_to_target(submit, "form[action*='/page-data/']").is_none()
 }
 
 /// Marks a submit button as busy while its form is in flight, and ignores further clicks on it.
@@ -136,7 +130,7 @@ fn is_cancelled(submit: &leptos::ev::SubmitEvent) -> bool {
 pub fn guard_submit_buttons() {
     use leptos::ev;
 
-    use crate::hydrate::closest_to_target;
+    use crate::browser::closest_to_target;
 
     /// The time after which a button is enabled again. It is needed because no event tells a page
     /// that the user has cancelled the navigation.

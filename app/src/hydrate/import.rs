@@ -5,7 +5,7 @@ use protocol::api::ErrorEnvelope;
 use wasm_bindgen::JsCast;
 use web_sys::{Event, HtmlInputElement};
 
-use crate::{browser, page::from_json};
+use crate::browser::{self, from_json};
 
 pub(super) fn on_change(change: &Event) -> Option<()> {
     let input: HtmlInputElement = super::closest_to_target(change, "#import")?.unchecked_into();

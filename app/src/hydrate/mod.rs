@@ -6,10 +6,10 @@ mod passage;
 
 use leptos::{ev, prelude::*};
 use wasm_bindgen::JsCast;
-use web_sys::{Element, Event, HtmlFormElement, KeyboardEvent};
+use web_sys::{Element, HtmlFormElement, KeyboardEvent};
 
 use crate::{
-    browser,
+    browser::{self, closest_to_target},
     island::{Island, IslandData, OtherIsland},
     session::SessionPage,
 };
@@ -33,7 +33,7 @@ fn hydrate<T: Island>() {
         drop(location().set_href(address))
     }));
     if let (Some(island), Some(data)) = (browser::find("#island"), browser::find("#seed")) {
-        match crate::page::from_json::<IslandData<T>>(&data.text_content().unwrap_or_default()) {
+        match crate::browser::from_json::<IslandData<T>>(&data.text_content().unwrap_or_default()) {
             Ok(data) => leptos::mount::hydrate_from(island, || data.view()).forget(),
             Err(error) => leptos::logging::error!("This page cannot be made live: {error}"),
         }
@@ -103,10 +103,6 @@ fn show_local_times() -> Option<()> {
         )));
     }
     Some(())
-}
-
-pub(crate) fn closest_to_target(event: &Event, selector: &str) -> Option<Element> {
-    event.target()?.dyn_into::<Element>().ok()?.closest(selector).ok()?
 }
 
 fn close_menu() -> Option<web_sys::HtmlElement> {

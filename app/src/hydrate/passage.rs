@@ -5,8 +5,7 @@ use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement, MouseEvent, Node};
 
-use super::closest_to_target;
-use crate::browser;
+use crate::browser::{self, closest_to_target};
 
 pub(super) fn on_click(click: &MouseEvent) -> Option<()> {
     let link = closest_to_target(click, "a[href^='#']")?;

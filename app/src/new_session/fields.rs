@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use protocol::{Effort, InvalidInput};
 use wasm_bindgen::JsCast;
 
-use super::{InitialValues, SharedNewSessionPage};
+use super::state::{InitialValues, SharedNewSessionPage};
 use crate::{
     Erase,
     models::ALL_MODELS,

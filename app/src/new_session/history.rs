@@ -5,7 +5,11 @@ use leptos::prelude::*;
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::HtmlTextAreaElement;
 
-use crate::{Form, browser, escape_for_url, page::from_json};
+use crate::{
+    Form,
+    browser::{self, from_json},
+    escape_for_url,
+};
 
 const UNSENT: &str = "unsent";
 

@@ -11,18 +11,17 @@ mod question;
 mod request;
 mod sections;
 mod start;
+mod state;
 
 use std::sync::Arc;
 
 use leptos::{context::Provider, html, prelude::*};
-use protocol::{InvalidInput, ModeDescription, SessionSummary, archive::Preset};
-use serde::{Deserialize, Serialize};
+use protocol::InvalidInput;
 use web_sys::{FormData, js_sys};
 
 #[cfg(feature = "hydrate")]
 pub(crate) use self::history::take_unsent;
-#[cfg(feature = "ssr")]
-pub use self::presets::{preset_names, preset_request};
+pub(crate) use self::state::NewSessionPage;
 use self::{
     presets::{Presets, SavePreset},
     question::QuestionField,
@@ -30,56 +29,19 @@ use self::{
         CollapsedFields, ContextFields, ContrarianAndJudge, ModePicker, SeatSettings, ToolSettings,
     },
     start::{EquivalentCommands, StartBar},
+    state::{InitialValues, SharedNewSessionPage, open_options},
+};
+#[cfg(feature = "ssr")]
+pub use self::{
+    presets::{preset_names, preset_request},
+    request::modes_on_form,
 };
 use crate::{
-    Erase, Form, browser,
+    Erase, Form,
     files::{FormFiles, ReadAsSourceCheckbox},
-    models::BackendOption,
     parts::MessageText,
     sending::IdempotencyField,
 };
-
-/// The data from which the new-session page is rendered.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct NewSessionPage {
-    modes: Vec<Arc<ModeDescription>>,
-    form: Form,
-    /// The form's default values, with nothing typed and no preset.
-    blank: Form,
-    /// The form's default values for the scripted demo.
-    demo: Form,
-    /// The number of the original tool's sessions that have not been imported yet.
-    importable: usize,
-    preset: String,
-    error: Option<InvalidInput>,
-    warnings: Vec<String>,
-    backends: Vec<BackendOption>,
-    plan: plan::SessionPreview,
-    runners: Vec<String>,
-    presets: Vec<Preset>,
-    similar: Vec<SessionSummary>,
-    /// Whether the form's files came from its preset, and were not added by the user.
-    has_preset_files: bool,
-    has_team_background: bool,
-    has_personal_background: bool,
-    has_colleagues: bool,
-    may_add_models: bool,
-    /// The folders that the server's configuration allows seats to read.
-    readable: Vec<String>,
-    allows_no_sandbox: bool,
-}
-
-type SharedNewSessionPage = Arc<NewSessionPage>;
-
-/// The Leptos context from which the form's input components read their initial values.
-#[derive(Clone)]
-struct InitialValues(Arc<Form>);
-
-/// Returns the modes that the form offers, which excludes those that give only a single reply.
-#[cfg(feature = "ssr")]
-pub fn modes_on_form() -> Vec<Arc<ModeDescription>> {
-    modes::all().filter(|mode| mode.has_rounds()).collect()
-}
 
 #[cfg(feature = "ssr")]
 pub(crate) async fn load(
@@ -90,6 +52,9 @@ pub(crate) async fn load(
     session: Option<String>,
 ) -> Result<NewSessionPage, crate::page::PageError> {
     use protocol::api::BackgroundScope;
+
+    use self::state::default_form;
+    use crate::models::BackendOption;
 
     let engine = crate::request::engine()?;
     engine.require_write_access()?;
@@ -166,59 +131,6 @@ pub(crate) async fn load(
     }
     page.plan = plan::SessionPreview::of(&engine, &page.form, 0).await;
     Ok(page)
-}
-
-/// Returns the form's default values. Each seat shows the agent that it would get if it were left
-/// unset. The demo backend is used only if `demo` is set.
-#[cfg(feature = "ssr")]
-fn default_form(
-    modes: &[Arc<ModeDescription>],
-    backends: &[protocol::BackendStatus],
-    demo: bool,
-) -> Form {
-    use protocol::{Request, SeatRequest};
-
-    let mut form = Form::default();
-    let mut show = |field: &str, seat: &SeatRequest| {
-        form.set(field, if demo { "demo" } else { &seat.backend });
-        if !demo && let Some(model) = &seat.model {
-            form.set(&format!("{field}_model"), model);
-        }
-    };
-    for mode in modes {
-        let mut request = Request { contrarian_every: Some(1), ..Request::default() };
-        // An error is ignored here because the page shows it in place of the cost estimate.
-        let _ = modes::fill_seats(&mut request, mode, backends.to_vec());
-        for seat in mode.single_seats() {
-            show(
-                &seat.option_name,
-                &request
-                    .seat_mut(seat.field)
-                    .clone()
-                    .unwrap_or_else(|| SeatRequest::on(&seat.default_backend)),
-            );
-        }
-        if let Some(group) = mode.seat_group().filter(|group| !group.wants_different_models) {
-            let default_seat = SeatRequest::on(&group.default_agent.backend);
-            let first = request.seats.first().unwrap_or(&default_seat);
-            show("backend", first);
-            let others = request.seats.iter().zip(1..).filter(|(seat, _)| *seat != first && !demo);
-            for (seat, row) in others {
-                show(&request::row_field(group, row), seat);
-            }
-        }
-    }
-
-    if let Some(first) = modes.first() {
-        form.set("mode", first.name.as_str());
-    }
-    if demo {
-        form.set("mode", request::DEFAULT_MODE);
-        form.set(request::SINGLE_BACKEND_FIELD, "demo");
-        form.set("topic", "Should we try a four-day week?");
-        form.set("rounds", "3");
-    }
-    form
 }
 
 pub(crate) fn view(page: NewSessionPage) -> AnyView {
@@ -401,13 +313,6 @@ fn NewSessionForm() -> impl IntoView {
         {crate::models::by_backend(&page.backends)}
     }
     .erased()
-}
-
-/// Opens the "Seats and options" section, so that no option that is set stays hidden.
-fn open_options() {
-    if let Some(options) = browser::find("#options") {
-        drop(options.set_attribute("open", ""));
-    }
 }
 
 fn error_banner(error: InvalidInput) -> AnyView {

@@ -40,7 +40,7 @@ impl SessionPreview {
         );
         form.set("topic", "(any)");
         let estimate = async {
-            engine.preview(form.to_request(&super::modes_on_form())?, tokens.into()).await
+            engine.preview(form.to_request(&super::request::modes_on_form())?, tokens.into()).await
         };
         match estimate.await {
             Ok(estimate) => Self {
@@ -79,7 +79,7 @@ async fn load_plan(form: String, tokens: u32) -> Result<SessionPreview, PageErro
     engine.require_write_access()?;
     Ok(SessionPreview::of(
         &engine,
-        &crate::page::from_json(&form).unwrap_or_default(),
+        &crate::browser::from_json(&form).unwrap_or_default(),
         tokens.into(),
     )
     .await)

@@ -6,9 +6,9 @@ use protocol::{InvalidInput, archive::Preset, text::headline};
 use wasm_bindgen::JsCast;
 
 use super::{
-    SharedNewSessionPage,
     fields::{TextField, error_in, initial_value},
     request::SINGLE_BACKEND_FIELD,
+    state::SharedNewSessionPage,
 };
 use crate::{Form, browser, escape_for_url};
 
@@ -227,7 +227,7 @@ pub async fn preset_request(
         return Err(engine::Error::NotFound(message));
     }
     let modes = super::modes_on_form();
-    let blank = super::default_form(&modes, &engine.backend_statuses().await?, false);
+    let blank = super::state::default_form(&modes, &engine.backend_statuses().await?, false);
     let mut form = blank.with_preset(name, &engine.archive().presets().await?);
     form.documents = engine.archive().preset_documents(name).await?;
     let mut request = form.to_request(&modes)?;

@@ -4,7 +4,7 @@
 use leptos::prelude::*;
 use protocol::{SessionSummary, text::clip};
 
-use super::{SharedNewSessionPage, fields::TextAreaField};
+use super::{fields::TextAreaField, state::SharedNewSessionPage};
 use crate::{
     Erase, Form,
     files::{FilePicker, FormFiles},

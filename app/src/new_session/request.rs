@@ -212,3 +212,9 @@ impl Form {
         Ok(())
     }
 }
+
+/// Returns the modes that the form offers, which excludes those that give only a single reply.
+#[cfg(feature = "ssr")]
+pub fn modes_on_form() -> Vec<Arc<ModeDescription>> {
+    modes::all().filter(|mode| mode.has_rounds()).collect()
+}

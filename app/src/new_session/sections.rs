@@ -7,12 +7,12 @@ use protocol::{
 };
 
 use super::{
-    InitialValues, SharedNewSessionPage,
     fields::{
         CheckboxField, FieldError, SeatInputs, SelectField, TextAreaField, TextField, error_in,
         initial_value,
     },
     request::{MAX_ROWS, SINGLE_BACKEND_FIELD},
+    state::{InitialValues, SharedNewSessionPage},
 };
 use crate::{Erase, Form};
 

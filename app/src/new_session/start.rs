@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use protocol::{Document, InvalidInput};
 
-use super::{SharedNewSessionPage, equivalents, plan};
+use super::{equivalents, plan, state::SharedNewSessionPage};
 use crate::{Erase, Form, browser, files::FormFiles, parts::CopyButton, visitor::visitor};
 
 /// The Start button and the session's preview. `children` are the checkboxes for the saved

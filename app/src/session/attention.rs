@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use protocol::{Event, Pause, State, text::headline};
 use transcript::Transcript;
 
-use super::{heading, live::LiveSession, metadata::SessionAnnotations, outline::current_round};
+use super::{annotations::SessionAnnotations, heading, live::LiveSession, outline::current_round};
 use crate::browser;
 
 /// Returns a short label for a session that has halted, or `None` if the session is still active.

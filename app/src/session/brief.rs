@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use protocol::text::{headline, moment};
 use transcript::{ClaimDetail, Transcript};
 
-use super::{data::Html, export::document, rendering::to_html};
+use super::{export::document, html::Html, rendering::to_html};
 use crate::Erase;
 
 /// Returns the brief as an HTML document, or `None` if the session has no result.

@@ -4,8 +4,8 @@
 use leptos::prelude::*;
 use leptos_meta::Title;
 
-use super::{data::Html, session_path};
-use crate::{Erase, page::PageError};
+use super::html::Html;
+use crate::{Erase, page::PageError, request::session_path};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum DiffKind {

@@ -3,32 +3,15 @@
 
 use leptos::prelude::*;
 use protocol::{ContextMode, text::count};
-use serde::{Deserialize, Serialize};
 
-use super::live::{LiveSession, RenderTarget};
+use super::{
+    data::DocumentSummary,
+    live::{LiveSession, RenderTarget},
+};
 use crate::Erase;
 
 /// A list with more documents than this starts collapsed.
 const MAX_EXPANDED: usize = 4;
-
-/// The description of a document that the session page receives in place of the document's text.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct DocumentSummary {
-    title: String,
-    size: String,
-    unread: Vec<String>,
-}
-
-#[cfg(feature = "ssr")]
-impl DocumentSummary {
-    pub fn of(document: &protocol::Document) -> Self {
-        Self {
-            title: document.title().to_owned(),
-            size: document.size(),
-            unread: document.unread.clone(),
-        }
-    }
-}
 
 #[component]
 pub(super) fn ContextList(live: LiveSession, context: Vec<DocumentSummary>) -> impl IntoView {
@@ -96,7 +79,7 @@ fn find(
 pub async fn page(name: String, query: DocumentQuery) -> Result<AnyView, crate::page::PageError> {
     let (engine, id) = crate::request::resolve_session(&name).await?;
     let transcript = engine.transcript(&id).await?;
-    let base = super::session_path(&id, &name);
+    let base = crate::request::session_path(&id, &name);
     let found = tokio::task::spawn_blocking(move || find(&transcript, &query)).await;
     let (document, [before, words, after]) =
         found.ok().flatten().ok_or(crate::page::PageError::NotFound)?;

@@ -3,101 +3,18 @@
 
 use std::collections::BTreeMap;
 
-use leptos::prelude::*;
-use protocol::Update;
+use protocol::{Change, ChangedFile, Finding, Update};
 use serde::{Deserialize, Serialize};
 use transcript::{PartialReplies, Transcript};
 
 use super::{
-    context::DocumentSummary,
-    metadata::SessionAnnotations,
-    streaming::{PartialReplyHtml, PartialReplyPatch},
+    annotations::SessionAnnotations,
+    html::Html,
+    partial_html::{PartialReplyHtml, PartialReplyPatch},
 };
 
 /// The WebSocket close code that means that the visitor has lost access to the session.
 pub const ACCESS_ENDED_CLOSE_CODE: u16 = 4403;
-
-/// A placeholder URL to which footnote marks link, followed by their number. Sanitised HTML cannot
-/// have relative links, so the page substitutes the real URL afterwards.
-const FOOTNOTE_ADDRESS: &str = "https://footnote.invalid/";
-
-/// HTML that was rendered from a model's Markdown and sanitised on the server. Model output reaches
-/// a page as markup only through this type.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Html(pub(super) String);
-
-impl Html {
-    pub fn show(self) -> impl IntoView {
-        // Chinese, Japanese and Korean draw the same characters differently, so the browser needs a
-        // `lang` attribute.
-        let has =
-            |letters: std::ops::RangeInclusive<char>| self.0.chars().any(|c| letters.contains(&c));
-        let language = [('ぁ'..='ヿ', "ja"), ('가'..='힣', "ko"), ('一'..='鿿', "zh")]
-            .into_iter()
-            .find_map(|(letters, code)| has(letters).then_some(code));
-        let is_mostly_latin = self.0.len() < self.0.chars().count() * 5 / 4;
-        view! { <div class="prose" dir="auto" lang=language.filter(|_| !is_mostly_latin) inner_html=self.0></div> }
-    }
-
-    /// Points each footnote mark at `address` followed by the footnote's number. Replacing text is
-    /// safe because, in sanitised HTML, `<a href="` can only start a real link.
-    pub fn with_footnote_links(self, address: &str) -> Self {
-        let opening = format!("<a href=\"{FOOTNOTE_ADDRESS}");
-        let mut parts = self.0.split(&opening);
-        let mut html = parts.next().unwrap_or_default().to_owned();
-        for part in parts {
-            let link = part.split_once('"').and_then(|(number, rest)| {
-                let number: usize = number.parse().ok()?;
-                // A link with a title is left alone: only a model's own link has one, and a title
-                // may contain `>`.
-                let (_, after) = rest.split_once('>').filter(|(tag, _)| !tag.contains("title="))?;
-                Some(format!("<a class=\"footnote\" href=\"{address}{number}\" aria-label=\"Quotation {number}\">{after}"))
-            });
-            html += &link.unwrap_or_else(|| format!("{opening}{part}"));
-        }
-        Self(html).with_highlighted_warnings()
-    }
-
-    /// Wraps each warning that modelrunner inserted into an answer, such as "quotation not found",
-    /// in `<mark>`.
-    pub fn with_highlighted_warnings(mut self) -> Self {
-        for warning in
-            ["quotation not found", "quotation not checked", protocol::Citation::UNKNOWN_FILE]
-        {
-            let warning = format!("{}{warning}]", protocol::prose::WARNING_START);
-            self.0 = self.0.replace(&warning, &format!("<mark>{warning}</mark>"));
-        }
-        self
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    /// Returns the length in bytes of the prefix that this HTML shares with `other`, and the
-    /// remainder. The remainder may start inside a tag, so it must not be shown by itself.
-    #[cfg(feature = "ssr")]
-    pub fn split_common_prefix(&self, other: &Self) -> (usize, Self) {
-        let same = self.0.chars().zip(other.0.chars()).take_while(|(own, other)| own == other);
-        let kept = same.map(|(c, _)| c.len_utf8()).sum();
-        (kept, Self(self.0[kept..].to_owned()))
-    }
-
-    /// Returns the first `kept` bytes followed by `rest`, which reverses `split_common_prefix`.
-    pub fn spliced(&self, kept: usize, rest: &Self) -> Self {
-        self.0.get(..kept).map_or_else(Self::default, |start| Self(format!("{start}{}", rest.0)))
-    }
-
-    /// Returns the web URLs that this HTML links to. In sanitised HTML, `<a href="` can only start
-    /// a real link.
-    pub fn links(&self) -> impl Iterator<Item = String> {
-        let addresses =
-            self.0.split("<a href=\"").skip(1).filter_map(|rest| rest.split('"').next());
-        addresses
-            .filter(|address| address.starts_with("http"))
-            .map(|address| address.replace("&amp;", "&"))
-    }
-}
 
 /// The state of a session when its page is rendered. Later changes arrive as [`PageUpdate`]s.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -160,6 +77,7 @@ fn strip_large_texts(event: &mut protocol::Event) {
 
 #[cfg(feature = "ssr")]
 fn markdown_in(event: &protocol::Event) -> Vec<String> {
+    use super::html::FOOTNOTE_ADDRESS;
     use transcript::with_footnote_marks;
 
     // The word joiner stops a preceding exclamation mark from turning the link into an image.
@@ -202,14 +120,14 @@ impl SessionData {
             background.clear();
         }
         transcript.spec.change = transcript.as_review().map(|session| {
-            super::review::abridged(session.change, ::review::Ledger::of(&session).findings())
-                .into()
+            abridged(session.change, ::review::Ledger::of(&session).findings()).into()
         });
 
         let mut partial_reply_html = BTreeMap::new();
         for open in &transcript.open {
             if let Some(reply) = partial_replies.get(open.attempt) {
-                partial_reply_html.insert(open.attempt, super::streaming::render(reply).await);
+                partial_reply_html
+                    .insert(open.attempt, super::rendering::render_partial_reply(reply).await);
             }
         }
         Self { transcript, partial_replies, partial_reply_html, html, context, annotations }
@@ -226,4 +144,45 @@ pub(super) async fn load(id: String) -> Result<SessionData, crate::page::PageErr
         SessionAnnotations::of(&engine, &session).await?,
     )
     .await)
+}
+
+/// The description of a document that the session page receives in place of the document's text.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub(crate) struct DocumentSummary {
+    pub(super) title: String,
+    pub(super) size: String,
+    pub(super) unread: Vec<String>,
+}
+
+#[cfg(feature = "ssr")]
+impl DocumentSummary {
+    pub fn of(document: &protocol::Document) -> Self {
+        Self {
+            title: document.title().to_owned(),
+            size: document.size(),
+            unread: document.unread.clone(),
+        }
+    }
+}
+
+/// Returns a copy of the change that is small enough to send to a page. Files with findings get the
+/// space first, and a file that does not fit loses its hunks.
+#[cfg(feature = "ssr")]
+pub fn abridged(change: &Change, findings: &[Finding]) -> Change {
+    let mut shown = Change { guidance: None, ..change.clone() };
+    let mut files: Vec<&mut ChangedFile> = shown.files.iter_mut().collect();
+    files.sort_by_key(|file| {
+        !findings.iter().flat_map(|finding| &finding.places).any(|place| place.file == file.path)
+    });
+    let mut remaining_bytes: usize = 400_000;
+    for file in files {
+        match remaining_bytes.checked_sub(file.bytes()) {
+            Some(left) => remaining_bytes = left,
+            None => {
+                file.hunks.clear();
+                file.notes.push("too long to show here".to_owned());
+            }
+        }
+    }
+    shown
 }

@@ -7,9 +7,9 @@ use transcript::PartialReplies;
 
 use super::{
     Transcript,
+    annotations::SessionAnnotations,
     data::SessionData,
     live::{LiveSession, RenderTarget},
-    metadata::SessionAnnotations,
 };
 use crate::Erase;
 

@@ -6,10 +6,10 @@ use leptos::prelude::*;
 use transcript::{PartialReplies, Transcript};
 
 use super::{
-    context::DocumentSummary,
-    data::{Html, PageUpdate, SessionData},
-    metadata::SessionAnnotations,
-    streaming::PartialReplyHtml,
+    annotations::SessionAnnotations,
+    data::{DocumentSummary, PageUpdate, SessionData},
+    html::Html,
+    partial_html::PartialReplyHtml,
 };
 
 /// The place in which a transcript is rendered, which decides what links and buttons it has.

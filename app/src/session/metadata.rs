@@ -4,58 +4,14 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use protocol::archive::{Comment, Metadata, Share, VisibleFork};
 use serde::{Deserialize, Serialize};
 
-use super::live::LiveSession;
+use super::{annotations::load_extras, live::LiveSession};
 use crate::{
     Erase,
     page::{PageError, reload},
     sending::{self, IdempotencyField, ServerForm},
 };
-
-/// The data about a session that is not in its log, such as its metadata, comments, share links and
-/// forks.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct SessionAnnotations {
-    pub metadata: Metadata,
-    pub comments: Vec<Comment>,
-    pub shares: Vec<Share>,
-    /// The forks of a private session that the team can still read.
-    pub open_forks: Vec<VisibleFork>,
-    pub forks: Vec<protocol::SessionSummary>,
-    pub may_change: bool,
-}
-
-#[server(prefix = "/page-data", endpoint = "extras")]
-pub(super) async fn load_extras(id: String) -> Result<SessionAnnotations, PageError> {
-    let (engine, id) = crate::request::resolve_session(&id).await?;
-    SessionAnnotations::of(&engine, &id).await
-}
-
-#[cfg(feature = "ssr")]
-impl SessionAnnotations {
-    pub async fn of(engine: &engine::Engine, id: &protocol::SessionId) -> Result<Self, PageError> {
-        let session = engine.listing(id).await?;
-        let metadata = session.metadata.clone();
-        if matches!(engine.caller(), engine::Caller::Guest(_)) {
-            let metadata = Metadata { title: metadata.title, ..Metadata::default() };
-            return Ok(Self { metadata, ..Self::default() });
-        }
-        let may_change = engine.caller().may_change(metadata.owner.as_deref());
-        let shares = if may_change { engine.archive().shares(id).await? } else { Vec::new() };
-        let comments = engine.archive().comments(id).await?;
-        let open_forks = engine.archive().open_forks(&session).await?;
-        Ok(Self {
-            metadata,
-            comments,
-            shares,
-            open_forks,
-            forks: engine.archive().forks(id).await?,
-            may_change,
-        })
-    }
-}
 
 /// The fields of all the forms that manage a session, as typed. Missing fields are blank.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -152,7 +108,7 @@ impl MetadataFields {
 
     fn decision(&self) -> protocol::archive::MetadataPatch {
         let changed =
-            |name: &str, typed| sending::changed(typed, self.seen.get(name)).map(str::to_owned);
+            |name: &str, typed| crate::form::changed(typed, self.seen.get(name)).map(str::to_owned);
         protocol::archive::MetadataPatch {
             decision: changed("decision", &self.decision),
             review_on: changed("review_on", &self.review_on),
@@ -165,7 +121,7 @@ impl MetadataFields {
     /// Returns a patch with only the fields that the user changed. Tags that someone else added or
     /// removed since the page was rendered stay that way.
     fn edit_patch(&self, current_tags: Vec<String>) -> protocol::archive::MetadataPatch {
-        let changed = |name: &str, typed| sending::changed(typed, self.seen.get(name));
+        let changed = |name: &str, typed| crate::form::changed(typed, self.seen.get(name));
         let list = |text: &str| Vec::from_iter(text.split(',').map(protocol::archive::tag));
         let tags = changed("tags", &self.tags).map(list).map(|typed| {
             let Some(seen) = self.seen.get("tags").map(|seen| list(seen)) else { return typed };

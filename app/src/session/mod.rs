@@ -1,5 +1,6 @@
 //! The live session page, at `/s/:id`, or at `/shared/:token` for a guest.
 
+mod annotations;
 mod attention;
 #[cfg(feature = "ssr")]
 mod brief;
@@ -22,11 +23,15 @@ mod following;
 pub mod fork;
 mod forward;
 mod heading;
+mod html;
 mod live;
 mod metadata;
 mod outline;
+mod partial_html;
 mod place;
 mod questions;
+#[cfg(feature = "ssr")]
+mod renderer;
 #[cfg(feature = "ssr")]
 mod rendering;
 mod result;
@@ -57,14 +62,14 @@ pub use self::{
     data::{ACCESS_ENDED_CLOSE_CODE, PageUpdate},
     export::export_html,
     metadata::ManageSession,
-    streaming::PartialReplyRenderer,
+    renderer::PartialReplyRenderer,
 };
 use self::{
     data::SessionData,
     following::AutoScroll,
     live::{LiveSession, RenderTarget},
 };
-use crate::{Erase, browser, page::reload, visitor::visitor};
+use crate::{Erase, browser, page::reload, request::session_path, visitor::visitor};
 
 /// The interval at which the page reloads the session's annotations, to pick up other users'
 /// comments.
@@ -100,17 +105,6 @@ pub async fn load(
     Ok(SessionPage { base: session_path(&data.transcript.id, &name), data, commenting })
 }
 
-/// Returns the URL path of a session's page. A guest can reach the session only through `name`,
-/// which is then a share link's token.
-#[cfg(feature = "ssr")]
-fn session_path(id: &protocol::SessionId, name: &str) -> String {
-    if visitor().has_app_access {
-        crate::link(format!("/s/{id}"))
-    } else {
-        crate::link(format!("/shared/{name}"))
-    }
-}
-
 pub fn view(page: SessionPage) -> AnyView {
     let is_active = page.is_active();
     let SessionPage { data, base, commenting } = page;
@@ -124,7 +118,7 @@ pub fn view(page: SessionPage) -> AnyView {
     if visitor().has_app_access {
         browser::every(METADATA_POLL_INTERVAL, move || {
             if !document().hidden() && !live.is_disconnected.get_untracked() {
-                reload(live.annotations, metadata::load_extras(live.id()));
+                reload(live.annotations, annotations::load_extras(live.id()));
             }
         });
     }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use wasm_bindgen::{JsCast, JsValue};
 use web_sys::HtmlDetailsElement;
 
-use crate::{browser, page::from_json};
+use crate::browser::{self, from_json};
 
 /// The reader's position on a session page, which is saved in the page's history entry.
 #[derive(Serialize, Deserialize)]

@@ -5,8 +5,12 @@ use std::{convert::Infallible, sync::LazyLock};
 
 use quick_cache::{Weighter, sync::Cache};
 use tokio::sync::Semaphore;
+use transcript::PartialReply;
 
-use super::data::Html;
+use super::{
+    html::Html,
+    partial_html::{PartialReplyHtml, is_markup},
+};
 
 const CACHED_BYTES: u64 = 8_000_000;
 
@@ -47,4 +51,34 @@ impl Weighter<Vec<String>, Vec<Html>> for ByteWeighter {
         let both = texts.iter().map(String::len).chain(html.iter().map(|html| html.as_str().len()));
         (ENTRY_BYTES + both.sum::<usize>()) as u64
     }
+}
+
+pub(crate) async fn render_partial_reply(reply: &PartialReply) -> PartialReplyHtml {
+    let text = reply.text.trim_end();
+    let is_in_code =
+        text.lines().filter(|line| line.trim_start().starts_with("```")).count() % 2 == 1;
+    let last_run = text.rsplit(is_markup).next().unwrap_or_default();
+    let ends_in_word =
+        last_run.rsplit_once(' ').is_some_and(|(_, word)| word.contains(char::is_alphanumeric));
+    let source = if is_in_code { text.to_owned() } else { close_open_markers(text) };
+    PartialReplyHtml {
+        restarts: reply.restarts,
+        rendered_bytes: text.len(),
+        can_append_words: !is_in_code && ends_in_word && !reply.text[text.len()..].contains('\n'),
+        html: to_shared_html(vec![source]).await.pop().unwrap_or_default(),
+    }
+}
+
+/// Closes any code span or bold text that the last line leaves open, so that no raw Markdown
+/// markers show.
+pub(super) fn close_open_markers(text: &str) -> String {
+    let line = text.lines().next_back().filter(|line| !line.contains("```")).unwrap_or_default();
+    let outside_code: String = line.split('`').step_by(2).collect();
+    let open = [("`", line), ("**", &outside_code)].into_iter();
+    open.filter(|(mark, line)| line.matches(mark).count() % 2 == 1).fold(
+        text.to_owned(),
+        |text, (mark, _)| {
+            text.strip_suffix(mark).map_or_else(|| format!("{text}{mark}"), str::to_owned)
+        },
+    )
 }

@@ -118,7 +118,7 @@ impl Connection {
             if live.is_disconnected.get_untracked() {
                 live.is_disconnected.set(false);
             }
-            match crate::page::from_json::<Option<PageUpdate>>(
+            match crate::browser::from_json::<Option<PageUpdate>>(
                 &message.data().as_string().unwrap_or_default(),
             ) {
                 Ok(Some(message)) => state.on_message(message),

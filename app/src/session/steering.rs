@@ -76,7 +76,10 @@ mod actions {
         }
 
         fn context(&self) -> Vec<Document> {
-            self.documents.values().filter_map(|json| crate::page::from_json(json).ok()).collect()
+            self.documents
+                .values()
+                .filter_map(|json| crate::browser::from_json(json).ok())
+                .collect()
         }
 
         fn rounds(&self) -> Result<Option<u32>> {

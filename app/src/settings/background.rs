@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use protocol::api::BackgroundScope;
 
-use super::PostForm;
+use super::fields::PostForm;
 use crate::{Erase, Form, page::PageError, parts::escape_html, sending::ShownValue};
 
 /// Renders the section, or returns `None` for a read-only visitor. `refused` is the form as it was

@@ -4,6 +4,7 @@
 pub(crate) mod audit;
 mod background;
 pub(crate) mod dismissals;
+mod fields;
 pub(crate) mod models;
 mod own;
 mod people;
@@ -18,7 +19,6 @@ use crate::{
     Erase, PostResult,
     page::PageError,
     parts::{CopyButton, MessageText},
-    sending::IdempotencyField,
 };
 
 pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
@@ -78,28 +78,5 @@ fn result_banner(posted: PostResult) -> AnyView {
             </div>
         }
         .erased(),
-    }
-}
-
-fn cap_field_value(usd: Option<f64>) -> String {
-    usd.map(|usd| usd.to_string()).unwrap_or_default()
-}
-
-/// A settings form with one submit button, which posts `action` to `page`.
-#[component]
-fn PostForm(
-    action: &'static str,
-    label: &'static str,
-    #[prop(optional)] id: Option<i64>,
-    #[prop(default = "/settings")] page: &'static str,
-    #[prop(optional)] children: Option<Children>,
-) -> impl IntoView {
-    view! {
-        <form class="row" method="post" action=crate::link(page)>
-            <IdempotencyField name="once" />
-            {id.map(|id| view! { <input type="hidden" name="id" value=id /> })}
-            {children.map(|children| children())}
-            <button class="button" name="action" value=action>{label}</button>
-        </form>
     }
 }

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use protocol::{accounts::Spending, pages::Token};
 
-use super::PostForm;
+use super::fields::PostForm;
 use crate::{
     Erase,
     parts::{LocalTime, MessageText, options},

@@ -6,7 +6,7 @@ use protocol::{
     pages::Token,
 };
 
-use super::{PostForm, cap_field_value};
+use super::fields::{PostForm, cap_field_value};
 use crate::{
     Erase,
     parts::{LocalTime, as_choice, options},

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use leptos_meta::Title;
 use protocol::{archive::Retention, text::count};
 
-use super::{PostForm, result_banner};
+use super::{fields::PostForm, result_banner};
 use crate::{Erase, PostResult, page::PageError, parts::SessionRow};
 
 const PAGE: &str = "/settings/retention";

@@ -7,7 +7,7 @@ use protocol::{
     study::total,
 };
 
-use super::{PostForm, cap_field_value};
+use super::fields::{PostForm, cap_field_value};
 use crate::{Erase, sending::ShownValue};
 
 pub(super) fn spending(Spending { month, team_cap_usd, rows }: Spending) -> AnyView {

@@ -7,7 +7,7 @@ use protocol::{
     webhooks::{Delivery, Webhook, WebhookEvent},
 };
 
-use super::{PostForm, result_banner};
+use super::{fields::PostForm, result_banner};
 use crate::{
     Erase, PostResult,
     page::PageError,

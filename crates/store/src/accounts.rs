@@ -7,7 +7,7 @@ use protocol::{
 };
 use sqlx::{PgConnection, Postgres, Row, Transaction, postgres::PgRow};
 
-use crate::{Result, Store};
+use crate::{Result, groups::AccountStore};
 
 pub(crate) fn read_account(row: &PgRow) -> Result<Account> {
     Ok(Account {
@@ -26,14 +26,16 @@ pub enum AddAccountError {
     LinkUsed,
 }
 
-impl Store {
-    pub async fn has_accounts(&self) -> Result<bool> {
-        Ok(sqlx::query_scalar("select exists (select from accounts)").fetch_one(&self.pool).await?)
+impl AccountStore<'_> {
+    pub async fn any(self) -> Result<bool> {
+        Ok(sqlx::query_scalar("select exists (select from accounts)")
+            .fetch_one(&self.store.pool)
+            .await?)
     }
 
-    pub async fn accounts(&self) -> Result<Vec<Account>> {
+    pub async fn all(self) -> Result<Vec<Account>> {
         sqlx::query("select * from accounts order by name")
-            .fetch_all(&self.pool)
+            .fetch_all(&self.store.pool)
             .await?
             .iter()
             .map(read_account)
@@ -41,16 +43,16 @@ impl Store {
     }
 
     /// Returns the account with this name, and its password hash if it has one.
-    pub async fn account(&self, name: &str) -> Result<Option<(Account, Option<String>)>> {
+    pub async fn get(self, name: &str) -> Result<Option<(Account, Option<String>)>> {
         let row = sqlx::query("select * from accounts where name = $1")
             .bind(name)
-            .fetch_optional(&self.pool)
+            .fetch_optional(&self.store.pool)
             .await?;
         row.map(|row| Ok((read_account(&row)?, row.try_get("password_hash")?))).transpose()
     }
 
-    pub(crate) async fn lock_accounts(&self) -> Result<Transaction<'static, Postgres>> {
-        let mut tx = self.pool.begin().await?;
+    pub(crate) async fn lock_accounts(self) -> Result<Transaction<'static, Postgres>> {
+        let mut tx = self.store.pool.begin().await?;
         sqlx::query("lock table accounts in share row exclusive mode").execute(&mut *tx).await?;
         Ok(tx)
     }
@@ -58,8 +60,8 @@ impl Store {
     /// Creates an account, and consumes the one-time link whose digest is `link`. The first account
     /// is an admin regardless of `role`, and takes ownership of everything that was created without
     /// an account.
-    pub async fn add_account(
-        &self,
+    pub async fn add(
+        self,
         name: &str,
         role: AccountRole,
         password_hash: Option<&str>,
@@ -104,7 +106,7 @@ impl Store {
 
     /// Applies `changes` to an account. Returns false, and changes nothing, if no active admin
     /// would be left.
-    pub async fn change_account(&self, id: i64, changes: &[AccountChange]) -> Result<bool> {
+    pub async fn update(self, id: i64, changes: &[AccountChange]) -> Result<bool> {
         let mut tx = self.lock_accounts().await?;
         for change in changes {
             apply_change(&mut tx, id, *change).await?;
@@ -121,35 +123,35 @@ impl Store {
 
     /// Sets an account's password, and revokes its reset links and all of its sign-in cookies
     /// except the one whose digest is `keep`.
-    pub async fn set_password(&self, id: i64, password_hash: &str, keep: &str) -> Result<()> {
+    pub async fn set_password(self, id: i64, password_hash: &str, keep: &str) -> Result<()> {
         let update = sqlx::query(
             "with ended as (delete from credentials where account_id = $1 and kind in ('cookie', 'reset') and digest <> $3)
              update accounts set password_hash = $2 where id = $1",
         );
-        update.bind(id).bind(password_hash).bind(keep).execute(&self.pool).await?;
+        update.bind(id).bind(password_hash).bind(keep).execute(&self.store.pool).await?;
         Ok(())
     }
 
     /// Records an attempt to sign in, and returns how many `key` has had in the last `seconds`.
-    pub async fn count_attempt(&self, key: &str, seconds: u32) -> Result<i64> {
+    pub async fn count_attempt(self, key: &str, seconds: u32) -> Result<i64> {
         let insert = sqlx::query(
             "with swept as (delete from sign_in_attempts where at < now() - $2 * interval '1 second')
              insert into sign_in_attempts values ($1)",
         );
-        insert.bind(key).bind(f64::from(seconds)).execute(&self.pool).await?;
+        insert.bind(key).bind(f64::from(seconds)).execute(&self.store.pool).await?;
         // The count is a separate statement, so that concurrent attempts see each other.
         Ok(sqlx::query_scalar("select count(*) from sign_in_attempts where key = $1")
             .bind(key)
-            .fetch_one(&self.pool)
+            .fetch_one(&self.store.pool)
             .await?)
     }
 
     /// Forgets the latest `count` attempts.
-    pub async fn forget_attempts(&self, key: &str, count: i64) -> Result<()> {
+    pub async fn forget_attempts(self, key: &str, count: i64) -> Result<()> {
         let delete = sqlx::query(
             "delete from sign_in_attempts where ctid in (select ctid from sign_in_attempts where key = $1 order by at desc limit $2)",
         );
-        delete.bind(key).bind(count).execute(&self.pool).await?;
+        delete.bind(key).bind(count).execute(&self.store.pool).await?;
         Ok(())
     }
 }

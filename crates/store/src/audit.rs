@@ -1,19 +1,21 @@
 use protocol::accounts::{AuditEntry, AuditFilter};
 
 use crate::{
-    Result, Store,
-    reads::{replace_nul, timestamp_from_millis},
+    Result,
+    groups::AuditStore,
+    reads::replace_nul,
+    time::{SqlTime, from_sql},
 };
 
 fn day_start_seconds(day: jiff::civil::Date) -> f64 {
     day.duration_since(jiff::civil::date(1970, 1, 1)).as_secs().max(0) as f64
 }
 
-impl Store {
+impl AuditStore<'_> {
     /// Adds an entry to the audit log, unless the same entry was added within the last
     /// `quiet_seconds`.
-    pub async fn audit(
-        &self,
+    pub async fn record(
+        self,
         actor: &str,
         action: &str,
         subject: &str,
@@ -28,34 +30,34 @@ impl Store {
             .bind(action)
             .bind(replace_nul(subject))
             .bind(f64::from(quiet_seconds))
-            .execute(&self.pool)
+            .execute(&self.store.pool)
             .await?;
         Ok(())
     }
 
     /// Returns the audit entries that match `filter`, newest first.
-    pub async fn audit_log(&self, filter: &AuditFilter, limit: u32) -> Result<Vec<AuditEntry>> {
+    pub async fn list(self, filter: &AuditFilter, limit: u32) -> Result<Vec<AuditEntry>> {
         let query = sqlx::query_as(
-            "select id, (extract(epoch from at) * 1000)::bigint, actor, action, subject from audit
+            "select id, at, actor, action, subject from audit
              where id < $1 and ($3::text is null or actor = lower($3))
                and ($4::text is null or strpos(lower(action || ' ' || subject), lower($4)) > 0)
                and at >= to_timestamp($5) and at < to_timestamp($6)
              order by id desc limit $2",
         );
-        let rows: Vec<(i64, i64, String, String, String)> = query
+        let rows: Vec<(i64, SqlTime, String, String, String)> = query
             .bind(filter.before.unwrap_or(i64::MAX))
             .bind(i64::from(limit))
             .bind(filter.actor.as_deref().map(replace_nul))
             .bind(filter.about.as_deref().map(replace_nul))
             .bind(filter.from.map_or(0.0, day_start_seconds))
             .bind(filter.to.map_or(f64::INFINITY, |day| day_start_seconds(day) + 86_400.0))
-            .fetch_all(&self.pool)
+            .fetch_all(&self.store.pool)
             .await?;
         Ok(rows
             .into_iter()
             .map(|(id, at, actor, action, subject)| AuditEntry {
                 id,
-                at: timestamp_from_millis(at),
+                at: from_sql(at),
                 actor,
                 action,
                 subject,

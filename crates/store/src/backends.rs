@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use protocol::Price;
 use sqlx::types::Json;
 
-use crate::{Result, Store, reads::replace_nul};
+use crate::{Result, groups::BackendStore, reads::replace_nul};
 
 #[derive(Clone, Default, sqlx::FromRow)]
 pub struct BackendRecord {
@@ -23,12 +23,14 @@ pub struct BackendRecord {
     pub prices: BTreeMap<String, Price>,
 }
 
-impl Store {
-    pub async fn backends(&self) -> Result<Vec<BackendRecord>> {
-        Ok(sqlx::query_as("select * from backends order by name").fetch_all(&self.pool).await?)
+impl BackendStore<'_> {
+    pub async fn all(self) -> Result<Vec<BackendRecord>> {
+        Ok(sqlx::query_as("select * from backends order by name")
+            .fetch_all(&self.store.pool)
+            .await?)
     }
 
-    pub async fn put_backend(&self, backend: &BackendRecord) -> Result<()> {
+    pub async fn put(self, backend: &BackendRecord) -> Result<()> {
         sqlx::query(
             "insert into backends values ($1, $2, $3, $4, $5, $6, $7, $8, $9)
              on conflict (name) do update set kind = $2, base_url = $3, model = $4, encrypted_key = $5,
@@ -43,30 +45,30 @@ impl Store {
         .bind(backend.context_tokens)
         .bind(backend.images)
         .bind(Json(&backend.prices))
-        .execute(&self.pool)
+        .execute(&self.store.pool)
         .await?;
         Ok(())
     }
 
     /// Returns whether there was a backend of that name.
-    pub async fn delete_backend(&self, name: &str) -> Result<bool> {
+    pub async fn delete(self, name: &str) -> Result<bool> {
         let delete = sqlx::query("delete from backends where name = $1").bind(replace_nul(name));
-        Ok(delete.execute(&self.pool).await?.rows_affected() > 0)
+        Ok(delete.execute(&self.store.pool).await?.rows_affected() > 0)
     }
 
     /// Returns the digest and text of the stored price table, or `None` if there is no table or its
     /// digest equals `known`.
-    pub async fn price_table_unless(&self, known: &str) -> Result<Option<(String, String)>> {
+    pub async fn price_table_if_changed(self, known: &str) -> Result<Option<(String, String)>> {
         let query = sqlx::query_as("select digest, body from price_table where digest <> $1");
-        Ok(query.bind(known).fetch_optional(&self.pool).await?)
+        Ok(query.bind(known).fetch_optional(&self.store.pool).await?)
     }
 
-    pub async fn put_price_table(&self, digest: &str, body: &str) -> Result<()> {
+    pub async fn put_price_table(self, digest: &str, body: &str) -> Result<()> {
         let upsert = sqlx::query(
             "insert into price_table (digest, body) values ($1, $2)
              on conflict (only_row) do update set digest = $1, body = $2",
         );
-        upsert.bind(digest).bind(body).execute(&self.pool).await?;
+        upsert.bind(digest).bind(body).execute(&self.store.pool).await?;
         Ok(())
     }
 }

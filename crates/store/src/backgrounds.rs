@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use protocol::SessionId;
 
-use crate::{Result, SessionTransaction, Store, reads::replace_nul};
+use crate::{Result, SessionTransaction, groups::BackgroundStore, reads::replace_nul};
 
 /// The copy of a person's background that one session started with.
 #[derive(Debug, Clone)]
@@ -16,47 +16,47 @@ pub struct SessionBackground {
     pub is_for_team: bool,
 }
 
-impl Store {
+impl BackgroundStore<'_> {
     /// Returns the team's background and `account`'s background. A background that is not set is an
     /// empty string.
-    pub async fn backgrounds(&self, account: i64) -> Result<(String, String)> {
+    pub async fn get(self, account: i64) -> Result<(String, String)> {
         let query = sqlx::query_as(
             "select coalesce((select background from team), ''),
                     coalesce((select text from backgrounds where account_id = $1), '')",
         );
-        Ok(query.bind(account).fetch_one(&self.pool).await?)
+        Ok(query.bind(account).fetch_one(&self.store.pool).await?)
     }
 
-    pub async fn set_team_background(&self, text: &str) -> Result<()> {
+    pub async fn set_team(self, text: &str) -> Result<()> {
         let upsert = sqlx::query(
             "insert into team (background) values ($1) on conflict (only_row) do update set background = $1",
         );
-        upsert.bind(replace_nul(text)).execute(&self.pool).await?;
+        upsert.bind(replace_nul(text)).execute(&self.store.pool).await?;
         Ok(())
     }
 
-    pub async fn set_personal_background(&self, account: i64, text: &str) -> Result<()> {
+    pub async fn set_personal(self, account: i64, text: &str) -> Result<()> {
         let upsert = sqlx::query(
             "insert into backgrounds values ($1, $2) on conflict (account_id) do update set text = excluded.text",
         );
-        upsert.bind(account).bind(replace_nul(text)).execute(&self.pool).await?;
+        upsert.bind(account).bind(replace_nul(text)).execute(&self.store.pool).await?;
         Ok(())
     }
 
-    pub async fn session_background(&self, id: &SessionId) -> Result<Option<SessionBackground>> {
+    pub async fn of_session(self, id: &SessionId) -> Result<Option<SessionBackground>> {
         let query = sqlx::query_as(
             "select account_id, text, is_for_team from session_backgrounds where session_id = $1",
         );
-        let row = query.bind(id.as_str()).fetch_optional(&self.pool).await?;
+        let row = query.bind(id.as_str()).fetch_optional(&self.store.pool).await?;
         Ok(row.map(|(account, text, is_for_team)| SessionBackground { account, text, is_for_team }))
     }
 
     /// Returns the sessions' copies of the account's background, by session id.
-    pub async fn session_backgrounds_of(&self, account: i64) -> Result<BTreeMap<String, String>> {
+    pub async fn of_account_sessions(self, account: i64) -> Result<BTreeMap<String, String>> {
         let query = sqlx::query_as(
             "select session_id, text from session_backgrounds where account_id = $1",
         );
-        Ok(query.bind(account).fetch_all(&self.pool).await?.into_iter().collect())
+        Ok(query.bind(account).fetch_all(&self.store.pool).await?.into_iter().collect())
     }
 }
 

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::{AssertSqlSafe, Executor, PgConnection};
 use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
-use crate::{Error, MIGRATIONS, Result, Store};
+use crate::{Error, MIGRATIONS, Result, groups::BackupStore};
 
 const FORMAT: &str = "modelrunner-backup";
 const MANIFEST: &str = "manifest.json";
@@ -69,23 +69,23 @@ fn table_with_columns(table: &str, columns: &[String]) -> String {
     format!("\"{table}\" (\"{}\")", columns.join("\", \""))
 }
 
-impl Store {
+impl BackupStore<'_> {
     /// Whether any row is encrypted with the secret, which no backup holds.
-    pub async fn has_encrypted_rows(&self) -> Result<bool> {
+    pub async fn has_encrypted_rows(self) -> Result<bool> {
         let query = sqlx::query_scalar(
             "select exists (select from backends where coalesce(encrypted_key, encrypted_headers) is not null) or exists (select from webhooks)",
         );
-        Ok(query.fetch_one(&self.pool).await?)
+        Ok(query.fetch_one(&self.store.pool).await?)
     }
 
     /// Writes a consistent backup while sessions keep running, and returns the number of sessions
     /// in it.
-    pub async fn back_up(&self, file: &mut File) -> Result<i64> {
+    pub async fn write(self, file: &mut File) -> Result<i64> {
         let failed = |error: &dyn std::fmt::Display| {
             Error::Setup(format!("The backup cannot be written: {error}."))
         };
         let mut tx =
-            self.pool.begin_with("begin isolation level repeatable read read only").await?;
+            self.store.pool.begin_with("begin isolation level repeatable read read only").await?;
         tx.execute("set local idle_in_transaction_session_timeout = 0; set local datestyle = iso")
             .await?;
         let manifest = Manifest {
@@ -111,7 +111,7 @@ impl Store {
     }
 
     /// Restores a backup into an empty database, in one transaction.
-    pub async fn restore(&self, file: File) -> Result<RestoreReport> {
+    pub async fn restore(self, file: File) -> Result<RestoreReport> {
         let refuse = |reason: &str| Error::Setup(format!("{reason} Nothing was restored."));
         let damaged = |error: &dyn std::fmt::Display| {
             refuse(&format!("This is not a whole modelrunner backup: {error}."))
@@ -124,7 +124,7 @@ impl Store {
             return Err(refuse("This backup was made by a newer modelrunner. Update this one."));
         }
 
-        let mut tx = self.pool.begin().await?;
+        let mut tx = self.store.pool.begin().await?;
         tx.execute(
             "set local idle_in_transaction_session_timeout = 0; set constraints all deferred",
         )
@@ -175,11 +175,11 @@ impl Store {
         let sessions =
             sqlx::query_scalar("select count(*) from sessions").fetch_one(&mut *tx).await?;
         tx.commit().await?;
-        crate::search::index_older_sessions(&self.pool).await?;
-        self.pool.execute("analyze sessions, passages").await?;
+        crate::search::index_older_sessions(&self.store.pool).await?;
+        self.store.pool.execute("analyze sessions, passages").await?;
         Ok(RestoreReport {
             sessions,
-            suspended_retention_days: self.suspended_retention_days().await?,
+            suspended_retention_days: self.store.retention().suspended_days().await?,
         })
     }
 }

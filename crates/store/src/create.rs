@@ -5,9 +5,11 @@ use protocol::{Event, SessionId, SessionSummary, Spec};
 use sqlx::{Postgres, Transaction};
 
 use crate::{
-    Result, SessionTransaction, Store,
-    reads::{session_ids, timestamp_from_millis},
+    Result, SessionTransaction,
+    groups::SessionStore,
+    reads::session_ids,
     search,
+    time::{from_sql, to_sql},
 };
 
 /// The account that owns a session or study, and whether it is hidden from the rest of the team.
@@ -31,15 +33,15 @@ pub struct SessionBatch {
     key: i32,
 }
 
-impl Store {
-    pub async fn batch(&self) -> Result<SessionBatch> {
-        Ok(SessionBatch { tx: self.pool.begin().await?, key: self.shared.key })
+impl SessionStore<'_> {
+    pub async fn begin_batch(self) -> Result<SessionBatch> {
+        Ok(SessionBatch { tx: self.store.pool.begin().await?, key: self.store.shared.key })
     }
 
     /// Returns the fingerprint of the request that used this idempotency key, and the sessions that
     /// the request created.
     pub async fn find_idempotent(
-        &self,
+        self,
         idempotency: &IdempotencyRecord,
     ) -> Result<Option<(String, Vec<SessionId>)>> {
         let query = sqlx::query_as(
@@ -50,7 +52,7 @@ impl Store {
         let row: Option<(String, Vec<String>)> = query
             .bind(idempotency.account)
             .bind(&idempotency.key)
-            .fetch_optional(&self.pool)
+            .fetch_optional(&self.store.pool)
             .await?;
         Ok(row.map(|(fingerprint, ids)| (fingerprint, session_ids(ids))))
     }
@@ -64,7 +66,7 @@ impl SessionBatch {
         events: &[Event],
         ownership: Ownership,
     ) -> Result<SessionTransaction> {
-        let now = timestamp_from_millis(Timestamp::now().as_millisecond());
+        let now = from_sql(to_sql(Timestamp::now()));
         let id = SessionId::new(now, fastrand::u64(..));
         let log = events.iter().map(|event| (now, event));
         Ok(self
@@ -85,11 +87,11 @@ impl SessionBatch {
         let summary =
             SessionSummary::new(id, spec, log.first().map(|(at, _)| *at).unwrap_or_default());
         let insert = sqlx::query(
-            "insert into sessions (id, created_at, status, listing, mode, owner_id, private, is_fully_indexed, is_filing_indexed, touched_at)
-             values ($1, to_timestamp($2::float8 / 1000), 'queued', $3::json, $4, $5, $6, true, true, now()) on conflict do nothing",
+            "insert into sessions (id, created_at, status, listing, mode, owner_id, private, is_fully_indexed, is_filing_indexed, is_upgraded, touched_at)
+             values ($1, $2, 'queued', $3::json, $4, $5, $6, true, true, true, now()) on conflict do nothing",
         )
         .bind(summary.id.as_str())
-        .bind(summary.created_at.as_millisecond() as f64)
+        .bind(to_sql(summary.created_at))
         .bind(serde_json::to_string(&summary)?)
         .bind(spec.mode.as_str())
         .bind(ownership.owner)

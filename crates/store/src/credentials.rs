@@ -5,7 +5,11 @@ use std::time::Duration;
 use protocol::{accounts::Account, pages::Token};
 use sqlx::Row;
 
-use crate::{Result, Store, accounts, reads::timestamp_from_millis};
+use crate::{
+    Result, accounts,
+    groups::CredentialStore,
+    time::{SqlTime, from_sql},
+};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum CredentialKind {
@@ -43,8 +47,8 @@ pub struct Credential {
     pub read_only: bool,
 }
 
-impl Store {
-    pub async fn add_credential(&self, digest: &str, new: NewCredential<'_>) -> Result<()> {
+impl CredentialStore<'_> {
+    pub async fn add(self, digest: &str, new: NewCredential<'_>) -> Result<()> {
         sqlx::query(
             "with swept as (delete from credentials where expires_at < now())
              insert into credentials (digest, kind, account_id, label, read_only, expires_at)
@@ -56,18 +60,14 @@ impl Store {
         .bind(new.label)
         .bind(new.read_only)
         .bind(new.lifetime.map(|lifetime| lifetime.as_secs_f64()))
-        .execute(&self.pool)
+        .execute(&self.store.pool)
         .await?;
         Ok(())
     }
 
     /// Returns the credential with this digest, provided that it is one of `kinds`, has not expired
     /// and does not belong to an inactive account.
-    pub async fn credential(
-        &self,
-        digest: &str,
-        kinds: &[CredentialKind],
-    ) -> Result<Option<Credential>> {
+    pub async fn find(self, digest: &str, kinds: &[CredentialKind]) -> Result<Option<Credential>> {
         let query = sqlx::query(
             "with used as (
                  update credentials set last_used_at = now()
@@ -76,7 +76,7 @@ impl Store {
              select a.*, c.kind, c.label, c.read_only from credentials c left join accounts a on a.id = c.account_id
              where c.digest = $1 and coalesce(c.expires_at > now(), true) and coalesce(a.active, true)",
         );
-        let Some(row) = query.bind(digest).fetch_optional(&self.pool).await? else {
+        let Some(row) = query.bind(digest).fetch_optional(&self.store.pool).await? else {
             return Ok(None);
         };
         let stored: &str = row.try_get("kind")?;
@@ -97,35 +97,35 @@ impl Store {
 
     /// Lists the unexpired credentials of one kind for `account`, or for everyone if `account` is
     /// `None`.
-    pub async fn credentials(
-        &self,
-        kind: CredentialKind,
-        account: Option<i64>,
-    ) -> Result<Vec<Token>> {
+    pub async fn list(self, kind: CredentialKind, account: Option<i64>) -> Result<Vec<Token>> {
         let query = sqlx::query_as(
-            "select id, label, read_only, (extract(epoch from created_at) * 1000)::bigint, (extract(epoch from last_used_at) * 1000)::bigint
+            "select id, label, read_only, created_at, last_used_at
              from credentials where kind = $1 and coalesce(account_id = $2, $2 is null) and coalesce(expires_at > now(), true) order by id",
         );
-        let rows: Vec<(i64, String, bool, i64, Option<i64>)> =
-            query.bind(kind.as_str()).bind(account).fetch_all(&self.pool).await?;
-        let read = |(id, label, read_only, created_at, used): (_, _, _, _, Option<i64>)| Token {
-            id,
-            label,
-            read_only,
-            created_at: timestamp_from_millis(created_at),
-            last_used_at: used.map(timestamp_from_millis),
-        };
+        let rows: Vec<(i64, String, bool, SqlTime, Option<SqlTime>)> =
+            query.bind(kind.as_str()).bind(account).fetch_all(&self.store.pool).await?;
+        let read =
+            |(id, label, read_only, created_at, used): (_, _, _, _, Option<SqlTime>)| Token {
+                id,
+                label,
+                read_only,
+                created_at: from_sql(created_at),
+                last_used_at: used.map(from_sql),
+            };
         Ok(rows.into_iter().map(read).collect())
     }
 
-    pub async fn delete_credential(&self, id: i64) -> Result<()> {
-        sqlx::query("delete from credentials where id = $1").bind(id).execute(&self.pool).await?;
+    pub async fn delete(self, id: i64) -> Result<()> {
+        sqlx::query("delete from credentials where id = $1")
+            .bind(id)
+            .execute(&self.store.pool)
+            .await?;
         Ok(())
     }
 
     /// Deletes a credential by its digest, and returns whether it still existed.
-    pub async fn consume_credential(&self, digest: &str) -> Result<bool> {
+    pub async fn consume(self, digest: &str) -> Result<bool> {
         let delete = sqlx::query("delete from credentials where digest = $1").bind(digest);
-        Ok(delete.execute(&self.pool).await?.rows_affected() > 0)
+        Ok(delete.execute(&self.store.pool).await?.rows_affected() > 0)
     }
 }

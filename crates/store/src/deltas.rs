@@ -7,7 +7,7 @@ use std::sync::{Mutex, PoisonError};
 use protocol::{Delta, SessionId};
 use tokio::sync::oneshot;
 
-use crate::{Result, Store, wakeups};
+use crate::{Result, groups::StreamStore, wakeups};
 
 /// The maximum number of batches in one statement. Their session ids must fit in one Postgres
 /// notification, which holds 8 kB.
@@ -30,11 +30,11 @@ pub(crate) struct DeltaOutbox {
     writing: tokio::sync::Mutex<()>,
 }
 
-impl Store {
+impl StreamStore<'_> {
     /// Stores a batch of deltas. Returns false if the write failed and the batch must be sent
     /// again.
-    pub async fn put_deltas(&self, batch: DeltaBatch) -> bool {
-        let outbox = &self.shared.outbox;
+    pub async fn put_deltas(self, batch: DeltaBatch) -> bool {
+        let outbox = &self.store.shared.outbox;
         let (sender, mut stored) = oneshot::channel();
         let waiting = || outbox.waiting.lock().unwrap_or_else(PoisonError::into_inner);
         waiting().push((batch, sender));
@@ -57,7 +57,7 @@ impl Store {
         }
     }
 
-    async fn write_batches(&self, batches: Vec<DeltaBatch>) -> Result<()> {
+    async fn write_batches(self, batches: Vec<DeltaBatch>) -> Result<()> {
         let ids: Vec<&str> = batches.iter().map(|batch| batch.id.as_str()).collect();
         let all_deltas = || {
             batches.iter().zip(1i64..).flat_map(|(batch, ordinal)| {
@@ -83,13 +83,13 @@ impl Store {
         .bind(all_deltas().map(|(_, turn, _)| turn as i32).collect::<Vec<_>>())
         .bind(all_deltas().map(|(.., delta)| serde_json::to_string(delta)).collect::<serde_json::Result<Vec<_>>>()?)
         .bind(wakeups::DELTAS_CHANNEL)
-        .bind(format!("{} {}", self.shared.key, ids.join(" ")))
-        .fetch_one(&self.pool)
+        .bind(format!("{} {}", self.store.shared.key, ids.join(" ")))
+        .fetch_one(&self.store.pool)
         .await?;
         for (batch, _) in
             batches.into_iter().zip(1..).filter(|(_, ordinal)| accepted.contains(ordinal))
         {
-            self.shared.feeds.share(
+            self.store.shared.feeds.share(
                 &batch.id,
                 batch.after,
                 batch.deltas.into_iter().map(|(_, delta)| delta),

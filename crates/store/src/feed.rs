@@ -13,7 +13,11 @@ use std::{
 use protocol::{Delta, LogEntry, ReplyChunk, SessionId, Update};
 use tokio::sync::broadcast;
 
-use crate::{DeltaPacer, Error, Result, Store, reads::timestamp_from_millis};
+use crate::{
+    DeltaPacer, Error, Result, Store,
+    groups::StreamStore,
+    time::{SqlTime, from_sql},
+};
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const CHANNEL_CAPACITY: usize = 32;
@@ -151,7 +155,7 @@ impl Watcher {
                     return Ok(update);
                 }
             } else if self.is_behind {
-                match Box::pin(self.store.updates_after(&self.id, self.cursor)).await {
+                match Box::pin(self.store.streams().updates_after(&self.id, self.cursor)).await {
                     Ok(updates) => {
                         self.ready = updates.into();
                         self.is_behind = false;
@@ -174,34 +178,34 @@ impl Watcher {
     }
 }
 
-impl Store {
-    pub fn watch(&self, id: &SessionId, cursor: FeedCursor) -> Watcher {
-        let mut feeds = self.shared.feeds.lock();
+impl StreamStore<'_> {
+    pub fn watch(self, id: &SessionId, cursor: FeedCursor) -> Watcher {
+        let mut feeds = self.store.shared.feeds.lock();
         let feed = feeds.entry(id.clone()).or_insert_with(|| {
             let feed = broadcast::Sender::new(CHANNEL_CAPACITY);
-            tokio::spawn(
-                self.shared
-                    .closed
-                    .clone()
-                    .run_until_cancelled_owned(self.clone().feed(id.clone(), feed.clone())),
-            );
+            let store = self.store.clone();
+            let id = id.clone();
+            let sender = feed.clone();
+            tokio::spawn(async move {
+                store.shared.closed.run_until_cancelled(store.streams().feed(id, sender)).await
+            });
             Feed { batches: feed, shared_through: 0 }
         });
         Watcher {
-            store: self.clone(),
+            store: self.store.clone(),
             id: id.clone(),
             cursor,
             feed: feed.batches.subscribe(),
             ready: VecDeque::new(),
             is_behind: true,
-            _load: self.shared.load.add(1),
+            _load: self.store.shared.load.add(1),
         }
     }
 
     async fn feed(self, id: SessionId, feed: broadcast::Sender<Arc<UpdateBatch>>) {
-        let wakeup = self.shared.wakeups.subscribe(&id, true);
+        let wakeup = self.store.shared.wakeups.subscribe(&id, true);
         let mut cursor = None;
-        let pace = self.shared.load.add_sender(0);
+        let pace = self.store.shared.load.add_sender(0);
         loop {
             match self.next_batch(&id, &mut cursor).await {
                 Ok(Some(batch)) => drop(feed.send(Arc::new(batch))),
@@ -218,7 +222,7 @@ impl Store {
             if pace.is_widened() {
                 tokio::time::sleep(pace.until_next_batch()).await;
             }
-            let mut feeds = self.shared.feeds.lock();
+            let mut feeds = self.store.shared.feeds.lock();
             if feed.receiver_count() == 0 {
                 feeds.remove(&id);
                 return;
@@ -233,14 +237,14 @@ impl Store {
     /// where the feed starts. The start is the session's latest event, regardless of any watcher's
     /// cursor.
     async fn next_batch(
-        &self,
+        self,
         id: &SessionId,
         cursor: &mut Option<FeedCursor>,
     ) -> Result<Option<UpdateBatch>> {
         let Some(cursor) = cursor else {
             let last =
                 sqlx::query_scalar("select last_seq from sessions where id = $1").bind(id.as_str());
-            let seq = last.fetch_optional(&self.pool).await?.unwrap_or(0);
+            let seq = last.fetch_optional(&self.store.pool).await?.unwrap_or(0);
             *cursor = Some(FeedCursor { seq, delta: 0 });
             return Ok(Some(UpdateBatch::new(seq, Vec::new())));
         };
@@ -255,29 +259,29 @@ impl Store {
     /// Returns the events and deltas after `cursor`. Both are read in one statement, so that no
     /// delta arrives without the event that started its turn.
     pub async fn updates_after(
-        &self,
+        self,
         id: &SessionId,
         cursor: FeedCursor,
     ) -> Result<Vec<Arc<Update>>> {
-        let rows: Vec<(bool, i64, i64, String)> = sqlx::query_as(
-            "select false, seq, (extract(epoch from at) * 1000)::bigint, body::text
+        let rows: Vec<(bool, i64, SqlTime, String)> = sqlx::query_as(
+            "select false, seq, at, body::text
              from events where session_id = $1 and seq > $2
              union all
-             select true, n, 0, body::text from deltas where session_id = $1 and n > $3
+             select true, n, now(), body::text from deltas where session_id = $1 and n > $3
              order by 1, 2",
         )
         .bind(id.as_str())
         .bind(cursor.seq)
         .bind(cursor.delta)
-        .fetch_all(&self.pool)
+        .fetch_all(&self.store.pool)
         .await?;
-        let read = |(is_delta, seq, at, body): (bool, i64, i64, String)| {
+        let read = |(is_delta, seq, at, body): (bool, i64, SqlTime, String)| {
             Ok(Arc::new(if is_delta {
                 Update::Delta(serde_json::from_str(&body)?)
             } else {
                 Update::Event(LogEntry {
                     seq,
-                    at: timestamp_from_millis(at),
+                    at: from_sql(at),
                     event: serde_json::from_str(&body)?,
                 })
             }))

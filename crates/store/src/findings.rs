@@ -1,12 +1,14 @@
 //! The findings that are stored for each branch. The migration `0013_findings.sql` describes the
 //! rows.
 
-use protocol::{Finding, SessionId, api::review::RepositoryDismissal};
+use protocol::{Finding, api::review::RepositoryDismissal};
 use sqlx::{PgExecutor, Row};
 
 use crate::{
-    Ownership, Result, SessionTransaction, Store,
-    reads::{replace_nul, session_ids, timestamp_from_millis},
+    Ownership, Result, SessionTransaction,
+    groups::FindingStore,
+    reads::{replace_nul, session_ids},
+    time::{SqlTime, from_sql},
 };
 
 /// A stored finding, either as one review recorded it or in its current state on the branch.
@@ -70,49 +72,32 @@ async fn current_findings(
     rows.iter().map(read).collect()
 }
 
-impl Store {
-    pub async fn branch_findings(
-        &self,
-        branch: &str,
-        reader: Ownership,
-    ) -> Result<Vec<FindingRow>> {
-        current_findings(&self.pool, branch, reader).await
-    }
-
-    /// Returns the reviews of `branch` that predate schema 13 and have no rows in `findings` yet,
-    /// oldest first.
-    pub async fn reviews_without_rows(&self, branch: &str) -> Result<Vec<SessionId>> {
-        let query = sqlx::query_scalar(
-            "select id from sessions where branch = $1 and not has_finding_rows order by created_at, position",
-        );
-        Ok(session_ids(query.bind(replace_nul(branch)).fetch_all(&self.pool).await?))
+impl FindingStore<'_> {
+    pub async fn of_branch(self, branch: &str, reader: Ownership) -> Result<Vec<FindingRow>> {
+        current_findings(&self.store.pool, branch, reader).await
     }
 
     /// Returns the repository-wide dismissals of `repository`, or of all repositories if it is
     /// `None`, newest first.
     pub async fn repository_dismissals(
-        &self,
+        self,
         repository: Option<&str>,
         reader: Ownership,
     ) -> Result<Vec<RepositoryDismissal>> {
         let query = sqlx::query_as(
-            "select d.session_id, d.body::text, (extract(epoch from d.at) * 1000)::bigint
+            "select d.session_id, d.body::text, d.at
              from repository_dismissals d join sessions s on s.id = d.session_id
              where ($1::text is null or d.repository = $1)
                and (not s.private or ($2 and s.owner_id is not distinct from $3))
              order by d.at desc",
         );
         let query = query.bind(repository.map(replace_nul)).bind(reader.private).bind(reader.owner);
-        let rows: Vec<(String, String, i64)> = query.fetch_all(&self.pool).await?;
+        let rows: Vec<(String, String, SqlTime)> = query.fetch_all(&self.store.pool).await?;
         let mut dismissals = Vec::new();
         for (session, body, at) in rows {
             for session in session_ids(vec![session]) {
                 let finding = serde_json::from_str(&body)?;
-                dismissals.push(RepositoryDismissal {
-                    session,
-                    finding,
-                    at: timestamp_from_millis(at),
-                });
+                dismissals.push(RepositoryDismissal { session, finding, at: from_sql(at) });
             }
         }
         Ok(dismissals)

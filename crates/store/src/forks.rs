@@ -5,7 +5,10 @@ use protocol::{
     archive::{SessionFilter, VisibleFork},
 };
 
-use crate::{Result, SessionTransaction, Store, Viewer, reads::session_ids, viewer::SqlBuilder};
+use crate::{
+    Result, SessionTransaction, Viewer, groups::SessionStore, reads::session_ids,
+    viewer::SqlBuilder,
+};
 
 /// Starts a statement in which `family` is the session, its forks, their forks and so on. The
 /// conditions on `events` are those of the index `forks_by_parent`.
@@ -47,9 +50,9 @@ impl SessionTransaction {
     }
 }
 
-impl Store {
+impl SessionStore<'_> {
     /// Returns the direct forks of `id` that `viewer` may read, oldest first.
-    pub async fn forks(&self, viewer: Viewer, id: &SessionId) -> Result<Vec<SessionSummary>> {
+    pub async fn forks(self, viewer: Viewer, id: &SessionId) -> Result<Vec<SessionSummary>> {
         let mut query = viewer.select();
         viewer.push_filter(&mut query, &SessionFilter::default());
         query.push(
@@ -65,7 +68,7 @@ impl Store {
         );
         query
             .build()
-            .fetch_all(&self.pool)
+            .fetch_all(&self.store.pool)
             .await?
             .iter()
             .map(crate::listings::read_summary)
@@ -73,14 +76,14 @@ impl Store {
     }
 
     /// The forks of a private session that the whole team can read, oldest first.
-    pub async fn open_forks(&self, id: &SessionId) -> Result<Vec<VisibleFork>> {
+    pub async fn visible_forks(self, id: &SessionId) -> Result<Vec<VisibleFork>> {
         let mut query = with_family(id);
         query.push(
             "select s.id, (select name from accounts where id = s.owner_id) from sessions s
              where s.id = any(array(select id from family)) and not private and trashed_at is null order by position",
         );
         let rows: Vec<(String, Option<String>)> =
-            query.build_query_as().fetch_all(&self.pool).await?;
+            query.build_query_as().fetch_all(&self.store.pool).await?;
         let read = |(id, owner): (String, _)| Some(VisibleFork { id: id.try_into().ok()?, owner });
         Ok(rows.into_iter().filter_map(read).collect())
     }

@@ -6,8 +6,10 @@ use jiff::Timestamp;
 use protocol::{SessionId, SessionSummary, archive::SessionFilter};
 
 use crate::{
-    Result, SessionTransaction, Store, Viewer,
-    reads::{replace_nul, timestamp_from_millis},
+    Result, SessionTransaction, Viewer,
+    groups::LegacyJobStore,
+    reads::replace_nul,
+    time::{SqlTime, from_sql},
     viewer::SqlBuilder,
 };
 
@@ -51,22 +53,22 @@ impl SessionTransaction {
     }
 }
 
-impl Store {
+impl LegacyJobStore<'_> {
     /// Returns the jobs that `viewer` may see, oldest first.
-    pub async fn legacy_jobs(&self, viewer: Viewer) -> Result<Vec<LegacyJob>> {
+    pub async fn list(self, viewer: Viewer) -> Result<Vec<LegacyJob>> {
         let mut query = SqlBuilder::new(
-            "select j.id, j.label, j.is_new, s.id, (extract(epoch from j.added_at) * 1000)::bigint,
-                    (select (extract(epoch from at) * 1000)::bigint from events
+            "select j.id, j.label, j.is_new, s.id, j.added_at,
+                    (select at from events
                      where session_id = s.id and at >= j.added_at and starts_with(body::text, '{\"type\":\"turn_started\"')
                      order by seq limit 1)
              from legacy_jobs j join sessions s on s.id = j.session_id where",
         );
         viewer.push_filter(&mut query, &SessionFilter::default());
         query.push(" order by j.position");
-        let rows: Vec<(String, String, bool, String, i64, Option<i64>)> =
-            query.build_query_as().fetch_all(&self.pool).await?;
+        let rows: Vec<(String, String, bool, String, SqlTime, Option<SqlTime>)> =
+            query.build_query_as().fetch_all(&self.store.pool).await?;
         let ids: Vec<SessionId> = rows.iter().filter_map(|row| row.3.parse().ok()).collect();
-        let sessions = self.listings(&ids, viewer).await?;
+        let sessions = self.store.sessions().summaries(&ids, viewer).await?;
         let sessions: HashMap<_, _> =
             sessions.iter().map(|summary| (summary.id.as_str(), summary)).collect();
         let read = |(id, label, is_new, session, added_at, started_at): (
@@ -75,23 +77,26 @@ impl Store {
             _,
             String,
             _,
-            Option<i64>,
+            Option<SqlTime>,
         )| {
             let session = sessions.get(session.as_str()).copied()?.clone();
             Some(LegacyJob {
                 id,
                 label,
                 is_new,
-                added_at: timestamp_from_millis(added_at),
-                started_at: started_at.map(timestamp_from_millis),
+                added_at: from_sql(added_at),
+                started_at: started_at.map(from_sql),
                 session,
             })
         };
         Ok(rows.into_iter().filter_map(read).collect())
     }
 
-    pub async fn forget_legacy_job(&self, id: &str) -> Result<()> {
-        sqlx::query("delete from legacy_jobs where id = $1").bind(id).execute(&self.pool).await?;
+    pub async fn delete(self, id: &str) -> Result<()> {
+        sqlx::query("delete from legacy_jobs where id = $1")
+            .bind(id)
+            .execute(&self.store.pool)
+            .await?;
         Ok(())
     }
 }

@@ -9,9 +9,11 @@ use protocol::{
 use sqlx::{Row, postgres::PgRow};
 
 use crate::{
-    Result, Store, Viewer,
+    Result, Viewer,
+    groups::{QueueStore, SessionStore},
     reads::{replace_nul, session_ids},
     terms::SearchTerms,
+    time::SqlTime,
     viewer::SqlBuilder,
 };
 
@@ -28,8 +30,12 @@ pub struct ListPosition {
 
 impl ListPosition {
     fn push_comparison(self, query: &mut SqlBuilder, operator: &str) {
-        query.push(format!(" and (s.created_at, s.position) {operator} (to_timestamp("));
-        query.push_bind(self.millis as f64).push(" / 1000), ").push_bind(self.position).push(")");
+        query.push(format!(" and (s.created_at, s.position) {operator} ("));
+        query
+            .push_bind(SqlTime::from_timestamp_millis(self.millis))
+            .push(", ")
+            .push_bind(self.position)
+            .push(")");
     }
 }
 
@@ -53,14 +59,14 @@ pub(crate) fn read_summary(row: &PgRow) -> Result<SessionSummary> {
     Ok(SessionSummary { metadata, ..serde_json::from_str(row.try_get("listing")?)? })
 }
 
-impl Store {
+impl SessionStore<'_> {
     /// Returns the summaries of these sessions, in the order of `ids`. This method does not enforce
     /// access, so the caller must decide who may see them.
-    pub async fn listings(&self, ids: &[SessionId], viewer: Viewer) -> Result<Vec<SessionSummary>> {
+    pub async fn summaries(self, ids: &[SessionId], viewer: Viewer) -> Result<Vec<SessionSummary>> {
         let names: Vec<&str> = ids.iter().map(SessionId::as_str).collect();
         let mut query = viewer.select();
         query.push(" s.id = any(").push_bind(names).push(")");
-        let rows = query.build().fetch_all(&self.pool).await?;
+        let rows = query.build().fetch_all(&self.store.pool).await?;
         let found: Vec<SessionSummary> = rows.iter().map(read_summary).collect::<Result<_>>()?;
         let by_id: HashMap<_, _> = found.iter().map(|summary| (&summary.id, summary)).collect();
         Ok(ids.iter().filter_map(|id| by_id.get(id).copied().cloned()).collect())
@@ -72,7 +78,7 @@ impl Store {
     /// A filter with excluded words examines only about [`MAX_EXCLUSION_SCAN`] sessions per call,
     /// so a page may be short even if it is not the last.
     pub async fn list(
-        &self,
+        self,
         filter: &SessionFilter,
         modes: &[&str],
         before: Option<ListPosition>,
@@ -93,13 +99,16 @@ impl Store {
 
         let mut scan_end = None;
         if !terms.excluded.is_empty() {
-            let mut query = SqlBuilder::new(
-                "select (extract(epoch from s.created_at) * 1000)::bigint, s.position from sessions s where",
-            );
+            let mut query =
+                SqlBuilder::new("select s.created_at, s.position from sessions s where");
             push_conditions(&mut query);
             query.push(order).push(format!(" limit 1 offset {MAX_EXCLUSION_SCAN}"));
-            let row = query.build_query_as().fetch_optional(&self.pool).await?;
-            scan_end = row.map(|(millis, position)| ListPosition { millis, position });
+            let row: Option<(SqlTime, i64)> =
+                query.build_query_as().fetch_optional(&self.store.pool).await?;
+            scan_end = row.map(|(created_at, position)| ListPosition {
+                millis: created_at.timestamp_millis(),
+                position,
+            });
         }
 
         let mut query = viewer.select();
@@ -109,7 +118,7 @@ impl Store {
             scan_end.push_comparison(&mut query, ">=");
         }
         query.push(order).push(" limit ").push_bind(i64::from(limit) + 1);
-        let rows = query.build().fetch_all(&self.pool).await?;
+        let rows = query.build().fetch_all(&self.store.pool).await?;
         let listings: Vec<SessionSummary> =
             rows.iter().take(limit as usize).map(read_summary).collect::<Result<_>>()?;
         let next = match listings.last().filter(|_| rows.len() > listings.len()) {
@@ -123,7 +132,7 @@ impl Store {
     }
 
     pub async fn newest_own(
-        &self,
+        self,
         filter: &SessionFilter,
         viewer: Viewer,
     ) -> Result<Option<SessionId>> {
@@ -131,12 +140,12 @@ impl Store {
         viewer.push_filter(&mut query, filter);
         viewer.push_owns(query.push(" and"));
         query.push(" order by s.created_at desc, s.position desc limit 1");
-        Ok(session_ids(query.build_query_scalar().fetch_all(&self.pool).await?).pop())
+        Ok(session_ids(query.build_query_scalar().fetch_all(&self.store.pool).await?).pop())
     }
 
     /// Returns the sessions that are queued, running, waiting or paused, oldest first.
     pub async fn unfinished(
-        &self,
+        self,
         viewer: Viewer,
         with_trials: bool,
     ) -> Result<Vec<SessionSummary>> {
@@ -149,46 +158,21 @@ impl Store {
         query.push(
             " and s.status in ('queued', 'running', 'waiting', 'paused') order by s.position",
         );
-        let rows = query.build().fetch_all(&self.pool).await?;
+        let rows = query.build().fetch_all(&self.store.pool).await?;
         rows.iter().map(read_summary).collect()
     }
 
     /// The sessions that are in the batch `id` and that `viewer` may read, in their order.
-    pub async fn batch_of(&self, viewer: Viewer, id: &SessionId) -> Result<Vec<SessionSummary>> {
+    pub async fn in_batch(self, viewer: Viewer, id: &SessionId) -> Result<Vec<SessionSummary>> {
         let mut query = viewer.select();
         viewer.push_filter(&mut query, &SessionFilter::default());
         query.push(" and s.batch_id = ").push_bind(id.as_str()).push(" order by s.position");
-        query.build().fetch_all(&self.pool).await?.iter().map(read_summary).collect()
-    }
-
-    /// Counts all running sessions, including other people's private ones.
-    pub async fn running_count(&self) -> Result<u32> {
-        let query =
-            sqlx::query_scalar("select count(*)::integer from sessions where status = 'running'");
-        Ok(i32::unsigned_abs(query.fetch_one(&self.pool).await?))
-    }
-
-    /// Returns the id and the needs of every queued session, in the order in which workers take
-    /// them.
-    pub async fn queue_order(&self) -> Result<Vec<(String, Vec<String>)>> {
-        let query = sqlx::query_as(
-            "select s.id, s.needs from sessions s left join graphile_worker.jobs j on j.key = s.id
-             where s.status = 'queued' order by j.priority, j.run_at, s.position",
-        );
-        Ok(query.fetch_all(&self.pool).await?)
-    }
-
-    /// Counts the queued sessions that the whole team may see.
-    pub async fn queue_length(&self) -> Result<usize> {
-        let mut query =
-            SqlBuilder::new("select count(*) from sessions s where s.status = 'queued' and");
-        Viewer::default().push_filter_with_trials(&mut query, &SessionFilter::default());
-        Ok(query.build_query_scalar::<i64>().fetch_one(&self.pool).await? as usize)
+        query.build().fetch_all(&self.store.pool).await?.iter().map(read_summary).collect()
     }
 
     /// Returns up to five session ids that contain `part`, newest first.
     pub async fn ids_containing(
-        &self,
+        self,
         part: &str,
         filter: &SessionFilter,
         viewer: Viewer,
@@ -199,17 +183,44 @@ impl Store {
             .push(" and strpos(s.id, ")
             .push_bind(replace_nul(part))
             .push(") > 0 order by s.id desc limit 5");
-        Ok(session_ids(query.build_query_scalar().fetch_all(&self.pool).await?))
+        Ok(session_ids(query.build_query_scalar().fetch_all(&self.store.pool).await?))
     }
 
     /// Returns the tags of the newest tagged sessions, with the most used tag first.
-    pub async fn recent_tags(&self, viewer: Viewer) -> Result<Vec<String>> {
+    pub async fn recent_tags(self, viewer: Viewer) -> Result<Vec<String>> {
         let mut query = SqlBuilder::new("select tag from (select tags from sessions s where");
         viewer.push_filter(&mut query, &SessionFilter::default());
         query.push(
             " and s.tags <> '{}' order by s.position desc limit 250) newest, unnest(tags) tag
              group by tag order by count(*) desc, tag limit 100",
         );
-        Ok(query.build_query_scalar().fetch_all(&self.pool).await?)
+        Ok(query.build_query_scalar().fetch_all(&self.store.pool).await?)
+    }
+}
+
+impl QueueStore<'_> {
+    /// Counts all running sessions, including other people's private ones.
+    pub async fn running_count(self) -> Result<u32> {
+        let query =
+            sqlx::query_scalar("select count(*)::integer from sessions where status = 'running'");
+        Ok(i32::unsigned_abs(query.fetch_one(&self.store.pool).await?))
+    }
+
+    /// Returns the id and the needs of every queued session, in the order in which workers take
+    /// them.
+    pub async fn order(self) -> Result<Vec<(String, Vec<String>)>> {
+        let query = sqlx::query_as(
+            "select s.id, s.needs from sessions s left join graphile_worker.jobs j on j.key = s.id
+             where s.status = 'queued' order by j.priority, j.run_at, s.position",
+        );
+        Ok(query.fetch_all(&self.store.pool).await?)
+    }
+
+    /// Counts the queued sessions that the whole team may see.
+    pub async fn length(self) -> Result<usize> {
+        let mut query =
+            SqlBuilder::new("select count(*) from sessions s where s.status = 'queued' and");
+        Viewer::default().push_filter_with_trials(&mut query, &SessionFilter::default());
+        Ok(query.build_query_scalar::<i64>().fetch_one(&self.store.pool).await? as usize)
     }
 }

@@ -7,7 +7,13 @@ use jiff::Timestamp;
 use protocol::{Event, LogEntry, SessionId, SessionSummary, Spec, State};
 use sqlx::{Postgres, Row, Transaction};
 
-use crate::{Result, Store, queue, reads, search, wakeups};
+use crate::{
+    Result,
+    groups::SessionStore,
+    queue, reads, search,
+    time::{SqlTime, from_sql, to_sql},
+    wakeups,
+};
 
 /// The kind of process that holds a session's lease and drives the session.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -45,9 +51,9 @@ pub struct SessionTransaction {
     pub is_trial: bool,
 }
 
-impl Store {
-    pub async fn lock(&self, id: &SessionId) -> Result<Option<SessionTransaction>> {
-        SessionTransaction::open(self.pool.begin().await?, self.shared.key, id).await
+impl SessionStore<'_> {
+    pub async fn lock(self, id: &SessionId) -> Result<Option<SessionTransaction>> {
+        SessionTransaction::open(self.store.pool.begin().await?, self.store.shared.key, id).await
     }
 }
 
@@ -59,8 +65,8 @@ impl SessionTransaction {
     ) -> Result<Option<Self>> {
         let row = sqlx::query(
             "select listing::text, last_seq, claim, last_write, command_key, needs, study_id is not null as is_trial,
-                    (extract(epoch from clock_timestamp()) * 1000)::bigint as now,
-                    (extract(epoch from lease_until) * 1000)::bigint as lease_until
+                    clock_timestamp() as now,
+                    lease_until
              from sessions where id = $1 for no key update",
         );
         let Some(row) = row.bind(id.as_str()).fetch_optional(&mut *tx).await? else {
@@ -75,13 +81,11 @@ impl SessionTransaction {
             tx,
             key,
             summary: serde_json::from_str(row.try_get("listing")?)?,
-            now: reads::timestamp_from_millis(row.try_get("now")?),
+            now: from_sql(row.try_get("now")?),
             last_seq: row.try_get("last_seq")?,
             lease_number: row.try_get("claim")?,
             last_write: row.try_get("last_write")?,
-            lease_until: row
-                .try_get::<Option<i64>, _>("lease_until")?
-                .map(reads::timestamp_from_millis),
+            lease_until: row.try_get::<Option<SqlTime>, _>("lease_until")?.map(from_sql),
             command_key,
             command_alive,
             needs: row.try_get("needs")?,
@@ -129,11 +133,11 @@ impl SessionTransaction {
             sqlx::query(
                 "with swept as (delete from deltas where session_id = $1 and (turn = $6 or $7))
                  insert into events (session_id, seq, at, turn, body)
-                 values ($1, $2, to_timestamp($3::float8 / 1000), $4, $5::json)",
+                 values ($1, $2, $3, $4, $5::json)",
             )
             .bind(self.summary.id.as_str())
             .bind(self.last_seq)
-            .bind(at.as_millisecond() as f64)
+            .bind(to_sql(at))
             .bind(finished)
             .bind(serde_json::to_string(event)?)
             .bind(ended)
@@ -245,14 +249,13 @@ impl SessionTransaction {
     }
 
     pub(crate) async fn save(mut self) -> Result<Transaction<'static, Postgres>> {
-        let millis = |at: Option<Timestamp>| at.map(|at| at.as_millisecond() as f64);
         sqlx::query(
             "with saved as (
                  update sessions
                  set status = $2, listing = $3::json, last_seq = $4, needs = $5, claim = $6,
                      last_write = $7, command_key = $8,
-                     lease_until = to_timestamp($9::float8 / 1000),
-                     not_before = to_timestamp($10::float8 / 1000)
+                     lease_until = $9,
+                     not_before = $10
                  where id = $1
              )
              select pg_notify($11, $1) where $12",
@@ -265,8 +268,8 @@ impl SessionTransaction {
         .bind(self.lease_number)
         .bind(self.last_write)
         .bind(self.command_key)
-        .bind(millis(self.lease_until))
-        .bind(millis(self.not_before()))
+        .bind(self.lease_until.map(to_sql))
+        .bind(self.not_before().map(to_sql))
         .bind(wakeups::EVENTS_CHANNEL)
         .bind(self.appended)
         .execute(&mut *self.tx)

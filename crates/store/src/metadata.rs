@@ -6,7 +6,8 @@ use protocol::{
 };
 
 use crate::{
-    Result, SessionTransaction, Store, Viewer, reads::session_ids, search, viewer::SqlBuilder,
+    Result, SessionTransaction, Viewer, groups::SessionStore, reads::session_ids, search,
+    viewer::SqlBuilder,
 };
 
 impl SessionTransaction {
@@ -80,11 +81,11 @@ impl SessionTransaction {
     }
 }
 
-impl Store {
+impl SessionStore<'_> {
     /// Permanently deletes the sessions in `viewer`'s trash, or just those listed in `only`, and
     /// returns their ids. Deleting a session's row also deletes all of its other data.
     pub async fn empty_trash(
-        &self,
+        self,
         viewer: Viewer,
         only: Option<&[SessionId]>,
     ) -> Result<Vec<SessionId>> {
@@ -98,6 +99,6 @@ impl Store {
             query.push(" and s.id = any(").push_bind(ids).push(")");
         }
         query.push(" returning id), swept as (delete from deltas where session_id in (select id from gone)) select id from gone");
-        Ok(session_ids(query.build_query_scalar().fetch_all(&self.pool).await?))
+        Ok(session_ids(query.build_query_scalar().fetch_all(&self.store.pool).await?))
     }
 }

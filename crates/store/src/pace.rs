@@ -12,7 +12,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::Store;
+use crate::groups::StreamStore;
 
 const TICK_MICROS: u64 = 40_000;
 /// The interval between batches grows by one tick for each multiple of this many watchers.
@@ -56,10 +56,10 @@ impl Load {
     }
 }
 
-impl Store {
+impl StreamStore<'_> {
     /// Counts a session that this process runs towards its load, and returns the session's pacer.
-    pub fn pace(&self) -> DeltaPacer {
-        self.shared.load.add_sender(SESSION_LOAD)
+    pub fn pacer(self) -> DeltaPacer {
+        self.store.shared.load.add_sender(SESSION_LOAD)
     }
 }
 

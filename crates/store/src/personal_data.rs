@@ -2,34 +2,40 @@
 
 use protocol::{SessionId, accounts::Account};
 
-use crate::{Result, Store, reads::session_ids};
+use crate::{
+    Result,
+    groups::{AccountStore, SessionStore},
+    reads::session_ids,
+};
 
-impl Store {
+impl SessionStore<'_> {
     /// Returns the sessions that the account owns, excluding the trash, and the sessions that it
     /// has commented on.
-    pub async fn sessions_of(&self, account: &Account) -> Result<(Vec<SessionId>, Vec<SessionId>)> {
+    pub async fn owned_by(self, account: &Account) -> Result<(Vec<SessionId>, Vec<SessionId>)> {
         let query = sqlx::query_as(
             "select array(select id from sessions where owner_id = $1 and trashed_at is null order by position),
                     array(select distinct session_id from comments where author = $2)",
         );
         let (owned, commented) =
-            query.bind(account.id).bind(&account.name).fetch_one(&self.pool).await?;
+            query.bind(account.id).bind(&account.name).fetch_one(&self.store.pool).await?;
         Ok((session_ids(owned), session_ids(commented)))
     }
 
     /// Returns the account's active sessions, with the running ones last. Stopping them in this
     /// order prevents a queued session from starting in a slot that has just been freed.
-    pub async fn active_sessions_of(&self, account: i64) -> Result<Vec<SessionId>> {
+    pub async fn active_owned_by(self, account: i64) -> Result<Vec<SessionId>> {
         let query = sqlx::query_scalar(
             "select id from sessions where owner_id = $1 and trashed_at is null and status in ('queued', 'running', 'waiting')
              order by status = 'running', position",
         );
-        Ok(session_ids(query.bind(account).fetch_all(&self.pool).await?))
+        Ok(session_ids(query.bind(account).fetch_all(&self.store.pool).await?))
     }
+}
 
+impl AccountStore<'_> {
     /// Transfers one account's sessions and studies to another account, and returns the number of
     /// sessions transferred.
-    pub async fn hand_over(&self, from: i64, to: i64) -> Result<u64> {
+    pub async fn transfer_sessions(self, from: i64, to: i64) -> Result<u64> {
         let query = sqlx::query_scalar(
             "with moved as (update sessions set owner_id = $2 where owner_id = $1 returning id),
                   studied as (update studies set owner_id = $2 where owner_id = $1),
@@ -40,7 +46,7 @@ impl Store {
             .bind(from)
             .bind(to)
             .bind(crate::wakeups::ACCESS_CHANNEL)
-            .fetch_one(&self.pool)
+            .fetch_one(&self.store.pool)
             .await?;
         Ok(moved.unsigned_abs())
     }
@@ -48,11 +54,7 @@ impl Store {
     /// Erases an account and its data, and returns the sessions that were deleted. Returns `None`
     /// if the account is active or one of its sessions is running. The account's spending is kept
     /// without an owner, and its entries in the audit log are kept under the name `alias`.
-    pub async fn erase_account(
-        &self,
-        account: &Account,
-        alias: &str,
-    ) -> Result<Option<Vec<SessionId>>> {
+    pub async fn erase(self, account: &Account, alias: &str) -> Result<Option<Vec<SessionId>>> {
         let mut tx = self.lock_accounts().await?;
         let is_in_use = sqlx::query_scalar(
             "select exists (select from accounts where id = $1 and active)

@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, PgPool};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Error, Result, Store};
+use crate::{Error, Result, groups::QueueStore, time::to_sql};
 
 const SCHEMA: &str = "graphile_worker";
 /// The capability of a worker that can run tools in a sandbox.
@@ -85,24 +85,24 @@ pub(crate) async fn add(
     sqlx::query(
         "select from graphile_worker.add_job(
              $1, json_build_object('session', $2::text), job_key => $2, flags => $3, priority => $4,
-             run_at => coalesce(to_timestamp($5::float8 / 1000), clock_timestamp())
+             run_at => coalesce($5, clock_timestamp())
          )",
     )
     .bind(DriveJob::IDENTIFIER)
     .bind(id.as_str())
     .bind(needs)
     .bind(priority)
-    .bind(not_before.map(|at| at.as_millisecond() as f64))
+    .bind(not_before.map(to_sql))
     .execute(db)
     .await?;
     Ok(())
 }
 
-impl Store {
+impl QueueStore<'_> {
     /// Runs the jobs whose needs are all in `offers`, up to `slots` at a time, until `stop` is
     /// cancelled or the database fails.
     pub async fn take_jobs(
-        &self,
+        self,
         offers: &[String],
         slots: usize,
         handler: JobHandler,
@@ -110,7 +110,7 @@ impl Store {
     ) -> Result<()> {
         let failed = |error: &dyn fmt::Display| Error::Unreachable(error.to_string());
         let worker = WorkerOptions::default()
-            .pg_pool(self.pool.clone())
+            .pg_pool(self.store.pool.clone())
             .schema(SCHEMA)
             .concurrency(slots)
             .job_flag_allowlist(offers.iter().cloned())

@@ -6,11 +6,11 @@
 
 use protocol::State;
 
-use crate::{LeaseHolder, Result, SessionTransaction, Store, reads::session_ids};
+use crate::{LeaseHolder, Result, SessionTransaction, groups::QueueStore, reads::session_ids};
 
-impl Store {
+impl QueueStore<'_> {
     /// Marks the sessions of dead commands as interrupted.
-    pub async fn notice_dead_commands(&self) -> Result<()> {
+    pub async fn interrupt_dead_commands(self) -> Result<()> {
         self.recover(
             "select id from sessions
              where status in ('queued', 'running', 'waiting', 'paused') and command_key is not null
@@ -22,7 +22,7 @@ impl Store {
 
     /// Requeues the sessions of dead workers, and any session whose job was lost along with the
     /// worker that had fetched it.
-    pub async fn requeue_abandoned(&self) -> Result<()> {
+    pub async fn requeue_abandoned(self) -> Result<()> {
         self.recover(
             "select id from sessions s
              where status in ('queued', 'running', 'waiting', 'paused') and command_key is null
@@ -38,17 +38,17 @@ impl Store {
     }
 
     /// Queues the sessions that wait for a usage limit which has been lifted early.
-    pub async fn end_needless_waits(&self) -> Result<()> {
+    pub async fn requeue_unblocked(self) -> Result<()> {
         let waiting = sqlx::query_scalar(
             "select id from sessions
              where status = 'waiting' and lease_until is null and not_before > now()
                and not exists (select from usage_limits where backend = any(needs) and until > now())",
         );
-        for id in session_ids(waiting.fetch_all(&self.pool).await?) {
+        for id in session_ids(waiting.fetch_all(&self.store.pool).await?) {
             let still_waits = |session: &SessionTransaction| {
                 session.holder().is_none() && matches!(session.summary.state, State::Waiting { .. })
             };
-            if let Some(mut session) = self.lock(&id).await?.filter(still_waits) {
+            if let Some(mut session) = self.store.sessions().lock(&id).await?.filter(still_waits) {
                 session.enter(State::Queued).await?;
                 session.enqueue().await?;
                 session.commit().await?;
@@ -57,9 +57,11 @@ impl Store {
         Ok(())
     }
 
-    async fn recover(&self, candidates: &'static str) -> Result<()> {
-        for id in session_ids(sqlx::query_scalar(candidates).fetch_all(&self.pool).await?) {
-            if let Some(session) = self.lock(&id).await?.filter(|session| !session.is_held()) {
+    async fn recover(self, candidates: &'static str) -> Result<()> {
+        for id in session_ids(sqlx::query_scalar(candidates).fetch_all(&self.store.pool).await?) {
+            if let Some(session) =
+                self.store.sessions().lock(&id).await?.filter(|session| !session.is_held())
+            {
                 recover(session).await?;
             }
         }

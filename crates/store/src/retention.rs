@@ -2,7 +2,9 @@
 
 use protocol::{SessionId, SessionSummary, archive::SessionFilter};
 
-use crate::{Result, Store, Viewer, listings, reads::session_ids, viewer::SqlBuilder};
+use crate::{
+    Result, Viewer, groups::RetentionStore, listings, reads::session_ids, viewer::SqlBuilder,
+};
 
 /// An SQL expression for the time of the last activity in the session `s`. The value is null if the
 /// session is exempt from retention.
@@ -28,49 +30,49 @@ fn with_expired(days: u32) -> SqlBuilder {
     query
 }
 
-impl Store {
-    pub async fn retention_days(&self) -> Result<Option<u32>> {
+impl RetentionStore<'_> {
+    pub async fn days(self) -> Result<Option<u32>> {
         let days: Option<Option<i32>> = sqlx::query_scalar("select retention_days from team")
-            .fetch_optional(&self.pool)
+            .fetch_optional(&self.store.pool)
             .await?;
         Ok(days.flatten().map(i32::unsigned_abs))
     }
 
     /// Returns the retention period of a restored backup, if no admin has confirmed it yet.
-    pub async fn suspended_retention_days(&self) -> Result<Option<u32>> {
+    pub async fn suspended_days(self) -> Result<Option<u32>> {
         let query = sqlx::query_scalar("select suspended_retention_days from team");
-        let days: Option<Option<i32>> = query.fetch_optional(&self.pool).await?;
+        let days: Option<Option<i32>> = query.fetch_optional(&self.store.pool).await?;
         Ok(days.flatten().map(i32::unsigned_abs))
     }
 
-    pub async fn set_retention_days(&self, days: Option<u32>) -> Result<()> {
+    pub async fn set_days(self, days: Option<u32>) -> Result<()> {
         let upsert = sqlx::query(
             "insert into team (retention_days) values ($1) on conflict (only_row) do update
              set retention_days = $1, suspended_retention_days = null",
         );
-        upsert.bind(days.map(u32::cast_signed)).execute(&self.pool).await?;
+        upsert.bind(days.map(u32::cast_signed)).execute(&self.store.pool).await?;
         Ok(())
     }
 
     /// Returns the number of sessions that a rule of `days` would delete, and the newest of them
     /// that `viewer` may read.
-    pub async fn expired(&self, days: u32, viewer: Viewer) -> Result<(u64, Vec<SessionSummary>)> {
+    pub async fn expired(self, days: u32, viewer: Viewer) -> Result<(u64, Vec<SessionSummary>)> {
         let mut query = with_expired(days);
         query.push(" select id from expired");
-        let ids: Vec<String> = query.build_query_scalar().fetch_all(&self.pool).await?;
+        let ids: Vec<String> = query.build_query_scalar().fetch_all(&self.store.pool).await?;
         let mut query = viewer.select();
         viewer.push_filter(&mut query, &SessionFilter::default());
         query
             .push(" and s.id = any(")
             .push_bind(&ids)
             .push(") order by s.created_at desc limit 50");
-        let rows = query.build().fetch_all(&self.pool).await?;
+        let rows = query.build().fetch_all(&self.store.pool).await?;
         Ok((ids.len() as u64, rows.iter().map(listings::read_summary).collect::<Result<_>>()?))
     }
 
     /// Deletes the sessions that have been idle for `days`, and records each in the audit log in
     /// the same statement.
-    pub async fn delete_expired(&self, days: u32) -> Result<Vec<SessionId>> {
+    pub async fn delete_expired(self, days: u32) -> Result<Vec<SessionId>> {
         let mut query = with_expired(days);
         // The conditions are repeated in case someone has changed a session since the statement
         // began.
@@ -80,6 +82,6 @@ impl Store {
              emptied as (delete from studies where id in (select study_id from expired))
              insert into audit (actor, action, subject) select '(retention)', 'removed a session for good', id from gone returning subject",
         );
-        Ok(session_ids(query.build_query_scalar().fetch_all(&self.pool).await?))
+        Ok(session_ids(query.build_query_scalar().fetch_all(&self.store.pool).await?))
     }
 }

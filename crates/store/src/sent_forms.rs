@@ -1,7 +1,7 @@
 //! Detecting a form that is submitted twice. Each submission is identified by a digest, and is
 //! remembered for as long as a sign-in lasts.
 
-use crate::{Result, Store};
+use crate::{Result, groups::FormStore};
 
 /// Whether a submitted form is new, is being processed by another request, or has been processed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -13,14 +13,15 @@ pub enum FormState {
     Done,
 }
 
-impl Store {
-    pub async fn begin_sending(&self, digest: &str) -> Result<FormState> {
+impl FormStore<'_> {
+    pub async fn begin(self, digest: &str) -> Result<FormState> {
         let query = sqlx::query_as(
             "with swept as (delete from sent_forms where at < now() - interval '30 days'),
                   added as (insert into sent_forms values ($1) on conflict do nothing returning digest)
              select exists (select from added), exists (select from sent_forms where digest = $1 and is_done)",
         );
-        let (is_new, is_done): (bool, bool) = query.bind(digest).fetch_one(&self.pool).await?;
+        let (is_new, is_done): (bool, bool) =
+            query.bind(digest).fetch_one(&self.store.pool).await?;
         Ok(if is_new {
             FormState::First
         } else if is_done {
@@ -32,13 +33,13 @@ impl Store {
 
     /// Records the end of a submission. If `is_done` is false, the form was refused and may be
     /// submitted again.
-    pub async fn end_sending(&self, digest: &str, is_done: bool) -> Result<()> {
+    pub async fn finish(self, digest: &str, is_done: bool) -> Result<()> {
         let statement = if is_done {
             "update sent_forms set is_done = true where digest = $1"
         } else {
             "delete from sent_forms where digest = $1"
         };
-        sqlx::query(statement).bind(digest).execute(&self.pool).await?;
+        sqlx::query(statement).bind(digest).execute(&self.store.pool).await?;
         Ok(())
     }
 }

@@ -1,60 +1,62 @@
 use protocol::{SessionId, archive::Share};
 
 use crate::{
-    Result, Store,
-    reads::{replace_nul, timestamp_from_millis},
+    Result,
+    groups::ShareStore,
+    reads::replace_nul,
+    time::{SqlTime, from_sql, to_sql},
 };
 
-impl Store {
-    pub async fn add_share(&self, share: &Share, made_by: Option<i64>) -> Result<()> {
-        sqlx::query("insert into shares (token, session_id, include_materials, expires_at, made_by) values ($1, $2, $3, to_timestamp($4::float8 / 1000), $5)")
+impl ShareStore<'_> {
+    pub async fn add(self, share: &Share, made_by: Option<i64>) -> Result<()> {
+        sqlx::query("insert into shares (token, session_id, include_materials, expires_at, made_by) values ($1, $2, $3, $4, $5)")
             .bind(&share.token)
             .bind(share.session.as_str())
             .bind(share.include_materials)
-            .bind(share.expires_at.map(|at| at.as_millisecond() as f64))
+            .bind(share.expires_at.map(to_sql))
             .bind(made_by)
-            .execute(&self.pool)
+            .execute(&self.store.pool)
             .await?;
         Ok(())
     }
 
-    pub async fn share(&self, token: &str) -> Result<Option<Share>> {
+    pub async fn find(self, token: &str) -> Result<Option<Share>> {
         Ok(self.live_shares(&replace_nul(token), "").await?.pop())
     }
 
-    pub async fn shares_of(&self, id: &SessionId) -> Result<Vec<Share>> {
+    pub async fn of_session(self, id: &SessionId) -> Result<Vec<Share>> {
         self.live_shares("", id.as_str()).await
     }
 
-    async fn live_shares(&self, token: &str, session: &str) -> Result<Vec<Share>> {
+    async fn live_shares(self, token: &str, session: &str) -> Result<Vec<Share>> {
         let query = sqlx::query_as(
-            "select token, session_id, include_materials, (extract(epoch from expires_at) * 1000)::bigint from shares
+            "select token, session_id, include_materials, expires_at from shares
              where (token = $1 or session_id = $2) and (expires_at is null or expires_at > now())
                and not exists (select from accounts a where not a.active
                                and a.id = coalesce(made_by, (select owner_id from sessions where id = session_id)))
              order by created_at",
         );
-        let rows: Vec<(String, String, bool, Option<i64>)> =
-            query.bind(token).bind(session).fetch_all(&self.pool).await?;
+        let rows: Vec<(String, String, bool, Option<SqlTime>)> =
+            query.bind(token).bind(session).fetch_all(&self.store.pool).await?;
         let read =
-            |(token, session, include_materials, expires_at): (_, String, _, Option<i64>)| {
+            |(token, session, include_materials, expires_at): (_, String, _, Option<SqlTime>)| {
                 Some(Share {
                     token,
                     session: session.try_into().ok()?,
                     include_materials,
-                    expires_at: expires_at.map(timestamp_from_millis),
+                    expires_at: expires_at.map(from_sql),
                 })
             };
         Ok(rows.into_iter().filter_map(read).collect())
     }
 
     /// Returns whether there was such a link.
-    pub async fn delete_share(&self, id: &SessionId, token: &str) -> Result<bool> {
+    pub async fn delete(self, id: &SessionId, token: &str) -> Result<bool> {
         let delete = sqlx::query("delete from shares where session_id = $1 and token = $2");
         Ok(delete
             .bind(id.as_str())
             .bind(replace_nul(token))
-            .execute(&self.pool)
+            .execute(&self.store.pool)
             .await?
             .rows_affected()
             > 0)

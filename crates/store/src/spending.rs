@@ -5,7 +5,7 @@ use protocol::{
     accounts::{SpendRow, Spending},
 };
 
-use crate::{Result, SessionTransaction, Store, reads::replace_nul};
+use crate::{Result, SessionTransaction, groups::SpendingStore, reads::replace_nul};
 
 impl SessionTransaction {
     /// Charges one call to the session's owner.
@@ -45,11 +45,11 @@ impl SessionTransaction {
     }
 }
 
-impl Store {
+impl SpendingStore<'_> {
     /// Whether the team or the paying account has reached its monthly cap. The paying account is
     /// the owner of `session` if there is one, and otherwise `account`.
     pub async fn is_capped(
-        &self,
+        self,
         session: Option<&SessionId>,
         account: Option<i64>,
     ) -> Result<bool> {
@@ -59,43 +59,47 @@ impl Store {
                  or exists (select from accounts a where a.id = coalesce((select owner_id from sessions where id = $1), $2)
                             and monthly_cap_usd <= (select coalesce(sum(cost_usd + assumed_usd), 0) from spent where account_id = a.id))",
         );
-        Ok(query.bind(session.map(SessionId::as_str)).bind(account).fetch_one(&self.pool).await?)
+        Ok(query
+            .bind(session.map(SessionId::as_str))
+            .bind(account)
+            .fetch_one(&self.store.pool)
+            .await?)
     }
 
     /// Whether the team or `account` has a monthly cap.
-    pub async fn has_cap(&self, account: Option<i64>) -> Result<bool> {
+    pub async fn has_cap(self, account: Option<i64>) -> Result<bool> {
         let query = sqlx::query_scalar(
             "select exists (select from team where monthly_cap_usd is not null)
                  or exists (select from accounts where id = $1 and monthly_cap_usd is not null)",
         );
-        Ok(query.bind(account).fetch_one(&self.pool).await?)
+        Ok(query.bind(account).fetch_one(&self.store.pool).await?)
     }
 
     /// Returns the average cost per token of `backend`'s models, among those that have had a cost.
-    pub async fn usd_per_token(&self, backend: &str) -> Result<Option<f64>> {
+    pub async fn usd_per_token(self, backend: &str) -> Result<Option<f64>> {
         let query = sqlx::query_scalar(
             "select sum(cost_usd) / nullif(sum(input_tokens + output_tokens), 0)::float8
              from spending where split_part(model, ':', 1) = $1 and cost_usd > 0",
         );
-        Ok(query.bind(replace_nul(backend)).fetch_one(&self.pool).await?)
+        Ok(query.bind(replace_nul(backend)).fetch_one(&self.store.pool).await?)
     }
 
-    pub async fn set_team_cap(&self, usd: Option<f64>) -> Result<()> {
+    pub async fn set_team_cap(self, usd: Option<f64>) -> Result<()> {
         let upsert = sqlx::query(
             "insert into team (monthly_cap_usd) values ($1) on conflict (only_row) do update set monthly_cap_usd = $1",
         );
-        upsert.bind(usd).execute(&self.pool).await?;
+        upsert.bind(usd).execute(&self.store.pool).await?;
         Ok(())
     }
 
     /// Returns the spending by person and model in `month`, which is written `YYYY-MM`.
-    pub async fn spending(&self, month: String) -> Result<Spending> {
+    pub async fn of_month(self, month: String) -> Result<Spending> {
         let query = sqlx::query_as(
             "select a.name, model, calls, unpriced_calls, input_tokens, output_tokens, cost_usd, assumed_usd
              from spending left join accounts a on a.id = account_id where to_char(month, 'YYYY-MM') = $1 order by 1, 2",
         );
         type SpendingRow = (Option<String>, String, i64, i64, i64, i64, f64, f64);
-        let rows: Vec<SpendingRow> = query.bind(&month).fetch_all(&self.pool).await?;
+        let rows: Vec<SpendingRow> = query.bind(&month).fetch_all(&self.store.pool).await?;
         let read =
             |(person, model, calls, unpriced, input, output, cost, assumed_usd): SpendingRow| {
                 let spend = Spend {
@@ -110,7 +114,7 @@ impl Store {
                 SpendRow { person, model, spend }
             };
         let cap = sqlx::query_scalar("select monthly_cap_usd from team")
-            .fetch_optional(&self.pool)
+            .fetch_optional(&self.store.pool)
             .await?;
         Ok(Spending {
             month,

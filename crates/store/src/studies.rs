@@ -9,8 +9,11 @@ use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{Row, postgres::PgRow};
 
 use crate::{
-    Ownership, Result, SessionBatch, SessionTransaction, Store, Viewer, listings,
-    reads::{replace_nul, session_ids, timestamp_from_millis},
+    Ownership, Result, SessionBatch, SessionTransaction, Viewer,
+    groups::StudyStore,
+    listings,
+    reads::{replace_nul, session_ids},
+    time::from_sql,
     viewer::SqlBuilder,
 };
 
@@ -90,16 +93,16 @@ fn read_study(row: &PgRow) -> Result<Option<StudySummary>> {
         },
         owner: row.try_get("owner")?,
         private: row.try_get("private")?,
-        created_at: timestamp_from_millis(row.try_get("millis")?),
+        created_at: from_sql(row.try_get("created_at")?),
     }))
 }
 
-impl Store {
+impl StudyStore<'_> {
     /// Returns the newest studies that `viewer` may see and whose id contains `part`.
-    pub async fn studies(&self, part: &str, viewer: Viewer) -> Result<Vec<StudySummary>> {
+    pub async fn list(self, part: &str, viewer: Viewer) -> Result<Vec<StudySummary>> {
         let mut query = SqlBuilder::new(
             "select id, kind, title, calls, budget_usd, budget_tokens, private, counts.*,
-                    (extract(epoch from created_at) * 1000)::bigint as millis, (select name from accounts where id = owner_id) as owner
+                    created_at, (select name from accounts where id = owner_id) as owner
              from (select * from studies where strpos(id, ",
         );
         query
@@ -121,28 +124,28 @@ impl Store {
         );
         query
             .build()
-            .fetch_all(&self.pool)
+            .fetch_all(&self.store.pool)
             .await?
             .iter()
             .filter_map(|row| read_study(row).transpose())
             .collect()
     }
 
-    pub async fn newest_own_study(&self, viewer: Viewer) -> Result<Option<StudyId>> {
+    pub async fn newest_own(self, viewer: Viewer) -> Result<Option<StudyId>> {
         let mut query = SqlBuilder::new("select id from studies where");
         viewer.push_owns(&mut query);
         query.push(" order by created_at desc limit 1");
-        Ok(session_ids(query.build_query_scalar().fetch_all(&self.pool).await?).pop())
+        Ok(session_ids(query.build_query_scalar().fetch_all(&self.store.pool).await?).pop())
     }
 
-    pub async fn plan(&self, study: &StudyId) -> Result<StudyPlan> {
+    pub async fn plan(self, study: &StudyId) -> Result<StudyPlan> {
         let query = sqlx::query_scalar::<_, String>("select plan::text from studies where id = $1");
-        Ok(serde_json::from_str(&query.bind(study.as_str()).fetch_one(&self.pool).await?)?)
+        Ok(serde_json::from_str(&query.bind(study.as_str()).fetch_one(&self.store.pool).await?)?)
     }
 
     /// Returns a study's trials in order, each with its score if one is stored.
     pub async fn trials<S: DeserializeOwned>(
-        &self,
+        self,
         study: &StudyId,
     ) -> Result<Vec<(SessionSummary, Option<S>)>> {
         let mut query = Viewer::default().select();
@@ -153,27 +156,31 @@ impl Store {
                 row.try_get::<Option<&str>, _>("score")?.map(serde_json::from_str).transpose()?,
             ))
         };
-        query.build().fetch_all(&self.pool).await?.iter().map(read).collect()
+        query.build().fetch_all(&self.store.pool).await?.iter().map(read).collect()
     }
 
-    pub async fn keep_score(&self, trial: &SessionId, score: &impl Serialize) -> Result<()> {
+    pub async fn save_score(self, trial: &SessionId, score: &impl Serialize) -> Result<()> {
         let update =
             sqlx::query("update sessions set score = $2::json where id = $1 and score is null");
-        update.bind(trial.as_str()).bind(serde_json::to_string(score)?).execute(&self.pool).await?;
+        update
+            .bind(trial.as_str())
+            .bind(serde_json::to_string(score)?)
+            .execute(&self.store.pool)
+            .await?;
         Ok(())
     }
 
     /// Whether `session` is an unscored trial of a study that has used up its budget.
-    pub async fn is_study_spent(&self, session: &SessionId) -> Result<bool> {
+    pub async fn is_over_budget(self, session: &SessionId) -> Result<bool> {
         let query = sqlx::query_scalar(
             "select exists (select from studies where id = (select study_id from sessions where id = $1 and score is null)
                             and (spent_usd >= budget_usd or spent_tokens >= budget_tokens))",
         );
-        Ok(query.bind(session.as_str()).fetch_one(&self.pool).await?)
+        Ok(query.bind(session.as_str()).fetch_one(&self.store.pool).await?)
     }
 
     /// Updates a study's budget. A limit that `budget` does not set keeps its current value.
-    pub async fn set_study_budget(&self, study: &StudyId, budget: Budget) -> Result<()> {
+    pub async fn set_budget(self, study: &StudyId, budget: Budget) -> Result<()> {
         let update = sqlx::query(
             "update studies set budget_usd = coalesce($2, budget_usd), budget_tokens = coalesce($3, budget_tokens) where id = $1",
         );
@@ -181,20 +188,20 @@ impl Store {
             .bind(study.as_str())
             .bind(budget.usd)
             .bind(token_limit(budget))
-            .execute(&self.pool)
+            .execute(&self.store.pool)
             .await?;
         Ok(())
     }
 
     /// Deletes a study together with its trials.
-    pub async fn delete_study(&self, study: &StudyId) -> Result<()> {
+    pub async fn delete(self, study: &StudyId) -> Result<()> {
         let delete = sqlx::query(
             "with gone as (delete from studies where id = $1) select pg_notify($2, '')",
         );
         delete
             .bind(study.as_str())
             .bind(crate::wakeups::ACCESS_CHANNEL)
-            .execute(&self.pool)
+            .execute(&self.store.pool)
             .await?;
         Ok(())
     }

@@ -18,7 +18,7 @@ use sqlx::{
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Result, Store, embedded::Cluster};
+use crate::{Result, embedded::Cluster, groups::StreamStore};
 
 pub(crate) const EVENTS_CHANNEL: &str = "modelrunner_events";
 /// The notification channel for new deltas. The payload is the sender's process key followed by
@@ -49,16 +49,16 @@ pub(crate) struct Wakeups {
     access: watch::Sender<()>,
 }
 
-impl Store {
+impl StreamStore<'_> {
     /// Returns a receiver that is notified whenever someone may have lost the right to read
     /// something.
-    pub fn access_changes(&self) -> watch::Receiver<()> {
-        self.shared.wakeups.access.subscribe()
+    pub fn access_changes(self) -> watch::Receiver<()> {
+        self.store.shared.wakeups.access.subscribe()
     }
 
     /// Returns a signal that fires for each new event of the session.
-    pub fn wakeup(&self, id: &SessionId) -> Arc<Wakeup> {
-        self.shared.wakeups.subscribe(id, false)
+    pub fn wakeup(self, id: &SessionId) -> Arc<Wakeup> {
+        self.store.shared.wakeups.subscribe(id, false)
     }
 }
 

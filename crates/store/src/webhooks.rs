@@ -9,8 +9,10 @@ use protocol::{
 use sqlx::{Row, postgres::PgRow};
 
 use crate::{
-    Result, SessionTransaction, Store,
-    reads::{replace_nul, session_ids, timestamp_from_millis},
+    Result, SessionTransaction,
+    groups::WebhookStore,
+    reads::{replace_nul, session_ids},
+    time::{SqlTime, from_sql},
 };
 
 impl SessionTransaction {
@@ -47,17 +49,17 @@ fn read_delivery(row: &PgRow) -> Result<Delivery> {
         webhook: row.try_get("webhook_id")?,
         session: session_ids(Vec::from_iter(row.try_get::<Option<String>, _>("session_id")?)).pop(),
         event: row.try_get("event")?,
-        created_at: timestamp_from_millis(row.try_get("created")?),
+        created_at: from_sql(row.try_get("created_at")?),
         attempts: row.try_get::<i32, _>("attempts")?.unsigned_abs(),
         delivered: row.try_get("delivered")?,
-        next_at: row.try_get::<Option<i64>, _>("next")?.map(timestamp_from_millis),
+        next_at: row.try_get::<Option<SqlTime>, _>("next_at")?.map(from_sql),
         detail: row.try_get("detail")?,
     })
 }
 
-impl Store {
+impl WebhookStore<'_> {
     /// Returns every webhook, each with its encrypted URL and secret.
-    pub async fn webhooks(&self) -> Result<Vec<(Webhook, Vec<u8>)>> {
+    pub async fn all(self) -> Result<Vec<(Webhook, Vec<u8>)>> {
         let query = sqlx::query_as(
             "select id, origin, format, events, encrypted from webhooks order by id",
         );
@@ -75,54 +77,57 @@ impl Store {
                 encrypted,
             )
         };
-        Ok(query.fetch_all(&self.pool).await?.into_iter().map(read).collect())
+        Ok(query.fetch_all(&self.store.pool).await?.into_iter().map(read).collect())
     }
 
-    pub async fn add_webhook(&self, webhook: &Webhook, encrypted: &[u8]) -> Result<i64> {
+    pub async fn add(self, webhook: &Webhook, encrypted: &[u8]) -> Result<i64> {
         let insert = sqlx::query_scalar(
             "insert into webhooks (origin, format, events, encrypted) values ($1, $2, $3, $4) returning id",
         );
         let events: Vec<&str> = webhook.events.iter().map(|event| event.as_str()).collect();
         let insert =
             insert.bind(&webhook.origin).bind(webhook.format.as_str()).bind(events).bind(encrypted);
-        Ok(insert.fetch_one(&self.pool).await?)
+        Ok(insert.fetch_one(&self.store.pool).await?)
     }
 
-    pub async fn delete_webhook(&self, id: i64) -> Result<()> {
-        sqlx::query("delete from webhooks where id = $1").bind(id).execute(&self.pool).await?;
+    pub async fn delete(self, id: i64) -> Result<()> {
+        sqlx::query("delete from webhooks where id = $1")
+            .bind(id)
+            .execute(&self.store.pool)
+            .await?;
         Ok(())
     }
 
     /// Returns the newest 100 deliveries.
-    pub async fn deliveries(&self) -> Result<Vec<Delivery>> {
+    pub async fn deliveries(self) -> Result<Vec<Delivery>> {
         let query = sqlx::query(
-            "select *, (extract(epoch from created_at) * 1000)::bigint as created, (extract(epoch from next_at) * 1000)::bigint as next
+            "select *
              from webhook_deliveries order by created_at desc limit 100",
         );
-        query.fetch_all(&self.pool).await?.iter().map(read_delivery).collect()
+        query.fetch_all(&self.store.pool).await?.iter().map(read_delivery).collect()
     }
 
     /// Records a test delivery, which the caller sends itself and which is never retried.
-    pub async fn add_test_delivery(&self, webhook: i64) -> Result<Delivery> {
+    pub async fn add_test_delivery(self, webhook: i64) -> Result<Delivery> {
         let insert = sqlx::query(
             "insert into webhook_deliveries (webhook_id, event, attempts, next_at) values ($1, 'test', 1, null)
-             returning *, (extract(epoch from created_at) * 1000)::bigint as created, null::bigint as next",
+             returning *",
         );
-        read_delivery(&insert.bind(webhook).fetch_one(&self.pool).await?)
+        read_delivery(&insert.bind(webhook).fetch_one(&self.store.pool).await?)
     }
 
     /// Records `reason` on the due deliveries to `webhook` that have not been attempted yet.
-    pub async fn explain_waiting_deliveries(&self, webhook: i64, reason: &str) -> Result<()> {
+    pub async fn explain_waiting_deliveries(self, webhook: i64, reason: &str) -> Result<()> {
         let update = sqlx::query(
             "update webhook_deliveries set detail = $2 where webhook_id = $1 and next_at <= now() and detail = ''",
         );
-        update.bind(webhook).bind(reason).execute(&self.pool).await?;
+        update.bind(webhook).bind(reason).execute(&self.store.pool).await?;
         Ok(())
     }
 
     /// Takes up to `limit` of a webhook's due deliveries. If this process dies, they are due again after `lease`.
     pub async fn take_deliveries(
-        &self,
+        self,
         webhook: i64,
         limit: usize,
         lease: Duration,
@@ -131,13 +136,13 @@ impl Store {
             "update webhook_deliveries set attempts = attempts + 1, next_at = now() + $1 * interval '1 second'
              where id in (select id from webhook_deliveries where webhook_id = $2 and next_at <= now()
                           order by next_at limit $3 for update skip locked)
-             returning *, (extract(epoch from created_at) * 1000)::bigint as created, null::bigint as next",
+             returning *",
         );
         update
             .bind(lease.as_secs_f64())
             .bind(webhook)
             .bind(limit as i64)
-            .fetch_all(&self.pool)
+            .fetch_all(&self.store.pool)
             .await?
             .iter()
             .map(read_delivery)
@@ -146,8 +151,8 @@ impl Store {
 
     /// Stores the result of a delivery attempt, and deletes finished deliveries that are over 30
     /// days old.
-    pub async fn end_attempt(
-        &self,
+    pub async fn record_attempt(
+        self,
         delivery: &Delivery,
         retry_after: Option<Duration>,
     ) -> Result<()> {
@@ -157,7 +162,7 @@ impl Store {
         );
         let update =
             update.bind(&delivery.id).bind(delivery.delivered).bind(replace_nul(&delivery.detail));
-        update.bind(retry_after.map(|wait| wait.as_secs_f64())).execute(&self.pool).await?;
+        update.bind(retry_after.map(|wait| wait.as_secs_f64())).execute(&self.store.pool).await?;
         Ok(())
     }
 }

@@ -12,28 +12,6 @@ use crate::Erase;
 /// If a change has more files than this, only the files with findings start expanded.
 const MAX_EXPANDED: usize = 5;
 
-/// Returns a copy of the change that is small enough to send to a page. Files with findings get the
-/// space first, and a file that does not fit loses its hunks.
-#[cfg(feature = "ssr")]
-pub fn abridged(change: &Change, findings: &[Finding]) -> Change {
-    let mut shown = Change { guidance: None, ..change.clone() };
-    let mut files: Vec<&mut ChangedFile> = shown.files.iter_mut().collect();
-    files.sort_by_key(|file| {
-        !findings.iter().flat_map(|finding| &finding.places).any(|place| place.file == file.path)
-    });
-    let mut remaining_bytes: usize = 400_000;
-    for file in files {
-        match remaining_bytes.checked_sub(file.bytes()) {
-            Some(left) => remaining_bytes = left,
-            None => {
-                file.hunks.clear();
-                file.notes.push("too long to show here".to_owned());
-            }
-        }
-    }
-    shown
-}
-
 pub(super) fn files(change: &Change, findings: Memo<Vec<Finding>>) -> AnyView {
     let is_small = change.files.len() <= MAX_EXPANDED;
     change.files.iter().cloned().map(|item| file(item, findings, is_small)).collect_view().erased()

@@ -9,8 +9,6 @@ use protocol::{Change, Finding, FindingStatus, Severity, UnreadFile, text::count
 use review::Review;
 
 #[cfg(feature = "ssr")]
-pub(super) use self::diff::abridged;
-#[cfg(feature = "ssr")]
 pub(crate) use self::finding::DismissFinding;
 use super::{
     conversation::QuickReplies,

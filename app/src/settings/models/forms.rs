@@ -4,7 +4,6 @@ use engine::Service;
 use leptos::prelude::*;
 use protocol::{BackendKind, PriceTableStatus, pages::BackendDescription};
 
-use super::PATH;
 use crate::{Erase, Form, sending::IdempotencyField};
 
 /// The placeholder that the form shows for a stored header's value. A header that is submitted with
@@ -37,7 +36,7 @@ pub(super) fn add_form(form: &Form) -> AnyView {
             {key_field("Key", "Paste it here")}
             <label class="check more"><input type="checkbox" name="more" checked=has_more />"Set an address, a model, headers or prices"</label>
             <div class="stack optional">
-                <div class="fields narrow">
+                <div class="fields">
                     {fields.text_input("base_url", "Address", "The provider's own")}
                     {fields.text_input("name", "Name", "The provider's")}
                 </div>
@@ -197,3 +196,5 @@ impl BackendFields<'_> {
 fn key_field(label: &'static str, placeholder: &'static str) -> AnyView {
     view! { <label class="field"><span>{label}</span><input type="password" name="key" placeholder=placeholder autocomplete="off" /></label> }.erased()
 }
+
+pub(super) const PATH: &str = "/settings/models";

@@ -8,10 +8,9 @@ use protocol::{
     BackendKind, BackendSource, BackendStatus, InvalidInput, pages::BackendDescription,
 };
 
+use self::forms::PATH;
 pub use self::forms::STORED_HEADER_PLACEHOLDER;
 use crate::{Erase, Form, PostResult, page::PageError, parts::MessageText};
-
-const PATH: &str = "/settings/models";
 
 pub(crate) async fn page() -> Result<AnyView, PageError> {
     let engine = crate::request::engine()?;

@@ -9,6 +9,7 @@ pub mod batch;
 mod bodies;
 pub mod estimate;
 pub mod input;
+mod metadata;
 pub(crate) mod overview;
 pub mod request;
 pub mod review;

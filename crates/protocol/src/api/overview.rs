@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Event, LogEntry, Mode, SessionId, Spec, Spend, State, archive::Metadata, text::headline,
+    Event, LogEntry, Mode, SessionId, Spec, Spend, State, api::metadata::Metadata, text::headline,
 };
 
 const MAX_TOPIC_CHARS: usize = 200;

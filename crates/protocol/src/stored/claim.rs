@@ -115,6 +115,17 @@ impl ClaimEvidence {
     /// Splits the sentence into the text before the quotation, the quotation, and the text after
     /// it.
     pub fn in_sentence(&self) -> (&str, &str, &str) {
-        super::verdict::in_sentence(&self.quote, self.sentence.as_deref(), self.passage.as_deref())
+        in_sentence(&self.quote, self.sentence.as_deref(), self.passage.as_deref())
     }
+}
+
+pub(super) fn in_sentence<'a>(
+    written: &'a str,
+    sentence: Option<&'a str>,
+    passage: Option<&'a str>,
+) -> (&'a str, &'a str, &'a str) {
+    let split = |(sentence, passage): (&'a str, &'a str)| {
+        sentence.split_once(passage).map(|(before, after)| (before, passage, after))
+    };
+    sentence.zip(passage).and_then(split).unwrap_or(("", written, ""))
 }

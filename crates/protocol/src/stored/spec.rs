@@ -5,10 +5,6 @@ use utoipa::ToSchema;
 
 use crate::{Agent, Change, Document, Mode, Role, SeatId, string_enum};
 
-/// The words that start the skill in a trial's topic. They locate the end of the task in trials
-/// from schema 6 or earlier, which have no `task_bytes`.
-const SCHEMA_6_SKILL_START: &str = "\n\nDo this with the skill below. Its files are in the folder";
-
 string_enum! {
     #[derive(Default)]
     Style, "a style" {
@@ -171,8 +167,7 @@ impl Spec {
 
     /// The topic without the skill that follows it in a sweep's trial.
     pub fn task(&self) -> &str {
-        let end = self.task_bytes.or_else(|| self.topic.find(SCHEMA_6_SKILL_START));
-        crate::text::clip(&self.topic, end.unwrap_or(usize::MAX))
+        crate::text::clip(&self.topic, self.task_bytes.unwrap_or(usize::MAX))
     }
 
     /// Returns the distinct backends that the session needs, in seat order.

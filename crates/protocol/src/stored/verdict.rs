@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::claim::in_sentence;
 use crate::{Claim, SeatId, Truncation, string_enum};
 
 /// The judge's answer that ends a council, a debate or a panel, with the results of verifying its
@@ -174,19 +175,7 @@ impl QuotedText {
     /// Returns the text with a footnote mark for each quotation. `mark` receives the quotation's
     /// index.
     pub fn with_marks(&self, mark: impl Fn(usize) -> String) -> String {
-        let mut text = crate::prose::with_closed_fence(&self.with_open_marks(&mark));
-        // Quotations from schema 11 or earlier have no position, so their marks go at the end.
-        for (index, quote) in self.quotes.iter().enumerate().filter(|(_, quote)| quote.at.is_none())
-        {
-            if text.ends_with("```") || text.ends_with(['~', '|']) {
-                text += "\n\n";
-            }
-            if let Some(warning) = quote.inline_warning() {
-                text += &warning;
-            }
-            text += &mark(index);
-        }
-        text
+        crate::prose::with_closed_fence(&self.with_open_marks(mark))
     }
 
     /// Adds footnote marks like [`Self::with_marks`], but leaves an unclosed code block open,
@@ -254,17 +243,6 @@ impl Quote {
             self.reason.as_deref().unwrap_or("not found in the replies or in your material")
         })
     }
-}
-
-pub(super) fn in_sentence<'a>(
-    written: &'a str,
-    sentence: Option<&'a str>,
-    passage: Option<&'a str>,
-) -> (&'a str, &'a str, &'a str) {
-    let split = |(sentence, passage): (&'a str, &'a str)| {
-        sentence.split_once(passage).map(|(before, after)| (before, passage, after))
-    };
-    sentence.zip(passage).and_then(split).unwrap_or(("", written, ""))
 }
 
 string_enum! {

@@ -24,9 +24,7 @@ pub(crate) use self::{
     metadata::{index_comment, index_metadata},
 };
 use crate::{
-    Result, Store, Viewer,
-    reads::{session_ids, timestamp_from_millis},
-    terms::SearchTerms,
+    Result, Viewer, groups::SearchStore, reads::session_ids, terms::SearchTerms, time::from_sql,
 };
 
 #[derive(Default)]
@@ -38,11 +36,11 @@ pub struct SearchResults {
     pub searched_back_to: Option<Timestamp>,
 }
 
-impl Store {
+impl SearchStore<'_> {
     /// Returns one page of ranked results. Returns `None` if the search text is blank or only
     /// excludes words, since there is then nothing to rank.
-    pub async fn search(
-        &self,
+    pub async fn find(
+        self,
         filter: &SessionFilter,
         start: SearchPosition,
         limit: u32,
@@ -53,7 +51,7 @@ impl Store {
             let is_blank = filter.q.as_deref().is_none_or(|text| text.trim().is_empty());
             return Ok((!is_blank && terms.excluded.is_empty()).then(SearchResults::default));
         }
-        let search = Search { pool: &self.pool, terms: &terms, filter, viewer };
+        let search = Search { pool: &self.store.pool, terms: &terms, filter, viewer };
         let (ranked, next) = search.page(start, limit as usize).await?;
         let searched_back_to = match next.filter(|_| ranked.len() < limit as usize) {
             Some(next) => Some(self.hour_at(next.from[0].max(next.from[1])).await?),
@@ -88,54 +86,55 @@ impl Store {
                 .collect();
             SearchResult { session, matches }
         };
-        let listings = self.listings(&session_ids(ids.clone()), viewer).await?;
+        let listings = self.store.sessions().summaries(&session_ids(ids.clone()), viewer).await?;
         let sessions = listings.into_iter().map(with_matches).collect();
         Ok(Some(SearchResults { sessions, next, searched_back_to }))
     }
 
     /// Returns the creation time of the session that holds the passage at `position`. The time is
     /// rounded down to the hour, since the viewer may not be allowed to see that session.
-    async fn hour_at(&self, position: i64) -> Result<Timestamp> {
+    async fn hour_at(self, position: i64) -> Result<Timestamp> {
         let query = sqlx::query_scalar(
-            "select (extract(epoch from date_trunc('hour', coalesce((
+            "select date_trunc('hour', coalesce((
                  select created_at from passages p join sessions s on s.id = p.session_id
-                 where p.position >= $1 order by p.position limit 1), now()))) * 1000)::bigint",
+                 where p.position >= $1 order by p.position limit 1), now()))",
         );
-        Ok(timestamp_from_millis(query.bind(position).fetch_one(&self.pool).await?))
+        Ok(from_sql(query.bind(position).fetch_one(&self.store.pool).await?))
     }
 
     /// Loads the event of each passage, in order. A passage with no event, such as a title, gives
     /// `None`.
-    async fn events_at(&self, passages: &[(&str, i64)]) -> Result<Vec<Option<Event>>> {
+    async fn events_at(self, passages: &[(&str, i64)]) -> Result<Vec<Option<Event>>> {
         let (ids, seqs): (Vec<&str>, Vec<i64>) =
             passages.iter().map(|(id, passage)| (*id, index::event_of(*passage))).unzip();
         let query = sqlx::query_scalar(
             "select body::text from unnest($1::text[], $2::bigint[]) with ordinality wanted (id, seq, n)
              left join events e on e.session_id = wanted.id and e.seq = wanted.seq order by n",
         );
-        let rows: Vec<Option<String>> = query.bind(ids).bind(seqs).fetch_all(&self.pool).await?;
+        let rows: Vec<Option<String>> =
+            query.bind(ids).bind(seqs).fetch_all(&self.store.pool).await?;
         rows.iter().map(|body| Ok(body.as_deref().map(serde_json::from_str).transpose()?)).collect()
     }
 
     /// Loads the turn number and text of each comment among `passages`, by the comment's id.
-    async fn comments_at(&self, passages: &[(&str, i64)]) -> Result<BTreeMap<i64, (u32, String)>> {
+    async fn comments_at(self, passages: &[(&str, i64)]) -> Result<BTreeMap<i64, (u32, String)>> {
         let ids: Vec<i64> =
             passages.iter().filter_map(|(_, passage)| metadata::comment_of(*passage)).collect();
         if ids.is_empty() {
             return Ok(BTreeMap::new());
         }
         let query = sqlx::query_as("select id, turn, text from comments where id = any($1)");
-        let rows: Vec<(i64, i32, String)> = query.bind(ids).fetch_all(&self.pool).await?;
+        let rows: Vec<(i64, i32, String)> = query.bind(ids).fetch_all(&self.store.pool).await?;
         Ok(rows.into_iter().map(|(id, turn, text)| (id, (turn.unsigned_abs(), text))).collect())
     }
 
-    async fn stems(&self, terms: &SearchTerms) -> Result<Vec<Vec<String>>> {
+    async fn stems(self, terms: &SearchTerms) -> Result<Vec<Vec<String>>> {
         let phrases = || terms.required.iter().flatten();
         let query = sqlx::query_scalar(
             "select coalesce((ts_lexize('every_stem', word))[1], word) from unnest($1::text[]) with ordinality w (word, n) order by n",
         );
         let stems: Vec<String> =
-            query.bind(phrases().flatten().collect::<Vec<_>>()).fetch_all(&self.pool).await?;
+            query.bind(phrases().flatten().collect::<Vec<_>>()).fetch_all(&self.store.pool).await?;
         let mut stems = stems.into_iter();
         Ok(phrases().map(|phrase| stems.by_ref().take(phrase.len()).collect()).collect())
     }

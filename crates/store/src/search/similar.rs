@@ -3,17 +3,17 @@
 use protocol::{SessionSummary, archive::SessionFilter};
 
 use crate::words;
-use crate::{Result, Store, Viewer, reads::session_ids, viewer::SqlBuilder};
+use crate::{Result, Viewer, groups::SearchStore, reads::session_ids, viewer::SqlBuilder};
 
 const MAX_TOPIC_WORDS: usize = 60;
 /// Only this many of the newest topics that share a word are compared.
 const MAX_TOPICS_COMPARED: usize = 5_000;
 
-impl Store {
+impl SearchStore<'_> {
     /// Returns the sessions whose topic shares at least half of the words in `topic`, ignoring stop
     /// words. The closest match comes first.
     pub async fn similar(
-        &self,
+        self,
         topic: &str,
         limit: u32,
         viewer: Viewer,
@@ -21,7 +21,8 @@ impl Store {
         let words: Vec<String> =
             words::split(topic).map(|(_, word)| word).take(MAX_TOPIC_WORDS).collect();
         let stem_query = sqlx::query_scalar("select tsvector_to_array(to_tsvector('english', $1))");
-        let stems: Vec<String> = stem_query.bind(words.join(" ")).fetch_one(&self.pool).await?;
+        let stems: Vec<String> =
+            stem_query.bind(words.join(" ")).fetch_one(&self.store.pool).await?;
         if stems.is_empty() {
             return Ok(Vec::new());
         }
@@ -40,7 +41,7 @@ impl Store {
             .push_bind(stems.len() as i32)
             .push(" order by shared desc, size, position desc limit ")
             .push_bind(i64::from(limit));
-        let ids = query.build_query_scalar().persistent(false).fetch_all(&self.pool).await?;
-        self.listings(&session_ids(ids), viewer).await
+        let ids = query.build_query_scalar().persistent(false).fetch_all(&self.store.pool).await?;
+        self.store.sessions().summaries(&session_ids(ids), viewer).await
     }
 }

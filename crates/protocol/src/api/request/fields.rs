@@ -8,8 +8,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Checkout, SeatRequest, lenient,
-    options::{Flag, OptionDeclaration, OptionGroup},
+    Checkout, SeatRequest,
+    flag::{Flag, OptionGroup},
+    lenient,
+    values::FlagField,
 };
 use crate::{
     ContextMode, Document, Effort, Mode, ModeDescription, Network, Style,
@@ -175,4 +177,13 @@ fn has_group(mode: &ModeDescription) -> bool {
 
 fn has_contrarian(mode: &ModeDescription) -> bool {
     mode.has_schedule(Schedule::BetweenRounds)
+}
+
+/// One entry of `start_options!`, with accessors for its field in a [`Request`].
+pub(super) struct OptionDeclaration {
+    pub field: &'static str,
+    pub help: &'static str,
+    pub flag: Flag,
+    pub get: fn(&Request) -> &dyn FlagField,
+    pub get_mut: fn(&mut Request) -> &mut dyn FlagField,
 }

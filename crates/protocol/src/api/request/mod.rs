@@ -3,21 +3,24 @@
 
 mod checkout;
 mod fields;
+mod flag;
 mod framings;
 mod lenient;
 mod options;
+mod seat_request;
 mod seats;
 mod values;
 
 use std::collections::BTreeMap;
 
-pub use self::seats::MAX_FRAMING_BYTES;
 pub use self::{
     checkout::Checkout,
     fields::Request,
+    flag::OptionGroup,
     lenient::{documents, documents_schema},
-    options::{OptionGroup, StartOption},
-    seats::SeatRequest,
+    options::StartOption,
+    seat_request::SeatRequest,
+    seats::MAX_FRAMING_BYTES,
     values::Arity,
 };
 use crate::{

@@ -2,8 +2,9 @@
 
 use super::{
     Request,
-    fields::DECLARATIONS,
-    values::{Arity, FlagField},
+    fields::{DECLARATIONS, OptionDeclaration},
+    flag::OptionGroup,
+    values::Arity,
 };
 use crate::{ModeDescription, mode::ModeOption};
 
@@ -25,79 +26,6 @@ pub struct StartOption {
     pub group: OptionGroup,
     /// Whether another agent may set the option over MCP.
     pub for_agents: bool,
-}
-
-/// The section of `--help` that lists an option.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum OptionGroup {
-    Mode,
-    Deciding,
-    EveryMode,
-    Tools,
-}
-
-/// One entry of `start_options!`, with accessors for its field in a [`Request`].
-pub(super) struct OptionDeclaration {
-    pub field: &'static str,
-    pub help: &'static str,
-    pub flag: Flag,
-    pub get: fn(&Request) -> &dyn FlagField,
-    pub get_mut: fn(&mut Request) -> &mut dyn FlagField,
-}
-
-/// How an option appears on the command line, and which modes accept it.
-#[derive(Clone, Copy)]
-pub(super) struct Flag {
-    name: Option<&'static str>,
-    alias: Option<&'static str>,
-    help: Option<&'static str>,
-    value_name: &'static str,
-    group: OptionGroup,
-    applies: fn(&ModeDescription) -> bool,
-    for_agents: bool,
-}
-
-impl Flag {
-    pub const SWITCH: Self = Self::value("");
-
-    pub const fn value(value_name: &'static str) -> Self {
-        Self {
-            name: None,
-            alias: None,
-            help: None,
-            value_name,
-            group: OptionGroup::Mode,
-            applies: |_| true,
-            for_agents: false,
-        }
-    }
-
-    /// Declares a switch such as `--no-verdict`, which turns off an option that is on by default.
-    pub const fn off(name: &'static str, help: &'static str) -> Self {
-        Self { help: Some(help), ..Self::SWITCH.named(name) }
-    }
-
-    pub const fn named(self, name: &'static str) -> Self {
-        Self { name: Some(name), ..self }
-    }
-
-    pub const fn alias(self, alias: &'static str) -> Self {
-        Self { alias: Some(alias), ..self }
-    }
-
-    pub const fn under(self, group: OptionGroup) -> Self {
-        Self { group, ..self }
-    }
-
-    pub const fn when(self, applies: fn(&ModeDescription) -> bool) -> Self {
-        Self { applies, ..self }
-    }
-
-    /// Lets agents set the option over MCP. Options are hidden from agents by default, since an
-    /// option may grant access.
-    pub const fn for_agents(self) -> Self {
-        Self { for_agents: true, ..self }
-    }
 }
 
 impl ModeDescription {

@@ -1,101 +1,14 @@
 //! Turning the seats that a request names into the seats of a session.
 
-use std::{collections::BTreeSet, fmt, str::FromStr};
+use std::collections::BTreeSet;
 
-use serde::{Deserialize, Deserializer, Serialize, de::Error};
-use serde_json::Value;
-use utoipa::{
-    PartialSchema, ToSchema,
-    openapi::{OneOfBuilder, RefOr, Schema},
-};
-
-use super::{Request, framings};
+use super::{Request, framings, seat_request::SeatRequest};
 use crate::{
-    Agent, Effort, InvalidInput, Limits, ModeDescription, Role, Seat, SeatId,
+    InvalidInput, Limits, ModeDescription, Role, Seat, SeatId,
     mode::{RoleDescription, RoleSeating, SeatField, SeatGroup, SingleSeat},
 };
 
 pub const MAX_FRAMING_BYTES: usize = 4_000;
-
-/// The agent for one seat, written as `BACKEND[:MODEL][=FRAMING]` or as the equivalent object.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct SeatRequest {
-    pub backend: String,
-    pub model: Option<String>,
-    pub effort: Option<Effort>,
-    pub framing: Option<String>,
-}
-
-impl SeatRequest {
-    pub fn agent(&self, field: &str) -> Result<Agent, InvalidInput> {
-        let mut agent: Agent =
-            self.backend.parse().map_err(|reason| InvalidInput::new(field, reason))?;
-        agent.model = self.model.clone().or(agent.model);
-        agent.effort = self.effort;
-        agent.check().map_err(|reason| InvalidInput::new(field, reason))?;
-        Ok(agent)
-    }
-
-    pub fn on(backend: &str) -> Self {
-        Self { backend: backend.to_owned(), model: None, effort: None, framing: None }
-    }
-}
-
-impl FromStr for SeatRequest {
-    type Err = String;
-
-    fn from_str(text: &str) -> Result<Self, String> {
-        let (agent, framing) = text.split_once('=').unwrap_or((text, ""));
-        let Agent { backend, model, effort } = agent.parse()?;
-        let framing = Some(framing.trim().to_owned()).filter(|framing| !framing.is_empty());
-        Ok(Self { backend, model, effort, framing })
-    }
-}
-
-/// Writes the short form, `BACKEND[:MODEL][=FRAMING]`, which cannot express an effort.
-impl fmt::Display for SeatRequest {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.backend)?;
-        if let Some(model) = &self.model {
-            write!(f, ":{model}")?;
-        }
-        if let Some(framing) = &self.framing {
-            write!(f, "={framing}")?;
-        }
-        Ok(())
-    }
-}
-
-#[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields, expecting = "BACKEND[:MODEL] or an object with a backend")]
-struct SeatObject {
-    backend: String,
-    model: Option<String>,
-    effort: Option<Effort>,
-    framing: Option<String>,
-}
-
-impl PartialSchema for SeatRequest {
-    fn schema() -> RefOr<Schema> {
-        let forms = OneOfBuilder::new().item(String::schema()).item(SeatObject::schema());
-        forms.description(Some("`BACKEND[:MODEL][=FRAMING]`, or the same as an object.")).into()
-    }
-}
-
-impl ToSchema for SeatRequest {}
-
-impl<'de> Deserialize<'de> for SeatRequest {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        match Value::deserialize(input)? {
-            Value::String(text) => text.parse().map_err(D::Error::custom),
-            other => {
-                let SeatObject { backend, model, effort, framing } =
-                    SeatObject::deserialize(other).map_err(D::Error::custom)?;
-                Ok(Self { backend, model, effort, framing })
-            }
-        }
-    }
-}
 
 /// Builds every seat of the session except the judge.
 pub(super) fn build_seats(

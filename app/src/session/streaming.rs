@@ -4,74 +4,18 @@
 //! renderings the page appends plain words by itself, so most deltas neither cause a rendering nor
 //! wait for one.
 
-#[cfg(feature = "ssr")]
-mod renderer;
-
 use leptos::prelude::*;
-use serde::{Deserialize, Serialize};
 use wasm_bindgen::JsCast;
 use web_sys::{Node, Text};
 
-#[cfg(feature = "ssr")]
-pub use self::renderer::PartialReplyRenderer;
-#[cfg(feature = "ssr")]
-pub(super) use self::renderer::render;
-use super::{data::Html, live::LiveSession};
-
-/// A prefix of a partial reply, rendered as HTML.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct PartialReplyHtml {
-    /// The partial reply's restart count at the time of rendering. The HTML is stale if the counts
-    /// differ.
-    restarts: u32,
-    /// The number of bytes of the reply's text that the HTML shows.
-    rendered_bytes: usize,
-    /// Whether the page may append the plain words that follow to the HTML's last text node.
-    can_append_words: bool,
-    html: Html,
-}
-
-/// An update to an attempt's [`PartialReplyHtml`]. The new HTML is the first `kept` bytes of the
-/// previous HTML, followed by `next.html`.
-#[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct PartialReplyPatch {
-    pub attempt: i64,
-    kept: usize,
-    next: PartialReplyHtml,
-}
-
-impl PartialReplyHtml {
-    pub fn apply(&mut self, PartialReplyPatch { kept, next, .. }: PartialReplyPatch) {
-        *self = Self { html: self.html.spliced(kept, &next.html), ..next };
-    }
-}
-
-/// Whether `c` can change how a text is formatted.
-fn is_markup(c: char) -> bool {
-    matches!(
-        c,
-        '\n' | '*'
-            | '_'
-            | '`'
-            | '['
-            | ']'
-            | '('
-            | ')'
-            | '|'
-            | '$'
-            | '#'
-            | '~'
-            | '<'
-            | '>'
-            | '&'
-            | '\\'
-            | '/'
-            | '@'
-    )
-}
+use super::{
+    html::Html,
+    live::LiveSession,
+    partial_html::{PartialReplyHtml, is_markup},
+};
 
 /// Returns what to show of `reply`: the rendered HTML, and the plain words to append to it.
-fn visible_text(
+pub(super) fn visible_text(
     reply: &transcript::PartialReply,
     rendered: Option<&PartialReplyHtml>,
 ) -> (Html, String) {

@@ -6,8 +6,11 @@ use protocol::{Event, ReplyChunk, SeatId, Update};
 use tokio::time::Instant;
 use transcript::PartialReply;
 
-use super::{PartialReplyHtml, PartialReplyPatch, is_markup};
-use crate::session::{data::PageUpdate, rendering::to_shared_html};
+use super::{
+    data::PageUpdate,
+    partial_html::{PartialReplyHtml, PartialReplyPatch, is_markup},
+    rendering::render_partial_reply,
+};
 
 const MIN_PAUSE: Duration = Duration::from_millis(60);
 /// The pause after a rendering is at least this many times as long as the rendering took.
@@ -71,7 +74,7 @@ impl PartialReplyRenderer {
         let started = Instant::now();
         let mut partial_replies = Vec::new();
         for (attempt, open) in self.open.iter_mut().filter(|(_, open)| open.is_stale) {
-            let whole = render(&open.reply).await;
+            let whole = render_partial_reply(&open.reply).await;
             let (kept, html) = whole.html.split_common_prefix(&open.sent.html);
             partial_replies.push(PartialReplyPatch {
                 attempt: *attempt,
@@ -86,41 +89,12 @@ impl PartialReplyRenderer {
     }
 }
 
-pub(crate) async fn render(reply: &PartialReply) -> PartialReplyHtml {
-    let text = reply.text.trim_end();
-    let is_in_code =
-        text.lines().filter(|line| line.trim_start().starts_with("```")).count() % 2 == 1;
-    let last_run = text.rsplit(is_markup).next().unwrap_or_default();
-    let ends_in_word =
-        last_run.rsplit_once(' ').is_some_and(|(_, word)| word.contains(char::is_alphanumeric));
-    let source = if is_in_code { text.to_owned() } else { close_open_markers(text) };
-    PartialReplyHtml {
-        restarts: reply.restarts,
-        rendered_bytes: text.len(),
-        can_append_words: !is_in_code && ends_in_word && !reply.text[text.len()..].contains('\n'),
-        html: to_shared_html(vec![source]).await.pop().unwrap_or_default(),
-    }
-}
-
-/// Closes any code span or bold text that the last line leaves open, so that no raw Markdown
-/// markers show.
-fn close_open_markers(text: &str) -> String {
-    let line = text.lines().next_back().filter(|line| !line.contains("```")).unwrap_or_default();
-    let outside_code: String = line.split('`').step_by(2).collect();
-    let open = [("`", line), ("**", &outside_code)].into_iter();
-    open.filter(|(mark, line)| line.matches(mark).count() % 2 == 1).fold(
-        text.to_owned(),
-        |text, (mark, _)| {
-            text.strip_suffix(mark).map_or_else(|| format!("{text}{mark}"), str::to_owned)
-        },
-    )
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::{prelude::*, test_runner::RngSeed};
 
-    use super::{super::visible_text, *};
+    use super::*;
+    use crate::session::{rendering::close_open_markers, streaming::visible_text};
 
     #[test]
     fn unclosed_markdown_markers_are_hidden() {

@@ -1,0 +1,70 @@
+//! The groups of [`Store`]'s queries, one for each kind of thing that it stores. A caller writes
+//! `store.accounts().get(..)`. The queries themselves are in the modules named after their tables.
+
+use crate::Store;
+
+macro_rules! groups {
+    ($($(#[$doc:meta])* $method:ident: $group:ident,)+) => {
+        $(
+            $(#[$doc])*
+            #[derive(Clone, Copy)]
+            pub struct $group<'a> {
+                pub(crate) store: &'a Store,
+            }
+        )+
+
+        impl Store {
+            $(
+                $(#[$doc])*
+                pub fn $method(&self) -> $group<'_> {
+                    $group { store: self }
+                }
+            )+
+        }
+    };
+}
+
+groups! {
+    /// The queries for accounts, their sign-on identities and their failed sign-in attempts.
+    accounts: AccountStore,
+    /// The queries for the audit log.
+    audit_log: AuditStore,
+    /// The queries for stored backends and the price table.
+    backends: BackendStore,
+    /// The queries for the team's and each person's background.
+    backgrounds: BackgroundStore,
+    /// The queries for backing up and restoring the whole database.
+    backups: BackupStore,
+    /// The queries for comments on turns.
+    comments: CommentStore,
+    /// The queries for cookies, API tokens and password links.
+    credentials: CredentialStore,
+    /// The queries for the findings of reviews.
+    findings: FindingStore,
+    /// The queries for submitted forms, which are each carried out only once.
+    forms: FormStore,
+    /// The queries for the jobs of the original tool's queue routes.
+    legacy_jobs: LegacyJobStore,
+    /// The queries for saved presets.
+    presets: PresetStore,
+    /// The queries for the job queue, and the recovery of sessions whose process has died.
+    queue: QueueStore,
+    /// The queries for the retention rule and the sessions that it deletes.
+    retention: RetentionStore,
+    /// The queries for full-text search over the archive.
+    search: SearchStore,
+    /// The queries for sessions, their logs and their files.
+    sessions: SessionStore,
+    /// The queries for share links.
+    shares: ShareStore,
+    /// The queries for spend and monthly caps.
+    spending: SpendingStore,
+    /// The queries for streamed text and live updates.
+    streams: StreamStore,
+    /// The queries for sweeps and evals.
+    studies: StudyStore,
+    /// The queries for webhooks and their deliveries.
+    webhooks: WebhookStore,
+    /// The queries for running workers and servers, and the usage limits that they have met.
+    workers: WorkerStore,
+}
