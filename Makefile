@@ -4,7 +4,7 @@
 CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/modelrunner
 export PATH := $(PATH):$(CACHE)/bin
 
-.PHONY: run build test lint dist check-dist bench fuzz fuzz-api faults screenshot manual
+.PHONY: run build test check lint dist check-dist bench fuzz fuzz-api faults screenshot manual
 
 run: build
 	@scripts/deps.sh postgres bubblewrap
@@ -14,11 +14,17 @@ build:
 	@scripts/deps.sh compiler wasm
 	cargo build --locked --release --package modelrunner
 
+# The tests use the profile of `make build`, so they reuse its work and run the program that ships.
 # A test often waits for its mock or its database, so one more runs than there are cores.
 RUST_TEST_THREADS ?= $(shell expr $$(getconf _NPROCESSORS_ONLN) + 1)
 test:
 	@scripts/deps.sh compiler wasm postgres bubblewrap test-tools npm
-	RUST_TEST_THREADS=$(RUST_TEST_THREADS) cargo test --locked --workspace --no-fail-fast -- --include-ignored
+	RUST_TEST_THREADS=$(RUST_TEST_THREADS) cargo test --locked --release --workspace --no-fail-fast -- --include-ignored
+
+# The unit tests, which need no database, browser or agent CLI.
+check:
+	@scripts/deps.sh compiler
+	cargo test --locked --release --workspace --lib --test modes --test review --test replies --quiet
 
 lint:
 	@scripts/deps.sh compiler wasm linters npm
@@ -43,7 +49,7 @@ check-dist: dist
 bench: build
 	@scripts/deps.sh postgres bubblewrap test-tools npm
 	MODELRUNNER_TEST_BINARY=$(CURDIR)/target/release/modelrunner \
-		cargo test --locked --release --package modelrunner-bench --bench figures -- --test-threads 1 --nocapture --format terse $(ONLY)
+		cargo test --locked --release --workspace --bench figures -- --test-threads 1 --nocapture --format terse $(ONLY)
 
 SECONDS ?= 180
 fuzz:
@@ -55,10 +61,10 @@ fuzz-api: build
 	@scripts/deps.sh postgres bubblewrap test-tools schemathesis
 	MODELRUNNER_TEST_BINARY=$(CURDIR)/target/release/modelrunner MODELRUNNER_TEST_EXAMPLES=$(EXAMPLES) \
 		MODELRUNNER_TEST_SCHEMATHESIS=$(CACHE)/schemathesis/bin/schemathesis \
-		cargo test --locked --workspace --bench api -- --nocapture
+		cargo test --locked --release --workspace --bench api -- --nocapture
 
-manual:
-	cargo run --locked --package modelrunner -- manual > docs/commands.md
+manual: build
+	target/release/modelrunner manual > docs/commands.md
 
 # The long run of the fault test. It starts with an upgrade from the commit RELEASED.
 FAULTS ?= 1000
@@ -69,7 +75,7 @@ faults: build $(RELEASED_BINARY)
 	@scripts/deps.sh postgres bubblewrap test-tools npm
 	MODELRUNNER_TEST_BINARY=$(CURDIR)/target/release/modelrunner MODELRUNNER_TEST_RELEASED=$(RELEASED_BINARY) \
 		MODELRUNNER_TEST_FAULTS=$(FAULTS) MODELRUNNER_TEST_SEED=$(SEED) \
-		cargo test --locked --workspace --test e2e faults:: -- --include-ignored --nocapture
+		cargo test --locked --release --workspace --test e2e faults:: -- --include-ignored --nocapture
 
 $(RELEASED_BINARY):
 	@scripts/deps.sh compiler builder
@@ -81,5 +87,5 @@ $(RELEASED_BINARY):
 screenshot:
 	@scripts/deps.sh compiler wasm postgres test-tools npm
 	MODELRUNNER_TEST_SCREENSHOTS=$(CURDIR)/target/screenshots \
-		cargo test --locked --workspace --test e2e showcase:: -- --include-ignored
+		cargo test --locked --release --workspace --test e2e showcase:: -- --include-ignored
 	cp target/screenshots/council.png target/screenshots/review.png docs/

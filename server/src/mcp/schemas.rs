@@ -225,6 +225,8 @@ fn simplify_schema(schema: &Value, named: &JsonObject) -> Value {
 mod tests {
     #[test]
     fn the_tools_change_only_on_purpose() {
-        insta::assert_snapshot!("tools", format!("{:#}", serde_json::json!(super::tools(true))));
+        let mut tools = serde_json::json!(super::tools(true));
+        tools.sort_all_objects();
+        insta::assert_snapshot!("tools", format!("{tools:#}"));
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testkit::{Gate, Script, assert_has, until};
 
-use crate::{debate, turn_values, with_fields, source, world};
+use crate::{debate, source, turn_values, with_fields, world};
 
 const SESSIONS: &str = "/api/v1/sessions";
 
@@ -203,5 +203,15 @@ fn the_examples_in_the_manual_work() {
             "twelve people"
         );
         assert_has!(world.read("debate.md"), "Tabs or spaces?");
+    });
+}
+
+// As a unit test, this would compile every handler of the server a second time.
+#[test]
+fn the_openapi_document_changes_only_on_purpose() {
+    world(|world| {
+        let mut document = world.serve("--no-worker").get("/api/v1/openapi.json").is(200).json();
+        document.sort_all_objects();
+        insta::assert_snapshot!("openapi", format!("{document:#}"));
     });
 }

@@ -10,7 +10,7 @@ use axum::{
         sse::{Event, KeepAlive},
     },
 };
-use engine::Cursor;
+use engine::FeedCursor;
 use futures::{Stream, StreamExt, stream};
 use protocol::{InvalidInput, Update};
 use serde::Deserialize;
@@ -40,7 +40,7 @@ struct StreamQuery {
     deltas: Option<bool>,
 }
 
-fn cursor(field: &str, text: Option<&str>) -> Result<Cursor, InvalidInput> {
+fn cursor(field: &str, text: Option<&str>) -> Result<FeedCursor, InvalidInput> {
     text.unwrap_or("0")
         .parse()
         .map_err(|_| InvalidInput::new(field, "This is not the id of an update."))

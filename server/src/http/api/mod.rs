@@ -156,11 +156,3 @@ pub async fn reference(headers: HeaderMap) -> impl IntoResponse {
         )),
     )
 }
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_document_changes_only_on_purpose() {
-        insta::assert_snapshot!("openapi", format!("{:#}", *super::DOCUMENT));
-    }
-}

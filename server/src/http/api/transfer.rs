@@ -20,7 +20,6 @@ use crate::{
         extract::{JsonBody, NamedSession, QueryParams},
         problem::HttpResult,
     },
-    link::Connection,
 };
 
 pub fn routes() -> OpenApiRouter<ServerState> {
@@ -80,7 +79,12 @@ async fn export_session(
         ExportFormat::Sarif => "application/sarif+json",
         ExportFormat::Html | ExportFormat::Brief => "text/html; charset=utf-8",
     };
-    let text = exports::render(&Connection::Local(engine), &id, format).await?;
+    let text = if format == ExportFormat::Json {
+        exports::to_json(&engine.archive().export(&id).await?)?
+    } else {
+        let transcript = engine.transcript(&id).await?;
+        exports::render(transcript, &engine.listing(&id).await?.metadata, format).await?
+    };
     let extension = match format {
         ExportFormat::Madr => "md",
         ExportFormat::Brief => "html",
