@@ -1,20 +1,21 @@
 //! Renders a session in each export format, and a batch as CSV.
 
 use engine::{Error, Result};
-use protocol::{InvalidInput, SessionId, api::ExportFormat};
+use protocol::{InvalidInput, SessionExport, api::ExportFormat, archive::Metadata};
+use transcript::Transcript;
 
-use crate::link::Connection;
+pub fn to_json(export: &SessionExport) -> Result<String> {
+    let json =
+        serde_json::to_string_pretty(export).map_err(|error| Error::Internal(error.to_string()))?;
+    Ok(json + "\n")
+}
 
+/// Renders a format that is meant for reading. The JSON format holds more, and comes from [`to_json`].
 pub async fn render(
-    connection: &Connection,
-    id: &SessionId,
+    transcript: Transcript,
+    metadata: &Metadata,
     format: ExportFormat,
 ) -> Result<String> {
-    if format == ExportFormat::Json {
-        return connection.export_json(id).await;
-    }
-    let transcript = connection.transcript(id).await?;
-    let metadata = connection.metadata(id).await?;
     let title = metadata.title_of(&transcript.spec).to_owned();
     Ok(match format {
         ExportFormat::Html => {
@@ -31,7 +32,7 @@ pub async fn render(
                 .await
                 .ok_or_else(no_answer)?
         }
-        ExportFormat::Madr => transcript.decision_record(&metadata),
+        ExportFormat::Madr => transcript.decision_record(metadata),
         ExportFormat::Sarif => {
             let refusal = || InvalidInput::new("format", "Only a review can be exported as SARIF.");
             transcript.review().ok_or_else(refusal)?.sarif()

@@ -14,7 +14,7 @@ async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> std::result::Result<T, InvalidInput> + Send + 'static,
 ) -> Result<T> {
     let outcome = tokio::task::spawn_blocking(work).await;
-    Ok(outcome.map_err(|error| Error::Setup(error.to_string()))??)
+    Ok(outcome.map_err(|error| Error::Internal(error.to_string()))??)
 }
 
 /// Reads the change from `folder`, which may be a relative path. This needs no database.

@@ -3,7 +3,9 @@
 
 use std::collections::BTreeMap;
 
-use protocol::{Change, ChangedFile, Finding, Update};
+use protocol::Update;
+#[cfg(feature = "ssr")]
+use protocol::{Change, ChangedFile, Finding};
 use serde::{Deserialize, Serialize};
 use transcript::{PartialReplies, Transcript};
 

@@ -69,7 +69,7 @@ use self::{
     following::AutoScroll,
     live::{LiveSession, RenderTarget},
 };
-use crate::{Erase, browser, page::reload, request::session_path, visitor::visitor};
+use crate::{Erase, browser, page::reload, visitor::visitor};
 
 /// The interval at which the page reloads the session's annotations, to pick up other users'
 /// comments.
@@ -102,7 +102,11 @@ pub async fn load(
     commenting: Option<u32>,
 ) -> Result<SessionPage, crate::page::PageError> {
     let data = data::load(name.clone()).await?;
-    Ok(SessionPage { base: session_path(&data.transcript.id, &name), data, commenting })
+    Ok(SessionPage {
+        base: crate::request::session_path(&data.transcript.id, &name),
+        data,
+        commenting,
+    })
 }
 
 pub fn view(page: SessionPage) -> AnyView {

@@ -35,6 +35,7 @@ mod start;
 mod steer;
 mod study;
 mod team;
+mod upgrade;
 mod webhooks;
 mod worker;
 
@@ -82,6 +83,10 @@ impl Engine {
         let store = Store::open(database).await?;
         host.load_backends(&store).await?;
         let engine = Self { host, store, caller: Arc::new(caller) };
+        if let Err(error) = engine.upgrade_sessions().await {
+            engine.close().await;
+            return Err(error);
+        }
         // On a full disk this fails, and reading must still work.
         let _ = engine.worker().notice_dead_commands().await;
         Ok(engine)
@@ -134,7 +139,7 @@ impl Engine {
     }
 
     async fn lock(&self, id: &SessionId) -> Result<store::SessionTransaction> {
-        self.store.lock(id).await?.ok_or_else(|| Error::no_session(id))
+        self.store.sessions().lock(id).await?.ok_or_else(|| Error::no_session(id))
     }
 }
 

@@ -22,6 +22,7 @@ mod sources;
 mod stance;
 mod step;
 mod turns;
+mod upgrade;
 mod verdict;
 mod wording;
 
@@ -35,12 +36,13 @@ pub use self::{
     fork::{fork_log, fork_rounds},
     planning::{PlannedCall, planned_calls},
     prompts::{SeatTools, SentHistory, TurnMessage, message, system},
-    registry::{ModeRules, all, apply, describe, find, fold, register, spec_for},
+    registry::{ModeRules, all, describe, find, fold, register, spec_for},
     reply::{block_filter, opening_turn, read_turn, read_turn_with, turn_event},
     seating::{MAX_LISTED_MODELS, default_backends, fill_seats},
     sources::split_at_quotation,
     step::{can_continue_without, conclusion, has_turns_left, likely_next, next},
     turns::{NextStep, SeatPrompt, TurnRequest},
+    upgrade::upgrade_log,
     verdict::{AnswerStream, conclude, last_judge_reply},
     wording::{fill, follow_up},
 };

@@ -3,7 +3,7 @@
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 use protocol::{
-    Event, InvalidInput, Limits, LogEntry, Mode, ModeDescription, Request, Role, SessionId, Spec,
+    InvalidInput, Limits, LogEntry, Mode, ModeDescription, Request, Role, SessionId, Spec,
     mode::RoleDescription, text::headline,
 };
 use transcript::Transcript;
@@ -86,20 +86,7 @@ pub fn describe(spec: &Spec) -> Arc<ModeDescription> {
 /// Builds a transcript from `log`, or returns `None` if the log does not begin with a `created`
 /// event.
 pub fn fold(id: SessionId, log: impl IntoIterator<Item = LogEntry>) -> Option<Transcript> {
-    let mut log = log.into_iter();
-    let mut transcript = Transcript::fold(id, log.next(), describe)?;
-    for entry in log {
-        apply(&mut transcript, entry);
-    }
-    Some(transcript)
-}
-
-/// Applies a stored event to `transcript`, upgrading it first if an earlier release wrote it.
-pub fn apply(transcript: &mut Transcript, mut entry: LogEntry) {
-    if let Event::Verdict { verdict } = &mut entry.event {
-        crate::verdict::restore_quoted_words(verdict, transcript);
-    }
-    transcript.apply(entry);
+    Transcript::fold(id, log, describe)
 }
 
 fn mode_with_role(role: &Role) -> Option<RegisteredMode> {

@@ -116,7 +116,7 @@ impl Transcript {
     }
 
     /// Applies the next event. An event that has already been applied is ignored.
-    pub fn apply(&mut self, mut entry: LogEntry) {
+    pub fn apply(&mut self, entry: LogEntry) {
         if entry.seq <= self.seq {
             return;
         }
@@ -126,16 +126,6 @@ impl Transcript {
             self.spend.add(usage);
             self.spend_by_seat.entry(seat.clone()).or_default().add(usage);
         }
-        // Verdicts stored up to schema 11 have no summary, and the oldest of them have no question.
-        if let Event::Verdict { verdict } = &mut entry.event {
-            if verdict.question.is_empty() {
-                verdict.question = self.question().to_owned();
-            }
-            if verdict.summary.is_empty() {
-                verdict.summary = protocol::prose::summary(&verdict.answer.text).to_owned();
-            }
-        }
-
         let mut insert_index = self.entries.len();
         match &entry.event {
             Event::Created { .. } => return,
@@ -455,7 +445,7 @@ impl Transcript {
         let Some(started_at) = self.started.get(&number) else { return false };
         let ends_attempt = |event: &Event| match event {
             Event::TurnFailed { number: failed, .. } => *failed == number,
-            Event::TurnFinished { turn } => turn.number == number,
+            Event::TurnFinished { turn } | Event::Answered { turn, .. } => turn.number == number,
             Event::Forked { .. } => true,
             _ => false,
         };

@@ -73,13 +73,13 @@ pub async fn follow(
             }
             Some(driven) = async { Some(driver.as_mut()?.await) } => {
                 driver = None;
-                match driven.map_err(|error| Error::Setup(error.to_string())).flatten() {
+                match driven.map_err(|error| Error::Internal(error.to_string())).flatten() {
                     // After a conflict another process holds the session, which can still be
                     // followed.
                     Ok(()) | Err(Error::Conflict(_)) => min_seq = connection.transcript(&id).await?.seq,
                     Err(error) => {
                         printer.break_line();
-                        return Err(Error::Setup(format!("{error} Then run `modelrunner resume {}{flags}`.", id.short())));
+                        return Err(Error::Unavailable(format!("{error} Then run `modelrunner resume {}{flags}`.", id.short())));
                     }
                 }
                 if context.shutdown.is_cancelled() {

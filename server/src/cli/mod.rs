@@ -134,7 +134,8 @@ pub fn main() -> ExitCode {
 
     let shutdown = CancellationToken::new();
     let terminal = Terminal::new(shutdown.clone());
-    let runtime = tokio::runtime::Runtime::new().map_err(|error| Error::Setup(error.to_string()));
+    let runtime =
+        tokio::runtime::Runtime::new().map_err(|error| Error::Internal(error.to_string()));
     let outcome = runtime.and_then(|runtime| {
         let outcome = runtime.block_on(run(cli, terminal.clone(), shutdown));
         runtime.shutdown_timeout(std::time::Duration::from_millis(500));
@@ -192,7 +193,7 @@ async fn run(cli: Cli, terminal: Terminal, shutdown: CancellationToken) -> Resul
         .map_err(|error| Error::Setup(format!("The current folder cannot be used: {error}.")))?;
     let host = Host::new(config)?;
     let caller = Caller::Command { folder, is_agent: false };
-    cancel_on_signals(shutdown.clone()).map_err(|error| Error::Setup(error.to_string()))?;
+    cancel_on_signals(shutdown.clone()).map_err(|error| Error::Internal(error.to_string()))?;
     let server = cli.server.filter(|address| !address.trim().is_empty());
     let remote = server.map(|address| login::connect(&address, &host.config)).transpose()?;
     let database_use = match cli.command {

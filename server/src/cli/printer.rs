@@ -76,7 +76,7 @@ impl<'a> SessionPrinter<'a> {
             match update {
                 Update::Delta(delta) => self.partial_replies.apply(delta),
                 Update::Event(entry) => {
-                    modes::apply(transcript, entry.clone());
+                    transcript.apply(entry.clone());
                     self.partial_replies.retain_open(&transcript.open);
                     if entry.seq > self.already_shown_seq {
                         printer.print(entry, transcript);
@@ -123,11 +123,8 @@ impl<'a> SessionPrinter<'a> {
             }
             return;
         };
-        modes::apply(transcript, entry.clone());
-        // `modes::apply` completes a verdict that an earlier release stored, so use the
-        // transcript's copy.
-        let entry =
-            transcript.entries.last().filter(|last| last.seq == entry.seq).unwrap_or(entry).clone();
+        transcript.apply(entry.clone());
+
         self.partial_replies.retain_open(&transcript.open);
         let is_open = |streaming: &StreamingTurn| {
             transcript.open.iter().any(|open| open.attempt == streaming.attempt)
@@ -135,12 +132,12 @@ impl<'a> SessionPrinter<'a> {
         let stream_ended = self.streaming.as_ref().is_some_and(|streaming| !is_open(streaming));
         match &entry.event {
             _ if entry.seq <= self.already_shown_seq => {}
-            Event::TurnFinished { .. } if stream_ended => self.print(&entry),
+            Event::TurnFinished { .. } if stream_ended => self.print(entry),
             _ => {
                 if stream_ended {
                     self.withdraw_stream("this turn did not finish");
                 }
-                self.deferred.push(entry);
+                self.deferred.push(entry.clone());
             }
         }
         if self.streaming.is_none() || self.is_answer_only() {

@@ -61,7 +61,7 @@ pub async fn run(
         _ => {
             let reason =
                 own.and_then(|exchange| exchange.failure).map(|failure| format!(" {failure}"));
-            Err(Error::Setup(format!(
+            Err(Error::SessionFailed(format!(
                 "The question was not answered.{}",
                 reason.unwrap_or_default()
             )))

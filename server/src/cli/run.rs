@@ -147,11 +147,7 @@ pub async fn estimate(request: &Request, context: &CommandContext) -> Result<Est
         let admitted = context.host.validate_request(request, &context.caller)?;
         return Ok(Estimate { seats_chosen, ..context.host.estimate(&admitted, false).await });
     };
-    match remote.call(Method::POST, "estimate", Some(serde_json::json!(request))).await {
-        // An older server has no such route.
-        Err(Error::NotFound(_)) => Ok(Estimate::default()),
-        other => other,
-    }
+    remote.call(Method::POST, "estimate", Some(serde_json::json!(request))).await
 }
 
 pub fn warn(warnings: &[String], context: &CommandContext) {

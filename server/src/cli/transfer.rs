@@ -41,7 +41,13 @@ pub async fn export(
         .or(by_name)
         .unwrap_or(ExportFormat::Markdown);
     let connection = context.connection().await?;
-    let text = exports::render(&connection, &connection.find(&id).await?, format).await?;
+    let id = connection.find(&id).await?;
+    let text = if format == ExportFormat::Json {
+        connection.export_json(&id).await?
+    } else {
+        let transcript = connection.transcript(&id).await?;
+        exports::render(transcript, &connection.metadata(&id).await?, format).await?
+    };
     match output.map(|file| context.host.config.expand(&file)) {
         Some(file) => {
             fs::write(&file, text).map_err(|error| file_error("written", &file, &error))?;
@@ -139,7 +145,9 @@ pub async fn import(
                 error @ (Error::Unauthenticated(_)
                 | Error::Forbidden(_)
                 | Error::NotFound(_)
-                | Error::Setup(_)),
+                | Error::Setup(_)
+                | Error::Unavailable(_)
+                | Error::Internal(_)),
             ) => {
                 return Err(error);
             }

@@ -115,7 +115,7 @@ pub async fn identify(
     };
     let identified = tokio::time::timeout(IDENTIFY_TIMEOUT, identify).await;
     let engine = match identified
-        .unwrap_or_else(|_| Err(Error::Setup("The database does not answer.".to_owned())))
+        .unwrap_or_else(|_| Err(Error::Unavailable("The database does not answer.".to_owned())))
     {
         Ok(engine) => engine,
         // An operator learns of a database outage from the metrics, so they are still served,

@@ -13,7 +13,7 @@ use axum::{
     http::{HeaderMap, header},
     response::{IntoResponse, Response, sse::Event},
 };
-use engine::{Cursor, Error, SessionFeed};
+use engine::{Error, FeedCursor, SessionFeed};
 use futures::{FutureExt, SinkExt, Stream, StreamExt, stream, stream::SplitSink};
 use protocol::Update;
 use serde::Deserialize;
@@ -62,7 +62,7 @@ pub async fn connect(
 ) -> HttpResult<Response> {
     // The feed starts from the first delta, because rendering an unfinished turn needs all of its
     // text and not only the part that the page is missing.
-    let feed = engine.watch(&id, Cursor { seq, delta: 0 }).await?;
+    let feed = engine.watch(&id, FeedCursor { seq, delta: 0 }).await?;
     let client = LiveClient::Page { seen: delta };
     let as_event = |message| {
         Event::default().data(match &message {

@@ -80,7 +80,7 @@ fn settings(site: &ServerState) -> Result<&OidcSettings> {
 fn sign_on_error(step: &str, error: &dyn std::error::Error) -> Error {
     let cause = headline(&sandbox::root_cause(error), 300);
     tracing::warn!(step, cause, "single sign-on failed");
-    Error::Setup(format!(
+    Error::Unavailable(format!(
         "Single sign-on failed at {step}: {cause}. The server's operator can check sign_in.oidc in config.toml."
     ))
 }
@@ -227,7 +227,7 @@ async fn identify(
 
     let token = tokens
         .id_token()
-        .ok_or_else(|| Error::Setup("The provider sent no ID token.".to_owned()))?;
+        .ok_or_else(|| Error::Unavailable("The provider sent no ID token.".to_owned()))?;
     let id_token_verifier = client
         .id_token_verifier()
         .set_other_audience_verifier_fn(|audience| settings.other_audiences.contains(audience));

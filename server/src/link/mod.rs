@@ -7,7 +7,9 @@ mod updates;
 
 use std::{sync::Arc, time::Duration};
 
-use engine::{Cursor, Engine, Error, Placement, Result, SessionFeed, StartedSession, is_latest};
+use engine::{
+    Engine, Error, FeedCursor, Placement, Result, SessionFeed, StartedSession, is_latest,
+};
 
 use protocol::{
     Activity, BackendStatus, Fork, Request, SessionExport, SessionId, SteerAction, Update,
@@ -145,16 +147,10 @@ impl Connection {
                 ("resume", json!({"note": note, "changes": changes}))
             }
             SteerAction::WrapUp { changes } => ("verdict", json!({"changes": changes})),
-            SteerAction::Continue { follow_up, rounds, context, changes } => {
-                let mut body =
-                    json!({"follow_up": follow_up, "rounds": rounds, "changes": changes});
-                // An older server rejects the `context` field, so it is sent only when it is
-                // needed.
-                if !context.is_empty() {
-                    body["context"] = json!(context);
-                }
-                ("continue", body)
-            }
+            SteerAction::Continue { follow_up, rounds, context, changes } => (
+                "continue",
+                json!({"follow_up": follow_up, "rounds": rounds, "context": context, "changes": changes}),
+            ),
             SteerAction::Question { text, seat, changes } => {
                 ("questions", json!({"text": text, "seat": seat, "changes": changes}))
             }
@@ -226,7 +222,7 @@ impl Connection {
     pub async fn watch(&self, id: &SessionId) -> Result<Updates> {
         Ok(match self {
             Self::Local(engine) => {
-                Updates::Local(Box::new(engine.watch(id, Cursor::default()).await?))
+                Updates::Local(Box::new(engine.watch(id, FeedCursor::default()).await?))
             }
             Self::Remote(remote) => {
                 Updates::Remote(Box::new(RemoteUpdates::new(remote.clone(), id.clone())))
@@ -347,11 +343,7 @@ impl Connection {
     /// any fields that only a newer release knows.
     pub async fn export_json(&self, id: &SessionId) -> Result<String> {
         match self {
-            Self::Local(engine) => {
-                serde_json::to_string_pretty(&engine.archive().export(id).await?)
-                    .map(|json| json + "\n")
-                    .map_err(|error| Error::Setup(error.to_string()))
-            }
+            Self::Local(engine) => crate::exports::to_json(&engine.archive().export(id).await?),
             Self::Remote(remote) => {
                 let json = remote.bytes(Method::GET, &format!("sessions/{id}/export")).await?;
                 remote.parse::<IdResponse>(&json)?;

@@ -56,7 +56,7 @@ impl Remote {
         }
     }
 
-    /// Sends a request, and converts an error response to an [`Error`]. An [`Error::Setup`] means
+    /// Sends a request, and converts an error response to an [`Error`]. An [`Error::Unavailable`] means
     /// that the failure may be temporary, so the caller can retry.
     pub(super) async fn send(&self, request: RequestBuilder) -> Result<Response> {
         let response = request.send().await.map_err(|error| self.unreachable(&error))?;
@@ -67,7 +67,7 @@ impl Remote {
         let Ok(ErrorEnvelope { error: ErrorDetail { code, message, field } }) =
             response.json().await
         else {
-            return Err(Error::Setup(format!(
+            return Err(Error::Unavailable(format!(
                 "{} answered {status}, and not as modelrunner does. Check the address.",
                 self.origin
             )));
@@ -91,12 +91,16 @@ impl Remote {
             ErrorCode::NotFound | ErrorCode::MethodNotAllowed => Error::NotFound(message),
             ErrorCode::Conflict => Error::Conflict(message),
             ErrorCode::TooManyRequests => Error::TooManyRequests(message),
-            ErrorCode::Unavailable => Error::Setup(message),
+            ErrorCode::Unavailable => Error::Unavailable(message),
         })
     }
 
     pub(super) fn unreachable(&self, error: &reqwest::Error) -> Error {
-        Error::Setup(format!("{} cannot be reached: {}.", self.origin, sandbox::root_cause(error)))
+        Error::Unavailable(format!(
+            "{} cannot be reached: {}.",
+            self.origin,
+            sandbox::root_cause(error)
+        ))
     }
 
     async fn read(&self, request: RequestBuilder) -> Result<Vec<u8>> {
@@ -172,7 +176,7 @@ impl Remote {
         };
         for _ in 1..MAX_CREATE_ATTEMPTS {
             match attempt().await {
-                Err(Error::Setup(_)) => tokio::time::sleep(Duration::from_millis(300)).await,
+                Err(Error::Unavailable(_)) => tokio::time::sleep(Duration::from_millis(300)).await,
                 outcome => return self.parse(&outcome?),
             }
         }

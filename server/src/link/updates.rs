@@ -39,7 +39,7 @@ impl RemoteUpdates {
         loop {
             let Some(stream) = &mut self.stream else {
                 match self.connect().await {
-                    Err(Error::Setup(_)) if self.lost_at.elapsed() < GIVE_UP_AFTER => {}
+                    Err(Error::Unavailable(_)) if self.lost_at.elapsed() < GIVE_UP_AFTER => {}
                     outcome => outcome?,
                 }
                 continue;
@@ -69,7 +69,8 @@ impl RemoteUpdates {
             self.remote.request(Method::GET, &format!("sessions/{}/events?{after}", self.id));
         let response = timeout(SILENCE_TIMEOUT, self.remote.send(request)).await;
         self.connect_at = Instant::now() + RECONNECT_AFTER;
-        let silent = |_| Error::Setup(format!("{} has stopped answering.", self.remote.origin));
+        let silent =
+            |_| Error::Unavailable(format!("{} has stopped answering.", self.remote.origin));
         let chunks = response.map_err(silent)??.bytes_stream().map_err(std::io::Error::other);
         let until_silent = futures::stream::unfold(chunks.boxed(), |mut chunks| async {
             Some((timeout(SILENCE_TIMEOUT, chunks.next()).await.ok()??, chunks))

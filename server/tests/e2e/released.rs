@@ -12,16 +12,33 @@ fn bring(world: &World, name: &str) {
     world.write(name, std::fs::read(source("server/tests/data/released").join(name)).unwrap());
 }
 
-/// Objects may have gained fields.
+/// Asserts that `now` has everything in `released`. Objects may have gained fields, and a text with
+/// quotations may have gained the quoted words.
 fn assert_keeps(now: &Value, released: &Value) {
     match (now, released) {
         (Value::Object(now), Value::Object(released)) => {
-            released.iter().for_each(|(name, value)| assert_keeps(&now[name], value))
+            for (name, value) in released {
+                if name == "text" && released.contains_key("quotes") {
+                    assert_keeps_words(now[name].as_str().unwrap(), value.as_str().unwrap());
+                } else {
+                    assert_keeps(&now[name], value);
+                }
+            }
         }
         (Value::Array(now), Value::Array(released)) if now.len() == released.len() => {
-            now.iter().zip(released).for_each(|(now, released)| assert_keeps(now, released))
+            for (now, released) in now.iter().zip(released) {
+                assert_keeps(now, released);
+            }
         }
         _ => assert_eq!(now, released),
+    }
+}
+
+fn assert_keeps_words(now: &str, released: &str) {
+    let is_separator = |c: char| !c.is_alphanumeric();
+    let mut remaining = now.split(is_separator);
+    for word in released.split(is_separator).filter(|word| !word.is_empty()) {
+        assert!(remaining.any(|other| other == word), "{now:?} lacks words of {released:?}");
     }
 }
 

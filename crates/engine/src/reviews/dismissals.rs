@@ -9,7 +9,7 @@ impl Engine {
     /// Returns the repository-wide dismissals that the caller may see, newest first.
     pub async fn repository_dismissals(&self) -> Result<Vec<RepositoryDismissal>> {
         self.viewer()?;
-        Ok(self.store.repository_dismissals(None, self.ownership(true)).await?)
+        Ok(self.store.findings().repository_dismissals(None, self.ownership(true)).await?)
     }
 
     /// Dismisses a finding or, with `undo`, restores it. A branch's findings belong to the team, so
@@ -33,12 +33,11 @@ impl Engine {
             let message = "This review names no repository, so a finding can be dismissed only for its branch.";
             return Err(InvalidInput::new("repository", message).into());
         }
-        if let Some(branch) = &change.branch {
-            self.migrate_branch(branch).await?;
-        }
         let reader = self.ownership(true);
         let for_repository = match change.repository() {
-            Some(repository) => self.store.repository_dismissals(Some(repository), reader).await?,
+            Some(repository) => {
+                self.store.findings().repository_dismissals(Some(repository), reader).await?
+            }
             None => Vec::new(),
         };
 

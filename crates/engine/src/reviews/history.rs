@@ -23,8 +23,7 @@ impl Engine {
 
     async fn finding_rows(&self, branch: &str, is_private: bool) -> Result<Vec<FindingRow>> {
         self.viewer()?;
-        self.migrate_branch(branch).await?;
-        Ok(self.store.branch_findings(branch, self.ownership(is_private)).await?)
+        Ok(self.store.findings().of_branch(branch, self.ownership(is_private)).await?)
     }
 
     pub(crate) async fn add_earlier_findings(
@@ -40,7 +39,10 @@ impl Engine {
         };
         let dismissals = match change.repository() {
             Some(name) => {
-                self.store.repository_dismissals(Some(name), self.ownership(new.private)).await?
+                self.store
+                    .findings()
+                    .repository_dismissals(Some(name), self.ownership(new.private))
+                    .await?
             }
             None => Vec::new(),
         };
@@ -79,7 +81,7 @@ fn finding_of(row: &FindingRow) -> Finding {
 }
 
 /// Returns `finding` in the form that a row stores, without its excerpt or its dismissal.
-pub(super) fn row_body(finding: &Finding) -> Finding {
+pub(crate) fn row_body(finding: &Finding) -> Finding {
     let mut body = Finding { excerpt: String::new(), ..finding.clone() };
     ledger::restore(&mut body);
     body

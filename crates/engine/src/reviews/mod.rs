@@ -1,8 +1,7 @@
 //! Builds the change that a review reads from the request for the review.
 
 mod dismissals;
-mod history;
-mod migration;
+pub(crate) mod history;
 
 use std::sync::Arc;
 

@@ -1,58 +1,46 @@
 //! Creates finding rows for reviews from schema 12 or earlier, whose findings are only in their
-//! logs and were numbered separately for each person. This cannot be an SQL migration, because it
-//! has to fold those logs.
+//! logs and were numbered separately for each person.
 
-use protocol::{Event, Finding, SessionId};
+use protocol::{Event, Finding, LogEntry};
 use review::{Ledger, ledger::is_same_fault};
-use store::FindingRow;
+use store::{FindingRow, SessionTransaction};
 
-use super::history::row_body;
-use crate::{Engine, Result};
+use crate::{Result, reviews::history::row_body};
 
-impl Engine {
-    pub(super) async fn migrate_branch(&self, branch: &str) -> Result<()> {
-        for id in self.store.reviews_without_rows(branch).await? {
-            self.migrate_review(&id).await?;
-        }
-        Ok(())
+/// Adds the rows of the session, if it is a review that has none.
+pub(super) async fn add_rows(
+    transaction: &mut SessionTransaction,
+    log: Vec<LogEntry>,
+) -> Result<()> {
+    let Some(branch) = transaction.lock_branch().await?.filter(|branch| !branch.has_rows) else {
+        return Ok(());
+    };
+    let transcript = modes::fold(transaction.summary.id.clone(), log);
+    let Some(session) = transcript.as_ref().and_then(|transcript| transcript.as_review()) else {
+        return Ok(());
+    };
+    let mut numbers = transaction.branch_numbers(&branch).await?;
+    let started_at = transaction.summary.created_at.as_microsecond();
+    let mut rows: Vec<FindingRow> = Vec::new();
+    for finding in Ledger::of(&session).findings() {
+        let number = number_for(finding, &numbers, &rows);
+        numbers.push((number, finding.clone()));
+        let dismissed = session.entries.iter().rfind(
+            |entry| matches!(entry.event, Event::Dismissed { finding: id, .. } if id == finding.id),
+        );
+        let inherited_at = if finding.dismissal.is_some() { started_at } else { 0 };
+        // An inherited dismissal does not record the status that it replaced. The row is dated
+        // 0, so that the previous review's row, which has that status, wins.
+        let has_lost_status = finding.dismissal.is_some() && !finding.new && dismissed.is_none();
+        rows.push(FindingRow {
+            number,
+            finding: row_body(finding),
+            dismissal: finding.dismissal.clone(),
+            changed_at: if has_lost_status { 0 } else { started_at },
+            dismissed_at: dismissed.map_or(inherited_at, |entry| entry.at.as_microsecond()),
+        });
     }
-
-    async fn migrate_review(&self, id: &SessionId) -> Result<()> {
-        let Some(mut transaction) = self.store.lock(id).await? else { return Ok(()) };
-        let Some(branch) = transaction.lock_branch().await?.filter(|branch| !branch.has_rows)
-        else {
-            return Ok(());
-        };
-        let transcript = modes::fold(id.clone(), transaction.events_after(0).await?);
-        let Some(session) = transcript.as_ref().and_then(|transcript| transcript.as_review())
-        else {
-            return Ok(());
-        };
-        let mut numbers = transaction.branch_numbers(&branch).await?;
-        let started_at = transaction.summary.created_at.as_microsecond();
-        let mut rows: Vec<FindingRow> = Vec::new();
-        for finding in Ledger::of(&session).findings() {
-            let number = number_for(finding, &numbers, &rows);
-            numbers.push((number, finding.clone()));
-            let dismissed = session.entries.iter().rfind(
-                |entry| matches!(entry.event, Event::Dismissed { finding: id, .. } if id == finding.id),
-            );
-            let inherited_at = if finding.dismissal.is_some() { started_at } else { 0 };
-            // An inherited dismissal does not record the status that it replaced. The row is dated
-            // 0, so that the previous review's row, which has that status, wins.
-            let has_lost_status =
-                finding.dismissal.is_some() && !finding.new && dismissed.is_none();
-            rows.push(FindingRow {
-                number,
-                finding: row_body(finding),
-                dismissal: finding.dismissal.clone(),
-                changed_at: if has_lost_status { 0 } else { started_at },
-                dismissed_at: dismissed.map_or(inherited_at, |entry| entry.at.as_microsecond()),
-            });
-        }
-        transaction.insert_findings(&branch.name, &rows).await?;
-        Ok(transaction.commit().await?)
-    }
+    Ok(transaction.insert_findings(&branch.name, &rows).await?)
 }
 
 /// Returns the number that the branch already uses for the same finding, or else the finding's own

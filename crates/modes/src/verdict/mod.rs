@@ -8,8 +8,8 @@ mod headings;
 pub(crate) mod passages;
 pub(crate) mod quotes;
 mod rebuttal;
-mod stored;
 mod stream;
+mod upgrade;
 mod wording;
 pub(crate) mod words;
 
@@ -19,8 +19,8 @@ use protocol::{
 };
 use transcript::Transcript;
 
-pub(crate) use self::stored::restore_quoted_words;
 pub use self::stream::AnswerStream;
+pub(crate) use self::upgrade::{place_remaining_quotes, restore_quoted_words};
 use crate::{
     NextStep, SeatPrompt, TurnRequest,
     rounds::winner_by_concession,

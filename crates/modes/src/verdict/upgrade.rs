@@ -1,7 +1,7 @@
 //! Upgrades verdicts that were stored up to schema 11, whose citations were cut out of their
 //! sentences.
 
-use protocol::{Quote, QuotedText, SeatId, Verdict};
+use protocol::{Quote, QuotedText, SeatId, Verdict, prose};
 use transcript::Transcript;
 
 use super::{
@@ -32,6 +32,22 @@ pub(crate) fn restore_quoted_words(verdict: &mut Verdict, transcript: &Transcrip
         {
             *point = restored;
         }
+    }
+}
+
+/// Gives each quotation that has no position one at the end of the text, with its warning if it
+/// failed verification.
+pub(crate) fn place_remaining_quotes(point: &mut QuotedText) {
+    let QuotedText { text, quotes } = point;
+    for quote in quotes.iter_mut().filter(|quote| quote.at.is_none()) {
+        *text = prose::with_closed_fence(text);
+        if text.ends_with("```") || text.ends_with(['~', '|']) {
+            *text += "\n\n";
+        }
+        if let Some(warning) = quote.inline_warning() {
+            *text += &warning;
+        }
+        quote.at = Some(text.len());
     }
 }
 

@@ -1,5 +1,6 @@
 //! Tests of the answer as it is shown to readers.
 
+use modelrunner_modes::{fold, upgrade_log};
 use proptest::{prelude::*, test_runner::RngSeed};
 use protocol::{Event, SeatId, archive::Metadata};
 use serde_json::json;
@@ -161,7 +162,16 @@ fn a_stored_verdict_gets_its_words_back_from_the_judges_turn() {
             }
         }
     }
-    assert_eq!(session.transcript().answer().unwrap(), expected);
+    let upgraded = |log: &[protocol::LogEntry]| {
+        let id = "20260101000000-abcdef".parse().unwrap();
+        let mut log = log.to_vec();
+        upgrade_log(&id, &mut log);
+        let once = log.clone();
+        upgrade_log(&id, &mut log);
+        assert_eq!(log, once, "a second upgrade changed the log");
+        fold(id, log).unwrap().answer().unwrap()
+    };
+    assert_eq!(upgraded(&session.log), expected);
 
     // Even if the judge's turn has no text to restore from, a failed quotation is still marked.
     for entry in &mut session.log {
@@ -171,10 +181,7 @@ fn a_stored_verdict_gets_its_words_back_from_the_judges_turn() {
             turn.text.clear();
         }
     }
-    assert_eq!(
-        session.transcript().answer().unwrap().text,
-        "It bans that, so, and.[1] [⚠ quotation not found][2]"
-    );
+    assert_eq!(upgraded(&session.log).text, "It bans that, so, and.[1] [⚠ quotation not found][2]");
 }
 
 #[test]

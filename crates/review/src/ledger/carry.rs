@@ -65,7 +65,7 @@ pub fn carry_over(
 /// Returns an earlier `finding` updated for this review, or `None` if it is not relevant to it.
 fn carry_finding(finding: Finding, change: &Change, code: &CodeIndex) -> Option<Finding> {
     let finding = Finding { new: false, part: 1, checker: None, ..finding };
-    let mut finding = edits::with_places(finding);
+    let mut finding = finding;
     finding.excerpt.clear();
     let is_in_change = |file: &str| change.paths().contains(file);
     let is_about_other_documents = change.is_whole_files()

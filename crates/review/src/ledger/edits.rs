@@ -48,15 +48,6 @@ pub(super) fn set_checkers_severity(finding: &mut Finding, severity: Severity, r
     finding.severity_reason = if reported == severity { String::new() } else { reason.to_owned() };
 }
 
-/// Fills in `places` for a finding stored under schema 11 or earlier, which has a single location
-/// and no list.
-pub(super) fn with_places(mut finding: Finding) -> Finding {
-    if finding.places.is_empty() && !finding.unplaced {
-        finding.places.push(finding.first_place());
-    }
-    finding
-}
-
 /// Sets the locations of `finding`, and copies the first into its top-level fields. When two
 /// locations overlap, only the first is kept.
 pub(crate) fn set_places(finding: &mut Finding, places: Vec<FindingLocation>) {
@@ -83,7 +74,7 @@ pub(super) fn merge(finding: &mut Finding, other: &Finding) {
         }
     }
     if !finding.unplaced {
-        let places = [finding.places.clone(), with_places(other.clone()).places].concat();
+        let places = [finding.places.clone(), other.places.clone()].concat();
         set_places(finding, places);
     }
     // A checker that lowered the severity has not considered this more severe report.

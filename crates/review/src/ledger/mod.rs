@@ -111,7 +111,7 @@ impl Ledger {
                 edits::merge(known, finding);
                 known.checker = finding.checker.clone().or(known.checker.take());
             }
-            None => self.findings.push(edits::with_places(finding.clone())),
+            None => self.findings.push(finding.clone()),
         }
     }
 

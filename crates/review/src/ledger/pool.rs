@@ -20,7 +20,7 @@ pub fn pool(session: &ReviewSession, part: u32, max_checks: usize) -> Event {
     let turns = session.unpooled_turns(part);
     let blocks = turns.iter().filter_map(|turn| turn.review.as_deref());
     for report in blocks.flat_map(|blocks| blocks.findings.iter().chain(&blocks.set_aside)) {
-        let report = edits::with_places(report.clone());
+        let report = report.clone();
         if let Some(known) = ledger.findings().iter().find(|known| is_repeat(known, &report)) {
             let is_more_severe =
                 known.is_open() && report.severity > edits::reported_severity(known);

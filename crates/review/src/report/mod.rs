@@ -201,7 +201,11 @@ impl Review {
             // In logs of schema 11 or earlier, a finding with no location is recorded only in its
             // turn.
             let unnumbered = blocks.set_aside.iter().filter(|finding| !finding.unplaced);
-            self.set_aside.extend(unnumbered.map(|it| Finding { unplaced: true, ..it.clone() }));
+            self.set_aside.extend(unnumbered.map(|it| Finding {
+                unplaced: true,
+                places: Vec::new(),
+                ..it.clone()
+            }));
             let has_none = blocks.findings.is_empty() && blocks.set_aside.is_empty();
             if (has_none || blocks.problem.is_some()) && !turn.text.is_empty() {
                 let text = abridge(&turn.text, MAX_REMARK_BYTES);

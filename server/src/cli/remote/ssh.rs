@@ -72,7 +72,7 @@ impl Ssh {
         match status.code() {
             Some(0) => Ok(Exit::Done),
             Some(2) => Ok(Exit::UsageError),
-            Some(SSH_ITSELF_FAILED) => Err(Error::Setup(format!(
+            Some(SSH_ITSELF_FAILED) => Err(Error::Unavailable(format!(
                 "{0} cannot be reached. Check that `ssh {0}` works.",
                 self.0
             ))),

@@ -45,7 +45,7 @@ pub(super) async fn open(ssh: &Ssh, status: &str, context: &CommandContext) -> R
         std::future::pending().await
     };
     tokio::select! {
-        _ = tunnel.wait() => Err(Error::Setup(format!("The tunnel to {} has closed.", ssh.0))),
+        _ = tunnel.wait() => Err(Error::Unavailable(format!("The tunnel to {} has closed.", ssh.0))),
         never = announce => never,
     }
 }

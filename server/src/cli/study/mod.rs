@@ -169,7 +169,7 @@ async fn run_to_end(id: StudyId, running: StudyRunArgs, context: &CommandContext
     let run = async {
         let ran = OptionFuture::from(trials)
             .await
-            .map_or(Ok(()), |ran| ran.map_err(|error| Error::Setup(error.to_string()))?);
+            .map_or(Ok(()), |ran| ran.map_err(|error| Error::Internal(error.to_string()))?);
         ran.inspect_err(|_| given_up.cancel())
     };
     let (ran, followed) =
@@ -191,7 +191,9 @@ async fn follow(connection: &Connection, id: &StudyId, context: &CommandContext)
     let mut last_response_at = Instant::now();
     loop {
         let study = match connection.study(id.as_str(), POLL_INTERVAL).await {
-            Err(Error::Store(_) | Error::Setup(_)) if last_response_at.elapsed() < MAX_OUTAGE => {
+            Err(Error::Store(_) | Error::Unavailable(_))
+                if last_response_at.elapsed() < MAX_OUTAGE =>
+            {
                 tokio::time::sleep(POLL_INTERVAL).await;
                 continue;
             }

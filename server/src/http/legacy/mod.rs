@@ -13,7 +13,7 @@ use axum::{
     routing::{delete, get, post},
 };
 use engine::{
-    Cursor, Engine, Error, Placement,
+    Engine, Error, FeedCursor, Placement,
     legacy::{LegacyMode, Options},
 };
 use futures::stream;
@@ -167,7 +167,7 @@ async fn follow(
     Path(id): Path<String>,
 ) -> HttpResult<Response> {
     let id = transcript(&engine, &id).await?.id;
-    let feed = engine.watch(&id, Cursor::default()).await?;
+    let feed = engine.watch(&id, FeedCursor::default()).await?;
     let messages = stream::unfold(Some((feed, engine, id)), |state| async {
         let (mut feed, engine, id) = state?;
         while !feed.is_over() {

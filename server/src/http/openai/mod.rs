@@ -108,10 +108,10 @@ async fn complete_chat(
         engine.start_or_rejoin(request, &body, key).await.map(|id| waiters.join(engine, id))
     };
     let waiter =
-        tokio::spawn(join).await.map_err(|error| engine::Error::Setup(error.to_string()))??;
+        tokio::spawn(join).await.map_err(|error| engine::Error::Internal(error.to_string()))??;
     let reply = ReplyBuilder::new(&chat, &waiter.id, site.exposure.origin(&headers));
     if chat.stream == Some(true) {
-        let feed = watching.watch(&waiter.id, engine::Cursor::default()).await?;
+        let feed = watching.watch(&waiter.id, engine::FeedCursor::default()).await?;
         let chunks = streaming::chunks(reply, waiter, feed);
         return Ok(super::api::sse_response(&site, chunks.map(|data| Event::default().data(data))));
     }

@@ -82,7 +82,7 @@ impl ReplyBuilder {
             State::Paused { reason: Pause::Cap | Pause::Budget } => {
                 return Err(Error::Forbidden(reason));
             }
-            State::Failed { .. } | State::Interrupted => return Err(Error::Setup(reason)),
+            State::Failed { .. } | State::Interrupted => return Err(Error::SessionFailed(reason)),
             // This is reported as a 400, because clients retry after most other statuses, and a
             // retry would restart a session that a person has stopped.
             _ => return Err(protocol::InvalidInput::new("", reason).into()),
