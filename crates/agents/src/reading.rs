@@ -253,7 +253,7 @@ pub(crate) mod replay {
     }
 
     impl Turn {
-        pub fn push_text(&self) -> &str {
+        pub fn text(&self) -> &str {
             let text = &self.outcome.result.as_ref().unwrap().text;
             assert_eq!(&self.partial_reply.text, text, "what was streamed differs from the reply");
             text

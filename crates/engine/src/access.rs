@@ -123,7 +123,7 @@ impl Engine {
     pub async fn identify(&self, credentials: Credentials<'_>, is_exposed: bool) -> Result<Self> {
         let caller = match credentials {
             Credentials::Share(token) => {
-                self.store.share(token).await?.map_or(Caller::Nobody, Caller::Guest)
+                self.store.shares().find(token).await?.map_or(Caller::Nobody, Caller::Guest)
             }
             Credentials::Cookie(secret) => {
                 self.person(CredentialKind::Cookie, digest(secret)).await?
@@ -136,7 +136,7 @@ impl Engine {
         let needs_no_credentials = matches!(caller, Caller::Nobody)
             && !is_exposed
             && !matches!(credentials, Credentials::Share(_));
-        Ok(self.for_caller(if needs_no_credentials && !self.store.has_accounts().await? {
+        Ok(self.for_caller(if needs_no_credentials && !self.store.accounts().any().await? {
             Caller::LocalUser
         } else {
             caller
@@ -144,7 +144,7 @@ impl Engine {
     }
 
     async fn person(&self, kind: CredentialKind, digest: String) -> Result<Caller> {
-        let found = self.store.credential(&digest, &[kind]).await?;
+        let found = self.store.credentials().find(&digest, &[kind]).await?;
         let person = found.and_then(|found| {
             Some(Person {
                 account: found.account?,
@@ -173,8 +173,12 @@ impl Engine {
                 Ok(self.for_caller(self.person(*kind, digest.clone()).await?))
             }
             Caller::Person(person) => {
-                let account =
-                    self.store.account(&person.account.name).await?.map(|(account, _)| account);
+                let account = self
+                    .store
+                    .accounts()
+                    .get(&person.account.name)
+                    .await?
+                    .map(|(account, _)| account);
                 let account =
                     account.filter(|account| account.active && account.id == person.account.id);
                 Ok(self.for_caller(account.map_or(Caller::Nobody, |account| {
@@ -225,7 +229,7 @@ impl Engine {
     pub(crate) async fn visible_session(&self, id: &SessionId) -> Result<SessionSummary> {
         let is_shared = matches!(&*self.caller, Caller::Guest(share) if share.session == *id);
         let viewer = if is_shared { Viewer::default() } else { self.viewer()? };
-        let found = self.store.listings(std::slice::from_ref(id), viewer).await?.pop();
+        let found = self.store.sessions().summaries(std::slice::from_ref(id), viewer).await?.pop();
         let session = found.ok_or_else(|| Error::no_session(id))?;
         if session.metadata.private
             && !is_shared
@@ -245,7 +249,8 @@ impl Engine {
     pub(crate) async fn audit_private_read(&self, id: &SessionId) -> Result<()> {
         if !self.caller.is_local_user() {
             self.store
-                .audit(
+                .audit_log()
+                .record(
                     &self.actor(),
                     "opened a private session",
                     id.as_str(),
@@ -293,7 +298,7 @@ impl Engine {
     }
 
     pub(crate) async fn audit_as(&self, actor: &str, action: &str, subject: &str) {
-        if let Err(error) = self.store.audit(actor, action, subject, 0).await {
+        if let Err(error) = self.store.audit_log().record(actor, action, subject, 0).await {
             tracing::error!(%error, actor, action, subject, "this is missing from the audit log");
         }
     }

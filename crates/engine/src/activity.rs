@@ -11,17 +11,17 @@ impl Engine {
     /// Returns the length of the team's queue and the number of workers. Health checks show these
     /// to anyone, so no sign-in is required.
     pub async fn queue_and_worker_counts(&self) -> Result<(usize, usize)> {
-        Ok((self.store.queue_length().await?, self.store.workers().await?.len()))
+        Ok((self.store.queue().length().await?, self.store.workers().all().await?.len()))
     }
 
     /// Returns the running and waiting sessions, oldest first, without the trials of studies.
     pub async fn unfinished(&self) -> Result<Vec<SessionSummary>> {
-        Ok(self.store.unfinished(self.viewer()?, false).await?)
+        Ok(self.store.sessions().unfinished(self.viewer()?, false).await?)
     }
 
     pub async fn activity(&self) -> Result<Activity> {
-        let workers = self.store.workers().await?;
-        let queue = self.store.queue_order().await?;
+        let workers = self.store.workers().all().await?;
+        let queue = self.store.queue().order().await?;
         let mut ahead = 0;
         let queued = queue.iter().enumerate();
         let queued: HashMap<&str, (usize, String)> = queued
@@ -32,7 +32,7 @@ impl Engine {
 
         let mut sessions = Vec::new();
         let mut studies_shown = HashSet::new();
-        for session in self.store.unfinished(self.viewer()?, true).await? {
+        for session in self.store.sessions().unfinished(self.viewer()?, true).await? {
             // Only one waiting trial is listed for each study.
             let study = session.metadata.study.clone().filter(|_| session.state != State::Running);
             if study.is_some_and(|study| !studies_shown.insert(study)) {
@@ -50,7 +50,7 @@ impl Engine {
         });
         let visible_running =
             sessions.iter().filter(|pending| pending.session.state == State::Running).count();
-        let running = self.store.running_count().await?;
+        let running = self.store.queue().running_count().await?;
         let status = |worker: WorkerRecord| WorkerStatus {
             backends: backends_of(&worker),
             name: worker.name,

@@ -28,7 +28,7 @@ impl Backgrounds {
 impl Engine {
     /// Returns the team's background or the caller's own, or an empty string if it is not set.
     pub async fn background(&self, scope: BackgroundScope) -> Result<String> {
-        let (team, personal) = self.store.backgrounds(self.viewer()?.account).await?;
+        let (team, personal) = self.store.backgrounds().get(self.viewer()?.account).await?;
         Ok(match scope {
             BackgroundScope::Team => team,
             BackgroundScope::Personal => personal,
@@ -52,11 +52,11 @@ impl Engine {
         }
         match scope {
             BackgroundScope::Team => {
-                self.store.set_team_background(&text).await?;
+                self.store.backgrounds().set_team(&text).await?;
                 self.audit("set the team's background", "").await;
             }
             BackgroundScope::Personal => {
-                self.store.set_personal_background(self.viewer()?.account, &text).await?;
+                self.store.backgrounds().set_personal(self.viewer()?.account, &text).await?;
             }
         }
         Ok(())
@@ -64,7 +64,7 @@ impl Engine {
 
     /// Returns whether other people can read a session that is not private.
     pub async fn has_colleagues(&self) -> Result<bool> {
-        Ok(self.store.has_accounts().await?)
+        Ok(self.store.accounts().any().await?)
     }
 
     /// Returns the backgrounds to send with `request`. Models may repeat what they are told, so a
@@ -76,7 +76,7 @@ impl Engine {
             return Ok(Backgrounds::default());
         }
         let account = self.viewer()?.account;
-        let (team, personal) = self.store.backgrounds(account).await?;
+        let (team, personal) = self.store.backgrounds().get(account).await?;
         let is_sent = !personal.is_empty()
             && (request.private || request.my_background || !self.has_colleagues().await?);
         let is_for_team = request.my_background;

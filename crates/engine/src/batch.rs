@@ -21,8 +21,11 @@ impl Engine {
         let id: SessionId = name.parse().map_err(|_| missing())?;
         let deadline = tokio::time::Instant::now() + wait;
         let sessions = loop {
-            let sessions =
-                self.store.batch_of(self.with_current_rights().await?.viewer()?, &id).await?;
+            let sessions = self
+                .store
+                .sessions()
+                .in_batch(self.with_current_rights().await?.viewer()?, &id)
+                .await?;
             let remaining = deadline.saturating_duration_since(tokio::time::Instant::now());
             match sessions
                 .iter()

@@ -83,7 +83,7 @@ impl Config {
             .map_err(|reason| Error::Setup(format!("{}: {reason}", file.display())))?;
         config.sandbox.mechanism =
             env.get("MODELRUNNER_SANDBOX").map(str::to_owned).or(config.sandbox.mechanism);
-        for oidc in &mut config.sign_in.oidc {
+        if let Some(oidc) = &mut config.sign_in.oidc {
             oidc.client_secret = env.take(&oidc.client_secret_env);
         }
         Ok(Self { home, env, secret, ..config })
@@ -143,5 +143,46 @@ fn expand(path: &Path, env: &Environment) -> PathBuf {
     match (path.strip_prefix("~"), env.home()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.to_owned(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> std::result::Result<Config, String> {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, text).unwrap();
+        Config::read(file.path())
+    }
+
+    #[test]
+    fn a_wrong_setting_is_refused_with_its_cause() {
+        for (text, cause) in [
+            ("[limits]\nround = 3", "line 2: unknown field `round`"),
+            ("[worker]\nsessions = 0", "at least 1"),
+            ("[worker]\nlease_seconds = 0", "from 1 to 3600"),
+            ("[prices.a]\ninput = -1\noutput = 1", "the prices of a"),
+        ] {
+            let error = read(text).err().unwrap();
+            assert!(error.contains(cause), "{error}");
+        }
+    }
+
+    #[test]
+    fn a_file_from_a_windows_editor_is_read() {
+        assert_eq!(read("\u{feff}port = 8000\r\n").unwrap().port, Some(8000));
+    }
+
+    #[test]
+    fn the_most_specific_price_applies() {
+        let table = "[prices]\n'a:m' = { input = 1, output = 0 }\nm = { input = 2, output = 0 }\n\
+                     a = { input = 3, output = 0 }";
+        let config = read(table).unwrap();
+        let price = |agent: &str| config.price(&agent.parse().unwrap()).map(|price| price.input);
+        assert_eq!(
+            ["a:m", "b:m", "a:n", "b:n"].map(price),
+            [Some(1.0), Some(2.0), Some(3.0), None]
+        );
     }
 }

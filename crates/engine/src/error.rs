@@ -20,6 +20,15 @@ pub enum Error {
     /// Something is wrong with this machine or its settings.
     #[error("{0}")]
     Setup(String),
+    /// A server or service did not answer as it should. The same request may succeed later.
+    #[error("{0}")]
+    Unavailable(String),
+    /// The session that the caller was waiting for ended without the answer.
+    #[error("{0}")]
+    SessionFailed(String),
+    /// The program itself failed, as when a task panics.
+    #[error("{0}")]
+    Internal(String),
     #[error(transparent)]
     Store(#[from] store::Error),
 }
@@ -33,7 +42,11 @@ impl Error {
             Self::NotFound(_) => 404,
             Self::Conflict(_) => 409,
             Self::TooManyRequests(_) => 429,
-            Self::Setup(_) | Self::Store(_) => 503,
+            Self::Setup(_)
+            | Self::Unavailable(_)
+            | Self::SessionFailed(_)
+            | Self::Internal(_)
+            | Self::Store(_) => 503,
         }
     }
 

@@ -17,7 +17,10 @@ impl Engine {
     }
 
     pub async fn estimate_validated(&self, new: &ValidatedRequest) -> Result<Estimate> {
-        Ok(self.host.estimate(new, self.store.has_cap(self.ownership(false).owner).await?).await)
+        Ok(self
+            .host
+            .estimate(new, self.store.spending().has_cap(self.ownership(false).owner).await?)
+            .await)
     }
 
     /// Estimates the calls, seats and cost of a request that is still being typed, without
@@ -117,8 +120,8 @@ impl Host {
             };
             if let Some((low, high)) = cost(&call.min_usage).zip(cost(&call.max_usage)) {
                 let sum = cost_usd.get_or_insert_default();
-                sum.low = sum.low + low;
-                sum.high = sum.high + high;
+                sum.low += low;
+                sum.high += high;
             }
         }
         let seat = |seat: &Seat| EstimatedSeat {

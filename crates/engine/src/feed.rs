@@ -33,11 +33,11 @@ pub struct SessionFeed {
 
 impl Engine {
     pub async fn watch(&self, id: &SessionId, after: FeedCursor) -> Result<SessionFeed> {
-        let access = self.store.access_changes();
+        let access = self.store.streams().access_changes();
         self.listing(id).await?;
         let (opened_at_seq, was_over) =
-            self.store.standing(id).await?.ok_or_else(|| Error::no_session(id))?;
-        let watcher = self.store.watch(id, after);
+            self.store.sessions().progress(id).await?.ok_or_else(|| Error::no_session(id))?;
+        let watcher = self.store.streams().watch(id, after);
         let access_timer = Some(self.access_timer());
         Ok(SessionFeed {
             engine: self.clone(),
@@ -54,7 +54,7 @@ impl Engine {
     /// Waits until the session is over or needs a person, or until `max_wait` has passed.
     pub async fn wait_until_idle(&self, id: &SessionId, max_wait: Duration) -> Result<()> {
         let wait = async {
-            let wakeup = self.store.wakeup(id);
+            let wakeup = self.store.streams().wakeup(id);
             while self.with_current_rights().await?.listing(id).await?.state.is_active() {
                 wakeup.wait(Duration::from_secs(1)).await;
             }

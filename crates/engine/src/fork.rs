@@ -28,7 +28,7 @@ impl Engine {
         }
         self.require_within_cap(None).await?;
 
-        let log = self.store.log(parent).await?;
+        let log = self.store.sessions().log(parent).await?;
         let original =
             modes::fold(parent.clone(), log.clone()).ok_or_else(|| Error::no_session(parent))?;
         if !original.mode.can_continue() {
@@ -78,7 +78,8 @@ impl Engine {
         let account = self.viewer()?.account;
         let background = self
             .store
-            .session_background(parent)
+            .backgrounds()
+            .of_session(parent)
             .await?
             .filter(|background| background.account == account);
         if let Some(Event::Created { spec }) = events.first_mut() {
@@ -90,8 +91,13 @@ impl Engine {
         self.ensure_runnable(&spec, placement).await?;
         let files = events.iter().flat_map(Event::stored_files);
         let digests: Vec<String> = files.map(|(digest, _)| digest.to_owned()).collect();
-        let mut transaction =
-            self.store.batch().await?.create(&spec, &events, self.ownership(private)).await?;
+        let mut transaction = self
+            .store
+            .sessions()
+            .begin_batch()
+            .await?
+            .create(&spec, &events, self.ownership(private))
+            .await?;
         transaction.copy_files(parent, &digests).await?;
         uploads.store(&mut transaction).await?;
         transaction.inherit_privacy(parent).await?;

@@ -63,7 +63,7 @@ impl Engine {
         idempotency: Option<&IdempotencyRecord>,
     ) -> Result<Option<Vec<SessionId>>> {
         let Some(idempotency) = idempotency else { return Ok(None) };
-        match self.store.find_idempotent(idempotency).await? {
+        match self.store.sessions().find_idempotent(idempotency).await? {
             Some((fingerprint, _)) if fingerprint != idempotency.fingerprint => Err(
                 Error::Conflict("This idempotency key was used for another request.".to_owned()),
             ),
@@ -97,7 +97,7 @@ impl Engine {
         let task = tokio::spawn(async move {
             let deadline = Instant::now() + FIRST_SUBMISSION_TIMEOUT;
             loop {
-                match store.begin_sending(&submission).await? {
+                match store.forms().begin(&submission).await? {
                     FormState::First => break,
                     FormState::Done => return Ok(None),
                     FormState::UnderWay if Instant::now() < deadline => sleep(POLL_INTERVAL).await,
@@ -111,9 +111,9 @@ impl Engine {
             let outcome = work.await;
             // If this write fails, the form stays marked as under way, so it is still not carried
             // out twice.
-            let _ = store.end_sending(&submission, outcome.is_ok()).await;
+            let _ = store.forms().finish(&submission, outcome.is_ok()).await;
             outcome.map(Some)
         });
-        task.await.map_err(|error| Error::Setup(error.to_string()))?
+        task.await.map_err(|error| Error::Internal(error.to_string()))?
     }
 }

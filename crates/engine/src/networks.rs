@@ -30,3 +30,30 @@ impl Networks {
         self.0.iter().any(|network| network.contains(&address.to_canonical()))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn contains(network: &str, address: &str) -> bool {
+        Networks::try_from(vec![network.to_owned()]).unwrap().contains(address.parse().unwrap())
+    }
+
+    #[test]
+    fn a_single_address_matches_only_itself() {
+        assert!(contains("10.0.0.5", "10.0.0.5"));
+        assert!(!contains("10.0.0.5", "10.0.0.6"));
+    }
+
+    #[test]
+    fn an_ipv4_range_matches_its_addresses_in_ipv6_form() {
+        assert!(contains("10.0.0.0/8", "::ffff:10.1.2.3"));
+        assert!(!contains("10.0.0.0/8", "::ffff:11.1.2.3"));
+    }
+
+    #[test]
+    fn a_host_name_is_refused() {
+        let error = Networks::try_from(vec!["proxy.example".to_owned()]).unwrap_err();
+        assert!(error.contains("proxy.example"), "{error}");
+    }
+}

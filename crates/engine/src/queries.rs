@@ -32,7 +32,7 @@ impl Engine {
         if !is_latest(name) {
             return self.find_among(name, filter).await;
         }
-        let newest = self.store.newest_own(filter, self.viewer()?).await?;
+        let newest = self.store.sessions().newest_own(filter, self.viewer()?).await?;
         newest.ok_or_else(|| Error::no_own_latest("session"))
     }
 
@@ -56,13 +56,14 @@ impl Engine {
             ("", _) => Vec::new(),
             ("latest", _) => self
                 .store
+                .sessions()
                 .list(filter, &[], None, 1, viewer)
                 .await?
                 .0
                 .into_iter()
                 .map(|session| session.id)
                 .collect(),
-            (part, _) => self.store.ids_containing(part, filter, viewer).await?,
+            (part, _) => self.store.sessions().ids_containing(part, filter, viewer).await?,
         };
         if ids.len() > 1 {
             let examples: Vec<&str> = ids.iter().map(SessionId::as_str).collect();
@@ -77,7 +78,7 @@ impl Engine {
     /// Returns every event of the session, without the contents that the caller may not see.
     pub async fn log(&self, id: &SessionId) -> Result<Vec<LogEntry>> {
         self.listing(id).await?;
-        let log = self.store.log(id).await?;
+        let log = self.store.sessions().log(id).await?;
         Ok(log.into_iter().map(|entry| self.caller.visible_event(entry)).collect())
     }
 
@@ -90,7 +91,7 @@ impl Engine {
         self.listing(id).await?;
         let mut events = Vec::new();
         let mut partial_replies = PartialReplies::default();
-        let updates = self.store.updates_after(id, FeedCursor::default()).await?;
+        let updates = self.store.streams().updates_after(id, FeedCursor::default()).await?;
         for update in updates.into_iter().filter_map(|update| self.caller.visible_update(update)) {
             match std::sync::Arc::unwrap_or_clone(update) {
                 Update::Event(entry) => events.push(entry),

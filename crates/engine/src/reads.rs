@@ -7,7 +7,7 @@ use transcript::Transcript;
 use crate::{Error, Result};
 
 pub(crate) async fn transcript(store: &Store, id: &SessionId) -> Result<Transcript> {
-    modes::fold(id.clone(), store.log(id).await?).ok_or_else(|| Error::no_session(id))
+    modes::fold(id.clone(), store.sessions().log(id).await?).ok_or_else(|| Error::no_session(id))
 }
 
 pub(crate) async fn file(
@@ -17,5 +17,5 @@ pub(crate) async fn file(
     name: &str,
 ) -> Result<Vec<u8>> {
     let missing = || Error::NotFound(format!("The contents of {name} are not stored."));
-    store.file(id, digest).await?.ok_or_else(missing)
+    store.sessions().file(id, digest).await?.ok_or_else(missing)
 }

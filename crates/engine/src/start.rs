@@ -61,7 +61,7 @@ impl Engine {
         }
         self.require_within_cap(None).await?;
         self.ensure_runnable(&new.spec, placement).await?;
-        let transaction = self.create(self.store.batch().await?, &new).await?;
+        let transaction = self.create(self.store.sessions().begin_batch().await?, &new).await?;
         self.launch(transaction, placement, 0, idempotency).await
     }
 
@@ -90,7 +90,7 @@ impl Engine {
             validated.push(validate.await.map_err(|error| error.in_job(index))?);
         }
 
-        let mut batch = self.store.batch().await?;
+        let mut batch = self.store.sessions().begin_batch().await?;
         let mut ids = Vec::new();
         for new in &validated {
             let mut transaction = self.create(batch, new).await?;
@@ -160,7 +160,7 @@ impl Engine {
     /// or, for a new session, that of the caller.
     pub(crate) async fn require_within_cap(&self, session: Option<&SessionId>) -> Result<()> {
         let account = self.ownership(false).owner.filter(|_| session.is_none());
-        if self.store.is_capped(session, account).await? {
+        if self.store.spending().is_capped(session, account).await? {
             Err(Error::Forbidden(State::Paused { reason: protocol::Pause::Cap }.explain()))
         } else {
             Ok(())
@@ -171,8 +171,11 @@ impl Engine {
     pub(crate) async fn ensure_runnable(&self, spec: &Spec, placement: Placement) -> Result<()> {
         let mode = modes::find(Some(&spec.mode))?;
         self.host.load_backends(&self.store).await?;
-        let workers =
-            if placement == Placement::Queue { self.store.workers().await? } else { Vec::new() };
+        let workers = if placement == Placement::Queue {
+            self.store.workers().all().await?
+        } else {
+            Vec::new()
+        };
         let worker_provides = |need: &str| {
             workers.iter().any(|worker| worker.offers.iter().any(|offer| offer == need))
         };

@@ -191,6 +191,11 @@ impl World {
         self.sql_in("postgres", script);
     }
 
+    /// Ends every lease now, as if its holder had been silent for the lease's whole length.
+    pub fn expire_leases(&self) {
+        self.sql("update sessions set lease_until = now() where lease_until is not null");
+    }
+
     /// Runs `script` in any database of the embedded Postgres, and counts the rows that it returns.
     pub fn sql_in(&self, database: &str, script: &'static str) -> usize {
         crate::runtime().block_on(async {

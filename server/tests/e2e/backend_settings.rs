@@ -60,8 +60,10 @@ fn the_advice_about_ollamas_memory_works() {
     world(|mut world| {
         let ollama = Provider::start(Vendor::Ollama);
         world.set("OLLAMA_HOST", ollama.origin());
-        ollama
-            .next(ProviderReply::json(500, json!({"error": "model requires more system memory (9 GiB)"})));
+        ollama.next(ProviderReply::json(
+            500,
+            json!({"error": "model requires more system memory (9 GiB)"}),
+        ));
         let line = "prompt Hi --backend ollama:thinker";
         follow_advice(&world, &world.run(line).exits(1).stderr, "", "");
         world.run(line).exits(0);

@@ -3,7 +3,7 @@
 use serde_json::json;
 use testkit::{Api, assert_has, assert_lacks};
 
-use crate::{PIXEL, debate, with_fields, source, world};
+use crate::{PIXEL, debate, source, with_fields, world};
 
 /// Builds a one-page PDF whose content stream is `drawing`.
 fn pdf(drawing: &str) -> Vec<u8> {

@@ -4,7 +4,8 @@ use testkit::{Gate, Script, Signal, assert_has, until};
 
 use crate::{turn_values, world};
 
-const SHORT_LEASE: &str = "[worker]\nlease_seconds = 2\n";
+/// A lease that ends only when the test calls `expire_leases`.
+const LONG_LEASE: &str = "[worker]\nlease_seconds = 3600\n";
 
 #[test]
 fn a_killed_command_is_interrupted_and_two_resumes_run_it_once() {
@@ -33,7 +34,7 @@ fn a_killed_command_is_interrupted_and_two_resumes_run_it_once() {
 #[test]
 fn after_a_killed_server_a_half_done_round_keeps_its_finished_seats() {
     world(|world| {
-        world.configure(SHORT_LEASE);
+        world.configure(LONG_LEASE);
         let server = world.serve("");
         let gate = Gate::default();
         world.mock.at("Pragmatist1", Script::hold(&gate));
@@ -41,7 +42,9 @@ fn after_a_killed_server_a_half_done_round_keeps_its_finished_seats() {
         until("two seats", || (turn_values(&world.report(&id), "seat").len() == 2).then_some(()));
         server.process.signal(Signal::KILL);
         gate.open();
+        world.configure("");
         let _server = world.serve("");
+        world.expire_leases();
         assert_eq!(turn_values(&world.reaches(&id, "completed"), "seat"), ["P1", "P2", "P3"]);
         assert_eq!((world.mock.calls().len(), world.mock.call("Pragmatist1").earlier), (4, 1));
     });
@@ -50,7 +53,7 @@ fn after_a_killed_server_a_half_done_round_keeps_its_finished_seats() {
 #[test]
 fn sigterm_hands_a_session_back_without_waiting_for_its_turn() {
     world(|world| {
-        world.configure("[worker]\nlease_seconds = 3600\n");
+        world.configure(LONG_LEASE);
         let server = world.serve("");
         let gate = Gate::default();
         world.mock.at("B1", Script::hold(&gate));
@@ -70,8 +73,8 @@ fn sigterm_hands_a_session_back_without_waiting_for_its_turn() {
 #[ignore = "needs the agent CLIs: run `make test`"]
 fn a_worker_that_wakes_after_losing_its_session_writes_nothing_and_ends_its_agents() {
     world(|mut world| {
-        world.install_clis().configure(SHORT_LEASE);
-        let _server = world.serve("--no-worker");
+        let _server = world.install_clis().serve("--no-worker");
+        world.configure(LONG_LEASE);
         let frozen = world.start("worker", &[]);
         let stale = Gate::default();
         let held = stale.clone();
@@ -82,6 +85,8 @@ fn a_worker_that_wakes_after_losing_its_session_writes_nothing_and_ends_its_agen
         let id = world.detach("debate X --max-rounds 2 --no-verdict");
         world.mock.call("B1");
         frozen.signal(Signal::STOP);
+        world.expire_leases();
+        world.configure("");
         let _other = world.start("worker", &[]);
         let finished = world.reaches(&id, "completed");
 

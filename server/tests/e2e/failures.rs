@@ -137,13 +137,14 @@ fn a_usage_limit_holds_other_sessions_but_no_slot_and_ends_by_itself() {
 #[ignore = "needs the agent CLIs: run `make test`"]
 fn silence_ends_the_agent_and_is_tried_once_more() {
     world(|mut world| {
-        world.install_clis().configure("[limits]\nsilence_seconds = 4\n");
+        // The mock never finishes, so the result is the same however slowly the agent starts.
+        world.install_clis().configure("[limits]\nsilence_seconds = 1\n");
         world.mock.respond(|_| Script::hold(&Gate::default()));
         let report = world.run("prompt Hi --json").exits(1).json();
-        assert_eq!(
-            (&report["failure"]["kind"], &report["spend"]["calls"]),
-            (&"timeout".into(), &2.into())
-        );
+        assert_eq!(report["failure"]["kind"], "timeout");
+        let export = world.run("export latest --json").json();
+        let events = export["events"].as_array().unwrap();
+        assert_eq!(events.iter().filter(|event| event["type"] == "turn_failed").count(), 2);
         world.assert_no_agents();
     });
 }
@@ -151,13 +152,17 @@ fn silence_ends_the_agent_and_is_tried_once_more() {
 #[test]
 fn a_turn_that_never_ends_meets_its_deadline() {
     world(|world| {
-        world.configure("[limits]\nturn_seconds = 3\n");
+        world.configure("[limits]\nturn_seconds = 1\n");
         world.mock.respond(|_| {
             Script::SaySlowly("on ".repeat(100_000), std::time::Duration::from_millis(20))
         });
-        assert_has!(world.run("prompt Hi --backend openai").exits(1).stderr, "limits.turn_seconds");
+        let output = world.run("debate X --backend openai").exits(1);
+        assert_has!(output.stderr, "limits.turn_seconds");
+
+        // Whatever the model had time to write is charged.
+        let words_shown = output.stdout.matches("on on ").count() as u64;
         let spend = &world.report("latest")["spend"];
-        assert!(spend["output_tokens"].as_u64() > Some(0) && spend["estimated"] == true, "{spend}");
+        assert!(spend["output_tokens"].as_u64() >= Some(words_shown), "{spend}");
     });
 }
 

@@ -153,8 +153,10 @@ fn a_failure_is_an_error_and_a_path_is_not_context() {
         assert_eq!(world.mock.labels(), "Creator1 Critic1 Critic1");
 
         let file = world.write("cv.txt", "private").display().to_string();
-        let refused =
-            server.client().post("/critique", crate::with_fields(job, json!({"context": file}))).is(400);
+        let refused = server
+            .client()
+            .post("/critique", crate::with_fields(job, json!({"context": file})))
+            .is(400);
         assert_has!(refused.json()["error"], "never reads a file");
     });
 }

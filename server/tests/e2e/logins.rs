@@ -77,7 +77,8 @@ fn a_panel_shares_a_login_and_loads_nothing_else_of_the_users() {
 
         let seats = "--seat claude --seat claude --seat codex --seat codex --rounds 1";
         assert_eq!(
-            turn_values(&world.run(&format!("chat X {seats} --json")).exits(0).json(), "seat").len(),
+            turn_values(&world.run(&format!("chat X {seats} --json")).exits(0).json(), "seat")
+                .len(),
             4
         );
         world.run("debate X --max-rounds 1 --tools --no-sandbox").exits(0);

@@ -24,7 +24,10 @@ fn session_from_later_release(world: &World) -> (Value, Vec<Value>) {
     summary["novel"] = 1.into();
     spec["novel"] = 1.into();
     spec["context"][0]["novel"] = 1.into();
-    log.insert(2, with_fields(log[1].clone(), json!({"event": {"type": "foretold", "text": "Rain"}})));
+    log.insert(
+        2,
+        with_fields(log[1].clone(), json!({"event": {"type": "foretold", "text": "Rain"}})),
+    );
     for (entry, seq) in log.iter_mut().zip(1..) {
         entry["seq"] = seq.into();
     }

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use testkit::{Client, Gate, RunningProcess, Script, World, assert_has, assert_lacks};
 
-use crate::{debate, with_fields, source, world};
+use crate::{debate, source, with_fields, world};
 
 fn add_team_accounts(world: &World) -> [String; 3] {
     [("ada", "admin"), ("bo", "member"), ("cy", "member")]
@@ -109,7 +109,10 @@ fn what_a_command_imports_or_keeps_private_is_in_someones_archive() {
         }
         assert_has!(world.run("import s.json --owner nobody").exits(1).stderr, "no account nobody");
 
-        world.write("jobs.json", json!([with_fields(debate("X"), json!({"private": true}))]).to_string());
+        world.write(
+            "jobs.json",
+            json!([with_fields(debate("X"), json!({"private": true}))]).to_string(),
+        );
         let queued = world.run("queue add jobs.json").exits(0).stdout;
         assert_has!(ada.get("/archive").body, queued.trim());
         assert_lacks!(bo.get("/archive").body, queued.trim());

@@ -126,7 +126,12 @@ fn a_permanent_refusal_is_sent_once() {
             ProviderReply::json(429, json!({"error": spend_limit})),
             "no_credit",
         ),
-        (Vendor::Google, "gemini", ProviderReply::json(429, json!({"error": daily_quota})), "usage_limit"),
+        (
+            Vendor::Google,
+            "gemini",
+            ProviderReply::json(429, json!({"error": daily_quota})),
+            "usage_limit",
+        ),
         (Vendor::Xai, "xai", ProviderReply::json(403, no_credit), "no_credit"),
     ];
     world(|world| {

@@ -1,7 +1,7 @@
 //! Tests of each provider's variant of the API, against mocks that enforce its documented rules.
 
 use serde_json::{Value, json};
-use testkit::{Provider, ReceivedRequest, ProviderReply, Vendor, World, assert_has, assert_lacks};
+use testkit::{Provider, ProviderReply, ReceivedRequest, Vendor, World, assert_has, assert_lacks};
 
 use crate::{turn_values, world};
 
@@ -77,7 +77,12 @@ fn failure_from(world: &World, provider: &Provider, reply: ProviderReply) -> Val
 
 /// Asserts that a prompt is retried after the failing reply `first`, and keeps none of that reply's
 /// text. Returns the failure's kind.
-fn assert_retried_after(world: &World, provider: &Provider, flags: &str, first: ProviderReply) -> String {
+fn assert_retried_after(
+    world: &World,
+    provider: &Provider,
+    flags: &str,
+    first: ProviderReply,
+) -> String {
     provider.next(first);
     let report = world.run(&format!("prompt Hi --backend it --json {flags}")).exits(0).json();
     assert_eq!(report["spend"]["calls"], 2);
@@ -376,11 +381,16 @@ fn ollamas_failures_are_told_apart() {
     world(|world| {
         let server = provider(&world, Vendor::Ollama);
         let half = || json!({"message": {"content": "Half"}, "done": false});
-        assert_eq!(assert_retried_after(&world, &server, "", ProviderReply::lines([half()])), "dropped");
+        assert_eq!(
+            assert_retried_after(&world, &server, "", ProviderReply::lines([half()])),
+            "dropped"
+        );
         let crashed = ProviderReply::lines([half(), json!({"error": "the runner stopped"})]);
         assert_eq!(assert_retried_after(&world, &server, "", crashed), "overloaded");
-        server
-            .next(ProviderReply::json(500, json!({"error": "model requires more system memory (9 GiB)"})));
+        server.next(ProviderReply::json(
+            500,
+            json!({"error": "model requires more system memory (9 GiB)"}),
+        ));
         assert_has!(
             world.run("prompt Hi --backend it").exits(1).stderr,
             "16384",

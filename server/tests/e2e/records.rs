@@ -29,8 +29,9 @@ fn a_decision_is_found_when_it_is_due_and_lasts_through_an_export() {
     world(|world| {
         let server = world.serve("");
         let client = server.client();
-        let [due, later, _] = ["Due", "Later", "Open"]
-            .map(|topic| client.argue(with_fields(debate(topic), json!({"options": ["Move", "Stay"]}))));
+        let [due, later, _] = ["Due", "Later", "Open"].map(|topic| {
+            client.argue(with_fields(debate(topic), json!({"options": ["Move", "Stay"]})))
+        });
         update_metadata(&client, &due, json!({"decision": "We move.", "review_on": "2020-01-01"}))
             .is(200);
         update_metadata(

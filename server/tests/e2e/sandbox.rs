@@ -265,24 +265,22 @@ fn with_no_network_only_the_model_endpoint_is_left() {
 
 #[test]
 #[ignore = "needs the agent CLIs and bubblewrap: run `make test`"]
-fn a_daemon_ends_with_a_stop_a_timeout_or_modelrunners_death() {
+fn a_daemon_ends_with_its_session_a_stop_or_modelrunners_death() {
     world(|mut world| {
         world.install_clis();
         let daemons =
             || processes().iter().filter(|(_, line)| line.starts_with("sleep 31337")).count();
-        world.mock.respond(|call| match call.tool_result() {
-            None => Script::Run("(setsid sh -c 'trap \"\" TERM HUP; exec sleep 31337' >/dev/null 2>&1 </dev/null &); sleep 0.2".into()),
-            Some(_) => Script::hold(&Gate::default()),
-        });
+        let start_daemon = "(setsid sh -c 'trap \"\" TERM HUP; exec sleep 31337' >/dev/null 2>&1 </dev/null &); sleep 0.2";
         for (mechanism, flags) in
             [("bubblewrap", ""), ("landlock", ""), ("landlock", "--no-sandbox")]
         {
             world.set("MODELRUNNER_SANDBOX", mechanism);
-            for (way, backend) in [("stop", "claude"), ("kill", "codex"), ("timeout", "openai")] {
-                world.configure(if way == "timeout" {
-                    "[limits]\nsilence_seconds = 4"
-                } else {
-                    ""
+            for (way, backend) in [("stop", "claude"), ("kill", "codex"), ("finish", "openai")] {
+                let gate = Gate::default();
+                let held = gate.clone();
+                world.mock.respond(move |call| match call.tool_result() {
+                    None => Script::Run(start_daemon.into()),
+                    Some(_) => Script::hold(&held),
                 });
                 let session =
                     world.start(&format!("prompt X --backend {backend} --tools {flags}"), &[]);
@@ -290,7 +288,7 @@ fn a_daemon_ends_with_a_stop_a_timeout_or_modelrunners_death() {
                 match way {
                     "stop" => drop(world.run("stop latest").exits(0)),
                     "kill" => session.signal(Signal::KILL),
-                    _ => {}
+                    _ => gate.open(),
                 }
                 session.finish();
                 world.assert_no_agents();

@@ -16,7 +16,6 @@ fn charged(server: &Server, figure: &str) -> f64 {
 #[test]
 fn a_database_that_refuses_a_turn_halts_the_session_and_costs_one_counted_call() {
     world(|world| {
-        world.configure("[worker]\nlease_seconds = 2\n");
         let server = world.serve("");
         world.sql("alter table events add constraint no_turns check (turn is null)");
         let id = server.client().post("/api/v1/sessions", debate("X")).is(201).id();
@@ -45,18 +44,25 @@ fn a_database_that_refuses_a_turn_halts_the_session_and_costs_one_counted_call()
 #[test]
 fn a_turn_that_the_database_cannot_take_yet_keeps_its_worker() {
     world(|world| {
-        world.configure("[worker]\nlease_seconds = 2\n");
         let server = world.serve("");
-        // The tries are a quarter of a second apart, so these outlast several leases.
         world.sql(
             "create sequence tries;
-             create function balk() returns trigger language plpgsql as $$ begin
-                 if nextval('tries') <= 32 then raise 'no memory' using errcode = '53200'; end if;
+             create function refuse() returns trigger language plpgsql as $$ begin
+                 if nextval('tries') < 1000000 then raise 'no memory' using errcode = '53200'; end if;
                  return new;
              end $$;
-             create trigger balk before insert on events for each row when (new.turn = 1) execute function balk()",
+             create trigger refuse before insert on events for each row when (new.turn = 1) execute function refuse()",
         );
-        server.client().argue(debate("X"));
+        let id = server.client().post("/api/v1/sessions", debate("X")).is(201).id();
+        let has_row = |query| (world.sql_in("postgres", query) > 0).then_some(());
+        until("a refused write", || has_row("select from tries where is_called"));
+
+        world.sql("create table first_lease as select lease_until from sessions");
+        until("the lease to be renewed", || {
+            has_row("select from sessions s, first_lease f where s.lease_until > f.lease_until")
+        });
+        world.sql("select setval('tries', 1000000)");
+        world.reaches(&id, "completed");
         assert_eq!(world.mock.labels(), "A1 B1 Judge");
     });
 }

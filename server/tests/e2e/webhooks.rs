@@ -72,7 +72,7 @@ fn each_event_is_sent_once_survives_a_crash_and_leaves_private_sessions_out() {
         };
         assert_eq!(next("--max-tokens 1"), "session.waiting");
         let paused = world.report("latest")["id"].take();
-        world.mock.at("A1", Script::Fail("no credit", None));
+        world.mock.at("B1", Script::Fail("no credit", None));
         assert_eq!(next(""), "session.failed");
         world.mock.respond(testkit::Call::plain);
         // After the question the session is failed again. The count of deliveries below shows that
@@ -108,11 +108,12 @@ fn a_receiver_that_never_answers_delays_no_other() {
             let url = format!("http://{}/", listener.local_addr().unwrap());
             server.client().post("/api/v1/webhooks", json!({"url": url})).is(201);
         }
-        for _ in 0..20 {
-            server.client().argue(json!({"mode": "prompt", "topic": "X", "backend": "openai"}));
-            receive(&healthy, "200 OK");
-        }
-        assert_lacks!(server.get("/api/v1/deliveries").body, "did not answer");
+        world.sql("insert into webhook_deliveries (webhook_id, event) select 1, 'test' from generate_series(1, 500)");
+        server.client().argue(json!({"mode": "prompt", "topic": "X", "backend": "openai"}));
+        assert_eq!(receive(&healthy, "200 OK").1["type"], "session.finished");
+
+        let untried = "select from webhook_deliveries where event = 'test' and attempts = 0";
+        assert!(world.sql_in("postgres", untried) > 0, "it waited for the older deliveries");
     });
 }
 

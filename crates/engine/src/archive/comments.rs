@@ -9,7 +9,7 @@ impl Archive<'_> {
     pub async fn comments(&self, id: &SessionId) -> Result<Vec<Comment>> {
         self.engine.viewer()?;
         self.engine.listing(id).await?;
-        Ok(self.engine.store.comments(id).await?)
+        Ok(self.engine.store.comments().of_session(id).await?)
     }
 
     pub async fn comment(&self, id: &SessionId, turn: u32, text: &str) -> Result<Comment> {
@@ -31,13 +31,19 @@ impl Archive<'_> {
     pub async fn delete_comment(&self, id: &SessionId, comment: i64) -> Result<()> {
         let session = self.engine.listing(id).await?;
         self.engine.require_write_access()?;
-        let found =
-            self.engine.store.comments(id).await?.into_iter().find(|known| known.id == comment);
+        let found = self
+            .engine
+            .store
+            .comments()
+            .of_session(id)
+            .await?
+            .into_iter()
+            .find(|known| known.id == comment);
         let found =
             found.ok_or_else(|| Error::NotFound("This session has no such comment.".to_owned()))?;
         if found.author != self.engine.caller.name() {
             self.engine.require_owner_or_admin(&session)?;
         }
-        Ok(self.engine.store.delete_comment(comment).await?)
+        Ok(self.engine.store.comments().delete(comment).await?)
     }
 }

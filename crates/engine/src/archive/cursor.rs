@@ -29,13 +29,11 @@ impl FromStr for PageCursor {
     }
 }
 
-/// Parses the cursor of a search. A single number is accepted, because older releases issued
-/// cursors in that form.
+/// Parses the cursor of a search.
 fn search_position(text: &str) -> Option<SearchPosition> {
     let number = |part: &str| part.parse().ok().filter(|number| (0..1 << 48).contains(number));
     let numbers: Vec<i64> = text.split('.').map(number).collect::<Option<_>>()?;
     let (top, from, until) = match numbers[1..] {
-        [] => (0, [0; 2], None),
         [top, headings, turns] => (top, [headings, turns], None),
         [top, headings, turns, a, b] => (top, [headings, turns], Some([a, b])),
         _ => return None,
@@ -51,6 +49,27 @@ impl fmt::Display for PageCursor {
                 until.map_or(Ok(()), |[headings, turns]| write!(f, ".{headings}.{turns}"))
             }
             Self::Newest { before } => write!(f, "{}_{}", before.millis, before.position),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cursor_is_written_as_it_was_read() {
+        for text in ["1767225600000_42", "20.900.10.5", "0.900.10.5.3.1"] {
+            assert_eq!(text.parse::<PageCursor>().unwrap().to_string(), text);
+        }
+    }
+
+    #[test]
+    fn a_cursor_that_no_page_gives_is_refused() {
+        for text in
+            ["", "20", "1.2", "-1_4", "1_x", "99999999999999999_1", "70000.1.1.1", "1.2.3.4.5"]
+        {
+            assert!(text.parse::<PageCursor>().is_err(), "{text}");
         }
     }
 }

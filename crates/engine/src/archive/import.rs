@@ -26,7 +26,10 @@ impl Archive<'_> {
         remove_path_grant(&mut export.events);
         let ownership =
             Ownership { owner: self.import_owner(owner).await?, private: export.private };
-        let transcript = transcript::Transcript::from_export(&export, modes::describe)?;
+        // The log is validated before it is upgraded, because upgrading folds it.
+        Transcript::from_export(&export, modes::describe)?;
+        modes::upgrade_log(&export.id, &mut export.events);
+        let transcript = Transcript::from_export(&export, modes::describe)?;
         validate_seat_count(&transcript, &self.engine.host.config.limits)?;
         if !is_from_original_tool(&transcript) {
             validate_limits(&export.events, &self.engine.host.config.limits)?;
@@ -77,7 +80,7 @@ impl Archive<'_> {
         }
 
         let log = export.events.iter().map(|entry| (entry.at, &entry.event)).collect();
-        let batch = self.engine.store.batch().await?;
+        let batch = self.engine.store.sessions().begin_batch().await?;
         let Some(mut transaction) =
             batch.insert(export.id.clone(), &transcript.spec, log, ownership).await?
         else {
@@ -111,7 +114,7 @@ impl Archive<'_> {
                 Ok(Some(self.engine.team().account_to_manage(name).await?.id))
             }
             (Caller::Command { .. }, None) => {
-                let accounts = self.engine.store.accounts().await?.into_iter();
+                let accounts = self.engine.store.accounts().all().await?.into_iter();
                 let admins =
                     accounts.filter(|account| account.active && account.role == AccountRole::Admin);
                 Ok(admins.map(|account| account.id).min())
@@ -129,7 +132,7 @@ impl Archive<'_> {
     ) -> Result<()> {
         if is_from_original_tool(transcript) {
             validate_limits(
-                &self.engine.store.log(&transcript.id).await?,
+                &self.engine.store.sessions().log(&transcript.id).await?,
                 &self.engine.host.config.limits,
             )?;
         }

@@ -62,13 +62,14 @@ impl Archive<'_> {
             Some(PageCursor::Newest { before }) => (Default::default(), Some(before)),
         };
         if let Some(SearchResults { sessions, next, searched_back_to }) =
-            self.engine.store.search(filter, start, limit, viewer).await?
+            self.engine.store.search().find(filter, start, limit, viewer).await?
         {
             let next_cursor = next.map(|next| PageCursor::Ranked(next).to_string());
             return Ok(SessionList { sessions, next_cursor, searched_back_to });
         }
         let modes: Vec<&str> = modes.iter().map(Mode::as_str).collect();
-        let (rows, next) = self.engine.store.list(filter, &modes, before, limit, viewer).await?;
+        let (rows, next) =
+            self.engine.store.sessions().list(filter, &modes, before, limit, viewer).await?;
         Ok(SessionList {
             searched_back_to: next
                 .filter(|_| rows.len() < limit as usize)
@@ -83,11 +84,16 @@ impl Archive<'_> {
 
     /// Returns earlier sessions whose question is similar to `topic`.
     pub async fn similar(&self, topic: &str) -> Result<Vec<SessionSummary>> {
-        Ok(self.engine.store.similar(topic, MAX_SIMILAR_SESSIONS, self.engine.viewer()?).await?)
+        Ok(self
+            .engine
+            .store
+            .search()
+            .similar(topic, MAX_SIMILAR_SESSIONS, self.engine.viewer()?)
+            .await?)
     }
 
     pub async fn recent_tags(&self) -> Result<Vec<String>> {
-        Ok(self.engine.store.recent_tags(self.engine.viewer()?).await?)
+        Ok(self.engine.store.sessions().recent_tags(self.engine.viewer()?).await?)
     }
 
     /// Applies `patch` to the session's metadata. Stars are personal, so anyone who can read a
@@ -151,7 +157,7 @@ impl Archive<'_> {
     }
 
     pub async fn forks(&self, id: &SessionId) -> Result<Vec<SessionSummary>> {
-        Ok(self.engine.store.forks(self.engine.viewer()?, id).await?)
+        Ok(self.engine.store.sessions().forks(self.engine.viewer()?, id).await?)
     }
 
     /// Returns the forks of a private session that the team can still read. The list is empty if
@@ -159,7 +165,7 @@ impl Archive<'_> {
     pub async fn open_forks(&self, session: &SessionSummary) -> Result<Vec<VisibleFork>> {
         self.engine.viewer()?;
         if session.metadata.private {
-            Ok(self.engine.store.open_forks(&session.id).await?)
+            Ok(self.engine.store.sessions().visible_forks(&session.id).await?)
         } else {
             Ok(Vec::new())
         }

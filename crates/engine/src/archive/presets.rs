@@ -12,12 +12,12 @@ const MAX_PRESETS: usize = 50;
 impl Archive<'_> {
     pub async fn presets(&self) -> Result<Vec<Preset>> {
         self.engine.viewer()?;
-        Ok(self.engine.store.presets().await?)
+        Ok(self.engine.store.presets().all().await?)
     }
 
     pub async fn preset_documents(&self, name: &str) -> Result<Vec<Document>> {
         self.engine.viewer()?;
-        Ok(self.engine.store.preset_documents(name).await?)
+        Ok(self.engine.store.presets().documents(name).await?)
     }
 
     /// Saves a preset and returns its name. An existing preset with the same name is replaced only
@@ -39,7 +39,7 @@ impl Archive<'_> {
             .into());
         }
         let preset = Preset { name: name.clone(), author: self.engine.caller.name(), fields };
-        if !self.engine.store.put_preset(&preset, documents, replacing == name).await? {
+        if !self.engine.store.presets().put(&preset, documents, replacing == name).await? {
             let question =
                 format!("There is a preset {name:?} already. Replace it, or choose another name.");
             return Err(InvalidInput::new("preset_name", question).into());
@@ -49,14 +49,20 @@ impl Archive<'_> {
 
     pub async fn delete_preset(&self, name: &str) -> Result<()> {
         self.require_may_replace_preset(name).await?;
-        Ok(self.engine.store.delete_preset(name).await?)
+        Ok(self.engine.store.presets().delete(name).await?)
     }
 
     /// Fails unless the caller may write the preset `name`. Returns the number of other presets.
     async fn require_may_replace_preset(&self, name: &str) -> Result<usize> {
         self.engine.require_write_access()?;
-        let (same, others): (Vec<Preset>, _) =
-            self.engine.store.presets().await?.into_iter().partition(|preset| preset.name == name);
+        let (same, others): (Vec<Preset>, _) = self
+            .engine
+            .store
+            .presets()
+            .all()
+            .await?
+            .into_iter()
+            .partition(|preset| preset.name == name);
         if !self.engine.caller.is_admin()
             && same.iter().any(|preset| preset.author != self.engine.caller.name())
         {

@@ -21,11 +21,13 @@ impl Archive<'_> {
     /// given, the preview uses that period instead.
     pub async fn retention(&self, preview_days: Option<u32>) -> Result<Retention> {
         self.engine.require_admin()?;
-        let days = self.engine.store.retention_days().await?;
-        let suspended_days = self.engine.store.suspended_retention_days().await?;
+        let days = self.engine.store.retention().days().await?;
+        let suspended_days = self.engine.store.retention().suspended_days().await?;
         let preview_days = validate_days(preview_days)?.or(days).or(suspended_days);
         let (count, sessions) = match preview_days {
-            Some(days) => self.engine.store.expired(days, self.engine.viewer()?).await?,
+            Some(days) => {
+                self.engine.store.retention().expired(days, self.engine.viewer()?).await?
+            }
             None => Default::default(),
         };
         Ok(Retention { days, suspended_days, preview_days, count, sessions })
@@ -35,7 +37,7 @@ impl Archive<'_> {
     pub async fn set_retention(&self, days: Option<u32>) -> Result<usize> {
         self.engine.require_admin()?;
         self.engine.require_write_access()?;
-        self.engine.store.set_retention_days(validate_days(days)?).await?;
+        self.engine.store.retention().set_days(validate_days(days)?).await?;
         let action = days.map_or("turned retention off".to_owned(), |days| {
             format!("set retention to {days} days")
         });
@@ -46,8 +48,8 @@ impl Archive<'_> {
 
 impl Engine {
     pub(crate) async fn apply_retention(&self) -> Result<usize> {
-        let Some(days) = self.store.retention_days().await? else { return Ok(0) };
-        let deleted = self.store.delete_expired(days).await?;
+        let Some(days) = self.store.retention().days().await? else { return Ok(0) };
+        let deleted = self.store.retention().delete_expired(days).await?;
         self.host.remove_unsaved(&deleted).await;
         Ok(deleted.len())
     }

@@ -26,19 +26,19 @@ impl Archive<'_> {
             include_materials: new.include_materials,
             expires_at,
         };
-        self.engine.store.add_share(&share, self.engine.ownership(false).owner).await?;
+        self.engine.store.shares().add(&share, self.engine.ownership(false).owner).await?;
         self.engine.audit("made a share link", id.as_str()).await;
         Ok(share)
     }
 
     pub async fn shares(&self, id: &SessionId) -> Result<Vec<Share>> {
         self.engine.require_change_access(id).await?;
-        Ok(self.engine.store.shares_of(id).await?)
+        Ok(self.engine.store.shares().of_session(id).await?)
     }
 
     pub async fn revoke_share(&self, id: &SessionId, token: &str) -> Result<()> {
         self.engine.require_change_access(id).await?;
-        if !self.engine.store.delete_share(id, token).await? {
+        if !self.engine.store.shares().delete(id, token).await? {
             return Err(Error::NotFound("This session has no such link.".to_owned()));
         }
         self.engine.audit("revoked a share link", id.as_str()).await;

@@ -83,7 +83,7 @@ impl Archive<'_> {
                 documents::Options { as_source, ..Default::default() },
             )
         });
-        let read = read.await.map_err(|error| Error::Setup(error.to_string()))?;
+        let read = read.await.map_err(|error| Error::Internal(error.to_string()))?;
         Ok(read.map_err(|error| InvalidInput::new("", error.to_string()))?)
     }
 
@@ -99,18 +99,20 @@ impl Archive<'_> {
     /// Writes a backup to `file`, and returns the number of sessions in it.
     pub async fn back_up(&self, file: &mut File) -> Result<i64> {
         self.require_operator()?;
-        Ok(self.engine.store.back_up(file).await?)
+        Ok(self.engine.store.backups().write(file).await?)
     }
 
     /// Returns whether the database has encrypted rows, which a restored backup can read only with
     /// this machine's secret.
     pub async fn needs_secret(&self) -> Result<bool> {
         self.require_operator()?;
-        Ok(self.engine.store.has_encrypted_rows().await?)
+        Ok(self.engine.store.backups().has_encrypted_rows().await?)
     }
 
     pub async fn restore(&self, file: File) -> Result<store::RestoreReport> {
         self.require_operator()?;
-        Ok(self.engine.store.restore(file).await?)
+        let report = self.engine.store.backups().restore(file).await?;
+        self.engine.upgrade_sessions().await?;
+        Ok(report)
     }
 }

@@ -33,7 +33,7 @@ impl Archive<'_> {
             .engine
             .find_own_among(name, &SessionFilter { trash: Some(true), ..SessionFilter::default() })
             .await?;
-        self.engine.require_owner_or_admin(&self.engine.visible(&id).await?)?;
+        self.engine.require_owner_or_admin(&self.engine.visible_session(&id).await?)?;
         let mut transaction = self.engine.lock(&id).await?;
         transaction.set_in_trash(false).await?;
         transaction.commit().await?;
@@ -45,7 +45,7 @@ impl Archive<'_> {
     /// If `only` is given, other sessions are left alone.
     pub async fn empty_trash(&self, only: Option<&[SessionId]>) -> Result<Vec<SessionId>> {
         self.engine.require_write_access()?;
-        let removed = self.engine.store.empty_trash(self.engine.viewer()?, only).await?;
+        let removed = self.engine.store.sessions().empty_trash(self.engine.viewer()?, only).await?;
         self.engine.host.remove_unsaved(&removed).await;
         for id in &removed {
             self.engine.audit("removed a session for good", id.as_str()).await;

@@ -24,7 +24,7 @@ impl Host {
     /// Loads from the database the backends and prices that admins have added or changed.
     pub(crate) async fn load_backends(&self, store: &Store) -> Result<()> {
         let (records, ()) =
-            tokio::try_join!(async { Ok(store.backends().await?) }, self.load_prices(store))?;
+            tokio::try_join!(async { Ok(store.backends().all().await?) }, self.load_prices(store))?;
         let known = |record: &BackendRecord| Some((record.name.clone(), self.settings_of(record)?));
         self.backends.set_stored(&records.iter().filter_map(known).collect());
         Ok(())
@@ -47,7 +47,7 @@ impl BackendAdmin<'_> {
         self.engine.require_admin()?;
         let host = &self.engine.host;
         host.load_backends(&self.engine.store).await?;
-        let records = self.engine.store.backends().await?;
+        let records = self.engine.store.backends().all().await?;
         let describe = |entry: &BackendEntry| {
             let stored = records.iter().find(|record| record.name == entry.name);
             let record = stored.cloned().unwrap_or_default();
@@ -81,9 +81,9 @@ impl BackendAdmin<'_> {
         Agent::on(&name).check().map_err(|_| {
             InvalidInput::new("name", "A name is 1 to 40 lower-case letters, digits, - and _.")
         })?;
-        let earlier = store.backends().await?.into_iter().find(|record| record.name == name);
+        let earlier = store.backends().all().await?.into_iter().find(|record| record.name == name);
         let earlier = earlier.unwrap_or(BackendRecord { name, ..BackendRecord::default() });
-        let mut record = host.changed_record(&earlier, &new)?;
+        let mut record = host.updated_record(&earlier, &new)?;
         let entry = self.validated_entry(&record, &new)?;
         let listed = entry.backend.status(&host.scratch()?).await;
         // Seats can be filled automatically from a short list of models. A backend with a longer
@@ -104,7 +104,7 @@ impl BackendAdmin<'_> {
             }
         }
 
-        store.put_backend(&record).await?;
+        store.backends().put(&record).await?;
         if let Some(kind) = new.kind {
             let location =
                 record.base_url.as_ref().map(|url| format!(" at {url}")).unwrap_or_default();
@@ -202,7 +202,7 @@ impl BackendAdmin<'_> {
 
     pub async fn remove(&self, name: &str) -> Result<()> {
         self.require_may_manage()?;
-        if !self.engine.store.delete_backend(name).await? {
+        if !self.engine.store.backends().delete(name).await? {
             let name = protocol::text::headline(name, 40);
             return Err(Error::NotFound(format!(
                 "No backend {name:?} has been added. One from config.toml or the environment is removed there."

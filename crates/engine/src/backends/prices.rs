@@ -19,7 +19,7 @@ impl Host {
     /// Loads the stored price table, if it differs from the one that this process last loaded.
     pub(super) async fn load_prices(&self, store: &Store) -> Result<()> {
         let mut loaded = self.price_table_digest.lock().await;
-        if let Some((digest, body)) = store.price_table_unless(&loaded).await? {
+        if let Some((digest, body)) = store.backends().price_table_if_changed(&loaded).await? {
             *loaded = digest;
             if let Ok(table) = serde_json::from_str::<PriceTable>(&body) {
                 table.install();
@@ -75,7 +75,7 @@ impl BackendAdmin<'_> {
         let host = &self.engine.host;
         let text = match refresh.table {
             Some(text) => text,
-            None => host.fetch_prices().await.map_err(Error::Setup)?,
+            None => host.fetch_prices().await.map_err(Error::Unavailable)?,
         };
         let table = crate::driver::off_thread(move || PriceTable::parse(&text)).await.map_err(
             |reason| {
@@ -85,7 +85,7 @@ impl BackendAdmin<'_> {
             },
         )?;
         let body = serde_json::json!(table).to_string();
-        self.engine.store.put_price_table(&crate::digest(&body), &body).await?;
+        self.engine.store.backends().put_price_table(&crate::digest(&body), &body).await?;
         self.engine.audit("replaced the price table", &table.date.to_string()).await;
         host.load_prices(&self.engine.store).await?;
         Ok(host.price_table_status())

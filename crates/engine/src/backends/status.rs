@@ -161,7 +161,7 @@ impl Engine {
         self.host.load_backends(&self.store).await?;
         let mut statuses = self.host.backend_statuses().await?;
         let own_home = store::home_need(&self.host.id()?);
-        let workers = self.store.workers().await?;
+        let workers = self.store.workers().all().await?;
         for worker in workers.into_iter().filter(|worker| !worker.offers.contains(&own_home)) {
             for name in backends_of(&worker) {
                 let remote_status =

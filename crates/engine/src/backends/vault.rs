@@ -65,7 +65,8 @@ impl Vault<'_> {
         })?;
         let mut bytes = text.as_bytes().to_vec();
         let nonce = cipher.seal_in_place_append_tag(Aad::from(purpose), &mut bytes);
-        let nonce = nonce.map_err(|_| Error::Setup("The key cannot be encrypted.".to_owned()))?;
+        let nonce =
+            nonce.map_err(|_| Error::Internal("The key cannot be encrypted.".to_owned()))?;
         Ok([nonce.as_ref().as_slice(), &bytes].concat())
     }
 
@@ -82,5 +83,40 @@ impl Vault<'_> {
         format!(
             "copy the file `secret` from the modelrunner home that stored it, or set {SECRET_VARIABLE} to its text"
         )
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn config(secret: &str) -> Config {
+        let mut config = Config::default();
+        config.secret = Some(secret.repeat(MIN_SECRET_CHARS));
+        config
+    }
+
+    #[test]
+    fn a_key_decrypts_only_with_its_secret_and_for_its_purpose() {
+        let own = config("a");
+        let encrypted = Vault(&own).encrypt("key", "one address").unwrap();
+        assert_eq!(Vault(&own).decrypt(&encrypted, "one address").as_deref(), Some("key"));
+        assert_eq!(Vault(&own).decrypt(&encrypted, "another address"), None);
+        assert_eq!(Vault(&config("b")).decrypt(&encrypted, "one address"), None);
+    }
+
+    #[test]
+    fn a_truncated_key_does_not_decrypt() {
+        let config = config("a");
+        let encrypted = Vault(&config).encrypt("key", "").unwrap();
+        for length in 0..encrypted.len() {
+            assert_eq!(Vault(&config).decrypt(&encrypted[..length], ""), None);
+        }
+    }
+
+    #[test]
+    fn a_blank_secret_is_refused() {
+        let error = Vault(&config(" ")).encrypt("key", "").unwrap_err();
+        assert!(error.to_string().contains("at least 32"), "{error}");
     }
 }

@@ -1,14 +1,12 @@
 //! Makes one model call. Finds or starts the seat's conversation, and reads the reply within the
 //! time and size limits.
 
-use std::time::Duration;
-
 use agents::{Prompt, Reply, ReplyOutcome, Signal};
 use modes::{AnswerStream, TurnMessage, TurnRequest};
 use protocol::{
-    Failure, FailureKind, SeatId, ToolUse, Truncation, Usage,
+    Failure, SeatId, ToolUse, Truncation, Usage,
     mode::{ReplyShape, Visibility},
-    text::{clip, duration},
+    text::clip,
 };
 use tokio::{
     sync::mpsc,
@@ -19,6 +17,7 @@ use transcript::PartialReply;
 use super::{
     Driver,
     context_size::{BYTES_PER_TOKEN, MAX_CONTEXT_FILL},
+    deadlines::Deadlines,
     listener::{ReplyListener, TextFilter},
     login_gate::LoginLock,
     seats::OpenConversation,
@@ -138,18 +137,7 @@ impl Driver<'_> {
 
         let interruption = self.log.interruption();
         let started = Instant::now();
-        let seconds_from_now =
-            |seconds: u64| Instant::now() + Duration::from_secs(seconds.min(u32::MAX.into()));
-        let deadline = seconds_from_now(limits.turn_seconds);
-        let mut silence_deadline = seconds_from_now(limits.silence_seconds);
-        let timed_out = |what: &str, seconds: u64, setting: &str| {
-            let backend = &request.seat.agent.backend;
-            let time = duration(seconds.saturating_mul(1000));
-            Failure::new(
-                FailureKind::Timeout,
-                format!("{backend} {what} {time} (limits.{setting}), so it was ended."),
-            )
-        };
+        let mut deadlines = Deadlines::new(limits, started);
 
         let mut is_interrupted = false;
         let mut outcome = {
@@ -160,7 +148,7 @@ impl Driver<'_> {
                     // turn.
                     biased;
                     Some(signal) = received.recv() => {
-                        silence_deadline = seconds_from_now(limits.silence_seconds);
+                        deadlines.record_signal(Instant::now());
                         if signal != Signal::Alive {
                             login_lock.release();
                             self.answering.notify_waiters();
@@ -173,13 +161,12 @@ impl Driver<'_> {
                             break ReplyOutcome { result: Ok(reply), usage: Usage::default() };
                         }
                     }
-                    () = sleep_until(deadline) => break timed_out("was not done after", limits.turn_seconds, "turn_seconds").into(),
                     outcome = &mut turn => break outcome,
                     () = interruption.cancelled() => {
                         is_interrupted = true;
                         break self.interruption_failure().into();
                     }
-                    () = sleep_until(silence_deadline) => break timed_out("was silent for", limits.silence_seconds, "silence_seconds").into(),
+                    () = sleep_until(deadlines.next()) => break deadlines.failure(&request.seat.agent.backend).into(),
                 }
             }
         };

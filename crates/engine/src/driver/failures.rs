@@ -44,7 +44,8 @@ impl Driver<'_> {
 
     pub(super) async fn defer_until(&self, until: Timestamp, request: &TurnRequest) -> TurnOutcome {
         // If this write fails, the backend refuses the next request and the limit is stored then.
-        let _ = self.worker.store.set_usage_limit(&request.seat.agent.backend, until).await;
+        let _ =
+            self.worker.store.workers().set_usage_limit(&request.seat.agent.backend, until).await;
         TurnOutcome::Deferred
     }
 

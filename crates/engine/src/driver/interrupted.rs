@@ -64,7 +64,7 @@ impl Driver<'_> {
             last.and_then(|turn| Some(turn.usage.cost_usd? / turn.usage.tokens().max(1) as f64));
         let rate = match own_rate {
             Some(rate) => rate,
-            None => self.worker.store.usd_per_token(&agent.backend).await.ok()??,
+            None => self.worker.store.spending().usd_per_token(&agent.backend).await.ok()??,
         };
         Some(rate * usage.tokens() as f64)
     }

@@ -74,3 +74,28 @@ impl<'a> ReplyListener<'a> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text(text: &str) -> ReplyChunk {
+        ReplyChunk::Text { text: text.to_owned() }
+    }
+
+    #[test]
+    fn watchers_get_no_text_past_the_limit() {
+        let mut listener = ReplyListener::new(TextFilter::None, 4);
+        assert_eq!(listener.receive(Signal::Chunk(text("abcéf"))), Some(text("abc")));
+        assert_eq!(listener.receive(Signal::Chunk(text("g"))), None);
+    }
+
+    #[test]
+    fn thinking_past_the_limit_is_not_kept() {
+        let mut listener = ReplyListener::new(TextFilter::None, 4);
+        for _ in 0..3 {
+            listener.receive(Signal::Chunk(ReplyChunk::Thinking { text: "ab".to_owned() }));
+        }
+        assert_eq!(listener.partial_reply.thinking, "abab");
+    }
+}

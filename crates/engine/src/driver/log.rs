@@ -97,10 +97,10 @@ impl SessionLog {
         lease: Lease,
         shutdown: CancellationToken,
     ) -> crate::Result<Self> {
-        let wakeup = worker.store.wakeup(&lease.id);
+        let wakeup = worker.store.streams().wakeup(&lease.id);
         let mut transcript = crate::reads::transcript(&worker.store, &lease.id).await?;
         if transcript.spec.has_personal_background {
-            let background = worker.store.session_background(&lease.id).await?;
+            let background = worker.store.backgrounds().of_session(&lease.id).await?;
             transcript.personal_background = background.map(|background| background.text);
         }
         let transcript = watch::Sender::new(Arc::new(transcript));
@@ -188,7 +188,9 @@ impl SessionLog {
     /// lease is needed.
     pub async fn charge(&self, calls: &[(Agent, Usage)]) -> bool {
         let charge = async {
-            let Some(mut session) = self.store.lock(&self.lease.id).await? else { return Ok(()) };
+            let Some(mut session) = self.store.sessions().lock(&self.lease.id).await? else {
+                return Ok(());
+            };
             for (agent, usage) in calls {
                 session.charge(agent, usage).await?;
             }
@@ -274,7 +276,9 @@ impl SessionLog {
     /// afterwards.
     async fn try_write(&self, write: &PendingWrite<'_>, number: i64) -> Result<bool, WriteError> {
         let attempt = async {
-            let Some(mut session) = self.store.lock(&self.lease.id).await? else { return Ok(None) };
+            let Some(mut session) = self.store.sessions().lock(&self.lease.id).await? else {
+                return Ok(None);
+            };
             if session.lease_number != self.lease.number {
                 return Ok(None);
             }
@@ -401,7 +405,7 @@ impl SessionLog {
     }
 
     async fn has_read_all(&self) -> bool {
-        let standing = self.store.standing(&self.lease.id).await;
+        let standing = self.store.sessions().progress(&self.lease.id).await;
         matches!(standing, Ok(Some((last, _))) if last == self.transcript.borrow().seq)
     }
 
@@ -425,7 +429,7 @@ impl SessionLog {
         // The first delta is sent at once, and later ones in batches.
         let send = async {
             let mut unsent = Vec::new();
-            let pace = self.store.pace();
+            let pace = self.store.streams().pacer();
             loop {
                 if unsent.is_empty() {
                     self.outbox_filled.notified().await;
@@ -437,14 +441,10 @@ impl SessionLog {
                     transcript.open.iter().any(|open| open.attempt == delta.attempt)
                 });
                 let (id, lease_number) = self.key();
-                let batch = DeltaBatch {
-                    id,
-                    lease_number: lease_number,
-                    after: transcript.seq,
-                    deltas: unsent.clone(),
-                };
+                let batch =
+                    DeltaBatch { id, lease_number, after: transcript.seq, deltas: unsent.clone() };
                 drop(transcript);
-                if unsent.is_empty() || self.store.put_deltas(batch).await {
+                if unsent.is_empty() || self.store.streams().put_deltas(batch).await {
                     unsent.clear();
                 }
                 drop(no_other_write);

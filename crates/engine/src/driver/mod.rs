@@ -9,6 +9,7 @@ mod check;
 mod context_size;
 mod conversation;
 mod copies;
+mod deadlines;
 mod failures;
 mod interrupted;
 mod listener;
@@ -206,15 +207,16 @@ impl Driver<'_> {
         let backends: Vec<String> =
             requests.iter().map(|request| request.seat.agent.backend.clone()).collect();
         // If the database is down, the next write waits for it.
-        if self.worker.store.is_capped(Some(&transcript.id), None).await.unwrap_or(false) {
+        if self.worker.store.spending().is_capped(Some(&transcript.id), None).await.unwrap_or(false)
+        {
             return paused(Pause::Cap);
         }
         if self.log.is_trial()
-            && self.worker.store.is_study_spent(&transcript.id).await.unwrap_or(false)
+            && self.worker.store.studies().is_over_budget(&transcript.id).await.unwrap_or(false)
         {
             return paused(Pause::Budget);
         }
-        match self.worker.store.usage_limit(&backends).await.ok().flatten() {
+        match self.worker.store.workers().usage_limit(&backends).await.ok().flatten() {
             Some((backend, until)) => DriverAction::Halt(State::Waiting { backend, until }),
             None if transcript.state != State::Running => {
                 DriverAction::Record(Event::State { state: State::Running })

@@ -27,7 +27,7 @@ impl Legacy<'_> {
         for options in jobs {
             validated.push(self.validate_legacy_job(options).await?);
         }
-        let mut batch = self.engine.store.batch().await?;
+        let mut batch = self.engine.store.sessions().begin_batch().await?;
         let mut added = Vec::new();
         for (job, options) in validated.into_iter().zip(jobs) {
             let is_new = matches!(job, ValidatedJob::New(_));
@@ -99,7 +99,7 @@ impl Legacy<'_> {
 
     /// Returns the jobs that the caller may see, oldest first.
     pub async fn legacy_jobs(&self) -> Result<Vec<LegacyJob>> {
-        Ok(self.engine.store.legacy_jobs(self.engine.viewer()?).await?)
+        Ok(self.engine.store.legacy_jobs().list(self.engine.viewer()?).await?)
     }
 
     /// Removes a queued job. Returns false if there is no such job or it has already started.
@@ -119,7 +119,7 @@ impl Legacy<'_> {
             return Ok(false);
         }
         removed?;
-        self.engine.store.forget_legacy_job(id).await?;
+        self.engine.store.legacy_jobs().delete(id).await?;
         Ok(true)
     }
 
@@ -133,7 +133,7 @@ impl Legacy<'_> {
             !job.session.state.is_active()
                 && self.engine.caller.may_change(job.session.metadata.owner.as_deref())
         }) {
-            self.engine.store.forget_legacy_job(&job.id).await?;
+            self.engine.store.legacy_jobs().delete(&job.id).await?;
             remaining -= 1;
         }
         Ok(remaining)

@@ -58,8 +58,12 @@ impl Legacy<'_> {
         let name = |folder: &PathBuf| {
             folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
         };
-        let unknown =
-            self.engine.store.unknown_ids(&folders.iter().map(name).collect::<Vec<_>>()).await?;
+        let unknown = self
+            .engine
+            .store
+            .sessions()
+            .unknown_ids(&folders.iter().map(name).collect::<Vec<_>>())
+            .await?;
         let limits = self.engine.host.config.limits.clone();
         let read = move || {
             let unknown: HashSet<&str> = unknown.iter().map(SessionId::as_str).collect();

@@ -231,3 +231,41 @@ impl Legacy<'_> {
         Ok(new)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn debate(options: Value) -> std::result::Result<Request, InvalidInput> {
+        serde_json::from_value::<Options>(options).unwrap().request(LegacyMode::Debate)
+    }
+
+    #[test]
+    fn a_debate_has_the_original_tools_defaults() {
+        let request = debate(json!({"topic": "X"})).unwrap();
+        assert_eq!(request.agent1.unwrap().backend, "claude");
+        assert_eq!(request.agent2.unwrap().backend, "codex");
+        assert_eq!((request.rounds, request.verdict), (Some(5), Some(false)));
+    }
+
+    #[test]
+    fn a_blank_topic_gets_the_original_tools_error() {
+        assert_eq!(debate(json!({"topic": " "})).unwrap_err().message, "Missing 'topic' field");
+    }
+
+    #[test]
+    fn a_budget_for_one_call_becomes_a_budget_for_all_calls() {
+        let options =
+            json!({"topic": "X", "maxRounds": 3, "maxBudget": 1, "agent2": {"maxBudget": 2}});
+        assert_eq!(debate(options).unwrap().max_budget, Some(12.0));
+    }
+
+    #[test]
+    fn agents_with_the_same_work_folder_share_a_sandbox() {
+        let agent = json!({"tools": true, "sandbox": {"workDir": "/tmp/a"}});
+        let request = debate(json!({"topic": "X", "agent1": agent, "agent2": agent})).unwrap();
+        assert!(request.shared_sandbox);
+    }
+}

@@ -67,7 +67,7 @@ impl Engine {
 
     /// Stops all of an account's running and waiting sessions, including private ones.
     pub(crate) async fn stop_sessions_of(&self, account: i64) -> Result<()> {
-        for id in self.store.active_sessions_of(account).await? {
+        for id in self.store.sessions().active_owned_by(account).await? {
             let before = crate::reads::transcript(&self.store, &id).await?;
             let mut transaction = self.lock(&id).await?;
             match self
@@ -153,7 +153,7 @@ impl Engine {
         {
             // The person may have raised their usage limit. If not, the next request is refused and
             // the limit is stored again.
-            self.store.forget_usage_limit(backend).await?;
+            self.store.workers().clear_usage_limit(backend).await?;
         }
 
         transaction.append(&events).await?;
@@ -195,7 +195,7 @@ impl Engine {
     pub async fn clear_queue(&self) -> Result<Vec<SessionId>> {
         self.require_write_access()?;
         let mut removed = Vec::new();
-        for session in self.store.unfinished(self.viewer()?, true).await? {
+        for session in self.store.sessions().unfinished(self.viewer()?, true).await? {
             match self.dequeue(&session.id).await {
                 Ok(()) => removed.push(session.id),
                 Err(Error::Conflict(_) | Error::Forbidden(_) | Error::NotFound(_)) => {}

@@ -27,7 +27,7 @@ pub struct Studies<'a> {
 impl Studies<'_> {
     /// Returns the hundred newest studies that the caller may see.
     pub async fn list(&self) -> Result<Vec<StudySummary>> {
-        Ok(self.engine.store.studies("", self.engine.viewer()?).await?)
+        Ok(self.engine.store.studies().list("", self.engine.viewer()?).await?)
     }
 
     /// Resolves `name`, which is a study's id, a unique part of one, or `latest`.
@@ -36,8 +36,12 @@ impl Studies<'_> {
         let mut viewer = self.engine.viewer()?;
         let is_full_id = name.parse::<StudyId>().is_ok();
         viewer.sees_all |= viewer.is_admin && is_full_id;
-        let mut found =
-            self.engine.store.studies(if name == "latest" { "" } else { &name }, viewer).await?;
+        let mut found = self
+            .engine
+            .store
+            .studies()
+            .list(if name == "latest" { "" } else { &name }, viewer)
+            .await?;
         if let Some(study) =
             found.first().filter(|study| study.private && study.owner != self.engine.caller.name())
         {
@@ -78,8 +82,8 @@ impl Studies<'_> {
     /// Returns the study's plan and its trials. Scores each completed trial that has no score yet,
     /// and stores that score.
     pub(crate) async fn scored(&self, study: &StudyId) -> Result<(StudyPlan, Vec<TrialProgress>)> {
-        let plan = self.engine.store.plan(study).await?;
-        let mut trials = self.engine.store.trials(study).await?;
+        let plan = self.engine.store.studies().plan(study).await?;
+        let mut trials = self.engine.store.studies().trials(study).await?;
         for (row, item) in trials.chunks_mut(plan.arms.len()).zip(&plan.items) {
             for (session, score) in row.iter_mut().filter(|(session, score)| {
                 score.is_none() && matches!(session.state, State::Completed { .. })
@@ -87,7 +91,7 @@ impl Studies<'_> {
                 let transcript = crate::reads::transcript(&self.engine.store, &session.id).await?;
                 let score = score.insert(studies::score(plan.kind, &item.answer, &transcript));
                 // On a full disk this fails, and reading must still work.
-                let _ = self.engine.store.keep_score(&session.id, score).await;
+                let _ = self.engine.store.studies().save_score(&session.id, score).await;
             }
         }
         Ok((plan, trials))
@@ -99,7 +103,7 @@ impl Studies<'_> {
         if !crate::is_latest(name) {
             return self.find_study(name).await;
         }
-        let newest = self.engine.store.newest_own_study(self.engine.viewer()?).await?;
+        let newest = self.engine.store.studies().newest_own(self.engine.viewer()?).await?;
         self.find_study(newest.ok_or_else(|| Error::no_own_latest("study"))?.as_str()).await
     }
 
@@ -119,7 +123,9 @@ impl Studies<'_> {
     async fn steer_trials(&self, trials: &[SessionSummary], steer: &SteerAction) -> Result<()> {
         for trial in trials {
             let before = crate::reads::transcript(&self.engine.store, &trial.id).await?;
-            let Some(mut transaction) = self.engine.store.lock(&trial.id).await? else { continue };
+            let Some(mut transaction) = self.engine.store.sessions().lock(&trial.id).await? else {
+                continue;
+            };
             match self
                 .engine
                 .steer_in_transaction(&mut transaction, before, steer, Placement::Queue)
@@ -156,7 +162,8 @@ impl Studies<'_> {
         let (id, trials) = self.own_study(name).await?;
         self.engine
             .store
-            .set_study_budget(&id, Budget::checked(budget.usd, budget.tokens)?)
+            .studies()
+            .set_budget(&id, Budget::checked(budget.usd, budget.tokens)?)
             .await?;
         let trials: Vec<_> = unscored(trials).filter(|trial| !trial.state.is_active()).collect();
         let resume = SteerAction::Resume { note: None, changes: SessionOverrides::default() };
@@ -165,7 +172,7 @@ impl Studies<'_> {
             if !validated_backends.contains(&&trial.backends) {
                 validated_backends.push(&trial.backends);
                 self.engine.validate_steer(&trial.id, &resume, placement).await?;
-                if self.engine.store.is_study_spent(&trial.id).await? {
+                if self.engine.store.studies().is_over_budget(&trial.id).await? {
                     let message =
                         "The budget is spent. Give a higher budget or token limit to go on.";
                     return Err(InvalidInput::new("max_budget", message).into());
@@ -183,7 +190,9 @@ impl Studies<'_> {
         if trials.iter().any(|(trial, _)| trial.state.is_active()) {
             return Err(Error::Conflict("This study is running. Stop it first.".to_owned()));
         }
-        self.engine.store.delete_study(&id).await?;
+        self.engine.store.studies().delete(&id).await?;
+        let trial_ids: Vec<_> = trials.into_iter().map(|(trial, _)| trial.id).collect();
+        self.engine.host.remove_unsaved(&trial_ids).await;
         self.engine.audit("removed a study for good", id.as_str()).await;
         Ok(id)
     }

@@ -190,7 +190,7 @@ impl Studies<'_> {
             self.engine.ensure_runnable(spec, placement).await?;
         }
 
-        let mut batch = self.engine.store.batch().await?;
+        let mut batch = self.engine.store.sessions().begin_batch().await?;
         let ownership = self.engine.ownership(private);
         let id = batch.add_study(&plan, budget, ownership).await?;
         let snapshot = WorkspaceSnapshot {

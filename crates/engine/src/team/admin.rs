@@ -40,17 +40,26 @@ impl Team<'_> {
     /// Returns the name of every account. Anyone on the team may call this.
     pub async fn names(&self) -> Result<Vec<String>> {
         self.engine.viewer()?;
-        Ok(self.engine.store.accounts().await?.into_iter().map(|account| account.name).collect())
+        Ok(self
+            .engine
+            .store
+            .accounts()
+            .all()
+            .await?
+            .into_iter()
+            .map(|account| account.name)
+            .collect())
     }
 
     pub async fn accounts(&self) -> Result<Vec<Account>> {
         self.engine.require_admin()?;
-        Ok(self.engine.store.accounts().await?)
+        Ok(self.engine.store.accounts().all().await?)
     }
 
     pub(crate) async fn account_to_manage(&self, name: &str) -> Result<Account> {
         self.require_may_manage_accounts()?;
-        let found = self.engine.store.account(&protocol::accounts::account_name(name)?).await?;
+        let found =
+            self.engine.store.accounts().get(&protocol::accounts::account_name(name)?).await?;
         Ok(found.ok_or_else(|| Error::NotFound(format!("There is no account {name}.")))?.0)
     }
 
@@ -72,7 +81,7 @@ impl Team<'_> {
     /// link creates the first admin.
     pub async fn invite(&self, role: AccountRole) -> Result<String> {
         self.require_may_manage_accounts()?;
-        if !self.engine.store.has_accounts().await? {
+        if !self.engine.store.accounts().any().await? {
             return self
                 .issue(CredentialKind::FirstAdmin, None, AccountRole::Admin.as_str(), false)
                 .await;
@@ -91,18 +100,18 @@ impl Team<'_> {
     /// it.
     pub async fn announce_server(&self, origin: &str, is_public: bool) {
         // On a full disk this fails, and the server must still start.
-        let _ = self.engine.store.announce_server(origin, is_public).await;
+        let _ = self.engine.store.workers().announce_server(origin, is_public).await;
     }
 
     /// Returns the server that links should point to, if one has ever run.
     pub async fn server(&self) -> Result<Option<ServerRecord>> {
         self.engine.require_admin()?;
-        Ok(self.engine.store.server().await?)
+        Ok(self.engine.store.workers().best_server().await?)
     }
 
     pub async fn invitations(&self) -> Result<Vec<Token>> {
         self.engine.require_admin()?;
-        Ok(self.engine.store.credentials(CredentialKind::Invitation, None).await?)
+        Ok(self.engine.store.credentials().list(CredentialKind::Invitation, None).await?)
     }
 
     pub async fn revoke_invitation(&self, id: i64) -> Result<()> {
@@ -110,7 +119,7 @@ impl Team<'_> {
         for invitation in
             self.invitations().await?.into_iter().filter(|invitation| invitation.id == id)
         {
-            self.engine.store.delete_credential(id).await?;
+            self.engine.store.credentials().delete(id).await?;
             self.engine.audit("revoked an invitation", &invitation.label).await;
         }
         Ok(())
@@ -149,7 +158,7 @@ impl Team<'_> {
             })
         };
         let actions: Vec<String> = changes.iter().map(action).collect::<Result<_>>()?;
-        if !self.engine.store.change_account(account.id, changes).await? {
+        if !self.engine.store.accounts().update(account.id, changes).await? {
             return Err(Error::Conflict(format!("{name} is the only admin. Make another first.")));
         }
         for action in actions {
@@ -164,7 +173,7 @@ impl Team<'_> {
     pub async fn set_team_cap(&self, usd: Option<f64>) -> Result<()> {
         self.require_may_manage_accounts()?;
         validate_cap(usd)?;
-        self.engine.store.set_team_cap(usd).await?;
+        self.engine.store.spending().set_team_cap(usd).await?;
         self.engine.audit(&describe_cap(usd), "the team").await;
         Ok(())
     }
@@ -178,15 +187,19 @@ impl Team<'_> {
         if month.len() != 7 || format!("{month}-01").parse::<jiff::civil::Date>().is_err() {
             return Err(InvalidInput::new("month", "Write a month as YYYY-MM.").into());
         }
-        Ok(self.engine.store.spending(month).await?)
+        Ok(self.engine.store.spending().of_month(month).await?)
     }
 
     /// Returns this month's spending, with only the caller's own rows.
     pub async fn own_spending(&self) -> Result<Spending> {
         self.engine.viewer()?;
         let name = self.engine.caller.account().map(|account| &account.name);
-        let mut spending =
-            self.engine.store.spending(Timestamp::now().strftime("%Y-%m").to_string()).await?;
+        let mut spending = self
+            .engine
+            .store
+            .spending()
+            .of_month(Timestamp::now().strftime("%Y-%m").to_string())
+            .await?;
         spending.rows.retain(|row| row.person.as_ref() == name);
         Ok(spending)
     }
@@ -194,13 +207,13 @@ impl Team<'_> {
     /// Returns a page of the audit log, newest first.
     pub async fn audit_log(&self, filter: &AuditFilter) -> Result<Vec<AuditEntry>> {
         self.engine.require_admin()?;
-        Ok(self.engine.store.audit_log(filter, protocol::accounts::AUDIT_PAGE_SIZE).await?)
+        Ok(self.engine.store.audit_log().list(filter, protocol::accounts::AUDIT_PAGE_SIZE).await?)
     }
 
     /// Returns every audit entry that matches `filter`, as CSV.
     pub async fn export_audit_log(&self, filter: &AuditFilter) -> Result<String> {
         self.engine.require_admin()?;
-        let entries = self.engine.store.audit_log(filter, u32::MAX).await?;
+        let entries = self.engine.store.audit_log().list(filter, u32::MAX).await?;
         self.engine.audit("exported the audit log", "the team").await;
         let row = |AuditEntry { id, at, actor, action, subject }| {
             [id.to_string(), at.to_string(), actor, action, subject]

@@ -58,10 +58,8 @@ impl Team<'_> {
         let secret = format!("{prefix}{}", secret()?);
         self.engine
             .store
-            .add_credential(
-                &digest(&secret),
-                NewCredential { kind, account, label, read_only, lifetime },
-            )
+            .credentials()
+            .add(&digest(&secret), NewCredential { kind, account, label, read_only, lifetime })
             .await?;
         Ok(secret)
     }

@@ -31,7 +31,7 @@ pub(super) async fn hash(password: &str) -> Result<String> {
         .await
         .ok()
         .flatten()
-        .ok_or_else(|| Error::Setup("The password cannot be hashed.".to_owned()))
+        .ok_or_else(|| Error::Internal("The password cannot be hashed.".to_owned()))
 }
 
 /// Returns whether `password` matches `hash`. The call takes just as long without a hash, so that
@@ -47,4 +47,23 @@ pub(super) async fn matches(password: &str, hash: Option<String>) -> bool {
         }
     };
     spawn_blocking(verify).await.unwrap_or(false)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_the_same_password_matches() {
+        let hash = hash("correct horse").await.unwrap();
+        assert!(matches("correct horse", Some(hash.clone())).await);
+        assert!(!matches("correct horse ", Some(hash)).await);
+        assert!(!matches("correct horse", None).await);
+    }
+
+    #[tokio::test]
+    async fn a_passwords_length_is_counted_in_characters() {
+        assert!(hash(&"é".repeat(MIN_CHARS - 1)).await.is_err());
+        assert!(hash(&"é".repeat(MIN_CHARS)).await.is_ok());
+    }
 }

@@ -85,18 +85,17 @@ impl Team<'_> {
             self.engine.require_admin()?;
         }
         let (account, _) = store
-            .account(&name)
+            .accounts()
+            .get(&name)
             .await?
             .ok_or_else(|| Error::NotFound(format!("There is no account {name}.")))?;
-        let (owned, commented) = store.sessions_of(&account).await?;
+        let (owned, commented) = store.sessions().owned_by(&account).await?;
         let audit = store
-            .audit_log(
-                &AuditFilter { actor: Some(name.clone()), ..AuditFilter::default() },
-                u32::MAX,
-            )
+            .audit_log()
+            .list(&AuditFilter { actor: Some(name.clone()), ..AuditFilter::default() }, u32::MAX)
             .await?;
-        let (_, background) = store.backgrounds(account.id).await?;
-        let session_backgrounds = store.session_backgrounds_of(account.id).await?;
+        let (_, background) = store.backgrounds().get(account.id).await?;
+        let session_backgrounds = store.backgrounds().of_account_sessions(account.id).await?;
         let mut data = PersonalData {
             account,
             background,
@@ -106,7 +105,7 @@ impl Team<'_> {
             audit,
         };
         for id in commented {
-            let mut comments = store.comments(&id).await?;
+            let mut comments = store.comments().of_session(&id).await?;
             comments.retain(|comment| comment.author.as_ref() == Some(&name));
             data.comments.insert(id.to_string(), comments);
         }
@@ -130,7 +129,7 @@ impl Team<'_> {
         if from.id == to.id || !to.active {
             return Err(InvalidInput::new("to", "Choose another account that is active.").into());
         }
-        let moved = self.engine.store.hand_over(from.id, to.id).await?;
+        let moved = self.engine.store.accounts().transfer_sessions(from.id, to.id).await?;
         self.engine.audit("handed over a person's sessions", &from.name).await;
         self.engine.audit("gave someone another's sessions", &to.name).await;
         Ok(moved)
@@ -148,7 +147,7 @@ impl Team<'_> {
             }
         };
         let deleted =
-            self.engine.store.erase_account(&account, &alias).await?.ok_or_else(refusal)?;
+            self.engine.store.accounts().erase(&account, &alias).await?.ok_or_else(refusal)?;
         self.engine.host.remove_unsaved(&deleted).await;
         self.engine.audit("erased a person's data", &alias).await;
         Ok(deleted.len())

@@ -152,3 +152,55 @@ impl SignInSettings {
             .or(by_domain)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn settings(text: &str) -> SignInSettings {
+        toml::from_str(text).unwrap()
+    }
+
+    fn person(email: &str, groups: &[&str]) -> Identity {
+        let claims = json!({"email": email, "email_verified": true, "groups": groups});
+        Identity::from_claims(&OidcSettings::default(), "1", &[claims])
+    }
+
+    #[test]
+    fn a_person_gets_the_highest_role_of_their_groups() {
+        let settings = settings("roles = { staff = 'member', leads = 'admin' }");
+        let lead = person("ada@example.com", &["staff", "leads"]);
+        assert_eq!(settings.role_of(&lead), Some(AccountRole::Admin));
+    }
+
+    #[test]
+    fn an_allowed_domain_gives_a_role_only_where_groups_do_not() {
+        let ada = person("ada@example.com", &[]);
+        let domain = "allowed_domains = ['example.com']";
+        assert_eq!(settings(domain).role_of(&ada), Some(AccountRole::Member));
+        assert_eq!(settings(&format!("{domain}\nroles = {{ a = 'member' }}")).role_of(&ada), None);
+    }
+
+    #[test]
+    fn only_the_whole_domain_is_allowed() {
+        let settings = settings("allowed_domains = ['example.com']");
+        let is_allowed = |email| settings.require_allowed_domain(&person(email, &[])).is_ok();
+        assert!(is_allowed("ada@EXAMPLE.com"));
+        for email in ["ada@notexample.com", "ada@example.com.test", "example.com@other.test"] {
+            assert!(!is_allowed(email), "{email}");
+        }
+    }
+
+    #[test]
+    fn settings_that_are_unsafe_or_lock_everyone_out_are_refused() {
+        for (text, cause) in [
+            ("default_role = 'admin'", "cannot be admin"),
+            ("passwords = false", "nobody could sign in"),
+            ("oidc = { issuer = 'okta', client_id = 'a' }", "needs an issuer"),
+        ] {
+            assert!(settings(text).validate().unwrap_err().contains(cause), "{text}");
+        }
+    }
+}

@@ -24,7 +24,7 @@ pub(super) fn link_expired_error() -> Error {
 
 impl Team<'_> {
     pub async fn has_accounts(&self) -> Result<bool> {
-        Ok(self.engine.store.has_accounts().await?)
+        Ok(self.engine.store.accounts().any().await?)
     }
 
     /// Signs in with a password, and returns the value of the sign-in cookie.
@@ -37,7 +37,7 @@ impl Team<'_> {
         let account = account.ok_or_else(|| {
             Error::Unauthenticated("The name or the password is wrong.".to_owned())
         })?;
-        self.engine.store.forget_attempts(&from, 1).await?;
+        self.engine.store.accounts().forget_attempts(&from, 1).await?;
         if self.has_lapsed(&account).await? {
             let reason = "This account uses single sign-on. Sign in that way.";
             return Err(Error::Unauthenticated(reason.to_owned()));
@@ -56,11 +56,11 @@ impl Team<'_> {
 
     async fn verify_password(&self, name: &str, password: &str) -> Result<Option<Account>> {
         self.throttle(name, MAX_ATTEMPTS_PER_NAME).await?;
-        let (account, hash) = self.engine.store.account(name).await?.unzip();
+        let (account, hash) = self.engine.store.accounts().get(name).await?.unzip();
         let is_correct = passwords::matches(password, hash.flatten()).await;
         match account {
             Some(account) if is_correct && account.active => {
-                self.engine.store.forget_attempts(name, i64::MAX).await?;
+                self.engine.store.accounts().forget_attempts(name, i64::MAX).await?;
                 return Ok(Some(account));
             }
             // Only names of existing accounts are audited, because an unknown name may be a
@@ -72,11 +72,13 @@ impl Team<'_> {
     }
 
     async fn throttle(&self, key: &str, max_attempts: i64) -> Result<()> {
-        if self.engine.store.count_attempt(key, THROTTLE_WINDOW_SECONDS).await? <= max_attempts {
+        if self.engine.store.accounts().count_attempt(key, THROTTLE_WINDOW_SECONDS).await?
+            <= max_attempts
+        {
             return Ok(());
         }
         // A refused attempt is not counted, so that it does not lengthen the wait.
-        self.engine.store.forget_attempts(key, 1).await?;
+        self.engine.store.accounts().forget_attempts(key, 1).await?;
         Err(Error::TooManyRequests(format!(
             "There have been too many tries. Wait {} minutes.",
             THROTTLE_WINDOW_SECONDS / 60
@@ -86,7 +88,8 @@ impl Team<'_> {
     pub async fn sign_out(&self) -> Result<()> {
         self.engine
             .store
-            .consume_credential(self.signed_in_person()?.digest.as_deref().unwrap_or_default())
+            .credentials()
+            .consume(self.signed_in_person()?.digest.as_deref().unwrap_or_default())
             .await?;
         Ok(())
     }
@@ -102,6 +105,7 @@ impl Team<'_> {
         }
         self.engine
             .store
+            .accounts()
             .set_password(
                 person.account.id,
                 &passwords::hash(new).await?,
@@ -115,7 +119,8 @@ impl Team<'_> {
     pub(super) async fn link(&self, secret: &str) -> Result<Credential> {
         self.engine
             .store
-            .credential(&digest(secret), &LINK_KINDS)
+            .credentials()
+            .find(&digest(secret), &LINK_KINDS)
             .await?
             .ok_or_else(link_expired_error)
     }
@@ -146,14 +151,14 @@ impl Team<'_> {
         let (account, action) = match link.account.filter(|_| link.kind == CredentialKind::Reset) {
             Some(account) => {
                 let hash = passwords::hash(password).await?;
-                if !self.engine.store.consume_credential(&link_digest).await? {
+                if !self.engine.store.credentials().consume(&link_digest).await? {
                     return Err(link_expired_error());
                 }
-                self.engine.store.set_password(account.id, &hash, "").await?;
-                self.engine.store.forget_attempts(&account.name, i64::MAX).await?;
+                self.engine.store.accounts().set_password(account.id, &hash, "").await?;
+                self.engine.store.accounts().forget_attempts(&account.name, i64::MAX).await?;
                 // The admin who made the link has vouched for the person.
                 if self.has_lapsed(&account).await? {
-                    self.engine.store.record_vouching(account.id).await?;
+                    self.engine.store.accounts().record_sign_on(account.id).await?;
                 }
                 (account, "set a new password")
             }
@@ -181,13 +186,13 @@ impl Team<'_> {
             Some(password) => Some(passwords::hash(password).await?),
             None => None,
         };
-        self.engine.store.add_account(&name, role, hash.as_deref(), link).await?.map_err(|reason| {
-            match reason {
+        self.engine.store.accounts().add(&name, role, hash.as_deref(), link).await?.map_err(
+            |reason| match reason {
                 AddAccountError::NameTaken => {
                     InvalidInput::new("name", format!("The name {name} is taken.")).into()
                 }
                 AddAccountError::LinkUsed => link_expired_error(),
-            }
-        })
+            },
+        )
     }
 }

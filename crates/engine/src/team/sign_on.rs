@@ -63,26 +63,33 @@ impl Team<'_> {
             .sign_in
             .require_allowed_domain(identity)
             .map_err(Error::Forbidden)?;
-        let account = match (store.account_of_identity(issuer, subject).await?, account_link) {
-            (Some(known), AccountLink::Own) if known.id != self.signed_in_person()?.account.id => {
-                return Err(Error::Conflict(format!(
-                    "That sign-in belongs to the account {}. An admin can erase it first.",
-                    known.name
-                )));
-            }
-            (Some(known), _) => known,
-            (None, account_link) => {
-                // The groups are tested first, so that a person whom they exclude does not use up a
-                // link or leave an account behind.
-                let role = self.role_by_groups(identity)?;
-                let account = self.account_for(identity, account_link, role).await?;
-                store.add_identity(account.id, issuer, subject).await?;
-                self.engine
-                    .audit_as(&account.name, "tied their account to single sign-on", &account.name)
-                    .await;
-                account
-            }
-        };
+        let account =
+            match (store.accounts().find_by_identity(issuer, subject).await?, account_link) {
+                (Some(known), AccountLink::Own)
+                    if known.id != self.signed_in_person()?.account.id =>
+                {
+                    return Err(Error::Conflict(format!(
+                        "That sign-in belongs to the account {}. An admin can erase it first.",
+                        known.name
+                    )));
+                }
+                (Some(known), _) => known,
+                (None, account_link) => {
+                    // The groups are tested first, so that a person whom they exclude does not use up a
+                    // link or leave an account behind.
+                    let role = self.role_by_groups(identity)?;
+                    let account = self.account_for(identity, account_link, role).await?;
+                    store.accounts().add_identity(account.id, issuer, subject).await?;
+                    self.engine
+                        .audit_as(
+                            &account.name,
+                            "tied their account to single sign-on",
+                            &account.name,
+                        )
+                        .await;
+                    account
+                }
+            };
         let account = self.sync_role_with_groups(account, identity).await?;
         self.engine.audit_as(&account.name, "signed in", address).await;
         let cookie = secret()?;
@@ -93,7 +100,7 @@ impl Team<'_> {
             read_only: false,
             lifetime: Some(SIGN_ON_LIFETIME),
         };
-        store.add_credential(&digest(&cookie), new).await?;
+        store.credentials().add(&digest(&cookie), new).await?;
         Ok(cookie)
     }
 
@@ -103,7 +110,7 @@ impl Team<'_> {
     pub(crate) async fn has_lapsed(&self, account: &Account) -> Result<bool> {
         let Engine { host, store, .. } = self.engine;
         Ok(host.config.sign_in.has_sign_on()
-            && store.has_lapsed(account.id, SIGN_ON_LIFETIME).await?)
+            && store.accounts().has_lapsed(account.id, SIGN_ON_LIFETIME).await?)
     }
 
     /// Returns the engine for a request in which a trusted proxy names the account.
@@ -125,15 +132,15 @@ impl Team<'_> {
             .sign_in
             .require_allowed_domain(identity)
             .map_err(Error::Forbidden)?;
-        let account = match self.engine.store.account(&name).await? {
+        let account = match self.engine.store.accounts().get(&name).await? {
             Some((account, _)) => account,
             None => {
                 let role = self.role_for_new_user(identity).await?;
-                if self.engine.store.add_account(&name, role, None, None).await?.is_ok() {
+                if self.engine.store.accounts().add(&name, role, None, None).await?.is_ok() {
                     self.engine.audit_as(&name, "joined through the proxy", &name).await;
                 }
                 // A concurrent request from the same page may have created the account.
-                self.engine.store.account(&name).await?.ok_or_else(link_expired_error)?.0
+                self.engine.store.accounts().get(&name).await?.ok_or_else(link_expired_error)?.0
             }
         };
         let account = self.sync_role_with_groups(account, identity).await?;
@@ -191,7 +198,8 @@ impl Team<'_> {
                     return self
                         .engine
                         .store
-                        .consume_credential(&digest(secret))
+                        .credentials()
+                        .consume(&digest(secret))
                         .await?
                         .then_some(account)
                         .ok_or_else(link_expired_error);
@@ -203,7 +211,7 @@ impl Team<'_> {
             }
         };
         let name = identity.name();
-        let taken = self.engine.store.accounts().await?;
+        let taken = self.engine.store.accounts().all().await?;
         let mut names =
             [name.clone()].into_iter().chain((2..).map(|number| format!("{name}-{number}")));
         let name = names
@@ -225,14 +233,14 @@ impl Team<'_> {
             ));
         }
         if let Some(role) = self.role_by_groups(identity)?.filter(|role| *role != account.role)
-            && self.engine.store.change_account(account.id, &[AccountChange::Role(role)]).await?
+            && self.engine.store.accounts().update(account.id, &[AccountChange::Role(role)]).await?
         {
             account.role = role;
             self.engine
                 .audit_as("(single sign-on)", &format!("set the role to {role}"), &account.name)
                 .await;
         }
-        self.engine.store.record_vouching(account.id).await?;
+        self.engine.store.accounts().record_sign_on(account.id).await?;
         Ok(account)
     }
 }

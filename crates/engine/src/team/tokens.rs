@@ -13,7 +13,8 @@ impl Team<'_> {
         Ok(self
             .engine
             .store
-            .credentials(CredentialKind::Token, Some(self.signed_in_person()?.account.id))
+            .credentials()
+            .list(CredentialKind::Token, Some(self.signed_in_person()?.account.id))
             .await?)
     }
 
@@ -46,7 +47,7 @@ impl Team<'_> {
     pub async fn revoke_token(&self, id: i64) -> Result<()> {
         let token = self.tokens().await?.into_iter().find(|token| token.id == id);
         let token = token.ok_or_else(|| Error::NotFound("You have no such token.".to_owned()))?;
-        self.engine.store.delete_credential(id).await?;
+        self.engine.store.credentials().delete(id).await?;
         self.engine.audit("revoked a token", &token.label).await;
         Ok(())
     }

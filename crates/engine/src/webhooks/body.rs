@@ -34,14 +34,15 @@ pub(super) async fn build(
             }
         }));
     };
-    let session = engine.store.listings(std::slice::from_ref(id), Viewer::default()).await?.pop();
+    let session =
+        engine.store.sessions().summaries(std::slice::from_ref(id), Viewer::default()).await?.pop();
     let Some(session) =
         session.filter(|session| !session.metadata.private && !session.metadata.in_trash)
     else {
         return Ok(None);
     };
     let transcript = crate::reads::transcript(&engine.store, id).await?;
-    let origin = engine.store.server().await?.map(|server| server.origin).or(engine
+    let origin = engine.store.workers().best_server().await?.map(|server| server.origin).or(engine
         .host
         .config
         .public_url
@@ -133,4 +134,32 @@ fn slack_message(title: &str, text: &str, link: Option<&str>) -> Value {
         escape_for_slack(&slack_lines(text))
     );
     json!({"text": text, "unfurl_links": false, "unfurl_media": false})
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_slack_message_mentions_nobody() {
+        let message = slack_message("<!channel> @here", "Ask <@U123> and @everyone.", None);
+        let text = message["text"].as_str().unwrap();
+        for mention in ["<!", "<@", "@here", "@everyone"] {
+            assert!(!text.contains(mention), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_long_slack_message_says_that_it_is_cut() {
+        let text = slack_lines(&"A line of an answer.\n".repeat(1_000));
+        assert!(text.ends_with("(There is more in the session.)"));
+        assert!(text.chars().count() < 3_000, "Slack's limit for a text block is exceeded");
+    }
+
+    #[test]
+    fn a_long_answer_is_shortened_at_the_end_of_a_line() {
+        let answer = "Ünïcödé line.\n".repeat(MAX_ANSWER_BYTES);
+        let start = shortened(&answer);
+        assert!(start.len() <= MAX_ANSWER_BYTES && start.ends_with("line."));
+    }
 }

@@ -46,12 +46,20 @@ fn encryption_purpose(webhook: &Webhook) -> String {
 impl Webhooks<'_> {
     pub async fn list(&self) -> Result<Vec<Webhook>> {
         self.engine.require_admin()?;
-        Ok(self.engine.store.webhooks().await?.into_iter().map(|(webhook, _)| webhook).collect())
+        Ok(self
+            .engine
+            .store
+            .webhooks()
+            .all()
+            .await?
+            .into_iter()
+            .map(|(webhook, _)| webhook)
+            .collect())
     }
 
     pub async fn deliveries(&self) -> Result<Vec<Delivery>> {
         self.engine.require_admin()?;
-        Ok(self.engine.store.deliveries().await?)
+        Ok(self.engine.store.webhooks().deliveries().await?)
     }
 
     pub async fn add(&self, NewWebhook { url, format, events }: NewWebhook) -> Result<Webhook> {
@@ -80,7 +88,7 @@ impl Webhooks<'_> {
             Webhook { id: 0, origin: url.origin().ascii_serialization(), format, events, secret };
         let encrypted =
             Vault(config).encrypt(&format!("{key} {url}"), &encryption_purpose(&webhook))?;
-        webhook.id = self.engine.store.add_webhook(&webhook, &encrypted).await?;
+        webhook.id = self.engine.store.webhooks().add(&webhook, &encrypted).await?;
         self.engine.audit("added a webhook", &webhook.origin).await;
         Ok(webhook)
     }
@@ -93,7 +101,7 @@ impl Webhooks<'_> {
 
     pub async fn remove(&self, id: i64) -> Result<()> {
         let webhook = self.webhook_to_manage(id).await?;
-        self.engine.store.delete_webhook(id).await?;
+        self.engine.store.webhooks().delete(id).await?;
         self.engine.audit("removed a webhook", &webhook.origin).await;
         Ok(())
     }
@@ -101,7 +109,7 @@ impl Webhooks<'_> {
     /// Sends a test message to the webhook immediately.
     pub async fn test(&self, id: i64) -> Result<Delivery> {
         self.webhook_to_manage(id).await?;
-        self.attempt(self.engine.store.add_test_delivery(id).await?).await
+        self.attempt(self.engine.store.webhooks().add_test_delivery(id).await?).await
     }
 
     /// Sends deliveries as they become due.
@@ -136,16 +144,19 @@ impl Webhooks<'_> {
     async fn take_due(&self, in_flight: impl Fn(i64) -> usize) -> Result<Vec<Delivery>> {
         let store = &self.engine.store;
         let mut due = Vec::new();
-        for (webhook, encrypted) in store.webhooks().await? {
+        for (webhook, encrypted) in store.webhooks().all().await? {
             let free_slots = MAX_IN_FLIGHT - in_flight(webhook.id);
             match self.target(&webhook, &encrypted) {
                 Ok(_) if free_slots == 0 => {}
                 Ok(_) => due.extend(
                     store
+                        .webhooks()
                         .take_deliveries(webhook.id, free_slots, sending::RESPONSE_TIMEOUT * 2)
                         .await?,
                 ),
-                Err(reason) => store.explain_waiting_deliveries(webhook.id, &reason).await?,
+                Err(reason) => {
+                    store.webhooks().explain_waiting_deliveries(webhook.id, &reason).await?
+                }
             }
         }
         Ok(due)
@@ -169,13 +180,17 @@ impl Webhooks<'_> {
     async fn attempt(&self, mut delivery: Delivery) -> Result<Delivery> {
         let store = &self.engine.store;
         let config = &self.engine.host.config;
-        let found =
-            store.webhooks().await?.into_iter().find(|(webhook, _)| webhook.id == delivery.webhook);
+        let found = store
+            .webhooks()
+            .all()
+            .await?
+            .into_iter()
+            .find(|(webhook, _)| webhook.id == delivery.webhook);
         let Some((webhook, encrypted)) = found else { return Ok(delivery) };
         let Some(body) = body::build(self.engine, &delivery, webhook.format).await? else {
             delivery.detail =
                 "It was not sent, since its session is now private or deleted.".to_owned();
-            store.end_attempt(&delivery, None).await?;
+            store.webhooks().record_attempt(&delivery, None).await?;
             return Ok(delivery);
         };
         let outcome = match self.target(&webhook, &encrypted) {
@@ -187,7 +202,10 @@ impl Webhooks<'_> {
             .filter(|_| outcome.is_err() && delivery.session.is_some());
         delivery.delivered = outcome.is_ok();
         delivery.detail = outcome.unwrap_or_else(|reason| reason);
-        store.end_attempt(&delivery, wait.map(|seconds| Duration::from_secs(*seconds))).await?;
+        store
+            .webhooks()
+            .record_attempt(&delivery, wait.map(|seconds| Duration::from_secs(*seconds)))
+            .await?;
         Ok(delivery)
     }
 }

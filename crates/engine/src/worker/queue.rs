@@ -38,8 +38,11 @@ impl Worker {
             let offers = record.offers.clone();
             let stop = shutdown.child_token();
             let taking = async {
-                if let Err(error) =
-                    self.store.take_jobs(&offers, slots, handler.clone(), stop.clone()).await
+                if let Err(error) = self
+                    .store
+                    .queue()
+                    .take_jobs(&offers, slots, handler.clone(), stop.clone())
+                    .await
                 {
                     tracing::warn!(%error, "the queue will be tried again");
                     stop.run_until_cancelled(sleep(TICK)).await;
@@ -54,7 +57,8 @@ impl Worker {
         }
         sessions.close();
         sessions.wait().await;
-        let _ = tokio::time::timeout(TICK, self.store.announce(&record, Duration::ZERO)).await;
+        let _ = tokio::time::timeout(TICK, self.store.workers().announce(&record, Duration::ZERO))
+            .await;
         Ok(())
     }
 
@@ -66,7 +70,7 @@ impl Worker {
             record.running = record.slots - slots_free.available_permits() as u32;
             metrics::gauge!("modelrunner_worker_sessions").set(record.running);
             // The recovery loop reports a database that is down.
-            let _ = self.store.announce(record, HEARTBEAT_VALIDITY).await;
+            let _ = self.store.workers().announce(record, HEARTBEAT_VALIDITY).await;
             sleep(TICK).await;
             let _ = self.host.load_backends(&self.store).await;
             let backends = self.host.backends.all();
@@ -136,7 +140,7 @@ impl Worker {
         id: &SessionId,
         holder: LeaseHolder,
     ) -> Result<Option<Lease>> {
-        let Some(mut transaction) = self.store.lock(id).await? else { return Ok(None) };
+        let Some(mut transaction) = self.store.sessions().lock(id).await? else { return Ok(None) };
         let is_due = match transaction.summary.state {
             State::Queued => true,
             State::Waiting { until, .. } => until <= transaction.now,

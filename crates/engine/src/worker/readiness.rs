@@ -46,7 +46,9 @@ impl Worker {
     /// Repeats the write in a transaction that is never committed. The write is skipped if the
     /// session has since finished another turn or been deleted.
     async fn try_without_commit(&self, write: &RefusedWrite) -> store::Result<()> {
-        let Some(mut session) = self.store.lock(&write.session).await? else { return Ok(()) };
+        let Some(mut session) = self.store.sessions().lock(&write.session).await? else {
+            return Ok(());
+        };
         let since = session.events_after(write.after).await?;
         let has_later_turn =
             since.iter().any(|later| matches!(later.event, Event::TurnFinished { .. }));

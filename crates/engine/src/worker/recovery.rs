@@ -10,7 +10,7 @@ use crate::Result;
 
 impl Worker {
     pub async fn notice_dead_commands(&self) -> Result<()> {
-        Ok(self.store.notice_dead_commands().await?)
+        Ok(self.store.queue().interrupt_dead_commands().await?)
     }
 
     /// Watches for lease holders that have died, until `shutdown`. Every server and worker runs
@@ -30,9 +30,9 @@ impl Worker {
                     if !last_poll.elapsed().is_ok_and(|gap| gap < 2 * TICK) {
                         reachable_since = Instant::now();
                     } else if reachable_since.elapsed() >= grace_period {
-                        self.store.notice_dead_commands().await?;
-                        self.store.requeue_abandoned().await?;
-                        self.store.end_needless_waits().await?;
+                        self.store.queue().interrupt_dead_commands().await?;
+                        self.store.queue().requeue_abandoned().await?;
+                        self.store.queue().requeue_unblocked().await?;
                     }
                     store::Result::Ok(())
                 };

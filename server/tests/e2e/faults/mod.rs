@@ -19,7 +19,6 @@ use serde_json::{Value, json};
 use testkit::{Gate, Script, Server, Signal, World, cover, processes, until};
 
 use self::{
-    members::ClusterMember,
     observers::{receive_webhooks, verify_events, watch},
     sessions::{CHANGE, KINDS, RELEASED_KINDS, comparable_fields, reply},
 };
