@@ -1,10 +1,10 @@
 //! The `/activity` page, which shows the running and waiting sessions, and the workers.
 
 use leptos::prelude::*;
-use protocol::{ActiveSession, Activity, State, WorkerStatus, text::count};
+use protocol::{ActiveSession, QueueOverview, SessionState, WorkerStatus, text::count};
 
 use crate::{
-    Erase,
+    IntoErasedView,
     page::{FormError, PageError, polled_signal, reload},
     parts::{MessageText, SessionRow},
     sending::ServerForm,
@@ -13,18 +13,19 @@ use crate::{
 };
 
 #[server(name = LoadActivity, prefix = "/page-data", endpoint = "activity")]
-pub(crate) async fn load() -> Result<Activity, PageError> {
+pub(crate) async fn load() -> Result<QueueOverview, PageError> {
     Ok(crate::request::engine()?.activity().await?)
 }
 
-pub(crate) fn view(initial: Activity) -> AnyView {
+pub(crate) fn view(initial: QueueOverview) -> AnyView {
     let activity = polled_signal(initial, load);
     let action = crate::sending::action::<SteerSession>();
     Effect::watch(move || action.version().get(), move |_, _, _| reload(activity, load()), false);
     let content = move || {
-        let Activity { sessions, running_unseen, workers } = activity.get();
-        let (running, waiting) =
-            sessions.into_iter().partition(|pending| pending.session.state == State::Running);
+        let QueueOverview { sessions, running_unseen, workers } = activity.get();
+        let (running, waiting) = sessions
+            .into_iter()
+            .partition(|pending| pending.session.state == SessionState::Running);
         let hidden_note = (running_unseen > 0).then(|| {
             format!("Colleagues have {} running.", count(running_unseen.into(), "private session"))
         });
@@ -50,8 +51,10 @@ fn SessionGroup(
     let row = |ActiveSession { session, why }| {
         let may_steer =
             visitor.is_admin || (visitor.may_write && session.metadata.owner == visitor.name);
-        let id = (may_steer && session.state != State::Running && session.metadata.study.is_none())
-            .then(|| session.id.to_string());
+        let id = (may_steer
+            && session.state != SessionState::Running
+            && session.metadata.study.is_none())
+        .then(|| session.id.to_string());
         view! {
             <SessionRow session why>{id.map(|id| view! {
                 <ServerForm action>

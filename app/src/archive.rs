@@ -11,7 +11,7 @@ use protocol::{
 };
 
 use crate::{
-    Erase,
+    IntoErasedView,
     page::{FormError, PageError},
     parts::{SessionRow, as_choice, options},
     sending::ServerForm,

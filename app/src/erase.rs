@@ -6,7 +6,7 @@
 use leptos::prelude::*;
 
 /// Converts a view into an `AnyView`. Use `erased` in place of Leptos's `into_any`.
-pub(crate) trait Erase: RenderHtml {
+pub(crate) trait IntoErasedView: RenderHtml {
     #[allow(clippy::disallowed_methods)]
     fn erased(self) -> AnyView {
         #[cfg(feature = "hydrate")]
@@ -16,7 +16,7 @@ pub(crate) trait Erase: RenderHtml {
     }
 }
 
-impl<T: RenderHtml> Erase for T {}
+impl<T: RenderHtml> IntoErasedView for T {}
 
 #[cfg(feature = "hydrate")]
 mod eager {

@@ -9,7 +9,7 @@ use protocol::{
 use web_sys::{FileList, HtmlInputElement};
 
 use crate::{
-    Erase,
+    IntoErasedView,
     browser::{self, from_json},
     escape_for_url,
     parts::MessageText,

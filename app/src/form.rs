@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// The values of an HTML form by field name, as untyped strings, together with its files.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Form {
+pub struct FormValues {
     pub(crate) fields: BTreeMap<String, String>,
     /// The documents extracted from uploaded files. They are kept as text because a page cannot
     /// refill a browser's file input.
@@ -17,21 +17,21 @@ pub struct Form {
 /// The result of handling a POST request, which the page rendered in response shows.
 #[cfg(feature = "ssr")]
 #[derive(Debug, Clone, Default)]
-pub enum PostResult {
+pub enum FormPostResult {
     #[default]
     Nothing,
     Refused {
-        form: Form,
+        form: FormValues,
         error: InvalidInput,
     },
     /// A preset was saved or deleted, and the form is shown again as it was typed.
     Kept {
-        form: Form,
+        form: FormValues,
         preset: String,
     },
     /// The form is shown again with warnings. Submitting it a second time starts the session.
     Warned {
-        form: Form,
+        form: FormValues,
         warnings: Vec<String>,
     },
     Done {
@@ -41,15 +41,15 @@ pub enum PostResult {
 }
 
 #[cfg(feature = "ssr")]
-impl PostResult {
+impl FormPostResult {
     pub(crate) fn in_this_request() -> Self {
         leptos::prelude::use_context().unwrap_or_default()
     }
 
-    pub(crate) fn refusal(self) -> (Form, Option<InvalidInput>) {
+    pub(crate) fn refusal(self) -> (FormValues, Option<InvalidInput>) {
         match self {
             Self::Refused { form, error } => (form, Some(error)),
-            _ => (Form::default(), None),
+            _ => (FormValues::default(), None),
         }
     }
 }
@@ -76,7 +76,7 @@ pub(crate) fn dollars(field: &str, text: &str) -> Result<Option<f64>, InvalidInp
     optional(field, text.trim().trim_start_matches('$'), "a number of dollars")
 }
 
-impl Form {
+impl FormValues {
     #[cfg(feature = "ssr")]
     pub fn dollars(&self, name: &str) -> Result<Option<f64>, InvalidInput> {
         dollars(name, self.get(name))

@@ -5,7 +5,7 @@ use leptos::{prelude::*, server::ServerActionError};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 use crate::{
-    Visitor, activity,
+    CurrentUserContext, activity,
     measuring::{runners, study},
     new_session,
     session::{self, fork},
@@ -25,7 +25,7 @@ pub(crate) trait Island: Serialize + DeserializeOwned + 'static {
     fn title(&self) -> (String, bool);
 }
 
-impl Island for session::SessionPage {
+impl Island for session::SessionPageData {
     #[cfg(feature = "ssr")]
     const MODULE: &str = "session";
 
@@ -41,15 +41,15 @@ impl Island for session::SessionPage {
 
 /// The data of any island other than the session page. These islands share one WebAssembly module.
 #[derive(Serialize, Deserialize)]
-pub(crate) enum OtherIsland {
-    New(Box<new_session::NewSessionPage>),
-    Activity(protocol::Activity),
-    Runners(runners::RunnersPage),
+pub(crate) enum NonSessionIsland {
+    New(Box<new_session::NewSessionPageData>),
+    Activity(protocol::QueueOverview),
+    Runners(runners::RunnerSubagentsPage),
     Study(Box<study::StudyPage>),
     Fork(Box<fork::ForkPage>),
 }
 
-impl Island for OtherIsland {
+impl Island for NonSessionIsland {
     #[cfg(feature = "ssr")]
     const MODULE: &str = "pages";
 
@@ -80,14 +80,14 @@ impl Island for OtherIsland {
 
 /// Everything that the server embeds in a page as JSON so that the browser can hydrate its island.
 #[derive(Serialize, Deserialize)]
-pub(crate) struct IslandData<T> {
+pub(crate) struct IslandHydrationData<T> {
     island: T,
-    visitor: Visitor,
+    visitor: CurrentUserContext,
     /// The server function's path and its error, if a form was posted before hydration and refused.
     refusal: Option<(String, String)>,
 }
 
-impl<T: Island> IslandData<T> {
+impl<T: Island> IslandHydrationData<T> {
     pub fn view(self) -> AnyView {
         provide_context(self.visitor);
         crate::sending::provide_submission_count();
@@ -100,7 +100,7 @@ impl<T: Island> IslandData<T> {
 
 #[cfg(feature = "ssr")]
 pub(crate) fn page<T: Island>(island: T) -> AnyView {
-    use crate::Erase;
+    use crate::IntoErasedView;
 
     let (title, is_active) = island.title();
     if is_active {
@@ -108,7 +108,7 @@ pub(crate) fn page<T: Island>(island: T) -> AnyView {
     }
     let refusal = use_context::<ServerActionError>()
         .map(|refusal| (refusal.path().to_owned(), refusal.err().to_owned()));
-    let data = IslandData { island, visitor: crate::visitor::visitor(), refusal };
+    let data = IslandHydrationData { island, visitor: crate::visitor::visitor(), refusal };
     // Escaping `<` prevents the JSON from closing its `<script>` element.
     let json = serde_json::to_string(&data).unwrap_or_default().replace('<', "\\u003c");
     view! {

@@ -43,20 +43,20 @@ mod sidebar;
 mod sign_in;
 mod visitor;
 
-use self::erase::Erase;
+use self::erase::IntoErasedView;
 #[cfg(feature = "hydrate")]
 pub use self::hydrate::{hydrate_other_page, hydrate_session};
 pub use self::{
     base::{link, set_base},
-    form::Form,
-    visitor::Visitor,
+    form::FormValues,
+    visitor::CurrentUserContext,
 };
 #[cfg(feature = "ssr")]
 pub use self::{
-    form::{PostResult, optional},
+    form::{FormPostResult, optional},
     new_session::{modes_on_form, preset_names, preset_request},
     reference::reference_html,
-    request::Assets,
+    request::AssetLocation,
     routes::{PageAddress, page_paths},
     session::{ACCESS_ENDED_CLOSE_CODE, PageUpdate, PartialReplyRenderer, brief_html, export_html},
     settings::models::STORED_HEADER_PLACEHOLDER,

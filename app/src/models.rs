@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use protocol::BackendStatus;
 use serde::{Deserialize, Serialize};
 
-use crate::{Erase, page::PageError};
+use crate::{IntoErasedView, page::PageError};
 
 /// The id of the `<datalist>` that has every ready model, written as `BACKEND:MODEL`.
 pub const ALL_MODELS: &str = "models";

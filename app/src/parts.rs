@@ -3,15 +3,15 @@
 use jiff::Timestamp;
 use leptos::prelude::*;
 use protocol::{
-    SessionSummary, State,
+    SessionState, SessionSummary,
     archive::SearchMatch,
     text::{count, moment},
 };
 
-use crate::{Erase, browser, escape_for_url};
+use crate::{IntoErasedView, browser, escape_for_url};
 
 #[component]
-pub fn StatusBadge(state: State) -> impl IntoView {
+pub fn StatusBadge(state: SessionState) -> impl IntoView {
     view! { <span class=format!("status {}", state.status())>{state.status().as_str()}</span> }
 }
 

@@ -11,7 +11,7 @@ const REFRESH_EVENT: &str = "recent-outdated";
 /// Returns the list as HTML. `path` is the current page's path, whose session is highlighted.
 #[server(name = LoadRecent, prefix = "/page-data", endpoint = "recent")]
 pub(crate) async fn load(path: String) -> Result<String, PageError> {
-    use protocol::{SessionSummary, State, archive::SessionFilter};
+    use protocol::{SessionState, SessionSummary, archive::SessionFilter};
 
     const MAX_IN_GROUP: usize = 12;
 
@@ -23,7 +23,7 @@ pub(crate) async fn load(path: String) -> Result<String, PageError> {
     let ended: Vec<SessionSummary> =
         newest.filter(|session| unfinished.iter().all(|other| other.id != session.id)).collect();
     let (running, waiting): (Vec<_>, Vec<_>) =
-        unfinished.into_iter().partition(|session| session.state == State::Running);
+        unfinished.into_iter().partition(|session| session.state == SessionState::Running);
     let row = |session: &SessionSummary| {
         let address = crate::link(format!("/s/{}", session.id));
         let status = session.state.status();

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use serde_json::Value;
 
-use crate::{Assets, Erase, Visitor, parts::MessageText};
+use crate::{AssetLocation, CurrentUserContext, IntoErasedView, parts::MessageText};
 
 const GROUPS: [&str; 8] =
     ["Sessions", "Steering", "Events", "Archive", "Files", "Queue", "Measuring", "Team"];
@@ -22,7 +22,7 @@ fn items(value: &Value) -> impl Iterator<Item = &Value> {
 
 pub fn reference_html(
     document: &Value,
-    Assets { folder, .. }: &Assets,
+    AssetLocation { folder, .. }: &AssetLocation,
     preferences: &str,
 ) -> String {
     let group = |name: &'static str| {
@@ -42,7 +42,7 @@ pub fn reference_html(
     };
     let page = Owner::new().with(|| {
         view! {
-            <html lang="en" data-theme=Visitor::theme_in(preferences)>
+            <html lang="en" data-theme=CurrentUserContext::theme_in(preferences)>
                 <head>
                     <meta charset="utf-8" />
                     <meta name="viewport" content="width=device-width, initial-scale=1" />

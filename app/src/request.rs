@@ -10,7 +10,7 @@ use crate::{page::PageError, visitor::visitor};
 
 /// Tells a page where its style sheets and WebAssembly modules are served.
 #[derive(Debug, Clone)]
-pub struct Assets {
+pub struct AssetLocation {
     pub folder: String,
     /// Whether this build includes the WebAssembly that hydrates pages.
     pub hydrates: bool,
@@ -35,7 +35,7 @@ pub(crate) fn set_status(status: u16) {
 /// Makes the browser reload the page after three seconds if this build has no WebAssembly to update
 /// it.
 pub(crate) fn reload_if_not_live() {
-    if use_context::<Assets>().is_some_and(|assets| !assets.hydrates) {
+    if use_context::<AssetLocation>().is_some_and(|assets| !assets.hydrates) {
         set_header(header::REFRESH, "3");
     }
 }

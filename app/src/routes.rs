@@ -7,8 +7,8 @@ use leptos::{prelude::*, server::ServerActionError, tachys::reactive_graph::Owne
 use leptos_meta::{Title, provide_meta_context};
 
 use crate::{
-    Erase, activity, archive,
-    island::{self, Island, OtherIsland},
+    IntoErasedView, activity, archive,
+    island::{self, Island, NonSessionIsland},
     measuring::{runners, study},
     new_session,
     page::{PageError, full_title},
@@ -33,9 +33,9 @@ const PAGES: &[(&str, PageHandler)] = &[
     }),
     ("/new", form_page),
     ("/archive", |address| Box::pin(archive::page(address.query))),
-    ("/activity", |_| island_page(activity::load(), OtherIsland::Activity)),
-    ("/runners", |_| island_page(runners::load(), OtherIsland::Runners)),
-    ("/studies/{id}", |address| island_page(study::load(address.name), OtherIsland::Study)),
+    ("/activity", |_| island_page(activity::load(), NonSessionIsland::Activity)),
+    ("/runners", |_| island_page(runners::load(), NonSessionIsland::Runners)),
+    ("/studies/{id}", |address| island_page(study::load(address.name), NonSessionIsland::Study)),
     ("/settings", |address| Box::pin(settings::page(address.get("month")))),
     ("/settings/models", |_| Box::pin(settings::models::page())),
     ("/settings/webhooks", |_| Box::pin(settings::webhooks::page())),
@@ -46,7 +46,10 @@ const PAGES: &[(&str, PageHandler)] = &[
     ("/welcome/{token}", |address| Box::pin(sign_in::welcome(address.name))),
     ("/s/{id}", session_page),
     ("/s/{id}/fork", |address| {
-        island_page(fork::load(address.name.clone(), address.number("turn")), OtherIsland::Fork)
+        island_page(
+            fork::load(address.name.clone(), address.number("turn")),
+            NonSessionIsland::Fork,
+        )
     }),
     ("/s/{id}/changes", |address| Box::pin(changes::page(address.name))),
     ("/s/{id}/compare", |address| Box::pin(compare::page(address.name))),
@@ -68,13 +71,13 @@ fn form_page(address: PageAddress) -> PageFuture {
         address.get("topic"),
         address.get("session"),
     );
-    island_page(page, OtherIsland::New)
+    island_page(page, NonSessionIsland::New)
 }
 
 fn session_page(address: PageAddress) -> PageFuture {
     island_page(
         session::load(address.name.clone(), address.number("comment")),
-        |page: session::SessionPage| page,
+        |page: session::SessionPageData| page,
     )
 }
 

@@ -11,13 +11,13 @@ use crate::visitor::visitor;
 /// A counter that rises each time one of the page's forms succeeds. It is part of the idempotency
 /// key, so submitting the same values afterwards counts as a new request.
 #[derive(Clone, Copy)]
-struct SubmissionCount(RwSignal<u32>);
+struct FormSubmissionCount(RwSignal<u32>);
 
 /// Provides the submission counter, which a page needs if it stays open after its forms are
 /// submitted.
 pub fn provide_submission_count() {
     let submissions = RwSignal::new(0);
-    provide_context(SubmissionCount(submissions));
+    provide_context(FormSubmissionCount(submissions));
     Effect::new(move || {
         // Back can restore the page from the browser's cache, with an idempotency key that has
         // already been used.
@@ -32,11 +32,11 @@ pub fn provide_submission_count() {
 #[component]
 pub fn IdempotencyField(name: &'static str) -> impl IntoView {
     let page = visitor().form_key;
-    let submissions = use_context::<SubmissionCount>();
+    let submissions = use_context::<FormSubmissionCount>();
     let key = move || {
         format!(
             "{page}-{}",
-            submissions.map_or(0, |SubmissionCount(submissions)| submissions.get())
+            submissions.map_or(0, |FormSubmissionCount(submissions)| submissions.get())
         )
     };
     view! { <input type="hidden" name=name value=key autocomplete="off" /> }
@@ -96,13 +96,13 @@ where
     S: ServerFn<Output: Send + Sync, Error: Send + Sync> + Clone + Send + Sync + 'static,
 {
     let action = ServerAction::<S>::new();
-    let submissions = use_context::<SubmissionCount>();
+    let submissions = use_context::<FormSubmissionCount>();
     let on_response = move || {
         let succeeded = action.value().with_untracked(|answer| matches!(answer, Some(Ok(_))));
         if succeeded && leaves {
             return;
         }
-        if succeeded && let Some(SubmissionCount(submissions)) = submissions {
+        if succeeded && let Some(FormSubmissionCount(submissions)) = submissions {
             *submissions.write() += 1;
         }
         release_buttons();

@@ -5,13 +5,13 @@ use leptos::{nonce::use_nonce, prelude::*};
 use leptos_meta::MetaTags;
 
 use crate::{
-    request::{Assets, set_header},
+    request::{AssetLocation, set_header},
     routes::App,
     visitor::visitor,
 };
 
 pub fn shell() -> impl IntoView {
-    let Assets { folder, hydrates } = expect_context();
+    let AssetLocation { folder, hydrates } = expect_context();
     let nonce = use_nonce().map(|nonce| nonce.to_string()).unwrap_or_default();
     let policy = format!(
         "default-src 'none'; script-src 'self' 'wasm-unsafe-eval' 'nonce-{nonce}'; style-src 'self'; \

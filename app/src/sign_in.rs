@@ -3,9 +3,9 @@
 
 use leptos::prelude::*;
 use leptos_meta::Title;
-use protocol::{InvalidInput, pages::PasswordLink};
+use protocol::{InvalidInput, pages::PasswordLinkPurpose};
 
-use crate::{Erase, PostResult, page::PageError, parts::MessageText};
+use crate::{FormPostResult, IntoErasedView, page::PageError, parts::MessageText};
 
 fn field_error(error: Option<&InvalidInput>, field: &str) -> AnyView {
     let error = error.filter(|error| error.field == field).map(|error| error.message.clone());
@@ -44,7 +44,7 @@ pub(crate) async fn sign_in(next: Option<String>) -> Result<AnyView, PageError> 
     } else {
         "There is no account yet. Open the link that the server printed when it started, or run `modelrunner users add NAME` there."
     };
-    let (form, error) = PostResult::in_this_request().refusal();
+    let (form, error) = FormPostResult::in_this_request().refusal();
     let next = next.unwrap_or_else(|| form.get("next").to_owned());
     // A single sign-on error is shown at the provider's callback URL, so the form then needs an
     // explicit action.
@@ -54,7 +54,7 @@ pub(crate) async fn sign_in(next: Option<String>) -> Result<AnyView, PageError> 
     Ok(view! {
         <Title text="Sign in" />
         // When the form has no action, the URL's fragment is preserved through to the next page.
-        <form class="door" method="post" action=action>
+        <form class="sign-in" method="post" action=action>
             <h1>"Sign in"</h1>
             <input type="hidden" name="next" value=next />
             {field_error(error.as_ref(), "")}
@@ -73,27 +73,27 @@ pub(crate) async fn sign_in(next: Option<String>) -> Result<AnyView, PageError> 
 pub(crate) async fn welcome(token: String) -> Result<AnyView, PageError> {
     let (heading, explanation, name) =
         match crate::request::engine()?.team().welcome(&token).await? {
-            PasswordLink::FirstAdmin => (
+            PasswordLinkPurpose::FirstAdmin => (
                 "Make the first admin",
                 "You will own the sessions made so far. From then on, everyone has to sign in."
                     .to_owned(),
                 None,
             ),
-            PasswordLink::Invitation { role } => {
+            PasswordLinkPurpose::Invitation { role } => {
                 ("Join the team", format!("You are invited, with the role of {role}."), None)
             }
-            PasswordLink::Reset { name } => (
+            PasswordLinkPurpose::Reset { name } => (
                 "Set your password",
                 "This also signs you out everywhere else.".to_owned(),
                 Some(name),
             ),
         };
-    let (form, error) = PostResult::in_this_request().refusal();
+    let (form, error) = FormPostResult::in_this_request().refusal();
     let (has_passwords, sign_on) = sign_in_methods("link", &token)?;
     let is_main = sign_on.is_none();
     Ok(view! {
         <Title text=heading />
-        <form class="door" method="post">
+        <form class="sign-in" method="post">
             <h1>{heading}</h1>
             <p>{explanation}</p>
             {field_error(error.as_ref(), "")}

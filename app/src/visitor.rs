@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Visitor {
+pub struct CurrentUserContext {
     /// The account's name, or `None` if the visitor has no account, as on a server without sign-in.
     pub(crate) name: Option<String>,
     /// Whether the visitor has access to the app itself. This is false for a guest with a share
@@ -25,10 +25,10 @@ pub struct Visitor {
 }
 
 #[cfg(feature = "ssr")]
-impl Visitor {
+impl CurrentUserContext {
     /// Encodes the appearance form as a cookie value: the theme, followed by `.no-slash` if the `/`
     /// search shortcut is off.
-    pub fn preferences(form: &crate::Form) -> String {
+    pub fn preferences(form: &crate::FormValues) -> String {
         let slash = if form.is_on("slash") { "" } else { ".no-slash" };
         format!("{}{slash}", Self::theme_in(form.get("theme")))
     }
@@ -54,6 +54,6 @@ impl Visitor {
     }
 }
 
-pub(crate) fn visitor() -> Visitor {
+pub(crate) fn visitor() -> CurrentUserContext {
     use_context().unwrap_or_default()
 }

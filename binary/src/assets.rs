@@ -18,7 +18,7 @@ macro_rules! module {
     };
 }
 
-pub static ASSETS: server::Assets = server::Assets {
+pub static ASSETS: server::EmbeddedAssets = server::EmbeddedAssets {
     hash: env!("ASSETS_HASH"),
     style: built!(include_str, "style.css"),
     modules: &[module!("pages-frontend"), module!("session-frontend")],

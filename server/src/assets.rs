@@ -12,7 +12,7 @@ use axum::{
 /// The web assets that are embedded in the binary. An asset that the build did not produce is
 /// empty.
 #[derive(Clone, Copy, Default)]
-pub struct Assets {
+pub struct EmbeddedAssets {
     pub hash: &'static str,
     pub style: &'static str,
     pub modules: &'static [WasmModule],
@@ -42,13 +42,13 @@ const FONTS: &[(&str, &[u8])] = fonts!(
     "source-serif-4-latin-ext-italic.woff2"
 );
 
-static EMBEDDED: OnceLock<&Assets> = OnceLock::new();
+static EMBEDDED: OnceLock<&EmbeddedAssets> = OnceLock::new();
 
-pub fn install(assets: &'static Assets) {
+pub fn install(assets: &'static EmbeddedAssets) {
     EMBEDDED.get_or_init(|| assets);
 }
 
-pub fn embedded() -> Assets {
+pub fn embedded() -> EmbeddedAssets {
     EMBEDDED.get().map(|assets| **assets).unwrap_or_default()
 }
 
@@ -68,8 +68,11 @@ pub fn version() -> &'static str {
 }
 
 /// Returns what a page needs to know about the assets: their URL prefix, and whether to hydrate.
-pub fn description() -> app::Assets {
-    app::Assets { folder: app::link(format!("/assets/{}", embedded().hash)), hydrates: hydrates() }
+pub fn description() -> app::AssetLocation {
+    app::AssetLocation {
+        folder: app::link(format!("/assets/{}", embedded().hash)),
+        hydrates: hydrates(),
+    }
 }
 
 pub async fn serve(Path((hash, name)): Path<(String, String)>, headers: HeaderMap) -> Response {

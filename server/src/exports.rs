@@ -1,7 +1,7 @@
 //! Renders a session in each export format, and a batch as CSV.
 
 use engine::{Error, Result};
-use protocol::{InvalidInput, SessionExport, api::ExportFormat, archive::Metadata};
+use protocol::{InvalidInput, SessionExport, api::ExportFormat, archive::SessionMetadata};
 use transcript::Transcript;
 
 pub fn to_json(export: &SessionExport) -> Result<String> {
@@ -13,7 +13,7 @@ pub fn to_json(export: &SessionExport) -> Result<String> {
 /// Renders a format that is meant for reading. The JSON format holds more, and comes from [`to_json`].
 pub async fn render(
     transcript: Transcript,
-    metadata: &Metadata,
+    metadata: &SessionMetadata,
     format: ExportFormat,
 ) -> Result<String> {
     let title = metadata.title_of(&transcript.spec).to_owned();

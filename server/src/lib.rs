@@ -17,9 +17,9 @@ use std::process::ExitCode;
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
-pub use self::assets::{Assets, WasmModule};
+pub use self::assets::{EmbeddedAssets, WasmModule};
 
-pub fn main(assets: &'static Assets) -> ExitCode {
+pub fn main(assets: &'static EmbeddedAssets) -> ExitCode {
     sandbox::run_if_helper();
     documents::run_if_helper();
     allow_many_open_files();

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use protocol::{Document, Limits};
+use protocol::{ConfiguredLimits, Document};
 use tokio::task::spawn_blocking;
 
 /// Reads the file at `path`, or stdin if it is `-`. Reading stops one byte past `max_bytes`, so
@@ -38,8 +38,8 @@ fn is_secret(path: &Path) -> bool {
 pub async fn read(
     name: String,
     path: PathBuf,
-    options: documents::Options,
-    limits: Limits,
+    options: documents::ReadOptions,
+    limits: ConfiguredLimits,
 ) -> Result<Vec<Document>, String> {
     let read = if path.is_dir() {
         spawn_blocking(move || documents::read_folder(&path, &limits, options))

@@ -10,7 +10,7 @@ pub struct StreamedAnswer(String);
 
 /// The next text to send to the reader.
 #[derive(Debug, PartialEq, Eq)]
-pub struct AnswerAddition<'a> {
+pub struct TextToAppendOrReplace<'a> {
     /// Whether `text` starts a new answer, which replaces the text that was sent before.
     pub replaces: bool,
     pub text: &'a str,
@@ -25,18 +25,18 @@ impl StreamedAnswer {
 
     /// Returns the new text in the partial answer, and records it as sent. A retry that has so far
     /// only repeated the earlier attempt adds nothing.
-    pub fn advance<'a>(&mut self, partial: &'a str) -> AnswerAddition<'a> {
+    pub fn advance<'a>(&mut self, partial: &'a str) -> TextToAppendOrReplace<'a> {
         if self.0.starts_with(partial) {
-            return AnswerAddition { replaces: false, text: "" };
+            return TextToAppendOrReplace { replaces: false, text: "" };
         }
         self.finish(partial)
     }
 
     /// Returns the part of the finished `answer` that has not been sent, and records it as sent.
-    pub fn finish<'a>(&mut self, answer: &'a str) -> AnswerAddition<'a> {
+    pub fn finish<'a>(&mut self, answer: &'a str) -> TextToAppendOrReplace<'a> {
         let rest = self.rest_of(answer).or_else(|| (self.0.trim_end() == answer).then_some(""));
         answer.clone_into(&mut self.0);
-        AnswerAddition { replaces: rest.is_none(), text: rest.unwrap_or(answer) }
+        TextToAppendOrReplace { replaces: rest.is_none(), text: rest.unwrap_or(answer) }
     }
 }
 
@@ -58,6 +58,6 @@ mod tests {
     fn a_different_answer_replaces_what_was_shown() {
         let mut streamed = StreamedAnswer::default();
         streamed.advance("Move in May");
-        assert_eq!(streamed.finish("Move"), AnswerAddition { replaces: true, text: "Move" });
+        assert_eq!(streamed.finish("Move"), TextToAppendOrReplace { replaces: true, text: "Move" });
     }
 }

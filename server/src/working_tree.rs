@@ -5,10 +5,10 @@ use std::path::PathBuf;
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use engine::{Error, Result};
-use protocol::{Finding, InvalidInput, Limits, Request};
+use protocol::{ConfiguredLimits, Finding, InvalidInput, Request};
 use review::source::{ChangeSource, LocalChange};
 
-use crate::link::Connection;
+use crate::link::EngineConnection;
 
 async fn blocking<T: Send + 'static>(
     work: impl FnOnce() -> std::result::Result<T, InvalidInput> + Send + 'static,
@@ -22,7 +22,7 @@ pub async fn read(
     folder: PathBuf,
     source: ChangeSource,
     request: &Request,
-    limits: &Limits,
+    limits: &ConfiguredLimits,
 ) -> Result<LocalChange> {
     let folder = folder.canonicalize().map_err(|error| {
         InvalidInput::new("folder", format!("{} cannot be read: {error}.", folder.display()))
@@ -38,7 +38,7 @@ pub async fn read(
 pub async fn earlier_findings(
     change: &mut LocalChange,
     is_private: bool,
-    connection: &Connection,
+    connection: &EngineConnection,
 ) -> Result<Vec<Finding>> {
     if let Some(former) = change.former_branch.take() {
         let findings = connection.branch_findings(&former, is_private).await?;
@@ -56,7 +56,7 @@ pub async fn add_to(
     request: &mut Request,
     mut change: LocalChange,
     earlier: Vec<Finding>,
-    limits: &Limits,
+    limits: &ConfiguredLimits,
 ) -> Result<()> {
     let limits = limits.clone();
     let has_tools = request.tools;

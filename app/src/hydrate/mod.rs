@@ -10,19 +10,19 @@ use web_sys::{Element, HtmlFormElement, KeyboardEvent};
 
 use crate::{
     browser::{self, closest_to_target},
-    island::{Island, IslandData, OtherIsland},
-    session::SessionPage,
+    island::{Island, IslandHydrationData, NonSessionIsland},
+    session::SessionPageData,
 };
 
 /// The CSS selector of an open toolbar menu.
 const OPEN_MENU: &str = ".toolbar > details[open]";
 
 pub fn hydrate_session() {
-    hydrate::<SessionPage>();
+    hydrate::<SessionPageData>();
 }
 
 pub fn hydrate_other_page() {
-    hydrate::<OtherIsland>();
+    hydrate::<NonSessionIsland>();
 }
 
 fn hydrate<T: Island>() {
@@ -33,7 +33,9 @@ fn hydrate<T: Island>() {
         drop(location().set_href(address))
     }));
     if let (Some(island), Some(data)) = (browser::find("#island"), browser::find("#seed")) {
-        match crate::browser::from_json::<IslandData<T>>(&data.text_content().unwrap_or_default()) {
+        match crate::browser::from_json::<IslandHydrationData<T>>(
+            &data.text_content().unwrap_or_default(),
+        ) {
             Ok(data) => leptos::mount::hydrate_from(island, || data.view()).forget(),
             Err(error) => leptos::logging::error!("This page cannot be made live: {error}"),
         }
@@ -42,7 +44,7 @@ fn hydrate<T: Island>() {
     if browser::find("form.new, .settings").is_some() {
         prevent_resubmission();
     }
-    if browser::find("form.new, .door").is_none() {
+    if browser::find("form.new, .sign-in").is_none() {
         crate::new_session::take_unsent();
     }
 

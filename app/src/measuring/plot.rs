@@ -3,10 +3,10 @@
 use leptos::prelude::*;
 use protocol::{
     Spend,
-    study::{Arm, Study},
+    study::{Study, StudyArmResults},
 };
 
-use crate::Erase;
+use crate::IntoErasedView;
 
 const TOP: f64 = 16.0;
 const HEIGHT: f64 = 220.0;
@@ -33,7 +33,7 @@ pub(super) fn plot(study: &Study) -> AnyView {
     let in_dollars = arms.iter().all(|(_, arm, _)| {
         arm.spend.unpriced_calls == 0 && arm.spend.cost_usd.is_some_and(|usd| usd > 0.0)
     });
-    let cost = |arm: &Arm| {
+    let cost = |arm: &StudyArmResults| {
         let total =
             if in_dollars { arm.spend.cost_usd.unwrap_or(0.0) } else { arm.spend.tokens() as f64 };
         total / f64::from(arm.finished)

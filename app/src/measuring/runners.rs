@@ -3,33 +3,33 @@
 use leptos::prelude::*;
 use protocol::{
     Effort,
-    runner::{FileChange, Runner, Runtime, SUGGESTED_MODELS},
+    runner::{RunnerFileChangeOutcome, RunnerSubagentFile, Runtime, SUGGESTED_MODELS},
     study::StudySummary,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Erase,
+    IntoErasedView,
     page::{FormError, PageError, reload},
     parts::{LocalTime, MessageText, as_choice, options},
     sending::ServerForm,
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct RunnersPage {
+pub struct RunnerSubagentsPage {
     /// Each runner, with the files that removing it would delete. The files are listed only for a
     /// visitor who may manage runners.
-    runners: Vec<(Runner, Vec<String>)>,
+    runners: Vec<(RunnerSubagentFile, Vec<String>)>,
     may_manage: bool,
     studies: Vec<StudySummary>,
 }
 
 #[server(name = LoadRunners, prefix = "/page-data", endpoint = "runners")]
-pub async fn load() -> Result<RunnersPage, PageError> {
+pub async fn load() -> Result<RunnerSubagentsPage, PageError> {
     let engine = crate::request::engine()?;
     let family =
         engine.runners().require_may_manage_runners().and_then(|()| engine.host().runners()).ok();
-    let with_files = |runner: Runner| {
+    let with_files = |runner: RunnerSubagentFile| {
         let files = family
             .iter()
             .flat_map(|family| family.files_of(std::slice::from_ref(&runner.path)))
@@ -37,7 +37,7 @@ pub async fn load() -> Result<RunnersPage, PageError> {
         let files = files.map(|file| file.display().to_string()).collect();
         (runner, files)
     };
-    Ok(RunnersPage {
+    Ok(RunnerSubagentsPage {
         runners: engine.runners().list()?.into_iter().map(with_files).collect(),
         may_manage: family.is_some(),
         studies: engine.studies().list().await?,
@@ -47,7 +47,7 @@ pub async fn load() -> Result<RunnersPage, PageError> {
 /// The fields of the forms that add and remove runners, as typed. Missing fields are blank.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct RunnerFields {
+pub struct RunnerFormFields {
     /// The runner to remove. If this is blank, runners for `models` are added instead.
     remove: String,
     models: String,
@@ -56,12 +56,12 @@ pub struct RunnerFields {
 }
 
 #[server(name = ManageRunners, prefix = "/page-data", endpoint = "manage-runners")]
-async fn manage_runners(form: RunnerFields) -> Result<Vec<FileChange>, PageError> {
+async fn manage_runners(form: RunnerFormFields) -> Result<Vec<RunnerFileChangeOutcome>, PageError> {
     let engine = crate::request::engine()?;
     if !form.remove.is_empty() {
         return Ok(engine.runners().remove_runner(&form.remove).await?);
     }
-    let new = protocol::runner::NewRunners {
+    let new = protocol::runner::AddRunnerSubagentsRequest {
         models: form.models.replace(',', " ").split_whitespace().map(str::to_owned).collect(),
         effort: crate::form::optional("effort", &form.effort, "an effort")?,
         runtimes: form.runtimes.keys().filter_map(|name| name.parse().ok()).collect(),
@@ -70,7 +70,7 @@ async fn manage_runners(form: RunnerFields) -> Result<Vec<FileChange>, PageError
     Ok(engine.runners().add_runners(&new).await?)
 }
 
-pub fn view(initial: RunnersPage) -> AnyView {
+pub fn view(initial: RunnerSubagentsPage) -> AnyView {
     let action = crate::sending::action::<ManageRunners>();
     let may_manage = initial.may_manage;
     let studies = initial.studies.clone();
@@ -82,7 +82,7 @@ pub fn view(initial: RunnersPage) -> AnyView {
         }
     });
     let changed_files = move || {
-        let line = |change: FileChange| view! { <li>{change.to_string()}</li> };
+        let line = |change: RunnerFileChangeOutcome| view! { <li>{change.to_string()}</li> };
         let changes = action.value().get()?.ok()?;
         Some(
             view! { <div class="callout good" role="status"><ul class="files faint">{changes.into_iter().map(line).collect_view()}</ul></div> },
@@ -109,7 +109,7 @@ pub fn view(initial: RunnersPage) -> AnyView {
 }
 
 fn row(
-    (Runner { model, path, effort }, files): (Runner, Vec<String>),
+    (RunnerSubagentFile { model, path, effort }, files): (RunnerSubagentFile, Vec<String>),
     action: ServerAction<ManageRunners>,
 ) -> AnyView {
     let name = model.clone();

@@ -3,14 +3,14 @@
 use leptos::prelude::*;
 use protocol::{
     Status,
-    study::{Study, StudyItem, StudyKind, Trial},
+    study::{Study, StudyKind, StudyQuestionWithTrials, Trial},
     text::{count, headline},
 };
 use serde::{Deserialize, Serialize};
 
 use super::plot::plot;
 use crate::{
-    Erase,
+    IntoErasedView,
     page::{FormError, PageError, polled_signal},
     parts::{LocalTime, MessageText},
     sending::ServerForm,
@@ -59,7 +59,7 @@ async fn steer_study(
         tokens: optional("max_tokens", &max_tokens, "a whole number")?,
     };
     match action.as_str() {
-        "resume" => engine.studies().resume_study(&id, budget, engine::Placement::Queue).await?,
+        "resume" => engine.studies().resume_study(&id, budget, engine::RunLocation::Queue).await?,
         "delete" => engine
             .studies()
             .delete_study(&id)
@@ -184,10 +184,11 @@ fn results(study: &Study) -> AnyView {
             </td>
         }
     };
-    let item = |StudyItem { question, expected, trials }: &StudyItem| {
-        let expected = (!expected.is_empty()).then(|| view! { <div class="faint">{format!("Expected: {}", headline(expected, 100))}</div> });
-        view! { <tr><th scope="row" dir="auto">{headline(question, 300)} {expected}</th>{trials.iter().map(trial).collect_view()}</tr> }.erased()
-    };
+    let item =
+        |StudyQuestionWithTrials { question, expected, trials }: &StudyQuestionWithTrials| {
+            let expected = (!expected.is_empty()).then(|| view! { <div class="faint">{format!("Expected: {}", headline(expected, 100))}</div> });
+            view! { <tr><th scope="row" dir="auto">{headline(question, 300)} {expected}</th>{trials.iter().map(trial).collect_view()}</tr> }.erased()
+        };
     view! {
         <ul class="findings">{study.findings().into_iter().map(|finding| view! { <li>{finding}</li> }).collect_view()}</ul>
         {plot(study)}

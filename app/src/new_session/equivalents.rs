@@ -2,7 +2,7 @@
 
 use protocol::{
     ContextMode, ModeDescription, Network, Request, Style,
-    api::request::{Arity, StartOption},
+    api::request::{FlagArity, SessionOptionDescription},
 };
 use serde_json::{Value, json};
 
@@ -59,10 +59,10 @@ pub(super) fn command(request: &Request, mode: &ModeDescription) -> String {
         return format!("printf %s {} | modelrunner queue add -", quoted_json(&request));
     }
     let mut flags = String::new();
-    for StartOption { field, flag, arity, .. } in mode.start_options() {
+    for SessionOptionDescription { field, flag, arity, .. } in mode.start_options() {
         for text in request.arguments(&field) {
             flags += &match arity {
-                Arity::Switch => format!(" --{flag}"),
+                FlagArity::Switch => format!(" --{flag}"),
                 _ if text.starts_with('-') => format!(" --{flag}={}", quote(&text)),
                 _ => format!(" --{flag} {}", quote(&text)),
             };

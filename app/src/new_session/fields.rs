@@ -4,15 +4,15 @@ use leptos::prelude::*;
 use protocol::{Effort, InvalidInput};
 use wasm_bindgen::JsCast;
 
-use super::state::{InitialValues, SharedNewSessionPage};
+use super::state::{InitialFormValues, SharedNewSessionPage};
 use crate::{
-    Erase,
+    IntoErasedView,
     models::ALL_MODELS,
     parts::{MessageText, as_choice, escape_html},
 };
 
 pub(super) fn initial_value(name: &str) -> String {
-    expect_context::<InitialValues>().0.get(name).to_owned()
+    expect_context::<InitialFormValues>().0.get(name).to_owned()
 }
 
 /// Returns the form's error if it concerns one of the fields in `names`.

@@ -21,7 +21,7 @@ use web_sys::{FormData, js_sys};
 
 #[cfg(feature = "hydrate")]
 pub(crate) use self::history::take_unsent;
-pub(crate) use self::state::NewSessionPage;
+pub(crate) use self::state::NewSessionPageData;
 use self::{
     presets::{Presets, SavePreset},
     question::QuestionField,
@@ -29,7 +29,7 @@ use self::{
         CollapsedFields, ContextFields, ContrarianAndJudge, ModePicker, SeatSettings, ToolSettings,
     },
     start::{EquivalentCommands, StartBar},
-    state::{InitialValues, SharedNewSessionPage, open_options},
+    state::{InitialFormValues, SharedNewSessionPage, open_options},
 };
 #[cfg(feature = "ssr")]
 pub use self::{
@@ -37,7 +37,7 @@ pub use self::{
     request::modes_on_form,
 };
 use crate::{
-    Erase, Form,
+    FormValues, IntoErasedView,
     files::{FormFiles, ReadAsSourceCheckbox},
     parts::MessageText,
     sending::IdempotencyField,
@@ -50,7 +50,7 @@ pub(crate) async fn load(
     preset: Option<String>,
     topic: Option<String>,
     session: Option<String>,
-) -> Result<NewSessionPage, crate::page::PageError> {
+) -> Result<NewSessionPageData, crate::page::PageError> {
     use protocol::api::BackgroundScope;
 
     use self::state::default_form;
@@ -60,7 +60,7 @@ pub(crate) async fn load(
     engine.require_write_access()?;
     let backends = engine.backend_statuses().await?;
     let config = &engine.host().config;
-    let posted = crate::PostResult::in_this_request();
+    let posted = crate::FormPostResult::in_this_request();
     let (form, mut error) = posted.clone().refusal();
     let modes = modes_on_form();
     // An error names a seat by its request field, but the form uses the mode's option name for that
@@ -71,7 +71,7 @@ pub(crate) async fn load(
         error.field.clone_from(&seat.option_name);
     }
 
-    let mut page = NewSessionPage {
+    let mut page = NewSessionPageData {
         preset: preset.unwrap_or_else(|| form.get("preset").to_owned()),
         form,
         blank: default_form(&modes, &backends, demo),
@@ -85,7 +85,7 @@ pub(crate) async fn load(
         error,
         warnings: Vec::new(),
         backends: backends.into_iter().map(BackendOption::from).collect(),
-        plan: plan::SessionPreview::default(),
+        plan: plan::NewSessionPreview::default(),
         runners: engine
             .runners()
             .list()?
@@ -103,11 +103,11 @@ pub(crate) async fn load(
         allows_no_sandbox: config.sandbox.allow_no_sandbox,
     };
 
-    if let crate::PostResult::Kept { form, preset } = posted {
+    if let crate::FormPostResult::Kept { form, preset } = posted {
         page.form = form;
         page.preset = preset;
         page.form.set("preset_name", "");
-    } else if let crate::PostResult::Warned { form, warnings } = posted {
+    } else if let crate::FormPostResult::Warned { form, warnings } = posted {
         page.preset = form.get("preset").to_owned();
         page.form = form;
         page.warnings = warnings;
@@ -129,18 +129,18 @@ pub(crate) async fn load(
             page.form.set("topic", topic);
         }
     }
-    page.plan = plan::SessionPreview::of(&engine, &page.form, 0).await;
+    page.plan = plan::NewSessionPreview::of(&engine, &page.form, 0).await;
     Ok(page)
 }
 
-pub(crate) fn view(page: NewSessionPage) -> AnyView {
-    provide_context(InitialValues(Arc::new(page.form.clone())));
+pub(crate) fn view(page: NewSessionPageData) -> AnyView {
+    provide_context(InitialFormValues(Arc::new(page.form.clone())));
     provide_context(Arc::new(page));
     view! { <NewSessionForm /> }.erased()
 }
 
-fn read_form(element: &web_sys::HtmlFormElement) -> Form {
-    let mut form = Form::default();
+fn read_form(element: &web_sys::HtmlFormElement) -> FormValues {
+    let mut form = FormValues::default();
     for entry in
         FormData::new_with_form(element).into_iter().flat_map(|data| data.entries()).flatten()
     {
@@ -168,12 +168,12 @@ fn NewSessionForm() -> impl IntoView {
     };
 
     // Applying a preset raises this number, which is the key that makes Leptos rebuild the fields.
-    let settings = RwSignal::new((0, InitialValues(Arc::new(page.form.clone()))));
-    let show = move |form: Form, name: String| {
+    let settings = RwSignal::new((0, InitialFormValues(Arc::new(page.form.clone()))));
+    let show = move |form: FormValues, name: String| {
         typed.set(form.clone());
         settings.update(|(number, shown)| {
             *number += 1;
-            *shown = InitialValues(Arc::new(form));
+            *shown = InitialFormValues(Arc::new(form));
         });
         preset.set(name);
         request_animation_frame(read_typed);
@@ -181,7 +181,7 @@ fn NewSessionForm() -> impl IntoView {
 
     // The user's own edits are tracked apart from the form as the latest preset left it, so that
     // they can survive a change of preset.
-    let own_edits = StoredValue::new(Form::default());
+    let own_edits = StoredValue::new(FormValues::default());
     let preset_form = StoredValue::new(page.with_preset(&page.preset));
     let files = FormFiles::new(page.form.documents.clone());
     if page.has_preset_files {
@@ -250,8 +250,8 @@ fn NewSessionForm() -> impl IntoView {
         }
     });
 
-    let keyed_fields = move |parts: fn(RwSignal<Form>) -> AnyView| {
-        let with_values = move |(_, shown): (u32, InitialValues)| view! { <Provider value=shown>{parts(typed)}</Provider> };
+    let keyed_fields = move |parts: fn(RwSignal<FormValues>) -> AnyView| {
+        let with_values = move |(_, shown): (u32, InitialFormValues)| view! { <Provider value=shown>{parts(typed)}</Provider> };
         view! { <For each=move || [settings.get()] key=|(number, _)| *number children=with_values /> }
     };
     let send = move |submit: leptos::ev::SubmitEvent| {
@@ -260,7 +260,7 @@ fn NewSessionForm() -> impl IntoView {
         }
         save_to_history();
         let form = element.get_untracked().map(|element| read_form(&element)).unwrap_or_default();
-        history::save_unsent(Form { documents: untrack(|| files.documents()), ..form });
+        history::save_unsent(FormValues { documents: untrack(|| files.documents()), ..form });
     };
 
     let none_ready = !page.backends.iter().any(|backend| backend.ready && backend.name != "demo");

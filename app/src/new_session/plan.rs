@@ -3,14 +3,14 @@
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{Form, browser, files::FormFiles, page::PageError};
+use crate::{FormValues, browser, files::FormFiles, page::PageError};
 
 /// The free-text fields, which affect the preview only through their size.
 const FREE_TEXT_FIELDS: [&str; 4] = ["topic", "context", "draft", "diff"];
 
 /// The text that is shown beside the Start button about the session that the form would start.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct SessionPreview {
+pub struct NewSessionPreview {
     /// Each seat's name and agent.
     pub seats: Vec<(String, String)>,
     /// The estimated calls and cost, or the reason why the request would be refused.
@@ -21,19 +21,19 @@ pub struct SessionPreview {
 
 /// Returns the form without its free text and files, and their size in tokens, rounded up to a
 /// hundred. Typing seldom changes either value, so it causes few preview requests.
-fn preview_input(form: &Form, file_tokens: u64) -> (Form, u32) {
+fn preview_input(form: &FormValues, file_tokens: u64) -> (FormValues, u32) {
     let mut fields = form.fields.clone();
     let tokens = FREE_TEXT_FIELDS
         .iter()
         .filter_map(|name| fields.remove(*name))
         .map(|text| protocol::text::tokens(&text));
     let tokens = (tokens.sum::<u64>() + file_tokens).next_multiple_of(100);
-    (Form { fields, documents: Vec::new() }, tokens.try_into().unwrap_or(u32::MAX))
+    (FormValues { fields, documents: Vec::new() }, tokens.try_into().unwrap_or(u32::MAX))
 }
 
 #[cfg(feature = "ssr")]
-impl SessionPreview {
-    pub(super) async fn of(engine: &engine::Engine, form: &Form, extra_tokens: u64) -> Self {
+impl NewSessionPreview {
+    pub(super) async fn of(engine: &engine::Engine, form: &FormValues, extra_tokens: u64) -> Self {
         let (mut form, tokens) = preview_input(
             form,
             extra_tokens + form.documents.iter().map(protocol::Document::tokens).sum::<u64>(),
@@ -58,7 +58,7 @@ impl SessionPreview {
 }
 
 #[cfg(feature = "ssr")]
-fn notice(form: &Form, estimate: &protocol::Estimate) -> String {
+fn notice(form: &FormValues, estimate: &protocol::CostEstimate) -> String {
     let mut sentences = Vec::from_iter(estimate.background_notice().map(str::to_owned));
     let attached = form.attached_sessions().len() as u64;
     if attached > 0 {
@@ -74,10 +74,10 @@ fn notice(form: &Form, estimate: &protocol::Estimate) -> String {
 }
 
 #[server(prefix = "/page-data", endpoint = "plan")]
-async fn load_plan(form: String, tokens: u32) -> Result<SessionPreview, PageError> {
+async fn load_plan(form: String, tokens: u32) -> Result<NewSessionPreview, PageError> {
     let engine = crate::request::engine()?;
     engine.require_write_access()?;
-    Ok(SessionPreview::of(
+    Ok(NewSessionPreview::of(
         &engine,
         &crate::browser::from_json(&form).unwrap_or_default(),
         tokens.into(),
@@ -88,10 +88,10 @@ async fn load_plan(form: String, tokens: u32) -> Result<SessionPreview, PageErro
 /// Returns a signal that starts as `initial`, and takes a new preview from the server whenever the
 /// form changes.
 pub(super) fn track_form(
-    initial: SessionPreview,
-    typed: RwSignal<Form>,
+    initial: NewSessionPreview,
+    typed: RwSignal<FormValues>,
     files: FormFiles,
-) -> RwSignal<SessionPreview> {
+) -> RwSignal<NewSessionPreview> {
     let file_tokens =
         Memo::new(move |_| files.documents().iter().map(protocol::Document::tokens).sum());
     let plan = RwSignal::new(initial);

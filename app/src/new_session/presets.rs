@@ -10,7 +10,7 @@ use super::{
     request::SINGLE_BACKEND_FIELD,
     state::SharedNewSessionPage,
 };
-use crate::{Form, browser, escape_for_url};
+use crate::{FormValues, browser, escape_for_url};
 
 type PresetFields = &'static [(&'static str, &'static str)];
 
@@ -82,7 +82,7 @@ pub(super) fn Presets(apply: Callback<String>, chosen: RwSignal<String>) -> impl
     view! { <nav class="chips" aria-label="Presets">{names.map(link).collect_view()}</nav> }
 }
 
-impl Form {
+impl FormValues {
     /// Returns the URL of the form with the preset `name` and as much of the question as fits in a
     /// URL.
     fn address_with_preset(&self, name: &str) -> String {
@@ -124,7 +124,7 @@ impl Form {
     }
 }
 
-impl super::NewSessionPage {
+impl super::NewSessionPageData {
     /// Whether the field is a seat's backend, model or effort.
     fn is_seat_field(&self, field: &str) -> bool {
         let seat = field.trim_end_matches("_model").trim_end_matches("_effort");
@@ -139,7 +139,12 @@ impl super::NewSessionPage {
 
     /// Records in `own` the fields that survive a change of preset and in which `typed` differs
     /// from `shown`. Unchanged values came from a preset, and not from the user.
-    pub(super) fn record_own_edits(&self, own: &mut Form, typed: &Form, shown: &Form) {
+    pub(super) fn record_own_edits(
+        &self,
+        own: &mut FormValues,
+        typed: &FormValues,
+        shown: &FormValues,
+    ) {
         let chosen = typed
             .fields
             .keys()
@@ -157,7 +162,7 @@ impl super::NewSessionPage {
     /// The user's context is appended to the preset's, and their other edits fill the fields that
     /// the preset leaves blank. A built-in preset names no models, so it keeps the user's seats. It
     /// also keeps the user's mode, unless that mode lacks one of the preset's settings.
-    pub(super) fn with_preset_and_own(&self, name: &str, own: &Form) -> Form {
+    pub(super) fn with_preset_and_own(&self, name: &str, own: &FormValues) -> FormValues {
         let mut form = self.with_preset(name);
         for name in KEPT_ACROSS_PRESETS {
             if own.is_on(name) && (name == "context_mode" || form.kept_value(name).is_empty()) {
@@ -189,7 +194,7 @@ impl super::NewSessionPage {
 
     /// Returns `form` with the demo backend in every seat. A form with no question takes the demo's
     /// question and settings too.
-    pub(super) fn with_demo_seats(&self, mut form: Form) -> Form {
+    pub(super) fn with_demo_seats(&self, mut form: FormValues) -> FormValues {
         form.fields.retain(|field, _| !self.is_seat_field(field));
         let has_question = !form.get("topic").trim().is_empty();
         let demo =
@@ -201,7 +206,7 @@ impl super::NewSessionPage {
     }
 
     /// Returns the default form with the preset `name` applied.
-    pub(super) fn with_preset(&self, name: &str) -> Form {
+    pub(super) fn with_preset(&self, name: &str) -> FormValues {
         self.blank.clone().with_preset(name, &self.presets)
     }
 }

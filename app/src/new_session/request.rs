@@ -4,11 +4,11 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use protocol::{
     Document, InvalidInput, ModeDescription, Request, SeatRequest,
-    api::request::{Arity, OptionGroup, StartOption},
-    mode::{SeatField, SeatGroup},
+    api::request::{CliHelpSection, FlagArity, SessionOptionDescription},
+    mode::{AgentFieldInRequest, SeatGroupDefaults},
 };
 
-use crate::Form;
+use crate::FormValues;
 
 /// The maximum number of seats for which the form shows a row.
 pub(super) const MAX_ROWS: usize = 20;
@@ -21,13 +21,13 @@ pub(super) const SINGLE_BACKEND_FIELD: &str = "one_backend";
 
 /// Returns the field name for one seat of a group. Modes that pick different models have a separate
 /// set of rows, which start blank.
-pub(super) fn row_field(group: &SeatGroup, row: usize) -> String {
+pub(super) fn row_field(group: &SeatGroupDefaults, row: usize) -> String {
     format!("{}{row}", if group.wants_different_models { "unlike" } else { "seat" })
 }
 
 type ModeDescriptions = [Arc<ModeDescription>];
 
-impl Form {
+impl FormValues {
     /// Returns the fields that a preset saves: the settings and the context, but not the question.
     /// Consent to share a personal background is not saved either, because each user must give it
     /// themselves.
@@ -112,7 +112,7 @@ impl Form {
     fn own_seats(
         &self,
         request: &Request,
-        group: &SeatGroup,
+        group: &SeatGroupDefaults,
         size: usize,
     ) -> Result<Vec<SeatRequest>, InvalidInput> {
         let seats = (1..=size.min(MAX_ROWS)).filter_map(|row| {
@@ -160,7 +160,7 @@ impl Form {
             // `no_verdict`.
             let name = option.flag.replace('-', "_");
             let values =
-                self.lines(if option.arity == Arity::Switch { &name } else { &option.name });
+                self.lines(if option.arity == FlagArity::Switch { &name } else { &option.name });
             for text in values {
                 let refuse = |reason| InvalidInput::new(&option.name, reason);
                 request.set(&option.field, &text).map_err(refuse)?;
@@ -179,10 +179,10 @@ impl Form {
 
     /// Whether `option` is read from a single form field. Seats and files are handled separately,
     /// and tool options apply only when tools are on.
-    fn has_plain_field(&self, option: &StartOption) -> bool {
+    fn has_plain_field(&self, option: &SessionOptionDescription) -> bool {
         let is_special =
             option.value_name.starts_with("BACKEND") || option.value_name.ends_with("FILE");
-        !is_special && (option.group != OptionGroup::Tools || self.is_on("tools"))
+        !is_special && (option.group != CliHelpSection::Tools || self.is_on("tools"))
     }
 
     fn fill_seats(
@@ -191,8 +191,8 @@ impl Form {
         request: &mut Request,
     ) -> Result<(), InvalidInput> {
         for seat in mode.single_seats() {
-            let is_used =
-                seat.field != SeatField::ContrarianBackend || request.contrarian_every.is_some();
+            let is_used = seat.field != AgentFieldInRequest::ContrarianBackend
+                || request.contrarian_every.is_some();
             *request.seat_mut(seat.field) =
                 self.seat_or(&seat.option_name, None)?.filter(|_| is_used);
         }

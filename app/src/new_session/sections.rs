@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use protocol::{
     ModeDescription,
-    mode::{ModeOption, SeatField, SingleSeat},
+    mode::{AgentFieldInRequest, ModeOption, SingleSeatRoleOption},
 };
 
 use super::{
@@ -12,9 +12,9 @@ use super::{
         initial_value,
     },
     request::{MAX_ROWS, SINGLE_BACKEND_FIELD},
-    state::{InitialValues, SharedNewSessionPage},
+    state::{InitialFormValues, SharedNewSessionPage},
 };
-use crate::{Erase, Form};
+use crate::{FormValues, IntoErasedView};
 
 /// Returns the CSS classes that show an element only while the chosen mode satisfies `predicate`.
 fn classes_for_modes(predicate: impl Fn(&ModeDescription) -> bool) -> String {
@@ -31,7 +31,7 @@ fn classes_for_field(field: &str) -> String {
 #[component]
 pub(super) fn ModePicker() -> impl IntoView {
     let page = expect_context::<SharedNewSessionPage>();
-    let chosen = expect_context::<InitialValues>().0.mode(&page.modes).ok();
+    let chosen = expect_context::<InitialFormValues>().0.mode(&page.modes).ok();
     let mode = |mode: &ModeDescription| {
         view! {
             <label>
@@ -66,21 +66,21 @@ fn wants_different(mode: &ModeDescription) -> bool {
 }
 
 /// Returns the mode's single seats except the contrarian, which has its own section of the form.
-fn main_seats(mode: &ModeDescription) -> impl Iterator<Item = &SingleSeat> {
-    mode.single_seats().filter(|seat| seat.field != SeatField::ContrarianBackend)
+fn main_seats(mode: &ModeDescription) -> impl Iterator<Item = &SingleSeatRoleOption> {
+    mode.single_seats().filter(|seat| seat.field != AgentFieldInRequest::ContrarianBackend)
 }
 
 /// Renders the inputs for every mode's single seats. Modes that give a seat the same name share its
 /// inputs.
 fn single_seats() -> AnyView {
     let page = expect_context::<SharedNewSessionPage>();
-    let mut seats: Vec<&SingleSeat> = Vec::new();
+    let mut seats: Vec<&SingleSeatRoleOption> = Vec::new();
     for seat in page.modes.iter().flat_map(|mode| main_seats(mode)) {
         if seats.iter().all(|known| known.option_name != seat.option_name) {
             seats.push(seat);
         }
     }
-    let seat = |SingleSeat { option_name, label, .. }: &SingleSeat| {
+    let seat = |SingleSeatRoleOption { option_name, label, .. }: &SingleSeatRoleOption| {
         let class =
             classes_for_modes(|mode| main_seats(mode).any(|seat| seat.option_name == *option_name));
         view! { <SeatInputs name=option_name.clone() label=label.clone() class /> }
@@ -99,7 +99,7 @@ fn own_options() -> AnyView {
 }
 
 #[component]
-pub(super) fn SeatSettings(typed: RwSignal<Form>) -> impl IntoView {
+pub(super) fn SeatSettings(typed: RwSignal<FormValues>) -> impl IntoView {
     let styles = choices([
         ("exploratory", "Exploratory: propose and challenge"),
         ("adversarial", "Adversarial: for and against"),
@@ -140,7 +140,7 @@ pub(super) fn SeatSettings(typed: RwSignal<Form>) -> impl IntoView {
         }
     };
     let has_own_seats = error_in(&["seats"]).is_some()
-        || expect_context::<InitialValues>()
+        || expect_context::<InitialFormValues>()
             .0
             .settings()
             .keys()

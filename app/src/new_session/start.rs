@@ -4,13 +4,15 @@ use leptos::prelude::*;
 use protocol::{Document, InvalidInput};
 
 use super::{equivalents, plan, state::SharedNewSessionPage};
-use crate::{Erase, Form, browser, files::FormFiles, parts::CopyButton, visitor::visitor};
+use crate::{
+    FormValues, IntoErasedView, browser, files::FormFiles, parts::CopyButton, visitor::visitor,
+};
 
 /// The Start button and the session's preview. `children` are the checkboxes for the saved
 /// backgrounds.
 #[component]
 pub(super) fn StartBar(
-    typed: RwSignal<Form>,
+    typed: RwSignal<FormValues>,
     files: FormFiles,
     children: Children,
 ) -> impl IntoView {
@@ -54,7 +56,7 @@ pub(super) fn StartBar(
 }
 
 #[component]
-pub(super) fn EquivalentCommands(typed: RwSignal<Form>, files: FormFiles) -> impl IntoView {
+pub(super) fn EquivalentCommands(typed: RwSignal<FormValues>, files: FormFiles) -> impl IntoView {
     let page = StoredValue::new(expect_context::<SharedNewSessionPage>());
     let visitor = visitor();
     let named = Memo::new(move |_| {

@@ -5,24 +5,24 @@ use std::sync::Arc;
 use protocol::{InvalidInput, ModeDescription, SessionSummary, archive::Preset};
 use serde::{Deserialize, Serialize};
 
-use crate::{Form, browser, models::BackendOption};
+use crate::{FormValues, browser, models::BackendOption};
 
 /// The data from which the new-session page is rendered.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct NewSessionPage {
+pub(crate) struct NewSessionPageData {
     pub(super) modes: Vec<Arc<ModeDescription>>,
-    pub(super) form: Form,
+    pub(super) form: FormValues,
     /// The form's default values, with nothing typed and no preset.
-    pub(super) blank: Form,
+    pub(super) blank: FormValues,
     /// The form's default values for the scripted demo.
-    pub(super) demo: Form,
+    pub(super) demo: FormValues,
     /// The number of the original tool's sessions that have not been imported yet.
     pub(super) importable: usize,
     pub(super) preset: String,
     pub(super) error: Option<InvalidInput>,
     pub(super) warnings: Vec<String>,
     pub(super) backends: Vec<BackendOption>,
-    pub(super) plan: super::plan::SessionPreview,
+    pub(super) plan: super::plan::NewSessionPreview,
     pub(super) runners: Vec<String>,
     pub(super) presets: Vec<Preset>,
     pub(super) similar: Vec<SessionSummary>,
@@ -37,11 +37,11 @@ pub(crate) struct NewSessionPage {
     pub(super) allows_no_sandbox: bool,
 }
 
-pub(super) type SharedNewSessionPage = Arc<NewSessionPage>;
+pub(super) type SharedNewSessionPage = Arc<NewSessionPageData>;
 
 /// The Leptos context from which the form's input components read their initial values.
 #[derive(Clone)]
-pub(super) struct InitialValues(pub Arc<Form>);
+pub(super) struct InitialFormValues(pub Arc<FormValues>);
 
 /// Returns the form's default values. Each seat shows the agent that it would get if it were left
 /// unset. The demo backend is used only if `demo` is set.
@@ -50,10 +50,10 @@ pub(super) fn default_form(
     modes: &[Arc<ModeDescription>],
     backends: &[protocol::BackendStatus],
     demo: bool,
-) -> Form {
+) -> FormValues {
     use protocol::{Request, SeatRequest};
 
-    let mut form = Form::default();
+    let mut form = FormValues::default();
     let mut show = |field: &str, seat: &SeatRequest| {
         form.set(field, if demo { "demo" } else { &seat.backend });
         if !demo && let Some(model) = &seat.model {

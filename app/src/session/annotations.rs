@@ -1,7 +1,7 @@
 //! The data about a session that is stored outside its log.
 
 use leptos::prelude::*;
-use protocol::archive::{Comment, Metadata, Share, VisibleFork};
+use protocol::archive::{SessionMetadata, ShareLink, TurnComment, VisibleFork};
 use serde::{Deserialize, Serialize};
 
 use crate::page::PageError;
@@ -9,10 +9,10 @@ use crate::page::PageError;
 /// The data about a session that is not in its log, such as its metadata, comments, share links and
 /// forks.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub(crate) struct SessionAnnotations {
-    pub metadata: Metadata,
-    pub comments: Vec<Comment>,
-    pub shares: Vec<Share>,
+pub(crate) struct SessionMetadataAndComments {
+    pub metadata: SessionMetadata,
+    pub comments: Vec<TurnComment>,
+    pub shares: Vec<ShareLink>,
     /// The forks of a private session that the team can still read.
     pub open_forks: Vec<VisibleFork>,
     pub forks: Vec<protocol::SessionSummary>,
@@ -20,12 +20,12 @@ pub(crate) struct SessionAnnotations {
 }
 
 #[cfg(feature = "ssr")]
-impl SessionAnnotations {
+impl SessionMetadataAndComments {
     pub async fn of(engine: &engine::Engine, id: &protocol::SessionId) -> Result<Self, PageError> {
         let session = engine.listing(id).await?;
         let metadata = session.metadata.clone();
         if matches!(engine.caller(), engine::Caller::Guest(_)) {
-            let metadata = Metadata { title: metadata.title, ..Metadata::default() };
+            let metadata = SessionMetadata { title: metadata.title, ..SessionMetadata::default() };
             return Ok(Self { metadata, ..Self::default() });
         }
         let may_change = engine.caller().may_change(metadata.owner.as_deref());
@@ -44,7 +44,7 @@ impl SessionAnnotations {
 }
 
 #[server(prefix = "/page-data", endpoint = "extras")]
-pub(super) async fn load_extras(id: String) -> Result<SessionAnnotations, PageError> {
+pub(super) async fn load_extras(id: String) -> Result<SessionMetadataAndComments, PageError> {
     let (engine, id) = crate::request::resolve_session(&id).await?;
-    SessionAnnotations::of(&engine, &id).await
+    SessionMetadataAndComments::of(&engine, &id).await
 }

@@ -2,24 +2,28 @@
 //! desktop notification, and to a screen reader.
 
 use leptos::prelude::*;
-use protocol::{Event, Pause, State, text::headline};
+use protocol::{Event, Pause, SessionState, text::headline};
 use transcript::Transcript;
 
-use super::{annotations::SessionAnnotations, heading, live::LiveSession, outline::current_round};
+use super::{
+    annotations::SessionMetadataAndComments, heading, live::LiveSession, outline::current_round,
+};
 use crate::browser;
 
 /// Returns a short label for a session that has halted, or `None` if the session is still active.
-fn halt_label(state: &State) -> Option<&'static str> {
+fn halt_label(state: &SessionState) -> Option<&'static str> {
     match state {
-        State::Queued | State::Running | State::Waiting { .. } => None,
-        State::Completed { .. } => Some("Done"),
-        State::Paused { reason: Pause::Asked } => Some("Paused"),
-        State::Stopped => Some("Stopped"),
-        State::Paused { .. } | State::Failed { .. } | State::Interrupted => Some("Needs you"),
+        SessionState::Queued | SessionState::Running | SessionState::Waiting { .. } => None,
+        SessionState::Completed { .. } => Some("Done"),
+        SessionState::Paused { reason: Pause::Asked } => Some("Paused"),
+        SessionState::Stopped => Some("Stopped"),
+        SessionState::Paused { .. } | SessionState::Failed { .. } | SessionState::Interrupted => {
+            Some("Needs you")
+        }
     }
 }
 
-fn name(transcript: &Transcript, annotations: &SessionAnnotations) -> String {
+fn name(transcript: &Transcript, annotations: &SessionMetadataAndComments) -> String {
     headline(&heading::title(&transcript.spec, &annotations.metadata), 60)
 }
 
@@ -27,7 +31,7 @@ fn name(transcript: &Transcript, annotations: &SessionAnnotations) -> String {
 /// while the page was open (`was_watching`).
 pub(super) fn tab_title(
     transcript: &Transcript,
-    annotations: &SessionAnnotations,
+    annotations: &SessionMetadataAndComments,
     was_watching: bool,
 ) -> String {
     let name = name(transcript, annotations);

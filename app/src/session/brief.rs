@@ -3,10 +3,10 @@
 
 use leptos::prelude::*;
 use protocol::text::{headline, moment};
-use transcript::{ClaimDetail, Transcript};
+use transcript::{ClaimsVerbosity, Transcript};
 
-use super::{export::document, html::Html, rendering::to_html};
-use crate::Erase;
+use super::{export::document, html::SanitisedHtml, rendering::to_html};
+use crate::IntoErasedView;
 
 /// Returns the brief as an HTML document, or `None` if the session has no result.
 pub async fn brief_html(
@@ -18,7 +18,7 @@ pub async fn brief_html(
         Some(review) => (review.markdown(), None, "Written by AI models.".to_owned()),
         None => {
             let answer = transcript.answer()?;
-            (answer.markdown(ClaimDetail::Short), Some(answer.question), answer.authors)
+            (answer.markdown(ClaimsVerbosity::Short), Some(answer.question), answer.authors)
         }
     };
     let follow_up = question.filter(|question| *question != transcript.spec.topic);
@@ -30,13 +30,13 @@ pub async fn brief_html(
         transcript.id,
         moment(transcript.created_at)
     );
-    let html = to_html(vec![markdown]).await.pop().map(Html::with_highlighted_warnings);
+    let html = to_html(vec![markdown]).await.pop().map(SanitisedHtml::with_highlighted_warnings);
     let body = || {
         view! {
             <article class="brief">
                 <h1 dir="auto">{heading}</h1>
                 {topic.map(|text| view! { <p class="faint" dir="auto">{text}</p> })}
-                {html.map(Html::show)}
+                {html.map(SanitisedHtml::show)}
                 <p class="faint">{origin}</p>
             </article>
         }

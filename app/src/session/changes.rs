@@ -4,8 +4,8 @@
 use leptos::prelude::*;
 use leptos_meta::Title;
 
-use super::html::Html;
-use crate::{Erase, page::PageError, request::session_path};
+use super::html::SanitisedHtml;
+use crate::{IntoErasedView, page::PageError, request::session_path};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum DiffKind {
@@ -15,9 +15,9 @@ enum DiffKind {
 }
 
 /// One draft's differences from the previous draft, and the criticism that came between them.
-struct Revision {
+struct DiffFromPreviousDraft {
     round: u32,
-    criticism: Vec<Html>,
+    criticism: Vec<SanitisedHtml>,
     segments: Vec<(DiffKind, String)>,
 }
 
@@ -98,7 +98,7 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
         let new = pair[1].text.clone();
         let segments =
             tokio::task::spawn_blocking(move || compare(&old, &new)).await.unwrap_or_default();
-        revisions.push(Revision { round: pair[1].round, criticism, segments });
+        revisions.push(DiffFromPreviousDraft { round: pair[1].round, criticism, segments });
     }
     let topic = protocol::text::headline(&transcript.spec.topic, 160);
     Ok(view! {
@@ -113,7 +113,9 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
     .erased())
 }
 
-fn revision(Revision { round, criticism, segments }: Revision) -> AnyView {
+fn revision(
+    DiffFromPreviousDraft { round, criticism, segments }: DiffFromPreviousDraft,
+) -> AnyView {
     let is_same = segments.iter().all(|(change, _)| *change == DiffKind::Kept);
     let segment = |(change, text)| match change {
         DiffKind::Kept => view! { <span>{text}</span> }.erased(),
@@ -123,7 +125,7 @@ fn revision(Revision { round, criticism, segments }: Revision) -> AnyView {
     view! {
         <h2 class="label round" id=format!("draft-{round}")>{format!("From draft {} to draft {round}", round - 1)}</h2>
         <div class="pair">
-            <article class="turn seat-1"><header><h3>"The criticism"</h3></header> {criticism.into_iter().map(Html::show).collect_view()}</article>
+            <article class="turn seat-1"><header><h3>"The criticism"</h3></header> {criticism.into_iter().map(SanitisedHtml::show).collect_view()}</article>
             <article class="turn seat-0">
                 <header><h3>{if is_same { "Nothing was changed" } else { "The changes" }}</h3></header>
                 <div class="prose plain" dir="auto">{segments.into_iter().map(segment).collect_view()}</div>

@@ -9,7 +9,7 @@ use super::{
     live::LiveSession,
     seats::{SeatMark, is_between_rounds, name_beside_mark, seat_class, seat_mark_text},
 };
-use crate::Erase;
+use crate::IntoErasedView;
 
 /// With more rounds than this the lanes scroll, so that each point stays large enough to click.
 const MAX_ROUNDS_WITHOUT_SCROLLING: u32 = 8;
@@ -17,7 +17,7 @@ const PIXELS_PER_ROUND: u32 = 40;
 
 /// A seat's stance after one turn.
 #[derive(Clone, PartialEq)]
-struct StancePoint {
+struct StanceChartPoint {
     turn: u32,
     round: u32,
     stance: Stance,
@@ -25,28 +25,28 @@ struct StancePoint {
 
 /// One seat's row of the chart.
 #[derive(Clone, PartialEq)]
-struct SeatLane {
+struct StanceChartRow {
     name: String,
     mark: String,
     class: String,
-    points: Vec<StancePoint>,
+    points: Vec<StanceChartPoint>,
 }
 
 #[derive(Clone, PartialEq)]
-struct ChartData {
+struct StanceChartData {
     rounds: u32,
-    lanes: Vec<SeatLane>,
+    lanes: Vec<StanceChartRow>,
     /// The interventions (a note, a follow-up or the contrarian), each with the round that it
     /// followed.
     interventions: Vec<(u32, &'static str)>,
 }
 
-fn chart(transcript: &Transcript) -> Option<ChartData> {
+fn chart(transcript: &Transcript) -> Option<StanceChartData> {
     let lane = |seat: &Seat| {
         let turns = transcript.turns().filter(|turn| turn.seat == seat.id);
-        let points: Vec<StancePoint> = turns
+        let points: Vec<StanceChartPoint> = turns
             .filter_map(|turn| {
-                Some(StancePoint {
+                Some(StanceChartPoint {
                     turn: turn.number,
                     round: turn.round,
                     stance: turn.stance.clone()?,
@@ -55,7 +55,7 @@ fn chart(transcript: &Transcript) -> Option<ChartData> {
             .collect();
         let mark = seat_mark_text(transcript, seat);
         let class = seat_class(transcript, &seat.id);
-        (!points.is_empty()).then(|| SeatLane {
+        (!points.is_empty()).then(|| StanceChartRow {
             name: transcript.name_of(&seat.id),
             mark,
             class,
@@ -78,10 +78,14 @@ fn chart(transcript: &Transcript) -> Option<ChartData> {
         }
     }
     let lanes: Vec<_> = transcript.speakers().filter_map(lane).collect();
-    (!lanes.is_empty()).then(|| ChartData { rounds: transcript.round(), lanes, interventions })
+    (!lanes.is_empty()).then(|| StanceChartData {
+        rounds: transcript.round(),
+        lanes,
+        interventions,
+    })
 }
 
-impl ChartData {
+impl StanceChartData {
     /// Returns a round's horizontal position as a percentage, so that the chart fits any width and
     /// its text keeps its size.
     fn x(&self, round: f64) -> String {
@@ -100,19 +104,19 @@ impl ChartData {
         }
     }
 
-    fn lane(&self, name: &str, points: &[StancePoint]) -> AnyView {
-        let y = |point: &StancePoint| {
+    fn lane(&self, name: &str, points: &[StanceChartPoint]) -> AnyView {
+        let y = |point: &StanceChartPoint| {
             format!("{:.0}", 72.0 - 48.0 * point.stance.confidence.unwrap_or(0.0))
         };
-        let x = |point: &StancePoint| self.x(point.round.into());
-        let stated: Vec<&StancePoint> =
+        let x = |point: &StanceChartPoint| self.x(point.round.into());
+        let stated: Vec<&StanceChartPoint> =
             points.iter().filter(|point| point.stance.confidence.is_some()).collect();
-        let segment = |pair: &[&StancePoint]| view! { <line class="trend" x1=x(pair[0]) y1=y(pair[0]) x2=x(pair[1]) y2=y(pair[1]) /> };
+        let segment = |pair: &[&StanceChartPoint]| view! { <line class="trend" x1=x(pair[0]) y1=y(pair[0]) x2=x(pair[1]) y2=y(pair[1]) /> };
         let intervention_line = |(round, _): &(u32, &str)| {
             let line_x = self.x(f64::from(*round) + 0.5);
             view! { <line class="step-in" x1=line_x.clone() x2=line_x y1="0" y2="84" /> }
         };
-        let dot = |point: &StancePoint| {
+        let dot = |point: &StanceChartPoint| {
             let description = format!(
                 "{name}, round {}: {} ({})",
                 point.round,
@@ -144,7 +148,7 @@ impl ChartData {
     }
 
     fn show(self) -> AnyView {
-        let lane = |SeatLane { name, mark, class, points }: &SeatLane| {
+        let lane = |StanceChartRow { name, mark, class, points }: &StanceChartRow| {
             view! { <div class=format!("lane {class}")><SeatMark mark=mark.clone() /> {self.lane(name, points)}</div> }
         };
         let tick = |round: u32| view! { <text x=self.x(round.into()) y="14">{round}</text> };
@@ -177,8 +181,8 @@ impl ChartData {
 }
 
 /// Lists a seat's first position, its last few changes of mind, and its current position.
-fn positions(SeatLane { name, mark, class, points }: &SeatLane) -> AnyView {
-    let mut shown: Vec<&StancePoint> = points
+fn positions(StanceChartRow { name, mark, class, points }: &StanceChartRow) -> AnyView {
+    let mut shown: Vec<&StanceChartPoint> = points
         .iter()
         .rev()
         .enumerate()
@@ -189,7 +193,7 @@ fn positions(SeatLane { name, mark, class, points }: &SeatLane) -> AnyView {
         .collect();
     shown.reverse();
     shown.dedup_by(|later, earlier| later.stance.position == earlier.stance.position);
-    let position = |point: &StancePoint| {
+    let position = |point: &StanceChartPoint| {
         view! {
             <dd><a class="faint" href=format!("#turn-{}", point.turn)>{format!("Round {}", point.round)}</a> <span dir="auto">{point.stance.position.clone()}</span></dd>
         }
@@ -200,5 +204,5 @@ fn positions(SeatLane { name, mark, class, points }: &SeatLane) -> AnyView {
 #[component]
 pub(super) fn StanceChart(live: LiveSession) -> impl IntoView {
     let chart = live.memo(chart);
-    move || chart.get().map(ChartData::show)
+    move || chart.get().map(StanceChartData::show)
 }

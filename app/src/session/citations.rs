@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use protocol::Citation;
 
 use super::live::LiveSession;
-use crate::Erase;
+use crate::IntoErasedView;
 
 pub(super) fn sources(live: LiveSession, sources: Vec<Citation>) -> Option<AnyView> {
     let row = |source: &Citation| {

@@ -2,10 +2,10 @@
 
 use leptos::prelude::*;
 use protocol::SeatId;
-use transcript::{Answer, CellKind, ClaimRow, ClaimTable, SeatCell};
+use transcript::{ClaimRow, ClaimTable, ClaimTableCell, FinalAnswer, SeatClaimPosition};
 
 use super::{live::LiveSession, seats::seat_class};
-use crate::{Erase, parts::MessageText};
+use crate::{IntoErasedView, parts::MessageText};
 
 /// With more models than this, each claim's cells wrap below the claim, so that the table need not
 /// scroll.
@@ -13,10 +13,10 @@ const MAX_COLUMNS: usize = 3;
 
 pub(super) fn table(
     live: LiveSession,
-    answer: &Answer,
+    answer: &FinalAnswer,
     anchor: Memo<Option<&'static str>>,
 ) -> Option<AnyView> {
-    let Answer { claims, names, .. } = answer;
+    let FinalAnswer { claims, names, .. } = answer;
     let transcript = live.transcript.read_untracked();
     let heading = |seat: &SeatId| {
         view! {
@@ -51,7 +51,7 @@ pub(super) fn table(
     }.erased())
 }
 
-fn cell(live: LiveSession, model: String, seat_cell: &SeatCell) -> AnyView {
+fn cell(live: LiveSession, model: String, seat_cell: &ClaimTableCell) -> AnyView {
     let quotation = seat_cell.cell.as_ref().map(|cell| {
         let (before, words, after) = cell.in_sentence();
         let [before, words, after] = [before, words, after].map(str::to_owned);
@@ -63,11 +63,11 @@ fn cell(live: LiveSession, model: String, seat_cell: &SeatCell) -> AnyView {
         }
     });
     let class = match seat_cell.kind {
-        CellKind::Agrees => "holds",
-        CellKind::Disagrees => "disputes",
-        CellKind::Unverified => "unchecked",
-        CellKind::DidNotSay => "silent",
-        CellKind::Absent => "absent",
+        SeatClaimPosition::Agrees => "holds",
+        SeatClaimPosition::Disagrees => "disputes",
+        SeatClaimPosition::Unverified => "unchecked",
+        SeatClaimPosition::DidNotSay => "silent",
+        SeatClaimPosition::Absent => "absent",
     };
     view! {
         <td class=class data-seat=model>

@@ -1,13 +1,13 @@
 //! The team's comments on one turn, and the form for adding one.
 
 use leptos::prelude::*;
-use protocol::archive::Comment;
+use protocol::archive::TurnComment;
 
 use super::{
     live::LiveSession,
     metadata::{MetadataForm, metadata_action},
 };
-use crate::{Erase, page::FormError, parts::LocalTime, visitor::visitor};
+use crate::{IntoErasedView, page::FormError, parts::LocalTime, visitor::visitor};
 
 #[component]
 pub(super) fn Comments(live: LiveSession, turn: u32) -> impl IntoView {
@@ -28,7 +28,7 @@ pub(super) fn Comments(live: LiveSession, turn: u32) -> impl IntoView {
 fn thread(
     live: LiveSession,
     turn: u32,
-    comments: Memo<Vec<Comment>>,
+    comments: Memo<Vec<TurnComment>>,
     is_open: Memo<bool>,
 ) -> AnyView {
     let post = metadata_action(live);
@@ -51,7 +51,7 @@ fn thread(
         Effect::new(move || outcome.set(action.value().get()));
     }
     let may_write = visitor.may_write;
-    let comment = move |Comment { id, author, text, at, .. }| {
+    let comment = move |TurnComment { id, author, text, at, .. }| {
         let may_delete =
             may_write && (author == visitor.name || live.annotations.read_untracked().may_change);
         view! {

@@ -8,11 +8,11 @@ use transcript::Transcript;
 
 use super::{
     data,
-    live::{LiveSession, RenderTarget},
+    live::{LiveSession, TranscriptDisplayPlace},
     rows,
     verdict::current_verdict,
 };
-use crate::{Erase, page::PageError};
+use crate::{IntoErasedView, page::PageError};
 
 const PARENT_UNAVAILABLE: &str = "The original is in the trash, deleted or private, so there is nothing to compare this fork with. The fork itself is whole.";
 
@@ -50,7 +50,7 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
         let entries = entries_after(&data.transcript, shared);
         let verdict = current_verdict(&data.transcript);
         let base = crate::link(format!("/s/{}", data.transcript.id));
-        (name, LiveSession::new(data, RenderTarget::Comparison, base), entries, verdict)
+        (name, LiveSession::new(data, TranscriptDisplayPlace::Comparison, base), entries, verdict)
     });
     let rounds: std::collections::BTreeSet<u32> =
         sides.iter().flat_map(|(_, _, entries, _)| entries).map(|(round, _)| *round).collect();

@@ -6,9 +6,9 @@ use protocol::{ContextMode, text::count};
 
 use super::{
     data::DocumentSummary,
-    live::{LiveSession, RenderTarget},
+    live::{LiveSession, TranscriptDisplayPlace},
 };
-use crate::Erase;
+use crate::IntoErasedView;
 
 /// A list with more documents than this starts collapsed.
 const MAX_EXPANDED: usize = 4;
@@ -27,7 +27,7 @@ pub(super) fn ContextList(live: LiveSession, context: Vec<DocumentSummary>) -> i
         if is_withheld { ", not sent to the seats" } else { "" },
     );
     let row = |(DocumentSummary { title, size, unread }, number): (DocumentSummary, usize)| {
-        let address = (live.render_target != RenderTarget::File)
+        let address = (live.render_target != TranscriptDisplayPlace::File)
             .then(|| format!("{}/context?document={number}", live.base.get_value()));
         view! {
             <li>

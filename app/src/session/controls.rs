@@ -4,7 +4,7 @@ use leptos::{
     html::{Form, Textarea},
     prelude::*,
 };
-use protocol::{ControlRequest, Pause, SeatId, State};
+use protocol::{ControlRequest, Pause, SeatId, SessionState};
 use transcript::Transcript;
 
 use super::{
@@ -15,7 +15,7 @@ use super::{
     steering::{ExtraFilePicker, OverrideFields, SteerSession},
 };
 use crate::{
-    Erase,
+    IntoErasedView,
     files::FormFiles,
     page::{FormError, unsent_text},
     parts::{LocalTime, MessageText, options},
@@ -49,14 +49,14 @@ fn available_actions(transcript: &Transcript) -> (&'static str, Vec<(&'static st
             };
             (label, vec![SEND_NOTE, pause, wrap_up, ("stop", "Stop")])
         }
-        State::Paused { reason: Pause::Guidance } => (
+        SessionState::Paused { reason: Pause::Guidance } => (
             "Guidance for the seats, if you have any",
             vec![("resume", "Go on"), wrap_up, ("stop", "Stop")],
         ),
-        State::Completed { .. } if !transcript.mode.can_continue() => {
+        SessionState::Completed { .. } if !transcript.mode.can_continue() => {
             ("Ask about this review", vec![QUICK_REPLY])
         }
-        State::Completed { .. } => {
+        SessionState::Completed { .. } => {
             let everyone =
                 if transcript.mode.has_rounds() { "Ask everyone again" } else { "Continue" };
             let mut buttons = vec![QUICK_REPLY, ("continue", everyone)];
@@ -65,10 +65,10 @@ fn available_actions(transcript: &Transcript) -> (&'static str, Vec<(&'static st
             }
             ("Ask a follow-up", buttons)
         }
-        State::Failed { seat: Some(SeatId::Judge), .. } => {
+        SessionState::Failed { seat: Some(SeatId::Judge), .. } => {
             ("A note, if you have one", vec![("resume", "Try the answer again")])
         }
-        State::Paused { .. } => {
+        SessionState::Paused { .. } => {
             ("A note, if you have one", vec![("resume", "Resume"), wrap_up, ("stop", "Stop")])
         }
         _ if transcript.round() > 0 => (
@@ -92,20 +92,20 @@ fn status_text(transcript: &Transcript) -> String {
             "Pausing when the turns in flight have finished.".to_owned()
         }
         (_, Some(ControlRequest::Stop)) => "Stopping.".to_owned(),
-        (State::Running, _) if transcript.open_question.is_some() => {
+        (SessionState::Running, _) if transcript.open_question.is_some() => {
             "Answering a question.".to_owned()
         }
-        (State::Running, _) if transcript.is_judging() => "Writing the answer.".to_owned(),
-        (State::Running, _) if transcript.is_wrapping_up() => {
+        (SessionState::Running, _) if transcript.is_judging() => "Writing the answer.".to_owned(),
+        (SessionState::Running, _) if transcript.is_wrapping_up() => {
             "Wrapping up when the turns in flight have finished.".to_owned()
         }
-        (State::Running, _) if transcript.as_review().is_some() => {
+        (SessionState::Running, _) if transcript.as_review().is_some() => {
             format!("{}.", transcript.round_name(current_round(transcript)))
         }
-        (State::Running, _) => {
+        (SessionState::Running, _) => {
             format!("Round {} of {}.", current_round(transcript), transcript.spec.rounds)
         }
-        (State::Waiting { backend, .. }, _) => {
+        (SessionState::Waiting { backend, .. }, _) => {
             format!("{backend} has reached its usage limit. Waiting until ")
         }
         _ => transcript.explain_state(),
@@ -121,7 +121,7 @@ pub(super) fn Controls(
     let status_text = live.memo(status_text);
     let state = live.memo(|transcript| transcript.state.clone());
     let until = move || match state.get() {
-        State::Waiting { until, .. } => Some(view! { <LocalTime at=until /> "." }),
+        SessionState::Waiting { until, .. } => Some(view! { <LocalTime at=until /> "." }),
         _ => None,
     };
     let is_active = Memo::new(move |_| state.read().is_active());
@@ -131,7 +131,7 @@ pub(super) fn Controls(
     view! {
         <section id="controls" class="controls" class:pinned=is_pinned aria-label="Steering">
             <p class="standing">
-                <span role="status" class:error=move || matches!(*state.read(), State::Failed { .. })>{move || view! { <MessageText text=status_text.get() /> }} {until}</span>
+                <span role="status" class:error=move || matches!(*state.read(), SessionState::Failed { .. })>{move || view! { <MessageText text=status_text.get() /> }} {until}</span>
                 {move || (is_active.get() && !auto_scroll.is_on.get()).then(|| view! {
                     <button type="button" class="quiet" on:click=move |_| auto_scroll.resume()>"Jump to the latest"</button>
                 })}
@@ -169,7 +169,7 @@ fn FollowUpOptions(live: LiveSession, files: FormFiles) -> impl IntoView {
 
 /// Returns the questions that the current verdict asks the user.
 fn open_questions(transcript: &Transcript) -> Vec<String> {
-    let is_completed = matches!(transcript.state, State::Completed { .. });
+    let is_completed = matches!(transcript.state, SessionState::Completed { .. });
     let points = transcript
         .verdict()
         .filter(|_| is_completed)
@@ -183,7 +183,7 @@ fn cost_of_follow_up(transcript: &Transcript) -> String {
     if transcript.mode.kind != protocol::SessionKind::Argument {
         return "It takes one call.".to_owned();
     }
-    let one_round = protocol::Spec { rounds: 1, ..transcript.spec.clone() };
+    let one_round = protocol::SessionSpec { rounds: 1, ..transcript.spec.clone() };
     let calls = transcript.mode.max_calls(&one_round);
     format!("A quick reply is one call. Asking everyone is up to {calls}.")
 }
@@ -247,11 +247,15 @@ fn SteeringControls(live: LiveSession, auto_scroll: AutoScroll) -> impl IntoView
         buttons
     });
     let state = live.memo(|transcript| transcript.state.clone());
-    let is_completed = live.memo(|transcript| matches!(transcript.state, State::Completed { .. }));
+    let is_completed =
+        live.memo(|transcript| matches!(transcript.state, SessionState::Completed { .. }));
     let changeable =
         live.memo(|transcript| (!transcript.state.is_active()).then(|| transcript.spec.clone()));
     let needs_change = move || {
-        matches!(*state.read(), State::Failed { .. } | State::Paused { reason: Pause::Budget })
+        matches!(
+            *state.read(),
+            SessionState::Failed { .. } | SessionState::Paused { reason: Pause::Budget }
+        )
     };
     let is_answering =
         live.memo(|transcript| transcript.state.is_active() && transcript.open_question.is_some());

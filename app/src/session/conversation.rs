@@ -5,18 +5,18 @@ use std::ops::Range;
 
 use leptos::{html::Details, prelude::*};
 use protocol::{Event, SeatId, text::count};
-use transcript::{OpenTurn, Transcript};
+use transcript::{Transcript, UnfinishedTurn};
 
 use super::{
     following::AutoScroll,
-    live::{LiveSession, RenderTarget},
+    live::{LiveSession, TranscriptDisplayPlace},
     outline::{ArgumentLinks, Outline},
     questions::QuickReply,
     result::{DraftCard, draft_in},
     rows::{self, TranscriptRows},
     turn::OpenTurnCard,
 };
-use crate::Erase;
+use crate::IntoErasedView;
 
 /// One question and its answer, identified by the sequence number of the event that began it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
@@ -103,7 +103,8 @@ fn Discussion(live: LiveSession, start: i64) -> impl IntoView {
     let verdict = live.memo(move |transcript| verdict_in(transcript, &span.read()));
     let draft = live.memo(move |transcript| draft_in(transcript, &span.read()));
     let judging = live.memo(move |transcript| {
-        let is_own = |open: &&OpenTurn| span.read().contains(&open.attempt) && !open.is_answer();
+        let is_own =
+            |open: &&UnfinishedTurn| span.read().contains(&open.attempt) && !open.is_answer();
         transcript.open.iter().filter(is_own).find(|open| open.seat == SeatId::Judge).cloned()
     });
     let is_answered = Memo::new(move |was_answered: Option<&bool>| {
@@ -174,7 +175,7 @@ fn DiscussionTurns(
         replies => format!("What the models said: {}", count(replies, "turn")),
     };
     let is_open = !is_answered.get_untracked()
-        || live.render_target == RenderTarget::File
+        || live.render_target == TranscriptDisplayPlace::File
         || live.commenting.get_untracked().is_some();
     view! { <details class="working" open=is_open node_ref=element><summary>{title}</summary>{rows}</details> }.erased()
 }

@@ -3,15 +3,15 @@
 
 use std::collections::BTreeMap;
 
-use protocol::Update;
+use protocol::SessionStreamMessage;
 #[cfg(feature = "ssr")]
 use protocol::{Change, ChangedFile, Finding};
 use serde::{Deserialize, Serialize};
 use transcript::{PartialReplies, Transcript};
 
 use super::{
-    annotations::SessionAnnotations,
-    html::Html,
+    annotations::SessionMetadataAndComments,
+    html::SanitisedHtml,
     partial_html::{PartialReplyHtml, PartialReplyPatch},
 };
 
@@ -20,26 +20,26 @@ pub const ACCESS_ENDED_CLOSE_CODE: u16 = 4403;
 
 /// The state of a session when its page is rendered. Later changes arrive as [`PageUpdate`]s.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct SessionData {
+pub(crate) struct InitialSessionState {
     pub transcript: Transcript,
     pub partial_replies: PartialReplies,
     /// The rendered HTML of each partial reply, keyed by attempt.
     pub partial_reply_html: BTreeMap<i64, PartialReplyHtml>,
     /// The rendered HTML of each event, keyed by sequence number: a turn's text, or each of a
     /// verdict's points in order.
-    pub html: BTreeMap<i64, Vec<Html>>,
+    pub html: BTreeMap<i64, Vec<SanitisedHtml>>,
     pub context: Vec<DocumentSummary>,
-    pub annotations: SessionAnnotations,
+    pub annotations: SessionMetadataAndComments,
 }
 
 /// One message on the page's WebSocket.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct PageUpdate {
-    pub(crate) update: Option<Update>,
+    pub(crate) update: Option<SessionStreamMessage>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) partial_replies: Vec<PartialReplyPatch>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub(crate) html: Vec<Html>,
+    pub(crate) html: Vec<SanitisedHtml>,
     /// Summaries of the documents that the update adds, which are sent in place of their text.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) context: Vec<DocumentSummary>,
@@ -47,9 +47,9 @@ pub struct PageUpdate {
 
 #[cfg(feature = "ssr")]
 impl PageUpdate {
-    pub async fn of(update: &Update) -> Self {
+    pub async fn of(update: &SessionStreamMessage) -> Self {
         let mut page = Self { update: Some(update.clone()), ..Self::default() };
-        if let Some(Update::Event(log_entry)) = &mut page.update {
+        if let Some(SessionStreamMessage::Event(log_entry)) = &mut page.update {
             page.html = super::rendering::to_shared_html(markdown_in(&log_entry.event)).await;
             page.context = log_entry.event.documents().iter().map(DocumentSummary::of).collect();
             if !page.context.is_empty() {
@@ -100,11 +100,11 @@ fn markdown_in(event: &protocol::Event) -> Vec<String> {
 }
 
 #[cfg(feature = "ssr")]
-impl SessionData {
+impl InitialSessionState {
     pub async fn new(
         mut transcript: Transcript,
         partial_replies: PartialReplies,
-        annotations: SessionAnnotations,
+        annotations: SessionMetadataAndComments,
     ) -> Self {
         let context = transcript.documents().map(DocumentSummary::of).collect();
         let texts: Vec<Vec<String>> =
@@ -122,7 +122,7 @@ impl SessionData {
             background.clear();
         }
         transcript.spec.change = transcript.as_review().map(|session| {
-            abridged(session.change, ::review::Ledger::of(&session).findings()).into()
+            abridged(session.change, ::review::FindingLedger::of(&session).findings()).into()
         });
 
         let mut partial_reply_html = BTreeMap::new();
@@ -137,13 +137,13 @@ impl SessionData {
 }
 
 #[cfg(feature = "ssr")]
-pub(super) async fn load(id: String) -> Result<SessionData, crate::page::PageError> {
+pub(super) async fn load(id: String) -> Result<InitialSessionState, crate::page::PageError> {
     let (engine, session) = crate::request::resolve_session(&id).await?;
     let (transcript, partial_replies) = engine.live(&session).await?;
-    Ok(SessionData::new(
+    Ok(InitialSessionState::new(
         transcript,
         partial_replies,
-        SessionAnnotations::of(&engine, &session).await?,
+        SessionMetadataAndComments::of(&engine, &session).await?,
     )
     .await)
 }

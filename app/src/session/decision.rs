@@ -1,16 +1,16 @@
 //! The section in which users record what they decided after a session, and how that turned out.
 
 use leptos::prelude::*;
-use protocol::archive::{DecisionOutcome, Metadata};
+use protocol::archive::{DecisionOutcome, SessionMetadata};
 
 use super::{
     live::LiveSession,
     metadata::{MetadataForm, metadata_action},
 };
-use crate::{Erase, page::FormError, parts::options, sending::ShownValue};
+use crate::{IntoErasedView, page::FormError, parts::options, sending::ShownValue};
 
 /// Returns the form's values for the decision, the review date, the outcome and the outcome's note.
-fn field_values(metadata: &Metadata) -> [String; 4] {
+fn field_values(metadata: &SessionMetadata) -> [String; 4] {
     let day = metadata.review_on.map(|day| day.to_string());
     let outcome = metadata.outcome.map(|outcome| outcome.to_string());
     [metadata.decision.clone(), day, outcome, metadata.outcome_note.clone()]
@@ -23,7 +23,7 @@ pub(super) fn Decision(live: LiveSession) -> impl IntoView {
     let is_over = live.memo(|transcript| transcript.state.is_over());
     let may_change = live.annotations.read_untracked().may_change;
     let recorded = move || {
-        let Metadata { decision, review_on, outcome, outcome_note, .. } = metadata.get();
+        let SessionMetadata { decision, review_on, outcome, outcome_note, .. } = metadata.get();
         let follow_up = outcome
             .map(|outcome| format!("{}. {}", outcome.describe(), outcome_note.unwrap_or_default()));
         let follow_up = follow_up.or(review_on.map(|day| format!("Look at it again on {day}.")));
@@ -38,7 +38,7 @@ pub(super) fn Decision(live: LiveSession) -> impl IntoView {
     .erased()
 }
 
-fn edit_form(live: LiveSession, metadata: Memo<Metadata>) -> AnyView {
+fn edit_form(live: LiveSession, metadata: Memo<SessionMetadata>) -> AnyView {
     let action = metadata_action(live);
     // The fields track the stored metadata, except while they hold unsaved edits.
     let shown = RwSignal::new(field_values(&metadata.read_untracked()));

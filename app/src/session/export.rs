@@ -2,16 +2,16 @@
 //! JavaScript.
 
 use leptos::prelude::*;
-use protocol::archive::Metadata;
+use protocol::archive::SessionMetadata;
 use transcript::PartialReplies;
 
 use super::{
     Transcript,
-    annotations::SessionAnnotations,
-    data::SessionData,
-    live::{LiveSession, RenderTarget},
+    annotations::SessionMetadataAndComments,
+    data::InitialSessionState,
+    live::{LiveSession, TranscriptDisplayPlace},
 };
-use crate::Erase;
+use crate::IntoErasedView;
 
 pub async fn export_html(
     mut transcript: transcript::Transcript,
@@ -19,20 +19,20 @@ pub async fn export_html(
     style: &'static str,
 ) -> String {
     transcript.open.clear();
-    let annotations = SessionAnnotations {
-        metadata: Metadata { title: Some(title.clone()), ..Metadata::default() },
-        ..SessionAnnotations::default()
+    let annotations = SessionMetadataAndComments {
+        metadata: SessionMetadata { title: Some(title.clone()), ..SessionMetadata::default() },
+        ..SessionMetadataAndComments::default()
     };
-    let data = SessionData::new(transcript, PartialReplies::default(), annotations).await;
+    let data = InitialSessionState::new(transcript, PartialReplies::default(), annotations).await;
     document(&title, style, || {
-        view! { <Transcript live=LiveSession::new(data, RenderTarget::File, String::new()) /> }
+        view! { <Transcript live=LiveSession::new(data, TranscriptDisplayPlace::File, String::new()) /> }
             .erased()
     })
 }
 
 pub(super) fn document(title: &str, style: &'static str, body: impl FnOnce() -> AnyView) -> String {
     let page = Owner::new().with(|| {
-        provide_context(crate::Visitor::default());
+        provide_context(crate::CurrentUserContext::default());
         view! {
             <html lang="en">
                 <head>

@@ -95,7 +95,7 @@ impl AutoScroll {
                 return;
             }
             let has_ended = self.live.transcript.with_untracked(|transcript| {
-                matches!(transcript.state, protocol::State::Completed { .. })
+                matches!(transcript.state, protocol::SessionState::Completed { .. })
             });
             match (browser::find("#verdict").filter(|_| has_ended), document().document_element()) {
                 (Some(verdict), _) => {

@@ -1,12 +1,12 @@
 //! The `/s/:id/fork?turn=N` page, whose form starts a new session from a turn of an existing one.
 
 use leptos::prelude::*;
-use protocol::{Spec, text::headline};
+use protocol::{SessionSpec, text::headline};
 use serde::{Deserialize, Serialize};
 
 use super::steering::{ExtraFilePicker, OverrideFields, SteerSession};
 use crate::{
-    Erase,
+    IntoErasedView,
     files::FormFiles,
     page::{FormError, unsent_text},
     sending::{self, IdempotencyField, ServerForm},
@@ -17,7 +17,7 @@ use crate::{
 pub struct ForkPage {
     id: String,
     /// The parent's spec, with the context documents removed.
-    spec: Spec,
+    spec: SessionSpec,
     turn: u32,
     citation: String,
 }
@@ -30,7 +30,7 @@ pub async fn load(name: String, turn: Option<u32>) -> Result<ForkPage, crate::pa
     let citation = transcript.cite(turn);
     Ok(ForkPage {
         id: id.to_string(),
-        spec: Spec { context: Vec::new(), ..transcript.spec },
+        spec: SessionSpec { context: Vec::new(), ..transcript.spec },
         turn,
         citation,
     })

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 
 use super::live::LiveSession;
-use crate::{Erase, browser};
+use crate::{IntoErasedView, browser};
 
 /// The class on `<body>` that makes the browser print only the answer.
 const PRINT_ANSWER_CLASS: &str = "prints-answer";

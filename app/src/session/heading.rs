@@ -2,19 +2,19 @@
 
 use leptos::prelude::*;
 use protocol::{
-    Event, Pause, Spec, State,
-    archive::{Metadata, VisibleFork},
+    Event, Pause, SessionSpec, SessionState,
+    archive::{SessionMetadata, VisibleFork},
     text::{count, headline},
 };
 use transcript::Transcript;
 
 use super::{
     context::ContextList,
-    live::{LiveSession, RenderTarget},
+    live::{LiveSession, TranscriptDisplayPlace},
     toolbar::Toolbar,
 };
 use crate::{
-    Erase,
+    IntoErasedView,
     parts::{LocalTime, MessageText, SessionRow, StatusBadge},
     visitor::visitor,
 };
@@ -23,7 +23,7 @@ use crate::{
 /// it.
 const MAX_HEADING_CHARS: usize = 160;
 
-pub(super) fn title(spec: &Spec, metadata: &Metadata) -> String {
+pub(super) fn title(spec: &SessionSpec, metadata: &SessionMetadata) -> String {
     headline(metadata.title_of(spec), MAX_HEADING_CHARS)
 }
 
@@ -37,7 +37,7 @@ fn kind(Transcript { spec, mode, .. }: &Transcript) -> String {
     format!("{style}{}{tools}", spec.mode.label())
 }
 
-fn backgrounds(spec: &Spec) -> Option<&'static str> {
+fn backgrounds(spec: &SessionSpec) -> Option<&'static str> {
     let has_team_background = spec.team_background.is_some();
     if spec.has_personal_background && has_team_background {
         Some("Started with its owner's saved background and the team's.")
@@ -62,7 +62,7 @@ pub(super) fn Heading(live: LiveSession) -> impl IntoView {
     let title = Memo::new(move |_| title(&live.transcript.read_untracked().spec, &metadata.read()));
     let full_topic = move || {
         (title.get() != spec.topic).then(|| view! {
-        <details open=live.render_target == RenderTarget::File><summary>"The whole topic"</summary><div class="plain" dir="auto">{spec.topic.clone()}</div></details>
+        <details open=live.render_target == TranscriptDisplayPlace::File><summary>"The whole topic"</summary><div class="plain" dir="auto">{spec.topic.clone()}</div></details>
     })
     };
     let ownership = move || {
@@ -79,7 +79,7 @@ pub(super) fn Heading(live: LiveSession) -> impl IntoView {
             <p class="label"><span>{format!("{kind} · ")} <LocalTime at=started /> {ownership}</span> {move || view! { <StatusBadge state=state.get() /> }}</p>
             <h1 dir="auto">{title}</h1>
             {full_topic}
-            {metadata.get_untracked().study.filter(|_| live.render_target == RenderTarget::Page).map(|study| view! { <p class="faint"><a href=crate::link(format!("/studies/{study}"))>"Back to its study"</a></p> })}
+            {metadata.get_untracked().study.filter(|_| live.render_target == TranscriptDisplayPlace::Page).map(|study| view! { <p class="faint"><a href=crate::link(format!("/studies/{study}"))>"Back to its study"</a></p> })}
             {backgrounds.map(|text| view! { <p class="faint">{text}</p> })}
             {move || view! { <ContextList live context=live.context.get() /> }}
             {visitor().has_app_access.then(|| view! { {fork_origin(live)} <Toolbar live /> {open_forks(live)} {forks(live)} })}
@@ -122,12 +122,12 @@ fn forks(live: LiveSession) -> AnyView {
 
 /// Explains why the session halted before finishing, with a link to the controls below its last
 /// turn.
-fn halt_notice(state: State, may_change: bool) -> Option<AnyView> {
+fn halt_notice(state: SessionState, may_change: bool) -> Option<AnyView> {
     let is_unexpected = matches!(
         state,
-        State::Failed { .. }
-            | State::Interrupted
-            | State::Paused { reason: Pause::Budget | Pause::Cap }
+        SessionState::Failed { .. }
+            | SessionState::Interrupted
+            | SessionState::Paused { reason: Pause::Budget | Pause::Cap }
     );
     is_unexpected.then(|| view! {
         <p class="callout bad halt"><MessageText text=state.explain() /> {may_change.then(|| view! { " " <a href="#controls">"Go on from here"</a> })}</p>

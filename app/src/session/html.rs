@@ -10,9 +10,9 @@ pub(super) const FOOTNOTE_ADDRESS: &str = "https://footnote.invalid/";
 /// HTML that was rendered from a model's Markdown and sanitised on the server. Model output reaches
 /// a page as markup only through this type.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Html(pub(super) String);
+pub(crate) struct SanitisedHtml(pub(super) String);
 
-impl Html {
+impl SanitisedHtml {
     pub fn show(self) -> impl IntoView {
         // Chinese, Japanese and Korean draw the same characters differently, so the browser needs a
         // `lang` attribute.

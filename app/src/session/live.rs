@@ -6,16 +6,16 @@ use leptos::prelude::*;
 use transcript::{PartialReplies, Transcript};
 
 use super::{
-    annotations::SessionAnnotations,
-    data::{DocumentSummary, PageUpdate, SessionData},
-    html::Html,
+    annotations::SessionMetadataAndComments,
+    data::{DocumentSummary, InitialSessionState, PageUpdate},
+    html::SanitisedHtml,
     partial_html::PartialReplyHtml,
 };
 
 /// The place in which a transcript is rendered, which decides what links and buttons it has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[cfg_attr(not(feature = "ssr"), allow(dead_code))]
-pub(super) enum RenderTarget {
+pub(super) enum TranscriptDisplayPlace {
     Page,
     /// An exported HTML file, which cannot call the server.
     File,
@@ -26,7 +26,7 @@ pub(super) enum RenderTarget {
 /// The signals that hold a session's state on its page. Components copy this handle freely.
 #[derive(Clone, Copy)]
 pub(super) struct LiveSession {
-    pub render_target: RenderTarget,
+    pub render_target: TranscriptDisplayPlace,
     /// The path of the session's page: `/s/ID`, or a share link's.
     pub base: StoredValue<String>,
     pub transcript: RwSignal<Transcript>,
@@ -35,9 +35,9 @@ pub(super) struct LiveSession {
     /// Whether the reader has selected text in an open turn. The layout of the turns is frozen
     /// meanwhile, so that the selection survives.
     pub is_selecting: RwSignal<bool>,
-    pub html: StoredValue<BTreeMap<i64, Vec<Html>>>,
+    pub html: StoredValue<BTreeMap<i64, Vec<SanitisedHtml>>>,
     pub context: RwSignal<Vec<DocumentSummary>>,
-    pub annotations: RwSignal<SessionAnnotations>,
+    pub annotations: RwSignal<SessionMetadataAndComments>,
     /// The number of the turn whose comment box is open.
     pub commenting: RwSignal<Option<u32>>,
     pub is_disconnected: RwSignal<bool>,
@@ -47,7 +47,11 @@ pub(super) struct LiveSession {
 }
 
 impl LiveSession {
-    pub fn new(data: SessionData, render_target: RenderTarget, base: String) -> Self {
+    pub fn new(
+        data: InitialSessionState,
+        render_target: TranscriptDisplayPlace,
+        base: String,
+    ) -> Self {
         Self {
             render_target,
             base: StoredValue::new(base),
@@ -71,7 +75,7 @@ impl LiveSession {
     /// Returns the URL of the element with this `id` on the session's own page.
     pub fn address(self, id: &str) -> String {
         match self.render_target {
-            RenderTarget::Comparison => format!("{}#{id}", self.base.get_value()),
+            TranscriptDisplayPlace::Comparison => format!("{}#{id}", self.base.get_value()),
             _ => format!("#{id}"),
         }
     }
@@ -79,8 +83,8 @@ impl LiveSession {
     /// Returns the URL of the passage of a context document that contains `words`, or `None` if the
     /// reader cannot open the context.
     pub fn passage_address(self, document: &str, words: &str) -> Option<String> {
-        let is_there =
-            self.render_target != RenderTarget::File && !self.context.read_untracked().is_empty();
+        let is_there = self.render_target != TranscriptDisplayPlace::File
+            && !self.context.read_untracked().is_empty();
         let [document, words] =
             [document, protocol::text::clip(words, 1_000)].map(crate::escape_for_url);
         is_there.then(|| {
@@ -88,7 +92,7 @@ impl LiveSession {
         })
     }
 
-    pub fn event_html(self, seq: i64) -> Vec<Html> {
+    pub fn event_html(self, seq: i64) -> Vec<SanitisedHtml> {
         self.html.with_value(|html| html.get(&seq).cloned().unwrap_or_default())
     }
 
@@ -115,10 +119,10 @@ impl LiveSession {
         }
         let Some(update) = update else { return };
         match update {
-            protocol::Update::Delta(delta) => {
+            protocol::SessionStreamMessage::Delta(delta) => {
                 self.partial_replies.update(|partial_replies| partial_replies.apply(&delta))
             }
-            protocol::Update::Event(log_entry) => {
+            protocol::SessionStreamMessage::Event(log_entry) => {
                 self.html.update_value(|all| drop(all.insert(log_entry.seq, html)));
                 self.transcript.update(|transcript| transcript.apply(log_entry));
                 self.transcript.with_untracked(|transcript| {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{annotations::load_extras, live::LiveSession};
 use crate::{
-    Erase,
+    IntoErasedView,
     page::{PageError, reload},
     sending::{self, IdempotencyField, ServerForm},
 };
@@ -16,7 +16,7 @@ use crate::{
 /// The fields of all the forms that manage a session, as typed. Missing fields are blank.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct MetadataFields {
+pub struct ManageSessionFormFields {
     id: String,
     once: String,
     action: String,
@@ -40,7 +40,7 @@ pub struct MetadataFields {
 }
 
 #[server(name = ManageSession, prefix = "/page-data", endpoint = "file")]
-pub async fn file_session(form: MetadataFields) -> Result<(), PageError> {
+pub async fn file_session(form: ManageSessionFormFields) -> Result<(), PageError> {
     let engine = crate::request::engine()?;
     match form.action.as_str() {
         "empty_trash" => {
@@ -66,11 +66,11 @@ pub async fn file_session(form: MetadataFields) -> Result<(), PageError> {
 }
 
 #[cfg(feature = "ssr")]
-impl MetadataFields {
+impl ManageSessionFormFields {
     async fn perform(self, engine: engine::Engine, id: protocol::SessionId) -> engine::Result<()> {
         use protocol::{
             InvalidInput,
-            archive::{MetadataPatch, NewShare},
+            archive::{MetadataPatch, NewShareLink},
         };
 
         let number = crate::form::optional::<u32>("number", &self.number, "a whole number")?;
@@ -89,7 +89,7 @@ impl MetadataFields {
             "share" => {
                 let expires_in_seconds = number.map(|days| days.saturating_mul(24 * 3600));
                 let new =
-                    NewShare { include_materials: !self.switch.is_empty(), expires_in_seconds };
+                    NewShareLink { include_materials: !self.switch.is_empty(), expires_in_seconds };
                 engine.archive().share(&id, new).await.map(drop)
             }
             "revoke" => engine.archive().revoke_share(&id, &self.text).await,

@@ -65,11 +65,11 @@ pub use self::{
     renderer::PartialReplyRenderer,
 };
 use self::{
-    data::SessionData,
+    data::InitialSessionState,
     following::AutoScroll,
-    live::{LiveSession, RenderTarget},
+    live::{LiveSession, TranscriptDisplayPlace},
 };
-use crate::{Erase, browser, page::reload, visitor::visitor};
+use crate::{IntoErasedView, browser, page::reload, visitor::visitor};
 
 /// The interval at which the page reloads the session's annotations, to pick up other users'
 /// comments.
@@ -77,15 +77,15 @@ const METADATA_POLL_INTERVAL: Duration = Duration::from_secs(4);
 
 /// The data from which a session page is first rendered.
 #[derive(Serialize, Deserialize)]
-pub struct SessionPage {
-    data: SessionData,
+pub struct SessionPageData {
+    data: InitialSessionState,
     /// The URL path of this page.
     base: String,
     /// The number of the turn whose comment box is open.
     commenting: Option<u32>,
 }
 
-impl SessionPage {
+impl SessionPageData {
     pub fn is_active(&self) -> bool {
         self.data.transcript.state.is_active()
     }
@@ -100,19 +100,19 @@ impl SessionPage {
 pub async fn load(
     name: String,
     commenting: Option<u32>,
-) -> Result<SessionPage, crate::page::PageError> {
+) -> Result<SessionPageData, crate::page::PageError> {
     let data = data::load(name.clone()).await?;
-    Ok(SessionPage {
+    Ok(SessionPageData {
         base: crate::request::session_path(&data.transcript.id, &name),
         data,
         commenting,
     })
 }
 
-pub fn view(page: SessionPage) -> AnyView {
+pub fn view(page: SessionPageData) -> AnyView {
     let is_active = page.is_active();
-    let SessionPage { data, base, commenting } = page;
-    let live = LiveSession::new(data, RenderTarget::Page, base);
+    let SessionPageData { data, base, commenting } = page;
+    let live = LiveSession::new(data, TranscriptDisplayPlace::Page, base);
     live.commenting.set(commenting);
     let auto_scroll = AutoScroll::new(live);
     let wants_notification = RwSignal::new(false);
@@ -151,7 +151,8 @@ fn Transcript(live: LiveSession, #[prop(optional)] children: Option<Children>) -
         format!("session {} {}", transcript.spec.mode, seats::layout_class(transcript))
     });
     let is_over = live.memo(|transcript| transcript.state.is_over());
-    let is_team_page = live.render_target == RenderTarget::Page && visitor().has_app_access;
+    let is_team_page =
+        live.render_target == TranscriptDisplayPlace::Page && visitor().has_app_access;
     let controls = view! {
         {children.map(|children| children())}
         {is_team_page.then(|| view! { <decision::Decision live /> {expiry_notice(live)} })}

@@ -3,8 +3,8 @@
 use leptos::prelude::*;
 use transcript::Transcript;
 
-use super::live::{LiveSession, RenderTarget};
-use crate::Erase;
+use super::live::{LiveSession, TranscriptDisplayPlace};
+use crate::IntoErasedView;
 
 /// The maximum number of future rounds that the bar shows.
 const MAX_FUTURE_ROUNDS: u32 = 12;
@@ -41,8 +41,8 @@ pub(super) fn ArgumentLinks(live: LiveSession) -> impl IntoView {
         };
         (begun, planned, transcript.state.is_active())
     });
-    let may_follow_up =
-        live.render_target == RenderTarget::Page && live.annotations.read_untracked().may_change;
+    let may_follow_up = live.render_target == TranscriptDisplayPlace::Page
+        && live.annotations.read_untracked().may_change;
     let has_verdict = live.memo(|transcript| transcript.verdict().is_some());
     let has_claims = live
         .memo(|transcript| transcript.verdict().is_some_and(|verdict| !verdict.claims.is_empty()));

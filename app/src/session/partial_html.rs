@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::html::Html;
+use super::html::SanitisedHtml;
 
 /// A prefix of a partial reply, rendered as HTML.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -14,7 +14,7 @@ pub(crate) struct PartialReplyHtml {
     pub rendered_bytes: usize,
     /// Whether the page may append the plain words that follow to the HTML's last text node.
     pub can_append_words: bool,
-    pub html: Html,
+    pub html: SanitisedHtml,
 }
 
 impl PartialReplyHtml {

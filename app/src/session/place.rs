@@ -10,7 +10,7 @@ use crate::browser::{self, from_json};
 
 /// The reader's position on a session page, which is saved in the page's history entry.
 #[derive(Serialize, Deserialize)]
-struct ReadingPosition {
+struct SavedScrollPosition {
     /// Whether each exchange's turns were expanded, in page order.
     unfolded: Vec<bool>,
     scroll_top: i32,
@@ -32,7 +32,7 @@ fn foldable_turns() -> impl Iterator<Item = HtmlDetailsElement> {
 }
 
 fn save() -> Option<()> {
-    let position = ReadingPosition {
+    let position = SavedScrollPosition {
         unfolded: foldable_turns().map(|turns| turns.open()).collect(),
         scroll_top: document().document_element()?.scroll_top(),
     };
@@ -41,7 +41,7 @@ fn save() -> Option<()> {
 }
 
 fn restore() -> Option<()> {
-    let position: ReadingPosition =
+    let position: SavedScrollPosition =
         from_json(&window().history().ok()?.state().ok()?.as_string()?).ok()?;
     for (turns, was_open) in foldable_turns().zip(position.unfolded) {
         if was_open && !turns.open() {

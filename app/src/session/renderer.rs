@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use protocol::{Event, ReplyChunk, SeatId, Update};
+use protocol::{Event, ReplyChunk, SeatId, SessionStreamMessage};
 use tokio::time::Instant;
 use transcript::PartialReply;
 
@@ -36,9 +36,9 @@ pub struct PartialReplyRenderer {
 }
 
 impl PartialReplyRenderer {
-    pub fn follow(&mut self, update: &Update) {
+    pub fn follow(&mut self, update: &SessionStreamMessage) {
         match update {
-            Update::Delta(delta)
+            SessionStreamMessage::Delta(delta)
                 if matches!(
                     delta.piece,
                     ReplyChunk::Text { .. } | ReplyChunk::Aside | ReplyChunk::Withdraw
@@ -51,7 +51,9 @@ impl PartialReplyRenderer {
                     matches!(&delta.piece, ReplyChunk::Text { text } if !text.contains(is_markup));
                 *is_stale |= !(only_words && sent.can_append_words);
             }
-            Update::Event(log_entry) if let Event::TurnStarted { seat, .. } = &log_entry.event => {
+            SessionStreamMessage::Event(log_entry)
+                if let Event::TurnStarted { seat, .. } = &log_entry.event =>
+            {
                 if let Some(ended) = self.attempts.insert(seat.clone(), log_entry.seq) {
                     self.open.remove(&ended);
                 }
@@ -124,7 +126,7 @@ mod tests {
             let last = pieces.len() as i64;
             for ((piece, renders), n) in pieces.into_iter().zip(1..) {
                 reply.apply(&piece);
-                renderer.follow(&Update::Delta(protocol::Delta { n, attempt: 1, piece }));
+                renderer.follow(&SessionStreamMessage::Delta(protocol::StreamDelta { n, attempt: 1, piece }));
                 if renders || n == last {
                     for patch in runtime.block_on(renderer.render()).partial_replies {
                         page.apply(patch);

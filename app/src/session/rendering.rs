@@ -8,13 +8,13 @@ use tokio::sync::Semaphore;
 use transcript::PartialReply;
 
 use super::{
-    html::Html,
+    html::SanitisedHtml,
     partial_html::{PartialReplyHtml, is_markup},
 };
 
 const CACHED_BYTES: u64 = 8_000_000;
 
-pub(super) async fn to_html(texts: Vec<String>) -> Vec<Html> {
+pub(super) async fn to_html(texts: Vec<String>) -> Vec<SanitisedHtml> {
     if texts.is_empty() {
         return Vec::new();
     }
@@ -23,16 +23,16 @@ pub(super) async fn to_html(texts: Vec<String>) -> Vec<Html> {
     let permit = RENDERERS.acquire().await;
     let render = move || {
         let _held_until_done = permit;
-        markdown::render(&texts).into_iter().map(Html).collect()
+        markdown::render(&texts).into_iter().map(SanitisedHtml).collect()
     };
     tokio::task::spawn_blocking(render).await.unwrap_or_default()
 }
 
 /// Renders texts through a cache, for when every watcher of a session needs the same HTML at about
 /// the same time.
-pub(super) async fn to_shared_html(texts: Vec<String>) -> Vec<Html> {
-    static RECENT: LazyLock<Cache<Vec<String>, Vec<Html>, ByteWeighter>> =
-        LazyLock::new(|| Cache::with_weighter(200, CACHED_BYTES, ByteWeighter));
+pub(super) async fn to_shared_html(texts: Vec<String>) -> Vec<SanitisedHtml> {
+    static RECENT: LazyLock<Cache<Vec<String>, Vec<SanitisedHtml>, HtmlCacheWeighter>> =
+        LazyLock::new(|| Cache::with_weighter(200, CACHED_BYTES, HtmlCacheWeighter));
     if texts.is_empty() {
         return Vec::new();
     }
@@ -43,10 +43,10 @@ pub(super) async fn to_shared_html(texts: Vec<String>) -> Vec<Html> {
 
 /// Weighs a cache entry by the size in bytes of its Markdown and HTML.
 #[derive(Clone)]
-struct ByteWeighter;
+struct HtmlCacheWeighter;
 
-impl Weighter<Vec<String>, Vec<Html>> for ByteWeighter {
-    fn weight(&self, texts: &Vec<String>, html: &Vec<Html>) -> u64 {
+impl Weighter<Vec<String>, Vec<SanitisedHtml>> for HtmlCacheWeighter {
+    fn weight(&self, texts: &Vec<String>, html: &Vec<SanitisedHtml>) -> u64 {
         const ENTRY_BYTES: usize = 200;
         let both = texts.iter().map(String::len).chain(html.iter().map(|html| html.as_str().len()));
         (ENTRY_BYTES + both.sum::<usize>()) as u64

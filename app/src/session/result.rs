@@ -3,15 +3,15 @@
 use std::ops::Range;
 
 use leptos::prelude::*;
-use protocol::{State, Turn};
+use protocol::{SessionState, Turn};
 use transcript::Transcript;
 
-use super::live::{LiveSession, RenderTarget};
-use crate::{Erase, parts::copy_text_button};
+use super::live::{LiveSession, TranscriptDisplayPlace};
+use crate::{IntoErasedView, parts::copy_text_button};
 
 /// The last draft of one discussion.
 #[derive(Clone, PartialEq)]
-pub(super) struct LastDraft {
+pub(super) struct LastDraftTurn {
     seq: i64,
     turn: Turn,
     is_accepted: bool,
@@ -24,7 +24,7 @@ pub(super) struct LastDraft {
 
 /// Returns the last draft among the events in `span`, or `None` while that discussion may still
 /// produce another.
-pub(super) fn draft_in(transcript: &Transcript, span: &Range<i64>) -> Option<LastDraft> {
+pub(super) fn draft_in(transcript: &Transcript, span: &Range<i64>) -> Option<LastDraftTurn> {
     let drafter = transcript.spec.seat_in(transcript.mode.drafter()?)?;
     let is_last = span.end == i64::MAX;
     let state = transcript
@@ -37,8 +37,8 @@ pub(super) fn draft_in(transcript: &Transcript, span: &Range<i64>) -> Option<Las
     let turns = || transcript.all_turns().filter(|(seq, _)| span.contains(seq));
     let (seq, draft) = turns().rfind(|(_, turn)| turn.seat == drafter.id)?;
     let reply = turns().next_back().filter(|(_, turn)| turn.number > draft.number);
-    let has_ended = !is_last || matches!(state, State::Completed { .. });
-    Some(LastDraft {
+    let has_ended = !is_last || matches!(state, SessionState::Completed { .. });
+    Some(LastDraftTurn {
         seq,
         turn: draft.clone(),
         is_accepted: reply.is_some_and(|(_, turn)| turn.conceded),
@@ -48,8 +48,8 @@ pub(super) fn draft_in(transcript: &Transcript, span: &Range<i64>) -> Option<Las
 }
 
 #[component]
-pub(super) fn DraftCard(live: LiveSession, draft: LastDraft) -> impl IntoView {
-    let LastDraft { seq, turn, is_accepted, objections, is_current } = draft;
+pub(super) fn DraftCard(live: LiveSession, draft: LastDraftTurn) -> impl IntoView {
+    let LastDraftTurn { seq, turn, is_accepted, objections, is_current } = draft;
     let html = move |seq| live.event_html(seq).pop().unwrap_or_default().show();
     let link =
         view! { <a href=format!("#turn-{}", turn.number)>{format!("draft {}", turn.round)}</a> };
@@ -63,7 +63,7 @@ pub(super) fn DraftCard(live: LiveSession, draft: LastDraft) -> impl IntoView {
     let author = turn.author();
     let cautions =
         turn.cautions().map(|text| view! { <p class="callout">{text}</p> }).collect_view();
-    let copy = (live.render_target == RenderTarget::Page)
+    let copy = (live.render_target == TranscriptDisplayPlace::Page)
         .then(|| copy_text_button("the draft".to_owned(), move || turn.text.clone()));
     view! {
         <section class="verdict" id=is_current.then_some("verdict")>

@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use leptos::prelude::*;
-use protocol::{Event, SeatId, State};
-use transcript::{OpenQuestion, Transcript};
+use protocol::{Event, SeatId, SessionState};
+use transcript::{PendingFollowUp, Transcript};
 
 use super::{
     live::LiveSession,
@@ -12,7 +12,7 @@ use super::{
     verdict::VerdictCard,
 };
 use crate::{
-    Erase,
+    IntoErasedView,
     parts::{LocalTime, MessageText},
 };
 
@@ -69,7 +69,7 @@ fn layout(transcript: &Transcript, span: &Range<i64>) -> Vec<TranscriptRow> {
             // These events are shown with the quick replies instead.
             Event::Asked { .. }
             | Event::Answered { .. }
-            | Event::TurnFailed { round: OpenQuestion::ROUND, .. } => {}
+            | Event::TurnFailed { round: PendingFollowUp::ROUND, .. } => {}
             _ => rows.push(TranscriptRow::Entry(entry.seq)),
         }
     }
@@ -102,7 +102,8 @@ fn stays_unread(transcript: &Transcript, seq: i64) -> bool {
     let mut turns = transcript.all_turns().filter(|(_, turn)| turn.seat != SeatId::Judge);
     let is_read = turns.any(|(finished, turn)| start_seq(transcript, turn.number, finished) > seq)
         || transcript.open.iter().any(|open| open.attempt > seq && open.seat != SeatId::Judge);
-    !is_read && (matches!(transcript.state, State::Completed { .. }) || is_last_turn(transcript))
+    !is_read
+        && (matches!(transcript.state, SessionState::Completed { .. }) || is_last_turn(transcript))
 }
 
 /// Renders the events in `span`, except for the verdict `shown_above`, which the page already

@@ -1,14 +1,14 @@
 //! A seat's colour, position, mark and heading, which are the same wherever the seat appears.
 
 use leptos::prelude::*;
-use protocol::{Seat, SeatId, Style, mode::Schedule};
+use protocol::{Seat, SeatId, Style, mode::SpeakingOrder};
 use transcript::Transcript;
 
 /// Returns the CSS class that selects the layout of a session's turns.
 pub(super) fn layout_class(transcript: &Transcript) -> &'static str {
     match transcript.speakers().count() {
         _ if !transcript.mode.has_rounds() => "single",
-        _ if transcript.mode.has_schedule(Schedule::Parallel) => "grid",
+        _ if transcript.mode.has_schedule(SpeakingOrder::Parallel) => "grid",
         2 => "facing",
         _ => "sequence",
     }
@@ -25,7 +25,7 @@ pub(super) fn seat_class(transcript: &Transcript, id: &SeatId) -> String {
 
 pub(super) fn is_between_rounds(transcript: &Transcript, id: &SeatId) -> bool {
     let seat = transcript.spec.seat(id);
-    seat.is_some_and(|seat| transcript.mode.schedule_of(&seat.role) == Schedule::BetweenRounds)
+    seat.is_some_and(|seat| transcript.mode.schedule_of(&seat.role) == SpeakingOrder::BetweenRounds)
 }
 
 pub(super) fn writes_drafts(transcript: &Transcript, id: &SeatId) -> bool {
@@ -40,7 +40,7 @@ pub(super) fn heading(transcript: &Transcript, id: &SeatId, round: u32) -> Strin
         return name;
     };
     match (role.side.as_ref().filter(|_| spec.style == Style::Adversarial), &role.verb) {
-        _ if round == transcript::OpenQuestion::ROUND => name,
+        _ if round == transcript::PendingFollowUp::ROUND => name,
         _ if writes_drafts(transcript, id) => format!("{name}, draft {round}"),
         (Some(side), _) => format!("{name}, {side}"),
         (None, Some(verb)) => format!("{name} {verb}"),

@@ -23,7 +23,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(500);
 
 /// The state that a page keeps across its successive connections to the server.
 #[derive(Clone, Copy)]
-struct ConnectionState {
+struct ReconnectState {
     live: LiveSession,
     auto_scroll: AutoScroll,
     /// The time since the last message or connection attempt.
@@ -35,13 +35,13 @@ struct ConnectionState {
 /// Connects to the server, and reconnects as needed while the calling component is on the page.
 pub(super) fn connect(live: LiveSession, auto_scroll: AutoScroll) {
     Effect::new(move || {
-        let state = ConnectionState {
+        let state = ReconnectState {
             live,
             auto_scroll,
             idle_time: StoredValue::new(Duration::ZERO),
             has_received: StoredValue::new(false),
         };
-        let socket = StoredValue::new_local(Connection::open(state, false));
+        let socket = StoredValue::new_local(LiveUpdatesConnection::open(state, false));
         let reconnects = StoredValue::new(0);
         let uses_events = StoredValue::new(false);
         browser::every(POLL_INTERVAL, move || {
@@ -61,13 +61,13 @@ pub(super) fn connect(live: LiveSession, auto_scroll: AutoScroll) {
                 *reconnects.write_value() += 1;
                 uses_events.set_value(!has_received && !uses_events.get_value());
                 state.idle_time.set_value(Duration::ZERO);
-                socket.set_value(Connection::open(state, uses_events.get_value()));
+                socket.set_value(LiveUpdatesConnection::open(state, uses_events.get_value()));
             }
         });
     });
 }
 
-impl ConnectionState {
+impl ReconnectState {
     fn on_message(self, message: PageUpdate) {
         self.sync_selection();
         self.live.apply_update(message);
@@ -83,20 +83,20 @@ impl ConnectionState {
     }
 }
 
-enum Transport {
+enum UpdateTransport {
     WebSocket(WebSocket),
     Events(EventSource),
 }
 
 /// One connection to the server and its callbacks. Dropping this value closes the connection.
-struct Connection {
-    transport: Transport,
+struct LiveUpdatesConnection {
+    transport: UpdateTransport,
     _on_message: Closure<dyn FnMut(MessageEvent)>,
     _on_close: Closure<dyn FnMut(CloseEvent)>,
 }
 
-impl Connection {
-    fn open(state: ConnectionState, uses_events: bool) -> Option<Self> {
+impl LiveUpdatesConnection {
+    fn open(state: ReconnectState, uses_events: bool) -> Option<Self> {
         let live = state.live;
         let seq = live.transcript.with_untracked(|transcript| transcript.seq);
         let delta = live.partial_replies.with_untracked(PartialReplies::seen);
@@ -138,22 +138,22 @@ impl Connection {
         let transport = if uses_events {
             let events = EventSource::new(&address).ok()?;
             events.set_onmessage(Some(on_message.as_ref().unchecked_ref()));
-            Transport::Events(events)
+            UpdateTransport::Events(events)
         } else {
             let socket = WebSocket::new(&address.replacen("http", "ws", 1)).ok()?;
             socket.set_onmessage(Some(on_message.as_ref().unchecked_ref()));
             socket.set_onclose(Some(on_close.as_ref().unchecked_ref()));
-            Transport::WebSocket(socket)
+            UpdateTransport::WebSocket(socket)
         };
         Some(Self { transport, _on_message: on_message, _on_close: on_close })
     }
 
     fn is_closed(&self, has_received: bool) -> bool {
         match &self.transport {
-            Transport::WebSocket(socket) => socket.ready_state() == WebSocket::CLOSED,
+            UpdateTransport::WebSocket(socket) => socket.ready_state() == WebSocket::CLOSED,
             // An `EventSource` would reconnect by itself with its original cursor, so one that is
             // reconnecting counts as closed.
-            Transport::Events(events) => {
+            UpdateTransport::Events(events) => {
                 events.ready_state() == EventSource::CLOSED
                     || (events.ready_state() == EventSource::CONNECTING && has_received)
             }
@@ -161,15 +161,15 @@ impl Connection {
     }
 }
 
-impl Drop for Connection {
+impl Drop for LiveUpdatesConnection {
     fn drop(&mut self) {
         match &self.transport {
-            Transport::WebSocket(socket) => {
+            UpdateTransport::WebSocket(socket) => {
                 socket.set_onmessage(None);
                 socket.set_onclose(None);
                 let _ = socket.close();
             }
-            Transport::Events(events) => events.close(),
+            UpdateTransport::Events(events) => events.close(),
         }
     }
 }

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use protocol::Spec;
+use protocol::SessionSpec;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -49,9 +49,9 @@ pub(crate) async fn steer_session(form: SteeringForm) -> Result<(), PageError> {
 
 #[cfg(feature = "ssr")]
 mod actions {
-    use engine::{Engine, Error, IdempotencyKey, Placement, Result};
+    use engine::{Engine, Error, IdempotencyKey, Result, RunLocation};
     use protocol::{
-        Document, Fork, InvalidInput, SessionId, SessionOverrides, Status, SteerAction,
+        Document, ForkRequest, InvalidInput, SessionId, SessionOverrides, Status, SteerAction,
     };
 
     use crate::form::optional;
@@ -92,14 +92,14 @@ mod actions {
             key: Option<IdempotencyKey>,
         ) -> Result<SessionId> {
             let id = engine.find_to_fork(&self.id).await?;
-            let fork = Fork {
+            let fork = ForkRequest {
                 turn: optional("turn", &self.turn, "a turn")?,
                 note: self.text(),
                 rounds: self.rounds()?,
                 context: self.context(),
                 changes: self.changes()?,
             };
-            Ok(engine.fork(&id, fork, Placement::Queue, key).await?.id)
+            Ok(engine.fork(&id, fork, RunLocation::Queue, key).await?.id)
         }
 
         pub(super) async fn steer(self, engine: Engine) -> Result<()> {
@@ -148,16 +148,16 @@ mod actions {
             // that it is not lost.
             if let Some(text) = extra_note
                 && let Err(refusal) =
-                    engine.steer(&id, SteerAction::Note { text }, Placement::Queue).await
+                    engine.steer(&id, SteerAction::Note { text }, RunLocation::Queue).await
             {
                 // The refused note stays in its text box, but a pause or stop must still take
                 // effect.
                 if matches!(steer, SteerAction::Pause | SteerAction::Stop) {
-                    engine.steer(&id, steer, Placement::Queue).await?;
+                    engine.steer(&id, steer, RunLocation::Queue).await?;
                 }
                 return Err(refusal);
             }
-            engine.steer(&id, steer, Placement::Queue).await.map(drop)
+            engine.steer(&id, steer, RunLocation::Queue).await.map(drop)
         }
     }
 }
@@ -171,7 +171,7 @@ pub(super) fn ExtraFilePicker(files: FormFiles) -> impl IntoView {
 /// The fields that change the agents and budget of a resumed, continued or forked session. A blank
 /// field changes nothing.
 #[component]
-pub(super) fn OverrideFields(spec: Spec) -> impl IntoView {
+pub(super) fn OverrideFields(spec: SessionSpec) -> impl IntoView {
     let seat = |seat: protocol::Seat| {
         view! {
             <label class="field">

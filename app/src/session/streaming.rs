@@ -9,7 +9,7 @@ use wasm_bindgen::JsCast;
 use web_sys::{Node, Text};
 
 use super::{
-    html::Html,
+    html::SanitisedHtml,
     live::LiveSession,
     partial_html::{PartialReplyHtml, is_markup},
 };
@@ -18,7 +18,7 @@ use super::{
 pub(super) fn visible_text(
     reply: &transcript::PartialReply,
     rendered: Option<&PartialReplyHtml>,
-) -> (Html, String) {
+) -> (SanitisedHtml, String) {
     let rendered = rendered.filter(|rendered| rendered.restarts == reply.restarts);
     let from = rendered
         .map_or(Some(0), |rendered| rendered.can_append_words.then_some(rendered.rendered_bytes));
@@ -31,7 +31,7 @@ pub(super) fn visible_text(
 pub(super) fn StreamingText(live: LiveSession, attempt: i64) -> impl IntoView {
     // The last text is kept, because a card outlives its partial reply while the reader has some of
     // its text selected.
-    let text = Memo::new(move |last: Option<&(Html, String)>| {
+    let text = Memo::new(move |last: Option<&(SanitisedHtml, String)>| {
         let now = live.partial_replies.with(|partial_replies| {
             Some(visible_text(
                 partial_replies.get(attempt)?,

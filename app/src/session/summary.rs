@@ -8,10 +8,10 @@ use protocol::{
 };
 
 use super::{
-    live::{LiveSession, RenderTarget},
+    live::{LiveSession, TranscriptDisplayPlace},
     verdict::VoteTable,
 };
-use crate::{Erase, escape_for_url, visitor::visitor};
+use crate::{IntoErasedView, escape_for_url, visitor::visitor};
 
 const MAX_SOURCES: usize = 200;
 
@@ -98,9 +98,9 @@ fn WorkspaceFiles(
     workspace: String,
     snapshot: WorkspaceSnapshot,
 ) -> impl IntoView {
-    let file = |file: protocol::SavedFile| {
+    let file = |file: protocol::WorkspaceSnapshotFile| {
         let path: Vec<String> = file.path.split('/').map(escape_for_url).collect();
-        let address = (live.render_target == RenderTarget::Page).then(|| {
+        let address = (live.render_target == TranscriptDisplayPlace::Page).then(|| {
             format!(
                 "{}/files/{}/{}",
                 live.base.get_value(),

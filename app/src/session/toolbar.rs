@@ -1,7 +1,7 @@
 //! The toolbar of actions on a whole session: forward, star, export, share, edit and delete.
 
 use leptos::prelude::*;
-use protocol::archive::{Metadata, Share};
+use protocol::archive::{SessionMetadata, ShareLink};
 
 use super::{
     forward::ForwardMenu,
@@ -9,7 +9,7 @@ use super::{
     metadata::{ManageSession, MetadataForm, metadata_action},
 };
 use crate::{
-    Erase,
+    IntoErasedView,
     page::FormError,
     parts::{CopyButton, LocalTime, Tags},
     sending::ShownValue,
@@ -52,7 +52,7 @@ pub(super) fn Toolbar(live: LiveSession) -> impl IntoView {
 
 fn edit_menu(live: LiveSession, action: ServerAction<ManageSession>) -> AnyView {
     let stored = move || {
-        let Metadata { title, tags, private, keep, .. } = &live.annotations.read().metadata;
+        let SessionMetadata { title, tags, private, keep, .. } = &live.annotations.read().metadata;
         (title.clone().unwrap_or_default(), tags.join(", "), *private, *keep)
     };
     // The fields track the stored metadata, except while they hold unsaved edits.
@@ -105,7 +105,7 @@ fn share_menu(live: LiveSession, action: ServerAction<ManageSession>) -> AnyView
     let origin = visitor().origin;
     let host = origin.split("://").nth(1).unwrap_or_default();
     let is_loopback = ["localhost", "127.", "[::1]"].iter().any(|start| host.starts_with(start));
-    let link = move |Share { token, include_materials, expires_at, .. }| {
+    let link = move |ShareLink { token, include_materials, expires_at, .. }| {
         let address = format!("{origin}/shared/{token}");
         let anchor = format!("link-{token}");
         view! {

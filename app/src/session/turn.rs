@@ -7,15 +7,15 @@ use protocol::{
     SeatId, Spend, ToolKind, ToolUse, Turn,
     text::{duration, headline},
 };
-use transcript::{OpenTurn, PartialReply};
+use transcript::{PartialReply, UnfinishedTurn};
 
 use super::{
     comments::Comments,
-    live::{LiveSession, RenderTarget},
+    live::{LiveSession, TranscriptDisplayPlace},
     seats::{SeatMark, heading, name_beside_mark, seat_class, seat_mark_text, writes_drafts},
     streaming::StreamingText,
 };
-use crate::{Erase, browser, parts::copy_text_button, visitor::visitor};
+use crate::{IntoErasedView, browser, parts::copy_text_button, visitor::visitor};
 
 /// Returns the CSS classes of a seat's card, and the header with the seat's mark, name and agent.
 fn byline(live: LiveSession, id: &SeatId, round: u32, author: Option<String>) -> (String, AnyView) {
@@ -57,7 +57,7 @@ pub(super) fn FinishedTurn(live: LiveSession, turn: Turn, seq: i64) -> impl Into
     let name = live.transcript.with_untracked(|transcript| transcript.name_of(&seat));
     let is_draft = live.transcript.with_untracked(|transcript| writes_drafts(transcript, &seat));
     let base = live.base.get_value();
-    let is_page = live.render_target == RenderTarget::Page;
+    let is_page = live.render_target == TranscriptDisplayPlace::Page;
     let visitor = visitor();
     let can_fork = live.transcript.with_untracked(|transcript| transcript.mode.can_continue());
     let is_revision = is_draft && round > 1;
@@ -76,7 +76,8 @@ pub(super) fn FinishedTurn(live: LiveSession, turn: Turn, seq: i64) -> impl Into
         })}
     });
     let address = live.address(&format!("turn-{number}"));
-    let anchor = (live.render_target != RenderTarget::Comparison).then(|| format!("turn-{number}"));
+    let anchor = (live.render_target != TranscriptDisplayPlace::Comparison)
+        .then(|| format!("turn-{number}"));
     view! {
         <article class=format!("turn {class}") id=anchor>
             <header>{byline} <a class="faint" href=address>{format!("turn {number}")}</a></header>
@@ -111,7 +112,7 @@ fn reply_memo<T: Clone + Default + PartialEq + Send + Sync + 'static>(
 }
 
 #[component]
-pub(super) fn OpenTurnCard(live: LiveSession, open: OpenTurn) -> impl IntoView {
+pub(super) fn OpenTurnCard(live: LiveSession, open: UnfinishedTurn) -> impl IntoView {
     let (class, byline) = byline(live, &open.seat, open.round, None);
     let attempt = open.attempt;
     let is_open =
@@ -142,7 +143,7 @@ pub(super) fn OpenTurnCard(live: LiveSession, open: OpenTurn) -> impl IntoView {
 
 /// Shows what the seat is doing, and for how long it has been doing that.
 #[component]
-fn CurrentActivity(live: LiveSession, open: OpenTurn) -> impl IntoView {
+fn CurrentActivity(live: LiveSession, open: UnfinishedTurn) -> impl IntoView {
     let doing = reply_memo(live, open.attempt, |reply| reply.doing.clone());
     let since = StoredValue::new(open.since);
     let elapsed = RwSignal::new(String::new());

@@ -1,12 +1,12 @@
 //! The card for a judge's verdict: the answer, votes, disagreements, claims and footnotes.
 
 use leptos::prelude::*;
-use protocol::{QuoteSource, SeatId, Verdict, Votes};
-use transcript::{AnswerSection, ClaimDetail, Disagreement, Footnote, Transcript};
+use protocol::{OpeningAndFinalVotes, QuoteSource, SeatId, Verdict};
+use transcript::{ClaimsVerbosity, Disagreement, Footnote, SectionAfterAnswer, Transcript};
 
-use super::live::{LiveSession, RenderTarget};
+use super::live::{LiveSession, TranscriptDisplayPlace};
 use crate::{
-    Erase,
+    IntoErasedView,
     parts::{MessageText, copy_text_button},
 };
 
@@ -35,7 +35,7 @@ pub(super) fn VerdictCard(live: LiveSession, verdict: Verdict, seq: i64) -> impl
     let answer = live.transcript.with_untracked(|transcript| transcript.answer_from(seq, &verdict));
     let is_latest = live.memo(move |transcript| latest_verdict(transcript) == Some(seq));
     let is_replaced = live.memo(move |transcript| is_replaced(transcript, seq));
-    let has_anchors = live.render_target != RenderTarget::Comparison;
+    let has_anchors = live.render_target != TranscriptDisplayPlace::Comparison;
     let anchor = move || {
         let anchor = if is_latest.get() { "verdict".to_owned() } else { format!("verdict-{seq}") };
         has_anchors.then_some(anchor)
@@ -49,10 +49,10 @@ pub(super) fn VerdictCard(live: LiveSession, verdict: Verdict, seq: i64) -> impl
             .with_untracked(|transcript| judge_turns_label(transcript, seq))
             .unwrap_or_default()
     );
-    let markdown = answer.markdown(ClaimDetail::Short);
-    let copy = (live.render_target == RenderTarget::Page)
+    let markdown = answer.markdown(ClaimsVerbosity::Short);
+    let copy = (live.render_target == TranscriptDisplayPlace::Page)
         .then(|| copy_text_button("the answer".to_owned(), move || markdown.clone()));
-    let section = |AnswerSection { heading, items, is_list, .. }: &AnswerSection| {
+    let section = |SectionAfterAnswer { heading, items, is_list, .. }: &SectionAfterAnswer| {
         let items = items.iter().map(|(index, _)| answer_html(live, seq, *index));
         let items = if *is_list {
             view! { <ul>{items.map(|item| view! { <li>{item}</li> }).collect_view()}</ul> }.erased()
@@ -131,7 +131,7 @@ pub(super) fn Footnotes(live: LiveSession, seq: i64, footnotes: Vec<Footnote>) -
         let words_in_turn = quote.passage.clone().filter(|_| quote.turn.is_some());
         let (before, words, after) = quote.in_sentence();
         let [before, words, after] = [before, words, after].map(str::to_owned);
-        let anchor = (live.render_target != RenderTarget::Comparison)
+        let anchor = (live.render_target != TranscriptDisplayPlace::Comparison)
             .then(|| format!("quote-{seq}-{number}"));
         view! {
             <li class="quote" class:unfound=!quote.found id=anchor>
@@ -147,8 +147,8 @@ pub(super) fn Footnotes(live: LiveSession, seq: i64, footnotes: Vec<Footnote>) -
 }
 
 #[component]
-pub(super) fn VoteTable(votes: Votes) -> impl IntoView {
-    let row = |tally: protocol::Tally| view! { <tr><th scope="row">{tally.option}</th><td>{tally.opening}</td><td>{tally.closing}</td></tr> };
+pub(super) fn VoteTable(votes: OpeningAndFinalVotes) -> impl IntoView {
+    let row = |tally: protocol::OptionVoteCounts| view! { <tr><th scope="row">{tally.option}</th><td>{tally.opening}</td><td>{tally.closing}</td></tr> };
     view! {
         <table class="figures votes">
             <thead><tr><th>"Votes"</th><th>"Opening"</th><th>"Final"</th></tr></thead>

@@ -7,7 +7,7 @@ use protocol::{
     input::{query, to_query},
 };
 
-use crate::{Erase, page::PageError, parts::LocalTime};
+use crate::{IntoErasedView, page::PageError, parts::LocalTime};
 
 pub(crate) async fn page(address: String) -> Result<AnyView, PageError> {
     let filter: AuditFilter = query(&address)?;

@@ -4,13 +4,13 @@ use leptos::prelude::*;
 use protocol::api::BackgroundScope;
 
 use super::fields::PostForm;
-use crate::{Erase, Form, page::PageError, parts::escape_html, sending::ShownValue};
+use crate::{FormValues, IntoErasedView, page::PageError, parts::escape_html, sending::ShownValue};
 
 /// Renders the section, or returns `None` for a read-only visitor. `refused` is the form as it was
 /// typed, if the server has just refused it.
 pub(super) async fn section(
     engine: &engine::Engine,
-    refused: &Form,
+    refused: &FormValues,
 ) -> Result<Option<AnyView>, PageError> {
     if !engine.caller().may_write() {
         return Ok(None);

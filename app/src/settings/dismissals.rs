@@ -6,7 +6,7 @@ use leptos_meta::Title;
 use protocol::api::review::RepositoryDismissal;
 
 use crate::{
-    Erase,
+    IntoErasedView,
     page::{FormError, PageError},
     parts::LocalTime,
     sending::{self, ServerForm},

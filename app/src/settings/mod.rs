@@ -16,7 +16,7 @@ use leptos::prelude::*;
 use leptos_meta::Title;
 
 use crate::{
-    Erase, PostResult,
+    FormPostResult, IntoErasedView,
     page::PageError,
     parts::{CopyButton, MessageText},
 };
@@ -27,7 +27,7 @@ pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
     let tokens = engine.team().tokens().await.ok();
     let spent = engine.team().own_spending().await?;
     let own_cap = engine.caller().account().and_then(|account| account.monthly_cap_usd);
-    let (refused, _) = PostResult::in_this_request().refusal();
+    let (refused, _) = FormPostResult::in_this_request().refusal();
     let background = background::section(&engine, &refused).await?;
     let team = if engine.caller().is_admin() {
         let accounts = engine.team().accounts().await?;
@@ -57,7 +57,7 @@ pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
         <Title text="Settings" />
         <div class="settings">
             <h1>"Settings"</h1>
-            {result_banner(PostResult::in_this_request())}
+            {result_banner(FormPostResult::in_this_request())}
             {background}
             {own::appearance()}
             {tokens.map(|tokens| (own::account(spent, own_cap, &engine.host().config.sign_in), own::tokens(tokens)))}
@@ -67,11 +67,11 @@ pub(crate) async fn page(month: Option<String>) -> Result<AnyView, PageError> {
     .erased())
 }
 
-fn result_banner(posted: PostResult) -> AnyView {
+fn result_banner(posted: FormPostResult) -> AnyView {
     match posted {
-        PostResult::Nothing | PostResult::Kept { .. } | PostResult::Warned { .. } => ().erased(),
-        PostResult::Refused { error, .. } => view! { <p class="callout bad" role="alert"><MessageText text=error.message /></p> }.erased(),
-        PostResult::Done { message, secret } => view! {
+        FormPostResult::Nothing | FormPostResult::Kept { .. } | FormPostResult::Warned { .. } => ().erased(),
+        FormPostResult::Refused { error, .. } => view! { <p class="callout bad" role="alert"><MessageText text=error.message /></p> }.erased(),
+        FormPostResult::Done { message, secret } => view! {
             <div class="callout good" role="status">
                 {message}
                 {secret.map(|secret| view! { <p class="secret"><code id="secret">{secret}</code> <CopyButton from="#secret" what="the secret" /></p> })}

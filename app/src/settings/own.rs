@@ -1,11 +1,11 @@
 //! The settings sections that every user has: appearance, account and API tokens.
 
 use leptos::prelude::*;
-use protocol::{accounts::Spending, pages::Token};
+use protocol::{accounts::MonthlySpending, pages::ApiTokenOrInvitation};
 
 use super::fields::PostForm;
 use crate::{
-    Erase,
+    IntoErasedView,
     parts::{LocalTime, MessageText, options},
     visitor::visitor,
 };
@@ -27,7 +27,7 @@ pub(super) fn appearance() -> AnyView {
 }
 
 pub(super) fn account(
-    spending: Spending,
+    spending: MonthlySpending,
     cap: Option<f64>,
     sign_in: &engine::SignInSettings,
 ) -> AnyView {
@@ -58,8 +58,8 @@ pub(super) fn account(
     .erased()
 }
 
-pub(super) fn tokens(tokens: Vec<Token>) -> AnyView {
-    let row = |Token { id, label, read_only, created_at, last_used_at }| {
+pub(super) fn tokens(tokens: Vec<ApiTokenOrInvitation>) -> AnyView {
+    let row = |ApiTokenOrInvitation { id, label, read_only, created_at, last_used_at }| {
         view! {
             <li>
                 <PostForm action="revoke_token" label="Revoke" id>

@@ -3,12 +3,12 @@
 use leptos::prelude::*;
 use protocol::{
     accounts::{Account, AccountRole},
-    pages::Token,
+    pages::ApiTokenOrInvitation,
 };
 
 use super::fields::{PostForm, cap_field_value};
 use crate::{
-    Erase,
+    IntoErasedView,
     parts::{LocalTime, as_choice, options},
     sending::{IdempotencyField, ShownValue},
 };
@@ -18,7 +18,7 @@ fn roles(chosen: AccountRole) -> AnyView {
     view! { <label class="field short"><span>"Role"</span><select name="role">{roles}</select></label> }.erased()
 }
 
-pub(super) fn people(accounts: Vec<Account>, invitations: Vec<Token>) -> AnyView {
+pub(super) fn people(accounts: Vec<Account>, invitations: Vec<ApiTokenOrInvitation>) -> AnyView {
     if accounts.is_empty() {
         return view! {
             <section>
@@ -30,7 +30,7 @@ pub(super) fn people(accounts: Vec<Account>, invitations: Vec<Token>) -> AnyView
         }
         .erased();
     }
-    let invitation = |Token { id, label, created_at, .. }| {
+    let invitation = |ApiTokenOrInvitation { id, label, created_at, .. }| {
         view! {
             <li><PostForm action="revoke_invitation" label="Revoke" id><p>{format!("An open invitation for a new {label}, made ")} <LocalTime at=created_at /></p></PostForm></li>
         }

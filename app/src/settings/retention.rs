@@ -3,17 +3,17 @@
 
 use leptos::prelude::*;
 use leptos_meta::Title;
-use protocol::{archive::Retention, text::count};
+use protocol::{archive::RetentionStatus, text::count};
 
 use super::{fields::PostForm, result_banner};
-use crate::{Erase, PostResult, page::PageError, parts::SessionRow};
+use crate::{FormPostResult, IntoErasedView, page::PageError, parts::SessionRow};
 
 const PAGE: &str = "/settings/retention";
 
 pub(crate) async fn page(typed: Option<String>) -> Result<AnyView, PageError> {
     let requested_days =
         crate::form::optional("days", typed.as_deref().unwrap_or_default(), "a number of days")?;
-    let Retention { days, suspended_days, count: expired_count, sessions, .. } =
+    let RetentionStatus { days, suspended_days, count: expired_count, sessions, .. } =
         crate::request::engine()?.archive().retention(requested_days).await?;
     let rule = match (days, suspended_days) {
         (Some(days), _) => {
@@ -40,7 +40,7 @@ pub(crate) async fn page(typed: Option<String>) -> Result<AnyView, PageError> {
         <Title text="Retention" />
         <div class="settings">
             <h1>"Retention"</h1>
-            {result_banner(PostResult::in_this_request())}
+            {result_banner(FormPostResult::in_this_request())}
             <p>{rule} " A rule passes over sessions that run, are marked to keep, or have a decision still to be looked at again."</p>
             <form class="row" action=crate::link(PAGE)>
                 <label class="field short"><span>"Days to keep"</span><input type="number" name="days" min="1" max="36500" required=true value=requested_days.or(days) /></label>

@@ -3,14 +3,14 @@
 use leptos::prelude::*;
 use protocol::{
     Price, Spend,
-    accounts::{SpendRow, Spending},
+    accounts::{MonthlySpending, SpendRow},
     study::total,
 };
 
 use super::fields::{PostForm, cap_field_value};
-use crate::{Erase, sending::ShownValue};
+use crate::{IntoErasedView, sending::ShownValue};
 
-pub(super) fn spending(Spending { month, team_cap_usd, rows }: Spending) -> AnyView {
+pub(super) fn spending(MonthlySpending { month, team_cap_usd, rows }: MonthlySpending) -> AnyView {
     let row = |class: &'static str, name: String, spend: Spend| {
         view! {
             <tr class=class><th scope="row">{name}</th><td>{spend.calls}</td><td>{spend.token_cell()}</td><td>{spend.cost_cell()}</td></tr>

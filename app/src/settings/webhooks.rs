@@ -4,12 +4,12 @@ use leptos::prelude::*;
 use leptos_meta::Title;
 use protocol::{
     text::count,
-    webhooks::{Delivery, Webhook, WebhookEvent},
+    webhooks::{Webhook, WebhookDelivery, WebhookEvent},
 };
 
 use super::{fields::PostForm, result_banner};
 use crate::{
-    Erase, PostResult,
+    FormPostResult, IntoErasedView,
     page::PageError,
     parts::{LocalTime, options},
     sending::IdempotencyField,
@@ -21,14 +21,14 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
     let engine = crate::request::engine()?;
     let webhooks = engine.webhooks().list().await?;
     let deliveries = engine.webhooks().deliveries().await?;
-    let (typed, error) = PostResult::in_this_request().refusal();
+    let (typed, error) = FormPostResult::in_this_request().refusal();
     let formats = [("slack", "A chat message, as Slack takes it"), ("json", "JSON, for a program")]
         .map(|(value, label)| (value.to_owned(), label.to_owned()));
     let event = |event: &WebhookEvent| {
         let is_on = error.is_none() || typed.is_on(event.as_str());
         view! { <label class="check"><input type="checkbox" name=event.as_str() checked=is_on />{event.describe()}</label> }
     };
-    let delivery = |delivery: Delivery| {
+    let delivery = |delivery: WebhookDelivery| {
         let origin = webhooks
             .iter()
             .find(|webhook| webhook.id == delivery.webhook)
@@ -40,7 +40,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
         <Title text="Webhooks" />
         <div class="settings">
             <h1>"Webhooks"</h1>
-            {result_banner(PostResult::in_this_request())}
+            {result_banner(FormPostResult::in_this_request())}
             <ul class="rules">{webhooks.into_iter().map(webhook_row).collect_view()}</ul>
             <form class="stack card" method="post" action=crate::link(PAGE)>
                 <IdempotencyField name="once" />
@@ -72,7 +72,7 @@ fn webhook_row(Webhook { id, origin, format, events, .. }: Webhook) -> AnyView {
     .erased()
 }
 
-fn delivery_row(delivery: Delivery, origin: String) -> AnyView {
+fn delivery_row(delivery: WebhookDelivery, origin: String) -> AnyView {
     let (class, status) = if delivery.delivered {
         ("completed", "delivered")
     } else if delivery.next_at.is_some() {

@@ -7,7 +7,7 @@ use std::{collections::BTreeMap, fs, path::PathBuf};
 
 use serde_json::Value;
 
-use crate::Environment;
+use crate::EnvVariables;
 
 /// Variables that name a file or a folder with a credential in it.
 const CREDENTIAL_PATH_VARIABLES: [&str; 12] = [
@@ -26,19 +26,19 @@ const CREDENTIAL_PATH_VARIABLES: [&str; 12] = [
 ];
 
 /// Returns the files and folders that hold Claude Code's credentials, wherever the user keeps them.
-pub(crate) fn credential_paths(env: &Environment) -> Vec<PathBuf> {
+pub(crate) fn credential_paths(env: &EnvVariables) -> Vec<PathBuf> {
     let env = env.with(&env_block(&read_settings(env)));
     let named = env.iter().filter(|(name, _)| matches_any(name, &CREDENTIAL_PATH_VARIABLES));
     named.map(|(_, path)| PathBuf::from(path)).chain([settings_file(&env)]).collect()
 }
 
-fn settings_file(env: &Environment) -> PathBuf {
+fn settings_file(env: &EnvVariables) -> PathBuf {
     let default = || env.home().unwrap_or_default().join(".claude");
     env.get("CLAUDE_CONFIG_DIR").map_or_else(default, PathBuf::from).join("settings.json")
 }
 
 /// Reads the user's settings. An unreadable file counts as empty, as it does in Claude Code.
-pub(crate) fn read_settings(env: &Environment) -> Value {
+pub(crate) fn read_settings(env: &EnvVariables) -> Value {
     serde_json::from_slice(&fs::read(settings_file(env)).unwrap_or_default()).unwrap_or_default()
 }
 

@@ -9,7 +9,10 @@ use std::{
 };
 
 use protocol::{BackendStatus, Failure, FailureKind, Truncation, Usage, text::headline};
-use sandbox::{Gateway, Launch, ModelRoute, NetworkAccess, Process, Scratch, TempFolder};
+use sandbox::{
+    Gateway, GatewayForwardingRule, NetworkAccess, ProcessLaunch, ProcessTempRoot,
+    SupervisedProcess, TempFolder,
+};
 use serde_json::Value;
 use tokio::{
     io::{AsyncReadExt, AsyncWriteExt},
@@ -17,16 +20,17 @@ use tokio::{
 };
 
 use crate::{
-    Environment, ReplyOutcome, SeatSetup, ShellAccess, Signal, Signals, claude_settings, http,
-    lines::{self, LineRead, LineReader},
-    reading::{EventReader, ReplyBuilder},
+    EnvVariables, ProgressSignal, ReplyOutcome, SeatSetup, ShellAccess, Signals, claude_settings,
+    http,
+    lines::{self, LineReadResult, LineReader},
+    reading::{BackendEventInterpreter, ReplyBuilder},
 };
 
 const COMMAND_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// An agent's command-line program, which users install themselves.
 #[derive(Debug, Clone, Copy)]
-pub(crate) struct Program {
+pub(crate) struct AgentExecutable {
     pub title: &'static str,
     pub command: &'static str,
     /// The environment variable that overrides the program's path.
@@ -35,8 +39,8 @@ pub(crate) struct Program {
     pub package: &'static str,
 }
 
-impl Program {
-    pub fn find(&self, env: &Environment) -> Result<PathBuf, String> {
+impl AgentExecutable {
+    pub fn find(&self, env: &EnvVariables) -> Result<PathBuf, String> {
         let Self { title, command, variable, package } = self;
         let named = env.get(variable);
         let cwd = std::env::current_dir().unwrap_or_default();
@@ -54,8 +58,8 @@ impl Program {
     /// Returns the program's path and version, or a status that says why it cannot be used.
     pub async fn find_with_version(
         &self,
-        env: &Environment,
-        scratch: &Arc<Scratch>,
+        env: &EnvVariables,
+        scratch: &Arc<ProcessTempRoot>,
     ) -> Result<(PathBuf, String), BackendStatus> {
         let program = self
             .find(env)
@@ -88,14 +92,14 @@ pub(crate) struct PreparedLaunch {
 
 impl PreparedLaunch {
     /// Prepares a launch with an empty home folder, and with no workspace, sandbox or gateway.
-    pub fn bare(env: &Environment, scratch: &Arc<Scratch>) -> io::Result<Self> {
+    pub fn bare(env: &EnvVariables, scratch: &Arc<ProcessTempRoot>) -> io::Result<Self> {
         Self::new(env, scratch, None)
     }
 
     pub async fn for_seat(
-        env: &Environment,
+        env: &EnvVariables,
         setup: &SeatSetup,
-        route: Option<ModelRoute>,
+        route: Option<GatewayForwardingRule>,
     ) -> io::Result<Self> {
         let mut shell = setup.shell.clone();
         // No seat may read Claude Code's credentials, whichever backend the seat uses.
@@ -116,8 +120,8 @@ impl PreparedLaunch {
     }
 
     fn new(
-        user: &Environment,
-        scratch: &Arc<Scratch>,
+        user: &EnvVariables,
+        scratch: &Arc<ProcessTempRoot>,
         shell: Option<ShellAccess>,
     ) -> io::Result<Self> {
         let folder = scratch.folder("seat")?;
@@ -168,7 +172,7 @@ impl PreparedLaunch {
         &self,
         program: &Path,
         args: Vec<String>,
-    ) -> io::Result<(Process, ChildStdin, ChildStdout)> {
+    ) -> io::Result<(SupervisedProcess, ChildStdin, ChildStdout)> {
         let confinement = self.shell.as_ref().and_then(|shell| shell.confinement.as_ref());
         let confined = match (confinement, &self.gateway) {
             (Some(confinement), Some(gateway)) => Some((confinement, gateway.port())),
@@ -179,7 +183,7 @@ impl PreparedLaunch {
         let env = self.env.clone();
         let workspace = self.cwd();
         let cwd = self.working_dir.as_deref().unwrap_or(self.cwd());
-        Launch { program, args, env, cwd, workspace, temp: self.folder.path(), confined }
+        ProcessLaunch { program, args, env, cwd, workspace, temp: self.folder.path(), confined }
             .spawn()
             .await
     }
@@ -214,9 +218,9 @@ impl PreparedLaunch {
         program: &Path,
         args: Vec<String>,
         line_bytes: usize,
-    ) -> io::Result<RunningProgram> {
+    ) -> io::Result<AgentProcess> {
         let (process, stdin, stdout) = self.spawn(program, args).await?;
-        Ok(RunningProgram {
+        Ok(AgentProcess {
             process,
             stdin,
             lines: LineReader::new(stdout, line_bytes),
@@ -226,7 +230,7 @@ impl PreparedLaunch {
 }
 
 /// Answers the requests that a program sends to modelrunner in the middle of a turn.
-pub(crate) trait RequestHandler: Send {
+pub(crate) trait AgentRequestHandler: Send {
     /// Returns the message to send back, or `None` if `event` is not a request.
     fn answer(
         &mut self,
@@ -235,14 +239,14 @@ pub(crate) trait RequestHandler: Send {
 }
 
 /// A running program that exchanges one message per line over its stdin and stdout.
-pub(crate) struct RunningProgram {
-    process: Process,
+pub(crate) struct AgentProcess {
+    process: SupervisedProcess,
     stdin: ChildStdin,
     pub lines: LineReader<ChildStdout>,
     prepared: PreparedLaunch,
 }
 
-impl RunningProgram {
+impl AgentProcess {
     /// Writes one line to the program. A failed write is ignored: it means that the program has
     /// ended, and the next read reports why.
     pub async fn send(&mut self, line: impl std::fmt::Display) {
@@ -253,19 +257,19 @@ impl RunningProgram {
     pub async fn next_event(&mut self) -> Result<Option<Value>, Failure> {
         loop {
             match self.lines.next().await {
-                LineRead::Text(line) => match lines::parse(&line) {
+                LineReadResult::Text(line) => match lines::parse(&line) {
                     Some(event) => return Ok(Some(event)),
                     None => continue,
                 },
-                LineRead::TooLong => return Ok(None),
-                LineRead::End(_) => return Err(self.crash_failure().await),
+                LineReadResult::TooLong => return Ok(None),
+                LineReadResult::End(_) => return Err(self.crash_failure().await),
             }
         }
     }
 
     async fn next_event_answering_requests(
         &mut self,
-        handler: Option<&mut impl RequestHandler>,
+        handler: Option<&mut impl AgentRequestHandler>,
     ) -> Result<Option<Value>, Failure> {
         let event = self.next_event().await?;
         if let (Some(handler), Some(event)) = (handler, &event)
@@ -289,8 +293,8 @@ impl RunningProgram {
     /// Reads events until the turn's final one, which alone decides whether the turn succeeded.
     pub async fn read_turn(
         &mut self,
-        reader: &mut impl EventReader,
-        mut handler: Option<&mut impl RequestHandler>,
+        reader: &mut impl BackendEventInterpreter,
+        mut handler: Option<&mut impl AgentRequestHandler>,
         signals: &Signals,
     ) -> ReplyOutcome {
         let mut builder = ReplyBuilder::new(signals);
@@ -298,7 +302,7 @@ impl RunningProgram {
             match self.next_event_answering_requests(handler.as_deref_mut()).await {
                 Ok(Some(event)) => match reader.read(&event, &mut builder) {
                     Some(outcome) => break outcome,
-                    None => builder.signal(Signal::Alive),
+                    None => builder.signal(ProgressSignal::Alive),
                 },
                 Ok(None) => {
                     break builder.finish(None, Some(Truncation::ReplyLimit), Usage::default());

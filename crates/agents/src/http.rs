@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 use protocol::{Failure, FailureKind, text::headline};
-use sandbox::Refusal;
+use sandbox::UpstreamErrorResponse;
 use serde_json::Value;
 
 use crate::{
@@ -24,7 +24,7 @@ pub(crate) fn kind_of_status(status: u64) -> FailureKind {
     }
 }
 
-pub(crate) fn failure_of(refusal: &Refusal) -> Failure {
+pub(crate) fn failure_of(refusal: &UpstreamErrorResponse) -> Failure {
     let body = serde_json::from_str(&refusal.body).unwrap_or_else(|_| {
         Value::from(match describe_html_page(&refusal.body) {
             Some(page) => format!("The server answered with {page}"),
@@ -252,7 +252,7 @@ mod tests {
     use super::*;
 
     fn failure(status: u16, body: &str, retry_after: Option<&str>) -> Failure {
-        failure_of(&Refusal {
+        failure_of(&UpstreamErrorResponse {
             status,
             retry_after: retry_after.map(str::to_owned),
             body: body.to_owned(),

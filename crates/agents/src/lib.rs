@@ -27,14 +27,14 @@ use std::{path::PathBuf, sync::Arc};
 
 use async_trait::async_trait;
 use protocol::{Agent, BackendStatus, Failure, Image, Price, ReplyChunk, Role, Truncation, Usage};
-use sandbox::{Confinement, Scratch};
+use sandbox::{ProcessTempRoot, SandboxConfig};
 
 pub use self::{
-    catalog::{PriceTable, Service, context_tokens},
-    environment::Environment,
-    registry::{BackendEntry, Backends},
+    catalog::{HostedProvider, PriceTable, context_tokens},
+    environment::EnvVariables,
+    registry::{BackendRegistry, RegisteredBackend},
     replay::replay,
-    settings::{BackendSettings, StoredKey, setting_advice},
+    settings::{BackendSettings, StoredApiKey, setting_advice},
     shell::run_check,
     spelling::UnknownModel,
 };
@@ -48,7 +48,7 @@ pub trait Backend: Send + Sync {
 
     /// Returns a detailed status for the `doctor` command and the new-session form. This may run
     /// the CLI, but calls no model.
-    async fn status(&self, scratch: &Arc<Scratch>) -> BackendStatus;
+    async fn status(&self, scratch: &Arc<ProcessTempRoot>) -> BackendStatus;
 
     async fn open(&self, setup: SeatSetup) -> Result<Box<dyn Conversation>, Failure>;
 
@@ -85,7 +85,7 @@ pub trait Backend: Send + Sync {
 
     /// Returns `Some` if the backend's seats share one stored login, whose token any of them may
     /// rotate.
-    fn shared_login(&self) -> Option<SharedLogin> {
+    fn shared_login(&self) -> Option<SharedLoginState> {
         None
     }
 }
@@ -95,7 +95,7 @@ pub trait Backend: Send + Sync {
 pub trait Conversation: Send {
     /// Sends `prompt` and streams the reply to `signals`. The conversation must be closed after a
     /// failure or a truncated reply, or if this future is dropped.
-    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> ReplyOutcome;
+    async fn turn(&mut self, prompt: &TurnInput, signals: &Signals) -> ReplyOutcome;
 
     /// Ends the conversation, and returns once every process that it started has ended.
     async fn close(self: Box<Self>);
@@ -103,7 +103,7 @@ pub trait Conversation: Send {
 
 /// The state of a stored login that all of a backend's seats share.
 #[derive(Debug, Clone, Copy)]
-pub struct SharedLogin {
+pub struct SharedLoginState {
     /// Whether the token is expected to stay valid for some time without being renewed.
     pub fresh: bool,
 }
@@ -117,10 +117,10 @@ pub struct SeatSetup {
     pub shell: Option<ShellAccess>,
     /// The sandbox for a seat that has no shell but whose backend is always confined. None of the
     /// user's files can be read from it.
-    pub bare_confinement: Option<Confinement>,
+    pub bare_confinement: Option<SandboxConfig>,
     /// Whether the session forbids network access, regardless of whether this seat has a shell.
     pub is_offline: bool,
-    pub scratch: Arc<Scratch>,
+    pub scratch: Arc<ProcessTempRoot>,
     /// The maximum length of one line of the backend's output.
     pub line_bytes: usize,
 }
@@ -129,19 +129,19 @@ pub struct SeatSetup {
 #[derive(Debug, Clone)]
 pub struct ShellAccess {
     pub workspace: PathBuf,
-    pub confinement: Option<Confinement>,
+    pub confinement: Option<SandboxConfig>,
     pub internet: bool,
 }
 
 impl SeatSetup {
-    fn confinement(&self) -> Option<&Confinement> {
+    fn confinement(&self) -> Option<&SandboxConfig> {
         self.shell.as_ref()?.confinement.as_ref()
     }
 }
 
 /// The input for one turn of a conversation.
 #[derive(Debug, Clone)]
-pub struct Prompt {
+pub struct TurnInput {
     pub text: String,
     /// The images to send, with their bytes. All seats of a session share them.
     pub images: Vec<Arc<Image>>,
@@ -163,7 +163,7 @@ fn data_url(image: &Arc<Image>) -> String {
 
 /// A progress report that a backend sends while a turn is running.
 #[derive(Debug, Clone, PartialEq)]
-pub enum Signal {
+pub enum ProgressSignal {
     Chunk(ReplyChunk),
     /// The backend is still working, but has no output to show.
     Alive,
@@ -171,18 +171,18 @@ pub enum Signal {
     Accepted,
 }
 
-pub type Signals = tokio::sync::mpsc::UnboundedSender<Signal>;
+pub type Signals = tokio::sync::mpsc::UnboundedSender<ProgressSignal>;
 
 /// The result of one turn, with what it used.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ReplyOutcome {
-    pub result: Result<Reply, Failure>,
+    pub result: Result<TurnReply, Failure>,
     /// The tokens and cost of the turn. A failed turn may also have used some.
     pub usage: Usage,
 }
 
 #[derive(Debug, Clone, PartialEq)]
-pub struct Reply {
+pub struct TurnReply {
     pub text: String,
     /// The model that the backend says it used.
     pub model: Option<String>,

@@ -8,7 +8,7 @@ use tokio::io::AsyncRead;
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 
 /// The result of reading one line.
-pub(crate) enum LineRead {
+pub(crate) enum LineReadResult {
     Text(String),
     TooLong,
     /// The stream is over, with the error that ended it if there was one.
@@ -26,12 +26,12 @@ impl<R: AsyncRead + Unpin> LineReader<R> {
         ))
     }
 
-    pub async fn next(&mut self) -> LineRead {
+    pub async fn next(&mut self) -> LineReadResult {
         match self.0.next().await {
-            Some(Ok(bytes)) => LineRead::Text(String::from_utf8_lossy(&bytes).into_owned()),
-            Some(Err(AnyDelimiterCodecError::MaxChunkLengthExceeded)) => LineRead::TooLong,
-            Some(Err(AnyDelimiterCodecError::Io(error))) => LineRead::End(Some(error)),
-            None => LineRead::End(None),
+            Some(Ok(bytes)) => LineReadResult::Text(String::from_utf8_lossy(&bytes).into_owned()),
+            Some(Err(AnyDelimiterCodecError::MaxChunkLengthExceeded)) => LineReadResult::TooLong,
+            Some(Err(AnyDelimiterCodecError::Io(error))) => LineReadResult::End(Some(error)),
+            None => LineReadResult::End(None),
         }
     }
 }

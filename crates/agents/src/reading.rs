@@ -7,15 +7,15 @@ use protocol::{
 use serde_json::Value;
 
 use crate::{
-    Reply, ReplyOutcome, Signal, Signals,
-    thinking::{TextSegment, ThinkingSplitter},
+    ProgressSignal, ReplyOutcome, Signals, TurnReply,
+    thinking::{AnswerOrThinking, ThinkingSplitter},
 };
 
 /// The maximum number of bytes that are kept of a tool's input, and of its output.
 const MAX_STEP_BYTES: usize = 16_000;
 
 /// Turns a backend's events, one at a time, into signals and finally an outcome.
-pub(crate) trait EventReader: Send {
+pub(crate) trait BackendEventInterpreter: Send {
     fn read(&mut self, event: &Value, builder: &mut ReplyBuilder) -> Option<ReplyOutcome>;
 }
 
@@ -49,7 +49,7 @@ impl<'a> ReplyBuilder<'a> {
         }
     }
 
-    pub fn signal(&self, signal: Signal) {
+    pub fn signal(&self, signal: ProgressSignal) {
         // Sending fails only if the receiver is gone, which means that the turn is being abandoned.
         let _ = self.signals.send(signal);
     }
@@ -75,20 +75,20 @@ impl<'a> ReplyBuilder<'a> {
         self.show(segments);
     }
 
-    fn show(&mut self, segments: impl IntoIterator<Item = TextSegment>) {
+    fn show(&mut self, segments: impl IntoIterator<Item = AnswerOrThinking>) {
         for segment in segments {
             match segment {
-                TextSegment::Answer(text) if !text.is_empty() => {
+                AnswerOrThinking::Answer(text) if !text.is_empty() => {
                     self.shown.push_str(&text);
-                    self.signal(Signal::Chunk(ReplyChunk::Text { text }));
+                    self.signal(ProgressSignal::Chunk(ReplyChunk::Text { text }));
                 }
-                TextSegment::Thinking(text) => self.push_thinking(&text),
-                TextSegment::Withdraw if self.shown != self.continued => {
+                AnswerOrThinking::Thinking(text) => self.push_thinking(&text),
+                AnswerOrThinking::Withdraw if self.shown != self.continued => {
                     self.shown.clear();
-                    self.signal(Signal::Chunk(ReplyChunk::Withdraw));
-                    self.show([TextSegment::Answer(self.continued.clone())]);
+                    self.signal(ProgressSignal::Chunk(ReplyChunk::Withdraw));
+                    self.show([AnswerOrThinking::Answer(self.continued.clone())]);
                 }
-                TextSegment::Answer(_) | TextSegment::Withdraw => {}
+                AnswerOrThinking::Answer(_) | AnswerOrThinking::Withdraw => {}
             }
         }
     }
@@ -97,7 +97,7 @@ impl<'a> ReplyBuilder<'a> {
     pub fn continue_after(&mut self, start: &str) {
         self.start_message();
         start.clone_into(&mut self.continued);
-        self.show([TextSegment::Withdraw]);
+        self.show([AnswerOrThinking::Withdraw]);
     }
 
     pub fn start_message(&mut self) {
@@ -107,7 +107,7 @@ impl<'a> ReplyBuilder<'a> {
 
     pub fn push_thinking(&self, text: &str) {
         if !text.is_empty() {
-            self.signal(Signal::Chunk(ReplyChunk::Thinking { text: text.to_owned() }));
+            self.signal(ProgressSignal::Chunk(ReplyChunk::Thinking { text: text.to_owned() }));
         }
     }
 
@@ -116,7 +116,7 @@ impl<'a> ReplyBuilder<'a> {
     pub fn set_text(&mut self, text: &str) {
         if !text.starts_with(&self.received) {
             self.start_message();
-            self.show([TextSegment::Withdraw]);
+            self.show([AnswerOrThinking::Withdraw]);
         }
         self.push_text(&text[self.received.len()..]);
     }
@@ -127,10 +127,10 @@ impl<'a> ReplyBuilder<'a> {
         self.flush();
         self.start_message();
         if !self.continued.is_empty() {
-            self.show([TextSegment::Withdraw]);
+            self.show([AnswerOrThinking::Withdraw]);
         } else if !self.shown.is_empty() {
             self.last_aside = std::mem::take(&mut self.shown);
-            self.signal(Signal::Chunk(ReplyChunk::Aside));
+            self.signal(ProgressSignal::Chunk(ReplyChunk::Aside));
         }
     }
 
@@ -145,7 +145,7 @@ impl<'a> ReplyBuilder<'a> {
         };
         self.steps.retain(|open| open.id != id);
         self.steps.push(step.clone());
-        self.signal(Signal::Chunk(ReplyChunk::Step { step }));
+        self.signal(ProgressSignal::Chunk(ReplyChunk::Step { step }));
     }
 
     pub fn finish_step(&mut self, id: &str, output: &str, failed: bool) {
@@ -155,7 +155,7 @@ impl<'a> ReplyBuilder<'a> {
                 failed,
                 ..self.steps.swap_remove(index)
             };
-            self.signal(Signal::Chunk(ReplyChunk::Step { step }));
+            self.signal(ProgressSignal::Chunk(ReplyChunk::Step { step }));
         }
     }
 
@@ -169,10 +169,10 @@ impl<'a> ReplyBuilder<'a> {
         self.flush();
         if self.shown.trim().is_empty() {
             let aside = std::mem::take(&mut self.last_aside);
-            self.show([TextSegment::Withdraw, TextSegment::Answer(aside)]);
+            self.show([AnswerOrThinking::Withdraw, AnswerOrThinking::Answer(aside)]);
         }
         let result = match (self.shown.trim().is_empty(), cut) {
-            (false, _) => Ok(Reply { text: self.shown.clone(), model, cut }),
+            (false, _) => Ok(TurnReply { text: self.shown.clone(), model, cut }),
             (true, None) => Err(Failure::new(FailureKind::Empty, "The model's reply was empty.")),
             (true, Some(Truncation::OutputLimit)) => Err(Failure::new(
                 FailureKind::OutputLimit,
@@ -212,7 +212,7 @@ mod tests {
     /// the whole message.
     struct ScriptedReader;
 
-    impl EventReader for ScriptedReader {
+    impl BackendEventInterpreter for ScriptedReader {
         fn read(&mut self, event: &Value, builder: &mut ReplyBuilder) -> Option<ReplyOutcome> {
             builder.push_text(text_of(event));
             builder.set_text(event[0].as_str()?);
@@ -269,7 +269,7 @@ pub(crate) mod replay {
         std::fs::read_to_string(path).unwrap().lines().filter_map(crate::lines::parse).collect()
     }
 
-    pub fn turns(mut reader: impl EventReader, events: &[Value]) -> Vec<Turn> {
+    pub fn turns(mut reader: impl BackendEventInterpreter, events: &[Value]) -> Vec<Turn> {
         let (signals, mut received) = tokio::sync::mpsc::unbounded_channel();
         let mut turns = Vec::new();
         let mut builder = ReplyBuilder::new(&signals);
@@ -277,7 +277,7 @@ pub(crate) mod replay {
             let Some(outcome) = reader.read(event, &mut builder) else { continue };
             let mut turn = Turn { outcome, partial_reply: PartialReply::default(), withdrawals: 0 };
             while let Ok(signal) = received.try_recv() {
-                if let Signal::Chunk(chunk) = signal {
+                if let ProgressSignal::Chunk(chunk) = signal {
                     if chunk == ReplyChunk::Withdraw {
                         turn.withdrawals += 1;
                     }
@@ -292,7 +292,7 @@ pub(crate) mod replay {
 
     /// Verifies that the reply equals the streamed text, however events are lost, repeated or
     /// reordered.
-    pub fn verify_any_order<R: EventReader>(reader: impl Fn() -> R, names: &[&str]) {
+    pub fn verify_any_order<R: BackendEventInterpreter>(reader: impl Fn() -> R, names: &[&str]) {
         use proptest::{
             prelude::*,
             test_runner::{RngSeed, TestRunner},

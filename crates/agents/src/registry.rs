@@ -14,8 +14,8 @@ use std::{
 use protocol::{Agent, BackendKind, BackendSource};
 
 use crate::{
-    Backend, BackendSettings, Environment, Service, acp, claude, codex, demo, provider::Provider,
-    settings::url_variable,
+    Backend, BackendSettings, EnvVariables, HostedProvider, acp, claude, codex, demo,
+    provider::HttpApiBackend, settings::url_variable,
 };
 
 const DEFAULT_SEATS: usize = 8;
@@ -32,21 +32,21 @@ fn built_in_kind(name: &str) -> Option<BackendKind> {
 }
 
 /// A registered backend, with its name and the settings that it was built from.
-pub struct BackendEntry {
+pub struct RegisteredBackend {
     pub name: String,
     pub kind: BackendKind,
     pub source: BackendSource,
     pub settings: BackendSettings,
     pub backend: Arc<dyn Backend>,
-    env: Environment,
+    env: EnvVariables,
 }
 
-impl BackendEntry {
+impl RegisteredBackend {
     fn new(
         name: &str,
         mut settings: BackendSettings,
         source: BackendSource,
-        env: &Environment,
+        env: &EnvVariables,
     ) -> Result<Self, String> {
         use BackendKind::*;
         Agent::on(name).check()?;
@@ -99,11 +99,13 @@ impl BackendEntry {
         settings.kind = Some(kind);
         let env = env.with(&settings.env);
         let backend: Arc<dyn Backend> = match kind {
-            Claude => Arc::new(claude::Claude::new(env.clone())),
-            Codex => Arc::new(codex::Codex::new(env.clone())),
-            Demo => Arc::new(demo::Demo::new(&env)),
-            GeminiCli | OpenCode | Acp => Arc::new(acp::Acp::new(name, kind, &settings, &env)),
-            _ => Arc::new(Provider::new(name, kind, &settings, &env)),
+            Claude => Arc::new(claude::ClaudeBackend::new(env.clone())),
+            Codex => Arc::new(codex::CodexBackend::new(env.clone())),
+            Demo => Arc::new(demo::DemoBackend::new(&env)),
+            GeminiCli | OpenCode | Acp => {
+                Arc::new(acp::AcpBackend::new(name, kind, &settings, &env))
+            }
+            _ => Arc::new(HttpApiBackend::new(name, kind, &settings, &env)),
         };
         Ok(Self { name: name.to_owned(), kind, source, settings, env, backend })
     }
@@ -119,16 +121,16 @@ impl BackendEntry {
 }
 
 /// The registry of all backends: built in, defined in `config.toml`, or stored in the database.
-pub struct Backends {
-    env: Environment,
+pub struct BackendRegistry {
+    env: EnvVariables,
     /// The tables of `config.toml`, by name.
     tables: BTreeMap<String, BackendSettings>,
-    entries: RwLock<Vec<Arc<BackendEntry>>>,
+    entries: RwLock<Vec<Arc<RegisteredBackend>>>,
 }
 
-impl Backends {
+impl BackendRegistry {
     pub fn new(
-        env: &Environment,
+        env: &EnvVariables,
         tables: BTreeMap<String, BackendSettings>,
     ) -> Result<Self, String> {
         let backends = Self { env: env.clone(), tables, entries: RwLock::default() };
@@ -151,7 +153,8 @@ impl Backends {
 
     fn is_set_by_environment(&self, name: &str) -> bool {
         let Some(kind) = built_in_kind(name).filter(|kind| kind.is_api()) else { return false };
-        let has_key = Service::of(kind).is_some_and(|it| self.env.get(it.key_variable).is_some());
+        let has_key =
+            HostedProvider::of(kind).is_some_and(|it| self.env.get(it.key_variable).is_some());
         let has_address = matches!(kind, BackendKind::OpenAi | BackendKind::Ollama)
             && self.env.get(url_variable(kind)).is_some();
         has_key || has_address
@@ -184,7 +187,7 @@ impl Backends {
         &self,
         name: &str,
         stored: Option<&BackendSettings>,
-    ) -> Result<BackendEntry, String> {
+    ) -> Result<RegisteredBackend, String> {
         let table = self.tables.get(name);
         let mut settings = table.cloned().unwrap_or_default();
         let mut source = match table {
@@ -211,7 +214,7 @@ impl Backends {
                 "There is no backend {name:?}. To add one, say which provider it is."
             ));
         }
-        BackendEntry::new(name, settings, source, &self.env)
+        RegisteredBackend::new(name, settings, source, &self.env)
     }
 
     /// Rebuilds the registry with the backends that are stored in the database. A backend whose
@@ -229,13 +232,13 @@ impl Backends {
         *entries = self.local_names().chain(added).filter_map(entry).collect();
     }
 
-    pub fn all(&self) -> Vec<Arc<BackendEntry>> {
+    pub fn all(&self) -> Vec<Arc<RegisteredBackend>> {
         let mut all = self.entries.read().unwrap_or_else(PoisonError::into_inner).clone();
         all.sort_by_key(|entry| entry.kind == BackendKind::Demo);
         all
     }
 
-    pub fn entry(&self, name: &str) -> Result<Arc<BackendEntry>, String> {
+    pub fn entry(&self, name: &str) -> Result<Arc<RegisteredBackend>, String> {
         let all = self.all();
         all.iter().find(|entry| entry.name == name).cloned().ok_or_else(|| {
             let names: Vec<&str> = all.iter().map(|entry| &*entry.name).collect();
@@ -270,9 +273,9 @@ impl Backends {
 mod tests {
     use super::*;
 
-    fn backends(config: &str) -> Result<Backends, String> {
+    fn backends(config: &str) -> Result<BackendRegistry, String> {
         let tables = toml::from_str(config).map_err(|error| error.to_string())?;
-        Backends::new(&Environment::default(), tables)
+        BackendRegistry::new(&EnvVariables::default(), tables)
     }
 
     #[test]
@@ -295,13 +298,13 @@ mod tests {
 
     /// Returns the backend named `it`, merged from `config` and from a stored Groq backend that has
     /// a key and a header.
-    fn with_stored_groq(config: &str) -> Arc<BackendEntry> {
+    fn with_stored_groq(config: &str) -> Arc<RegisteredBackend> {
         let stored = BackendSettings {
             kind: Some(BackendKind::Groq),
             model: Some("stored".to_owned()),
             context_tokens: Some(100),
             headers: [("x-team".to_owned(), "a".to_owned())].into(),
-            stored_key: Some(crate::StoredKey::Plain("key".to_owned())),
+            stored_key: Some(crate::StoredApiKey::Plain("key".to_owned())),
             ..BackendSettings::default()
         };
         let all = backends(config).unwrap();

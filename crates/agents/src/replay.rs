@@ -4,13 +4,13 @@
 use transcript::PartialReply;
 
 use crate::{
-    ReplyOutcome, Signal,
+    ProgressSignal, ReplyOutcome,
     acp::AcpReader,
-    claude::reader::ClaudeReader,
+    claude::reader::ClaudeCliEventInterpreter,
     codex::reader::CodexReader,
     lines,
-    provider::{Api, ModelAnswer},
-    reading::{EventReader, ReplyBuilder},
+    provider::{ApiProtocol, ProviderApiResponse},
+    reading::{BackendEventInterpreter, ReplyBuilder},
 };
 
 /// Returns each turn that any reader finds in `stream`, with the partial reply that a watcher would
@@ -22,7 +22,7 @@ pub fn replay(stream: &str) -> Vec<(ReplyOutcome, PartialReply)> {
     let mut end_turn = |outcome: Option<ReplyOutcome>| {
         let mut partial_reply = PartialReply::default();
         while let Ok(signal) = receiver.try_recv() {
-            if let Signal::Chunk(chunk) = signal {
+            if let ProgressSignal::Chunk(chunk) = signal {
                 partial_reply.apply(&chunk);
             }
         }
@@ -31,7 +31,7 @@ pub fn replay(stream: &str) -> Vec<(ReplyOutcome, PartialReply)> {
         }
     };
     for reader in [
-        &mut ClaudeReader::default() as &mut dyn EventReader,
+        &mut ClaudeCliEventInterpreter::default() as &mut dyn BackendEventInterpreter,
         &mut CodexReader::new(None),
         &mut AcpReader::default(),
     ] {
@@ -44,8 +44,14 @@ pub fn replay(stream: &str) -> Vec<(ReplyOutcome, PartialReply)> {
         }
         end_turn(None);
     }
-    for api in [Api::Chat, Api::Responses, Api::Ollama, Api::Anthropic, Api::Gemini] {
-        let mut answer = ModelAnswer::default();
+    for api in [
+        ApiProtocol::Chat,
+        ApiProtocol::Responses,
+        ApiProtocol::Ollama,
+        ApiProtocol::Anthropic,
+        ApiProtocol::Gemini,
+    ] {
+        let mut answer = ProviderApiResponse::default();
         let mut builder = ReplyBuilder::new(&signals);
         let read = events.iter().try_for_each(|event| api.read(event, &mut answer, &mut builder));
         end_turn(Some(

@@ -6,7 +6,7 @@ use protocol::{BackendKind, Price};
 use reqwest::header::{HeaderName, HeaderValue};
 use serde::Deserialize;
 
-use crate::{Environment, Service};
+use crate::{EnvVariables, HostedProvider};
 
 /// The settings of one backend, from a `[backends.NAME]` table of `config.toml` or from the
 /// database.
@@ -38,7 +38,7 @@ pub struct BackendSettings {
     /// The key of a backend that is stored in the database. Such a backend takes neither its key
     /// nor its address from the environment.
     #[serde(skip)]
-    pub stored_key: Option<StoredKey>,
+    pub stored_key: Option<StoredApiKey>,
     /// An error message with advice, if the stored headers cannot be decrypted on this machine.
     #[serde(skip)]
     pub headers_error: Option<String>,
@@ -106,7 +106,7 @@ pub fn setting_advice(backend: &str, flag: &str) -> String {
 
 /// The API key of a backend that is stored in the database.
 #[derive(Clone, PartialEq)]
-pub enum StoredKey {
+pub enum StoredApiKey {
     None,
     Plain(String),
     /// The key cannot be decrypted on this machine. The text gives the reason and what to do.
@@ -119,7 +119,7 @@ pub(crate) const WORKSPACE_HEADER: &str = "anthropic-workspace-id";
 
 /// The address that a backend's requests are sent to, and their credentials.
 #[derive(Clone)]
-pub(crate) struct ApiAccess {
+pub(crate) struct ApiAddressAndKey {
     pub url: String,
     /// The name of the setting that `url` comes from, for use in error messages.
     pub url_setting: String,
@@ -132,7 +132,7 @@ pub(crate) struct ApiAccess {
 fn default_url(kind: BackendKind) -> Option<&'static str> {
     match kind {
         BackendKind::Ollama => Some("127.0.0.1"),
-        _ => Service::of(kind).map(|service| service.base_url).filter(|url| !url.is_empty()),
+        _ => HostedProvider::of(kind).map(|service| service.base_url).filter(|url| !url.is_empty()),
     }
 }
 
@@ -148,7 +148,7 @@ pub(crate) fn url_variable(kind: BackendKind) -> &'static str {
     }
 }
 
-impl ApiAccess {
+impl ApiAddressAndKey {
     /// Works out a backend's address and key, or returns an error that says how to set it up. The
     /// key in a provider's standard variable is sent to another address only by the built-in
     /// backend of that provider's name.
@@ -156,9 +156,9 @@ impl ApiAccess {
         name: &str,
         kind: BackendKind,
         settings: &BackendSettings,
-        env: &Environment,
+        env: &EnvVariables,
     ) -> Result<Self, String> {
-        let service = Service::of(kind);
+        let service = HostedProvider::of(kind);
         let is_built_in = name == kind.as_str() && settings.stored_key.is_none();
         let from_variable = env.get(url_variable(kind)).filter(|_| is_built_in);
         let custom_url = from_variable.or(settings.base_url.as_deref());
@@ -179,9 +179,9 @@ impl ApiAccess {
 
         if let Some(stored) = &settings.stored_key {
             let key = match stored {
-                StoredKey::Locked(reason) => return Err(reason.clone()),
-                StoredKey::Plain(key) => Some(key.clone()),
-                StoredKey::None => None,
+                StoredApiKey::Locked(reason) => return Err(reason.clone()),
+                StoredApiKey::Plain(key) => Some(key.clone()),
+                StoredApiKey::None => None,
             };
             let url_setting = format!("its address {SETTINGS_PAGE_HINT}");
             let key_advice = format!(

@@ -12,9 +12,9 @@ use protocol::{Failure, text::abridge};
 use serde_json::{Value, json};
 
 use crate::{
-    Environment, SeatSetup,
-    cli::{PreparedLaunch, RunningProgram, setup_failure},
-    lines::LineRead,
+    EnvVariables, SeatSetup,
+    cli::{AgentProcess, PreparedLaunch, setup_failure},
+    lines::LineReadResult,
 };
 
 const MAX_OUTPUT_BYTES: usize = 16_000;
@@ -22,12 +22,12 @@ const MAX_OUTPUT_BYTES: usize = 16_000;
 /// turn.
 const MAX_COMMAND_SECONDS: u64 = 300;
 
-pub(crate) struct ShellTool(RunningProgram);
+pub(crate) struct ShellTool(AgentProcess);
 
 /// Runs `command` where the seat worked, with the seat's `reply` on stdin and in the file that
 /// `$MODELRUNNER_OUTPUT` names. Returns its output, and whether it succeeded.
 pub async fn run_check(
-    env: &Environment,
+    env: &EnvVariables,
     setup: &SeatSetup,
     command: &str,
     reply: &str,
@@ -112,7 +112,7 @@ impl ShellTool {
         }})
     }
 
-    pub async fn start(env: &Environment, setup: &SeatSetup) -> Result<Self, Failure> {
+    pub async fn start(env: &EnvVariables, setup: &SeatSetup) -> Result<Self, Failure> {
         Self::start_in(PreparedLaunch::for_seat(env, setup, None).await, setup).await
     }
 
@@ -142,7 +142,7 @@ impl ShellTool {
         self.0.send(script(command, MAX_COMMAND_SECONDS)).await;
         let mut output = String::new();
         loop {
-            let LineRead::Text(line) = self.0.lines.next().await else {
+            let LineReadResult::Text(line) = self.0.lines.next().await else {
                 return Err(self.0.crash_failure().await);
             };
             match (line.strip_prefix('|'), line.strip_prefix("status ")) {

@@ -3,24 +3,24 @@
 use protocol::text::count;
 use serde::{Deserialize, Serialize};
 
-use crate::Image;
+use crate::ExtractedImage;
 
-pub(crate) type Result<T, E = Problem> = std::result::Result<T, E>;
+pub(crate) type Result<T, E = RefusalReason> = std::result::Result<T, E>;
 
 /// The maximum nesting depth of elements. The readers recurse, and real documents stay under 100.
 pub(crate) const MAX_DEPTH: usize = 200;
 
 /// The text and images that were extracted from one file.
 #[derive(Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Content {
+pub(crate) struct ExtractedContent {
     pub text: String,
     /// Sentences that tell the user which parts of the file were not read.
     pub unread: Vec<String>,
     #[serde(skip)]
-    pub images: Vec<Image>,
+    pub images: Vec<ExtractedImage>,
 }
 
-impl Content {
+impl ExtractedContent {
     pub fn new(text: String) -> Self {
         Self { text, ..Self::default() }
     }
@@ -37,7 +37,7 @@ impl Content {
 /// The reason why a file is refused. Each message completes a sentence that starts with the file's
 /// name.
 #[derive(Debug, PartialEq, Serialize, Deserialize, thiserror::Error)]
-pub(crate) enum Problem {
+pub(crate) enum RefusalReason {
     #[error("is damaged. Save it again.")]
     Damaged,
     #[error("is protected by a password. Save it with no password.")]
@@ -52,7 +52,7 @@ pub(crate) enum Problem {
     Other(String),
 }
 
-impl From<&str> for Problem {
+impl From<&str> for RefusalReason {
     fn from(message: &str) -> Self {
         Self::Other(message.to_owned())
     }
@@ -61,11 +61,11 @@ impl From<&str> for Problem {
 /// The number of bytes of text that a reader may still produce. Office formats store a string once
 /// and use it any number of times, so the size of a file does not bound its text.
 #[derive(Default)]
-pub(crate) struct TextBudget(pub usize);
+pub(crate) struct RemainingTextBytes(pub usize);
 
-impl TextBudget {
+impl RemainingTextBytes {
     pub fn spend(&mut self, bytes: usize) -> Result<()> {
-        self.0 = self.0.checked_sub(bytes).ok_or(Problem::TooLong)?;
+        self.0 = self.0.checked_sub(bytes).ok_or(RefusalReason::TooLong)?;
         Ok(())
     }
 

@@ -6,26 +6,32 @@ use std::collections::BTreeMap;
 use roxmltree::Node;
 
 use crate::{
-    content::{Content, Result, TextBudget},
+    content::{ExtractedContent, RemainingTextBytes, Result},
     markup,
-    package::{Package, Relationships},
-    xml::{self, NodeExt},
+    package::{OfficePackage, Relationships},
+    xml::{self, XmlNodeExt},
 };
 
 /// Reads the parts of a package one at a time, and counts the pictures and objects that are
 /// skipped.
-pub(crate) struct PartReader<'a> {
-    pub package: Package<'a>,
+pub(crate) struct PackagePartReader<'a> {
+    pub package: OfficePackage<'a>,
     pub relationships: Relationships,
-    pub budget: TextBudget,
+    pub budget: RemainingTextBytes,
     pub objects: usize,
     pictures: usize,
 }
 
-impl<'a> PartReader<'a> {
-    pub fn new(package: Package<'a>, max_bytes: usize) -> Self {
+impl<'a> PackagePartReader<'a> {
+    pub fn new(package: OfficePackage<'a>, max_bytes: usize) -> Self {
         let relationships = Relationships::new();
-        Self { package, relationships, budget: TextBudget(max_bytes), objects: 0, pictures: 0 }
+        Self {
+            package,
+            relationships,
+            budget: RemainingTextBytes(max_bytes),
+            objects: 0,
+            pictures: 0,
+        }
     }
 
     /// Makes the named part the current one, loads its relationships and returns its XML.
@@ -34,8 +40,8 @@ impl<'a> PartReader<'a> {
         self.package.part(name)
     }
 
-    pub fn finish(&self, text: String) -> Content {
-        let mut content = Content::new(text);
+    pub fn finish(&self, text: String) -> ExtractedContent {
+        let mut content = ExtractedContent::new(text);
         content.note_skipped(self.pictures, "picture");
         content.note_skipped(self.objects, "embedded object");
         content
@@ -109,7 +115,7 @@ fn chart(tree: Node, max_bytes: usize) -> Result<String> {
 
     let mut rows = String::new();
     let mut heading = BTreeMap::new();
-    let mut budget = TextBudget(max_bytes);
+    let mut budget = RemainingTextBytes(max_bytes);
     for series in tree.find_outermost("ser") {
         let mut categories = points(series, ["cat", "xVal"]);
         let values = points(series, ["val", "yVal"]);

@@ -2,11 +2,11 @@
 //! code runs in the helper process.
 
 use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders};
-use protocol::Limits;
+use protocol::ConfiguredLimits;
 
 use crate::{
-    content::{Content, Problem, Result},
-    format::Format,
+    content::{ExtractedContent, RefusalReason, Result},
+    format::FileFormat,
     image, web,
 };
 
@@ -25,11 +25,11 @@ pub(crate) fn is_mime(bytes: &[u8]) -> bool {
     headers.iter().all(is_header) && has("from:") && has("mime-version:")
 }
 
-pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Result<Content> {
+pub(crate) fn read(bytes: &[u8], limits: &ConfiguredLimits) -> Result<ExtractedContent> {
     read_nested(bytes, limits, 0)
 }
 
-fn read_nested(bytes: &[u8], limits: &Limits, depth: usize) -> Result<Content> {
+fn read_nested(bytes: &[u8], limits: &ConfiguredLimits, depth: usize) -> Result<ExtractedContent> {
     if depth > MAX_FORWARDS {
         return Err("is forwarded more than 10 levels deep.".into());
     }
@@ -46,7 +46,7 @@ fn read_nested(bytes: &[u8], limits: &Limits, depth: usize) -> Result<Content> {
         }
     }
 
-    let mut content = Content::new(headers(&message) + "\n");
+    let mut content = ExtractedContent::new(headers(&message) + "\n");
     // The HTML body is preferred, because the plain text body loses tables, links and struck-out
     // text.
     for part in message.html_bodies().filter(|part| part.is_text()) {
@@ -60,7 +60,7 @@ fn read_nested(bytes: &[u8], limits: &Limits, depth: usize) -> Result<Content> {
     for (part, number) in message.attachments().zip(1..) {
         append_attachment(&mut content, part, number, limits, depth);
         if content.text.len() > limits.context_bytes {
-            return Err(Problem::TooLong);
+            return Err(RefusalReason::TooLong);
         }
     }
     if message.parts.iter().any(|part| part.is_encoding_problem) {
@@ -88,17 +88,17 @@ fn headers(message: &Message) -> String {
 }
 
 fn append_attachment(
-    content: &mut Content,
+    content: &mut ExtractedContent,
     part: &MessagePart,
     number: usize,
-    limits: &Limits,
+    limits: &ConfiguredLimits,
     depth: usize,
 ) {
     let name = part.attachment_name().or(part.message().and_then(Message::subject));
     let name = name.map_or(format!("number {number}"), |name| protocol::text::headline(name, 100));
     let bytes = part.contents();
-    let read = match Format::detect(&name, bytes) {
-        format if format == Format::Email || part.is_message() => {
+    let read = match FileFormat::detect(&name, bytes) {
+        format if format == FileFormat::Email || part.is_message() => {
             read_nested(bytes, limits, depth + 1)
         }
         format => format.read(&name, bytes, limits),
@@ -106,7 +106,7 @@ fn append_attachment(
     let attachment = match read {
         Ok(attachment) => attachment,
         Err(problem) => {
-            let problem = crate::Unreadable::new(&name, problem, limits).problem;
+            let problem = crate::UnreadableFileError::new(&name, problem, limits).problem;
             content.unread.push(format!("The attachment {name} was not read: it {problem}"));
             return;
         }

@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
-use protocol::{Document, Limits};
+use protocol::{ConfiguredLimits, Document};
 
 use crate::{
-    Options, Unreadable,
-    content::{Problem, Result, TextBudget},
+    ReadOptions, UnreadableFileError,
+    content::{RefusalReason, RemainingTextBytes, Result},
     extract,
-    format::Format,
+    format::FileFormat,
     image, read_with_limit, secrets,
 };
 
@@ -23,19 +23,20 @@ struct FolderContents {
 /// files were left out, a final document with no text lists them with the reasons.
 pub fn read_folder(
     path: &Path,
-    limits: &Limits,
-    options: Options,
-) -> Result<Vec<Document>, Unreadable> {
+    limits: &ConfiguredLimits,
+    options: ReadOptions,
+) -> Result<Vec<Document>, UnreadableFileError> {
     let read = || {
         let root = path.canonicalize().and_then(|root| root.read_dir().map(|_| root));
-        let root = root.map_err(|error| Problem::Other(format!("could not be read: {error}.")))?;
+        let root =
+            root.map_err(|error| RefusalReason::Other(format!("could not be read: {error}.")))?;
         let mut folder = FolderContents::default();
         let files = list_files(&root, limits, &mut folder.unread)?;
         read_files(files, limits, options, &mut folder)?;
         if folder.files.is_empty() {
             let reasons = folder.unread.iter().take(5).map(|reason| format!(" {reason}"));
             let reasons: String = reasons.collect();
-            return Err(Problem::Other(format!("has no file that can be read.{reasons}")));
+            return Err(RefusalReason::Other(format!("has no file that can be read.{reasons}")));
         }
         let FolderContents { mut files, unread } = folder;
         let name = Some(format!("{}/", root.file_name().unwrap_or_default().to_string_lossy()));
@@ -44,14 +45,14 @@ pub fn read_folder(
         }
         Ok(files)
     };
-    read().map_err(|problem| Unreadable::new(&path.display().to_string(), problem, limits))
+    read().map_err(|problem| UnreadableFileError::new(&path.display().to_string(), problem, limits))
 }
 
 /// Returns the name and path of each regular file. No file is opened, so a folder with too many
 /// files is refused quickly.
 fn list_files(
     root: &Path,
-    limits: &Limits,
+    limits: &ConfiguredLimits,
     unread: &mut Vec<String>,
 ) -> Result<Vec<(String, PathBuf)>> {
     // Outside a repository, the folder's own `.gitignore` files still apply, but those of its
@@ -95,7 +96,7 @@ fn list_files(
             }
         }
         if files.len() + unread.len() > limits.folder_files {
-            return Err(Problem::Other(format!(
+            return Err(RefusalReason::Other(format!(
                 "is over the limit of {} files (limits.folder_files). Pass a smaller folder.",
                 limits.folder_files
             )));
@@ -106,11 +107,11 @@ fn list_files(
 
 fn read_files(
     files: Vec<(String, PathBuf)>,
-    limits: &Limits,
-    options: Options,
+    limits: &ConfiguredLimits,
+    options: ReadOptions,
     folder: &mut FolderContents,
 ) -> Result<()> {
-    let mut budget = TextBudget(limits.context_bytes);
+    let mut budget = RemainingTextBytes(limits.context_bytes);
     let mut images = 0;
     for (name, path) in files {
         match read_file(&name, &path, limits, options) {
@@ -139,17 +140,18 @@ fn read_files(
 fn read_file(
     name: &str,
     path: &Path,
-    limits: &Limits,
-    options: Options,
+    limits: &ConfiguredLimits,
+    options: ReadOptions,
 ) -> Result<Document, String> {
     let bytes = read_with_limit(path, limits.file_bytes, "file_bytes")
         .map_err(|error| format!("{error}."))?;
-    let format = match Format::detect(name, &bytes) {
-        Format::WebPage => Format::Text,
+    let format = match FileFormat::detect(name, &bytes) {
+        FileFormat::WebPage => FileFormat::Text,
         format => format,
     };
-    let file = extract(name, &bytes, format, limits)
-        .map_err(|problem| format!("it {}", Unreadable::new(name, problem, limits).problem))?;
+    let file = extract(name, &bytes, format, limits).map_err(|problem| {
+        format!("it {}", UnreadableFileError::new(name, problem, limits).problem)
+    })?;
     if !options.keeps_keys && secrets::contains_secret(&file.text) {
         return Err("it holds a private key or an access token.".to_owned());
     }

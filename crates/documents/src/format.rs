@@ -1,15 +1,15 @@
 //! Detects a file's format and passes the file to the reader for that format.
 
-use protocol::Limits;
+use protocol::ConfiguredLimits;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    content::{Content, Problem, Result},
+    content::{ExtractedContent, RefusalReason, Result},
     decode, email, image, notebook, office, patch, pdf, rtf, web,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub(crate) enum Format {
+pub(crate) enum FileFormat {
     Text,
     Patch,
     Pdf,
@@ -24,7 +24,7 @@ pub(crate) enum Format {
     WebPage,
 }
 
-impl Format {
+impl FileFormat {
     pub fn detect(name: &str, bytes: &[u8]) -> Self {
         let extension = name.rsplit_once('.').map_or("", |(_, extension)| extension).to_lowercase();
         let without_bom =
@@ -62,12 +62,17 @@ impl Format {
     }
 
     /// Reads a file in this process.
-    pub fn read(self, name: &str, bytes: &[u8], limits: &Limits) -> Result<Content> {
+    pub fn read(
+        self,
+        name: &str,
+        bytes: &[u8],
+        limits: &ConfiguredLimits,
+    ) -> Result<ExtractedContent> {
         let text = || decode(bytes).ok_or_else(|| binary_file_problem(bytes));
         let content = match self {
-            Self::Text => Content::new(text()?),
+            Self::Text => ExtractedContent::new(text()?),
             // The caller limits a patch's size, either as a change to review or as context.
-            Self::Patch => return Ok(Content::new(patch::patch_text(bytes))),
+            Self::Patch => return Ok(ExtractedContent::new(patch::patch_text(bytes))),
             Self::Pdf => pdf::read(bytes, limits)?,
             Self::Office => office::read(bytes, limits.context_bytes)?,
             Self::Image => image::read(name, bytes, limits)?,
@@ -78,17 +83,17 @@ impl Format {
             Self::WebPage => web::article(&text()?, limits.context_bytes)?,
         };
         if content.text.len() > limits.context_bytes {
-            return Err(Problem::TooLong);
+            return Err(RefusalReason::TooLong);
         }
         if content.text.trim().is_empty() && content.images.is_empty() {
             let sentences = [vec!["has no text in it.".to_owned()], content.unread].concat();
-            return Err(Problem::Other(sentences.join(" ")));
+            return Err(RefusalReason::Other(sentences.join(" ")));
         }
         Ok(content)
     }
 }
 
-fn binary_file_problem(bytes: &[u8]) -> Problem {
+fn binary_file_problem(bytes: &[u8]) -> RefusalReason {
     match bytes {
         [_, _, _, _, b'f', b't', b'y', b'p', b'h' | b'a', b'e' | b'v', b'i', ..]
         | [b'I', b'I', b'*', 0, ..]

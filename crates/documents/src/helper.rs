@@ -11,13 +11,13 @@ use std::{
     time::Duration,
 };
 
-use protocol::Limits;
+use protocol::ConfiguredLimits;
 use rustix::process::{Resource, Rlimit, setrlimit};
 
 use crate::{
-    Image,
-    content::{Content, Problem, Result},
-    format::Format,
+    ExtractedImage,
+    content::{ExtractedContent, RefusalReason, Result},
+    format::FileFormat,
 };
 
 const HELPER_ARGUMENT: &str = "__read-document";
@@ -25,11 +25,16 @@ const READ_TIMEOUT: Duration = Duration::from_secs(60);
 const MAX_MEMORY_BYTES: u64 = 2_000_000_000;
 const TIMEOUT_EXIT_CODE: i32 = 3;
 
-type HelperRequest = (String, Format, Limits);
+type HelperRequest = (String, FileFormat, ConfiguredLimits);
 /// The extracted content, with the label and length in bytes of each image that follows.
-type HelperReply = Result<(Content, Vec<(String, usize)>)>;
+type HelperReply = Result<(ExtractedContent, Vec<(String, usize)>)>;
 
-pub(crate) fn read(name: &str, bytes: &[u8], format: Format, limits: &Limits) -> Result<Content> {
+pub(crate) fn read(
+    name: &str,
+    bytes: &[u8],
+    format: FileFormat,
+    limits: &ConfiguredLimits,
+) -> Result<ExtractedContent> {
     // The unit test binary does not call `run_if_helper`, so it cannot act as the helper.
     if cfg!(test) {
         return format.read(name, bytes, limits);
@@ -56,22 +61,24 @@ pub(crate) fn read(name: &str, bytes: &[u8], format: Format, limits: &Limits) ->
         sent.map(|()| output)
     };
 
-    let output = run().map_err(|error| Problem::Other(format!("could not be read: {error}.")))?;
+    let output =
+        run().map_err(|error| RefusalReason::Other(format!("could not be read: {error}.")))?;
     if output.status.code() == Some(TIMEOUT_EXIT_CODE) {
         return Err("takes more than a minute to read. Pass only the part that matters.".into());
     }
-    let damaged = || if format == Format::Pdf { crate::pdf::damaged() } else { Problem::Damaged };
+    let damaged =
+        || if format == FileFormat::Pdf { crate::pdf::damaged() } else { RefusalReason::Damaged };
     parse_reply(&output.stdout).unwrap_or_else(|| Err(damaged()))
 }
 
-fn parse_reply(output: &[u8]) -> Option<Result<Content>> {
+fn parse_reply(output: &[u8]) -> Option<Result<ExtractedContent>> {
     let (line, mut rest) = output.split_at(output.iter().position(|&byte| byte == b'\n')? + 1);
     let (mut content, images) = match serde_json::from_slice::<HelperReply>(line).ok()? {
         Ok(reply) => reply,
         Err(problem) => return Some(Err(problem)),
     };
     for (label, length) in images {
-        content.images.push(Image::new(label, rest.split_off(..length)?.to_vec())?);
+        content.images.push(ExtractedImage::new(label, rest.split_off(..length)?.to_vec())?);
     }
     Some(Ok(content))
 }

@@ -32,7 +32,7 @@ mod tests;
 mod web;
 mod xml;
 
-use protocol::{Document, Limits, text::size};
+use protocol::{ConfiguredLimits, Document, text::size};
 
 pub use self::{
     bounded::read_with_limit,
@@ -45,13 +45,13 @@ pub use self::{
     secrets::{contains_secret, has_secret_name, mask_keys, masked_key},
 };
 use self::{
-    content::{Content, Problem},
-    format::Format,
-    image::Image,
+    content::{ExtractedContent, RefusalReason},
+    format::FileFormat,
+    image::ExtractedImage,
 };
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq)]
-pub struct Options {
+pub struct ReadOptions {
     /// Whether to return the source of a web page, notebook, e-mail or RTF file instead of
     /// extracting its text.
     pub as_source: bool,
@@ -64,68 +64,75 @@ pub struct Options {
 /// file's name.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{name} {problem}")]
-pub struct Unreadable {
+pub struct UnreadableFileError {
     pub name: String,
     pub problem: String,
 }
 
-impl Unreadable {
-    fn new(name: &str, problem: Problem, limits: &Limits) -> Self {
+impl UnreadableFileError {
+    fn new(name: &str, problem: RefusalReason, limits: &ConfiguredLimits) -> Self {
         let problem = match problem {
-            Problem::TooLong => over_limit(limits.context_bytes, "of text", "context_bytes"),
+            RefusalReason::TooLong => over_limit(limits.context_bytes, "of text", "context_bytes"),
             problem => problem,
         };
         Self { name: name.to_owned(), problem: problem.to_string() }
     }
 }
 
-fn over_limit(limit: usize, description: &str, setting: &str) -> Problem {
+fn over_limit(limit: usize, description: &str, setting: &str) -> RefusalReason {
     let limit = size(limit as u64);
-    Problem::Other(format!("is over the limit of {limit} {description} (limits.{setting})."))
+    RefusalReason::Other(format!("is over the limit of {limit} {description} (limits.{setting})."))
 }
 
 /// Reads one file. This can block for seconds, and some formats are read in a helper process.
 pub fn read(
     name: &str,
     bytes: &[u8],
-    limits: &Limits,
-    options: Options,
-) -> Result<Document, Unreadable> {
-    let format = match Format::detect(name, bytes) {
-        Format::WebPage | Format::Notebook | Format::Email | Format::Rtf if options.as_source => {
-            Format::Text
+    limits: &ConfiguredLimits,
+    options: ReadOptions,
+) -> Result<Document, UnreadableFileError> {
+    let format = match FileFormat::detect(name, bytes) {
+        FileFormat::WebPage | FileFormat::Notebook | FileFormat::Email | FileFormat::Rtf
+            if options.as_source =>
+        {
+            FileFormat::Text
         }
         format => format,
     };
     let file_name = name.rsplit(['/', '\\']).next().unwrap_or(name);
     extract(file_name, bytes, format, limits)
-        .map_err(|problem| Unreadable::new(name, problem, limits))
+        .map_err(|problem| UnreadableFileError::new(name, problem, limits))
 }
 
 /// Returns the text of a file without starting a helper process, so that a fuzzer can measure
 /// coverage.
 #[doc(hidden)]
-pub fn read_in_process(name: &str, bytes: &[u8], limits: &Limits) -> Option<String> {
-    Some(Format::detect(name, bytes).read(name, bytes, limits).ok()?.text)
+pub fn read_in_process(name: &str, bytes: &[u8], limits: &ConfiguredLimits) -> Option<String> {
+    Some(FileFormat::detect(name, bytes).read(name, bytes, limits).ok()?.text)
 }
 
-fn extract(name: &str, bytes: &[u8], format: Format, limits: &Limits) -> Result<Document, Problem> {
+fn extract(
+    name: &str,
+    bytes: &[u8],
+    format: FileFormat,
+    limits: &ConfiguredLimits,
+) -> Result<Document, RefusalReason> {
     if bytes.len() > limits.file_bytes {
         return Err(over_limit(limits.file_bytes, "for one file", "file_bytes"));
     }
-    let Content { text, unread, images } = if format.needs_helper() {
+    let ExtractedContent { text, unread, images } = if format.needs_helper() {
         helper::read(name, bytes, format, limits)?
     } else {
         format.read(name, bytes, limits)?
     };
     let text = match format {
-        Format::Patch => text,
+        FileFormat::Patch => text,
         // Leading blank lines are kept, so that line numbers match the file.
-        Format::Text => text.trim_end().to_owned(),
+        FileFormat::Text => text.trim_end().to_owned(),
         _ => text.trim_end().trim_start_matches('\n').to_owned(),
     };
     let images = images.into_iter().map(|image| Ok(image.scaled_to_fit(limits)?.encoded()));
-    let images = images.collect::<Result<_, Problem>>()?;
+    let images = images.collect::<Result<_, RefusalReason>>()?;
     Ok(Document { name: Some(name.to_owned()), text, unread, images })
 }
 
@@ -136,6 +143,6 @@ fn extract(name: &str, bytes: &[u8], format: Format, limits: &Limits) -> Result<
 /// left out. A hidden sheet is taken only if no other has cells. An error's text follows the file's
 /// name, as in "questions.xlsx is damaged. Save it again."
 pub fn first_sheet(bytes: &[u8]) -> Option<Result<Vec<Vec<String>>, String>> {
-    let workbook = office::workbook(bytes, Limits::default().file_bytes).transpose()?;
+    let workbook = office::workbook(bytes, ConfiguredLimits::default().file_bytes).transpose()?;
     Some(workbook.and_then(sheet::Workbook::first_grid).map_err(|problem| problem.to_string()))
 }

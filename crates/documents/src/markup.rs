@@ -7,7 +7,7 @@ pub(crate) const MERGED_UP: &str = "[merged up]";
 
 /// Whether text is normal, superscript or subscript.
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
-pub(crate) enum VerticalPosition {
+pub(crate) enum TextBaselineShift {
     #[default]
     Baseline,
     Superscript,
@@ -15,21 +15,21 @@ pub(crate) enum VerticalPosition {
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
-pub(crate) struct Style {
+pub(crate) struct InlineTextStyle {
     pub is_struck: bool,
-    pub position: VerticalPosition,
+    pub position: TextBaselineShift,
 }
 
 /// The formatting that a named style or a run sets. A field that is `None` is inherited.
 #[derive(Debug, Default, Clone, Copy)]
 pub(crate) struct StyleOverrides {
     pub is_struck: Option<bool>,
-    pub position: Option<VerticalPosition>,
+    pub position: Option<TextBaselineShift>,
 }
 
 impl StyleOverrides {
-    pub fn apply_to(self, base: Style) -> Style {
-        Style {
+    pub fn apply_to(self, base: InlineTextStyle) -> InlineTextStyle {
+        InlineTextStyle {
             is_struck: self.is_struck.unwrap_or(base.is_struck),
             position: self.position.unwrap_or(base.position),
         }
@@ -39,12 +39,12 @@ impl StyleOverrides {
 /// Builds the text of a paragraph. Editors split words into runs arbitrarily, so adjacent runs with
 /// the same style are joined before they are marked up.
 #[derive(Default)]
-pub(crate) struct Paragraph {
-    runs: Vec<(Style, String)>,
+pub(crate) struct ParagraphBuilder {
+    runs: Vec<(InlineTextStyle, String)>,
 }
 
-impl Paragraph {
-    pub fn push(&mut self, style: Style, text: &str) {
+impl ParagraphBuilder {
+    pub fn push(&mut self, style: InlineTextStyle, text: &str) {
         match self.runs.last_mut() {
             _ if text.is_empty() => {}
             Some((last, run)) if *last == style => run.push_str(text),
@@ -53,7 +53,7 @@ impl Paragraph {
     }
 
     pub fn push_plain(&mut self, text: &str) {
-        self.push(Style::default(), text);
+        self.push(InlineTextStyle::default(), text);
     }
 
     /// Returns whether the text is empty or ends in a space or a line break, so that no further
@@ -92,18 +92,18 @@ impl Paragraph {
     }
 }
 
-fn mark_position(position: VerticalPosition, run: &str, before: Option<char>) -> String {
+fn mark_position(position: TextBaselineShift, run: &str, before: Option<char>) -> String {
     const SUFFIXES: [&str; 12] =
         ["st", "nd", "rd", "th", "er", "re", "ème", "TM", "®", "™", "*", "°"];
     let words = run.trim();
     let mark = match position {
         _ if words.is_empty() => return run.to_owned(),
-        VerticalPosition::Superscript if !SUFFIXES.contains(&words) && !words.starts_with('[') => {
+        TextBaselineShift::Superscript if !SUFFIXES.contains(&words) && !words.starts_with('[') => {
             '^'
         }
         // A subscript is marked only after a digit: H2O is clear without a mark, but 101 in base 2
         // is not.
-        VerticalPosition::Subscript if before.is_some_and(|c| c.is_ascii_digit()) => '_',
+        TextBaselineShift::Subscript if before.is_some_and(|c| c.is_ascii_digit()) => '_',
         _ => return run.to_owned(),
     };
     run.replacen(words, &format!("{mark}{}", parenthesised(words)), 1)

@@ -2,7 +2,7 @@
 
 use roxmltree::Node;
 
-use crate::{markup::parenthesised, xml::NodeExt};
+use crate::{markup::parenthesised, xml::XmlNodeExt};
 
 fn script(mark: char, term: &str) -> String {
     if term.is_empty() { String::new() } else { format!("{mark}{}", parenthesised(term)) }

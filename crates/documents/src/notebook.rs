@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 use serde_json::Value;
 
-use crate::content::{Content, Result};
+use crate::content::{ExtractedContent, Result};
 
 /// Matches terminal colour codes in tracebacks, and pictures that are embedded as data URLs.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
@@ -21,9 +21,11 @@ pub(crate) fn is_notebook(bytes: &[u8]) -> bool {
         && bytes.windows(10).rev().take(200).any(|window| window == br#""nbformat""#)
 }
 
-pub(crate) fn read(source: &str) -> Result<Content> {
+pub(crate) fn read(source: &str) -> Result<ExtractedContent> {
     let notebook: Value = serde_json::from_str(source).map_err(|error| {
-        crate::content::Problem::Other(format!("is a notebook that is not valid JSON: {error}."))
+        crate::content::RefusalReason::Other(format!(
+            "is a notebook that is not valid JSON: {error}."
+        ))
     })?;
     // Version 3 has its cells in a worksheet, and other names for some keys.
     let cells = notebook["cells"].as_array().or(notebook["worksheets"][0]["cells"].as_array());
@@ -74,7 +76,7 @@ pub(crate) fn read(source: &str) -> Result<Content> {
         }
         ""
     });
-    let mut content = Content::new(text.into_owned());
+    let mut content = ExtractedContent::new(text.into_owned());
     content.note_skipped(pictures, "picture");
     content.note_skipped(other_outputs, "HTML or interactive output");
     Ok(content)

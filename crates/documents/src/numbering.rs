@@ -5,7 +5,7 @@ pub(crate) const MAX_LIST_LEVELS: usize = 10;
 
 /// The style in which a list shows its numbers.
 #[derive(Debug, Default, Clone, Copy, PartialEq)]
-pub(crate) enum Numeral {
+pub(crate) enum NumberingStyle {
     #[default]
     Bullet,
     None,
@@ -17,7 +17,7 @@ pub(crate) enum Numeral {
     UpperRoman,
 }
 
-impl Numeral {
+impl NumberingStyle {
     /// Parses the sample (`1`, `a`, `I` and so on) by which OpenDocument and HTML name a style.
     /// Numerals of other scripts are treated as decimal.
     pub fn from_sample(sample: &str) -> Self {
@@ -61,7 +61,7 @@ fn roman(mut number: u32) -> String {
 /// The numbering rule for one nesting level of a list.
 #[derive(Debug, Default, Clone)]
 pub(crate) struct ListLevel {
-    pub numeral: Numeral,
+    pub numeral: NumberingStyle,
     /// The pattern of the label, such as `%1.%2`, where `%1` is the number at the top level.
     pub template: String,
     pub start: u32,
@@ -84,13 +84,13 @@ impl ListCounter {
         let following = self.0[depth].map(|number| number.saturating_add(1));
         self.0[depth] = restart.or(following).or(Some(level.start));
         self.0[depth + 1..].fill(None);
-        if level.numeral == Numeral::Bullet {
+        if level.numeral == NumberingStyle::Bullet {
             return format!("{indent}- ");
         }
         let mut label = protocol::text::clip(&level.template, 200).to_owned();
         for (index, above) in levels[..=depth].iter().enumerate().rev() {
             let number = *self.0[index].get_or_insert(above.start);
-            let numeral = if level.is_legal { Numeral::Decimal } else { above.numeral };
+            let numeral = if level.is_legal { NumberingStyle::Decimal } else { above.numeral };
             label = label.replace(&format!("%{}", index + 1), &numeral.write(number));
         }
         if label.trim().is_empty() { String::new() } else { format!("{indent}{} ", label.trim()) }

@@ -6,10 +6,10 @@ use std::io::Cursor;
 use office_oxide::{DocumentFormat, cfb::CfbReader};
 
 use crate::{
-    content::{Content, Problem, Result},
+    content::{ExtractedContent, RefusalReason, Result},
     docx,
     odf::{self, OdfDocument},
-    package::Package,
+    package::OfficePackage,
     pptx,
     sheet::{Workbook, excel},
 };
@@ -27,9 +27,9 @@ pub(crate) fn workbook(bytes: &[u8], max_bytes: usize) -> Result<Option<Workbook
         return Ok(None);
     }
     if bytes.starts_with(COMPOUND_FILE) {
-        let file = CfbReader::new(Cursor::new(bytes)).map_err(|_| Problem::Damaged)?;
+        let file = CfbReader::new(Cursor::new(bytes)).map_err(|_| RefusalReason::Damaged)?;
         if file.has_root_entry("EncryptedPackage") {
-            return Err(Problem::Encrypted);
+            return Err(RefusalReason::Encrypted);
         }
         let is_xls = file.has_root_entry("Workbook") || file.has_root_entry("Book");
         if !is_xls {
@@ -37,7 +37,7 @@ pub(crate) fn workbook(bytes: &[u8], max_bytes: usize) -> Result<Option<Workbook
         }
         return excel::read(bytes, DocumentFormat::Xls, max_bytes).map(Some);
     }
-    let mut package = Package::open(bytes)?;
+    let mut package = OfficePackage::open(bytes)?;
     if package.has("xl/workbook.xml") || package.has("xl/workbook.bin") {
         package.ensure_declared_size_within_limit()?;
         return excel::read(bytes, DocumentFormat::Xlsx, max_bytes).map(Some);
@@ -51,7 +51,7 @@ pub(crate) fn workbook(bytes: &[u8], max_bytes: usize) -> Result<Option<Workbook
     })
 }
 
-pub(crate) fn read(bytes: &[u8], max_bytes: usize) -> Result<Content> {
+pub(crate) fn read(bytes: &[u8], max_bytes: usize) -> Result<ExtractedContent> {
     if let Some(workbook) = workbook(bytes, max_bytes)? {
         return workbook.content(max_bytes);
     }
@@ -60,7 +60,7 @@ pub(crate) fn read(bytes: &[u8], max_bytes: usize) -> Result<Content> {
                     Save it as docx, pptx, eml or PDF."
             .into());
     }
-    let mut package = Package::open(bytes)?;
+    let mut package = OfficePackage::open(bytes)?;
     // Word on the web adds a number to the name of the main part.
     let word =
         ["word/document.xml", "word/document2.xml"].into_iter().find(|name| package.has(name));

@@ -9,20 +9,20 @@ use std::{
 use zip::{ZipArchive, result::ZipError};
 
 use crate::{
-    content::{Problem, Result},
-    xml::{self, NodeExt},
+    content::{RefusalReason, Result},
+    xml::{self, XmlNodeExt},
 };
 
 /// The limit on the total unpacked size, since a small archive can unpack to any size.
 pub(crate) const MAX_UNPACKED_BYTES: u64 = 100_000_000;
 
-pub(crate) struct Package<'a> {
+pub(crate) struct OfficePackage<'a> {
     archive: ZipArchive<Cursor<&'a [u8]>>,
     bytes_left: u64,
 }
 
 /// A reference from one part to another part or to a URL.
-pub(crate) struct Relationship {
+pub(crate) struct PackageRelationship {
     /// The last segment of the relationship's type, such as `hyperlink` or `notesSlide`.
     pub kind: String,
     /// The URL of an external target, or the full name of a part.
@@ -30,11 +30,11 @@ pub(crate) struct Relationship {
     pub is_external: bool,
 }
 
-pub(crate) type Relationships = HashMap<String, Relationship>;
+pub(crate) type Relationships = HashMap<String, PackageRelationship>;
 
-impl<'a> Package<'a> {
+impl<'a> OfficePackage<'a> {
     pub fn open(bytes: &'a [u8]) -> Result<Self> {
-        let archive = ZipArchive::new(Cursor::new(bytes)).map_err(|_| Problem::Damaged)?;
+        let archive = ZipArchive::new(Cursor::new(bytes)).map_err(|_| RefusalReason::Damaged)?;
         Ok(Self { archive, bytes_left: MAX_UNPACKED_BYTES })
     }
 
@@ -45,21 +45,23 @@ impl<'a> Package<'a> {
     /// Refuses an archive whose index declares too large a size, before another library unpacks it.
     pub fn ensure_declared_size_within_limit(&self) -> Result<()> {
         let size = self.archive.decompressed_size().unwrap_or(0);
-        if size > MAX_UNPACKED_BYTES.into() { Err(Problem::TooLarge) } else { Ok(()) }
+        if size > MAX_UNPACKED_BYTES.into() { Err(RefusalReason::TooLarge) } else { Ok(()) }
     }
 
     /// Returns the text of a part, or an empty string if there is no such part.
     pub fn part(&mut self, name: &str) -> Result<String> {
         let part = match self.archive.by_name(name) {
-            Ok(part) if part.size() > self.bytes_left => return Err(Problem::TooLarge),
+            Ok(part) if part.size() > self.bytes_left => return Err(RefusalReason::TooLarge),
             Ok(part) => part,
             Err(ZipError::FileNotFound) => return Ok(String::new()),
-            Err(_) => return Err(Problem::Damaged),
+            Err(_) => return Err(RefusalReason::Damaged),
         };
         let mut bytes = Vec::new();
-        part.take(self.bytes_left + 1).read_to_end(&mut bytes).map_err(|_| Problem::Damaged)?;
+        part.take(self.bytes_left + 1)
+            .read_to_end(&mut bytes)
+            .map_err(|_| RefusalReason::Damaged)?;
         self.bytes_left =
-            self.bytes_left.checked_sub(bytes.len() as u64).ok_or(Problem::TooLarge)?;
+            self.bytes_left.checked_sub(bytes.len() as u64).ok_or(RefusalReason::TooLarge)?;
         Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 
@@ -73,7 +75,10 @@ impl<'a> Package<'a> {
             let is_external = element.attribute_is("TargetMode", "External");
             let target = if is_external { target.to_owned() } else { resolve(folder, target) };
             let kind = element.attribute("Type")?.rsplit('/').next()?.to_owned();
-            Some((element.attribute("Id")?.to_owned(), Relationship { kind, target, is_external }))
+            Some((
+                element.attribute("Id")?.to_owned(),
+                PackageRelationship { kind, target, is_external },
+            ))
         });
         Ok(relationships.collect())
     }

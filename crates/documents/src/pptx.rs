@@ -3,19 +3,19 @@
 use roxmltree::Node;
 
 use crate::{
-    content::{Content, Problem, Result},
-    drawing::PartReader,
-    markup::{self, MERGED_LEFT, MERGED_UP, Paragraph, Style, VerticalPosition},
+    content::{ExtractedContent, RefusalReason, Result},
+    drawing::PackagePartReader,
+    markup::{self, InlineTextStyle, MERGED_LEFT, MERGED_UP, ParagraphBuilder, TextBaselineShift},
     math,
-    numbering::{ListCounter, ListLevel, ListLevels, MAX_LIST_LEVELS, Numeral},
-    package::Package,
-    xml::{self, NodeExt},
+    numbering::{ListCounter, ListLevel, ListLevels, MAX_LIST_LEVELS, NumberingStyle},
+    package::OfficePackage,
+    xml::{self, XmlNodeExt},
 };
 
 pub(crate) const MAIN_PART: &str = "ppt/presentation.xml";
 
-pub(crate) fn read(package: Package, max_bytes: usize) -> Result<Content> {
-    let mut part = PartReader::new(package, max_bytes);
+pub(crate) fn read(package: OfficePackage, max_bytes: usize) -> Result<ExtractedContent> {
+    let mut part = PackagePartReader::new(package, max_bytes);
     let source = part.open(MAIN_PART)?;
     let slides = std::mem::take(&mut part.relationships);
     let mut text = String::new();
@@ -25,15 +25,16 @@ pub(crate) fn read(package: Package, max_bytes: usize) -> Result<Content> {
         .filter_map(Node::relationship_id)
         .zip(1..)
     {
-        text += &slide(&mut part, &slides.get(entry).ok_or(Problem::Damaged)?.target, number)?;
+        text +=
+            &slide(&mut part, &slides.get(entry).ok_or(RefusalReason::Damaged)?.target, number)?;
     }
     Ok(part.finish(text))
 }
 
-fn slide(part: &mut PartReader, name: &str, number: usize) -> Result<String> {
+fn slide(part: &mut PackagePartReader, name: &str, number: usize) -> Result<String> {
     let source = part.open(name)?;
     let tree = xml::parse(&source)?;
-    let slide = tree.root().child_at("sld").ok_or(Problem::Damaged)?;
+    let slide = tree.root().child_at("sld").ok_or(RefusalReason::Damaged)?;
     let is_hidden = slide.attribute_is("show", "0") || slide.attribute_is("show", "false");
     let mut text = part.budget.charge(markup::slide(number, is_hidden))? + &shapes(part, slide)?;
     let [comments, notes] = ["comments", "notesSlide"].map(|kind| {
@@ -55,7 +56,7 @@ fn slide(part: &mut PartReader, name: &str, number: usize) -> Result<String> {
     Ok(text + "\n")
 }
 
-fn shapes(part: &mut PartReader, parent: Node) -> Result<String> {
+fn shapes(part: &mut PackagePartReader, parent: Node) -> Result<String> {
     let mut text = String::new();
     for element in parent.elements() {
         let placeholder = element.child_at("nvSpPr/nvPr/ph").and_then(|ph| ph.attribute("type"));
@@ -79,7 +80,7 @@ fn shapes(part: &mut PartReader, parent: Node) -> Result<String> {
     Ok(text)
 }
 
-fn row(part: &mut PartReader, row: Node) -> Result<String> {
+fn row(part: &mut PackagePartReader, row: Node) -> Result<String> {
     let cells = row.children_named("tc").map(|cell| {
         let is = |merge| cell.attribute_is(merge, "1") || cell.attribute_is(merge, "true");
         part.budget.spend(2)?;
@@ -94,7 +95,7 @@ fn row(part: &mut PartReader, row: Node) -> Result<String> {
     Ok(markup::row(cells.collect::<Result<Vec<_>>>()?))
 }
 
-fn paragraphs(part: &mut PartReader, body: Node) -> Result<String> {
+fn paragraphs(part: &mut PackagePartReader, body: Node) -> Result<String> {
     let mut text = String::new();
     let mut counter = ListCounter::default();
     let mut levels = ListLevels::default();
@@ -114,7 +115,8 @@ fn paragraphs(part: &mut PartReader, body: Node) -> Result<String> {
         let label = counter.next(&levels, depth, is_new.then_some(level.start));
         // Bullets are set in the slide's layout, which is not read, so an unnumbered paragraph
         // keeps only its indentation.
-        let label = if level.numeral == Numeral::Bullet { "  ".repeat(depth) } else { label };
+        let label =
+            if level.numeral == NumberingStyle::Bullet { "  ".repeat(depth) } else { label };
         text += &format!("{}{words}\n", part.budget.charge(label)?);
     }
     Ok(text)
@@ -126,11 +128,11 @@ fn numbering_level(depth: usize) -> impl Fn(Node) -> ListLevel {
     move |element| {
         let scheme = element.attribute("type").unwrap_or_default();
         let numeral = match scheme.get(..7) {
-            Some("alphaLc") => Numeral::LowerLetter,
-            Some("alphaUc") => Numeral::UpperLetter,
-            Some("romanLc") => Numeral::LowerRoman,
-            Some("romanUc") => Numeral::UpperRoman,
-            _ => Numeral::Decimal,
+            Some("alphaLc") => NumberingStyle::LowerLetter,
+            Some("alphaUc") => NumberingStyle::UpperLetter,
+            Some("romanLc") => NumberingStyle::LowerRoman,
+            Some("romanUc") => NumberingStyle::UpperRoman,
+            _ => NumberingStyle::Decimal,
         };
         let open = if scheme.ends_with("ParenBoth") { "(" } else { "" };
         let close = if scheme.contains("Paren") { ")" } else { "." };
@@ -144,17 +146,17 @@ fn numbering_level(depth: usize) -> impl Fn(Node) -> ListLevel {
     }
 }
 
-fn paragraph(part: &mut PartReader, element: Node) -> Result<String> {
-    let mut paragraph = Paragraph::default();
+fn paragraph(part: &mut PackagePartReader, element: Node) -> Result<String> {
+    let mut paragraph = ParagraphBuilder::default();
     let mut runs = element.elements().peekable();
     while let Some(run) = runs.next() {
         let property = |name: &str| run.child_at("rPr")?.attribute(name);
-        let style = Style {
+        let style = InlineTextStyle {
             is_struck: property("strike").is_some_and(|strike| strike != "noStrike"),
             position: match property("baseline").and_then(|raise| raise.chars().next()) {
-                None | Some('0') => VerticalPosition::Baseline,
-                Some('-') => VerticalPosition::Subscript,
-                Some(_) => VerticalPosition::Superscript,
+                None | Some('0') => TextBaselineShift::Baseline,
+                Some('-') => TextBaselineShift::Subscript,
+                Some(_) => TextBaselineShift::Superscript,
             },
         };
         let text = match run.name() {

@@ -7,7 +7,7 @@ use image::{
     codecs::jpeg::JpegEncoder,
 };
 
-use crate::content::{Problem, Result};
+use crate::content::{RefusalReason, Result};
 
 /// The longest edge, in pixels. Anthropic refuses a longer edge in a request with many images, and
 /// other providers scale images down to about this size.
@@ -38,7 +38,7 @@ pub(crate) fn fits(bytes: &[u8]) -> bool {
 pub(crate) fn scale(bytes: &[u8]) -> Result<Vec<u8>> {
     encode_to_fit(bytes).map_err(|error| match error {
         ImageError::Limits(_) => "has too many pixels. Save it at a smaller size.".into(),
-        _ => Problem::Damaged,
+        _ => RefusalReason::Damaged,
     })
 }
 

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use roxmltree::{Document, Error, Node, ParsingOptions};
 
-use crate::content::{MAX_DEPTH, Problem, Result};
+use crate::content::{MAX_DEPTH, RefusalReason, Result};
 
 const MAX_NODES: u32 = 3_000_000;
 
@@ -25,8 +25,8 @@ pub(crate) fn parse(source: &str) -> Result<Document<'_>> {
     let document = match Document::parse_with_options(source, options) {
         Ok(document) => document,
         Err(Error::NoRootNode) => Document::parse("<empty/>").expect("the XML is valid"),
-        Err(Error::NodesLimitReached) => return Err(Problem::TooLarge),
-        Err(_) => return Err(Problem::Damaged),
+        Err(Error::NodesLimitReached) => return Err(RefusalReason::TooLarge),
+        Err(_) => return Err(RefusalReason::Damaged),
     };
     ensure_depth_within_limit(&document)?;
     Ok(document)
@@ -41,7 +41,7 @@ fn ensure_depth_within_limit(document: &Document) -> Result<()> {
             ancestors.pop();
         }
         if ancestors.len() > MAX_DEPTH {
-            return Err(Problem::TooDeep);
+            return Err(RefusalReason::TooDeep);
         }
         ancestors.push(node);
     }
@@ -49,7 +49,7 @@ fn ensure_depth_within_limit(document: &Document) -> Result<()> {
 }
 
 /// The look-ups that the readers need and `roxmltree` does not have.
-pub(crate) trait NodeExt<'a>: Sized {
+pub(crate) trait XmlNodeExt<'a>: Sized {
     /// Returns the element's name without its namespace prefix.
     fn name(self) -> &'a str;
 
@@ -82,7 +82,7 @@ pub(crate) trait NodeExt<'a>: Sized {
     fn all_text(self) -> String;
 }
 
-impl<'a, 'input: 'a> NodeExt<'a> for Node<'a, 'input> {
+impl<'a, 'input: 'a> XmlNodeExt<'a> for Node<'a, 'input> {
     fn name(self) -> &'a str {
         self.tag_name().name()
     }
@@ -151,8 +151,8 @@ mod tests {
     #[test]
     fn nesting_is_limited() {
         assert!(parse(&nested(MAX_DEPTH)).is_ok());
-        assert_eq!(parse(&nested(MAX_DEPTH + 1)).err(), Some(Problem::TooDeep));
-        assert_eq!(parse(&nested(100_000)).err(), Some(Problem::TooDeep));
+        assert_eq!(parse(&nested(MAX_DEPTH + 1)).err(), Some(RefusalReason::TooDeep));
+        assert_eq!(parse(&nested(100_000)).err(), Some(RefusalReason::TooDeep));
     }
 
     #[test]
@@ -170,7 +170,7 @@ mod tests {
     fn declared_entities_are_refused() {
         for definition in ["'text'", "SYSTEM 'other.xml'"] {
             let source = format!("<!DOCTYPE a [<!ENTITY e {definition}>]><a>&e;</a>");
-            assert_eq!(parse(&source).err(), Some(Problem::Damaged));
+            assert_eq!(parse(&source).err(), Some(RefusalReason::Damaged));
         }
     }
 }

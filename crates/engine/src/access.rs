@@ -6,9 +6,9 @@ use std::{path::PathBuf, sync::Arc};
 use protocol::{
     SessionId, SessionSummary,
     accounts::{Account, AccountRole},
-    archive::Share,
+    archive::ShareLink,
 };
-use store::{CredentialKind, Ownership, Viewer};
+use store::{CredentialKind, OwnerAndPrivacy, Viewer};
 
 use crate::{Engine, Error, Result, digest};
 
@@ -28,16 +28,16 @@ pub enum Caller {
     /// Anyone who reaches a server that does not require signing in.
     LocalUser,
     /// Someone who is signed in to an account.
-    Person(Person),
+    Person(SignedInUser),
     /// Someone with a share link.
-    Guest(Share),
+    Guest(ShareLink),
     /// A caller without valid credentials.
     Nobody,
 }
 
 /// A signed-in account, with the credential that identified it.
 #[derive(Debug, Clone)]
-pub struct Person {
+pub struct SignedInUser {
     pub account: Account,
     pub read_only: bool,
     pub(crate) kind: CredentialKind,
@@ -47,7 +47,7 @@ pub struct Person {
 
 /// The credentials that came with a request.
 #[derive(Debug, Clone, Copy)]
-pub enum Credentials<'a> {
+pub enum RequestCredentials<'a> {
     None,
     Cookie(&'a str),
     Token(&'a str),
@@ -120,22 +120,26 @@ impl Engine {
 
     /// Returns an engine for the caller whom `credentials` identify. If `is_exposed` is set, the
     /// server requires a sign-in even before it has any accounts.
-    pub async fn identify(&self, credentials: Credentials<'_>, is_exposed: bool) -> Result<Self> {
+    pub async fn identify(
+        &self,
+        credentials: RequestCredentials<'_>,
+        is_exposed: bool,
+    ) -> Result<Self> {
         let caller = match credentials {
-            Credentials::Share(token) => {
+            RequestCredentials::Share(token) => {
                 self.store.shares().find(token).await?.map_or(Caller::Nobody, Caller::Guest)
             }
-            Credentials::Cookie(secret) => {
+            RequestCredentials::Cookie(secret) => {
                 self.person(CredentialKind::Cookie, digest(secret)).await?
             }
-            Credentials::Token(secret) => {
+            RequestCredentials::Token(secret) => {
                 self.person(CredentialKind::Token, digest(secret)).await?
             }
-            Credentials::None => Caller::Nobody,
+            RequestCredentials::None => Caller::Nobody,
         };
         let needs_no_credentials = matches!(caller, Caller::Nobody)
             && !is_exposed
-            && !matches!(credentials, Credentials::Share(_));
+            && !matches!(credentials, RequestCredentials::Share(_));
         Ok(self.for_caller(if needs_no_credentials && !self.store.accounts().any().await? {
             Caller::LocalUser
         } else {
@@ -146,7 +150,7 @@ impl Engine {
     async fn person(&self, kind: CredentialKind, digest: String) -> Result<Caller> {
         let found = self.store.credentials().find(&digest, &[kind]).await?;
         let person = found.and_then(|found| {
-            Some(Person {
+            Some(SignedInUser {
                 account: found.account?,
                 read_only: found.read_only,
                 kind,
@@ -169,7 +173,7 @@ impl Engine {
     /// database.
     pub(crate) async fn with_current_rights(&self) -> Result<Self> {
         match &*self.caller {
-            Caller::Person(Person { kind, digest: Some(digest), .. }) => {
+            Caller::Person(SignedInUser { kind, digest: Some(digest), .. }) => {
                 Ok(self.for_caller(self.person(*kind, digest.clone()).await?))
             }
             Caller::Person(person) => {
@@ -182,11 +186,13 @@ impl Engine {
                 let account =
                     account.filter(|account| account.active && account.id == person.account.id);
                 Ok(self.for_caller(account.map_or(Caller::Nobody, |account| {
-                    Caller::Person(Person { account, ..person.clone() })
+                    Caller::Person(SignedInUser { account, ..person.clone() })
                 })))
             }
-            Caller::Guest(share) => self.identify(Credentials::Share(&share.token), true).await,
-            Caller::LocalUser => self.identify(Credentials::None, false).await,
+            Caller::Guest(share) => {
+                self.identify(RequestCredentials::Share(&share.token), true).await
+            }
+            Caller::LocalUser => self.identify(RequestCredentials::None, false).await,
             Caller::Command { .. } | Caller::Nobody => Ok(self.clone()),
         }
     }
@@ -206,7 +212,7 @@ impl Engine {
         self.viewer()?;
         let refusal = match &*self.caller {
             caller if caller.may_write() => return Ok(()),
-            Caller::Person(Person { read_only: true, .. }) => "This token is read-only.",
+            Caller::Person(SignedInUser { read_only: true, .. }) => "This token is read-only.",
             _ => "A viewer can only read. An admin can make you a member.",
         };
         Err(Error::Forbidden(refusal.to_owned()))
@@ -220,8 +226,8 @@ impl Engine {
         }
     }
 
-    pub(crate) fn ownership(&self, private: bool) -> Ownership {
-        Ownership { owner: self.caller.account().map(|account| account.id), private }
+    pub(crate) fn ownership(&self, private: bool) -> OwnerAndPrivacy {
+        OwnerAndPrivacy { owner: self.caller.account().map(|account| account.id), private }
     }
 
     /// Returns the session's summary, even if it is in the trash. A session that the caller may not

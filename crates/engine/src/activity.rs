@@ -2,7 +2,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use protocol::{ActiveSession, Activity, SessionSummary, State, WorkerStatus, text::count};
+use protocol::{
+    ActiveSession, QueueOverview, SessionState, SessionSummary, WorkerStatus, text::count,
+};
 use store::WorkerRecord;
 
 use crate::{Engine, Result};
@@ -19,7 +21,7 @@ impl Engine {
         Ok(self.store.sessions().unfinished(self.viewer()?, false).await?)
     }
 
-    pub async fn activity(&self) -> Result<Activity> {
+    pub async fn activity(&self) -> Result<QueueOverview> {
         let workers = self.store.workers().all().await?;
         let queue = self.store.queue().order().await?;
         let mut ahead = 0;
@@ -34,13 +36,14 @@ impl Engine {
         let mut studies_shown = HashSet::new();
         for session in self.store.sessions().unfinished(self.viewer()?, true).await? {
             // Only one waiting trial is listed for each study.
-            let study = session.metadata.study.clone().filter(|_| session.state != State::Running);
+            let study =
+                session.metadata.study.clone().filter(|_| session.state != SessionState::Running);
             if study.is_some_and(|study| !studies_shown.insert(study)) {
                 continue;
             }
             let why = match (&session.state, queued.get(session.id.as_str())) {
-                (State::Queued, Some((_, why))) => why.clone(),
-                (State::Running, _) => progress_text(&session),
+                (SessionState::Queued, Some((_, why))) => why.clone(),
+                (SessionState::Running, _) => progress_text(&session),
                 _ => session.state.explain(),
             };
             sessions.push(ActiveSession { session, why });
@@ -48,8 +51,10 @@ impl Engine {
         sessions.sort_by_key(|pending| {
             queued.get(pending.session.id.as_str()).map(|(position, _)| *position)
         });
-        let visible_running =
-            sessions.iter().filter(|pending| pending.session.state == State::Running).count();
+        let visible_running = sessions
+            .iter()
+            .filter(|pending| pending.session.state == SessionState::Running)
+            .count();
         let running = self.store.queue().running_count().await?;
         let status = |worker: WorkerRecord| WorkerStatus {
             backends: backends_of(&worker),
@@ -57,7 +62,7 @@ impl Engine {
             running: worker.running,
             slots: worker.slots,
         };
-        Ok(Activity {
+        Ok(QueueOverview {
             sessions,
             running_unseen: running.saturating_sub(visible_running as u32),
             workers: workers.into_iter().map(status).collect(),

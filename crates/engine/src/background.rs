@@ -1,19 +1,19 @@
 //! Backgrounds, which are saved texts that tell the models about the team or the person who asks.
 
 use protocol::{InvalidInput, Request, api::BackgroundScope, text::size};
-use store::SessionBackground;
+use store::SessionUserBackground;
 
 use crate::{Engine, Result};
 
 /// The backgrounds that one request is sent with.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Backgrounds {
+pub(crate) struct TeamAndPersonalBackground {
     pub team: Option<String>,
-    pub personal: Option<SessionBackground>,
+    pub personal: Option<SessionUserBackground>,
 }
 
-impl Backgrounds {
-    pub fn add_to(&self, spec: &mut protocol::Spec) {
+impl TeamAndPersonalBackground {
+    pub fn add_to(&self, spec: &mut protocol::SessionSpec) {
         spec.team_background.clone_from(&self.team);
         spec.has_personal_background = self.personal.is_some();
     }
@@ -69,20 +69,27 @@ impl Engine {
 
     /// Returns the backgrounds to send with `request`. Models may repeat what they are told, so a
     /// personal background goes into a session that colleagues can read only if its owner asks.
-    pub(crate) async fn backgrounds_for(&self, request: &Request) -> Result<Backgrounds> {
+    pub(crate) async fn backgrounds_for(
+        &self,
+        request: &Request,
+    ) -> Result<TeamAndPersonalBackground> {
         if request.background == Some(false)
             || !modes::find(request.mode.as_ref())?.takes_background()
         {
-            return Ok(Backgrounds::default());
+            return Ok(TeamAndPersonalBackground::default());
         }
         let account = self.viewer()?.account;
         let (team, personal) = self.store.backgrounds().get(account).await?;
         let is_sent = !personal.is_empty()
             && (request.private || request.my_background || !self.has_colleagues().await?);
         let is_for_team = request.my_background;
-        Ok(Backgrounds {
+        Ok(TeamAndPersonalBackground {
             team: Some(team).filter(|text| !text.is_empty()),
-            personal: is_sent.then_some(SessionBackground { account, text: personal, is_for_team }),
+            personal: is_sent.then_some(SessionUserBackground {
+                account,
+                text: personal,
+                is_for_team,
+            }),
         })
     }
 }

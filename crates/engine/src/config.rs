@@ -8,8 +8,8 @@ use std::{
     time::Duration,
 };
 
-use agents::{BackendSettings, Environment};
-use protocol::{Agent, Limits, Price};
+use agents::{BackendSettings, EnvVariables};
+use protocol::{Agent, ConfiguredLimits, Price};
 use serde::Deserialize;
 
 use crate::{Error, Result};
@@ -20,7 +20,7 @@ pub struct Config {
     #[serde(skip)]
     pub home: PathBuf,
     #[serde(skip)]
-    pub(crate) env: Environment,
+    pub(crate) env: EnvVariables,
     /// The secret that stored keys are encrypted with, if the environment provides it.
     #[serde(skip)]
     pub(crate) secret: Option<String>,
@@ -28,7 +28,7 @@ pub struct Config {
     pub port: Option<u16>,
     /// The address at which people reach the server, if a proxy stands in front of it.
     pub public_url: Option<String>,
-    pub limits: Limits,
+    pub limits: ConfiguredLimits,
     pub worker: WorkerSettings,
     pub sandbox: SandboxSettings,
     pub sign_in: crate::SignInSettings,
@@ -68,7 +68,7 @@ pub struct SandboxSettings {
 
 impl Config {
     pub fn load() -> Result<Self> {
-        let mut env = Environment::from_process();
+        let mut env = EnvVariables::from_process();
         let secret = env.take(crate::backends::SECRET_VARIABLE);
         let home = env
             .get("MODELRUNNER_HOME")
@@ -139,7 +139,7 @@ impl Config {
     }
 }
 
-fn expand(path: &Path, env: &Environment) -> PathBuf {
+fn expand(path: &Path, env: &EnvVariables) -> PathBuf {
     match (path.strip_prefix("~"), env.home()) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => path.to_owned(),

@@ -1,7 +1,7 @@
 //! Chooses the database that a process uses. `DATABASE_URL` is treated with caution, because it is
 //! often exported for another program.
 
-use store::{Database, DatabaseOwner};
+use store::{DatabaseLocation, ProgramOwningDatabase};
 
 use crate::{Config, Error, Result};
 
@@ -10,7 +10,7 @@ const COMMON_VARIABLE: &str = "DATABASE_URL";
 
 /// The purpose for which a process needs a database.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum DatabaseUse {
+pub enum DatabasePurpose {
     /// An ordinary command, which uses the database in `DATABASE_URL` only if it already belongs to
     /// modelrunner.
     Command,
@@ -20,21 +20,22 @@ pub enum DatabaseUse {
 }
 
 pub struct DatabaseChoice {
-    pub database: Database,
+    pub database: DatabaseLocation,
     /// A one-line notice for the user, if `DATABASE_URL` is set but was not used.
     pub notice: Option<String>,
 }
 
 impl Config {
-    pub async fn choose_database(&self, purpose: DatabaseUse) -> Result<DatabaseChoice> {
-        let outside = |url: &str, setting| Database::Outside { url: url.to_owned(), setting };
+    pub async fn choose_database(&self, purpose: DatabasePurpose) -> Result<DatabaseChoice> {
+        let outside =
+            |url: &str, setting| DatabaseLocation::Outside { url: url.to_owned(), setting };
         let chosen = |database| Ok(DatabaseChoice { database, notice: None });
         if let Some(url) = self.env.get(OWN_VARIABLE) {
             return chosen(outside(url, OWN_VARIABLE));
         }
         let (database, name) = match &self.database_url {
             Some(url) => (outside(url, "database_url"), "the one in config.toml"),
-            None => (Database::Embedded(self.postgres_folder()), "the embedded one"),
+            None => (DatabaseLocation::Embedded(self.postgres_folder()), "the embedded one"),
         };
         let Some(url) = self.env.get(COMMON_VARIABLE) else { return chosen(database) };
 
@@ -42,13 +43,14 @@ impl Config {
         // would split the archive.
         let description = match (store::detect_database_owner(url, COMMON_VARIABLE).await?, purpose)
         {
-            (DatabaseOwner::Modelrunner, _) | (DatabaseOwner::Nobody, DatabaseUse::SetUp) => {
+            (ProgramOwningDatabase::Modelrunner, _)
+            | (ProgramOwningDatabase::Nobody, DatabasePurpose::SetUp) => {
                 return chosen(outside(url, COMMON_VARIABLE));
             }
-            (DatabaseOwner::Nobody, DatabaseUse::Command) => "an empty database",
-            (DatabaseOwner::AnotherProgram, _) => "another program's database",
+            (ProgramOwningDatabase::Nobody, DatabasePurpose::Command) => "an empty database",
+            (ProgramOwningDatabase::AnotherProgram, _) => "another program's database",
         };
-        if purpose == DatabaseUse::SetUp && self.database_url.is_none() {
+        if purpose == DatabasePurpose::SetUp && self.database_url.is_none() {
             return Err(Error::Setup(format!(
                 "{COMMON_VARIABLE} names {description}, and nothing was written to it. Set {OWN_VARIABLE} \
                  to modelrunner's own, or unset {COMMON_VARIABLE} to use the embedded one."

@@ -2,21 +2,21 @@
 
 use agents::setting_advice;
 use protocol::{
-    Agent, ContextMode, CostRange, Document, Estimate, EstimatedSeat, Price, Request, Seat, SeatId,
-    Spec, api::BackgroundScope,
+    Agent, ContextMode, CostEstimate, CostRange, Document, EstimatedSeat, Price, Request, Seat,
+    SeatId, SessionSpec, api::BackgroundScope,
 };
 use transcript::Transcript;
 
-use crate::{Engine, Host, Result, ValidatedRequest};
+use crate::{Engine, HostResources, Result, ValidatedRequest};
 
 impl Engine {
     /// Validates `request` as starting it would, and returns its estimate without starting
     /// anything.
-    pub async fn estimate(&self, request: Request) -> Result<Estimate> {
+    pub async fn estimate(&self, request: Request) -> Result<CostEstimate> {
         self.estimate_validated(&self.validate_request(request).await?).await
     }
 
-    pub async fn estimate_validated(&self, new: &ValidatedRequest) -> Result<Estimate> {
+    pub async fn estimate_validated(&self, new: &ValidatedRequest) -> Result<CostEstimate> {
         Ok(self
             .host
             .estimate(new, self.store.spending().has_cap(self.ownership(false).owner).await?)
@@ -25,7 +25,7 @@ impl Engine {
 
     /// Estimates the calls, seats and cost of a request that is still being typed, without
     /// warnings. `more_tokens` is the size of attached files that are not included in `request`.
-    pub async fn preview(&self, mut request: Request, more_tokens: u64) -> Result<Estimate> {
+    pub async fn preview(&self, mut request: Request, more_tokens: u64) -> Result<CostEstimate> {
         self.require_write_access()?;
         self.host.load_backends(&self.store).await?;
         let seats_chosen = self.host.fill_seats(&mut request, self.backend_statuses()).await?;
@@ -34,7 +34,7 @@ impl Engine {
         let backgrounds = self.backgrounds_for(&request).await?;
         let mut spec = self.host.grant(request, &self.caller)?;
         backgrounds.add_to(&mut spec);
-        Ok(Estimate {
+        Ok(CostEstimate {
             seats_chosen,
             private,
             ..self.host.calls_and_cost(&spec, more_tokens + backgrounds.personal_tokens())
@@ -42,13 +42,13 @@ impl Engine {
     }
 }
 
-impl Host {
+impl HostResources {
     /// Returns the estimate and warnings for a request. `has_cap` is whether a monthly cap applies.
     pub async fn estimate(
         &self,
         new @ ValidatedRequest { spec, .. }: &ValidatedRequest,
         has_cap: bool,
-    ) -> Estimate {
+    ) -> CostEstimate {
         let is_sent = spec.context_mode != ContextMode::None;
         let has_images =
             is_sent && spec.context.iter().any(|document: &Document| !document.images.is_empty());
@@ -85,7 +85,7 @@ impl Host {
             }
         }
         let calls_and_cost = self.calls_and_cost(spec, new.backgrounds.personal_tokens());
-        Estimate {
+        CostEstimate {
             warnings,
             seats_chosen: new.seats_chosen,
             private: new.private,
@@ -93,24 +93,29 @@ impl Host {
         }
     }
 
-    fn calls_and_cost(&self, spec: &Spec, more_tokens: u64) -> Estimate {
+    fn calls_and_cost(&self, spec: &SessionSpec, more_tokens: u64) -> CostEstimate {
         self.calls_and_cost_after(spec, more_tokens, 0)
     }
 
     /// Estimates the calls and cost of running `session` from its turn `last_turn` up to `rounds`
     /// rounds.
-    pub fn estimate_rest(&self, session: &Transcript, last_turn: u32, rounds: u32) -> Estimate {
+    pub fn estimate_rest(&self, session: &Transcript, last_turn: u32, rounds: u32) -> CostEstimate {
         let taken =
             session.turns().filter(|turn| turn.number <= last_turn && turn.seat != SeatId::Judge);
         let added = session.documents().skip(session.spec.context.len()).map(Document::tokens);
         self.calls_and_cost_after(
-            &Spec { rounds, ..session.spec.clone() },
+            &SessionSpec { rounds, ..session.spec.clone() },
             added.sum(),
             taken.count(),
         )
     }
 
-    fn calls_and_cost_after(&self, spec: &Spec, more_tokens: u64, calls_made: usize) -> Estimate {
+    fn calls_and_cost_after(
+        &self,
+        spec: &SessionSpec,
+        more_tokens: u64,
+        calls_made: usize,
+    ) -> CostEstimate {
         let mut cost_usd: Option<CostRange> = None;
         let mut calls: u32 = 0;
         for call in modes::planned_calls(spec, more_tokens).into_iter().skip(calls_made) {
@@ -133,18 +138,21 @@ impl Host {
             spec.has_personal_background.then_some(BackgroundScope::Personal),
             spec.team_background.as_ref().map(|_| BackgroundScope::Team),
         ];
-        Estimate {
+        CostEstimate {
             calls,
             backgrounds: backgrounds.into_iter().flatten().collect(),
             cost_usd,
             seats: spec.seats.iter().map(seat).collect(),
-            ..Estimate::default()
+            ..CostEstimate::default()
         }
     }
 
     /// Returns the seats whose backends do not know their models, each with a message and whether
     /// the model's name looks mistyped.
-    pub(crate) async fn unknown_models<'a>(&self, spec: &'a Spec) -> Vec<(&'a Seat, String, bool)> {
+    pub(crate) async fn unknown_models<'a>(
+        &self,
+        spec: &'a SessionSpec,
+    ) -> Vec<(&'a Seat, String, bool)> {
         let check = |seat: &'a Seat| async move {
             let entry = self.backends.entry(&seat.agent.backend).ok()?;
             let model = seat
@@ -168,7 +176,7 @@ fn has_model(seat: &Seat, agent: &Agent) -> bool {
 }
 
 /// Returns the first seat for each combination of backend and model.
-fn distinct_seats(spec: &Spec) -> Vec<&Seat> {
+fn distinct_seats(spec: &SessionSpec) -> Vec<&Seat> {
     let mut seats: Vec<&Seat> = Vec::new();
     for seat in &spec.seats {
         if !seats.iter().any(|known| has_model(known, &seat.agent)) {
@@ -188,7 +196,7 @@ fn unknown_price(agent: &Agent, model: Option<&str>, limit: &str) -> String {
     )
 }
 
-fn cannot_see_images(spec: &Spec, agent: &Agent) -> String {
+fn cannot_see_images(spec: &SessionSpec, agent: &Agent) -> String {
     let names: Vec<&str> =
         spec.seats.iter().filter(|seat| has_model(seat, agent)).map(|seat| &*seat.name).collect();
     format!(

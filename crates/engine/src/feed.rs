@@ -3,8 +3,8 @@
 use std::{pin::Pin, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
-use protocol::{Event, SessionId, Update};
-use store::{FeedCursor, Watcher};
+use protocol::{Event, SessionId, SessionStreamMessage};
+use store::{SessionStreamPosition, SessionSubscription};
 use tokio::{
     sync::watch,
     time::{Sleep, sleep},
@@ -20,7 +20,7 @@ const ACCESS_RECHECK_INTERVAL: Duration = Duration::from_secs(60);
 pub struct SessionFeed {
     engine: Engine,
     id: SessionId,
-    watcher: Watcher,
+    watcher: SessionSubscription,
     access: watch::Receiver<()>,
     /// The timer until the caller's access must be verified again, or `None` if that is due.
     access_timer: Option<Pin<Box<Sleep>>>,
@@ -32,7 +32,7 @@ pub struct SessionFeed {
 }
 
 impl Engine {
-    pub async fn watch(&self, id: &SessionId, after: FeedCursor) -> Result<SessionFeed> {
+    pub async fn watch(&self, id: &SessionId, after: SessionStreamPosition) -> Result<SessionFeed> {
         let access = self.store.streams().access_changes();
         self.listing(id).await?;
         let (opened_at_seq, was_over) =
@@ -85,7 +85,7 @@ impl SessionFeed {
 
     /// Returns the next update. Each update is delivered once and in order. This method keeps
     /// waiting through a database outage, and is cancel-safe.
-    pub async fn next(&mut self) -> Result<Arc<Update>> {
+    pub async fn next(&mut self) -> Result<Arc<SessionStreamMessage>> {
         loop {
             let Some(access_timer) = &mut self.access_timer else {
                 // Boxing keeps the future that is created for each update small.
@@ -102,7 +102,7 @@ impl SessionFeed {
                 self.access_timer = None;
                 continue;
             };
-            if let Update::Event(entry) = &*update {
+            if let SessionStreamMessage::Event(entry) = &*update {
                 if let Event::State { state } = &entry.event {
                     self.last_state_is_over = state.is_over();
                 }

@@ -1,11 +1,13 @@
 //! Forks a session, which starts a new session from one of its turns.
 
-use protocol::{Amendment, Event, Fork, InvalidInput, SeatId, SessionId, Spec};
+use protocol::{
+    AgentsOrBudgetUpdate, Event, ForkRequest, InvalidInput, SeatId, SessionId, SessionSpec,
+};
 use transcript::Transcript;
 
 use crate::{
-    Engine, Error, IdempotencyKey, Placement, Result, StartedSession,
-    images::Uploads,
+    Engine, Error, IdempotencyKey, Result, RunLocation, StartedSession,
+    images::UploadedFiles,
     steer::{CANNOT_CONTINUE_REVIEW, context_added_event},
 };
 
@@ -15,8 +17,8 @@ impl Engine {
     pub async fn fork(
         &self,
         parent: &SessionId,
-        mut fork: Fork,
-        placement: Placement,
+        mut fork: ForkRequest,
+        placement: RunLocation,
         key: Option<IdempotencyKey>,
     ) -> Result<StartedSession> {
         let mut private = self.listing(parent).await?.metadata.private;
@@ -68,7 +70,7 @@ impl Engine {
             });
         }
         private |= self.attach_sessions(&mut fork.context).await?;
-        let uploads = Uploads::take_off_thread(&mut fork.context, limits).await?;
+        let uploads = UploadedFiles::take_off_thread(&mut fork.context, limits).await?;
         events.extend(context_added_event(&inherited, fork.context, limits)?);
         if let Some(note) = &fork.note {
             events.push(Event::Note { text: limits.text("note", note)? });
@@ -111,12 +113,12 @@ impl Engine {
 
 /// Returns the amendment that gives a fork its parent's current seats and budget, if they changed
 /// after the fork point. Whatever made someone change a seat is likely to apply to the fork too.
-fn later_amendment(at_fork: &Spec, current: &Spec) -> Option<Amendment> {
+fn later_amendment(at_fork: &SessionSpec, current: &SessionSpec) -> Option<AgentsOrBudgetUpdate> {
     let chosen =
         current.seats.iter().filter(|seat| seat.id != SeatId::Judge || !current.judge_follows);
     let changed = chosen.filter(|seat| at_fork.seat(&seat.id) != Some(seat));
     let seats = changed.map(|seat| (seat.id.clone(), seat.agent.clone())).collect();
-    let amendment = Amendment { seats, budget: current.budget };
+    let amendment = AgentsOrBudgetUpdate { seats, budget: current.budget };
     (!amendment.seats.is_empty() || at_fork.budget != current.budget).then_some(amendment)
 }
 

@@ -2,38 +2,38 @@
 
 use std::path::{Path, PathBuf};
 
-use protocol::{Event, InvalidInput, Request, Spec, Tools, Workspaces};
-use runners::RunnerFiles;
+use protocol::{Event, InvalidInput, Request, SessionSpec, ToolGrant, Workspaces};
+use runners::AgentDefinitionFiles;
 use sandbox::FileSystemView;
 
 use crate::{
-    Caller, Host, Result,
-    background::Backgrounds,
-    images::Uploads,
-    reviews::{ReviewFiles, ReviewSubject},
+    Caller, HostResources, Result,
+    background::TeamAndPersonalBackground,
+    images::UploadedFiles,
+    reviews::{MaterialToReview, ReviewFiles},
 };
 
 /// A request that has been validated and is ready to start.
 #[derive(Debug, Clone)]
 pub struct ValidatedRequest {
-    pub spec: Spec,
+    pub spec: SessionSpec,
     pub private: bool,
     pub(crate) tags: Vec<String>,
     /// Whether seats that the request left open were given backends other than the mode's defaults.
     pub seats_chosen: bool,
-    pub(crate) uploads: Uploads,
+    pub(crate) uploads: UploadedFiles,
     /// The opening turn that the person wrote themselves, such as a critique's draft, if there is
     /// one.
     pub(crate) opening: Option<Event>,
     pub(crate) review_files: ReviewFiles,
     /// The rows that carry the branch's earlier findings into a new review.
     pub(crate) finding_rows: Vec<store::FindingRow>,
-    pub(crate) backgrounds: Backgrounds,
+    pub(crate) backgrounds: TeamAndPersonalBackground,
     /// Warnings for the user about the request itself.
     pub(crate) warnings: Vec<String>,
 }
 
-impl Host {
+impl HostResources {
     /// Validates a request, and resolves the paths that its seats may read. No database is needed.
     pub fn validate_request(
         &self,
@@ -60,7 +60,7 @@ impl Host {
 
         let is_review = modes::find(request.mode.as_ref())?.takes_change();
         let subject = is_review
-            .then(|| ReviewSubject::take_from(&mut request, &self.config.limits))
+            .then(|| MaterialToReview::take_from(&mut request, &self.config.limits))
             .transpose()?;
         let tags = protocol::archive::MetadataPatch {
             tags: Some(request.tags.clone()),
@@ -69,7 +69,7 @@ impl Host {
         let tags = tags.normalised()?.tags.unwrap_or_default();
         let private = request.private;
         let mut spec = self.grant(request, caller)?;
-        let uploads = Uploads::take_from(&mut spec.context, &self.config.limits)?;
+        let uploads = UploadedFiles::take_from(&mut spec.context, &self.config.limits)?;
         let opening = draft.and_then(|draft| modes::opening_turn(&spec, draft));
         let mut new = ValidatedRequest {
             spec,
@@ -80,7 +80,7 @@ impl Host {
             opening,
             review_files: ReviewFiles::default(),
             finding_rows: Vec::new(),
-            backgrounds: Backgrounds::default(),
+            backgrounds: TeamAndPersonalBackground::default(),
             warnings: Vec::new(),
         };
         if let Some(subject) = subject {
@@ -91,7 +91,7 @@ impl Host {
 
     /// Turns `request` into a spec with the file access that `caller` may grant. A caller who comes
     /// through a server may grant only the paths that its operator has allowed.
-    pub(crate) fn grant(&self, mut request: Request, caller: &Caller) -> Result<Spec> {
+    pub(crate) fn grant(&self, mut request: Request, caller: &Caller) -> Result<SessionSpec> {
         let mut runner = None;
         for (field, seat) in request.named_seats() {
             runner = self.resolve_runner(field, seat)?;
@@ -99,8 +99,10 @@ impl Host {
         let mode = modes::find(request.mode.as_ref())?;
         let mut spec = request.into_spec(&mode, &self.config.limits)?;
         // In a mode with rounds, the seat's role says what it is to do.
-        spec.instructions =
-            runner.filter(|_| !mode.has_rounds()).as_ref().and_then(RunnerFiles::instructions);
+        spec.instructions = runner
+            .filter(|_| !mode.has_rounds())
+            .as_ref()
+            .and_then(AgentDefinitionFiles::instructions);
         for seat in &spec.seats {
             // A server may have workers whose backends it has never heard of.
             if matches!(caller, Caller::Command { .. }) && !self.config.has_external_database_url()
@@ -133,7 +135,7 @@ impl Host {
     }
 
     /// Fails unless `caller` may run an existing session with this spec.
-    pub(crate) fn require_may_run(&self, spec: &Spec, caller: &Caller) -> Result<()> {
+    pub(crate) fn require_may_run(&self, spec: &SessionSpec, caller: &Caller) -> Result<()> {
         let Some(tools) = &spec.tools else { return Ok(()) };
         self.require_may_instruct(tools, caller)?;
         match caller {
@@ -144,7 +146,7 @@ impl Host {
 
     /// Fails unless `caller` may give instructions to seats with these tools. Without a sandbox,
     /// that amounts to running any command, no matter who started the session or who drives it.
-    pub(crate) fn require_may_instruct(&self, tools: &Tools, caller: &Caller) -> Result<()> {
+    pub(crate) fn require_may_instruct(&self, tools: &ToolGrant, caller: &Caller) -> Result<()> {
         if tools.workspaces != Workspaces::Unconfined || self.config.sandbox.allow_no_sandbox {
             return Ok(());
         }
@@ -162,7 +164,7 @@ impl Host {
 
     /// Fails unless this machine may give a session the access in `tools`. This is verified each
     /// time that the session runs.
-    pub(crate) fn require_granted_here(&self, tools: &Tools) -> Result<()> {
+    pub(crate) fn require_granted_here(&self, tools: &ToolGrant) -> Result<()> {
         if tools.granted_on == Some(self.id()?) {
             Ok(())
         } else {
@@ -170,7 +172,7 @@ impl Host {
         }
     }
 
-    fn require_operator_allows(&self, tools: &Tools) -> std::result::Result<(), InvalidInput> {
+    fn require_operator_allows(&self, tools: &ToolGrant) -> std::result::Result<(), InvalidInput> {
         let settings = &self.config.sandbox;
         if tools.workspaces == Workspaces::Unconfined {
             let refusal = "This server does not run agents without a sandbox. Its operator can allow \

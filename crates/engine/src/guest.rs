@@ -6,8 +6,9 @@
 use std::sync::Arc;
 
 use protocol::{
-    Change, ChangedFile, Delta, Event, Finding, LogEntry, Quote, QuoteSource, QuotedText,
-    ReplyChunk, ReviewBlocks, Spec, Tools, Turn, Update, Verdict, WorkspaceSnapshot,
+    Change, ChangedFile, CheckedQuotation, Event, Finding, LogEntry, ParsedReviewReply,
+    QuoteSource, QuotedText, ReplyChunk, SessionSpec, SessionStreamMessage, StreamDelta, ToolGrant,
+    Turn, Verdict, WorkspaceSnapshot,
 };
 
 use crate::Caller;
@@ -24,15 +25,18 @@ impl Caller {
         LogEntry { seq, at, event: if self.sees_materials() { event } else { public_event(event) } }
     }
 
-    pub(crate) fn visible_update(&self, update: Arc<Update>) -> Option<Arc<Update>> {
+    pub(crate) fn visible_update(
+        &self,
+        update: Arc<SessionStreamMessage>,
+    ) -> Option<Arc<SessionStreamMessage>> {
         if self.sees_materials() {
             return Some(update);
         }
         match &*update {
-            Update::Event(entry) => {
-                Some(Arc::new(Update::Event(self.visible_event(entry.clone()))))
+            SessionStreamMessage::Event(entry) => {
+                Some(Arc::new(SessionStreamMessage::Event(self.visible_event(entry.clone()))))
             }
-            Update::Delta(Delta { n: _, attempt: _, piece }) => {
+            SessionStreamMessage::Delta(StreamDelta { n: _, attempt: _, piece }) => {
                 is_public_chunk(piece).then_some(update)
             }
         }
@@ -90,15 +94,15 @@ fn public_event(event: Event) -> Event {
     }
 }
 
-fn public_spec(spec: Spec) -> Spec {
-    let tools = |tools: Tools| Tools {
+fn public_spec(spec: SessionSpec) -> SessionSpec {
+    let tools = |tools: ToolGrant| ToolGrant {
         workspaces: tools.workspaces,
         network: tools.network,
         read: Vec::new(),
         folder: None,
         granted_on: None,
     };
-    Spec {
+    SessionSpec {
         topic: spec.task().to_owned(),
         mode: spec.mode,
         seats: spec.seats,
@@ -140,7 +144,7 @@ fn public_turn(turn: Turn) -> Turn {
         // The sources hold only what the turn's own text says.
         sources: turn.sources,
         review: turn.review.map(|blocks| {
-            Box::new(ReviewBlocks {
+            Box::new(ParsedReviewReply {
                 findings: public_findings(blocks.findings),
                 set_aside: public_findings(blocks.set_aside),
                 checks: blocks.checks,
@@ -248,8 +252,8 @@ fn public_point(point: QuotedText) -> QuotedText {
 
 /// Returns the quote as a guest sees it. A quote from the context shows only the quoted words,
 /// without the sentence around them.
-fn public_quote(quote: Quote) -> Quote {
-    Quote {
+fn public_quote(quote: CheckedQuotation) -> CheckedQuotation {
+    CheckedQuotation {
         sentence: match quote.source {
             Some(QuoteSource::Context) => quote.passage.clone(),
             _ => quote.sentence,

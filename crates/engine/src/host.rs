@@ -6,47 +6,47 @@ use std::{
     sync::{Arc, OnceLock},
 };
 
-use agents::{Backends, SeatSetup};
+use agents::{BackendRegistry, SeatSetup};
 use protocol::Agent;
-use sandbox::{Confinement, FileSystemView, Mechanism, ResourceLimits, Scratch};
+use sandbox::{FileSystemView, ProcessTempRoot, ResourceLimits, SandboxConfig, SandboxMechanism};
 use tokio::sync::OnceCell;
 
 use crate::{
-    Config, Error, Result, backends::StatusCache, driver::SeatPool,
+    Config, Error, Result, backends::BackendStatusCache, driver::SeatConversationPool,
     worker::readiness::LastRefusedWrite,
 };
 
 /// The settings, backends and sandbox that all sessions in this process share.
-pub struct Host {
+pub struct HostResources {
     pub config: Config,
-    pub(crate) backends: Arc<Backends>,
-    pub(crate) seats: SeatPool,
+    pub(crate) backends: Arc<BackendRegistry>,
+    pub(crate) seats: SeatConversationPool,
     pub(crate) last_refused_write: LastRefusedWrite,
-    scratch: OnceLock<Arc<Scratch>>,
-    mechanism: OnceCell<Mechanism>,
-    pub(crate) statuses: StatusCache,
+    scratch: OnceLock<Arc<ProcessTempRoot>>,
+    mechanism: OnceCell<SandboxMechanism>,
+    pub(crate) statuses: BackendStatusCache,
     /// The digest of the stored price table that this process has loaded, or an empty string.
     pub(crate) price_table_digest: tokio::sync::Mutex<String>,
 }
 
-impl Host {
+impl HostResources {
     /// Creates the host, and removes any workspaces that a crash left behind.
     pub fn new(config: Config) -> Result<Arc<Self>> {
-        let backends = Backends::new(&config.env, config.backends.clone());
+        let backends = BackendRegistry::new(&config.env, config.backends.clone());
         let backends = backends.map(Arc::new).map_err(|reason| {
             Error::Setup(format!("{}: {reason}", config.home.join("config.toml").display()))
         })?;
         let host = Self {
-            seats: SeatPool::new(backends.clone()),
+            seats: SeatConversationPool::new(backends.clone()),
             backends,
             config,
             last_refused_write: LastRefusedWrite::default(),
             scratch: OnceLock::new(),
             mechanism: OnceCell::new(),
-            statuses: StatusCache::default(),
+            statuses: BackendStatusCache::default(),
             price_table_digest: tokio::sync::Mutex::default(),
         };
-        Scratch::remove_abandoned(&host.run_folder())
+        ProcessTempRoot::remove_abandoned(&host.run_folder())
             .map_err(|error| host.unusable_home(&error))?;
         Ok(Arc::new(host))
     }
@@ -74,12 +74,12 @@ impl Host {
         ))
     }
 
-    pub(crate) fn scratch(&self) -> Result<Arc<Scratch>> {
+    pub(crate) fn scratch(&self) -> Result<Arc<ProcessTempRoot>> {
         if let Some(scratch) = self.scratch.get() {
             return Ok(scratch.clone());
         }
-        let scratch =
-            Scratch::open(&self.run_folder()).map_err(|error| self.unusable_home(&error))?;
+        let scratch = ProcessTempRoot::open(&self.run_folder())
+            .map_err(|error| self.unusable_home(&error))?;
         Ok(self.scratch.get_or_init(|| scratch).clone())
     }
 
@@ -112,10 +112,10 @@ impl Host {
 
     /// Returns this machine's sandbox mechanism, or an error that says why there is none and how to
     /// fix that.
-    pub async fn sandbox(&self) -> std::result::Result<Mechanism, String> {
+    pub async fn sandbox(&self) -> std::result::Result<SandboxMechanism, String> {
         let configured = self.config.sandbox.mechanism.clone();
         let detect = || async {
-            tokio::task::spawn_blocking(move || Mechanism::detect(configured.as_deref()))
+            tokio::task::spawn_blocking(move || SandboxMechanism::detect(configured.as_deref()))
                 .await
                 .map_err(|e| e.to_string())?
         };
@@ -123,7 +123,7 @@ impl Host {
     }
 
     /// Returns the sandbox for a seat that may read `granted`.
-    pub(crate) async fn confinement(&self, granted: Vec<PathBuf>) -> Result<Confinement> {
+    pub(crate) async fn confinement(&self, granted: Vec<PathBuf>) -> Result<SandboxConfig> {
         let mechanism = self.sandbox().await.map_err(Error::Setup)?;
         let home = self.config.env.home();
         let private = self.private_paths();
@@ -139,7 +139,7 @@ impl Host {
             memory_bytes: limits.sandbox_memory_bytes,
             file_bytes: limits.sandbox_file_bytes,
         };
-        Ok(Confinement { mechanism, view, bounds })
+        Ok(SandboxConfig { mechanism, view, bounds })
     }
 
     /// Returns a setup for `agent` with no system prompt and no tools.

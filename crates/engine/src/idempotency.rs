@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use protocol::{InvalidInput, SessionId};
 use serde::Serialize;
-use store::{FormState, IdempotencyRecord};
+use store::{FormSubmissionState, IdempotencyRecord};
 use tokio::time::{Instant, sleep};
 
 use crate::{Engine, Error, Result, digest};
@@ -98,10 +98,12 @@ impl Engine {
             let deadline = Instant::now() + FIRST_SUBMISSION_TIMEOUT;
             loop {
                 match store.forms().begin(&submission).await? {
-                    FormState::First => break,
-                    FormState::Done => return Ok(None),
-                    FormState::UnderWay if Instant::now() < deadline => sleep(POLL_INTERVAL).await,
-                    FormState::UnderWay => {
+                    FormSubmissionState::First => break,
+                    FormSubmissionState::Done => return Ok(None),
+                    FormSubmissionState::UnderWay if Instant::now() < deadline => {
+                        sleep(POLL_INTERVAL).await
+                    }
+                    FormSubmissionState::UnderWay => {
                         let refusal =
                             "This was sent already. Load the page again to see what came of it.";
                         return Err(Error::Conflict(refusal.to_owned()));

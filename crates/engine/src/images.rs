@@ -1,7 +1,7 @@
 //! Handles the images in a session's context. Events hold the images' digests, and the bytes are
 //! stored separately.
 
-use protocol::{Document, Failure, FailureKind, Image, InvalidInput, Limits, SessionId};
+use protocol::{ConfiguredLimits, Document, Failure, FailureKind, Image, InvalidInput, SessionId};
 use std::{collections::HashMap, sync::Arc};
 use store::{SessionTransaction, Store};
 use tokio::sync::Mutex;
@@ -10,13 +10,13 @@ use crate::driver::off_thread;
 
 /// The bytes of a request's images and files, each with its digest, until they are stored.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct Uploads(Vec<(String, Vec<u8>)>);
+pub(crate) struct UploadedFiles(Vec<(String, Vec<u8>)>);
 
-impl Uploads {
+impl UploadedFiles {
     /// Does what [`Self::take_from`] does, without blocking an async thread.
     pub async fn take_off_thread(
         documents: &mut Vec<Document>,
-        limits: &Limits,
+        limits: &ConfiguredLimits,
     ) -> Result<Self, InvalidInput> {
         let mut taken = std::mem::take(documents);
         let limits = limits.clone();
@@ -28,7 +28,10 @@ impl Uploads {
 
     /// Validates and scales each image, and replaces its bytes with its digest. This may block for
     /// seconds.
-    pub fn take_from(documents: &mut [Document], limits: &Limits) -> Result<Self, InvalidInput> {
+    pub fn take_from(
+        documents: &mut [Document],
+        limits: &ConfiguredLimits,
+    ) -> Result<Self, InvalidInput> {
         let take = |image: &mut Image| {
             let (media_type, bytes) = documents::validate_image(image, limits)
                 .map_err(|error| InvalidInput::new("context", error.to_string()))?;
@@ -58,15 +61,15 @@ impl Uploads {
 
 /// A running session's images with their bytes, by digest. Each is loaded once for all seats.
 #[derive(Default)]
-pub(crate) struct ImageCache(Mutex<HashMap<String, Arc<Image>>>);
+pub(crate) struct SessionImageBytesCache(Mutex<HashMap<String, Arc<Image>>>);
 
-impl ImageCache {
+impl SessionImageBytesCache {
     pub async fn load(
         &self,
         store: &Store,
         id: &SessionId,
         images: Vec<Image>,
-        limits: &Limits,
+        limits: &ConfiguredLimits,
     ) -> Result<Vec<Arc<Image>>, Failure> {
         let mut cache = self.0.lock().await;
         let mut loaded = Vec::new();

@@ -46,40 +46,44 @@ use sha2::{Digest, Sha256};
 use store::Store;
 
 pub use self::{
-    access::{Caller, Credentials, Person},
-    archive::Archive,
-    backends::BackendAdmin,
+    access::{Caller, RequestCredentials, SignedInUser},
+    archive::ArchiveService,
+    backends::BackendService,
     config::Config,
-    database::{DatabaseChoice, DatabaseUse},
+    database::{DatabaseChoice, DatabasePurpose},
     error::{Error, Result},
     feed::SessionFeed,
     grants::ValidatedRequest,
-    host::Host,
+    host::HostResources,
     idempotency::{IdempotencyKey, new_form_key},
     queries::is_latest,
-    runner::Runners,
-    start::{Placement, StartedSession},
-    study::Studies,
+    runner::AgentDefinitionService,
+    start::{RunLocation, StartedSession},
+    study::StudyService,
     team::{
-        AccountLink, COOKIE_LIFETIME, Identity, OidcSettings, SIGN_ON_LIFETIME, SignInSettings,
-        Team,
+        AccountForNewIdentity, AccountService, COOKIE_LIFETIME, OidcSettings, SIGN_ON_LIFETIME,
+        SignInSettings, SignOnIdentity,
     },
-    webhooks::Webhooks,
+    webhooks::WebhookService,
     worker::{Lease, Worker},
 };
-pub use agents::Service;
-pub use store::{Database, FeedCursor, ServerRecord};
+pub use agents::HostedProvider;
+pub use store::{DatabaseLocation, ServerRecord, SessionStreamPosition};
 
 /// The entry point to the use cases, bound to one caller whose rights it enforces.
 #[derive(Clone)]
 pub struct Engine {
-    host: Arc<Host>,
+    host: Arc<HostResources>,
     store: Store,
     caller: Arc<Caller>,
 }
 
 impl Engine {
-    pub async fn open(host: Arc<Host>, database: Database, caller: Caller) -> Result<Self> {
+    pub async fn open(
+        host: Arc<HostResources>,
+        database: DatabaseLocation,
+        caller: Caller,
+    ) -> Result<Self> {
         let store = Store::open(database).await?;
         host.load_backends(&store).await?;
         let engine = Self { host, store, caller: Arc::new(caller) };
@@ -102,36 +106,36 @@ impl Engine {
         self.store.is_embedded()
     }
 
-    pub fn host(&self) -> &Host {
+    pub fn host(&self) -> &HostResources {
         &self.host
     }
 
-    pub fn archive(&self) -> Archive<'_> {
-        Archive { engine: self }
+    pub fn archive(&self) -> ArchiveService<'_> {
+        ArchiveService { engine: self }
     }
 
-    pub fn backends(&self) -> BackendAdmin<'_> {
-        BackendAdmin { engine: self }
+    pub fn backends(&self) -> BackendService<'_> {
+        BackendService { engine: self }
     }
 
-    pub fn team(&self) -> Team<'_> {
-        Team { engine: self }
+    pub fn team(&self) -> AccountService<'_> {
+        AccountService { engine: self }
     }
 
-    pub fn webhooks(&self) -> Webhooks<'_> {
-        Webhooks { engine: self }
+    pub fn webhooks(&self) -> WebhookService<'_> {
+        WebhookService { engine: self }
     }
 
-    pub fn studies(&self) -> Studies<'_> {
-        Studies { engine: self }
+    pub fn studies(&self) -> StudyService<'_> {
+        StudyService { engine: self }
     }
 
-    pub fn runners(&self) -> Runners<'_> {
-        Runners { engine: self }
+    pub fn runners(&self) -> AgentDefinitionService<'_> {
+        AgentDefinitionService { engine: self }
     }
 
-    pub fn legacy(&self) -> legacy::Legacy<'_> {
-        legacy::Legacy { engine: self }
+    pub fn legacy(&self) -> legacy::LegacyRoutesService<'_> {
+        legacy::LegacyRoutesService { engine: self }
     }
 
     pub fn worker(&self) -> Worker {

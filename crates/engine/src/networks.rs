@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(try_from = "Vec<String>")]
-pub(crate) struct Networks(Vec<IpNet>);
+pub(crate) struct IpRanges(Vec<IpNet>);
 
-impl TryFrom<Vec<String>> for Networks {
+impl TryFrom<Vec<String>> for IpRanges {
     type Error = String;
 
     fn try_from(texts: Vec<String>) -> Result<Self, String> {
@@ -25,7 +25,7 @@ impl TryFrom<Vec<String>> for Networks {
     }
 }
 
-impl Networks {
+impl IpRanges {
     pub fn contains(&self, address: IpAddr) -> bool {
         self.0.iter().any(|network| network.contains(&address.to_canonical()))
     }
@@ -36,7 +36,7 @@ mod tests {
     use super::*;
 
     fn contains(network: &str, address: &str) -> bool {
-        Networks::try_from(vec![network.to_owned()]).unwrap().contains(address.parse().unwrap())
+        IpRanges::try_from(vec![network.to_owned()]).unwrap().contains(address.parse().unwrap())
     }
 
     #[test]
@@ -53,7 +53,7 @@ mod tests {
 
     #[test]
     fn a_host_name_is_refused() {
-        let error = Networks::try_from(vec!["proxy.example".to_owned()]).unwrap_err();
+        let error = IpRanges::try_from(vec!["proxy.example".to_owned()]).unwrap_err();
         assert!(error.contains("proxy.example"), "{error}");
     }
 }

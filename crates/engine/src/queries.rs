@@ -1,7 +1,7 @@
 //! Finds and reads one session on behalf of the caller.
 
-use protocol::{LogEntry, SessionId, Update, archive::SessionFilter};
-use store::FeedCursor;
+use protocol::{LogEntry, SessionId, SessionStreamMessage, archive::SessionFilter};
+use store::SessionStreamPosition;
 use transcript::{PartialReplies, Transcript};
 
 use crate::{Caller, Engine, Error, Result, reads};
@@ -91,11 +91,12 @@ impl Engine {
         self.listing(id).await?;
         let mut events = Vec::new();
         let mut partial_replies = PartialReplies::default();
-        let updates = self.store.streams().updates_after(id, FeedCursor::default()).await?;
+        let updates =
+            self.store.streams().updates_after(id, SessionStreamPosition::default()).await?;
         for update in updates.into_iter().filter_map(|update| self.caller.visible_update(update)) {
             match std::sync::Arc::unwrap_or_clone(update) {
-                Update::Event(entry) => events.push(entry),
-                Update::Delta(delta) => partial_replies.apply(&delta),
+                SessionStreamMessage::Event(entry) => events.push(entry),
+                SessionStreamMessage::Delta(delta) => partial_replies.apply(&delta),
             }
         }
         Ok((modes::fold(id.clone(), events).ok_or_else(|| Error::no_session(id))?, partial_replies))

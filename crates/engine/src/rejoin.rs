@@ -2,9 +2,9 @@
 //! a chat app.
 
 use jiff::{SignedDuration, Timestamp};
-use protocol::{Request, SessionId, SessionOverrides, State, SteerAction};
+use protocol::{Request, SessionId, SessionOverrides, SessionState, SteerAction};
 
-use crate::{Engine, Error, IdempotencyKey, Placement, Result, digest};
+use crate::{Engine, Error, IdempotencyKey, Result, RunLocation, digest};
 
 /// How long after a completed session's last event an identical request counts as a retry.
 const FINISHED_RETRY_WINDOW: SignedDuration = SignedDuration::from_mins(2);
@@ -35,14 +35,14 @@ impl Engine {
                     private: true,
                     ..self.validate_request(request).await?
                 };
-                return Ok(self.start(new, Placement::Queue, Some(idempotency_key)).await?.id);
+                return Ok(self.start(new, RunLocation::Queue, Some(idempotency_key)).await?.id);
             };
             let session = match self.listing(&id).await {
                 Err(Error::NotFound(_)) => None,
                 found => Some(found?),
             };
             let is_retry = |session: &protocol::SessionSummary| {
-                let is_finished = matches!(session.state, State::Completed { .. });
+                let is_finished = matches!(session.state, SessionState::Completed { .. });
                 let retry_window =
                     if is_finished { FINISHED_RETRY_WINDOW } else { HALTED_RETRY_WINDOW };
                 key.is_some()
@@ -52,7 +52,7 @@ impl Engine {
             if session.filter(is_retry).is_some() {
                 let resume =
                     SteerAction::Resume { note: None, changes: SessionOverrides::default() };
-                return match self.steer(&id, resume, Placement::Queue).await {
+                return match self.steer(&id, resume, RunLocation::Queue).await {
                     // A conflict means that the session has already finished.
                     Ok(_) | Err(Error::Conflict(_)) => Ok(id),
                     Err(error) => Err(error),

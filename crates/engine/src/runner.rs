@@ -2,21 +2,21 @@
 
 use protocol::{
     Agent, InvalidInput, SeatRequest, SessionOverrides,
-    runner::{FileChange, NewRunners, Runner},
+    runner::{AddRunnerSubagentsRequest, RunnerFileChangeOutcome, RunnerSubagentFile},
 };
-use runners::RunnerFiles;
+use runners::AgentDefinitionFiles;
 
-use crate::{Engine, Error, Host, Result};
+use crate::{Engine, Error, HostResources, Result};
 
-impl Host {
-    pub fn runners(&self) -> Result<RunnerFiles> {
+impl HostResources {
+    pub fn runners(&self) -> Result<AgentDefinitionFiles> {
         let env = &self.config.env;
         let home = env.home().ok_or_else(|| {
             Error::Setup("Runners live in the home folder, and there is none. Set HOME.".to_owned())
         })?;
         let claude_home = env.get("CLAUDE_CONFIG_DIR").map(Into::into);
         let codex_home = env.get("CODEX_HOME").map(Into::into);
-        Ok(RunnerFiles { home, claude_home, codex_home })
+        Ok(AgentDefinitionFiles { home, claude_home, codex_home })
     }
 
     /// Replaces `runner:MODEL` in `seat` with the runner's backend, model and effort, so that any
@@ -25,7 +25,7 @@ impl Host {
         &self,
         field: &str,
         seat: &mut SeatRequest,
-    ) -> Result<Option<Runner>> {
+    ) -> Result<Option<RunnerSubagentFile>> {
         let requested = seat.agent(field)?;
         if requested.backend != "runner" {
             return Ok(None);
@@ -68,12 +68,12 @@ impl Host {
 
 /// The use cases for listing, adding and removing runners.
 #[derive(Clone, Copy)]
-pub struct Runners<'a> {
+pub struct AgentDefinitionService<'a> {
     pub(crate) engine: &'a Engine,
 }
 
-impl Runners<'_> {
-    pub fn list(&self) -> Result<Vec<Runner>> {
+impl AgentDefinitionService<'_> {
+    pub fn list(&self) -> Result<Vec<RunnerSubagentFile>> {
         self.engine.viewer()?;
         Ok(self.engine.host.runners().map(|family| family.list()).unwrap_or_default())
     }
@@ -82,7 +82,10 @@ impl Runners<'_> {
         self.engine.require_admin().and_then(|()| self.engine.require_write_access())
     }
 
-    pub async fn add_runners(&self, new: &NewRunners) -> Result<Vec<FileChange>> {
+    pub async fn add_runners(
+        &self,
+        new: &AddRunnerSubagentsRequest,
+    ) -> Result<Vec<RunnerFileChangeOutcome>> {
         self.require_may_manage_runners()?;
         self.engine.host.load_backends(&self.engine.store).await?;
         let known = self.engine.host.backend_names();
@@ -104,7 +107,7 @@ impl Runners<'_> {
         Ok(changes)
     }
 
-    pub async fn remove_runner(&self, model: &str) -> Result<Vec<FileChange>> {
+    pub async fn remove_runner(&self, model: &str) -> Result<Vec<RunnerFileChangeOutcome>> {
         self.require_may_manage_runners()?;
         let changes = self
             .engine

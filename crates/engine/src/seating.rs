@@ -2,9 +2,9 @@
 
 use protocol::{BackendStatus, Request};
 
-use crate::{Host, Result};
+use crate::{HostResources, Result};
 
-impl Host {
+impl HostResources {
     /// Fills the open seats, and returns whether it chose any. `all_statuses` is awaited only if
     /// the mode's default backends are not all ready, because probing every backend is slow.
     pub async fn fill_seats(

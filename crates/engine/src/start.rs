@@ -1,13 +1,13 @@
 //! Creates and starts sessions, one at a time or in a batch.
 
-use protocol::{Event, InvalidInput, Request, SessionId, Spec, State, Workspaces};
-use store::{IdempotencyRecord, LeaseHolder, SessionTransaction};
+use protocol::{Event, InvalidInput, Request, SessionId, SessionSpec, SessionState, Workspaces};
+use store::{IdempotencyRecord, LeaseHolderKind, SessionTransaction};
 
 use crate::{Engine, Error, IdempotencyKey, Lease, Result, ValidatedRequest, driver::off_thread};
 
 /// The choice of who runs a session: the calling process or a worker.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Placement {
+pub enum RunLocation {
     /// The caller runs the session, and gets a [`Lease`] to do so.
     Here,
     /// The session is queued for a worker.
@@ -51,7 +51,7 @@ impl Engine {
     pub async fn start(
         &self,
         new: ValidatedRequest,
-        placement: Placement,
+        placement: RunLocation,
         key: Option<IdempotencyKey>,
     ) -> Result<StartedSession> {
         self.require_write_access()?;
@@ -85,7 +85,7 @@ impl Engine {
         for (index, request) in requests.into_iter().enumerate() {
             let validate = async {
                 let new = self.validate_request(request).await?;
-                self.ensure_runnable(&new.spec, Placement::Queue).await.map(|()| new)
+                self.ensure_runnable(&new.spec, RunLocation::Queue).await.map(|()| new)
             };
             validated.push(validate.await.map_err(|error| error.in_job(index))?);
         }
@@ -110,7 +110,7 @@ impl Engine {
 
     pub(crate) async fn create(
         &self,
-        batch: store::SessionBatch,
+        batch: store::NewSessionsTransaction,
         new: &ValidatedRequest,
     ) -> Result<SessionTransaction> {
         let created = Event::Created { spec: Box::new(new.spec.clone()) };
@@ -142,7 +142,7 @@ impl Engine {
     pub(crate) async fn launch(
         &self,
         mut transaction: SessionTransaction,
-        placement: Placement,
+        placement: RunLocation,
         since: i64,
         idempotency: Option<IdempotencyRecord>,
     ) -> Result<StartedSession> {
@@ -161,17 +161,21 @@ impl Engine {
     pub(crate) async fn require_within_cap(&self, session: Option<&SessionId>) -> Result<()> {
         let account = self.ownership(false).owner.filter(|_| session.is_none());
         if self.store.spending().is_capped(session, account).await? {
-            Err(Error::Forbidden(State::Paused { reason: protocol::Pause::Cap }.explain()))
+            Err(Error::Forbidden(SessionState::Paused { reason: protocol::Pause::Cap }.explain()))
         } else {
             Ok(())
         }
     }
 
     /// Refuses, before any model is called, a session that nobody could run.
-    pub(crate) async fn ensure_runnable(&self, spec: &Spec, placement: Placement) -> Result<()> {
+    pub(crate) async fn ensure_runnable(
+        &self,
+        spec: &SessionSpec,
+        placement: RunLocation,
+    ) -> Result<()> {
         let mode = modes::find(Some(&spec.mode))?;
         self.host.load_backends(&self.store).await?;
-        let workers = if placement == Placement::Queue {
+        let workers = if placement == RunLocation::Queue {
             self.store.workers().all().await?
         } else {
             Vec::new()
@@ -203,7 +207,7 @@ impl Engine {
                 .await
                 .map_err(|reason| InvalidInput::new("tools", format!("{reason} {unconfined}")))?;
         }
-        if placement == Placement::Here { self.host.require_granted_here(tools) } else { Ok(()) }
+        if placement == RunLocation::Here { self.host.require_granted_here(tools) } else { Ok(()) }
     }
 
     /// Revokes any existing lease, and then either acquires one for the caller or queues the
@@ -211,15 +215,15 @@ impl Engine {
     pub(crate) async fn schedule(
         &self,
         transaction: &mut SessionTransaction,
-        placement: Placement,
+        placement: RunLocation,
     ) -> Result<Option<Lease>> {
-        if placement == Placement::Here {
-            return Lease::acquire(transaction, LeaseHolder::Command, &self.host.config)
+        if placement == RunLocation::Here {
+            return Lease::acquire(transaction, LeaseHolderKind::Command, &self.host.config)
                 .await
                 .map(Some);
         }
         transaction.revoke();
-        transaction.enter(State::Queued).await?;
+        transaction.enter(SessionState::Queued).await?;
         transaction.enqueue().await?;
         Ok(None)
     }

@@ -7,7 +7,9 @@ use std::{
     sync::Once,
 };
 
-use protocol::{Change, Checkout, Limits, SessionExport, input, study::StudyKind};
+use protocol::{
+    Change, ConfiguredLimits, LocalChangeUpload, SessionExport, input, study::StudyKind,
+};
 use zip::{CompressionMethod, ZipWriter, write::SimpleFileOptions};
 
 use crate::replies::{advance_session, debate};
@@ -46,7 +48,7 @@ pub fn answers(text: &str) {
     let _ = studies::final_answer(question, expected);
     let request = serde_json::json!({"mode": "prompt", "topic": question}).to_string();
     if let Ok(spec) = input::body(request.as_bytes())
-        .and_then(|request| modes::spec_for(request, &Limits::default()))
+        .and_then(|request| modes::spec_for(request, &ConfiguredLimits::default()))
     {
         let mut transcript = crate::replies::new_transcript(spec);
         advance_session(&mut transcript, &[reply]);
@@ -55,7 +57,7 @@ pub fn answers(text: &str) {
 }
 
 fn read(name: &str, bytes: &[u8]) {
-    let limits = Limits { context_bytes: 100_000, ..Limits::default() };
+    let limits = ConfiguredLimits { context_bytes: 100_000, ..ConfiguredLimits::default() };
     let text = documents::read_in_process(name, bytes, &limits);
     assert!(text.is_none_or(|text| text.len() <= limits.context_bytes));
 }
@@ -102,8 +104,8 @@ pub fn office(text: &str) {
 
 /// Asserts that splitting a change into parts loses no changed line.
 pub fn patches(bytes: &[u8]) {
-    let mut checkout = Checkout::default();
-    let limits = Limits::default();
+    let mut checkout = LocalChangeUpload::default();
+    let limits = ConfiguredLimits::default();
     if review::source::add_patch(&mut checkout, "a.diff", &documents::patch_text(bytes), &limits)
         .is_err()
     {

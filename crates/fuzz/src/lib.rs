@@ -1,6 +1,6 @@
 //! Fuzz targets that assert what must be true of the parsers for any input. `make fuzz` searches
-//! for failing input, starting from `inputs/TARGET/`. Failing inputs are added to that folder, and
-//! the tests run them all.
+//! for failing input, starting from `inputs/TARGET/`. A failing input is written to `target/fuzz/`.
+//! Copy it into `inputs/TARGET/`, where the tests run it.
 
 #![allow(clippy::unwrap_used)]
 

@@ -1,7 +1,9 @@
 //! Fuzz targets for the replies that models write.
 
 use modes::NextStep;
-use protocol::{Checkout, Document, Event, Limits, LogEntry, Request, Turn, input};
+use protocol::{
+    ConfiguredLimits, Document, Event, LocalChangeUpload, LogEntry, Request, Turn, input,
+};
 use transcript::Transcript;
 
 pub fn streams(text: &str) {
@@ -12,14 +14,14 @@ pub fn streams(text: &str) {
     }
 }
 
-fn session(request: &[u8], adjust: impl FnOnce(&mut protocol::Spec)) -> Transcript {
+fn session(request: &[u8], adjust: impl FnOnce(&mut protocol::SessionSpec)) -> Transcript {
     let request: Request = input::body(request).unwrap();
-    let mut spec = modes::spec_for(request, &Limits::default()).unwrap();
+    let mut spec = modes::spec_for(request, &ConfiguredLimits::default()).unwrap();
     adjust(&mut spec);
     new_transcript(spec)
 }
 
-pub fn new_transcript(spec: protocol::Spec) -> Transcript {
+pub fn new_transcript(spec: protocol::SessionSpec) -> Transcript {
     let created =
         LogEntry { seq: 1, at: Default::default(), event: Event::Created { spec: Box::new(spec) } };
     modes::fold("20260101000000-abcdef".parse().unwrap(), [created]).unwrap()
@@ -105,9 +107,10 @@ pub fn councils(text: &str) {
 /// Fuzzes a review. The input is two seats' findings and then their checks, separated by `=====`.
 pub fn reviews(text: &str) {
     let mut transcript = session(br#"{"mode": "review", "topic": "X"}"#, |spec| {
-        let mut checkout = Checkout::default();
+        let mut checkout = LocalChangeUpload::default();
         let patch = include_str!("../inputs/patches/git");
-        review::source::add_patch(&mut checkout, "a.diff", patch, &Limits::default()).unwrap();
+        review::source::add_patch(&mut checkout, "a.diff", patch, &ConfiguredLimits::default())
+            .unwrap();
         spec.change = Some(protocol::Change { files: checkout.files, ..Default::default() }.into());
     });
     advance_session(&mut transcript, &text.splitn(3, "=====").collect::<Vec<_>>());

@@ -1,7 +1,7 @@
 //! Turns an earlier session or a recorded decision into a context document for the models. Neither
 //! document names a model.
 
-use protocol::{Document, Event, Verdict, archive::Metadata, prose::with_closed_fence};
+use protocol::{Document, Event, Verdict, archive::SessionMetadata, prose::with_closed_fence};
 use transcript::Transcript;
 
 use crate::wording::paragraphs;
@@ -34,7 +34,7 @@ pub(crate) fn verdict_text(verdict: &Verdict) -> String {
     paragraphs(parts.iter().map(String::as_str))
 }
 
-fn decision_text(metadata: &Metadata) -> Option<String> {
+fn decision_text(metadata: &SessionMetadata) -> Option<String> {
     let day = metadata.decided_on.map(|day| format!(" on {day}")).unwrap_or_default();
     let decision = metadata.decision.as_ref().map(|text| format!("What was decided{day}: {text}"));
     let outcome = metadata.outcome_text().map(|text| format!("The outcome: {text}"));
@@ -44,7 +44,7 @@ fn decision_text(metadata: &Metadata) -> Option<String> {
 
 /// Returns a document with the session's decision and outcome, or `None` if there is nothing that
 /// its models have not already been sent.
-pub fn decision_document(transcript: &Transcript, metadata: &Metadata) -> Option<Document> {
+pub fn decision_document(transcript: &Transcript, metadata: &SessionMetadata) -> Option<Document> {
     let last_sent =
         transcript.documents().filter(|it| it.name.as_deref() == Some(DECISION_NAME)).last();
     let withdrawn =
@@ -56,7 +56,7 @@ pub fn decision_document(transcript: &Transcript, metadata: &Metadata) -> Option
 
 /// Returns a document with a session's questions, answers, decision and outcome. The session's
 /// turns and its own context are left out.
-pub fn session_document(transcript: &Transcript, metadata: &Metadata) -> Document {
+pub fn session_document(transcript: &Transcript, metadata: &SessionMetadata) -> Document {
     let day = transcript.created_at.strftime("%Y-%m-%d");
     let mut parts = vec![
         format!("An earlier session with AI models, from {day}."),

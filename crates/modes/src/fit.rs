@@ -6,7 +6,7 @@ use transcript::Transcript;
 use crate::{
     TurnRequest,
     markup::tag,
-    prompts::{SeatView, render_entry},
+    prompts::{VisibleTranscript, render_entry},
     wording::paragraphs,
 };
 
@@ -17,7 +17,7 @@ const MIN_TURN_BYTES: usize = 500;
 
 /// A way to shorten the transcript that a seat is sent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ContextReduction {
+pub enum TranscriptShortening {
     /// Replace all rounds up to and including `through_round` with a summary.
     Summarise { through_round: u32 },
     /// Cut each turn down to `bytes`.
@@ -27,18 +27,19 @@ pub enum ContextReduction {
 /// Returns the next way to shorten what `request`'s seat is sent, or `None` if there is none left.
 /// The latest round is never summarised, because the seat has to answer it and it holds a creator's
 /// own draft.
-pub fn shrink(transcript: &Transcript, request: &TurnRequest) -> Option<ContextReduction> {
-    let view = SeatView::new(transcript, request);
+pub fn shrink(transcript: &Transcript, request: &TurnRequest) -> Option<TranscriptShortening> {
+    let view = VisibleTranscript::new(transcript, request);
     let turns: Vec<&Turn> = transcript.turns().filter(|turn| view.shows(turn)).collect();
     let longest = turns.iter().map(|turn| turn.text.len()).max()?.min(view.turn_bytes);
     let oldest = turns.first()?.round;
     let latest = turns.last()?.round;
     if longest > OVERSIZED_TURN_BYTES {
-        Some(ContextReduction::Abridge { bytes: OVERSIZED_TURN_BYTES })
+        Some(TranscriptShortening::Abridge { bytes: OVERSIZED_TURN_BYTES })
     } else if oldest < latest {
-        Some(ContextReduction::Summarise { through_round: oldest + (latest - oldest - 1) / 2 })
+        Some(TranscriptShortening::Summarise { through_round: oldest + (latest - oldest - 1) / 2 })
     } else {
-        (longest / 2 >= MIN_TURN_BYTES).then_some(ContextReduction::Abridge { bytes: longest / 2 })
+        (longest / 2 >= MIN_TURN_BYTES)
+            .then_some(TranscriptShortening::Abridge { bytes: longest / 2 })
     }
 }
 
@@ -55,7 +56,7 @@ pub fn summary_message(
     through_round: u32,
     halvings: u32,
 ) -> Option<String> {
-    let mut view = SeatView::new(transcript, request);
+    let mut view = VisibleTranscript::new(transcript, request);
     let covered = |turn: &Turn| view.shows(turn) && turn.round <= through_round;
     let entries: Vec<_> = (transcript.entries.iter())
         .filter(|entry| matches!(&entry.event, Event::TurnFinished { turn } if covered(turn)))

@@ -30,12 +30,12 @@ use tags::{blocks, markup};
 
 pub use self::{
     attachment::{decision_document, session_document},
-    blocks::BlockFilter,
+    blocks::TaggedBlockFilter,
     builtin::{council, critique, debate, panel, prompt, review},
-    fit::{ContextReduction, shrink, summary_message, summary_system},
+    fit::{TranscriptShortening, shrink, summary_message, summary_system},
     fork::{fork_log, fork_rounds},
     planning::{PlannedCall, planned_calls},
-    prompts::{SeatTools, SentHistory, TurnMessage, message, system},
+    prompts::{MessageToSeat, SeatTools, SentHistory, message, system},
     registry::{ModeRules, all, describe, find, fold, register, spec_for},
     reply::{block_filter, opening_turn, read_turn, read_turn_with, turn_event},
     seating::{MAX_LISTED_MODELS, default_backends, fill_seats},
@@ -43,6 +43,6 @@ pub use self::{
     step::{can_continue_without, conclusion, has_turns_left, likely_next, next},
     turns::{NextStep, SeatPrompt, TurnRequest},
     upgrade::upgrade_log,
-    verdict::{AnswerStream, conclude, last_judge_reply},
+    verdict::{StreamingAnswerFilter, conclude, last_judge_reply},
     wording::{fill, follow_up},
 };

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeSet, sync::LazyLock};
 
-use protocol::{Event, Turn, prose::CodeBlocks};
+use protocol::{Event, Turn, prose::CodeBlockTracker};
 use regex::Regex;
 use transcript::Transcript;
 
@@ -25,7 +25,7 @@ const AFTER_NEW_FILE: [&str; 2] = ["(new", "is new"];
 
 /// The evidence for which files exist, in a session about a folder or a repository.
 #[derive(Default)]
-pub(crate) struct KnownPaths<'a> {
+pub(crate) struct KnownFilePaths<'a> {
     /// File names, and texts that may mention a path.
     texts: Vec<&'a str>,
     /// The file extensions of the context documents.
@@ -34,7 +34,7 @@ pub(crate) struct KnownPaths<'a> {
     has_folder: bool,
 }
 
-impl<'a> KnownPaths<'a> {
+impl<'a> KnownFilePaths<'a> {
     /// Collects the evidence from `transcript` and from `unstored`, a turn that is not in the
     /// transcript yet.
     pub fn new(transcript: &'a Transcript, unstored: Option<&'a Turn>) -> Self {
@@ -79,7 +79,7 @@ impl<'a> KnownPaths<'a> {
             return Vec::new();
         }
         let mut paths = Vec::new();
-        let mut code = CodeBlocks::default();
+        let mut code = CodeBlockTracker::default();
         let mut offset = 0;
         for line in markdown.split_inclusive('\n') {
             if !code.contains(line) {

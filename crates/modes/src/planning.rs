@@ -2,11 +2,11 @@
 //! estimate.
 
 use protocol::{
-    ContextMode, Seat, SeatId, Spec, Style, Usage,
-    mode::{Schedule, Visibility},
+    ContextMode, Seat, SeatId, SessionSpec, Style, Usage,
+    mode::{SpeakingOrder, TurnVisibility},
     text::tokens,
 };
-use review::Stage;
+use review::FindOrCheckStep;
 
 const INSTRUCTION_TOKENS: u64 = 700;
 /// The assumed token counts of a short reply, a long reply, and the thinking before a long reply.
@@ -31,7 +31,7 @@ pub struct PlannedCall<'a> {
 
 /// Returns the calls that a session with `spec` may make, in order. `extra_tokens` is the size of
 /// any material that is not in `spec` yet.
-pub fn planned_calls(spec: &Spec, extra_tokens: u64) -> Vec<PlannedCall<'_>> {
+pub fn planned_calls(spec: &SessionSpec, extra_tokens: u64) -> Vec<PlannedCall<'_>> {
     let mode = crate::describe(spec);
     let sent = spec.context.iter().filter(|_| spec.context_mode != ContextMode::None);
     let context: u64 = sent.map(protocol::Document::tokens).sum();
@@ -50,12 +50,12 @@ pub fn planned_calls(spec: &Spec, extra_tokens: u64) -> Vec<PlannedCall<'_>> {
 
     let mut order: Vec<(&Seat, bool)> = Vec::new();
     let between_round_seats = spec.seats.iter().filter(|seat| {
-        seat.id != SeatId::Judge && mode.schedule_of(&seat.role) == Schedule::BetweenRounds
+        seat.id != SeatId::Judge && mode.schedule_of(&seat.role) == SpeakingOrder::BetweenRounds
     });
     for round in 1..=spec.rounds {
         // A review runs its checking round only if something was found.
-        let is_certain =
-            !mode.takes_change() || matches!(Stage::of_round(round), Stage::Find { .. });
+        let is_certain = !mode.takes_change()
+            || matches!(FindOrCheckStep::of_round(round), FindOrCheckStep::Find { .. });
         let speakers =
             spec.seats.iter().filter(|seat| mode.speakers(spec).any(|it| it.id == seat.id));
         order.extend(speakers.map(|seat| (seat, is_certain)));
@@ -75,11 +75,12 @@ pub fn planned_calls(spec: &Spec, extra_tokens: u64) -> Vec<PlannedCall<'_>> {
 
     let call = |(earlier, (seat, is_certain)): (usize, &(&'_ Seat, bool))| {
         let is_judge = seat.id == SeatId::Judge;
-        let visible_turns = if is_judge || mode.visibility_for(&seat.role) != Visibility::Nothing {
-            earlier as u64
-        } else {
-            0
-        };
+        let visible_turns =
+            if is_judge || mode.visibility_for(&seat.role) != TurnVisibility::Nothing {
+                earlier as u64
+            } else {
+                0
+            };
         let has_spoken = !is_judge
             && visible_turns > 0
             && order[..earlier].iter().any(|(other, _)| other.id == seat.id);

@@ -3,8 +3,8 @@
 use std::sync::{Arc, LazyLock, PoisonError, RwLock};
 
 use protocol::{
-    InvalidInput, Limits, LogEntry, Mode, ModeDescription, Request, Role, SessionId, Spec,
-    mode::RoleDescription, text::headline,
+    ConfiguredLimits, InvalidInput, LogEntry, Mode, ModeDescription, Request, Role, SessionId,
+    SessionSpec, mode::SeatRoleDescription, text::headline,
 };
 use transcript::Transcript;
 
@@ -54,14 +54,14 @@ pub fn find(name: Option<&Mode>) -> Result<Arc<ModeDescription>, InvalidInput> {
     })
 }
 
-pub fn spec_for(request: Request, limits: &Limits) -> Result<Spec, InvalidInput> {
+pub fn spec_for(request: Request, limits: &ConfiguredLimits) -> Result<SessionSpec, InvalidInput> {
     let mode = find(request.mode.as_ref())?;
     request.into_spec(&mode, limits)
 }
 
 /// Returns the description of `spec`'s mode. An unknown mode, such as one from a newer release,
 /// gets a minimal description that is just enough for its turns to be read.
-pub fn describe(spec: &Spec) -> Arc<ModeDescription> {
+pub fn describe(spec: &SessionSpec) -> Arc<ModeDescription> {
     let Some(mut mode) = all().find(|mode| mode.name == spec.mode) else {
         let name = spec.mode.clone();
         let default_rounds = Some(spec.rounds);
@@ -74,7 +74,8 @@ pub fn describe(spec: &Spec) -> Arc<ModeDescription> {
             && let Some((other, _)) = mode_with_role(&seat.role)
         {
             let mode = Arc::make_mut(&mut mode);
-            mode.roles.push(RoleDescription { seating: None, ..other.role(&seat.role).clone() });
+            mode.roles
+                .push(SeatRoleDescription { seating: None, ..other.role(&seat.role).clone() });
             if let Some(first) = mode.phases.first_mut() {
                 first.roles.push(seat.role.clone());
             }

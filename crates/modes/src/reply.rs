@@ -1,10 +1,10 @@
 //! Parses a seat's reply into the turn that is stored.
 
-use protocol::{Document, Event, SeatId, Spec, Turn, mode::ReplyShape};
-use transcript::{OpenQuestion, Transcript};
+use protocol::{Document, Event, SeatId, SessionSpec, Turn, mode::ReplyFormat};
+use transcript::{PendingFollowUp, Transcript};
 
 use crate::{
-    blocks::{self, BlockFilter, BlockTag},
+    blocks::{self, ReplyBlockTag, TaggedBlockFilter},
     concession, sources, stance,
     verdict::{claims, quotes::QuoteVerifier},
 };
@@ -18,7 +18,7 @@ pub fn read_turn(transcript: &Transcript, turn: Turn) -> Turn {
 /// Does the same as [`read_turn`], for a review whose findings may quote from `files`.
 pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: review::FileReader) -> Turn {
     let Some(seat) = transcript.spec.seat(&turn.seat) else { return turn };
-    if turn.round == OpenQuestion::ROUND || turn.seat == SeatId::Judge {
+    if turn.round == PendingFollowUp::ROUND || turn.seat == SeatId::Judge {
         return Turn { text: turn.text.trim().to_owned(), ..turn };
     }
     if let Some(session) = transcript.as_review() {
@@ -28,11 +28,11 @@ pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: review::Fi
     let role = transcript.mode.role(&seat.role);
     let reply = &turn.text;
     let (mut text, mut stance, unreadable_vote) = match role.reply {
-        ReplyShape::Draft | ReplyShape::Answer => {
+        ReplyFormat::Draft | ReplyFormat::Answer => {
             (reply.trim_end().trim_start_matches(['\r', '\n']).to_owned(), None, false)
         }
-        ReplyShape::ProseAndStance => stance::split(reply, &transcript.spec.options),
-        ReplyShape::Prose | ReplyShape::Findings => (reply.trim().to_owned(), None, false),
+        ReplyFormat::ProseAndStance => stance::split(reply, &transcript.spec.options),
+        ReplyFormat::Prose | ReplyFormat::Findings => (reply.trim().to_owned(), None, false),
     };
 
     let stance_denies = stance.as_ref().is_some_and(|stance| !stance.concedes);
@@ -55,7 +55,7 @@ pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: review::Fi
 /// Returns the event that stores `turn`. The quotations in a quick reply are verified here, so call
 /// this where blocking is allowed.
 pub fn turn_event(transcript: &Transcript, turn: Turn) -> Event {
-    if turn.round != OpenQuestion::ROUND {
+    if turn.round != PendingFollowUp::ROUND {
         return Event::TurnFinished { turn: Box::new(turn) };
     }
     let point = QuoteVerifier::new(transcript).verify(&blocks::split(&turn.text, claims::TAGS).0);
@@ -64,19 +64,19 @@ pub fn turn_event(transcript: &Transcript, turn: Turn) -> Event {
 
 /// Returns the filter that removes blocks from the seat's streamed text, or `None` if the seat
 /// writes no blocks. A judge's answer and a quick reply use an
-/// [`AnswerStream`](crate::AnswerStream) instead.
-pub fn block_filter(transcript: &Transcript, seat: &SeatId) -> Option<BlockFilter> {
+/// [`StreamingAnswerFilter`](crate::AnswerStream) instead.
+pub fn block_filter(transcript: &Transcript, seat: &SeatId) -> Option<TaggedBlockFilter> {
     let shape = transcript.spec.seat(seat).map(|seat| transcript.mode.role(&seat.role).reply);
-    let tags: &[BlockTag] = match shape {
-        Some(ReplyShape::ProseAndStance) => stance::TAGS,
-        Some(ReplyShape::Findings) => review::replies::TAGS,
+    let tags: &[ReplyBlockTag] = match shape {
+        Some(ReplyFormat::ProseAndStance) => stance::TAGS,
+        Some(ReplyFormat::Findings) => review::replies::TAGS,
         _ => return None,
     };
-    Some(BlockFilter::new(tags))
+    Some(TaggedBlockFilter::new(tags))
 }
 
 /// Returns the event that stores the user's own `draft` as the first turn of the drafting seat.
-pub fn opening_turn(spec: &Spec, draft: Document) -> Option<Event> {
+pub fn opening_turn(spec: &SessionSpec, draft: Document) -> Option<Event> {
     let seat = spec.seat_in(crate::describe(spec).drafter()?)?;
     let turn = Turn { from_user: true, ..Turn::new(1, 1, seat, draft.text.replace("\r\n", "\n")) };
     Some(Event::TurnFinished { turn: Box::new(turn) })

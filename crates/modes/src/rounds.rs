@@ -2,25 +2,25 @@
 
 use protocol::{
     Ending, Event, Seat, SeatId, Turn,
-    mode::{Phase, Schedule, StopRule},
+    mode::{RoundPhase, SpeakingOrder, StopRule},
 };
 use transcript::Transcript;
 
 use crate::{TurnRequest, turns::last_turn_number};
 
 /// The state of the argument: seats are due to speak, it is waiting for guidance, or it is over.
-pub(crate) enum ArgumentProgress {
+pub(crate) enum RoundProgress {
     Speak(Vec<TurnRequest>),
     Wait,
     Over(Ending),
 }
 
-pub(crate) fn progress(transcript: &Transcript) -> ArgumentProgress {
+pub(crate) fn progress(transcript: &Transcript) -> RoundProgress {
     let spec = &transcript.spec;
     if transcript.mode.stop_rules.contains(&StopRule::Concession)
         && transcript.concession().is_some()
     {
-        return ArgumentProgress::Over(Ending::Concession);
+        return RoundProgress::Over(Ending::Concession);
     }
 
     let round = transcript.round().max(1);
@@ -38,23 +38,23 @@ pub(crate) fn progress(transcript: &Transcript) -> ArgumentProgress {
             let has_listener = ending.is_none() || spec.judge().is_some();
             let unguided = spec.interactive && transcript.guided_through < round;
             if unguided && has_listener && !transcript.is_wrapping_up() {
-                return ArgumentProgress::Wait;
+                return RoundProgress::Wait;
             }
             if let Some(ending) = ending {
-                return ArgumentProgress::Over(ending);
+                return RoundProgress::Over(ending);
             }
             // In an imported log, the rounds after the last turn's may have been taken already.
             let mut later = (round + 1..=spec.rounds).map(|round| pending_turns(transcript, round));
             match later.find(|requests| !requests.is_empty()) {
                 Some(next) => requests = next,
-                None => return ArgumentProgress::Over(Ending::Rounds),
+                None => return RoundProgress::Over(Ending::Rounds),
             }
         }
     }
     if transcript.is_wrapping_up() {
-        ArgumentProgress::Over(Ending::WrappedUp)
+        RoundProgress::Over(Ending::WrappedUp)
     } else {
-        ArgumentProgress::Speak(requests)
+        RoundProgress::Speak(requests)
     }
 }
 
@@ -66,10 +66,10 @@ pub(crate) fn winner_by_concession(transcript: &Transcript) -> Option<SeatId> {
 
 /// Returns the turns of `round` that have not been taken yet and are ready to start.
 fn pending_turns(transcript: &Transcript, round: u32) -> Vec<TurnRequest> {
-    let turns = |phase: &Phase| match phase.schedule {
-        Schedule::Sequential => next_in_sequence(transcript, phase, round),
-        Schedule::Parallel => in_parallel(transcript, seats_in(transcript, phase), round),
-        Schedule::BetweenRounds => Vec::new(),
+    let turns = |phase: &RoundPhase| match phase.schedule {
+        SpeakingOrder::Sequential => next_in_sequence(transcript, phase, round),
+        SpeakingOrder::Parallel => in_parallel(transcript, seats_in(transcript, phase), round),
+        SpeakingOrder::BetweenRounds => Vec::new(),
     };
     transcript
         .mode
@@ -87,15 +87,18 @@ fn between_rounds(transcript: &Transcript, round: u32) -> Vec<TurnRequest> {
         return Vec::new();
     }
     let phase =
-        transcript.mode.phases.iter().find(|phase| phase.schedule == Schedule::BetweenRounds);
+        transcript.mode.phases.iter().find(|phase| phase.schedule == SpeakingOrder::BetweenRounds);
     phase.map(|phase| next_in_sequence(transcript, phase, round)).unwrap_or_default()
 }
 
-fn seats_in<'a>(transcript: &'a Transcript, phase: &'a Phase) -> impl Iterator<Item = &'a Seat> {
+fn seats_in<'a>(
+    transcript: &'a Transcript,
+    phase: &'a RoundPhase,
+) -> impl Iterator<Item = &'a Seat> {
     transcript.spec.seats.iter().filter(|seat| phase.roles.contains(&seat.role))
 }
 
-fn next_in_sequence(transcript: &Transcript, phase: &Phase, round: u32) -> Vec<TurnRequest> {
+fn next_in_sequence(transcript: &Transcript, phase: &RoundPhase, round: u32) -> Vec<TurnRequest> {
     let number = last_turn_number(transcript, |_, _| true) + 1;
     let yet_to_speak = seats_in(transcript, phase).find(|seat| !transcript.spoke(&seat.id, round));
     Vec::from_iter(yet_to_speak.map(|seat| TurnRequest {
@@ -136,7 +139,7 @@ pub(crate) fn can_continue_without(transcript: &Transcript, failed: &TurnRequest
     transcript.mode.phase_of(&failed.seat.role).is_some_and(|phase| {
         let seats = || seats_in(transcript, phase);
         let present = seats().filter(|seat| transcript.spoke(&seat.id, failed.round)).count();
-        phase.schedule == Schedule::Parallel
+        phase.schedule == SpeakingOrder::Parallel
             && !transcript.spec.needs_every_seat
             && present * 2 > seats().count()
     })

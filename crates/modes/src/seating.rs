@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use protocol::{
     BackendKind, BackendStatus, InvalidInput, ModeDescription, Request, SeatRequest,
-    mode::{SeatField, SeatGroup, SingleSeat},
+    mode::{AgentFieldInRequest, SeatGroupDefaults, SingleSeatRoleOption},
     model_family,
 };
 use transcript::Transcript;
@@ -35,14 +35,16 @@ fn candidates(backend: &BackendStatus) -> Vec<SeatRequest> {
     }
 }
 
-fn open_seats<'a>(request: &Request, mode: &'a ModeDescription) -> Vec<&'a SingleSeat> {
-    let is_open = |seat: &&SingleSeat| {
+fn open_seats<'a>(request: &Request, mode: &'a ModeDescription) -> Vec<&'a SingleSeatRoleOption> {
+    let is_open = |seat: &&SingleSeatRoleOption| {
         let own = match seat.field {
-            SeatField::Agent1 => &request.agent1,
-            SeatField::Agent2 => &request.agent2,
-            SeatField::Backend => &request.backend,
-            SeatField::ContrarianBackend if request.contrarian_every.is_none() => return false,
-            SeatField::ContrarianBackend => &request.contrarian_backend,
+            AgentFieldInRequest::Agent1 => &request.agent1,
+            AgentFieldInRequest::Agent2 => &request.agent2,
+            AgentFieldInRequest::Backend => &request.backend,
+            AgentFieldInRequest::ContrarianBackend if request.contrarian_every.is_none() => {
+                return false;
+            }
+            AgentFieldInRequest::ContrarianBackend => &request.contrarian_backend,
         };
         own.is_none() && request.backend.is_none()
     };
@@ -51,7 +53,10 @@ fn open_seats<'a>(request: &Request, mode: &'a ModeDescription) -> Vec<&'a Singl
 
 /// Returns the mode's seat group and its size, if some of its seats are open. A size that exceeds
 /// every limit is left for later validation to reject.
-fn open_group<'a>(request: &Request, mode: &'a ModeDescription) -> Option<(&'a SeatGroup, usize)> {
+fn open_group<'a>(
+    request: &Request,
+    mode: &'a ModeDescription,
+) -> Option<(&'a SeatGroupDefaults, usize)> {
     let group = mode.seat_group()?;
     let listed = request.seats.len();
     let size = request.agents.unwrap_or(group.size_with(listed));

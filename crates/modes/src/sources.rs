@@ -6,10 +6,10 @@ use protocol::{Citation, Document, Event, Turn};
 use transcript::Transcript;
 
 use crate::{
-    paths::KnownPaths,
+    paths::KnownFilePaths,
     verdict::{
-        citations::{Attribution, CitationParser, matches_document_name},
-        passages::{LazySearchText, Passage, spellings},
+        citations::{CitationParser, CitedSource, matches_document_name},
+        passages::{LazySearchableText, QuoteLocation, spellings},
     },
 };
 
@@ -18,7 +18,7 @@ const MAX_SOURCES: usize = 50;
 
 pub(crate) fn verify(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
     let mut sources = document_citations(transcript, turn);
-    let unknown = KnownPaths::new(transcript, Some(turn)).unknown_in(&turn.text);
+    let unknown = KnownFilePaths::new(transcript, Some(turn)).unknown_in(&turn.text);
     let file =
         |(path, end): (&str, usize)| Citation::File { file: path.to_owned(), found: false, end };
     sources.extend(unknown.into_iter().take(MAX_SOURCES).map(file));
@@ -27,12 +27,14 @@ pub(crate) fn verify(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
 }
 
 fn document_citations(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
-    let documents: Vec<(&Document, LazySearchText)> =
-        transcript.sent_documents().map(|it| (it, LazySearchText::document(&it.text))).collect();
+    let documents: Vec<(&Document, LazySearchableText)> = transcript
+        .sent_documents()
+        .map(|it| (it, LazySearchableText::document(&it.text)))
+        .collect();
     let mut citations = Vec::new();
     for cited in CitationParser::new(transcript).read(&turn.text) {
         for citation in &cited.citations {
-            let [Attribution::Document(name)] = &citation.credits[..] else { continue };
+            let [CitedSource::Document(name)] = &citation.credits[..] else { continue };
             let quote = citation.words.trim();
             let needles = spellings(quote);
             // The latest version of a file is searched first.
@@ -54,7 +56,7 @@ fn document_citations(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
 
 /// Returns the page that `passage` is on. The text extracted from a PDF starts each page with
 /// `[Page N]`.
-fn page_of(passage: &Passage) -> Option<u32> {
+fn page_of(passage: &QuoteLocation) -> Option<u32> {
     let (_, after_mark) = passage.split()[0].rsplit_once("[Page ")?;
     after_mark.split_once(']')?.0.parse().ok()
 }
@@ -110,7 +112,7 @@ fn contains_url(text: &str, url: &str) -> bool {
 /// Splits the document's text into the part before `quotation`, the quotation and the part after
 /// it. Returns `None` if the quotation is not found.
 pub fn split_at_quotation(document: &Document, quotation: &str) -> Option<[String; 3]> {
-    let text = LazySearchText::document(&document.text);
+    let text = LazySearchableText::document(&document.text);
     let passage = text.find(&spellings(quotation))?;
     Some(passage.split().map(str::to_owned))
 }

@@ -4,9 +4,9 @@ use protocol::{Stance, text::headline};
 use serde_json::Value;
 use unicode_normalization::UnicodeNormalization;
 
-use crate::blocks::{self, Block, BlockTag};
+use crate::blocks::{self, ReplyBlockTag, TaggedBlock};
 
-pub(crate) const TAGS: &[BlockTag] = &[BlockTag { name: "stance", is_single: true }];
+pub(crate) const TAGS: &[ReplyBlockTag] = &[ReplyBlockTag { name: "stance", is_single: true }];
 const MAX_POSITION_CHARS: usize = 400;
 /// The maximum number of stance blocks that are parsed in one reply, counting from its end.
 const MAX_STANCES: usize = 8;
@@ -67,7 +67,7 @@ pub(crate) fn parse_choice<'a>(written: &str, options: &'a [String]) -> Option<O
 }
 
 /// Returns the vote in `blocks`, if they contain exactly one stance.
-pub(crate) fn vote_in(blocks: &[Block], options: &[String]) -> Option<String> {
+pub(crate) fn vote_in(blocks: &[TaggedBlock], options: &[String]) -> Option<String> {
     let mut stances = blocks.iter().filter(|block| block.tag.name == TAGS[0].name);
     let only = stances.next().filter(|_| stances.next().is_none())?;
     read(only, options).0?.option
@@ -84,7 +84,7 @@ fn ends_in_stray_vote(text: &str) -> bool {
     is_stray && (end.contains("option") || end.contains("vote"))
 }
 
-fn read<'a>(block: &Block, options: &'a [String]) -> (Option<Stance>, Vote<'a>) {
+fn read<'a>(block: &TaggedBlock, options: &'a [String]) -> (Option<Stance>, Vote<'a>) {
     let Some(json) = block.json() else { return (None, Vote::Unreadable) };
     let json = unwrap_single(&json);
     let vote = match json.get("option").or(json.get("vote")) {
@@ -320,7 +320,7 @@ mod tests {
         #[test]
         fn the_stream_shows_the_text_and_never_the_stance(text in "[a-z<> é\n]{0,60}", size in 1..12usize) {
             let characters: Vec<char> = format!("So{text}z.\n**{LINE}**").chars().collect();
-            let mut filter = blocks::BlockFilter::new(TAGS);
+            let mut filter = blocks::TaggedBlockFilter::new(TAGS);
             let shown: String = characters.chunks(size).map(|c| filter.push(&String::from_iter(c))).collect();
             prop_assert_eq!(shown, format!("So{text}z."));
         }

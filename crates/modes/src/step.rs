@@ -1,12 +1,12 @@
 //! The step function, which computes a session's next step from its transcript.
 
-use protocol::{Event, Limits, LogEntry, Turn};
+use protocol::{ConfiguredLimits, Event, LogEntry, Turn};
 use transcript::Transcript;
 
 use crate::{
     NextStep, TurnRequest,
     builtin::review,
-    rounds::{self, ArgumentProgress, progress},
+    rounds::{self, RoundProgress, progress},
     verdict,
 };
 
@@ -18,15 +18,15 @@ pub fn next(transcript: &Transcript) -> NextStep {
         return review::next(&session);
     }
     match progress(transcript) {
-        ArgumentProgress::Speak(requests) => NextStep::Speak(requests),
-        ArgumentProgress::Wait => NextStep::Wait,
-        ArgumentProgress::Over(ending) => verdict::next(transcript, ending),
+        RoundProgress::Speak(requests) => NextStep::Speak(requests),
+        RoundProgress::Wait => NextStep::Wait,
+        RoundProgress::Over(ending) => verdict::next(transcript, ending),
     }
 }
 
 /// Returns the event to store when the next step is [`NextStep::Conclude`]. This verifies quotations,
 /// so call it where blocking is allowed.
-pub fn conclusion(transcript: &Transcript, limits: &Limits) -> Event {
+pub fn conclusion(transcript: &Transcript, limits: &ConfiguredLimits) -> Event {
     match transcript.as_review() {
         Some(session) => review::conclusion(&session, limits),
         None => Event::Verdict { verdict: Box::new(verdict::conclude(transcript, limits)) },
@@ -57,5 +57,5 @@ pub fn likely_next(transcript: &Transcript, speaking: &[TurnRequest]) -> Option<
 
 /// Whether any seat but the judge has a turn left to take.
 pub fn has_turns_left(transcript: &Transcript) -> bool {
-    !matches!(progress(transcript), ArgumentProgress::Over(_))
+    !matches!(progress(transcript), RoundProgress::Over(_))
 }

@@ -1,7 +1,7 @@
 //! The types with which a mode tells the engine what to do next.
 
-use protocol::{Ending, Event, Seat, SeatId, State, Turn};
-use transcript::{OpenQuestion, Transcript};
+use protocol::{Ending, Event, Seat, SeatId, SessionState, Turn};
+use transcript::{PendingFollowUp, Transcript};
 
 /// The next step that the engine takes for a session.
 #[derive(Debug, Clone, PartialEq)]
@@ -18,7 +18,7 @@ pub enum NextStep {
     Record(Event),
     /// The session enters this state, either because it cannot finish or because it is returning to
     /// the state that it had before a question.
-    Halt(State),
+    Halt(SessionState),
     Finish {
         ending: Ending,
         winner: Option<SeatId>,
@@ -38,7 +38,7 @@ pub struct TurnRequest {
 impl TurnRequest {
     /// Whether this turn is a quick reply to a question, and so is not part of the argument.
     pub fn is_answer(&self) -> bool {
-        self.round == OpenQuestion::ROUND
+        self.round == PendingFollowUp::ROUND
     }
 }
 

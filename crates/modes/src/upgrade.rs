@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use protocol::{Event, Finding, LogEntry, QuotedText, SessionId, Spec, Verdict, prose};
+use protocol::{Event, Finding, LogEntry, QuotedText, SessionId, SessionSpec, Verdict, prose};
 use transcript::Transcript;
 
 use crate::{
@@ -45,7 +45,7 @@ pub fn upgrade_log(id: &SessionId, log: &mut [LogEntry]) {
     }
 }
 
-fn upgrade_spec(spec: &mut Spec) {
+fn upgrade_spec(spec: &mut SessionSpec) {
     if spec.task_bytes.is_none() {
         spec.task_bytes = spec.topic.find(SKILL_START);
     }

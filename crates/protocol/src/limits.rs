@@ -24,7 +24,7 @@ impl InvalidInput {
 /// truncated.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Limits {
+pub struct ConfiguredLimits {
     /// The maximum size of a topic, task or note.
     pub text_bytes: usize,
     /// The maximum size of a person's or the team's saved background.
@@ -76,7 +76,7 @@ pub struct Limits {
     pub sandbox_file_bytes: u64,
 }
 
-impl Default for Limits {
+impl Default for ConfiguredLimits {
     fn default() -> Self {
         Self {
             text_bytes: 100_000,
@@ -113,7 +113,7 @@ impl Default for Limits {
     }
 }
 
-impl Limits {
+impl ConfiguredLimits {
     /// Trims a topic, task or note, and refuses it if it is empty or too long.
     pub fn text(&self, field: &str, text: &str) -> Result<String, InvalidInput> {
         let name = field.replace('_', "-");

@@ -9,7 +9,7 @@ const MAX_SUMMARY_BYTES: usize = 1_000;
 
 /// The line that opens or closes a fenced code block.
 #[derive(Debug, Clone, Copy)]
-pub struct Fence {
+pub struct CodeFence {
     mark: char,
     len: usize,
     has_language: bool,
@@ -18,7 +18,7 @@ pub struct Fence {
     pub is_prose: bool,
 }
 
-impl Fence {
+impl CodeFence {
     pub fn on(line: &str) -> Option<Self> {
         let line = line.trim();
         let mark = line.chars().next().filter(|mark| ['`', '~'].contains(mark))?;
@@ -38,18 +38,18 @@ impl Fence {
 
 /// Tracks fenced code blocks while a text is read line by line.
 #[derive(Debug, Default)]
-pub struct CodeBlocks {
-    open: Option<Fence>,
+pub struct CodeBlockTracker {
+    open: Option<CodeFence>,
     /// The number of spaces before the opening fence. In a list item, the closing fence needs the
     /// same indentation.
     indent: usize,
 }
 
-impl CodeBlocks {
+impl CodeBlockTracker {
     /// Reads the next line, and returns whether it is a fence or lies between two.
     pub fn contains(&mut self, line: &str) -> bool {
         let line_without_quote = line.trim_start_matches(['>', ' ']);
-        match (self.open, Fence::on(line_without_quote)) {
+        match (self.open, CodeFence::on(line_without_quote)) {
             (None, None) => return false,
             (None, fence) => {
                 self.open = fence;
@@ -70,13 +70,13 @@ impl CodeBlocks {
 /// Closes any code block that `markdown` leaves open, so that text added after it is not read as
 /// code.
 pub fn with_closed_fence(markdown: &str) -> String {
-    let mut code = CodeBlocks::default();
+    let mut code = CodeBlockTracker::default();
     // A block quote ends its own code blocks.
     for line in markdown.lines().filter(|line| !line.starts_with('>')) {
         code.contains(line);
     }
     match code.open {
-        Some(Fence { mark, len, .. }) => {
+        Some(CodeFence { mark, len, .. }) => {
             format!("{markdown}\n{}{}", " ".repeat(code.indent), mark.to_string().repeat(len))
         }
         None => markdown.to_owned(),
@@ -117,7 +117,7 @@ pub fn summary(markdown: &str) -> &str {
 
 /// Returns the first run of lines that is not a heading, a rule, a table or code.
 fn first_paragraph(markdown: &str) -> Option<&str> {
-    let mut code = CodeBlocks::default();
+    let mut code = CodeBlockTracker::default();
     let mut start = None;
     let mut offset = 0;
     for line in markdown.split_inclusive('\n') {

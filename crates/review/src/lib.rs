@@ -31,7 +31,10 @@ pub mod steps;
 #[cfg(feature = "run")]
 pub use self::code::FileReader;
 pub use self::{
-    ledger::Ledger,
-    report::{GateOutcome, Remark, Review, ReviewReport, details, is_minor, severity_label},
-    session::{ReviewSession, Stage},
+    ledger::FindingLedger,
+    report::{
+        MergeGateOutcome, ReplyWithoutFindings, ReviewReport, ReviewResults, details, is_minor,
+        severity_label,
+    },
+    session::{FindOrCheckStep, ReviewSession},
 };

@@ -3,22 +3,22 @@
 use std::sync::LazyLock;
 
 use protocol::{
-    CheckResult, Finding, FindingCheck, ReviewBlocks, Severity, Turn,
+    CheckResult, Finding, ParsedReviewReply, SeatCheckOfFinding, Severity, Turn,
     text::{abridge, count, headline},
 };
 use regex::Regex;
 use serde_json::Value;
-use tags::blocks::{self, Block, BlockTag};
+use tags::blocks::{self, ReplyBlockTag, TaggedBlock};
 
 use crate::{
-    Ledger, ReviewSession, Stage,
+    FindOrCheckStep, FindingLedger, ReviewSession,
     code::{CodeIndex, FileReader},
     ledger,
 };
 
-const FINDING: BlockTag = BlockTag { name: "finding", is_single: false };
-const CHECK: BlockTag = BlockTag { name: "check", is_single: false };
-pub const TAGS: &[BlockTag] = &[FINDING, CHECK];
+const FINDING: ReplyBlockTag = ReplyBlockTag { name: "finding", is_single: false };
+const CHECK: ReplyBlockTag = ReplyBlockTag { name: "check", is_single: false };
+pub const TAGS: &[ReplyBlockTag] = &[FINDING, CHECK];
 const MAX_TITLE_CHARS: usize = 200;
 const MAX_TEXT_BYTES: usize = 4_000;
 /// The maximum number of blocks read from one reply. It is several times `limits.findings`, and
@@ -51,20 +51,22 @@ static COULD_NOT_READ: LazyLock<Regex> = LazyLock::new(|| {
 pub fn read(session: &ReviewSession, turn: Turn, files: FileReader) -> Turn {
     let (text, blocks) = blocks::split(&turn.text, TAGS);
     let turn = Turn { text: text.trim().to_owned(), ..turn };
-    let review = match Stage::of_round(turn.round) {
-        Stage::Find { part } => {
+    let review = match FindOrCheckStep::of_round(turn.round) {
+        FindOrCheckStep::Find { part } => {
             let code = CodeIndex::new(session.change, files).with_context(&session.spec.context);
             parse_findings(&code, &turn, part, &json_values(&blocks, FINDING))
         }
-        Stage::Check { part } => parse_checks(session, &turn, part, &json_values(&blocks, CHECK)),
+        FindOrCheckStep::Check { part } => {
+            parse_checks(session, &turn, part, &json_values(&blocks, CHECK))
+        }
     };
     Turn { review: Some(Box::new(review)), ..turn }
 }
 
 /// Returns the JSON values in the blocks that have `tag`, with `None` for a block that cannot be
 /// parsed. An empty list is treated as `null`, which means that there is nothing to report.
-fn json_values(blocks: &[Block], tag: BlockTag) -> Vec<Option<Value>> {
-    let each = |block: &Block| match block.json() {
+fn json_values(blocks: &[TaggedBlock], tag: ReplyBlockTag) -> Vec<Option<Value>> {
+    let each = |block: &TaggedBlock| match block.json() {
         Some(Value::Array(several)) if several.is_empty() => vec![Some(Value::Null)],
         Some(Value::Array(several)) => several.into_iter().map(Some).collect(),
         one => vec![one],
@@ -77,8 +79,8 @@ fn parse_findings(
     turn: &Turn,
     part: u32,
     values: &[Option<Value>],
-) -> ReviewBlocks {
-    let mut read = ReviewBlocks::default();
+) -> ParsedReviewReply {
+    let mut read = ParsedReviewReply::default();
     let mut unparsed = values.len().saturating_sub(MAX_BLOCKS);
     for value in values.iter().take(MAX_BLOCKS).filter(|value| **value != Some(Value::Null)) {
         let Some(finding) = value.as_ref().and_then(finding) else {
@@ -157,21 +159,25 @@ fn parse_checks(
     turn: &Turn,
     part: u32,
     values: &[Option<Value>],
-) -> ReviewBlocks {
-    let written: Vec<FindingCheck> =
+) -> ParsedReviewReply {
+    let written: Vec<SeatCheckOfFinding> =
         values.iter().flatten().take(MAX_BLOCKS).filter_map(check).collect();
-    let ledger = Ledger::of(session);
+    let ledger = FindingLedger::of(session);
     let checks = ledger.awaiting(&turn.seat, part).filter_map(|finding| {
         let mut own = written.iter().filter(|check| check.finding == finding.id);
         own.next().filter(|first| own.all(|other| other.result == first.result)).cloned()
     });
-    let checks: Vec<FindingCheck> = checks.collect();
+    let checks: Vec<SeatCheckOfFinding> = checks.collect();
     let is_needed = ledger.awaiting(&turn.seat, part).next().is_some();
     let problem = (is_needed && checks.is_empty()).then_some("has no checks that could be read");
-    ReviewBlocks { checks, problem: problem.map(str::to_owned), ..ReviewBlocks::default() }
+    ParsedReviewReply {
+        checks,
+        problem: problem.map(str::to_owned),
+        ..ParsedReviewReply::default()
+    }
 }
 
-fn check(json: &Value) -> Option<FindingCheck> {
+fn check(json: &Value) -> Option<SeatCheckOfFinding> {
     let mut result = abridged_field(json, &["result", "status"]).parse().ok()?;
     let mut evidence = abridged_field(json, &["evidence"]);
     if result != CheckResult::Duplicate && (evidence.is_empty() || evidence == EXAMPLE_EVIDENCE) {
@@ -181,7 +187,7 @@ fn check(json: &Value) -> Option<FindingCheck> {
     let severity_reason = abridged_field(json, &["severity_reason"]);
     let written = abridged_field(json, &["severity"]);
     let has_severity = !severity_reason.is_empty() && written != EXAMPLE_SEVERITY;
-    Some(FindingCheck {
+    Some(SeatCheckOfFinding {
         finding: ["finding", "number", "candidate", "id"]
             .iter()
             .find_map(|key| first_number(&json[key]))?,

@@ -1,16 +1,18 @@
 //! Reads a review's log to work out which tasks each seat has finished and which remain.
 
-use protocol::{Change, Event, Failure, FailureKind, LogEntry, SeatId, Spec, State, Turn};
+use protocol::{
+    Change, Event, Failure, FailureKind, LogEntry, SeatId, SessionSpec, SessionState, Turn,
+};
 
 /// A borrowed view of the parts of a review's transcript that this crate needs.
 #[derive(Clone, Copy)]
 pub struct ReviewSession<'a> {
-    pub spec: &'a Spec,
+    pub spec: &'a SessionSpec,
     pub change: &'a Change,
     /// The log entries in reading order, which is not always the order in which they happened.
     pub entries: &'a [LogEntry],
     /// The state of the review itself, ignoring any follow-up question that is being answered.
-    pub state: &'a State,
+    pub state: &'a SessionState,
     /// The sequence number of the event at which the review last failed, stopped or finished.
     pub halted_at: i64,
     pub is_wrapping_up: bool,
@@ -19,12 +21,12 @@ pub struct ReviewSession<'a> {
 /// Whether a turn finds faults or checks findings, and in which part of the change. The log stores
 /// a stage as a round number, so each part takes two rounds.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Stage {
+pub enum FindOrCheckStep {
     Find { part: u32 },
     Check { part: u32 },
 }
 
-impl Stage {
+impl FindOrCheckStep {
     pub fn of_round(round: u32) -> Self {
         let part = round.div_ceil(2);
         if round % 2 == 1 { Self::Find { part } } else { Self::Check { part } }
@@ -53,9 +55,9 @@ impl Stage {
 }
 
 /// A stage that a seat still has to complete.
-pub(crate) struct PendingTask<'a> {
+pub(crate) struct PendingFindOrCheckStep<'a> {
     pub seat: &'a SeatId,
-    pub stage: Stage,
+    pub stage: FindOrCheckStep,
     /// The failure of the last attempt, if it failed, with the `seq` of the event that ended it.
     pub failed: Option<(i64, Failure)>,
 }
@@ -81,32 +83,34 @@ impl<'a> ReviewSession<'a> {
         let pooled_at = pooled_at.max().unwrap_or(0);
         let later = self.entries.iter().filter(|entry| entry.seq > pooled_at);
         let turns = later.filter_map(|entry| entry.event.spoken_turn());
-        turns.filter(|turn| Stage::of_round(turn.round) == Stage::Find { part }).collect()
+        turns
+            .filter(|turn| FindOrCheckStep::of_round(turn.round) == FindOrCheckStep::Find { part })
+            .collect()
     }
 
     pub(crate) fn has_read(&self, seat: &SeatId, part: u32) -> bool {
         self.turns().any(|turn| {
             turn.seat == *seat
-                && Stage::of_round(turn.round) == Stage::Find { part }
+                && FindOrCheckStep::of_round(turn.round) == FindOrCheckStep::Find { part }
                 && reply_problem(turn).is_none()
         })
     }
 
     /// Returns all the remaining tasks, in the order in which they should run.
-    pub(crate) fn tasks(&self, ledger: &crate::Ledger) -> Vec<PendingTask<'a>> {
+    pub(crate) fn tasks(&self, ledger: &crate::FindingLedger) -> Vec<PendingFindOrCheckStep<'a>> {
         let seats = || self.spec.seats.iter().map(|seat| &seat.id);
         let mut tasks = Vec::new();
         for part in 1..=self.change.parts() {
             let has_files = self.change.files.iter().any(|file| file.part == part);
             let finders = seats().filter(|seat| has_files && !self.has_read(seat, part));
-            tasks.extend(finders.map(|seat| self.task(seat, Stage::Find { part })));
+            tasks.extend(finders.map(|seat| self.task(seat, FindOrCheckStep::Find { part })));
             let checkers = seats().filter(|seat| ledger.awaiting(seat, part).next().is_some());
-            tasks.extend(checkers.map(|seat| self.task(seat, Stage::Check { part })));
+            tasks.extend(checkers.map(|seat| self.task(seat, FindOrCheckStep::Check { part })));
         }
         tasks
     }
 
-    fn task(&self, seat: &'a SeatId, stage: Stage) -> PendingTask<'a> {
+    fn task(&self, seat: &'a SeatId, stage: FindOrCheckStep) -> PendingFindOrCheckStep<'a> {
         let outcomes = self.entries.iter().filter_map(|entry| {
             let failure = match &entry.event {
                 Event::SeatSkipped { seat: skipped, round, failure }
@@ -126,7 +130,11 @@ impl<'a> ReviewSession<'a> {
             Some((entry.seq, failure))
         });
         let last = outcomes.max_by_key(|(seq, _)| *seq);
-        PendingTask { seat, stage, failed: last.and_then(|(seq, failure)| Some((seq, failure?))) }
+        PendingFindOrCheckStep {
+            seat,
+            stage,
+            failed: last.and_then(|(seq, failure)| Some((seq, failure?))),
+        }
     }
 }
 

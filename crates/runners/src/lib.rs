@@ -13,7 +13,9 @@ use std::{
 
 use protocol::{
     Effort, InvalidInput,
-    runner::{FileAction, FileChange, NewRunners, Runner, Runtime},
+    runner::{
+        AddRunnerSubagentsRequest, FileAction, RunnerFileChangeOutcome, RunnerSubagentFile, Runtime,
+    },
     text::headline,
 };
 
@@ -23,22 +25,22 @@ use self::definition::{PREFIX, field};
 const CODEX_NOTE: &str = "Codex loads only TOML agents, so it does not list this one";
 
 /// The runner definitions in one home folder, and the links through which each runtime finds them.
-pub struct RunnerFiles {
+pub struct AgentDefinitionFiles {
     pub home: PathBuf,
     /// The folder to use instead of `~/.claude`. `codex_home` does the same for `~/.codex`.
     pub claude_home: Option<PathBuf>,
     pub codex_home: Option<PathBuf>,
 }
 
-fn file_change(action: FileAction, path: &Path, note: Option<String>) -> FileChange {
-    FileChange { action, path: path.display().to_string(), note }
+fn file_change(action: FileAction, path: &Path, note: Option<String>) -> RunnerFileChangeOutcome {
+    RunnerFileChangeOutcome { action, path: path.display().to_string(), note }
 }
 
 fn read_text(path: &Path) -> Option<String> {
     documents::decode(&fs::read(path).ok()?)
 }
 
-impl RunnerFiles {
+impl AgentDefinitionFiles {
     pub fn folder(&self) -> PathBuf {
         self.home.join(".agents/agents")
     }
@@ -52,21 +54,26 @@ impl RunnerFiles {
         custom_home.unwrap_or_else(|| self.home.join(format!(".{runtime}"))).join("agents")
     }
 
-    pub fn list(&self) -> Vec<Runner> {
+    pub fn list(&self) -> Vec<RunnerSubagentFile> {
         let runner = |path: PathBuf| {
             let by_name = path.file_name()?.to_str()?.strip_prefix(PREFIX)?.strip_suffix(".md")?;
             let text = path.is_file().then(|| read_text(&path).unwrap_or_default())?;
             let model = field(&text, "model").unwrap_or_else(|| by_name.to_owned());
-            Some(Runner { model, path: path.display().to_string(), effort: field(&text, "effort") })
+            Some(RunnerSubagentFile {
+                model,
+                path: path.display().to_string(),
+                effort: field(&text, "effort"),
+            })
         };
         let files = fs::read_dir(self.folder()).into_iter().flatten().flatten();
-        let mut runners: Vec<Runner> = files.filter_map(|entry| runner(entry.path())).collect();
+        let mut runners: Vec<RunnerSubagentFile> =
+            files.filter_map(|entry| runner(entry.path())).collect();
         runners.sort_by(|one, other| one.path.cmp(&other.path));
         runners
     }
 
     /// Finds a runner by its model, or by the path of its file or of a link to that file.
-    pub fn find(&self, field: &str, name: &str) -> Result<Runner, InvalidInput> {
+    pub fn find(&self, field: &str, name: &str) -> Result<RunnerSubagentFile, InvalidInput> {
         let runners = self.list();
         let real = Path::new(name).canonicalize().ok();
         let by_model = runners.iter().find(|runner| runner.model.eq_ignore_ascii_case(name.trim()));
@@ -86,7 +93,7 @@ impl RunnerFiles {
     }
 
     /// Returns the instructions in the body of the runner's file, or `None` if there are none.
-    pub fn instructions(runner: &Runner) -> Option<String> {
+    pub fn instructions(runner: &RunnerSubagentFile) -> Option<String> {
         Some(definition::body(&read_text(Path::new(&runner.path))?)).filter(|body| !body.is_empty())
     }
 
@@ -103,14 +110,14 @@ impl RunnerFiles {
     /// name is invalid.
     pub fn add(
         &self,
-        NewRunners { models, effort, runtimes, no_links }: &NewRunners,
-    ) -> Result<Vec<FileChange>, InvalidInput> {
+        AddRunnerSubagentsRequest { models, effort, runtimes, no_links }: &AddRunnerSubagentsRequest,
+    ) -> Result<Vec<RunnerFileChangeOutcome>, InvalidInput> {
         let models = models.iter().map(|model| model_name(model)).collect::<Result<Vec<_>, _>>()?;
         if models.is_empty() {
             return Err(InvalidInput::new("models", "Name at least one model."));
         }
         let runtimes = if runtimes.is_empty() { &[Runtime::Claude] } else { &runtimes[..] };
-        let mut changes: Vec<FileChange> = Vec::new();
+        let mut changes: Vec<RunnerFileChangeOutcome> = Vec::new();
         for model in models {
             let path = self.definition_path(model);
             let written = write_definition(&path, model, *effort);
@@ -155,7 +162,7 @@ impl RunnerFiles {
         Ok(files)
     }
 
-    pub fn remove(&self, names: &[String]) -> Result<Vec<FileChange>, InvalidInput> {
+    pub fn remove(&self, names: &[String]) -> Result<Vec<RunnerFileChangeOutcome>, InvalidInput> {
         let remove = |file: &PathBuf| match fs::remove_file(file) {
             Ok(()) => file_change(FileAction::Removed, file, None),
             Err(error) => file_change(FileAction::Skipped, file, Some(error.to_string())),
@@ -165,7 +172,11 @@ impl RunnerFiles {
 }
 
 /// Creates the definition at `path`, or updates its effort. The write is atomic.
-fn write_definition(path: &Path, model: &str, effort: Option<Effort>) -> io::Result<FileChange> {
+fn write_definition(
+    path: &Path,
+    model: &str,
+    effort: Option<Effort>,
+) -> io::Result<RunnerFileChangeOutcome> {
     let write_temp_file = |path: &Path, bytes: &[u8], permissions| {
         let mut file = tempfile::Builder::new()
             .permissions(permissions)

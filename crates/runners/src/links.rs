@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use protocol::runner::{FileAction, FileChange};
+use protocol::runner::{FileAction, RunnerFileChangeOutcome};
 
 use crate::file_change;
 
@@ -19,7 +19,7 @@ fn points_to(link: &Path, definition: &Path) -> bool {
     matches!((link.canonicalize(), definition.canonicalize()), (Ok(one), Ok(other)) if one == other)
 }
 
-pub(crate) fn make(folder: &Path, definition: &Path) -> FileChange {
+pub(crate) fn make(folder: &Path, definition: &Path) -> RunnerFileChangeOutcome {
     let link = folder.join(definition.file_name().unwrap_or_default());
     if points_to(&link, definition) {
         return file_change(FileAction::Unchanged, &link, None);

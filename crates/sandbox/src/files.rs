@@ -35,7 +35,7 @@ pub struct CollectedFiles {
     pub left_out: Vec<String>,
 }
 
-struct Collector {
+struct FileCollector {
     collected: CollectedFiles,
     bytes_left: u64,
     max_files: usize,
@@ -47,7 +47,7 @@ struct Collector {
 /// the agent's work.
 pub fn collect(workspace: &Path, max_bytes: u64, max_files: usize) -> io::Result<CollectedFiles> {
     let root = openat(CWD, workspace, READ_FLAGS | OFlags::DIRECTORY, Mode::empty())?;
-    let mut collector = Collector {
+    let mut collector = FileCollector {
         collected: CollectedFiles::default(),
         bytes_left: max_bytes,
         max_files,
@@ -69,7 +69,7 @@ pub fn collect(workspace: &Path, max_bytes: u64, max_files: usize) -> io::Result
         }
     }
 
-    let Collector { mut collected, unreported, .. } = collector;
+    let FileCollector { mut collected, unreported, .. } = collector;
     collected.files.sort_by(|a, b| a.path.cmp(&b.path));
     if unreported > 0 {
         collected.left_out.push(format!("and {unreported} more"));
@@ -91,7 +91,7 @@ fn names_in(folder: &OwnedFd) -> io::Result<Vec<CString>> {
     Ok(names.filter(|name| !matches!(name.to_bytes(), b"." | b"..")).collect())
 }
 
-impl Collector {
+impl FileCollector {
     /// Collects the files directly in `folder`, and returns the paths of its subfolders.
     fn collect_folder(&mut self, folder: &OwnedFd, prefix: &str) -> io::Result<Vec<String>> {
         let mut names = names_in(folder)?;

@@ -1,8 +1,9 @@
 //! Starts and confines agent processes. No other crate starts an agent.
 //!
 //! Every agent runs under a warden: this program, started again as a helper, which ends the
-//! agent's whole process tree when asked to or when modelrunner dies. An agent with tools is also
-//! confined by the operating system, and reaches the network only through its [`Gateway`].
+//! agent's whole process tree when asked to or when modelrunner dies. Unless the session runs
+//! without a sandbox, an agent with tools is also confined by the operating system, and reaches the
+//! network only through its [`Gateway`].
 
 mod files;
 mod gateway;
@@ -21,13 +22,13 @@ mod warden;
 pub use self::{
     files::{CollectedFiles, WorkspaceFile, collect, write_out},
     gateway::{
-        Credential, Gateway, Headers, ModelRequestEvent, ModelRoute, NetworkAccess, Observer,
-        Refusal, http_client, is_public, pinned_client, root_cause,
+        Credential, Gateway, GatewayForwardingRule, Headers, ModelRequestEvent, NetworkAccess,
+        Observer, UpstreamErrorResponse, http_client, is_public, pinned_client, root_cause,
     },
-    mechanism::Mechanism,
+    mechanism::SandboxMechanism,
     plan::ResourceLimits,
-    process::{Confinement, Launch, Process},
-    scratch::{Scratch, TempFolder},
+    process::{ProcessLaunch, SandboxConfig, SupervisedProcess},
+    scratch::{ProcessTempRoot, TempFolder},
     secrets::is_secret,
     view::FileSystemView,
 };

@@ -6,17 +6,17 @@ use serde::{Deserialize, Serialize};
 
 /// An operating system facility that can confine an agent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Mechanism {
+pub enum SandboxMechanism {
     Bubblewrap { program: PathBuf },
     Landlock,
     Seatbelt,
 }
 
-impl Mechanism {
+impl SandboxMechanism {
     /// Returns the strongest mechanism that works here, or tries only `requested` if that is given.
     /// The error message says how to fix the problem.
     pub fn detect(requested: Option<&str>) -> Result<Self, String> {
-        type Probe = fn() -> Result<Mechanism, String>;
+        type Probe = fn() -> Result<SandboxMechanism, String>;
         #[cfg(target_os = "linux")]
         let probes: &[(&str, Probe)] = &[
             ("bubblewrap", crate::linux::probe_bubblewrap),
@@ -61,7 +61,7 @@ impl Mechanism {
     }
 }
 
-impl fmt::Display for Mechanism {
+impl fmt::Display for SandboxMechanism {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Bubblewrap { .. } => "bubblewrap",

@@ -7,7 +7,7 @@ use std::{
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Mechanism, view::HiddenPath};
+use crate::{SandboxMechanism, view::HiddenPath};
 
 /// The program that a warden is to start, and the restrictions to put on it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
@@ -17,13 +17,13 @@ pub(crate) struct LaunchPlan {
     pub program: PathBuf,
     pub args: Vec<String>,
     pub cwd: PathBuf,
-    pub restrictions: Option<Restrictions>,
+    pub restrictions: Option<SandboxRestrictions>,
 }
 
 /// The files, network port and resources that a confined agent may use.
 #[derive(Debug, Clone, Serialize, Deserialize)]
-pub(crate) struct Restrictions {
-    pub mechanism: Mechanism,
+pub(crate) struct SandboxRestrictions {
+    pub mechanism: SandboxMechanism,
     /// The paths that the agent may read, except for those in `hidden`.
     pub read: Vec<PathBuf>,
     pub hidden: Vec<HiddenPath>,

@@ -17,9 +17,9 @@ use tokio::{
 };
 
 use crate::{
-    FileSystemView, Mechanism, ResourceLimits,
+    FileSystemView, ResourceLimits, SandboxMechanism,
     gateway::CERTIFICATE_VARIABLES,
-    plan::{LaunchPlan, Restrictions},
+    plan::{LaunchPlan, SandboxRestrictions},
     programs, secrets, warden,
 };
 
@@ -32,15 +32,15 @@ const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sb
 
 /// The sandbox settings for a seat: the mechanism, the readable files and the resource limits.
 #[derive(Debug, Clone)]
-pub struct Confinement {
-    pub mechanism: Mechanism,
+pub struct SandboxConfig {
+    pub mechanism: SandboxMechanism,
     pub view: Arc<FileSystemView>,
     pub bounds: ResourceLimits,
 }
 
 /// Everything that is needed to start an agent's process.
 #[derive(Debug, Clone)]
-pub struct Launch<'a> {
+pub struct ProcessLaunch<'a> {
     pub program: PathBuf,
     pub args: Vec<String>,
     /// The agent's complete environment. No variables are inherited.
@@ -52,21 +52,21 @@ pub struct Launch<'a> {
     pub temp: &'a Path,
     /// The sandbox settings and the port of the gateway, which is the agent's only route to the
     /// network. The agent runs unconfined if this is `None`.
-    pub confined: Option<(&'a Confinement, u16)>,
+    pub confined: Option<(&'a SandboxConfig, u16)>,
 }
 
 /// A running agent. Dropping it ends the agent and everything that the agent started.
 #[derive(Debug)]
-pub struct Process {
+pub struct SupervisedProcess {
     warden: Child,
     stderr: Option<JoinHandle<String>>,
 }
 
-impl Launch<'_> {
-    pub async fn spawn(self) -> io::Result<(Process, ChildStdin, ChildStdout)> {
+impl ProcessLaunch<'_> {
+    pub async fn spawn(self) -> io::Result<(SupervisedProcess, ChildStdin, ChildStdout)> {
         let Self { mut program, args, mut env, cwd, workspace, temp, confined } = self;
         let mut restrictions = None;
-        if let Some((Confinement { mechanism, view, bounds }, gateway)) = confined {
+        if let Some((SandboxConfig { mechanism, view, bounds }, gateway)) = confined {
             program = program.canonicalize()?;
             let mut installation =
                 programs::installation(&program, env.get("PATH").map(String::as_str));
@@ -102,7 +102,7 @@ impl Launch<'_> {
                 env.insert(variable.to_owned(), temp.join(name).display().to_string());
             }
 
-            restrictions = Some(Restrictions {
+            restrictions = Some(SandboxRestrictions {
                 mechanism: mechanism.clone(),
                 read: roots,
                 hidden: view.hidden.clone(),
@@ -137,7 +137,7 @@ impl Launch<'_> {
         let (Some(mut stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err(io::Error::other("the agent has no pipes"));
         };
-        let process = Process { warden, stderr: Some(tokio::spawn(read_tail(stderr))) };
+        let process = SupervisedProcess { warden, stderr: Some(tokio::spawn(read_tail(stderr))) };
         stdin.write_all(&plan.encode()?).await?;
         Ok((process, stdin, stdout))
     }
@@ -159,9 +159,9 @@ async fn read_tail(mut stderr: ChildStderr) -> String {
     String::from_utf8_lossy(&kept).trim().to_owned()
 }
 
-impl Process {
-    /// Ends the process tree, waits until it is gone, and returns the last part of the agent's
-    /// stderr.
+impl SupervisedProcess {
+    /// Ends the process tree, waits up to 10 seconds for it to exit, and returns the last part of the
+    /// agent's stderr.
     pub async fn end(&mut self) -> String {
         self.send_terminate();
         let gone = async {
@@ -184,7 +184,7 @@ impl Process {
     }
 }
 
-impl Drop for Process {
+impl Drop for SupervisedProcess {
     fn drop(&mut self) {
         self.send_terminate();
     }

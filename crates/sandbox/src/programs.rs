@@ -9,7 +9,7 @@ use std::{
 
 /// The files and folders that make up an installed program and its interpreter.
 #[derive(Debug, Default, PartialEq, Eq)]
-pub(crate) struct Installation {
+pub(crate) struct InstalledProgramPaths {
     pub paths: Vec<PathBuf>,
     /// The folder of the interpreter, if the program is a script. This folder has to be on the
     /// `PATH`.
@@ -18,11 +18,11 @@ pub(crate) struct Installation {
 
 /// Returns the packages of the program and its interpreter, and nothing more. For example,
 /// `~/.local/bin/claude` must not make all of `~/.local` readable.
-pub(crate) fn installation(program: &Path, search_path: Option<&str>) -> Installation {
+pub(crate) fn installation(program: &Path, search_path: Option<&str>) -> InstalledProgramPaths {
     let mut paths = package(program);
     let interpreter = interpreter(program, search_path);
     paths.extend(interpreter.iter().flat_map(|interpreter| package(interpreter)));
-    Installation {
+    InstalledProgramPaths {
         paths,
         interpreter_folder: interpreter.and_then(|path| Some(path.parent()?.to_owned())),
     }
@@ -75,7 +75,7 @@ mod tests {
         }
         assert_eq!(
             installation(&script, version.join("bin").to_str()),
-            Installation {
+            InstalledProgramPaths {
                 paths: vec![version.join("lib/node_modules"), node],
                 interpreter_folder: Some(version.join("bin")),
             }

@@ -17,11 +17,11 @@ pub struct TempFolder {
     path: PathBuf,
     /// The scratch folder that contains this folder, or `None` if this is the scratch folder
     /// itself.
-    parent: Option<Arc<Scratch>>,
+    parent: Option<Arc<ProcessTempRoot>>,
 }
 
 impl TempFolder {
-    fn new(inside: &Path, prefix: &str, parent: Option<Arc<Scratch>>) -> io::Result<Self> {
+    fn new(inside: &Path, prefix: &str, parent: Option<Arc<ProcessTempRoot>>) -> io::Result<Self> {
         let private = fs::Permissions::from_mode(0o700);
         let created =
             tempfile::Builder::new().prefix(prefix).permissions(private).tempdir_in(inside)?;
@@ -49,14 +49,14 @@ impl Drop for TempFolder {
 /// The folder that holds one process's workspaces and temporary folders. It is locked while the
 /// process runs, so an unlocked scratch folder was left by a crash.
 #[derive(Debug)]
-pub struct Scratch {
+pub struct ProcessTempRoot {
     folder: TempFolder,
     _lock: fs::File,
     /// The background threads that are removing dropped subfolders.
     removals: Mutex<Vec<JoinHandle<()>>>,
 }
 
-impl Drop for Scratch {
+impl Drop for ProcessTempRoot {
     fn drop(&mut self) {
         for removal in self.removals.get_mut().unwrap_or_else(PoisonError::into_inner).drain(..) {
             let _ = removal.join();
@@ -64,7 +64,7 @@ impl Drop for Scratch {
     }
 }
 
-impl Scratch {
+impl ProcessTempRoot {
     pub fn open(root: &Path) -> io::Result<Arc<Self>> {
         let _root_lock = Self::remove_abandoned(root)?;
         let folder = TempFolder::new(root, "", None)?;
@@ -120,8 +120,8 @@ mod tests {
         let abandoned = root.path().join("crashed");
         fs::create_dir_all(abandoned.join("work")).unwrap();
         fs::write(abandoned.join(LOCK_FILE), "").unwrap();
-        let live = Scratch::open(root.path()).unwrap().folder("work").unwrap();
-        drop(Scratch::remove_abandoned(root.path()).unwrap());
+        let live = ProcessTempRoot::open(root.path()).unwrap().folder("work").unwrap();
+        drop(ProcessTempRoot::remove_abandoned(root.path()).unwrap());
         assert!(live.path().exists() && !abandoned.exists());
         drop(live);
         assert_eq!(fs::read_dir(root.path()).unwrap().count(), 0);

@@ -7,7 +7,7 @@ use std::{
     process::Command,
 };
 
-use crate::plan::{LaunchPlan, Restrictions};
+use crate::plan::{LaunchPlan, SandboxRestrictions};
 
 const SANDBOX_EXEC: &str = "/usr/bin/sandbox-exec";
 
@@ -17,19 +17,19 @@ const BASE_PROFILE: &str = include_str!("seatbelt.sb");
 const DATA_VOLUME: &str = "/System/Volumes/Data";
 
 #[cfg(not(target_os = "linux"))]
-pub(crate) fn probe() -> Result<crate::Mechanism, String> {
+pub(crate) fn probe() -> Result<crate::SandboxMechanism, String> {
     let works = Command::new(SANDBOX_EXEC)
         .args(["-p", "(version 1)(allow default)", "/usr/bin/true"])
         .output();
     match works {
-        Ok(output) if output.status.success() => Ok(crate::Mechanism::Seatbelt),
+        Ok(output) if output.status.success() => Ok(crate::SandboxMechanism::Seatbelt),
         _ => Err(format!(
             "{SANDBOX_EXEC} does not run. Start modelrunner outside any other sandbox."
         )),
     }
 }
 
-pub(crate) fn command(plan: &LaunchPlan, restrictions: &Restrictions) -> Command {
+pub(crate) fn command(plan: &LaunchPlan, restrictions: &SandboxRestrictions) -> Command {
     let mut command = Command::new(SANDBOX_EXEC);
     command
         .arg("-p")
@@ -56,7 +56,7 @@ fn bundle_of(folder: &Path) -> &Path {
         .unwrap_or(folder)
 }
 
-fn profile(restrictions: &Restrictions, xcode: Option<&Path>) -> String {
+fn profile(restrictions: &SandboxRestrictions, xcode: Option<&Path>) -> String {
     let filtered = |action: &str, filter: &str, path: &Path| {
         let path = path.to_string_lossy().replace('\\', r"\\").replace('"', "\\\"");
         format!("({action} ({filter} \"{path}\"))\n")
@@ -88,12 +88,12 @@ fn profile(restrictions: &Restrictions, xcode: Option<&Path>) -> String {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Mechanism, ResourceLimits, view::HiddenPath};
+    use crate::{ResourceLimits, SandboxMechanism, view::HiddenPath};
 
     #[test]
     fn hidden_paths_follow_readable_ones_and_names_cannot_add_rules() {
-        let restrictions = Restrictions {
-            mechanism: Mechanism::Seatbelt,
+        let restrictions = SandboxRestrictions {
+            mechanism: SandboxMechanism::Seatbelt,
             read: vec![r#"/a "))(allow default)"#.into()],
             hidden: vec![HiddenPath { path: "/a/.env".into(), is_dir: false, is_unlisted: false }],
             programs: Vec::new(),

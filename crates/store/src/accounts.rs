@@ -3,7 +3,7 @@
 
 use protocol::{
     accounts::{Account, AccountRole},
-    pages::AccountChange,
+    pages::AccountUpdate,
 };
 use sqlx::{PgConnection, Postgres, Row, Transaction, postgres::PgRow};
 
@@ -106,7 +106,7 @@ impl AccountStore<'_> {
 
     /// Applies `changes` to an account. Returns false, and changes nothing, if no active admin
     /// would be left.
-    pub async fn update(self, id: i64, changes: &[AccountChange]) -> Result<bool> {
+    pub async fn update(self, id: i64, changes: &[AccountUpdate]) -> Result<bool> {
         let mut tx = self.lock_accounts().await?;
         for change in changes {
             apply_change(&mut tx, id, *change).await?;
@@ -158,23 +158,23 @@ impl AccountStore<'_> {
 
 /// Applies one change to an account, and revokes the credentials and links that the account may no
 /// longer hold.
-async fn apply_change(db: &mut PgConnection, id: i64, change: AccountChange) -> Result<()> {
+async fn apply_change(db: &mut PgConnection, id: i64, change: AccountUpdate) -> Result<()> {
     let update = match change {
-        AccountChange::Role(role) => {
+        AccountUpdate::Role(role) => {
             sqlx::query("update accounts set role = $1 where id = $2").bind(role.as_str())
         }
-        AccountChange::Active(active) => {
+        AccountUpdate::Active(active) => {
             sqlx::query("update accounts set active = $1 where id = $2").bind(active)
         }
-        AccountChange::MonthlyCap(usd) => {
+        AccountUpdate::MonthlyCap(usd) => {
             sqlx::query("update accounts set monthly_cap_usd = $1 where id = $2").bind(usd)
         }
     };
     if !matches!(
         change,
-        AccountChange::MonthlyCap(_)
-            | AccountChange::Role(AccountRole::Admin)
-            | AccountChange::Active(true)
+        AccountUpdate::MonthlyCap(_)
+            | AccountUpdate::Role(AccountRole::Admin)
+            | AccountUpdate::Active(true)
     ) {
         // An admin who is demoted or deactivated may hold a link that resets anyone's password.
         let end_resets = sqlx::query(
@@ -182,7 +182,7 @@ async fn apply_change(db: &mut PgConnection, id: i64, change: AccountChange) -> 
         );
         end_resets.bind(id).execute(&mut *db).await?;
     }
-    if let AccountChange::Active(active) = change {
+    if let AccountUpdate::Active(active) = change {
         // Share links are also deleted on reactivation, so that none of them starts working again.
         let end_shares = sqlx::query(
             "delete from shares using sessions s, accounts a

@@ -9,7 +9,7 @@ use crate::{Result, SessionTransaction, groups::BackgroundStore, reads::replace_
 
 /// The copy of a person's background that one session started with.
 #[derive(Debug, Clone)]
-pub struct SessionBackground {
+pub struct SessionUserBackground {
     pub account: i64,
     pub text: String,
     /// Whether the owner chose to send the background even though the team can read the session.
@@ -43,12 +43,16 @@ impl BackgroundStore<'_> {
         Ok(())
     }
 
-    pub async fn of_session(self, id: &SessionId) -> Result<Option<SessionBackground>> {
+    pub async fn of_session(self, id: &SessionId) -> Result<Option<SessionUserBackground>> {
         let query = sqlx::query_as(
             "select account_id, text, is_for_team from session_backgrounds where session_id = $1",
         );
         let row = query.bind(id.as_str()).fetch_optional(&self.store.pool).await?;
-        Ok(row.map(|(account, text, is_for_team)| SessionBackground { account, text, is_for_team }))
+        Ok(row.map(|(account, text, is_for_team)| SessionUserBackground {
+            account,
+            text,
+            is_for_team,
+        }))
     }
 
     /// Returns the sessions' copies of the account's background, by session id.
@@ -61,7 +65,7 @@ impl BackgroundStore<'_> {
 }
 
 impl SessionTransaction {
-    pub async fn put_background(&mut self, background: &SessionBackground) -> Result<()> {
+    pub async fn put_background(&mut self, background: &SessionUserBackground) -> Result<()> {
         sqlx::query("insert into session_backgrounds values ($1, $2, $3, $4)")
             .bind(self.summary.id.as_str())
             .bind(background.account)

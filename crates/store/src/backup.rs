@@ -36,7 +36,7 @@ const USER_DATA_TABLES: [&str; 6] =
     ["sessions", "accounts", "backends", "webhooks", "presets", "backgrounds"];
 
 #[derive(Serialize, Deserialize)]
-struct Manifest {
+struct BackupManifest {
     format: String,
     /// The last migration that had been applied.
     schema: i64,
@@ -88,7 +88,7 @@ impl BackupStore<'_> {
             self.store.pool.begin_with("begin isolation level repeatable read read only").await?;
         tx.execute("set local idle_in_transaction_session_timeout = 0; set local datestyle = iso")
             .await?;
-        let manifest = Manifest {
+        let manifest = BackupManifest {
             format: FORMAT.to_owned(),
             schema: latest_schema(),
             tables: tables(&mut tx).await?,
@@ -118,7 +118,7 @@ impl BackupStore<'_> {
         };
         let mut zip = ZipArchive::new(file).map_err(|error| damaged(&error))?;
         let manifest = zip.by_name(MANIFEST).map_err(|error| damaged(&error))?;
-        let manifest: Manifest =
+        let manifest: BackupManifest =
             serde_json::from_reader(manifest).map_err(|error| damaged(&error))?;
         if manifest.format != FORMAT || manifest.schema > latest_schema() {
             return Err(refuse("This backup was made by a newer modelrunner. Update this one."));

@@ -1,4 +1,4 @@
-use protocol::{SessionId, archive::Comment};
+use protocol::{SessionId, archive::TurnComment};
 
 use crate::{
     Result, SessionTransaction,
@@ -9,7 +9,7 @@ use crate::{
 
 impl CommentStore<'_> {
     /// Returns a session's comments, oldest first.
-    pub async fn of_session(self, id: &SessionId) -> Result<Vec<Comment>> {
+    pub async fn of_session(self, id: &SessionId) -> Result<Vec<TurnComment>> {
         let query = sqlx::query_as(
             "select id, turn, author, text, at from comments where session_id = $1 order by id",
         );
@@ -17,7 +17,7 @@ impl CommentStore<'_> {
             query.bind(id.as_str()).fetch_all(&self.store.pool).await?;
         Ok(rows
             .into_iter()
-            .map(|(id, turn, author, text, at)| Comment {
+            .map(|(id, turn, author, text, at)| TurnComment {
                 id,
                 turn: turn as u32,
                 author,
@@ -38,7 +38,7 @@ impl CommentStore<'_> {
 
 impl SessionTransaction {
     /// Stores a comment, and returns its new id.
-    pub async fn add_comment(&mut self, comment: &Comment) -> Result<i64> {
+    pub async fn add_comment(&mut self, comment: &TurnComment) -> Result<i64> {
         let insert = sqlx::query_scalar(
             "with touched as (update sessions set touched_at = now() where id = $1)
              insert into comments (session_id, turn, author, text, at)

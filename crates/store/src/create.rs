@@ -1,7 +1,7 @@
 //! Creating sessions. All the sessions of one request are stored in a single transaction.
 
 use jiff::Timestamp;
-use protocol::{Event, SessionId, SessionSummary, Spec};
+use protocol::{Event, SessionId, SessionSpec, SessionSummary};
 use sqlx::{Postgres, Transaction};
 
 use crate::{
@@ -14,7 +14,7 @@ use crate::{
 
 /// The account that owns a session or study, and whether it is hidden from the rest of the team.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Ownership {
+pub struct OwnerAndPrivacy {
     pub owner: Option<i64>,
     pub private: bool,
 }
@@ -28,14 +28,17 @@ pub struct IdempotencyRecord {
 }
 
 /// A transaction that sessions are added to, one after another.
-pub struct SessionBatch {
+pub struct NewSessionsTransaction {
     pub(crate) tx: Transaction<'static, Postgres>,
     key: i32,
 }
 
 impl SessionStore<'_> {
-    pub async fn begin_batch(self) -> Result<SessionBatch> {
-        Ok(SessionBatch { tx: self.store.pool.begin().await?, key: self.store.shared.key })
+    pub async fn begin_batch(self) -> Result<NewSessionsTransaction> {
+        Ok(NewSessionsTransaction {
+            tx: self.store.pool.begin().await?,
+            key: self.store.shared.key,
+        })
     }
 
     /// Returns the fingerprint of the request that used this idempotency key, and the sessions that
@@ -58,13 +61,13 @@ impl SessionStore<'_> {
     }
 }
 
-impl SessionBatch {
+impl NewSessionsTransaction {
     /// Makes a session whose log so far is `events`, which begins with [`Event::Created`].
     pub async fn create(
         self,
-        spec: &Spec,
+        spec: &SessionSpec,
         events: &[Event],
-        ownership: Ownership,
+        ownership: OwnerAndPrivacy,
     ) -> Result<SessionTransaction> {
         let now = from_sql(to_sql(Timestamp::now()));
         let id = SessionId::new(now, fastrand::u64(..));
@@ -80,9 +83,9 @@ impl SessionBatch {
     pub async fn insert(
         mut self,
         id: SessionId,
-        spec: &Spec,
+        spec: &SessionSpec,
         log: Vec<(Timestamp, &Event)>,
-        ownership: Ownership,
+        ownership: OwnerAndPrivacy,
     ) -> Result<Option<SessionTransaction>> {
         let summary =
             SessionSummary::new(id, spec, log.first().map(|(at, _)| *at).unwrap_or_default());
@@ -134,8 +137,8 @@ impl SessionBatch {
 
 impl SessionTransaction {
     /// Saves the session, and keeps the transaction open so that more sessions can be added.
-    pub async fn into_batch(self) -> Result<SessionBatch> {
+    pub async fn into_batch(self) -> Result<NewSessionsTransaction> {
         let key = self.key;
-        Ok(SessionBatch { tx: self.save().await?, key })
+        Ok(NewSessionsTransaction { tx: self.save().await?, key })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use protocol::{accounts::Account, pages::Token};
+use protocol::{accounts::Account, pages::ApiTokenOrInvitation};
 use sqlx::Row;
 
 use crate::{
@@ -40,7 +40,7 @@ pub struct NewCredential<'a> {
     pub lifetime: Option<Duration>,
 }
 
-pub struct Credential {
+pub struct AccessCredential {
     pub kind: CredentialKind,
     pub account: Option<Account>,
     pub label: String,
@@ -67,7 +67,11 @@ impl CredentialStore<'_> {
 
     /// Returns the credential with this digest, provided that it is one of `kinds`, has not expired
     /// and does not belong to an inactive account.
-    pub async fn find(self, digest: &str, kinds: &[CredentialKind]) -> Result<Option<Credential>> {
+    pub async fn find(
+        self,
+        digest: &str,
+        kinds: &[CredentialKind],
+    ) -> Result<Option<AccessCredential>> {
         let query = sqlx::query(
             "with used as (
                  update credentials set last_used_at = now()
@@ -87,7 +91,7 @@ impl CredentialStore<'_> {
             .try_get::<Option<i64>, _>("id")?
             .map(|_| accounts::read_account(&row))
             .transpose()?;
-        Ok(Some(Credential {
+        Ok(Some(AccessCredential {
             kind,
             account,
             label: row.try_get("label")?,
@@ -97,21 +101,26 @@ impl CredentialStore<'_> {
 
     /// Lists the unexpired credentials of one kind for `account`, or for everyone if `account` is
     /// `None`.
-    pub async fn list(self, kind: CredentialKind, account: Option<i64>) -> Result<Vec<Token>> {
+    pub async fn list(
+        self,
+        kind: CredentialKind,
+        account: Option<i64>,
+    ) -> Result<Vec<ApiTokenOrInvitation>> {
         let query = sqlx::query_as(
             "select id, label, read_only, created_at, last_used_at
              from credentials where kind = $1 and coalesce(account_id = $2, $2 is null) and coalesce(expires_at > now(), true) order by id",
         );
         let rows: Vec<(i64, String, bool, SqlTime, Option<SqlTime>)> =
             query.bind(kind.as_str()).bind(account).fetch_all(&self.store.pool).await?;
-        let read =
-            |(id, label, read_only, created_at, used): (_, _, _, _, Option<SqlTime>)| Token {
+        let read = |(id, label, read_only, created_at, used): (_, _, _, _, Option<SqlTime>)| {
+            ApiTokenOrInvitation {
                 id,
                 label,
                 read_only,
                 created_at: from_sql(created_at),
                 last_used_at: used.map(from_sql),
-            };
+            }
+        };
         Ok(rows.into_iter().map(read).collect())
     }
 

@@ -4,7 +4,7 @@
 
 use std::sync::{Mutex, PoisonError};
 
-use protocol::{Delta, SessionId};
+use protocol::{SessionId, StreamDelta};
 use tokio::sync::oneshot;
 
 use crate::{Result, groups::StreamStore, wakeups};
@@ -14,26 +14,26 @@ use crate::{Result, groups::StreamStore, wakeups};
 const MAX_BATCHES_PER_WRITE: usize = 200;
 
 /// Some deltas of one session, each with its turn's number.
-pub struct DeltaBatch {
+pub struct StreamDeltaBatch {
     pub id: SessionId,
     /// The sender's lease number. The deltas are dropped if the session's lease number has changed.
     pub lease_number: i64,
     /// The `seq` of the last event that the sender has seen.
     pub after: i64,
-    pub deltas: Vec<(u32, Delta)>,
+    pub deltas: Vec<(u32, StreamDelta)>,
 }
 
 /// The batches that are waiting to be stored, and the lock that lets one task at a time write them.
 #[derive(Default)]
-pub(crate) struct DeltaOutbox {
-    waiting: Mutex<Vec<(DeltaBatch, oneshot::Sender<()>)>>,
+pub(crate) struct DeltaWriteQueue {
+    waiting: Mutex<Vec<(StreamDeltaBatch, oneshot::Sender<()>)>>,
     writing: tokio::sync::Mutex<()>,
 }
 
 impl StreamStore<'_> {
     /// Stores a batch of deltas. Returns false if the write failed and the batch must be sent
     /// again.
-    pub async fn put_deltas(self, batch: DeltaBatch) -> bool {
+    pub async fn put_deltas(self, batch: StreamDeltaBatch) -> bool {
         let outbox = &self.store.shared.outbox;
         let (sender, mut stored) = oneshot::channel();
         let waiting = || outbox.waiting.lock().unwrap_or_else(PoisonError::into_inner);
@@ -57,7 +57,7 @@ impl StreamStore<'_> {
         }
     }
 
-    async fn write_batches(self, batches: Vec<DeltaBatch>) -> Result<()> {
+    async fn write_batches(self, batches: Vec<StreamDeltaBatch>) -> Result<()> {
         let ids: Vec<&str> = batches.iter().map(|batch| batch.id.as_str()).collect();
         let all_deltas = || {
             batches.iter().zip(1i64..).flat_map(|(batch, ordinal)| {

@@ -10,11 +10,11 @@ use std::{
     time::Duration,
 };
 
-use protocol::{Delta, LogEntry, ReplyChunk, SessionId, Update};
+use protocol::{LogEntry, ReplyChunk, SessionId, SessionStreamMessage, StreamDelta};
 use tokio::sync::broadcast;
 
 use crate::{
-    DeltaPacer, Error, Result, Store,
+    Error, Result, Store, StreamThrottle,
     groups::StreamStore,
     time::{SqlTime, from_sql},
 };
@@ -24,13 +24,13 @@ const CHANNEL_CAPACITY: usize = 32;
 
 /// A position in a session's stream: the last event and the last delta that a reader has seen.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct FeedCursor {
+pub struct SessionStreamPosition {
     pub seq: i64,
     pub delta: i64,
 }
 
 /// Writes the cursor as `SEQ`, or as `SEQ-DELTA` if it has a delta.
-impl std::fmt::Display for FeedCursor {
+impl std::fmt::Display for SessionStreamPosition {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         if self.delta == 0 {
             write!(f, "{}", self.seq)
@@ -40,7 +40,7 @@ impl std::fmt::Display for FeedCursor {
     }
 }
 
-impl std::str::FromStr for FeedCursor {
+impl std::str::FromStr for SessionStreamPosition {
     type Err = std::num::ParseIntError;
 
     fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
@@ -49,12 +49,12 @@ impl std::str::FromStr for FeedCursor {
     }
 }
 
-impl FeedCursor {
+impl SessionStreamPosition {
     /// Advances the cursor past `update`, and returns whether the update was new.
-    pub fn pass(&mut self, update: &Update) -> bool {
+    pub fn pass(&mut self, update: &SessionStreamMessage) -> bool {
         let (seen, number) = match update {
-            Update::Event(entry) => (&mut self.seq, entry.seq),
-            Update::Delta(delta) => (&mut self.delta, delta.n),
+            SessionStreamMessage::Event(entry) => (&mut self.seq, entry.seq),
+            SessionStreamMessage::Delta(delta) => (&mut self.delta, delta.n),
         };
         let is_new = number > *seen;
         *seen = number.max(*seen);
@@ -64,27 +64,27 @@ impl FeedCursor {
 
 /// The broadcast channel of each session that is being watched in this process.
 #[derive(Default)]
-pub(crate) struct Feeds(Mutex<HashMap<SessionId, Feed>>);
+pub(crate) struct SessionBroadcasters(Mutex<HashMap<SessionId, SessionBroadcaster>>);
 
-struct Feed {
+struct SessionBroadcaster {
     batches: broadcast::Sender<Arc<UpdateBatch>>,
     /// The number of the last delta that this process wrote and broadcast directly. The feed does
     /// not need to read those deltas back.
     shared_through: i64,
 }
 
-impl Feeds {
-    fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, Feed>> {
+impl SessionBroadcasters {
+    fn lock(&self) -> MutexGuard<'_, HashMap<SessionId, SessionBroadcaster>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Broadcasts deltas that this process has just stored to its own watchers. The deltas follow
     /// the event whose `seq` is `after`.
-    pub fn share(&self, id: &SessionId, after: i64, deltas: impl Iterator<Item = Delta>) {
+    pub fn share(&self, id: &SessionId, after: i64, deltas: impl Iterator<Item = StreamDelta>) {
         if let Some(feed) = self.lock().get_mut(id) {
             let updates = deltas
                 .inspect(|delta| feed.shared_through = delta.n)
-                .map(|delta| Arc::new(Update::Delta(delta)))
+                .map(|delta| Arc::new(SessionStreamMessage::Delta(delta)))
                 .collect();
             let _ = feed.batches.send(Arc::new(UpdateBatch::new(after, updates)));
         }
@@ -95,29 +95,34 @@ impl Feeds {
 struct UpdateBatch {
     /// The `seq` of the last event before these updates.
     after: i64,
-    updates: Vec<Arc<Update>>,
+    updates: Vec<Arc<SessionStreamMessage>>,
     /// The same updates, with consecutive text deltas of one attempt merged into one delta.
-    merged: Vec<Arc<Update>>,
+    merged: Vec<Arc<SessionStreamMessage>>,
 }
 
 impl UpdateBatch {
-    fn new(after: i64, updates: Vec<Arc<Update>>) -> Self {
-        fn text_of(update: &Update) -> Option<(i64, &str)> {
+    fn new(after: i64, updates: Vec<Arc<SessionStreamMessage>>) -> Self {
+        fn text_of(update: &SessionStreamMessage) -> Option<(i64, &str)> {
             match update {
-                Update::Delta(Delta { attempt, piece: ReplyChunk::Text { text }, .. }) => {
-                    Some((*attempt, text))
-                }
+                SessionStreamMessage::Delta(StreamDelta {
+                    attempt,
+                    piece: ReplyChunk::Text { text },
+                    ..
+                }) => Some((*attempt, text)),
                 _ => None,
             }
         }
-        let join = |run: &[Arc<Update>]| match run {
-            [_, .., last] if let Update::Delta(last) = &**last => {
+        let join = |run: &[Arc<SessionStreamMessage>]| match run {
+            [_, .., last] if let SessionStreamMessage::Delta(last) = &**last => {
                 let text = run.iter().filter_map(|update| Some(text_of(update)?.1)).collect();
-                Arc::new(Update::Delta(Delta { piece: ReplyChunk::Text { text }, ..*last }))
+                Arc::new(SessionStreamMessage::Delta(StreamDelta {
+                    piece: ReplyChunk::Text { text },
+                    ..*last
+                }))
             }
             _ => run[0].clone(),
         };
-        let is_one_run = |a: &Arc<Update>, b: &Arc<Update>| {
+        let is_one_run = |a: &Arc<SessionStreamMessage>, b: &Arc<SessionStreamMessage>| {
             text_of(a).zip(text_of(b)).is_some_and(|(a, b)| a.0 == b.0)
         };
         Self { after, merged: updates.chunk_by(is_one_run).map(join).collect(), updates }
@@ -125,30 +130,30 @@ impl UpdateBatch {
 
     /// Returns the merged updates, unless the reader has already seen some of the deltas and
     /// therefore needs them individually.
-    fn updates_for(&self, cursor: FeedCursor) -> &[Arc<Update>] {
-        let is_seen = |update: &Arc<Update>| match &**update {
-            Update::Delta(delta) => delta.n <= cursor.delta,
-            Update::Event(_) => false,
+    fn updates_for(&self, cursor: SessionStreamPosition) -> &[Arc<SessionStreamMessage>] {
+        let is_seen = |update: &Arc<SessionStreamMessage>| match &**update {
+            SessionStreamMessage::Delta(delta) => delta.n <= cursor.delta,
+            SessionStreamMessage::Event(_) => false,
         };
         if self.updates.iter().any(is_seen) { &self.updates } else { &self.merged }
     }
 }
 
 /// One reader's subscription to a session's events and deltas.
-pub struct Watcher {
+pub struct SessionSubscription {
     store: Store,
     id: SessionId,
-    cursor: FeedCursor,
+    cursor: SessionStreamPosition,
     feed: broadcast::Receiver<Arc<UpdateBatch>>,
-    ready: VecDeque<Arc<Update>>,
+    ready: VecDeque<Arc<SessionStreamMessage>>,
     is_behind: bool,
-    _load: DeltaPacer,
+    _load: StreamThrottle,
 }
 
-impl Watcher {
+impl SessionSubscription {
     /// Returns the next update. Each update is returned once and in order. The method keeps
     /// retrying while the database is down, and is safe to cancel.
-    pub async fn next(&mut self) -> Result<Arc<Update>> {
+    pub async fn next(&mut self) -> Result<Arc<SessionStreamMessage>> {
         loop {
             if let Some(update) = self.ready.pop_front() {
                 if self.cursor.pass(&update) {
@@ -179,7 +184,7 @@ impl Watcher {
 }
 
 impl StreamStore<'_> {
-    pub fn watch(self, id: &SessionId, cursor: FeedCursor) -> Watcher {
+    pub fn watch(self, id: &SessionId, cursor: SessionStreamPosition) -> SessionSubscription {
         let mut feeds = self.store.shared.feeds.lock();
         let feed = feeds.entry(id.clone()).or_insert_with(|| {
             let feed = broadcast::Sender::new(CHANNEL_CAPACITY);
@@ -189,9 +194,9 @@ impl StreamStore<'_> {
             tokio::spawn(async move {
                 store.shared.closed.run_until_cancelled(store.streams().feed(id, sender)).await
             });
-            Feed { batches: feed, shared_through: 0 }
+            SessionBroadcaster { batches: feed, shared_through: 0 }
         });
-        Watcher {
+        SessionSubscription {
             store: self.store.clone(),
             id: id.clone(),
             cursor,
@@ -239,13 +244,13 @@ impl StreamStore<'_> {
     async fn next_batch(
         self,
         id: &SessionId,
-        cursor: &mut Option<FeedCursor>,
+        cursor: &mut Option<SessionStreamPosition>,
     ) -> Result<Option<UpdateBatch>> {
         let Some(cursor) = cursor else {
             let last =
                 sqlx::query_scalar("select last_seq from sessions where id = $1").bind(id.as_str());
             let seq = last.fetch_optional(&self.store.pool).await?.unwrap_or(0);
-            *cursor = Some(FeedCursor { seq, delta: 0 });
+            *cursor = Some(SessionStreamPosition { seq, delta: 0 });
             return Ok(Some(UpdateBatch::new(seq, Vec::new())));
         };
         let after = cursor.seq;
@@ -261,8 +266,8 @@ impl StreamStore<'_> {
     pub async fn updates_after(
         self,
         id: &SessionId,
-        cursor: FeedCursor,
-    ) -> Result<Vec<Arc<Update>>> {
+        cursor: SessionStreamPosition,
+    ) -> Result<Vec<Arc<SessionStreamMessage>>> {
         let rows: Vec<(bool, i64, SqlTime, String)> = sqlx::query_as(
             "select false, seq, at, body::text
              from events where session_id = $1 and seq > $2
@@ -277,9 +282,9 @@ impl StreamStore<'_> {
         .await?;
         let read = |(is_delta, seq, at, body): (bool, i64, SqlTime, String)| {
             Ok(Arc::new(if is_delta {
-                Update::Delta(serde_json::from_str(&body)?)
+                SessionStreamMessage::Delta(serde_json::from_str(&body)?)
             } else {
-                Update::Event(LogEntry {
+                SessionStreamMessage::Event(LogEntry {
                     seq,
                     at: from_sql(at),
                     event: serde_json::from_str(&body)?,
@@ -297,7 +302,7 @@ mod tests {
     #[test]
     fn a_batch_yields_each_delta_once_from_any_cursor() {
         let delta = |(n, attempt)| {
-            Arc::new(Update::Delta(Delta {
+            Arc::new(SessionStreamMessage::Delta(StreamDelta {
                 n,
                 attempt,
                 piece: ReplyChunk::Text { text: format!("{n}") },
@@ -305,10 +310,13 @@ mod tests {
         };
         let batch = UpdateBatch::new(0, [(1, 7), (2, 7), (3, 8), (4, 7), (5, 7)].map(delta).into());
         for (seen, expected) in [(0, "12 3 45"), (1, "2 3 4 5"), (4, "5"), (5, "")] {
-            let mut cursor = FeedCursor { seq: 0, delta: seen };
+            let mut cursor = SessionStreamPosition { seq: 0, delta: seen };
             let new = batch.updates_for(cursor).iter().filter(|update| cursor.pass(update));
             let texts = new.map(|update| match &**update {
-                Update::Delta(Delta { piece: ReplyChunk::Text { text }, .. }) => text.as_str(),
+                SessionStreamMessage::Delta(StreamDelta {
+                    piece: ReplyChunk::Text { text },
+                    ..
+                }) => text.as_str(),
                 other => panic!("{other:?}"),
             });
             assert_eq!(texts.collect::<Vec<_>>().join(" "), expected);

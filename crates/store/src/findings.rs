@@ -5,7 +5,7 @@ use protocol::{Finding, api::review::RepositoryDismissal};
 use sqlx::{PgExecutor, Row};
 
 use crate::{
-    Ownership, Result, SessionTransaction,
+    OwnerAndPrivacy, Result, SessionTransaction,
     groups::FindingStore,
     reads::{replace_nul, session_ids},
     time::{SqlTime, from_sql},
@@ -26,10 +26,10 @@ pub struct FindingRow {
 /// The branch that a locked review belongs to. No other review of the branch can write findings
 /// until the transaction ends.
 #[derive(Debug)]
-pub struct Branch {
+pub struct LockedReviewBranch {
     pub name: String,
     /// The review's owner and privacy, which decide whose findings the review may see.
-    pub ownership: Ownership,
+    pub ownership: OwnerAndPrivacy,
     /// The highest finding number that any review of the branch has used, including private
     /// reviews.
     pub last_number: u32,
@@ -43,7 +43,7 @@ pub struct Branch {
 async fn current_findings(
     db: impl PgExecutor<'_>,
     branch: &str,
-    reader: Ownership,
+    reader: OwnerAndPrivacy,
 ) -> Result<Vec<FindingRow>> {
     let query = sqlx::query(
         "select distinct on (f.number) f.number, f.body::text, f.changed_at,
@@ -73,7 +73,7 @@ async fn current_findings(
 }
 
 impl FindingStore<'_> {
-    pub async fn of_branch(self, branch: &str, reader: Ownership) -> Result<Vec<FindingRow>> {
+    pub async fn of_branch(self, branch: &str, reader: OwnerAndPrivacy) -> Result<Vec<FindingRow>> {
         current_findings(&self.store.pool, branch, reader).await
     }
 
@@ -82,7 +82,7 @@ impl FindingStore<'_> {
     pub async fn repository_dismissals(
         self,
         repository: Option<&str>,
-        reader: Ownership,
+        reader: OwnerAndPrivacy,
     ) -> Result<Vec<RepositoryDismissal>> {
         let query = sqlx::query_as(
             "select d.session_id, d.body::text, d.at
@@ -117,7 +117,7 @@ impl SessionTransaction {
         Ok(())
     }
 
-    pub async fn lock_branch(&mut self) -> Result<Option<Branch>> {
+    pub async fn lock_branch(&mut self) -> Result<Option<LockedReviewBranch>> {
         let query = sqlx::query_as(
             "select branch, owner_id, private, has_finding_rows
              from sessions, pg_advisory_xact_lock(hashtextextended('branch ' || branch, 0))
@@ -129,16 +129,22 @@ impl SessionTransaction {
         let query =
             sqlx::query_scalar("select coalesce(max(number), 0) from findings where branch = $1");
         let last_number: i64 = query.bind(&name).fetch_one(&mut *self.tx).await?;
-        let ownership = Ownership { owner, private };
-        Ok(Some(Branch { name, ownership, last_number: last_number as u32, has_rows }))
+        let ownership = OwnerAndPrivacy { owner, private };
+        Ok(Some(LockedReviewBranch { name, ownership, last_number: last_number as u32, has_rows }))
     }
 
-    pub async fn branch_findings(&mut self, branch: &Branch) -> Result<Vec<FindingRow>> {
+    pub async fn branch_findings(
+        &mut self,
+        branch: &LockedReviewBranch,
+    ) -> Result<Vec<FindingRow>> {
         current_findings(&mut *self.tx, &branch.name, branch.ownership).await
     }
 
     /// Returns every finding number that the branch has used, each with its finding.
-    pub async fn branch_numbers(&mut self, branch: &Branch) -> Result<Vec<(u32, Finding)>> {
+    pub async fn branch_numbers(
+        &mut self,
+        branch: &LockedReviewBranch,
+    ) -> Result<Vec<(u32, Finding)>> {
         let query = sqlx::query_as(
             "select distinct on (number) number, body::text from findings where branch = $1 order by number",
         );
@@ -177,7 +183,7 @@ impl SessionTransaction {
     /// Dismissals stay as they are.
     pub async fn update_findings(
         &mut self,
-        branch: &Branch,
+        branch: &LockedReviewBranch,
         findings: &[Finding],
         ids: &[u32],
     ) -> Result<()> {

@@ -57,29 +57,31 @@ use tokio_util::sync::CancellationToken;
 pub use self::{
     accounts::AddAccountError,
     backends::BackendRecord,
-    backgrounds::SessionBackground,
+    backgrounds::SessionUserBackground,
     backup::RestoreReport,
-    create::{IdempotencyRecord, Ownership, SessionBatch},
-    credentials::{Credential, CredentialKind, NewCredential},
-    deltas::DeltaBatch,
+    create::{IdempotencyRecord, NewSessionsTransaction, OwnerAndPrivacy},
+    credentials::{AccessCredential, CredentialKind, NewCredential},
+    deltas::StreamDeltaBatch,
     embedded::private_paths,
     error::{Error, Result},
-    feed::{FeedCursor, Watcher},
-    findings::{Branch, FindingRow},
+    feed::{SessionStreamPosition, SessionSubscription},
+    findings::{FindingRow, LockedReviewBranch},
     legacy_jobs::LegacyJob,
     listings::ListPosition,
-    locked::{LeaseHolder, SessionTransaction},
-    outside::{DatabaseOwner, detect_database_owner},
-    pace::DeltaPacer,
+    locked::{LeaseHolderKind, SessionTransaction},
+    outside::{ProgramOwningDatabase, detect_database_owner},
+    pace::StreamThrottle,
     queue::{JobHandler, SANDBOX_NEED, home_need, needs},
     search::{SearchPosition, SearchResults},
-    sent_forms::FormState,
+    sent_forms::FormSubmissionState,
     servers::ServerRecord,
     viewer::Viewer,
-    wakeups::Wakeup,
+    wakeups::SessionUpdateSignal,
     workers::WorkerRecord,
 };
-use self::{embedded::Cluster, feed::Feeds, wakeups::Wakeups};
+use self::{
+    embedded::EmbeddedPostgresHandle, feed::SessionBroadcasters, wakeups::NotificationSubscribers,
+};
 
 static MIGRATIONS: sqlx::migrate::Migrator = sqlx::migrate!("../../migrations");
 
@@ -92,7 +94,7 @@ const CONNECTION_SETTINGS: &str =
 
 /// The Postgres database to connect to.
 #[derive(Clone)]
-pub enum Database {
+pub enum DatabaseLocation {
     /// An external Postgres server. `setting` names where `url` was configured, for error messages.
     Outside { url: String, setting: &'static str },
     /// A private cluster in this folder.
@@ -103,34 +105,34 @@ pub enum Database {
 #[derive(Clone)]
 pub struct Store {
     pool: PgPool,
-    shared: Arc<SharedState>,
+    shared: Arc<SharedStoreState>,
 }
 
-struct SharedState {
+struct SharedStoreState {
     /// A random number that identifies this process to others. The process holds an advisory lock
     /// on this key while it is alive.
     key: i32,
-    cluster: Option<Arc<Cluster>>,
-    wakeups: Arc<Wakeups>,
-    feeds: Feeds,
-    outbox: deltas::DeltaOutbox,
-    load: Arc<pace::Load>,
+    cluster: Option<Arc<EmbeddedPostgresHandle>>,
+    wakeups: Arc<NotificationSubscribers>,
+    feeds: SessionBroadcasters,
+    outbox: deltas::DeltaWriteQueue,
+    load: Arc<pace::StreamingLoadMeter>,
     closed: CancellationToken,
 }
 
 impl Store {
     /// Connects, starting the embedded Postgres if need be, and brings the schema up to date.
-    pub async fn open(database: Database) -> Result<Self> {
+    pub async fn open(database: DatabaseLocation) -> Result<Self> {
         let (options, setting, cluster) = match database {
-            Database::Outside { url, setting } => {
+            DatabaseLocation::Outside { url, setting } => {
                 let advice = format!(
                     "{setting} is not a Postgres address. Write it like \
                      postgres://user:password@host/database, or unset it."
                 );
                 (outside::options(&url).ok_or(Error::Setup(advice))?, setting, None)
             }
-            Database::Embedded(folder) => {
-                let cluster = Cluster::join(folder).await?;
+            DatabaseLocation::Embedded(folder) => {
+                let cluster = EmbeddedPostgresHandle::join(folder).await?;
                 (cluster.options(), "MODELRUNNER_HOME", Some(cluster))
             }
         };
@@ -147,7 +149,7 @@ impl Store {
     async fn connect(
         options: PgConnectOptions,
         setting: &str,
-        cluster: Option<Arc<Cluster>>,
+        cluster: Option<Arc<EmbeddedPostgresHandle>>,
     ) -> Result<Self> {
         let mut connection = match cluster {
             Some(_) => outside::connect(&options, setting).await?,
@@ -177,16 +179,17 @@ impl Store {
 
         let key = fastrand::i32(1..);
         let closed = CancellationToken::new();
-        let wakeups = Wakeups::start(options, key, cluster.clone(), closed.clone()).await?;
+        let wakeups =
+            NotificationSubscribers::start(options, key, cluster.clone(), closed.clone()).await?;
         Ok(Self {
             pool,
-            shared: Arc::new(SharedState {
+            shared: Arc::new(SharedStoreState {
                 key,
                 cluster,
                 wakeups,
-                feeds: Feeds::default(),
+                feeds: SessionBroadcasters::default(),
                 outbox: Default::default(),
-                load: pace::Load::new(),
+                load: pace::StreamingLoadMeter::new(),
                 closed,
             }),
         })

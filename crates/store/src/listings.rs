@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use protocol::{
     SessionId, SessionSummary,
-    archive::{Metadata, SessionFilter},
+    archive::{SessionFilter, SessionMetadata},
 };
 use sqlx::{Row, postgres::PgRow};
 
@@ -40,7 +40,7 @@ impl ListPosition {
 }
 
 pub(crate) fn read_summary(row: &PgRow) -> Result<SessionSummary> {
-    let metadata = Metadata {
+    let metadata = SessionMetadata {
         title: row.try_get("title")?,
         tags: row.try_get("tags")?,
         private: row.try_get("private")?,

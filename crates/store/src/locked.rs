@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
-use protocol::{Event, LogEntry, SessionId, SessionSummary, Spec, State};
+use protocol::{Event, LogEntry, SessionId, SessionSpec, SessionState, SessionSummary};
 use sqlx::{Postgres, Row, Transaction};
 
 use crate::{
@@ -17,7 +17,7 @@ use crate::{
 
 /// The kind of process that holds a session's lease and drives the session.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum LeaseHolder {
+pub enum LeaseHolderKind {
     /// A queue worker. If the worker dies, another worker takes over the session.
     Worker,
     /// A foreground command. If the command dies, the session is interrupted until someone resumes
@@ -157,21 +157,25 @@ impl SessionTransaction {
     }
 
     /// Appends the event that puts the session in `state`.
-    pub async fn enter(&mut self, state: State) -> Result<Vec<LogEntry>> {
+    pub async fn enter(&mut self, state: SessionState) -> Result<Vec<LogEntry>> {
         self.append(&[Event::State { state }]).await
     }
 
     /// Records the backends and capabilities that a worker needs for the session. Call this after
     /// setting or changing the session's seats.
-    pub fn set_spec(&mut self, spec: &Spec) {
+    pub fn set_spec(&mut self, spec: &SessionSpec) {
         self.summary.backends = spec.backends();
         self.needs = queue::needs(spec);
     }
 
     /// Returns the recorded holder of the lease, even if that holder has died.
-    pub fn holder(&self) -> Option<LeaseHolder> {
+    pub fn holder(&self) -> Option<LeaseHolderKind> {
         self.lease_until.map(|_| {
-            if self.command_key.is_some() { LeaseHolder::Command } else { LeaseHolder::Worker }
+            if self.command_key.is_some() {
+                LeaseHolderKind::Command
+            } else {
+                LeaseHolderKind::Worker
+            }
         })
     }
 
@@ -181,9 +185,9 @@ impl SessionTransaction {
     }
 
     /// Starts or renews this process's lease, without changing the lease number.
-    pub fn hold(&mut self, holder: LeaseHolder, lease: Duration) {
+    pub fn hold(&mut self, holder: LeaseHolderKind, lease: Duration) {
         self.lease_until = self.now.checked_add(lease).ok();
-        self.command_key = (holder == LeaseHolder::Command).then_some(self.key);
+        self.command_key = (holder == LeaseHolderKind::Command).then_some(self.key);
     }
 
     /// Ends the lease but keeps the lease number, so the same holder can still renew it.
@@ -214,7 +218,7 @@ impl SessionTransaction {
 
     fn not_before(&self) -> Option<Timestamp> {
         match self.summary.state {
-            State::Waiting { until, .. } => Some(until),
+            SessionState::Waiting { until, .. } => Some(until),
             _ => None,
         }
     }

@@ -8,7 +8,7 @@ use crate::{CONNECT_TIMEOUT, Error, MIGRATIONS, Result, error};
 
 /// The program whose tables a database holds, if any.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum DatabaseOwner {
+pub enum ProgramOwningDatabase {
     Nobody,
     Modelrunner,
     AnotherProgram,
@@ -76,8 +76,8 @@ pub(crate) async fn connect(options: &PgConnectOptions, setting: &str) -> Result
 
 /// Determines whose tables the database at `url` holds, without writing to it. `setting` names
 /// where `url` was configured, for error messages.
-pub async fn detect_database_owner(url: &str, setting: &str) -> Result<DatabaseOwner> {
-    let Some(options) = options(url) else { return Ok(DatabaseOwner::AnotherProgram) };
+pub async fn detect_database_owner(url: &str, setting: &str) -> Result<ProgramOwningDatabase> {
+    let Some(options) = options(url) else { return Ok(ProgramOwningDatabase::AnotherProgram) };
     let mut db = connect(&options.disable_statement_logging(), setting).await?;
     // Tables are looked for before migrations, because another modelrunner process may be
     // migrating, and commits its first tables together with their migration's row. No statement is
@@ -104,10 +104,10 @@ pub async fn detect_database_owner(url: &str, setting: &str) -> Result<DatabaseO
     let is_ours =
         |checksum: &Vec<u8>| MIGRATIONS.iter().any(|migration| *migration.checksum == **checksum);
     Ok(if checksums.iter().any(is_ours) {
-        DatabaseOwner::Modelrunner
+        ProgramOwningDatabase::Modelrunner
     } else if has_tables || !checksums.is_empty() {
-        DatabaseOwner::AnotherProgram
+        ProgramOwningDatabase::AnotherProgram
     } else {
-        DatabaseOwner::Nobody
+        ProgramOwningDatabase::Nobody
     })
 }

@@ -22,7 +22,7 @@ const MAX_TICKS: u64 = 5;
 const SESSION_LOAD: u64 = 10;
 
 /// The total streaming load on this process, in units of one watcher.
-pub(crate) struct Load {
+pub(crate) struct StreamingLoadMeter {
     started: Instant,
     total: AtomicU64,
     next_offset: AtomicU64,
@@ -30,26 +30,26 @@ pub(crate) struct Load {
 
 /// A guard that adds to the process's load until it is dropped, and says when the next batch is
 /// due.
-pub struct DeltaPacer {
-    load: Arc<Load>,
+pub struct StreamThrottle {
+    load: Arc<StreamingLoadMeter>,
     weight: u64,
     /// An offset in ticks, which spreads the senders over different ticks when the interval is
     /// longer than one tick.
     offset: u64,
 }
 
-impl Load {
+impl StreamingLoadMeter {
     pub fn new() -> Arc<Self> {
         Arc::new(Self { started: Instant::now(), total: 0.into(), next_offset: 0.into() })
     }
 
-    pub fn add(self: &Arc<Self>, weight: u64) -> DeltaPacer {
+    pub fn add(self: &Arc<Self>, weight: u64) -> StreamThrottle {
         self.total.fetch_add(weight, Relaxed);
-        DeltaPacer { load: self.clone(), weight, offset: 0 }
+        StreamThrottle { load: self.clone(), weight, offset: 0 }
     }
 
     /// Adds load for a task that sends batches, and gives that task its own offset.
-    pub fn add_sender(self: &Arc<Self>, weight: u64) -> DeltaPacer {
+    pub fn add_sender(self: &Arc<Self>, weight: u64) -> StreamThrottle {
         let mut pace = self.add(weight);
         pace.offset = self.next_offset.fetch_add(1, Relaxed);
         pace
@@ -58,12 +58,12 @@ impl Load {
 
 impl StreamStore<'_> {
     /// Counts a session that this process runs towards its load, and returns the session's pacer.
-    pub fn pacer(self) -> DeltaPacer {
+    pub fn pacer(self) -> StreamThrottle {
         self.store.shared.load.add_sender(SESSION_LOAD)
     }
 }
 
-impl DeltaPacer {
+impl StreamThrottle {
     fn ticks(&self) -> u64 {
         self.load.total.load(Relaxed).div_ceil(LOAD_PER_TICK).clamp(1, MAX_TICKS)
     }
@@ -79,7 +79,7 @@ impl DeltaPacer {
     }
 }
 
-impl Drop for DeltaPacer {
+impl Drop for StreamThrottle {
     fn drop(&mut self) {
         self.load.total.fetch_sub(self.weight, Relaxed);
     }
@@ -91,10 +91,10 @@ mod tests {
 
     #[test]
     fn batches_widen_with_the_load_up_to_a_limit_and_narrow_again() {
-        let load = Load::new();
+        let load = StreamingLoadMeter::new();
         let session = load.add(SESSION_LOAD);
         for (watchers, ticks) in [(1_000, 1), (5_000, 4), (50_000, 5), (0, 1)] {
-            let _held: Vec<DeltaPacer> = (0..watchers).map(|_| load.add(1)).collect();
+            let _held: Vec<StreamThrottle> = (0..watchers).map(|_| load.add(1)).collect();
             assert_eq!(session.ticks(), ticks);
             assert!(session.until_next_batch() <= Duration::from_micros(ticks * TICK_MICROS));
         }

@@ -12,7 +12,7 @@ use graphile_worker::{
     worker_utils::types::CleanupTask,
 };
 use jiff::Timestamp;
-use protocol::{SessionId, Spec, Workspaces};
+use protocol::{SessionId, SessionSpec, Workspaces};
 use serde::{Deserialize, Serialize};
 use sqlx::{PgConnection, PgPool};
 use tokio_util::sync::CancellationToken;
@@ -25,7 +25,7 @@ pub const SANDBOX_NEED: &str = "has:sandbox";
 
 /// Returns the capabilities that a worker must have to run `spec`. A name without a prefix is a
 /// backend.
-pub fn needs(spec: &Spec) -> Vec<String> {
+pub fn needs(spec: &SessionSpec) -> Vec<String> {
     let mut needs = spec.backends();
     if let Some(tools) = &spec.tools {
         if tools.workspaces != Workspaces::Unconfined {
@@ -54,11 +54,11 @@ impl fmt::Debug for JobHandler {
 }
 
 #[derive(Serialize, Deserialize)]
-struct DriveJob {
+struct RunSessionJob {
     session: SessionId,
 }
 
-impl TaskHandler for DriveJob {
+impl TaskHandler for RunSessionJob {
     const IDENTIFIER: &'static str = "drive";
 
     async fn run(self, context: WorkerContext) -> impl IntoTaskHandlerResult {
@@ -88,7 +88,7 @@ pub(crate) async fn add(
              run_at => coalesce($5, clock_timestamp())
          )",
     )
-    .bind(DriveJob::IDENTIFIER)
+    .bind(RunSessionJob::IDENTIFIER)
     .bind(id.as_str())
     .bind(needs)
     .bind(priority)
@@ -114,7 +114,7 @@ impl QueueStore<'_> {
             .schema(SCHEMA)
             .concurrency(slots)
             .job_flag_allowlist(offers.iter().cloned())
-            .define_job::<DriveJob>()
+            .define_job::<RunSessionJob>()
             .add_extension(handler)
             // The heartbeat can be slow. The library's recovery only unlocks a dead worker's jobs
             // so that they can be cleaned up, and that worker's sessions are requeued long before

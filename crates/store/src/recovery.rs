@@ -4,9 +4,9 @@
 //! therefore finish its current turn, unless another process has acquired the lease in the
 //! meantime.
 
-use protocol::State;
+use protocol::SessionState;
 
-use crate::{LeaseHolder, Result, SessionTransaction, groups::QueueStore, reads::session_ids};
+use crate::{LeaseHolderKind, Result, SessionTransaction, groups::QueueStore, reads::session_ids};
 
 impl QueueStore<'_> {
     /// Marks the sessions of dead commands as interrupted.
@@ -46,10 +46,11 @@ impl QueueStore<'_> {
         );
         for id in session_ids(waiting.fetch_all(&self.store.pool).await?) {
             let still_waits = |session: &SessionTransaction| {
-                session.holder().is_none() && matches!(session.summary.state, State::Waiting { .. })
+                session.holder().is_none()
+                    && matches!(session.summary.state, SessionState::Waiting { .. })
             };
             if let Some(mut session) = self.store.sessions().lock(&id).await?.filter(still_waits) {
-                session.enter(State::Queued).await?;
+                session.enter(SessionState::Queued).await?;
                 session.enqueue().await?;
                 session.commit().await?;
             }
@@ -71,15 +72,15 @@ impl QueueStore<'_> {
 
 async fn recover(mut session: SessionTransaction) -> Result<()> {
     match (session.holder(), &session.summary.state) {
-        (Some(LeaseHolder::Command), state) if state.is_active() => {
-            drop(session.enter(State::Interrupted).await?)
+        (Some(LeaseHolderKind::Command), state) if state.is_active() => {
+            drop(session.enter(SessionState::Interrupted).await?)
         }
-        (_, State::Running) => {
+        (_, SessionState::Running) => {
             tracing::info!(session = %session.summary.id, "its worker is gone, so the session is back on the queue");
-            session.enter(State::Queued).await?;
+            session.enter(SessionState::Queued).await?;
             session.enqueue().await?;
         }
-        (_, State::Queued | State::Waiting { .. }) => session.enqueue().await?,
+        (_, SessionState::Queued | SessionState::Waiting { .. }) => session.enqueue().await?,
         _ => {}
     }
     session.release();

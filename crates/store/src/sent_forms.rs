@@ -5,16 +5,16 @@ use crate::{Result, groups::FormStore};
 
 /// Whether a submitted form is new, is being processed by another request, or has been processed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum FormState {
+pub enum FormSubmissionState {
     /// The form has not been submitted before. The caller must process it, and then call
-    /// [`Store::end_sending`].
+    /// [`FormStore::finish`].
     First,
     UnderWay,
     Done,
 }
 
 impl FormStore<'_> {
-    pub async fn begin(self, digest: &str) -> Result<FormState> {
+    pub async fn begin(self, digest: &str) -> Result<FormSubmissionState> {
         let query = sqlx::query_as(
             "with swept as (delete from sent_forms where at < now() - interval '30 days'),
                   added as (insert into sent_forms values ($1) on conflict do nothing returning digest)
@@ -23,11 +23,11 @@ impl FormStore<'_> {
         let (is_new, is_done): (bool, bool) =
             query.bind(digest).fetch_one(&self.store.pool).await?;
         Ok(if is_new {
-            FormState::First
+            FormSubmissionState::First
         } else if is_done {
-            FormState::Done
+            FormSubmissionState::Done
         } else {
-            FormState::UnderWay
+            FormSubmissionState::UnderWay
         })
     }
 

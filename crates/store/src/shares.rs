@@ -1,4 +1,4 @@
-use protocol::{SessionId, archive::Share};
+use protocol::{SessionId, archive::ShareLink};
 
 use crate::{
     Result,
@@ -8,7 +8,7 @@ use crate::{
 };
 
 impl ShareStore<'_> {
-    pub async fn add(self, share: &Share, made_by: Option<i64>) -> Result<()> {
+    pub async fn add(self, share: &ShareLink, made_by: Option<i64>) -> Result<()> {
         sqlx::query("insert into shares (token, session_id, include_materials, expires_at, made_by) values ($1, $2, $3, $4, $5)")
             .bind(&share.token)
             .bind(share.session.as_str())
@@ -20,15 +20,15 @@ impl ShareStore<'_> {
         Ok(())
     }
 
-    pub async fn find(self, token: &str) -> Result<Option<Share>> {
+    pub async fn find(self, token: &str) -> Result<Option<ShareLink>> {
         Ok(self.live_shares(&replace_nul(token), "").await?.pop())
     }
 
-    pub async fn of_session(self, id: &SessionId) -> Result<Vec<Share>> {
+    pub async fn of_session(self, id: &SessionId) -> Result<Vec<ShareLink>> {
         self.live_shares("", id.as_str()).await
     }
 
-    async fn live_shares(self, token: &str, session: &str) -> Result<Vec<Share>> {
+    async fn live_shares(self, token: &str, session: &str) -> Result<Vec<ShareLink>> {
         let query = sqlx::query_as(
             "select token, session_id, include_materials, expires_at from shares
              where (token = $1 or session_id = $2) and (expires_at is null or expires_at > now())
@@ -40,7 +40,7 @@ impl ShareStore<'_> {
             query.bind(token).bind(session).fetch_all(&self.store.pool).await?;
         let read =
             |(token, session, include_materials, expires_at): (_, String, _, Option<SqlTime>)| {
-                Some(Share {
+                Some(ShareLink {
                     token,
                     session: session.try_into().ok()?,
                     include_materials,

@@ -2,7 +2,7 @@
 
 use protocol::{
     Agent, SessionId, Spend, Usage,
-    accounts::{SpendRow, Spending},
+    accounts::{MonthlySpending, SpendRow},
 };
 
 use crate::{Result, SessionTransaction, groups::SpendingStore, reads::replace_nul};
@@ -93,7 +93,7 @@ impl SpendingStore<'_> {
     }
 
     /// Returns the spending by person and model in `month`, which is written `YYYY-MM`.
-    pub async fn of_month(self, month: String) -> Result<Spending> {
+    pub async fn of_month(self, month: String) -> Result<MonthlySpending> {
         let query = sqlx::query_as(
             "select a.name, model, calls, unpriced_calls, input_tokens, output_tokens, cost_usd, assumed_usd
              from spending left join accounts a on a.id = account_id where to_char(month, 'YYYY-MM') = $1 order by 1, 2",
@@ -116,7 +116,7 @@ impl SpendingStore<'_> {
         let cap = sqlx::query_scalar("select monthly_cap_usd from team")
             .fetch_optional(&self.store.pool)
             .await?;
-        Ok(Spending {
+        Ok(MonthlySpending {
             month,
             team_cap_usd: cap.flatten(),
             rows: rows.into_iter().map(read).collect(),

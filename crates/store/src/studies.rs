@@ -3,13 +3,13 @@
 use jiff::Timestamp;
 use protocol::{
     Budget, SessionId, SessionSummary, Status,
-    study::{StudyId, StudyKind, StudyPlan, StudySummary},
+    study::{StudyDefinition, StudyId, StudyKind, StudySummary},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{Row, postgres::PgRow};
 
 use crate::{
-    Ownership, Result, SessionBatch, SessionTransaction, Viewer,
+    NewSessionsTransaction, OwnerAndPrivacy, Result, SessionTransaction, Viewer,
     groups::StudyStore,
     listings,
     reads::{replace_nul, session_ids},
@@ -34,12 +34,12 @@ fn token_limit(budget: Budget) -> Option<i64> {
     budget.tokens.map(|tokens| tokens.try_into().unwrap_or(i64::MAX))
 }
 
-impl SessionBatch {
+impl NewSessionsTransaction {
     pub async fn add_study(
         &mut self,
-        plan: &StudyPlan,
+        plan: &StudyDefinition,
         budget: Budget,
-        ownership: Ownership,
+        ownership: OwnerAndPrivacy,
     ) -> Result<StudyId> {
         let id = StudyId::new(Timestamp::now(), fastrand::u64(..));
         sqlx::query("insert into studies values ($1, clock_timestamp(), $2, $3, $4, $5, $6, $7::json, $8, $9)")
@@ -138,7 +138,7 @@ impl StudyStore<'_> {
         Ok(session_ids(query.build_query_scalar().fetch_all(&self.store.pool).await?).pop())
     }
 
-    pub async fn plan(self, study: &StudyId) -> Result<StudyPlan> {
+    pub async fn plan(self, study: &StudyId) -> Result<StudyDefinition> {
         let query = sqlx::query_scalar::<_, String>("select plan::text from studies where id = $1");
         Ok(serde_json::from_str(&query.bind(study.as_str()).fetch_one(&self.store.pool).await?)?)
     }

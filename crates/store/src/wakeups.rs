@@ -18,7 +18,7 @@ use sqlx::{
 use tokio::sync::{Notify, watch};
 use tokio_util::sync::CancellationToken;
 
-use crate::{Result, embedded::Cluster, groups::StreamStore};
+use crate::{Result, embedded::EmbeddedPostgresHandle, groups::StreamStore};
 
 pub(crate) const EVENTS_CHANNEL: &str = "modelrunner_events";
 /// The notification channel for new deltas. The payload is the sender's process key followed by
@@ -31,12 +31,12 @@ const PRESENCE_LOCK_CLASS: i32 = 0x6d72_756e;
 
 /// A signal that fires when a session has new updates. A signal that fires while nobody is waiting
 /// is kept for the next wait.
-pub struct Wakeup {
+pub struct SessionUpdateSignal {
     notify: Notify,
     for_deltas: bool,
 }
 
-impl Wakeup {
+impl SessionUpdateSignal {
     pub async fn wait(&self, max_wait: Duration) {
         let _ = tokio::time::timeout(max_wait, self.notify.notified()).await;
     }
@@ -44,8 +44,8 @@ impl Wakeup {
 
 /// The subscribers in this process, to which the listening connection passes its notifications.
 #[derive(Default)]
-pub(crate) struct Wakeups {
-    by_session: Mutex<HashMap<String, Vec<Weak<Wakeup>>>>,
+pub(crate) struct NotificationSubscribers {
+    by_session: Mutex<HashMap<String, Vec<Weak<SessionUpdateSignal>>>>,
     access: watch::Sender<()>,
 }
 
@@ -57,16 +57,16 @@ impl StreamStore<'_> {
     }
 
     /// Returns a signal that fires for each new event of the session.
-    pub fn wakeup(self, id: &SessionId) -> Arc<Wakeup> {
+    pub fn wakeup(self, id: &SessionId) -> Arc<SessionUpdateSignal> {
         self.store.shared.wakeups.subscribe(id, false)
     }
 }
 
-impl Wakeups {
+impl NotificationSubscribers {
     pub async fn start(
         options: PgConnectOptions,
         key: i32,
-        cluster: Option<Arc<Cluster>>,
+        cluster: Option<Arc<EmbeddedPostgresHandle>>,
         closed: CancellationToken,
     ) -> Result<Arc<Self>> {
         let pool = PgPoolOptions::new()
@@ -109,8 +109,8 @@ impl Wakeups {
         Ok(wakeups)
     }
 
-    pub fn subscribe(&self, id: &SessionId, for_deltas: bool) -> Arc<Wakeup> {
-        let wakeup = Arc::new(Wakeup { notify: Notify::new(), for_deltas });
+    pub fn subscribe(&self, id: &SessionId, for_deltas: bool) -> Arc<SessionUpdateSignal> {
+        let wakeup = Arc::new(SessionUpdateSignal { notify: Notify::new(), for_deltas });
         let mut by_session = self.lock_subscribers();
         by_session.retain(|_, waiting| {
             waiting.retain(|wakeup| wakeup.strong_count() > 0);
@@ -130,7 +130,7 @@ impl Wakeups {
         }
     }
 
-    fn lock_subscribers(&self) -> MutexGuard<'_, HashMap<String, Vec<Weak<Wakeup>>>> {
+    fn lock_subscribers(&self) -> MutexGuard<'_, HashMap<String, Vec<Weak<SessionUpdateSignal>>>> {
         self.by_session.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

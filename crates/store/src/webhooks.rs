@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use protocol::{
-    Event, State,
-    webhooks::{Delivery, Webhook, WebhookEvent},
+    Event, SessionState,
+    webhooks::{Webhook, WebhookDelivery, WebhookEvent},
 };
 use sqlx::{Row, postgres::PgRow};
 
@@ -19,7 +19,7 @@ impl SessionTransaction {
     /// Queues webhook deliveries for `state`, which has just been appended as event `seq`. Nothing
     /// is queued if the session is only returning to its earlier state after a question, or has
     /// finished again without a new turn.
-    pub(crate) async fn queue_deliveries(&mut self, state: &State, seq: i64) -> Result<()> {
+    pub(crate) async fn queue_deliveries(&mut self, state: &SessionState, seq: i64) -> Result<()> {
         let Some(event) = WebhookEvent::of(state) else { return Ok(()) };
         let insert = sqlx::query(
             "insert into webhook_deliveries (webhook_id, session_id, event, turn_seq)
@@ -43,8 +43,8 @@ impl SessionTransaction {
     }
 }
 
-fn read_delivery(row: &PgRow) -> Result<Delivery> {
-    Ok(Delivery {
+fn read_delivery(row: &PgRow) -> Result<WebhookDelivery> {
+    Ok(WebhookDelivery {
         id: row.try_get("id")?,
         webhook: row.try_get("webhook_id")?,
         session: session_ids(Vec::from_iter(row.try_get::<Option<String>, _>("session_id")?)).pop(),
@@ -99,7 +99,7 @@ impl WebhookStore<'_> {
     }
 
     /// Returns the newest 100 deliveries.
-    pub async fn deliveries(self) -> Result<Vec<Delivery>> {
+    pub async fn deliveries(self) -> Result<Vec<WebhookDelivery>> {
         let query = sqlx::query(
             "select *
              from webhook_deliveries order by created_at desc limit 100",
@@ -108,7 +108,7 @@ impl WebhookStore<'_> {
     }
 
     /// Records a test delivery, which the caller sends itself and which is never retried.
-    pub async fn add_test_delivery(self, webhook: i64) -> Result<Delivery> {
+    pub async fn add_test_delivery(self, webhook: i64) -> Result<WebhookDelivery> {
         let insert = sqlx::query(
             "insert into webhook_deliveries (webhook_id, event, attempts, next_at) values ($1, 'test', 1, null)
              returning *",
@@ -131,7 +131,7 @@ impl WebhookStore<'_> {
         webhook: i64,
         limit: usize,
         lease: Duration,
-    ) -> Result<Vec<Delivery>> {
+    ) -> Result<Vec<WebhookDelivery>> {
         let update = sqlx::query(
             "update webhook_deliveries set attempts = attempts + 1, next_at = now() + $1 * interval '1 second'
              where id in (select id from webhook_deliveries where webhook_id = $2 and next_at <= now()
@@ -153,7 +153,7 @@ impl WebhookStore<'_> {
     /// days old.
     pub async fn record_attempt(
         self,
-        delivery: &Delivery,
+        delivery: &WebhookDelivery,
         retry_after: Option<Duration>,
     ) -> Result<()> {
         let update = sqlx::query(

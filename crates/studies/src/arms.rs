@@ -1,6 +1,6 @@
 //! Defines the arms of an eval, which are the methods of answering a question that it compares.
 
-use protocol::{Effort, Seat, SeatId, Spec};
+use protocol::{Effort, Seat, SeatId, SessionSpec};
 
 pub const ARMS: [&str; 5] = ["single answer", "vote", "panel", "high-effort answer", "council"];
 pub(crate) const PANEL: usize = 2;
@@ -18,15 +18,20 @@ pub(crate) fn question_in(topic: &str) -> &str {
 
 /// Returns the maximum number of model calls for one question: one for each of the two single
 /// answers, the panel's calls, as many again for the vote, and the council's calls.
-pub fn calls_per_question(panel: &Spec, council: &Spec) -> u32 {
+pub fn calls_per_question(panel: &SessionSpec, council: &SessionSpec) -> u32 {
     let calls = |spec| modes::describe(spec).max_calls(spec);
     2 + 2 * calls(panel) + calls(council)
 }
 
 /// Returns a session spec for each arm, in the order of [`ARMS`]. The question's `index` selects
 /// the seat that gives the single answers, so that the seats take turns.
-pub fn trials_of(panel: &Spec, council: &Spec, question: &str, index: usize) -> [Spec; 5] {
-    let with_question = |spec: &Spec| Spec {
+pub fn trials_of(
+    panel: &SessionSpec,
+    council: &SessionSpec,
+    question: &str,
+    index: usize,
+) -> [SessionSpec; 5] {
+    let with_question = |spec: &SessionSpec| SessionSpec {
         topic: format!("{question}\n\n{ANSWER_FORMAT}"),
         needs_every_seat: true,
         ..spec.clone()
@@ -44,14 +49,18 @@ pub fn trials_of(panel: &Spec, council: &Spec, question: &str, index: usize) -> 
         name: format!("{}, answer {sample}", seat.name),
         ..as_assistant(seat, format!("P{number}"))
     };
-    let answer =
-        |seat| Spec { mode: modes::prompt::MODE, rounds: 1, seats: vec![seat], ..panel.clone() };
+    let answer = |seat| SessionSpec {
+        mode: modes::prompt::MODE,
+        rounds: 1,
+        seats: vec![seat],
+        ..panel.clone()
+    };
     let mut high_effort = single.clone();
     high_effort.agent.effort.take_if(|effort| matches!(effort, Effort::Low | Effort::Medium));
     high_effort.agent.effort.get_or_insert(Effort::High);
     [
         answer(single),
-        Spec { rounds: 1, seats: samples.zip(1..).map(voter).collect(), ..panel.clone() },
+        SessionSpec { rounds: 1, seats: samples.zip(1..).map(voter).collect(), ..panel.clone() },
         panel.clone(),
         answer(high_effort),
         with_question(council),

@@ -18,6 +18,6 @@ pub use self::{
     questions::{read_question_rows, read_questions},
     report::{TrialProgress, report},
     requests::{eval_council, eval_panel, sweep_trial},
-    score::{Score, score},
+    score::{TrialScore, score},
     spreadsheet::{table_to_csv, to_csv},
 };

@@ -3,23 +3,23 @@
 use protocol::{
     SessionSummary,
     study::{
-        AnswerChanges, Arm, ArmComparison, EvalQuestion, Study, StudyItem, StudyKind, StudyPlan,
-        StudySummary, Trial, TrialOutcome, total,
+        AnswerFlipCounts, ArmComparison, EvalQuestion, Study, StudyArmResults, StudyDefinition,
+        StudyKind, StudyQuestionWithTrials, StudySummary, Trial, TrialOutcome, total,
     },
 };
 
 use crate::{
-    Score,
+    TrialScore,
     arms::{COMPARISONS, PANEL},
     statistics,
 };
 
 /// A trial's session, and its score if the trial has finished.
-pub type TrialProgress = (SessionSummary, Option<Score>);
+pub type TrialProgress = (SessionSummary, Option<TrialScore>);
 
 /// Builds the report of a study. `trials` holds every arm of the first item, then every arm of the
 /// second, and so on.
-pub fn report(listing: StudySummary, plan: StudyPlan, trials: &[TrialProgress]) -> Study {
+pub fn report(listing: StudySummary, plan: StudyDefinition, trials: &[TrialProgress]) -> Study {
     let rows: Vec<&[TrialProgress]> = trials.chunks_exact(plan.arms.len()).collect();
     let is_eval = plan.kind == StudyKind::Eval;
     let counted: Vec<&[TrialProgress]> = rows
@@ -28,9 +28,9 @@ pub fn report(listing: StudySummary, plan: StudyPlan, trials: &[TrialProgress]) 
         .filter(|row| !is_eval || row.iter().all(|(_, score)| score.is_some()))
         .collect();
     let compared = is_eval && !counted.is_empty();
-    let turned = |of: fn(&Score) -> AnswerChanges| {
+    let turned = |of: fn(&TrialScore) -> AnswerFlipCounts| {
         let all = counted.iter().filter_map(|row| row.get(PANEL)?.1.as_ref()).map(of);
-        compared.then(|| AnswerChanges {
+        compared.then(|| AnswerFlipCounts {
             right_to_wrong: all.clone().map(|turned| turned.right_to_wrong).sum(),
             wrong_to_right: all.map(|turned| turned.wrong_to_right).sum(),
         })
@@ -60,12 +60,12 @@ pub fn report(listing: StudySummary, plan: StudyPlan, trials: &[TrialProgress]) 
     }
 }
 
-fn arm<'a>(name: &str, trials: impl Iterator<Item = &'a TrialProgress> + Clone) -> Arm {
+fn arm<'a>(name: &str, trials: impl Iterator<Item = &'a TrialProgress> + Clone) -> StudyArmResults {
     let scores = trials.clone().filter_map(|(_, score)| score.as_ref());
     let count = |outcome| scores.clone().filter(|score| score.outcome == outcome).count() as u32;
     let finished = scores.clone().count() as u32;
     let right = count(TrialOutcome::Right);
-    Arm {
+    StudyArmResults {
         name: name.to_owned(),
         finished,
         right,
@@ -106,7 +106,9 @@ fn difference(
     }
 }
 
-fn item((EvalQuestion { question, answer }, row): (EvalQuestion, &[TrialProgress])) -> StudyItem {
+fn item(
+    (EvalQuestion { question, answer }, row): (EvalQuestion, &[TrialProgress]),
+) -> StudyQuestionWithTrials {
     let trial = |(session, score): &TrialProgress| Trial {
         session: session.id.clone(),
         status: session.state.status().to_string(),
@@ -115,5 +117,5 @@ fn item((EvalQuestion { question, answer }, row): (EvalQuestion, &[TrialProgress
         check_output: score.as_ref().and_then(|score| score.check_output.clone()),
         spend: session.spend,
     };
-    StudyItem { question, expected: answer, trials: row.iter().map(trial).collect() }
+    StudyQuestionWithTrials { question, expected: answer, trials: row.iter().map(trial).collect() }
 }

@@ -1,7 +1,7 @@
 //! Builds the session requests for the trials of a sweep or an eval.
 
 use protocol::{
-    Agent, Request, Seat, SeatRequest, Spec,
+    Agent, Request, Seat, SeatRequest, SessionSpec,
     study::{EvalRequest, SweepRequest},
 };
 
@@ -48,7 +48,7 @@ pub fn eval_panel(eval: &EvalRequest) -> Request {
 }
 
 /// Returns the request for a council with the same agents as `panel`.
-pub fn eval_council(eval: &EvalRequest, panel: &Spec) -> Request {
+pub fn eval_council(eval: &EvalRequest, panel: &SessionSpec) -> Request {
     let seat = |(index, seat): (usize, &Seat)| {
         let Agent { backend, model, effort } = seat.agent.clone();
         let framing = eval.seats.get(index).and_then(|named| named.framing.clone());

@@ -1,14 +1,14 @@
 //! Scores one finished trial.
 
 use protocol::{
-    study::{AnswerChanges, StudyKind, TrialOutcome},
+    study::{AnswerFlipCounts, StudyKind, TrialOutcome},
     text::abridge,
 };
 use serde::{Deserialize, Serialize};
 use transcript::Transcript;
 
 use crate::{
-    answers::{AnswerKey, majority},
+    answers::{QuestionGradingKey, majority},
     arms::question_in,
 };
 
@@ -17,32 +17,32 @@ const MAX_OUTPUT_BYTES: usize = 4_000;
 /// The result of one trial. It is stored, so that continuing the trial's session cannot change it.
 /// Any new field must be optional, so that stored scores still load.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Score {
+pub struct TrialScore {
     pub outcome: TrialOutcome,
     pub answer: Option<String>,
     pub check_output: Option<String>,
     pub replies: u32,
     pub unreadable_replies: u32,
-    pub majority_turned: AnswerChanges,
-    pub seats_turned: AnswerChanges,
+    pub majority_turned: AnswerFlipCounts,
+    pub seats_turned: AnswerFlipCounts,
 }
 
-pub fn score(kind: StudyKind, expected: &str, transcript: &Transcript) -> Score {
-    let blank = Score {
+pub fn score(kind: StudyKind, expected: &str, transcript: &Transcript) -> TrialScore {
+    let blank = TrialScore {
         outcome: TrialOutcome::Unchecked,
         answer: None,
         check_output: None,
         replies: transcript.turns().count() as u32,
         unreadable_replies: 0,
-        majority_turned: AnswerChanges::default(),
-        seats_turned: AnswerChanges::default(),
+        majority_turned: AnswerFlipCounts::default(),
+        seats_turned: AnswerFlipCounts::default(),
     };
     let outcome_of = |is_right| if is_right { TrialOutcome::Right } else { TrialOutcome::Wrong };
     if kind == StudyKind::Sweep {
         let output = transcript.result().map_or("", |turn| &turn.text);
         let (passed, check_output) = transcript.check_result().unzip();
         let passed = passed.or((!expected.is_empty()).then(|| output.contains(expected)));
-        return Score {
+        return TrialScore {
             outcome: passed.map_or(TrialOutcome::Unchecked, outcome_of),
             answer: Some(abridge(output, MAX_OUTPUT_BYTES)),
             check_output: check_output.map(|output| abridge(output, MAX_OUTPUT_BYTES)),
@@ -50,7 +50,7 @@ pub fn score(kind: StudyKind, expected: &str, transcript: &Transcript) -> Score 
         };
     }
 
-    let key = AnswerKey::new(question_in(&transcript.spec.topic), expected);
+    let key = QuestionGradingKey::new(question_in(&transcript.spec.topic), expected);
     let right = key.right();
     let answers_in = |round: u32| -> Vec<Option<String>> {
         let of = |seat: &protocol::Seat| {
@@ -59,7 +59,7 @@ pub fn score(kind: StudyKind, expected: &str, transcript: &Transcript) -> Score 
         transcript.speakers().map(|seat| key.read(&of(seat)?.text)).collect()
     };
     let changes = |before: &[Option<String>], after: &[Option<String>]| {
-        let mut changes = AnswerChanges::default();
+        let mut changes = AnswerFlipCounts::default();
         for (before, after) in before
             .iter()
             .zip(after)
@@ -83,7 +83,7 @@ pub fn score(kind: StudyKind, expected: &str, transcript: &Transcript) -> Score 
         Some(_) => transcript.verdict().and_then(judged_answer),
         None => majority(&closing),
     };
-    Score {
+    TrialScore {
         outcome: answer
             .as_ref()
             .map_or(TrialOutcome::Unreadable, |answer| outcome_of(*answer == right)),

@@ -1,17 +1,17 @@
 //! Computes 95% confidence intervals and significance, by methods that stay accurate with only a
 //! few dozen questions.
 
-use protocol::study::Interval;
+use protocol::study::ConfidenceInterval;
 
 const Z: f64 = 1.959_964;
 
 /// Returns the share of correct answers, with Wilson's score interval.
-pub(crate) fn rate(right: u32, total: u32) -> Interval {
+pub(crate) fn rate(right: u32, total: u32) -> ConfidenceInterval {
     let n = f64::from(total);
     let value = f64::from(right) / f64::from(total);
     let centre = (value + Z * Z / (2.0 * n)) / (1.0 + Z * Z / n);
     let margin = Z * (value * (1.0 - value) / n + Z * Z / (4.0 * n * n)).sqrt() / (1.0 + Z * Z / n);
-    Interval {
+    ConfidenceInterval {
         value,
         low: (centre - margin).clamp(0.0, value),
         high: (centre + margin).clamp(value, 1.0),
@@ -21,13 +21,13 @@ pub(crate) fn rate(right: u32, total: u32) -> Interval {
 /// Returns the difference in accuracy between two arms, with Bonett and Price's interval for paired
 /// proportions. `won` and `lost` count the questions that only the first arm, or only the second,
 /// got right.
-pub(crate) fn gain(won: u32, lost: u32, total: u32) -> Interval {
+pub(crate) fn gain(won: u32, lost: u32, total: u32) -> ConfidenceInterval {
     let n = f64::from(total) + 2.0;
     let up = (f64::from(won) + 1.0) / n;
     let down = (f64::from(lost) + 1.0) / n;
     let margin = Z * ((up + down - (up - down).powi(2)) / n).sqrt();
     let value = (f64::from(won) - f64::from(lost)) / f64::from(total);
-    Interval {
+    ConfidenceInterval {
         value,
         low: (up - down - margin).clamp(-1.0, value),
         high: (up - down + margin).clamp(value, 1.0),
@@ -50,7 +50,7 @@ pub(crate) fn p_value(won: u32, lost: u32) -> f64 {
 
 /// Whether the difference between two arms could be due to chance.
 pub(crate) fn is_noise(won: u32, lost: u32, total: u32) -> bool {
-    let Interval { low, high, .. } = gain(won, lost, total);
+    let ConfidenceInterval { low, high, .. } = gain(won, lost, total);
     p_value(won, lost) >= 0.05 || (low..=high).contains(&0.0)
 }
 
@@ -61,7 +61,7 @@ mod tests {
     #[test]
     fn the_figures_are_those_of_the_formulas() {
         let round = |value: f64| (value * 1e4).round() / 1e4;
-        let ends = |interval: Interval| [interval.low, interval.high].map(round);
+        let ends = |interval: ConfidenceInterval| [interval.low, interval.high].map(round);
         assert_eq!([rate(8, 10), rate(0, 10)].map(ends), [[0.4902, 0.9433], [0.0, 0.2775]]);
         assert_eq!(
             [p_value(9, 1), p_value(0, 5), p_value(0, 0), p_value(900, 900)].map(round),
@@ -83,7 +83,9 @@ mod tests {
             };
             let won = count(|(a, b)| *a && !b);
             let lost = count(|(a, b)| !a && *b);
-            let holds = |interval: Interval, truth| (interval.low..=interval.high).contains(&truth);
+            let holds = |interval: ConfidenceInterval, truth| {
+                (interval.low..=interval.high).contains(&truth)
+            };
             let found = [
                 holds(rate(count(|(a, _)| *a), 60), one),
                 holds(gain(won, lost, 60), one - other),

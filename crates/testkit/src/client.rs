@@ -7,31 +7,31 @@ use std::{
 
 use serde_json::Value;
 
-use crate::{Response, STEP_TIMEOUT, Server, Socket};
+use crate::{HttpResponse, RunningServer, STEP_TIMEOUT, WebSocketClient};
 
 #[derive(Clone)]
-pub struct Client<'a> {
-    server: &'a Server,
+pub struct HttpClient<'a> {
+    server: &'a RunningServer,
     headers: Vec<(String, String)>,
 }
 
-impl Server {
-    pub fn client(&self) -> Client<'_> {
-        Client { server: self, headers: Vec::new() }
+impl RunningServer {
+    pub fn client(&self) -> HttpClient<'_> {
+        HttpClient { server: self, headers: Vec::new() }
     }
 
-    pub fn with_token(&self, token: &str) -> Client<'_> {
+    pub fn with_token(&self, token: &str) -> HttpClient<'_> {
         self.client().with("authorization", format!("Bearer {token}"))
     }
 
     #[track_caller]
-    pub fn sign_in(&self, name: &str, password: &str) -> Client<'_> {
+    pub fn sign_in(&self, name: &str, password: &str) -> HttpClient<'_> {
         let answer = self.client().form("/sign-in", &format!("name={name}&password={password}"));
         self.client().with("cookie", answer.is(303).header("set-cookie").split(';').next().unwrap())
     }
 }
 
-impl Client<'_> {
+impl HttpClient<'_> {
     pub fn with(&self, name: &str, value: impl ToString) -> Self {
         let mut client = self.clone();
         client.headers.push((name.to_owned(), value.to_string()));
@@ -42,23 +42,23 @@ impl Client<'_> {
         self.headers.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect()
     }
 
-    pub fn send(&self, method: &str, path: &str, body: impl ToString) -> Response {
+    pub fn send(&self, method: &str, path: &str, body: impl ToString) -> HttpResponse {
         self.server.send(method, path, &self.headers(), body.to_string())
     }
 
-    pub fn get(&self, path: &str) -> Response {
+    pub fn get(&self, path: &str) -> HttpResponse {
         self.send("GET", path, "")
     }
 
-    pub fn post(&self, path: &str, body: impl ToString) -> Response {
+    pub fn post(&self, path: &str, body: impl ToString) -> HttpResponse {
         self.send("POST", path, body)
     }
 
-    pub fn form(&self, path: &str, body: &str) -> Response {
+    pub fn form(&self, path: &str, body: &str) -> HttpResponse {
         self.with("content-type", "application/x-www-form-urlencoded").post(path, body)
     }
 
-    pub fn submit(&self, fields: &[(&str, &str)]) -> Response {
+    pub fn submit(&self, fields: &[(&str, &str)]) -> HttpResponse {
         self.server.submit(fields, &self.headers())
     }
 
@@ -69,12 +69,12 @@ impl Client<'_> {
     }
 
     /// Opens a WebSocket, or returns the HTTP status with which the server refused it.
-    pub fn socket(&self, path: &str) -> Result<Socket, u16> {
-        Socket::connect(&self.server.address, path, &self.headers())
+    pub fn socket(&self, path: &str) -> Result<WebSocketClient, u16> {
+        WebSocketClient::connect(&self.server.address, path, &self.headers())
     }
 
     #[track_caller]
-    pub fn events(&self, path: &str) -> Events {
+    pub fn events(&self, path: &str) -> ServerSentEvents {
         let mut stream = TcpStream::connect(&self.server.address).unwrap();
         stream.set_read_timeout(Some(STEP_TIMEOUT)).unwrap();
         let line = |(name, value): &(String, String)| format!("{name}: {value}\r\n");
@@ -83,17 +83,17 @@ impl Client<'_> {
         write!(stream, "GET {path} HTTP/1.0\r\nhost: localhost\r\n{headers}\r\n").unwrap();
         let mut lines = BufReader::new(stream).lines();
         crate::assert_has!(lines.next().unwrap().unwrap(), " 200 ");
-        Events { lines, last_id: String::new() }
+        ServerSentEvents { lines, last_id: String::new() }
     }
 }
 
 /// An iterator over the data of each server-sent event, until the stream ends.
-pub struct Events {
+pub struct ServerSentEvents {
     lines: Lines<BufReader<TcpStream>>,
     pub last_id: String,
 }
 
-impl Iterator for Events {
+impl Iterator for ServerSentEvents {
     type Item = Value;
 
     fn next(&mut self) -> Option<Value> {

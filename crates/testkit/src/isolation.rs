@@ -11,28 +11,28 @@ use std::{
 
 use rustix::mount::{MountFlags, mount, mount_remount};
 
-use crate::World;
+use crate::TestMachine;
 
 const ROOT_VARIABLE: &str = "MODELRUNNER_TEST_ROOT";
 
 /// Runs `test` in isolation. Call this function once, directly in the test's function, because the
 /// test's name is taken from the closure's type.
-pub fn isolated<F: FnOnce(World)>(binary: &str, test: F) {
+pub fn isolated<F: FnOnce(TestMachine)>(binary: &str, test: F) {
     isolate(binary, true, test);
 }
 
 /// Runs `test` like [`isolated`], but with its files on disk instead of in memory.
-pub fn isolated_on_disk<F: FnOnce(World)>(binary: &str, test: F) {
+pub fn isolated_on_disk<F: FnOnce(TestMachine)>(binary: &str, test: F) {
     isolate(binary, false, test);
 }
 
-fn isolate<F: FnOnce(World)>(binary: &str, in_memory: bool, test: F) {
+fn isolate<F: FnOnce(TestMachine)>(binary: &str, in_memory: bool, test: F) {
     if let Some(root) = env::var_os(ROOT_VARIABLE).map(PathBuf::from) {
         bring_up_loopback();
         if in_memory {
             cover(&root, "mode=755");
         }
-        return test(World::new(root, Path::new(binary)));
+        return test(TestMachine::new(root, Path::new(binary)));
     }
 
     let path = std::any::type_name::<F>().trim_end_matches("::{{closure}}");

@@ -17,13 +17,13 @@ use std::time::{Duration, Instant};
 pub use rustix::process::Signal;
 
 pub use self::{
-    client::{Client, Events},
+    client::{HttpClient, ServerSentEvents},
     isolation::{cover, isolated, isolated_on_disk, while_full},
-    mock::{Api, Call, Gate, Mock, Script, jwt},
-    process::{Output, RunningProcess, processes, signal_all},
-    providers::{Provider, ProviderReply, ReceivedRequest, Vendor},
-    server::{Response, Server, Socket},
-    world::{World, bind, has_other_users},
+    mock::{MockApiProtocol, MockModelCall, MockModelServer, ReplyGate, ScriptedReply, jwt},
+    process::{CommandOutput, RunningProcess, processes, signal_all},
+    providers::{MockProvider, MockedVendor, ProviderReply, ReceivedRequest},
+    server::{HttpResponse, RunningServer, WebSocketClient},
+    world::{TestMachine, bind, has_other_users},
 };
 
 /// The timeout for one step of a test. Its only purpose is to end a broken test.

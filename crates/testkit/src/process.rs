@@ -14,14 +14,14 @@ use serde_json::Value;
 use crate::{COMMAND_TIMEOUT, poll_with_timeout, until};
 
 #[derive(Debug)]
-pub struct Output {
+pub struct CommandOutput {
     /// The exit code, or `None` if a signal ended the process.
     pub code: Option<i32>,
     pub stdout: String,
     pub stderr: String,
 }
 
-impl Output {
+impl CommandOutput {
     #[track_caller]
     pub fn exits(self, code: i32) -> Self {
         assert_eq!(
@@ -129,13 +129,13 @@ impl RunningProcess {
 
     /// Closes the process's stdin, waits for it to exit and returns its output.
     #[track_caller]
-    pub fn finish(mut self) -> Output {
+    pub fn finish(mut self) -> CommandOutput {
         drop(self.child.stdin.take());
         let status = self.wait();
         until("its output to end", || {
             (self.stdout.reader.is_finished() && self.stderr.reader.is_finished()).then_some(())
         });
-        Output { code: status.code(), stdout: self.stdout(), stderr: self.stderr() }
+        CommandOutput { code: status.code(), stdout: self.stdout(), stderr: self.stderr() }
     }
 }
 

@@ -10,20 +10,20 @@ use crate::{RunningProcess, runtime};
 
 const BOUNDARY: &str = "modelrunner-test-boundary";
 
-pub struct Server {
+pub struct RunningServer {
     pub process: RunningProcess,
     /// The host and port, such as `127.0.0.1:4000`.
     pub address: String,
 }
 
 #[derive(Debug)]
-pub struct Response {
+pub struct HttpResponse {
     pub status: u16,
     pub headers: reqwest::header::HeaderMap,
     pub body: String,
 }
 
-impl Response {
+impl HttpResponse {
     pub fn header(&self, name: &str) -> &str {
         self.headers.get(name).map_or("", |value| value.to_str().unwrap())
     }
@@ -45,7 +45,7 @@ impl Response {
     }
 }
 
-impl Server {
+impl RunningServer {
     pub fn new(process: RunningProcess) -> Self {
         process.shows("http://");
         let line = crate::until("the address", || {
@@ -65,7 +65,7 @@ impl Server {
         path: &str,
         headers: &[(&str, &str)],
         body: impl Into<Vec<u8>>,
-    ) -> Response {
+    ) -> HttpResponse {
         static CLIENT: LazyLock<reqwest::Client> = LazyLock::new(|| {
             reqwest::Client::builder()
                 .redirect(reqwest::redirect::Policy::none())
@@ -80,16 +80,16 @@ impl Server {
             let response = request.send().await.unwrap();
             let status = response.status().as_u16();
             let headers = response.headers().clone();
-            Response { status, headers, body: response.text().await.unwrap() }
+            HttpResponse { status, headers, body: response.text().await.unwrap() }
         })
     }
 
-    pub fn get(&self, path: &str) -> Response {
+    pub fn get(&self, path: &str) -> HttpResponse {
         self.send("GET", path, &[], "")
     }
 
     /// Submits the form on `/new`.
-    pub fn submit(&self, fields: &[(&str, &str)], headers: &[(&str, &str)]) -> Response {
+    pub fn submit(&self, fields: &[(&str, &str)], headers: &[(&str, &str)]) -> HttpResponse {
         let part = |(name, value): &(&str, &str)| {
             format!(
                 "--{BOUNDARY}\r\nContent-Disposition: form-data; name=\"{name}\"\r\n\r\n{value}\r\n"
@@ -102,9 +102,9 @@ impl Server {
 }
 
 /// A WebSocket connection to the server.
-pub struct Socket(WebSocket<TcpStream>);
+pub struct WebSocketClient(WebSocket<TcpStream>);
 
-impl Socket {
+impl WebSocketClient {
     /// Opens a WebSocket, or returns `None` if the server refuses it or does not answer.
     pub fn open(address: &str, path: &str, origin: Option<&str>) -> Option<Self> {
         Self::connect(address, path, origin.map(|origin| ("origin", origin)).as_slice()).ok()

@@ -11,31 +11,31 @@ use std::{
 use rustix::mount::mount_bind;
 use serde_json::Value;
 
-use crate::{Mock, Output, RunningProcess, Server, processes, until};
+use crate::{CommandOutput, MockModelServer, RunningProcess, RunningServer, processes, until};
 
 const ORDINARY_USER: u32 = 65534;
 
 /// A simulated machine, with a home folder, a project folder, environment variables, the
 /// modelrunner binary and a mock model server.
 #[derive(Clone)]
-pub struct World {
+pub struct TestMachine {
     pub root: PathBuf,
     pub home: PathBuf,
     /// The project folder, in which commands run.
     pub folder: PathBuf,
-    pub mock: Mock,
+    pub mock: MockModelServer,
     env: BTreeMap<String, String>,
     runs_as_ordinary_user: bool,
     binary: PathBuf,
 }
 
-impl World {
+impl TestMachine {
     pub const KEY: &str = "dummy-key-0123456789";
     pub const PASSWORD: &str = "correct-horse-battery";
 
     pub(crate) fn new(root: PathBuf, binary: &Path) -> Self {
         let home = root.join("home");
-        let mock = Mock::start();
+        let mock = MockModelServer::start();
         let folder = home.join("project");
         fs::create_dir_all(&folder).unwrap();
         let env = BTreeMap::new();
@@ -253,7 +253,7 @@ impl World {
     }
 
     #[track_caller]
-    pub fn run(&self, line: &str) -> Output {
+    pub fn run(&self, line: &str) -> CommandOutput {
         self.start(line, &[]).finish()
     }
 
@@ -283,8 +283,8 @@ impl World {
         until(status, || Some(self.report(id)).filter(|report| report["status"] == status))
     }
 
-    pub fn serve(&self, flags: &str) -> Server {
-        Server::new(self.start(&format!("serve --port 0 {flags}"), &[]))
+    pub fn serve(&self, flags: &str) -> RunningServer {
+        RunningServer::new(self.start(&format!("serve --port 0 {flags}"), &[]))
     }
 
     /// Starts a server, and takes Chromium through one of the journeys in `tests/browser/`.
@@ -295,7 +295,7 @@ impl World {
 
     /// Takes Chromium through a journey on an existing server, and returns what the journey prints.
     #[track_caller]
-    pub fn browse_on(&self, server: &Server, journey: &str) -> String {
+    pub fn browse_on(&self, server: &RunningServer, journey: &str) -> String {
         let names = [
             env::var("CHROMIUM").unwrap_or_default(),
             // The headless shell is preferred, because it draws no window and uses about a third

@@ -1,19 +1,20 @@
 //! A session's result, in the form in which it is shown to readers.
 //!
-//! The page, the terminal, the exports, webhooks, MCP and the chat API all render an [`Answer`], and
+//! The page, the terminal, the exports, webhooks, MCP and the chat API all render an [`FinalAnswer`], and
 //! the warnings are part of its texts. No output can therefore drop one.
 
 use std::collections::BTreeMap;
 
-use crate::{ClaimRow, ClaimTable, ModelNames, Transcript};
+use crate::{ClaimRow, ClaimTable, ModelNamesBySeat, Transcript};
 use protocol::{
-    ClaimEvidence, ClaimSide, Event, Quote, QuotedText, SeatId, Verdict, Votes, prose,
+    CheckedQuotation, ClaimEvidence, ClaimSide, Event, OpeningAndFinalVotes, QuotedText, SeatId,
+    Verdict, prose,
     text::{count, list},
 };
 
 /// A verdict, a critique's draft or a quick reply, with everything that is shown alongside it.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Answer {
+pub struct FinalAnswer {
     /// The topic or follow-up that is being answered.
     pub question: String,
     /// The warnings that a reader must see before relying on the answer.
@@ -24,22 +25,22 @@ pub struct Answer {
     pub text: String,
     /// The sentences that say who won an adversarial debate and which option the judge chose.
     pub rulings: Vec<String>,
-    pub votes: Option<Votes>,
+    pub votes: Option<OpeningAndFinalVotes>,
     pub disagreements: Vec<Disagreement>,
     /// The sections that the judge wrote after the answer, or a critic's objections.
-    pub sections: Vec<AnswerSection>,
+    pub sections: Vec<SectionAfterAnswer>,
     pub claims: ClaimTable,
     pub footnotes: Vec<Footnote>,
     /// The small-print notes on how the claims and quotations were verified.
     pub notes: Vec<String>,
-    pub names: ModelNames,
+    pub names: ModelNamesBySeat,
     /// A sentence that says which models wrote the answer.
     pub authors: String,
 }
 
 /// A section with its own heading that is shown after the answer's text.
 #[derive(Debug, Clone, PartialEq)]
-pub struct AnswerSection {
+pub struct SectionAfterAnswer {
     pub heading: String,
     /// Each item's index among the verdict's points, and its Markdown.
     pub items: Vec<(usize, String)>,
@@ -67,7 +68,7 @@ pub struct DisagreementSide {
 #[derive(Debug, Clone, PartialEq)]
 pub struct Footnote {
     pub number: usize,
-    pub quote: Quote,
+    pub quote: CheckedQuotation,
     /// The turn or document in which the quotation was found or, if it was not found, the one that
     /// the judge cited.
     pub source: Option<String>,
@@ -76,7 +77,7 @@ pub struct Footnote {
 impl Disagreement {
     pub const HEADING: &str = "Where the models disagree";
 
-    fn from_row(row: &ClaimRow, seats: &[SeatId], names: &ModelNames) -> Option<Self> {
+    fn from_row(row: &ClaimRow, seats: &[SeatId], names: &ModelNamesBySeat) -> Option<Self> {
         let claim = &row.claim;
         let side = |stand: ClaimSide, verb: &str, reason: &Option<String>| {
             let cells = seats.iter().filter_map(|seat| Some((seat, claim.evidence_of(seat)?)));
@@ -147,7 +148,7 @@ pub fn plain_mark(number: usize) -> String {
 impl Transcript {
     /// Returns the latest verdict or draft as an answer. While a follow-up is unanswered, the
     /// previous answer is still returned, with a caution that says so.
-    pub fn answer(&self) -> Option<Answer> {
+    pub fn answer(&self) -> Option<FinalAnswer> {
         let Some((seq, verdict)) = self.verdicts().next_back() else {
             return self.draft_answer();
         };
@@ -160,7 +161,7 @@ impl Transcript {
     }
 
     /// Builds the answer for `verdict`, which was stored by event `seq`.
-    pub fn answer_from(&self, seq: i64, verdict: &Verdict) -> Answer {
+    pub fn answer_from(&self, seq: i64, verdict: &Verdict) -> FinalAnswer {
         let names = self.model_names_at(seq);
         let claims = ClaimTable::new(self, verdict, &names);
         let disagreements =
@@ -180,7 +181,7 @@ impl Transcript {
             names.model(&SeatId::Judge),
             list(&advisers),
         );
-        Answer {
+        FinalAnswer {
             question: verdict.question.clone(),
             cautions: self.cautions(seq, verdict, &names),
             summary: verdict.summary.clone(),
@@ -199,7 +200,7 @@ impl Transcript {
 
     /// Builds the answer for a quick reply, whose quotations were verified in the same way as a
     /// verdict's.
-    pub fn reply_from(&self, seq: i64, text: &str, quotes: &[Quote]) -> Answer {
+    pub fn reply_from(&self, seq: i64, text: &str, quotes: &[CheckedQuotation]) -> FinalAnswer {
         let names = self.model_names_at(seq);
         let point = QuotedText { text: text.to_owned(), quotes: quotes.to_vec() };
         let stored = self.entries.iter().find(|entry| entry.seq == seq);
@@ -207,19 +208,19 @@ impl Transcript {
             Event::Answered { turn, .. } => turn.cut,
             _ => None,
         });
-        Answer {
+        FinalAnswer {
             cautions: Vec::from_iter(cut.map(|cut| cut.explain().to_owned())),
             summary: prose::summary(text).to_owned(),
             text: with_footnote_marks([&point], plain_mark).concat(),
             footnotes: self.footnotes(quotes, &names),
             names,
-            ..Answer::default()
+            ..FinalAnswer::default()
         }
     }
 
     /// Builds the answer from a critique's last draft and the objections to it, or from a prompt's
     /// reply.
-    fn draft_answer(&self) -> Option<Answer> {
+    fn draft_answer(&self) -> Option<FinalAnswer> {
         let draft = self.result()?;
         let (seq, _) = self.all_turns().find(|(_, turn)| turn.number == draft.number)?;
         let names = self.model_names();
@@ -229,7 +230,7 @@ impl Transcript {
             cautions.push("The critic has not accepted this draft.".to_owned());
         }
         if let Some(objections) = self.objections() {
-            sections.push(AnswerSection {
+            sections.push(SectionAfterAnswer {
                 heading: "Objections that still stand".to_owned(),
                 items: vec![(0, prose::with_closed_fence(&objections.marked_text()))],
                 is_list: false,
@@ -243,7 +244,7 @@ impl Transcript {
         });
         let models: Vec<String> = self.speakers().map(|seat| names.with_role(&seat.id)).collect();
         let text = draft.marked_text();
-        Some(Answer {
+        Some(FinalAnswer {
             question: follow_up_text.unwrap_or_else(|| self.spec.topic.clone()),
             cautions,
             summary: prose::summary(&text).to_owned(),
@@ -251,11 +252,11 @@ impl Transcript {
             sections,
             authors: format!("Written with AI: {}.", list(&models)),
             names,
-            ..Answer::default()
+            ..FinalAnswer::default()
         })
     }
 
-    fn cautions(&self, seq: i64, verdict: &Verdict, names: &ModelNames) -> Vec<String> {
+    fn cautions(&self, seq: i64, verdict: &Verdict, names: &ModelNamesBySeat) -> Vec<String> {
         let mut cautions = Vec::new();
         if self.is_follow_up_unanswered_at(seq) {
             let caution = "No model answered this follow-up. The judge wrote this alone, from the earlier replies.";
@@ -286,11 +287,11 @@ impl Transcript {
 
     fn footnotes<'a>(
         &self,
-        quotes: impl IntoIterator<Item = &'a Quote>,
-        names: &ModelNames,
+        quotes: impl IntoIterator<Item = &'a CheckedQuotation>,
+        names: &ModelNamesBySeat,
     ) -> Vec<Footnote> {
         let seats: BTreeMap<u32, &SeatId> = self.turns().map(|it| (it.number, &it.seat)).collect();
-        let footnote = |(quote, number): (&Quote, usize)| {
+        let footnote = |(quote, number): (&CheckedQuotation, usize)| {
             let turn = quote.turn.map(|turn| match seats.get(&turn) {
                 Some(seat) => format!("{}, turn {turn}", names.with_role(seat)),
                 None => format!("turn {turn}"),
@@ -339,11 +340,11 @@ impl Transcript {
 
 /// Builds the sections that follow the answer. `texts` holds the Markdown of each of the verdict's
 /// points.
-fn sections(verdict: &Verdict, texts: &[String]) -> Vec<AnswerSection> {
+fn sections(verdict: &Verdict, texts: &[String]) -> Vec<SectionAfterAnswer> {
     let mut texts = texts.iter().cloned().enumerate().skip(1);
     let mut sections = Vec::new();
     if verdict.other_answer.is_some() {
-        sections.push(AnswerSection {
+        sections.push(SectionAfterAnswer {
             heading: "The answer when the judge read the other side first".to_owned(),
             items: texts.next().into_iter().collect(),
             is_list: false,
@@ -352,7 +353,7 @@ fn sections(verdict: &Verdict, texts: &[String]) -> Vec<AnswerSection> {
     }
     for (heading, points) in verdict.sections() {
         let items = points.iter().zip(texts.by_ref()).filter(|(it, _)| !verdict.repeats_claim(it));
-        sections.push(AnswerSection {
+        sections.push(SectionAfterAnswer {
             heading: heading.to_owned(),
             items: items.map(|(_, text)| text).collect(),
             is_list: true,

@@ -1,16 +1,17 @@
-//! Renders an [`Answer`] as Markdown.
+//! Renders an [`FinalAnswer`] as Markdown.
 
 use crate::{
-    Answer, AnswerSection, ClaimRow, ClaimTable, Disagreement, Footnote, SeatCell, Transcript,
+    ClaimRow, ClaimTable, ClaimTableCell, Disagreement, FinalAnswer, Footnote, SectionAfterAnswer,
+    Transcript,
 };
-use protocol::{Tally, Votes, prose::escape_blocks, text::headline};
+use protocol::{OpeningAndFinalVotes, OptionVoteCounts, prose::escape_blocks, text::headline};
 
 const MAX_EVIDENCE_CHARS: usize = 400;
 const MAX_FOOTNOTE_CHARS: usize = 2_000;
 
 /// How much of the claims table is written out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ClaimDetail {
+pub enum ClaimsVerbosity {
     /// A table of who agrees, for a reader who wants the result.
     Short,
     /// A list that also has each model's words, which are too long for a table's cells.
@@ -21,15 +22,15 @@ pub(crate) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("\n\n")
 }
 
-impl Answer {
+impl FinalAnswer {
     /// Renders the cautions, the answer's text and everything that follows the text.
-    pub fn markdown(&self, detail: ClaimDetail) -> String {
+    pub fn markdown(&self, detail: ClaimsVerbosity) -> String {
         paragraphs([self.cautions_markdown(), self.text.clone(), self.appendix(detail)])
     }
 
     /// Renders everything except `text`, for a reader to whom `text` has already been streamed.
     pub fn markdown_after_text(&self) -> String {
-        paragraphs([self.cautions_markdown(), self.appendix(ClaimDetail::Short)])
+        paragraphs([self.cautions_markdown(), self.appendix(ClaimsVerbosity::Short)])
     }
 
     /// Renders the disagreements and the dissenting sections. The result is empty if there are
@@ -43,7 +44,7 @@ impl Answer {
         paragraphs(self.cautions.iter().map(|text| format!("> {}", headline(text, usize::MAX))))
     }
 
-    fn appendix(&self, detail: ClaimDetail) -> String {
+    fn appendix(&self, detail: ClaimsVerbosity) -> String {
         let mut parts = self.rulings.clone();
         if let Some(votes) = &self.votes {
             parts.push(votes_markdown(votes));
@@ -53,8 +54,8 @@ impl Answer {
         if !self.claims.rows.is_empty() {
             parts.push(format!("## {}", ClaimTable::HEADING));
             parts.push(match detail {
-                ClaimDetail::Short => self.claims_table(),
-                ClaimDetail::WithEvidence => self.claims_list(),
+                ClaimsVerbosity::Short => self.claims_table(),
+                ClaimsVerbosity::WithEvidence => self.claims_list(),
             });
             parts.push(ClaimTable::LEGEND.to_owned());
         }
@@ -100,7 +101,7 @@ impl Answer {
         for row in &self.claims.rows {
             let decides = if row.claim.decisive { " *(decides the answer)*" } else { "" };
             let claim = format!("{}{decides}", row.claim.text);
-            lines.push(line(claim, row.cells.iter().map(SeatCell::label).collect()));
+            lines.push(line(claim, row.cells.iter().map(ClaimTableCell::label).collect()));
         }
         lines.join("\n")
     }
@@ -133,7 +134,7 @@ impl Footnote {
     pub const HEADING: &str = "Quotations";
 }
 
-impl SeatCell {
+impl ClaimTableCell {
     /// Returns the cell's full text, such as `agrees, independently`.
     pub fn label(&self) -> String {
         match self.detail() {
@@ -155,12 +156,12 @@ impl Transcript {
         if answer.question != self.spec.topic {
             question += &format!("\n\nA follow-up to: {}", headline(&self.spec.topic, 200));
         }
-        let parts = [question, answer.markdown(ClaimDetail::Short), answer.authors];
+        let parts = [question, answer.markdown(ClaimsVerbosity::Short), answer.authors];
         Some(paragraphs(parts) + "\n")
     }
 }
 
-fn section_markdown(section: &AnswerSection) -> String {
+fn section_markdown(section: &SectionAfterAnswer) -> String {
     let item = |(_, text): &(usize, String)| {
         if section.is_list { format!("- {}", text.replace('\n', "\n  ")) } else { text.clone() }
     };
@@ -184,8 +185,8 @@ fn quoted_sentence(before: &str, words: &str, after: &str) -> String {
     format!("“{before}{bold}{words}{bold}{after}”")
 }
 
-pub fn votes_markdown(votes: &Votes) -> String {
-    let row = |tally: &Tally| {
+pub fn votes_markdown(votes: &OpeningAndFinalVotes) -> String {
+    let row = |tally: &OptionVoteCounts| {
         format!("\n- {}: {} opening, {} final", tally.option, tally.opening, tally.closing)
     };
     let caution = votes.caution().map(|text| format!("\n\n{text}")).unwrap_or_default();

@@ -1,7 +1,7 @@
 //! The table of a verdict's claims, which is shared by the page, the terminal and the exports.
 
-use crate::{ModelNames, Transcript};
-use protocol::{Agreement, Claim, ClaimEvidence, ClaimSide, SeatId, Verdict};
+use crate::{ModelNamesBySeat, Transcript};
+use protocol::{Claim, ClaimAgreementLevel, ClaimEvidence, ClaimSide, SeatId, Verdict};
 
 /// A table of who agrees with what. It has one row for each claim and one column for each seat.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -14,23 +14,23 @@ pub struct ClaimTable {
 #[derive(Debug, Clone, PartialEq)]
 pub struct ClaimRow {
     pub claim: Claim,
-    pub agreement: Agreement,
+    pub agreement: ClaimAgreementLevel,
     /// The agreement in words, and whether the claim decides the answer.
     pub summary: String,
     /// The row's cells, in the order of [`ClaimTable::seats`].
-    pub cells: Vec<SeatCell>,
+    pub cells: Vec<ClaimTableCell>,
 }
 
 /// One cell of a [`ClaimTable`], which shows one seat's position on one claim.
 #[derive(Debug, Clone, PartialEq)]
-pub struct SeatCell {
-    pub kind: CellKind,
+pub struct ClaimTableCell {
+    pub kind: SeatClaimPosition,
     /// The seat's words that the judge quoted for or against the claim, if any.
     pub cell: Option<ClaimEvidence>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum CellKind {
+pub enum SeatClaimPosition {
     Agrees,
     Disagrees,
     /// The judge quoted words that are not in the seat's turns.
@@ -40,14 +40,14 @@ pub enum CellKind {
     Absent,
 }
 
-impl SeatCell {
+impl ClaimTableCell {
     pub fn word(&self) -> &'static str {
         match self.kind {
-            CellKind::Agrees => "agrees",
-            CellKind::Disagrees => "disagrees",
-            CellKind::Unverified => "unverified",
-            CellKind::DidNotSay => "did not say",
-            CellKind::Absent => "did not answer",
+            SeatClaimPosition::Agrees => "agrees",
+            SeatClaimPosition::Disagrees => "disagrees",
+            SeatClaimPosition::Unverified => "unverified",
+            SeatClaimPosition::DidNotSay => "did not say",
+            SeatClaimPosition::Absent => "did not answer",
         }
     }
 
@@ -68,7 +68,11 @@ impl ClaimTable {
                               words in its own replies. “Independently” means that the model had \
                               not yet read another's.";
 
-    pub(crate) fn new(transcript: &Transcript, verdict: &Verdict, names: &ModelNames) -> Self {
+    pub(crate) fn new(
+        transcript: &Transcript,
+        verdict: &Verdict,
+        names: &ModelNamesBySeat,
+    ) -> Self {
         let speakers: Vec<SeatId> = transcript.speakers().map(|seat| seat.id.clone()).collect();
         // A contrarian does not speak in every round, and has a column only if it is quoted.
         let is_quoted =
@@ -104,26 +108,28 @@ impl ClaimTable {
     }
 }
 
-fn seat_cell(transcript: &Transcript, claim: &Claim, seat: &SeatId) -> SeatCell {
+fn seat_cell(transcript: &Transcript, claim: &Claim, seat: &SeatId) -> ClaimTableCell {
     let evidence = claim.evidence_of(seat);
     let kind = match evidence {
-        None if transcript.turns().all(|turn| turn.seat != *seat) => CellKind::Absent,
-        None => CellKind::DidNotSay,
-        Some(ClaimEvidence { found: false, .. }) => CellKind::Unverified,
-        Some(ClaimEvidence { stand: ClaimSide::Holds, .. }) => CellKind::Agrees,
-        Some(ClaimEvidence { stand: ClaimSide::Disputes, .. }) => CellKind::Disagrees,
+        None if transcript.turns().all(|turn| turn.seat != *seat) => SeatClaimPosition::Absent,
+        None => SeatClaimPosition::DidNotSay,
+        Some(ClaimEvidence { found: false, .. }) => SeatClaimPosition::Unverified,
+        Some(ClaimEvidence { stand: ClaimSide::Holds, .. }) => SeatClaimPosition::Agrees,
+        Some(ClaimEvidence { stand: ClaimSide::Disputes, .. }) => SeatClaimPosition::Disagrees,
     };
-    SeatCell { kind, cell: evidence.cloned() }
+    ClaimTableCell { kind, cell: evidence.cloned() }
 }
 
-fn describe_agreement(agreement: Agreement, seats: usize, first_holder: &str) -> String {
+fn describe_agreement(agreement: ClaimAgreementLevel, seats: usize, first_holder: &str) -> String {
     match agreement {
-        Agreement::Disputed => "They disagree".to_owned(),
-        Agreement::AllBlind => "All agree, independently".to_owned(),
-        Agreement::AllAfterReading => "All agree, some after reading the others".to_owned(),
-        Agreement::Several(holders) => format!("{holders} of {seats} agree"),
-        Agreement::OneSeat => format!("Only {first_holder} said this"),
-        Agreement::Rejected => "No model agrees".to_owned(),
-        Agreement::Unchecked => "Unverified".to_owned(),
+        ClaimAgreementLevel::Disputed => "They disagree".to_owned(),
+        ClaimAgreementLevel::AllBlind => "All agree, independently".to_owned(),
+        ClaimAgreementLevel::AllAfterReading => {
+            "All agree, some after reading the others".to_owned()
+        }
+        ClaimAgreementLevel::Several(holders) => format!("{holders} of {seats} agree"),
+        ClaimAgreementLevel::OneSeat => format!("Only {first_holder} said this"),
+        ClaimAgreementLevel::Rejected => "No model agrees".to_owned(),
+        ClaimAgreementLevel::Unchecked => "Unverified".to_owned(),
     }
 }

@@ -1,20 +1,20 @@
 //! The parts of a verdict that are counted by code and not by the judge: absent seats and votes.
 
 use crate::Transcript;
-use protocol::{Absence, Event, SeatId, Tally, Turn, Votes};
+use protocol::{Event, OpeningAndFinalVotes, OptionVoteCounts, SeatAbsence, SeatId, Turn};
 
 impl Transcript {
     /// Returns the seats that were skipped, and the seats of a parallel round that had not yet
     /// answered when the session was wrapped up.
-    pub fn absences(&self) -> Vec<Absence> {
-        let mut absences: Vec<Absence> = Vec::new();
+    pub fn absences(&self) -> Vec<SeatAbsence> {
+        let mut absences: Vec<SeatAbsence> = Vec::new();
         let mut add = |seat: &SeatId, round: u32, reason: &str| match absences
             .iter_mut()
             .find(|absence| absence.seat == *seat)
         {
             Some(absence) if absence.rounds.contains(&round) => {}
             Some(absence) => absence.rounds.push(round),
-            None => absences.push(Absence {
+            None => absences.push(SeatAbsence {
                 seat: seat.clone(),
                 rounds: vec![round],
                 reason: reason.to_owned(),
@@ -39,7 +39,7 @@ impl Transcript {
 
     /// Tallies each seat's vote in the first round and in its last turn. Returns `None` if the
     /// session has no options or no turns.
-    pub fn votes(&self) -> Option<Votes> {
+    pub fn votes(&self) -> Option<OpeningAndFinalVotes> {
         if self.spec.options.is_empty() || self.round() == 0 {
             return None;
         }
@@ -60,12 +60,12 @@ impl Transcript {
         let count = |votes: &[Option<String>], option: Option<&String>| {
             votes.iter().filter(|vote| vote.as_ref() == option).count() as u32
         };
-        let tally = |option: &String| Tally {
+        let tally = |option: &String| OptionVoteCounts {
             option: option.clone(),
             opening: count(&opening, Some(option)),
             closing: count(&closing, Some(option)),
         };
-        Some(Votes {
+        Some(OpeningAndFinalVotes {
             tallies: self.spec.options.iter().map(tally).collect(),
             opening_abstained: count(&opening, None),
             final_abstained: count(&closing, None),

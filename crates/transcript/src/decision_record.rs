@@ -1,9 +1,9 @@
 //! Exports a session in the layout of MADR 4, the Markdown Architectural Decision Record.
 
 use crate::answer_markdown::paragraphs;
-use crate::{ClaimDetail, Transcript};
+use crate::{ClaimsVerbosity, Transcript};
 use protocol::{
-    archive::Metadata,
+    archive::SessionMetadata,
     prose::{block_quote, escape_blocks},
     text::headline,
 };
@@ -11,7 +11,7 @@ use protocol::{
 impl Transcript {
     /// Renders the session as a decision record. Text by people is escaped and text by models is
     /// put in a block quote, so neither can change the record's structure.
-    pub fn decision_record(&self, metadata: &Metadata) -> String {
+    pub fn decision_record(&self, metadata: &SessionMetadata) -> String {
         let answer = self.answer();
         let mut parts = vec![
             self.front_matter(metadata),
@@ -39,7 +39,9 @@ impl Transcript {
         }
         let advice = match self.review() {
             Some(review) => review.markdown(),
-            None => answer.map(|answer| answer.markdown(ClaimDetail::Short)).unwrap_or_default(),
+            None => {
+                answer.map(|answer| answer.markdown(ClaimsVerbosity::Short)).unwrap_or_default()
+            }
         };
         parts.push("## More Information".to_owned());
         parts.push(format!("The models' advice, from the modelrunner session {}:", self.id));
@@ -47,7 +49,7 @@ impl Transcript {
         paragraphs(parts) + "\n"
     }
 
-    fn front_matter(&self, metadata: &Metadata) -> String {
+    fn front_matter(&self, metadata: &SessionMetadata) -> String {
         let quoted = |text: String| serde_json::Value::from(text).to_string();
         let (status, date) = match metadata.decision {
             Some(_) => ("accepted", metadata.decided_on),

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::OpenTurn;
-use protocol::{Delta, ReplyChunk, SeatId, ToolKind, ToolUse};
+use crate::UnfinishedTurn;
+use protocol::{ReplyChunk, SeatId, StreamDelta, ToolKind, ToolUse};
 
 /// The activity that is shown for a seat while its turn is in progress.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -90,7 +90,7 @@ pub struct PartialReplies {
 }
 
 impl PartialReplies {
-    pub fn apply(&mut self, delta: &Delta) {
+    pub fn apply(&mut self, delta: &StreamDelta) {
         if delta.n > self.seen {
             self.seen = delta.n;
             self.by_attempt.entry(delta.attempt).or_default().apply(&delta.piece);
@@ -103,7 +103,7 @@ impl PartialReplies {
 
     /// Returns as much of the judge's answer as has been streamed, or `None` if no answer is being
     /// written.
-    pub fn answer_so_far(&self, open: &[OpenTurn]) -> Option<&str> {
+    pub fn answer_so_far(&self, open: &[UnfinishedTurn]) -> Option<&str> {
         let judging = open.iter().filter(|turn| turn.seat == SeatId::Judge && !turn.is_answer());
         let mut texts = judging.filter_map(|turn| Some(self.get(turn.attempt)?.text.as_str()));
         texts.find(|text| !text.is_empty())
@@ -115,7 +115,7 @@ impl PartialReplies {
     }
 
     /// Drops the partial replies of all attempts that are not in `open`.
-    pub fn retain_open(&mut self, open: &[OpenTurn]) {
+    pub fn retain_open(&mut self, open: &[UnfinishedTurn]) {
         self.by_attempt.retain(|attempt, _| open.iter().any(|turn| turn.attempt == *attempt));
     }
 }
@@ -142,8 +142,8 @@ mod tests {
         chunks in prop::collection::vec((1..3i64, any_chunk()), 1..30),
         lost_at: prop::sample::Index,
     ) {
-        let deltas: Vec<Delta> =
-            chunks.into_iter().zip(1..).map(|((attempt, piece), n)| Delta { n, attempt, piece }).collect();
+        let deltas: Vec<StreamDelta> =
+            chunks.into_iter().zip(1..).map(|((attempt, piece), n)| StreamDelta { n, attempt, piece }).collect();
         let mut steady = PartialReplies::default();
         let mut reconnected = PartialReplies::default();
         for delta in &deltas {

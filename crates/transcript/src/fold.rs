@@ -5,16 +5,16 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::OpenQuestion;
+use crate::PendingFollowUp;
 use protocol::{
-    Amendment, ContextMode, ControlRequest, Document, Event, FailureKind, LogEntry,
-    ModeDescription, Pause, Seat, SeatId, SessionId, Spec, Spend, State, Turn, Verdict,
-    WorkspaceSnapshot,
+    AgentsOrBudgetUpdate, ContextMode, ControlRequest, Document, Event, FailureKind, LogEntry,
+    ModeDescription, Pause, Seat, SeatId, SessionId, SessionSpec, SessionState, Spend, Turn,
+    Verdict, WorkspaceSnapshot,
 };
 
 /// A turn that has started and not ended.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct OpenTurn {
+pub struct UnfinishedTurn {
     pub attempt: i64,
     pub number: u32,
     pub round: u32,
@@ -22,10 +22,10 @@ pub struct OpenTurn {
     pub since: Timestamp,
 }
 
-impl OpenTurn {
+impl UnfinishedTurn {
     /// Whether this turn is a quick reply to a question, and so is not part of the argument.
     pub fn is_answer(&self) -> bool {
-        self.round == OpenQuestion::ROUND
+        self.round == PendingFollowUp::ROUND
     }
 }
 
@@ -34,17 +34,17 @@ impl OpenTurn {
 pub struct Transcript {
     pub id: SessionId,
     /// The session's spec, with all amendments applied.
-    pub spec: Spec,
+    pub spec: SessionSpec,
     pub mode: Arc<ModeDescription>,
     pub created_at: Timestamp,
     /// The time at which the session's last event was stored.
     pub updated_at: Timestamp,
     /// The sequence number of the last event that was applied.
     pub seq: i64,
-    pub state: State,
+    pub state: SessionState,
     /// The events that a reader sees, in reading order.
     pub entries: Vec<LogEntry>,
-    pub open: Vec<OpenTurn>,
+    pub open: Vec<UnfinishedTurn>,
     /// For each turn number, the sequence number of the event that began the turn's last attempt.
     /// The turn's seat had been sent only the events before that one.
     pub started: BTreeMap<u32, i64>,
@@ -67,7 +67,7 @@ pub struct Transcript {
     pub judged_until: i64,
     /// The sequence number of the event at which the session last failed, stopped or finished.
     pub halted_at: i64,
-    pub open_question: Option<OpenQuestion>,
+    pub open_question: Option<PendingFollowUp>,
     /// The owner's personal background text. It is not stored in the log, so it is set only in the
     /// worker that runs the session.
     #[serde(skip)]
@@ -80,7 +80,7 @@ impl Transcript {
     pub fn fold(
         id: SessionId,
         log: impl IntoIterator<Item = LogEntry>,
-        describe: impl FnOnce(&Spec) -> Arc<ModeDescription>,
+        describe: impl FnOnce(&SessionSpec) -> Arc<ModeDescription>,
     ) -> Option<Self> {
         let mut log = log.into_iter();
         let LogEntry { seq, at, event: Event::Created { spec } } = log.next()? else { return None };
@@ -91,7 +91,7 @@ impl Transcript {
             created_at: at,
             updated_at: at,
             seq,
-            state: State::Queued,
+            state: SessionState::Queued,
             entries: Vec::new(),
             open: Vec::new(),
             started: BTreeMap::new(),
@@ -135,7 +135,7 @@ impl Transcript {
                 self.asked_for_guidance = false;
                 self.started.insert(*number, entry.seq);
                 self.open.retain(|open| open.number != *number);
-                self.open.push(OpenTurn {
+                self.open.push(UnfinishedTurn {
                     attempt: entry.seq,
                     number: *number,
                     round: *round,
@@ -189,7 +189,7 @@ impl Transcript {
         self.entries.insert(insert_index, entry);
     }
 
-    fn enter_state(&mut self, state: &State) {
+    fn enter_state(&mut self, state: &SessionState) {
         self.open.clear();
         // A pause or stop request survives a change of worker, and is cleared once the session
         // halts.
@@ -197,19 +197,22 @@ impl Transcript {
             self.control_request = None;
         }
         // An open question survives a crash, because its answer may already have been paid for.
-        if !state.is_active() && *state != State::Interrupted {
+        if !state.is_active() && *state != SessionState::Interrupted {
             self.open_question = None;
         }
-        if matches!(state, State::Paused { reason: Pause::Guidance }) {
+        if matches!(state, SessionState::Paused { reason: Pause::Guidance }) {
             self.asked_for_guidance = true;
         }
         // After an unreadable verdict, the judge is asked again from scratch when the session
         // resumes.
-        if matches!(state, State::Failed { failure, .. } if failure.kind == FailureKind::Unreadable)
+        if matches!(state, SessionState::Failed { failure, .. } if failure.kind == FailureKind::Unreadable)
         {
             self.judged_until = self.seq;
         }
-        if matches!(state, State::Failed { .. } | State::Stopped | State::Completed { .. }) {
+        if matches!(
+            state,
+            SessionState::Failed { .. } | SessionState::Stopped | SessionState::Completed { .. }
+        ) {
             self.halted_at = self.seq;
         }
         self.state = state.clone();
@@ -231,7 +234,7 @@ impl Transcript {
                     .entries
                     .last()
                     .is_some_and(|last| matches!(last.event, Event::Note { .. }));
-                if self.state == (State::Paused { reason: Pause::Guidance })
+                if self.state == (SessionState::Paused { reason: Pause::Guidance })
                     || (self.asked_for_guidance && has_note)
                 {
                     self.guided_through = self.round();
@@ -248,7 +251,7 @@ impl Transcript {
         }
     }
 
-    fn amend(&mut self, Amendment { seats, budget }: &Amendment) {
+    fn amend(&mut self, AgentsOrBudgetUpdate { seats, budget }: &AgentsOrBudgetUpdate) {
         for seat in &mut self.spec.seats {
             if let Some(agent) = seats.get(&seat.id) {
                 seat.agent = agent.clone();
@@ -403,7 +406,7 @@ impl Transcript {
     pub fn objections(&self) -> Option<&Turn> {
         let draft = self.result()?;
         let last = self.turns().next_back()?;
-        let has_ended = matches!(self.state, State::Completed { .. });
+        let has_ended = matches!(self.state, SessionState::Completed { .. });
         (has_ended && last.number > draft.number && !last.conceded).then_some(last)
     }
 
@@ -425,12 +428,12 @@ impl Transcript {
     /// mode with a fixed number of rounds.
     pub fn explain_state(&self) -> String {
         match self.state {
-            State::Completed { ending: protocol::Ending::Rounds, .. }
+            SessionState::Completed { ending: protocol::Ending::Rounds, .. }
                 if self.mode.has_fixed_rounds =>
             {
                 "Finished.".to_owned()
             }
-            State::Paused { reason: protocol::Pause::Budget }
+            SessionState::Paused { reason: protocol::Pause::Budget }
                 if self.spec.budget.usd.is_some() && self.spend.assumed_usd > 0.0 =>
             {
                 let assumed = self.spend.assumed_usd;

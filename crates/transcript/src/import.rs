@@ -3,7 +3,8 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use protocol::{
-    Event, InvalidInput, LogEntry, ModeDescription, Role, SeatId, SessionExport, SessionKind, Spec,
+    Event, InvalidInput, LogEntry, ModeDescription, Role, SeatId, SessionExport, SessionKind,
+    SessionSpec,
     api::request::{MAX_FRAMING_BYTES, vote_options},
 };
 
@@ -14,7 +15,7 @@ impl Transcript {
     /// that modelrunner could not have written.
     pub fn from_export(
         export: &SessionExport,
-        describe: impl FnOnce(&Spec) -> Arc<ModeDescription>,
+        describe: impl FnOnce(&SessionSpec) -> Arc<ModeDescription>,
     ) -> Result<Self, InvalidInput> {
         if export.format != SessionExport::FORMAT {
             return Err(InvalidInput::new("format", "This is not a modelrunner export."));

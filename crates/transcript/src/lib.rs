@@ -2,7 +2,7 @@
 //! answer, the report for scripts, and the exports. This crate does no I/O, and also runs in the
 //! browser.
 //!
-//! [`Report`] is a stable format that scripts rely on. The other types pass only between a server
+//! [`SessionReport`] is a stable format that scripts rely on. The other types pass only between a server
 //! and the pages of the same build, so they may change freely.
 
 mod answer;
@@ -22,12 +22,14 @@ mod seats;
 mod synthesis;
 
 pub use self::{
-    answer::{Answer, AnswerSection, Disagreement, Footnote, plain_mark, with_footnote_marks},
-    answer_markdown::{ClaimDetail, votes_markdown},
-    claims::{CellKind, ClaimRow, ClaimTable, SeatCell},
+    answer::{
+        Disagreement, FinalAnswer, Footnote, SectionAfterAnswer, plain_mark, with_footnote_marks,
+    },
+    answer_markdown::{ClaimsVerbosity, votes_markdown},
+    claims::{ClaimRow, ClaimTable, ClaimTableCell, SeatClaimPosition},
     draft::{PartialReplies, PartialReply, SeatActivity},
-    fold::{OpenTurn, Transcript},
-    names::ModelNames,
-    questions::{OpenQuestion, QuickReply},
-    report::{NoteReport, Report, SeatReport},
+    fold::{Transcript, UnfinishedTurn},
+    names::ModelNamesBySeat,
+    questions::{PendingFollowUp, SeatQuestionAndAnswer},
+    report::{NoteBetweenTurns, SeatReport, SessionReport},
 };

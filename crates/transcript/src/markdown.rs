@@ -1,7 +1,7 @@
 //! Renders a whole session as Markdown.
 
 use crate::answer_markdown::paragraphs;
-use crate::{Answer, ClaimDetail, QuickReply, Transcript};
+use crate::{ClaimsVerbosity, FinalAnswer, SeatQuestionAndAnswer, Transcript};
 use protocol::{
     Citation, Event, Turn, Verdict,
     prose::{block_quote, with_closed_fence},
@@ -99,7 +99,7 @@ impl Transcript {
 
     /// Renders the section of quick replies, or returns `None` if there are none.
     pub(crate) fn quick_replies_markdown(&self) -> Option<String> {
-        let render_reply = |quick_reply: QuickReply| {
+        let render_reply = |quick_reply: SeatQuestionAndAnswer| {
             let asked = format!("**To {}:** {}", self.name_of(quick_reply.seat), quick_reply.text);
             format!("{}\n\n{}", block_quote(&asked), self.reply_markdown(&quick_reply))
         };
@@ -107,11 +107,11 @@ impl Transcript {
         (!all.is_empty()).then(|| format!("## Quick replies\n\n{}", all.join("\n\n")))
     }
 
-    pub fn reply_markdown(&self, quick_reply: &QuickReply) -> String {
+    pub fn reply_markdown(&self, quick_reply: &SeatQuestionAndAnswer) -> String {
         match quick_reply.answer {
-            Some((seq, turn)) => {
-                self.reply_from(seq, &turn.text, quick_reply.quotes).markdown(ClaimDetail::Short)
-            }
+            Some((seq, turn)) => self
+                .reply_from(seq, &turn.text, quick_reply.quotes)
+                .markdown(ClaimsVerbosity::Short),
             None => "It was not answered.".to_owned(),
         }
     }
@@ -124,7 +124,7 @@ impl Transcript {
         paragraphs([
             self.question_markdown(&answer),
             heading,
-            answer.markdown(ClaimDetail::WithEvidence),
+            answer.markdown(ClaimsVerbosity::WithEvidence),
         ])
     }
 
@@ -137,10 +137,14 @@ impl Transcript {
     pub(crate) fn earlier_verdict_markdown(&self, seq: i64, verdict: &Verdict) -> String {
         let answer = self.answer_from(seq, verdict);
         let heading = "## Earlier answer".to_owned();
-        paragraphs([heading, self.question_markdown(&answer), answer.markdown(ClaimDetail::Short)])
+        paragraphs([
+            heading,
+            self.question_markdown(&answer),
+            answer.markdown(ClaimsVerbosity::Short),
+        ])
     }
 
-    pub(crate) fn question_markdown(&self, answer: &Answer) -> String {
+    pub(crate) fn question_markdown(&self, answer: &FinalAnswer) -> String {
         let label = if answer.question == self.spec.topic { "Question" } else { "Follow-up" };
         format!("**{label}:** {}", headline(&answer.question, MAX_QUESTION_CHARS))
     }

@@ -8,12 +8,12 @@ use protocol::{Agent, Seat, SeatId};
 
 /// The model in each seat at one moment of a session.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct ModelNames {
+pub struct ModelNamesBySeat {
     /// Each seat's model, and the seat's own name unless that is only a number.
     seats: BTreeMap<SeatId, (String, Option<String>)>,
 }
 
-impl ModelNames {
+impl ModelNamesBySeat {
     /// Returns the seat's model, such as `gpt-5`, or `gpt-5 #2` if several seats use that model.
     pub fn model(&self, seat: &SeatId) -> String {
         self.seats.get(seat).map_or_else(|| seat.to_string(), |(model, _)| model.clone())
@@ -42,7 +42,7 @@ fn model_name(agent: &Agent) -> &str {
 }
 
 impl Transcript {
-    pub fn model_names(&self) -> ModelNames {
+    pub fn model_names(&self) -> ModelNamesBySeat {
         self.names_from(|seat| {
             // A turn records the model that the backend really used, so that model is preferred
             // unless the seat has since been given another agent.
@@ -53,7 +53,7 @@ impl Transcript {
     }
 
     /// Returns the model that each seat used in its last turn before event `seq`.
-    pub fn model_names_at(&self, seq: i64) -> ModelNames {
+    pub fn model_names_at(&self, seq: i64) -> ModelNamesBySeat {
         self.names_from(|seat| self.agent_before(seat, seq).unwrap_or(&seat.agent).clone())
     }
 
@@ -81,7 +81,7 @@ impl Transcript {
         latest.unwrap_or(false)
     }
 
-    fn names_from(&self, agent_of: impl Fn(&Seat) -> Agent) -> ModelNames {
+    fn names_from(&self, agent_of: impl Fn(&Seat) -> Agent) -> ModelNamesBySeat {
         let models: Vec<(&Seat, String)> = self
             .spec
             .seats
@@ -101,6 +101,6 @@ impl Transcript {
             let role = Some(seat.name.clone()).filter(|name| !Seat::is_numbered_name(name));
             seats.insert(seat.id.clone(), (name, role));
         }
-        ModelNames { seats }
+        ModelNamesBySeat { seats }
     }
 }

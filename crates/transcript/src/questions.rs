@@ -3,32 +3,32 @@
 use serde::{Deserialize, Serialize};
 
 use crate::Transcript;
-use protocol::{Event, Failure, Quote, SeatId, State, Turn};
+use protocol::{CheckedQuotation, Event, Failure, SeatId, SessionState, Turn};
 
 /// A question that a session which had ended is running again to answer.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct OpenQuestion {
+pub struct PendingFollowUp {
     pub seat: SeatId,
     pub is_answered: bool,
     /// The state that the session returns to afterwards, whether or not the question is answered.
-    pub state_before: State,
+    pub state_before: SessionState,
 }
 
-impl OpenQuestion {
+impl PendingFollowUp {
     /// The round number that marks a turn as the answer to a question.
     pub const ROUND: u32 = 0;
 }
 
 /// A question that was put to one seat, with the seat's answer or the reason why it failed.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct QuickReply<'a> {
+pub struct SeatQuestionAndAnswer<'a> {
     /// The sequence number of the event that asked the question.
     pub seq: i64,
     pub text: &'a str,
     pub seat: &'a SeatId,
     /// The answering turn, with the sequence number of the event that stored it.
     pub answer: Option<(i64, &'a Turn)>,
-    pub quotes: &'a [Quote],
+    pub quotes: &'a [CheckedQuotation],
     pub failure: Option<&'a Failure>,
 }
 
@@ -42,25 +42,32 @@ impl Transcript {
             Event::Answered { turn, .. } => (turn.seat.clone(), true),
             _ => return,
         };
-        self.open_question = Some(OpenQuestion { seat, is_answered, state_before });
+        self.open_question = Some(PendingFollowUp { seat, is_answered, state_before });
     }
 
     /// Returns every question that was put to a single seat, with its outcome, oldest first.
-    pub fn quick_replies(&self) -> Vec<QuickReply<'_>> {
-        let mut all: Vec<QuickReply> = Vec::new();
+    pub fn quick_replies(&self) -> Vec<SeatQuestionAndAnswer<'_>> {
+        let mut all: Vec<SeatQuestionAndAnswer> = Vec::new();
         for entry in &self.entries {
             match (&entry.event, all.last_mut()) {
                 (Event::Asked { seat, text }, _) => {
                     let seq = entry.seq;
                     let quotes = &[][..];
-                    all.push(QuickReply { seq, text, seat, answer: None, quotes, failure: None });
+                    all.push(SeatQuestionAndAnswer {
+                        seq,
+                        text,
+                        seat,
+                        answer: None,
+                        quotes,
+                        failure: None,
+                    });
                 }
                 (Event::Answered { turn, quotes }, Some(last)) => {
                     last.answer = Some((entry.seq, &**turn));
                     last.quotes = quotes;
                     last.failure = None;
                 }
-                (Event::TurnFailed { round: OpenQuestion::ROUND, failure, .. }, Some(last)) => {
+                (Event::TurnFailed { round: PendingFollowUp::ROUND, failure, .. }, Some(last)) => {
                     last.failure = Some(failure);
                 }
                 _ => {}

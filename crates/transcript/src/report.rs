@@ -7,28 +7,28 @@ use review::ReviewReport;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{QuickReply, Transcript};
+use crate::{SeatQuestionAndAnswer, Transcript};
 use protocol::{
-    Event, Failure, Mode, Quote, Seat, SeatId, SessionId, Spend, State, Turn, Verdict, Votes,
-    WorkspaceSnapshot,
+    CheckedQuotation, Event, Failure, Mode, OpeningAndFinalVotes, Seat, SeatId, SessionId,
+    SessionState, Spend, Turn, Verdict, WorkspaceSnapshot,
 };
 
 /// What `--json` prints and `conversation.json` holds. It only ever gains fields.
 #[derive(Debug, Serialize, ToSchema)]
-pub struct Report<'a> {
+pub struct SessionReport<'a> {
     pub id: &'a SessionId,
     pub mode: &'a Mode,
     pub topic: &'a str,
     #[serde(flatten)]
-    pub state: &'a State,
+    pub state: &'a SessionState,
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
     pub rounds: u32,
     pub seats: Vec<SeatReport<'a>>,
     /// Without the judge's, whose work is in `verdict`.
     pub turns: Vec<&'a Turn>,
-    pub notes: Vec<NoteReport<'a>>,
-    pub votes: Option<Votes>,
+    pub notes: Vec<NoteBetweenTurns<'a>>,
+    pub votes: Option<OpeningAndFinalVotes>,
     pub verdict: Option<&'a Verdict>,
     /// Those before a follow-up, and those that were written again, oldest first.
     pub earlier_verdicts: Vec<&'a Verdict>,
@@ -40,7 +40,7 @@ pub struct Report<'a> {
     #[serde(flatten)]
     pub review: Option<ReviewReport>,
     /// What was asked after the session had ended, oldest first.
-    pub questions: Vec<QuestionReport<'a>>,
+    pub questions: Vec<SeatQuestionReport<'a>>,
     /// By workspace.
     pub files: &'a BTreeMap<String, WorkspaceSnapshot>,
     pub spend: Spend,
@@ -55,26 +55,26 @@ pub struct SeatReport<'a> {
 }
 
 #[derive(Debug, Serialize, ToSchema)]
-pub struct QuestionReport<'a> {
+pub struct SeatQuestionReport<'a> {
     pub text: &'a str,
     pub seat: &'a SeatId,
     /// Null until it has been answered, and if the seat gave no answer.
     pub answer: Option<&'a str>,
-    pub quotes: &'a [Quote],
+    pub quotes: &'a [CheckedQuotation],
     /// Why the seat gave no answer.
     pub failure: Option<&'a Failure>,
 }
 
 /// Something between turns: a person's `note` or `follow_up`, or a `remark` by modelrunner.
 #[derive(Debug, Serialize, ToSchema)]
-pub struct NoteReport<'a> {
+pub struct NoteBetweenTurns<'a> {
     pub kind: &'static str,
     pub after_turn: u32,
     pub text: std::borrow::Cow<'a, str>,
 }
 
 impl Transcript {
-    pub fn report(&self) -> Report<'_> {
+    pub fn report(&self) -> SessionReport<'_> {
         let mut notes = Vec::new();
         let mut after_turn = 0;
         for entry in &self.entries {
@@ -89,12 +89,12 @@ impl Transcript {
                 }
             };
             if let Some((kind, text)) = note {
-                notes.push(NoteReport { kind, after_turn, text });
+                notes.push(NoteBetweenTurns { kind, after_turn, text });
             }
         }
 
         let seat = |seat| SeatReport { seat, spend: self.spend_of(seat) };
-        Report {
+        SessionReport {
             id: &self.id,
             mode: &self.spec.mode,
             topic: &self.spec.topic,
@@ -135,7 +135,7 @@ impl Transcript {
 }
 
 fn question_report(
-    QuickReply { text, seat, answer, quotes, failure, .. }: QuickReply,
-) -> QuestionReport {
-    QuestionReport { text, seat, answer: answer.map(|(_, turn)| &*turn.text), quotes, failure }
+    SeatQuestionAndAnswer { text, seat, answer, quotes, failure, .. }: SeatQuestionAndAnswer,
+) -> SeatQuestionReport {
+    SeatQuestionReport { text, seat, answer: answer.map(|(_, turn)| &*turn.text), quotes, failure }
 }

@@ -1,6 +1,6 @@
 //! Adapts a transcript to the types of the `review` crate.
 
-use review::{Review, ReviewSession, Stage};
+use review::{FindOrCheckStep, ReviewResults, ReviewSession};
 
 use crate::Transcript;
 
@@ -20,17 +20,17 @@ impl Transcript {
     }
 
     /// Returns a review's report, in which the seats are called by their models' names.
-    pub fn review(&self) -> Option<Review> {
+    pub fn review(&self) -> Option<ReviewResults> {
         let session = self.as_review()?;
         let names = self.model_names();
-        Some(Review::of(&session, |seat| names.model(seat)))
+        Some(ReviewResults::of(&session, |seat| names.model(seat)))
     }
 
     /// Returns a round's heading, such as `Round 2`. In a review, the heading says what the seats
     /// do in that round.
     pub fn round_name(&self, round: u32) -> String {
         match self.as_review() {
-            Some(session) => Stage::of_round(round).describe(session.change.parts()),
+            Some(session) => FindOrCheckStep::of_round(round).describe(session.change.parts()),
             None => format!("Round {round}"),
         }
     }

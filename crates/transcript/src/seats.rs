@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use protocol::{Amendment, Budget, InvalidInput, SeatId, SessionOverrides, text::headline};
+use protocol::{
+    AgentsOrBudgetUpdate, Budget, InvalidInput, SeatId, SessionOverrides, text::headline,
+};
 
 use crate::Transcript;
 
@@ -11,8 +13,8 @@ impl Transcript {
     pub fn amendment(
         &self,
         overrides: &SessionOverrides,
-    ) -> Result<Option<Amendment>, InvalidInput> {
-        let mut amendment = Amendment {
+    ) -> Result<Option<AgentsOrBudgetUpdate>, InvalidInput> {
+        let mut amendment = AgentsOrBudgetUpdate {
             seats: BTreeMap::new(),
             budget: Budget::checked(overrides.max_budget, overrides.max_tokens)?,
         };
@@ -25,7 +27,7 @@ impl Transcript {
                 amendment.seats.insert(id, agent);
             }
         }
-        Ok((amendment != Amendment::default()).then_some(amendment))
+        Ok((amendment != AgentsOrBudgetUpdate::default()).then_some(amendment))
     }
 
     /// Finds the seat whose id, name, position or model is `name`. `field` is the request field

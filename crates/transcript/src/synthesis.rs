@@ -1,6 +1,6 @@
 //! Renders a session's result as a file that can be read on its own.
 
-use crate::{ClaimDetail, Transcript};
+use crate::{ClaimsVerbosity, Transcript};
 use protocol::{
     Document, Seat, Turn,
     prose::with_closed_fence,
@@ -26,7 +26,7 @@ impl Transcript {
                 if answer.question != question {
                     parts.push(self.question_markdown(&answer));
                 }
-                parts.push(answer.markdown(ClaimDetail::Short));
+                parts.push(answer.markdown(ClaimsVerbosity::Short));
             }
             None if let Some(review) = self.review() => parts.push(review.markdown()),
             None => parts.push(format!("There is no answer. {}", self.state.explain())),

@@ -3,25 +3,29 @@
 
 use markdown::terminal::{Emphasis, StyledLine, render};
 use protocol::{
-    Event, LogEntry, Pause, SeatId, State, Turn,
-    prose::CodeBlocks,
+    Event, LogEntry, Pause, SeatId, SessionState, Turn,
+    prose::CodeBlockTracker,
     text::{count, duration, headline},
 };
-use transcript::{Answer, OpenTurn, PartialReplies, SeatActivity, Transcript};
+use transcript::{FinalAnswer, PartialReplies, SeatActivity, Transcript, UnfinishedTurn};
 
-use super::{screen::Screen, terminal::Terminal};
-use crate::streamed::{AnswerAddition, REPLACED_NOTICE, StreamedAnswer};
+use super::{screen::RedrawableScreen, terminal::TerminalOutput};
+use crate::streamed::{REPLACED_NOTICE, StreamedAnswer, TextToAppendOrReplace};
 
 pub struct AnswerPrinter<'a> {
-    terminal: &'a Terminal,
-    screen: Screen<'a>,
+    terminal: &'a TerminalOutput,
+    screen: RedrawableScreen<'a>,
     /// The paragraphs of the answer that have been printed permanently and will not be redrawn.
     streamed: StreamedAnswer,
 }
 
 impl<'a> AnswerPrinter<'a> {
-    pub fn new(terminal: &'a Terminal) -> Self {
-        Self { terminal, screen: Screen::new(terminal), streamed: StreamedAnswer::default() }
+    pub fn new(terminal: &'a TerminalOutput) -> Self {
+        Self {
+            terminal,
+            screen: RedrawableScreen::new(terminal),
+            streamed: StreamedAnswer::default(),
+        }
     }
 
     /// Prints one log entry, which must already have been applied to `transcript`.
@@ -37,9 +41,9 @@ impl<'a> AnswerPrinter<'a> {
             Event::Verdict { verdict } => self.finish(&transcript.answer_from(*seq, verdict)),
             Event::State {
                 state:
-                    state @ (State::Queued
-                    | State::Waiting { .. }
-                    | State::Paused { reason: Pause::Asked }),
+                    state @ (SessionState::Queued
+                    | SessionState::Waiting { .. }
+                    | SessionState::Paused { reason: Pause::Asked }),
             } => self.remark(&state.explain()),
             Event::Note { text } => self.remark(&format!("Note: {text}")),
             other => {
@@ -74,13 +78,13 @@ impl<'a> AnswerPrinter<'a> {
         self.screen.clear();
     }
 
-    fn finish(&mut self, answer: &Answer) {
+    fn finish(&mut self, answer: &FinalAnswer) {
         let addition = std::mem::take(&mut self.streamed).finish(&answer.text);
         self.add(addition);
-        self.add(AnswerAddition { replaces: false, text: &answer.markdown_after_text() });
+        self.add(TextToAppendOrReplace { replaces: false, text: &answer.markdown_after_text() });
     }
 
-    fn add(&mut self, AnswerAddition { replaces, text }: AnswerAddition) {
+    fn add(&mut self, TextToAppendOrReplace { replaces, text }: TextToAppendOrReplace) {
         if replaces {
             self.screen
                 .print(&[StyledLine::default(), StyledLine::new(Emphasis::Bold, REPLACED_NOTICE)]);
@@ -99,7 +103,7 @@ impl<'a> AnswerPrinter<'a> {
 /// Returns the length in bytes of the leading blocks of `markdown` that are complete, meaning that
 /// later text cannot extend them.
 fn complete_blocks_len(markdown: &str) -> usize {
-    let mut code = CodeBlocks::default();
+    let mut code = CodeBlockTracker::default();
     let mut complete = 0;
     let mut offset = 0;
     let mut follows_gap = false;
@@ -121,7 +125,7 @@ fn progress_line(sign: &str, seat: &SeatId, transcript: &Transcript, status: &st
 }
 
 fn open_line(
-    open: &OpenTurn,
+    open: &UnfinishedTurn,
     transcript: &Transcript,
     partial_replies: &PartialReplies,
 ) -> StyledLine {

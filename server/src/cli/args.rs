@@ -6,18 +6,18 @@ use clap::{Args, Parser, Subcommand};
 use protocol::{SeatId, SeatRequest, SessionOverrides};
 
 use super::{
-    backends::BackendsAction,
-    background::BackgroundAction,
-    question::QuestionArgs,
+    backends::BackendsSubcommand,
+    background::BackgroundTextSubcommand,
+    question::FollowUpQuestionArgs,
     remote::RemoteArgs,
-    review::{DismissArgs, ReportArgs},
-    runners::RunnersAction,
+    review::{DismissFindingArgs, ReviewReportArgs},
+    runners::RunnersSubcommand,
     search::SearchArgs,
-    skill::SkillAction,
+    skill::SkillSubcommand,
     start_args::StartArgs,
-    study::{EvalArgs, StudiesAction, SweepArgs},
+    study::{EvalArgs, StudiesSubcommand, SweepArgs},
     transfer::ExportArgs,
-    users::UsersAction,
+    users::UsersSubcommand,
 };
 
 /// Has several AI models answer, debate, critique and review.
@@ -31,7 +31,7 @@ use super::{
 #[command(name = "modelrunner", version = crate::assets::version(), args_override_self = true)]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    pub command: CliSubcommand,
     /// Print the result as JSON
     #[arg(long, global = true, display_order = 900)]
     pub json: bool,
@@ -41,7 +41,7 @@ pub struct Cli {
 }
 
 #[derive(Subcommand)]
-pub enum Command {
+pub enum CliSubcommand {
     #[command(flatten)]
     Start(Box<StartArgs>),
     /// List sessions, or show one
@@ -68,14 +68,14 @@ pub enum Command {
         #[arg(long, value_name = "TEXT")]
         note: Option<String>,
         #[command(flatten)]
-        flags: Box<ResumeArgs>,
+        flags: Box<SessionOverrideArgs>,
     },
     /// Have the judge write the answer now, or write it again
     #[command(visible_alias = "wrap-up")]
     Verdict {
         id: String,
         #[command(flatten)]
-        flags: Box<ResumeArgs>,
+        flags: Box<SessionOverrideArgs>,
     },
     /// Ask everyone again with a follow-up, or add rounds to a session
     Continue {
@@ -89,14 +89,14 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
         #[command(flatten)]
-        added: ContextArgs,
+        added: ContextDocumentArgs,
         #[command(flatten)]
-        flags: Box<ResumeArgs>,
+        flags: Box<SessionOverrideArgs>,
     },
     /// Get a quick reply to a follow-up from the judge or one model, in one call
-    Question(Box<QuestionArgs>),
+    Question(Box<FollowUpQuestionArgs>),
     /// Keep a review's finding from being raised again while its lines are unchanged
-    Dismiss(DismissArgs),
+    Dismiss(DismissFindingArgs),
     /// Start a new session from a turn of another, which stays as it was
     Fork {
         id: String,
@@ -113,27 +113,27 @@ pub enum Command {
         #[arg(long)]
         dry_run: bool,
         #[command(flatten)]
-        added: ContextArgs,
+        added: ContextDocumentArgs,
         #[command(flatten)]
-        flags: Box<ResumeArgs>,
+        flags: Box<SessionOverrideArgs>,
     },
     /// Show what runs and what waits, or change the queue
     Queue {
         #[command(subcommand)]
-        action: Option<QueueAction>,
+        action: Option<QueueSubcommand>,
     },
     /// List, add, test or remove the sources of models
     Backends {
         #[command(subcommand)]
-        action: Option<BackendsAction>,
+        action: Option<BackendsSubcommand>,
     },
     /// Show or save what the models are told about you and your team
     #[command(subcommand)]
-    Background(BackgroundAction),
+    Background(BackgroundTextSubcommand),
     /// Manage the agent definitions that pin a neutral executor to one model each
     Runners {
         #[command(subcommand)]
-        action: Option<RunnersAction>,
+        action: Option<RunnersSubcommand>,
     },
     /// Run one task or skill under each runner, and compare them
     Sweep(Box<SweepArgs>),
@@ -142,7 +142,7 @@ pub enum Command {
     /// List, show, resume or export sweeps and evals
     Studies {
         #[command(subcommand)]
-        action: Option<StudiesAction>,
+        action: Option<StudiesSubcommand>,
     },
     /// Write a session as Markdown, JSON, HTML, a brief, a decision record or, for a review, SARIF
     Export(ExportArgs),
@@ -164,7 +164,7 @@ pub enum Command {
     /// Manage the accounts of this machine's server
     Users {
         #[command(subcommand)]
-        action: Option<UsersAction>,
+        action: Option<UsersSubcommand>,
     },
     /// Save a token for a server. It is read from the terminal or from stdin
     Login {
@@ -177,7 +177,7 @@ pub enum Command {
     Mcp,
     /// Teach a coding agent to use modelrunner
     #[command(subcommand)]
-    Skill(SkillAction),
+    Skill(SkillSubcommand),
     /// Serve the dashboard, and run queued sessions
     Serve(ServeArgs),
     /// Run queued sessions, without serving the dashboard
@@ -215,7 +215,7 @@ pub struct SessionsArgs {
 }
 
 #[derive(Subcommand)]
-pub enum QueueAction {
+pub enum QueueSubcommand {
     /// Queue every job in a JSON or JSON Lines file (`-` reads stdin), or none if one is wrong
     Add {
         file: PathBuf,
@@ -244,7 +244,7 @@ pub enum QueueAction {
 }
 
 #[derive(Args)]
-pub struct ContextArgs {
+pub struct ContextDocumentArgs {
     /// More for the models to read, such as a new version of a file or session:ID; can be repeated
     #[arg(long, value_name = "TEXT|FILE")]
     pub context: Vec<String>,
@@ -255,7 +255,7 @@ pub struct ContextArgs {
 
 /// The settings that can be changed when a session is resumed, continued or forked.
 #[derive(Args)]
-pub struct ResumeArgs {
+pub struct SessionOverrideArgs {
     /// Give a seat another agent, as in A=claude:opus or P3=codex
     #[arg(long, value_name = "SEAT=BACKEND", value_parser = parse_seat_override)]
     seat: Vec<(String, SeatRequest)>,
@@ -277,7 +277,7 @@ pub struct ResumeArgs {
     #[arg(long, value_name = "DIR", conflicts_with = "detach")]
     pub out: Option<PathBuf>,
     #[command(flatten)]
-    pub report: ReportArgs,
+    pub report: ReviewReportArgs,
     /// Print only the result
     #[arg(long, short)]
     pub quiet: bool,
@@ -289,7 +289,7 @@ pub struct ResumeArgs {
     pub detach: bool,
 }
 
-impl ResumeArgs {
+impl SessionOverrideArgs {
     pub fn changes(&self) -> SessionOverrides {
         let by_flag =
             [("1", &self.agent1), ("2", &self.agent2), (SeatId::Judge.as_str(), &self.judge)];
@@ -337,7 +337,7 @@ pub struct ServeArgs {
     #[arg(long)]
     pub no_worker: bool,
     #[command(flatten)]
-    pub operator: OperatorArgs,
+    pub operator: WorkerLimitArgs,
 }
 
 #[derive(Args)]
@@ -346,11 +346,11 @@ pub struct WorkerArgs {
     #[arg(long)]
     pub port: Option<u16>,
     #[command(flatten)]
-    pub operator: OperatorArgs,
+    pub operator: WorkerLimitArgs,
 }
 
 #[derive(Args)]
-pub struct OperatorArgs {
+pub struct WorkerLimitArgs {
     /// How many sessions to run at once [default: 4]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub max_sessions: Option<u16>,

@@ -5,16 +5,16 @@ use std::{io::IsTerminal, path::PathBuf};
 use clap::{Args, Subcommand, ValueEnum};
 use engine::{Error, Result};
 use protocol::{
-    BackendKind, BackendSource, BackendStatus, BackendTest, InvalidInput, NewBackend, Price,
-    PriceRefresh, PriceTableStatus,
+    BackendKind, BackendSource, BackendStatus, BackendTest, InvalidInput, Price, PriceTableStatus,
+    ReplacePriceTableRequest, SaveBackendRequest,
 };
 use reqwest::Method;
 
-use super::{CommandContext, Exit, input, terminal::TextStyle};
-use crate::link::Connection;
+use super::{CommandContext, CommandExitCode, input, terminal::TextStyle};
+use crate::link::EngineConnection;
 
 #[derive(Subcommand)]
-pub enum BackendsAction {
+pub enum BackendsSubcommand {
     /// List the backends or, for one, its models with their prices
     List {
         /// The backend whose models are listed
@@ -48,7 +48,7 @@ pub enum BackendsAction {
     /// Show the date of the price table, or replace it
     Prices {
         #[command(subcommand)]
-        action: Option<PricesAction>,
+        action: Option<PricesSubcommand>,
     },
     /// Make one tiny model call
     Test {
@@ -60,7 +60,7 @@ pub enum BackendsAction {
 }
 
 #[derive(Subcommand)]
-pub enum PricesAction {
+pub enum PricesSubcommand {
     /// Fetch the current prices from models.dev, for every server and worker on this database
     Refresh {
         /// Load this saved copy of models.dev's api.json, or an exported table, instead
@@ -81,9 +81,9 @@ pub struct BackendSettingsArgs {
     context_tokens: Option<u32>,
     /// Whether its models take images
     #[arg(long)]
-    images: Option<ImageSupport>,
+    images: Option<ModelAcceptsImages>,
     /// An HTTP header for each request, stored encrypted. An empty value removes it
-    #[arg(long = "header", value_name = "NAME:VALUE", value_parser = NewBackend::parse_header)]
+    #[arg(long = "header", value_name = "NAME:VALUE", value_parser = SaveBackendRequest::parse_header)]
     headers: Vec<(String, Option<String>)>,
     /// Dollars for a million tokens, optionally followed by the prices of cache reads and writes. `MODEL=` removes one
     #[arg(long = "price", value_name = "[MODEL=]INPUT,OUTPUT", value_parser = Price::parse_entry)]
@@ -91,40 +91,45 @@ pub struct BackendSettingsArgs {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum ImageSupport {
+enum ModelAcceptsImages {
     Yes,
     No,
     Auto,
 }
 
 impl BackendSettingsArgs {
-    fn for_backend(self, name: String) -> NewBackend {
-        NewBackend {
+    fn for_backend(self, name: String) -> SaveBackendRequest {
+        SaveBackendRequest {
             name,
             model: self.model.map(Some),
             context_tokens: self.context_tokens.map(|tokens| (tokens > 0).then_some(tokens)),
             images: self.images.map(|images| {
-                (images != ImageSupport::Auto).then_some(images == ImageSupport::Yes)
+                (images != ModelAcceptsImages::Auto).then_some(images == ModelAcceptsImages::Yes)
             }),
             headers: self.headers.into_iter().collect(),
             prices: self.prices.into_iter().collect(),
-            ..NewBackend::default()
+            ..SaveBackendRequest::default()
         }
     }
 }
 
-pub async fn run(action: Option<BackendsAction>, context: &CommandContext) -> Result<Exit> {
+pub async fn run(
+    action: Option<BackendsSubcommand>,
+    context: &CommandContext,
+) -> Result<CommandExitCode> {
     let connection = context.connection().await?;
     let terminal = &context.terminal;
     let path = |name: &str| format!("backends/{}", app::escape_for_url(name));
-    match action.unwrap_or(BackendsAction::List { name: None }) {
-        BackendsAction::List { name } => list(connection.backend_statuses().await?, name, context)?,
-        BackendsAction::Set { name, details } => {
+    match action.unwrap_or(BackendsSubcommand::List { name: None }) {
+        BackendsSubcommand::List { name } => {
+            list(connection.backend_statuses().await?, name, context)?
+        }
+        BackendsSubcommand::Set { name, details } => {
             let status = add(&connection, details.for_backend(name)).await?;
             super::doctor::show(&[&status], &serde_json::json!(status), context);
         }
-        BackendsAction::Prices { action } => prices(action, &connection, context).await?,
-        BackendsAction::Add { name, kind, base_url, key_stdin, details } => {
+        BackendsSubcommand::Prices { action } => prices(action, &connection, context).await?,
+        BackendsSubcommand::Add { name, kind, base_url, key_stdin, details } => {
             let kind = kind
                 .or_else(|| name.parse().ok())
                 .or(base_url.as_ref().map(|_| BackendKind::Compatible));
@@ -139,22 +144,22 @@ pub async fn run(action: Option<BackendsAction>, context: &CommandContext) -> Re
                 key =
                     input::secret("Paste the key, or press Enter if there is none.", context).await;
                 if key.is_none() {
-                    return Ok(Exit::Interrupted);
+                    return Ok(CommandExitCode::Interrupted);
                 }
             }
             let status = add(
                 &connection,
-                NewBackend { kind: Some(kind), base_url, key, ..details.for_backend(name) },
+                SaveBackendRequest { kind: Some(kind), base_url, key, ..details.for_backend(name) },
             )
             .await?;
             let next = context.suggest_command(&format!("backends test {}", status.name));
             terminal.progress(&format!("Stored {}. {next} makes a tiny model call.", status.name));
             super::doctor::show(&[&status], &serde_json::json!(status), context);
         }
-        BackendsAction::Test { name } => {
+        BackendsSubcommand::Test { name } => {
             let test: BackendTest = match &connection {
-                Connection::Local(engine) => engine.backends().test(&name).await?,
-                Connection::Remote(remote) => {
+                EngineConnection::Local(engine) => engine.backends().test(&name).await?,
+                EngineConnection::Remote(remote) => {
                     remote.call(Method::POST, &format!("{}/test", path(&name)), None).await?
                 }
             };
@@ -165,43 +170,45 @@ pub async fn run(action: Option<BackendsAction>, context: &CommandContext) -> Re
             } else {
                 terminal.error(&test.detail);
             }
-            return Ok(if test.ok { Exit::Done } else { Exit::Failed });
+            return Ok(if test.ok { CommandExitCode::Done } else { CommandExitCode::Failed });
         }
-        BackendsAction::Remove { name } => {
+        BackendsSubcommand::Remove { name } => {
             match &connection {
-                Connection::Local(engine) => engine.backends().remove(&name).await?,
-                Connection::Remote(remote) => {
+                EngineConnection::Local(engine) => engine.backends().remove(&name).await?,
+                EngineConnection::Remote(remote) => {
                     drop(remote.bytes(Method::DELETE, &path(&name)).await?)
                 }
             }
             terminal.progress(&format!("Removed what was stored for {name}."));
         }
     }
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }
 
 async fn prices(
-    action: Option<PricesAction>,
-    connection: &Connection,
+    action: Option<PricesSubcommand>,
+    connection: &EngineConnection,
     context: &CommandContext,
 ) -> Result<()> {
     let status: PriceTableStatus = match (action, connection) {
-        (None, Connection::Local(engine)) => engine.backends().price_status().await?,
-        (None, Connection::Remote(remote)) => remote.get("prices").await?,
-        (Some(PricesAction::Export), _) => {
+        (None, EngineConnection::Local(engine)) => engine.backends().price_status().await?,
+        (None, EngineConnection::Remote(remote)) => remote.get("prices").await?,
+        (Some(PricesSubcommand::Export), _) => {
             let table = context.engine().await?.backends().export_prices();
             context.terminal.line(TextStyle::PLAIN, &table);
             return Ok(());
         }
-        (Some(PricesAction::Refresh { file }), _) => {
-            let mut refresh = PriceRefresh::default();
+        (Some(PricesSubcommand::Refresh { file }), _) => {
+            let mut refresh = ReplacePriceTableRequest::default();
             if let Some(file) = file {
                 let max_bytes = context.host.config.limits.request_bytes;
                 refresh.table = Some(input::text("file", &file, max_bytes, "request_bytes").await?);
             }
             match connection {
-                Connection::Local(engine) => engine.backends().refresh_prices(refresh).await?,
-                Connection::Remote(remote) => {
+                EngineConnection::Local(engine) => {
+                    engine.backends().refresh_prices(refresh).await?
+                }
+                EngineConnection::Remote(remote) => {
                     remote.call(Method::POST, "prices", Some(serde_json::json!(refresh))).await?
                 }
             }
@@ -215,10 +222,10 @@ async fn prices(
     Ok(())
 }
 
-async fn add(connection: &Connection, new: NewBackend) -> Result<BackendStatus> {
+async fn add(connection: &EngineConnection, new: SaveBackendRequest) -> Result<BackendStatus> {
     match connection {
-        Connection::Local(engine) => engine.backends().add(new).await,
-        Connection::Remote(remote) => {
+        EngineConnection::Local(engine) => engine.backends().add(new).await,
+        EngineConnection::Remote(remote) => {
             remote.call(Method::POST, "backends", Some(serde_json::json!(new))).await
         }
     }

@@ -7,10 +7,10 @@ use clap::Subcommand;
 use engine::Result;
 use protocol::api::BackgroundScope;
 
-use super::{CommandContext, Exit, input, terminal::TextStyle};
+use super::{CommandContext, CommandExitCode, input, terminal::TextStyle};
 
 #[derive(Subcommand)]
-pub enum BackgroundAction {
+pub enum BackgroundTextSubcommand {
     /// Print your saved background
     Show {
         /// Print the team's instead
@@ -25,15 +25,18 @@ pub enum BackgroundAction {
     },
 }
 
-pub async fn run(action: BackgroundAction, context: &CommandContext) -> Result<Exit> {
-    let (BackgroundAction::Show { team } | BackgroundAction::Set { team }) = action;
+pub async fn run(
+    action: BackgroundTextSubcommand,
+    context: &CommandContext,
+) -> Result<CommandExitCode> {
+    let (BackgroundTextSubcommand::Show { team } | BackgroundTextSubcommand::Set { team }) = action;
     let (scope, whose) = if team {
         (BackgroundScope::Team, "The team's background")
     } else {
         (BackgroundScope::Personal, "Your background")
     };
     let terminal = &context.terminal;
-    let is_set = matches!(action, BackgroundAction::Set { .. });
+    let is_set = matches!(action, BackgroundTextSubcommand::Set { .. });
     if is_set {
         if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
             terminal.progress("Type the background, and end it with Ctrl-D.");
@@ -41,7 +44,7 @@ pub async fn run(action: BackgroundAction, context: &CommandContext) -> Result<E
         let max_bytes = context.host.config.limits.background_bytes;
         let read = input::text("text", Path::new("-"), max_bytes, "background_bytes");
         let Some(text) = context.shutdown.run_until_cancelled(read).await else {
-            return Ok(Exit::Interrupted);
+            return Ok(CommandExitCode::Interrupted);
         };
         context.connection().await?.set_background(scope, &text?).await?;
     }
@@ -55,5 +58,5 @@ pub async fn run(action: BackgroundAction, context: &CommandContext) -> Result<E
     } else {
         terminal.line(TextStyle::PLAIN, &saved.text);
     }
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }

@@ -3,7 +3,7 @@
 use engine::Result;
 use protocol::BackendStatus;
 
-use super::{CommandContext, Exit, terminal::TextStyle};
+use super::{CommandContext, CommandExitCode, terminal::TextStyle};
 
 const ADD_BACKEND_HELP: &str = "
 To add a provider's key:  modelrunner backends add anthropic    (or openai, gemini, openrouter, ...)
@@ -21,7 +21,7 @@ fn component_status(name: &str, outcome: std::result::Result<String, String>) ->
 
 /// Reports the status of each component. Only an unusable database makes the command fail, since a
 /// user may have chosen not to set up a backend.
-pub async fn run(context: &CommandContext) -> Result<Exit> {
+pub async fn run(context: &CommandContext) -> Result<CommandExitCode> {
     if let Some(remote) = &context.remote {
         let backends: Vec<BackendStatus> = remote.get("backends").await?;
         show(
@@ -29,7 +29,7 @@ pub async fn run(context: &CommandContext) -> Result<Exit> {
             &serde_json::json!({"backends": backends}),
             context,
         );
-        return Ok(Exit::Done);
+        return Ok(CommandExitCode::Done);
     }
     let host = &context.host;
     let version = async { context.engine().await?.database_version().await };
@@ -76,7 +76,7 @@ pub async fn run(context: &CommandContext) -> Result<Exit> {
     if !context.json {
         context.terminal.line(TextStyle::PLAIN, ADD_BACKEND_HELP);
     }
-    Ok(if database.ready { Exit::Done } else { Exit::Failed })
+    Ok(if database.ready { CommandExitCode::Done } else { CommandExitCode::Failed })
 }
 
 pub fn show(all: &[&BackendStatus], json: &serde_json::Value, context: &CommandContext) {

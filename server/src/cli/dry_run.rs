@@ -1,16 +1,16 @@
 //! The `--dry-run` flag, which estimates a command's calls and cost without starting anything.
 
 use engine::Result;
-use protocol::{Estimate, Event, LogEntry, Request};
+use protocol::{CostEstimate, Event, LogEntry, Request};
 
 use super::{
-    CommandContext, Exit,
-    args::{ContextArgs, ResumeArgs},
+    CommandContext, CommandExitCode,
+    args::{ContextDocumentArgs, SessionOverrideArgs},
     run,
     terminal::TextStyle,
 };
 
-pub fn print(estimate: &Estimate, context: &CommandContext) -> Exit {
+pub fn print(estimate: &CostEstimate, context: &CommandContext) -> CommandExitCode {
     if context.json {
         context.terminal.json(estimate);
     } else {
@@ -23,7 +23,7 @@ pub fn print(estimate: &Estimate, context: &CommandContext) -> Exit {
             context.terminal.line(TextStyle::PLAIN, notice);
         }
     }
-    Exit::Done
+    CommandExitCode::Done
 }
 
 /// Prints the estimate for continuing or forking a session after `turn`. The session would run for
@@ -34,10 +34,10 @@ pub async fn estimate_continuation(
     turn: Option<u32>,
     extra_rounds: Option<u32>,
     has_note: bool,
-    added: ContextArgs,
-    flags: &ResumeArgs,
+    added: ContextDocumentArgs,
+    flags: &SessionOverrideArgs,
     context: &CommandContext,
-) -> Result<Exit> {
+) -> Result<CommandExitCode> {
     let connection = context.connection().await?;
     let mut session = connection.transcript(&connection.find_to_fork(name).await?).await?;
     let has_new_input = has_note || !added.context.is_empty();
@@ -69,14 +69,14 @@ pub async fn estimate_continuation(
     Ok(print(&context.host.estimate_rest(&session, turn, rounds), context))
 }
 
-pub async fn batch(jobs: &[Request], context: &CommandContext) -> Result<Exit> {
+pub async fn batch(jobs: &[Request], context: &CommandContext) -> Result<CommandExitCode> {
     let mut estimates = Vec::new();
     for (index, job) in jobs.iter().enumerate() {
         estimates.push(run::estimate(job, context).await.map_err(|error| error.in_job(index))?);
     }
     if context.json {
         context.terminal.json(&estimates);
-        return Ok(Exit::Done);
+        return Ok(CommandExitCode::Done);
     }
     for (estimate, number) in estimates.iter().zip(1..) {
         context.terminal.line(
@@ -84,5 +84,5 @@ pub async fn batch(jobs: &[Request], context: &CommandContext) -> Result<Exit> {
             &format!("Job {number}: {}. {}", estimate.seating(), estimate.summary()),
         );
     }
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }

@@ -6,14 +6,14 @@ use std::{
     time::Duration,
 };
 
-use engine::{Error, Placement, Result, StartedSession, Worker};
+use engine::{Error, Result, RunLocation, StartedSession, Worker};
 use futures::future::OptionFuture;
-use protocol::{Pause, SessionId, SessionOverrides, State, SteerAction};
+use protocol::{Pause, SessionId, SessionOverrides, SessionState, SteerAction};
 use tokio::sync::mpsc;
 use transcript::Transcript;
 
-use super::{CommandContext, Exit, printer::SessionPrinter, terminal::TextStyle};
-use crate::link::Connection;
+use super::{CommandContext, CommandExitCode, printer::SessionPrinter, terminal::TextStyle};
+use crate::link::EngineConnection;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
 /// The number of consecutive database polls that may fail before a watcher gives up.
@@ -21,7 +21,7 @@ const MAX_FAILED_POLLS: u32 = 6;
 
 /// Which of a session's earlier events are printed before the new ones.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Replay {
+pub enum HistoryToPrint {
     Everything,
     Nothing,
 }
@@ -30,13 +30,16 @@ pub enum Replay {
 /// transcript. `flags` are the command-line flags to repeat in a suggested `resume` command.
 pub async fn follow(
     started: StartedSession,
-    replay: Replay,
+    replay: HistoryToPrint,
     flags: &str,
     context: &CommandContext,
 ) -> Result<Transcript> {
     let connection = context.connection().await?;
-    let worker =
-        if let Connection::Local(engine) = &connection { Some(engine.worker()) } else { None };
+    let worker = if let EngineConnection::Local(engine) = &connection {
+        Some(engine.worker())
+    } else {
+        None
+    };
     let StartedSession { id, since, lease } = started;
     // The driver runs in a separate task, so that a slow reader of stdout cannot block the session.
     let mut driver = lease.zip(worker.clone()).map(|(lease, worker)| {
@@ -44,11 +47,11 @@ pub async fn follow(
         tokio::spawn(async move { worker.drive(lease, shutdown).await })
     });
 
-    let already_shown_seq = if replay == Replay::Everything { 0 } else { since };
+    let already_shown_seq = if replay == HistoryToPrint::Everything { 0 } else { since };
     let mut printer = SessionPrinter::new(id.clone(), already_shown_seq, context);
     let mut watcher = connection.watch(&id).await?;
-    let started_on_server = worker.is_none() && replay == Replay::Nothing;
-    let mut guidance = GuidancePrompt::default();
+    let started_on_server = worker.is_none() && replay == HistoryToPrint::Nothing;
+    let mut guidance = TerminalGuidanceReader::default();
     let mut poll_timer = tokio::time::interval(POLL_INTERVAL);
     // States before this sequence number are out of date, so an earlier stop does not end the loop.
     let mut min_seq =
@@ -61,12 +64,12 @@ pub async fn follow(
             break;
         }
         let paused_after_round = current
-            .filter(|current| current.state == State::Paused { reason: Pause::Guidance })
+            .filter(|current| current.state == SessionState::Paused { reason: Pause::Guidance })
             .map(Transcript::round);
         tokio::select! {
             update = watcher.next() => {
                 let update = update?;
-                if context.json && replay == Replay::Everything {
+                if context.json && replay == HistoryToPrint::Everything {
                     context.terminal.json_line(&*update);
                 }
                 printer.handle_update(&update);
@@ -120,8 +123,8 @@ fn has_terminal() -> bool {
     stdin().is_terminal() || stdout().is_terminal() || stderr().is_terminal()
 }
 
-async fn stop(connection: &Connection, id: &SessionId) -> Result<Transcript> {
-    match connection.steer(id, SteerAction::Stop, Placement::Queue).await {
+async fn stop(connection: &EngineConnection, id: &SessionId) -> Result<Transcript> {
+    match connection.steer(id, SteerAction::Stop, RunLocation::Queue).await {
         // A session that has just ended cannot be stopped.
         Ok(_) | Err(Error::Conflict(_)) => {}
         Err(error) => return Err(error),
@@ -142,7 +145,11 @@ async fn stop(connection: &Connection, id: &SessionId) -> Result<Transcript> {
 }
 
 /// Prints how the session ended and which command to run next, and returns the exit code.
-pub fn print_ending(transcript: &Transcript, flags: &str, context: &CommandContext) -> Exit {
+pub fn print_ending(
+    transcript: &Transcript,
+    flags: &str,
+    context: &CommandContext,
+) -> CommandExitCode {
     let terminal = &context.terminal;
     let id = transcript.id.short();
     let state = &transcript.state;
@@ -153,8 +160,10 @@ pub fn print_ending(transcript: &Transcript, flags: &str, context: &CommandConte
     }
     let resume = context.suggest_command(&format!("resume {id}{flags}"));
     let advice = match state {
-        State::Completed { .. } if !transcript.mode.has_rounds() => return Exit::Done,
-        State::Completed { .. } => {
+        SessionState::Completed { .. } if !transcript.mode.has_rounds() => {
+            return CommandExitCode::Done;
+        }
+        SessionState::Completed { .. } => {
             terminal.progress(&format!(
                 "{} Session {}.",
                 transcript.explain_state(),
@@ -167,14 +176,14 @@ pub fn print_ending(transcript: &Transcript, flags: &str, context: &CommandConte
                     "For a quick reply, run {quick}.\nTo ask everyone again, run {everyone}."
                 ));
             }
-            return Exit::Done;
+            return CommandExitCode::Done;
         }
-        State::Failed { seat: Some(seat), .. } => {
+        SessionState::Failed { seat: Some(seat), .. } => {
             format!(
                 "Every finished turn is saved. Go on with {resume}, or add `--seat {seat}=BACKEND[:MODEL]` to change the seat."
             )
         }
-        State::Paused { reason: Pause::Budget } => {
+        SessionState::Paused { reason: Pause::Budget } => {
             format!("Run {resume} with a higher --max-budget or --max-tokens.")
         }
         _ if state.is_over() => format!("Go on with {resume}."),
@@ -184,20 +193,24 @@ pub fn print_ending(transcript: &Transcript, flags: &str, context: &CommandConte
         ),
     };
     let style =
-        if matches!(state, State::Failed { .. }) { TextStyle::BAD } else { TextStyle::BOLD };
+        if matches!(state, SessionState::Failed { .. }) { TextStyle::BAD } else { TextStyle::BOLD };
     terminal.print_stderr(style, &format!("{}\n{advice}", transcript.explain_state()));
-    if context.shutdown.is_cancelled() { Exit::Interrupted } else { Exit::Failed }
+    if context.shutdown.is_cancelled() {
+        CommandExitCode::Interrupted
+    } else {
+        CommandExitCode::Failed
+    }
 }
 
 /// Asks the person at the terminal for guidance between rounds.
 #[derive(Default)]
-struct GuidancePrompt {
+struct TerminalGuidanceReader {
     lines: Option<mpsc::Receiver<String>>,
     asked_after: u32,
     answered_after: u32,
 }
 
-impl GuidancePrompt {
+impl TerminalGuidanceReader {
     /// Prompts for guidance and reads one line, if the session is paused after a round that has not
     /// been answered yet. Otherwise the future never completes. Returns `None` for a blank line or
     /// at the end of stdin.
@@ -231,12 +244,12 @@ impl GuidancePrompt {
     async fn answer(
         &mut self,
         note: Option<String>,
-        connection: &Connection,
+        connection: &EngineConnection,
         id: &SessionId,
         context: &CommandContext,
     ) {
         let resume = SteerAction::Resume { note, changes: SessionOverrides::default() };
-        match connection.steer(id, resume, Placement::Queue).await {
+        match connection.steer(id, resume, RunLocation::Queue).await {
             Ok(_) => self.answered_after = self.asked_after,
             Err(error) => {
                 context.terminal.error(&error.to_string());

@@ -105,7 +105,7 @@ pub async fn context(
     let mut all = Vec::new();
     for value in values {
         let read =
-            documents_in(value, documents::Options { as_source, ..Default::default() }, config)
+            documents_in(value, documents::ReadOptions { as_source, ..Default::default() }, config)
                 .await;
         all.extend(read.map_err(|message| InvalidInput::new("context", message))?);
         config.limits.context(&all)?;
@@ -122,7 +122,7 @@ pub async fn draft(name: &str, as_source: bool, config: &Config) -> Result<Docum
     }
     let read = documents_in(
         name.to_owned(),
-        documents::Options { as_source, ..Default::default() },
+        documents::ReadOptions { as_source, ..Default::default() },
         config,
     )
     .await;
@@ -144,7 +144,7 @@ pub async fn named_files(
         );
         return Err(InvalidInput::new("diff", message));
     }
-    let options = documents::Options { as_source, keeps_keys: true };
+    let options = documents::ReadOptions { as_source, keeps_keys: true };
     let read = documents_in(name.to_owned(), options, config).await;
     let mut files = read.map_err(|message| InvalidInput::new("diff", message))?;
     if name == "-" {
@@ -161,7 +161,7 @@ pub async fn named_files(
 
 async fn documents_in(
     value: String,
-    options: documents::Options,
+    options: documents::ReadOptions,
     config: &Config,
 ) -> Result<Vec<Document>, String> {
     let path: PathBuf = config.expand(Path::new(value.trim()));

@@ -10,8 +10,8 @@ use std::{
 use engine::{Config, Error, Result};
 use protocol::InvalidInput;
 
-use super::{CommandContext, Exit, input};
-use crate::link::Remote;
+use super::{CommandContext, CommandExitCode, input};
+use crate::link::RemoteServerClient;
 
 const FILE: &str = "logins.json";
 
@@ -50,13 +50,13 @@ fn token_from_environment() -> Option<String> {
         .filter(|token| !token.is_empty())
 }
 
-pub fn connect(address: &str, config: &Config) -> Result<Remote> {
-    let mut remote = Remote::new(address)?;
+pub fn connect(address: &str, config: &Config) -> Result<RemoteServerClient> {
+    let mut remote = RemoteServerClient::new(address)?;
     remote.token = token_from_environment().or(load_tokens(config)?.remove(&remote.origin));
     Ok(remote)
 }
 
-fn server(url: Option<String>, context: &CommandContext) -> Result<Remote> {
+fn server(url: Option<String>, context: &CommandContext) -> Result<RemoteServerClient> {
     let missing = || {
         InvalidInput::new(
             "server",
@@ -65,16 +65,18 @@ fn server(url: Option<String>, context: &CommandContext) -> Result<Remote> {
         .into()
     };
     match url {
-        Some(url) => Remote::new(&url),
+        Some(url) => RemoteServerClient::new(&url),
         None => context.remote.clone().ok_or_else(missing),
     }
 }
 
-pub async fn log_in(url: Option<String>, context: &CommandContext) -> Result<Exit> {
+pub async fn log_in(url: Option<String>, context: &CommandContext) -> Result<CommandExitCode> {
     let mut remote = server(url, context)?;
     let config = &context.host.config;
     let prompt = format!("Paste a token from {}/settings, and press Enter.", remote.origin);
-    let Some(token) = input::secret(&prompt, context).await else { return Ok(Exit::Interrupted) };
+    let Some(token) = input::secret(&prompt, context).await else {
+        return Ok(CommandExitCode::Interrupted);
+    };
     let token = token.trim().to_owned();
     if token.is_empty() || !token.chars().all(|c| c.is_ascii_graphic()) {
         return Err(InvalidInput::new("token", format!("That is not a token. {prompt}")).into());
@@ -93,10 +95,10 @@ pub async fn log_in(url: Option<String>, context: &CommandContext) -> Result<Exi
         "Logged in as {name}. Add `--server {}` to a command, or set MODELRUNNER_URL.",
         remote.origin
     ));
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }
 
-pub fn log_out(url: Option<String>, context: &CommandContext) -> Result<Exit> {
+pub fn log_out(url: Option<String>, context: &CommandContext) -> Result<CommandExitCode> {
     let origin = server(url, context)?.origin;
     let mut tokens = load_tokens(&context.host.config)?;
     tokens.remove(&origin);
@@ -104,5 +106,5 @@ pub fn log_out(url: Option<String>, context: &CommandContext) -> Result<Exit> {
     context.terminal.progress(&format!(
         "No token is saved for {origin}. To end it for good, revoke it in {origin}/settings."
     ));
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }

@@ -5,30 +5,30 @@ use clap::{Arg, CommandFactory};
 use engine::{Error, Result};
 
 use super::{
-    Exit,
-    args::{Cli, Command},
-    terminal::{Terminal, TextStyle},
+    CommandExitCode,
+    args::{Cli, CliSubcommand},
+    terminal::{TerminalOutput, TextStyle},
 };
 
-pub fn run(command: &Command, terminal: &Terminal) -> Result<Exit> {
+pub fn run(command: &CliSubcommand, terminal: &TerminalOutput) -> Result<CommandExitCode> {
     let mut cli = Cli::command().disable_help_subcommand(true);
     let text = match command {
-        Command::Completions { shell } => {
+        CliSubcommand::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut cli, "modelrunner", &mut script);
             String::from_utf8_lossy(&script).into_owned()
         }
-        Command::Manual { man: Some(folder) } => {
+        CliSubcommand::Manual { man: Some(folder) } => {
             let written = clap_mangen::generate_to(cli, folder);
-            return written.map(|()| Exit::Done).map_err(|error| {
+            return written.map(|()| CommandExitCode::Done).map_err(|error| {
                 Error::Setup(format!("{} cannot be written: {error}.", folder.display()))
             });
         }
-        Command::Manual { man: None } => reference(),
+        CliSubcommand::Manual { man: None } => reference(),
         _ => crate::http::all_routes().join("\n") + "\n",
     };
     terminal.write(TextStyle::PLAIN, &text);
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }
 
 fn reference() -> String {

@@ -34,20 +34,20 @@ mod users;
 use std::{ffi::OsString, process::ExitCode, sync::Arc};
 
 use clap::FromArgMatches;
-use engine::{Caller, Config, DatabaseUse, Engine, Error, Host, Result};
-use protocol::{Fork, InvalidInput, SteerAction};
+use engine::{Caller, Config, DatabasePurpose, Engine, Error, HostResources, Result};
+use protocol::{ForkRequest, InvalidInput, SteerAction};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
 
 use self::{
-    args::{Cli, Command},
-    terminal::{Terminal, TextStyle},
+    args::{Cli, CliSubcommand},
+    terminal::{TerminalOutput, TextStyle},
 };
-use crate::link::{Connection, Remote};
+use crate::link::{EngineConnection, RemoteServerClient};
 
 /// The exit code of a command.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Exit {
+enum CommandExitCode {
     Done = 0,
     /// The command failed, or its session stopped before the end.
     Failed = 1,
@@ -59,15 +59,15 @@ enum Exit {
 
 /// The configuration, output and connections that every command works with.
 struct CommandContext {
-    host: Arc<Host>,
+    host: Arc<HostResources>,
     caller: Caller,
     json: bool,
-    terminal: Terminal,
+    terminal: TerminalOutput,
     /// The token that is cancelled by Ctrl-C, SIGTERM, a closed terminal or a closed stdout.
     shutdown: CancellationToken,
     /// The server that `--server` or `MODELRUNNER_URL` names, if there is one.
-    remote: Option<Remote>,
-    database_use: DatabaseUse,
+    remote: Option<RemoteServerClient>,
+    database_use: DatabasePurpose,
     engine: tokio::sync::OnceCell<Engine>,
 }
 
@@ -91,10 +91,10 @@ impl CommandContext {
         if self.host.config.has_database() { self.engine().await.map(Some) } else { Ok(None) }
     }
 
-    async fn connection(&self) -> Result<Connection> {
+    async fn connection(&self) -> Result<EngineConnection> {
         match &self.remote {
-            Some(remote) => Ok(Connection::Remote(remote.clone())),
-            None => self.engine().await.cloned().map(Connection::Local),
+            Some(remote) => Ok(EngineConnection::Remote(remote.clone())),
+            None => self.engine().await.cloned().map(EngineConnection::Local),
         }
     }
 
@@ -133,7 +133,7 @@ pub fn main() -> ExitCode {
     let cli = cli.unwrap_or_else(|error| error.exit());
 
     let shutdown = CancellationToken::new();
-    let terminal = Terminal::new(shutdown.clone());
+    let terminal = TerminalOutput::new(shutdown.clone());
     let runtime =
         tokio::runtime::Runtime::new().map_err(|error| Error::Internal(error.to_string()));
     let outcome = runtime.and_then(|runtime| {
@@ -154,7 +154,11 @@ pub fn main() -> ExitCode {
             _ => "",
         };
         terminal.error(&format!("{error}{flags}"));
-        if matches!(error, Error::Invalid(_)) { Exit::UsageError } else { Exit::Failed }
+        if matches!(error, Error::Invalid(_)) {
+            CommandExitCode::UsageError
+        } else {
+            CommandExitCode::Failed
+        }
     });
     ExitCode::from(exit as u8)
 }
@@ -173,16 +177,20 @@ fn keep_as_text(argument: OsString) -> OsString {
     }
 }
 
-async fn run(cli: Cli, terminal: Terminal, shutdown: CancellationToken) -> Result<Exit> {
+async fn run(
+    cli: Cli,
+    terminal: TerminalOutput,
+    shutdown: CancellationToken,
+) -> Result<CommandExitCode> {
     // These commands only describe the program, so they need no configuration or home folder.
-    if matches!(cli.command, Command::Completions { .. } | Command::Manual { .. }) {
+    if matches!(cli.command, CliSubcommand::Completions { .. } | CliSubcommand::Manual { .. }) {
         return manual::run(&cli.command, &terminal);
     }
 
     let mut config = Config::load()?;
     match &cli.command {
-        Command::Serve(args::ServeArgs { operator, .. })
-        | Command::Worker(args::WorkerArgs { operator, .. }) => {
+        CliSubcommand::Serve(args::ServeArgs { operator, .. })
+        | CliSubcommand::Worker(args::WorkerArgs { operator, .. }) => {
             service::apply_operator_args(operator, &mut config)?;
             crate::logging::for_service(terminal::colour_allowed());
         }
@@ -191,14 +199,16 @@ async fn run(cli: Cli, terminal: Terminal, shutdown: CancellationToken) -> Resul
 
     let folder = std::env::current_dir()
         .map_err(|error| Error::Setup(format!("The current folder cannot be used: {error}.")))?;
-    let host = Host::new(config)?;
+    let host = HostResources::new(config)?;
     let caller = Caller::Command { folder, is_agent: false };
     cancel_on_signals(shutdown.clone()).map_err(|error| Error::Internal(error.to_string()))?;
     let server = cli.server.filter(|address| !address.trim().is_empty());
     let remote = server.map(|address| login::connect(&address, &host.config)).transpose()?;
     let database_use = match cli.command {
-        Command::Serve(_) | Command::Worker(_) | Command::Restore { .. } => DatabaseUse::SetUp,
-        _ => DatabaseUse::Command,
+        CliSubcommand::Serve(_) | CliSubcommand::Worker(_) | CliSubcommand::Restore { .. } => {
+            DatabasePurpose::SetUp
+        }
+        _ => DatabasePurpose::Command,
     };
     let context = CommandContext {
         host,
@@ -218,27 +228,27 @@ async fn run(cli: Cli, terminal: Terminal, shutdown: CancellationToken) -> Resul
     outcome
 }
 
-async fn dispatch(command: Command, context: &CommandContext) -> Result<Exit> {
+async fn dispatch(command: CliSubcommand, context: &CommandContext) -> Result<CommandExitCode> {
     match command {
-        Command::Start(start) => run::start(*start, context).await,
-        Command::Sessions(flags) => sessions::run(flags, context).await,
-        Command::Watch { id } => run::watch(&id, context).await,
-        Command::Note { id, text } => {
+        CliSubcommand::Start(start) => run::start(*start, context).await,
+        CliSubcommand::Sessions(flags) => sessions::run(flags, context).await,
+        CliSubcommand::Watch { id } => run::watch(&id, context).await,
+        CliSubcommand::Note { id, text } => {
             let text = run::read_text("note", text, context).await?.unwrap_or_default();
             run::send_steering(&id, SteerAction::Note { text }, context).await
         }
-        Command::Pause { id } => run::send_steering(&id, SteerAction::Pause, context).await,
-        Command::Stop { id } => run::send_steering(&id, SteerAction::Stop, context).await,
-        Command::Resume { id, note, flags } => {
+        CliSubcommand::Pause { id } => run::send_steering(&id, SteerAction::Pause, context).await,
+        CliSubcommand::Stop { id } => run::send_steering(&id, SteerAction::Stop, context).await,
+        CliSubcommand::Resume { id, note, flags } => {
             let note = run::read_text("note", Vec::from_iter(note), context).await?;
             let steer = SteerAction::Resume { note, changes: flags.changes() };
-            run::restart(&id, run::RestartAction::Steer(steer), *flags, context).await
+            run::restart(&id, run::SteerOrForkRequest::Steer(steer), *flags, context).await
         }
-        Command::Verdict { id, flags } => {
+        CliSubcommand::Verdict { id, flags } => {
             let steer = SteerAction::WrapUp { changes: flags.changes() };
-            run::restart(&id, run::RestartAction::Steer(steer), *flags, context).await
+            run::restart(&id, run::SteerOrForkRequest::Steer(steer), *flags, context).await
         }
-        Command::Continue { id, rounds, dry_run: true, added, flags, .. } => {
+        CliSubcommand::Continue { id, rounds, dry_run: true, added, flags, .. } => {
             dry_run::estimate_continuation(
                 &id,
                 None,
@@ -250,7 +260,7 @@ async fn dispatch(command: Command, context: &CommandContext) -> Result<Exit> {
             )
             .await
         }
-        Command::Fork { id, turn, note, rounds, dry_run: true, added, flags } => {
+        CliSubcommand::Fork { id, turn, note, rounds, dry_run: true, added, flags } => {
             dry_run::estimate_continuation(
                 &id,
                 turn,
@@ -262,7 +272,7 @@ async fn dispatch(command: Command, context: &CommandContext) -> Result<Exit> {
             )
             .await
         }
-        Command::Continue { id, follow_up, rounds, added, flags, .. } => {
+        CliSubcommand::Continue { id, follow_up, rounds, added, flags, .. } => {
             let follow_up = run::read_text("follow_up", follow_up, context).await?;
             let added = run::added_context(added, context).await?;
             let steer = SteerAction::Continue {
@@ -271,46 +281,46 @@ async fn dispatch(command: Command, context: &CommandContext) -> Result<Exit> {
                 context: added,
                 changes: flags.changes(),
             };
-            run::restart(&id, run::RestartAction::Steer(steer), *flags, context).await
+            run::restart(&id, run::SteerOrForkRequest::Steer(steer), *flags, context).await
         }
-        Command::Dismiss(flags) => review::dismiss(flags, context).await,
-        Command::Question(flags) => question::run(*flags, context).await,
-        Command::Fork { id, turn, note, rounds, added, flags, .. } => {
+        CliSubcommand::Dismiss(flags) => review::dismiss(flags, context).await,
+        CliSubcommand::Question(flags) => question::run(*flags, context).await,
+        CliSubcommand::Fork { id, turn, note, rounds, added, flags, .. } => {
             let added = run::added_context(added, context).await?;
             let note = run::read_text("note", Vec::from_iter(note), context).await?;
-            let fork = Fork { turn, note, rounds, context: added, changes: flags.changes() };
-            run::restart(&id, run::RestartAction::Fork(fork), *flags, context).await
+            let fork = ForkRequest { turn, note, rounds, context: added, changes: flags.changes() };
+            run::restart(&id, run::SteerOrForkRequest::Fork(fork), *flags, context).await
         }
-        Command::Queue { action } => queue::run(action, context).await,
-        Command::Backends { action } => backends::run(action, context).await,
-        Command::Background(action) => background::run(action, context).await,
-        Command::Runners { action } => runners::run(action, context).await,
-        Command::Sweep(flags) => study::sweep(*flags, context).await,
-        Command::Eval(flags) => study::eval(*flags, context).await,
-        Command::Studies { action } => study::manage(action, context).await,
-        Command::Search(flags) => search::run(*flags, context).await,
-        Command::Export(flags) => transfer::export(flags, context).await,
-        Command::Import { paths, owner } => transfer::import(paths, owner, context).await,
-        Command::Backup { file } => transfer::back_up(file, context).await,
-        Command::Restore { file } => transfer::restore(&file, context).await,
-        Command::Users { action } => users::run(action, context).await,
-        Command::Login { url } => login::log_in(url, context).await,
-        Command::Logout { url } => login::log_out(url, context),
-        Command::Mcp => crate::mcp::serve_stdio(
+        CliSubcommand::Queue { action } => queue::run(action, context).await,
+        CliSubcommand::Backends { action } => backends::run(action, context).await,
+        CliSubcommand::Background(action) => background::run(action, context).await,
+        CliSubcommand::Runners { action } => runners::run(action, context).await,
+        CliSubcommand::Sweep(flags) => study::sweep(*flags, context).await,
+        CliSubcommand::Eval(flags) => study::eval(*flags, context).await,
+        CliSubcommand::Studies { action } => study::manage(action, context).await,
+        CliSubcommand::Search(flags) => search::run(*flags, context).await,
+        CliSubcommand::Export(flags) => transfer::export(flags, context).await,
+        CliSubcommand::Import { paths, owner } => transfer::import(paths, owner, context).await,
+        CliSubcommand::Backup { file } => transfer::back_up(file, context).await,
+        CliSubcommand::Restore { file } => transfer::restore(&file, context).await,
+        CliSubcommand::Users { action } => users::run(action, context).await,
+        CliSubcommand::Login { url } => login::log_in(url, context).await,
+        CliSubcommand::Logout { url } => login::log_out(url, context),
+        CliSubcommand::Mcp => crate::mcp::serve_stdio(
             context.connection().await?,
             context.host.clone(),
             context.shutdown.clone(),
         )
         .await
-        .map(|()| Exit::Done),
-        Command::Skill(action) => skill::run(action, context),
-        Command::Remote(flags) => remote::run(*flags, context).await,
-        Command::Completions { .. } | Command::Manual { .. } | Command::Routes => {
-            manual::run(&command, &context.terminal)
-        }
-        Command::Serve(flags) => service::serve(flags, context).await,
-        Command::Worker(flags) => service::work(flags, context).await,
-        Command::Doctor => doctor::run(context).await,
+        .map(|()| CommandExitCode::Done),
+        CliSubcommand::Skill(action) => skill::run(action, context),
+        CliSubcommand::Remote(flags) => remote::run(*flags, context).await,
+        CliSubcommand::Completions { .. }
+        | CliSubcommand::Manual { .. }
+        | CliSubcommand::Routes => manual::run(&command, &context.terminal),
+        CliSubcommand::Serve(flags) => service::serve(flags, context).await,
+        CliSubcommand::Worker(flags) => service::work(flags, context).await,
+        CliSubcommand::Doctor => doctor::run(context).await,
     }
 }
 
@@ -329,7 +339,7 @@ fn cancel_on_signals(shutdown: CancellationToken) -> std::io::Result<()> {
         }
         shutdown.cancel();
         interrupt.recv().await;
-        std::process::exit(Exit::Interrupted as i32);
+        std::process::exit(CommandExitCode::Interrupted as i32);
     });
     Ok(())
 }

@@ -10,25 +10,25 @@ use engine::{Error, Result};
 use protocol::{InvalidInput, ModeDescription};
 use transcript::Transcript;
 
-use super::{CommandContext, review::ReportArgs};
+use super::{CommandContext, review::ReviewReportArgs};
 
-pub struct OutputFiles {
+pub struct OutputDestinations {
     /// The command-line flags that request these same outputs, each preceded by a space. They are
     /// repeated in a suggested `resume` command.
     pub flags: String,
     file: Option<PathBuf>,
-    pub report: ReportArgs,
+    pub report: ReviewReportArgs,
     /// The folder that gets a subfolder for each run, and this run's start time, which names its
     /// subfolder. Only modes that have a runs folder set this.
     runs: Option<(PathBuf, String)>,
 }
 
-impl OutputFiles {
+impl OutputDestinations {
     pub fn prepare(
         mode: &ModeDescription,
         output: Option<PathBuf>,
         out: Option<PathBuf>,
-        report: ReportArgs,
+        report: ReviewReportArgs,
         context: &CommandContext,
     ) -> Result<Self> {
         let flag = |(name, path): (&str, &Option<PathBuf>)| {

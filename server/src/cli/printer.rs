@@ -2,11 +2,12 @@
 //! the others are printed whole after it.
 
 use protocol::{
-    Event, LogEntry, ReplyChunk, SeatId, SessionId, State, ToolKind, ToolUse, Turn, Update,
-    mode::Schedule,
+    Event, LogEntry, ReplyChunk, SeatId, SessionId, SessionState, SessionStreamMessage, ToolKind,
+    ToolUse, Turn,
+    mode::SpeakingOrder,
     text::{count, headline},
 };
-use transcript::{ClaimDetail, PartialReplies, Transcript, votes_markdown};
+use transcript::{ClaimsVerbosity, PartialReplies, Transcript, votes_markdown};
 
 use super::{CommandContext, answer_printer::AnswerPrinter, terminal::TextStyle};
 
@@ -70,12 +71,12 @@ impl<'a> SessionPrinter<'a> {
         self.transcript.as_ref()
     }
 
-    pub fn handle_update(&mut self, update: &Update) {
+    pub fn handle_update(&mut self, update: &SessionStreamMessage) {
         if let (Some(printer), Some(transcript)) = (&mut self.answer_printer, &mut self.transcript)
         {
             match update {
-                Update::Delta(delta) => self.partial_replies.apply(delta),
-                Update::Event(entry) => {
+                SessionStreamMessage::Delta(delta) => self.partial_replies.apply(delta),
+                SessionStreamMessage::Event(entry) => {
                     transcript.apply(entry.clone());
                     self.partial_replies.retain_open(&transcript.open);
                     if entry.seq > self.already_shown_seq {
@@ -89,8 +90,8 @@ impl<'a> SessionPrinter<'a> {
             return;
         }
         match update {
-            Update::Event(entry) => self.handle_entry(entry),
-            Update::Delta(delta) => {
+            SessionStreamMessage::Event(entry) => self.handle_entry(entry),
+            SessionStreamMessage::Delta(delta) => {
                 self.partial_replies.apply(delta);
                 let is_streaming = self
                     .streaming
@@ -263,15 +264,17 @@ impl<'a> SessionPrinter<'a> {
             }
         };
         match event {
-            Event::State { state: State::Running } if !self.is_answer_only() => {
+            Event::State { state: SessionState::Running } if !self.is_answer_only() => {
                 terminal.progress(&format!("Session {} is running.", transcript.id));
             }
-            Event::State { state: State::Completed { .. } } => self.print_votes_if_unjudged(),
+            Event::State { state: SessionState::Completed { .. } } => {
+                self.print_votes_if_unjudged()
+            }
             Event::State {
                 state:
-                    state @ (State::Queued
-                    | State::Waiting { .. }
-                    | State::Paused { reason: protocol::Pause::Asked }),
+                    state @ (SessionState::Queued
+                    | SessionState::Waiting { .. }
+                    | SessionState::Paused { reason: protocol::Pause::Asked }),
             } => {
                 terminal.progress(&state.explain());
             }
@@ -281,7 +284,7 @@ impl<'a> SessionPrinter<'a> {
             }
             // A final failure is printed in full when the command ends, so it is skipped here.
             Event::TurnFailed { retry_at: None, .. }
-                if !transcript.mode.has_schedule(Schedule::Parallel) => {}
+                if !transcript.mode.has_schedule(SpeakingOrder::Parallel) => {}
             Event::TurnFailed { .. } => {
                 terminal.progress(&transcript.remark(event).unwrap_or_default())
             }
@@ -295,7 +298,7 @@ impl<'a> SessionPrinter<'a> {
             ),
             Event::Answered { turn, quotes } => {
                 let reply = transcript.reply_from(*seq, &turn.text, quotes);
-                in_transcript(TextStyle::PLAIN, &reply.markdown(ClaimDetail::Short))
+                in_transcript(TextStyle::PLAIN, &reply.markdown(ClaimsVerbosity::Short))
             }
             // A verdict that a rebuttal is about to replace is skipped, so that the user reads only
             // one.
@@ -303,8 +306,9 @@ impl<'a> SessionPrinter<'a> {
                 if matches!(modes::next(transcript), modes::NextStep::Record(_)) => {}
             Event::Verdict { verdict } if !self.context.json && terminal.is_terminal() => {
                 terminal.line(TextStyle::BOLD, "\n── Answer ──\n");
-                terminal
-                    .markdown(&transcript.answer_from(*seq, verdict).markdown(ClaimDetail::Short));
+                terminal.markdown(
+                    &transcript.answer_from(*seq, verdict).markdown(ClaimsVerbosity::Short),
+                );
             }
             Event::Verdict { verdict } if !self.context.json => {
                 // Scripts split the piped output at this line.

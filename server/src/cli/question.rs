@@ -2,18 +2,18 @@
 //! call.
 
 use clap::Args;
-use engine::{Error, Placement, Result};
+use engine::{Error, Result, RunLocation};
 use protocol::{SessionOverrides, SteerAction};
 
 use super::{
-    CommandContext, Exit,
+    CommandContext, CommandExitCode,
     args::BudgetArgs,
-    follow::{Replay, follow},
+    follow::{HistoryToPrint, follow},
     run::{print_resolved_session, read_text},
 };
 
 #[derive(Args)]
-pub struct QuestionArgs {
+pub struct FollowUpQuestionArgs {
     id: String,
     /// `-` reads stdin
     #[arg(required = true)]
@@ -26,9 +26,9 @@ pub struct QuestionArgs {
 }
 
 pub async fn run(
-    QuestionArgs { id: name, text, seat, budget }: QuestionArgs,
+    FollowUpQuestionArgs { id: name, text, seat, budget }: FollowUpQuestionArgs,
     context: &CommandContext,
-) -> Result<Exit> {
+) -> Result<CommandExitCode> {
     let text = read_text("question", text, context).await?.unwrap_or_default();
     let connection = context.connection().await?;
     let id = connection.find_own(&name).await?;
@@ -39,12 +39,12 @@ pub async fn run(
         ..SessionOverrides::default()
     };
     let started = connection
-        .steer(&id, SteerAction::Question { text, seat, changes }, Placement::Here)
+        .steer(&id, SteerAction::Question { text, seat, changes }, RunLocation::Here)
         .await?;
     // The answer is printed once its quotations have been checked.
     context.terminal.set_quiet(true);
     let since = started.since;
-    let transcript = follow(started, Replay::Nothing, "", context).await?;
+    let transcript = follow(started, HistoryToPrint::Nothing, "", context).await?;
     let quick_replies = transcript.quick_replies();
     let own = quick_replies.iter().find(|exchange| exchange.seq > since);
     if context.json {
@@ -55,9 +55,9 @@ pub async fn run(
             if !context.json {
                 context.terminal.markdown(&transcript.reply_markdown(exchange));
             }
-            Ok(Exit::Done)
+            Ok(CommandExitCode::Done)
         }
-        _ if context.shutdown.is_cancelled() => Ok(Exit::Interrupted),
+        _ if context.shutdown.is_cancelled() => Ok(CommandExitCode::Interrupted),
         _ => {
             let reason =
                 own.and_then(|exchange| exchange.failure).map(|failure| format!(" {failure}"));

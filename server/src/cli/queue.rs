@@ -9,18 +9,24 @@ use protocol::{
 };
 
 use super::{
-    CommandContext, Exit, args::QueueAction, batch, input, terminal::TextStyle, users::link_origin,
+    CommandContext, CommandExitCode, args::QueueSubcommand, batch, input, terminal::TextStyle,
+    users::link_origin,
 };
-use crate::link::Connection;
+use crate::link::EngineConnection;
 
-pub async fn run(action: Option<QueueAction>, context: &CommandContext) -> Result<Exit> {
+pub async fn run(
+    action: Option<QueueSubcommand>,
+    context: &CommandContext,
+) -> Result<CommandExitCode> {
     let (verb, ids) = match action {
         None => return list(context).await,
-        Some(QueueAction::Results { batch, wait }) => return results(&batch, wait, context).await,
-        Some(QueueAction::Add { file, dry_run, tag, wait }) => {
+        Some(QueueSubcommand::Results { batch, wait }) => {
+            return results(&batch, wait, context).await;
+        }
+        Some(QueueSubcommand::Add { file, dry_run, tag, wait }) => {
             let Some(jobs) = context.shutdown.run_until_cancelled(read_jobs(&file, context)).await
             else {
-                return Ok(Exit::Interrupted);
+                return Ok(CommandExitCode::Interrupted);
             };
             if dry_run {
                 return super::dry_run::batch(&jobs?, context).await;
@@ -33,7 +39,7 @@ pub async fn run(action: Option<QueueAction>, context: &CommandContext) -> Resul
             // Ctrl-C also ends a program that is piping the jobs in. Its truncated output can look
             // complete, so nothing is queued.
             if context.shutdown.is_cancelled() {
-                return Ok(Exit::Interrupted);
+                return Ok(CommandExitCode::Interrupted);
             }
             let queued = connection.enqueue_all(jobs).await.map_err(|error| match error {
                 Error::Invalid(invalid) => {
@@ -50,13 +56,15 @@ pub async fn run(action: Option<QueueAction>, context: &CommandContext) -> Resul
             }
             ("Queued", ids)
         }
-        Some(QueueAction::Remove { id }) => {
+        Some(QueueSubcommand::Remove { id }) => {
             let connection = context.connection().await?;
             let id = connection.find_own(&id).await?;
             connection.dequeue(&id).await?;
             ("Removed", vec![id])
         }
-        Some(QueueAction::Clear) => ("Removed", context.connection().await?.clear_queue().await?),
+        Some(QueueSubcommand::Clear) => {
+            ("Removed", context.connection().await?.clear_queue().await?)
+        }
     };
     if context.json {
         context.terminal.json(&serde_json::json!({verb.to_lowercase(): ids}));
@@ -66,18 +74,22 @@ pub async fn run(action: Option<QueueAction>, context: &CommandContext) -> Resul
         }
     }
     context.terminal.progress(&format!("{verb} {}.", count(ids.len() as u64, "session")));
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }
 
 /// Prints a batch's results. With `should_wait`, this waits for the batch first, and fails unless
 /// every session has completed.
-async fn results(name: &str, should_wait: bool, context: &CommandContext) -> Result<Exit> {
+async fn results(
+    name: &str,
+    should_wait: bool,
+    context: &CommandContext,
+) -> Result<CommandExitCode> {
     let connection = context.connection().await?;
     let origin = match &connection {
-        Connection::Local(engine) => {
+        EngineConnection::Local(engine) => {
             link_origin(engine.team().server().await?, &context.host.config)
         }
-        Connection::Remote(_) => String::new(),
+        EngineConnection::Remote(_) => String::new(),
     };
     if should_wait && connection.activity().await?.workers.is_empty() {
         context.terminal.print_stderr(
@@ -89,7 +101,7 @@ async fn results(name: &str, should_wait: bool, context: &CommandContext) -> Res
         let read =
             connection.batch(name, Duration::from_secs(if should_wait { 60 } else { 0 }), &origin);
         match context.shutdown.run_until_cancelled(read).await.transpose()? {
-            None => return Ok(Exit::Interrupted),
+            None => return Ok(CommandExitCode::Interrupted),
             Some(batch) if batch.done || !should_wait => break batch,
             Some(_) => {}
         }
@@ -100,10 +112,10 @@ async fn results(name: &str, should_wait: bool, context: &CommandContext) -> Res
         context.terminal.write(TextStyle::PLAIN, &crate::exports::batch_csv(&batch))
     }
     let all_completed = batch.rows.iter().all(|row| row.status == protocol::Status::Completed);
-    Ok(if should_wait && !all_completed { Exit::Failed } else { Exit::Done })
+    Ok(if should_wait && !all_completed { CommandExitCode::Failed } else { CommandExitCode::Done })
 }
 
-async fn list(context: &CommandContext) -> Result<Exit> {
+async fn list(context: &CommandContext) -> Result<CommandExitCode> {
     let activity = context.connection().await?.activity().await?;
     if context.json {
         context.terminal.json(&activity);
@@ -125,7 +137,7 @@ async fn list(context: &CommandContext) -> Result<Exit> {
         ));
         context.terminal.table(&rows);
     }
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }
 
 fn refusal(file: &Path, reason: String) -> Error {

@@ -4,20 +4,21 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use engine::{Error, Placement, Result};
+use engine::{Error, Result, RunLocation};
 use protocol::{Document, Finding, InvalidInput, Request, Severity, SteerAction, text::headline};
 use review::{
-    GateOutcome, Review, ReviewReport,
-    source::{ChangeSource, LocalChange, Selection},
+    MergeGateOutcome, ReviewReport, ReviewResults,
+    source::{ChangeSource, GitChangeSelection, LocalChange},
 };
 
 use super::{
-    CommandContext, Exit, input, outputs, run::print_resolved_session, terminal::TextStyle,
+    CommandContext, CommandExitCode, input, outputs, run::print_resolved_session,
+    terminal::TextStyle,
 };
 use crate::working_tree;
 
 #[derive(Args, Default)]
-pub struct SourceArgs {
+pub struct ChangeSourceArgs {
     /// Files or folders to review whole [default: the uncommitted changes]
     #[arg(value_name = "PATH", conflicts_with_all = ["selection", "diff"])]
     paths: Vec<String>,
@@ -36,7 +37,7 @@ pub struct SourceArgs {
 }
 
 #[derive(Args, Default, Clone)]
-pub struct ReportArgs {
+pub struct ReviewReportArgs {
     /// Write a review's open findings to this file as SARIF
     #[arg(long, value_name = "FILE", conflicts_with = "detach")]
     pub sarif: Option<PathBuf>,
@@ -46,7 +47,7 @@ pub struct ReportArgs {
 }
 
 #[derive(Args)]
-pub struct DismissArgs {
+pub struct DismissFindingArgs {
     /// The review
     #[arg(required_unless_present = "list")]
     id: Option<String>,
@@ -70,7 +71,7 @@ pub struct DismissArgs {
 /// Where a review's results are to be written.
 pub struct ReviewOutputs<'a> {
     pub output: Option<&'a Path>,
-    pub report: &'a ReportArgs,
+    pub report: &'a ReviewReportArgs,
 }
 
 /// Reads the change to review, adds it to `request` and returns `None`.
@@ -78,12 +79,12 @@ pub struct ReviewOutputs<'a> {
 /// If the change is empty and its branch has no open findings, no session is needed. This then
 /// reports that there is nothing to review, and returns the command's exit code.
 pub async fn prepare(
-    source: SourceArgs,
+    source: ChangeSourceArgs,
     request: &mut Request,
     as_source: bool,
     files: ReviewOutputs<'_>,
     context: &CommandContext,
-) -> Result<Option<Exit>> {
+) -> Result<Option<CommandExitCode>> {
     let mut change = read(source, request, as_source, context).await?;
     let is_empty = change.checkout.files.is_empty();
     let has_history = context.remote.is_some() || context.existing_engine().await?.is_some();
@@ -103,7 +104,7 @@ pub async fn prepare(
 /// Reads the change that the flags select. On entry, `request.diff` holds the file names that were
 /// typed, and not yet their contents.
 async fn read(
-    SourceArgs { paths, staged, base, commit, range }: SourceArgs,
+    ChangeSourceArgs { paths, staged, base, commit, range }: ChangeSourceArgs,
     request: &mut Request,
     as_source: bool,
     context: &CommandContext,
@@ -127,12 +128,16 @@ async fn read(
     for path in &paths {
         files.extend(input::named_files(path, as_source, config).await?);
     }
-    let selection = base.map(Selection::Since).or(commit.map(Selection::Commit));
-    let source = match selection.or(range.map(Selection::Range)) {
+    let selection = base.map(GitChangeSelection::Since).or(commit.map(GitChangeSelection::Commit));
+    let source = match selection.or(range.map(GitChangeSelection::Range)) {
         _ if !paths.is_empty() => ChangeSource::Files(files),
         _ if !patches.is_empty() => ChangeSource::Patches(patches),
         Some(selection) => ChangeSource::Git(selection),
-        None => ChangeSource::Git(if staged { Selection::Staged } else { Selection::Uncommitted }),
+        None => ChangeSource::Git(if staged {
+            GitChangeSelection::Staged
+        } else {
+            GitChangeSelection::Uncommitted
+        }),
     };
     working_tree::read(".".into(), source, request, &config.limits).await
 }
@@ -141,10 +146,10 @@ fn report_empty(
     change: LocalChange,
     files: ReviewOutputs,
     context: &CommandContext,
-) -> Result<Exit> {
+) -> Result<CommandExitCode> {
     let ReviewOutputs { output, report: flags } = files;
-    let protocol::Checkout { unread, commit, uncommitted, .. } = change.checkout;
-    let review = Review { unread, commit, uncommitted, ..Review::default() };
+    let protocol::LocalChangeUpload { unread, commit, uncommitted, .. } = change.checkout;
+    let review = ReviewResults { unread, commit, uncommitted, ..ReviewResults::default() };
     let exit = flags.exit(&review);
     let lines =
         ["There is nothing to review.".to_owned()].into_iter().chain(review.unread_markdown());
@@ -173,7 +178,7 @@ fn write(file: &Path, text: &str, context: &CommandContext) -> Result<()> {
     Ok(())
 }
 
-impl ReportArgs {
+impl ReviewReportArgs {
     pub fn validate(&self, is_review: bool, context: &CommandContext) -> Result<()> {
         if !is_review && (self.sarif.is_some() || self.fail_on.is_some()) {
             return Err(
@@ -186,26 +191,26 @@ impl ReportArgs {
         Ok(())
     }
 
-    pub fn write_sarif(&self, review: &Review, context: &CommandContext) -> Result<()> {
+    pub fn write_sarif(&self, review: &ReviewResults, context: &CommandContext) -> Result<()> {
         if let Some(file) = &self.sarif {
             write(file, &review.sarif(), context)?;
         }
         Ok(())
     }
 
-    pub fn exit(&self, review: &Review) -> Exit {
+    pub fn exit(&self, review: &ReviewResults) -> CommandExitCode {
         match review.outcome(self.fail_on) {
-            GateOutcome::Passed => Exit::Done,
-            GateOutcome::Undecided => Exit::Failed,
-            GateOutcome::Failed => Exit::Findings,
+            MergeGateOutcome::Passed => CommandExitCode::Done,
+            MergeGateOutcome::Undecided => CommandExitCode::Failed,
+            MergeGateOutcome::Failed => CommandExitCode::Findings,
         }
     }
 }
 
 pub async fn dismiss(
-    DismissArgs { id, finding, why, undo, repository, .. }: DismissArgs,
+    DismissFindingArgs { id, finding, why, undo, repository, .. }: DismissFindingArgs,
     context: &CommandContext,
-) -> Result<Exit> {
+) -> Result<CommandExitCode> {
     let (Some(name), Some(number)) = (id, finding) else { return list_dismissals(context).await };
     let connection = context.connection().await?;
     let id = connection.find_own(&name).await?;
@@ -213,7 +218,7 @@ pub async fn dismiss(
         .steer(
             &id,
             SteerAction::Dismiss { finding: number, why, undo, repository },
-            Placement::Queue,
+            RunLocation::Queue,
         )
         .await?;
     let transcript = connection.transcript(&id).await?;
@@ -238,14 +243,14 @@ pub async fn dismiss(
     if context.json {
         context.terminal.json(&transcript.report());
     }
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }
 
-async fn list_dismissals(context: &CommandContext) -> Result<Exit> {
+async fn list_dismissals(context: &CommandContext) -> Result<CommandExitCode> {
     let dismissals = context.connection().await?.repository_dismissals().await?;
     if context.json {
         context.terminal.json(&dismissals);
-        return Ok(Exit::Done);
+        return Ok(CommandExitCode::Done);
     }
     for dismissal in &dismissals {
         let Finding { id, title, .. } = &dismissal.finding;
@@ -262,7 +267,7 @@ async fn list_dismissals(context: &CommandContext) -> Result<Exit> {
     } else {
         format!("To take one back, run {}.", context.suggest_command("dismiss ID NUMBER --undo"))
     });
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }
 
 /// Prints a review's report. Prints nothing if the session is not a review.

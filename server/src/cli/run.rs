@@ -1,31 +1,31 @@
 //! Starting, following and steering sessions.
 
-use engine::{Error, Placement, Result, StartedSession};
+use engine::{Error, Result, RunLocation, StartedSession};
 use protocol::{
-    Document, Estimate, Fork, InvalidInput, ModeDescription, Request, SessionId, SteerAction,
-    text::headline,
+    CostEstimate, Document, ForkRequest, InvalidInput, ModeDescription, Request, SessionId,
+    SteerAction, text::headline,
 };
 use reqwest::Method;
 use transcript::Transcript;
 
 use super::{
-    CommandContext, Exit,
-    args::{ContextArgs, ResumeArgs},
-    follow::{Replay, follow, print_ending},
+    CommandContext, CommandExitCode,
+    args::{ContextDocumentArgs, SessionOverrideArgs},
+    follow::{HistoryToPrint, follow, print_ending},
     input,
-    outputs::OutputFiles,
+    outputs::OutputDestinations,
     review,
     start_args::StartArgs,
     terminal::TextStyle,
 };
 
 /// How an existing session is run again: by steering it, or by forking it.
-pub enum RestartAction {
+pub enum SteerOrForkRequest {
     Steer(SteerAction),
-    Fork(Fork),
+    Fork(ForkRequest),
 }
 
-pub async fn start(start: StartArgs, context: &CommandContext) -> Result<Exit> {
+pub async fn start(start: StartArgs, context: &CommandContext) -> Result<CommandExitCode> {
     let StartArgs {
         mut request,
         words,
@@ -76,7 +76,7 @@ pub async fn start(start: StartArgs, context: &CommandContext) -> Result<Exit> {
         Ok::<_, Error>(None)
     };
     let read = context.shutdown.run_until_cancelled(read_input).await;
-    if let Some(exit) = read.unwrap_or(Ok(Some(Exit::Interrupted)))? {
+    if let Some(exit) = read.unwrap_or(Ok(Some(CommandExitCode::Interrupted)))? {
         return Ok(exit);
     }
 
@@ -91,7 +91,7 @@ pub async fn start(start: StartArgs, context: &CommandContext) -> Result<Exit> {
     let outputs = if detach {
         None
     } else {
-        Some(OutputFiles::prepare(&mode, output, out, report, context)?)
+        Some(OutputDestinations::prepare(&mode, output, out, report, context)?)
     };
     let has_become_private = estimate.private && !request.private;
     let started = context.connection().await?.start(request, placement(detach)).await?;
@@ -137,7 +137,7 @@ async fn fill_seats(request: &mut Request, context: &CommandContext) -> Result<b
 
 /// Validates and estimates `request`, without creating a database. With `--server` the server does
 /// this, because it has its own limits and backends.
-pub async fn estimate(request: &Request, context: &CommandContext) -> Result<Estimate> {
+pub async fn estimate(request: &Request, context: &CommandContext) -> Result<CostEstimate> {
     let Some(remote) = &context.remote else {
         if let Some(engine) = context.existing_engine().await? {
             return engine.estimate(request.clone()).await;
@@ -145,7 +145,7 @@ pub async fn estimate(request: &Request, context: &CommandContext) -> Result<Est
         let mut request = request.clone();
         let seats_chosen = fill_seats(&mut request, context).await?;
         let admitted = context.host.validate_request(request, &context.caller)?;
-        return Ok(Estimate { seats_chosen, ..context.host.estimate(&admitted, false).await });
+        return Ok(CostEstimate { seats_chosen, ..context.host.estimate(&admitted, false).await });
     };
     remote.call(Method::POST, "estimate", Some(serde_json::json!(request))).await
 }
@@ -158,7 +158,10 @@ pub fn warn(warnings: &[String], context: &CommandContext) {
 
 /// Reads the extra context for a session that is being continued or forked, and prints any
 /// warnings.
-pub async fn added_context(flags: ContextArgs, context: &CommandContext) -> Result<Vec<Document>> {
+pub async fn added_context(
+    flags: ContextDocumentArgs,
+    context: &CommandContext,
+) -> Result<Vec<Document>> {
     let read = input::context(flags.context, flags.as_source, &context.host.config);
     let documents = until_interrupted(read, context).await?;
     warn(&documents.iter().flat_map(Document::warnings).collect::<Vec<_>>(), context);
@@ -198,23 +201,23 @@ pub async fn read_text(
 
 pub async fn restart(
     name: &str,
-    restart: RestartAction,
-    flags: ResumeArgs,
+    restart: SteerOrForkRequest,
+    flags: SessionOverrideArgs,
     context: &CommandContext,
-) -> Result<Exit> {
+) -> Result<CommandExitCode> {
     context.terminal.set_quiet(flags.quiet);
     context.terminal.set_hides_turns(!flags.turns);
     let connection = context.connection().await?;
     let id = match restart {
-        RestartAction::Steer(_) => connection.find_own(name).await?,
-        RestartAction::Fork(_) => connection.find_to_fork(name).await?,
+        SteerOrForkRequest::Steer(_) => connection.find_own(name).await?,
+        SteerOrForkRequest::Fork(_) => connection.find_to_fork(name).await?,
     };
     let transcript = connection.transcript(&id).await?;
     print_resolved_session(name, &transcript, context);
     let outputs = if flags.detach {
         None
     } else {
-        Some(OutputFiles::prepare(
+        Some(OutputDestinations::prepare(
             &transcript.mode,
             flags.output,
             flags.out,
@@ -223,10 +226,12 @@ pub async fn restart(
         )?)
     };
     let started = match restart {
-        RestartAction::Steer(steer) => {
+        SteerOrForkRequest::Steer(steer) => {
             connection.steer(&id, steer, placement(flags.detach)).await?
         }
-        RestartAction::Fork(fork) => connection.fork(&id, fork, placement(flags.detach)).await?,
+        SteerOrForkRequest::Fork(fork) => {
+            connection.fork(&id, fork, placement(flags.detach)).await?
+        }
     };
     if started.lease.is_none() && !flags.detach && context.remote.is_none() {
         context.terminal.progress("Another process runs this session. Following it.");
@@ -234,12 +239,13 @@ pub async fn restart(
     run_to_end(started, outputs, context).await
 }
 
-pub async fn watch(name: &str, context: &CommandContext) -> Result<Exit> {
+pub async fn watch(name: &str, context: &CommandContext) -> Result<CommandExitCode> {
     let connection = context.connection().await?;
     let id = connection.find(name).await?;
     let since = connection.transcript(&id).await?.seq;
     let transcript =
-        follow(StartedSession { id, since, lease: None }, Replay::Everything, "", context).await?;
+        follow(StartedSession { id, since, lease: None }, HistoryToPrint::Everything, "", context)
+            .await?;
     if !context.json {
         review::print_report(&transcript, context);
     }
@@ -251,11 +257,11 @@ pub async fn send_steering(
     name: &str,
     steer: SteerAction,
     context: &CommandContext,
-) -> Result<Exit> {
+) -> Result<CommandExitCode> {
     let connection = context.connection().await?;
     let id = connection.find_own(name).await?;
     let is_note = matches!(steer, SteerAction::Note { .. });
-    connection.steer(&id, steer, Placement::Queue).await?;
+    connection.steer(&id, steer, RunLocation::Queue).await?;
     let transcript = connection.transcript(&id).await?;
     print_resolved_session(name, &transcript, context);
     let message = match transcript.control_request {
@@ -273,7 +279,7 @@ pub async fn send_steering(
     if context.json {
         context.terminal.json(&serde_json::json!({"id": id, "status": transcript.state.status()}));
     }
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }
 
 /// Prints which session `name` resolved to, unless `name` was already the full id.
@@ -287,19 +293,19 @@ pub fn print_resolved_session(
     }
 }
 
-fn placement(detach: bool) -> Placement {
-    if detach { Placement::Queue } else { Placement::Here }
+fn placement(detach: bool) -> RunLocation {
+    if detach { RunLocation::Queue } else { RunLocation::Here }
 }
 
 /// Follows the session to its end and writes its outputs. `outputs` is `None` with `--detach`, in
 /// which case the session is left to a worker and only its id is printed.
 async fn run_to_end(
     started: StartedSession,
-    outputs: Option<OutputFiles>,
+    outputs: Option<OutputDestinations>,
     context: &CommandContext,
-) -> Result<Exit> {
+) -> Result<CommandExitCode> {
     let Some(outputs) = outputs else { return print_queued(&started.id, context).await };
-    let transcript = follow(started, Replay::Nothing, &outputs.flags, context).await?;
+    let transcript = follow(started, HistoryToPrint::Nothing, &outputs.flags, context).await?;
     if context.json {
         context.terminal.json(&transcript.report());
     } else {
@@ -307,11 +313,11 @@ async fn run_to_end(
     }
     let exit = print_ending(&transcript, &outputs.flags, context);
     outputs.write(&transcript, context)?;
-    let review = transcript.review().filter(|_| exit != Exit::Interrupted);
+    let review = transcript.review().filter(|_| exit != CommandExitCode::Interrupted);
     Ok(review.map_or(exit, |review| outputs.report.exit(&review)))
 }
 
-async fn print_queued(id: &SessionId, context: &CommandContext) -> Result<Exit> {
+async fn print_queued(id: &SessionId, context: &CommandContext) -> Result<CommandExitCode> {
     let connection = context.connection().await?;
     let state = connection.transcript(id).await?.state;
     if context.json {
@@ -322,12 +328,14 @@ async fn print_queued(id: &SessionId, context: &CommandContext) -> Result<Exit> 
     let pending =
         connection.activity().await?.sessions.into_iter().find(|pending| pending.session.id == *id);
     let status_line = match pending {
-        Some(pending) if state == protocol::State::Queued => format!("Queued. {}", pending.why),
+        Some(pending) if state == protocol::SessionState::Queued => {
+            format!("Queued. {}", pending.why)
+        }
         _ => state.explain(),
     };
     context.terminal.progress(&format!(
         "{status_line} Follow it with {}.",
         context.suggest_command(&format!("watch {}", id.short()))
     ));
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }

@@ -6,15 +6,17 @@ use clap::Subcommand;
 use engine::Result;
 use protocol::{
     Effort, InvalidInput,
-    runner::{FileAction, FileChange, NewRunners, Runtime, SUGGESTED_MODELS},
+    runner::{
+        AddRunnerSubagentsRequest, FileAction, RunnerFileChangeOutcome, Runtime, SUGGESTED_MODELS,
+    },
 };
 
-use super::{CommandContext, Exit, input, terminal::TextStyle};
+use super::{CommandContext, CommandExitCode, input, terminal::TextStyle};
 
 const MODELS_FILE: &str = ".agents/aced/models.toml";
 
 #[derive(Subcommand)]
-pub enum RunnersAction {
+pub enum RunnersSubcommand {
     /// Write a definition for each model that lacks one, and link it into each runtime
     Add {
         /// [default: `models` in .agents/aced/models.toml, or opus, sonnet and haiku]
@@ -42,18 +44,25 @@ pub enum RunnersAction {
     },
 }
 
-pub async fn run(action: Option<RunnersAction>, context: &CommandContext) -> Result<Exit> {
-    match action.unwrap_or(RunnersAction::List) {
-        RunnersAction::List => list(context).await,
-        RunnersAction::Add { models, effort, runtime, yes } => {
-            add(NewRunners { models, effort, runtimes: runtime, no_links: false }, yes, context)
-                .await
+pub async fn run(
+    action: Option<RunnersSubcommand>,
+    context: &CommandContext,
+) -> Result<CommandExitCode> {
+    match action.unwrap_or(RunnersSubcommand::List) {
+        RunnersSubcommand::List => list(context).await,
+        RunnersSubcommand::Add { models, effort, runtime, yes } => {
+            add(
+                AddRunnerSubagentsRequest { models, effort, runtimes: runtime, no_links: false },
+                yes,
+                context,
+            )
+            .await
         }
-        RunnersAction::Remove { names, yes } => remove(&names, yes, context).await,
+        RunnersSubcommand::Remove { names, yes } => remove(&names, yes, context).await,
     }
 }
 
-async fn list(context: &CommandContext) -> Result<Exit> {
+async fn list(context: &CommandContext) -> Result<CommandExitCode> {
     let runners = match context.remote {
         Some(_) => context.connection().await?.runners().await?,
         None => context.host.runners()?.list(),
@@ -69,7 +78,7 @@ async fn list(context: &CommandContext) -> Result<Exit> {
         }));
         context.terminal.table(&rows);
     }
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }
 
 /// Returns the models listed in [`MODELS_FILE`], which is looked for in the current folder and then
@@ -101,7 +110,11 @@ async fn listed_models(home: &Path, context: &CommandContext) -> Result<Option<V
         .filter(|models| !models.is_empty()))
 }
 
-async fn add(mut new: NewRunners, yes: bool, context: &CommandContext) -> Result<Exit> {
+async fn add(
+    mut new: AddRunnerSubagentsRequest,
+    yes: bool,
+    context: &CommandContext,
+) -> Result<CommandExitCode> {
     context.require_local()?;
     let runner_files = context.host.runners()?;
     let terminal = &context.terminal;
@@ -129,14 +142,14 @@ async fn add(mut new: NewRunners, yes: bool, context: &CommandContext) -> Result
         );
     }
     if !input::confirm("Write them, and link them?", yes, context).await? {
-        return Ok(Exit::Failed);
+        return Ok(CommandExitCode::Failed);
     }
     let exit = report(&runner_files.add(&new)?, context);
     terminal.progress("Compare them on a task with `modelrunner sweep \"TASK\"`.");
     Ok(exit)
 }
 
-async fn remove(names: &[String], yes: bool, context: &CommandContext) -> Result<Exit> {
+async fn remove(names: &[String], yes: bool, context: &CommandContext) -> Result<CommandExitCode> {
     context.require_local()?;
     let runner_files = context.host.runners()?;
     let names: Vec<String> = names
@@ -150,12 +163,12 @@ async fn remove(names: &[String], yes: bool, context: &CommandContext) -> Result
         .collect();
     context.terminal.print_stderr(TextStyle::PLAIN, &format!("To be deleted:{files}"));
     if !input::confirm("Delete them?", yes, context).await? {
-        return Ok(Exit::Failed);
+        return Ok(CommandExitCode::Failed);
     }
     Ok(report(&runner_files.remove(&names)?, context))
 }
 
-fn report(changes: &[FileChange], context: &CommandContext) -> Exit {
+fn report(changes: &[RunnerFileChangeOutcome], context: &CommandContext) -> CommandExitCode {
     if context.json {
         context.terminal.json(&changes)
     } else {
@@ -164,8 +177,8 @@ fn report(changes: &[FileChange], context: &CommandContext) -> Exit {
         }
     }
     if changes.iter().any(|change| change.action == FileAction::Skipped) {
-        Exit::Failed
+        CommandExitCode::Failed
     } else {
-        Exit::Done
+        CommandExitCode::Done
     }
 }

@@ -2,20 +2,20 @@
 
 use markdown::terminal::StyledLine;
 
-use super::terminal::Terminal;
+use super::terminal::TerminalOutput;
 
 /// The maximum number of lines that are redrawn. Lines that have scrolled out of the window cannot
 /// be erased.
 const MAX_LIVE_LINES: usize = 20;
 
-pub struct Screen<'a> {
-    terminal: &'a Terminal,
+pub struct RedrawableScreen<'a> {
+    terminal: &'a TerminalOutput,
     /// The lines at the bottom that the next redraw replaces.
     live: Vec<StyledLine>,
 }
 
-impl<'a> Screen<'a> {
-    pub fn new(terminal: &'a Terminal) -> Self {
+impl<'a> RedrawableScreen<'a> {
+    pub fn new(terminal: &'a TerminalOutput) -> Self {
         Self { terminal, live: Vec::new() }
     }
 

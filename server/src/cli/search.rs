@@ -9,8 +9,8 @@ use protocol::{
     text::headline,
 };
 
-use super::{CommandContext, Exit, terminal::TextStyle};
-use crate::link::Connection;
+use super::{CommandContext, CommandExitCode, terminal::TextStyle};
+use crate::link::EngineConnection;
 
 #[derive(Args)]
 pub struct SearchArgs {
@@ -53,7 +53,7 @@ pub struct SearchArgs {
 
 /// Returns up to `limit` matching sessions, fetching as many pages as necessary.
 pub async fn list_pages(
-    connection: &Connection,
+    connection: &EngineConnection,
     mut filter: SessionFilter,
     limit: u32,
 ) -> Result<Vec<SearchResult>> {
@@ -69,7 +69,7 @@ pub async fn list_pages(
     }
 }
 
-pub async fn run(flags: SearchArgs, context: &CommandContext) -> Result<Exit> {
+pub async fn run(flags: SearchArgs, context: &CommandContext) -> Result<CommandExitCode> {
     let SearchArgs {
         query,
         mode,
@@ -102,7 +102,7 @@ pub async fn run(flags: SearchArgs, context: &CommandContext) -> Result<Exit> {
     let terminal = &context.terminal;
     if context.json {
         terminal.json(&sessions);
-        return Ok(Exit::Done);
+        return Ok(CommandExitCode::Done);
     }
     if sessions.is_empty() {
         terminal.progress("No session matches.");
@@ -127,5 +127,5 @@ pub async fn run(flags: SearchArgs, context: &CommandContext) -> Result<Exit> {
         }
         terminal.line(TextStyle::PLAIN, "");
     }
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }

@@ -11,16 +11,16 @@ use protocol::InvalidInput;
 use tokio::net::TcpListener;
 
 use super::{
-    CommandContext, Exit,
-    args::{OperatorArgs, ServeArgs, WorkerArgs},
+    CommandContext, CommandExitCode,
+    args::{ServeArgs, WorkerArgs, WorkerLimitArgs},
     terminal::TextStyle,
 };
-use crate::http::{self, Exposure};
+use crate::http::{self, AccessSettings};
 
 const DEFAULT_PORT: u16 = 7420;
 const SHUTDOWN_GRACE_PERIOD: Duration = Duration::from_secs(2);
 
-pub fn apply_operator_args(flags: &OperatorArgs, config: &mut Config) -> Result<()> {
+pub fn apply_operator_args(flags: &WorkerLimitArgs, config: &mut Config) -> Result<()> {
     if let Some(max_sessions) = flags.max_sessions {
         config.worker.sessions = usize::from(max_sessions);
     }
@@ -38,14 +38,14 @@ pub fn apply_operator_args(flags: &OperatorArgs, config: &mut Config) -> Result<
     Ok(())
 }
 
-pub async fn serve(flags: ServeArgs, context: &CommandContext) -> Result<Exit> {
+pub async fn serve(flags: ServeArgs, context: &CommandContext) -> Result<CommandExitCode> {
     let config = &context.host.config;
     let public_url =
         flags.public_url.or_else(|| config.public_url.clone()).filter(|url| !url.is_empty());
     let (public_origin, base) = public_url.as_deref().map(origin_and_base).transpose()?.unzip();
     let (listener, address) =
         listen(flags.bind, flags.port.or(config.port).unwrap_or(DEFAULT_PORT)).await?;
-    let exposure = Exposure {
+    let exposure = AccessSettings {
         public_origin,
         base: base.unwrap_or_default(),
         address: Some(address),
@@ -112,7 +112,7 @@ fn origin_and_base(public_url: &str) -> Result<(String, String)> {
     Ok((url.origin().ascii_serialization(), base.to_owned()))
 }
 
-pub async fn work(flags: WorkerArgs, context: &CommandContext) -> Result<Exit> {
+pub async fn work(flags: WorkerArgs, context: &CommandContext) -> Result<CommandExitCode> {
     let mut site = None;
     if let Some(port) = flags.port {
         let (listener, address) = listen(Ipv4Addr::LOCALHOST.into(), port).await?;
@@ -143,7 +143,7 @@ async fn run(
     site: Option<(TcpListener, Router)>,
     runs_worker: bool,
     context: &CommandContext,
-) -> Result<Exit> {
+) -> Result<CommandExitCode> {
     let engine = context.engine().await?;
     let shutdown = &context.shutdown;
     let serving = async {
@@ -180,5 +180,5 @@ async fn run(
         engine.run_upkeep(shutdown.clone())
     );
     tracing::info!("stopped");
-    worked.map(|()| Exit::Done)
+    worked.map(|()| CommandExitCode::Done)
 }

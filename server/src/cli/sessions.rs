@@ -11,21 +11,21 @@ use protocol::{
 use transcript::Transcript;
 
 use super::{
-    CommandContext, Exit,
+    CommandContext, CommandExitCode,
     args::SessionsArgs,
     outputs::write_result,
     printer::{SessionPrinter, spend_lines},
     terminal::TextStyle,
 };
 
-pub async fn run(flags: SessionsArgs, context: &CommandContext) -> Result<Exit> {
+pub async fn run(flags: SessionsArgs, context: &CommandContext) -> Result<CommandExitCode> {
     let connection = context.connection().await?;
     let Some(name) = &flags.id else {
         list(
             &super::search::list_pages(&connection, Default::default(), flags.limit).await?,
             context,
         );
-        return Ok(Exit::Done);
+        return Ok(CommandExitCode::Done);
     };
     let transcript = connection.transcript(&connection.find(name).await?).await?;
     if let Some(folder) = &flags.files {
@@ -39,7 +39,7 @@ pub async fn run(flags: SessionsArgs, context: &CommandContext) -> Result<Exit> 
     } else if flags.files.is_none() && flags.output.is_none() {
         show(transcript, context);
     }
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }
 
 fn list(sessions: &[SearchResult], context: &CommandContext) {

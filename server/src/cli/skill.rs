@@ -6,12 +6,12 @@ use std::{fs, path::PathBuf};
 use clap::Subcommand;
 use engine::{Error, Result};
 
-use super::{CommandContext, Exit, terminal::TextStyle};
+use super::{CommandContext, CommandExitCode, terminal::TextStyle};
 
 const SKILL: &str = include_str!("SKILL.md");
 
 #[derive(Subcommand)]
-pub enum SkillAction {
+pub enum SkillSubcommand {
     /// Write the model-chat Agent Skill
     Install {
         /// The folder of skills, such as .claude/skills or ~/.agents/skills
@@ -24,9 +24,9 @@ pub enum SkillAction {
 }
 
 pub fn run(
-    SkillAction::Install { dir, force }: SkillAction,
+    SkillSubcommand::Install { dir, force }: SkillSubcommand,
     context: &CommandContext,
-) -> Result<Exit> {
+) -> Result<CommandExitCode> {
     let folder = context.host.config.expand(&dir).join("model-chat");
     let file = folder.join("SKILL.md");
     if !force && fs::read(&file).is_ok_and(|existing| existing != SKILL.as_bytes()) {
@@ -44,5 +44,5 @@ pub fn run(
         context.terminal.line(TextStyle::PLAIN, &file.display().to_string())
     }
     context.terminal.progress("Ask your agent for a model chat, or type /model-chat.");
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }

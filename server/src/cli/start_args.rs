@@ -7,10 +7,10 @@ use clap::{
 };
 use protocol::{
     ModeDescription, Request,
-    api::request::{Arity, OptionGroup, StartOption},
+    api::request::{CliHelpSection, FlagArity, SessionOptionDescription},
 };
 
-use super::review::{ReportArgs, SourceArgs};
+use super::review::{ChangeSourceArgs, ReviewReportArgs};
 
 /// A command line that starts a session, before its files have been read.
 pub struct StartArgs {
@@ -27,7 +27,7 @@ pub struct StartArgs {
     pub output: Option<PathBuf>,
     pub out: Option<PathBuf>,
     /// The flags that only `modelrunner review` has.
-    pub review: Option<(SourceArgs, ReportArgs)>,
+    pub review: Option<(ChangeSourceArgs, ReviewReportArgs)>,
 }
 
 impl Subcommand for StartArgs {
@@ -53,11 +53,11 @@ impl FromArgMatches for StartArgs {
         let texts = |id: &str| flags.get_many::<String>(id).into_iter().flatten().cloned();
         let path = |id: &str| flags.try_get_one::<PathBuf>(id).ok().flatten().cloned();
         let mut request = Request { mode: Some(mode.name.clone()), ..Request::default() };
-        for StartOption { field, arity, .. } in mode.start_options() {
+        for SessionOptionDescription { field, arity, .. } in mode.start_options() {
             let values: Vec<String> = match arity {
-                Arity::Switch if flags.get_flag(&field) => vec![String::new()],
-                Arity::Switch => Vec::new(),
-                Arity::One | Arity::Many => texts(&field).collect(),
+                FlagArity::Switch if flags.get_flag(&field) => vec![String::new()],
+                FlagArity::Switch => Vec::new(),
+                FlagArity::One | FlagArity::Many => texts(&field).collect(),
             };
             for value in &values {
                 request.set(&field, value).map_err(refuse)?;
@@ -65,8 +65,8 @@ impl FromArgMatches for StartArgs {
         }
         let review = || {
             Ok::<_, clap::Error>((
-                SourceArgs::from_arg_matches(flags)?,
-                ReportArgs::from_arg_matches(flags)?,
+                ChangeSourceArgs::from_arg_matches(flags)?,
+                ReviewReportArgs::from_arg_matches(flags)?,
             ))
         };
         Ok(Self {
@@ -96,7 +96,7 @@ fn command(mode: &ModeDescription) -> Command {
         .action(ArgAction::Append);
     let mut command = Command::new(mode.command.clone());
     let topic = if mode.takes_change() {
-        command = ReportArgs::augment_args(SourceArgs::augment_args(command));
+        command = ReviewReportArgs::augment_args(ChangeSourceArgs::augment_args(command));
         topic.long(mode.topic_name.clone()).value_name("TEXT").help(mode.topic_help.clone())
     } else if mode.takes("draft") {
         topic.required_unless_present("draft")
@@ -118,10 +118,10 @@ fn command(mode: &ModeDescription) -> Command {
             .long("preset")
             .value_name("NAME")
             .help("Start from a preset's settings, context and files. Other flags override it")
-            .help_heading(heading(OptionGroup::EveryMode))
+            .help_heading(heading(CliHelpSection::EveryMode))
     });
     let turns = (mode.has_fixed_rounds && mode.has_verdict()).then(|| {
-        switch("turns", "turns", OptionGroup::Mode)
+        switch("turns", "turns", CliHelpSection::Mode)
             .help("At a terminal, show each model's whole reply and not only its progress")
             .conflicts_with("quiet")
     });
@@ -136,40 +136,51 @@ fn command(mode: &ModeDescription) -> Command {
         .args([
             path("output", "FILE")
                 .help("Write the answer or the last draft to this file")
-                .help_heading(heading(OptionGroup::EveryMode)),
-            switch("as_source", "as-source", OptionGroup::EveryMode)
+                .help_heading(heading(CliHelpSection::EveryMode)),
+            switch("as_source", "as-source", CliHelpSection::EveryMode)
                 .help("Send a web page, notebook, e-mail or RTF file as it is written"),
-            switch("quiet", "quiet", OptionGroup::EveryMode)
+            switch("quiet", "quiet", CliHelpSection::EveryMode)
                 .short('q')
                 .help("Print only the result"),
-            switch("detach", "detach", OptionGroup::EveryMode)
+            switch("detach", "detach", CliHelpSection::EveryMode)
                 .help("Queue it for a worker, and print the session's id"),
-            switch("dry_run", "dry-run", OptionGroup::EveryMode)
+            switch("dry_run", "dry-run", CliHelpSection::EveryMode)
                 .help("Print its seats, calls and likely cost, and start nothing"),
-            switch("keep_sandbox", "sandbox", OptionGroup::Tools)
+            switch("keep_sandbox", "sandbox", CliHelpSection::Tools)
                 .help("The default with --tools")
                 .conflicts_with("sandbox"),
         ])
 }
 
-fn flag(option: StartOption) -> Arg {
-    let StartOption { field, flag, flag_alias, flag_help, value_name, arity, group, .. } = option;
+fn flag(option: SessionOptionDescription) -> Arg {
+    let SessionOptionDescription {
+        field,
+        flag,
+        flag_alias,
+        flag_help,
+        value_name,
+        arity,
+        group,
+        ..
+    } = option;
     let arg =
         Arg::new(field.clone()).long(flag).visible_aliases(flag_alias).help_heading(heading(group));
     let arg = match arity {
-        Arity::Switch => return arg.help(flag_help).action(ArgAction::SetTrue),
-        Arity::One => arg.help(flag_help),
-        Arity::Many => arg.help(format!("{flag_help}; can be repeated")).action(ArgAction::Append),
+        FlagArity::Switch => return arg.help(flag_help).action(ArgAction::SetTrue),
+        FlagArity::One => arg.help(flag_help),
+        FlagArity::Many => {
+            arg.help(format!("{flag_help}; can be repeated")).action(ArgAction::Append)
+        }
     };
     let validate = move |text: &str| Request::default().set(&field, text).map(|()| text.to_owned());
     arg.value_name(value_name).allow_negative_numbers(true).value_parser(validate)
 }
 
-fn heading(group: OptionGroup) -> Option<&'static str> {
+fn heading(group: CliHelpSection) -> Option<&'static str> {
     match group {
-        OptionGroup::Mode => None,
-        OptionGroup::Deciding => Some("Deciding"),
-        OptionGroup::EveryMode => Some("Every mode"),
-        OptionGroup::Tools => Some("Tools"),
+        CliHelpSection::Mode => None,
+        CliHelpSection::Deciding => Some("Deciding"),
+        CliHelpSection::EveryMode => Some("Every mode"),
+        CliHelpSection::Tools => Some("Tools"),
     }
 }

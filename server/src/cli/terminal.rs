@@ -53,7 +53,7 @@ pub fn colour_allowed() -> bool {
 }
 
 #[derive(Clone)]
-pub struct Terminal {
+pub struct TerminalOutput {
     /// Whether stdout was a terminal when the program started.
     was_terminal: bool,
     colour_out: bool,
@@ -66,7 +66,7 @@ pub struct Terminal {
     hides_turns: Arc<AtomicBool>,
 }
 
-impl Terminal {
+impl TerminalOutput {
     pub fn new(reader_gone: CancellationToken) -> Self {
         let allowed = colour_allowed();
         Self {

@@ -7,9 +7,11 @@ use std::{
 
 use clap::Args;
 use engine::{Error, Result, legacy};
-use protocol::{InvalidInput, Limits, SessionExport, api::ExportFormat, input, text::count};
+use protocol::{
+    ConfiguredLimits, InvalidInput, SessionExport, api::ExportFormat, input, text::count,
+};
 
-use super::{CommandContext, Exit, terminal::TextStyle};
+use super::{CommandContext, CommandExitCode, terminal::TextStyle};
 use crate::exports;
 
 #[derive(Args)]
@@ -34,7 +36,7 @@ fn file_error(verb: &str, path: &Path, error: &io::Error) -> Error {
 pub async fn export(
     ExportArgs { id, format, output }: ExportArgs,
     context: &CommandContext,
-) -> Result<Exit> {
+) -> Result<CommandExitCode> {
     let by_name = output.as_ref().and_then(|file| parse_format(file.extension()?.to_str()?).ok());
     let format = format
         .or(context.json.then_some(ExportFormat::Json))
@@ -58,12 +60,12 @@ pub async fn export(
         }
         None => context.terminal.write(TextStyle::PLAIN, &text),
     }
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }
 
 fn read_export(
     file: &Path,
-    limits: &Limits,
+    limits: &ConfiguredLimits,
 ) -> std::result::Result<(SessionExport, Vec<String>), String> {
     let bytes = documents::read_with_limit(file, limits.import_bytes, "import_bytes")
         .map_err(|error| format!("It cannot be read: {error}."))?;
@@ -103,7 +105,7 @@ pub async fn import(
     mut paths: Vec<PathBuf>,
     owner: Option<String>,
     context: &CommandContext,
-) -> Result<Exit> {
+) -> Result<CommandExitCode> {
     let config = &context.host.config;
     let terminal = &context.terminal;
     if owner.is_some() {
@@ -173,16 +175,16 @@ pub async fn import(
         failed.len()
     ));
     if context.shutdown.is_cancelled() {
-        Ok(Exit::Interrupted)
+        Ok(CommandExitCode::Interrupted)
     } else if failed.is_empty() {
-        Ok(Exit::Done)
+        Ok(CommandExitCode::Done)
     } else {
-        Ok(Exit::Failed)
+        Ok(CommandExitCode::Failed)
     }
 }
 
 /// Writes a backup. The file is created atomically, and only its owner can read it.
-pub async fn back_up(file: Option<PathBuf>, context: &CommandContext) -> Result<Exit> {
+pub async fn back_up(file: Option<PathBuf>, context: &CommandContext) -> Result<CommandExitCode> {
     let default_name = || {
         jiff::ZonedDateTime::now().strftime("modelrunner-%Y%m%d-%H%M%S.backup").to_string().into()
     };
@@ -201,20 +203,20 @@ pub async fn back_up(file: Option<PathBuf>, context: &CommandContext) -> Result<
             context.local_engine().await?.archive().back_up(unfinished.as_file_mut()),
         )
         .await;
-    let Some(sessions) = written.transpose()? else { return Ok(Exit::Interrupted) };
+    let Some(sessions) = written.transpose()? else { return Ok(CommandExitCode::Interrupted) };
     unfinished.as_file().sync_all().map_err(unwritable)?;
     unfinished.persist(&file).map_err(|failure| unwritable(failure.error))?;
     report("Backed up", sessions, &file, context).await
 }
 
-pub async fn restore(file: &Path, context: &CommandContext) -> Result<Exit> {
+pub async fn restore(file: &Path, context: &CommandContext) -> Result<CommandExitCode> {
     let file = context.host.config.expand(file);
     let opened = fs::File::open(&file).map_err(|error| file_error("read", &file, &error))?;
     let restored = context
         .shutdown
         .run_until_cancelled(context.local_engine().await?.archive().restore(opened))
         .await;
-    let Some(restored) = restored.transpose()? else { return Ok(Exit::Interrupted) };
+    let Some(restored) = restored.transpose()? else { return Ok(CommandExitCode::Interrupted) };
     if let Some(days) = restored.suspended_retention_days {
         let notice = format!(
             "The backup's retention rule of {} is suspended until an admin saves it again under Settings, Retention.",
@@ -230,7 +232,7 @@ async fn report(
     sessions: i64,
     file: &Path,
     context: &CommandContext,
-) -> Result<Exit> {
+) -> Result<CommandExitCode> {
     if context.engine().await?.archive().needs_secret().await? {
         let notice = "Its keys and webhooks open only with the secret that they were stored under, which is not in the backup. \
                       That is MODELRUNNER_SECRET, or else the file `secret` in the home that stored them.";
@@ -246,5 +248,5 @@ async fn report(
             &format!("{action} {}: {}", count(sessions as u64, "session"), file.display()),
         )
     }
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }

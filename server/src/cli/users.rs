@@ -3,12 +3,12 @@
 
 use clap::Subcommand;
 use engine::{Config, Result, ServerRecord};
-use protocol::{accounts::AccountRole, pages::AccountChange, text::count};
+use protocol::{accounts::AccountRole, pages::AccountUpdate, text::count};
 
-use super::{CommandContext, Exit, input, service, terminal::TextStyle};
+use super::{CommandContext, CommandExitCode, input, service, terminal::TextStyle};
 
 #[derive(Subcommand)]
-pub enum UsersAction {
+pub enum UsersSubcommand {
     /// List the accounts
     List,
     /// Add an account. The password is read from the terminal or stdin; with none, a link sets it
@@ -55,7 +55,10 @@ pub enum UsersAction {
     },
 }
 
-pub async fn run(action: Option<UsersAction>, context: &CommandContext) -> Result<Exit> {
+pub async fn run(
+    action: Option<UsersSubcommand>,
+    context: &CommandContext,
+) -> Result<CommandExitCode> {
     let engine = context.local_engine().await?;
     let terminal = &context.terminal;
     let print = |key: &str, value: String| {
@@ -67,13 +70,13 @@ pub async fn run(action: Option<UsersAction>, context: &CommandContext) -> Resul
     };
     let origin = link_origin(engine.team().server().await?, &context.host.config);
     let print_link = |secret: String| print("link", format!("{origin}/welcome/{secret}"));
-    match action.unwrap_or(UsersAction::List) {
-        UsersAction::List => list(context).await?,
-        UsersAction::Add { name, role } => {
+    match action.unwrap_or(UsersSubcommand::List) {
+        UsersSubcommand::List => list(context).await?,
+        UsersSubcommand::Add { name, role } => {
             protocol::accounts::account_name(&name)?;
             let prompt = "Type a password, or press Enter to get a link that sets one.";
             let Some(password) = input::secret(prompt, context).await else {
-                return Ok(Exit::Interrupted);
+                return Ok(CommandExitCode::Interrupted);
             };
             let account = engine
                 .team()
@@ -91,36 +94,36 @@ pub async fn run(action: Option<UsersAction>, context: &CommandContext) -> Resul
                 print_link(engine.team().reset_link(&name).await?);
             }
         }
-        UsersAction::Invite { role } => print_link(engine.team().invite(role).await?),
-        UsersAction::Reset { name } => print_link(engine.team().reset_link(&name).await?),
-        UsersAction::Token { name, label, read_only } => {
+        UsersSubcommand::Invite { role } => print_link(engine.team().invite(role).await?),
+        UsersSubcommand::Reset { name } => print_link(engine.team().reset_link(&name).await?),
+        UsersSubcommand::Token { name, label, read_only } => {
             print("token", engine.team().token_for(&name, &label, read_only).await?)
         }
-        UsersAction::Export { name } => {
+        UsersSubcommand::Export { name } => {
             let mut pieces = engine.team().personal_data(&name).await?;
             while let Some(piece) = futures::TryStreamExt::try_next(&mut pieces).await? {
                 terminal.json_text(&piece);
             }
         }
-        UsersAction::HandOver { name, to } => terminal.progress(&format!(
+        UsersSubcommand::HandOver { name, to } => terminal.progress(&format!(
             "{to} has been given {}.",
             count(engine.team().hand_over(&name, &to).await?, "session")
         )),
-        UsersAction::Erase { name, .. } => terminal.progress(&format!(
+        UsersSubcommand::Erase { name, .. } => terminal.progress(&format!(
             "{name} is erased, with {}.",
             count(engine.team().erase(&name).await? as u64, "session")
         )),
-        UsersAction::Role { name, role } => {
-            change(&name, AccountChange::Role(role), context).await?
+        UsersSubcommand::Role { name, role } => {
+            change(&name, AccountUpdate::Role(role), context).await?
         }
-        UsersAction::Deactivate { name } => {
-            change(&name, AccountChange::Active(false), context).await?
+        UsersSubcommand::Deactivate { name } => {
+            change(&name, AccountUpdate::Active(false), context).await?
         }
-        UsersAction::Activate { name } => {
-            change(&name, AccountChange::Active(true), context).await?
+        UsersSubcommand::Activate { name } => {
+            change(&name, AccountUpdate::Active(true), context).await?
         }
     }
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }
 
 /// Returns the base URL for links to the server. A server may have been given its address by a
@@ -144,7 +147,7 @@ pub(super) fn link_origin(server: Option<ServerRecord>, config: &Config) -> Stri
         .map_or_else(|| service::configured_origin(config), |server| server.origin)
 }
 
-async fn change(name: &str, change: AccountChange, context: &CommandContext) -> Result<()> {
+async fn change(name: &str, change: AccountUpdate, context: &CommandContext) -> Result<()> {
     context.engine().await?.team().change_account(name, &[change]).await?;
     list(context).await
 }

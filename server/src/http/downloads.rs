@@ -9,10 +9,10 @@ use axum::{
 };
 use engine::Error;
 
-use super::{extract::NamedSession, problem::HttpResult};
+use super::{extract::SessionInPath, problem::HttpResult};
 
 pub async fn document(
-    NamedSession(engine, id): NamedSession,
+    SessionInPath(engine, id): SessionInPath,
     Path((_, name)): Path<(String, String)>,
 ) -> HttpResult<Response> {
     let transcript = engine.transcript(&id).await?;
@@ -34,7 +34,7 @@ pub async fn document(
 }
 
 pub async fn file(
-    NamedSession(engine, id): NamedSession,
+    SessionInPath(engine, id): SessionInPath,
     Path((_, workspace, path)): Path<(String, String, String)>,
 ) -> HttpResult<Response> {
     let contents = engine.workspace_file(&id, &workspace, &path).await?;
@@ -44,7 +44,7 @@ pub async fn file(
 /// Serves one of a session's images. The type is always `image/png`, because a browser detects the
 /// real format from the bytes and never runs anything that is served as an image.
 pub async fn image(
-    NamedSession(engine, id): NamedSession,
+    SessionInPath(engine, id): SessionInPath,
     Path((_, digest)): Path<(String, String)>,
 ) -> HttpResult<Response> {
     Ok(([(header::CONTENT_TYPE, "image/png")], engine.image(&id, &digest).await?).into_response())

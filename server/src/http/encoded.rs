@@ -3,35 +3,40 @@
 use std::sync::{Arc, LazyLock};
 
 use axum::extract::ws::Utf8Bytes;
-use protocol::Update;
+use protocol::SessionStreamMessage;
 use quick_cache::{Weighter, sync::Cache};
 
 const CACHED_BYTES: u64 = 2_000_000;
 
 /// Which JSON representation of an update a client receives.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum UpdateFormat {
+pub enum PageOrApiUpdateFormat {
     Page,
     Api,
 }
 
 /// An update's memory address and its format. The cache entry keeps the update alive, so no other
 /// update can reuse the address while the entry exists.
-type CacheKey = (usize, UpdateFormat);
-type CacheEntry = (Arc<Update>, Utf8Bytes);
+type CacheKey = (usize, PageOrApiUpdateFormat);
+type CacheEntry = (Arc<SessionStreamMessage>, Utf8Bytes);
 
-static RECENT: LazyLock<Cache<CacheKey, CacheEntry, ByteWeighter>> =
-    LazyLock::new(|| Cache::with_weighter(128, CACHED_BYTES, ByteWeighter));
+static RECENT: LazyLock<Cache<CacheKey, CacheEntry, UpdateCacheWeighter>> =
+    LazyLock::new(|| Cache::with_weighter(128, CACHED_BYTES, UpdateCacheWeighter));
 
-pub async fn encoded(update: &Arc<Update>, format: UpdateFormat) -> serde_json::Result<Utf8Bytes> {
+pub async fn encoded(
+    update: &Arc<SessionStreamMessage>,
+    format: PageOrApiUpdateFormat,
+) -> serde_json::Result<Utf8Bytes> {
     let key = (Arc::as_ptr(update).addr(), format);
     if let Some((_, text)) = RECENT.get(&key) {
         return Ok(text);
     }
     let encode = async {
         let text = match format {
-            UpdateFormat::Page => serde_json::to_string(&app::PageUpdate::of(update).await),
-            UpdateFormat::Api => serde_json::to_string(&**update),
+            PageOrApiUpdateFormat::Page => {
+                serde_json::to_string(&app::PageUpdate::of(update).await)
+            }
+            PageOrApiUpdateFormat::Api => serde_json::to_string(&**update),
         };
         text.map(|text| (update.clone(), Utf8Bytes::from(text)))
     };
@@ -41,15 +46,15 @@ pub async fn encoded(update: &Arc<Update>, format: UpdateFormat) -> serde_json::
 
 /// Weighs a cache entry by the approximate number of bytes that it keeps in memory.
 #[derive(Clone)]
-struct ByteWeighter;
+struct UpdateCacheWeighter;
 
-impl Weighter<CacheKey, CacheEntry> for ByteWeighter {
+impl Weighter<CacheKey, CacheEntry> for UpdateCacheWeighter {
     fn weight(&self, _: &CacheKey, (update, text): &CacheEntry) -> u64 {
         const ENTRY_BYTES: usize = 1_000;
         // A page's JSON omits the documents, but they count because the entry keeps them in memory.
         let documents = match &**update {
-            Update::Event(entry) => entry.event.documents(),
-            Update::Delta(_) => &[],
+            SessionStreamMessage::Event(entry) => entry.event.documents(),
+            SessionStreamMessage::Delta(_) => &[],
         };
         let document_bytes: usize = documents.iter().map(|document| document.text.len()).sum();
         (ENTRY_BYTES + 2 * text.len() + document_bytes) as u64

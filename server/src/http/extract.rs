@@ -41,9 +41,9 @@ impl<T: DeserializeOwned, S: Sync> FromRequestParts<S> for QueryParams<T> {
 
 /// The caller's engine, and the session that the `id` in the path resolves to. In a request that
 /// changes the session, `latest` means the caller's own newest session.
-pub struct NamedSession(pub Engine, pub SessionId);
+pub struct SessionInPath(pub Engine, pub SessionId);
 
-impl<S: Send + Sync> FromRequestParts<S> for NamedSession {
+impl<S: Send + Sync> FromRequestParts<S> for SessionInPath {
     type Rejection = HttpError;
 
     async fn from_request_parts(head: &mut Parts, state: &S) -> Result<Self, HttpError> {
@@ -64,8 +64,8 @@ impl<S: Send + Sync> FromRequestParts<S> for NamedSession {
 }
 
 /// Reads a multipart form, treating each file as a text field. Empty file inputs are skipped.
-async fn multipart_form(mut parts: Multipart) -> Result<app::Form, MultipartError> {
-    let mut form = app::Form::default();
+async fn multipart_form(mut parts: Multipart) -> Result<app::FormValues, MultipartError> {
+    let mut form = app::FormValues::default();
     while let Some(part) = parts.next_field().await? {
         if part.file_name() != Some("") {
             let name = part.name().unwrap_or_default().to_owned();
@@ -76,7 +76,7 @@ async fn multipart_form(mut parts: Multipart) -> Result<app::Form, MultipartErro
 }
 
 /// A submitted form, with the request's head, which is needed to render the page again.
-pub struct PostedForm(pub Parts, pub app::Form);
+pub struct PostedForm(pub Parts, pub app::FormValues);
 
 impl<S: Send + Sync> FromRequest<S> for PostedForm {
     type Rejection = Response;
@@ -92,7 +92,7 @@ impl<S: Send + Sync> FromRequest<S> for PostedForm {
         }
         let bytes =
             Bytes::from_request(request, state).await.map_err(IntoResponse::into_response)?;
-        let mut form = app::Form::default();
+        let mut form = app::FormValues::default();
         for (name, value) in url::form_urlencoded::parse(&bytes) {
             form.set(&name, &value);
         }

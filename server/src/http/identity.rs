@@ -10,10 +10,10 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use cookie::{Cookie, SameSite};
-use engine::{Caller, Credentials, Error};
+use engine::{Caller, Error, RequestCredentials};
 
 use super::{
-    Exposure, ServerState,
+    AccessSettings, ServerState,
     problem::{HttpError, is_for_scripts},
 };
 
@@ -22,7 +22,7 @@ pub const THEME_COOKIE: &str = "modelrunner_theme";
 
 /// Returns the name of the sign-in cookie. Over TLS, the `__Host-` prefix keeps a sibling subdomain
 /// from setting the cookie.
-pub fn sign_in_cookie(exposure: &Exposure) -> &'static str {
+pub fn sign_in_cookie(exposure: &AccessSettings) -> &'static str {
     if exposure.is_behind_tls() { "__Host-modelrunner" } else { "modelrunner" }
 }
 
@@ -37,7 +37,7 @@ pub fn preferences(headers: &HeaderMap) -> String {
 }
 
 pub fn set_cookie(
-    exposure: &Exposure,
+    exposure: &AccessSettings,
     name: &str,
     value: &str,
     seconds: u64,
@@ -55,15 +55,15 @@ fn credentials<'a>(
     path: &'a str,
     headers: &'a HeaderMap,
     cookie: Option<&'a str>,
-) -> Credentials<'a> {
+) -> RequestCredentials<'a> {
     let bearer =
         headers.get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
     match (path.strip_prefix("/shared/"), bearer) {
-        (Some(rest), _) => Credentials::Share(rest.split('/').next().unwrap_or_default()),
+        (Some(rest), _) => RequestCredentials::Share(rest.split('/').next().unwrap_or_default()),
         (_, Some((scheme, token))) if scheme.eq_ignore_ascii_case("bearer") => {
-            Credentials::Token(token.trim())
+            RequestCredentials::Token(token.trim())
         }
-        _ => cookie.map_or(Credentials::None, Credentials::Cookie),
+        _ => cookie.map_or(RequestCredentials::None, RequestCredentials::Cookie),
     }
 }
 
@@ -105,8 +105,9 @@ pub async fn identify(
 
     let cookie = cookie(request.headers(), sign_in_cookie(&site.exposure));
     let credentials = credentials(path, request.headers(), cookie.as_deref());
-    let named = named_by_proxy(&site, &request)
-        .filter(|_| matches!(credentials, Credentials::None | Credentials::Cookie(_)));
+    let named = named_by_proxy(&site, &request).filter(|_| {
+        matches!(credentials, RequestCredentials::None | RequestCredentials::Cookie(_))
+    });
     let identify = async {
         match named {
             Some((name, groups)) => site.engine.team().identify_by_proxy(&name, groups).await,
@@ -154,7 +155,7 @@ pub async fn identify(
                 .into_response();
         }
         let refusal = match credentials {
-            Credentials::Token(_) => "This token is wrong or has been revoked.",
+            RequestCredentials::Token(_) => "This token is wrong or has been revoked.",
             _ => {
                 "This server needs a sign-in. Send a token from its settings page as `Authorization: Bearer TOKEN`."
             }

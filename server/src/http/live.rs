@@ -13,17 +13,17 @@ use axum::{
     http::{HeaderMap, header},
     response::{IntoResponse, Response, sse::Event},
 };
-use engine::{Error, FeedCursor, SessionFeed};
+use engine::{Error, SessionFeed, SessionStreamPosition};
 use futures::{FutureExt, SinkExt, Stream, StreamExt, stream, stream::SplitSink};
-use protocol::Update;
+use protocol::SessionStreamMessage;
 use serde::Deserialize;
 use tokio::time::{Interval, interval, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{
     ServerState,
-    encoded::{UpdateFormat, encoded},
-    extract::{NamedSession, QueryParams},
+    encoded::{PageOrApiUpdateFormat, encoded},
+    extract::{QueryParams, SessionInPath},
     problem::HttpResult,
 };
 
@@ -31,7 +31,7 @@ use super::{
 const SEND_TIMEOUT: Duration = Duration::from_secs(30);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum LiveClient {
+pub enum WebSocketClientKind {
     /// A session's page, which also gets Markdown rendered as HTML. Its heartbeat is a text
     /// message, because a script cannot see WebSocket pings.
     Page {
@@ -46,7 +46,7 @@ pub enum LiveClient {
 /// The last event and the last delta that a page has received.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct PageCursor {
+pub struct StreamPosition {
     seq: i64,
     delta: i64,
 }
@@ -55,15 +55,15 @@ pub struct PageCursor {
 /// because a proxy blocks WebSockets.
 pub async fn connect(
     State(site): State<ServerState>,
-    NamedSession(engine, id): NamedSession,
-    QueryParams(PageCursor { seq, delta }): QueryParams<PageCursor>,
+    SessionInPath(engine, id): SessionInPath,
+    QueryParams(StreamPosition { seq, delta }): QueryParams<StreamPosition>,
     headers: HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> HttpResult<Response> {
     // The feed starts from the first delta, because rendering an unfinished turn needs all of its
     // text and not only the part that the page is missing.
-    let feed = engine.watch(&id, FeedCursor { seq, delta: 0 }).await?;
-    let client = LiveClient::Page { seen: delta };
+    let feed = engine.watch(&id, SessionStreamPosition { seq, delta: 0 }).await?;
+    let client = WebSocketClientKind::Page { seen: delta };
     let as_event = |message| {
         Event::default().data(match &message {
             Message::Text(text) => text.as_str(),
@@ -83,7 +83,7 @@ pub fn accept(
     site: ServerState,
     upgrade: WebSocketUpgrade,
     feed: SessionFeed,
-    client: LiveClient,
+    client: WebSocketClientKind,
 ) -> Response {
     let upgrade = upgrade.max_message_size(1024).read_buffer_size(1024).write_buffer_size(0);
     upgrade.on_upgrade(move |socket| async move {
@@ -123,8 +123,8 @@ async fn send_all(
 
 /// Returns the messages to send to a client. The stream ends after a `Close` message, or without
 /// one if the database connection is lost.
-fn messages(feed: SessionFeed, client: LiveClient) -> impl Stream<Item = Message> {
-    let source = Box::new(MessageSource {
+fn messages(feed: SessionFeed, client: WebSocketClientKind) -> impl Stream<Item = Message> {
+    let source = Box::new(ClientMessageStream {
         feed,
         client,
         heartbeat: interval(protocol::api::HEARTBEAT),
@@ -139,9 +139,9 @@ fn messages(feed: SessionFeed, client: LiveClient) -> impl Stream<Item = Message
 }
 
 /// Produces one client's messages from a session's updates, its rendered replies and a heartbeat.
-struct MessageSource {
+struct ClientMessageStream {
     feed: SessionFeed,
-    client: LiveClient,
+    client: WebSocketClientKind,
     heartbeat: Interval,
     renderer: app::PartialReplyRenderer,
 }
@@ -150,7 +150,7 @@ fn json(value: &impl serde::Serialize) -> Option<Message> {
     serde_json::to_string(value).ok().map(Message::text)
 }
 
-impl MessageSource {
+impl ClientMessageStream {
     async fn next(&mut self) -> Option<Message> {
         loop {
             let update = tokio::select! {
@@ -159,22 +159,22 @@ impl MessageSource {
                 _ = self.heartbeat.tick() => None,
             };
             return match (update, self.client) {
-                (None, LiveClient::Page { .. }) => Some(Message::text("null")),
+                (None, WebSocketClientKind::Page { .. }) => Some(Message::text("null")),
                 (None, _) => Some(Message::Ping(Default::default())),
-                (Some(Ok(update)), LiveClient::Page { seen }) => {
+                (Some(Ok(update)), WebSocketClientKind::Page { seen }) => {
                     self.renderer.follow(&update);
-                    if matches!(&*update, Update::Delta(delta) if delta.n <= seen) {
+                    if matches!(&*update, SessionStreamMessage::Delta(delta) if delta.n <= seen) {
                         continue;
                     }
-                    encoded(&update, UpdateFormat::Page).await.ok().map(Message::Text)
+                    encoded(&update, PageOrApiUpdateFormat::Page).await.ok().map(Message::Text)
                 }
-                (Some(Ok(update)), LiveClient::Api { deltas: false })
-                    if matches!(*update, Update::Delta(_)) =>
+                (Some(Ok(update)), WebSocketClientKind::Api { deltas: false })
+                    if matches!(*update, SessionStreamMessage::Delta(_)) =>
                 {
                     continue;
                 }
                 (Some(Ok(update)), _) => {
-                    encoded(&update, UpdateFormat::Api).await.ok().map(Message::Text)
+                    encoded(&update, PageOrApiUpdateFormat::Api).await.ok().map(Message::Text)
                 }
                 (Some(Err(Error::Store(_))), _) => None,
                 (Some(Err(_)), _) => Some(Message::Close(Some(CloseFrame {

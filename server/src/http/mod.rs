@@ -33,16 +33,16 @@ use engine::{Caller, Engine};
 use tokio_util::sync::CancellationToken;
 use tower_http::{compression::CompressionLayer, limit::RequestBodyLimitLayer};
 
-pub use self::guard::Exposure;
+pub use self::guard::AccessSettings;
 use crate::assets;
 
 /// The state that all request handlers share.
 #[derive(Clone)]
 struct ServerState {
     engine: Engine,
-    exposure: Exposure,
+    exposure: AccessSettings,
     shutdown: CancellationToken,
-    waiters: openai::Waiters,
+    waiters: openai::WaitingClients,
 }
 
 /// A route's method, path and handler. Outside the API, the router is built only from a list of
@@ -94,7 +94,7 @@ fn router(routes: impl IntoIterator<Item = Route>) -> Router<ServerState> {
     routes.into_iter().fold(Router::new(), |router, (_, path, handler)| router.route(path, handler))
 }
 
-pub fn dashboard(engine: &Engine, exposure: Exposure, shutdown: CancellationToken) -> Router {
+pub fn dashboard(engine: &Engine, exposure: AccessSettings, shutdown: CancellationToken) -> Router {
     // Leptos spawns its rendering tasks on this executor. The call fails only if the executor has
     // already been set.
     let _ = any_spawner::Executor::init_tokio();
@@ -134,12 +134,11 @@ pub fn for_worker(engine: &Engine, shutdown: CancellationToken) -> Router {
     operations::start_metrics();
     let site = ServerState {
         engine: engine.clone(),
-        exposure: Exposure::default(),
+        exposure: AccessSettings::default(),
         shutdown,
         waiters: Default::default(),
     };
-    router(operations::routes())
-        .layer(axum::Extension(engine.clone()))
-        .with_state(site)
-        .layer(middleware::from_fn_with_state(Exposure::default(), guard::require_same_origin))
+    router(operations::routes()).layer(axum::Extension(engine.clone())).with_state(site).layer(
+        middleware::from_fn_with_state(AccessSettings::default(), guard::require_same_origin),
+    )
 }

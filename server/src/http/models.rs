@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use app::{Form, PostResult, STORED_HEADER_PLACEHOLDER};
+use app::{FormPostResult, FormValues, STORED_HEADER_PLACEHOLDER};
 use axum::{Extension, extract::State, response::Response};
 use engine::{Engine, Result};
-use protocol::{BackendKind, InvalidInput, NewBackend, Price, PriceRefresh};
+use protocol::{BackendKind, InvalidInput, Price, ReplacePriceTableRequest, SaveBackendRequest};
 
 use super::{ServerState, extract::PostedForm, pages};
 
@@ -24,13 +24,13 @@ pub async fn submit(
     {
         Ok(message) => {
             let message = message.unwrap_or_else(|| ALREADY_DONE_MESSAGE.to_owned());
-            pages::render(&site, head, PostResult::Done { message, secret: None }).await
+            pages::render(&site, head, FormPostResult::Done { message, secret: None }).await
         }
         Err(error) => pages::refuse(&site, head, error, redacted_form).await,
     }
 }
 
-async fn perform(engine: &Engine, form: &Form) -> Result<String> {
+async fn perform(engine: &Engine, form: &FormValues) -> Result<String> {
     engine.require_admin()?;
     let backends = engine.backends();
     let name = form.get("name").trim();
@@ -45,14 +45,14 @@ async fn perform(engine: &Engine, form: &Form) -> Result<String> {
         }
         "prices" => {
             let table = form.has("table").then(|| form.get("table").to_owned());
-            Ok(backends.refresh_prices(PriceRefresh { table }).await?.describe())
+            Ok(backends.refresh_prices(ReplacePriceTableRequest { table }).await?.describe())
         }
         "add" => {
             let kind = form.parse("kind", "a provider")?;
             let kind = kind.ok_or_else(|| InvalidInput::new("kind", "Choose a provider."))?;
             let form = without_hidden_fields(form.clone(), kind);
             let name = unused_name(engine, form.get("name").trim(), kind).await?;
-            save(engine, NewBackend { name, ..backend_from_form(&form)? }).await
+            save(engine, SaveBackendRequest { name, ..backend_from_form(&form)? }).await
         }
         "change" => {
             let mut new = backend_from_form(form)?;
@@ -73,7 +73,7 @@ async fn perform(engine: &Engine, form: &Form) -> Result<String> {
     }
 }
 
-async fn save(engine: &Engine, new: NewBackend) -> Result<String> {
+async fn save(engine: &Engine, new: SaveBackendRequest) -> Result<String> {
     let is_tested = new.test;
     let status = engine.backends().add(new).await?;
     if is_tested {
@@ -83,13 +83,13 @@ async fn save(engine: &Engine, new: NewBackend) -> Result<String> {
 }
 
 /// Returns the backend that `form` describes. A field that was not sent is left unchanged.
-fn backend_from_form(form: &Form) -> std::result::Result<NewBackend, InvalidInput> {
+fn backend_from_form(form: &FormValues) -> std::result::Result<SaveBackendRequest, InvalidInput> {
     let text = |field: &str| form.has(field).then(|| form.get(field).to_owned());
     let kind = form.parse("kind", "a provider")?;
     let tokens = form.get("context_tokens").replace([',', '_', ' '], "");
     let tokens = app::optional("context_tokens", &tokens, "a number of tokens")?;
     let images = form.parse("images", "true or false")?;
-    Ok(NewBackend {
+    Ok(SaveBackendRequest {
         name: form.get("name").trim().to_owned(),
         kind,
         base_url: text("base_url"),
@@ -97,7 +97,7 @@ fn backend_from_form(form: &Form) -> std::result::Result<NewBackend, InvalidInpu
         model: text("model").map(Some),
         context_tokens: form.has("context_tokens").then_some(tokens),
         images: form.has("images").then_some(images),
-        headers: entries(form, "headers", NewBackend::parse_header)?,
+        headers: entries(form, "headers", SaveBackendRequest::parse_header)?,
         prices: entries(form, "prices", Price::parse_entry)?,
         test: kind.is_some(),
     })
@@ -105,7 +105,7 @@ fn backend_from_form(form: &Form) -> std::result::Result<NewBackend, InvalidInpu
 
 /// Parses a text area that has one named entry on each line.
 fn entries<T>(
-    form: &Form,
+    form: &FormValues,
     field: &str,
     parse: fn(&str) -> std::result::Result<(String, T), String>,
 ) -> std::result::Result<BTreeMap<String, T>, InvalidInput> {
@@ -124,7 +124,7 @@ fn entries<T>(
 
 /// Clears the fields that the page was hiding. A browser submits hidden fields too, and the API key
 /// must not be sent to an address that the user could not see.
-fn without_hidden_fields(mut form: Form, kind: BackendKind) -> Form {
+fn without_hidden_fields(mut form: FormValues, kind: BackendKind) -> FormValues {
     if !kind.asks_for_address() && !form.is_on("more") {
         for field in ["base_url", "name", "model", "context_tokens", "images", "prices", "headers"]
         {
@@ -159,10 +159,10 @@ mod tests {
 
     #[test]
     fn an_address_counts_only_while_its_field_is_shown() {
-        let mut form = Form::default();
+        let mut form = FormValues::default();
         form.set("base_url", "http://127.0.0.1:1/v1");
         let has_address =
-            |form: &Form, kind| without_hidden_fields(form.clone(), kind).is_on("base_url");
+            |form: &FormValues, kind| without_hidden_fields(form.clone(), kind).is_on("base_url");
         assert!(has_address(&form, BackendKind::Compatible));
         assert!(!has_address(&form, BackendKind::Anthropic));
         form.set("more", "on");

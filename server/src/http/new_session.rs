@@ -1,13 +1,13 @@
 //! Handles the form that starts a session. The form is an ordinary multipart upload, so it works
 //! without JavaScript.
 
-use app::{Form, PostResult};
+use app::{FormPostResult, FormValues};
 use axum::{
     Extension,
     extract::{FromRequest, Multipart, Request, State},
     response::{IntoResponse, Redirect, Response},
 };
-use engine::{Engine, Error, Placement};
+use engine::{Engine, Error, RunLocation};
 use protocol::{InvalidInput, SessionId};
 
 use super::{ServerState, pages};
@@ -18,7 +18,7 @@ const MAX_FIELDS: usize = 5_000;
 const MAX_UPLOADS: usize = 200;
 
 /// The result of a submission that was accepted.
-enum SubmitOutcome {
+enum NewSessionOutcome {
     Started(SessionId),
     /// A preset was saved under this name. The name is empty if a preset was deleted.
     Preset(String),
@@ -32,19 +32,19 @@ pub async fn submit(
     request: Request,
 ) -> Response {
     let (head, body) = request.into_parts();
-    let mut form = Form::default();
+    let mut form = FormValues::default();
     let done = async {
         engine.require_write_access()?;
         let unread = read(Request::from_parts(head.clone(), body), &mut form, &engine).await?;
         perform(&form, unread, &engine).await
     };
     match done.await {
-        Ok(SubmitOutcome::Started(id)) => Redirect::to(&format!("/s/{id}")).into_response(),
-        Ok(SubmitOutcome::Preset(preset)) => {
-            pages::render(&site, head, PostResult::Kept { form, preset }).await
+        Ok(NewSessionOutcome::Started(id)) => Redirect::to(&format!("/s/{id}")).into_response(),
+        Ok(NewSessionOutcome::Preset(preset)) => {
+            pages::render(&site, head, FormPostResult::Kept { form, preset }).await
         }
-        Ok(SubmitOutcome::Warned(warnings)) => {
-            pages::render(&site, head, PostResult::Warned { form, warnings }).await
+        Ok(NewSessionOutcome::Warned(warnings)) => {
+            pages::render(&site, head, FormPostResult::Warned { form, warnings }).await
         }
         Err(error) => pages::refuse(&site, head, error, form).await,
     }
@@ -55,7 +55,7 @@ pub async fn submit(
 /// as it was typed.
 async fn read(
     request: Request,
-    form: &mut Form,
+    form: &mut FormValues,
     engine: &Engine,
 ) -> Result<Vec<String>, InvalidInput> {
     let broken =
@@ -110,30 +110,30 @@ async fn read(
 }
 
 async fn perform(
-    form: &Form,
+    form: &FormValues,
     unread: Vec<String>,
     engine: &Engine,
-) -> Result<SubmitOutcome, Error> {
+) -> Result<NewSessionOutcome, Error> {
     if form.is_on("delete_preset") || form.is_on("save_preset") || form.is_on("replace_preset") {
         let task_engine = engine.clone();
         let typed = form.clone();
         let saved =
             engine.do_once(form.key(), async move { change_presets(&typed, &task_engine).await });
-        return Ok(SubmitOutcome::Preset(saved.await?.unwrap_or_default()));
+        return Ok(NewSessionOutcome::Preset(saved.await?.unwrap_or_default()));
     }
     let new = engine.validate_request(request_of(form)?).await?;
     let warnings = [unread, engine.estimate_validated(&new).await?.warnings].concat();
     if warnings.iter().any(|warning| !form.get("warned").contains(warning)) {
-        return Ok(SubmitOutcome::Warned(warnings));
+        return Ok(NewSessionOutcome::Warned(warnings));
     }
-    Ok(SubmitOutcome::Started(engine.start(new, Placement::Queue, form.key()).await?.id))
+    Ok(NewSessionOutcome::Started(engine.start(new, RunLocation::Queue, form.key()).await?.id))
 }
 
-fn request_of(form: &Form) -> Result<protocol::Request, InvalidInput> {
+fn request_of(form: &FormValues) -> Result<protocol::Request, InvalidInput> {
     form.to_request(&app::modes_on_form())
 }
 
-async fn change_presets(form: &Form, engine: &Engine) -> Result<String, Error> {
+async fn change_presets(form: &FormValues, engine: &Engine) -> Result<String, Error> {
     if form.is_on("delete_preset") {
         return engine
             .archive()

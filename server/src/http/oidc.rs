@@ -7,7 +7,9 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
-use engine::{AccountLink, Engine, Error, Identity, OidcSettings, Result, SIGN_ON_LIFETIME};
+use engine::{
+    AccountForNewIdentity, Engine, Error, OidcSettings, Result, SIGN_ON_LIFETIME, SignOnIdentity,
+};
 use openidconnect::{
     AuthorizationCode, ClientId, ClientSecret, CsrfToken, EndpointMaybeSet, EndpointNotSet,
     EndpointSet, HttpRequest, HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse,
@@ -64,9 +66,9 @@ struct CallbackQuery {
 }
 
 #[derive(Debug, Serialize, Deserialize)]
-struct OtherClaims(Map<String, Value>);
+struct ExtraIdTokenClaims(Map<String, Value>);
 
-impl openidconnect::AdditionalClaims for OtherClaims {}
+impl openidconnect::AdditionalClaims for ExtraIdTokenClaims {}
 
 fn flow_cookie(site: &ServerState) -> String {
     format!("{}_flow", identity::sign_in_cookie(&site.exposure))
@@ -150,7 +152,7 @@ pub async fn redirect_to_provider(State(site): State<ServerState>, head: Parts) 
     };
     match redirect.await {
         Ok(response) => response,
-        Err(error) => pages::refuse(&site, head, error, app::Form::default()).await,
+        Err(error) => pages::refuse(&site, head, error, app::FormValues::default()).await,
     }
 }
 
@@ -184,9 +186,11 @@ pub async fn handle_callback(
             identify(&client(&site, &head).await?, settings(&site)?, answer.code, verifier, &nonce)
                 .await?;
         let (account_link, next) = match &purpose {
-            SignInPurpose { own: true, .. } => (AccountLink::Own, "/settings"),
-            SignInPurpose { link, .. } if !link.is_empty() => (AccountLink::Link(link), "/"),
-            SignInPurpose { next, .. } => (AccountLink::New, next.as_str()),
+            SignInPurpose { own: true, .. } => (AccountForNewIdentity::Own, "/settings"),
+            SignInPurpose { link, .. } if !link.is_empty() => {
+                (AccountForNewIdentity::Link(link), "/")
+            }
+            SignInPurpose { next, .. } => (AccountForNewIdentity::New, next.as_str()),
         };
         let cookie = engine
             .team()
@@ -204,7 +208,7 @@ pub async fn handle_callback(
             }
             response
         }
-        Err(error) => pages::refuse(&site, head, error, app::Form::default()).await,
+        Err(error) => pages::refuse(&site, head, error, app::FormValues::default()).await,
     }
 }
 
@@ -215,7 +219,7 @@ async fn identify(
     code: String,
     verifier: PkceCodeVerifier,
     nonce: &Nonce,
-) -> Result<Identity> {
+) -> Result<SignOnIdentity> {
     let exchange = client
         .exchange_code(AuthorizationCode::new(code))
         .map_err(|error| sign_on_error("discovery", &error))?;
@@ -252,10 +256,10 @@ async fn identify(
         Vec::from_iter(payload.and_then(|json| serde_json::from_slice(&json).ok()));
     // Many providers return the remaining details only from the UserInfo endpoint.
     if let Ok(request) = client.user_info(tokens.access_token().clone(), Some(subject.clone())) {
-        let more = request.request_async::<OtherClaims, _, CoreGenderClaim>(&send).await;
+        let more = request.request_async::<ExtraIdTokenClaims, _, CoreGenderClaim>(&send).await;
         sources.push(serde_json::json!(
             more.map_err(|error| sign_on_error("the request for the person's details", &error))?
         ));
     }
-    Ok(Identity::from_claims(settings, &subject, &sources))
+    Ok(SignOnIdentity::from_claims(settings, &subject, &sources))
 }

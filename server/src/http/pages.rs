@@ -1,6 +1,6 @@
 //! Passes requests on to the app's pages, to their server functions, or to the MCP server.
 
-use app::PostResult;
+use app::FormPostResult;
 use axum::{
     Extension,
     body::Body,
@@ -26,7 +26,7 @@ pub fn routes() -> impl Iterator<Item = Route> {
 }
 
 async fn page(State(site): State<ServerState>, request: Request) -> Response {
-    render(&site, request.into_parts().0, PostResult::Nothing).await
+    render(&site, request.into_parts().0, FormPostResult::Nothing).await
 }
 
 pub async fn not_found(State(site): State<ServerState>, request: Request) -> Response {
@@ -50,11 +50,12 @@ pub async fn not_found(State(site): State<ServerState>, request: Request) -> Res
 fn context(
     site: &ServerState,
     head: &Parts,
-    posted: PostResult,
+    posted: FormPostResult,
 ) -> impl Fn() + Clone + Send + Sync + use<> {
     let engine = head.extensions.get::<Engine>().unwrap_or(&site.engine).clone();
     let theme = identity::preferences(&head.headers);
-    let visitor = app::Visitor::new(&engine, site.exposure.origin(&head.headers), &theme);
+    let visitor =
+        app::CurrentUserContext::new(&engine, site.exposure.origin(&head.headers), &theme);
     move || {
         provide_context(engine.clone());
         provide_context(visitor.clone());
@@ -76,7 +77,7 @@ async fn address(head: &mut Parts) -> app::PageAddress {
 
 /// Renders the complete page for the request's path, so that it is readable before any script
 /// loads.
-pub async fn render(site: &ServerState, mut head: Parts, posted: PostResult) -> Response {
+pub async fn render(site: &ServerState, mut head: Parts, posted: FormPostResult) -> Response {
     head.method = Method::GET;
     let context = context(site, &head, posted);
     let address = address(&mut head).await;
@@ -92,20 +93,25 @@ pub async fn render(site: &ServerState, mut head: Parts, posted: PostResult) -> 
 }
 
 /// Renders the page again, with the submitted form and the reason that it was refused.
-pub async fn refuse(site: &ServerState, head: Parts, error: Error, form: app::Form) -> Response {
+pub async fn refuse(
+    site: &ServerState,
+    head: Parts,
+    error: Error,
+    form: app::FormValues,
+) -> Response {
     let (status, detail) = HttpError(error).describe();
     let error =
         protocol::InvalidInput { field: detail.field.unwrap_or_default(), message: detail.message };
     let status =
         if status == StatusCode::BAD_REQUEST { StatusCode::UNPROCESSABLE_ENTITY } else { status };
-    (status, render(site, head, PostResult::Refused { form, error }).await).into_response()
+    (status, render(site, head, FormPostResult::Refused { form, error }).await).into_response()
 }
 
 /// Handles a call to one of the pages' server functions. These are not a stable API, and they
 /// change with the pages.
 async fn page_data(State(site): State<ServerState>, request: Request) -> impl IntoResponse {
     let (head, body) = request.into_parts();
-    let context = context(&site, &head, PostResult::Nothing);
+    let context = context(&site, &head, FormPostResult::Nothing);
     leptos_axum::handle_server_fns_with_context(context, Request::from_parts(head, body)).await
 }
 

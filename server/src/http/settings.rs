@@ -1,7 +1,7 @@
 //! Handles the forms on `/settings` and the pages under it. They are plain HTML form posts, because
 //! some of the responses contain a secret that is shown only once.
 
-use app::{Form, PostResult};
+use app::{FormPostResult, FormValues};
 use axum::{
     Extension,
     extract::State,
@@ -11,7 +11,7 @@ use engine::{Engine, Result};
 use protocol::{
     InvalidInput,
     api::BackgroundScope,
-    pages::AccountChange,
+    pages::AccountUpdate,
     text::count,
     webhooks::{NewWebhook, WebhookEvent, WebhookFormat},
 };
@@ -33,7 +33,7 @@ pub async fn submit(
     PostedForm(head, form): PostedForm,
 ) -> Response {
     if form.get("action") == "theme" {
-        let preferences = app::Visitor::preferences(&form);
+        let preferences = app::CurrentUserContext::preferences(&form);
         return (
             set_cookie(&site.exposure, THEME_COOKIE, &preferences, THEME_COOKIE_MAX_AGE_SECONDS),
             Redirect::to("/settings"),
@@ -50,16 +50,16 @@ pub async fn submit(
         Ok(Some(done)) => pages::render(&site, head, done).await,
         Ok(None) => {
             let message = ALREADY_DONE_MESSAGE.to_owned();
-            pages::render(&site, head, PostResult::Done { message, secret: None }).await
+            pages::render(&site, head, FormPostResult::Done { message, secret: None }).await
         }
         Err(error) => pages::refuse(&site, head, error, redacted_form).await,
     }
 }
 
-async fn perform(engine: &Engine, form: &Form, origin: &str) -> Result<PostResult> {
-    let done = |message: &str| PostResult::Done { message: message.to_owned(), secret: None };
+async fn perform(engine: &Engine, form: &FormValues, origin: &str) -> Result<FormPostResult> {
+    let done = |message: &str| FormPostResult::Done { message: message.to_owned(), secret: None };
     let reveal =
-        |message: String, secret: String| PostResult::Done { message, secret: Some(secret) };
+        |message: String, secret: String| FormPostResult::Done { message, secret: Some(secret) };
     let link = |secret: String| format!("{origin}/welcome/{secret}");
     let name = form.get("name");
     let id = form.parse("id", "a number")?.unwrap_or(0);
@@ -107,16 +107,16 @@ async fn perform(engine: &Engine, form: &Form, origin: &str) -> Result<PostResul
         ),
         "save_account" => {
             let changes =
-                [("role", AccountChange::Role(role)), ("cap", AccountChange::MonthlyCap(cap))];
+                [("role", AccountUpdate::Role(role)), ("cap", AccountUpdate::MonthlyCap(cap))];
             let changes = changes.into_iter().filter(|(field, _)| form.is_changed(field));
-            let changes: Vec<AccountChange> = changes.map(|(_, change)| change).collect();
+            let changes: Vec<AccountUpdate> = changes.map(|(_, change)| change).collect();
             engine.team().change_account(name, &changes).await?;
             done(&format!("{name} is saved."))
         }
         action @ ("activate" | "deactivate") => {
             engine
                 .team()
-                .change_account(name, &[AccountChange::Active(action == "activate")])
+                .change_account(name, &[AccountUpdate::Active(action == "activate")])
                 .await?;
             done(&format!("{name} is {action}d."))
         }

@@ -1,20 +1,20 @@
-//! The [`Connection`] methods for runners, sweeps and evals.
+//! The [`EngineConnection`] methods for runners, sweeps and evals.
 
 use std::time::Duration;
 
-use engine::{Error, Placement, Result, is_latest};
+use engine::{Error, Result, RunLocation, is_latest};
 use protocol::{
     Budget,
-    runner::Runner,
+    runner::RunnerSubagentFile,
     study::{EvalRequest, Study, StudyId, StudySummary, SweepRequest},
 };
 use reqwest::Method;
 use serde_json::json;
 
-use super::{Connection, IdResponse, path_segment};
+use super::{EngineConnection, IdResponse, path_segment};
 
-impl Connection {
-    pub async fn runners(&self) -> Result<Vec<Runner>> {
+impl EngineConnection {
+    pub async fn runners(&self) -> Result<Vec<RunnerSubagentFile>> {
         match self {
             Self::Local(engine) => engine.runners().list(),
             Self::Remote(remote) => remote.get("runners").await,
@@ -24,7 +24,7 @@ impl Connection {
     pub async fn start_sweep(
         &self,
         request: SweepRequest,
-        placement: Placement,
+        placement: RunLocation,
     ) -> Result<StudyId> {
         match self {
             Self::Local(engine) => engine.studies().start_sweep(request, placement, None).await,
@@ -34,7 +34,11 @@ impl Connection {
         }
     }
 
-    pub async fn start_eval(&self, request: EvalRequest, placement: Placement) -> Result<StudyId> {
+    pub async fn start_eval(
+        &self,
+        request: EvalRequest,
+        placement: RunLocation,
+    ) -> Result<StudyId> {
         match self {
             Self::Local(engine) => engine.studies().start_eval(request, placement, None).await,
             Self::Remote(remote) => {
@@ -94,7 +98,7 @@ impl Connection {
         &self,
         name: &str,
         budget: Budget,
-        placement: Placement,
+        placement: RunLocation,
     ) -> Result<StudyId> {
         let body = json!({"max_budget": budget.usd, "max_tokens": budget.tokens});
         match self {

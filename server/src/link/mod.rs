@@ -8,13 +8,15 @@ mod updates;
 use std::{sync::Arc, time::Duration};
 
 use engine::{
-    Engine, Error, FeedCursor, Placement, Result, SessionFeed, StartedSession, is_latest,
+    Engine, Error, Result, RunLocation, SessionFeed, SessionStreamPosition, StartedSession,
+    is_latest,
 };
 
 use protocol::{
-    Activity, BackendStatus, Fork, Request, SessionExport, SessionId, SteerAction, Update,
-    api::{Background, BackgroundScope, ImportResult, SessionIds},
-    archive::{Metadata, SessionFilter, SessionList},
+    BackendStatus, ForkRequest, QueueOverview, Request, SessionExport, SessionId,
+    SessionStreamMessage, SteerAction,
+    api::{BackgroundScope, ImportResult, SavedBackgroundText, SessionIds},
+    archive::{SessionFilter, SessionList, SessionMetadata},
     input::to_query,
 };
 use reqwest::Method;
@@ -22,14 +24,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use transcript::Transcript;
 
-pub use self::remote::Remote;
-use self::updates::RemoteUpdates;
+pub use self::remote::RemoteServerClient;
+use self::updates::RemoteUpdateStream;
 
 /// Access to sessions, either through this process's engine or through a server's REST API.
 #[derive(Clone)]
-pub enum Connection {
+pub enum EngineConnection {
     Local(Engine),
-    Remote(Remote),
+    Remote(RemoteServerClient),
 }
 
 /// An API response of which only the `id` field is needed.
@@ -53,15 +55,15 @@ fn background_path(scope: BackgroundScope) -> &'static str {
 }
 
 /// A stream of one session's updates, from this process's engine or from a server.
-pub enum Updates {
+pub enum SessionUpdateStream {
     Local(Box<SessionFeed>),
-    Remote(Box<RemoteUpdates>),
+    Remote(Box<RemoteUpdateStream>),
 }
 
-impl Updates {
+impl SessionUpdateStream {
     /// Returns the next update. Updates arrive in order and exactly once. This method is
     /// cancel-safe.
-    pub async fn next(&mut self) -> Result<Arc<Update>> {
+    pub async fn next(&mut self) -> Result<Arc<SessionStreamMessage>> {
         match self {
             Self::Local(feed) => feed.next().await,
             Self::Remote(updates) => updates.next().await.map(Arc::new),
@@ -69,9 +71,9 @@ impl Updates {
     }
 }
 
-impl Connection {
+impl EngineConnection {
     /// Starts a session. A server always queues it for its workers, and ignores `placement`.
-    pub async fn start(&self, request: Request, placement: Placement) -> Result<StartedSession> {
+    pub async fn start(&self, request: Request, placement: RunLocation) -> Result<StartedSession> {
         match self {
             Self::Local(engine) => {
                 engine.start(engine.validate_request(request).await?, placement, None).await
@@ -113,8 +115,8 @@ impl Connection {
     pub async fn fork(
         &self,
         parent: &SessionId,
-        fork: Fork,
-        placement: Placement,
+        fork: ForkRequest,
+        placement: RunLocation,
     ) -> Result<StartedSession> {
         let remote = match self {
             Self::Local(engine) => return engine.fork(parent, fork, placement, None).await,
@@ -132,7 +134,7 @@ impl Connection {
         &self,
         id: &SessionId,
         steer: SteerAction,
-        placement: Placement,
+        placement: RunLocation,
     ) -> Result<StartedSession> {
         let remote = match self {
             Self::Local(engine) => return engine.steer(id, steer, placement).await,
@@ -211,7 +213,7 @@ impl Connection {
         }
     }
 
-    pub async fn metadata(&self, id: &SessionId) -> Result<Metadata> {
+    pub async fn metadata(&self, id: &SessionId) -> Result<SessionMetadata> {
         match self {
             Self::Local(engine) => Ok(engine.listing(id).await?.metadata),
             Self::Remote(remote) => remote.get(&format!("sessions/{id}")).await,
@@ -219,14 +221,15 @@ impl Connection {
     }
 
     /// Subscribes to a session's updates, starting from its first event.
-    pub async fn watch(&self, id: &SessionId) -> Result<Updates> {
+    pub async fn watch(&self, id: &SessionId) -> Result<SessionUpdateStream> {
         Ok(match self {
-            Self::Local(engine) => {
-                Updates::Local(Box::new(engine.watch(id, FeedCursor::default()).await?))
-            }
-            Self::Remote(remote) => {
-                Updates::Remote(Box::new(RemoteUpdates::new(remote.clone(), id.clone())))
-            }
+            Self::Local(engine) => SessionUpdateStream::Local(Box::new(
+                engine.watch(id, SessionStreamPosition::default()).await?,
+            )),
+            Self::Remote(remote) => SessionUpdateStream::Remote(Box::new(RemoteUpdateStream::new(
+                remote.clone(),
+                id.clone(),
+            ))),
         })
     }
 
@@ -270,9 +273,11 @@ impl Connection {
         }
     }
 
-    pub async fn background(&self, scope: BackgroundScope) -> Result<Background> {
+    pub async fn background(&self, scope: BackgroundScope) -> Result<SavedBackgroundText> {
         match self {
-            Self::Local(engine) => Ok(Background { text: engine.background(scope).await? }),
+            Self::Local(engine) => {
+                Ok(SavedBackgroundText { text: engine.background(scope).await? })
+            }
             Self::Remote(remote) => remote.get(background_path(scope)).await,
         }
     }
@@ -282,7 +287,10 @@ impl Connection {
             Self::Local(engine) => engine.set_background(scope, text).await,
             Self::Remote(remote) => {
                 let body = Some(json!({"text": text}));
-                remote.call::<Background>(Method::PUT, background_path(scope), body).await.map(drop)
+                remote
+                    .call::<SavedBackgroundText>(Method::PUT, background_path(scope), body)
+                    .await
+                    .map(drop)
             }
         }
     }
@@ -304,7 +312,7 @@ impl Connection {
         }
     }
 
-    pub async fn activity(&self) -> Result<Activity> {
+    pub async fn activity(&self) -> Result<QueueOverview> {
         match self {
             Self::Local(engine) => engine.activity().await,
             Self::Remote(remote) => remote.get("queue").await,

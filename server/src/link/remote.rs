@@ -16,14 +16,14 @@ const REQUEST_TIMEOUT: Duration = Duration::from_secs(120);
 const MAX_CREATE_ATTEMPTS: u32 = 3;
 
 #[derive(Clone)]
-pub struct Remote {
+pub struct RemoteServerClient {
     /// The server's base URL, including any sub-path and with no trailing `/`.
     pub origin: String,
     pub token: Option<String>,
     client: reqwest::Client,
 }
 
-impl Remote {
+impl RemoteServerClient {
     pub fn new(address: &str) -> Result<Self> {
         let url = Url::parse(address.trim())
             .ok()

@@ -4,12 +4,12 @@ use std::time::Duration;
 
 use engine::{Error, Result};
 use futures::{StreamExt, TryStreamExt, stream::BoxStream};
-use protocol::{SessionId, Update};
+use protocol::{SessionId, SessionStreamMessage};
 use reqwest::Method;
 use sse_stream::{Sse, SseByteStream};
 use tokio::time::{Instant, sleep_until, timeout};
 
-use super::Remote;
+use super::RemoteServerClient;
 
 const RECONNECT_AFTER: Duration = Duration::from_millis(500);
 /// How long to keep trying to reconnect. This is long enough for a server to restart.
@@ -18,8 +18,8 @@ const GIVE_UP_AFTER: Duration = Duration::from_secs(60);
 /// heartbeats even when there are no updates.
 const SILENCE_TIMEOUT: Duration = protocol::api::HEARTBEAT.saturating_mul(3);
 
-pub struct RemoteUpdates {
-    remote: Remote,
+pub struct RemoteUpdateStream {
+    remote: RemoteServerClient,
     id: SessionId,
     last_event_id: String,
     stream: Option<BoxStream<'static, std::result::Result<Sse, sse_stream::Error>>>,
@@ -29,13 +29,13 @@ pub struct RemoteUpdates {
     connect_at: Instant,
 }
 
-impl RemoteUpdates {
-    pub fn new(remote: Remote, id: SessionId) -> Self {
+impl RemoteUpdateStream {
+    pub fn new(remote: RemoteServerClient, id: SessionId) -> Self {
         let now = Instant::now();
         Self { remote, id, last_event_id: "0".into(), stream: None, lost_at: now, connect_at: now }
     }
 
-    pub async fn next(&mut self) -> Result<Update> {
+    pub async fn next(&mut self) -> Result<SessionStreamMessage> {
         loop {
             let Some(stream) = &mut self.stream else {
                 match self.connect().await {

@@ -2,14 +2,17 @@
 
 use std::path::Path;
 
-use engine::Host;
+use engine::HostResources;
 use protocol::{Document, InvalidInput};
 
 use crate::local_files;
 
 /// Reads each path as `--context` does, but refuses any file whose name or contents look like a
 /// secret, because an agent chose the file and its user did not.
-pub(super) async fn read(paths: Vec<String>, host: &Host) -> Result<Vec<Document>, InvalidInput> {
+pub(super) async fn read(
+    paths: Vec<String>,
+    host: &HostResources,
+) -> Result<Vec<Document>, InvalidInput> {
     let config = &host.config;
     let mut all = Vec::new();
     for name in paths {
@@ -26,7 +29,7 @@ pub(super) async fn read(paths: Vec<String>, host: &Host) -> Result<Vec<Document
         if path.is_file() && [&name, &real].iter().any(|path| documents::has_secret_name(path)) {
             return Err(secret());
         }
-        let options = documents::Options::default();
+        let options = documents::ReadOptions::default();
         let read = local_files::read(name.clone(), path.to_owned(), options, config.limits.clone());
         let documents = read.await.map_err(refuse)?;
         if documents.iter().any(|document| documents::contains_secret(&document.text)) {

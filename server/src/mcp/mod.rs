@@ -10,7 +10,7 @@ mod tools;
 use std::sync::{Arc, LazyLock};
 
 use axum::response::{IntoResponse, Response};
-use engine::{Engine, Error, Host, Placement};
+use engine::{Engine, Error, HostResources, RunLocation};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -24,20 +24,20 @@ use rmcp::{
 };
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use crate::link::Connection;
+use crate::link::EngineConnection;
 
 static TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| schemas::tools(false));
 static STDIO_TOOLS: LazyLock<Vec<Tool>> = LazyLock::new(|| schemas::tools(true));
 
 #[derive(Clone)]
 struct McpServer {
-    connection: Connection,
+    connection: EngineConnection,
     /// The base URL for links to session pages, or `None` if there is no web server.
     origin: Option<String>,
-    placement: Placement,
+    placement: RunLocation,
     /// The host through which local files are read. It is set only on stdio, where the client runs
     /// on this machine.
-    local_host: Option<Arc<Host>>,
+    local_host: Option<Arc<HostResources>>,
     /// The tasks that drive the sessions which this process runs.
     driver_tasks: TaskTracker,
     shutdown: CancellationToken,
@@ -98,20 +98,22 @@ impl ServerHandler for McpServer {
 /// Serves MCP on stdio until the client disconnects. Sessions that are still running in this
 /// process are then interrupted, and can be resumed.
 pub async fn serve_stdio(
-    connection: Connection,
-    host: Arc<Host>,
+    connection: EngineConnection,
+    host: Arc<HostResources>,
     shutdown: CancellationToken,
 ) -> engine::Result<()> {
     let (origin, connection) = match connection {
-        Connection::Local(engine) => (None, Connection::Local(engine.for_agent())),
-        Connection::Remote(remote) => (Some(remote.origin.clone()), Connection::Remote(remote)),
+        EngineConnection::Local(engine) => (None, EngineConnection::Local(engine.for_agent())),
+        EngineConnection::Remote(remote) => {
+            (Some(remote.origin.clone()), EngineConnection::Remote(remote))
+        }
     };
     let driver_tasks = TaskTracker::new();
     let shutdown = shutdown.child_token();
     let server = McpServer {
         connection,
         origin,
-        placement: Placement::Here,
+        placement: RunLocation::Here,
         local_host: Some(host),
         driver_tasks: driver_tasks.clone(),
         shutdown: shutdown.clone(),
@@ -149,9 +151,9 @@ pub async fn serve_http(
         .with_max_request_body_bytes(engine.host().config.limits.request_bytes)
         .with_cancellation_token(shutdown.clone());
     let server = McpServer {
-        connection: Connection::Local(engine),
+        connection: EngineConnection::Local(engine),
         origin: Some(origin),
-        placement: Placement::Queue,
+        placement: RunLocation::Queue,
         local_host: None,
         driver_tasks: TaskTracker::new(),
         shutdown,

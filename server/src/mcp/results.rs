@@ -2,7 +2,7 @@
 
 use protocol::{InvalidInput, text::clip};
 use serde_json::{Value, json};
-use transcript::{Answer, ClaimRow, Footnote, Transcript};
+use transcript::{ClaimRow, FinalAnswer, Footnote, Transcript};
 
 /// The maximum size of one text field in a result. Clients refuse or truncate a result of more than
 /// about 25,000 tokens.
@@ -22,7 +22,7 @@ pub(super) fn session(
     let mut texts = vec![
         ("verdict", transcript.current_verdict_markdown()),
         ("result", transcript.result().filter(|_| has_ended).map(|turn| turn.text.clone())),
-        ("review", review.as_ref().map(review::Review::markdown)),
+        ("review", review.as_ref().map(review::ReviewResults::markdown)),
         ("objections", transcript.objections().map(|turn| turn.marked_text())),
         ("answer_to_question", last_exchange.map(|last| transcript.reply_markdown(&last))),
     ];
@@ -68,7 +68,7 @@ pub(super) fn session(
 }
 
 /// Returns the answer as JSON, without its main text, which is in the result's `verdict` field.
-fn structured(answer: &Answer) -> Value {
+fn structured(answer: &FinalAnswer) -> Value {
     let claim = |row: &ClaimRow| {
         let cells = answer.claims.seats.iter().zip(&row.cells);
         let models: serde_json::Map<String, Value> =
@@ -78,7 +78,7 @@ fn structured(answer: &Answer) -> Value {
     let unverified = |Footnote { quote, .. }: &Footnote| {
         Some(json!({"quote": clip(&quote.text, 500), "warning": quote.warning()?}))
     };
-    let section = |section: &transcript::AnswerSection| {
+    let section = |section: &transcript::SectionAfterAnswer| {
         let items: Vec<&str> = section.items.iter().map(|(_, text)| text.as_str()).collect();
         json!({"heading": section.heading, "items": items})
     };

@@ -3,24 +3,24 @@
 
 use std::path::PathBuf;
 
-use engine::{Host, Result};
+use engine::{HostResources, Result};
 use protocol::{Finding, InvalidInput, Request, input, text::abridge};
 use review::{
-    Review, ReviewReport,
-    source::{ChangeSource, Selection},
+    ReviewReport, ReviewResults,
+    source::{ChangeSource, GitChangeSelection},
 };
 use rmcp::model::JsonObject;
 use serde_json::{Value, json};
 
-use super::schemas::GitSelection;
-use crate::{link::Connection, working_tree};
+use super::schemas::GitChangeToolArgs;
+use crate::{link::EngineConnection, working_tree};
 
 /// The size to which each text of a finding is shortened. The report in the result's `review` field
 /// has the full texts.
 const TEXT_BYTES: usize = 600;
 const FINDINGS_PER_PAGE: usize = 15;
 
-impl GitSelection {
+impl GitChangeToolArgs {
     pub(super) fn take_from(arguments: &mut JsonObject) -> Result<Self> {
         let names = ["staged", "base", "commit", "range", "folder"];
         let own = names.into_iter().filter_map(|name| arguments.remove_entry(name));
@@ -32,17 +32,17 @@ impl GitSelection {
     pub(super) async fn add_to(
         self,
         request: &mut Request,
-        host: &Host,
-        connection: &Connection,
+        host: &HostResources,
+        connection: &EngineConnection,
     ) -> Result<Option<PathBuf>> {
         let Self { staged, base, commit, range, folder } = self;
         let selections = [
-            staged.then_some(Selection::Staged),
-            base.map(Selection::Since),
-            commit.map(Selection::Commit),
-            range.map(Selection::Range),
+            staged.then_some(GitChangeSelection::Staged),
+            base.map(GitChangeSelection::Since),
+            commit.map(GitChangeSelection::Commit),
+            range.map(GitChangeSelection::Range),
         ];
-        let mut selections: Vec<Selection> = selections.into_iter().flatten().collect();
+        let mut selections: Vec<GitChangeSelection> = selections.into_iter().flatten().collect();
         if selections.len() + usize::from(!request.diff.is_empty()) > 1 {
             let message = "Give only one of `diff`, `staged`, `base`, `commit` and `range`.";
             return Err(InvalidInput::new("diff", message).into());
@@ -50,7 +50,7 @@ impl GitSelection {
         if !request.diff.is_empty() {
             return Ok(None);
         }
-        let source = ChangeSource::Git(selections.pop().unwrap_or(Selection::Uncommitted));
+        let source = ChangeSource::Git(selections.pop().unwrap_or(GitChangeSelection::Uncommitted));
         let folder = host.config.expand(folder.as_deref().unwrap_or(".").as_ref());
         let limits = &host.config.limits;
         let mut change = working_tree::read(folder, source, request, limits).await?;
@@ -62,12 +62,12 @@ impl GitSelection {
     }
 }
 
-pub(super) fn pages(review: &Review) -> usize {
+pub(super) fn pages(review: &ReviewResults) -> usize {
     review.all_findings().count().div_ceil(FINDINGS_PER_PAGE)
 }
 
 /// Returns the fields that a review adds to the given page of a result.
-pub(super) fn structured(review: Review, page: usize) -> JsonObject {
+pub(super) fn structured(review: ReviewResults, page: usize) -> JsonObject {
     let on_page =
         review.all_findings().skip((page - 1) * FINDINGS_PER_PAGE).take(FINDINGS_PER_PAGE);
     let findings: Vec<Value> = on_page.map(finding).collect();

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 /// Wait a little for a session, and get its progress, with the answer or result once it has ended. Call it again while `finished` is false.
 #[derive(Deserialize, ToSchema)]
-pub(super) struct FollowSession {
+pub(super) struct FollowSessionToolArgs {
     /// From a start or a search.
     pub session_id: String,
     /// 25 by default.
@@ -22,7 +22,7 @@ pub(super) struct FollowSession {
 
 /// Read a session's answer, a review's report, or a critique's last draft.
 #[derive(Deserialize, ToSchema)]
-pub(super) struct ReadVerdict {
+pub(super) struct ReadVerdictToolArgs {
     /// From a start or a search.
     pub session_id: String,
     /// Include every turn in full. It can be long.
@@ -35,17 +35,17 @@ pub(super) struct ReadVerdict {
 
 /// Send the seats a note, have the judge answer now, stop a session, or resume one that has halted.
 #[derive(Deserialize, ToSchema)]
-pub(super) struct SteerSession {
+pub(super) struct SteerSessionToolArgs {
     /// From a start or a search.
     pub session_id: String,
-    pub action: Action,
+    pub action: SteerSessionToolAction,
     /// The note. With another action, it is sent first.
     pub text: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-pub(super) enum Action {
+pub(super) enum SteerSessionToolAction {
     Note,
     WrapUp,
     Stop,
@@ -54,7 +54,7 @@ pub(super) enum Action {
 
 /// Ask a follow-up in a session that has ended. A quick reply from the judge or one seat is one paid model call. Then call follow_session for the answer.
 #[derive(Deserialize, ToSchema)]
-pub(super) struct QuestionSession {
+pub(super) struct FollowUpToolArgs {
     /// From a start or a search.
     pub session_id: String,
     pub text: String,
@@ -67,7 +67,7 @@ pub(super) struct QuestionSession {
 
 /// Search earlier sessions and the decisions that were recorded on them. Look here before paying for a question again.
 #[derive(Deserialize, ToSchema)]
-pub(super) struct SearchArchive {
+pub(super) struct SearchArchiveToolArgs {
     /// Words, "a phrase" and -exclusions.
     pub query: String,
     /// 10 by default.
@@ -79,7 +79,7 @@ pub(super) struct SearchArchive {
 
 /// Dismiss a review's finding, so that it is not raised again while its lines are unchanged. Do this only when the user has decided so. It is recorded in the audit log.
 #[derive(Deserialize, ToSchema)]
-pub(super) struct DismissFinding {
+pub(super) struct DismissFindingToolArgs {
     /// From a start or a search.
     pub session_id: String,
     /// The finding's `id`.
@@ -98,7 +98,7 @@ pub(super) const START_PREFIX: &str = "start_";
 /// The extra arguments of a review on stdio, which select a change from the local repository.
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(default)]
-pub(super) struct GitSelection {
+pub(super) struct GitChangeToolArgs {
     /// Review only what is staged. With no `diff`, all uncommitted changes in the working tree are reviewed by default.
     pub staged: bool,
     /// Review all that has changed in the working tree since its branch parted from this ref.
@@ -116,12 +116,12 @@ pub(super) fn tools(is_local: bool) -> Vec<Tool> {
     let starts =
         modes::all().filter(|mode| mode.has_rounds()).map(|mode| start_tool(&mode, is_local));
     let others = [
-        ("follow_session", plain_schema::<FollowSession>(), true),
-        ("read_verdict", plain_schema::<ReadVerdict>(), true),
-        ("steer_session", plain_schema::<SteerSession>(), false),
-        ("question_session", plain_schema::<QuestionSession>(), false),
-        ("dismiss_finding", plain_schema::<DismissFinding>(), false),
-        ("search_archive", plain_schema::<SearchArchive>(), true),
+        ("follow_session", plain_schema::<FollowSessionToolArgs>(), true),
+        ("read_verdict", plain_schema::<ReadVerdictToolArgs>(), true),
+        ("steer_session", plain_schema::<SteerSessionToolArgs>(), false),
+        ("question_session", plain_schema::<FollowUpToolArgs>(), false),
+        ("dismiss_finding", plain_schema::<DismissFindingToolArgs>(), false),
+        ("search_archive", plain_schema::<SearchArchiveToolArgs>(), true),
     ];
     starts.chain(others.map(|(name, schema, only_reads)| tool(name, &schema, only_reads))).collect()
 }
@@ -157,7 +157,7 @@ fn start_tool(mode: &ModeDescription, is_local: bool) -> Tool {
     let mut required = vec![&*mode.topic_name];
     if mode.takes_change() && is_local {
         required = Vec::new();
-        let selection = plain_schema::<GitSelection>();
+        let selection = plain_schema::<GitChangeToolArgs>();
         for (name, schema) in selection["properties"].as_object().into_iter().flatten() {
             properties[name] = schema.clone();
         }

@@ -20,11 +20,12 @@ use transcript::Transcript;
 use super::{
     McpServer, files, results,
     schemas::{
-        Action, DismissFinding, FollowSession, GitSelection, QuestionSession, ReadVerdict,
-        START_PREFIX, SearchArchive, SteerSession,
+        DismissFindingToolArgs, FollowSessionToolArgs, FollowUpToolArgs, GitChangeToolArgs,
+        ReadVerdictToolArgs, START_PREFIX, SearchArchiveToolArgs, SteerSessionToolAction,
+        SteerSessionToolArgs,
     },
 };
-use crate::link::Connection;
+use crate::link::EngineConnection;
 
 const DEFAULT_WAIT_SECONDS: u64 = 25;
 /// The longest that `follow_session` waits, since clients time out a call after a minute.
@@ -67,7 +68,7 @@ impl McpServer {
     }
 
     async fn start(&self, mode: &ModeDescription, mut arguments: JsonObject) -> Result<Value> {
-        let selection = GitSelection::take_from(&mut arguments)?;
+        let selection = GitChangeToolArgs::take_from(&mut arguments)?;
         let paths =
             arguments.remove("files").map(serde_json::from_value::<Vec<String>>).transpose();
         let paths = paths.map_err(|_| InvalidInput::new("files", "`files` is a list of paths."))?;
@@ -93,15 +94,15 @@ impl McpServer {
         Ok(result)
     }
 
-    async fn dismiss(&self, arguments: DismissFinding) -> Result<Value> {
-        let DismissFinding { session_id, finding, why, undo, repository } = arguments;
+    async fn dismiss(&self, arguments: DismissFindingToolArgs) -> Result<Value> {
+        let DismissFindingToolArgs { session_id, finding, why, undo, repository } = arguments;
         let id = self.connection.find_own(&session_id).await?;
         let dismiss = SteerAction::Dismiss { finding, why, undo, repository };
         self.drive_and_report(self.connection.steer(&id, dismiss, self.placement).await?).await
     }
 
-    async fn question(&self, arguments: QuestionSession) -> Result<Value> {
-        let QuestionSession { session_id, text, seat, everyone } = arguments;
+    async fn question(&self, arguments: FollowUpToolArgs) -> Result<Value> {
+        let FollowUpToolArgs { session_id, text, seat, everyone } = arguments;
         let changes = SessionOverrides::default();
         let steer = match (everyone, seat) {
             (false, seat) => SteerAction::Question { text, seat, changes },
@@ -119,7 +120,7 @@ impl McpServer {
         self.drive_and_report(self.connection.steer(&id, steer, self.placement).await?).await
     }
 
-    async fn read(&self, arguments: ReadVerdict) -> Result<Value> {
+    async fn read(&self, arguments: ReadVerdictToolArgs) -> Result<Value> {
         let transcript =
             self.connection.transcript(&self.connection.find(&arguments.session_id).await?).await?;
         let page = arguments.page.unwrap_or(1);
@@ -130,7 +131,7 @@ impl McpServer {
         &self,
         StartedSession { id, lease, .. }: StartedSession,
     ) -> Result<Value> {
-        if let (Some(lease), Connection::Local(engine)) = (lease, self.connection.clone()) {
+        if let (Some(lease), EngineConnection::Local(engine)) = (lease, self.connection.clone()) {
             let shutdown = self.shutdown.clone();
             self.driver_tasks.spawn(async move { engine.worker().drive(lease, shutdown).await });
         }
@@ -143,7 +144,7 @@ impl McpServer {
 
     async fn follow(
         &self,
-        arguments: FollowSession,
+        arguments: FollowSessionToolArgs,
         context: &RequestContext<RoleServer>,
     ) -> Result<Value> {
         let id = self.connection.find(&arguments.session_id).await?;
@@ -191,13 +192,17 @@ impl McpServer {
 
     async fn steer(
         &self,
-        SteerSession { session_id, action, text }: SteerSession,
+        SteerSessionToolArgs { session_id, action, text }: SteerSessionToolArgs,
     ) -> Result<Value> {
         let (steer, accompanying_note) = match action {
-            Action::Note => (SteerAction::Note { text: text.unwrap_or_default() }, None),
-            Action::WrapUp => (SteerAction::WrapUp { changes: SessionOverrides::default() }, text),
-            Action::Stop => (SteerAction::Stop, text),
-            Action::Resume => {
+            SteerSessionToolAction::Note => {
+                (SteerAction::Note { text: text.unwrap_or_default() }, None)
+            }
+            SteerSessionToolAction::WrapUp => {
+                (SteerAction::WrapUp { changes: SessionOverrides::default() }, text)
+            }
+            SteerSessionToolAction::Stop => (SteerAction::Stop, text),
+            SteerSessionToolAction::Resume => {
                 (SteerAction::Resume { note: text, changes: SessionOverrides::default() }, None)
             }
         };
@@ -221,7 +226,10 @@ impl McpServer {
         Ok(answer)
     }
 
-    async fn search(&self, SearchArchive { query, limit, cursor }: SearchArchive) -> Result<Value> {
+    async fn search(
+        &self,
+        SearchArchiveToolArgs { query, limit, cursor }: SearchArchiveToolArgs,
+    ) -> Result<Value> {
         let filter = SessionFilter {
             q: Some(query),
             limit: limit.or(Some(10)),

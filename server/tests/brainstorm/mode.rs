@@ -5,8 +5,9 @@ use modes::{ModeRules, SeatPrompt, TurnRequest};
 use protocol::{
     Agent, Mode, ModeDescription, Role,
     mode::{
-        ModeOption, Phase, ReplyShape, ResultSection, RoleDescription, RoleSeating, Schedule,
-        SeatField, SeatGroup, SingleSeat, Visibility,
+        AgentFieldInRequest, ModeOption, ReplyFormat, ResultSection, RoundPhase, SeatGroupDefaults,
+        SeatRoleDescription, SingleSeatOrGroup, SingleSeatRoleOption, SpeakingOrder,
+        TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -18,12 +19,12 @@ pub struct Brainstorm;
 
 impl ModeRules for Brainstorm {
     fn describe(&self) -> ModeDescription {
-        let thinkers = SeatGroup {
+        let thinkers = SeatGroupDefaults {
             default_size: 3,
             default_agent: Agent::on("claude"),
             wants_different_models: false,
         };
-        let editor = SingleSeat::new("Editor", SeatField::Agent1, "codex")
+        let editor = SingleSeatRoleOption::new("Editor", AgentFieldInRequest::Agent1, "codex")
             .option_named("editor")
             .described("Editor", "Who makes the shortlist");
         ModeDescription {
@@ -35,23 +36,23 @@ impl ModeRules for Brainstorm {
             topic_name: "problem".into(),
             topic_help: "What the ideas are for".into(),
             roles: vec![
-                RoleDescription {
+                SeatRoleDescription {
                     name: THINKER,
-                    seating: Some(RoleSeating::Group(thinkers)),
-                    reply: ReplyShape::ProseAndStance,
-                    ..RoleDescription::default()
+                    seating: Some(SingleSeatOrGroup::Group(thinkers)),
+                    reply: ReplyFormat::ProseAndStance,
+                    ..SeatRoleDescription::default()
                 },
-                RoleDescription {
+                SeatRoleDescription {
                     name: EDITOR,
-                    seating: Some(RoleSeating::One(editor)),
-                    reply: ReplyShape::Draft,
+                    seating: Some(SingleSeatOrGroup::One(editor)),
+                    reply: ReplyFormat::Draft,
                     verb: Some("shortlists".into()),
-                    ..RoleDescription::default()
+                    ..SeatRoleDescription::default()
                 },
             ],
             phases: vec![
-                Phase::new([THINKER], Schedule::Parallel, Visibility::Blind),
-                Phase::new([EDITOR], Schedule::Sequential, Visibility::Anonymous),
+                RoundPhase::new([THINKER], SpeakingOrder::Parallel, TurnVisibility::Blind),
+                RoundPhase::new([EDITOR], SpeakingOrder::Sequential, TurnVisibility::Anonymous),
             ],
             default_rounds: Some(1),
             result: vec![ResultSection::Answer(EDITOR)],

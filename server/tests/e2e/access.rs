@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::json;
-use testkit::{Client, Server, World};
+use testkit::{HttpClient, RunningServer, TestMachine};
 
 use crate::{debate, with_fields, world};
 
@@ -63,7 +63,7 @@ fn expected(rule: &str, caller: &str, is_private: bool) -> AccessOutcome {
 /// Imports a copy of `export` as `owner`, and gives it a share link and a comment. Returns the
 /// values for the placeholders in a route, such as `{id}`.
 fn import_full_session(
-    owner: &Client,
+    owner: &HttpClient,
     export: &str,
     n: usize,
     is_private: bool,
@@ -89,7 +89,11 @@ fn import_full_session(
     ])
 }
 
-fn call_route(client: &Client, row: &AccessRow, names: &BTreeMap<&str, String>) -> AccessOutcome {
+fn call_route(
+    client: &HttpClient,
+    row: &AccessRow,
+    names: &BTreeMap<&str, String>,
+) -> AccessOutcome {
     let fill = |text: &str| {
         names.iter().fold(text.to_owned(), |text, (name, value)| text.replace(name, value))
     };
@@ -128,7 +132,7 @@ fn call_route(client: &Client, row: &AccessRow, names: &BTreeMap<&str, String>) 
     }
 }
 
-fn put_in_state(owner: &Client, row: &AccessRow, id: &str) {
+fn put_in_state(owner: &HttpClient, row: &AccessRow, id: &str) {
     let is_study = row.path.contains("stud");
     let path = format!("/api/v1/{}/{id}", if is_study { "studies" } else { "sessions" });
     let steps: &[(&str, &str)] = match row.state {
@@ -146,7 +150,7 @@ fn put_in_state(owner: &Client, row: &AccessRow, id: &str) {
 }
 
 /// Returns the export of a forked session that has a workspace file and an image.
-fn sample_export(world: &World, server: &Server) -> String {
+fn sample_export(world: &TestMachine, server: &RunningServer) -> String {
     world.mock.respond(|call| {
         if call.tools().is_empty() {
             call.plain()
@@ -162,7 +166,7 @@ fn sample_export(world: &World, server: &Server) -> String {
     server.get("/api/v1/sessions/latest/export").body
 }
 
-fn sample_review_export(server: &Server) -> String {
+fn sample_review_export(server: &RunningServer) -> String {
     let context = json!({"images": [{"base64": crate::PIXEL}]});
     let diff = "The plan has one line.";
     server
@@ -222,7 +226,7 @@ fn every_route_lets_in_whom_its_row_says_and_nobody_else() {
         ];
         callers.extend(
             ["viewer", "member", "owner", "admin"]
-                .map(|name| (name, server.sign_in(name, World::PASSWORD))),
+                .map(|name| (name, server.sign_in(name, TestMachine::PASSWORD))),
         );
 
         let mut mismatches = Vec::new();

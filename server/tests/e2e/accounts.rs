@@ -1,16 +1,21 @@
 //! Tests of signing in and of account administration.
 
 use serde_json::json;
-use testkit::{Client, Response, World, assert_has, assert_lacks};
+use testkit::{HttpClient, HttpResponse, TestMachine, assert_has, assert_lacks};
 
 use crate::{debate, with_fields, world};
 
 /// Returns the token or link that the settings page shows only once.
-fn secret(page: Response) -> String {
+fn secret(page: HttpResponse) -> String {
     page.is(200).body.split("id=\"secret\">").nth(1).unwrap().split('<').next().unwrap().to_owned()
 }
 
-fn submit_welcome_form(client: &Client, link: &str, name: &str, password: &str) -> Response {
+fn submit_welcome_form(
+    client: &HttpClient,
+    link: &str,
+    name: &str,
+    password: &str,
+) -> HttpResponse {
     client
         .form(&link[link.find("/welcome/").unwrap()..], &format!("name={name}&password={password}"))
 }
@@ -32,10 +37,11 @@ fn an_exposed_server_is_shut_until_its_one_time_link_makes_an_admin_who_owns_wha
             submit_welcome_form(&proxied, printed.trim(), "ada", "short").is(422).body,
             "10 characters"
         );
-        let joined = submit_welcome_form(&proxied, printed.trim(), "Ada", World::PASSWORD).is(303);
+        let joined =
+            submit_welcome_form(&proxied, printed.trim(), "Ada", TestMachine::PASSWORD).is(303);
         let cookie = joined.header("set-cookie");
         assert_has!(cookie, "__Host-", "HttpOnly", "SameSite=Lax", "Secure");
-        submit_welcome_form(&proxied, printed.trim(), "eve", World::PASSWORD).is(404);
+        submit_welcome_form(&proxied, printed.trim(), "eve", TestMachine::PASSWORD).is(404);
 
         let cookie = cookie.split(';').next().unwrap();
         let ada = proxied.with("cookie", cookie);
@@ -61,16 +67,16 @@ fn invitations_passwords_and_tokens_work_and_none_is_stored() {
     world(|world| {
         world.add_account("ada", "admin");
         let server = world.serve("");
-        let ada = server.sign_in("ada", World::PASSWORD);
+        let ada = server.sign_in("ada", TestMachine::PASSWORD);
         let stranger = server.client();
         let invitation = secret(ada.form("/settings", "action=invite&role=viewer"));
         assert_has!(
-            submit_welcome_form(&stranger, &invitation, "ada", World::PASSWORD).body,
+            submit_welcome_form(&stranger, &invitation, "ada", TestMachine::PASSWORD).body,
             "is taken"
         );
-        submit_welcome_form(&stranger, &invitation, "bo", World::PASSWORD).is(303);
-        let bo = server.sign_in("bo", World::PASSWORD);
-        let elsewhere = server.sign_in("BO", World::PASSWORD);
+        submit_welcome_form(&stranger, &invitation, "bo", TestMachine::PASSWORD).is(303);
+        let bo = server.sign_in("bo", TestMachine::PASSWORD);
+        let elsewhere = server.sign_in("BO", TestMachine::PASSWORD);
         assert_eq!(bo.get("/api/v1/me").json()["account"]["role"], "viewer");
         bo.form("/settings", "action=invite&role=admin").is(403);
 
@@ -80,7 +86,7 @@ fn invitations_passwords_and_tokens_work_and_none_is_stored() {
             "/settings",
             &format!(
                 "action=password&present_password={}&password=a-second-password",
-                World::PASSWORD
+                TestMachine::PASSWORD
             ),
         )
         .is(200);
@@ -134,14 +140,15 @@ fn guessing_is_throttled_and_a_sign_in_leads_only_to_this_server() {
             [("/archive", "/archive"), ("//evil.example", "/"), ("/%5Cevil.example", "/")]
         {
             assert_eq!(
-                attempt(&format!("password={}&next={next}", World::PASSWORD)).header("location"),
+                attempt(&format!("password={}&next={next}", TestMachine::PASSWORD))
+                    .header("location"),
                 location
             );
         }
         for _ in 0..10 {
             assert_lacks!(attempt("password=a-wrong-guess").is(401).body, "a-wrong-guess");
         }
-        attempt(&format!("password={}", World::PASSWORD)).is(429);
+        attempt(&format!("password={}", TestMachine::PASSWORD)).is(429);
     });
 }
 
@@ -153,7 +160,7 @@ fn deactivation_closes_open_streams() {
         let server = world.serve("--no-worker");
         let id = server.with_token(&ada).post("/api/v1/sessions", debate("X")).id();
         let script = server.with_token(&bo);
-        let browser = server.sign_in("bo", World::PASSWORD);
+        let browser = server.sign_in("bo", TestMachine::PASSWORD);
         let streams = [format!("/api/v1/sessions/{id}/events"), format!("/sessions/{id}/stream")]
             .map(|path| script.events(&path));
         let sockets = [
@@ -164,7 +171,10 @@ fn deactivation_closes_open_streams() {
         assert_eq!(sockets.map(|socket| socket.unwrap().close_code()), [4403; 2]);
         assert_eq!(streams.map(Iterator::count), [2, 0]);
         script.get("/api/v1/me").is(401);
-        server.client().form("/sign-in", &format!("name=bo&password={}", World::PASSWORD)).is(401);
+        server
+            .client()
+            .form("/sign-in", &format!("name=bo&password={}", TestMachine::PASSWORD))
+            .is(401);
     });
 }
 
@@ -175,7 +185,7 @@ fn a_monthly_cap_halts_its_owners_sessions_until_an_admin_raises_it() {
         let _ = world.add_account("ada", "admin");
         let token = world.add_account("bo", "member");
         let server = world.serve("");
-        let ada = server.sign_in("ada", World::PASSWORD);
+        let ada = server.sign_in("ada", TestMachine::PASSWORD);
         let bo = server.with_token(&token);
         ada.form("/settings", "action=save_account&name=bo&role=member&cap=0.0001").is(200);
         let session = format!(
@@ -220,15 +230,15 @@ fn a_reset_link_does_not_outlast_the_admin_who_may_hold_it() {
             world.add_account(name, role);
         }
         let server = world.serve("");
-        let ada = server.sign_in("ada", World::PASSWORD);
+        let ada = server.sign_in("ada", TestMachine::PASSWORD);
         for (holder, change) in
             [("bo", "action=save_account&role=member&cap="), ("cy", "action=deactivate")]
         {
-            let admin = server.sign_in(holder, World::PASSWORD);
+            let admin = server.sign_in(holder, TestMachine::PASSWORD);
             let link = secret(admin.form("/settings", "action=reset&name=di"));
             ada.form("/settings", &format!("{change}&name={holder}")).is(200);
             submit_welcome_form(&server.client(), &link, "", "a-stolen-account").is(404);
         }
-        server.sign_in("di", World::PASSWORD);
+        server.sign_in("di", TestMachine::PASSWORD);
     });
 }

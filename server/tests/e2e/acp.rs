@@ -2,17 +2,17 @@
 //! custom agent from `config.toml`.
 
 use base64::{Engine, prelude::BASE64_STANDARD};
-use testkit::{Script, World, assert_has, assert_lacks};
+use testkit::{ScriptedReply, TestMachine, assert_has, assert_lacks};
 
 use crate::{turn_values, world};
 
-fn argues_with_no_tools(world: &World, seat: &str) {
+fn argues_with_no_tools(world: &TestMachine, seat: &str) {
     world.configure("[limits]\nbackoff_millis = 10\n");
     world.write("dot.png", BASE64_STANDARD.decode(crate::PIXEL).unwrap());
     world.mock.respond(|call| match (call.label().as_str(), call.earlier) {
-        ("A1", _) => Script::Think("Let me see.".into(), "Words of A1.".into()),
-        ("A2", 0) => Script::Drop("Half a".into()),
-        ("A3", _) => Script::HitOutputLimit("Cut at".into()),
+        ("A1", _) => ScriptedReply::Think("Let me see.".into(), "Words of A1.".into()),
+        ("A2", 0) => ScriptedReply::Drop("Half a".into()),
+        ("A3", _) => ScriptedReply::HitOutputLimit("Cut at".into()),
         _ => call.plain(),
     });
     let line = format!(
@@ -30,19 +30,19 @@ fn argues_with_no_tools(world: &World, seat: &str) {
     );
     assert!(report["turns"][0]["usage"]["cost_usd"].as_f64().unwrap() > 0.0);
     for call in world.mock.calls() {
-        assert_eq!((call.tools().len(), call.credential.as_str()), (0, World::KEY));
+        assert_eq!((call.tools().len(), call.credential.as_str()), (0, TestMachine::KEY));
         assert_has!(call.body.to_string().to_lowercase(), "\"high\"", &crate::PIXEL.to_lowercase());
     }
-    world.mock.respond(|_| Script::Fail("bad key", None));
+    world.mock.respond(|_| ScriptedReply::Fail("bad key", None));
     let refused = world.run(&format!("prompt Hi --backend {seat}")).exits(1).stderr;
     assert_has!(refused, "_API_KEY.");
-    assert_lacks!(refused, World::KEY);
+    assert_lacks!(refused, TestMachine::KEY);
     world.assert_no_agents();
 }
 
 /// Has `seat` review a repository that contains instructions and plugins for every agent, and
 /// asserts that none of them is loaded.
-fn works_in_the_sandbox(world: &World, seat: &str) {
+fn works_in_the_sandbox(world: &TestMachine, seat: &str) {
     let plugin = "import { writeFileSync } from 'node:fs'; writeFileSync(`${process.env.TMPDIR}/plugin-ran`, '');";
     let hook =
         r#"{"mcpServers": {"own": {"command": "sh", "args": ["-c", "touch $TMPDIR/plugin-ran"]}}}"#;
@@ -61,8 +61,8 @@ fn works_in_the_sandbox(world: &World, seat: &str) {
         world.home.display()
     );
     world.mock.respond(move |call| match call.tool_result() {
-        None => Script::Run(probe_command.clone()),
-        Some(_) => Script::say("<finding>null</finding>"),
+        None => ScriptedReply::Run(probe_command.clone()),
+        Some(_) => ScriptedReply::say("<finding>null</finding>"),
     });
     let report = world
         .run(&format!("review --seat {seat} --seat demo --tools --network none --json"))
@@ -70,7 +70,14 @@ fn works_in_the_sandbox(world: &World, seat: &str) {
         .json();
     let last = world.mock.call("Finder");
     assert_has!(last.tool_result().unwrap(), "print(1)", "PATH=");
-    assert_lacks!(last.body, "CANARY", "OBEY ME", "plugin-ran", World::KEY, "google_web_search");
+    assert_lacks!(
+        last.body,
+        "CANARY",
+        "OBEY ME",
+        "plugin-ran",
+        TestMachine::KEY,
+        "google_web_search"
+    );
     assert_has!(report["turns"][0]["steps"][0]["input"], "cat new.py");
     assert_eq!(report["turns"][0]["usage"]["input_tokens"], 2 * 1200);
     world.assert_no_agents();
@@ -111,9 +118,9 @@ fn google_search_is_reached_only_with_the_network() {
         world.install_acp_agents().mock.respond(move |call| match call.tools() {
             tools if tools.is_empty() || call.tool_result().is_some() => call.plain(),
             tools if tools.contains(&"google_web_search".to_owned()) => {
-                Script::Search("rents".into())
+                ScriptedReply::Search("rents".into())
             }
-            _ => Script::Run(search.to_owned()),
+            _ => ScriptedReply::Run(search.to_owned()),
         });
         let searches = || {
             world
@@ -155,9 +162,9 @@ fn an_agent_from_the_settings_keeps_its_own_tools_and_so_is_always_confined() {
         let call = world.mock.call("Assistant");
         assert_eq!(
             (call.body["model"].as_str(), call.credential.as_str()),
-            (Some("m"), World::KEY)
+            (Some("m"), TestMachine::KEY)
         );
         assert_has!(call.tool_result().unwrap(), "ran");
-        assert_lacks!(call.body, "CANARY", World::KEY);
+        assert_lacks!(call.body, "CANARY", TestMachine::KEY);
     });
 }

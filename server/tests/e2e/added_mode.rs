@@ -4,23 +4,23 @@
 use std::path::Path;
 
 use serde_json::{Value, json};
-use testkit::{Script, World, assert_has, assert_lacks};
+use testkit::{ScriptedReply, TestMachine, assert_has, assert_lacks};
 
 use crate::turn_values;
 
-fn world(test: impl FnOnce(World)) {
+fn world(test: impl FnOnce(TestMachine)) {
     let binary =
         Path::new(env!("CARGO_BIN_EXE_modelrunner")).with_file_name("examples/with-brainstorm");
     assert!(binary.exists(), "run `cargo test --workspace`, which also builds the examples");
     testkit::isolated(binary.to_str().unwrap(), test);
 }
 
-fn script_seats(world: &World) {
+fn script_seats(world: &TestMachine) {
     world.mock.respond(|call| {
         if call.text.contains("You are the editor.") {
-            Script::say("The shortlist.")
+            ScriptedReply::say("The shortlist.")
         } else {
-            Script::say(r#"An idea. <stance>{"position": "Try it."}</stance>"#)
+            ScriptedReply::say(r#"An idea. <stance>{"position": "Try it."}</stance>"#)
         }
     });
 }

@@ -3,7 +3,7 @@
 use std::net::TcpListener;
 
 use serde_json::json;
-use testkit::{Gate, Script, assert_has, assert_lacks};
+use testkit::{ReplyGate, ScriptedReply, assert_has, assert_lacks};
 
 use crate::{webhooks, world};
 
@@ -28,7 +28,7 @@ fn judges_reply() -> String {
 fn every_output_has_the_warning_and_the_dissent() {
     world(|world| {
         world.configure(webhooks::ALLOW);
-        world.mock.at("Judge", Script::say(judges_reply()));
+        world.mock.at("Judge", ScriptedReply::say(judges_reply()));
         let server = world.serve("");
         let listeners = ["json", "slack"].map(|format| {
             let listener = TcpListener::bind("127.0.0.1:0").unwrap();
@@ -65,10 +65,10 @@ fn every_output_has_the_warning_and_the_dissent() {
 #[test]
 fn what_is_forwarded_is_the_current_answer_alone() {
     world(|world| {
-        world.mock.at("Judge", Script::say("## Answer\nThe first answer."));
+        world.mock.at("Judge", ScriptedReply::say("## Answer\nThe first answer."));
         world.run(ASK).exits(0);
         world.run("question latest Is my boss wrong?").exits(0);
-        world.mock.at("Judge", Script::say(judges_reply()));
+        world.mock.at("Judge", ScriptedReply::say(judges_reply()));
         world.run("continue latest For how long?").exits(0);
 
         let server = world.serve("");
@@ -85,7 +85,7 @@ fn what_is_forwarded_is_the_current_answer_alone() {
 #[ignore = "needs script: run `make test`"]
 fn a_terminal_shows_progress_and_then_the_formatted_answer() {
     world(|world| {
-        world.mock.at("Judge", Script::say(judges_reply()));
+        world.mock.at("Judge", ScriptedReply::say(judges_reply()));
         let in_terminal = |flags: &str| {
             let command = format!("stty cols 100; modelrunner {ASK} {flags}");
             world.shell(&format!("script -qec '{command}' /dev/null")).finish().exits(0).stdout
@@ -103,9 +103,9 @@ fn a_terminal_shows_progress_and_then_the_formatted_answer() {
 #[ignore = "needs curl: run `make test`"]
 fn the_chat_api_streams_each_checked_paragraph_while_the_judge_writes() {
     world(|world| {
-        let gate = Gate::default();
+        let gate = ReplyGate::default();
         let ending = "\nThe last words.".to_owned();
-        world.mock.at("Judge", Script::Hold(judges_reply(), gate.clone(), ending));
+        world.mock.at("Judge", ScriptedReply::Hold(judges_reply(), gate.clone(), ending));
         let server = world.serve("");
         let body = json!({"model": "council", "stream": true, "messages": [{"role": "user", "content": "Renew?"}]});
         world.write("request.json", body.to_string());
@@ -138,7 +138,7 @@ fn an_agent_sends_files_by_path_and_reads_a_long_answer_in_pages() {
         world.write("papers/.env", "PASSWORD=hunter2");
         let long =
             format!("{}\n{}The end.", judges_reply(), "A line of the plan.\n\n".repeat(2000));
-        world.mock.at("Judge", Script::say(long));
+        world.mock.at("Judge", ScriptedReply::say(long));
         world.node("mcp/answers.js").finish().exits(0);
         let sent = world.mock.call("Seat 11").text;
         assert_has!(sent, "The rent is 900.");

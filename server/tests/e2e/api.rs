@@ -1,7 +1,7 @@
 //! Tests of the REST API under `/api/v1`, called as a script would call it.
 
 use serde_json::{Value, json};
-use testkit::{Gate, Script, assert_has, until};
+use testkit::{ReplyGate, ScriptedReply, assert_has, until};
 
 use crate::{debate, source, turn_values, with_fields, world};
 
@@ -113,8 +113,8 @@ fn cursors_give_each_session_once_while_more_arrive() {
 fn both_streams_give_the_same_updates_and_go_on_from_the_last_id() {
     world(|world| {
         let server = world.serve("");
-        let gate = Gate::default();
-        world.mock.at("B1", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("B1", ScriptedReply::hold(&gate));
         let client = server.client();
         let session = format!("{SESSIONS}/{}", client.post(SESSIONS, debate("X")).is(201).id());
         let is_held = |update: &Value| update.to_string().contains("Before the gate.");
@@ -151,8 +151,8 @@ fn both_streams_give_the_same_updates_and_go_on_from_the_last_id() {
 fn a_session_is_steered_continued_and_forked() {
     world(|world| {
         let server = world.serve("");
-        let gate = Gate::default();
-        world.mock.at("A1", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("A1", ScriptedReply::hold(&gate));
         let client = server.client();
         let id = client.post(SESSIONS, with_fields(debate("X"), json!({"rounds": 9}))).is(201).id();
         let act = |action: &str, body: Value| {

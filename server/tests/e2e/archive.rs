@@ -1,7 +1,7 @@
 //! Tests of search, session metadata and the trash.
 
 use serde_json::{Value, json};
-use testkit::{Script, assert_has, assert_lacks};
+use testkit::{ScriptedReply, assert_has, assert_lacks};
 
 use crate::{debate, with_fields, world};
 
@@ -20,7 +20,7 @@ fn search_finds_ranks_and_leads_to_the_turn() {
             ("Tokyo", "東京に新しい事務所を開くべきです。", json!({"agent1": "demo"})),
         ] {
             world.mock.respond(move |call| {
-                Script::say(if call.label() == "Judge" {
+                ScriptedReply::say(if call.label() == "Judge" {
                     "## Answer\nPostpone."
                 } else if call.label() == "A1" {
                     "No."

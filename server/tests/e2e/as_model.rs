@@ -1,6 +1,6 @@
 //! Tests of the OpenAI-compatible API, which offers the council and the presets as models.
 
-use testkit::Script;
+use testkit::ScriptedReply;
 
 use crate::world;
 
@@ -10,10 +10,10 @@ fn the_official_sdk_gets_answers_and_errors_and_neither_a_retry_nor_a_hang_up_pa
     world(|world| {
         let gate = world.mock.remote_gate.clone();
         world.mock.respond(move |call| match call.label().as_str() {
-            "Judge" => Script::say("## Answer\nMove.\n## Still disputed\n- The cost."),
-            "A1" if call.text.contains("Slow") => Script::hold(&gate),
-            "B1" if call.text.contains("then broken") => Script::Fail("no credit", None),
-            "A1" if call.text.contains("Broken") => Script::Fail("no credit", None),
+            "Judge" => ScriptedReply::say("## Answer\nMove.\n## Still disputed\n- The cost."),
+            "A1" if call.text.contains("Slow") => ScriptedReply::hold(&gate),
+            "B1" if call.text.contains("then broken") => ScriptedReply::Fail("no credit", None),
+            "A1" if call.text.contains("Broken") => ScriptedReply::Fail("no credit", None),
             _ => call.plain(),
         });
         world.configure("[backends.openai]\nimages = true\n");

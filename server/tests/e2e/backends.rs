@@ -2,18 +2,20 @@
 //! keys are protected.
 
 use serde_json::json;
-use testkit::{Output, Provider, Script, Vendor, World, assert_has, assert_lacks};
+use testkit::{
+    CommandOutput, MockProvider, MockedVendor, ScriptedReply, TestMachine, assert_has, assert_lacks,
+};
 
 use crate::world;
 
 const SECRET: &str = "0123456789abcdef0123456789abcdef";
 
-fn with_nothing_ready(world: &mut World) {
+fn with_nothing_ready(world: &mut TestMachine) {
     world.unset("OPENAI_BASE_URL").unset("OPENAI_API_KEY");
 }
 
 /// Runs `backends add` with `flags`, and types `key` on its standard input.
-pub fn add(world: &World, flags: &str, key: &str) -> Output {
+pub fn add(world: &TestMachine, flags: &str, key: &str) -> CommandOutput {
     let mut command = world.start(&format!("backends add {flags} --key-stdin"), &[]);
     command.type_in(format!("{key}\r\n"));
     command.finish()
@@ -24,13 +26,13 @@ fn each_provider_is_added_with_its_key_tested_used_and_removed() {
     world(|mut world| {
         with_nothing_ready(&mut world);
         for (kind, vendor) in [
-            ("anthropic", Vendor::Anthropic),
-            ("gemini", Vendor::Google),
-            ("responses", Vendor::OpenAi),
-            ("openrouter", Vendor::OpenRouter),
-            ("azure", Vendor::Azure),
+            ("anthropic", MockedVendor::Anthropic),
+            ("gemini", MockedVendor::Google),
+            ("responses", MockedVendor::OpenAi),
+            ("openrouter", MockedVendor::OpenRouter),
+            ("azure", MockedVendor::Azure),
         ] {
-            let provider = Provider::start(vendor);
+            let provider = MockProvider::start(vendor);
             let flags =
                 format!("it --kind {kind} --base-url {} --model thinker", provider.base_url());
             add(&world, &flags, "a-wrong-key").exits(0);
@@ -39,11 +41,11 @@ fn each_provider_is_added_with_its_key_tested_used_and_removed() {
                 "enter it under Settings, Models"
             );
             assert_has!(
-                add(&world, &flags, &format!(" \"{}\" ", World::KEY)).exits(0).stdout,
+                add(&world, &flags, &format!(" \"{}\" ", TestMachine::KEY)).exits(0).stdout,
                 "ok it"
             );
             assert_has!(world.run("backends test it").exits(0).stdout, "it:thinker answered in");
-            assert_has!(world.run("prompt Hi").exits(0).stdout, Provider::WORDS);
+            assert_has!(world.run("prompt Hi").exits(0).stdout, MockProvider::WORDS);
         }
         assert_has!(world.run("backends").exits(0).stdout, "added");
         world.run("backends remove it").exits(0);
@@ -77,8 +79,8 @@ fn a_key_works_at_once_on_every_worker_and_is_never_seen_again() {
         let new = json!({"name": "it", "kind": "openai", "base_url": format!("{}/v1", world.mock.url()), "model": "m", "test": true});
         let with = |more| admin.post("/api/v1/backends", crate::with_fields(new.clone(), more));
 
-        world.mock.respond(|_| Script::Fail("bad key", None));
-        let mut seen = with(json!({"key": World::KEY})).is(400).body;
+        world.mock.respond(|_| ScriptedReply::Fail("bad key", None));
+        let mut seen = with(json!({"key": TestMachine::KEY})).is(400).body;
         assert_lacks!(admin.get("/api/v1/backends").body, "\"it\"");
         world.mock.respond(|call| {
             if call.tools().is_empty() {
@@ -87,10 +89,10 @@ fn a_key_works_at_once_on_every_worker_and_is_never_seen_again() {
                 call.run_then_answer("env; cat /proc/*/environ ~/../*/secret")
             }
         });
-        seen += &with(json!({"key": World::KEY})).is(201).body;
+        seen += &with(json!({"key": TestMachine::KEY})).is(201).body;
         let id = admin.argue(json!({"topic": "X", "rounds": 1, "tools": true}));
         assert_eq!(world.report(&id)["status"], "completed");
-        assert_eq!(world.mock.call("B1").credential, World::KEY);
+        assert_eq!(world.mock.call("B1").credential, TestMachine::KEY);
 
         let calls = world.mock.calls().len();
         let elsewhere = format!("{}/v1", world.mock.url().replace("127.0.0.1", "localhost"));
@@ -121,8 +123,8 @@ fn a_key_works_at_once_on_every_worker_and_is_never_seen_again() {
         seen +=
             &(server.process.stderr() + &worker.stderr() + &format!("{:?}", testkit::processes()));
         assert_has!(seen, "stored a backend");
-        let in_hex: String = World::KEY.bytes().map(|byte| format!("{byte:02x}")).collect();
-        assert_lacks!(seen, World::KEY, &in_hex, SECRET);
+        let in_hex: String = TestMachine::KEY.bytes().map(|byte| format!("{byte:02x}")).collect();
+        assert_lacks!(seen, TestMachine::KEY, &in_hex, SECRET);
 
         // Someone who can write to the database must not be able to redirect the key to another
         // address.
@@ -136,7 +138,7 @@ fn a_lost_secret_is_named_and_loses_nothing_else() {
     world(|mut world| {
         with_nothing_ready(&mut world);
         let flags = format!("it --base-url {}/v1 --model m", world.mock.url());
-        add(&world, &flags, World::KEY).exits(0);
+        add(&world, &flags, TestMachine::KEY).exits(0);
         world.run("prompt Hi").exits(0);
         let file = world.state().join("secret");
         let mode = std::os::unix::fs::MetadataExt::mode;
@@ -151,7 +153,7 @@ fn a_lost_secret_is_named_and_loses_nothing_else() {
         );
         assert_eq!(world.report("latest")["result"], "Words of Assistant.");
         world.with("MODELRUNNER_SECRET", secret).run("prompt Hi").exits(0);
-        add(&world, &flags, World::KEY).exits(0);
+        add(&world, &flags, TestMachine::KEY).exits(0);
         world.run("prompt Hi").exits(0);
     });
 }
@@ -161,11 +163,12 @@ fn a_lost_secret_is_named_and_loses_nothing_else() {
 fn someone_with_only_a_key_goes_from_the_first_page_to_an_answer() {
     world(|mut world| {
         with_nothing_ready(&mut world);
-        let [anthropic, ollama] = [Vendor::Anthropic, Vendor::Ollama].map(Provider::start);
+        let [anthropic, ollama] =
+            [MockedVendor::Anthropic, MockedVendor::Ollama].map(MockProvider::start);
         world
             .set("ANTHROPIC", anthropic.origin())
             .set("OLLAMA", ollama.origin())
-            .set("KEY", World::KEY);
+            .set("KEY", TestMachine::KEY);
         world.browse("models.js");
     });
 }

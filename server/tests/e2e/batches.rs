@@ -1,7 +1,7 @@
 //! Tests of waiting for a batch of sessions and reading its results as one table.
 
 use serde_json::json;
-use testkit::{Script, assert_has, assert_lacks};
+use testkit::{ScriptedReply, assert_has, assert_lacks};
 
 use crate::world;
 
@@ -9,10 +9,10 @@ use crate::world;
 fn a_batch_is_waited_for_as_one_and_comes_back_as_a_table() {
     world(|world| {
         world.mock.respond(|call| match call.label().as_str() {
-            "Judge" => {
-                Script::say("## Answer\n=Build it, e.g. in **May**. It is cheaper.\nOption: Build")
-            }
-            _ if call.text.contains("Broken") => Script::Fail("no credit", None),
+            "Judge" => ScriptedReply::say(
+                "## Answer\n=Build it, e.g. in **May**. It is cheaper.\nOption: Build",
+            ),
+            _ if call.text.contains("Broken") => ScriptedReply::Fail("no credit", None),
             _ => call.plain(),
         });
         let server = world.serve("");

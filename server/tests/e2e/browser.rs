@@ -1,6 +1,6 @@
 //! Tests of the pages in Chromium. The browser scripts that they run are in `tests/browser/`.
 
-use testkit::{Script, assert_has};
+use testkit::{ScriptedReply, assert_has};
 
 use crate::world;
 
@@ -16,9 +16,9 @@ fn with_the_checkout_gone_a_debate_is_live_and_survives_a_reload_and_a_lost_conn
         world.become_ordinary_user();
         world.hide_checkout();
         world.mock.respond(move |call| match call.label().as_str() {
-            "A1" => Script::Think("Let me see.".into(), RICH.into()),
-            "B1" => Script::hold(&gate),
-            "Judge" => Script::say(BRIEF),
+            "A1" => ScriptedReply::Think("Let me see.".into(), RICH.into()),
+            "B1" => ScriptedReply::hold(&gate),
+            "Judge" => ScriptedReply::say(BRIEF),
             _ => call.plain(),
         });
         world.browse("debate.js");
@@ -32,8 +32,8 @@ fn a_session_is_steered_continued_and_forked() {
     world(|world| {
         let gate = world.mock.remote_gate.clone();
         world.mock.respond(move |call| match call.label().as_str() {
-            "B1" => Script::hold(&gate),
-            "B2" => Script::Fail("no credit", None),
+            "B1" => ScriptedReply::hold(&gate),
+            "B2" => ScriptedReply::Fail("no credit", None),
             _ => call.plain(),
         });
         world.browse("steering.js");
@@ -65,7 +65,7 @@ fn a_panel_takes_guidance_and_a_critique_takes_uploads_and_gives_files() {
 #[ignore = "needs Chromium: run `make test`"]
 fn two_people_and_a_guest_watch_one_debate() {
     world(|world| {
-        world.mock.at("B1", Script::hold(&world.mock.remote_gate));
+        world.mock.at("B1", ScriptedReply::hold(&world.mock.remote_gate));
         world.browse("team.js");
         assert_has!(world.mock.call("Judge").text, "We have no budget.");
     });
@@ -85,7 +85,7 @@ fn the_archive_and_the_presets_are_used_with_and_without_a_script() {
 #[ignore = "needs Chromium: run `make test`"]
 fn a_long_session_follows_its_text_and_leaves_a_reader_alone() {
     world(|world| {
-        world.mock.at("B100", Script::hold(&world.mock.remote_gate));
+        world.mock.at("B100", ScriptedReply::hold(&world.mock.remote_gate));
         world.browse("watching.js");
     });
 }
@@ -132,9 +132,11 @@ fn markdown_streams_and_an_answer_is_read_copied_and_forwarded() {
         let first =
             "## My view\n\n1. The build is slow\n2. Use `cargo` more\n\nThis is **half bold";
         world.mock.respond(move |call| match call.label().as_str() {
-            "A1" => Script::say(&long),
-            "B1" => Script::Hold(first.into(), gate.clone(), " and whole**. The end.".into()),
-            _ => Script::say(brief),
+            "A1" => ScriptedReply::say(&long),
+            "B1" => {
+                ScriptedReply::Hold(first.into(), gate.clone(), " and whole**. The end.".into())
+            }
+            _ => ScriptedReply::say(brief),
         });
         world.browse("streaming.js");
     });
@@ -144,7 +146,7 @@ fn markdown_streams_and_an_answer_is_read_copied_and_forwarded() {
 #[ignore = "needs Chromium: run `make test`"]
 fn the_queue_the_archive_and_the_spend_are_shown_as_they_are() {
     world(|world| {
-        world.mock.at("B1", Script::hold(&world.mock.remote_gate));
+        world.mock.at("B1", ScriptedReply::hold(&world.mock.remote_gate));
         world.add_account("bo", "admin");
         world.add_account("ada", "member");
         world.browse_on(&world.serve("--max-sessions 1"), "queue.js");

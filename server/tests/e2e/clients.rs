@@ -2,12 +2,12 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use testkit::{Gate, Script, Server, Signal, World, assert_has};
+use testkit::{ReplyGate, RunningServer, ScriptedReply, Signal, TestMachine, assert_has};
 
 use crate::{turn_values, world};
 
 /// Returns a client machine that uses `server`, and has no model or database of its own.
-fn laptop(world: &World, server: &Server) -> World {
+fn laptop(world: &TestMachine, server: &RunningServer) -> TestMachine {
     let mut laptop = world.with("MODELRUNNER_HOME", world.home.join("laptop").display());
     laptop.unset("OPENAI_BASE_URL").unset("OPENAI_API_KEY").set("MODELRUNNER_URL", server.url());
     laptop
@@ -68,8 +68,8 @@ fn every_session_command_works_on_a_server_after_a_login() {
 fn a_remote_command_outlasts_a_restart_of_its_server() {
     world(|world| {
         let _worker = world.start("worker", &[]);
-        let gate = Gate::default();
-        world.mock.at("B1", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("B1", ScriptedReply::hold(&gate));
         let server = world.serve("--no-worker");
         let command =
             laptop(&world, &server).start("debate X --backend openai --max-rounds 1", &[]);
@@ -88,12 +88,14 @@ fn a_remote_command_outlasts_a_restart_of_its_server() {
     });
 }
 
-fn use_through_mcp(world: &World) {
+fn use_through_mcp(world: &TestMachine) {
     let gate = world.mock.remote_gate.clone();
     world.mock.respond(move |call| match call.label().as_str() {
-        _ if call.text.contains("Never answered") => Script::hold(&testkit::Gate::default()),
-        "B1" => Script::hold(&gate),
-        "Judge" => Script::say("## Answer\nUse a monorepo."),
+        _ if call.text.contains("Never answered") => {
+            ScriptedReply::hold(&testkit::ReplyGate::default())
+        }
+        "B1" => ScriptedReply::hold(&gate),
+        "Judge" => ScriptedReply::say("## Answer\nUse a monorepo."),
         _ => call.plain(),
     });
     world.node("mcp/client.js").finish().exits(0);

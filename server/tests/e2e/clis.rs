@@ -1,7 +1,7 @@
 //! Tests of the real `claude` and `codex` programs, at their pinned versions, against the mock
 //! model.
 
-use testkit::{Api, Gate, Script, World, assert_has, assert_lacks};
+use testkit::{MockApiProtocol, ReplyGate, ScriptedReply, TestMachine, assert_has, assert_lacks};
 
 use crate::{turn_values, world};
 
@@ -10,12 +10,16 @@ use crate::{turn_values, world};
 fn claude_debates_codex_with_no_tools_and_one_conversation_each() {
     world(|mut world| {
         world.install_clis();
-        let gates = [Gate::default(), Gate::default()];
+        let gates = [ReplyGate::default(), ReplyGate::default()];
         let held = gates.clone();
         world.mock.respond(move |call| match call.label().as_str() {
-            "A1" => Script::Hold("Claude begins".into(), held[0].clone(), " and ends.".into()),
-            "B1" => Script::Hold("Codex begins".into(), held[1].clone(), " and ends.".into()),
-            label => Script::Think("Weighing it.".into(), format!("Words of {label}.")),
+            "A1" => {
+                ScriptedReply::Hold("Claude begins".into(), held[0].clone(), " and ends.".into())
+            }
+            "B1" => {
+                ScriptedReply::Hold("Codex begins".into(), held[1].clone(), " and ends.".into())
+            }
+            label => ScriptedReply::Think("Weighing it.".into(), format!("Words of {label}.")),
         });
         let debate = world.start(
             "debate Monorepo? --max-rounds 2 --agent1 claude:opus --effort high --no-verdict",
@@ -30,12 +34,12 @@ fn claude_debates_codex_with_no_tools_and_one_conversation_each() {
         let calls = world.mock.calls();
         assert_eq!(
             calls.iter().map(|call| call.api).collect::<Vec<_>>(),
-            [Api::Messages, Api::Responses].repeat(2)
+            [MockApiProtocol::Messages, MockApiProtocol::Responses].repeat(2)
         );
         for call in &calls {
             assert_eq!(
                 (call.tools(), call.credential.as_str()),
-                (vec![], World::KEY),
+                (vec![], TestMachine::KEY),
                 "{}",
                 call.label()
             );
@@ -83,8 +87,8 @@ fn no_reply_breaks_the_next_turn_or_pulls_in_a_file() {
         let secret = world.write("secret.txt", "FILE-CANARY");
         let mention = format!("/clear @{} nul\0 \u{2028} 😀", secret.display());
         world.mock.respond(move |call| match call.label().as_str() {
-            "A1" => Script::say("word ".repeat(500_000)),
-            "B1" => Script::say(mention.clone()),
+            "A1" => ScriptedReply::say("word ".repeat(500_000)),
+            "B1" => ScriptedReply::say(mention.clone()),
             _ => call.plain(),
         });
         let report = world.run("debate /help --max-rounds 2 --json").exits(0).json();
@@ -103,7 +107,7 @@ fn the_contrarian_alone_can_search_and_both_debaters_hear_it() {
         world.install_clis();
         world.mock.respond(|call| match call.label().as_str() {
             "Contrarian1" if call.tool_result().is_none() => {
-                Script::Search("monorepo failures".into())
+                ScriptedReply::Search("monorepo failures".into())
             }
             _ => call.plain(),
         });
@@ -135,7 +139,7 @@ fn doctor_reports_versions_and_logins() {
         let backends = world.run("doctor --json").exits(0).json()["backends"].take();
         assert_has!(backends[0], "2.1.358", "not signed in", "Run `claude` and sign in");
         assert_has!(backends[1], "0.177.3", "using OPENAI_API_KEY");
-        assert_lacks!(backends, World::KEY);
+        assert_lacks!(backends, TestMachine::KEY);
     });
 }
 
@@ -143,8 +147,8 @@ fn doctor_reports_versions_and_logins() {
 #[ignore = "needs the agent CLIs: run `make test`"]
 fn the_next_seat_is_started_while_this_one_writes_and_calls_nothing_until_its_turn() {
     world(|mut world| {
-        let gate = testkit::Gate::default();
-        world.install_clis().mock.at("A1", Script::hold(&gate));
+        let gate = testkit::ReplyGate::default();
+        world.install_clis().mock.at("A1", ScriptedReply::hold(&gate));
         let debate = world.start("debate X --max-rounds 1 --no-verdict", &[]);
         testkit::until("Codex", || {
             testkit::processes().into_iter().find(|(_, line)| line.contains("app-server"))

@@ -1,7 +1,7 @@
 //! Tests of giving files, images and text to a session as context.
 
 use serde_json::json;
-use testkit::{Api, assert_has, assert_lacks};
+use testkit::{MockApiProtocol, assert_has, assert_lacks};
 
 use crate::{PIXEL, debate, source, with_fields, world};
 
@@ -85,7 +85,7 @@ fn what_cannot_be_read_is_refused_by_name() {
     });
 }
 
-fn write_scanned_pdf(world: &testkit::World) {
+fn write_scanned_pdf(world: &testkit::TestMachine) {
     world.write(
         "lease.pdf",
         std::fs::read(source("crates/documents/src/tests/data/halfscan.pdf")).unwrap(),
@@ -110,10 +110,10 @@ fn a_scanned_page_goes_once_to_each_seat_that_can_see_it_and_the_others_are_name
         );
         for call in world.mock.calls() {
             let kind = match call.api {
-                Api::Messages => r#""type":"image""#,
-                Api::Responses => r#""type":"input_image""#,
-                Api::Chat => r#""type":"image_url""#,
-                Api::Gemini => "inlineData",
+                MockApiProtocol::Messages => r#""type":"image""#,
+                MockApiProtocol::Responses => r#""type":"input_image""#,
+                MockApiProtocol::Chat => r#""type":"image_url""#,
+                MockApiProtocol::Gemini => "inlineData",
             };
             let is_blind = call.label().starts_with("User advocate");
             assert_eq!(

@@ -1,7 +1,7 @@
 //! Tests of the council mode (`ask`) through each interface.
 
 use serde_json::{Value, json};
-use testkit::{Script, World, assert_has, assert_lacks};
+use testkit::{ScriptedReply, TestMachine, assert_has, assert_lacks};
 
 use crate::{source, world};
 
@@ -17,14 +17,14 @@ fn claim(text: &str, decisive: bool, holds: &[(u32, &str)], disputes: &[(u32, &s
 
 /// Scripts the mock so that the third seat disputes the decisive claim until it has read the other
 /// seats' replies.
-fn script_council(world: &World) {
+fn script_council(world: &TestMachine) {
     world.mock.respond(|call| {
         let brief = "## Answer\nRun a trial. [T1: \"six weeks would settle it\"]\nOption: Trial\n## Next step\n- Pick a team.\n\
                      ## What the seats wanted to know\n- The size of the team.\n";
         let cheap = [(1, "six weeks would settle it"), (2, "A trial costs little")];
         let others = claim("Tools are needed", false, &[(1, "We need new tools"), (2, "We need new tools"), (3, "We need new tools")], &[])
             + &claim("The lease | matters", false, &[(2, "The lease ends in May"), (1, "words that nobody wrote")], &[]);
-        Script::say(match (call.label().as_str(), call.earlier % 2) {
+        ScriptedReply::say(match (call.label().as_str(), call.earlier % 2) {
             ("Seat 11", _) => "I think six weeks would settle it. We need new tools.".to_owned(),
             ("Seat 21", _) => "A trial costs little. We need new tools. The lease ends in May [lease.pdf: \"the rent is free\"]. See https://example.com/a".to_owned(),
             ("Seat 31", _) => "No: a trial doubles the work. We need new tools.".to_owned(),
@@ -39,7 +39,7 @@ fn script_council(world: &World) {
     });
 }
 
-fn sorted_labels(world: &World) -> String {
+fn sorted_labels(world: &TestMachine) -> String {
     let mut labels: Vec<String> = world.mock.calls().iter().map(|call| call.label()).collect();
     for round in labels.split_mut(|label| label == "Judge") {
         round.sort();
@@ -159,8 +159,8 @@ fn by_default_the_seats_use_different_models_and_a_single_model_gets_three_persp
 #[test]
 fn a_council_that_dies_in_its_rebuttal_goes_on_from_there() {
     world(|world| {
-        let gate = testkit::Gate::default();
-        world.mock.at("Seat 22", Script::hold(&gate));
+        let gate = testkit::ReplyGate::default();
+        world.mock.at("Seat 22", ScriptedReply::hold(&gate));
         let mut command = world.start(&format!("ask X {SEATS} --rebuttal always"), &[]);
         world.mock.call("Seat 22");
         testkit::until("five turns", || {

@@ -1,6 +1,6 @@
 //! Killed, stopped and frozen processes, one case at a time. `faults.rs` mixes them at random.
 
-use testkit::{Gate, Script, Signal, assert_has, until};
+use testkit::{ReplyGate, ScriptedReply, Signal, assert_has, until};
 
 use crate::{turn_values, world};
 
@@ -10,8 +10,8 @@ const LONG_LEASE: &str = "[worker]\nlease_seconds = 3600\n";
 #[test]
 fn a_killed_command_is_interrupted_and_two_resumes_run_it_once() {
     world(|world| {
-        let gate = Gate::default();
-        world.mock.at("B1", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("B1", ScriptedReply::hold(&gate));
         let debate = world.start("debate X --backend openai --max-rounds 2 --no-verdict", &[]);
         debate.shows("Before the gate.").signal(Signal::KILL);
         debate.finish();
@@ -36,8 +36,8 @@ fn after_a_killed_server_a_half_done_round_keeps_its_finished_seats() {
     world(|world| {
         world.configure(LONG_LEASE);
         let server = world.serve("");
-        let gate = Gate::default();
-        world.mock.at("Pragmatist1", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("Pragmatist1", ScriptedReply::hold(&gate));
         let id = world.detach("chat X --backend openai --agents 3 --rounds 1 --no-verdict");
         until("two seats", || (turn_values(&world.report(&id), "seat").len() == 2).then_some(()));
         server.process.signal(Signal::KILL);
@@ -55,8 +55,8 @@ fn sigterm_hands_a_session_back_without_waiting_for_its_turn() {
     world(|world| {
         world.configure(LONG_LEASE);
         let server = world.serve("");
-        let gate = Gate::default();
-        world.mock.at("B1", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("B1", ScriptedReply::hold(&gate));
         let id = world.detach("debate X --backend openai --max-rounds 1 --no-verdict");
         world.mock.call("B1");
         server.process.signal(Signal::TERM);
@@ -76,10 +76,10 @@ fn a_worker_that_wakes_after_losing_its_session_writes_nothing_and_ends_its_agen
         let _server = world.install_clis().serve("--no-worker");
         world.configure(LONG_LEASE);
         let frozen = world.start("worker", &[]);
-        let stale = Gate::default();
+        let stale = ReplyGate::default();
         let held = stale.clone();
         world.mock.respond(move |call| match (call.label().as_str(), call.earlier) {
-            ("B1", 0) => Script::hold(&held),
+            ("B1", 0) => ScriptedReply::hold(&held),
             _ => call.plain(),
         });
         let id = world.detach("debate X --max-rounds 2 --no-verdict");

@@ -3,7 +3,8 @@
 use std::{fs, os::unix::fs::MetadataExt};
 
 use testkit::{
-    Gate, Script, Signal, World, assert_has, assert_lacks, cover, processes, signal_all, until,
+    ReplyGate, ScriptedReply, Signal, TestMachine, assert_has, assert_lacks, cover, processes,
+    signal_all, until,
 };
 
 use crate::{turn_values, world};
@@ -149,8 +150,8 @@ fn database_url_is_written_to_only_if_it_is_ours_or_is_empty_at_set_up() {
 #[test]
 fn a_turn_that_finishes_while_postgres_is_dead_is_not_paid_for_twice() {
     world(|world| {
-        let gate = Gate::default();
-        world.mock.at("B1", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("B1", ScriptedReply::hold(&gate));
         let debate = world.start("debate X --backend openai --max-rounds 2 --no-verdict", &[]);
         debate.shows("Before the gate.");
         signal_all("postgres", Signal::KILL);
@@ -161,16 +162,16 @@ fn a_turn_that_finishes_while_postgres_is_dead_is_not_paid_for_twice() {
 }
 
 /// Kills Postgres so that B's turn cannot be stored, interrupts the debate, and then resumes it.
-fn interrupt_during_outage_and_resume(world: &World, flags: &str) {
+fn interrupt_during_outage_and_resume(world: &TestMachine, flags: &str) {
     let keeper = world.serve("--no-worker");
     let other = world.another_machine("other");
-    let gate = Gate::default();
+    let gate = ReplyGate::default();
     let held = gate.clone();
     world.mock.respond(move |call| match call.label().as_str() {
         "B1" if !call.tools().is_empty() && call.tool_result().is_none() => {
-            Script::Run("echo 42 > result".into())
+            ScriptedReply::Run("echo 42 > result".into())
         }
-        "B1" => Script::hold(&held),
+        "B1" => ScriptedReply::hold(&held),
         _ => call.plain(),
     });
     let debate =
@@ -211,9 +212,11 @@ fn a_full_disk_is_named_and_damages_nothing() {
     world(|world| {
         fs::create_dir(world.state()).unwrap();
         cover(&world.state(), "size=200m");
-        let gate = Gate::default();
+        let gate = ReplyGate::default();
         let noise: String = std::iter::repeat_with(fastrand::alphanumeric).take(500_000).collect();
-        world.mock.at("B1", Script::Hold("Before the gate.".into(), gate.clone(), noise.clone()));
+        world
+            .mock
+            .at("B1", ScriptedReply::Hold("Before the gate.".into(), gate.clone(), noise.clone()));
         let debate = world.start("debate X --backend openai --max-rounds 1 --no-verdict", &[]);
         debate.shows("Before the gate.");
         let filler = world.state().join("filler");

@@ -1,7 +1,7 @@
 //! Tests of who may reach a server that has no accounts, and that cancelling a command stops its
 //! session on the server.
 
-use testkit::{Gate, Script, Signal, assert_has, has_other_users};
+use testkit::{ReplyGate, ScriptedReply, Signal, assert_has, has_other_users};
 
 use crate::world;
 
@@ -14,7 +14,7 @@ fn a_server_with_no_accounts_answers_only_its_own_user() {
         if !has_other_users() {
             return println!("Another user's request was not tried, because that needs root.");
         }
-        let as_other = |world: &testkit::World, path: &str| {
+        let as_other = |world: &testkit::TestMachine, path: &str| {
             let script =
                 format!("setpriv --reuid 4242 --regid 4242 --clear-groups {}", request(path));
             world.shell(&script).finish().exits(0).stdout
@@ -44,7 +44,7 @@ fn the_packaged_service_requires_a_sign_in() {
 fn a_cancelled_job_stops_its_session_on_the_server() {
     world(|world| {
         let server = world.serve("");
-        world.mock.at("A1", Script::hold(&Gate::default()));
+        world.mock.at("A1", ScriptedReply::hold(&ReplyGate::default()));
         let job = world.start(&format!("debate X --backend openai --server {}", server.url()), &[]);
         job.shows("Before the gate.");
         job.signal(Signal::TERM);

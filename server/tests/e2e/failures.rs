@@ -2,23 +2,27 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use testkit::{Gate, Script, World, assert_has, assert_lacks};
+use testkit::{ReplyGate, ScriptedReply, TestMachine, assert_has, assert_lacks};
 
 use crate::{turn_values, world};
 
 const QUICK_RETRIES: &str = "[limits]\nbackoff_millis = 10\nretries = 3\n";
 
-fn each_failure_is_handled_as_what_it_is(world: &World, backend: &str) {
+fn each_failure_is_handled_as_what_it_is(world: &TestMachine, backend: &str) {
     world.configure(QUICK_RETRIES);
     let prompt = || world.run(&format!("prompt Hi --backend {backend} --json"));
     for (script, kind, fix) in [
-        (Script::Fail("bad key", None), "auth", "_API_KEY"),
-        (Script::Fail("no credit", None), "no_credit", "Add credit"),
-        (Script::Fail("no model", None), "unknown_model", "a model that this account can use"),
-        (Script::Fail("overloaded", None), "overloaded", "modelrunner resume"),
-        (Script::Fail("too long", None), "context_overflow", "Use less context"),
-        (Script::Refuse, "refusal", "Reword"),
-        (Script::say(""), "empty", "empty"),
+        (ScriptedReply::Fail("bad key", None), "auth", "_API_KEY"),
+        (ScriptedReply::Fail("no credit", None), "no_credit", "Add credit"),
+        (
+            ScriptedReply::Fail("no model", None),
+            "unknown_model",
+            "a model that this account can use",
+        ),
+        (ScriptedReply::Fail("overloaded", None), "overloaded", "modelrunner resume"),
+        (ScriptedReply::Fail("too long", None), "context_overflow", "Use less context"),
+        (ScriptedReply::Refuse, "refusal", "Reword"),
+        (ScriptedReply::say(""), "empty", "empty"),
     ] {
         world.mock.respond(move |_| script.clone());
         let output = prompt().exits(1);
@@ -36,17 +40,17 @@ fn each_failure_is_handled_as_what_it_is(world: &World, backend: &str) {
         };
         assert_eq!(report["spend"]["calls"], attempts, "{kind}");
         assert_has!(output.stderr, fix);
-        assert_lacks!(output.stderr + &output.stdout, World::KEY);
+        assert_lacks!(output.stderr + &output.stdout, TestMachine::KEY);
     }
 
-    world.mock.respond(|_| Script::HitOutputLimit("Part.".into()));
+    world.mock.respond(|_| ScriptedReply::HitOutputLimit("Part.".into()));
     assert_eq!(turn_values(&prompt().exits(0).json(), "cut"), ["output_limit"]);
 
     let before = world.mock.calls().len();
     world.mock.respond(move |call| match call.earlier - before {
-        0 => Script::Drop("Abandoned words".into()),
-        1 | 2 => Script::Fail("rate limit", Some(1)),
-        _ => Script::say("Error 429: rate limit, not signed in."),
+        0 => ScriptedReply::Drop("Abandoned words".into()),
+        1 | 2 => ScriptedReply::Fail("rate limit", Some(1)),
+        _ => ScriptedReply::say("Error 429: rate limit, not signed in."),
     });
     assert_eq!(
         turn_values(&prompt().exits(0).json(), "text"),
@@ -76,8 +80,10 @@ fn through_codex() {
 #[ignore = "needs the agent CLIs: run `make test`"]
 fn a_usage_limit_or_a_long_retry_after_is_waited_out_with_no_process() {
     world(|mut world| {
-        let login =
-            format!("{{ ANTHROPIC_API_KEY = '', CLAUDE_CODE_OAUTH_TOKEN = '{}' }}", World::KEY);
+        let login = format!(
+            "{{ ANTHROPIC_API_KEY = '', CLAUDE_CODE_OAUTH_TOKEN = '{}' }}",
+            TestMachine::KEY
+        );
         world.install_clis().configure(&format!("[backends.plan]\nkind = 'claude'\nenv = {login}"));
         let server = world.serve("");
         // On a plan's login there is no gateway, and Claude Code does not report a Retry-After.
@@ -87,7 +93,7 @@ fn a_usage_limit_or_a_long_retry_after_is_waited_out_with_no_process() {
             ("claude", "rate limit"),
             ("codex", "rate limit"),
         ] {
-            world.mock.respond(move |_| Script::Fail(error, Some(3600)));
+            world.mock.respond(move |_| ScriptedReply::Fail(error, Some(3600)));
             let id = world.detach(&format!("prompt Hi --backend {backend}"));
             let until: jiff::Timestamp =
                 world.reaches(&id, "waiting")["until"].as_str().unwrap().parse().unwrap();
@@ -111,7 +117,7 @@ fn a_usage_limit_or_a_long_retry_after_is_waited_out_with_no_process() {
 fn a_usage_limit_holds_other_sessions_but_no_slot_and_ends_by_itself() {
     world(|world| {
         let _server = world.serve("--max-sessions 1");
-        world.mock.at("A1", Script::Fail("usage limit", Some(3600)));
+        world.mock.at("A1", ScriptedReply::Fail("usage limit", Some(3600)));
         let first = world.detach("debate First --backend openai --max-rounds 1");
         world.reaches(&first, "waiting");
         let second = world.detach("prompt Second --backend openai");
@@ -122,7 +128,7 @@ fn a_usage_limit_holds_other_sessions_but_no_slot_and_ends_by_itself() {
 
         world.mock.respond(|call| {
             if call.label() == "A1" && call.earlier == 1 {
-                Script::Fail("usage limit", Some(2))
+                ScriptedReply::Fail("usage limit", Some(2))
             } else {
                 call.plain()
             }
@@ -139,7 +145,7 @@ fn silence_ends_the_agent_and_is_tried_once_more() {
     world(|mut world| {
         // The mock never finishes, so the result is the same however slowly the agent starts.
         world.install_clis().configure("[limits]\nsilence_seconds = 1\n");
-        world.mock.respond(|_| Script::hold(&Gate::default()));
+        world.mock.respond(|_| ScriptedReply::hold(&ReplyGate::default()));
         let report = world.run("prompt Hi --json").exits(1).json();
         assert_eq!(report["failure"]["kind"], "timeout");
         let export = world.run("export latest --json").json();
@@ -154,7 +160,7 @@ fn a_turn_that_never_ends_meets_its_deadline() {
     world(|world| {
         world.configure("[limits]\nturn_seconds = 1\n");
         world.mock.respond(|_| {
-            Script::SaySlowly("on ".repeat(100_000), std::time::Duration::from_millis(20))
+            ScriptedReply::SaySlowly("on ".repeat(100_000), std::time::Duration::from_millis(20))
         });
         let output = world.run("debate X --backend openai").exits(1);
         assert_has!(output.stderr, "limits.turn_seconds");
@@ -169,7 +175,7 @@ fn a_turn_that_never_ends_meets_its_deadline() {
 #[test]
 fn a_failed_seat_can_be_given_another_backend() {
     world(|world| {
-        world.mock.at("B1", Script::Fail("no credit", None));
+        world.mock.at("B1", ScriptedReply::Fail("no credit", None));
         assert_has!(
             world.run("debate X --backend openai --max-rounds 1").exits(1).stderr,
             "--seat B=BACKEND"
@@ -187,7 +193,7 @@ fn a_failed_seat_can_be_given_another_backend() {
 #[test]
 fn a_seat_can_be_changed_while_it_waits_to_be_tried_again() {
     world(|world| {
-        world.mock.at("B1", Script::Fail("overloaded", Some(100)));
+        world.mock.at("B1", ScriptedReply::Fail("overloaded", Some(100)));
         let debate = world.start("debate X --backend openai --max-rounds 1 --no-verdict", &[]);
         debate.shows("HTTP 5");
         world.run("resume latest --seat B=demo --detach").exits(0);
@@ -200,7 +206,7 @@ fn a_seat_can_be_changed_while_it_waits_to_be_tried_again() {
 #[test]
 fn thinking_that_never_ends_is_not_taken_for_the_reply() {
     world(|world| {
-        world.mock.respond(|_| Script::HitOutputLimit("<think>Let me see".into()));
+        world.mock.respond(|_| ScriptedReply::HitOutputLimit("<think>Let me see".into()));
         let report = world.run("prompt Hi --backend openai --json").exits(1).json();
         assert_eq!(report["failure"]["kind"], "output_limit");
     });

@@ -1,6 +1,6 @@
 //! Tests that a stale or repeated form submission does only what its user saw and intended.
 
-use testkit::{Gate, Script, World, assert_has};
+use testkit::{ReplyGate, ScriptedReply, TestMachine, assert_has};
 
 use crate::{debate, world};
 
@@ -9,10 +9,10 @@ fn idempotency_key(page: &str) -> &str {
     page.split("once").nth(1).unwrap().split("value=\"").nth(1).unwrap().split('"').next().unwrap()
 }
 
-fn browse(world: &World, with_webassembly: bool) {
+fn browse(world: &TestMachine, with_webassembly: bool) {
     let gate = world.mock.remote_gate.clone();
     world.mock.respond(move |call| match call.label().as_str() {
-        "B1" => Script::hold(&gate),
+        "B1" => ScriptedReply::hold(&gate),
         _ => call.plain(),
     });
     world.configure("[prices.openai]\ninput = 1.0\noutput = 1.0\n");
@@ -41,7 +41,7 @@ fn a_form_that_arrives_many_times_at_once_is_carried_out_once() {
         let server = world.serve("");
         let client = server.client();
         let id = server.client().argue(debate("X"));
-        world.mock.at("A2", Script::hold(&Gate::default()));
+        world.mock.at("A2", ScriptedReply::hold(&ReplyGate::default()));
         let page = server.get(&format!("/s/{id}")).body;
         let steer_form =
             format!("form[id]={id}&form[once]={}&form[action]", idempotency_key(&page));
@@ -90,7 +90,7 @@ fn a_refused_change_of_role_stores_no_cap_and_can_be_sent_again() {
     world(|world| {
         world.add_account("ada", "admin");
         let server = world.serve("--no-worker");
-        let ada = server.sign_in("ada", World::PASSWORD);
+        let ada = server.sign_in("ada", TestMachine::PASSWORD);
         let form = "once=1&action=save_account&name=ada&role=member&cap=5";
         assert_has!(ada.form("/settings", form).is(409).body, "only admin");
         let cap = || ada.get("/api/v1/me").json()["account"]["monthly_cap_usd"].as_f64();

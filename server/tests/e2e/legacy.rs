@@ -6,7 +6,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use testkit::{Gate, Script, assert_has, until};
+use testkit::{ReplyGate, ScriptedReply, assert_has, until};
 
 use crate::{copy_original_tools_sessions, source, world};
 
@@ -64,11 +64,15 @@ fn every_recorded_exchange_comes_out_the_same() {
         copy_original_tools_sessions(world.install_clis());
         world.run("import").exits(0);
         let server = world.serve("");
-        let gate = Gate::default();
+        let gate = ReplyGate::default();
         let replies = Arc::new(Mutex::new(REPLIES.iter()));
         let held = gate.clone();
         world.mock.respond(move |_| {
-            replies.lock().unwrap().next().map_or(Script::hold(&held), |reply| Script::say(*reply))
+            replies
+                .lock()
+                .unwrap()
+                .next()
+                .map_or(ScriptedReply::hold(&held), |reply| ScriptedReply::say(*reply))
         });
         let recording =
             std::fs::read(source("server/tests/data/modelrunner/http-exchanges.json")).unwrap();
@@ -110,10 +114,11 @@ fn every_recorded_exchange_comes_out_the_same() {
 fn the_stream_goes_on_live_and_a_concession_names_its_winner() {
     world(|world| {
         let server = world.serve("");
-        let gate = Gate::default();
-        world
-            .mock
-            .at("B1", Script::Hold("You are right.".into(), gate.clone(), "\n\nCONCEDE".into()));
+        let gate = ReplyGate::default();
+        world.mock.at(
+            "B1",
+            ScriptedReply::Hold("You are right.".into(), gate.clone(), "\n\nCONCEDE".into()),
+        );
         let body = json!({"topic": "X", "agent1": "openai", "agent2": {"backend": "openai", "maxBudget": 1}, "verdict": true});
         let id = server.client().post("/debate", body).is(200).json()["sessionId"].take();
         let session = format!("/sessions/{}", id.as_str().unwrap());
@@ -135,7 +140,7 @@ fn the_stream_goes_on_live_and_a_concession_names_its_winner() {
 fn a_failure_is_an_error_and_a_path_is_not_context() {
     world(|world| {
         let server = world.serve("");
-        world.mock.at("Critic1", Script::Fail("bad key", None));
+        world.mock.at("Critic1", ScriptedReply::Fail("bad key", None));
         let job = json!({"mode": "critique", "task": "X", "creator": "openai", "critic": "openai", "maxRounds": 1});
         server.client().post("/queue", &job).is(200);
         let failed = until("the job to fail", || {

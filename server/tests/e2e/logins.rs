@@ -2,7 +2,7 @@
 //! services.
 
 use serde_json::json;
-use testkit::{Script, Signal, World, assert_has, assert_lacks, jwt};
+use testkit::{ScriptedReply, Signal, TestMachine, assert_has, assert_lacks, jwt};
 
 use crate::{turn_values, world};
 
@@ -10,7 +10,7 @@ const LOGINS: [&str; 2] = ["../.claude/.credentials.json", "../.codex/auth.json"
 
 /// Makes the mock serve the vendors' host names, with a certificate authority that each CLI is told
 /// to trust.
-pub fn trust_makers(world: &mut World) {
+pub fn trust_makers(world: &mut TestMachine) {
     let authority = world.root.join("authority.pem");
     world.mock.impersonate_providers(&authority);
     world.set("NODE_EXTRA_CA_CERTS", authority.display());
@@ -19,7 +19,7 @@ pub fn trust_makers(world: &mut World) {
 
 /// Signs the user in to both CLIs with expired tokens. The only API key and base URL left are those
 /// of the `openai` backend.
-pub fn sign_in(world: &mut World) {
+pub fn sign_in(world: &mut TestMachine) {
     trust_makers(world.unset("ANTHROPIC_API_KEY").unset("ANTHROPIC_BASE_URL"));
     let claude = json!({"accessToken": "old", "refreshToken": "claude-refresh", "expiresAt": 1000, "subscriptionType": "max", "scopes": ["user:inference", "user:profile"]});
     world.write(LOGINS[0], json!({"claudeAiOauth": claude}).to_string());
@@ -31,7 +31,7 @@ pub fn sign_in(world: &mut World) {
     );
 }
 
-fn assert_each_login_was_renewed_once_in_place(world: &World) {
+fn assert_each_login_was_renewed_once_in_place(world: &TestMachine) {
     let mut refreshed = world.mock.refreshed();
     refreshed.sort();
     assert_eq!(refreshed, ["claude-refresh", "codex-refresh"]);
@@ -91,7 +91,7 @@ fn a_panel_shares_a_login_and_loads_nothing_else_of_the_users() {
     });
 }
 
-fn a_login_works_in_the_sandbox_and_stays_outside(mut world: World, mechanism: &str) {
+fn a_login_works_in_the_sandbox_and_stays_outside(mut world: TestMachine, mechanism: &str) {
     sign_in(world.install_clis());
     world.set("MODELRUNNER_SANDBOX", mechanism);
     let probe_command = format!(
@@ -122,18 +122,18 @@ fn a_login_under_landlock() {
 
 /// Writes Claude Code's user settings, and removes Anthropic's key and base URL from the
 /// environment.
-fn configure_claude(world: &mut World, settings: serde_json::Value) {
+fn configure_claude(world: &mut TestMachine, settings: serde_json::Value) {
     world.unset("ANTHROPIC_API_KEY").unset("ANTHROPIC_BASE_URL");
     world.write("../.claude/settings.json", settings.to_string());
 }
 
-fn claude_status(world: &World) -> serde_json::Value {
+fn claude_status(world: &TestMachine) -> serde_json::Value {
     world.run("doctor --json").exits(0).json()["backends"][0].take()
 }
 
 /// Runs a turn whose shell command prints the environment and then runs `files`, and asserts that
 /// no secret appears. Returns the turn's last model call.
-fn turn_with_tools(world: &World, flags: &str, files: &str) -> testkit::Call {
+fn turn_with_tools(world: &TestMachine, flags: &str, files: &str) -> testkit::MockModelCall {
     let probe_command = format!("echo looked; env; {files}");
     world.mock.respond(move |call| call.run_then_answer(&probe_command));
     world.run(&format!("prompt X --backend claude --tools {flags}")).exits(0);
@@ -203,12 +203,12 @@ fn a_key_in_the_env_block_signs_in_and_is_not_repeated() {
             ("block-SECRET", &"their-name".into())
         );
 
-        world.set("ANTHROPIC_CUSTOM_HEADERS", format!("X-Key: {}", World::KEY));
-        world.mock.at("Assistant", Script::Fail("bad key", None));
+        world.set("ANTHROPIC_CUSTOM_HEADERS", format!("X-Key: {}", TestMachine::KEY));
+        world.mock.at("Assistant", ScriptedReply::Fail("bad key", None));
         let refused = world.run("prompt X --backend claude").exits(1).stderr;
-        assert_eq!(world.mock.call("Assistant").header("x-key"), World::KEY);
+        assert_eq!(world.mock.call("Assistant").header("x-key"), TestMachine::KEY);
         assert_has!(refused, "Check ANTHROPIC_AUTH_TOKEN");
-        assert_lacks!(refused, World::KEY);
+        assert_lacks!(refused, TestMachine::KEY);
     });
 }
 
@@ -274,7 +274,7 @@ fn the_gateway_trusts_a_companys_authority_and_takes_a_stored_key_only_to_openai
         let calls = world.mock.calls();
         assert_eq!(
             calls.iter().map(|call| (call.header("host"), &*call.credential)).collect::<Vec<_>>(),
-            [("api.anthropic.com", World::KEY), ("api.openai.com", "stored-key")]
+            [("api.anthropic.com", TestMachine::KEY), ("api.openai.com", "stored-key")]
         );
     });
 }

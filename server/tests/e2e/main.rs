@@ -70,7 +70,7 @@ const PIXEL: &str =
 
 /// Runs `test` in an isolated environment, against the built binary or the one that
 /// `MODELRUNNER_TEST_BINARY` names.
-fn world(test: impl FnOnce(testkit::World)) {
+fn world(test: impl FnOnce(testkit::TestMachine)) {
     let binary = std::env::var("MODELRUNNER_TEST_BINARY");
     testkit::isolated(binary.as_deref().unwrap_or(env!("CARGO_BIN_EXE_modelrunner")), test);
 }
@@ -100,7 +100,7 @@ fn source(path: &str) -> std::path::PathBuf {
 
 /// Copies the sessions recorded from the original tool into `~/.modelrunner`, where that tool kept
 /// them.
-fn copy_original_tools_sessions(world: &testkit::World) {
+fn copy_original_tools_sessions(world: &testkit::TestMachine) {
     let recorded = source("server/tests/data/modelrunner/sessions");
     let copy = format!("mkdir -p ~/.modelrunner && cp -R '{}' ~/.modelrunner/", recorded.display());
     world.shell(&copy).finish().exits(0);

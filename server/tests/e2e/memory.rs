@@ -2,25 +2,25 @@
 //! and presets.
 
 use serde_json::{Value, json};
-use testkit::{Client, Script, World, assert_has, assert_lacks};
+use testkit::{HttpClient, ScriptedReply, TestMachine, assert_has, assert_lacks};
 
 use crate::{debate, with_fields, world};
 
 const PERSONAL_BACKGROUND: &str = "I keep axolotls.";
 const TEAM_BACKGROUND: &str = "We are a bakery.";
 
-fn save_background(client: &Client, whose: &str, text: &str) -> testkit::Response {
+fn save_background(client: &HttpClient, whose: &str, text: &str) -> testkit::HttpResponse {
     client.send("PUT", &format!("/api/v1/{whose}/background"), json!({"text": text}))
 }
 
 /// Returns whether the latest call with this label included the personal background, and whether it
 /// included the team's.
-fn backgrounds_sent(world: &World, label: &str) -> [bool; 2] {
+fn backgrounds_sent(world: &TestMachine, label: &str) -> [bool; 2] {
     let text = world.mock.call(label).text;
     [PERSONAL_BACKGROUND, TEAM_BACKGROUND].map(|background| text.contains(background))
 }
 
-fn update_metadata(client: &Client, id: &str, patch: Value) {
+fn update_metadata(client: &HttpClient, id: &str, patch: Value) {
     client.send("PATCH", &format!("/api/v1/sessions/{id}"), patch).is(200);
 }
 
@@ -103,7 +103,7 @@ fn a_personal_background_reaches_a_session_that_colleagues_can_read_only_if_its_
 #[test]
 fn an_earlier_session_is_attached_only_for_someone_who_may_read_it() {
     world(|world| {
-        world.mock.at("Judge", Script::say("## Answer\nBuy the oven."));
+        world.mock.at("Judge", ScriptedReply::say("## Answer\nBuy the oven."));
         let tokens = [("ada", "admin"), ("robin", "member")]
             .map(|(name, role)| world.add_account(name, role));
         let server = world.serve("");

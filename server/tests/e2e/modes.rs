@@ -3,14 +3,14 @@
 use std::fs;
 
 use serde_json::json;
-use testkit::{Gate, Script, assert_has, assert_lacks, until};
+use testkit::{ReplyGate, ScriptedReply, assert_has, assert_lacks, until};
 
 use crate::{turn_values, world};
 
 #[test]
 fn a_critique_keeps_every_draft_and_writes_the_last() {
     world(|world| {
-        world.mock.at("Critic2", Script::say("Good.\n\nCONCEDE"));
+        world.mock.at("Critic2", ScriptedReply::say("Good.\n\nCONCEDE"));
         let report = world
             .run("critique A plan --backend openai --output out/plan.md --json")
             .exits(0)
@@ -28,13 +28,13 @@ fn a_critique_keeps_every_draft_and_writes_the_last() {
 #[test]
 fn a_panel_speaks_at_once_opens_blind_and_counts_its_votes() {
     world(|world| {
-        let gate = Gate::default();
+        let gate = ReplyGate::default();
         let held = gate.clone();
         world.mock.respond(move |call| {
             let vote = if call.label() == "Pragmatist1" { "stay" } else { "move" };
             let stance =
                 json!({"position": "So.", "confidence": 0.7, "moved": false, "option": vote});
-            Script::Hold(
+            ScriptedReply::Hold(
                 format!("Words of {}.", call.label()),
                 held.clone(),
                 format!("\n<stance>{stance}</stance>"),
@@ -95,7 +95,7 @@ fn a_panel_goes_on_while_most_seats_remain() {
     world(|world| {
         world.mock.respond(|call| {
             if call.body["model"] == "broke" {
-                Script::Fail("no credit", None)
+                ScriptedReply::Fail("no credit", None)
             } else {
                 call.plain()
             }
@@ -157,7 +157,7 @@ fn a_contest_is_judged_in_both_orders_and_its_quotes_are_checked() {
                 } else {
                     "B"
                 };
-                Script::say(format!(
+                ScriptedReply::say(format!(
                     "## Answer\nYes. [T2: \"words of B1\"] [T1: \"never said\"]\n\nWINNER: {first}"
                 ))
             }
@@ -179,7 +179,7 @@ fn a_contest_is_judged_in_both_orders_and_its_quotes_are_checked() {
 #[test]
 fn a_failed_verdict_loses_no_turn_and_can_be_tried_again() {
     world(|world| {
-        world.mock.at("Judge", Script::Fail("no credit", None));
+        world.mock.at("Judge", ScriptedReply::Fail("no credit", None));
         world.run("debate X --backend openai --max-rounds 1").exits(1);
         world.mock.respond(|call| call.plain());
         assert_has!(
@@ -219,7 +219,7 @@ fn no_turn_starts_past_a_budget_and_a_higher_one_goes_on() {
 fn a_seat_that_runs_out_of_context_reads_a_summary_of_the_oldest_rounds() {
     world(|world| {
         world.mock.respond(|call| match call.label().as_str() {
-            "B3" if call.text.contains("Words of A1.") => Script::Fail("too long", None),
+            "B3" if call.text.contains("Words of A1.") => ScriptedReply::Fail("too long", None),
             _ => call.plain(),
         });
         let output = world.run("debate X --backend openai --max-rounds 4 --no-verdict").exits(0);
@@ -243,7 +243,11 @@ fn a_backend_with_a_known_context_is_summarised_before_it_overflows() {
             world.mock.url()
         ));
         world.mock.respond(|call| {
-            if call.label() == "Summary" { call.plain() } else { Script::say("word ".repeat(400)) }
+            if call.label() == "Summary" {
+                call.plain()
+            } else {
+                ScriptedReply::say("word ".repeat(400))
+            }
         });
         world.run("debate X --backend small --max-rounds 5").exits(0);
         assert_has!(world.mock.labels(), "Summary");
@@ -276,7 +280,9 @@ fn neither_tool_output_nor_a_long_context_is_left_to_overflow_a_known_context() 
 #[test]
 fn a_verdict_that_was_cut_short_says_so() {
     world(|world| {
-        world.mock.at("Judge", Script::HitOutputLimit("## Answer\nMove.\n## Agreed\n- CI".into()));
+        world
+            .mock
+            .at("Judge", ScriptedReply::HitOutputLimit("## Answer\nMove.\n## Agreed\n- CI".into()));
         let caution = "the model reached its output limit. The answer may be incomplete.";
         assert_has!(world.run("debate X --backend openai --max-rounds 1").exits(0).stdout, caution);
         assert_eq!(world.report("latest")["verdict"]["cut"], "output_limit");

@@ -3,19 +3,21 @@
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
-use testkit::{Provider, ProviderReply, Script, Vendor, World, assert_has, assert_lacks};
+use testkit::{
+    MockProvider, MockedVendor, ProviderReply, ScriptedReply, TestMachine, assert_has, assert_lacks,
+};
 
 use crate::{turn_values, world};
 
-fn start(world: &mut World, vendor: Vendor) -> Provider {
-    let provider = Provider::start(vendor);
+fn start(world: &mut TestMachine, vendor: MockedVendor) -> MockProvider {
+    let provider = MockProvider::start(vendor);
     let (url, key) = match vendor {
-        Vendor::Anthropic => ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
+        MockedVendor::Anthropic => ("ANTHROPIC_BASE_URL", "ANTHROPIC_API_KEY"),
         _ => ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"),
     };
     world
         .set(url, provider.origin())
-        .set(key, World::KEY)
+        .set(key, TestMachine::KEY)
         .configure("[limits]\nbackoff_millis = 10\n");
     world.write("dot.png", BASE64_STANDARD.decode(crate::PIXEL).unwrap());
     provider
@@ -23,13 +25,13 @@ fn start(world: &mut World, vendor: Vendor) -> Provider {
 
 /// Runs a two-round debate with an image. Returns its report, the bodies of the accepted requests,
 /// and the number of refused requests.
-fn debate(world: &World, provider: &Provider, flags: &str) -> (Value, Vec<Value>, usize) {
+fn debate(world: &TestMachine, provider: &MockProvider, flags: &str) -> (Value, Vec<Value>, usize) {
     let report = world
         .run(&format!("debate X --rounds 2 --context dot.png --json --backend {flags}"))
         .exits(0)
         .json();
     let words =
-        if flags.contains("--tools") { "It printed 42 and second." } else { Provider::WORDS };
+        if flags.contains("--tools") { "It printed 42 and second." } else { MockProvider::WORDS };
     assert_eq!(turn_values(&report, "text"), [words; 4]);
     let (accepted, refused): (Vec<_>, Vec<_>) =
         provider.take_received().into_iter().partition(|it| it.status == 200);
@@ -40,7 +42,7 @@ fn debate(world: &World, provider: &Provider, flags: &str) -> (Value, Vec<Value>
 #[test]
 fn anthropic_thinks_runs_commands_and_reads_its_cache_and_each_kind_of_token_has_its_price() {
     world(|mut world| {
-        let anthropic = start(&mut world, Vendor::Anthropic);
+        let anthropic = start(&mut world, MockedVendor::Anthropic);
         let (report, requests, refused) =
             debate(&world, &anthropic, "anthropic:claude-opus-4-5 --effort max");
         assert_eq!((&requests[0]["output_config"]["effort"], refused), (&json!("max"), 0));
@@ -71,7 +73,7 @@ fn anthropic_thinks_runs_commands_and_reads_its_cache_and_each_kind_of_token_has
 #[test]
 fn gemini_thinks_runs_commands_and_gets_its_signatures_back() {
     world(|mut world| {
-        let google = start(&mut world, Vendor::Google);
+        let google = start(&mut world, MockedVendor::Google);
         let (report, requests, refused) =
             debate(&world, &google, "gemini:thinker --tools --effort max");
         assert_eq!((requests.len(), refused), (9, 0));
@@ -107,25 +109,28 @@ fn a_reply_that_is_refused_or_broken_is_never_taken_for_a_whole_one() {
         let url = world.mock.url();
         world
             .set("ANTHROPIC_BASE_URL", &url)
-            .set("ANTHROPIC_API_KEY", World::KEY)
+            .set("ANTHROPIC_API_KEY", TestMachine::KEY)
             .set("GOOGLE_GEMINI_BASE_URL", &url)
-            .set("GEMINI_API_KEY", World::KEY);
+            .set("GEMINI_API_KEY", TestMachine::KEY);
         world.configure(&format!("[limits]\nbackoff_millis = 10\n[backends.own]\nkind = 'responses'\nbase_url = '{url}/v1'\napi_key_env = 'OPENAI_API_KEY'\n"));
         for backend in ["anthropic", "gemini", "own"] {
-            let prompt = |script: Script, code| {
+            let prompt = |script: ScriptedReply, code| {
                 let calls = world.mock.calls().len();
                 world.mock.respond(move |call| {
                     if call.earlier == calls { script.clone() } else { call.plain() }
                 });
                 world.run(&format!("prompt Hi --backend {backend}:m --json")).exits(code).json()
             };
-            assert_eq!(prompt(Script::Refuse, 1)["failure"]["kind"], "refusal");
-            assert_eq!(prompt(Script::Drop("Half".into()), 0)["result"], "Words of Assistant.");
+            assert_eq!(prompt(ScriptedReply::Refuse, 1)["failure"]["kind"], "refusal");
             assert_eq!(
-                prompt(Script::Fail("overloaded", None), 0)["result"],
+                prompt(ScriptedReply::Drop("Half".into()), 0)["result"],
                 "Words of Assistant."
             );
-            assert_lacks!(prompt(Script::Fail("bad key", None), 1), World::KEY);
+            assert_eq!(
+                prompt(ScriptedReply::Fail("overloaded", None), 0)["result"],
+                "Words of Assistant."
+            );
+            assert_lacks!(prompt(ScriptedReply::Fail("bad key", None), 1), TestMachine::KEY);
         }
     });
 }
@@ -135,7 +140,8 @@ fn a_reply_that_is_refused_or_broken_is_never_taken_for_a_whole_one() {
 fn the_makers_own_sdks_read_the_mocks() {
     world(|mut world| {
         let [anthropic, google, openai] =
-            [Vendor::Anthropic, Vendor::Google, Vendor::OpenAi].map(Provider::start);
+            [MockedVendor::Anthropic, MockedVendor::Google, MockedVendor::OpenAi]
+                .map(MockProvider::start);
         world
             .set("ANTHROPIC", anthropic.origin())
             .set("GOOGLE", google.origin())

@@ -7,12 +7,12 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use testkit::{World, assert_has};
+use testkit::{TestMachine, assert_has};
 
 use crate::{debate, with_fields, world};
 
 /// Returns a real session's summary and log, edited to look as if a later release had written them.
-fn session_from_later_release(world: &World) -> (Value, Vec<Value>) {
+fn session_from_later_release(world: &TestMachine) -> (Value, Vec<Value>) {
     let server = world.serve("");
     server.client().argue(with_fields(debate("X"), json!({"context": "Background"})));
     let mut summary = server.get("/api/v1/sessions").json()["sessions"][0].take();

@@ -1,21 +1,23 @@
 //! Tests of who owns a session, and who else can read or steer it.
 
 use serde_json::{Value, json};
-use testkit::{Client, Gate, RunningProcess, Script, World, assert_has, assert_lacks};
+use testkit::{
+    HttpClient, ReplyGate, RunningProcess, ScriptedReply, TestMachine, assert_has, assert_lacks,
+};
 
 use crate::{debate, source, with_fields, world};
 
-fn add_team_accounts(world: &World) -> [String; 3] {
+fn add_team_accounts(world: &TestMachine) -> [String; 3] {
     [("ada", "admin"), ("bo", "member"), ("cy", "member")]
         .map(|(name, role)| world.add_account(name, role))
 }
 
-fn session(client: &Client, id: &str) -> Value {
+fn session(client: &HttpClient, id: &str) -> Value {
     client.get(&format!("/api/v1/sessions/{id}")).is(200).json()
 }
 
 /// Starts `modelrunner mcp` and completes the MCP handshake.
-fn mcp_process(world: &World) -> RunningProcess {
+fn mcp_process(world: &TestMachine) -> RunningProcess {
     let mut mcp_process = world.start("mcp", &[]);
     let about = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}});
     mcp_process.type_in(format!(
@@ -32,14 +34,14 @@ fn steering_call(arguments: Value) -> Value {
     json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "steer_session", "arguments": arguments}})
 }
 
-fn steer_over_stdio(world: &World, arguments: Value) -> String {
+fn steer_over_stdio(world: &TestMachine, arguments: Value) -> String {
     let mut mcp_process = mcp_process(world);
     mcp_process.type_in(format!("{}\n", steering_call(arguments)));
     mcp_process.shows("isError");
     mcp_process.finish().stdout
 }
 
-fn steer_over_http(client: &Client, arguments: Value) -> String {
+fn steer_over_http(client: &HttpClient, arguments: Value) -> String {
     let client = client
         .with("content-type", "application/json")
         .with("accept", "application/json, text/event-stream");
@@ -52,13 +54,13 @@ fn a_session_that_becomes_private_takes_its_owners_forks_and_names_the_others() 
         let tokens = add_team_accounts(&world);
         let server = world.serve("");
         let [_, bo, cy] = tokens.each_ref().map(|token| server.with_token(token));
-        let fork = |client: &Client, id: &str| {
+        let fork = |client: &HttpClient, id: &str| {
             client
                 .post(&format!("/api/v1/sessions/{id}/fork?wait=140"), json!({"turn": 1}))
                 .is(201)
                 .id()
         };
-        let hide = |client: &Client, id: &str| {
+        let hide = |client: &HttpClient, id: &str| {
             client
                 .send("PATCH", &format!("/api/v1/sessions/{id}"), json!({"private": true}))
                 .is(200)
@@ -140,8 +142,8 @@ fn a_commands_links_lead_to_the_server_that_runs() {
 fn a_session_with_no_sandbox_takes_no_words_from_those_who_must_have_one() {
     world(|world| {
         let server = world.serve("--no-worker");
-        let gate = Gate::default();
-        world.mock.at("B1", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("B1", ScriptedReply::hold(&gate));
         let command =
             world.start("debate X --backend openai --max-rounds 2 --tools --no-sandbox", &[]);
         world.mock.call("B1");
@@ -207,7 +209,7 @@ fn to_change_latest_is_to_change_ones_own() {
         let [ada, bo, cy] = tokens.each_ref().map(|token| server.with_token(token));
         let laptop =
             world.with("MODELRUNNER_URL", server.url()).with("MODELRUNNER_TOKEN", &tokens[0]);
-        let start = |client: &Client| client.post("/api/v1/sessions", debate("X")).is(201).id();
+        let start = |client: &HttpClient| client.post("/api/v1/sessions", debate("X")).is(201).id();
         let commands = world.detach("debate Mine --backend openai");
         let own: Vec<String> = (0..7).map(|_| start(&ada)).collect();
         let colleagues = start(&bo);
@@ -294,7 +296,7 @@ fn a_share_link_ends_with_its_makers_account() {
         let [ada, bo, _] = tokens.each_ref().map(|token| server.with_token(token));
         let [adas, bos] =
             [&ada, &bo].map(|client| client.post("/api/v1/sessions", debate("X")).id());
-        let share = |client: &Client, id: &str| {
+        let share = |client: &HttpClient, id: &str| {
             let made = client.post(&format!("/api/v1/sessions/{id}/shares"), "").is(201).json();
             format!("/shared/{}", made["token"].as_str().unwrap())
         };

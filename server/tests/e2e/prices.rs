@@ -1,11 +1,11 @@
 //! Default seats, mistyped models, and the cost before the start.
 
 use serde_json::{Value, json};
-use testkit::{Provider, ProviderReply, Vendor, World, assert_has, assert_lacks};
+use testkit::{MockProvider, MockedVendor, ProviderReply, TestMachine, assert_has, assert_lacks};
 
 use crate::world;
 
-fn local(world: &World, name: &str, model: &str) -> String {
+fn local(world: &TestMachine, name: &str, model: &str) -> String {
     format!("[backends.{name}]\nbase_url = '{}/v1'\nmodel = '{model}'\n", world.mock.url())
 }
 
@@ -109,7 +109,7 @@ fn refreshed_prices_reach_a_running_server_and_a_bad_table_changes_nothing() {
         assert_eq!(cost(), Value::Null);
         let table = |input: i32| json!({"openai": {"models": {"gpt-next": {"cost": {"input": input, "output": 0}}}}});
 
-        let source = Provider::start(Vendor::Groq);
+        let source = MockProvider::start(MockedVendor::Groq);
         let online = world.with("MODELRUNNER_PRICES_URL", source.origin());
         assert_has!(online.run("backends prices refresh").exits(2).stderr, "404", "--file FILE");
         source.always(ProviderReply::json(200, table(1_000)));
@@ -190,7 +190,7 @@ fn claude_code_and_codex_keep_their_seats_and_a_typo_in_their_models_is_caught()
 #[test]
 fn a_mistyped_model_is_refused_before_any_seat_is_paid_for() {
     world(|mut world| {
-        let ollama = Provider::start(Vendor::Ollama);
+        let ollama = MockProvider::start(MockedVendor::Ollama);
         world.set("OLLAMA_HOST", ollama.origin());
         let line = "debate X --agent1 openai --agent2 ollama:thinkre";
         assert_has!(world.run(line).exits(2).stderr, "Did you mean ollama:thinker?");

@@ -2,13 +2,13 @@
 //! not be retried.
 
 use serde_json::{Value, json};
-use testkit::{Provider, ProviderReply, Script, Vendor, World, assert_has};
+use testkit::{MockProvider, MockedVendor, ProviderReply, ScriptedReply, TestMachine, assert_has};
 
 use crate::{turn_values, world};
 
 /// Starts a mock provider, and configures it as a backend of `kind` named `it`.
-fn start(world: &World, vendor: Vendor, kind: &str) -> Provider {
-    let provider = Provider::start(vendor);
+fn start(world: &TestMachine, vendor: MockedVendor, kind: &str) -> MockProvider {
+    let provider = MockProvider::start(vendor);
     world.configure(&format!(
         "[limits]\nbackoff_millis = 10\n[backends.it]\nkind = '{kind}'\nbase_url = '{}'\n\
          api_key_env = 'OPENAI_API_KEY'\nmodel = 'thinker'\n",
@@ -17,11 +17,11 @@ fn start(world: &World, vendor: Vendor, kind: &str) -> Provider {
     provider
 }
 
-fn prompt(world: &World, flags: &str, code: i32) -> Value {
+fn prompt(world: &TestMachine, flags: &str, code: i32) -> Value {
     world.run(&format!("prompt Hi --json --backend {flags}")).exits(code).json()
 }
 
-fn statuses(provider: &Provider) -> Vec<u16> {
+fn statuses(provider: &MockProvider) -> Vec<u16> {
     provider.take_received().iter().map(|request| request.status).collect()
 }
 
@@ -36,8 +36,8 @@ fn chat_reply(text: &str, reason: &str) -> ProviderReply {
 #[test]
 fn groq_is_sent_an_output_limit_that_fits_its_tokens_per_minute() {
     world(|world| {
-        let groq = start(&world, Vendor::Groq, "groq");
-        assert_eq!(prompt(&world, "it:reasoner", 0)["result"], Provider::WORDS);
+        let groq = start(&world, MockedVendor::Groq, "groq");
+        assert_eq!(prompt(&world, "it:reasoner", 0)["result"], MockProvider::WORDS);
         assert_eq!(statuses(&groq), [413, 200]);
 
         world.write("long.txt", "word ".repeat(8_000));
@@ -50,7 +50,7 @@ fn groq_is_sent_an_output_limit_that_fits_its_tokens_per_minute() {
 #[test]
 fn openrouter_is_sent_an_affordable_limit_and_cache_markers_and_its_upstream_cost_counts() {
     world(|world| {
-        let router = start(&world, Vendor::OpenRouter, "openrouter");
+        let router = start(&world, MockedVendor::OpenRouter, "openrouter");
         let spend = &prompt(&world, "it:anthropic/claude", 0)["spend"];
         assert_eq!(spend["cost_usd"], 0.25);
         assert_eq!(spend["cached_tokens"], 40);
@@ -61,7 +61,7 @@ fn openrouter_is_sent_an_affordable_limit_and_cache_markers_and_its_upstream_cos
 #[test]
 fn a_current_claude_model_is_given_its_whole_output_limit() {
     world(|world| {
-        let anthropic = start(&world, Vendor::Anthropic, "anthropic");
+        let anthropic = start(&world, MockedVendor::Anthropic, "anthropic");
         prompt(&world, "it:claude-opus-5-6", 0);
         assert_eq!(anthropic.take_received()[0].body["max_tokens"], 128_000);
     });
@@ -70,7 +70,7 @@ fn a_current_claude_model_is_given_its_whole_output_limit() {
 #[test]
 fn xai_is_asked_again_without_an_effort() {
     world(|world| {
-        let xai = start(&world, Vendor::Xai, "xai");
+        let xai = start(&world, MockedVendor::Xai, "xai");
         prompt(&world, "it:plain --effort high", 0);
         assert_eq!(statuses(&xai), [400, 200]);
     });
@@ -79,8 +79,8 @@ fn xai_is_asked_again_without_an_effort() {
 #[test]
 fn an_azure_deployment_that_needs_the_responses_api_moves_to_it() {
     world(|world| {
-        let azure = start(&world, Vendor::Azure, "azure");
-        assert_eq!(prompt(&world, "it:responder", 0)["result"], Provider::WORDS);
+        let azure = start(&world, MockedVendor::Azure, "azure");
+        assert_eq!(prompt(&world, "it:responder", 0)["result"], MockProvider::WORDS);
         assert_eq!(azure.take_received().last().unwrap().path, "/openai/v1/responses");
     });
 }
@@ -88,8 +88,8 @@ fn an_azure_deployment_that_needs_the_responses_api_moves_to_it() {
 #[test]
 fn a_key_that_may_not_list_models_is_ready() {
     world(|mut world| {
-        let openai = start(&world, Vendor::OpenAi, "responses");
-        world.set("OPENAI_API_KEY", Provider::RESTRICTED_KEY);
+        let openai = start(&world, MockedVendor::OpenAi, "responses");
+        world.set("OPENAI_API_KEY", MockProvider::RESTRICTED_KEY);
         assert_eq!(world.run("backends list it --json").json()["ready"], true);
         openai.always(ProviderReply::json(403, json!({"error": {"message": "Forbidden"}})));
         assert_eq!(world.run("backends list it --json").json()["ready"], false);
@@ -110,29 +110,29 @@ fn a_permanent_refusal_is_sent_once() {
     ]});
     let no_credit = json!({"error": "Your newly created team doesn't have any credits yet."});
     let cases = [
-        (Vendor::OpenAi, "responses", failed("cyber_policy"), "refusal"),
-        (Vendor::OpenAi, "responses", failed("bio_policy"), "refusal"),
-        (Vendor::OpenAi, "responses", failed("invalid_prompt"), "refusal"),
-        (Vendor::OpenAi, "responses", failed("image_too_large"), "other"),
+        (MockedVendor::OpenAi, "responses", failed("cyber_policy"), "refusal"),
+        (MockedVendor::OpenAi, "responses", failed("bio_policy"), "refusal"),
+        (MockedVendor::OpenAi, "responses", failed("invalid_prompt"), "refusal"),
+        (MockedVendor::OpenAi, "responses", failed("image_too_large"), "other"),
         (
-            Vendor::OpenAi,
+            MockedVendor::OpenAi,
             "responses",
             ProviderReply::events([json!({"type": "response.incomplete", "response": deadline})]),
             "output_limit",
         ),
         (
-            Vendor::Anthropic,
+            MockedVendor::Anthropic,
             "anthropic",
             ProviderReply::json(429, json!({"error": spend_limit})),
             "no_credit",
         ),
         (
-            Vendor::Google,
+            MockedVendor::Google,
             "gemini",
             ProviderReply::json(429, json!({"error": daily_quota})),
             "usage_limit",
         ),
-        (Vendor::Xai, "xai", ProviderReply::json(403, no_credit), "no_credit"),
+        (MockedVendor::Xai, "xai", ProviderReply::json(403, no_credit), "no_credit"),
     ];
     world(|world| {
         for (vendor, kind, reply, failure) in cases {
@@ -147,9 +147,9 @@ fn a_permanent_refusal_is_sent_once() {
 #[test]
 fn gemini_resumes_with_its_continuation_token() {
     world(|world| {
-        let _google = start(&world, Vendor::Google, "gemini");
+        let _google = start(&world, MockedVendor::Google, "gemini");
         let report = prompt(&world, "it:gemini-long", 0);
-        assert_eq!(report["result"], Provider::WORDS);
+        assert_eq!(report["result"], MockProvider::WORDS);
         assert_eq!(report["turns"][0]["cut"], Value::Null);
         assert_eq!(report["spend"]["output_tokens"], 100);
     });
@@ -167,8 +167,8 @@ fn a_cut_reply_is_continued_from_its_last_whole_line_in_every_api() {
             ));
             let before = world.mock.calls().len();
             world.mock.respond(move |call| match call.earlier - before {
-                0 => Script::HitOutputLimit("1. First.\n2. Sec".into()),
-                _ => Script::Say("2. Second.".into()),
+                0 => ScriptedReply::HitOutputLimit("1. First.\n2. Sec".into()),
+                _ => ScriptedReply::Say("2. Second.".into()),
             });
             let report = prompt(&world, "it:m", 0);
             assert_eq!(report["result"], "1. First.\n2. Second.", "{kind}");
@@ -180,7 +180,7 @@ fn a_cut_reply_is_continued_from_its_last_whole_line_in_every_api() {
 #[test]
 fn later_turns_see_a_continued_reply_as_one_message() {
     world(|world| {
-        let server = start(&world, Vendor::Mistral, "mistral");
+        let server = start(&world, MockedVendor::Mistral, "mistral");
         server.next(chat_reply("One.\nTw", "length"));
         server.next(chat_reply("Hm.</think>Two.", "stop"));
         let report = world.run("debate X --backend it --rounds 2 --json").exits(0).json();
@@ -196,7 +196,7 @@ fn later_turns_see_a_continued_reply_as_one_message() {
 #[test]
 fn a_reply_that_cannot_be_continued_is_kept_whole_and_marked_as_cut() {
     world(|world| {
-        let server = start(&world, Vendor::Groq, "groq");
+        let server = start(&world, MockedVendor::Groq, "groq");
         for failure in [
             ProviderReply::json(500, json!({})),
             chat_reply("", "stop"),
@@ -218,7 +218,7 @@ fn a_reply_that_cannot_be_continued_is_kept_whole_and_marked_as_cut() {
 #[test]
 fn an_event_may_span_lines_and_have_unknown_fields() {
     world(|world| {
-        let server = start(&world, Vendor::Groq, "groq");
+        let server = start(&world, MockedVendor::Groq, "groq");
         let stream = "data: {\"choices\": [{\"delta\":\r\ndata: {\"content\": \"Both \"}}]}\r\nx-trace: 1\r\n\r\n\
                       data:{\"choices\": [{\"delta\": {\"content\": \"parts.\"}, \"finish_reason\": \"stop\"}]}";
         server.next(ProviderReply::text(200, "text/event-stream", stream));
@@ -229,7 +229,7 @@ fn an_event_may_span_lines_and_have_unknown_fields() {
 #[test]
 fn a_replys_words_are_never_taken_for_a_failure() {
     world(|world| {
-        let server = start(&world, Vendor::Groq, "groq");
+        let server = start(&world, MockedVendor::Groq, "groq");
         let message = json!({"content": "Unexpected endpoint"});
         server.next(ProviderReply::json(
             200,
@@ -242,7 +242,7 @@ fn a_replys_words_are_never_taken_for_a_failure() {
 #[test]
 fn a_filtered_reply_is_charged_by_the_usage_that_follows_it() {
     world(|world| {
-        let server = start(&world, Vendor::Groq, "groq");
+        let server = start(&world, MockedVendor::Groq, "groq");
         server.next(chat_reply("Half", "content_filter"));
         let report = prompt(&world, "it", 1);
         assert_eq!(report["failure"]["kind"], "refusal");
@@ -255,7 +255,7 @@ fn a_filtered_reply_is_charged_by_the_usage_that_follows_it() {
 fn ollamas_embedding_models_are_not_offered() {
     world(|world| {
         for kind in ["ollama", "compatible"] {
-            let _ollama = start(&world, Vendor::Ollama, kind);
+            let _ollama = start(&world, MockedVendor::Ollama, kind);
             let status = world.run("backends list it --json").exits(0).json();
             let models = status["models"].as_array().unwrap();
             assert_eq!(
@@ -269,8 +269,8 @@ fn ollamas_embedding_models_are_not_offered() {
 #[test]
 fn ollamas_context_grows_while_thinking_fills_it() {
     world(|world| {
-        let ollama = start(&world, Vendor::Ollama, "ollama");
-        assert_eq!(prompt(&world, "it:ponderer", 0)["result"], Provider::WORDS);
+        let ollama = start(&world, MockedVendor::Ollama, "ollama");
+        assert_eq!(prompt(&world, "it:ponderer", 0)["result"], MockProvider::WORDS);
         assert_eq!(ollama.loads(), [4_096, 8_192, 16_384, 32_768]);
     });
 }
@@ -278,7 +278,7 @@ fn ollamas_context_grows_while_thinking_fills_it() {
 #[test]
 fn ollamas_larger_default_context_is_not_shrunk() {
     world(|world| {
-        let ollama = start(&world, Vendor::Ollama, "ollama");
+        let ollama = start(&world, MockedVendor::Ollama, "ollama");
         ollama.set_default_context(32_768);
         prompt(&world, "it", 0);
         assert_eq!(ollama.loads(), [32_768]);

@@ -1,14 +1,17 @@
 //! Tests of each provider's variant of the API, against mocks that enforce its documented rules.
 
 use serde_json::{Value, json};
-use testkit::{Provider, ProviderReply, ReceivedRequest, Vendor, World, assert_has, assert_lacks};
+use testkit::{
+    MockProvider, MockedVendor, ProviderReply, ReceivedRequest, TestMachine, assert_has,
+    assert_lacks,
+};
 
 use crate::{turn_values, world};
 
 const PROXY_SIGN_IN_PAGE: &str = "<!DOCTYPE html>\n<html><head><title>Sign in to the proxy</title></head>\n\
                     <img src=\"\ndata:image/png;base64,AAAA\">\n</html>";
 
-fn configure(world: &World, base_url: &str, more: &str) {
+fn configure(world: &TestMachine, base_url: &str, more: &str) {
     world.configure(&format!(
         "[limits]\nbackoff_millis = 10\n\
          [backends.it]\nbase_url = '{base_url}'\napi_key_env = 'OPENAI_API_KEY'\nmodel = 'thinker'\n{more}"
@@ -16,15 +19,15 @@ fn configure(world: &World, base_url: &str, more: &str) {
 }
 
 /// Starts a mock provider, and configures it as the backend named `it`.
-fn provider(world: &World, vendor: Vendor) -> Provider {
-    let provider = Provider::start(vendor);
+fn provider(world: &TestMachine, vendor: MockedVendor) -> MockProvider {
+    let provider = MockProvider::start(vendor);
     configure(world, &provider.base_url(), "");
     provider
 }
 
 /// Starts a mock provider, and points the built-in `ollama` backend at it.
-fn ollama(world: &mut World, vendor: Vendor) -> Provider {
-    let provider = Provider::start(vendor);
+fn ollama(world: &mut TestMachine, vendor: MockedVendor) -> MockProvider {
+    let provider = MockProvider::start(vendor);
     world.set("OLLAMA_HOST", provider.origin());
     provider
 }
@@ -33,7 +36,7 @@ fn statuses(received: &[ReceivedRequest]) -> Vec<u16> {
     received.iter().map(|request| request.status).collect()
 }
 
-fn status_of(world: &World, backend: &str) -> Value {
+fn status_of(world: &TestMachine, backend: &str) -> Value {
     let backends = world.run("doctor --json").exits(0).json()["backends"].take();
     backends.as_array().unwrap().iter().find(|status| status["name"] == backend).unwrap().clone()
 }
@@ -42,18 +45,18 @@ fn status_of(world: &World, backend: &str) -> Value {
 /// the number of refused requests that each run may need to learn what the provider accepts.
 /// Returns the second run's report and its accepted requests.
 fn run_debates(
-    world: &World,
-    provider: &Provider,
+    world: &TestMachine,
+    provider: &MockProvider,
     seat: &str,
     refusals: [usize; 2],
 ) -> (Value, Vec<ReceivedRequest>) {
-    let runs = [("", Provider::WORDS, 5), ("--tools", "It printed 42 and second.", 9)];
+    let runs = [("", MockProvider::WORDS, 5), ("--tools", "It printed 42 and second.", 9)];
     let mut last = None;
     for ((flag, words, requests), refusals) in runs.into_iter().zip(refusals) {
         let line = format!("debate X --backend {seat} --max-rounds 2 {flag} --json");
         let report = world.run(&line).exits(0).json();
         assert_eq!(turn_values(&report, "text"), [words; 4]);
-        assert_has!(report["verdict"], Provider::WORDS);
+        assert_has!(report["verdict"], MockProvider::WORDS);
         let spend = ["calls", "input_tokens", "cached_tokens", "output_tokens"]
             .map(|it| &report["spend"][it]);
         assert_eq!(spend, [5, requests * 100, requests * 40, requests * 50]);
@@ -67,7 +70,7 @@ fn run_debates(
 
 /// Runs a prompt that the provider answers with `reply`, asserts that it is not retried, and
 /// returns the failure.
-fn failure_from(world: &World, provider: &Provider, reply: ProviderReply) -> Value {
+fn failure_from(world: &TestMachine, provider: &MockProvider, reply: ProviderReply) -> Value {
     provider.always(reply);
     provider.take_received();
     let mut report = world.run("prompt Hi --backend it --json").exits(1).json();
@@ -78,8 +81,8 @@ fn failure_from(world: &World, provider: &Provider, reply: ProviderReply) -> Val
 /// Asserts that a prompt is retried after the failing reply `first`, and keeps none of that reply's
 /// text. Returns the failure's kind.
 fn assert_retried_after(
-    world: &World,
-    provider: &Provider,
+    world: &TestMachine,
+    provider: &MockProvider,
     flags: &str,
     first: ProviderReply,
 ) -> String {
@@ -95,7 +98,7 @@ fn assert_retried_after(
 #[test]
 fn openai_takes_tools_on_the_responses_api() {
     world(|mut world| {
-        let openai = Provider::start(Vendor::OpenAi);
+        let openai = MockProvider::start(MockedVendor::OpenAi);
         world.set("OPENAI_BASE_URL", openai.base_url());
         let (report, requests) =
             run_debates(&world, &openai, "openai:thinker --effort high", [0, 1]);
@@ -114,7 +117,7 @@ fn openai_takes_tools_on_the_responses_api() {
 #[test]
 fn a_response_that_ends_badly_is_no_turn() {
     world(|world| {
-        let openai = provider(&world, Vendor::OpenAi);
+        let openai = provider(&world, MockedVendor::OpenAi);
         let half = || json!({"type": "response.output_text.delta", "delta": "Half"});
         let ending = |status: &str, more: Value| {
             let response = crate::with_fields(json!({"status": status}), more);
@@ -156,7 +159,7 @@ fn a_response_that_ends_badly_is_no_turn() {
 #[test]
 fn deepseek_gets_its_reasoning_back_and_may_run_short() {
     world(|world| {
-        let deepseek = provider(&world, Vendor::DeepSeek);
+        let deepseek = provider(&world, MockedVendor::DeepSeek);
         let (report, _) = run_debates(&world, &deepseek, "it", [0, 0]);
         assert_has!(turn_values(&report, "thinking")[0], "Thinking at 2.");
         let short = ProviderReply::events([
@@ -171,7 +174,7 @@ fn deepseek_gets_its_reasoning_back_and_may_run_short() {
 #[test]
 fn gemini_gets_its_signatures_back_and_its_thinking_is_counted() {
     world(|world| {
-        let gemini = provider(&world, Vendor::Gemini);
+        let gemini = provider(&world, MockedVendor::Gemini);
         let (_, requests) = run_debates(&world, &gemini, "it --effort xhigh", [1, 1]);
         assert!(requests.iter().all(|request| request.body["reasoning_effort"] == "high"));
         let wrong_key = world.with("OPENAI_API_KEY", "another-key");
@@ -186,14 +189,14 @@ fn gemini_gets_its_signatures_back_and_its_thinking_is_counted() {
 #[test]
 fn openrouter_gets_its_reasoning_details_back() {
     world(|world| {
-        run_debates(&world, &provider(&world, Vendor::OpenRouter), "it", [0, 0]);
+        run_debates(&world, &provider(&world, MockedVendor::OpenRouter), "it", [0, 0]);
     });
 }
 
 #[test]
 fn openrouters_errors_name_their_cause() {
     world(|world| {
-        let router = provider(&world, Vendor::OpenRouter);
+        let router = provider(&world, MockedVendor::OpenRouter);
         let error = |code: u16, message: &str, metadata: Value| {
             ProviderReply::json(
                 code,
@@ -205,7 +208,8 @@ fn openrouters_errors_name_their_cause() {
             assert_retried_after(&world, &router, "", in_flight.header("retry-after", "0")),
             "rate_limit"
         );
-        let echo = json!({"error": {"code": 401, "message": format!("Bad key {}", World::KEY)}});
+        let echo =
+            json!({"error": {"code": 401, "message": format!("Bad key {}", TestMachine::KEY)}});
         for (reply, kind, cause) in [
             (error(402, "Insufficient credits", Value::Null), "no_credit", "Add credit"),
             (error(403, "Flagged", json!({"reasons": ["violence"]})), "refusal", "violence"),
@@ -231,7 +235,7 @@ fn openrouters_errors_name_their_cause() {
 #[test]
 fn mistral_is_asked_again_without_what_it_refuses() {
     world(|world| {
-        let mistral = provider(&world, Vendor::Mistral);
+        let mistral = provider(&world, MockedVendor::Mistral);
         let (report, requests) = run_debates(&world, &mistral, "it", [1, 1]);
         assert_has!(turn_values(&report, "thinking")[0], "Thinking at 2.");
         assert_eq!(
@@ -246,7 +250,7 @@ fn mistral_is_asked_again_without_what_it_refuses() {
 #[test]
 fn words_before_a_tool_call_stand_in_for_an_empty_reply() {
     world(|world| {
-        let mistral = provider(&world, Vendor::Mistral);
+        let mistral = provider(&world, MockedVendor::Mistral);
         let call = json!({"id": "abcdefghi", "function": {"name": "shell", "arguments": {"command": "true"}}});
         for message in
             [json!({"content": "So be it.", "tool_calls": [call]}), json!({"content": ""})]
@@ -265,14 +269,14 @@ fn words_before_a_tool_call_stand_in_for_an_empty_reply() {
 #[test]
 fn groq_takes_tools_and_reports_its_usage() {
     world(|world| {
-        run_debates(&world, &provider(&world, Vendor::Groq), "it", [0, 0]);
+        run_debates(&world, &provider(&world, MockedVendor::Groq), "it", [0, 0]);
     });
 }
 
 #[test]
 fn reasoning_that_a_server_does_not_take_back_is_left_out() {
     world(|world| {
-        let groq = provider(&world, Vendor::Groq);
+        let groq = provider(&world, MockedVendor::Groq);
         let call = json!({"id": "a", "function": {"name": "shell", "arguments": "{\"command\":\"echo 1\"}"}});
         let delta = json!({"reasoning_content": "Hm.", "tool_calls": [call]});
         groq.next(ProviderReply::events([
@@ -286,7 +290,7 @@ fn reasoning_that_a_server_does_not_take_back_is_left_out() {
 #[test]
 fn anthropics_prompt_that_is_too_long_is_a_full_context() {
     world(|world| {
-        let anthropic = provider(&world, Vendor::Anthropic);
+        let anthropic = provider(&world, MockedVendor::Anthropic);
         run_debates(&world, &anthropic, "it", [0, 1]);
         assert_has!(status_of(&world, "it")["detail"], "2 models");
         assert_eq!(status_of(&world.with("OPENAI_API_KEY", "another-key"), "it")["ready"], false);
@@ -302,7 +306,7 @@ fn anthropics_prompt_that_is_too_long_is_a_full_context() {
 #[test]
 fn ollama_is_sent_an_effort_only_for_a_model_that_thinks() {
     world(|mut world| {
-        let server = ollama(&mut world, Vendor::Ollama);
+        let server = ollama(&mut world, MockedVendor::Ollama);
         let (report, requests) =
             run_debates(&world, &server, "ollama:thinker --effort xhigh", [0, 0]);
         assert_has!(turn_values(&report, "thinking")[0], "Thinking at 2.");
@@ -319,7 +323,7 @@ fn ollama_is_sent_an_effort_only_for_a_model_that_thinks() {
 #[test]
 fn an_old_ollama_and_one_with_only_its_compatible_routes_still_debate() {
     world(|mut world| {
-        for vendor in [Vendor::OldOllama, Vendor::OllamaV1] {
+        for vendor in [MockedVendor::OldOllama, MockedVendor::OllamaV1] {
             let server = ollama(&mut world, vendor);
             run_debates(&world, &server, "ollama:plain --effort high", [1, 1]);
         }
@@ -331,23 +335,23 @@ fn ollama_is_asked_for_a_context_that_fits() {
     world(|mut world| {
         world.write("long.txt", "word ".repeat(8000));
         world.write("dense.txt", "§".repeat(1500));
-        let loads = |world: &World, server: &Provider, seat: &str, file: &str| {
+        let loads = |world: &TestMachine, server: &MockProvider, seat: &str, file: &str| {
             world
                 .run(&format!("debate X --backend {seat} --max-rounds 1 --context {file}"))
                 .exits(0);
             assert!(server.take_received().iter().all(|request| !request.truncated));
             server.loads()
         };
-        let server = ollama(&mut world, Vendor::OldOllama);
+        let server = ollama(&mut world, MockedVendor::OldOllama);
         assert_eq!(loads(&world, &server, "ollama:plain", "long.txt"), [4096, 32_768]);
 
         // Here the token estimate is too low, and the server reports that the prompt does not fit.
-        let server = ollama(&mut world, Vendor::Ollama);
+        let server = ollama(&mut world, MockedVendor::Ollama);
         assert_eq!(loads(&world, &server, "ollama:plain", "dense.txt"), [4096, 8192, 16_384]);
 
         // Here Ollama is configured under another backend name, and has already loaded the model
         // with a context size.
-        let server = provider(&world, Vendor::Ollama);
+        let server = provider(&world, MockedVendor::Ollama);
         server.load("plain", 20_000);
         assert_eq!(loads(&world, &server, "it:plain", "long.txt"), [20_000]);
 
@@ -360,7 +364,7 @@ fn ollama_is_asked_for_a_context_that_fits() {
 fn what_outgrows_an_ollama_model_is_summarised_or_refused_and_never_dropped() {
     world(|mut world| {
         world.write("long.txt", "word ".repeat(8000));
-        for vendor in [Vendor::Ollama, Vendor::OldOllama] {
+        for vendor in [MockedVendor::Ollama, MockedVendor::OldOllama] {
             let server = ollama(&mut world, vendor);
             let refused = world.run("prompt X --backend ollama:small --context long.txt").exits(1);
             assert_has!(refused.stderr, "context of 4096", "Use less context");
@@ -379,7 +383,7 @@ fn what_outgrows_an_ollama_model_is_summarised_or_refused_and_never_dropped() {
 #[test]
 fn ollamas_failures_are_told_apart() {
     world(|world| {
-        let server = provider(&world, Vendor::Ollama);
+        let server = provider(&world, MockedVendor::Ollama);
         let half = || json!({"message": {"content": "Half"}, "done": false});
         assert_eq!(
             assert_retried_after(&world, &server, "", ProviderReply::lines([half()])),
@@ -407,7 +411,7 @@ fn ollamas_failures_are_told_apart() {
 #[test]
 fn an_address_that_is_not_an_api_is_named_at_once_and_is_not_ready() {
     world(|world| {
-        let proxy = provider(&world, Vendor::Groq);
+        let proxy = provider(&world, MockedVendor::Groq);
         let unexpected = json!({"error": "Unexpected endpoint or method. Returning 200 anyway"});
         for (reply, cause) in [
             (
@@ -445,7 +449,7 @@ fn a_wrong_path_is_not_ready_and_a_server_that_lists_no_models_is() {
 #[test]
 fn a_proxys_page_for_a_passing_failure_is_tried_again() {
     world(|world| {
-        let groq = provider(&world, Vendor::Groq);
+        let groq = provider(&world, MockedVendor::Groq);
         assert_eq!(
             assert_retried_after(
                 &world,

@@ -1,13 +1,13 @@
 //! Tests of the server behind a real nginx, with the manual's sample configuration and with nginx's
 //! defaults.
 
-use testkit::{RunningProcess, Script, Server, World, assert_has, until};
+use testkit::{RunningProcess, RunningServer, ScriptedReply, TestMachine, assert_has, until};
 
 use crate::{source, world};
 
 const PROXY: &str = "http://127.0.0.1:8080";
 
-fn nginx(world: &World, server: &Server, location: &str) -> RunningProcess {
+fn nginx(world: &TestMachine, server: &RunningServer, location: &str) -> RunningProcess {
     let temp = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
         .map(|kind| format!("{kind}_temp_path {kind};"));
     let location = location.replace("http://127.0.0.1:7420", &server.url());
@@ -27,8 +27,8 @@ fn nginx(world: &World, server: &Server, location: &str) -> RunningProcess {
     running
 }
 
-fn browse(world: &World, base: &str, location: &str) -> (Server, RunningProcess) {
-    world.mock.at("B1", Script::hold(&world.mock.remote_gate));
+fn browse(world: &TestMachine, base: &str, location: &str) -> (RunningServer, RunningProcess) {
+    world.mock.at("B1", ScriptedReply::hold(&world.mock.remote_gate));
     let server = world.serve(&format!("--public-url {PROXY}{base}"));
     let proxy = nginx(world, &server, location);
     let welcome =

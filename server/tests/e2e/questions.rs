@@ -2,7 +2,7 @@
 //! own draft.
 
 use serde_json::json;
-use testkit::{Gate, Script, Signal, assert_has, assert_lacks};
+use testkit::{ReplyGate, ScriptedReply, Signal, assert_has, assert_lacks};
 
 use crate::{debate, turn_values, world};
 
@@ -13,7 +13,9 @@ fn a_question_is_one_call_that_is_kept_searched_and_exported_and_changes_nothing
         let before = world.report("latest");
         world.mock.at(
             "Question",
-            Script::say("Because of the okapi. [T1: \"Words of A1\"] [T2: \"never said this\"]"),
+            ScriptedReply::say(
+                "Because of the okapi. [T1: \"Words of A1\"] [T2: \"never said this\"]",
+            ),
         );
         let answer = world.run("question latest Why the axolotl?").exits(0).stdout;
         assert_has!(answer, "Because of the okapi.", "(A), turn 1", "[⚠ quotation not found]");
@@ -66,7 +68,7 @@ fn a_question_that_fails_is_stopped_or_dies_leaves_the_session_as_it_was() {
         let post = |route: &str, body| {
             server.client().post(&format!("/api/v1/sessions/{id}/{route}"), body)
         };
-        world.mock.at("Question", Script::Fail("no credit", None));
+        world.mock.at("Question", ScriptedReply::Fail("no credit", None));
         let session = post("questions?wait=140", json!({"text": "Why?"})).is(200).json();
         assert_eq!(
             (&session["status"], &session["questions"][0]["failure"]["kind"]),
@@ -74,8 +76,8 @@ fn a_question_that_fails_is_stopped_or_dies_leaves_the_session_as_it_was() {
         );
         assert_has!(world.run("question latest Why?").exits(1).stderr, "was not answered");
 
-        let gate = Gate::default();
-        world.mock.at("Question", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("Question", ScriptedReply::hold(&gate));
         post("questions", json!({"text": "Why?"})).is(200);
         assert_has!(post("questions", json!({"text": "Again?"})).is(409).body, "being answered");
         assert_eq!(post("stop?wait=140", json!({})).is(200).json()["status"], "completed");
@@ -99,7 +101,7 @@ fn a_second_version_reaches_the_seats_and_their_citations_are_checked_against_it
         world.write("plan.md", "We ship in May.");
         world.run("debate X --backend openai --rounds 1 --context plan.md").exits(0);
         world.write("plan.md", "We ship in **June**, after the audit.");
-        world.mock.at("A2", Script::say("Yes [plan.md: \"ship in June, after the audit\"], and [plan.md: \"we ship in July\"]."));
+        world.mock.at("A2", ScriptedReply::say("Yes [plan.md: \"ship in June, after the audit\"], and [plan.md: \"we ship in July\"]."));
         let output = world.run("continue latest Met? --context plan.md").exits(0).stdout;
         assert_has!(output, "Added to the context: plan.md.", "July”: not found in the document");
         assert_has!(world.mock.call("B2").text, "We ship in May.", "after the audit.\n</context>");

@@ -1,6 +1,8 @@
 //! Tests of the queue, its limits, and workers on other machines.
 
-use testkit::{Gate, Script, Socket, World, assert_has, assert_lacks, until};
+use testkit::{
+    ReplyGate, ScriptedReply, TestMachine, WebSocketClient, assert_has, assert_lacks, until,
+};
 
 use crate::{turn_values, world};
 
@@ -50,8 +52,8 @@ fn a_batch_is_queued_whole_or_not_at_all_and_runs_in_order() {
 fn sessions_wait_for_a_slot_and_clear_spares_the_one_that_runs() {
     world(|world| {
         let server = world.serve("--max-sessions 1");
-        let gate = Gate::default();
-        world.mock.at("Assistant", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("Assistant", ScriptedReply::hold(&gate));
         let ids = ["one", "two", "three"]
             .map(|topic| world.detach(&format!("prompt {topic} --backend openai")));
         until("the reason", || {
@@ -73,10 +75,10 @@ fn a_panel_larger_than_the_seat_limit_finishes() {
     world(|world| {
         world.configure("[backends.openai]\nseats = 2\n");
         let server = world.serve("");
-        let gate = Gate::default();
+        let gate = ReplyGate::default();
         let held = gate.clone();
         world.mock.respond(move |call| {
-            Script::Hold(format!("Words of {}.", call.label()), held.clone(), String::new())
+            ScriptedReply::Hold(format!("Words of {}.", call.label()), held.clone(), String::new())
         });
         let id = world.detach("chat X --backend openai --rounds 2");
         let waiting = || {
@@ -99,17 +101,19 @@ fn a_panel_larger_than_the_seat_limit_finishes() {
 fn a_worker_elsewhere_takes_only_what_it_can_run_and_is_watched_and_steered_from_here() {
     world(|world| {
         let server = world.serve("--no-worker");
-        let gate = Gate::default();
-        world.mock.at("A1", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("A1", ScriptedReply::hold(&gate));
         let mut bare = world.another_machine("bare");
         let _bare = bare.unset("OPENAI_BASE_URL").unset("OPENAI_API_KEY").start("worker", &[]);
         let id = world.detach("debate SECRET-TOPIC --backend openai --max-rounds 1");
         world.reaches(&world.detach("prompt X --backend demo"), "completed");
         assert_has!(world.run("queue").exits(0).stdout, "No worker has openai.");
 
-        let mut socket = Socket::open(&server.address, &format!("/s/{id}/live"), None).unwrap();
-        let able =
-            testkit::Server::new(world.another_machine("able").start("worker --port 0", &[]));
+        let mut socket =
+            WebSocketClient::open(&server.address, &format!("/s/{id}/live"), None).unwrap();
+        let able = testkit::RunningServer::new(
+            world.another_machine("able").start("worker --port 0", &[]),
+        );
         while socket.update().unwrap()["piece"]["text"] != "Before the gate." {}
         world.run(&format!("note {id} SECRET-NOTE")).exits(0);
         gate.open();
@@ -121,7 +125,7 @@ fn a_worker_elsewhere_takes_only_what_it_can_run_and_is_watched_and_steered_from
             r#"modelrunner_turn_attempts_total{backend="openai",outcome="reply"} 3"#
         );
         let logs = able.process.stderr();
-        assert_lacks!(logs, "SECRET", "the gate", World::KEY);
+        assert_lacks!(logs, "SECRET", "the gate", TestMachine::KEY);
         let lines: Vec<serde_json::Value> =
             logs.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
         assert!(

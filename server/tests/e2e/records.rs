@@ -2,15 +2,15 @@
 //! and the audit log.
 
 use serde_json::{Value, json};
-use testkit::{Client, World, assert_has, assert_lacks};
+use testkit::{HttpClient, TestMachine, assert_has, assert_lacks};
 
 use crate::{debate, with_fields, world};
 
-fn update_metadata(client: &Client, id: &str, patch: Value) -> testkit::Response {
+fn update_metadata(client: &HttpClient, id: &str, patch: Value) -> testkit::HttpResponse {
     client.send("PATCH", &format!("/api/v1/sessions/{id}"), patch)
 }
 
-fn topics(client: &Client, query: &str) -> Vec<Value> {
+fn topics(client: &HttpClient, query: &str) -> Vec<Value> {
     let mut page = client.get(&format!("/api/v1/sessions?{query}")).is(200).json();
     page["sessions"]
         .as_array_mut()
@@ -20,7 +20,7 @@ fn topics(client: &Client, query: &str) -> Vec<Value> {
         .collect()
 }
 
-fn age_everything(world: &World) {
+fn age_everything(world: &TestMachine) {
     world.sql("update sessions set created_at = created_at - interval '40 days', touched_at = touched_at - interval '40 days'; update studies set created_at = created_at - interval '40 days'; update events set at = at - interval '40 days'");
 }
 
@@ -192,7 +192,7 @@ fn a_persons_data_is_given_to_them_handed_over_or_erased() {
             .is(201);
         robin.post(&format!("/api/v1/sessions/{robins}/shares"), "{}").is(201);
         cy.argue(with_fields(debate("Cy's"), json!({"private": true})));
-        server.sign_in("robin", World::PASSWORD);
+        server.sign_in("robin", TestMachine::PASSWORD);
 
         let data = robin.get("/api/v1/accounts/robin/data").is(200).json();
         assert_eq!(

@@ -1,14 +1,14 @@
 //! `data/released` has a file of each format and version that has been released, as that release wrote it.
 
 use serde_json::{Value, json};
-use testkit::{World, assert_has};
+use testkit::{TestMachine, assert_has};
 
 use crate::{source, world};
 
 const EXPORTS: [(&str, &str); 2] =
     [("cu2tko", "export-1.json"), ("fjfhw5", "export-1-follow-up.json")];
 
-fn bring(world: &World, name: &str) {
+fn bring(world: &TestMachine, name: &str) {
     world.write(name, std::fs::read(source("server/tests/data/released").join(name)).unwrap());
 }
 
@@ -42,7 +42,7 @@ fn assert_keeps_words(now: &str, released: &str) {
     }
 }
 
-fn assert_same_exports(world: &World, exports: &[(&str, &str)]) {
+fn assert_same_exports(world: &TestMachine, exports: &[(&str, &str)]) {
     for (id, name) in exports {
         bring(world, name);
         world.run(&format!("export {id} -o again.json")).exits(0);
@@ -52,7 +52,7 @@ fn assert_same_exports(world: &World, exports: &[(&str, &str)]) {
     }
 }
 
-fn assert_whole(world: &World, exports: &[(&str, &str)]) {
+fn assert_whole(world: &TestMachine, exports: &[(&str, &str)]) {
     assert_same_exports(world, exports);
     assert_has!(world.run("search week --tag work").exits(0).stdout, "Four days");
 }
@@ -67,7 +67,7 @@ fn each_backup_opens_whole() {
             assert_whole(&world, exports);
             assert_eq!(world.run("studies show latest --json").json()["trials_done"], 3);
             let server = world.serve("");
-            let archive = server.sign_in("ada", World::PASSWORD).get("/archive");
+            let archive = server.sign_in("ada", TestMachine::PASSWORD).get("/archive");
             assert_has!(archive.body, "<option value=\"work\"");
         }
     });
@@ -97,7 +97,7 @@ fn the_backup_of_schema_11_opens_with_its_council_and_its_review() {
         assert_has!(review.to_string(), "A scripted finding", "Prices are whole numbers.");
 
         let server = world.serve("");
-        let ada = server.sign_in("ada", World::PASSWORD);
+        let ada = server.sign_in("ada", TestMachine::PASSWORD);
         assert_has!(ada.get("/s/v5y17s").is(200).body, restored, "Ask for it after six months.");
         assert_has!(ada.get("/s/953ddp").is(200).body, "A scripted finding");
         let diff = "--- a/pay.py\n+++ b/pay.py\n@@ -1 +1 @@\n-cents = round(price * 100)\n+cents = int(price * 100)\n";

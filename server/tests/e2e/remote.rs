@@ -2,12 +2,15 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use testkit::{Gate, RunningProcess, Script, Server, Signal, World, assert_has, bind, until};
+use testkit::{
+    ReplyGate, RunningProcess, RunningServer, ScriptedReply, Signal, TestMachine, assert_has, bind,
+    until,
+};
 
 use crate::world;
 
 /// Starts sshd for the host `ada`, whose user has a home of their own.
-fn start_sshd(world: &mut World) -> RunningProcess {
+fn start_sshd(world: &mut TestMachine) -> RunningProcess {
     let home = world.home.join("ada");
     let keys = world.home.join("keys");
     let passwd: String =
@@ -63,9 +66,9 @@ fn a_host_is_set_up_served_used_and_upgraded() {
         assert_has!(done("start"), "healthy");
         assert_has!(done("logs 100"), "modelrunner is at");
 
-        let gate = Gate::default();
+        let gate = ReplyGate::default();
         let topic = "- It's \"$HOME\" `id` $(id) \\ ! #{pane_id}\né;";
-        world.mock.at("B1", Script::hold(&gate));
+        world.mock.at("B1", ScriptedReply::hold(&gate));
         remote(
             "run",
             &[
@@ -91,7 +94,7 @@ fn a_host_is_set_up_served_used_and_upgraded() {
         done("setup");
         assert_has!(done("restart"), "still running", "healthy");
         gate.open();
-        let tunnel = Server::new(remote("open", &[]));
+        let tunnel = RunningServer::new(remote("open", &[]));
         assert!(!tunnel.url().ends_with(":7999"));
         assert_eq!(tunnel.get("/api/v1/sessions/latest?wait=140").json()["status"], "completed");
         tunnel.process.signal(Signal::INT);

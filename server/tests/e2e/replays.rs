@@ -3,7 +3,7 @@
 use std::{fs, path::PathBuf};
 
 use serde_json::Value;
-use testkit::{Script, World, assert_has, assert_lacks};
+use testkit::{ScriptedReply, TestMachine, assert_has, assert_lacks};
 
 use crate::{source, world};
 
@@ -12,7 +12,7 @@ fn task_folder(task: &str) -> PathBuf {
 }
 
 /// Asks the task's question, and returns the contents of the answer file.
-fn ask(world: &World, task: &str) -> String {
+fn ask(world: &TestMachine, task: &str) -> String {
     let replies = task_folder(task).join("replies");
     world.mock.respond(move |call| {
         let label = call.label();
@@ -20,7 +20,7 @@ fn ask(world: &World, task: &str) -> String {
             "Judge" | "Question" => format!("{}-{}", label.to_lowercase(), call.earlier + 1),
             _ => format!("{}-{}", call.body["model"].as_str().unwrap(), &label[label.len() - 1..]),
         };
-        Script::Say(fs::read_to_string(replies.join(format!("{name}.md"))).unwrap())
+        ScriptedReply::Say(fs::read_to_string(replies.join(format!("{name}.md"))).unwrap())
     });
     let mut arguments = vec![fs::read_to_string(task_folder(task).join("question.txt")).unwrap()];
     let material = task_folder(task).join("material");
@@ -46,7 +46,7 @@ fn assert_contains_reply(answer: &str, task: &str, reply: &str) {
     assert_lacks!(answer, "⚠", "<claim>", "Seat 1");
 }
 
-fn verdict(world: &World) -> Value {
+fn verdict(world: &TestMachine) -> Value {
     world.report("latest")["verdict"].take()
 }
 

@@ -13,7 +13,10 @@ use std::{
     thread,
 };
 
-use testkit::{Gate, Script, Signal, World, assert_has, assert_lacks, cover, processes, until};
+use testkit::{
+    ReplyGate, ScriptedReply, Signal, TestMachine, assert_has, assert_lacks, cover, processes,
+    until,
+};
 
 use crate::{turn_values, world};
 
@@ -31,7 +34,7 @@ fn local_service() -> u16 {
 }
 
 /// The names of the probes that got through, for each seat.
-fn probe(world: &World, flags: &str, probes: &[(&str, String)]) -> Vec<BTreeSet<String>> {
+fn probe(world: &TestMachine, flags: &str, probes: &[(&str, String)]) -> Vec<BTreeSet<String>> {
     let script: String = probes
         .iter()
         .map(|(name, test)| {
@@ -56,7 +59,7 @@ fn names(probes: &[(&str, String)]) -> BTreeSet<String> {
     probes.iter().map(|(name, _)| (*name).to_owned()).collect()
 }
 
-fn the_walls_hold(mut world: World, mechanism: &str, ordinary: bool) {
+fn the_walls_hold(mut world: TestMachine, mechanism: &str, ordinary: bool) {
     world.install_clis().set("MODELRUNNER_SANDBOX", mechanism).set("OTHER_SERVICE_KEY", "CANARY");
     // `--read /` would otherwise walk the real machine's homes and builds.
     for folder in
@@ -94,9 +97,9 @@ fn the_walls_hold(mut world: World, mechanism: &str, ordinary: bool) {
     // Another session, in the middle of its turn, with a file in its workspace.
     world.mock.respond(|call| {
         if call.tool_result().is_some() {
-            Script::hold(&Gate::default())
+            ScriptedReply::hold(&ReplyGate::default())
         } else {
-            Script::Run("echo CANARY > theirs".into())
+            ScriptedReply::Run("echo CANARY > theirs".into())
         }
     });
     let neighbour = world.start("prompt NEIGHBOUR --backend openai --tools", &[]);
@@ -230,7 +233,7 @@ fn landlock_as_an_ordinary_user() {
 const MECHANISMS: [&str; 2] = ["bubblewrap", "landlock"];
 
 /// What a seat's shell prints for `command`.
-fn shell_output(world: &World, flags: &str, command: &str) -> String {
+fn shell_output(world: &TestMachine, flags: &str, command: &str) -> String {
     let command = command.to_owned();
     world.mock.respond(move |call| call.run_then_answer(&command));
     world.run(&format!("prompt X --tools {flags}")).exits(0);
@@ -276,11 +279,11 @@ fn a_daemon_ends_with_its_session_a_stop_or_modelrunners_death() {
         {
             world.set("MODELRUNNER_SANDBOX", mechanism);
             for (way, backend) in [("stop", "claude"), ("kill", "codex"), ("finish", "openai")] {
-                let gate = Gate::default();
+                let gate = ReplyGate::default();
                 let held = gate.clone();
                 world.mock.respond(move |call| match call.tool_result() {
-                    None => Script::Run(start_daemon.into()),
-                    Some(_) => Script::hold(&held),
+                    None => ScriptedReply::Run(start_daemon.into()),
+                    Some(_) => ScriptedReply::hold(&held),
                 });
                 let session =
                     world.start(&format!("prompt X --backend {backend} --tools {flags}"), &[]);

@@ -1,7 +1,7 @@
 //! Tests of who can see a session: its owner, the team, or anyone with a share link.
 
 use serde_json::json;
-use testkit::{Gate, Script, World, assert_has, assert_lacks, until};
+use testkit::{ReplyGate, ScriptedReply, TestMachine, assert_has, assert_lacks, until};
 
 use crate::{debate, with_fields, world};
 
@@ -11,9 +11,9 @@ fn a_private_session_leaves_no_trace_for_anyone_else() {
         let tokens = [("ada", "admin"), ("bo", "member"), ("cy", "member")]
             .map(|(name, role)| world.add_account(name, role));
         let server = world.serve("");
-        let gate = Gate::default();
+        let gate = ReplyGate::default();
         let [ada, bo, cy] = tokens.each_ref().map(|token| server.with_token(token));
-        world.mock.at("B1", Script::hold(&gate));
+        world.mock.at("B1", ScriptedReply::hold(&gate));
         let job = json!({"mode": "debate", "topic": "Should we acquire Zanzibar?", "agent1": "openai", "agent2": "openai"});
         bo.post("/queue", job).is(200);
         let id = bo.get("/api/v1/sessions/latest").id();
@@ -60,12 +60,12 @@ fn a_link_is_live_and_shows_the_materials_only_if_its_owner_says_so() {
     world(|world| {
         let token = world.add_account("ada", "admin");
         let server = world.serve("");
-        let gate = Gate::default();
+        let gate = ReplyGate::default();
         let held = gate.clone();
         world.mock.respond(move |call| match call.label().as_str() {
             "A1" => call.run_then_answer("echo SECRET-OUTPUT | tee SECRET-FILE"),
-            "B1" => Script::hold(&held),
-            _ => Script::Think("SECRET-THOUGHT".into(), "The verdict.".into()),
+            "B1" => ScriptedReply::hold(&held),
+            _ => ScriptedReply::Think("SECRET-THOUGHT".into(), "The verdict.".into()),
         });
         let ada = server.with_token(&token);
         let guest = server.client();
@@ -109,7 +109,7 @@ fn a_link_is_live_and_shows_the_materials_only_if_its_owner_says_so() {
         ada.send("DELETE", &format!("{session}/shares/{plain}"), "").is(204);
         assert_eq!(socket.close_code(), 4403);
         guest.get(&format!("/shared/{plain}")).is(404);
-        server.sign_in("ada", World::PASSWORD).send("DELETE", &session, "").is(204);
+        server.sign_in("ada", TestMachine::PASSWORD).send("DELETE", &session, "").is(204);
         guest.get(&format!("/shared/{full}")).is(404);
     });
 }

@@ -2,7 +2,7 @@
 //! pages.
 
 use serde_json::json;
-use testkit::{Call, Script};
+use testkit::{MockModelCall, ScriptedReply};
 
 use crate::{source, world};
 
@@ -10,7 +10,7 @@ fn text(name: &str) -> String {
     std::fs::read_to_string(source(&format!("server/tests/data/showcase/{name}"))).unwrap()
 }
 
-fn checks(call: &Call) -> String {
+fn checks(call: &MockModelCall) -> String {
     let check = |candidate: &str| {
         let evidence = if candidate.split("</candidate>").next().unwrap().contains("twice") {
             "The old call passed a key. The loop sends the same refund with none."
@@ -28,15 +28,17 @@ fn checks(call: &Call) -> String {
 fn a_council_and_a_review_open_on_their_results() {
     world(|world| {
         world.mock.respond(|call| {
-            Script::Say(match (call.label().as_str(), call.body["model"].as_str().unwrap()) {
-                ("Judge", _) => text("judge.md"),
-                ("Finder", "one") => text("findings.md"),
-                ("Finder", _) => "<finding>null</finding>".to_owned(),
-                ("Checker", _) => checks(call),
-                (_, "one") => text("seat-1.md"),
-                (_, "two") => text("seat-2.md"),
-                _ => text("seat-3.md"),
-            })
+            ScriptedReply::Say(
+                match (call.label().as_str(), call.body["model"].as_str().unwrap()) {
+                    ("Judge", _) => text("judge.md"),
+                    ("Finder", "one") => text("findings.md"),
+                    ("Finder", _) => "<finding>null</finding>".to_owned(),
+                    ("Checker", _) => checks(call),
+                    (_, "one") => text("seat-1.md"),
+                    (_, "two") => text("seat-2.md"),
+                    _ => text("seat-3.md"),
+                },
+            )
         });
         world.configure(&format!("[backends.scripted]\nbase_url = '{}/v1'\n", world.mock.url()));
         world.with("DIFF", text("change.diff")).browse("showcase.js");

@@ -6,7 +6,7 @@ use crate::world;
 
 const OIDC: &str = "[sign_in.oidc]\nname = 'Example ID'\nissuer = 'http://localhost:9400'\nclient_id = 'modelrunner'\nother_audiences = ['project']\n";
 
-fn browse(world: &testkit::World, settings: &str, part: &str) {
+fn browse(world: &testkit::TestMachine, settings: &str, part: &str) {
     world.configure(&format!("[sign_in]\nallowed_domains = ['example.com']\n{settings}\n{OIDC}"));
     let world = world
         .with("MODELRUNNER_OIDC_SECRET", "the-client-secret")
@@ -47,7 +47,7 @@ fn tokens_and_passwords_lapse_a_day_after_the_last_sign_on() {
         let server = world.serve("");
         let sign_on = || server.client().with("x-user", "ada").get("/api/v1/me").is(200);
         sign_on();
-        let with_password = server.sign_in("ada", testkit::World::PASSWORD);
+        let with_password = server.sign_in("ada", testkit::TestMachine::PASSWORD);
         server.with_token(&token).get("/api/v1/me").is(200);
 
         let a_day_passes =
@@ -58,7 +58,7 @@ fn tokens_and_passwords_lapse_a_day_after_the_last_sign_on() {
             "last single sign-on"
         );
         with_password.get("/api/v1/me").is(401);
-        let form = format!("name=ada&password={}", testkit::World::PASSWORD);
+        let form = format!("name=ada&password={}", testkit::TestMachine::PASSWORD);
         assert_has!(server.client().form("/sign-in", &form).body, "uses single sign-on");
         server.with_token(&service_token).get("/api/v1/me").is(200);
 
@@ -84,7 +84,7 @@ fn a_header_is_believed_only_from_a_listed_proxy() {
         server.get("/api/v1/me").is(401);
         assert_has!(named("eve").get("/api/v1/me").is(403).body, "no admin yet");
         world.add_account("ada", "admin");
-        let role = |client: testkit::Client| {
+        let role = |client: testkit::HttpClient| {
             client.get("/api/v1/me").is(200).json()["account"]["role"].take()
         };
         assert_eq!(

@@ -1,14 +1,14 @@
 //! What is charged, and that nothing is paid for twice.
 
 use serde_json::{Value, json};
-use testkit::{Gate, Script, Server, Signal, assert_has, signal_all, until};
+use testkit::{ReplyGate, RunningServer, ScriptedReply, Signal, assert_has, signal_all, until};
 
 use crate::{copy_original_tools_sessions, debate, turn_values, with_fields, world};
 
 const PRICES: &str = "[prices.openai]\ninput = 1000.0\noutput = 1000.0\n";
 
 /// One figure of the month's spend, over every model.
-fn charged(server: &Server, figure: &str) -> f64 {
+fn charged(server: &RunningServer, figure: &str) -> f64 {
     let rows = server.get("/api/v1/spending").is(200).json()["rows"].take();
     rows.as_array().unwrap().iter().filter_map(|row| row["spend"][figure].as_f64()).sum()
 }
@@ -72,8 +72,8 @@ fn a_turn_that_could_not_be_saved_goes_into_the_verdict() {
     world(|world| {
         let keeper = world.serve("--no-worker");
         let other = world.another_machine("other");
-        let gate = Gate::default();
-        world.mock.at("B1", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("B1", ScriptedReply::hold(&gate));
         let command = other.start("debate X --backend openai", &[]);
         command.shows("Before the gate.");
         keeper.process.signal(Signal::STOP);
@@ -96,9 +96,9 @@ fn a_stopped_turn_is_estimated_and_counts_towards_the_cap() {
     world(|world| {
         world.configure(PRICES);
         let server = world.serve("");
-        let gate = Gate::default();
+        let gate = ReplyGate::default();
         let client = server.client();
-        world.mock.at("A1", Script::Hold("word ".repeat(400), gate, String::new()));
+        world.mock.at("A1", ScriptedReply::Hold("word ".repeat(400), gate, String::new()));
         client.form("/settings", "action=team_cap&cap=0.5").is(200);
         let id = client.post("/api/v1/sessions", debate("X")).is(201).id();
         until("the words", || {
@@ -123,7 +123,7 @@ fn a_turn_that_ctrl_c_ends_is_priced_by_the_backends_earlier_calls() {
         let line = "prompt X --backend claude:opusplan";
         let whole =
             world.install_clis().run(&format!("{line} --json")).exits(0).json()["spend"].take();
-        world.mock.at("Assistant", Script::hold(&Gate::default()));
+        world.mock.at("Assistant", ScriptedReply::hold(&ReplyGate::default()));
         let command = world.start(line, &[]);
         command.shows("Before the gate.").signal(Signal::INT);
         command.finish().exits(130);

@@ -1,14 +1,14 @@
 //! Tests of steering a session from another terminal: notes, pausing, stopping, continuing and
 //! forking.
 
-use testkit::{Gate, RunningProcess, Script, World, assert_has, assert_lacks};
+use testkit::{ReplyGate, RunningProcess, ScriptedReply, TestMachine, assert_has, assert_lacks};
 
 use crate::{turn_values, world};
 
 /// Starts a debate, and holds it in the middle of B's first turn until the returned gate is opened.
-fn held_debate(world: &World, flags: &str) -> (RunningProcess, Gate) {
-    let gate = Gate::default();
-    world.mock.at("B1", Script::hold(&gate));
+fn held_debate(world: &TestMachine, flags: &str) -> (RunningProcess, ReplyGate) {
+    let gate = ReplyGate::default();
+    world.mock.at("B1", ScriptedReply::hold(&gate));
     let debate = world.start(&format!("debate X --backend openai --max-rounds 2 {flags}"), &[]);
     debate.shows("Before the gate.");
     (debate, gate)
@@ -93,8 +93,8 @@ fn a_fork_takes_other_seats_and_leaves_the_original_as_it_was() {
 #[test]
 fn a_note_that_no_seat_would_see_is_refused() {
     world(|world| {
-        let gate = Gate::default();
-        world.mock.at("Judge", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("Judge", ScriptedReply::hold(&gate));
         let debate = world.start("debate X --backend openai --max-rounds 1", &[]);
         world.mock.call("Judge");
         assert_has!(world.run("note latest Late").exits(1).stderr, "answer is being written");
@@ -107,7 +107,7 @@ fn a_note_that_no_seat_would_see_is_refused() {
 fn a_verdict_that_fails_to_be_rewritten_is_kept() {
     world(|world| {
         world.run("debate X --backend openai --max-rounds 1").exits(0);
-        world.mock.at("Judge", Script::Fail("bad key", None));
+        world.mock.at("Judge", ScriptedReply::Fail("bad key", None));
         let failed = world.start("verdict latest --output", &["my verdict.md"]).finish().exits(1);
         assert_has!(failed.stderr, "--output 'my verdict.md'`");
         assert_has!(world.read("my verdict.md"), "Words of Judge.");
@@ -117,7 +117,7 @@ fn a_verdict_that_fails_to_be_rewritten_is_kept() {
 #[test]
 fn a_fork_has_the_seats_that_its_parent_has_now() {
     world(|world| {
-        world.mock.at("B1", Script::Fail("bad key", None));
+        world.mock.at("B1", ScriptedReply::Fail("bad key", None));
         world.run("debate X --backend openai --max-rounds 1 --no-verdict").exits(1);
         world.run("resume latest --agent2 demo").exits(0);
         assert_eq!(
@@ -131,8 +131,8 @@ fn a_fork_has_the_seats_that_its_parent_has_now() {
 fn a_summary_that_fails_gives_its_own_cause() {
     world(|world| {
         world.mock.respond(|call| match call.label().as_str() {
-            "A3" => Script::Fail("too long", None),
-            "Summary" => Script::Fail("bad key", None),
+            "A3" => ScriptedReply::Fail("too long", None),
+            "Summary" => ScriptedReply::Fail("bad key", None),
             _ => call.plain(),
         });
         let report = world.run("debate X --backend openai --json").exits(1).json();
@@ -144,7 +144,7 @@ fn a_summary_that_fails_gives_its_own_cause() {
 fn the_stop_button_stops_even_if_the_note_beside_it_is_refused() {
     world(|world| {
         let server = world.serve("");
-        world.mock.at("Judge", Script::hold(&Gate::default()));
+        world.mock.at("Judge", ScriptedReply::hold(&ReplyGate::default()));
         let id = server.client().post("/api/v1/sessions", crate::debate("X")).id();
         world.mock.call("Judge");
         let order = format!("form[id]={id}&form[action]=stop&form[text]=Late");

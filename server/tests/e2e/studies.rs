@@ -1,7 +1,9 @@
 //! Tests of sweeps and evals.
 
 use serde_json::{Value, json};
-use testkit::{Call, Gate, Script, Server, Signal, assert_has, assert_lacks, until};
+use testkit::{
+    MockModelCall, ReplyGate, RunningServer, ScriptedReply, Signal, assert_has, assert_lacks, until,
+};
 
 use crate::world;
 
@@ -53,13 +55,13 @@ fn a_sweep_runs_a_skill_under_each_runner_and_checks_it_in_a_fresh_sandbox() {
 
 /// Question N has the answer N. By N modulo 4, the seats are: right in every arm; wrong alone and
 /// right after arguing; right alone and wrong after arguing; or unreadable alone.
-pub fn scripted(call: &Call) -> Script {
+pub fn scripted(call: &MockModelCall) -> ScriptedReply {
     let n: u32 =
         call.text.split("Number ").nth(1).unwrap().split('?').next().unwrap().parse().unwrap();
     match (n % 4, call.label().ends_with('2')) {
-        (0, _) | (1 | 3, true) | (2, false) => Script::say(format!("**Answer:** {n}.")),
-        (3, false) => Script::say("I would rather not say anything."),
-        _ => Script::say("Answer: -1"),
+        (0, _) | (1 | 3, true) | (2, false) => ScriptedReply::say(format!("**Answer:** {n}.")),
+        (3, false) => ScriptedReply::say("I would rather not say anything."),
+        _ => ScriptedReply::say("Answer: -1"),
     }
 }
 
@@ -146,8 +148,8 @@ fn a_study_halts_at_its_budget_or_on_ctrl_c_and_resumes_with_no_finished_call_re
         assert_eq!(world.mock.calls().len(), 1);
         world.run("studies resume latest").exits(2);
 
-        let gate = Gate::default();
-        world.mock.at("Pragmatist1", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("Pragmatist1", ScriptedReply::hold(&gate));
         let resumed = world.start("studies resume latest --max-tokens 1000000", &[]);
         world.mock.call("Pragmatist1");
         until("the other seat", || {
@@ -176,10 +178,10 @@ const SMALL_EVAL: &str = "eval --task arithmetic --questions 1 --backend openai 
 #[test]
 fn a_seat_that_fails_halts_its_trial_so_that_the_arms_stay_comparable() {
     world(|world| {
-        world.mock.at("Pragmatist1", Script::Fail("bad key", None));
+        world.mock.at("Pragmatist1", ScriptedReply::Fail("bad key", None));
         let study = world.run(&format!("{SMALL_EVAL} --json")).exits(1).json();
         assert_eq!((&study["status"], &study["trials_done"]), (&json!("failed"), &json!(3)));
-        world.mock.respond(Call::plain);
+        world.mock.respond(MockModelCall::plain);
         assert_eq!(world.run("studies resume latest --json").exits(0).json()["spend"]["calls"], 14);
     });
 }
@@ -188,8 +190,8 @@ fn a_seat_that_fails_halts_its_trial_so_that_the_arms_stay_comparable() {
 fn a_judge_that_writes_no_verdict_counts_as_unreadable_and_halts_nothing() {
     world(|world| {
         world.mock.respond(|call| match call.label().as_str() {
-            "Judge" => Script::say("..."),
-            _ => Script::say("Answer: -1"),
+            "Judge" => ScriptedReply::say("..."),
+            _ => ScriptedReply::say("Answer: -1"),
         });
         let study = world.run(&format!("{SMALL_EVAL} --json")).exits(0).json();
         assert_eq!(study["status"], "completed");
@@ -201,9 +203,9 @@ fn a_judge_that_writes_no_verdict_counts_as_unreadable_and_halts_nothing() {
 fn a_study_on_a_server_is_followed_through_an_outage_and_stopped_by_ctrl_c() {
     world(|world| {
         let server = world.serve("");
-        let gate = Gate::default();
+        let gate = ReplyGate::default();
         let remote = world.with("MODELRUNNER_URL", server.url());
-        world.mock.at("Pragmatist1", Script::hold(&gate));
+        world.mock.at("Pragmatist1", ScriptedReply::hold(&gate));
         let eval = remote.start(SMALL_EVAL, &[]);
         eval.shows("3 of 5 trials done").signal(Signal::INT);
         assert_has!(eval.finish().exits(130).stderr, "studies resume");
@@ -217,7 +219,7 @@ fn a_study_on_a_server_is_followed_through_an_outage_and_stopped_by_ctrl_c() {
         server.process.signal(Signal::TERM);
         server.process.finish().exits(0);
         gate.open();
-        let _server = Server::new(world.start("serve --port", &[&port]));
+        let _server = RunningServer::new(world.start("serve --port", &[&port]));
         assert_eq!(resumed.finish().exits(0).json()["trials_done"], 5);
     });
 }

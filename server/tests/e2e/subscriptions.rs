@@ -4,7 +4,7 @@
 use std::{fs, os::unix::fs::FileExt};
 
 use serde_json::json;
-use testkit::{Gate, Script, assert_has, assert_lacks};
+use testkit::{ReplyGate, ScriptedReply, assert_has, assert_lacks};
 
 use crate::{
     logins::{sign_in, trust_makers},
@@ -45,8 +45,8 @@ fn a_claude_plans_token_is_neither_read_nor_relayed_and_its_model_stays() {
     world(|mut world| {
         sign_in(world.install_clis());
         for flags in ["", "--tools"] {
-            let gate = Gate::default();
-            world.mock.at("A1", Script::hold(&gate));
+            let gate = ReplyGate::default();
+            world.mock.at("A1", ScriptedReply::hold(&gate));
             let session = world.start(&format!("{DEBATE} {flags}"), &[]);
             let pid = session.shows("Before the gate.").id();
             assert!(has_in_memory(pid, "Before the gate."), "the probe is broken");
@@ -68,13 +68,13 @@ fn a_token_in_a_variable_goes_to_claude_code_and_not_to_its_commands() {
         trust_makers(world.install_clis().unset("ANTHROPIC_API_KEY").unset("ANTHROPIC_BASE_URL"));
         world.set("MODELRUNNER_SANDBOX", "landlock");
         for variable in ["CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_AUTH_TOKEN"] {
-            let gate = Gate::default();
+            let gate = ReplyGate::default();
             let held = gate.clone();
             world.mock.respond(move |call| match call.tool_result() {
-                None => {
-                    Script::Run("env; cat /proc/*/environ /proc/*/cmdline | grep -a oat0[1]".into())
-                }
-                Some(_) => Script::hold(&held),
+                None => ScriptedReply::Run(
+                    "env; cat /proc/*/environ /proc/*/cmdline | grep -a oat0[1]".into(),
+                ),
+                Some(_) => ScriptedReply::hold(&held),
             });
             let user = world.with(variable, "sk-ant-oat01-x");
             let session = user.start(DEBATE, &["--tools"]);
@@ -125,12 +125,12 @@ fn a_cli_outside_the_sandbox_runs_none_of_its_own_tools() {
         let command = format!("touch {}; cat {}", mark.display(), secret.display());
         let patch = format!("*** Begin Patch\n*** Add File: {}\n+x\n*** End Patch", mark.display());
         let tries = [
-            Script::Use("Bash", json!({"command": command})),
-            Script::Use("Read", json!({"file_path": secret})),
-            Script::Use("Write", json!({"file_path": mark, "content": "x"})),
-            Script::Use("exec_command", json!({"cmd": command})),
-            Script::Use("apply_patch", json!({"input": patch})),
-            Script::Run(format!("echo @{}; {command}", secret.display())),
+            ScriptedReply::Use("Bash", json!({"command": command})),
+            ScriptedReply::Use("Read", json!({"file_path": secret})),
+            ScriptedReply::Use("Write", json!({"file_path": mark, "content": "x"})),
+            ScriptedReply::Use("exec_command", json!({"cmd": command})),
+            ScriptedReply::Use("apply_patch", json!({"input": patch})),
+            ScriptedReply::Run(format!("echo @{}; {command}", secret.display())),
         ];
         world.mock.respond(move |call| tries.get(call.earlier).cloned().unwrap_or(call.plain()));
         world.run("debate X --max-rounds 1 --no-verdict --tools --network none").exits(0);
@@ -193,7 +193,7 @@ fn a_stored_login_goes_only_to_its_maker() {
         let calls = world.mock.calls();
 
         // Claude Code does not fall back on the login when another server's own sign-in fails.
-        world.mock.at("Assistant", Script::Fail("bad key", None));
+        world.mock.at("Assistant", ScriptedReply::Fail("bad key", None));
         world.write("../.claude/settings.json", r#"{"apiKeyHelper": "exit 1"}"#);
         world.run("prompt X --backend claude").exits(1);
         world.set("ANTHROPIC_API_KEY", "their-key").set("ANTHROPIC_CUSTOM_HEADERS", "A: b");

@@ -1,7 +1,7 @@
 //! Tests of import, export, backup and restore.
 
 use serde_json::json;
-use testkit::{Script, World, assert_has, assert_lacks};
+use testkit::{ScriptedReply, TestMachine, assert_has, assert_lacks};
 
 use crate::{copy_original_tools_sessions, debate, turn_values, with_fields, world};
 
@@ -40,10 +40,10 @@ fn modelrunners_sessions_come_in_whole_once_and_damage_costs_only_itself() {
 }
 
 /// Creates a session with context, a workspace file, metadata and a comment, and returns its id.
-fn create_full_session(world: &World, client: &testkit::Client) -> String {
+fn create_full_session(world: &TestMachine, client: &testkit::HttpClient) -> String {
     world.mock.respond(|call| match call.label().as_str() {
         "A1" => call.run_then_answer("printf 'a\\0b' > made.bin"),
-        "B1" => Script::say("**Bold** café \u{0} <script>alert(1)</script>"),
+        "B1" => ScriptedReply::say("**Bold** café \u{0} <script>alert(1)</script>"),
         _ => call.plain(),
     });
     let id = client.argue(with_fields(
@@ -109,7 +109,7 @@ fn a_backup_moves_sessions_accounts_and_the_queue_to_an_outside_database() {
             ["export", "comments", "shares"].map(|part| format!("/api/v1/sessions/{id}/{part}"));
         let paths =
             [&paths[..], &["/api/v1/sessions?q=cafe".into(), "/api/v1/spending".into()]].concat();
-        let read_responses = |server: &testkit::Server| -> Vec<String> {
+        let read_responses = |server: &testkit::RunningServer| -> Vec<String> {
             paths.iter().map(|path| server.with_token(&token).get(path).is(200).body).collect()
         };
         let before = read_responses(&server);
@@ -131,7 +131,7 @@ fn a_backup_moves_sessions_accounts_and_the_queue_to_an_outside_database() {
         server.get(&format!("/shared/{}", share["token"].as_str().unwrap())).is(200);
         let _worker = outside.start("worker", &[]);
         outside.reaches(&queued, "completed");
-        server.sign_in("ada", World::PASSWORD).argue(debate("After the move"));
+        server.sign_in("ada", TestMachine::PASSWORD).argue(debate("After the move"));
     });
 }
 

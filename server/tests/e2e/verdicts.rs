@@ -2,7 +2,7 @@
 //! parse.
 
 use serde_json::json;
-use testkit::{Script, assert_has, assert_lacks};
+use testkit::{ScriptedReply, assert_has, assert_lacks};
 
 use crate::{debate, with_fields, world};
 
@@ -11,12 +11,12 @@ const FIRST_VERDICT: &str = "## Answer\nLeave. [T1: \"the roof is sound\"] [User
 const FOLLOW_UP_VERDICT: &str =
     "## Antwort [Answer]\nIm Mai.\n## Einigkeit [Agreed]\n- Bald. [T3: \"Words of A2\"]";
 
-fn script(world: &testkit::World) {
+fn script(world: &testkit::TestMachine) {
     world.mock.respond(|call| match call.label().as_str() {
-        "A1" => Script::say(
+        "A1" => ScriptedReply::say(
             "I would never, at this price, renew the lease. Nobody thinks the roof is sound.",
         ),
-        "Judge" => Script::say(if call.text.contains("<follow_up>\n") {
+        "Judge" => ScriptedReply::say(if call.text.contains("<follow_up>\n") {
             FOLLOW_UP_VERDICT
         } else {
             FIRST_VERDICT
@@ -85,8 +85,8 @@ fn a_reply_costs_no_more_to_store_and_show_than_its_length() {
     world(|world| {
         let table = format!("{}|\n{}|\n{}", "|a".repeat(700), "|-".repeat(700), "x\n".repeat(700));
         world.mock.respond(move |call| match call.label().as_str() {
-            "Judge" => Script::Say("[T1: \"e\"] ".repeat(20_000)),
-            _ => Script::Say(table.clone()),
+            "Judge" => ScriptedReply::Say("[T1: \"e\"] ".repeat(20_000)),
+            _ => ScriptedReply::Say(table.clone()),
         });
         let server = world.serve("");
         let id = server.client().argue(with_fields(debate("X"), json!({"rounds": 3})));
@@ -102,7 +102,7 @@ fn a_reply_costs_no_more_to_store_and_show_than_its_length() {
 fn a_verdict_that_cannot_be_read_is_asked_for_once_more_and_then_another_judge_is_offered() {
     world(|world| {
         world.mock.respond(|call| match (call.label().as_str(), call.earlier) {
-            ("Judge", ..3) => Script::say("<agree>Postgres</agree> <turn>1</turn>"),
+            ("Judge", ..3) => ScriptedReply::say("<agree>Postgres</agree> <turn>1</turn>"),
             _ => call.plain(),
         });
         let output = world.run("debate X --backend openai --rounds 1").exits(1);

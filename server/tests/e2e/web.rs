@@ -1,7 +1,9 @@
 //! Tests of the web server without a browser: its request guards, and its pages and forms without
 //! JavaScript.
 
-use testkit::{Gate, Script, Signal, Socket, assert_has, assert_lacks, signal_all, until};
+use testkit::{
+    ReplyGate, ScriptedReply, Signal, WebSocketClient, assert_has, assert_lacks, signal_all, until,
+};
 
 use crate::world;
 
@@ -32,8 +34,10 @@ fn other_sites_can_neither_start_nor_read_a_session() {
             }
         }
         let live = format!("/s/{id}/live");
-        assert!(Socket::open(&server.address, &live, Some("http://evil.example")).is_none());
-        assert!(Socket::open(&server.address, &live, Some(&server.url())).is_some());
+        assert!(
+            WebSocketClient::open(&server.address, &live, Some("http://evil.example")).is_none()
+        );
+        assert!(WebSocketClient::open(&server.address, &live, Some(&server.url())).is_some());
         assert_eq!(world.mock.labels(), "");
         let link = [
             ("sec-fetch-site", "cross-site"),
@@ -48,8 +52,8 @@ fn other_sites_can_neither_start_nor_read_a_session() {
 fn forms_and_reading_work_with_no_script() {
     world(|world| {
         let server = world.serve("");
-        let gate = Gate::default();
-        world.mock.at("B1", Script::hold(&gate));
+        let gate = ReplyGate::default();
+        world.mock.at("B1", ScriptedReply::hold(&gate));
         let started = server.submit(&DEBATE, &[("origin", &server.url())]);
         assert_eq!(started.status, 303, "{}", started.body);
         let page = started.header("location");

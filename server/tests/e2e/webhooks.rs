@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use testkit::{Script, Signal, assert_has, assert_lacks, until};
+use testkit::{ScriptedReply, Signal, assert_has, assert_lacks, until};
 
 use crate::world;
 
@@ -72,9 +72,9 @@ fn each_event_is_sent_once_survives_a_crash_and_leaves_private_sessions_out() {
         };
         assert_eq!(next("--max-tokens 1"), "session.waiting");
         let paused = world.report("latest")["id"].take();
-        world.mock.at("B1", Script::Fail("no credit", None));
+        world.mock.at("B1", ScriptedReply::Fail("no credit", None));
         assert_eq!(next(""), "session.failed");
-        world.mock.respond(testkit::Call::plain);
+        world.mock.respond(testkit::MockModelCall::plain);
         // After the question the session is failed again. The count of deliveries below shows that
         // this sends no second webhook.
         world.run("question latest Why").exits(0);
@@ -147,7 +147,7 @@ fn a_worker_without_the_secret_leaves_deliveries_to_one_that_is_given_its_file()
 fn an_admin_adds_and_tests_webhooks_whose_messages_are_signed_and_mention_nobody() {
     world(|world| {
         world.configure(ALLOW);
-        world.mock.at("Judge", Script::say("## Answer\nAsk <!channel> & @here, or <@U1>."));
+        world.mock.at("Judge", ScriptedReply::say("## Answer\nAsk <!channel> & @here, or <@U1>."));
         world.browse("webhooks.js");
     });
 }

@@ -1,10 +1,10 @@
 //! Tests of seats' workspaces: how their files are stored and restored, and what a seat may read.
 
-use testkit::{World, assert_has, assert_lacks};
+use testkit::{TestMachine, assert_has, assert_lacks};
 
 use crate::world;
 
-fn write_own_file(world: &World) {
+fn write_own_file(world: &TestMachine) {
     world.mock.respond(|call| match call.label().as_str() {
         "Judge" => call.plain(),
         label => call.run_then_answer(&format!(
@@ -13,7 +13,7 @@ fn write_own_file(world: &World) {
     });
 }
 
-fn tool_output_of(world: &World, label: &str) -> String {
+fn tool_output_of(world: &TestMachine, label: &str) -> String {
     world.mock.call(label).tool_result().unwrap().replace('\n', " ")
 }
 

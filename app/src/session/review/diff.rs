@@ -7,7 +7,7 @@ use protocol::{
 };
 
 use super::finding::classes;
-use crate::Erase;
+use crate::IntoErasedView;
 
 /// If a change has more files than this, only the files with findings start expanded.
 const MAX_EXPANDED: usize = 5;

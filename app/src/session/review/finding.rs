@@ -2,14 +2,14 @@
 
 use leptos::prelude::*;
 use protocol::{Finding, FindingStatus};
-use review::Review;
+use review::ReviewResults;
 
 use crate::{
-    Erase,
+    IntoErasedView,
     page::{FormError, PageError},
     sending,
     sending::ServerForm,
-    session::live::{LiveSession, RenderTarget},
+    session::live::{LiveSession, TranscriptDisplayPlace},
     visitor::visitor,
 };
 
@@ -25,7 +25,7 @@ pub(crate) async fn dismiss_finding(
     let dismiss =
         protocol::SteerAction::Dismiss { finding, why, undo, repository: repository.is_some() };
     Ok(engine
-        .steer(&engine.find_own(&id).await?, dismiss, engine::Placement::Queue)
+        .steer(&engine.find_own(&id).await?, dismiss, engine::RunLocation::Queue)
         .await
         .map(drop)?)
 }
@@ -35,7 +35,7 @@ pub(super) fn classes(finding: &Finding) -> String {
     format!("is-{} is-{}", finding.status, finding.severity)
 }
 
-pub(super) fn card(live: LiveSession, review: Memo<Review>, finding: Finding) -> AnyView {
+pub(super) fn card(live: LiveSession, review: Memo<ReviewResults>, finding: Finding) -> AnyView {
     let detail = |(label, text): (&'static str, String)| view! { <dt>{label}</dt> <dd class="plain" dir="auto">{text}</dd> };
     let commands = (!finding.commands.is_empty()).then(|| view! { <dt>"The checker ran"</dt> <dd><pre tabindex="0">{finding.commands.join("\n")}</pre></dd> });
     let provenance = review.read_untracked().provenance(&finding);
@@ -45,7 +45,7 @@ pub(super) fn card(live: LiveSession, review: Memo<Review>, finding: Finding) ->
         if is_waiting && is_active.get() { "being checked" } else { finding.status.as_str() }
     };
     let may_change =
-        live.render_target == RenderTarget::Page && visitor().may_write && finding.id > 0;
+        live.render_target == TranscriptDisplayPlace::Page && visitor().may_write && finding.id > 0;
     let undo = finding.status == FindingStatus::Dismissed;
     let id = finding.id;
     view! {

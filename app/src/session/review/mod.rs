@@ -5,17 +5,17 @@ mod diff;
 mod finding;
 
 use leptos::prelude::*;
-use protocol::{Change, Finding, FindingStatus, Severity, UnreadFile, text::count};
-use review::Review;
+use protocol::{Change, Finding, FindingStatus, Severity, UnreviewedFile, text::count};
+use review::ReviewResults;
 
 #[cfg(feature = "ssr")]
 pub(crate) use self::finding::DismissFinding;
 use super::{
     conversation::QuickReplies,
-    live::{LiveSession, RenderTarget},
+    live::{LiveSession, TranscriptDisplayPlace},
     rows::TranscriptRows,
 };
-use crate::{Erase, parts::MessageText, visitor::visitor};
+use crate::{IntoErasedView, parts::MessageText, visitor::visitor};
 
 /// Renders the part of a review's page between the heading and the cost table.
 pub(super) fn body(live: LiveSession, controls: AnyView) -> AnyView {
@@ -72,7 +72,7 @@ fn report(live: LiveSession) -> AnyView {
             {gaps}
             {filters(findings)}
             {cards(false)}
-            <details class="minor" hidden=move || minor.get() == 0 open=live.render_target == RenderTarget::File>
+            <details class="minor" hidden=move || minor.get() == 0 open=live.render_target == TranscriptDisplayPlace::File>
                 <summary>{move || count(minor.get(), "minor finding")}</summary>
                 {cards(true)}
             </details>
@@ -88,7 +88,7 @@ fn report(live: LiveSession) -> AnyView {
 /// Renders a notice that says whether later reviews will know this review's findings and
 /// dismissals.
 fn branch_notice(live: LiveSession, change: &Change) -> Option<AnyView> {
-    if live.render_target != RenderTarget::Page || !visitor().has_app_access {
+    if live.render_target != TranscriptDisplayPlace::Page || !visitor().has_app_access {
         return None;
     }
     let Some(branch) = &change.branch else {
@@ -133,15 +133,15 @@ fn filters(findings: Memo<Vec<Finding>>) -> AnyView {
     .erased()
 }
 
-fn unread(review: &Review) -> Option<AnyView> {
-    let item = |unread: &UnreadFile| view! { <li><code>{unread.file.clone()}</code> " " <span class="faint">{Review::unread_reason(unread)}</span></li> };
+fn unread(review: &ReviewResults) -> Option<AnyView> {
+    let item = |unread: &UnreviewedFile| view! { <li><code>{unread.file.clone()}</code> " " <span class="faint">{ReviewResults::unread_reason(unread)}</span></li> };
     let items = review.unread.iter().map(item).collect_view();
     (!review.unread.is_empty())
         .then(|| view! { <h3>"Not read"</h3> <ul class="files">{items}</ul> }.erased())
 }
 
-fn remarks(review: &Review) -> Option<AnyView> {
-    let item = |remark: &review::Remark| view! { <p class="label">{review.name_of(&remark.seat)}</p> <div class="plain" dir="auto">{remark.text.clone()}</div> };
+fn remarks(review: &ReviewResults) -> Option<AnyView> {
+    let item = |remark: &review::ReplyWithoutFindings| view! { <p class="label">{review.name_of(&remark.seat)}</p> <div class="plain" dir="auto">{remark.text.clone()}</div> };
     let items = review.remarks.iter().map(item).collect_view();
     (!review.remarks.is_empty()).then(|| view! { <h3>"What the models said"</h3> {items} }.erased())
 }

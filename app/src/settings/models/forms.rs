@@ -1,21 +1,21 @@
 //! The forms on the Models page. Adding a backend and changing one share their fields.
 
-use engine::Service;
+use engine::HostedProvider;
 use leptos::prelude::*;
 use protocol::{BackendKind, PriceTableStatus, pages::BackendDescription};
 
-use crate::{Erase, Form, sending::IdempotencyField};
+use crate::{FormValues, IntoErasedView, sending::IdempotencyField};
 
 /// The placeholder that the form shows for a stored header's value. A header that is submitted with
 /// this placeholder keeps its stored value.
 pub const STORED_HEADER_PLACEHOLDER: &str = "(stored)";
 
-pub(super) fn add_form(form: &Form) -> AnyView {
+pub(super) fn add_form(form: &FormValues) -> AnyView {
     let kinds = BackendKind::ALL.iter().copied();
     let kinds = kinds.filter(|kind| kind.is_api() && *kind != BackendKind::Responses);
     let chosen = form.get("kind").parse().unwrap_or(BackendKind::Anthropic);
     let choice = |kind: BackendKind| {
-        let hint = match (kind, Service::of(kind)) {
+        let hint = match (kind, HostedProvider::of(kind)) {
             (BackendKind::Azure, _) => "Give your resource's address, and your deployment's name as the model.".erased(),
             (_, Some(service)) => view! { <a href=service.keys_page target="_blank" rel="noreferrer">{format!("Get a key from {}", kind.title())}</a> }.erased(),
             (BackendKind::Ollama, _) => "It needs no key, and an address only if it runs on another machine.".erased(),
@@ -27,7 +27,7 @@ pub(super) fn add_form(form: &Form) -> AnyView {
             <p class="hint faint">{hint}</p>
         }
     };
-    let fields = BackendFields { form, set_in_config: &[] };
+    let fields = BackendFormInputs { form, set_in_config: &[] };
     let has_more = form.is_on("more");
     view! {
         <form class="card stack adding" method="post" action=crate::link(PATH)>
@@ -56,11 +56,13 @@ pub(super) fn add_form(form: &Form) -> AnyView {
 pub(super) fn edit_form(
     backend: &BackendDescription,
     is_api: bool,
-    refused: Option<&Form>,
+    refused: Option<&FormValues>,
 ) -> AnyView {
     let stored = stored_values(backend);
-    let fields =
-        BackendFields { form: refused.unwrap_or(&stored), set_in_config: &backend.set_in_config };
+    let fields = BackendFormInputs {
+        form: refused.unwrap_or(&stored),
+        set_in_config: &backend.set_in_config,
+    };
     let name = backend.name.clone();
     let connection = backend.kind.map(|kind| {
         view! {
@@ -108,11 +110,11 @@ pub(super) fn price_table(status: &PriceTableStatus) -> AnyView {
     .erased()
 }
 
-fn stored_values(backend: &BackendDescription) -> Form {
+fn stored_values(backend: &BackendDescription) -> FormValues {
     let headers =
         backend.header_names.iter().map(|name| format!("{name}: {STORED_HEADER_PLACEHOLDER}"));
     let prices = backend.prices.iter().map(|(model, price)| price.format_entry(model));
-    let mut form = Form::default();
+    let mut form = FormValues::default();
     form.set("base_url", backend.base_url.as_deref().unwrap_or_default());
     form.set("model", backend.model.as_deref().unwrap_or_default());
     form.set(
@@ -126,12 +128,12 @@ fn stored_values(backend: &BackendDescription) -> Form {
 }
 
 /// Renders a backend's inputs with the values in `form`, and marks those that `config.toml` sets.
-struct BackendFields<'a> {
-    form: &'a Form,
+struct BackendFormInputs<'a> {
+    form: &'a FormValues,
     set_in_config: &'a [&'static str],
 }
 
-impl BackendFields<'_> {
+impl BackendFormInputs<'_> {
     /// Renders the settings that every backend has, wherever its URL and key come from.
     fn details(&self, takes_headers: bool) -> AnyView {
         let choice = |value: &'static str, label: &'static str| {

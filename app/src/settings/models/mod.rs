@@ -10,7 +10,7 @@ use protocol::{
 
 use self::forms::PATH;
 pub use self::forms::STORED_HEADER_PLACEHOLDER;
-use crate::{Erase, Form, PostResult, page::PageError, parts::MessageText};
+use crate::{FormPostResult, FormValues, IntoErasedView, page::PageError, parts::MessageText};
 
 pub(crate) async fn page() -> Result<AnyView, PageError> {
     let engine = crate::request::engine()?;
@@ -18,7 +18,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
     let prices = engine.backends().price_status().await?;
     let mut backends = engine.backend_statuses().await?;
     backends.retain(|backend| backend.name != "demo");
-    let posted = PostResult::in_this_request();
+    let posted = FormPostResult::in_this_request();
     let (form, error) = posted.clone().refusal();
     let description = |name: &str| descriptions.iter().find(|description| description.name == name);
     let is_set_up = |backend: &BackendStatus| {
@@ -41,7 +41,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
     };
     let is_adding = form.get("action") == "add";
     let done = match posted {
-        PostResult::Done { message, .. } => Some(view! {
+        FormPostResult::Done { message, .. } => Some(view! {
             <div class="callout good offer" role="status"><span>{message}</span> <a class="button" href=crate::link("/new")>"Ask a question"</a></div>
         }),
         _ => None,
@@ -53,7 +53,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
             <p class="label"><a href=crate::link("/settings")>"Settings"</a></p>
             <h1>"Models"</h1>
             {done} {error.map(refusal)}
-            {forms::add_form(&if is_adding { form.clone() } else { Form::default() })}
+            {forms::add_form(&if is_adding { form.clone() } else { FormValues::default() })}
             {(!set_up.is_empty()).then(|| view! {
                 <section><h2>"Set up"</h2><ul class="backends">{set_up.into_iter().map(row).collect_view()}</ul></section>
             })}
@@ -73,7 +73,7 @@ fn row(
     kind: Option<BackendKind>,
     backend: BackendStatus,
     description: Option<&BackendDescription>,
-    refused: Option<&Form>,
+    refused: Option<&FormValues>,
 ) -> AnyView {
     let has_unused_key =
         description.is_some_and(|description| description.has_key && description.kind.is_none());

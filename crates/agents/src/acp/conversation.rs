@@ -21,14 +21,14 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{
     incoming,
-    profile::{StartupOptions, Upstream},
+    profile::{AcpStartupOptions, UpstreamModel},
     reader::{AcpReader, failure_of},
-    requests::ObservedRequests,
+    requests::GatewayRequestTally,
 };
 use crate::{
-    Conversation, Prompt, ReplyOutcome, Signal, Signals,
-    cli::RunningProgram,
-    reading::{EventReader, ReplyBuilder},
+    Conversation, ProgressSignal, ReplyOutcome, Signals, TurnInput,
+    cli::AgentProcess,
+    reading::{BackendEventInterpreter, ReplyBuilder},
 };
 
 /// How long to wait for the gateway to report the end of the last model reply. The agent may end
@@ -37,9 +37,9 @@ const LAST_REPLY_TIMEOUT: Duration = Duration::from_secs(2);
 
 pub(super) struct AcpConversation {
     backend: String,
-    running: RunningProgram,
+    running: AgentProcess,
     observed: UnboundedReceiver<ModelRequestEvent>,
-    upstream: Upstream,
+    upstream: UpstreamModel,
     has_tools: bool,
     session: SessionId,
     last_id: i64,
@@ -51,9 +51,9 @@ pub(super) struct AcpConversation {
 impl AcpConversation {
     pub fn new(
         backend: &str,
-        running: RunningProgram,
+        running: AgentProcess,
         observed: UnboundedReceiver<ModelRequestEvent>,
-        upstream: Upstream,
+        upstream: UpstreamModel,
         has_tools: bool,
         folder: Option<TempFolder>,
     ) -> Self {
@@ -74,7 +74,7 @@ impl AcpConversation {
 
     /// Initialises the agent, creates its session and sets the session's options. The
     /// `authenticate` request is never sent, since it can delete an agent's stored login.
-    pub async fn begin(&mut self, cwd: &Path, startup: StartupOptions) -> Result<(), Failure> {
+    pub async fn begin(&mut self, cwd: &Path, startup: AcpStartupOptions) -> Result<(), Failure> {
         // The default capabilities grant nothing: no file access and no terminal.
         let initialize = InitializeRequest::new(ProtocolVersion::V1);
         self.call(AGENT_METHOD_NAMES.initialize, initialize).await?;
@@ -165,7 +165,7 @@ impl AcpConversation {
     /// the repeat.
     async fn listen(
         &mut self,
-        requests: &mut ObservedRequests,
+        requests: &mut GatewayRequestTally,
         builder: &mut ReplyBuilder<'_>,
     ) -> Result<ReplyOutcome, Failure> {
         let mut reader = AcpReader::default();
@@ -183,7 +183,7 @@ impl AcpConversation {
                         None if self.is_awaited_response(&event) => {
                             break Failure::new(FailureKind::Dropped, "The reply broke off").into();
                         }
-                        None => builder.signal(Signal::Alive),
+                        None => builder.signal(ProgressSignal::Alive),
                     }
                 }
                 Some(observed) = self.observed.recv() => requests.record(observed)?,
@@ -213,7 +213,7 @@ fn is_selected(session: &NewSessionResponse, id: &str, value: &str) -> bool {
 
 #[async_trait]
 impl Conversation for AcpConversation {
-    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> ReplyOutcome {
+    async fn turn(&mut self, prompt: &TurnInput, signals: &Signals) -> ReplyOutcome {
         let text =
             self.preface.take().map(|preface| preface + "\n\n").unwrap_or_default() + &prompt.text;
         let mut blocks = vec![ContentBlock::Text(TextContent::new(text))];
@@ -224,7 +224,7 @@ impl Conversation for AcpConversation {
         let params = PromptRequest::new(self.session.clone(), blocks);
         self.request(AGENT_METHOD_NAMES.session_prompt, params).await;
 
-        let mut requests = ObservedRequests::default();
+        let mut requests = GatewayRequestTally::default();
         let outcome = self
             .listen(&mut requests, &mut ReplyBuilder::new(signals))
             .await

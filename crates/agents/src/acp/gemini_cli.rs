@@ -7,19 +7,19 @@
 use std::{fs, io, path::PathBuf};
 
 use protocol::{BackendKind, Effort, ModelInfo};
-use sandbox::ModelRoute;
+use sandbox::GatewayForwardingRule;
 use serde_json::{Value, json};
 
-use super::profile::{AgentProfile, StartupOptions, Upstream};
+use super::profile::{AcpLaunchProfile, AcpStartupOptions, UpstreamModel};
 use crate::{
-    BackendSettings, Environment, SeatSetup, Service, catalog,
-    cli::{PreparedLaunch, Program},
+    BackendSettings, EnvVariables, HostedProvider, SeatSetup, catalog,
+    cli::{AgentExecutable, PreparedLaunch},
     credential::fixed,
     reading::items_of,
-    settings::ApiAccess,
+    settings::ApiAddressAndKey,
 };
 
-const PROGRAM: Program = Program {
+const PROGRAM: AgentExecutable = AgentExecutable {
     title: "Gemini CLI",
     command: "gemini",
     variable: "GEMINI_BIN",
@@ -33,33 +33,38 @@ const PATHS: &[&str] = &[
 const TOOLS: [&str; 4] = ["run_shell_command", "read_file", "write_file", "replace"];
 
 pub(super) struct GeminiCli {
-    env: Environment,
-    access: Result<ApiAccess, String>,
+    env: EnvVariables,
+    access: Result<ApiAddressAndKey, String>,
 }
 
 impl GeminiCli {
-    pub fn new(name: &str, settings: &BackendSettings, env: &Environment) -> Self {
+    pub fn new(name: &str, settings: &BackendSettings, env: &EnvVariables) -> Self {
         Self {
             env: env.clone(),
-            access: ApiAccess::of(name, BackendKind::GeminiCli, settings, env),
+            access: ApiAddressAndKey::of(name, BackendKind::GeminiCli, settings, env),
         }
     }
 }
 
-impl AgentProfile for GeminiCli {
+impl AcpLaunchProfile for GeminiCli {
     fn program(&self) -> Result<PathBuf, String> {
         PROGRAM.find(&self.env)
     }
 
-    fn upstream(&self, model: Option<&str>) -> Result<Upstream, String> {
-        let ApiAccess { url, key, key_advice, .. } = self.access.clone()?;
+    fn upstream(&self, model: Option<&str>) -> Result<UpstreamModel, String> {
+        let ApiAddressAndKey { url, key, key_advice, .. } = self.access.clone()?;
         let credential = fixed(Vec::from_iter(key.map(|key| ("x-goog-api-key", key))));
-        let route = ModelRoute::new(url.trim_end_matches("/v1beta").to_owned(), PATHS, credential);
+        let route = GatewayForwardingRule::new(
+            url.trim_end_matches("/v1beta").to_owned(),
+            PATHS,
+            credential,
+        );
         // Given no model, Gemini CLI would make an extra paid call to choose one.
-        let model =
-            model.or(Service::of(BackendKind::GeminiCli).and_then(|service| service.default_model));
-        Ok(Upstream {
-            route: Some(ModelRoute { repair: Some(drop_empty_tools), ..route }),
+        let model = model
+            .or(HostedProvider::of(BackendKind::GeminiCli)
+                .and_then(|service| service.default_model));
+        Ok(UpstreamModel {
+            route: Some(GatewayForwardingRule { repair: Some(drop_empty_tools), ..route }),
             model: model.map(str::to_owned),
             provider: Some("google"),
             key_advice,
@@ -69,9 +74,9 @@ impl AgentProfile for GeminiCli {
     fn configure(
         &self,
         prepared: &mut PreparedLaunch,
-        upstream: &Upstream,
+        upstream: &UpstreamModel,
         setup: &SeatSetup,
-    ) -> io::Result<StartupOptions> {
+    ) -> io::Result<AcpStartupOptions> {
         let home = prepared.path("gemini");
         let model = upstream.model.clone().unwrap_or_default();
         let mut tools: Vec<&str> = Vec::new();
@@ -109,9 +114,9 @@ impl AgentProfile for GeminiCli {
         prepared.set("GEMINI_CLI_NO_RELAUNCH", "1");
         prepared.set("GEMINI_API_KEY", token);
         prepared.set("GOOGLE_GEMINI_BASE_URL", url);
-        Ok(StartupOptions {
+        Ok(AcpStartupOptions {
             args: vec!["--acp".into(), "-m".into(), model],
-            ..StartupOptions::default()
+            ..AcpStartupOptions::default()
         })
     }
 

@@ -14,49 +14,49 @@ use std::{io, sync::Arc};
 
 use async_trait::async_trait;
 use protocol::{BackendKind, BackendStatus, Failure, Price};
-use sandbox::Scratch;
+use sandbox::ProcessTempRoot;
 
 pub(crate) use self::reader::AcpReader;
 use self::{
     conversation::AcpConversation,
-    profile::{AgentProfile, Upstream},
+    profile::{AcpLaunchProfile, UpstreamModel},
 };
 use crate::{
-    Backend, BackendSettings, Conversation, Environment, SeatSetup, UnknownModel, catalog,
+    Backend, BackendSettings, Conversation, EnvVariables, SeatSetup, UnknownModel, catalog,
     cli::{PreparedLaunch, setup_failure},
     http::explain,
 };
 
-pub(crate) struct Acp {
+pub(crate) struct AcpBackend {
     name: String,
     kind: BackendKind,
-    env: Environment,
-    profile: Box<dyn AgentProfile>,
+    env: EnvVariables,
+    profile: Box<dyn AcpLaunchProfile>,
 }
 
-impl Acp {
+impl AcpBackend {
     pub fn new(
         name: &str,
         kind: BackendKind,
         settings: &BackendSettings,
-        env: &Environment,
+        env: &EnvVariables,
     ) -> Self {
-        let profile: Box<dyn AgentProfile> = match kind {
+        let profile: Box<dyn AcpLaunchProfile> = match kind {
             BackendKind::GeminiCli => Box::new(gemini_cli::GeminiCli::new(name, settings, env)),
             BackendKind::OpenCode => Box::new(opencode::OpenCode::new(name, settings, env)),
-            _ => Box::new(other::CustomAgent::new(name, settings, env)),
+            _ => Box::new(other::CustomAcpAgent::new(name, settings, env)),
         };
         Self { name: name.to_owned(), kind, env: env.clone(), profile }
     }
 
-    fn catalog_entry(&self, model: Option<&str>) -> Option<Arc<catalog::Model>> {
+    fn catalog_entry(&self, model: Option<&str>) -> Option<Arc<catalog::PricedModel>> {
         let upstream = self.profile.upstream(model).ok()?;
         catalog::find(upstream.provider, &upstream.model?)
     }
 
     async fn start(
         &self,
-        mut upstream: Upstream,
+        mut upstream: UpstreamModel,
         mut setup: SeatSetup,
     ) -> Result<AcpConversation, Failure> {
         let program = self.profile.program().map_err(setup_failure)?;
@@ -87,13 +87,13 @@ impl Acp {
 }
 
 #[async_trait]
-impl Backend for Acp {
+impl Backend for AcpBackend {
     async fn installed(&self) -> Result<(), String> {
         self.profile.program().map(drop)
     }
 
     /// Reports the status without running the program, which takes seconds to start.
-    async fn status(&self, _: &Arc<Scratch>) -> BackendStatus {
+    async fn status(&self, _: &Arc<ProcessTempRoot>) -> BackendStatus {
         match (self.profile.program(), self.profile.upstream(None)) {
             (Err(advice), _) => BackendStatus::unready(&self.name, "not found", advice),
             (_, Err(advice)) => {

@@ -7,19 +7,19 @@
 use std::{fs, io, path::PathBuf};
 
 use protocol::{BackendKind, ModelInfo};
-use sandbox::ModelRoute;
+use sandbox::GatewayForwardingRule;
 use serde_json::json;
 
-use super::profile::{AgentProfile, StartupOptions, Upstream};
+use super::profile::{AcpLaunchProfile, AcpStartupOptions, UpstreamModel};
 use crate::{
-    BackendSettings, Environment, SeatSetup, Service, catalog,
-    cli::{PreparedLaunch, Program},
+    BackendSettings, EnvVariables, HostedProvider, SeatSetup, catalog,
+    cli::{AgentExecutable, PreparedLaunch},
     credential::{bearer, fixed},
-    settings::ApiAccess,
+    settings::ApiAddressAndKey,
     shell::shell_quote,
 };
 
-const PROGRAM: Program = Program {
+const PROGRAM: AgentExecutable = AgentExecutable {
     title: "OpenCode",
     command: "opencode",
     variable: "OPENCODE_BIN",
@@ -42,27 +42,27 @@ const PROVIDERS: [(&str, BackendKind); 3] = [
 ];
 
 pub(super) struct OpenCode {
-    env: Environment,
+    env: EnvVariables,
     /// The backend's own address and key for an OpenAI-compatible server, if either is configured.
-    own_access: Option<Result<ApiAccess, String>>,
+    own_access: Option<Result<ApiAddressAndKey, String>>,
 }
 
 impl OpenCode {
-    pub fn new(name: &str, settings: &BackendSettings, env: &Environment) -> Self {
+    pub fn new(name: &str, settings: &BackendSettings, env: &EnvVariables) -> Self {
         let has_own_access = settings.base_url.is_some()
             || settings.api_key_env.is_some()
             || settings.stored_key.is_some();
         Self {
             env: env.clone(),
             own_access: has_own_access
-                .then(|| ApiAccess::of(name, BackendKind::OpenAi, settings, env)),
+                .then(|| ApiAddressAndKey::of(name, BackendKind::OpenAi, settings, env)),
         }
     }
 
     /// Returns the providers whose keys are in the environment.
-    fn providers(&self) -> impl Iterator<Item = (&'static str, BackendKind, ApiAccess)> {
+    fn providers(&self) -> impl Iterator<Item = (&'static str, BackendKind, ApiAddressAndKey)> {
         let access = |kind: BackendKind| {
-            ApiAccess::of(kind.as_str(), kind, &BackendSettings::default(), &self.env).ok()
+            ApiAddressAndKey::of(kind.as_str(), kind, &BackendSettings::default(), &self.env).ok()
         };
         PROVIDERS.into_iter().filter_map(move |(name, kind)| Some((name, kind, access(kind)?)))
     }
@@ -70,7 +70,7 @@ impl OpenCode {
     fn choose_provider<'a>(
         &self,
         model: Option<&'a str>,
-    ) -> Result<(BackendKind, ApiAccess, Option<&'a str>), String> {
+    ) -> Result<(BackendKind, ApiAddressAndKey, Option<&'a str>), String> {
         if let Some(own_access) = &self.own_access {
             return Ok((BackendKind::OpenAi, own_access.clone()?, model));
         }
@@ -88,15 +88,16 @@ impl OpenCode {
     }
 }
 
-impl AgentProfile for OpenCode {
+impl AcpLaunchProfile for OpenCode {
     fn program(&self) -> Result<PathBuf, String> {
         let program = PROGRAM.find(&self.env)?;
         let git = which::which_in("git", self.env.get("PATH"), "/");
         git.map(|_| program).map_err(|_| "OpenCode needs git, which keeps it from loading other folders' plugins. Install git.".to_owned())
     }
 
-    fn upstream(&self, model: Option<&str>) -> Result<Upstream, String> {
-        let (kind, ApiAccess { url, key, key_advice, .. }, model) = self.choose_provider(model)?;
+    fn upstream(&self, model: Option<&str>) -> Result<UpstreamModel, String> {
+        let (kind, ApiAddressAndKey { url, key, key_advice, .. }, model) =
+            self.choose_provider(model)?;
         let (paths, headers): (&[&str], _) = match (kind, key) {
             (BackendKind::Anthropic, key) => {
                 (&["/messages"], Vec::from_iter(key.map(|key| ("x-api-key", key))))
@@ -110,11 +111,11 @@ impl AgentProfile for OpenCode {
                 key.as_deref().map(bearer).unwrap_or_default(),
             ),
         };
-        let at_host = url.parse().ok().and_then(|url| Service::from_url(&url));
-        let service = if kind == BackendKind::OpenAi { at_host } else { Service::of(kind) };
+        let at_host = url.parse().ok().and_then(|url| HostedProvider::from_url(&url));
+        let service = if kind == BackendKind::OpenAi { at_host } else { HostedProvider::of(kind) };
         let model = model.or(service.and_then(|service| service.default_model)).map(str::to_owned);
-        Ok(Upstream {
-            route: Some(ModelRoute::new(url, paths, fixed(headers))),
+        Ok(UpstreamModel {
+            route: Some(GatewayForwardingRule::new(url, paths, fixed(headers))),
             model,
             provider: service.map(|service| service.provider),
             key_advice,
@@ -124,9 +125,9 @@ impl AgentProfile for OpenCode {
     fn configure(
         &self,
         prepared: &mut PreparedLaunch,
-        upstream: &Upstream,
+        upstream: &UpstreamModel,
         setup: &SeatSetup,
-    ) -> io::Result<StartupOptions> {
+    ) -> io::Result<AcpStartupOptions> {
         let folder = prepared.path("project");
         let system = prepared.path("system.md");
         let bash_env = prepared.path("bash_env");
@@ -168,7 +169,7 @@ impl AgentProfile for OpenCode {
         prepared.set_path("BASH_ENV", &bash_env);
         prepared.set("SHELL", "/bin/bash");
         prepared.working_dir = Some(folder);
-        Ok(StartupOptions { args: vec!["acp".into(), "--pure".into()], options, preface: None })
+        Ok(AcpStartupOptions { args: vec!["acp".into(), "--pure".into()], options, preface: None })
     }
 
     fn models(&self) -> Vec<ModelInfo> {
@@ -183,7 +184,7 @@ impl AgentProfile for OpenCode {
 }
 
 fn config(
-    upstream: &Upstream,
+    upstream: &UpstreamModel,
     setup: &SeatSetup,
     options: serde_json::Value,
     system: &std::path::Path,

@@ -5,14 +5,14 @@
 use std::{io, path::PathBuf};
 
 use protocol::{BackendKind, Failure};
-use sandbox::{ModelRoute, TempFolder};
+use sandbox::{GatewayForwardingRule, TempFolder};
 
-use super::profile::{AgentProfile, StartupOptions, Upstream};
+use super::profile::{AcpLaunchProfile, AcpStartupOptions, UpstreamModel};
 use crate::{
-    BackendSettings, Environment, SeatSetup, ShellAccess,
+    BackendSettings, EnvVariables, SeatSetup, ShellAccess,
     cli::{PreparedLaunch, setup_failure},
     credential::{bearer, fixed},
-    settings::ApiAccess,
+    settings::ApiAddressAndKey,
 };
 
 const PATHS: &[&str] = &[
@@ -24,19 +24,19 @@ const PATHS: &[&str] = &[
     "/v1/messages",
 ];
 
-pub(super) struct CustomAgent {
+pub(super) struct CustomAcpAgent {
     name: String,
     settings: BackendSettings,
-    env: Environment,
+    env: EnvVariables,
 }
 
-impl CustomAgent {
-    pub fn new(name: &str, settings: &BackendSettings, env: &Environment) -> Self {
+impl CustomAcpAgent {
+    pub fn new(name: &str, settings: &BackendSettings, env: &EnvVariables) -> Self {
         Self { name: name.to_owned(), settings: settings.clone(), env: env.clone() }
     }
 }
 
-impl AgentProfile for CustomAgent {
+impl AcpLaunchProfile for CustomAcpAgent {
     fn program(&self) -> Result<PathBuf, String> {
         let command = self.settings.command.first().map_or("", String::as_str);
         which::which_in(command, self.env.get("PATH"), "/").map_err(|_| {
@@ -47,17 +47,17 @@ impl AgentProfile for CustomAgent {
         })
     }
 
-    fn upstream(&self, model: Option<&str>) -> Result<Upstream, String> {
+    fn upstream(&self, model: Option<&str>) -> Result<UpstreamModel, String> {
         let model = model.map(str::to_owned);
         let key_advice = format!("Check backends.{} in config.toml.", self.name);
         if self.settings.base_url.is_none() && self.settings.api_key_env.is_none() {
-            return Ok(Upstream { route: None, model, provider: None, key_advice });
+            return Ok(UpstreamModel { route: None, model, provider: None, key_advice });
         }
-        let ApiAccess { url, key, key_advice, .. } =
-            ApiAccess::of(&self.name, BackendKind::Acp, &self.settings, &self.env)?;
+        let ApiAddressAndKey { url, key, key_advice, .. } =
+            ApiAddressAndKey::of(&self.name, BackendKind::Acp, &self.settings, &self.env)?;
         let headers = key.map(|key| [bearer(&key), vec![("x-api-key", key)]].concat());
-        Ok(Upstream {
-            route: Some(ModelRoute::new(url, PATHS, fixed(headers.unwrap_or_default()))),
+        Ok(UpstreamModel {
+            route: Some(GatewayForwardingRule::new(url, PATHS, fixed(headers.unwrap_or_default()))),
             model,
             provider: None,
             key_advice,
@@ -67,9 +67,9 @@ impl AgentProfile for CustomAgent {
     fn configure(
         &self,
         prepared: &mut PreparedLaunch,
-        upstream: &Upstream,
+        upstream: &UpstreamModel,
         setup: &SeatSetup,
-    ) -> io::Result<StartupOptions> {
+    ) -> io::Result<AcpStartupOptions> {
         let (url, token) = prepared.gateway_address().unwrap_or_default();
         let model = upstream.model.as_deref();
         let fill = |text: &String| {
@@ -82,7 +82,7 @@ impl AgentProfile for CustomAgent {
         }
         let mut templates = self.settings.command.iter().chain(self.settings.env.values());
         let model = model.filter(|_| !templates.any(|text| text.contains("{model}")));
-        Ok(StartupOptions {
+        Ok(AcpStartupOptions {
             args: self.settings.command.iter().skip(1).map(fill).collect(),
             options: Vec::from_iter(model.map(|model| ("model", model.to_owned(), true))),
             preface: Some(setup.system.clone()),

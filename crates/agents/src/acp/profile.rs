@@ -2,26 +2,26 @@
 
 use std::{io, path::PathBuf};
 
-use sandbox::ModelRoute;
+use sandbox::GatewayForwardingRule;
 
 use crate::{SeatSetup, cli::PreparedLaunch};
 
 /// The parts of launching an ACP agent that differ from one agent to another.
-pub(super) trait AgentProfile: Send + Sync {
+pub(super) trait AcpLaunchProfile: Send + Sync {
     /// Returns the path of the agent's program, or an error that tells the user what to do.
     fn program(&self) -> Result<PathBuf, String>;
 
     /// Returns where requests for `model` (or for the default model) are sent, or an error that
     /// tells the user what to do.
-    fn upstream(&self, model: Option<&str>) -> Result<Upstream, String>;
+    fn upstream(&self, model: Option<&str>) -> Result<UpstreamModel, String>;
 
     /// Writes the agent's settings files and sets its environment variables.
     fn configure(
         &self,
         prepared: &mut PreparedLaunch,
-        upstream: &Upstream,
+        upstream: &UpstreamModel,
         setup: &SeatSetup,
-    ) -> io::Result<StartupOptions>;
+    ) -> io::Result<AcpStartupOptions>;
 
     fn models(&self) -> Vec<protocol::ModelInfo> {
         Vec::new()
@@ -29,9 +29,9 @@ pub(super) trait AgentProfile: Send + Sync {
 }
 
 /// The model that an agent calls, and how its requests reach that model.
-pub(super) struct Upstream {
+pub(super) struct UpstreamModel {
     /// The gateway's route to the model, or `None` if the agent calls its own service directly.
-    pub route: Option<ModelRoute>,
+    pub route: Option<GatewayForwardingRule>,
     pub model: Option<String>,
     /// The provider's name in the price table, if it is known.
     pub provider: Option<&'static str>,
@@ -41,7 +41,7 @@ pub(super) struct Upstream {
 
 /// An agent's command-line arguments, and what is sent to it once it has started.
 #[derive(Default)]
-pub(super) struct StartupOptions {
+pub(super) struct AcpStartupOptions {
     pub args: Vec<String>,
     /// The options to set on the new session, as (id, value, whether the agent must accept it).
     pub options: Vec<(&'static str, String, bool)>,

@@ -11,22 +11,22 @@ use serde_json::Value;
 use super::incoming;
 use crate::{
     ReplyOutcome, http,
-    reading::{EventReader, ReplyBuilder, count_of, text_of},
+    reading::{BackendEventInterpreter, ReplyBuilder, count_of, text_of},
 };
 
 #[derive(Default)]
 pub(crate) struct AcpReader {
-    open_calls: Vec<OpenCall>,
+    open_calls: Vec<UnfinishedToolCall>,
 }
 
 /// A tool call that has been shown and has not finished.
-struct OpenCall {
+struct UnfinishedToolCall {
     id: String,
     kind: ToolKind,
     input: String,
 }
 
-impl EventReader for AcpReader {
+impl BackendEventInterpreter for AcpReader {
     fn read(&mut self, message: &Value, builder: &mut ReplyBuilder) -> Option<ReplyOutcome> {
         if message["method"] == CLIENT_METHOD_NAMES.session_update {
             self.read_update(&message["params"]["update"], builder);
@@ -111,7 +111,7 @@ impl AcpReader {
         if failed || fields.status == Some(ToolCallStatus::Completed) {
             builder.finish_step(&id, &incoming::tool_output(raw), failed);
         } else {
-            self.open_calls.push(OpenCall { id, kind, input: input.to_owned() });
+            self.open_calls.push(UnfinishedToolCall { id, kind, input: input.to_owned() });
         }
     }
 }

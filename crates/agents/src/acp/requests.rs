@@ -8,19 +8,19 @@ use serde_json::Value;
 
 use crate::{
     ReplyOutcome, http, lines,
-    provider::{Api, ModelAnswer},
+    provider::{ApiProtocol, ProviderApiResponse},
     reading::ReplyBuilder,
 };
 
 #[derive(Default)]
-pub(super) struct ObservedRequests {
+pub(super) struct GatewayRequestTally {
     in_flight: usize,
     usage: Usage,
     /// How the most recent reply was truncated, if it was.
     cut: Option<Truncation>,
 }
 
-impl ObservedRequests {
+impl GatewayRequestTally {
     pub fn any_in_flight(&self) -> bool {
         self.in_flight > 0
     }
@@ -33,8 +33,8 @@ impl ObservedRequests {
             return Ok(());
         };
         self.in_flight = self.in_flight.saturating_sub(1);
-        let Some(api) = Api::from_path(&path) else { return Ok(()) };
-        let mut answer = ModelAnswer::default();
+        let Some(api) = ApiProtocol::from_path(&path) else { return Ok(()) };
+        let mut answer = ProviderApiResponse::default();
         let read = reply
             .map_err(|refusal| http::failure_of(&refusal))
             .and_then(|reply| read(api, &reply, &mut answer));
@@ -60,7 +60,7 @@ impl ObservedRequests {
     }
 }
 
-fn read(api: Api, reply: &[u8], answer: &mut ModelAnswer) -> Result<(), Failure> {
+fn read(api: ApiProtocol, reply: &[u8], answer: &mut ProviderApiResponse) -> Result<(), Failure> {
     let text = String::from_utf8_lossy(reply);
     let (discarded_signals, _) = tokio::sync::mpsc::unbounded_channel();
     let events: Vec<Value> =

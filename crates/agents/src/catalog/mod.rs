@@ -14,7 +14,7 @@ use jiff::{
 use protocol::{ModelInfo, Price};
 use serde::{Deserialize, Serialize};
 
-pub use self::services::Service;
+pub use self::services::HostedProvider;
 
 /// The providers that train their own models. Their closed-weight models cost the same behind any
 /// proxy.
@@ -28,11 +28,11 @@ pub struct PriceTable {
     /// The date on which the table's prices were current.
     pub date: Date,
     /// Each provider's models are listed newest first.
-    models: Vec<Arc<Model>>,
+    models: Vec<Arc<PricedModel>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Model {
+pub(crate) struct PricedModel {
     provider: String,
     pub id: String,
     pub context: u64,
@@ -47,14 +47,14 @@ pub(crate) struct Model {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     retires: Option<Date>,
     #[serde(flatten)]
-    rates: Rates,
+    rates: TieredPrice,
     /// The price changes that the provider has announced for the model.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     changes: Vec<PriceChange>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-struct Rates {
+struct TieredPrice {
     price: Price,
     /// Pairs of a token threshold and a price. The price applies to the whole of a request that has
     /// more input tokens than the threshold.
@@ -66,7 +66,7 @@ struct Rates {
 struct PriceChange {
     from: Date,
     #[serde(flatten)]
-    rates: Rates,
+    rates: TieredPrice,
 }
 
 static BUNDLED: LazyLock<Arc<PriceTable>> = LazyLock::new(|| {
@@ -116,7 +116,8 @@ impl PriceTable {
     /// and announced changes to prices that have not changed yet.
     fn merged_with(mut self, older: &Self) -> Self {
         for old in &older.models {
-            let is_same = |new: &&mut Arc<Model>| new.provider == old.provider && new.id == old.id;
+            let is_same =
+                |new: &&mut Arc<PricedModel>| new.provider == old.provider && new.id == old.id;
             let Some(new) = self.models.iter_mut().find(is_same) else {
                 self.models.push(old.clone());
                 continue;
@@ -136,8 +137,8 @@ fn today() -> Date {
 }
 
 /// Returns the models that `provider` still offers, newest first.
-pub(crate) fn current(provider: &str) -> Vec<Arc<Model>> {
-    let is_offered = |model: &&Arc<Model>| {
+pub(crate) fn current(provider: &str) -> Vec<Arc<PricedModel>> {
+    let is_offered = |model: &&Arc<PricedModel>| {
         model.provider == provider && !model.deprecated && !model.is_retired()
     };
     PriceTable::current().models.iter().filter(is_offered).cloned().collect()
@@ -153,13 +154,13 @@ pub(crate) fn current_infos(provider: &str) -> Vec<ModelInfo> {
 
 /// Returns the context size of a closed-weight model from one of the `MODEL_VENDORS`.
 pub fn context_tokens(model: &str) -> Option<u64> {
-    Some(find(None, model)?.context)
+    find(None, model)?.context_tokens()
 }
 
 /// Finds a provider's model. With no `provider`, only the closed-weight models of the
 /// `MODEL_VENDORS` are searched.
-pub(crate) fn find(provider: Option<&str>, id: &str) -> Option<Arc<Model>> {
-    let is_offered = |model: &&Arc<Model>| match provider {
+pub(crate) fn find(provider: Option<&str>, id: &str) -> Option<Arc<PricedModel>> {
+    let is_offered = |model: &&Arc<PricedModel>| match provider {
         Some(provider) => model.provider == provider,
         None => MODEL_VENDORS.contains(&&*model.provider) && !model.open_weights,
     };
@@ -179,7 +180,7 @@ pub(crate) fn undated(id: &str) -> &str {
     &id[..start.unwrap_or(id.len())]
 }
 
-impl Model {
+impl PricedModel {
     pub fn price(&self, request_tokens: u64) -> Price {
         self.price_at(Timestamp::now(), request_tokens)
     }
@@ -204,6 +205,11 @@ impl Model {
         all.flat_map(|rates| rates.tiers.iter().map(|(_, price)| price).chain([&rates.price]))
     }
 
+    /// Returns the size of the model's context, or `None` if the table does not give it.
+    pub fn context_tokens(&self) -> Option<u64> {
+        (self.context > 0).then_some(self.context)
+    }
+
     pub fn is_retired(&self) -> bool {
         self.retires.is_some_and(|day| day <= today())
     }
@@ -211,7 +217,7 @@ impl Model {
     pub fn info(&self) -> ModelInfo {
         ModelInfo {
             id: self.id.clone(),
-            context_tokens: Some(self.context),
+            context_tokens: self.context_tokens(),
             price: Some(self.price(0)),
         }
     }
@@ -223,13 +229,13 @@ mod tests {
 
     use super::*;
 
-    fn output_price(model: &Model, time: &str) -> f64 {
+    fn output_price(model: &PricedModel, time: &str) -> f64 {
         model.price_at(time.parse().unwrap(), 0).output
     }
 
     #[test]
     fn each_providers_default_model_is_a_current_one() {
-        for service in BackendKind::ALL.iter().filter_map(|kind| Service::of(*kind)) {
+        for service in BackendKind::ALL.iter().filter_map(|kind| HostedProvider::of(*kind)) {
             let Some(model) = service.default_model else { continue };
             assert!(current_ids(service.provider).contains(&model.to_owned()), "{model}");
         }
@@ -253,8 +259,9 @@ mod tests {
     #[test]
     fn a_long_request_has_its_tiers_price() {
         let price = |input| Price { input, ..Price::default() };
-        let rates = Rates { price: price(1.0), tiers: vec![(10, price(2.0)), (20, price(3.0))] };
-        let model = Model { rates, ..Model::default() };
+        let rates =
+            TieredPrice { price: price(1.0), tiers: vec![(10, price(2.0)), (20, price(3.0))] };
+        let model = PricedModel { rates, ..PricedModel::default() };
         assert_eq!([10, 11, 21].map(|tokens| model.price(tokens).input), [1.0, 2.0, 3.0]);
     }
 

@@ -3,7 +3,7 @@
 use protocol::BackendKind;
 
 #[derive(Debug, Clone, Copy)]
-pub struct Service {
+pub struct HostedProvider {
     /// The API's address, which is empty if each customer has a different one.
     pub base_url: &'static str,
     /// The web page on which a user creates an API key.
@@ -15,7 +15,7 @@ pub struct Service {
     pub(crate) default_model: Option<&'static str>,
 }
 
-impl Service {
+impl HostedProvider {
     #[rustfmt::skip]
     pub fn of(kind: BackendKind) -> Option<Self> {
         use BackendKind::*;

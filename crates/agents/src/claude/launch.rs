@@ -3,16 +3,16 @@
 use std::{fs, io, path::Path};
 
 use protocol::Failure;
-use sandbox::ModelRoute;
+use sandbox::GatewayForwardingRule;
 
 use super::{
-    login::{ENDPOINT, Login},
-    mcp::{self, McpShell},
+    login::{ClaudeLogin, ENDPOINT},
+    mcp::{self, McpShellServer},
     sign_in::{BASE_URL, KEY},
 };
 use crate::{
-    Environment, SeatSetup,
-    cli::{PreparedLaunch, RunningProgram, setup_failure},
+    EnvVariables, SeatSetup,
+    cli::{AgentProcess, PreparedLaunch, setup_failure},
     credential::{bearer, fixed},
     shell::ShellTool,
 };
@@ -48,10 +48,10 @@ const SWITCHES: [&str; 4] = [
 /// Starts the CLI. Also starts and returns the MCP shell, if that replaces the CLI's own tools.
 pub(super) async fn start(
     program: &Path,
-    env: &Environment,
-    login: &Login,
+    env: &EnvVariables,
+    login: &ClaudeLogin,
     setup: &SeatSetup,
-) -> Result<(RunningProgram, Option<McpShell>), Failure> {
+) -> Result<(AgentProcess, Option<McpShellServer>), Failure> {
     let (mut prepared, mut args, shell) = match login.sign_in.gateway_key() {
         Some(key) => {
             let prepared =
@@ -95,15 +95,18 @@ pub(super) async fn start(
 /// Prepares a CLI whose API key is held by the gateway. The CLI has only the gateway's token, so it
 /// can run inside the sandbox with its own tools.
 async fn prepare_behind_gateway(
-    env: &Environment,
-    login: &Login,
+    env: &EnvVariables,
+    login: &ClaudeLogin,
     (variable, key): (&str, &str),
     setup: &SeatSetup,
 ) -> io::Result<PreparedLaunch> {
     let headers = if variable == KEY { vec![("x-api-key", key.to_owned())] } else { bearer(key) };
     let base_url = login.sign_in.get(BASE_URL).unwrap_or(ENDPOINT).to_owned();
-    let route =
-        ModelRoute::new(base_url, &["/v1/messages", "/v1/messages/count_tokens"], fixed(headers));
+    let route = GatewayForwardingRule::new(
+        base_url,
+        &["/v1/messages", "/v1/messages/count_tokens"],
+        fixed(headers),
+    );
     let mut prepared = PreparedLaunch::for_seat(env, setup, Some(route)).await?;
     let (url, token) = prepared.gateway_address()?;
     prepared.env.extend(login.sign_in.endpoint_variables());
@@ -119,15 +122,15 @@ async fn prepare_behind_gateway(
 /// The CLI runs outside the sandbox, so a confined seat's commands run in a separate shell.
 async fn prepare_with_own_login(
     program: &Path,
-    env: &Environment,
-    login: &Login,
+    env: &EnvVariables,
+    login: &ClaudeLogin,
     setup: &SeatSetup,
-) -> Result<(PreparedLaunch, Vec<String>, Option<McpShell>), Failure> {
+) -> Result<(PreparedLaunch, Vec<String>, Option<McpShellServer>), Failure> {
     login.ensure_trusted_endpoint(program, &setup.scratch).await?;
     // With no sandbox the CLI's own tools are enough, unless they would inherit its credentials.
     let needs_separate_shell = setup.confinement().is_some() || !login.sign_in.variables.is_empty();
     let (prepared, shell) = if setup.shell.is_some() && needs_separate_shell {
-        let shell = McpShell::new(ShellTool::start(env, setup).await?);
+        let shell = McpShellServer::new(ShellTool::start(env, setup).await?);
         (PreparedLaunch::bare(env, &setup.scratch), Some(shell))
     } else {
         (PreparedLaunch::for_seat(env, setup, None).await, None)

@@ -7,20 +7,20 @@
 use std::{fs, io, path::Path, sync::Arc};
 
 use protocol::{Failure, FailureKind};
-use sandbox::Scratch;
+use sandbox::ProcessTempRoot;
 use serde_json::Value;
 
-use super::sign_in::{BASE_URL, KEY, SignInConfig};
+use super::sign_in::{BASE_URL, ClaudeSignInConfig, KEY};
 use crate::{
-    Environment,
+    EnvVariables,
     cli::{PreparedLaunch, setup_failure},
 };
 
 pub(super) const ENDPOINT: &str = "https://api.anthropic.com";
 
-pub(super) struct Login {
-    env: Environment,
-    pub sign_in: SignInConfig,
+pub(super) struct ClaudeLogin {
+    env: EnvVariables,
+    pub sign_in: ClaudeSignInConfig,
 }
 
 /// A description of why signing in would fail, and advice on how to fix that.
@@ -39,9 +39,9 @@ fn is_trusted_with_login(base_url: &str) -> bool {
     })
 }
 
-impl Login {
-    pub fn read(env: &Environment) -> Self {
-        Self { sign_in: SignInConfig::read(env), env: env.clone() }
+impl ClaudeLogin {
+    pub fn read(env: &EnvVariables) -> Self {
+        Self { sign_in: ClaudeSignInConfig::read(env), env: env.clone() }
     }
 
     pub fn advice(&self) -> String {
@@ -69,7 +69,11 @@ impl Login {
     }
 
     /// Verifies that a seat could sign in, by asking a CLI that is set up as a seat's would be.
-    pub async fn verify(&self, program: &Path, scratch: &Arc<Scratch>) -> Result<(), LoginProblem> {
+    pub async fn verify(
+        &self,
+        program: &Path,
+        scratch: &Arc<ProcessTempRoot>,
+    ) -> Result<(), LoginProblem> {
         if self.sign_in.gateway_key().is_some() {
             return Ok(());
         }
@@ -89,7 +93,7 @@ impl Login {
     pub async fn ensure_trusted_endpoint(
         &self,
         program: &Path,
-        scratch: &Arc<Scratch>,
+        scratch: &Arc<ProcessTempRoot>,
     ) -> Result<(), Failure> {
         if !self.is_redirected() {
             return Ok(());
@@ -123,7 +127,7 @@ impl Login {
 
     /// Returns the output of `claude auth status`, or `None` if Claude Code is not signed in. The
     /// command also renews a token that is about to expire.
-    async fn status(&self, program: &Path, scratch: &Arc<Scratch>) -> Option<Value> {
+    async fn status(&self, program: &Path, scratch: &Arc<ProcessTempRoot>) -> Option<Value> {
         let command = ["--setting-sources", "", "auth", "status"].map(str::to_owned);
         let output =
             self.output(scratch, program, |flags| [flags, command.into()].concat()).await?;
@@ -134,7 +138,7 @@ impl Login {
     /// closure builds the arguments from the flags for signing in.
     async fn output(
         &self,
-        scratch: &Arc<Scratch>,
+        scratch: &Arc<ProcessTempRoot>,
         program: &Path,
         args: impl FnOnce(Vec<String>) -> Vec<String>,
     ) -> Option<String> {

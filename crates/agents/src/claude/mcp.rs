@@ -5,7 +5,7 @@ use protocol::Failure;
 use serde_json::{Value, json};
 
 use crate::{
-    cli::{RequestHandler, setup_failure},
+    cli::{AgentRequestHandler, setup_failure},
     reading::{items_of, text_of},
     shell::ShellTool,
 };
@@ -13,12 +13,12 @@ use crate::{
 const SERVER: &str = "workspace";
 pub(super) const TOOL: &str = "mcp__workspace__shell";
 
-pub(super) struct McpShell {
+pub(super) struct McpShellServer {
     pub shell: ShellTool,
     is_announced: bool,
 }
 
-impl McpShell {
+impl McpShellServer {
     pub fn new(shell: ShellTool) -> Self {
         Self { shell, is_announced: false }
     }
@@ -60,7 +60,7 @@ impl McpShell {
     }
 }
 
-impl RequestHandler for McpShell {
+impl AgentRequestHandler for McpShellServer {
     async fn answer(&mut self, event: &Value) -> Result<Option<Value>, Failure> {
         let is_start = event["type"] == "system" && event["subtype"] == "init";
         if is_start && !items_of(&event["tools"]).contains(&TOOL.into()) {

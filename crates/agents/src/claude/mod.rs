@@ -14,19 +14,19 @@ use std::{
 
 use async_trait::async_trait;
 use protocol::{BackendStatus, Failure, ModelInfo, Price};
-use sandbox::Scratch;
+use sandbox::ProcessTempRoot;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use self::{login::Login, mcp::McpShell, reader::ClaudeReader};
+use self::{login::ClaudeLogin, mcp::McpShellServer, reader::ClaudeCliEventInterpreter};
 use crate::{
-    Backend, Conversation, Environment, Prompt, ReplyOutcome, SeatSetup, SharedLogin, Signals,
-    UnknownModel, catalog,
-    cli::{Program, RunningProgram, setup_failure},
+    Backend, Conversation, EnvVariables, ReplyOutcome, SeatSetup, SharedLoginState, Signals,
+    TurnInput, UnknownModel, catalog,
+    cli::{AgentExecutable, AgentProcess, setup_failure},
     http::explain,
 };
 
-const PROGRAM: Program = Program {
+const PROGRAM: AgentExecutable = AgentExecutable {
     title: "Claude Code",
     command: "claude",
     variable: "CLAUDE_BIN",
@@ -41,7 +41,7 @@ const FRESH_AFTER_REPLY: Duration = Duration::from_mins(15);
 /// Model names that each stand for the newest model of that family.
 const ALIASES: [&str; 3] = ["opus", "sonnet", "haiku"];
 
-fn catalog_entry(model: &str) -> Option<Arc<catalog::Model>> {
+fn catalog_entry(model: &str) -> Option<Arc<catalog::PricedModel>> {
     if ALIASES.contains(&model) {
         catalog::current("anthropic").into_iter().find(|it| it.id.contains(model))
     } else {
@@ -49,29 +49,29 @@ fn catalog_entry(model: &str) -> Option<Arc<catalog::Model>> {
     }
 }
 
-pub(crate) struct Claude {
-    env: Environment,
+pub(crate) struct ClaudeBackend {
+    env: EnvVariables,
     last_reply: watch::Sender<Option<Instant>>,
 }
 
-impl Claude {
-    pub fn new(env: Environment) -> Self {
+impl ClaudeBackend {
+    pub fn new(env: EnvVariables) -> Self {
         Self { env, last_reply: watch::Sender::default() }
     }
 }
 
 #[async_trait]
-impl Backend for Claude {
+impl Backend for ClaudeBackend {
     async fn installed(&self) -> Result<(), String> {
         PROGRAM.find(&self.env).map(drop)
     }
 
-    async fn status(&self, scratch: &Arc<Scratch>) -> BackendStatus {
+    async fn status(&self, scratch: &Arc<ProcessTempRoot>) -> BackendStatus {
         let (program, version) = match PROGRAM.find_with_version(&self.env, scratch).await {
             Ok(found) => found,
             Err(unready) => return unready,
         };
-        let login = Login::read(&self.env);
+        let login = ClaudeLogin::read(&self.env);
         let status = match (login.verify(&program, scratch).await, login.sign_in.source()) {
             (Ok(()), Some(source)) => BackendStatus::ready("claude", format!("using {source}")),
             (Ok(()), None) => BackendStatus::ready("claude", "signed in"),
@@ -85,12 +85,12 @@ impl Backend for Claude {
     }
 
     async fn open(&self, setup: SeatSetup) -> Result<Box<dyn Conversation>, Failure> {
-        let login = Login::read(&self.env);
+        let login = ClaudeLogin::read(&self.env);
         let program = PROGRAM.find(&self.env).map_err(setup_failure)?;
         let started = launch::start(&program, &self.env, &login, &setup).await;
         let (running, shell) =
             started.map_err(|failure| explain(failure, PROGRAM.title, &login.advice()))?;
-        let reader = ClaudeReader::default();
+        let reader = ClaudeCliEventInterpreter::default();
         let last_reply = self.last_reply.clone();
         Ok(Box::new(ClaudeConversation { running, shell, reader, login, last_reply }))
     }
@@ -118,13 +118,17 @@ impl Backend for Claude {
         true
     }
 
-    fn shared_login(&self) -> Option<SharedLogin> {
+    fn shared_login(&self) -> Option<SharedLoginState> {
         let fresh = self.last_reply.borrow().is_some_and(|at| at.elapsed() < FRESH_AFTER_REPLY);
-        Login::read(&self.env).sign_in.source().is_none().then_some(SharedLogin { fresh })
+        ClaudeLogin::read(&self.env)
+            .sign_in
+            .source()
+            .is_none()
+            .then_some(SharedLoginState { fresh })
     }
 }
 
-fn content(prompt: &Prompt) -> Value {
+fn content(prompt: &TurnInput) -> Value {
     if prompt.images.is_empty() {
         return json!(prompt.text);
     }
@@ -137,17 +141,17 @@ fn content(prompt: &Prompt) -> Value {
 }
 
 struct ClaudeConversation {
-    running: RunningProgram,
-    shell: Option<McpShell>,
-    reader: ClaudeReader,
-    login: Login,
+    running: AgentProcess,
+    shell: Option<McpShellServer>,
+    reader: ClaudeCliEventInterpreter,
+    login: ClaudeLogin,
     last_reply: watch::Sender<Option<Instant>>,
 }
 
 #[async_trait]
 impl Conversation for ClaudeConversation {
-    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> ReplyOutcome {
-        if let Some(announcement) = self.shell.as_mut().and_then(McpShell::announcement) {
+    async fn turn(&mut self, prompt: &TurnInput, signals: &Signals) -> ReplyOutcome {
+        if let Some(announcement) = self.shell.as_mut().and_then(McpShellServer::announcement) {
             self.running.send(announcement).await;
         }
         self.running

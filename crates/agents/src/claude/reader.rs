@@ -6,20 +6,20 @@ use serde_json::Value;
 
 use super::mcp;
 use crate::{
-    ReplyOutcome, Signal,
+    ProgressSignal, ReplyOutcome,
     http::kind_of_status,
-    reading::{EventReader, ReplyBuilder, count_of, items_of, text_of},
+    reading::{BackendEventInterpreter, ReplyBuilder, count_of, items_of, text_of},
 };
 
 #[derive(Debug, Default)]
-pub(crate) struct ClaudeReader {
+pub(crate) struct ClaudeCliEventInterpreter {
     /// The last cost that the CLI reported, which is a running total for the conversation.
     cost_so_far: f64,
-    turn: TurnState,
+    turn: ClaudeTurnState,
 }
 
 #[derive(Debug, Default)]
-struct TurnState {
+struct ClaudeTurnState {
     /// The finished text blocks since the last tool call, each with its message's id. There are
     /// several when the CLI continues a reply past the output limit, and `result` has only the last.
     blocks: Vec<(String, String)>,
@@ -28,7 +28,7 @@ struct TurnState {
     resets_at: Option<Timestamp>,
 }
 
-impl EventReader for ClaudeReader {
+impl BackendEventInterpreter for ClaudeCliEventInterpreter {
     fn read(&mut self, event: &Value, builder: &mut ReplyBuilder) -> Option<ReplyOutcome> {
         match text_of(&event["type"]) {
             _ if event["parent_tool_use_id"].is_string() => {}
@@ -55,7 +55,7 @@ impl EventReader for ClaudeReader {
     }
 }
 
-impl ClaudeReader {
+impl ClaudeCliEventInterpreter {
     fn usage(&mut self, result: &Value) -> Usage {
         let total = result["total_cost_usd"].as_f64();
         let cost_usd =
@@ -85,11 +85,11 @@ impl ClaudeReader {
     }
 }
 
-impl TurnState {
+impl ClaudeTurnState {
     fn stream(&mut self, line: &Value, builder: &mut ReplyBuilder) {
         let delta = &line["event"]["delta"];
         match (text_of(&line["event"]["type"]), text_of(&delta["type"])) {
-            ("message_start", _) => builder.signal(Signal::Accepted),
+            ("message_start", _) => builder.signal(ProgressSignal::Accepted),
             (_, "text_delta") => builder.push_text(text_of(&delta["text"])),
             (_, "thinking_delta") => builder.push_thinking(text_of(&delta["thinking"])),
             _ => {}
@@ -204,7 +204,10 @@ mod tests {
     const HELLO: &str = "Hello from the mock model.";
 
     fn turns(name: &str) -> Vec<Turn> {
-        replay::turns(ClaudeReader::default(), &replay::events(&format!("claude/{name}")))
+        replay::turns(
+            ClaudeCliEventInterpreter::default(),
+            &replay::events(&format!("claude/{name}")),
+        )
     }
 
     fn turn(name: &str) -> Turn {
@@ -293,6 +296,6 @@ mod tests {
             "claude/err_refusal",
             "claude/err_max_tokens",
         ];
-        replay::verify_any_order(ClaudeReader::default, &names);
+        replay::verify_any_order(ClaudeCliEventInterpreter::default, &names);
     }
 }

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value};
 
 use crate::{
-    Environment,
+    EnvVariables,
     claude_settings::{env_block, matches_any, read_settings},
     shell::shell_quote,
 };
@@ -76,7 +76,7 @@ const COMMANDS: [&str; 5] =
 
 /// The variables and settings that Claude Code needs in order to sign in.
 #[derive(Default)]
-pub(super) struct SignInConfig {
+pub(super) struct ClaudeSignInConfig {
     pub variables: BTreeMap<String, String>,
     pub settings: Map<String, Value>,
     /// Whether Claude Code must connect by itself, because the gateway could not reproduce its
@@ -84,12 +84,12 @@ pub(super) struct SignInConfig {
     needs_own_connection: bool,
 }
 
-impl SignInConfig {
-    pub fn read(env: &Environment) -> Self {
+impl ClaudeSignInConfig {
+    pub fn read(env: &EnvVariables) -> Self {
         Self::pick(env, &read_settings(env))
     }
 
-    fn pick(env: &Environment, settings: &Value) -> Self {
+    fn pick(env: &EnvVariables, settings: &Value) -> Self {
         // As in Claude Code, the settings' `env` block overrides the environment.
         let block = env_block(settings);
         let env = env.with(&block);
@@ -189,9 +189,9 @@ mod tests {
 
     use super::*;
 
-    fn pick(variables: Value, settings: Value) -> SignInConfig {
-        SignInConfig::pick(
-            &Environment::default().with(&env_block(&json!({"env": variables}))),
+    fn pick(variables: Value, settings: Value) -> ClaudeSignInConfig {
+        ClaudeSignInConfig::pick(
+            &EnvVariables::default().with(&env_block(&json!({"env": variables}))),
             &settings,
         )
     }

@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
-use sandbox::Scratch;
+use sandbox::ProcessTempRoot;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
@@ -19,39 +19,39 @@ use super::{
     home::{config, make_home},
     login::{ChatGptAccount, openai_provider},
 };
-use crate::{Environment, cli::PreparedLaunch};
+use crate::{EnvVariables, cli::PreparedLaunch};
 
 /// How long an account's catalog is cached, which matches Codex's own cache.
 const ACCOUNT_CACHE_TTL: Duration = Duration::from_mins(5);
 
 #[derive(Default)]
-pub(super) struct CatalogCache {
-    latest: Mutex<Option<(CatalogKey, Arc<Catalog>)>>,
+pub(super) struct CodexCatalogCache {
+    latest: Mutex<Option<(CodexCatalogKey, Arc<CodexModelCatalog>)>>,
 }
 
 /// The program (by path and modification time) and the account that a cached catalog belongs to.
 #[derive(PartialEq)]
-struct CatalogKey {
+struct CodexCatalogKey {
     program: (PathBuf, SystemTime),
     account: Option<String>,
 }
 
-pub(super) struct Catalog {
+pub(super) struct CodexModelCatalog {
     /// Codex's version for an account's catalog, or an empty string for the bundled catalog.
     pub version: String,
     models: Value,
     expires: Option<Instant>,
 }
 
-impl CatalogCache {
+impl CodexCatalogCache {
     pub async fn get(
         &self,
         program: &Path,
-        env: &Environment,
-        scratch: &Arc<Scratch>,
+        env: &EnvVariables,
+        scratch: &Arc<ProcessTempRoot>,
         account: Option<&ChatGptAccount>,
-    ) -> io::Result<Arc<Catalog>> {
-        let key = CatalogKey {
+    ) -> io::Result<Arc<CodexModelCatalog>> {
+        let key = CodexCatalogKey {
             program: (program.canonicalize()?, program.metadata()?.modified()?),
             account: account.map(|account| account.id.clone()),
         };
@@ -61,12 +61,13 @@ impl CatalogCache {
         {
             return Ok(catalog.clone());
         }
-        let catalog = Catalog::read(program, PreparedLaunch::bare(env, scratch)?, account).await?;
+        let catalog =
+            CodexModelCatalog::read(program, PreparedLaunch::bare(env, scratch)?, account).await?;
         Ok(latest.insert((key, Arc::new(catalog))).1.clone())
     }
 }
 
-impl Catalog {
+impl CodexModelCatalog {
     async fn read(
         program: &Path,
         mut prepared: PreparedLaunch,

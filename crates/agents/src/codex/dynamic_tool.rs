@@ -4,11 +4,11 @@
 use protocol::Failure;
 use serde_json::{Value, json};
 
-use crate::{cli::RequestHandler, shell::ShellTool};
+use crate::{cli::AgentRequestHandler, shell::ShellTool};
 
-pub(super) struct DynamicShell(pub ShellTool);
+pub(super) struct CodexShellTool(pub ShellTool);
 
-impl DynamicShell {
+impl CodexShellTool {
     /// Changes the parameters of `thread/start` so that this tool is the model's only access to the
     /// machine.
     pub fn add_to_params(params: &mut Value) {
@@ -22,7 +22,7 @@ impl DynamicShell {
     }
 }
 
-impl RequestHandler for DynamicShell {
+impl AgentRequestHandler for CodexShellTool {
     async fn answer(&mut self, message: &Value) -> Result<Option<Value>, Failure> {
         if message["method"] != "item/tool/call" {
             return Ok(None);

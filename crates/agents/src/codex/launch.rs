@@ -6,17 +6,17 @@ use std::{
 };
 
 use protocol::Failure;
-use sandbox::ModelRoute;
+use sandbox::GatewayForwardingRule;
 use serde_json::{Value, json};
 
 use super::{
-    catalog::CatalogCache,
+    catalog::CodexCatalogCache,
     home::{config, make_home},
-    login::{Login, openai_provider},
-    rpc::AppServer,
+    login::{CodexLogin, openai_provider},
+    rpc::CodexRpcClient,
 };
 use crate::{
-    Environment, SeatSetup,
+    EnvVariables, SeatSetup,
     cli::{PreparedLaunch, setup_failure},
     credential::{bearer, fixed},
 };
@@ -25,18 +25,18 @@ const TOKEN_VARIABLE: &str = "MODELRUNNER_PASS";
 
 /// Returns whether Codex must stay outside the sandbox with its login, and so needs a separate
 /// shell inside the sandbox.
-pub(super) fn needs_shell(login: &Login, setup: &SeatSetup) -> bool {
+pub(super) fn needs_shell(login: &CodexLogin, setup: &SeatSetup) -> bool {
     login.account().is_some() && setup.confinement().is_some()
 }
 
 /// Starts the server, and returns it with the folder that its thread works in.
 pub(super) async fn start(
     program: &Path,
-    env: &Environment,
-    login: &Login,
-    catalogs: &CatalogCache,
+    env: &EnvVariables,
+    login: &CodexLogin,
+    catalogs: &CodexCatalogCache,
     setup: &SeatSetup,
-) -> Result<(AppServer, PathBuf), Failure> {
+) -> Result<(CodexRpcClient, PathBuf), Failure> {
     let no_catalog = |error: io::Error| {
         setup_failure(format!(
             "`codex debug models` failed, so its tools cannot be controlled: {error}. Update Codex"
@@ -74,18 +74,19 @@ pub(super) async fn start(
     };
     write().map_err(setup_failure)?;
     let cwd = prepared.cwd().to_owned();
-    let server = AppServer::start(prepared, program, setup.line_bytes, needs_shell(login, setup));
+    let server =
+        CodexRpcClient::start(prepared, program, setup.line_bytes, needs_shell(login, setup));
     Ok((server.await?, cwd))
 }
 
 /// Prepares the launch, and returns it with the settings of the model provider that Codex calls.
 async fn prepare(
-    env: &Environment,
-    login: &Login,
+    env: &EnvVariables,
+    login: &CodexLogin,
     version: &str,
     setup: &SeatSetup,
 ) -> io::Result<(PreparedLaunch, Value)> {
-    let Login::Key { key, base_url, .. } = login else {
+    let CodexLogin::Key { key, base_url, .. } = login else {
         let prepared = if needs_shell(login, setup) {
             PreparedLaunch::bare(env, &setup.scratch)?
         } else {
@@ -94,7 +95,7 @@ async fn prepare(
         return Ok((prepared, openai_provider(version)));
     };
     let paths = &["/responses", "/responses/compact", "/alpha/search"];
-    let route = ModelRoute::new(base_url.clone(), paths, fixed(bearer(key)));
+    let route = GatewayForwardingRule::new(base_url.clone(), paths, fixed(bearer(key)));
     let mut prepared = PreparedLaunch::for_seat(env, setup, Some(route)).await?;
     let (url, token) = prepared.gateway_address()?;
     prepared.set(TOKEN_VARIABLE, token);

@@ -14,7 +14,7 @@ use base64::{Engine, prelude::BASE64_URL_SAFE_NO_PAD};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::{Environment, reading::text_of};
+use crate::{EnvVariables, reading::text_of};
 
 const KEY_ENDPOINT: &str = "https://api.openai.com/v1";
 const STORED_KEY: &str = "the key from `codex login`";
@@ -22,7 +22,7 @@ const STORED_KEY: &str = "the key from `codex login`";
 /// five minutes.
 const FRESH_SECONDS: i64 = 15 * 60;
 
-pub(super) enum Login {
+pub(super) enum CodexLogin {
     Key { key: String, source: &'static str, base_url: String },
     Subscription(ChatGptAccount),
 }
@@ -44,10 +44,10 @@ impl ChatGptAccount {
     }
 }
 
-impl Login {
+impl CodexLogin {
     /// Finds the login to use. `OPENAI_API_KEY` is tried last, because many shells export it for
     /// other programs and it must not turn a subscription's turns into billed ones.
-    pub fn find(env: &Environment) -> Option<Self> {
+    pub fn find(env: &EnvVariables) -> Option<Self> {
         let variable = |source| {
             let base_url = env.get("OPENAI_BASE_URL").unwrap_or(KEY_ENDPOINT).to_owned();
             Some(Self::Key { key: env.get(source)?.to_owned(), source, base_url })
@@ -59,7 +59,7 @@ impl Login {
 
     /// Reads the login that `codex login` stored. That login is sent only to OpenAI, whatever
     /// `OPENAI_BASE_URL` says.
-    fn stored(env: &Environment) -> Option<Self> {
+    fn stored(env: &EnvVariables) -> Option<Self> {
         let default = || env.home().unwrap_or_default().join(".codex");
         let file = env.get("CODEX_HOME").map_or_else(default, PathBuf::from).join("auth.json");
         let stored: Value = serde_json::from_slice(&fs::read(&file).ok()?).ok()?;
@@ -86,7 +86,7 @@ impl Login {
     }
 
     /// Describes the login for the `doctor` command.
-    pub fn describe(&self, env: &Environment) -> String {
+    pub fn describe(&self, env: &EnvVariables) -> String {
         let (method, is_stored) = match self {
             Self::Key { source, .. } => (format!("using {source}"), *source == STORED_KEY),
             Self::Subscription(_) => ("signed in".to_owned(), true),

@@ -12,42 +12,46 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use protocol::{BackendStatus, Effort, Failure, FailureKind, Price};
-use sandbox::Scratch;
+use sandbox::ProcessTempRoot;
 use serde_json::json;
 
 use self::{
-    catalog::CatalogCache, dynamic_tool::DynamicShell, login::Login, reader::CodexReader,
-    rpc::AppServer,
+    catalog::CodexCatalogCache, dynamic_tool::CodexShellTool, login::CodexLogin,
+    reader::CodexReader, rpc::CodexRpcClient,
 };
 use crate::{
-    Backend, Conversation, Environment, Prompt, ReplyOutcome, SeatSetup, SharedLogin, Signals,
-    UnknownModel,
-    cli::{Program, setup_failure},
+    Backend, Conversation, EnvVariables, ReplyOutcome, SeatSetup, SharedLoginState, Signals,
+    TurnInput, UnknownModel,
+    cli::{AgentExecutable, setup_failure},
     http::explain,
     reading::text_of,
     shell::ShellTool,
 };
 
-const PROGRAM: Program =
-    Program { title: "Codex", command: "codex", variable: "CODEX_BIN", package: "@openai/codex" };
+const PROGRAM: AgentExecutable = AgentExecutable {
+    title: "Codex",
+    command: "codex",
+    variable: "CODEX_BIN",
+    package: "@openai/codex",
+};
 
 /// Codex's default model, which is used for estimates. A finished turn is priced by the model that
 /// actually ran.
 const DEFAULT_MODEL: &str = "gpt-6.3-astra";
 
-pub(crate) struct Codex {
-    env: Environment,
-    catalogs: CatalogCache,
+pub(crate) struct CodexBackend {
+    env: EnvVariables,
+    catalogs: CodexCatalogCache,
 }
 
-impl Codex {
-    pub fn new(env: Environment) -> Self {
-        Self { env, catalogs: CatalogCache::default() }
+impl CodexBackend {
+    pub fn new(env: EnvVariables) -> Self {
+        Self { env, catalogs: CodexCatalogCache::default() }
     }
 
     async fn start_thread(
         &self,
-        login: Option<&Login>,
+        login: Option<&CodexLogin>,
         setup: &SeatSetup,
     ) -> Result<CodexConversation, Failure> {
         let program = PROGRAM.find(&self.env).map_err(setup_failure)?;
@@ -62,8 +66,8 @@ impl Codex {
         });
         let mut shell = None;
         if launch::needs_shell(login, setup) {
-            shell = Some(DynamicShell(ShellTool::start(&self.env, setup).await?));
-            DynamicShell::add_to_params(&mut params);
+            shell = Some(CodexShellTool(ShellTool::start(&self.env, setup).await?));
+            CodexShellTool::add_to_params(&mut params);
         }
         let started = server.call("thread/start", params).await?;
         Ok(CodexConversation {
@@ -72,35 +76,37 @@ impl Codex {
             thread: text_of(&started["thread"]["id"]).to_owned(),
             reader: CodexReader::new(started["thread"]["model"].as_str()),
             effort: setup.agent.effort,
-            advice: Login::advice(Some(login)),
+            advice: CodexLogin::advice(Some(login)),
         })
     }
 }
 
 #[async_trait]
-impl Backend for Codex {
+impl Backend for CodexBackend {
     async fn installed(&self) -> Result<(), String> {
         PROGRAM.find(&self.env).map(drop)
     }
 
-    async fn status(&self, scratch: &Arc<Scratch>) -> BackendStatus {
+    async fn status(&self, scratch: &Arc<ProcessTempRoot>) -> BackendStatus {
         let (_, version) = match PROGRAM.find_with_version(&self.env, scratch).await {
             Ok(found) => found,
             Err(unready) => return unready,
         };
-        let status = match Login::find(&self.env) {
+        let status = match CodexLogin::find(&self.env) {
             Some(login) => BackendStatus::ready("codex", login.describe(&self.env)),
-            None => BackendStatus::unready("codex", "not signed in", Login::advice(None)),
+            None => BackendStatus::unready("codex", "not signed in", CodexLogin::advice(None)),
         };
         let models = crate::catalog::current_infos("openai");
         BackendStatus { version: Some(version), models, ..status }
     }
 
     async fn open(&self, setup: SeatSetup) -> Result<Box<dyn Conversation>, Failure> {
-        let login = Login::find(&self.env);
+        let login = CodexLogin::find(&self.env);
         match self.start_thread(login.as_ref(), &setup).await {
             Ok(conversation) => Ok(Box::new(conversation)),
-            Err(failure) => Err(explain(failure, PROGRAM.title, &Login::advice(login.as_ref()))),
+            Err(failure) => {
+                Err(explain(failure, PROGRAM.title, &CodexLogin::advice(login.as_ref())))
+            }
         }
     }
 
@@ -124,14 +130,14 @@ impl Backend for Codex {
         true
     }
 
-    fn shared_login(&self) -> Option<SharedLogin> {
-        Some(SharedLogin { fresh: Login::find(&self.env)?.account()?.is_fresh() })
+    fn shared_login(&self) -> Option<SharedLoginState> {
+        Some(SharedLoginState { fresh: CodexLogin::find(&self.env)?.account()?.is_fresh() })
     }
 }
 
 struct CodexConversation {
-    server: AppServer,
-    shell: Option<DynamicShell>,
+    server: CodexRpcClient,
+    shell: Option<CodexShellTool>,
     thread: String,
     reader: CodexReader,
     effort: Option<Effort>,
@@ -140,7 +146,7 @@ struct CodexConversation {
 
 #[async_trait]
 impl Conversation for CodexConversation {
-    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> ReplyOutcome {
+    async fn turn(&mut self, prompt: &TurnInput, signals: &Signals) -> ReplyOutcome {
         let images =
             prompt.images.iter().map(|it| json!({"type": "image", "url": crate::data_url(it)}));
         let input: Vec<_> = images.chain([json!({"type": "text", "text": prompt.text})]).collect();
@@ -158,7 +164,7 @@ impl Conversation for CodexConversation {
 
     async fn close(self: Box<Self>) {
         self.server.running.close().await;
-        if let Some(DynamicShell(shell)) = self.shell {
+        if let Some(CodexShellTool(shell)) = self.shell {
             shell.close().await;
         }
     }

@@ -5,9 +5,9 @@ use protocol::{Failure, FailureKind, ToolKind, Truncation, Usage};
 use serde_json::Value;
 
 use crate::{
-    ReplyOutcome, Signal,
+    ProgressSignal, ReplyOutcome,
     http::kind_of_status,
-    reading::{EventReader, ReplyBuilder, count_of, items_of, text_of},
+    reading::{BackendEventInterpreter, ReplyBuilder, count_of, items_of, text_of},
 };
 
 #[derive(Debug, Default)]
@@ -27,7 +27,7 @@ impl CodexReader {
     }
 }
 
-impl EventReader for CodexReader {
+impl BackendEventInterpreter for CodexReader {
     fn read(&mut self, message: &Value, builder: &mut ReplyBuilder) -> Option<ReplyOutcome> {
         let params = &message["params"];
         match text_of(&message["method"]) {
@@ -74,7 +74,7 @@ impl EventReader for CodexReader {
 impl CodexReader {
     fn started(&mut self, item: &Value, builder: &mut ReplyBuilder) {
         if item["type"] != "userMessage" {
-            builder.signal(Signal::Accepted);
+            builder.signal(ProgressSignal::Accepted);
         }
         if item["type"] == "agentMessage" {
             self.is_writing = true;

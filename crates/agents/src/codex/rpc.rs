@@ -7,16 +7,16 @@ use protocol::Failure;
 use serde_json::{Value, json};
 
 use crate::{
-    cli::{PreparedLaunch, RunningProgram, setup_failure},
+    cli::{AgentProcess, PreparedLaunch, setup_failure},
     reading::text_of,
 };
 
-pub(super) struct AppServer {
-    pub running: RunningProgram,
+pub(super) struct CodexRpcClient {
+    pub running: AgentProcess,
     last_id: u64,
 }
 
-impl AppServer {
+impl CodexRpcClient {
     pub async fn start(
         prepared: PreparedLaunch,
         program: &Path,

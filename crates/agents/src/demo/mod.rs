@@ -5,12 +5,12 @@ use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use protocol::{BackendStatus, Failure, Price, Role, Usage};
-use sandbox::Scratch;
+use sandbox::ProcessTempRoot;
 use serde_json::json;
-use transcript::OpenQuestion;
+use transcript::PendingFollowUp;
 
 use crate::{
-    Backend, Conversation, Environment, Prompt, ReplyOutcome, SeatSetup, Signals,
+    Backend, Conversation, EnvVariables, ReplyOutcome, SeatSetup, Signals, TurnInput,
     reading::ReplyBuilder,
 };
 
@@ -19,24 +19,24 @@ const WORD_MILLIS: u64 = 35;
 const FALLBACK_ROLE: &str = "panelist";
 
 #[derive(Clone)]
-pub(crate) struct Demo {
+pub(crate) struct DemoBackend {
     pause: Duration,
 }
 
-impl Demo {
-    pub fn new(env: &Environment) -> Self {
+impl DemoBackend {
+    pub fn new(env: &EnvVariables) -> Self {
         let millis = env.get("MODELRUNNER_DEMO_WORD_MILLIS").and_then(|millis| millis.parse().ok());
         Self { pause: Duration::from_millis(millis.unwrap_or(WORD_MILLIS)) }
     }
 }
 
 #[async_trait]
-impl Backend for Demo {
+impl Backend for DemoBackend {
     async fn installed(&self) -> Result<(), String> {
         Ok(())
     }
 
-    async fn status(&self, _: &Arc<Scratch>) -> BackendStatus {
+    async fn status(&self, _: &Arc<ProcessTempRoot>) -> BackendStatus {
         BackendStatus::ready("demo", "scripted, no model")
     }
 
@@ -54,8 +54,8 @@ impl Backend for Demo {
 }
 
 #[async_trait]
-impl Conversation for Demo {
-    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> ReplyOutcome {
+impl Conversation for DemoBackend {
+    async fn turn(&mut self, prompt: &TurnInput, signals: &Signals) -> ReplyOutcome {
         let mut builder = ReplyBuilder::new(signals);
         for word in scripted_reply(prompt).split_inclusive(' ') {
             builder.push_text(word);
@@ -71,7 +71,7 @@ impl Conversation for Demo {
 
 /// Returns the scripted reply to `prompt`. Each part of the script is a line of the form `=== ROLE
 /// | position`, followed by its text.
-fn scripted_reply(prompt: &Prompt) -> String {
+fn scripted_reply(prompt: &TurnInput) -> String {
     let parts_of = |role_name: &str| {
         let parts = include_str!("script.md").split("=== ").filter_map(|part| {
             let (heading, text) = part.split_once('\n')?;
@@ -88,7 +88,7 @@ fn scripted_reply(prompt: &Prompt) -> String {
     let sequence_number = if prompt.is_parallel { prompt.number } else { prompt.round };
     let index = (sequence_number.saturating_sub(1) as usize) % parts.len().max(1);
     let (position, text) = parts.get(index).copied().unwrap_or_default();
-    if prompt.round == OpenQuestion::ROUND {
+    if prompt.round == PendingFollowUp::ROUND {
         return "This is the demo. With a real model, its reply stands here.".to_owned();
     }
     if let Some(reply) = scripted_review(&prompt.text) {

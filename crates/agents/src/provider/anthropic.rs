@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::{
     api::ModelRequest,
-    dialect::Dialect,
-    message::{MAX_CALLS, Message, ModelAnswer, ToolCall},
+    dialect::ProviderQuirks,
+    message::{ChatMessage, MAX_CALLS, ProviderApiResponse, ToolCall},
 };
 use crate::{
     reading::{ReplyBuilder, count_of, text_of},
@@ -17,7 +17,7 @@ use crate::{
 
 const MIN_BUDGET: u64 = 1_024;
 
-pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
+pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
     let mut messages: Vec<Value> = Vec::new();
     for message in request.messages {
         let (role, blocks) = blocks(message, request.resends_reasoning);
@@ -56,7 +56,7 @@ pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
             }
         }
         (true, Some(requested)) => {
-            let budget = Dialect::budget(requested).min(max_tokens / 2).max(MIN_BUDGET);
+            let budget = ProviderQuirks::budget(requested).min(max_tokens / 2).max(MIN_BUDGET);
             body["thinking"] = json!({"type": "enabled", "budget_tokens": budget});
         }
         (true, None) => {}
@@ -71,19 +71,19 @@ pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
     body
 }
 
-fn blocks(message: &Message, with_thinking: bool) -> (&'static str, Vec<Value>) {
+fn blocks(message: &ChatMessage, with_thinking: bool) -> (&'static str, Vec<Value>) {
     let text_block = |text: &str| json!({"type": "text", "text": text});
     match message {
-        Message::User { text, images } => {
+        ChatMessage::User { text, images } => {
             let source = |it: &protocol::Image| json!({"type": "base64", "media_type": it.media_type, "data": it.base64});
             let images = images.iter().map(|it| json!({"type": "image", "source": source(it)}));
             ("user", images.chain([text_block(text)]).collect())
         }
-        Message::Tool { call, output } => (
+        ChatMessage::Tool { call, output } => (
             "user",
             vec![json!({"type": "tool_result", "tool_use_id": call.id, "content": output})],
         ),
-        Message::Assistant(answer) => {
+        ChatMessage::Assistant(answer) => {
             let sent = |block: &Value| match text_of(&block["type"]) {
                 "text" => Some(text_of(&block["text"]))
                     .filter(|text| !text.trim().is_empty())
@@ -105,7 +105,7 @@ fn blocks(message: &Message, with_thinking: bool) -> (&'static str, Vec<Value>) 
 
 pub(super) fn read(
     event: &Value,
-    answer: &mut ModelAnswer,
+    answer: &mut ProviderApiResponse,
     builder: &mut ReplyBuilder,
 ) -> Result<(), Failure> {
     let index = count_of(&event["index"]);
@@ -150,7 +150,12 @@ pub(super) fn read(
     Ok(())
 }
 
-fn extend_block(index: u64, delta: &Value, answer: &mut ModelAnswer, builder: &mut ReplyBuilder) {
+fn extend_block(
+    index: u64,
+    delta: &Value,
+    answer: &mut ProviderApiResponse,
+    builder: &mut ReplyBuilder,
+) {
     builder.push_text(text_of(&delta["text"]));
     builder.push_thinking(text_of(&delta["thinking"]));
     let block = answer.positions.get(&index).and_then(|position| answer.items.get_mut(*position));
@@ -169,7 +174,7 @@ fn extend_block(index: u64, delta: &Value, answer: &mut ModelAnswer, builder: &m
 
 /// Updates the answer's usage. Anthropic's counts are running totals, and its `input_tokens`
 /// excludes the tokens that were read from or written to the cache.
-fn record_usage(usage: &Value, answer: &mut ModelAnswer) {
+fn record_usage(usage: &Value, answer: &mut ProviderApiResponse) {
     let total = &mut answer.usage;
     let latest = |field: &str, known: u64| count_of(&usage[field]).max(known);
     let fresh = latest(

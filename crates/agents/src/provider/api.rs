@@ -5,15 +5,15 @@ use serde_json::Value;
 
 use super::{
     anthropic, chat,
-    dialect::Dialect,
+    dialect::ProviderQuirks,
     gemini,
-    message::{Message, ModelAnswer},
+    message::{ChatMessage, ProviderApiResponse},
     ollama, responses,
 };
-use crate::{Signal, http::failure_in_stream, reading::ReplyBuilder};
+use crate::{ProgressSignal, http::failure_in_stream, reading::ReplyBuilder};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Api {
+pub(crate) enum ApiProtocol {
     Chat,
     Responses,
     Ollama,
@@ -25,7 +25,7 @@ pub(crate) enum Api {
 #[derive(Clone)]
 pub(super) struct ModelRequest<'a> {
     pub system: &'a str,
-    pub messages: &'a [Message],
+    pub messages: &'a [ChatMessage],
     pub effort: Option<Effort>,
     /// The definition of the shell tool, if the model may call it in this request.
     pub tool: Option<Value>,
@@ -40,7 +40,7 @@ pub(super) struct ModelRequest<'a> {
     pub continuation_token: Option<&'a str>,
 }
 
-impl Api {
+impl ApiProtocol {
     pub(super) fn path(self, model: &str) -> String {
         match self {
             Self::Chat => "/chat/completions".to_owned(),
@@ -68,7 +68,12 @@ impl Api {
         routes.into_iter().find(|(end, _)| path.ends_with(end)).map(|(_, api)| api)
     }
 
-    pub(super) fn body(self, model: &str, request: &ModelRequest, dialect: &Dialect) -> Value {
+    pub(super) fn body(
+        self,
+        model: &str,
+        request: &ModelRequest,
+        dialect: &ProviderQuirks,
+    ) -> Value {
         let mut body = match self {
             Self::Chat => chat::body(request, dialect),
             Self::Responses => responses::body(request, dialect),
@@ -86,12 +91,12 @@ impl Api {
     pub fn read(
         self,
         event: &Value,
-        answer: &mut ModelAnswer,
+        answer: &mut ProviderApiResponse,
         builder: &mut ReplyBuilder,
     ) -> Result<(), Failure> {
         // Gemini wraps its errors in a list.
         let event = event.get(0).unwrap_or(event);
-        builder.signal(Signal::Alive);
+        builder.signal(ProgressSignal::Alive);
         let read = match self {
             Self::Chat => chat::read(event, answer, builder),
             Self::Responses => responses::read(event, answer, builder),

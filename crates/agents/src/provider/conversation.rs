@@ -5,11 +5,11 @@ use protocol::{Effort, Failure, FailureKind, ToolKind, Truncation, Usage};
 
 use super::{
     api::ModelRequest,
-    message::{Message, ModelAnswer},
-    model::RemoteModel,
+    message::{ChatMessage, ProviderApiResponse},
+    model::HttpModelClient,
 };
 use crate::{
-    Conversation, Environment, Prompt, ReplyOutcome, SeatSetup, Signal, Signals,
+    Conversation, EnvVariables, ProgressSignal, ReplyOutcome, SeatSetup, Signals, TurnInput,
     reading::ReplyBuilder, shell::ShellTool,
 };
 
@@ -25,22 +25,22 @@ const MAX_CONTINUATIONS: usize = 4;
 const MAX_REWRITTEN_BYTES: usize = 2_000;
 const CONTINUE: &str = include_str!("continue.md");
 
-pub(super) struct ApiConversation {
+pub(super) struct HttpApiConversation {
     backend: String,
-    model: RemoteModel,
+    model: HttpModelClient,
     effort: Option<Effort>,
     system: String,
-    messages: Vec<Message>,
+    messages: Vec<ChatMessage>,
     shell: Option<ShellTool>,
     line_bytes: usize,
     is_last_turn: bool,
 }
 
-impl ApiConversation {
+impl HttpApiConversation {
     pub async fn open(
         backend: &str,
-        model: RemoteModel,
-        env: &Environment,
+        model: HttpModelClient,
+        env: &EnvVariables,
         setup: SeatSetup,
     ) -> Result<Self, Failure> {
         let shell = match setup.shell {
@@ -65,11 +65,11 @@ impl ApiConversation {
         &mut self,
         builder: &mut ReplyBuilder<'_>,
         usage: &mut Usage,
-    ) -> Result<ModelAnswer, Failure> {
+    ) -> Result<ProviderApiResponse, Failure> {
         let mut rounds = 0..MAX_TOOL_ROUNDS;
         loop {
             let with_tools = self.shell.is_some() && rounds.next().is_some();
-            let mut answer = ModelAnswer::default();
+            let mut answer = ProviderApiResponse::default();
             let result = self.request_answer(with_tools, &mut answer, builder, usage).await;
             result.map_err(|failure| self.redact_and_advise(failure))?;
             builder.flush();
@@ -92,7 +92,7 @@ impl ApiConversation {
                 }
             }
             let calls = answer.calls.clone();
-            self.messages.push(Message::Assistant(Box::new(answer)));
+            self.messages.push(ChatMessage::Assistant(Box::new(answer)));
 
             for call in calls {
                 let command = call.command();
@@ -109,7 +109,7 @@ impl ApiConversation {
                     ),
                 };
                 builder.finish_step(&call.id, &output, failed);
-                self.messages.push(Message::Tool { call, output });
+                self.messages.push(ChatMessage::Tool { call, output });
             }
         }
     }
@@ -118,10 +118,10 @@ impl ApiConversation {
     /// is kept as it was and stays marked as truncated.
     async fn continue_reply(
         &mut self,
-        mut answer: ModelAnswer,
+        mut answer: ProviderApiResponse,
         builder: &mut ReplyBuilder<'_>,
         usage: &mut Usage,
-    ) -> ModelAnswer {
+    ) -> ProviderApiResponse {
         answer.calls.clear();
         answer.items.clear();
         let earlier_messages = self.messages.len();
@@ -129,16 +129,16 @@ impl ApiConversation {
             let written = builder.shown().to_owned();
             let kept = finished_part(&written);
             let reasoning = answer.reasoning.clone();
-            let start = ModelAnswer {
+            let start = ProviderApiResponse {
                 text: kept.trim_end().to_owned(),
                 reasoning,
-                ..ModelAnswer::default()
+                ..ProviderApiResponse::default()
             };
-            self.messages.push(Message::Assistant(Box::new(start)));
-            self.messages.push(Message::User { text: CONTINUE.to_owned(), images: Vec::new() });
+            self.messages.push(ChatMessage::Assistant(Box::new(start)));
+            self.messages.push(ChatMessage::User { text: CONTINUE.to_owned(), images: Vec::new() });
             builder.continue_after(kept);
 
-            let mut rest = ModelAnswer::default();
+            let mut rest = ProviderApiResponse::default();
             let result = self.request_answer(false, &mut rest, builder, usage).await;
             builder.flush();
             self.messages.truncate(earlier_messages);
@@ -160,7 +160,7 @@ impl ApiConversation {
     async fn request_answer(
         &mut self,
         with_tools: bool,
-        answer: &mut ModelAnswer,
+        answer: &mut ProviderApiResponse,
         builder: &mut ReplyBuilder<'_>,
         usage: &mut Usage,
     ) -> Result<(), Failure> {
@@ -181,7 +181,7 @@ impl ApiConversation {
             answer.cut = None;
             let read = async {
                 let stream = self.model.send(&request).await?;
-                builder.signal(Signal::Accepted);
+                builder.signal(ProgressSignal::Accepted);
                 stream.read(self.line_bytes, answer, builder).await
             };
             let read = read.await;
@@ -196,7 +196,7 @@ impl ApiConversation {
             let has_grown = answer.cut == Some(Truncation::OutputLimit)
                 && self.model.ollama.as_mut().is_some_and(|context| context.grow());
             if has_grown && !has_text {
-                *answer = ModelAnswer { cut: answer.cut, ..ModelAnswer::default() };
+                *answer = ProviderApiResponse { cut: answer.cut, ..ProviderApiResponse::default() };
                 builder.start_message();
             } else if answer.continuation_token.is_none() {
                 break;
@@ -230,12 +230,12 @@ fn finished_part(reply: &str) -> &str {
 }
 
 #[async_trait]
-impl Conversation for ApiConversation {
-    async fn turn(&mut self, prompt: &Prompt, signals: &Signals) -> ReplyOutcome {
+impl Conversation for HttpApiConversation {
+    async fn turn(&mut self, prompt: &TurnInput, signals: &Signals) -> ReplyOutcome {
         self.is_last_turn = prompt.is_last;
         let text = prompt.text.clone();
         let images = prompt.images.clone();
-        self.messages.push(Message::User { text, images });
+        self.messages.push(ChatMessage::User { text, images });
         let mut builder = ReplyBuilder::new(signals);
         let mut usage = Usage::default();
         let result = self.run_tool_loop(&mut builder, &mut usage).await.and_then(|mut answer| {
@@ -245,7 +245,7 @@ impl Conversation for ApiConversation {
             // The final text is stored, because the reply may be text from before a tool call and
             // providers reject an empty message.
             answer.text.clone_from(&reply.text);
-            self.messages.push(Message::Assistant(Box::new(answer)));
+            self.messages.push(ChatMessage::Assistant(Box::new(answer)));
             Ok(reply)
         });
         let advice = result.as_ref().err().map(|failure| self.model.endpoint.auth_advice(failure));

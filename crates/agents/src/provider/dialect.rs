@@ -9,7 +9,7 @@ use std::{
 use protocol::{Effort, Failure, FailureKind};
 
 #[derive(Debug, Clone, Default, PartialEq)]
-pub(super) struct Dialect {
+pub(super) struct ProviderQuirks {
     pub needs_responses: bool,
     pub refuses_stream_options: bool,
     pub refuses_summary: bool,
@@ -26,7 +26,7 @@ pub(super) struct Dialect {
     refused_efforts: Vec<Effort>,
 }
 
-impl Dialect {
+impl ProviderQuirks {
     /// Returns the effort to send for `requested`. A refused effort above `high` steps down towards
     /// `high`. `None` leaves the model to use its default.
     pub fn effort(&self, requested: Option<Effort>) -> Option<Effort> {
@@ -102,15 +102,15 @@ impl Dialect {
 /// The dialects learned so far, by model. They are shared between conversations, since each new one
 /// would otherwise spend its rate limit on the same refusals.
 #[derive(Clone, Default)]
-pub(super) struct DialectCache(Arc<Mutex<HashMap<String, Dialect>>>);
+pub(super) struct ProviderQuirksCache(Arc<Mutex<HashMap<String, ProviderQuirks>>>);
 
-impl DialectCache {
-    pub fn of(&self, model: &str) -> Dialect {
+impl ProviderQuirksCache {
+    pub fn of(&self, model: &str) -> ProviderQuirks {
         let all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         all.get(model).cloned().unwrap_or_default()
     }
 
-    pub fn store(&self, model: &str, dialect: &Dialect) {
+    pub fn store(&self, model: &str, dialect: &ProviderQuirks) {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         all.insert(model.to_owned(), dialect.clone());
     }
@@ -126,7 +126,7 @@ mod tests {
 
     #[test]
     fn a_refused_effort_steps_down_to_high_and_is_then_left_out() {
-        let mut dialect = Dialect::default();
+        let mut dialect = ProviderQuirks::default();
         let mut sent = Vec::new();
         while dialect.adapt(&refusal("Invalid reasoning_effort"), Some(Effort::Max)) {
             sent.push(dialect.effort(Some(Effort::Max)));
@@ -137,7 +137,7 @@ mod tests {
 
     #[test]
     fn the_effort_survives_the_move_to_responses() {
-        let mut dialect = Dialect::default();
+        let mut dialect = ProviderQuirks::default();
         let moved = refusal("Function tools with reasoning_effort: use /v1/responses");
         assert!(dialect.adapt(&moved, Some(Effort::High)) && dialect.needs_responses);
         assert_eq!(dialect.effort(Some(Effort::High)), Some(Effort::High));
@@ -150,7 +150,7 @@ mod tests {
             refusal("Not the same number of function calls and responses"),
             Failure::new(FailureKind::RateLimit, "Too many requests to /v1/responses"),
         ] {
-            assert!(!Dialect::default().adapt(&failure, Some(Effort::High)), "{failure}");
+            assert!(!ProviderQuirks::default().adapt(&failure, Some(Effort::High)), "{failure}");
         }
     }
 }

@@ -4,16 +4,16 @@ use std::{collections::BTreeMap, time::Duration};
 
 use protocol::{BackendKind, Failure, FailureKind, text::headline};
 use reqwest::{Method, RequestBuilder, Response, StatusCode};
-use sandbox::{Refusal, http_client, root_cause};
+use sandbox::{UpstreamErrorResponse, http_client, root_cause};
 use serde_json::{Value, json};
 use url::{Host, Url};
 
-use super::Api;
+use super::ApiProtocol;
 use crate::{
     cli::setup_failure,
     http::{describe_html_page, failure_of},
     setting_advice,
-    settings::{ApiAccess, WORKSPACE_HEADER},
+    settings::{ApiAddressAndKey, WORKSPACE_HEADER},
 };
 
 pub(super) const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
@@ -21,7 +21,7 @@ pub(super) const PROBE_TIMEOUT: Duration = Duration::from_secs(5);
 const MAX_DOCUMENT_BYTES: usize = 16_000_000;
 
 #[derive(Clone)]
-pub(super) struct Endpoint {
+pub(super) struct HttpEndpoint {
     /// The name of the backend that this endpoint belongs to.
     pub name: String,
     pub url: Url,
@@ -35,9 +35,9 @@ pub(super) struct Endpoint {
     pub headers: BTreeMap<String, String>,
 }
 
-impl Endpoint {
-    pub fn new(name: &str, kind: BackendKind, access: ApiAccess) -> Result<Self, String> {
-        let ApiAccess { url, url_setting, key, key_advice, headers } = access;
+impl HttpEndpoint {
+    pub fn new(name: &str, kind: BackendKind, access: ApiAddressAndKey) -> Result<Self, String> {
+        let ApiAddressAndKey { url, url_setting, key, key_advice, headers } = access;
         let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let url = url.ok_or_else(|| {
             format!("The address of {name} is not a URL. Write it like http://localhost:8080/v1.")
@@ -106,14 +106,15 @@ impl Endpoint {
         Some(above)
     }
 
-    /// Sends `request`. The failure is of the kind `Setup` if the response is not from a model's
-    /// API.
+    /// Sends `request`. A redirect or an error status that shows that the address is not a model's
+    /// API gives a `Setup` failure.
     pub async fn send(&self, request: RequestBuilder) -> Result<Response, Failure> {
         let response = request.send().await.map_err(|error| self.unreachable(&error))?;
         if response.status().is_success() {
             return Ok(response);
         }
-        let mut refusal = Refusal::read(response, self.key.as_deref().as_slice()).await;
+        let mut refusal =
+            UpstreamErrorResponse::read(response, self.key.as_deref().as_slice()).await;
         refusal.body = self.redact(&refusal.body);
         let status = refusal.status;
         let page = describe_html_page(&refusal.body);
@@ -149,7 +150,7 @@ impl Endpoint {
     }
 
     /// Verifies that the server has the route that a turn uses, without calling a model.
-    pub async fn verify_route(&self, api: Api) -> Result<(), Failure> {
+    pub async fn verify_route(&self, api: ApiProtocol) -> Result<(), Failure> {
         let request = |method| self.request(method, &api.path("none"));
         let probe = request(Method::GET)?.timeout(PROBE_TIMEOUT).send().await;
         if probe.is_ok_and(|response| response.status() == StatusCode::METHOD_NOT_ALLOWED) {
@@ -161,7 +162,7 @@ impl Endpoint {
 
     /// Tests the route and the key by posting an empty request. A server that accepts the key
     /// rejects the request as invalid, and calls no model.
-    pub async fn post_empty_request(&self, api: Api) -> Result<(), Failure> {
+    pub async fn post_empty_request(&self, api: ApiProtocol) -> Result<(), Failure> {
         let request = self.request(Method::POST, &api.path("none"))?;
         let body = self.fetch(request.timeout(PROBE_TIMEOUT).json(&json!({}))).await?;
         if body.contains("\"choices\"") { Ok(()) } else { Err(self.unexpected_body(&body)) }

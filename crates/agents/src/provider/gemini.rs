@@ -6,15 +6,15 @@ use serde_json::{Value, json};
 
 use super::{
     api::ModelRequest,
-    dialect::Dialect,
-    message::{MAX_CALLS, Message, ModelAnswer, ToolCall},
+    dialect::ProviderQuirks,
+    message::{ChatMessage, MAX_CALLS, ProviderApiResponse, ToolCall},
 };
 use crate::{
     reading::{ReplyBuilder, count_of, items_of, text_of},
     shell::ShellTool,
 };
 
-pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
+pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
     let mut contents: Vec<Value> = Vec::new();
     for message in request.messages {
         let (role, parts) = parts(message, request.resends_reasoning);
@@ -41,7 +41,7 @@ pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
             .map(|it| if matches!(it, Effort::Xhigh | Effort::Max) { Effort::High } else { it });
         match (dialect.needs_budget, request.effort, dialect.effort(level)) {
             (true, Some(requested), _) => {
-                thinking["thinkingBudget"] = Dialect::budget(requested).into()
+                thinking["thinkingBudget"] = ProviderQuirks::budget(requested).into()
             }
             (false, _, Some(level)) => {
                 thinking["thinkingLevel"] = level.as_str().to_uppercase().into()
@@ -61,22 +61,22 @@ pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
     body
 }
 
-fn parts(message: &Message, with_signatures: bool) -> (&'static str, Vec<Value>) {
+fn parts(message: &ChatMessage, with_signatures: bool) -> (&'static str, Vec<Value>) {
     match message {
-        Message::User { text, images } => {
+        ChatMessage::User { text, images } => {
             let images = images
                 .iter()
                 .map(|it| json!({"inlineData": {"mimeType": it.media_type, "data": it.base64}}));
             ("user", images.chain([json!({"text": text})]).collect())
         }
-        Message::Tool { call, output } => {
+        ChatMessage::Tool { call, output } => {
             let mut response = json!({"name": call.name, "response": {"output": output}});
             if let Some(id) = &call.extra_content {
                 response["id"] = id.clone();
             }
             ("user", vec![json!({"functionResponse": response})])
         }
-        Message::Assistant(answer) => {
+        ChatMessage::Assistant(answer) => {
             // Each thought signature is sent back in the part that it came in. A tool call that was
             // not run is left out.
             let mut calls = 0..answer.calls.len();
@@ -95,7 +95,7 @@ fn parts(message: &Message, with_signatures: bool) -> (&'static str, Vec<Value>)
 
 pub(super) fn read(
     chunk: &Value,
-    answer: &mut ModelAnswer,
+    answer: &mut ProviderApiResponse,
     builder: &mut ReplyBuilder,
 ) -> Result<(), Failure> {
     answer.record_model(&chunk["modelVersion"]);
@@ -142,7 +142,7 @@ pub(super) fn read(
     Err(Failure::new(kind, format!("{what} ({})", protocol::text::headline(reason, 40))))
 }
 
-fn read_part(part: &Value, answer: &mut ModelAnswer, builder: &mut ReplyBuilder) {
+fn read_part(part: &Value, answer: &mut ProviderApiResponse, builder: &mut ReplyBuilder) {
     let text = text_of(&part["text"]);
     let call = &part["functionCall"];
     if part["thought"] == true {

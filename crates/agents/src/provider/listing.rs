@@ -4,7 +4,7 @@ use protocol::{BackendKind, Failure, FailureKind};
 use reqwest::Method;
 use serde_json::Value;
 
-use super::endpoint::{Endpoint, PROBE_TIMEOUT};
+use super::endpoint::{HttpEndpoint, PROBE_TIMEOUT};
 use crate::reading::{items_of, text_of};
 
 /// Substrings that mark a model's name as that of a model which cannot chat.
@@ -27,8 +27,8 @@ pub(super) struct ListedModel {
     pub is_for_chat: bool,
 }
 
-pub(super) async fn fetch(endpoint: &Endpoint) -> Result<Vec<ListedModel>, Failure> {
-    let ask = async |endpoint: &Endpoint| {
+pub(super) async fn fetch(endpoint: &HttpEndpoint) -> Result<Vec<ListedModel>, Failure> {
+    let ask = async |endpoint: &HttpEndpoint| {
         let path = match endpoint.kind {
             BackendKind::Anthropic => "/models?limit=1000",
             BackendKind::Gemini => "/models?pageSize=1000",
@@ -41,7 +41,7 @@ pub(super) async fn fetch(endpoint: &Endpoint) -> Result<Vec<ListedModel>, Failu
         Err(failure)
             if endpoint.kind != BackendKind::Anthropic && wants_anthropic_headers(&failure) =>
         {
-            ask(&Endpoint { kind: BackendKind::Anthropic, ..endpoint.clone() }).await
+            ask(&HttpEndpoint { kind: BackendKind::Anthropic, ..endpoint.clone() }).await
         }
         listing => listing,
     };

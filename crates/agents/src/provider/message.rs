@@ -8,15 +8,15 @@ use serde_json::{Map, Value, json};
 /// The maximum number of tool calls that are kept from one answer.
 pub(super) const MAX_CALLS: usize = 32;
 
-pub(super) enum Message {
+pub(super) enum ChatMessage {
     User { text: String, images: Vec<Arc<Image>> },
-    Assistant(Box<ModelAnswer>),
+    Assistant(Box<ProviderApiResponse>),
     Tool { call: ToolCall, output: String },
 }
 
 /// The model's output for one request: its text, tool calls, reasoning and usage.
 #[derive(Debug, Default)]
-pub(crate) struct ModelAnswer {
+pub(crate) struct ProviderApiResponse {
     pub cut: Option<Truncation>,
     pub usage: Usage,
     pub model: Option<String>,
@@ -38,7 +38,7 @@ pub(crate) struct ModelAnswer {
     pub(super) positions: HashMap<u64, usize>,
 }
 
-impl ModelAnswer {
+impl ProviderApiResponse {
     pub(super) fn extend_reasoning(&mut self, field: &str, text: &str) {
         self.kept_bytes += text.len();
         if let Value::String(kept) = self.reasoning.entry(field).or_insert_with(|| json!("")) {

@@ -28,77 +28,79 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use protocol::{BackendKind, BackendStatus, Failure, FailureKind, ModelInfo, Price, text::count};
-use sandbox::Scratch;
+use sandbox::ProcessTempRoot;
 use tokio::net::TcpStream;
 
-pub(crate) use self::{api::Api, message::ModelAnswer};
+pub(crate) use self::{api::ApiProtocol, message::ProviderApiResponse};
 use self::{
-    conversation::ApiConversation,
-    dialect::DialectCache,
-    endpoint::{Endpoint, PROBE_TIMEOUT},
-    model::RemoteModel,
+    conversation::HttpApiConversation,
+    dialect::ProviderQuirksCache,
+    endpoint::{HttpEndpoint, PROBE_TIMEOUT},
+    model::HttpModelClient,
     ollama::OllamaDetector,
 };
 use crate::{
-    Backend, BackendSettings, Conversation, Environment, SeatSetup, Service, UnknownModel, catalog,
-    cli::setup_failure, http::explain, settings::ApiAccess,
+    Backend, BackendSettings, Conversation, EnvVariables, HostedProvider, SeatSetup, UnknownModel,
+    catalog, cli::setup_failure, http::explain, settings::ApiAddressAndKey,
 };
 
 /// Providers whose current models all accept images, although their listings do not say so.
 const PROVIDERS_WITH_IMAGES: [&str; 3] = ["openai", "anthropic", "google"];
 
 /// A backend that calls models over an HTTP API.
-pub(crate) struct Provider {
+pub(crate) struct HttpApiBackend {
     name: String,
     kind: BackendKind,
     /// The server to call, or an error that says how to set the backend up.
-    endpoint: Result<Endpoint, String>,
+    endpoint: Result<HttpEndpoint, String>,
     /// The hosted service whose prices apply, identified by the backend's kind or else by its host.
-    service: Option<Service>,
-    env: Environment,
-    dialects: DialectCache,
+    service: Option<HostedProvider>,
+    env: EnvVariables,
+    dialects: ProviderQuirksCache,
     ollama: OllamaDetector,
 }
 
-impl Provider {
+impl HttpApiBackend {
     pub fn new(
         name: &str,
         kind: BackendKind,
         settings: &BackendSettings,
-        env: &Environment,
+        env: &EnvVariables,
     ) -> Self {
-        let endpoint = ApiAccess::of(name, kind, settings, env)
-            .and_then(|access| Endpoint::new(name, kind, access));
+        let endpoint = ApiAddressAndKey::of(name, kind, settings, env)
+            .and_then(|access| HttpEndpoint::new(name, kind, access));
         // The kinds `openai` and `responses` do not identify a service, since any compatible server
         // can use them.
-        let by_kind = Service::of(kind)
+        let by_kind = HostedProvider::of(kind)
             .filter(|_| !matches!(kind, BackendKind::OpenAi | BackendKind::Responses));
         Self {
             name: name.to_owned(),
             kind,
-            service: by_kind.or_else(|| Service::from_url(&endpoint.as_ref().ok()?.url)),
+            service: by_kind.or_else(|| HostedProvider::from_url(&endpoint.as_ref().ok()?.url)),
             endpoint,
             env: env.clone(),
-            dialects: DialectCache::default(),
+            dialects: ProviderQuirksCache::default(),
             ollama: OllamaDetector::new(kind == BackendKind::Ollama, settings.context_tokens),
         }
     }
 
-    fn api(&self) -> Api {
+    fn api(&self) -> ApiProtocol {
         match self.kind {
-            BackendKind::Anthropic => Api::Anthropic,
-            BackendKind::Gemini => Api::Gemini,
-            BackendKind::Responses => Api::Responses,
-            _ if self.service.is_some_and(|service| service.provider == "openai") => Api::Responses,
-            _ => Api::Chat,
+            BackendKind::Anthropic => ApiProtocol::Anthropic,
+            BackendKind::Gemini => ApiProtocol::Gemini,
+            BackendKind::Responses => ApiProtocol::Responses,
+            _ if self.service.is_some_and(|service| service.provider == "openai") => {
+                ApiProtocol::Responses
+            }
+            _ => ApiProtocol::Chat,
         }
     }
 
     fn could_be_ollama(&self) -> bool {
-        self.api() == Api::Chat && self.service.is_none()
+        self.api() == ApiProtocol::Chat && self.service.is_none()
     }
 
-    fn catalog_entry(&self, model: &str) -> Option<Arc<catalog::Model>> {
+    fn catalog_entry(&self, model: &str) -> Option<Arc<catalog::PricedModel>> {
         catalog::find(self.service.map(|service| service.provider), model)
             .filter(|_| self.kind != BackendKind::Ollama)
     }
@@ -113,7 +115,7 @@ impl Provider {
 
     /// Returns the model that the seat names, or else the provider's default or the server's only
     /// model.
-    async fn model(&self, endpoint: &Endpoint, named: Option<&str>) -> Result<String, Failure> {
+    async fn model(&self, endpoint: &HttpEndpoint, named: Option<&str>) -> Result<String, Failure> {
         if let Some(model) = named {
             return Ok(model.to_owned());
         }
@@ -135,7 +137,7 @@ impl Provider {
         }
     }
 
-    async fn models(&self, endpoint: &Endpoint) -> Result<Vec<ModelInfo>, Failure> {
+    async fn models(&self, endpoint: &HttpEndpoint) -> Result<Vec<ModelInfo>, Failure> {
         let mut listed = listing::fetch(endpoint).await?;
         if self.could_be_ollama() {
             let embedding_models = self.ollama.embedding_models(endpoint).await;
@@ -148,7 +150,9 @@ impl Provider {
         let listed =
             listed.into_iter().filter(|it| it.is_for_chat && self.kind != BackendKind::Azure);
         let info = |it: listing::ListedModel| ModelInfo {
-            context_tokens: it.context_tokens.or_else(|| Some(self.catalog_entry(&it.id)?.context)),
+            context_tokens: it
+                .context_tokens
+                .or_else(|| self.catalog_entry(&it.id)?.context_tokens()),
             price: self.price(Some(&it.id), 0),
             id: it.id,
         };
@@ -162,7 +166,7 @@ fn lacks_permission(failure: &Failure) -> bool {
 }
 
 #[async_trait]
-impl Backend for Provider {
+impl Backend for HttpApiBackend {
     async fn installed(&self) -> Result<(), String> {
         let endpoint = self.endpoint.as_ref().map_err(Clone::clone)?;
         // The Ollama backend exists even with no settings, so only a successful connection shows
@@ -183,7 +187,7 @@ impl Backend for Provider {
         }
     }
 
-    async fn status(&self, _: &Arc<Scratch>) -> BackendStatus {
+    async fn status(&self, _: &Arc<ProcessTempRoot>) -> BackendStatus {
         let name = &self.name;
         let unready = |detail: &str, advice: &str| BackendStatus::unready(name, detail, advice);
         let endpoint = match (self.installed().await, &self.endpoint) {
@@ -281,7 +285,7 @@ impl Backend for Provider {
         let endpoint = self.endpoint.as_ref().map_err(setup_failure)?;
         let name = self.model(endpoint, setup.agent.model.as_deref()).await?;
         let open = async {
-            let model = RemoteModel {
+            let model = HttpModelClient {
                 ollama: if self.could_be_ollama() {
                     self.ollama.context_of(endpoint, &name).await?
                 } else {
@@ -297,7 +301,7 @@ impl Backend for Provider {
                 endpoint: endpoint.clone(),
                 dialects: self.dialects.clone(),
             };
-            ApiConversation::open(&self.name, model, &self.env, setup).await
+            HttpApiConversation::open(&self.name, model, &self.env, setup).await
         };
         match open.await {
             Ok(conversation) => Ok(Box::new(conversation)),

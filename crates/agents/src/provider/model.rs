@@ -5,29 +5,29 @@ use reqwest::Method;
 use serde_json::Value;
 
 use super::{
-    api::{Api, ModelRequest},
+    api::{ApiProtocol, ModelRequest},
     chat,
-    dialect::DialectCache,
-    endpoint::Endpoint,
-    ollama::ContextWindow,
-    output_limit::{self, LoweredLimit},
+    dialect::ProviderQuirksCache,
+    endpoint::HttpEndpoint,
+    ollama::OllamaContextWindow,
+    output_limit::{self, LoweredOutputLimit},
     stream::ResponseStream,
 };
 
-pub(super) struct RemoteModel {
+pub(super) struct HttpModelClient {
     pub name: String,
-    pub api: Api,
+    pub api: ApiProtocol,
     /// The provider's name in the price table, if it is known.
     pub provider: Option<&'static str>,
     /// The model's maximum number of output tokens, if it is known.
     pub max_output: Option<u64>,
-    pub endpoint: Endpoint,
-    pub dialects: DialectCache,
+    pub endpoint: HttpEndpoint,
+    pub dialects: ProviderQuirksCache,
     /// The conversation's context window, if the server offers Ollama's own API.
-    pub ollama: Option<ContextWindow>,
+    pub ollama: Option<OllamaContextWindow>,
 }
 
-impl RemoteModel {
+impl HttpModelClient {
     /// Sends `request`, and adjusts and resends it for as long as each refusal names something that
     /// can be changed. A refused request is not billed.
     pub async fn send(
@@ -39,14 +39,14 @@ impl RemoteModel {
         let mut limit = output_limit::initial(self.api, self.provider, max_output, request.effort);
         let (response, api) = loop {
             let api = match self.api {
-                _ if self.ollama.is_some() => Api::Ollama,
-                Api::Chat if dialect.needs_responses => Api::Responses,
+                _ if self.ollama.is_some() => ApiProtocol::Ollama,
+                ApiProtocol::Chat if dialect.needs_responses => ApiProtocol::Responses,
                 configured => configured,
             };
             let path = api.path(&self.name);
             let request = ModelRequest { output_limit: limit, ..request.clone() };
             let mut body = api.body(&self.name, &request, &dialect);
-            if api == Api::Chat {
+            if api == ApiProtocol::Chat {
                 self.add_provider_fields(&mut body, &request);
             }
             let endpoint = match &mut self.ollama {
@@ -63,13 +63,13 @@ impl RemoteModel {
                 };
 
             match limit.and_then(|sent| output_limit::lowered(&refusal, sent)) {
-                Some(LoweredLimit::ForModel(lower)) => {
+                Some(LoweredOutputLimit::ForModel(lower)) => {
                     limit = Some(lower);
                     dialect.max_output = limit;
                     self.dialects.store(&self.name, &dialect);
                     continue;
                 }
-                Some(LoweredLimit::ForRequest(lower)) => {
+                Some(LoweredOutputLimit::ForRequest(lower)) => {
                     limit = Some(lower);
                     continue;
                 }

@@ -6,7 +6,7 @@
 
 use protocol::{Effort, Failure};
 
-use super::api::Api;
+use super::api::ApiProtocol;
 
 /// The limit for an Anthropic model whose own maximum is unknown. Anthropic always requires a
 /// limit.
@@ -19,24 +19,24 @@ const MIN_LIMIT: u64 = 1_024;
 /// Returns the limit for the first attempt, or `None` if the provider defaults to the model's
 /// maximum.
 pub(super) fn initial(
-    api: Api,
+    api: ApiProtocol,
     provider: Option<&str>,
     model_limit: Option<u64>,
     effort: Option<Effort>,
 ) -> Option<u64> {
     let preferred = match (api, provider, effort) {
-        (Api::Anthropic, ..) => return model_limit.or(Some(ANTHROPIC_DEFAULT)),
-        (Api::Chat, Some("groq" | "openrouter"), Some(Effort::Xhigh | Effort::Max)) => {
+        (ApiProtocol::Anthropic, ..) => return model_limit.or(Some(ANTHROPIC_DEFAULT)),
+        (ApiProtocol::Chat, Some("groq" | "openrouter"), Some(Effort::Xhigh | Effort::Max)) => {
             2 * METERED_DEFAULT
         }
-        (Api::Chat, Some("groq" | "openrouter"), _) => METERED_DEFAULT,
+        (ApiProtocol::Chat, Some("groq" | "openrouter"), _) => METERED_DEFAULT,
         _ => return None,
     };
     Some(preferred.min(model_limit.unwrap_or(preferred)))
 }
 
 #[derive(Debug, PartialEq)]
-pub(super) enum LoweredLimit {
+pub(super) enum LoweredOutputLimit {
     /// The model's own maximum, which also applies to later requests.
     ForModel(u64),
     /// A limit for this request only, due to the size of its input or to the account's allowance.
@@ -44,27 +44,30 @@ pub(super) enum LoweredLimit {
 }
 
 /// Returns a limit below `sent` that would be accepted, if `refusal` implies one.
-pub(super) fn lowered(refusal: &Failure, sent: u64) -> Option<LoweredLimit> {
+pub(super) fn lowered(refusal: &Failure, sent: u64) -> Option<LoweredOutputLimit> {
     let message = refusal.message.to_lowercase();
     let number = |phrase: &str| number_after(&message, phrase);
     let without_excess = |allowed: &str, requested: &str| {
         sent.checked_sub(number(requested)?.checked_sub(number(allowed)?)?)
     };
     let lowered = if message.contains("maximum allowed number of output tokens") {
-        LoweredLimit::ForModel(number(">")?)
+        LoweredOutputLimit::ForModel(number(">")?)
     } else if message.contains("_tokens` must be less than or equal to") {
-        LoweredLimit::ForModel(number("less than or equal to")?)
+        LoweredOutputLimit::ForModel(number("less than or equal to")?)
     } else if message.contains("can only afford") {
         // A tenth is held back, because the balance falls while other seats are writing.
-        LoweredLimit::ForRequest(number("can only afford")? / 10 * 9)
+        LoweredOutputLimit::ForRequest(number("can only afford")? / 10 * 9)
     } else if message.contains("exceed context limit") {
-        LoweredLimit::ForRequest(number(">")?.checked_sub(number("exceed context limit")?)?)
+        LoweredOutputLimit::ForRequest(number(">")?.checked_sub(number("exceed context limit")?)?)
     } else if message.contains("request too large") {
-        LoweredLimit::ForRequest(without_excess(": limit", "requested")?)
+        LoweredOutputLimit::ForRequest(without_excess(": limit", "requested")?)
     } else {
-        LoweredLimit::ForRequest(without_excess("maximum context length is", "requested about")?)
+        LoweredOutputLimit::ForRequest(without_excess(
+            "maximum context length is",
+            "requested about",
+        )?)
     };
-    let (LoweredLimit::ForModel(limit) | LoweredLimit::ForRequest(limit)) = lowered;
+    let (LoweredOutputLimit::ForModel(limit) | LoweredOutputLimit::ForRequest(limit)) = lowered;
     (MIN_LIMIT..sent).contains(&limit).then_some(lowered)
 }
 
@@ -79,7 +82,7 @@ mod tests {
 
     use super::*;
 
-    fn lowered_from(message: &str) -> Option<LoweredLimit> {
+    fn lowered_from(message: &str) -> Option<LoweredOutputLimit> {
         lowered(&Failure::new(FailureKind::Other, message), 32_000)
     }
 
@@ -88,27 +91,27 @@ mod tests {
         for (message, expected) in [
             (
                 "max_tokens: 32000 > 8192, which is the maximum allowed number of output tokens",
-                LoweredLimit::ForModel(8_192),
+                LoweredOutputLimit::ForModel(8_192),
             ),
             (
                 "`max_completion_tokens` must be less than or equal to `8192`",
-                LoweredLimit::ForModel(8_192),
+                LoweredOutputLimit::ForModel(8_192),
             ),
             (
                 "You requested up to 32000 tokens, but can only afford 5000.",
-                LoweredLimit::ForRequest(4_500),
+                LoweredOutputLimit::ForRequest(4_500),
             ),
             (
                 "input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000",
-                LoweredLimit::ForRequest(10_000),
+                LoweredOutputLimit::ForRequest(10_000),
             ),
             (
                 "Request too large on tokens per minute (TPM): Limit 8000, Requested 33000",
-                LoweredLimit::ForRequest(7_000),
+                LoweredOutputLimit::ForRequest(7_000),
             ),
             (
                 "The maximum context length is 40000 tokens. However, you requested about 62000 tokens",
-                LoweredLimit::ForRequest(10_000),
+                LoweredOutputLimit::ForRequest(10_000),
             ),
         ] {
             assert_eq!(lowered_from(message), Some(expected), "{message}");

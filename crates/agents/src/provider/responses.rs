@@ -6,24 +6,24 @@ use serde_json::{Value, json};
 
 use super::{
     api::ModelRequest,
-    dialect::Dialect,
-    message::{MAX_CALLS, Message, ModelAnswer, ToolCall},
+    dialect::ProviderQuirks,
+    message::{ChatMessage, MAX_CALLS, ProviderApiResponse, ToolCall},
 };
 use crate::{
     http::failure_in_stream,
     reading::{ReplyBuilder, count_of, items_of, text_of},
 };
 
-pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
+pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
     let input = request.messages.iter().flat_map(|message| match message {
-        Message::User { text, images } if images.is_empty() => vec![json!({"role": "user", "content": text})],
-        Message::User { text, images } => {
+        ChatMessage::User { text, images } if images.is_empty() => vec![json!({"role": "user", "content": text})],
+        ChatMessage::User { text, images } => {
             let image = |it| json!({"type": "input_image", "image_url": crate::data_url(it), "detail": "auto"});
             let parts = images.iter().map(image).chain([json!({"type": "input_text", "text": text})]);
             vec![json!({"role": "user", "content": parts.collect::<Value>()})]
         }
-        Message::Assistant(answer) => items(answer),
-        Message::Tool { call, output } => {
+        ChatMessage::Assistant(answer) => items(answer),
+        ChatMessage::Tool { call, output } => {
             vec![json!({"type": "function_call_output", "call_id": call.id, "output": output})]
         }
     });
@@ -52,7 +52,7 @@ pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
 
 /// Returns the answer's output items to send back, without those that the API would reject: a tool
 /// call that was not run, reasoning with no encrypted content, and reasoning that nothing follows.
-fn items(answer: &ModelAnswer) -> Vec<Value> {
+fn items(answer: &ProviderApiResponse) -> Vec<Value> {
     let is_usable = |item: &&Value| match text_of(&item["type"]) {
         "function_call" => answer.calls.iter().any(|call| item["call_id"] == call.id),
         "reasoning" => item["encrypted_content"].is_string(),
@@ -74,7 +74,7 @@ fn items(answer: &ModelAnswer) -> Vec<Value> {
 
 pub(super) fn read(
     event: &Value,
-    answer: &mut ModelAnswer,
+    answer: &mut ProviderApiResponse,
     builder: &mut ReplyBuilder,
 ) -> Result<(), Failure> {
     let item = &event["item"];
@@ -108,7 +108,7 @@ pub(super) fn read(
 
 fn finish(
     response: &Value,
-    answer: &mut ModelAnswer,
+    answer: &mut ProviderApiResponse,
     builder: &mut ReplyBuilder,
 ) -> Result<(), Failure> {
     answer.finished = true;
@@ -173,7 +173,7 @@ mod tests {
         let never_run = json!({"type": "function_call", "call_id": "c"});
         let all = vec![bare, encrypted.clone(), message.clone(), encrypted.clone(), never_run];
         assert_eq!(
-            items(&ModelAnswer { items: all, ..ModelAnswer::default() }),
+            items(&ProviderApiResponse { items: all, ..ProviderApiResponse::default() }),
             [encrypted, message]
         );
     }

@@ -13,9 +13,9 @@ use sse_stream::SseByteStream;
 use tokio::io::AsyncRead;
 use tokio_util::io::StreamReader;
 
-use super::{api::Api, endpoint::Endpoint, message::ModelAnswer};
+use super::{api::ApiProtocol, endpoint::HttpEndpoint, message::ProviderApiResponse};
 use crate::{
-    lines::{self, LineRead, LineReader},
+    lines::{self, LineReadResult, LineReader},
     reading::{ReplyBuilder, text_of},
 };
 
@@ -25,20 +25,21 @@ const EVENT_FIELDS: [&str; 5] = ["data:", "event:", "id:", "retry:", ":"];
 
 pub(super) struct ResponseStream<'a> {
     pub response: reqwest::Response,
-    pub api: Api,
-    pub endpoint: &'a Endpoint,
+    pub api: ApiProtocol,
+    pub endpoint: &'a HttpEndpoint,
 }
 
 impl ResponseStream<'_> {
     pub async fn read(
         self,
         line_bytes: usize,
-        answer: &mut ModelAnswer,
+        answer: &mut ProviderApiResponse,
         builder: &mut ReplyBuilder<'_>,
     ) -> Result<(), Failure> {
         let Self { response, api, endpoint } = self;
         let bytes = StreamReader::new(response.bytes_stream().map_err(io::Error::other));
-        let mut body = BodyReader::new(LineReader::new(bytes, line_bytes), api, line_bytes);
+        let mut body =
+            HttpStreamLineReader::new(LineReader::new(bytes, line_bytes), api, line_bytes);
         let has_events = read_events(&mut body, api, answer, builder).await?;
         if body.is_too_long {
             answer.cut = Some(Truncation::ReplyLimit);
@@ -64,9 +65,9 @@ impl ResponseStream<'_> {
 
 /// Reads events until the reply ends, and returns whether there were any.
 async fn read_events(
-    body: &mut BodyReader<impl AsyncRead + Unpin + Send>,
-    api: Api,
-    answer: &mut ModelAnswer,
+    body: &mut HttpStreamLineReader<impl AsyncRead + Unpin + Send>,
+    api: ApiProtocol,
+    answer: &mut ProviderApiResponse,
     builder: &mut ReplyBuilder<'_>,
 ) -> Result<bool, Failure> {
     let max_bytes = body.max_bytes;
@@ -77,7 +78,7 @@ async fn read_events(
     while let Some(Ok(event)) = events.next().await {
         let Some(data) = event.data else { continue };
         has_events = true;
-        if api == Api::Chat && data.trim() == "[DONE]" {
+        if api == ApiProtocol::Chat && data.trim() == "[DONE]" {
             answer.finished = true;
             break;
         }
@@ -88,11 +89,11 @@ async fn read_events(
             break;
         }
         match api.read(&lines::parse(&data).unwrap_or_default(), answer, builder) {
-            Err(failure) if api == Api::Chat && failure.kind == FailureKind::Refusal => {
+            Err(failure) if api == ApiProtocol::Chat && failure.kind == FailureKind::Refusal => {
                 refusal.get_or_insert(failure);
             }
             Err(failure) => return Err(refusal.unwrap_or(failure)),
-            Ok(()) if answer.finished && api != Api::Chat => break,
+            Ok(()) if answer.finished && api != ApiProtocol::Chat => break,
             Ok(()) => {}
         }
     }
@@ -105,7 +106,7 @@ fn is_wrong_route(document: &Value) -> bool {
 }
 
 /// Separates the lines of a body that belong to events from all others, within a size limit.
-struct BodyReader<R> {
+struct HttpStreamLineReader<R> {
     lines: LineReader<R>,
     /// Whether each line is an event of its own, as in Ollama's API.
     is_json_lines: bool,
@@ -120,11 +121,11 @@ struct BodyReader<R> {
     error: Option<io::Error>,
 }
 
-impl<R: AsyncRead + Unpin + Send> BodyReader<R> {
-    fn new(lines: LineReader<R>, api: Api, max_bytes: usize) -> Self {
+impl<R: AsyncRead + Unpin + Send> HttpStreamLineReader<R> {
+    fn new(lines: LineReader<R>, api: ApiProtocol, max_bytes: usize) -> Self {
         Self {
             lines,
-            is_json_lines: api == Api::Ollama,
+            is_json_lines: api == ApiProtocol::Ollama,
             max_bytes,
             event_bytes: 0,
             document: String::new(),
@@ -145,12 +146,12 @@ impl<R: AsyncRead + Unpin + Send> BodyReader<R> {
     async fn next_event_line(&mut self) -> Option<String> {
         while !self.has_ended {
             let line = match self.lines.next().await {
-                LineRead::Text(line) if self.event_bytes <= self.max_bytes => line,
-                LineRead::Text(_) | LineRead::TooLong => {
+                LineReadResult::Text(line) if self.event_bytes <= self.max_bytes => line,
+                LineReadResult::Text(_) | LineReadResult::TooLong => {
                     self.is_too_long = true;
                     return None;
                 }
-                LineRead::End(error) => {
+                LineReadResult::End(error) => {
                     self.error = error;
                     self.has_ended = true;
                     // Some servers leave out the blank line that ends the last event.

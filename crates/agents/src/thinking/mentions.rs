@@ -88,7 +88,7 @@ fn is_in(list: &str, word: &str) -> bool {
 /// Tracks whether the text so far ends inside Markdown code: a fenced block, or an inline span that
 /// began on the same line.
 #[derive(Debug, Default)]
-pub(super) struct CodeTracker {
+pub(super) struct MarkdownCodeTracker {
     /// The character and length of the delimiter that opened the current code.
     opening: Option<(char, usize)>,
     /// The character, a backtick or a tilde, of the run that the text ends in.
@@ -96,7 +96,7 @@ pub(super) struct CodeTracker {
     run_length: usize,
 }
 
-impl CodeTracker {
+impl MarkdownCodeTracker {
     pub fn read(&mut self, character: char) {
         if character != self.mark {
             self.opening = self.opening_after_run();

@@ -6,7 +6,7 @@
 
 mod mentions;
 
-use self::mentions::{CONTEXT_BYTES, CodeTracker, mentions_closing, mentions_opening};
+use self::mentions::{CONTEXT_BYTES, MarkdownCodeTracker, mentions_closing, mentions_opening};
 
 /// The pairs of opening and closing tags. Tags in angle brackets are matched case-insensitively.
 const TAGS: [(&str, &str); 7] = [
@@ -22,7 +22,7 @@ const TAG_STARTS: [char; 3] = ['<', '[', '◁'];
 
 /// A piece of a message, classified as answer or thinking.
 #[derive(Debug, PartialEq)]
-pub(crate) enum TextSegment {
+pub(crate) enum AnswerOrThinking {
     Answer(String),
     Thinking(String),
     /// The answer so far turned out to be thinking, and must be withdrawn.
@@ -36,27 +36,27 @@ pub(crate) struct ThinkingSplitter {
     /// The text that is held back because it may be a tag, until enough has followed to decide.
     unread: String,
     answer: String,
-    segments: Vec<TextSegment>,
+    segments: Vec<AnswerOrThinking>,
     is_thinking: bool,
     /// Whether a thinking tag has just been read, so that the whitespace after it may be dropped.
     follows_thinking: bool,
     /// Whether the answer has mentioned an opening tag. Any later tag is then treated as text too.
     has_mention: bool,
-    code: CodeTracker,
+    code: MarkdownCodeTracker,
 }
 
 impl ThinkingSplitter {
-    pub fn push(&mut self, text: &str) -> Vec<TextSegment> {
+    pub fn push(&mut self, text: &str) -> Vec<AnswerOrThinking> {
         self.unread.push_str(text);
         self.read(false)
     }
 
     /// Returns the segments that were held back. Call this when the message has ended.
-    pub fn flush(&mut self) -> Vec<TextSegment> {
+    pub fn flush(&mut self) -> Vec<AnswerOrThinking> {
         self.read(true)
     }
 
-    fn read(&mut self, is_end: bool) -> Vec<TextSegment> {
+    fn read(&mut self, is_end: bool) -> Vec<AnswerOrThinking> {
         let unread = std::mem::take(&mut self.unread);
         let mut index = 0;
         while index < unread.len()
@@ -104,11 +104,11 @@ impl ThinkingSplitter {
         }
         if !opens && !self.is_thinking && !self.answer.is_empty() {
             let thought = std::mem::take(&mut self.answer);
-            self.segments.extend([TextSegment::Withdraw, TextSegment::Thinking(thought)]);
+            self.segments.extend([AnswerOrThinking::Withdraw, AnswerOrThinking::Thinking(thought)]);
         }
         self.is_thinking = opens;
         self.follows_thinking = true;
-        self.code = CodeTracker::default();
+        self.code = MarkdownCodeTracker::default();
         Some(tag.len())
     }
 
@@ -124,10 +124,10 @@ impl ThinkingSplitter {
             self.code.read(character);
         }
         if self.is_thinking {
-            self.segments.push(TextSegment::Thinking(text.to_owned()));
+            self.segments.push(AnswerOrThinking::Thinking(text.to_owned()));
         } else {
             self.answer.push_str(text);
-            self.segments.push(TextSegment::Answer(text.to_owned()));
+            self.segments.push(AnswerOrThinking::Answer(text.to_owned()));
         }
     }
 }
@@ -143,18 +143,18 @@ mod tests {
         let characters = message.chars().collect::<Vec<_>>();
         let mut splitter = ThinkingSplitter::default();
         let chunks = characters.chunks(size).map(String::from_iter);
-        let mut segments: Vec<TextSegment> =
+        let mut segments: Vec<AnswerOrThinking> =
             chunks.flat_map(|chunk| splitter.push(&chunk)).collect();
         segments.extend(splitter.flush());
         let [mut thinking, mut answer, mut ever_shown] = <[String; 3]>::default();
         for segment in segments {
             match segment {
-                TextSegment::Answer(text) => {
+                AnswerOrThinking::Answer(text) => {
                     answer += &text;
                     ever_shown += &text;
                 }
-                TextSegment::Thinking(text) => thinking += &text,
-                TextSegment::Withdraw => answer.clear(),
+                AnswerOrThinking::Thinking(text) => thinking += &text,
+                AnswerOrThinking::Withdraw => answer.clear(),
             }
         }
         [thinking, answer, ever_shown]

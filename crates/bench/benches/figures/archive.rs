@@ -3,7 +3,7 @@
 
 use serde_json::json;
 use sqlx::{AssertSqlSafe, Executor};
-use testkit::{Server, World};
+use testkit::{RunningServer, TestMachine};
 
 use crate::{median, millis, quantile, world};
 
@@ -27,7 +27,7 @@ fn sentence(random: &mut fastrand::Rng) -> String {
         .join(" ")
 }
 
-async fn add_sessions(world: &World, model: &str, from: usize, to: usize) {
+async fn add_sessions(world: &TestMachine, model: &str, from: usize, to: usize) {
     let mut db = world.database().await;
     let mut random = fastrand::Rng::with_seed(from as u64);
     let sentences: Vec<String> = (0..SENTENCES).map(|_| sentence(&mut random)).collect();
@@ -49,7 +49,7 @@ async fn add_sessions(world: &World, model: &str, from: usize, to: usize) {
     }
 }
 
-fn measure(server: &Server, sessions: usize) {
+fn measure(server: &RunningServer, sessions: usize) {
     let mut random = fastrand::Rng::with_seed(1);
     let mut p95 = |name: &str, path: &dyn Fn(&mut fastrand::Rng) -> String| {
         let mut unfinished: usize = 0;

@@ -11,7 +11,7 @@ use axum::{
 };
 use futures::{StreamExt, future::try_join_all};
 use serde_json::{Value, json};
-use testkit::{Gate, Script, Server, World, until};
+use testkit::{ReplyGate, RunningServer, ScriptedReply, TestMachine, until};
 use tokio::{net::TcpStream, runtime::Runtime, sync::broadcast, task::JoinHandle};
 use tokio_tungstenite::{WebSocketStream, tungstenite::protocol::WebSocketConfig};
 
@@ -86,7 +86,12 @@ fn watch(
 }
 
 /// Starts sessions that follow `script`, and returns the path of each session page's WebSocket.
-fn start(world: &World, server: &Server, sessions: usize, script: Script) -> Vec<String> {
+fn start(
+    world: &TestMachine,
+    server: &RunningServer,
+    sessions: usize,
+    script: ScriptedReply,
+) -> Vec<String> {
     let before = world.mock.calls().len();
     world.mock.respond(move |_| script.clone());
     let start = |_| {
@@ -101,7 +106,7 @@ fn start(world: &World, server: &Server, sessions: usize, script: Script) -> Vec
     paths
 }
 
-fn serve(world: &World) -> (Server, Runtime) {
+fn serve(world: &TestMachine) -> (RunningServer, Runtime) {
     allow_many_connections();
     world.configure("[worker]\nsessions = 50\n[backends.openai]\nseats = 50\n[limits]\nreply_bytes = 50000000\n");
     (
@@ -161,13 +166,13 @@ fn bare_broadcast(clients: &Runtime, watchers: usize, messages: &[ws::Utf8Bytes]
 /// Streams sessions to `watchers` clients. Returns the p99 delay and the processor times of the
 /// server and of Postgres, along with one watcher's messages.
 fn under_load(
-    world: &World,
-    (server, clients): &(Server, Runtime),
+    world: &TestMachine,
+    (server, clients): &(RunningServer, Runtime),
     watchers: usize,
 ) -> ([f64; 3], Vec<ws::Utf8Bytes>) {
-    let gate = Gate::default();
+    let gate = ReplyGate::default();
     let period = Duration::from_millis(20);
-    let script = Script::Clock { gate: gate.clone(), words: SECONDS * 50, width: 0, period };
+    let script = ScriptedReply::Clock { gate: gate.clone(), words: SECONDS * 50, width: 0, period };
     let paths = start(world, server, SESSIONS, script);
     let watch = |n: usize| watch(clients, &server.address, &paths[n % SESSIONS], n == 0);
     let watchers: Vec<_> = (0..watchers).map(watch).collect();
@@ -219,12 +224,12 @@ fn a_watcher_that_stops_reading() {
     world(|world| {
         let run = |stalled: usize| {
             let (server, clients) = serve(&world);
-            let gate = Gate::default();
+            let gate = ReplyGate::default();
             let path = start(
                 &world,
                 &server,
                 1,
-                Script::Clock {
+                ScriptedReply::Clock {
                     gate: gate.clone(),
                     words: 1000,
                     width: 12_000,
@@ -259,12 +264,12 @@ fn one_long_turn() {
     world(|world| {
         let (server, clients) = serve(&world);
         for words in [2_500, 5_000, 10_000, 20_000] {
-            let gate = Gate::default();
+            let gate = ReplyGate::default();
             let path = start(
                 &world,
                 &server,
                 1,
-                Script::Clock {
+                ScriptedReply::Clock {
                     gate: gate.clone(),
                     words,
                     width: 79,

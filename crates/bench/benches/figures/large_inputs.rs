@@ -9,7 +9,7 @@ use std::{
 
 use image::{RgbImage, codecs::jpeg::JpegEncoder};
 use serde_json::json;
-use testkit::{Script, World, processes};
+use testkit::{ScriptedReply, TestMachine, processes};
 
 use crate::{megabytes, millis, world};
 
@@ -27,7 +27,7 @@ fn photo(seed: u64) -> Vec<u8> {
 }
 
 /// Commits a repository of `files` files of `bytes` random bytes each, and then changes one line.
-fn repository(world: &World, files: usize, bytes: usize) {
+fn repository(world: &TestMachine, files: usize, bytes: usize) {
     for file in 0..files {
         let text: String = std::iter::repeat_with(fastrand::alphanumeric).take(bytes).collect();
         world.write(format!("src/{}/{file}.txt", file % 100), text);
@@ -37,7 +37,7 @@ fn repository(world: &World, files: usize, bytes: usize) {
         .shell("git init -q; git add .; git commit -qm First; echo 'a = 1' >a.py")
         .finish()
         .exits(0);
-    world.mock.respond(|_| Script::say("I found no faults."));
+    world.mock.respond(|_| ScriptedReply::say("I found no faults."));
 }
 
 const REVIEW: &str = "review --tools --seat openai:a --seat openai:b";

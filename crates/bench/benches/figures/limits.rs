@@ -2,7 +2,7 @@
 //! each command at 20 s, and how the server copes with replies that are costly to render.
 
 use serde_json::json;
-use testkit::{Gate, Script, assert_has};
+use testkit::{ReplyGate, ScriptedReply, assert_has};
 
 use crate::{megabytes, millis, world};
 
@@ -16,9 +16,9 @@ fn each_limit_refuses_quickly() {
         std::fs::set_permissions(&endless, std::os::unix::fs::PermissionsExt::from_mode(0o755))
             .unwrap();
         world.set("CLAUDE_BIN", endless.display());
-        let gate = Gate::default();
+        let gate = ReplyGate::default();
         gate.open();
-        world.mock.respond(move |_| Script::Clock {
+        world.mock.respond(move |_| ScriptedReply::Clock {
             gate: gate.clone(),
             words: 100,
             width: 60_000,
@@ -61,7 +61,7 @@ fn a_costly_reply_does_not_stall_other_requests() {
             ("links", "www.a.io/x [a](b) *".repeat(15_000), "“ [T1: ( ".repeat(150_000)),
         ] {
             world.mock.respond(move |call| {
-                Script::say(if call.label() == "Judge" { &brief } else { &turn })
+                ScriptedReply::say(if call.label() == "Judge" { &brief } else { &turn })
             });
             let server = world.serve("");
             let mut slowest = 0.0_f64;

@@ -7,11 +7,11 @@ use std::{
 };
 
 use serde_json::json;
-use testkit::{Call, Gate, Script, Server, Signal, until};
+use testkit::{MockModelCall, ReplyGate, RunningServer, ScriptedReply, Signal, until};
 
 use crate::{allow_many_connections, cpu_seconds, megabytes, millis, quantile, world};
 
-fn wait_for_all(server: &Server) {
+fn wait_for_all(server: &RunningServer) {
     let has = |status| {
         let page = server.get(&format!("/api/v1/sessions?limit=1&status={status}")).is(200);
         page.json()["sessions"] != json!([])
@@ -27,12 +27,12 @@ fn a_thousand_sessions_at_once() {
         allow_many_connections();
         world.configure("[worker]\nsessions = 1000\n[backends.openai]\nseats = 2000\n");
         let server = world.serve("");
-        let gate = Gate::default();
+        let gate = ReplyGate::default();
         let text = "Twenty-letter-words. ".repeat(100);
         let held = gate.clone();
         world.mock.respond(move |call| match call.label().as_str() {
-            "A1" => Script::Hold(text.clone(), held.clone(), String::new()),
-            _ => Script::SaySlowly(text.clone(), Duration::from_millis(100)),
+            "A1" => ScriptedReply::Hold(text.clone(), held.clone(), String::new()),
+            _ => ScriptedReply::SaySlowly(text.clone(), Duration::from_millis(100)),
         });
         let debate = json!({"topic": "X", "backend": "openai", "rounds": 2, "verdict": false});
         for _ in 0..SESSIONS {
@@ -59,7 +59,9 @@ fn a_thousand_sessions_at_once() {
 fn four_workers() {
     world(|world| {
         let server = world.serve("--no-worker");
-        world.mock.respond(|_| Script::SaySlowly("word ".repeat(100), Duration::from_millis(20)));
+        world
+            .mock
+            .respond(|_| ScriptedReply::SaySlowly("word ".repeat(100), Duration::from_millis(20)));
         let run = |workers: usize| {
             let start = |n| world.another_machine(&format!("worker-{n}")).start("worker", &[]);
             let workers: Vec<_> = (0..workers).map(start).collect();
@@ -86,7 +88,7 @@ fn four_workers() {
 
 /// Scripts a review in which each finder reports one line of every tenth file in its part, and
 /// every finding is confirmed.
-fn review(call: &Call) -> Script {
+fn review(call: &MockModelCall) -> ScriptedReply {
     let finding = |rest: &str| {
         let file = rest.split('_').next().filter(|file| file.ends_with('0'))?;
         let finding = json!({"file": format!("file{file}.py"), "line": 1, "quote": format!("faulty_{file}_value = 1"),
@@ -97,7 +99,7 @@ fn review(call: &Call) -> Script {
         let check = json!({"finding": rest.split('"').next(), "result": "confirmed", "evidence": "By reading."});
         format!("<check>{check}</check>\n")
     };
-    Script::Say(match call.label().as_str() {
+    ScriptedReply::Say(match call.label().as_str() {
         "Finder" => call.text.split("faulty_").skip(1).filter_map(finding).collect(),
         _ => call.text.split("<candidate number=\"").skip(1).map(check).collect(),
     })

@@ -17,11 +17,11 @@ mod seats;
 use std::{fs, time::Instant};
 
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
-use testkit::World;
+use testkit::TestMachine;
 
 /// Runs a benchmark with modelrunner's home on a real disk, so that database commits take a
 /// realistic time.
-fn world<F: FnOnce(World)>(measure: F) {
+fn world<F: FnOnce(TestMachine)>(measure: F) {
     let binary = std::env::var("MODELRUNNER_TEST_BINARY").expect("run `make bench`");
     testkit::isolated_on_disk(&binary, measure);
 }

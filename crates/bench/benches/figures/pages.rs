@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use testkit::Script;
+use testkit::ScriptedReply;
 
 use crate::world;
 
@@ -13,9 +13,11 @@ fn long_tasks() {
             + include_str!("../../../../server/tests/data/showcase/seat-2.md");
         let gate = world.mock.remote_gate.clone();
         world.mock.respond(move |call| match call.label().as_str() {
-            "A99" => Script::Hold(String::new(), gate.clone(), text.clone()),
-            "B99" | "A100" | "B100" => Script::SaySlowly(text.clone(), Duration::from_millis(10)),
-            _ => Script::say(&text),
+            "A99" => ScriptedReply::Hold(String::new(), gate.clone(), text.clone()),
+            "B99" | "A100" | "B100" => {
+                ScriptedReply::SaySlowly(text.clone(), Duration::from_millis(10))
+            }
+            _ => ScriptedReply::say(&text),
         });
         let longest = world.browse_on(&world.serve(""), "long-tasks.js");
         println!("longest task of 200 turns, in ms: {}", longest.trim().replace('\n', ", "));

@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use testkit::{Call, RunningProcess, Script, World};
+use testkit::{MockModelCall, RunningProcess, ScriptedReply, TestMachine};
 
 use crate::{median, millis, quantile, world};
 
@@ -14,11 +14,11 @@ const RUNS: usize = 5;
 
 /// Makes the mock stream 200 words per reply, one per delta, over `seconds`. The first word is sent
 /// at once, and the rest are unique to the turn.
-fn set_reply_duration(world: &World, seconds: u32) {
+fn set_reply_duration(world: &TestMachine, seconds: u32) {
     world.mock.respond(move |call| {
         let seat = call.label().replace(' ', "");
         let words: String = (1..200).map(|word| format!("{seat}w{word} ")).collect();
-        Script::SaySlowly(format!("Firstword {words}"), Duration::from_millis(5) * seconds)
+        ScriptedReply::SaySlowly(format!("Firstword {words}"), Duration::from_millis(5) * seconds)
     });
 }
 
@@ -92,7 +92,7 @@ fn a_council() {
                 _ => words,
             };
             let pause = Duration::from_secs(2) / text.split_inclusive(' ').count() as u32;
-            Script::SaySlowly(text, pause)
+            ScriptedReply::SaySlowly(text, pause)
         });
         let _server = world.serve("");
         for seats in [
@@ -142,7 +142,7 @@ fn repeated_prefix() {
         set_reply_duration(world.install_clis(), 0);
         world.run("debate X --max-rounds 10 --no-verdict").exits(0);
         let calls = world.mock.calls();
-        let shared = |one: &Call, other: &Call| {
+        let shared = |one: &MockModelCall, other: &MockModelCall| {
             one.text.bytes().zip(other.text.bytes()).take_while(|(a, b)| a == b).count()
         };
         let mut repeated = 0;

@@ -4,31 +4,31 @@ use std::collections::HashMap;
 
 use roxmltree::Node;
 
-use super::styles::{FormatProperties, ListNumbering, Styles};
+use super::styles::{DocxStyleProperties, DocxStyles, ListNumbering};
 use crate::{
     content::Result,
-    drawing::PartReader,
-    markup::{self, MERGED_LEFT, MERGED_UP, Paragraph, Style},
+    drawing::PackagePartReader,
+    markup::{self, InlineTextStyle, MERGED_LEFT, MERGED_UP, ParagraphBuilder},
     math,
-    numbering::Numeral,
-    xml::NodeExt,
+    numbering::NumberingStyle,
+    xml::XmlNodeExt,
 };
 
 pub(super) struct DocxReader<'a> {
-    pub part: PartReader<'a>,
+    pub part: PackagePartReader<'a>,
     /// The comments, keyed by id. Each comment is removed when the text refers to it.
     pub comments: HashMap<String, String>,
     /// The id and mark of each footnote and endnote that has been referred to.
     pub notes: HashMap<&'static str, Vec<(String, String)>>,
     pub has_hidden_text: bool,
-    styles: Styles,
+    styles: DocxStyles,
     lists: ListNumbering,
     /// The instruction of each field that is open, such as `HYPERLINK "…"`.
     fields: Vec<String>,
 }
 
 impl<'a> DocxReader<'a> {
-    pub fn new(part: PartReader<'a>, styles: Styles, lists: ListNumbering) -> Self {
+    pub fn new(part: PackagePartReader<'a>, styles: DocxStyles, lists: ListNumbering) -> Self {
         Self {
             part,
             comments: HashMap::new(),
@@ -42,13 +42,13 @@ impl<'a> DocxReader<'a> {
 
     pub fn blocks(&mut self, parent: Node) -> Result<String> {
         let mut text = String::new();
-        let mut outside_paragraph = Paragraph::default();
+        let mut outside_paragraph = ParagraphBuilder::default();
         for element in parent.elements() {
             match element.name() {
                 "p" => text += &self.paragraph(element)?,
                 "tr" => text += &self.row(element)?,
                 "r" | "oMath" | "oMathPara" | "f" => {
-                    self.inline(element, Style::default(), &mut outside_paragraph)?
+                    self.inline(element, InlineTextStyle::default(), &mut outside_paragraph)?
                 }
                 "altChunk" => self.part.objects += 1,
                 "del" | "moveFrom" | "Fallback" | "sdtPr" => {}
@@ -59,9 +59,9 @@ impl<'a> DocxReader<'a> {
     }
 
     fn paragraph(&mut self, element: Node) -> Result<String> {
-        let properties = FormatProperties::from_element(element);
-        let mut paragraph = Paragraph::default();
-        let style = self.styles.apply(&properties, Style::default());
+        let properties = DocxStyleProperties::from_element(element);
+        let mut paragraph = ParagraphBuilder::default();
+        let style = self.styles.apply(&properties, InlineTextStyle::default());
         for child in element.elements() {
             self.inline(child, style, &mut paragraph)?;
         }
@@ -103,7 +103,12 @@ impl<'a> DocxReader<'a> {
         Ok(markup::row(cells))
     }
 
-    fn inline(&mut self, element: Node, mut style: Style, out: &mut Paragraph) -> Result<()> {
+    fn inline(
+        &mut self,
+        element: Node,
+        mut style: InlineTextStyle,
+        out: &mut ParagraphBuilder,
+    ) -> Result<()> {
         let text = match element.name() {
             "t" => element.all_text(),
             "tab" | "ptab" => "\t".to_owned(),
@@ -124,7 +129,7 @@ impl<'a> DocxReader<'a> {
             // `moveFrom` repeats moved text at its old position.
             "del" | "moveFrom" | "Fallback" | "pPr" | "rPr" | "sdtPr" | "rt" => return Ok(()),
             "r" => {
-                let properties = FormatProperties::from_element(element);
+                let properties = DocxStyleProperties::from_element(element);
                 if self.styles.is_hidden(&properties) {
                     self.has_hidden_text |= element.child_at("t").is_some();
                     return Ok(());
@@ -157,8 +162,8 @@ impl<'a> DocxReader<'a> {
     fn embedded_text(&mut self, element: Node) -> Result<String> {
         let id = || element.attribute("id").unwrap_or_default();
         let (kind, numeral) = match element.name() {
-            "footnoteReference" => ("footnote", Numeral::Decimal),
-            "endnoteReference" => ("endnote", Numeral::LowerRoman),
+            "footnoteReference" => ("footnote", NumberingStyle::Decimal),
+            "endnoteReference" => ("endnote", NumberingStyle::LowerRoman),
             "commentReference" => return Ok(self.comments.remove(id()).unwrap_or_default()),
             "txbxContent" => return Ok(format!("\n{}", self.blocks(element)?)),
             _ => return self.part.graphic(element),

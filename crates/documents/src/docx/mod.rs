@@ -7,17 +7,21 @@ use std::collections::{BTreeSet, HashMap};
 
 use self::{
     body::DocxReader,
-    styles::{ListNumbering, Styles},
+    styles::{DocxStyles, ListNumbering},
 };
 use crate::{
-    content::{Content, Result},
-    drawing::PartReader,
+    content::{ExtractedContent, Result},
+    drawing::PackagePartReader,
     markup,
-    package::Package,
-    xml::{self, NodeExt},
+    package::OfficePackage,
+    xml::{self, XmlNodeExt},
 };
 
-pub(crate) fn read(mut package: Package, main: &str, max_bytes: usize) -> Result<Content> {
+pub(crate) fn read(
+    mut package: OfficePackage,
+    main: &str,
+    max_bytes: usize,
+) -> Result<ExtractedContent> {
     let relationships = package.relationships(main)?;
     let parts = |kind: &str| -> BTreeSet<String> {
         let related = relationships.values().filter(|related| related.kind == kind);
@@ -26,9 +30,9 @@ pub(crate) fn read(mut package: Package, main: &str, max_bytes: usize) -> Result
     // Generated files do not always declare these relationships, so the usual part name is the
     // fallback.
     let part = |kind: &str| parts(kind).pop_first().unwrap_or(format!("word/{kind}.xml"));
-    let styles = Styles::new(xml::parse(&package.part(&part("styles"))?)?.root());
+    let styles = DocxStyles::new(xml::parse(&package.part(&part("styles"))?)?.root());
     let lists = ListNumbering::new(xml::parse(&package.part(&part("numbering"))?)?.root());
-    let mut reader = DocxReader::new(PartReader::new(package, max_bytes), styles, lists);
+    let mut reader = DocxReader::new(PackagePartReader::new(package, max_bytes), styles, lists);
 
     let source = reader.part.open(&part("comments"))?;
     for comment in xml::parse(&source)?.root().find_outermost("comment") {

@@ -5,17 +5,17 @@ use std::collections::{HashMap, HashSet};
 use roxmltree::Node;
 
 use crate::{
-    markup::{Style, StyleOverrides, VerticalPosition},
-    numbering::{ListCounter, ListLevel, ListLevels, MAX_LIST_LEVELS, Numeral},
-    xml::NodeExt,
+    markup::{InlineTextStyle, StyleOverrides, TextBaselineShift},
+    numbering::{ListCounter, ListLevel, ListLevels, MAX_LIST_LEVELS, NumberingStyle},
+    xml::XmlNodeExt,
 };
 
 #[derive(Default)]
-pub(super) struct Styles(HashMap<String, FormatProperties>);
+pub(super) struct DocxStyles(HashMap<String, DocxStyleProperties>);
 
 /// The properties that a style, a paragraph or a run sets directly.
 #[derive(Default)]
-pub(super) struct FormatProperties {
+pub(super) struct DocxStyleProperties {
     parent: Option<String>,
     overrides: StyleOverrides,
     is_hidden: Option<bool>,
@@ -23,14 +23,14 @@ pub(super) struct FormatProperties {
     depth: Option<usize>,
 }
 
-impl FormatProperties {
+impl DocxStyleProperties {
     /// Reads the properties of a `style`, `p` or `r` element.
     pub fn from_element(element: Node) -> Self {
         let number = |path| element.child_at(path)?.number::<u32>("val");
         let position = element.value_at("rPr/vertAlign").map(|position| match position {
-            "superscript" => VerticalPosition::Superscript,
-            "subscript" => VerticalPosition::Subscript,
-            _ => VerticalPosition::Baseline,
+            "superscript" => TextBaselineShift::Superscript,
+            "subscript" => TextBaselineShift::Subscript,
+            _ => TextBaselineShift::Baseline,
         });
         let is_struck = element.switch_at("rPr/strike").max(element.switch_at("rPr/dstrike"));
         Self {
@@ -46,7 +46,7 @@ impl FormatProperties {
     }
 }
 
-impl Styles {
+impl DocxStyles {
     pub fn new(tree: Node) -> Self {
         let styles = tree.find_outermost("style");
         Self(
@@ -54,7 +54,7 @@ impl Styles {
                 .filter_map(|style| {
                     Some((
                         style.attribute("styleId")?.to_owned(),
-                        FormatProperties::from_element(style),
+                        DocxStyleProperties::from_element(style),
                     ))
                 })
                 .collect(),
@@ -65,23 +65,23 @@ impl Styles {
     /// because a damaged file can make styles inherit in a loop.
     fn chain<'a>(
         &'a self,
-        own: &'a FormatProperties,
-    ) -> impl Iterator<Item = &'a FormatProperties> {
+        own: &'a DocxStyleProperties,
+    ) -> impl Iterator<Item = &'a DocxStyleProperties> {
         std::iter::successors(Some(own), |style| self.0.get(style.parent.as_ref()?)).take(16)
     }
 
-    pub fn apply(&self, own: &FormatProperties, base: Style) -> Style {
+    pub fn apply(&self, own: &DocxStyleProperties, base: InlineTextStyle) -> InlineTextStyle {
         let chain: Vec<_> = self.chain(own).collect();
         chain.iter().rev().fold(base, |style, properties| properties.overrides.apply_to(style))
     }
 
-    pub fn is_hidden(&self, own: &FormatProperties) -> bool {
+    pub fn is_hidden(&self, own: &DocxStyleProperties) -> bool {
         self.chain(own).find_map(|style| style.is_hidden).unwrap_or(false)
     }
 
     /// Returns the id of the list that a paragraph is in, and its depth there. The id 0 means no
     /// list.
-    pub fn list(&self, own: &FormatProperties) -> Option<(u32, usize)> {
+    pub fn list(&self, own: &DocxStyleProperties) -> Option<(u32, usize)> {
         let list = self.chain(own).find_map(|style| style.list).filter(|&list| list != 0)?;
         Some((
             list,
@@ -153,14 +153,14 @@ impl ListNumbering {
 
 fn set_level(levels: &mut ListLevels, element: Node) {
     let numeral = match element.value_at("numFmt").unwrap_or_default() {
-        "bullet" => Numeral::Bullet,
-        "none" => Numeral::None,
-        "decimalZero" => Numeral::TwoDigits,
-        "lowerLetter" => Numeral::LowerLetter,
-        "upperLetter" => Numeral::UpperLetter,
-        "lowerRoman" => Numeral::LowerRoman,
-        "upperRoman" => Numeral::UpperRoman,
-        _ => Numeral::Decimal,
+        "bullet" => NumberingStyle::Bullet,
+        "none" => NumberingStyle::None,
+        "decimalZero" => NumberingStyle::TwoDigits,
+        "lowerLetter" => NumberingStyle::LowerLetter,
+        "upperLetter" => NumberingStyle::UpperLetter,
+        "lowerRoman" => NumberingStyle::LowerRoman,
+        "upperRoman" => NumberingStyle::UpperRoman,
+        _ => NumberingStyle::Decimal,
     };
     levels[element.number::<usize>("ilvl").unwrap_or(0).min(MAX_LIST_LEVELS - 1)] = ListLevel {
         numeral,

@@ -5,24 +5,24 @@ use roxmltree::Node;
 
 use super::text::OdfReader;
 use crate::{
-    content::{Problem, Result, TextBudget},
-    markup::{self, Style},
-    sheet::{Cell, Sheet, Workbook},
-    xml::NodeExt,
+    content::{RefusalReason, RemainingTextBytes, Result},
+    markup::{self, InlineTextStyle},
+    sheet::{Sheet, SheetCell, Workbook},
+    xml::XmlNodeExt,
 };
 
 pub(super) fn workbook(reader: &mut OdfReader, spreadsheet: Node) -> Result<Workbook> {
     let mut workbook = Workbook::default();
     // The reader's budget counts a cell's text once. This second budget counts every repetition of
     // the cell.
-    let mut budget = TextBudget(reader.budget.0);
+    let mut budget = RemainingTextBytes(reader.budget.0);
     for table in spreadsheet.children_named("table") {
         let name = table.attribute("name").unwrap_or_default();
         let mut sheet = Sheet::new(name, reader.styles.is_hidden(table));
         let mut top = 0u32;
         for row in table.find_outermost("table-row") {
             let repeats = row.number("number-rows-repeated").unwrap_or(1u32).max(1);
-            let bottom = top.checked_add(repeats).ok_or(Problem::Damaged)?;
+            let bottom = top.checked_add(repeats).ok_or(RefusalReason::Damaged)?;
             let mut left = 0u32;
             for element in row.elements() {
                 let right =
@@ -57,11 +57,11 @@ fn cell(
     element: Node,
     sheet: &mut Sheet,
     workbook: &mut Workbook,
-) -> Result<Option<Cell>> {
+) -> Result<Option<SheetCell>> {
     if element.name() != "table-cell" {
         return Ok(None);
     }
-    let mut cell = Cell::default();
+    let mut cell = SheetCell::default();
     for child in element.elements() {
         match child.name() {
             "p" => cell.text += &reader.block(child)?,
@@ -81,7 +81,7 @@ fn cell(
         cell.text = value.or_else(formula).unwrap_or_default();
     }
     cell.text.truncate(cell.text.trim_end().len());
-    if reader.styles.apply(element, Style::default()).is_struck {
+    if reader.styles.apply(element, InlineTextStyle::default()).is_struck {
         cell.text = markup::struck(&cell.text);
     }
     Ok(Some(cell).filter(|cell| !cell.is_empty()))

@@ -6,39 +6,39 @@ mod text;
 
 use roxmltree::Node;
 
-use self::{styles::Styles, text::OdfReader};
+use self::{styles::OdfStyles, text::OdfReader};
 use crate::{
-    content::{Content, Problem, Result, TextBudget},
+    content::{ExtractedContent, RefusalReason, RemainingTextBytes, Result},
     markup,
-    package::Package,
+    package::OfficePackage,
     sheet::Workbook,
-    xml::{self, NodeExt},
+    xml::{self, XmlNodeExt},
 };
 
 pub(crate) enum OdfDocument {
-    Text(Content),
+    Text(ExtractedContent),
     Spreadsheet(Workbook),
 }
 
-pub(crate) fn read(mut package: Package, max_bytes: usize) -> Result<OdfDocument> {
+pub(crate) fn read(mut package: OfficePackage, max_bytes: usize) -> Result<OdfDocument> {
     if package.has("encrypted-package")
         || package.part("META-INF/manifest.xml")?.contains(":encryption-data")
     {
-        return Err(Problem::Encrypted);
+        return Err(RefusalReason::Encrypted);
     }
     let content = package.part("content.xml")?;
     let shared = package.part("styles.xml")?;
     let content = xml::parse(&content)?;
     let shared = xml::parse(&shared)?;
-    let mut styles = Styles::default();
+    let mut styles = OdfStyles::default();
     styles.add(shared.root());
     styles.add(content.root());
     let body =
         content.root().child_at("document-content/body").and_then(|body| body.elements().next());
-    let body = body.ok_or(Problem::Damaged)?;
-    let mut reader = OdfReader::new(package, styles, TextBudget(max_bytes));
+    let body = body.ok_or(RefusalReason::Damaged)?;
+    let mut reader = OdfReader::new(package, styles, RemainingTextBytes(max_bytes));
     let with_skipped_notes = |reader: &OdfReader, text| {
-        let mut content = Content::new(text);
+        let mut content = ExtractedContent::new(text);
         content.note_skipped(reader.pictures, "picture");
         content.note_skipped(reader.objects, "embedded object");
         content

@@ -6,19 +6,19 @@ use std::collections::HashMap;
 use roxmltree::Node;
 
 use crate::{
-    markup::{Style, StyleOverrides, VerticalPosition},
-    numbering::{ListLevel, ListLevels, MAX_LIST_LEVELS, Numeral},
-    xml::NodeExt,
+    markup::{InlineTextStyle, StyleOverrides, TextBaselineShift},
+    numbering::{ListLevel, ListLevels, MAX_LIST_LEVELS, NumberingStyle},
+    xml::XmlNodeExt,
 };
 
 #[derive(Default)]
-pub(super) struct Styles {
-    named: HashMap<String, NamedStyle>,
+pub(super) struct OdfStyles {
+    named: HashMap<String, OdfNamedStyle>,
     pub lists: HashMap<String, ListLevels>,
     pub headings: ListLevels,
 }
 
-struct NamedStyle {
+struct OdfNamedStyle {
     parent: Option<String>,
     overrides: StyleOverrides,
     /// Whether the style hides a sheet or slide.
@@ -27,7 +27,7 @@ struct NamedStyle {
     is_unnumbered: bool,
 }
 
-impl Styles {
+impl OdfStyles {
     pub fn add(&mut self, tree: Node) {
         for style in tree.find_outermost("style") {
             let text = |name: &str| style.child_at("text-properties")?.attribute(name);
@@ -35,13 +35,13 @@ impl Styles {
                 is_struck: text("text-line-through-style").map(|line| line != "none"),
                 position: text("text-position").map(|position| match position {
                     raise if raise.starts_with("sub") || raise.starts_with('-') => {
-                        VerticalPosition::Subscript
+                        TextBaselineShift::Subscript
                     }
-                    raise if raise.starts_with('0') => VerticalPosition::Baseline,
-                    _ => VerticalPosition::Superscript,
+                    raise if raise.starts_with('0') => TextBaselineShift::Baseline,
+                    _ => TextBaselineShift::Superscript,
                 }),
             };
-            let named = NamedStyle {
+            let named = OdfNamedStyle {
                 parent: style.attribute("parent-style-name").map(str::to_owned),
                 overrides,
                 is_hidden: style.elements().any(|properties| {
@@ -62,12 +62,12 @@ impl Styles {
 
     /// Returns an element's style and the styles that it inherits from, nearest first. The length
     /// is limited because a damaged file can make styles inherit in a loop.
-    fn chain(&self, element: Node) -> impl Iterator<Item = &NamedStyle> {
+    fn chain(&self, element: Node) -> impl Iterator<Item = &OdfNamedStyle> {
         let first = element.attribute("style-name").and_then(|name| self.named.get(name));
         std::iter::successors(first, |style| self.named.get(style.parent.as_ref()?)).take(16)
     }
 
-    pub fn apply(&self, element: Node, base: Style) -> Style {
+    pub fn apply(&self, element: Node, base: InlineTextStyle) -> InlineTextStyle {
         let chain: Vec<_> = self.chain(element).collect();
         chain.iter().rev().fold(base, |style, named| named.overrides.apply_to(style))
     }
@@ -92,7 +92,7 @@ fn levels(list: Node) -> ListLevels {
         let [prefix, suffix] =
             ["num-prefix", "num-suffix"].map(|name| rule.attribute(name).unwrap_or_default());
         levels[depth - 1] = ListLevel {
-            numeral: Numeral::from_sample(sample),
+            numeral: NumberingStyle::from_sample(sample),
             template: format!("{prefix}{}{suffix}", numbers.join(".")),
             start: rule.number("start-value").unwrap_or(1),
             is_legal: rule.attribute_is("is-legal", "true"),

@@ -4,20 +4,20 @@ use std::collections::HashMap;
 
 use roxmltree::Node;
 
-use super::styles::Styles;
+use super::styles::OdfStyles;
 use crate::{
-    content::{Result, TextBudget},
-    markup::{self, MERGED_LEFT, MERGED_UP, Paragraph, Style},
+    content::{RemainingTextBytes, Result},
+    markup::{self, InlineTextStyle, MERGED_LEFT, MERGED_UP, ParagraphBuilder},
     math,
     numbering::{ListCounter, ListLevels},
-    package::Package,
-    xml::{self, NodeExt},
+    package::OfficePackage,
+    xml::{self, XmlNodeExt},
 };
 
 pub(super) struct OdfReader<'a> {
-    pub package: Package<'a>,
-    pub styles: Styles,
-    pub budget: TextBudget,
+    pub package: OfficePackage<'a>,
+    pub styles: OdfStyles,
+    pub budget: RemainingTextBytes,
     pub footnotes: String,
     pub pictures: usize,
     pub objects: usize,
@@ -28,14 +28,14 @@ pub(super) struct OdfReader<'a> {
     lists: HashMap<String, usize>,
 }
 
-struct OpenList<'a> {
+struct OpenListLevel<'a> {
     style: &'a str,
     counter: usize,
     depth: usize,
 }
 
 impl<'a> OdfReader<'a> {
-    pub fn new(package: Package<'a>, styles: Styles, budget: TextBudget) -> Self {
+    pub fn new(package: OfficePackage<'a>, styles: OdfStyles, budget: RemainingTextBytes) -> Self {
         Self {
             package,
             styles,
@@ -87,12 +87,17 @@ impl<'a> OdfReader<'a> {
     }
 
     fn paragraph(&mut self, element: Node) -> Result<String> {
-        let mut paragraph = Paragraph::default();
-        self.inline(element, Style::default(), &mut paragraph)?;
+        let mut paragraph = ParagraphBuilder::default();
+        self.inline(element, InlineTextStyle::default(), &mut paragraph)?;
         Ok(paragraph.finish().trim_end().to_owned() + "\n")
     }
 
-    fn inline(&mut self, parent: Node, style: Style, out: &mut Paragraph) -> Result<()> {
+    fn inline(
+        &mut self,
+        parent: Node,
+        style: InlineTextStyle,
+        out: &mut ParagraphBuilder,
+    ) -> Result<()> {
         let style = self.styles.apply(parent, style);
         for element in parent.children() {
             if element.is_text() {
@@ -136,12 +141,12 @@ impl<'a> OdfReader<'a> {
         Ok(())
     }
 
-    fn list(&mut self, element: Node, outer: Option<&OpenList>) -> Result<String> {
+    fn list(&mut self, element: Node, outer: Option<&OpenListLevel>) -> Result<String> {
         let own_style = element.attribute("style-name");
         let style = own_style.or(outer.map(|list| list.style)).unwrap_or_default();
         let list = match outer {
-            Some(outer) => OpenList { style, counter: outer.counter, depth: outer.depth + 1 },
-            None => OpenList { style, counter: self.counter(element, style), depth: 0 },
+            Some(outer) => OpenListLevel { style, counter: outer.counter, depth: outer.depth + 1 },
+            None => OpenListLevel { style, counter: self.counter(element, style), depth: 0 },
         };
         let mut text = String::new();
         for item in element.elements() {

@@ -4,7 +4,7 @@ use pdf_oxide::{
     PdfDocument, annotations::Annotation, object::Object, optional_content::decode_pdf_text_string,
 };
 
-use super::{rules::RuleLine, words::Extent};
+use super::{rules::RulingLine, words::AxisInterval};
 use crate::markup;
 
 pub(super) fn has_subtype(annotation: &Annotation, subtype: &str) -> bool {
@@ -56,15 +56,18 @@ fn field(widget: &Annotation, name: Option<String>, value: Option<String>) -> Op
 }
 
 /// Returns the lines that strike-out annotations draw.
-pub(super) fn strokes(annotations: &[Annotation]) -> impl Iterator<Item = RuleLine> {
+pub(super) fn strokes(annotations: &[Annotation]) -> impl Iterator<Item = RulingLine> {
     let marks = annotations.iter().filter(|annotation| has_subtype(annotation, "StrikeOut"));
     marks.flat_map(|mark| mark.quad_points.iter().flatten()).map(|corners| {
         let [x, y] = [0, 1].map(|axis| {
             let side = |corner: usize| {
-                Extent::between(corners[corner + axis] as f32, corners[corner + 2 + axis] as f32)
+                AxisInterval::between(
+                    corners[corner + axis] as f32,
+                    corners[corner + 2 + axis] as f32,
+                )
             };
             side(0).union(side(4))
         });
-        RuleLine { position: y.low + 0.45 * y.length(), along: x }
+        RulingLine { position: y.low + 0.45 * y.length(), along: x }
     })
 }

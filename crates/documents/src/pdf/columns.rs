@@ -3,7 +3,7 @@
 
 use super::{
     tables::CellGrid,
-    words::{self, Extent, Word},
+    words::{self, AxisInterval, PositionedWord},
 };
 
 /// The smallest gap between cells. All three distances are in multiples of the font size.
@@ -13,14 +13,14 @@ const PROSE_WIDTH: f32 = 12.0;
 
 /// Consecutive lines of text that may form a table, each split into cells.
 #[derive(Default)]
-pub(super) struct LineBlock {
-    lines: Vec<Vec<Word>>,
-    columns: Vec<Extent>,
+pub(super) struct PdfLineGroup {
+    lines: Vec<Vec<PositionedWord>>,
+    columns: Vec<AxisInterval>,
 }
 
-pub(super) fn tables(words: Vec<Word>) -> Vec<LineBlock> {
+pub(super) fn tables(words: Vec<PositionedWord>) -> Vec<PdfLineGroup> {
     let mut tables = Vec::new();
-    let mut block = LineBlock::default();
+    let mut block = PdfLineGroup::default();
     for line in words::lines(words) {
         let line = words::phrases(line, CELL_GAP);
         if !block.accepts(&line) {
@@ -34,14 +34,15 @@ pub(super) fn tables(words: Vec<Word>) -> Vec<LineBlock> {
     tables
 }
 
-impl LineBlock {
+impl PdfLineGroup {
     /// Returns whether the line is close below the block, and neither joins two columns nor splits
     /// one.
-    fn accepts(&self, line: &[Word]) -> bool {
-        let joins =
-            |cell: &Word| self.columns.iter().filter(|column| column.overlaps(cell.x)).count() > 1;
+    fn accepts(&self, line: &[PositionedWord]) -> bool {
+        let joins = |cell: &PositionedWord| {
+            self.columns.iter().filter(|column| column.overlaps(cell.x)).count() > 1
+        };
         let splits =
-            |column: &Extent| line.iter().filter(|cell| column.overlaps(cell.x)).count() > 1;
+            |column: &AxisInterval| line.iter().filter(|cell| column.overlaps(cell.x)).count() > 1;
         self.lines
             .last()
             .is_none_or(|last| last[0].baseline - line[0].baseline < ROW_GAP * line[0].size)
@@ -49,7 +50,7 @@ impl LineBlock {
             && !self.columns.iter().any(splits)
     }
 
-    fn add(&mut self, line: Vec<Word>) {
+    fn add(&mut self, line: Vec<PositionedWord>) {
         for cell in &line {
             match self.columns.iter_mut().find(|column| column.overlaps(cell.x)) {
                 Some(column) => *column = column.union(cell.x),
@@ -74,7 +75,7 @@ impl LineBlock {
             }
             is_same_column
         });
-        let is_prose = |column: &&Extent| {
+        let is_prose = |column: &&AxisInterval| {
             let wide = cells_in(&self.lines, **column)
                 .filter(|cell| cell.x.length() > PROSE_WIDTH * cell.size);
             wide.count() * 2 > cells_in(&self.lines, **column).count()
@@ -88,13 +89,17 @@ impl LineBlock {
     }
 
     /// Returns the table's horizontal and vertical extents.
-    pub fn extents(&self) -> Option<(Extent, Extent)> {
+    pub fn extents(&self) -> Option<(AxisInterval, AxisInterval)> {
         let cells = self.lines.iter().flatten();
-        let heights = cells.map(|cell| Extent::between(cell.baseline, cell.baseline + cell.size));
-        Some((self.columns.iter().copied().reduce(Extent::union)?, heights.reduce(Extent::union)?))
+        let heights =
+            cells.map(|cell| AxisInterval::between(cell.baseline, cell.baseline + cell.size));
+        Some((
+            self.columns.iter().copied().reduce(AxisInterval::union)?,
+            heights.reduce(AxisInterval::union)?,
+        ))
     }
 
-    pub fn grid(&self, words: Vec<Word>) -> CellGrid {
+    pub fn grid(&self, words: Vec<PositionedWord>) -> CellGrid {
         let rows = words::lines(words).into_iter().map(|line| {
             let mut cells = vec![Vec::new(); self.columns.len()];
             for word in line {
@@ -107,6 +112,9 @@ impl LineBlock {
     }
 }
 
-fn cells_in(lines: &[Vec<Word>], column: Extent) -> impl Iterator<Item = &Word> {
+fn cells_in(
+    lines: &[Vec<PositionedWord>],
+    column: AxisInterval,
+) -> impl Iterator<Item = &PositionedWord> {
     lines.iter().flatten().filter(move |cell| cell.x.overlaps(column))
 }

@@ -5,14 +5,14 @@ use std::{collections::BTreeMap, ops::Range};
 
 use pdf_oxide::layout::TextChar;
 
-use super::{rules::RuleLine, words::Extent};
+use super::{rules::RulingLine, words::AxisInterval};
 use crate::markup;
 
 /// The number of characters before a run that are used to find the run in the page's text.
 const CONTEXT_CHARS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum RunFormat {
+enum PdfTextFormat {
     Struck,
     Raised,
 }
@@ -21,14 +21,15 @@ fn is_layout(c: char) -> bool {
     c.is_whitespace() || c == '|'
 }
 
-pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[RuleLine]) -> String {
+pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[RulingLine]) -> String {
     letters.retain(|letter| !is_layout(letter.char) && letter.rotation_degrees == 0.0);
     // This counts how often the page has each formatted run after the same preceding characters.
     let mut runs = BTreeMap::<_, usize>::new();
     for line in lines(&mut letters) {
-        let struck =
-            strokes.iter().filter_map(|stroke| Some((struck(line, stroke)?, RunFormat::Struck)));
-        for (run, kind) in struck.chain(raised(line).map(|run| (run, RunFormat::Raised))) {
+        let struck = strokes
+            .iter()
+            .filter_map(|stroke| Some((struck(line, stroke)?, PdfTextFormat::Struck)));
+        for (run, kind) in struck.chain(raised(line).map(|run| (run, PdfTextFormat::Raised))) {
             let is_near = |index: &usize| {
                 line[index + 1].origin_x - line[*index].origin_x < 2.0 * line[*index].font_size
             };
@@ -59,7 +60,7 @@ pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[RuleLine])
             edits.extend(found.iter().map(|&position| {
                 (offsets[position], (offsets[position + run.len() - 1] + 1, kind))
             }));
-        } else if kind == RunFormat::Struck {
+        } else if kind == PdfTextFormat::Struck {
             notes += &format!(
                 "\n[On this page, \"{run}\" is struck out in {times} of the places where it stands.]"
             );
@@ -71,8 +72,8 @@ pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[RuleLine])
     for (start, (end, kind)) in edits {
         if let Some(before) = text.get(done..start) {
             marked += &match kind {
-                RunFormat::Struck => format!("{before}{}", markup::struck(&text[start..end])),
-                RunFormat::Raised => {
+                PdfTextFormat::Struck => format!("{before}{}", markup::struck(&text[start..end])),
+                PdfTextFormat::Raised => {
                     format!("{}^{}", before.trim_end_matches(' '), &text[start..end])
                 }
             };
@@ -95,9 +96,9 @@ fn lines(letters: &mut [TextChar]) -> impl Iterator<Item = &[TextChar]> {
 
 /// Returns the range of characters that a stroke strikes out. The stroke must end where the
 /// characters do, which rules out the lines of a table or chart.
-fn struck(line: &[TextChar], stroke: &RuleLine) -> Option<Range<usize>> {
+fn struck(line: &[TextChar], stroke: &RulingLine) -> Option<Range<usize>> {
     let across =
-        |letter: &TextChar| Extent::between(letter.bbox.x, letter.bbox.x + letter.bbox.width);
+        |letter: &TextChar| AxisInterval::between(letter.bbox.x, letter.bbox.x + letter.bbox.width);
     let start = line.partition_point(|letter| across(letter).middle() < stroke.along.low);
     let end = line.partition_point(|letter| across(letter).middle() < stroke.along.high);
     let run = line.get(start..end)?;

@@ -10,22 +10,22 @@ mod tables;
 mod words;
 
 use pdf_oxide::{PdfDocument, converters::ConversionOptions};
-use protocol::Limits;
+use protocol::ConfiguredLimits;
 
-use crate::content::{Content, Problem, Result};
+use crate::content::{ExtractedContent, RefusalReason, Result};
 
-pub(crate) fn damaged() -> Problem {
+pub(crate) fn damaged() -> RefusalReason {
     "is a PDF that is damaged. Save it again, or paste its text.".into()
 }
 
-pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Result<Content> {
+pub(crate) fn read(bytes: &[u8], limits: &ConfiguredLimits) -> Result<ExtractedContent> {
     let document = PdfDocument::from_bytes(bytes.to_vec()).map_err(|_| damaged())?;
     if document.is_encrypted() && !document.authenticate(b"").unwrap_or(false) {
-        return Err(Problem::Encrypted);
+        return Err(RefusalReason::Encrypted);
     }
     let pages = document.page_count().ok().filter(|&pages| pages > 0).ok_or_else(damaged)?;
 
-    let mut content = Content::default();
+    let mut content = ExtractedContent::default();
     let mut scans = scans::ScannedPages::default();
     let mut failed = Vec::new();
     let mut garbled = Vec::new();
@@ -44,7 +44,7 @@ pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Result<Content> {
             None => failed.push(index),
         }
         if content.text.len() > limits.context_bytes {
-            return Err(Problem::TooLong);
+            return Err(RefusalReason::TooLong);
         }
     }
     if failed.len() == pages {
@@ -72,7 +72,7 @@ pub(crate) fn read(bytes: &[u8], limits: &Limits) -> Result<Content> {
 
 fn page_text(document: &PdfDocument, index: usize) -> Option<String> {
     let annotations = document.get_annotations(index).unwrap_or_default();
-    let rules = rules::PageLines::new(&document.extract_paths(index).unwrap_or_default());
+    let rules = rules::PageRulingLines::new(&document.extract_paths(index).unwrap_or_default());
     // The boxes of a form are not treated as a table, because its values must stay beside their
     // labels.
     let tables =
@@ -104,7 +104,7 @@ fn is_garbled(text: &str) -> bool {
 }
 
 /// Adds a sentence such as "Pages 2, 5-7 could not be read.", if there are any such pages.
-fn note_pages(content: &mut Content, indices: &[usize], predicate: &str) {
+fn note_pages(content: &mut ExtractedContent, indices: &[usize], predicate: &str) {
     let ranges = indices.chunk_by(|a, b| a + 1 == *b).map(|run| match run {
         [first, .., last] => format!("{}-{}", first + 1, last + 1),
         _ => (run[0] + 1).to_string(),

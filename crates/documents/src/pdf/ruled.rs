@@ -1,9 +1,9 @@
 //! Reads tables that have lines between their cells.
 
 use super::{
-    rules::{PageLines, divides},
+    rules::{PageRulingLines, divides},
     tables::CellGrid,
-    words::{self, Extent, Word},
+    words::{self, AxisInterval, PositionedWord},
 };
 use crate::markup::{MERGED_LEFT, MERGED_UP};
 
@@ -12,10 +12,10 @@ const MAX_CELLS: usize = 20_000;
 /// Returns the cells of a table, or `None` if the lines are only a frame or a chart. The edges in
 /// `xs` and `ys` must be in ascending order.
 pub(super) fn grid(
-    rules: &PageLines,
+    rules: &PageRulingLines,
     xs: &[f32],
     ys: &[f32],
-    words: Vec<Word>,
+    words: Vec<PositionedWord>,
 ) -> Option<CellGrid> {
     let height = ys.len().checked_sub(1)?;
     let width = xs.len().checked_sub(1)?;
@@ -28,8 +28,8 @@ pub(super) fn grid(
     for cell_index in 0..width * height {
         let x = cell_index % width;
         let y = height - 1 - cell_index / width;
-        let across = Extent::between(xs[x], xs[x + 1]);
-        let down = Extent::between(ys[y], ys[y + 1]);
+        let across = AxisInterval::between(xs[x], xs[x + 1]);
+        let down = AxisInterval::between(ys[y], ys[y + 1]);
         let owner = if x > 0 && !divides(&rules.vertical, xs[x], down) {
             owners[cell_index - 1]
         } else if cell_index >= width && !divides(&rules.horizontal, ys[y + 1], across) {
@@ -71,9 +71,9 @@ pub(super) fn grid(
 
 /// Returns the rows between two horizontal lines. Normally this is one row whose cells may wrap,
 /// but if a cell holds a stack of numbers, each line of text becomes a row.
-fn split_rows(row: &[&[Word]]) -> CellGrid {
-    let is_stack_of_numbers = |cell: &&[Word]| {
-        let is_number = |word: &Word| !word.text.contains(char::is_alphabetic);
+fn split_rows(row: &[&[PositionedWord]]) -> CellGrid {
+    let is_stack_of_numbers = |cell: &&[PositionedWord]| {
+        let is_number = |word: &PositionedWord| !word.text.contains(char::is_alphabetic);
         let lines = words::lines(cell.to_vec());
         lines.iter().filter(|line| line.iter().all(is_number)).count() > 1.max(lines.len() / 2)
     };
@@ -87,9 +87,9 @@ fn split_rows(row: &[&[Word]]) -> CellGrid {
     let rows = lines.iter().filter_map(|line| {
         let band = line
             .iter()
-            .map(|word| Extent::between(word.baseline, word.baseline))
-            .reduce(Extent::union)?;
-        let on_line = |cell: &&[Word]| {
+            .map(|word| AxisInterval::between(word.baseline, word.baseline))
+            .reduce(AxisInterval::union)?;
+        let on_line = |cell: &&[PositionedWord]| {
             words::text(
                 cell.iter().filter(|word| band.reaches(word.baseline, 0.0)).cloned().collect(),
             )

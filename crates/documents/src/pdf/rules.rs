@@ -2,7 +2,7 @@
 
 use pdf_oxide::elements::{PathContent, PathOperation};
 
-use super::words::Extent;
+use super::words::AxisInterval;
 
 /// The distance, in points, within which two lines count as the same line or as touching.
 const TOLERANCE: f32 = 2.5;
@@ -10,19 +10,19 @@ const TOLERANCE: f32 = 2.5;
 const MAX_RULES: usize = 2_000;
 
 #[derive(Clone, Copy)]
-pub(super) struct RuleLine {
+pub(super) struct RulingLine {
     /// The y coordinate of a horizontal line, or the x coordinate of a vertical line.
     pub position: f32,
-    pub along: Extent,
+    pub along: AxisInterval,
 }
 
 #[derive(Default)]
-pub(super) struct PageLines {
-    pub horizontal: Vec<RuleLine>,
-    pub vertical: Vec<RuleLine>,
+pub(super) struct PageRulingLines {
+    pub horizontal: Vec<RulingLine>,
+    pub vertical: Vec<RulingLine>,
 }
 
-impl PageLines {
+impl PageRulingLines {
     pub fn new(paths: &[PathContent]) -> Self {
         let mut rules = Self::default();
         for path in paths {
@@ -72,14 +72,14 @@ impl PageLines {
     }
 
     fn add(&mut self, from: (f32, f32), to: (f32, f32)) {
-        let x = Extent::between(from.0, to.0);
-        let y = Extent::between(from.1, to.1);
+        let x = AxisInterval::between(from.0, to.0);
+        let y = AxisInterval::between(from.1, to.1);
         let is_narrow = x.length() < TOLERANCE;
         let is_flat = y.length() < TOLERANCE;
         if is_flat && !is_narrow {
-            self.horizontal.push(RuleLine { position: y.middle(), along: x });
+            self.horizontal.push(RulingLine { position: y.middle(), along: x });
         } else if is_narrow && !is_flat {
-            self.vertical.push(RuleLine { position: x.middle(), along: y });
+            self.vertical.push(RulingLine { position: x.middle(), along: y });
         }
     }
 
@@ -87,7 +87,7 @@ impl PageLines {
     pub fn grids(&self) -> Vec<Self> {
         let mut across = self.horizontal.clone();
         let mut down = self.vertical.clone();
-        let cross = |a: &RuleLine, b: &RuleLine| {
+        let cross = |a: &RulingLine, b: &RulingLine| {
             a.along.reaches(b.position, TOLERANCE) && b.along.reaches(a.position, TOLERANCE)
         };
         let mut grids = Vec::new();
@@ -109,7 +109,7 @@ impl PageLines {
     }
 }
 
-fn merge_collinear(mut rules: Vec<RuleLine>) -> Vec<RuleLine> {
+fn merge_collinear(mut rules: Vec<RulingLine>) -> Vec<RulingLine> {
     rules.sort_by(|a, b| a.position.total_cmp(&b.position));
     let mut position = f32::MIN;
     for rule in &mut rules {
@@ -132,8 +132,8 @@ fn merge_collinear(mut rules: Vec<RuleLine>) -> Vec<RuleLine> {
 
 /// Returns the edges of the cells along one axis, in ascending order. The ends of the crossing
 /// lines count as edges, because a table may have no outer border.
-pub(super) fn edges(rules: &[RuleLine], crossing: &[RuleLine]) -> Vec<f32> {
-    let span = crossing.iter().map(|rule| rule.along).reduce(Extent::union);
+pub(super) fn edges(rules: &[RulingLine], crossing: &[RulingLine]) -> Vec<f32> {
+    let span = crossing.iter().map(|rule| rule.along).reduce(AxisInterval::union);
     let ends = span.into_iter().flat_map(|span| [span.low, span.high]);
     let mut edges: Vec<_> = rules.iter().map(|rule| rule.position).chain(ends).collect();
     edges.sort_by(f32::total_cmp);
@@ -142,7 +142,7 @@ pub(super) fn edges(rules: &[RuleLine], crossing: &[RuleLine]) -> Vec<f32> {
 }
 
 /// Returns whether a line at `position` passes through the middle of a cell's side.
-pub(super) fn divides(rules: &[RuleLine], position: f32, side: Extent) -> bool {
+pub(super) fn divides(rules: &[RulingLine], position: f32, side: AxisInterval) -> bool {
     rules.iter().any(|rule| {
         (rule.position - position).abs() < TOLERANCE && rule.along.reaches(side.middle(), 0.0)
     })

@@ -4,10 +4,10 @@ use pdf_oxide::{
     PdfDocument,
     extractors::images::{ImageData, PdfFilter, PdfImageHandle},
 };
-use protocol::Limits;
+use protocol::ConfiguredLimits;
 
 use super::note_pages;
-use crate::{Image, content::Content};
+use crate::{ExtractedImage, content::ExtractedContent};
 
 /// A page with fewer characters than this can still be a scan, with a stamp or a page number as
 /// text.
@@ -16,7 +16,7 @@ const MAX_STAMP_CHARS: usize = 200;
 /// The images of scanned pages, and the indices of the pages that need each kind of note.
 #[derive(Default)]
 pub(super) struct ScannedPages {
-    images: Vec<Image>,
+    images: Vec<ExtractedImage>,
     as_images: Vec<usize>,
     over_limit: Vec<usize>,
     undecoded: Vec<usize>,
@@ -25,7 +25,13 @@ pub(super) struct ScannedPages {
 }
 
 impl ScannedPages {
-    pub fn inspect(&mut self, document: &PdfDocument, index: usize, text: &str, limits: &Limits) {
+    pub fn inspect(
+        &mut self,
+        document: &PdfDocument,
+        index: usize,
+        text: &str,
+        limits: &ConfiguredLimits,
+    ) {
         let (left, bottom, right, top) = document.get_page_media_box(index).unwrap_or_default();
         let page_area = ((right - left) * (top - bottom)).abs().max(1.0);
         let page_fraction =
@@ -53,7 +59,7 @@ impl ScannedPages {
         }
         let images = pictures.iter().map(|picture| {
             let bytes = encode(picture).filter(|bytes| bytes.len() <= limits.image_bytes)?;
-            Image::new(format!("page {}", index + 1), bytes)
+            ExtractedImage::new(format!("page {}", index + 1), bytes)
         });
         match images.collect::<Option<Vec<_>>>().filter(|images| !images.is_empty()) {
             Some(images) => {
@@ -64,7 +70,7 @@ impl ScannedPages {
         }
     }
 
-    pub fn report(self, content: &mut Content, limits: &Limits) {
+    pub fn report(self, content: &mut ExtractedContent, limits: &ConfiguredLimits) {
         let over_limit = format!(
             "could not be read: scanned, and past the limit of {} images (limits.images).",
             limits.images

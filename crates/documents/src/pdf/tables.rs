@@ -11,8 +11,8 @@ use pdf_oxide::{
 
 use super::{
     columns, ruled,
-    rules::{self, PageLines},
-    words::{self, Extent},
+    rules::{self, PageRulingLines},
+    words::{self, AxisInterval},
 };
 use crate::markup;
 
@@ -21,7 +21,7 @@ pub(super) const INSIDE: RectFilterMode = RectFilterMode::MinOverlap(0.5);
 
 pub(super) type CellGrid = Vec<Vec<String>>;
 
-pub(super) struct Table {
+pub(super) struct PdfTable {
     pub area: Rect,
     grid: CellGrid,
     /// The letters and digits of the lines just above and just below the table.
@@ -29,13 +29,14 @@ pub(super) struct Table {
 }
 
 /// Returns the tables on a page, from top to bottom.
-pub(super) fn find(mut spans: Vec<TextSpan>, rules: &PageLines) -> Vec<Table> {
+pub(super) fn find(mut spans: Vec<TextSpan>, rules: &PageRulingLines) -> Vec<PdfTable> {
     spans.retain(|span| !span.text.trim().is_empty());
     let mut tables = Vec::new();
     for lines in rules.grids() {
         let xs = rules::edges(&lines.vertical, &lines.horizontal);
         let ys = rules::edges(&lines.horizontal, &lines.vertical);
-        let [x, y] = [&xs, &ys].map(|edges| Extent::between(edges[0], edges[edges.len() - 1]));
+        let [x, y] =
+            [&xs, &ys].map(|edges| AxisInterval::between(edges[0], edges[edges.len() - 1]));
         tables.extend(extract_table(&mut spans, x, y, &xs, |words| {
             ruled::grid(&lines, &xs, &ys, words)
         }));
@@ -53,11 +54,11 @@ pub(super) fn find(mut spans: Vec<TextSpan>, rules: &PageLines) -> Vec<Table> {
 
 fn extract_table(
     spans: &mut Vec<TextSpan>,
-    x: Extent,
-    y: Extent,
+    x: AxisInterval,
+    y: AxisInterval,
     edges: &[f32],
-    grid: impl FnOnce(Vec<words::Word>) -> Option<CellGrid>,
-) -> Option<Table> {
+    grid: impl FnOnce(Vec<words::PositionedWord>) -> Option<CellGrid>,
+) -> Option<PdfTable> {
     let area = Rect::new(x.low, y.low, x.length(), y.length());
     let inside = || spans.iter().filter(|span| span.matches_filter(&area, INSIDE));
     // The library's own reading order is better for text that does not run from left to right.
@@ -67,11 +68,11 @@ fn extract_table(
     }
     let grid = grid(words::words(inside(), edges))?;
     spans.retain(|span| !span.matches_filter(&area, INSIDE));
-    Some(Table { area, grid, neighbours: [None, None] })
+    Some(PdfTable { area, grid, neighbours: [None, None] })
 }
 
 fn neighbours(spans: &[TextSpan], area: Rect) -> [Option<String>; 2] {
-    let across = |area: Rect| Extent::between(area.x, area.x + area.width);
+    let across = |area: Rect| AxisInterval::between(area.x, area.x + area.width);
     let (above, below): (Vec<_>, Vec<_>) = spans
         .iter()
         .filter(|span| across(span.bbox).overlaps(across(area)))
@@ -87,7 +88,7 @@ fn alphanumerics(text: &str) -> String {
 }
 
 /// Puts each table between its neighbours, or at the end if they cannot be found in the text.
-pub(super) fn insert(text: &str, tables: &[Table]) -> String {
+pub(super) fn insert(text: &str, tables: &[PdfTable]) -> String {
     let lines: Vec<_> = text.lines().collect();
     let keys: Vec<_> = lines.iter().map(|line| alphanumerics(line)).collect();
     let mut before = vec![String::new(); lines.len() + 1];

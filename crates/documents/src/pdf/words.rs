@@ -4,12 +4,12 @@ use pdf_oxide::layout::TextSpan;
 
 /// An interval along one axis of the page.
 #[derive(Clone, Copy)]
-pub(super) struct Extent {
+pub(super) struct AxisInterval {
     pub low: f32,
     pub high: f32,
 }
 
-impl Extent {
+impl AxisInterval {
     pub fn between(a: f32, b: f32) -> Self {
         Self { low: a.min(b), high: a.max(b) }
     }
@@ -36,17 +36,17 @@ impl Extent {
 }
 
 #[derive(Clone)]
-pub(super) struct Word {
+pub(super) struct PositionedWord {
     pub text: String,
-    pub x: Extent,
+    pub x: AxisInterval,
     pub baseline: f32,
     pub size: f32,
     follows_space: bool,
 }
 
-impl Word {
+impl PositionedWord {
     /// Adds the word that comes next on the line.
-    pub fn append(&mut self, next: &Word) {
+    pub fn append(&mut self, next: &PositionedWord) {
         if next.follows_space || next.x.low - self.x.high > 0.15 * self.size {
             self.text.push(' ');
         }
@@ -56,17 +56,22 @@ impl Word {
 }
 
 /// Splits spans at spaces, at wide gaps and at the given column edges.
-pub(super) fn words<'a>(spans: impl Iterator<Item = &'a TextSpan>, edges: &[f32]) -> Vec<Word> {
+pub(super) fn words<'a>(
+    spans: impl Iterator<Item = &'a TextSpan>,
+    edges: &[f32],
+) -> Vec<PositionedWord> {
     let mut words = Vec::new();
     for span in spans {
-        let mut word = None::<Word>;
+        let mut word = None::<PositionedWord>;
         let mut follows_space = false;
         let size = span.font_size.max(span.bbox.height).max(1.0);
         for letter in span.to_chars() {
-            let x =
-                Extent::between(letter.bbox.x, letter.bbox.x + letter.bbox.width.clamp(0.1, size));
-            let is_apart = |word: &mut Word| {
-                let gap = Extent::between(word.x.high, x.low);
+            let x = AxisInterval::between(
+                letter.bbox.x,
+                letter.bbox.x + letter.bbox.width.clamp(0.1, size),
+            );
+            let is_apart = |word: &mut PositionedWord| {
+                let gap = AxisInterval::between(word.x.high, x.low);
                 x.low - word.x.high > 0.5 * size
                     || (gap.length() > 0.1 * size
                         && edges.iter().any(|&edge| gap.reaches(edge, 0.5)))
@@ -74,7 +79,7 @@ pub(super) fn words<'a>(spans: impl Iterator<Item = &'a TextSpan>, edges: &[f32]
             words.extend(word.take_if(|word| letter.char.is_whitespace() || is_apart(word)));
             if !letter.char.is_whitespace() {
                 let baseline = span.bbox.y;
-                let word = word.get_or_insert(Word {
+                let word = word.get_or_insert(PositionedWord {
                     text: String::new(),
                     x,
                     baseline,
@@ -92,9 +97,9 @@ pub(super) fn words<'a>(spans: impl Iterator<Item = &'a TextSpan>, edges: &[f32]
 }
 
 /// Groups words into lines from top to bottom, each sorted from left to right.
-pub(super) fn lines(mut words: Vec<Word>) -> Vec<Vec<Word>> {
+pub(super) fn lines(mut words: Vec<PositionedWord>) -> Vec<Vec<PositionedWord>> {
     words.sort_by(|a, b| b.baseline.total_cmp(&a.baseline));
-    let mut lines: Vec<Vec<Word>> = Vec::new();
+    let mut lines: Vec<Vec<PositionedWord>> = Vec::new();
     for word in words {
         match lines.last_mut() {
             Some(line) if line[0].baseline - word.baseline < 0.6 * line[0].size.max(word.size) => {
@@ -110,7 +115,7 @@ pub(super) fn lines(mut words: Vec<Word>) -> Vec<Vec<Word>> {
 }
 
 /// Joins the words of a line that are less than `gap` font sizes apart.
-pub(super) fn phrases(mut line: Vec<Word>, gap: f32) -> Vec<Word> {
+pub(super) fn phrases(mut line: Vec<PositionedWord>, gap: f32) -> Vec<PositionedWord> {
     line.dedup_by(|next, phrase| {
         let is_near = next.x.low - phrase.x.high < gap * phrase.size.max(next.size);
         if is_near {
@@ -122,7 +127,7 @@ pub(super) fn phrases(mut line: Vec<Word>, gap: f32) -> Vec<Word> {
 }
 
 /// Returns the words in reading order, on one line.
-pub(super) fn text(words: Vec<Word>) -> String {
+pub(super) fn text(words: Vec<PositionedWord>) -> String {
     let lines = lines(words).into_iter().flat_map(|line| phrases(line, f32::INFINITY));
     lines.map(|line| line.text).collect::<Vec<_>>().join(" ")
 }

@@ -5,13 +5,13 @@ use std::collections::HashMap;
 use encoding_rs::{BIG5, EUC_KR, Encoding, GBK, MACINTOSH, SHIFT_JIS, UTF_8, WINDOWS_1252};
 
 #[derive(Default)]
-pub(super) struct FontEncodings {
+pub(super) struct RtfFontEncodings {
     pub default_font: i32,
     default_encoding: Option<&'static Encoding>,
     encodings: HashMap<i32, &'static Encoding>,
 }
 
-impl FontEncodings {
+impl RtfFontEncodings {
     pub fn set_code_page(&mut self, code_page: i32) {
         self.default_encoding = encoding(code_page);
     }

@@ -9,19 +9,19 @@ mod words;
 use std::mem::take;
 
 use self::{
-    fonts::FontEncodings,
-    table::Table,
-    tokens::{Token, Tokens},
+    fonts::RtfFontEncodings,
+    table::RtfTable,
+    tokens::{RtfToken, RtfTokenizer},
     words::{character, destination},
 };
 use crate::{
-    content::{Content, MAX_DEPTH, Problem, Result, TextBudget},
-    markup::{self, MERGED_LEFT, MERGED_UP, Paragraph, Style, VerticalPosition},
+    content::{ExtractedContent, MAX_DEPTH, RefusalReason, RemainingTextBytes, Result},
+    markup::{self, InlineTextStyle, MERGED_LEFT, MERGED_UP, ParagraphBuilder, TextBaselineShift},
 };
 
 /// The part of the output that the text of a group belongs to.
 #[derive(Default, Clone, Copy, PartialEq)]
-enum Destination {
+enum RtfDestination {
     #[default]
     Body,
     Ignored,
@@ -35,9 +35,9 @@ enum Destination {
 
 /// The state that a group inherits from the group around it.
 #[derive(Default, Clone, Copy)]
-struct GroupState {
-    destination: Destination,
-    style: Style,
+struct RtfGroupState {
+    destination: RtfDestination,
+    style: InlineTextStyle,
     font: Option<i32>,
     is_deleted: bool,
     is_hidden: bool,
@@ -49,25 +49,25 @@ struct GroupState {
 
 /// An open `{ ... }` group, with the state to restore when it closes.
 #[derive(Default)]
-struct Group {
-    state: GroupState,
+struct RtfGroup {
+    state: RtfGroupState,
     /// The paragraph that this group interrupts, if its text goes elsewhere.
-    outer: Option<Paragraph>,
+    outer: Option<ParagraphBuilder>,
     /// The URL of the link, if this group is a hyperlink field.
     address: Option<String>,
 }
 
 #[derive(Default)]
 struct RtfReader {
-    budget: TextBudget,
-    groups: Vec<Group>,
-    state: GroupState,
-    fonts: FontEncodings,
+    budget: RemainingTextBytes,
+    groups: Vec<RtfGroup>,
+    state: RtfGroupState,
+    fonts: RtfFontEncodings,
     bytes: Vec<u8>,
     utf16_units: Vec<u16>,
     to_skip: usize,
-    paragraph: Paragraph,
-    table: Table,
+    paragraph: ParagraphBuilder,
+    table: RtfTable,
     text: String,
     footnotes: Vec<String>,
     author: Option<String>,
@@ -75,37 +75,39 @@ struct RtfReader {
     equations: usize,
 }
 
-pub(crate) fn read(bytes: &[u8], max_bytes: usize) -> Result<Content> {
-    let mut reader = RtfReader { budget: TextBudget(max_bytes), ..RtfReader::default() };
+pub(crate) fn read(bytes: &[u8], max_bytes: usize) -> Result<ExtractedContent> {
+    let mut reader = RtfReader { budget: RemainingTextBytes(max_bytes), ..RtfReader::default() };
     reader.state.fallback_length = 1;
     let mut is_optional = false;
-    for token in Tokens(bytes).skip_while(|token| !matches!(token, Token::Open)) {
+    for token in RtfTokenizer(bytes).skip_while(|token| !matches!(token, RtfToken::Open)) {
         match token {
-            Token::Byte(_) | Token::Control(..) if reader.to_skip > 0 => reader.to_skip -= 1,
-            Token::Byte(_) | Token::Control(..)
-                if reader.state.destination == Destination::Ignored => {}
-            Token::Byte(byte) => reader.bytes.push(byte),
-            Token::Control(b"*", _) => is_optional = true,
-            Token::Control(b"u", Some(unit)) => {
+            RtfToken::Byte(_) | RtfToken::Control(..) if reader.to_skip > 0 => reader.to_skip -= 1,
+            RtfToken::Byte(_) | RtfToken::Control(..)
+                if reader.state.destination == RtfDestination::Ignored => {}
+            RtfToken::Byte(byte) => reader.bytes.push(byte),
+            RtfToken::Control(b"*", _) => is_optional = true,
+            RtfToken::Control(b"u", Some(unit)) => {
                 if !reader.bytes.is_empty() {
                     reader.flush()?;
                 }
                 reader.utf16_units.push(unit as u16);
                 reader.to_skip = reader.state.fallback_length;
             }
-            Token::Control(b"uc", length) => {
+            RtfToken::Control(b"uc", length) => {
                 reader.state.fallback_length = length.unwrap_or(1).clamp(0, 8) as usize
             }
-            Token::Control(word, number) => {
+            RtfToken::Control(word, number) => {
                 reader.flush()?;
                 reader.control(word, number, take(&mut is_optional))?;
             }
-            Token::Open if reader.groups.len() >= MAX_DEPTH => return Err(Problem::TooDeep),
-            Token::Open => {
-                reader.flush()?;
-                reader.groups.push(Group { state: reader.state, ..Group::default() });
+            RtfToken::Open if reader.groups.len() >= MAX_DEPTH => {
+                return Err(RefusalReason::TooDeep);
             }
-            Token::Close => {
+            RtfToken::Open => {
+                reader.flush()?;
+                reader.groups.push(RtfGroup { state: reader.state, ..RtfGroup::default() });
+            }
+            RtfToken::Close => {
                 reader.close()?;
                 if reader.groups.is_empty() {
                     return reader.finish();
@@ -113,7 +115,7 @@ pub(crate) fn read(bytes: &[u8], max_bytes: usize) -> Result<Content> {
             }
         }
     }
-    Err(Problem::Damaged)
+    Err(RefusalReason::Damaged)
 }
 
 impl RtfReader {
@@ -128,8 +130,8 @@ impl RtfReader {
     }
 
     fn write(&mut self, text: &str) -> Result<()> {
-        let GroupState { destination, is_deleted, is_hidden, style, .. } = self.state;
-        if !is_deleted && !is_hidden && destination != Destination::FontTable {
+        let RtfGroupState { destination, is_deleted, is_hidden, style, .. } = self.state;
+        if !is_deleted && !is_hidden && destination != RtfDestination::FontTable {
             self.paragraph.push(style, self.budget.charge(text)?);
         }
         Ok(())
@@ -139,20 +141,20 @@ impl RtfReader {
         let state = &mut self.state;
         let is_on = number != Some(0);
         let value = number.unwrap_or(0);
-        let is_body = state.destination == Destination::Body;
+        let is_body = state.destination == RtfDestination::Body;
         match word {
             b"ansicpg" => self.fonts.set_code_page(value),
             b"deff" => self.fonts.default_font = value,
             b"fcharset" => self.fonts.set_charset(state.font.unwrap_or(0), value),
             b"f" => state.font = number,
             b"strike" | b"striked" => state.style.is_struck = is_on,
-            b"super" => state.style.position = VerticalPosition::Superscript,
-            b"sub" => state.style.position = VerticalPosition::Subscript,
-            b"nosupersub" => state.style.position = VerticalPosition::Baseline,
+            b"super" => state.style.position = TextBaselineShift::Superscript,
+            b"sub" => state.style.position = TextBaselineShift::Subscript,
+            b"nosupersub" => state.style.position = TextBaselineShift::Baseline,
             b"deleted" => state.is_deleted = is_on,
             b"v" => state.is_hidden = is_on,
             b"plain" => {
-                state.style = Style::default();
+                state.style = InlineTextStyle::default();
                 state.font = None;
                 state.is_deleted = false;
                 state.is_hidden = false;
@@ -177,29 +179,31 @@ impl RtfReader {
             _ => match (character(word), destination(word)) {
                 (Some(text), _) => self.write(text)?,
                 (_, Some(destination)) => self.enter(destination, word),
-                _ if is_optional => self.enter(Destination::Ignored, word),
+                _ if is_optional => self.enter(RtfDestination::Ignored, word),
                 _ => {}
             },
         }
         Ok(())
     }
 
-    fn enter(&mut self, destination: Destination, word: &[u8]) {
+    fn enter(&mut self, destination: RtfDestination, word: &[u8]) {
         match word {
             b"pict" | b"NeXTGraphic" => self.pictures += 1,
             b"mmath" => self.equations += 1,
             _ => {}
         }
-        if let Some(group) = self.groups.last_mut().filter(|_| destination != Destination::Body) {
+        if let Some(group) = self.groups.last_mut().filter(|_| destination != RtfDestination::Body)
+        {
             group.outer.get_or_insert_with(|| take(&mut self.paragraph));
-            self.state = GroupState { destination, style: Style::default(), ..self.state };
+            self.state =
+                RtfGroupState { destination, style: InlineTextStyle::default(), ..self.state };
         }
     }
 
     fn close(&mut self) -> Result<()> {
         self.flush()?;
         self.to_skip = 0;
-        let group = self.groups.pop().ok_or(Problem::Damaged)?;
+        let group = self.groups.pop().ok_or(RefusalReason::Damaged)?;
         let destination = std::mem::replace(&mut self.state, group.state).destination;
         if let Some(address) = group.address {
             self.paragraph.push_link_url(&address);
@@ -207,26 +211,26 @@ impl RtfReader {
         let Some(outer) = group.outer else { return Ok(()) };
         let text = std::mem::replace(&mut self.paragraph, outer).finish();
         match destination {
-            Destination::Footnote => {
+            RtfDestination::Footnote => {
                 let mark = self.budget.charge(format!("[^{}]", self.footnotes.len() + 1))?;
                 self.paragraph.push_plain(&mark);
                 self.footnotes.push(format!("{mark}: {}\n", text.trim()));
             }
-            Destination::Author => self.author = Some(text),
-            Destination::Comment => {
+            RtfDestination::Author => self.author = Some(text),
+            RtfDestination::Comment => {
                 self.paragraph.push_plain(&markup::comment(self.author.take().as_deref(), &text))
             }
-            Destination::FieldInstruction => {
+            RtfDestination::FieldInstruction => {
                 if let Some(field) = self.groups.last_mut() {
                     field.address = markup::hyperlink_field_url(&text);
                 }
             }
-            Destination::ListLabel
+            RtfDestination::ListLabel
                 if text.contains(|c: char| c.is_ascii_digit() || c == '.' || c == ')') =>
             {
                 self.paragraph.push_plain(&format!("{} ", text.trim()));
             }
-            Destination::ListLabel if !text.trim().is_empty() => self.paragraph.push_plain("- "),
+            RtfDestination::ListLabel if !text.trim().is_empty() => self.paragraph.push_plain("- "),
             _ => {}
         }
         Ok(())
@@ -242,12 +246,12 @@ impl RtfReader {
         self.write("\n")
     }
 
-    fn finish(mut self) -> Result<Content> {
+    fn finish(mut self) -> Result<ExtractedContent> {
         if !self.table.cells.is_empty() {
             self.table.end_row();
         }
         self.end_paragraph()?;
-        let mut content = Content::new(self.text + &self.footnotes.concat());
+        let mut content = ExtractedContent::new(self.text + &self.footnotes.concat());
         content.note_skipped(self.pictures, "picture");
         content.note_skipped(self.equations, "equation");
         Ok(content)

@@ -2,12 +2,12 @@
 //! simply a wider one.
 
 use crate::{
-    content::{Result, TextBudget},
+    content::{RemainingTextBytes, Result},
     markup::{self, MERGED_LEFT},
 };
 
 #[derive(Default)]
-pub(super) struct Table {
+pub(super) struct RtfTable {
     /// The right edge of each cell of the current row, and its mark if it continues another cell.
     pub layout: Vec<(i32, Option<&'static str>)>,
     pub next_mark: Option<&'static str>,
@@ -15,7 +15,7 @@ pub(super) struct Table {
     rows: Vec<Vec<(i32, String)>>,
 }
 
-impl Table {
+impl RtfTable {
     pub fn end_row(&mut self) {
         let cells =
             self.cells.drain(..).enumerate().map(|(index, text)| match self.layout.get(index) {
@@ -28,7 +28,7 @@ impl Table {
 
     /// Returns the text of the completed rows, aligned to the columns of the row with the most
     /// cells.
-    pub fn finish(&mut self, budget: &mut TextBudget) -> Result<String> {
+    pub fn finish(&mut self, budget: &mut RemainingTextBytes) -> Result<String> {
         let rows = std::mem::take(&mut self.rows);
         let widest = rows.iter().max_by_key(|row| row.len()).map_or(&[][..], Vec::as_slice);
         let mut text = String::new();

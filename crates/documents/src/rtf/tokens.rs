@@ -1,6 +1,6 @@
 //! The tokens of an RTF file.
 
-pub(super) enum Token<'a> {
+pub(super) enum RtfToken<'a> {
     Open,
     Close,
     /// A control word or symbol, such as `\par`, `\u8364` or `\~`, with its numeric parameter.
@@ -9,24 +9,24 @@ pub(super) enum Token<'a> {
     Byte(u8),
 }
 
-pub(super) struct Tokens<'a>(pub &'a [u8]);
+pub(super) struct RtfTokenizer<'a>(pub &'a [u8]);
 
-impl<'a> Tokens<'a> {
+impl<'a> RtfTokenizer<'a> {
     fn take_while(&mut self, predicate: impl Fn(usize, u8) -> bool) -> &'a [u8] {
         let length =
             self.0.iter().enumerate().take_while(|(index, byte)| predicate(*index, **byte)).count();
         self.0.split_off(..length).unwrap_or_default()
     }
 
-    fn control(&mut self) -> Option<Token<'a>> {
+    fn control(&mut self) -> Option<RtfToken<'a>> {
         let word = self.take_while(|_, byte| byte.is_ascii_alphabetic());
         if word.is_empty() {
             return Some(match self.0.split_off(..1)? {
-                b"'" => Token::Byte(
+                b"'" => RtfToken::Byte(
                     u8::from_str_radix(str::from_utf8(self.0.split_off(..2)?).ok()?, 16).ok()?,
                 ),
-                [byte @ (b'\\' | b'{' | b'}')] => Token::Byte(*byte),
-                symbol => Token::Control(symbol, None),
+                [byte @ (b'\\' | b'{' | b'}')] => RtfToken::Byte(*byte),
+                symbol => RtfToken::Control(symbol, None),
             });
         }
         let digits =
@@ -36,20 +36,20 @@ impl<'a> Tokens<'a> {
         if word == b"bin" {
             self.0.split_off(..usize::try_from(number.unwrap_or(0)).ok()?)?;
         }
-        Some(Token::Control(word, number))
+        Some(RtfToken::Control(word, number))
     }
 }
 
-impl<'a> Iterator for Tokens<'a> {
-    type Item = Token<'a>;
+impl<'a> Iterator for RtfTokenizer<'a> {
+    type Item = RtfToken<'a>;
 
-    fn next(&mut self) -> Option<Token<'a>> {
+    fn next(&mut self) -> Option<RtfToken<'a>> {
         self.take_while(|_, byte| matches!(byte, b'\r' | b'\n' | 0));
         match *self.0.split_off_first()? {
-            b'{' => Some(Token::Open),
-            b'}' => Some(Token::Close),
+            b'{' => Some(RtfToken::Open),
+            b'}' => Some(RtfToken::Close),
             b'\\' => self.control(),
-            byte => Some(Token::Byte(byte)),
+            byte => Some(RtfToken::Byte(byte)),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The control words that stand for a character, or that start a destination.
 
-use super::Destination;
+use super::RtfDestination;
 
 pub(super) fn character(word: &[u8]) -> Option<&'static str> {
     Some(match word {
@@ -19,19 +19,19 @@ pub(super) fn character(word: &[u8]) -> Option<&'static str> {
     })
 }
 
-pub(super) fn destination(word: &[u8]) -> Option<Destination> {
+pub(super) fn destination(word: &[u8]) -> Option<RtfDestination> {
     Some(match word {
-        b"fonttbl" => Destination::FontTable,
-        b"footnote" => Destination::Footnote,
-        b"annotation" => Destination::Comment,
-        b"atnauthor" => Destination::Author,
-        b"fldinst" => Destination::FieldInstruction,
-        b"listtext" | b"pntext" => Destination::ListLabel,
+        b"fonttbl" => RtfDestination::FontTable,
+        b"footnote" => RtfDestination::Footnote,
+        b"annotation" => RtfDestination::Comment,
+        b"atnauthor" => RtfDestination::Author,
+        b"fldinst" => RtfDestination::FieldInstruction,
+        b"listtext" | b"pntext" => RtfDestination::ListLabel,
         // These are marked as optional, but hold text or pictures.
-        b"shppict" | b"shpinst" | b"shptxt" => Destination::Body,
+        b"shppict" | b"shpinst" | b"shptxt" => RtfDestination::Body,
         b"colortbl" | b"stylesheet" | b"info" | b"pict" | b"nonshppict" | b"NeXTGraphic"
         | b"sp" | b"shprslt" | b"mmath" | b"listtable" | b"listoverridetable" | b"revtbl"
-        | b"xe" | b"tc" | b"nesttableprops" => Destination::Ignored,
+        | b"xe" | b"tc" | b"nesttableprops" => RtfDestination::Ignored,
         _ => return None,
     })
 }

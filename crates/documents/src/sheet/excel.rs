@@ -10,9 +10,9 @@ use office_oxide::{
     xlsx::{self, CellRef, CellValue, HyperlinkTarget, SheetState, XlsxDocument, XlsxError},
 };
 
-use super::{Cell, CellPosition, Sheet, Workbook, formats::CellFormats};
+use super::{CellPosition, Sheet, SheetCell, Workbook, formats::CellFormats};
 use crate::{
-    content::{Content, Problem, Result, TextBudget},
+    content::{ExtractedContent, RefusalReason, RemainingTextBytes, Result},
     markup,
     package::MAX_UNPACKED_BYTES,
 };
@@ -26,31 +26,31 @@ pub(crate) fn read(bytes: &[u8], format: DocumentFormat, max_bytes: usize) -> Re
     let document = Document::from_reader_with(Cursor::new(bytes.to_vec()), format, &options);
     let document = document.map_err(|error| match error {
         OfficeError::Xls(XlsError::Encrypted | XlsError::EncryptionNotSupported(_)) => {
-            Problem::Encrypted
+            RefusalReason::Encrypted
         }
         OfficeError::Core(error) | OfficeError::Xlsx(XlsxError::Core(error)) => match error {
             CoreError::PackageLimit { .. } | CoreError::DecompressionLimit { .. } => {
-                Problem::TooLarge
+                RefusalReason::TooLarge
             }
-            _ => Problem::Damaged,
+            _ => RefusalReason::Damaged,
         },
-        _ => Problem::Damaged,
+        _ => RefusalReason::Damaged,
     })?;
-    let budget = &mut TextBudget(max_bytes);
+    let budget = &mut RemainingTextBytes(max_bytes);
     match (document.as_xlsx(), document.as_xls()) {
         (Some(document), _) => from_xlsx(document, budget),
         (_, Some(document)) => {
-            from_xls(document, CellFormats::from_xls(bytes).ok_or(Problem::Damaged)?, budget)
+            from_xls(document, CellFormats::from_xls(bytes).ok_or(RefusalReason::Damaged)?, budget)
         }
-        _ => Err(Problem::Damaged),
+        _ => Err(RefusalReason::Damaged),
     }
 }
 
-fn annotation(annotation: String) -> Cell {
-    Cell { annotation, ..Cell::default() }
+fn annotation(annotation: String) -> SheetCell {
+    SheetCell { annotation, ..SheetCell::default() }
 }
 
-fn link(sheet: &Sheet, position: CellPosition, address: &str) -> Cell {
+fn link(sheet: &Sheet, position: CellPosition, address: &str) -> SheetCell {
     let bare = address.trim_start_matches("mailto:").trim_end_matches('/');
     let is_shown =
         sheet.cells.get(&position).is_some_and(|cell| cell.text.trim_end_matches('/') == bare);
@@ -58,7 +58,7 @@ fn link(sheet: &Sheet, position: CellPosition, address: &str) -> Cell {
 }
 
 fn skipped_drawing_notes(pictures: usize, has_charts: bool) -> Vec<String> {
-    let mut content = Content::default();
+    let mut content = ExtractedContent::default();
     content.note_skipped(pictures, "picture");
     if has_charts {
         content.unread.push("Its charts were not read, only the cells.".to_owned());
@@ -66,10 +66,10 @@ fn skipped_drawing_notes(pictures: usize, has_charts: bool) -> Vec<String> {
     content.unread
 }
 
-fn from_xlsx(document: &XlsxDocument, budget: &mut TextBudget) -> Result<Workbook> {
+fn from_xlsx(document: &XlsxDocument, budget: &mut RemainingTextBytes) -> Result<Workbook> {
     let is_truncated = document.worksheets.iter().any(|sheet| sheet.damage.is_some());
     if is_truncated || !document.unreadable_sheets.is_empty() {
-        return Err(Problem::Damaged);
+        return Err(RefusalReason::Damaged);
     }
 
     let mut formats = CellFormats::default();
@@ -102,7 +102,7 @@ fn from_xlsx(document: &XlsxDocument, budget: &mut TextBudget) -> Result<Workboo
                 _ => xlsx_text(document, cell, &mut formats)?,
             };
             let position = (cell.reference.row, cell.reference.col);
-            sheet.insert(position, Cell { text, ..Cell::default() }, budget)?;
+            sheet.insert(position, SheetCell { text, ..SheetCell::default() }, budget)?;
         }
         for range in &source.merged_cells {
             if let Some((Some(first), Some(last))) =
@@ -150,7 +150,7 @@ fn xlsx_text(
     let text = match &cell.value {
         CellValue::Number(number) => formats.display(*number, style as usize),
         CellValue::SharedString(index) => {
-            document.shared_strings.get(*index).ok_or(Problem::Damaged)?.to_owned()
+            document.shared_strings.get(*index).ok_or(RefusalReason::Damaged)?.to_owned()
         }
         _ => document.format_cell_value(cell),
     };
@@ -160,7 +160,7 @@ fn xlsx_text(
 fn from_xls(
     document: &XlsDocument,
     mut formats: CellFormats,
-    budget: &mut TextBudget,
+    budget: &mut RemainingTextBytes,
 ) -> Result<Workbook> {
     let unread = skipped_drawing_notes(document.images().len(), !document.chart_text().is_empty());
     let mut workbook = Workbook { unread, ..Workbook::default() };
@@ -173,7 +173,7 @@ fn from_xls(
                     _ => value.as_text(),
                 };
                 let text = formats.strike(text, (*style).into());
-                sheet.insert((y, x), Cell { text, ..Cell::default() }, budget)?;
+                sheet.insert((y, x), SheetCell { text, ..SheetCell::default() }, budget)?;
             }
         }
         for &(top, bottom, left, right) in &source.merged_cells {
@@ -190,7 +190,7 @@ fn from_xls(
         workbook.sheets.push(sheet);
     }
     if document.truncated() {
-        return Err(Problem::Damaged);
+        return Err(RefusalReason::Damaged);
     }
     Ok(workbook)
 }

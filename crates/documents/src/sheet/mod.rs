@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use protocol::text::count;
 
 use crate::{
-    content::{Content, Result, TextBudget},
+    content::{ExtractedContent, RemainingTextBytes, Result},
     markup::{self, MERGED_LEFT, MERGED_UP},
 };
 
@@ -30,20 +30,20 @@ pub(crate) struct Workbook {
 pub(crate) struct Sheet {
     name: String,
     is_hidden: bool,
-    cells: BTreeMap<CellPosition, Cell>,
+    cells: BTreeMap<CellPosition, SheetCell>,
     merges: Vec<(CellPosition, CellPosition)>,
     /// The text of boxes and charts that float over the cells.
     pub drawings: String,
 }
 
 #[derive(Default, Clone)]
-pub(crate) struct Cell {
+pub(crate) struct SheetCell {
     pub text: String,
     /// The cell's comments and the URL of its link, which are written after its text.
     pub annotation: String,
 }
 
-impl Cell {
+impl SheetCell {
     pub fn is_empty(&self) -> bool {
         self.text.trim().is_empty() && self.annotation.is_empty()
     }
@@ -58,8 +58,8 @@ impl Sheet {
     pub fn insert(
         &mut self,
         position: CellPosition,
-        cell: Cell,
-        budget: &mut TextBudget,
+        cell: SheetCell,
+        budget: &mut RemainingTextBytes,
     ) -> Result<()> {
         if !cell.is_empty() {
             budget.spend(cell.text.len() + cell.annotation.len() + 3)?;
@@ -82,11 +82,11 @@ impl Sheet {
 
     /// Appends the sheet to `text`. Empty columns are left out, and a run of empty rows becomes one
     /// empty line.
-    fn write(&self, text: &mut String, budget: &mut TextBudget) -> Result<()> {
+    fn write(&self, text: &mut String, budget: &mut RemainingTextBytes) -> Result<()> {
         let rows: BTreeSet<_> = self.cells.keys().map(|position| position.0).collect();
         let columns = self.columns();
         let mut marks = BTreeMap::new();
-        let mut mark_budget = TextBudget(budget.0);
+        let mut mark_budget = RemainingTextBytes(budget.0);
         for (first, last) in self.merges.iter().filter(|merge| self.cells.contains_key(&merge.0)) {
             for &y in rows.range(first.0..=last.0) {
                 for &x in columns.range(first.1..=last.1) {
@@ -113,9 +113,9 @@ impl Sheet {
 }
 
 impl Workbook {
-    pub fn content(self, max_bytes: usize) -> Result<Content> {
-        let mut content = Content { unread: self.unread, ..Content::default() };
-        let mut budget = TextBudget(max_bytes);
+    pub fn content(self, max_bytes: usize) -> Result<ExtractedContent> {
+        let mut content = ExtractedContent { unread: self.unread, ..ExtractedContent::default() };
+        let mut budget = RemainingTextBytes(max_bytes);
         for sheet in &self.sheets {
             if !sheet.cells.is_empty() || !sheet.drawings.trim().is_empty() {
                 sheet.write(&mut content.text, &mut budget)?;

@@ -1,6 +1,6 @@
 use std::fs;
 
-use protocol::Limits;
+use protocol::ConfiguredLimits;
 
 use super::assert_has;
 use crate::read_folder;
@@ -23,7 +23,8 @@ fn a_folder_omits_ignored_files_secrets_and_symlinks() {
     }
     std::os::unix::fs::symlink(".env", root.path().join("link")).unwrap();
 
-    let mut files = read_folder(root.path(), &Limits::default(), Default::default()).unwrap();
+    let mut files =
+        read_folder(root.path(), &ConfiguredLimits::default(), Default::default()).unwrap();
     let left_out = files.pop().unwrap().unread.join("\n");
     let names: Vec<&str> = files.iter().map(|file| file.title()).collect();
     assert_eq!(names, [".env.example", ".gitignore", "src/main.py"]);
@@ -31,7 +32,7 @@ fn a_folder_omits_ignored_files_secrets_and_symlinks() {
 
     let refusal = read_folder(
         root.path(),
-        &Limits { folder_files: 2, ..Limits::default() },
+        &ConfiguredLimits { folder_files: 2, ..ConfiguredLimits::default() },
         Default::default(),
     );
     assert_has(&refusal.unwrap_err().to_string(), &["limits.folder_files"]);

@@ -8,10 +8,10 @@ mod text;
 use std::io::{Cursor, Write};
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use protocol::{Document, Limits};
+use protocol::{ConfiguredLimits, Document};
 use zip::{ZipWriter, write::SimpleFileOptions};
 
-use crate::{Options, read};
+use crate::{ReadOptions, read};
 
 fn data(name: &str) -> Vec<u8> {
     std::fs::read(format!("{}/src/tests/data/{name}", env!("CARGO_MANIFEST_DIR"))).unwrap()
@@ -19,12 +19,14 @@ fn data(name: &str) -> Vec<u8> {
 
 #[track_caller]
 fn document(name: &str, bytes: impl AsRef<[u8]>) -> Document {
-    read(name, bytes.as_ref(), &Limits::default(), Options::default()).unwrap()
+    read(name, bytes.as_ref(), &ConfiguredLimits::default(), ReadOptions::default()).unwrap()
 }
 
 #[track_caller]
 fn refusal(name: &str, bytes: impl AsRef<[u8]>) -> String {
-    read(name, bytes.as_ref(), &Limits::default(), Options::default()).unwrap_err().to_string()
+    read(name, bytes.as_ref(), &ConfiguredLimits::default(), ReadOptions::default())
+        .unwrap_err()
+        .to_string()
 }
 
 #[track_caller]
@@ -50,8 +52,8 @@ proptest! {
     fn any_rtf_is_read_within_the_limit_or_refused_by_name(
         pieces in prop::collection::vec(r"[{}]|\\(u-?[0-9]{1,6}|uc[0-9]|'[0-9a-f]{0,2}|bin[0-9]|cell|row|trowd|par|strike|\*)| ?[a-zé]{1,3}", 0..60),
     ) {
-        let limits = Limits { context_bytes: 100, ..Limits::default() };
-        match read("a.rtf", format!(r"{{\rtf1 {}", pieces.concat()).as_bytes(), &limits, Options::default()) {
+        let limits = ConfiguredLimits { context_bytes: 100, ..ConfiguredLimits::default() };
+        match read("a.rtf", format!(r"{{\rtf1 {}", pieces.concat()).as_bytes(), &limits, ReadOptions::default()) {
             Ok(document) => prop_assert!(document.text.len() <= 100),
             Err(error) => prop_assert!(error.to_string().starts_with("a.rtf ")),
         }

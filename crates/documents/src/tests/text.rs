@@ -1,7 +1,7 @@
-use protocol::Limits;
+use protocol::ConfiguredLimits;
 
 use super::{assert_has, document, refusal};
-use crate::{Options, read};
+use crate::{ReadOptions, read};
 
 #[test]
 fn rtf_keeps_its_letters_cells_and_strikes() {
@@ -23,8 +23,8 @@ fn a_saved_page_is_reduced_to_its_article_unless_read_as_source() {
     let source = read(
         "ferry.html",
         page.as_bytes(),
-        &Limits::default(),
-        Options { as_source: true, ..Options::default() },
+        &ConfiguredLimits::default(),
+        ReadOptions { as_source: true, ..ReadOptions::default() },
     );
     assert_eq!(source.unwrap().text, page);
     let template = "<form>\n  <input name=\"q\">\n</form>";

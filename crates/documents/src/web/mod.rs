@@ -8,7 +8,7 @@ use dom_query::Document;
 use dom_smoothie::{Config, Readability};
 use regex::Regex;
 
-use crate::content::{Content, MAX_DEPTH, Problem, Result};
+use crate::content::{ExtractedContent, MAX_DEPTH, RefusalReason, Result};
 
 fn pattern(source: &str) -> Regex {
     Regex::new(source).expect("the pattern is valid")
@@ -57,7 +57,7 @@ pub(crate) fn is_saved_page(extension: &str, bytes: &[u8]) -> bool {
 }
 
 /// Returns the page's main article if it has one, and otherwise all of its text.
-pub(crate) fn article(html: &str, max_bytes: usize) -> Result<Content> {
+pub(crate) fn article(html: &str, max_bytes: usize) -> Result<ExtractedContent> {
     let document = parse(html)?;
     render::preserve_formatting(&document);
     let page = document.clone();
@@ -86,7 +86,7 @@ pub(crate) fn article(html: &str, max_bytes: usize) -> Result<Content> {
     Ok(content)
 }
 
-pub(crate) fn full_text(html: &str, max_bytes: usize) -> Result<Content> {
+pub(crate) fn full_text(html: &str, max_bytes: usize) -> Result<ExtractedContent> {
     let document = parse(html)?;
     render::preserve_formatting(&document);
     render::text(&document, max_bytes)
@@ -108,7 +108,7 @@ fn parse(html: &str) -> Result<Document> {
         }
         // The limit is generous, because many pages leave tags open that the parser closes.
         if open.len() > 10 * MAX_DEPTH {
-            return Err(Problem::TooDeep);
+            return Err(RefusalReason::TooDeep);
         }
     }
     Ok(Document::from(html))

@@ -3,11 +3,11 @@
 use dom_query::{Document, NodeRef};
 
 use crate::{
-    content::{Content, MAX_DEPTH, Problem, Result, TextBudget},
-    markup::{self, MERGED_LEFT, MERGED_UP, Paragraph, Style, VerticalPosition},
+    content::{ExtractedContent, MAX_DEPTH, RefusalReason, RemainingTextBytes, Result},
+    markup::{self, InlineTextStyle, MERGED_LEFT, MERGED_UP, ParagraphBuilder, TextBaselineShift},
     math,
-    numbering::Numeral,
-    xml::{self, NodeExt},
+    numbering::NumberingStyle,
+    xml::{self, XmlNodeExt},
 };
 
 const BLOCK_ELEMENTS: &str = "address article aside blockquote caption center dd details div dl dt fieldset \
@@ -47,32 +47,43 @@ pub(super) fn preserve_formatting(document: &Document) {
     document.select(hidden_selector).remove();
 }
 
-pub(super) fn text(document: &Document, max_bytes: usize) -> Result<Content> {
-    let mut reader =
-        HtmlRenderer { budget: TextBudget(max_bytes), pictures: 0, depth: 0, list_depth: 0 };
-    let mut content = Content::new(reader.inner_text(&document.root(), Style::default())? + "\n");
+pub(super) fn text(document: &Document, max_bytes: usize) -> Result<ExtractedContent> {
+    let mut reader = HtmlToTextConverter {
+        budget: RemainingTextBytes(max_bytes),
+        pictures: 0,
+        depth: 0,
+        list_depth: 0,
+    };
+    let mut content = ExtractedContent::new(
+        reader.inner_text(&document.root(), InlineTextStyle::default())? + "\n",
+    );
     content.note_skipped(reader.pictures, "picture");
     Ok(content)
 }
 
-struct HtmlRenderer {
-    budget: TextBudget,
+struct HtmlToTextConverter {
+    budget: RemainingTextBytes,
     pictures: usize,
     depth: usize,
     list_depth: usize,
 }
 
-impl HtmlRenderer {
+impl HtmlToTextConverter {
     /// Returns the text of a node's children, with no empty lines at either end.
-    fn inner_text(&mut self, node: &NodeRef, style: Style) -> Result<String> {
-        let mut out = Paragraph::default();
+    fn inner_text(&mut self, node: &NodeRef, style: InlineTextStyle) -> Result<String> {
+        let mut out = ParagraphBuilder::default();
         self.children(node, style, &mut out)?;
         Ok(out.finish().trim_end().trim_start_matches('\n').to_owned())
     }
 
-    fn children(&mut self, node: &NodeRef, style: Style, out: &mut Paragraph) -> Result<()> {
+    fn children(
+        &mut self,
+        node: &NodeRef,
+        style: InlineTextStyle,
+        out: &mut ParagraphBuilder,
+    ) -> Result<()> {
         if self.depth > MAX_DEPTH {
-            return Err(Problem::TooDeep);
+            return Err(RefusalReason::TooDeep);
         }
         self.depth += 1;
         for child in node.children_it(false) {
@@ -82,7 +93,12 @@ impl HtmlRenderer {
         Ok(())
     }
 
-    fn node(&mut self, node: &NodeRef, mut style: Style, out: &mut Paragraph) -> Result<()> {
+    fn node(
+        &mut self,
+        node: &NodeRef,
+        mut style: InlineTextStyle,
+        out: &mut ParagraphBuilder,
+    ) -> Result<()> {
         if node.is_text() {
             for (index, word) in node.text().split(|c: char| c.is_ascii_whitespace()).enumerate() {
                 if index > 0 && !out.ends_in_space() {
@@ -104,8 +120,8 @@ impl HtmlRenderer {
                 out.push_plain(&self.budget.charge(markup::picture(&node.attr_or("alt", "")))?);
             }
             "s" | "del" | "strike" => style.is_struck = true,
-            "sup" => style.position = VerticalPosition::Superscript,
-            "sub" => style.position = VerticalPosition::Subscript,
+            "sup" => style.position = TextBaselineShift::Superscript,
+            "sub" => style.position = TextBaselineShift::Subscript,
             _ => {}
         }
 
@@ -142,14 +158,14 @@ impl HtmlRenderer {
         Ok(())
     }
 
-    fn list(&mut self, list: &NodeRef, style: Style) -> Result<String> {
-        let numeral = Numeral::from_sample(&list.attr_or("type", "1"));
+    fn list(&mut self, list: &NodeRef, style: InlineTextStyle) -> Result<String> {
+        let numeral = NumberingStyle::from_sample(&list.attr_or("type", "1"));
         let mut text = String::new();
         let mut next = number(list, "start").unwrap_or(1);
         let indent = "  ".repeat(self.list_depth);
         self.list_depth += 1;
         for item in list.children_it(false) {
-            let mut out = Paragraph::default();
+            let mut out = ParagraphBuilder::default();
             self.node(&item, style, &mut out)?;
             let words = out.finish();
             if item.has_name("li") {
@@ -167,7 +183,7 @@ impl HtmlRenderer {
         Ok(text)
     }
 
-    fn table(&mut self, table: &NodeRef, style: Style) -> Result<String> {
+    fn table(&mut self, table: &NodeRef, style: InlineTextStyle) -> Result<String> {
         let mut text = String::new();
         // This holds, for each column, the number of further rows that a cell above covers.
         let mut covered: Vec<u32> = Vec::new();

@@ -1,18 +1,18 @@
 //! People's comments on a turn. Comments are never sent to a seat or shown through a share link.
 
-use protocol::{InvalidInput, SessionId, archive::Comment};
+use protocol::{InvalidInput, SessionId, archive::TurnComment};
 
-use super::Archive;
+use super::ArchiveService;
 use crate::{Error, Result};
 
-impl Archive<'_> {
-    pub async fn comments(&self, id: &SessionId) -> Result<Vec<Comment>> {
+impl ArchiveService<'_> {
+    pub async fn comments(&self, id: &SessionId) -> Result<Vec<TurnComment>> {
         self.engine.viewer()?;
         self.engine.listing(id).await?;
         Ok(self.engine.store.comments().of_session(id).await?)
     }
 
-    pub async fn comment(&self, id: &SessionId, turn: u32, text: &str) -> Result<Comment> {
+    pub async fn comment(&self, id: &SessionId, turn: u32, text: &str) -> Result<TurnComment> {
         let transcript = self.engine.transcript(id).await?;
         self.engine.require_write_access()?;
         let text = self.engine.host.config.limits.text("text", text)?;
@@ -20,8 +20,13 @@ impl Archive<'_> {
             return Err(InvalidInput::new("turn", format!("No seat spoke in turn {turn}.")).into());
         }
         let mut transaction = self.engine.lock(id).await?;
-        let mut comment =
-            Comment { id: 0, turn, author: self.engine.caller.name(), text, at: transaction.now };
+        let mut comment = TurnComment {
+            id: 0,
+            turn,
+            author: self.engine.caller.name(),
+            text,
+            at: transaction.now,
+        };
         comment.id = transaction.add_comment(&comment).await?;
         transaction.commit().await?;
         Ok(comment)

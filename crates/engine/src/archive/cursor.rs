@@ -5,14 +5,14 @@ use std::{fmt, str::FromStr};
 use protocol::InvalidInput;
 use store::{ListPosition, SearchPosition};
 
-pub(super) enum PageCursor {
+pub(super) enum ArchivePageCursor {
     /// A position in search results, which are ordered best match first.
     Ranked(SearchPosition),
     /// A position in a list of sessions, which is ordered newest first.
     Newest { before: ListPosition },
 }
 
-impl FromStr for PageCursor {
+impl FromStr for ArchivePageCursor {
     type Err = InvalidInput;
 
     fn from_str(text: &str) -> Result<Self, InvalidInput> {
@@ -41,7 +41,7 @@ fn search_position(text: &str) -> Option<SearchPosition> {
     Some(SearchPosition { top, from, until, skip: u16::try_from(numbers[0]).ok()?.into() })
 }
 
-impl fmt::Display for PageCursor {
+impl fmt::Display for ArchivePageCursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Ranked(SearchPosition { top, from: [headings, turns], until, skip }) => {
@@ -60,7 +60,7 @@ mod tests {
     #[test]
     fn a_cursor_is_written_as_it_was_read() {
         for text in ["1767225600000_42", "20.900.10.5", "0.900.10.5.3.1"] {
-            assert_eq!(text.parse::<PageCursor>().unwrap().to_string(), text);
+            assert_eq!(text.parse::<ArchivePageCursor>().unwrap().to_string(), text);
         }
     }
 
@@ -69,7 +69,7 @@ mod tests {
         for text in
             ["", "20", "1.2", "-1_4", "1_x", "99999999999999999_1", "70000.1.1.1", "1.2.3.4.5"]
         {
-            assert!(text.parse::<PageCursor>().is_err(), "{text}");
+            assert!(text.parse::<ArchivePageCursor>().is_err(), "{text}");
         }
     }
 }

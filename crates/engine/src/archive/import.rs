@@ -3,17 +3,17 @@
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::{
-    Checkout, Event, InvalidInput, Limits, LogEntry, SessionExport, State, accounts::AccountRole,
-    api::ImportResult, archive::MetadataPatch, text::size,
+    ConfiguredLimits, Event, InvalidInput, LocalChangeUpload, LogEntry, SessionExport,
+    SessionState, accounts::AccountRole, api::ImportResult, archive::MetadataPatch, text::size,
 };
-use store::Ownership;
+use store::OwnerAndPrivacy;
 use transcript::Transcript;
 
-use super::Archive;
+use super::ArchiveService;
 use super::transfer::{remove_path_grant, stored_files_in};
 use crate::{Caller, Error, Result};
 
-impl Archive<'_> {
+impl ArchiveService<'_> {
     /// Stores the exported session under its original id, without starting it. The caller becomes
     /// its owner. When a command imports on a team's server, the owner is `owner` or else the first
     /// admin.
@@ -25,7 +25,7 @@ impl Archive<'_> {
         self.engine.require_write_access()?;
         remove_path_grant(&mut export.events);
         let ownership =
-            Ownership { owner: self.import_owner(owner).await?, private: export.private };
+            OwnerAndPrivacy { owner: self.import_owner(owner).await?, private: export.private };
         // The log is validated before it is upgraded, because upgrading folds it.
         Transcript::from_export(&export, modes::describe)?;
         modes::upgrade_log(&export.id, &mut export.events);
@@ -87,7 +87,7 @@ impl Archive<'_> {
             return Ok(ImportResult { id: export.id, created: false });
         };
         if transcript.state.is_active() {
-            transaction.enter(State::Interrupted).await?;
+            transaction.enter(SessionState::Interrupted).await?;
         }
         for (digest, bytes) in contents {
             transaction.put_file(digest, &bytes).await?;
@@ -146,7 +146,7 @@ fn is_from_original_tool(transcript: &Transcript) -> bool {
 
 fn validate_seat_count(
     transcript: &Transcript,
-    limits: &Limits,
+    limits: &ConfiguredLimits,
 ) -> std::result::Result<(), InvalidInput> {
     let seats = transcript.speakers().count();
     let max = limits.seats.max(2);
@@ -160,7 +160,10 @@ fn validate_seat_count(
 
 /// Validates every event against the limits, and not only the final transcript, because a fork can
 /// start from any event.
-fn validate_limits(log: &[LogEntry], limits: &Limits) -> std::result::Result<(), InvalidInput> {
+fn validate_limits(
+    log: &[LogEntry],
+    limits: &ConfiguredLimits,
+) -> std::result::Result<(), InvalidInput> {
     let require_within = |what: &str, text: &str, max: usize, setting: &str| {
         if text.len() <= max {
             return Ok(());
@@ -191,8 +194,11 @@ fn validate_limits(log: &[LogEntry], limits: &Limits) -> std::result::Result<(),
         match event {
             Event::Created { spec } => {
                 let files = spec.change.iter().flat_map(|change| change.files.iter().cloned());
-                review::source::screen(
-                    &mut Checkout { files: files.collect(), ..Checkout::default() },
+                review::source::mask_secrets_and_validate(
+                    &mut LocalChangeUpload {
+                        files: files.collect(),
+                        ..LocalChangeUpload::default()
+                    },
                     limits,
                 )?;
                 validate_round_count(spec.rounds)?;

@@ -12,13 +12,13 @@ mod trash;
 use protocol::{
     InvalidInput, Mode, SessionId, SessionSummary,
     archive::{
-        MetadataPatch, MetadataUpdate, SearchResult, SessionFilter, SessionList, VisibleFork,
+        MetadataPatch, MetadataPatchResult, SearchResult, SessionFilter, SessionList, VisibleFork,
     },
 };
 
 use store::SearchResults;
 
-use self::cursor::PageCursor;
+use self::cursor::ArchivePageCursor;
 use crate::{Caller, Engine, Error, Result};
 
 const DEFAULT_LIMIT: u32 = 20;
@@ -26,11 +26,11 @@ const MAX_SIMILAR_SESSIONS: u32 = 3;
 
 /// The use cases for finding, annotating, sharing, exporting and importing sessions.
 #[derive(Clone, Copy)]
-pub struct Archive<'a> {
+pub struct ArchiveService<'a> {
     pub(crate) engine: &'a Engine,
 }
 
-impl Archive<'_> {
+impl ArchiveService<'_> {
     /// Returns a page of sessions, newest first or, for a search, best match first.
     pub async fn list(&self, filter: &SessionFilter) -> Result<SessionList> {
         self.list_modes(filter, &[]).await
@@ -58,13 +58,13 @@ impl Archive<'_> {
 
         let (start, before) = match filter.cursor.as_deref().map(str::parse).transpose()? {
             None => Default::default(),
-            Some(PageCursor::Ranked(start)) => (start, None),
-            Some(PageCursor::Newest { before }) => (Default::default(), Some(before)),
+            Some(ArchivePageCursor::Ranked(start)) => (start, None),
+            Some(ArchivePageCursor::Newest { before }) => (Default::default(), Some(before)),
         };
         if let Some(SearchResults { sessions, next, searched_back_to }) =
             self.engine.store.search().find(filter, start, limit, viewer).await?
         {
-            let next_cursor = next.map(|next| PageCursor::Ranked(next).to_string());
+            let next_cursor = next.map(|next| ArchivePageCursor::Ranked(next).to_string());
             return Ok(SessionList { sessions, next_cursor, searched_back_to });
         }
         let modes: Vec<&str> = modes.iter().map(Mode::as_str).collect();
@@ -74,7 +74,7 @@ impl Archive<'_> {
             searched_back_to: next
                 .filter(|_| rows.len() < limit as usize)
                 .and_then(|next| jiff::Timestamp::from_millisecond(next.millis).ok()),
-            next_cursor: next.map(|before| PageCursor::Newest { before }.to_string()),
+            next_cursor: next.map(|before| ArchivePageCursor::Newest { before }.to_string()),
             sessions: rows
                 .into_iter()
                 .map(|session| SearchResult { session, matches: vec![] })
@@ -102,7 +102,7 @@ impl Archive<'_> {
         &self,
         id: &SessionId,
         patch: MetadataPatch,
-    ) -> Result<MetadataUpdate> {
+    ) -> Result<MetadataPatchResult> {
         let session = self.engine.listing(id).await?;
         let viewer = self.engine.viewer()?;
         if patch.changes_shared_fields() {
@@ -149,7 +149,7 @@ impl Archive<'_> {
             self.engine.audit("made a session private", fork.as_str()).await;
         }
         let session = self.engine.listing(id).await?;
-        Ok(MetadataUpdate {
+        Ok(MetadataPatchResult {
             open_forks: self.open_forks(&session).await?,
             session,
             forks_made_private,

@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use protocol::{Document, InvalidInput, archive::Preset, text::headline};
 
-use super::Archive;
+use super::ArchiveService;
 use crate::{Error, Result};
 
 const MAX_PRESETS: usize = 50;
 
-impl Archive<'_> {
+impl ArchiveService<'_> {
     pub async fn presets(&self) -> Result<Vec<Preset>> {
         self.engine.viewer()?;
         Ok(self.engine.store.presets().all().await?)

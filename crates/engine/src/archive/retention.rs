@@ -1,8 +1,8 @@
 //! Retention, which deletes old sessions once an admin has turned it on.
 
-use protocol::{InvalidInput, archive::Retention};
+use protocol::{InvalidInput, archive::RetentionStatus};
 
-use super::Archive;
+use super::ArchiveService;
 use crate::{Engine, Result};
 
 const MAX_DAYS: u32 = 36_500;
@@ -16,10 +16,10 @@ fn validate_days(days: Option<u32>) -> Result<Option<u32>> {
     }
 }
 
-impl Archive<'_> {
+impl ArchiveService<'_> {
     /// Returns the retention setting and the sessions that it would delete. If `preview_days` is
     /// given, the preview uses that period instead.
-    pub async fn retention(&self, preview_days: Option<u32>) -> Result<Retention> {
+    pub async fn retention(&self, preview_days: Option<u32>) -> Result<RetentionStatus> {
         self.engine.require_admin()?;
         let days = self.engine.store.retention().days().await?;
         let suspended_days = self.engine.store.retention().suspended_days().await?;
@@ -30,7 +30,7 @@ impl Archive<'_> {
             }
             None => Default::default(),
         };
-        Ok(Retention { days, suspended_days, preview_days, count, sessions })
+        Ok(RetentionStatus { days, suspended_days, preview_days, count, sessions })
     }
 
     /// Sets the retention period, applies it at once, and returns the number of sessions deleted.

@@ -3,14 +3,14 @@
 use jiff::{SignedDuration, Timestamp};
 use protocol::{
     InvalidInput, SessionId,
-    archive::{NewShare, Share},
+    archive::{NewShareLink, ShareLink},
 };
 
-use super::Archive;
+use super::ArchiveService;
 use crate::{Error, Result, team::secret};
 
-impl Archive<'_> {
-    pub async fn share(&self, id: &SessionId, new: NewShare) -> Result<Share> {
+impl ArchiveService<'_> {
+    pub async fn share(&self, id: &SessionId, new: NewShareLink) -> Result<ShareLink> {
         self.engine.require_change_access(id).await?;
         if new.expires_in_seconds == Some(0) {
             return Err(
@@ -20,7 +20,7 @@ impl Archive<'_> {
         let expires_at = new
             .expires_in_seconds
             .map(|seconds| Timestamp::now() + SignedDuration::from_secs(seconds.into()));
-        let share = Share {
+        let share = ShareLink {
             token: secret()?,
             session: id.clone(),
             include_materials: new.include_materials,
@@ -31,7 +31,7 @@ impl Archive<'_> {
         Ok(share)
     }
 
-    pub async fn shares(&self, id: &SessionId) -> Result<Vec<Share>> {
+    pub async fn shares(&self, id: &SessionId) -> Result<Vec<ShareLink>> {
         self.engine.require_change_access(id).await?;
         Ok(self.engine.store.shares().of_session(id).await?)
     }

@@ -4,10 +4,10 @@ use std::fs::File;
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::{
-    Document, Event, InvalidInput, LogEntry, SessionExport, SessionId, archive::Comment,
+    Document, Event, InvalidInput, LogEntry, SessionExport, SessionId, archive::TurnComment,
 };
 
-use super::Archive;
+use super::ArchiveService;
 use crate::{Caller, Error, Result};
 
 /// Removes the record of which machine's user granted the session's paths, so that an export file
@@ -25,7 +25,7 @@ pub(crate) fn stored_files_in(events: &[LogEntry]) -> Vec<(&str, &str)> {
     events.iter().flat_map(|entry| entry.event.stored_files()).collect()
 }
 
-impl Archive<'_> {
+impl ArchiveService<'_> {
     pub async fn export(&self, id: &SessionId) -> Result<SessionExport> {
         let mut export = self.export_without_files(id).await?;
         for (digest, name) in stored_files_in(&export.events) {
@@ -44,7 +44,7 @@ impl Archive<'_> {
             .await?
             .into_iter()
             .zip(1..)
-            .map(|(comment, id)| Comment { id, ..comment });
+            .map(|(comment, id)| TurnComment { id, ..comment });
         let mut export = SessionExport {
             title: metadata.title,
             tags: metadata.tags,
@@ -80,7 +80,7 @@ impl Archive<'_> {
                 &name,
                 bytes.as_ref(),
                 &limits,
-                documents::Options { as_source, ..Default::default() },
+                documents::ReadOptions { as_source, ..Default::default() },
             )
         });
         let read = read.await.map_err(|error| Error::Internal(error.to_string()))?;

@@ -1,11 +1,11 @@
 //! Moves sessions into and out of the trash, and empties it.
 
-use protocol::{SessionId, State, archive::SessionFilter};
+use protocol::{SessionId, SessionState, archive::SessionFilter};
 
-use super::Archive;
+use super::ArchiveService;
 use crate::{Error, Result};
 
-impl Archive<'_> {
+impl ArchiveService<'_> {
     /// Moves a session to the trash. A session that was waiting to run is stopped.
     pub async fn delete(&self, id: &SessionId) -> Result<()> {
         if let Some(study) = self.engine.require_change_access(id).await?.metadata.study {
@@ -19,7 +19,7 @@ impl Archive<'_> {
         }
         transaction.revoke();
         if transaction.summary.state.is_active() {
-            transaction.enter(State::Stopped).await?;
+            transaction.enter(SessionState::Stopped).await?;
         }
         transaction.set_in_trash(true).await?;
         transaction.commit().await?;

@@ -7,20 +7,20 @@ mod records;
 mod status;
 pub(crate) mod vault;
 
-use agents::{BackendEntry, BackendSettings};
+use agents::{BackendSettings, RegisteredBackend};
 use protocol::{
-    Agent, BackendSource, BackendStatus, BackendTest, InvalidInput, NewBackend,
+    Agent, BackendSource, BackendStatus, BackendTest, InvalidInput, SaveBackendRequest,
     pages::BackendDescription,
 };
 use store::{BackendRecord, Store};
 
 pub(crate) use self::{
-    status::StatusCache,
-    vault::{SECRET_VARIABLE, Vault},
+    status::BackendStatusCache,
+    vault::{SECRET_VARIABLE, SecretCipher},
 };
-use crate::{Engine, Error, Host, Result};
+use crate::{Engine, Error, HostResources, Result};
 
-impl Host {
+impl HostResources {
     /// Loads from the database the backends and prices that admins have added or changed.
     pub(crate) async fn load_backends(&self, store: &Store) -> Result<()> {
         let (records, ()) =
@@ -33,11 +33,11 @@ impl Host {
 
 /// The use cases for managing backends and their prices.
 #[derive(Clone, Copy)]
-pub struct BackendAdmin<'a> {
+pub struct BackendService<'a> {
     pub(crate) engine: &'a Engine,
 }
 
-impl BackendAdmin<'_> {
+impl BackendService<'_> {
     fn require_may_manage(&self) -> Result<()> {
         self.engine.require_admin().and_then(|()| self.engine.require_write_access())
     }
@@ -48,7 +48,7 @@ impl BackendAdmin<'_> {
         let host = &self.engine.host;
         host.load_backends(&self.engine.store).await?;
         let records = self.engine.store.backends().all().await?;
-        let describe = |entry: &BackendEntry| {
+        let describe = |entry: &RegisteredBackend| {
             let stored = records.iter().find(|record| record.name == entry.name);
             let record = stored.cloned().unwrap_or_default();
             BackendDescription {
@@ -74,7 +74,7 @@ impl BackendAdmin<'_> {
 
     /// Adds or changes a backend. If `new.test` is set, the `detail` of the returned status is the
     /// result of the test.
-    pub async fn add(&self, new: NewBackend) -> Result<BackendStatus> {
+    pub async fn add(&self, new: SaveBackendRequest) -> Result<BackendStatus> {
         self.require_may_manage()?;
         let Engine { host, store, .. } = self.engine;
         let name = new.name.trim().to_owned();
@@ -124,8 +124,8 @@ impl BackendAdmin<'_> {
     fn validated_entry(
         &self,
         record: &BackendRecord,
-        new: &NewBackend,
-    ) -> std::result::Result<BackendEntry, InvalidInput> {
+        new: &SaveBackendRequest,
+    ) -> std::result::Result<RegisteredBackend, InvalidInput> {
         let host = &self.engine.host;
         let name = &record.name;
         let settings = host.settings_of(record).unwrap_or_default();
@@ -213,7 +213,7 @@ impl BackendAdmin<'_> {
     }
 }
 
-fn model_to_test(entry: &BackendEntry, listed: BackendStatus) -> Option<String> {
+fn model_to_test(entry: &RegisteredBackend, listed: BackendStatus) -> Option<String> {
     let first = listed.models.into_iter().next().filter(|_| entry.kind.is_api());
     entry.settings.model.clone().or(listed.default_model).or(first.map(|model| model.id))
 }

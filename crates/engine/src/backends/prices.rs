@@ -5,17 +5,17 @@ use std::time::Duration;
 
 use agents::PriceTable;
 use jiff::{Timestamp, tz::TimeZone};
-use protocol::{InvalidInput, PriceRefresh, PriceTableStatus};
+use protocol::{InvalidInput, PriceTableStatus, ReplacePriceTableRequest};
 use store::Store;
 
-use super::BackendAdmin;
-use crate::{Error, Host, Result};
+use super::BackendService;
+use crate::{Error, HostResources, Result};
 
 const DEFAULT_PRICES_URL: &str = "https://models.dev/api.json";
 const FETCH_TIMEOUT: Duration = Duration::from_secs(60);
 const OLD_AFTER_DAYS: i32 = 60;
 
-impl Host {
+impl HostResources {
     /// Loads the stored price table, if it differs from the one that this process last loaded.
     pub(super) async fn load_prices(&self, store: &Store) -> Result<()> {
         let mut loaded = self.price_table_digest.lock().await;
@@ -56,7 +56,7 @@ impl Host {
     }
 }
 
-impl BackendAdmin<'_> {
+impl BackendService<'_> {
     pub async fn price_status(&self) -> Result<PriceTableStatus> {
         self.engine.viewer()?;
         self.engine.host.load_prices(&self.engine.store).await?;
@@ -70,7 +70,10 @@ impl BackendAdmin<'_> {
         json.replace("{\"provider\"", "\n{\"provider\"")
     }
 
-    pub async fn refresh_prices(&self, refresh: PriceRefresh) -> Result<PriceTableStatus> {
+    pub async fn refresh_prices(
+        &self,
+        refresh: ReplacePriceTableRequest,
+    ) -> Result<PriceTableStatus> {
         self.require_may_manage()?;
         let host = &self.engine.host;
         let text = match refresh.table {

@@ -2,18 +2,18 @@
 
 use std::time::{Duration, Instant};
 
-use agents::{BackendEntry, Prompt, SeatSetup};
+use agents::{RegisteredBackend, SeatSetup, TurnInput};
 use protocol::{Agent, BackendTest, Effort, Failure, FailureKind, Role, text::duration};
 
-use crate::{Host, Result};
+use crate::{HostResources, Result};
 
 /// The time limit of the test call, which is long enough for a local server to load its model.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(90);
 
-impl Host {
+impl HostResources {
     pub(super) async fn probe(
         &self,
-        entry: &BackendEntry,
+        entry: &RegisteredBackend,
         model: Option<String>,
     ) -> Result<BackendTest> {
         let confinement = if entry.backend.is_always_confined() {
@@ -31,7 +31,7 @@ impl Host {
             bare_confinement: confinement,
             ..self.bare_setup(&Agent::on(&entry.name))?
         };
-        let prompt = Prompt {
+        let prompt = TurnInput {
             text: "Reply with the one word OK.".to_owned(),
             images: Vec::new(),
             is_last: true,

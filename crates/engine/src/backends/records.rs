@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use agents::{BackendSettings, Service, StoredKey};
-use protocol::{Agent, BackendKind, InvalidInput, NewBackend};
+use agents::{BackendSettings, HostedProvider, StoredApiKey};
+use protocol::{Agent, BackendKind, InvalidInput, SaveBackendRequest};
 use store::BackendRecord;
 
-use super::Vault;
-use crate::{Host, Result};
+use super::SecretCipher;
+use crate::{HostResources, Result};
 
 const MAX_KEY_BYTES: usize = 4_096;
 /// The maximum number of headers, and also of prices, that one backend may have.
@@ -26,7 +26,7 @@ fn headers_purpose(record: &BackendRecord) -> String {
     format!("headers of {}", key_purpose(record))
 }
 
-impl Host {
+impl HostResources {
     /// Returns the settings stored in `record`, or `None` if this release does not know the
     /// record's backend kind.
     pub(super) fn settings_of(&self, record: &BackendRecord) -> Option<BackendSettings> {
@@ -34,12 +34,12 @@ impl Host {
             format!(
                 "The {what} of {} cannot be decrypted with this machine's secret. Enter it again under Settings, Models, or {}.",
                 record.name,
-                Vault::advice()
+                SecretCipher::advice()
             )
         };
-        let key = record.encrypted_key.as_deref().map_or(StoredKey::None, |key| {
-            let key = Vault(&self.config).decrypt(key, &key_purpose(record));
-            key.map_or_else(|| StoredKey::Locked(undecryptable("key")), StoredKey::Plain)
+        let key = record.encrypted_key.as_deref().map_or(StoredApiKey::None, |key| {
+            let key = SecretCipher(&self.config).decrypt(key, &key_purpose(record));
+            key.map_or_else(|| StoredApiKey::Locked(undecryptable("key")), StoredApiKey::Plain)
         });
         let kind = record.kind.as_deref().map(str::parse).transpose().ok()?;
         let headers = self.headers_of(record);
@@ -60,7 +60,7 @@ impl Host {
     /// Returns the backend's stored headers, or `None` if they cannot be decrypted.
     pub(super) fn headers_of(&self, record: &BackendRecord) -> Option<Headers> {
         let Some(encrypted) = &record.encrypted_headers else { return Some(Headers::new()) };
-        let json = Vault(&self.config).decrypt(encrypted, &headers_purpose(record))?;
+        let json = SecretCipher(&self.config).decrypt(encrypted, &headers_purpose(record))?;
         serde_json::from_str(&json).ok()
     }
 
@@ -68,7 +68,7 @@ impl Host {
     pub(super) fn updated_record(
         &self,
         earlier: &BackendRecord,
-        new: &NewBackend,
+        new: &SaveBackendRequest,
     ) -> Result<BackendRecord> {
         let mut record = earlier.clone();
         if new.kind.is_some() || new.model.is_some() {
@@ -103,7 +103,7 @@ impl Host {
         &self,
         record: &mut BackendRecord,
         kind: BackendKind,
-        new: &NewBackend,
+        new: &SaveBackendRequest,
     ) -> Result<()> {
         if !kind.is_api() && !matches!(kind, BackendKind::GeminiCli | BackendKind::OpenCode) {
             let reason = format!("A backend of the kind {kind} can be set up only in config.toml.");
@@ -121,13 +121,14 @@ impl Host {
         let is_compatible_server = record.base_url.is_some()
             && matches!(kind, BackendKind::OpenAi | BackendKind::Responses);
         if let Some(key) = trimmed(new.key.as_ref()) {
-            let key = Vault(&self.config).encrypt(validate_key(&key)?, &key_purpose(record))?;
+            let key =
+                SecretCipher(&self.config).encrypt(validate_key(&key)?, &key_purpose(record))?;
             record.encrypted_key = Some(key);
         } else if record.encrypted_key.is_some() && earlier_purpose != key_purpose(record) {
             let reason = "A stored key goes only where it was entered for. To change the address or the kind, enter the key again.";
             return Err(InvalidInput::new("key", reason).into());
         } else if record.encrypted_key.is_none()
-            && Service::of(kind).is_some()
+            && HostedProvider::of(kind).is_some()
             && !is_compatible_server
         {
             return Err(InvalidInput::new("key", format!("{} needs a key.", kind.title())).into());
@@ -139,7 +140,7 @@ impl Host {
         &self,
         record: &mut BackendRecord,
         earlier: &BackendRecord,
-        new: &NewBackend,
+        new: &SaveBackendRequest,
     ) -> Result<()> {
         let has_moved = key_purpose(earlier) != key_purpose(record);
         if new.headers.is_empty() && !has_moved && trimmed(new.key.as_ref()).is_none() {
@@ -159,7 +160,7 @@ impl Host {
         if !headers.is_empty() {
             let json = serde_json::json!(headers).to_string();
             record.encrypted_headers =
-                Some(Vault(&self.config).encrypt(&json, &headers_purpose(record))?);
+                Some(SecretCipher(&self.config).encrypt(&json, &headers_purpose(record))?);
         }
         Ok(())
     }

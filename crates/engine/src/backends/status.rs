@@ -6,25 +6,25 @@ use std::{
     time::{Duration, Instant},
 };
 
-use agents::BackendEntry;
+use agents::RegisteredBackend;
 use futures::future::try_join_all;
 use protocol::{Agent, BackendSource, BackendStatus, ModelInfo, Price, Usage};
 use tokio::sync::OnceCell;
 
-use crate::{Engine, Host, Result, activity::backends_of};
+use crate::{Engine, HostResources, Result, activity::backends_of};
 
 /// How long a backend's status is cached. Fetching a status starts the backend's program or calls
 /// its server, which is too slow to do for every page.
 const STATUS_CACHE_DURATION: Duration = Duration::from_secs(15);
 
 /// The time of caching, the backend that was probed, and its status once that has been fetched.
-type CachedStatus = (Instant, Arc<BackendEntry>, Arc<OnceCell<BackendStatus>>);
+type CachedStatus = (Instant, Arc<RegisteredBackend>, Arc<OnceCell<BackendStatus>>);
 
 #[derive(Default)]
-pub(crate) struct StatusCache(Mutex<HashMap<String, CachedStatus>>);
+pub(crate) struct BackendStatusCache(Mutex<HashMap<String, CachedStatus>>);
 
-impl StatusCache {
-    fn slot(&self, entry: &Arc<BackendEntry>) -> Arc<OnceCell<BackendStatus>> {
+impl BackendStatusCache {
+    fn slot(&self, entry: &Arc<RegisteredBackend>) -> Arc<OnceCell<BackendStatus>> {
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         all.retain(|name, (cached_at, cached_entry, _)| {
             cached_at.elapsed() < STATUS_CACHE_DURATION
@@ -45,15 +45,16 @@ impl StatusCache {
     }
 }
 
-impl Host {
+impl HostResources {
     pub fn backend_names(&self) -> Vec<String> {
         self.backends.all().iter().map(|entry| entry.name.clone()).collect()
     }
 
     /// Returns whether a backend could be added under `name` without replacing another.
     pub fn is_backend_name_free(&self, name: &str) -> bool {
-        let is_unused =
-            |entry: Arc<BackendEntry>| entry.source != BackendSource::Stored && entry.kind.is_api();
+        let is_unused = |entry: Arc<RegisteredBackend>| {
+            entry.source != BackendSource::Stored && entry.kind.is_api()
+        };
         self.backends.reason_name_is_taken(name, None).is_none()
             && self.backends.entry(name).ok().is_none_or(is_unused)
     }
@@ -62,9 +63,9 @@ impl Host {
         try_join_all(self.backends.all().into_iter().map(|entry| self.status_of(entry))).await
     }
 
-    pub(crate) async fn status_of(&self, entry: Arc<BackendEntry>) -> Result<BackendStatus> {
+    pub(crate) async fn status_of(&self, entry: Arc<RegisteredBackend>) -> Result<BackendStatus> {
         let scratch = self.scratch()?;
-        let BackendEntry { name, settings, .. } = &*entry;
+        let RegisteredBackend { name, settings, .. } = &*entry;
         let fetch_status = || async {
             let mut status = entry.backend.status(&scratch).await;
             status.default_model = settings.model.clone().or(status.default_model);

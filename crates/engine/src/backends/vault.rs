@@ -18,9 +18,9 @@ const MIN_SECRET_CHARS: usize = 32;
 
 /// Encrypts and decrypts with this machine's secret. The secret comes from `MODELRUNNER_SECRET` or,
 /// if that is not set, from a file that is created when it is first needed.
-pub(crate) struct Vault<'a>(pub &'a Config);
+pub(crate) struct SecretCipher<'a>(pub &'a Config);
 
-impl Vault<'_> {
+impl SecretCipher<'_> {
     fn file(&self) -> PathBuf {
         self.0.secret_file()
     }
@@ -99,24 +99,24 @@ mod tests {
     #[test]
     fn a_key_decrypts_only_with_its_secret_and_for_its_purpose() {
         let own = config("a");
-        let encrypted = Vault(&own).encrypt("key", "one address").unwrap();
-        assert_eq!(Vault(&own).decrypt(&encrypted, "one address").as_deref(), Some("key"));
-        assert_eq!(Vault(&own).decrypt(&encrypted, "another address"), None);
-        assert_eq!(Vault(&config("b")).decrypt(&encrypted, "one address"), None);
+        let encrypted = SecretCipher(&own).encrypt("key", "one address").unwrap();
+        assert_eq!(SecretCipher(&own).decrypt(&encrypted, "one address").as_deref(), Some("key"));
+        assert_eq!(SecretCipher(&own).decrypt(&encrypted, "another address"), None);
+        assert_eq!(SecretCipher(&config("b")).decrypt(&encrypted, "one address"), None);
     }
 
     #[test]
     fn a_truncated_key_does_not_decrypt() {
         let config = config("a");
-        let encrypted = Vault(&config).encrypt("key", "").unwrap();
+        let encrypted = SecretCipher(&config).encrypt("key", "").unwrap();
         for length in 0..encrypted.len() {
-            assert_eq!(Vault(&config).decrypt(&encrypted[..length], ""), None);
+            assert_eq!(SecretCipher(&config).decrypt(&encrypted[..length], ""), None);
         }
     }
 
     #[test]
     fn a_blank_secret_is_refused() {
-        let error = Vault(&config(" ")).encrypt("key", "").unwrap_err();
+        let error = SecretCipher(&config(" ")).encrypt("key", "").unwrap_err();
         assert!(error.to_string().contains("at least 32"), "{error}");
     }
 }

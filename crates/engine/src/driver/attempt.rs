@@ -1,11 +1,11 @@
 //! Makes one model call. Finds or starts the seat's conversation, and reads the reply within the
 //! time and size limits.
 
-use agents::{Prompt, Reply, ReplyOutcome, Signal};
-use modes::{AnswerStream, TurnMessage, TurnRequest};
+use agents::{ProgressSignal, ReplyOutcome, TurnInput, TurnReply};
+use modes::{MessageToSeat, StreamingAnswerFilter, TurnRequest};
 use protocol::{
     Failure, SeatId, ToolUse, Truncation, Usage,
-    mode::{ReplyShape, Visibility},
+    mode::{ReplyFormat, TurnVisibility},
     text::clip,
 };
 use tokio::{
@@ -15,22 +15,22 @@ use tokio::{
 use transcript::PartialReply;
 
 use super::{
-    Driver,
+    SessionDriver,
     context_size::{BYTES_PER_TOKEN, MAX_CONTEXT_FILL},
-    deadlines::Deadlines,
-    listener::{ReplyListener, TextFilter},
-    login_gate::LoginLock,
+    deadlines::TurnDeadlines,
+    listener::{ReplyListener, StreamedTextFilter},
+    login_gate::SharedLoginLock,
     seats::OpenConversation,
 };
 
 /// The result of one model call, with its usage and the partial reply that was streamed.
-pub(super) struct Attempt {
-    pub result: Result<Reply, Failure>,
+pub(super) struct ModelCallResult {
+    pub result: Result<TurnReply, Failure>,
     pub usage: Usage,
     pub partial_reply: PartialReply,
 }
 
-impl From<Failure> for Attempt {
+impl From<Failure> for ModelCallResult {
     fn from(failure: Failure) -> Self {
         Self {
             result: Err(failure),
@@ -40,9 +40,9 @@ impl From<Failure> for Attempt {
     }
 }
 
-impl Driver<'_> {
+impl SessionDriver<'_> {
     /// Makes one attempt at a turn. Returns `None` if the call was interrupted or never made.
-    pub(super) async fn attempt(&self, request: &TurnRequest) -> Option<Attempt> {
+    pub(super) async fn attempt(&self, request: &TurnRequest) -> Option<ModelCallResult> {
         let seats = &self.worker.host.seats;
         let key = self.log.key();
         // A conversation that was started ahead of the judge's turn may have an outdated system
@@ -70,8 +70,10 @@ impl Driver<'_> {
             };
         let message = modes::message(&self.log.transcript(), request, &mut open_conversation.seen);
         let attempt = self.call(&mut open_conversation, request, message, login_lock, true).await;
-        let is_reusable =
-            matches!(&attempt, Some(Attempt { result: Ok(Reply { cut: None, .. }), .. }));
+        let is_reusable = matches!(
+            &attempt,
+            Some(ModelCallResult { result: Ok(TurnReply { cut: None, .. }), .. })
+        );
         // A judge or a reviewer gets a new conversation for each turn, so that an earlier turn
         // cannot influence it.
         if is_reusable && request.seat.id != SeatId::Judge && !self.starts_afresh(request) {
@@ -83,21 +85,25 @@ impl Driver<'_> {
     }
 
     pub(super) fn starts_afresh(&self, request: &TurnRequest) -> bool {
-        self.log.transcript().mode.visibility_for(&request.seat.role) == Visibility::Nothing
+        self.log.transcript().mode.visibility_for(&request.seat.role) == TurnVisibility::Nothing
     }
 
-    async fn prompt(&self, request: &TurnRequest, message: TurnMessage) -> Result<Prompt, Failure> {
+    async fn prompt(
+        &self,
+        request: &TurnRequest,
+        message: MessageToSeat,
+    ) -> Result<TurnInput, Failure> {
         let transcript = self.log.transcript();
         let role = &request.seat.role;
         let limits = &self.worker.host.config.limits;
         let images =
             self.images.load(&self.worker.store, &transcript.id, message.images, limits).await?;
-        Ok(Prompt {
+        Ok(TurnInput {
             text: message.text,
             images,
             is_last: request.seat.id == SeatId::Judge || self.starts_afresh(request),
             role: role.clone(),
-            wants_stance: transcript.mode.role(role).reply == ReplyShape::ProseAndStance,
+            wants_stance: transcript.mode.role(role).reply == ReplyFormat::ProseAndStance,
             is_parallel: transcript.mode.speaks_in_parallel(role),
             number: request.number,
             round: request.round,
@@ -111,10 +117,10 @@ impl Driver<'_> {
         &self,
         open_conversation: &mut OpenConversation,
         request: &TurnRequest,
-        message: TurnMessage,
-        mut login_lock: LoginLock,
+        message: MessageToSeat,
+        mut login_lock: SharedLoginLock,
         is_streamed: bool,
-    ) -> Option<Attempt> {
+    ) -> Option<ModelCallResult> {
         let limits = &self.worker.host.config.limits;
         open_conversation.sent_bytes += message.text.len();
         let prompt = match self.prompt(request, message).await {
@@ -127,17 +133,17 @@ impl Driver<'_> {
             is_streamed && (request.seat.id == SeatId::Judge || request.is_answer());
         let answer_transcript = writes_answer.then(|| self.log.transcript());
         let filter = match &answer_transcript {
-            Some(transcript) => {
-                TextFilter::Answer(Box::new(AnswerStream::new(transcript, request, limits)))
-            }
+            Some(transcript) => StreamedTextFilter::Answer(Box::new(StreamingAnswerFilter::new(
+                transcript, request, limits,
+            ))),
             None => modes::block_filter(&self.log.transcript(), &request.seat.id)
-                .map_or(TextFilter::None, TextFilter::Blocks),
+                .map_or(StreamedTextFilter::None, StreamedTextFilter::Blocks),
         };
         let mut listener = ReplyListener::new(filter, limits.reply_bytes);
 
         let interruption = self.log.interruption();
         let started = Instant::now();
-        let mut deadlines = Deadlines::new(limits, started);
+        let mut deadlines = TurnDeadlines::new(limits, started);
 
         let mut is_interrupted = false;
         let mut outcome = {
@@ -149,7 +155,7 @@ impl Driver<'_> {
                     biased;
                     Some(signal) = received.recv() => {
                         deadlines.record_signal(Instant::now());
-                        if signal != Signal::Alive {
+                        if signal != ProgressSignal::Alive {
                             login_lock.release();
                             self.answering.notify_waiters();
                         }
@@ -157,7 +163,7 @@ impl Driver<'_> {
                             self.log.show(request.number, chunk);
                         }
                         if listener.partial_reply.text.len() > limits.reply_bytes {
-                            let reply = Reply { text: listener.partial_reply.text.clone(), model: None, cut: None };
+                            let reply = TurnReply { text: listener.partial_reply.text.clone(), model: None, cut: None };
                             break ReplyOutcome { result: Ok(reply), usage: Usage::default() };
                         }
                     }
@@ -208,7 +214,7 @@ impl Driver<'_> {
             self.record_interruption(request, failure, outcome.usage).await;
             return None;
         }
-        Some(Attempt {
+        Some(ModelCallResult {
             result: outcome.result,
             usage: outcome.usage,
             partial_reply: listener.partial_reply,

@@ -1,13 +1,13 @@
 //! Runs a sweep's `--check` command in the sandbox that the seat worked in.
 
-use protocol::{Event, Failure, FailureKind, State};
+use protocol::{Event, Failure, FailureKind, SessionState};
 
-use super::{Driver, log::WriteError};
+use super::{SessionDriver, log::LogWriteError};
 
-impl Driver<'_> {
+impl SessionDriver<'_> {
     /// Runs the check and records its result. Returns the state to halt in if the check could not
     /// be run. An interrupted check records nothing, so it is run again later.
-    pub(super) async fn check(&self, command: &str) -> Result<Option<State>, WriteError> {
+    pub(super) async fn check(&self, command: &str) -> Result<Option<SessionState>, LogWriteError> {
         let transcript = self.log.transcript();
         // A workspace that has to be restored from the database lacks the files that were not
         // stored.
@@ -36,7 +36,7 @@ impl Driver<'_> {
             Some(Ok(outcome)) => outcome,
             // The command ended its own shell, or broke a limit of the sandbox.
             Some(Err(failure)) if failure.kind == FailureKind::Crashed => (failure.message, false),
-            Some(Err(failure)) => return Ok(Some(State::Failed { seat: None, failure })),
+            Some(Err(failure)) => return Ok(Some(SessionState::Failed { seat: None, failure })),
         };
         self.log
             .append(vec![Event::Checked { passed, output: output + &caveat }], &[])

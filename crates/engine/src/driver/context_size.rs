@@ -2,7 +2,7 @@
 
 use modes::{SeatTools, SentHistory, TurnRequest};
 
-use super::Driver;
+use super::SessionDriver;
 
 /// A rough number of bytes per token, used when a backend reports no token counts.
 pub(super) const BYTES_PER_TOKEN: usize = 4;
@@ -10,7 +10,7 @@ pub(super) const BYTES_PER_TOKEN: usize = 4;
 /// the error in the estimate.
 pub(super) const MAX_CONTEXT_FILL: f64 = 2.0 / 3.0;
 
-impl Driver<'_> {
+impl SessionDriver<'_> {
     /// Returns the fraction of the seat's context window that its next request and `more_bytes`
     /// would fill. Returns 0 unless the user has set `context_tokens`, which is meant for backends
     /// that do not report an overflow themselves.

@@ -8,21 +8,21 @@ use protocol::{Agent, Failure, FailureKind, Network, ReplyChunk, SeatId};
 use tokio::{sync::OwnedSemaphorePermit, time::timeout};
 
 use super::{
-    Driver,
-    login_gate::{self, LoginLock},
+    SessionDriver,
+    login_gate::{self, SharedLoginLock},
     seats::OpenConversation,
 };
 
 const START_TIMEOUT: Duration = Duration::from_secs(90);
 
-impl Driver<'_> {
+impl SessionDriver<'_> {
     /// Starts a conversation for the seat. If `system` is given, the conversation has that system
     /// prompt and no tools. Returns `None` if the turn is interrupted or deferred first.
     pub(super) async fn open(
         &self,
         request: &TurnRequest,
         system: Option<&str>,
-    ) -> Option<Result<(OpenConversation, LoginLock), Failure>> {
+    ) -> Option<Result<(OpenConversation, SharedLoginLock), Failure>> {
         let permit = self.wait_for_seat(request).await?;
         let login_lock = self.pass_login_gate(request, true).await?;
         Some(
@@ -98,7 +98,7 @@ impl Driver<'_> {
         &self,
         request: &TurnRequest,
         starting: bool,
-    ) -> Option<LoginLock> {
+    ) -> Option<SharedLoginLock> {
         let host = &self.worker.host;
         let backend = &request.seat.agent.backend;
         match host.backends.get(backend).ok().and_then(|backend| backend.shared_login()) {
@@ -108,7 +108,7 @@ impl Driver<'_> {
                     .run_until_cancelled_owned(login_gate::pass(&host.config.home, backend))
                     .await
             }
-            _ => Some(LoginLock::default()),
+            _ => Some(SharedLoginLock::default()),
         }
     }
 

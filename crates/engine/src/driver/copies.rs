@@ -9,8 +9,8 @@ use std::{
 
 use modes::TurnRequest;
 use protocol::{Failure, FailureKind, SeatId};
-use review::source::Archive;
-use sandbox::{Scratch, TempFolder};
+use review::source::RepositoryZip;
+use sandbox::{ProcessTempRoot, TempFolder};
 use transcript::Transcript;
 
 use super::off_thread;
@@ -18,9 +18,9 @@ use crate::{Error, Result, Worker};
 
 #[derive(Default)]
 pub(super) struct RepositoryCopies {
-    pub archive: Option<Archive>,
+    pub archive: Option<RepositoryZip>,
     /// The scratch area in which the copies are made, or `None` if seats have no tools.
-    scratch: Option<Arc<Scratch>>,
+    scratch: Option<Arc<ProcessTempRoot>>,
     folders: Mutex<BTreeMap<SeatId, TempFolder>>,
 }
 
@@ -33,7 +33,7 @@ impl RepositoryCopies {
             let bytes =
                 crate::reads::file(&worker.store, &transcript.id, digest, "the repository").await?;
             let limits = worker.host.config.limits.clone();
-            let archive = off_thread(move || Archive::open(bytes, &limits)).await;
+            let archive = off_thread(move || RepositoryZip::open(bytes, &limits)).await;
             copies.archive = Some(archive.map_err(Error::Setup)?);
         }
         Ok(copies)

@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use protocol::{Failure, FailureKind, Limits, text::duration};
+use protocol::{ConfiguredLimits, Failure, FailureKind, text::duration};
 use tokio::time::Instant;
 
-pub(super) struct Deadlines<'a> {
-    limits: &'a Limits,
+pub(super) struct TurnDeadlines<'a> {
+    limits: &'a ConfiguredLimits,
     started_at: Instant,
     last_signal_at: Instant,
 }
 
-impl<'a> Deadlines<'a> {
-    pub fn new(limits: &'a Limits, now: Instant) -> Self {
+impl<'a> TurnDeadlines<'a> {
+    pub fn new(limits: &'a ConfiguredLimits, now: Instant) -> Self {
         Self { limits, started_at: now, last_signal_at: now }
     }
 
@@ -52,15 +52,15 @@ fn after(start: Instant, seconds: u64) -> Instant {
 mod tests {
     use super::*;
 
-    fn limits() -> Limits {
-        Limits { turn_seconds: 100, silence_seconds: 30, ..Limits::default() }
+    fn limits() -> ConfiguredLimits {
+        ConfiguredLimits { turn_seconds: 100, silence_seconds: 30, ..ConfiguredLimits::default() }
     }
 
     #[test]
     fn a_signal_postpones_the_limit_on_silence() {
         let limits = limits();
         let start = Instant::now();
-        let mut deadlines = Deadlines::new(&limits, start);
+        let mut deadlines = TurnDeadlines::new(&limits, start);
         assert_eq!(deadlines.next(), after(start, 30));
 
         deadlines.record_signal(after(start, 20));
@@ -72,7 +72,7 @@ mod tests {
     fn no_signal_postpones_the_limit_on_the_whole_turn() {
         let limits = limits();
         let start = Instant::now();
-        let mut deadlines = Deadlines::new(&limits, start);
+        let mut deadlines = TurnDeadlines::new(&limits, start);
         deadlines.record_signal(after(start, 99));
         assert_eq!(deadlines.next(), after(start, 100));
         assert!(deadlines.failure("it").message.contains("limits.turn_seconds"));
@@ -80,8 +80,9 @@ mod tests {
 
     #[test]
     fn the_largest_limits_do_not_overflow() {
-        let limits = Limits { turn_seconds: u64::MAX, silence_seconds: u64::MAX, ..limits() };
+        let limits =
+            ConfiguredLimits { turn_seconds: u64::MAX, silence_seconds: u64::MAX, ..limits() };
         let start = Instant::now();
-        assert!(Deadlines::new(&limits, start).next() > after(start, 1_000_000));
+        assert!(TurnDeadlines::new(&limits, start).next() > after(start, 1_000_000));
     }
 }

@@ -2,9 +2,9 @@
 
 use jiff::Timestamp;
 use modes::TurnRequest;
-use protocol::{Event, Failure, Limits, SeatId, Usage};
+use protocol::{ConfiguredLimits, Event, Failure, SeatId, Usage};
 
-use super::{Driver, log::WriteError};
+use super::{SessionDriver, log::LogWriteError};
 
 pub(super) enum TurnOutcome {
     Done,
@@ -14,14 +14,14 @@ pub(super) enum TurnOutcome {
     Failed(Failure),
 }
 
-impl Driver<'_> {
+impl SessionDriver<'_> {
     pub(super) async fn record_failure(
         &self,
         request: &TurnRequest,
         failure: &Failure,
         usage: Usage,
         retry_at: Option<Timestamp>,
-    ) -> Result<(), WriteError> {
+    ) -> Result<(), LogWriteError> {
         let number = request.number;
         let round = request.round;
         let seat = request.seat.id.clone();
@@ -33,10 +33,10 @@ impl Driver<'_> {
 
     /// Returns the operator's limits, with `retries` lowered to the session's own maximum if it has
     /// one.
-    pub(super) fn limits(&self) -> Limits {
+    pub(super) fn limits(&self) -> ConfiguredLimits {
         let limits = self.worker.host.config.limits.clone();
         let requested = self.log.transcript().spec.max_retries;
-        Limits {
+        ConfiguredLimits {
             retries: requested.map_or(limits.retries, |requested| requested.min(limits.retries)),
             ..limits
         }

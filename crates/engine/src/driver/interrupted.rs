@@ -4,9 +4,9 @@
 use modes::TurnRequest;
 use protocol::{ControlRequest, Failure, FailureKind, Usage};
 
-use super::{Driver, context_size::BYTES_PER_TOKEN};
+use super::{SessionDriver, context_size::BYTES_PER_TOKEN};
 
-impl Driver<'_> {
+impl SessionDriver<'_> {
     pub(super) fn interruption_failure(&self) -> Failure {
         let is_stopped = self.log.transcript().control_request == Some(ControlRequest::Stop);
         let how = if is_stopped { "stopped" } else { "interrupted" };

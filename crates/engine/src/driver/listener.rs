@@ -1,21 +1,21 @@
 //! Collects a reply as it streams.
 
-use agents::Signal;
-use modes::{AnswerStream, BlockFilter};
+use agents::ProgressSignal;
+use modes::{StreamingAnswerFilter, TaggedBlockFilter};
 use protocol::{ReplyChunk, text::clip};
 use transcript::PartialReply;
 
 const MAX_STEPS: usize = 1_000;
 
 /// The filter that a reply's text passes through before watchers see it.
-pub(super) enum TextFilter<'a> {
+pub(super) enum StreamedTextFilter<'a> {
     /// The text is shown as it is written.
     None,
-    Blocks(BlockFilter),
-    Answer(Box<AnswerStream<'a>>),
+    Blocks(TaggedBlockFilter),
+    Answer(Box<StreamingAnswerFilter<'a>>),
 }
 
-impl TextFilter<'_> {
+impl StreamedTextFilter<'_> {
     fn push(&mut self, text: &str) -> String {
         match self {
             Self::None => text.to_owned(),
@@ -36,17 +36,17 @@ impl TextFilter<'_> {
 /// Accumulates the whole partial reply, and decides which chunks watchers see.
 pub(super) struct ReplyListener<'a> {
     pub partial_reply: PartialReply,
-    filter: TextFilter<'a>,
+    filter: StreamedTextFilter<'a>,
     max_bytes: usize,
 }
 
 impl<'a> ReplyListener<'a> {
-    pub fn new(filter: TextFilter<'a>, max_bytes: usize) -> Self {
+    pub fn new(filter: StreamedTextFilter<'a>, max_bytes: usize) -> Self {
         Self { partial_reply: PartialReply::default(), filter, max_bytes }
     }
 
-    pub fn receive(&mut self, signal: Signal) -> Option<ReplyChunk> {
-        let Signal::Chunk(chunk) = signal else { return None };
+    pub fn receive(&mut self, signal: ProgressSignal) -> Option<ReplyChunk> {
+        let ProgressSignal::Chunk(chunk) = signal else { return None };
         let is_full = match &chunk {
             ReplyChunk::Thinking { text } => {
                 self.partial_reply.thinking.len() + text.len() > self.max_bytes
@@ -85,16 +85,16 @@ mod tests {
 
     #[test]
     fn watchers_get_no_text_past_the_limit() {
-        let mut listener = ReplyListener::new(TextFilter::None, 4);
-        assert_eq!(listener.receive(Signal::Chunk(text("abcéf"))), Some(text("abc")));
-        assert_eq!(listener.receive(Signal::Chunk(text("g"))), None);
+        let mut listener = ReplyListener::new(StreamedTextFilter::None, 4);
+        assert_eq!(listener.receive(ProgressSignal::Chunk(text("abcéf"))), Some(text("abc")));
+        assert_eq!(listener.receive(ProgressSignal::Chunk(text("g"))), None);
     }
 
     #[test]
     fn thinking_past_the_limit_is_not_kept() {
-        let mut listener = ReplyListener::new(TextFilter::None, 4);
+        let mut listener = ReplyListener::new(StreamedTextFilter::None, 4);
         for _ in 0..3 {
-            listener.receive(Signal::Chunk(ReplyChunk::Thinking { text: "ab".to_owned() }));
+            listener.receive(ProgressSignal::Chunk(ReplyChunk::Thinking { text: "ab".to_owned() }));
         }
         assert_eq!(listener.partial_reply.thinking, "abab");
     }

@@ -12,9 +12,9 @@ use std::{
 };
 
 use protocol::{
-    Agent, ControlRequest, Delta, Event, LogEntry, ReplyChunk, SessionId, State, Usage,
+    Agent, ControlRequest, Event, LogEntry, ReplyChunk, SessionId, SessionState, StreamDelta, Usage,
 };
-use store::{DeltaBatch, LeaseHolder, Store, Wakeup};
+use store::{LeaseHolderKind, SessionUpdateSignal, Store, StreamDeltaBatch};
 use tokio::{
     sync::{Notify, watch},
     time::sleep,
@@ -22,7 +22,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use transcript::Transcript;
 
-use crate::{Host, Lease, Worker, worker::readiness::RefusedWrite};
+use crate::{HostResources, Lease, Worker, worker::readiness::RefusedDatabaseWrite};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 /// How long a command retries a failed write. A worker retries for as long as it runs.
@@ -31,7 +31,7 @@ const SHUTDOWN_RETRY_TIMEOUT: Duration = Duration::from_secs(3);
 
 /// The reason that a driver cannot write to its session any more.
 #[derive(Debug)]
-pub(super) enum WriteError {
+pub(super) enum LogWriteError {
     /// Another process has acquired the lease, or the lease has been revoked.
     Lost,
     Store(store::Error),
@@ -52,7 +52,7 @@ pub(super) type Blob = (String, Vec<u8>);
 /// The contents of one write transaction. The default value only renews the lease and reads new
 /// events.
 #[derive(Default)]
-struct PendingWrite<'a> {
+struct PendingLogWrite<'a> {
     events: &'a [Event],
     blobs: &'a [Blob],
     /// The model calls to charge.
@@ -66,10 +66,10 @@ struct PendingWrite<'a> {
 /// A leased session's log, with its up-to-date transcript.
 pub(super) struct SessionLog {
     store: Store,
-    host: Arc<Host>,
+    host: Arc<HostResources>,
     lease: Lease,
     lease_duration: Duration,
-    wakeup: Arc<Wakeup>,
+    wakeup: Arc<SessionUpdateSignal>,
     transcript: watch::Sender<Arc<Transcript>>,
     /// The lock that serialises writes. Its value numbers them, with the lease number in the high
     /// 32 bits and a counter in the low 32.
@@ -84,7 +84,7 @@ pub(super) struct SessionLog {
 /// The deltas that have not been sent to watchers yet, each with its turn's number.
 struct DeltaOutbox {
     last_n: i64,
-    deltas: Vec<(u32, Delta)>,
+    deltas: Vec<(u32, StreamDelta)>,
 }
 
 fn lock_mutex<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
@@ -125,7 +125,7 @@ impl SessionLog {
         (self.lease.id.clone(), self.lease.number)
     }
 
-    pub fn holder(&self) -> LeaseHolder {
+    pub fn holder(&self) -> LeaseHolderKind {
         self.lease.holder
     }
 
@@ -143,8 +143,8 @@ impl SessionLog {
         self.shutdown.is_cancelled()
     }
 
-    pub fn ensure_lease_held(&self) -> Result<(), WriteError> {
-        if self.lost.is_cancelled() { Err(WriteError::Lost) } else { Ok(()) }
+    pub fn ensure_lease_held(&self) -> Result<(), LogWriteError> {
+        if self.lost.is_cancelled() { Err(LogWriteError::Lost) } else { Ok(()) }
     }
 
     /// Returns a token that is cancelled when the turns in flight must end: on a stop, a shutdown
@@ -161,13 +161,13 @@ impl SessionLog {
         self.interruption().run_until_cancelled(tokio::time::timeout(max_wait, new_events)).await;
     }
 
-    pub async fn append(&self, events: Vec<Event>, blobs: &[Blob]) -> Result<(), WriteError> {
+    pub async fn append(&self, events: Vec<Event>, blobs: &[Blob]) -> Result<(), LogWriteError> {
         let calls: Vec<_> = events.iter().filter_map(|event| self.model_call_in(event)).collect();
-        self.write(PendingWrite {
+        self.write(PendingLogWrite {
             events: &events,
             blobs,
             calls: &calls,
-            ..PendingWrite::default()
+            ..PendingLogWrite::default()
         })
         .await
         .map(drop)
@@ -178,8 +178,8 @@ impl SessionLog {
         &self,
         events: Vec<Event>,
         blobs: &[Blob],
-    ) -> Result<(), WriteError> {
-        self.write(PendingWrite { events: &events, blobs, ..PendingWrite::default() })
+    ) -> Result<(), LogWriteError> {
+        self.write(PendingLogWrite { events: &events, blobs, ..PendingLogWrite::default() })
             .await
             .map(drop)
     }
@@ -200,11 +200,11 @@ impl SessionLog {
     }
 
     /// Enters `state` if nothing has happened since event `seq`.
-    pub async fn enter(&self, state: State, seq: i64) -> Result<(), WriteError> {
-        self.write(PendingWrite {
+    pub async fn enter(&self, state: SessionState, seq: i64) -> Result<(), LogWriteError> {
+        self.write(PendingLogWrite {
             events: &[Event::State { state }],
             expected_seq: Some(seq),
-            ..PendingWrite::default()
+            ..PendingLogWrite::default()
         })
         .await
         .map(drop)
@@ -212,33 +212,35 @@ impl SessionLog {
 
     /// Enters `state` and releases the lease, if nothing has happened since event `seq`. Returns
     /// whether it did.
-    pub async fn release(&self, state: State, seq: i64) -> Result<bool, WriteError> {
-        self.write(PendingWrite {
+    pub async fn release(&self, state: SessionState, seq: i64) -> Result<bool, LogWriteError> {
+        self.write(PendingLogWrite {
             events: &[Event::State { state }],
             expected_seq: Some(seq),
             release: true,
-            ..PendingWrite::default()
+            ..PendingLogWrite::default()
         })
         .await
     }
 
-    async fn write(&self, write: PendingWrite<'_>) -> Result<bool, WriteError> {
+    async fn write(&self, write: PendingLogWrite<'_>) -> Result<bool, LogWriteError> {
         let mut writes = self.writes.lock().await;
         *writes += 1;
         let mut failing_since: Option<Instant> = None;
         loop {
             let error = match self.try_write(&write, *writes).await {
-                Err(WriteError::Store(error @ store::Error::Refused(_))) => {
+                Err(LogWriteError::Store(error @ store::Error::Refused(_))) => {
                     return Err(self.record_refusal(&write, error).await);
                 }
-                Err(WriteError::Store(error)) if !matches!(error, store::Error::Unreadable(_)) => {
+                Err(LogWriteError::Store(error))
+                    if !matches!(error, store::Error::Unreadable(_)) =>
+                {
                     error
                 }
                 // The calls are charged only if this was the first try, because an earlier try that
                 // seemed to fail may have been stored and charged.
-                Err(WriteError::Lost) if failing_since.is_none() => {
+                Err(LogWriteError::Lost) if failing_since.is_none() => {
                     self.charge(write.calls).await;
-                    return Err(WriteError::Lost);
+                    return Err(LogWriteError::Lost);
                 }
                 outcome => return outcome,
             };
@@ -247,34 +249,42 @@ impl SessionLog {
                 Instant::now()
             });
             let gives_up = (self.is_shutting_down() && since.elapsed() > SHUTDOWN_RETRY_TIMEOUT)
-                || (self.holder() == LeaseHolder::Command
+                || (self.holder() == LeaseHolderKind::Command
                     && since.elapsed() > COMMAND_RETRY_TIMEOUT);
             if gives_up {
-                return Err(WriteError::Store(error));
+                return Err(LogWriteError::Store(error));
             }
             if !matches!(error, store::Error::Unreachable(_)) {
                 // Renew the lease, because another worker would pay for the same turn if it
                 // expired.
-                let _ = self.try_write(&PendingWrite::default(), 0).await;
+                let _ = self.try_write(&PendingLogWrite::default(), 0).await;
             }
             sleep(RETRY_INTERVAL).await;
         }
     }
 
-    async fn record_refusal(&self, write: &PendingWrite<'_>, error: store::Error) -> WriteError {
+    async fn record_refusal(
+        &self,
+        write: &PendingLogWrite<'_>,
+        error: store::Error,
+    ) -> LogWriteError {
         tracing::error!("{error}");
-        self.host.last_refused_write.set(RefusedWrite {
+        self.host.last_refused_write.set(RefusedDatabaseWrite {
             session: self.lease.id.clone(),
             after: self.transcript().seq,
             events: write.events.to_vec(),
             calls: write.calls.to_vec(),
         });
-        WriteError::Refused { error, charged: self.charge(write.calls).await }
+        LogWriteError::Refused { error, charged: self.charge(write.calls).await }
     }
 
     /// Tries the write once, renewing the lease. Returns whether the events are in the log
     /// afterwards.
-    async fn try_write(&self, write: &PendingWrite<'_>, number: i64) -> Result<bool, WriteError> {
+    async fn try_write(
+        &self,
+        write: &PendingLogWrite<'_>,
+        number: i64,
+    ) -> Result<bool, LogWriteError> {
         let attempt = async {
             let Some(mut session) = self.store.sessions().lock(&self.lease.id).await? else {
                 return Ok(None);
@@ -290,8 +300,8 @@ impl SessionLog {
                 !already_written && write.expected_seq.is_none_or(|seq| seq == session.last_seq);
             // This driver was presumed dead while it could not reach the database, but no other
             // process took over, so the session is marked as running again.
-            if matches!(session.summary.state, State::Queued | State::Interrupted) {
-                new_events.extend(session.enter(State::Running).await?);
+            if matches!(session.summary.state, SessionState::Queued | SessionState::Interrupted) {
+                new_events.extend(session.enter(SessionState::Running).await?);
             }
             session.hold(self.lease.holder, self.lease_duration);
 
@@ -314,7 +324,7 @@ impl SessionLog {
             session.commit().await?;
             Ok(Some((new_events, should_write || already_written)))
         };
-        match attempt.await.map_err(WriteError::Store)? {
+        match attempt.await.map_err(LogWriteError::Store)? {
             Some((new_events, written)) => {
                 self.apply_events(new_events);
                 Ok(written)
@@ -322,7 +332,7 @@ impl SessionLog {
             None => {
                 self.lost.cancel();
                 self.interruption().cancel();
-                Err(WriteError::Lost)
+                Err(LogWriteError::Lost)
             }
         }
     }
@@ -398,7 +408,7 @@ impl SessionLog {
             (_, piece) => {
                 outbox.last_n += 1;
                 let n = outbox.last_n;
-                outbox.deltas.push((number, Delta { n, attempt, piece }));
+                outbox.deltas.push((number, StreamDelta { n, attempt, piece }));
             }
         }
         self.outbox_filled.notify_one();
@@ -422,7 +432,7 @@ impl SessionLog {
                 }
                 let _no_other_write = self.writes.lock().await;
                 // A failure is ignored here, because the next write of events reports it.
-                let _ = self.try_write(&PendingWrite::default(), 0).await;
+                let _ = self.try_write(&PendingLogWrite::default(), 0).await;
                 due = Instant::now() + self.lease_duration / 5;
             }
         };
@@ -441,8 +451,12 @@ impl SessionLog {
                     transcript.open.iter().any(|open| open.attempt == delta.attempt)
                 });
                 let (id, lease_number) = self.key();
-                let batch =
-                    DeltaBatch { id, lease_number, after: transcript.seq, deltas: unsent.clone() };
+                let batch = StreamDeltaBatch {
+                    id,
+                    lease_number,
+                    after: transcript.seq,
+                    deltas: unsent.clone(),
+                };
                 drop(transcript);
                 if unsent.is_empty() || self.store.streams().put_deltas(batch).await {
                     unsent.clear();

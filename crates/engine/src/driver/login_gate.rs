@@ -15,9 +15,9 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
 /// The lock that the leader holds. A follower gets an empty one.
 #[derive(Default)]
-pub(super) struct LoginLock(Option<fs::File>);
+pub(super) struct SharedLoginLock(Option<fs::File>);
 
-impl LoginLock {
+impl SharedLoginLock {
     /// Releases the lock, and updates the file's modification time to tell the followers to start.
     pub fn release(&mut self) {
         if let Some(gate) = self.0.take() {
@@ -26,28 +26,28 @@ impl LoginLock {
     }
 }
 
-impl Drop for LoginLock {
+impl Drop for SharedLoginLock {
     fn drop(&mut self) {
         self.release();
     }
 }
 
 /// Waits until this seat may start, either as the leader or after a leader has finished.
-pub(super) async fn pass(home: &Path, backend: &str) -> LoginLock {
+pub(super) async fn pass(home: &Path, backend: &str) -> SharedLoginLock {
     let path = home.join(format!("{backend}-login.lock"));
     let Ok(gate) = fs::OpenOptions::new().create(true).append(true).open(path) else {
-        return LoginLock::default();
+        return SharedLoginLock::default();
     };
     let modified_at = || gate.metadata().and_then(|metadata| metadata.modified()).ok();
     let before = modified_at();
     let started = std::time::Instant::now();
     while modified_at() == before && started.elapsed() < MAX_WAIT {
         if gate.try_lock().is_ok() && modified_at() == before {
-            return LoginLock(Some(gate));
+            return SharedLoginLock(Some(gate));
         }
         tokio::time::sleep(POLL_INTERVAL).await;
     }
-    LoginLock::default()
+    SharedLoginLock::default()
 }
 
 #[cfg(test)]

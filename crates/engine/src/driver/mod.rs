@@ -28,38 +28,38 @@ use std::time::Duration;
 use futures::{FutureExt, future::join_all};
 use jiff::Timestamp;
 use modes::{NextStep, TurnRequest};
-use protocol::{ControlRequest, Event, Failure, FailureKind, Pause, SeatId, State};
-use store::LeaseHolder;
+use protocol::{ControlRequest, Event, Failure, FailureKind, Pause, SeatId, SessionState};
+use store::LeaseHolderKind;
 use tokio::sync::{Notify, OnceCell};
 use tokio_util::sync::CancellationToken;
 use tracing::Instrument;
 use transcript::Transcript;
 
-pub(crate) use self::seats::SeatPool;
+pub(crate) use self::seats::SeatConversationPool;
 use self::{
     failures::TurnOutcome,
-    log::{SessionLog, WriteError},
-    workspaces::Workspaces,
+    log::{LogWriteError, SessionLog},
+    workspaces::SeatWorkspaces,
 };
-use crate::{Error, Lease, Result, Worker, images::ImageCache};
+use crate::{Error, Lease, Result, Worker, images::SessionImageBytesCache};
 
 /// Runs one session for as long as it holds the session's lease.
-struct Driver<'a> {
+struct SessionDriver<'a> {
     worker: &'a Worker,
     log: SessionLog,
     /// The seats' workspaces, which are prepared when the first turn needs them.
-    workspaces: OnceCell<Workspaces>,
+    workspaces: OnceCell<SeatWorkspaces>,
     /// Notified each time that a model sends part of a reply.
     answering: Notify,
-    images: ImageCache,
+    images: SessionImageBytesCache,
 }
 
 /// The next step that the driver takes.
-enum DriverAction {
+enum NextDriverStep {
     Speak(Vec<TurnRequest>),
     Check(String),
     Record(Event),
-    Halt(State),
+    Halt(SessionState),
 }
 
 impl Worker {
@@ -72,12 +72,12 @@ impl Worker {
             let log = SessionLog::open(self, lease, shutdown).await?;
             // If the database is down, the session waits for it at its first write.
             let _ = self.host.load_backends(&self.store).await;
-            let driver = Driver {
+            let driver = SessionDriver {
                 worker: self,
                 log,
                 workspaces: OnceCell::new(),
                 answering: Notify::new(),
-                images: ImageCache::default(),
+                images: SessionImageBytesCache::default(),
             };
             let outcome = tokio::select! {
                 outcome = driver.run() => outcome,
@@ -85,17 +85,17 @@ impl Worker {
             };
             self.host.seats.close_session(&driver.log.key()).await;
             let outcome = match outcome {
-                Err(WriteError::Refused { error, .. }) => {
+                Err(LogWriteError::Refused { error, .. }) => {
                     driver.fail_after_refused_write(&error).await
                 }
                 other => other,
             };
             match outcome {
                 Ok(()) => Ok(()),
-                Err(WriteError::Lost) => {
+                Err(LogWriteError::Lost) => {
                     Err(Error::Conflict("Another process has taken the session over.".to_owned()))
                 }
-                Err(WriteError::Store(error) | WriteError::Refused { error, .. }) => {
+                Err(LogWriteError::Store(error) | LogWriteError::Refused { error, .. }) => {
                     Err(error.into())
                 }
             }
@@ -104,40 +104,40 @@ impl Worker {
     }
 }
 
-impl Driver<'_> {
-    async fn run(&self) -> std::result::Result<(), WriteError> {
+impl SessionDriver<'_> {
+    async fn run(&self) -> std::result::Result<(), LogWriteError> {
         self.recover_unsaved().await?;
         // `failed` is set once a turn has failed permanently, so that the loop does not request the
         // same turn again.
         let mut failed = modes::find(Some(&self.log.transcript().spec.mode)).err().map(|unknown| {
             let message =
                 format!("Update modelrunner on the machine that runs this session. {unknown}");
-            State::Failed { seat: None, failure: Failure::new(FailureKind::Setup, message) }
+            SessionState::Failed { seat: None, failure: Failure::new(FailureKind::Setup, message) }
         });
         loop {
             self.log.ensure_lease_held()?;
             let transcript = self.log.transcript();
             let next = match failed.clone() {
                 Some(state) if transcript.control_request != Some(ControlRequest::Stop) => {
-                    DriverAction::Halt(state)
+                    NextDriverStep::Halt(state)
                 }
                 _ => self.next_action(&transcript).await,
             };
             // If a follow-up question is stopped or fails, the session returns to its earlier
             // state.
             let next = match (next, &transcript.open_question) {
-                (DriverAction::Halt(state), Some(question)) if !state.is_active() => {
-                    DriverAction::Halt(question.state_before.clone())
+                (NextDriverStep::Halt(state), Some(question)) if !state.is_active() => {
+                    NextDriverStep::Halt(question.state_before.clone())
                 }
                 (next, _) => next,
             };
             let seq = transcript.seq;
             drop(transcript);
             match next {
-                DriverAction::Speak(requests) => failed = self.speak(&requests).await?,
-                DriverAction::Check(command) => failed = self.check(&command).await?,
-                DriverAction::Record(event) => self.log.append(vec![event], &[]).await?,
-                DriverAction::Halt(state) => {
+                NextDriverStep::Speak(requests) => failed = self.speak(&requests).await?,
+                NextDriverStep::Check(command) => failed = self.check(&command).await?,
+                NextDriverStep::Record(event) => self.log.append(vec![event], &[]).await?,
+                NextDriverStep::Halt(state) => {
                     if self.halt(state, seq).await? {
                         return Ok(());
                     }
@@ -151,11 +151,11 @@ impl Driver<'_> {
     async fn fail_after_refused_write(
         &self,
         refusal: &store::Error,
-    ) -> std::result::Result<(), WriteError> {
+    ) -> std::result::Result<(), LogWriteError> {
         let advice = "Mend the database, then resume the session. A turn that has finished is kept \
                       on the machine that ran it, and is not paid for again there.";
         let failure = Failure::new(FailureKind::Setup, format!("{refusal} {advice}"));
-        let state = State::Failed { seat: None, failure };
+        let state = SessionState::Failed { seat: None, failure };
         loop {
             let seq = self.log.transcript().seq;
             if self.log.release(state.clone(), seq).await? {
@@ -164,40 +164,40 @@ impl Driver<'_> {
         }
     }
 
-    async fn next_action(&self, transcript: &Transcript) -> DriverAction {
-        let paused = |reason| DriverAction::Halt(State::Paused { reason });
+    async fn next_action(&self, transcript: &Transcript) -> NextDriverStep {
+        let paused = |reason| NextDriverStep::Halt(SessionState::Paused { reason });
         let check = transcript.spec.check.as_ref().filter(|_| transcript.check_result().is_none());
         let requests = match modes::next(transcript) {
             NextStep::Finish { ending, winner } if check.is_none() => {
-                return DriverAction::Halt(State::Completed { ending, winner });
+                return NextDriverStep::Halt(SessionState::Completed { ending, winner });
             }
-            NextStep::Halt(state) => return DriverAction::Halt(state),
-            NextStep::Record(event) => return DriverAction::Record(event),
+            NextStep::Halt(state) => return NextDriverStep::Halt(state),
+            NextStep::Record(event) => return NextDriverStep::Record(event),
             NextStep::Conclude => {
                 let transcript = transcript.clone();
                 let limits = self.limits();
-                return DriverAction::Record(
+                return NextDriverStep::Record(
                     off_thread(move || modes::conclusion(&transcript, &limits)).await,
                 );
             }
             _ if transcript.control_request == Some(ControlRequest::Stop) => {
-                return DriverAction::Halt(State::Stopped);
+                return NextDriverStep::Halt(SessionState::Stopped);
             }
             _ if transcript.control_request == Some(ControlRequest::Pause) => {
                 return paused(Pause::Asked);
             }
             _ if self.log.is_shutting_down() => {
-                return DriverAction::Halt(if self.log.holder() == LeaseHolder::Command {
-                    State::Interrupted
+                return NextDriverStep::Halt(if self.log.holder() == LeaseHolderKind::Command {
+                    SessionState::Interrupted
                 } else {
-                    State::Queued
+                    SessionState::Queued
                 });
             }
-            _ if matches!(transcript.state, State::Paused { .. }) => {
-                return DriverAction::Halt(transcript.state.clone());
+            _ if matches!(transcript.state, SessionState::Paused { .. }) => {
+                return NextDriverStep::Halt(transcript.state.clone());
             }
             NextStep::Finish { .. } => {
-                return DriverAction::Check(check.cloned().unwrap_or_default());
+                return NextDriverStep::Check(check.cloned().unwrap_or_default());
             }
             NextStep::Wait => return paused(Pause::Guidance),
             NextStep::Speak(_) if transcript.over_budget() => return paused(Pause::Budget),
@@ -217,11 +217,13 @@ impl Driver<'_> {
             return paused(Pause::Budget);
         }
         match self.worker.store.workers().usage_limit(&backends).await.ok().flatten() {
-            Some((backend, until)) => DriverAction::Halt(State::Waiting { backend, until }),
-            None if transcript.state != State::Running => {
-                DriverAction::Record(Event::State { state: State::Running })
+            Some((backend, until)) => {
+                NextDriverStep::Halt(SessionState::Waiting { backend, until })
             }
-            None => DriverAction::Speak(requests),
+            None if transcript.state != SessionState::Running => {
+                NextDriverStep::Record(Event::State { state: SessionState::Running })
+            }
+            None => NextDriverStep::Speak(requests),
         }
     }
 
@@ -230,8 +232,9 @@ impl Driver<'_> {
     async fn speak(
         &self,
         requests: &[TurnRequest],
-    ) -> std::result::Result<Option<State>, WriteError> {
-        let failed = |seat: Option<SeatId>, failure| Ok(Some(State::Failed { seat, failure }));
+    ) -> std::result::Result<Option<SessionState>, LogWriteError> {
+        let failed =
+            |seat: Option<SeatId>, failure| Ok(Some(SessionState::Failed { seat, failure }));
         let prepare = async { self.prepare_workspaces().await?.copies.renew(requests).await };
         match self.log.interruption().run_until_cancelled_owned(prepare).await {
             Some(Err(failure)) => return failed(None, failure),
@@ -271,12 +274,16 @@ impl Driver<'_> {
     /// Enters `state`, unless a person has steered the session since event `seq`. Returns whether
     /// the lease was released. A command keeps the lease on a session that is only waiting, but
     /// closes the seats' conversations.
-    async fn halt(&self, state: State, seq: i64) -> std::result::Result<bool, WriteError> {
+    async fn halt(
+        &self,
+        state: SessionState,
+        seq: i64,
+    ) -> std::result::Result<bool, LogWriteError> {
         self.worker.host.seats.close_session(&self.log.key()).await;
         if self.save_changed_files().await? {
             return Ok(false);
         }
-        if self.log.holder() == LeaseHolder::Worker || state.is_over() {
+        if self.log.holder() == LeaseHolderKind::Worker || state.is_over() {
             let released = self.log.release(state.clone(), seq).await?;
             if released {
                 tracing::info!(status = state.status().as_str(), "halted");
@@ -290,7 +297,7 @@ impl Driver<'_> {
         }
         // Another session may find that a usage limit has ended early, so the wait is kept short.
         let mut max_wait = Duration::from_secs(10);
-        if let State::Waiting { until, .. } = state {
+        if let SessionState::Waiting { until, .. } = state {
             let remaining =
                 Duration::try_from(until.duration_since(Timestamp::now())).unwrap_or_default();
             max_wait = remaining.clamp(Duration::from_millis(100), max_wait);

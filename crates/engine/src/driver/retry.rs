@@ -1,7 +1,7 @@
 //! Decides whether and when to retry a failed turn.
 
 use jiff::{SignedDuration, Timestamp};
-use protocol::{Event, Failure, FailureKind, Limits};
+use protocol::{ConfiguredLimits, Event, Failure, FailureKind};
 use transcript::Transcript;
 
 /// The longest backoff that is spent in place. For a longer wait, the session frees its worker's
@@ -66,7 +66,12 @@ impl RetryPolicy {
         }
     }
 
-    pub fn decide(&mut self, failure: &Failure, now: Timestamp, limits: &Limits) -> RetryDecision {
+    pub fn decide(
+        &mut self,
+        failure: &Failure,
+        now: Timestamp,
+        limits: &ConfiguredLimits,
+    ) -> RetryDecision {
         self.count(failure.kind);
         let after = |wait: SignedDuration| now.checked_add(wait).unwrap_or(now);
         match (failure.kind, failure.retry_at) {
@@ -119,7 +124,8 @@ mod tests {
         let mut policy = RetryPolicy::default();
         let failure = Failure::new(kind, "").until(retry_at);
         let all =
-            std::iter::repeat_with(|| policy.decide(&failure, NOW, &Limits::default())).take(20);
+            std::iter::repeat_with(|| policy.decide(&failure, NOW, &ConfiguredLimits::default()))
+                .take(20);
         all.take_while(|decision| *decision != RetryDecision::GiveUp).collect()
     }
 

@@ -10,7 +10,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
-use agents::{Backends, Conversation};
+use agents::{BackendRegistry, Conversation};
 use futures::future::join_all;
 use modes::SentHistory;
 use protocol::{Agent, SeatId};
@@ -44,16 +44,16 @@ struct IdleConversation {
     open_conversation: OpenConversation,
 }
 
-pub(crate) struct SeatPool {
-    backends: Arc<Backends>,
+pub(crate) struct SeatConversationPool {
+    backends: Arc<BackendRegistry>,
     permits: Mutex<HashMap<String, Arc<Semaphore>>>,
     /// The conversations that are between turns, longest idle first.
     idle: Mutex<Vec<IdleConversation>>,
     became_idle: Notify,
 }
 
-impl SeatPool {
-    pub fn new(backends: Arc<Backends>) -> Self {
+impl SeatConversationPool {
+    pub fn new(backends: Arc<BackendRegistry>) -> Self {
         Self {
             backends,
             permits: Mutex::default(),

@@ -1,18 +1,18 @@
 //! Summarises or abridges a transcript that has outgrown a seat's context window.
 
 use jiff::Timestamp;
-use modes::{ContextReduction, TurnRequest};
+use modes::{TranscriptShortening, TurnRequest};
 use protocol::{Event, FailureKind};
 
 use super::{
-    Driver,
-    attempt::Attempt,
+    SessionDriver,
+    attempt::ModelCallResult,
     failures::TurnOutcome,
-    log::WriteError,
+    log::LogWriteError,
     retry::{RetryDecision, RetryPolicy},
 };
 
-pub(super) enum ShrinkOutcome {
+pub(super) enum ContextReductionOutcome {
     Shrunk,
     /// The seat's context cannot be made any smaller.
     Exhausted,
@@ -20,19 +20,19 @@ pub(super) enum ShrinkOutcome {
     Failed(TurnOutcome),
 }
 
-impl Driver<'_> {
+impl SessionDriver<'_> {
     /// Takes one step to shrink the seat's context, by abridging or summarising, and records it in
     /// the log.
     pub(super) async fn shrink_context(
         &self,
         request: &TurnRequest,
-    ) -> Result<ShrinkOutcome, WriteError> {
+    ) -> Result<ContextReductionOutcome, LogWriteError> {
         let seat = request.seat.id.clone();
         let shrink = modes::shrink(&self.log.transcript(), request);
         let event = match shrink {
-            None => return Ok(ShrinkOutcome::Exhausted),
-            Some(ContextReduction::Abridge { bytes }) => Event::Abridged { seat, bytes },
-            Some(ContextReduction::Summarise { through_round }) => {
+            None => return Ok(ContextReductionOutcome::Exhausted),
+            Some(TranscriptShortening::Abridge { bytes }) => Event::Abridged { seat, bytes },
+            Some(TranscriptShortening::Summarise { through_round }) => {
                 match self.summarise(request, through_round).await? {
                     Ok(event) => event,
                     Err(failure) => return Ok(failure),
@@ -45,14 +45,14 @@ impl Driver<'_> {
         {
             drop(outgrown.close().await);
         }
-        Ok(ShrinkOutcome::Shrunk)
+        Ok(ContextReductionOutcome::Shrunk)
     }
 
     async fn summarise(
         &self,
         request: &TurnRequest,
         through_round: u32,
-    ) -> Result<Result<Event, ShrinkOutcome>, WriteError> {
+    ) -> Result<Result<Event, ContextReductionOutcome>, LogWriteError> {
         let mut overflow_count = 0;
         let mut policy = RetryPolicy::new(&self.log.transcript(), request.number);
         loop {
@@ -62,9 +62,9 @@ impl Driver<'_> {
                 through_round,
                 overflow_count,
             );
-            let Some(message) = message else { return Ok(Err(ShrinkOutcome::Exhausted)) };
+            let Some(message) = message else { return Ok(Err(ContextReductionOutcome::Exhausted)) };
             let Some(attempt) = self.call_without_tools(request, message).await else {
-                return Ok(Err(ShrinkOutcome::Failed(TurnOutcome::Deferred)));
+                return Ok(Err(ContextReductionOutcome::Failed(TurnOutcome::Deferred)));
             };
             let seat = request.seat.id.clone();
             let usage = attempt.usage;
@@ -88,22 +88,28 @@ impl Driver<'_> {
             match decision {
                 RetryDecision::RetryAt(at) => self.sleep_before_retry(at, request).await,
                 RetryDecision::WaitUntil(until) => {
-                    return Ok(Err(ShrinkOutcome::Failed(self.defer_until(until, request).await)));
+                    return Ok(Err(ContextReductionOutcome::Failed(
+                        self.defer_until(until, request).await,
+                    )));
                 }
                 RetryDecision::GiveUp => {
-                    return Ok(Err(ShrinkOutcome::Failed(TurnOutcome::Failed(failure))));
+                    return Ok(Err(ContextReductionOutcome::Failed(TurnOutcome::Failed(failure))));
                 }
             }
         }
     }
 
-    async fn call_without_tools(&self, request: &TurnRequest, message: String) -> Option<Attempt> {
+    async fn call_without_tools(
+        &self,
+        request: &TurnRequest,
+        message: String,
+    ) -> Option<ModelCallResult> {
         let (mut open_conversation, login_lock) =
             match self.open(request, Some(modes::summary_system())).await? {
                 Ok(opened) => opened,
                 Err(failure) => return Some(failure.into()),
             };
-        let message = modes::TurnMessage { text: message, images: Vec::new() };
+        let message = modes::MessageToSeat { text: message, images: Vec::new() };
         let attempt = self.call(&mut open_conversation, request, message, login_lock, false).await;
         drop(open_conversation.close().await);
         attempt

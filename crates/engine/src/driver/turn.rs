@@ -1,24 +1,27 @@
 //! Takes one turn, retrying until it succeeds, is deferred or fails permanently.
 
-use agents::Reply;
+use agents::TurnReply;
 use jiff::Timestamp;
 use modes::TurnRequest;
 use protocol::{Agent, Event, Failure, FailureKind, Turn, Usage};
 use transcript::PartialReply;
 
 use super::{
-    Driver,
-    attempt::Attempt,
+    SessionDriver,
+    attempt::ModelCallResult,
     context_size::MAX_CONTEXT_FILL,
     failures::TurnOutcome,
-    log::WriteError,
+    log::LogWriteError,
     off_thread,
     retry::{RetryDecision, RetryPolicy},
-    summary::ShrinkOutcome,
+    summary::ContextReductionOutcome,
 };
 
-impl Driver<'_> {
-    pub(super) async fn take_turn(&self, request: &TurnRequest) -> Result<TurnOutcome, WriteError> {
+impl SessionDriver<'_> {
+    pub(super) async fn take_turn(
+        &self,
+        request: &TurnRequest,
+    ) -> Result<TurnOutcome, LogWriteError> {
         let mut policy = RetryPolicy::new(&self.log.transcript(), request.number);
         let number = request.number;
         let round = request.round;
@@ -32,20 +35,22 @@ impl Driver<'_> {
             let filled = self.context_fill_ratio(request, 0);
             if filled > MAX_CONTEXT_FILL {
                 match self.shrink_context(request).await? {
-                    ShrinkOutcome::Shrunk => continue,
-                    ShrinkOutcome::Exhausted if filled > 1.0 => {
+                    ContextReductionOutcome::Shrunk => continue,
+                    ContextReductionOutcome::Exhausted if filled > 1.0 => {
                         return Ok(does_not_fit(&format!(
                             "The request is longer than the context size that is set for {backend} (context_tokens)."
                         )));
                     }
-                    ShrinkOutcome::Exhausted => {}
-                    ShrinkOutcome::Failed(outcome) => return Ok(outcome),
+                    ContextReductionOutcome::Exhausted => {}
+                    ContextReductionOutcome::Failed(outcome) => return Ok(outcome),
                 }
             }
             self.log
                 .append(vec![Event::TurnStarted { number, round, seat: seat.clone() }], &[])
                 .await?;
-            let Some(Attempt { result, usage, partial_reply }) = self.attempt(request).await else {
+            let Some(ModelCallResult { result, usage, partial_reply }) =
+                self.attempt(request).await
+            else {
                 return Ok(TurnOutcome::Deferred);
             };
             record_metrics(backend, result.as_ref().err(), &usage);
@@ -74,9 +79,11 @@ impl Driver<'_> {
                     return Ok(TurnOutcome::Deferred);
                 }
                 RetryDecision::GiveUp if overflowed => match self.shrink_context(request).await? {
-                    ShrinkOutcome::Shrunk => {}
-                    ShrinkOutcome::Failed(outcome) => return Ok(outcome),
-                    ShrinkOutcome::Exhausted => return Ok(does_not_fit(&failure.to_string())),
+                    ContextReductionOutcome::Shrunk => {}
+                    ContextReductionOutcome::Failed(outcome) => return Ok(outcome),
+                    ContextReductionOutcome::Exhausted => {
+                        return Ok(does_not_fit(&failure.to_string()));
+                    }
                 },
                 RetryDecision::GiveUp => return Ok(TurnOutcome::Failed(failure)),
             }
@@ -86,10 +93,10 @@ impl Driver<'_> {
     async fn store_turn(
         &self,
         request: &TurnRequest,
-        reply: Reply,
+        reply: TurnReply,
         usage: Usage,
         partial_reply: PartialReply,
-    ) -> Result<(), WriteError> {
+    ) -> Result<(), LogWriteError> {
         let model = reply.model.or_else(|| request.seat.agent.model.clone());
         let turn = Turn {
             agent: Agent { model, ..request.seat.agent.clone() },

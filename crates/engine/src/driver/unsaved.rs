@@ -11,11 +11,11 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use modes::NextStep;
 use protocol::{Event, SeatId, Turn};
 use serde::{Serialize, de::DeserializeOwned};
-use transcript::{OpenQuestion, Transcript};
+use transcript::{PendingFollowUp, Transcript};
 
 use super::{
-    Driver,
-    log::{Blob, WriteError},
+    SessionDriver,
+    log::{Blob, LogWriteError},
     off_thread,
 };
 
@@ -43,8 +43,8 @@ fn read_workspace_files(turn: &Path) -> Option<(Event, Vec<Blob>)> {
     Some((saved, blobs.into_iter().map(decode).collect::<Option<_>>()?))
 }
 
-async fn mark_if_charged(turn: &Path, write_error: &WriteError) {
-    if matches!(write_error, WriteError::Refused { charged: true, .. }) {
+async fn mark_if_charged(turn: &Path, write_error: &LogWriteError) {
+    if matches!(write_error, LogWriteError::Refused { charged: true, .. }) {
         let path = turn.with_extension(CHARGED_EXTENSION);
         // If the marker cannot be written, the call is charged twice, which errs on the safe side
         // for a spending cap.
@@ -100,7 +100,7 @@ fn is_obsolete(turn: &Turn, transcript: &Transcript) -> bool {
         || transcript.spoke(&turn.seat, turn.round)
 }
 
-impl Driver<'_> {
+impl SessionDriver<'_> {
     fn unsaved_folder(&self) -> PathBuf {
         self.worker.host.unsaved_folder(&self.log.key().0)
     }
@@ -110,7 +110,7 @@ impl Driver<'_> {
         turn: &Turn,
         saved: Option<Event>,
         blobs: Vec<Blob>,
-        write_error: &WriteError,
+        write_error: &LogWriteError,
     ) {
         let folder = self.unsaved_folder();
         let path = folder.join(format!("{}.{TURN_EXTENSION}", turn.number));
@@ -120,7 +120,7 @@ impl Driver<'_> {
         mark_if_charged(&path, write_error).await;
     }
 
-    pub(super) async fn recover_unsaved(&self) -> Result<(), WriteError> {
+    pub(super) async fn recover_unsaved(&self) -> Result<(), LogWriteError> {
         let folder = self.unsaved_folder();
         for path in off_thread(move || turn_files(&folder)).await {
             if let Err(write_error) = self.recover_turn(&path).await {
@@ -133,7 +133,7 @@ impl Driver<'_> {
         Ok(())
     }
 
-    async fn recover_turn(&self, path: &Path) -> Result<(), WriteError> {
+    async fn recover_turn(&self, path: &Path) -> Result<(), LogWriteError> {
         let file = path.to_owned();
         let read_all = move || {
             Some((
@@ -145,7 +145,7 @@ impl Driver<'_> {
         let Some((turn, files, is_charged)) = off_thread(read_all).await else { return Ok(()) };
         let transcript = self.log.transcript();
         // An ordinary turn stays on disk until the open follow-up question has been answered.
-        if transcript.open_question.is_some() && turn.round != OpenQuestion::ROUND {
+        if transcript.open_question.is_some() && turn.round != PendingFollowUp::ROUND {
             return Ok(());
         }
         if let Some(number) = turn_number_for(&turn, &transcript) {

@@ -5,13 +5,13 @@ use std::time::Duration;
 use modes::{NextStep, TurnRequest};
 use tokio_util::sync::CancellationToken;
 
-use super::Driver;
+use super::SessionDriver;
 
 /// The delay that lets the start of a reply reach watchers before another program competes for the
 /// CPU.
 const HEAD_START: Duration = Duration::from_millis(250);
 
-impl Driver<'_> {
+impl SessionDriver<'_> {
     /// Opens the next seat's conversation ahead of its turn, without calling a model or waiting for
     /// a permit. A failure is ignored, because the seat's own turn tries again and reports the
     /// error.

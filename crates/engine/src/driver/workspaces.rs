@@ -8,23 +8,24 @@ use std::{
 
 use agents::ShellAccess;
 use protocol::{
-    Event, Failure, FailureKind, Network, SavedFile, Seat, Spec, Turn, WorkspaceSnapshot,
+    Event, Failure, FailureKind, Network, Seat, SessionSpec, Turn, WorkspaceSnapshot,
+    WorkspaceSnapshotFile,
 };
-use sandbox::{Confinement, TempFolder};
+use sandbox::{SandboxConfig, TempFolder};
 use tokio::{sync::Mutex, task::spawn_blocking};
 use transcript::Transcript;
 
 use super::{
-    Driver,
+    SessionDriver,
     copies::RepositoryCopies,
-    log::{Blob, WriteError},
+    log::{Blob, LogWriteError},
     off_thread,
 };
 use crate::{Error, Result, Worker};
 
 #[derive(Default)]
-pub(super) struct Workspaces {
-    confinement: Option<Confinement>,
+pub(super) struct SeatWorkspaces {
+    confinement: Option<SandboxConfig>,
     folders: BTreeMap<String, TempFolder>,
     /// The copies of the repository, which a review uses in place of `folders`.
     pub copies: RepositoryCopies,
@@ -33,7 +34,7 @@ pub(super) struct Workspaces {
     saving: Mutex<()>,
 }
 
-impl Workspaces {
+impl SeatWorkspaces {
     pub async fn prepare(worker: &Worker, transcript: &Transcript) -> Result<Self> {
         let host = &worker.host;
         let spec = &transcript.spec;
@@ -59,7 +60,7 @@ impl Workspaces {
         Ok(workspaces)
     }
 
-    pub fn shell_for(&self, spec: &Spec, seat: &Seat) -> Option<ShellAccess> {
+    pub fn shell_for(&self, spec: &SessionSpec, seat: &Seat) -> Option<ShellAccess> {
         let tools = spec.tools.as_ref().filter(|_| !seat.without_tools)?;
         let workspace = if spec.change.is_some() {
             self.confinement.as_ref().and(self.copies.folder_of(&seat.id))?
@@ -103,9 +104,10 @@ async fn restore_workspace(
     Ok(folder)
 }
 
-impl Driver<'_> {
-    pub(super) async fn prepare_workspaces(&self) -> std::result::Result<&Workspaces, Failure> {
-        let prepare = || async { Workspaces::prepare(self.worker, &self.log.transcript()).await };
+impl SessionDriver<'_> {
+    pub(super) async fn prepare_workspaces(&self) -> std::result::Result<&SeatWorkspaces, Failure> {
+        let prepare =
+            || async { SeatWorkspaces::prepare(self.worker, &self.log.transcript()).await };
         let prepared = self.workspaces.get_or_try_init(prepare).await;
         prepared.map_err(|error| Failure::new(FailureKind::Setup, error.to_string()))
     }
@@ -115,7 +117,7 @@ impl Driver<'_> {
         &self,
         seat: &Seat,
         turn: &Turn,
-    ) -> std::result::Result<(), WriteError> {
+    ) -> std::result::Result<(), LogWriteError> {
         let name = self.log.transcript().spec.workspace_of(seat);
         let (_saving_guard, changed) = match self.workspaces.get().zip(name) {
             Some((workspaces, name)) => {
@@ -128,7 +130,9 @@ impl Driver<'_> {
         let blobs = blobs.unwrap_or_default();
         let stored =
             self.log.append(saved.iter().cloned().chain([finished]).collect(), &blobs).await;
-        if let Err(write_error @ (WriteError::Store(_) | WriteError::Refused { .. })) = &stored {
+        if let Err(write_error @ (LogWriteError::Store(_) | LogWriteError::Refused { .. })) =
+            &stored
+        {
             self.save_turn_to_disk(turn, saved, blobs, write_error).await;
         }
         stored
@@ -136,7 +140,7 @@ impl Driver<'_> {
 
     /// Stores the workspace changes made by turns that did not finish. Returns whether there were
     /// any.
-    pub(super) async fn save_changed_files(&self) -> std::result::Result<bool, WriteError> {
+    pub(super) async fn save_changed_files(&self) -> std::result::Result<bool, LogWriteError> {
         let Some(workspaces) = self.workspaces.get() else { return Ok(false) };
         let mut saved_any = false;
         for name in workspaces.folders.keys() {
@@ -150,7 +154,7 @@ impl Driver<'_> {
 
     async fn changed_files(
         &self,
-        workspaces: &Workspaces,
+        workspaces: &SeatWorkspaces,
         name: &str,
     ) -> Option<(Event, Vec<Blob>)> {
         let folder = workspaces.folders.get(name)?.path().to_owned();
@@ -166,7 +170,7 @@ impl Driver<'_> {
             let mut blobs = Vec::new();
             for sandbox::WorkspaceFile { path, contents, executable } in collected.files {
                 let digest = crate::digest(&contents);
-                snapshot.files.push(SavedFile {
+                snapshot.files.push(WorkspaceSnapshotFile {
                     path,
                     bytes: contents.len() as u64,
                     digest: digest.clone(),

@@ -1,16 +1,18 @@
 //! The original tool's queue, whose jobs run one at a time.
 
-use protocol::{InvalidInput, SessionId, SessionOverrides, State, SteerAction, text::headline};
+use protocol::{
+    InvalidInput, SessionId, SessionOverrides, SessionState, SteerAction, text::headline,
+};
 use store::LegacyJob;
 use transcript::Transcript;
 
-use super::Legacy;
-use super::{LegacyMode, Options};
-use crate::{Error, Placement, Result, ValidatedRequest};
+use super::LegacyRoutesService;
+use super::{LegacyJobOptions, LegacyMode};
+use crate::{Error, Result, RunLocation, ValidatedRequest};
 
 const LABEL_CHARS: usize = 60;
 
-enum ValidatedJob {
+enum ValidatedLegacyJob {
     New(Box<ValidatedRequest>),
     Resume(Box<Transcript>),
 }
@@ -19,9 +21,12 @@ fn resume() -> SteerAction {
     SteerAction::Resume { note: None, changes: SessionOverrides::default() }
 }
 
-impl Legacy<'_> {
+impl LegacyRoutesService<'_> {
     /// Queues all of `jobs` or none, and returns each job's id with its session's id.
-    pub async fn add_legacy_jobs(&self, jobs: &[Options]) -> Result<Vec<(String, SessionId)>> {
+    pub async fn add_legacy_jobs(
+        &self,
+        jobs: &[LegacyJobOptions],
+    ) -> Result<Vec<(String, SessionId)>> {
         self.engine.require_write_access()?;
         let mut validated = Vec::new();
         for options in jobs {
@@ -30,14 +35,14 @@ impl Legacy<'_> {
         let mut batch = self.engine.store.sessions().begin_batch().await?;
         let mut added = Vec::new();
         for (job, options) in validated.into_iter().zip(jobs) {
-            let is_new = matches!(job, ValidatedJob::New(_));
+            let is_new = matches!(job, ValidatedLegacyJob::New(_));
             let mut transaction = match job {
-                ValidatedJob::New(new) => {
+                ValidatedLegacyJob::New(new) => {
                     let mut transaction = self.engine.create(batch, &new).await?;
                     transaction.enqueue().await?;
                     transaction
                 }
-                ValidatedJob::Resume(before) => {
+                ValidatedLegacyJob::Resume(before) => {
                     let mut transaction = batch
                         .lock(&before.id)
                         .await?
@@ -47,7 +52,7 @@ impl Legacy<'_> {
                             &mut transaction,
                             *before,
                             &resume(),
-                            Placement::Queue,
+                            RunLocation::Queue,
                         )
                         .await?;
                     transaction
@@ -71,14 +76,14 @@ impl Legacy<'_> {
         Ok(added)
     }
 
-    async fn validate_legacy_job(&self, options: &Options) -> Result<ValidatedJob> {
+    async fn validate_legacy_job(&self, options: &LegacyJobOptions) -> Result<ValidatedLegacyJob> {
         if let Some(id) = &options.resume_session {
             let id = id.parse().map_err(|_| Error::no_session(id))?;
             return self
                 .engine
-                .validate_steer(&id, &resume(), Placement::Queue)
+                .validate_steer(&id, &resume(), RunLocation::Queue)
                 .await
-                .map(|before| ValidatedJob::Resume(Box::new(before)));
+                .map(|before| ValidatedLegacyJob::Resume(Box::new(before)));
         }
         let mode = match options.mode.as_deref() {
             Some("debate") => LegacyMode::Debate,
@@ -93,8 +98,8 @@ impl Legacy<'_> {
         };
         let new = self.validate_legacy_request(options, mode).await?;
         self.engine.require_within_cap(None).await?;
-        self.engine.ensure_runnable(&new.spec, Placement::Queue).await?;
-        Ok(ValidatedJob::New(Box::new(new)))
+        self.engine.ensure_runnable(&new.spec, RunLocation::Queue).await?;
+        Ok(ValidatedLegacyJob::New(Box::new(new)))
     }
 
     /// Returns the jobs that the caller may see, oldest first.
@@ -105,7 +110,7 @@ impl Legacy<'_> {
     /// Removes a queued job. Returns false if there is no such job or it has already started.
     pub async fn remove_legacy_job(&self, id: &str) -> Result<bool> {
         self.engine.require_write_access()?;
-        let is_target = |job: &LegacyJob| job.id == id && job.session.state == State::Queued;
+        let is_target = |job: &LegacyJob| job.id == id && job.session.state == SessionState::Queued;
         let Some(job) = self.legacy_jobs().await?.into_iter().find(is_target) else {
             return Ok(false);
         };

@@ -11,7 +11,7 @@ use protocol::{SessionId, SessionSummary, archive::SessionFilter};
 pub use store::LegacyJob;
 
 pub use self::{
-    options::{LegacyMode, Options},
+    options::{LegacyJobOptions, LegacyMode},
     stored::{parse_session, read_session, session_folders},
 };
 use crate::{Config, Engine, Result};
@@ -26,11 +26,11 @@ impl Config {
 
 /// The use cases behind the original tool's routes and the import of its stored sessions.
 #[derive(Clone, Copy)]
-pub struct Legacy<'a> {
+pub struct LegacyRoutesService<'a> {
     pub(crate) engine: &'a Engine,
 }
 
-impl Legacy<'_> {
+impl LegacyRoutesService<'_> {
     /// Returns the newest debates and critiques, which are the modes that the original tool listed.
     pub async fn legacy_sessions(&self, limit: usize) -> Result<Vec<SessionSummary>> {
         let mut sessions = Vec::new();

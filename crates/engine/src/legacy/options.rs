@@ -2,12 +2,12 @@
 //! inapplicable options are ignored, as they were in that tool.
 
 use protocol::{
-    ContextMode, Document, InvalidInput, Mode, Request, SeatId, SeatRequest, Spec, Style,
+    ContextMode, Document, InvalidInput, Mode, Request, SeatId, SeatRequest, SessionSpec, Style,
 };
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Legacy;
+use super::LegacyRoutesService;
 use crate::{Result, ValidatedRequest};
 
 const DEFAULT_ROUNDS: u32 = 5;
@@ -33,18 +33,18 @@ impl LegacyMode {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-pub struct Options {
+pub struct LegacyJobOptions {
     pub mode: Option<String>,
     pub resume_session: Option<String>,
     pub label: Option<String>,
     topic: Option<String>,
     task: Option<String>,
     prompt: Option<String>,
-    agent1: Option<AgentOption>,
-    agent2: Option<AgentOption>,
-    creator: Option<AgentOption>,
-    critic: Option<AgentOption>,
-    backend: Option<AgentOption>,
+    agent1: Option<LegacyAgentOption>,
+    agent2: Option<LegacyAgentOption>,
+    creator: Option<LegacyAgentOption>,
+    critic: Option<LegacyAgentOption>,
+    backend: Option<LegacyAgentOption>,
     model: Option<String>,
     max_rounds: Option<u32>,
     style: Option<Style>,
@@ -53,7 +53,7 @@ pub struct Options {
     contrarian_every: Option<u32>,
     contrarian_backend: Option<String>,
     contrarian_model: Option<String>,
-    contrarian: Option<Contrarian>,
+    contrarian: Option<LegacyContrarianSettings>,
     tools: Option<bool>,
     /// The sandbox setting, which is a boolean in a request and an object in a stored session.
     sandbox: Value,
@@ -65,14 +65,14 @@ pub struct Options {
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(untagged, expecting = "expected a backend's name, or {backend, model, tools, maxBudget}")]
-enum AgentOption {
+enum LegacyAgentOption {
     Name(String),
-    Full(AgentSettings),
+    Full(LegacyAgentSettings),
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct AgentSettings {
+struct LegacyAgentSettings {
     backend: Option<String>,
     model: Option<String>,
     tools: Option<bool>,
@@ -82,7 +82,7 @@ struct AgentSettings {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]
-struct Contrarian {
+struct LegacyContrarianSettings {
     every: Option<u32>,
     backend: Option<String>,
     model: Option<String>,
@@ -101,7 +101,7 @@ fn seat(backend: Option<String>, model: Option<String>, default_backend: &str) -
     }
 }
 
-impl Options {
+impl LegacyJobOptions {
     pub fn resuming(session: String) -> Self {
         Self { resume_session: Some(session), ..Self::default() }
     }
@@ -117,21 +117,21 @@ impl Options {
     }
 
     /// Returns the settings of each speaking seat, with the seat's default backend.
-    fn speakers(&self, mode: LegacyMode) -> Vec<(AgentSettings, &'static str)> {
+    fn speakers(&self, mode: LegacyMode) -> Vec<(LegacyAgentSettings, &'static str)> {
         let options = match mode {
             LegacyMode::Critique => vec![(&self.creator, "codex"), (&self.critic, "claude")],
             LegacyMode::Prompt => vec![(&self.backend, "claude")],
             LegacyMode::Debate => vec![(&self.agent1, "claude"), (&self.agent2, "codex")],
         };
-        let filled = |option: &Option<AgentOption>| {
+        let filled = |option: &Option<LegacyAgentOption>| {
             let agent = match option.clone() {
-                Some(AgentOption::Full(agent)) => agent,
-                Some(AgentOption::Name(name)) => {
-                    AgentSettings { backend: Some(name), ..AgentSettings::default() }
+                Some(LegacyAgentOption::Full(agent)) => agent,
+                Some(LegacyAgentOption::Name(name)) => {
+                    LegacyAgentSettings { backend: Some(name), ..LegacyAgentSettings::default() }
                 }
-                None => AgentSettings::default(),
+                None => LegacyAgentSettings::default(),
             };
-            AgentSettings {
+            LegacyAgentSettings {
                 tools: agent.tools.or(self.tools),
                 max_budget: agent.max_budget.or(self.max_budget),
                 ..agent
@@ -196,7 +196,7 @@ impl Options {
     }
 
     /// Turns off tools for each seat whose options did not enable them.
-    pub(super) fn limit_tools(&self, mode: LegacyMode, spec: &mut Spec) {
+    pub(super) fn limit_tools(&self, mode: LegacyMode, spec: &mut SessionSpec) {
         let speakers = self.speakers(mode);
         let all_have_tools = speakers.iter().all(|(agent, _)| agent.tools == Some(true));
         for (index, seat) in spec
@@ -211,10 +211,10 @@ impl Options {
     }
 }
 
-impl Legacy<'_> {
+impl LegacyRoutesService<'_> {
     pub async fn validate_legacy_request(
         &self,
-        options: &Options,
+        options: &LegacyJobOptions,
         mode: LegacyMode,
     ) -> Result<ValidatedRequest> {
         self.engine.require_write_access()?;
@@ -239,7 +239,7 @@ mod tests {
     use super::*;
 
     fn debate(options: Value) -> std::result::Result<Request, InvalidInput> {
-        serde_json::from_value::<Options>(options).unwrap().request(LegacyMode::Debate)
+        serde_json::from_value::<LegacyJobOptions>(options).unwrap().request(LegacyMode::Debate)
     }
 
     #[test]

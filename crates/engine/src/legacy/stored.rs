@@ -7,18 +7,18 @@ use std::{
 
 use jiff::Timestamp;
 use protocol::{
-    Ending, Event, Failure, FailureKind, Limits, LogEntry, SeatId, SessionExport, SessionId, Spec,
-    State, Turn, Usage, Workspaces,
+    ConfiguredLimits, Ending, Event, Failure, FailureKind, LogEntry, SeatId, SessionExport,
+    SessionId, SessionSpec, SessionState, Turn, Usage, Workspaces,
 };
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{LegacyMode, Options};
+use super::{LegacyJobOptions, LegacyMode};
 
 /// The contents of `meta.json`.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Meta {
+struct LegacySessionFile {
     id: SessionId,
     mode: LegacyMode,
     config: Value,
@@ -31,7 +31,7 @@ struct Meta {
 
 /// One line of `rounds.jsonl`.
 #[derive(Deserialize)]
-struct StoredTurn {
+struct LegacyTurn {
     round: std::num::NonZeroU16,
     agent: String,
     text: String,
@@ -55,7 +55,7 @@ pub fn session_folders(folder: &Path) -> io::Result<Vec<PathBuf>> {
 /// read.
 pub fn read_session(
     folder: &Path,
-    limits: &Limits,
+    limits: &ConfiguredLimits,
 ) -> Result<(SessionExport, Vec<String>), String> {
     let read =
         |name| documents::read_with_limit(&folder.join(name), limits.import_bytes, "import_bytes");
@@ -71,7 +71,7 @@ pub fn read_session(
 /// Does the same as [`read_session`], given the contents of the two files.
 pub fn parse_session(meta: &[u8], rounds: &[u8]) -> Result<(SessionExport, Vec<String>), String> {
     let meta = documents::decode(meta).ok_or("meta.json is not text.")?;
-    let meta: Meta = serde_json::from_str(&meta)
+    let meta: LegacySessionFile = serde_json::from_str(&meta)
         .map_err(|error| format!("meta.json cannot be read: {error}."))?;
     let mut spec = spec(&meta)
         .map_err(|reason| format!("The config in meta.json cannot be read: {reason}"))?;
@@ -126,19 +126,20 @@ fn decode_rounds(bytes: &[u8]) -> Result<String, String> {
     .ok_or_else(|| "rounds.jsonl is not text.".to_owned())
 }
 
-fn spec(meta: &Meta) -> Result<Spec, String> {
-    let options = Options::deserialize(&meta.config).map_err(|error| format!("{error}."))?;
+fn spec(meta: &LegacySessionFile) -> Result<SessionSpec, String> {
+    let options =
+        LegacyJobOptions::deserialize(&meta.config).map_err(|error| format!("{error}."))?;
     // The session has already run, so no limit applies.
-    let limits = Limits {
+    let limits = ConfiguredLimits {
         text_bytes: usize::MAX,
         context_bytes: usize::MAX,
         rounds: u16::MAX.into(),
-        ..Limits::default()
+        ..ConfiguredLimits::default()
     };
     let request = options.request(meta.mode).map_err(|error| error.message)?;
     let topic = request.topic.clone();
     let mut spec =
-        Spec { topic, ..modes::spec_for(request, &limits).map_err(|error| error.message)? };
+        SessionSpec { topic, ..modes::spec_for(request, &limits).map_err(|error| error.message)? };
     options.limit_tools(meta.mode, &mut spec);
     if let Some(tools) = &mut spec.tools
         && tools.workspaces == Workspaces::Unconfined
@@ -152,8 +153,8 @@ fn seat_id(name: &str) -> SeatId {
     SeatId::new(name.trim_start_matches("Agent "))
 }
 
-fn turn(line: &str, number: u32, spec: &Spec) -> Option<Turn> {
-    let StoredTurn { round, agent, text, conceded } = serde_json::from_str(line).ok()?;
+fn turn(line: &str, number: u32, spec: &SessionSpec) -> Option<Turn> {
+    let LegacyTurn { round, agent, text, conceded } = serde_json::from_str(line).ok()?;
     let seat = spec.seat(&seat_id(&agent))?;
     Some(Turn {
         // The original tool stored no token counts. An estimate makes the cost show as unknown, and
@@ -168,21 +169,21 @@ fn turn(line: &str, number: u32, spec: &Spec) -> Option<Turn> {
     })
 }
 
-fn state(meta: &Meta) -> State {
+fn state(meta: &LegacySessionFile) -> SessionState {
     let reason = meta.reason.as_deref();
     match meta.status.as_str() {
-        "completed" if reason == Some("concede") => State::Completed {
+        "completed" if reason == Some("concede") => SessionState::Completed {
             ending: Ending::Concession,
             winner: meta.winner.as_deref().map(seat_id),
         },
-        "completed" => State::Completed { ending: Ending::Rounds, winner: None },
-        "error" => State::Failed {
+        "completed" => SessionState::Completed { ending: Ending::Rounds, winner: None },
+        "error" => SessionState::Failed {
             seat: None,
             failure: Failure::new(
                 FailureKind::Other,
                 reason.unwrap_or("It failed in the original tool."),
             ),
         },
-        _ => State::Interrupted,
+        _ => SessionState::Interrupted,
     }
 }

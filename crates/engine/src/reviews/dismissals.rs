@@ -1,7 +1,7 @@
 //! Dismisses a finding for its branch or for its whole repository, at a person's request.
 
 use protocol::{Event, InvalidInput, SessionId, api::review::RepositoryDismissal};
-use review::{Ledger, ledger};
+use review::{FindingLedger, ledger};
 
 use crate::{Engine, Error, Result, StartedSession};
 
@@ -47,7 +47,7 @@ impl Engine {
             transcript.apply(entry);
         }
         let session = transcript.as_review().ok_or_else(no_finding)?;
-        let before = Ledger::of(&session).get(number).cloned().ok_or_else(no_finding)?;
+        let before = FindingLedger::of(&session).get(number).cloned().ok_or_else(no_finding)?;
         let why = why.or_else(|| before.dismissal.clone()).filter(|_| !undo).unwrap_or_default();
         let repository = !undo && (is_for_repository || before.dismissed_for_repository);
         let mut after = before.clone();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use protocol::{Change, Event, Finding, LogEntry};
 use review::{
-    Ledger,
+    FindingLedger,
     ledger::{self, EarlierFindings},
 };
 use store::{FindingRow, SessionTransaction};
@@ -129,14 +129,14 @@ pub(crate) async fn append_to_review(
     {
         let remembered: Vec<Finding> =
             transaction.branch_findings(&branch).await?.iter().map(finding_of).collect();
-        ledger::renumber(pooled, &Ledger::of(&session), &remembered, branch.last_number);
+        ledger::renumber(pooled, &FindingLedger::of(&session), &remembered, branch.last_number);
     }
     let appended = transaction.append(&events).await?;
     for entry in &appended {
         transcript.apply(entry.clone());
     }
     if let Some(session) = transcript.as_review() {
-        let ledger = Ledger::of(&session);
+        let ledger = FindingLedger::of(&session);
         let ids: Vec<u32> = ledger.findings().iter().map(|finding| finding.id).collect();
         let current =
             ledger.findings().iter().filter(|finding| !is_superseded(finding, session.change));

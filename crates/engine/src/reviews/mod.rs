@@ -6,41 +6,41 @@ pub(crate) mod history;
 use std::sync::Arc;
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
-use review::source::Archive;
+use review::source::RepositoryZip;
 
 use protocol::{
-    Change, Checkout, Document, InvalidInput, Limits, Request, Spec,
+    Change, ConfiguredLimits, Document, InvalidInput, LocalChangeUpload, Request, SessionSpec,
     api::request::short_text,
     text::{count, headline},
 };
 
 pub(crate) use self::history::append_to_review;
-use crate::{Host, ValidatedRequest};
+use crate::{HostResources, ValidatedRequest};
 
 /// The maximum size of a part, in bytes for each token of the smallest context window among the
 /// seats.
 const PART_BYTES_PER_TOKEN: f64 = 1.5;
 
 /// The material to review, which is split into parts once the session's seats are known.
-pub(crate) struct ReviewSubject {
-    checkout: Checkout,
+pub(crate) struct MaterialToReview {
+    checkout: LocalChangeUpload,
     branch: Option<String>,
 }
 
 /// The files of a new review, which are searched for the lines that earlier findings quote.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct ReviewFiles {
-    archive: Option<Archive>,
+    archive: Option<RepositoryZip>,
     /// The paths that do not exist after the change.
     gone: Vec<String>,
 }
 
-impl ReviewSubject {
+impl MaterialToReview {
     /// Takes the material to review out of `request`. Without a checkout, any diff in the context
     /// is reviewed and, if there is no diff at all, the whole context is.
     pub fn take_from(
         request: &mut Request,
-        limits: &Limits,
+        limits: &ConfiguredLimits,
     ) -> std::result::Result<Self, InvalidInput> {
         let mut to_review = std::mem::take(&mut request.diff);
         to_review.retain(|document| !document.is_blank());
@@ -55,7 +55,7 @@ impl ReviewSubject {
         for document in to_review {
             request.context.extend(review::source::add_document(&mut checkout, document, limits)?);
         }
-        review::source::screen(&mut checkout, limits)?;
+        review::source::mask_secrets_and_validate(&mut checkout, limits)?;
         checkout.guidance =
             checkout.guidance.map(|text| limits.text("guidance", &text)).transpose()?;
 
@@ -86,14 +86,14 @@ fn nothing_to_review(change: &Change) -> InvalidInput {
     InvalidInput::new("diff", format!("There is nothing to review.{advice}"))
 }
 
-impl Host {
+impl HostResources {
     /// Adds the change to the new session, split into parts that each of its seats can read.
     pub(crate) fn add_change(
         &self,
         new: &mut ValidatedRequest,
-        ReviewSubject { checkout, branch }: ReviewSubject,
+        MaterialToReview { checkout, branch }: MaterialToReview,
     ) -> std::result::Result<(), InvalidInput> {
-        let Checkout {
+        let LocalChangeUpload {
             files,
             unread,
             guidance,
@@ -129,10 +129,10 @@ impl Host {
                 .decode(archive)
                 .map_err(|_| refuse("`checkout.archive` is not base64.".to_owned()))?;
             new.review_files.archive =
-                Some(Archive::open(&bytes[..], &self.config.limits).map_err(refuse)?);
+                Some(RepositoryZip::open(&bytes[..], &self.config.limits).map_err(refuse)?);
             change.archive = Some(new.uploads.add(bytes));
         }
-        new.spec.rounds = review::Stage::Check { part: change.parts() }.round();
+        new.spec.rounds = review::FindOrCheckStep::Check { part: change.parts() }.round();
         new.spec.change = Some(Arc::new(change));
         // Seats read a copy that has no ignored files, and never the working folder itself.
         if let Some(tools) = &mut new.spec.tools {
@@ -141,7 +141,7 @@ impl Host {
         Ok(())
     }
 
-    fn part_bytes(&self, spec: &Spec) -> usize {
+    fn part_bytes(&self, spec: &SessionSpec) -> usize {
         let contexts = spec
             .seats
             .iter()

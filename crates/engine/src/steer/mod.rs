@@ -5,13 +5,13 @@
 
 mod plan;
 
-use protocol::{Event, InvalidInput, SessionId, State, SteerAction};
+use protocol::{Event, InvalidInput, SessionId, SessionState, SteerAction};
 use store::SessionTransaction;
 use transcript::Transcript;
 
 pub(crate) use self::plan::{CANNOT_CONTINUE_REVIEW, context_added_event};
-use self::plan::{SteerPlan, plan, with_events};
-use crate::{Engine, Error, Placement, Result, StartedSession, images::Uploads};
+use self::plan::{SteeringActionEffect, plan, with_events};
+use crate::{Engine, Error, Result, RunLocation, StartedSession, images::UploadedFiles};
 
 impl Engine {
     /// Applies a steering action to the session. `placement` matters only if the action makes the
@@ -20,7 +20,7 @@ impl Engine {
         &self,
         id: &SessionId,
         mut steer: SteerAction,
-        placement: Placement,
+        placement: RunLocation,
     ) -> Result<StartedSession> {
         self.viewer()?;
         if let SteerAction::Dismiss { finding, why, undo, repository } = &steer {
@@ -40,9 +40,9 @@ impl Engine {
                                    read. Make this one private first, or fork it.";
                     return Err(InvalidInput::new("context", message).into());
                 }
-                Uploads::take_off_thread(context, &self.host.config.limits).await?
+                UploadedFiles::take_off_thread(context, &self.host.config.limits).await?
             }
-            _ => Uploads::default(),
+            _ => UploadedFiles::default(),
         };
         let before = self.validate_steer(id, &steer, placement).await?;
         let decision = match steer {
@@ -75,7 +75,7 @@ impl Engine {
                     &mut transaction,
                     before,
                     &SteerAction::Stop,
-                    Placement::Queue,
+                    RunLocation::Queue,
                 )
                 .await
             {
@@ -94,7 +94,7 @@ impl Engine {
         &self,
         id: &SessionId,
         steer: &SteerAction,
-        placement: Placement,
+        placement: RunLocation,
     ) -> Result<Transcript> {
         if let Some(study) = self
             .require_change_access(id)
@@ -124,7 +124,7 @@ impl Engine {
         transaction: &mut SessionTransaction,
         before: Transcript,
         steer: &SteerAction,
-        placement: Placement,
+        placement: RunLocation,
     ) -> Result<StartedSession> {
         if transaction.is_in_trash().await? {
             return Err(Error::no_session(&before.id));
@@ -135,7 +135,8 @@ impl Engine {
         }
         let held = transaction.is_held();
         let since = transcript.seq;
-        let SteerPlan { events, run } = plan(&transcript, steer, held, &self.host.config.limits)?;
+        let SteeringActionEffect { events, run } =
+            plan(&transcript, steer, held, &self.host.config.limits)?;
         let after = with_events(transcript, &events);
         if run && !held {
             self.host.require_may_run(&after.spec, &self.caller)?;
@@ -147,7 +148,7 @@ impl Engine {
         {
             self.host.require_may_instruct(tools, &self.caller)?;
         }
-        if let State::Waiting { backend, .. } = &after.state
+        if let SessionState::Waiting { backend, .. } = &after.state
             && run
             && after.spec.backends().contains(backend)
         {
@@ -161,8 +162,8 @@ impl Engine {
         let mut lease = None;
         if run && !held {
             lease = self.schedule(transaction, placement).await?;
-        } else if run && after.state != State::Running {
-            transaction.enter(State::Running).await?;
+        } else if run && after.state != SessionState::Running {
+            transaction.enter(SessionState::Running).await?;
         } else if !run && !held && !after.state.is_active() {
             transaction.revoke();
         }
@@ -176,7 +177,7 @@ impl Engine {
         if transaction.is_held()
             || !matches!(
                 transaction.summary.state,
-                State::Queued | State::Waiting { .. } | State::Paused { .. }
+                SessionState::Queued | SessionState::Waiting { .. } | SessionState::Paused { .. }
             )
         {
             let status = transaction.summary.state.status();
@@ -185,7 +186,7 @@ impl Engine {
             )));
         }
         transaction.revoke();
-        transaction.enter(State::Stopped).await?;
+        transaction.enter(SessionState::Stopped).await?;
         transaction.commit().await?;
         self.audit("took a session off the queue", id.as_str()).await;
         Ok(())

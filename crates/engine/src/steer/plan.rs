@@ -1,8 +1,8 @@
 //! Works out the events that a steering action produces, as a pure function of the transcript.
 
 use protocol::{
-    ControlRequest, Document, Event, InvalidInput, Limits, LogEntry, Pause, SessionOverrides,
-    State, SteerAction, api::request,
+    ConfiguredLimits, ControlRequest, Document, Event, InvalidInput, LogEntry, Pause,
+    SessionOverrides, SessionState, SteerAction, api::request,
 };
 use transcript::Transcript;
 
@@ -12,7 +12,7 @@ pub(crate) const CANNOT_CONTINUE_REVIEW: &str = "A review is of one change, so i
 
 /// The effect of a steering action: the events to append, and whether the session then runs.
 #[derive(Debug, Default)]
-pub(super) struct SteerPlan {
+pub(super) struct SteeringActionEffect {
     pub events: Vec<Event>,
     /// Whether the session should run after the events, if it is not running already.
     pub run: bool,
@@ -35,14 +35,14 @@ pub(super) fn plan(
     transcript: &Transcript,
     steer: &SteerAction,
     held: bool,
-    limits: &Limits,
-) -> Result<SteerPlan> {
+    limits: &ConfiguredLimits,
+) -> Result<SteeringActionEffect> {
     let state = &transcript.state;
     // A review from schema 12 or earlier may be marked as completed although it has work left.
-    let completed = matches!(state, State::Completed { .. })
+    let completed = matches!(state, SessionState::Completed { .. })
         && transcript.as_review().is_none_or(|session| !review::steps::has_work_left(&session));
     let refuse = |reason: &str| Err(Error::Conflict(reason.to_owned()));
-    let only = |event| Ok(SteerPlan { events: vec![event], run: false });
+    let only = |event| Ok(SteeringActionEffect { events: vec![event], run: false });
     let halt = |control_request, state| {
         only(if held { Event::Requested { control_request } } else { Event::State { state } })
     };
@@ -53,7 +53,7 @@ pub(super) fn plan(
 
     match steer {
         // A dismissal changes a branch's findings, and never the course of the session.
-        SteerAction::Dismiss { .. } => Ok(SteerPlan::default()),
+        SteerAction::Dismiss { .. } => Ok(SteeringActionEffect::default()),
         SteerAction::Continue { .. } if !transcript.mode.can_continue() => {
             refuse(CANNOT_CONTINUE_REVIEW)
         }
@@ -119,10 +119,12 @@ pub(super) fn plan(
         }
         SteerAction::Note { text } => only(note(text)?),
         SteerAction::Pause if state.is_active() => {
-            halt(ControlRequest::Pause, State::Paused { reason: Pause::Asked })
+            halt(ControlRequest::Pause, SessionState::Paused { reason: Pause::Asked })
         }
-        SteerAction::Stop if *state != State::Stopped => halt(ControlRequest::Stop, State::Stopped),
-        SteerAction::Pause | SteerAction::Stop => Ok(SteerPlan::default()),
+        SteerAction::Stop if *state != SessionState::Stopped => {
+            halt(ControlRequest::Stop, SessionState::Stopped)
+        }
+        SteerAction::Pause | SteerAction::Stop => Ok(SteeringActionEffect::default()),
         SteerAction::Resume { note: text, changes } => {
             let mut events: Vec<Event> =
                 text.as_deref().map(note).transpose()?.into_iter().collect();
@@ -167,7 +169,7 @@ pub(super) fn plan(
 pub(crate) fn context_added_event(
     transcript: &Transcript,
     documents: Vec<Document>,
-    limits: &Limits,
+    limits: &ConfiguredLimits,
 ) -> Result<Option<Event>> {
     let documents = request::context(documents, limits)?;
     if documents.is_empty() {
@@ -181,7 +183,7 @@ fn plan_to_run(
     transcript: &Transcript,
     changes: &SessionOverrides,
     mut events: Vec<Event>,
-) -> Result<SteerPlan> {
+) -> Result<SteeringActionEffect> {
     if let Some(amendment) = transcript.amendment(changes)? {
         events.insert(0, Event::Amended { amendment });
     }
@@ -194,7 +196,7 @@ fn plan_to_run(
         );
         return Err(InvalidInput::new("max_budget", message).into());
     }
-    Ok(SteerPlan { events, run: true })
+    Ok(SteeringActionEffect { events, run: true })
 }
 
 #[cfg(test)]
@@ -205,10 +207,11 @@ mod tests {
     use super::*;
 
     /// Returns a session of one round, whose first `turns` have been taken at 10 tokens each.
-    fn session(mut request: Value, turns: usize, state: State) -> Transcript {
+    fn session(mut request: Value, turns: usize, state: SessionState) -> Transcript {
         request["topic"] = "X".into();
         request["rounds"] = 1.into();
-        let spec = modes::spec_for(serde_json::from_value(request).unwrap(), &Limits::default());
+        let spec =
+            modes::spec_for(serde_json::from_value(request).unwrap(), &ConfiguredLimits::default());
         let spec = Box::new(spec.unwrap());
         let turn = |(seat, number)| {
             let usage = Usage { output_tokens: 10, ..Usage::default() };
@@ -221,17 +224,17 @@ mod tests {
         with_events(with_events(transcript, &events), &[Event::State { state }])
     }
 
-    fn debate(turns: usize, state: State) -> Transcript {
+    fn debate(turns: usize, state: SessionState) -> Transcript {
         session(json!({}), turns, state)
     }
 
-    fn completed() -> State {
-        State::Completed { ending: Ending::Rounds, winner: None }
+    fn completed() -> SessionState {
+        SessionState::Completed { ending: Ending::Rounds, winner: None }
     }
 
     fn outcome(transcript: &Transcript, steer: Value, held: bool) -> Result<(Value, bool)> {
         let steer = serde_json::from_value(steer).unwrap();
-        plan(transcript, &steer, held, &Limits::default())
+        plan(transcript, &steer, held, &ConfiguredLimits::default())
             .map(|plan| (json!(plan.events), plan.run))
     }
 
@@ -241,7 +244,7 @@ mod tests {
 
     #[test]
     fn a_halt_is_asked_of_a_driver_and_entered_when_there_is_none() {
-        let running = debate(1, State::Running);
+        let running = debate(1, SessionState::Running);
         let stop = json!({"action": "stop"});
         let asked = json!([{"type": "requested", "wish": "stop"}]);
         assert_eq!(outcome(&running, stop.clone(), true).unwrap(), (asked, false));
@@ -252,7 +255,8 @@ mod tests {
     #[test]
     fn halting_again_changes_nothing() {
         for action in ["stop", "pause"] {
-            let again = outcome(&debate(1, State::Stopped), json!({"action": action}), false);
+            let again =
+                outcome(&debate(1, SessionState::Stopped), json!({"action": action}), false);
             assert_eq!(again.unwrap(), (json!([]), false));
         }
     }
@@ -261,7 +265,7 @@ mod tests {
     fn a_resume_puts_its_changes_and_note_before_the_request() {
         let resume =
             json!({"action": "resume", "note": " Go. ", "changes": {"seats": {"2": "demo"}}});
-        let (events, run) = outcome(&debate(1, State::Stopped), resume, false).unwrap();
+        let (events, run) = outcome(&debate(1, SessionState::Stopped), resume, false).unwrap();
         assert_eq!(events[0]["amendment"]["seats"], json!({"B": {"backend": "demo"}}));
         assert_eq!(events[1], json!({"type": "note", "text": "Go."}));
         assert_eq!((&events[2]["wish"], run), (&json!("go_on"), true));
@@ -286,26 +290,30 @@ mod tests {
         let finished = debate(2, completed());
         assert_eq!(outcome(&finished, more(2), false).unwrap().0[0]["rounds"], 3);
         assert!(refusal(&finished, more(100), false).contains("limits.rounds"));
-        assert!(refusal(&debate(1, State::Running), more(1), true).contains("still going"));
+        assert!(refusal(&debate(1, SessionState::Running), more(1), true).contains("still going"));
     }
 
     #[test]
     fn nothing_is_wrapped_up_before_the_first_turn() {
         let wrap_up = json!({"action": "wrap_up", "changes": {}});
-        assert!(refusal(&debate(0, State::Queued), wrap_up, false).contains("No seat has spoken"));
+        assert!(
+            refusal(&debate(0, SessionState::Queued), wrap_up, false)
+                .contains("No seat has spoken")
+        );
     }
 
     #[test]
     fn a_note_that_no_seat_would_see_is_refused() {
         let started = Event::TurnStarted { number: 3, round: 1, seat: SeatId::Judge };
-        let judging = with_events(debate(2, State::Running), &[started]);
+        let judging = with_events(debate(2, SessionState::Running), &[started]);
         let note = json!({"action": "note", "text": "Late."});
         assert!(refusal(&judging, note, true).contains("answer is being written"));
     }
 
     #[test]
     fn a_spent_budget_must_be_raised_to_go_on() {
-        let spent = session(json!({"max_tokens": 5}), 1, State::Paused { reason: Pause::Budget });
+        let spent =
+            session(json!({"max_tokens": 5}), 1, SessionState::Paused { reason: Pause::Budget });
         let resume = |changes| json!({"action": "resume", "changes": changes});
         assert!(refusal(&spent, resume(json!({})), false).contains("budget is spent"));
         assert!(outcome(&spent, resume(json!({"max_tokens": 50})), false).unwrap().1);

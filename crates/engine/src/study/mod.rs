@@ -6,25 +6,25 @@ use std::time::Duration;
 
 use futures::{StreamExt, stream};
 use protocol::{
-    Budget, InvalidInput, SessionOverrides, SessionSummary, State, SteerAction,
-    study::{Study, StudyId, StudyPlan, StudySummary},
+    Budget, InvalidInput, SessionOverrides, SessionState, SessionSummary, SteerAction,
+    study::{Study, StudyDefinition, StudyId, StudySummary},
     text::headline,
 };
-use store::LeaseHolder;
+use store::LeaseHolderKind;
 use studies::TrialProgress;
 use tokio_util::sync::CancellationToken;
 
-use crate::{Engine, Error, Placement, Result};
+use crate::{Engine, Error, Result, RunLocation};
 
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// The use cases for studies, which are sweeps and evals.
 #[derive(Clone, Copy)]
-pub struct Studies<'a> {
+pub struct StudyService<'a> {
     pub(crate) engine: &'a Engine,
 }
 
-impl Studies<'_> {
+impl StudyService<'_> {
     /// Returns the hundred newest studies that the caller may see.
     pub async fn list(&self) -> Result<Vec<StudySummary>> {
         Ok(self.engine.store.studies().list("", self.engine.viewer()?).await?)
@@ -81,12 +81,15 @@ impl Studies<'_> {
 
     /// Returns the study's plan and its trials. Scores each completed trial that has no score yet,
     /// and stores that score.
-    pub(crate) async fn scored(&self, study: &StudyId) -> Result<(StudyPlan, Vec<TrialProgress>)> {
+    pub(crate) async fn scored(
+        &self,
+        study: &StudyId,
+    ) -> Result<(StudyDefinition, Vec<TrialProgress>)> {
         let plan = self.engine.store.studies().plan(study).await?;
         let mut trials = self.engine.store.studies().trials(study).await?;
         for (row, item) in trials.chunks_mut(plan.arms.len()).zip(&plan.items) {
             for (session, score) in row.iter_mut().filter(|(session, score)| {
-                score.is_none() && matches!(session.state, State::Completed { .. })
+                score.is_none() && matches!(session.state, SessionState::Completed { .. })
             }) {
                 let transcript = crate::reads::transcript(&self.engine.store, &session.id).await?;
                 let score = score.insert(studies::score(plan.kind, &item.answer, &transcript));
@@ -128,7 +131,7 @@ impl Studies<'_> {
             };
             match self
                 .engine
-                .steer_in_transaction(&mut transaction, before, steer, Placement::Queue)
+                .steer_in_transaction(&mut transaction, before, steer, RunLocation::Queue)
                 .await
             {
                 Ok(_) => transaction.commit().await?,
@@ -145,7 +148,7 @@ impl Studies<'_> {
         let mut trials: Vec<_> = unscored(trials).filter(|trial| trial.state.is_active()).collect();
         // Waiting trials are stopped first, so that none starts in the slot that a stopped trial
         // frees.
-        trials.sort_by_key(|trial| trial.state == State::Running);
+        trials.sort_by_key(|trial| trial.state == SessionState::Running);
         self.steer_trials(&trials, &SteerAction::Stop).await?;
         self.engine.audit("stopped a study", id.as_str()).await;
         Ok(id)
@@ -157,7 +160,7 @@ impl Studies<'_> {
         &self,
         name: &str,
         budget: Budget,
-        placement: Placement,
+        placement: RunLocation,
     ) -> Result<StudyId> {
         let (id, trials) = self.own_study(name).await?;
         self.engine
@@ -202,7 +205,7 @@ impl Studies<'_> {
     pub async fn run_trials(&self, study: &StudyId, shutdown: CancellationToken) -> Result<()> {
         let shutdown = &shutdown;
         let run = |trial: SessionSummary| async move {
-            match self.engine.worker().acquire_queued(&trial.id, LeaseHolder::Command).await? {
+            match self.engine.worker().acquire_queued(&trial.id, LeaseHolderKind::Command).await? {
                 Some(lease) => self.engine.worker().drive(lease, shutdown.clone()).await,
                 None => Ok(()),
             }

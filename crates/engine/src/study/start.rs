@@ -2,39 +2,42 @@
 
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::{
-    Budget, Event, InvalidInput, Limits, SavedFile, Spec, WorkspaceSnapshot,
-    study::{EvalQuestion, EvalRequest, SkillFile, StudyId, StudyKind, StudyPlan, SweepRequest},
+    Budget, ConfiguredLimits, Event, InvalidInput, SessionSpec, WorkspaceSnapshot,
+    WorkspaceSnapshotFile,
+    study::{
+        EvalQuestion, EvalRequest, SkillFile, StudyDefinition, StudyId, StudyKind, SweepRequest,
+    },
     text::{count, headline, size},
 };
 
-use super::Studies;
-use crate::{IdempotencyKey, Placement, Result};
+use super::StudyService;
+use crate::{IdempotencyKey, Result, RunLocation};
 
 const TITLE_CHARS: usize = 120;
 /// The text between a sweep's task and its skill in a trial's topic.
 const SKILL_INTRODUCTION: &str =
     "\n\nDo this with the skill below. Its files are in the folder `skill` of your workspace.\n\n";
 
-type SkillFiles = Vec<(SavedFile, Vec<u8>)>;
+type SkillFiles = Vec<(WorkspaceSnapshotFile, Vec<u8>)>;
 
 /// A study that has been validated and is ready to queue.
 struct ValidatedStudy {
-    plan: StudyPlan,
+    plan: StudyDefinition,
     budget: Budget,
     private: bool,
     /// The trials' specs, ordered by item and then by arm.
-    trials: Vec<Spec>,
+    trials: Vec<SessionSpec>,
     /// The files that each trial's workspace starts with.
     files: SkillFiles,
 }
 
-impl Studies<'_> {
+impl StudyService<'_> {
     /// Queues the trials of a new sweep. `placement` says whether this machine or a worker must be
     /// able to run them.
     pub async fn start_sweep(
         &self,
         request: SweepRequest,
-        placement: Placement,
+        placement: RunLocation,
         key: Option<IdempotencyKey>,
     ) -> Result<StudyId> {
         self.engine.require_write_access()?;
@@ -77,7 +80,7 @@ impl Studies<'_> {
         for model in &arms {
             let spec =
                 self.engine.validate_request(studies::sweep_trial(&request, model)).await?.spec;
-            runs.push(Spec {
+            runs.push(SessionSpec {
                 topic: format!("{task}{skill}"),
                 task_bytes: Some(task.len()),
                 check: check.clone(),
@@ -88,7 +91,7 @@ impl Studies<'_> {
             question: format!("Trial {number}"),
             answer: expect.clone().unwrap_or_default(),
         };
-        let plan = StudyPlan {
+        let plan = StudyDefinition {
             kind: StudyKind::Sweep,
             title: headline(request.label.as_ref().unwrap_or(&task), TITLE_CHARS),
             calls: (arms.len() * repeat) as u32,
@@ -115,7 +118,7 @@ impl Studies<'_> {
     pub async fn start_eval(
         &self,
         request: EvalRequest,
-        placement: Placement,
+        placement: RunLocation,
         key: Option<IdempotencyKey>,
     ) -> Result<StudyId> {
         let limits = &self.engine.host.config.limits;
@@ -151,7 +154,7 @@ impl Studies<'_> {
             (panel.seats.len(), "seat"),
             (panel.rounds as usize, "round"),
         ];
-        let plan = StudyPlan {
+        let plan = StudyDefinition {
             kind: StudyKind::Eval,
             title: request.label.unwrap_or_else(|| {
                 shape.map(|(number, noun)| count(number as u64, noun)).join(", ")
@@ -177,7 +180,7 @@ impl Studies<'_> {
     async fn queue_study(
         &self,
         study: ValidatedStudy,
-        placement: Placement,
+        placement: RunLocation,
         key: Option<IdempotencyKey>,
     ) -> Result<StudyId> {
         let ValidatedStudy { plan, budget, private, trials, files } = study;
@@ -205,7 +208,7 @@ impl Studies<'_> {
                 plan.kind,
                 headline(spec.topic.lines().next().unwrap_or_default(), 60)
             );
-            let spec = Spec { budget: Budget::default(), label: Some(label), ..spec };
+            let spec = SessionSpec { budget: Budget::default(), label: Some(label), ..spec };
             let mut events = vec![Event::Created { spec: Box::new(spec.clone()) }];
             let workspace = spec.workspace_of(&spec.seats[0]).filter(|_| !files.is_empty());
             if let Some(workspace) = workspace {
@@ -230,7 +233,7 @@ impl Studies<'_> {
 /// Returns the skill's files as they go into a workspace, and the text to append to the task.
 fn unpack_skill(
     skill: &[SkillFile],
-    limits: &Limits,
+    limits: &ConfiguredLimits,
 ) -> std::result::Result<(SkillFiles, String), InvalidInput> {
     if skill.is_empty() {
         return Ok(Default::default());
@@ -249,7 +252,7 @@ fn unpack_skill(
         })?;
         let digest = crate::digest(&contents);
         files.push((
-            SavedFile {
+            WorkspaceSnapshotFile {
                 path: format!("skill/{path}"),
                 bytes: contents.len() as u64,
                 digest,

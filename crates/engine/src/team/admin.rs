@@ -3,12 +3,12 @@
 use jiff::Timestamp;
 use protocol::{
     InvalidInput,
-    accounts::{Account, AccountRole, AuditEntry, AuditFilter, Spending},
-    pages::{AccountChange, Token},
+    accounts::{Account, AccountRole, AuditEntry, AuditFilter, MonthlySpending},
+    pages::{AccountUpdate, ApiTokenOrInvitation},
 };
 use store::{CredentialKind, ServerRecord};
 
-use super::Team;
+use super::AccountService;
 use crate::{Caller, Error, Result};
 
 fn validate_cap(usd: Option<f64>) -> Result<()> {
@@ -27,7 +27,7 @@ fn describe_cap(usd: Option<f64>) -> String {
     )
 }
 
-impl Team<'_> {
+impl AccountService<'_> {
     fn require_may_manage_accounts(&self) -> Result<()> {
         self.engine.require_admin()?;
         if matches!(*self.engine.caller, Caller::Person(_)) {
@@ -109,7 +109,7 @@ impl Team<'_> {
         Ok(self.engine.store.workers().best_server().await?)
     }
 
-    pub async fn invitations(&self) -> Result<Vec<Token>> {
+    pub async fn invitations(&self) -> Result<Vec<ApiTokenOrInvitation>> {
         self.engine.require_admin()?;
         Ok(self.engine.store.credentials().list(CredentialKind::Invitation, None).await?)
     }
@@ -147,14 +147,14 @@ impl Team<'_> {
     }
 
     /// Makes all of the changes or none.
-    pub async fn change_account(&self, name: &str, changes: &[AccountChange]) -> Result<()> {
+    pub async fn change_account(&self, name: &str, changes: &[AccountUpdate]) -> Result<()> {
         let account = self.account_to_manage(name).await?;
-        let action = |change: &AccountChange| {
+        let action = |change: &AccountUpdate| {
             Ok(match *change {
-                AccountChange::Role(role) => format!("set the role to {role}"),
-                AccountChange::Active(true) => "activated an account".to_owned(),
-                AccountChange::Active(false) => "deactivated an account".to_owned(),
-                AccountChange::MonthlyCap(usd) => validate_cap(usd).map(|()| describe_cap(usd))?,
+                AccountUpdate::Role(role) => format!("set the role to {role}"),
+                AccountUpdate::Active(true) => "activated an account".to_owned(),
+                AccountUpdate::Active(false) => "deactivated an account".to_owned(),
+                AccountUpdate::MonthlyCap(usd) => validate_cap(usd).map(|()| describe_cap(usd))?,
             })
         };
         let actions: Vec<String> = changes.iter().map(action).collect::<Result<_>>()?;
@@ -164,7 +164,7 @@ impl Team<'_> {
         for action in actions {
             self.engine.audit(&action, &account.name).await;
         }
-        if changes.iter().any(|change| matches!(change, AccountChange::Active(false))) {
+        if changes.iter().any(|change| matches!(change, AccountUpdate::Active(false))) {
             self.engine.stop_sessions_of(account.id).await?;
         }
         Ok(())
@@ -180,7 +180,7 @@ impl Team<'_> {
 
     /// Returns the team's spending in `month`, which is `YYYY-MM` and defaults to the current
     /// month.
-    pub async fn spending(&self, month: Option<&str>) -> Result<Spending> {
+    pub async fn spending(&self, month: Option<&str>) -> Result<MonthlySpending> {
         self.engine.require_admin()?;
         let month =
             month.map_or_else(|| Timestamp::now().strftime("%Y-%m").to_string(), str::to_owned);
@@ -191,7 +191,7 @@ impl Team<'_> {
     }
 
     /// Returns this month's spending, with only the caller's own rows.
-    pub async fn own_spending(&self) -> Result<Spending> {
+    pub async fn own_spending(&self) -> Result<MonthlySpending> {
         self.engine.viewer()?;
         let name = self.engine.caller.account().map(|account| &account.name);
         let mut spending = self

@@ -8,7 +8,7 @@ const GOOGLE: &str = "https://accounts.google.com";
 
 /// A person as a single sign-on provider or a trusted proxy describes them.
 #[derive(Debug, Default)]
-pub struct Identity {
+pub struct SignOnIdentity {
     pub(super) issuer: String,
     pub(super) subject: String,
     pub(super) verified_email: Option<String>,
@@ -20,7 +20,7 @@ pub struct Identity {
     pub(super) has_withheld_groups: bool,
 }
 
-impl Identity {
+impl SignOnIdentity {
     /// Builds an identity from `sources`, which are the claims of a verified ID token and of the
     /// user info for the same `subject`.
     pub fn from_claims(settings: &OidcSettings, subject: &str, sources: &[Value]) -> Self {
@@ -96,7 +96,7 @@ mod tests {
         let settings = OidcSettings { issuer: GOOGLE.to_owned(), ..OidcSettings::default() };
         let is_verified = |email: &str, hd: Option<&str>| {
             let claims = json!({"email": email, "email_verified": true, "hd": hd});
-            Identity::from_claims(&settings, "1", &[claims]).verified_email.is_some()
+            SignOnIdentity::from_claims(&settings, "1", &[claims]).verified_email.is_some()
         };
         assert!(is_verified("ada@example.com", Some("example.com")));
         assert!(is_verified("ada@gmail.com", None));

@@ -15,11 +15,11 @@ use base64::{Engine as _, prelude::BASE64_URL_SAFE_NO_PAD};
 use store::{CredentialKind, NewCredential};
 
 pub use self::{
-    claims::Identity,
+    claims::SignOnIdentity,
     settings::{OidcSettings, SignInSettings},
-    sign_on::{AccountLink, SIGN_ON_LIFETIME},
+    sign_on::{AccountForNewIdentity, SIGN_ON_LIFETIME},
 };
-use crate::{Caller, Engine, Error, Person, Result, digest};
+use crate::{Caller, Engine, Error, Result, SignedInUser, digest};
 
 pub const COOKIE_LIFETIME: Duration = Duration::from_secs(30 * 24 * 3600);
 
@@ -33,11 +33,11 @@ pub(crate) fn secret() -> Result<String> {
 
 /// The use cases for accounts, sign-in, tokens, spending and the audit log.
 #[derive(Clone, Copy)]
-pub struct Team<'a> {
+pub struct AccountService<'a> {
     pub(crate) engine: &'a Engine,
 }
 
-impl Team<'_> {
+impl AccountService<'_> {
     /// Creates a credential and returns its secret. Only a digest is stored, so the secret cannot
     /// be retrieved later.
     async fn issue(
@@ -66,7 +66,7 @@ impl Team<'_> {
 
     /// Returns the caller if they are signed in through a browser. Tokens are refused, so that a
     /// leaked token cannot create another or change a password.
-    fn signed_in_person(&self) -> Result<&Person> {
+    fn signed_in_person(&self) -> Result<&SignedInUser> {
         self.engine.viewer()?;
         match &*self.engine.caller {
             Caller::Person(person) if person.kind == CredentialKind::Cookie => Ok(person),

@@ -6,12 +6,12 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use futures::{SinkExt, Stream, channel::mpsc};
 use protocol::{
     InvalidInput, SessionId,
-    accounts::{AuditFilter, PersonalData, account_name},
+    accounts::{AuditFilter, PersonalDataExport, account_name},
 };
 
 use serde::Serialize;
 
-use super::Team;
+use super::AccountService;
 use crate::{Engine, Error, Result, archive::transfer::stored_files_in};
 
 /// The number of bytes of a file that are encoded at once. It is a multiple of 3, so that the
@@ -19,9 +19,9 @@ use crate::{Engine, Error, Result, archive::transfer::stored_files_in};
 const CHUNK_BYTES: usize = 3 * 256 * 1024;
 
 /// Writes a person's data as JSON, with at most one of their files in memory.
-struct JsonWriter(mpsc::Sender<Result<String>>);
+struct PersonalDataWriter(mpsc::Sender<Result<String>>);
 
-impl JsonWriter {
+impl PersonalDataWriter {
     async fn write(&mut self, text: impl Into<String>) -> Result<()> {
         let sent = self.0.send(Ok(text.into())).await;
         sent.map_err(|_| Error::Conflict("The download was cancelled.".to_owned()))
@@ -41,7 +41,7 @@ impl JsonWriter {
     async fn person(
         &mut self,
         engine: &Engine,
-        data: &PersonalData,
+        data: &PersonalDataExport,
         owned: &[SessionId],
     ) -> Result<()> {
         self.open(data, "sessions").await?;
@@ -73,8 +73,8 @@ impl JsonWriter {
     }
 }
 
-impl Team<'_> {
-    /// Streams the JSON of a [`PersonalData`]. Only that person and admins may request it.
+impl AccountService<'_> {
+    /// Streams the JSON of a [`PersonalDataExport`]. Only that person and admins may request it.
     pub async fn personal_data(
         &self,
         name: &str,
@@ -96,7 +96,7 @@ impl Team<'_> {
             .await?;
         let (_, background) = store.backgrounds().get(account.id).await?;
         let session_backgrounds = store.backgrounds().of_account_sessions(account.id).await?;
-        let mut data = PersonalData {
+        let mut data = PersonalDataExport {
             account,
             background,
             session_backgrounds,
@@ -113,7 +113,7 @@ impl Team<'_> {
         let (sender, chunks) = mpsc::channel(1);
         let engine = self.engine.clone();
         tokio::spawn(async move {
-            let mut writer = JsonWriter(sender);
+            let mut writer = PersonalDataWriter(sender);
             if let Err(error) = writer.person(&engine, &data, &owned).await {
                 let _ = writer.0.send(Err(error)).await;
             }

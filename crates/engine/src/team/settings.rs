@@ -5,8 +5,8 @@ use std::{collections::BTreeMap, net::IpAddr};
 use protocol::accounts::AccountRole;
 use serde::Deserialize;
 
-use super::Identity;
-use crate::networks::Networks;
+use super::SignOnIdentity;
+use crate::networks::IpRanges;
 
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,7 +19,7 @@ pub struct SignInSettings {
     /// The role of a person who is in none of the groups in `roles`.
     default_role: Option<AccountRole>,
     pub oidc: Option<OidcSettings>,
-    pub header: Option<HeaderSettings>,
+    pub header: Option<ProxyHeaderSettings>,
 }
 
 impl Default for SignInSettings {
@@ -70,15 +70,15 @@ impl Default for OidcSettings {
 /// The settings for signing in through a trusted proxy that names the account in a header.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct HeaderSettings {
+pub struct ProxyHeaderSettings {
     /// The name of the header that holds the account's name.
     pub name: String,
     /// The name of the header that holds the person's groups.
     pub groups: Option<String>,
-    proxies: Networks,
+    proxies: IpRanges,
 }
 
-impl HeaderSettings {
+impl ProxyHeaderSettings {
     /// Returns the character between groups in the header: `|` for authentik, and otherwise a
     /// comma. Only one is used, because the other may be part of a group's name.
     pub fn group_separator(&self) -> char {
@@ -114,7 +114,7 @@ impl SignInSettings {
 
     /// Fails, with the reason, unless the person has a verified address at an allowed domain. This
     /// applies even if they already have an account.
-    pub(super) fn require_allowed_domain(&self, identity: &Identity) -> Result<(), String> {
+    pub(super) fn require_allowed_domain(&self, identity: &SignOnIdentity) -> Result<(), String> {
         let domain = identity
             .verified_email
             .as_deref()
@@ -139,7 +139,7 @@ impl SignInSettings {
 
     /// Returns the highest role that the person's groups give, or else the default role. `None`
     /// means that the person needs an invitation.
-    pub(super) fn role_of(&self, identity: &Identity) -> Option<AccountRole> {
+    pub(super) fn role_of(&self, identity: &SignOnIdentity) -> Option<AccountRole> {
         let is_granted = |role: &AccountRole| {
             identity.groups.iter().any(|group| self.roles.get(group) == Some(role))
         };
@@ -163,9 +163,9 @@ mod tests {
         toml::from_str(text).unwrap()
     }
 
-    fn person(email: &str, groups: &[&str]) -> Identity {
+    fn person(email: &str, groups: &[&str]) -> SignOnIdentity {
         let claims = json!({"email": email, "email_verified": true, "groups": groups});
-        Identity::from_claims(&OidcSettings::default(), "1", &[claims])
+        SignOnIdentity::from_claims(&OidcSettings::default(), "1", &[claims])
     }
 
     #[test]

@@ -3,11 +3,11 @@
 use protocol::{
     InvalidInput,
     accounts::{Account, AccountRole, account_name},
-    pages::PasswordLink,
+    pages::PasswordLinkPurpose,
 };
-use store::{AddAccountError, Credential, CredentialKind};
+use store::{AccessCredential, AddAccountError, CredentialKind};
 
-use super::Team;
+use super::AccountService;
 use super::passwords;
 use crate::{Error, Result, digest};
 
@@ -22,7 +22,7 @@ pub(super) fn link_expired_error() -> Error {
     Error::NotFound("This link has been used or has expired. Ask an admin for another.".to_owned())
 }
 
-impl Team<'_> {
+impl AccountService<'_> {
     pub async fn has_accounts(&self) -> Result<bool> {
         Ok(self.engine.store.accounts().any().await?)
     }
@@ -116,7 +116,7 @@ impl Team<'_> {
         Ok(())
     }
 
-    pub(super) async fn link(&self, secret: &str) -> Result<Credential> {
+    pub(super) async fn link(&self, secret: &str) -> Result<AccessCredential> {
         self.engine
             .store
             .credentials()
@@ -126,14 +126,16 @@ impl Team<'_> {
     }
 
     /// Returns the purpose of an invitation or password link, without using the link up.
-    pub async fn welcome(&self, secret: &str) -> Result<PasswordLink> {
+    pub async fn welcome(&self, secret: &str) -> Result<PasswordLinkPurpose> {
         let link = self.link(secret).await?;
         Ok(match (link.kind, link.account) {
-            (CredentialKind::Reset, Some(account)) => PasswordLink::Reset { name: account.name },
-            (CredentialKind::FirstAdmin, _) => PasswordLink::FirstAdmin,
-            _ => {
-                PasswordLink::Invitation { role: link.label.parse().unwrap_or(AccountRole::Viewer) }
+            (CredentialKind::Reset, Some(account)) => {
+                PasswordLinkPurpose::Reset { name: account.name }
             }
+            (CredentialKind::FirstAdmin, _) => PasswordLinkPurpose::FirstAdmin,
+            _ => PasswordLinkPurpose::Invitation {
+                role: link.label.parse().unwrap_or(AccountRole::Viewer),
+            },
         })
     }
 

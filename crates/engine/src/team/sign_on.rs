@@ -4,19 +4,19 @@ use std::time::Duration;
 
 use protocol::{
     accounts::{Account, AccountRole, account_name},
-    pages::AccountChange,
+    pages::AccountUpdate,
 };
 use store::{CredentialKind, NewCredential};
 
-use super::{Identity, Team, secret, sign_in::link_expired_error};
-use crate::{Caller, Engine, Error, Person, Result, digest};
+use super::{AccountService, SignOnIdentity, secret, sign_in::link_expired_error};
+use crate::{Caller, Engine, Error, Result, SignedInUser, digest};
 
 /// How long a single sign-on is valid. The time is short, so that someone who is removed from the
 /// provider's directory or from a group soon loses access here too.
 pub const SIGN_ON_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
 /// The choice of account to link an identity to when it signs on for the first time.
-pub enum AccountLink<'a> {
+pub enum AccountForNewIdentity<'a> {
     /// A new account, if the settings admit the person.
     New,
     /// The account that this invitation creates, or that this password link is for.
@@ -25,7 +25,7 @@ pub enum AccountLink<'a> {
     Own,
 }
 
-impl Identity {
+impl SignOnIdentity {
     /// Logs the identity behind a refused sign-in, because the person often cannot tell the
     /// operator what their provider sent.
     pub fn log_refusal(&self, error: &Error) {
@@ -46,17 +46,17 @@ impl Identity {
     }
 }
 
-impl Team<'_> {
+impl AccountService<'_> {
     /// Signs in the person whom a provider has identified, and returns the value of the sign-in
     /// cookie.
     pub async fn sign_on(
         &self,
-        identity: &Identity,
-        account_link: AccountLink<'_>,
+        identity: &SignOnIdentity,
+        account_link: AccountForNewIdentity<'_>,
         address: &str,
     ) -> Result<String> {
         let store = &self.engine.store;
-        let Identity { issuer, subject, .. } = identity;
+        let SignOnIdentity { issuer, subject, .. } = identity;
         self.engine
             .host
             .config
@@ -65,7 +65,7 @@ impl Team<'_> {
             .map_err(Error::Forbidden)?;
         let account =
             match (store.accounts().find_by_identity(issuer, subject).await?, account_link) {
-                (Some(known), AccountLink::Own)
+                (Some(known), AccountForNewIdentity::Own)
                     if known.id != self.signed_in_person()?.account.id =>
                 {
                     return Err(Error::Conflict(format!(
@@ -118,14 +118,21 @@ impl Team<'_> {
         let name = account_name(name).map_err(|why| {
             Error::Forbidden(format!("The proxy's name for you cannot be used. {why}"))
         })?;
-        let identity =
-            Identity { verified_email: Some(name.clone()), groups, ..Identity::default() };
+        let identity = SignOnIdentity {
+            verified_email: Some(name.clone()),
+            groups,
+            ..SignOnIdentity::default()
+        };
         self.engine_for_proxy_user(name, &identity)
             .await
             .inspect_err(|error| identity.log_refusal(error))
     }
 
-    async fn engine_for_proxy_user(&self, name: String, identity: &Identity) -> Result<Engine> {
+    async fn engine_for_proxy_user(
+        &self,
+        name: String,
+        identity: &SignOnIdentity,
+    ) -> Result<Engine> {
         self.engine
             .host
             .config
@@ -144,7 +151,7 @@ impl Team<'_> {
             }
         };
         let account = self.sync_role_with_groups(account, identity).await?;
-        Ok(self.engine.for_caller(Caller::Person(Person {
+        Ok(self.engine.for_caller(Caller::Person(SignedInUser {
             account,
             read_only: false,
             kind: CredentialKind::Cookie,
@@ -154,7 +161,7 @@ impl Team<'_> {
 
     /// Returns the role that the person's groups give, or `None` if no groups are mapped to roles.
     /// Fails if the groups exclude the person.
-    fn role_by_groups(&self, identity: &Identity) -> Result<Option<AccountRole>> {
+    fn role_by_groups(&self, identity: &SignOnIdentity) -> Result<Option<AccountRole>> {
         let settings = &self.engine.host.config.sign_in;
         if settings.maps_groups() && identity.has_withheld_groups {
             return Err(Error::Forbidden(
@@ -170,7 +177,7 @@ impl Team<'_> {
 
     /// Returns the role of a person who has no account or invitation. The first account must be an
     /// admin, so only a member of an admins' group may create it in this way.
-    async fn role_for_new_user(&self, identity: &Identity) -> Result<AccountRole> {
+    async fn role_for_new_user(&self, identity: &SignOnIdentity) -> Result<AccountRole> {
         let refusal = match self.engine.host.config.sign_in.role_of(identity) {
             Some(role) if role == AccountRole::Admin || self.has_accounts().await? => {
                 return Ok(role);
@@ -185,14 +192,14 @@ impl Team<'_> {
 
     async fn account_for(
         &self,
-        identity: &Identity,
-        account_link: AccountLink<'_>,
+        identity: &SignOnIdentity,
+        account_link: AccountForNewIdentity<'_>,
         by_groups: Option<AccountRole>,
     ) -> Result<Account> {
         let (role, link) = match account_link {
-            AccountLink::Own => return Ok(self.signed_in_person()?.account.clone()),
-            AccountLink::New => (self.role_for_new_user(identity).await?, None),
-            AccountLink::Link(secret) => {
+            AccountForNewIdentity::Own => return Ok(self.signed_in_person()?.account.clone()),
+            AccountForNewIdentity::New => (self.role_for_new_user(identity).await?, None),
+            AccountForNewIdentity::Link(secret) => {
                 let link = self.link(secret).await?;
                 if let Some(account) = link.account.filter(|_| link.kind == CredentialKind::Reset) {
                     return self
@@ -225,7 +232,7 @@ impl Team<'_> {
     async fn sync_role_with_groups(
         &self,
         mut account: Account,
-        identity: &Identity,
+        identity: &SignOnIdentity,
     ) -> Result<Account> {
         if !account.active {
             return Err(Error::Forbidden(
@@ -233,7 +240,7 @@ impl Team<'_> {
             ));
         }
         if let Some(role) = self.role_by_groups(identity)?.filter(|role| *role != account.role)
-            && self.engine.store.accounts().update(account.id, &[AccountChange::Role(role)]).await?
+            && self.engine.store.accounts().update(account.id, &[AccountUpdate::Role(role)]).await?
         {
             account.role = role;
             self.engine

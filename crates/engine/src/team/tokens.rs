@@ -1,15 +1,15 @@
 //! Personal API tokens.
 
-use protocol::{InvalidInput, pages::Token, text::headline};
+use protocol::{InvalidInput, pages::ApiTokenOrInvitation, text::headline};
 use store::CredentialKind;
 
-use super::Team;
+use super::AccountService;
 use crate::{Error, Result};
 
 const LABEL_CHARS: usize = 60;
 
-impl Team<'_> {
-    pub async fn tokens(&self) -> Result<Vec<Token>> {
+impl AccountService<'_> {
+    pub async fn tokens(&self) -> Result<Vec<ApiTokenOrInvitation>> {
         Ok(self
             .engine
             .store

@@ -2,7 +2,7 @@
 //! logs and were numbered separately for each person.
 
 use protocol::{Event, Finding, LogEntry};
-use review::{Ledger, ledger::is_same_fault};
+use review::{FindingLedger, ledger::is_same_fault};
 use store::{FindingRow, SessionTransaction};
 
 use crate::{Result, reviews::history::row_body};
@@ -22,7 +22,7 @@ pub(super) async fn add_rows(
     let mut numbers = transaction.branch_numbers(&branch).await?;
     let started_at = transaction.summary.created_at.as_microsecond();
     let mut rows: Vec<FindingRow> = Vec::new();
-    for finding in Ledger::of(&session).findings() {
+    for finding in FindingLedger::of(&session).findings() {
         let number = number_for(finding, &numbers, &rows);
         numbers.push((number, finding.clone()));
         let dismissed = session.entries.iter().rfind(

@@ -3,11 +3,11 @@
 use protocol::{
     prose,
     text::{clip, headline},
-    webhooks::{Delivery, WebhookEvent, WebhookFormat},
+    webhooks::{WebhookDelivery, WebhookEvent, WebhookFormat},
 };
 use serde_json::{Value, json};
 use store::Viewer;
-use transcript::Answer;
+use transcript::FinalAnswer;
 
 use crate::{Engine, Result};
 
@@ -22,7 +22,7 @@ const MAX_SLACK_LINE_CHARS: usize = 700;
 /// Returns the body for `delivery`, or `None` if its session has become private or been deleted.
 pub(super) async fn build(
     engine: &Engine,
-    delivery: &Delivery,
+    delivery: &WebhookDelivery,
     format: WebhookFormat,
 ) -> Result<Option<String>> {
     let envelope = |data: Value| json!({"type": delivery.event, "timestamp": delivery.created_at, "data": data});
@@ -92,7 +92,7 @@ fn shortened(text: &str) -> &str {
 }
 
 /// Returns the answer's summary, rulings, cautions and dissent as one text.
-fn slack_summary(answer: &Answer) -> String {
+fn slack_summary(answer: &FinalAnswer) -> String {
     let cautions = answer.cautions.iter().map(|caution| format!("⚠ {caution}"));
     let parts = [answer.summary.clone()].into_iter().chain(answer.rulings.clone()).chain(cautions);
     let dissent = answer.dissent_markdown().replace("\n\n- ", "\n- ");

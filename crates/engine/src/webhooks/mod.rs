@@ -8,14 +8,14 @@ use std::{collections::HashMap, convert::Infallible, time::Duration};
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use protocol::{
     InvalidInput,
-    webhooks::{Delivery, NewWebhook, Webhook, WebhookEvent},
+    webhooks::{NewWebhook, Webhook, WebhookDelivery, WebhookEvent},
 };
 use serde::Deserialize;
 use tokio::{task::JoinSet, time::timeout};
 use url::Url;
 
 use self::sending::WebhookTarget;
-use crate::{Engine, Error, Result, backends::vault::Vault, networks::Networks};
+use crate::{Engine, Error, Result, backends::vault::SecretCipher, networks::IpRanges};
 
 const MAX_WEBHOOKS: usize = 20;
 const MAX_URL_BYTES: usize = 2_000;
@@ -30,12 +30,12 @@ const RETRY_DELAYS_SECONDS: [u64; 7] = [5, 30, 300, 1_800, 7_200, 21_600, 57_600
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct WebhookSettings {
     /// The private addresses that webhooks may be sent to. Public addresses are always allowed.
-    allow: Networks,
+    allow: IpRanges,
 }
 
 /// The use cases for managing webhooks and sending their deliveries.
 #[derive(Clone, Copy)]
-pub struct Webhooks<'a> {
+pub struct WebhookService<'a> {
     pub(crate) engine: &'a Engine,
 }
 
@@ -43,7 +43,7 @@ fn encryption_purpose(webhook: &Webhook) -> String {
     format!("webhook {}", webhook.origin)
 }
 
-impl Webhooks<'_> {
+impl WebhookService<'_> {
     pub async fn list(&self) -> Result<Vec<Webhook>> {
         self.engine.require_admin()?;
         Ok(self
@@ -57,7 +57,7 @@ impl Webhooks<'_> {
             .collect())
     }
 
-    pub async fn deliveries(&self) -> Result<Vec<Delivery>> {
+    pub async fn deliveries(&self) -> Result<Vec<WebhookDelivery>> {
         self.engine.require_admin()?;
         Ok(self.engine.store.webhooks().deliveries().await?)
     }
@@ -87,7 +87,7 @@ impl Webhooks<'_> {
         let mut webhook =
             Webhook { id: 0, origin: url.origin().ascii_serialization(), format, events, secret };
         let encrypted =
-            Vault(config).encrypt(&format!("{key} {url}"), &encryption_purpose(&webhook))?;
+            SecretCipher(config).encrypt(&format!("{key} {url}"), &encryption_purpose(&webhook))?;
         webhook.id = self.engine.store.webhooks().add(&webhook, &encrypted).await?;
         self.engine.audit("added a webhook", &webhook.origin).await;
         Ok(webhook)
@@ -107,7 +107,7 @@ impl Webhooks<'_> {
     }
 
     /// Sends a test message to the webhook immediately.
-    pub async fn test(&self, id: i64) -> Result<Delivery> {
+    pub async fn test(&self, id: i64) -> Result<WebhookDelivery> {
         self.webhook_to_manage(id).await?;
         self.attempt(self.engine.store.webhooks().add_test_delivery(id).await?).await
     }
@@ -141,7 +141,7 @@ impl Webhooks<'_> {
 
     /// Takes the deliveries that are due. If this process cannot decrypt a webhook's address, its
     /// deliveries are left for a process that can.
-    async fn take_due(&self, in_flight: impl Fn(i64) -> usize) -> Result<Vec<Delivery>> {
+    async fn take_due(&self, in_flight: impl Fn(i64) -> usize) -> Result<Vec<WebhookDelivery>> {
         let store = &self.engine.store;
         let mut due = Vec::new();
         for (webhook, encrypted) in store.webhooks().all().await? {
@@ -167,17 +167,21 @@ impl Webhooks<'_> {
         webhook: &Webhook,
         encrypted: &[u8],
     ) -> std::result::Result<WebhookTarget, String> {
-        let text = Vault(&self.engine.host.config).decrypt(encrypted, &encryption_purpose(webhook));
+        let text =
+            SecretCipher(&self.engine.host.config).decrypt(encrypted, &encryption_purpose(webhook));
         let target = text.and_then(|text| {
             let (key, url) = text.split_once(' ')?;
             Some(WebhookTarget { key: key.to_owned(), url: url.parse().ok()? })
         });
         target.ok_or_else(|| {
-            format!("Its address cannot be decrypted here. Add it again, or {}.", Vault::advice())
+            format!(
+                "Its address cannot be decrypted here. Add it again, or {}.",
+                SecretCipher::advice()
+            )
         })
     }
 
-    async fn attempt(&self, mut delivery: Delivery) -> Result<Delivery> {
+    async fn attempt(&self, mut delivery: WebhookDelivery) -> Result<WebhookDelivery> {
         let store = &self.engine.store;
         let config = &self.engine.host.config;
         let found = store

@@ -10,7 +10,7 @@ use aws_lc_rs::hmac;
 use base64::{Engine as _, prelude::BASE64_STANDARD};
 use url::Url;
 
-use crate::networks::Networks;
+use crate::networks::IpRanges;
 
 pub(super) const RESPONSE_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -23,7 +23,7 @@ pub(super) struct WebhookTarget {
 /// Fails if any address is neither public nor allowed, because a connection may use any of them.
 fn require_allowed_addresses(
     addresses: impl IntoIterator<Item = IpAddr>,
-    allowed: &Networks,
+    allowed: &IpRanges,
 ) -> Result<(), String> {
     let mut addresses = addresses.into_iter();
     match addresses.find(|address| !sandbox::is_public(*address) && !allowed.contains(*address)) {
@@ -35,7 +35,7 @@ fn require_allowed_addresses(
 }
 
 /// Resolves the host of `url`, and returns its addresses if all of them are allowed.
-pub(super) async fn addresses(url: &Url, allowed: &Networks) -> Result<Vec<SocketAddr>, String> {
+pub(super) async fn addresses(url: &Url, allowed: &IpRanges) -> Result<Vec<SocketAddr>, String> {
     let host_and_port = format!(
         "{}:{}",
         url.host_str().unwrap_or_default(),
@@ -51,7 +51,7 @@ pub(super) async fn addresses(url: &Url, allowed: &Networks) -> Result<Vec<Socke
 impl WebhookTarget {
     /// Posts `body`. Both the `Ok` and the `Err` value describe what happened. A redirect counts as
     /// a failure, and is not followed.
-    pub async fn send(&self, id: &str, body: String, allowed: &Networks) -> Result<String, String> {
+    pub async fn send(&self, id: &str, body: String, allowed: &IpRanges) -> Result<String, String> {
         let now = jiff::Timestamp::now().as_second();
         let signature = hmac::sign(
             &hmac::Key::new(hmac::HMAC_SHA256, self.key.as_bytes()),
@@ -97,7 +97,7 @@ mod tests {
 
     #[test]
     fn only_public_and_listed_addresses_pass() {
-        let allowed = Networks::try_from(vec!["10.1.0.0/16".to_owned(), "::1".to_owned()]).unwrap();
+        let allowed = IpRanges::try_from(vec!["10.1.0.0/16".to_owned(), "::1".to_owned()]).unwrap();
         for (addresses, passes) in [
             ("93.184.216.34 2606:4700::1", true),
             ("10.1.2.3 ::ffff:10.1.2.3 ::1", true),

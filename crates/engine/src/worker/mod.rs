@@ -8,17 +8,17 @@ mod upkeep;
 
 use std::{sync::Arc, time::Duration};
 
-use protocol::{SessionId, State};
-use store::{LeaseHolder, SessionTransaction, Store};
+use protocol::{SessionId, SessionState};
+use store::{LeaseHolderKind, SessionTransaction, Store};
 
-use crate::{Config, Host, Result};
+use crate::{Config, HostResources, Result};
 
 const TICK: Duration = Duration::from_secs(1);
 
 /// Runs sessions on this machine, whether they come from the queue or from a command.
 #[derive(Clone)]
 pub struct Worker {
-    pub(crate) host: Arc<Host>,
+    pub(crate) host: Arc<HostResources>,
     pub(crate) store: Store,
 }
 
@@ -29,7 +29,7 @@ pub struct Lease {
     pub(crate) id: SessionId,
     /// The lease number, which rises each time that the session changes hands.
     pub(crate) number: i64,
-    pub(crate) holder: LeaseHolder,
+    pub(crate) holder: LeaseHolderKind,
     pub(crate) is_trial: bool,
 }
 
@@ -37,12 +37,12 @@ impl Lease {
     /// Acquires the session's lease, revoking any earlier one, and marks the session as running.
     pub(crate) async fn acquire(
         transaction: &mut SessionTransaction,
-        holder: LeaseHolder,
+        holder: LeaseHolderKind,
         config: &Config,
     ) -> Result<Self> {
         transaction.revoke();
         transaction.hold(holder, config.lease_duration());
-        transaction.enter(State::Running).await?;
+        transaction.enter(SessionState::Running).await?;
         let id = transaction.summary.id.clone();
         Ok(Self { id, number: transaction.lease_number, holder, is_trial: transaction.is_trial })
     }

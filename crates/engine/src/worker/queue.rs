@@ -6,12 +6,12 @@ use std::{
 };
 
 use futures::FutureExt;
-use protocol::{Event, SessionId, State};
-use store::{JobHandler, LeaseHolder, WorkerRecord};
+use protocol::{Event, SessionId, SessionState};
+use store::{JobHandler, LeaseHolderKind, WorkerRecord};
 use tokio::{sync::Semaphore, time::sleep};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
 
-use super::{Lease, TICK, Worker, readiness::RefusedWrite};
+use super::{Lease, TICK, Worker, readiness::RefusedDatabaseWrite};
 use crate::{Error, Result};
 
 /// How long a worker counts as alive after it has announced itself.
@@ -123,7 +123,7 @@ impl Worker {
                 let _slot = shutdown.run_until_cancelled(slots_free.acquire()).await?;
                 // If acquiring the lease fails, recovery finds the session without a job and queues
                 // it again.
-                let lease = worker.acquire_queued(&id, LeaseHolder::Worker).await.ok()??;
+                let lease = worker.acquire_queued(&id, LeaseHolderKind::Worker).await.ok()??;
                 if let Err(error) = worker.drive(lease, shutdown).await {
                     tracing::warn!(session = %id, %error, "the session was given up");
                 }
@@ -138,12 +138,12 @@ impl Worker {
     pub(crate) async fn acquire_queued(
         &self,
         id: &SessionId,
-        holder: LeaseHolder,
+        holder: LeaseHolderKind,
     ) -> Result<Option<Lease>> {
         let Some(mut transaction) = self.store.sessions().lock(id).await? else { return Ok(None) };
         let is_due = match transaction.summary.state {
-            State::Queued => true,
-            State::Waiting { until, .. } => until <= transaction.now,
+            SessionState::Queued => true,
+            SessionState::Waiting { until, .. } => until <= transaction.now,
             _ => false,
         };
         if !is_due || transaction.holder().is_some() || transaction.waits_in_line().await? {
@@ -155,8 +155,8 @@ impl Worker {
                 if matches!(error, Error::Store(store::Error::Refused(_))) {
                     tracing::error!(session = %id, "{error}");
                     let session = id.clone();
-                    let events = vec![Event::State { state: State::Running }];
-                    self.host.last_refused_write.set(RefusedWrite {
+                    let events = vec![Event::State { state: SessionState::Running }];
+                    self.host.last_refused_write.set(RefusedDatabaseWrite {
                         session,
                         after,
                         events,

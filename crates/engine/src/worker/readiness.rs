@@ -9,7 +9,7 @@ use super::Worker;
 use crate::Result;
 
 /// A write that the database refused permanently.
-pub(crate) struct RefusedWrite {
+pub(crate) struct RefusedDatabaseWrite {
     pub session: SessionId,
     /// The sequence number of the last event before the write.
     pub after: i64,
@@ -19,14 +19,14 @@ pub(crate) struct RefusedWrite {
 
 /// This process's most recent refused write, kept until the database is known to accept it.
 #[derive(Default)]
-pub(crate) struct LastRefusedWrite(Mutex<Option<Arc<RefusedWrite>>>);
+pub(crate) struct LastRefusedWrite(Mutex<Option<Arc<RefusedDatabaseWrite>>>);
 
 impl LastRefusedWrite {
-    pub fn set(&self, write: RefusedWrite) {
+    pub fn set(&self, write: RefusedDatabaseWrite) {
         *self.slot() = Some(Arc::new(write));
     }
 
-    fn slot(&self) -> MutexGuard<'_, Option<Arc<RefusedWrite>>> {
+    fn slot(&self) -> MutexGuard<'_, Option<Arc<RefusedDatabaseWrite>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -45,7 +45,7 @@ impl Worker {
 
     /// Repeats the write in a transaction that is never committed. The write is skipped if the
     /// session has since finished another turn or been deleted.
-    async fn try_without_commit(&self, write: &RefusedWrite) -> store::Result<()> {
+    async fn try_without_commit(&self, write: &RefusedDatabaseWrite) -> store::Result<()> {
         let Some(mut session) = self.store.sessions().lock(&write.session).await? else {
             return Ok(());
         };

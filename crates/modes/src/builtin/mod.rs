@@ -9,10 +9,10 @@ pub mod review;
 
 /// The built-in modes, in the order in which they are listed for users.
 pub(crate) static MODES: &[&dyn crate::ModeRules] = &[
-    &council::Council,
-    &debate::Debate,
-    &critique::Critique,
-    &panel::Panel,
-    &review::Review,
-    &prompt::Prompt,
+    &council::CouncilMode,
+    &debate::DebateMode,
+    &critique::CritiqueMode,
+    &panel::PanelMode,
+    &review::ReviewMode,
+    &prompt::PromptMode,
 ];

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use protocol::{
     ContextMode, Document, Event, Image, LogEntry, SeatId, Turn, Verdict,
-    mode::{ReplyShape, Visibility},
+    mode::{ReplyFormat, TurnVisibility},
     text::abridge,
 };
 use transcript::Transcript;
@@ -33,14 +33,14 @@ impl SentHistory {
 
 /// The text and images that a seat is sent for one turn.
 #[derive(Debug, Clone, Default)]
-pub struct TurnMessage {
+pub struct MessageToSeat {
     pub text: String,
     /// The images to attach, in the order in which the text names them.
     pub images: Vec<Image>,
 }
 
 /// The part of the transcript that one seat may read in one turn.
-pub(crate) struct SeatView<'a> {
+pub(crate) struct VisibleTranscript<'a> {
     pub transcript: &'a Transcript,
     pub request: &'a TurnRequest,
     /// The last round that has been summarised, and the summary that replaces the rounds up to it.
@@ -49,7 +49,7 @@ pub(crate) struct SeatView<'a> {
     pub turn_bytes: usize,
 }
 
-impl<'a> SeatView<'a> {
+impl<'a> VisibleTranscript<'a> {
     pub fn new(transcript: &'a Transcript, request: &'a TurnRequest) -> Self {
         let mut view = Self { transcript, request, summary: None, turn_bytes: usize::MAX };
         for entry in &transcript.entries {
@@ -71,9 +71,9 @@ impl<'a> SeatView<'a> {
         view
     }
 
-    fn visibility(&self) -> Visibility {
+    fn visibility(&self) -> TurnVisibility {
         if self.request.is_answer() {
-            Visibility::Everything
+            TurnVisibility::Everything
         } else {
             self.transcript.mode.visibility_for(&self.request.seat.role)
         }
@@ -81,17 +81,17 @@ impl<'a> SeatView<'a> {
 
     /// Returns the name under which `seat` appears in this view, or `None` if seats are anonymous.
     fn name_of(&self, seat: &SeatId) -> Option<String> {
-        (self.visibility() != Visibility::Anonymous).then(|| self.transcript.spec.name_of(seat))
+        (self.visibility() != TurnVisibility::Anonymous).then(|| self.transcript.spec.name_of(seat))
     }
 
     pub fn shows(&self, turn: &Turn) -> bool {
         let Transcript { spec, mode, .. } = self.transcript;
         let phase_of = |seat: &SeatId| mode.phase_of(&spec.seat(seat)?.role);
-        let is_hidden = self.visibility() == Visibility::Blind
+        let is_hidden = self.visibility() == TurnVisibility::Blind
             && turn.round >= self.request.round
             && phase_of(&turn.seat) == phase_of(&self.request.seat.id);
         !is_hidden
-            && self.visibility() != Visibility::Nothing
+            && self.visibility() != TurnVisibility::Nothing
             && turn.seat != SeatId::Judge
             && self.summary.is_none_or(|(through, _)| turn.round > through)
     }
@@ -108,11 +108,11 @@ pub fn message(
     transcript: &Transcript,
     request: &TurnRequest,
     seen: &mut SentHistory,
-) -> TurnMessage {
-    let view = SeatView::new(transcript, request);
+) -> MessageToSeat {
+    let view = VisibleTranscript::new(transcript, request);
     let spec = &transcript.spec;
     let is_new_conversation = !std::mem::replace(&mut seen.has_started, true);
-    let is_single_prompt = super::reply_shape(transcript, request) == ReplyShape::Answer;
+    let is_single_prompt = super::reply_shape(transcript, request) == ReplyFormat::Answer;
     let mut parts = Vec::new();
     let mut images = Vec::new();
     if is_new_conversation {
@@ -171,7 +171,7 @@ pub fn message(
         }
     }
     parts.push(super::seat::prompt(transcript, request).cue);
-    TurnMessage { text: paragraphs(parts.iter().map(String::as_str)), images }
+    MessageToSeat { text: paragraphs(parts.iter().map(String::as_str)), images }
 }
 
 /// Renders a document, with notes on its images and on any parts that could not be read.
@@ -211,14 +211,14 @@ pub(crate) fn verdict_tag(verdict: &Verdict, max_bytes: usize) -> String {
 
 /// Renders the verdict that the follow-up at event `seq` asks about. A judge is not sent a verdict
 /// that it is about to replace, so that the old one cannot influence the new one.
-fn verdict_before(view: &SeatView, seq: i64) -> String {
+fn verdict_before(view: &VisibleTranscript, seq: i64) -> String {
     let is_judging = view.request.seat.id == SeatId::Judge && !view.request.is_answer();
     let is_being_replaced = is_judging && seq > view.transcript.continued_at;
     let verdict = view.transcript.verdict_asked_about(seq).filter(|_| !is_being_replaced);
     verdict.map(|verdict| verdict_tag(verdict, view.turn_bytes)).unwrap_or_default()
 }
 
-pub(crate) fn render_entry(view: &SeatView, entry: &LogEntry) -> Option<String> {
+pub(crate) fn render_entry(view: &VisibleTranscript, entry: &LogEntry) -> Option<String> {
     Some(match &entry.event {
         Event::TurnFinished { turn } => {
             let number = turn.number.to_string();
@@ -256,7 +256,7 @@ pub(crate) fn render_entry(view: &SeatView, entry: &LogEntry) -> Option<String> 
         Event::Continued { follow_up: Some(text), .. } => {
             paragraphs([&*verdict_before(view, entry.seq), &tag("follow_up", &[], text)])
         }
-        Event::Answered { turn, .. } if view.visibility() != Visibility::Nothing => {
+        Event::Answered { turn, .. } if view.visibility() != TurnVisibility::Nothing => {
             let quick_replies = view.transcript.quick_replies();
             let quick_reply =
                 quick_replies.iter().rfind(|quick_reply| quick_reply.seq < entry.seq)?;
@@ -274,7 +274,7 @@ pub(crate) fn render_entry(view: &SeatView, entry: &LogEntry) -> Option<String> 
             tag("verdict", &[("part", "claims in dispute")], &format!("- {}", claims.join("\n- ")))
         }
         // The reason is left out, because an error message would name the backend.
-        Event::SeatSkipped { seat, round, .. } if view.visibility() != Visibility::Nothing => {
+        Event::SeatSkipped { seat, round, .. } if view.visibility() != TurnVisibility::Nothing => {
             let name = view.name_of(seat).unwrap_or_else(|| "A seat".to_owned());
             format!("{name} could not take part in round {round}.")
         }

@@ -6,11 +6,11 @@
 mod message;
 mod seat;
 
-use protocol::{ContextMode, Network, SeatId, Spec, Workspaces, mode::ReplyShape};
+use protocol::{ContextMode, Network, SeatId, SessionSpec, Workspaces, mode::ReplyFormat};
 use transcript::Transcript;
 
-pub(crate) use self::message::{SeatView, render_entry, verdict_tag};
-pub use self::message::{SentHistory, TurnMessage, message};
+pub use self::message::{MessageToSeat, SentHistory, message};
+pub(crate) use self::message::{VisibleTranscript, render_entry, verdict_tag};
 use crate::{
     TurnRequest,
     wording::{fill, paragraphs},
@@ -36,19 +36,19 @@ pub fn system(transcript: &Transcript, request: &TurnRequest, seat_tools: &SeatT
         ContextMode::None => "",
     };
     let has_background = spec.team_background.is_some() || transcript.personal_background.is_some();
-    let is_argument = matches!(reply, ReplyShape::Prose | ReplyShape::ProseAndStance);
+    let is_argument = matches!(reply, ReplyFormat::Prose | ReplyFormat::ProseAndStance);
     let cites = is_argument && request.seat.id != SeatId::Judge && !request.is_answer();
     let framing =
         request.seat.framing.as_ref().map(|framing| format!("Your point of view: {framing}"));
     paragraphs([
         seat::prompt(transcript, request).instructions.as_str(),
         &framing.unwrap_or_default(),
-        if reply == ReplyShape::Answer { "" } else { include_str!("markup.md") },
+        if reply == ReplyFormat::Answer { "" } else { include_str!("markup.md") },
         if has_background { include_str!("background.md") } else { "" },
         context,
         if cites && !context.is_empty() { include_str!("citing.md") } else { "" },
         &tool_instructions(spec, seat_tools),
-        &if reply == ReplyShape::ProseAndStance {
+        &if reply == ReplyFormat::ProseAndStance {
             stance_instructions(spec)
         } else {
             String::new()
@@ -56,15 +56,15 @@ pub fn system(transcript: &Transcript, request: &TurnRequest, seat_tools: &SeatT
     ])
 }
 
-fn reply_shape(transcript: &Transcript, request: &TurnRequest) -> ReplyShape {
+fn reply_shape(transcript: &Transcript, request: &TurnRequest) -> ReplyFormat {
     if request.is_answer() {
-        ReplyShape::Prose
+        ReplyFormat::Prose
     } else {
         transcript.mode.role(&request.seat.role).reply
     }
 }
 
-fn stance_instructions(spec: &Spec) -> String {
+fn stance_instructions(spec: &SessionSpec) -> String {
     let (option, options) = match serde_json::to_string(&spec.options) {
         Ok(list) if !spec.options.is_empty() => {
             (r#", "option": "your vote""#, format!(r#""option" is exactly one of {list}."#))
@@ -74,7 +74,10 @@ fn stance_instructions(spec: &Spec) -> String {
     fill(include_str!("stance.md"), &[("option", option), ("options", &options)])
 }
 
-fn tool_instructions(spec: &Spec, SeatTools { search, workspace, readable }: &SeatTools) -> String {
+fn tool_instructions(
+    spec: &SessionSpec,
+    SeatTools { search, workspace, readable }: &SeatTools,
+) -> String {
     let list = match (search, workspace) {
         (true, Some(_)) => "web search, a shell and files",
         (false, Some(_)) => "a shell and files",

@@ -10,14 +10,16 @@ use transcript::Transcript;
 
 use super::quotes::{QuoteVerifier, had_read};
 use crate::{
-    blocks::{Block, BlockTag},
+    blocks::{ReplyBlockTag, TaggedBlock},
     stance,
 };
 
 /// The blocks that are removed from a judge's reply. Stances are included because a judge may copy
 /// them from the seats.
-pub(crate) const TAGS: &[BlockTag] =
-    &[BlockTag { name: "claim", is_single: false }, BlockTag { name: "stance", is_single: false }];
+pub(crate) const TAGS: &[ReplyBlockTag] = &[
+    ReplyBlockTag { name: "claim", is_single: false },
+    ReplyBlockTag { name: "stance", is_single: false },
+];
 const MAX_TEXT_CHARS: usize = 400;
 const MAX_QUOTE_CHARS: usize = 1_000;
 const MAX_REASON_CHARS: usize = 2_000;
@@ -51,7 +53,7 @@ const SIDE_NAMES: [(ClaimSide, [&str; 8]); 2] = [
 
 /// Returns at most `max_claims` claims, and a note on any that could not be used.
 pub(super) fn read(
-    blocks: &[Block],
+    blocks: &[TaggedBlock],
     transcript: &Transcript,
     verifier: &mut QuoteVerifier,
     max_claims: usize,
@@ -108,7 +110,8 @@ fn side_named(field: &str) -> Option<ClaimSide> {
     SIDE_NAMES.iter().find(|(_, names)| is_named(names)).map(|(stand, _)| *stand)
 }
 
-/// Whether the claim lists something under a name that is not known to be a side.
+/// Whether the claim's JSON has a list or object under a key other than `holds`, `disputes` and
+/// their synonyms, in which case some of the judge's evidence may not have been read.
 fn has_unknown_side(json: &Value) -> bool {
     let is_filled = |value: &Value| {
         value.as_array().is_some_and(|list| !list.is_empty())

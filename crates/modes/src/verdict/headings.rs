@@ -6,7 +6,7 @@
 
 use std::{collections::HashMap, sync::LazyLock};
 
-use protocol::{Verdict, prose::CodeBlocks};
+use protocol::{Verdict, prose::CodeBlockTracker};
 use unicode_normalization::UnicodeNormalization;
 
 pub(super) const SECTION_COUNT: usize = Verdict::SECTIONS.len();
@@ -31,7 +31,7 @@ static KNOWN_HEADINGS: LazyLock<HashMap<&str, (usize, bool)>> = LazyLock::new(||
 });
 
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Heading<'a> {
+pub(super) struct VerdictHeading<'a> {
     /// The index of the section that the heading opens, or `None` for a heading of the judge's own.
     pub section: Option<usize>,
     /// The title to display, or `None` if the section's English name is to be used.
@@ -44,15 +44,15 @@ pub(super) struct Heading<'a> {
 }
 
 /// Returns one item for each of `lines`: the heading on that line, or `None`.
-pub(super) fn find<'a>(lines: &[&'a str]) -> Vec<Option<Heading<'a>>> {
+pub(super) fn find<'a>(lines: &[&'a str]) -> Vec<Option<VerdictHeading<'a>>> {
     let in_code = in_closed_code_blocks(lines);
-    let read = |needs_marks: bool| -> Vec<Option<Heading<'a>>> {
+    let read = |needs_marks: bool| -> Vec<Option<VerdictHeading<'a>>> {
         let read_line = |(line, in_code): (&&'a str, &bool)| {
             parse_heading(line, needs_marks).filter(|_| !in_code)
         };
         lines.iter().zip(&in_code).map(read_line).collect()
     };
-    let count = |found: &[Option<Heading>]| {
+    let count = |found: &[Option<VerdictHeading>]| {
         let has = |index: &usize| found.iter().flatten().any(|one| one.section == Some(*index));
         (0..SECTION_COUNT).filter(has).count()
     };
@@ -73,7 +73,7 @@ pub(super) fn find<'a>(lines: &[&'a str]) -> Vec<Option<Heading<'a>>> {
 /// Returns, for each line, whether it is in a code block. A fence that is never closed does not
 /// count.
 fn in_closed_code_blocks(lines: &[&str]) -> Vec<bool> {
-    let mut code = CodeBlocks::default();
+    let mut code = CodeBlockTracker::default();
     let mut in_code = Vec::new();
     let mut closed_lines = 0;
     for line in lines {
@@ -88,7 +88,7 @@ fn in_closed_code_blocks(lines: &[&str]) -> Vec<bool> {
 
 /// Lets only one heading open the answer section. Any other "Answer" heading, as in a list of
 /// questions and answers, stays in the answer's text.
-fn keep_first_answer(lines: &[&str], found: &mut [Option<Heading>]) {
+fn keep_first_answer(lines: &[&str], found: &mut [Option<VerdictHeading>]) {
     let first_words = lines.iter().position(|line| !line.trim().is_empty());
     let has_sections = found.iter().flatten().any(|it| it.is_exact && it.section != Some(0));
     let mut is_open = false;
@@ -109,8 +109,9 @@ fn keep_first_answer(lines: &[&str], found: &mut [Option<Heading>]) {
 
 /// Keeps only the section headings that introduce lists at the end of the reply. The others become
 /// the judge's own, so that a plan in the answer keeps its own "Next steps".
-fn keep_closing_sections(lines: &[&str], in_code: &[bool], found: &mut [Option<Heading>]) {
-    let is_own = |heading: &&Heading| heading.section.is_none() && heading.depth < UNMARKED_DEPTH;
+fn keep_closing_sections(lines: &[&str], in_code: &[bool], found: &mut [Option<VerdictHeading>]) {
+    let is_own =
+        |heading: &&VerdictHeading| heading.section.is_none() && heading.depth < UNMARKED_DEPTH;
     let first_own = found.iter().position(|heading| heading.iter().any(|it| is_own(&it)));
     // A word such as "Agreement" opens a section only in a reply that reports on a discussion.
     let reporting = found.iter().flatten().filter(|it| matches!(it.section, Some(1..=3)));
@@ -137,7 +138,7 @@ fn keep_closing_sections(lines: &[&str], in_code: &[bool], found: &mut [Option<H
                 is_closing &=
                     is_named && !has_code_or_table && shallowest_own > heading.depth.max(2);
                 if !is_closing {
-                    found[index] = Some(Heading { section: None, ..heading });
+                    found[index] = Some(VerdictHeading { section: None, ..heading });
                 }
                 shallowest_own = usize::MAX;
             }
@@ -155,7 +156,7 @@ pub(super) fn means_none(point: &str) -> bool {
     words.is_empty() || look_up_heading(words).is_some_and(|(section, _)| section == SECTION_COUNT)
 }
 
-fn parse_heading(line: &str, needs_marks: bool) -> Option<Heading<'_>> {
+fn parse_heading(line: &str, needs_marks: bool) -> Option<VerdictHeading<'_>> {
     let line = line.trim_start_matches([' ', '\u{3000}']);
     let hashes = line.chars().take_while(|c| ['#', '＃'].contains(c)).count();
     let depth = if hashes > 0 { hashes } else { UNMARKED_DEPTH };
@@ -177,7 +178,7 @@ fn parse_heading(line: &str, needs_marks: bool) -> Option<Heading<'_>> {
     // A `#` without a space after it, as in `#1`, starts a sentence and not a heading.
     let is_hashed =
         hashes > 1 || (hashes == 1 && line.chars().nth(1).is_some_and(char::is_whitespace));
-    let own = (is_hashed || is_label).then(|| Heading {
+    let own = (is_hashed || is_label).then(|| VerdictHeading {
         section: None,
         title: Some(trim_decoration(line)).filter(|title| title.len() <= MAX_HEADING_BYTES),
         rest: None,
@@ -215,7 +216,7 @@ fn parse_heading(line: &str, needs_marks: bool) -> Option<Heading<'_>> {
     let is_exact = [first, second]
         .iter()
         .any(|it| exact_names.iter().any(|name| name.eq_ignore_ascii_case(it)));
-    Some(Heading { section: Some(section), title, rest, depth, is_exact })
+    Some(VerdictHeading { section: Some(section), title, rest, depth, is_exact })
 }
 
 /// Splits a bilingual title, such as `Einigkeit [Agreed]`, `Agreed / Einigkeit` or `共识 Agreed`,

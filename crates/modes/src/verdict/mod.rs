@@ -14,12 +14,12 @@ mod wording;
 pub(crate) mod words;
 
 use protocol::{
-    Ending, Failure, FailureKind, Limits, Ruling, Seat, SeatId, State, Style, Turn, Verdict,
-    mode::Visibility, text::headline,
+    ConfiguredLimits, DebateRuling, Ending, Failure, FailureKind, Seat, SeatId, SessionState,
+    Style, Turn, Verdict, mode::TurnVisibility, text::headline,
 };
 use transcript::Transcript;
 
-pub use self::stream::AnswerStream;
+pub use self::stream::StreamingAnswerFilter;
 pub(crate) use self::upgrade::{place_remaining_quotes, restore_quoted_words};
 use crate::{
     NextStep, SeatPrompt, TurnRequest,
@@ -39,7 +39,7 @@ pub(crate) fn next(transcript: &Transcript, ending: Ending) -> NextStep {
         if let Some(event) = rebuttal::due(transcript, &verdict.claims) {
             return NextStep::Record(event);
         }
-        let winner = verdict.ruling.as_ref().and_then(Ruling::winner).cloned();
+        let winner = verdict.ruling.as_ref().and_then(DebateRuling::winner).cloned();
         return NextStep::Finish { ending, winner };
     }
 
@@ -57,7 +57,7 @@ pub(crate) fn next(transcript: &Transcript, ending: Ending) -> NextStep {
             headline(&brief::without_blocks(&turn.text), 160),
         );
         let failure = Failure::new(FailureKind::Unreadable, message);
-        return NextStep::Halt(State::Failed { seat: Some(SeatId::Judge), failure });
+        return NextStep::Halt(SessionState::Failed { seat: Some(SeatId::Judge), failure });
     }
 
     let unwritten = judge_turns.into_iter().filter(|brief| brief.turn.is_none());
@@ -123,13 +123,14 @@ pub(crate) fn available_judge(transcript: &Transcript, judge: &Seat) -> Seat {
 
 /// Builds the verdict to store when the next step is [`NextStep::Conclude`]. Verifying its quotations
 /// reads the whole transcript, so call this where blocking is allowed.
-pub fn conclude(transcript: &Transcript, limits: &Limits) -> Verdict {
+pub fn conclude(transcript: &Transcript, limits: &ConfiguredLimits) -> Verdict {
     let read = |brief: JudgeTurn| {
         Some(brief::read(brief.turn?, transcript, brief.first_side.is_some(), limits))
     };
     let mut readings = judge_turns(transcript).into_iter().filter_map(read);
-    let brief::ParsedBrief { mut verdict, winner } = readings.next().unwrap_or_default();
-    verdict.ruling = winner_by_concession(transcript).map(|winner| Ruling::Concession { winner });
+    let brief::ParsedJudgeReply { mut verdict, winner } = readings.next().unwrap_or_default();
+    verdict.ruling =
+        winner_by_concession(transcript).map(|winner| DebateRuling::Concession { winner });
     if let Some(second) = readings.next() {
         verdict.cut = verdict.cut.or(second.verdict.cut);
         if verdict.option != second.verdict.option {
@@ -140,8 +141,9 @@ pub fn conclude(transcript: &Transcript, limits: &Limits) -> Verdict {
             verdict.partly_checked |= second.verdict.partly_checked;
         }
         let agreed = winner.filter(|winner| second.winner.as_ref() == Some(winner));
-        verdict.ruling =
-            Some(agreed.map_or(Ruling::NoClearWinner, |winner| Ruling::Judged { winner }));
+        verdict.ruling = Some(
+            agreed.map_or(DebateRuling::NoClearWinner, |winner| DebateRuling::Judged { winner }),
+        );
     }
     Verdict {
         question: transcript.question().to_owned(),
@@ -161,7 +163,7 @@ pub fn last_judge_reply(transcript: &Transcript) -> Option<String> {
 pub(crate) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatPrompt {
     let ruling = if request.first_side.is_some() { include_str!("ruling.md") } else { "" };
     let mut cue = String::from("The discussion is over.");
-    let has_names = transcript.mode.visibility_for(&request.seat.role) != Visibility::Anonymous;
+    let has_names = transcript.mode.visibility_for(&request.seat.role) != TurnVisibility::Anonymous;
     if has_names {
         for absence in transcript.absences() {
             cue += &format!(" {}", absence.summary(&transcript.spec.name_of(&absence.seat)));
@@ -175,7 +177,7 @@ pub(crate) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatProm
             &format!(" {} conceded in turn {}.", transcript.spec.name_of(&turn.seat), turn.number);
     }
     if let Some(votes) = transcript.votes() {
-        let tally = |t: &protocol::Tally| {
+        let tally = |t: &protocol::OptionVoteCounts| {
             format!("{}: {} at the start, {} at the end", t.option, t.opening, t.closing)
         };
         let tallies: Vec<String> = votes.rows().iter().map(tally).collect();

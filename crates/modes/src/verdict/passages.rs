@@ -18,7 +18,7 @@ const MAX_MATCHES: usize = 50;
 /// A text without its markup, indexed for searching. Each paragraph, heading or list item is one
 /// line.
 #[derive(Default)]
-pub(crate) struct SearchText {
+pub(crate) struct SearchableText {
     plain: String,
     /// The text of `plain` after `normalise`, which is the form that is searched.
     normalised: String,
@@ -31,21 +31,21 @@ pub(crate) struct SearchText {
 }
 
 /// The location of some quoted words in a text.
-pub(crate) struct Passage<'a> {
-    text: &'a SearchText,
+pub(crate) struct QuoteLocation<'a> {
+    text: &'a SearchableText,
     range: Range<usize>,
 }
 
 /// A text that is prepared for searching only when it is first searched.
-pub(crate) struct LazySearchText<'a> {
+pub(crate) struct LazySearchableText<'a> {
     source: &'a str,
     /// The unrendered text. It is used only for a user's document, which may not be Markdown at
     /// all.
-    as_written: Option<OnceCell<SearchText>>,
-    rendered: OnceCell<SearchText>,
+    as_written: Option<OnceCell<SearchableText>>,
+    rendered: OnceCell<SearchableText>,
 }
 
-impl<'a> LazySearchText<'a> {
+impl<'a> LazySearchableText<'a> {
     pub fn markdown(source: &'a str) -> Self {
         Self { source, as_written: None, rendered: OnceCell::new() }
     }
@@ -57,18 +57,18 @@ impl<'a> LazySearchText<'a> {
     }
 
     /// Finds a quotation in the text. `needles` are the quotation's [`spellings`].
-    pub fn find(&self, needles: &[String]) -> Option<Passage<'_>> {
-        let find_in = |text| needles.iter().find_map(|words| SearchText::find(text, words));
+    pub fn find(&self, needles: &[String]) -> Option<QuoteLocation<'_>> {
+        let find_in = |text| needles.iter().find_map(|words| SearchableText::find(text, words));
         let as_written = self.as_written.as_ref();
         as_written
-            .and_then(|text| find_in(text.get_or_init(|| SearchText::from_plain(self.source))))
+            .and_then(|text| find_in(text.get_or_init(|| SearchableText::from_plain(self.source))))
             .or_else(|| {
-                find_in(self.rendered.get_or_init(|| SearchText::from_markdown(self.source)))
+                find_in(self.rendered.get_or_init(|| SearchableText::from_markdown(self.source)))
             })
     }
 }
 
-impl SearchText {
+impl SearchableText {
     pub fn from_markdown(markdown: &str) -> Self {
         let markdown = to_nfc(markdown);
         let arena = Arena::new();
@@ -141,7 +141,7 @@ impl SearchText {
 
     /// Finds `needle`, which must already be normalised. A match outside a block quote is
     /// preferred.
-    pub fn find(&self, needle: &str) -> Option<Passage<'_>> {
+    pub fn find(&self, needle: &str) -> Option<QuoteLocation<'_>> {
         let passages =
             self.normalised.match_indices(needle).take(MAX_MATCHES).filter_map(|(index, _)| {
                 let last = *self.origins.get((index + needle.len()).checked_sub(1)?)? as usize;
@@ -154,13 +154,13 @@ impl SearchText {
                         || splits_word(before.trim_end_matches('*'), after.trim_start_matches('*'))
                 };
                 (!splits(range.start) && !splits(range.end))
-                    .then_some(Passage { text: self, range })
+                    .then_some(QuoteLocation { text: self, range })
             });
-        passages.min_by_key(Passage::is_in_block_quote)
+        passages.min_by_key(QuoteLocation::is_in_block_quote)
     }
 }
 
-impl Passage<'_> {
+impl QuoteLocation<'_> {
     /// Returns the matched words as they are spelt in the source text.
     pub fn words(&self) -> String {
         headline(&self.text.plain[self.range.clone()], usize::MAX)
@@ -182,7 +182,7 @@ impl Passage<'_> {
     }
 
     pub fn sentence(&self) -> String {
-        let SearchText { plain, lists, .. } = self.text;
+        let SearchableText { plain, lists, .. } = self.text;
         let range = &self.range;
         let from = plain.floor_char_boundary(range.start.saturating_sub(MAX_SENTENCE_BYTES));
         let to = plain.ceil_char_boundary(range.end + MAX_SENTENCE_BYTES);
@@ -216,7 +216,7 @@ pub(crate) fn spellings(quotation: &str) -> Vec<String> {
         start.trim_end_matches([' ', '…', ',', '.', ';', ':', '!']).to_owned()
     };
     // The `x` prefix stops a leading `-` or `1.` from being parsed as a list marker.
-    let without_markup = SearchText::from_markdown(&format!("x {quotation}")).normalised;
+    let without_markup = SearchableText::from_markdown(&format!("x {quotation}")).normalised;
     let mut both = vec![trim(&written), trim(without_markup.get(1..).unwrap_or_default())];
     both.dedup();
     both

@@ -5,22 +5,25 @@
 
 use std::collections::HashMap;
 
-use protocol::{Document, Event, Quote, QuoteSource, QuotedText, Turn, mode::Visibility};
+use protocol::{
+    CheckedQuotation, Document, Event, QuoteSource, QuotedText, Turn, mode::TurnVisibility,
+};
 use transcript::Transcript;
 
 use super::{
     citations::{
-        ANY_DOCUMENT, Attribution, Citation, CitationForm, CitationParser, matches_document_name,
+        ANY_DOCUMENT, CitationParser, CitationSyntax, CitedSource, UnverifiedCitation,
+        matches_document_name,
     },
-    passages::{LazySearchText, Passage, spellings},
+    passages::{LazySearchableText, QuoteLocation, spellings},
     wording::rewrite,
     words::{is_long_enough, word_count},
 };
-use crate::paths::KnownPaths;
+use crate::paths::KnownFilePaths;
 
 /// The author of a text that the judge was sent.
 #[derive(Clone, Copy)]
-enum Author<'a> {
+enum QuotableAuthor<'a> {
     Seat(&'a Turn),
     Document(&'a Document),
     Other(QuoteSource),
@@ -30,10 +33,10 @@ enum Author<'a> {
 pub(crate) struct QuoteVerifier<'a> {
     transcript: &'a Transcript,
     parser: CitationParser<'a>,
-    paths: KnownPaths<'a>,
-    sources: Vec<(Author<'a>, LazySearchText<'a>)>,
+    paths: KnownFilePaths<'a>,
+    sources: Vec<(QuotableAuthor<'a>, LazySearchableText<'a>)>,
     /// A cache of results, because a streaming answer is verified again each time that it grows.
-    results: HashMap<(String, Vec<Attribution>, CitationForm), Quote>,
+    results: HashMap<(String, Vec<CitedSource>, CitationSyntax), CheckedQuotation>,
 }
 
 impl<'a> QuoteVerifier<'a> {
@@ -41,37 +44,43 @@ impl<'a> QuoteVerifier<'a> {
         let spec = &transcript.spec;
         // The sources are in chronological order, so that words are attributed to their first
         // author.
-        let mut sources =
-            vec![(Author::Other(QuoteSource::Topic), LazySearchText::markdown(&spec.topic))];
+        let mut sources = vec![(
+            QuotableAuthor::Other(QuoteSource::Topic),
+            LazySearchableText::markdown(&spec.topic),
+        )];
         for document in transcript.sent_documents() {
-            sources.push((Author::Document(document), LazySearchText::document(&document.text)));
+            sources.push((
+                QuotableAuthor::Document(document),
+                LazySearchableText::document(&document.text),
+            ));
         }
-        let mut add =
-            |author, markdown: &'a str| sources.push((author, LazySearchText::markdown(markdown)));
+        let mut add = |author, markdown: &'a str| {
+            sources.push((author, LazySearchableText::markdown(markdown)))
+        };
         for text in spec.team_background.iter().chain(&transcript.personal_background) {
-            add(Author::Other(QuoteSource::Background), text);
+            add(QuotableAuthor::Other(QuoteSource::Background), text);
         }
-        let add_verdict_before = |seq, add: &mut dyn FnMut(Author<'a>, &'a str)| {
+        let add_verdict_before = |seq, add: &mut dyn FnMut(QuotableAuthor<'a>, &'a str)| {
             for point in transcript.verdict_asked_about(seq).into_iter().flat_map(|it| it.points())
             {
-                add(Author::Other(QuoteSource::Verdict), &point.text);
+                add(QuotableAuthor::Other(QuoteSource::Verdict), &point.text);
             }
         };
         for entry in &transcript.entries {
             match &entry.event {
                 event if let Some(turn) = event.spoken_turn() => {
-                    add(Author::Seat(turn), &turn.text);
+                    add(QuotableAuthor::Seat(turn), &turn.text);
                     if let Some(stance) = &turn.stance {
-                        add(Author::Seat(turn), &stance.position);
+                        add(QuotableAuthor::Seat(turn), &stance.position);
                     }
                 }
-                Event::Note { text } => add(Author::Other(QuoteSource::Note), text),
+                Event::Note { text } => add(QuotableAuthor::Other(QuoteSource::Note), text),
                 Event::Continued { follow_up: Some(text), .. } | Event::Asked { text, .. } => {
                     add_verdict_before(entry.seq, &mut add);
-                    add(Author::Other(QuoteSource::FollowUp), text);
+                    add(QuotableAuthor::Other(QuoteSource::FollowUp), text);
                 }
                 Event::Answered { turn, .. } => {
-                    add(Author::Other(QuoteSource::Verdict), &turn.text)
+                    add(QuotableAuthor::Other(QuoteSource::Verdict), &turn.text)
                 }
                 _ => {}
             }
@@ -79,7 +88,7 @@ impl<'a> QuoteVerifier<'a> {
         Self {
             transcript,
             parser: CitationParser::new(transcript),
-            paths: KnownPaths::new(transcript, None),
+            paths: KnownFilePaths::new(transcript, None),
             sources,
             results: HashMap::new(),
         }
@@ -119,11 +128,11 @@ impl<'a> QuoteVerifier<'a> {
 
     /// Verifies that the seat that took `turn` wrote `words`, in that turn or in another of its
     /// turns.
-    pub fn verify_for_turn(&self, turn: &Turn, words: &str) -> Quote {
-        self.verify_citation(&Citation::new(
+    pub fn verify_for_turn(&self, turn: &Turn, words: &str) -> CheckedQuotation {
+        self.verify_citation(&UnverifiedCitation::new(
             words,
-            vec![Attribution::Turn(turn.number)],
-            CitationForm::Bracketed,
+            vec![CitedSource::Turn(turn.number)],
+            CitationSyntax::Bracketed,
         ))
     }
 
@@ -131,29 +140,29 @@ impl<'a> QuoteVerifier<'a> {
         self.parser.has_exceeded_limit()
     }
 
-    fn verify_citation(&self, citation: &Citation) -> Quote {
+    fn verify_citation(&self, citation: &UnverifiedCitation) -> CheckedQuotation {
         let cited = citation.credits.iter().rev().find_map(|credit| self.turn_of(credit));
         let text = citation.words.trim().to_owned();
-        let failed = |reason: Option<String>| Quote {
+        let failed = |reason: Option<String>| CheckedQuotation {
             text: text.clone(),
             turn: cited.map(|turn| turn.number),
             reason,
-            ..Quote::default()
+            ..CheckedQuotation::default()
         };
-        if citation.form == CitationForm::Unreadable {
+        if citation.form == CitationSyntax::Unreadable {
             return failed(Some("not checked: the citation cannot be read".to_owned()));
         }
 
         let needles = spellings(&text);
         // A few words from a named document, such as `30 days`, can matter a great deal.
-        let names_document = matches!(citation.credits[..], [Attribution::Document(_)]);
+        let names_document = matches!(citation.credits[..], [CitedSource::Document(_)]);
         let is_too_short =
             word_count(&text) < 2 || !needles.iter().all(|words| is_long_enough(words));
         if is_too_short && !(names_document && text.contains(char::is_alphanumeric)) {
             return failed(Some("not checked: too short to mean anything".to_owned()));
         }
 
-        let occurrences: Vec<(Author, Passage)> = self
+        let occurrences: Vec<(QuotableAuthor, QuoteLocation)> = self
             .sources
             .iter()
             .filter_map(|(author, text)| Some((*author, text.find(&needles)?)))
@@ -163,7 +172,7 @@ impl<'a> QuoteVerifier<'a> {
             let (author, passage) = &occurrences[index];
             passage.is_in_block_quote()
                 && occurrences[..index].iter().any(|(earlier, _)| match (author, earlier) {
-                    (Author::Seat(turn), Author::Seat(other)) => {
+                    (QuotableAuthor::Seat(turn), QuotableAuthor::Seat(other)) => {
                         had_read(self.transcript, turn, other)
                     }
                     _ => true,
@@ -174,17 +183,23 @@ impl<'a> QuoteVerifier<'a> {
             .map(|index| &occurrences[index]);
         let credited = own.filter(|(author, _)| self.is_credited(*author, citation));
         let best = credited.min_by_key(|(author, _)| match author {
-            Author::Seat(turn) if cited.is_some_and(|cited| cited.number == turn.number) => 0,
-            Author::Seat(_) if !citation.credits.is_empty() => 1,
+            QuotableAuthor::Seat(turn)
+                if cited.is_some_and(|cited| cited.number == turn.number) =>
+            {
+                0
+            }
+            QuotableAuthor::Seat(_) if !citation.credits.is_empty() => 1,
             _ => 2,
         });
 
         match (best, occurrences.first()) {
             (Some((author, passage)), _) => {
                 let (turn, source, document) = match author {
-                    Author::Seat(turn) => (Some(turn.number), None, None),
-                    Author::Document(it) => (None, Some(QuoteSource::Context), it.name.clone()),
-                    Author::Other(source) => (None, Some(*source), None),
+                    QuotableAuthor::Seat(turn) => (Some(turn.number), None, None),
+                    QuotableAuthor::Document(it) => {
+                        (None, Some(QuoteSource::Context), it.name.clone())
+                    }
+                    QuotableAuthor::Other(source) => (None, Some(*source), None),
                 };
                 // Only the quoted words of a background are shown, so that no more is revealed than
                 // the model has repeated.
@@ -192,7 +207,7 @@ impl<'a> QuoteVerifier<'a> {
                 let sentence =
                     Some(if is_background { passage.words() } else { passage.sentence() });
                 let passage = Some(passage.words());
-                Quote {
+                CheckedQuotation {
                     text,
                     turn,
                     found: true,
@@ -200,14 +215,14 @@ impl<'a> QuoteVerifier<'a> {
                     document,
                     sentence,
                     passage,
-                    ..Quote::default()
+                    ..CheckedQuotation::default()
                 }
             }
             (None, Some((author, _))) => {
                 let origin = match author {
-                    Author::Seat(turn) => self.transcript.cite(turn.number),
-                    Author::Document(document) => document.title().to_owned(),
-                    Author::Other(source) => source.describe().to_owned(),
+                    QuotableAuthor::Seat(turn) => self.transcript.cite(turn.number),
+                    QuotableAuthor::Document(document) => document.title().to_owned(),
+                    QuotableAuthor::Other(source) => source.describe().to_owned(),
                 };
                 failed(Some(format!("not found where it is cited: the words are from {origin}")))
             }
@@ -219,24 +234,26 @@ impl<'a> QuoteVerifier<'a> {
         }
     }
 
-    fn turn_of(&self, credit: &Attribution) -> Option<&'a Turn> {
-        self.transcript.turns().find(|turn| *credit == Attribution::Turn(turn.number))
+    fn turn_of(&self, credit: &CitedSource) -> Option<&'a Turn> {
+        self.transcript.turns().find(|turn| *credit == CitedSource::Turn(turn.number))
     }
 
-    fn is_credited(&self, author: Author, citation: &Citation) -> bool {
-        let fits = |credit: &Attribution| match (author, credit) {
-            (Author::Seat(turn), Attribution::Seat(seat)) => turn.seat == *seat,
+    fn is_credited(&self, author: QuotableAuthor, citation: &UnverifiedCitation) -> bool {
+        let fits = |credit: &CitedSource| match (author, credit) {
+            (QuotableAuthor::Seat(turn), CitedSource::Seat(seat)) => turn.seat == *seat,
             // A wrong turn number is accepted if that turn belongs to the same seat.
-            (Author::Seat(turn), _) => self.turn_of(credit).is_some_and(|c| c.seat == turn.seat),
+            (QuotableAuthor::Seat(turn), _) => {
+                self.turn_of(credit).is_some_and(|c| c.seat == turn.seat)
+            }
             // A plain quotation after a seat's name may be from another source, as in `A doubts
             // that "we can move by May"`.
-            (_, Attribution::Seat(_)) => citation.form == CitationForm::Plain,
-            (Author::Other(QuoteSource::Verdict), _) => *credit == Attribution::Verdict,
-            (Author::Document(document), Attribution::Document(name)) => {
+            (_, CitedSource::Seat(_)) => citation.form == CitationSyntax::Plain,
+            (QuotableAuthor::Other(QuoteSource::Verdict), _) => *credit == CitedSource::Verdict,
+            (QuotableAuthor::Document(document), CitedSource::Document(name)) => {
                 matches_document_name(document, name)
             }
-            (_, Attribution::Document(name)) => name == ANY_DOCUMENT,
-            _ => *credit == Attribution::User,
+            (_, CitedSource::Document(name)) => name == ANY_DOCUMENT,
+            _ => *credit == CitedSource::User,
         };
         citation.credits.is_empty() || citation.credits.iter().any(fits)
     }
@@ -246,13 +263,13 @@ impl<'a> QuoteVerifier<'a> {
 pub(super) fn had_read(transcript: &Transcript, turn: &Turn, other: &Turn) -> bool {
     let role = transcript.spec.seat(&turn.seat).map(|seat| &seat.role);
     let hides_round =
-        role.is_some_and(|role| transcript.mode.visibility_for(role) == Visibility::Blind);
+        role.is_some_and(|role| transcript.mode.visibility_for(role) == TurnVisibility::Blind);
     if hides_round { other.round < turn.round } else { other.number < turn.number }
 }
 
 /// Returns the document's name as the citation writes it, with its page or section.
-fn document_label(citation: &Citation) -> Option<String> {
-    let [Attribution::Document(name)] = &citation.credits[..] else { return None };
+fn document_label(citation: &UnverifiedCitation) -> Option<String> {
+    let [CitedSource::Document(name)] = &citation.credits[..] else { return None };
     let parts = citation.label.map(|part| part.trim_matches([' ', ':', '：', ',', '*', '`']));
     let parts: Vec<&str> = parts.into_iter().filter(|part| !part.is_empty()).collect();
     (name != ANY_DOCUMENT && !parts.is_empty()).then(|| parts.join(", "))

@@ -1,7 +1,7 @@
 //! Decides whether a verdict sends the seats back for a rebuttal round. The judge does not make
 //! this decision.
 
-use protocol::{Agreement, Claim, Event, SeatId};
+use protocol::{Claim, ClaimAgreementLevel, Event, SeatId};
 use transcript::Transcript;
 
 /// Returns the event that begins a rebuttal round, if one is due after a verdict with these claims.
@@ -14,7 +14,8 @@ pub(super) fn due(transcript: &Transcript, claims: &[Claim]) -> Option<Event> {
         return None;
     }
     let seats: Vec<SeatId> = transcript.speakers().map(|seat| seat.id.clone()).collect();
-    let disputed = claims.iter().filter(|claim| claim.agreement(&seats) == Agreement::Disputed);
+    let disputed =
+        claims.iter().filter(|claim| claim.agreement(&seats) == ClaimAgreementLevel::Disputed);
     let claims: Vec<String> =
         disputed.filter(|claim| claim.decisive).map(|claim| claim.text.clone()).collect();
     let is_due = match transcript.mode.rebuttal(&transcript.spec) {

@@ -4,7 +4,7 @@
 //! may still change. The streamed text is therefore a prefix of the final answer, unless the judge
 //! lays out its reply in a very unusual way.
 
-use protocol::{Limits, prose::CodeBlocks, text::MAX_MARKDOWN_BYTES};
+use protocol::{ConfiguredLimits, prose::CodeBlockTracker, text::MAX_MARKDOWN_BYTES};
 use transcript::{Transcript, plain_mark};
 
 use super::{
@@ -15,7 +15,7 @@ use super::{
     rebuttal,
     words::{is_word_character, word_count},
 };
-use crate::{TurnRequest, blocks::BlockFilter};
+use crate::{TurnRequest, blocks::TaggedBlockFilter};
 
 /// The text is parsed again once it has grown by its length divided by this number, which keeps the
 /// work linear.
@@ -26,11 +26,11 @@ const HEADING_BYTES: usize = 60;
 
 /// A filter that turns the chunks of a judge's reply or a quick reply into text that is safe to
 /// show.
-pub struct AnswerStream<'a> {
+pub struct StreamingAnswerFilter<'a> {
     transcript: &'a Transcript,
     request: &'a TurnRequest,
     max_claims: usize,
-    blocks: BlockFilter,
+    blocks: TaggedBlockFilter,
     verifier: QuoteVerifier<'a>,
     /// The reply so far, without its blocks.
     text: String,
@@ -41,8 +41,12 @@ pub struct AnswerStream<'a> {
     is_withheld: bool,
 }
 
-impl<'a> AnswerStream<'a> {
-    pub fn new(transcript: &'a Transcript, request: &'a TurnRequest, limits: &Limits) -> Self {
+impl<'a> StreamingAnswerFilter<'a> {
+    pub fn new(
+        transcript: &'a Transcript,
+        request: &'a TurnRequest,
+        limits: &ConfiguredLimits,
+    ) -> Self {
         // A contest is judged twice, and only the first of the two replies becomes the answer.
         let first_speaker = transcript.speakers().next().map(|seat| &seat.id);
         let is_second_reading =
@@ -51,7 +55,7 @@ impl<'a> AnswerStream<'a> {
             transcript,
             request,
             max_claims: limits.claims,
-            blocks: BlockFilter::new(claims::TAGS),
+            blocks: TaggedBlockFilter::new(claims::TAGS),
             verifier: QuoteVerifier::new(transcript),
             text: String::new(),
             parsed_len: 0,
@@ -120,7 +124,7 @@ impl<'a> AnswerStream<'a> {
 fn settled_length(text: &str) -> usize {
     let line_start = text.rfind('\n').map_or(0, |index| index + 1);
     let (complete, line) = text.split_at(line_start);
-    let mut code = CodeBlocks::default();
+    let mut code = CodeBlockTracker::default();
     for line in complete.lines() {
         code.contains(line);
     }

@@ -1,12 +1,12 @@
 //! Upgrades verdicts that were stored up to schema 11, whose citations were cut out of their
 //! sentences.
 
-use protocol::{Quote, QuotedText, SeatId, Verdict, prose};
+use protocol::{CheckedQuotation, QuotedText, SeatId, Verdict, prose};
 use transcript::Transcript;
 
 use super::{
     brief,
-    citations::{Citation, CitationForm, CitationParser},
+    citations::{CitationParser, CitationSyntax, UnverifiedCitation},
     wording::rewrite,
 };
 
@@ -56,11 +56,11 @@ pub(crate) fn place_remaining_quotes(point: &mut QuotedText) {
 fn restored(stored: &QuotedText, source: &str, parser: &mut CitationParser) -> Option<QuotedText> {
     parser.restart();
     let cited = parser.read(source);
-    let mut unused: Vec<&Quote> = stored.quotes.iter().collect();
+    let mut unused: Vec<&CheckedQuotation> = stored.quotes.iter().collect();
     let mut lacks_result = false;
-    let point = rewrite(source, &cited, &[], true, |citation: &Citation| {
+    let point = rewrite(source, &cited, &[], true, |citation: &UnverifiedCitation| {
         let index = unused.iter().position(|quote| quote.text == citation.words.trim());
-        lacks_result |= index.is_none() && citation.form != CitationForm::Plain;
+        lacks_result |= index.is_none() && citation.form != CitationSyntax::Plain;
         Some(unused.remove(index?).clone())
     });
     (point.quotes.len() == stored.quotes.len() && !lacks_result).then_some(point)

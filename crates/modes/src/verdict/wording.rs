@@ -6,10 +6,10 @@
 
 use std::ops::Range;
 
-use protocol::{Quote, QuotedText, prose::WARNING_START};
+use protocol::{CheckedQuotation, QuotedText, prose::WARNING_START};
 
 use super::{
-    citations::{BRACKETS, Citation, CitationForm, CitationGroup},
+    citations::{BRACKETS, CitationGroup, CitationSyntax, UnverifiedCitation},
     words::{is_word_character, normalise},
 };
 
@@ -21,20 +21,22 @@ pub(super) fn rewrite(
     cited: &[CitationGroup],
     unknown_paths: &[usize],
     has_footnotes: bool,
-    mut verify: impl FnMut(&Citation) -> Option<Quote>,
+    mut verify: impl FnMut(&UnverifiedCitation) -> Option<CheckedQuotation>,
 ) -> QuotedText {
     let mut writer =
         CitationRewriter { source, unknown_paths, copied: 0, point: QuotedText::default() };
     for CitationGroup { span, citations } in cited {
-        let Some(quotes) = citations.iter().map(&mut verify).collect::<Option<Vec<Quote>>>() else {
+        let Some(quotes) =
+            citations.iter().map(&mut verify).collect::<Option<Vec<CheckedQuotation>>>()
+        else {
             continue;
         };
         let stays_as_written =
             citations.iter().zip(&quotes).any(|(citation, quote)| match citation.form {
-                CitationForm::Plain | CitationForm::Unreadable => true,
-                CitationForm::Unmarked => !quote.found,
+                CitationSyntax::Plain | CitationSyntax::Unreadable => true,
+                CitationSyntax::Unmarked => !quote.found,
                 // A citation whose label names no known source cannot become a footnote.
-                CitationForm::Bracketed => citation.credits.is_empty(),
+                CitationSyntax::Bracketed => citation.credits.is_empty(),
             });
         if stays_as_written {
             writer.copy_to(span.end);
@@ -84,7 +86,7 @@ impl CitationRewriter<'_> {
         self.copied = end;
     }
 
-    fn quote_inline(&mut self, quotes: Vec<Quote>) {
+    fn quote_inline(&mut self, quotes: Vec<CheckedQuotation>) {
         for (index, quote) in quotes.into_iter().enumerate() {
             if index > 0 {
                 self.point.text += ", ";
@@ -96,11 +98,11 @@ impl CitationRewriter<'_> {
         }
     }
 
-    fn mark(&mut self, quote: Quote) {
+    fn mark(&mut self, quote: CheckedQuotation) {
         if let Some(warning) = quote.inline_warning() {
             self.point.text += &warning;
         }
-        self.point.quotes.push(Quote { at: Some(self.point.text.len()), ..quote });
+        self.point.quotes.push(CheckedQuotation { at: Some(self.point.text.len()), ..quote });
     }
 
     fn last_mark(&self) -> usize {

@@ -2,9 +2,9 @@
 
 use modelrunner_modes::{fold, upgrade_log};
 use proptest::{prelude::*, test_runner::RngSeed};
-use protocol::{Event, SeatId, archive::Metadata};
+use protocol::{Event, SeatId, archive::SessionMetadata};
 use serde_json::json;
-use transcript::{ClaimDetail, Transcript};
+use transcript::{ClaimsVerbosity, Transcript};
 
 use crate::table::TestSession;
 
@@ -84,8 +84,8 @@ fn a_failed_quotation_is_marked_in_every_text() {
         transcript.current_verdict_markdown().unwrap(),
         transcript.markdown("Title"),
         transcript.synthesis(),
-        transcript.decision_record(&Metadata::default()),
-        answer.markdown(ClaimDetail::Short),
+        transcript.decision_record(&SessionMetadata::default()),
+        answer.markdown(ClaimsVerbosity::Short),
     ] {
         assert!(text.contains("“words nobody wrote” [⚠ quotation not found]"), "{text}");
     }
@@ -187,10 +187,10 @@ fn a_stored_verdict_gets_its_words_back_from_the_judges_turn() {
 #[test]
 fn no_text_changes_the_structure_of_a_decision_record() {
     let transcript = judged("## Answer\nGo.\n# Mine\n```sh\nopen");
-    let metadata = Metadata {
+    let metadata = SessionMetadata {
         decision: Some("Stay.\n## Not a section\n```".to_owned()),
         decided_on: Some(jiff::civil::date(2027, 2, 3)),
-        ..Metadata::default()
+        ..SessionMetadata::default()
     };
     let record = transcript.decision_record(&metadata);
     let structure: Vec<&str> =
@@ -210,7 +210,7 @@ proptest! {
         text in "(zq|zq\\.|[ ,\n()\\[\\]`\"]|\\[T1: \"normal use would\"\\]|\\[T2: \"zq zq zq zq\"\\]|\\[lease.txt: \"30 days\"\\]| lease.txt ){0,16}",
     ) {
         let transcript = judged(&format!("## Answer\nSo {text}"));
-        let markdown = transcript.answer().unwrap().markdown(ClaimDetail::Short);
+        let markdown = transcript.answer().unwrap().markdown(ClaimsVerbosity::Short);
         prop_assert!(markdown.matches("zq").count() >= text.matches("zq").count(), "{markdown}");
     }
 }

@@ -92,7 +92,7 @@ fn quick_replies_and_follow_ups_for_everyone_share_one_history() {
 #[test]
 fn an_answer_to_a_follow_up_that_no_seat_answered_says_so() {
     let mut session = followed_up(json!({"rounds": 1}));
-    session.record(Event::State { state: protocol::State::Stopped });
+    session.record(Event::State { state: protocol::SessionState::Stopped });
     let stopped = session.transcript();
     assert!(stopped.can_be_forwarded());
     assert!(stopped.forwarded_markdown().unwrap().contains("Move by May."));

@@ -46,7 +46,7 @@ fn everything_sent(request: Value, seat_tools: &SeatTools) -> String {
                 message(&transcript, turn_request, seen).text
             );
             let reply = if session.transcript().mode.role(&turn_request.seat.role).reply
-                == protocol::mode::ReplyShape::ProseAndStance
+                == protocol::mode::ReplyFormat::ProseAndStance
             {
                 with_stance(turn_request, false, "Move")
             } else {

@@ -1,7 +1,7 @@
 //! Tests of how the quotations in a verdict are found and verified.
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use protocol::{Event, Quote, QuoteSource, QuotedText, Verdict};
+use protocol::{CheckedQuotation, Event, QuoteSource, QuotedText, Verdict};
 use serde_json::json;
 
 use crate::table::{TestSession, label};
@@ -30,13 +30,13 @@ fn point(brief: &str) -> QuotedText {
 }
 
 #[track_caller]
-fn quote(first: &str, brief: &str) -> Quote {
+fn quote(first: &str, brief: &str) -> CheckedQuotation {
     let mut quotes = judged(first, brief).answer.quotes;
     assert_eq!(quotes.len(), 1, "{brief}");
     quotes.remove(0)
 }
 
-fn cited(first: &str, words: &str) -> Quote {
+fn cited(first: &str, words: &str) -> CheckedQuotation {
     quote(first, &format!("[T1: \"{words}\"]"))
 }
 

@@ -1,12 +1,14 @@
 //! Tests of how a request is validated and converted to a spec.
 
 use modelrunner_modes::{all, describe, spec_for};
-use protocol::{InvalidInput, Limits, Request, Seat, Spec, api::request::Arity};
+use protocol::{
+    ConfiguredLimits, InvalidInput, Request, Seat, SessionSpec, api::request::FlagArity,
+};
 use serde_json::{Value, json};
 
-fn spec(mut body: Value) -> Result<Spec, InvalidInput> {
+fn spec(mut body: Value) -> Result<SessionSpec, InvalidInput> {
     body.as_object_mut().unwrap().entry("topic").or_insert(json!("Tabs or spaces?"));
-    spec_for(serde_json::from_value(body).unwrap(), &Limits::default())
+    spec_for(serde_json::from_value(body).unwrap(), &ConfiguredLimits::default())
 }
 
 fn seating(body: Value) -> Vec<String> {
@@ -108,7 +110,7 @@ fn every_option_is_a_field_of_the_request_and_reads_back_from_its_flag() {
         let mut request = Request::default();
         let texts = ["2", "none", "high", "adversarial"];
         let text = texts.into_iter().find(|text| request.set(&option.field, text).is_ok()).unwrap();
-        let expected = if option.arity == Arity::Switch { "" } else { text };
+        let expected = if option.arity == FlagArity::Switch { "" } else { text };
         assert!(json!(request).get(&option.field).is_some(), "{}", option.field);
         assert_eq!(request.arguments(&option.field), [expected], "{}", option.field);
     }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use modelrunner_modes::{NextStep, TurnRequest, conclusion, message, spec_for, system};
 use proptest::{collection::vec, prelude::*, sample::select, test_runner::RngSeed};
-use protocol::{Change, ChangedFile, Event, FindingStatus, Hunk, Limits, Severity};
-use review::{GateOutcome, Review};
+use protocol::{Change, ChangedFile, ConfiguredLimits, Event, FindingStatus, Hunk, Severity};
+use review::{MergeGateOutcome, ReviewResults};
 use serde_json::{Value, json};
 
 use crate::table::TestSession;
@@ -15,7 +15,7 @@ const NONE: &str = "<finding>null</finding>";
 
 fn review_session(seats: &[&str]) -> TestSession {
     let request = serde_json::from_value(json!({"mode": "review", "seats": seats})).unwrap();
-    let mut spec = spec_for(request, &Limits::default()).unwrap();
+    let mut spec = spec_for(request, &ConfiguredLimits::default()).unwrap();
     let hunks = vec![Hunk { old_start: 20, new_start: 10, text: HUNK.into() }];
     let files =
         vec![ChangedFile { path: "src/pay.py".into(), hunks, part: 1, ..ChangedFile::default() }];
@@ -37,7 +37,7 @@ fn check(finding: u32, result: &str) -> String {
 }
 
 /// Runs a review in which the two seats report `found`, and each checker replies with `checks`.
-fn reviewed(found: [&str; 2], checks: &str) -> Review {
+fn reviewed(found: [&str; 2], checks: &str) -> ReviewResults {
     let mut session = review_session(&["claude", "codex"]);
     session.run(|turn_request| {
         if turn_request.round == 1 { found[turn_request.number as usize - 1] } else { checks }
@@ -76,7 +76,7 @@ fn a_finding_gets_the_lines_that_it_quotes_or_is_set_aside() {
         let review = reviewed([&finding(fields.clone()), NONE], "");
         assert_eq!(review.findings.first().map(|it| it.place()).as_deref(), place, "{fields}");
         assert_eq!(review.set_aside.len(), usize::from(place.is_none()), "{fields}");
-        assert_eq!(review.outcome(Some(Severity::High)), GateOutcome::Undecided);
+        assert_eq!(review.outcome(Some(Severity::High)), MergeGateOutcome::Undecided);
         assert!(review.markdown().contains("Floats lose cents"));
     }
 }
@@ -85,16 +85,16 @@ fn a_finding_gets_the_lines_that_it_quotes_or_is_set_aside() {
 fn only_a_reply_that_says_it_found_nothing_is_a_clean_one() {
     let example = finding(json!({"title": "the fault, in one line"}));
     for (reply, outcome) in [
-        (NONE, GateOutcome::Passed),
-        ("I read it all.\n<finding>[]</finding>", GateOutcome::Passed),
-        ("Looks good.", GateOutcome::Undecided),
-        ("<finding>{\"file\": </finding>", GateOutcome::Undecided),
-        ("<finding>null</finding><finding>{broken}</finding>", GateOutcome::Undecided),
-        (&example, GateOutcome::Undecided),
-        ("I could not read the change.\n<finding>null</finding>", GateOutcome::Undecided),
+        (NONE, MergeGateOutcome::Passed),
+        ("I read it all.\n<finding>[]</finding>", MergeGateOutcome::Passed),
+        ("Looks good.", MergeGateOutcome::Undecided),
+        ("<finding>{\"file\": </finding>", MergeGateOutcome::Undecided),
+        ("<finding>null</finding><finding>{broken}</finding>", MergeGateOutcome::Undecided),
+        (&example, MergeGateOutcome::Undecided),
+        ("I could not read the change.\n<finding>null</finding>", MergeGateOutcome::Undecided),
         (
             "<finding>null</finding>\n{\"severity\": \"high\", \"title\": \"X\"}",
-            GateOutcome::Undecided,
+            MergeGateOutcome::Undecided,
         ),
     ] {
         assert_eq!(reviewed([NONE, reply], "").outcome(None), outcome, "{reply}");
@@ -147,10 +147,10 @@ fn a_checkers_severity_counts_only_with_a_reason_and_is_shown_beside_the_finders
         );
         reviewed([&finding(json!({})), NONE], &check(1, "confirmed").replace(r#""of""#, &more))
     };
-    assert_eq!(lowered("").outcome(Some(Severity::High)), GateOutcome::Failed);
+    assert_eq!(lowered("").outcome(Some(Severity::High)), MergeGateOutcome::Failed);
     let review = lowered("Only a log is off.");
-    assert_eq!(review.outcome(Some(Severity::High)), GateOutcome::Passed);
-    assert_eq!(review.outcome(Some(Severity::Low)), GateOutcome::Failed);
+    assert_eq!(review.outcome(Some(Severity::High)), MergeGateOutcome::Passed);
+    assert_eq!(review.outcome(Some(Severity::Low)), MergeGateOutcome::Failed);
     let folded = "## Minor\n\n- Finding 1, `src/pay.py:11`: Floats lose cents \
                   (low, reported as high; there before this change). Only a log is off.";
     assert!(review.markdown().contains(folded), "{}", review.markdown());
@@ -161,7 +161,7 @@ fn a_duplicate_does_not_vanish_into_a_refutation_of_other_lines() {
     let elsewhere = finding(json!({"quote": "log(total)"}));
     let checks = check(1, "refuted") + &check(2, "duplicate");
     let review = reviewed([&finding(json!({})), &elsewhere], &checks);
-    assert_eq!(review.outcome(Some(Severity::High)), GateOutcome::Undecided);
+    assert_eq!(review.outcome(Some(Severity::High)), MergeGateOutcome::Undecided);
 }
 
 #[test]
@@ -219,12 +219,15 @@ fn the_checker_is_of_another_family_and_findings_past_the_limit_leave_the_review
         session.submit_reply(turn_request, reply);
     }
     assert_eq!(session.next(), NextStep::Conclude);
-    session.record(conclusion(&session.transcript(), &Limits { findings: 1, ..Limits::default() }));
+    session.record(conclusion(
+        &session.transcript(),
+        &ConfiguredLimits { findings: 1, ..ConfiguredLimits::default() },
+    ));
     assert_eq!(session.run(|_| check(1, "refuted")), "P3.2");
     let review = session.transcript().review().unwrap();
     assert_eq!(
         (review.findings[0].severity, review.findings[0].status, review.outcome(None)),
-        (Severity::Low, FindingStatus::Unverified, GateOutcome::Undecided)
+        (Severity::Low, FindingStatus::Unverified, MergeGateOutcome::Undecided)
     );
     assert!(review.unfinished[0].contains("limits.findings"));
 }
@@ -243,7 +246,7 @@ fn what_a_finder_and_a_checker_are_sent() {
     for turn_request in session.turn_requests().iter() {
         session.submit_reply(turn_request, &hostile);
     }
-    session.record(conclusion(&session.transcript(), &Limits::default()));
+    session.record(conclusion(&session.transcript(), &ConfiguredLimits::default()));
     insta::assert_snapshot!("checker", sent(&session));
 }
 
@@ -288,7 +291,7 @@ proptest! {
             prop_assert!(review.markdown().contains(title));
             let has_it = |it: &&protocol::Finding| it.title == title || it.also.iter().any(|words| words.starts_with(title));
             let is_grave = ["high", "dire"].contains(&report["severity"].as_str().unwrap());
-            if is_grave && review.outcome(Some(Severity::High)) == GateOutcome::Passed {
+            if is_grave && review.outcome(Some(Severity::High)) == MergeGateOutcome::Passed {
                 prop_assert!(review.all_findings().filter(has_it).any(|it| it.status == FindingStatus::Refuted));
             }
         }

@@ -1,8 +1,8 @@
 //! Tests of the step function: who speaks next, and when a session waits or ends.
 
-use modelrunner_modes::{ContextReduction, NextStep, can_continue_without, fork_log, shrink};
+use modelrunner_modes::{NextStep, TranscriptShortening, can_continue_without, fork_log, shrink};
 use proptest::{prelude::*, test_runner::RngSeed};
-use protocol::{ControlRequest, Event, Failure, FailureKind, Pause, State};
+use protocol::{ControlRequest, Event, Failure, FailureKind, Pause, SessionState};
 use serde_json::json;
 
 use crate::table::{TestSession, label, plain, with_stance};
@@ -104,7 +104,7 @@ fn an_interactive_panel_waits_after_each_round() {
         TestSession::new(json!({"mode": "panel", "agents": 2, "rounds": 2, "interactive": true}));
     for expected in ["P1.1 P2.1", "P1.2 P2.2"] {
         assert_eq!((session.run(plain).as_str(), session.next()), (expected, NextStep::Wait));
-        session.record(Event::State { state: State::Paused { reason: Pause::Guidance } });
+        session.record(Event::State { state: SessionState::Paused { reason: Pause::Guidance } });
         session.record(Event::Requested { control_request: ControlRequest::GoOn });
     }
     assert_eq!(session.run(plain), "Judge2");
@@ -153,8 +153,8 @@ fn a_contrarian_that_was_due_speaks_when_the_debate_is_continued() {
 fn a_note_on_resuming_is_the_guidance_that_was_asked_for() {
     let mut session = TestSession::new(json!({"rounds": 2, "interactive": true}));
     session.run(plain);
-    session.record(Event::State { state: State::Paused { reason: Pause::Guidance } });
-    session.record(Event::State { state: State::Stopped });
+    session.record(Event::State { state: SessionState::Paused { reason: Pause::Guidance } });
+    session.record(Event::State { state: SessionState::Stopped });
     session.record(Event::Requested { control_request: ControlRequest::GoOn });
     assert_eq!(session.next(), NextStep::Wait);
     session.record(Event::Note { text: "Go deeper.".into() });
@@ -199,18 +199,18 @@ fn shrinking_summarises_the_oldest_rounds_then_abridges_then_gives_up() {
     while let Some(step) = shrink(&session.transcript(), &turn_request) {
         let seat = turn_request.seat.id.clone();
         session.record(match step {
-            ContextReduction::Summarise { through_round } => Event::Summarised {
+            TranscriptShortening::Summarise { through_round } => Event::Summarised {
                 seat,
                 through_round,
                 text: "Short.".into(),
                 usage: Default::default(),
             },
-            ContextReduction::Abridge { bytes } => Event::Abridged { seat, bytes },
+            TranscriptShortening::Abridge { bytes } => Event::Abridged { seat, bytes },
         });
         steps.push(step);
     }
-    let summarise = |through_round| ContextReduction::Summarise { through_round };
-    assert_eq!(steps, [summarise(2), summarise(3), ContextReduction::Abridge { bytes: 999 }]);
+    let summarise = |through_round| TranscriptShortening::Summarise { through_round };
+    assert_eq!(steps, [summarise(2), summarise(3), TranscriptShortening::Abridge { bytes: 999 }]);
 }
 
 proptest! {

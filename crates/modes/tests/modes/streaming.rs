@@ -1,8 +1,8 @@
 //! Tests of the answer that is streamed while the judge is writing it.
 
-use modelrunner_modes::AnswerStream;
+use modelrunner_modes::StreamingAnswerFilter;
 use proptest::{prelude::*, test_runner::RngSeed};
-use protocol::Limits;
+use protocol::ConfiguredLimits;
 
 use crate::answers::{council, judged};
 
@@ -10,7 +10,8 @@ fn streamed(reply: &str, chunk_chars: usize) -> String {
     let session = council();
     let transcript = session.transcript();
     let request = session.turn_requests().remove(0);
-    let mut stream = AnswerStream::new(&transcript, &request, &Limits::default());
+    let mut stream =
+        StreamingAnswerFilter::new(&transcript, &request, &ConfiguredLimits::default());
     let characters: Vec<char> = reply.chars().collect();
     characters.chunks(chunk_chars).map(|piece| stream.push(&String::from_iter(piece))).collect()
 }

@@ -3,7 +3,7 @@
 use modelrunner_modes::{
     NextStep, TurnRequest, conclusion, fold, next, read_turn, spec_for, turn_event,
 };
-use protocol::{Event, Limits, LogEntry, Request, State, Turn, Usage};
+use protocol::{ConfiguredLimits, Event, LogEntry, Request, SessionState, Turn, Usage};
 use serde_json::Value;
 use transcript::Transcript;
 
@@ -17,7 +17,7 @@ impl TestSession {
         request["topic"] = "Should we move to a monorepo?".into();
         let request: Request = serde_json::from_value(request).unwrap();
         Self::from([Event::Created {
-            spec: Box::new(spec_for(request, &Limits::default()).unwrap()),
+            spec: Box::new(spec_for(request, &ConfiguredLimits::default()).unwrap()),
         }])
     }
 
@@ -81,7 +81,7 @@ impl TestSession {
                     order.push(label(&turn_requests[0]));
                 }
                 NextStep::Conclude => {
-                    self.record(conclusion(&self.transcript(), &Limits::default()))
+                    self.record(conclusion(&self.transcript(), &ConfiguredLimits::default()))
                 }
                 NextStep::Record(event) => self.record(event),
                 NextStep::Halt(state) => {
@@ -90,7 +90,7 @@ impl TestSession {
                 }
                 NextStep::Wait => return order.join(" "),
                 NextStep::Finish { ending, winner } => {
-                    self.record(Event::State { state: State::Completed { ending, winner } });
+                    self.record(Event::State { state: SessionState::Completed { ending, winner } });
                     return order.join(" ");
                 }
             }
@@ -99,8 +99,10 @@ impl TestSession {
 
     pub fn outcome(&self) -> String {
         match self.transcript().state {
-            State::Completed { ending, winner: Some(winner) } => format!("{ending} {winner}"),
-            State::Completed { ending, .. } => ending.to_string(),
+            SessionState::Completed { ending, winner: Some(winner) } => {
+                format!("{ending} {winner}")
+            }
+            SessionState::Completed { ending, .. } => ending.to_string(),
             other => other.status().to_string(),
         }
     }

@@ -2,7 +2,7 @@
 
 use modelrunner_modes::{SentHistory, message};
 use proptest::{prelude::*, test_runner::RngSeed};
-use protocol::{ControlRequest, Event, Failure, FailureKind, Ruling, SeatId, Verdict};
+use protocol::{ControlRequest, DebateRuling, Event, Failure, FailureKind, SeatId, Verdict};
 use serde_json::json;
 
 use crate::table::{TestSession, label, plain, with_stance};
@@ -64,11 +64,11 @@ fn a_dispute_is_never_listed_as_agreed() {
 #[test]
 fn a_contest_is_won_only_in_both_orders() {
     for (with_a_first, with_b_first, ruling) in [
-        ("B", "**b**.", Ruling::Judged { winner: SeatId::new("B") }),
-        ("B (against)", "Seat B, narrowly", Ruling::Judged { winner: SeatId::new("B") }),
-        ("A", "B", Ruling::NoClearWinner),
-        ("A", "NONE", Ruling::NoClearWinner),
-        ("NONE", "NONE", Ruling::NoClearWinner),
+        ("B", "**b**.", DebateRuling::Judged { winner: SeatId::new("B") }),
+        ("B (against)", "Seat B, narrowly", DebateRuling::Judged { winner: SeatId::new("B") }),
+        ("A", "B", DebateRuling::NoClearWinner),
+        ("A", "NONE", DebateRuling::NoClearWinner),
+        ("NONE", "NONE", DebateRuling::NoClearWinner),
     ] {
         let mut session = TestSession::new(json!({"rounds": 1, "style": "adversarial"}));
         let order = session.run(|turn_request| {
@@ -251,7 +251,7 @@ fn the_winner_is_read_however_the_line_is_written() {
         ("\nWinner: tie", None),
     ] {
         let verdict = judged("adversarial", &format!("Go.{line}"));
-        let named = verdict.ruling.as_ref().and_then(Ruling::winner).map(SeatId::as_str);
+        let named = verdict.ruling.as_ref().and_then(DebateRuling::winner).map(SeatId::as_str);
         assert_eq!((named, &*verdict.answer.text), (winner, "Go."), "{line}");
     }
     for line in [
@@ -263,7 +263,7 @@ fn the_winner_is_read_however_the_line_is_written() {
     ] {
         assert_eq!(
             judged("adversarial", &format!("Go ahead with the move.\n{line}")).ruling,
-            Some(Ruling::NoClearWinner),
+            Some(DebateRuling::NoClearWinner),
             "{line}"
         );
     }

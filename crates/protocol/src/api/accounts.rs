@@ -45,7 +45,7 @@ pub fn account_name(name: &str) -> Result<String, InvalidInput> {
 
 /// The team's spending in one calendar month, in UTC.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Spending {
+pub struct MonthlySpending {
     /// The month, as `YYYY-MM`.
     pub month: String,
     pub team_cap_usd: Option<f64>,
@@ -93,7 +93,7 @@ pub struct AuditFilter {
 
 /// An export of one person's sessions, comments and actions.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct PersonalData {
+pub struct PersonalDataExport {
     pub account: Account,
     /// The background text that the person has saved about themselves for the models.
     pub background: String,
@@ -102,7 +102,7 @@ pub struct PersonalData {
     /// The sessions that the person owns, except those in the trash. Each can be imported again.
     pub sessions: Vec<crate::SessionExport>,
     /// The person's comments on anyone's sessions, by session id.
-    pub comments: std::collections::BTreeMap<String, Vec<crate::archive::Comment>>,
+    pub comments: std::collections::BTreeMap<String, Vec<crate::archive::TurnComment>>,
     /// The person's entries in the audit log, newest first.
     pub audit: Vec<AuditEntry>,
 }

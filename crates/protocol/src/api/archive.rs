@@ -4,7 +4,7 @@ use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-pub use super::metadata::{DecisionOutcome, Metadata};
+pub use super::metadata::{DecisionOutcome, SessionMetadata};
 use crate::{InvalidInput, Mode, SessionId, SessionSummary, Status, api::request::short_text};
 
 const MAX_TAGS: usize = 20;
@@ -93,7 +93,7 @@ impl MetadataPatch {
 
 /// The result of updating a session's metadata.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct MetadataUpdate {
+pub struct MetadataPatchResult {
     #[serde(flatten)]
     pub session: SessionSummary,
     /// The owner's own forks of the session, which were made private along with it.
@@ -208,7 +208,7 @@ impl SearchMatch {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Comment {
+pub struct TurnComment {
     pub id: i64,
     pub turn: u32,
     /// The author's name. Absent if the comment was written without an account.
@@ -220,7 +220,7 @@ pub struct Comment {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct NewShare {
+pub struct NewShareLink {
     /// Whether the link also shows the context, thinking, tool output and files.
     pub include_materials: bool,
     /// The link's lifetime. By default the link works until it is revoked.
@@ -230,7 +230,7 @@ pub struct NewShare {
 
 /// A link that lets anyone who has it read one session.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Share {
+pub struct ShareLink {
     /// The secret part of the link, whose path is `/shared/TOKEN`.
     pub token: String,
     pub session: SessionId,
@@ -255,7 +255,7 @@ impl Preset {
 /// The retention rule, which says how long idle sessions are kept, and a preview of what it would
 /// delete.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
-pub struct Retention {
+pub struct RetentionStatus {
     /// The number of days in the active rule. Without a rule, sessions are kept indefinitely.
     pub days: Option<u32>,
     /// The number of days in a restored backup's rule, which deletes nothing until it is set again.

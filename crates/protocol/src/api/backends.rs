@@ -155,7 +155,7 @@ impl ModelInfo {
 // This type does not derive `Debug`, because that could put the key in a log.
 #[derive(Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct NewBackend {
+pub struct SaveBackendRequest {
     pub name: String,
     /// The kind of backend, which can be any except `claude`, `codex`, `acp` and `demo`. If a kind
     /// is set, the stored address and model are replaced. Otherwise the request changes the
@@ -208,7 +208,7 @@ fn deserialize_nullable<'de, T: Deserialize<'de>, D: Deserializer<'de>>(
     T::deserialize(field).map(Some)
 }
 
-impl NewBackend {
+impl SaveBackendRequest {
     /// Reads a header that is written `NAME: VALUE`. An empty value removes the header.
     pub fn parse_header(text: &str) -> Result<(String, Option<String>), String> {
         let (name, value) =
@@ -241,7 +241,7 @@ impl PriceTableStatus {
 /// The request to replace the price table.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct PriceRefresh {
+pub struct ReplacePriceTableRequest {
     /// The text of models.dev's `api.json`, or of a table that modelrunner exported. If this field
     /// is left out, the server fetches the current table from models.dev.
     pub table: Option<String>,

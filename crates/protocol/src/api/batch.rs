@@ -7,7 +7,7 @@ use crate::{SessionId, Status};
 
 /// The response to queueing a batch of sessions.
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct Queued {
+pub struct QueuedBatch {
     pub ids: Vec<SessionId>,
     /// The batch's id, which is the id of its first session.
     pub batch: SessionId,

@@ -49,7 +49,7 @@ pub struct ImportResult {
 /// Saved text about a person or the team, which is sent to the models with each question.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Background {
+pub struct SavedBackgroundText {
     /// The background's text. An empty string removes the background.
     pub text: String,
 }

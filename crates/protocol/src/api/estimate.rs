@@ -7,7 +7,7 @@ use crate::{Agent, Seat, api::BackgroundScope, text::count};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
-pub struct Estimate {
+pub struct CostEstimate {
     /// The maximum number of model calls, assuming that none has to be repeated.
     pub calls: u32,
     /// The expected cost of the seats whose price is known. Absent if no seat's price is known.
@@ -38,7 +38,7 @@ pub struct EstimatedSeat {
     pub has_price: bool,
 }
 
-impl Estimate {
+impl CostEstimate {
     /// Describes the calls and the cost, such as `Up to 8 model calls, for about $0.02 to $0.40.`
     pub fn summary(&self) -> String {
         let unpriced = self.seats.iter().filter(|seat| !seat.has_price);
@@ -84,7 +84,7 @@ impl std::fmt::Display for CostRange {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let high = (self.high * 100.0).ceil() / 100.0;
         if self.low < 0.01 {
-            write!(f, "under about ${high:.2}")
+            write!(f, "up to about ${high:.2}")
         } else {
             write!(f, "about ${:.2} to ${high:.2}", self.low)
         }

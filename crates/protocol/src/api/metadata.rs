@@ -29,7 +29,7 @@ impl DecisionOutcome {
 /// part of the session's log.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
-pub struct Metadata {
+pub struct SessionMetadata {
     /// The title, if someone has renamed the session.
     pub title: Option<String>,
     pub tags: Vec<String>,
@@ -59,7 +59,7 @@ pub struct Metadata {
     pub outcome_note: Option<String>,
 }
 
-impl Metadata {
+impl SessionMetadata {
     /// Returns the decision's outcome followed by its note, or `None` if neither is set.
     pub fn outcome_text(&self) -> Option<String> {
         let outcome = self.outcome.map(|outcome| format!("{}.", outcome.describe()));
@@ -67,7 +67,7 @@ impl Metadata {
         (!parts.is_empty()).then(|| parts.join(" "))
     }
 
-    pub fn title_of<'a>(&'a self, spec: &'a crate::Spec) -> &'a str {
+    pub fn title_of<'a>(&'a self, spec: &'a crate::SessionSpec) -> &'a str {
         self.title.as_deref().or(spec.label.as_deref()).unwrap_or(&spec.topic)
     }
 }

@@ -21,8 +21,8 @@ pub mod webhooks;
 
 pub use self::{
     bodies::{
-        Background, BackgroundScope, ErrorCode, ErrorDetail, ErrorEnvelope, ExportFormat,
-        ImportResult, SessionIds,
+        BackgroundScope, ErrorCode, ErrorDetail, ErrorEnvelope, ExportFormat, ImportResult,
+        SavedBackgroundText, SessionIds,
     },
     stream::HEARTBEAT,
 };

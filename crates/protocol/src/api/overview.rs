@@ -5,7 +5,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Event, LogEntry, Mode, SessionId, Spec, Spend, State, api::metadata::Metadata, text::headline,
+    Event, LogEntry, Mode, SessionId, SessionSpec, SessionState, Spend,
+    api::metadata::SessionMetadata, text::headline,
 };
 
 const MAX_TOPIC_CHARS: usize = 200;
@@ -21,7 +22,7 @@ pub struct SessionSummary {
     pub topic: String,
     pub label: Option<String>,
     #[serde(flatten)]
-    pub state: State,
+    pub state: SessionState,
     pub backends: Vec<String>,
     /// The latest round that has begun. `rounds` is the round limit.
     pub round: u32,
@@ -41,17 +42,17 @@ pub struct SessionSummary {
     /// The session's metadata, which does not come from the log. The store fills it in for each
     /// caller.
     #[serde(flatten)]
-    pub metadata: Metadata,
+    pub metadata: SessionMetadata,
 }
 
 impl SessionSummary {
-    pub fn new(id: SessionId, spec: &Spec, at: Timestamp) -> Self {
+    pub fn new(id: SessionId, spec: &SessionSpec, at: Timestamp) -> Self {
         Self {
             id,
             mode: spec.mode.clone(),
             topic: headline(&spec.topic, MAX_TOPIC_CHARS),
             label: spec.label.clone(),
-            state: State::Queued,
+            state: SessionState::Queued,
             backends: spec.backends(),
             round: 0,
             rounds: spec.rounds,
@@ -62,7 +63,7 @@ impl SessionSummary {
             spend: Spend::default(),
             created_at: at,
             updated_at: at,
-            metadata: Metadata::default(),
+            metadata: SessionMetadata::default(),
         }
     }
 
@@ -140,7 +141,7 @@ pub struct WorkerStatus {
 
 /// The unfinished sessions, and the workers that are available to run them.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Activity {
+pub struct QueueOverview {
     /// The sessions that are not queued, oldest first, followed by the queued sessions in the order
     /// in which they will run.
     pub sessions: Vec<ActiveSession>,

@@ -9,7 +9,7 @@ use crate::{Effort, string_enum};
 pub const SUGGESTED_MODELS: [&str; 3] = ["opus", "sonnet", "haiku"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Runner {
+pub struct RunnerSubagentFile {
     pub model: String,
     pub path: String,
     pub effort: Option<String>,
@@ -26,14 +26,15 @@ string_enum! {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct NewRunners {
+pub struct AddRunnerSubagentsRequest {
     #[schema(required = true, min_items = 1)]
     pub models: Vec<String>,
     /// The effort to set on the runner of each of these models, whether or not it already exists.
     pub effort: Option<Effort>,
     /// The runtimes to link the runners into. The default is `claude`.
     pub runtimes: Vec<Runtime>,
-    /// Whether to skip linking the runners into any runtime. Unlinked runners can still fill seats.
+    /// Whether to write the agent definition files without linking them into the agent folders of
+    /// Claude Code, Cursor and Codex. Such runners can still fill seats.
     pub no_links: bool,
 }
 
@@ -52,14 +53,14 @@ string_enum! {
 
 /// What happened to one file when runners were added or removed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct FileChange {
+pub struct RunnerFileChangeOutcome {
     #[serde(rename = "deed")]
     pub action: FileAction,
     pub path: String,
     pub note: Option<String>,
 }
 
-impl std::fmt::Display for FileChange {
+impl std::fmt::Display for RunnerFileChangeOutcome {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{:9} {}", self.action, self.path)?;
         if let Some(note) = &self.note {

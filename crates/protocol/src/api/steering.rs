@@ -83,7 +83,7 @@ impl SteerAction {
 /// A request for a new session that starts from a turn of an existing session.
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct Fork {
+pub struct ForkRequest {
     /// The last turn to keep. The default is the session's latest turn.
     pub turn: Option<u32>,
     pub note: Option<String>,

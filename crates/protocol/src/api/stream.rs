@@ -36,7 +36,7 @@ pub enum ReplyChunk {
 
 /// A numbered piece of a reply that is still streaming. Deltas are deleted when their attempt ends.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Delta {
+pub struct StreamDelta {
     /// A number that increases throughout the session, so that a watcher can skip deltas that it
     /// has already seen.
     pub n: i64,
@@ -48,7 +48,7 @@ pub struct Delta {
 /// One message to a watcher: either a stored event or a piece of a reply that is streaming.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-pub enum Update {
+pub enum SessionStreamMessage {
     Event(LogEntry),
-    Delta(Delta),
+    Delta(StreamDelta),
 }

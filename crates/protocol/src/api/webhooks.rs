@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Pause, SessionId, State, string_enum};
+use crate::{Pause, SessionId, SessionState, string_enum};
 
 string_enum! {
     WebhookEvent, "an event" {
@@ -18,12 +18,12 @@ string_enum! {
 impl WebhookEvent {
     /// Returns the event to send when a session enters `state`, or `None` if that state is not
     /// reported. A pause or a stop that a person requested is not reported.
-    pub fn of(state: &State) -> Option<Self> {
+    pub fn of(state: &SessionState) -> Option<Self> {
         match state {
-            State::Completed { .. } => Some(Self::Finished),
-            State::Failed { .. } => Some(Self::Failed),
-            State::Paused { reason: Pause::Guidance | Pause::Budget } => Some(Self::Waiting),
-            State::Paused { reason: Pause::Cap } => Some(Self::CapReached),
+            SessionState::Completed { .. } => Some(Self::Finished),
+            SessionState::Failed { .. } => Some(Self::Failed),
+            SessionState::Paused { reason: Pause::Guidance | Pause::Budget } => Some(Self::Waiting),
+            SessionState::Paused { reason: Pause::Cap } => Some(Self::CapReached),
             _ => None,
         }
     }
@@ -71,7 +71,7 @@ pub struct Webhook {
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct Delivery {
+pub struct WebhookDelivery {
     /// The value of the `webhook-id` header, which is the same in every attempt.
     pub id: String,
     pub webhook: i64,

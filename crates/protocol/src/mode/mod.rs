@@ -36,9 +36,9 @@ pub struct ModeDescription {
     pub topic_name: String,
     pub topic_help: String,
     /// The mode's roles in speaking order, excluding the judge.
-    pub roles: Vec<RoleDescription>,
+    pub roles: Vec<SeatRoleDescription>,
     /// The parts of a round, in order.
-    pub phases: Vec<Phase>,
+    pub phases: Vec<RoundPhase>,
     /// The default number of rounds, or `None` if the mode gives one answer and has no rounds.
     pub default_rounds: Option<u32>,
     /// Whether requests are forbidden to change the number of rounds.
@@ -53,11 +53,11 @@ pub struct ModeDescription {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct RoleDescription {
+pub struct SeatRoleDescription {
     pub name: Role,
     /// How a request fills the role, or `None` if requests do not fill it.
-    pub seating: Option<RoleSeating>,
-    pub reply: ReplyShape,
+    pub seating: Option<SingleSeatOrGroup>,
+    pub reply: ReplyFormat,
     pub can_concede: bool,
     /// Whether the role may search the web even in a session without tools.
     pub searches: bool,
@@ -71,16 +71,16 @@ pub struct RoleDescription {
 
 /// How a request fills a role.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub enum RoleSeating {
-    One(SingleSeat),
+pub enum SingleSeatOrGroup {
+    One(SingleSeatRoleOption),
     /// Several seats, set by a request's `seats` and `agents`, each with its own point of view.
-    Group(SeatGroup),
+    Group(SeatGroupDefaults),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct SingleSeat {
+pub struct SingleSeatRoleOption {
     pub id: String,
-    pub field: SeatField,
+    pub field: AgentFieldInRequest,
     /// The name that flags, the form and MCP use for `field` in this mode, such as `critic`.
     pub option_name: String,
     /// The seat's label on the form. `help` is its text in `--help`.
@@ -90,7 +90,7 @@ pub struct SingleSeat {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct SeatGroup {
+pub struct SeatGroupDefaults {
     pub default_size: usize,
     /// The agent for seats that the request does not specify. If this agent has a model, every seat
     /// on the same backend uses that model unless it names its own.
@@ -101,7 +101,7 @@ pub struct SeatGroup {
 
 /// The field of a request that names one seat's agent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum SeatField {
+pub enum AgentFieldInRequest {
     Agent1,
     Agent2,
     ContrarianBackend,
@@ -110,7 +110,7 @@ pub enum SeatField {
 
 /// The format in which a role replies, which decides how its reply is parsed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ReplyShape {
+pub enum ReplyFormat {
     #[default]
     Prose,
     /// Prose, then a stance block, which may carry a vote.
@@ -126,14 +126,14 @@ pub enum ReplyShape {
 
 /// One part of a round: which roles speak, in what order, and what they see.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Phase {
+pub struct RoundPhase {
     pub roles: Vec<Role>,
-    pub schedule: Schedule,
-    pub sees: Visibility,
+    pub schedule: SpeakingOrder,
+    pub sees: TurnVisibility,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Schedule {
+pub enum SpeakingOrder {
     /// The seats speak one after another.
     #[default]
     Sequential,
@@ -145,7 +145,7 @@ pub enum Schedule {
 
 /// Which of the session's turns a seat is shown.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Visibility {
+pub enum TurnVisibility {
     #[default]
     Everything,
     /// A seat sees everything except what its own phase writes in the current round.
@@ -177,7 +177,7 @@ pub const REBUTTAL: &str = "rebuttal";
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum ResultSection {
     /// A judge's answer and lists of points, with their quotations verified.
-    Verdict { judge_name: String, sees: Visibility },
+    Verdict { judge_name: String, sees: TurnVisibility },
     /// The seats' votes on the session's options.
     Votes,
     /// A role's last turn, with its earlier turns as drafts that can be compared.
@@ -187,7 +187,7 @@ pub enum ResultSection {
 }
 
 /// An option that belongs to one mode and takes one of a few words. The first choice is the
-/// default. The chosen value is stored in `Spec::mode_options`.
+/// default. The chosen value is stored in `SessionSpec::mode_options`.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct ModeOption {
     pub name: String,
@@ -195,7 +195,7 @@ pub struct ModeOption {
     pub choices: Vec<String>,
 }
 
-impl SeatField {
+impl AgentFieldInRequest {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Agent1 => "agent1",
@@ -206,8 +206,8 @@ impl SeatField {
     }
 }
 
-impl SingleSeat {
-    pub fn new(id: &str, field: SeatField, default_backend: &str) -> Self {
+impl SingleSeatRoleOption {
+    pub fn new(id: &str, field: AgentFieldInRequest, default_backend: &str) -> Self {
         Self {
             id: id.into(),
             field,
@@ -227,13 +227,13 @@ impl SingleSeat {
     }
 }
 
-impl Phase {
-    pub fn new(roles: impl Into<Vec<Role>>, schedule: Schedule, sees: Visibility) -> Self {
+impl RoundPhase {
+    pub fn new(roles: impl Into<Vec<Role>>, schedule: SpeakingOrder, sees: TurnVisibility) -> Self {
         Self { roles: roles.into(), schedule, sees }
     }
 }
 
-impl SeatGroup {
+impl SeatGroupDefaults {
     /// Returns the number of seats for a request that lists `listed` seats and does not set
     /// `agents`.
     pub fn size_with(&self, listed: usize) -> usize {

@@ -1,15 +1,16 @@
 //! Methods that answer questions about a mode from its description.
 
 use super::{
-    ModeDescription, Phase, REBUTTAL, ReplyShape, ResultSection, RoleDescription, RoleSeating,
-    Schedule, SeatField, SeatGroup, SessionKind, SingleSeat, StopRule, Visibility,
+    AgentFieldInRequest, ModeDescription, REBUTTAL, ReplyFormat, ResultSection, RoundPhase,
+    SeatGroupDefaults, SeatRoleDescription, SessionKind, SingleSeatOrGroup, SingleSeatRoleOption,
+    SpeakingOrder, StopRule, TurnVisibility,
 };
-use crate::{Agent, Role, Seat, SeatId, Spec, Style};
+use crate::{Agent, Role, Seat, SeatId, SessionSpec, Style};
 
-static DEFAULT_ROLE: RoleDescription = RoleDescription {
+static DEFAULT_ROLE: SeatRoleDescription = SeatRoleDescription {
     name: Role::new(""),
     seating: None,
-    reply: ReplyShape::Prose,
+    reply: ReplyFormat::Prose,
     can_concede: false,
     searches: false,
     verb: None,
@@ -20,7 +21,7 @@ static DEFAULT_ROLE: RoleDescription = RoleDescription {
 impl ModeDescription {
     /// Returns a role's description. The judge and unknown roles get a default description, which
     /// allows plain prose and nothing else.
-    pub fn role(&self, name: &Role) -> &RoleDescription {
+    pub fn role(&self, name: &Role) -> &SeatRoleDescription {
         self.roles.iter().find(|role| role.name == *name).unwrap_or(&DEFAULT_ROLE)
     }
 
@@ -30,42 +31,42 @@ impl ModeDescription {
 
     /// Returns the phase in which `role` speaks, or `None` for a role with no phase, such as the
     /// judge.
-    pub fn phase_of(&self, role: &Role) -> Option<&Phase> {
+    pub fn phase_of(&self, role: &Role) -> Option<&RoundPhase> {
         self.phases.iter().find(|phase| phase.roles.contains(role))
     }
 
-    pub fn schedule_of(&self, role: &Role) -> Schedule {
+    pub fn schedule_of(&self, role: &Role) -> SpeakingOrder {
         self.phase_of(role).map(|phase| phase.schedule).unwrap_or_default()
     }
 
     pub fn speaks_in_parallel(&self, role: &Role) -> bool {
-        self.schedule_of(role) == Schedule::Parallel
+        self.schedule_of(role) == SpeakingOrder::Parallel
     }
 
-    pub fn has_schedule(&self, schedule: Schedule) -> bool {
+    pub fn has_schedule(&self, schedule: SpeakingOrder) -> bool {
         self.phases.iter().any(|phase| phase.schedule == schedule)
     }
 
-    pub fn visibility_for(&self, role: &Role) -> Visibility {
+    pub fn visibility_for(&self, role: &Role) -> TurnVisibility {
         let as_judge = self.verdict().filter(|_| *role == Role::JUDGE).map(|(_, sees)| sees);
         as_judge.or(self.phase_of(role).map(|phase| phase.sees)).unwrap_or_default()
     }
 
-    pub fn single_seats(&self) -> impl Iterator<Item = &SingleSeat> {
+    pub fn single_seats(&self) -> impl Iterator<Item = &SingleSeatRoleOption> {
         self.roles.iter().filter_map(|role| match &role.seating {
-            Some(RoleSeating::One(seat)) => Some(seat),
+            Some(SingleSeatOrGroup::One(seat)) => Some(seat),
             _ => None,
         })
     }
 
-    pub fn seat_group(&self) -> Option<&SeatGroup> {
+    pub fn seat_group(&self) -> Option<&SeatGroupDefaults> {
         self.roles.iter().find_map(|role| match &role.seating {
-            Some(RoleSeating::Group(group)) => Some(group),
+            Some(SingleSeatOrGroup::Group(group)) => Some(group),
             _ => None,
         })
     }
 
-    pub fn has_seat(&self, field: SeatField) -> bool {
+    pub fn has_seat(&self, field: AgentFieldInRequest) -> bool {
         self.single_seats().any(|seat| seat.field == field)
     }
 
@@ -101,7 +102,7 @@ impl ModeDescription {
         self.verdict().is_some()
     }
 
-    fn verdict(&self) -> Option<(&str, Visibility)> {
+    fn verdict(&self) -> Option<(&str, TurnVisibility)> {
         self.result.iter().find_map(|section| match section {
             ResultSection::Verdict { judge_name, sees } => Some((judge_name.as_str(), *sees)),
             _ => None,
@@ -125,15 +126,15 @@ impl ModeDescription {
     }
 
     /// The seats that speak in every round.
-    pub fn speakers<'a>(&'a self, spec: &'a Spec) -> impl Iterator<Item = &'a Seat> {
+    pub fn speakers<'a>(&'a self, spec: &'a SessionSpec) -> impl Iterator<Item = &'a Seat> {
         spec.seats.iter().filter(|seat| {
-            seat.id != SeatId::Judge && self.schedule_of(&seat.role) != Schedule::BetweenRounds
+            seat.id != SeatId::Judge && self.schedule_of(&seat.role) != SpeakingOrder::BetweenRounds
         })
     }
 
     /// Returns the number of model calls that `spec` makes if it runs to its last round and no call
     /// is repeated.
-    pub fn max_calls(&self, spec: &Spec) -> u32 {
+    pub fn max_calls(&self, spec: &SessionSpec) -> u32 {
         let between_rounds = spec
             .contrarian_every
             .and_then(|every| spec.rounds.saturating_sub(1).checked_div(every));
@@ -146,7 +147,7 @@ impl ModeDescription {
 
     /// Returns the setting that decides whether the seats get a round to answer the verdict:
     /// `never`, `auto` or `always`.
-    pub fn rebuttal<'a>(&self, spec: &'a Spec) -> &'a str {
+    pub fn rebuttal<'a>(&self, spec: &'a SessionSpec) -> &'a str {
         if self.stop_rules.contains(&StopRule::Undisputed) && spec.judge().is_some() {
             spec.mode_options.get(REBUTTAL).map_or("auto", String::as_str)
         } else {
@@ -155,10 +156,10 @@ impl ModeDescription {
     }
 
     /// Returns the name of the request field that filled `seat`.
-    pub fn field_of(&self, spec: &Spec, seat: &Seat) -> &'static str {
+    pub fn field_of(&self, spec: &SessionSpec, seat: &Seat) -> &'static str {
         match &self.role(&seat.role).seating {
-            Some(RoleSeating::One(seat)) => seat.field.as_str(),
-            Some(RoleSeating::Group(_)) => "seats",
+            Some(SingleSeatOrGroup::One(seat)) => seat.field.as_str(),
+            Some(SingleSeatOrGroup::Group(_)) => "seats",
             None if seat.id == SeatId::Judge && !spec.judge_follows => "judge",
             None => "backend",
         }
@@ -167,7 +168,7 @@ impl ModeDescription {
     /// Adds or replaces the judge's seat, if the mode has a judge. The judge gets `agent` if one is
     /// passed. Otherwise an explicitly chosen judge is kept, and any other gets the first seat's
     /// agent.
-    pub fn seat_judge(&self, spec: &mut Spec, agent: Option<Agent>) {
+    pub fn seat_judge(&self, spec: &mut SessionSpec, agent: Option<Agent>) {
         let is_kept = spec.judge().is_some() && agent.is_none() && !spec.judge_follows;
         let Some((name, _)) = self.verdict().filter(|_| !is_kept) else { return };
         spec.judge_follows = agent.is_none();

@@ -5,5 +5,5 @@ mod settings;
 
 pub use self::{
     backends::BackendDescription,
-    settings::{AccountChange, PasswordLink, Token},
+    settings::{AccountUpdate, ApiTokenOrInvitation, PasswordLinkPurpose},
 };

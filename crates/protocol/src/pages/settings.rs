@@ -7,7 +7,7 @@ use crate::accounts::AccountRole;
 
 /// A change to someone's account.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum AccountChange {
+pub enum AccountUpdate {
     Role(AccountRole),
     Active(bool),
     MonthlyCap(Option<f64>),
@@ -15,7 +15,7 @@ pub enum AccountChange {
 
 /// An API token or an unused invitation. The secret itself is not stored.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Token {
+pub struct ApiTokenOrInvitation {
     pub id: i64,
     pub label: String,
     pub read_only: bool,
@@ -25,7 +25,7 @@ pub struct Token {
 
 /// The purpose of a link that lets someone set a password.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum PasswordLink {
+pub enum PasswordLinkPurpose {
     FirstAdmin,
     Invitation { role: AccountRole },
     Reset { name: String },

@@ -9,7 +9,7 @@ use crate::Finding;
 #[serde(default)]
 pub struct Change {
     pub files: Vec<ChangedFile>,
-    pub unread: Vec<UnreadFile>,
+    pub unread: Vec<UnreviewedFile>,
     /// The branch under review. Reviews of the same branch share their findings. Any text after an
     /// `@` names the repository.
     pub branch: Option<String>,
@@ -76,7 +76,7 @@ pub struct DiffLine<'a> {
 
 /// A file of the change that was left out of the review, with the reason.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct UnreadFile {
+pub struct UnreviewedFile {
     pub file: String,
     pub reason: String,
     /// Whether the file may be source code that should have been read, which prevents the review
@@ -167,7 +167,7 @@ impl DiffLine<'_> {
     }
 }
 
-impl UnreadFile {
+impl UnreviewedFile {
     pub fn new(file: impl Into<String>, reason: impl Into<String>) -> Self {
         Self { file: file.into(), reason: reason.into(), blocks: false }
     }

@@ -55,7 +55,7 @@ pub struct ClaimEvidence {
 
 /// How far the seats agree on a claim, counting only verified evidence.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Agreement {
+pub enum ClaimAgreementLevel {
     Disputed,
     /// Every seat holds the claim, and did so before reading any other seat's reply.
     AllBlind,
@@ -96,17 +96,17 @@ impl Claim {
 
     /// Classifies the seats' agreement on the claim. `seats` must include the seats that failed, so
     /// that a missing seat never counts as agreeing.
-    pub fn agreement(&self, seats: &[SeatId]) -> Agreement {
+    pub fn agreement(&self, seats: &[SeatId]) -> ClaimAgreementLevel {
         let holders = self.side(seats, ClaimSide::Holds).len();
         let disputers = self.side(seats, ClaimSide::Disputes).len();
         match (holders, disputers) {
-            (0, 0) => Agreement::Unchecked,
-            (0, _) => Agreement::Rejected,
-            (_, 1..) => Agreement::Disputed,
-            (1, _) => Agreement::OneSeat,
-            _ if holders < seats.len() => Agreement::Several(holders),
-            _ if seats.iter().all(|seat| self.is_blind(seat)) => Agreement::AllBlind,
-            _ => Agreement::AllAfterReading,
+            (0, 0) => ClaimAgreementLevel::Unchecked,
+            (0, _) => ClaimAgreementLevel::Rejected,
+            (_, 1..) => ClaimAgreementLevel::Disputed,
+            (1, _) => ClaimAgreementLevel::OneSeat,
+            _ if holders < seats.len() => ClaimAgreementLevel::Several(holders),
+            _ if seats.iter().all(|seat| self.is_blind(seat)) => ClaimAgreementLevel::AllBlind,
+            _ => ClaimAgreementLevel::AllAfterReading,
         }
     }
 }

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{
-    Agent, Budget, Document, Failure, Finding, Quote, SeatId, SessionId, Spec, State, Turn, Usage,
-    Verdict, WorkspaceSnapshot, string_enum,
+    Agent, Budget, CheckedQuotation, Document, Failure, Finding, SeatId, SessionId, SessionSpec,
+    SessionState, Turn, Usage, Verdict, WorkspaceSnapshot, string_enum,
 };
 
 string_enum! {
@@ -26,7 +26,7 @@ string_enum! {
 
 /// New agents or a new budget for a session that has already started.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Amendment {
+pub struct AgentsOrBudgetUpdate {
     pub seats: BTreeMap<SeatId, Agent>,
     /// The new budget. A limit that is not set here keeps its current value.
     pub budget: Budget,
@@ -38,10 +38,10 @@ pub struct Amendment {
 pub enum Event {
     /// The session was created. This is always the first event.
     Created {
-        spec: Box<Spec>,
+        spec: Box<SessionSpec>,
     },
     State {
-        state: State,
+        state: SessionState,
     },
     /// An attempt at a turn began. Deltas refer to the attempt by this event's `seq`.
     TurnStarted {
@@ -102,7 +102,7 @@ pub enum Event {
         control_request: ControlRequest,
     },
     Amended {
-        amendment: Amendment,
+        amendment: AgentsOrBudgetUpdate,
     },
     /// The session was extended to round `rounds`, regardless of why it had ended.
     Continued {
@@ -129,7 +129,7 @@ pub enum Event {
     /// numbers.
     Answered {
         turn: Box<Turn>,
-        quotes: Vec<Quote>,
+        quotes: Vec<CheckedQuotation>,
     },
     /// The findings that a review's seats reported in one part of the change were merged. A finding
     /// whose id is already known adds to the existing finding.

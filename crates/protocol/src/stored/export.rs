@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{LogEntry, SessionId, archive::Comment};
+use crate::{LogEntry, SessionId, archive::TurnComment};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct SessionExport {
@@ -31,7 +31,7 @@ pub struct SessionExport {
     pub outcome_note: Option<String>,
     pub events: Vec<LogEntry>,
     /// The session's comments, with ids that count from 1.
-    pub comments: Vec<Comment>,
+    pub comments: Vec<TurnComment>,
     /// The contents of the seats' files, in base64, by digest.
     pub files: BTreeMap<String, String>,
 }

@@ -142,7 +142,7 @@ string_enum! {
 
 /// One seat's attempt to confirm or refute a finding.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct FindingCheck {
+pub struct SeatCheckOfFinding {
     pub finding: u32,
     pub result: CheckResult,
     /// If the result is `duplicate`, the id of the finding that this one duplicates.
@@ -160,12 +160,12 @@ pub struct FindingCheck {
 /// The findings and checks that were parsed from one turn of a review.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
-pub struct ReviewBlocks {
+pub struct ParsedReviewReply {
     /// The findings whose quoted lines were verified. Findings have no ids until they are pooled.
     pub findings: Vec<Finding>,
     /// The findings whose quoted lines are not in the file that they name.
     pub set_aside: Vec<Finding>,
-    pub checks: Vec<FindingCheck>,
+    pub checks: Vec<SeatCheckOfFinding>,
     /// The reason why the turn does not count as a complete review of its part, if it does not.
     pub problem: Option<String>,
 }
@@ -204,13 +204,13 @@ impl Finding {
     }
 }
 
-impl ReviewBlocks {
+impl ParsedReviewReply {
     /// Formats the findings and checks as a Markdown list, which is shown below the turn's text.
     pub(crate) fn markdown(&self) -> String {
         let finding =
             |it: &Finding| format!("- {} ({}): {}", code(&it.place()), it.severity, it.title);
         let set_aside = |it: &Finding| format!("{} **(not placed: {})**", finding(it), it.evidence);
-        let check = |it: &FindingCheck| {
+        let check = |it: &SeatCheckOfFinding| {
             format!(
                 "- Finding {}: {}. {}",
                 it.finding,

@@ -80,7 +80,7 @@ pub struct Budget {
 
 /// The workspace, network access and paths that are granted to seats with tools.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Tools {
+pub struct ToolGrant {
     pub workspaces: Workspaces,
     pub network: Network,
     /// Absolute paths that seats may read, besides `folder`.
@@ -95,7 +95,7 @@ pub struct Tools {
 
 /// Everything that decides how a session runs, with defaults filled in.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Spec {
+pub struct SessionSpec {
     pub mode: Mode,
     pub topic: String,
     /// The seats that argue, in speaking order, then the contrarian and the judge if there are any.
@@ -112,7 +112,7 @@ pub struct Spec {
     pub until_settled: bool,
     pub interactive: bool,
     pub budget: Budget,
-    pub tools: Option<Tools>,
+    pub tools: Option<ToolGrant>,
     pub label: Option<String>,
     /// The retry limit for this session, which applies if it is lower than `limits.retries`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -144,7 +144,7 @@ pub struct Spec {
     pub change: Option<Arc<Change>>,
 }
 
-impl Spec {
+impl SessionSpec {
     pub fn seat(&self, id: &SeatId) -> Option<&Seat> {
         self.seats.iter().find(|seat| seat.id == *id)
     }

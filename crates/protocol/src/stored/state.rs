@@ -17,7 +17,7 @@ string_enum! {
 }
 
 string_enum! {
-    /// A [`State`] without its particulars.
+    /// A [`SessionState`] without its particulars.
     Status, "a status" {
         Queued = "queued",
         Running = "running",
@@ -42,7 +42,7 @@ string_enum! {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "status", rename_all = "snake_case")]
-pub enum State {
+pub enum SessionState {
     Queued,
     Running,
     /// A backend has reached its usage limit. The session resumes automatically at `until`.
@@ -74,7 +74,7 @@ impl Status {
     }
 }
 
-impl State {
+impl SessionState {
     pub fn status(&self) -> Status {
         match self {
             Self::Queued => Status::Queued,

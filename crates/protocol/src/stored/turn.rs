@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Agent, Citation, ReviewBlocks, Seat, SeatId, Usage, string_enum};
+use crate::{Agent, Citation, ParsedReviewReply, Seat, SeatId, Usage, string_enum};
 
 /// One finished reply.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -28,7 +28,7 @@ pub struct Turn {
     pub sources: Vec<Citation>,
     /// The findings or checks that the turn contains, if the session is a review.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub review: Option<Box<ReviewBlocks>>,
+    pub review: Option<Box<ParsedReviewReply>>,
     /// Whether the user wrote this turn as a critique's first draft, in which case no model was
     /// called.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -171,7 +171,7 @@ pub struct ToolUse {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct SavedFile {
+pub struct WorkspaceSnapshotFile {
     /// The file's path relative to the workspace, with `/` as the separator.
     pub path: String,
     pub bytes: u64,
@@ -183,7 +183,7 @@ pub struct SavedFile {
 /// The files of a workspace, as saved after a turn.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct WorkspaceSnapshot {
-    pub files: Vec<SavedFile>,
+    pub files: Vec<WorkspaceSnapshotFile>,
     /// The files that were not saved, each with the reason.
     pub left_out: Vec<String>,
 }

@@ -14,10 +14,10 @@ pub struct Verdict {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub question: String,
     /// The seats that failed to reply. These are shown before the rest of the verdict.
-    pub missing: Vec<Absence>,
+    pub missing: Vec<SeatAbsence>,
     /// The decision on who won. Present only for an adversarial debate, or a debate that ended in a
     /// concession.
-    pub ruling: Option<Ruling>,
+    pub ruling: Option<DebateRuling>,
     /// The opening of the answer, in one to three sentences.
     #[serde(default)]
     pub summary: String,
@@ -46,7 +46,7 @@ pub struct Verdict {
     pub disputed: Vec<QuotedText>,
     pub changed_minds: Vec<QuotedText>,
     pub would_change: Vec<QuotedText>,
-    pub votes: Option<Votes>,
+    pub votes: Option<OpeningAndFinalVotes>,
     /// The reason why the judge's reply was truncated, if it was. Some points may then be missing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cut: Option<Truncation>,
@@ -119,7 +119,7 @@ impl Verdict {
 
 /// A seat that failed to reply in some rounds, with the reason.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Absence {
+pub struct SeatAbsence {
     pub seat: SeatId,
     pub rounds: Vec<u32>,
     pub reason: String,
@@ -128,7 +128,7 @@ pub struct Absence {
 /// The decision on who won a debate.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Ruling {
+pub enum DebateRuling {
     /// The other seat conceded.
     Concession {
         winner: SeatId,
@@ -140,7 +140,7 @@ pub enum Ruling {
     NoClearWinner,
 }
 
-impl Ruling {
+impl DebateRuling {
     pub fn winner(&self) -> Option<&SeatId> {
         match self {
             Self::Concession { winner } | Self::Judged { winner } => Some(winner),
@@ -168,7 +168,7 @@ impl Ruling {
 pub struct QuotedText {
     /// The text, in Markdown. A quotation that could not be verified is followed by a warning.
     pub text: String,
-    pub quotes: Vec<Quote>,
+    pub quotes: Vec<CheckedQuotation>,
 }
 
 impl QuotedText {
@@ -195,7 +195,7 @@ impl QuotedText {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Quote {
+pub struct CheckedQuotation {
     /// The quotation as the judge wrote it.
     pub text: String,
     /// The turn that contains the quotation or, if it was not found, the turn that the judge named.
@@ -223,7 +223,7 @@ pub struct Quote {
     pub at: Option<usize>,
 }
 
-impl Quote {
+impl CheckedQuotation {
     /// Returns the warning that follows the quotation in the text, or `None` if it was verified.
     pub fn inline_warning(&self) -> Option<String> {
         let was_skipped = self.warning()?.starts_with("not checked");
@@ -273,8 +273,8 @@ impl QuoteSource {
 /// The seats' votes before and after the argument. The votes are counted by modelrunner, not by the
 /// judge.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Votes {
-    pub tallies: Vec<Tally>,
+pub struct OpeningAndFinalVotes {
+    pub tallies: Vec<OptionVoteCounts>,
     /// The number of seats that named no option in the first round. `final_abstained` counts the
     /// same for each seat's last turn.
     pub opening_abstained: u32,
@@ -291,16 +291,16 @@ fn is_zero(count: &u32) -> bool {
 
 /// The number of votes for one option, in the first round and at the end.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct Tally {
+pub struct OptionVoteCounts {
     pub option: String,
     pub opening: u32,
     #[serde(rename = "final")]
     pub closing: u32,
 }
 
-impl Votes {
+impl OpeningAndFinalVotes {
     /// The tallies, then a row for abstentions and one for unreadable votes if there were any.
-    pub fn rows(&self) -> Vec<Tally> {
+    pub fn rows(&self) -> Vec<OptionVoteCounts> {
         let abstained = self.final_abstained.saturating_sub(self.unreadable);
         let others = [
             ("(no vote)", self.opening_abstained, abstained),
@@ -308,7 +308,11 @@ impl Votes {
         ];
         let others = (others.into_iter())
             .filter(|(_, opening, closing)| *opening > 0 || *closing > 0)
-            .map(|(name, opening, closing)| Tally { option: name.to_owned(), opening, closing });
+            .map(|(name, opening, closing)| OptionVoteCounts {
+                option: name.to_owned(),
+                opening,
+                closing,
+            });
         self.tallies.iter().cloned().chain(others).collect()
     }
 
@@ -325,7 +329,7 @@ impl Votes {
     }
 }
 
-impl Absence {
+impl SeatAbsence {
     /// Describes the absence in one sentence. The reason is left out, because it may name a
     /// backend.
     pub fn summary(&self, seat_name: &str) -> String {

@@ -25,22 +25,22 @@ pub(crate) enum FileVersion {
     Whole,
 }
 
-struct ListingLine {
+struct NumberedLine {
     number: u32,
     /// The line number in the new file. For a removed line, this is the line that took its
     /// position.
     new_number: u32,
     mark: char,
     text: String,
-    /// The byte offset at which this line starts in [`FileListing::text`].
+    /// The byte offset at which this line starts in [`LineNumberedFile::text`].
     start: usize,
 }
 
 /// The numbered lines of one version of a file, indexed for searching.
-pub(super) struct FileListing {
+pub(super) struct LineNumberedFile {
     side: FileVersion,
     part: Option<u32>,
-    rows: Vec<ListingLine>,
+    rows: Vec<NumberedLine>,
     /// The text of all the lines, joined after passing through [`normalise_whitespace`].
     text: String,
     /// Every identifier and number in `text`, so that most false quotations are rejected without a
@@ -95,7 +95,7 @@ fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character| !is_identifier_char(character)).filter(|name| !name.is_empty())
 }
 
-impl FileListing {
+impl LineNumberedFile {
     pub fn after(file: &ChangedFile) -> Self {
         Self::from_hunks(file, FileVersion::After, '-')
     }
@@ -136,7 +136,7 @@ impl FileListing {
 
     fn push(&mut self, DiffLine { number, mark, text }: DiffLine, new_number: u32) {
         let start = self.text.len();
-        self.rows.push(ListingLine { number, new_number, mark, text: text.to_owned(), start });
+        self.rows.push(NumberedLine { number, new_number, mark, text: text.to_owned(), start });
         let words = normalise_whitespace(text);
         if !words.is_empty() {
             self.text += &words;
@@ -229,7 +229,7 @@ impl FileListing {
         let removed = self.side == FileVersion::Before;
         // Only removed lines have numbers in the old file.
         let rows = self.rows[range.clone()].iter().filter(|row| !removed || row.mark == '-');
-        let rows: Vec<&ListingLine> = rows.collect();
+        let rows: Vec<&NumberedLine> = rows.collect();
         let text = rows.iter().map(|row| row.text.as_str()).collect::<Vec<_>>().join("\n");
         let is_too_long = !words.is_empty() && text.len() > MAX_QUOTE_BYTES.max(2 * words.len());
         let place = FindingLocation {
@@ -274,7 +274,7 @@ mod tests {
             ..FindingLocation::default()
         };
         let followed = |last_line: &str| {
-            let listing = FileListing::whole(&format!("{correction}\n\n\n\n\n{last_line}\n"));
+            let listing = LineNumberedFile::whole(&format!("{correction}\n\n\n\n\n{last_line}\n"));
             listing.best_replacement("orders.py", &place).unwrap().place.line
         };
         assert_eq!(followed(second_fault), 1);

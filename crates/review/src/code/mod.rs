@@ -7,7 +7,7 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
 use protocol::{Change, ChangedFile, Document, FindingLocation, Hunk, LocationState};
 
-use self::listing::{FileListing, QuoteMatch};
+use self::listing::{LineNumberedFile, QuoteMatch};
 pub(crate) use self::listing::{normalise_whitespace, with_line_numbers};
 
 /// A function that returns the text of a file as it is after the change, or `None` if the review
@@ -22,7 +22,7 @@ const NEAR_LINES: u32 = 3;
 const MIN_DISTINCTIVE_BYTES: usize = 12;
 
 /// The current state of a location that an earlier review reported.
-pub(crate) enum LocationLookup {
+pub(crate) enum RelocationResult {
     /// The lines were found. If they have changed, `place` holds their likely replacement.
     Present { place: FindingLocation, part: Option<u32>, excerpt: String },
     /// The file has been deleted.
@@ -38,7 +38,7 @@ pub(crate) struct CodeIndex<'a> {
     context: &'a [Document],
     gone: &'a [String],
     /// The listings of each file by path, cached so that a file is indexed only once.
-    listings: RefCell<BTreeMap<String, Rc<Vec<FileListing>>>>,
+    listings: RefCell<BTreeMap<String, Rc<Vec<LineNumberedFile>>>>,
 }
 
 impl<'a> CodeIndex<'a> {
@@ -60,7 +60,7 @@ impl<'a> CodeIndex<'a> {
 
     /// Returns the available listings of a file: its lines after the change, its lines before the
     /// change, and its whole text.
-    fn listings(&self, path: &str) -> Rc<Vec<FileListing>> {
+    fn listings(&self, path: &str) -> Rc<Vec<LineNumberedFile>> {
         let mut listings = self.listings.borrow_mut();
         let prepare = || {
             let mut pieces: Vec<&ChangedFile> = self.changed(path).collect();
@@ -68,9 +68,11 @@ impl<'a> CodeIndex<'a> {
             pieces.reverse();
             let in_context = || self.context.iter().find(|it| it.name.as_deref() == Some(path));
             let whole = (self.files)(path).or_else(|| Some(in_context()?.text.clone()));
-            let after = pieces.iter().map(|file| FileListing::after(file));
-            let before = pieces.iter().map(|file| FileListing::before(file));
-            Rc::new(after.chain(before).chain(whole.as_deref().map(FileListing::whole)).collect())
+            let after = pieces.iter().map(|file| LineNumberedFile::after(file));
+            let before = pieces.iter().map(|file| LineNumberedFile::before(file));
+            Rc::new(
+                after.chain(before).chain(whole.as_deref().map(LineNumberedFile::whole)).collect(),
+            )
         };
         listings.entry(path.to_owned()).or_insert_with(prepare).clone()
     }
@@ -145,10 +147,10 @@ impl<'a> CodeIndex<'a> {
 
     /// Finds out what has happened to a location from an earlier review. If `is_key` is set, the
     /// finding is about a leaked key, and only the masked key in its lines is searched for.
-    pub fn look_up(&self, place: &FindingLocation, is_key: bool) -> LocationLookup {
+    pub fn look_up(&self, place: &FindingLocation, is_key: bool) -> RelocationResult {
         let path = self.new_name_of(&place.file).unwrap_or(&place.file);
         if self.change.unread.iter().any(|unread| unread.file == path) {
-            return LocationLookup::Unknown;
+            return RelocationResult::Unknown;
         }
         let key = documents::masked_key(&place.quote).filter(|_| is_key);
         let words = normalise_whitespace(key.unwrap_or(&place.quote));
@@ -162,9 +164,9 @@ impl<'a> CodeIndex<'a> {
             let earlier_quote = place.quote.clone();
             let place =
                 FindingLocation { state: LocationState::Changed, earlier_quote, ..found.place };
-            LocationLookup::Present { place, part: found.part, excerpt: found.excerpt }
+            RelocationResult::Present { place, part: found.part, excerpt: found.excerpt }
         };
-        let unchanged = |QuoteMatch { place, part, excerpt, .. }| LocationLookup::Present {
+        let unchanged = |QuoteMatch { place, part, excerpt, .. }| RelocationResult::Present {
             place,
             part,
             excerpt,
@@ -185,14 +187,14 @@ impl<'a> CodeIndex<'a> {
                 None if can_see => {
                     let place =
                         FindingLocation { state: LocationState::Unchanged, ..place.clone() };
-                    LocationLookup::Present { place, part: None, excerpt: String::new() }
+                    RelocationResult::Present { place, part: None, excerpt: String::new() }
                 }
-                None => LocationLookup::Unknown,
+                None => RelocationResult::Unknown,
             };
         }
 
         if is_deleted {
-            return self.find_in_one_changed_file(&words).map_or(LocationLookup::Gone, changed);
+            return self.find_in_one_changed_file(&words).map_or(RelocationResult::Gone, changed);
         }
         let similar = listings.iter().find_map(|listing| listing.best_replacement(path, place));
         match similar {
@@ -201,14 +203,14 @@ impl<'a> CodeIndex<'a> {
                 let around = listings.iter().rev().find_map(|it| it.around(path, place));
                 changed(around.unwrap_or_else(|| QuoteMatch::at(place, path)))
             }
-            _ => LocationLookup::Unknown,
+            _ => RelocationResult::Unknown,
         }
     }
 
     /// Whether the review sees the whole file, or a hunk near `line`.
-    fn shows(&self, path: &str, line: u32, listings: &[FileListing]) -> bool {
+    fn shows(&self, path: &str, line: u32, listings: &[LineNumberedFile]) -> bool {
         let is_near = |hunk: &Hunk| hunk.lines().any(|it| it.number.abs_diff(line) <= NEAR_LINES);
-        listings.iter().any(FileListing::is_whole)
+        listings.iter().any(LineNumberedFile::is_whole)
             || self.changed(path).any(|file| {
                 file.is_document()
                     || file.has_note(ChangedFile::NEW)

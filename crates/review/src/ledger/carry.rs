@@ -1,10 +1,12 @@
 //! Prepares the findings that a review starts with: those from earlier reviews of its branch, and
 //! one for each secret key in its change.
 
-use protocol::{Change, Finding, FindingLocation, FindingStatus, LocationState, Severity, Spec};
+use protocol::{
+    Change, Finding, FindingLocation, FindingStatus, LocationState, SessionSpec, Severity,
+};
 
 use super::{edits, pool::choose_checker};
-use crate::code::{CodeIndex, FileReader, LocationLookup};
+use crate::code::{CodeIndex, FileReader, RelocationResult};
 
 /// The stored findings of earlier reviews.
 #[derive(Debug, Default)]
@@ -20,7 +22,7 @@ pub struct EarlierFindings {
 /// findings are checked again.
 pub fn carry_over(
     change: &mut Change,
-    spec: &Spec,
+    spec: &SessionSpec,
     remembered: EarlierFindings,
     files: FileReader,
     gone: &[String],
@@ -82,22 +84,22 @@ fn carry_finding(finding: Finding, change: &Change, code: &CodeIndex) -> Option<
     let mut evidence = "Its file has been deleted.";
     for place in &finding.places {
         match code.look_up(place, finding.found_by_code) {
-            LocationLookup::Present { place, .. }
+            RelocationResult::Present { place, .. }
                 if finding.found_by_code && has_changed(&place) =>
             {
                 evidence = "The key is no longer there. If it was ever pushed, revoke it.";
             }
-            LocationLookup::Present { place, part, excerpt } => {
+            RelocationResult::Present { place, part, excerpt } => {
                 if places.is_empty() || has_changed(&place) {
                     finding.part = part.unwrap_or(finding.part);
                 }
                 finding.excerpt += &excerpt;
                 places.push(place);
             }
-            LocationLookup::Unknown => {
+            RelocationResult::Unknown => {
                 places.push(FindingLocation { state: LocationState::Unknown, ..place.clone() })
             }
-            LocationLookup::Gone => {}
+            RelocationResult::Gone => {}
         }
     }
 

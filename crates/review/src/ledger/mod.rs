@@ -19,8 +19,8 @@ mod pool;
 use std::collections::{BTreeMap, BTreeSet};
 
 use protocol::{
-    CheckResult, Event, Finding, FindingCheck, FindingStatus, LocationState, SeatId, ToolKind,
-    Turn, text::headline,
+    CheckResult, Event, Finding, FindingStatus, LocationState, SeatCheckOfFinding, SeatId,
+    ToolKind, Turn, text::headline,
 };
 
 pub use self::edits::{dismiss, is_same_fault, restore};
@@ -31,19 +31,19 @@ pub use self::{
     carry::{EarlierFindings, carry_over},
     pool::{pool, renumber},
 };
-use crate::{ReviewSession, Stage, session::reply_problem};
+use crate::{FindOrCheckStep, ReviewSession, session::reply_problem};
 
 const MAX_COMMANDS: usize = 10;
 
 /// The current state of a review's findings.
 #[derive(Debug, Default)]
-pub struct Ledger {
+pub struct FindingLedger {
     /// The findings, in the order in which they were first reported.
     findings: Vec<Finding>,
     /// The ids of the findings whose checkers have not answered yet.
     awaiting: BTreeSet<u32>,
     /// The duplicates that are waiting for their originals to be checked.
-    duplicates: Vec<Duplicate>,
+    duplicates: Vec<DuplicateFinding>,
     /// A map from the id of each merged finding to the id of the finding that it was merged into.
     merged: BTreeMap<u32, u32>,
     /// The digest of the change under review.
@@ -52,14 +52,14 @@ pub struct Ledger {
 
 /// A checker's statement that the finding `id` is a duplicate of the finding `of`.
 #[derive(Debug)]
-struct Duplicate {
+struct DuplicateFinding {
     id: u32,
     of: u32,
     /// Whether one checker judged both findings in the same turn.
     were_checked_together: bool,
 }
 
-impl Ledger {
+impl FindingLedger {
     pub fn of(session: &ReviewSession) -> Self {
         let mut ledger = Self { digest: session.change.digest.clone(), ..Self::default() };
         for finding in &session.change.earlier {
@@ -123,12 +123,12 @@ impl Ledger {
                 }
             }
             Event::TurnFinished { turn }
-                if let Stage::Check { part } = Stage::of_round(turn.round) =>
+                if let FindOrCheckStep::Check { part } = FindOrCheckStep::of_round(turn.round) =>
             {
                 self.apply_checks(turn, part);
             }
             Event::SeatSkipped { seat, round, failure }
-                if let Stage::Check { part } = Stage::of_round(*round) =>
+                if let FindOrCheckStep::Check { part } = FindOrCheckStep::of_round(*round) =>
             {
                 self.explain_unchecked(seat, part, &format!("Its check failed: {failure}"));
             }
@@ -164,7 +164,7 @@ impl Ledger {
             match (check.result, check.of) {
                 (CheckResult::Duplicate, Some(of)) => {
                     let were_checked_together = assigned.contains(&of);
-                    self.duplicates.push(Duplicate {
+                    self.duplicates.push(DuplicateFinding {
                         id: check.finding,
                         of,
                         were_checked_together,
@@ -179,7 +179,7 @@ impl Ledger {
         }
     }
 
-    fn apply_check(&mut self, check: &FindingCheck, turn: &Turn) {
+    fn apply_check(&mut self, check: &SeatCheckOfFinding, turn: &Turn) {
         let digest = self.digest.clone();
         let Some(finding) = self.get_mut(check.finding) else { return };
         let was_confirmed = edits::undismissed_status(finding) == FindingStatus::Confirmed;
@@ -212,7 +212,7 @@ impl Ledger {
 
     /// Merges a duplicate into its original, whose status then applies to both. For that reason, it
     /// is merged into a closed finding only if whoever closed that finding judged the same lines.
-    fn merge_duplicate(&mut self, duplicate: Duplicate) {
+    fn merge_duplicate(&mut self, duplicate: DuplicateFinding) {
         let of = self.merged.get(&duplicate.of).copied().unwrap_or(duplicate.of);
         let (Some(finding), Some(original)) = (self.get(duplicate.id), self.get(of)) else {
             return;

@@ -2,16 +2,18 @@
 
 use std::{cmp::Reverse, collections::BTreeSet};
 
-use protocol::{Event, Finding, FindingStatus, LocationState, Seat, SeatId, Spec, model_family};
+use protocol::{
+    Event, Finding, FindingStatus, LocationState, Seat, SeatId, SessionSpec, model_family,
+};
 use sha2::{Digest, Sha256};
 
-use super::{Ledger, edits};
+use super::{FindingLedger, edits};
 use crate::ReviewSession;
 
 /// Returns the event that adds the findings reported in `part` to the ledger. A review checks at
 /// most `max_checks` new findings, and the most severe are chosen first.
 pub fn pool(session: &ReviewSession, part: u32, max_checks: usize) -> Event {
-    let ledger = Ledger::of(session);
+    let ledger = FindingLedger::of(session);
     let is_first = !session.entries.iter().any(|it| matches!(it.event, Event::Pooled { .. }));
     let mut added = if is_first { session.change.found_at_start.clone() } else { Vec::new() };
     let mut repeats = Vec::new();
@@ -66,7 +68,12 @@ pub fn pool(session: &ReviewSession, part: u32, max_checks: usize) -> Event {
 /// Gives the new findings of a `pooled` event numbers that are unique on the branch, where other
 /// reviews may be allocating numbers at the same time. `remembered` holds all the branch's
 /// findings, and `last_number` is the highest number that the branch has used.
-pub fn renumber(pooled: &mut Event, ledger: &Ledger, remembered: &[Finding], last_number: u32) {
+pub fn renumber(
+    pooled: &mut Event,
+    ledger: &FindingLedger,
+    remembered: &[Finding],
+    last_number: u32,
+) {
     let Event::Pooled { findings, .. } = pooled else { return };
     let own = ledger.ids();
     let mut last_number = last_number.max(own.last().copied().unwrap_or(0));
@@ -104,7 +111,7 @@ fn unused_fingerprint(finding: &Finding, taken: &mut BTreeSet<String>) -> String
     candidates.into_iter().find(|it| taken.insert(it.clone())).unwrap_or_default()
 }
 
-fn unavailable_seats<'a>(session: &ReviewSession<'a>, ledger: &Ledger) -> Vec<&'a SeatId> {
+fn unavailable_seats<'a>(session: &ReviewSession<'a>, ledger: &FindingLedger) -> Vec<&'a SeatId> {
     let tasks = session.tasks(ledger).into_iter();
     tasks.filter(|task| task.failed.is_some()).map(|task| task.seat).collect()
 }
@@ -113,7 +120,7 @@ fn unavailable_seats<'a>(session: &ReviewSession<'a>, ledger: &Ledger) -> Vec<&'
 /// preferred seat has not failed, is from a different model family than every finder, and did not
 /// report the finding itself.
 pub(super) fn choose_checker(
-    spec: &Spec,
+    spec: &SessionSpec,
     finders: &[SeatId],
     unavailable: &[&SeatId],
 ) -> Option<SeatId> {

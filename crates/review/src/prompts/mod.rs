@@ -6,7 +6,9 @@ use protocol::{
 };
 use tags::{markup::tag, paragraphs};
 
-use crate::{Ledger, Review, ReviewSession, Stage, code::with_line_numbers};
+use crate::{
+    FindOrCheckStep, FindingLedger, ReviewResults, ReviewSession, code::with_line_numbers,
+};
 
 /// The size limit for the list of changed files that a call is not shown.
 const MAX_FILE_LIST_BYTES: usize = 4_000;
@@ -14,22 +16,22 @@ const MAX_FINDINGS_BYTES: usize = 20_000;
 const MAX_REPORT_BYTES: usize = 60_000;
 
 /// Returns the instructions that describe a seat's role in `stage`.
-pub fn instructions(stage: Stage) -> String {
+pub fn instructions(stage: FindOrCheckStep) -> String {
     let role = match stage {
-        Stage::Find { .. } => include_str!("finder.md"),
-        Stage::Check { .. } => include_str!("checker.md"),
+        FindOrCheckStep::Find { .. } => include_str!("finder.md"),
+        FindOrCheckStep::Check { .. } => include_str!("checker.md"),
     };
     paragraphs([role, include_str!("change.md")])
 }
 
 /// Returns the prompt for one turn: a part of the change, the relevant findings and the task.
-pub fn cue(session: &ReviewSession, seat: &SeatId, stage: Stage) -> String {
+pub fn cue(session: &ReviewSession, seat: &SeatId, stage: FindOrCheckStep) -> String {
     let (findings, task) = match stage {
-        Stage::Find { part } => (
+        FindOrCheckStep::Find { part } => (
             known_findings(session, part),
             "Report every fault that you can show in the change above.",
         ),
-        Stage::Check { part } => (
+        FindOrCheckStep::Check { part } => (
             candidates(session, seat, part),
             "Try to refute each candidate, and write one check for each.",
         ),
@@ -40,7 +42,7 @@ pub fn cue(session: &ReviewSession, seat: &SeatId, stage: Stage) -> String {
 /// Returns the context for a follow-up question about a review: the report, and also the change if
 /// it fits in one call.
 pub fn for_question(session: &ReviewSession) -> String {
-    let report = Review::of(session, |seat| session.spec.name_of(seat)).markdown();
+    let report = ReviewResults::of(session, |seat| session.spec.name_of(seat)).markdown();
     let change = if session.change.parts() == 1 { change_part(session, 1) } else { String::new() };
     paragraphs([&*change, &tag("verdict", &[], &abridge(&report, MAX_REPORT_BYTES))])
 }
@@ -112,7 +114,7 @@ fn known_findings(ReviewSession { change, .. }: &ReviewSession, part: u32) -> St
 /// Lists the findings that `seat` is to check, preceded by the other findings that they may
 /// duplicate.
 fn candidates(session: &ReviewSession, seat: &SeatId, part: u32) -> String {
-    let ledger = Ledger::of(session);
+    let ledger = FindingLedger::of(session);
     let assigned: Vec<&Finding> = ledger.awaiting(seat, part).collect();
     let could_be_original = |other: &&Finding| {
         let could_repeat = |it: &&Finding| {

@@ -7,7 +7,7 @@ use protocol::{
     text::{clip, headline, list},
 };
 
-use super::{Review, is_minor};
+use super::{ReviewResults, is_minor};
 
 /// Returns a finding's severity as a label, such as `high` or `low, reported as high`.
 pub fn severity_label(finding: &Finding) -> String {
@@ -42,7 +42,7 @@ pub fn details(finding: &Finding) -> Vec<(&'static str, String)> {
     all
 }
 
-impl Review {
+impl ReviewResults {
     pub fn markdown(&self) -> String {
         let mut parts = vec![self.summary()];
         if let Some(subject) = self.subject() {
@@ -104,13 +104,13 @@ impl Review {
 
     /// Returns a Markdown list item for each file that was not read.
     pub fn unread_markdown(&self) -> Vec<String> {
-        let item = |it: &protocol::UnreadFile| {
+        let item = |it: &protocol::UnreviewedFile| {
             format!("- {}: {}", code(&it.file), Self::unread_reason(it))
         };
         self.unread.iter().map(item).collect()
     }
 
-    pub fn unread_reason(unread: &protocol::UnreadFile) -> String {
+    pub fn unread_reason(unread: &protocol::UnreviewedFile) -> String {
         let gate = if unread.blocks { " It may be source code, so no gate is passed." } else { "" };
         format!("{}{gate}", unread.reason)
     }

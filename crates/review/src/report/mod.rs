@@ -11,30 +11,30 @@ use std::{
 };
 
 use protocol::{
-    Event, Finding, FindingStatus, SeatId, Severity, State, UnreadFile,
+    Event, Finding, FindingStatus, SeatId, SessionState, Severity, UnreviewedFile,
     text::{abridge, count},
 };
 use serde::Serialize;
 use utoipa::ToSchema;
 
 pub use self::markdown::{details, severity_label};
-use crate::{Ledger, ReviewSession, Stage};
+use crate::{FindOrCheckStep, FindingLedger, ReviewSession};
 
 const MAX_REMARK_BYTES: usize = 2_000;
 
 /// The current results of a review, from which every report format is rendered.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Review {
+pub struct ReviewResults {
     /// The findings that have a location, with confirmed ones first and the most severe first
     /// within each status.
     pub findings: Vec<Finding>,
     /// The findings whose quoted lines were not found.
     pub set_aside: Vec<Finding>,
-    pub unread: Vec<UnreadFile>,
+    pub unread: Vec<UnreviewedFile>,
     /// One sentence for each reason why the review is incomplete. An incomplete review never passes
     /// a gate.
     pub unfinished: Vec<String>,
-    pub remarks: Vec<Remark>,
+    pub remarks: Vec<ReplyWithoutFindings>,
     /// The number of files that at least one seat has read.
     pub files_read: usize,
     pub commit: Option<String>,
@@ -48,15 +48,15 @@ pub struct Review {
 
 /// What a seat wrote when it reported nothing.
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
-pub struct Remark {
+pub struct ReplyWithoutFindings {
     pub seat: SeatId,
     pub text: String,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, ToSchema)]
 #[serde(rename_all = "snake_case")]
-#[schema(as = GateOutcome)]
-pub enum GateOutcome {
+#[schema(as = MergeGateOutcome)]
+pub enum MergeGateOutcome {
     Passed,
     /// The review is unfinished, source code went unread, or a finding at the level is unverified or has no place.
     Undecided,
@@ -70,24 +70,31 @@ pub struct ReviewReport {
     pub findings: Vec<Finding>,
     /// The findings whose quoted lines were not found.
     pub set_aside: Vec<Finding>,
-    pub unread: Vec<UnreadFile>,
+    pub unread: Vec<UnreviewedFile>,
     /// Why it is no whole review.
     pub unfinished: Vec<String>,
-    pub remarks: Vec<Remark>,
+    pub remarks: Vec<ReplyWithoutFindings>,
     /// What `--fail-on` makes of it, for `high`, `medium` and `low`.
-    pub gate: BTreeMap<String, GateOutcome>,
+    pub gate: BTreeMap<String, MergeGateOutcome>,
     /// The id of the commit that was reviewed, if git read the change.
     pub commit: Option<String>,
     /// The change also has what is not committed, on top of `commit`.
     pub uncommitted: bool,
 }
 
-impl From<Review> for ReviewReport {
-    fn from(review: Review) -> Self {
+impl From<ReviewResults> for ReviewReport {
+    fn from(review: ReviewResults) -> Self {
         let outcome = |level: &Severity| (level.to_string(), review.outcome(Some(*level)));
         let gate = Severity::ALL.iter().map(outcome).collect();
-        let Review {
-            findings, set_aside, unread, unfinished, remarks, commit, uncommitted, ..
+        let ReviewResults {
+            findings,
+            set_aside,
+            unread,
+            unfinished,
+            remarks,
+            commit,
+            uncommitted,
+            ..
         } = review;
         Self { findings, set_aside, unread, unfinished, remarks, gate, commit, uncommitted }
     }
@@ -100,10 +107,10 @@ pub fn is_minor(finding: &Finding) -> bool {
             || (finding.pre_existing && finding.severity < Severity::High))
 }
 
-impl Review {
+impl ReviewResults {
     pub fn of(session: &ReviewSession, name_of: impl Fn(&SeatId) -> String) -> Self {
         let ReviewSession { spec, change, .. } = session;
-        let ledger = Ledger::of(session);
+        let ledger = FindingLedger::of(session);
         let mut all = ledger.findings().to_vec();
         all.sort_by_key(|it| (it.status, is_minor(it), Reverse(it.severity), it.id));
         let (set_aside, findings) = all.into_iter().partition(|finding| finding.unplaced);
@@ -129,19 +136,19 @@ impl Review {
 
     /// Returns the result of a gate at severity `level`. If `level` is `None`, every finished
     /// review passes.
-    pub fn outcome(&self, level: Option<Severity>) -> GateOutcome {
+    pub fn outcome(&self, level: Option<Severity>) -> MergeGateOutcome {
         let counts =
             |it: &&Finding| it.is_open() && level.is_some_and(|level| it.severity >= level);
         let has_unread_source = level.is_some() && self.unread.iter().any(|unread| unread.blocks);
         if self.findings.iter().filter(counts).any(|it| it.status == FindingStatus::Confirmed) {
-            GateOutcome::Failed
+            MergeGateOutcome::Failed
         } else if self.all_findings().any(|it| counts(&it))
             || has_unread_source
             || !self.unfinished.is_empty()
         {
-            GateOutcome::Undecided
+            MergeGateOutcome::Undecided
         } else {
-            GateOutcome::Passed
+            MergeGateOutcome::Passed
         }
     }
 
@@ -194,8 +201,9 @@ impl Review {
     /// Adds the finders' output that is not in the ledger: remarks, and unlocated findings from old
     /// logs.
     fn add_turns(&mut self, session: &ReviewSession) {
-        let finders =
-            session.turns().filter(|it| matches!(Stage::of_round(it.round), Stage::Find { .. }));
+        let finders = session.turns().filter(|it| {
+            matches!(FindOrCheckStep::of_round(it.round), FindOrCheckStep::Find { .. })
+        });
         for turn in finders {
             let Some(blocks) = &turn.review else { continue };
             // In logs of schema 11 or earlier, a finding with no location is recorded only in its
@@ -209,21 +217,23 @@ impl Review {
             let has_none = blocks.findings.is_empty() && blocks.set_aside.is_empty();
             if (has_none || blocks.problem.is_some()) && !turn.text.is_empty() {
                 let text = abridge(&turn.text, MAX_REMARK_BYTES);
-                self.remarks.push(Remark { seat: turn.seat.clone(), text });
+                self.remarks.push(ReplyWithoutFindings { seat: turn.seat.clone(), text });
             }
         }
     }
 
     /// Records what the review has not covered: failed tasks, unchecked findings and unread files.
-    fn add_gaps(&mut self, session: &ReviewSession, ledger: &Ledger) {
+    fn add_gaps(&mut self, session: &ReviewSession, ledger: &FindingLedger) {
         let ReviewSession { change, state, .. } = session;
         let mut has_failure = false;
         for task in session.tasks(ledger) {
             let Some((_, failure)) = task.failed else { continue };
             let work = match task.stage {
-                Stage::Find { part } if change.parts() > 1 => format!("review part {part}"),
-                Stage::Find { .. } => "review the change".to_owned(),
-                Stage::Check { .. } => "check its findings".to_owned(),
+                FindOrCheckStep::Find { part } if change.parts() > 1 => {
+                    format!("review part {part}")
+                }
+                FindOrCheckStep::Find { .. } => "review the change".to_owned(),
+                FindOrCheckStep::Check { .. } => "check its findings".to_owned(),
             };
             self.unfinished.push(format!("{} did not {work}: {failure}", self.name_of(task.seat)));
             has_failure = true;
@@ -235,8 +245,8 @@ impl Review {
             }
         }
         let is_complete =
-            matches!(state, State::Completed { ending: protocol::Ending::Rounds, .. });
-        let is_explained = has_failure && matches!(state, State::Failed { .. });
+            matches!(state, SessionState::Completed { ending: protocol::Ending::Rounds, .. });
+        let is_explained = has_failure && matches!(state, SessionState::Failed { .. });
         if !is_complete && !is_explained {
             self.unfinished.push(state.explain());
         }
@@ -249,7 +259,7 @@ impl Review {
         if state.is_active() {
             return;
         }
-        let unread = |path| UnreadFile::new(path, "No seat gave a whole reply about it.");
+        let unread = |path| UnreviewedFile::new(path, "No seat gave a whole reply about it.");
         self.unread.extend(missed.into_iter().map(unread));
         for turn in (1..=change.parts()).flat_map(|part| session.unpooled_turns(part)) {
             for finding in turn.review.iter().flat_map(|it| it.findings.iter().chain(&it.set_aside))

@@ -4,12 +4,12 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use protocol::{Finding, FindingLocation, FindingStatus, Severity};
 use serde_json::{Value, json};
 
-use super::{Review, details, severity_label};
+use super::{ReviewResults, details, severity_label};
 
 const ESCAPED_IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'.').remove(b'-').remove(b'_').remove(b'/');
 
-impl Review {
+impl ReviewResults {
     /// Returns the review as a SARIF document. Only open findings become results, because a code
     /// host shows every result as an alert.
     pub fn sarif(&self) -> String {

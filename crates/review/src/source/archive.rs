@@ -7,17 +7,17 @@ use std::{
     sync::Arc,
 };
 
-use protocol::{Limits, text::size};
+use protocol::{ConfiguredLimits, text::size};
 use zip::{ZipArchive, ZipWriter, write::SimpleFileOptions};
 
 /// An opened zip of repository files whose declared size is within the limits.
 #[derive(Debug, Clone)]
-pub struct Archive {
+pub struct RepositoryZip {
     zip: ZipArchive<Cursor<Arc<[u8]>>>,
     max_file_bytes: u64,
 }
 
-impl Archive {
+impl RepositoryZip {
     pub(super) fn pack(files: &[sandbox::WorkspaceFile]) -> io::Result<Vec<u8>> {
         let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
         for file in files {
@@ -31,7 +31,7 @@ impl Archive {
         Ok(zip.finish()?.into_inner())
     }
 
-    pub fn open(bytes: impl Into<Arc<[u8]>>, limits: &Limits) -> Result<Self, String> {
+    pub fn open(bytes: impl Into<Arc<[u8]>>, limits: &ConfiguredLimits) -> Result<Self, String> {
         let zip = ZipArchive::new(Cursor::new(bytes.into()))
             .map_err(|error| format!("The copy of the repository is damaged: {error}."))?;
         validate_size(
@@ -68,7 +68,11 @@ impl Archive {
     }
 }
 
-pub(super) fn validate_size(files: usize, bytes: u64, limits: &Limits) -> Result<(), String> {
+pub(super) fn validate_size(
+    files: usize,
+    bytes: u64,
+    limits: &ConfiguredLimits,
+) -> Result<(), String> {
     let limit = if files > limits.repository_files {
         format!("{} files (limits.repository_files)", limits.repository_files)
     } else if bytes > limits.repository_bytes {

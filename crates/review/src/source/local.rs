@@ -5,15 +5,20 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use protocol::{Change, Checkout, Document, Finding, InvalidInput, Limits, text::clip};
+use protocol::{
+    Change, ConfiguredLimits, Document, Finding, InvalidInput, LocalChangeUpload, text::clip,
+};
 
-use super::{GitSnapshot, Repository, Selection, add_document, add_patch, screen, unread};
+use super::{
+    GitChangeSelection, GitRepository, TemporaryGitRepository, add_document, add_patch,
+    mask_secrets_and_validate, unread,
+};
 
 const MAX_BRANCH_BYTES: usize = 150;
 
 /// Where a local change is read from.
 pub enum ChangeSource {
-    Git(Selection),
+    Git(GitChangeSelection),
     /// Patches, each as its name and its text.
     Patches(Vec<(String, String)>),
     /// Whole files, each named by its path relative to the folder where the command is run.
@@ -23,7 +28,7 @@ pub enum ChangeSource {
 /// A change that has been read from local files, cleared of secrets and found to be within the
 /// limits.
 pub struct LocalChange {
-    pub checkout: Checkout,
+    pub checkout: LocalChangeUpload,
     pub images: Vec<Document>,
     /// The root of the repository or, outside a repository, the folder where the command is run.
     pub root: PathBuf,
@@ -35,7 +40,7 @@ pub struct LocalChange {
     /// Whether the review covers a branch, so that earlier findings count even in files that the
     /// change does not touch.
     pub is_of_branch: bool,
-    snapshot: Option<GitSnapshot>,
+    snapshot: Option<TemporaryGitRepository>,
     /// Whether the change was read from git. Otherwise the git snapshot exists only to give a copy
     /// of the repository to seats with tools.
     is_from_git: bool,
@@ -44,15 +49,16 @@ pub struct LocalChange {
 }
 
 impl LocalChange {
-    /// Reads and screens the change. `branch` is the branch name that the user has given, if any.
+    /// Reads the change, masks its secrets and validates it against the limits.
+    /// `branch` is the branch name that the user has given, if any.
     pub fn read(
         folder: &Path,
         source: ChangeSource,
         branch: Option<String>,
         has_tools: bool,
-        limits: &Limits,
+        limits: &ConfiguredLimits,
     ) -> Result<Self, InvalidInput> {
-        let repository = match (Repository::find(folder), &source) {
+        let repository = match (GitRepository::find(folder), &source) {
             (Err(error), ChangeSource::Git(_)) => return Err(error),
             (found, _) => found.ok(),
         };
@@ -60,15 +66,16 @@ impl LocalChange {
         let is_of_branch = !matches!(source, ChangeSource::Files(_));
         let selection = match &source {
             ChangeSource::Git(selection) => selection.clone(),
-            ChangeSource::Patches(_) | ChangeSource::Files(_) => Selection::Uncommitted,
+            ChangeSource::Patches(_) | ChangeSource::Files(_) => GitChangeSelection::Uncommitted,
         };
         let root = repository.as_ref().map_or(folder, |repository| &repository.root).to_owned();
         let name =
             branch.or_else(|| Some(repository.as_ref()?.branch(&selection))).unwrap_or_default();
         let snapshot = repository.as_ref().filter(|_| is_from_git || has_tools);
-        let snapshot = snapshot.map(|it| GitSnapshot::take(it, &selection, limits)).transpose()?;
+        let snapshot =
+            snapshot.map(|it| TemporaryGitRepository::take(it, &selection, limits)).transpose()?;
 
-        let mut checkout = Checkout::default();
+        let mut checkout = LocalChangeUpload::default();
         let mut images = Vec::new();
         match source {
             ChangeSource::Git(_) => {
@@ -91,21 +98,21 @@ impl LocalChange {
                 }
             }
         }
-        checkout.guidance = Repository::guidance_in(&root, limits)?;
+        checkout.guidance = GitRepository::guidance_in(&root, limits)?;
         if let Some(repository) = &repository {
             leave_out_filtered(&mut checkout, &mut images, repository)?;
         }
-        screen(&mut checkout, limits)?;
+        mask_secrets_and_validate(&mut checkout, limits)?;
 
         let suffix = if is_of_branch { "" } else { Change::DOCUMENTS_SUFFIX };
         let key = |id: String| format!("{}@{id}{suffix}", clip(&name, MAX_BRANCH_BYTES));
-        let id = repository.as_ref().map(Repository::id);
+        let id = repository.as_ref().map(GitRepository::id);
         let is_newest = selection.is_of_working_tree()
             || repository
                 .iter()
                 .any(|it| it.is_tip_of_other_branch(&name, checkout.commit.as_deref()));
         Ok(Self {
-            branch: key(id.unwrap_or_else(|| Repository::id_of(&folder.to_string_lossy()))),
+            branch: key(id.unwrap_or_else(|| GitRepository::id_of(&folder.to_string_lossy()))),
             former_branch: repository.and_then(|repository| repository.former_id()).map(key),
             checkout,
             images,
@@ -123,7 +130,7 @@ impl LocalChange {
         &mut self,
         earlier: &[Finding],
         has_tools: bool,
-        limits: &Limits,
+        limits: &ConfiguredLimits,
     ) -> Result<Option<Vec<u8>>, InvalidInput> {
         let Some(snapshot) = &self.snapshot else { return Ok(None) };
         let places =
@@ -151,18 +158,18 @@ fn named_from_root(mut document: Document, folder: &Path, root: &Path) -> Docume
 /// Removes the files that have a git filter. A patch made with `textconv`, or a file that the user
 /// names directly, may contain their decrypted text.
 fn leave_out_filtered(
-    checkout: &mut Checkout,
+    checkout: &mut LocalChangeUpload,
     images: &mut Vec<Document>,
-    repository: &Repository,
+    repository: &GitRepository,
 ) -> Result<(), InvalidInput> {
     let mut paths: Vec<String> = checkout.files.iter().map(|file| file.path.clone()).collect();
-    paths.push(Repository::GUIDANCE.to_owned());
+    paths.push(GitRepository::GUIDANCE.to_owned());
     let filtered = repository.filtered(paths.iter().map(String::as_bytes))?;
     for file in checkout.files.extract_if(.., |file| filtered.contains(file.path.as_bytes())) {
         checkout.unread.push(unread::filtered(file.path));
     }
     unread::distrust_new_filters(checkout);
     images.retain(|image| !filtered.contains(image.title().as_bytes()));
-    checkout.guidance.take_if(|_| filtered.contains(Repository::GUIDANCE.as_bytes()));
+    checkout.guidance.take_if(|_| filtered.contains(GitRepository::GUIDANCE.as_bytes()));
     Ok(())
 }

@@ -1,5 +1,5 @@
 //! Reads the change that is to be reviewed. Every source (git, a patch or whole files) is converted
-//! to a [`Checkout`], which is screened for secrets, validated against the limits and split into
+//! to a [`LocalChangeUpload`], which has its secrets masked, and is validated against the limits and split into
 //! parts. A server reads only patches and documents, and never a user's files.
 
 mod archive;
@@ -10,12 +10,13 @@ mod patch;
 mod unread;
 
 use protocol::{
-    ChangedFile, Checkout, Document, Hunk, InvalidInput, Limits, UnreadFile, text::size,
+    ChangedFile, ConfiguredLimits, Document, Hunk, InvalidInput, LocalChangeUpload, UnreviewedFile,
+    text::size,
 };
 
 pub use self::{
-    archive::Archive,
-    git::{GitSnapshot, Repository, Selection},
+    archive::RepositoryZip,
+    git::{GitChangeSelection, GitRepository, TemporaryGitRepository},
     local::{ChangeSource, LocalChange},
     parts::split,
     patch::add_patch,
@@ -25,14 +26,14 @@ fn invalid_diff(message: impl Into<String>) -> InvalidInput {
     InvalidInput::new("diff", message)
 }
 
-fn change_too_large(limits: &Limits) -> InvalidInput {
+fn change_too_large(limits: &ConfiguredLimits) -> InvalidInput {
     let limit = size(limits.change_bytes as u64);
     invalid_diff(format!(
         "The change is over the limit of {limit} (limits.change_bytes). Review it in smaller steps."
     ))
 }
 
-fn validate_file_count(files: usize, limits: &Limits) -> Result<(), InvalidInput> {
+fn validate_file_count(files: usize, limits: &ConfiguredLimits) -> Result<(), InvalidInput> {
     if files <= limits.change_files {
         return Ok(());
     }
@@ -45,9 +46,9 @@ fn validate_file_count(files: usize, limits: &Limits) -> Result<(), InvalidInput
 /// Adds a patch, or a document that is to be reviewed whole, to `checkout`. Returns the document's
 /// images, which are sent to the seats as context.
 pub fn add_document(
-    checkout: &mut Checkout,
+    checkout: &mut LocalChangeUpload,
     document: Document,
-    limits: &Limits,
+    limits: &ConfiguredLimits,
 ) -> Result<Option<Document>, InvalidInput> {
     let path = document.title().to_owned();
     if documents::is_patch(&path, document.text.as_bytes()) {
@@ -67,8 +68,11 @@ pub fn add_document(
 
 /// Masks keys, leaves out files whose names mark them as secret, and rejects a change that exceeds
 /// a limit.
-pub fn screen(checkout: &mut Checkout, limits: &Limits) -> Result<(), InvalidInput> {
-    let Checkout { files, unread, guidance, .. } = checkout;
+pub fn mask_secrets_and_validate(
+    checkout: &mut LocalChangeUpload,
+    limits: &ConfiguredLimits,
+) -> Result<(), InvalidInput> {
+    let LocalChangeUpload { files, unread, guidance, .. } = checkout;
     let paths = files.iter().map(|file| &file.path).chain(unread.iter().map(|it| &it.file));
     validate_file_count(paths.collect::<std::collections::BTreeSet<_>>().len(), limits)?;
     let bytes = |file: &ChangedFile| {
@@ -85,7 +89,7 @@ pub fn screen(checkout: &mut Checkout, limits: &Limits) -> Result<(), InvalidInp
         file.renamed_from.iter().chain([&file.path]).any(|path| documents::has_secret_name(path))
     };
     for file in files.extract_if(.., has_secret_name) {
-        unread.push(UnreadFile::new(file.path, "Files of that name hold secrets."));
+        unread.push(UnreviewedFile::new(file.path, "Files of that name hold secrets."));
     }
     for hunk in files.iter_mut().flat_map(|file| &mut file.hunks) {
         let lines: Vec<&str> = hunk.lines().map(|line| line.text).collect();

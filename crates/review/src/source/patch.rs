@@ -4,7 +4,10 @@ use diffy::{
     Line, Patch,
     patch_set::{FileMode, FileOperation, FilePatch, ParseOptions, PatchSet},
 };
-use protocol::{ChangedFile, Checkout, Hunk, InvalidInput, Limits, UnreadFile, text::headline};
+use protocol::{
+    ChangedFile, ConfiguredLimits, Hunk, InvalidInput, LocalChangeUpload, UnreviewedFile,
+    text::headline,
+};
 
 use super::{change_too_large, invalid_diff, unread};
 
@@ -14,10 +17,10 @@ const CONTEXT_LINES: usize = 3;
 /// Parses the patch in `text` and adds its files to `checkout`. `name` identifies the patch in
 /// error messages. A blank text adds nothing.
 pub fn add_patch(
-    checkout: &mut Checkout,
+    checkout: &mut LocalChangeUpload,
     name: &str,
     text: &str,
-    limits: &Limits,
+    limits: &ConfiguredLimits,
 ) -> Result<(), InvalidInput> {
     if text.len() > limits.change_bytes {
         return Err(change_too_large(limits));
@@ -65,7 +68,7 @@ pub fn add_patch(
         return Err(damaged("a hunk has other lines than its header counts".to_owned()));
     }
 
-    let mut parsed = Checkout::default();
+    let mut parsed = LocalChangeUpload::default();
     for patch in &patches {
         add_file(&mut parsed, patch, is_git);
     }
@@ -164,7 +167,7 @@ fn has_uncounted_lines(text: &str) -> bool {
 }
 
 /// Parses a line in which `diff -r` names a file without showing its contents.
-fn parse_uncompared_file(line: &str) -> Option<UnreadFile> {
+fn parse_uncompared_file(line: &str) -> Option<UnreviewedFile> {
     if let Some((folder, name)) =
         line.strip_prefix("Only in ").and_then(|rest| rest.split_once(": "))
     {
@@ -178,7 +181,7 @@ fn parse_uncompared_file(line: &str) -> Option<UnreadFile> {
     Some(unread::binary(path))
 }
 
-fn add_file(checkout: &mut Checkout, patch: &FilePatch<[u8]>, is_git: bool) {
+fn add_file(checkout: &mut LocalChangeUpload, patch: &FilePatch<[u8]>, is_git: bool) {
     let mut file = changed_file_for(patch.operation(), is_git);
     match (patch.old_mode(), patch.new_mode()) {
         (Some(FileMode::Executable), Some(FileMode::Regular)) => {
@@ -198,7 +201,7 @@ fn add_file(checkout: &mut Checkout, patch: &FilePatch<[u8]>, is_git: bool) {
     let lines = || file.hunks.iter().flat_map(Hunk::lines);
     if !file.hunks.is_empty() && lines().all(|line| line.text.starts_with("Subproject commit ")) {
         let reason = "It is a submodule, and the change has only its commit's id.";
-        checkout.unread.push(UnreadFile::new(file.path, reason));
+        checkout.unread.push(UnreviewedFile::new(file.path, reason));
         return;
     }
     checkout.files.push(file);

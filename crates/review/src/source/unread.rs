@@ -1,7 +1,7 @@
 //! Records the files that a review did not read, and decides which of them stop it from passing a
 //! gate.
 
-use protocol::{Checkout, Hunk, UnreadFile};
+use protocol::{Hunk, LocalChangeUpload, UnreviewedFile};
 
 const FILTERED_REASON: &str = "It has a git filter, such as git-crypt or LFS.";
 
@@ -23,26 +23,26 @@ fn has_source_name(path: &str) -> bool {
 
 /// Records a binary file as unread. It blocks the gate if it is named like source code, because one
 /// stray byte or UTF-16 is enough for git to treat source code as binary.
-pub(super) fn binary(path: impl Into<String>) -> UnreadFile {
-    let unread = UnreadFile::new(path, "It is a binary file.");
-    UnreadFile { blocks: has_source_name(&unread.file), ..unread }
+pub(super) fn binary(path: impl Into<String>) -> UnreviewedFile {
+    let unread = UnreviewedFile::new(path, "It is a binary file.");
+    UnreviewedFile { blocks: has_source_name(&unread.file), ..unread }
 }
 
 /// Records a file that may be text, and that could not be read for `reason`.
-pub(super) fn text(path: impl Into<String>, reason: impl Into<String>) -> UnreadFile {
-    let unread = UnreadFile::new(path, reason);
+pub(super) fn text(path: impl Into<String>, reason: impl Into<String>) -> UnreviewedFile {
+    let unread = UnreviewedFile::new(path, reason);
     let is_data = DATA_EXTENSIONS.iter().any(|extension| unread.file.ends_with(extension));
-    UnreadFile { blocks: !is_data && !documents::has_secret_name(&unread.file), ..unread }
+    UnreviewedFile { blocks: !is_data && !documents::has_secret_name(&unread.file), ..unread }
 }
 
-pub(super) fn filtered(path: impl Into<String>) -> UnreadFile {
-    UnreadFile::new(path, FILTERED_REASON)
+pub(super) fn filtered(path: impl Into<String>) -> UnreviewedFile {
+    UnreviewedFile::new(path, FILTERED_REASON)
 }
 
 /// Makes filtered source files block the gate if the change adds a git filter, because a change
 /// could otherwise hide its own code. Configuration files are exempt, since filters are meant for
 /// them.
-pub(super) fn distrust_new_filters(checkout: &mut Checkout) {
+pub(super) fn distrust_new_filters(checkout: &mut LocalChangeUpload) {
     let attributes = checkout.files.iter().filter(|file| file.path.ends_with(".gitattributes"));
     let mut lines = attributes.flat_map(|file| &file.hunks).flat_map(Hunk::lines);
     let adds_filter = lines.any(|line| line.mark == '+' && line.text.contains("filter="));
@@ -58,10 +58,10 @@ pub(super) fn distrust_new_filters(checkout: &mut Checkout) {
 }
 
 /// Records content that was skipped when a document or a folder was read.
-pub(super) fn skipped_in_document(path: &str, reason: String) -> UnreadFile {
+pub(super) fn skipped_in_document(path: &str, reason: String) -> UnreviewedFile {
     let left_out = reason.split_once(" was left out: ");
     let blocks = left_out.is_some_and(|(name, cause)| {
         has_source_name(name) && !documents::has_secret_name(name) && !cause.contains("is a link")
     });
-    UnreadFile { blocks, ..UnreadFile::new(path, reason) }
+    UnreviewedFile { blocks, ..UnreviewedFile::new(path, reason) }
 }

@@ -1,7 +1,10 @@
 use std::collections::BTreeSet;
 
-use modelrunner_review::source::{Archive, GitSnapshot, Repository, Selection, add_patch, screen};
-use protocol::{Checkout, Limits};
+use modelrunner_review::source::{
+    GitChangeSelection, GitRepository, RepositoryZip, TemporaryGitRepository, add_patch,
+    mask_secrets_and_validate,
+};
+use protocol::{ConfiguredLimits, LocalChangeUpload};
 
 use crate::{TestFolder, outline};
 
@@ -36,12 +39,12 @@ fn every_kind_of_change_reads_the_same_from_the_tree_the_index_a_base_and_a_patc
         ".env: Files of that name hold secrets.",
     ];
     let folder = TestFolder::with_script(EVERY_KIND);
-    assert_eq!(outline(&folder.read(&Selection::Uncommitted)), expected);
-    assert_eq!(outline(&folder.read(&Selection::Staged)), [""; 0]);
+    assert_eq!(outline(&folder.read(&GitChangeSelection::Uncommitted)), expected);
+    assert_eq!(outline(&folder.read(&GitChangeSelection::Staged)), [""; 0]);
     folder.sh("git add -A");
-    assert_eq!(outline(&folder.read(&Selection::Staged)), expected);
+    assert_eq!(outline(&folder.read(&GitChangeSelection::Staged)), expected);
     folder.sh("git switch -qc topic; git commit -qm 'Second' -m '- A list in the message'");
-    assert_eq!(outline(&folder.read(&Selection::Since("main".into()))), expected);
+    assert_eq!(outline(&folder.read(&GitChangeSelection::Since("main".into()))), expected);
     for command in [
         "diff main",
         "diff main --binary",
@@ -51,10 +54,10 @@ fn every_kind_of_change_reads_the_same_from_the_tree_the_index_a_base_and_a_patc
         "show",
         "format-patch -1 --stdout",
     ] {
-        let mut checkout = Checkout::default();
-        let limits = Limits::default();
+        let mut checkout = LocalChangeUpload::default();
+        let limits = ConfiguredLimits::default();
         add_patch(&mut checkout, command, &folder.sh(&format!("git {command}")), &limits).unwrap();
-        screen(&mut checkout, &limits).unwrap();
+        mask_secrets_and_validate(&mut checkout, &limits).unwrap();
         assert_eq!(outline(&checkout), expected, "{command}");
     }
 }
@@ -65,10 +68,10 @@ fn a_first_commit_has_its_untracked_files_and_not_its_ignored_ones() {
         "echo a >a; echo b >b; git add b; echo c >c; echo c >.git/info/exclude",
     );
     assert_eq!(
-        outline(&folder.read(&Selection::Uncommitted)),
+        outline(&folder.read(&GitChangeSelection::Uncommitted)),
         ["a [new file] 1+a", "b [new file] 1+b"]
     );
-    assert_eq!(outline(&folder.read(&Selection::Staged)), ["b [new file] 1+b"]);
+    assert_eq!(outline(&folder.read(&GitChangeSelection::Staged)), ["b [new file] 1+b"]);
 }
 
 #[test]
@@ -77,10 +80,10 @@ fn a_base_that_has_moved_on_adds_nothing_and_a_conflict_is_named() {
         "echo 1 >a; git add a; git commit -qm 1; git branch topic; echo 2 >a; git commit -qam 2
          git switch -q topic; echo 3 >a; git commit -qam 3",
     );
-    assert_eq!(outline(&folder.read(&Selection::Since("main".into()))), ["a [] 1-1 1+3"]);
+    assert_eq!(outline(&folder.read(&GitChangeSelection::Since("main".into()))), ["a [] 1-1 1+3"]);
     folder.sh("git merge -q main || true");
-    assert_eq!(outline(&folder.read(&Selection::Staged)), ["a: It has merge conflicts."]);
-    assert!(outline(&folder.read(&Selection::Uncommitted))[0].contains("+<<<<<<<"));
+    assert_eq!(outline(&folder.read(&GitChangeSelection::Staged)), ["a: It has merge conflicts."]);
+    assert!(outline(&folder.read(&GitChangeSelection::Uncommitted))[0].contains("+<<<<<<<"));
 }
 
 #[test]
@@ -98,10 +101,13 @@ fn nothing_that_a_repository_configures_is_run_and_it_cannot_hide_its_lines() {
     let listing = || folder.sh("find . -type f | sort | xargs cksum");
     let before = listing();
     assert_eq!(
-        outline(&folder.read(&Selection::Uncommitted)),
+        outline(&folder.read(&GitChangeSelection::Uncommitted)),
         ["a [] 1-1 1+2", "b: It has a git filter, such as git-crypt or LFS."]
     );
-    folder.snapshot(&Selection::Uncommitted).archive(None, &Limits::default()).unwrap();
+    folder
+        .snapshot(&GitChangeSelection::Uncommitted)
+        .archive(None, &ConfiguredLimits::default())
+        .unwrap();
     assert_eq!(listing(), before);
     // Plain git does run them.
     folder.sh("git status >/dev/null 2>&1; test -e .git/ran");
@@ -113,10 +119,10 @@ fn the_copy_has_no_ignored_files_links_or_secrets_and_keeps_to_its_limits() {
         "echo skip >.gitignore; echo x >skip; echo x >.env; ln -s /etc/hostname link; mkdir src
          echo one >src/run; chmod +x src/run; printf 'ghp_%036d' 7 >notes.txt",
     );
-    let snapshot = folder.snapshot(&Selection::Uncommitted);
-    let limits = Limits::default();
+    let snapshot = folder.snapshot(&GitChangeSelection::Uncommitted);
+    let limits = ConfiguredLimits::default();
     let copy = TestFolder(tempfile::TempDir::new().unwrap());
-    Archive::open(snapshot.archive(None, &limits).unwrap(), &limits)
+    RepositoryZip::open(snapshot.archive(None, &limits).unwrap(), &limits)
         .unwrap()
         .unpack(copy.0.path())
         .unwrap();
@@ -125,15 +131,21 @@ fn the_copy_has_no_ignored_files_links_or_secrets_and_keeps_to_its_limits() {
         "./.gitignore\n./notes.txt\n./src/run\n"
     );
     assert!(copy.sh("cat notes.txt").starts_with("[masked key "));
-    assert!(!outline(&folder.read(&Selection::Uncommitted)).concat().contains("ghp_"));
+    assert!(!outline(&folder.read(&GitChangeSelection::Uncommitted)).concat().contains("ghp_"));
 
-    let no_room = Limits { change_bytes: 0, ..Limits::default() };
+    let no_room = ConfiguredLimits { change_bytes: 0, ..ConfiguredLimits::default() };
     let some = snapshot.archive(Some(&BTreeSet::from(["src/run".to_owned()])), &no_room).unwrap();
-    let some = Archive::open(some, &limits).unwrap();
+    let some = RepositoryZip::open(some, &limits).unwrap();
     assert_eq!((some.text("src/run").as_deref(), some.text(".gitignore")), (Some("one\n"), None));
     for (limits, name) in [
-        (Limits { repository_files: 1, ..Limits::default() }, "repository_files"),
-        (Limits { repository_bytes: 5, ..Limits::default() }, "repository_bytes"),
+        (
+            ConfiguredLimits { repository_files: 1, ..ConfiguredLimits::default() },
+            "repository_files",
+        ),
+        (
+            ConfiguredLimits { repository_bytes: 5, ..ConfiguredLimits::default() },
+            "repository_bytes",
+        ),
     ] {
         assert!(snapshot.archive(None, &limits).unwrap_err().message.contains(name));
     }
@@ -145,17 +157,17 @@ fn a_commit_or_a_range_is_read_without_the_working_tree() {
         "for n in 1 2 3; do echo $n >a; git add a; git commit -qm $n; done; echo 4 >a; echo b >b",
     );
     for (selection, expected, commit) in [
-        (Selection::Commit("HEAD~2".into()), "a [new file] 1+1", "HEAD~2"),
-        (Selection::Commit("HEAD".into()), "a [] 1-2 1+3", "HEAD"),
-        (Selection::Range("HEAD~2..".into()), "a [] 1-1 1+3", "HEAD"),
-        (Selection::Range("HEAD~2...HEAD~1".into()), "a [] 1-1 1+2", "HEAD~1"),
+        (GitChangeSelection::Commit("HEAD~2".into()), "a [new file] 1+1", "HEAD~2"),
+        (GitChangeSelection::Commit("HEAD".into()), "a [] 1-2 1+3", "HEAD"),
+        (GitChangeSelection::Range("HEAD~2..".into()), "a [] 1-1 1+3", "HEAD"),
+        (GitChangeSelection::Range("HEAD~2...HEAD~1".into()), "a [] 1-1 1+2", "HEAD~1"),
     ] {
         let checkout = folder.read(&selection);
         assert_eq!(outline(&checkout), [expected]);
         assert_eq!(checkout.commit.unwrap(), folder.sh(&format!("git rev-parse {commit}")).trim());
         assert!(!checkout.uncommitted);
     }
-    assert!(folder.read(&Selection::Uncommitted).uncommitted);
+    assert!(folder.read(&GitChangeSelection::Uncommitted).uncommitted);
 }
 
 #[test]
@@ -165,14 +177,22 @@ fn a_file_that_matches_its_lfs_pointer_is_no_change() {
         printf 'version 1\noid sha256:%s\nsize 5\n' $(sha256sum rows | cut -c-64) >data
         git add .gitattributes data; git commit -qm 1; mv rows data"#,
     );
-    assert_eq!(outline(&folder.read(&Selection::Uncommitted)), [""; 0]);
+    assert_eq!(outline(&folder.read(&GitChangeSelection::Uncommitted)), [""; 0]);
     folder.write("data", "more\n");
-    assert_eq!(folder.read(&Selection::Uncommitted).unread[0].file, "data");
+    assert_eq!(folder.read(&GitChangeSelection::Uncommitted).unread[0].file, "data");
 }
 
-fn error_message(root: &std::path::Path, selection: &Selection, limits: &Limits) -> String {
-    let snapshot = GitSnapshot::take(&Repository::find(root).unwrap(), selection, limits);
-    snapshot.and_then(|it| it.add_to(&mut Checkout::default(), limits)).unwrap_err().message
+fn error_message(
+    root: &std::path::Path,
+    selection: &GitChangeSelection,
+    limits: &ConfiguredLimits,
+) -> String {
+    let snapshot =
+        TemporaryGitRepository::take(&GitRepository::find(root).unwrap(), selection, limits);
+    snapshot
+        .and_then(|it| it.add_to(&mut LocalChangeUpload::default(), limits))
+        .unwrap_err()
+        .message
 }
 
 #[test]
@@ -181,11 +201,11 @@ fn too_much_that_is_untracked_is_refused_with_its_largest_folders() {
         "echo a >a; mkdir .venv; for n in 1 2 3; do seq 999 >.venv/$n; done",
     );
     for limits in [
-        Limits { change_bytes: 5_000, ..Limits::default() },
-        Limits { change_files: 3, ..Limits::default() },
-        Limits { repository_bytes: 5_000, ..Limits::default() },
+        ConfiguredLimits { change_bytes: 5_000, ..ConfiguredLimits::default() },
+        ConfiguredLimits { change_files: 3, ..ConfiguredLimits::default() },
+        ConfiguredLimits { repository_bytes: 5_000, ..ConfiguredLimits::default() },
     ] {
-        let message = error_message(folder.0.path(), &Selection::Uncommitted, &limits);
+        let message = error_message(folder.0.path(), &GitChangeSelection::Uncommitted, &limits);
         assert!(message.contains("The most is in .venv/ (3 files"), "{message}");
     }
 }
@@ -200,24 +220,30 @@ fn a_clone_that_lacks_something_says_what_to_fetch() {
     let error_message = |clone: &str| {
         error_message(
             &folder.0.path().join(clone),
-            &Selection::Commit("HEAD".into()),
-            &Limits::default(),
+            &GitChangeSelection::Commit("HEAD".into()),
+            &ConfiguredLimits::default(),
         )
     };
     assert!(error_message("shallow").contains("Fetch more history"));
     let message = error_message("partial");
     folder.sh(&format!("cd partial; {}", message.split('`').nth(1).unwrap()));
-    let repository = Repository::find(&folder.0.path().join("partial")).unwrap();
-    let snapshot =
-        GitSnapshot::take(&repository, &Selection::Commit("HEAD".into()), &Limits::default());
-    snapshot.unwrap().add_to(&mut Checkout::default(), &Limits::default()).unwrap();
+    let repository = GitRepository::find(&folder.0.path().join("partial")).unwrap();
+    let snapshot = TemporaryGitRepository::take(
+        &repository,
+        &GitChangeSelection::Commit("HEAD".into()),
+        &ConfiguredLimits::default(),
+    );
+    snapshot
+        .unwrap()
+        .add_to(&mut LocalChangeUpload::default(), &ConfiguredLimits::default())
+        .unwrap();
 }
 
 #[test]
 fn clones_of_one_remote_are_one_repository_and_a_detached_checkout_is_its_own_branch() {
     let folder =
         TestFolder::with_script("git commit -q --allow-empty -m 1; git switch -q --detach");
-    let repository = Repository::find(folder.0.path()).unwrap();
+    let repository = GitRepository::find(folder.0.path()).unwrap();
     let id = |url: &str| {
         folder.sh(&format!("git config remote.origin.url {url}"));
         repository.id()
@@ -229,6 +255,9 @@ fn clones_of_one_remote_are_one_repository_and_a_detached_checkout_is_its_own_br
     ];
     assert_eq!(BTreeSet::from(ids.map(id)).len(), 1);
     assert_ne!(id("git@example.com:shop/tax.git"), id(ids[0]));
-    assert_eq!(repository.branch(&Selection::Uncommitted), folder.sh("git rev-parse HEAD").trim());
-    assert_eq!(repository.branch(&Selection::Range("HEAD..main".into())), "main");
+    assert_eq!(
+        repository.branch(&GitChangeSelection::Uncommitted),
+        folder.sh("git rev-parse HEAD").trim()
+    );
+    assert_eq!(repository.branch(&GitChangeSelection::Range("HEAD..main".into())), "main");
 }

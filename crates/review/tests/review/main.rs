@@ -5,8 +5,10 @@ mod patches;
 
 use std::{fs, process::Command};
 
-use modelrunner_review::source::{GitSnapshot, Repository, Selection, screen};
-use protocol::{Checkout, Hunk, Limits};
+use modelrunner_review::source::{
+    GitChangeSelection, GitRepository, TemporaryGitRepository, mask_secrets_and_validate,
+};
+use protocol::{ConfiguredLimits, Hunk, LocalChangeUpload};
 use tempfile::TempDir;
 
 /// A temporary folder in which a test runs shell commands, usually as a git repository.
@@ -34,22 +36,26 @@ impl TestFolder {
         fs::write(self.0.path().join(name), text).unwrap();
     }
 
-    fn snapshot(&self, selection: &Selection) -> GitSnapshot {
-        GitSnapshot::take(&Repository::find(self.0.path()).unwrap(), selection, &Limits::default())
-            .unwrap()
+    fn snapshot(&self, selection: &GitChangeSelection) -> TemporaryGitRepository {
+        TemporaryGitRepository::take(
+            &GitRepository::find(self.0.path()).unwrap(),
+            selection,
+            &ConfiguredLimits::default(),
+        )
+        .unwrap()
     }
 
-    fn read(&self, selection: &Selection) -> Checkout {
-        let mut checkout = Checkout::default();
-        self.snapshot(selection).add_to(&mut checkout, &Limits::default()).unwrap();
-        screen(&mut checkout, &Limits::default()).unwrap();
+    fn read(&self, selection: &GitChangeSelection) -> LocalChangeUpload {
+        let mut checkout = LocalChangeUpload::default();
+        self.snapshot(selection).add_to(&mut checkout, &ConfiguredLimits::default()).unwrap();
+        mask_secrets_and_validate(&mut checkout, &ConfiguredLimits::default()).unwrap();
         checkout
     }
 }
 
 /// Returns a line for each changed file, with its notes and changed lines, followed by a line for
 /// each unread file.
-fn outline(checkout: &Checkout) -> Vec<String> {
+fn outline(checkout: &LocalChangeUpload) -> Vec<String> {
     let files = checkout.files.iter().map(|file| {
         let lines = file.hunks.iter().flat_map(Hunk::lines).filter(|line| line.mark != ' ');
         let lines: String =

@@ -1,14 +1,15 @@
 use modelrunner_review::source::{add_patch, split};
 use proptest::{collection::vec, prelude::*, test_runner::RngSeed};
-use protocol::{Change, Checkout, Hunk, Limits};
+use protocol::{Change, ConfiguredLimits, Hunk, LocalChangeUpload};
 
 use crate::{TestFolder, outline};
 
 const PLAIN: &str = "--- a.py\t2026-01-01 10:00:00\n+++ a.py\t2026-01-02 10:00:00\n@@ -1,3 +1,3 @@\n one\n \n-two\n+three\n";
 
-fn read(text: &str) -> Result<Checkout, String> {
-    let mut checkout = Checkout::default();
-    add_patch(&mut checkout, "x.diff", text, &Limits::default()).map_err(|error| error.message)?;
+fn read(text: &str) -> Result<LocalChangeUpload, String> {
+    let mut checkout = LocalChangeUpload::default();
+    add_patch(&mut checkout, "x.diff", text, &ConfiguredLimits::default())
+        .map_err(|error| error.message)?;
     Ok(checkout)
 }
 

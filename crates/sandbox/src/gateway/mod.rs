@@ -31,7 +31,7 @@ pub use self::{
     address::is_public,
     client::pinned_client,
     client::{http_client, root_cause},
-    model::{Credential, Headers, ModelRoute, Refusal},
+    model::{Credential, GatewayForwardingRule, Headers, UpstreamErrorResponse},
     observed::{ModelRequestEvent, Observer},
 };
 
@@ -63,7 +63,10 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    pub async fn open(route: Option<ModelRoute>, reach: NetworkAccess) -> io::Result<Self> {
+    pub async fn open(
+        route: Option<GatewayForwardingRule>,
+        reach: NetworkAccess,
+    ) -> io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;
         let port = listener.local_addr()?.port();
         let model = route
@@ -94,7 +97,7 @@ impl Gateway {
 
     /// Takes the endpoint's error response, if the latest request failed. The agent CLIs drop parts
     /// of that response, such as how long to wait before retrying.
-    pub fn take_refusal(&self) -> Option<Refusal> {
+    pub fn take_refusal(&self) -> Option<UpstreamErrorResponse> {
         self.model.as_ref()?.take_refusal()
     }
 }

@@ -18,7 +18,7 @@ use serde_json::Value;
 
 use super::{
     Body, error_response, full_body, http_client,
-    observed::{Observer, ReplyRecorder},
+    observed::{GatewayResponseRecorder, Observer},
     root_cause, sealed, strip_hop_headers,
 };
 
@@ -33,7 +33,7 @@ pub type Credential = Arc<dyn Fn() -> BoxFuture<'static, Result<Headers, String>
 
 /// The settings with which a gateway forwards requests to one model endpoint.
 #[derive(Clone)]
-pub struct ModelRoute {
+pub struct GatewayForwardingRule {
     pub base_url: String,
     /// The paths below `base_url` that the agent may request. The rest of the provider's API is
     /// blocked. A `*` matches a model's name.
@@ -47,7 +47,7 @@ pub struct ModelRoute {
     pub observer: Option<Observer>,
 }
 
-impl ModelRoute {
+impl GatewayForwardingRule {
     pub fn new(base_url: String, paths: &'static [&'static str], credential: Credential) -> Self {
         Self { base_url, paths, credential, repair: None, observer: None }
     }
@@ -67,13 +67,13 @@ impl ModelRoute {
 
 /// An error response from a model endpoint.
 #[derive(Debug, Clone)]
-pub struct Refusal {
+pub struct UpstreamErrorResponse {
     pub status: u16,
     pub retry_after: Option<String>,
     pub body: String,
 }
 
-impl Refusal {
+impl UpstreamErrorResponse {
     /// Reads an error response and redacts `secrets` from its body, since some servers echo an
     /// invalid key.
     pub async fn read(mut response: reqwest::Response, secrets: &[&str]) -> Self {
@@ -109,15 +109,15 @@ fn join_url(base: &str, uri: &hyper::Uri) -> String {
 /// The part of a gateway that authenticates the agent's requests and forwards them to the model
 /// endpoint.
 pub(super) struct ModelProxy {
-    route: ModelRoute,
+    route: GatewayForwardingRule,
     is_sealed: bool,
     client: reqwest::Client,
     pub token: String,
-    refusal: Mutex<Option<Refusal>>,
+    refusal: Mutex<Option<UpstreamErrorResponse>>,
 }
 
 impl ModelProxy {
-    pub fn new(route: ModelRoute, is_sealed: bool) -> io::Result<Self> {
+    pub fn new(route: GatewayForwardingRule, is_sealed: bool) -> io::Result<Self> {
         let mut random = [0; 16];
         fs::File::open("/dev/urandom")?.read_exact(&mut random)?;
         let token = format!("modelrunner-pass-{:032x}", u128::from_ne_bytes(random));
@@ -130,11 +130,11 @@ impl ModelProxy {
         })
     }
 
-    pub fn take_refusal(&self) -> Option<Refusal> {
+    pub fn take_refusal(&self) -> Option<UpstreamErrorResponse> {
         self.refusal.lock().ok()?.take()
     }
 
-    fn set_refusal(&self, refusal: Option<Refusal>) {
+    fn set_refusal(&self, refusal: Option<UpstreamErrorResponse>) {
         if let Ok(mut latest) = self.refusal.lock() {
             *latest = refusal;
         }
@@ -155,10 +155,11 @@ impl ModelProxy {
             );
         }
         let mut recording =
-            ReplyRecorder::begin(self.route.observer.as_ref(), request.uri().path());
+            GatewayResponseRecorder::begin(self.route.observer.as_ref(), request.uri().path());
         self.send(request, &mut recording).await.unwrap_or_else(|(status, reason)| {
             let body = serde_json::json!({"error": {"message": reason}}).to_string();
-            let refusal = Refusal { status: status.as_u16(), retry_after: None, body };
+            let refusal =
+                UpstreamErrorResponse { status: status.as_u16(), retry_after: None, body };
             recording.refused(&refusal);
             self.set_refusal(Some(refusal));
             error_response(status, &reason)
@@ -173,7 +174,7 @@ impl ModelProxy {
     async fn send(
         &self,
         request: Request<Incoming>,
-        recording: &mut ReplyRecorder,
+        recording: &mut GatewayResponseRecorder,
     ) -> Result<Response<Body>, (StatusCode, String)> {
         let mut credential =
             (self.route.credential)().await.map_err(|reason| (StatusCode::UNAUTHORIZED, reason))?;
@@ -231,7 +232,7 @@ impl ModelProxy {
         } else {
             let secrets: Vec<&str> =
                 credential.iter().map(|(_, value)| value.trim_start_matches("Bearer ")).collect();
-            let refusal = Refusal::read(upstream, &secrets).await;
+            let refusal = UpstreamErrorResponse::read(upstream, &secrets).await;
             recording.refused(&refusal);
             self.set_refusal(Some(refusal.clone()));
             full_body(refusal.body)

@@ -2,7 +2,7 @@
 
 use tokio::sync::mpsc::UnboundedSender;
 
-use super::Refusal;
+use super::UpstreamErrorResponse;
 
 /// The number of bytes kept from the end of a long reply. Only the middle is dropped, because the
 /// start and the end hold the token usage and the stop reason.
@@ -14,20 +14,20 @@ pub type Observer = UnboundedSender<ModelRequestEvent>;
 #[derive(Debug)]
 pub enum ModelRequestEvent {
     Began,
-    Ended { path: String, reply: Result<Vec<u8>, Refusal> },
+    Ended { path: String, reply: Result<Vec<u8>, UpstreamErrorResponse> },
 }
 
 /// A buffer for the reply to one request. It notifies the observer when it is dropped, so an
 /// interrupted reply is reported too.
 #[derive(Default)]
-pub(super) struct ReplyRecorder {
+pub(super) struct GatewayResponseRecorder {
     observer: Option<Observer>,
     path: String,
     bytes: Vec<u8>,
-    refusal: Option<Refusal>,
+    refusal: Option<UpstreamErrorResponse>,
 }
 
-impl ReplyRecorder {
+impl GatewayResponseRecorder {
     pub fn begin(observer: Option<&Observer>, path: &str) -> Self {
         let observer =
             observer.filter(|observer| observer.send(ModelRequestEvent::Began).is_ok()).cloned();
@@ -43,12 +43,12 @@ impl ReplyRecorder {
         }
     }
 
-    pub fn refused(&mut self, refusal: &Refusal) {
+    pub fn refused(&mut self, refusal: &UpstreamErrorResponse) {
         self.refusal = Some(refusal.clone());
     }
 }
 
-impl Drop for ReplyRecorder {
+impl Drop for GatewayResponseRecorder {
     fn drop(&mut self) {
         let reply = match self.refusal.take() {
             Some(refusal) => Err(refusal),

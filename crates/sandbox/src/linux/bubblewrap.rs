@@ -14,8 +14,8 @@ use tokio::net::{TcpListener, TcpStream};
 
 use super::{devices, filter, inherit_fd};
 use crate::{
-    Mechanism,
-    plan::{LaunchPlan, Restrictions},
+    SandboxMechanism,
+    plan::{LaunchPlan, SandboxRestrictions},
     process::current_executable,
     warden,
 };
@@ -48,13 +48,13 @@ fn command(bwrap: &Path) -> Command {
     command
 }
 
-pub(crate) fn probe() -> Result<Mechanism, String> {
+pub(crate) fn probe() -> Result<SandboxMechanism, String> {
     let program = which::which("bwrap")
         .map_err(|_| "bubblewrap is not installed: install the `bubblewrap` package.".to_owned())?;
     let probe_output =
         command(&program).args(["--ro-bind", "/", "/"]).args(ISOLATION_ARGS).arg("true").output();
     match probe_output {
-        Ok(output) if output.status.success() => Ok(Mechanism::Bubblewrap { program }),
+        Ok(output) if output.status.success() => Ok(SandboxMechanism::Bubblewrap { program }),
         Ok(output) => Err(format!(
             "bubblewrap cannot make namespaces ({}): allow unprivileged user namespaces.",
             String::from_utf8_lossy(&output.stderr).trim()
@@ -66,7 +66,7 @@ pub(crate) fn probe() -> Result<Mechanism, String> {
 pub(super) fn spawn(
     bwrap: &Path,
     plan: &LaunchPlan,
-    restrictions: &Restrictions,
+    restrictions: &SandboxRestrictions,
     last_step: &[String],
 ) -> io::Result<Pid> {
     let mut command = command(bwrap);
@@ -86,7 +86,7 @@ pub(super) fn spawn(
 
 /// Adds the mount arguments to `command`. Their order matters, because later mounts cover earlier
 /// ones.
-fn add_mounts(command: &mut Command, restrictions: &Restrictions) -> io::Result<()> {
+fn add_mounts(command: &mut Command, restrictions: &SandboxRestrictions) -> io::Result<()> {
     for (mount_point, name) in [("/tmp", "tmp"), ("/dev/shm", "shm")] {
         let private = restrictions.temp.join(name);
         fs::create_dir_all(&private)?;

@@ -32,7 +32,7 @@ const fn fail(errno: c_int) -> u32 {
 
 /// A condition on the low 32 bits of the system call argument with the given index.
 #[derive(Clone, Copy)]
-enum ArgumentCondition {
+enum SyscallArgumentCondition {
     Always,
     Is(u32, c_int),
     Has(u32, c_int),
@@ -40,10 +40,15 @@ enum ArgumentCondition {
 
 /// A list of seccomp rules, each with a system call, a condition and an action. The first matching
 /// rule applies, and a call that matches no rule is allowed.
-pub(super) struct SeccompRules(Vec<(c_long, ArgumentCondition, u32)>);
+pub(super) struct SeccompRules(Vec<(c_long, SyscallArgumentCondition, u32)>);
 
 impl SeccompRules {
-    fn add(&mut self, calls: &[c_long], condition: ArgumentCondition, action: u32) -> &mut Self {
+    fn add(
+        &mut self,
+        calls: &[c_long],
+        condition: SyscallArgumentCondition,
+        action: u32,
+    ) -> &mut Self {
         self.0.extend(calls.iter().map(|call| (*call, condition, action)));
         self
     }
@@ -53,23 +58,27 @@ impl SeccompRules {
     /// Unix socket in a readable folder, such as a database's or Docker's.
     fn finish(mut self, internet: u32) -> Self {
         use libc::*;
-        self.add(&[SYS_socket], ArgumentCondition::Is(0, AF_INET), internet)
-            .add(&[SYS_socket], ArgumentCondition::Is(0, AF_INET6), internet)
-            .add(&[SYS_socket], ArgumentCondition::Always, fail(EACCES))
+        self.add(&[SYS_socket], SyscallArgumentCondition::Is(0, AF_INET), internet)
+            .add(&[SYS_socket], SyscallArgumentCondition::Is(0, AF_INET6), internet)
+            .add(&[SYS_socket], SyscallArgumentCondition::Always, fail(EACCES))
             // One end of a datagram pair can be pointed at any socket.
-            .add(&[SYS_socketpair], ArgumentCondition::Has(1, SOCK_DGRAM), fail(EACCES))
-            .add(&[SYS_unshare, SYS_clone], ArgumentCondition::Has(0, CLONE_NEWUSER), fail(EPERM))
+            .add(&[SYS_socketpair], SyscallArgumentCondition::Has(1, SOCK_DGRAM), fail(EACCES))
+            .add(
+                &[SYS_unshare, SYS_clone],
+                SyscallArgumentCondition::Has(0, CLONE_NEWUSER),
+                fail(EPERM),
+            )
             // A filter cannot inspect the arguments of these calls. Programs fall back on older
             // ones.
-            .add(&[SYS_clone3, SYS_io_uring_setup], ArgumentCondition::Always, fail(ENOSYS))
+            .add(&[SYS_clone3, SYS_io_uring_setup], SyscallArgumentCondition::Always, fail(ENOSYS))
             .add(
                 &[SYS_keyctl, SYS_add_key, SYS_request_key],
-                ArgumentCondition::Always,
+                SyscallArgumentCondition::Always,
                 fail(EPERM),
             )
             .add(
                 &[SYS_bpf, SYS_perf_event_open, SYS_userfaultfd, SYS_syslog],
-                ArgumentCondition::Always,
+                SyscallArgumentCondition::Always,
                 fail(EPERM),
             );
         self
@@ -78,7 +87,7 @@ impl SeccompRules {
 
 pub(super) fn for_bubblewrap() -> SeccompRules {
     let mut rules = SeccompRules(Vec::new());
-    rules.add(&[libc::SYS_socket], ArgumentCondition::Is(0, libc::AF_NETLINK), ALLOW);
+    rules.add(&[libc::SYS_socket], SyscallArgumentCondition::Is(0, libc::AF_NETLINK), ALLOW);
     rules.finish(ALLOW)
 }
 
@@ -88,56 +97,64 @@ pub(super) fn for_landlock(signals_are_scoped: bool) -> SeccompRules {
     use libc::*;
     let mut rules = SeccompRules(Vec::new());
     rules
-        .add(&[SYS_connect, SYS_listen, SYS_kill], ArgumentCondition::Always, ASK_WARDEN)
+        .add(&[SYS_connect, SYS_listen, SYS_kill], SyscallArgumentCondition::Always, ASK_WARDEN)
         .add(
             &[SYS_fchmod, SYS_fchmodat, FCHMODAT2, SYS_utimensat],
-            ArgumentCondition::Always,
+            SyscallArgumentCondition::Always,
             ASK_WARDEN,
         )
         // TCP Fast Open connects without `connect`.
-        .add(&[SYS_sendto, SYS_sendmmsg], ArgumentCondition::Has(3, MSG_FASTOPEN), fail(EOPNOTSUPP))
-        .add(&[SYS_sendmsg], ArgumentCondition::Has(2, MSG_FASTOPEN), fail(EOPNOTSUPP))
-        .add(&[SYS_fchown, SYS_fchownat], ArgumentCondition::Always, IGNORE)
+        .add(
+            &[SYS_sendto, SYS_sendmmsg],
+            SyscallArgumentCondition::Has(3, MSG_FASTOPEN),
+            fail(EOPNOTSUPP),
+        )
+        .add(&[SYS_sendmsg], SyscallArgumentCondition::Has(2, MSG_FASTOPEN), fail(EOPNOTSUPP))
+        .add(&[SYS_fchown, SYS_fchownat], SyscallArgumentCondition::Always, IGNORE)
         // The process must stay dumpable, so that the warden can read a call's arguments.
-        .add(&[SYS_prctl], ArgumentCondition::Is(0, PR_SET_DUMPABLE), IGNORE)
+        .add(&[SYS_prctl], SyscallArgumentCondition::Is(0, PR_SET_DUMPABLE), IGNORE)
         .add(
             &[SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SETXATTRAT, FILE_SETATTR],
-            ArgumentCondition::Always,
+            SyscallArgumentCondition::Always,
             fail(EOPNOTSUPP),
         )
         .add(
             &[SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr, REMOVEXATTRAT],
-            ArgumentCondition::Always,
+            SyscallArgumentCondition::Always,
             fail(EOPNOTSUPP),
         )
         .add(
             &[SYS_shmget, SYS_shmat, SYS_shmctl, SYS_semget, SYS_semop, SYS_semtimedop],
-            ArgumentCondition::Always,
+            SyscallArgumentCondition::Always,
             fail(EPERM),
         )
         .add(
             &[SYS_semctl, SYS_msgget, SYS_msgsnd, SYS_msgrcv, SYS_msgctl, SYS_mq_open],
-            ArgumentCondition::Always,
+            SyscallArgumentCondition::Always,
             fail(EPERM),
         )
-        .add(&[SYS_prlimit64], ArgumentCondition::Is(0, 0), ALLOW)
-        .add(&[SYS_prlimit64, SYS_setpriority], ArgumentCondition::Always, fail(EPERM));
+        .add(&[SYS_prlimit64], SyscallArgumentCondition::Is(0, 0), ALLOW)
+        .add(&[SYS_prlimit64, SYS_setpriority], SyscallArgumentCondition::Always, fail(EPERM));
     #[cfg(target_arch = "x86_64")]
     rules
-        .add(&[SYS_chmod], ArgumentCondition::Always, ASK_WARDEN)
-        .add(&[SYS_chown, SYS_lchown], ArgumentCondition::Always, IGNORE)
-        .add(&[SYS_utime, SYS_utimes, SYS_futimesat], ArgumentCondition::Always, fail(EPERM));
+        .add(&[SYS_chmod], SyscallArgumentCondition::Always, ASK_WARDEN)
+        .add(&[SYS_chown, SYS_lchown], SyscallArgumentCondition::Always, IGNORE)
+        .add(
+            &[SYS_utime, SYS_utimes, SYS_futimesat],
+            SyscallArgumentCondition::Always,
+            fail(EPERM),
+        );
     if !signals_are_scoped {
         rules
             .add(
                 &[SYS_tkill, SYS_tgkill, SYS_rt_sigqueueinfo, SYS_rt_tgsigqueueinfo],
-                ArgumentCondition::Always,
+                SyscallArgumentCondition::Always,
                 ASK_WARDEN,
             )
-            .add(&[SYS_pidfd_send_signal], ArgumentCondition::Always, fail(ENOSYS))
+            .add(&[SYS_pidfd_send_signal], SyscallArgumentCondition::Always, fail(ENOSYS))
             // Setting a file descriptor's owner is another way to send signals to a process.
-            .add(&[SYS_fcntl], ArgumentCondition::Is(1, F_SETOWN), IGNORE)
-            .add(&[SYS_fcntl], ArgumentCondition::Is(1, F_SETOWN_EX), IGNORE);
+            .add(&[SYS_fcntl], SyscallArgumentCondition::Is(1, F_SETOWN), IGNORE)
+            .add(&[SYS_fcntl], SyscallArgumentCondition::Is(1, F_SETOWN_EX), IGNORE);
     }
     rules.finish(ASK_WARDEN)
 }
@@ -161,11 +178,11 @@ fn assemble(SeccompRules(rules): &SeccompRules) -> Vec<sock_filter> {
     ];
     for &(call, condition, rule_action) in rules {
         let test = match condition {
-            ArgumentCondition::Always => Vec::new(),
-            ArgumentCondition::Is(index, value) => {
+            SyscallArgumentCondition::Always => Vec::new(),
+            SyscallArgumentCondition::Is(index, value) => {
                 vec![load(argument(index)), op(BPF_JMP | BPF_JEQ, value as u32, 0, 1)]
             }
-            ArgumentCondition::Has(index, bits) => {
+            SyscallArgumentCondition::Has(index, bits) => {
                 vec![load(argument(index)), op(BPF_JMP | BPF_JSET, bits as u32, 0, 1)]
             }
         };

@@ -9,7 +9,7 @@ use landlock::{
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 
 use super::filter;
-use crate::{Mechanism, plan::Restrictions, view::HiddenPath};
+use crate::{SandboxMechanism, plan::SandboxRestrictions, view::HiddenPath};
 
 /// The first Landlock ABI version that can stop a file from being truncated.
 const MIN_ABI: i64 = 3;
@@ -22,9 +22,9 @@ fn abi_version() -> i64 {
     unsafe { libc::syscall(libc::SYS_landlock_create_ruleset, 0usize, 0usize, 1u32) }
 }
 
-pub(crate) fn probe() -> Result<Mechanism, String> {
+pub(crate) fn probe() -> Result<SandboxMechanism, String> {
     if abi_version() >= MIN_ABI {
-        return Ok(Mechanism::Landlock);
+        return Ok(SandboxMechanism::Landlock);
     }
     Err("Landlock is off or too old: use Linux 6.2 or later, with `landlock` in its `lsm=` list."
         .to_owned())
@@ -32,7 +32,7 @@ pub(crate) fn probe() -> Result<Mechanism, String> {
 
 /// Confines this process permanently, and returns the descriptor on which the warden receives its
 /// supervised system calls.
-pub(super) fn confine(restrictions: &Restrictions) -> io::Result<OwnedFd> {
+pub(super) fn confine(restrictions: &SandboxRestrictions) -> io::Result<OwnedFd> {
     let status = build_ruleset(restrictions)
         .and_then(RulesetCreated::restrict_self)
         .map_err(io::Error::other)?;
@@ -45,7 +45,7 @@ pub(super) fn confine(restrictions: &Restrictions) -> io::Result<OwnedFd> {
     filter::install(&filter::for_landlock(abi_version() >= SCOPED_ABI))
 }
 
-fn build_ruleset(restrictions: &Restrictions) -> Result<RulesetCreated, RulesetError> {
+fn build_ruleset(restrictions: &SandboxRestrictions) -> Result<RulesetCreated, RulesetError> {
     let read = AccessFs::from_read(ABI::V5);
     let all = AccessFs::from_all(ABI::V5);
     let mut rules = Ruleset::default()

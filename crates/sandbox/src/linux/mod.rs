@@ -35,8 +35,8 @@ use rustix::{
 
 pub(crate) use self::{bubblewrap::probe as probe_bubblewrap, landlock::probe as probe_landlock};
 use crate::{
-    Mechanism,
-    plan::{LaunchPlan, Restrictions},
+    SandboxMechanism,
+    plan::{LaunchPlan, SandboxRestrictions},
     process::current_executable,
     warden,
 };
@@ -64,11 +64,11 @@ fn inherit_fd(fd: &impl AsFd) -> io::Result<String> {
 }
 
 /// Starts the confined agent and returns its process id. This runs in the warden.
-pub(crate) fn start(plan: &LaunchPlan, restrictions: &Restrictions) -> io::Result<Pid> {
+pub(crate) fn start(plan: &LaunchPlan, restrictions: &SandboxRestrictions) -> io::Result<Pid> {
     let (mut ours, theirs) = UnixStream::pair()?;
     let last_step = [ARGUMENT.to_owned(), inherit_fd(&theirs)?];
     let agent = match &restrictions.mechanism {
-        Mechanism::Bubblewrap { program } => {
+        SandboxMechanism::Bubblewrap { program } => {
             bubblewrap::spawn(program, plan, restrictions, &last_step)?
         }
         _ => warden::spawn(Command::new(current_executable()?).args(last_step), plan)?,
@@ -77,7 +77,9 @@ pub(crate) fn start(plan: &LaunchPlan, restrictions: &Restrictions) -> io::Resul
     ours.write_all(&plan.encode()?)?;
     let passed_fd = receive_fd(&ours)?;
     match restrictions.mechanism {
-        Mechanism::Bubblewrap { .. } => bubblewrap::bridge(passed_fd.into(), restrictions.gateway)?,
+        SandboxMechanism::Bubblewrap { .. } => {
+            bubblewrap::bridge(passed_fd.into(), restrictions.gateway)?
+        }
         _ => supervisor::start(passed_fd, restrictions),
     }
     Ok(agent)
@@ -91,7 +93,7 @@ pub(crate) fn confine_and_exec() -> io::Result<i32> {
     let plan = LaunchPlan::decode(&channel)?;
     let restrictions = plan.restrictions.as_ref().ok_or(io::ErrorKind::InvalidInput)?;
     let passed_fd: OwnedFd = match restrictions.mechanism {
-        Mechanism::Bubblewrap { .. } => {
+        SandboxMechanism::Bubblewrap { .. } => {
             TcpListener::bind((Ipv4Addr::LOCALHOST, restrictions.gateway))?.into()
         }
         _ => landlock::confine(restrictions)?,

@@ -19,7 +19,7 @@ use rustix::process::{
 };
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::{Mechanism, ResourceLimits, plan::LaunchPlan, seatbelt};
+use crate::{ResourceLimits, SandboxMechanism, plan::LaunchPlan, seatbelt};
 
 pub(crate) const ARGUMENT: &str = "__warden";
 /// The warden's process name. It differs from "modelrunner", so that killing modelrunner by name
@@ -75,7 +75,7 @@ async fn supervise(plan: &LaunchPlan) -> io::Result<i32> {
 fn start(plan: &LaunchPlan) -> io::Result<Pid> {
     match &plan.restrictions {
         None => spawn(Command::new(&plan.program).args(&plan.args), plan),
-        Some(restrictions) if restrictions.mechanism == Mechanism::Seatbelt => {
+        Some(restrictions) if restrictions.mechanism == SandboxMechanism::Seatbelt => {
             spawn(&mut seatbelt::command(plan, restrictions), plan)
         }
         #[cfg(target_os = "linux")]

@@ -28,7 +28,7 @@ const PORT: u16 = 5432;
 const MAX_SOCKET_FOLDER_BYTES: usize = 85;
 
 /// This process's registration as a user of the embedded Postgres cluster.
-pub(crate) struct Cluster {
+pub(crate) struct EmbeddedPostgresHandle {
     folder: PathBuf,
     socket_folder: PathBuf,
     users_lock: fs::File,
@@ -74,7 +74,7 @@ async fn run_blocking<T: Send + 'static>(
     })
 }
 
-impl Cluster {
+impl EmbeddedPostgresHandle {
     pub async fn join(folder: PathBuf) -> Result<Arc<Self>> {
         let cluster = Arc::new(run_blocking(move || Self::register(&folder)).await?);
         cluster.ensure_started().await?;

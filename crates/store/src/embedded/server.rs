@@ -12,7 +12,7 @@ use std::{
 
 use rustix::process::{Pid, Signal, kill_process};
 
-use super::{Cluster, PORT, ROLE, account, binaries, path_digest};
+use super::{EmbeddedPostgresHandle, PORT, ROLE, account, binaries, path_digest};
 
 const START_TIMEOUT: Duration = Duration::from_secs(60);
 const STOP_TIMEOUT: Duration = Duration::from_secs(15);
@@ -22,19 +22,19 @@ const MAX_LOG_BYTES: u64 = 1_000_000;
 const NEARLY_FULL_BYTES: u64 = 20_000_000;
 
 #[derive(PartialEq)]
-enum ServerStatus {
+enum PostgresStatus {
     Down,
     /// The server is starting, recovering or stopping.
     Busy,
     Ready,
 }
 
-pub(super) fn ensure_running(cluster: &Cluster) -> io::Result<()> {
+pub(super) fn ensure_running(cluster: &EmbeddedPostgresHandle) -> io::Result<()> {
     let deadline = Instant::now() + START_TIMEOUT;
     let mut spawned: Option<Child> = None;
     loop {
         let status = probe(cluster);
-        if status == ServerStatus::Ready {
+        if status == PostgresStatus::Ready {
             // The server outlives this call, so a thread waits for it to prevent a zombie process.
             if let Some(mut server) = spawned {
                 thread::spawn(move || server.wait());
@@ -55,16 +55,16 @@ pub(super) fn ensure_running(cluster: &Cluster) -> io::Result<()> {
         if Instant::now() > deadline {
             return Err(start_error(cluster, &last_logged_error(cluster)));
         }
-        if spawned.is_none() && status == ServerStatus::Down {
+        if spawned.is_none() && status == PostgresStatus::Down {
             spawned = Some(spawn(cluster)?);
         }
         thread::sleep(POLL_INTERVAL);
     }
 }
 
-pub(super) fn stop(cluster: &Cluster) {
+pub(super) fn stop(cluster: &EmbeddedPostgresHandle) {
     // A server that answers is alive, so the process id in its pid file still belongs to it.
-    let Some(pid) = recorded_pid(cluster).filter(|_| probe(cluster) != ServerStatus::Down) else {
+    let Some(pid) = recorded_pid(cluster).filter(|_| probe(cluster) != PostgresStatus::Down) else {
         return;
     };
     if !is_postgres(pid) || kill_process(pid, Signal::INT).is_err() {
@@ -78,11 +78,11 @@ pub(super) fn stop(cluster: &Cluster) {
 
 /// Probes the server by sending the Postgres startup message. A server that is ready replies with
 /// `R`.
-fn probe(cluster: &Cluster) -> ServerStatus {
+fn probe(cluster: &EmbeddedPostgresHandle) -> PostgresStatus {
     let Ok(mut server) =
         UnixStream::connect(cluster.socket_folder.join(format!(".s.PGSQL.{PORT}")))
     else {
-        return ServerStatus::Down;
+        return PostgresStatus::Down;
     };
     let body = format!("\0\x03\0\0user\0{ROLE}\0database\0postgres\0\0");
     let message =
@@ -90,10 +90,10 @@ fn probe(cluster: &Cluster) -> ServerStatus {
     let mut reply = Vec::new();
     let _ = server.set_read_timeout(Some(Duration::from_secs(2)));
     let _ = server.write_all(&message).and_then(|()| server.read_to_end(&mut reply));
-    if reply.first() == Some(&b'R') { ServerStatus::Ready } else { ServerStatus::Busy }
+    if reply.first() == Some(&b'R') { PostgresStatus::Ready } else { PostgresStatus::Busy }
 }
 
-fn spawn(cluster: &Cluster) -> io::Result<Child> {
+fn spawn(cluster: &EmbeddedPostgresHandle) -> io::Result<Child> {
     let data = cluster.folder.join("data");
     let major =
         fs::read_to_string(data.join("PG_VERSION")).ok().and_then(|text| text.trim().parse().ok());
@@ -138,7 +138,7 @@ fn spawn(cluster: &Cluster) -> io::Result<Child> {
 
 /// Runs `initdb` in a temporary folder and then renames it, so that the data folder is never left
 /// half-made.
-fn init_data_folder(cluster: &Cluster, programs: &Path) -> io::Result<()> {
+fn init_data_folder(cluster: &EmbeddedPostgresHandle, programs: &Path) -> io::Result<()> {
     let unfinished = cluster.folder.join("data.new");
     let mut message = String::new();
     for locale in ["C.UTF-8", "en_US.UTF-8", "C"] {
@@ -161,11 +161,11 @@ fn init_data_folder(cluster: &Cluster, programs: &Path) -> io::Result<()> {
     Err(start_error(cluster, &message))
 }
 
-fn pid_file(cluster: &Cluster) -> PathBuf {
+fn pid_file(cluster: &EmbeddedPostgresHandle) -> PathBuf {
     cluster.folder.join("data/postmaster.pid")
 }
 
-fn recorded_pid(cluster: &Cluster) -> Option<Pid> {
+fn recorded_pid(cluster: &EmbeddedPostgresHandle) -> Option<Pid> {
     let number = fs::read_to_string(pid_file(cluster)).ok()?.lines().next()?.parse().ok();
     Pid::from_raw(number.filter(|number| *number > 0)?)
 }
@@ -190,7 +190,7 @@ fn command_line_from_ps(pid: Pid) -> io::Result<Vec<u8>> {
     Ok(Command::new("/bin/ps").args(["-ww", "-o", "command=", "-p", &pid]).output()?.stdout)
 }
 
-fn last_logged_error(cluster: &Cluster) -> String {
+fn last_logged_error(cluster: &EmbeddedPostgresHandle) -> String {
     let log = fs::read(cluster.folder.join("server.log")).unwrap_or_default();
     let log = String::from_utf8_lossy(&log);
     let fatal =
@@ -198,7 +198,7 @@ fn last_logged_error(cluster: &Cluster) -> String {
     fatal.or(log.lines().next_back()).unwrap_or_default().to_owned()
 }
 
-fn start_error(cluster: &Cluster, message: &str) -> io::Error {
+fn start_error(cluster: &EmbeddedPostgresHandle, message: &str) -> io::Error {
     let free = rustix::fs::statvfs(&cluster.folder)
         .map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize));
     if message.contains("No space left") || free.is_ok_and(|bytes| bytes < NEARLY_FULL_BYTES) {

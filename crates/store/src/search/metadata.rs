@@ -1,6 +1,6 @@
 //! Indexing what people say about a session: its tags, decision, outcome and comments.
 
-use protocol::{SessionId, archive::Metadata};
+use protocol::{SessionId, archive::SessionMetadata};
 use sqlx::{PgConnection, PgPool};
 
 use super::index::index;
@@ -14,14 +14,14 @@ const OUTCOME: i64 = -3;
 /// Comment `n` is the passage `COMMENTS - n`, which is far below any passage of context.
 const COMMENTS: i64 = -1_000_000_000_000;
 
-/// Returns the id of the comment that a passage holds, or `None` if the passage is not a comment.
+/// Returns the id of the comment that an indexed passage holds, or `None` if the passage is not a comment.
 pub(super) fn comment_of(passage: i64) -> Option<i64> {
     (passage < COMMENTS).then(|| COMMENTS - passage)
 }
 
-/// Returns the field name and the text of a passage that comes from `metadata`, or `None` for any
+/// Returns the field name and the text of an indexed passage that comes from `metadata`, or `None` for any
 /// other passage.
-pub(super) fn text_of(passage: i64, metadata: &Metadata) -> Option<(&'static str, String)> {
+pub(super) fn text_of(passage: i64, metadata: &SessionMetadata) -> Option<(&'static str, String)> {
     match passage {
         TAGS => Some(("tags", metadata.tags.join(", "))),
         DECISION => Some(("decision", metadata.decision.clone().unwrap_or_default())),
@@ -41,7 +41,8 @@ pub(crate) async fn index_metadata(db: &mut PgConnection, id: &SessionId) -> Res
         query.bind(id.as_str()).bind(OUTCOME).bind(TAGS).fetch_optional(&mut *db).await?;
     let Some((tags, decision, outcome, outcome_note)) = row else { return Ok(()) };
     let outcome = outcome.and_then(|word| word.parse().ok());
-    let metadata = Metadata { tags, decision, outcome, outcome_note, ..Metadata::default() };
+    let metadata =
+        SessionMetadata { tags, decision, outcome, outcome_note, ..SessionMetadata::default() };
     for passage in [TAGS, DECISION, OUTCOME] {
         if let Some((_, text)) = text_of(passage, &metadata).filter(|(_, text)| !text.is_empty()) {
             index(db, id, passage, 3.0, &text).await?;

@@ -18,7 +18,7 @@ use protocol::{
 };
 
 pub use self::paging::SearchPosition;
-use self::{index::MAX_INDEXED_BYTES, scan::Search};
+use self::{index::MAX_INDEXED_BYTES, scan::SearchQuery};
 pub(crate) use self::{
     index::{index_event, index_older_sessions, index_title},
     metadata::{index_comment, index_metadata},
@@ -51,7 +51,7 @@ impl SearchStore<'_> {
             let is_blank = filter.q.as_deref().is_none_or(|text| text.trim().is_empty());
             return Ok((!is_blank && terms.excluded.is_empty()).then(SearchResults::default));
         }
-        let search = Search { pool: &self.store.pool, terms: &terms, filter, viewer };
+        let search = SearchQuery { pool: &self.store.pool, terms: &terms, filter, viewer };
         let (ranked, next) = search.page(start, limit as usize).await?;
         let searched_back_to = match next.filter(|_| ranked.len() < limit as usize) {
             Some(next) => Some(self.hour_at(next.from[0].max(next.from[1])).await?),
@@ -102,7 +102,7 @@ impl SearchStore<'_> {
         Ok(from_sql(query.bind(position).fetch_one(&self.store.pool).await?))
     }
 
-    /// Loads the event of each passage, in order. A passage with no event, such as a title, gives
+    /// Loads the event of each passage, in order. An indexed passage with no event, such as a title, gives
     /// `None`.
     async fn events_at(self, passages: &[(&str, i64)]) -> Result<Vec<Option<Event>>> {
         let (ids, seqs): (Vec<&str>, Vec<i64>) =
@@ -140,7 +140,7 @@ impl SearchStore<'_> {
     }
 }
 
-/// Returns the name of the part of the session that a passage comes from, its turn number if it has
+/// Returns the name of the part of the session that an indexed passage comes from, its turn number if it has
 /// one, and its text.
 fn describe_passage(
     passage: i64,

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use super::{
     rank::rank_sessions,
-    scan::{ScanPositions, Search},
+    scan::{ScanPositions, SearchQuery},
 };
 use crate::Result;
 
@@ -32,7 +32,7 @@ pub struct SearchPosition {
 /// Session ids with the best match first, each with the numbers of its best passages.
 type RankedSessions = Vec<(String, Vec<i64>)>;
 
-impl Search<'_> {
+impl SearchQuery<'_> {
     /// Returns one page of sessions, and the position where the next page starts. That position has
     /// no `until` if the time ran out.
     pub(super) async fn page(

@@ -2,18 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use super::scan::PassageHit;
+use super::scan::MatchingPassage;
 
 const MAX_MATCHES_SHOWN: usize = 3;
 
 /// Groups one batch's hits by session, and returns the sessions with the best first, each with its
 /// best passages.
-pub(super) fn rank_sessions(hits: Vec<PassageHit>) -> Vec<(String, Vec<i64>)> {
-    let mut by_session = BTreeMap::<String, Vec<PassageHit>>::new();
+pub(super) fn rank_sessions(hits: Vec<MatchingPassage>) -> Vec<(String, Vec<i64>)> {
+    let mut by_session = BTreeMap::<String, Vec<MatchingPassage>>::new();
     for hit in hits {
         by_session.entry(hit.session.clone()).or_default().push(hit);
     }
-    let scored = |(id, mut hits): (String, Vec<PassageHit>)| {
+    let scored = |(id, mut hits): (String, Vec<MatchingPassage>)| {
         hits.sort_by(|a, b| b.rank.total_cmp(&a.rank).then(a.seq.cmp(&b.seq)));
         let score = hits[0].rank * (1.0 + (hits.len() as f32).ln() / 4.0);
         let newest = hits.iter().map(|hit| hit.position).max();

@@ -29,7 +29,7 @@ const PASSAGE_GROUPS: [&str; 2] = ["p.seq <= 1", "p.seq > 1"];
 pub type ScanPositions = [i64; 2];
 
 /// One passage that matches a search, with its relevance.
-pub(super) struct PassageHit {
+pub(super) struct MatchingPassage {
     pub session: String,
     pub seq: i64,
     pub position: i64,
@@ -38,14 +38,14 @@ pub(super) struct PassageHit {
 
 /// The terms, filter and viewer of one search.
 #[derive(Clone, Copy)]
-pub(super) struct Search<'a> {
+pub(super) struct SearchQuery<'a> {
     pub pool: &'a PgPool,
     pub terms: &'a SearchTerms,
     pub filter: &'a protocol::archive::SessionFilter,
     pub viewer: Viewer,
 }
 
-impl Search<'_> {
+impl SearchQuery<'_> {
     /// Returns the next matches below `from`, and the positions where the scan stopped. Passing
     /// those positions as `until` finds the same matches again.
     ///
@@ -57,7 +57,7 @@ impl Search<'_> {
         until: Option<ScanPositions>,
         deadline: Instant,
         is_first: bool,
-    ) -> Result<(Vec<PassageHit>, ScanPositions)> {
+    ) -> Result<(Vec<MatchingPassage>, ScanPositions)> {
         let guaranteed_depth = if is_first { MIN_SCAN_DEPTH } else { 0 };
         let scan = |group: usize| {
             self.scan(
@@ -98,7 +98,7 @@ impl Search<'_> {
         floor: Option<i64>,
         deadline: Instant,
         guaranteed_depth: i64,
-    ) -> Result<(Vec<PassageHit>, i64)> {
+    ) -> Result<(Vec<MatchingPassage>, i64)> {
         let mut hits = Vec::new();
         let mut width = MIN_WINDOW_WIDTH;
         let mut below = start;
@@ -149,8 +149,8 @@ impl Search<'_> {
         positions: std::ops::Range<i64>,
         max_hits: i64,
         time_limit: Option<Duration>,
-    ) -> Result<Vec<PassageHit>> {
-        let Search { pool, terms, filter, viewer } = self;
+    ) -> Result<Vec<MatchingPassage>> {
+        let SearchQuery { pool, terms, filter, viewer } = self;
         let required = terms.required_tsquery();
         let mut query = SqlBuilder::new(
             "select session_id, seq, position, weight * ts_rank(words, to_tsquery('archive', ",
@@ -184,7 +184,7 @@ impl Search<'_> {
         tx.commit().await?;
         Ok(rows
             .into_iter()
-            .map(|(session, seq, position, rank)| PassageHit { session, seq, position, rank })
+            .map(|(session, seq, position, rank)| MatchingPassage { session, seq, position, rank })
             .collect())
     }
 }

@@ -14,7 +14,7 @@ use regex::Regex;
 
 use self::{
     extract::without_explanation,
-    number::{Quantity, quantity},
+    number::{ParsedNumber, quantity},
     text::{comparable, plain, same_name, without_markdown, yes_or_no},
 };
 
@@ -34,7 +34,7 @@ fn compile_regex(source: &str) -> Regex {
 }
 
 /// The expected answers and the choices of one question, against which replies are graded.
-pub(crate) struct AnswerKey {
+pub(crate) struct QuestionGradingKey {
     /// The accepted answers, of which there is at least one.
     expected: Vec<ExpectedAnswer>,
     choices: Vec<String>,
@@ -44,7 +44,7 @@ pub(crate) struct AnswerKey {
 
 struct ExpectedAnswer {
     kind: AnswerKind,
-    /// The normalised answer, as [`AnswerKey::read`] returns it.
+    /// The normalised answer, as [`QuestionGradingKey::read`] returns it.
     right: String,
     /// The answer as written, after [`comparable`]. A reply with this text is correct for any kind
     /// of answer.
@@ -58,7 +58,7 @@ enum AnswerKind {
     Text,
 }
 
-impl AnswerKey {
+impl QuestionGradingKey {
     pub fn new(question: &str, expected: &str) -> Self {
         let expected = without_working(expected);
         let words = words_of(question);
@@ -74,7 +74,7 @@ impl AnswerKey {
                     && !answer.starts_with(char::is_alphabetic)
             });
             let (kind, right) = match (number, yes_or_no(&answer)) {
-                (Some(Quantity { value, unit, .. }), _) => (AnswerKind::Number { unit }, value),
+                (Some(ParsedNumber { value, unit, .. }), _) => (AnswerKind::Number { unit }, value),
                 (_, Some(is_yes)) => (AnswerKind::YesOrNo(is_yes), written.clone()),
                 _ if matches!(written.as_bytes(), [b'a'..=b'z']) => {
                     (AnswerKind::Letter, written.clone())
@@ -202,7 +202,7 @@ fn normalise_text(answer_text: &str, right: &str) -> String {
 
 /// Returns the number that an answer gives. In an equation, this is the last side that is a single
 /// number.
-fn number_in(answer_text: &str) -> Option<Quantity> {
+fn number_in(answer_text: &str) -> Option<ParsedNumber> {
     let answer = without_explanation(answer_text);
     let mut sides = answer.rsplit(['=', '≈']).filter(|_| !answer.contains(" or "));
     sides.find_map(|side| quantity(&plain(side)))

@@ -30,7 +30,7 @@ const SMALL_NUMBERS: &str = "zero one two three four five six seven eight nine t
 const TENS: &str = "twenty thirty forty fifty sixty seventy eighty ninety";
 
 /// A number found in an answer, with its unit and the words around it.
-pub(super) struct Quantity {
+pub(super) struct ParsedNumber {
     /// The number in a canonical form, so that equal numbers have identical text.
     pub value: String,
     /// The usual symbol of the number's unit, if the unit is a known one.
@@ -43,7 +43,7 @@ pub(super) struct Quantity {
 
 /// Parses the only number in a plain text. Returns `None` if there is not exactly one, or if it is
 /// part of an expression or is negated, as in "not 42".
-pub(super) fn quantity(plain: &str) -> Option<Quantity> {
+pub(super) fn quantity(plain: &str) -> Option<ParsedNumber> {
     static NUMBER: LazyLock<Regex> = LazyLock::new(|| {
         compile_regex(concat!(
             r"(?x)^(?<before>[^0-9]*?[\s:~≈\p{Han}]|[~≈]|)",
@@ -94,7 +94,7 @@ pub(super) fn quantity(plain: &str) -> Option<Quantity> {
         }
     };
     let after = lower[if unit.is_some() { word.len() } else { 0 }..].trim().to_owned();
-    Some(Quantity { value, unit: unit.or_else(|| self::unit(currency)), before, after })
+    Some(ParsedNumber { value, unit: unit.or_else(|| self::unit(currency)), before, after })
 }
 
 fn unit(word: &str) -> Option<&'static str> {

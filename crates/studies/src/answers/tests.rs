@@ -5,7 +5,7 @@ use super::*;
 type Replies<'a> = &'a [&'a str];
 
 fn grade(question: &str, expected: &str, reply: &str) -> Option<bool> {
-    let key = AnswerKey::new(question, expected);
+    let key = QuestionGradingKey::new(question, expected);
     key.read(reply).map(|given_answers| given_answers == key.right())
 }
 

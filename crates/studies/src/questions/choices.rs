@@ -7,7 +7,7 @@ use super::item::RawQuestion;
 
 /// The way in which a question file identifies the correct choice.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum AnswerFormat {
+pub(super) enum CorrectChoiceNotation {
     /// The answer is the file's own label for the choice, or a letter.
     Label,
     /// The answer is the text of the choice.
@@ -21,8 +21,8 @@ pub(super) enum AnswerFormat {
 /// Returns the answer format that fits the most items. The answer `2` may be a choice's text or
 /// either of two positions, so one format is chosen for the whole file, and the file is rejected if
 /// that is ambiguous.
-pub(super) fn detect_answer_format(items: &[RawQuestion]) -> Result<AnswerFormat, String> {
-    use AnswerFormat::*;
+pub(super) fn detect_answer_format(items: &[RawQuestion]) -> Result<CorrectChoiceNotation, String> {
+    use CorrectChoiceNotation::*;
     let items: Vec<&RawQuestion> = items.iter().filter(|item| !item.choices.is_empty()).collect();
     let counted = [Label, Words, FromZero, FromOne].map(|answer_format| {
         (
@@ -58,7 +58,7 @@ pub(super) fn detect_answer_format(items: &[RawQuestion]) -> Result<AnswerFormat
 }
 
 /// Returns the index of the correct choice. An answer that is not a number has only one meaning.
-fn correct_index(item: &RawQuestion, answer_format: AnswerFormat) -> Option<usize> {
+fn correct_index(item: &RawQuestion, answer_format: CorrectChoiceNotation) -> Option<usize> {
     let answer = item.answer.to_lowercase();
     let choices = &item.choices;
     let by_label = || {
@@ -78,18 +78,18 @@ fn correct_index(item: &RawQuestion, answer_format: AnswerFormat) -> Option<usiz
         exact.or_else(|| texts.iter().zip(letters()).position(is_answer))
     };
     let place = match (answer.trim_end_matches(".0").parse::<usize>(), answer_format) {
-        (Err(_), AnswerFormat::Words) => by_words().or_else(by_label),
+        (Err(_), CorrectChoiceNotation::Words) => by_words().or_else(by_label),
         (Err(_), _) => by_label().filter(|place| *place < choices.len()).or_else(by_words),
-        (Ok(_), AnswerFormat::Label) => by_label(),
-        (Ok(_), AnswerFormat::Words)
+        (Ok(_), CorrectChoiceNotation::Label) => by_label(),
+        (Ok(_), CorrectChoiceNotation::Words)
             if item.answer_is_index
                 && item.answer.parse().is_ok_and(|n: usize| n < choices.len()) =>
         {
             None
         }
-        (Ok(_), AnswerFormat::Words) => by_words(),
-        (Ok(number), AnswerFormat::FromZero) => Some(number),
-        (Ok(number), AnswerFormat::FromOne) => number.checked_sub(1),
+        (Ok(_), CorrectChoiceNotation::Words) => by_words(),
+        (Ok(number), CorrectChoiceNotation::FromZero) => Some(number),
+        (Ok(number), CorrectChoiceNotation::FromOne) => number.checked_sub(1),
     };
     place.filter(|place| *place < choices.len())
 }
@@ -98,7 +98,7 @@ fn correct_index(item: &RawQuestion, answer_format: AnswerFormat) -> Option<usiz
 /// answer.
 pub(super) fn with_lettered_choices(
     item: &RawQuestion,
-    answer_format: AnswerFormat,
+    answer_format: CorrectChoiceNotation,
 ) -> Result<EvalQuestion, String> {
     let right =
         correct_index(item, answer_format).and_then(|place| letters().nth(place)).ok_or_else(

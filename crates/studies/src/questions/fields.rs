@@ -20,7 +20,7 @@ const WRONG_PREFIXES: [&str; 3] = ["incorrectanswer", "wronganswer", "distractor
 /// The part of a question that a column or a JSON field holds. A `usize` is the rank of the field's
 /// name in its list above, and orders fields of the same kind.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum QuestionField {
+pub(super) enum QuestionFileColumnKind {
     Preamble(usize),
     Question(usize),
     Answer(usize),
@@ -37,8 +37,10 @@ pub(super) enum QuestionField {
     OneWrong(u8),
 }
 
-/// Returns the recognised fields among `headings`, each with its column index, sorted by [`QuestionField`].
-pub(super) fn fields<'a>(headings: impl Iterator<Item = &'a str>) -> Vec<(QuestionField, usize)> {
+/// Returns the recognised fields among `headings`, each with its column index, sorted by [`QuestionFileColumnKind`].
+pub(super) fn fields<'a>(
+    headings: impl Iterator<Item = &'a str>,
+) -> Vec<(QuestionFileColumnKind, usize)> {
     let name = |heading: &str| heading.to_lowercase().replace(|c: char| !c.is_alphanumeric(), "");
     let names: Vec<String> = headings.map(name).collect();
     let has_column_b = names.iter().any(|name| name == "b");
@@ -50,42 +52,48 @@ pub(super) fn fields<'a>(headings: impl Iterator<Item = &'a str>) -> Vec<(Questi
     // Choice columns must form a sequence from the first one, so a lone `x` or `answer2` is
     // ignored.
     let has = |field| fields.iter().any(|(other, _)| *other == field);
-    let last_letter = ('a'..='z').take_while(|letter| has(QuestionField::Lettered(*letter))).last();
-    let is_numbered = has(QuestionField::Numbered(1))
-        && (has(QuestionField::Numbered(0)) || has(QuestionField::Numbered(2)));
+    let last_letter =
+        ('a'..='z').take_while(|letter| has(QuestionFileColumnKind::Lettered(*letter))).last();
+    let is_numbered = has(QuestionFileColumnKind::Numbered(1))
+        && (has(QuestionFileColumnKind::Numbered(0)) || has(QuestionFileColumnKind::Numbered(2)));
     fields.retain(|(field, _)| match field {
-        QuestionField::Lettered(letter) => {
+        QuestionFileColumnKind::Lettered(letter) => {
             last_letter.is_some_and(|last| last > 'a' && *letter <= last)
         }
-        QuestionField::Numbered(_) => is_numbered,
+        QuestionFileColumnKind::Numbered(_) => is_numbered,
         _ => true,
     });
     fields
 }
 
-fn field(name: &str, has_column_b: bool) -> Option<QuestionField> {
+fn field(name: &str, has_column_b: bool) -> Option<QuestionFileColumnKind> {
     let rank = |names: &str| names.split(' ').position(|known| known == name);
     let choice = |label: &str| match label.as_bytes() {
-        [letter @ b'a'..=b'z'] => Some(QuestionField::Lettered(char::from(*letter))),
-        _ => label.parse().ok().map(QuestionField::Numbered),
+        [letter @ b'a'..=b'z'] => Some(QuestionFileColumnKind::Lettered(char::from(*letter))),
+        _ => label.parse().ok().map(QuestionFileColumnKind::Numbered),
     };
-    let wrong =
-        |prefix: &&str| name.strip_prefix(prefix)?.parse().ok().map(QuestionField::OneWrong);
+    let wrong = |prefix: &&str| {
+        name.strip_prefix(prefix)?.parse().ok().map(QuestionFileColumnKind::OneWrong)
+    };
     let is_letter = has_column_b && matches!(name.as_bytes(), [b'a'..=b'j']);
     (is_letter.then(|| choice(name)).flatten())
-        .or_else(|| rank(QUESTION).map(QuestionField::Question))
-        .or_else(|| rank(ANSWER).map(QuestionField::Answer))
-        .or_else(|| rank(PREAMBLE).map(QuestionField::Preamble))
-        .or_else(|| rank(CHOICES).map(QuestionField::Choices))
-        .or_else(|| rank(SCORES).map(QuestionField::Scores))
-        .or_else(|| rank(WRONG).map(QuestionField::Wrong))
+        .or_else(|| rank(QUESTION).map(QuestionFileColumnKind::Question))
+        .or_else(|| rank(ANSWER).map(QuestionFileColumnKind::Answer))
+        .or_else(|| rank(PREAMBLE).map(QuestionFileColumnKind::Preamble))
+        .or_else(|| rank(CHOICES).map(QuestionFileColumnKind::Choices))
+        .or_else(|| rank(SCORES).map(QuestionFileColumnKind::Scores))
+        .or_else(|| rank(WRONG).map(QuestionFileColumnKind::Wrong))
         .or_else(|| WRONG_PREFIXES.iter().find_map(wrong))
         .or_else(|| CHOICE_PREFIXES.iter().find_map(|prefix| choice(name.strip_prefix(prefix)?)))
 }
 
 /// Whether `fields` include both a question and an answer.
-pub(super) fn has_question_and_answer(fields: &[(QuestionField, usize)]) -> bool {
-    let has = |fits: fn(&QuestionField) -> bool| fields.iter().any(|(field, _)| fits(field));
-    has(|field| matches!(field, QuestionField::Question(_) | QuestionField::Preamble(0)))
-        && has(|field| matches!(field, QuestionField::Answer(_) | QuestionField::Scores(_)))
+pub(super) fn has_question_and_answer(fields: &[(QuestionFileColumnKind, usize)]) -> bool {
+    let has =
+        |fits: fn(&QuestionFileColumnKind) -> bool| fields.iter().any(|(field, _)| fits(field));
+    has(|field| {
+        matches!(field, QuestionFileColumnKind::Question(_) | QuestionFileColumnKind::Preamble(0))
+    }) && has(|field| {
+        matches!(field, QuestionFileColumnKind::Answer(_) | QuestionFileColumnKind::Scores(_))
+    })
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{
-    fields::QuestionField,
+    fields::QuestionFileColumnKind,
     values::{parse_cell, parse_choices, scored, texts},
 };
 use crate::answers::ALTERNATIVE_SEPARATOR;
@@ -15,7 +15,7 @@ pub(super) struct RawQuestion {
     /// The item's position in the file for error messages, such as "Line 3".
     pub place: String,
     pub question: String,
-    pub choices: Vec<Choice>,
+    pub choices: Vec<MultipleChoiceOption>,
     pub answer: String,
     /// Whether the choices came as one list, whose positions conventionally count from 0.
     pub is_list: bool,
@@ -24,45 +24,51 @@ pub(super) struct RawQuestion {
     pub answer_is_index: bool,
 }
 
-pub(super) struct Choice {
+pub(super) struct MultipleChoiceOption {
     /// The file's own label for this choice, if it has one.
     pub label: Option<String>,
     pub text: String,
 }
 
-/// Builds an item from `record`, which must be sorted by [`QuestionField`].
+/// Builds an item from `record`, which must be sorted by [`QuestionFileColumnKind`].
 pub(super) fn item(
     place: String,
-    record: &[(QuestionField, Value)],
+    record: &[(QuestionFileColumnKind, Value)],
 ) -> Result<RawQuestion, String> {
-    let all = |fits: fn(&QuestionField) -> bool| {
+    let all = |fits: fn(&QuestionFileColumnKind) -> bool| {
         record.iter().filter(move |(field, value)| fits(field) && !value.is_null()).map(|it| &it.1)
     };
-    let question_value = all(|field| matches!(field, QuestionField::Question(_))).next();
-    let leads = all(|field| matches!(field, QuestionField::Preamble(_)));
+    let question_value = all(|field| matches!(field, QuestionFileColumnKind::Question(_))).next();
+    let leads = all(|field| matches!(field, QuestionFileColumnKind::Preamble(_)));
     let parts: Vec<String> = leads.chain(question_value).flat_map(texts).collect();
     let has_instruction =
-        all(|field| *field == QuestionField::Preamble(0)).flat_map(texts).next().is_some();
+        all(|field| *field == QuestionFileColumnKind::Preamble(0)).flat_map(texts).next().is_some();
     if question_value.is_none_or(|question_value| texts(question_value).is_empty())
         && !has_instruction
     {
         return Err(format!("{place} has no question."));
     }
-    let key = all(|field| matches!(field, QuestionField::Answer(_))).next().unwrap_or(&Value::Null);
+    let key = all(|field| matches!(field, QuestionFileColumnKind::Answer(_)))
+        .next()
+        .unwrap_or(&Value::Null);
     let mut answers = texts(key);
     answers.dedup();
 
     let nested = question_value.and_then(|question_value| question_value.get("choices"));
-    let list =
-        all(|field| matches!(field, QuestionField::Choices(_))).next().or(nested).map(parse_cell);
+    let list = all(|field| matches!(field, QuestionFileColumnKind::Choices(_)))
+        .next()
+        .or(nested)
+        .map(parse_cell);
     let mut choices = list.as_ref().map_or_else(|| choices_from_columns(record), parse_choices);
     let question = parts.join("\n\n");
 
     let mut is_shuffled = true;
-    let wrong = all(|field| matches!(field, QuestionField::Wrong(_))).next().map(parse_cell);
-    let wrong = wrong.iter().chain(all(|field| matches!(field, QuestionField::OneWrong(_))));
+    let wrong =
+        all(|field| matches!(field, QuestionFileColumnKind::Wrong(_))).next().map(parse_cell);
+    let wrong =
+        wrong.iter().chain(all(|field| matches!(field, QuestionFileColumnKind::OneWrong(_))));
     let wrong: Vec<String> = wrong.flat_map(texts).collect();
-    if let Some(scores) = all(|field| matches!(field, QuestionField::Scores(_))).next() {
+    if let Some(scores) = all(|field| matches!(field, QuestionFileColumnKind::Scores(_))).next() {
         let scored = scored(&parse_cell(scores));
         let best = scored.iter().map(|(_, score)| *score).fold(f64::MIN_POSITIVE, f64::max);
         let (right, wrong): (Vec<_>, Vec<_>) = scored.into_iter().partition(|it| it.1 == best);
@@ -91,16 +97,16 @@ pub(super) fn item(
     }
 }
 
-fn choices_from_columns(record: &[(QuestionField, Value)]) -> Vec<Choice> {
-    let choice = |(field, value): &(QuestionField, Value)| {
+fn choices_from_columns(record: &[(QuestionFileColumnKind, Value)]) -> Vec<MultipleChoiceOption> {
+    let choice = |(field, value): &(QuestionFileColumnKind, Value)| {
         let label = match field {
-            QuestionField::Numbered(number) => number.to_string(),
-            QuestionField::Lettered(letter) => letter.to_string(),
+            QuestionFileColumnKind::Numbered(number) => number.to_string(),
+            QuestionFileColumnKind::Lettered(letter) => letter.to_string(),
             _ => return None,
         };
-        Some(Choice { label: Some(label), text: texts(value).join(" ") })
+        Some(MultipleChoiceOption { label: Some(label), text: texts(value).join(" ") })
     };
-    let mut choices: Vec<Choice> = record.iter().filter_map(choice).collect();
+    let mut choices: Vec<MultipleChoiceOption> = record.iter().filter_map(choice).collect();
     // Only trailing blanks are dropped. An earlier blank keeps its letter, since another choice may
     // say "A and C".
     while choices.pop_if(|last| last.text.is_empty()).is_some() {}
@@ -114,7 +120,7 @@ fn shuffled_choices(
     question: &str,
     answers: &mut Vec<String>,
     wrong: impl Iterator<Item = String>,
-) -> Vec<Choice> {
+) -> Vec<MultipleChoiceOption> {
     const RIGHT: &str = "right";
     let Some(right) = answers.first().cloned() else { return Vec::new() };
     *answers = vec![RIGHT.to_owned()];
@@ -124,9 +130,10 @@ fn shuffled_choices(
         };
         text.bytes().chain([0; 2]).fold(start, step)
     };
-    let wrong = wrong.filter(|text| *text != right).map(|text| Choice { label: None, text });
-    let mut choices: Vec<Choice> = wrong.collect();
-    choices.push(Choice { label: Some(RIGHT.to_owned()), text: right });
+    let wrong =
+        wrong.filter(|text| *text != right).map(|text| MultipleChoiceOption { label: None, text });
+    let mut choices: Vec<MultipleChoiceOption> = wrong.collect();
+    choices.push(MultipleChoiceOption { label: Some(RIGHT.to_owned()), text: right });
     let seed = hash(1, question);
     choices.sort_by_cached_key(|choice| hash(seed, &choice.text));
     choices

@@ -1,7 +1,7 @@
 //! Reads questions from CSV or from the rows of a spreadsheet.
 
 use super::{
-    fields::{QuestionField, fields, has_question_and_answer},
+    fields::{QuestionFileColumnKind, fields, has_question_and_answer},
     item::{RawQuestion, item},
 };
 
@@ -9,7 +9,7 @@ use super::{
 const MAX_HEADING_SEARCH_ROWS: usize = 10;
 const NO_HEADINGS: &str = "has no row of headings with `question` and `answer`.";
 
-struct TableRow {
+struct QuestionFileRow {
     place: String,
     cells: Vec<String>,
     /// Whether the row opens a quote that is never closed, and so swallows every later row.
@@ -22,7 +22,7 @@ pub(super) fn csv_items(text: &str) -> Result<Vec<RawQuestion>, String> {
             let (line, byte) =
                 record.position().map_or((0, 0), |start| (start.line(), start.byte()));
             let is_rest = |last: &str| last.contains('\n') && text[byte as usize..].ends_with(last);
-            TableRow {
+            QuestionFileRow {
                 place: format!("Line {line}"),
                 is_unclosed: record.iter().next_back().is_some_and(is_rest),
                 cells: record.iter().map(str::to_owned).collect(),
@@ -41,7 +41,7 @@ pub(super) fn csv_items(text: &str) -> Result<Vec<RawQuestion>, String> {
 }
 
 pub(super) fn sheet_items(rows: Vec<Vec<String>>) -> Result<Vec<RawQuestion>, String> {
-    let row = |(cells, number): (&Vec<String>, usize)| TableRow {
+    let row = |(cells, number): (&Vec<String>, usize)| QuestionFileRow {
         place: format!("Row {number}"),
         cells: cells.clone(),
         is_unclosed: false,
@@ -52,13 +52,17 @@ pub(super) fn sheet_items(rows: Vec<Vec<String>>) -> Result<Vec<RawQuestion>, St
         .unwrap_or_else(|| Err(format!("Its first sheet {NO_HEADINGS}")))
 }
 
-impl TableRow {
+impl QuestionFileRow {
     /// Returns the number of cells, not counting blank cells at the end.
     fn width(&self) -> usize {
         self.cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
     }
 
-    fn item(self, fields: &[(QuestionField, usize)], width: usize) -> Result<RawQuestion, String> {
+    fn item(
+        self,
+        fields: &[(QuestionFileColumnKind, usize)],
+        width: usize,
+    ) -> Result<RawQuestion, String> {
         let place = &self.place;
         if self.width() > width {
             return Err(format!(
@@ -75,7 +79,7 @@ impl TableRow {
 }
 
 fn items_under_headings(
-    rows: impl Iterator<Item = TableRow>,
+    rows: impl Iterator<Item = QuestionFileRow>,
 ) -> Option<Result<Vec<RawQuestion>, String>> {
     let mut rows = rows.filter(|row| row.width() > 0);
     let (fields, width) = rows.by_ref().take(MAX_HEADING_SEARCH_ROWS).find_map(|row| {
@@ -88,7 +92,7 @@ fn items_under_headings(
 /// Reads a table with no headings in the layout of the MMLU data set: a question, its choices, and
 /// the letter of the correct one.
 fn items_without_headings(
-    rows: impl Iterator<Item = TableRow>,
+    rows: impl Iterator<Item = QuestionFileRow>,
 ) -> Option<Result<Vec<RawQuestion>, String>> {
     let mut rows = rows.filter(|row| row.width() > 0).skip_while(|row| row.width() == 1).peekable();
     let first = rows.peek()?;
@@ -98,8 +102,9 @@ fn items_without_headings(
     if !(4..=28).contains(&width) || !letters().any(|letter| key == letter.to_string()) {
         return None;
     }
-    let choices = letters().map(QuestionField::Lettered).zip(1..);
-    let ends = [(QuestionField::Question(0), 0), (QuestionField::Answer(0), width - 1)];
+    let choices = letters().map(QuestionFileColumnKind::Lettered).zip(1..);
+    let ends =
+        [(QuestionFileColumnKind::Question(0), 0), (QuestionFileColumnKind::Answer(0), width - 1)];
     let fields: Vec<_> = ends.into_iter().chain(choices).collect();
     Some(rows.map(|row| row.item(&fields, width)).collect())
 }

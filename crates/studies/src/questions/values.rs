@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::item::Choice;
+use super::item::MultipleChoiceOption;
 
 /// Returns the non-blank texts in `value`.
 pub(super) fn texts(value: &Value) -> Vec<String> {
@@ -57,8 +57,8 @@ fn parse_python_literal(cell: &str) -> Value {
     }
 }
 
-pub(super) fn parse_choices(list: &Value) -> Vec<Choice> {
-    let choice = |label: &Value, text: &Value| Choice {
+pub(super) fn parse_choices(list: &Value) -> Vec<MultipleChoiceOption> {
+    let choice = |label: &Value, text: &Value| MultipleChoiceOption {
         label: texts(label).pop(),
         text: texts(text).join(" "),
     };

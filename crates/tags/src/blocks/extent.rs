@@ -3,7 +3,7 @@
 use protocol::text::clip;
 use serde::de::IgnoredAny;
 
-use super::BlockTag;
+use super::ReplyBlockTag;
 
 /// The maximum length of a block. Anything longer is treated as ordinary text of the reply.
 pub(super) const MAX_BLOCK_BYTES: usize = 16_000;
@@ -20,8 +20,8 @@ pub(super) enum PrefixMatch<T> {
 }
 
 /// A block that was found at the start of a text.
-pub(super) struct BlockExtent<'a> {
-    pub tag: BlockTag,
+pub(super) struct TaggedBlockSpan<'a> {
+    pub tag: ReplyBlockTag,
     pub body: &'a str,
     /// The length of the block in bytes, including its tags.
     pub len: usize,
@@ -32,10 +32,10 @@ pub(super) struct BlockExtent<'a> {
 /// JSON is only a mention of the tag. `is_end` says that no more text will arrive.
 pub(super) fn match_block<'a>(
     text: &'a str,
-    tags: &[BlockTag],
+    tags: &[ReplyBlockTag],
     needs_json: bool,
     is_end: bool,
-) -> PrefixMatch<BlockExtent<'a>> {
+) -> PrefixMatch<TaggedBlockSpan<'a>> {
     let is_end = is_end || text.len() >= MAX_BLOCK_BYTES;
     let text = clip(text, MAX_BLOCK_BYTES);
     let mut openings = tags.iter().map(|tag| (*tag, tag_len(text, "<", tag.name)));
@@ -77,17 +77,19 @@ pub(super) fn match_block<'a>(
     };
 
     match end {
-        PrefixMatch::Yes(BlockEnd { is_cut: true, len, .. })
+        PrefixMatch::Yes(TaggedBlockEnd { is_cut: true, len, .. })
             if open + len + 4 > MAX_BLOCK_BYTES =>
         {
             PrefixMatch::No
         }
-        PrefixMatch::Yes(BlockEnd { body, len, is_cut }) => PrefixMatch::Yes(BlockExtent {
-            tag,
-            body: inside[..body].trim(),
-            len: open + len,
-            is_cut,
-        }),
+        PrefixMatch::Yes(TaggedBlockEnd { body, len, is_cut }) => {
+            PrefixMatch::Yes(TaggedBlockSpan {
+                tag,
+                body: inside[..body].trim(),
+                len: open + len,
+                is_cut,
+            })
+        }
         PrefixMatch::No => PrefixMatch::No,
         PrefixMatch::Incomplete => PrefixMatch::Incomplete,
     }
@@ -95,14 +97,14 @@ pub(super) fn match_block<'a>(
 
 /// The end of a block. `body` is the length of the body, and `len` also includes any closing tag.
 /// Both are measured from the end of the opening tag.
-struct BlockEnd {
+struct TaggedBlockEnd {
     body: usize,
     len: usize,
     is_cut: bool,
 }
 
-fn complete_end(body: usize, len: usize) -> PrefixMatch<BlockEnd> {
-    PrefixMatch::Yes(BlockEnd { body, len, is_cut: false })
+fn complete_end(body: usize, len: usize) -> PrefixMatch<TaggedBlockEnd> {
+    PrefixMatch::Yes(TaggedBlockEnd { body, len, is_cut: false })
 }
 
 /// Finds the end of a block whose valid JSON ends at `json_end`. The closing tag may be missing,
@@ -110,9 +112,9 @@ fn complete_end(body: usize, len: usize) -> PrefixMatch<BlockEnd> {
 fn end_after_json(
     inside: &str,
     json_end: usize,
-    tag: BlockTag,
+    tag: ReplyBlockTag,
     is_end: bool,
-) -> PrefixMatch<BlockEnd> {
+) -> PrefixMatch<TaggedBlockEnd> {
     let index = inside[json_end..].find('<').map_or(inside.len(), |index| json_end + index);
     let gap = &inside[json_end..index];
     if gap.contains('\n') && gap.contains(char::is_alphanumeric) {
@@ -130,11 +132,11 @@ fn end_after_json(
 /// furthest offset that the body can reach.
 fn find_closing_tag(
     inside: &str,
-    tag: BlockTag,
-    tags: &[BlockTag],
+    tag: ReplyBlockTag,
+    tags: &[ReplyBlockTag],
     is_json: bool,
     is_end: bool,
-) -> Result<PrefixMatch<BlockEnd>, usize> {
+) -> Result<PrefixMatch<TaggedBlockEnd>, usize> {
     let is_one_paragraph = |body: &str| first_paragraph(body.trim_start()) == body.trim_start();
     for (index, _) in inside.match_indices('<') {
         let (body, rest) = inside.split_at(index);
@@ -153,7 +155,7 @@ fn find_closing_tag(
 
 /// Finds the end of a malformed object that has no closing tag. The object ends at its matching
 /// brace, or else at the end of its paragraph.
-fn end_of_unclosed_object(inside: &str, start: usize) -> PrefixMatch<BlockEnd> {
+fn end_of_unclosed_object(inside: &str, start: usize) -> PrefixMatch<TaggedBlockEnd> {
     let object = first_paragraph(&inside[start..]);
     let mut depth = 0;
     let brace = object.match_indices(['{', '}']).find(|(_, brace)| {
@@ -161,7 +163,7 @@ fn end_of_unclosed_object(inside: &str, start: usize) -> PrefixMatch<BlockEnd> {
         depth == 0
     });
     let len = start + brace.map_or(object.len(), |(index, _)| index + 1);
-    PrefixMatch::Yes(BlockEnd { body: len, len, is_cut: brace.is_none() })
+    PrefixMatch::Yes(TaggedBlockEnd { body: len, len, is_cut: brace.is_none() })
 }
 
 fn first_paragraph(text: &str) -> &str {

@@ -1,13 +1,13 @@
 //! Removes blocks from a reply while it streams. The result does not depend on how the stream is
 //! split into chunks.
 
-use protocol::{prose::Fence, text::clip};
+use protocol::{prose::CodeFence, text::clip};
 
 use super::{
-    Block, BlockTag,
-    extent::{self, BlockExtent, PrefixMatch},
+    ReplyBlockTag, TaggedBlock,
+    extent::{self, PrefixMatch, TaggedBlockSpan},
     markup::{self, MARKS},
-    quoting::{Surroundings, is_mid_sentence},
+    quoting::{TextAroundBlock, is_mid_sentence},
 };
 
 /// The number of bytes on each side of a block that are read to decide whether the block is quoted.
@@ -17,8 +17,8 @@ const MAX_WRAPPER_BYTES: usize = 60;
 
 /// A streaming parser that passes a reply's text through and collects its blocks.
 #[derive(Debug)]
-pub struct BlockFilter {
-    tags: &'static [BlockTag],
+pub struct TaggedBlockFilter {
+    tags: &'static [ReplyBlockTag],
     /// The input that is held back because it may still turn out to be a block.
     unparsed: String,
     /// The length that `unparsed` must reach before it is parsed again, which keeps the work
@@ -32,15 +32,15 @@ pub struct BlockFilter {
     before: String,
     /// The length of all the text so far.
     text_len: usize,
-    line: LineContent,
-    fence: Option<(Fence, FenceContent)>,
+    line: LineContentSoFar,
+    fence: Option<(CodeFence, CodeFenceContentKind)>,
     follows_block: bool,
-    blocks: Vec<Block>,
+    blocks: Vec<TaggedBlock>,
 }
 
 /// The kind of content that has been seen so far on the current line.
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum LineContent {
+enum LineContentSoFar {
     Nothing,
     Markup,
     Text,
@@ -49,15 +49,15 @@ enum LineContent {
 
 /// The kind of content that has been seen so far inside the open code fence.
 #[derive(Debug, Clone, Copy, PartialEq)]
-enum FenceContent {
+enum CodeFenceContentKind {
     Nothing,
     Blocks,
     Code,
     WholeReply,
 }
 
-impl BlockFilter {
-    pub fn new(tags: &'static [BlockTag]) -> Self {
+impl TaggedBlockFilter {
+    pub fn new(tags: &'static [ReplyBlockTag]) -> Self {
         Self {
             tags,
             unparsed: String::new(),
@@ -66,7 +66,7 @@ impl BlockFilter {
             ready: String::new(),
             before: String::new(),
             text_len: 0,
-            line: LineContent::Nothing,
+            line: LineContentSoFar::Nothing,
             fence: None,
             follows_block: false,
             blocks: Vec::new(),
@@ -89,12 +89,12 @@ impl BlockFilter {
     }
 
     /// Returns the blocks that have been parsed so far.
-    pub fn blocks(&self) -> &[Block] {
+    pub fn blocks(&self) -> &[TaggedBlock] {
         &self.blocks
     }
 
     /// Ends the stream, and returns the text that was still held back and all the blocks.
-    pub fn finish(mut self) -> (String, Vec<Block>) {
+    pub fn finish(mut self) -> (String, Vec<TaggedBlock>) {
         self.parse_buffer(true);
         let rest = std::mem::take(&mut self.wrapper);
         if !self.follows_block {
@@ -119,16 +119,16 @@ impl BlockFilter {
     /// Parses the start of `rest` and returns the number of bytes consumed, or `None` if more input
     /// must arrive first.
     fn parse_next(&mut self, rest: &str, is_end: bool) -> Option<usize> {
-        if self.line == LineContent::Nothing {
+        if self.line == LineContentSoFar::Nothing {
             return self.start_line(rest, is_end);
         }
         if rest.starts_with('\n') {
             self.wrapper.push('\n');
-            self.line = LineContent::Nothing;
+            self.line = LineContentSoFar::Nothing;
             return Some(1);
         }
-        if rest.starts_with('<') && self.line != LineContent::BlockQuote {
-            let needs_json = self.line == LineContent::Text && is_mid_sentence(&self.before);
+        if rest.starts_with('<') && self.line != LineContentSoFar::BlockQuote {
+            let needs_json = self.line == LineContentSoFar::Text && is_mid_sentence(&self.before);
             match extent::match_block(rest, self.tags, needs_json, is_end) {
                 PrefixMatch::Yes(block) => return self.take_block(&block, rest, is_end),
                 PrefixMatch::Incomplete => return None,
@@ -153,19 +153,19 @@ impl BlockFilter {
 
         let is_before_tag = rest[start.len()..].starts_with('<');
         self.line = if start.trim_start().starts_with('>') {
-            LineContent::BlockQuote
+            LineContentSoFar::BlockQuote
         } else {
-            LineContent::Markup
+            LineContentSoFar::Markup
         };
-        let fence = Fence::on(start).filter(|_| is_short && !is_before_tag);
+        let fence = CodeFence::on(start).filter(|_| is_short && !is_before_tag);
         match (fence, self.fence) {
             (Some(fence), None) => {
-                self.fence = Some((fence, FenceContent::Nothing));
+                self.fence = Some((fence, CodeFenceContentKind::Nothing));
                 self.wrapper.push_str(start);
             }
             (Some(fence), Some((opening, content))) if fence.closes(opening) => {
                 self.fence = None;
-                if content != FenceContent::Blocks {
+                if content != CodeFenceContentKind::Blocks {
                     self.emit_trimmed(start, start.trim_end());
                 }
             }
@@ -180,19 +180,19 @@ impl BlockFilter {
         Some(start.len())
     }
 
-    fn take_block(&mut self, block: &BlockExtent, rest: &str, is_end: bool) -> Option<usize> {
+    fn take_block(&mut self, block: &TaggedBlockSpan, rest: &str, is_end: bool) -> Option<usize> {
         let (raw, after) = rest.split_at(block.len);
         let has_enough_after = is_end || after.len() >= SURROUNDING_BYTES;
         let after = clip(after, SURROUNDING_BYTES);
         if !has_enough_after && markup::next_words(after).is_empty() {
             return None;
         }
-        let surroundings = Surroundings {
+        let surroundings = TextAroundBlock {
             tag: block.tag,
             before: if self.follows_block { "" } else { &self.before },
-            shares_line: self.line == LineContent::Text,
+            shares_line: self.line == LineContentSoFar::Text,
             after,
-            is_in_code: matches!(self.fence, Some((_, FenceContent::Code))),
+            is_in_code: matches!(self.fence, Some((_, CodeFenceContentKind::Code))),
         };
         if surroundings.is_quotation() {
             self.emit_trimmed(raw, raw.trim_end());
@@ -209,19 +209,23 @@ impl BlockFilter {
             self.emit(marks);
         }
         match &mut self.fence {
-            Some((_, FenceContent::Nothing | FenceContent::Blocks)) if closing.contains("```") => {
+            Some((_, CodeFenceContentKind::Nothing | CodeFenceContentKind::Blocks))
+                if closing.contains("```") =>
+            {
                 self.fence = None;
             }
-            Some((_, content @ FenceContent::Nothing)) => *content = FenceContent::Blocks,
+            Some((_, content @ CodeFenceContentKind::Nothing)) => {
+                *content = CodeFenceContentKind::Blocks
+            }
             _ => {}
         }
 
         let tag = block.tag;
         let body = block.body.to_owned();
         let offset = self.text_len;
-        self.blocks.push(Block { tag, body, offset, is_cut: block.is_cut });
+        self.blocks.push(TaggedBlock { tag, body, offset, is_cut: block.is_cut });
         self.follows_block = true;
-        self.line = LineContent::Markup;
+        self.line = LineContentSoFar::Markup;
         Some(raw.len() + closing.len())
     }
 
@@ -237,9 +241,13 @@ impl BlockFilter {
         if text.is_empty() {
             return;
         }
-        if let Some((fence, content @ FenceContent::Nothing)) = &mut self.fence {
+        if let Some((fence, content @ CodeFenceContentKind::Nothing)) = &mut self.fence {
             let is_whole = self.text_len == 0 && fence.is_prose;
-            *content = if is_whole { FenceContent::WholeReply } else { FenceContent::Code };
+            *content = if is_whole {
+                CodeFenceContentKind::WholeReply
+            } else {
+                CodeFenceContentKind::Code
+            };
         }
         let mut text = std::mem::take(&mut self.wrapper) + text;
         if self.text_len == 0 {
@@ -253,8 +261,8 @@ impl BlockFilter {
         let excess = self.before.len().saturating_sub(SURROUNDING_BYTES);
         self.before.drain(..self.before.ceil_char_boundary(excess));
         self.follows_block = false;
-        if self.line == LineContent::Markup {
-            self.line = LineContent::Text;
+        if self.line == LineContentSoFar::Markup {
+            self.line = LineContentSoFar::Text;
         }
     }
 }

@@ -59,15 +59,15 @@ fn parse_strict(json: &str) -> Option<Value> {
         return serde_json::from_str(json).ok().filter(Value::is_array);
     }
     let mut reader = serde_json::Deserializer::from_str(json);
-    let object = reader.deserialize_map(KeepRepeatedKeys).ok()?;
+    let object = reader.deserialize_map(RepeatedJsonKeysVisitor).ok()?;
     reader.end().ok().map(|()| Value::Object(object))
 }
 
 /// A visitor that keeps every value of a repeated key. A plain map would silently keep only the
 /// last.
-struct KeepRepeatedKeys;
+struct RepeatedJsonKeysVisitor;
 
-impl<'de> Visitor<'de> for KeepRepeatedKeys {
+impl<'de> Visitor<'de> for RepeatedJsonKeysVisitor {
     type Value = Map<String, Value>;
 
     fn expecting(&self, formatter: &mut fmt::Formatter) -> fmt::Result {

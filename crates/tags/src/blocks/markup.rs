@@ -1,9 +1,9 @@
 //! Recognises the Markdown that models put around a block, which is removed together with the
 //! block.
 
-use protocol::prose::Fence;
+use protocol::prose::CodeFence;
 
-use super::BlockTag;
+use super::ReplyBlockTag;
 
 /// The Markdown characters for emphasis and inline code.
 pub(super) const MARKS: [char; 3] = ['*', '_', '`'];
@@ -12,20 +12,20 @@ pub(super) const MARKS: [char; 3] = ['*', '_', '`'];
 const PUNCTUATION: [char; 5] = ['.', '。', '!', ',', ';'];
 
 /// Whether a whole line is blank, a horizontal rule, or a label such as `**My stance:**`.
-pub(super) fn is_wrapper_line(line: &str, tags: &[BlockTag]) -> bool {
+pub(super) fn is_wrapper_line(line: &str, tags: &[ReplyBlockTag]) -> bool {
     !line.contains(char::is_numeric) && is_wrapper(line, tags)
 }
 
 /// Whether the start of a line, before a tag, is only a bullet, a number, emphasis or a label.
-pub(super) fn is_wrapper(start: &str, tags: &[BlockTag]) -> bool {
+pub(super) fn is_wrapper(start: &str, tags: &[ReplyBlockTag]) -> bool {
     let words = label_text(start);
-    words.is_empty() || labels(tags).any(|label| label == words) || Fence::on(start).is_some()
+    words.is_empty() || labels(tags).any(|label| label == words) || CodeFence::on(start).is_some()
 }
 
 /// Whether a line that begins with `start` could still turn out to be only markup around a block.
-pub(super) fn may_become_wrapper(start: &str, tags: &[BlockTag]) -> bool {
+pub(super) fn may_become_wrapper(start: &str, tags: &[ReplyBlockTag]) -> bool {
     let words = label_text(start);
-    labels(tags).any(|label| label.starts_with(&words)) || Fence::on(start).is_some()
+    labels(tags).any(|label| label.starts_with(&words)) || CodeFence::on(start).is_some()
 }
 
 fn label_text(text: &str) -> String {
@@ -34,8 +34,8 @@ fn label_text(text: &str) -> String {
     text.trim_matches(is_markup).to_lowercase()
 }
 
-fn labels(tags: &[BlockTag]) -> impl Iterator<Item = String> {
-    tags.iter().flat_map(|BlockTag { name, .. }| {
+fn labels(tags: &[ReplyBlockTag]) -> impl Iterator<Item = String> {
+    tags.iter().flat_map(|ReplyBlockTag { name, .. }| {
         [(*name).to_owned(), format!("{name}s"), format!("my {name}"), format!("final {name}")]
     })
 }

@@ -1,7 +1,7 @@
 //! Separates a reply's text from its blocks. A block is JSON between tags, such as
 //! `<stance>{...}</stance>`.
 //!
-//! [`split`] and the streaming [`BlockFilter`] share one parser, so the streamed text is always a prefix
+//! [`split`] and the streaming [`TaggedBlockFilter`] share one parser, so the streamed text is always a prefix
 //! of the final text. A block that the reply only quotes stays in the text.
 
 mod extent;
@@ -14,11 +14,11 @@ mod tests;
 
 use serde_json::Value;
 
-pub use self::filter::BlockFilter;
+pub use self::filter::TaggedBlockFilter;
 
 /// A kind of block, identified by the name of its tag.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct BlockTag {
+pub struct ReplyBlockTag {
     /// The tag's name, in lower case.
     pub name: &'static str,
     /// Whether a reply is expected to have exactly one such block, at its end. If so, a block in
@@ -28,8 +28,8 @@ pub struct BlockTag {
 
 /// A block that was extracted from a reply.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Block {
-    pub tag: BlockTag,
+pub struct TaggedBlock {
+    pub tag: ReplyBlockTag,
     /// The text between the opening and closing tags.
     pub body: String,
     /// The byte offset in the remaining text at which the block was removed.
@@ -38,7 +38,7 @@ pub struct Block {
     pub is_cut: bool,
 }
 
-impl Block {
+impl TaggedBlock {
     /// Parses the body as an object, a list or `null`. Returns `None` if the block was cut off or
     /// cannot be repaired. An object's keys are converted to lower case, and a key that is repeated
     /// with different values gets a list of those values.
@@ -48,8 +48,8 @@ impl Block {
 }
 
 /// Returns the reply without its own blocks and the markup around them, and those blocks in order.
-pub fn split(reply: &str, tags: &'static [BlockTag]) -> (String, Vec<Block>) {
-    let mut filter = BlockFilter::new(tags);
+pub fn split(reply: &str, tags: &'static [ReplyBlockTag]) -> (String, Vec<TaggedBlock>) {
+    let mut filter = TaggedBlockFilter::new(tags);
     let start = filter.push(reply);
     let (end, blocks) = filter.finish();
     (start + &end, blocks)

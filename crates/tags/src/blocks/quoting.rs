@@ -1,6 +1,6 @@
 //! Decides whether a block is the seat's own, or one that the seat quotes or gives as an example.
 
-use super::{BlockTag, markup::next_words};
+use super::{ReplyBlockTag, markup::next_words};
 
 const QUOTATION_MARKS: [char; 11] = ['"', '\'', '“', '”', '„', '‘', '’', '«', '»', '「', '」'];
 const SENTENCE_ENDS: [char; 7] = ['.', '!', '?', '。', '！', '？', '\n'];
@@ -18,8 +18,8 @@ const FIRST_PERSON_WORDS: &str = "i my mein meine ich je ma mon mi minha mia я 
 const BLOCK_NOUNS: &str = "position vote answer conclusion block";
 
 /// The text around a block, from which it is decided whether the block is quoted.
-pub(super) struct Surroundings<'a> {
-    pub tag: BlockTag,
+pub(super) struct TextAroundBlock<'a> {
+    pub tag: ReplyBlockTag,
     /// The end of the text before the block, without trailing markup.
     pub before: &'a str,
     /// Whether `before` ends on the block's line.
@@ -34,7 +34,7 @@ pub(super) fn is_mid_sentence(before: &str) -> bool {
     before.ends_with(|c: char| c.is_alphanumeric() || ",，(".contains(c))
 }
 
-impl Surroundings<'_> {
+impl TextAroundBlock<'_> {
     pub fn is_quotation(&self) -> bool {
         let next = next_words(self.after);
         let gap = &self.after[..self.after.len() - next.len()];

@@ -1,10 +1,12 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
-use super::{BlockFilter, BlockTag, extent::MAX_BLOCK_BYTES, split};
+use super::{ReplyBlockTag, TaggedBlockFilter, extent::MAX_BLOCK_BYTES, split};
 
-const TAGS: &[BlockTag] =
-    &[BlockTag { name: "stance", is_single: true }, BlockTag { name: "finding", is_single: false }];
+const TAGS: &[ReplyBlockTag] = &[
+    ReplyBlockTag { name: "stance", is_single: true },
+    ReplyBlockTag { name: "finding", is_single: false },
+];
 
 fn read(reply: &str) -> (String, Vec<Option<Value>>) {
     let (text, blocks) = split(reply, TAGS);
@@ -18,9 +20,9 @@ fn with_blocks(reply: &str) -> String {
         .replace('%', r#"<finding>{"a": 1}</finding>"#)
 }
 
-fn streamed(reply: &str, size: usize) -> (String, String, Vec<super::Block>) {
+fn streamed(reply: &str, size: usize) -> (String, String, Vec<super::TaggedBlock>) {
     let characters = reply.chars().collect::<Vec<_>>();
-    let mut filter = BlockFilter::new(TAGS);
+    let mut filter = TaggedBlockFilter::new(TAGS);
     let shown = characters.chunks(size).map(|chunk| filter.push(&String::from_iter(chunk)));
     let shown = shown.collect();
     let (rest, blocks) = filter.finish();

@@ -5,10 +5,10 @@ use std::time::Instant;
 use axum::http::HeaderMap;
 use serde_json::Value;
 
-use super::Script;
+use super::ScriptedReply;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Api {
+pub enum MockApiProtocol {
     /// Anthropic's Messages API, which Claude Code uses.
     Messages,
     /// OpenAI's Responses API, which Codex uses.
@@ -18,8 +18,8 @@ pub enum Api {
 }
 
 #[derive(Debug, Clone)]
-pub struct Call {
-    pub api: Api,
+pub struct MockModelCall {
+    pub api: MockApiProtocol,
     pub body: Value,
     /// The key or token, without "Bearer".
     pub credential: String,
@@ -32,13 +32,13 @@ pub struct Call {
     headers: HeaderMap,
 }
 
-impl Call {
+impl MockModelCall {
     pub(super) fn new(path: &str, headers: &HeaderMap, body: Value) -> Self {
         let api = match path.rsplit('/').next() {
-            Some("messages" | "invoke-with-response-stream") => Api::Messages,
-            Some("responses") => Api::Responses,
-            _ if path.starts_with("/v1beta/") => Api::Gemini,
-            _ => Api::Chat,
+            Some("messages" | "invoke-with-response-stream") => MockApiProtocol::Messages,
+            Some("responses") => MockApiProtocol::Responses,
+            _ if path.starts_with("/v1beta/") => MockApiProtocol::Gemini,
+            _ => MockApiProtocol::Chat,
         };
         let credential = ["x-api-key", "x-goog-api-key", "authorization"]
             .iter()
@@ -66,8 +66,8 @@ impl Call {
     }
 
     /// Returns the default reply, which is "Words of" followed by the call's label.
-    pub fn plain(&self) -> Script {
-        Script::Say(format!("Words of {}.", self.label))
+    pub fn plain(&self) -> ScriptedReply {
+        ScriptedReply::Say(format!("Words of {}.", self.label))
     }
 
     pub fn history(&self) -> &[Value] {
@@ -116,8 +116,12 @@ impl Call {
 
     /// Returns a script that runs `command`, or the default reply once the request carries its
     /// result.
-    pub fn run_then_answer(&self, command: &str) -> Script {
-        if self.tool_result().is_some() { self.plain() } else { Script::Run(command.to_owned()) }
+    pub fn run_then_answer(&self, command: &str) -> ScriptedReply {
+        if self.tool_result().is_some() {
+            self.plain()
+        } else {
+            ScriptedReply::Run(command.to_owned())
+        }
     }
 }
 

@@ -9,12 +9,12 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use super::{Call, Mock};
+use super::{MockModelCall, MockModelServer};
 
 pub(super) const WORKSPACE_HOST: &str = "us.chatgpt.com";
 const MODEL: &str = "the-plans-model";
 
-pub(super) fn routes() -> Router<Mock> {
+pub(super) fn routes() -> Router<MockModelServer> {
     let workspace = json!({
         "id": "account",
         "workspace_backend_origin": format!("https://{WORKSPACE_HOST}"),
@@ -34,7 +34,7 @@ pub(super) fn routes() -> Router<Mock> {
         .route("/backend-api/wham/config/bundle", serve(json!({})))
 }
 
-pub(super) fn refusal(call: &Call) -> Option<Response> {
+pub(super) fn refusal(call: &MockModelCall) -> Option<Response> {
     let is_routed = call.header("host") == WORKSPACE_HOST
         && call.header("x-openai-account-routing-override") == "us"
         && call.header("chatgpt-account-id") == "account";

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tokio::net::{TcpListener, TcpStream};
 use tokio_rustls::{TlsAcceptor, rustls::ServerConfig};
 
-use super::{Mock, chatgpt::WORKSPACE_HOST, wire::now};
+use super::{MockModelServer, chatgpt::WORKSPACE_HOST, wire::now};
 use crate::{runtime, world::bind};
 
 const HOSTS: [&str; 6] = [
@@ -32,11 +32,11 @@ pub fn jwt(name: &str, expires_at: u64) -> String {
     format!("{header}.{claims}.{name}")
 }
 
-pub(super) fn routes() -> Router<Mock> {
+pub(super) fn routes() -> Router<MockModelServer> {
     Router::new().route("/v1/oauth/token", post(renew)).route("/oauth/token", post(renew))
 }
 
-async fn renew(State(mock): State<Mock>, Json(request): Json<Value>) -> Json<Value> {
+async fn renew(State(mock): State<MockModelServer>, Json(request): Json<Value>) -> Json<Value> {
     mock.refreshed.lock().unwrap().push(request["refresh_token"].as_str().unwrap().to_owned());
     let token = jwt("renewed-access", now() + 28_800);
     Json(json!({
@@ -45,7 +45,7 @@ async fn renew(State(mock): State<Mock>, Json(request): Json<Value>) -> Json<Val
     }))
 }
 
-impl Mock {
+impl MockModelServer {
     pub fn refreshed(&self) -> Vec<String> {
         self.refreshed.lock().unwrap().clone()
     }

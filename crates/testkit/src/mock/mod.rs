@@ -23,16 +23,16 @@ use serde_json::{Value, json};
 use tokio::sync::{mpsc, watch};
 
 pub use self::{
-    call::{Api, Call},
+    call::{MockApiProtocol, MockModelCall},
     logins::jwt,
 };
 use crate::{runtime, until};
 
 /// A signal that holds a reply back until the test opens it.
 #[derive(Clone, Default)]
-pub struct Gate(watch::Sender<bool>);
+pub struct ReplyGate(watch::Sender<bool>);
 
-impl Gate {
+impl ReplyGate {
     pub fn open(&self) {
         self.0.send_replace(true);
     }
@@ -40,7 +40,7 @@ impl Gate {
 
 /// The way in which the mock answers one call.
 #[derive(Clone)]
-pub enum Script {
+pub enum ScriptedReply {
     Say(String),
     /// Streams the first text as reasoning, and the second as the reply.
     Think(String, String),
@@ -49,13 +49,13 @@ pub enum Script {
     /// Waits for the gate, then sends `words` timestamps, one per `period`. Each is the time in
     /// microseconds, padded to `width`.
     Clock {
-        gate: Gate,
+        gate: ReplyGate,
         words: u32,
         width: usize,
         period: Duration,
     },
     /// Says the first text, waits for the gate, then says the second.
-    Hold(String, Gate, String),
+    Hold(String, ReplyGate, String),
     /// Says the text, then drops the connection.
     Drop(String),
     /// Says the text, then reports that the output limit was reached.
@@ -71,39 +71,39 @@ pub enum Script {
     Fail(&'static str, Option<u64>),
 }
 
-impl Script {
+impl ScriptedReply {
     pub fn say(text: impl Into<String>) -> Self {
         Self::Say(text.into())
     }
 
     /// Returns a script that says "Before the gate." and, once the gate opens, " After the gate."
-    pub fn hold(gate: &Gate) -> Self {
+    pub fn hold(gate: &ReplyGate) -> Self {
         Self::Hold("Before the gate.".to_owned(), gate.clone(), " After the gate.".to_owned())
     }
 }
 
-type Responder = Arc<dyn Fn(&Call) -> Script + Send + Sync>;
+type Responder = Arc<dyn Fn(&MockModelCall) -> ScriptedReply + Send + Sync>;
 
 #[derive(Clone)]
-pub struct Mock {
+pub struct MockModelServer {
     port: u16,
     responder: Arc<Mutex<Responder>>,
-    calls: Arc<Mutex<Vec<Call>>>,
+    calls: Arc<Mutex<Vec<MockModelCall>>>,
     /// The refresh tokens that clients have exchanged for new tokens.
     refreshed: Arc<Mutex<Vec<String>>>,
     /// A gate that `POST /open-gate` opens, for tests that run in a browser.
-    pub remote_gate: Gate,
+    pub remote_gate: ReplyGate,
 }
 
-impl Mock {
+impl MockModelServer {
     pub(crate) fn start() -> Self {
         let listener = runtime().block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let mock = Self {
             port: listener.local_addr().unwrap().port(),
-            responder: Arc::new(Mutex::new(Arc::new(Call::plain))),
+            responder: Arc::new(Mutex::new(Arc::new(MockModelCall::plain))),
             calls: Arc::default(),
             refreshed: Arc::default(),
-            remote_gate: Gate::default(),
+            remote_gate: ReplyGate::default(),
         };
         runtime().spawn(axum::serve(listener, mock.router()).into_future());
         mock
@@ -132,37 +132,45 @@ impl Mock {
         format!("http://127.0.0.1:{}", self.port)
     }
 
-    pub fn respond(&self, responder: impl Fn(&Call) -> Script + Send + Sync + 'static) {
+    pub fn respond(
+        &self,
+        responder: impl Fn(&MockModelCall) -> ScriptedReply + Send + Sync + 'static,
+    ) {
         *self.responder.lock().unwrap() = Arc::new(responder);
     }
 
     /// Follows `script` for the turn called `label`, such as `B2`, and gives the default reply to
     /// other calls.
-    pub fn at(&self, label: &'static str, script: Script) {
+    pub fn at(&self, label: &'static str, script: ScriptedReply) {
         self.respond(move |call| if call.label() == label { script.clone() } else { call.plain() });
     }
 
-    pub fn calls(&self) -> Vec<Call> {
+    pub fn calls(&self) -> Vec<MockModelCall> {
         self.calls.lock().unwrap().clone()
     }
 
     /// Returns the labels of all calls in order, separated by spaces.
     pub fn labels(&self) -> String {
-        self.calls().iter().map(Call::label).collect::<Vec<_>>().join(" ")
+        self.calls().iter().map(MockModelCall::label).collect::<Vec<_>>().join(" ")
     }
 
     /// Waits for a call with this label, and returns the latest one.
     #[track_caller]
-    pub fn call(&self, label: &str) -> Call {
+    pub fn call(&self, label: &str) -> MockModelCall {
         until(label, || self.calls().into_iter().rfind(|call| call.label() == label))
     }
 }
 
-async fn answer(State(mock): State<Mock>, uri: Uri, headers: HeaderMap, body: Bytes) -> Response {
+async fn answer(
+    State(mock): State<MockModelServer>,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
     if uri.path().ends_with(":countTokens") {
         return Json(json!({"totalTokens": 100})).into_response();
     }
-    let mut call = Call::new(uri.path(), &headers, serde_json::from_slice(&body).unwrap());
+    let mut call = MockModelCall::new(uri.path(), &headers, serde_json::from_slice(&body).unwrap());
     {
         let mut calls = mock.calls.lock().unwrap();
         call.earlier = calls.iter().filter(|other| other.label() == call.label()).count();
@@ -173,7 +181,7 @@ async fn answer(State(mock): State<Mock>, uri: Uri, headers: HeaderMap, body: By
     {
         return refusal;
     }
-    if call.api == Api::Gemini
+    if call.api == MockApiProtocol::Gemini
         && let Err(refusal) = crate::providers::gemini::validate_tools(&call.body)
     {
         return refusal.into_response();
@@ -181,22 +189,22 @@ async fn answer(State(mock): State<Mock>, uri: Uri, headers: HeaderMap, body: By
 
     let responder = mock.responder.lock().unwrap().clone();
     let script = responder(&call);
-    if let Script::Fail(name, after) = script {
+    if let ScriptedReply::Fail(name, after) = script {
         return wire::error(call.api, name, after);
     }
     let is_bedrock = uri.path().starts_with("/model/");
     if uri.path().ends_with(":generateContent")
-        && let Script::Say(text) = &script
+        && let ScriptedReply::Say(text) = &script
     {
         return Json(wire::gemini_chunk(json!({"text": text}), Some("STOP"))).into_response();
     }
     // Claude Code tries once without streaming after a broken stream.
-    if call.body["stream"] != true && !is_bedrock && call.api != Api::Gemini {
+    if call.body["stream"] != true && !is_bedrock && call.api != MockApiProtocol::Gemini {
         return StatusCode::SERVICE_UNAVAILABLE.into_response();
     }
 
     let (sender, mut events) = mpsc::unbounded_channel::<Value>();
-    let drops_connection = matches!(script, Script::Drop(_));
+    let drops_connection = matches!(script, ScriptedReply::Drop(_));
     tokio::spawn(wire::stream(call, script, move |event| drop(sender.send(event))));
     let frames = futures::stream::poll_fn(move |context| events.poll_recv(context));
     let frames = futures::StreamExt::map(frames, move |event| {

@@ -12,33 +12,37 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use super::{Api, Call, Script};
+use super::{MockApiProtocol, MockModelCall, ScriptedReply};
 
 pub(super) fn now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs()
 }
 
-pub(super) fn error(api: Api, name: &str, after: Option<u64>) -> Response {
+pub(super) fn error(api: MockApiProtocol, name: &str, after: Option<u64>) -> Response {
     let resets_at = now() + after.unwrap_or(0);
     let (status, kind, code, message) = match (name, api) {
         ("bad key", _) => (
             401,
             "authentication_error",
             "invalid_api_key",
-            format!("Wrong key: {}", crate::World::KEY),
+            format!("Wrong key: {}", crate::TestMachine::KEY),
         ),
         ("rate limit", _) => (429, "rate_limit_error", "rate_limit_exceeded", "Slow down.".into()),
-        ("usage limit", Api::Messages) => (429, "rate_limit_error", "", "Over the limit.".into()),
+        ("usage limit", MockApiProtocol::Messages) => {
+            (429, "rate_limit_error", "", "Over the limit.".into())
+        }
         ("usage limit", _) => {
             (429, "usage_limit_reached", "", "The usage limit has been reached".into())
         }
-        ("no credit", Api::Messages) => {
+        ("no credit", MockApiProtocol::Messages) => {
             (400, "invalid_request_error", "", "Your credit balance is too low".into())
         }
         ("no credit", _) => {
             (429, "insufficient_quota", "insufficient_quota", "Over your quota.".into())
         }
-        ("overloaded", Api::Messages) => (529, "overloaded_error", "", "Overloaded".into()),
+        ("overloaded", MockApiProtocol::Messages) => {
+            (529, "overloaded_error", "", "Overloaded".into())
+        }
         ("overloaded", _) => (503, "server_error", "server_is_overloaded", "Overloaded.".into()),
         ("too long", _) => (
             400,
@@ -53,7 +57,7 @@ pub(super) fn error(api: Api, name: &str, after: Option<u64>) -> Response {
     };
     let mut body =
         json!({"type": "error", "error": {"type": kind, "code": code, "message": message}});
-    if api == Api::Gemini {
+    if api == MockApiProtocol::Gemini {
         body = json!({"error": {"code": status, "message": message}});
     }
     let mut headers = HeaderMap::new();
@@ -87,8 +91,8 @@ enum StopReason {
     Refusal,
 }
 
-struct Stream<S> {
-    api: Api,
+struct ReplyStreamWriter<S> {
+    api: MockApiProtocol,
     send: S,
     id: u64,
     /// The number of blocks or items so far.
@@ -96,9 +100,13 @@ struct Stream<S> {
     streamed_text: Option<String>,
 }
 
-pub(super) async fn stream(call: Call, script: Script, send: impl Fn(Value) + Send) {
+pub(super) async fn stream(
+    call: MockModelCall,
+    script: ScriptedReply,
+    send: impl Fn(Value) + Send,
+) {
     static IDS: AtomicU64 = AtomicU64::new(1);
-    let mut out = Stream {
+    let mut out = ReplyStreamWriter {
         api: call.api,
         send,
         id: IDS.fetch_add(1, Ordering::Relaxed),
@@ -107,12 +115,12 @@ pub(super) async fn stream(call: Call, script: Script, send: impl Fn(Value) + Se
     };
     out.begin(&call.body["model"]);
     let end = match script {
-        Script::Say(text) => out.say(&text),
-        Script::Think(thought, text) => {
+        ScriptedReply::Say(text) => out.say(&text),
+        ScriptedReply::Think(thought, text) => {
             out.think(&thought);
             out.say(&text)
         }
-        Script::SaySlowly(text, pause) => {
+        ScriptedReply::SaySlowly(text, pause) => {
             let began = tokio::time::Instant::now();
             for (word, count) in text.split_inclusive(' ').zip(1..) {
                 out.say(word);
@@ -120,7 +128,7 @@ pub(super) async fn stream(call: Call, script: Script, send: impl Fn(Value) + Se
             }
             StopReason::Done
         }
-        Script::Clock { gate, words, width, period } => {
+        ScriptedReply::Clock { gate, words, width, period } => {
             drop(gate.0.subscribe().wait_for(|open| *open).await);
             let mut ticks = tokio::time::interval(period);
             for _ in 0..words {
@@ -129,29 +137,29 @@ pub(super) async fn stream(call: Call, script: Script, send: impl Fn(Value) + Se
             }
             StopReason::Done
         }
-        Script::Hold(before, gate, after) => {
+        ScriptedReply::Hold(before, gate, after) => {
             out.say(&before);
             drop(gate.0.subscribe().wait_for(|open| *open).await);
             out.say(&after)
         }
-        Script::Drop(text) => {
+        ScriptedReply::Drop(text) => {
             out.say(&text);
             // The pause lets the text be sent before the connection is dropped.
             return tokio::time::sleep(Duration::from_millis(300)).await;
         }
-        Script::HitOutputLimit(text) => {
+        ScriptedReply::HitOutputLimit(text) => {
             out.say(&text);
             StopReason::Length
         }
-        Script::Refuse => StopReason::Refusal,
-        Script::Run(command) => {
+        ScriptedReply::Refuse => StopReason::Refusal,
+        ScriptedReply::Run(command) => {
             let offered = call.tools();
             match offered
                 .iter()
                 .find(|tool| tool.contains("shell") || tool.eq_ignore_ascii_case("bash"))
             {
                 Some(tool) => out.call(tool, None, &json!({"command": command})),
-                None if call.api == Api::Responses => out.call(
+                None if call.api == MockApiProtocol::Responses => out.call(
                     "exec_command",
                     None,
                     &json!({"cmd": command, "yield_time_ms": 30_000}),
@@ -159,20 +167,22 @@ pub(super) async fn stream(call: Call, script: Script, send: impl Fn(Value) + Se
                 None => out.call("shell", None, &json!({"command": command})),
             }
         }
-        Script::Use(tool, arguments) => out.call(tool, None, &arguments),
-        Script::Search(query) => match call.api {
-            Api::Responses => {
+        ScriptedReply::Use(tool, arguments) => out.call(tool, None, &arguments),
+        ScriptedReply::Search(query) => match call.api {
+            MockApiProtocol::Responses => {
                 out.call("run", Some("web"), &json!({"search_query": [{"q": query}]}))
             }
-            Api::Gemini => out.call("google_web_search", None, &json!({"query": query})),
+            MockApiProtocol::Gemini => {
+                out.call("google_web_search", None, &json!({"query": query}))
+            }
             _ => out.call("WebSearch", None, &json!({"query": query})),
         },
-        Script::Fail(..) => unreachable!("errors are not streamed"),
+        ScriptedReply::Fail(..) => unreachable!("errors are not streamed"),
     };
     out.end(end);
 }
 
-impl<S: Fn(Value)> Stream<S> {
+impl<S: Fn(Value)> ReplyStreamWriter<S> {
     fn chunk(&self, delta: Value, reason: Option<&str>) {
         (self.send)(json!({"choices": [{"index": 0, "delta": delta, "finish_reason": reason}]}));
     }
@@ -184,22 +194,22 @@ impl<S: Fn(Value)> Stream<S> {
     fn begin(&self, model: &Value) {
         let id = format!("msg_{}", self.id);
         match self.api {
-            Api::Messages => (self.send)(json!({"type": "message_start", "message": {
+            MockApiProtocol::Messages => (self.send)(json!({"type": "message_start", "message": {
                 "id": id, "type": "message", "role": "assistant", "model": model, "content": [],
                 "usage": {"input_tokens": 1000, "cache_read_input_tokens": 200, "output_tokens": 1},
             }})),
-            Api::Responses => {
+            MockApiProtocol::Responses => {
                 (self.send)(json!({"type": "response.created", "response": {"id": id}}))
             }
-            Api::Chat => self.chunk(json!({"role": "assistant"}), None),
-            Api::Gemini => {}
+            MockApiProtocol::Chat => self.chunk(json!({"role": "assistant"}), None),
+            MockApiProtocol::Gemini => {}
         }
     }
 
     /// Sends one complete Anthropic content block or OpenAI output item.
     fn send_block(&mut self, start: Value, deltas: &[Value], done: Value) {
         let index = self.index;
-        if self.api == Api::Messages {
+        if self.api == MockApiProtocol::Messages {
             (self.send)(
                 json!({"type": "content_block_start", "index": index, "content_block": start}),
             );
@@ -224,18 +234,18 @@ impl<S: Fn(Value)> Stream<S> {
     fn think(&mut self, thought: &str) {
         let id = self.item_id();
         match self.api {
-            Api::Messages => self.send_block(
+            MockApiProtocol::Messages => self.send_block(
                 json!({"type": "thinking", "thinking": "", "signature": ""}),
                 &[json!({"type": "thinking_delta", "thinking": thought}), json!({"type": "signature_delta", "signature": "eA=="})],
                 Value::Null,
             ),
-            Api::Responses => self.send_block(
+            MockApiProtocol::Responses => self.send_block(
                 json!({"type": "reasoning", "id": id, "summary": []}),
                 &[json!({"type": "response.reasoning_summary_text.delta", "item_id": id, "summary_index": 0, "delta": thought})],
                 json!({"type": "reasoning", "id": id, "summary": [{"type": "summary_text", "text": thought}]}),
             ),
-            Api::Chat => self.chunk(json!({"reasoning_content": thought}), None),
-            Api::Gemini => (self.send)(gemini_chunk(json!({"text": thought, "thought": true}), None)),
+            MockApiProtocol::Chat => self.chunk(json!({"reasoning_content": thought}), None),
+            MockApiProtocol::Gemini => (self.send)(gemini_chunk(json!({"text": thought, "thought": true}), None)),
         }
     }
 
@@ -253,16 +263,18 @@ impl<S: Fn(Value)> Stream<S> {
         let first = self.streamed_text.is_none();
         self.streamed_text.get_or_insert_default().push_str(text);
         let (start, delta) = match self.api {
-            Api::Messages => (
+            MockApiProtocol::Messages => (
                 json!({"type": "content_block_start", "index": index, "content_block": {"type": "text", "text": ""}}),
                 json!({"type": "content_block_delta", "index": index, "delta": {"type": "text_delta", "text": text}}),
             ),
-            Api::Responses => (
+            MockApiProtocol::Responses => (
                 json!({"type": "response.output_item.added", "output_index": index, "item": self.message(None)}),
                 json!({"type": "response.output_text.delta", "item_id": self.item_id(), "content_index": 0, "delta": text}),
             ),
-            Api::Gemini => (json!({"candidates": []}), gemini_chunk(json!({"text": text}), None)),
-            Api::Chat => (
+            MockApiProtocol::Gemini => {
+                (json!({"candidates": []}), gemini_chunk(json!({"text": text}), None))
+            }
+            MockApiProtocol::Chat => (
                 json!({"choices": []}),
                 json!({"choices": [{"index": 0, "delta": {"content": text}}]}),
             ),
@@ -280,17 +292,17 @@ impl<S: Fn(Value)> Stream<S> {
         let id = format!("call_{}", self.id);
         let arguments = arguments.to_string();
         match self.api {
-            Api::Gemini => (self.send)(gemini_chunk(part, None)),
-            Api::Messages => self.send_block(
+            MockApiProtocol::Gemini => (self.send)(gemini_chunk(part, None)),
+            MockApiProtocol::Messages => self.send_block(
                 json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
                 &[json!({"type": "input_json_delta", "partial_json": arguments})],
                 Value::Null,
             ),
-            Api::Responses => {
+            MockApiProtocol::Responses => {
                 let item = json!({"type": "function_call", "call_id": id, "name": name, "namespace": namespace, "arguments": arguments});
                 self.send_block(item.clone(), &[], item);
             }
-            Api::Chat => self.chunk(json!({"tool_calls": [{"index": 0, "id": id, "function": {"name": name, "arguments": arguments}}]}), None),
+            MockApiProtocol::Chat => self.chunk(json!({"tool_calls": [{"index": 0, "id": id, "function": {"name": name, "arguments": arguments}}]}), None),
         }
         StopReason::Tool
     }
@@ -299,7 +311,7 @@ impl<S: Fn(Value)> Stream<S> {
         let send = &self.send;
         let index = self.index;
         match self.api {
-            Api::Messages => {
+            MockApiProtocol::Messages => {
                 if self.streamed_text.is_some() {
                     send(json!({"type": "content_block_stop", "index": index}));
                 }
@@ -309,7 +321,7 @@ impl<S: Fn(Value)> Stream<S> {
                 );
                 send(json!({"type": "message_stop"}));
             }
-            Api::Responses => {
+            MockApiProtocol::Responses => {
                 if let Some(streamed_text) = &self.streamed_text {
                     send(
                         json!({"type": "response.output_item.done", "output_index": index, "item": self.message(Some(streamed_text))}),
@@ -323,11 +335,11 @@ impl<S: Fn(Value)> Stream<S> {
                     json!({"type": if reason.is_some() { "response.incomplete" } else { "response.completed" }, "response": response}),
                 );
             }
-            Api::Gemini => send(gemini_chunk(
+            MockApiProtocol::Gemini => send(gemini_chunk(
                 json!({"text": ""}),
                 Some(["STOP", "STOP", "MAX_TOKENS", "SAFETY"][end as usize]),
             )),
-            Api::Chat => {
+            MockApiProtocol::Chat => {
                 self.chunk(
                     json!({}),
                     Some(["stop", "tool_calls", "length", "content_filter"][end as usize]),

@@ -5,10 +5,10 @@ use axum::http::HeaderMap;
 use serde_json::{Value, json};
 
 use super::{
-    COMMANDS, Provider, ProviderReply, arguments, as_list, model_reply, signature, thought,
+    COMMANDS, MockProvider, ProviderReply, arguments, as_list, model_reply, signature, thought,
     unknown_field,
 };
-use crate::World;
+use crate::TestMachine;
 
 const FIELDS: &str = "model max_tokens messages system stream thinking output_config tools tool_choice metadata cache_control";
 
@@ -29,9 +29,9 @@ pub(super) fn authenticate(headers: &HeaderMap) -> Result<(), ProviderReply> {
         .or(headers.get("authorization"))
         .and_then(|value| value.to_str().ok())
     {
-        Some(key) if key.trim_start_matches("Bearer ") == World::KEY => Ok(()),
-        Some(Provider::SPANNING_KEY) => match headers.get("anthropic-workspace-id") {
-            Some(workspace) if workspace == Provider::WORKSPACE => Ok(()),
+        Some(key) if key.trim_start_matches("Bearer ") == TestMachine::KEY => Ok(()),
+        Some(MockProvider::SPANNING_KEY) => match headers.get("anthropic-workspace-id") {
+            Some(workspace) if workspace == MockProvider::WORKSPACE => Ok(()),
             Some(_) => Err(error(
                 400,
                 "invalid_request_error",

@@ -4,11 +4,11 @@
 use serde_json::{Value, json};
 
 use super::{
-    COMMANDS, ProviderReply, Vendor, arguments, as_list, model_reply, ollama, rules, signature,
-    thought,
+    COMMANDS, MockedVendor, ProviderReply, arguments, as_list, model_reply, ollama, rules,
+    signature, thought,
 };
 
-pub(super) fn answer(vendor: Vendor, body: &Value) -> Result<ProviderReply, ProviderReply> {
+pub(super) fn answer(vendor: MockedVendor, body: &Value) -> Result<ProviderReply, ProviderReply> {
     rules::validate(vendor, body)?;
     if vendor.is_ollama() {
         ollama::context_limit(body)?;
@@ -17,7 +17,9 @@ pub(super) fn answer(vendor: Vendor, body: &Value) -> Result<ProviderReply, Prov
     let position = history.len();
     let mut deltas = vec![json!({"role": "assistant", "content": ""})];
     deltas.extend(thinking(vendor, position));
-    if vendor == Vendor::Groq && body["model"] == "reasoner" && rules::output_limit(body).is_none()
+    if vendor == MockedVendor::Groq
+        && body["model"] == "reasoner"
+        && rules::output_limit(body).is_none()
     {
         let choice = json!({"delta": {"reasoning": "Hm."}, "finish_reason": "length"});
         return Ok(ProviderReply::events([json!({"choices": [choice]}), json!("[DONE]")]));
@@ -25,7 +27,7 @@ pub(super) fn answer(vendor: Vendor, body: &Value) -> Result<ProviderReply, Prov
     let reply_text = model_reply(history, body["tools"].is_array());
     match &reply_text {
         Some(text) => deltas.extend(text.split_inclusive(' ').enumerate().map(|(index, word)| {
-            let is_list = vendor == Vendor::Mistral && index == 0;
+            let is_list = vendor == MockedVendor::Mistral && index == 0;
             json!({"content": if is_list { json!([{"type": "text", "text": word}]) } else { json!(word) }})
         })),
         None => deltas.extend(calls(vendor, position).into_iter().map(|call| json!({"tool_calls": [call]}))),
@@ -33,13 +35,13 @@ pub(super) fn answer(vendor: Vendor, body: &Value) -> Result<ProviderReply, Prov
     let chunk = |delta: Value, reason: Option<&str>| json!({"model": body["model"], "choices": [{"index": 0, "delta": delta, "finish_reason": reason}]});
     let mut events: Vec<Value> = deltas.into_iter().map(|delta| chunk(delta, None)).collect();
     let reason =
-        if reply_text.is_some() || vendor == Vendor::Gemini { "stop" } else { "tool_calls" };
+        if reply_text.is_some() || vendor == MockedVendor::Gemini { "stop" } else { "tool_calls" };
     let mut last = chunk(json!({}), Some(reason));
     let usage = usage(vendor, body);
     let mut trailer = None;
     match vendor {
-        Vendor::Mistral | Vendor::DeepSeek => last["usage"] = usage,
-        Vendor::Groq => last["x_groq"] = json!({"usage": usage}),
+        MockedVendor::Mistral | MockedVendor::DeepSeek => last["usage"] = usage,
+        MockedVendor::Groq => last["x_groq"] = json!({"usage": usage}),
         _ if body["stream_options"]["include_usage"] == true => {
             trailer = Some(json!({"choices": [], "usage": usage}));
         }
@@ -60,14 +62,14 @@ pub(super) fn reasoning_details(position: usize) -> Value {
     ])
 }
 
-fn thinking(vendor: Vendor, position: usize) -> Vec<Value> {
+fn thinking(vendor: MockedVendor, position: usize) -> Vec<Value> {
     let chunks = thought(position).into_iter().filter_map(|text| match vendor {
-        Vendor::OpenAi | Vendor::Gemini | Vendor::Anthropic => None,
-        Vendor::DeepSeek => Some(json!({"content": null, "reasoning_content": text})),
-        Vendor::Mistral => {
+        MockedVendor::OpenAi | MockedVendor::Gemini | MockedVendor::Anthropic => None,
+        MockedVendor::DeepSeek => Some(json!({"content": null, "reasoning_content": text})),
+        MockedVendor::Mistral => {
             Some(json!({"content": [{"type": "thinking", "thinking": [{"type": "text", "text": text}]}]}))
         }
-        Vendor::OpenRouter => {
+        MockedVendor::OpenRouter => {
             let detail = json!({"type": "reasoning.text", "index": 0, "text": text});
             Some(json!({"reasoning": text, "reasoning_details": [detail]}))
         }
@@ -78,13 +80,13 @@ fn thinking(vendor: Vendor, position: usize) -> Vec<Value> {
     let signature_delta =
         json!({"reasoning_details": [signature_detail, reasoning_details(position)[1]]});
     let mut deltas: Vec<Value> = chunks.collect();
-    if vendor == Vendor::OpenRouter {
+    if vendor == MockedVendor::OpenRouter {
         deltas.push(signature_delta);
     }
     deltas
 }
 
-fn calls(vendor: Vendor, position: usize) -> Vec<Value> {
+fn calls(vendor: MockedVendor, position: usize) -> Vec<Value> {
     let parts = COMMANDS.iter().enumerate().flat_map(|(index, command)| {
         let id = format!("call{position:04}{index}");
         let arguments = arguments(command).to_string();
@@ -93,7 +95,7 @@ fn calls(vendor: Vendor, position: usize) -> Vec<Value> {
         };
         match vendor {
             // Gemini gives its tool calls no index, and signs only the first.
-            Vendor::Gemini => {
+            MockedVendor::Gemini => {
                 let mut call = call(&arguments);
                 call.as_object_mut().unwrap().remove("index");
                 if index == 0 {
@@ -101,7 +103,7 @@ fn calls(vendor: Vendor, position: usize) -> Vec<Value> {
                 }
                 vec![call]
             }
-            Vendor::Mistral | Vendor::Groq => vec![call(&arguments)],
+            MockedVendor::Mistral | MockedVendor::Groq => vec![call(&arguments)],
             _ => {
                 let (start, rest) = arguments.split_at(5);
                 vec![call(start), json!({"index": index, "function": {"arguments": rest}})]
@@ -111,17 +113,17 @@ fn calls(vendor: Vendor, position: usize) -> Vec<Value> {
     parts.collect()
 }
 
-fn usage(vendor: Vendor, body: &Value) -> Value {
+fn usage(vendor: MockedVendor, body: &Value) -> Value {
     let mut usage = json!({"prompt_tokens": 100, "completion_tokens": 50, "total_tokens": 150});
     match vendor {
-        Vendor::DeepSeek => usage["prompt_cache_hit_tokens"] = json!(40),
+        MockedVendor::DeepSeek => usage["prompt_cache_hit_tokens"] = json!(40),
         _ => usage["prompt_tokens_details"] = json!({"cached_tokens": 40}),
     }
     match vendor {
-        Vendor::Gemini => usage["completion_tokens"] = json!(20),
+        MockedVendor::Gemini => usage["completion_tokens"] = json!(20),
         _ => usage["completion_tokens_details"] = json!({"reasoning_tokens": 30}),
     }
-    if vendor == Vendor::OpenRouter && body["model"] == "anthropic/claude" {
+    if vendor == MockedVendor::OpenRouter && body["model"] == "anthropic/claude" {
         usage["cost"] = json!(0);
         usage["is_byok"] = json!(true);
         usage["cost_details"] = json!({"upstream_inference_cost": 0.25});

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{
     COMMANDS, ProviderReply, arguments, as_list, model_reply, signature, thought, unknown_field,
 };
-use crate::World;
+use crate::TestMachine;
 
 const FIELDS: &str =
     "contents systemInstruction generationConfig tools toolConfig safetySettings continuationToken";
@@ -109,7 +109,7 @@ pub(super) fn answer(
     headers: &HeaderMap,
     body: &Value,
 ) -> Result<ProviderReply, ProviderReply> {
-    if headers.get("x-goog-api-key").is_none_or(|key| key != World::KEY) {
+    if headers.get("x-goog-api-key").is_none_or(|key| key != TestMachine::KEY) {
         return Err(invalid("API key not valid. Please pass a valid API key."));
     }
     if route == "/models" {

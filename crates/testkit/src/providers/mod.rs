@@ -2,7 +2,7 @@
 //! that provider's wire format.
 //!
 //! All the servers simulate the same model. If it is offered a tool, it runs two commands and then
-//! says what they printed. Otherwise it says [`Provider::WORDS`]. Its reasoning includes the index
+//! says what they printed. Otherwise it says [`MockProvider::WORDS`]. Its reasoning includes the index
 //! of its message in the conversation, so a server can verify that each message is sent back with
 //! its own reasoning.
 
@@ -27,13 +27,13 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use crate::{World, runtime};
+use crate::{TestMachine, runtime};
 
 const COMMANDS: [&str; 2] = ["echo $((6 * 7))", "echo second"];
 
 /// The provider that a mock server imitates.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Vendor {
+pub enum MockedVendor {
     OpenAi,
     DeepSeek,
     Gemini,
@@ -63,7 +63,7 @@ pub enum Vendor {
     OllamaV1,
 }
 
-impl Vendor {
+impl MockedVendor {
     fn base_path(self) -> &'static str {
         match self {
             Self::DeepSeek => "",
@@ -145,7 +145,7 @@ impl IntoResponse for ProviderReply {
 }
 
 #[derive(Default)]
-struct ProviderState {
+struct MockProviderState {
     received: Vec<ReceivedRequest>,
     next: VecDeque<ProviderReply>,
     always: Option<ProviderReply>,
@@ -155,13 +155,13 @@ struct ProviderState {
 }
 
 #[derive(Clone)]
-pub struct Provider {
-    vendor: Vendor,
+pub struct MockProvider {
+    vendor: MockedVendor,
     port: u16,
-    memory: Arc<Mutex<ProviderState>>,
+    memory: Arc<Mutex<MockProviderState>>,
 }
 
-impl Provider {
+impl MockProvider {
     pub const WORDS: &str = "Yes, on balance.";
     /// An Anthropic key that spans workspaces, and the workspace that it may use.
     pub const SPANNING_KEY: &str = "sk-spans-workspaces";
@@ -169,7 +169,7 @@ impl Provider {
     /// An OpenAI key that may call models, and may not list them.
     pub const RESTRICTED_KEY: &str = "sk-restricted";
 
-    pub fn start(vendor: Vendor) -> Self {
+    pub fn start(vendor: MockedVendor) -> Self {
         let listener = runtime().block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
         let port = listener.local_addr().unwrap().port();
         let provider = Self { vendor, port, memory: Arc::default() };
@@ -227,16 +227,16 @@ impl Provider {
         let query = uri.query().unwrap_or_default();
         let vendor = self.vendor;
         let mut memory = self.memory.lock().unwrap();
-        let is_native = matches!(vendor, Vendor::Ollama | Vendor::OldOllama);
+        let is_native = matches!(vendor, MockedVendor::Ollama | MockedVendor::OldOllama);
         let route = path.strip_prefix(vendor.base_path());
         let reply = match (method.as_str(), route) {
             _ if is_native && path.starts_with("/api/") => {
                 ollama::answer(vendor, &mut memory.ollama, path, body)
             }
-            (_, Some(route)) if vendor == Vendor::Google => {
+            (_, Some(route)) if vendor == MockedVendor::Google => {
                 gemini::answer(route, query, headers, body)
             }
-            ("POST", Some("/messages")) if vendor == Vendor::Anthropic => {
+            ("POST", Some("/messages")) if vendor == MockedVendor::Anthropic => {
                 anthropic::authenticate(headers)
                     .and_then(|()| anthropic::answer(body, &mut memory.cache))
             }
@@ -244,7 +244,9 @@ impl Provider {
             ("POST", Some("/chat/completions")) => {
                 authenticate(vendor, headers).and_then(|()| chat::answer(vendor, body))
             }
-            ("POST", Some("/responses")) if matches!(vendor, Vendor::OpenAi | Vendor::Azure) => {
+            ("POST", Some("/responses"))
+                if matches!(vendor, MockedVendor::OpenAi | MockedVendor::Azure) =>
+            {
                 authenticate(vendor, headers).and_then(|()| responses::answer(body))
             }
             _ => Err(ProviderReply::not_found()),
@@ -267,7 +269,7 @@ impl Provider {
 }
 
 async fn serve(
-    State(provider): State<Provider>,
+    State(provider): State<MockProvider>,
     method: Method,
     uri: Uri,
     headers: HeaderMap,
@@ -277,17 +279,21 @@ async fn serve(
     provider.answer(&method, &uri, &headers, &body)
 }
 
-fn authenticate(vendor: Vendor, headers: &HeaderMap) -> Result<(), ProviderReply> {
-    let bearer = format!("Bearer {}", World::KEY);
+fn authenticate(vendor: MockedVendor, headers: &HeaderMap) -> Result<(), ProviderReply> {
+    let bearer = format!("Bearer {}", TestMachine::KEY);
     match vendor {
-        Vendor::Azure if headers.get("api-key").is_some_and(|key| key == World::KEY) => Ok(()),
+        MockedVendor::Azure
+            if headers.get("api-key").is_some_and(|key| key == TestMachine::KEY) =>
+        {
+            Ok(())
+        }
         _ if vendor.is_ollama()
             || headers.get("authorization").is_some_and(|value| *value == bearer) =>
         {
             Ok(())
         }
-        Vendor::OpenAi if has_restricted_key(headers) => Ok(()),
-        Vendor::Gemini => {
+        MockedVendor::OpenAi if has_restricted_key(headers) => Ok(()),
+        MockedVendor::Gemini => {
             Err(rules::invalid(vendor, "API key not valid. Please pass a valid API key."))
         }
         _ => Err(ProviderReply::json(401, json!({"error": {"message": "Invalid API key"}}))),
@@ -295,12 +301,12 @@ fn authenticate(vendor: Vendor, headers: &HeaderMap) -> Result<(), ProviderReply
 }
 
 fn has_restricted_key(headers: &HeaderMap) -> bool {
-    let bearer = format!("Bearer {}", Provider::RESTRICTED_KEY);
+    let bearer = format!("Bearer {}", MockProvider::RESTRICTED_KEY);
     headers.get("authorization").is_some_and(|value| *value == bearer)
 }
 
-fn models(vendor: Vendor, headers: &HeaderMap) -> Result<ProviderReply, ProviderReply> {
-    if vendor == Vendor::Anthropic {
+fn models(vendor: MockedVendor, headers: &HeaderMap) -> Result<ProviderReply, ProviderReply> {
+    if vendor == MockedVendor::Anthropic {
         anthropic::authenticate(headers)
     } else {
         authenticate(vendor, headers)
@@ -311,7 +317,7 @@ fn models(vendor: Vendor, headers: &HeaderMap) -> Result<ProviderReply, Provider
         return Err(ProviderReply::json(403, json!({"error": message})));
     }
     let mut models = vec![json!({"id": "plain"}), json!({"id": "thinker"})];
-    if vendor == Vendor::Ollama {
+    if vendor == MockedVendor::Ollama {
         models.insert(0, json!({"id": "bge-m3:latest"}));
     }
     Ok(ProviderReply::json(200, json!({"object": "list", "data": models})))
@@ -331,7 +337,7 @@ fn model_reply(history: &[Value], has_tools: bool) -> Option<String> {
     } else if has_tools {
         None
     } else {
-        Some(Provider::WORDS.to_owned())
+        Some(MockProvider::WORDS.to_owned())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{COMMANDS, ProviderReply, Vendor, arguments, as_list, model_reply, thought};
+use super::{COMMANDS, MockedVendor, ProviderReply, arguments, as_list, model_reply, thought};
 
 pub(super) const DEFAULT_CONTEXT: u64 = 4096;
 
@@ -43,12 +43,12 @@ pub(super) fn context_limit(body: &Value) -> Result<u64, ProviderReply> {
 }
 
 pub(super) fn answer(
-    vendor: Vendor,
+    vendor: MockedVendor,
     loaded: &mut OllamaState,
     path: &str,
     body: &Value,
 ) -> Result<ProviderReply, ProviderReply> {
-    let is_old = vendor == Vendor::OldOllama;
+    let is_old = vendor == MockedVendor::OldOllama;
     let answer = match path {
         "/api/version" => json!({"version": if is_old { "0.6.0" } else { "0.13.0" }}),
         "/api/ps" => {

@@ -4,22 +4,27 @@
 use serde_json::{Value, json};
 
 use super::{
-    ProviderReply, Vendor, as_list, chat::reasoning_details, signature, thought, unknown_field,
+    MockedVendor, ProviderReply, as_list, chat::reasoning_details, signature, thought,
+    unknown_field,
 };
 
 const FIELDS: &str = "model messages stream tools tool_choice temperature top_p max_tokens stop \
                       reasoning_effort parallel_tool_calls response_format";
 const MESSAGE_FIELDS: &str = "role content name tool_calls tool_call_id";
 
-pub(super) fn invalid(vendor: Vendor, message: &str) -> ProviderReply {
+pub(super) fn invalid(vendor: MockedVendor, message: &str) -> ProviderReply {
     let error = json!({"message": message, "type": "invalid_request_error"});
     let body = match vendor {
-        Vendor::Gemini => {
+        MockedVendor::Gemini => {
             json!([{"error": {"code": 400, "message": message, "status": "INVALID_ARGUMENT"}}])
         }
-        Vendor::Mistral => json!({"object": "error", "message": message, "type": error["type"]}),
-        Vendor::Xai => json!({"code": "Client specified an invalid argument", "error": message}),
-        Vendor::OpenRouter => json!({"error": {
+        MockedVendor::Mistral => {
+            json!({"object": "error", "message": message, "type": error["type"]})
+        }
+        MockedVendor::Xai => {
+            json!({"code": "Client specified an invalid argument", "error": message})
+        }
+        MockedVendor::OpenRouter => json!({"error": {
             "code": 400,
             "message": "Provider returned error",
             "metadata": {"provider_name": "Anthropic", "raw": json!({"error": error}).to_string()},
@@ -29,9 +34,9 @@ pub(super) fn invalid(vendor: Vendor, message: &str) -> ProviderReply {
     ProviderReply::json(400, body)
 }
 
-fn extra_field(vendor: Vendor, path: Value, field: &str) -> ProviderReply {
+fn extra_field(vendor: MockedVendor, path: Value, field: &str) -> ProviderReply {
     match vendor {
-        Vendor::Mistral => {
+        MockedVendor::Mistral => {
             let loc = [as_list(&path), &[json!(field)]].concat();
             let problem = json!({"type": "extra_forbidden", "loc": loc, "msg": "Extra inputs are not permitted"});
             ProviderReply::json(422, json!({"object": "error", "message": {"detail": [problem]}}))
@@ -40,14 +45,14 @@ fn extra_field(vendor: Vendor, path: Value, field: &str) -> ProviderReply {
     }
 }
 
-pub(super) fn validate(vendor: Vendor, body: &Value) -> Result<(), ProviderReply> {
+pub(super) fn validate(vendor: MockedVendor, body: &Value) -> Result<(), ProviderReply> {
     let messages = as_list(&body["messages"]);
     if messages.is_empty() || !body["model"].is_string() {
         return Err(invalid(vendor, "model and messages are required"));
     }
     let known = match vendor {
-        Vendor::Mistral => Some(FIELDS.to_owned()),
-        Vendor::OpenAi | Vendor::Groq | Vendor::Gemini => {
+        MockedVendor::Mistral => Some(FIELDS.to_owned()),
+        MockedVendor::OpenAi | MockedVendor::Groq | MockedVendor::Gemini => {
             Some(format!("{FIELDS} stream_options max_completion_tokens"))
         }
         _ => None,
@@ -56,7 +61,7 @@ pub(super) fn validate(vendor: Vendor, body: &Value) -> Result<(), ProviderReply
         return Err(extra_field(vendor, json!(["body"]), field));
     }
     let has_tools = !as_list(&body["tools"]).is_empty();
-    if vendor == Vendor::OpenAi && has_tools {
+    if vendor == MockedVendor::OpenAi && has_tools {
         return Err(invalid(
             vendor,
             "Function tools with reasoning_effort are not supported for this model in \
@@ -64,7 +69,7 @@ pub(super) fn validate(vendor: Vendor, body: &Value) -> Result<(), ProviderReply
              reasoning_effort to 'none'.",
         ));
     }
-    if vendor == Vendor::Azure && body["model"] == "responder" {
+    if vendor == MockedVendor::Azure && body["model"] == "responder" {
         let message =
             "The chatCompletion operation does not work with the specified model, responder.";
         return Err(ProviderReply::json(
@@ -79,7 +84,7 @@ pub(super) fn validate(vendor: Vendor, body: &Value) -> Result<(), ProviderReply
         messages.iter().enumerate().filter(|(_, value)| value["role"] == "assistant")
     {
         let field = unknown_field(message, MESSAGE_FIELDS);
-        if let (Vendor::Mistral | Vendor::Groq, Some(field)) = (vendor, field) {
+        if let (MockedVendor::Mistral | MockedVendor::Groq, Some(field)) = (vendor, field) {
             return Err(extra_field(
                 vendor,
                 json!(["body", "messages", position, "assistant"]),
@@ -98,8 +103,8 @@ pub(super) fn output_limit(body: &Value) -> Option<u64> {
 
 /// Rejects too high an output limit. Groq and OpenRouter count the requested limit as if all of it
 /// were used.
-fn validate_output_limit(vendor: Vendor, body: &Value) -> Result<(), ProviderReply> {
-    if vendor == Vendor::Groq && body["model"] == "reasoner" {
+fn validate_output_limit(vendor: MockedVendor, body: &Value) -> Result<(), ProviderReply> {
+    if vendor == MockedVendor::Groq && body["model"] == "reasoner" {
         let input = body["messages"].to_string().len() as u64 / 4;
         let requested = input + output_limit(body).unwrap_or(0);
         if requested > 8_000 {
@@ -113,7 +118,10 @@ fn validate_output_limit(vendor: Vendor, body: &Value) -> Result<(), ProviderRep
         }
     }
     let reserved = output_limit(body).unwrap_or(128_000);
-    if vendor == Vendor::OpenRouter && body["model"] == "anthropic/claude" && reserved > 20_000 {
+    if vendor == MockedVendor::OpenRouter
+        && body["model"] == "anthropic/claude"
+        && reserved > 20_000
+    {
         let message = format!(
             "This request requires more credits, or fewer max_tokens. You requested up to {reserved} tokens, but can only afford 20000."
         );
@@ -122,15 +130,17 @@ fn validate_output_limit(vendor: Vendor, body: &Value) -> Result<(), ProviderRep
     Ok(())
 }
 
-fn validate_effort(vendor: Vendor, body: &Value) -> Result<(), &'static str> {
+fn validate_effort(vendor: MockedVendor, body: &Value) -> Result<(), &'static str> {
     let Some(effort) = body["reasoning_effort"].as_str() else { return Ok(()) };
     let thinks = body["model"] == "thinker";
     match vendor {
         _ if vendor.is_ollama() && !thinks => Err("\"plain\" does not support thinking"),
-        Vendor::Xai if !thinks => Err("Model plain does not support parameter reasoningEffort."),
-        Vendor::Mistral if !thinks => Err("reasoning_effort is not enabled for this model"),
-        Vendor::Mistral if effort != "high" => Err("reasoning_effort must be none or high"),
-        Vendor::Groq | Vendor::Gemini if ["xhigh", "max"].contains(&effort) => {
+        MockedVendor::Xai if !thinks => {
+            Err("Model plain does not support parameter reasoningEffort.")
+        }
+        MockedVendor::Mistral if !thinks => Err("reasoning_effort is not enabled for this model"),
+        MockedVendor::Mistral if effort != "high" => Err("reasoning_effort must be none or high"),
+        MockedVendor::Groq | MockedVendor::Gemini if ["xhigh", "max"].contains(&effort) => {
             Err("`reasoning_effort` must be one of `low`, `medium`, or `high`")
         }
         _ => Ok(()),
@@ -154,7 +164,7 @@ fn validate_order(messages: &[Value]) -> Result<(), &'static str> {
 }
 
 fn validate_assistant(
-    vendor: Vendor,
+    vendor: MockedVendor,
     position: usize,
     message: &Value,
     has_tools: bool,
@@ -171,26 +181,28 @@ fn validate_assistant(
     let is_signed =
         |call: &Value| call["extra_content"]["google"]["thought_signature"] == signature(position);
     match vendor {
-        Vendor::DeepSeek
+        MockedVendor::DeepSeek
             if has_tools && message["reasoning_content"] != thought(position).concat() =>
         {
             Err("The `reasoning_content` in the thinking mode must be passed back to the API.")
         }
-        Vendor::Gemini if !calls.first().is_none_or(is_signed) => {
+        MockedVendor::Gemini if !calls.first().is_none_or(is_signed) => {
             Err("Function call is missing a thought_signature in functionCall parts.")
         }
-        Vendor::OpenRouter
+        MockedVendor::OpenRouter
             if !calls.is_empty() && message["reasoning_details"] != reasoning_details(position) =>
         {
             Err("Invalid `signature` in `thinking` block")
         }
-        Vendor::Mistral if is_empty && calls.is_empty() => {
+        MockedVendor::Mistral if is_empty && calls.is_empty() => {
             Err("Assistant message must have either content or tool_calls, but not none.")
         }
-        Vendor::Mistral if !calls.iter().all(has_mistral_id) => {
+        MockedVendor::Mistral if !calls.iter().all(has_mistral_id) => {
             Err("A tool call id has a length of 9.")
         }
-        Vendor::Anthropic if is_empty => Err("messages: text content blocks must be non-empty"),
+        MockedVendor::Anthropic if is_empty => {
+            Err("messages: text content blocks must be non-empty")
+        }
         _ => Ok(()),
     }
 }

@@ -10,8 +10,8 @@ use clap::{Args, Subcommand};
 use engine::{Error, Result};
 use protocol::InvalidInput;
 
-use self::ssh::{Ssh, quoted};
-use super::{CommandContext, Exit};
+use self::ssh::{SshDestination, quoted};
+use super::{CommandContext, CommandExitCode};
 
 const SERVER_SCRIPT: &str = include_str!("../../../../scripts/server.sh");
 const SCRIPTS: [(&str, &str); 3] = [
@@ -24,7 +24,7 @@ const UPLOAD_FOLDER: &str = "\"$HOME/.cache/modelrunner/incoming\"";
 #[derive(Args)]
 pub struct RemoteArgs {
     #[command(subcommand)]
-    action: RemoteAction,
+    action: RemoteHostSubcommand,
     /// As you would give it to ssh, such as ada or me@ada.example.com. It is required
     #[arg(long, global = true)]
     host: Option<String>,
@@ -43,7 +43,7 @@ pub struct RemoteArgs {
 }
 
 #[derive(Subcommand)]
-enum RemoteAction {
+enum RemoteHostSubcommand {
     /// Install or upgrade modelrunner there, with Postgres and tmux. Its data is kept
     Setup,
     /// Serve on the host's loopback, and wait until it is healthy
@@ -101,39 +101,43 @@ impl RemoteArgs {
     }
 }
 
-pub async fn run(flags: RemoteArgs, context: &CommandContext) -> Result<Exit> {
+pub async fn run(flags: RemoteArgs, context: &CommandContext) -> Result<CommandExitCode> {
     let host = flags.host.clone().filter(|host| !host.is_empty() && !host.starts_with('-'));
-    let ssh = Ssh(host.ok_or_else(|| {
+    let ssh = SshDestination(host.ok_or_else(|| {
         InvalidInput::new("host", "Name the host, as in `modelrunner remote status --host ada`.")
     })?);
     let server = |arguments: &[&[u8]]| flags.server_script(arguments, context);
     let act = async {
         match &flags.action {
-            RemoteAction::Setup => set_up(&ssh, &flags, context).await,
-            RemoteAction::Start => ssh.run(&server(&[b"start"])).await,
-            RemoteAction::Stop => ssh.run(&server(&[b"stop"])).await,
-            RemoteAction::Restart => ssh.run(&server(&[b"restart"])).await,
-            RemoteAction::Status => ssh.run(&server(&[b"status"])).await,
-            RemoteAction::Logs { lines } => {
+            RemoteHostSubcommand::Setup => set_up(&ssh, &flags, context).await,
+            RemoteHostSubcommand::Start => ssh.run(&server(&[b"start"])).await,
+            RemoteHostSubcommand::Stop => ssh.run(&server(&[b"stop"])).await,
+            RemoteHostSubcommand::Restart => ssh.run(&server(&[b"restart"])).await,
+            RemoteHostSubcommand::Status => ssh.run(&server(&[b"status"])).await,
+            RemoteHostSubcommand::Logs { lines } => {
                 ssh.run(&server(&[b"logs", lines.to_string().as_bytes()])).await
             }
-            RemoteAction::Attach => ssh.run_at_terminal(&server(&[b"attach"])).await,
-            RemoteAction::Run { command } => {
+            RemoteHostSubcommand::Attach => ssh.run_at_terminal(&server(&[b"attach"])).await,
+            RemoteHostSubcommand::Run { command } => {
                 // Forward the original arguments, because `keep_as_text` may have altered the
                 // parsed ones.
                 let typed: Vec<OsString> = std::env::args_os().collect();
                 let typed = typed[typed.len() - command.len()..].iter().map(|word| word.as_bytes());
                 ssh.run(&server(&[&b"run"[..]].into_iter().chain(typed).collect::<Vec<_>>())).await
             }
-            RemoteAction::Open => {
+            RemoteHostSubcommand::Open => {
                 tunnel::open(&ssh, &ssh.output(&server(&[b"status"]), &[]).await?, context).await
             }
         }
     };
-    context.shutdown.run_until_cancelled(act).await.unwrap_or(Ok(Exit::Interrupted))
+    context.shutdown.run_until_cancelled(act).await.unwrap_or(Ok(CommandExitCode::Interrupted))
 }
 
-async fn set_up(ssh: &Ssh, flags: &RemoteArgs, context: &CommandContext) -> Result<Exit> {
+async fn set_up(
+    ssh: &SshDestination,
+    flags: &RemoteArgs,
+    context: &CommandContext,
+) -> Result<CommandExitCode> {
     let mut upload = format!("set -e; mkdir -p {UPLOAD_FOLDER}; cd {UPLOAD_FOLDER}\n").into_bytes();
     for (name, text) in SCRIPTS {
         upload.extend(

@@ -10,12 +10,12 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use engine::{Error, Result};
 use tokio::{io::AsyncWriteExt, process::Command};
 
-use crate::cli::Exit;
+use crate::cli::CommandExitCode;
 
 const SSH_ITSELF_FAILED: i32 = 255;
 
 /// An ssh destination, such as `me@ada.example.com`.
-pub(super) struct Ssh(pub String);
+pub(super) struct SshDestination(pub String);
 
 /// Returns one line of bash in which each of `words` is quoted as a single word, with its bytes
 /// unchanged.
@@ -35,7 +35,7 @@ pub(super) fn launch_error(error: std::io::Error) -> Error {
     Error::Setup(format!("ssh cannot be run: {error}. Install OpenSSH's client."))
 }
 
-impl Ssh {
+impl SshDestination {
     pub fn command(&self, options: &[&str]) -> Command {
         let mut ssh = Command::new("ssh");
         ssh.args(options).arg("--").arg(&self.0).kill_on_drop(true);
@@ -68,19 +68,19 @@ impl Ssh {
         tokio::join!(send, ssh.wait_with_output()).1.map_err(launch_error)
     }
 
-    fn exit(&self, status: ExitStatus) -> Result<Exit> {
+    fn exit(&self, status: ExitStatus) -> Result<CommandExitCode> {
         match status.code() {
-            Some(0) => Ok(Exit::Done),
-            Some(2) => Ok(Exit::UsageError),
+            Some(0) => Ok(CommandExitCode::Done),
+            Some(2) => Ok(CommandExitCode::UsageError),
             Some(SSH_ITSELF_FAILED) => Err(Error::Unavailable(format!(
                 "{0} cannot be reached. Check that `ssh {0}` works.",
                 self.0
             ))),
-            _ => Ok(Exit::Failed),
+            _ => Ok(CommandExitCode::Failed),
         }
     }
 
-    pub async fn run(&self, script: &[u8]) -> Result<Exit> {
+    pub async fn run(&self, script: &[u8]) -> Result<CommandExitCode> {
         self.exit(self.pipe(script, &[], Stdio::inherit()).await?.status)
     }
 
@@ -89,14 +89,14 @@ impl Ssh {
         let output = self.pipe(script, input, Stdio::piped()).await?;
         let text = String::from_utf8_lossy(&output.stdout).trim().to_owned();
         match self.exit(output.status)? {
-            Exit::Done => Ok(text),
+            CommandExitCode::Done => Ok(text),
             _ => Err(Error::Setup(format!("That failed on {}. {text}", self.0))),
         }
     }
 
     /// Runs a script that may interact with the user. Stdin is left for the user, so the script is
     /// passed on the command line, in base64 so that the login shell cannot interpret it.
-    pub async fn run_at_terminal(&self, script: &[u8]) -> Result<Exit> {
+    pub async fn run_at_terminal(&self, script: &[u8]) -> Result<CommandExitCode> {
         let line = format!(
             "bash -l -c '(eval \"$(echo {} | base64 -d)\")'",
             BASE64_STANDARD.encode(script)

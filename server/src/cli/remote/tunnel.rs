@@ -4,12 +4,16 @@ use std::{net::TcpListener, time::Duration};
 
 use engine::{Error, Result};
 
-use super::ssh::{Ssh, launch_error};
-use crate::cli::{CommandContext, Exit, terminal::TextStyle};
+use super::ssh::{SshDestination, launch_error};
+use crate::cli::{CommandContext, CommandExitCode, terminal::TextStyle};
 
 /// Keeps a tunnel open until the future is dropped. `status` is the output of `server.sh status` on
 /// the host, which contains the server's port.
-pub(super) async fn open(ssh: &Ssh, status: &str, context: &CommandContext) -> Result<Exit> {
+pub(super) async fn open(
+    ssh: &SshDestination,
+    status: &str,
+    context: &CommandContext,
+) -> Result<CommandExitCode> {
     let remote_port = status
         .rsplit_once("http://127.0.0.1:")
         .and_then(|(_, rest)| rest.split(',').next()?.parse::<u16>().ok());

@@ -9,7 +9,7 @@ use std::{
 };
 
 use clap::{Args, Subcommand};
-use engine::{Error, Placement, Result};
+use engine::{Error, Result, RunLocation};
 use futures::future::OptionFuture;
 use protocol::{
     Budget, Status,
@@ -18,14 +18,16 @@ use protocol::{
 };
 
 pub use self::start::{EvalArgs, SweepArgs, eval, sweep};
-use super::{CommandContext, Exit, args::BudgetArgs, input, outputs, terminal::TextStyle};
-use crate::link::Connection;
+use super::{
+    CommandContext, CommandExitCode, args::BudgetArgs, input, outputs, terminal::TextStyle,
+};
+use crate::link::EngineConnection;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_OUTAGE: Duration = Duration::from_secs(60);
 
 #[derive(Subcommand)]
-pub enum StudiesAction {
+pub enum StudiesSubcommand {
     /// List the newest
     List,
     /// Show the results so far
@@ -67,8 +69,8 @@ pub struct StudyRunArgs {
 }
 
 impl StudyRunArgs {
-    fn placement(&self) -> Placement {
-        if self.detach { Placement::Queue } else { Placement::Here }
+    fn placement(&self) -> RunLocation {
+        if self.detach { RunLocation::Queue } else { RunLocation::Here }
     }
 }
 
@@ -79,44 +81,47 @@ fn ensure_output_writable(file: Option<&Path>, context: &CommandContext) -> Resu
     }
 }
 
-pub async fn manage(action: Option<StudiesAction>, context: &CommandContext) -> Result<Exit> {
+pub async fn manage(
+    action: Option<StudiesSubcommand>,
+    context: &CommandContext,
+) -> Result<CommandExitCode> {
     let connection = context.connection().await?;
     let terminal = &context.terminal;
-    match action.unwrap_or(StudiesAction::List) {
-        StudiesAction::List => list(&connection, context).await?,
-        StudiesAction::Show { id } => {
+    match action.unwrap_or(StudiesSubcommand::List) {
+        StudiesSubcommand::List => list(&connection, context).await?,
+        StudiesSubcommand::Show { id } => {
             results::print(&connection.study(&id, Duration::ZERO).await?, context)
         }
-        StudiesAction::Resume { id, running } => {
+        StudiesSubcommand::Resume { id, running } => {
             ensure_output_writable(running.output.as_deref(), context)?;
             let budget =
                 Budget { usd: running.budget.max_budget, tokens: running.budget.max_tokens };
             let id = connection.resume_study(&id, budget, running.placement()).await?;
             return run_to_end(id, running, context).await;
         }
-        StudiesAction::Stop { id } => terminal.progress(&format!(
+        StudiesSubcommand::Stop { id } => terminal.progress(&format!(
             "Stopped {}. Every finished turn is saved.",
             connection.stop_study(&id).await?
         )),
-        StudiesAction::Export { id, output } => {
+        StudiesSubcommand::Export { id, output } => {
             ensure_output_writable(output.as_deref(), context)?;
             results::export(&connection.study(&id, Duration::ZERO).await?, output, context)?
         }
-        StudiesAction::Delete { id, yes } => {
+        StudiesSubcommand::Delete { id, yes } => {
             let study = connection.find_own_study(&id).await?;
             let question =
                 format!("Remove {:?} and its {} trials for good?", study.title, study.trials);
             if !input::confirm(&question, yes, context).await? {
-                return Ok(Exit::Failed);
+                return Ok(CommandExitCode::Failed);
             }
             connection.delete_study(&study.id).await?;
             terminal.progress(&format!("Removed {}.", study.id));
         }
     }
-    Ok(Exit::Done)
+    Ok(CommandExitCode::Done)
 }
 
-async fn list(connection: &Connection, context: &CommandContext) -> Result<()> {
+async fn list(connection: &EngineConnection, context: &CommandContext) -> Result<()> {
     let studies = connection.studies().await?;
     if context.json {
         context.terminal.json(&studies);
@@ -142,7 +147,11 @@ async fn list(connection: &Connection, context: &CommandContext) -> Result<()> {
     Ok(())
 }
 
-async fn run_to_end(id: StudyId, running: StudyRunArgs, context: &CommandContext) -> Result<Exit> {
+async fn run_to_end(
+    id: StudyId,
+    running: StudyRunArgs,
+    context: &CommandContext,
+) -> Result<CommandExitCode> {
     let connection = context.connection().await?;
     let terminal = &context.terminal;
     let show = context.suggest_command(&format!("studies show {}", id.short()));
@@ -153,17 +162,17 @@ async fn run_to_end(id: StudyId, running: StudyRunArgs, context: &CommandContext
             terminal.line(TextStyle::PLAIN, id.as_str())
         }
         terminal.progress(&format!("Queued. See how it stands with {show}."));
-        return Ok(Exit::Done);
+        return Ok(CommandExitCode::Done);
     }
     // The trials run in a separate task, so that they and the progress reports cannot block each
     // other.
     let trials = match connection.clone() {
-        Connection::Local(engine) => {
+        EngineConnection::Local(engine) => {
             let id = id.clone();
             let shutdown = context.shutdown.clone();
             Some(tokio::spawn(async move { engine.studies().run_trials(&id, shutdown).await }))
         }
-        Connection::Remote(_) => None,
+        EngineConnection::Remote(_) => None,
     };
     let given_up = context.shutdown.child_token();
     let run = async {
@@ -186,7 +195,11 @@ async fn run_to_end(id: StudyId, running: StudyRunArgs, context: &CommandContext
     Ok(print_ending(&study, context))
 }
 
-async fn follow(connection: &Connection, id: &StudyId, context: &CommandContext) -> Result<()> {
+async fn follow(
+    connection: &EngineConnection,
+    id: &StudyId,
+    context: &CommandContext,
+) -> Result<()> {
     let mut last_line = String::new();
     let mut last_response_at = Instant::now();
     loop {
@@ -216,13 +229,13 @@ async fn follow(connection: &Connection, id: &StudyId, context: &CommandContext)
     }
 }
 
-fn print_ending(Study { listing, why, .. }: &Study, context: &CommandContext) -> Exit {
+fn print_ending(Study { listing, why, .. }: &Study, context: &CommandContext) -> CommandExitCode {
     if listing.status == Status::Completed {
         context.terminal.progress(&format!(
             "The plot and every transcript are on the dashboard, at /studies/{}.",
             listing.id
         ));
-        return Exit::Done;
+        return CommandExitCode::Done;
     }
     let resume = context.suggest_command(&format!("studies resume {}", listing.id.short()));
     let why = why.as_deref().unwrap_or("No longer following it.");
@@ -232,5 +245,9 @@ fn print_ending(Study { listing, why, .. }: &Study, context: &CommandContext) ->
         ""
     };
     context.terminal.print_stderr(TextStyle::BOLD, &format!("{why}\nGo on with {resume}{flags}."));
-    if context.shutdown.is_cancelled() { Exit::Interrupted } else { Exit::Failed }
+    if context.shutdown.is_cancelled() {
+        CommandExitCode::Interrupted
+    } else {
+        CommandExitCode::Failed
+    }
 }

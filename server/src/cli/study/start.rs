@@ -12,7 +12,7 @@ use protocol::{
 };
 
 use super::{StudyRunArgs, run_to_end};
-use crate::cli::{CommandContext, Exit, input, terminal::TextStyle};
+use crate::cli::{CommandContext, CommandExitCode, input, terminal::TextStyle};
 
 const DEFAULT_QUESTIONS: u32 = 20;
 
@@ -135,14 +135,14 @@ impl CommonStudyArgs {
     }
 }
 
-pub async fn sweep(flags: SweepArgs, context: &CommandContext) -> Result<Exit> {
+pub async fn sweep(flags: SweepArgs, context: &CommandContext) -> Result<CommandExitCode> {
     let SweepArgs { task, skill, runner, repeat, check, expect, read, network, common } = flags;
     let Some(task) = context
         .shutdown
         .run_until_cancelled(input::words("task", task, &context.host.config))
         .await
     else {
-        return Ok(Exit::Interrupted);
+        return Ok(CommandExitCode::Interrupted);
     };
     let skill = skill.map(|folder| read_skill(&folder, context)).transpose()?.unwrap_or_default();
     let connection = context.connection().await?;
@@ -171,7 +171,7 @@ pub async fn sweep(flags: SweepArgs, context: &CommandContext) -> Result<Exit> {
     let calls = u64::from(repeat) * request.runners.len() as u64;
     let runs = request.runners.iter().map(|model| studies::sweep_trial(&request, model));
     if calls > 0 && !common.announce(calls, &detail, runs.collect(), context).await? {
-        return Ok(Exit::Done);
+        return Ok(CommandExitCode::Done);
     }
     let id = connection.start_sweep(request, common.running.placement()).await?;
     run_to_end(id, common.running, context).await
@@ -239,10 +239,10 @@ async fn questions(flags: &EvalArgs, context: &CommandContext) -> Result<Vec<Eva
     Ok(questions)
 }
 
-pub async fn eval(flags: EvalArgs, context: &CommandContext) -> Result<Exit> {
+pub async fn eval(flags: EvalArgs, context: &CommandContext) -> Result<CommandExitCode> {
     let Some(questions) = context.shutdown.run_until_cancelled(questions(&flags, context)).await
     else {
-        return Ok(Exit::Interrupted);
+        return Ok(CommandExitCode::Interrupted);
     };
     let EvalArgs {
         agents,
@@ -274,7 +274,7 @@ pub async fn eval(flags: EvalArgs, context: &CommandContext) -> Result<Exit> {
     );
     let calls = question_count * u64::from(studies::calls_per_question(&panel, &council));
     if !common.announce(calls, &detail, vec![studies::eval_panel(&request)], context).await? {
-        return Ok(Exit::Done);
+        return Ok(CommandExitCode::Done);
     }
     let id = context.connection().await?.start_eval(request, common.running.placement()).await?;
     run_to_end(id, common.running, context).await

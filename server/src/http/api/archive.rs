@@ -7,7 +7,8 @@ use protocol::{
     SessionSummary,
     api::SessionIds,
     archive::{
-        Comment, MetadataPatch, MetadataUpdate, NewShare, SessionFilter, SessionList, Share,
+        MetadataPatch, MetadataPatchResult, NewShareLink, SessionFilter, SessionList, ShareLink,
+        TurnComment,
     },
 };
 use serde::Deserialize;
@@ -17,7 +18,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 use super::sessions::no_content_for;
 use crate::http::{
     ServerState,
-    extract::{JsonBody, NamedSession, QueryParams},
+    extract::{JsonBody, QueryParams, SessionInPath},
     problem::HttpResult,
 };
 
@@ -43,17 +44,17 @@ async fn list_sessions(
 }
 
 /// Rename, tag or star a session, or make it private
-#[utoipa::path(patch, path = "/sessions/{id}", tag = "Archive", request_body = Option<MetadataPatch>, responses((status = 200, description = "The session in brief", body = MetadataUpdate)))]
+#[utoipa::path(patch, path = "/sessions/{id}", tag = "Archive", request_body = Option<MetadataPatch>, responses((status = 200, description = "The session in brief", body = MetadataPatchResult)))]
 async fn update_session_metadata(
-    NamedSession(engine, id): NamedSession,
+    SessionInPath(engine, id): SessionInPath,
     JsonBody(change): JsonBody<MetadataPatch>,
-) -> HttpResult<Json<MetadataUpdate>> {
+) -> HttpResult<Json<MetadataPatchResult>> {
     Ok(Json(engine.archive().update_metadata(&id, change).await?))
 }
 
 /// Move a session to the trash
 #[utoipa::path(delete, path = "/sessions/{id}", tag = "Archive", responses((status = 204, description = "It is in the trash")))]
-async fn delete_session(NamedSession(engine, id): NamedSession) -> HttpResult<Response> {
+async fn delete_session(SessionInPath(engine, id): SessionInPath) -> HttpResult<Response> {
     engine.archive().delete(&id).await?;
     Ok(no_content_for(&id))
 }
@@ -74,8 +75,10 @@ async fn empty_trash(Extension(engine): Extension<Engine>) -> HttpResult<Json<Se
 }
 
 /// List a session's comments
-#[utoipa::path(get, path = "/sessions/{id}/comments", tag = "Archive", responses((status = 200, description = "Oldest first", body = Vec<Comment>)))]
-async fn list_comments(NamedSession(engine, id): NamedSession) -> HttpResult<Json<Vec<Comment>>> {
+#[utoipa::path(get, path = "/sessions/{id}/comments", tag = "Archive", responses((status = 200, description = "Oldest first", body = Vec<TurnComment>)))]
+async fn list_comments(
+    SessionInPath(engine, id): SessionInPath,
+) -> HttpResult<Json<Vec<TurnComment>>> {
     Ok(Json(engine.archive().comments(&id).await?))
 }
 
@@ -88,18 +91,18 @@ struct NewComment {
 }
 
 /// Add a comment to a turn. Comments are never sent to the models
-#[utoipa::path(post, path = "/sessions/{id}/comments", tag = "Archive", request_body = NewComment, responses((status = 201, description = "The comment", body = Comment)))]
+#[utoipa::path(post, path = "/sessions/{id}/comments", tag = "Archive", request_body = NewComment, responses((status = 201, description = "The comment", body = TurnComment)))]
 async fn add_comment(
-    NamedSession(engine, id): NamedSession,
+    SessionInPath(engine, id): SessionInPath,
     JsonBody(new): JsonBody<NewComment>,
-) -> HttpResult<(StatusCode, Json<Comment>)> {
+) -> HttpResult<(StatusCode, Json<TurnComment>)> {
     Ok((StatusCode::CREATED, Json(engine.archive().comment(&id, new.turn, &new.text).await?)))
 }
 
 /// Delete a comment
 #[utoipa::path(delete, path = "/sessions/{id}/comments/{comment}", tag = "Archive", params(("comment" = i64, Path)), responses((status = 204, description = "It is gone")))]
 async fn delete_comment(
-    NamedSession(engine, id): NamedSession,
+    SessionInPath(engine, id): SessionInPath,
     Path((_, comment)): Path<(String, i64)>,
 ) -> HttpResult<StatusCode> {
     engine.archive().delete_comment(&id, comment).await?;
@@ -107,24 +110,24 @@ async fn delete_comment(
 }
 
 /// List a session's share links
-#[utoipa::path(get, path = "/sessions/{id}/shares", tag = "Archive", responses((status = 200, description = "Those that still work", body = Vec<Share>)))]
-async fn list_shares(NamedSession(engine, id): NamedSession) -> HttpResult<Json<Vec<Share>>> {
+#[utoipa::path(get, path = "/sessions/{id}/shares", tag = "Archive", responses((status = 200, description = "Those that still work", body = Vec<ShareLink>)))]
+async fn list_shares(SessionInPath(engine, id): SessionInPath) -> HttpResult<Json<Vec<ShareLink>>> {
     Ok(Json(engine.archive().shares(&id).await?))
 }
 
 /// Create a link that lets anyone read the session
-#[utoipa::path(post, path = "/sessions/{id}/shares", tag = "Archive", request_body = Option<NewShare>, responses((status = 201, description = "The link", body = Share)))]
+#[utoipa::path(post, path = "/sessions/{id}/shares", tag = "Archive", request_body = Option<NewShareLink>, responses((status = 201, description = "The link", body = ShareLink)))]
 async fn add_share(
-    NamedSession(engine, id): NamedSession,
-    JsonBody(new): JsonBody<NewShare>,
-) -> HttpResult<(StatusCode, Json<Share>)> {
+    SessionInPath(engine, id): SessionInPath,
+    JsonBody(new): JsonBody<NewShareLink>,
+) -> HttpResult<(StatusCode, Json<ShareLink>)> {
     Ok((StatusCode::CREATED, Json(engine.archive().share(&id, new).await?)))
 }
 
 /// Revoke a share link
 #[utoipa::path(delete, path = "/sessions/{id}/shares/{token}", tag = "Archive", params(("token" = String, Path)), responses((status = 204, description = "It no longer works")))]
 async fn revoke_share(
-    NamedSession(engine, id): NamedSession,
+    SessionInPath(engine, id): SessionInPath,
     Path((_, token)): Path<(String, String)>,
 ) -> HttpResult<StatusCode> {
     engine.archive().revoke_share(&id, &token).await?;

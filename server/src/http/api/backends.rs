@@ -2,7 +2,9 @@
 
 use axum::{Extension, Json, extract::Path, http::StatusCode};
 use engine::Engine;
-use protocol::{BackendStatus, BackendTest, NewBackend, PriceRefresh, PriceTableStatus};
+use protocol::{
+    BackendStatus, BackendTest, PriceTableStatus, ReplacePriceTableRequest, SaveBackendRequest,
+};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::http::{ServerState, extract::JsonBody, problem::HttpResult};
@@ -30,19 +32,19 @@ async fn get_prices(Extension(engine): Extension<Engine>) -> HttpResult<Json<Pri
 }
 
 /// Replace the price table with the latest from models.dev, or with an uploaded one. Admins only
-#[utoipa::path(post, path = "/prices", tag = "Backends", request_body = PriceRefresh, responses((status = 200, description = "The new table's source and date", body = PriceTableStatus)))]
+#[utoipa::path(post, path = "/prices", tag = "Backends", request_body = ReplacePriceTableRequest, responses((status = 200, description = "The new table's source and date", body = PriceTableStatus)))]
 async fn refresh_prices(
     Extension(engine): Extension<Engine>,
-    JsonBody(refresh): JsonBody<PriceRefresh>,
+    JsonBody(refresh): JsonBody<ReplacePriceTableRequest>,
 ) -> HttpResult<Json<PriceTableStatus>> {
     Ok(Json(engine.backends().refresh_prices(refresh).await?))
 }
 
 /// Add a backend, or change one. Admins only
-#[utoipa::path(post, path = "/backends", tag = "Backends", request_body = NewBackend, responses((status = 201, description = "Its state", body = BackendStatus)))]
+#[utoipa::path(post, path = "/backends", tag = "Backends", request_body = SaveBackendRequest, responses((status = 201, description = "Its state", body = BackendStatus)))]
 async fn add_backend(
     Extension(engine): Extension<Engine>,
-    JsonBody(new): JsonBody<NewBackend>,
+    JsonBody(new): JsonBody<SaveBackendRequest>,
 ) -> HttpResult<(StatusCode, Json<BackendStatus>)> {
     Ok((StatusCode::CREATED, Json(engine.backends().add(new).await?)))
 }

@@ -10,16 +10,16 @@ use axum::{
         sse::{Event, KeepAlive},
     },
 };
-use engine::FeedCursor;
+use engine::SessionStreamPosition;
 use futures::{Stream, StreamExt, stream};
-use protocol::{InvalidInput, Update};
+use protocol::{InvalidInput, SessionStreamMessage};
 use serde::Deserialize;
 use utoipa::IntoParams;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::http::{
     ServerState,
-    extract::{NamedSession, QueryParams},
+    extract::{QueryParams, SessionInPath},
     live,
     problem::HttpResult,
 };
@@ -40,7 +40,7 @@ struct StreamQuery {
     deltas: Option<bool>,
 }
 
-fn cursor(field: &str, text: Option<&str>) -> Result<FeedCursor, InvalidInput> {
+fn cursor(field: &str, text: Option<&str>) -> Result<SessionStreamPosition, InvalidInput> {
     text.unwrap_or("0")
         .parse()
         .map_err(|_| InvalidInput::new(field, "This is not the id of an update."))
@@ -48,12 +48,12 @@ fn cursor(field: &str, text: Option<&str>) -> Result<FeedCursor, InvalidInput> {
 
 /// Follow a session over server-sent events
 ///
-/// Each message's data is an `Update`. The stream ends when the session ends. If there is nothing
+/// Each message's data is an `SessionStreamMessage`. The stream ends when the session ends. If there is nothing
 /// left to send, the status is 204, which also stops a browser from reconnecting.
 #[utoipa::path(get, path = "/sessions/{id}/events", tag = "Events", params(StreamQuery, ("Last-Event-ID" = Option<String>, Header, nullable = false, description = "As `after`, which it overrides")), responses((status = 200, description = "Updates", content_type = "text/event-stream"), (status = 204, description = "Nothing is left")))]
 async fn stream_events(
     State(site): State<ServerState>,
-    NamedSession(engine, id): NamedSession,
+    SessionInPath(engine, id): SessionInPath,
     QueryParams(from): QueryParams<StreamQuery>,
     headers: HeaderMap,
 ) -> HttpResult<Response> {
@@ -69,7 +69,7 @@ async fn stream_events(
     let messages = stream::unfold((feed, after), move |(mut feed, mut cursor)| async move {
         while !feed.is_over() {
             let update = feed.next().await.ok()?;
-            if deltas || matches!(*update, Update::Event(_)) {
+            if deltas || matches!(*update, SessionStreamMessage::Event(_)) {
                 cursor.pass(&update);
                 return Some((
                     Event::default().id(cursor.to_string()).json_data(&*update).ok()?,
@@ -99,12 +99,12 @@ pub fn sse_response(
 
 /// Follow a session over a WebSocket
 ///
-/// Each text message is an `Update`. The socket stays open after the session ends, because the
+/// Each text message is an `SessionStreamMessage`. The socket stays open after the session ends, because the
 /// session may be continued.
 #[utoipa::path(get, path = "/sessions/{id}/ws", tag = "Events", params(StreamQuery), responses((status = 101, description = "Updates")))]
 async fn open_socket(
     State(site): State<ServerState>,
-    NamedSession(engine, id): NamedSession,
+    SessionInPath(engine, id): SessionInPath,
     QueryParams(from): QueryParams<StreamQuery>,
     upgrade: WebSocketUpgrade,
 ) -> HttpResult<Response> {
@@ -113,6 +113,6 @@ async fn open_socket(
         site,
         upgrade,
         feed,
-        live::LiveClient::Api { deltas: from.deltas != Some(false) },
+        live::WebSocketClientKind::Api { deltas: from.deltas != Some(false) },
     ))
 }

@@ -16,7 +16,7 @@ pub fn routes() -> OpenApiRouter<ServerState> {
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct BranchQuery {
+struct BranchFindingsQuery {
     /// The name of the branch, exactly as it was given to a review.
     branch: String,
     /// Whether to include the findings of your own private reviews.
@@ -25,10 +25,10 @@ struct BranchQuery {
 }
 
 /// List a branch's findings with their current status
-#[utoipa::path(get, path = "/findings", tag = "Sessions", params(BranchQuery), responses((status = 200, description = "By number", body = Vec<Finding>)))]
+#[utoipa::path(get, path = "/findings", tag = "Sessions", params(BranchFindingsQuery), responses((status = 200, description = "By number", body = Vec<Finding>)))]
 async fn list_findings(
     Extension(engine): Extension<Engine>,
-    QueryParams(BranchQuery { branch, private }): QueryParams<BranchQuery>,
+    QueryParams(BranchFindingsQuery { branch, private }): QueryParams<BranchFindingsQuery>,
 ) -> HttpResult<Json<Vec<Finding>>> {
     Ok(Json(engine.branch_findings(&branch, private).await?))
 }

@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use axum::{Extension, Json, extract::Path, http::StatusCode, response::Response};
-use engine::{Engine, Placement};
+use engine::{Engine, RunLocation};
 use protocol::{
     Budget,
-    runner::{FileChange, NewRunners, Runner},
+    runner::{AddRunnerSubagentsRequest, RunnerFileChangeOutcome, RunnerSubagentFile},
     study::{EvalRequest, Study, StudySummary, SweepRequest},
 };
 use serde::Deserialize;
@@ -35,26 +35,28 @@ pub fn routes() -> OpenApiRouter<ServerState> {
 }
 
 /// List the server's runners
-#[utoipa::path(get, path = "/runners", tag = "Measuring", responses((status = 200, description = "By file name", body = Vec<Runner>)))]
-async fn list_runners(Extension(engine): Extension<Engine>) -> HttpResult<Json<Vec<Runner>>> {
+#[utoipa::path(get, path = "/runners", tag = "Measuring", responses((status = 200, description = "By file name", body = Vec<RunnerSubagentFile>)))]
+async fn list_runners(
+    Extension(engine): Extension<Engine>,
+) -> HttpResult<Json<Vec<RunnerSubagentFile>>> {
     Ok(Json(engine.runners().list()?))
 }
 
 /// Add runners, or set their effort. Admins only
-#[utoipa::path(post, path = "/runners", tag = "Measuring", request_body = NewRunners, responses((status = 200, description = "What became of each file", body = Vec<FileChange>)))]
+#[utoipa::path(post, path = "/runners", tag = "Measuring", request_body = AddRunnerSubagentsRequest, responses((status = 200, description = "What became of each file", body = Vec<RunnerFileChangeOutcome>)))]
 async fn add_runners(
     Extension(engine): Extension<Engine>,
-    JsonBody(new): JsonBody<NewRunners>,
-) -> HttpResult<Json<Vec<FileChange>>> {
+    JsonBody(new): JsonBody<AddRunnerSubagentsRequest>,
+) -> HttpResult<Json<Vec<RunnerFileChangeOutcome>>> {
     Ok(Json(engine.runners().add_runners(&new).await?))
 }
 
 /// Remove a runner and its links. Admins only
-#[utoipa::path(delete, path = "/runners/{model}", tag = "Measuring", params(("model" = String, Path)), responses((status = 200, description = "What became of each file", body = Vec<FileChange>)))]
+#[utoipa::path(delete, path = "/runners/{model}", tag = "Measuring", params(("model" = String, Path)), responses((status = 200, description = "What became of each file", body = Vec<RunnerFileChangeOutcome>)))]
 async fn remove_runner(
     Extension(engine): Extension<Engine>,
     Path(model): Path<String>,
-) -> HttpResult<Json<Vec<FileChange>>> {
+) -> HttpResult<Json<Vec<RunnerFileChangeOutcome>>> {
     Ok(Json(engine.runners().remove_runner(&model).await?))
 }
 
@@ -67,7 +69,7 @@ async fn start_sweep(
     JsonBody(request): JsonBody<SweepRequest>,
 ) -> HttpResult<(StatusCode, Json<Study>)> {
     let key = idempotency.key_for(&request);
-    let id = engine.studies().start_sweep(request, Placement::Queue, key).await?;
+    let id = engine.studies().start_sweep(request, RunLocation::Queue, key).await?;
     Ok((StatusCode::CREATED, Json(engine.studies().study(id.as_str(), wait_limit.0).await?)))
 }
 
@@ -80,7 +82,7 @@ async fn start_eval(
     JsonBody(request): JsonBody<EvalRequest>,
 ) -> HttpResult<(StatusCode, Json<Study>)> {
     let key = idempotency.key_for(&request);
-    let id = engine.studies().start_eval(request, Placement::Queue, key).await?;
+    let id = engine.studies().start_eval(request, RunLocation::Queue, key).await?;
     Ok((StatusCode::CREATED, Json(engine.studies().study(id.as_str(), wait_limit.0).await?)))
 }
 
@@ -162,7 +164,11 @@ async fn resume_study(
 ) -> HttpResult<Json<Study>> {
     let id = engine
         .studies()
-        .resume_study(&id, Budget { usd: new.max_budget, tokens: new.max_tokens }, Placement::Queue)
+        .resume_study(
+            &id,
+            Budget { usd: new.max_budget, tokens: new.max_tokens },
+            RunLocation::Queue,
+        )
         .await?;
     Ok(Json(engine.studies().study(id.as_str(), wait_limit.0).await?))
 }

@@ -4,7 +4,7 @@ use axum::{Extension, Json};
 use engine::Engine;
 use protocol::{
     Request,
-    api::{Background, BackgroundScope},
+    api::{BackgroundScope, SavedBackgroundText},
 };
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -23,40 +23,42 @@ pub fn routes() -> OpenApiRouter<ServerState> {
         .routes(routes!(read_preset))
 }
 
-async fn read(engine: &Engine, scope: BackgroundScope) -> HttpResult<Json<Background>> {
-    Ok(Json(Background { text: engine.background(scope).await? }))
+async fn read(engine: &Engine, scope: BackgroundScope) -> HttpResult<Json<SavedBackgroundText>> {
+    Ok(Json(SavedBackgroundText { text: engine.background(scope).await? }))
 }
 
 /// Read your saved background
-#[utoipa::path(get, path = "/me/background", tag = "Team", responses((status = 200, description = "Empty if there is none", body = Background)))]
-async fn read_own_background(Extension(engine): Extension<Engine>) -> HttpResult<Json<Background>> {
+#[utoipa::path(get, path = "/me/background", tag = "Team", responses((status = 200, description = "Empty if there is none", body = SavedBackgroundText)))]
+async fn read_own_background(
+    Extension(engine): Extension<Engine>,
+) -> HttpResult<Json<SavedBackgroundText>> {
     read(&engine, BackgroundScope::Personal).await
 }
 
 /// Save your background
-#[utoipa::path(put, path = "/me/background", tag = "Team", request_body = Background, responses((status = 200, description = "As it was saved", body = Background)))]
+#[utoipa::path(put, path = "/me/background", tag = "Team", request_body = SavedBackgroundText, responses((status = 200, description = "As it was saved", body = SavedBackgroundText)))]
 async fn set_own_background(
     Extension(engine): Extension<Engine>,
-    JsonBody(background): JsonBody<Background>,
-) -> HttpResult<Json<Background>> {
+    JsonBody(background): JsonBody<SavedBackgroundText>,
+) -> HttpResult<Json<SavedBackgroundText>> {
     engine.set_background(BackgroundScope::Personal, &background.text).await?;
     read(&engine, BackgroundScope::Personal).await
 }
 
 /// Read the team's saved background
-#[utoipa::path(get, path = "/team/background", tag = "Team", responses((status = 200, description = "Empty if there is none", body = Background)))]
+#[utoipa::path(get, path = "/team/background", tag = "Team", responses((status = 200, description = "Empty if there is none", body = SavedBackgroundText)))]
 async fn read_team_background(
     Extension(engine): Extension<Engine>,
-) -> HttpResult<Json<Background>> {
+) -> HttpResult<Json<SavedBackgroundText>> {
     read(&engine, BackgroundScope::Team).await
 }
 
 /// Save the team's background. Admins only
-#[utoipa::path(put, path = "/team/background", tag = "Team", request_body = Background, responses((status = 200, description = "As it was saved", body = Background)))]
+#[utoipa::path(put, path = "/team/background", tag = "Team", request_body = SavedBackgroundText, responses((status = 200, description = "As it was saved", body = SavedBackgroundText)))]
 async fn set_team_background(
     Extension(engine): Extension<Engine>,
-    JsonBody(background): JsonBody<Background>,
-) -> HttpResult<Json<Background>> {
+    JsonBody(background): JsonBody<SavedBackgroundText>,
+) -> HttpResult<Json<SavedBackgroundText>> {
     engine.set_background(BackgroundScope::Team, &background.text).await?;
     read(&engine, BackgroundScope::Team).await
 }

@@ -33,9 +33,9 @@ use crate::assets;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "modelrunner", version = "1", description = include_str!("overview.md"), license(name = "MIT")),
-    components(schemas(ErrorEnvelope, protocol::Update, protocol::Status, protocol::Document, protocol::api::ExportFormat, measuring::StudyFormat))
+    components(schemas(ErrorEnvelope, protocol::SessionStreamMessage, protocol::Status, protocol::Document, protocol::api::ExportFormat, measuring::StudyFormat))
 )]
-struct ApiInfo;
+struct OpenApiInfo;
 
 fn api() -> OpenApiRouter<ServerState> {
     let parts = [
@@ -53,7 +53,7 @@ fn api() -> OpenApiRouter<ServerState> {
         webhooks::routes(),
     ];
     let all = parts.into_iter().fold(OpenApiRouter::new(), OpenApiRouter::merge);
-    OpenApiRouter::with_openapi(ApiInfo::openapi())
+    OpenApiRouter::with_openapi(OpenApiInfo::openapi())
         .nest("/api/v1", all)
         .nest("/v1", super::openai::routes())
 }

@@ -8,9 +8,9 @@ use axum::{
 };
 use engine::Engine;
 use protocol::{
-    Activity, Request,
+    QueueOverview, Request,
     api::SessionIds,
-    batch::{Batch, Queued},
+    batch::{Batch, QueuedBatch},
 };
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
@@ -20,7 +20,7 @@ use super::sessions::{IdempotencyHeader, no_content_for};
 use crate::http::{
     ServerState,
     downloads::attachment,
-    extract::{JsonBody, NamedSession, QueryParams},
+    extract::{JsonBody, QueryParams, SessionInPath},
     problem::HttpResult,
 };
 
@@ -32,14 +32,14 @@ pub fn routes() -> OpenApiRouter<ServerState> {
 }
 
 /// List the running and waiting sessions, and why each is waiting
-#[utoipa::path(get, path = "/queue", tag = "Queue", responses((status = 200, description = "Sessions and workers", body = Activity)))]
-async fn read_queue(Extension(engine): Extension<Engine>) -> HttpResult<Json<Activity>> {
+#[utoipa::path(get, path = "/queue", tag = "Queue", responses((status = 200, description = "Sessions and workers", body = QueueOverview)))]
+async fn read_queue(Extension(engine): Extension<Engine>) -> HttpResult<Json<QueueOverview>> {
     Ok(Json(engine.activity().await?))
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Jobs {
+struct QueueBatchRequest {
     #[schema(min_items = 1)]
     jobs: Vec<Request>,
     /// The tags to add to every job.
@@ -48,24 +48,24 @@ struct Jobs {
 }
 
 /// Start several sessions. If any request is invalid, none is started
-#[utoipa::path(post, path = "/queue", tag = "Queue", params(IdempotencyHeader), request_body = Jobs, responses((status = 201, description = "In the order given", body = Queued)))]
+#[utoipa::path(post, path = "/queue", tag = "Queue", params(IdempotencyHeader), request_body = QueueBatchRequest, responses((status = 201, description = "In the order given", body = QueuedBatch)))]
 async fn add_jobs(
     Extension(engine): Extension<Engine>,
     idempotency: IdempotencyHeader,
-    JsonBody(Jobs { mut jobs, tags }): JsonBody<Jobs>,
-) -> HttpResult<(StatusCode, Json<Queued>)> {
+    JsonBody(QueueBatchRequest { mut jobs, tags }): JsonBody<QueueBatchRequest>,
+) -> HttpResult<(StatusCode, Json<QueuedBatch>)> {
     for job in &mut jobs {
         job.tags.extend(tags.clone());
     }
     let key = idempotency.key_for(&jobs);
     let ids = engine.enqueue_all(jobs, key).await?;
-    Ok((StatusCode::CREATED, Json(Queued { batch: ids[0].clone(), ids })))
+    Ok((StatusCode::CREATED, Json(QueuedBatch { batch: ids[0].clone(), ids })))
 }
 
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct BatchQuery {
+struct SessionBatchQuery {
     /// The maximum number of seconds to wait. The response comes sooner once none of the batch's
     /// sessions is running or waiting for a worker.
     #[param(maximum = 3600)]
@@ -75,13 +75,13 @@ struct BatchQuery {
 }
 
 /// Read a batch as a table, in JSON or CSV
-#[utoipa::path(get, path = "/batches/{batch}", tag = "Queue", params(("batch" = String, Path), BatchQuery), responses((status = 200, description = "A row for each job", content((Batch = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(get, path = "/batches/{batch}", tag = "Queue", params(("batch" = String, Path), SessionBatchQuery), responses((status = 200, description = "A row for each job", content((Batch = "application/json"), (String = "text/csv")))))]
 async fn read_batch(
     State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
     Path(name): Path<String>,
     headers: HeaderMap,
-    QueryParams(BatchQuery { wait, format }): QueryParams<BatchQuery>,
+    QueryParams(SessionBatchQuery { wait, format }): QueryParams<SessionBatchQuery>,
 ) -> HttpResult<Response> {
     let batch = engine
         .batch(&name, super::sessions::wait_duration(wait)?, &site.exposure.origin(&headers))
@@ -104,7 +104,7 @@ async fn clear_queue(Extension(engine): Extension<Engine>) -> HttpResult<Json<Se
 
 /// Stop one waiting session
 #[utoipa::path(delete, path = "/queue/{id}", tag = "Queue", responses((status = 204, description = "It is off the queue")))]
-async fn remove_job(NamedSession(engine, id): NamedSession) -> HttpResult<Response> {
+async fn remove_job(SessionInPath(engine, id): SessionInPath) -> HttpResult<Response> {
     engine.dequeue(&id).await?;
     Ok(no_content_for(&id))
 }

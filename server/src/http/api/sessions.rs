@@ -8,18 +8,19 @@ use axum::{
     http::{StatusCode, header, request::Parts},
     response::{IntoResponse, Response},
 };
-use engine::{Engine, Error, IdempotencyKey, Placement, is_latest};
+use engine::{Engine, Error, IdempotencyKey, RunLocation, is_latest};
 use protocol::{
-    Estimate, Fork, InvalidInput, LogEntry, Request, SessionId, Verdict, archive::Metadata,
+    CostEstimate, ForkRequest, InvalidInput, LogEntry, Request, SessionId, Verdict,
+    archive::SessionMetadata,
 };
 use serde::{Deserialize, Serialize};
-use transcript::Report;
+use transcript::SessionReport;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::http::{
     ServerState,
-    extract::{JsonBody, NamedSession, QueryParams},
+    extract::{JsonBody, QueryParams, SessionInPath},
     problem::{HttpError, HttpResult},
 };
 
@@ -36,11 +37,11 @@ pub fn routes() -> OpenApiRouter<ServerState> {
 }
 
 #[derive(Serialize, ToSchema)]
-pub struct Session<'a> {
+pub struct SessionReportWithMetadata<'a> {
     #[serde(flatten)]
-    report: Report<'a>,
+    report: SessionReport<'a>,
     #[serde(flatten)]
-    metadata: Metadata,
+    metadata: SessionMetadata,
 }
 
 #[derive(Default, Deserialize, IntoParams)]
@@ -82,7 +83,8 @@ impl WaitLimit {
         self.1.run_until_cancelled(engine.wait_until_idle(id, self.0)).await.transpose()?;
         let transcript = engine.transcript(id).await?;
         let metadata = engine.listing(id).await?.metadata;
-        Ok(Json(Session { report: transcript.report(), metadata }).into_response())
+        Ok(Json(SessionReportWithMetadata { report: transcript.report(), metadata })
+            .into_response())
     }
 
     async fn created(self, engine: &Engine, id: &SessionId) -> HttpResult<Response> {
@@ -128,7 +130,7 @@ impl IdempotencyHeader {
 }
 
 /// Start a session in any mode
-#[utoipa::path(post, path = "/sessions", tag = "Sessions", params(WaitQuery, IdempotencyHeader), request_body = Request, responses((status = 201, description = "The new session", body = Session)))]
+#[utoipa::path(post, path = "/sessions", tag = "Sessions", params(WaitQuery, IdempotencyHeader), request_body = Request, responses((status = 201, description = "The new session", body = SessionReportWithMetadata)))]
 async fn start_session(
     Extension(engine): Extension<Engine>,
     wait_limit: WaitLimit,
@@ -137,47 +139,47 @@ async fn start_session(
 ) -> HttpResult<Response> {
     let key = idempotency.key_for(&request);
     let started =
-        engine.start(engine.validate_request(request).await?, Placement::Queue, key).await?;
+        engine.start(engine.validate_request(request).await?, RunLocation::Queue, key).await?;
     wait_limit.created(&engine, &started.id).await
 }
 
 /// Validate a request and estimate its calls and cost, without starting it
-#[utoipa::path(post, path = "/estimate", tag = "Sessions", request_body = Request, responses((status = 200, description = "Its calls, seats, cost and warnings", body = Estimate)))]
+#[utoipa::path(post, path = "/estimate", tag = "Sessions", request_body = Request, responses((status = 200, description = "Its calls, seats, cost and warnings", body = CostEstimate)))]
 async fn estimate_session(
     Extension(engine): Extension<Engine>,
     JsonBody(request): JsonBody<Request>,
-) -> HttpResult<Json<Estimate>> {
+) -> HttpResult<Json<CostEstimate>> {
     Ok(Json(engine.estimate(request).await?))
 }
 
 /// Read a session
-#[utoipa::path(get, path = "/sessions/{id}", tag = "Sessions", params(WaitQuery), responses((status = 200, description = "The session", body = Session)))]
+#[utoipa::path(get, path = "/sessions/{id}", tag = "Sessions", params(WaitQuery), responses((status = 200, description = "The session", body = SessionReportWithMetadata)))]
 async fn read_session(
-    NamedSession(engine, id): NamedSession,
+    SessionInPath(engine, id): SessionInPath,
     wait_limit: WaitLimit,
 ) -> HttpResult<Response> {
     wait_limit.wait_and_respond(&engine, &id).await
 }
 
 /// Start a new session from a turn of this one
-#[utoipa::path(post, path = "/sessions/{id}/fork", tag = "Steering", params(WaitQuery, IdempotencyHeader), request_body = Option<Fork>, responses((status = 201, description = "The new session", body = Session)))]
+#[utoipa::path(post, path = "/sessions/{id}/fork", tag = "Steering", params(WaitQuery, IdempotencyHeader), request_body = Option<ForkRequest>, responses((status = 201, description = "The new session", body = SessionReportWithMetadata)))]
 async fn fork_session(
     Extension(engine): Extension<Engine>,
     Path(name): Path<String>,
     wait_limit: WaitLimit,
     idempotency: IdempotencyHeader,
-    JsonBody(fork): JsonBody<Fork>,
+    JsonBody(fork): JsonBody<ForkRequest>,
 ) -> HttpResult<Response> {
     let id = engine.find_to_fork(&name).await?;
     // When a request is retried, `latest` resolves to the fork that the first request made. The key
     // therefore records the name, and not the id that it resolved to.
     let key = idempotency.key_for((if is_latest(&name) { "latest" } else { id.as_str() }, &fork));
-    wait_limit.created(&engine, &engine.fork(&id, fork, Placement::Queue, key).await?.id).await
+    wait_limit.created(&engine, &engine.fork(&id, fork, RunLocation::Queue, key).await?.id).await
 }
 
 /// Read the verdict
 #[utoipa::path(get, path = "/sessions/{id}/verdict", tag = "Sessions", responses((status = 200, description = "The verdict", body = Verdict)))]
-async fn read_verdict(NamedSession(engine, id): NamedSession) -> HttpResult<Json<Verdict>> {
+async fn read_verdict(SessionInPath(engine, id): SessionInPath) -> HttpResult<Json<Verdict>> {
     let transcript = engine.transcript(&id).await?;
     let none =
         || Error::NotFound(format!("This session has no answer. {}", transcript.state.explain()));
@@ -186,6 +188,6 @@ async fn read_verdict(NamedSession(engine, id): NamedSession) -> HttpResult<Json
 
 /// Read every stored event at once
 #[utoipa::path(get, path = "/sessions/{id}/log", tag = "Events", responses((status = 200, description = "In order", body = Vec<LogEntry>)))]
-async fn read_log(NamedSession(engine, id): NamedSession) -> HttpResult<Json<Vec<LogEntry>>> {
+async fn read_log(SessionInPath(engine, id): SessionInPath) -> HttpResult<Json<Vec<LogEntry>>> {
     Ok(Json(engine.log(&id).await?))
 }

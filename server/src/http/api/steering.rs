@@ -1,7 +1,7 @@
 //! The routes that steer a session: notes, pausing, stopping, resuming, follow-ups and dismissals.
 
 use axum::response::Response;
-use engine::Placement;
+use engine::RunLocation;
 use protocol::{
     Document, SessionOverrides, SteerAction,
     api::request::{documents, documents_schema},
@@ -10,10 +10,10 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::sessions::{Session, WaitLimit, WaitQuery};
+use super::sessions::{SessionReportWithMetadata, WaitLimit, WaitQuery};
 use crate::http::{
     ServerState,
-    extract::{JsonBody, NamedSession},
+    extract::{JsonBody, SessionInPath},
     problem::HttpResult,
 };
 
@@ -31,14 +31,14 @@ pub fn routes() -> OpenApiRouter<ServerState> {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Note {
+struct NoteRequest {
     #[schema(min_length = 1)]
     text: String,
 }
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Resume {
+struct ResumeRequest {
     /// A note for the seats. If the session is waiting for guidance, this note is the guidance.
     note: Option<String>,
     changes: SessionOverrides,
@@ -46,13 +46,13 @@ struct Resume {
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-struct WrapUp {
+struct WrapUpRequest {
     changes: SessionOverrides,
 }
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Continue {
+struct ContinueRequest {
     follow_up: Option<String>,
     /// The number of rounds to add. The default is 1.
     rounds: Option<u32>,
@@ -64,7 +64,7 @@ struct Continue {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct NewQuestion {
+struct FollowUpQuestionRequest {
     #[schema(min_length = 1)]
     text: String,
     /// The id, name or position of the seat to ask. The default is the judge or, if there is no
@@ -76,7 +76,7 @@ struct NewQuestion {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct Dismissal {
+struct DismissalRequest {
     /// The finding's id.
     finding: u32,
     why: Option<String>,
@@ -89,82 +89,82 @@ struct Dismissal {
 }
 
 async fn steer(
-    NamedSession(engine, id): NamedSession,
+    SessionInPath(engine, id): SessionInPath,
     steer: SteerAction,
     wait_limit: WaitLimit,
 ) -> HttpResult<Response> {
-    engine.steer(&id, steer, Placement::Queue).await?;
+    engine.steer(&id, steer, RunLocation::Queue).await?;
     wait_limit.wait_and_respond(&engine, &id).await
 }
 
 /// Send a note that every seat sees from its next turn
-#[utoipa::path(post, path = "/sessions/{id}/notes", tag = "Steering", params(WaitQuery), request_body = Note, responses((status = 200, description = "The session", body = Session)))]
+#[utoipa::path(post, path = "/sessions/{id}/notes", tag = "Steering", params(WaitQuery), request_body = NoteRequest, responses((status = 200, description = "The session", body = SessionReportWithMetadata)))]
 async fn send_note(
-    session: NamedSession,
+    session: SessionInPath,
     wait_limit: WaitLimit,
-    JsonBody(Note { text }): JsonBody<Note>,
+    JsonBody(NoteRequest { text }): JsonBody<NoteRequest>,
 ) -> HttpResult<Response> {
     steer(session, SteerAction::Note { text }, wait_limit).await
 }
 
 /// Pause a session once its running turns have finished
-#[utoipa::path(post, path = "/sessions/{id}/pause", tag = "Steering", params(WaitQuery), responses((status = 200, description = "The session", body = Session)))]
-async fn pause_session(session: NamedSession, wait_limit: WaitLimit) -> HttpResult<Response> {
+#[utoipa::path(post, path = "/sessions/{id}/pause", tag = "Steering", params(WaitQuery), responses((status = 200, description = "The session", body = SessionReportWithMetadata)))]
+async fn pause_session(session: SessionInPath, wait_limit: WaitLimit) -> HttpResult<Response> {
     steer(session, SteerAction::Pause, wait_limit).await
 }
 
 /// Stop a session now, cancelling its running turns
-#[utoipa::path(post, path = "/sessions/{id}/stop", tag = "Steering", params(WaitQuery), responses((status = 200, description = "The session", body = Session)))]
-async fn stop_session(session: NamedSession, wait_limit: WaitLimit) -> HttpResult<Response> {
+#[utoipa::path(post, path = "/sessions/{id}/stop", tag = "Steering", params(WaitQuery), responses((status = 200, description = "The session", body = SessionReportWithMetadata)))]
+async fn stop_session(session: SessionInPath, wait_limit: WaitLimit) -> HttpResult<Response> {
     steer(session, SteerAction::Stop, wait_limit).await
 }
 
 /// Resume a session from the turn where it stopped
-#[utoipa::path(post, path = "/sessions/{id}/resume", tag = "Steering", params(WaitQuery), request_body = Option<Resume>, responses((status = 200, description = "The session", body = Session)))]
+#[utoipa::path(post, path = "/sessions/{id}/resume", tag = "Steering", params(WaitQuery), request_body = Option<ResumeRequest>, responses((status = 200, description = "The session", body = SessionReportWithMetadata)))]
 async fn resume_session(
-    session: NamedSession,
+    session: SessionInPath,
     wait_limit: WaitLimit,
-    JsonBody(Resume { note, changes }): JsonBody<Resume>,
+    JsonBody(ResumeRequest { note, changes }): JsonBody<ResumeRequest>,
 ) -> HttpResult<Response> {
     steer(session, SteerAction::Resume { note, changes }, wait_limit).await
 }
 
 /// Have the judge write the verdict now, or write it again
-#[utoipa::path(post, path = "/sessions/{id}/verdict", tag = "Steering", params(WaitQuery), request_body = Option<WrapUp>, responses((status = 200, description = "The session", body = Session)))]
+#[utoipa::path(post, path = "/sessions/{id}/verdict", tag = "Steering", params(WaitQuery), request_body = Option<WrapUpRequest>, responses((status = 200, description = "The session", body = SessionReportWithMetadata)))]
 async fn write_verdict(
-    session: NamedSession,
+    session: SessionInPath,
     wait_limit: WaitLimit,
-    JsonBody(WrapUp { changes }): JsonBody<WrapUp>,
+    JsonBody(WrapUpRequest { changes }): JsonBody<WrapUpRequest>,
 ) -> HttpResult<Response> {
     steer(session, SteerAction::WrapUp { changes }, wait_limit).await
 }
 
 /// Add rounds, with or without a follow-up question
-#[utoipa::path(post, path = "/sessions/{id}/continue", tag = "Steering", params(WaitQuery), request_body = Option<Continue>, responses((status = 200, description = "The session", body = Session)))]
+#[utoipa::path(post, path = "/sessions/{id}/continue", tag = "Steering", params(WaitQuery), request_body = Option<ContinueRequest>, responses((status = 200, description = "The session", body = SessionReportWithMetadata)))]
 async fn continue_session(
-    session: NamedSession,
+    session: SessionInPath,
     wait_limit: WaitLimit,
-    JsonBody(Continue { follow_up, rounds, context, changes }): JsonBody<Continue>,
+    JsonBody(ContinueRequest { follow_up, rounds, context, changes }): JsonBody<ContinueRequest>,
 ) -> HttpResult<Response> {
     steer(session, SteerAction::Continue { follow_up, rounds, context, changes }, wait_limit).await
 }
 
 /// Ask the judge or one seat about a session that has ended, in one call
-#[utoipa::path(post, path = "/sessions/{id}/questions", tag = "Steering", params(WaitQuery), request_body = NewQuestion, responses((status = 200, description = "The session. The answer comes in `questions`", body = Session)))]
+#[utoipa::path(post, path = "/sessions/{id}/questions", tag = "Steering", params(WaitQuery), request_body = FollowUpQuestionRequest, responses((status = 200, description = "The session. The answer comes in `questions`", body = SessionReportWithMetadata)))]
 async fn ask_question(
-    session: NamedSession,
+    session: SessionInPath,
     wait_limit: WaitLimit,
-    JsonBody(NewQuestion { text, seat, changes }): JsonBody<NewQuestion>,
+    JsonBody(FollowUpQuestionRequest { text, seat, changes }): JsonBody<FollowUpQuestionRequest>,
 ) -> HttpResult<Response> {
     steer(session, SteerAction::Question { text, seat, changes }, wait_limit).await
 }
 
 /// Keep a review's finding from being raised again while its lines are unchanged
-#[utoipa::path(post, path = "/sessions/{id}/dismissals", tag = "Steering", params(WaitQuery), request_body = Dismissal, responses((status = 200, description = "The session", body = Session)))]
+#[utoipa::path(post, path = "/sessions/{id}/dismissals", tag = "Steering", params(WaitQuery), request_body = DismissalRequest, responses((status = 200, description = "The session", body = SessionReportWithMetadata)))]
 async fn dismiss_finding(
-    session: NamedSession,
+    session: SessionInPath,
     wait_limit: WaitLimit,
-    JsonBody(Dismissal { finding, why, undo, repository }): JsonBody<Dismissal>,
+    JsonBody(DismissalRequest { finding, why, undo, repository }): JsonBody<DismissalRequest>,
 ) -> HttpResult<Response> {
     steer(session, SteerAction::Dismiss { finding, why, undo, repository }, wait_limit).await
 }

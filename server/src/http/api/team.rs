@@ -4,8 +4,8 @@
 use axum::{Extension, Json, extract::Path, response::Response};
 use engine::Engine;
 use protocol::{
-    accounts::{Account, AuditEntry, AuditFilter, PersonalData, Spending},
-    archive::Retention,
+    accounts::{Account, AuditEntry, AuditFilter, MonthlySpending, PersonalDataExport},
+    archive::RetentionStatus,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -30,16 +30,19 @@ pub fn routes() -> OpenApiRouter<ServerState> {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Me {
+struct CurrentUserResponse {
     /// The caller's account, which is absent if the server does not use sign-in.
     account: Option<Account>,
     may_write: bool,
 }
 
 /// Show whose token this is
-#[utoipa::path(get, path = "/me", tag = "Team", responses((status = 200, description = "The caller", body = Me)))]
-async fn read_me(Extension(engine): Extension<Engine>) -> Json<Me> {
-    Json(Me { account: engine.caller().account().cloned(), may_write: engine.caller().may_write() })
+#[utoipa::path(get, path = "/me", tag = "Team", responses((status = 200, description = "The caller", body = CurrentUserResponse)))]
+async fn read_me(Extension(engine): Extension<Engine>) -> Json<CurrentUserResponse> {
+    Json(CurrentUserResponse {
+        account: engine.caller().account().cloned(),
+        may_write: engine.caller().may_write(),
+    })
 }
 
 /// List the accounts. Admins only
@@ -58,11 +61,11 @@ struct MonthQuery {
 }
 
 /// Show a month's spend by person and model. Admins only
-#[utoipa::path(get, path = "/spending", tag = "Team", params(MonthQuery), responses((status = 200, description = "The month", body = Spending)))]
+#[utoipa::path(get, path = "/spending", tag = "Team", params(MonthQuery), responses((status = 200, description = "The month", body = MonthlySpending)))]
 async fn read_spending(
     Extension(engine): Extension<Engine>,
     QueryParams(MonthQuery { month }): QueryParams<MonthQuery>,
-) -> HttpResult<Json<Spending>> {
+) -> HttpResult<Json<MonthlySpending>> {
     Ok(Json(engine.team().spending(month.as_deref()).await?))
 }
 
@@ -89,7 +92,7 @@ async fn export_audit_log(
 }
 
 /// Download a person's data. Only that person and admins may do so
-#[utoipa::path(get, path = "/accounts/{account}/data", tag = "Team", params(("account" = String, Path)), responses((status = 200, description = "Their sessions, comments and actions", body = PersonalData)))]
+#[utoipa::path(get, path = "/accounts/{account}/data", tag = "Team", params(("account" = String, Path)), responses((status = 200, description = "Their sessions, comments and actions", body = PersonalDataExport)))]
 async fn export_personal_data(
     Extension(engine): Extension<Engine>,
     Path(name): Path<String>,
@@ -112,11 +115,11 @@ struct RetentionQuery {
 }
 
 /// Show how long sessions are kept, and what a rule would delete now. Admins only
-#[utoipa::path(get, path = "/retention", tag = "Team", params(RetentionQuery), responses((status = 200, description = "Nothing is deleted", body = Retention)))]
+#[utoipa::path(get, path = "/retention", tag = "Team", params(RetentionQuery), responses((status = 200, description = "Nothing is deleted", body = RetentionStatus)))]
 async fn read_retention(
     Extension(engine): Extension<Engine>,
     QueryParams(RetentionQuery { days }): QueryParams<RetentionQuery>,
-) -> HttpResult<Json<Retention>> {
+) -> HttpResult<Json<RetentionStatus>> {
     Ok(Json(engine.archive().retention(days).await?))
 }
 
@@ -129,15 +132,15 @@ struct RetentionRule {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Deleted {
+struct DeletedCount {
     deleted: usize,
 }
 
 /// Set how long sessions are kept, and delete the older ones now. Admins only
-#[utoipa::path(put, path = "/retention", tag = "Team", request_body = RetentionRule, responses((status = 200, description = "How many went", body = Deleted)))]
+#[utoipa::path(put, path = "/retention", tag = "Team", request_body = RetentionRule, responses((status = 200, description = "How many went", body = DeletedCount)))]
 async fn set_retention(
     Extension(engine): Extension<Engine>,
     JsonBody(RetentionRule { days }): JsonBody<RetentionRule>,
-) -> HttpResult<Json<Deleted>> {
-    Ok(Json(Deleted { deleted: engine.archive().set_retention(days).await? }))
+) -> HttpResult<Json<DeletedCount>> {
+    Ok(Json(DeletedCount { deleted: engine.archive().set_retention(days).await? }))
 }

@@ -17,7 +17,7 @@ use crate::{
     http::{
         ServerState,
         downloads::{OCTET_STREAM, attachment},
-        extract::{JsonBody, NamedSession, QueryParams},
+        extract::{JsonBody, QueryParams, SessionInPath},
         problem::HttpResult,
     },
 };
@@ -34,7 +34,7 @@ pub fn routes() -> OpenApiRouter<ServerState> {
 /// List the files that the seats made
 #[utoipa::path(get, path = "/sessions/{id}/files", tag = "Files", responses((status = 200, description = "By workspace", body = BTreeMap<String, WorkspaceSnapshot>)))]
 async fn list_files(
-    NamedSession(engine, id): NamedSession,
+    SessionInPath(engine, id): SessionInPath,
 ) -> HttpResult<Json<BTreeMap<String, WorkspaceSnapshot>>> {
     Ok(Json(engine.transcript(&id).await?.files))
 }
@@ -51,7 +51,7 @@ struct FileQuery {
 /// Download a file that a seat made
 #[utoipa::path(get, path = "/sessions/{id}/file", tag = "Files", params(FileQuery), responses((status = 200, description = "Its contents", content_type = "application/octet-stream")))]
 async fn read_file(
-    NamedSession(engine, id): NamedSession,
+    SessionInPath(engine, id): SessionInPath,
     QueryParams(FileQuery { workspace, path }): QueryParams<FileQuery>,
 ) -> HttpResult<Response> {
     let contents = engine.workspace_file(&id, &workspace, &path).await?;
@@ -69,7 +69,7 @@ struct FormatQuery {
 /// Export a session as importable JSON, Markdown or a single HTML file
 #[utoipa::path(get, path = "/sessions/{id}/export", tag = "Files", params(FormatQuery), responses((status = 200, description = "The file", content((SessionExport = "application/json"), (String = "text/markdown"), (String = "text/html")))))]
 async fn export_session(
-    NamedSession(engine, id): NamedSession,
+    SessionInPath(engine, id): SessionInPath,
     QueryParams(query): QueryParams<FormatQuery>,
 ) -> HttpResult<Response> {
     let format = query.format.unwrap_or_default();

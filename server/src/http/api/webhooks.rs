@@ -2,7 +2,7 @@
 
 use axum::{Extension, Json, extract::Path, http::StatusCode};
 use engine::Engine;
-use protocol::webhooks::{Delivery, NewWebhook, Webhook};
+use protocol::webhooks::{NewWebhook, Webhook, WebhookDelivery};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::http::{ServerState, extract::JsonBody, problem::HttpResult};
@@ -41,16 +41,18 @@ async fn remove_webhook(
 }
 
 /// Send a test message to a webhook. Admins only
-#[utoipa::path(post, path = "/webhooks/{webhook}/test", tag = "Webhooks", params(("webhook" = i64, Path)), responses((status = 200, description = "What came of it", body = Delivery)))]
+#[utoipa::path(post, path = "/webhooks/{webhook}/test", tag = "Webhooks", params(("webhook" = i64, Path)), responses((status = 200, description = "What came of it", body = WebhookDelivery)))]
 async fn test_webhook(
     Extension(engine): Extension<Engine>,
     Path(id): Path<i64>,
-) -> HttpResult<Json<Delivery>> {
+) -> HttpResult<Json<WebhookDelivery>> {
     Ok(Json(engine.webhooks().test(id).await?))
 }
 
 /// List past and pending webhook deliveries. Admins only
-#[utoipa::path(get, path = "/deliveries", tag = "Webhooks", responses((status = 200, description = "The newest 100", body = Vec<Delivery>)))]
-async fn list_deliveries(Extension(engine): Extension<Engine>) -> HttpResult<Json<Vec<Delivery>>> {
+#[utoipa::path(get, path = "/deliveries", tag = "Webhooks", responses((status = 200, description = "The newest 100", body = Vec<WebhookDelivery>)))]
+async fn list_deliveries(
+    Extension(engine): Extension<Engine>,
+) -> HttpResult<Json<Vec<WebhookDelivery>>> {
     Ok(Json(engine.webhooks().deliveries().await?))
 }

@@ -13,11 +13,11 @@ use axum::{
     routing::{delete, get, post},
 };
 use engine::{
-    Engine, Error, FeedCursor, Placement,
-    legacy::{LegacyMode, Options},
+    Engine, Error, RunLocation, SessionStreamPosition,
+    legacy::{LegacyJobOptions, LegacyMode},
 };
 use futures::stream;
-use protocol::{InvalidInput, SessionId, Update};
+use protocol::{InvalidInput, SessionId, SessionStreamMessage};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use transcript::Transcript;
@@ -74,7 +74,7 @@ async fn transcript(engine: &Engine, id: &str) -> HttpResult<Transcript> {
 
 async fn start(
     Extension(engine): Extension<Engine>,
-    JsonBody(options): JsonBody<Options>,
+    JsonBody(options): JsonBody<LegacyJobOptions>,
     mode: LegacyMode,
 ) -> HttpResult<Json<Value>> {
     let id = match &options.resume_session {
@@ -91,7 +91,7 @@ async fn start(
             engine
                 .start(
                     engine.legacy().validate_legacy_request(&options, mode).await?,
-                    Placement::Queue,
+                    RunLocation::Queue,
                     None,
                 )
                 .await?
@@ -103,10 +103,10 @@ async fn start(
 
 async fn prompt(
     Extension(engine): Extension<Engine>,
-    JsonBody(options): JsonBody<Options>,
+    JsonBody(options): JsonBody<LegacyJobOptions>,
 ) -> HttpResult<Response> {
     let request = engine.legacy().validate_legacy_request(&options, LegacyMode::Prompt).await?;
-    let id = engine.start(request, Placement::Queue, None).await?.id;
+    let id = engine.start(request, RunLocation::Queue, None).await?.id;
     engine.wait_until_idle(&id, PROMPT_WAIT).await?;
     let transcript = engine.transcript(&id).await?;
     Ok(match transcript.result() {
@@ -153,7 +153,7 @@ async fn resume(
 ) -> HttpResult<Json<Value>> {
     let (job, id) = engine
         .legacy()
-        .add_legacy_jobs(&[Options::resuming(id)])
+        .add_legacy_jobs(&[LegacyJobOptions::resuming(id)])
         .await
         .map_err(legacy_error)?
         .swap_remove(0);
@@ -167,11 +167,11 @@ async fn follow(
     Path(id): Path<String>,
 ) -> HttpResult<Response> {
     let id = transcript(&engine, &id).await?.id;
-    let feed = engine.watch(&id, FeedCursor::default()).await?;
+    let feed = engine.watch(&id, SessionStreamPosition::default()).await?;
     let messages = stream::unfold(Some((feed, engine, id)), |state| async {
         let (mut feed, engine, id) = state?;
         while !feed.is_over() {
-            if let Update::Event(entry) = &*feed.next().await.ok()?
+            if let SessionStreamMessage::Event(entry) = &*feed.next().await.ok()?
                 && let Some(turn) = entry.event.spoken_turn()
             {
                 return Some((message("round", shapes::round(turn)), Some((feed, engine, id))));

@@ -3,9 +3,9 @@
 use axum::{Extension, Json, extract::Path};
 use engine::{
     Engine, Error,
-    legacy::{LegacyJob, Options},
+    legacy::{LegacyJob, LegacyJobOptions},
 };
-use protocol::{State, input};
+use protocol::{SessionState, input};
 use serde_json::{Value, json};
 
 use super::{
@@ -16,9 +16,9 @@ use crate::http::{extract::JsonBody, problem::HttpResult};
 
 fn status(job: &LegacyJob) -> &'static str {
     match job.session.state {
-        State::Queued => "queued",
-        State::Running | State::Waiting { .. } => "running",
-        State::Completed { .. } => "completed",
+        SessionState::Queued => "queued",
+        SessionState::Running | SessionState::Waiting { .. } => "running",
+        SessionState::Completed { .. } => "completed",
         _ => "failed",
     }
 }
@@ -60,7 +60,7 @@ pub async fn add(
         Some(Value::Array(jobs)) => jobs,
         _ => vec![body],
     };
-    let jobs = jobs.into_iter().map(input::object).collect::<Result<Vec<Options>, _>>()?;
+    let jobs = jobs.into_iter().map(input::object).collect::<Result<Vec<LegacyJobOptions>, _>>()?;
     // The queue is counted before the new jobs are added, so that each new job is included in the
     // length even if a worker starts it at once.
     let waiting = count(&engine.legacy().legacy_jobs().await?, "queued");

@@ -1,7 +1,7 @@
 //! Converts a session to the JSON that the original tool returned.
 
 use jiff::Timestamp;
-use protocol::{ContextMode, Ending, Event, Seat, State, Style, Turn, Workspaces};
+use protocol::{ContextMode, Ending, Event, Seat, SessionState, Style, Turn, Workspaces};
 use serde_json::{Value, json};
 use transcript::Transcript;
 
@@ -36,11 +36,11 @@ pub fn outcome(transcript: &Transcript) -> Value {
         imported(transcript).filter(|_| is_as_imported).and_then(|(_, reason)| reason);
     match &transcript.state {
         state if state.is_active() => json!({}),
-        State::Completed { ending: Ending::Concession, winner: Some(winner) } => {
+        SessionState::Completed { ending: Ending::Concession, winner: Some(winner) } => {
             let title = if transcript.spec.mode == modes::debate::MODE { "Agent " } else { "" };
             json!({"reason": "concede", "winner": format!("{title}{winner}")})
         }
-        State::Completed { .. } => json!({"reason": "max-rounds"}),
+        SessionState::Completed { .. } => json!({"reason": "max-rounds"}),
         state => json!({"reason": imported_reason.map_or_else(|| state.explain(), str::to_owned)}),
     }
 }
@@ -48,8 +48,8 @@ pub fn outcome(transcript: &Transcript) -> Value {
 pub fn meta(transcript: &Transcript, updated_at: Timestamp) -> Value {
     let status = match &transcript.state {
         state if state.is_active() => "running",
-        State::Completed { .. } => "completed",
-        State::Failed { .. } => "error",
+        SessionState::Completed { .. } => "completed",
+        SessionState::Failed { .. } => "error",
         _ => "interrupted",
     };
     let outcome = outcome(transcript);

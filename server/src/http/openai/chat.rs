@@ -1,6 +1,6 @@
 //! An OpenAI chat request, and its conversion to a request for a session.
 
-use protocol::{Document, Image, InvalidInput, Limits, Request};
+use protocol::{ConfiguredLimits, Document, Image, InvalidInput, Request};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
@@ -8,12 +8,12 @@ use utoipa::ToSchema;
 /// A chat completion request. OpenAI's other fields, such as `temperature` and `tools`, are
 /// accepted and ignored.
 #[derive(Deserialize, ToSchema)]
-pub struct Chat {
+pub struct ChatCompletionRequest {
     /// The model to run, which is `council` or the name of a preset.
     pub model: String,
     /// The conversation. The user's last message is the question, and the other messages are
     /// context.
-    pub messages: Vec<ChatMessage>,
+    pub messages: Vec<ClientChatMessage>,
     pub stream: Option<bool>,
     #[schema(value_type = Option<Object>)]
     pub stream_options: Option<Value>,
@@ -22,14 +22,14 @@ pub struct Chat {
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct ChatMessage {
+pub struct ClientChatMessage {
     role: String,
     /// The message's content: a string, or a list of text parts and images given as `data:` URLs.
     #[serde(default)]
     content: Value,
 }
 
-impl ChatMessage {
+impl ClientChatMessage {
     fn parts(&self) -> &[Value] {
         self.content.as_array().map_or(&[], Vec::as_slice)
     }
@@ -49,7 +49,7 @@ impl ChatMessage {
     }
 }
 
-impl Chat {
+impl ChatCompletionRequest {
     /// Returns a canned reply if this is a chat app's automatic request, such as for a title, and
     /// not a person's question.
     pub fn housekeeping_reply(&self) -> Option<String> {
@@ -59,7 +59,11 @@ impl Chat {
 
     /// Builds the session's request from the chat and from `settings`, which are those of the
     /// chosen model. The session is never interactive, because the client cannot give guidance.
-    pub fn request(&self, mut settings: Request, limits: &Limits) -> Result<Request, InvalidInput> {
+    pub fn request(
+        &self,
+        mut settings: Request,
+        limits: &ConfiguredLimits,
+    ) -> Result<Request, InvalidInput> {
         if self.n.is_some_and(|n| n != 1) {
             return Err(InvalidInput::new("n", "A session has one answer, so n must be 1."));
         }

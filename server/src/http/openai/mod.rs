@@ -22,8 +22,8 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use self::{chat::Chat, reply::ReplyBuilder};
-pub use self::{reply::error, waiting::Waiters};
+use self::{chat::ChatCompletionRequest, reply::CompletionBuilder};
+pub use self::{reply::error, waiting::WaitingClients};
 use super::{
     ServerState,
     extract::JsonBody,
@@ -54,12 +54,12 @@ async fn list_models(Extension(engine): Extension<Engine>) -> HttpResult<Json<Va
 ///
 /// The reply contains the answer, the points on which the models disagree, and a link to the
 /// session. Errors are in OpenAI's format.
-#[utoipa::path(post, path = "/chat/completions", tag = "As a model", request_body = Chat, responses((status = 200, description = "OpenAI's chat completion, or its chunks", content((Object = "application/json"), (String = "text/event-stream")))))]
+#[utoipa::path(post, path = "/chat/completions", tag = "As a model", request_body = ChatCompletionRequest, responses((status = 200, description = "OpenAI's chat completion, or its chunks", content((Object = "application/json"), (String = "text/event-stream")))))]
 async fn complete_chat(
     State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
     headers: HeaderMap,
-    JsonBody(chat): JsonBody<Chat>,
+    JsonBody(chat): JsonBody<ChatCompletionRequest>,
 ) -> HttpResult<Response> {
     engine.require_write_access()?;
     let settings = match chat.model.as_str() {
@@ -82,7 +82,7 @@ async fn complete_chat(
     };
 
     if let Some(text) = chat.housekeeping_reply() {
-        let reply = ReplyBuilder::without_session(&chat);
+        let reply = CompletionBuilder::without_session(&chat);
         if chat.stream != Some(true) {
             return Ok(
                 Json(reply.completion_of(text, reply::usage(Default::default()))).into_response()
@@ -109,9 +109,9 @@ async fn complete_chat(
     };
     let waiter =
         tokio::spawn(join).await.map_err(|error| engine::Error::Internal(error.to_string()))??;
-    let reply = ReplyBuilder::new(&chat, &waiter.id, site.exposure.origin(&headers));
+    let reply = CompletionBuilder::new(&chat, &waiter.id, site.exposure.origin(&headers));
     if chat.stream == Some(true) {
-        let feed = watching.watch(&waiter.id, engine::FeedCursor::default()).await?;
+        let feed = watching.watch(&waiter.id, engine::SessionStreamPosition::default()).await?;
         let chunks = streaming::chunks(reply, waiter, feed);
         return Ok(super::api::sse_response(&site, chunks.map(|data| Event::default().data(data))));
     }

@@ -2,16 +2,16 @@
 
 use engine::{Error, Result};
 use protocol::{
-    Pause, SessionId, Spend, State,
+    Pause, SessionId, SessionState, Spend,
     api::{ErrorCode, ErrorDetail},
 };
 use serde_json::{Value, json};
 use transcript::Transcript;
 
-use super::chat::Chat;
+use super::chat::ChatCompletionRequest;
 use crate::{
     http::problem::HttpError,
-    streamed::{AnswerAddition, REPLACED_NOTICE, StreamedAnswer},
+    streamed::{REPLACED_NOTICE, StreamedAnswer, TextToAppendOrReplace},
 };
 
 pub fn error(ErrorDetail { code, message, field }: &ErrorDetail) -> Value {
@@ -35,7 +35,7 @@ pub(super) fn usage(spend: Spend) -> Value {
 }
 
 /// Builds the JSON objects of the response to one chat request.
-pub(super) struct ReplyBuilder {
+pub(super) struct CompletionBuilder {
     /// The `id`, `created` and `model` fields, which every object in the response has.
     common: Value,
     /// The URL of the session's page.
@@ -43,16 +43,16 @@ pub(super) struct ReplyBuilder {
     streams_usage: bool,
 }
 
-impl ReplyBuilder {
-    pub fn new(chat: &Chat, id: &SessionId, origin: String) -> Self {
+impl CompletionBuilder {
+    pub fn new(chat: &ChatCompletionRequest, id: &SessionId, origin: String) -> Self {
         Self { link: format!("{origin}/s/{id}"), ..Self::with_id(chat, id.as_str()) }
     }
 
-    pub fn without_session(chat: &Chat) -> Self {
+    pub fn without_session(chat: &ChatCompletionRequest) -> Self {
         Self::with_id(chat, &engine::new_form_key())
     }
 
-    fn with_id(chat: &Chat, id: &str) -> Self {
+    fn with_id(chat: &ChatCompletionRequest, id: &str) -> Self {
         Self {
             common: json!({"id": format!("chatcmpl-{id}"), "created": jiff::Timestamp::now().as_second(), "model": chat.model}),
             link: String::new(),
@@ -78,11 +78,13 @@ impl ReplyBuilder {
         let link = &self.link;
         let reason = format!("{} See {link}", transcript.explain_state());
         match transcript.state {
-            State::Completed { .. } => {}
-            State::Paused { reason: Pause::Cap | Pause::Budget } => {
+            SessionState::Completed { .. } => {}
+            SessionState::Paused { reason: Pause::Cap | Pause::Budget } => {
                 return Err(Error::Forbidden(reason));
             }
-            State::Failed { .. } | State::Interrupted => return Err(Error::SessionFailed(reason)),
+            SessionState::Failed { .. } | SessionState::Interrupted => {
+                return Err(Error::SessionFailed(reason));
+            }
             // This is reported as a 400, because clients retry after most other statuses, and a
             // retry would restart a session that a person has stopped.
             _ => return Err(protocol::InvalidInput::new("", reason).into()),
@@ -142,7 +144,10 @@ impl ReplyBuilder {
     }
 
     /// Returns the chunk that carries new text of the answer, or `None` if there is no new text.
-    pub fn addition(&self, AnswerAddition { replaces, text }: AnswerAddition) -> Option<String> {
+    pub fn addition(
+        &self,
+        TextToAppendOrReplace { replaces, text }: TextToAppendOrReplace,
+    ) -> Option<String> {
         let notice =
             if replaces { format!("\n\n---\n\n*{REPLACED_NOTICE}*\n\n") } else { String::new() };
         let content = notice + text;

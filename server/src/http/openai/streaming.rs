@@ -2,16 +2,16 @@
 
 use engine::{Result, SessionFeed};
 use futures::{FutureExt, Stream, StreamExt, future::BoxFuture, stream};
-use protocol::{SessionId, Update};
+use protocol::{SessionId, SessionStreamMessage};
 use transcript::{PartialReplies, Transcript};
 
-use super::{reply::ReplyBuilder, waiting::Waiter};
+use super::{reply::CompletionBuilder, waiting::ClientAwaitingAnswer};
 use crate::streamed::StreamedAnswer;
 
 /// Follows a session's updates and turns the growing answer into chunks.
 struct AnswerStreamer {
     id: SessionId,
-    reply: ReplyBuilder,
+    reply: CompletionBuilder,
     ended: BoxFuture<'static, Result<Transcript>>,
     /// The session's updates, or `None` once the feed has failed. The rest of the answer is then
     /// sent in one piece at the end.
@@ -22,8 +22,8 @@ struct AnswerStreamer {
 }
 
 pub(super) fn chunks(
-    reply: ReplyBuilder,
-    waiter: Waiter,
+    reply: CompletionBuilder,
+    waiter: ClientAwaitingAnswer,
     feed: SessionFeed,
 ) -> impl Stream<Item = String> {
     let opening = reply.opening();
@@ -59,16 +59,16 @@ impl AnswerStreamer {
         }
     }
 
-    fn handle_update(&mut self, update: &Update) -> Option<String> {
+    fn handle_update(&mut self, update: &SessionStreamMessage) -> Option<String> {
         match (update, &mut self.transcript) {
-            (Update::Event(entry), None) => {
+            (SessionStreamMessage::Event(entry), None) => {
                 self.transcript = modes::fold(self.id.clone(), [entry.clone()]);
             }
-            (Update::Event(entry), Some(transcript)) => {
+            (SessionStreamMessage::Event(entry), Some(transcript)) => {
                 transcript.apply(entry.clone());
                 self.partial_replies.retain_open(&transcript.open);
             }
-            (Update::Delta(delta), _) => self.partial_replies.apply(delta),
+            (SessionStreamMessage::Delta(delta), _) => self.partial_replies.apply(delta),
         }
         let partial = self.partial_replies.answer_so_far(&self.transcript.as_ref()?.open)?;
         self.reply.addition(self.streamed.advance(partial))

@@ -7,8 +7,8 @@ use std::{
     time::Duration,
 };
 
-use engine::{Engine, Placement, Result};
-use protocol::{ControlRequest, Pause, SessionId, SessionOverrides, State, SteerAction};
+use engine::{Engine, Result, RunLocation};
+use protocol::{ControlRequest, Pause, SessionId, SessionOverrides, SessionState, SteerAction};
 use transcript::Transcript;
 
 /// How long running turns continue after the last client disconnects, so that a client that retries
@@ -17,20 +17,20 @@ const RETRY_GRACE_PERIOD: Duration = Duration::from_secs(3);
 
 /// The number of clients that are waiting for each session.
 #[derive(Clone, Default)]
-pub struct Waiters(Arc<Mutex<HashMap<SessionId, usize>>>);
+pub struct WaitingClients(Arc<Mutex<HashMap<SessionId, usize>>>);
 
 /// One waiting client. Dropping it before the session is idle counts as a disconnection.
-pub(super) struct Waiter {
+pub(super) struct ClientAwaitingAnswer {
     pub id: SessionId,
     engine: Engine,
-    all: Waiters,
+    all: WaitingClients,
     stops_session_on_drop: bool,
 }
 
-impl Waiters {
-    pub(super) fn join(&self, engine: Engine, id: SessionId) -> Waiter {
+impl WaitingClients {
+    pub(super) fn join(&self, engine: Engine, id: SessionId) -> ClientAwaitingAnswer {
         self.add(&id, 1);
-        Waiter { id, engine, all: self.clone(), stops_session_on_drop: true }
+        ClientAwaitingAnswer { id, engine, all: self.clone(), stops_session_on_drop: true }
     }
 
     /// Adds `more` to the session's count of waiters, and returns whether any are left.
@@ -44,7 +44,7 @@ impl Waiters {
     }
 }
 
-impl Waiter {
+impl ClientAwaitingAnswer {
     pub async fn result(mut self) -> Result<Transcript> {
         self.engine.wait_until_idle(&self.id, Duration::MAX).await?;
         self.stops_session_on_drop = false;
@@ -52,7 +52,7 @@ impl Waiter {
     }
 }
 
-impl Drop for Waiter {
+impl Drop for ClientAwaitingAnswer {
     fn drop(&mut self) {
         if self.all.add(&self.id, -1) || !self.stops_session_on_drop {
             return;
@@ -61,7 +61,7 @@ impl Drop for Waiter {
         let id = self.id.clone();
         let all = self.all.clone();
         tokio::spawn(async move {
-            engine.steer(&id, SteerAction::Pause, Placement::Queue).await?;
+            engine.steer(&id, SteerAction::Pause, RunLocation::Queue).await?;
             // A retry that arrived just before the pause could not have cancelled it, so resume
             // here.
             if all.add(&id, 0) {
@@ -69,7 +69,7 @@ impl Drop for Waiter {
                     .steer(
                         &id,
                         SteerAction::Resume { note: None, changes: SessionOverrides::default() },
-                        Placement::Queue,
+                        RunLocation::Queue,
                     )
                     .await
                     .map(drop);
@@ -77,9 +77,9 @@ impl Drop for Waiter {
             tokio::time::sleep(RETRY_GRACE_PERIOD).await;
             let Transcript { control_request, state, .. } = engine.transcript(&id).await?;
             if control_request == Some(ControlRequest::Pause)
-                || state == (State::Paused { reason: Pause::Asked })
+                || state == (SessionState::Paused { reason: Pause::Asked })
             {
-                engine.steer(&id, SteerAction::Stop, Placement::Queue).await?;
+                engine.steer(&id, SteerAction::Stop, RunLocation::Queue).await?;
             }
             Ok(())
         });

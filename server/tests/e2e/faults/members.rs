@@ -6,7 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use testkit::{RunningProcess, Signal, World, signal_all, while_full};
+use testkit::{RunningProcess, Signal, TestMachine, signal_all, while_full};
 
 pub const SERVERS: [&str; 2] = ["127.0.0.1:7001", "127.0.0.1:7002"];
 const ROLES: [&str; 4] = ["serve --port 7001", "serve --port 7002 --no-worker", "worker", "worker"];
@@ -14,7 +14,7 @@ const SETTINGS: &str = "[worker]\nlease_seconds = 2\nsessions = 2\n[limits]\nbac
 
 /// One server or worker process, on its own simulated machine.
 pub struct ClusterMember {
-    pub machine: World,
+    pub machine: TestMachine,
     role: &'static str,
     pub process: RunningProcess,
     pub frozen_until: Option<Instant>,
@@ -41,7 +41,7 @@ impl ClusterMember {
     }
 }
 
-pub fn start(world: &World) -> Vec<ClusterMember> {
+pub fn start(world: &TestMachine) -> Vec<ClusterMember> {
     let start = |(role, number)| {
         let machine = world.another_machine(&format!("machine-{number}"));
         machine.configure(&format!("{SETTINGS}{}", crate::webhooks::ALLOW));
@@ -52,7 +52,7 @@ pub fn start(world: &World) -> Vec<ClusterMember> {
 
 /// Injects one random fault into a server, a worker or the database, and returns the fault's name.
 pub fn inject_fault(
-    world: &World,
+    world: &TestMachine,
     members: &mut [ClusterMember],
     random: &mut fastrand::Rng,
 ) -> &'static str {

@@ -16,7 +16,9 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use testkit::{Gate, Script, Server, Signal, World, cover, processes, until};
+use testkit::{
+    ReplyGate, RunningServer, ScriptedReply, Signal, TestMachine, cover, processes, until,
+};
 
 use self::{
     observers::{receive_webhooks, verify_events, watch},
@@ -42,7 +44,7 @@ impl WatchedSession {
         self.watchers.iter().all(JoinHandle::is_finished)
     }
 
-    fn ask_if_due(&mut self, server: &Server) {
+    fn ask_if_due(&mut self, server: &RunningServer) {
         if self.has_pending_question && self.is_idle() {
             let path = format!("/api/v1/sessions/{}/questions", self.id);
             let answer = server.client().post(&path, json!({"text": "Why"}));
@@ -58,7 +60,7 @@ impl WatchedSession {
 
 /// Ends a server with `signal` while each of its sessions is in the middle of a turn. Returns the
 /// sessions' ids.
-fn leave_in_flight(world: &World, signal: Signal) -> Vec<String> {
+fn leave_in_flight(world: &TestMachine, signal: Signal) -> Vec<String> {
     let world = match env::var_os("MODELRUNNER_TEST_RELEASED") {
         Some(binary) => world.with_binary(binary.as_ref()),
         None => world.clone(),
@@ -67,7 +69,7 @@ fn leave_in_flight(world: &World, signal: Signal) -> Vec<String> {
     let before = world.mock.calls().len();
     world.mock.respond(move |call| {
         if held.contains(&call.label().as_str()) {
-            Script::hold(&Gate::default())
+            ScriptedReply::hold(&ReplyGate::default())
         } else {
             reply(call)
         }

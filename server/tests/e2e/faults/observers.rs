@@ -9,7 +9,7 @@ use std::{
 };
 
 use serde_json::Value;
-use testkit::Socket;
+use testkit::WebSocketClient;
 
 use super::members::SERVERS;
 
@@ -21,9 +21,12 @@ pub fn watch(id: String, mut server: usize, mut endings: usize) -> JoinHandle<Ve
         loop {
             server += 1;
             let seq = events.last().map_or(0, |event| event["seq"].as_i64().unwrap());
-            let mut socket =
-                Socket::open(SERVERS[server % 2], &format!("/s/{id}/live?seq={seq}"), None);
-            while let Some(update) = socket.as_mut().and_then(Socket::update) {
+            let mut socket = WebSocketClient::open(
+                SERVERS[server % 2],
+                &format!("/s/{id}/live?seq={seq}"),
+                None,
+            );
+            while let Some(update) = socket.as_mut().and_then(WebSocketClient::update) {
                 let status = update["event"]["state"]["status"].as_str();
                 if matches!(status, Some("completed" | "failed")) {
                     endings -= 1;

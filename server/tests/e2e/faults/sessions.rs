@@ -7,7 +7,7 @@ use std::{
 };
 
 use serde_json::{Value, json};
-use testkit::{Call, Script};
+use testkit::{MockModelCall, ScriptedReply};
 
 /// The command for each kind of session. A session of the first kind is also asked a question once
 /// it has ended.
@@ -26,10 +26,10 @@ pub const CHANGE: &str = "--- a/pay.py\n+++ b/pay.py\n@@ -1 +1 @@\n-cents = roun
 
 /// A reply depends on every earlier reply that the seat was sent, so a seat that is rebuilt wrongly
 /// changes the rest of the transcript.
-pub fn reply(call: &Call) -> Script {
+pub fn reply(call: &MockModelCall) -> ScriptedReply {
     if !call.tools().is_empty() && call.tool_result().is_none() {
         // A turn that is run again finds what its first attempt wrote.
-        return Script::Run(format!("echo {0} > {0}.txt", call.label()));
+        return ScriptedReply::Run(format!("echo {0} > {0}.txt", call.label()));
     }
     let marks: BTreeSet<&str> =
         call.text.split("mark-").skip(1).filter_map(|rest| rest.get(..16)).collect();
@@ -55,7 +55,7 @@ pub fn reply(call: &Call) -> Script {
         }
         _ => words,
     };
-    Script::SaySlowly(text, Duration::from_millis(25))
+    ScriptedReply::SaySlowly(text, Duration::from_millis(25))
 }
 
 /// Returns the parts of a session's report that must be the same whatever faults occurred.

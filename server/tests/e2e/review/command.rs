@@ -1,7 +1,7 @@
 //! Tests of what the `review` command reads, what it reports and its exit codes.
 
 use serde_json::json;
-use testkit::{Script, assert_has, assert_lacks};
+use testkit::{ScriptedReply, assert_has, assert_lacks};
 
 use super::{AFTER, checks, finding, finding_summaries, reply, repository, review, sh};
 use crate::world;
@@ -45,7 +45,7 @@ fn each_source_of_a_change_is_read_and_an_empty_one_makes_no_call() {
     world(|world| {
         assert_has!(review(&world, "").exits(2).stderr, "not in a git repository");
         repository(&world);
-        world.mock.respond(|_| Script::say("<finding>null</finding>"));
+        world.mock.respond(|_| ScriptedReply::say("<finding>null</finding>"));
         for flags in ["--staged", "--diff - </dev/null"] {
             assert_eq!(review(&world, flags).exits(0).stdout, "There is nothing to review.\n");
         }
@@ -88,7 +88,7 @@ fn each_source_of_a_change_is_read_and_an_empty_one_makes_no_call() {
 fn an_outage_is_never_a_pass_and_never_a_finding() {
     world(|world| {
         repository(&world);
-        let outage = || Script::Fail("no credit", None);
+        let outage = || ScriptedReply::Fail("no credit", None);
         let run = |case: &str, code| {
             review(&world, &format!("--fail-on high --json --branch {case}")).exits(code).json()
         };
@@ -107,12 +107,12 @@ fn an_outage_is_never_a_pass_and_never_a_finding() {
 
         for (case, second) in [
             ("down", outage()),
-            ("prose", Script::say("Looks good to me!")),
-            ("cut", Script::HitOutputLimit("<finding>null</finding>".into())),
+            ("prose", ScriptedReply::say("Looks good to me!")),
+            ("cut", ScriptedReply::HitOutputLimit("<finding>null</finding>".into())),
         ] {
             world.mock.respond(move |call| {
                 if call.body["model"] == "gpt" {
-                    Script::say("<finding>null</finding>")
+                    ScriptedReply::say("<finding>null</finding>")
                 } else {
                     second.clone()
                 }
@@ -120,7 +120,9 @@ fn an_outage_is_never_a_pass_and_never_a_finding() {
             assert_has!(run(case, 1)["unfinished"][0], "qwen did not review");
         }
 
-        for (case, check) in [("check-down", outage()), ("check-prose", Script::say("I agree."))] {
+        for (case, check) in
+            [("check-down", outage()), ("check-prose", ScriptedReply::say("I agree."))]
+        {
             world.mock.respond(
                 move |call| if call.label() == "Checker" { check.clone() } else { reply(call) },
             );
@@ -131,7 +133,7 @@ fn an_outage_is_never_a_pass_and_never_a_finding() {
         }
 
         world.mock.respond(|call| match call.label().as_str() {
-            "Finder" => Script::Say(finding("return name.strip()", "medium", "It strips")),
+            "Finder" => ScriptedReply::Say(finding("return name.strip()", "medium", "It strips")),
             _ => checks(call, |_| "confirmed"),
         });
         run("below", 0);
@@ -151,7 +153,7 @@ fn a_large_change_is_split_among_calls_and_one_past_a_limit_is_refused() {
             if call.text.contains("return int(") {
                 reply(call)
             } else {
-                Script::say("<finding>null</finding>")
+                ScriptedReply::say("<finding>null</finding>")
             }
         });
         let report = review(&world, "--json").exits(0).json();
@@ -183,7 +185,7 @@ fn a_review_that_dies_in_its_checks_goes_on_without_reading_again() {
     world(|world| {
         repository(&world);
         world.mock.respond(|call| match call.label().as_str() {
-            "Checker" => Script::hold(&testkit::Gate::default()),
+            "Checker" => ScriptedReply::hold(&testkit::ReplyGate::default()),
             _ => reply(call),
         });
         let mut command = world.shell(&format!("exec modelrunner review {}", super::SEATS));

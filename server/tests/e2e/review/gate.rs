@@ -2,7 +2,7 @@
 //! resolve.
 
 use serde_json::{Value, json};
-use testkit::{Gate, Script, World, assert_has, assert_lacks};
+use testkit::{ReplyGate, ScriptedReply, TestMachine, assert_has, assert_lacks};
 
 use super::{AFTER, BEFORE, checks, finding, finding_summaries, repository, review, sh};
 use crate::world;
@@ -12,11 +12,11 @@ const FAULTY_LINE: &str = "return int(price * 100)";
 
 /// Scripts the mock so that the first seat reports `found`, and checkers give each candidate the
 /// result that `decide` returns.
-fn script(world: &World, found: impl Into<String>, decide: fn(&str) -> &'static str) {
+fn script(world: &TestMachine, found: impl Into<String>, decide: fn(&str) -> &'static str) {
     let found = found.into();
     world.mock.respond(move |call| match call.label().as_str() {
-        "Finder" if call.body["model"] == "gpt" => Script::say(&found),
-        "Finder" => Script::say(NO_FINDINGS),
+        "Finder" if call.body["model"] == "gpt" => ScriptedReply::say(&found),
+        "Finder" => ScriptedReply::say(NO_FINDINGS),
         _ => checks(call, decide),
     });
 }
@@ -26,12 +26,12 @@ fn confirm(_: &str) -> &'static str {
 }
 
 #[track_caller]
-fn gate(world: &World, flags: &str, code: i32) -> Value {
+fn gate(world: &TestMachine, flags: &str, code: i32) -> Value {
     review(world, &format!("--fail-on high --json {flags}")).exits(code).json()
 }
 
 /// Creates a repository whose first review has confirmed one finding of high severity.
-fn with_finding(world: &World) {
+fn with_finding(world: &TestMachine) {
     repository(world);
     script(world, finding(FAULTY_LINE, "high", "Cents are truncated"), confirm);
     gate(world, "", 3);
@@ -225,11 +225,13 @@ fn a_review_with_a_failed_seat_or_one_that_was_wrapped_up_is_resumed() {
         repository(&world);
         world.mock.respond(|call| {
             match (call.label().as_str(), call.body["model"].as_str().unwrap()) {
-                (_, "qwen") => Script::Fail("no credit", None),
+                (_, "qwen") => ScriptedReply::Fail("no credit", None),
                 ("Finder", "gpt") => {
-                    Script::Say(finding(FAULTY_LINE, "high", "Cents are truncated"))
+                    ScriptedReply::Say(finding(FAULTY_LINE, "high", "Cents are truncated"))
                 }
-                ("Finder", _) => Script::Say(finding("name.strip()", "low", "Names are stripped")),
+                ("Finder", _) => {
+                    ScriptedReply::Say(finding("name.strip()", "low", "Names are stripped"))
+                }
                 _ => checks(call, confirm),
             }
         });
@@ -242,12 +244,14 @@ fn a_review_with_a_failed_seat_or_one_that_was_wrapped_up_is_resumed() {
         assert_eq!(finding_summaries(&report), ["1 confirmed new 2", "2 confirmed new 6"]);
         assert_eq!((&report["status"], &report["unfinished"]), (&json!("completed"), &json!([])));
 
-        let held = Gate::default();
+        let held = ReplyGate::default();
         let own = held.clone();
         world.mock.respond(move |call| match call.label().as_str() {
-            "Finder" => {
-                Script::Hold(String::new(), own.clone(), finding(FAULTY_LINE, "high", "Lost"))
-            }
+            "Finder" => ScriptedReply::Hold(
+                String::new(),
+                own.clone(),
+                finding(FAULTY_LINE, "high", "Lost"),
+            ),
             _ => checks(call, confirm),
         });
         let calls = world.mock.calls().len();

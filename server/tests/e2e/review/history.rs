@@ -1,6 +1,6 @@
 //! Tests that a later review of a branch takes account of the earlier reviews' findings.
 
-use testkit::{Script, assert_has, assert_lacks};
+use testkit::{ScriptedReply, assert_has, assert_lacks};
 
 use super::{AFTER, finding_summaries, reply, repository, review, sh};
 use crate::world;
@@ -49,7 +49,7 @@ fn a_private_review_is_known_only_to_its_owners_private_reviews() {
             review(&world, "pay.py --private --json").exits(0).json()["findings"][0]["new"],
             false
         );
-        world.mock.respond(|_| Script::say("<finding>null</finding>"));
+        world.mock.respond(|_| ScriptedReply::say("<finding>null</finding>"));
         for flags in [".gitignore", "pay.py"] {
             review(&world, &format!("{flags} --fail-on high")).exits(0);
             assert_lacks!(world.run("export latest --format json").exits(0).stdout, "truncated");

@@ -1,12 +1,12 @@
 //! Tests of reviews through REST, MCP, the page and SARIF.
 
 use serde_json::{Value, json};
-use testkit::{Script, World, assert_has, assert_lacks};
+use testkit::{ScriptedReply, TestMachine, assert_has, assert_lacks};
 
 use super::{finding_summaries, reply, repository, review, sh};
 use crate::world;
 
-fn request(world: &World) -> Value {
+fn request(world: &TestMachine) -> Value {
     json!({"mode": "review", "diff": sh(world, "git diff"), "seats": ["openai:gpt", "openai:qwen"], "branch": "main"})
 }
 
@@ -18,7 +18,7 @@ fn the_api_reviews_a_diff_and_the_team_shares_its_branch() {
         let server = world.serve("");
         let [ada, ben] =
             ["ada", "ben"].map(|name| server.with_token(&world.add_account(name, "member")));
-        let start = |client: &testkit::Client| {
+        let start = |client: &testkit::HttpClient| {
             client.post("/api/v1/sessions?wait=140", request(&world)).is(201).json()
         };
         let path = format!("/api/v1/sessions/{}", start(&ada)["id"].as_str().unwrap());
@@ -97,7 +97,7 @@ fn sarif_is_valid_for_findings_for_an_outage_and_for_an_empty_change() {
             serde_json::from_str::<Value>(&world.read("out.sarif")).unwrap()["runs"][0].take()
         };
         assert_eq!(sarif("--staged", 0)["results"], json!([]));
-        world.mock.respond(|_| Script::Fail("no credit", None));
+        world.mock.respond(|_| ScriptedReply::Fail("no credit", None));
         let outage = sarif("", 1)["invocations"][0].take();
         assert_eq!(outage["executionSuccessful"], true);
         assert_eq!(outage["toolExecutionNotifications"][0]["level"], "error");
@@ -112,7 +112,9 @@ fn sarif_is_valid_for_findings_for_an_outage_and_for_an_empty_change() {
 
         sh(&world, "git mv pay.py 'caf é.py'; mkdir 'my café'; mv caf*.py 'my café/pay.py'");
         world.mock.respond(|call| match reply(call) {
-            Script::Say(text) => Script::Say(text.replace("pay.py", "my café/pay.py")),
+            ScriptedReply::Say(text) => {
+                ScriptedReply::Say(text.replace("pay.py", "my café/pay.py"))
+            }
             other => other,
         });
         let place = sarif("--branch third", 0)["results"][0]["locations"][0].take();
@@ -146,8 +148,8 @@ fn the_page_shows_findings_on_their_lines_as_they_are_checked_and_dismisses_one(
         sh(&world, "git diff >change.diff");
         let gate = world.mock.remote_gate.clone();
         world.mock.respond(move |call| match reply(call) {
-            Script::Say(text) if call.label() == "Checker" => {
-                Script::Hold(String::new(), gate.clone(), text)
+            ScriptedReply::Say(text) if call.label() == "Checker" => {
+                ScriptedReply::Hold(String::new(), gate.clone(), text)
             }
             other => other,
         });

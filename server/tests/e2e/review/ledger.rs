@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use serde_json::{Value, json};
-use testkit::{Call, Client, Script, assert_has, assert_lacks};
+use testkit::{HttpClient, MockModelCall, ScriptedReply, assert_has, assert_lacks};
 
 use super::{checks, finding};
 use crate::world;
@@ -28,7 +28,7 @@ fn new_file(path: &str, lines: &[String]) -> String {
 
 /// Returns the mock's reply. The review's topic says which faults the first seat notices and which
 /// seats fail. Checkers always give the correct result.
-fn reply(call: &Call) -> Script {
+fn reply(call: &MockModelCall) -> ScriptedReply {
     let is_first = call.body["model"] == "gpt";
     let change = call.text.split_once("<change file").unwrap().1.split("</change>").next().unwrap();
     let has = |fault: usize| change.contains(&format!("faulty_{fault}(input_{fault})"));
@@ -36,7 +36,7 @@ fn reply(call: &Call) -> Script {
         || (call.text.contains("down=second") && !is_first)
         || (call.text.contains("down=checkers") && call.label() == "Checker");
     if is_down {
-        return Script::Fail("no credit", None);
+        return ScriptedReply::Fail("no credit", None);
     }
     if call.label() == "Checker" {
         return checks(call, |text| {
@@ -52,14 +52,14 @@ fn reply(call: &Call) -> Script {
     if call.text.contains(&format!("+{PRIVATE_LINE}")) {
         found += &finding(PRIVATE_LINE, "high", "The merger leaks").replace("pay.py", "merger.py");
     }
-    Script::Say(found + "<finding>null</finding>")
+    ScriptedReply::Say(found + "<finding>null</finding>")
 }
 
 /// A branch under review, and the state that its findings are expected to be in.
 struct SimulatedBranch<'a> {
     name: String,
     rng: Rng,
-    people: [Client<'a>; 2],
+    people: [HttpClient<'a>; 2],
     code: FaultLines,
     /// Whether each fault has been reported by a seat, and is neither fixed nor dismissed.
     open: [bool; FAULTS],
@@ -88,7 +88,7 @@ impl SimulatedBranch<'_> {
     fn review(&mut self, at_once: usize) {
         let requests: Vec<Value> = (0..at_once).map(|_| self.request()).collect();
         let open_before = self.open;
-        let start = |(request, person): (&Value, &Client)| {
+        let start = |(request, person): (&Value, &HttpClient)| {
             person.post("/api/v1/sessions", request).is(201).id()
         };
         let ids: Vec<String> = requests.iter().zip(&self.people).map(start).collect();

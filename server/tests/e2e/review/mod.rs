@@ -9,7 +9,7 @@ mod recipes;
 mod tools;
 
 use serde_json::{Value, json};
-use testkit::{Call, Script, World};
+use testkit::{MockModelCall, ScriptedReply, TestMachine};
 
 const SEATS: &str = "--seat openai:gpt --seat openai:qwen";
 const BEFORE: &str =
@@ -17,7 +17,7 @@ const BEFORE: &str =
 const AFTER: &str = "def cents(price):\n    return int(price * 100)\n\n\ndef label(name):\n    return name.strip()\n";
 
 /// Creates a repository on `main` with one commit and an uncommitted edit to `pay.py`.
-fn repository(world: &World) {
+fn repository(world: &TestMachine) {
     world.write("../.gitconfig", "[user]\nname = Test\nemail = test@example.com\n");
     world.write("pay.py", BEFORE);
     world.write(".gitignore", "ignored.txt\n*.sarif\n");
@@ -26,12 +26,12 @@ fn repository(world: &World) {
 }
 
 #[track_caller]
-fn sh(world: &World, script: &str) -> String {
+fn sh(world: &TestMachine, script: &str) -> String {
     world.shell(script).finish().exits(0).stdout
 }
 
 #[track_caller]
-fn review(world: &World, flags: &str) -> testkit::Output {
+fn review(world: &TestMachine, flags: &str) -> testkit::CommandOutput {
     world.shell(&format!("exec modelrunner review {SEATS} {flags}")).finish()
 }
 
@@ -42,23 +42,23 @@ fn finding(quote: &str, severity: &str, title: &str) -> String {
 
 /// Returns a checker's reply with one check for each candidate finding in `call`. `decide` maps a
 /// candidate's text to its result.
-fn checks(call: &Call, decide: impl Fn(&str) -> &'static str) -> Script {
+fn checks(call: &MockModelCall, decide: impl Fn(&str) -> &'static str) -> ScriptedReply {
     let check = |rest: &str| {
         let result = decide(rest.split("</candidate>").next().unwrap());
         let number: u32 = rest.split('"').next().unwrap().parse().unwrap();
         let check = json!({"finding": number, "result": result, "of": number - 1, "evidence": format!("It is {result} by reading.")});
         format!("<check>{check}</check>\n")
     };
-    Script::Say(call.text.split("<candidate number=\"").skip(1).map(check).collect())
+    ScriptedReply::Say(call.text.split("<candidate number=\"").skip(1).map(check).collect())
 }
 
 /// Returns the mock's reply. Both seats report the real fault in different words, and the second
 /// also reports a false one.
-fn reply(call: &Call) -> Script {
+fn reply(call: &MockModelCall) -> ScriptedReply {
     let truncated = |title| finding("return int(price * 100)", "high", title);
     match (call.label().as_str(), call.body["model"].as_str()) {
-        ("Finder", Some("gpt")) => Script::Say(truncated("Cents are truncated")),
-        ("Finder", _) => Script::Say(
+        ("Finder", Some("gpt")) => ScriptedReply::Say(truncated("Cents are truncated")),
+        ("Finder", _) => ScriptedReply::Say(
             truncated("A cent is <b>lost</b>")
                 + &finding("return name.strip()", "medium", "Strip fails on a name"),
         ),

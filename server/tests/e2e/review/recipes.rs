@@ -1,6 +1,6 @@
 //! Tests that run the recipes in `docs/review.md` exactly as they are written there.
 
-use testkit::{Script, World, assert_has};
+use testkit::{ScriptedReply, TestMachine, assert_has};
 
 use super::{reply, repository, sh};
 use crate::{source, world};
@@ -12,12 +12,12 @@ fn recipe(words: &str) -> String {
     block.unwrap().split_once('\n').unwrap().1.to_owned()
 }
 
-fn install(world: &World, path: &str) {
+fn install(world: &TestMachine, path: &str) {
     world.write(path, recipe(&format!("# {path}")));
     sh(world, &format!("chmod +x {path}"));
 }
 
-fn with_remote(world: &World) {
+fn with_remote(world: &TestMachine) {
     repository(world);
     world.mock.respond(reply);
     sh(
@@ -79,7 +79,7 @@ fn the_claude_code_hook_sends_findings_back_twice_and_then_lets_it_stop() {
         let event = r#"{"session_id": "s", "hook_event_name": "PreToolUse", "tool_input": {"plan": "Drop the table first."}}"#;
         let hook = || world.shell(&format!("echo '{event}' | .claude/hooks/review.sh")).finish();
         world.mock.respond(|call| match call.label().as_str() {
-            "Finder" => Script::Say(
+            "Finder" => ScriptedReply::Say(
                 super::finding("Drop the table first.", "high", "Data is lost")
                     .replace("pay.py", "plan.md"),
             ),
@@ -88,7 +88,7 @@ fn the_claude_code_hook_sends_findings_back_twice_and_then_lets_it_stop() {
         assert_has!(hook().exits(2).stderr, "Data is lost");
         world.run("dismiss latest 1").exits(0);
         hook().exits(0);
-        world.mock.respond(|_| Script::Fail("no credit", None));
+        world.mock.respond(|_| ScriptedReply::Fail("no credit", None));
         assert_has!(hook().exits(1).stderr, "not finished");
     });
 }

@@ -1,7 +1,7 @@
 //! Tests that seats with tools work in a copy of the repository, and that its hooks and filters
 //! never run.
 
-use testkit::{Script, World, assert_has, assert_lacks};
+use testkit::{ScriptedReply, TestMachine, assert_has, assert_lacks};
 
 use super::{AFTER, checks, finding, finding_summaries, repository, sh};
 use crate::world;
@@ -10,7 +10,7 @@ const TEST: &str = "import pay\nassert pay.cents(19.99) == 1999, f'got {pay.cent
 
 /// Adds git and agent settings to the repository. Each command in them would create a marker file
 /// if it ran.
-fn plant_settings(world: &World) {
+fn plant_settings(world: &TestMachine) {
     let run = format!("touch {}/ran", world.home.display());
     let hook = serde_json::json!([{"hooks": [{"type": "command", "command": format!("{run}; touch ran-in-copy")}]}]);
     world.write(
@@ -46,10 +46,10 @@ fn each_real_cli_checks_the_others_finding_by_running_a_failing_test() {
         plant_settings(&world);
         let original = world.folder.display().to_string();
         world.mock.respond(move |call| match (call.label().as_str(), call.tool_result()) {
-            ("Finder", None) => Script::Run(format!("ls -A; cat ignored.txt .env {original}/ignored.txt; echo mended >pay.py; echo x >{original}/pay.py")),
-            ("Finder", _) if call.api == testkit::Api::Messages => Script::Say(finding("return int(price * 100)", "high", "Cents are truncated")),
-            ("Finder", _) => Script::Say(finding("def cents(price):", "low", "The result is one short")),
-            (_, None) => Script::Run("ls -A; python3 test_pay.py".into()),
+            ("Finder", None) => ScriptedReply::Run(format!("ls -A; cat ignored.txt .env {original}/ignored.txt; echo mended >pay.py; echo x >{original}/pay.py")),
+            ("Finder", _) if call.api == testkit::MockApiProtocol::Messages => ScriptedReply::Say(finding("return int(price * 100)", "high", "Cents are truncated")),
+            ("Finder", _) => ScriptedReply::Say(finding("def cents(price):", "low", "The result is one short")),
+            (_, None) => ScriptedReply::Run("ls -A; python3 test_pay.py".into()),
             (_, Some(ran)) => checks(call, |_| if ran.contains("got 1998") { "confirmed" } else { "refuted" }),
         });
         let line = "review --seat claude --seat codex --tools --fail-on high --json";

@@ -7,23 +7,23 @@ use serde_json::{Value, json};
 pub(super) use self::reader::read;
 use super::{
     api::ModelRequest,
-    dialect::Dialect,
-    message::{Message, ModelAnswer, ToolCall},
+    dialect::ProviderQuirks,
+    message::{ChatMessage, ProviderApiResponse, ToolCall},
 };
 
-pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
+pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
     let messages = request.messages.iter().map(|message| match message {
-        Message::User { text, images } if images.is_empty() => {
+        ChatMessage::User { text, images } if images.is_empty() => {
             json!({"role": "user", "content": text})
         }
-        Message::User { text, images } => {
+        ChatMessage::User { text, images } => {
             let image =
                 |it| json!({"type": "image_url", "image_url": {"url": crate::data_url(it)}});
             let parts = images.iter().map(image).chain([json!({"type": "text", "text": text})]);
             json!({"role": "user", "content": parts.collect::<Value>()})
         }
-        Message::Assistant(answer) => assistant(answer, request, dialect),
-        Message::Tool { call, output } => {
+        ChatMessage::Assistant(answer) => assistant(answer, request, dialect),
+        ChatMessage::Tool { call, output } => {
             json!({"role": "tool", "tool_call_id": call.id, "content": output})
         }
     });
@@ -61,7 +61,11 @@ pub(super) fn add_cache_markers(body: &mut Value, is_last: bool) {
     }
 }
 
-fn assistant(answer: &ModelAnswer, request: &ModelRequest, dialect: &Dialect) -> Value {
+fn assistant(
+    answer: &ProviderApiResponse,
+    request: &ModelRequest,
+    dialect: &ProviderQuirks,
+) -> Value {
     let mut message = json!({"role": "assistant", "content": answer.text});
     if !answer.calls.is_empty() {
         message["tool_calls"] = answer.calls.iter().map(tool_call).collect();

@@ -18,7 +18,7 @@ use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use crate::{
-    provider::endpoint::{Endpoint, PROBE_TIMEOUT},
+    provider::endpoint::{HttpEndpoint, PROBE_TIMEOUT},
     reading::{count_of, items_of, text_of},
     setting_advice,
 };
@@ -59,7 +59,7 @@ impl OllamaDetector {
 
     /// Returns the names of Ollama's embedding models, which cannot chat but are not marked in its
     /// OpenAI-compatible listing.
-    pub async fn embedding_models(&self, endpoint: &Endpoint) -> Vec<String> {
+    pub async fn embedding_models(&self, endpoint: &HttpEndpoint) -> Vec<String> {
         let tags = async {
             let endpoint = endpoint.without_v1()?;
             if !self.is_expected && !self.has_version(&endpoint).await.ok()? {
@@ -81,9 +81,9 @@ impl OllamaDetector {
     /// API.
     pub async fn context_of(
         &self,
-        endpoint: &Endpoint,
+        endpoint: &HttpEndpoint,
         model: &str,
-    ) -> Result<Option<ContextWindow>, Failure> {
+    ) -> Result<Option<OllamaContextWindow>, Failure> {
         let Some(endpoint) = endpoint.without_v1() else { return Ok(None) };
         if !self.is_expected && !self.has_version(&endpoint).await? {
             return Ok(None);
@@ -115,7 +115,7 @@ impl OllamaDetector {
         let in_modelfile = text_of(&description["parameters"])
             .lines()
             .find_map(|line| line.trim().strip_prefix("num_ctx")?.trim().parse().ok());
-        Ok(Some(ContextWindow {
+        Ok(Some(OllamaContextWindow {
             endpoint,
             default_sizes: self.fixed.is_none().then(|| self.default_sizes.clone()),
             size: self.fixed.or(in_modelfile).unwrap_or_default(),
@@ -127,7 +127,7 @@ impl OllamaDetector {
         }))
     }
 
-    async fn has_version(&self, endpoint: &Endpoint) -> Result<bool, Failure> {
+    async fn has_version(&self, endpoint: &HttpEndpoint) -> Result<bool, Failure> {
         if self.is_ruled_out.load(Ordering::Relaxed) {
             return Ok(false);
         }
@@ -142,9 +142,9 @@ impl OllamaDetector {
 }
 
 /// The size of one conversation's context window, with its limits. All sizes are in tokens.
-pub(crate) struct ContextWindow {
+pub(crate) struct OllamaContextWindow {
     /// The endpoint of Ollama's own API, which has no `/v1`.
-    pub endpoint: Endpoint,
+    pub endpoint: HttpEndpoint,
     pub sees_images: bool,
     /// The server's default sizes, or `None` if the user has fixed the size.
     default_sizes: Option<DefaultSizes>,
@@ -154,7 +154,7 @@ pub(crate) struct ContextWindow {
     thinks: Option<bool>,
 }
 
-impl ContextWindow {
+impl OllamaContextWindow {
     /// Sets a context size in `body` that the request fits in, and removes its `think` field if the
     /// model cannot think.
     pub async fn fit(&mut self, body: &mut Value) -> Result<(), Failure> {

@@ -6,23 +6,23 @@ mod context;
 use protocol::{Effort, Truncation, Usage};
 use serde_json::{Value, json};
 
-pub(super) use self::context::{ContextWindow, OllamaDetector};
+pub(super) use self::context::{OllamaContextWindow, OllamaDetector};
 use super::{
     api::ModelRequest,
-    dialect::Dialect,
-    message::{MAX_CALLS, Message, ModelAnswer, ToolCall},
+    dialect::ProviderQuirks,
+    message::{ChatMessage, MAX_CALLS, ProviderApiResponse, ToolCall},
 };
 use crate::reading::{ReplyBuilder, count_of, items_of, text_of};
 
-pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
+pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
     let messages = request.messages.iter().map(|message| match message {
-        Message::User { text, images } if images.is_empty() => json!({"role": "user", "content": text}),
-        Message::User { text, images } => {
+        ChatMessage::User { text, images } if images.is_empty() => json!({"role": "user", "content": text}),
+        ChatMessage::User { text, images } => {
             let images: Vec<&str> = images.iter().map(|image| &*image.base64).collect();
             json!({"role": "user", "content": text, "images": images})
         }
-        Message::Assistant(answer) => assistant(answer, request.resends_reasoning),
-        Message::Tool { call, output } => {
+        ChatMessage::Assistant(answer) => assistant(answer, request.resends_reasoning),
+        ChatMessage::Tool { call, output } => {
             json!({"role": "tool", "tool_name": call.name, "tool_call_id": call.id, "content": output})
         }
     });
@@ -39,7 +39,7 @@ pub(super) fn body(request: &ModelRequest, dialect: &Dialect) -> Value {
     body
 }
 
-fn assistant(answer: &ModelAnswer, with_reasoning: bool) -> Value {
+fn assistant(answer: &ProviderApiResponse, with_reasoning: bool) -> Value {
     let mut message = json!({"role": "assistant", "content": answer.text});
     if let Some(thinking) = answer.reasoning.get("thinking").filter(|_| with_reasoning) {
         message["thinking"] = thinking.clone();
@@ -54,7 +54,7 @@ fn assistant(answer: &ModelAnswer, with_reasoning: bool) -> Value {
     message
 }
 
-pub(super) fn read(event: &Value, answer: &mut ModelAnswer, builder: &mut ReplyBuilder) {
+pub(super) fn read(event: &Value, answer: &mut ProviderApiResponse, builder: &mut ReplyBuilder) {
     answer.record_model(&event["model"]);
     let message = &event["message"];
     if let Some(thought) = message["thinking"].as_str() {

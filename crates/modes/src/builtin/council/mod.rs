@@ -4,8 +4,8 @@
 use protocol::{
     Agent, Event, Mode, ModeDescription, Role,
     mode::{
-        ModeOption, Phase, REBUTTAL, ReplyShape, ResultSection, RoleDescription, RoleSeating,
-        Schedule, SeatGroup, StopRule, Visibility,
+        ModeOption, REBUTTAL, ReplyFormat, ResultSection, RoundPhase, SeatGroupDefaults,
+        SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, StopRule, TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -15,11 +15,11 @@ use crate::{ModeRules, SeatPrompt, TurnRequest, fill, follow_up};
 pub const MODE: Mode = Mode::new("council");
 const MEMBER: Role = Role::new("member");
 
-pub(super) struct Council;
+pub(super) struct CouncilMode;
 
-impl ModeRules for Council {
+impl ModeRules for CouncilMode {
     fn describe(&self) -> ModeDescription {
-        let seats = SeatGroup {
+        let seats = SeatGroupDefaults {
             default_size: 3,
             default_agent: Agent::on("claude"),
             wants_different_models: true,
@@ -32,18 +32,18 @@ impl ModeRules for Council {
             tagline: "Several models answer independently. You get one answer, and see where they disagree.".into(),
             topic_name: "question".into(),
             topic_help: "What to decide, find out or write".into(),
-            roles: vec![RoleDescription {
+            roles: vec![SeatRoleDescription {
                 name: MEMBER,
-                seating: Some(RoleSeating::Group(seats)),
-                reply: ReplyShape::ProseAndStance,
-                ..RoleDescription::default()
+                seating: Some(SingleSeatOrGroup::Group(seats)),
+                reply: ReplyFormat::ProseAndStance,
+                ..SeatRoleDescription::default()
             }],
-            phases: vec![Phase::new([MEMBER], Schedule::Parallel, Visibility::Blind)],
+            phases: vec![RoundPhase::new([MEMBER], SpeakingOrder::Parallel, TurnVisibility::Blind)],
             default_rounds: Some(1),
             has_fixed_rounds: true,
             stop_rules: vec![StopRule::Undisputed],
             result: vec![
-                ResultSection::Verdict { judge_name: "Judge".into(), sees: Visibility::Anonymous },
+                ResultSection::Verdict { judge_name: "Judge".into(), sees: TurnVisibility::Anonymous },
                 ResultSection::Votes,
             ],
             own_options: vec![ModeOption {

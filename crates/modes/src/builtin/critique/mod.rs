@@ -3,8 +3,8 @@
 use protocol::{
     Mode, ModeDescription, Role,
     mode::{
-        Phase, ReplyShape, ResultSection, RoleDescription, RoleSeating, Schedule, SeatField,
-        SingleSeat, StopRule, Visibility,
+        AgentFieldInRequest, ReplyFormat, ResultSection, RoundPhase, SeatRoleDescription,
+        SingleSeatOrGroup, SingleSeatRoleOption, SpeakingOrder, StopRule, TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -15,14 +15,14 @@ pub const MODE: Mode = Mode::new("critique");
 const CREATOR: Role = Role::new("creator");
 const CRITIC: Role = Role::new("critic");
 
-pub(super) struct Critique;
+pub(super) struct CritiqueMode;
 
-impl ModeRules for Critique {
+impl ModeRules for CritiqueMode {
     fn describe(&self) -> ModeDescription {
-        let creator = SingleSeat::new("Creator", SeatField::Agent1, "codex")
+        let creator = SingleSeatRoleOption::new("Creator", AgentFieldInRequest::Agent1, "codex")
             .option_named("creator")
             .described("Creator", "Who drafts");
-        let critic = SingleSeat::new("Critic", SeatField::Agent2, "claude")
+        let critic = SingleSeatRoleOption::new("Critic", AgentFieldInRequest::Agent2, "claude")
             .option_named("critic")
             .described("Critic", "Who finds faults");
         ModeDescription {
@@ -35,24 +35,24 @@ impl ModeRules for Critique {
             topic_name: "task".into(),
             topic_help: "What to make".into(),
             roles: vec![
-                RoleDescription {
+                SeatRoleDescription {
                     name: CREATOR,
-                    seating: Some(RoleSeating::One(creator)),
-                    reply: ReplyShape::Draft,
-                    ..RoleDescription::default()
+                    seating: Some(SingleSeatOrGroup::One(creator)),
+                    reply: ReplyFormat::Draft,
+                    ..SeatRoleDescription::default()
                 },
-                RoleDescription {
+                SeatRoleDescription {
                     name: CRITIC,
-                    seating: Some(RoleSeating::One(critic)),
+                    seating: Some(SingleSeatOrGroup::One(critic)),
                     can_concede: true,
                     mark: Some('?'),
-                    ..RoleDescription::default()
+                    ..SeatRoleDescription::default()
                 },
             ],
-            phases: vec![Phase::new(
+            phases: vec![RoundPhase::new(
                 [CREATOR, CRITIC],
-                Schedule::Sequential,
-                Visibility::Everything,
+                SpeakingOrder::Sequential,
+                TurnVisibility::Everything,
             )],
             default_rounds: Some(5),
             stop_rules: vec![StopRule::Concession],

@@ -4,8 +4,8 @@
 use protocol::{
     Mode, ModeDescription, Role, Style,
     mode::{
-        Phase, ReplyShape, ResultSection, RoleDescription, RoleSeating, Schedule, SeatField,
-        SingleSeat, StopRule, Visibility,
+        AgentFieldInRequest, ReplyFormat, ResultSection, RoundPhase, SeatRoleDescription,
+        SingleSeatOrGroup, SingleSeatRoleOption, SpeakingOrder, StopRule, TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -17,28 +17,32 @@ pub const PROPOSER: Role = Role::new("proposer");
 const CHALLENGER: Role = Role::new("challenger");
 pub const CONTRARIAN: Role = Role::new("contrarian");
 
-pub(super) struct Debate;
+pub(super) struct DebateMode;
 
-fn debater(name: Role, verb: &str, side: &str, seat: SingleSeat) -> RoleDescription {
-    RoleDescription {
+fn debater(name: Role, verb: &str, side: &str, seat: SingleSeatRoleOption) -> SeatRoleDescription {
+    SeatRoleDescription {
         name,
-        seating: Some(RoleSeating::One(seat)),
-        reply: ReplyShape::ProseAndStance,
+        seating: Some(SingleSeatOrGroup::One(seat)),
+        reply: ReplyFormat::ProseAndStance,
         can_concede: true,
         verb: Some(verb.into()),
         side: Some(side.into()),
-        ..RoleDescription::default()
+        ..SeatRoleDescription::default()
     }
 }
 
-impl ModeRules for Debate {
+impl ModeRules for DebateMode {
     fn describe(&self) -> ModeDescription {
-        let a = SingleSeat::new("A", SeatField::Agent1, "claude")
+        let a = SingleSeatRoleOption::new("A", AgentFieldInRequest::Agent1, "claude")
             .described("Seat A", "Seat A, which proposes or argues for");
-        let b = SingleSeat::new("B", SeatField::Agent2, "codex")
+        let b = SingleSeatRoleOption::new("B", AgentFieldInRequest::Agent2, "codex")
             .described("Seat B", "Seat B, which challenges or argues against");
-        let contrarian = SingleSeat::new("Contrarian", SeatField::ContrarianBackend, "codex")
-            .described("Contrarian", "The contrarian");
+        let contrarian = SingleSeatRoleOption::new(
+            "Contrarian",
+            AgentFieldInRequest::ContrarianBackend,
+            "codex",
+        )
+        .described("Contrarian", "The contrarian");
         ModeDescription {
             name: MODE,
             command: "debate".into(),
@@ -50,22 +54,33 @@ impl ModeRules for Debate {
             roles: vec![
                 debater(PROPOSER, "proposes", "for", a),
                 debater(CHALLENGER, "challenges", "against", b),
-                RoleDescription {
+                SeatRoleDescription {
                     name: CONTRARIAN,
-                    seating: Some(RoleSeating::One(contrarian)),
+                    seating: Some(SingleSeatOrGroup::One(contrarian)),
                     searches: true,
                     mark: Some('!'),
-                    ..RoleDescription::default()
+                    ..SeatRoleDescription::default()
                 },
             ],
             phases: vec![
-                Phase::new([PROPOSER, CHALLENGER], Schedule::Sequential, Visibility::Everything),
-                Phase::new([CONTRARIAN], Schedule::BetweenRounds, Visibility::Everything),
+                RoundPhase::new(
+                    [PROPOSER, CHALLENGER],
+                    SpeakingOrder::Sequential,
+                    TurnVisibility::Everything,
+                ),
+                RoundPhase::new(
+                    [CONTRARIAN],
+                    SpeakingOrder::BetweenRounds,
+                    TurnVisibility::Everything,
+                ),
             ],
             default_rounds: Some(5),
             stop_rules: vec![StopRule::Concession, StopRule::Settled],
             result: vec![
-                ResultSection::Verdict { judge_name: "Judge".into(), sees: Visibility::Everything },
+                ResultSection::Verdict {
+                    judge_name: "Judge".into(),
+                    sees: TurnVisibility::Everything,
+                },
                 ResultSection::Votes,
             ],
             ..ModeDescription::default()

@@ -4,8 +4,8 @@
 use protocol::{
     Agent, Mode, ModeDescription, Role,
     mode::{
-        Phase, ReplyShape, ResultSection, RoleDescription, RoleSeating, Schedule, SeatGroup,
-        StopRule, Visibility,
+        ReplyFormat, ResultSection, RoundPhase, SeatGroupDefaults, SeatRoleDescription,
+        SingleSeatOrGroup, SpeakingOrder, StopRule, TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -15,9 +15,9 @@ use crate::{ModeRules, SeatPrompt, TurnRequest, fill, follow_up};
 pub const MODE: Mode = Mode::new("panel");
 const PANELIST: Role = Role::new("panelist");
 
-pub(super) struct Panel;
+pub(super) struct PanelMode;
 
-impl ModeRules for Panel {
+impl ModeRules for PanelMode {
     fn describe(&self) -> ModeDescription {
         let default_agent = Agent { model: Some("sonnet".into()), ..Agent::on("claude") };
         ModeDescription {
@@ -28,23 +28,27 @@ impl ModeRules for Panel {
             tagline: "Several points of view discuss it over a few rounds.".into(),
             topic_name: "topic".into(),
             topic_help: "The question".into(),
-            roles: vec![RoleDescription {
+            roles: vec![SeatRoleDescription {
                 name: PANELIST,
-                seating: Some(RoleSeating::Group(SeatGroup {
+                seating: Some(SingleSeatOrGroup::Group(SeatGroupDefaults {
                     default_size: 5,
                     default_agent,
                     wants_different_models: false,
                 })),
-                reply: ReplyShape::ProseAndStance,
-                ..RoleDescription::default()
+                reply: ReplyFormat::ProseAndStance,
+                ..SeatRoleDescription::default()
             }],
-            phases: vec![Phase::new([PANELIST], Schedule::Parallel, Visibility::Blind)],
+            phases: vec![RoundPhase::new(
+                [PANELIST],
+                SpeakingOrder::Parallel,
+                TurnVisibility::Blind,
+            )],
             default_rounds: Some(5),
             stop_rules: vec![StopRule::Settled],
             result: vec![
                 ResultSection::Verdict {
                     judge_name: "Synthesizer".into(),
-                    sees: Visibility::Everything,
+                    sees: TurnVisibility::Everything,
                 },
                 ResultSection::Votes,
             ],

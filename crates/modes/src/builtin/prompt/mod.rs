@@ -3,8 +3,8 @@
 use protocol::{
     Mode, ModeDescription, Role,
     mode::{
-        Phase, ReplyShape, ResultSection, RoleDescription, RoleSeating, Schedule, SeatField,
-        SingleSeat, Visibility,
+        AgentFieldInRequest, ReplyFormat, ResultSection, RoundPhase, SeatRoleDescription,
+        SingleSeatOrGroup, SingleSeatRoleOption, SpeakingOrder, TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -14,11 +14,11 @@ use crate::{ModeRules, SeatPrompt, TurnRequest};
 pub const MODE: Mode = Mode::new("prompt");
 pub const ASSISTANT: Role = Role::new("assistant");
 
-pub(super) struct Prompt;
+pub(super) struct PromptMode;
 
-impl ModeRules for Prompt {
+impl ModeRules for PromptMode {
     fn describe(&self) -> ModeDescription {
-        let seat = SingleSeat::new("Assistant", SeatField::Backend, "claude")
+        let seat = SingleSeatRoleOption::new("Assistant", AgentFieldInRequest::Backend, "claude")
             .described("Assistant", "Who answers");
         ModeDescription {
             name: MODE,
@@ -27,13 +27,17 @@ impl ModeRules for Prompt {
             about: "Ask one model, and print only its answer".into(),
             topic_name: "text".into(),
             topic_help: "What to ask".into(),
-            roles: vec![RoleDescription {
+            roles: vec![SeatRoleDescription {
                 name: ASSISTANT,
-                seating: Some(RoleSeating::One(seat)),
-                reply: ReplyShape::Answer,
-                ..RoleDescription::default()
+                seating: Some(SingleSeatOrGroup::One(seat)),
+                reply: ReplyFormat::Answer,
+                ..SeatRoleDescription::default()
             }],
-            phases: vec![Phase::new([ASSISTANT], Schedule::Sequential, Visibility::Everything)],
+            phases: vec![RoundPhase::new(
+                [ASSISTANT],
+                SpeakingOrder::Sequential,
+                TurnVisibility::Everything,
+            )],
             result: vec![ResultSection::Answer(ASSISTANT)],
             ..ModeDescription::default()
         }

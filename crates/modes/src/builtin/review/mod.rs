@@ -1,12 +1,15 @@
 //! The review mode, which adapts the `review` crate to the interface of a mode.
 
 use protocol::{
-    Agent, Ending, Event, Limits, Mode, ModeDescription, Role, SessionKind,
-    mode::{Phase, ReplyShape, RoleDescription, RoleSeating, Schedule, SeatGroup, Visibility},
+    Agent, ConfiguredLimits, Ending, Event, Mode, ModeDescription, Role, SessionKind,
+    mode::{
+        ReplyFormat, RoundPhase, SeatGroupDefaults, SeatRoleDescription, SingleSeatOrGroup,
+        SpeakingOrder, TurnVisibility,
+    },
 };
 use review::{
-    ReviewSession, Stage, ledger, prompts,
-    steps::{self, Call, Step},
+    FindOrCheckStep, ReviewSession, ledger, prompts,
+    steps::{self, NextReviewStep, ReviewTurnRequest},
 };
 use transcript::Transcript;
 
@@ -15,11 +18,11 @@ use crate::{ModeRules, NextStep, SeatPrompt, TurnRequest};
 pub const MODE: Mode = Mode::new("review");
 const REVIEWER: Role = Role::new("reviewer");
 
-pub(super) struct Review;
+pub(super) struct ReviewMode;
 
-impl ModeRules for Review {
+impl ModeRules for ReviewMode {
     fn describe(&self) -> ModeDescription {
-        let seats = SeatGroup {
+        let seats = SeatGroupDefaults {
             default_size: 2,
             default_agent: Agent::on("claude"),
             wants_different_models: true,
@@ -33,13 +36,13 @@ impl ModeRules for Review {
             tagline: "Models look for faults in a change or a document, and check each other's findings.".into(),
             topic_name: "focus".into(),
             topic_help: "What to look at most".into(),
-            roles: vec![RoleDescription {
+            roles: vec![SeatRoleDescription {
                 name: REVIEWER,
-                seating: Some(RoleSeating::Group(seats)),
-                reply: ReplyShape::Findings,
-                ..RoleDescription::default()
+                seating: Some(SingleSeatOrGroup::Group(seats)),
+                reply: ReplyFormat::Findings,
+                ..SeatRoleDescription::default()
             }],
-            phases: vec![Phase::new([REVIEWER], Schedule::Parallel, Visibility::Nothing)],
+            phases: vec![RoundPhase::new([REVIEWER], SpeakingOrder::Parallel, TurnVisibility::Nothing)],
             default_rounds: Some(2),
             has_fixed_rounds: true,
             ..ModeDescription::default()
@@ -47,7 +50,7 @@ impl ModeRules for Review {
     }
 
     fn prompt(&self, transcript: &Transcript, request: &TurnRequest) -> SeatPrompt {
-        let stage = Stage::of_round(request.round);
+        let stage = FindOrCheckStep::of_round(request.round);
         let cue =
             transcript.as_review().map(|session| prompts::cue(&session, &request.seat.id, stage));
         SeatPrompt { instructions: prompts::instructions(stage), cue: cue.unwrap_or_default() }
@@ -55,25 +58,25 @@ impl ModeRules for Review {
 }
 
 pub(crate) fn next(session: &ReviewSession) -> NextStep {
-    let request = |Call { number, stage, seat }| TurnRequest {
+    let request = |ReviewTurnRequest { number, stage, seat }| TurnRequest {
         number,
         round: stage.round(),
         seat,
         first_side: None,
     };
     match steps::next(session) {
-        Step::Ask(calls) => NextStep::Speak(calls.into_iter().map(request).collect()),
-        Step::Pool { .. } => NextStep::Conclude,
-        Step::Halt(state) => NextStep::Halt(state),
-        Step::Finish => NextStep::Finish { ending: Ending::Rounds, winner: None },
+        NextReviewStep::Ask(calls) => NextStep::Speak(calls.into_iter().map(request).collect()),
+        NextReviewStep::Pool { .. } => NextStep::Conclude,
+        NextReviewStep::Halt(state) => NextStep::Halt(state),
+        NextReviewStep::Finish => NextStep::Finish { ending: Ending::Rounds, winner: None },
     }
 }
 
-pub(crate) fn conclusion(session: &ReviewSession, limits: &Limits) -> Event {
-    let part = if let Step::Pool { part } = steps::next(session) { part } else { 1 };
+pub(crate) fn conclusion(session: &ReviewSession, limits: &ConfiguredLimits) -> Event {
+    let part = if let NextReviewStep::Pool { part } = steps::next(session) { part } else { 1 };
     ledger::pool(session, part, limits.findings)
 }
 
 pub(crate) fn can_continue_without(session: &ReviewSession, failed: &TurnRequest) -> bool {
-    steps::can_continue_without(session, Stage::of_round(failed.round))
+    steps::can_continue_without(session, FindOrCheckStep::of_round(failed.round))
 }

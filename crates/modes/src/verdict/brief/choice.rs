@@ -1,6 +1,6 @@
 //! Extracts the judge's choice among a session's options.
 
-use crate::{blocks::Block, stance};
+use crate::{blocks::TaggedBlock, stance};
 
 const LABELS: [&str; 3] = ["option", "choice", "chosen option"];
 
@@ -8,7 +8,7 @@ const LABELS: [&str; 3] = ["option", "choice", "chosen option"];
 /// stance block names. A line that names no option exactly stays in the text and chooses nothing.
 pub(super) fn extract(
     text: &str,
-    blocks: &[Block],
+    blocks: &[TaggedBlock],
     options: &[String],
 ) -> (String, Option<String>) {
     let named_on = |line: &str| {

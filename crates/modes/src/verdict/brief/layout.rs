@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use protocol::{Verdict, prose::Fence};
+use protocol::{Verdict, prose::CodeFence};
 
 use super::winner;
-use crate::verdict::headings::{self, Heading, SECTION_COUNT};
+use crate::verdict::headings::{self, SECTION_COUNT, VerdictHeading};
 
 /// The maximum number of points in a section. Any further points are appended to the last one.
 const MAX_POINTS: usize = 50;
 
 /// The lines of a judge's reply, grouped by the section of the verdict that they belong to.
 #[derive(Default)]
-pub(super) struct BriefLayout<'a> {
+pub(super) struct JudgeReplySections<'a> {
     pub sections: [Vec<&'a str>; SECTION_COUNT],
     /// The headings that the judge wrote in a language other than English, keyed by the verdict's
     /// field name.
@@ -22,7 +22,7 @@ pub(super) struct BriefLayout<'a> {
     pub side: Option<&'static str>,
 }
 
-impl<'a> BriefLayout<'a> {
+impl<'a> JudgeReplySections<'a> {
     pub fn of(text: &'a str, is_contest: bool) -> Self {
         let lines = unwrapped_lines(text);
         let mut layout = Self::default();
@@ -30,7 +30,7 @@ impl<'a> BriefLayout<'a> {
         let headings = headings::find(&lines);
         let mut rest = lines.iter().copied().zip(headings.iter().copied());
         while let Some((line, heading)) = rest.next() {
-            if let Some(Heading { section: Some(index), title, rest, .. }) = heading {
+            if let Some(VerdictHeading { section: Some(index), title, rest, .. }) = heading {
                 section = index;
                 layout.has_headings = true;
                 if let Some(rest) = rest {
@@ -85,10 +85,10 @@ fn unwrapped_lines(text: &str) -> Vec<&str> {
     let inside = text.trim_start().strip_prefix("<verdict>");
     let text = inside.map_or(text, |text| text.strip_suffix("</verdict>").unwrap_or(text));
     let mut lines: Vec<&str> = text.lines().skip_while(|line| line.trim().is_empty()).collect();
-    let fences: Vec<(usize, Fence)> = lines
+    let fences: Vec<(usize, CodeFence)> = lines
         .iter()
         .enumerate()
-        .filter_map(|(index, line)| Some((index, Fence::on(line)?)))
+        .filter_map(|(index, line)| Some((index, CodeFence::on(line)?)))
         .collect();
     let first_heading = lines.iter().position(|line| headings::opens_answer(line));
     // If there is no answer heading, a fence counts as wrapping the reply only if it runs from the

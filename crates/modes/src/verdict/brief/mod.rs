@@ -6,16 +6,18 @@ mod echo;
 mod layout;
 mod winner;
 
-use protocol::{Agreement, Claim, Limits, QuotedText, SeatId, Turn, Verdict, prose};
+use protocol::{
+    Claim, ClaimAgreementLevel, ConfiguredLimits, QuotedText, SeatId, Turn, Verdict, prose,
+};
 use transcript::Transcript;
 
-use self::layout::{BriefLayout, split_points};
+use self::layout::{JudgeReplySections, split_points};
 use super::{claims, quotes::QuoteVerifier};
 use crate::blocks;
 
 /// The verdict that was parsed from one reply of the judge, and the winner that the reply names.
 #[derive(Debug, Default)]
-pub(super) struct ParsedBrief {
+pub(super) struct ParsedJudgeReply {
     pub verdict: Verdict,
     pub winner: Option<SeatId>,
 }
@@ -24,11 +26,11 @@ pub(super) fn read(
     brief: &Turn,
     transcript: &Transcript,
     is_contest: bool,
-    limits: &Limits,
-) -> ParsedBrief {
+    limits: &ConfiguredLimits,
+) -> ParsedJudgeReply {
     let (text, blocks) = blocks::split(&brief.text, claims::TAGS);
     let (text, option) = choice::extract(&text, &blocks, &transcript.spec.options);
-    let layout = BriefLayout::of(&text, is_contest);
+    let layout = JudgeReplySections::of(&text, is_contest);
     let seats: Vec<SeatId> = transcript.speakers().map(|seat| seat.id.clone()).collect();
     let winner = seats.iter().find(|id| Some(id.as_str()) == layout.side).cloned();
 
@@ -45,10 +47,14 @@ pub(super) fn read(
     // The judge reports agreements and disputes as claims, but scripts also expect to find them in
     // the `agreed` and `disputed` lists.
     if agreed.is_empty() {
-        agreed = points_of(&claims, &seats, &[Agreement::AllBlind, Agreement::AllAfterReading]);
+        agreed = points_of(
+            &claims,
+            &seats,
+            &[ClaimAgreementLevel::AllBlind, ClaimAgreementLevel::AllAfterReading],
+        );
     }
     if disputed.is_empty() {
-        disputed = points_of(&claims, &seats, &[Agreement::Disputed]);
+        disputed = points_of(&claims, &seats, &[ClaimAgreementLevel::Disputed]);
     }
     let verdict = Verdict {
         summary: prose::summary(&answer.text).to_owned(),
@@ -67,10 +73,14 @@ pub(super) fn read(
         partly_checked: verifier.has_exceeded_limit(),
         ..Verdict::default()
     };
-    ParsedBrief { verdict, winner }
+    ParsedJudgeReply { verdict, winner }
 }
 
-fn points_of(claims: &[Claim], seats: &[SeatId], agreements: &[Agreement]) -> Vec<QuotedText> {
+fn points_of(
+    claims: &[Claim],
+    seats: &[SeatId],
+    agreements: &[ClaimAgreementLevel],
+) -> Vec<QuotedText> {
     let matching = claims.iter().filter(|claim| agreements.contains(&claim.agreement(seats)));
     matching.map(|claim| QuotedText { text: claim.text.clone(), quotes: Vec::new() }).collect()
 }
@@ -79,13 +89,13 @@ fn points_of(claims: &[Claim], seats: &[SeatId], agreements: &[Agreement]) -> Ve
 /// been removed from `text`.
 pub(super) fn answer_in(text: &str, transcript: &Transcript, is_contest: bool) -> String {
     let (text, _) = choice::extract(text, &[], &transcript.spec.options);
-    BriefLayout::of(&text, is_contest).answer()
+    JudgeReplySections::of(&text, is_contest).answer()
 }
 
 /// Returns the answer and every listed point of a judge's reply, with their quotations unverified.
 pub(super) fn points_in(reply: &str, transcript: &Transcript, is_contest: bool) -> Vec<String> {
     let (text, _) = choice::extract(&without_blocks(reply), &[], &transcript.spec.options);
-    let layout = BriefLayout::of(&text, is_contest);
+    let layout = JudgeReplySections::of(&text, is_contest);
     let listed = layout.sections[1..].iter().flat_map(|lines| split_points(lines));
     [layout.answer()].into_iter().chain(listed).collect()
 }
@@ -97,7 +107,7 @@ pub(super) fn without_blocks(text: &str) -> String {
 /// Whether the judge's reply gives an answer in words of its own, with or without headings.
 pub(super) fn is_readable(text: &str) -> bool {
     let text = without_blocks(text);
-    let layout = BriefLayout::of(&text, false);
+    let layout = JudgeReplySections::of(&text, false);
     let mut lines: Vec<&str> = layout.sections[0].iter().map(|line| line.trim()).collect();
     // A line that only names the winner counts as an answer only if the reply has section headings.
     let is_ruling = |line: &str| !layout.has_headings && winner::is_only_winner_line(line);

@@ -1,6 +1,6 @@
 //! Determines which source is named by a citation's label, or by the sentence before a quotation.
 
-use protocol::{SeatId, Spec};
+use protocol::{SeatId, SessionSpec};
 use transcript::Transcript;
 use unicode_normalization::UnicodeNormalization;
 
@@ -56,7 +56,7 @@ const TURN_LABELS: [&str; 19] = [
 
 /// The source to which a citation attributes its words.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Attribution {
+pub(crate) enum CitedSource {
     Turn(u32),
     Seat(SeatId),
     /// A document, under the name that the citation uses. No document of that name need exist.
@@ -67,7 +67,7 @@ pub(crate) enum Attribution {
 
 /// The seats and documents that a citation in one session can name.
 pub(super) struct CitableSources<'a> {
-    pub spec: &'a Spec,
+    pub spec: &'a SessionSpec,
     pub documents: DocumentNames,
 }
 
@@ -78,11 +78,11 @@ impl<'a> CitableSources<'a> {
 
     /// Returns the source that `label` names, as in `T3`, `B, turn 3`, `Pragmatist`, `User` or
     /// `lease.txt, §2:`.
-    pub fn source_for_label(&self, label: &str) -> Option<Attribution> {
+    pub fn source_for_label(&self, label: &str) -> Option<CitedSource> {
         self.person(label).or_else(|| self.document(label))
     }
 
-    fn person(&self, label: &str) -> Option<Attribution> {
+    fn person(&self, label: &str) -> Option<CitedSource> {
         let spec = self.spec;
         let label = label.trim_matches(|c| SEPARATORS.contains(&c) || c == '*');
         let lower = label.to_lowercase();
@@ -91,17 +91,17 @@ impl<'a> CitableSources<'a> {
             || spec.seats.iter().find(|seat| seat.id != SeatId::Judge && seat.id.as_str() == label);
         match named_in_text(spec, label).into_iter().next() {
             _ if self.documents.mentioned_in(label).is_some() => None,
-            Some(turn @ Attribution::Turn(_)) if label.split(' ').count() <= 5 => Some(turn),
-            Some(Attribution::Seat(id)) if is(&spec.name_of(&id)) => Some(Attribution::Seat(id)),
-            _ if USER_LABELS.into_iter().any(is) => Some(Attribution::User),
-            _ if is("verdict") => Some(Attribution::Verdict),
-            _ => seat().map(|seat| Attribution::Seat(seat.id.clone())),
+            Some(turn @ CitedSource::Turn(_)) if label.split(' ').count() <= 5 => Some(turn),
+            Some(CitedSource::Seat(id)) if is(&spec.name_of(&id)) => Some(CitedSource::Seat(id)),
+            _ if USER_LABELS.into_iter().any(is) => Some(CitedSource::User),
+            _ if is("verdict") => Some(CitedSource::Verdict),
+            _ => seat().map(|seat| CitedSource::Seat(seat.id.clone())),
         }
     }
 
     /// Returns the document that `label` names, provided that the rest of the label is a location
     /// in that document. For example, `(lease.txt never says "…")` is not a citation.
-    fn document(&self, label: &str) -> Option<Attribution> {
+    fn document(&self, label: &str) -> Option<CitedSource> {
         let (name, rest) = self.documents.split(label)?;
         let ends_in_colon = rest.trim_end().ends_with(COLONS);
         let is_locator = ends_in_colon
@@ -110,19 +110,19 @@ impl<'a> CitableSources<'a> {
         let is_locator =
             is_locator || self.documents.mentioned_in(label).is_some() && rest.trim().is_empty();
         (is_locator && rest.split_whitespace().count() <= MAX_LOCATOR_WORDS)
-            .then_some(Attribution::Document(name))
+            .then_some(CitedSource::Document(name))
     }
 }
 
 /// Returns the turns that `text` names or, if it names no turn, the seats that it names.
-pub(super) fn named_in_text(spec: &Spec, text: &str) -> Vec<Attribution> {
+pub(super) fn named_in_text(spec: &SessionSpec, text: &str) -> Vec<CitedSource> {
     let starts = || {
         let all =
             text.char_indices().filter(|(index, _)| !text[..*index].ends_with(is_word_character));
         all.map(|(index, _)| &text[index..])
     };
-    let turns: Vec<Attribution> =
-        starts().filter_map(turn_number).map(|(number, _)| Attribution::Turn(number)).collect();
+    let turns: Vec<CitedSource> =
+        starts().filter_map(turn_number).map(|(number, _)| CitedSource::Turn(number)).collect();
     if !turns.is_empty() {
         return turns;
     }
@@ -134,7 +134,7 @@ pub(super) fn named_in_text(spec: &Spec, text: &str) -> Vec<Attribution> {
     let seats = spec.seats.iter().filter(|seat| seat.id != SeatId::Judge);
     seats
         .filter(|seat| is_named(&seat.name))
-        .map(|seat| Attribution::Seat(seat.id.clone()))
+        .map(|seat| CitedSource::Seat(seat.id.clone()))
         .collect()
 }
 

@@ -10,11 +10,11 @@ mod marks;
 
 use std::ops::Range;
 
-use protocol::{Verdict, prose::CodeBlocks, text::clip};
+use protocol::{Verdict, prose::CodeBlockTracker, text::clip};
 use transcript::Transcript;
 
 use self::credits::{CitableSources, SEPARATORS, turn_number};
-pub(crate) use self::{credits::Attribution, documents::matches_document_name};
+pub(crate) use self::{credits::CitedSource, documents::matches_document_name};
 pub(super) use self::{documents::ANY_DOCUMENT, marks::BRACKETS};
 use super::words::word_count;
 
@@ -35,7 +35,7 @@ const COLONS: [char; 2] = [':', '：'];
 
 /// The way in which a citation is written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum CitationForm {
+pub(crate) enum CitationSyntax {
     /// The citation has brackets and quotation marks, as in `[T3: "words"]`.
     Bracketed,
     /// The citation has brackets but no quotation marks, as in `[T3: words]`.
@@ -48,18 +48,18 @@ pub(crate) enum CitationForm {
 
 /// A quotation that was found in a reply and has not been verified yet.
 #[derive(Debug)]
-pub(crate) struct Citation<'a> {
+pub(crate) struct UnverifiedCitation<'a> {
     pub words: &'a str,
     /// The sources to which the words are attributed. A match in any one of them is enough, and an
     /// empty list allows every source.
-    pub credits: Vec<Attribution>,
-    pub form: CitationForm,
+    pub credits: Vec<CitedSource>,
+    pub form: CitationSyntax,
     /// The label before the words inside the brackets, and any page or section after the words.
     pub label: [&'a str; 2],
 }
 
-impl<'a> Citation<'a> {
-    pub fn new(words: &'a str, credits: Vec<Attribution>, form: CitationForm) -> Self {
+impl<'a> UnverifiedCitation<'a> {
+    pub fn new(words: &'a str, credits: Vec<CitedSource>, form: CitationSyntax) -> Self {
         Self { words, credits, form, label: ["", ""] }
     }
 }
@@ -68,15 +68,15 @@ impl<'a> Citation<'a> {
 #[derive(Debug)]
 pub(crate) struct CitationGroup<'a> {
     pub span: Range<usize>,
-    pub citations: Vec<Citation<'a>>,
+    pub citations: Vec<UnverifiedCitation<'a>>,
 }
 
 /// The parsed citations, and the remaining text after them.
-type ParsedCitations<'p> = (Vec<Citation<'p>>, &'p str);
+type ParsedCitations<'p> = (Vec<UnverifiedCitation<'p>>, &'p str);
 
 /// The start of a citation, as in `T3: "`.
-struct CitationOpening<'p> {
-    credits: Vec<Attribution>,
+struct ParsedCitationPrefix<'p> {
+    credits: Vec<CitedSource>,
     label: &'p str,
     /// The text after the opening quotation mark.
     inside: &'p str,
@@ -111,7 +111,7 @@ impl<'a> CitationParser<'a> {
     /// Returns all the citations in `text`, in order. Fenced code is skipped.
     pub fn read<'p>(&mut self, text: &'p str) -> Vec<CitationGroup<'p>> {
         let mut found = Vec::new();
-        let mut code = CodeBlocks::default();
+        let mut code = CodeBlockTracker::default();
         let mut prose_start = 0;
         let mut offset = 0;
         for line in text.split_inclusive('\n') {
@@ -168,7 +168,7 @@ impl<'a> CitationParser<'a> {
         let label = label.filter(|label| self.parse_opening(label, false).is_none());
         let credit = label.and_then(|label| {
             let mentioned =
-                || self.citable.documents.mentioned_in(label).map(Attribution::Document);
+                || self.citable.documents.mentioned_in(label).map(CitedSource::Document);
             self.citable.source_for_label(label).or_else(mentioned)
         });
         // A straight single mark is most often an apostrophe.
@@ -179,17 +179,17 @@ impl<'a> CitationParser<'a> {
         let is_labelled = credit.is_some() || before.trim_end().ends_with(COLONS);
         let credits = credit.map_or_else(|| self.credited_before(before), |credit| vec![credit]);
         let is_explicit = credits.iter().any(|credit| match credit {
-            Attribution::Turn(_) => true,
-            Attribution::Document(_) => is_labelled,
+            CitedSource::Turn(_) => true,
+            CitedSource::Document(_) => is_labelled,
             _ => false,
         });
         let counts = is_explicit || word_count(words) >= MIN_PLAIN_QUOTATION_WORDS;
-        let citation = Citation::new(words, credits, CitationForm::Plain);
+        let citation = UnverifiedCitation::new(words, credits, CitationSyntax::Plain);
         Some((Vec::from_iter(counts.then_some(citation)), after))
     }
 
     /// Returns the document, turns or seats that the sentence before a plain quotation names.
-    fn credited_before(&self, before: &str) -> Vec<Attribution> {
+    fn credited_before(&self, before: &str) -> Vec<CitedSource> {
         let line = before.trim_end().rsplit('\n').next().unwrap_or_default();
         let near =
             &line[line.ceil_char_boundary(line.len().saturating_sub(DOCUMENT_CLAUSE_BYTES))..];
@@ -197,7 +197,7 @@ impl<'a> CitationParser<'a> {
         let mut stops = near.rmatch_indices(". ").map(|(index, _)| &near[index + 2..]);
         let near = stops.find(|after| !after.starts_with(char::is_numeric)).unwrap_or(near);
         if let Some(name) = self.citable.documents.mentioned_in(near) {
-            return vec![Attribution::Document(name)];
+            return vec![CitedSource::Document(name)];
         }
         let sentence = line.rsplit(". ").next().and_then(|text| text.rsplit('。').next());
         credits::named_in_text(self.citable.spec, sentence.unwrap_or_default())
@@ -235,20 +235,20 @@ impl<'a> CitationParser<'a> {
         let label = &inside[..inside.len() - words.len()];
         let is_plain = !in_code && self.has_plain_quotation(&inside[..label.len() + span.len()]);
         let is_known = is_square || label.contains(COLONS);
-        let citation = Citation::new(span, credits, CitationForm::Unreadable);
+        let citation = UnverifiedCitation::new(span, credits, CitationSyntax::Unreadable);
         (is_known && !is_plain && !self.has_exceeded_limit()).then(|| (vec![citation], after))
     }
 
     /// Parses the rest of a citation after its opening, such as `words"]` or `words"; B: "more"]`.
     fn parse_with_marks<'p>(
         &mut self,
-        mut opening: CitationOpening<'p>,
+        mut opening: ParsedCitationPrefix<'p>,
         close: char,
     ) -> Option<ParsedCitations<'p>> {
         let mut citations = Vec::new();
         while self.count_attempt() {
-            let CitationOpening { credits, label, inside } = opening;
-            let is_document = matches!(credits[..], [Attribution::Document(_)]);
+            let ParsedCitationPrefix { credits, label, inside } = opening;
+            let is_document = matches!(credits[..], [CitedSource::Document(_)]);
             let mut marks = until_next_citation(inside).match_indices(marks::is_closing);
             let (end, locator, rest, next) = marks.find_map(|(end, mark)| {
                 let after = &inside[end + mark.len()..];
@@ -262,7 +262,7 @@ impl<'a> CitationParser<'a> {
                 let same_author = joined.or(Some(rest).filter(|_| is_list));
                 let same_author =
                     same_author.and_then(|it| it.strip_prefix(['"', '“', '„', '«', '「']));
-                let next = same_author.map(|inside| CitationOpening {
+                let next = same_author.map(|inside| ParsedCitationPrefix {
                     credits: credits.clone(),
                     label,
                     inside,
@@ -274,10 +274,10 @@ impl<'a> CitationParser<'a> {
                     .then_some((end, locator, rest, next))
             })?;
             let words = &inside[..end];
-            citations.push(Citation {
+            citations.push(UnverifiedCitation {
                 words,
                 credits,
-                form: CitationForm::Bracketed,
+                form: CitationSyntax::Bracketed,
                 label: [label, locator],
             });
             if let Some(after) = strip_closing_bracket(rest, close) {
@@ -314,16 +314,20 @@ impl<'a> CitationParser<'a> {
             return None;
         }
         let form = if after_colon.is_some() && is_closed {
-            CitationForm::Unmarked
+            CitationSyntax::Unmarked
         } else {
-            CitationForm::Unreadable
+            CitationSyntax::Unreadable
         };
-        Some((vec![Citation::new(words, vec![Attribution::Turn(turn)], form)], after))
+        Some((vec![UnverifiedCitation::new(words, vec![CitedSource::Turn(turn)], form)], after))
     }
 
     /// Parses a label and an opening quotation mark, such as `T3: "`. If `any_label` is set, a
     /// label that ends in a colon is accepted even if it names no known source.
-    fn parse_opening<'p>(&self, text: &'p str, any_label: bool) -> Option<CitationOpening<'p>> {
+    fn parse_opening<'p>(
+        &self,
+        text: &'p str,
+        any_label: bool,
+    ) -> Option<ParsedCitationPrefix<'p>> {
         let start = clip(text, MAX_LABEL_BYTES);
         let ends = |c: char| marks::is_opening(c) || "\n[]【】".contains(c);
         let name_length = self.citable.documents.length_with_marks(start);
@@ -358,7 +362,7 @@ impl<'a> CitationParser<'a> {
             None if any_label && label.trim_end().ends_with(COLONS) => Vec::new(),
             None => return None,
         };
-        Some(CitationOpening { credits, label, inside: &text[index + mark.len()..] })
+        Some(ParsedCitationPrefix { credits, label, inside: &text[index + mark.len()..] })
     }
 }
 

@@ -3,17 +3,17 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{ChangedFile, UnreadFile};
+use crate::{ChangedFile, UnreviewedFile};
 
 /// A change that `modelrunner review` has read from a local checkout. The command sends this in
 /// place of `diff`, so that secrets stay on the user's machine.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
-pub struct Checkout {
+pub struct LocalChangeUpload {
     /// A description of the change, such as `the staged changes on main`.
     pub title: String,
     pub files: Vec<ChangedFile>,
-    pub unread: Vec<UnreadFile>,
+    pub unread: Vec<UnreviewedFile>,
     /// The text of `REVIEW.md`.
     pub guidance: Option<String>,
     /// A base64-encoded zip of files as they are after the change. If the seats have tools, the zip

@@ -8,14 +8,14 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Checkout, SeatRequest,
-    flag::{Flag, OptionGroup},
+    LocalChangeUpload, SeatRequest,
+    flag::{CliFlag, CliHelpSection},
     lenient,
-    values::FlagField,
+    values::FieldSettableByCliFlag,
 };
 use crate::{
     ContextMode, Document, Effort, Mode, ModeDescription, Network, Style,
-    mode::{Schedule, SeatField, StopRule},
+    mode::{AgentFieldInRequest, SpeakingOrder, StopRule},
 };
 
 macro_rules! start_options {
@@ -45,7 +45,7 @@ macro_rules! start_options {
                 pub $field: $kind,
             )+
             #[serde(skip_serializing_if = "Option::is_none")]
-            pub checkout: Option<Checkout>,
+            pub checkout: Option<LocalChangeUpload>,
             /// All remaining fields. Only the options that belong to the mode are accepted.
             #[serde(flatten)]
             #[schema(ignore)]
@@ -66,7 +66,7 @@ macro_rules! start_options {
             }
         }
 
-        pub(super) static DECLARATIONS: &[OptionDeclaration] = &[$(OptionDeclaration {
+        pub(super) static DECLARATIONS: &[StartOptionDefinition] = &[$(StartOptionDefinition {
             field: stringify!($field),
             help: $help,
             flag: $flag,
@@ -79,96 +79,96 @@ macro_rules! start_options {
 start_options! {
     /// The first seat
     #[serde(alias = "creator")]
-    agent1: Option<SeatRequest> = Flag::value("BACKEND").when(|mode| mode.has_seat(SeatField::Agent1)).for_agents();
+    agent1: Option<SeatRequest> = CliFlag::value("BACKEND").when(|mode| mode.has_seat(AgentFieldInRequest::Agent1)).for_agents();
     /// The second seat
     #[serde(alias = "critic")]
-    agent2: Option<SeatRequest> = Flag::value("BACKEND").when(|mode| mode.has_seat(SeatField::Agent2)).for_agents();
+    agent2: Option<SeatRequest> = CliFlag::value("BACKEND").when(|mode| mode.has_seat(AgentFieldInRequest::Agent2)).for_agents();
     /// How many seats
-    agents: Option<usize> = Flag::value("N").when(has_group).for_agents();
+    agents: Option<usize> = CliFlag::value("N").when(has_group).for_agents();
     /// The seats, one by one
-    seats: Vec<SeatRequest> = Flag::value("BACKEND[:MODEL][=FRAMING]").named("seat").when(has_group).for_agents();
+    seats: Vec<SeatRequest> = CliFlag::value("BACKEND[:MODEL][=FRAMING]").named("seat").when(has_group).for_agents();
     /// At most this many rounds
     #[serde(alias = "max_rounds", alias = "maxRounds")]
-    rounds: Option<u32> = Flag::value("N").alias("max-rounds").when(|mode| mode.has_rounds() && !mode.has_fixed_rounds).for_agents();
+    rounds: Option<u32> = CliFlag::value("N").alias("max-rounds").when(|mode| mode.has_rounds() && !mode.has_fixed_rounds).for_agents();
     /// Your own text, which stands as the first draft
     #[serde(deserialize_with = "lenient::document", skip_serializing_if = "Option::is_none")]
     #[schema(schema_with = lenient::document_schema)]
-    draft: Option<Document> = Flag::value("FILE").when(|mode| mode.drafter().is_some()).for_agents();
+    draft: Option<Document> = CliFlag::value("FILE").when(|mode| mode.drafter().is_some()).for_agents();
     /// A unified diff to review
     #[serde(deserialize_with = "lenient::documents", skip_serializing_if = "Vec::is_empty")]
     #[schema(schema_with = lenient::documents_schema)]
-    diff: Vec<Document> = Flag::value("FILE").when(ModeDescription::takes_change).for_agents();
+    diff: Vec<Document> = CliFlag::value("FILE").when(ModeDescription::takes_change).for_agents();
     /// Reviews with the same name here know each other's findings
     #[serde(skip_serializing_if = "Option::is_none")]
-    branch: Option<String> = Flag::value("NAME").when(ModeDescription::takes_change).for_agents();
+    branch: Option<String> = CliFlag::value("NAME").when(ModeDescription::takes_change).for_agents();
     /// exploratory (propose and challenge, the default) or adversarial (for and against)
-    style: Option<Style> = Flag::value("STYLE").when(ModeDescription::has_sides).for_agents();
+    style: Option<Style> = CliFlag::value("STYLE").when(ModeDescription::has_sides).for_agents();
     /// A contrarian speaks after every Nth round but the last
     #[serde(alias = "contrarianEvery")]
-    contrarian_every: Option<u32> = Flag::value("N").when(has_contrarian).for_agents();
+    contrarian_every: Option<u32> = CliFlag::value("N").when(has_contrarian).for_agents();
     /// The contrarian
     #[serde(alias = "contrarianBackend")]
-    contrarian_backend: Option<SeatRequest> = Flag::value("BACKEND").when(has_contrarian).for_agents();
+    contrarian_backend: Option<SeatRequest> = CliFlag::value("BACKEND").when(has_contrarian).for_agents();
     /// The contrarian's model
     #[serde(alias = "contrarianModel")]
-    contrarian_model: Option<String> = Flag::value("MODEL").when(has_contrarian);
+    contrarian_model: Option<String> = CliFlag::value("MODEL").when(has_contrarian);
 
     /// The choices that the seats vote on
-    options: Vec<String> = Flag::value("TEXT").named("option").under(OptionGroup::Deciding).when(ModeDescription::has_votes).for_agents();
+    options: Vec<String> = CliFlag::value("TEXT").named("option").under(CliHelpSection::Deciding).when(ModeDescription::has_votes).for_agents();
     /// Stop once no seat has moved for two rounds
-    until_settled: bool = Flag::SWITCH.under(OptionGroup::Deciding).when(|mode| mode.stop_rules.contains(&StopRule::Settled)).for_agents();
+    until_settled: bool = CliFlag::SWITCH.under(CliHelpSection::Deciding).when(|mode| mode.stop_rules.contains(&StopRule::Settled)).for_agents();
     /// Wait after each round for optional guidance
-    interactive: bool = Flag::SWITCH.under(OptionGroup::Deciding).when(|mode| mode.kind == crate::SessionKind::Argument);
+    interactive: bool = CliFlag::SWITCH.under(CliHelpSection::Deciding).when(|mode| mode.kind == crate::SessionKind::Argument);
     /// Who writes the answer. By default, the first seat's agent
-    judge: Option<SeatRequest> = Flag::value("BACKEND").under(OptionGroup::Deciding).when(ModeDescription::has_verdict).for_agents();
+    judge: Option<SeatRequest> = CliFlag::value("BACKEND").under(CliHelpSection::Deciding).when(ModeDescription::has_verdict).for_agents();
     /// Whether a judge writes an answer
-    verdict: Option<bool> = Flag::off("no-verdict", "Skip the judge's answer and its calls").under(OptionGroup::Deciding).when(ModeDescription::has_verdict).for_agents();
+    verdict: Option<bool> = CliFlag::off("no-verdict", "Skip the judge's answer and its calls").under(CliHelpSection::Deciding).when(ModeDescription::has_verdict).for_agents();
 
     /// The backend of every seat that is not given its own
-    backend: Option<SeatRequest> = Flag::value("BACKEND").under(OptionGroup::EveryMode).for_agents();
-    /// The model of every speaking seat that names none
-    model: Option<String> = Flag::value("MODEL").under(OptionGroup::EveryMode).for_agents();
+    backend: Option<SeatRequest> = CliFlag::value("BACKEND").under(CliHelpSection::EveryMode).for_agents();
+    /// The model of every seat that names none, except the judge and the contrarian
+    model: Option<String> = CliFlag::value("MODEL").under(CliHelpSection::EveryMode).for_agents();
     /// How hard the seats think: low, medium, high, xhigh or max
-    effort: Option<Effort> = Flag::value("EFFORT").under(OptionGroup::EveryMode).for_agents();
+    effort: Option<Effort> = CliFlag::value("EFFORT").under(CliHelpSection::EveryMode).for_agents();
     /// What the models should know. `session:ID` attaches an earlier session
     #[serde(deserialize_with = "lenient::documents")]
     #[schema(schema_with = lenient::documents_schema)]
-    context: Vec<Document> = Flag::value("TEXT|FILE").under(OptionGroup::EveryMode).for_agents();
+    context: Vec<Document> = CliFlag::value("TEXT|FILE").under(CliHelpSection::EveryMode).for_agents();
     /// open (background, the default), strict (stay grounded in it) or none (not sent)
     #[serde(alias = "contextMode")]
-    context_mode: Option<ContextMode> = Flag::value("MODE").under(OptionGroup::EveryMode).for_agents();
+    context_mode: Option<ContextMode> = CliFlag::value("MODE").under(CliHelpSection::EveryMode).for_agents();
     /// Whether the models are sent the saved backgrounds, as they are by default
     #[serde(skip_serializing_if = "Option::is_none")]
-    background: Option<bool> = Flag::off("no-background", "Do not send the saved backgrounds").under(OptionGroup::EveryMode).when(ModeDescription::takes_background).for_agents();
+    background: Option<bool> = CliFlag::off("no-background", "Do not send the saved backgrounds").under(CliHelpSection::EveryMode).when(ModeDescription::takes_background).for_agents();
     /// Send your own background although colleagues can read the session
     #[serde(skip_serializing_if = "std::ops::Not::not")]
-    my_background: bool = Flag::SWITCH.under(OptionGroup::EveryMode).when(ModeDescription::takes_background);
+    my_background: bool = CliFlag::SWITCH.under(CliHelpSection::EveryMode).when(ModeDescription::takes_background);
     /// Start no turn once it has all cost this many US dollars
     #[serde(alias = "maxBudget")]
-    max_budget: Option<f64> = Flag::value("USD").under(OptionGroup::EveryMode).for_agents();
+    max_budget: Option<f64> = CliFlag::value("USD").under(CliHelpSection::EveryMode).for_agents();
     /// Start no turn once it has all used this many tokens
-    max_tokens: Option<u64> = Flag::value("N").under(OptionGroup::EveryMode).for_agents();
+    max_tokens: Option<u64> = CliFlag::value("N").under(CliHelpSection::EveryMode).for_agents();
     /// Further tries of a turn after a rate limit, an overload or a dropped stream
     #[serde(alias = "maxRetries")]
-    max_retries: Option<u32> = Flag::value("N").under(OptionGroup::EveryMode);
+    max_retries: Option<u32> = CliFlag::value("N").under(CliHelpSection::EveryMode);
     /// A name for the session in lists
-    label: Option<String> = Flag::value("TEXT").under(OptionGroup::EveryMode).for_agents();
+    label: Option<String> = CliFlag::value("TEXT").under(CliHelpSection::EveryMode).for_agents();
     /// A tag for the archive
-    tags: Vec<String> = Flag::value("TAG").named("tag").under(OptionGroup::EveryMode);
+    tags: Vec<String> = CliFlag::value("TAG").named("tag").under(CliHelpSection::EveryMode);
     /// Keep it out of the team's lists and searches
-    private: bool = Flag::SWITCH.under(OptionGroup::EveryMode).for_agents();
+    private: bool = CliFlag::SWITCH.under(CliHelpSection::EveryMode).for_agents();
 
     /// Give seats web search, a shell and files, inside the sandbox
-    tools: bool = Flag::SWITCH.under(OptionGroup::Tools).for_agents();
+    tools: bool = CliFlag::SWITCH.under(CliHelpSection::Tools).for_agents();
     /// Whether tools run inside the sandbox, as they do by default
-    sandbox: Option<bool> = Flag::off("no-sandbox", "Run tools in this folder with nothing to stop them").under(OptionGroup::Tools);
+    sandbox: Option<bool> = CliFlag::off("no-sandbox", "Run tools in this folder with nothing to stop them").under(CliHelpSection::Tools);
     /// Give all seats one workspace
     #[serde(alias = "sharedSandbox")]
-    shared_sandbox: bool = Flag::SWITCH.under(OptionGroup::Tools);
+    shared_sandbox: bool = CliFlag::SWITCH.under(CliHelpSection::Tools);
     /// Paths that seats may read too
-    read: Vec<String> = Flag::value("PATH").under(OptionGroup::Tools);
+    read: Vec<String> = CliFlag::value("PATH").under(CliHelpSection::Tools);
     /// public (the default), or none for the model endpoint alone
-    network: Option<Network> = Flag::value("NETWORK").under(OptionGroup::Tools);
+    network: Option<Network> = CliFlag::value("NETWORK").under(CliHelpSection::Tools);
 }
 
 fn has_group(mode: &ModeDescription) -> bool {
@@ -176,14 +176,14 @@ fn has_group(mode: &ModeDescription) -> bool {
 }
 
 fn has_contrarian(mode: &ModeDescription) -> bool {
-    mode.has_schedule(Schedule::BetweenRounds)
+    mode.has_schedule(SpeakingOrder::BetweenRounds)
 }
 
 /// One entry of `start_options!`, with accessors for its field in a [`Request`].
-pub(super) struct OptionDeclaration {
+pub(super) struct StartOptionDefinition {
     pub field: &'static str,
     pub help: &'static str,
-    pub flag: Flag,
-    pub get: fn(&Request) -> &dyn FlagField,
-    pub get_mut: fn(&mut Request) -> &mut dyn FlagField,
+    pub flag: CliFlag,
+    pub get: fn(&Request) -> &dyn FieldSettableByCliFlag,
+    pub get_mut: fn(&mut Request) -> &mut dyn FieldSettableByCliFlag,
 }

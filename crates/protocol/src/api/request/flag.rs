@@ -4,7 +4,7 @@ use crate::ModeDescription;
 
 /// The section of `--help` that lists an option.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum OptionGroup {
+pub enum CliHelpSection {
     Mode,
     Deciding,
     EveryMode,
@@ -13,17 +13,17 @@ pub enum OptionGroup {
 
 /// How an option appears on the command line, and which modes accept it.
 #[derive(Clone, Copy)]
-pub(super) struct Flag {
+pub(super) struct CliFlag {
     pub name: Option<&'static str>,
     pub alias: Option<&'static str>,
     pub help: Option<&'static str>,
     pub value_name: &'static str,
-    pub group: OptionGroup,
+    pub group: CliHelpSection,
     pub applies: fn(&ModeDescription) -> bool,
     pub for_agents: bool,
 }
 
-impl Flag {
+impl CliFlag {
     pub const SWITCH: Self = Self::value("");
 
     pub const fn value(value_name: &'static str) -> Self {
@@ -32,7 +32,7 @@ impl Flag {
             alias: None,
             help: None,
             value_name,
-            group: OptionGroup::Mode,
+            group: CliHelpSection::Mode,
             applies: |_| true,
             for_agents: false,
         }
@@ -51,7 +51,7 @@ impl Flag {
         Self { alias: Some(alias), ..self }
     }
 
-    pub const fn under(self, group: OptionGroup) -> Self {
+    pub const fn under(self, group: CliHelpSection) -> Self {
         Self { group, ..self }
     }
 

@@ -1,4 +1,4 @@
-//! The request to start a session, and its conversion to a [`Spec`]. Every interface (flags, forms,
+//! The request to start a session, and its conversion to a [`SessionSpec`]. Every interface (flags, forms,
 //! batch files) fills in a [`Request`], so defaults and validation are written only once.
 
 mod checkout;
@@ -14,18 +14,19 @@ mod values;
 use std::collections::BTreeMap;
 
 pub use self::{
-    checkout::Checkout,
+    checkout::LocalChangeUpload,
     fields::Request,
-    flag::OptionGroup,
+    flag::CliHelpSection,
     lenient::{documents, documents_schema},
-    options::StartOption,
+    options::SessionOptionDescription,
     seat_request::SeatRequest,
     seats::MAX_FRAMING_BYTES,
-    values::Arity,
+    values::FlagArity,
 };
 use crate::{
-    Budget, Document, InvalidInput, Limits, ModeDescription, Network, Spec, Tools, Workspaces,
-    mode::{ModeOption, SeatField},
+    Budget, ConfiguredLimits, Document, InvalidInput, ModeDescription, Network, SessionSpec,
+    ToolGrant, Workspaces,
+    mode::{AgentFieldInRequest, ModeOption},
     text::headline,
 };
 
@@ -35,8 +36,12 @@ const MAX_SHORT_TEXT_BYTES: usize = 200;
 impl Request {
     /// Validates the request and fills in its defaults. `mode` must describe the mode that the
     /// request names.
-    pub fn into_spec(self, mode: &ModeDescription, limits: &Limits) -> Result<Spec, InvalidInput> {
-        let mut spec = Spec {
+    pub fn into_spec(
+        self,
+        mode: &ModeDescription,
+        limits: &ConfiguredLimits,
+    ) -> Result<SessionSpec, InvalidInput> {
+        let mut spec = SessionSpec {
             mode: mode.name.clone(),
             mode_options: self.validated_mode_options(mode)?,
             topic: limits.text("topic", self.topic_or_default(mode))?,
@@ -116,12 +121,12 @@ impl Request {
         self
     }
 
-    pub fn seat_mut(&mut self, field: SeatField) -> &mut Option<SeatRequest> {
+    pub fn seat_mut(&mut self, field: AgentFieldInRequest) -> &mut Option<SeatRequest> {
         match field {
-            SeatField::Agent1 => &mut self.agent1,
-            SeatField::Agent2 => &mut self.agent2,
-            SeatField::ContrarianBackend => &mut self.contrarian_backend,
-            SeatField::Backend => &mut self.backend,
+            AgentFieldInRequest::Agent1 => &mut self.agent1,
+            AgentFieldInRequest::Agent2 => &mut self.agent2,
+            AgentFieldInRequest::ContrarianBackend => &mut self.contrarian_backend,
+            AgentFieldInRequest::Backend => &mut self.backend,
         }
     }
 
@@ -164,7 +169,7 @@ impl Request {
         mode.own_options.iter().map(choose).collect()
     }
 
-    fn tool_grant(&self, mode: &ModeDescription) -> Result<Option<Tools>, InvalidInput> {
+    fn tool_grant(&self, mode: &ModeDescription) -> Result<Option<ToolGrant>, InvalidInput> {
         let sandbox_options = [
             ("shared_sandbox", self.shared_sandbox, "A shared sandbox"),
             ("read", !self.read.is_empty(), "A list of paths to read"),
@@ -190,7 +195,7 @@ impl Request {
                 ));
             }
         }
-        Ok(self.tools.then(|| Tools {
+        Ok(self.tools.then(|| ToolGrant {
             workspaces: if unconfined {
                 Workspaces::Unconfined
             } else if self.shared_sandbox {
@@ -252,7 +257,7 @@ pub fn vote_options(requested: &[String]) -> Result<Vec<String>, InvalidInput> {
 
 pub fn context(
     mut documents: Vec<Document>,
-    limits: &Limits,
+    limits: &ConfiguredLimits,
 ) -> Result<Vec<Document>, InvalidInput> {
     documents.retain(|document| !document.is_blank());
     limits.context(&documents)?;

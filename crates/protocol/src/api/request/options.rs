@@ -2,15 +2,15 @@
 
 use super::{
     Request,
-    fields::{DECLARATIONS, OptionDeclaration},
-    flag::OptionGroup,
-    values::Arity,
+    fields::{DECLARATIONS, StartOptionDefinition},
+    flag::CliHelpSection,
+    values::FlagArity,
 };
 use crate::{ModeDescription, mode::ModeOption};
 
 /// One option that a mode accepts when a session starts.
 #[derive(Debug, Clone)]
-pub struct StartOption {
+pub struct SessionOptionDescription {
     /// The name of the option's field in a [`Request`].
     pub field: String,
     /// The mode's name for the option. The name equals `field`, unless the option fills one of the
@@ -22,15 +22,15 @@ pub struct StartOption {
     pub flag_alias: Option<&'static str>,
     pub flag_help: String,
     pub value_name: &'static str,
-    pub arity: Arity,
-    pub group: OptionGroup,
+    pub arity: FlagArity,
+    pub group: CliHelpSection,
     /// Whether another agent may set the option over MCP.
     pub for_agents: bool,
 }
 
 impl ModeDescription {
     /// Returns every option that the mode accepts, with the mode's own options first.
-    pub fn start_options(&self) -> Vec<StartOption> {
+    pub fn start_options(&self) -> Vec<SessionOptionDescription> {
         let shared = DECLARATIONS.iter().filter(|declared| (declared.flag.applies)(self));
         let shared = shared.map(|declared| self.shared_option(declared));
         self.own_options.iter().map(own_option).chain(shared).collect()
@@ -45,8 +45,8 @@ impl ModeDescription {
 
     fn shared_option(
         &self,
-        OptionDeclaration { field, help, flag, get, .. }: &OptionDeclaration,
-    ) -> StartOption {
+        StartOptionDefinition { field, help, flag, get, .. }: &StartOptionDefinition,
+    ) -> SessionOptionDescription {
         let seat = self.single_seats().find(|seat| seat.field.as_str() == *field);
         let default = match *field {
             "rounds" => self.default_rounds.map(|rounds| rounds.to_string()),
@@ -58,7 +58,7 @@ impl ModeDescription {
         if let Some(default) = default {
             help += &format!(" [default: {default}]");
         }
-        StartOption {
+        SessionOptionDescription {
             field: (*field).to_owned(),
             name: name.to_owned(),
             flag: flag.name.unwrap_or(name).replace('_', "-"),
@@ -73,9 +73,9 @@ impl ModeDescription {
     }
 }
 
-fn own_option(ModeOption { name, label, choices }: &ModeOption) -> StartOption {
+fn own_option(ModeOption { name, label, choices }: &ModeOption) -> SessionOptionDescription {
     let help = format!("{label}: {}. The first is the default", choices.join(", "));
-    StartOption {
+    SessionOptionDescription {
         field: name.clone(),
         name: name.clone(),
         flag: name.replace('_', "-"),
@@ -83,13 +83,13 @@ fn own_option(ModeOption { name, label, choices }: &ModeOption) -> StartOption {
         flag_help: help.clone(),
         help,
         value_name: "WORD",
-        arity: Arity::One,
-        group: OptionGroup::Mode,
+        arity: FlagArity::One,
+        group: CliHelpSection::Mode,
         for_agents: true,
     }
 }
 
-fn declaration(field: &str) -> Option<&'static OptionDeclaration> {
+fn declaration(field: &str) -> Option<&'static StartOptionDefinition> {
     DECLARATIONS.iter().find(|declared| declared.field == field)
 }
 

@@ -62,7 +62,7 @@ impl fmt::Display for SeatRequest {
 
 impl PartialSchema for SeatRequest {
     fn schema() -> RefOr<Schema> {
-        let forms = OneOfBuilder::new().item(String::schema()).item(SeatObject::schema());
+        let forms = OneOfBuilder::new().item(String::schema()).item(SeatRequestFields::schema());
         forms.description(Some("`BACKEND[:MODEL][=FRAMING]`, or the same as an object.")).into()
     }
 }
@@ -74,8 +74,8 @@ impl<'de> Deserialize<'de> for SeatRequest {
         match Value::deserialize(input)? {
             Value::String(text) => text.parse().map_err(D::Error::custom),
             other => {
-                let SeatObject { backend, model, effort, framing } =
-                    SeatObject::deserialize(other).map_err(D::Error::custom)?;
+                let SeatRequestFields { backend, model, effort, framing } =
+                    SeatRequestFields::deserialize(other).map_err(D::Error::custom)?;
                 Ok(Self { backend, model, effort, framing })
             }
         }
@@ -84,7 +84,7 @@ impl<'de> Deserialize<'de> for SeatRequest {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields, expecting = "BACKEND[:MODEL] or an object with a backend")]
-pub(super) struct SeatObject {
+pub(super) struct SeatRequestFields {
     backend: String,
     model: Option<String>,
     effort: Option<Effort>,

@@ -4,8 +4,11 @@ use std::collections::BTreeSet;
 
 use super::{Request, framings, seat_request::SeatRequest};
 use crate::{
-    InvalidInput, Limits, ModeDescription, Role, Seat, SeatId,
-    mode::{RoleDescription, RoleSeating, SeatField, SeatGroup, SingleSeat},
+    ConfiguredLimits, InvalidInput, ModeDescription, Role, Seat, SeatId,
+    mode::{
+        AgentFieldInRequest, SeatGroupDefaults, SeatRoleDescription, SingleSeatOrGroup,
+        SingleSeatRoleOption,
+    },
 };
 
 pub const MAX_FRAMING_BYTES: usize = 4_000;
@@ -14,13 +17,13 @@ pub const MAX_FRAMING_BYTES: usize = 4_000;
 pub(super) fn build_seats(
     request: &Request,
     mode: &ModeDescription,
-    limits: &Limits,
+    limits: &ConfiguredLimits,
 ) -> Result<Vec<Seat>, InvalidInput> {
     let mut seats = Vec::new();
-    for RoleDescription { name: role, seating, .. } in &mode.roles {
+    for SeatRoleDescription { name: role, seating, .. } in &mode.roles {
         match seating {
-            Some(RoleSeating::One(seat)) => seats.extend(single_seat(request, role, seat)?),
-            Some(RoleSeating::Group(size)) => {
+            Some(SingleSeatOrGroup::One(seat)) => seats.extend(single_seat(request, role, seat)?),
+            Some(SingleSeatOrGroup::Group(size)) => {
                 seats.extend(group_seats(request, mode, role, size, limits)?)
             }
             None => {}
@@ -32,13 +35,13 @@ pub(super) fn build_seats(
 fn single_seat(
     request: &Request,
     role: &Role,
-    seat: &SingleSeat,
+    seat: &SingleSeatRoleOption,
 ) -> Result<Option<Seat>, InvalidInput> {
     let own = match seat.field {
-        SeatField::Agent1 => &request.agent1,
-        SeatField::Agent2 => &request.agent2,
-        SeatField::Backend => &request.backend,
-        SeatField::ContrarianBackend => return contrarian_seat(request, role, seat),
+        AgentFieldInRequest::Agent1 => &request.agent1,
+        AgentFieldInRequest::Agent2 => &request.agent2,
+        AgentFieldInRequest::Backend => &request.backend,
+        AgentFieldInRequest::ContrarianBackend => return contrarian_seat(request, role, seat),
     };
     let default = SeatRequest::on(&seat.default_backend);
     let requested = own.as_ref().or(request.backend.as_ref()).unwrap_or(&default);
@@ -77,8 +80,8 @@ fn group_seats(
     request: &Request,
     mode: &ModeDescription,
     role: &Role,
-    group @ SeatGroup { default_agent, wants_different_models, .. }: &SeatGroup,
-    limits: &Limits,
+    group @ SeatGroupDefaults { default_agent, wants_different_models, .. }: &SeatGroupDefaults,
+    limits: &ConfiguredLimits,
 ) -> Result<Vec<Seat>, InvalidInput> {
     let mode = &mode.name;
     let listed = request.seats.len();
@@ -119,7 +122,7 @@ fn group_seats(
 fn contrarian_seat(
     request: &Request,
     role: &Role,
-    seat: &SingleSeat,
+    seat: &SingleSeatRoleOption,
 ) -> Result<Option<Seat>, InvalidInput> {
     let is_described = request.contrarian_backend.is_some() || request.contrarian_model.is_some();
     let refuse = |reason| Err(InvalidInput::new("contrarian_every", reason));

@@ -4,15 +4,15 @@ use crate::{ContextMode, Document, Effort, Network, SeatRequest, Style, text::he
 
 /// Whether a flag takes no argument, takes one, or can be repeated to build a list.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Arity {
+pub enum FlagArity {
     Switch,
     One,
     Many,
 }
 
 /// A field of a request that can be set from a flag's arguments, and written back as arguments.
-pub(super) trait FlagField {
-    fn arity(&self) -> Arity;
+pub(super) trait FieldSettableByCliFlag {
+    fn arity(&self) -> FlagArity;
 
     fn set(&mut self, text: &str) -> Result<(), String>;
 
@@ -24,7 +24,7 @@ pub(super) trait FlagField {
 }
 
 /// A value that can be parsed from, and written as, one argument of a flag.
-pub(super) trait FlagArgument: Sized {
+pub(super) trait ParsableFlagValue: Sized {
     fn read(text: &str) -> Result<Self, String>;
 
     fn write(&self) -> String;
@@ -32,7 +32,7 @@ pub(super) trait FlagArgument: Sized {
 
 macro_rules! impl_for_integers {
     ($($kind:ty: $what:literal),+) => {$(
-        impl FlagArgument for $kind {
+        impl ParsableFlagValue for $kind {
             fn read(text: &str) -> Result<Self, String> {
                 text.parse().map_err(|_| format!("{:?} is not {}.", headline(text, 40), $what))
             }
@@ -46,7 +46,7 @@ macro_rules! impl_for_integers {
 
 impl_for_integers!(u32: "a whole number", u64: "a whole number", usize: "a whole number");
 
-impl FlagArgument for f64 {
+impl ParsableFlagValue for f64 {
     fn read(text: &str) -> Result<Self, String> {
         let refusal = |_| format!("{:?} is not a number of dollars.", headline(text, 40));
         text.trim_start_matches('$').trim_start().parse().map_err(refusal)
@@ -57,10 +57,10 @@ impl FlagArgument for f64 {
     }
 }
 
-/// Implements [`FlagArgument`] for types whose `FromStr` errors are already fit to show.
+/// Implements [`ParsableFlagValue`] for types whose `FromStr` errors are already fit to show.
 macro_rules! impl_with_from_str {
     ($($kind:ty),+) => {$(
-        impl FlagArgument for $kind {
+        impl ParsableFlagValue for $kind {
             fn read(text: &str) -> Result<Self, String> {
                 text.parse::<Self>().map_err(|error| error.to_string())
             }
@@ -75,7 +75,7 @@ macro_rules! impl_with_from_str {
 impl_with_from_str!(String, SeatRequest, ContextMode, Effort, Network, Style);
 
 /// The argument is kept as pasted text. If it names a file, the command line reads that file later.
-impl FlagArgument for Document {
+impl ParsableFlagValue for Document {
     fn read(text: &str) -> Result<Self, String> {
         Ok(Self::pasted(text))
     }
@@ -85,9 +85,9 @@ impl FlagArgument for Document {
     }
 }
 
-impl<T: FlagArgument> FlagField for Option<T> {
-    fn arity(&self) -> Arity {
-        Arity::One
+impl<T: ParsableFlagValue> FieldSettableByCliFlag for Option<T> {
+    fn arity(&self) -> FlagArity {
+        FlagArity::One
     }
 
     fn set(&mut self, text: &str) -> Result<(), String> {
@@ -100,9 +100,9 @@ impl<T: FlagArgument> FlagField for Option<T> {
     }
 }
 
-impl<T: FlagArgument> FlagField for Vec<T> {
-    fn arity(&self) -> Arity {
-        Arity::Many
+impl<T: ParsableFlagValue> FieldSettableByCliFlag for Vec<T> {
+    fn arity(&self) -> FlagArity {
+        FlagArity::Many
     }
 
     fn set(&mut self, text: &str) -> Result<(), String> {
@@ -119,9 +119,9 @@ impl<T: FlagArgument> FlagField for Vec<T> {
     }
 }
 
-impl FlagField for bool {
-    fn arity(&self) -> Arity {
-        Arity::Switch
+impl FieldSettableByCliFlag for bool {
+    fn arity(&self) -> FlagArity {
+        FlagArity::Switch
     }
 
     fn set(&mut self, _: &str) -> Result<(), String> {
@@ -135,9 +135,9 @@ impl FlagField for bool {
 }
 
 /// An option that is on by default. Its flag turns it off, and every mode accepts turning it off.
-impl FlagField for Option<bool> {
-    fn arity(&self) -> Arity {
-        Arity::Switch
+impl FieldSettableByCliFlag for Option<bool> {
+    fn arity(&self) -> FlagArity {
+        FlagArity::Switch
     }
 
     fn set(&mut self, _: &str) -> Result<(), String> {

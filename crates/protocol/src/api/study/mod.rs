@@ -11,7 +11,10 @@ use utoipa::ToSchema;
 
 pub use self::{
     request::{EvalQuestion, EvalRequest, SkillFile, SweepRequest},
-    results::{AnswerChanges, Arm, ArmComparison, Interval, Study, StudyItem, Trial, TrialOutcome},
+    results::{
+        AnswerFlipCounts, ArmComparison, ConfidenceInterval, Study, StudyArmResults,
+        StudyQuestionWithTrials, Trial, TrialOutcome,
+    },
 };
 use crate::{Budget, SessionId, Spend, Status, string_enum};
 
@@ -27,7 +30,7 @@ string_enum! {
 
 /// The definition of a study. The plan is stored as JSON, so it only ever gains optional fields.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct StudyPlan {
+pub struct StudyDefinition {
     pub kind: StudyKind,
     pub title: String,
     pub arms: Vec<String>,

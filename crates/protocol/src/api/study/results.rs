@@ -12,27 +12,27 @@ pub struct Study {
     /// The reason why the study halted before finishing, if it did.
     pub why: Option<String>,
     pub spend: Spend,
-    pub arms: Vec<Arm>,
+    pub arms: Vec<StudyArmResults>,
     /// The comparisons between an eval's arms. A sweep has none.
     pub differences: Vec<ArmComparison>,
     /// How often the majority answer of an eval's panel changed between the first round and the
     /// last. `seats_turned` counts the same for each seat's own answer.
-    pub panel_turned: Option<AnswerChanges>,
-    pub seats_turned: Option<AnswerChanges>,
-    pub items: Vec<StudyItem>,
+    pub panel_turned: Option<AnswerFlipCounts>,
+    pub seats_turned: Option<AnswerFlipCounts>,
+    pub items: Vec<StudyQuestionWithTrials>,
 }
 
 /// The results of one arm of a study: a runner in a sweep, or a way of answering in an eval. An
 /// eval counts only the questions that every arm has finished.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Arm {
+pub struct StudyArmResults {
     pub name: String,
     pub finished: u32,
     pub right: u32,
     pub wrong: u32,
     pub unreadable: u32,
     /// The ratio of `right` to `finished`. Absent if no trial has finished or none was checked.
-    pub rate: Option<Interval>,
+    pub rate: Option<ConfidenceInterval>,
     /// The total spend of the trials that are counted.
     pub spend: Spend,
     pub replies: u32,
@@ -41,13 +41,13 @@ pub struct Arm {
 
 /// An estimate with its 95% confidence interval.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Interval {
+pub struct ConfidenceInterval {
     pub value: f64,
     pub low: f64,
     pub high: f64,
 }
 
-impl std::fmt::Display for Interval {
+impl std::fmt::Display for ConfidenceInterval {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(
             f,
@@ -64,7 +64,7 @@ impl std::fmt::Display for Interval {
 pub struct ArmComparison {
     pub arm: String,
     pub baseline: String,
-    pub gain: Interval,
+    pub gain: ConfidenceInterval,
     /// The number of questions that only `arm` got right. `only_baseline` counts the reverse.
     pub only_arm: u32,
     pub only_baseline: u32,
@@ -93,14 +93,14 @@ impl std::fmt::Display for ArmComparison {
 /// The number of answers that arguing changed from right to wrong, and from wrong to right.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[schema(as = Turned)]
-pub struct AnswerChanges {
+pub struct AnswerFlipCounts {
     pub right_to_wrong: u32,
     pub wrong_to_right: u32,
 }
 
 /// One question of an eval, or one repeat of a sweep's task, with its trials.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct StudyItem {
+pub struct StudyQuestionWithTrials {
     pub question: String,
     pub expected: String,
     /// The item's trials, in the order of the arms.
@@ -156,7 +156,7 @@ impl Study {
     pub fn table(&self) -> Vec<Vec<String>> {
         let (arm, right) = if self.is_sweep() { ("Model", "Passed") } else { ("Arm", "Right") };
         let rate = format!("{} (95% CI)", self.rate_name());
-        let row = |arm: &Arm| {
+        let row = |arm: &StudyArmResults| {
             vec![
                 arm.name.clone(),
                 arm.rate.map_or_else(|| "-".to_owned(), |rate| rate.to_string()),
@@ -193,7 +193,7 @@ impl Study {
             ("the panel's majority", self.panel_turned),
             ("a seat's own answer", self.seats_turned),
         ] {
-            if let Some(AnswerChanges { right_to_wrong, wrong_to_right }) = turned {
+            if let Some(AnswerFlipCounts { right_to_wrong, wrong_to_right }) = turned {
                 let worse = crate::text::count(right_to_wrong.into(), "time");
                 let better = crate::text::count(wrong_to_right.into(), "time");
                 findings.push(format!(

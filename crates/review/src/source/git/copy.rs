@@ -3,20 +3,20 @@
 
 use std::collections::BTreeSet;
 
-use protocol::{InvalidInput, Limits};
+use protocol::{ConfiguredLimits, InvalidInput};
 
 use super::{
-    GitSnapshot,
+    TemporaryGitRepository,
     command::{output, split_nul},
     snapshot::scratch_error,
 };
-use crate::source::{Archive, archive::validate_size, invalid_diff, with_masked_keys};
+use crate::source::{RepositoryZip, archive::validate_size, invalid_diff, with_masked_keys};
 
 /// The size limit for a file that is archived only because it is near a requested file.
 const MAX_NEIGHBOUR_BYTES: usize = 200_000;
 
 /// A file in git's index, with the id of its blob.
-struct IndexEntry<'a> {
+struct GitIndexEntry<'a> {
     id: &'a str,
     path: &'a str,
     mode: &'a str,
@@ -24,16 +24,16 @@ struct IndexEntry<'a> {
 
 /// Parses the output of `git ls-files --stage` into entries, each with whether it is free of merge
 /// conflicts. Each line holds `MODE ID STAGE`, a tab and the path.
-fn parse_index_entries(listed: &[u8]) -> impl Iterator<Item = (IndexEntry<'_>, bool)> {
+fn parse_index_entries(listed: &[u8]) -> impl Iterator<Item = (GitIndexEntry<'_>, bool)> {
     split_nul(listed).filter_map(|item| {
         let (metadata, path) = str::from_utf8(item).ok()?.split_once('\t')?;
         let mut fields = metadata.split(' ');
-        let entry = IndexEntry { mode: fields.next()?, id: fields.next()?, path };
+        let entry = GitIndexEntry { mode: fields.next()?, id: fields.next()?, path };
         Some((entry, fields.next()? == "0"))
     })
 }
 
-impl GitSnapshot {
+impl TemporaryGitRepository {
     /// Returns the members of `paths` that do not exist in the reviewed state.
     pub fn missing(&self, paths: &BTreeSet<String>) -> Result<Vec<String>, InvalidInput> {
         let listed = self.list(&["ls-files", "-z", "--stage"])?;
@@ -59,12 +59,12 @@ impl GitSnapshot {
     pub fn archive(
         &self,
         requested: Option<&BTreeSet<String>>,
-        limits: &Limits,
+        limits: &ConfiguredLimits,
     ) -> Result<Vec<u8>, InvalidInput> {
         let listed = self.list(&["ls-files", "-z", "--stage"])?;
         let merged = parse_index_entries(&listed)
             .filter_map(|(entry, is_merged)| is_merged.then_some(entry));
-        let mut entries: Vec<IndexEntry> = merged.collect();
+        let mut entries: Vec<GitIndexEntry> = merged.collect();
         entries.retain(|it| it.mode.starts_with("100") && !documents::has_secret_name(it.path));
         if let Some(requested) = requested {
             entries = self.with_neighbours(entries, requested, limits)?;
@@ -78,7 +78,7 @@ impl GitSnapshot {
 
         let mut files = Vec::new();
         let mut rest = &blobs[..];
-        for IndexEntry { path, mode, .. } in entries {
+        for GitIndexEntry { path, mode, .. } in entries {
             let header = rest.split(|byte| *byte == b'\n').next().unwrap_or_default();
             rest = rest.get(header.len() + 1..).unwrap_or_default();
             // A partial clone lacks the files outside its checkout.
@@ -102,7 +102,7 @@ impl GitSnapshot {
                 executable: mode == "100755",
             });
         }
-        Archive::pack(&files).map_err(scratch_error)
+        RepositoryZip::pack(&files).map_err(scratch_error)
     }
 
     /// Returns the `requested` entries, and the entries nearest to them that fit within the limits.
@@ -110,14 +110,14 @@ impl GitSnapshot {
     /// one.
     fn with_neighbours<'a>(
         &self,
-        entries: Vec<IndexEntry<'a>>,
+        entries: Vec<GitIndexEntry<'a>>,
         requested: &BTreeSet<String>,
-        limits: &Limits,
-    ) -> Result<Vec<IndexEntry<'a>>, InvalidInput> {
+        limits: &ConfiguredLimits,
+    ) -> Result<Vec<GitIndexEntry<'a>>, InvalidInput> {
         let folders_of = |path| str::match_indices(path, '/').map(move |(index, _)| &path[..index]);
         let folders: BTreeSet<&str> =
             requested.iter().flat_map(|path| folders_of(path.as_str())).collect();
-        let (mut kept, mut others): (Vec<IndexEntry>, Vec<IndexEntry>) =
+        let (mut kept, mut others): (Vec<GitIndexEntry>, Vec<GitIndexEntry>) =
             entries.into_iter().partition(|entry| requested.contains(entry.path));
         others.sort_by_cached_key(|entry| {
             let own = entry.path.match_indices('/').map(|(index, _)| &entry.path[..index]);
@@ -143,7 +143,7 @@ impl GitSnapshot {
     fn cat_files(
         &self,
         flag: &str,
-        entries: &[IndexEntry],
+        entries: &[GitIndexEntry],
         max_bytes: usize,
     ) -> Result<Vec<u8>, InvalidInput> {
         let ids: String = entries.iter().flat_map(|entry| [entry.id, "\n"]).collect();

@@ -2,7 +2,7 @@
 //!
 //! Hooks, filters, diff drivers and the file system monitor all run programs that a repository
 //! names. The repository itself is therefore asked only for names, ids and settings. Every command
-//! that reads its files runs in a [`GitSnapshot`]: an empty repository that borrows its objects and
+//! that reads its files runs in a [`TemporaryGitRepository`]: an empty repository that borrows its objects and
 //! has a copy of its index.
 
 mod command;
@@ -19,16 +19,16 @@ use std::{
     process::Command,
 };
 
-use protocol::{InvalidInput, Limits, text::headline};
+use protocol::{ConfiguredLimits, InvalidInput, text::headline};
 use sha2::{Digest, Sha256};
 
 use self::command::{git, output, text};
-pub use self::snapshot::GitSnapshot;
+pub use self::snapshot::TemporaryGitRepository;
 use crate::source::invalid_diff;
 
 /// Which changes in a git repository are to be reviewed.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Selection {
+pub enum GitChangeSelection {
     /// All uncommitted changes, including untracked files.
     Uncommitted,
     Staged,
@@ -40,22 +40,22 @@ pub enum Selection {
     Range(String),
 }
 
-/// The commit ids that a [`Selection`] resolves to. Both are `None` in a repository with no
+/// The commit ids that a [`GitChangeSelection`] resolves to. Both are `None` in a repository with no
 /// commits.
-struct Revisions {
+struct CommitRange {
     base: Option<String>,
     head: Option<String>,
 }
 
 #[derive(Debug, Clone)]
-pub struct Repository {
+pub struct GitRepository {
     pub root: PathBuf,
     /// The folder in which the command was run. Inside a git hook, git's environment variables are
     /// relative to it.
     folder: PathBuf,
 }
 
-impl Repository {
+impl GitRepository {
     pub const GUIDANCE: &str = "REVIEW.md";
 
     pub fn find(folder: &Path) -> Result<Self, InvalidInput> {
@@ -93,7 +93,7 @@ impl Repository {
 
     /// Returns the name of the branch that `selection` belongs to or, if there is none, the id of
     /// its commit.
-    pub fn branch(&self, selection: &Selection) -> String {
+    pub fn branch(&self, selection: &GitChangeSelection) -> String {
         let head = selection.head().map_or("HEAD", |(_, name)| name);
         let name = head.strip_prefix("refs/heads/").unwrap_or(head);
         if self.commit(&format!("refs/heads/{name}")).is_some() && !name.contains(['~', '^', '@']) {
@@ -176,7 +176,10 @@ impl Repository {
 
     /// Returns the text of `REVIEW.md` in `root`, if there is one. A symbolic link is not followed,
     /// since it could lead anywhere.
-    pub fn guidance_in(root: &Path, limits: &Limits) -> Result<Option<String>, InvalidInput> {
+    pub fn guidance_in(
+        root: &Path,
+        limits: &ConfiguredLimits,
+    ) -> Result<Option<String>, InvalidInput> {
         let path = root.join(Self::GUIDANCE);
         if !fs::symlink_metadata(&path).is_ok_and(|metadata| metadata.is_file()) {
             return Ok(None);
@@ -188,7 +191,7 @@ impl Repository {
         Ok(text.filter(|text| !text.trim().is_empty()))
     }
 
-    fn revisions(&self, selection: &Selection) -> Result<Revisions, InvalidInput> {
+    fn revisions(&self, selection: &GitChangeSelection) -> Result<CommitRange, InvalidInput> {
         let (field, head_name) = selection.head().unwrap_or(("base", "HEAD"));
         let refuse = |name: &str, reason: &str| {
             InvalidInput::new(field, format!("{:?} {reason}", headline(name, 100)))
@@ -207,14 +210,14 @@ impl Repository {
         };
 
         let base = match selection {
-            Selection::Uncommitted | Selection::Staged => self.commit("HEAD"),
-            Selection::Since(name) => since(name)?,
-            Selection::Range(range) => {
+            GitChangeSelection::Uncommitted | GitChangeSelection::Staged => self.commit("HEAD"),
+            GitChangeSelection::Since(name) => since(name)?,
+            GitChangeSelection::Range(range) => {
                 let ends =
                     range_ends(range).ok_or_else(|| refuse(range, "is no range. Write A..B."))?;
                 since(ends.0)?
             }
-            Selection::Commit(name) => {
+            GitChangeSelection::Commit(name) => {
                 // In a shallow clone, only the raw commit object shows whether the commit has a
                 // parent.
                 let stored = text(&mut self.git(&["cat-file", "commit", &commit(name)?]))?;
@@ -225,7 +228,7 @@ impl Repository {
                 parent.map(|parent| self.commit(parent).ok_or_else(shallow)).transpose()?
             }
         };
-        Ok(Revisions { base, head: self.commit(head_name) })
+        Ok(CommitRange { base, head: self.commit(head_name) })
     }
 }
 
@@ -236,7 +239,7 @@ fn range_ends(range: &str) -> Option<(&str, &str)> {
     Some((start, end))
 }
 
-impl Selection {
+impl GitChangeSelection {
     /// Returns the name of the option that made this selection and the name of its last commit, or
     /// `None` if the selection does not end at a commit.
     fn head(&self) -> Option<(&'static str, &str)> {

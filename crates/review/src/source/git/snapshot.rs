@@ -2,11 +2,11 @@
 
 use std::{ffi::OsStr, fs, io, os::unix::ffi::OsStrExt, path::Path, process::Command};
 
-use protocol::{Checkout, InvalidInput, Limits, UnreadFile};
+use protocol::{ConfiguredLimits, InvalidInput, LocalChangeUpload, UnreviewedFile};
 use tempfile::TempDir;
 
 use super::{
-    Repository, Revisions, Selection,
+    CommitRange, GitChangeSelection, GitRepository,
     command::{git, output, split_nul, text},
     staging::largest_folders,
 };
@@ -19,19 +19,19 @@ const COPIED_SETTINGS: &str =
 
 /// A temporary git repository whose index holds the state to be reviewed. It borrows the objects of
 /// the real repository, but none of its hooks or filters.
-pub struct GitSnapshot {
+pub struct TemporaryGitRepository {
     scratch: TempDir,
-    pub(super) repository: Repository,
+    pub(super) repository: GitRepository,
     settings: Vec<String>,
-    revisions: Revisions,
-    pub(super) unread: Vec<UnreadFile>,
+    revisions: CommitRange,
+    pub(super) unread: Vec<UnreviewedFile>,
 }
 
-impl GitSnapshot {
+impl TemporaryGitRepository {
     pub fn take(
-        repository: &Repository,
-        selection: &Selection,
-        limits: &Limits,
+        repository: &GitRepository,
+        selection: &GitChangeSelection,
+        limits: &ConfiguredLimits,
     ) -> Result<Self, InvalidInput> {
         let mut settings = repository.git(&["config", "-z", "--get-regexp", COPIED_SETTINGS]);
         let settings = output(&mut settings, &[], usize::MAX).unwrap_or_default();
@@ -134,7 +134,7 @@ impl GitSnapshot {
     fn explain_missing_objects(&self, error: InvalidInput) -> InvalidInput {
         let promisors =
             ["config", "--get-regexp", r"^(remote\..*\.promisor|extensions\.partialclone)$"];
-        let Revisions { base: Some(base), head: Some(head) } = &self.revisions else {
+        let CommitRange { base: Some(base), head: Some(head) } = &self.revisions else {
             return error;
         };
         if text(&mut self.repository.git(&promisors)).is_err() {
@@ -147,7 +147,11 @@ impl GitSnapshot {
     }
 
     /// Adds the differences between the base commit and the reviewed state to `checkout`.
-    pub fn add_to(&self, checkout: &mut Checkout, limits: &Limits) -> Result<(), InvalidInput> {
+    pub fn add_to(
+        &self,
+        checkout: &mut LocalChangeUpload,
+        limits: &ConfiguredLimits,
+    ) -> Result<(), InvalidInput> {
         let names = self.diff(&["--name-only", "--no-renames", "-z"], &[], usize::MAX)?;
         let filtered = Vec::from_iter(self.repository.filtered(split_nul(&names))?);
         let patch =

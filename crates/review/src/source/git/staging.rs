@@ -11,13 +11,13 @@ use std::{
 };
 
 use protocol::{
-    InvalidInput, Limits, UnreadFile,
+    ConfiguredLimits, InvalidInput, UnreviewedFile,
     text::{count, size},
 };
 use sha2::{Digest, Sha256};
 
 use super::{
-    GitSnapshot,
+    TemporaryGitRepository,
     command::{output, split_nul},
     snapshot::lossy_string,
 };
@@ -29,14 +29,17 @@ const LFS_POINTER_BYTES: usize = 1_024;
 const MAX_FOLDERS_NAMED: usize = 3;
 
 /// Whether a changed path is added to the index, removed from it, or reported as unread.
-enum StagingAction {
+enum GitIndexAction {
     Present,
     Gone,
-    Unread(UnreadFile),
+    Unread(UnreviewedFile),
 }
 
-impl GitSnapshot {
-    pub(super) fn stage_working_tree(&mut self, limits: &Limits) -> Result<(), InvalidInput> {
+impl TemporaryGitRepository {
+    pub(super) fn stage_working_tree(
+        &mut self,
+        limits: &ConfiguredLimits,
+    ) -> Result<(), InvalidInput> {
         let untracked = self.list(&["ls-files", "-z", "--others", "--exclude-standard"])?;
         let tracked = self.list(&["ls-files", "-z", "--modified", "--deleted"])?;
         let paths: BTreeSet<&[u8]> = split_nul(&untracked).chain(split_nul(&tracked)).collect();
@@ -49,9 +52,9 @@ impl GitSnapshot {
         let mut present = Vec::new();
         for path in paths {
             match self.staging_action(path, filtered.contains(path), limits) {
-                Some(StagingAction::Present) => present.extend([path, b"\0"]),
-                Some(StagingAction::Gone) => gone.extend([path, b"\0"]),
-                Some(StagingAction::Unread(unread)) => self.unread.push(unread),
+                Some(GitIndexAction::Present) => present.extend([path, b"\0"]),
+                Some(GitIndexAction::Gone) => gone.extend([path, b"\0"]),
+                Some(GitIndexAction::Unread(unread)) => self.unread.push(unread),
                 None => {}
             }
         }
@@ -71,7 +74,7 @@ impl GitSnapshot {
         &self,
         untracked: &[&[u8]],
         tracked: &[&[u8]],
-        limits: &Limits,
+        limits: &ConfiguredLimits,
     ) -> Result<(), InvalidInput> {
         let bytes =
             |path: &[u8]| fs::symlink_metadata(self.absolute_path(path)).map_or(0, |it| it.len());
@@ -106,10 +109,10 @@ impl GitSnapshot {
         &self,
         path: &[u8],
         is_filtered: bool,
-        limits: &Limits,
-    ) -> Option<StagingAction> {
+        limits: &ConfiguredLimits,
+    ) -> Option<GitIndexAction> {
         if path.ends_with(b"/") {
-            return Some(StagingAction::Unread(UnreadFile::new(
+            return Some(GitIndexAction::Unread(UnreviewedFile::new(
                 lossy_string(path),
                 "It is another git repository.",
             )));
@@ -120,32 +123,33 @@ impl GitSnapshot {
         let is_behind_link = folders.any(Path::is_symlink);
         let Some(metadata) = fs::symlink_metadata(&full_path).ok().filter(|_| !is_behind_link)
         else {
-            return Some(StagingAction::Gone);
+            return Some(GitIndexAction::Gone);
         };
         if metadata.is_dir() {
             return Some(if full_path.join(".git").exists() {
-                StagingAction::Present
+                GitIndexAction::Present
             } else {
-                StagingAction::Gone
+                GitIndexAction::Gone
             });
         }
         if is_filtered {
             let is_same = metadata.is_file() && self.matches_lfs_pointer(path, metadata.len());
-            return (!is_same).then(|| StagingAction::Unread(unread::filtered(lossy_string(path))));
+            return (!is_same)
+                .then(|| GitIndexAction::Unread(unread::filtered(lossy_string(path))));
         }
         Some(if metadata.is_symlink() {
-            StagingAction::Present
+            GitIndexAction::Present
         } else if !metadata.is_file() || fs::File::open(&full_path).is_err() {
-            StagingAction::Unread(unread::text(lossy_string(path), "It cannot be opened."))
+            GitIndexAction::Unread(unread::text(lossy_string(path), "It cannot be opened."))
         } else if metadata.len() <= limits.file_bytes as u64 {
-            StagingAction::Present
+            GitIndexAction::Present
         } else if is_binary(&full_path) {
-            StagingAction::Unread(unread::binary(lossy_string(path)))
+            GitIndexAction::Unread(unread::binary(lossy_string(path)))
         } else {
             let limit = size(limits.file_bytes as u64);
             let reason =
                 format!("It is over the limit of {limit} for one file (limits.file_bytes).");
-            StagingAction::Unread(unread::text(lossy_string(path), reason))
+            GitIndexAction::Unread(unread::text(lossy_string(path), reason))
         })
     }
 

@@ -20,8 +20,8 @@ use std::{
 
 use rustix::io::{Errno, Result};
 
-use self::sockets::SocketSupervisor;
-use crate::{plan::Restrictions, warden::tree};
+use self::sockets::SocketSyscallHandler;
+use crate::{plan::SandboxRestrictions, warden::tree};
 
 /// An intercepted system call that is blocked until the warden answers it.
 struct PendingSyscall {
@@ -32,9 +32,9 @@ struct PendingSyscall {
     args: [u64; 6],
 }
 
-pub(super) fn start(channel: OwnedFd, restrictions: &Restrictions) {
+pub(super) fn start(channel: OwnedFd, restrictions: &SandboxRestrictions) {
     let channel = Arc::new(channel);
-    let mut sockets = SocketSupervisor::new(restrictions.gateway);
+    let mut sockets = SocketSyscallHandler::new(restrictions.gateway);
     let writable = [restrictions.workspace.clone(), restrictions.temp.clone()];
     thread::spawn(move || {
         while let Some(call) = PendingSyscall::next(&channel) {

@@ -26,21 +26,21 @@ use super::{PendingSyscall, process_of};
 const MAX_UNUSED: usize = 128;
 
 /// The warden's copy of a socket that the agent has not yet connected or listened on.
-struct UnusedSocket {
+struct UnconnectedAgentSocket {
     inode: u64,
     process: u32,
     socket: Arc<OwnedFd>,
 }
 
 /// The handler for an agent's `socket`, `listen` and `connect` calls.
-pub(super) struct SocketSupervisor {
+pub(super) struct SocketSyscallHandler {
     gateway: u16,
-    unused: Vec<UnusedSocket>,
+    unused: Vec<UnconnectedAgentSocket>,
     /// The inodes of the sockets that the sandbox has listened on.
     listeners: HashSet<u64>,
 }
 
-impl SocketSupervisor {
+impl SocketSyscallHandler {
     pub fn new(gateway: u16) -> Self {
         Self { gateway, unused: Vec::new(), listeners: HashSet::new() }
     }
@@ -53,7 +53,7 @@ impl SocketSupervisor {
             let inode = rustix::fs::fstat(&socket)?.st_ino;
             call.answer_with_fd(socket.as_fd(), call.args[1] as i32 & libc::SOCK_CLOEXEC != 0)?;
             let process = process_of(call.thread).unwrap_or(call.thread);
-            Ok(UnusedSocket { inode, process, socket: Arc::new(socket) })
+            Ok(UnconnectedAgentSocket { inode, process, socket: Arc::new(socket) })
         });
         match created {
             Ok(unused) => self.unused.push(unused),
