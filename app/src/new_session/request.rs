@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use protocol::{
     Document, InvalidInput, ModeDescription, Request, SeatRequest,
     api::request::{CliHelpSection, FlagArity, SessionOptionDescription},
-    mode::{AgentFieldInRequest, SeatGroupDefaults},
+    mode::{SeatAgentFieldName, SeatGroupDefaults},
 };
 
 use crate::FormValues;
@@ -191,7 +191,7 @@ impl FormValues {
         request: &mut Request,
     ) -> Result<(), InvalidInput> {
         for seat in mode.single_seats() {
-            let is_used = seat.field != AgentFieldInRequest::ContrarianBackend
+            let is_used = seat.field != SeatAgentFieldName::ContrarianBackend
                 || request.contrarian_every.is_some();
             *request.seat_mut(seat.field) =
                 self.seat_or(&seat.option_name, None)?.filter(|_| is_used);

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use protocol::{
     ModeDescription,
-    mode::{AgentFieldInRequest, ModeOption, SingleSeatRoleOption},
+    mode::{ModeOption, SeatAgentFieldName, SingleSeatRoleOption},
 };
 
 use super::{
@@ -67,7 +67,7 @@ fn wants_different(mode: &ModeDescription) -> bool {
 
 /// Returns the mode's single seats except the contrarian, which has its own section of the form.
 fn main_seats(mode: &ModeDescription) -> impl Iterator<Item = &SingleSeatRoleOption> {
-    mode.single_seats().filter(|seat| seat.field != AgentFieldInRequest::ContrarianBackend)
+    mode.single_seats().filter(|seat| seat.field != SeatAgentFieldName::ContrarianBackend)
 }
 
 /// Renders the inputs for every mode's single seats. Modes that give a seat the same name share its

@@ -91,7 +91,7 @@ fn markdown_in(event: &protocol::Event) -> Vec<String> {
         }
         protocol::Event::TurnFinished { turn } => vec![turn.marked_text()],
         protocol::Event::Answered { turn, quotes } => with_footnote_marks(
-            [&protocol::QuotedText { text: turn.text.clone(), quotes: quotes.clone() }],
+            [&protocol::TextWithQuotations { text: turn.text.clone(), quotes: quotes.clone() }],
             mark,
         ),
         protocol::Event::Verdict { verdict } => with_footnote_marks(verdict.points(), mark),

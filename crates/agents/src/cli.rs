@@ -230,7 +230,7 @@ impl PreparedLaunch {
 }
 
 /// Answers the requests that a program sends to modelrunner in the middle of a turn.
-pub(crate) trait AgentRequestHandler: Send {
+pub(crate) trait AgentCallbackHandler: Send {
     /// Returns the message to send back, or `None` if `event` is not a request.
     fn answer(
         &mut self,
@@ -269,7 +269,7 @@ impl AgentProcess {
 
     async fn next_event_answering_requests(
         &mut self,
-        handler: Option<&mut impl AgentRequestHandler>,
+        handler: Option<&mut impl AgentCallbackHandler>,
     ) -> Result<Option<Value>, Failure> {
         let event = self.next_event().await?;
         if let (Some(handler), Some(event)) = (handler, &event)
@@ -294,7 +294,7 @@ impl AgentProcess {
     pub async fn read_turn(
         &mut self,
         reader: &mut impl BackendEventInterpreter,
-        mut handler: Option<&mut impl AgentRequestHandler>,
+        mut handler: Option<&mut impl AgentCallbackHandler>,
         signals: &Signals,
     ) -> ReplyOutcome {
         let mut builder = ReplyBuilder::new(signals);

@@ -7,8 +7,8 @@ use std::sync::Arc;
 
 use protocol::{
     Change, ChangedFile, CheckedQuotation, Event, Finding, LogEntry, ParsedReviewReply,
-    QuoteSource, QuotedText, ReplyChunk, SessionSpec, SessionStreamMessage, StreamDelta, ToolGrant,
-    Turn, Verdict, WorkspaceSnapshot,
+    QuoteSource, ReplyChunk, SessionSpec, SessionStreamMessage, StreamDelta, TextWithQuotations,
+    ToolGrant, Turn, Verdict, WorkspaceSnapshot,
 };
 
 use crate::Caller;
@@ -221,7 +221,7 @@ fn public_findings(findings: Vec<Finding>) -> Vec<Finding> {
 }
 
 fn public_verdict(verdict: Verdict) -> Verdict {
-    let points = |points: Vec<QuotedText>| points.into_iter().map(public_point).collect();
+    let points = |points: Vec<TextWithQuotations>| points.into_iter().map(public_point).collect();
     Verdict {
         question: verdict.question,
         missing: verdict.missing,
@@ -246,8 +246,11 @@ fn public_verdict(verdict: Verdict) -> Verdict {
     }
 }
 
-fn public_point(point: QuotedText) -> QuotedText {
-    QuotedText { text: point.text, quotes: point.quotes.into_iter().map(public_quote).collect() }
+fn public_point(point: TextWithQuotations) -> TextWithQuotations {
+    TextWithQuotations {
+        text: point.text,
+        quotes: point.quotes.into_iter().map(public_quote).collect(),
+    }
 }
 
 /// Returns the quote as a guest sees it. A quote from the context shows only the quoted words,

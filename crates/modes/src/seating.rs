@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use protocol::{
     BackendKind, BackendStatus, InvalidInput, ModeDescription, Request, SeatRequest,
-    mode::{AgentFieldInRequest, SeatGroupDefaults, SingleSeatRoleOption},
+    mode::{SeatAgentFieldName, SeatGroupDefaults, SingleSeatRoleOption},
     model_family,
 };
 use transcript::Transcript;
@@ -38,13 +38,13 @@ fn candidates(backend: &BackendStatus) -> Vec<SeatRequest> {
 fn open_seats<'a>(request: &Request, mode: &'a ModeDescription) -> Vec<&'a SingleSeatRoleOption> {
     let is_open = |seat: &&SingleSeatRoleOption| {
         let own = match seat.field {
-            AgentFieldInRequest::Agent1 => &request.agent1,
-            AgentFieldInRequest::Agent2 => &request.agent2,
-            AgentFieldInRequest::Backend => &request.backend,
-            AgentFieldInRequest::ContrarianBackend if request.contrarian_every.is_none() => {
+            SeatAgentFieldName::Agent1 => &request.agent1,
+            SeatAgentFieldName::Agent2 => &request.agent2,
+            SeatAgentFieldName::Backend => &request.backend,
+            SeatAgentFieldName::ContrarianBackend if request.contrarian_every.is_none() => {
                 return false;
             }
-            AgentFieldInRequest::ContrarianBackend => &request.contrarian_backend,
+            SeatAgentFieldName::ContrarianBackend => &request.contrarian_backend,
         };
         own.is_none() && request.backend.is_none()
     };

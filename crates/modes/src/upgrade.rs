@@ -5,7 +5,9 @@
 
 use std::sync::Arc;
 
-use protocol::{Event, Finding, LogEntry, QuotedText, SessionId, SessionSpec, Verdict, prose};
+use protocol::{
+    Event, Finding, LogEntry, SessionId, SessionSpec, TextWithQuotations, Verdict, prose,
+};
 use transcript::Transcript;
 
 use crate::{
@@ -27,7 +29,8 @@ pub fn upgrade_log(id: &SessionId, log: &mut [LogEntry]) {
         match &mut entry.event {
             Event::Verdict { verdict } => upgrade_verdict(verdict, &transcript),
             Event::Answered { turn, quotes } => {
-                let mut reply = QuotedText { text: turn.text.clone(), quotes: quotes.clone() };
+                let mut reply =
+                    TextWithQuotations { text: turn.text.clone(), quotes: quotes.clone() };
                 place_remaining_quotes(&mut reply);
                 turn.text = reply.text;
                 *quotes = reply.quotes;

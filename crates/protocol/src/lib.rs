@@ -58,7 +58,7 @@ pub use self::{
         usage::{Price, Spend, Usage},
         verdict::{
             CheckedQuotation, DebateRuling, OpeningAndFinalVotes, OptionVoteCounts, QuoteSource,
-            QuotedText, SeatAbsence, Verdict,
+            SeatAbsence, TextWithQuotations, Verdict,
         },
     },
 };

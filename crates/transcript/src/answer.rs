@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use crate::{ClaimRow, ClaimTable, ModelNamesBySeat, Transcript};
 use protocol::{
-    CheckedQuotation, ClaimEvidence, ClaimSide, Event, OpeningAndFinalVotes, QuotedText, SeatId,
-    Verdict, prose,
+    CheckedQuotation, ClaimEvidence, ClaimSide, Event, OpeningAndFinalVotes, SeatId,
+    TextWithQuotations, Verdict, prose,
     text::{count, list},
 };
 
@@ -128,7 +128,7 @@ impl Disagreement {
 /// Returns the Markdown of each of `points`, with footnote marks that are numbered consecutively
 /// across all of them.
 pub fn with_footnote_marks<'a>(
-    points: impl IntoIterator<Item = &'a QuotedText>,
+    points: impl IntoIterator<Item = &'a TextWithQuotations>,
     mark: impl Fn(usize) -> String,
 ) -> Vec<String> {
     let mut earlier = 0;
@@ -202,7 +202,7 @@ impl Transcript {
     /// verdict's.
     pub fn reply_from(&self, seq: i64, text: &str, quotes: &[CheckedQuotation]) -> FinalAnswer {
         let names = self.model_names_at(seq);
-        let point = QuotedText { text: text.to_owned(), quotes: quotes.to_vec() };
+        let point = TextWithQuotations { text: text.to_owned(), quotes: quotes.to_vec() };
         let stored = self.entries.iter().find(|entry| entry.seq == seq);
         let cut = stored.and_then(|entry| match &entry.event {
             Event::Answered { turn, .. } => turn.cut,

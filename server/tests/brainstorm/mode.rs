@@ -5,7 +5,7 @@ use modes::{ModeRules, SeatPrompt, TurnRequest};
 use protocol::{
     Agent, Mode, ModeDescription, Role,
     mode::{
-        AgentFieldInRequest, ModeOption, ReplyFormat, ResultSection, RoundPhase, SeatGroupDefaults,
+        ModeOption, ReplyFormat, ResultSection, RoundPhase, SeatAgentFieldName, SeatGroupDefaults,
         SeatRoleDescription, SingleSeatOrGroup, SingleSeatRoleOption, SpeakingOrder,
         TurnVisibility,
     },
@@ -24,7 +24,7 @@ impl ModeRules for Brainstorm {
             default_agent: Agent::on("claude"),
             wants_different_models: false,
         };
-        let editor = SingleSeatRoleOption::new("Editor", AgentFieldInRequest::Agent1, "codex")
+        let editor = SingleSeatRoleOption::new("Editor", SeatAgentFieldName::Agent1, "codex")
             .option_named("editor")
             .described("Editor", "Who makes the shortlist");
         ModeDescription {

@@ -5,7 +5,7 @@ use protocol::Failure;
 use serde_json::{Value, json};
 
 use crate::{
-    cli::{AgentRequestHandler, setup_failure},
+    cli::{AgentCallbackHandler, setup_failure},
     reading::{items_of, text_of},
     shell::ShellTool,
 };
@@ -60,7 +60,7 @@ impl McpShellServer {
     }
 }
 
-impl AgentRequestHandler for McpShellServer {
+impl AgentCallbackHandler for McpShellServer {
     async fn answer(&mut self, event: &Value) -> Result<Option<Value>, Failure> {
         let is_start = event["type"] == "system" && event["subtype"] == "init";
         if is_start && !items_of(&event["tools"]).contains(&TOOL.into()) {

@@ -4,7 +4,7 @@
 use protocol::Failure;
 use serde_json::{Value, json};
 
-use crate::{cli::AgentRequestHandler, shell::ShellTool};
+use crate::{cli::AgentCallbackHandler, shell::ShellTool};
 
 pub(super) struct CodexShellTool(pub ShellTool);
 
@@ -22,7 +22,7 @@ impl CodexShellTool {
     }
 }
 
-impl AgentRequestHandler for CodexShellTool {
+impl AgentCallbackHandler for CodexShellTool {
     async fn answer(&mut self, message: &Value) -> Result<Option<Value>, Failure> {
         if message["method"] != "item/tool/call" {
             return Ok(None);

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use protocol::{
-    CheckedQuotation, Document, Event, QuoteSource, QuotedText, Turn, mode::TurnVisibility,
+    CheckedQuotation, Document, Event, QuoteSource, TextWithQuotations, Turn, mode::TurnVisibility,
 };
 use transcript::Transcript;
 
@@ -95,7 +95,7 @@ impl<'a> QuoteVerifier<'a> {
     }
 
     /// Verifies each quotation and path in `text`, and rewrites the text for display.
-    pub fn verify(&mut self, text: &str) -> QuotedText {
+    pub fn verify(&mut self, text: &str) -> TextWithQuotations {
         self.verify_and_rewrite(text, true)
     }
 
@@ -110,7 +110,7 @@ impl<'a> QuoteVerifier<'a> {
         self.parser.restart();
     }
 
-    fn verify_and_rewrite(&mut self, text: &str, has_footnotes: bool) -> QuotedText {
+    fn verify_and_rewrite(&mut self, text: &str, has_footnotes: bool) -> TextWithQuotations {
         let text = text.trim();
         let cited = self.parser.read(text);
         let unknown = self.paths.unknown_in(text).into_iter().map(|(_, end)| end);

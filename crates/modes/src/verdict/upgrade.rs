@@ -1,7 +1,7 @@
 //! Upgrades verdicts that were stored up to schema 11, whose citations were cut out of their
 //! sentences.
 
-use protocol::{CheckedQuotation, QuotedText, SeatId, Verdict, prose};
+use protocol::{CheckedQuotation, SeatId, TextWithQuotations, Verdict, prose};
 use transcript::Transcript;
 
 use super::{
@@ -13,7 +13,7 @@ use super::{
 /// Restores the quoted words from the judge's own turn, if that turn is stored and still matches.
 /// `transcript` is the session just before the verdict. No quotation is verified again.
 pub(crate) fn restore_quoted_words(verdict: &mut Verdict, transcript: &Transcript) {
-    let was_cut = |point: &QuotedText| point.quotes.iter().any(|quote| quote.at.is_none());
+    let was_cut = |point: &TextWithQuotations| point.quotes.iter().any(|quote| quote.at.is_none());
     if !verdict.points().any(was_cut) {
         return;
     }
@@ -37,8 +37,8 @@ pub(crate) fn restore_quoted_words(verdict: &mut Verdict, transcript: &Transcrip
 
 /// Gives each quotation that has no position one at the end of the text, with its warning if it
 /// failed verification.
-pub(crate) fn place_remaining_quotes(point: &mut QuotedText) {
-    let QuotedText { text, quotes } = point;
+pub(crate) fn place_remaining_quotes(point: &mut TextWithQuotations) {
+    let TextWithQuotations { text, quotes } = point;
     for quote in quotes.iter_mut().filter(|quote| quote.at.is_none()) {
         *text = prose::with_closed_fence(text);
         if text.ends_with("```") || text.ends_with(['~', '|']) {
@@ -53,7 +53,11 @@ pub(crate) fn place_remaining_quotes(point: &mut QuotedText) {
 
 /// Rewrites `source` using the verification results in `stored`. Returns `None` if the two do not
 /// have the same citations.
-fn restored(stored: &QuotedText, source: &str, parser: &mut CitationParser) -> Option<QuotedText> {
+fn restored(
+    stored: &TextWithQuotations,
+    source: &str,
+    parser: &mut CitationParser,
+) -> Option<TextWithQuotations> {
     parser.restart();
     let cited = parser.read(source);
     let mut unused: Vec<&CheckedQuotation> = stored.quotes.iter().collect();

@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use protocol::{CheckedQuotation, QuotedText, prose::WARNING_START};
+use protocol::{CheckedQuotation, TextWithQuotations, prose::WARNING_START};
 
 use super::{
     citations::{BRACKETS, CitationGroup, CitationSyntax, UnverifiedCitation},
@@ -22,9 +22,9 @@ pub(super) fn rewrite(
     unknown_paths: &[usize],
     has_footnotes: bool,
     mut verify: impl FnMut(&UnverifiedCitation) -> Option<CheckedQuotation>,
-) -> QuotedText {
+) -> TextWithQuotations {
     let mut writer =
-        CitationRewriter { source, unknown_paths, copied: 0, point: QuotedText::default() };
+        CitationRewriter { source, unknown_paths, copied: 0, point: TextWithQuotations::default() };
     for CitationGroup { span, citations } in cited {
         let Some(quotes) =
             citations.iter().map(&mut verify).collect::<Option<Vec<CheckedQuotation>>>()
@@ -71,7 +71,7 @@ struct CitationRewriter<'a> {
     unknown_paths: &'a [usize],
     /// The number of bytes of `source` that have been processed.
     copied: usize,
-    point: QuotedText,
+    point: TextWithQuotations,
 }
 
 impl CitationRewriter<'_> {

@@ -1,7 +1,7 @@
 //! Tests of how the quotations in a verdict are found and verified.
 
 use proptest::{prelude::*, test_runner::RngSeed};
-use protocol::{CheckedQuotation, Event, QuoteSource, QuotedText, Verdict};
+use protocol::{CheckedQuotation, Event, QuoteSource, TextWithQuotations, Verdict};
 use serde_json::json;
 
 use crate::table::{TestSession, label};
@@ -25,7 +25,7 @@ fn judged(first: &str, brief: &str) -> Verdict {
     session.transcript().verdict().cloned().unwrap()
 }
 
-fn point(brief: &str) -> QuotedText {
+fn point(brief: &str) -> TextWithQuotations {
     judged(A, brief).answer
 }
 
@@ -214,7 +214,7 @@ fn whatever_reads_as_a_quotation_is_checked_or_marked() {
     {
         assert_eq!(
             point(no_quotation),
-            QuotedText { text: no_quotation.into(), quotes: Vec::new() }
+            TextWithQuotations { text: no_quotation.into(), quotes: Vec::new() }
         );
     }
 }
@@ -257,7 +257,7 @@ fn references_apostrophes_and_code_are_no_citations() {
         "In T1, A's view of the '90s and the users' needs.",
         r#"Set `[name: "a b"]` first."#,
     ] {
-        assert_eq!(point(text), QuotedText { text: text.into(), quotes: Vec::new() });
+        assert_eq!(point(text), TextWithQuotations { text: text.into(), quotes: Vec::new() });
     }
 }
 

@@ -80,7 +80,7 @@ pub enum SingleSeatOrGroup {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SingleSeatRoleOption {
     pub id: String,
-    pub field: AgentFieldInRequest,
+    pub field: SeatAgentFieldName,
     /// The name that flags, the form and MCP use for `field` in this mode, such as `critic`.
     pub option_name: String,
     /// The seat's label on the form. `help` is its text in `--help`.
@@ -101,7 +101,7 @@ pub struct SeatGroupDefaults {
 
 /// The field of a request that names one seat's agent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum AgentFieldInRequest {
+pub enum SeatAgentFieldName {
     Agent1,
     Agent2,
     ContrarianBackend,
@@ -195,7 +195,7 @@ pub struct ModeOption {
     pub choices: Vec<String>,
 }
 
-impl AgentFieldInRequest {
+impl SeatAgentFieldName {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Agent1 => "agent1",
@@ -207,7 +207,7 @@ impl AgentFieldInRequest {
 }
 
 impl SingleSeatRoleOption {
-    pub fn new(id: &str, field: AgentFieldInRequest, default_backend: &str) -> Self {
+    pub fn new(id: &str, field: SeatAgentFieldName, default_backend: &str) -> Self {
         Self {
             id: id.into(),
             field,

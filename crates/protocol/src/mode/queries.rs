@@ -1,7 +1,7 @@
 //! Methods that answer questions about a mode from its description.
 
 use super::{
-    AgentFieldInRequest, ModeDescription, REBUTTAL, ReplyFormat, ResultSection, RoundPhase,
+    ModeDescription, REBUTTAL, ReplyFormat, ResultSection, RoundPhase, SeatAgentFieldName,
     SeatGroupDefaults, SeatRoleDescription, SessionKind, SingleSeatOrGroup, SingleSeatRoleOption,
     SpeakingOrder, StopRule, TurnVisibility,
 };
@@ -66,7 +66,7 @@ impl ModeDescription {
         })
     }
 
-    pub fn has_seat(&self, field: AgentFieldInRequest) -> bool {
+    pub fn has_seat(&self, field: SeatAgentFieldName) -> bool {
         self.single_seats().any(|seat| seat.field == field)
     }
 

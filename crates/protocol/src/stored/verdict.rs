@@ -22,18 +22,18 @@ pub struct Verdict {
     #[serde(default)]
     pub summary: String,
     /// The whole answer.
-    pub answer: QuotedText,
+    pub answer: TextWithQuotations,
     /// The judge's second answer. In an adversarial debate the judge reads the sides in both
     /// orders, and this field is present if the two readings disagree.
-    pub other_answer: Option<QuotedText>,
+    pub other_answer: Option<TextWithQuotations>,
     /// The judge's choice among the session's options, if it made one.
     #[serde(default)]
     pub option: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub next_step: Vec<QuotedText>,
+    pub next_step: Vec<TextWithQuotations>,
     /// The facts that the seats would have liked the user to provide.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub missing_facts: Vec<QuotedText>,
+    pub missing_facts: Vec<TextWithQuotations>,
     #[serde(default)]
     pub claims: Vec<Claim>,
     /// The reason why `claims` is empty or omits some of the claims that the judge wrote.
@@ -42,10 +42,10 @@ pub struct Verdict {
     /// A warning that the seats were meant to use different models, but did not.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seats_note: Option<String>,
-    pub agreed: Vec<QuotedText>,
-    pub disputed: Vec<QuotedText>,
-    pub changed_minds: Vec<QuotedText>,
-    pub would_change: Vec<QuotedText>,
+    pub agreed: Vec<TextWithQuotations>,
+    pub disputed: Vec<TextWithQuotations>,
+    pub changed_minds: Vec<TextWithQuotations>,
+    pub would_change: Vec<TextWithQuotations>,
     pub votes: Option<OpeningAndFinalVotes>,
     /// The reason why the judge's reply was truncated, if it was. Some points may then be missing.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -74,7 +74,7 @@ impl Verdict {
     ];
 
     /// Returns every point in reading order, starting with the answer.
-    pub fn points(&self) -> impl Iterator<Item = &QuotedText> {
+    pub fn points(&self) -> impl Iterator<Item = &TextWithQuotations> {
         let listed = self.sections().into_iter().flat_map(|(_, points)| points);
         [&self.answer].into_iter().chain(&self.other_answer).chain(listed)
     }
@@ -86,7 +86,7 @@ impl Verdict {
     }
 
     /// The lists of points in reading order, each under its heading.
-    pub fn sections(&self) -> [(&str, &[QuotedText]); 6] {
+    pub fn sections(&self) -> [(&str, &[TextWithQuotations]); 6] {
         [
             (self.heading(5), &self.next_step),
             (self.heading(1), &self.agreed),
@@ -98,7 +98,7 @@ impl Verdict {
     }
 
     /// Every point, in the order of [`Self::points`].
-    pub fn points_mut(&mut self) -> impl Iterator<Item = &mut QuotedText> {
+    pub fn points_mut(&mut self) -> impl Iterator<Item = &mut TextWithQuotations> {
         let lists = [
             &mut self.next_step,
             &mut self.agreed,
@@ -112,7 +112,7 @@ impl Verdict {
     }
 
     /// Whether `point` only repeats a claim, as the points in `agreed` and `disputed` may.
-    pub fn repeats_claim(&self, point: &QuotedText) -> bool {
+    pub fn repeats_claim(&self, point: &TextWithQuotations) -> bool {
         point.quotes.is_empty() && self.claims.iter().any(|claim| claim.text == point.text)
     }
 }
@@ -165,13 +165,13 @@ impl DebateRuling {
 
 /// One point of a verdict, with the quotations that support it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-pub struct QuotedText {
+pub struct TextWithQuotations {
     /// The text, in Markdown. A quotation that could not be verified is followed by a warning.
     pub text: String,
     pub quotes: Vec<CheckedQuotation>,
 }
 
-impl QuotedText {
+impl TextWithQuotations {
     /// Returns the text with a footnote mark for each quotation. `mark` receives the quotation's
     /// index.
     pub fn with_marks(&self, mark: impl Fn(usize) -> String) -> String {

@@ -3,7 +3,7 @@
 use protocol::{
     Mode, ModeDescription, Role,
     mode::{
-        AgentFieldInRequest, ReplyFormat, ResultSection, RoundPhase, SeatRoleDescription,
+        ReplyFormat, ResultSection, RoundPhase, SeatAgentFieldName, SeatRoleDescription,
         SingleSeatOrGroup, SingleSeatRoleOption, SpeakingOrder, StopRule, TurnVisibility,
     },
 };
@@ -19,10 +19,10 @@ pub(super) struct CritiqueMode;
 
 impl ModeRules for CritiqueMode {
     fn describe(&self) -> ModeDescription {
-        let creator = SingleSeatRoleOption::new("Creator", AgentFieldInRequest::Agent1, "codex")
+        let creator = SingleSeatRoleOption::new("Creator", SeatAgentFieldName::Agent1, "codex")
             .option_named("creator")
             .described("Creator", "Who drafts");
-        let critic = SingleSeatRoleOption::new("Critic", AgentFieldInRequest::Agent2, "claude")
+        let critic = SingleSeatRoleOption::new("Critic", SeatAgentFieldName::Agent2, "claude")
             .option_named("critic")
             .described("Critic", "Who finds faults");
         ModeDescription {

@@ -4,7 +4,7 @@
 use protocol::{
     Mode, ModeDescription, Role, Style,
     mode::{
-        AgentFieldInRequest, ReplyFormat, ResultSection, RoundPhase, SeatRoleDescription,
+        ReplyFormat, ResultSection, RoundPhase, SeatAgentFieldName, SeatRoleDescription,
         SingleSeatOrGroup, SingleSeatRoleOption, SpeakingOrder, StopRule, TurnVisibility,
     },
 };
@@ -33,16 +33,13 @@ fn debater(name: Role, verb: &str, side: &str, seat: SingleSeatRoleOption) -> Se
 
 impl ModeRules for DebateMode {
     fn describe(&self) -> ModeDescription {
-        let a = SingleSeatRoleOption::new("A", AgentFieldInRequest::Agent1, "claude")
+        let a = SingleSeatRoleOption::new("A", SeatAgentFieldName::Agent1, "claude")
             .described("Seat A", "Seat A, which proposes or argues for");
-        let b = SingleSeatRoleOption::new("B", AgentFieldInRequest::Agent2, "codex")
+        let b = SingleSeatRoleOption::new("B", SeatAgentFieldName::Agent2, "codex")
             .described("Seat B", "Seat B, which challenges or argues against");
-        let contrarian = SingleSeatRoleOption::new(
-            "Contrarian",
-            AgentFieldInRequest::ContrarianBackend,
-            "codex",
-        )
-        .described("Contrarian", "The contrarian");
+        let contrarian =
+            SingleSeatRoleOption::new("Contrarian", SeatAgentFieldName::ContrarianBackend, "codex")
+                .described("Contrarian", "The contrarian");
         ModeDescription {
             name: MODE,
             command: "debate".into(),

@@ -3,7 +3,7 @@
 use protocol::{
     Mode, ModeDescription, Role,
     mode::{
-        AgentFieldInRequest, ReplyFormat, ResultSection, RoundPhase, SeatRoleDescription,
+        ReplyFormat, ResultSection, RoundPhase, SeatAgentFieldName, SeatRoleDescription,
         SingleSeatOrGroup, SingleSeatRoleOption, SpeakingOrder, TurnVisibility,
     },
 };
@@ -18,7 +18,7 @@ pub(super) struct PromptMode;
 
 impl ModeRules for PromptMode {
     fn describe(&self) -> ModeDescription {
-        let seat = SingleSeatRoleOption::new("Assistant", AgentFieldInRequest::Backend, "claude")
+        let seat = SingleSeatRoleOption::new("Assistant", SeatAgentFieldName::Backend, "claude")
             .described("Assistant", "Who answers");
         ModeDescription {
             name: MODE,

@@ -7,7 +7,7 @@ mod layout;
 mod winner;
 
 use protocol::{
-    Claim, ClaimAgreementLevel, ConfiguredLimits, QuotedText, SeatId, Turn, Verdict, prose,
+    Claim, ClaimAgreementLevel, ConfiguredLimits, SeatId, TextWithQuotations, Turn, Verdict, prose,
 };
 use transcript::Transcript;
 
@@ -80,9 +80,11 @@ fn points_of(
     claims: &[Claim],
     seats: &[SeatId],
     agreements: &[ClaimAgreementLevel],
-) -> Vec<QuotedText> {
+) -> Vec<TextWithQuotations> {
     let matching = claims.iter().filter(|claim| agreements.contains(&claim.agreement(seats)));
-    matching.map(|claim| QuotedText { text: claim.text.clone(), quotes: Vec::new() }).collect()
+    matching
+        .map(|claim| TextWithQuotations { text: claim.text.clone(), quotes: Vec::new() })
+        .collect()
 }
 
 /// Returns the answer section of `text`, with its quotations unverified. Blocks must already have

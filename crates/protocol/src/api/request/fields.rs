@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     ContextMode, Document, Effort, Mode, ModeDescription, Network, Style,
-    mode::{AgentFieldInRequest, SpeakingOrder, StopRule},
+    mode::{SeatAgentFieldName, SpeakingOrder, StopRule},
 };
 
 macro_rules! start_options {
@@ -79,10 +79,10 @@ macro_rules! start_options {
 start_options! {
     /// The first seat
     #[serde(alias = "creator")]
-    agent1: Option<SeatRequest> = CliFlag::value("BACKEND").when(|mode| mode.has_seat(AgentFieldInRequest::Agent1)).for_agents();
+    agent1: Option<SeatRequest> = CliFlag::value("BACKEND").when(|mode| mode.has_seat(SeatAgentFieldName::Agent1)).for_agents();
     /// The second seat
     #[serde(alias = "critic")]
-    agent2: Option<SeatRequest> = CliFlag::value("BACKEND").when(|mode| mode.has_seat(AgentFieldInRequest::Agent2)).for_agents();
+    agent2: Option<SeatRequest> = CliFlag::value("BACKEND").when(|mode| mode.has_seat(SeatAgentFieldName::Agent2)).for_agents();
     /// How many seats
     agents: Option<usize> = CliFlag::value("N").when(has_group).for_agents();
     /// The seats, one by one

@@ -26,7 +26,7 @@ pub use self::{
 use crate::{
     Budget, ConfiguredLimits, Document, InvalidInput, ModeDescription, Network, SessionSpec,
     ToolGrant, Workspaces,
-    mode::{AgentFieldInRequest, ModeOption},
+    mode::{ModeOption, SeatAgentFieldName},
     text::headline,
 };
 
@@ -121,12 +121,12 @@ impl Request {
         self
     }
 
-    pub fn seat_mut(&mut self, field: AgentFieldInRequest) -> &mut Option<SeatRequest> {
+    pub fn seat_mut(&mut self, field: SeatAgentFieldName) -> &mut Option<SeatRequest> {
         match field {
-            AgentFieldInRequest::Agent1 => &mut self.agent1,
-            AgentFieldInRequest::Agent2 => &mut self.agent2,
-            AgentFieldInRequest::ContrarianBackend => &mut self.contrarian_backend,
-            AgentFieldInRequest::Backend => &mut self.backend,
+            SeatAgentFieldName::Agent1 => &mut self.agent1,
+            SeatAgentFieldName::Agent2 => &mut self.agent2,
+            SeatAgentFieldName::ContrarianBackend => &mut self.contrarian_backend,
+            SeatAgentFieldName::Backend => &mut self.backend,
         }
     }
 

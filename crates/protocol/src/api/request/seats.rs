@@ -6,7 +6,7 @@ use super::{Request, framings, seat_request::SeatRequest};
 use crate::{
     ConfiguredLimits, InvalidInput, ModeDescription, Role, Seat, SeatId,
     mode::{
-        AgentFieldInRequest, SeatGroupDefaults, SeatRoleDescription, SingleSeatOrGroup,
+        SeatAgentFieldName, SeatGroupDefaults, SeatRoleDescription, SingleSeatOrGroup,
         SingleSeatRoleOption,
     },
 };
@@ -38,10 +38,10 @@ fn single_seat(
     seat: &SingleSeatRoleOption,
 ) -> Result<Option<Seat>, InvalidInput> {
     let own = match seat.field {
-        AgentFieldInRequest::Agent1 => &request.agent1,
-        AgentFieldInRequest::Agent2 => &request.agent2,
-        AgentFieldInRequest::Backend => &request.backend,
-        AgentFieldInRequest::ContrarianBackend => return contrarian_seat(request, role, seat),
+        SeatAgentFieldName::Agent1 => &request.agent1,
+        SeatAgentFieldName::Agent2 => &request.agent2,
+        SeatAgentFieldName::Backend => &request.backend,
+        SeatAgentFieldName::ContrarianBackend => return contrarian_seat(request, role, seat),
     };
     let default = SeatRequest::on(&seat.default_backend);
     let requested = own.as_ref().or(request.backend.as_ref()).unwrap_or(&default);

@@ -146,10 +146,10 @@ impl TemporaryGitRepository {
         ))
     }
 
-    /// Adds the differences between the base commit and the reviewed state to `checkout`.
+    /// Adds the differences between the base commit and the reviewed state to `upload`.
     pub fn add_to(
         &self,
-        checkout: &mut LocalChangeUpload,
+        upload: &mut LocalChangeUpload,
         limits: &ConfiguredLimits,
     ) -> Result<(), InvalidInput> {
         let names = self.diff(&["--name-only", "--no-renames", "-z"], &[], usize::MAX)?;
@@ -165,16 +165,14 @@ impl TemporaryGitRepository {
             let largest = largest_folders(split_nul(&names).map(|path| (path, size(path))));
             return Err(invalid_diff(format!("{} {largest}", change_too_large(limits).message)));
         }
-        checkout.unread.extend(self.unread.iter().cloned());
-        checkout
-            .unread
-            .extend(filtered.into_iter().map(|path| unread::filtered(lossy_string(path))));
-        checkout.commit.clone_from(&self.revisions.head);
+        upload.unread.extend(self.unread.iter().cloned());
+        upload.unread.extend(filtered.into_iter().map(|path| unread::filtered(lossy_string(path))));
+        upload.commit.clone_from(&self.revisions.head);
         if let Some(head) = &self.revisions.head {
             let uncommitted = self.list(&["diff-index", "--cached", "--name-only", head, "--"])?;
-            checkout.uncommitted = !uncommitted.is_empty();
+            upload.uncommitted = !uncommitted.is_empty();
         }
-        add_patch(checkout, "git's diff", &documents::patch_text(&patch), limits)
+        add_patch(upload, "git's diff", &documents::patch_text(&patch), limits)
     }
 }
 
