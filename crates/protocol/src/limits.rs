@@ -27,7 +27,8 @@ impl InvalidInput {
 pub struct ConfiguredLimits {
     /// The maximum size of a topic, task or note.
     pub text_bytes: usize,
-    /// The maximum size of a person's or the team's saved background.
+    /// The maximum size of a person's or the team's background (standing information that is saved
+    /// once and sent to seats).
     pub background_bytes: usize,
     /// The maximum size of all of a session's context, as text.
     pub context_bytes: usize,

@@ -54,7 +54,8 @@ impl FindOrCheckStep {
     }
 }
 
-/// A stage that a seat still has to complete.
+/// A step that a seat still has to complete: finding faults, or checking findings, in one portion
+/// of the change.
 pub(crate) struct PendingFindOrCheckStep<'a> {
     pub seat: &'a SeatId,
     pub stage: FindOrCheckStep,
@@ -74,7 +75,8 @@ impl<'a> ReviewSession<'a> {
         self.entries.iter().filter_map(|entry| entry.event.spoken_turn())
     }
 
-    /// Returns the finders' turns in `part` whose findings have not been pooled yet.
+    /// Returns the turns that looked for faults in the portion of the change numbered `part`, and
+    /// whose findings have not yet been merged into the review's list by a `Pooled` event.
     pub(crate) fn unpooled_turns(&self, part: u32) -> Vec<&'a Turn> {
         let pooled_at = self.entries.iter().filter_map(|entry| match entry.event {
             Event::Pooled { part: pooled, .. } if pooled == part => Some(entry.seq),

@@ -1,11 +1,12 @@
-//! Runners, which are agent definitions that pin a neutral executor to one model.
+//! Runners, which are general-purpose subagent definitions that are each pinned to one model.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{Effort, string_enum};
 
-/// The models that are suggested for runners when the user has named none.
+/// The models that are suggested for runners (subagent definitions that are each pinned to one
+/// model) when the user has named none.
 pub const SUGGESTED_MODELS: [&str; 3] = ["opus", "sonnet", "haiku"];
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -16,7 +17,7 @@ pub struct RunnerSubagentFile {
 }
 
 string_enum! {
-    /// A program that loads agent definitions from a folder of its own.
+    /// A coding agent, such as Claude Code, that loads subagent definitions from its own folder.
     Runtime, "a runtime" {
         Claude = "claude",
         Cursor = "cursor",
@@ -29,9 +30,11 @@ string_enum! {
 pub struct AddRunnerSubagentsRequest {
     #[schema(required = true, min_items = 1)]
     pub models: Vec<String>,
-    /// The effort to set on the runner of each of these models, whether or not it already exists.
+    /// The reasoning effort to set in the subagent definition for each of `models`, whether or not
+    /// that definition already exists.
     pub effort: Option<Effort>,
-    /// The runtimes to link the runners into. The default is `claude`.
+    /// The coding agents in whose folders the subagent definition files are linked. The default is
+    /// `claude`.
     pub runtimes: Vec<Runtime>,
     /// Whether to write the agent definition files without linking them into the agent folders of
     /// Claude Code, Cursor and Codex. Such runners can still fill seats.
@@ -51,7 +54,8 @@ string_enum! {
     }
 }
 
-/// What happened to one file when runners were added or removed.
+/// What happened to one file when runners (subagent definitions that are each pinned to one model)
+/// were added or removed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub struct RunnerFileChangeOutcome {
     #[serde(rename = "deed")]

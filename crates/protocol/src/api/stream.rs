@@ -25,7 +25,7 @@ pub enum ReplyChunk {
     },
     /// The text streamed so far was an intermediate remark, and is not part of the reply.
     Aside,
-    /// The backend abandoned the text so far and starts again.
+    /// The backend discarded the text that it had streamed so far, and is starting its reply again.
     Withdraw,
     /// The turn has not reached the model yet, for the stated reason. An empty reason means that
     /// the wait is over.

@@ -115,7 +115,7 @@ pub enum ReplyFormat {
     Prose,
     /// Prose, then a stance block, which may carry a vote.
     ProseAndStance,
-    /// A piece of work, kept exactly as it is written.
+    /// The reply is a draft of the work that the user asked for, and is kept verbatim.
     Draft,
     /// A reply that is kept verbatim like a draft, from a seat that is sent only the topic and no
     /// instructions about the session.
@@ -139,7 +139,8 @@ pub enum SpeakingOrder {
     Sequential,
     /// All seats speak at once. The round can continue if a minority of them fail.
     Parallel,
-    /// The phase runs after every `contrarian_every` rounds, except after the last round.
+    /// The phase's seats speak only after every Nth round, where N is the session's
+    /// `contrarian_every` setting, and never after the last round.
     BetweenRounds,
 }
 
@@ -148,7 +149,8 @@ pub enum SpeakingOrder {
 pub enum TurnVisibility {
     #[default]
     Everything,
-    /// A seat sees everything except what its own phase writes in the current round.
+    /// A seat sees every turn except those written in the current round by its own phase (the group
+    /// of roles that it speaks with).
     Blind,
     /// A seat sees everything, but without the names of the seats that wrote it.
     Anonymous,
@@ -182,7 +184,7 @@ pub enum ResultSection {
     Votes,
     /// A role's last turn, with its earlier turns as drafts that can be compared.
     Drafts(Role),
-    /// A role's last turn.
+    /// The last turn of the given role, shown as the session's answer.
     Answer(Role),
 }
 

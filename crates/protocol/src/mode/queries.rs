@@ -93,7 +93,8 @@ impl ModeDescription {
         self.kind != SessionKind::Review
     }
 
-    /// Whether the mode's seats are sent the saved backgrounds.
+    /// Whether the mode's seats are sent the backgrounds: the standing information that the
+    /// session's owner and the team have saved.
     pub fn takes_background(&self) -> bool {
         self.kind == SessionKind::Argument
     }

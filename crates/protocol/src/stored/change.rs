@@ -19,12 +19,14 @@ pub struct Change {
     pub archive: Option<String>,
     /// The findings of earlier reviews, in the state that they had when this review started.
     pub earlier: Vec<Finding>,
-    /// An obsolete field that is always empty. Data from schema 11 or earlier has copies of other
-    /// reviews' findings here, including private ones, so the stored value is ignored.
+    /// An obsolete field that is always empty. Data from database schema version 11 or earlier has
+    /// copies of other reviews' findings here, including private ones, so the stored value is
+    /// ignored.
     #[serde(skip_deserializing)]
     pub dormant: Vec<Finding>,
     /// The findings that are known before any seat reads the change: leaked keys, and findings that
-    /// are dismissed for the whole repository. These findings get their ids when they are pooled.
+    /// are dismissed for the whole repository. They get their ids when they are first merged with
+    /// the findings that the seats report.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub found_at_start: Vec<Finding>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -35,14 +37,15 @@ pub struct Change {
     /// A digest of the change, which is the same for two reviews of the same code.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub digest: String,
-    /// The files of which the branch has newer versions. This review does not close earlier
-    /// findings in these files for later reviews.
+    /// The files of which the branch has a newer version than the one reviewed. If this review
+    /// closes an earlier finding in one of them, later reviews still treat that finding as open.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub superseded: Vec<String>,
 }
 
-/// One file of a change. A file that is split across parts, or that several commits of a series
-/// change, is listed once for each part or commit.
+/// One file of a change. A large change is split into parts that each fit one model call. A file
+/// that spans several parts, or that several commits of a series change, is listed once for each
+/// part or commit.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct ChangedFile {
@@ -80,7 +83,7 @@ pub struct UnreviewedFile {
     pub file: String,
     pub reason: String,
     /// Whether the file may be source code that should have been read, which prevents the review
-    /// from passing a gate.
+    /// from passing the `--fail-on` check.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub blocks: bool,
 }

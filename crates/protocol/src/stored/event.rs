@@ -43,7 +43,8 @@ pub enum Event {
     State {
         state: SessionState,
     },
-    /// An attempt at a turn began. Deltas refer to the attempt by this event's `seq`.
+    /// An attempt at a turn began. The streamed pieces of its reply refer to the attempt by this
+    /// event's sequence number, `seq`.
     TurnStarted {
         number: u32,
         round: u32,
@@ -76,7 +77,7 @@ pub enum Event {
         text: String,
         usage: Usage,
     },
-    /// From here on, `seat` is sent at most `bytes` of each turn.
+    /// From this event on, each turn that is sent to `seat` is shortened to at most `bytes`.
     Abridged {
         seat: SeatId,
         bytes: usize,
@@ -154,8 +155,8 @@ pub enum Event {
         parent: SessionId,
         turn: u32,
     },
-    /// The session was imported from the original tool, which had recorded this `config` and
-    /// `reason`.
+    /// The session was imported from the earlier Bun tool that modelrunner replaces, which had
+    /// recorded this `config` and `reason`.
     Imported {
         config: serde_json::Value,
         reason: Option<String>,

@@ -79,8 +79,8 @@ pub struct Finding {
     /// Whether the finding has no location, because its quoted lines were not found.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub unplaced: bool,
-    /// The severity that a gate uses. This is the checking seat's severity if that seat gave a
-    /// reason for it, and otherwise the reporting seat's.
+    /// The severity that is compared with the `--fail-on` threshold. This is the checking seat's
+    /// severity if that seat gave a reason for it, and otherwise the reporting seat's.
     pub severity: Severity,
     /// The severity that the reporting seat gave, if the checking seat changed it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -123,7 +123,8 @@ pub struct Finding {
     /// An identifier derived from the file and the text of the faulty lines. Line numbers and a
     /// model's wording do not affect it.
     pub fingerprint: String,
-    /// The part of the change that is shown to the seat that checks the finding.
+    /// The number of the change's part (the portion that one model call reads) that is shown to the
+    /// seat that checks the finding.
     pub part: u32,
     /// The numbered lines around the finding, if it is outside the change.
     #[serde(skip_serializing_if = "String::is_empty")]
@@ -166,7 +167,8 @@ pub struct ParsedReviewReply {
     /// The findings whose quoted lines are not in the file that they name.
     pub set_aside: Vec<Finding>,
     pub checks: Vec<SeatCheckOfFinding>,
-    /// The reason why the turn does not count as a complete review of its part, if it does not.
+    /// The reason why the turn does not count as a complete review of the portion of the change
+    /// that the seat was shown. Absent if the turn does count.
     pub problem: Option<String>,
 }
 

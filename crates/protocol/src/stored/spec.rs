@@ -17,7 +17,7 @@ string_enum! {
 string_enum! {
     #[derive(Default)]
     ContextMode, "a context mode" {
-        /// The context is background, and the seats may go beyond it.
+        /// The seats treat the attached documents as a starting point, and may go beyond them.
         #[default]
         Open = "open",
         /// The seats must stay grounded in the context.
@@ -88,8 +88,9 @@ pub struct ToolGrant {
     /// The folder where the command was run. Seats can read it, or work in it if there is no
     /// sandbox.
     pub folder: Option<String>,
-    /// The id of the modelrunner home whose user granted these paths from the command line. If this
-    /// is absent, the paths are granted only as far as the worker's operator allows.
+    /// The id of the modelrunner installation whose user granted these paths from the command line.
+    /// If this is absent, the paths are granted only as far as the operator of the machine that
+    /// runs the session allows.
     pub granted_on: Option<String>,
 }
 
@@ -117,7 +118,8 @@ pub struct SessionSpec {
     /// The retry limit for this session, which applies if it is lower than `limits.retries`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_retries: Option<u32>,
-    /// A runner's instructions, which replace modelrunner's own in a `prompt` session.
+    /// The instructions of a runner (a subagent definition pinned to one model), which replace
+    /// modelrunner's own in a `prompt` session.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub instructions: Option<String>,
     /// A command that is run in the first seat's sandbox when the turns are over.
@@ -126,16 +128,19 @@ pub struct SessionSpec {
     /// Whether a panel halts when a seat fails, instead of continuing without that seat.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub needs_every_seat: bool,
-    /// In a sweep's trial, the byte offset in `topic` at which the task ends and the skill begins.
+    /// In a session of a sweep (a comparison of models on one task), the byte offset in `topic` at
+    /// which the task ends and the appended Agent Skill text begins.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub task_bytes: Option<usize>,
     /// The values of the options that belong only to this mode.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub mode_options: BTreeMap<String, String>,
-    /// The team's saved background, as it was when the session started.
+    /// The team's background (standing information that is saved once and sent to seats), as it was
+    /// when the session started.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub team_background: Option<String>,
-    /// Whether the session started with its owner's background, whose text is kept out of the log.
+    /// Whether the session started with its owner's background (standing information that the owner
+    /// has saved for seats to read). That text is kept out of the log.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_personal_background: bool,
     /// The change under review, if the session is a review.
@@ -165,7 +170,8 @@ impl SessionSpec {
         self.seat(id).map_or_else(|| id.to_string(), |seat| seat.name.clone())
     }
 
-    /// The topic without the skill that follows it in a sweep's trial.
+    /// Returns the topic without the Agent Skill text that a sweep (a comparison of models on one
+    /// task) appends to it.
     pub fn task(&self) -> &str {
         crate::text::clip(&self.topic, self.task_bytes.unwrap_or(usize::MAX))
     }

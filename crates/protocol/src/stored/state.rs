@@ -8,7 +8,7 @@ string_enum! {
     /// The reason why a session is paused.
     Pause, "a reason to pause" {
         Asked = "asked",
-        /// An interactive session is between rounds.
+        /// An interactive session is between rounds, waiting for a person to tell it to go on.
         Guidance = "guidance",
         Budget = "budget",
         /// The session's owner, or the team, has reached the monthly spending cap.
@@ -17,7 +17,7 @@ string_enum! {
 }
 
 string_enum! {
-    /// A [`SessionState`] without its particulars.
+    /// The variant of a [`SessionState`] without its fields, such as the reason for a pause.
     Status, "a status" {
         Queued = "queued",
         Running = "running",

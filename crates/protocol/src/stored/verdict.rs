@@ -21,7 +21,7 @@ pub struct Verdict {
     /// The opening of the answer, in one to three sentences.
     #[serde(default)]
     pub summary: String,
-    /// The whole answer.
+    /// The judge's answer in full, of which `summary` is the opening.
     pub answer: TextWithQuotations,
     /// The judge's second answer. In an adversarial debate the judge reads the sides in both
     /// orders, and this field is present if the two readings disagree.
@@ -129,7 +129,7 @@ pub struct SeatAbsence {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum DebateRuling {
-    /// The other seat conceded.
+    /// `winner` won because its opponent conceded.
     Concession {
         winner: SeatId,
     },

@@ -11,7 +11,8 @@ use super::NEAR_LINES;
 const MAX_QUOTE_BYTES: usize = 2_000;
 const EXCERPT_LINES: usize = 15;
 const MAX_EXCERPT_BYTES: usize = 4_000;
-/// The maximum number of matches taken from one listing. The nearest ones are kept.
+/// The maximum number of matches taken from one version of a file. Those nearest to the expected
+/// line are kept.
 const MAX_MATCHES: usize = 20;
 /// The maximum distance from a finding's old position at which replacement lines are searched for.
 const SIMILAR_WITHIN_LINES: u32 = 200;
@@ -51,9 +52,10 @@ pub(super) struct LineNumberedFile {
 /// A location at which quoted lines were found.
 pub(crate) struct QuoteMatch {
     pub place: FindingLocation,
-    /// The part of the change that contains the matched lines, if any part does.
+    /// The number of the change's part (the portion that one model call reads) that contains the
+    /// matched lines, if any part does.
     pub part: Option<u32>,
-    /// The numbered lines around the match. This is empty if a part of the change shows them.
+    /// The numbered lines around the match. This is empty if the change itself shows them.
     pub excerpt: String,
     pub side: FileVersion,
     /// The distance in lines from the expected line, and whether all the matched lines are
@@ -62,7 +64,8 @@ pub(crate) struct QuoteMatch {
 }
 
 impl QuoteMatch {
-    /// Returns a match with the lines of `place` in the file `path`, with no part or excerpt.
+    /// Returns a match with the lines of `place` in the file `path`, leaving its `part` and
+    /// `excerpt` fields empty.
     pub(super) fn at(place: &FindingLocation, path: &str) -> Self {
         let place = FindingLocation { file: path.to_owned(), ..place.clone() };
         Self {

@@ -27,7 +27,8 @@ pub(crate) enum RelocationResult {
     Present { place: FindingLocation, part: Option<u32>, excerpt: String },
     /// The file has been deleted.
     Gone,
-    /// The review cannot see that part of the code.
+    /// The review has neither the whole file nor a hunk near the location, so it cannot tell what
+    /// happened to the lines.
     Unknown,
 }
 
@@ -37,7 +38,8 @@ pub(crate) struct CodeIndex<'a> {
     files: FileReader<'a>,
     context: &'a [Document],
     gone: &'a [String],
-    /// The listings of each file by path, cached so that a file is indexed only once.
+    /// The searchable versions of each file (new, old and whole) by path, cached so that a file is
+    /// indexed only once.
     listings: RefCell<BTreeMap<String, Rc<Vec<LineNumberedFile>>>>,
 }
 

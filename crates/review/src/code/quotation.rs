@@ -58,8 +58,8 @@ fn without_markup(quote: &str) -> String {
     text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&").replace("\\\"", "\"")
 }
 
-/// Returns `quote` without line numbers and diff marks, and without the lines whose mark is
-/// `dropped`.
+/// Returns `quote` without line numbers and diff prefixes (`+` or `-`), and without the lines whose
+/// prefix equals `dropped`.
 fn without_gutter(quote: &str, dropped: &str) -> String {
     let kept = quote.lines().filter(|line| {
         GUTTER.captures(line).and_then(|it| it.get(1)).is_none_or(|it| it.as_str() != dropped)

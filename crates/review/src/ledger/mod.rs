@@ -79,7 +79,8 @@ impl FindingLedger {
         self.findings.iter().find(|finding| finding.id == id)
     }
 
-    /// Returns the findings that `seat` still has to check in `part`.
+    /// Returns the findings that `seat` still has to check in the portion of the change numbered
+    /// `part`.
     pub fn awaiting<'a>(
         &'a self,
         seat: &'a SeatId,

@@ -10,8 +10,9 @@ use sha2::{Digest, Sha256};
 use super::{FindingLedger, edits};
 use crate::ReviewSession;
 
-/// Returns the event that adds the findings reported in `part` to the ledger. A review checks at
-/// most `max_checks` new findings, and the most severe are chosen first.
+/// Returns the event that adds to the review's findings those that seats reported in the portion of
+/// the change numbered `part`. A review checks at most `max_checks` new findings, and the most
+/// severe are chosen first.
 pub fn pool(session: &ReviewSession, part: u32, max_checks: usize) -> Event {
     let ledger = FindingLedger::of(session);
     let is_first = !session.entries.iter().any(|it| matches!(it.event, Event::Pooled { .. }));

@@ -47,8 +47,8 @@ pub fn for_question(session: &ReviewSession) -> String {
     paragraphs([&*change, &tag("verdict", &[], &abridge(&report, MAX_REPORT_BYTES))])
 }
 
-/// Renders one part of the change, preceded by the repository's guidance and the names of the other
-/// changed files.
+/// Renders the portion of the change numbered `part`, preceded by the repository's `REVIEW.md` and
+/// the names of the other changed files.
 fn change_part(ReviewSession { spec, change, .. }: &ReviewSession, part: u32) -> String {
     let mut pieces = Vec::new();
     if let Some(guidance) = &change.guidance {

@@ -28,7 +28,8 @@ pub fn details(finding: &Finding) -> Vec<(&'static str, String)> {
     };
     let mut all = vec![("Also at", other_places.join(", ")), ("Why", finding.why.clone())];
     for words in &finding.also {
-        // A reason that is identical to the finding's own is shown only once.
+        // Each entry is a merged duplicate's title followed by its explanation. The explanation is
+        // dropped if it repeats the finding's own.
         let words = words.strip_suffix(finding.why.as_str()).unwrap_or(words);
         all.push(("Also reported as", words.trim_end().to_owned()));
     }

@@ -32,7 +32,7 @@ pub struct ReviewResults {
     pub set_aside: Vec<Finding>,
     pub unread: Vec<UnreviewedFile>,
     /// One sentence for each reason why the review is incomplete. An incomplete review never passes
-    /// a gate.
+    /// the `--fail-on` check.
     pub unfinished: Vec<String>,
     pub remarks: Vec<ReplyWithoutFindings>,
     /// The number of files that at least one seat has read.
@@ -58,27 +58,30 @@ pub struct ReplyWithoutFindings {
 #[schema(as = MergeGateOutcome)]
 pub enum MergeGateOutcome {
     Passed,
-    /// The review is unfinished, source code went unread, or a finding at the level is unverified or has no place.
+    /// The review is unfinished, source code went unread, or an open finding at or above the
+    /// `--fail-on` severity is unverified or has no location.
     Undecided,
-    /// A finding at the level is confirmed.
+    /// A finding at or above the `--fail-on` severity is confirmed.
     Failed,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
 pub struct ReviewReport {
-    /// Confirmed ones first, by severity.
+    /// The findings that have a location, with confirmed ones first and the most severe first
+    /// within each status.
     pub findings: Vec<Finding>,
     /// The findings whose quoted lines were not found.
     pub set_aside: Vec<Finding>,
     pub unread: Vec<UnreviewedFile>,
-    /// Why it is no whole review.
+    /// One sentence for each reason why the review is incomplete.
     pub unfinished: Vec<String>,
     pub remarks: Vec<ReplyWithoutFindings>,
-    /// What `--fail-on` makes of it, for `high`, `medium` and `low`.
+    /// The review's outcome at each `--fail-on` severity threshold, keyed by `high`, `medium` and
+    /// `low`.
     pub gate: BTreeMap<String, MergeGateOutcome>,
     /// The id of the commit that was reviewed, if git read the change.
     pub commit: Option<String>,
-    /// The change also has what is not committed, on top of `commit`.
+    /// Whether the change also includes uncommitted edits on top of `commit`.
     pub uncommitted: bool,
 }
 

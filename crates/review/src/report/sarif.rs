@@ -24,8 +24,8 @@ impl ReviewResults {
                 "version": env!("CARGO_PKG_VERSION"),
                 "rules": Severity::ALL.iter().map(rule).collect::<Value>(),
             }},
-            // This is always true, because GitHub otherwise rejects the whole file and its
-            // findings.
+            // `executionSuccessful` is true even for an unfinished review, because GitHub otherwise
+            // rejects the whole file and its findings.
             "invocations": [{
                 "executionSuccessful": true,
                 "toolExecutionNotifications": unfinished.chain(unread).collect::<Value>(),

@@ -35,7 +35,8 @@ pub struct LocalChange {
     /// The key under which the change's findings are stored, made of the branch name and the
     /// repository's id.
     pub branch: String,
-    /// The key that the same branch has in schema 11 and earlier, if the repository has a remote.
+    /// The key under which the same branch's findings are stored in database schema version 11 and
+    /// earlier, if the repository has a remote.
     pub former_branch: Option<String>,
     /// Whether the review covers a branch, so that earlier findings count even in files that the
     /// change does not touch.
@@ -124,8 +125,9 @@ impl LocalChange {
         })
     }
 
-    /// Returns a zip of the files in which findings' lines are searched for. It also records in the
-    /// checkout which files of the `earlier` findings have been deleted or superseded.
+    /// Returns a zip of the files in which findings' lines are searched for. It also records in
+    /// `self.checkout` which files of the `earlier` findings have been deleted, and which differ in
+    /// a working tree that may be newer than the reviewed state.
     pub fn archive(
         &mut self,
         earlier: &[Finding],

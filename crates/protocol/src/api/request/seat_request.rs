@@ -11,7 +11,8 @@ use utoipa::{
 
 use crate::{Agent, Effort, InvalidInput};
 
-/// The agent for one seat, written as `BACKEND[:MODEL][=FRAMING]` or as the equivalent object.
+/// The agent for one seat, written as `BACKEND[:MODEL][=FRAMING]` or as the equivalent object. A
+/// framing is a point of view that the seat is told to take.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct SeatRequest {
     pub backend: String,
@@ -46,7 +47,8 @@ impl FromStr for SeatRequest {
     }
 }
 
-/// Writes the short form, `BACKEND[:MODEL][=FRAMING]`, which cannot express an effort.
+/// Writes the short form, `BACKEND[:MODEL][=FRAMING]`, where the framing is the seat's assigned
+/// point of view. This form cannot express a reasoning effort.
 impl fmt::Display for SeatRequest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.backend)?;

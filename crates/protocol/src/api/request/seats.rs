@@ -114,7 +114,8 @@ fn group_seats(
 
     let model = |seat: &Seat| (seat.agent.backend.clone(), seat.agent.model.clone());
     let models: BTreeSet<_> = seats.iter().map(model).collect();
-    // Different models give different views without needing framings.
+    // Seats that are meant to use different models, and all do, already differ in outlook, so they
+    // are not assigned framings (points of view to take).
     framings::assign(&mut seats, !wants_different_models || models.len() < size);
     Ok(seats)
 }

@@ -1,6 +1,7 @@
 //! Sweeps and evals. A study is a grid of ordinary sessions, called trials, with one trial for each
-//! item and arm. In a sweep, the arms are runners and the items are repeats of the task. In an
-//! eval, the arms are ways of answering and the items are questions.
+//! item and arm. An arm is one of the alternatives being compared. In a sweep, the arms are runners
+//! (subagent definitions that are each pinned to one model) and the items are repeats of the task.
+//! In an eval, the arms are ways of answering and the items are questions.
 
 mod request;
 mod results;

@@ -10,9 +10,10 @@ pub struct SweepRequest {
     pub task: String,
     /// The files of an Agent Skill, including `SKILL.md`.
     pub skill: Vec<SkillFile>,
-    /// The runners to compare, named by model. The default is all runners.
+    /// The runners (subagent definitions that are each pinned to one model) to compare, named by
+    /// model. The default is all runners.
     pub runners: Vec<String>,
-    /// The number of times that each runner does the task. The default is 1.
+    /// The number of times that each of the compared models does the task. The default is 1.
     pub repeat: Option<u32>,
     /// A shell command that runs in each trial's sandbox. The trial passes if the command exits
     /// with 0.

@@ -59,7 +59,8 @@ impl std::fmt::Display for ConfidenceInterval {
     }
 }
 
-/// The accuracy of `arm` minus the accuracy of `baseline`, on the same questions.
+/// The accuracy of `arm` minus the accuracy of `baseline`, on the same questions. Each is one of
+/// the ways of answering that an eval compares.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct ArmComparison {
     pub arm: String,
@@ -103,7 +104,8 @@ pub struct AnswerFlipCounts {
 pub struct StudyQuestionWithTrials {
     pub question: String,
     pub expected: String,
-    /// The item's trials, in the order of the arms.
+    /// The sessions that attempt this question, one for each model or way of answering that the
+    /// study compares, in the study's order.
     pub trials: Vec<Trial>,
 }
 
@@ -114,12 +116,14 @@ string_enum! {
         Wrong = "wrong",
         /// No answer could be parsed from the replies.
         Unreadable = "unreadable",
-        /// The trial belongs to a sweep that has no check.
+        /// The trial was not scored, because its sweep has neither a check command nor expected
+        /// text.
         Unchecked = "unchecked",
     }
 }
 
-/// One session of a study, in which one arm attempts one item.
+/// One session of a study, in which one arm (a model or a way of answering that is being compared)
+/// attempts one question, or one repeat of the task.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Trial {
     pub session: SessionId,
@@ -152,7 +156,8 @@ impl Study {
         .to_owned()
     }
 
-    /// Returns the table of results: a row of headings, then a row for each arm.
+    /// Returns the table of results: a row of headings, then a row for each model or way of
+    /// answering that the study compares.
     pub fn table(&self) -> Vec<Vec<String>> {
         let (arm, right) = if self.is_sweep() { ("Model", "Passed") } else { ("Arm", "Right") };
         let rate = format!("{} (95% CI)", self.rate_name());

@@ -132,7 +132,8 @@ impl GitRepository {
         Self::id_of(&format!("{host}/{path}").to_lowercase())
     }
 
-    /// Returns the id under which this repository's reviews are stored in schema 11 and earlier.
+    /// Returns the id under which this repository's reviews are stored in database schema version
+    /// 11 and earlier.
     pub fn former_id(&self) -> Option<String> {
         Some(Self::id_of(self.remote()?.rsplit('@').next()?))
     }
