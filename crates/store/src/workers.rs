@@ -13,7 +13,8 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct WorkerRecord {
     pub name: String,
-    /// The worker's capabilities, which are matched against the needs of each session.
+    /// The worker's capabilities, such as the backends that it can use. It can run a session only
+    /// if they include everything that the session needs.
     pub offers: Vec<String>,
     pub slots: u32,
     pub running: u32,

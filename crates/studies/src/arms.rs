@@ -4,7 +4,8 @@ use protocol::{Effort, Seat, SeatId, SessionSpec};
 
 pub const ARMS: [&str; 5] = ["single answer", "vote", "panel", "high-effort answer", "council"];
 pub(crate) const PANEL: usize = 2;
-/// The pairs of an arm and the baseline that it is compared with, as indices into [`ARMS`].
+/// The pairs of a method of answering and the baseline method that it is compared with, as indices
+/// into [`ARMS`].
 pub(crate) const COMPARISONS: [(usize, usize); 6] =
     [(2, 1), (2, 0), (1, 0), (4, 1), (4, 3), (3, 0)];
 
@@ -16,15 +17,17 @@ pub(crate) fn question_in(topic: &str) -> &str {
     topic.strip_suffix(ANSWER_FORMAT).unwrap_or(topic)
 }
 
-/// Returns the maximum number of model calls for one question: one for each of the two single
-/// answers, the panel's calls, as many again for the vote, and the council's calls.
+/// Returns the maximum number of model calls for one question of an eval. The single answer and the
+/// high-effort answer take one each, the vote takes as many as `panel`, and `panel` and `council`
+/// take their own.
 pub fn calls_per_question(panel: &SessionSpec, council: &SessionSpec) -> u32 {
     let calls = |spec| modes::describe(spec).max_calls(spec);
     2 + 2 * calls(panel) + calls(council)
 }
 
-/// Returns a session spec for each arm, in the order of [`ARMS`]. The question's `index` selects
-/// the seat that gives the single answers, so that the seats take turns.
+/// Returns a session spec for each method of answering in [`ARMS`], in that order. The question's
+/// `index` selects the seat that gives the single and high-effort answers, so that the seats take
+/// turns.
 pub fn trials_of(
     panel: &SessionSpec,
     council: &SessionSpec,

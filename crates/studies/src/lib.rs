@@ -1,5 +1,6 @@
-//! Builds the trials of sweeps and evals, scores them, and summarises the scores. This crate does
-//! no I/O.
+//! Builds and scores the trials (single sessions) of sweeps and evals, and summarises the scores. A
+//! sweep runs one task on several models, and an eval compares methods of answering questions whose
+//! answers are known. This crate does no I/O.
 
 mod answers;
 mod arithmetic;

@@ -17,8 +17,8 @@ use crate::{
 /// A trial's session, and its score if the trial has finished.
 pub type TrialProgress = (SessionSummary, Option<TrialScore>);
 
-/// Builds the report of a study. `trials` holds every arm of the first item, then every arm of the
-/// second, and so on.
+/// Builds the report of a study (a sweep or an eval). `trials` holds one trial for each arm (a
+/// model or method being compared) on the first question or task, then on the second, and so on.
 pub fn report(listing: StudySummary, plan: StudyDefinition, trials: &[TrialProgress]) -> Study {
     let rows: Vec<&[TrialProgress]> = trials.chunks_exact(plan.arms.len()).collect();
     let is_eval = plan.kind == StudyKind::Eval;
@@ -39,7 +39,7 @@ pub fn report(listing: StudySummary, plan: StudyDefinition, trials: &[TrialProgr
         .iter()
         .map(|(session, _)| &session.state)
         .find(|state| state.status() == listing.status);
-    // A stored eval may have only the first three arms, if an older release created it.
+    // An eval that an older release stored may have only the first three methods in `ARMS`.
     let pairs = COMPARISONS.into_iter().filter(|(arm, _)| compared && *arm < plan.arms.len());
     Study {
         why: halted

@@ -8,7 +8,8 @@ use protocol::{
 const DEFAULT_SEATS: usize = 3;
 const DEFAULT_ROUNDS: u32 = 2;
 
-/// Returns the request for one trial of a sweep, which uses the runner for `model`.
+/// Returns the request for the session that runs a sweep's task on `model`. It uses that model's
+/// runner (a subagent definition pinned to one model).
 pub fn sweep_trial(sweep: &SweepRequest, model: &str) -> Request {
     let backend = "runner".to_owned();
     let model = Some(model.to_owned());
@@ -26,7 +27,8 @@ pub fn sweep_trial(sweep: &SweepRequest, model: &str) -> Request {
     }
 }
 
-/// Returns the request for the panel from which every arm takes its seats.
+/// Returns the request for an eval's panel session. Every method of answering that the eval
+/// compares takes its seats from this panel.
 pub fn eval_panel(eval: &EvalRequest) -> Request {
     Request {
         mode: Some(modes::panel::MODE),
@@ -38,7 +40,8 @@ pub fn eval_panel(eval: &EvalRequest) -> Request {
         model: eval.model.clone(),
         effort: eval.effort,
         verdict: Some(false),
-        // Every arm of an eval is asked the bare question.
+        // The saved text about the user and their team is not sent, so that the models see only the
+        // question.
         background: Some(false),
         label: eval.label.clone(),
         max_budget: eval.max_budget,
@@ -47,7 +50,8 @@ pub fn eval_panel(eval: &EvalRequest) -> Request {
     }
 }
 
-/// Returns the request for a council with the same agents as `panel`.
+/// Returns the request for a session in the council mode (that of `ask`), with the same agents as
+/// the eval's session in the panel mode, `panel`.
 pub fn eval_council(eval: &EvalRequest, panel: &SessionSpec) -> Request {
     let seat = |(index, seat): (usize, &Seat)| {
         let Agent { backend, model, effort } = seat.agent.clone();

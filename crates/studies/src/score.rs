@@ -1,4 +1,4 @@
-//! Scores one finished trial.
+//! Scores one finished trial, which is a single session of a sweep or an eval.
 
 use protocol::{
     study::{AnswerFlipCounts, StudyKind, TrialOutcome},
@@ -14,8 +14,9 @@ use crate::{
 
 const MAX_OUTPUT_BYTES: usize = 4_000;
 
-/// The result of one trial. It is stored, so that continuing the trial's session cannot change it.
-/// Any new field must be optional, so that stored scores still load.
+/// The result of one trial (a session that a sweep or an eval runs). It is stored, so that
+/// continuing that session cannot change it. Any new field must be optional, so that stored scores
+/// still load.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct TrialScore {
     pub outcome: TrialOutcome,

@@ -18,9 +18,9 @@ pub(crate) fn rate(right: u32, total: u32) -> ConfidenceInterval {
     }
 }
 
-/// Returns the difference in accuracy between two arms, with Bonett and Price's interval for paired
-/// proportions. `won` and `lost` count the questions that only the first arm, or only the second,
-/// got right.
+/// Returns the difference in accuracy between two methods of answering, with Bonett and Price's
+/// interval for paired proportions. `won` and `lost` count the questions that only the first
+/// method, or only the second, got right.
 pub(crate) fn gain(won: u32, lost: u32, total: u32) -> ConfidenceInterval {
     let n = f64::from(total) + 2.0;
     let up = (f64::from(won) + 1.0) / n;
@@ -48,7 +48,7 @@ pub(crate) fn p_value(won: u32, lost: u32) -> f64 {
     (2.0 * tail).min(1.0)
 }
 
-/// Whether the difference between two arms could be due to chance.
+/// Whether the difference in accuracy between two methods of answering could be due to chance.
 pub(crate) fn is_noise(won: u32, lost: u32, total: u32) -> bool {
     let ConfidenceInterval { low, high, .. } = gain(won, lost, total);
     p_value(won, lost) >= 0.05 || (low..=high).contains(&0.0)
@@ -70,8 +70,9 @@ mod tests {
     }
 
     /// Simulates 2,000 evals of 60 questions between two seats with these accuracies. Returns the
-    /// share of rate intervals and of gain intervals that contain the true value, and the share of
-    /// evals that report a difference.
+    /// share of evals in which the interval from `rate` contains the true accuracy, the share in
+    /// which that from `gain` contains the true difference, and the share that find the difference
+    /// significant.
     fn simulate(one: f64, other: f64) -> [f64; 3] {
         let mut random = fastrand::Rng::with_seed(1);
         let mut counts = [0_i32; 3];

@@ -155,7 +155,8 @@ pub fn signal_all(name: &str, signal: Signal) {
     let has_name = |pid: &i32| {
         fs::read_to_string(format!("/proc/{pid}/comm")).is_ok_and(|comm| comm.trim() == name)
     };
-    // The second pass is for a child that was forked during the first.
+    // The processes are listed twice, to catch a child that was forked while the first list was
+    // being signalled.
     for _ in 0..2 {
         for pid in processes().into_iter().map(|(pid, _)| pid).filter(has_name) {
             let _ = kill_process(Pid::from_raw(pid).unwrap(), signal);

@@ -115,7 +115,7 @@ impl TestMachine {
         }
     }
 
-    /// Hides the repository's checkout, except for its `tests` folder.
+    /// Hides this project's source tree from the test, except for its `tests` folder.
     pub fn hide_checkout(&self) {
         let tools = Self::test_tools();
         let aside = self.root.join("test-tools");
@@ -287,13 +287,15 @@ impl TestMachine {
         RunningServer::new(self.start(&format!("serve --port 0 {flags}"), &[]))
     }
 
-    /// Starts a server, and takes Chromium through one of the journeys in `tests/browser/`.
+    /// Starts a server, and runs the script in `tests/browser/` that `journey` names, which drives
+    /// Chromium through the server's pages.
     #[track_caller]
     pub fn browse(&self, journey: &str) {
         self.browse_on(&self.serve(""), journey);
     }
 
-    /// Takes Chromium through a journey on an existing server, and returns what the journey prints.
+    /// Runs the browser script that `journey` names against an existing server, and returns what
+    /// the script prints.
     #[track_caller]
     pub fn browse_on(&self, server: &RunningServer, journey: &str) -> String {
         let names = [

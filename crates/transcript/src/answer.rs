@@ -42,7 +42,7 @@ pub struct FinalAnswer {
 #[derive(Debug, Clone, PartialEq)]
 pub struct SectionAfterAnswer {
     pub heading: String,
-    /// Each item's index among the verdict's points, and its Markdown.
+    /// Each item's index in [`Verdict::points`], and its Markdown.
     pub items: Vec<(usize, String)>,
     pub is_list: bool,
     /// Whether the section argues against the answer.
@@ -218,8 +218,8 @@ impl Transcript {
         }
     }
 
-    /// Builds the answer from a critique's last draft and the objections to it, or from a prompt's
-    /// reply.
+    /// Builds the answer from the last draft and the critic's objections in the critique mode, or
+    /// from the seat's reply in the prompt mode.
     fn draft_answer(&self) -> Option<FinalAnswer> {
         let draft = self.result()?;
         let (seq, _) = self.all_turns().find(|(_, turn)| turn.number == draft.number)?;
@@ -338,8 +338,8 @@ impl Transcript {
     }
 }
 
-/// Builds the sections that follow the answer. `texts` holds the Markdown of each of the verdict's
-/// points.
+/// Builds the sections that follow the answer. `texts` holds the Markdown of each item of
+/// [`Verdict::points`]: the answer first, and then each entry of the later sections.
 fn sections(verdict: &Verdict, texts: &[String]) -> Vec<SectionAfterAnswer> {
     let mut texts = texts.iter().cloned().enumerate().skip(1);
     let mut sections = Vec::new();

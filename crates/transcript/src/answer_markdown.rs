@@ -1,4 +1,4 @@
-//! Renders an [`FinalAnswer`] as Markdown.
+//! Renders a [`FinalAnswer`] as Markdown.
 
 use crate::{
     ClaimRow, ClaimTable, ClaimTableCell, Disagreement, FinalAnswer, Footnote, SectionAfterAnswer,
@@ -23,7 +23,7 @@ pub(crate) fn paragraphs(parts: impl IntoIterator<Item = String>) -> String {
 }
 
 impl FinalAnswer {
-    /// Renders the cautions, the answer's text and everything that follows the text.
+    /// Renders the warnings in `cautions`, the answer's text and everything that follows the text.
     pub fn markdown(&self, detail: ClaimsVerbosity) -> String {
         paragraphs([self.cautions_markdown(), self.text.clone(), self.appendix(detail)])
     }

@@ -15,7 +15,7 @@ pub struct ClaimTable {
 pub struct ClaimRow {
     pub claim: Claim,
     pub agreement: ClaimAgreementLevel,
-    /// The agreement in words, and whether the claim decides the answer.
+    /// A phrase that says how far the seats agree on the claim, and whether it decides the answer.
     pub summary: String,
     /// The row's cells, in the order of [`ClaimTable::seats`].
     pub cells: Vec<ClaimTableCell>,
@@ -74,7 +74,8 @@ impl ClaimTable {
         names: &ModelNamesBySeat,
     ) -> Self {
         let speakers: Vec<SeatId> = transcript.speakers().map(|seat| seat.id.clone()).collect();
-        // A contrarian does not speak in every round, and has a column only if it is quoted.
+        // A debate's contrarian (an extra seat that speaks only between some rounds) has a column
+        // only if the judge quoted it.
         let is_quoted =
             |seat: &SeatId| verdict.claims.iter().any(|it| it.evidence_of(seat).is_some());
         let all = transcript.spec.seats.iter().map(|seat| seat.id.clone());

@@ -63,13 +63,14 @@ pub struct Transcript {
     pub guided_through: u32,
     /// Whether the session has paused for guidance and no turn has started since.
     asked_for_guidance: bool,
-    /// The sequence number up to which the judge's turns belong to an earlier verdict.
+    /// The sequence number of the event after which the judge's work is current. Any judge's turn
+    /// or verdict up to that event belongs to an earlier attempt at judging.
     pub judged_until: i64,
     /// The sequence number of the event at which the session last failed, stopped or finished.
     pub halted_at: i64,
     pub open_question: Option<PendingFollowUp>,
-    /// The owner's personal background text. It is not stored in the log, so it is set only in the
-    /// worker that runs the session.
+    /// The text that the session's owner has saved about themselves for the models to read. It is
+    /// not stored in the log, so it is set only in the worker that runs the session.
     #[serde(skip)]
     pub personal_background: Option<String>,
 }
@@ -196,7 +197,8 @@ impl Transcript {
         if !state.is_active() {
             self.control_request = None;
         }
-        // An open question survives a crash, because its answer may already have been paid for.
+        // A pending question to one seat is kept after a crash, because the model call that answers
+        // it may already have been paid for.
         if !state.is_active() && *state != SessionState::Interrupted {
             self.open_question = None;
         }
@@ -225,8 +227,8 @@ impl Transcript {
             }
             ControlRequest::GoOn => {
                 self.control_request = None;
-                // A review that was wrapped up still has work left and cannot be continued, so
-                // resuming it cancels the wrap-up.
+                // A review that was told to skip to its result still has work left, and rounds
+                // cannot be added to it. Resuming it therefore cancels that request.
                 if !self.mode.can_continue() {
                     self.wrap_up_asked = false;
                 }
@@ -284,7 +286,8 @@ impl Transcript {
         })
     }
 
-    /// Returns the turns of the argument itself, without the judge's turns and quick replies.
+    /// Returns the seats' turns in the rounds. It leaves out the judge's turns, and replies to
+    /// questions that were put to one seat after the session ended.
     pub fn turns(&self) -> impl DoubleEndedIterator<Item = &Turn> {
         self.entries.iter().filter_map(|entry| entry.event.spoken_turn())
     }
@@ -304,8 +307,8 @@ impl Transcript {
         self.turns().next_back().map_or(0, |turn| turn.round)
     }
 
-    /// Whether the session is being wrapped up. A request to wrap up takes effect only after the
-    /// first turn.
+    /// Whether the session is being wrapped up, which means skipping its remaining rounds and going
+    /// to the verdict. A request to wrap up takes effect only after the first turn.
     pub fn is_wrapping_up(&self) -> bool {
         self.wrap_up_asked && self.round() > 0
     }
@@ -395,7 +398,8 @@ impl Transcript {
         self.follow_up().unwrap_or(&self.spec.topic)
     }
 
-    /// Returns the turn that holds a critique's last draft or a prompt's answer.
+    /// Returns the turn that holds the last draft in the critique mode, or the reply in the prompt
+    /// mode.
     pub fn result(&self) -> Option<&Turn> {
         let author = self.spec.seat_in(self.mode.result_author()?)?;
         self.turns().rfind(|turn| turn.seat == author.id)

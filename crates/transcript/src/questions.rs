@@ -5,12 +5,14 @@ use serde::{Deserialize, Serialize};
 use crate::Transcript;
 use protocol::{CheckedQuotation, Event, Failure, SeatId, SessionState, Turn};
 
-/// A question that a session which had ended is running again to answer.
+/// A question that was put to one seat after the session had ended. The session runs again until
+/// that seat has answered.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct PendingFollowUp {
     pub seat: SeatId,
     pub is_answered: bool,
-    /// The state that the session returns to afterwards, whether or not the question is answered.
+    /// The state that the session returns to when the seat's turn ends, whether or not the seat
+    /// answered.
     pub state_before: SessionState,
 }
 

@@ -25,23 +25,23 @@ pub struct SessionReport<'a> {
     pub created_at: Timestamp,
     pub rounds: u32,
     pub seats: Vec<SeatReport<'a>>,
-    /// Without the judge's, whose work is in `verdict`.
+    /// The seats' turns. The judge's turns are left out, because its result is in `verdict`.
     pub turns: Vec<&'a Turn>,
     pub notes: Vec<NoteBetweenTurns<'a>>,
     pub votes: Option<OpeningAndFinalVotes>,
     pub verdict: Option<&'a Verdict>,
-    /// Those before a follow-up, and those that were written again, oldest first.
+    /// The verdicts that a follow-up or a later verdict has replaced, oldest first.
     pub earlier_verdicts: Vec<&'a Verdict>,
-    /// A critique's last draft, or a prompt's answer.
+    /// The last draft in the critique mode, or the seat's reply in the prompt mode.
     pub result: Option<&'a str>,
     /// The critic's last turn, if a critique ended without its concession.
     pub objections: Option<&'a str>,
-    /// Only a review has these.
+    /// The results of a code review. Sessions in other modes do not have these fields.
     #[serde(flatten)]
     pub review: Option<ReviewReport>,
-    /// What was asked after the session had ended, oldest first.
+    /// The questions that were put to a single seat after the session had ended, oldest first.
     pub questions: Vec<SeatQuestionReport<'a>>,
-    /// By workspace.
+    /// The saved files of each workspace (a folder in which seats work), by the workspace's name.
     pub files: &'a BTreeMap<String, WorkspaceSnapshot>,
     pub spend: Spend,
     pub forked_from: Option<&'a SessionId>,
@@ -58,7 +58,7 @@ pub struct SeatReport<'a> {
 pub struct SeatQuestionReport<'a> {
     pub text: &'a str,
     pub seat: &'a SeatId,
-    /// Null until it has been answered, and if the seat gave no answer.
+    /// The seat's reply. It is null while the reply is awaited, or if the seat gave none.
     pub answer: Option<&'a str>,
     pub quotes: &'a [CheckedQuotation],
     /// Why the seat gave no answer.

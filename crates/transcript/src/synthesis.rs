@@ -44,7 +44,7 @@ impl Transcript {
 
         let mut answered = Vec::from_iter(self.verdict().map(|verdict| &verdict.question));
         for (seq, verdict) in self.earlier_verdicts().into_iter().rev() {
-            // A second answer to the same question has replaced the first.
+            // If a question has several verdicts, only the latest is included.
             if !answered.contains(&&verdict.question) {
                 answered.push(&verdict.question);
                 parts.push(self.earlier_verdict_markdown(seq, verdict));

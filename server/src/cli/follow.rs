@@ -26,8 +26,9 @@ pub enum HistoryToPrint {
     Nothing,
 }
 
-/// Prints a session as it runs, drives it if this process holds its lease, and returns its
-/// transcript. `flags` are the command-line flags to repeat in a suggested `resume` command.
+/// Prints a session as it runs, and returns its transcript. If this process holds the session's
+/// lease (the exclusive right to run it), it also runs the session. `flags` are the command-line
+/// flags to repeat in a suggested `resume` command.
 pub async fn follow(
     started: StartedSession,
     replay: HistoryToPrint,
@@ -41,7 +42,7 @@ pub async fn follow(
         None
     };
     let StartedSession { id, since, lease } = started;
-    // The driver runs in a separate task, so that a slow reader of stdout cannot block the session.
+    // The session is run in a separate task, so that a slow reader of stdout cannot block it.
     let mut driver = lease.zip(worker.clone()).map(|(lease, worker)| {
         let shutdown = context.shutdown.clone();
         tokio::spawn(async move { worker.drive(lease, shutdown).await })
@@ -77,8 +78,8 @@ pub async fn follow(
             Some(driven) = async { Some(driver.as_mut()?.await) } => {
                 driver = None;
                 match driven.map_err(|error| Error::Internal(error.to_string())).flatten() {
-                    // After a conflict another process holds the session, which can still be
-                    // followed.
+                    // A conflict means that another process now runs the session. This process can
+                    // still print its progress.
                     Ok(()) | Err(Error::Conflict(_)) => min_seq = connection.transcript(&id).await?.seq,
                     Err(error) => {
                         printer.break_line();

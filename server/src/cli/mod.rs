@@ -325,7 +325,7 @@ async fn dispatch(command: CliSubcommand, context: &CommandContext) -> Result<Co
 }
 
 /// Cancels `shutdown` on the first signal, which starts a graceful shutdown. A second Ctrl-C exits
-/// at once, and the warden processes then end the agents.
+/// at once, and each agent is then ended by its warden (the helper process that it runs under).
 fn cancel_on_signals(shutdown: CancellationToken) -> std::io::Result<()> {
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;

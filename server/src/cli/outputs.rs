@@ -18,8 +18,8 @@ pub struct OutputDestinations {
     pub flags: String,
     file: Option<PathBuf>,
     pub report: ReviewReportArgs,
-    /// The folder that gets a subfolder for each run, and this run's start time, which names its
-    /// subfolder. Only modes that have a runs folder set this.
+    /// The folder (`--out`) that gets a subfolder of files each time a session is run, and the
+    /// start time that names this run's subfolder. It is `None` if the mode has no `runs_folder`.
     runs: Option<(PathBuf, String)>,
 }
 

@@ -167,8 +167,8 @@ impl<'a> SessionPrinter<'a> {
         else {
             return;
         };
-        // A prompt with tools is not streamed, because only the end of the turn shows which text is
-        // the answer.
+        // In the prompt mode, the reply of a seat that has tools is not streamed, because only the
+        // end of the turn shows which text is the answer.
         if self.context.json
             || self.shows_only_result()
             || (self.is_answer_only() && transcript.spec.tools.is_some())
@@ -181,7 +181,8 @@ impl<'a> SessionPrinter<'a> {
                 .map_or("", |partial| partial.text.trim_start_matches(['\r', '\n']).trim_end())
         };
         if self.streaming.is_none() {
-            // A verdict is printed once its quotations have been checked.
+            // The judge's turn is not streamed, because a verdict is printed only after its
+            // quotations have been checked.
             let speaking = transcript.open.iter().find(|open| {
                 !text_of(open.attempt).is_empty() && open.seat != SeatId::Judge && !open.is_answer()
             });
@@ -218,9 +219,9 @@ impl<'a> SessionPrinter<'a> {
         }
     }
 
-    /// Stops streaming the current reply and marks it as withdrawn, since printed text cannot be
-    /// erased. A prompt's stdout must hold only the reply, so it gets no mark: it stops streaming,
-    /// and is completed when the turn ends.
+    /// Stops streaming the current reply and prints a "withdrawn" line, since printed text cannot
+    /// be erased. In the prompt mode stdout must hold only the reply, so that line is not printed,
+    /// and the reply is completed when the turn ends.
     fn withdraw_stream(&mut self, reason: &str) {
         if self.is_answer_only() {
             if let Some(streaming) = &mut self.streaming {

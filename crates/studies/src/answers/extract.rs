@@ -32,7 +32,8 @@ pub(super) fn after_hashes(text: &str) -> Option<&str> {
     (!before.ends_with('#') && !last.contains('\n')).then(|| last.trim())
 }
 
-/// Returns the text after the last label or, if there is none, after the last marker of any kind.
+/// Returns the text after the last label such as "Answer:" or, if there is none, after the last of
+/// any of the `MARKERS`, such as "answer is".
 fn after_marker(original: &str) -> Option<&str> {
     let text = original.to_ascii_lowercase();
     let is_label = |offset: usize| {

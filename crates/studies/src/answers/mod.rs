@@ -46,8 +46,8 @@ struct ExpectedAnswer {
     kind: AnswerKind,
     /// The normalised answer, as [`QuestionGradingKey::read`] returns it.
     right: String,
-    /// The answer as written, after [`comparable`]. A reply with this text is correct for any kind
-    /// of answer.
+    /// The expected answer as written, converted by [`comparable`]. A reply that gives this text is
+    /// correct whatever `kind` is.
     written: String,
 }
 
@@ -185,8 +185,8 @@ impl QuestionGradingKey {
     }
 }
 
-/// Returns `right` if `answer_text` is equivalent to it, and otherwise the answer's comparable
-/// text.
+/// Returns the correct answer, `right`, if `answer_text` is equivalent to it. Otherwise it returns
+/// `answer_text` as normalised by [`comparable`].
 fn normalise_text(answer_text: &str, right: &str) -> String {
     let answer = plain(without_explanation(answer_text));
     let after = |sign| answer.rsplit_once(sign).map_or("", |(_, after)| after);

@@ -17,8 +17,8 @@ const WRONG: &str = "bestincorrectanswer incorrectanswers wronganswers distracto
 const CHOICE_PREFIXES: [&str; 7] = ["choice", "option", "answer", "ending", "sol", "opt", "op"];
 const WRONG_PREFIXES: [&str; 3] = ["incorrectanswer", "wronganswer", "distractor"];
 
-/// The part of a question that a column or a JSON field holds. A `usize` is the rank of the field's
-/// name in its list above, and orders fields of the same kind.
+/// The part of a question that a column or a JSON field holds. A `usize` is the position of the
+/// field's name in the list of names for its kind, such as `QUESTION`. Lower is preferred.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum QuestionFileColumnKind {
     Preamble(usize),

@@ -30,7 +30,8 @@ pub(super) struct MultipleChoiceOption {
     pub text: String,
 }
 
-/// Builds an item from `record`, which must be sorted by [`QuestionFileColumnKind`].
+/// Builds a question from the fields of one row or JSON object. `record` must be sorted by
+/// [`QuestionFileColumnKind`].
 pub(super) fn item(
     place: String,
     record: &[(QuestionFileColumnKind, Value)],

@@ -26,11 +26,12 @@ pub struct TaggedBlockFilter {
     retry_len: usize,
     /// Whitespace and markup that are held back, and dropped if a block comes next.
     wrapper: String,
-    /// Text that has not been returned yet.
+    /// Output that is ready, but has not been returned to the caller yet.
     ready: String,
-    /// The last `SURROUNDING_BYTES` of the text so far.
+    /// The last `SURROUNDING_BYTES` bytes of the output so far, which is the reply without its
+    /// blocks.
     before: String,
-    /// The length of all the text so far.
+    /// The length in bytes of all the output so far.
     text_len: usize,
     line: LineContentSoFar,
     fence: Option<(CodeFence, CodeFenceContentKind)>,

@@ -45,8 +45,8 @@ fn labels(tags: &[ReplyBlockTag]) -> impl Iterator<Item = String> {
 pub(super) fn trailing_markup(after: &str) -> &str {
     let is_closing = |c: char| MARKS.contains(&c) || PUNCTUATION.contains(&c);
     let rest = after.trim_start_matches(|c| is_closing(c) || c == ' ');
-    // Marks that come after a space belong to the text that follows them, unless the line ends
-    // there.
+    // Emphasis characters and punctuation that come after a space belong to the text that follows
+    // them, unless the line ends there.
     let ends_line = rest.is_empty() || rest.starts_with(['\r', '\n']);
     let rest = if ends_line { rest } else { after.trim_start_matches(is_closing) };
     &after[..after.len() - rest.len()]

@@ -32,7 +32,7 @@ pub struct TaggedBlock {
     pub tag: ReplyBlockTag,
     /// The text between the opening and closing tags.
     pub body: String,
-    /// The byte offset in the remaining text at which the block was removed.
+    /// The byte offset at which the block stood, in the reply's text with its blocks removed.
     pub offset: usize,
     /// Whether the block was cut off, in which case its last value may be incomplete.
     pub is_cut: bool,

@@ -10,7 +10,8 @@ const REPORTING_VERBS: &str = "wrote writes written said says stated states repl
 /// The endings that introduce a quotation in scripts that are written without spaces.
 const REPORTING_ENDINGS: [&str; 7] = ["写道", "寫道", "说", "說", "例如", "書いた", "述べた"];
 const EXAMPLE_WORDS: &str = "example instance e.g like template beispiel exemple ejemplo например";
-/// The words that may come between the verb and the block, as in `wrote this in turn 2:`.
+/// The words that may come between a verb that introduces a quotation and the quoted block, as in
+/// `wrote this in turn 2:`.
 const FILLER_WORDS: &str =
     "this is was with the following earlier above line block in turn round it";
 const OTHER_OWNER_WORDS: &str = "your their his her its earlier previous old other";

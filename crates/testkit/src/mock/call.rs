@@ -25,7 +25,8 @@ pub struct MockModelCall {
     pub credential: String,
     /// All the text in the request.
     pub text: String,
-    /// The number of earlier calls that had the same label.
+    /// The number of earlier calls that had the same [`Self::label`], such as the same seat and
+    /// round.
     pub earlier: usize,
     pub at: Instant,
     label: String,
@@ -114,8 +115,8 @@ impl MockModelCall {
         in_block.or(whole).map(text_in).or(in_part)
     }
 
-    /// Returns a script that runs `command`, or the default reply once the request carries its
-    /// result.
+    /// Returns a reply that calls the shell tool with `command` or, if this request already carries
+    /// a tool's result, the default reply.
     pub fn run_then_answer(&self, command: &str) -> ScriptedReply {
         if self.tool_result().is_some() {
             self.plain()

@@ -149,12 +149,13 @@ impl MockModelServer {
         self.calls.lock().unwrap().clone()
     }
 
-    /// Returns the labels of all calls in order, separated by spaces.
+    /// Returns the [`MockModelCall::label`] of every call in order, such as `A1 B1 Judge`.
     pub fn labels(&self) -> String {
         self.calls().iter().map(MockModelCall::label).collect::<Vec<_>>().join(" ")
     }
 
-    /// Waits for a call with this label, and returns the latest one.
+    /// Waits for a call whose [`MockModelCall::label`] is `label`, such as `A1` for seat A in round
+    /// 1, and returns the latest such call.
     #[track_caller]
     pub fn call(&self, label: &str) -> MockModelCall {
         until(label, || self.calls().into_iter().rfind(|call| call.label() == label))

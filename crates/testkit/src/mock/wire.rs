@@ -95,7 +95,7 @@ struct ReplyStreamWriter<S> {
     api: MockApiProtocol,
     send: S,
     id: u64,
-    /// The number of blocks or items so far.
+    /// The number of Anthropic content blocks or OpenAI output items that have been sent so far.
     index: usize,
     streamed_text: Option<String>,
 }

@@ -163,7 +163,8 @@ pub struct MockProvider {
 
 impl MockProvider {
     pub const WORDS: &str = "Yes, on balance.";
-    /// An Anthropic key that spans workspaces, and the workspace that it may use.
+    /// An Anthropic API key that is not tied to one Anthropic workspace. [`Self::WORKSPACE`] is the
+    /// workspace that it may use.
     pub const SPANNING_KEY: &str = "sk-spans-workspaces";
     pub const WORKSPACE: &str = "wrkspc_01Example";
     /// An OpenAI key that may call models, and may not list them.
