@@ -9,7 +9,8 @@ use crate::{FindOrCheckStep, FindingLedger, ReviewSession, session::PendingFindO
 pub enum NextReviewStep {
     /// Make these model calls concurrently.
     Ask(Vec<ReviewTurnRequest>),
-    /// Add the findings reported in this part to the ledger.
+    /// Add the findings that the seats reported for this part of the change to the review's
+    /// combined list of findings.
     Pool {
         part: u32,
     },
@@ -72,7 +73,8 @@ pub fn has_work_left(session: &ReviewSession) -> bool {
     !session.tasks(&FindingLedger::of(session)).is_empty()
 }
 
-/// Returns the turn numbers that no finished turn has, and that no other stage has tried.
+/// Returns the turn numbers that are free for `stage`: those that belong neither to a finished turn
+/// nor to a turn that failed in another round.
 fn unused_turn_numbers(
     session: &ReviewSession,
     stage: FindOrCheckStep,
@@ -87,7 +89,7 @@ fn unused_turn_numbers(
 }
 
 /// Whether the rest of the review is worth doing after a turn of `stage` has failed. The review is
-/// abandoned if no seat could read the part.
+/// abandoned if no seat managed to search that part of the change for findings.
 pub fn can_continue_without(session: &ReviewSession, stage: FindOrCheckStep) -> bool {
     matches!(stage, FindOrCheckStep::Check { .. })
         || session.turns().any(|turn| turn.round == stage.round())

@@ -1,4 +1,5 @@
-//! Generates, parses and edits the text of a runner's definition file. This module does no I/O.
+//! Generates, parses and edits the text of the file that defines a runner (a subagent pinned to one
+//! model). This module does no I/O.
 
 use protocol::{Effort, InvalidInput, text::headline};
 
@@ -31,7 +32,8 @@ pub fn model_name(input: &str) -> Result<&str, InvalidInput> {
     ))
 }
 
-/// Returns the name of the runner's agent, which is also its file name without `.md`.
+/// Returns the name of the subagent that is pinned to `model`, which is also its file name without
+/// `.md`.
 pub(crate) fn file_stem(model: &str) -> String {
     format!("{PREFIX}{}", model.to_lowercase().replace([':', '/'], "-"))
 }

@@ -24,7 +24,8 @@ use self::definition::{PREFIX, field};
 
 const CODEX_NOTE: &str = "Codex loads only TOML agents, so it does not list this one";
 
-/// The runner definitions in one home folder, and the links through which each runtime finds them.
+/// The runners (subagent definitions, each pinned to one model) in one home folder, and the
+/// symbolic links through which agent CLIs find them.
 pub struct AgentDefinitionFiles {
     pub home: PathBuf,
     /// The folder to use instead of `~/.claude`. `codex_home` does the same for `~/.codex`.
@@ -72,7 +73,8 @@ impl AgentDefinitionFiles {
         runners
     }
 
-    /// Finds a runner by its model, or by the path of its file or of a link to that file.
+    /// Finds a runner (a subagent definition pinned to one model) by its model, or by the path of
+    /// its file or of a link to that file.
     pub fn find(&self, field: &str, name: &str) -> Result<RunnerSubagentFile, InvalidInput> {
         let runners = self.list();
         let real = Path::new(name).canonicalize().ok();
@@ -92,12 +94,14 @@ impl AgentDefinitionFiles {
         })
     }
 
-    /// Returns the instructions in the body of the runner's file, or `None` if there are none.
+    /// Returns the instructions in the body of a subagent's definition file, or `None` if there are
+    /// none.
     pub fn instructions(runner: &RunnerSubagentFile) -> Option<String> {
         Some(definition::body(&read_text(Path::new(&runner.path))?)).filter(|body| !body.is_empty())
     }
 
-    /// Returns the path at which the definition of `model` is stored, or would be created.
+    /// Returns the path at which the subagent definition for `model` is stored, or would be
+    /// created.
     pub fn definition_path(&self, model: &str) -> PathBuf {
         let known = self.list().into_iter().find(|runner| runner.model.eq_ignore_ascii_case(model));
         known.map_or_else(
@@ -106,8 +110,8 @@ impl AgentDefinitionFiles {
         )
     }
 
-    /// Creates or updates a runner for each model, with its links. Nothing is written if any model
-    /// name is invalid.
+    /// Creates or updates a runner (a subagent definition pinned to one model) for each model, with
+    /// the symbolic links to it. Nothing is written if any model name is invalid.
     pub fn add(
         &self,
         AddRunnerSubagentsRequest { models, effort, runtimes, no_links }: &AddRunnerSubagentsRequest,
@@ -144,8 +148,8 @@ impl AgentDefinitionFiles {
         Ok(changes)
     }
 
-    /// Returns every file that removing these runners would delete, with each runner's links before
-    /// its definition.
+    /// Returns every file that removing the named runners (subagent definitions) would delete. The
+    /// symbolic links to each definition come before the definition itself.
     pub fn files_of(&self, names: &[String]) -> Result<Vec<PathBuf>, InvalidInput> {
         let mut files = Vec::new();
         for name in names {
@@ -171,7 +175,7 @@ impl AgentDefinitionFiles {
     }
 }
 
-/// Creates the definition at `path`, or updates its effort. The write is atomic.
+/// Creates the subagent definition at `path`, or updates its reasoning effort. The write is atomic.
 fn write_definition(
     path: &Path,
     model: &str,

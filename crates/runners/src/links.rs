@@ -1,4 +1,5 @@
-//! Creates and finds the symbolic links through which each runtime sees a runner's definition.
+//! Creates and finds the symbolic links through which each runtime (an agent CLI, such as Claude
+//! Code) sees a runner (a subagent definition pinned to one model).
 
 use std::{
     fs, io,

@@ -15,8 +15,8 @@ const LOCK_FILE: &str = "lock";
 #[derive(Debug)]
 pub struct TempFolder {
     path: PathBuf,
-    /// The scratch folder that contains this folder, or `None` if this is the scratch folder
-    /// itself.
+    /// The process's root temporary folder, which contains this folder, or `None` if this is that
+    /// root itself.
     parent: Option<Arc<ProcessTempRoot>>,
 }
 
@@ -39,7 +39,8 @@ impl Drop for TempFolder {
         let path = self.path.clone();
         let mut removals = parent.removals.lock().unwrap_or_else(PoisonError::into_inner);
         removals.retain(|removal| !removal.is_finished());
-        // If no thread can be started, the folder is removed later with its scratch folder.
+        // If no thread can be started, the folder is removed later, along with the process's root
+        // temporary folder.
         if let Ok(removal) = thread::Builder::new().spawn(move || remove(&path)) {
             removals.push(removal);
         }

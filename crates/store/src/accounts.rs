@@ -146,7 +146,7 @@ impl AccountStore<'_> {
             .await?)
     }
 
-    /// Forgets the latest `count` attempts.
+    /// Deletes the latest `count` sign-in attempts that were recorded for `key`.
     pub async fn forget_attempts(self, key: &str, count: i64) -> Result<()> {
         let delete = sqlx::query(
             "delete from sign_in_attempts where ctid in (select ctid from sign_in_attempts where key = $1 order by at desc limit $2)",

@@ -7,12 +7,14 @@ use protocol::SessionId;
 
 use crate::{Result, SessionTransaction, groups::BackgroundStore, reads::replace_nul};
 
-/// The copy of a person's background that one session started with.
+/// The copy of a person's background (the text that they saved about themselves for the models)
+/// that one session started with.
 #[derive(Debug, Clone)]
 pub struct SessionUserBackground {
     pub account: i64,
     pub text: String,
-    /// Whether the owner chose to send the background even though the team can read the session.
+    /// Whether the owner chose to send `text` to the models even though the team can read the
+    /// session.
     pub is_for_team: bool,
 }
 
@@ -55,7 +57,8 @@ impl BackgroundStore<'_> {
         }))
     }
 
-    /// Returns the sessions' copies of the account's background, by session id.
+    /// Returns the copy of the account's background text that each session started with, by session
+    /// id.
     pub async fn of_account_sessions(self, account: i64) -> Result<BTreeMap<String, String>> {
         let query = sqlx::query_as(
             "select session_id, text from session_backgrounds where account_id = $1",
@@ -76,8 +79,8 @@ impl SessionTransaction {
         Ok(())
     }
 
-    /// Deletes the session's copy of a background that was meant only for a private session, so
-    /// that later turns are not sent it.
+    /// Deletes the session's copy of a person's background text if it was meant only for a private
+    /// session, so that later turns are not sent it.
     pub async fn drop_private_background(&mut self) -> Result<()> {
         let delete = sqlx::query(
             "delete from session_backgrounds where session_id = $1 and not is_for_team",

@@ -70,7 +70,8 @@ fn table_with_columns(table: &str, columns: &[String]) -> String {
 }
 
 impl BackupStore<'_> {
-    /// Whether any row is encrypted with the secret, which no backup holds.
+    /// Whether any row is encrypted with this machine's secret, such as `MODELRUNNER_SECRET`. A
+    /// backup does not include that secret.
     pub async fn has_encrypted_rows(self) -> Result<bool> {
         let query = sqlx::query_scalar(
             "select exists (select from backends where coalesce(encrypted_key, encrypted_headers) is not null) or exists (select from webhooks)",

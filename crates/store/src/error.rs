@@ -17,7 +17,8 @@ pub enum Error {
     Refused(String),
     #[error("This session holds data that this version cannot read ({0}). Update modelrunner.")]
     Unreadable(#[from] serde_json::Error),
-    /// The message gives the cause and the fix.
+    /// A problem with setting up, backing up or restoring the database. The message describes it
+    /// for the user.
     #[error("{0}")]
     Setup(String),
 }

@@ -68,8 +68,8 @@ pub(crate) struct SessionBroadcasters(Mutex<HashMap<SessionId, SessionBroadcaste
 
 struct SessionBroadcaster {
     batches: broadcast::Sender<Arc<UpdateBatch>>,
-    /// The number of the last delta that this process wrote and broadcast directly. The feed does
-    /// not need to read those deltas back.
+    /// The number of the last delta that this process wrote and broadcast directly. The task that
+    /// polls for the session's updates does not need to read those deltas back.
     shared_through: i64,
 }
 
@@ -214,16 +214,16 @@ impl StreamStore<'_> {
         loop {
             match self.next_batch(&id, &mut cursor).await {
                 Ok(Some(batch)) => drop(feed.send(Arc::new(batch))),
-                // This batch makes each watcher read from the database itself, and so get the
-                // error.
+                // When a stored event cannot be parsed, this empty batch makes each watcher read
+                // from the database itself, and so get the error.
                 Err(Error::Unreadable(_)) => {
                     drop(feed.send(Arc::new(UpdateBatch::new(i64::MAX, Vec::new()))))
                 }
                 Ok(None) | Err(_) => {}
             }
             wakeup.wait(POLL_INTERVAL).await;
-            // The feed paces itself, because a worker in another process does not know how many
-            // watchers this process has.
+            // This broadcasting task limits its own rate, because a worker in another process does
+            // not know how many watchers this process has.
             if pace.is_widened() {
                 tokio::time::sleep(pace.until_next_batch()).await;
             }
@@ -238,9 +238,9 @@ impl StreamStore<'_> {
         }
     }
 
-    /// Reads the updates after the feed's `cursor`. The first batch is empty and only announces
-    /// where the feed starts. The start is the session's latest event, regardless of any watcher's
-    /// cursor.
+    /// Reads the updates after `cursor`, the position of the task that broadcasts them. The first
+    /// batch is empty and only announces where that task starts. The start is the session's latest
+    /// event, regardless of any watcher's cursor.
     async fn next_batch(
         self,
         id: &SessionId,

@@ -31,7 +31,8 @@ groups! {
     audit_log: AuditStore,
     /// The queries for stored backends and the price table.
     backends: BackendStore,
-    /// The queries for the team's and each person's background.
+    /// The queries for backgrounds, the texts that the team and each person save about themselves
+    /// for the models.
     backgrounds: BackgroundStore,
     /// The queries for backing up and restoring the whole database.
     backups: BackupStore,
@@ -43,7 +44,8 @@ groups! {
     findings: FindingStore,
     /// The queries for submitted forms, which are each carried out only once.
     forms: FormStore,
-    /// The queries for the jobs of the original tool's queue routes.
+    /// The queries for the jobs of the `/queue` routes, which are kept for clients of the earlier
+    /// Bun tool.
     legacy_jobs: LegacyJobStore,
     /// The queries for saved presets.
     presets: PresetStore,

@@ -1,4 +1,5 @@
-//! The jobs of the original tool's `/queue` routes. A job's status is its session's.
+//! The jobs of the `/queue` routes, which are kept for clients of the earlier Bun tool. A job has
+//! the same status as its session.
 
 use std::collections::HashMap;
 
@@ -25,7 +26,8 @@ pub struct LegacyJob {
 }
 
 impl SessionTransaction {
-    /// Records a job for this session, and returns the job's id.
+    /// Records a job of the earlier Bun tool's `/queue` routes for this session, and returns the
+    /// job's id.
     pub async fn add_legacy_job(&mut self, label: &str, is_new: bool) -> Result<String> {
         let random: String = std::iter::repeat_with(|| fastrand::digit(36)).take(4).collect();
         let id = format!(
@@ -46,7 +48,8 @@ impl SessionTransaction {
         Ok(id)
     }
 
-    /// Whether an earlier legacy job has to end before this session's job may start.
+    /// Whether a job that was added earlier through the `/queue` routes has to end before this
+    /// session's job may start.
     pub async fn waits_in_line(&mut self) -> Result<bool> {
         let query = sqlx::query_scalar("select waits_in_line($1)").bind(self.summary.id.as_str());
         Ok(query.fetch_one(&mut *self.tx).await?)

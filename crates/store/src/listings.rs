@@ -162,7 +162,8 @@ impl SessionStore<'_> {
         rows.iter().map(read_summary).collect()
     }
 
-    /// The sessions that are in the batch `id` and that `viewer` may read, in their order.
+    /// Returns the sessions that were queued together as the batch `id` and that `viewer` may read,
+    /// in order of creation.
     pub async fn in_batch(self, viewer: Viewer, id: &SessionId) -> Result<Vec<SessionSummary>> {
         let mut query = viewer.select();
         viewer.push_filter(&mut query, &SessionFilter::default());
@@ -206,8 +207,8 @@ impl QueueStore<'_> {
         Ok(i32::unsigned_abs(query.fetch_one(&self.store.pool).await?))
     }
 
-    /// Returns the id and the needs of every queued session, in the order in which workers take
-    /// them.
+    /// Returns the id of every queued session and the capabilities that a worker needs to run it,
+    /// in the order in which workers take the sessions.
     pub async fn order(self) -> Result<Vec<(String, Vec<String>)>> {
         let query = sqlx::query_as(
             "select s.id, s.needs from sessions s left join graphile_worker.jobs j on j.key = s.id

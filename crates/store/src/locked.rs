@@ -119,7 +119,8 @@ impl SessionTransaction {
         let mut appended = Vec::new();
         for (at, event) in events {
             self.last_seq += 1;
-            // An attempt's deltas are deleted when the attempt ends, whether or not it succeeded.
+            // The deltas (streamed pieces of a reply) of an attempt at a turn are deleted when the
+            // attempt ends, whether or not it succeeded.
             let (finished, ended) = match event {
                 Event::TurnFinished { turn } => {
                     (Some(turn.number as i32), Some(turn.number as i32))

@@ -15,7 +15,8 @@ use std::{
 use crate::groups::StreamStore;
 
 const TICK_MICROS: u64 = 40_000;
-/// The interval between batches grows by one tick for each multiple of this many watchers.
+/// The interval between batches of deltas grows by one tick ([`TICK_MICROS`]) for each multiple of
+/// this many watchers.
 const LOAD_PER_TICK: u64 = 1_600;
 const MAX_TICKS: u64 = 5;
 /// A running session costs about as much as this many watchers.
@@ -48,7 +49,8 @@ impl StreamingLoadMeter {
         StreamThrottle { load: self.clone(), weight, offset: 0 }
     }
 
-    /// Adds load for a task that sends batches, and gives that task its own offset.
+    /// Adds `weight` to the streaming load for a task that sends batches of deltas, and staggers
+    /// that task's timing against that of the other senders.
     pub fn add_sender(self: &Arc<Self>, weight: u64) -> StreamThrottle {
         let mut pace = self.add(weight);
         pace.offset = self.next_offset.fetch_add(1, Relaxed);
@@ -57,7 +59,8 @@ impl StreamingLoadMeter {
 }
 
 impl StreamStore<'_> {
-    /// Counts a session that this process runs towards its load, and returns the session's pacer.
+    /// Counts a running session towards this process's streaming load, and returns the throttle
+    /// that says when to send the session's deltas.
     pub fn pacer(self) -> StreamThrottle {
         self.store.shared.load.add_sender(SESSION_LOAD)
     }

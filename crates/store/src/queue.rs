@@ -38,7 +38,8 @@ pub fn needs(spec: &SessionSpec) -> Vec<String> {
     needs
 }
 
-/// Returns the capability that only a worker with this modelrunner home has.
+/// Returns the capability that ties a session to the workers that use the modelrunner home folder
+/// with this id.
 pub fn home_need(home_id: &str) -> String {
     format!("home:{home_id}")
 }

@@ -9,7 +9,8 @@ use protocol::SessionState;
 use crate::{LeaseHolderKind, Result, SessionTransaction, groups::QueueStore, reads::session_ids};
 
 impl QueueStore<'_> {
-    /// Marks the sessions of dead commands as interrupted.
+    /// Marks a session as interrupted if the foreground command that was running it has died or let
+    /// its lease expire.
     pub async fn interrupt_dead_commands(self) -> Result<()> {
         self.recover(
             "select id from sessions

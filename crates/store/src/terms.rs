@@ -12,7 +12,8 @@ pub(crate) type Phrase = Vec<String>;
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct SearchTerms {
-    /// Groups of alternative phrases. A passage must contain at least one phrase from each group.
+    /// Groups of alternative phrases. To match, an indexed text must contain at least one phrase
+    /// from each group.
     pub(crate) required: Vec<Vec<Phrase>>,
     pub(crate) excluded: Vec<Phrase>,
 }
@@ -22,7 +23,7 @@ impl SearchTerms {
         Self::parse(filter.q.as_deref().unwrap_or_default())
     }
 
-    /// Adds the condition that no passage of the session `s` contains an excluded phrase.
+    /// Adds the condition that no indexed text of the session `s` contains an excluded phrase.
     pub fn push_exclusions(&self, query: &mut SqlBuilder) {
         if !self.excluded.is_empty() {
             query.push(" and not exists (select from passages x where x.session_id = s.id and x.words @@ to_tsquery('archive', ");

@@ -5,7 +5,7 @@ use protocol::{LogEntry, SessionId};
 use crate::{Result, SessionTransaction, groups::SessionStore, reads::session_ids};
 
 impl SessionStore<'_> {
-    /// Returns the sessions whose logs may have an earlier shape, oldest first.
+    /// Returns the sessions whose logs may still be in an earlier release's format, oldest first.
     pub async fn not_upgraded(self) -> Result<Vec<SessionId>> {
         let query = sqlx::query_scalar(
             "select id from sessions where not is_upgraded order by created_at, position",
@@ -15,8 +15,8 @@ impl SessionStore<'_> {
 }
 
 impl SessionTransaction {
-    /// Overwrites these entries of the log, and marks the session as upgraded. No other code
-    /// changes a stored event.
+    /// Overwrites these entries of the log, and marks the session as converted to the current event
+    /// format. No other code changes a stored event.
     pub async fn save_upgraded(&mut self, entries: &[&LogEntry]) -> Result<()> {
         let id = self.summary.id.as_str();
         for entry in entries {

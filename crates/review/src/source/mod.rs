@@ -43,8 +43,8 @@ fn validate_file_count(files: usize, limits: &ConfiguredLimits) -> Result<(), In
     )))
 }
 
-/// Adds a patch, or a document that is to be reviewed whole, to `checkout`. Returns the document's
-/// images, which are sent to the seats as context.
+/// Adds a patch, or a document that is to be reviewed whole, to `checkout`, the change under
+/// review. Returns the document's images, which are sent to the seats as context.
 pub fn add_document(
     checkout: &mut LocalChangeUpload,
     document: Document,

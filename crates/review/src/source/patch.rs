@@ -14,8 +14,8 @@ use super::{change_too_large, invalid_diff, unread};
 /// A hunk usually ends with this many unchanged lines.
 const CONTEXT_LINES: usize = 3;
 
-/// Parses the patch in `text` and adds its files to `checkout`. `name` identifies the patch in
-/// error messages. A blank text adds nothing.
+/// Parses the patch in `text` and adds its files to `checkout`, the change under review. `name`
+/// identifies the patch in error messages. A blank text adds nothing.
 pub fn add_patch(
     checkout: &mut LocalChangeUpload,
     name: &str,

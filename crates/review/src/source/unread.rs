@@ -1,5 +1,5 @@
 //! Records the files that a review did not read, and decides which of them stop it from passing a
-//! gate.
+//! gate (a pass-or-fail check on the review's result).
 
 use protocol::{Hunk, LocalChangeUpload, UnreviewedFile};
 
@@ -21,8 +21,9 @@ fn has_source_name(path: &str) -> bool {
     extension == "ts" || SOURCE_EXTENSIONS.split(' ').any(|known| known == extension)
 }
 
-/// Records a binary file as unread. It blocks the gate if it is named like source code, because one
-/// stray byte or UTF-16 is enough for git to treat source code as binary.
+/// Records a binary file as unread. If it is named like source code, it stops the review from
+/// passing a gate, because one stray byte or UTF-16 is enough for git to treat source code as
+/// binary.
 pub(super) fn binary(path: impl Into<String>) -> UnreviewedFile {
     let unread = UnreviewedFile::new(path, "It is a binary file.");
     UnreviewedFile { blocks: has_source_name(&unread.file), ..unread }
@@ -39,9 +40,9 @@ pub(super) fn filtered(path: impl Into<String>) -> UnreviewedFile {
     UnreviewedFile::new(path, FILTERED_REASON)
 }
 
-/// Makes filtered source files block the gate if the change adds a git filter, because a change
-/// could otherwise hide its own code. Configuration files are exempt, since filters are meant for
-/// them.
+/// If the change adds a git filter, makes the source files that were skipped for having a filter
+/// stop the review from passing a gate. A change could otherwise hide its own code. Configuration
+/// files are exempt, since filters are meant for them.
 pub(super) fn distrust_new_filters(checkout: &mut LocalChangeUpload) {
     let attributes = checkout.files.iter().filter(|file| file.path.ends_with(".gitattributes"));
     let mut lines = attributes.flat_map(|file| &file.hunks).flat_map(Hunk::lines);

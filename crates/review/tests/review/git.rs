@@ -109,7 +109,8 @@ fn nothing_that_a_repository_configures_is_run_and_it_cannot_hide_its_lines() {
         .archive(None, &ConfiguredLimits::default())
         .unwrap();
     assert_eq!(listing(), before);
-    // Plain git does run them.
+    // Plain git does run the commands that this repository configures, so the check above is
+    // meaningful.
     folder.sh("git status >/dev/null 2>&1; test -e .git/ran");
 }
 

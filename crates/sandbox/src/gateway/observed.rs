@@ -1,4 +1,5 @@
-//! Reports the start and the result of each of an agent's model requests to the seat's adapter.
+//! Reports the start and the result of each of an agent's model requests to the code that drives
+//! that agent's CLI.
 
 use tokio::sync::mpsc::UnboundedSender;
 

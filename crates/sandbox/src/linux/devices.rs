@@ -36,7 +36,8 @@ pub(super) fn make_read_only() -> Result<()> {
             Err(Errno::NOENT) => continue,
             other => other?,
         }
-        // A namespace may not drop a restriction that it has inherited.
+        // The remount keeps `nosuid` and `noexec`, because a mount namespace may not drop a
+        // restriction that it has inherited.
         let present = statvfs(device)?.f_flag;
         let mut flags = MountFlags::BIND | MountFlags::RDONLY;
         flags.set(MountFlags::NOSUID, present.contains(StatVfsMountFlags::NOSUID));

@@ -53,9 +53,9 @@ impl SeccompRules {
         self
     }
 
-    /// Appends the rules that both mechanisms share. `internet` is the action for creating an IP
-    /// socket. Other kinds of socket are refused, because the agent could otherwise connect to a
-    /// Unix socket in a readable folder, such as a database's or Docker's.
+    /// Appends the rules that apply under both bubblewrap and Landlock. `internet` is the action
+    /// for creating an IP socket. Other kinds of socket are refused, because the agent could
+    /// otherwise connect to a Unix socket in a readable folder, such as a database's or Docker's.
     fn finish(mut self, internet: u32) -> Self {
         use libc::*;
         self.add(&[SYS_socket], SyscallArgumentCondition::Is(0, AF_INET), internet)

@@ -38,7 +38,7 @@ fn context_parts(event: &Event) -> Vec<String> {
     parts
 }
 
-/// Returns the `seq` of the event that a passage comes from.
+/// Returns the `seq` of the event that the indexed text numbered `passage` comes from.
 pub(super) fn event_of(passage: i64) -> i64 {
     if passage < 0 { -passage / MAX_PARTS } else { passage }
 }

@@ -6,12 +6,13 @@ use sqlx::{PgConnection, PgPool};
 use super::index::index;
 use crate::{Result, reads::session_ids};
 
-// These passage numbers belong to no event. They cannot collide with the passages of context, which
-// count down from -1000.
+// These are the search index's passage numbers for a session's metadata, which belongs to no event.
+// They cannot collide with the numbers of context documents, which count down from -1000.
 const TAGS: i64 = -1;
 const DECISION: i64 = -2;
 const OUTCOME: i64 = -3;
-/// Comment `n` is the passage `COMMENTS - n`, which is far below any passage of context.
+/// Comment `n` is indexed under the passage number `COMMENTS - n`, which is far below the number of
+/// any context document.
 const COMMENTS: i64 = -1_000_000_000_000;
 
 /// Returns the id of the comment that an indexed passage holds, or `None` if the passage is not a comment.
@@ -30,7 +31,7 @@ pub(super) fn text_of(passage: i64, metadata: &SessionMetadata) -> Option<(&'sta
     }
 }
 
-/// Brings the passages of the session's tags, decision and outcome up to date.
+/// Brings the search index up to date with the session's tags, decision and outcome.
 pub(crate) async fn index_metadata(db: &mut PgConnection, id: &SessionId) -> Result<()> {
     let query = sqlx::query_as(
         "with cleared as (delete from passages where session_id = $1 and seq between $2 and $3)

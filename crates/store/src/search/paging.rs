@@ -21,15 +21,18 @@ pub struct SearchPosition {
     /// The end of the index when the first page was read. Passages from this position on are newer,
     /// and are ignored. The value is 0 until the first page sets it.
     pub top: i64,
-    /// The positions at which the current batch starts.
+    /// The positions in the search index at which the current batch starts. A batch is a set of
+    /// matches that are ranked together.
     pub from: ScanPositions,
-    /// The positions at which the batch ends, if an earlier page has shown part of the batch.
+    /// The positions in the search index at which the current batch of matches ends, if an earlier
+    /// page has shown part of the batch.
     pub until: Option<ScanPositions>,
-    /// The number of the batch's sessions that earlier pages have shown.
+    /// The number of sessions in the current batch of matches that earlier pages have shown.
     pub skip: usize,
 }
 
-/// Session ids with the best match first, each with the numbers of its best passages.
+/// Session ids with the best match first, each with the numbers of its best-matching passages
+/// (indexed texts).
 type RankedSessions = Vec<(String, Vec<i64>)>;
 
 impl SearchQuery<'_> {
@@ -76,7 +79,8 @@ impl SearchQuery<'_> {
             if until.iter().all(|scan_position| *scan_position <= 1) {
                 return Ok((sessions, None));
             }
-            // There is too little time left for another batch to get past its first window.
+            // There is too little time left for another batch of matches to scan more than its
+            // first range of index positions.
             if began.elapsed() > SCAN_TIME_LIMIT * 3 / 4 {
                 return Ok((sessions, Some(position)));
             }

@@ -6,8 +6,8 @@ use super::scan::MatchingPassage;
 
 const MAX_MATCHES_SHOWN: usize = 3;
 
-/// Groups one batch's hits by session, and returns the sessions with the best first, each with its
-/// best passages.
+/// Groups search hits by session, and returns the sessions with the best first, each with the
+/// numbers of its best-matching passages (indexed texts).
 pub(super) fn rank_sessions(hits: Vec<MatchingPassage>) -> Vec<(String, Vec<i64>)> {
     let mut by_session = BTreeMap::<String, Vec<MatchingPassage>>::new();
     for hit in hits {

@@ -74,8 +74,8 @@ impl SearchQuery<'_> {
         Ok((hits, [heading_position, turn_position]))
     }
 
-    /// Returns the ids in `sessions` that have a match between `from` and `top`, and so appeared in
-    /// an earlier batch.
+    /// Returns the ids in `sessions` that have a match between the index positions `from` and
+    /// `top`, and so appeared in an earlier batch of this search's matches.
     pub async fn matched_earlier(
         self,
         sessions: &[&str],
@@ -142,7 +142,8 @@ impl SearchQuery<'_> {
         Ok((hits, below))
     }
 
-    /// Returns up to `limit` matches within a window of positions, newest first.
+    /// Returns up to `max_hits` matches within a range of positions in the search index, newest
+    /// first.
     async fn window(
         self,
         group: &str,

@@ -6,7 +6,8 @@ use crate::words;
 use crate::{Result, Viewer, groups::SearchStore, reads::session_ids, viewer::SqlBuilder};
 
 const MAX_TOPIC_WORDS: usize = 60;
-/// Only this many of the newest topics that share a word are compared.
+/// The maximum number of session topics that are compared with a new topic. The newest of those
+/// that share a word with it are chosen.
 const MAX_TOPICS_COMPARED: usize = 5_000;
 
 impl SearchStore<'_> {
