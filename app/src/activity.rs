@@ -1,4 +1,5 @@
-//! The `/activity` page, which shows the running and waiting sessions, and the workers.
+//! The `/activity` page, which shows the running and waiting sessions, and the worker processes
+//! that run them.
 
 use leptos::prelude::*;
 use protocol::{ActiveSession, QueueOverview, SessionState, WorkerStatus, text::count};

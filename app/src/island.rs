@@ -14,7 +14,7 @@ use crate::{
 /// The data of an interactive page. Each implementation has its own WebAssembly module, so that no
 /// page has to load the code of all of them.
 pub(crate) trait Island: Serialize + DeserializeOwned + 'static {
-    /// The name of this island's entry point in the `frontend` crate.
+    /// The name of the entry point in the `frontend` crate that hydrates this page.
     #[cfg(feature = "ssr")]
     const MODULE: &str;
 

@@ -5,10 +5,11 @@ use leptos::prelude::*;
 
 use crate::page::PageError;
 
-/// The name of the window event that triggers an immediate refresh of the list.
+/// The name of the window event that triggers an immediate refresh of the sidebar's session list.
 const REFRESH_EVENT: &str = "recent-outdated";
 
-/// Returns the list as HTML. `path` is the current page's path, whose session is highlighted.
+/// Returns the sidebar's session list as HTML. `path` is the current page's path, whose session is
+/// highlighted.
 #[server(name = LoadRecent, prefix = "/page-data", endpoint = "recent")]
 pub(crate) async fn load(path: String) -> Result<String, PageError> {
     use protocol::{SessionState, SessionSummary, archive::SessionFilter};
@@ -47,7 +48,7 @@ pub(crate) async fn load(path: String) -> Result<String, PageError> {
     Ok((groups.map(group), empty).to_html().replace("<!>", ""))
 }
 
-/// Refreshes the list at once, so that the sidebar agrees with the session that the page shows.
+/// Refreshes the sidebar's session list at once, so that it agrees with the session on the page.
 pub(crate) fn refresh() {
     drop(web_sys::Event::new(REFRESH_EVENT).and_then(|event| window().dispatch_event(&event)));
 }

@@ -1,4 +1,5 @@
-//! A study's scatter plot of quality against cost. The table below the plot has the same figures.
+//! The scatter plot of quality against cost for the models or set-ups that a study compares. The
+//! table below the plot has the same figures.
 
 use leptos::prelude::*;
 use protocol::{

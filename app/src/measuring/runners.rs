@@ -1,4 +1,5 @@
-//! The `/runners` page, which lists and manages runners, and lists the studies that have been run.
+//! The `/runners` page, which lists and manages runners (subagent definitions pinned to one model),
+//! and lists the studies (batches of sessions that compare models) that have been run.
 
 use leptos::prelude::*;
 use protocol::{
@@ -17,8 +18,8 @@ use crate::{
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct RunnerSubagentsPage {
-    /// Each runner, with the files that removing it would delete. The files are listed only for a
-    /// visitor who may manage runners.
+    /// Each runner (a subagent definition pinned to one model), with the files that removing it
+    /// would delete. The files are listed only for a visitor who may manage runners.
     runners: Vec<(RunnerSubagentFile, Vec<String>)>,
     may_manage: bool,
     studies: Vec<StudySummary>,
@@ -44,7 +45,8 @@ pub async fn load() -> Result<RunnerSubagentsPage, PageError> {
     })
 }
 
-/// The fields of the forms that add and remove runners, as typed. Missing fields are blank.
+/// The fields of the forms that add and remove runners (subagent definitions pinned to one model),
+/// as typed. Missing fields are blank.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunnerFormFields {

@@ -1,4 +1,5 @@
-//! The page with one sweep's or eval's results, which refreshes while the study runs.
+//! The page with the results of one study, which refreshes while the study runs. A study is a sweep
+//! (which model does a task best?) or an eval (does arguing improve the answers?).
 
 use leptos::prelude::*;
 use protocol::{
@@ -16,13 +17,14 @@ use crate::{
     sending::ServerForm,
 };
 
-/// The data from which a study's page is rendered.
+/// The data for the results page of a study, which is a batch of sessions that compares models or
+/// ways of using them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct StudyPage {
     pub study: Study,
-    /// Whether the visitor may stop and resume it.
+    /// Whether the visitor may stop and resume the study.
     may_change: bool,
-    /// The labels of the agents that took part in the study's trials.
+    /// The labels of the agents that took part in the study's sessions.
     models: Vec<String>,
 }
 
@@ -30,7 +32,8 @@ pub struct StudyPage {
 pub async fn load(id: String) -> Result<StudyPage, PageError> {
     let engine = crate::request::engine()?;
     let study = engine.studies().study(&id, std::time::Duration::ZERO).await?;
-    // Every question has the same seats, so the first question's trials are enough.
+    // Every question in the study is put to the same seats, so the sessions for the first question
+    // are enough to list the models.
     let mut models = std::collections::BTreeSet::new();
     for trial in study.items.iter().take(1).flat_map(|item| &item.trials) {
         let Ok(transcript) = engine.transcript(&trial.session).await else { continue };

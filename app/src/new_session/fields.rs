@@ -127,7 +127,8 @@ pub(super) fn SeatInputs(
     }
     choices.extend(backends);
     choices.extend(page.runners.iter().map(as_choice));
-    // A preset may name a backend or runner that no longer exists.
+    // A preset may name a backend or runner (a subagent definition pinned to one model) that no
+    // longer exists.
     let chosen = initial_value(&name);
     if !chosen.is_empty() && choices.iter().all(|(choice, _)| *choice != chosen) {
         choices.push((chosen.clone(), format!("{chosen} (not set up)")));

@@ -1,4 +1,4 @@
-//! The banner that offers to import the original tool's sessions.
+//! The banner that offers to import the sessions of the earlier Bun tool that modelrunner replaces.
 
 use leptos::prelude::*;
 use protocol::text::count;

@@ -179,8 +179,8 @@ fn NewSessionForm() -> impl IntoView {
         request_animation_frame(read_typed);
     };
 
-    // The user's own edits are tracked apart from the form as the latest preset left it, so that
-    // they can survive a change of preset.
+    // The user's own edits are tracked separately from the values that the latest preset filled in,
+    // so that the edits can survive a change of preset.
     let own_edits = StoredValue::new(FormValues::default());
     let preset_form = StoredValue::new(page.with_preset(&page.preset));
     let files = FormFiles::new(page.form.documents.clone());

@@ -15,7 +15,8 @@ pub struct NewSessionPreview {
     pub seats: Vec<(String, String)>,
     /// The estimated calls and cost, or the reason why the request would be refused.
     pub summary: String,
-    /// A notice about the earlier sessions and saved backgrounds that the models will be sent.
+    /// A notice about the earlier sessions and the saved texts about the user and their team that
+    /// the models will be sent.
     pub notice: String,
 }
 

@@ -20,8 +20,8 @@ async fn load_similar(topic: String) -> Result<Vec<SessionSummary>, PageError> {
 #[component]
 pub(super) fn QuestionField(typed: RwSignal<FormValues>, files: FormFiles) -> impl IntoView {
     let page = expect_context::<SharedNewSessionPage>();
-    // The field is marked as required only after hydration. Without JavaScript the mark could not
-    // follow the chosen mode, so the server reports a missing topic instead.
+    // The topic field gets its `required` attribute only after hydration. Without JavaScript the
+    // attribute could not follow the chosen mode, so the server reports a missing topic instead.
     let needs_topic = RwSignal::new(false);
     Effect::new(move || {
         needs_topic.set(!typed.read().mode(&page.modes).is_ok_and(|mode| mode.takes_change()))

@@ -19,8 +19,8 @@ pub(super) const DEFAULT_MODE: &str = "debate";
 /// a backend in it puts that backend in every seat.
 pub(super) const SINGLE_BACKEND_FIELD: &str = "one_backend";
 
-/// Returns the field name for one seat of a group. Modes that pick different models have a separate
-/// set of rows, which start blank.
+/// Returns the field name for one seat of a group that shares a role, such as a panel. Modes that
+/// give each seat a different model by default have separate rows, which start blank.
 pub(super) fn row_field(group: &SeatGroupDefaults, row: usize) -> String {
     format!("{}{row}", if group.wants_different_models { "unlike" } else { "seat" })
 }
@@ -29,8 +29,8 @@ type ModeDescriptions = [Arc<ModeDescription>];
 
 impl FormValues {
     /// Returns the fields that a preset saves: the settings and the context, but not the question.
-    /// Consent to share a personal background is not saved either, because each user must give it
-    /// themselves.
+    /// Consent to send the user's saved text about themselves (`my_background`) is not saved
+    /// either, because each user must give it themselves.
     pub fn settings(&self) -> BTreeMap<String, String> {
         let not_saved = [
             "topic",
@@ -107,8 +107,8 @@ impl FormValues {
         }))
     }
 
-    /// Returns a group's individual seats, up to the last one that differs from the group's shared
-    /// backend.
+    /// Returns the settings of each seat in a group that shares one role, such as a panel. Trailing
+    /// seats that only repeat the request's shared `backend` are left out.
     fn own_seats(
         &self,
         request: &Request,
@@ -166,8 +166,8 @@ impl FormValues {
                 request.set(&option.field, &text).map_err(refuse)?;
             }
         }
-        // If both boxes are ticked, leaving the backgrounds out wins, because it is the safer
-        // choice.
+        // A background is saved text about the user or their team. If "Leave out the saved
+        // background" and "Send mine too" are both ticked, the first wins, because it is safer.
         request.my_background &= request.background != Some(false);
         if request.tools {
             request.sandbox = Some(self.get("sandbox") != "unconfined");

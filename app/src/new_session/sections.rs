@@ -65,13 +65,14 @@ fn wants_different(mode: &ModeDescription) -> bool {
     mode.seat_group().is_some_and(|group| group.wants_different_models)
 }
 
-/// Returns the mode's single seats except the contrarian, which has its own section of the form.
+/// Returns the mode's roles that exactly one seat fills, except the contrarian (an extra seat that
+/// challenges the others), which has its own section of the form.
 fn main_seats(mode: &ModeDescription) -> impl Iterator<Item = &SingleSeatRoleOption> {
     mode.single_seats().filter(|seat| seat.field != SeatAgentFieldName::ContrarianBackend)
 }
 
-/// Renders the inputs for every mode's single seats. Modes that give a seat the same name share its
-/// inputs.
+/// Renders the inputs for every mode's single seats, which are the roles that exactly one seat
+/// fills. Modes that give a seat the same name share its inputs.
 fn single_seats() -> AnyView {
     let page = expect_context::<SharedNewSessionPage>();
     let mut seats: Vec<&SingleSeatRoleOption> = Vec::new();

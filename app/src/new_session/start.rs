@@ -8,8 +8,8 @@ use crate::{
     FormValues, IntoErasedView, browser, files::FormFiles, parts::CopyButton, visitor::visitor,
 };
 
-/// The Start button and the session's preview. `children` are the checkboxes for the saved
-/// backgrounds.
+/// The Start button and the session's preview. `children` are the checkboxes that decide whether
+/// the models are sent the saved texts about the user and their team.
 #[component]
 pub(super) fn StartBar(
     typed: RwSignal<FormValues>,

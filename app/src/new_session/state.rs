@@ -16,7 +16,7 @@ pub(crate) struct NewSessionPageData {
     pub(super) blank: FormValues,
     /// The form's default values for the scripted demo.
     pub(super) demo: FormValues,
-    /// The number of the original tool's sessions that have not been imported yet.
+    /// The number of sessions from the earlier Bun tool that have not been imported yet.
     pub(super) importable: usize,
     pub(super) preset: String,
     pub(super) error: Option<InvalidInput>,

@@ -13,7 +13,7 @@ pub(crate) struct SessionMetadataAndComments {
     pub metadata: SessionMetadata,
     pub comments: Vec<TurnComment>,
     pub shares: Vec<ShareLink>,
-    /// The forks of a private session that the team can still read.
+    /// If this session is private, those of its forks that the team can still read.
     pub open_forks: Vec<VisibleFork>,
     pub forks: Vec<protocol::SessionSummary>,
     pub may_change: bool,

@@ -8,7 +8,8 @@ use transcript::{ClaimsVerbosity, Transcript};
 use super::{export::document, html::SanitisedHtml, rendering::to_html};
 use crate::IntoErasedView;
 
-/// Returns the brief as an HTML document, or `None` if the session has no result.
+/// Returns the session's current result, without its turns, as an HTML document, or `None` if the
+/// session has no result.
 pub async fn brief_html(
     transcript: &Transcript,
     title: &str,

@@ -11,7 +11,8 @@ use super::{
 };
 use crate::IntoErasedView;
 
-/// With more rounds than this the lanes scroll, so that each point stays large enough to click.
+/// With more rounds than this the confidence chart scrolls sideways, so that each point stays large
+/// enough to click.
 const MAX_ROUNDS_WITHOUT_SCROLLING: u32 = 8;
 const PIXELS_PER_ROUND: u32 = 40;
 
@@ -36,8 +37,8 @@ struct StanceChartRow {
 struct StanceChartData {
     rounds: u32,
     lanes: Vec<StanceChartRow>,
-    /// The interventions (a note, a follow-up or the contrarian), each with the round that it
-    /// followed.
+    /// The interventions, each with the round that it followed. An intervention is a user's note or
+    /// follow-up, or a turn by the contrarian (an extra seat that challenges the others).
     interventions: Vec<(u32, &'static str)>,
 }
 

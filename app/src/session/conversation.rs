@@ -67,7 +67,8 @@ fn verdict_in(transcript: &Transcript, span: &Range<i64>) -> Option<i64> {
     (!(is_contested && is_being_argued)).then_some(seq)
 }
 
-/// Renders the part of an argument's page between the heading and the cost table.
+/// Renders the page between the heading and the cost table, for a session in which seats answer or
+/// argue in rounds.
 pub(super) fn body(live: LiveSession, controls: AnyView) -> AnyView {
     view! {
         <Outline live><ArgumentLinks live /></Outline>
@@ -114,8 +115,8 @@ fn Discussion(live: LiveSession, start: i64) -> impl IntoView {
                 .get(open.attempt)
                 .is_some_and(|reply| !reply.text.is_empty())
         });
-        // No turn is open between the judge's turn and its verdict, and the turns must not expand
-        // again in that gap.
+        // No turn is in progress between the end of the judge's turn and its verdict. The collapsed
+        // list of turns must not expand again in that gap.
         let is_concluding = was_answered == Some(&true) && live.transcript.read().open.is_empty();
         verdict.read().is_some() || draft.read().is_some() || is_streaming || is_concluding
     });

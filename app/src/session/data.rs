@@ -117,7 +117,8 @@ impl InitialSessionState {
         }
 
         transcript.spec.context.clear();
-        // The page only mentions that a team background was used, so its text is not sent.
+        // The page only mentions that the saved text about the team was used, so that text is not
+        // sent to the browser.
         if let Some(background) = &mut transcript.spec.team_background {
             background.clear();
         }
@@ -167,8 +168,8 @@ impl DocumentSummary {
     }
 }
 
-/// Returns a copy of the change that is small enough to send to a page. Files with findings get the
-/// space first, and a file that does not fit loses its hunks.
+/// Returns a copy of the reviewed code change that is small enough to send to a page. Files with
+/// findings get the space first, and a file that does not fit loses its hunks.
 #[cfg(feature = "ssr")]
 pub fn abridged(change: &Change, findings: &[Finding]) -> Change {
     let mut shown = Change { guidance: None, ..change.clone() };

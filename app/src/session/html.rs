@@ -3,8 +3,8 @@
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
-/// A placeholder URL to which footnote marks link, followed by their number. Sanitised HTML cannot
-/// have relative links, so the page substitutes the real URL afterwards.
+/// A placeholder URL to which footnote references such as `[1]` link, followed by their number.
+/// Sanitised HTML cannot have relative links, so the page substitutes the real URL afterwards.
 pub(super) const FOOTNOTE_ADDRESS: &str = "https://footnote.invalid/";
 
 /// HTML that was rendered from a model's Markdown and sanitised on the server. Model output reaches

@@ -24,8 +24,8 @@ pub struct ManageSessionFormFields {
     /// page listed.
     text: String,
     tags: String,
-    /// A checkbox that, depending on `action`, makes the session private or includes the materials
-    /// in a share link.
+    /// A checkbox that, depending on `action`, makes the session private, or makes a share link
+    /// also show the context, thinking, tool output and files.
     switch: String,
     /// Depending on `action`: a turn's number, a comment's id, or the number of days until a share
     /// link expires.

@@ -6,7 +6,7 @@ use transcript::Transcript;
 use super::live::{LiveSession, TranscriptDisplayPlace};
 use crate::IntoErasedView;
 
-/// The maximum number of future rounds that the bar shows.
+/// The maximum number of rounds not yet started that the bar at the top of the page shows.
 const MAX_FUTURE_ROUNDS: u32 = 12;
 
 fn latest_started_round(transcript: &Transcript) -> u32 {

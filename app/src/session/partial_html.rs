@@ -7,8 +7,8 @@ use super::html::SanitisedHtml;
 /// A prefix of a partial reply, rendered as HTML.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct PartialReplyHtml {
-    /// The partial reply's restart count at the time of rendering. The HTML is stale if the counts
-    /// differ.
+    /// The number of times that the reply's text had been cleared and started again when it was
+    /// rendered. The HTML is stale if the reply's own count now differs.
     pub restarts: u32,
     /// The number of bytes of the reply's text that the HTML shows.
     pub rendered_bytes: usize,

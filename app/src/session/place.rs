@@ -11,7 +11,7 @@ use crate::browser::{self, from_json};
 /// The reader's position on a session page, which is saved in the page's history entry.
 #[derive(Serialize, Deserialize)]
 struct SavedScrollPosition {
-    /// Whether each exchange's turns were expanded, in page order.
+    /// Whether the list of turns under each question was expanded, in page order.
     unfolded: Vec<bool>,
     scroll_top: i32,
 }

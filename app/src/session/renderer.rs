@@ -13,7 +13,8 @@ use super::{
 };
 
 const MIN_PAUSE: Duration = Duration::from_millis(60);
-/// The pause after a rendering is at least this many times as long as the rendering took.
+/// After rendering a streaming reply as HTML, the server pauses for at least this many times as
+/// long as the rendering took.
 const PAUSE_FACTOR: u32 = 10;
 
 /// A partial reply, and the HTML that the page was last sent for it.
@@ -29,8 +30,8 @@ struct StreamingReply {
 #[derive(Default)]
 pub struct PartialReplyRenderer {
     open: BTreeMap<i64, StreamingReply>,
-    /// Each seat's latest attempt. When a seat starts a new attempt, its previous one is dropped
-    /// from `open`.
+    /// Each seat's latest attempt at a turn, as the sequence number of the event that started it.
+    /// When a seat starts a new attempt, its previous one is dropped from `open`.
     attempts: BTreeMap<SeatId, i64>,
     not_before: Option<Instant>,
 }

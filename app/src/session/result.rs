@@ -9,7 +9,7 @@ use transcript::Transcript;
 use super::live::{LiveSession, TranscriptDisplayPlace};
 use crate::{IntoErasedView, parts::copy_text_button};
 
-/// The last draft of one discussion.
+/// The last draft that a critique session wrote for its topic or for one follow-up.
 #[derive(Clone, PartialEq)]
 pub(super) struct LastDraftTurn {
     seq: i64,
@@ -18,7 +18,7 @@ pub(super) struct LastDraftTurn {
     /// The sequence number of the critic's last turn, if that turn came after the draft and did not
     /// accept it.
     objections: Option<i64>,
-    /// Whether this draft is the session's current result, because no later discussion has a draft.
+    /// Whether this draft is the session's current result, because no later follow-up has a draft.
     is_current: bool,
 }
 

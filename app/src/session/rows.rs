@@ -16,8 +16,8 @@ use crate::{
     parts::{LocalTime, MessageText},
 };
 
-/// One row of the transcript: a round's heading, a log entry by its sequence number, or an open
-/// turn by its attempt.
+/// One row of the transcript: a round's heading, a log entry, or an unfinished turn. An entry is
+/// identified by its sequence number, and an unfinished turn by that of its start event.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 enum TranscriptRow {
     Round(u32),
@@ -47,7 +47,8 @@ fn layout(transcript: &Transcript, span: &Range<i64>) -> Vec<TranscriptRow> {
         rows.push(row);
     };
 
-    // On a panel, a seat that is still writing keeps its place before those that have finished.
+    // When seats write at the same time, an unfinished turn stays ahead of the finished turns that
+    // have higher numbers.
     let open = transcript.open.iter().filter(|open| span.contains(&open.attempt));
     let mut open = open.filter(|open| !open.is_answer() && open.seat != SeatId::Judge).peekable();
     for entry in entries() {

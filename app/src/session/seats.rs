@@ -48,14 +48,14 @@ pub(super) fn heading(transcript: &Transcript, id: &SeatId, round: u32) -> Strin
     }
 }
 
-/// Returns the name to show beside a seat's mark. A one-letter name gets the prefix "Seat", since
-/// alone it would only repeat the mark.
+/// Returns the name to show beside a seat's badge. A one-letter name gets the prefix "Seat", since
+/// alone it would only repeat the badge.
 pub(super) fn name_beside_mark(name: &str) -> String {
     if name.len() == 1 { format!("Seat {name}") } else { name.to_owned() }
 }
 
-/// Returns the text of a seat's badge: its role's mark, or else its number in a group, or else its
-/// initial.
+/// Returns the text of a seat's badge: the symbol that the mode defines for its role, or else its
+/// number in a group of seats, or else its initial.
 pub(super) fn seat_mark_text(transcript: &Transcript, seat: &Seat) -> String {
     let number = seat.id.as_str().strip_prefix('P').filter(|rest| rest.parse::<u32>().is_ok());
     match (transcript.mode.role(&seat.role).mark, number) {

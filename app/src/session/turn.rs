@@ -17,7 +17,7 @@ use super::{
 };
 use crate::{IntoErasedView, browser, parts::copy_text_button, visitor::visitor};
 
-/// Returns the CSS classes of a seat's card, and the header with the seat's mark, name and agent.
+/// Returns the CSS classes of a seat's card, and the header with the seat's badge, name and agent.
 fn byline(live: LiveSession, id: &SeatId, round: u32, author: Option<String>) -> (String, AnyView) {
     live.transcript.with_untracked(|transcript| {
         let seat = transcript.spec.seat(id);
@@ -26,7 +26,8 @@ fn byline(live: LiveSession, id: &SeatId, round: u32, author: Option<String>) ->
         let is_named_by_model = seat.is_some_and(|seat| protocol::Seat::is_numbered_name(&seat.name));
         let agent = if is_named_by_model { agent.trim_end_matches(&name).trim_end_matches(':').to_owned() } else { agent };
         let mark = seat.map(|seat| seat_mark_text(transcript, seat));
-        // If the name starts with the mark, such as "A", the visible heading leaves that part out.
+        // If the name starts with the text of the seat's badge, such as "A", the visible heading
+        // leaves that text out.
         let rest = mark.as_ref().and_then(|mark| name.strip_prefix(mark.as_str())?.trim_start_matches(',').strip_prefix(' '));
         let name = match rest {
             Some(rest) => view! { <h3><span class="unseen">{format!("{} ", name.split([' ', ',']).next().unwrap_or_default())}</span><span class="verb">{rest.to_owned()}</span></h3> }.erased(),
@@ -121,8 +122,8 @@ pub(super) fn OpenTurnCard(live: LiveSession, open: UnfinishedTurn) -> impl Into
     let has_thought = reply_memo(live, attempt, |reply| !reply.thinking.is_empty());
     let step_count = reply_memo(live, attempt, |reply| reply.steps.len());
     let step = move |index: usize| {
-        // The step's last value is kept, because its view briefly outlives the partial reply when
-        // the turn ends.
+        // The tool call's last value is kept, because its view briefly outlives the partial reply
+        // when the turn ends.
         let step = Memo::new(move |last: Option<&Option<ToolUse>>| {
             live.partial_replies
                 .with(|partial_replies| partial_replies.get(attempt)?.steps.get(index).cloned())

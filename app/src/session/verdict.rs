@@ -78,8 +78,8 @@ pub(super) fn VerdictCard(live: LiveSession, verdict: Verdict, seq: i64) -> impl
     }.erased()
 }
 
-/// Renders point `index` of the answer that event `seq` stored, with its footnote marks linked to
-/// the footnotes.
+/// Renders one text of the verdict or quick reply that event `seq` stored, with links to its
+/// footnotes. `index` 0 is the answer itself, and a verdict's other points follow in reading order.
 pub(super) fn answer_html(live: LiveSession, seq: i64, index: usize) -> AnyView {
     let html = live.html.with_value(|html| html.get(&seq)?.get(index).cloned()).unwrap_or_default();
     html.with_footnote_links(&live.address(&format!("quote-{seq}-"))).show().erased()

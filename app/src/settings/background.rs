@@ -1,4 +1,5 @@
-//! The settings section for backgrounds, which tell the models about a user and their team.
+//! The settings section for backgrounds, which are saved texts that tell the models about a user or
+//! their team.
 
 use leptos::prelude::*;
 use protocol::api::BackgroundScope;
@@ -6,8 +7,8 @@ use protocol::api::BackgroundScope;
 use super::fields::PostForm;
 use crate::{FormValues, IntoErasedView, page::PageError, parts::escape_html, sending::ShownValue};
 
-/// Renders the section, or returns `None` for a read-only visitor. `refused` is the form as it was
-/// typed, if the server has just refused it.
+/// Renders the forms for the saved texts about the user and their team, or returns `None` for a
+/// read-only visitor. `refused` is the form as it was typed, if the server has just refused it.
 pub(super) async fn section(
     engine: &engine::Engine,
     refused: &FormValues,

@@ -67,8 +67,8 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
     .erased())
 }
 
-/// Renders one backend. `refused` is what was typed into this backend's form, if the server has
-/// just refused it.
+/// Renders one backend on the Models settings page. `refused` is what was typed into this backend's
+/// form, if the server has just refused it.
 fn row(
     kind: Option<BackendKind>,
     backend: BackendStatus,

@@ -75,7 +75,7 @@ static BUNDLED: LazyLock<Arc<PriceTable>> = LazyLock::new(|| {
 static REFRESHED: RwLock<Option<Arc<PriceTable>>> = RwLock::new(None);
 
 impl PriceTable {
-    /// Returns the table that this process uses.
+    /// Returns the price table in use: the refreshed one if installed, or else the bundled one.
     pub fn current() -> Arc<Self> {
         let refreshed = REFRESHED.read().unwrap_or_else(PoisonError::into_inner);
         refreshed.clone().unwrap_or_else(|| BUNDLED.clone())
@@ -193,7 +193,8 @@ impl PricedModel {
         let price = tiers.max_by_key(|(size, _)| *size).map_or(rates.price, |(_, price)| *price);
 
         // DeepSeek charges double on weekdays from 01:00 to 04:00 and from 06:00 to 10:00 UTC. A
-        // call is priced when it ends, so each period is extended by a turn's longest time.
+        // call is priced when it ends, so each period is extended by 30 minutes, which is a turn's
+        // default time limit.
         let is_weekday = !matches!(time.weekday(), Weekday::Saturday | Weekday::Sunday);
         let minute = i32::from(time.hour()) * 60 + i32::from(time.minute());
         let is_peak = is_weekday && matches!(minute, 60..270 | 360..630);

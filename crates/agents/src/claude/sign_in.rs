@@ -109,9 +109,9 @@ impl ClaudeSignInConfig {
                 picked.needs_own_connection |= needs_own_connection;
             }
         }
-        // These commands expect the user's whole environment, which must not affect Claude Code
-        // itself. The environment is therefore packed into one variable, which each command
-        // unpacks.
+        // Claude Code's credential commands, such as `apiKeyHelper`, expect the user's whole
+        // environment, which must not affect Claude Code itself. The environment is therefore
+        // packed into one variable, which each command unpacks.
         for name in COMMANDS {
             if let Some(command) = settings[name].as_str().filter(|text| !text.trim().is_empty()) {
                 let command = format!("eval \"${HELPER_ENVIRONMENT}\"; {command}");
