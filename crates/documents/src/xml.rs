@@ -48,7 +48,7 @@ fn ensure_depth_within_limit(document: &Document) -> Result<()> {
     Ok(())
 }
 
-/// The look-ups that the readers need and `roxmltree` does not have.
+/// The look-ups that the document format readers need and `roxmltree` does not have.
 pub(crate) trait XmlNodeExt<'a>: Sized {
     /// Returns the element's name without its namespace prefix.
     fn name(self) -> &'a str;

@@ -108,7 +108,8 @@ impl Engine {
         Self { caller: Arc::new(caller), ..self.clone() }
     }
 
-    /// Returns the engine for a coding agent that acts for this caller.
+    /// Returns an engine for a coding agent that acts for this caller over MCP. A command-line
+    /// caller is marked as an agent, and any other caller is unchanged.
     pub fn for_agent(&self) -> Self {
         match &*self.caller {
             Caller::Command { folder, .. } => {
@@ -197,8 +198,8 @@ impl Engine {
         }
     }
 
-    /// Returns the viewer by which the store filters lists and other team data. Fails for a guest
-    /// and for a caller who is not signed in.
+    /// Returns who the caller is and what they may see, which the store uses to filter lists and
+    /// other team data. Fails for the reader of a share link and for a caller who is not signed in.
     pub(crate) fn viewer(&self) -> Result<Viewer> {
         match *self.caller {
             Caller::Guest(_) | Caller::Nobody => {

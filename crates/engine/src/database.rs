@@ -39,8 +39,8 @@ impl Config {
         };
         let Some(url) = self.env.get(COMMON_VARIABLE) else { return chosen(database) };
 
-        // An unreachable database is an error, because it may be ours, and falling back to another
-        // would split the archive.
+        // An unreachable database is an error, because it may be modelrunner's own, and falling
+        // back to another would split the stored sessions between two databases.
         let description = match (store::detect_database_owner(url, COMMON_VARIABLE).await?, purpose)
         {
             (ProgramOwningDatabase::Modelrunner, _)

@@ -26,7 +26,7 @@ pub struct ValidatedRequest {
     /// one.
     pub(crate) opening: Option<Event>,
     pub(crate) review_files: ReviewFiles,
-    /// The rows that carry the branch's earlier findings into a new review.
+    /// The database rows that copy the branch's earlier findings into a new review.
     pub(crate) finding_rows: Vec<store::FindingRow>,
     pub(crate) backgrounds: TeamAndPersonalBackground,
     /// Warnings for the user about the request itself.
@@ -52,8 +52,8 @@ impl HostResources {
             if draft.text.trim().is_empty() {
                 return Err(refuse("The draft has no text.".to_owned()).into());
             }
-            // The draft is added to the context without its text, so that seats get its images and
-            // the notes on what could not be read.
+            // The draft to be critiqued is added to the context without its text, so that seats get
+            // its images and the notes on what could not be read from its file.
             draft.text.clear();
             request.context.push(draft.clone());
         }
@@ -98,13 +98,15 @@ impl HostResources {
         }
         let mode = modes::find(request.mode.as_ref())?;
         let mut spec = request.into_spec(&mode, &self.config.limits)?;
-        // In a mode with rounds, the seat's role says what it is to do.
+        // The instructions of a runner (a subagent definition pinned to one model) apply only in a
+        // mode without rounds. In other modes, the seat's role says what it is to do.
         spec.instructions = runner
             .filter(|_| !mode.has_rounds())
             .as_ref()
             .and_then(AgentDefinitionFiles::instructions);
         for seat in &spec.seats {
-            // A server may have workers whose backends it has never heard of.
+            // Backends are checked only for a command-line run with no external database. In other
+            // cases, a worker on another machine may have a backend that this machine lacks.
             if matches!(caller, Caller::Command { .. }) && !self.config.has_external_database_url()
             {
                 self.backends

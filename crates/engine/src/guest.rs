@@ -141,7 +141,7 @@ fn public_turn(turn: Turn) -> Turn {
         unreadable_vote: turn.unreadable_vote,
         conceded: turn.conceded,
         from_user: turn.from_user,
-        // The sources hold only what the turn's own text says.
+        // The cited sources are safe to show, because they hold only what the turn's text says.
         sources: turn.sources,
         review: turn.review.map(|blocks| {
             Box::new(ParsedReviewReply {

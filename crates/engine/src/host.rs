@@ -83,8 +83,9 @@ impl HostResources {
         Ok(self.scratch.get_or_init(|| scratch).clone())
     }
 
-    /// Returns the random id of this modelrunner home, creating it if necessary. A grant of paths
-    /// records this id, because the paths mean nothing on another machine.
+    /// Returns the random id of this machine's modelrunner home folder, creating the id if
+    /// necessary. A session whose seats may read local paths records this id, because the paths
+    /// mean nothing on another machine.
     pub(crate) fn id(&self) -> Result<String> {
         let file = self.config.home.join("id");
         let read_or_create = || {

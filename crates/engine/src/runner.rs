@@ -1,4 +1,5 @@
-//! Manages the family of runners, and resolves a runner that is named for a seat.
+//! Manages runners (subagent definitions that are each pinned to one model), and resolves a seat
+//! that is given as `runner:MODEL`.
 
 use protocol::{
     Agent, InvalidInput, SeatRequest, SessionOverrides,
@@ -19,8 +20,9 @@ impl HostResources {
         Ok(AgentDefinitionFiles { home, claude_home, codex_home })
     }
 
-    /// Replaces `runner:MODEL` in `seat` with the runner's backend, model and effort, so that any
-    /// worker can fill the seat. Returns the runner, if the seat named one.
+    /// Replaces `runner:MODEL` in `seat` with the backend, model and effort of that runner (a
+    /// subagent definition pinned to one model), so that any worker can fill the seat. Returns the
+    /// runner, if the seat named one.
     pub(crate) fn resolve_runner(
         &self,
         field: &str,
@@ -50,8 +52,8 @@ impl HostResources {
         Ok(())
     }
 
-    /// Returns the agent for a runner's model. If the model does not name a backend, OpenAI's
-    /// models use Codex and all others use Claude Code.
+    /// Returns the agent for the model that a runner (a subagent definition) is pinned to. If the
+    /// model does not name a backend, OpenAI's models use Codex and all others use Claude Code.
     fn agent_for(&self, model: &str) -> Agent {
         let named = model.parse().ok().filter(|agent: &Agent| {
             agent.model.is_some() || self.backends.get(&agent.backend).is_ok()
@@ -66,7 +68,8 @@ impl HostResources {
     }
 }
 
-/// The use cases for listing, adding and removing runners.
+/// The use cases for listing, adding and removing runners (subagent definitions that are each
+/// pinned to one model).
 #[derive(Clone, Copy)]
 pub struct AgentDefinitionService<'a> {
     pub(crate) engine: &'a Engine,

@@ -89,8 +89,9 @@ pub fn pdfs(bytes: &[u8]) {
     assert!(outcome.is_ok() || IS_IN_LIBRARY.get());
 }
 
-/// Fuzzes the office readers. The input is the parts of a file, each after a line `===== NAME`. The
-/// archive is built here, because its checksums would reject any mutation.
+/// Fuzzes the readers of office documents. The input is the entries of a document's ZIP archive,
+/// each after a line `===== NAME`. The archive is built here, because its checksums would reject
+/// any mutation.
 pub fn office(text: &str) {
     let mut zip = ZipWriter::new(Cursor::new(Vec::new()));
     let stored = SimpleFileOptions::default().compression_method(CompressionMethod::Stored);
@@ -102,7 +103,7 @@ pub fn office(text: &str) {
     read("a.docx", &zip.finish().unwrap().into_inner());
 }
 
-/// Asserts that splitting a change into parts loses no changed line.
+/// Asserts that splitting a diff into smaller parts for review loses no added or removed line.
 pub fn patches(bytes: &[u8]) {
     let mut checkout = LocalChangeUpload::default();
     let limits = ConfiguredLimits::default();

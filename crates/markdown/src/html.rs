@@ -115,7 +115,8 @@ fn render_formatted(text: &str, budget: &mut RenderBudget) -> Option<String> {
         let max_bytes = (2_000 + text.len() * MAX_GROWTH_FACTOR).min(MAX_HTML_BYTES);
         let mut html = BoundedString { text: String::new(), max_bytes };
         comrak::format_html_with_plugins(root, &options(), &mut html, &plugins).ok()?;
-        // Quotation marks in text and attributes are escaped, so only a real tag matches.
+        // `CODE_BLOCK_TAG` contains quotation marks, which are escaped in text and attributes, so
+        // the copy button is added only before a real tag.
         Some(
             SANITISER
                 .clean(&html.text)

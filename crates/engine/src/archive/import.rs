@@ -26,7 +26,8 @@ impl ArchiveService<'_> {
         remove_path_grant(&mut export.events);
         let ownership =
             OwnerAndPrivacy { owner: self.import_owner(owner).await?, private: export.private };
-        // The log is validated before it is upgraded, because upgrading folds it.
+        // The log is validated before it is upgraded to the current format, because upgrading
+        // replays its events into a transcript.
         Transcript::from_export(&export, modes::describe)?;
         modes::upgrade_log(&export.id, &mut export.events);
         let transcript = Transcript::from_export(&export, modes::describe)?;
@@ -124,8 +125,8 @@ impl ArchiveService<'_> {
         }
     }
 
-    /// Applies the limits to a session from the original tool before it runs. That tool had no
-    /// limits, so its sessions may exceed them when they are imported.
+    /// Applies the configured limits to a session from the earlier Bun tool before it runs. That
+    /// tool had no limits, so its sessions may exceed them when they are imported.
     pub(crate) async fn validate_import_before_running(
         &self,
         transcript: &Transcript,
@@ -174,7 +175,8 @@ fn validate_limits(
         Err(InvalidInput::new("events", message))
     };
     let text = |what, text: &str| require_within(what, text, limits.text_bytes, "text_bytes");
-    // A review has two rounds for each part, and has no more parts than entries in `files`.
+    // A review splits its change into parts and has two rounds for each. There are no more parts
+    // than entries in `files`.
     let max_review_rounds = match log.first().map(|first| &first.event) {
         Some(Event::Created { spec }) => {
             spec.change.as_ref().map_or(0, |change| 2 * change.files.len())

@@ -64,7 +64,7 @@ impl HostResources {
         serde_json::from_str(&json).ok()
     }
 
-    /// Returns the row that results from applying `new` to `earlier`.
+    /// Returns the backend's database row `earlier`, with the changes in `new` applied.
     pub(super) fn updated_record(
         &self,
         earlier: &BackendRecord,

@@ -5,8 +5,8 @@ use protocol::{Event, Failure, FailureKind, SessionState};
 use super::{SessionDriver, log::LogWriteError};
 
 impl SessionDriver<'_> {
-    /// Runs the check and records its result. Returns the state to halt in if the check could not
-    /// be run. An interrupted check records nothing, so it is run again later.
+    /// Runs a sweep's `--check` command and records its result. Returns the state to halt in if the
+    /// command could not be run. An interrupted command records nothing, so it is run again later.
     pub(super) async fn check(&self, command: &str) -> Result<Option<SessionState>, LogWriteError> {
         let transcript = self.log.transcript();
         // A workspace that has to be restored from the database lacks the files that were not

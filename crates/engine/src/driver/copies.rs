@@ -39,7 +39,8 @@ impl RepositoryCopies {
         Ok(copies)
     }
 
-    /// Replaces the copies with a new one for each of `requests`.
+    /// Replaces the seats' copies of the repository with a fresh copy for each of `requests`,
+    /// except those that are quick replies to a question.
     pub async fn renew(&self, requests: &[TurnRequest]) -> std::result::Result<(), Failure> {
         let Some(scratch) = self.scratch.clone() else { return Ok(()) };
         let seats: Vec<SeatId> = requests

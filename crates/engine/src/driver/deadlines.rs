@@ -21,7 +21,8 @@ impl<'a> TurnDeadlines<'a> {
         self.last_signal_at = now;
     }
 
-    /// Returns the time at which the call is ended, unless another signal arrives first.
+    /// Returns the time at which the model call times out, unless the backend first shows another
+    /// sign of life.
     pub fn next(&self) -> Instant {
         self.turn_deadline().min(after(self.last_signal_at, self.limits.silence_seconds))
     }

@@ -43,7 +43,8 @@ impl SessionDriver<'_> {
     }
 
     pub(super) async fn defer_until(&self, until: Timestamp, request: &TurnRequest) -> TurnOutcome {
-        // If this write fails, the backend refuses the next request and the limit is stored then.
+        // If storing the backend's usage limit fails, the backend refuses the next request and the
+        // limit is stored then.
         let _ =
             self.worker.store.workers().set_usage_limit(&request.seat.agent.backend, until).await;
         TurnOutcome::Deferred

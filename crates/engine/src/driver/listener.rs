@@ -33,7 +33,8 @@ impl StreamedTextFilter<'_> {
     }
 }
 
-/// Accumulates the whole partial reply, and decides which chunks watchers see.
+/// Accumulates the reply as it streams, and decides which chunks are sent to the clients that are
+/// watching the session.
 pub(super) struct ReplyListener<'a> {
     pub partial_reply: PartialReply,
     filter: StreamedTextFilter<'a>,

@@ -38,7 +38,8 @@ pub(super) enum LogWriteError {
     /// The database refuses this write permanently, so retrying would not help.
     Refused {
         error: store::Error,
-        /// Whether the model calls in the refused write were charged separately.
+        /// Whether the model calls in the refused write were added to the spending records by a
+        /// separate write.
         charged: bool,
     },
 }
@@ -81,7 +82,8 @@ pub(super) struct SessionLog {
     interruption: Mutex<CancellationToken>,
 }
 
-/// The deltas that have not been sent to watchers yet, each with its turn's number.
+/// The updates to streaming replies that have not been sent to watching clients yet, each with its
+/// turn's number.
 struct DeltaOutbox {
     last_n: i64,
     deltas: Vec<(u32, StreamDelta)>,
@@ -173,7 +175,8 @@ impl SessionLog {
         .map(drop)
     }
 
-    /// Appends events whose model calls have already been charged.
+    /// Appends events whose model calls have already been counted in the spending records, without
+    /// counting those calls again.
     pub async fn append_charged(
         &self,
         events: Vec<Event>,
@@ -426,7 +429,8 @@ impl SessionLog {
             let mut due = Instant::now() + self.lease_duration / 5;
             loop {
                 self.wakeup.wait(due.saturating_duration_since(Instant::now())).await;
-                // Most wake-ups are caused by the driver's own writes, and need no transaction.
+                // Most notifications of new events are for this process's own writes, and so need
+                // no transaction to read them.
                 if Instant::now() < due && self.has_read_all().await {
                     continue;
                 }

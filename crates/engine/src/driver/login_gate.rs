@@ -9,16 +9,19 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-/// The longest wait for a leader. By then the leader has refreshed the login, if it needed to.
+/// The longest wait for the leader (the seat that starts first). By then that seat has refreshed
+/// the shared login, if it needed to.
 const MAX_WAIT: Duration = Duration::from_secs(20);
 const POLL_INTERVAL: Duration = Duration::from_millis(20);
 
-/// The lock that the leader holds. A follower gets an empty one.
+/// The lock held by the seat that starts first and may refresh the shared login. A seat that starts
+/// after it gets a value that holds no lock.
 #[derive(Default)]
 pub(super) struct SharedLoginLock(Option<fs::File>);
 
 impl SharedLoginLock {
-    /// Releases the lock, and updates the file's modification time to tell the followers to start.
+    /// Releases the lock, and updates the file's modification time to tell the waiting seats to
+    /// start.
     pub fn release(&mut self) {
         if let Some(gate) = self.0.take() {
             let _ = gate.set_modified(SystemTime::now());
@@ -32,7 +35,8 @@ impl Drop for SharedLoginLock {
     }
 }
 
-/// Waits until this seat may start, either as the leader or after a leader has finished.
+/// Waits until this seat may start: either it takes the lock on the shared login, or the seat that
+/// held the lock has released it, or `MAX_WAIT` has passed.
 pub(super) async fn pass(home: &Path, backend: &str) -> SharedLoginLock {
     let path = home.join(format!("{backend}-login.lock"));
     let Ok(gate) = fs::OpenOptions::new().create(true).append(true).open(path) else {

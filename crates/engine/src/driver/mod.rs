@@ -272,8 +272,8 @@ impl SessionDriver<'_> {
     }
 
     /// Enters `state`, unless a person has steered the session since event `seq`. Returns whether
-    /// the lease was released. A command keeps the lease on a session that is only waiting, but
-    /// closes the seats' conversations.
+    /// the lease was released. A command-line process, unlike a worker, keeps the lease on a
+    /// session that is only waiting, but closes the seats' conversations.
     async fn halt(
         &self,
         state: SessionState,
@@ -295,7 +295,8 @@ impl SessionDriver<'_> {
         if self.log.transcript().state != state {
             return self.log.enter(state, seq).await.map(|()| false);
         }
-        // Another session may find that a usage limit has ended early, so the wait is kept short.
+        // Another session may find that a backend's usage limit has ended early, so this session
+        // checks again within ten seconds.
         let mut max_wait = Duration::from_secs(10);
         if let SessionState::Waiting { until, .. } = state {
             let remaining =

@@ -4,8 +4,8 @@ use jiff::{SignedDuration, Timestamp};
 use protocol::{ConfiguredLimits, Event, Failure, FailureKind};
 use transcript::Transcript;
 
-/// The longest backoff that is spent in place. For a longer wait, the session frees its worker's
-/// slot.
+/// The longest wait before a retry for which the session stays on its worker. For a longer wait,
+/// the session frees its worker's slot.
 const MAX_BACKOFF: SignedDuration = SignedDuration::from_secs(120);
 /// The wait after a usage limit whose reported end is already in the past.
 const OVERDUE_WAIT: SignedDuration = SignedDuration::from_secs(60);

@@ -31,7 +31,8 @@ pub(super) struct OpenConversation {
 }
 
 impl OpenConversation {
-    /// Closes the conversation, and returns its permit once its processes have ended.
+    /// Closes the conversation and, once its processes have ended, returns its permit (its place
+    /// within the backend's limit on open conversations).
     pub async fn close(self) -> OwnedSemaphorePermit {
         self.conversation.close().await;
         self.permit

@@ -86,7 +86,8 @@ fn turn_number_for(turn: &Turn, transcript: &Transcript) -> Option<u32> {
         (request.round, &request.seat.id) == (turn.round, &turn.seat)
             && (request.number == turn.number || turn.seat != SeatId::Judge)
     });
-    // No seat is asked once the session is wrapping up, but a turn that was in flight still counts.
+    // No new turn is requested once the session has been told to finish early, but a turn that was
+    // already in flight is still stored.
     let was_in_flight = transcript.is_wrapping_up()
         && !is_obsolete(turn, transcript)
         && transcript.all_turns().all(|(_, other)| other.number != turn.number);

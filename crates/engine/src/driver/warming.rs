@@ -32,7 +32,8 @@ impl SessionDriver<'_> {
         let next = modes::likely_next(&self.log.transcript(), speaking).filter(|next| {
             !is_speaking(next) && !self.starts_afresh(next) && !host.seats.has(&key, &next.seat.id)
         })?;
-        // Starting the program could refresh a login that another seat is using.
+        // Starting the next seat's agent CLI could refresh a login that another seat is using,
+        // which would sign that seat out.
         if host
             .backends
             .get(&next.seat.agent.backend)

@@ -1,4 +1,4 @@
-//! The original tool's queue, whose jobs run one at a time.
+//! The queue that is kept for the earlier Bun tool's HTTP routes. Its jobs run one at a time.
 
 use protocol::{
     InvalidInput, SessionId, SessionOverrides, SessionState, SteerAction, text::headline,
@@ -22,7 +22,8 @@ fn resume() -> SteerAction {
 }
 
 impl LegacyRoutesService<'_> {
-    /// Queues all of `jobs` or none, and returns each job's id with its session's id.
+    /// Queues all of `jobs`, which are requests in the earlier Bun tool's format, or none of them.
+    /// Returns each job's id with its session's id.
     pub async fn add_legacy_jobs(
         &self,
         jobs: &[LegacyJobOptions],
@@ -102,12 +103,14 @@ impl LegacyRoutesService<'_> {
         Ok(ValidatedLegacyJob::New(Box::new(new)))
     }
 
-    /// Returns the jobs that the caller may see, oldest first.
+    /// Returns the jobs that the caller may see in the queue that is kept for the earlier Bun
+    /// tool's routes, oldest first.
     pub async fn legacy_jobs(&self) -> Result<Vec<LegacyJob>> {
         Ok(self.engine.store.legacy_jobs().list(self.engine.viewer()?).await?)
     }
 
-    /// Removes a queued job. Returns false if there is no such job or it has already started.
+    /// Removes a job from the queue that is kept for the earlier Bun tool's routes. Returns false
+    /// if there is no such job or it has already started.
     pub async fn remove_legacy_job(&self, id: &str) -> Result<bool> {
         self.engine.require_write_access()?;
         let is_target = |job: &LegacyJob| job.id == id && job.session.state == SessionState::Queued;
@@ -128,8 +131,8 @@ impl LegacyRoutesService<'_> {
         Ok(true)
     }
 
-    /// Forgets the ended jobs that the caller may change, and returns how many jobs are left. Their
-    /// sessions are kept.
+    /// Removes the ended jobs that the caller may change from the queue that is kept for the
+    /// earlier Bun tool's routes, and returns how many jobs are left. Their sessions are kept.
     pub async fn clear_legacy_jobs(&self) -> Result<usize> {
         self.engine.require_write_access()?;
         let jobs = self.legacy_jobs().await?;

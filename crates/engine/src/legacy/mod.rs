@@ -1,5 +1,5 @@
-//! Compatibility with the original tool that modelrunner replaces: its options, its stored sessions
-//! and its queue.
+//! Compatibility with the earlier Bun tool that modelrunner replaces: its options, its stored
+//! sessions and its queue.
 
 mod jobs;
 mod options;
@@ -17,21 +17,23 @@ pub use self::{
 use crate::{Config, Engine, Result};
 
 impl Config {
-    /// Returns the folder in which the original tool kept its sessions.
+    /// Returns the folder in which the earlier Bun tool kept its sessions.
     pub fn legacy_folder(&self) -> PathBuf {
         let own = self.home.join("sessions");
         if own.exists() { own } else { self.expand("~/.modelrunner/sessions".as_ref()) }
     }
 }
 
-/// The use cases behind the original tool's routes and the import of its stored sessions.
+/// The use cases behind the HTTP routes that are kept from the earlier Bun tool, and the import of
+/// that tool's stored sessions.
 #[derive(Clone, Copy)]
 pub struct LegacyRoutesService<'a> {
     pub(crate) engine: &'a Engine,
 }
 
 impl LegacyRoutesService<'_> {
-    /// Returns the newest debates and critiques, which are the modes that the original tool listed.
+    /// Returns the newest debates and critiques, which are the modes that the earlier Bun tool
+    /// listed.
     pub async fn legacy_sessions(&self, limit: usize) -> Result<Vec<SessionSummary>> {
         let mut sessions = Vec::new();
         let mut filter = SessionFilter::default();

@@ -1,5 +1,5 @@
-//! The original tool's options, as its routes accepted them and as it stored them. Unknown and
-//! inapplicable options are ignored, as they were in that tool.
+//! The earlier Bun tool's options, as its HTTP routes accepted them and as it stored them. Unknown
+//! and inapplicable options are ignored, as they were in that tool.
 
 use protocol::{
     ContextMode, Document, InvalidInput, Mode, Request, SeatId, SeatRequest, SessionSpec, Style,
@@ -12,7 +12,7 @@ use crate::{Result, ValidatedRequest};
 
 const DEFAULT_ROUNDS: u32 = 5;
 
-/// The modes that the original tool had.
+/// The modes that the earlier Bun tool had.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum LegacyMode {
@@ -151,7 +151,8 @@ impl LegacyJobOptions {
             speakers.iter().filter_map(|(agent, _)| agent.sandbox["workDir"].as_str()).collect();
         let is_shared = self.shared_sandbox == Some(true)
             || matches!(folders[..], [one, other] if one == other);
-        // The original tool's budget was for one call, whereas ours is for the whole session.
+        // The earlier Bun tool's budget was for one model call, whereas modelrunner's is for the
+        // whole session.
         let most_expensive_call =
             speakers.iter().filter_map(|(agent, _)| agent.max_budget).reduce(f64::max);
         let calls = if mode == LegacyMode::Prompt { 1.0 } else { 2.0 * f64::from(rounds) };

@@ -1,4 +1,4 @@
-//! Reads a session as the original tool stored it: a folder with `meta.json` and `rounds.jsonl`.
+//! Reads a session as the earlier Bun tool stored it: a folder with `meta.json` and `rounds.jsonl`.
 
 use std::{
     fs, io,
@@ -61,7 +61,7 @@ pub fn read_session(
         |name| documents::read_with_limit(&folder.join(name), limits.import_bytes, "import_bytes");
     let meta = read("meta.json").map_err(|error| format!("meta.json cannot be read: {error}."))?;
     let rounds = match read("rounds.jsonl") {
-        // The original tool created this file only when the first turn finished.
+        // The earlier Bun tool created `rounds.jsonl` only when the first turn finished.
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
         other => other.map_err(|error| format!("rounds.jsonl cannot be read: {error}."))?,
     };
@@ -93,7 +93,8 @@ pub fn parse_session(meta: &[u8], rounds: &[u8]) -> Result<(SessionExport, Vec<S
     }
     spec.rounds = turns.iter().map(|turn| turn.round).fold(spec.rounds, u32::max);
 
-    // The original tool kept no time for a turn.
+    // The earlier Bun tool did not record when each turn was taken, so every turn is given the
+    // session's start time.
     let start = meta.start_time;
     let end = meta.end_time.unwrap_or(meta.start_time);
     let state = state(&meta);
@@ -129,7 +130,7 @@ fn decode_rounds(bytes: &[u8]) -> Result<String, String> {
 fn spec(meta: &LegacySessionFile) -> Result<SessionSpec, String> {
     let options =
         LegacyJobOptions::deserialize(&meta.config).map_err(|error| format!("{error}."))?;
-    // The session has already run, so no limit applies.
+    // The imported session has already run, so the limits on its size and rounds are lifted.
     let limits = ConfiguredLimits {
         text_bytes: usize::MAX,
         context_bytes: usize::MAX,
@@ -157,8 +158,8 @@ fn turn(line: &str, number: u32, spec: &SessionSpec) -> Option<Turn> {
     let LegacyTurn { round, agent, text, conceded } = serde_json::from_str(line).ok()?;
     let seat = spec.seat(&seat_id(&agent))?;
     Some(Turn {
-        // The original tool stored no token counts. An estimate makes the cost show as unknown, and
-        // not as zero.
+        // The earlier Bun tool stored no token counts. An estimate makes the cost show as unknown,
+        // and not as zero.
         usage: Usage {
             output_tokens: text.len().div_ceil(4) as u64,
             estimated: true,

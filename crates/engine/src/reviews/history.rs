@@ -80,7 +80,8 @@ fn finding_of(row: &FindingRow) -> Finding {
     finding
 }
 
-/// Returns `finding` in the form that a row stores, without its excerpt or its dismissal.
+/// Returns `finding` as its database row stores it: without its code excerpt, and with any
+/// dismissal undone.
 pub(crate) fn row_body(finding: &Finding) -> Finding {
     let mut body = Finding { excerpt: String::new(), ..finding.clone() };
     ledger::restore(&mut body);
@@ -93,8 +94,9 @@ fn is_superseded(finding: &Finding, change: &Change) -> bool {
     !finding.new && finding.places.iter().any(|place| change.superseded.contains(&place.file))
 }
 
-/// Returns the new review's copies of the branch's rows. Each copy keeps the timestamps of its
-/// original, so it never hides a change that another review makes in the meantime.
+/// Returns the new review's copies of the database rows that hold the branch's findings. Each copy
+/// keeps the timestamps of its original, so it never hides an update that another review makes in
+/// the meantime.
 fn carried_rows(rows: Vec<FindingRow>, change: &Change) -> Vec<FindingRow> {
     let carried = |row: FindingRow| {
         let earlier = change.earlier.iter().find(|earlier| earlier.id == row.number)?;

@@ -17,11 +17,12 @@ use protocol::{
 pub(crate) use self::history::append_to_review;
 use crate::{HostResources, ValidatedRequest};
 
-/// The maximum size of a part, in bytes for each token of the smallest context window among the
-/// seats.
+/// The maximum size of one part of a change that is split for review, in bytes for each token of
+/// the smallest context window among the seats.
 const PART_BYTES_PER_TOKEN: f64 = 1.5;
 
-/// The material to review, which is split into parts once the session's seats are known.
+/// The diff or documents to review. Once the session's seats are known, this material is split into
+/// parts that fit their context windows.
 pub(crate) struct MaterialToReview {
     checkout: LocalChangeUpload,
     branch: Option<String>,
@@ -36,8 +37,9 @@ pub(crate) struct ReviewFiles {
 }
 
 impl MaterialToReview {
-    /// Takes the material to review out of `request`. Without a checkout, any diff in the context
-    /// is reviewed and, if there is no diff at all, the whole context is.
+    /// Takes the material to review out of `request`. If the request has no `checkout` (a change
+    /// uploaded from local files), any diff in the context is reviewed and, if there is no diff at
+    /// all, the whole context is.
     pub fn take_from(
         request: &mut Request,
         limits: &ConfiguredLimits,
@@ -87,7 +89,8 @@ fn nothing_to_review(change: &Change) -> InvalidInput {
 }
 
 impl HostResources {
-    /// Adds the change to the new session, split into parts that each of its seats can read.
+    /// Adds the code change under review to the new session, split into parts that are small enough
+    /// for every seat's context window.
     pub(crate) fn add_change(
         &self,
         new: &mut ValidatedRequest,
@@ -118,7 +121,8 @@ impl HostResources {
             ..Change::default()
         };
         review::source::split(&mut change, self.part_bytes(&new.spec));
-        // With a branch, there may still be earlier findings to check.
+        // A change with no files is accepted if it names a branch, because that branch may have
+        // earlier findings to check.
         if change.files.is_empty() && change.branch.is_none() {
             return Err(nothing_to_review(&change));
         }

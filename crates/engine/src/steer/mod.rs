@@ -52,8 +52,8 @@ impl Engine {
             _ => None,
         };
         let mut transaction = self.lock(id).await?;
-        // The recorded decision is metadata and is not in the log, so it is added as context for
-        // the follow-up.
+        // The decision that people recorded on the session is metadata and is not in the log, so it
+        // is added as context for the seats to see in the follow-up.
         if let Some(decision) = decision {
             transaction.append(&[Event::ContextAdded { documents: vec![decision] }]).await?;
         }
@@ -103,7 +103,8 @@ impl Engine {
             .study
             .filter(|_| matches!(steer, SteerAction::Continue { .. }))
         {
-            // The trial is scored before the follow-up changes it.
+            // The session is one of a study's trials, so it is scored before continuing it changes
+            // its result.
             self.studies().scored(&study).await?;
         }
         let before = crate::reads::transcript(&self.store, id).await?;

@@ -29,8 +29,9 @@ pub(super) fn with_events(mut transcript: Transcript, events: &[Event]) -> Trans
     transcript
 }
 
-/// Returns the plan for `steer`, or an error if the session's state does not allow it. `held` is
-/// whether a driver holds the session's lease.
+/// Returns the events that `steer` adds and whether the session then runs, or an error if the
+/// session's state does not allow the action. `held` is whether a process holds the lease to run
+/// the session.
 pub(super) fn plan(
     transcript: &Transcript,
     steer: &SteerAction,

@@ -14,7 +14,8 @@ use super::StudyService;
 use crate::{IdempotencyKey, Result, RunLocation};
 
 const TITLE_CHARS: usize = 120;
-/// The text between a sweep's task and its skill in a trial's topic.
+/// The text in a sweep trial's prompt between the task and the skill (the packaged instructions for
+/// an agent) that is being tested.
 const SKILL_INTRODUCTION: &str =
     "\n\nDo this with the skill below. Its files are in the folder `skill` of your workspace.\n\n";
 
@@ -25,7 +26,8 @@ struct ValidatedStudy {
     plan: StudyDefinition,
     budget: Budget,
     private: bool,
-    /// The trials' specs, ordered by item and then by arm.
+    /// The trials' specs, ordered by item (the task or question) and then by arm (the configuration
+    /// that is being compared).
     trials: Vec<SessionSpec>,
     /// The files that each trial's workspace starts with.
     files: SkillFiles,

@@ -103,7 +103,8 @@ impl AccountService<'_> {
         let _ = self.engine.store.workers().announce_server(origin, is_public).await;
     }
 
-    /// Returns the server that links should point to, if one has ever run.
+    /// Returns the server whose address commands use in the links that they print, if a server has
+    /// ever run.
     pub async fn server(&self) -> Result<Option<ServerRecord>> {
         self.engine.require_admin()?;
         Ok(self.engine.store.workers().best_server().await?)

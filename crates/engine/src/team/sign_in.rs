@@ -158,7 +158,8 @@ impl AccountService<'_> {
                 }
                 self.engine.store.accounts().set_password(account.id, &hash, "").await?;
                 self.engine.store.accounts().forget_attempts(&account.name, i64::MAX).await?;
-                // The admin who made the link has vouched for the person.
+                // An account that was suspended for want of a recent single sign-on is restored,
+                // because the admin who made the link has vouched for the person.
                 if self.has_lapsed(&account).await? {
                     self.engine.store.accounts().record_sign_on(account.id).await?;
                 }

@@ -17,7 +17,7 @@ pub const SIGN_ON_LIFETIME: Duration = Duration::from_secs(24 * 3600);
 
 /// The choice of account to link an identity to when it signs on for the first time.
 pub enum AccountForNewIdentity<'a> {
-    /// A new account, if the settings admit the person.
+    /// A new account, if the `[sign_in]` settings let the person join without an invitation.
     New,
     /// The account that this invitation creates, or that this password link is for.
     Link(&'a str),

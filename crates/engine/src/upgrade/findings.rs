@@ -7,7 +7,7 @@ use store::{FindingRow, SessionTransaction};
 
 use crate::{Result, reviews::history::row_body};
 
-/// Adds the rows of the session, if it is a review that has none.
+/// Stores the session's findings as database rows, if it is a review that has no such rows yet.
 pub(super) async fn add_rows(
     transaction: &mut SessionTransaction,
     log: Vec<LogEntry>,
@@ -29,8 +29,9 @@ pub(super) async fn add_rows(
             |entry| matches!(entry.event, Event::Dismissed { finding: id, .. } if id == finding.id),
         );
         let inherited_at = if finding.dismissal.is_some() { started_at } else { 0 };
-        // An inherited dismissal does not record the status that it replaced. The row is dated
-        // 0, so that the previous review's row, which has that status, wins.
+        // A dismissal inherited from an earlier review does not record the finding's status before
+        // it was dismissed. This row's `changed_at` is then 0, so that the earlier review's row,
+        // which has that status, takes precedence.
         let has_lost_status = finding.dismissal.is_some() && !finding.new && dismissed.is_none();
         rows.push(FindingRow {
             number,

@@ -16,7 +16,7 @@ const MAX_QUESTION_CHARS: usize = 2_000;
 /// The maximum length of a Slack message's text. Slack splits a longer message.
 const MAX_SLACK_CHARS: usize = 2_800;
 /// The maximum length of one line in a Slack message, so that a long line leaves room for the
-/// dissent.
+/// dissenting views at the end of the message.
 const MAX_SLACK_LINE_CHARS: usize = 700;
 
 /// Returns the body for `delivery`, or `None` if its session has become private or been deleted.
@@ -80,8 +80,8 @@ pub(super) async fn build(
     Ok(Some(body.to_string()))
 }
 
-/// Returns the start of a long text, cut at the end of a line so that no quotation loses its
-/// warning.
+/// Returns the start of a long text, cut at the end of a line so that an unverified quotation is
+/// not separated from the warning that follows it.
 fn shortened(text: &str) -> &str {
     let start = clip(text, MAX_ANSWER_BYTES);
     if start.len() == text.len() {

@@ -23,7 +23,7 @@ const MAX_URL_BYTES: usize = 2_000;
 /// receiver, so that an unresponsive one delays no other.
 const MAX_IN_FLIGHT: usize = 16;
 const POLL_INTERVAL: Duration = Duration::from_secs(1);
-/// The seconds between one attempt and the next.
+/// The seconds to wait after each failed attempt to send a webhook message.
 const RETRY_DELAYS_SECONDS: [u64; 7] = [5, 30, 300, 1_800, 7_200, 21_600, 57_600];
 
 #[derive(Clone, Default, Deserialize)]
@@ -112,7 +112,7 @@ impl WebhookService<'_> {
         self.attempt(self.engine.store.webhooks().add_test_delivery(id).await?).await
     }
 
-    /// Sends deliveries as they become due.
+    /// Sends queued webhook messages as they become due.
     pub(crate) async fn deliver_forever(&self) -> Infallible {
         let mut attempts = JoinSet::new();
         // Maps the id of each running task to the id of its webhook.
@@ -139,8 +139,8 @@ impl WebhookService<'_> {
         }
     }
 
-    /// Takes the deliveries that are due. If this process cannot decrypt a webhook's address, its
-    /// deliveries are left for a process that can.
+    /// Claims the webhook messages that are due to be sent. If this process cannot decrypt a
+    /// webhook's address, that webhook's messages are left for a process that can.
     async fn take_due(&self, in_flight: impl Fn(i64) -> usize) -> Result<Vec<WebhookDelivery>> {
         let store = &self.engine.store;
         let mut due = Vec::new();

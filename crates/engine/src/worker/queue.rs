@@ -88,8 +88,8 @@ impl Worker {
         }
     }
 
-    /// Returns the needs of sessions that this worker can meet: its home, its installed backends
-    /// and, if it has one, a sandbox.
+    /// Returns what this worker can provide for a queued session: the id of its modelrunner home
+    /// folder, its installed backends and, if it has one, a sandbox.
     async fn offers(&self) -> Result<Vec<String>> {
         let chosen = &self.host.config.worker.backends;
         let mut offers = vec![store::home_need(&self.host.id()?)];
