@@ -5,11 +5,12 @@
 
 use crate::formulas;
 
-/// An ASCII character is masked by adding this offset to its code point.
+/// An ASCII punctuation mark is hidden from the Markdown parser by adding this offset to its code
+/// point, which gives a private-use character.
 const MASK_OFFSET: u32 = 0x10_ff00;
 pub(crate) const FORMULA_START: char = '\u{10ff80}';
 pub(crate) const FORMULA_END: char = '\u{10ff81}';
-/// A placeholder that the parser treats as a letter, and that unmasking removes.
+/// A placeholder that the Markdown parser treats as a letter, and that is removed after parsing.
 const FILLER: char = '\u{10ff82}';
 
 fn is_reserved(character: char) -> bool {
@@ -54,7 +55,8 @@ pub(crate) fn mask(text: &str) -> String {
             '~' => (run(), run() == 1),
             '_' => dunder_length(rest).map_or_else(|| (run(), false), |length| (length, true)),
             '*' => {
-                // The filler lets the parser close the bold text in `**Cost:**5`.
+                // `FILLER` counts as a letter, which lets the parser close the bold text in
+                // `**Cost:**5`.
                 if run() == 2 && emphasis.bold && line.ends_with([':', '.', '!', '?']) {
                     masked.push(FILLER);
                 }

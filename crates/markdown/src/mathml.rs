@@ -122,7 +122,7 @@ fn to_mathml(math: &NodeMath) -> Option<String> {
     }
     // In TeX, the `%` in `25%` would start a comment that hides the rest of the line.
     let tex = math.literal.replace(r"\%", "%").replace('%', r"\%");
-    // The library keeps a plain comma inside a number, but would put a space after `{,}`.
+    // `pulldown_latex` keeps a plain comma inside a number, but would put a space after `{,}`.
     let tex = format!("{MACROS}{}", tex.replace("{,}", ","));
     let storage = Storage::new();
     let events = Parser::new(&tex, &storage).collect::<Result<Vec<_>, _>>().ok()?;
@@ -178,7 +178,7 @@ fn is_harmless(event: &Event) -> bool {
         _ => *value <= 5.0,
     };
     match event {
-        // The library does not escape the name in `\operatorname{…}`.
+        // `pulldown_latex` does not HTML-escape the name in `\operatorname{…}`.
         Event::Content(Content::Function(name)) => !name.contains(['<', '&', '\\']),
         Event::Space { width: Some(size), .. } | Event::Visual(Visual::Fraction(Some(size))) => {
             is_small(size)

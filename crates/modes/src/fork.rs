@@ -1,4 +1,5 @@
-//! Selects the part of a log that a fork inherits.
+//! Selects the events that a fork (a new session that branches off at one turn) inherits from its
+//! parent's log.
 
 use protocol::{Event, LogEntry};
 use transcript::Transcript;
@@ -7,7 +8,7 @@ use transcript::Transcript;
 /// argument has no such turn. `log` is the log that `parent` was folded from.
 pub fn fork_log(parent: &Transcript, log: &[LogEntry], number: u32) -> Option<Vec<Event>> {
     let fork_turn = parent.turns().find(|turn| turn.number == number)?;
-    // On a panel, a turn with a lower number may have been stored later.
+    // In panel mode, seats speak in parallel, so a turn with a lower number may be stored later.
     let (last_seq, _) =
         parent.all_turns().filter(|(_, turn)| turn.number <= number).max_by_key(|(seq, _)| *seq)?;
     let inherited = |entry: &&LogEntry| match &entry.event {

@@ -23,7 +23,7 @@ static BEFORE_NEW_FILE: LazyLock<Regex> = LazyLock::new(|| {
 /// The words after a path that mark it as a proposed new file.
 const AFTER_NEW_FILE: [&str; 2] = ["(new", "is new"];
 
-/// The evidence for which files exist, in a session about a folder or a repository.
+/// The texts that show which files exist, in a session about a folder or a repository.
 #[derive(Default)]
 pub(crate) struct KnownFilePaths<'a> {
     /// File names, and texts that may mention a path.
@@ -35,8 +35,8 @@ pub(crate) struct KnownFilePaths<'a> {
 }
 
 impl<'a> KnownFilePaths<'a> {
-    /// Collects the evidence from `transcript` and from `unstored`, a turn that is not in the
-    /// transcript yet.
+    /// Collects the texts that may name existing files from `transcript` and from `unstored`, a
+    /// turn that is not in the transcript yet.
     pub fn new(transcript: &'a Transcript, unstored: Option<&'a Turn>) -> Self {
         let names: Vec<&str> =
             transcript.sent_documents().filter_map(|it| it.name.as_deref()).collect();

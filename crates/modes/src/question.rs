@@ -33,7 +33,8 @@ pub(crate) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatProm
             request.seat.name
         ),
     };
-    // Earlier questions, and the verdicts that they were about, are in the message before this cue.
+    // Only the latest verdict and question are added here. Earlier ones are already in the text
+    // that precedes this instruction in the seat's message.
     let verdict = transcript.verdict_asked_about(i64::MAX);
     let verdict = verdict.map(|verdict| crate::prompts::verdict_tag(verdict, usize::MAX));
     let report = || Some(::review::prompts::for_question(&transcript.as_review()?));

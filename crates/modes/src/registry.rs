@@ -67,8 +67,9 @@ pub fn describe(spec: &SessionSpec) -> Arc<ModeDescription> {
         let default_rounds = Some(spec.rounds);
         return Arc::new(ModeDescription { name, default_rounds, ..ModeDescription::default() });
     };
-    // A seat may have a role from another mode. For example, an eval's vote is a panel whose seats
-    // each answer alone in such a role.
+    // A seat may have a role from another mode. For example, an eval (a comparison of ways to
+    // answer questions) takes a vote by running a panel whose seats each answer alone in such a
+    // role.
     for seat in &spec.seats {
         if !mode.has_role(&seat.role)
             && let Some((other, _)) = mode_with_role(&seat.role)

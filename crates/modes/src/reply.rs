@@ -62,9 +62,9 @@ pub fn turn_event(transcript: &Transcript, turn: Turn) -> Event {
     Event::Answered { turn: Box::new(Turn { text: point.text, ..turn }), quotes: point.quotes }
 }
 
-/// Returns the filter that removes blocks from the seat's streamed text, or `None` if the seat
-/// writes no blocks. A judge's answer and a quick reply use an
-/// [`StreamingAnswerFilter`](crate::AnswerStream) instead.
+/// Returns the filter that removes tagged blocks, such as `<stance>`, from the seat's streamed
+/// text, or `None` if the seat writes none. A judge's answer and a quick reply use a
+/// [`StreamingAnswerFilter`](crate::StreamingAnswerFilter) instead.
 pub fn block_filter(transcript: &Transcript, seat: &SeatId) -> Option<TaggedBlockFilter> {
     let shape = transcript.spec.seat(seat).map(|seat| transcript.mode.role(&seat.role).reply);
     let tags: &[ReplyBlockTag] = match shape {

@@ -43,7 +43,8 @@ pub(crate) fn progress(transcript: &Transcript) -> RoundProgress {
             if let Some(ending) = ending {
                 return RoundProgress::Over(ending);
             }
-            // In an imported log, the rounds after the last turn's may have been taken already.
+            // A log imported from elsewhere may already hold turns of later rounds, so this looks
+            // for the first round that still has a turn to take.
             let mut later = (round + 1..=spec.rounds).map(|round| pending_turns(transcript, round));
             match later.find(|requests| !requests.is_empty()) {
                 Some(next) => requests = next,
@@ -80,7 +81,8 @@ fn pending_turns(transcript: &Transcript, round: u32) -> Vec<TurnRequest> {
         .unwrap_or_default()
 }
 
-/// Returns the turn that is due between `round` and the next round, if there is one.
+/// Returns the contrarian's turn between `round` and the next round, if one is due. The contrarian
+/// is an optional seat that challenges the debaters.
 fn between_rounds(transcript: &Transcript, round: u32) -> Vec<TurnRequest> {
     let due = transcript.spec.contrarian_every.is_some_and(|every| round.is_multiple_of(every));
     if !due {
@@ -117,7 +119,7 @@ fn in_parallel<'a>(
     round: u32,
 ) -> Vec<TurnRequest> {
     let first = last_turn_number(transcript, |_, turn| turn.round < round) + 1;
-    // A verdict that was written in the middle of the round has taken a number too.
+    // Turn numbers already in use are skipped, including that of a judge's turn taken mid-round.
     let free =
         (first..).filter(|free| transcript.all_turns().all(|(_, turn)| turn.number != *free));
     let yet_to_speak = seats.filter(|seat| !transcript.spoke(&seat.id, round));

@@ -34,7 +34,8 @@ pub(crate) fn split(reply: &str, options: &[String]) -> (String, Option<Stance>,
         .map(|block| (block, read(block, options)))
         .filter(|(_, (stance, vote))| stance.is_some() || *vote != Vote::Absent);
     let (stance, vote) = match readings.next() {
-        // If the stances have different votes, the last one is trusted only if it ends the reply.
+        // If the reply's `<stance>` blocks have different votes, the last block is trusted only if
+        // it ends the reply.
         Some((block, (_, vote)))
             if text.len() - block.offset > MAX_TRAILING_BYTES
                 && readings.any(|(_, (_, other))| other != vote) =>
@@ -46,7 +47,8 @@ pub(crate) fn split(reply: &str, options: &[String]) -> (String, Option<Stance>,
         None => (None, Vote::Absent),
     };
     let text = match blocks.last() {
-        // The reply has no text outside the tags, so the text between them is kept as the reply.
+        // The reply has no text outside its unreadable `<stance>` block, so the block's content is
+        // kept as the reply.
         Some(block) if text.is_empty() && stance.is_none() && !block.body.is_empty() => {
             block.body.clone()
         }
@@ -89,7 +91,8 @@ fn read<'a>(block: &TaggedBlock, options: &'a [String]) -> (Option<Stance>, Vote
     let json = unwrap_single(&json);
     let vote = match json.get("option").or(json.get("vote")) {
         Some(value) => vote(unwrap_single(value), options),
-        // Repairing the JSON may have merged the vote into another field.
+        // The block mentions an `option` key that the parsed JSON lacks, so the automatic repair of
+        // malformed JSON may have merged the vote into another field.
         None if ["option\"", "option”", "option'", "option:"]
             .iter()
             .any(|key| block.body.contains(key)) =>

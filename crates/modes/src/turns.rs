@@ -10,8 +10,8 @@ pub enum NextStep {
     Speak(Vec<TurnRequest>),
     /// The session waits for the user's guidance before it continues.
     Wait,
-    /// The judge has replied, or a part of a review has been read.
-    /// [`conclusion`](crate::conclusion) returns the event to store.
+    /// The judge has replied, or the seats have reviewed one portion of a change and their findings
+    /// are ready to be merged. [`conclusion`](crate::conclusion) returns the event to store.
     Conclude,
     /// The engine stores this event, which records a decision by the mode, such as starting a
     /// rebuttal.

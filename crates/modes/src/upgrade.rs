@@ -15,7 +15,8 @@ use crate::{
     verdict::{place_remaining_quotes, restore_quoted_words},
 };
 
-/// Up to schema 6, only these words show where the task of a sweep's trial ends and its skill begins.
+/// A sweep runs one task on several models with a skill (a folder of instructions). In logs up to
+/// schema version 6, only these words show where a topic's task ends and its skill begins.
 const SKILL_START: &str = "\n\nDo this with the skill below. Its files are in the folder";
 
 /// Converts `log` in place. A log that does not begin with a `created` event is not changed.
@@ -57,8 +58,9 @@ fn upgrade_spec(spec: &mut SessionSpec) {
     }
 }
 
-/// Up to schema 11, a verdict has no summary, and its quotations were cut out of their sentences.
-/// The oldest verdicts also lack their question. `transcript` is the session just before the verdict.
+/// Upgrades a verdict from a log up to schema version 11, in which it has no summary, its
+/// quotations are cut out of their sentences, and its question may be missing. `transcript` is the
+/// session just before the verdict.
 fn upgrade_verdict(verdict: &mut Verdict, transcript: &Transcript) {
     restore_quoted_words(verdict, transcript);
     if verdict.question.is_empty() {
@@ -72,7 +74,8 @@ fn upgrade_verdict(verdict: &mut Verdict, transcript: &Transcript) {
     }
 }
 
-/// Up to schema 11, a finding has one location in its own fields, and no list of locations.
+/// Fills in each finding's list of locations. In logs up to schema version 11, a finding has no
+/// such list, and stores its one location in its own fields.
 fn add_locations(findings: &mut [Finding]) {
     for finding in findings {
         if finding.places.is_empty() && !finding.unplaced {

@@ -7,10 +7,11 @@ pub(crate) use tags::paragraphs;
 
 use crate::markup;
 
-/// The maximum number of characters of a follow-up that a cue repeats.
+/// The maximum number of characters of the user's follow-up that a turn's instruction repeats.
 const FOLLOW_UP_CHARS: usize = 300;
 
-/// Returns the sentence with which a cue quotes the user's latest follow-up, if there is one.
+/// Returns the sentence with which a turn's instruction quotes the user's latest follow-up, if
+/// there is one.
 pub fn follow_up(transcript: &Transcript) -> Option<String> {
     let words = markup::escape(&headline(transcript.follow_up()?, FOLLOW_UP_CHARS));
     Some(format!("The person's latest follow-up is: “{words}” "))

@@ -195,8 +195,8 @@ fn render_document(document: &Document, sees_images: bool, images: &mut Vec<Imag
     parts
 }
 
-/// Returns a sort key that puts all the turns of `first` first, then the other side's, then
-/// everything else.
+/// Returns a sort key that puts the turns of the seat `first` before those of the opposing seat,
+/// and all other log entries last.
 fn side_order(transcript: &Transcript, entry: &LogEntry, first: &SeatId) -> u8 {
     match &entry.event {
         Event::TurnFinished { turn } if turn.seat == *first => 0,

@@ -16,7 +16,7 @@ use crate::{
     wording::{fill, paragraphs},
 };
 
-/// The tools that a seat really has, which are known only to the worker that runs it.
+/// The tools that are available to a seat, which only the worker process that runs it knows.
 #[derive(Debug, Clone, Default)]
 pub struct SeatTools {
     pub search: bool,

@@ -14,8 +14,8 @@ use crate::{
     stance,
 };
 
-/// The blocks that are removed from a judge's reply. Stances are included because a judge may copy
-/// them from the seats.
+/// The tagged blocks that are removed from a judge's reply. `<stance>`, in which a seat states its
+/// position, is included because a judge may copy it from the seats.
 pub(crate) const TAGS: &[ReplyBlockTag] = &[
     ReplyBlockTag { name: "claim", is_single: false },
     ReplyBlockTag { name: "stance", is_single: false },
@@ -23,14 +23,14 @@ pub(crate) const TAGS: &[ReplyBlockTag] = &[
 const MAX_TEXT_CHARS: usize = 400;
 const MAX_QUOTE_CHARS: usize = 1_000;
 const MAX_REASON_CHARS: usize = 2_000;
-/// The maximum number of quotations on each side of a claim is this number times the number of
-/// seats.
+/// The maximum number of quotations for a claim, and likewise against it, is this number times the
+/// number of seats.
 const MAX_EVIDENCE_PER_SEAT: usize = 2;
 /// The placeholder text in the prompt's example, which small models copy.
 const EXAMPLE_TEXT: &str = "the claim, in one short sentence";
 
-/// The field names under which judges list each side. The prompt asks for the first name in each
-/// list.
+/// The JSON field names under which judges list the seats that hold a claim and those that dispute
+/// it. The prompt asks for the first name in each list.
 const SIDE_NAMES: [(ClaimSide, [&str; 8]); 2] = [
     (
         ClaimSide::Holds,

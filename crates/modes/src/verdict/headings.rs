@@ -10,7 +10,7 @@ use protocol::{Verdict, prose::CodeBlockTracker};
 use unicode_normalization::UnicodeNormalization;
 
 pub(super) const SECTION_COUNT: usize = Verdict::SECTIONS.len();
-/// The name of the last section in replies that were stored up to schema 11.
+/// The heading of the verdict's last section in judges' replies in logs up to schema version 11.
 const LEGACY_SECTION_NAME: &str = "What the seats wanted to know";
 const MAX_HEADING_BYTES: usize = 200;
 /// The depth given to a heading that has no `#`, which is deeper than every Markdown level.
@@ -18,8 +18,8 @@ const UNMARKED_DEPTH: usize = 7;
 /// The separators that may come between the two languages of a heading.
 const SEPARATORS: [&str; 11] = ["[", "(", "（", "【", "［", "/", "／", "|", " - ", "–", "—"];
 
-/// Maps each known heading to its section's index and whether the heading is English. The words for
-/// "none" have the index [`SECTION_COUNT`].
+/// Maps each known heading to its verdict section's index and whether the heading is English. Words
+/// such as "none", which say that a section is empty, have the index [`SECTION_COUNT`].
 static KNOWN_HEADINGS: LazyLock<HashMap<&str, (usize, bool)>> = LazyLock::new(|| {
     let mut names = HashMap::new();
     for (section, paragraph) in include_str!("headings.txt").split("\n\n").skip(1).enumerate() {
@@ -56,8 +56,8 @@ pub(super) fn find<'a>(lines: &[&'a str]) -> Vec<Option<VerdictHeading<'a>>> {
         let has = |index: &usize| found.iter().flatten().any(|one| one.section == Some(*index));
         (0..SECTION_COUNT).filter(has).count()
     };
-    // An unmarked line such as `Agreed: both want it` is a heading only if the reply has fewer than
-    // two marked sections, and unmarked lines bring it up to at least two.
+    // A line without heading markup, such as `Agreed: both want it`, is a heading only if fewer
+    // than two sections have such markup, and counting these lines gives at least two sections.
     let mut found = read(true);
     if count(&found) < 2 {
         let with_unmarked = read(false);
@@ -107,13 +107,14 @@ fn keep_first_answer(lines: &[&str], found: &mut [Option<VerdictHeading>]) {
     }
 }
 
-/// Keeps only the section headings that introduce lists at the end of the reply. The others become
-/// the judge's own, so that a plan in the answer keeps its own "Next steps".
+/// Keeps as verdict sections only the headings that introduce lists at the end of the reply. The
+/// others become ordinary headings inside the answer, so that a plan keeps its own "Next steps".
 fn keep_closing_sections(lines: &[&str], in_code: &[bool], found: &mut [Option<VerdictHeading>]) {
     let is_own =
         |heading: &&VerdictHeading| heading.section.is_none() && heading.depth < UNMARKED_DEPTH;
     let first_own = found.iter().position(|heading| heading.iter().any(|it| is_own(&it)));
-    // A word such as "Agreement" opens a section only in a reply that reports on a discussion.
+    // A synonym of a section's name, such as "Agreement", opens that section only if the reply has
+    // at least two headings for the "Agreed", "Still disputed" or "Changed minds" sections.
     let reporting = found.iter().flatten().filter(|it| matches!(it.section, Some(1..=3)));
     let is_report = reporting.count() >= 2;
 

@@ -46,7 +46,8 @@ pub(crate) fn next(transcript: &Transcript, ending: Ending) -> NextStep {
     let judge_turns = judge_turns(transcript);
     let mut written = judge_turns.iter().filter_map(|brief| brief.turn);
     if let Some(turn) = written.find(|turn| !brief::is_readable(&turn.text)) {
-        // An eval counts such a trial as unreadable, and does not wait for it.
+        // An eval (a comparison of ways to answer questions) sets this flag on its sessions. It
+        // scores this one as unreadable, so the session ends without waiting for another judge.
         if spec.needs_every_seat {
             return NextStep::Finish { ending, winner: None };
         }
@@ -154,7 +155,7 @@ pub fn conclude(transcript: &Transcript, limits: &ConfiguredLimits) -> Verdict {
     }
 }
 
-/// Returns the judge's last reply, without its blocks.
+/// Returns the judge's last reply, without its `<claim>` and `<stance>` blocks.
 pub fn last_judge_reply(transcript: &Transcript) -> Option<String> {
     let (_, turn) = transcript.all_turns().rfind(|(_, turn)| turn.seat == SeatId::Judge)?;
     Some(brief::without_blocks(&turn.text))
@@ -191,7 +192,8 @@ pub(crate) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatProm
     {
         cue += " An earlier reply was not in the form below, and could not be used.";
     }
-    // The format comes last, because small models follow the instruction that they read last.
+    // The required reply format comes last, because small models follow the instruction that they
+    // read last.
     cue += &format!(" {}", include_str!("format.md").trim_end());
 
     let option = match serde_json::to_string(&transcript.spec.options) {

@@ -207,8 +207,8 @@ impl QuoteLocation<'_> {
     }
 }
 
-/// Returns the normalised forms of a quotation for [`Text::find`]: as it is written, and with its
-/// Markdown removed.
+/// Returns the normalised forms of a quotation for [`SearchableText::find`]: as it is written, and
+/// with its Markdown removed.
 pub(crate) fn spellings(quotation: &str) -> Vec<String> {
     let written: String = normalise(&to_nfc(quotation)).map(|(_, character)| character).collect();
     let trim = |normalised: &str| {

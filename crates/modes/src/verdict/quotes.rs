@@ -201,8 +201,8 @@ impl<'a> QuoteVerifier<'a> {
                     }
                     QuotableAuthor::Other(source) => (None, Some(*source), None),
                 };
-                // Only the quoted words of a background are shown, so that no more is revealed than
-                // the model has repeated.
+                // For the saved background text about a person or the team, only the quoted words
+                // are shown, so that no more is revealed than the model has repeated.
                 let is_background = source == Some(QuoteSource::Background);
                 let sentence =
                     Some(if is_background { passage.words() } else { passage.sentence() });
@@ -241,7 +241,8 @@ impl<'a> QuoteVerifier<'a> {
     fn is_credited(&self, author: QuotableAuthor, citation: &UnverifiedCitation) -> bool {
         let fits = |credit: &CitedSource| match (author, credit) {
             (QuotableAuthor::Seat(turn), CitedSource::Seat(seat)) => turn.seat == *seat,
-            // A wrong turn number is accepted if that turn belongs to the same seat.
+            // A citation with the wrong turn number is accepted if the cited turn belongs to the
+            // seat that wrote the words.
             (QuotableAuthor::Seat(turn), _) => {
                 self.turn_of(credit).is_some_and(|c| c.seat == turn.seat)
             }

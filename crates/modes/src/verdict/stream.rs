@@ -32,7 +32,7 @@ pub struct StreamingAnswerFilter<'a> {
     max_claims: usize,
     blocks: TaggedBlockFilter,
     verifier: QuoteVerifier<'a>,
-    /// The reply so far, without its blocks.
+    /// The reply so far, without its `<claim>` and `<stance>` blocks.
     text: String,
     /// The length of `text` when it was last parsed.
     parsed_len: usize,
@@ -47,7 +47,8 @@ impl<'a> StreamingAnswerFilter<'a> {
         request: &'a TurnRequest,
         limits: &ConfiguredLimits,
     ) -> Self {
-        // A contest is judged twice, and only the first of the two replies becomes the answer.
+        // An adversarial debate is judged twice, once with each side presented first. Only the
+        // first of the two replies becomes the answer.
         let first_speaker = transcript.speakers().next().map(|seat| &seat.id);
         let is_second_reading =
             request.first_side.as_ref().is_some_and(|side| Some(side) != first_speaker);
@@ -101,7 +102,8 @@ impl<'a> StreamingAnswerFilter<'a> {
     }
 
     /// Whether the answer can start to be shown. An answer that a rebuttal round will replace is
-    /// never shown. The judge is asked to write its claims first, so that this is known in time.
+    /// never shown. The judge's `<claim>` blocks determine whether a rebuttal is due, so it is
+    /// asked to write them before the answer.
     fn may_begin(&mut self, settled: &str) -> bool {
         if self.request.is_answer() {
             return true;

@@ -1,5 +1,5 @@
-//! Upgrades verdicts that were stored up to schema 11, whose citations were cut out of their
-//! sentences.
+//! Upgrades verdicts from logs up to schema version 11, in which the quoted words of each citation
+//! are cut out of their sentence.
 
 use protocol::{CheckedQuotation, SeatId, TextWithQuotations, Verdict, prose};
 use transcript::Transcript;
@@ -35,7 +35,7 @@ pub(crate) fn restore_quoted_words(verdict: &mut Verdict, transcript: &Transcrip
     }
 }
 
-/// Gives each quotation that has no position one at the end of the text, with its warning if it
+/// Places each quotation whose offset (`at`) is unset at the end of the text, with a warning if it
 /// failed verification.
 pub(crate) fn place_remaining_quotes(point: &mut TextWithQuotations) {
     let TextWithQuotations { text, quotes } = point;

@@ -71,7 +71,8 @@ fn is_sign(before: &str, dash: char, after: &str) -> bool {
             .starts_with(char::is_numeric)
 }
 
-/// Returns the first character of `text` after at most a few spaces and ignored marks.
+/// Returns the first of the next six characters that is neither a space nor one that normalisation
+/// drops, such as `*` or a quotation mark. Returns a space if there is none.
 fn next_significant(text: &str) -> char {
     text.chars().take(6).find(|c| !c.is_whitespace() && !is_ignored(*c)).unwrap_or(' ')
 }

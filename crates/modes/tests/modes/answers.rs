@@ -173,7 +173,8 @@ fn a_stored_verdict_gets_its_words_back_from_the_judges_turn() {
     };
     assert_eq!(upgraded(&session.log), expected);
 
-    // Even if the judge's turn has no text to restore from, a failed quotation is still marked.
+    // Even if the judge's turn has no text from which to restore the quoted words, a quotation that
+    // failed verification still gets its warning.
     for entry in &mut session.log {
         if let Event::TurnFinished { turn } = &mut entry.event
             && turn.seat == SeatId::Judge

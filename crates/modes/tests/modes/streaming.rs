@@ -73,7 +73,8 @@ proptest! {
         let shown = streamed(&reply, chunk_chars);
         let stored = judged(&reply).answer().unwrap().text;
         prop_assert!(stored.starts_with(&shown), "{shown}\n=====\n{stored}");
-        // Only a last block that might have been a closing section is still held back.
+        // The stream may hold back only a final "Next steps" passage, because that heading could
+        // have opened a separate section of the verdict.
         prop_assert!(shown == stored || stored.contains("## Next steps"), "{shown}\n=====\n{stored}");
     }
 }

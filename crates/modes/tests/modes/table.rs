@@ -37,8 +37,8 @@ impl TestSession {
         });
     }
 
-    /// Folds the transcript from a JSON round trip of the log on every call, as happens after a
-    /// crash.
+    /// Rebuilds the transcript on every call from the log, serialised to JSON and parsed again, as
+    /// happens after a crash.
     pub fn transcript(&self) -> Transcript {
         let log: Vec<LogEntry> =
             serde_json::from_str(&serde_json::to_string(&self.log).unwrap()).unwrap();

@@ -54,7 +54,7 @@ fn a_dispute_is_never_listed_as_agreed() {
         });
         let verdict = session.transcript().verdict().cloned().unwrap();
         let agreed: Vec<&str> = verdict.agreed.iter().map(|point| point.text.as_str()).collect();
-        // A heading of the judge's own keeps all that is before it in the answer.
+        // If the heading names no verdict section, the "Agreed" list before it stays in the answer.
         assert_eq!(agreed, Vec::from_iter(is_known.then_some("Verdict: CI matters.")));
         let holder = if is_known { &verdict.disputed[0] } else { &verdict.answer };
         assert!(holder.text.ends_with("Timing."), "{heading}");

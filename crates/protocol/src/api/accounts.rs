@@ -81,7 +81,7 @@ pub struct AuditFilter {
     pub before: Option<i64>,
     /// The name of the account that performed the action.
     pub actor: Option<String>,
-    /// Text to look for in the action or its subject.
+    /// Text to look for in an entry's action, or in the name or id of what the action applied to.
     pub about: Option<String>,
     /// The first day to include, in UTC.
     #[param(value_type = Option<String>, format = Date)]
@@ -97,7 +97,7 @@ pub struct PersonalDataExport {
     pub account: Account,
     /// The background text that the person has saved about themselves for the models.
     pub background: String,
-    /// The version of the person's background that each session started with, by session id.
+    /// The person's saved background text as it was when each session started, by session id.
     pub session_backgrounds: std::collections::BTreeMap<String, String>,
     /// The sessions that the person owns, except those in the trash. Each can be imported again.
     pub sessions: Vec<crate::SessionExport>,

@@ -124,7 +124,7 @@ pub struct SessionFilter {
     pub mode: Option<Mode>,
     pub status: Option<Status>,
     pub backend: Option<String>,
-    /// The owner's name.
+    /// Lists only sessions whose owner has this name.
     pub person: Option<String>,
     pub tag: Option<String>,
     /// Lists only your own reviews of this branch.
@@ -258,11 +258,13 @@ impl Preset {
 pub struct RetentionStatus {
     /// The number of days in the active rule. Without a rule, sessions are kept indefinitely.
     pub days: Option<u32>,
-    /// The number of days in a restored backup's rule, which deletes nothing until it is set again.
+    /// The number of days in a retention rule that was restored from a backup. Such a rule deletes
+    /// nothing until it is set again.
     pub suspended_days: Option<u32>,
     /// The number of days that `count` and `sessions` were calculated for.
     pub preview_days: Option<u32>,
-    /// The number of sessions that would be deleted, including private sessions and trials.
+    /// The number of sessions that would be deleted, including private sessions and those that a
+    /// model comparison (a sweep or an eval) ran.
     pub count: u64,
     /// The newest 50 sessions that would be deleted, among those that the caller may read.
     pub sessions: Vec<SessionSummary>,

@@ -226,7 +226,7 @@ pub struct PriceTableStatus {
     #[schema(value_type = String, format = Date)]
     pub date: Date,
     pub models: usize,
-    /// Whether the table is more than 60 days old.
+    /// Whether the price table is more than 60 days old.
     pub is_old: bool,
 }
 

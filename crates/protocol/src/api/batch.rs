@@ -1,4 +1,5 @@
-//! Sessions that were queued together, as a table.
+//! Types for a batch, which is a group of sessions that were queued together, and for the table
+//! that reports on them.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -15,7 +15,7 @@ pub struct CostEstimate {
     pub seats: Vec<EstimatedSeat>,
     /// Whether backends were chosen automatically for seats that the request did not specify.
     pub seats_chosen: bool,
-    /// The saved backgrounds that the models are sent.
+    /// Which saved background texts (about the user, about the team) the models are sent.
     pub backgrounds: Vec<BackgroundScope>,
     /// Whether the session will be private. Attaching a private session also makes it private.
     pub private: bool,
@@ -69,7 +69,8 @@ impl CostEstimate {
         self.seats.iter().map(seat).collect::<Vec<_>>().join(", ")
     }
 
-    /// Returns a sentence that says which backgrounds are sent, or `None` if none is.
+    /// Returns a sentence that says which saved background texts (about the user, about the team)
+    /// the models are sent, or `None` if they are sent neither.
     pub fn background_notice(&self) -> Option<&'static str> {
         match self.backgrounds[..] {
             [] => None,

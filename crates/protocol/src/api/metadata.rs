@@ -39,7 +39,8 @@ pub struct SessionMetadata {
     /// Whether the caller has starred the session.
     pub starred: bool,
     pub in_trash: bool,
-    /// The sweep or eval that the session is a trial of. Trials are left out of lists and searches.
+    /// The model comparison (a sweep or an eval) that ran this session as one of its trials. Such
+    /// sessions are left out of lists and searches.
     pub study: Option<SessionId>,
     /// Whether the session is exempt from deletion by the retention rule.
     pub keep: bool,

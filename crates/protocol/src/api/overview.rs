@@ -18,7 +18,7 @@ const MAX_ANSWER_CHARS: usize = 600;
 pub struct SessionSummary {
     pub id: SessionId,
     pub mode: Mode,
-    /// The start of the topic.
+    /// The session's topic, shortened to one line.
     pub topic: String,
     pub label: Option<String>,
     #[serde(flatten)]
@@ -91,8 +91,8 @@ impl SessionSummary {
         }
     }
 
-    /// Updates `answer` and `is_fork`. Unlike the rest of [`Self::apply`], this step is safe to
-    /// repeat.
+    /// Updates `answer` and `is_fork`. Unlike the rest of [`Self::apply`], this method can safely
+    /// be called again with the same event.
     pub fn update_answer(&mut self, event: &Event) {
         match event {
             Event::Verdict { verdict } => {
@@ -108,8 +108,8 @@ impl SessionSummary {
         }
     }
 
-    /// Returns the heading for a list. A label is followed by the topic, since many sessions may
-    /// share one label.
+    /// Returns the session's heading in a list. If the heading is the session's `label`, the topic
+    /// follows it, since many sessions may share one label.
     pub fn heading(&self) -> String {
         match self.label.as_ref().filter(|_| self.metadata.title.is_none()) {
             Some(label) => format!("{label}: {}", self.topic),

@@ -87,8 +87,8 @@ fn points_of(
         .collect()
 }
 
-/// Returns the answer section of `text`, with its quotations unverified. Blocks must already have
-/// been removed from `text`.
+/// Returns the answer section of `text`, with its quotations unverified. The `<claim>` and
+/// `<stance>` blocks must already have been removed from `text`.
 pub(super) fn answer_in(text: &str, transcript: &Transcript, is_contest: bool) -> String {
     let (text, _) = choice::extract(text, &[], &transcript.spec.options);
     JudgeReplySections::of(&text, is_contest).answer()

@@ -23,7 +23,7 @@ pub(super) struct WinnerLine<'a> {
     pub before: &'a str,
     /// The winning side, or `None` if the judge chose neither.
     pub side: Option<&'static str>,
-    /// Whether the label was a heading and the side was named on the next line.
+    /// Whether "winner" stood alone on its line, and the winning side was named on the next line.
     pub uses_next_line: bool,
 }
 
@@ -62,7 +62,8 @@ fn after_label(line: &str) -> Option<String> {
     is_label.then(|| name.to_owned())
 }
 
-/// Returns the side that `text` starts with, and the number of words after it.
+/// Returns the debate side (`A` or `B`, or `None` for a tie) that `text` starts with, and the
+/// number of words after it.
 fn side(text: &str) -> Option<(Option<&'static str>, usize)> {
     let is_in = |list: &str, word: &str| list.split(' ').any(|listed| listed == word);
     let side_of =

@@ -55,7 +55,8 @@ pub(super) fn parse_quotation<'p>(text: &'p str, before: &str) -> Option<(&'p st
             && inside[..index].ends_with(is_word_character)
             && inside[index + mark.len()..].starts_with(is_word_character)
     };
-    // Stopping at a second opening mark keeps the work linear.
+    // The search also stops at a second opening quotation mark, so that a text with many unclosed
+    // quotations is still parsed in linear time.
     let ends = |c: char| c == open || closing.contains(&c) || (is_single && c == '\n');
     let mut marks = clip(inside, MAX_QUOTATION_BYTES).match_indices(ends);
     let (end, mark) = marks.find(|(index, mark)| !is_apostrophe(*index, mark))?;

@@ -40,7 +40,8 @@ pub(crate) enum CitationSyntax {
     Bracketed,
     /// The citation has brackets but no quotation marks, as in `[T3: words]`.
     Unmarked,
-    /// The words are in plain quotation marks without brackets, so they may also be the user's.
+    /// The words are in quotation marks without brackets, so they may quote the user even if they
+    /// follow a seat's name.
     Plain,
     /// The text starts like a citation, but the quoted words cannot be determined.
     Unreadable,
@@ -171,7 +172,8 @@ impl<'a> CitationParser<'a> {
                 || self.citable.documents.mentioned_in(label).map(CitedSource::Document);
             self.citable.source_for_label(label).or_else(mentioned)
         });
-        // A straight single mark is most often an apostrophe.
+        // A straight `'` is usually an apostrophe, so it opens a quotation only after a colon or if
+        // a source is cited for the words.
         if text.starts_with('\'') && credit.is_none() && !before.trim_end().ends_with(COLONS) {
             return None;
         }
@@ -353,7 +355,8 @@ impl<'a> CitationParser<'a> {
         if "'’".contains(mark) && label.ends_with(char::is_alphabetic) {
             return None;
         }
-        // In `(see lease.txt, §2) and "words"`, the brackets have closed before the mark.
+        // In `(see lease.txt, §2) and "words"`, the brackets close before the quotation mark, so
+        // they do not hold the quotation.
         if label.matches(')').count() > label.matches('(').count() {
             return None;
         }

@@ -14,7 +14,7 @@ pub struct LocalChangeUpload {
     pub title: String,
     pub files: Vec<ChangedFile>,
     pub unread: Vec<UnreviewedFile>,
-    /// The text of `REVIEW.md`.
+    /// The project's instructions for reviewers, from its `REVIEW.md`.
     pub guidance: Option<String>,
     /// A base64-encoded zip of files as they are after the change. If the seats have tools, the zip
     /// holds the whole repository.
@@ -23,9 +23,9 @@ pub struct LocalChangeUpload {
     pub commit: Option<String>,
     /// Whether the change also includes uncommitted edits on top of `commit`.
     pub uncommitted: bool,
-    /// The files that earlier findings refer to, and that do not exist after the change.
+    /// The files that findings of earlier reviews refer to, and that do not exist after the change.
     pub gone: Vec<String>,
-    /// The files that earlier findings refer to, and of which the branch has a newer version than
-    /// the one under review.
+    /// The files that findings of earlier reviews refer to, and of which the branch has a newer
+    /// version than the one under review.
     pub superseded: Vec<String>,
 }

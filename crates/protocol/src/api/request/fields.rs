@@ -26,7 +26,8 @@ macro_rules! start_options {
         $field:ident: $kind:ty = $flag:expr;
     )+) => {
         /// A request to start a session. The fields are named after the command-line flags. The
-        /// aliases are the names that the original tool's jobs use.
+        /// aliases are the field names in the jobs of the earlier Bun tool that modelrunner
+        /// replaces.
         #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
         #[serde(default)]
         pub struct Request {

@@ -10,8 +10,8 @@ fn built_in_framings() -> impl Iterator<Item = (&'static str, &'static str)> + C
     include_str!("framings.txt").lines().filter_map(|line| line.split_once(": "))
 }
 
-/// Gives each seat a unique name and, if `frames_all` is set, a framing. A seat may ask for a
-/// built-in framing by name.
+/// Gives each seat a unique name and, if `frames_all` is set, a framing (a point of view to argue
+/// from). A seat may ask for a built-in framing by name.
 pub(super) fn assign(seats: &mut [Seat], frames_all: bool) {
     let normalise = |name: &str| name.trim().to_lowercase().replace(['-', '_'], " ");
     let chosen: Vec<String> =
