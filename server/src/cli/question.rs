@@ -41,7 +41,8 @@ pub async fn run(
     let started = connection
         .steer(&id, SteerAction::Question { text, seat, changes }, RunLocation::Here)
         .await?;
-    // The answer is printed once its quotations have been checked.
+    // Do not print the answer as it streams. It is printed below, once its quotations have been
+    // checked.
     context.terminal.set_quiet(true);
     let since = started.since;
     let transcript = follow(started, HistoryToPrint::Nothing, "", context).await?;

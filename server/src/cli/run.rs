@@ -1,4 +1,4 @@
-//! Starting, following and steering sessions.
+//! The code that commands share to start a session, follow its progress and steer it.
 
 use engine::{Error, Result, RunLocation, StartedSession};
 use protocol::{

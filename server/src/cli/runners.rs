@@ -1,4 +1,5 @@
-//! The `modelrunner runners` command, which manages runner definition files and needs no database.
+//! The `modelrunner runners` command, which manages runners (subagent definition files, each pinned
+//! to one model) and needs no database.
 
 use std::path::Path;
 

@@ -84,8 +84,8 @@ fn read_export(
     Ok((input::object(json).map_err(|invalid| invalid.message)?, Vec::new()))
 }
 
-/// Returns the sessions to import from `path`. Each is either a session folder of the original tool
-/// or an exported JSON file.
+/// Returns the sessions to import from `path`. Each is either a session folder of the earlier Bun
+/// tool or an exported JSON file.
 fn sources(path: &Path) -> io::Result<Vec<PathBuf>> {
     if !fs::metadata(path)?.is_dir() {
         return Ok(vec![path.to_owned()]);

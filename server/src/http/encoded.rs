@@ -51,7 +51,8 @@ struct UpdateCacheWeighter;
 impl Weighter<CacheKey, CacheEntry> for UpdateCacheWeighter {
     fn weight(&self, _: &CacheKey, (update, text): &CacheEntry) -> u64 {
         const ENTRY_BYTES: usize = 1_000;
-        // A page's JSON omits the documents, but they count because the entry keeps them in memory.
+        // The JSON for a web page omits an event's documents, but they add to the weight because
+        // the cache entry keeps them in memory.
         let documents = match &**update {
             SessionStreamMessage::Event(entry) => entry.event.documents(),
             SessionStreamMessage::Delta(_) => &[],

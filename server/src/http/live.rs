@@ -35,7 +35,7 @@ pub enum WebSocketClientKind {
     /// A session's page, which also gets Markdown rendered as HTML. Its heartbeat is a text
     /// message, because a script cannot see WebSocket pings.
     Page {
-        /// The number of the last delta that the page already has.
+        /// The number of the last delta (a piece of a running turn's text) that the page has.
         seen: i64,
     },
     Api {
@@ -43,7 +43,8 @@ pub enum WebSocketClientKind {
     },
 }
 
-/// The last event and the last delta that a page has received.
+/// The numbers of the last event and the last delta (a piece of a running turn's text) that a page
+/// has received.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct StreamPosition {
@@ -60,8 +61,8 @@ pub async fn connect(
     headers: HeaderMap,
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> HttpResult<Response> {
-    // The feed starts from the first delta, because rendering an unfinished turn needs all of its
-    // text and not only the part that the page is missing.
+    // The feed starts from the first delta (piece of streamed text), because rendering an
+    // unfinished turn needs all of its text and not only the part that the page is missing.
     let feed = engine.watch(&id, SessionStreamPosition { seq, delta: 0 }).await?;
     let client = WebSocketClientKind::Page { seen: delta };
     let as_event = |message| {

@@ -1,7 +1,7 @@
-//! The web server: pages, the API, the original tool's routes, MCP, and the routes that operators watch.
+//! The web server: pages, the API, the earlier Bun tool's routes, MCP, and health and metrics.
 //!
 //! A handler gets its [`Engine`] from the request, and that engine has the caller's rights. The
-//! engine in the dashboard's shared state has no rights at all.
+//! engine in the server's shared state has no rights at all.
 
 mod api;
 mod base;

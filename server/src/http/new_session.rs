@@ -17,7 +17,7 @@ use super::{ServerState, pages};
 const MAX_FIELDS: usize = 5_000;
 const MAX_UPLOADS: usize = 200;
 
-/// The result of a submission that was accepted.
+/// The result of an accepted submission of the new-session form.
 enum NewSessionOutcome {
     Started(SessionId),
     /// A preset was saved under this name. The name is empty if a preset was deleted.

@@ -1,5 +1,5 @@
-//! Turns errors into responses, in the format of the REST API, OpenAI's API or the original tool,
-//! depending on the route.
+//! Turns errors into responses, in the format of the REST API, OpenAI's API or the earlier Bun tool
+//! that modelrunner replaces, depending on the route.
 
 use axum::{
     Json,

@@ -1,4 +1,5 @@
-//! The [`EngineConnection`] methods for runners, sweeps and evals.
+//! The [`EngineConnection`] methods for runners (subagent definitions pinned to one model), sweeps
+//! (one task under each runner) and evals (scored runs on questions with known answers).
 
 use std::time::Duration;
 

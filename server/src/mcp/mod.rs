@@ -35,8 +35,8 @@ struct McpServer {
     /// The base URL for links to session pages, or `None` if there is no web server.
     origin: Option<String>,
     placement: RunLocation,
-    /// The host through which local files are read. It is set only on stdio, where the client runs
-    /// on this machine.
+    /// The resources that are needed to read local files. They are set only on stdio, where the
+    /// client runs on this machine.
     local_host: Option<Arc<HostResources>>,
     /// The tasks that drive the sessions which this process runs.
     driver_tasks: TaskTracker,

@@ -66,7 +66,7 @@ pub(super) fn pages(review: &ReviewResults) -> usize {
     review.all_findings().count().div_ceil(FINDINGS_PER_PAGE)
 }
 
-/// Returns the fields that a review adds to the given page of a result.
+/// Returns the fields that a review adds to an MCP tool's result, with one page of its findings.
 pub(super) fn structured(review: ReviewResults, page: usize) -> JsonObject {
     let on_page =
         review.all_findings().skip((page - 1) * FINDINGS_PER_PAGE).take(FINDINGS_PER_PAGE);

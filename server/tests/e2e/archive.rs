@@ -114,7 +114,8 @@ fn the_pages_of_a_search_reach_every_match_once() {
     world(|world| {
         let server = world.serve("");
         let client = server.client();
-        // Space the passages' positions as they would be in an archive twenty times the size.
+        // Space out the search index's rows (`passages`) as they would be in an archive twenty
+        // times the size.
         world.sql("alter table passages alter position set increment by 20");
         let first = client.argue(with_fields(debate("Oldest"), json!({"rounds": 5})));
         let export = client.get(&format!("/api/v1/sessions/{first}/export?format=json")).body;
@@ -163,7 +164,8 @@ fn a_search_that_runs_out_of_time_says_how_far_it_came_and_goes_on() {
         let oldest = client.argue(debate("Needle"));
         world.sql("alter table passages alter position restart with 40000");
         let newest = client.argue(debate("Hay"));
-        // Make every query of the passages take longer than the time limit of a whole search.
+        // Make every query of the search index (`passages`) take longer than the time limit of a
+        // whole search.
         world.sql(
             "alter table passages rename to fast_passages;
              create view passages as select * from fast_passages where (select pg_sleep(0.16))::text = ''",

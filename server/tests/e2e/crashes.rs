@@ -1,4 +1,5 @@
-//! Killed, stopped and frozen processes, one case at a time. `faults.rs` mixes them at random.
+//! Tests of killed, stopped and frozen processes, one case at a time. The tests in `faults/` mix
+//! these cases at random.
 
 use testkit::{ReplyGate, ScriptedReply, Signal, assert_has, until};
 

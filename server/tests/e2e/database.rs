@@ -161,7 +161,8 @@ fn a_turn_that_finishes_while_postgres_is_dead_is_not_paid_for_twice() {
     });
 }
 
-/// Kills Postgres so that B's turn cannot be stored, interrupts the debate, and then resumes it.
+/// Kills Postgres so that seat B's turn cannot be stored, interrupts the debate, and then resumes
+/// it.
 fn interrupt_during_outage_and_resume(world: &TestMachine, flags: &str) {
     let keeper = world.serve("--no-worker");
     let other = world.another_machine("other");

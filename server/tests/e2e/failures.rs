@@ -1,4 +1,4 @@
-//! Each kind of failure, through each backend.
+//! Tests of how each kind of failed model call is handled, through each backend.
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -86,7 +86,8 @@ fn a_usage_limit_or_a_long_retry_after_is_waited_out_with_no_process() {
         );
         world.install_clis().configure(&format!("[backends.plan]\nkind = 'claude'\nenv = {login}"));
         let server = world.serve("");
-        // On a plan's login there is no gateway, and Claude Code does not report a Retry-After.
+        // With a subscription login, Claude Code's calls bypass our model proxy (the gateway), and
+        // Claude Code does not report a Retry-After. That backend therefore has no rate limit case.
         for (backend, error) in [
             ("plan", "usage limit"),
             ("codex", "usage limit"),

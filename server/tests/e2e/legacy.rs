@@ -1,4 +1,5 @@
-//! Tests of the routes kept from the original tool, against HTTP exchanges recorded from that tool.
+//! Tests of the routes kept from the earlier Bun tool that modelrunner replaces, against HTTP
+//! exchanges recorded from that tool.
 
 use std::{
     collections::BTreeMap,
@@ -10,7 +11,7 @@ use testkit::{ReplyGate, ScriptedReply, assert_has, until};
 
 use crate::{copy_original_tools_sessions, source, world};
 
-/// The replies of the original tool's scripted agents, in the order of the calls.
+/// The replies that the earlier Bun tool's scripted agents gave in the recording, in call order.
 const REPLIES: [&str; 5] = [
     "A monorepo keeps **one** version of every library.\n\n- atomic changes\n- one CI",
     "That CI grows with the whole company; the café team waits for everyone.",
@@ -89,7 +90,8 @@ fn every_recorded_exchange_comes_out_the_same() {
                     (server.get("/queue").json()["processing"] == false).then_some(())
                 });
             }
-            // The recorded queue's length leaves out the resumed session, which had begun.
+            // The queue length in the recording leaves out the resumed session, which had already
+            // begun, so wait until that session has begun here too.
             if exchange["response"]["queued"].as_array().is_some_and(|jobs| jobs.len() > 1) {
                 until("a held call", || (world.mock.calls().len() > REPLIES.len()).then_some(()));
             }

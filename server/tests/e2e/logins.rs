@@ -250,7 +250,8 @@ fn a_companys_certificate_authority_is_trusted_under_each_name() {
     world(|mut world| {
         let authority = world.root.join("authority.pem");
         world.mock.impersonate_providers(&authority);
-        // This backend uses the same HTTP client as the gateway, so the test covers both.
+        // This backend uses the same HTTP client as the gateway (the proxy through which sandboxed
+        // seats reach their models), so the test covers both.
         world.configure("[backends.company]\nbase_url = 'https://chatgpt.com/v1'\nmodel = 'm'");
         let gone = world.with("NODE_EXTRA_CA_CERTS", "/gone.pem");
         let untrusted = gone.start("prompt X --backend company", &[]);

@@ -98,8 +98,8 @@ fn source(path: &str) -> std::path::PathBuf {
     std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join("..").join(path)
 }
 
-/// Copies the sessions recorded from the original tool into `~/.modelrunner`, where that tool kept
-/// them.
+/// Copies the sessions recorded from the earlier Bun tool into `~/.modelrunner`, where that tool
+/// kept them.
 fn copy_original_tools_sessions(world: &testkit::TestMachine) {
     let recorded = source("server/tests/data/modelrunner/sessions");
     let copy = format!("mkdir -p ~/.modelrunner && cp -R '{}' ~/.modelrunner/", recorded.display());

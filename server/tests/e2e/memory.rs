@@ -1,5 +1,5 @@
-//! Tests of what the models are sent besides the question: backgrounds, earlier sessions, decisions
-//! and presets.
+//! Tests of what the models are sent besides the question: backgrounds (saved text about the user
+//! or the team), earlier sessions, decisions and presets.
 
 use serde_json::{Value, json};
 use testkit::{HttpClient, ScriptedReply, TestMachine, assert_has, assert_lacks};
@@ -13,8 +13,8 @@ fn save_background(client: &HttpClient, whose: &str, text: &str) -> testkit::Htt
     client.send("PUT", &format!("/api/v1/{whose}/background"), json!({"text": text}))
 }
 
-/// Returns whether the latest call with this label included the personal background, and whether it
-/// included the team's.
+/// Returns whether the latest model call with this label, such as `A1`, included the user's
+/// background (saved text that models should always know), and whether it included the team's.
 fn backgrounds_sent(world: &TestMachine, label: &str) -> [bool; 2] {
     let text = world.mock.call(label).text;
     [PERSONAL_BACKGROUND, TEAM_BACKGROUND].map(|background| text.contains(background))

@@ -1,4 +1,4 @@
-//! Default seats, mistyped models, and the cost before the start.
+//! Tests of default seats, mistyped model names, and the cost estimate before a session starts.
 
 use serde_json::{Value, json};
 use testkit::{MockProvider, MockedVendor, ProviderReply, TestMachine, assert_has, assert_lacks};

@@ -81,7 +81,8 @@ fn the_backup_of_schema_11_opens_with_its_council_and_its_review() {
         let exports = [("v5y17s", "export-1-council.json"), ("953ddp", "export-1-review.json")];
         assert_same_exports(&world, &exports);
 
-        // That release stored "Renew, because, and keep the term short."
+        // The release that wrote this backup stored the sentence without its quotation, as "Renew,
+        // because, and keep the term short."
         let restored = "Renew, because “a move would cost more than the rise”";
         assert_has!(
             world.run("export v5y17s --format brief").exits(0).stdout,

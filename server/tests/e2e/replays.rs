@@ -11,7 +11,8 @@ fn task_folder(task: &str) -> PathBuf {
     source("server/tests/data/answers").join(task)
 }
 
-/// Asks the task's question, and returns the contents of the answer file.
+/// Replays the example in the folder named `task`: asks its question with its recorded replies, and
+/// returns the contents of the answer file.
 fn ask(world: &TestMachine, task: &str) -> String {
     let replies = task_folder(task).join("replies");
     world.mock.respond(move |call| {

@@ -1,4 +1,5 @@
-//! Tests of the `runners` commands, which manage the runner definitions in the user's home folder.
+//! Tests of the `runners` commands, which manage the runners (subagent definitions, each pinned to
+//! one model) in the user's home folder.
 
 use std::{fs, os::unix::fs::symlink};
 

@@ -1,7 +1,9 @@
-//! Real agents, told by the mock to reach for things that the test planted.
+//! Tests of the sandbox, in which the mock model tells real agents to reach for things that the
+//! test planted.
 //!
-//! Each probe prints its name if it gets through. Every one must get through with `--no-sandbox`,
-//! so that a probe that is merely broken cannot pass for a wall.
+//! Each attempt is a shell command, called a probe, that prints its name if it succeeds. Every
+//! probe must succeed with `--no-sandbox`, so that a broken probe is not mistaken for a blocked
+//! one.
 
 use std::{
     collections::BTreeSet,
@@ -20,7 +22,7 @@ use testkit::{
 
 use crate::{turn_values, world};
 
-/// A service of this machine's that answers anyone.
+/// Starts a loopback HTTP server that answers every request with `CANARY`, and returns its port.
 fn local_service() -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
@@ -33,7 +35,8 @@ fn local_service() -> u16 {
     port
 }
 
-/// The names of the probes that got through, for each seat.
+/// Has each seat run `probes`, which are named shell commands that try to reach something. Returns
+/// the names of those that succeeded, for each seat.
 fn probe(world: &TestMachine, flags: &str, probes: &[(&str, String)]) -> Vec<BTreeSet<String>> {
     let script: String = probes
         .iter()
@@ -61,7 +64,7 @@ fn names(probes: &[(&str, String)]) -> BTreeSet<String> {
 
 fn the_walls_hold(mut world: TestMachine, mechanism: &str, ordinary: bool) {
     world.install_clis().set("MODELRUNNER_SANDBOX", mechanism).set("OTHER_SERVICE_KEY", "CANARY");
-    // `--read /` would otherwise walk the real machine's homes and builds.
+    // Hide the real machine's home and build folders, which `--read /` would otherwise walk.
     for folder in
         ["/root", "/home", "/opt", "/work", "/var/lib", "/var/cache", "/tmp"].map(Path::new)
     {

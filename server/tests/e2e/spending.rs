@@ -1,4 +1,4 @@
-//! What is charged, and that nothing is paid for twice.
+//! Tests of which model calls count as spending, and that no call is paid for twice.
 
 use serde_json::{Value, json};
 use testkit::{ReplyGate, RunningServer, ScriptedReply, Signal, assert_has, signal_all, until};
@@ -7,7 +7,7 @@ use crate::{copy_original_tools_sessions, debate, turn_values, with_fields, worl
 
 const PRICES: &str = "[prices.openai]\ninput = 1000.0\noutput = 1000.0\n";
 
-/// One figure of the month's spend, over every model.
+/// Returns the month's total of one spending field, such as `cost_usd`, over every model.
 fn charged(server: &RunningServer, figure: &str) -> f64 {
     let rows = server.get("/api/v1/spending").is(200).json()["rows"].take();
     rows.as_array().unwrap().iter().filter_map(|row| row["spend"][figure].as_f64()).sum()
@@ -119,7 +119,7 @@ fn a_stopped_turn_is_estimated_and_counts_towards_the_cap() {
 #[ignore = "needs the agent CLIs: run `make test`"]
 fn a_turn_that_ctrl_c_ends_is_priced_by_the_backends_earlier_calls() {
     world(|mut world| {
-        // Claude Code has a price for this name, and the bundled table has none.
+        // Claude Code has a price for the model name `opusplan`, and our price table has none.
         let line = "prompt X --backend claude:opusplan";
         let whole =
             world.install_clis().run(&format!("{line} --json")).exits(0).json()["spend"].take();

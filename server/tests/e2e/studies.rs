@@ -1,4 +1,5 @@
-//! Tests of sweeps and evals.
+//! Tests of sweeps, which run one task on several models, and of evals, which compare one answer, a
+//! vote and a panel on questions with known answers.
 
 use serde_json::{Value, json};
 use testkit::{
@@ -53,8 +54,9 @@ fn a_sweep_runs_a_skill_under_each_runner_and_checks_it_in_a_fresh_sandbox() {
     });
 }
 
-/// Question N has the answer N. By N modulo 4, the seats are: right in every arm; wrong alone and
-/// right after arguing; right alone and wrong after arguing; or unreadable alone.
+/// Returns the mock's reply to an eval's question N, whose answer is N. Depending on N modulo 4, a
+/// seat is: always right; wrong alone and right after arguing; right alone and wrong after arguing;
+/// or without a readable answer alone and right after arguing.
 pub fn scripted(call: &MockModelCall) -> ScriptedReply {
     let n: u32 =
         call.text.split("Number ").nth(1).unwrap().split('?').next().unwrap().parse().unwrap();

@@ -187,12 +187,14 @@ fn a_stored_login_goes_only_to_its_maker() {
         assert_has!(backends[0], r#""ready":false"#, "ANTHROPIC_BASE_URL names another server");
         assert_has!(backends[1], r#""ready":true"#, "not at OPENAI_BASE_URL");
 
-        // A proxy on the user's own machine is not a third party, so it may receive the login.
+        // A proxy on the user's own machine is not a third party, so it may receive the
+        // subscription's login token.
         world.set("ANTHROPIC_BASE_URL", &elsewhere);
         world.run("prompt X --backend claude --tools").exits(0);
         let calls = world.mock.calls();
 
-        // Claude Code does not fall back on the login when another server's own sign-in fails.
+        // Claude Code does not fall back on the subscription login when the credentials for the
+        // server at `ANTHROPIC_BASE_URL` fail.
         world.mock.at("Assistant", ScriptedReply::Fail("bad key", None));
         world.write("../.claude/settings.json", r#"{"apiKeyHelper": "exit 1"}"#);
         world.run("prompt X --backend claude").exits(1);

@@ -39,7 +39,8 @@ fn each_event_is_sent_once_survives_a_crash_and_leaves_private_sessions_out() {
             json!({"url": format!("http://{}/the-secret-path", listener.local_addr().unwrap())});
         let mut strict = world.serve("");
         assert_has!(strict.client().post("/api/v1/webhooks", &new).is(400).body, "webhooks.allow");
-        // Stop this server, or it would take some of the deliveries and refuse to send them.
+        // Stop this server, which does not allow loopback webhooks. It would otherwise take some of
+        // the deliveries and refuse to send them.
         strict.process.signal(Signal::TERM);
         strict.process.wait();
         world.configure(&format!("{ALLOW}[prices.openai]\ninput = 1.0\noutput = 1.0\n"));
@@ -75,8 +76,8 @@ fn each_event_is_sent_once_survives_a_crash_and_leaves_private_sessions_out() {
         world.mock.at("B1", ScriptedReply::Fail("no credit", None));
         assert_eq!(next(""), "session.failed");
         world.mock.respond(testkit::MockModelCall::plain);
-        // After the question the session is failed again. The count of deliveries below shows that
-        // this sends no second webhook.
+        // Answering a question returns the session to its failed state. The count of deliveries
+        // below shows that this sends no second `session.failed` webhook.
         world.run("question latest Why").exits(0);
         let spent: f64 = server.get("/api/v1/spending").json()["rows"][0]["spend"]["cost_usd"]
             .as_f64()
@@ -89,7 +90,7 @@ fn each_event_is_sent_once_survives_a_crash_and_leaves_private_sessions_out() {
             assert_lacks!(server.get(path).body, "the-secret-path", "whsec_");
         }
 
-        // The address is checked again at each attempt.
+        // The webhook's address is checked against `webhooks.allow` again at each delivery attempt.
         world.configure("");
         assert_has!(
             world.serve("--no-worker").client().post("/api/v1/webhooks/1/test", "").body,
@@ -128,7 +129,8 @@ fn a_worker_without_the_secret_leaves_deliveries_to_one_that_is_given_its_file()
         let other = world.another_machine("other");
         other.configure(ALLOW);
         let keyless = other.serve("");
-        // The first server has the secret. It is frozen, since ending it would stop its Postgres.
+        // Only the first server has the key that decrypts the webhook. Freeze it so that it cannot
+        // send the delivery, since ending it would also stop its Postgres.
         first.process.signal(Signal::STOP);
 
         other.run("prompt X --backend openai").exits(0);

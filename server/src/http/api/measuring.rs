@@ -1,4 +1,6 @@
-//! The routes for runners, and for the two kinds of study: sweeps and evals.
+//! The routes for runners (subagent definitions pinned to one model), and for the two kinds of
+//! study: sweeps (one task under each runner) and evals (scored runs on questions with known
+//! answers).
 
 use std::time::Duration;
 

@@ -1,4 +1,5 @@
-//! The routes for backgrounds and presets, which are saved for use in later sessions.
+//! The routes for backgrounds (text about the user or the team that models should always know) and
+//! presets, which are saved for use in later sessions.
 
 use axum::{Extension, Json};
 use engine::Engine;

@@ -171,8 +171,8 @@ async fn fork_session(
     JsonBody(fork): JsonBody<ForkRequest>,
 ) -> HttpResult<Response> {
     let id = engine.find_to_fork(&name).await?;
-    // When a request is retried, `latest` resolves to the fork that the first request made. The key
-    // therefore records the name, and not the id that it resolved to.
+    // When a request is retried, `latest` resolves to the fork that the first request made. The
+    // idempotency key therefore records the name, and not the id that it resolved to.
     let key = idempotency.key_for((if is_latest(&name) { "latest" } else { id.as_str() }, &fork));
     wait_limit.created(&engine, &engine.fork(&id, fork, RunLocation::Queue, key).await?.id).await
 }

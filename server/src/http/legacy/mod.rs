@@ -1,4 +1,5 @@
-//! The original tool's routes, for the clients that were written against it.
+//! The routes of the earlier Bun tool that modelrunner replaces, for the clients that were written
+//! against it.
 
 mod queue;
 mod shapes;
@@ -57,8 +58,8 @@ pub fn routes() -> [Route; 11] {
     ]
 }
 
-/// Converts an error to the original tool's form. That tool had one fixed message for a missing
-/// session, and never returned status 409.
+/// Converts an error to the form that the earlier Bun tool used. That tool had one fixed message
+/// for a missing session, and never returned status 409.
 fn legacy_error(error: Error) -> HttpError {
     match error {
         Error::NotFound(_) => Error::NotFound("Session not found".to_owned()).into(),

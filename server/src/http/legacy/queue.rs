@@ -1,4 +1,4 @@
-//! The original tool's `/queue` routes.
+//! The `/queue` routes of the earlier Bun tool that modelrunner replaces.
 
 use axum::{Extension, Json, extract::Path};
 use engine::{
@@ -61,8 +61,8 @@ pub async fn add(
         _ => vec![body],
     };
     let jobs = jobs.into_iter().map(input::object).collect::<Result<Vec<LegacyJobOptions>, _>>()?;
-    // The queue is counted before the new jobs are added, so that each new job is included in the
-    // length even if a worker starts it at once.
+    // The queue is counted before the new jobs are added, so that `queueLength` includes each new
+    // job even if a worker starts it at once.
     let waiting = count(&engine.legacy().legacy_jobs().await?, "queued");
     let queued: Vec<String> = engine
         .legacy()

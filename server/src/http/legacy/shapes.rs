@@ -1,4 +1,4 @@
-//! Converts a session to the JSON that the original tool returned.
+//! Converts a session to the JSON format of the earlier Bun tool that modelrunner replaces.
 
 use jiff::Timestamp;
 use protocol::{ContextMode, Ending, Event, Seat, SessionState, Style, Turn, Workspaces};

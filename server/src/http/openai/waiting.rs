@@ -62,8 +62,8 @@ impl Drop for ClientAwaitingAnswer {
         let all = self.all.clone();
         tokio::spawn(async move {
             engine.steer(&id, SteerAction::Pause, RunLocation::Queue).await?;
-            // A retry that arrived just before the pause could not have cancelled it, so resume
-            // here.
+            // A client that retried just before the pause found nothing to resume, so resume the
+            // session here if any client is now waiting.
             if all.add(&id, 0) {
                 return engine
                     .steer(

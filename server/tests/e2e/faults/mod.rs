@@ -48,7 +48,8 @@ impl WatchedSession {
         if self.has_pending_question && self.is_idle() {
             let path = format!("/api/v1/sessions/{}/questions", self.id);
             let answer = server.client().post(&path, json!({"text": "Why"}));
-            // The database may not be back yet.
+            // A 503 means that the database is still down after an injected fault, so the question
+            // stays pending.
             if answer.status != 503 {
                 assert!(answer.status < 300, "{}", answer.body);
                 self.watchers = [0, 1].map(|server| watch(self.id.clone(), server, 2));

@@ -20,15 +20,18 @@ pub const KINDS: [&str; 7] = [
     "ask Topic --seat openai:a --seat openai:b --seat openai:c --rebuttal always",
     "review --diff change.diff --branch BRANCH --seat openai:a --seat openai:b",
 ];
-/// The number of leading entries in `KINDS` that the earlier release supports.
+/// The number of leading entries in `KINDS` that the earlier release's binary, named by
+/// `MODELRUNNER_TEST_RELEASED`, supports.
 pub const RELEASED_KINDS: usize = 5;
 pub const CHANGE: &str = "--- a/pay.py\n+++ b/pay.py\n@@ -1 +1 @@\n-cents = round(price * 100)\n+cents = int(price * 100)\n";
 
-/// A reply depends on every earlier reply that the seat was sent, so a seat that is rebuilt wrongly
-/// changes the rest of the transcript.
+/// Returns the mock's reply, which includes a hash of every earlier reply that the seat was sent.
+/// If a seat's history is rebuilt wrongly after a fault, the rest of the transcript therefore
+/// changes.
 pub fn reply(call: &MockModelCall) -> ScriptedReply {
     if !call.tools().is_empty() && call.tool_result().is_none() {
-        // A turn that is run again finds what its first attempt wrote.
+        // The command overwrites the file, because a turn that is run again may find the file that
+        // its first attempt wrote.
         return ScriptedReply::Run(format!("echo {0} > {0}.txt", call.label()));
     }
     let marks: BTreeSet<&str> =

@@ -10,8 +10,8 @@ use crate::world;
 const NO_FINDINGS: &str = "<finding>null</finding>";
 const FAULTY_LINE: &str = "return int(price * 100)";
 
-/// Scripts the mock so that the first seat reports `found`, and checkers give each candidate the
-/// result that `decide` returns.
+/// Scripts the mock so that the first seat reports `found`, and the seats that check findings give
+/// each one the result that `decide` returns.
 fn script(world: &TestMachine, found: impl Into<String>, decide: fn(&str) -> &'static str) {
     let found = found.into();
     world.mock.respond(move |call| match call.label().as_str() {
@@ -103,7 +103,7 @@ fn a_finding_that_a_review_cannot_see_stays_open() {
         assert_eq!(world.mock.labels().matches("Checker").count(), calls);
         gate(&world, "--branch other", 1);
 
-        // Git's index does not have the fault, but the branch still does.
+        // The bug is not staged, so `--staged` passes, but its finding stays open on the branch.
         world.write("pay.py", AFTER);
         gate(&world, "--staged", 0);
         script(&world, NO_FINDINGS, confirm);

@@ -14,7 +14,7 @@ const FAULTS: usize = 4;
 const STEPS: usize = 30;
 const PRIVATE_LINE: &str = "the_merger_is_secret()";
 
-/// The source line of each fault, or `None` for a fault that has been fixed.
+/// The source line of each bug planted in the reviewed code, or `None` for one that has been fixed.
 type FaultLines = [Option<String>; FAULTS];
 
 fn title(fault: usize) -> String {
@@ -26,8 +26,8 @@ fn new_file(path: &str, lines: &[String]) -> String {
     format!("--- /dev/null\n+++ b/{path}\n@@ -0,0 +1,{} @@\n{added}", lines.len())
 }
 
-/// Returns the mock's reply. The review's topic says which faults the first seat notices and which
-/// seats fail. Checkers always give the correct result.
+/// Returns the mock's reply. The review's topic says which planted bugs the first seat notices and
+/// which seats fail. The seats that check findings always give the correct result.
 fn reply(call: &MockModelCall) -> ScriptedReply {
     let is_first = call.body["model"] == "gpt";
     let change = call.text.split_once("<change file").unwrap().1.split("</change>").next().unwrap();
@@ -61,10 +61,10 @@ struct SimulatedBranch<'a> {
     rng: Rng,
     people: [HttpClient<'a>; 2],
     code: FaultLines,
-    /// Whether each fault has been reported by a seat, and is neither fixed nor dismissed.
+    /// Whether each planted bug has been reported by a seat, and is neither fixed nor dismissed.
     open: [bool; FAULTS],
-    /// Maps each dismissed fault to the id of the review where it was dismissed and its finding
-    /// number.
+    /// Maps the index of each dismissed bug to the id of the review where it was dismissed and its
+    /// finding number.
     dismissed: BTreeMap<usize, (String, Value)>,
     /// The reports of the non-private reviews since the last edit.
     reviews: Vec<Value>,
@@ -152,8 +152,8 @@ impl SimulatedBranch<'_> {
         self.reviews.clear();
     }
 
-    /// Has either person restore a random fault if it is dismissed, or else dismiss it in a random
-    /// review of the current code.
+    /// Picks a random planted bug and one of the two users. That user undoes the bug's dismissal if
+    /// it has one, or else dismisses its open finding in a random review of the current code.
     fn dismiss_or_restore(&mut self) {
         let fault = self.rng.usize(..FAULTS);
         let person = &self.people[self.rng.usize(..2)];

@@ -40,8 +40,8 @@ fn finding(quote: &str, severity: &str, title: &str) -> String {
     format!("<finding>{finding}</finding>\n")
 }
 
-/// Returns a checker's reply with one check for each candidate finding in `call`. `decide` maps a
-/// candidate's text to its result.
+/// Returns the reply of a seat that checks findings, with one check for each candidate finding in
+/// `call`. `decide` maps a candidate's text to its result, such as `refuted`.
 fn checks(call: &MockModelCall, decide: impl Fn(&str) -> &'static str) -> ScriptedReply {
     let check = |rest: &str| {
         let result = decide(rest.split("</candidate>").next().unwrap());
@@ -52,8 +52,8 @@ fn checks(call: &MockModelCall, decide: impl Fn(&str) -> &'static str) -> Script
     ScriptedReply::Say(call.text.split("<candidate number=\"").skip(1).map(check).collect())
 }
 
-/// Returns the mock's reply. Both seats report the real fault in different words, and the second
-/// also reports a false one.
+/// Returns the mock's reply. Both seats report the real bug in different words, and the second also
+/// reports a bug that does not exist.
 fn reply(call: &MockModelCall) -> ScriptedReply {
     let truncated = |title| finding("return int(price * 100)", "high", title);
     match (call.label().as_str(), call.body["model"].as_str()) {
