@@ -1,4 +1,5 @@
-//! Builds the authentication headers that the gateway adds to a seat's requests.
+//! Builds the authentication headers for a seat's requests. They are added by the gateway, a local
+//! server outside the sandbox that forwards those requests to the model's provider.
 
 use std::sync::Arc;
 

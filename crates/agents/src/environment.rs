@@ -36,8 +36,8 @@ impl EnvVariables {
         self.0.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
-    /// Removes a variable and returns its value, so that not even a CLI's credential helper
-    /// inherits it.
+    /// Removes a variable and returns its value, so that no child process inherits it, not even a
+    /// program that an agent's CLI runs to fetch its credentials.
     pub fn take(&mut self, name: &str) -> Option<String> {
         let value = self.get(name).map(str::to_owned);
         self.0.remove(name);
@@ -77,7 +77,8 @@ impl EnvVariables {
             for name in PROXIES {
                 inheritable.extend(self.pick(&[name, &name.to_lowercase()]));
             }
-            // The gateway is on loopback, which a proxy cannot reach.
+            // The proxy is bypassed for loopback, where modelrunner's gateway listens for the
+            // agent's requests to its model.
             let others =
                 self.get("NO_PROXY").or(self.get("no_proxy")).map(|list| format!(",{list}"));
             let direct = format!("127.0.0.1,localhost{}", others.unwrap_or_default());

@@ -162,7 +162,8 @@ fn kind_of_code(code: &str) -> Option<FailureKind> {
         | "cyber_policy"
         | "bio_policy"
         | "invalid_prompt" => FailureKind::Refusal,
-        // Groq could not parse the model's tool call, which a retry usually fixes.
+        // Groq could not parse the model's tool call. This is classified as an empty reply, since a
+        // retry usually fixes it.
         "tool_use_failed" => FailureKind::Empty,
         _ => return None,
     })

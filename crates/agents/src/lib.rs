@@ -115,8 +115,8 @@ pub struct SeatSetup {
     pub system: String,
     pub search: bool,
     pub shell: Option<ShellAccess>,
-    /// The sandbox for a seat that has no shell but whose backend is always confined. None of the
-    /// user's files can be read from it.
+    /// The sandbox for a seat that has no shell, but whose backend has tools that cannot be turned
+    /// off. None of the user's files can be read from this sandbox.
     pub bare_confinement: Option<SandboxConfig>,
     /// Whether the session forbids network access, regardless of whether this seat has a shell.
     pub is_offline: bool,

@@ -93,7 +93,8 @@ impl<'a> ReplyBuilder<'a> {
         }
     }
 
-    /// Makes `start` the shown text, to which the next message is added.
+    /// Replaces the displayed reply with `start`, the text that is kept from a truncated reply. The
+    /// model's next message is appended to it.
     pub fn continue_after(&mut self, start: &str) {
         self.start_message();
         start.clone_into(&mut self.continued);

@@ -57,8 +57,8 @@ impl RegisteredBackend {
         };
         let built_in = built_in_kind(name);
         let fixed = built_in.filter(|kind| matches!(kind, Claude | Codex | OpenAi | Ollama | Demo));
-        // A table with an address and no kind defines an OpenAI-compatible server, even if it has a
-        // provider's name.
+        // A `[backends.NAME]` table with an address and no kind defines an OpenAI-compatible
+        // server, even if it has a provider's name.
         let kind = fixed
             .or(settings.kind)
             .or(built_in.filter(|_| settings.base_url.is_none()))
@@ -66,8 +66,8 @@ impl RegisteredBackend {
         if name != name.to_lowercase() || settings.seats == Some(0) {
             return refuse("needs a lower-case name and at least 1 seat.");
         }
-        // Only `demo` may be of the demo kind, since pages use that name to mark replies as
-        // scripted.
+        // Only the backend named `demo` may be of the demo kind, since the web pages use that name
+        // to label replies as scripted.
         if settings.kind.is_some_and(|configured| configured != kind)
             || (kind == Demo && fixed.is_none())
         {
@@ -83,8 +83,8 @@ impl RegisteredBackend {
         if (kind == Acp) == settings.command.is_empty() {
             return refuse("needs a command if its kind is acp, and takes none otherwise.");
         }
-        // A table with neither kind nor address only adds settings to a stored backend, and cannot
-        // be used without one.
+        // A `[backends.NAME]` table with neither kind nor address only adds settings to the
+        // database's backend of that name, and cannot be used without one.
         let is_addition =
             settings.kind.is_none() && built_in.is_none() && settings.base_url.is_none();
         let kind = if is_addition { Compatible } else { kind };
@@ -123,7 +123,7 @@ impl RegisteredBackend {
 /// The registry of all backends: built in, defined in `config.toml`, or stored in the database.
 pub struct BackendRegistry {
     env: EnvVariables,
-    /// The tables of `config.toml`, by name.
+    /// The `[backends.NAME]` tables of `config.toml`, by name.
     tables: BTreeMap<String, BackendSettings>,
     entries: RwLock<Vec<Arc<RegisteredBackend>>>,
 }

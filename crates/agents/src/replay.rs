@@ -13,8 +13,8 @@ use crate::{
     reading::{BackendEventInterpreter, ReplyBuilder},
 };
 
-/// Returns each turn that any reader finds in `stream`, with the partial reply that a watcher would
-/// have been shown.
+/// Runs `stream` through every backend's event parser. Returns each turn's outcome, with the
+/// partial reply that someone watching the session would have been shown.
 pub fn replay(stream: &str) -> Vec<(ReplyOutcome, PartialReply)> {
     let events: Vec<_> = stream.lines().filter_map(lines::parse).collect();
     let (signals, mut receiver) = tokio::sync::mpsc::unbounded_channel();

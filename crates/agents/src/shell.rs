@@ -41,8 +41,8 @@ pub async fn run_check(
     };
     let mut shell = ShellTool::start_in(prepare.await, setup).await?;
     let command = format!("exec <\"$MODELRUNNER_OUTPUT\"\n{command}");
-    // A command can suspend the shell that enforces its time limit. A turn's deadline covers that
-    // case, but a check needs this timeout.
+    // A command can suspend the shell that enforces its time limit. During a turn, the turn's
+    // deadline covers that case, but a command that checks a finished reply needs its own timeout.
     let result =
         tokio::time::timeout(Duration::from_secs(MAX_COMMAND_SECONDS + 10), shell.run(&command))
             .await;

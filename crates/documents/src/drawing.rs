@@ -1,5 +1,5 @@
-//! Code that the Word and PowerPoint readers share, for following relationships between parts and
-//! for reading graphics.
+//! Code that the Word and PowerPoint readers share, for following references between the files in a
+//! document's zip archive and for reading graphics.
 
 use std::collections::BTreeMap;
 
@@ -12,8 +12,8 @@ use crate::{
     xml::{self, XmlNodeExt},
 };
 
-/// Reads the parts of a package one at a time, and counts the pictures and objects that are
-/// skipped.
+/// Reads the files in an Office document's zip archive one at a time, and counts the pictures and
+/// embedded objects that are skipped.
 pub(crate) struct PackagePartReader<'a> {
     pub package: OfficePackage<'a>,
     pub relationships: Relationships,
@@ -34,7 +34,8 @@ impl<'a> PackagePartReader<'a> {
         }
     }
 
-    /// Makes the named part the current one, loads its relationships and returns its XML.
+    /// Returns the XML of the named file in the archive, and loads that file's references to other
+    /// files and URLs into `relationships`.
     pub fn open(&mut self, name: &str) -> Result<String> {
         self.relationships = self.package.relationships(name)?;
         self.package.part(name)

@@ -35,7 +35,8 @@ pub(crate) fn read(
     format: FileFormat,
     limits: &ConfiguredLimits,
 ) -> Result<ExtractedContent> {
-    // The unit test binary does not call `run_if_helper`, so it cannot act as the helper.
+    // The unit test binary does not call `run_if_helper`, so it cannot be started as the helper
+    // process that parses files. The file is read in this process instead.
     if cfg!(test) {
         return format.read(name, bytes, limits);
     }

@@ -50,8 +50,8 @@ pub(crate) fn office(element: Node) -> String {
     let list = |name, separator: &str| {
         element.children_named(name).map(office).collect::<Vec<_>>().join(separator)
     };
-    // Only the first character of a sign is used, because a separator is repeated between any
-    // number of terms.
+    // Only the first character of an operator, bracket or separator is used. A long separator would
+    // otherwise be repeated between any number of terms.
     let sign = |path, default: &str| {
         element.value_at(path).map_or(default.to_owned(), |sign| sign.chars().take(1).collect())
     };

@@ -54,7 +54,8 @@ pub(crate) fn read(source: &str) -> Result<ExtractedContent> {
                 .map(|form| lines(form, ""))
                 .chain([error(output)])
                 .find(|text| !text.is_empty());
-            // Rich output often has only the name of its class as text.
+            // The plain-text form of a rich output, such as HTML, is often only its Python class
+            // name.
             let is_placeholder =
                 |text: &String| text.starts_with("<IPython.") || text.starts_with("<pandas.io");
             let shown = shown.filter(|text| !is_placeholder(text));

@@ -65,7 +65,8 @@ pub(crate) struct ListLevel {
     /// The pattern of the label, such as `%1.%2`, where `%1` is the number at the top level.
     pub template: String,
     pub start: u32,
-    /// Whether the numbers of the levels above are shown as decimal here.
+    /// Whether this level's label shows the outer levels' numbers as decimal, whatever their own
+    /// style. Word calls this legal numbering.
     pub is_legal: bool,
 }
 

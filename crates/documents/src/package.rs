@@ -21,11 +21,11 @@ pub(crate) struct OfficePackage<'a> {
     bytes_left: u64,
 }
 
-/// A reference from one part to another part or to a URL.
+/// A reference from one file in the document's zip archive to another file in it, or to a URL.
 pub(crate) struct PackageRelationship {
     /// The last segment of the relationship's type, such as `hyperlink` or `notesSlide`.
     pub kind: String,
-    /// The URL of an external target, or the full name of a part.
+    /// The URL of an external target, or the full path of a file in the archive.
     pub target: String,
     pub is_external: bool,
 }
@@ -48,7 +48,7 @@ impl<'a> OfficePackage<'a> {
         if size > MAX_UNPACKED_BYTES.into() { Err(RefusalReason::TooLarge) } else { Ok(()) }
     }
 
-    /// Returns the text of a part, or an empty string if there is no such part.
+    /// Returns the text of the named file in the archive, or an empty string if there is none.
     pub fn part(&mut self, name: &str) -> Result<String> {
         let part = match self.archive.by_name(name) {
             Ok(part) if part.size() > self.bytes_left => return Err(RefusalReason::TooLarge),
@@ -65,7 +65,7 @@ impl<'a> OfficePackage<'a> {
         Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
     }
 
-    /// Returns the relationships of a part, keyed by id.
+    /// Returns the references from one file in the archive to other files or URLs, keyed by id.
     pub fn relationships(&mut self, part: &str) -> Result<Relationships> {
         let (folder, file) = part.rsplit_once('/').unwrap_or(("", part));
         let source = self.part(&resolve(folder, &format!("_rels/{file}.rels")))?;

@@ -37,7 +37,8 @@ struct CodexCatalogKey {
 }
 
 pub(super) struct CodexModelCatalog {
-    /// Codex's version for an account's catalog, or an empty string for the bundled catalog.
+    /// The version of the Codex program that fetched a ChatGPT account's catalog, or an empty
+    /// string for the catalog that is bundled with Codex.
     pub version: String,
     models: Value,
     expires: Option<Instant>,

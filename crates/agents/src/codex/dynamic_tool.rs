@@ -16,8 +16,8 @@ impl CodexShellTool {
         tool["type"] = "function".into();
         params["dynamicTools"] = json!([tool]);
         params["environments"] = json!([]);
-        // These two parts of Codex's prompt would describe a read-only folder that is not the
-        // model's workspace.
+        // Codex's prompt leaves out its permission instructions and environment context, which
+        // would describe a read-only folder that is not the model's workspace.
         params["config"] = json!({"include_permissions_instructions": false, "include_environment_context": false});
     }
 }

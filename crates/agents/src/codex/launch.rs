@@ -29,7 +29,7 @@ pub(super) fn needs_shell(login: &CodexLogin, setup: &SeatSetup) -> bool {
     login.account().is_some() && setup.confinement().is_some()
 }
 
-/// Starts the server, and returns it with the folder that its thread works in.
+/// Starts `codex app-server`, and returns its client with the conversation's working directory.
 pub(super) async fn start(
     program: &Path,
     env: &EnvVariables,
@@ -79,7 +79,8 @@ pub(super) async fn start(
     Ok((server.await?, cwd))
 }
 
-/// Prepares the launch, and returns it with the settings of the model provider that Codex calls.
+/// Prepares Codex's process for launch, and returns it with the settings of the model provider that
+/// Codex calls.
 async fn prepare(
     env: &EnvVariables,
     login: &CodexLogin,
@@ -99,7 +100,8 @@ async fn prepare(
     let mut prepared = PreparedLaunch::for_seat(env, setup, Some(route)).await?;
     let (url, token) = prepared.gateway_address()?;
     prepared.set(TOKEN_VARIABLE, token);
-    // Retrying is left to the engine, which learns the endpoint's `Retry-After` from the gateway.
+    // Codex's own retries are turned off. modelrunner's engine retries instead, using the
+    // `Retry-After` header seen by the gateway, the local server that forwards Codex's requests.
     let provider = json!({"base_url": url, "env_key": TOKEN_VARIABLE, "request_max_retries": 0, "stream_max_retries": 0});
     Ok((prepared, provider))
 }

@@ -38,7 +38,8 @@ impl BackendEventInterpreter for CodexReader {
             }
             "item/started" => self.started(&params["item"], builder),
             "item/completed" => self.completed(&params["item"], builder),
-            // The unfinished message will never complete, because the retry replaces it.
+            // Codex is retrying its request and will write a new message, so the unfinished
+            // message's text is withdrawn.
             "error" if params["willRetry"] == true && std::mem::take(&mut self.is_writing) => {
                 builder.set_text("")
             }
@@ -100,7 +101,8 @@ impl CodexReader {
             }
             _ => items_of(&item["results"]).iter().map(|result| format!("{result}\n")).collect(),
         };
-        // The step is sent again because a search reports its query only when it completes.
+        // The start of this tool use is reported again, because a search gives its query only when
+        // it completes.
         builder.start_step(text_of(&item["id"]), kind, &input);
         let failed = matches!(text_of(&item["status"]), "failed" | "declined")
             || item["exitCode"].as_i64().is_some_and(|code| code != 0);

@@ -15,7 +15,7 @@ use crate::{
 };
 
 const WORD_MILLIS: u64 = 35;
-/// The role whose part of the script is used for any role that has no part of its own.
+/// The role whose replies in `script.md` are used for any role that has none of its own.
 const FALLBACK_ROLE: &str = "panelist";
 
 #[derive(Clone)]
@@ -80,7 +80,7 @@ fn scripted_reply(prompt: &TurnInput) -> String {
         });
         Some(parts.collect::<Vec<_>>()).filter(|parts| !parts.is_empty())
     };
-    // A council is recognised by its judge's prompt, which does not name the seats.
+    // The judge's prompt in council mode does not name the seats, which identifies that mode.
     let is_council = prompt.role == Role::JUDGE && !prompt.text.contains(" seat=\"");
     let parts = parts_of(if is_council { "council judge" } else { prompt.role.as_str() })
         .or_else(|| parts_of(FALLBACK_ROLE))
@@ -111,7 +111,8 @@ fn scripted_reply(prompt: &TurnInput) -> String {
     format!("{text}\n\n<stance>{stance}</stance>")
 }
 
-/// Fills each `{quote}` and `{cell}` with the first words of a turn that the judge was sent.
+/// Fills each `{quote}` and `{cell}` in the judge's scripted reply, `brief`, with the first words
+/// of a turn that the judge was sent.
 fn with_quotes(brief: &str, prompt_text: &str) -> String {
     let openings = prompt_text.split("<turn number=\"").skip(1).filter_map(|turn| {
         let (number, rest) = turn.split_once('"')?;

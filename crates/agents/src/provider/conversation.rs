@@ -13,8 +13,8 @@ use crate::{
     reading::ReplyBuilder, shell::ShellTool,
 };
 
-/// The number of requests in one turn after which the tool is no longer offered, since small models
-/// can keep calling it for ever.
+/// The number of requests in one turn after which the shell tool is no longer offered, since small
+/// models can keep calling it for ever.
 const MAX_TOOL_ROUNDS: usize = 40;
 
 /// The maximum number of times that one reply is continued after reaching an output limit. Each
@@ -242,8 +242,8 @@ impl Conversation for HttpApiConversation {
             let model = answer.model.take().unwrap_or_else(|| self.model.name.clone());
             let model = Some(model).filter(|name| name != "default");
             let reply = builder.finish(model, answer.cut, usage).result?;
-            // The final text is stored, because the reply may be text from before a tool call and
-            // providers reject an empty message.
+            // The history gets the reply's text, because the model's last message may be empty if
+            // it wrote its reply before a tool call, and providers reject an empty message.
             answer.text.clone_from(&reply.text);
             self.messages.push(ChatMessage::Assistant(Box::new(answer)));
             Ok(reply)

@@ -50,9 +50,11 @@ impl ProviderQuirks {
         }
     }
 
-    /// Changes the dialect to avoid what `refusal` objects to. Returns whether anything changed.
+    /// Records the API quirk that `refusal` reveals, so that later requests avoid what the server
+    /// objected to. Returns whether anything changed.
     pub fn adapt(&mut self, refusal: &Failure, requested: Option<Effort>) -> bool {
-        // OpenAI answers 404 for a model that chat completions does not serve.
+        // An unknown-model error is examined too, because OpenAI answers 404 for a model that chat
+        // completions does not serve.
         if !matches!(refusal.kind, FailureKind::Other | FailureKind::UnknownModel) {
             return false;
         }
@@ -99,8 +101,8 @@ impl ProviderQuirks {
     }
 }
 
-/// The dialects learned so far, by model. They are shared between conversations, since each new one
-/// would otherwise spend its rate limit on the same refusals.
+/// The API quirks that have been learned from refused requests, by model. Conversations share them,
+/// since each new one would otherwise spend its rate limit on the same refusals.
 #[derive(Clone, Default)]
 pub(super) struct ProviderQuirksCache(Arc<Mutex<HashMap<String, ProviderQuirks>>>);
 

@@ -156,7 +156,7 @@ impl HttpEndpoint {
         if probe.is_ok_and(|response| response.status() == StatusCode::METHOD_NOT_ALLOWED) {
             return Ok(());
         }
-        // Some servers answer 404 for a wrong method.
+        // Some servers answer a GET with 404 even though the route exists, so a POST is tried next.
         self.post_empty_request(api).await
     }
 

@@ -45,8 +45,8 @@ pub(super) async fn fetch(endpoint: &HttpEndpoint) -> Result<Vec<ListedModel>, F
         }
         listing => listing,
     };
-    // A 404 that repeats the path contains the word "models", and so was mistaken for an unknown
-    // model.
+    // A 404 response that repeats the `/models` path is classified as an unknown model, although it
+    // means that the address is wrong.
     let listing = listing.map_err(|failure| match failure.kind {
         FailureKind::UnknownModel => endpoint.unexpected_reply("HTTP 404"),
         _ => failure,

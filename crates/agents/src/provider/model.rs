@@ -81,7 +81,8 @@ impl HttpModelClient {
                 continue;
             }
             match (refusal.kind, &mut self.ollama) {
-                // A proxy may pass on only some of Ollama's routes.
+                // A proxy may pass on only some of Ollama's routes, so the request is retried
+                // through the OpenAI-compatible API.
                 (FailureKind::Setup, Some(_)) => self.ollama = None,
                 (_, Some(context)) => context.adapt(refusal)?,
                 (FailureKind::Setup, None) if api != self.api => {

@@ -8,16 +8,18 @@ use protocol::{Effort, Failure};
 
 use super::api::ApiProtocol;
 
-/// The limit for an Anthropic model whose own maximum is unknown. Anthropic always requires a
-/// limit.
+/// The output token limit for an Anthropic model whose own maximum is unknown. Anthropic always
+/// requires a limit.
 const ANTHROPIC_DEFAULT: u64 = 64_000;
-/// The limit for Groq and OpenRouter, which is doubled for the two highest efforts.
+/// The output token limit for Groq and OpenRouter, which is doubled for the two highest reasoning
+/// efforts.
 const METERED_DEFAULT: u64 = 32_768;
-/// The lowest limit that leaves room for a useful reply. A refusal that needs a lower one is final.
+/// The lowest output token limit that leaves room for a useful reply. A refused request that would
+/// need a lower one is not retried.
 const MIN_LIMIT: u64 = 1_024;
 
-/// Returns the limit for the first attempt, or `None` if the provider defaults to the model's
-/// maximum.
+/// Returns the output token limit for a request's first attempt, or `None` if the provider defaults
+/// to the model's maximum.
 pub(super) fn initial(
     api: ApiProtocol,
     provider: Option<&str>,
@@ -37,13 +39,14 @@ pub(super) fn initial(
 
 #[derive(Debug, PartialEq)]
 pub(super) enum LoweredOutputLimit {
-    /// The model's own maximum, which also applies to later requests.
+    /// The model's own maximum number of output tokens, which also applies to later requests.
     ForModel(u64),
-    /// A limit for this request only, due to the size of its input or to the account's allowance.
+    /// An output token limit for this request only, due to the size of its input or to the
+    /// account's credit or rate limit.
     ForRequest(u64),
 }
 
-/// Returns a limit below `sent` that would be accepted, if `refusal` implies one.
+/// Returns an output token limit below `sent` that would be accepted, if `refusal` implies one.
 pub(super) fn lowered(refusal: &Failure, sent: u64) -> Option<LoweredOutputLimit> {
     let message = refusal.message.to_lowercase();
     let number = |phrase: &str| number_after(&message, phrase);

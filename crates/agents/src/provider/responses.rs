@@ -60,7 +60,8 @@ fn items(answer: &ProviderApiResponse) -> Vec<Value> {
     };
     let mut items: Vec<Value> = answer.items.iter().filter(is_usable).cloned().collect();
     while items.pop_if(|last| last["type"] == "reasoning").is_some() {}
-    // An answer that came through chat completions has no items.
+    // An answer that came through chat completions has no Responses API output items, so they are
+    // built from its text and tool calls.
     if items.is_empty() {
         if !answer.text.is_empty() {
             items.push(json!({"role": "assistant", "content": answer.text}));

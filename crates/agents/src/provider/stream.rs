@@ -73,7 +73,8 @@ async fn read_events(
     let max_bytes = body.max_bytes;
     let mut events = SseByteStream::new(body.event_lines());
     let mut has_events = false;
-    // Chat completions report the usage after the reason for stopping, so a refusal is held back.
+    // Chat completions report the token usage after the reason for stopping, so a model's refusal
+    // to answer is returned only once the rest of the stream has been read.
     let mut refusal = None;
     while let Some(Ok(event)) = events.next().await {
         let Some(data) = event.data else { continue };

@@ -33,8 +33,8 @@ pub(super) fn mentions_opening(answer: &str, after: &str) -> bool {
         || (after.starts_with(' ') && after.trim_start().starts_with(char::is_lowercase))
 }
 
-/// Returns whether a closing tag between `answer` and `after` is only a mention. A real one stands
-/// between two sentences, and a mention stands inside one.
+/// Returns whether a closing tag such as `</think>`, between `answer` and `after`, is only being
+/// talked about. A real tag stands between two sentences, and a mentioned one stands inside one.
 pub(super) fn mentions_closing(answer: &str, after: &str) -> bool {
     let before = context_before(answer);
     let line = before.trim_end_matches([' ', '\t']);
@@ -91,7 +91,7 @@ fn is_in(list: &str, word: &str) -> bool {
 pub(super) struct MarkdownCodeTracker {
     /// The character and length of the delimiter that opened the current code.
     opening: Option<(char, usize)>,
-    /// The character, a backtick or a tilde, of the run that the text ends in.
+    /// The character that is repeated at the end of the text so far: a backtick or a tilde.
     mark: char,
     run_length: usize,
 }

@@ -23,7 +23,7 @@ const SECONDS: u32 = 20;
 /// The results that one WebSocket watcher collects.
 #[derive(Default)]
 struct WatcherResults {
-    /// The delay of each word, in milliseconds.
+    /// The time from the mock model sending each word to this client receiving it, in milliseconds.
     delays: Vec<f64>,
     /// The raw messages, which only the first watcher in a run keeps.
     messages: Vec<ws::Utf8Bytes>,

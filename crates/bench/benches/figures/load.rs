@@ -86,8 +86,8 @@ fn four_workers() {
     });
 }
 
-/// Scripts a review in which each finder reports one line of every tenth file in its part, and
-/// every finding is confirmed.
+/// Scripts a code review. Each seat that looks for faults reports one line of every tenth file in
+/// its share of the change, and every finding is confirmed.
 fn review(call: &MockModelCall) -> ScriptedReply {
     let finding = |rest: &str| {
         let file = rest.split('_').next().filter(|file| file.ends_with('0'))?;

@@ -1,4 +1,4 @@
-//! Reads the paragraphs and tables in one part of a Word document.
+//! Reads the paragraphs and tables in one XML file of a Word document's zip archive.
 
 use std::collections::HashMap;
 
@@ -174,7 +174,8 @@ impl<'a> DocxReader<'a> {
         self.part.budget.charge(mark)
     }
 
-    /// Tracks the open fields, and returns the URL of the link that this element ends, if any.
+    /// Tracks the Word fields (such as `HYPERLINK`) that have begun but not ended, and returns the
+    /// URL of the link that this element ends, if any.
     fn address(&mut self, element: Node) -> Option<String> {
         match element.name() {
             "hyperlink" => {

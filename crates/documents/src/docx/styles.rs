@@ -61,8 +61,8 @@ impl DocxStyles {
         )
     }
 
-    /// Returns `own` and the styles that it inherits from, nearest first. The length is limited
-    /// because a damaged file can make styles inherit in a loop.
+    /// Returns an element's own properties and then the styles that it inherits from, nearest
+    /// first. The chain is limited because a damaged file can make styles inherit in a loop.
     fn chain<'a>(
         &'a self,
         own: &'a DocxStyleProperties,

@@ -13,8 +13,8 @@ use crate::{
 
 pub(super) fn workbook(reader: &mut OdfReader, spreadsheet: Node) -> Result<Workbook> {
     let mut workbook = Workbook::default();
-    // The reader's budget counts a cell's text once. This second budget counts every repetition of
-    // the cell.
+    // The reader's limit on bytes of text counts each cell once. This second limit counts every
+    // repetition of the cell.
     let mut budget = RemainingTextBytes(reader.budget.0);
     for table in spreadsheet.children_named("table") {
         let name = table.attribute("name").unwrap_or_default();

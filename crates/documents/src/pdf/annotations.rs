@@ -26,7 +26,7 @@ pub(super) fn fields_and_comments(document: &PdfDocument, annotations: &[Annotat
 }
 
 /// Returns the text under a key of the annotation's dictionary, or of a parent's. The raw
-/// dictionary is used because the library's parsed fields misread UTF-16.
+/// dictionary is used because the fields that `pdf_oxide` parses misread UTF-16.
 fn entry(document: &PdfDocument, annotation: &Annotation, key: &str) -> Option<String> {
     let chain = std::iter::successors(annotation.raw_dict.clone(), |entries| {
         document.resolve_object(entries.get("Parent")?).ok()?.as_dict().cloned()

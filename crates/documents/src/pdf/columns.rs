@@ -6,7 +6,8 @@ use super::{
     words::{self, AxisInterval, PositionedWord},
 };
 
-/// The smallest gap between cells. All three distances are in multiples of the font size.
+/// The smallest gap between cells. This, `ROW_GAP` and `PROSE_WIDTH` are in multiples of the font
+/// size.
 const CELL_GAP: f32 = 0.9;
 const ROW_GAP: f32 = 3.5;
 const PROSE_WIDTH: f32 = 12.0;
@@ -35,8 +36,8 @@ pub(super) fn tables(words: Vec<PositionedWord>) -> Vec<PdfLineGroup> {
 }
 
 impl PdfLineGroup {
-    /// Returns whether the line is close below the block, and neither joins two columns nor splits
-    /// one.
+    /// Returns whether `line` is close below this group's last line, and neither joins two of the
+    /// group's columns nor splits one.
     fn accepts(&self, line: &[PositionedWord]) -> bool {
         let joins = |cell: &PositionedWord| {
             self.columns.iter().filter(|column| column.overlaps(cell.x)).count() > 1

@@ -8,7 +8,8 @@ use pdf_oxide::layout::TextChar;
 use super::{rules::RulingLine, words::AxisInterval};
 use crate::markup;
 
-/// The number of characters before a run that are used to find the run in the page's text.
+/// The number of characters before struck-out or superscript text that are used to find it in the
+/// page's text.
 const CONTEXT_CHARS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -23,7 +24,8 @@ fn is_layout(c: char) -> bool {
 
 pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[RulingLine]) -> String {
     letters.retain(|letter| !is_layout(letter.char) && letter.rotation_degrees == 0.0);
-    // This counts how often the page has each formatted run after the same preceding characters.
+    // This counts how often each struck-out or superscript run of characters appears on the page
+    // after the same preceding characters.
     let mut runs = BTreeMap::<_, usize>::new();
     for line in lines(&mut letters) {
         let struck = strokes

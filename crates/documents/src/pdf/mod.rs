@@ -82,7 +82,7 @@ fn page_text(document: &PdfDocument, index: usize) -> Option<String> {
             tables::find(document.extract_spans(index).ok()?, &rules)
         };
     let options = ConversionOptions {
-        // The library pads its own tables with spaces, which hides an empty cell.
+        // `pdf_oxide` pads the tables that it extracts with spaces, which hides an empty cell.
         extract_tables: false,
         exclude_regions: tables.iter().map(|table| table.area).collect(),
         exclude_regions_mode: tables::INSIDE,

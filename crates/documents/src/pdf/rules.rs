@@ -141,7 +141,8 @@ pub(super) fn edges(rules: &[RulingLine], crossing: &[RulingLine]) -> Vec<f32> {
     edges
 }
 
-/// Returns whether a line at `position` passes through the middle of a cell's side.
+/// Returns whether one of `rules` lies at `position` and spans the middle of a cell's `side`, and
+/// so separates that cell from its neighbour.
 pub(super) fn divides(rules: &[RulingLine], position: f32, side: AxisInterval) -> bool {
     rules.iter().any(|rule| {
         (rule.position - position).abs() < TOLERANCE && rule.along.reaches(side.middle(), 0.0)

@@ -13,7 +13,8 @@ use crate::{ExtractedImage, content::ExtractedContent};
 /// text.
 const MAX_STAMP_CHARS: usize = 200;
 
-/// The images of scanned pages, and the indices of the pages that need each kind of note.
+/// The images of scanned pages, and the indices of the pages that the user is told about, grouped
+/// by what happened to them.
 #[derive(Default)]
 pub(super) struct ScannedPages {
     images: Vec<ExtractedImage>,
@@ -92,7 +93,7 @@ impl ScannedPages {
 }
 
 fn encode(picture: &PdfImageHandle) -> Option<Vec<u8>> {
-    // The library decodes these formats only with its renderer, which is not compiled in.
+    // `pdf_oxide` decodes JBIG2 and JPEG 2000 only with its renderer, which is not compiled in.
     let is_unsupported = |filter| matches!(filter, &PdfFilter::JBIG2Decode | &PdfFilter::JPXDecode);
     if picture.filter_chain.iter().any(is_unsupported) {
         return None;

@@ -16,7 +16,7 @@ use super::{
 };
 use crate::markup;
 
-/// The test for whether a span of text is inside a table.
+/// A span of text counts as inside a table if at least half of it overlaps the table's area.
 pub(super) const INSIDE: RectFilterMode = RectFilterMode::MinOverlap(0.5);
 
 pub(super) type CellGrid = Vec<Vec<String>>;
@@ -24,7 +24,8 @@ pub(super) type CellGrid = Vec<Vec<String>>;
 pub(super) struct PdfTable {
     pub area: Rect,
     grid: CellGrid,
-    /// The letters and digits of the lines just above and just below the table.
+    /// The letters and digits of the text lines just above and just below the table, which are used
+    /// to find its place in the page's text.
     neighbours: [Option<String>; 2],
 }
 
@@ -61,7 +62,8 @@ fn extract_table(
 ) -> Option<PdfTable> {
     let area = Rect::new(x.low, y.low, x.length(), y.length());
     let inside = || spans.iter().filter(|span| span.matches_filter(&area, INSIDE));
-    // The library's own reading order is better for text that does not run from left to right.
+    // The reading order of `pdf_oxide` is better for text that does not run from left to right, so
+    // such text is not made into a table.
     let rotated = inside().filter(|span| span.rotation_degrees != 0.0 || span.wmode != 0).count();
     if rotated * 4 > inside().count() || inside().any(|span| looks_rtl(&span.text)) {
         return None;

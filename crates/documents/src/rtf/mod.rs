@@ -19,7 +19,7 @@ use crate::{
     markup::{self, InlineTextStyle, MERGED_LEFT, MERGED_UP, ParagraphBuilder, TextBaselineShift},
 };
 
-/// The part of the output that the text of a group belongs to.
+/// Where the text of an RTF `{ ... }` group goes, such as the document's body or a footnote.
 #[derive(Default, Clone, Copy, PartialEq)]
 enum RtfDestination {
     #[default]
@@ -51,7 +51,8 @@ struct RtfGroupState {
 #[derive(Default)]
 struct RtfGroup {
     state: RtfGroupState,
-    /// The paragraph that this group interrupts, if its text goes elsewhere.
+    /// The paragraph that this group interrupts, if the group's text has another destination, such
+    /// as a footnote.
     outer: Option<ParagraphBuilder>,
     /// The URL of the link, if this group is a hyperlink field.
     address: Option<String>,

@@ -8,7 +8,8 @@ use crate::{
 
 #[derive(Default)]
 pub(super) struct RtfTable {
-    /// The right edge of each cell of the current row, and its mark if it continues another cell.
+    /// The right edge of each cell of the current row, with `MERGED_LEFT` or `MERGED_UP` if the
+    /// cell is merged into a neighbour.
     pub layout: Vec<(i32, Option<&'static str>)>,
     pub next_mark: Option<&'static str>,
     pub cells: Vec<String>,

@@ -1,4 +1,5 @@
-//! The control words that stand for a character, or that start a destination.
+//! The RTF control words that stand for a character, or that send a group's text to a destination
+//! such as a footnote or a comment.
 
 use super::RtfDestination;
 
@@ -27,7 +28,8 @@ pub(super) fn destination(word: &[u8]) -> Option<RtfDestination> {
         b"atnauthor" => RtfDestination::Author,
         b"fldinst" => RtfDestination::FieldInstruction,
         b"listtext" | b"pntext" => RtfDestination::ListLabel,
-        // These are marked as optional, but hold text or pictures.
+        // RTF marks these shape groups with `\*`, which lets a reader skip them, but they hold text
+        // or pictures.
         b"shppict" | b"shpinst" | b"shptxt" => RtfDestination::Body,
         b"colortbl" | b"stylesheet" | b"info" | b"pict" | b"nonshppict" | b"NeXTGraphic"
         | b"sp" | b"shprslt" | b"mmath" | b"listtable" | b"listoverridetable" | b"revtbl"

@@ -22,7 +22,8 @@ pub(super) struct CellFormats {
 }
 
 impl CellFormats {
-    /// Reads the formats of an xls file from its records, since the library keeps them private.
+    /// Reads the cell formats of an xls file from its binary records, since `office_oxide` keeps
+    /// them private.
     pub fn from_xls(bytes: &[u8]) -> Option<Self> {
         const BOF: u16 = 0x0809;
         const EOF: u16 = 0x000A;
@@ -85,7 +86,7 @@ impl CellFormats {
         let date_system =
             if self.uses_1904_dates { DateSystem::Date1904 } else { DateSystem::Date1900 };
         let options = FormatOptions { date_system, ..FormatOptions::default() };
-        // The library overflows on extreme values, which are shown unformatted.
+        // `ssfmt` overflows on extreme values, so those are shown in the General format.
         let formatted = format.as_ref().filter(|_| number.abs() < 1e15).and_then(|format| {
             std::panic::catch_unwind(|| format.try_format(number, &options).ok()).ok()?
         });

@@ -47,8 +47,8 @@ pub(super) fn add_cache_markers(body: &mut Value, is_last: bool) {
     let Some([system, rest @ ..]) = body["messages"].as_array_mut().map(Vec::as_mut_slice) else {
         return;
     };
-    // The last two inputs and the system prompt are marked. The earlier input's marker finds the
-    // cache entry that the previous request wrote.
+    // The system prompt and the last two user or tool messages get cache markers. The earlier
+    // message's marker finds the cache entry that the previous request wrote.
     let inputs = rest.iter_mut().rev().filter(|message| message["role"] != "assistant");
     for message in inputs.take(if is_last { 0 } else { 2 }).chain([system]) {
         let content = &mut message["content"];

@@ -91,7 +91,8 @@ impl OllamaDetector {
         let show = endpoint.request(Method::POST, "/api/show")?.timeout(SHOW_TIMEOUT);
         let description = match endpoint.fetch_json(show.json(&json!({"model": model}))).await {
             Ok(description) => description,
-            // Falling back to the compatible API could silently drop the start of the request.
+            // A dropped connection is an error, because falling back to Ollama's OpenAI-compatible
+            // API could silently cut off the start of the prompt.
             Err(failure) if failure.kind == FailureKind::Dropped => return Err(failure),
             Err(_) => Value::Null,
         };
@@ -102,7 +103,8 @@ impl OllamaDetector {
                 .as_u64()
                 .filter(|_| key.split_once('.').is_some_and(|it| it.1 == "context_length"))
         });
-        // Other servers imitate some of these routes.
+        // Other servers imitate some of Ollama's routes, so a reply from `/api/show` is not enough
+        // to identify Ollama.
         let is_ollama = if self.is_expected {
             info["general.architecture"].is_string() || self.has_version(&endpoint).await?
         } else {
