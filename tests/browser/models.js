@@ -46,7 +46,7 @@ await journey(async (page) => {
   await submit(change.getByRole("button", { name: "Test and save" }));
   await sees(page, "enter the key again");
 
-  const ollama = page.getByRole("form", { name: "Change ollama" });
+  const ollama = page.getByRole("form", { name: "Change ollama", includeHidden: true });
   const edit = async (fields) => {
     if (!(await ollama.isVisible())) await page.getByText("Change or remove").nth(1).click();
     for (const [label, value] of Object.entries(fields)) await ollama.getByLabel(label).fill(value);

@@ -51,7 +51,7 @@ impl SessionTransaction {
 }
 
 impl SessionStore<'_> {
-    /// Returns the direct forks of `id` that `viewer` may read, oldest first.
+    /// Returns up to 50 direct forks of `id` that `viewer` may read, oldest first.
     pub async fn forks(self, viewer: Viewer, id: &SessionId) -> Result<Vec<SessionSummary>> {
         let mut query = viewer.select();
         viewer.push_filter(&mut query, &SessionFilter::default());

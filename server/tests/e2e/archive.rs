@@ -130,10 +130,12 @@ fn the_pages_of_a_search_reach_every_match_once() {
         }
         let every_page = |query: &str| {
             let mut found = Vec::new();
-            let mut cursor = Some("0".to_owned());
+            let mut cursor = Some(String::new());
             while let Some(position) = cursor {
+                let parameter =
+                    if position.is_empty() { position } else { format!("&cursor={position}") };
                 let page = client
-                    .get(&format!("/api/v1/sessions?q={query}&limit=30&cursor={position}"))
+                    .get(&format!("/api/v1/sessions?q={query}&limit=30{parameter}"))
                     .is(200)
                     .json();
                 let sessions = page["sessions"].as_array().unwrap();

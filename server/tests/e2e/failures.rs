@@ -151,7 +151,10 @@ fn silence_ends_the_agent_and_is_tried_once_more() {
         assert_eq!(report["failure"]["kind"], "timeout");
         let export = world.run("export latest --json").json();
         let events = export["events"].as_array().unwrap();
-        assert_eq!(events.iter().filter(|event| event["type"] == "turn_failed").count(), 2);
+        assert_eq!(
+            events.iter().filter(|event| event["event"]["type"] == "turn_failed").count(),
+            2
+        );
         world.assert_no_agents();
     });
 }

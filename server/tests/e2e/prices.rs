@@ -111,7 +111,7 @@ fn refreshed_prices_reach_a_running_server_and_a_bad_table_changes_nothing() {
 
         let source = MockProvider::start(MockedVendor::Groq);
         let online = world.with("MODELRUNNER_PRICES_URL", source.origin());
-        assert_has!(online.run("backends prices refresh").exits(2).stderr, "404", "--file FILE");
+        assert_has!(online.run("backends prices refresh").exits(1).stderr, "404", "--file FILE");
         source.always(ProviderReply::json(200, table(1_000)));
         assert_has!(online.run("backends prices refresh").exits(0).stdout, "from models.dev");
         assert_eq!(cost(), 1.2);

@@ -1,6 +1,6 @@
 //! Tests of follow-ups and quick replies after a session has ended.
 
-use modelrunner_modes::{SentHistory, message};
+use modelrunner_modes::{SentHistory, message, upgrade_log};
 use protocol::{ControlRequest, Event, Failure, FailureKind, SeatId};
 use serde_json::{Value, json};
 
@@ -138,6 +138,7 @@ fn each_verdict_names_its_question_and_the_earlier_one_stays() {
             assert_ne!(std::mem::take(&mut verdict.question), "");
         }
     }
+    upgrade_log(&transcript.id, &mut session.log);
     let report = json!(session.transcript().report());
     assert_eq!(report["verdict"]["question"], FOLLOW_UP);
     assert_eq!(report["earlier_verdicts"][0]["question"], report["topic"]);

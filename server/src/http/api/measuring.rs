@@ -36,7 +36,7 @@ pub fn routes() -> OpenApiRouter<ServerState> {
         .routes(routes!(resume_study))
 }
 
-/// List the server's runners
+/// List the server's runners, which are subagent definitions that are each pinned to one model
 #[utoipa::path(get, path = "/runners", tag = "Measuring", responses((status = 200, description = "By file name", body = Vec<RunnerSubagentFile>)))]
 async fn list_runners(
     Extension(engine): Extension<Engine>,
@@ -44,7 +44,7 @@ async fn list_runners(
     Ok(Json(engine.runners().list()?))
 }
 
-/// Add runners, or set their effort. Admins only
+/// Add runners (subagent definitions for these models), or set their reasoning effort. Admins only
 #[utoipa::path(post, path = "/runners", tag = "Measuring", request_body = AddRunnerSubagentsRequest, responses((status = 200, description = "What became of each file", body = Vec<RunnerFileChangeOutcome>)))]
 async fn add_runners(
     Extension(engine): Extension<Engine>,
@@ -53,7 +53,7 @@ async fn add_runners(
     Ok(Json(engine.runners().add_runners(&new).await?))
 }
 
-/// Remove a runner and its links. Admins only
+/// Remove a runner's subagent definition and the symbolic links to it. Admins only
 #[utoipa::path(delete, path = "/runners/{model}", tag = "Measuring", params(("model" = String, Path)), responses((status = 200, description = "What became of each file", body = Vec<RunnerFileChangeOutcome>)))]
 async fn remove_runner(
     Extension(engine): Extension<Engine>,
@@ -62,7 +62,7 @@ async fn remove_runner(
     Ok(Json(engine.runners().remove_runner(&model).await?))
 }
 
-/// Run one task under each runner
+/// Run one task on each runner's model, and compare the results
 #[utoipa::path(post, path = "/sweeps", tag = "Measuring", params(WaitQuery, IdempotencyHeader), request_body = SweepRequest, responses((status = 201, description = "The new study", body = Study)))]
 async fn start_sweep(
     Extension(engine): Extension<Engine>,

@@ -28,7 +28,7 @@ async fn read(engine: &Engine, scope: BackgroundScope) -> HttpResult<Json<SavedB
     Ok(Json(SavedBackgroundText { text: engine.background(scope).await? }))
 }
 
-/// Read your saved background
+/// Read your background, the saved text about you that models are sent
 #[utoipa::path(get, path = "/me/background", tag = "Team", responses((status = 200, description = "Empty if there is none", body = SavedBackgroundText)))]
 async fn read_own_background(
     Extension(engine): Extension<Engine>,
@@ -36,7 +36,7 @@ async fn read_own_background(
     read(&engine, BackgroundScope::Personal).await
 }
 
-/// Save your background
+/// Save your background, the text about you that models are sent
 #[utoipa::path(put, path = "/me/background", tag = "Team", request_body = SavedBackgroundText, responses((status = 200, description = "As it was saved", body = SavedBackgroundText)))]
 async fn set_own_background(
     Extension(engine): Extension<Engine>,
@@ -46,7 +46,7 @@ async fn set_own_background(
     read(&engine, BackgroundScope::Personal).await
 }
 
-/// Read the team's saved background
+/// Read the team's background, the saved text about it that models are sent
 #[utoipa::path(get, path = "/team/background", tag = "Team", responses((status = 200, description = "Empty if there is none", body = SavedBackgroundText)))]
 async fn read_team_background(
     Extension(engine): Extension<Engine>,
@@ -54,7 +54,7 @@ async fn read_team_background(
     read(&engine, BackgroundScope::Team).await
 }
 
-/// Save the team's background. Admins only
+/// Save the team's background, the text about it that models are sent. Admins only
 #[utoipa::path(put, path = "/team/background", tag = "Team", request_body = SavedBackgroundText, responses((status = 200, description = "As it was saved", body = SavedBackgroundText)))]
 async fn set_team_background(
     Extension(engine): Extension<Engine>,

@@ -104,8 +104,8 @@ pub fn no_content_for(id: &SessionId) -> Response {
 #[derive(IntoParams)]
 #[into_params(parameter_in = Header)]
 pub struct IdempotencyHeader {
-    /// A key that makes a retry safe. For one day, a request that repeats the key returns the
-    /// sessions of the first request and starts nothing.
+    /// A key that makes a retry safe. For one day, the same request with the same key returns the
+    /// original sessions and starts nothing. A different request with that key is refused.
     #[param(rename = "Idempotency-Key", nullable = false, min_length = 1, max_length = 255)]
     key: Option<String>,
 }

@@ -67,7 +67,7 @@ struct FormatQuery {
 }
 
 /// Export a session as importable JSON, Markdown or a single HTML file
-#[utoipa::path(get, path = "/sessions/{id}/export", tag = "Files", params(FormatQuery), responses((status = 200, description = "The file", content((SessionExport = "application/json"), (String = "text/markdown"), (String = "text/html")))))]
+#[utoipa::path(get, path = "/sessions/{id}/export", tag = "Files", params(FormatQuery), responses((status = 200, description = "The file", content((SessionExport = "application/json"), (String = "text/markdown"), (String = "application/sarif+json"), (String = "text/html")))))]
 async fn export_session(
     SessionInPath(engine, id): SessionInPath,
     QueryParams(query): QueryParams<FormatQuery>,
