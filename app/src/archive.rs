@@ -41,7 +41,7 @@ const PARAMETERS: &[&str] = &[
     "removed",
 ];
 
-struct ArchivePage {
+struct SessionSearchPageData {
     filter: SessionFilter,
     page: SessionList,
     /// The id of the session that has just been moved to the trash, for the Undo button.
@@ -55,7 +55,7 @@ struct ArchivePage {
     tags: Vec<String>,
 }
 
-async fn load(query: &str) -> Result<ArchivePage, PageError> {
+async fn load(query: &str) -> Result<SessionSearchPageData, PageError> {
     let engine = crate::request::engine()?;
     // Unknown parameters are ignored: they may have been added to a link in transit, or carry a
     // form's error back to its page.
@@ -69,7 +69,7 @@ async fn load(query: &str) -> Result<ArchivePage, PageError> {
     // "Empty the trash" removes only the listed sessions, so the trash uses the largest page size.
     filter.limit =
         filter.limit.or((filter.trash == Some(true)).then_some(SessionFilter::MAX_LIMIT));
-    Ok(ArchivePage {
+    Ok(SessionSearchPageData {
         page: engine.archive().list(&filter).await?,
         deleted: notices("deleted=").map(str::to_owned),
         removed: notices("removed=").and_then(|number| number.parse().ok()),
@@ -128,7 +128,9 @@ pub(crate) async fn page(query: String) -> Result<AnyView, PageError> {
     .erased())
 }
 
-fn filters(ArchivePage { filter, backends, people, tags, .. }: &ArchivePage) -> AnyView {
+fn filters(
+    SessionSearchPageData { filter, backends, people, tags, .. }: &SessionSearchPageData,
+) -> AnyView {
     let choice = |name: &'static str,
                   label: &'static str,
                   chosen: Option<String>,
@@ -185,7 +187,7 @@ fn filters(ArchivePage { filter, backends, people, tags, .. }: &ArchivePage) -> 
 }
 
 fn results(
-    ArchivePage { filter, page, .. }: ArchivePage,
+    SessionSearchPageData { filter, page, .. }: SessionSearchPageData,
     action: ServerAction<ManageSession>,
 ) -> AnyView {
     let in_trash = filter.trash == Some(true);

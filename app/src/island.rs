@@ -44,9 +44,9 @@ impl Island for session::SessionPageData {
 pub(crate) enum NonSessionIsland {
     New(Box<new_session::NewSessionPageData>),
     Activity(protocol::QueueOverview),
-    Runners(runners::RunnerSubagentsPage),
-    Study(Box<study::StudyPage>),
-    Fork(Box<fork::ForkPage>),
+    Runners(runners::SubagentFilesPageData),
+    Study(Box<study::StudyPageData>),
+    Fork(Box<fork::ForkPageData>),
 }
 
 impl Island for NonSessionIsland {

@@ -57,7 +57,7 @@ pub use self::{
     new_session::{modes_on_form, preset_names, preset_request},
     reference::reference_html,
     request::AssetLocation,
-    routes::{PageAddress, page_paths},
+    routes::{ParsedPageUrl, page_paths},
     session::{ACCESS_ENDED_CLOSE_CODE, PageUpdate, PartialReplyRenderer, brief_html, export_html},
     settings::models::STORED_HEADER_PLACEHOLDER,
     shell::shell,

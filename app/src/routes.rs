@@ -21,7 +21,7 @@ use crate::{
 };
 
 type PageFuture = Pin<Box<dyn Future<Output = Result<AnyView, PageError>> + Send>>;
-type PageHandler = fn(PageAddress) -> PageFuture;
+type PageHandler = fn(ParsedPageUrl) -> PageFuture;
 
 const PAGES: &[(&str, PageHandler)] = &[
     ("/", |address| {
@@ -63,7 +63,7 @@ pub fn page_paths() -> impl Iterator<Item = &'static str> {
     PAGES.iter().map(|(path, _)| *path)
 }
 
-fn form_page(address: PageAddress) -> PageFuture {
+fn form_page(address: ParsedPageUrl) -> PageFuture {
     let page = new_session::load(
         address.get("demo").is_some(),
         address.get("mode"),
@@ -74,23 +74,26 @@ fn form_page(address: PageAddress) -> PageFuture {
     island_page(page, NonSessionIsland::New)
 }
 
-fn session_page(address: PageAddress) -> PageFuture {
+fn session_page(address: ParsedPageUrl) -> PageFuture {
     island_page(
         session::load(address.name.clone(), address.number("comment")),
         |page: session::SessionPageData| page,
     )
 }
 
-fn context_page(address: PageAddress) -> PageFuture {
+fn context_page(address: ParsedPageUrl) -> PageFuture {
     let number = address.number("document");
     let name = address.get("name");
     let words = address.get("words");
-    Box::pin(session::context_page(address.name, session::DocumentQuery { number, name, words }))
+    Box::pin(session::context_page(
+        address.name,
+        session::ContextDocumentSelector { number, name, words },
+    ))
 }
 
 /// The parsed URL of a page request.
 #[derive(Clone, Default)]
-pub struct PageAddress {
+pub struct ParsedPageUrl {
     /// The pattern from [`page_paths`] that the router matched.
     route: Option<String>,
     path: String,
@@ -100,7 +103,7 @@ pub struct PageAddress {
     parameters: BTreeMap<String, String>,
 }
 
-impl PageAddress {
+impl ParsedPageUrl {
     pub fn new(route: Option<String>, name: String, uri: &Uri) -> Self {
         let query = uri.query().unwrap_or_default().to_owned();
         let parameters = protocol::input::query(&query).unwrap_or_default();
@@ -125,7 +128,7 @@ impl PageAddress {
 #[component]
 pub(crate) fn App() -> impl IntoView {
     provide_meta_context();
-    let address = use_context::<PageAddress>().unwrap_or_default();
+    let address = use_context::<ParsedPageUrl>().unwrap_or_default();
     let path = address.path.clone();
     let found = PAGES.iter().find(|(route, _)| Some(*route) == address.route.as_deref());
     let loading = found.map(|(_, page)| {

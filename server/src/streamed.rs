@@ -6,7 +6,7 @@ pub const REPLACED_NOTICE: &str = "The judge has replaced the text above. The ne
 
 /// The text of the current answer that has been sent so far.
 #[derive(Debug, Default)]
-pub struct StreamedAnswer(String);
+pub struct AnswerTextSentSoFar(String);
 
 /// The next text to send to the reader.
 #[derive(Debug, PartialEq, Eq)]
@@ -16,7 +16,7 @@ pub struct TextToAppendOrReplace<'a> {
     pub text: &'a str,
 }
 
-impl StreamedAnswer {
+impl AnswerTextSentSoFar {
     /// Returns the part of `partial` that has not been sent, or `None` if `partial` does not start
     /// with the text that has been sent.
     pub fn rest_of<'a>(&self, partial: &'a str) -> Option<&'a str> {
@@ -46,7 +46,7 @@ mod tests {
 
     #[test]
     fn a_retry_that_repeats_the_start_is_not_shown_twice() {
-        let mut streamed = StreamedAnswer::default();
+        let mut streamed = AnswerTextSentSoFar::default();
         let added: Vec<&str> = ["Move in", "Move", "Move in May"]
             .iter()
             .map(|partial| streamed.advance(partial).text)
@@ -56,7 +56,7 @@ mod tests {
 
     #[test]
     fn a_different_answer_replaces_what_was_shown() {
-        let mut streamed = StreamedAnswer::default();
+        let mut streamed = AnswerTextSentSoFar::default();
         streamed.advance("Move in May");
         assert_eq!(streamed.finish("Move"), TextToAppendOrReplace { replaces: true, text: "Move" });
     }

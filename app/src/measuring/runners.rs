@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use protocol::{
     Effort,
     runner::{RunnerFileChangeOutcome, RunnerSubagentFile, Runtime, SUGGESTED_MODELS},
-    study::StudySummary,
+    study::StudyProgressSummary,
 };
 use serde::{Deserialize, Serialize};
 
@@ -17,16 +17,16 @@ use crate::{
 };
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct RunnerSubagentsPage {
+pub struct SubagentFilesPageData {
     /// Each runner (a subagent definition pinned to one model), with the files that removing it
     /// would delete. The files are listed only for a visitor who may manage runners.
     runners: Vec<(RunnerSubagentFile, Vec<String>)>,
     may_manage: bool,
-    studies: Vec<StudySummary>,
+    studies: Vec<StudyProgressSummary>,
 }
 
 #[server(name = LoadRunners, prefix = "/page-data", endpoint = "runners")]
-pub async fn load() -> Result<RunnerSubagentsPage, PageError> {
+pub async fn load() -> Result<SubagentFilesPageData, PageError> {
     let engine = crate::request::engine()?;
     let family =
         engine.runners().require_may_manage_runners().and_then(|()| engine.host().runners()).ok();
@@ -38,7 +38,7 @@ pub async fn load() -> Result<RunnerSubagentsPage, PageError> {
         let files = files.map(|file| file.display().to_string()).collect();
         (runner, files)
     };
-    Ok(RunnerSubagentsPage {
+    Ok(SubagentFilesPageData {
         runners: engine.runners().list()?.into_iter().map(with_files).collect(),
         may_manage: family.is_some(),
         studies: engine.studies().list().await?,
@@ -72,7 +72,7 @@ async fn manage_runners(form: RunnerFormFields) -> Result<Vec<RunnerFileChangeOu
     Ok(engine.runners().add_runners(&new).await?)
 }
 
-pub fn view(initial: RunnerSubagentsPage) -> AnyView {
+pub fn view(initial: SubagentFilesPageData) -> AnyView {
     let action = crate::sending::action::<ManageRunners>();
     let may_manage = initial.may_manage;
     let studies = initial.studies.clone();
@@ -148,7 +148,7 @@ fn add_form(suggests_models: bool, action: ServerAction<ManageRunners>) -> AnyVi
     .erased()
 }
 
-fn study(study: StudySummary) -> AnyView {
+fn study(study: StudyProgressSummary) -> AnyView {
     view! {
         <li>
             <a class="title" dir="auto" href=crate::link(format!("/studies/{}", study.id))>{study.title.clone()}</a>

@@ -4,7 +4,7 @@
 use leptos::prelude::*;
 use protocol::{
     Status,
-    study::{Study, StudyKind, StudyQuestionWithTrials, Trial},
+    study::{Study, StudyKind, StudyQuestionWithTrials, StudyTrial},
     text::{count, headline},
 };
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ use crate::{
 /// The data for the results page of a study, which is a batch of sessions that compares models or
 /// ways of using them.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct StudyPage {
+pub struct StudyPageData {
     pub study: Study,
     /// Whether the visitor may stop and resume the study.
     may_change: bool,
@@ -29,7 +29,7 @@ pub struct StudyPage {
 }
 
 #[server(name = LoadStudy, prefix = "/page-data", endpoint = "study")]
-pub async fn load(id: String) -> Result<StudyPage, PageError> {
+pub async fn load(id: String) -> Result<StudyPageData, PageError> {
     let engine = crate::request::engine()?;
     let study = engine.studies().study(&id, std::time::Duration::ZERO).await?;
     // Every question in the study is put to the same seats, so the sessions for the first question
@@ -44,7 +44,7 @@ pub async fn load(id: String) -> Result<StudyPage, PageError> {
         models.extend(transcript.spec.seats.iter().map(used));
     }
     let may_change = engine.caller().may_change(study.listing.owner.as_deref());
-    Ok(StudyPage { may_change, models: models.into_iter().collect(), study })
+    Ok(StudyPageData { may_change, models: models.into_iter().collect(), study })
 }
 
 #[server(name = SteerStudy, prefix = "/page-data", endpoint = "steer-study")]
@@ -73,7 +73,7 @@ async fn steer_study(
     Ok(())
 }
 
-pub fn view(initial: StudyPage) -> AnyView {
+pub fn view(initial: StudyPageData) -> AnyView {
     let listing = initial.study.listing.clone();
     let may_change = initial.may_change;
     let id = listing.id.to_string();
@@ -84,7 +84,7 @@ pub fn view(initial: StudyPage) -> AnyView {
     };
     let status = Memo::new(move |_| latest.read().study.listing.status);
     let progress = move || {
-        latest.with(|StudyPage { study: Study { listing, spend, .. }, models, .. }| {
+        latest.with(|StudyPageData { study: Study { listing, spend, .. }, models, .. }| {
             format!(
                 "{} · {} · {} made, {} planned · {} · {}",
                 models.join(", "),
@@ -178,7 +178,7 @@ fn results(study: &Study) -> AnyView {
         .into_iter()
         .chain(study.arms.iter().map(|arm| arm.name.clone()))
         .collect();
-    let trial = |trial: &Trial| {
+    let trial = |trial: &StudyTrial| {
         view! {
             <td>
                 <a class=trial.outcome.map(|outcome| outcome.as_str()) href=crate::link(format!("/s/{}", trial.session))>{study.outcome_label(trial)}</a>

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use protocol::{
     ModeDescription,
-    mode::{ModeOption, SeatAgentFieldName, SingleSeatRoleOption},
+    mode::{ModeOption, RoleAgentSetting, SeatAgentFieldName},
 };
 
 use super::{
@@ -67,7 +67,7 @@ fn wants_different(mode: &ModeDescription) -> bool {
 
 /// Returns the mode's roles that exactly one seat fills, except the contrarian (an extra seat that
 /// challenges the others), which has its own section of the form.
-fn main_seats(mode: &ModeDescription) -> impl Iterator<Item = &SingleSeatRoleOption> {
+fn main_seats(mode: &ModeDescription) -> impl Iterator<Item = &RoleAgentSetting> {
     mode.single_seats().filter(|seat| seat.field != SeatAgentFieldName::ContrarianBackend)
 }
 
@@ -75,13 +75,13 @@ fn main_seats(mode: &ModeDescription) -> impl Iterator<Item = &SingleSeatRoleOpt
 /// fills. Modes that give a seat the same name share its inputs.
 fn single_seats() -> AnyView {
     let page = expect_context::<SharedNewSessionPage>();
-    let mut seats: Vec<&SingleSeatRoleOption> = Vec::new();
+    let mut seats: Vec<&RoleAgentSetting> = Vec::new();
     for seat in page.modes.iter().flat_map(|mode| main_seats(mode)) {
         if seats.iter().all(|known| known.option_name != seat.option_name) {
             seats.push(seat);
         }
     }
-    let seat = |SingleSeatRoleOption { option_name, label, .. }: &SingleSeatRoleOption| {
+    let seat = |RoleAgentSetting { option_name, label, .. }: &RoleAgentSetting| {
         let class =
             classes_for_modes(|mode| main_seats(mode).any(|seat| seat.option_name == *option_name));
         view! { <SeatInputs name=option_name.clone() label=label.clone() class /> }

@@ -8,7 +8,7 @@ use super::html::SanitisedHtml;
 use crate::{IntoErasedView, page::PageError, request::session_path};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum DiffKind {
+enum KeptRemovedOrAdded {
     Kept,
     Removed,
     Added,
@@ -18,7 +18,7 @@ enum DiffKind {
 struct DiffFromPreviousDraft {
     round: u32,
     criticism: Vec<SanitisedHtml>,
-    segments: Vec<(DiffKind, String)>,
+    segments: Vec<(KeptRemovedOrAdded, String)>,
 }
 
 /// Splits text into words and runs of whitespace. In a script without spaces, such as Japanese or
@@ -39,7 +39,7 @@ fn tokens(text: &str) -> Vec<&str> {
 
 /// Compares two texts word by word. If the time limit is reached, the diff becomes coarser but is
 /// still correct.
-fn compare(old: &str, new: &str) -> Vec<(DiffKind, String)> {
+fn compare(old: &str, new: &str) -> Vec<(KeptRemovedOrAdded, String)> {
     use similar::{ChangeTag, TextDiff};
 
     let old = tokens(old);
@@ -48,7 +48,7 @@ fn compare(old: &str, new: &str) -> Vec<(DiffKind, String)> {
         .timeout(std::time::Duration::from_millis(300))
         .diff_slices(&old, &new);
 
-    let mut segments = Vec::<(DiffKind, String)>::new();
+    let mut segments = Vec::<(KeptRemovedOrAdded, String)>::new();
     let mut removed = String::new();
     let mut added = String::new();
     for change in diff.iter_all_changes().map(Some).chain([None]) {
@@ -65,14 +65,14 @@ fn compare(old: &str, new: &str) -> Vec<(DiffKind, String)> {
             }
             ChangeTag::Equal => {
                 let changed = [
-                    (DiffKind::Removed, std::mem::take(&mut removed)),
-                    (DiffKind::Added, std::mem::take(&mut added)),
+                    (KeptRemovedOrAdded::Removed, std::mem::take(&mut removed)),
+                    (KeptRemovedOrAdded::Added, std::mem::take(&mut added)),
                 ];
                 segments.extend(changed.into_iter().filter(|(_, text)| !text.is_empty()));
                 match segments.last_mut() {
-                    Some((DiffKind::Kept, kept)) => *kept += text,
+                    Some((KeptRemovedOrAdded::Kept, kept)) => *kept += text,
                     _ if text.is_empty() => {}
-                    _ => segments.push((DiffKind::Kept, text.to_owned())),
+                    _ => segments.push((KeptRemovedOrAdded::Kept, text.to_owned())),
                 }
             }
         }
@@ -116,11 +116,11 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
 fn revision(
     DiffFromPreviousDraft { round, criticism, segments }: DiffFromPreviousDraft,
 ) -> AnyView {
-    let is_same = segments.iter().all(|(change, _)| *change == DiffKind::Kept);
+    let is_same = segments.iter().all(|(change, _)| *change == KeptRemovedOrAdded::Kept);
     let segment = |(change, text)| match change {
-        DiffKind::Kept => view! { <span>{text}</span> }.erased(),
-        DiffKind::Removed => view! { <del>{text}</del> }.erased(),
-        DiffKind::Added => view! { <ins>{text}</ins> }.erased(),
+        KeptRemovedOrAdded::Kept => view! { <span>{text}</span> }.erased(),
+        KeptRemovedOrAdded::Removed => view! { <del>{text}</del> }.erased(),
+        KeptRemovedOrAdded::Added => view! { <ins>{text}</ins> }.erased(),
     };
     view! {
         <h2 class="label round" id=format!("draft-{round}")>{format!("From draft {} to draft {round}", round - 1)}</h2>
@@ -137,14 +137,17 @@ fn revision(
 
 #[cfg(test)]
 mod tests {
-    use super::{DiffKind, compare};
+    use super::{KeptRemovedOrAdded, compare};
 
     #[test]
     fn one_changed_character_of_japanese_is_the_whole_change() {
         let changed = compare("来月に移転します。", "来年に移転します。");
         assert_eq!(
             changed[1..3],
-            [(DiffKind::Removed, "月".to_owned()), (DiffKind::Added, "年".to_owned())]
+            [
+                (KeptRemovedOrAdded::Removed, "月".to_owned()),
+                (KeptRemovedOrAdded::Added, "年".to_owned())
+            ]
         );
     }
 
@@ -160,7 +163,10 @@ mod tests {
                 .map(|(_, text)| text.as_str())
                 .collect::<String>()
         };
-        assert_eq!([without(DiffKind::Added), without(DiffKind::Removed)], [old, new]);
-        assert_eq!(segments[2], (DiffKind::Added, "three small steps.".to_owned()));
+        assert_eq!(
+            [without(KeptRemovedOrAdded::Added), without(KeptRemovedOrAdded::Removed)],
+            [old, new]
+        );
+        assert_eq!(segments[2], (KeptRemovedOrAdded::Added, "three small steps.".to_owned()));
     }
 }

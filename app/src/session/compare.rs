@@ -8,7 +8,7 @@ use transcript::Transcript;
 
 use super::{
     data,
-    live::{LiveSession, TranscriptDisplayPlace},
+    live::{LiveSession, TranscriptRenderTarget},
     rows,
     verdict::current_verdict,
 };
@@ -50,7 +50,7 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
         let entries = entries_after(&data.transcript, shared);
         let verdict = current_verdict(&data.transcript);
         let base = crate::link(format!("/s/{}", data.transcript.id));
-        (name, LiveSession::new(data, TranscriptDisplayPlace::Comparison, base), entries, verdict)
+        (name, LiveSession::new(data, TranscriptRenderTarget::Comparison, base), entries, verdict)
     });
     let rounds: std::collections::BTreeSet<u32> =
         sides.iter().flat_map(|(_, _, entries, _)| entries).map(|(round, _)| *round).collect();

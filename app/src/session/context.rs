@@ -6,7 +6,7 @@ use protocol::{ContextMode, text::count};
 
 use super::{
     data::DocumentSummary,
-    live::{LiveSession, TranscriptDisplayPlace},
+    live::{LiveSession, TranscriptRenderTarget},
 };
 use crate::IntoErasedView;
 
@@ -27,7 +27,7 @@ pub(super) fn ContextList(live: LiveSession, context: Vec<DocumentSummary>) -> i
         if is_withheld { ", not sent to the seats" } else { "" },
     );
     let row = |(DocumentSummary { title, size, unread }, number): (DocumentSummary, usize)| {
-        let address = (live.render_target != TranscriptDisplayPlace::File)
+        let address = (live.render_target != TranscriptRenderTarget::File)
             .then(|| format!("{}/context?document={number}", live.base.get_value()));
         view! {
             <li>
@@ -49,7 +49,7 @@ pub(super) fn ContextList(live: LiveSession, context: Vec<DocumentSummary>) -> i
 /// Selects the document that the context page shows: the latest one that contains `words` (and is
 /// called `name`, if given), or, without `words`, the one with this `number`.
 #[cfg(feature = "ssr")]
-pub struct DocumentQuery {
+pub struct ContextDocumentSelector {
     pub number: Option<usize>,
     pub name: Option<String>,
     pub words: Option<String>,
@@ -60,7 +60,7 @@ pub struct DocumentQuery {
 #[cfg(feature = "ssr")]
 fn find(
     transcript: &transcript::Transcript,
-    query: &DocumentQuery,
+    query: &ContextDocumentSelector,
 ) -> Option<(protocol::Document, [String; 3])> {
     let all: Vec<_> = transcript.documents().collect();
     let Some(words) = &query.words else {
@@ -76,7 +76,10 @@ fn find(
 
 /// Renders one document as it was sent to the seats.
 #[cfg(feature = "ssr")]
-pub async fn page(name: String, query: DocumentQuery) -> Result<AnyView, crate::page::PageError> {
+pub async fn page(
+    name: String,
+    query: ContextDocumentSelector,
+) -> Result<AnyView, crate::page::PageError> {
     let (engine, id) = crate::request::resolve_session(&name).await?;
     let transcript = engine.transcript(&id).await?;
     let base = crate::request::session_path(&id, &name);

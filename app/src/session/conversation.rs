@@ -9,7 +9,7 @@ use transcript::{Transcript, UnfinishedTurn};
 
 use super::{
     following::AutoScroll,
-    live::{LiveSession, TranscriptDisplayPlace},
+    live::{LiveSession, TranscriptRenderTarget},
     outline::{ArgumentLinks, Outline},
     questions::QuickReply,
     result::{DraftCard, draft_in},
@@ -20,24 +20,24 @@ use crate::IntoErasedView;
 
 /// One question and its answer, identified by the sequence number of the event that began it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-enum ExchangeStart {
+enum QuestionAndAnswerId {
     /// A discussion among all seats, of either the topic (event 0) or a follow-up.
     Discussion(i64),
     QuickReply(i64),
 }
 
-fn exchange_starts(transcript: &Transcript) -> Vec<ExchangeStart> {
-    let mut exchange_starts = vec![ExchangeStart::Discussion(0)];
+fn exchange_starts(transcript: &Transcript) -> Vec<QuestionAndAnswerId> {
+    let mut exchange_starts = vec![QuestionAndAnswerId::Discussion(0)];
     let mut is_answered = false;
     for entry in &transcript.entries {
         match &entry.event {
             Event::Verdict { .. } => is_answered = true,
             Event::Asked { .. } => {
-                exchange_starts.push(ExchangeStart::QuickReply(entry.seq));
+                exchange_starts.push(QuestionAndAnswerId::QuickReply(entry.seq));
                 is_answered = true;
             }
             Event::Continued { follow_up, .. } if follow_up.is_some() || is_answered => {
-                exchange_starts.push(ExchangeStart::Discussion(entry.seq));
+                exchange_starts.push(QuestionAndAnswerId::Discussion(entry.seq));
                 is_answered = false;
             }
             _ => {}
@@ -50,7 +50,7 @@ fn exchange_starts(transcript: &Transcript) -> Vec<ExchangeStart> {
 /// `start` itself.
 fn span_of(transcript: &Transcript, start: i64) -> Range<i64> {
     let next = exchange_starts(transcript).into_iter().find_map(|exchange| match exchange {
-        ExchangeStart::Discussion(seq) if seq > start => Some(seq),
+        QuestionAndAnswerId::Discussion(seq) if seq > start => Some(seq),
         _ => None,
     });
     start + 1..next.unwrap_or(i64::MAX)
@@ -92,8 +92,8 @@ pub(super) fn QuickReplies(live: LiveSession) -> impl IntoView {
 pub(super) fn Conversation(live: LiveSession) -> impl IntoView {
     let exchange_starts = live.memo(exchange_starts);
     let show = move |exchange| match exchange {
-        ExchangeStart::Discussion(start) => view! { <Discussion live start /> }.erased(),
-        ExchangeStart::QuickReply(seq) => view! { <QuickReply live seq /> }.erased(),
+        QuestionAndAnswerId::Discussion(start) => view! { <Discussion live start /> }.erased(),
+        QuestionAndAnswerId::QuickReply(seq) => view! { <QuickReply live seq /> }.erased(),
     };
     view! { <div class="conversation"><For each=move || exchange_starts.get() key=|exchange| *exchange children=show /></div> }
 }
@@ -176,7 +176,7 @@ fn DiscussionTurns(
         replies => format!("What the models said: {}", count(replies, "turn")),
     };
     let is_open = !is_answered.get_untracked()
-        || live.render_target == TranscriptDisplayPlace::File
+        || live.render_target == TranscriptRenderTarget::File
         || live.commenting.get_untracked().is_some();
     view! { <details class="working" open=is_open node_ref=element><summary>{title}</summary>{rows}</details> }.erased()
 }

@@ -9,7 +9,7 @@ use super::{
     Transcript,
     annotations::SessionMetadataAndComments,
     data::InitialSessionState,
-    live::{LiveSession, TranscriptDisplayPlace},
+    live::{LiveSession, TranscriptRenderTarget},
 };
 use crate::IntoErasedView;
 
@@ -25,7 +25,7 @@ pub async fn export_html(
     };
     let data = InitialSessionState::new(transcript, PartialReplies::default(), annotations).await;
     document(&title, style, || {
-        view! { <Transcript live=LiveSession::new(data, TranscriptDisplayPlace::File, String::new()) /> }
+        view! { <Transcript live=LiveSession::new(data, TranscriptRenderTarget::File, String::new()) /> }
             .erased()
     })
 }

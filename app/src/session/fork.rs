@@ -14,7 +14,7 @@ use crate::{
 
 /// The data of the fork page: the parent session, and the turn after which the fork starts.
 #[derive(Serialize, Deserialize)]
-pub struct ForkPage {
+pub struct ForkPageData {
     id: String,
     /// The parent's spec, with the context documents removed.
     spec: SessionSpec,
@@ -23,12 +23,12 @@ pub struct ForkPage {
 }
 
 #[cfg(feature = "ssr")]
-pub async fn load(name: String, turn: Option<u32>) -> Result<ForkPage, crate::page::PageError> {
+pub async fn load(name: String, turn: Option<u32>) -> Result<ForkPageData, crate::page::PageError> {
     let (engine, id) = crate::request::resolve_session(&name).await?;
     let transcript = engine.transcript(&id).await?;
     let turn = turn.or(transcript.turns().next_back().map(|turn| turn.number)).unwrap_or(1);
     let citation = transcript.cite(turn);
-    Ok(ForkPage {
+    Ok(ForkPageData {
         id: id.to_string(),
         spec: SessionSpec { context: Vec::new(), ..transcript.spec },
         turn,
@@ -36,7 +36,7 @@ pub async fn load(name: String, turn: Option<u32>) -> Result<ForkPage, crate::pa
     })
 }
 
-pub fn view(ForkPage { id, spec, turn, citation }: ForkPage) -> AnyView {
+pub fn view(ForkPageData { id, spec, turn, citation }: ForkPageData) -> AnyView {
     let action = sending::leaving_action::<SteerSession>();
     let files = FormFiles::new(Vec::new());
     view! {

@@ -10,7 +10,7 @@ use transcript::Transcript;
 
 use super::{
     context::ContextList,
-    live::{LiveSession, TranscriptDisplayPlace},
+    live::{LiveSession, TranscriptRenderTarget},
     toolbar::Toolbar,
 };
 use crate::{
@@ -62,7 +62,7 @@ pub(super) fn Heading(live: LiveSession) -> impl IntoView {
     let title = Memo::new(move |_| title(&live.transcript.read_untracked().spec, &metadata.read()));
     let full_topic = move || {
         (title.get() != spec.topic).then(|| view! {
-        <details open=live.render_target == TranscriptDisplayPlace::File><summary>"The whole topic"</summary><div class="plain" dir="auto">{spec.topic.clone()}</div></details>
+        <details open=live.render_target == TranscriptRenderTarget::File><summary>"The whole topic"</summary><div class="plain" dir="auto">{spec.topic.clone()}</div></details>
     })
     };
     let ownership = move || {
@@ -79,7 +79,7 @@ pub(super) fn Heading(live: LiveSession) -> impl IntoView {
             <p class="label"><span>{format!("{kind} · ")} <LocalTime at=started /> {ownership}</span> {move || view! { <StatusBadge state=state.get() /> }}</p>
             <h1 dir="auto">{title}</h1>
             {full_topic}
-            {metadata.get_untracked().study.filter(|_| live.render_target == TranscriptDisplayPlace::Page).map(|study| view! { <p class="faint"><a href=crate::link(format!("/studies/{study}"))>"Back to its study"</a></p> })}
+            {metadata.get_untracked().study.filter(|_| live.render_target == TranscriptRenderTarget::Page).map(|study| view! { <p class="faint"><a href=crate::link(format!("/studies/{study}"))>"Back to its study"</a></p> })}
             {backgrounds.map(|text| view! { <p class="faint">{text}</p> })}
             {move || view! { <ContextList live context=live.context.get() /> }}
             {visitor().has_app_access.then(|| view! { {fork_origin(live)} <Toolbar live /> {open_forks(live)} {forks(live)} })}

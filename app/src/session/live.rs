@@ -15,7 +15,7 @@ use super::{
 /// The place in which a transcript is rendered, which decides what links and buttons it has.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[cfg_attr(not(feature = "ssr"), allow(dead_code))]
-pub(super) enum TranscriptDisplayPlace {
+pub(super) enum TranscriptRenderTarget {
     Page,
     /// An exported HTML file, which cannot call the server.
     File,
@@ -26,7 +26,7 @@ pub(super) enum TranscriptDisplayPlace {
 /// The signals that hold a session's state on its page. Components copy this handle freely.
 #[derive(Clone, Copy)]
 pub(super) struct LiveSession {
-    pub render_target: TranscriptDisplayPlace,
+    pub render_target: TranscriptRenderTarget,
     /// The path of the session's page: `/s/ID`, or a share link's.
     pub base: StoredValue<String>,
     pub transcript: RwSignal<Transcript>,
@@ -49,7 +49,7 @@ pub(super) struct LiveSession {
 impl LiveSession {
     pub fn new(
         data: InitialSessionState,
-        render_target: TranscriptDisplayPlace,
+        render_target: TranscriptRenderTarget,
         base: String,
     ) -> Self {
         Self {
@@ -75,7 +75,7 @@ impl LiveSession {
     /// Returns the URL of the element with this `id` on the session's own page.
     pub fn address(self, id: &str) -> String {
         match self.render_target {
-            TranscriptDisplayPlace::Comparison => format!("{}#{id}", self.base.get_value()),
+            TranscriptRenderTarget::Comparison => format!("{}#{id}", self.base.get_value()),
             _ => format!("#{id}"),
         }
     }
@@ -83,7 +83,7 @@ impl LiveSession {
     /// Returns the URL of the passage of a context document that contains `words`, or `None` if the
     /// reader cannot open the context.
     pub fn passage_address(self, document: &str, words: &str) -> Option<String> {
-        let is_there = self.render_target != TranscriptDisplayPlace::File
+        let is_there = self.render_target != TranscriptRenderTarget::File
             && !self.context.read_untracked().is_empty();
         let [document, words] =
             [document, protocol::text::clip(words, 1_000)].map(crate::escape_for_url);

@@ -58,7 +58,7 @@ pub(crate) use self::steering::SteerSession;
 #[cfg(feature = "ssr")]
 pub use self::{
     brief::brief_html,
-    context::{DocumentQuery, page as context_page},
+    context::{ContextDocumentSelector, page as context_page},
     data::{ACCESS_ENDED_CLOSE_CODE, PageUpdate},
     export::export_html,
     metadata::ManageSession,
@@ -67,7 +67,7 @@ pub use self::{
 use self::{
     data::InitialSessionState,
     following::AutoScroll,
-    live::{LiveSession, TranscriptDisplayPlace},
+    live::{LiveSession, TranscriptRenderTarget},
 };
 use crate::{IntoErasedView, browser, page::reload, visitor::visitor};
 
@@ -112,7 +112,7 @@ pub async fn load(
 pub fn view(page: SessionPageData) -> AnyView {
     let is_active = page.is_active();
     let SessionPageData { data, base, commenting } = page;
-    let live = LiveSession::new(data, TranscriptDisplayPlace::Page, base);
+    let live = LiveSession::new(data, TranscriptRenderTarget::Page, base);
     live.commenting.set(commenting);
     let auto_scroll = AutoScroll::new(live);
     let wants_notification = RwSignal::new(false);
@@ -152,7 +152,7 @@ fn Transcript(live: LiveSession, #[prop(optional)] children: Option<Children>) -
     });
     let is_over = live.memo(|transcript| transcript.state.is_over());
     let is_team_page =
-        live.render_target == TranscriptDisplayPlace::Page && visitor().has_app_access;
+        live.render_target == TranscriptRenderTarget::Page && visitor().has_app_access;
     let controls = view! {
         {children.map(|children| children())}
         {is_team_page.then(|| view! { <decision::Decision live /> {expiry_notice(live)} })}

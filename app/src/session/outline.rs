@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use transcript::Transcript;
 
-use super::live::{LiveSession, TranscriptDisplayPlace};
+use super::live::{LiveSession, TranscriptRenderTarget};
 use crate::IntoErasedView;
 
 /// The maximum number of rounds not yet started that the bar at the top of the page shows.
@@ -41,7 +41,7 @@ pub(super) fn ArgumentLinks(live: LiveSession) -> impl IntoView {
         };
         (begun, planned, transcript.state.is_active())
     });
-    let may_follow_up = live.render_target == TranscriptDisplayPlace::Page
+    let may_follow_up = live.render_target == TranscriptRenderTarget::Page
         && live.annotations.read_untracked().may_change;
     let has_verdict = live.memo(|transcript| transcript.verdict().is_some());
     let has_claims = live

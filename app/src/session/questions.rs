@@ -5,7 +5,7 @@ use protocol::CheckedQuotation;
 use transcript::Transcript;
 
 use super::{
-    live::{LiveSession, TranscriptDisplayPlace},
+    live::{LiveSession, TranscriptRenderTarget},
     turn::OpenTurnCard,
     verdict::{Footnotes, answer_html},
 };
@@ -15,7 +15,7 @@ use crate::{
 };
 
 #[derive(Clone, PartialEq)]
-enum SeatQuestionState {
+enum FollowUpQuestionState {
     Waiting,
     /// The question was answered. `seq` is the event that stored the reply, and `author` names the
     /// model that wrote it.
@@ -28,21 +28,21 @@ enum SeatQuestionState {
     Unanswered(String),
 }
 
-fn reply_state(transcript: &Transcript, seq: i64) -> Option<SeatQuestionState> {
+fn reply_state(transcript: &Transcript, seq: i64) -> Option<FollowUpQuestionState> {
     let quick_replies = transcript.quick_replies();
     let is_open = transcript.open_question.is_some() && quick_replies.last()?.seq == seq;
     let exchange = quick_replies.iter().find(|exchange| exchange.seq == seq)?;
     Some(match exchange.answer {
-        Some((seq, turn)) => SeatQuestionState::Answered {
+        Some((seq, turn)) => FollowUpQuestionState::Answered {
             seq,
             author: transcript.byline(&turn.seat, &turn.author()),
             text: turn.text.clone(),
             quotes: exchange.quotes.to_vec(),
         },
-        None if is_open => SeatQuestionState::Waiting,
+        None if is_open => FollowUpQuestionState::Waiting,
         None => {
             let reason = exchange.failure.map_or("", |failure| &failure.message);
-            SeatQuestionState::Unanswered(format!("It was not answered. {reason}"))
+            FollowUpQuestionState::Unanswered(format!("It was not answered. {reason}"))
         }
     })
 }
@@ -59,19 +59,19 @@ pub(super) fn QuickReply(live: LiveSession, seq: i64) -> impl IntoView {
     let reply_state = live.memo(move |transcript| reply_state(transcript, seq));
     let answering = live.memo(move |transcript| {
         let open = transcript.open.iter().find(|open| open.is_answer());
-        open.filter(|_| *reply_state.read() == Some(SeatQuestionState::Waiting)).cloned()
+        open.filter(|_| *reply_state.read() == Some(FollowUpQuestionState::Waiting)).cloned()
     });
     let show = move |reply_state| match reply_state {
-        SeatQuestionState::Waiting => ().erased(),
-        SeatQuestionState::Unanswered(text) => {
+        FollowUpQuestionState::Waiting => ().erased(),
+        FollowUpQuestionState::Unanswered(text) => {
             view! { <p class="error"><MessageText text /></p> }.erased()
         }
-        SeatQuestionState::Answered { seq, author, text, quotes } => {
+        FollowUpQuestionState::Answered { seq, author, text, quotes } => {
             let reply = live
                 .transcript
                 .with_untracked(|transcript| transcript.reply_from(seq, &text, &quotes));
             let markdown = reply.markdown(transcript::ClaimsVerbosity::Short);
-            let copy = (live.render_target == TranscriptDisplayPlace::Page)
+            let copy = (live.render_target == TranscriptRenderTarget::Page)
                 .then(|| copy_text_button("the reply".to_owned(), move || markdown.clone()));
             view! {
                 <section class="verdict quick">
@@ -85,7 +85,7 @@ pub(super) fn QuickReply(live: LiveSession, seq: i64) -> impl IntoView {
         }
     };
     view! {
-        <section class="exchange" id=(is_first && live.render_target == TranscriptDisplayPlace::Page).then_some("questions")>
+        <section class="exchange" id=(is_first && live.render_target == TranscriptRenderTarget::Page).then_some("questions")>
             <div class="plain asked" dir="auto">{asked}</div>
             {move || answering.get().map(|open| untrack(|| view! { <OpenTurnCard live open /> }))}
             {move || reply_state.get().map(|reply_state| untrack(|| show(reply_state)))}

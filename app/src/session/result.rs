@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use protocol::{SessionState, Turn};
 use transcript::Transcript;
 
-use super::live::{LiveSession, TranscriptDisplayPlace};
+use super::live::{LiveSession, TranscriptRenderTarget};
 use crate::{IntoErasedView, parts::copy_text_button};
 
 /// The last draft that a critique session wrote for its topic or for one follow-up.
@@ -63,7 +63,7 @@ pub(super) fn DraftCard(live: LiveSession, draft: LastDraftTurn) -> impl IntoVie
     let author = turn.author();
     let cautions =
         turn.cautions().map(|text| view! { <p class="callout">{text}</p> }).collect_view();
-    let copy = (live.render_target == TranscriptDisplayPlace::Page)
+    let copy = (live.render_target == TranscriptRenderTarget::Page)
         .then(|| copy_text_button("the draft".to_owned(), move || turn.text.clone()));
     view! {
         <section class="verdict" id=is_current.then_some("verdict")>

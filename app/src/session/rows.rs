@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use leptos::prelude::*;
 use protocol::{Event, SeatId, SessionState};
-use transcript::{PendingFollowUp, Transcript};
+use transcript::{PendingSeatQuestion, Transcript};
 
 use super::{
     live::LiveSession,
@@ -70,7 +70,7 @@ fn layout(transcript: &Transcript, span: &Range<i64>) -> Vec<TranscriptRow> {
             // These events are shown with the quick replies instead.
             Event::Asked { .. }
             | Event::Answered { .. }
-            | Event::TurnFailed { round: PendingFollowUp::ROUND, .. } => {}
+            | Event::TurnFailed { round: PendingSeatQuestion::ROUND, .. } => {}
             _ => rows.push(TranscriptRow::Entry(entry.seq)),
         }
     }

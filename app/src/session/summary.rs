@@ -8,7 +8,7 @@ use protocol::{
 };
 
 use super::{
-    live::{LiveSession, TranscriptDisplayPlace},
+    live::{LiveSession, TranscriptRenderTarget},
     verdict::VoteTable,
 };
 use crate::{IntoErasedView, escape_for_url, visitor::visitor};
@@ -100,7 +100,7 @@ fn WorkspaceFiles(
 ) -> impl IntoView {
     let file = |file: protocol::WorkspaceSnapshotFile| {
         let path: Vec<String> = file.path.split('/').map(escape_for_url).collect();
-        let address = (live.render_target == TranscriptDisplayPlace::Page).then(|| {
+        let address = (live.render_target == TranscriptRenderTarget::Page).then(|| {
             format!(
                 "{}/files/{}/{}",
                 live.base.get_value(),

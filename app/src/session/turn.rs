@@ -11,7 +11,7 @@ use transcript::{PartialReply, UnfinishedTurn};
 
 use super::{
     comments::Comments,
-    live::{LiveSession, TranscriptDisplayPlace},
+    live::{LiveSession, TranscriptRenderTarget},
     seats::{SeatMark, heading, name_beside_mark, seat_class, seat_mark_text, writes_drafts},
     streaming::StreamingText,
 };
@@ -58,7 +58,7 @@ pub(super) fn FinishedTurn(live: LiveSession, turn: Turn, seq: i64) -> impl Into
     let name = live.transcript.with_untracked(|transcript| transcript.name_of(&seat));
     let is_draft = live.transcript.with_untracked(|transcript| writes_drafts(transcript, &seat));
     let base = live.base.get_value();
-    let is_page = live.render_target == TranscriptDisplayPlace::Page;
+    let is_page = live.render_target == TranscriptRenderTarget::Page;
     let visitor = visitor();
     let can_fork = live.transcript.with_untracked(|transcript| transcript.mode.can_continue());
     let is_revision = is_draft && round > 1;
@@ -77,7 +77,7 @@ pub(super) fn FinishedTurn(live: LiveSession, turn: Turn, seq: i64) -> impl Into
         })}
     });
     let address = live.address(&format!("turn-{number}"));
-    let anchor = (live.render_target != TranscriptDisplayPlace::Comparison)
+    let anchor = (live.render_target != TranscriptRenderTarget::Comparison)
         .then(|| format!("turn-{number}"));
     view! {
         <article class=format!("turn {class}") id=anchor>

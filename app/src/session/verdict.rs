@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use protocol::{OpeningAndFinalVotes, QuoteSource, SeatId, Verdict};
 use transcript::{ClaimsVerbosity, Disagreement, Footnote, SectionAfterAnswer, Transcript};
 
-use super::live::{LiveSession, TranscriptDisplayPlace};
+use super::live::{LiveSession, TranscriptRenderTarget};
 use crate::{
     IntoErasedView,
     parts::{MessageText, copy_text_button},
@@ -35,7 +35,7 @@ pub(super) fn VerdictCard(live: LiveSession, verdict: Verdict, seq: i64) -> impl
     let answer = live.transcript.with_untracked(|transcript| transcript.answer_from(seq, &verdict));
     let is_latest = live.memo(move |transcript| latest_verdict(transcript) == Some(seq));
     let is_replaced = live.memo(move |transcript| is_replaced(transcript, seq));
-    let has_anchors = live.render_target != TranscriptDisplayPlace::Comparison;
+    let has_anchors = live.render_target != TranscriptRenderTarget::Comparison;
     let anchor = move || {
         let anchor = if is_latest.get() { "verdict".to_owned() } else { format!("verdict-{seq}") };
         has_anchors.then_some(anchor)
@@ -50,7 +50,7 @@ pub(super) fn VerdictCard(live: LiveSession, verdict: Verdict, seq: i64) -> impl
             .unwrap_or_default()
     );
     let markdown = answer.markdown(ClaimsVerbosity::Short);
-    let copy = (live.render_target == TranscriptDisplayPlace::Page)
+    let copy = (live.render_target == TranscriptRenderTarget::Page)
         .then(|| copy_text_button("the answer".to_owned(), move || markdown.clone()));
     let section = |SectionAfterAnswer { heading, items, is_list, .. }: &SectionAfterAnswer| {
         let items = items.iter().map(|(index, _)| answer_html(live, seq, *index));
@@ -131,7 +131,7 @@ pub(super) fn Footnotes(live: LiveSession, seq: i64, footnotes: Vec<Footnote>) -
         let words_in_turn = quote.passage.clone().filter(|_| quote.turn.is_some());
         let (before, words, after) = quote.in_sentence();
         let [before, words, after] = [before, words, after].map(str::to_owned);
-        let anchor = (live.render_target != TranscriptDisplayPlace::Comparison)
+        let anchor = (live.render_target != TranscriptRenderTarget::Comparison)
             .then(|| format!("quote-{seq}-{number}"));
         view! {
             <li class="quote" class:unfound=!quote.found id=anchor>

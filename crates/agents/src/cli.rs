@@ -20,8 +20,8 @@ use tokio::{
 };
 
 use crate::{
-    EnvVariables, ProgressSignal, ReplyOutcome, SeatSetup, ShellAccess, Signals, claude_settings,
-    http,
+    EnvVariables, ProgressSignal, ReplyOutcome, SeatSetup, ShellWorkspaceAndSandbox, Signals,
+    claude_settings, http,
     lines::{self, LineReadResult, LineReader},
     reading::{BackendEventInterpreter, ReplyBuilder},
 };
@@ -85,7 +85,7 @@ pub(crate) struct PreparedLaunch {
     /// The program's working directory, if that is not its workspace.
     pub working_dir: Option<PathBuf>,
     gateway: Option<Gateway>,
-    shell: Option<ShellAccess>,
+    shell: Option<ShellWorkspaceAndSandbox>,
     temp: PathBuf,
     folder: TempFolder,
 }
@@ -122,7 +122,7 @@ impl PreparedLaunch {
     fn new(
         user: &EnvVariables,
         scratch: &Arc<ProcessTempRoot>,
-        shell: Option<ShellAccess>,
+        shell: Option<ShellWorkspaceAndSandbox>,
     ) -> io::Result<Self> {
         let folder = scratch.folder("seat")?;
         let confined = shell.as_ref().is_some_and(|shell| shell.confinement.is_some());

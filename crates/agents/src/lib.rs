@@ -85,7 +85,7 @@ pub trait Backend: Send + Sync {
 
     /// Returns `Some` if the backend's seats share one stored login, whose token any of them may
     /// rotate.
-    fn shared_login(&self) -> Option<SharedLoginState> {
+    fn shared_login(&self) -> Option<SharedLoginFreshness> {
         None
     }
 }
@@ -103,7 +103,7 @@ pub trait Conversation: Send {
 
 /// The state of a stored login that all of a backend's seats share.
 #[derive(Debug, Clone, Copy)]
-pub struct SharedLoginState {
+pub struct SharedLoginFreshness {
     /// Whether the token is expected to stay valid for some time without being renewed.
     pub fresh: bool,
 }
@@ -114,7 +114,7 @@ pub struct SeatSetup {
     pub agent: Agent,
     pub system: String,
     pub search: bool,
-    pub shell: Option<ShellAccess>,
+    pub shell: Option<ShellWorkspaceAndSandbox>,
     /// The sandbox for a seat that has no shell, but whose backend has tools that cannot be turned
     /// off. None of the user's files can be read from this sandbox.
     pub bare_confinement: Option<SandboxConfig>,
@@ -127,7 +127,7 @@ pub struct SeatSetup {
 
 /// The workspace and sandbox of a seat that may run commands and use files.
 #[derive(Debug, Clone)]
-pub struct ShellAccess {
+pub struct ShellWorkspaceAndSandbox {
     pub workspace: PathBuf,
     pub confinement: Option<SandboxConfig>,
     pub internet: bool,

@@ -9,7 +9,7 @@ use crate::{
     claude::reader::ClaudeCliEventInterpreter,
     codex::reader::CodexReader,
     lines,
-    provider::{ApiProtocol, ProviderApiResponse},
+    provider::{ApiProtocol, ParsedModelOutput},
     reading::{BackendEventInterpreter, ReplyBuilder},
 };
 
@@ -51,7 +51,7 @@ pub fn replay(stream: &str) -> Vec<(ReplyOutcome, PartialReply)> {
         ApiProtocol::Anthropic,
         ApiProtocol::Gemini,
     ] {
-        let mut answer = ProviderApiResponse::default();
+        let mut answer = ParsedModelOutput::default();
         let mut builder = ReplyBuilder::new(&signals);
         let read = events.iter().try_for_each(|event| api.read(event, &mut answer, &mut builder));
         end_turn(Some(

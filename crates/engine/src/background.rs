@@ -1,7 +1,7 @@
 //! Backgrounds, which are saved texts that tell the models about the team or the person who asks.
 
 use protocol::{InvalidInput, Request, api::BackgroundScope, text::size};
-use store::SessionUserBackground;
+use store::StoredPersonalBackground;
 
 use crate::{Engine, Result};
 
@@ -9,7 +9,7 @@ use crate::{Engine, Result};
 #[derive(Debug, Clone, Default)]
 pub(crate) struct TeamAndPersonalBackground {
     pub team: Option<String>,
-    pub personal: Option<SessionUserBackground>,
+    pub personal: Option<StoredPersonalBackground>,
 }
 
 impl TeamAndPersonalBackground {
@@ -85,7 +85,7 @@ impl Engine {
         let is_for_team = request.my_background;
         Ok(TeamAndPersonalBackground {
             team: Some(team).filter(|text| !text.is_empty()),
-            personal: is_sent.then_some(SessionUserBackground {
+            personal: is_sent.then_some(StoredPersonalBackground {
                 account,
                 text: personal,
                 is_for_team,

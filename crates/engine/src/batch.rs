@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use protocol::{
     SessionId,
-    batch::{Batch, BatchRow},
+    batch::{Batch, BatchSessionResult},
 };
 
 use crate::{Engine, Error, Result};
@@ -45,7 +45,7 @@ impl Engine {
             let transcript = crate::reads::transcript(&self.store, &session.id).await?;
             let spend = transcript.spend;
             let status = transcript.state.status();
-            rows.push(BatchRow {
+            rows.push(BatchSessionResult {
                 id: session.id.clone(),
                 label: session.label.clone(),
                 question: transcript.question().to_owned(),

@@ -2,12 +2,12 @@
 
 use agents::setting_advice;
 use protocol::{
-    Agent, ContextMode, CostEstimate, CostRange, Document, EstimatedSeat, Price, Request, Seat,
-    SeatId, SessionSpec, api::BackgroundScope,
+    Agent, ContextMode, CostEstimate, CostRange, Document, Price, Request, Seat, SeatId,
+    SeatInCostEstimate, SessionSpec, api::BackgroundScope,
 };
 use transcript::Transcript;
 
-use crate::{Engine, HostResources, Result, ValidatedRequest};
+use crate::{Engine, Result, SharedEngineState, ValidatedRequest};
 
 impl Engine {
     /// Validates `request` as starting it would, and returns its estimate without starting
@@ -42,7 +42,7 @@ impl Engine {
     }
 }
 
-impl HostResources {
+impl SharedEngineState {
     /// Returns the estimate and warnings for a request. `has_cap` is whether a monthly cap applies.
     pub async fn estimate(
         &self,
@@ -129,7 +129,7 @@ impl HostResources {
                 sum.high += high;
             }
         }
-        let seat = |seat: &Seat| EstimatedSeat {
+        let seat = |seat: &Seat| SeatInCostEstimate {
             name: seat.name.clone(),
             agent: self.with_default_model(&seat.agent),
             has_price: self.price(&seat.agent, 0).is_some(),

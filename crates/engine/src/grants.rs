@@ -3,14 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use protocol::{Event, InvalidInput, Request, SessionSpec, ToolGrant, Workspaces};
-use runners::AgentDefinitionFiles;
+use runners::InstalledSubagentFiles;
 use sandbox::FileSystemView;
 
 use crate::{
-    Caller, HostResources, Result,
+    Caller, Result, SharedEngineState,
     background::TeamAndPersonalBackground,
     images::UploadedFiles,
-    reviews::{MaterialToReview, ReviewFiles},
+    reviews::{FilesAfterChange, MaterialToReview},
 };
 
 /// A request that has been validated and is ready to start.
@@ -25,7 +25,7 @@ pub struct ValidatedRequest {
     /// The opening turn that the person wrote themselves, such as a critique's draft, if there is
     /// one.
     pub(crate) opening: Option<Event>,
-    pub(crate) review_files: ReviewFiles,
+    pub(crate) review_files: FilesAfterChange,
     /// The database rows that copy the branch's earlier findings into a new review.
     pub(crate) finding_rows: Vec<store::FindingRow>,
     pub(crate) backgrounds: TeamAndPersonalBackground,
@@ -33,7 +33,7 @@ pub struct ValidatedRequest {
     pub(crate) warnings: Vec<String>,
 }
 
-impl HostResources {
+impl SharedEngineState {
     /// Validates a request, and resolves the paths that its seats may read. No database is needed.
     pub fn validate_request(
         &self,
@@ -78,7 +78,7 @@ impl HostResources {
             seats_chosen: false,
             uploads,
             opening,
-            review_files: ReviewFiles::default(),
+            review_files: FilesAfterChange::default(),
             finding_rows: Vec::new(),
             backgrounds: TeamAndPersonalBackground::default(),
             warnings: Vec::new(),
@@ -103,7 +103,7 @@ impl HostResources {
         spec.instructions = runner
             .filter(|_| !mode.has_rounds())
             .as_ref()
-            .and_then(AgentDefinitionFiles::instructions);
+            .and_then(InstalledSubagentFiles::instructions);
         for seat in &spec.seats {
             // Backends are checked only for a command-line run with no external database. In other
             // cases, a worker on another machine may have a backend that this machine lacks.

@@ -13,15 +13,15 @@ use tokio::sync::OnceCell;
 
 use crate::{
     Config, Error, Result, backends::BackendStatusCache, driver::SeatConversationPool,
-    worker::readiness::LastRefusedWrite,
+    worker::readiness::LastRefusedDatabaseWrite,
 };
 
 /// The settings, backends and sandbox that all sessions in this process share.
-pub struct HostResources {
+pub struct SharedEngineState {
     pub config: Config,
     pub(crate) backends: Arc<BackendRegistry>,
     pub(crate) seats: SeatConversationPool,
-    pub(crate) last_refused_write: LastRefusedWrite,
+    pub(crate) last_refused_write: LastRefusedDatabaseWrite,
     scratch: OnceLock<Arc<ProcessTempRoot>>,
     mechanism: OnceCell<SandboxMechanism>,
     pub(crate) statuses: BackendStatusCache,
@@ -29,7 +29,7 @@ pub struct HostResources {
     pub(crate) price_table_digest: tokio::sync::Mutex<String>,
 }
 
-impl HostResources {
+impl SharedEngineState {
     /// Creates the host, and removes any workspaces that a crash left behind.
     pub fn new(config: Config) -> Result<Arc<Self>> {
         let backends = BackendRegistry::new(&config.env, config.backends.clone());
@@ -40,7 +40,7 @@ impl HostResources {
             seats: SeatConversationPool::new(backends.clone()),
             backends,
             config,
-            last_refused_write: LastRefusedWrite::default(),
+            last_refused_write: LastRefusedDatabaseWrite::default(),
             scratch: OnceLock::new(),
             mechanism: OnceCell::new(),
             statuses: BackendStatusCache::default(),

@@ -47,24 +47,24 @@ use store::Store;
 
 pub use self::{
     access::{Caller, RequestCredentials, SignedInUser},
-    archive::ArchiveService,
-    backends::BackendService,
+    archive::ArchiveManager,
+    backends::BackendManager,
     config::Config,
     database::{DatabaseChoice, DatabasePurpose},
     error::{Error, Result},
     feed::SessionFeed,
     grants::ValidatedRequest,
-    host::HostResources,
+    host::SharedEngineState,
     idempotency::{IdempotencyKey, new_form_key},
     queries::is_latest,
-    runner::AgentDefinitionService,
+    runner::RunnerSubagentManager,
     start::{RunLocation, StartedSession},
-    study::StudyService,
+    study::StudyManager,
     team::{
-        AccountForNewIdentity, AccountService, COOKIE_LIFETIME, OidcSettings, SIGN_ON_LIFETIME,
+        AccountForNewIdentity, AccountManager, COOKIE_LIFETIME, OidcSettings, SIGN_ON_LIFETIME,
         SignInSettings, SignOnIdentity,
     },
-    webhooks::WebhookService,
+    webhooks::WebhookManager,
     worker::{Lease, Worker},
 };
 pub use agents::HostedProvider;
@@ -73,14 +73,14 @@ pub use store::{DatabaseLocation, ServerRecord, SessionStreamPosition};
 /// The entry point to the use cases, bound to one caller whose rights it enforces.
 #[derive(Clone)]
 pub struct Engine {
-    host: Arc<HostResources>,
+    host: Arc<SharedEngineState>,
     store: Store,
     caller: Arc<Caller>,
 }
 
 impl Engine {
     pub async fn open(
-        host: Arc<HostResources>,
+        host: Arc<SharedEngineState>,
         database: DatabaseLocation,
         caller: Caller,
     ) -> Result<Self> {
@@ -106,32 +106,32 @@ impl Engine {
         self.store.is_embedded()
     }
 
-    pub fn host(&self) -> &HostResources {
+    pub fn host(&self) -> &SharedEngineState {
         &self.host
     }
 
-    pub fn archive(&self) -> ArchiveService<'_> {
-        ArchiveService { engine: self }
+    pub fn archive(&self) -> ArchiveManager<'_> {
+        ArchiveManager { engine: self }
     }
 
-    pub fn backends(&self) -> BackendService<'_> {
-        BackendService { engine: self }
+    pub fn backends(&self) -> BackendManager<'_> {
+        BackendManager { engine: self }
     }
 
-    pub fn team(&self) -> AccountService<'_> {
-        AccountService { engine: self }
+    pub fn team(&self) -> AccountManager<'_> {
+        AccountManager { engine: self }
     }
 
-    pub fn webhooks(&self) -> WebhookService<'_> {
-        WebhookService { engine: self }
+    pub fn webhooks(&self) -> WebhookManager<'_> {
+        WebhookManager { engine: self }
     }
 
-    pub fn studies(&self) -> StudyService<'_> {
-        StudyService { engine: self }
+    pub fn studies(&self) -> StudyManager<'_> {
+        StudyManager { engine: self }
     }
 
-    pub fn runners(&self) -> AgentDefinitionService<'_> {
-        AgentDefinitionService { engine: self }
+    pub fn runners(&self) -> RunnerSubagentManager<'_> {
+        RunnerSubagentManager { engine: self }
     }
 
     pub fn legacy(&self) -> legacy::LegacyRoutesService<'_> {

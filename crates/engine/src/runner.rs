@@ -5,19 +5,19 @@ use protocol::{
     Agent, InvalidInput, SeatRequest, SessionOverrides,
     runner::{AddRunnerSubagentsRequest, RunnerFileChangeOutcome, RunnerSubagentFile},
 };
-use runners::AgentDefinitionFiles;
+use runners::InstalledSubagentFiles;
 
-use crate::{Engine, Error, HostResources, Result};
+use crate::{Engine, Error, Result, SharedEngineState};
 
-impl HostResources {
-    pub fn runners(&self) -> Result<AgentDefinitionFiles> {
+impl SharedEngineState {
+    pub fn runners(&self) -> Result<InstalledSubagentFiles> {
         let env = &self.config.env;
         let home = env.home().ok_or_else(|| {
             Error::Setup("Runners live in the home folder, and there is none. Set HOME.".to_owned())
         })?;
         let claude_home = env.get("CLAUDE_CONFIG_DIR").map(Into::into);
         let codex_home = env.get("CODEX_HOME").map(Into::into);
-        Ok(AgentDefinitionFiles { home, claude_home, codex_home })
+        Ok(InstalledSubagentFiles { home, claude_home, codex_home })
     }
 
     /// Replaces `runner:MODEL` in `seat` with the backend, model and effort of that runner (a
@@ -71,11 +71,11 @@ impl HostResources {
 /// The use cases for listing, adding and removing runners (subagent definitions that are each
 /// pinned to one model).
 #[derive(Clone, Copy)]
-pub struct AgentDefinitionService<'a> {
+pub struct RunnerSubagentManager<'a> {
     pub(crate) engine: &'a Engine,
 }
 
-impl AgentDefinitionService<'_> {
+impl RunnerSubagentManager<'_> {
     pub fn list(&self) -> Result<Vec<RunnerSubagentFile>> {
         self.engine.viewer()?;
         Ok(self.engine.host.runners().map(|family| family.list()).unwrap_or_default())

@@ -2,9 +2,9 @@
 
 use protocol::{BackendStatus, Request};
 
-use crate::{HostResources, Result};
+use crate::{Result, SharedEngineState};
 
-impl HostResources {
+impl SharedEngineState {
     /// Fills the open seats, and returns whether it chose any. `all_statuses` is awaited only if
     /// the mode's default backends are not all ready, because probing every backend is slow.
     pub async fn fill_seats(

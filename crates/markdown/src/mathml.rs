@@ -171,7 +171,8 @@ fn unescaped_text(event: &Event) -> String {
     unescaped
 }
 
-/// Whether `event` can neither inject markup nor stretch the page.
+/// Whether this event of a LaTeX formula is safe to render: it has no HTML in an operator's name,
+/// and no oversized space or fraction bar.
 fn is_harmless(event: &Event) -> bool {
     let is_small = |Dimension { value, unit }: &Dimension| match unit {
         DimensionUnit::Mu | DimensionUnit::Pt | DimensionUnit::Mm => *value <= 50.0,

@@ -1,7 +1,7 @@
 //! Parses a seat's reply into the turn that is stored.
 
 use protocol::{Document, Event, SeatId, SessionSpec, Turn, mode::ReplyFormat};
-use transcript::{PendingFollowUp, Transcript};
+use transcript::{PendingSeatQuestion, Transcript};
 
 use crate::{
     blocks::{self, ReplyBlockTag, TaggedBlockFilter},
@@ -18,7 +18,7 @@ pub fn read_turn(transcript: &Transcript, turn: Turn) -> Turn {
 /// Does the same as [`read_turn`], for a review whose findings may quote from `files`.
 pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: review::FileReader) -> Turn {
     let Some(seat) = transcript.spec.seat(&turn.seat) else { return turn };
-    if turn.round == PendingFollowUp::ROUND || turn.seat == SeatId::Judge {
+    if turn.round == PendingSeatQuestion::ROUND || turn.seat == SeatId::Judge {
         return Turn { text: turn.text.trim().to_owned(), ..turn };
     }
     if let Some(session) = transcript.as_review() {
@@ -55,7 +55,7 @@ pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: review::Fi
 /// Returns the event that stores `turn`. The quotations in a quick reply are verified here, so call
 /// this where blocking is allowed.
 pub fn turn_event(transcript: &Transcript, turn: Turn) -> Event {
-    if turn.round != PendingFollowUp::ROUND {
+    if turn.round != PendingSeatQuestion::ROUND {
         return Event::TurnFinished { turn: Box::new(turn) };
     }
     let point = QuoteVerifier::new(transcript).verify(&blocks::split(&turn.text, claims::TAGS).0);

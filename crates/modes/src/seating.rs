@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use protocol::{
     BackendKind, BackendStatus, InvalidInput, ModeDescription, Request, SeatRequest,
-    mode::{SeatAgentFieldName, SeatGroupDefaults, SingleSeatRoleOption},
+    mode::{RoleAgentSetting, SeatAgentFieldName, SeatGroupDefaults},
     model_family,
 };
 use transcript::Transcript;
@@ -35,8 +35,8 @@ fn candidates(backend: &BackendStatus) -> Vec<SeatRequest> {
     }
 }
 
-fn open_seats<'a>(request: &Request, mode: &'a ModeDescription) -> Vec<&'a SingleSeatRoleOption> {
-    let is_open = |seat: &&SingleSeatRoleOption| {
+fn open_seats<'a>(request: &Request, mode: &'a ModeDescription) -> Vec<&'a RoleAgentSetting> {
+    let is_open = |seat: &&RoleAgentSetting| {
         let own = match seat.field {
             SeatAgentFieldName::Agent1 => &request.agent1,
             SeatAgentFieldName::Agent2 => &request.agent2,

@@ -1,7 +1,7 @@
 //! The types with which a mode tells the engine what to do next.
 
 use protocol::{Ending, Event, Seat, SeatId, SessionState, Turn};
-use transcript::{PendingFollowUp, Transcript};
+use transcript::{PendingSeatQuestion, Transcript};
 
 /// The next step that the engine takes for a session.
 #[derive(Debug, Clone, PartialEq)]
@@ -38,7 +38,7 @@ pub struct TurnRequest {
 impl TurnRequest {
     /// Whether this turn is a quick reply to a question, and so is not part of the argument.
     pub fn is_answer(&self) -> bool {
-        self.round == PendingFollowUp::ROUND
+        self.round == PendingSeatQuestion::ROUND
     }
 }
 

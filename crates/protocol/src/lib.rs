@@ -23,7 +23,7 @@ pub use self::{
             ReplacePriceTableRequest, SaveBackendRequest,
         },
         batch,
-        estimate::{CostEstimate, CostRange, EstimatedSeat},
+        estimate::{CostEstimate, CostRange, SeatInCostEstimate},
         input,
         overview::{ActiveSession, QueueOverview, SessionSummary, WorkerStatus},
         request::{LocalChangeUpload, Request, SeatRequest},

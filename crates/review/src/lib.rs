@@ -36,5 +36,5 @@ pub use self::{
         MergeGateOutcome, ReplyWithoutFindings, ReviewReport, ReviewResults, details, is_minor,
         severity_label,
     },
-    session::{FindOrCheckStep, ReviewSession},
+    session::{FindOrCheckStep, ReviewTranscriptView},
 };

@@ -11,8 +11,8 @@ use serde_json::Value;
 use tags::blocks::{self, ReplyBlockTag, TaggedBlock};
 
 use crate::{
-    FindOrCheckStep, FindingLedger, ReviewSession,
-    code::{CodeIndex, FileReader},
+    FindOrCheckStep, FindingLedger, ReviewTranscriptView,
+    code::{FileReader, SearchableReviewCode},
     ledger,
 };
 
@@ -48,12 +48,13 @@ static COULD_NOT_READ: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Returns `turn` with its blocks parsed and removed from its text, and with each finding's quoted
 /// lines located.
-pub fn read(session: &ReviewSession, turn: Turn, files: FileReader) -> Turn {
+pub fn read(session: &ReviewTranscriptView, turn: Turn, files: FileReader) -> Turn {
     let (text, blocks) = blocks::split(&turn.text, TAGS);
     let turn = Turn { text: text.trim().to_owned(), ..turn };
     let review = match FindOrCheckStep::of_round(turn.round) {
         FindOrCheckStep::Find { part } => {
-            let code = CodeIndex::new(session.change, files).with_context(&session.spec.context);
+            let code = SearchableReviewCode::new(session.change, files)
+                .with_context(&session.spec.context);
             parse_findings(&code, &turn, part, &json_values(&blocks, FINDING))
         }
         FindOrCheckStep::Check { part } => {
@@ -75,7 +76,7 @@ fn json_values(blocks: &[TaggedBlock], tag: ReplyBlockTag) -> Vec<Option<Value>>
 }
 
 fn parse_findings(
-    code: &CodeIndex,
+    code: &SearchableReviewCode,
     turn: &Turn,
     part: u32,
     values: &[Option<Value>],
@@ -155,7 +156,7 @@ fn parse_severity(written: &str) -> Option<Severity> {
 /// Parses a checker's results. A check is ignored if its finding was not assigned to the seat, or
 /// if the seat gave that finding conflicting results.
 fn parse_checks(
-    session: &ReviewSession,
+    session: &ReviewTranscriptView,
     turn: &Turn,
     part: u32,
     values: &[Option<Value>],

@@ -26,7 +26,7 @@ const CODEX_NOTE: &str = "Codex loads only TOML agents, so it does not list this
 
 /// The runners (subagent definitions, each pinned to one model) in one home folder, and the
 /// symbolic links through which agent CLIs find them.
-pub struct AgentDefinitionFiles {
+pub struct InstalledSubagentFiles {
     pub home: PathBuf,
     /// The folder to use instead of `~/.claude`. `codex_home` does the same for `~/.codex`.
     pub claude_home: Option<PathBuf>,
@@ -41,7 +41,7 @@ fn read_text(path: &Path) -> Option<String> {
     documents::decode(&fs::read(path).ok()?)
 }
 
-impl AgentDefinitionFiles {
+impl InstalledSubagentFiles {
     pub fn folder(&self) -> PathBuf {
         self.home.join(".agents/agents")
     }

@@ -10,7 +10,7 @@ use crate::{Result, SessionTransaction, groups::BackgroundStore, reads::replace_
 /// The copy of a person's background (the text that they saved about themselves for the models)
 /// that one session started with.
 #[derive(Debug, Clone)]
-pub struct SessionUserBackground {
+pub struct StoredPersonalBackground {
     pub account: i64,
     pub text: String,
     /// Whether the owner chose to send `text` to the models even though the team can read the
@@ -45,12 +45,12 @@ impl BackgroundStore<'_> {
         Ok(())
     }
 
-    pub async fn of_session(self, id: &SessionId) -> Result<Option<SessionUserBackground>> {
+    pub async fn of_session(self, id: &SessionId) -> Result<Option<StoredPersonalBackground>> {
         let query = sqlx::query_as(
             "select account_id, text, is_for_team from session_backgrounds where session_id = $1",
         );
         let row = query.bind(id.as_str()).fetch_optional(&self.store.pool).await?;
-        Ok(row.map(|(account, text, is_for_team)| SessionUserBackground {
+        Ok(row.map(|(account, text, is_for_team)| StoredPersonalBackground {
             account,
             text,
             is_for_team,
@@ -68,7 +68,7 @@ impl BackgroundStore<'_> {
 }
 
 impl SessionTransaction {
-    pub async fn put_background(&mut self, background: &SessionUserBackground) -> Result<()> {
+    pub async fn put_background(&mut self, background: &StoredPersonalBackground) -> Result<()> {
         sqlx::query("insert into session_backgrounds values ($1, $2, $3, $4)")
             .bind(self.summary.id.as_str())
             .bind(background.account)

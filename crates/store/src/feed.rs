@@ -67,7 +67,7 @@ impl SessionStreamPosition {
 pub(crate) struct SessionBroadcasters(Mutex<HashMap<SessionId, SessionBroadcaster>>);
 
 struct SessionBroadcaster {
-    batches: broadcast::Sender<Arc<UpdateBatch>>,
+    batches: broadcast::Sender<Arc<SessionUpdatesBroadcast>>,
     /// The number of the last delta that this process wrote and broadcast directly. The task that
     /// polls for the session's updates does not need to read those deltas back.
     shared_through: i64,
@@ -86,13 +86,13 @@ impl SessionBroadcasters {
                 .inspect(|delta| feed.shared_through = delta.n)
                 .map(|delta| Arc::new(SessionStreamMessage::Delta(delta)))
                 .collect();
-            let _ = feed.batches.send(Arc::new(UpdateBatch::new(after, updates)));
+            let _ = feed.batches.send(Arc::new(SessionUpdatesBroadcast::new(after, updates)));
         }
     }
 }
 
 /// Updates that are broadcast to a session's watchers in one message.
-struct UpdateBatch {
+struct SessionUpdatesBroadcast {
     /// The `seq` of the last event before these updates.
     after: i64,
     updates: Vec<Arc<SessionStreamMessage>>,
@@ -100,7 +100,7 @@ struct UpdateBatch {
     merged: Vec<Arc<SessionStreamMessage>>,
 }
 
-impl UpdateBatch {
+impl SessionUpdatesBroadcast {
     fn new(after: i64, updates: Vec<Arc<SessionStreamMessage>>) -> Self {
         fn text_of(update: &SessionStreamMessage) -> Option<(i64, &str)> {
             match update {
@@ -144,7 +144,7 @@ pub struct SessionSubscription {
     store: Store,
     id: SessionId,
     cursor: SessionStreamPosition,
-    feed: broadcast::Receiver<Arc<UpdateBatch>>,
+    feed: broadcast::Receiver<Arc<SessionUpdatesBroadcast>>,
     ready: VecDeque<Arc<SessionStreamMessage>>,
     is_behind: bool,
     _load: StreamThrottle,
@@ -207,7 +207,7 @@ impl StreamStore<'_> {
         }
     }
 
-    async fn feed(self, id: SessionId, feed: broadcast::Sender<Arc<UpdateBatch>>) {
+    async fn feed(self, id: SessionId, feed: broadcast::Sender<Arc<SessionUpdatesBroadcast>>) {
         let wakeup = self.store.shared.wakeups.subscribe(&id, true);
         let mut cursor = None;
         let pace = self.store.shared.load.add_sender(0);
@@ -217,7 +217,7 @@ impl StreamStore<'_> {
                 // When a stored event cannot be parsed, this empty batch makes each watcher read
                 // from the database itself, and so get the error.
                 Err(Error::Unreadable(_)) => {
-                    drop(feed.send(Arc::new(UpdateBatch::new(i64::MAX, Vec::new()))))
+                    drop(feed.send(Arc::new(SessionUpdatesBroadcast::new(i64::MAX, Vec::new()))))
                 }
                 Ok(None) | Err(_) => {}
             }
@@ -245,20 +245,20 @@ impl StreamStore<'_> {
         self,
         id: &SessionId,
         cursor: &mut Option<SessionStreamPosition>,
-    ) -> Result<Option<UpdateBatch>> {
+    ) -> Result<Option<SessionUpdatesBroadcast>> {
         let Some(cursor) = cursor else {
             let last =
                 sqlx::query_scalar("select last_seq from sessions where id = $1").bind(id.as_str());
             let seq = last.fetch_optional(&self.store.pool).await?.unwrap_or(0);
             *cursor = Some(SessionStreamPosition { seq, delta: 0 });
-            return Ok(Some(UpdateBatch::new(seq, Vec::new())));
+            return Ok(Some(SessionUpdatesBroadcast::new(seq, Vec::new())));
         };
         let after = cursor.seq;
         let updates = self.updates_after(id, *cursor).await?;
         for update in &updates {
             cursor.pass(update);
         }
-        Ok((!updates.is_empty()).then(|| UpdateBatch::new(after, updates)))
+        Ok((!updates.is_empty()).then(|| SessionUpdatesBroadcast::new(after, updates)))
     }
 
     /// Returns the events and deltas after `cursor`. Both are read in one statement, so that no
@@ -308,7 +308,10 @@ mod tests {
                 piece: ReplyChunk::Text { text: format!("{n}") },
             }))
         };
-        let batch = UpdateBatch::new(0, [(1, 7), (2, 7), (3, 8), (4, 7), (5, 7)].map(delta).into());
+        let batch = SessionUpdatesBroadcast::new(
+            0,
+            [(1, 7), (2, 7), (3, 8), (4, 7), (5, 7)].map(delta).into(),
+        );
         for (seen, expected) in [(0, "12 3 45"), (1, "2 3 4 5"), (4, "5"), (5, "")] {
             let mut cursor = SessionStreamPosition { seq: 0, delta: seen };
             let new = batch.updates_for(cursor).iter().filter(|update| cursor.pass(update));

@@ -57,7 +57,7 @@ use tokio_util::sync::CancellationToken;
 pub use self::{
     accounts::AddAccountError,
     backends::BackendRecord,
-    backgrounds::SessionUserBackground,
+    backgrounds::StoredPersonalBackground,
     backup::RestoreReport,
     create::{IdempotencyRecord, NewSessionsTransaction, OwnerAndPrivacy},
     credentials::{AccessCredential, CredentialKind, NewCredential},
@@ -72,7 +72,7 @@ pub use self::{
     outside::{ProgramOwningDatabase, detect_database_owner},
     pace::StreamThrottle,
     queue::{JobHandler, SANDBOX_NEED, home_need, needs},
-    search::{SearchPosition, SearchResults},
+    search::{SearchPageCursor, SearchResults},
     sent_forms::FormSubmissionState,
     servers::ServerRecord,
     viewer::Viewer,

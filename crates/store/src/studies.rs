@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use protocol::{
     Budget, SessionId, SessionSummary, Status,
-    study::{StudyDefinition, StudyId, StudyKind, StudySummary},
+    study::{StudyDefinition, StudyId, StudyKind, StudyProgressSummary},
 };
 use serde::{Serialize, de::DeserializeOwned};
 use sqlx::{Row, postgres::PgRow};
@@ -72,14 +72,14 @@ impl SessionTransaction {
     }
 }
 
-fn read_study(row: &PgRow) -> Result<Option<StudySummary>> {
+fn read_study(row: &PgRow) -> Result<Option<StudyProgressSummary>> {
     let Some(id) = session_ids(vec![row.try_get("id")?]).pop() else { return Ok(None) };
     let unfinished: Vec<String> = row.try_get("unfinished")?;
     let status = STATUS_PRECEDENCE
         .into_iter()
         .find(|status| unfinished.iter().any(|name| name == status.as_str()));
     let number = |name| row.try_get::<i32, _>(name).map(|number| number as u32);
-    Ok(Some(StudySummary {
+    Ok(Some(StudyProgressSummary {
         id,
         kind: row.try_get::<&str, _>("kind")?.parse().unwrap_or(StudyKind::Sweep),
         title: row.try_get("title")?,
@@ -99,7 +99,7 @@ fn read_study(row: &PgRow) -> Result<Option<StudySummary>> {
 
 impl StudyStore<'_> {
     /// Returns the newest studies that `viewer` may see and whose id contains `part`.
-    pub async fn list(self, part: &str, viewer: Viewer) -> Result<Vec<StudySummary>> {
+    pub async fn list(self, part: &str, viewer: Viewer) -> Result<Vec<StudyProgressSummary>> {
         let mut query = SqlBuilder::new(
             "select id, kind, title, calls, budget_usd, budget_tokens, private, counts.*,
                     created_at, (select name from accounts where id = owner_id) as owner

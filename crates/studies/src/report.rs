@@ -4,7 +4,7 @@ use protocol::{
     SessionSummary,
     study::{
         AnswerFlipCounts, ArmComparison, EvalQuestion, Study, StudyArmResults, StudyDefinition,
-        StudyKind, StudyQuestionWithTrials, StudySummary, Trial, TrialOutcome, total,
+        StudyKind, StudyProgressSummary, StudyQuestionWithTrials, StudyTrial, TrialOutcome, total,
     },
 };
 
@@ -19,7 +19,11 @@ pub type TrialProgress = (SessionSummary, Option<TrialScore>);
 
 /// Builds the report of a study (a sweep or an eval). `trials` holds one trial for each arm (a
 /// model or method being compared) on the first question or task, then on the second, and so on.
-pub fn report(listing: StudySummary, plan: StudyDefinition, trials: &[TrialProgress]) -> Study {
+pub fn report(
+    listing: StudyProgressSummary,
+    plan: StudyDefinition,
+    trials: &[TrialProgress],
+) -> Study {
     let rows: Vec<&[TrialProgress]> = trials.chunks_exact(plan.arms.len()).collect();
     let is_eval = plan.kind == StudyKind::Eval;
     let counted: Vec<&[TrialProgress]> = rows
@@ -109,7 +113,7 @@ fn difference(
 fn item(
     (EvalQuestion { question, answer }, row): (EvalQuestion, &[TrialProgress]),
 ) -> StudyQuestionWithTrials {
-    let trial = |(session, score): &TrialProgress| Trial {
+    let trial = |(session, score): &TrialProgress| StudyTrial {
         session: session.id.clone(),
         status: session.state.status().to_string(),
         outcome: score.as_ref().map(|score| score.outcome),

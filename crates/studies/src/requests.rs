@@ -2,7 +2,7 @@
 
 use protocol::{
     Agent, Request, Seat, SeatRequest, SessionSpec,
-    study::{EvalRequest, SweepRequest},
+    study::{EvalRequest, ModelSweepRequest},
 };
 
 const DEFAULT_SEATS: usize = 3;
@@ -10,7 +10,7 @@ const DEFAULT_ROUNDS: u32 = 2;
 
 /// Returns the request for the session that runs a sweep's task on `model`. It uses that model's
 /// runner (a subagent definition pinned to one model).
-pub fn sweep_trial(sweep: &SweepRequest, model: &str) -> Request {
+pub fn sweep_trial(sweep: &ModelSweepRequest, model: &str) -> Request {
     let backend = "runner".to_owned();
     let model = Some(model.to_owned());
     Request {

@@ -30,6 +30,6 @@ pub use self::{
     draft::{PartialReplies, PartialReply, SeatActivity},
     fold::{Transcript, UnfinishedTurn},
     names::ModelNamesBySeat,
-    questions::{PendingFollowUp, SeatQuestionAndAnswer},
-    report::{NoteBetweenTurns, SeatReport, SessionReport},
+    questions::{PendingSeatQuestion, SeatQuestionAndAnswer},
+    report::{NoteBetweenTurns, SeatWithSpend, SessionReport},
 };

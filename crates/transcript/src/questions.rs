@@ -8,7 +8,7 @@ use protocol::{CheckedQuotation, Event, Failure, SeatId, SessionState, Turn};
 /// A question that was put to one seat after the session had ended. The session runs again until
 /// that seat has answered.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct PendingFollowUp {
+pub struct PendingSeatQuestion {
     pub seat: SeatId,
     pub is_answered: bool,
     /// The state that the session returns to when the seat's turn ends, whether or not the seat
@@ -16,7 +16,7 @@ pub struct PendingFollowUp {
     pub state_before: SessionState,
 }
 
-impl PendingFollowUp {
+impl PendingSeatQuestion {
     /// The round number that marks a turn as the answer to a question.
     pub const ROUND: u32 = 0;
 }
@@ -44,7 +44,7 @@ impl Transcript {
             Event::Answered { turn, .. } => (turn.seat.clone(), true),
             _ => return,
         };
-        self.open_question = Some(PendingFollowUp { seat, is_answered, state_before });
+        self.open_question = Some(PendingSeatQuestion { seat, is_answered, state_before });
     }
 
     /// Returns every question that was put to a single seat, with its outcome, oldest first.
@@ -69,7 +69,10 @@ impl Transcript {
                     last.quotes = quotes;
                     last.failure = None;
                 }
-                (Event::TurnFailed { round: PendingFollowUp::ROUND, failure, .. }, Some(last)) => {
+                (
+                    Event::TurnFailed { round: PendingSeatQuestion::ROUND, failure, .. },
+                    Some(last),
+                ) => {
                     last.failure = Some(failure);
                 }
                 _ => {}

@@ -24,7 +24,7 @@ pub struct SessionReport<'a> {
     #[schema(value_type = String, format = DateTime)]
     pub created_at: Timestamp,
     pub rounds: u32,
-    pub seats: Vec<SeatReport<'a>>,
+    pub seats: Vec<SeatWithSpend<'a>>,
     /// The seats' turns. The judge's turns are left out, because its result is in `verdict`.
     pub turns: Vec<&'a Turn>,
     pub notes: Vec<NoteBetweenTurns<'a>>,
@@ -40,7 +40,7 @@ pub struct SessionReport<'a> {
     #[serde(flatten)]
     pub review: Option<ReviewReport>,
     /// The questions that were put to a single seat after the session had ended, oldest first.
-    pub questions: Vec<SeatQuestionReport<'a>>,
+    pub questions: Vec<FollowUpQuestionAndAnswer<'a>>,
     /// The saved files of each workspace (a folder in which seats work), by the workspace's name.
     pub files: &'a BTreeMap<String, WorkspaceSnapshot>,
     pub spend: Spend,
@@ -48,14 +48,14 @@ pub struct SessionReport<'a> {
 }
 
 #[derive(Debug, Serialize, ToSchema)]
-pub struct SeatReport<'a> {
+pub struct SeatWithSpend<'a> {
     #[serde(flatten)]
     pub seat: &'a Seat,
     pub spend: Spend,
 }
 
 #[derive(Debug, Serialize, ToSchema)]
-pub struct SeatQuestionReport<'a> {
+pub struct FollowUpQuestionAndAnswer<'a> {
     pub text: &'a str,
     pub seat: &'a SeatId,
     /// The seat's reply. It is null while the reply is awaited, or if the seat gave none.
@@ -93,7 +93,7 @@ impl Transcript {
             }
         }
 
-        let seat = |seat| SeatReport { seat, spend: self.spend_of(seat) };
+        let seat = |seat| SeatWithSpend { seat, spend: self.spend_of(seat) };
         SessionReport {
             id: &self.id,
             mode: &self.spec.mode,
@@ -136,6 +136,12 @@ impl Transcript {
 
 fn question_report(
     SeatQuestionAndAnswer { text, seat, answer, quotes, failure, .. }: SeatQuestionAndAnswer,
-) -> SeatQuestionReport {
-    SeatQuestionReport { text, seat, answer: answer.map(|(_, turn)| &*turn.text), quotes, failure }
+) -> FollowUpQuestionAndAnswer {
+    FollowUpQuestionAndAnswer {
+        text,
+        seat,
+        answer: answer.map(|(_, turn)| &*turn.text),
+        quotes,
+        failure,
+    }
 }

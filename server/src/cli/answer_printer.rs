@@ -10,13 +10,13 @@ use protocol::{
 use transcript::{FinalAnswer, PartialReplies, SeatActivity, Transcript, UnfinishedTurn};
 
 use super::{screen::RedrawableScreen, terminal::TerminalOutput};
-use crate::streamed::{REPLACED_NOTICE, StreamedAnswer, TextToAppendOrReplace};
+use crate::streamed::{AnswerTextSentSoFar, REPLACED_NOTICE, TextToAppendOrReplace};
 
 pub struct AnswerPrinter<'a> {
     terminal: &'a TerminalOutput,
     screen: RedrawableScreen<'a>,
     /// The paragraphs of the answer that have been printed permanently and will not be redrawn.
-    streamed: StreamedAnswer,
+    streamed: AnswerTextSentSoFar,
 }
 
 impl<'a> AnswerPrinter<'a> {
@@ -24,7 +24,7 @@ impl<'a> AnswerPrinter<'a> {
         Self {
             terminal,
             screen: RedrawableScreen::new(terminal),
-            streamed: StreamedAnswer::default(),
+            streamed: AnswerTextSentSoFar::default(),
         }
     }
 

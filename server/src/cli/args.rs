@@ -7,14 +7,14 @@ use protocol::{SeatId, SeatRequest, SessionOverrides};
 
 use super::{
     backends::BackendsSubcommand,
-    background::BackgroundTextSubcommand,
+    background::SavedBackgroundSubcommand,
     question::FollowUpQuestionArgs,
-    remote::RemoteArgs,
+    remote::RemoteSshCommandArgs,
     review::{DismissFindingArgs, ReviewReportArgs},
     runners::RunnersSubcommand,
     search::SearchArgs,
     skill::SkillSubcommand,
-    start_args::StartArgs,
+    start_args::StartSessionArgs,
     study::{EvalArgs, StudiesSubcommand, SweepArgs},
     transfer::ExportArgs,
     users::UsersSubcommand,
@@ -43,7 +43,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum CliSubcommand {
     #[command(flatten)]
-    Start(Box<StartArgs>),
+    Start(Box<StartSessionArgs>),
     /// List sessions, or show one
     Sessions(SessionsArgs),
     /// Search earlier sessions, with their decisions, outcomes, tags and comments
@@ -129,13 +129,13 @@ pub enum CliSubcommand {
     },
     /// Show or save what the models are told about you and your team
     #[command(subcommand)]
-    Background(BackgroundTextSubcommand),
-    /// Manage the agent definitions that pin a neutral executor to one model each
+    Background(SavedBackgroundSubcommand),
+    /// Manage runners: subagent files for Claude Code, Cursor or Codex that each use one fixed model
     Runners {
         #[command(subcommand)]
         action: Option<RunnersSubcommand>,
     },
-    /// Run one task or skill under each runner, and compare them
+    /// Run one task or skill on each runner's model, and compare the results
     Sweep(Box<SweepArgs>),
     /// Measure whether a panel beats a vote and a single answer on your questions
     Eval(Box<EvalArgs>),
@@ -185,7 +185,7 @@ pub enum CliSubcommand {
     /// Check the backends, the database and the sandbox, and give the fix for each problem
     Doctor,
     /// Set up and run modelrunner on another machine, over your own ssh and tmux
-    Remote(Box<RemoteArgs>),
+    Remote(Box<RemoteSshCommandArgs>),
     /// Print the completion script for a shell
     Completions { shell: clap_complete::Shell },
     /// Print the reference of every command, in Markdown

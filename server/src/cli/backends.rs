@@ -81,7 +81,7 @@ pub struct BackendSettingsArgs {
     context_tokens: Option<u32>,
     /// Whether its models take images
     #[arg(long)]
-    images: Option<ModelAcceptsImages>,
+    images: Option<ImageSupportSetting>,
     /// An HTTP header for each request, stored encrypted. An empty value removes it
     #[arg(long = "header", value_name = "NAME:VALUE", value_parser = SaveBackendRequest::parse_header)]
     headers: Vec<(String, Option<String>)>,
@@ -91,7 +91,7 @@ pub struct BackendSettingsArgs {
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-enum ModelAcceptsImages {
+enum ImageSupportSetting {
     Yes,
     No,
     Auto,
@@ -104,7 +104,7 @@ impl BackendSettingsArgs {
             model: self.model.map(Some),
             context_tokens: self.context_tokens.map(|tokens| (tokens > 0).then_some(tokens)),
             images: self.images.map(|images| {
-                (images != ModelAcceptsImages::Auto).then_some(images == ModelAcceptsImages::Yes)
+                (images != ImageSupportSetting::Auto).then_some(images == ImageSupportSetting::Yes)
             }),
             headers: self.headers.into_iter().collect(),
             prices: self.prices.into_iter().collect(),

@@ -10,7 +10,7 @@ use protocol::api::BackgroundScope;
 use super::{CommandContext, CommandExitCode, input, terminal::TextStyle};
 
 #[derive(Subcommand)]
-pub enum BackgroundTextSubcommand {
+pub enum SavedBackgroundSubcommand {
     /// Print your saved background
     Show {
         /// Print the team's instead
@@ -26,17 +26,18 @@ pub enum BackgroundTextSubcommand {
 }
 
 pub async fn run(
-    action: BackgroundTextSubcommand,
+    action: SavedBackgroundSubcommand,
     context: &CommandContext,
 ) -> Result<CommandExitCode> {
-    let (BackgroundTextSubcommand::Show { team } | BackgroundTextSubcommand::Set { team }) = action;
+    let (SavedBackgroundSubcommand::Show { team } | SavedBackgroundSubcommand::Set { team }) =
+        action;
     let (scope, whose) = if team {
         (BackgroundScope::Team, "The team's background")
     } else {
         (BackgroundScope::Personal, "Your background")
     };
     let terminal = &context.terminal;
-    let is_set = matches!(action, BackgroundTextSubcommand::Set { .. });
+    let is_set = matches!(action, SavedBackgroundSubcommand::Set { .. });
     if is_set {
         if std::io::IsTerminal::is_terminal(&std::io::stdin()) {
             terminal.progress("Type the background, and end it with Ctrl-D.");

@@ -34,7 +34,7 @@ mod users;
 use std::{ffi::OsString, process::ExitCode, sync::Arc};
 
 use clap::FromArgMatches;
-use engine::{Caller, Config, DatabasePurpose, Engine, Error, HostResources, Result};
+use engine::{Caller, Config, DatabasePurpose, Engine, Error, Result, SharedEngineState};
 use protocol::{ForkRequest, InvalidInput, SteerAction};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -59,7 +59,7 @@ enum CommandExitCode {
 
 /// The configuration, output and connections that every command works with.
 struct CommandContext {
-    host: Arc<HostResources>,
+    host: Arc<SharedEngineState>,
     caller: Caller,
     json: bool,
     terminal: TerminalOutput,
@@ -199,7 +199,7 @@ async fn run(
 
     let folder = std::env::current_dir()
         .map_err(|error| Error::Setup(format!("The current folder cannot be used: {error}.")))?;
-    let host = HostResources::new(config)?;
+    let host = SharedEngineState::new(config)?;
     let caller = Caller::Command { folder, is_agent: false };
     cancel_on_signals(shutdown.clone()).map_err(|error| Error::Internal(error.to_string()))?;
     let server = cli.server.filter(|address| !address.trim().is_empty());

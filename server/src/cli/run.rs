@@ -15,7 +15,7 @@ use super::{
     input,
     outputs::OutputDestinations,
     review,
-    start_args::StartArgs,
+    start_args::StartSessionArgs,
     terminal::TextStyle,
 };
 
@@ -25,8 +25,8 @@ pub enum SteerOrForkRequest {
     Fork(ForkRequest),
 }
 
-pub async fn start(start: StartArgs, context: &CommandContext) -> Result<CommandExitCode> {
-    let StartArgs {
+pub async fn start(start: StartSessionArgs, context: &CommandContext) -> Result<CommandExitCode> {
+    let StartSessionArgs {
         mut request,
         words,
         as_source,

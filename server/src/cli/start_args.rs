@@ -13,7 +13,7 @@ use protocol::{
 use super::review::{ChangeSourceArgs, ReviewReportArgs};
 
 /// A command line that starts a session, before its files have been read.
-pub struct StartArgs {
+pub struct StartSessionArgs {
     /// The request so far. Its context still holds the typed values and not the files' contents,
     /// and its topic is still in `words`.
     pub request: Request,
@@ -30,7 +30,7 @@ pub struct StartArgs {
     pub review: Option<(ChangeSourceArgs, ReviewReportArgs)>,
 }
 
-impl Subcommand for StartArgs {
+impl Subcommand for StartSessionArgs {
     fn augment_subcommands(cli: Command) -> Command {
         cli.subcommands(modes::all().map(|mode| command(&mode)))
     }
@@ -44,7 +44,7 @@ impl Subcommand for StartArgs {
     }
 }
 
-impl FromArgMatches for StartArgs {
+impl FromArgMatches for StartSessionArgs {
     fn from_arg_matches(cli: &ArgMatches) -> Result<Self, clap::Error> {
         let refuse = |reason: String| clap::Error::raw(ErrorKind::ValueValidation, reason);
         let (name, flags) =

@@ -125,7 +125,7 @@ async fn send_all(
 /// Returns the messages to send to a client. The stream ends after a `Close` message, or without
 /// one if the database connection is lost.
 fn messages(feed: SessionFeed, client: WebSocketClientKind) -> impl Stream<Item = Message> {
-    let source = Box::new(ClientMessageStream {
+    let source = Box::new(OutgoingWebSocketMessages {
         feed,
         client,
         heartbeat: interval(protocol::api::HEARTBEAT),
@@ -140,7 +140,7 @@ fn messages(feed: SessionFeed, client: WebSocketClientKind) -> impl Stream<Item 
 }
 
 /// Produces one client's messages from a session's updates, its rendered replies and a heartbeat.
-struct ClientMessageStream {
+struct OutgoingWebSocketMessages {
     feed: SessionFeed,
     client: WebSocketClientKind,
     heartbeat: Interval,
@@ -151,7 +151,7 @@ fn json(value: &impl serde::Serialize) -> Option<Message> {
     serde_json::to_string(value).ok().map(Message::text)
 }
 
-impl ClientMessageStream {
+impl OutgoingWebSocketMessages {
     async fn next(&mut self) -> Option<Message> {
         loop {
             let update = tokio::select! {

@@ -65,14 +65,14 @@ fn context(
 }
 
 /// Returns the route that the request matched, with its path parameter and its URI.
-async fn address(head: &mut Parts) -> app::PageAddress {
+async fn address(head: &mut Parts) -> app::ParsedPageUrl {
     if head.uri.path().starts_with("/sign-in/") {
-        return app::PageAddress::sign_in();
+        return app::ParsedPageUrl::sign_in();
     }
     let route = head.extensions.get::<MatchedPath>().map(|route| route.as_str().to_owned());
     let params = RawPathParams::from_request_parts(head, &()).await.ok();
     let name = params.iter().flatten().next().map(|(_, value)| value.to_owned());
-    app::PageAddress::new(route, name.unwrap_or_default(), &head.uri)
+    app::ParsedPageUrl::new(route, name.unwrap_or_default(), &head.uri)
 }
 
 /// Renders the complete page for the request's path, so that it is readable before any script

@@ -7,7 +7,7 @@ use engine::{Error, Result, RunLocation, is_latest};
 use protocol::{
     Budget,
     runner::RunnerSubagentFile,
-    study::{EvalRequest, Study, StudyId, StudySummary, SweepRequest},
+    study::{EvalRequest, ModelSweepRequest, Study, StudyId, StudyProgressSummary},
 };
 use reqwest::Method;
 use serde_json::json;
@@ -24,7 +24,7 @@ impl EngineConnection {
 
     pub async fn start_sweep(
         &self,
-        request: SweepRequest,
+        request: ModelSweepRequest,
         placement: RunLocation,
     ) -> Result<StudyId> {
         match self {
@@ -48,7 +48,7 @@ impl EngineConnection {
         }
     }
 
-    pub async fn studies(&self) -> Result<Vec<StudySummary>> {
+    pub async fn studies(&self) -> Result<Vec<StudyProgressSummary>> {
         match self {
             Self::Local(engine) => engine.studies().list().await,
             Self::Remote(remote) => remote.get("studies").await,
@@ -69,7 +69,7 @@ impl EngineConnection {
 
     /// Resolves the name of a study that is about to be changed. Here `latest` means the caller's
     /// own newest study.
-    pub async fn find_own_study(&self, name: &str) -> Result<StudySummary> {
+    pub async fn find_own_study(&self, name: &str) -> Result<StudyProgressSummary> {
         match self {
             Self::Local(engine) => engine.studies().find_own_study(name).await,
             Self::Remote(remote) if is_latest(name) => {

@@ -59,7 +59,11 @@ impl RemoteServerClient {
     /// Sends a request, and converts an error response to an [`Error`]. An [`Error::Unavailable`] means
     /// that the failure may be temporary, so the caller can retry.
     pub(super) async fn send(&self, request: RequestBuilder) -> Result<Response> {
-        let response = request.send().await.map_err(|error| self.unreachable(&error))?;
+        let (client, request) = request.build_split();
+        let request = request.map_err(|error| self.unreachable(&error))?;
+        let body_bytes = request.body().and_then(|body| body.as_bytes()).map_or(0, <[u8]>::len);
+        let response =
+            client.execute(request).await.map_err(|error| self.send_failed(&error, body_bytes))?;
         let status = response.status();
         if status.is_success() {
             return Ok(response);
@@ -93,6 +97,21 @@ impl RemoteServerClient {
             ErrorCode::TooManyRequests => Error::TooManyRequests(message),
             ErrorCode::Unavailable => Error::Unavailable(message),
         })
+    }
+
+    /// A server that refuses a large upload closes the connection before its reason can be read.
+    fn send_failed(&self, error: &reqwest::Error, body_bytes: usize) -> Error {
+        const LARGE_UPLOAD_BYTES: usize = 100_000;
+
+        if error.is_connect() || error.is_timeout() || body_bytes < LARGE_UPLOAD_BYTES {
+            return self.unreachable(error);
+        }
+        Error::Unavailable(format!(
+            "{} closed the connection during an upload of {}. That may be over its limit \
+             (limits.request_bytes), or over a proxy's.",
+            self.origin,
+            protocol::text::size(body_bytes as u64)
+        ))
     }
 
     pub(super) fn unreachable(&self, error: &reqwest::Error) -> Error {

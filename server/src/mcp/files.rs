@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use engine::HostResources;
+use engine::SharedEngineState;
 use protocol::{Document, InvalidInput};
 
 use crate::local_files;
@@ -11,7 +11,7 @@ use crate::local_files;
 /// secret, because an agent chose the file and its user did not.
 pub(super) async fn read(
     paths: Vec<String>,
-    host: &HostResources,
+    host: &SharedEngineState,
 ) -> Result<Vec<Document>, InvalidInput> {
     let config = &host.config;
     let mut all = Vec::new();

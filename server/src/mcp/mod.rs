@@ -10,7 +10,7 @@ mod tools;
 use std::sync::{Arc, LazyLock};
 
 use axum::response::{IntoResponse, Response};
-use engine::{Engine, Error, HostResources, RunLocation};
+use engine::{Engine, Error, RunLocation, SharedEngineState};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler, ServiceExt,
     model::{
@@ -37,7 +37,7 @@ struct McpServer {
     placement: RunLocation,
     /// The resources that are needed to read local files. They are set only on stdio, where the
     /// client runs on this machine.
-    local_host: Option<Arc<HostResources>>,
+    local_host: Option<Arc<SharedEngineState>>,
     /// The tasks that drive the sessions which this process runs.
     driver_tasks: TaskTracker,
     shutdown: CancellationToken,
@@ -99,7 +99,7 @@ impl ServerHandler for McpServer {
 /// process are then interrupted, and can be resumed.
 pub async fn serve_stdio(
     connection: EngineConnection,
-    host: Arc<HostResources>,
+    host: Arc<SharedEngineState>,
     shutdown: CancellationToken,
 ) -> engine::Result<()> {
     let (origin, connection) = match connection {

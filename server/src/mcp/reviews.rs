@@ -3,7 +3,7 @@
 
 use std::path::PathBuf;
 
-use engine::{HostResources, Result};
+use engine::{Result, SharedEngineState};
 use protocol::{Finding, InvalidInput, Request, input, text::abridge};
 use review::{
     ReviewReport, ReviewResults,
@@ -32,7 +32,7 @@ impl GitChangeToolArgs {
     pub(super) async fn add_to(
         self,
         request: &mut Request,
-        host: &HostResources,
+        host: &SharedEngineState,
         connection: &EngineConnection,
     ) -> Result<Option<PathBuf>> {
         let Self { staged, base, commit, range, folder } = self;

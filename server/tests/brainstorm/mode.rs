@@ -5,9 +5,8 @@ use modes::{ModeRules, SeatPrompt, TurnRequest};
 use protocol::{
     Agent, Mode, ModeDescription, Role,
     mode::{
-        ModeOption, ReplyFormat, ResultSection, RoundPhase, SeatAgentFieldName, SeatGroupDefaults,
-        SeatRoleDescription, SingleSeatOrGroup, SingleSeatRoleOption, SpeakingOrder,
-        TurnVisibility,
+        ModeOption, ReplyFormat, ResultSection, RoleAgentSetting, RoundPhase, SeatAgentFieldName,
+        SeatGroupDefaults, SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -24,7 +23,7 @@ impl ModeRules for Brainstorm {
             default_agent: Agent::on("claude"),
             wants_different_models: false,
         };
-        let editor = SingleSeatRoleOption::new("Editor", SeatAgentFieldName::Agent1, "codex")
+        let editor = RoleAgentSetting::new("Editor", SeatAgentFieldName::Agent1, "codex")
             .option_named("editor")
             .described("Editor", "Who makes the shortlist");
         ModeDescription {

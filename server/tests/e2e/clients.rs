@@ -137,3 +137,21 @@ fn claude_code_finds_the_skill_and_a_changed_one_is_not_overwritten() {
         assert_eq!(world.read(&path), "Mine.");
     });
 }
+
+#[test]
+fn an_upload_that_the_server_refuses_as_too_large_names_the_limit() {
+    world(|world| {
+        world.configure("[limits]\nrequest_bytes = 10000\n");
+        let server = world.serve("--no-worker");
+        world.configure("");
+        world.write(
+            "big.diff",
+            format!(
+                "--- /dev/null\n+++ b/a.txt\n@@ -0,0 +1,400000 @@\n{}",
+                "+a line\n".repeat(400_000)
+            ),
+        );
+        let line = format!("review --diff big.diff --backend demo --server {}", server.url());
+        assert_has!(world.run(&line).stderr, "limits.request_bytes");
+    });
+}

@@ -20,6 +20,8 @@ fn statements_in(tokens: TokenStream, found: &mut Vec<String>) {
             TokenTree::Ident(name) => called = name.to_string(),
             TokenTree::Group(_) if BUILDERS.contains(&called.as_str()) => called.clear(),
             TokenTree::Group(group) => statements_in(group.stream(), found),
+            // A doc comment arrives as `#[doc = "..."]`.
+            TokenTree::Literal(_) if called == "doc" => {}
             TokenTree::Literal(literal) => {
                 if let syn::Lit::Str(text) = syn::Lit::new(literal)
                     && FIRST_WORDS.iter().any(|word| text.value().trim_start().starts_with(word))

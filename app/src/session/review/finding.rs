@@ -9,7 +9,7 @@ use crate::{
     page::{FormError, PageError},
     sending,
     sending::ServerForm,
-    session::live::{LiveSession, TranscriptDisplayPlace},
+    session::live::{LiveSession, TranscriptRenderTarget},
     visitor::visitor,
 };
 
@@ -45,7 +45,7 @@ pub(super) fn card(live: LiveSession, review: Memo<ReviewResults>, finding: Find
         if is_waiting && is_active.get() { "being checked" } else { finding.status.as_str() }
     };
     let may_change =
-        live.render_target == TranscriptDisplayPlace::Page && visitor().may_write && finding.id > 0;
+        live.render_target == TranscriptRenderTarget::Page && visitor().may_write && finding.id > 0;
     let undo = finding.status == FindingStatus::Dismissed;
     let id = finding.id;
     view! {

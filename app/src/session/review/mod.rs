@@ -12,7 +12,7 @@ use review::ReviewResults;
 pub(crate) use self::finding::DismissFinding;
 use super::{
     conversation::QuickReplies,
-    live::{LiveSession, TranscriptDisplayPlace},
+    live::{LiveSession, TranscriptRenderTarget},
     rows::TranscriptRows,
 };
 use crate::{IntoErasedView, parts::MessageText, visitor::visitor};
@@ -72,7 +72,7 @@ fn report(live: LiveSession) -> AnyView {
             {gaps}
             {filters(findings)}
             {cards(false)}
-            <details class="minor" hidden=move || minor.get() == 0 open=live.render_target == TranscriptDisplayPlace::File>
+            <details class="minor" hidden=move || minor.get() == 0 open=live.render_target == TranscriptRenderTarget::File>
                 <summary>{move || count(minor.get(), "minor finding")}</summary>
                 {cards(true)}
             </details>
@@ -88,7 +88,7 @@ fn report(live: LiveSession) -> AnyView {
 /// Renders a notice that says whether later reviews will know this review's findings and
 /// dismissals.
 fn branch_notice(live: LiveSession, change: &Change) -> Option<AnyView> {
-    if live.render_target != TranscriptDisplayPlace::Page || !visitor().has_app_access {
+    if live.render_target != TranscriptRenderTarget::Page || !visitor().has_app_access {
         return None;
     }
     let Some(branch) = &change.branch else {

@@ -21,7 +21,7 @@ use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{
     incoming,
-    profile::{AcpStartupOptions, UpstreamModel},
+    profile::{AcpStartupOptions, AgentModelAndRoute},
     reader::{AcpReader, failure_of},
     requests::GatewayRequestTally,
 };
@@ -39,7 +39,7 @@ pub(super) struct AcpConversation {
     backend: String,
     running: AgentProcess,
     observed: UnboundedReceiver<ModelRequestEvent>,
-    upstream: UpstreamModel,
+    upstream: AgentModelAndRoute,
     has_tools: bool,
     session: SessionId,
     last_id: i64,
@@ -53,7 +53,7 @@ impl AcpConversation {
         backend: &str,
         running: AgentProcess,
         observed: UnboundedReceiver<ModelRequestEvent>,
-        upstream: UpstreamModel,
+        upstream: AgentModelAndRoute,
         has_tools: bool,
         folder: Option<TempFolder>,
     ) -> Self {

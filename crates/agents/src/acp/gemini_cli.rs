@@ -10,7 +10,7 @@ use protocol::{BackendKind, Effort, ModelInfo};
 use sandbox::GatewayForwardingRule;
 use serde_json::{Value, json};
 
-use super::profile::{AcpLaunchProfile, AcpStartupOptions, UpstreamModel};
+use super::profile::{AcpLaunchProfile, AcpStartupOptions, AgentModelAndRoute};
 use crate::{
     BackendSettings, EnvVariables, HostedProvider, SeatSetup, catalog,
     cli::{AgentExecutable, PreparedLaunch},
@@ -51,7 +51,7 @@ impl AcpLaunchProfile for GeminiCli {
         PROGRAM.find(&self.env)
     }
 
-    fn upstream(&self, model: Option<&str>) -> Result<UpstreamModel, String> {
+    fn upstream(&self, model: Option<&str>) -> Result<AgentModelAndRoute, String> {
         let ApiAddressAndKey { url, key, key_advice, .. } = self.access.clone()?;
         let credential = fixed(Vec::from_iter(key.map(|key| ("x-goog-api-key", key))));
         let route = GatewayForwardingRule::new(
@@ -63,7 +63,7 @@ impl AcpLaunchProfile for GeminiCli {
         let model = model
             .or(HostedProvider::of(BackendKind::GeminiCli)
                 .and_then(|service| service.default_model));
-        Ok(UpstreamModel {
+        Ok(AgentModelAndRoute {
             route: Some(GatewayForwardingRule { repair: Some(drop_empty_tools), ..route }),
             model: model.map(str::to_owned),
             provider: Some("google"),
@@ -74,7 +74,7 @@ impl AcpLaunchProfile for GeminiCli {
     fn configure(
         &self,
         prepared: &mut PreparedLaunch,
-        upstream: &UpstreamModel,
+        upstream: &AgentModelAndRoute,
         setup: &SeatSetup,
     ) -> io::Result<AcpStartupOptions> {
         let home = prepared.path("gemini");

@@ -19,7 +19,7 @@ use sandbox::ProcessTempRoot;
 pub(crate) use self::reader::AcpReader;
 use self::{
     conversation::AcpConversation,
-    profile::{AcpLaunchProfile, UpstreamModel},
+    profile::{AcpLaunchProfile, AgentModelAndRoute},
 };
 use crate::{
     Backend, BackendSettings, Conversation, EnvVariables, SeatSetup, UnknownModel, catalog,
@@ -56,7 +56,7 @@ impl AcpBackend {
 
     async fn start(
         &self,
-        mut upstream: UpstreamModel,
+        mut upstream: AgentModelAndRoute,
         mut setup: SeatSetup,
     ) -> Result<AcpConversation, Failure> {
         let program = self.profile.program().map_err(setup_failure)?;

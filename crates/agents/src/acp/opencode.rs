@@ -10,7 +10,7 @@ use protocol::{BackendKind, ModelInfo};
 use sandbox::GatewayForwardingRule;
 use serde_json::json;
 
-use super::profile::{AcpLaunchProfile, AcpStartupOptions, UpstreamModel};
+use super::profile::{AcpLaunchProfile, AcpStartupOptions, AgentModelAndRoute};
 use crate::{
     BackendSettings, EnvVariables, HostedProvider, SeatSetup, catalog,
     cli::{AgentExecutable, PreparedLaunch},
@@ -95,7 +95,7 @@ impl AcpLaunchProfile for OpenCode {
         git.map(|_| program).map_err(|_| "OpenCode needs git, which keeps it from loading other folders' plugins. Install git.".to_owned())
     }
 
-    fn upstream(&self, model: Option<&str>) -> Result<UpstreamModel, String> {
+    fn upstream(&self, model: Option<&str>) -> Result<AgentModelAndRoute, String> {
         let (kind, ApiAddressAndKey { url, key, key_advice, .. }, model) =
             self.choose_provider(model)?;
         let (paths, headers): (&[&str], _) = match (kind, key) {
@@ -114,7 +114,7 @@ impl AcpLaunchProfile for OpenCode {
         let at_host = url.parse().ok().and_then(|url| HostedProvider::from_url(&url));
         let service = if kind == BackendKind::OpenAi { at_host } else { HostedProvider::of(kind) };
         let model = model.or(service.and_then(|service| service.default_model)).map(str::to_owned);
-        Ok(UpstreamModel {
+        Ok(AgentModelAndRoute {
             route: Some(GatewayForwardingRule::new(url, paths, fixed(headers))),
             model,
             provider: service.map(|service| service.provider),
@@ -125,7 +125,7 @@ impl AcpLaunchProfile for OpenCode {
     fn configure(
         &self,
         prepared: &mut PreparedLaunch,
-        upstream: &UpstreamModel,
+        upstream: &AgentModelAndRoute,
         setup: &SeatSetup,
     ) -> io::Result<AcpStartupOptions> {
         let folder = prepared.path("project");
@@ -184,7 +184,7 @@ impl AcpLaunchProfile for OpenCode {
 }
 
 fn config(
-    upstream: &UpstreamModel,
+    upstream: &AgentModelAndRoute,
     setup: &SeatSetup,
     options: serde_json::Value,
     system: &std::path::Path,

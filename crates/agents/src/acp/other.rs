@@ -7,9 +7,9 @@ use std::{io, path::PathBuf};
 use protocol::{BackendKind, Failure};
 use sandbox::{GatewayForwardingRule, TempFolder};
 
-use super::profile::{AcpLaunchProfile, AcpStartupOptions, UpstreamModel};
+use super::profile::{AcpLaunchProfile, AcpStartupOptions, AgentModelAndRoute};
 use crate::{
-    BackendSettings, EnvVariables, SeatSetup, ShellAccess,
+    BackendSettings, EnvVariables, SeatSetup, ShellWorkspaceAndSandbox,
     cli::{PreparedLaunch, setup_failure},
     credential::{bearer, fixed},
     settings::ApiAddressAndKey,
@@ -47,16 +47,16 @@ impl AcpLaunchProfile for CustomAcpAgent {
         })
     }
 
-    fn upstream(&self, model: Option<&str>) -> Result<UpstreamModel, String> {
+    fn upstream(&self, model: Option<&str>) -> Result<AgentModelAndRoute, String> {
         let model = model.map(str::to_owned);
         let key_advice = format!("Check backends.{} in config.toml.", self.name);
         if self.settings.base_url.is_none() && self.settings.api_key_env.is_none() {
-            return Ok(UpstreamModel { route: None, model, provider: None, key_advice });
+            return Ok(AgentModelAndRoute { route: None, model, provider: None, key_advice });
         }
         let ApiAddressAndKey { url, key, key_advice, .. } =
             ApiAddressAndKey::of(&self.name, BackendKind::Acp, &self.settings, &self.env)?;
         let headers = key.map(|key| [bearer(&key), vec![("x-api-key", key)]].concat());
-        Ok(UpstreamModel {
+        Ok(AgentModelAndRoute {
             route: Some(GatewayForwardingRule::new(url, PATHS, fixed(headers.unwrap_or_default()))),
             model,
             provider: None,
@@ -67,7 +67,7 @@ impl AcpLaunchProfile for CustomAcpAgent {
     fn configure(
         &self,
         prepared: &mut PreparedLaunch,
-        upstream: &UpstreamModel,
+        upstream: &AgentModelAndRoute,
         setup: &SeatSetup,
     ) -> io::Result<AcpStartupOptions> {
         let (url, token) = prepared.gateway_address().unwrap_or_default();
@@ -105,7 +105,7 @@ pub(super) fn confine(
         return Ok(None);
     };
     let folder = setup.scratch.folder("workspace").map_err(setup_failure)?;
-    setup.shell = Some(ShellAccess {
+    setup.shell = Some(ShellWorkspaceAndSandbox {
         workspace: folder.path().to_owned(),
         confinement: Some(confinement),
         internet: !uses_gateway,

@@ -13,13 +13,13 @@ pub(super) trait AcpLaunchProfile: Send + Sync {
 
     /// Returns where requests for `model` (or for the default model) are sent, or an error that
     /// tells the user what to do.
-    fn upstream(&self, model: Option<&str>) -> Result<UpstreamModel, String>;
+    fn upstream(&self, model: Option<&str>) -> Result<AgentModelAndRoute, String>;
 
     /// Writes the agent's settings files and sets its environment variables.
     fn configure(
         &self,
         prepared: &mut PreparedLaunch,
-        upstream: &UpstreamModel,
+        upstream: &AgentModelAndRoute,
         setup: &SeatSetup,
     ) -> io::Result<AcpStartupOptions>;
 
@@ -29,7 +29,7 @@ pub(super) trait AcpLaunchProfile: Send + Sync {
 }
 
 /// The model that an agent calls, and how its requests reach that model.
-pub(super) struct UpstreamModel {
+pub(super) struct AgentModelAndRoute {
     /// The gateway's route to the model, or `None` if the agent calls its own service directly.
     pub route: Option<GatewayForwardingRule>,
     pub model: Option<String>,

@@ -16,11 +16,11 @@ use crate::{
 
 #[derive(Default)]
 pub(crate) struct AcpReader {
-    open_calls: Vec<UnfinishedToolCall>,
+    open_calls: Vec<RunningToolCall>,
 }
 
 /// A tool call that has been shown and has not finished.
-struct UnfinishedToolCall {
+struct RunningToolCall {
     id: String,
     kind: ToolKind,
     input: String,
@@ -111,7 +111,7 @@ impl AcpReader {
         if failed || fields.status == Some(ToolCallStatus::Completed) {
             builder.finish_step(&id, &incoming::tool_output(raw), failed);
         } else {
-            self.open_calls.push(UnfinishedToolCall { id, kind, input: input.to_owned() });
+            self.open_calls.push(RunningToolCall { id, kind, input: input.to_owned() });
         }
     }
 }

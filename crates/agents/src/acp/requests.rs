@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::{
     ReplyOutcome, http, lines,
-    provider::{ApiProtocol, ProviderApiResponse},
+    provider::{ApiProtocol, ParsedModelOutput},
     reading::ReplyBuilder,
 };
 
@@ -34,7 +34,7 @@ impl GatewayRequestTally {
         };
         self.in_flight = self.in_flight.saturating_sub(1);
         let Some(api) = ApiProtocol::from_path(&path) else { return Ok(()) };
-        let mut answer = ProviderApiResponse::default();
+        let mut answer = ParsedModelOutput::default();
         let read = reply
             .map_err(|refusal| http::failure_of(&refusal))
             .and_then(|reply| read(api, &reply, &mut answer));
@@ -60,7 +60,7 @@ impl GatewayRequestTally {
     }
 }
 
-fn read(api: ApiProtocol, reply: &[u8], answer: &mut ProviderApiResponse) -> Result<(), Failure> {
+fn read(api: ApiProtocol, reply: &[u8], answer: &mut ParsedModelOutput) -> Result<(), Failure> {
     let text = String::from_utf8_lossy(reply);
     let (discarded_signals, _) = tokio::sync::mpsc::unbounded_channel();
     let events: Vec<Value> =

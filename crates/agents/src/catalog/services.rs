@@ -1,4 +1,5 @@
-//! The hosted model services that a backend can use with no setting other than an API key.
+//! The known hosted model services, with each one's address, key variable and default model.
+//! Azure's address and model come from the user.
 
 use protocol::BackendKind;
 

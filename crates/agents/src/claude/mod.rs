@@ -20,7 +20,7 @@ use tokio::sync::watch;
 
 use self::{login::ClaudeLogin, mcp::McpShellServer, reader::ClaudeCliEventInterpreter};
 use crate::{
-    Backend, Conversation, EnvVariables, ReplyOutcome, SeatSetup, SharedLoginState, Signals,
+    Backend, Conversation, EnvVariables, ReplyOutcome, SeatSetup, SharedLoginFreshness, Signals,
     TurnInput, UnknownModel, catalog,
     cli::{AgentExecutable, AgentProcess, setup_failure},
     http::explain,
@@ -118,13 +118,13 @@ impl Backend for ClaudeBackend {
         true
     }
 
-    fn shared_login(&self) -> Option<SharedLoginState> {
+    fn shared_login(&self) -> Option<SharedLoginFreshness> {
         let fresh = self.last_reply.borrow().is_some_and(|at| at.elapsed() < FRESH_AFTER_REPLY);
         ClaudeLogin::read(&self.env)
             .sign_in
             .source()
             .is_none()
-            .then_some(SharedLoginState { fresh })
+            .then_some(SharedLoginFreshness { fresh })
     }
 }
 

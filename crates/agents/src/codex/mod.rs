@@ -20,7 +20,7 @@ use self::{
     reader::CodexReader, rpc::CodexRpcClient,
 };
 use crate::{
-    Backend, Conversation, EnvVariables, ReplyOutcome, SeatSetup, SharedLoginState, Signals,
+    Backend, Conversation, EnvVariables, ReplyOutcome, SeatSetup, SharedLoginFreshness, Signals,
     TurnInput, UnknownModel,
     cli::{AgentExecutable, setup_failure},
     http::explain,
@@ -130,8 +130,8 @@ impl Backend for CodexBackend {
         true
     }
 
-    fn shared_login(&self) -> Option<SharedLoginState> {
-        Some(SharedLoginState { fresh: CodexLogin::find(&self.env)?.account()?.is_fresh() })
+    fn shared_login(&self) -> Option<SharedLoginFreshness> {
+        Some(SharedLoginFreshness { fresh: CodexLogin::find(&self.env)?.account()?.is_fresh() })
     }
 }
 

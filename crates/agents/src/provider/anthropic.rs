@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::{
     api::ModelRequest,
     dialect::ProviderQuirks,
-    message::{ChatMessage, MAX_CALLS, ProviderApiResponse, ToolCall},
+    message::{ChatMessage, MAX_CALLS, ParsedModelOutput, ToolCall},
 };
 use crate::{
     reading::{ReplyBuilder, count_of, text_of},
@@ -105,7 +105,7 @@ fn blocks(message: &ChatMessage, with_thinking: bool) -> (&'static str, Vec<Valu
 
 pub(super) fn read(
     event: &Value,
-    answer: &mut ProviderApiResponse,
+    answer: &mut ParsedModelOutput,
     builder: &mut ReplyBuilder,
 ) -> Result<(), Failure> {
     let index = count_of(&event["index"]);
@@ -153,7 +153,7 @@ pub(super) fn read(
 fn extend_block(
     index: u64,
     delta: &Value,
-    answer: &mut ProviderApiResponse,
+    answer: &mut ParsedModelOutput,
     builder: &mut ReplyBuilder,
 ) {
     builder.push_text(text_of(&delta["text"]));
@@ -174,7 +174,7 @@ fn extend_block(
 
 /// Updates the answer's usage. Anthropic's counts are running totals, and its `input_tokens`
 /// excludes the tokens that were read from or written to the cache.
-fn record_usage(usage: &Value, answer: &mut ProviderApiResponse) {
+fn record_usage(usage: &Value, answer: &mut ParsedModelOutput) {
     let total = &mut answer.usage;
     let latest = |field: &str, known: u64| count_of(&usage[field]).max(known);
     let fresh = latest(

@@ -7,7 +7,7 @@ use super::{
     anthropic, chat,
     dialect::ProviderQuirks,
     gemini,
-    message::{ChatMessage, ProviderApiResponse},
+    message::{ChatMessage, ParsedModelOutput},
     ollama, responses,
 };
 use crate::{ProgressSignal, http::failure_in_stream, reading::ReplyBuilder};
@@ -91,7 +91,7 @@ impl ApiProtocol {
     pub fn read(
         self,
         event: &Value,
-        answer: &mut ProviderApiResponse,
+        answer: &mut ParsedModelOutput,
         builder: &mut ReplyBuilder,
     ) -> Result<(), Failure> {
         // Gemini wraps its errors in a list.

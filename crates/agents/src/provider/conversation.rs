@@ -5,7 +5,7 @@ use protocol::{Effort, Failure, FailureKind, ToolKind, Truncation, Usage};
 
 use super::{
     api::ModelRequest,
-    message::{ChatMessage, ProviderApiResponse},
+    message::{ChatMessage, ParsedModelOutput},
     model::HttpModelClient,
 };
 use crate::{
@@ -65,11 +65,11 @@ impl HttpApiConversation {
         &mut self,
         builder: &mut ReplyBuilder<'_>,
         usage: &mut Usage,
-    ) -> Result<ProviderApiResponse, Failure> {
+    ) -> Result<ParsedModelOutput, Failure> {
         let mut rounds = 0..MAX_TOOL_ROUNDS;
         loop {
             let with_tools = self.shell.is_some() && rounds.next().is_some();
-            let mut answer = ProviderApiResponse::default();
+            let mut answer = ParsedModelOutput::default();
             let result = self.request_answer(with_tools, &mut answer, builder, usage).await;
             result.map_err(|failure| self.redact_and_advise(failure))?;
             builder.flush();
@@ -118,10 +118,10 @@ impl HttpApiConversation {
     /// is kept as it was and stays marked as truncated.
     async fn continue_reply(
         &mut self,
-        mut answer: ProviderApiResponse,
+        mut answer: ParsedModelOutput,
         builder: &mut ReplyBuilder<'_>,
         usage: &mut Usage,
-    ) -> ProviderApiResponse {
+    ) -> ParsedModelOutput {
         answer.calls.clear();
         answer.items.clear();
         let earlier_messages = self.messages.len();
@@ -129,16 +129,16 @@ impl HttpApiConversation {
             let written = builder.shown().to_owned();
             let kept = finished_part(&written);
             let reasoning = answer.reasoning.clone();
-            let start = ProviderApiResponse {
+            let start = ParsedModelOutput {
                 text: kept.trim_end().to_owned(),
                 reasoning,
-                ..ProviderApiResponse::default()
+                ..ParsedModelOutput::default()
             };
             self.messages.push(ChatMessage::Assistant(Box::new(start)));
             self.messages.push(ChatMessage::User { text: CONTINUE.to_owned(), images: Vec::new() });
             builder.continue_after(kept);
 
-            let mut rest = ProviderApiResponse::default();
+            let mut rest = ParsedModelOutput::default();
             let result = self.request_answer(false, &mut rest, builder, usage).await;
             builder.flush();
             self.messages.truncate(earlier_messages);
@@ -160,7 +160,7 @@ impl HttpApiConversation {
     async fn request_answer(
         &mut self,
         with_tools: bool,
-        answer: &mut ProviderApiResponse,
+        answer: &mut ParsedModelOutput,
         builder: &mut ReplyBuilder<'_>,
         usage: &mut Usage,
     ) -> Result<(), Failure> {
@@ -196,7 +196,7 @@ impl HttpApiConversation {
             let has_grown = answer.cut == Some(Truncation::OutputLimit)
                 && self.model.ollama.as_mut().is_some_and(|context| context.grow());
             if has_grown && !has_text {
-                *answer = ProviderApiResponse { cut: answer.cut, ..ProviderApiResponse::default() };
+                *answer = ParsedModelOutput { cut: answer.cut, ..ParsedModelOutput::default() };
                 builder.start_message();
             } else if answer.continuation_token.is_none() {
                 break;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{
     api::ModelRequest,
     dialect::ProviderQuirks,
-    message::{ChatMessage, MAX_CALLS, ProviderApiResponse, ToolCall},
+    message::{ChatMessage, MAX_CALLS, ParsedModelOutput, ToolCall},
 };
 use crate::{
     reading::{ReplyBuilder, count_of, items_of, text_of},
@@ -95,7 +95,7 @@ fn parts(message: &ChatMessage, with_signatures: bool) -> (&'static str, Vec<Val
 
 pub(super) fn read(
     chunk: &Value,
-    answer: &mut ProviderApiResponse,
+    answer: &mut ParsedModelOutput,
     builder: &mut ReplyBuilder,
 ) -> Result<(), Failure> {
     answer.record_model(&chunk["modelVersion"]);
@@ -142,7 +142,7 @@ pub(super) fn read(
     Err(Failure::new(kind, format!("{what} ({})", protocol::text::headline(reason, 40))))
 }
 
-fn read_part(part: &Value, answer: &mut ProviderApiResponse, builder: &mut ReplyBuilder) {
+fn read_part(part: &Value, answer: &mut ParsedModelOutput, builder: &mut ReplyBuilder) {
     let text = text_of(&part["text"]);
     let call = &part["functionCall"];
     if part["thought"] == true {

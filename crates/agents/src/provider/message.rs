@@ -10,13 +10,13 @@ pub(super) const MAX_CALLS: usize = 32;
 
 pub(super) enum ChatMessage {
     User { text: String, images: Vec<Arc<Image>> },
-    Assistant(Box<ProviderApiResponse>),
+    Assistant(Box<ParsedModelOutput>),
     Tool { call: ToolCall, output: String },
 }
 
 /// The model's output for one request: its text, tool calls, reasoning and usage.
 #[derive(Debug, Default)]
-pub(crate) struct ProviderApiResponse {
+pub(crate) struct ParsedModelOutput {
     pub cut: Option<Truncation>,
     pub usage: Usage,
     pub model: Option<String>,
@@ -38,7 +38,7 @@ pub(crate) struct ProviderApiResponse {
     pub(super) positions: HashMap<u64, usize>,
 }
 
-impl ProviderApiResponse {
+impl ParsedModelOutput {
     pub(super) fn extend_reasoning(&mut self, field: &str, text: &str) {
         self.kept_bytes += text.len();
         if let Value::String(kept) = self.reasoning.entry(field).or_insert_with(|| json!("")) {

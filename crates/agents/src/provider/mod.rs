@@ -31,7 +31,7 @@ use protocol::{BackendKind, BackendStatus, Failure, FailureKind, ModelInfo, Pric
 use sandbox::ProcessTempRoot;
 use tokio::net::TcpStream;
 
-pub(crate) use self::{api::ApiProtocol, message::ProviderApiResponse};
+pub(crate) use self::{api::ApiProtocol, message::ParsedModelOutput};
 use self::{
     conversation::HttpApiConversation,
     dialect::ProviderQuirksCache,

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::{
     api::ModelRequest,
     dialect::ProviderQuirks,
-    message::{ChatMessage, MAX_CALLS, ProviderApiResponse, ToolCall},
+    message::{ChatMessage, MAX_CALLS, ParsedModelOutput, ToolCall},
 };
 use crate::{
     http::failure_in_stream,
@@ -52,7 +52,7 @@ pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
 
 /// Returns the answer's output items to send back, without those that the API would reject: a tool
 /// call that was not run, reasoning with no encrypted content, and reasoning that nothing follows.
-fn items(answer: &ProviderApiResponse) -> Vec<Value> {
+fn items(answer: &ParsedModelOutput) -> Vec<Value> {
     let is_usable = |item: &&Value| match text_of(&item["type"]) {
         "function_call" => answer.calls.iter().any(|call| item["call_id"] == call.id),
         "reasoning" => item["encrypted_content"].is_string(),
@@ -75,7 +75,7 @@ fn items(answer: &ProviderApiResponse) -> Vec<Value> {
 
 pub(super) fn read(
     event: &Value,
-    answer: &mut ProviderApiResponse,
+    answer: &mut ParsedModelOutput,
     builder: &mut ReplyBuilder,
 ) -> Result<(), Failure> {
     let item = &event["item"];
@@ -109,7 +109,7 @@ pub(super) fn read(
 
 fn finish(
     response: &Value,
-    answer: &mut ProviderApiResponse,
+    answer: &mut ParsedModelOutput,
     builder: &mut ReplyBuilder,
 ) -> Result<(), Failure> {
     answer.finished = true;
@@ -174,7 +174,7 @@ mod tests {
         let never_run = json!({"type": "function_call", "call_id": "c"});
         let all = vec![bare, encrypted.clone(), message.clone(), encrypted.clone(), never_run];
         assert_eq!(
-            items(&ProviderApiResponse { items: all, ..ProviderApiResponse::default() }),
+            items(&ParsedModelOutput { items: all, ..ParsedModelOutput::default() }),
             [encrypted, message]
         );
     }

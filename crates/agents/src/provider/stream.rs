@@ -13,7 +13,7 @@ use sse_stream::SseByteStream;
 use tokio::io::AsyncRead;
 use tokio_util::io::StreamReader;
 
-use super::{api::ApiProtocol, endpoint::HttpEndpoint, message::ProviderApiResponse};
+use super::{api::ApiProtocol, endpoint::HttpEndpoint, message::ParsedModelOutput};
 use crate::{
     lines::{self, LineReadResult, LineReader},
     reading::{ReplyBuilder, text_of},
@@ -33,7 +33,7 @@ impl ResponseStream<'_> {
     pub async fn read(
         self,
         line_bytes: usize,
-        answer: &mut ProviderApiResponse,
+        answer: &mut ParsedModelOutput,
         builder: &mut ReplyBuilder<'_>,
     ) -> Result<(), Failure> {
         let Self { response, api, endpoint } = self;
@@ -67,7 +67,7 @@ impl ResponseStream<'_> {
 async fn read_events(
     body: &mut HttpStreamLineReader<impl AsyncRead + Unpin + Send>,
     api: ApiProtocol,
-    answer: &mut ProviderApiResponse,
+    answer: &mut ParsedModelOutput,
     builder: &mut ReplyBuilder<'_>,
 ) -> Result<bool, Failure> {
     let max_bytes = body.max_bytes;

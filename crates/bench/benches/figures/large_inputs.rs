@@ -17,7 +17,7 @@ use crate::{megabytes, millis, world};
 fn photo(seed: u64) -> Vec<u8> {
     let mut random = fastrand::Rng::with_seed(seed);
     let pixels = RgbImage::from_fn(4_000, 3_000, |x, y| {
-        [x / 32, y / 24, (x + y) / 56].map(|base| base as u8 + random.u8(..70)).into()
+        [x / 32, y / 24, (x + y) / 56].map(|base| base as u8 + random.u8(..45)).into()
     });
     let mut bytes = Vec::new();
     JpegEncoder::new_with_quality(&mut bytes, 90).encode_image(&pixels).unwrap();
@@ -27,7 +27,8 @@ fn photo(seed: u64) -> Vec<u8> {
 }
 
 /// Commits a repository of `files` files of `bytes` random bytes each, and then changes one line.
-fn repository(world: &TestMachine, files: usize, bytes: usize) {
+fn repository(world: &mut TestMachine, files: usize, bytes: usize) {
+    world.set("PATH", "/usr/bin:/bin");
     for file in 0..files {
         let text: String = std::iter::repeat_with(fastrand::alphanumeric).take(bytes).collect();
         world.write(format!("src/{}/{file}.txt", file % 100), text);
@@ -37,7 +38,7 @@ fn repository(world: &TestMachine, files: usize, bytes: usize) {
         .shell("git init -q; git add .; git commit -qm First; echo 'a = 1' >a.py")
         .finish()
         .exits(0);
-    world.mock.respond(|_| ScriptedReply::say("I found no faults."));
+    world.mock.respond(|_| ScriptedReply::say("<finding>[]</finding>"));
 }
 
 const REVIEW: &str = "review --tools --seat openai:a --seat openai:b";
@@ -75,8 +76,8 @@ fn twenty_photos() {
 
 #[test]
 fn two_large_reviews_with_tools() {
-    world(|world| {
-        repository(&world, 30_000, 100);
+    world(|mut world| {
+        repository(&mut world, 30_000, 100);
         let server = world.serve("");
         let line = format!("{REVIEW} --server {}", server.url());
         let mut reviews = [(); 2].map(|()| world.start(&line, &[]));
@@ -96,7 +97,8 @@ fn two_large_reviews_with_tools() {
 #[test]
 fn personal_data_after_ten_reviews() {
     world(|mut world| {
-        repository(&world, 200, 100_000);
+        world.configure("[limits]\nrequest_bytes = 100_000_000\n");
+        repository(&mut world, 200, 100_000);
         let token = world.add_account("ada", "admin");
         let first = world.serve("");
         world.set("MODELRUNNER_TOKEN", &token);

@@ -14,14 +14,14 @@ const PROSE_WIDTH: f32 = 12.0;
 
 /// Consecutive lines of text that may form a table, each split into cells.
 #[derive(Default)]
-pub(super) struct PdfLineGroup {
+pub(super) struct PdfTableCandidate {
     lines: Vec<Vec<PositionedWord>>,
     columns: Vec<AxisInterval>,
 }
 
-pub(super) fn tables(words: Vec<PositionedWord>) -> Vec<PdfLineGroup> {
+pub(super) fn tables(words: Vec<PositionedWord>) -> Vec<PdfTableCandidate> {
     let mut tables = Vec::new();
-    let mut block = PdfLineGroup::default();
+    let mut block = PdfTableCandidate::default();
     for line in words::lines(words) {
         let line = words::phrases(line, CELL_GAP);
         if !block.accepts(&line) {
@@ -35,7 +35,7 @@ pub(super) fn tables(words: Vec<PositionedWord>) -> Vec<PdfLineGroup> {
     tables
 }
 
-impl PdfLineGroup {
+impl PdfTableCandidate {
     /// Returns whether `line` is close below this group's last line, and neither joins two of the
     /// group's columns nor splits one.
     fn accepts(&self, line: &[PositionedWord]) -> bool {

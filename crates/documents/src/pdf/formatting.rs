@@ -13,7 +13,7 @@ use crate::markup;
 const CONTEXT_CHARS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum PdfTextFormat {
+enum PdfStrikeOrSuperscript {
     Struck,
     Raised,
 }
@@ -30,8 +30,10 @@ pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[RulingLine
     for line in lines(&mut letters) {
         let struck = strokes
             .iter()
-            .filter_map(|stroke| Some((struck(line, stroke)?, PdfTextFormat::Struck)));
-        for (run, kind) in struck.chain(raised(line).map(|run| (run, PdfTextFormat::Raised))) {
+            .filter_map(|stroke| Some((struck(line, stroke)?, PdfStrikeOrSuperscript::Struck)));
+        for (run, kind) in
+            struck.chain(raised(line).map(|run| (run, PdfStrikeOrSuperscript::Raised)))
+        {
             let is_near = |index: &usize| {
                 line[index + 1].origin_x - line[*index].origin_x < 2.0 * line[*index].font_size
             };
@@ -62,7 +64,7 @@ pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[RulingLine
             edits.extend(found.iter().map(|&position| {
                 (offsets[position], (offsets[position + run.len() - 1] + 1, kind))
             }));
-        } else if kind == PdfTextFormat::Struck {
+        } else if kind == PdfStrikeOrSuperscript::Struck {
             notes += &format!(
                 "\n[On this page, \"{run}\" is struck out in {times} of the places where it stands.]"
             );
@@ -74,8 +76,10 @@ pub(super) fn mark(text: &str, mut letters: Vec<TextChar>, strokes: &[RulingLine
     for (start, (end, kind)) in edits {
         if let Some(before) = text.get(done..start) {
             marked += &match kind {
-                PdfTextFormat::Struck => format!("{before}{}", markup::struck(&text[start..end])),
-                PdfTextFormat::Raised => {
+                PdfStrikeOrSuperscript::Struck => {
+                    format!("{before}{}", markup::struck(&text[start..end]))
+                }
+                PdfStrikeOrSuperscript::Raised => {
                     format!("{}^{}", before.trim_end_matches(' '), &text[start..end])
                 }
             };

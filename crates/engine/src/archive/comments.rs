@@ -2,10 +2,10 @@
 
 use protocol::{InvalidInput, SessionId, archive::TurnComment};
 
-use super::ArchiveService;
+use super::ArchiveManager;
 use crate::{Error, Result};
 
-impl ArchiveService<'_> {
+impl ArchiveManager<'_> {
     pub async fn comments(&self, id: &SessionId) -> Result<Vec<TurnComment>> {
         self.engine.viewer()?;
         self.engine.listing(id).await?;

@@ -3,11 +3,11 @@
 use std::{fmt, str::FromStr};
 
 use protocol::InvalidInput;
-use store::{ListPosition, SearchPosition};
+use store::{ListPosition, SearchPageCursor};
 
 pub(super) enum ArchivePageCursor {
     /// A position in search results, which are ordered best match first.
-    Ranked(SearchPosition),
+    Ranked(SearchPageCursor),
     /// A position in a list of sessions, which is ordered newest first.
     Newest { before: ListPosition },
 }
@@ -30,7 +30,7 @@ impl FromStr for ArchivePageCursor {
 }
 
 /// Parses the cursor of a search.
-fn search_position(text: &str) -> Option<SearchPosition> {
+fn search_position(text: &str) -> Option<SearchPageCursor> {
     let number = |part: &str| part.parse().ok().filter(|number| (0..1 << 48).contains(number));
     let numbers: Vec<i64> = text.split('.').map(number).collect::<Option<_>>()?;
     let (top, from, until) = match numbers[1..] {
@@ -38,13 +38,13 @@ fn search_position(text: &str) -> Option<SearchPosition> {
         [top, headings, turns, a, b] => (top, [headings, turns], Some([a, b])),
         _ => return None,
     };
-    Some(SearchPosition { top, from, until, skip: u16::try_from(numbers[0]).ok()?.into() })
+    Some(SearchPageCursor { top, from, until, skip: u16::try_from(numbers[0]).ok()?.into() })
 }
 
 impl fmt::Display for ArchivePageCursor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Ranked(SearchPosition { top, from: [headings, turns], until, skip }) => {
+            Self::Ranked(SearchPageCursor { top, from: [headings, turns], until, skip }) => {
                 write!(f, "{skip}.{top}.{headings}.{turns}")?;
                 until.map_or(Ok(()), |[headings, turns]| write!(f, ".{headings}.{turns}"))
             }

@@ -9,11 +9,11 @@ use protocol::{
 use store::OwnerAndPrivacy;
 use transcript::Transcript;
 
-use super::ArchiveService;
+use super::ArchiveManager;
 use super::transfer::{remove_path_grant, stored_files_in};
 use crate::{Caller, Error, Result};
 
-impl ArchiveService<'_> {
+impl ArchiveManager<'_> {
     /// Stores the exported session under its original id, without starting it. The caller becomes
     /// its owner. When a command imports on a team's server, the owner is `owner` or else the first
     /// admin.

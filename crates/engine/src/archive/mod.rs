@@ -26,11 +26,11 @@ const MAX_SIMILAR_SESSIONS: u32 = 3;
 
 /// The use cases for finding, annotating, sharing, exporting and importing sessions.
 #[derive(Clone, Copy)]
-pub struct ArchiveService<'a> {
+pub struct ArchiveManager<'a> {
     pub(crate) engine: &'a Engine,
 }
 
-impl ArchiveService<'_> {
+impl ArchiveManager<'_> {
     /// Returns a page of sessions, newest first or, for a search, best match first.
     pub async fn list(&self, filter: &SessionFilter) -> Result<SessionList> {
         self.list_modes(filter, &[]).await

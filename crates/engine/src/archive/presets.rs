@@ -4,12 +4,12 @@ use std::collections::BTreeMap;
 
 use protocol::{Document, InvalidInput, archive::Preset, text::headline};
 
-use super::ArchiveService;
+use super::ArchiveManager;
 use crate::{Error, Result};
 
 const MAX_PRESETS: usize = 50;
 
-impl ArchiveService<'_> {
+impl ArchiveManager<'_> {
     pub async fn presets(&self) -> Result<Vec<Preset>> {
         self.engine.viewer()?;
         Ok(self.engine.store.presets().all().await?)

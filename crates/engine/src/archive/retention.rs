@@ -2,7 +2,7 @@
 
 use protocol::{InvalidInput, archive::RetentionStatus};
 
-use super::ArchiveService;
+use super::ArchiveManager;
 use crate::{Engine, Result};
 
 const MAX_DAYS: u32 = 36_500;
@@ -16,7 +16,7 @@ fn validate_days(days: Option<u32>) -> Result<Option<u32>> {
     }
 }
 
-impl ArchiveService<'_> {
+impl ArchiveManager<'_> {
     /// Returns the retention setting and the sessions that it would delete. If `preview_days` is
     /// given, the preview uses that period instead.
     pub async fn retention(&self, preview_days: Option<u32>) -> Result<RetentionStatus> {

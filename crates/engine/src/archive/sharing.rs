@@ -6,10 +6,10 @@ use protocol::{
     archive::{NewShareLink, ShareLink},
 };
 
-use super::ArchiveService;
+use super::ArchiveManager;
 use crate::{Error, Result, team::secret};
 
-impl ArchiveService<'_> {
+impl ArchiveManager<'_> {
     pub async fn share(&self, id: &SessionId, new: NewShareLink) -> Result<ShareLink> {
         self.engine.require_change_access(id).await?;
         if new.expires_in_seconds == Some(0) {

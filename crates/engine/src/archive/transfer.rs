@@ -7,7 +7,7 @@ use protocol::{
     Document, Event, InvalidInput, LogEntry, SessionExport, SessionId, archive::TurnComment,
 };
 
-use super::ArchiveService;
+use super::ArchiveManager;
 use crate::{Caller, Error, Result};
 
 /// Removes the record of which machine's user granted the session's paths, so that an export file
@@ -25,7 +25,7 @@ pub(crate) fn stored_files_in(events: &[LogEntry]) -> Vec<(&str, &str)> {
     events.iter().flat_map(|entry| entry.event.stored_files()).collect()
 }
 
-impl ArchiveService<'_> {
+impl ArchiveManager<'_> {
     pub async fn export(&self, id: &SessionId) -> Result<SessionExport> {
         let mut export = self.export_without_files(id).await?;
         for (digest, name) in stored_files_in(&export.events) {

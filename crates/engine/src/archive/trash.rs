@@ -2,10 +2,10 @@
 
 use protocol::{SessionId, SessionState, archive::SessionFilter};
 
-use super::ArchiveService;
+use super::ArchiveManager;
 use crate::{Error, Result};
 
-impl ArchiveService<'_> {
+impl ArchiveManager<'_> {
     /// Moves a session to the trash. A session that was waiting to run is stopped.
     pub async fn delete(&self, id: &SessionId) -> Result<()> {
         if let Some(study) = self.engine.require_change_access(id).await?.metadata.study {

@@ -18,9 +18,9 @@ pub(crate) use self::{
     status::BackendStatusCache,
     vault::{SECRET_VARIABLE, SecretCipher},
 };
-use crate::{Engine, Error, HostResources, Result};
+use crate::{Engine, Error, Result, SharedEngineState};
 
-impl HostResources {
+impl SharedEngineState {
     /// Loads from the database the backends and prices that admins have added or changed.
     pub(crate) async fn load_backends(&self, store: &Store) -> Result<()> {
         let (records, ()) =
@@ -33,11 +33,11 @@ impl HostResources {
 
 /// The use cases for managing backends and their prices.
 #[derive(Clone, Copy)]
-pub struct BackendService<'a> {
+pub struct BackendManager<'a> {
     pub(crate) engine: &'a Engine,
 }
 
-impl BackendService<'_> {
+impl BackendManager<'_> {
     fn require_may_manage(&self) -> Result<()> {
         self.engine.require_admin().and_then(|()| self.engine.require_write_access())
     }

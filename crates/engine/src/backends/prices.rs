@@ -8,14 +8,14 @@ use jiff::{Timestamp, tz::TimeZone};
 use protocol::{InvalidInput, PriceTableStatus, ReplacePriceTableRequest};
 use store::Store;
 
-use super::BackendService;
-use crate::{Error, HostResources, Result};
+use super::BackendManager;
+use crate::{Error, Result, SharedEngineState};
 
 const DEFAULT_PRICES_URL: &str = "https://models.dev/api.json";
 const FETCH_TIMEOUT: Duration = Duration::from_secs(60);
 const OLD_AFTER_DAYS: i32 = 60;
 
-impl HostResources {
+impl SharedEngineState {
     /// Loads the stored price table, if it differs from the one that this process last loaded.
     pub(super) async fn load_prices(&self, store: &Store) -> Result<()> {
         let mut loaded = self.price_table_digest.lock().await;
@@ -56,7 +56,7 @@ impl HostResources {
     }
 }
 
-impl BackendService<'_> {
+impl BackendManager<'_> {
     pub async fn price_status(&self) -> Result<PriceTableStatus> {
         self.engine.viewer()?;
         self.engine.host.load_prices(&self.engine.store).await?;

@@ -5,12 +5,12 @@ use std::time::{Duration, Instant};
 use agents::{RegisteredBackend, SeatSetup, TurnInput};
 use protocol::{Agent, BackendTest, Effort, Failure, FailureKind, Role, text::duration};
 
-use crate::{HostResources, Result};
+use crate::{Result, SharedEngineState};
 
 /// The time limit of the test call, which is long enough for a local server to load its model.
 const PROBE_TIMEOUT: Duration = Duration::from_secs(90);
 
-impl HostResources {
+impl SharedEngineState {
     pub(super) async fn probe(
         &self,
         entry: &RegisteredBackend,

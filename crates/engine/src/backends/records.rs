@@ -7,7 +7,7 @@ use protocol::{Agent, BackendKind, InvalidInput, SaveBackendRequest};
 use store::BackendRecord;
 
 use super::SecretCipher;
-use crate::{HostResources, Result};
+use crate::{Result, SharedEngineState};
 
 const MAX_KEY_BYTES: usize = 4_096;
 /// The maximum number of headers, and also of prices, that one backend may have.
@@ -26,7 +26,7 @@ fn headers_purpose(record: &BackendRecord) -> String {
     format!("headers of {}", key_purpose(record))
 }
 
-impl HostResources {
+impl SharedEngineState {
     /// Returns the settings stored in `record`, or `None` if this release does not know the
     /// record's backend kind.
     pub(super) fn settings_of(&self, record: &BackendRecord) -> Option<BackendSettings> {

@@ -11,7 +11,7 @@ use futures::future::try_join_all;
 use protocol::{Agent, BackendSource, BackendStatus, ModelInfo, Price, Usage};
 use tokio::sync::OnceCell;
 
-use crate::{Engine, HostResources, Result, activity::backends_of};
+use crate::{Engine, Result, SharedEngineState, activity::backends_of};
 
 /// How long a backend's status is cached. Fetching a status starts the backend's program or calls
 /// its server, which is too slow to do for every page.
@@ -45,7 +45,7 @@ impl BackendStatusCache {
     }
 }
 
-impl HostResources {
+impl SharedEngineState {
     pub fn backend_names(&self) -> Vec<String> {
         self.backends.all().iter().map(|entry| entry.name.clone()).collect()
     }

@@ -2,7 +2,7 @@
 //! time and size limits.
 
 use agents::{ProgressSignal, ReplyOutcome, TurnInput, TurnReply};
-use modes::{MessageToSeat, StreamingAnswerFilter, TurnRequest};
+use modes::{StreamingAnswerFilter, TurnPromptMessage, TurnRequest};
 use protocol::{
     Failure, SeatId, ToolUse, Truncation, Usage,
     mode::{ReplyFormat, TurnVisibility},
@@ -91,7 +91,7 @@ impl SessionDriver<'_> {
     async fn prompt(
         &self,
         request: &TurnRequest,
-        message: MessageToSeat,
+        message: TurnPromptMessage,
     ) -> Result<TurnInput, Failure> {
         let transcript = self.log.transcript();
         let role = &request.seat.role;
@@ -117,7 +117,7 @@ impl SessionDriver<'_> {
         &self,
         open_conversation: &mut OpenConversation,
         request: &TurnRequest,
-        message: MessageToSeat,
+        message: TurnPromptMessage,
         mut login_lock: SharedLoginLock,
         is_streamed: bool,
     ) -> Option<ModelCallResult> {

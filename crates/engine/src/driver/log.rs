@@ -22,7 +22,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 use transcript::Transcript;
 
-use crate::{HostResources, Lease, Worker, worker::readiness::RefusedDatabaseWrite};
+use crate::{Lease, SharedEngineState, Worker, worker::readiness::RefusedDatabaseWrite};
 
 const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 /// How long a command retries a failed write. A worker retries for as long as it runs.
@@ -67,7 +67,7 @@ struct PendingLogWrite<'a> {
 /// A leased session's log, with its up-to-date transcript.
 pub(super) struct SessionLog {
     store: Store,
-    host: Arc<HostResources>,
+    host: Arc<SharedEngineState>,
     lease: Lease,
     lease_duration: Duration,
     wakeup: Arc<SessionUpdateSignal>,

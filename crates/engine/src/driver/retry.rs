@@ -30,12 +30,12 @@ impl RetryDecision {
 
 /// Counts the failures of one turn, in order to decide whether to retry it.
 #[derive(Debug, Default)]
-pub(super) struct RetryPolicy {
+pub(super) struct TurnRetryCounts {
     transient: u32,
     retried_once: u32,
 }
 
-impl RetryPolicy {
+impl TurnRetryCounts {
     /// Counts the earlier attempts at turn `number` since it was last given up or a seat was
     /// changed, so that neither a long wait nor a change of worker makes the retries endless.
     pub fn new(transcript: &Transcript, number: u32) -> Self {
@@ -121,7 +121,7 @@ mod tests {
     }
 
     fn decisions(kind: FailureKind, retry_at: Option<Timestamp>) -> Vec<RetryDecision> {
-        let mut policy = RetryPolicy::default();
+        let mut policy = TurnRetryCounts::default();
         let failure = Failure::new(kind, "").until(retry_at);
         let all =
             std::iter::repeat_with(|| policy.decide(&failure, NOW, &ConfiguredLimits::default()))

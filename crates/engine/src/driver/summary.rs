@@ -9,7 +9,7 @@ use super::{
     attempt::ModelCallResult,
     failures::TurnOutcome,
     log::LogWriteError,
-    retry::{RetryDecision, RetryPolicy},
+    retry::{RetryDecision, TurnRetryCounts},
 };
 
 pub(super) enum ContextReductionOutcome {
@@ -54,7 +54,7 @@ impl SessionDriver<'_> {
         through_round: u32,
     ) -> Result<Result<Event, ContextReductionOutcome>, LogWriteError> {
         let mut overflow_count = 0;
-        let mut policy = RetryPolicy::new(&self.log.transcript(), request.number);
+        let mut policy = TurnRetryCounts::new(&self.log.transcript(), request.number);
         loop {
             let message = modes::summary_message(
                 &self.log.transcript(),
@@ -109,7 +109,7 @@ impl SessionDriver<'_> {
                 Ok(opened) => opened,
                 Err(failure) => return Some(failure.into()),
             };
-        let message = modes::MessageToSeat { text: message, images: Vec::new() };
+        let message = modes::TurnPromptMessage { text: message, images: Vec::new() };
         let attempt = self.call(&mut open_conversation, request, message, login_lock, false).await;
         drop(open_conversation.close().await);
         attempt

@@ -13,7 +13,7 @@ use super::{
     failures::TurnOutcome,
     log::LogWriteError,
     off_thread,
-    retry::{RetryDecision, RetryPolicy},
+    retry::{RetryDecision, TurnRetryCounts},
     summary::ContextReductionOutcome,
 };
 
@@ -22,7 +22,7 @@ impl SessionDriver<'_> {
         &self,
         request: &TurnRequest,
     ) -> Result<TurnOutcome, LogWriteError> {
-        let mut policy = RetryPolicy::new(&self.log.transcript(), request.number);
+        let mut policy = TurnRetryCounts::new(&self.log.transcript(), request.number);
         let number = request.number;
         let round = request.round;
         let seat = &request.seat.id;

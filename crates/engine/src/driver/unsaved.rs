@@ -11,7 +11,7 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use modes::NextStep;
 use protocol::{Event, SeatId, Turn};
 use serde::{Serialize, de::DeserializeOwned};
-use transcript::{PendingFollowUp, Transcript};
+use transcript::{PendingSeatQuestion, Transcript};
 
 use super::{
     SessionDriver,
@@ -146,7 +146,7 @@ impl SessionDriver<'_> {
         let Some((turn, files, is_charged)) = off_thread(read_all).await else { return Ok(()) };
         let transcript = self.log.transcript();
         // An ordinary turn stays on disk until the open follow-up question has been answered.
-        if transcript.open_question.is_some() && turn.round != PendingFollowUp::ROUND {
+        if transcript.open_question.is_some() && turn.round != PendingSeatQuestion::ROUND {
             return Ok(());
         }
         if let Some(number) = turn_number_for(&turn, &transcript) {

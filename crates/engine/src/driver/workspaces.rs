@@ -6,7 +6,7 @@ use std::{
     path::PathBuf,
 };
 
-use agents::ShellAccess;
+use agents::ShellWorkspaceAndSandbox;
 use protocol::{
     Event, Failure, FailureKind, Network, Seat, SessionSpec, Turn, WorkspaceSnapshot,
     WorkspaceSnapshotFile,
@@ -60,7 +60,7 @@ impl SeatWorkspaces {
         Ok(workspaces)
     }
 
-    pub fn shell_for(&self, spec: &SessionSpec, seat: &Seat) -> Option<ShellAccess> {
+    pub fn shell_for(&self, spec: &SessionSpec, seat: &Seat) -> Option<ShellWorkspaceAndSandbox> {
         let tools = spec.tools.as_ref().filter(|_| !seat.without_tools)?;
         let workspace = if spec.change.is_some() {
             self.confinement.as_ref().and(self.copies.folder_of(&seat.id))?
@@ -69,7 +69,7 @@ impl SeatWorkspaces {
         } else {
             tools.folder.as_ref().map(PathBuf::from).or_else(|| std::env::current_dir().ok())?
         };
-        Some(ShellAccess {
+        Some(ShellWorkspaceAndSandbox {
             workspace,
             confinement: self.confinement.clone(),
             internet: tools.network == Network::Public,

@@ -15,7 +15,7 @@ use protocol::{
 };
 
 pub(crate) use self::history::append_to_review;
-use crate::{HostResources, ValidatedRequest};
+use crate::{SharedEngineState, ValidatedRequest};
 
 /// The maximum size of one part of a change that is split for review, in bytes for each token of
 /// the smallest context window among the seats.
@@ -30,7 +30,7 @@ pub(crate) struct MaterialToReview {
 
 /// The files of a new review, which are searched for the lines that earlier findings quote.
 #[derive(Debug, Clone, Default)]
-pub(crate) struct ReviewFiles {
+pub(crate) struct FilesAfterChange {
     archive: Option<RepositoryZip>,
     /// The paths that do not exist after the change.
     gone: Vec<String>,
@@ -88,7 +88,7 @@ fn nothing_to_review(change: &Change) -> InvalidInput {
     InvalidInput::new("diff", format!("There is nothing to review.{advice}"))
 }
 
-impl HostResources {
+impl SharedEngineState {
     /// Adds the code change under review to the new session, split into parts that are small enough
     /// for every seat's context window.
     pub(crate) fn add_change(

@@ -7,7 +7,7 @@ use std::time::Duration;
 use futures::{StreamExt, stream};
 use protocol::{
     Budget, InvalidInput, SessionOverrides, SessionState, SessionSummary, SteerAction,
-    study::{Study, StudyDefinition, StudyId, StudySummary},
+    study::{Study, StudyDefinition, StudyId, StudyProgressSummary},
     text::headline,
 };
 use store::LeaseHolderKind;
@@ -20,18 +20,18 @@ const POLL_INTERVAL: Duration = Duration::from_millis(200);
 
 /// The use cases for studies, which are sweeps and evals.
 #[derive(Clone, Copy)]
-pub struct StudyService<'a> {
+pub struct StudyManager<'a> {
     pub(crate) engine: &'a Engine,
 }
 
-impl StudyService<'_> {
+impl StudyManager<'_> {
     /// Returns the hundred newest studies that the caller may see.
-    pub async fn list(&self) -> Result<Vec<StudySummary>> {
+    pub async fn list(&self) -> Result<Vec<StudyProgressSummary>> {
         Ok(self.engine.store.studies().list("", self.engine.viewer()?).await?)
     }
 
     /// Resolves `name`, which is a study's id, a unique part of one, or `latest`.
-    async fn find_study(&self, name: &str) -> Result<StudySummary> {
+    async fn find_study(&self, name: &str) -> Result<StudyProgressSummary> {
         let name = name.trim().to_lowercase();
         let mut viewer = self.engine.viewer()?;
         let is_full_id = name.parse::<StudyId>().is_ok();
@@ -102,7 +102,7 @@ impl StudyService<'_> {
 
     /// Resolves `name` for a study that is to be changed. `latest` means the caller's own newest
     /// study.
-    pub async fn find_own_study(&self, name: &str) -> Result<StudySummary> {
+    pub async fn find_own_study(&self, name: &str) -> Result<StudyProgressSummary> {
         if !crate::is_latest(name) {
             return self.find_study(name).await;
         }
@@ -112,7 +112,7 @@ impl StudyService<'_> {
 
     /// Returns the study's id and its trials, if the caller may change the study.
     async fn own_study(&self, name: &str) -> Result<(StudyId, Vec<TrialProgress>)> {
-        let StudySummary { id, owner, .. } = self.find_own_study(name).await?;
+        let StudyProgressSummary { id, owner, .. } = self.find_own_study(name).await?;
         self.engine.require_write_access()?;
         if !self.engine.caller.may_change(owner.as_deref()) {
             return Err(Error::Forbidden(

@@ -5,12 +5,13 @@ use protocol::{
     Budget, ConfiguredLimits, Event, InvalidInput, SessionSpec, WorkspaceSnapshot,
     WorkspaceSnapshotFile,
     study::{
-        EvalQuestion, EvalRequest, SkillFile, StudyDefinition, StudyId, StudyKind, SweepRequest,
+        EvalQuestion, EvalRequest, ModelSweepRequest, SkillFile, StudyDefinition, StudyId,
+        StudyKind,
     },
     text::{count, headline, size},
 };
 
-use super::StudyService;
+use super::StudyManager;
 use crate::{IdempotencyKey, Result, RunLocation};
 
 const TITLE_CHARS: usize = 120;
@@ -33,12 +34,12 @@ struct ValidatedStudy {
     files: SkillFiles,
 }
 
-impl StudyService<'_> {
+impl StudyManager<'_> {
     /// Queues the trials of a new sweep. `placement` says whether this machine or a worker must be
     /// able to run them.
     pub async fn start_sweep(
         &self,
-        request: SweepRequest,
+        request: ModelSweepRequest,
         placement: RunLocation,
         key: Option<IdempotencyKey>,
     ) -> Result<StudyId> {

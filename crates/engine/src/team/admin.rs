@@ -8,7 +8,7 @@ use protocol::{
 };
 use store::{CredentialKind, ServerRecord};
 
-use super::AccountService;
+use super::AccountManager;
 use crate::{Caller, Error, Result};
 
 fn validate_cap(usd: Option<f64>) -> Result<()> {
@@ -27,7 +27,7 @@ fn describe_cap(usd: Option<f64>) -> String {
     )
 }
 
-impl AccountService<'_> {
+impl AccountManager<'_> {
     fn require_may_manage_accounts(&self) -> Result<()> {
         self.engine.require_admin()?;
         if matches!(*self.engine.caller, Caller::Person(_)) {

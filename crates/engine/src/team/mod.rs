@@ -33,11 +33,11 @@ pub(crate) fn secret() -> Result<String> {
 
 /// The use cases for accounts, sign-in, tokens, spending and the audit log.
 #[derive(Clone, Copy)]
-pub struct AccountService<'a> {
+pub struct AccountManager<'a> {
     pub(crate) engine: &'a Engine,
 }
 
-impl AccountService<'_> {
+impl AccountManager<'_> {
     /// Creates a credential and returns its secret. Only a digest is stored, so the secret cannot
     /// be retrieved later.
     async fn issue(

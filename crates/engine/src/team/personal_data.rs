@@ -11,7 +11,7 @@ use protocol::{
 
 use serde::Serialize;
 
-use super::AccountService;
+use super::AccountManager;
 use crate::{Engine, Error, Result, archive::transfer::stored_files_in};
 
 /// The number of bytes of a file that are encoded at once. It is a multiple of 3, so that the
@@ -73,7 +73,7 @@ impl PersonalDataWriter {
     }
 }
 
-impl AccountService<'_> {
+impl AccountManager<'_> {
     /// Streams the JSON of a [`PersonalDataExport`]. Only that person and admins may request it.
     pub async fn personal_data(
         &self,

@@ -7,7 +7,7 @@ use protocol::{
 };
 use store::{AccessCredential, AddAccountError, CredentialKind};
 
-use super::AccountService;
+use super::AccountManager;
 use super::passwords;
 use crate::{Error, Result, digest};
 
@@ -22,7 +22,7 @@ pub(super) fn link_expired_error() -> Error {
     Error::NotFound("This link has been used or has expired. Ask an admin for another.".to_owned())
 }
 
-impl AccountService<'_> {
+impl AccountManager<'_> {
     pub async fn has_accounts(&self) -> Result<bool> {
         Ok(self.engine.store.accounts().any().await?)
     }

@@ -8,7 +8,7 @@ use protocol::{
 };
 use store::{CredentialKind, NewCredential};
 
-use super::{AccountService, SignOnIdentity, secret, sign_in::link_expired_error};
+use super::{AccountManager, SignOnIdentity, secret, sign_in::link_expired_error};
 use crate::{Caller, Engine, Error, Result, SignedInUser, digest};
 
 /// How long a single sign-on is valid. The time is short, so that someone who is removed from the
@@ -46,7 +46,7 @@ impl SignOnIdentity {
     }
 }
 
-impl AccountService<'_> {
+impl AccountManager<'_> {
     /// Signs in the person whom a provider has identified, and returns the value of the sign-in
     /// cookie.
     pub async fn sign_on(

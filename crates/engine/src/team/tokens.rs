@@ -3,12 +3,12 @@
 use protocol::{InvalidInput, pages::ApiTokenOrInvitation, text::headline};
 use store::CredentialKind;
 
-use super::AccountService;
+use super::AccountManager;
 use crate::{Error, Result};
 
 const LABEL_CHARS: usize = 60;
 
-impl AccountService<'_> {
+impl AccountManager<'_> {
     pub async fn tokens(&self) -> Result<Vec<ApiTokenOrInvitation>> {
         Ok(self
             .engine

@@ -35,7 +35,7 @@ pub(crate) struct WebhookSettings {
 
 /// The use cases for managing webhooks and sending their deliveries.
 #[derive(Clone, Copy)]
-pub struct WebhookService<'a> {
+pub struct WebhookManager<'a> {
     pub(crate) engine: &'a Engine,
 }
 
@@ -43,7 +43,7 @@ fn encryption_purpose(webhook: &Webhook) -> String {
     format!("webhook {}", webhook.origin)
 }
 
-impl WebhookService<'_> {
+impl WebhookManager<'_> {
     pub async fn list(&self) -> Result<Vec<Webhook>> {
         self.engine.require_admin()?;
         Ok(self

@@ -11,14 +11,14 @@ use std::{sync::Arc, time::Duration};
 use protocol::{SessionId, SessionState};
 use store::{LeaseHolderKind, SessionTransaction, Store};
 
-use crate::{Config, HostResources, Result};
+use crate::{Config, Result, SharedEngineState};
 
 const TICK: Duration = Duration::from_secs(1);
 
 /// Runs sessions on this machine, whether they come from the queue or from a command.
 #[derive(Clone)]
 pub struct Worker {
-    pub(crate) host: Arc<HostResources>,
+    pub(crate) host: Arc<SharedEngineState>,
     pub(crate) store: Store,
 }
 

@@ -19,9 +19,9 @@ pub(crate) struct RefusedDatabaseWrite {
 
 /// This process's most recent refused write, kept until the database is known to accept it.
 #[derive(Default)]
-pub(crate) struct LastRefusedWrite(Mutex<Option<Arc<RefusedDatabaseWrite>>>);
+pub(crate) struct LastRefusedDatabaseWrite(Mutex<Option<Arc<RefusedDatabaseWrite>>>);
 
-impl LastRefusedWrite {
+impl LastRefusedDatabaseWrite {
     pub fn set(&self, write: RefusedDatabaseWrite) {
         *self.slot() = Some(Arc::new(write));
     }

@@ -14,5 +14,5 @@ pub(crate) static MODES: &[&dyn crate::ModeRules] = &[
     &critique::CritiqueMode,
     &panel::PanelMode,
     &review::ReviewMode,
-    &prompt::PromptMode,
+    &prompt::AskOneModelMode,
 ];

@@ -33,7 +33,7 @@ impl SentHistory {
 
 /// The text and images that a seat is sent for one turn.
 #[derive(Debug, Clone, Default)]
-pub struct MessageToSeat {
+pub struct TurnPromptMessage {
     pub text: String,
     /// The images to attach, in the order in which the text names them.
     pub images: Vec<Image>,
@@ -108,7 +108,7 @@ pub fn message(
     transcript: &Transcript,
     request: &TurnRequest,
     seen: &mut SentHistory,
-) -> MessageToSeat {
+) -> TurnPromptMessage {
     let view = VisibleTranscript::new(transcript, request);
     let spec = &transcript.spec;
     let is_new_conversation = !std::mem::replace(&mut seen.has_started, true);
@@ -171,7 +171,7 @@ pub fn message(
         }
     }
     parts.push(super::seat::prompt(transcript, request).cue);
-    MessageToSeat { text: paragraphs(parts.iter().map(String::as_str)), images }
+    TurnPromptMessage { text: paragraphs(parts.iter().map(String::as_str)), images }
 }
 
 /// Renders a document, with notes on its images and on any parts that could not be read.

@@ -9,7 +9,7 @@ mod seat;
 use protocol::{ContextMode, Network, SeatId, SessionSpec, Workspaces, mode::ReplyFormat};
 use transcript::Transcript;
 
-pub use self::message::{MessageToSeat, SentHistory, message};
+pub use self::message::{SentHistory, TurnPromptMessage, message};
 pub(crate) use self::message::{VisibleTranscript, render_entry, verdict_tag};
 use crate::{
     TurnRequest,

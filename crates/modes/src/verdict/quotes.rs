@@ -12,7 +12,7 @@ use transcript::Transcript;
 
 use super::{
     citations::{
-        ANY_DOCUMENT, CitationParser, CitationSyntax, CitedSource, UnverifiedCitation,
+        ANY_DOCUMENT, CitationParser, CitationToVerify, CitedSource, QuotationSyntax,
         matches_document_name,
     },
     passages::{LazySearchableText, QuoteLocation, spellings},
@@ -36,7 +36,7 @@ pub(crate) struct QuoteVerifier<'a> {
     paths: KnownFilePaths<'a>,
     sources: Vec<(QuotableAuthor<'a>, LazySearchableText<'a>)>,
     /// A cache of results, because a streaming answer is verified again each time that it grows.
-    results: HashMap<(String, Vec<CitedSource>, CitationSyntax), CheckedQuotation>,
+    results: HashMap<(String, Vec<CitedSource>, QuotationSyntax), CheckedQuotation>,
 }
 
 impl<'a> QuoteVerifier<'a> {
@@ -129,10 +129,10 @@ impl<'a> QuoteVerifier<'a> {
     /// Verifies that the seat that took `turn` wrote `words`, in that turn or in another of its
     /// turns.
     pub fn verify_for_turn(&self, turn: &Turn, words: &str) -> CheckedQuotation {
-        self.verify_citation(&UnverifiedCitation::new(
+        self.verify_citation(&CitationToVerify::new(
             words,
             vec![CitedSource::Turn(turn.number)],
-            CitationSyntax::Bracketed,
+            QuotationSyntax::Bracketed,
         ))
     }
 
@@ -140,7 +140,7 @@ impl<'a> QuoteVerifier<'a> {
         self.parser.has_exceeded_limit()
     }
 
-    fn verify_citation(&self, citation: &UnverifiedCitation) -> CheckedQuotation {
+    fn verify_citation(&self, citation: &CitationToVerify) -> CheckedQuotation {
         let cited = citation.credits.iter().rev().find_map(|credit| self.turn_of(credit));
         let text = citation.words.trim().to_owned();
         let failed = |reason: Option<String>| CheckedQuotation {
@@ -149,7 +149,7 @@ impl<'a> QuoteVerifier<'a> {
             reason,
             ..CheckedQuotation::default()
         };
-        if citation.form == CitationSyntax::Unreadable {
+        if citation.form == QuotationSyntax::Unreadable {
             return failed(Some("not checked: the citation cannot be read".to_owned()));
         }
 
@@ -238,7 +238,7 @@ impl<'a> QuoteVerifier<'a> {
         self.transcript.turns().find(|turn| *credit == CitedSource::Turn(turn.number))
     }
 
-    fn is_credited(&self, author: QuotableAuthor, citation: &UnverifiedCitation) -> bool {
+    fn is_credited(&self, author: QuotableAuthor, citation: &CitationToVerify) -> bool {
         let fits = |credit: &CitedSource| match (author, credit) {
             (QuotableAuthor::Seat(turn), CitedSource::Seat(seat)) => turn.seat == *seat,
             // A citation with the wrong turn number is accepted if the cited turn belongs to the
@@ -248,7 +248,7 @@ impl<'a> QuoteVerifier<'a> {
             }
             // A plain quotation after a seat's name may be from another source, as in `A doubts
             // that "we can move by May"`.
-            (_, CitedSource::Seat(_)) => citation.form == CitationSyntax::Plain,
+            (_, CitedSource::Seat(_)) => citation.form == QuotationSyntax::Plain,
             (QuotableAuthor::Other(QuoteSource::Verdict), _) => *credit == CitedSource::Verdict,
             (QuotableAuthor::Document(document), CitedSource::Document(name)) => {
                 matches_document_name(document, name)
@@ -269,7 +269,7 @@ pub(super) fn had_read(transcript: &Transcript, turn: &Turn, other: &Turn) -> bo
 }
 
 /// Returns the document's name as the citation writes it, with its page or section.
-fn document_label(citation: &UnverifiedCitation) -> Option<String> {
+fn document_label(citation: &CitationToVerify) -> Option<String> {
     let [CitedSource::Document(name)] = &citation.credits[..] else { return None };
     let parts = citation.label.map(|part| part.trim_matches([' ', ':', '：', ',', '*', '`']));
     let parts: Vec<&str> = parts.into_iter().filter(|part| !part.is_empty()).collect();

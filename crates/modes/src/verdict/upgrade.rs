@@ -6,7 +6,7 @@ use transcript::Transcript;
 
 use super::{
     brief,
-    citations::{CitationParser, CitationSyntax, UnverifiedCitation},
+    citations::{CitationParser, CitationToVerify, QuotationSyntax},
     wording::rewrite,
 };
 
@@ -62,9 +62,9 @@ fn restored(
     let cited = parser.read(source);
     let mut unused: Vec<&CheckedQuotation> = stored.quotes.iter().collect();
     let mut lacks_result = false;
-    let point = rewrite(source, &cited, &[], true, |citation: &UnverifiedCitation| {
+    let point = rewrite(source, &cited, &[], true, |citation: &CitationToVerify| {
         let index = unused.iter().position(|quote| quote.text == citation.words.trim());
-        lacks_result |= index.is_none() && citation.form != CitationSyntax::Plain;
+        lacks_result |= index.is_none() && citation.form != QuotationSyntax::Plain;
         Some(unused.remove(index?).clone())
     });
     (point.quotes.len() == stored.quotes.len() && !lacks_result).then_some(point)

@@ -9,7 +9,7 @@ use std::ops::Range;
 use protocol::{CheckedQuotation, TextWithQuotations, prose::WARNING_START};
 
 use super::{
-    citations::{BRACKETS, CitationGroup, CitationSyntax, UnverifiedCitation},
+    citations::{BRACKETS, CitationGroup, CitationToVerify, QuotationSyntax},
     words::{is_word_character, normalise},
 };
 
@@ -21,7 +21,7 @@ pub(super) fn rewrite(
     cited: &[CitationGroup],
     unknown_paths: &[usize],
     has_footnotes: bool,
-    mut verify: impl FnMut(&UnverifiedCitation) -> Option<CheckedQuotation>,
+    mut verify: impl FnMut(&CitationToVerify) -> Option<CheckedQuotation>,
 ) -> TextWithQuotations {
     let mut writer =
         CitationRewriter { source, unknown_paths, copied: 0, point: TextWithQuotations::default() };
@@ -33,10 +33,10 @@ pub(super) fn rewrite(
         };
         let stays_as_written =
             citations.iter().zip(&quotes).any(|(citation, quote)| match citation.form {
-                CitationSyntax::Plain | CitationSyntax::Unreadable => true,
-                CitationSyntax::Unmarked => !quote.found,
+                QuotationSyntax::Plain | QuotationSyntax::Unreadable => true,
+                QuotationSyntax::Unmarked => !quote.found,
                 // A citation whose label names no known source cannot become a footnote.
-                CitationSyntax::Bracketed => citation.credits.is_empty(),
+                QuotationSyntax::Bracketed => citation.credits.is_empty(),
             });
         if stays_as_written {
             writer.copy_to(span.end);

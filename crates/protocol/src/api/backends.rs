@@ -33,7 +33,8 @@ string_enum! {
 }
 
 impl BackendKind {
-    /// Whether the user has to supply the address, because the provider has no standard one.
+    /// Whether the form for adding a provider always shows the address field, because this kind runs
+    /// at the user's own address. Ollama's may be left blank, and defaults to this machine.
     pub fn asks_for_address(self) -> bool {
         matches!(self, Self::Azure | Self::Ollama | Self::Compatible)
     }

@@ -21,11 +21,11 @@ pub struct Batch {
     pub done: bool,
     /// One row for each job, in order. Sessions that were deleted, or that the caller may not read,
     /// are left out.
-    pub rows: Vec<BatchRow>,
+    pub rows: Vec<BatchSessionResult>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
-pub struct BatchRow {
+pub struct BatchSessionResult {
     pub id: SessionId,
     pub label: Option<String>,
     pub question: String,

@@ -12,7 +12,7 @@ pub struct CostEstimate {
     pub calls: u32,
     /// The expected cost of the seats whose price is known. Absent if no seat's price is known.
     pub cost_usd: Option<CostRange>,
-    pub seats: Vec<EstimatedSeat>,
+    pub seats: Vec<SeatInCostEstimate>,
     /// Whether backends were chosen automatically for seats that the request did not specify.
     pub seats_chosen: bool,
     /// Which saved background texts (about the user, about the team) the models are sent.
@@ -32,7 +32,7 @@ pub struct CostRange {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct EstimatedSeat {
+pub struct SeatInCostEstimate {
     pub name: String,
     pub agent: Agent,
     pub has_price: bool,
@@ -59,7 +59,7 @@ impl CostEstimate {
 
     /// Describes which agent fills each seat, such as `A is claude, B is codex`.
     pub fn seating(&self) -> String {
-        let seat = |seat: &EstimatedSeat| {
+        let seat = |seat: &SeatInCostEstimate| {
             if Seat::is_numbered_name(&seat.name) {
                 seat.agent.label()
             } else {

@@ -72,13 +72,13 @@ pub struct SeatRoleDescription {
 /// How a request fills a role.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum SingleSeatOrGroup {
-    One(SingleSeatRoleOption),
+    One(RoleAgentSetting),
     /// Several seats, set by a request's `seats` and `agents`, each with its own point of view.
     Group(SeatGroupDefaults),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct SingleSeatRoleOption {
+pub struct RoleAgentSetting {
     pub id: String,
     pub field: SeatAgentFieldName,
     /// The name that flags, the form and MCP use for `field` in this mode, such as `critic`.
@@ -208,7 +208,7 @@ impl SeatAgentFieldName {
     }
 }
 
-impl SingleSeatRoleOption {
+impl RoleAgentSetting {
     pub fn new(id: &str, field: SeatAgentFieldName, default_backend: &str) -> Self {
         Self {
             id: id.into(),

@@ -1,8 +1,8 @@
 //! Methods that answer questions about a mode from its description.
 
 use super::{
-    ModeDescription, REBUTTAL, ReplyFormat, ResultSection, RoundPhase, SeatAgentFieldName,
-    SeatGroupDefaults, SeatRoleDescription, SessionKind, SingleSeatOrGroup, SingleSeatRoleOption,
+    ModeDescription, REBUTTAL, ReplyFormat, ResultSection, RoleAgentSetting, RoundPhase,
+    SeatAgentFieldName, SeatGroupDefaults, SeatRoleDescription, SessionKind, SingleSeatOrGroup,
     SpeakingOrder, StopRule, TurnVisibility,
 };
 use crate::{Agent, Role, Seat, SeatId, SessionSpec, Style};
@@ -52,7 +52,7 @@ impl ModeDescription {
         as_judge.or(self.phase_of(role).map(|phase| phase.sees)).unwrap_or_default()
     }
 
-    pub fn single_seats(&self) -> impl Iterator<Item = &SingleSeatRoleOption> {
+    pub fn single_seats(&self) -> impl Iterator<Item = &RoleAgentSetting> {
         self.roles.iter().filter_map(|role| match &role.seating {
             Some(SingleSeatOrGroup::One(seat)) => Some(seat),
             _ => None,

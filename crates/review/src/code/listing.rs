@@ -20,7 +20,7 @@ const SIMILAR_WITHIN_LINES: u32 = 200;
 /// The version of a file that a listing holds: the diff's new side, its old side, or the whole
 /// file. A match in an earlier variant is preferred.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum FileVersion {
+pub(crate) enum DiffSideOrWholeFile {
     After,
     Before,
     Whole,
@@ -33,13 +33,13 @@ struct NumberedLine {
     new_number: u32,
     mark: char,
     text: String,
-    /// The byte offset at which this line starts in [`LineNumberedFile::text`].
+    /// The byte offset at which this line starts in [`SearchableFileLines::text`].
     start: usize,
 }
 
 /// The numbered lines of one version of a file, indexed for searching.
-pub(super) struct LineNumberedFile {
-    side: FileVersion,
+pub(super) struct SearchableFileLines {
+    side: DiffSideOrWholeFile,
     part: Option<u32>,
     rows: Vec<NumberedLine>,
     /// The text of all the lines, joined after passing through [`normalise_whitespace`].
@@ -57,7 +57,7 @@ pub(crate) struct QuoteMatch {
     pub part: Option<u32>,
     /// The numbered lines around the match. This is empty if the change itself shows them.
     pub excerpt: String,
-    pub side: FileVersion,
+    pub side: DiffSideOrWholeFile,
     /// The distance in lines from the expected line, and whether all the matched lines are
     /// unchanged. The flag breaks a tie in favour of changed lines.
     pub distance: (u32, bool),
@@ -72,7 +72,7 @@ impl QuoteMatch {
             place,
             part: None,
             excerpt: String::new(),
-            side: FileVersion::Whole,
+            side: DiffSideOrWholeFile::Whole,
             distance: (0, false),
         }
     }
@@ -98,24 +98,24 @@ fn identifiers(text: &str) -> impl Iterator<Item = &str> {
     text.split(|character| !is_identifier_char(character)).filter(|name| !name.is_empty())
 }
 
-impl LineNumberedFile {
+impl SearchableFileLines {
     pub fn after(file: &ChangedFile) -> Self {
-        Self::from_hunks(file, FileVersion::After, '-')
+        Self::from_hunks(file, DiffSideOrWholeFile::After, '-')
     }
 
     pub fn before(file: &ChangedFile) -> Self {
-        Self::from_hunks(file, FileVersion::Before, '+')
+        Self::from_hunks(file, DiffSideOrWholeFile::Before, '+')
     }
 
     pub fn whole(text: &str) -> Self {
-        let mut listing = Self::empty(FileVersion::Whole, None);
+        let mut listing = Self::empty(DiffSideOrWholeFile::Whole, None);
         for (text, number) in text.lines().zip(1..) {
             listing.push(DiffLine { number, mark: ' ', text }, number);
         }
         listing.with_identifiers()
     }
 
-    fn from_hunks(file: &ChangedFile, side: FileVersion, other_sides_mark: char) -> Self {
+    fn from_hunks(file: &ChangedFile, side: DiffSideOrWholeFile, other_sides_mark: char) -> Self {
         let mut listing = Self::empty(side, Some(file.part));
         for hunk in &file.hunks {
             let mut new_number = hunk.new_start;
@@ -133,7 +133,7 @@ impl LineNumberedFile {
         listing.with_identifiers()
     }
 
-    fn empty(side: FileVersion, part: Option<u32>) -> Self {
+    fn empty(side: DiffSideOrWholeFile, part: Option<u32>) -> Self {
         Self { side, part, rows: Vec::new(), text: String::new(), identifiers: HashSet::new() }
     }
 
@@ -153,7 +153,7 @@ impl LineNumberedFile {
     }
 
     pub fn is_whole(&self) -> bool {
-        self.side == FileVersion::Whole
+        self.side == DiffSideOrWholeFile::Whole
     }
 
     /// Returns the runs of lines that contain `words`, starting with those nearest to `line`. A
@@ -184,7 +184,7 @@ impl LineNumberedFile {
     /// whole line is preferred. Next come lines at about the same position, because a corrected
     /// line often resembles the fault less than a second instance of the fault does.
     pub fn best_replacement(&self, path: &str, place: &FindingLocation) -> Option<QuoteMatch> {
-        if self.side == FileVersion::Before {
+        if self.side == DiffSideOrWholeFile::Before {
             return None;
         }
         let lines = place.quote.lines().enumerate();
@@ -211,7 +211,7 @@ impl LineNumberedFile {
         let distance = |index: &usize| self.rows[*index].number.abs_diff(place.line);
         let index = (0..self.rows.len())
             .min_by_key(distance)
-            .filter(|_| self.side != FileVersion::Before)?;
+            .filter(|_| self.side != DiffSideOrWholeFile::Before)?;
         let excerpt = self.excerpt(path, &(index..index + 1));
         Some(QuoteMatch { part: self.part, excerpt, ..QuoteMatch::at(place, path) })
     }
@@ -229,7 +229,7 @@ impl LineNumberedFile {
         words: &str,
         line: u32,
     ) -> Option<QuoteMatch> {
-        let removed = self.side == FileVersion::Before;
+        let removed = self.side == DiffSideOrWholeFile::Before;
         // Only removed lines have numbers in the old file.
         let rows = self.rows[range.clone()].iter().filter(|row| !removed || row.mark == '-');
         let rows: Vec<&NumberedLine> = rows.collect();
@@ -277,7 +277,8 @@ mod tests {
             ..FindingLocation::default()
         };
         let followed = |last_line: &str| {
-            let listing = LineNumberedFile::whole(&format!("{correction}\n\n\n\n\n{last_line}\n"));
+            let listing =
+                SearchableFileLines::whole(&format!("{correction}\n\n\n\n\n{last_line}\n"));
             listing.best_replacement("orders.py", &place).unwrap().place.line
         };
         assert_eq!(followed(second_fault), 1);

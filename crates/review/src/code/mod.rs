@@ -7,7 +7,7 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
 use protocol::{Change, ChangedFile, Document, FindingLocation, Hunk, LocationState};
 
-use self::listing::{LineNumberedFile, QuoteMatch};
+use self::listing::{QuoteMatch, SearchableFileLines};
 pub(crate) use self::listing::{normalise_whitespace, with_line_numbers};
 
 /// A function that returns the text of a file as it is after the change, or `None` if the review
@@ -33,17 +33,17 @@ pub(crate) enum RelocationResult {
 }
 
 /// All the code that a review can search: the change, whole files and context documents.
-pub(crate) struct CodeIndex<'a> {
+pub(crate) struct SearchableReviewCode<'a> {
     change: &'a Change,
     files: FileReader<'a>,
     context: &'a [Document],
     gone: &'a [String],
     /// The searchable versions of each file (new, old and whole) by path, cached so that a file is
     /// indexed only once.
-    listings: RefCell<BTreeMap<String, Rc<Vec<LineNumberedFile>>>>,
+    listings: RefCell<BTreeMap<String, Rc<Vec<SearchableFileLines>>>>,
 }
 
-impl<'a> CodeIndex<'a> {
+impl<'a> SearchableReviewCode<'a> {
     pub fn new(change: &'a Change, files: FileReader<'a>) -> Self {
         Self { change, files, context: &[], gone: &[], listings: RefCell::default() }
     }
@@ -62,7 +62,7 @@ impl<'a> CodeIndex<'a> {
 
     /// Returns the available listings of a file: its lines after the change, its lines before the
     /// change, and its whole text.
-    fn listings(&self, path: &str) -> Rc<Vec<LineNumberedFile>> {
+    fn listings(&self, path: &str) -> Rc<Vec<SearchableFileLines>> {
         let mut listings = self.listings.borrow_mut();
         let prepare = || {
             let mut pieces: Vec<&ChangedFile> = self.changed(path).collect();
@@ -70,10 +70,13 @@ impl<'a> CodeIndex<'a> {
             pieces.reverse();
             let in_context = || self.context.iter().find(|it| it.name.as_deref() == Some(path));
             let whole = (self.files)(path).or_else(|| Some(in_context()?.text.clone()));
-            let after = pieces.iter().map(|file| LineNumberedFile::after(file));
-            let before = pieces.iter().map(|file| LineNumberedFile::before(file));
+            let after = pieces.iter().map(|file| SearchableFileLines::after(file));
+            let before = pieces.iter().map(|file| SearchableFileLines::before(file));
             Rc::new(
-                after.chain(before).chain(whole.as_deref().map(LineNumberedFile::whole)).collect(),
+                after
+                    .chain(before)
+                    .chain(whole.as_deref().map(SearchableFileLines::whole))
+                    .collect(),
             )
         };
         listings.entry(path.to_owned()).or_insert_with(prepare).clone()
@@ -210,9 +213,9 @@ impl<'a> CodeIndex<'a> {
     }
 
     /// Whether the review sees the whole file, or a hunk near `line`.
-    fn shows(&self, path: &str, line: u32, listings: &[LineNumberedFile]) -> bool {
+    fn shows(&self, path: &str, line: u32, listings: &[SearchableFileLines]) -> bool {
         let is_near = |hunk: &Hunk| hunk.lines().any(|it| it.number.abs_diff(line) <= NEAR_LINES);
-        listings.iter().any(LineNumberedFile::is_whole)
+        listings.iter().any(SearchableFileLines::is_whole)
             || self.changed(path).any(|file| {
                 file.is_document()
                     || file.has_note(ChangedFile::NEW)

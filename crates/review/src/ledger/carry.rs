@@ -6,7 +6,7 @@ use protocol::{
 };
 
 use super::{edits, pool::choose_checker};
-use crate::code::{CodeIndex, FileReader, RelocationResult};
+use crate::code::{FileReader, RelocationResult, SearchableReviewCode};
 
 /// The stored findings of earlier reviews.
 #[derive(Debug, Default)]
@@ -28,7 +28,7 @@ pub fn carry_over(
     gone: &[String],
     max_checks: usize,
 ) {
-    let code = CodeIndex::new(change, files).with_gone_files(gone);
+    let code = SearchableReviewCode::new(change, files).with_gone_files(gone);
     let EarlierFindings { findings, dismissed_for_repository } = remembered;
     let mut earlier = Vec::new();
     for mut finding in findings {
@@ -65,7 +65,11 @@ pub fn carry_over(
 }
 
 /// Returns an earlier `finding` updated for this review, or `None` if it is not relevant to it.
-fn carry_finding(finding: Finding, change: &Change, code: &CodeIndex) -> Option<Finding> {
+fn carry_finding(
+    finding: Finding,
+    change: &Change,
+    code: &SearchableReviewCode,
+) -> Option<Finding> {
     let finding = Finding { new: false, part: 1, checker: None, ..finding };
     let mut finding = finding;
     finding.excerpt.clear();

@@ -8,12 +8,12 @@ use protocol::{
 use sha2::{Digest, Sha256};
 
 use super::{FindingLedger, edits};
-use crate::ReviewSession;
+use crate::ReviewTranscriptView;
 
 /// Returns the event that adds to the review's findings those that seats reported in the portion of
 /// the change numbered `part`. A review checks at most `max_checks` new findings, and the most
 /// severe are chosen first.
-pub fn pool(session: &ReviewSession, part: u32, max_checks: usize) -> Event {
+pub fn pool(session: &ReviewTranscriptView, part: u32, max_checks: usize) -> Event {
     let ledger = FindingLedger::of(session);
     let is_first = !session.entries.iter().any(|it| matches!(it.event, Event::Pooled { .. }));
     let mut added = if is_first { session.change.found_at_start.clone() } else { Vec::new() };
@@ -112,7 +112,10 @@ fn unused_fingerprint(finding: &Finding, taken: &mut BTreeSet<String>) -> String
     candidates.into_iter().find(|it| taken.insert(it.clone())).unwrap_or_default()
 }
 
-fn unavailable_seats<'a>(session: &ReviewSession<'a>, ledger: &FindingLedger) -> Vec<&'a SeatId> {
+fn unavailable_seats<'a>(
+    session: &ReviewTranscriptView<'a>,
+    ledger: &FindingLedger,
+) -> Vec<&'a SeatId> {
     let tasks = session.tasks(ledger).into_iter();
     tasks.filter(|task| task.failed.is_some()).map(|task| task.seat).collect()
 }

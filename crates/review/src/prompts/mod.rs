@@ -7,7 +7,7 @@ use protocol::{
 use tags::{markup::tag, paragraphs};
 
 use crate::{
-    FindOrCheckStep, FindingLedger, ReviewResults, ReviewSession, code::with_line_numbers,
+    FindOrCheckStep, FindingLedger, ReviewResults, ReviewTranscriptView, code::with_line_numbers,
 };
 
 /// The size limit for the list of changed files that a call is not shown.
@@ -25,7 +25,7 @@ pub fn instructions(stage: FindOrCheckStep) -> String {
 }
 
 /// Returns the prompt for one turn: a part of the change, the relevant findings and the task.
-pub fn cue(session: &ReviewSession, seat: &SeatId, stage: FindOrCheckStep) -> String {
+pub fn cue(session: &ReviewTranscriptView, seat: &SeatId, stage: FindOrCheckStep) -> String {
     let (findings, task) = match stage {
         FindOrCheckStep::Find { part } => (
             known_findings(session, part),
@@ -41,7 +41,7 @@ pub fn cue(session: &ReviewSession, seat: &SeatId, stage: FindOrCheckStep) -> St
 
 /// Returns the context for a follow-up question about a review: the report, and also the change if
 /// it fits in one call.
-pub fn for_question(session: &ReviewSession) -> String {
+pub fn for_question(session: &ReviewTranscriptView) -> String {
     let report = ReviewResults::of(session, |seat| session.spec.name_of(seat)).markdown();
     let change = if session.change.parts() == 1 { change_part(session, 1) } else { String::new() };
     paragraphs([&*change, &tag("verdict", &[], &abridge(&report, MAX_REPORT_BYTES))])
@@ -49,7 +49,10 @@ pub fn for_question(session: &ReviewSession) -> String {
 
 /// Renders the portion of the change numbered `part`, preceded by the repository's `REVIEW.md` and
 /// the names of the other changed files.
-fn change_part(ReviewSession { spec, change, .. }: &ReviewSession, part: u32) -> String {
+fn change_part(
+    ReviewTranscriptView { spec, change, .. }: &ReviewTranscriptView,
+    part: u32,
+) -> String {
     let mut pieces = Vec::new();
     if let Some(guidance) = &change.guidance {
         pieces.push("The repository says what its reviews should look for. Use that to choose what to report:".to_owned());
@@ -101,7 +104,7 @@ fn list_findings<'a>(opening: &str, findings: impl Iterator<Item = &'a Finding>)
 
 /// Lists the findings from earlier reviews, which a finder should not report again. A finder is
 /// never told what the other seats of this review have found.
-fn known_findings(ReviewSession { change, .. }: &ReviewSession, part: u32) -> String {
+fn known_findings(ReviewTranscriptView { change, .. }: &ReviewTranscriptView, part: u32) -> String {
     let dismissed = change.found_at_start.iter().filter(|it| !it.new);
     let dismissed: Vec<Finding> = dismissed.map(|it| Finding { id: 0, ..it.clone() }).collect();
     let unfixed = change.earlier.iter().chain(&dismissed).filter(|it| {
@@ -113,7 +116,7 @@ fn known_findings(ReviewSession { change, .. }: &ReviewSession, part: u32) -> St
 
 /// Lists the findings that `seat` is to check, preceded by the other findings that they may
 /// duplicate.
-fn candidates(session: &ReviewSession, seat: &SeatId, part: u32) -> String {
+fn candidates(session: &ReviewTranscriptView, seat: &SeatId, part: u32) -> String {
     let ledger = FindingLedger::of(session);
     let assigned: Vec<&Finding> = ledger.awaiting(seat, part).collect();
     let could_be_original = |other: &&Finding| {

@@ -18,7 +18,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 pub use self::markdown::{details, severity_label};
-use crate::{FindOrCheckStep, FindingLedger, ReviewSession};
+use crate::{FindOrCheckStep, FindingLedger, ReviewTranscriptView};
 
 const MAX_REMARK_BYTES: usize = 2_000;
 
@@ -111,8 +111,8 @@ pub fn is_minor(finding: &Finding) -> bool {
 }
 
 impl ReviewResults {
-    pub fn of(session: &ReviewSession, name_of: impl Fn(&SeatId) -> String) -> Self {
-        let ReviewSession { spec, change, .. } = session;
+    pub fn of(session: &ReviewTranscriptView, name_of: impl Fn(&SeatId) -> String) -> Self {
+        let ReviewTranscriptView { spec, change, .. } = session;
         let ledger = FindingLedger::of(session);
         let mut all = ledger.findings().to_vec();
         all.sort_by_key(|it| (it.status, is_minor(it), Reverse(it.severity), it.id));
@@ -203,7 +203,7 @@ impl ReviewResults {
 
     /// Adds the finders' output that is not in the ledger: remarks, and unlocated findings from old
     /// logs.
-    fn add_turns(&mut self, session: &ReviewSession) {
+    fn add_turns(&mut self, session: &ReviewTranscriptView) {
         let finders = session.turns().filter(|it| {
             matches!(FindOrCheckStep::of_round(it.round), FindOrCheckStep::Find { .. })
         });
@@ -226,8 +226,8 @@ impl ReviewResults {
     }
 
     /// Records what the review has not covered: failed tasks, unchecked findings and unread files.
-    fn add_gaps(&mut self, session: &ReviewSession, ledger: &FindingLedger) {
-        let ReviewSession { change, state, .. } = session;
+    fn add_gaps(&mut self, session: &ReviewTranscriptView, ledger: &FindingLedger) {
+        let ReviewTranscriptView { change, state, .. } = session;
         let mut has_failure = false;
         for task in session.tasks(ledger) {
             let Some((_, failure)) = task.failed else { continue };

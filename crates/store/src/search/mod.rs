@@ -17,7 +17,7 @@ use protocol::{
     text::clip,
 };
 
-pub use self::paging::SearchPosition;
+pub use self::paging::SearchPageCursor;
 use self::{index::MAX_INDEXED_BYTES, scan::SearchQuery};
 pub(crate) use self::{
     index::{index_event, index_older_sessions, index_title},
@@ -31,7 +31,7 @@ use crate::{
 pub struct SearchResults {
     /// The matching sessions, with the best match first.
     pub sessions: Vec<SearchResult>,
-    pub next: Option<SearchPosition>,
+    pub next: Option<SearchPageCursor>,
     /// How far back the search got, if it ran out of time before the page was full.
     pub searched_back_to: Option<Timestamp>,
 }
@@ -42,7 +42,7 @@ impl SearchStore<'_> {
     pub async fn find(
         self,
         filter: &SessionFilter,
-        start: SearchPosition,
+        start: SearchPageCursor,
         limit: u32,
         viewer: Viewer,
     ) -> Result<Option<SearchResults>> {

@@ -17,7 +17,7 @@ const RESCAN_TIME_LIMIT: Duration = Duration::from_millis(800);
 
 /// Where a page of a search starts. The default is the first page.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct SearchPosition {
+pub struct SearchPageCursor {
     /// The end of the index when the first page was read. Passages from this position on are newer,
     /// and are ignored. The value is 0 until the first page sets it.
     pub top: i64,
@@ -40,9 +40,9 @@ impl SearchQuery<'_> {
     /// no `until` if the time ran out.
     pub(super) async fn page(
         self,
-        mut position: SearchPosition,
+        mut position: SearchPageCursor,
         limit: usize,
-    ) -> Result<(RankedSessions, Option<SearchPosition>)> {
+    ) -> Result<(RankedSessions, Option<SearchPageCursor>)> {
         let began = Instant::now();
         let mut sessions = Vec::new();
         let mut is_first = true;
@@ -67,10 +67,10 @@ impl SearchQuery<'_> {
             sessions.extend(batch.into_iter().skip(position.skip).take(room));
             if size > position.skip + room {
                 let next =
-                    SearchPosition { until: Some(until), skip: position.skip + room, ..position };
+                    SearchPageCursor { until: Some(until), skip: position.skip + room, ..position };
                 return Ok((sessions, Some(next)));
             }
-            position = SearchPosition {
+            position = SearchPageCursor {
                 from: until,
                 until: None,
                 skip: position.skip.saturating_sub(size),

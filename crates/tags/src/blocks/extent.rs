@@ -20,7 +20,7 @@ pub(super) enum PrefixMatch<T> {
 }
 
 /// A block that was found at the start of a text.
-pub(super) struct TaggedBlockSpan<'a> {
+pub(super) struct ParsedTaggedBlock<'a> {
     pub tag: ReplyBlockTag,
     pub body: &'a str,
     /// The length of the block in bytes, including its tags.
@@ -35,7 +35,7 @@ pub(super) fn match_block<'a>(
     tags: &[ReplyBlockTag],
     needs_json: bool,
     is_end: bool,
-) -> PrefixMatch<TaggedBlockSpan<'a>> {
+) -> PrefixMatch<ParsedTaggedBlock<'a>> {
     let is_end = is_end || text.len() >= MAX_BLOCK_BYTES;
     let text = clip(text, MAX_BLOCK_BYTES);
     let mut openings = tags.iter().map(|tag| (*tag, tag_len(text, "<", tag.name)));
@@ -83,7 +83,7 @@ pub(super) fn match_block<'a>(
             PrefixMatch::No
         }
         PrefixMatch::Yes(TaggedBlockEnd { body, len, is_cut }) => {
-            PrefixMatch::Yes(TaggedBlockSpan {
+            PrefixMatch::Yes(ParsedTaggedBlock {
                 tag,
                 body: inside[..body].trim(),
                 len: open + len,

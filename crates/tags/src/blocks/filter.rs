@@ -5,7 +5,7 @@ use protocol::{prose::CodeFence, text::clip};
 
 use super::{
     ReplyBlockTag, TaggedBlock,
-    extent::{self, PrefixMatch, TaggedBlockSpan},
+    extent::{self, ParsedTaggedBlock, PrefixMatch},
     markup::{self, MARKS},
     quoting::{TextAroundBlock, is_mid_sentence},
 };
@@ -181,7 +181,7 @@ impl TaggedBlockFilter {
         Some(start.len())
     }
 
-    fn take_block(&mut self, block: &TaggedBlockSpan, rest: &str, is_end: bool) -> Option<usize> {
+    fn take_block(&mut self, block: &ParsedTaggedBlock, rest: &str, is_end: bool) -> Option<usize> {
         let (raw, after) = rest.split_at(block.len);
         let has_enough_after = is_end || after.len() >= SURROUNDING_BYTES;
         let after = clip(after, SURROUNDING_BYTES);

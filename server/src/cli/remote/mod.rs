@@ -22,7 +22,7 @@ const SCRIPTS: [(&str, &str); 3] = [
 const UPLOAD_FOLDER: &str = "\"$HOME/.cache/modelrunner/incoming\"";
 
 #[derive(Args)]
-pub struct RemoteArgs {
+pub struct RemoteSshCommandArgs {
     #[command(subcommand)]
     action: RemoteHostSubcommand,
     /// As you would give it to ssh, such as ada or me@ada.example.com. It is required
@@ -70,7 +70,7 @@ enum RemoteHostSubcommand {
     Open,
 }
 
-impl RemoteArgs {
+impl RemoteSshCommandArgs {
     /// Returns shell lines that export the flags as the environment variables that the scripts
     /// read.
     fn settings(&self, context: &CommandContext) -> Vec<u8> {
@@ -101,7 +101,7 @@ impl RemoteArgs {
     }
 }
 
-pub async fn run(flags: RemoteArgs, context: &CommandContext) -> Result<CommandExitCode> {
+pub async fn run(flags: RemoteSshCommandArgs, context: &CommandContext) -> Result<CommandExitCode> {
     let host = flags.host.clone().filter(|host| !host.is_empty() && !host.starts_with('-'));
     let ssh = SshDestination(host.ok_or_else(|| {
         InvalidInput::new("host", "Name the host, as in `modelrunner remote status --host ada`.")
@@ -135,7 +135,7 @@ pub async fn run(flags: RemoteArgs, context: &CommandContext) -> Result<CommandE
 
 async fn set_up(
     ssh: &SshDestination,
-    flags: &RemoteArgs,
+    flags: &RemoteSshCommandArgs,
     context: &CommandContext,
 ) -> Result<CommandExitCode> {
     let mut upload = format!("set -e; mkdir -p {UPLOAD_FOLDER}; cd {UPLOAD_FOLDER}\n").into_bytes();

@@ -36,7 +36,7 @@ pub enum StudiesSubcommand {
     Resume {
         id: String,
         #[command(flatten)]
-        running: StudyRunArgs,
+        running: StudyRunOptions,
     },
     /// Stop every trial. It can be resumed
     Stop { id: String },
@@ -57,7 +57,7 @@ pub enum StudiesSubcommand {
 }
 
 #[derive(Args)]
-pub struct StudyRunArgs {
+pub struct StudyRunOptions {
     #[command(flatten)]
     budget: BudgetArgs,
     /// Write the results to a .csv or .json file
@@ -68,7 +68,7 @@ pub struct StudyRunArgs {
     detach: bool,
 }
 
-impl StudyRunArgs {
+impl StudyRunOptions {
     fn placement(&self) -> RunLocation {
         if self.detach { RunLocation::Queue } else { RunLocation::Here }
     }
@@ -149,7 +149,7 @@ async fn list(connection: &EngineConnection, context: &CommandContext) -> Result
 
 async fn run_to_end(
     id: StudyId,
-    running: StudyRunArgs,
+    running: StudyRunOptions,
     context: &CommandContext,
 ) -> Result<CommandExitCode> {
     let connection = context.connection().await?;

@@ -7,11 +7,11 @@ use clap::Args;
 use engine::Result;
 use protocol::{
     InvalidInput, Network, Request, SeatRequest,
-    study::{EvalQuestion, EvalRequest, SkillFile, SweepRequest},
+    study::{EvalQuestion, EvalRequest, ModelSweepRequest, SkillFile},
     text::count,
 };
 
-use super::{StudyRunArgs, run_to_end};
+use super::{StudyRunOptions, run_to_end};
 use crate::cli::{CommandContext, CommandExitCode, input, terminal::TextStyle};
 
 const DEFAULT_QUESTIONS: u32 = 20;
@@ -91,7 +91,7 @@ pub struct EvalArgs {
 #[derive(Args)]
 struct CommonStudyArgs {
     #[command(flatten)]
-    running: StudyRunArgs,
+    running: StudyRunOptions,
     /// A name for it in lists
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
@@ -154,14 +154,22 @@ pub async fn sweep(flags: SweepArgs, context: &CommandContext) -> Result<Command
     let mut named = std::collections::HashSet::new();
     runners.retain(|model| named.insert(model.to_lowercase()));
     let budget = &common.running.budget;
-    let request = SweepRequest {
+    let request = ModelSweepRequest {
         task: task?,
         repeat: Some(repeat),
         label: common.label.clone(),
         private: common.private,
         max_budget: budget.max_budget,
         max_tokens: budget.max_tokens,
-        ..SweepRequest { skill, runners, check, expect, read, network, ..SweepRequest::default() }
+        ..ModelSweepRequest {
+            skill,
+            runners,
+            check,
+            expect,
+            read,
+            network,
+            ..ModelSweepRequest::default()
+        }
     };
     let detail = format!(
         "{} under each of {}. A trial that uses tools makes several requests",

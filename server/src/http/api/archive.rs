@@ -44,7 +44,7 @@ async fn list_sessions(
 }
 
 /// Rename, tag or star a session, or make it private
-#[utoipa::path(patch, path = "/sessions/{id}", tag = "Archive", request_body = Option<MetadataPatch>, responses((status = 200, description = "The session in brief", body = MetadataPatchResult)))]
+#[utoipa::path(patch, path = "/sessions/{id}", operation_id = "refile_session", tag = "Archive", request_body = Option<MetadataPatch>, responses((status = 200, description = "The session in brief", body = MetadataPatchResult)))]
 async fn update_session_metadata(
     SessionInPath(engine, id): SessionInPath,
     JsonBody(change): JsonBody<MetadataPatch>,

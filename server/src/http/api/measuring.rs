@@ -9,7 +9,7 @@ use engine::{Engine, RunLocation};
 use protocol::{
     Budget,
     runner::{AddRunnerSubagentsRequest, RunnerFileChangeOutcome, RunnerSubagentFile},
-    study::{EvalRequest, Study, StudySummary, SweepRequest},
+    study::{EvalRequest, ModelSweepRequest, Study, StudyProgressSummary},
 };
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
@@ -63,12 +63,12 @@ async fn remove_runner(
 }
 
 /// Run one task on each runner's model, and compare the results
-#[utoipa::path(post, path = "/sweeps", tag = "Measuring", params(WaitQuery, IdempotencyHeader), request_body = SweepRequest, responses((status = 201, description = "The new study", body = Study)))]
+#[utoipa::path(post, path = "/sweeps", tag = "Measuring", params(WaitQuery, IdempotencyHeader), request_body = ModelSweepRequest, responses((status = 201, description = "The new study", body = Study)))]
 async fn start_sweep(
     Extension(engine): Extension<Engine>,
     wait_limit: WaitLimit,
     idempotency: IdempotencyHeader,
-    JsonBody(request): JsonBody<SweepRequest>,
+    JsonBody(request): JsonBody<ModelSweepRequest>,
 ) -> HttpResult<(StatusCode, Json<Study>)> {
     let key = idempotency.key_for(&request);
     let id = engine.studies().start_sweep(request, RunLocation::Queue, key).await?;
@@ -89,8 +89,10 @@ async fn start_eval(
 }
 
 /// List sweeps and evals
-#[utoipa::path(get, path = "/studies", tag = "Measuring", responses((status = 200, description = "The newest 100", body = Vec<StudySummary>)))]
-async fn list_studies(Extension(engine): Extension<Engine>) -> HttpResult<Json<Vec<StudySummary>>> {
+#[utoipa::path(get, path = "/studies", tag = "Measuring", responses((status = 200, description = "The newest 100", body = Vec<StudyProgressSummary>)))]
+async fn list_studies(
+    Extension(engine): Extension<Engine>,
+) -> HttpResult<Json<Vec<StudyProgressSummary>>> {
     Ok(Json(engine.studies().list().await?))
 }
 

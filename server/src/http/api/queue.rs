@@ -65,7 +65,7 @@ async fn add_jobs(
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(default, deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-struct SessionBatchQuery {
+struct JobBatchResultsQuery {
     /// The maximum number of seconds to wait. The response comes sooner once none of the batch's
     /// sessions is running or waiting for a worker.
     #[param(maximum = 3600)]
@@ -75,13 +75,13 @@ struct SessionBatchQuery {
 }
 
 /// Read a batch as a table, in JSON or CSV
-#[utoipa::path(get, path = "/batches/{batch}", tag = "Queue", params(("batch" = String, Path), SessionBatchQuery), responses((status = 200, description = "A row for each job", content((Batch = "application/json"), (String = "text/csv")))))]
+#[utoipa::path(get, path = "/batches/{batch}", tag = "Queue", params(("batch" = String, Path), JobBatchResultsQuery), responses((status = 200, description = "A row for each job", content((Batch = "application/json"), (String = "text/csv")))))]
 async fn read_batch(
     State(site): State<ServerState>,
     Extension(engine): Extension<Engine>,
     Path(name): Path<String>,
     headers: HeaderMap,
-    QueryParams(SessionBatchQuery { wait, format }): QueryParams<SessionBatchQuery>,
+    QueryParams(JobBatchResultsQuery { wait, format }): QueryParams<JobBatchResultsQuery>,
 ) -> HttpResult<Response> {
     let batch = engine
         .batch(&name, super::sessions::wait_duration(wait)?, &site.exposure.origin(&headers))

@@ -11,7 +11,7 @@ use transcript::Transcript;
 use super::chat::ChatCompletionRequest;
 use crate::{
     http::problem::HttpError,
-    streamed::{REPLACED_NOTICE, StreamedAnswer, TextToAppendOrReplace},
+    streamed::{AnswerTextSentSoFar, REPLACED_NOTICE, TextToAppendOrReplace},
 };
 
 pub fn error(ErrorDetail { code, message, field }: &ErrorDetail) -> Value {
@@ -155,7 +155,11 @@ impl CompletionBuilder {
     }
 
     /// Returns the final chunks, which carry everything that has not been streamed yet.
-    pub fn closing(&self, ended: Result<Transcript>, streamed: &mut StreamedAnswer) -> Vec<String> {
+    pub fn closing(
+        &self,
+        ended: Result<Transcript>,
+        streamed: &mut AnswerTextSentSoFar,
+    ) -> Vec<String> {
         let (text, rest, usage) = match self.content(ended) {
             Ok(content) => content,
             Err(cause) => return vec![failure(cause).to_string()],

@@ -6,7 +6,7 @@ use protocol::{SessionId, SessionStreamMessage};
 use transcript::{PartialReplies, Transcript};
 
 use super::{reply::CompletionBuilder, waiting::ClientAwaitingAnswer};
-use crate::streamed::StreamedAnswer;
+use crate::streamed::AnswerTextSentSoFar;
 
 /// Follows a session's updates and turns the growing answer into chunks.
 struct AnswerStreamer {
@@ -18,7 +18,7 @@ struct AnswerStreamer {
     feed: Option<SessionFeed>,
     transcript: Option<Transcript>,
     partial_replies: PartialReplies,
-    streamed: StreamedAnswer,
+    streamed: AnswerTextSentSoFar,
 }
 
 pub(super) fn chunks(
@@ -34,7 +34,7 @@ pub(super) fn chunks(
         feed: Some(feed),
         transcript: None,
         partial_replies: PartialReplies::default(),
-        streamed: StreamedAnswer::default(),
+        streamed: AnswerTextSentSoFar::default(),
     };
     let rest = stream::unfold(Some(follower), |follower| async move {
         let mut follower = follower?;

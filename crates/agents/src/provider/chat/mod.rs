@@ -8,7 +8,7 @@ pub(super) use self::reader::read;
 use super::{
     api::ModelRequest,
     dialect::ProviderQuirks,
-    message::{ChatMessage, ProviderApiResponse, ToolCall},
+    message::{ChatMessage, ParsedModelOutput, ToolCall},
 };
 
 pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
@@ -62,7 +62,7 @@ pub(super) fn add_cache_markers(body: &mut Value, is_last: bool) {
 }
 
 fn assistant(
-    answer: &ProviderApiResponse,
+    answer: &ParsedModelOutput,
     request: &ModelRequest,
     dialect: &ProviderQuirks,
 ) -> Value {

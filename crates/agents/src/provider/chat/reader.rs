@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 
 use crate::{
     http::failure_in_stream,
-    provider::message::{MAX_CALLS, ProviderApiResponse, ToolCall},
+    provider::message::{MAX_CALLS, ParsedModelOutput, ToolCall},
     reading::{ReplyBuilder, count_of, items_of, text_of},
 };
 
 pub(crate) fn read(
     chunk: &Value,
-    answer: &mut ProviderApiResponse,
+    answer: &mut ParsedModelOutput,
     builder: &mut ReplyBuilder,
 ) -> Result<(), Failure> {
     answer.record_model(&chunk["model"]);
@@ -76,7 +76,7 @@ fn usage_of(usage: &Value) -> Usage {
 
 /// Shows the reasoning in `delta`, and keeps the fields that must be sent back. The plain
 /// `reasoning` field is only shown, since no provider requires it back and Groq has rejected it.
-fn read_reasoning(delta: &Value, answer: &mut ProviderApiResponse, builder: &ReplyBuilder) {
+fn read_reasoning(delta: &Value, answer: &mut ParsedModelOutput, builder: &ReplyBuilder) {
     builder
         .push_thinking(delta["reasoning_content"].as_str().unwrap_or(text_of(&delta["reasoning"])));
     // DeepSeek requires this field to be sent back even if it was empty.
@@ -122,7 +122,7 @@ fn join_detail(block: &mut Value, piece: &Value) -> bool {
 }
 
 /// Reads a delta's content. Mistral sends a list of parts, some of which are thinking.
-fn read_content(content: &Value, answer: &mut ProviderApiResponse, builder: &mut ReplyBuilder) {
+fn read_content(content: &Value, answer: &mut ParsedModelOutput, builder: &mut ReplyBuilder) {
     builder.push_text(text_of(content));
     for part in items_of(content) {
         if part["type"] == "text" {
@@ -140,7 +140,7 @@ fn read_content(content: &Value, answer: &mut ProviderApiResponse, builder: &mut
 /// Adds a streamed piece of a tool call to the answer. Some servers give every call the same index,
 /// or none. A function name then starts a new call if it comes with a new id or, where there are no
 /// ids, after complete arguments.
-fn extend_call(answer: &mut ProviderApiResponse, index: u64, part: &Value) {
+fn extend_call(answer: &mut ParsedModelOutput, index: u64, part: &Value) {
     let id = text_of(&part["id"]);
     let name = text_of(&part["function"]["name"]);
     let continues = |call_index: &usize| {
@@ -178,9 +178,9 @@ fn extend_call(answer: &mut ProviderApiResponse, index: u64, part: &Value) {
 mod tests {
     use super::*;
 
-    fn read_all(chunks: impl IntoIterator<Item = Value>) -> Result<ProviderApiResponse, Failure> {
+    fn read_all(chunks: impl IntoIterator<Item = Value>) -> Result<ParsedModelOutput, Failure> {
         let (signals, _receiver) = tokio::sync::mpsc::unbounded_channel();
-        let mut answer = ProviderApiResponse::default();
+        let mut answer = ParsedModelOutput::default();
         let mut builder = ReplyBuilder::new(&signals);
         for chunk in chunks {
             read(&chunk, &mut answer, &mut builder)?;
@@ -188,7 +188,7 @@ mod tests {
         Ok(answer)
     }
 
-    fn one_by_one(field: &str, parts: &[Value]) -> ProviderApiResponse {
+    fn one_by_one(field: &str, parts: &[Value]) -> ParsedModelOutput {
         read_all(parts.iter().map(|part| json!({"choices": [{"delta": {field: [part]}}]}))).unwrap()
     }
 

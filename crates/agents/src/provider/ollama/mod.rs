@@ -10,7 +10,7 @@ pub(super) use self::context::{OllamaContextWindow, OllamaDetector};
 use super::{
     api::ModelRequest,
     dialect::ProviderQuirks,
-    message::{ChatMessage, MAX_CALLS, ProviderApiResponse, ToolCall},
+    message::{ChatMessage, MAX_CALLS, ParsedModelOutput, ToolCall},
 };
 use crate::reading::{ReplyBuilder, count_of, items_of, text_of};
 
@@ -39,7 +39,7 @@ pub(super) fn body(request: &ModelRequest, dialect: &ProviderQuirks) -> Value {
     body
 }
 
-fn assistant(answer: &ProviderApiResponse, with_reasoning: bool) -> Value {
+fn assistant(answer: &ParsedModelOutput, with_reasoning: bool) -> Value {
     let mut message = json!({"role": "assistant", "content": answer.text});
     if let Some(thinking) = answer.reasoning.get("thinking").filter(|_| with_reasoning) {
         message["thinking"] = thinking.clone();
@@ -54,7 +54,7 @@ fn assistant(answer: &ProviderApiResponse, with_reasoning: bool) -> Value {
     message
 }
 
-pub(super) fn read(event: &Value, answer: &mut ProviderApiResponse, builder: &mut ReplyBuilder) {
+pub(super) fn read(event: &Value, answer: &mut ParsedModelOutput, builder: &mut ReplyBuilder) {
     answer.record_model(&event["model"]);
     let message = &event["message"];
     if let Some(thought) = message["thinking"].as_str() {

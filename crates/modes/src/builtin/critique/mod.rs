@@ -3,8 +3,8 @@
 use protocol::{
     Mode, ModeDescription, Role,
     mode::{
-        ReplyFormat, ResultSection, RoundPhase, SeatAgentFieldName, SeatRoleDescription,
-        SingleSeatOrGroup, SingleSeatRoleOption, SpeakingOrder, StopRule, TurnVisibility,
+        ReplyFormat, ResultSection, RoleAgentSetting, RoundPhase, SeatAgentFieldName,
+        SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, StopRule, TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -19,10 +19,10 @@ pub(super) struct CritiqueMode;
 
 impl ModeRules for CritiqueMode {
     fn describe(&self) -> ModeDescription {
-        let creator = SingleSeatRoleOption::new("Creator", SeatAgentFieldName::Agent1, "codex")
+        let creator = RoleAgentSetting::new("Creator", SeatAgentFieldName::Agent1, "codex")
             .option_named("creator")
             .described("Creator", "Who drafts");
-        let critic = SingleSeatRoleOption::new("Critic", SeatAgentFieldName::Agent2, "claude")
+        let critic = RoleAgentSetting::new("Critic", SeatAgentFieldName::Agent2, "claude")
             .option_named("critic")
             .described("Critic", "Who finds faults");
         ModeDescription {

@@ -4,8 +4,8 @@
 use protocol::{
     Mode, ModeDescription, Role, Style,
     mode::{
-        ReplyFormat, ResultSection, RoundPhase, SeatAgentFieldName, SeatRoleDescription,
-        SingleSeatOrGroup, SingleSeatRoleOption, SpeakingOrder, StopRule, TurnVisibility,
+        ReplyFormat, ResultSection, RoleAgentSetting, RoundPhase, SeatAgentFieldName,
+        SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, StopRule, TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -19,7 +19,7 @@ pub const CONTRARIAN: Role = Role::new("contrarian");
 
 pub(super) struct DebateMode;
 
-fn debater(name: Role, verb: &str, side: &str, seat: SingleSeatRoleOption) -> SeatRoleDescription {
+fn debater(name: Role, verb: &str, side: &str, seat: RoleAgentSetting) -> SeatRoleDescription {
     SeatRoleDescription {
         name,
         seating: Some(SingleSeatOrGroup::One(seat)),
@@ -33,12 +33,12 @@ fn debater(name: Role, verb: &str, side: &str, seat: SingleSeatRoleOption) -> Se
 
 impl ModeRules for DebateMode {
     fn describe(&self) -> ModeDescription {
-        let a = SingleSeatRoleOption::new("A", SeatAgentFieldName::Agent1, "claude")
+        let a = RoleAgentSetting::new("A", SeatAgentFieldName::Agent1, "claude")
             .described("Seat A", "Seat A, which proposes or argues for");
-        let b = SingleSeatRoleOption::new("B", SeatAgentFieldName::Agent2, "codex")
+        let b = RoleAgentSetting::new("B", SeatAgentFieldName::Agent2, "codex")
             .described("Seat B", "Seat B, which challenges or argues against");
         let contrarian =
-            SingleSeatRoleOption::new("Contrarian", SeatAgentFieldName::ContrarianBackend, "codex")
+            RoleAgentSetting::new("Contrarian", SeatAgentFieldName::ContrarianBackend, "codex")
                 .described("Contrarian", "The contrarian");
         ModeDescription {
             name: MODE,

@@ -3,8 +3,8 @@
 use protocol::{
     Mode, ModeDescription, Role,
     mode::{
-        ReplyFormat, ResultSection, RoundPhase, SeatAgentFieldName, SeatRoleDescription,
-        SingleSeatOrGroup, SingleSeatRoleOption, SpeakingOrder, TurnVisibility,
+        ReplyFormat, ResultSection, RoleAgentSetting, RoundPhase, SeatAgentFieldName,
+        SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -14,11 +14,11 @@ use crate::{ModeRules, SeatPrompt, TurnRequest};
 pub const MODE: Mode = Mode::new("prompt");
 pub const ASSISTANT: Role = Role::new("assistant");
 
-pub(super) struct PromptMode;
+pub(super) struct AskOneModelMode;
 
-impl ModeRules for PromptMode {
+impl ModeRules for AskOneModelMode {
     fn describe(&self) -> ModeDescription {
-        let seat = SingleSeatRoleOption::new("Assistant", SeatAgentFieldName::Backend, "claude")
+        let seat = RoleAgentSetting::new("Assistant", SeatAgentFieldName::Backend, "claude")
             .described("Assistant", "Who answers");
         ModeDescription {
             name: MODE,

@@ -33,9 +33,9 @@ const CLAUSE_BYTES: usize = 200;
 const MIN_PLAIN_QUOTATION_WORDS: usize = 4;
 const COLONS: [char; 2] = [':', '：'];
 
-/// The way in which a citation is written.
+/// How a quotation is punctuated in a model's reply, such as with brackets or quotation marks.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum CitationSyntax {
+pub(crate) enum QuotationSyntax {
     /// The citation has brackets and quotation marks, as in `[T3: "words"]`.
     Bracketed,
     /// The citation has brackets but no quotation marks, as in `[T3: words]`.
@@ -49,18 +49,18 @@ pub(crate) enum CitationSyntax {
 
 /// A quotation that was found in a reply and has not been verified yet.
 #[derive(Debug)]
-pub(crate) struct UnverifiedCitation<'a> {
+pub(crate) struct CitationToVerify<'a> {
     pub words: &'a str,
     /// The sources to which the words are attributed. A match in any one of them is enough, and an
     /// empty list allows every source.
     pub credits: Vec<CitedSource>,
-    pub form: CitationSyntax,
+    pub form: QuotationSyntax,
     /// The label before the words inside the brackets, and any page or section after the words.
     pub label: [&'a str; 2],
 }
 
-impl<'a> UnverifiedCitation<'a> {
-    pub fn new(words: &'a str, credits: Vec<CitedSource>, form: CitationSyntax) -> Self {
+impl<'a> CitationToVerify<'a> {
+    pub fn new(words: &'a str, credits: Vec<CitedSource>, form: QuotationSyntax) -> Self {
         Self { words, credits, form, label: ["", ""] }
     }
 }
@@ -69,11 +69,11 @@ impl<'a> UnverifiedCitation<'a> {
 #[derive(Debug)]
 pub(crate) struct CitationGroup<'a> {
     pub span: Range<usize>,
-    pub citations: Vec<UnverifiedCitation<'a>>,
+    pub citations: Vec<CitationToVerify<'a>>,
 }
 
 /// The parsed citations, and the remaining text after them.
-type ParsedCitations<'p> = (Vec<UnverifiedCitation<'p>>, &'p str);
+type ParsedCitations<'p> = (Vec<CitationToVerify<'p>>, &'p str);
 
 /// The start of a citation, as in `T3: "`.
 struct ParsedCitationPrefix<'p> {
@@ -186,7 +186,7 @@ impl<'a> CitationParser<'a> {
             _ => false,
         });
         let counts = is_explicit || word_count(words) >= MIN_PLAIN_QUOTATION_WORDS;
-        let citation = UnverifiedCitation::new(words, credits, CitationSyntax::Plain);
+        let citation = CitationToVerify::new(words, credits, QuotationSyntax::Plain);
         Some((Vec::from_iter(counts.then_some(citation)), after))
     }
 
@@ -237,7 +237,7 @@ impl<'a> CitationParser<'a> {
         let label = &inside[..inside.len() - words.len()];
         let is_plain = !in_code && self.has_plain_quotation(&inside[..label.len() + span.len()]);
         let is_known = is_square || label.contains(COLONS);
-        let citation = UnverifiedCitation::new(span, credits, CitationSyntax::Unreadable);
+        let citation = CitationToVerify::new(span, credits, QuotationSyntax::Unreadable);
         (is_known && !is_plain && !self.has_exceeded_limit()).then(|| (vec![citation], after))
     }
 
@@ -276,10 +276,10 @@ impl<'a> CitationParser<'a> {
                     .then_some((end, locator, rest, next))
             })?;
             let words = &inside[..end];
-            citations.push(UnverifiedCitation {
+            citations.push(CitationToVerify {
                 words,
                 credits,
-                form: CitationSyntax::Bracketed,
+                form: QuotationSyntax::Bracketed,
                 label: [label, locator],
             });
             if let Some(after) = strip_closing_bracket(rest, close) {
@@ -316,11 +316,11 @@ impl<'a> CitationParser<'a> {
             return None;
         }
         let form = if after_colon.is_some() && is_closed {
-            CitationSyntax::Unmarked
+            QuotationSyntax::Unmarked
         } else {
-            CitationSyntax::Unreadable
+            QuotationSyntax::Unreadable
         };
-        Some((vec![UnverifiedCitation::new(words, vec![CitedSource::Turn(turn)], form)], after))
+        Some((vec![CitationToVerify::new(words, vec![CitedSource::Turn(turn)], form)], after))
     }
 
     /// Parses a label and an opening quotation mark, such as `T3: "`. If `any_label` is set, a

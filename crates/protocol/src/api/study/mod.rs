@@ -11,10 +11,10 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 pub use self::{
-    request::{EvalQuestion, EvalRequest, SkillFile, SweepRequest},
+    request::{EvalQuestion, EvalRequest, ModelSweepRequest, SkillFile},
     results::{
         AnswerFlipCounts, ArmComparison, ConfidenceInterval, Study, StudyArmResults,
-        StudyQuestionWithTrials, Trial, TrialOutcome,
+        StudyQuestionWithTrials, StudyTrial, TrialOutcome,
     },
 };
 use crate::{Budget, SessionId, Spend, Status, string_enum};
@@ -42,7 +42,7 @@ pub struct StudyDefinition {
 
 /// A study's title, status and progress, without its results.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct StudySummary {
+pub struct StudyProgressSummary {
     pub id: SessionId,
     pub kind: StudyKind,
     pub title: String,
@@ -60,7 +60,7 @@ pub struct StudySummary {
     pub created_at: Timestamp,
 }
 
-impl StudySummary {
+impl StudyProgressSummary {
     pub fn is_active(&self) -> bool {
         self.status.is_active()
     }

@@ -5,7 +5,7 @@ use crate::{Effort, Network, SeatRequest};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct SweepRequest {
+pub struct ModelSweepRequest {
     #[schema(required = true, min_length = 1)]
     pub task: String,
     /// The files of an Agent Skill, including `SKILL.md`.

@@ -1,14 +1,14 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::StudySummary;
+use super::StudyProgressSummary;
 use crate::{SessionId, Spend, string_enum};
 
 /// A sweep or an eval, with its results so far.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
 pub struct Study {
     #[serde(flatten)]
-    pub listing: StudySummary,
+    pub listing: StudyProgressSummary,
     /// The reason why the study halted before finishing, if it did.
     pub why: Option<String>,
     pub spend: Spend,
@@ -106,7 +106,7 @@ pub struct StudyQuestionWithTrials {
     pub expected: String,
     /// The sessions that attempt this question, one for each model or way of answering that the
     /// study compares, in the study's order.
-    pub trials: Vec<Trial>,
+    pub trials: Vec<StudyTrial>,
 }
 
 string_enum! {
@@ -125,7 +125,7 @@ string_enum! {
 /// One session of a study, in which one arm (a model or a way of answering that is being compared)
 /// attempts one question, or one repeat of the task.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct Trial {
+pub struct StudyTrial {
     pub session: SessionId,
     pub status: String,
     /// The trial's outcome. Absent until the trial has finished.
@@ -146,7 +146,7 @@ impl Study {
     }
 
     /// Returns the label for a trial's outcome, or the trial's status if it has no outcome yet.
-    pub fn outcome_label(&self, trial: &Trial) -> String {
+    pub fn outcome_label(&self, trial: &StudyTrial) -> String {
         match trial.outcome {
             Some(TrialOutcome::Right) if self.is_sweep() => "passed",
             Some(TrialOutcome::Wrong) if self.is_sweep() => "did not pass",

@@ -29,7 +29,7 @@ const LFS_POINTER_BYTES: usize = 1_024;
 const MAX_FOLDERS_NAMED: usize = 3;
 
 /// Whether a changed path is added to the index, removed from it, or reported as unread.
-enum GitIndexAction {
+enum ChangedPathStagingAction {
     Present,
     Gone,
     Unread(UnreviewedFile),
@@ -52,9 +52,9 @@ impl TemporaryGitRepository {
         let mut present = Vec::new();
         for path in paths {
             match self.staging_action(path, filtered.contains(path), limits) {
-                Some(GitIndexAction::Present) => present.extend([path, b"\0"]),
-                Some(GitIndexAction::Gone) => gone.extend([path, b"\0"]),
-                Some(GitIndexAction::Unread(unread)) => self.unread.push(unread),
+                Some(ChangedPathStagingAction::Present) => present.extend([path, b"\0"]),
+                Some(ChangedPathStagingAction::Gone) => gone.extend([path, b"\0"]),
+                Some(ChangedPathStagingAction::Unread(unread)) => self.unread.push(unread),
                 None => {}
             }
         }
@@ -110,9 +110,9 @@ impl TemporaryGitRepository {
         path: &[u8],
         is_filtered: bool,
         limits: &ConfiguredLimits,
-    ) -> Option<GitIndexAction> {
+    ) -> Option<ChangedPathStagingAction> {
         if path.ends_with(b"/") {
-            return Some(GitIndexAction::Unread(UnreviewedFile::new(
+            return Some(ChangedPathStagingAction::Unread(UnreviewedFile::new(
                 lossy_string(path),
                 "It is another git repository.",
             )));
@@ -123,33 +123,36 @@ impl TemporaryGitRepository {
         let is_behind_link = folders.any(Path::is_symlink);
         let Some(metadata) = fs::symlink_metadata(&full_path).ok().filter(|_| !is_behind_link)
         else {
-            return Some(GitIndexAction::Gone);
+            return Some(ChangedPathStagingAction::Gone);
         };
         if metadata.is_dir() {
             return Some(if full_path.join(".git").exists() {
-                GitIndexAction::Present
+                ChangedPathStagingAction::Present
             } else {
-                GitIndexAction::Gone
+                ChangedPathStagingAction::Gone
             });
         }
         if is_filtered {
             let is_same = metadata.is_file() && self.matches_lfs_pointer(path, metadata.len());
             return (!is_same)
-                .then(|| GitIndexAction::Unread(unread::filtered(lossy_string(path))));
+                .then(|| ChangedPathStagingAction::Unread(unread::filtered(lossy_string(path))));
         }
         Some(if metadata.is_symlink() {
-            GitIndexAction::Present
+            ChangedPathStagingAction::Present
         } else if !metadata.is_file() || fs::File::open(&full_path).is_err() {
-            GitIndexAction::Unread(unread::text(lossy_string(path), "It cannot be opened."))
+            ChangedPathStagingAction::Unread(unread::text(
+                lossy_string(path),
+                "It cannot be opened.",
+            ))
         } else if metadata.len() <= limits.file_bytes as u64 {
-            GitIndexAction::Present
+            ChangedPathStagingAction::Present
         } else if is_binary(&full_path) {
-            GitIndexAction::Unread(unread::binary(lossy_string(path)))
+            ChangedPathStagingAction::Unread(unread::binary(lossy_string(path)))
         } else {
             let limit = size(limits.file_bytes as u64);
             let reason =
                 format!("It is over the limit of {limit} for one file (limits.file_bytes).");
-            GitIndexAction::Unread(unread::text(lossy_string(path), reason))
+            ChangedPathStagingAction::Unread(unread::text(lossy_string(path), reason))
         })
     }
 
