@@ -50,7 +50,8 @@ pub async fn load() -> Result<SubagentFilesPageData, PageError> {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunnerFormFields {
-    /// The runner to remove. If this is blank, runners for `models` are added instead.
+    /// The runner (a subagent definition pinned to one model) to remove. If this is blank, runners
+    /// for `models` are added instead.
     remove: String,
     models: String,
     effort: String,

@@ -1,4 +1,5 @@
-//! A seat's colour, position, mark and heading, which are the same wherever the seat appears.
+//! A seat's colour, position, badge and heading, which are the same on every page that shows the
+//! seat.
 
 use leptos::prelude::*;
 use protocol::{Seat, SeatId, Style, mode::SpeakingOrder};

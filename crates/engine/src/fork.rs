@@ -76,7 +76,8 @@ impl Engine {
             events.push(Event::Note { text: limits.text("note", note)? });
         }
 
-        // A personal background goes only into its owner's own fork.
+        // A personal background (the text that a person saved about themselves for the models) is
+        // copied only into a fork that the same person makes.
         let account = self.viewer()?.account;
         let background = self
             .store

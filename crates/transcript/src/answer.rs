@@ -1,7 +1,8 @@
 //! A session's result, in the form in which it is shown to readers.
 //!
-//! The page, the terminal, the exports, webhooks, MCP and the chat API all render an [`FinalAnswer`], and
-//! the warnings are part of its texts. No output can therefore drop one.
+//! The page, the terminal, the exports, webhooks, MCP and the chat API all render a
+//! [`FinalAnswer`]. Warnings, such as that a quotation was not found, are part of its texts, so no
+//! output can drop one.
 
 use std::collections::BTreeMap;
 
@@ -42,7 +43,8 @@ pub struct FinalAnswer {
 #[derive(Debug, Clone, PartialEq)]
 pub struct SectionAfterAnswer {
     pub heading: String,
-    /// Each item's index in [`Verdict::points`], and its Markdown.
+    /// The section's paragraphs or list entries, each as its index in [`Verdict::points`] and its
+    /// Markdown.
     pub items: Vec<(usize, String)>,
     pub is_list: bool,
     /// Whether the section argues against the answer.
@@ -198,8 +200,8 @@ impl Transcript {
         }
     }
 
-    /// Builds the answer for a quick reply, whose quotations were verified in the same way as a
-    /// verdict's.
+    /// Builds the answer for a quick reply (one model's response to a question about the session),
+    /// whose quotations were verified in the same way as a verdict's.
     pub fn reply_from(&self, seq: i64, text: &str, quotes: &[CheckedQuotation]) -> FinalAnswer {
         let names = self.model_names_at(seq);
         let point = TextWithQuotations { text: text.to_owned(), quotes: quotes.to_vec() };

@@ -16,7 +16,8 @@ use super::{CommandContext, CommandExitCode, printer::SessionPrinter, terminal::
 use crate::link::EngineConnection;
 
 const POLL_INTERVAL: Duration = Duration::from_secs(2);
-/// The number of consecutive database polls that may fail before a watcher gives up.
+/// The number of consecutive database polls that may fail before the command stops following the
+/// session.
 const MAX_FAILED_POLLS: u32 = 6;
 
 /// Which of a session's earlier events are printed before the new ones.
@@ -54,7 +55,8 @@ pub async fn follow(
     let started_on_server = worker.is_none() && replay == HistoryToPrint::Nothing;
     let mut guidance = TerminalGuidanceReader::default();
     let mut poll_timer = tokio::time::interval(POLL_INTERVAL);
-    // States before this sequence number are out of date, so an earlier stop does not end the loop.
+    // Session states from before this event number are out of date, so a session that was stopped
+    // earlier and then resumed does not end the loop.
     let mut min_seq =
         if started_on_server { connection.transcript(&id).await?.seq } else { since.max(1) };
     let mut failed_polls = 0;

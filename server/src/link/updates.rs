@@ -23,7 +23,7 @@ pub struct RemoteUpdateStream {
     id: SessionId,
     last_event_id: String,
     stream: Option<BoxStream<'static, std::result::Result<Sse, sse_stream::Error>>>,
-    /// The time at which the connection was last lost.
+    /// The time at which the connection to the server's event stream was last lost.
     lost_at: Instant,
     /// The earliest time for the next attempt to connect.
     connect_at: Instant,

@@ -169,7 +169,7 @@ fn a_turn_that_never_ends_meets_its_deadline() {
         let output = world.run("debate X --backend openai").exits(1);
         assert_has!(output.stderr, "limits.turn_seconds");
 
-        // Whatever the model had time to write is charged.
+        // The words that the model wrote before the turn timed out count towards the spending.
         let words_shown = output.stdout.matches("on on ").count() as u64;
         let spend = &world.report("latest")["spend"];
         assert!(spend["output_tokens"].as_u64() >= Some(words_shown), "{spend}");

@@ -7,9 +7,10 @@ use transcript::PartialReply;
 
 const MAX_STEPS: usize = 1_000;
 
-/// The filter that a reply's text passes through before watchers see it.
+/// The filter that a streaming reply passes through before it is sent to the clients that are
+/// watching the session.
 pub(super) enum StreamedTextFilter<'a> {
-    /// The text is shown as it is written.
+    /// No filter is applied, so the reply is shown as the model writes it.
     None,
     Blocks(TaggedBlockFilter),
     Answer(Box<StreamingAnswerFilter<'a>>),

@@ -7,8 +7,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::SessionDriver;
 
-/// The delay that lets the start of a reply reach watchers before another program competes for the
-/// CPU.
+/// The delay before the next seat's program is started, so that the start of the current reply
+/// reaches clients before that program competes for the CPU.
 const HEAD_START: Duration = Duration::from_millis(250);
 
 impl SessionDriver<'_> {

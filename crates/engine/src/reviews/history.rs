@@ -1,5 +1,5 @@
-//! Loads a branch's findings into a new review, and writes the review's changes to them back to the
-//! branch.
+//! Loads the findings stored for a git branch into a new review, and stores the review's updates to
+//! those findings in the database.
 
 use std::sync::Arc;
 

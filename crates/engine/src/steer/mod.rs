@@ -153,8 +153,8 @@ impl Engine {
             && run
             && after.spec.backends().contains(backend)
         {
-            // The person may have raised their usage limit. If not, the next request is refused and
-            // the limit is stored again.
+            // The person may have raised their usage limit with the model provider. If not, the
+            // provider refuses the next request and the limit is stored again.
             self.store.workers().clear_usage_limit(backend).await?;
         }
 

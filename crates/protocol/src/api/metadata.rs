@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use crate::{SessionId, string_enum};
 
 string_enum! {
-    /// How a decision turned out.
+    /// How the decision that people recorded on a session turned out.
     DecisionOutcome, "an outcome" {
         Right = "right",
         Mixed = "mixed",
@@ -61,7 +61,8 @@ pub struct SessionMetadata {
 }
 
 impl SessionMetadata {
-    /// Returns the decision's outcome followed by its note, or `None` if neither is set.
+    /// Returns how the decision that people recorded on the session turned out, followed by their
+    /// note on that outcome, or `None` if neither is set.
     pub fn outcome_text(&self) -> Option<String> {
         let outcome = self.outcome.map(|outcome| format!("{}.", outcome.describe()));
         let parts: Vec<String> = outcome.into_iter().chain(self.outcome_note.clone()).collect();

@@ -49,7 +49,7 @@ string_enum! {
         Updated = "updated",
         Unchanged = "unchanged",
         Removed = "removed",
-        /// The action could not be carried out, and `note` says why.
+        /// The subagent definition file or its link could not be changed, and `note` says why.
         Skipped = "skipped",
     }
 }

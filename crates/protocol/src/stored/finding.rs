@@ -35,7 +35,8 @@ string_enum! {
         #[default]
         Unchanged = "unchanged",
         Changed = "changed",
-        /// The lines are not among those that the review can see.
+        /// The finding's lines are not among those that this review can see, so they may or may not
+        /// have changed.
         Unknown = "unknown",
     }
 }
@@ -55,7 +56,7 @@ pub struct FindingLocation {
     pub new_line: Option<u32>,
     pub quote: String,
     pub state: LocationState,
-    /// The earlier text of the lines, if they have changed.
+    /// The text that these lines had in an earlier review, if they have changed since.
     #[serde(skip_serializing_if = "String::is_empty")]
     pub earlier_quote: String,
 }

@@ -111,7 +111,8 @@ impl Verdict {
         [&mut self.answer].into_iter().chain(&mut self.other_answer).chain(listed)
     }
 
-    /// Whether `point` only repeats a claim, as the points in `agreed` and `disputed` may.
+    /// Whether `point` has no quotations and only repeats the text of one of the verdict's
+    /// `claims`, as the entries of `agreed` and `disputed` may.
     pub fn repeats_claim(&self, point: &TextWithQuotations) -> bool {
         point.quotes.is_empty() && self.claims.iter().any(|claim| claim.text == point.text)
     }
@@ -133,7 +134,7 @@ pub enum DebateRuling {
     Concession {
         winner: SeatId,
     },
-    /// The judge chose the same side whichever was presented first.
+    /// The judge chose the same winner in both readings of the debate, one with each side first.
     Judged {
         winner: SeatId,
     },
@@ -299,7 +300,8 @@ pub struct OptionVoteCounts {
 }
 
 impl OpeningAndFinalVotes {
-    /// The tallies, then a row for abstentions and one for unreadable votes if there were any.
+    /// Returns the rows of the vote table: one for each option, then one for abstentions and one
+    /// for unreadable votes if there were any.
     pub fn rows(&self) -> Vec<OptionVoteCounts> {
         let abstained = self.final_abstained.saturating_sub(self.unreadable);
         let others = [
@@ -330,8 +332,8 @@ impl OpeningAndFinalVotes {
 }
 
 impl SeatAbsence {
-    /// Describes the absence in one sentence. The reason is left out, because it may name a
-    /// backend.
+    /// Says in one sentence which rounds the seat missed. The reason is left out, because it may
+    /// name a backend.
     pub fn summary(&self, seat_name: &str) -> String {
         let rounds: Vec<String> = self.rounds.iter().map(u32::to_string).collect();
         let noun = if rounds.len() == 1 { "round" } else { "rounds" };

@@ -42,7 +42,8 @@ pub struct FindingLedger {
     findings: Vec<Finding>,
     /// The ids of the findings whose checkers have not answered yet.
     awaiting: BTreeSet<u32>,
-    /// The duplicates that are waiting for their originals to be checked.
+    /// The findings that were declared duplicates, each waiting to be merged until the finding that
+    /// it duplicates has been checked.
     duplicates: Vec<DuplicateFinding>,
     /// A map from the id of each merged finding to the id of the finding that it was merged into.
     merged: BTreeMap<u32, u32>,
@@ -142,8 +143,9 @@ impl FindingLedger {
         }
     }
 
-    /// Records `reason` as the evidence of each unverified finding that `seat` was to check in
-    /// `part`. Returns the ids of all the findings that the seat was to check.
+    /// Records `why` as the evidence of each unverified finding that `seat` was to check in the
+    /// portion of the change numbered `part`. Returns the ids of all the findings that the seat was
+    /// to check there.
     fn explain_unchecked(&mut self, seat: &SeatId, part: u32, why: &str) -> Vec<u32> {
         let assigned: Vec<u32> = self.awaiting(seat, part).map(|finding| finding.id).collect();
         for finding in &mut self.findings {

@@ -1,4 +1,5 @@
-//! Converts one table row or JSON object into a question with its choices and its answer.
+//! Converts one table row or JSON object of a question file into a test question with its choices
+//! and its correct answer.
 
 use serde_json::Value;
 
@@ -12,12 +13,13 @@ const MAX_CHOICES: usize = 26;
 
 /// One question as the file gives it, before its answer is matched to a choice.
 pub(super) struct RawQuestion {
-    /// The item's position in the file for error messages, such as "Line 3".
+    /// The question's position in the question file, such as "Line 3", for error messages.
     pub place: String,
     pub question: String,
     pub choices: Vec<MultipleChoiceOption>,
     pub answer: String,
-    /// Whether the choices came as one list, whose positions conventionally count from 0.
+    /// Whether the question file gave the choices as one list. A numeric answer that refers to such
+    /// a list conventionally counts from 0.
     pub is_list: bool,
     /// Whether the answer was a JSON number while the choices were strings, which makes it an index
     /// rather than a choice's text.
@@ -25,7 +27,7 @@ pub(super) struct RawQuestion {
 }
 
 pub(super) struct MultipleChoiceOption {
-    /// The file's own label for this choice, if it has one.
+    /// The label that the question file gives this choice, such as `A`, if it has one.
     pub label: Option<String>,
     pub text: String,
 }

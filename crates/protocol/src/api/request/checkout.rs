@@ -5,8 +5,8 @@ use utoipa::ToSchema;
 
 use crate::{ChangedFile, UnreviewedFile};
 
-/// A change that `modelrunner review` has read from a local checkout. The command sends this in
-/// place of `diff`, so that secrets stay on the user's machine.
+/// A code change that `modelrunner review` has read from a local git working tree. The command
+/// sends this in place of `diff`, so that secrets stay on the user's machine.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(default)]
 pub struct LocalChangeUpload {

@@ -47,7 +47,7 @@ macro_rules! start_options {
             )+
             #[serde(skip_serializing_if = "Option::is_none")]
             pub checkout: Option<LocalChangeUpload>,
-            /// All remaining fields. Only the options that belong to the mode are accepted.
+            /// The request's remaining fields, which must be options that the chosen mode defines.
             #[serde(flatten)]
             #[schema(ignore)]
             pub mode_options: BTreeMap<String, serde_json::Value>,

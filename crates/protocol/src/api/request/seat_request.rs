@@ -1,4 +1,4 @@
-//! One seat as a request names it.
+//! The backend, model and point of view that a request asks for in one seat.
 
 use std::{fmt, str::FromStr};
 
