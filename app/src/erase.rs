@@ -29,7 +29,7 @@ mod eager {
         },
     };
 
-    /// A wrapper that delegates to the view, except for `hydrate_async`, whose default
+    /// A wrapper that delegates to a Leptos view, except for `hydrate_async`, whose default
     /// implementation only calls `hydrate`.
     pub struct Eager<T>(pub T);
 

@@ -155,7 +155,8 @@ impl FormFiles {
                 }
             }
             if self.is_submit_pending.get_value() {
-                // By the next frame the form has a field for each file.
+                // The form is submitted in the next animation frame, when it has a field for each
+                // file.
                 request_animation_frame(|| {
                     if let Some(button) = browser::find(".start button") {
                         button.click();

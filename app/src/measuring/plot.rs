@@ -11,8 +11,8 @@ use crate::IntoErasedView;
 
 const TOP: f64 = 16.0;
 const HEIGHT: f64 = 220.0;
-/// Horizontal positions are percentages of the width, so that the plot stretches and its text does
-/// not.
+/// The plot's left edge. Horizontal positions are percentages of the width, so that the plot
+/// stretches and its text does not.
 const LEFT: f64 = 12.0;
 const WIDTH: f64 = 80.0;
 

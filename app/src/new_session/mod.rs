@@ -145,7 +145,8 @@ fn read_form(element: &web_sys::HtmlFormElement) -> FormValues {
         FormData::new_with_form(element).into_iter().flat_map(|data| data.entries()).flatten()
     {
         let pair = js_sys::Array::from(&entry);
-        // The `kept` fields hold whole documents, which are too large to parse on every keystroke.
+        // The fields named `kept` hold the attached documents, which are too large to parse on
+        // every keystroke.
         if let Some(name) = pair.get(0).as_string().filter(|name| name != "kept")
             && let Some(value) = pair.get(1).as_string()
         {

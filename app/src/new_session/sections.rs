@@ -176,11 +176,13 @@ fn choices<'a>(pairs: impl IntoIterator<Item = (&'a str, &'a str)>) -> Vec<(Stri
 pub(super) fn CollapsedFields(
     title: &'static str,
     names: &'static [&'static str],
-    /// The names of fields that always have a value, so that only an error in them opens the group.
+    /// The names of fields that always have a value, so that only an error in them expands the
+    /// collapsed group of fields.
     #[prop(optional)]
     choices: &'static [&'static str],
     #[prop(optional)] class: String,
-    /// Whether to start open regardless, as when one of the `choices` is not at its default.
+    /// Whether the group of fields starts expanded even if none has a value or an error, as when
+    /// one of the `choices` is not at its default.
     #[prop(optional)]
     open: bool,
     children: Children,

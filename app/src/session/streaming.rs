@@ -29,8 +29,8 @@ pub(super) fn visible_text(
 
 #[component]
 pub(super) fn StreamingText(live: LiveSession, attempt: i64) -> impl IntoView {
-    // The last text is kept, because a card outlives its partial reply while the reader has some of
-    // its text selected.
+    // The last text is kept, because a turn's card stays on the page after its partial reply has
+    // gone, for as long as the reader has some of its text selected.
     let text = Memo::new(move |last: Option<&(SanitisedHtml, String)>| {
         let now = live.partial_replies.with(|partial_replies| {
             Some(visible_text(

@@ -197,8 +197,8 @@ impl ApiAddressAndKey {
             .as_deref()
             .or(service.filter(|_| is_own_address).map(|it| it.key_variable));
         let key = variable.and_then(|variable| env.get(variable)).map(str::to_owned);
-        // Apart from OpenAI's, an address from a variable still needs a key, because such variables
-        // are often set for a CLI that signs in by other means.
+        // A backend whose address comes from an environment variable still needs a key, except for
+        // OpenAI, because such variables are often set for a CLI that signs in by other means.
         let needs_key =
             custom_url.is_none() || (from_variable.is_some() && kind != BackendKind::OpenAi);
         if key.is_none()

@@ -118,7 +118,8 @@ impl Config {
         expand(path, &self.env)
     }
 
-    /// Returns the file that holds the secret when the environment does not provide it.
+    /// Returns the file that holds the secret that stored keys are encrypted with, for when the
+    /// environment does not provide that secret.
     pub(crate) fn secret_file(&self) -> PathBuf {
         self.env
             .get("MODELRUNNER_SECRET_FILE")

@@ -91,7 +91,8 @@ impl Engine {
             engine.close().await;
             return Err(error);
         }
-        // On a full disk this fails, and reading must still work.
+        // Marking the sessions of dead commands as interrupted fails on a full disk. The error is
+        // ignored, so that sessions can still be read.
         let _ = engine.worker().notice_dead_commands().await;
         Ok(engine)
     }

@@ -21,7 +21,8 @@ pub enum NextReviewStep {
     Finish,
 }
 
-/// A model call that asks `seat` to do `stage`, as the turn with this `number`.
+/// A model call that asks `seat` to find faults or check findings (`stage`), as the turn with this
+/// `number`.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ReviewTurnRequest {
     pub number: u32,
@@ -75,8 +76,8 @@ pub fn has_work_left(session: &ReviewTranscriptView) -> bool {
     !session.tasks(&FindingLedger::of(session)).is_empty()
 }
 
-/// Returns the turn numbers that are free for `stage`: those that belong neither to a finished turn
-/// nor to a turn that failed in another round.
+/// Returns the turn numbers that are free for `stage`, a review's step of finding or checking:
+/// those that belong neither to a finished turn nor to a turn that failed in another round.
 fn unused_turn_numbers(
     session: &ReviewTranscriptView,
     stage: FindOrCheckStep,

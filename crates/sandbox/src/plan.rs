@@ -1,4 +1,5 @@
-//! The instructions that modelrunner sends to its helper processes.
+//! The instructions for the helper process that launches an agent: the program to start, and the
+//! sandbox's restrictions on it.
 
 use std::{
     io::{self, Read},
@@ -9,10 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{SandboxMechanism, view::HiddenPath};
 
-/// The program that a warden is to start, and the restrictions to put on it.
+/// The program that a warden (the helper process that starts and monitors an agent) is to start,
+/// and the restrictions to put on it.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct LaunchPlan {
-    /// The id of the modelrunner process. The warden ends the agent when this process dies.
+    /// The id of the modelrunner process. When it dies, the warden (the helper process that starts
+    /// and monitors the agent) ends the agent.
     pub parent: u32,
     pub program: PathBuf,
     pub args: Vec<String>,
@@ -50,8 +53,8 @@ impl LaunchPlan {
         Ok([&(json.len() as u64).to_le_bytes()[..], &json].concat())
     }
 
-    /// Reads a length-prefixed plan and no more, so that the rest of the input is left for the
-    /// agent.
+    /// Reads a length-prefixed `LaunchPlan` and no more, so that the rest of the input is left for
+    /// the agent.
     pub fn decode(mut input: impl Read) -> io::Result<Self> {
         let mut length = [0; 8];
         input.read_exact(&mut length)?;

@@ -1,4 +1,4 @@
-//! Titles, tags, stars and the trash.
+//! Stores sessions' titles, tags and stars, and manages the sessions in the trash.
 
 use protocol::{
     SessionId,

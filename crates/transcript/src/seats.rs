@@ -9,7 +9,8 @@ use protocol::{
 use crate::Transcript;
 
 impl Transcript {
-    /// Returns the amendment that applies `overrides`, or `None` if they would change nothing.
+    /// Returns the update to the session's agents and budget that applies `overrides`, or `None` if
+    /// they would change nothing.
     pub fn amendment(
         &self,
         overrides: &SessionOverrides,

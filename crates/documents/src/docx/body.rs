@@ -16,14 +16,15 @@ use crate::{
 
 pub(super) struct DocxReader<'a> {
     pub part: PackagePartReader<'a>,
-    /// The comments, keyed by id. Each comment is removed when the text refers to it.
+    /// The Word document's comments, keyed by id. Each is removed when the text refers to it.
     pub comments: HashMap<String, String>,
-    /// The id and mark of each footnote and endnote that has been referred to.
+    /// The id and reference label (such as `[^1]`) of each footnote and endnote that has been
+    /// referred to.
     pub notes: HashMap<&'static str, Vec<(String, String)>>,
     pub has_hidden_text: bool,
     styles: DocxStyles,
     lists: ListNumbering,
-    /// The instruction of each field that is open, such as `HYPERLINK "…"`.
+    /// The instruction of each Word field that has begun but not ended, such as `HYPERLINK "…"`.
     fields: Vec<String>,
 }
 

@@ -1,4 +1,5 @@
-//! Reads PDF files page by page. This code runs in the helper process.
+//! Reads PDF files page by page. This code runs in a helper process, because a damaged file can
+//! make the parser panic or loop.
 
 mod annotations;
 mod columns;
@@ -73,8 +74,8 @@ pub(crate) fn read(bytes: &[u8], limits: &ConfiguredLimits) -> Result<ExtractedC
 fn page_text(document: &PdfDocument, index: usize) -> Option<String> {
     let annotations = document.get_annotations(index).unwrap_or_default();
     let rules = rules::PageRulingLines::new(&document.extract_paths(index).unwrap_or_default());
-    // The boxes of a form are not treated as a table, because its values must stay beside their
-    // labels.
+    // The boxes of a fillable PDF form are not treated as a table, because the form's values must
+    // stay beside their labels.
     let tables =
         if annotations.iter().any(|annotation| annotations::has_subtype(annotation, "Widget")) {
             Vec::new()

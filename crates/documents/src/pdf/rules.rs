@@ -6,7 +6,8 @@ use super::words::AxisInterval;
 
 /// The distance, in points, within which two lines count as the same line or as touching.
 const TOLERANCE: f32 = 2.5;
-/// A page with more lines than this in one direction is a drawing.
+/// If a PDF page has more drawn lines than this in one direction, they are taken to be a drawing
+/// and not a table's borders.
 const MAX_RULES: usize = 2_000;
 
 #[derive(Clone, Copy)]

@@ -1,5 +1,5 @@
-//! A driver's access to its session's log. The driver writes only through this module, and learns
-//! of steering through it.
+//! Access to a session's log for its driver, the task that runs the session. The driver writes only
+//! through this module, and learns through it of users' actions, such as a note or a stop.
 //!
 //! Every write verifies and renews the lease in the same transaction. A failed write is retried,
 //! because it may hold a turn that has been paid for, unless the database has refused it
@@ -29,7 +29,8 @@ const RETRY_INTERVAL: Duration = Duration::from_millis(250);
 const COMMAND_RETRY_TIMEOUT: Duration = Duration::from_secs(30);
 const SHUTDOWN_RETRY_TIMEOUT: Duration = Duration::from_secs(3);
 
-/// The reason that a driver cannot write to its session any more.
+/// The reason that a driver (the task that runs one session) cannot write to the session's log any
+/// more.
 #[derive(Debug)]
 pub(super) enum LogWriteError {
     /// Another process has acquired the lease, or the lease has been revoked.
@@ -56,7 +57,7 @@ pub(super) type Blob = (String, Vec<u8>);
 struct PendingLogWrite<'a> {
     events: &'a [Event],
     blobs: &'a [Blob],
-    /// The model calls to charge.
+    /// The model calls to add to the spending records.
     calls: &'a [(Agent, Usage)],
     /// If set, the events are written only if this is still the log's last sequence number.
     expected_seq: Option<i64>,
@@ -202,7 +203,7 @@ impl SessionLog {
         calls.is_empty() || charge.await.is_ok()
     }
 
-    /// Enters `state` if nothing has happened since event `seq`.
+    /// Puts the session in `state`, if its log has no event after `seq`.
     pub async fn enter(&self, state: SessionState, seq: i64) -> Result<(), LogWriteError> {
         self.write(PendingLogWrite {
             events: &[Event::State { state }],
@@ -213,8 +214,8 @@ impl SessionLog {
         .map(drop)
     }
 
-    /// Enters `state` and releases the lease, if nothing has happened since event `seq`. Returns
-    /// whether it did.
+    /// Puts the session in `state` and releases the lease, if its log has no event after `seq`.
+    /// Returns whether it did.
     pub async fn release(&self, state: SessionState, seq: i64) -> Result<bool, LogWriteError> {
         self.write(PendingLogWrite {
             events: &[Event::State { state }],
@@ -301,7 +302,7 @@ impl SessionLog {
             let already_written = !write.events.is_empty() && session.last_write == number;
             let should_write =
                 !already_written && write.expected_seq.is_none_or(|seq| seq == session.last_seq);
-            // This driver was presumed dead while it could not reach the database, but no other
+            // This process was presumed dead while it could not reach the database, but no other
             // process took over, so the session is marked as running again.
             if matches!(session.summary.state, SessionState::Queued | SessionState::Interrupted) {
                 new_events.extend(session.enter(SessionState::Running).await?);

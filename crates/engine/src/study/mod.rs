@@ -93,7 +93,8 @@ impl StudyManager<'_> {
             }) {
                 let transcript = crate::reads::transcript(&self.engine.store, &session.id).await?;
                 let score = score.insert(studies::score(plan.kind, &item.answer, &transcript));
-                // On a full disk this fails, and reading must still work.
+                // Saving the score fails on a full disk. The error is ignored, so that the study
+                // can still be read.
                 let _ = self.engine.store.studies().save_score(&session.id, score).await;
             }
         }

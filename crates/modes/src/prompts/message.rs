@@ -273,7 +273,8 @@ pub(crate) fn render_entry(view: &VisibleTranscript, entry: &LogEntry) -> Option
         Event::Rebuttal { claims, .. } if !claims.is_empty() => {
             tag("verdict", &[("part", "claims in dispute")], &format!("- {}", claims.join("\n- ")))
         }
-        // The reason is left out, because an error message would name the backend.
+        // The reason for skipping the seat is left out of the prompt, because an error message
+        // would name the backend.
         Event::SeatSkipped { seat, round, .. } if view.visibility() != TurnVisibility::Nothing => {
             let name = view.name_of(seat).unwrap_or_else(|| "A seat".to_owned());
             format!("{name} could not take part in round {round}.")

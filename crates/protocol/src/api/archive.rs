@@ -221,7 +221,7 @@ pub struct TurnComment {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct NewShareLink {
-    /// Whether the link also shows the context, thinking, tool output and files.
+    /// Whether the share link also shows the session's context, thinking, tool output and files.
     pub include_materials: bool,
     /// The link's lifetime. By default the link works until it is revoked.
     #[schema(minimum = 1)]

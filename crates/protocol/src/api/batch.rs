@@ -31,7 +31,7 @@ pub struct BatchSessionResult {
     pub question: String,
     pub status: Status,
     pub answer: Option<String>,
-    /// The option that the judge chose.
+    /// The judge's choice among the possible answers that the session was given, if it made one.
     pub option: Option<String>,
     /// The session's cost. Absent unless every call had a known price.
     pub cost_usd: Option<f64>,

@@ -84,7 +84,7 @@ impl SteerAction {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ForkRequest {
-    /// The last turn to keep. The default is the session's latest turn.
+    /// The last turn that the fork copies. The default is the session's latest turn.
     pub turn: Option<u32>,
     pub note: Option<String>,
     /// The number of further rounds to run. The default is the number that remained, or one if none

@@ -15,7 +15,7 @@ pub struct Change {
     pub branch: Option<String>,
     /// The text of `REVIEW.md`.
     pub guidance: Option<String>,
-    /// The digest of a zip of files as they are after the change.
+    /// The digest of a zip of the repository's files as they are after the change under review.
     pub archive: Option<String>,
     /// The findings of earlier reviews, in the state that they had when this review started.
     pub earlier: Vec<Finding>,
@@ -128,7 +128,7 @@ impl ChangedFile {
         !self.hunks.is_empty() && lines.all(|line| line.mark == ' ')
     }
 
-    /// Joins the file's notes, and any rename, into one phrase.
+    /// Joins the file's `notes` (such as `new file`), and any rename, into one phrase.
     pub fn note(&self) -> String {
         let renamed = self.renamed_from.iter().map(|from| format!("renamed from {from}"));
         renamed.chain(self.notes.iter().cloned()).collect::<Vec<_>>().join(", ")

@@ -1,4 +1,5 @@
-//! Reads texts, choices and scores from the various forms in which a field can hold them.
+//! Reads texts, choices and scores from the various forms in which a field of an eval's question
+//! file can hold them.
 
 use serde_json::Value;
 
@@ -52,7 +53,8 @@ fn parse_python_literal(cell: &str) -> Value {
     match under("text") {
         Some(text) => serde_json::json!({"text": text, "label": under("label")}),
         None if cell.starts_with('[') && !cell.starts_with("[{") => strings(cell).into(),
-        // An unrecognised literal becomes a single choice, which the caller rejects.
+        // An unrecognised Python literal becomes a question's only choice, which the caller
+        // rejects.
         None => vec![cell].into(),
     }
 }

@@ -5,11 +5,13 @@ use protocol::text::headline;
 use serde_json::json;
 
 const TITLE_CHARS: usize = 50;
-/// The JSON fields of the housekeeping requests that can be answered with an empty list.
+/// The JSON fields that Open WebUI asks for automatically and that can be answered with an empty
+/// list.
 const LIST_FIELDS: [&str; 3] = ["tags", "follow_ups", "queries"];
 
-/// Returns the reply to `question` if it is a housekeeping request. A real question about uploaded
-/// files also starts with `### Task:`, but it has no chat history and asks for no JSON.
+/// Returns the reply to `question` if it is Open WebUI's automatic request for a title, tags or
+/// suggestions. A real question about uploaded files also starts with `### Task:`, but it has no
+/// chat history and asks for no JSON.
 pub(super) fn reply(question: &str) -> Option<String> {
     let (task, history) = question.strip_prefix("### Task:")?.split_once("<chat_history>")?;
     let history = history.trim_end().strip_suffix("</chat_history>")?;
