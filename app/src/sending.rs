@@ -74,7 +74,7 @@ pub fn ShownValue(name: &'static str, #[prop(into)] value: String) -> impl IntoV
     view! { <input type="hidden" name=name value=value /> }
 }
 
-/// Creates the action for a form that stays on its page.
+/// Creates the Leptos server action for a form that stays on its page after it is submitted.
 pub fn action<S>() -> ServerAction<S>
 where
     S: ServerFn<Output: Send + Sync, Error: Send + Sync> + Clone + Send + Sync + 'static,

@@ -12,7 +12,8 @@ pub(crate) struct PartialReplyHtml {
     pub restarts: u32,
     /// The number of bytes of the reply's text that the HTML shows.
     pub rendered_bytes: usize,
-    /// Whether the page may append the plain words that follow to the HTML's last text node.
+    /// Whether the page may show further plain words of the streaming reply by appending them to
+    /// the last text node of `html`.
     pub can_append_words: bool,
     pub html: SanitisedHtml,
 }

@@ -1,4 +1,5 @@
-//! The plain-text notation for formatting that carries meaning. The readers of all formats use it.
+//! The plain-text notation for a document's meaningful formatting, such as superscripts and merged
+//! cells. The text extractors for all document formats use it.
 
 /// This marker and [`MERGED_UP`] fill the positions that a merged cell covers, so that later cells
 /// stay in their columns.

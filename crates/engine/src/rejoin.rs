@@ -30,7 +30,7 @@ impl Engine {
             else {
                 // The session is private, because a chat app's user does not expect the team to
                 // read it. One token may serve many people, though, so the request is validated as
-                // if it were not private, which leaves out the token owner's personal background.
+                // if it were not private, which leaves out the saved text about the token's owner.
                 let new = crate::ValidatedRequest {
                     private: true,
                     ..self.validate_request(request).await?

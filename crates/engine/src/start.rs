@@ -18,7 +18,8 @@ pub enum RunLocation {
 #[derive(Debug)]
 pub struct StartedSession {
     pub id: SessionId,
-    /// The sequence number of the last event before this start. Later events are new.
+    /// The sequence number of the session's last event before it was started, forked or steered.
+    /// Later events are new.
     pub since: i64,
     /// The lease on the session, if the caller is to drive it.
     pub lease: Option<Lease>,
@@ -31,8 +32,9 @@ impl StartedSession {
 }
 
 impl Engine {
-    /// Validates `request`, fills its open seats, and adds its attached sessions, backgrounds and
-    /// earlier findings. Nothing is started.
+    /// Validates `request` and chooses agents for the seats that it leaves open. Adds the sessions
+    /// that it attaches, the saved texts about the user and their team, and the findings of earlier
+    /// reviews. Nothing is started.
     pub async fn validate_request(&self, mut request: Request) -> Result<ValidatedRequest> {
         self.require_write_access()?;
         self.host.load_backends(&self.store).await?;

@@ -24,9 +24,9 @@ pub enum TranscriptShortening {
     Abridge { bytes: usize },
 }
 
-/// Returns the next way to shorten what `request`'s seat is sent, or `None` if there is none left.
-/// The latest round is never summarised, because the seat has to answer it and it holds a creator's
-/// own draft.
+/// Returns the next way to shorten the transcript that `request`'s seat is sent, or `None` if there
+/// is none left. The latest round is never summarised, because the seat has to answer it and, in a
+/// critique, it holds the draft that the writing seat has to revise.
 pub fn shrink(transcript: &Transcript, request: &TurnRequest) -> Option<TranscriptShortening> {
     let view = VisibleTranscript::new(transcript, request);
     let turns: Vec<&Turn> = transcript.turns().filter(|turn| view.shows(turn)).collect();

@@ -50,7 +50,8 @@ impl SessionTransaction {
         .bind(replace_nul(&comment.text))
         .bind(to_sql(comment.at));
         let id = insert.fetch_one(&mut *self.tx).await?;
-        // Trials are not indexed, because searches exclude them.
+        // Comments on a trial (a session of a sweep or an eval) are not indexed, because searches
+        // exclude trials.
         if !self.is_trial {
             crate::search::index_comment(&mut self.tx, &self.summary.id, id, &comment.text).await?;
         }

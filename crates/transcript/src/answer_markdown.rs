@@ -14,7 +14,8 @@ const MAX_FOOTNOTE_CHARS: usize = 2_000;
 pub enum ClaimsVerbosity {
     /// A table of who agrees, for a reader who wants the result.
     Short,
-    /// A list that also has each model's words, which are too long for a table's cells.
+    /// A list of the claims that also quotes each model's words, which are too long for a table's
+    /// cells.
     WithEvidence,
 }
 
@@ -135,7 +136,7 @@ impl Footnote {
 }
 
 impl ClaimTableCell {
-    /// Returns the cell's full text, such as `agrees, independently`.
+    /// Returns the full text of this cell of the claims table, such as `agrees, independently`.
     pub fn label(&self) -> String {
         match self.detail() {
             Some(detail) => format!("{}, {detail}", self.word()),

@@ -1,4 +1,5 @@
-//! `data/released` has a file of each format and version that has been released, as that release wrote it.
+//! Tests that the files which earlier releases wrote can still be read. `data/released` has a file
+//! of each released format and version, as that release wrote it.
 
 use serde_json::{Value, json};
 use testkit::{TestMachine, assert_has};

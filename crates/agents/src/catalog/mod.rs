@@ -81,7 +81,8 @@ impl PriceTable {
         refreshed.clone().unwrap_or_else(|| BUNDLED.clone())
     }
 
-    /// Makes this table the current one, unless the bundled table is newer, as after an upgrade.
+    /// Makes this price table the one in use, unless the table that is bundled with the program is
+    /// newer, as after an upgrade.
     pub fn install(self) {
         let table = (self.date >= BUNDLED.date).then(|| Arc::new(self.merged_with(&BUNDLED)));
         *REFRESHED.write().unwrap_or_else(PoisonError::into_inner) = table;

@@ -1,5 +1,5 @@
-//! A dialect is the variant of an API that a model accepts, as learned from the requests that its
-//! server has refused.
+//! Tracks the API quirks of each model, such as the parameters that it does not accept. They are
+//! learned from the requests that its server has rejected.
 
 use std::{
     collections::HashMap,
@@ -21,7 +21,8 @@ pub(super) struct ProviderQuirks {
     /// and Gemini models do.
     pub needs_budget: bool,
     pub refuses_thinking: bool,
-    /// The model's maximum number of output tokens, if a refusal has stated it.
+    /// The model's maximum number of output tokens, if the server has stated it when rejecting a
+    /// request.
     pub max_output: Option<u64>,
     refused_efforts: Vec<Effort>,
 }

@@ -27,9 +27,11 @@ pub(crate) struct ParsedModelOutput {
     pub(super) continuation_token: Option<String>,
     /// The fields of the message that hold its reasoning, which are sent back unchanged.
     pub(super) reasoning: Map<String, Value>,
-    /// The thinking that arrived as parts of the content, which is sent back as a single part.
+    /// The model's thinking, if it arrived as elements of the message's `content` array. It is sent
+    /// back to the API as a single element.
     pub(super) thinking_part: String,
-    /// The raw output items, blocks or parts, for an API that expects them back unchanged.
+    /// The pieces of the model's output as the API sent them, for an API that expects them back
+    /// unchanged in later requests.
     pub(super) items: Vec<Value>,
     /// The total size of the reasoning, items and calls. It is tracked separately because the limit
     /// on the reply's text does not cover them.

@@ -1,7 +1,8 @@
 //! Heuristics that decide whether a thinking tag is only being mentioned, in code or as the subject
 //! of a sentence, and does not mark real thinking.
 
-/// The number of bytes on each side of a tag that are read to decide whether it is only mentioned.
+/// The number of bytes on each side of a thinking tag, such as `<think>`, that are read to decide
+/// whether the model is only talking about the tag.
 pub(super) const CONTEXT_BYTES: usize = 24;
 const SENTENCE_ENDS: [char; 7] = ['.', '!', '?', '…', '。', '！', '？'];
 const WORDS_BEFORE_MENTION: &str =
@@ -10,8 +11,9 @@ const WORDS_AFTER_MENTION: &str =
     "tag tags token tokens block blocks element marker and or is are marks opens closes ends means";
 const WORDS_BEFORE_EXAMPLE: &str = "like this example format template structure tags follows";
 
-/// Returns whether an opening tag between `answer` and `after` is only a mention. A real one starts
-/// the answer, a line or a sentence, and is not introduced as an example.
+/// Returns whether an opening tag such as `<think>`, between `answer` and `after`, is only being
+/// talked about. A real tag starts the answer, a line or a sentence, and is not introduced as an
+/// example.
 pub(super) fn mentions_opening(answer: &str, after: &str) -> bool {
     let before = context_before(answer);
     let is_subject = after.starts_with(' ') && is_in(WORDS_AFTER_MENTION, first_word(after));

@@ -8,8 +8,8 @@ use super::{SessionDriver, log::LogWriteError};
 
 pub(super) enum TurnOutcome {
     Done,
-    /// The turn was not taken, for a reason such as a pause that the driver will find when it
-    /// chooses its next action.
+    /// The turn was not taken, for a reason such as a pause. The loop that runs the session finds
+    /// that reason when it chooses its next action.
     Deferred,
     Failed(Failure),
 }

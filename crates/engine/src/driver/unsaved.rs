@@ -46,14 +46,15 @@ fn read_workspace_files(turn: &Path) -> Option<(Event, Vec<Blob>)> {
 async fn mark_if_charged(turn: &Path, write_error: &LogWriteError) {
     if matches!(write_error, LogWriteError::Refused { charged: true, .. }) {
         let path = turn.with_extension(CHARGED_EXTENSION);
-        // If the marker cannot be written, the call is charged twice, which errs on the safe side
-        // for a spending cap.
+        // The marker file records that this turn's model call has been counted as spending. If it
+        // cannot be written, the call is counted twice, which errs on the safe side for a spending
+        // cap.
         let _ = off_thread(move || write(&path, &true)).await;
     }
 }
 
-/// Returns the turn files in `folder`, oldest first, because the newest state of a shared workspace
-/// must be stored last.
+/// Returns the files in `folder` that each hold a finished turn which is not yet in the database.
+/// The oldest comes first, because the newest state of a shared workspace must be stored last.
 fn turn_files(folder: &Path) -> Vec<PathBuf> {
     let entries = fs::read_dir(folder).into_iter().flatten().flatten();
     let mut paths: Vec<PathBuf> = entries.map(|entry| entry.path()).collect();
@@ -145,7 +146,8 @@ impl SessionDriver<'_> {
         };
         let Some((turn, files, is_charged)) = off_thread(read_all).await else { return Ok(()) };
         let transcript = self.log.transcript();
-        // An ordinary turn stays on disk until the open follow-up question has been answered.
+        // While a follow-up question awaits its quick reply, any other turn stays on disk and is
+        // not stored in the database.
         if transcript.open_question.is_some() && turn.round != PendingSeatQuestion::ROUND {
             return Ok(());
         }

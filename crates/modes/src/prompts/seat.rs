@@ -13,7 +13,8 @@ pub(super) fn prompt(transcript: &Transcript, request: &TurnRequest) -> SeatProm
     if request.seat.id == SeatId::Judge {
         return verdict::prompt(transcript, request);
     }
-    // The default is never used, because the engine refuses a session with an unknown mode or role.
+    // The empty default prompt is never used, because the engine refuses a session with an unknown
+    // mode or role.
     let rules = rules_for(&transcript.spec.mode, &request.seat.role);
     rules.map(|rules| rules.prompt(transcript, request)).unwrap_or_default()
 }

@@ -147,7 +147,8 @@ impl SearchableText {
                 let last = *self.origins.get((index + needle.len()).checked_sub(1)?)? as usize;
                 let range =
                     *self.origins.get(index)? as usize..self.plain.ceil_char_boundary(last + 1);
-                // Asterisks may remain in the text and must not hide a split word, as in `un**safe**`.
+                // A match must not start or end inside a word, even if leftover Markdown asterisks
+                // separate the word's halves, as in `un**safe**`.
                 let splits = |index| {
                     let (before, after) = self.plain.split_at(index);
                     splits_word(before, after)
@@ -166,7 +167,7 @@ impl QuoteLocation<'_> {
         headline(&self.text.plain[self.range.clone()], usize::MAX)
     }
 
-    /// Returns the text before the words, the words, and the text after them.
+    /// Returns the text before the quoted words, the quoted words, and the text after them.
     pub fn split(&self) -> [&str; 3] {
         let plain = &self.text.plain;
         let range = &self.range;

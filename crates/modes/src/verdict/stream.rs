@@ -17,8 +17,8 @@ use super::{
 };
 use crate::{TurnRequest, blocks::TaggedBlockFilter};
 
-/// The text is parsed again once it has grown by its length divided by this number, which keeps the
-/// work linear.
+/// A streaming reply is parsed again once it has grown by its length divided by this number, which
+/// keeps the total work linear.
 const GROWTH_DIVISOR: usize = 100;
 /// The length below which a line that starts with markup or a label may still turn out to be a
 /// heading.

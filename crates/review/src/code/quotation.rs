@@ -1,4 +1,5 @@
-//! Normalises the different ways in which models write a path and quote its lines.
+//! Normalises the different ways in which reviewing models write a source file's path and quote its
+//! lines in a finding.
 
 use std::sync::LazyLock;
 

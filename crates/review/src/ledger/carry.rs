@@ -108,7 +108,8 @@ fn carry_finding(
     }
 
     if !finding.is_open() {
-        // A refutation or a dismissal applies only while its lines are unchanged.
+        // A finding stays refuted or dismissed only while the lines that it points to are
+        // unchanged.
         places.retain(|place| place.state == LocationState::Unchanged);
         if places.is_empty() {
             return None;

@@ -58,7 +58,8 @@ pub fn add_patch(
         } else {
             Vec::new()
         };
-    // The parser stops at lines that no hunk header counts, and silently skips the rest.
+    // The diff parser stops at a line beyond the count in a hunk's header, and silently skips the
+    // rest of the patch.
     let hunks: usize = patches
         .iter()
         .filter_map(|patch| patch.patch().as_text())
@@ -226,8 +227,8 @@ fn changed_file_for(operation: &FileOperation<[u8]>, is_git: bool) -> ChangedFil
         FileOperation::Modify { original, modified } => {
             let original = text(original);
             let modified = text(modified);
-            // The first folder is dropped if it differs, as in `diff -ru old new` or git's
-            // prefixes.
+            // The first folder of the file's path is dropped if it differs between the old and new
+            // paths, as with `diff -ru old new` or git's `a/` and `b/` prefixes.
             let shared = match (original.split_once('/'), modified.split_once('/')) {
                 (Some((old, was)), Some((new, is))) if old != new && (was == is || is_git) => {
                     Some(is)

@@ -30,8 +30,8 @@ pub(crate) fn probe() -> Result<SandboxMechanism, String> {
         .to_owned())
 }
 
-/// Confines this process permanently, and returns the descriptor on which the warden receives its
-/// supervised system calls.
+/// Confines this process permanently. Returns the descriptor on which the warden (the helper
+/// process that supervises the agent) receives this process's intercepted system calls.
 pub(super) fn confine(restrictions: &SandboxRestrictions) -> io::Result<OwnedFd> {
     let status = build_ruleset(restrictions)
         .and_then(RulesetCreated::restrict_self)
@@ -50,7 +50,8 @@ fn build_ruleset(restrictions: &SandboxRestrictions) -> Result<RulesetCreated, R
     let all = AccessFs::from_all(ABI::V5);
     let mut rules = Ruleset::default()
         .handle_access(all)?
-        // All TCP connections are denied, because the warden makes the allowed ones for the agent.
+        // All TCP connections are denied, because the warden (the helper process that supervises
+        // the agent) makes the allowed ones on the agent's behalf.
         .handle_access(AccessNet::ConnectTcp)?
         .scope(Scope::from_all(ABI::V6))?
         .create()?;

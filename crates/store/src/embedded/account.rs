@@ -15,7 +15,8 @@ use std::{
 
 use super::{create_private_folder, path_digest};
 
-/// The parent folder for a cluster whose modelrunner home an unprivileged user cannot enter.
+/// The parent folder for the embedded Postgres's data when an unprivileged user cannot enter
+/// modelrunner's home folder.
 const FALLBACK_PARENT: &str = "/var/lib/modelrunner";
 const NOBODY: u32 = 65534;
 

@@ -91,8 +91,9 @@ impl SearchStore<'_> {
         Ok(Some(SearchResults { sessions, next, searched_back_to }))
     }
 
-    /// Returns the creation time of the session that holds the passage at `position`. The time is
-    /// rounded down to the hour, since the viewer may not be allowed to see that session.
+    /// Returns the creation time of the session whose text is at `position` in the search index.
+    /// The time is rounded down to the hour, since the user who is searching may not be allowed to
+    /// see that session.
     async fn hour_at(self, position: i64) -> Result<Timestamp> {
         let query = sqlx::query_scalar(
             "select date_trunc('hour', coalesce((
@@ -116,7 +117,8 @@ impl SearchStore<'_> {
         rows.iter().map(|body| Ok(body.as_deref().map(serde_json::from_str).transpose()?)).collect()
     }
 
-    /// Loads the turn number and text of each comment among `passages`, by the comment's id.
+    /// Loads the turn number and text of each comment among `passages` (the indexed texts that
+    /// matched a search), keyed by the comment's id.
     async fn comments_at(self, passages: &[(&str, i64)]) -> Result<BTreeMap<i64, (u32, String)>> {
         let ids: Vec<i64> =
             passages.iter().filter_map(|(_, passage)| metadata::comment_of(*passage)).collect();

@@ -18,8 +18,8 @@ const RESCAN_TIME_LIMIT: Duration = Duration::from_millis(800);
 /// Where a page of a search starts. The default is the first page.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct SearchPageCursor {
-    /// The end of the index when the first page was read. Passages from this position on are newer,
-    /// and are ignored. The value is 0 until the first page sets it.
+    /// The end of the search index when the first page was read. Texts indexed from this position
+    /// on are newer, and are ignored. The value is 0 until the first page sets it.
     pub top: i64,
     /// The positions in the search index at which the current batch starts. A batch is a set of
     /// matches that are ranked together.
@@ -36,8 +36,8 @@ pub struct SearchPageCursor {
 type RankedSessions = Vec<(String, Vec<i64>)>;
 
 impl SearchQuery<'_> {
-    /// Returns one page of sessions, and the position where the next page starts. That position has
-    /// no `until` if the time ran out.
+    /// Returns one page of the sessions that match the search, and the cursor for the next page.
+    /// That cursor has no `until` if the search reached its time limit.
     pub(super) async fn page(
         self,
         mut position: SearchPageCursor,

@@ -23,13 +23,13 @@ const MAX_QUOTATION_BYTES: usize = 10_000;
 const MAX_LABEL_BYTES: usize = 160;
 /// The longest page or section that may follow the words, as in `[lease.pdf: "words", page 2]`.
 const MAX_LOCATOR_BYTES: usize = 40;
-/// The number of bytes before a plain quotation within which a document's name counts as its
-/// source.
+/// The number of bytes before an unbracketed quotation within which a document's name counts as the
+/// quotation's source.
 const DOCUMENT_CLAUSE_BYTES: usize = 60;
-/// The number of bytes before a plain quotation that are searched for its author's name.
+/// The number of bytes before an unbracketed quotation that are searched for its author's name.
 const CLAUSE_BYTES: usize = 200;
-/// The minimum number of words in a plain quotation. Anything shorter is treated as a quoted term,
-/// unless it is explicitly attributed to a turn or a document.
+/// The minimum number of words in an unbracketed quotation. Anything shorter is treated as a quoted
+/// term, unless it is explicitly attributed to a turn or a document.
 const MIN_PLAIN_QUOTATION_WORDS: usize = 4;
 const COLONS: [char; 2] = [':', '：'];
 
@@ -190,7 +190,8 @@ impl<'a> CitationParser<'a> {
         Some((Vec::from_iter(counts.then_some(citation)), after))
     }
 
-    /// Returns the document, turns or seats that the sentence before a plain quotation names.
+    /// Returns the document, turns or seats that the sentence before an unbracketed quotation
+    /// names.
     fn credited_before(&self, before: &str) -> Vec<CitedSource> {
         let line = before.trim_end().rsplit('\n').next().unwrap_or_default();
         let near =
