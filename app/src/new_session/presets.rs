@@ -137,8 +137,9 @@ impl super::NewSessionPageData {
                 .any(|single| single.option_name == seat)
     }
 
-    /// Records in `own` the fields that survive a change of preset and in which `typed` differs
-    /// from `shown`. Unchanged values came from a preset, and not from the user.
+    /// Records in `own` the user's edits to the new-session form that survive a change of preset. A
+    /// field counts as edited if its value in `typed` differs from the one that the form had
+    /// `shown`. Unchanged values came from a preset, and not from the user.
     pub(super) fn record_own_edits(
         &self,
         own: &mut FormValues,

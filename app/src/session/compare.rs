@@ -54,7 +54,8 @@ pub async fn page(name: String) -> Result<AnyView, PageError> {
     });
     let rounds: std::collections::BTreeSet<u32> =
         sides.iter().flat_map(|(_, _, entries, _)| entries).map(|(round, _)| *round).collect();
-    // Passing `None` as the round renders the two verdicts.
+    // Renders one round of the fork and of its parent side by side, or their verdicts if `round` is
+    // `None`.
     let pair = |round: Option<u32>| {
         let side = |(name, live, entries, verdict): &(
             &'static str,

@@ -55,8 +55,8 @@ pub struct ContextDocumentSelector {
     pub words: Option<String>,
 }
 
-/// Returns the selected document, and its text split into the part before the quoted words, the
-/// words, and the part after.
+/// Returns the context document that `query` selects, and its text split into three: the text
+/// before the quotation `query.words`, the quotation, and the text after it.
 #[cfg(feature = "ssr")]
 fn find(
     transcript: &transcript::Transcript,

@@ -35,7 +35,8 @@ pub struct ManageSessionFormFields {
     review_on: String,
     outcome: String,
     outcome_note: String,
-    /// The values that the other fields had when the page was rendered, keyed by field name.
+    /// The values that the form's other fields had when the page was rendered, keyed by field name.
+    /// They show which fields the user has edited.
     seen: BTreeMap<String, String>,
 }
 

@@ -67,7 +67,8 @@ fn layout(transcript: &Transcript, span: &Range<i64>) -> Vec<TranscriptRow> {
                 push_notes(&mut rows, entry.seq);
                 rows.push(TranscriptRow::Entry(entry.seq));
             }
-            // These events are shown with the quick replies instead.
+            // These events get no transcript row, because they are shown with the quick replies
+            // (follow-up questions that one model answers).
             Event::Asked { .. }
             | Event::Answered { .. }
             | Event::TurnFailed { round: PendingSeatQuestion::ROUND, .. } => {}

@@ -13,7 +13,8 @@ use crate::driver::off_thread;
 pub(crate) struct UploadedFiles(Vec<(String, Vec<u8>)>);
 
 impl UploadedFiles {
-    /// Does what [`Self::take_from`] does, without blocking an async thread.
+    /// Validates, scales and takes the images of `documents` with [`Self::take_from`], without
+    /// blocking an async thread.
     pub async fn take_off_thread(
         documents: &mut Vec<Document>,
         limits: &ConfiguredLimits,

@@ -49,7 +49,8 @@ pub fn parse<'a>(arena: &'a Arena<'a>, text: &str) -> Option<Node<'a>> {
     root.descendants().nth(MAX_NODES).is_none().then_some(root)
 }
 
-/// Unmasks the code, HTML and link targets in `node`. Its running text is handled separately.
+/// Restores the punctuation that was hidden from the Markdown parser in the code, HTML and link
+/// targets of `node`. [`unmask_text`] does the same for ordinary text.
 fn unmask_literals(node: Node) {
     let is_cell = |node: Node| matches!(node.data().value, NodeValue::TableCell);
     let is_in_cell = || node.ancestors().skip(1).any(is_cell);
@@ -76,8 +77,8 @@ fn is_br_tag(tag: &str) -> bool {
     tag.trim_end_matches(['>', '/', ' ']).eq_ignore_ascii_case("<br")
 }
 
-/// Unmasks the running text among a node's children, and turns each formula in it into a `Math`
-/// node.
+/// Restores the punctuation that was hidden from the Markdown parser in the text children of
+/// `parent`, and turns each formula in them into a `Math` node.
 fn unmask_text<'a>(arena: &'a Arena<'a>, parent: Node<'a>) {
     let text = |masked: &str| NodeValue::Text(unmask(masked).into());
     // A formula that spans several lines arrives as several nodes.

@@ -91,8 +91,8 @@ impl FileSystemView {
         }
     }
 
-    /// Builds a view by walking the granted folders to find the paths that must be hidden. This can
-    /// be slow.
+    /// Works out what seats can read, by walking the folders that the user granted to find the
+    /// paths that must be hidden. This can be slow.
     pub fn survey(
         granted: &[PathBuf],
         user_home: Option<&Path>,

@@ -15,27 +15,29 @@ use std::{
 use crate::groups::StreamStore;
 
 const TICK_MICROS: u64 = 40_000;
-/// The interval between batches of deltas grows by one tick ([`TICK_MICROS`]) for each multiple of
-/// this many watchers.
+/// The interval between batches of streamed reply text grows by one tick ([`TICK_MICROS`]) for each
+/// multiple of this many watchers (clients that follow a session live).
 const LOAD_PER_TICK: u64 = 1_600;
 const MAX_TICKS: u64 = 5;
-/// A running session costs about as much as this many watchers.
+/// A running session adds about as much streaming load to the process as this many watchers
+/// (clients that follow a session live).
 const SESSION_LOAD: u64 = 10;
 
-/// The total streaming load on this process, in units of one watcher.
+/// The total load that streaming replies puts on this process, in units of one watcher (a client
+/// that follows a session live).
 pub(crate) struct StreamingLoadMeter {
     started: Instant,
     total: AtomicU64,
     next_offset: AtomicU64,
 }
 
-/// A guard that adds to the process's load until it is dropped, and says when the next batch is
-/// due.
+/// A guard that adds to the process's streaming load until it is dropped, and says when the next
+/// batch of streamed reply text is due.
 pub struct StreamThrottle {
     load: Arc<StreamingLoadMeter>,
     weight: u64,
-    /// An offset in ticks, which spreads the senders over different ticks when the interval is
-    /// longer than one tick.
+    /// An offset in ticks of [`TICK_MICROS`]. When batches of streamed text are more than one tick
+    /// apart, it spreads the tasks that send them over different ticks.
     offset: u64,
 }
 

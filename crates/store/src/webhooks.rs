@@ -98,7 +98,7 @@ impl WebhookStore<'_> {
         Ok(())
     }
 
-    /// Returns the newest 100 deliveries.
+    /// Returns the newest 100 deliveries across all webhooks, including pending ones.
     pub async fn deliveries(self) -> Result<Vec<WebhookDelivery>> {
         let query = sqlx::query(
             "select *

@@ -15,7 +15,7 @@ use crate::{
 };
 
 const WORD_MILLIS: u64 = 35;
-/// The role whose replies in `script.md` are used for any role that has none of its own.
+/// The role whose scripted replies the demo backend uses for any role that has none in `script.md`.
 const FALLBACK_ROLE: &str = "panelist";
 
 #[derive(Clone)]

@@ -87,7 +87,8 @@ impl ApiProtocol {
         body
     }
 
-    /// Reads one event of a stream, or the whole reply of a server that does not stream.
+    /// Reads one event of a model API's streamed reply into `answer` and `builder`. If the server
+    /// does not stream, `event` is the whole reply.
     pub fn read(
         self,
         event: &Value,
@@ -107,7 +108,8 @@ impl ApiProtocol {
                 Ok(())
             }
         };
-        // The event was read before its error is returned, since it may still report usage.
+        // A stream event is checked for an error only after it has been read, because an event with
+        // an error may still report token usage.
         if event["error"].is_null() { read } else { Err(failure_in_stream(event)) }
     }
 }

@@ -56,7 +56,7 @@ fn read_part(reader: &mut DocxReader, name: &str) -> Result<String> {
     reader.blocks(xml::parse(&source)?.root())
 }
 
-/// Returns the footnotes or endnotes that the text refers to, in the order of their marks.
+/// Returns a Word document's footnotes or endnotes, in the order in which its text refers to them.
 fn notes(reader: &mut DocxReader, kind: &'static str, name: &str) -> Result<String> {
     let source = reader.part.open(name)?;
     let tree = xml::parse(&source)?;

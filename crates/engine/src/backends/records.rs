@@ -166,7 +166,8 @@ impl SharedEngineState {
     }
 }
 
-/// Sets each entry of `changes` that has a value, and removes the others.
+/// Updates a backend's headers or prices in `entries`. A name that `changes` maps to a value is
+/// set, and a name that it maps to `None` is removed.
 fn apply_changes<T>(
     entries: &mut BTreeMap<String, T>,
     changes: BTreeMap<String, Option<T>>,

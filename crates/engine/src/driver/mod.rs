@@ -54,7 +54,7 @@ struct SessionDriver<'a> {
     images: SessionImageBytesCache,
 }
 
-/// The next step that the driver takes.
+/// The next step of the driver, which is the loop that runs one session.
 enum NextDriverStep {
     Speak(Vec<TurnRequest>),
     Check(String),

@@ -11,7 +11,7 @@ use crate::Result;
 /// A write that the database refused permanently.
 pub(crate) struct RefusedDatabaseWrite {
     pub session: SessionId,
-    /// The sequence number of the last event before the write.
+    /// The sequence number of the last event in the session's log before the refused write.
     pub after: i64,
     pub events: Vec<Event>,
     pub calls: Vec<(Agent, Usage)>,
@@ -43,8 +43,9 @@ impl Worker {
         Ok(true)
     }
 
-    /// Repeats the write in a transaction that is never committed. The write is skipped if the
-    /// session has since finished another turn or been deleted.
+    /// Tests whether the database now accepts a write that it refused, by repeating it in a
+    /// transaction that is never committed. The write is skipped if the session has since finished
+    /// another turn or been deleted.
     async fn try_without_commit(&self, write: &RefusedDatabaseWrite) -> store::Result<()> {
         let Some(mut session) = self.store.sessions().lock(&write.session).await? else {
             return Ok(());

@@ -51,7 +51,8 @@ const SIDE_NAMES: [(ClaimSide, [&str; 8]); 2] = [
     ),
 ];
 
-/// Returns at most `max_claims` claims, and a note on any that could not be used.
+/// Parses the judge's `<claim>` blocks. Returns at most `max_claims` claims, and a message about
+/// any that could not be used.
 pub(super) fn read(
     blocks: &[TaggedBlock],
     transcript: &Transcript,

@@ -98,7 +98,8 @@ impl Document {
         format!("{images}about {} tokens", grouped(self.tokens()))
     }
 
-    /// Returns a warning for each part that was not read, prefixed with the document's title.
+    /// Returns a warning for each piece of the file's content that could not be extracted, prefixed
+    /// with the document's title.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         self.unread.iter().map(|sentence| format!("{}: {sentence}", self.title()))
     }

@@ -137,8 +137,8 @@ impl ReviewResults {
         self.findings.iter().chain(&self.set_aside)
     }
 
-    /// Returns the result of a gate at severity `level`. If `level` is `None`, every finished
-    /// review passes.
+    /// Returns whether the review passes, fails or is undecided at the `--fail-on` severity
+    /// `level`. If `level` is `None`, every finished review passes.
     pub fn outcome(&self, level: Option<Severity>) -> MergeGateOutcome {
         let counts =
             |it: &&Finding| it.is_open() && level.is_some_and(|level| it.severity >= level);
@@ -201,8 +201,8 @@ impl ReviewResults {
         self.names.get(seat).cloned().unwrap_or_else(|| seat.to_string())
     }
 
-    /// Adds the finders' output that is not in the ledger: remarks, and unlocated findings from old
-    /// logs.
+    /// Adds what is recorded only in the turns in which seats look for faults: their remarks and,
+    /// in old logs, findings with no location.
     fn add_turns(&mut self, session: &ReviewTranscriptView) {
         let finders = session.turns().filter(|it| {
             matches!(FindOrCheckStep::of_round(it.round), FindOrCheckStep::Find { .. })

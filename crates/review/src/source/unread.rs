@@ -29,7 +29,8 @@ pub(super) fn binary(path: impl Into<String>) -> UnreviewedFile {
     UnreviewedFile { blocks: has_source_name(&unread.file), ..unread }
 }
 
-/// Records a file that may be text, and that could not be read for `reason`.
+/// Records that the review could not read a file that may be text, for `reason`. This stops the
+/// review from passing `--fail-on`, unless the file is named like data or a secret.
 pub(super) fn text(path: impl Into<String>, reason: impl Into<String>) -> UnreviewedFile {
     let unread = UnreviewedFile::new(path, reason);
     let is_data = DATA_EXTENSIONS.iter().any(|extension| unread.file.ends_with(extension));

@@ -43,7 +43,8 @@ pub struct GatewayForwardingRule {
     pub credential: Credential,
     /// A function that repairs a request body that the agent is known to write incorrectly.
     pub repair: Option<fn(&mut Value)>,
-    /// A channel that is notified of each request, for an agent whose own reports are unreliable.
+    /// A channel that is notified of each model request that the gateway forwards. It is set for an
+    /// agent that does not reliably report token usage or truncated replies itself.
     pub observer: Option<Observer>,
 }
 

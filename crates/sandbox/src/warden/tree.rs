@@ -27,8 +27,9 @@ impl ProcessInfo {
     }
 }
 
-/// The process ids found by the previous scan. On systems other than Linux the warden cannot adopt
-/// orphans, so this is the only record that an orphan belongs to the agent.
+/// The process ids found by the previous scan. On systems other than Linux the warden (the helper
+/// process that supervises an agent) cannot adopt orphans, so this is the only record that an
+/// orphan belongs to the agent.
 static LAST_SEEN: Mutex<Vec<i32>> = Mutex::new(Vec::new());
 
 pub(crate) fn descendants() -> Vec<ProcessInfo> {
@@ -111,7 +112,7 @@ fn from_ps() -> Vec<ProcessInfo> {
         let group = numbers.next()?;
         Some(ProcessInfo { pid, parent, group, memory_bytes: numbers.next()? as u64 * 1024 })
     };
-    // The output includes `ps` itself, which runs in the warden's own process group.
+    // The output includes `ps` itself, which runs in this process's group and not in the agent's.
     let own_group = rustix::process::getpgrp().as_raw_nonzero().get();
     listing
         .unwrap_or_default()

@@ -1,4 +1,5 @@
-//! Finding the passages that match, newest first and a batch at a time.
+//! Finds the passages that match a search, newest first and a batch at a time. A passage is one
+//! indexed piece of a session's text, and its position is its row number in the search index.
 //!
 //! The full-text index is unordered, and would return every use of a common word. Each query is
 //! therefore limited to a window of positions, and the window widens while matches are few and
@@ -12,23 +13,23 @@ use crate::terms::{SearchTerms, any_of_tsquery};
 use crate::{Error, Result, Viewer, viewer::SqlBuilder};
 
 const BATCH_HITS: i64 = 1_000;
-/// The number of matches at which a batch may end early, once it has scanned [`MIN_SCAN_DEPTH`]
-/// positions. This applies to searches with phrases, exclusions or filters, which are tested
-/// passage by passage and may match very few.
+/// The number of matches at which a batch of search results may end early, once it has scanned
+/// [`MIN_SCAN_DEPTH`] rows of the search index. This applies to searches with phrases, exclusions
+/// or filters, which are tested row by row and may match very few.
 const SHORT_BATCH_HITS: i64 = 50;
 const MIN_SCAN_DEPTH: i64 = 32_000;
 const MIN_WINDOW_WIDTH: i64 = 4_000;
 const MAX_WINDOW_GROWTH: i64 = 32;
 
-/// The SQL conditions that split the passages into two groups. Titles, topics and context are
-/// scanned separately from the rest, so that turns cannot crowd them out.
+/// The SQL conditions that split the passages (the rows of the search index) into two groups.
+/// Titles, topics and context are scanned separately, so that turns cannot crowd them out.
 const PASSAGE_GROUPS: [&str; 2] = ["p.seq <= 1", "p.seq > 1"];
 
 /// One position in the index for each of [`PASSAGE_GROUPS`]. The group's passages at or above that
 /// position have already been scanned.
 pub type ScanPositions = [i64; 2];
 
-/// One passage that matches a search, with its relevance.
+/// One passage (an indexed piece of a session's text) that matches a search, with its relevance.
 pub(super) struct MatchingPassage {
     pub session: String,
     pub seq: i64,
@@ -46,11 +47,11 @@ pub(super) struct SearchQuery<'a> {
 }
 
 impl SearchQuery<'_> {
-    /// Returns the next matches below `from`, and the positions where the scan stopped. Passing
-    /// those positions as `until` finds the same matches again.
+    /// Returns the next matches below the search index positions `from`, and the positions where
+    /// the scan stopped. Passing those positions as `until` finds the same matches again.
     ///
-    /// If the batch `is_first`, the `deadline` applies only after [`MIN_SCAN_DEPTH`] passages, so
-    /// that a small archive is searched completely however busy the database is.
+    /// If the batch `is_first`, the `deadline` applies only after [`MIN_SCAN_DEPTH`] rows of the
+    /// index, so that a small archive is searched completely however busy the database is.
     pub async fn batch(
         self,
         from: ScanPositions,
@@ -119,8 +120,8 @@ impl SearchQuery<'_> {
             hits.extend(found);
             below = hits.get(BATCH_HITS as usize - 1).map_or(window.start, |last| last.position);
 
-            // Estimates the window width that would reach `size` hits at the last window's match
-            // rate, plus a quarter.
+            // Estimates how many more rows of the search index must be scanned to reach `size`
+            // hits at the last query's match rate, and adds a quarter.
             let width_for = |size: i64| match size - hits.len() as i64 {
                 ..=0 => 0,
                 missing => (width * missing * 5 / 4).checked_div(count).unwrap_or(i64::MAX),
@@ -162,7 +163,8 @@ impl SearchQuery<'_> {
         );
         viewer.push_filter(&mut query, filter);
         terms.push_exclusions(&mut query);
-        // The index can already rule out a passage that has an excluded word itself.
+        // Adding the search's excluded words to the query lets the full-text index skip the rows
+        // that contain them.
         let tsquery = match terms.excluded.as_slice() {
             [] => required.clone(),
             excluded => format!("{required} & !{}", any_of_tsquery(excluded)),

@@ -86,7 +86,8 @@ pub struct ReceivedRequest {
     pub path: String,
     pub body: Value,
     pub status: u16,
-    /// Whether the server silently dropped the start of the request.
+    /// Whether the mock provider silently dropped the start of the conversation to make it fit the
+    /// model's context.
     pub truncated: bool,
 }
 
@@ -150,7 +151,7 @@ struct MockProviderState {
     next: VecDeque<ProviderReply>,
     always: Option<ProviderReply>,
     ollama: ollama::OllamaState,
-    /// The prefixes that Anthropic has been asked to cache.
+    /// The prompt prefixes that requests have asked the mock Anthropic API to cache.
     cache: Vec<String>,
 }
 

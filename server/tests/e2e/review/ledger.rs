@@ -66,7 +66,7 @@ struct SimulatedBranch<'a> {
     /// Maps the index of each dismissed bug to the id of the review where it was dismissed and its
     /// finding number.
     dismissed: BTreeMap<usize, (String, Value)>,
-    /// The reports of the non-private reviews since the last edit.
+    /// The reports of the non-private reviews since the test last edited the branch's code.
     reviews: Vec<Value>,
 }
 

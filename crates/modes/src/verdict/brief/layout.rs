@@ -7,7 +7,8 @@ use protocol::{Verdict, prose::CodeFence};
 use super::winner;
 use crate::verdict::headings::{self, SECTION_COUNT, VerdictHeading};
 
-/// The maximum number of points in a section. Any further points are appended to the last one.
+/// The maximum number of points (bullets or paragraphs) in one section of a verdict. Any further
+/// points are appended to the last one.
 const MAX_POINTS: usize = 50;
 
 /// The lines of a judge's reply, grouped by the section of the verdict that they belong to.
@@ -141,7 +142,7 @@ fn after_bullet(line: &str) -> Option<&str> {
         &[". ", ") ", "、", "．", "）"]
     };
     let text = markers.iter().find_map(|marker| unnumbered.strip_prefix(marker))?;
-    // In `1、2、3` and `１．５`, the mark belongs to the numbers and is not a list marker.
+    // In `1、2、3` and `１．５`, the punctuation joins the digits and is not a list marker.
     let is_number = text.starts_with(char::is_numeric) && unnumbered.starts_with(['、', '．']);
     (!is_number).then_some(text)
 }
