@@ -89,7 +89,8 @@ impl From<protocol::InvalidInput> for PageError {
 /// Converts `error`, and attaches the submitted `text` if the browser is going to reload the page,
 /// so that the text is not lost.
 pub(crate) fn error_with_text(text: String, error: Error) -> PageError {
-    /// The maximum length of the text, which has to fit in the redirect's URL.
+    /// The maximum length of submitted text that is returned with an error. The text has to fit in
+    /// the redirect's URL.
     const MAX_TEXT_BYTES: usize = 2_000;
 
     if is_navigation() && (1..=MAX_TEXT_BYTES).contains(&text.len()) {

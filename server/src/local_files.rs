@@ -44,8 +44,8 @@ pub async fn read(
     let read = if path.is_dir() {
         spawn_blocking(move || documents::read_folder(&path, &limits, options))
     } else if !options.keeps_keys && is_secret(&path) {
-        // A review's change is not read by this code. A review lists such a file as unread instead
-        // of failing.
+        // The files of a change under review do not pass through here. A review lists a file of
+        // secrets as unread instead of failing.
         return Err(format!(
             "{name} looks like a file of secrets, so nothing was sent or stored. To send it anyway, pipe it to `--context -`."
         ));

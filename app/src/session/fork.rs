@@ -16,7 +16,7 @@ use crate::{
 #[derive(Serialize, Deserialize)]
 pub struct ForkPageData {
     id: String,
-    /// The parent's spec, with the context documents removed.
+    /// The spec of the session that is being forked, with the context documents removed.
     spec: SessionSpec,
     turn: u32,
     citation: String,

@@ -104,7 +104,8 @@ pub trait Conversation: Send {
 /// The state of a stored login that all of a backend's seats share.
 #[derive(Debug, Clone, Copy)]
 pub struct SharedLoginFreshness {
-    /// Whether the token is expected to stay valid for some time without being renewed.
+    /// Whether the shared login's access token is expected to stay valid for some time without
+    /// being renewed.
     pub fresh: bool,
 }
 

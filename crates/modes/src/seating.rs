@@ -14,7 +14,8 @@ use transcript::Transcript;
 /// longer list is a provider's whole catalogue, not a selection that the user made.
 pub const MAX_LISTED_MODELS: usize = 12;
 
-/// Returns the models of `backend` that may be chosen automatically for an open seat.
+/// Returns the models of `backend` that may be chosen automatically for a seat for which the
+/// request names no backend.
 fn candidates(backend: &BackendStatus) -> Vec<SeatRequest> {
     let with = |model: Option<&String>| SeatRequest {
         model: model.cloned(),
@@ -51,8 +52,8 @@ fn open_seats<'a>(request: &Request, mode: &'a ModeDescription) -> Vec<&'a RoleA
     mode.single_seats().filter(is_open).collect()
 }
 
-/// Returns the mode's seat group and its size, if some of its seats are open. A size that exceeds
-/// every limit is left for later validation to reject.
+/// Returns the mode's group of seats and its size, if the request names no backend for some of
+/// them. A size that exceeds every limit is left for later validation to reject.
 fn open_group<'a>(
     request: &Request,
     mode: &'a ModeDescription,
@@ -63,9 +64,9 @@ fn open_group<'a>(
     (request.backend.is_none() && (listed + 1..=1_000).contains(&size)).then_some((group, size))
 }
 
-/// Returns the default backends of the request's open seats, which are used if all of them are
-/// ready. Returns `None` if no seat is open, and an empty list for a mode that always chooses among
-/// all backends.
+/// Returns the default backends of the open seats (those for which the request names no backend).
+/// The defaults are used if all of them are ready. Returns `None` if no seat is open, and an empty
+/// list for a mode that always chooses among all backends.
 pub fn default_backends(request: &Request, mode: &ModeDescription) -> Option<Vec<String>> {
     let singles = open_seats(request, mode).into_iter().map(|seat| seat.default_backend.clone());
     match open_group(request, mode) {

@@ -137,7 +137,7 @@ fn first_paragraph(markdown: &str) -> Option<&str> {
 }
 
 /// Returns the byte offset at which each sentence except the last ends. A quotation is never split,
-/// or separated from its warning.
+/// or separated from the warning that it could not be verified.
 fn sentence_ends(paragraph: &str) -> impl Iterator<Item = usize> {
     let mut is_quoted = false;
     paragraph.char_indices().filter_map(move |(offset, character)| {
@@ -161,7 +161,8 @@ fn sentence_ends(paragraph: &str) -> impl Iterator<Item = usize> {
 }
 
 /// Shortens `markdown` to one line of about `chars` characters, without the markup for bold text
-/// and code. If shortening removes a warning, a general warning is added at the end.
+/// and code. If shortening removes a warning about unverified text (see [`WARNING_START`]), a
+/// general warning is added at the end.
 pub fn plain_line(markdown: &str, chars: usize) -> String {
     let plain = clip(markdown, 20_000).replace("**", "").replace('`', "");
     let line = headline(&plain, chars);

@@ -98,7 +98,8 @@ impl<'a> ReviewTranscriptView<'a> {
         })
     }
 
-    /// Returns all the remaining tasks, in the order in which they should run.
+    /// Returns the steps of finding faults and checking findings that the seats have yet to
+    /// complete, in the order in which they should run.
     pub(crate) fn tasks(&self, ledger: &crate::FindingLedger) -> Vec<PendingFindOrCheckStep<'a>> {
         let seats = || self.spec.seats.iter().map(|seat| &seat.id);
         let mut tasks = Vec::new();

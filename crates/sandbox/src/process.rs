@@ -1,4 +1,5 @@
-//! Starts an agent under its warden, and stops it.
+//! Starts an agent under its warden (a helper process that can end the agent's whole process tree),
+//! and stops it.
 
 use std::{
     collections::BTreeMap,
@@ -177,7 +178,8 @@ impl SupervisedProcess {
     }
 
     fn send_terminate(&self) {
-        // `id` is `None` once the warden has been reaped, so this is never someone else's pid.
+        // `id` is `None` once the warden (the helper process that the agent runs under) has been
+        // reaped, so this is never another process's pid.
         if let Some(pid) = self.warden.id().and_then(|id| Pid::from_raw(id as i32)) {
             let _ = kill_process(pid, Signal::TERM);
         }

@@ -13,12 +13,13 @@ use crate::{Result, groups::StreamStore, wakeups};
 /// notification, which holds 8 kB.
 const MAX_BATCHES_PER_WRITE: usize = 200;
 
-/// Some deltas of one session, each with its turn's number.
+/// A batch of one session's deltas (pieces of replies that are still streaming), each with its
+/// turn's number.
 pub struct StreamDeltaBatch {
     pub id: SessionId,
     /// The sender's lease number. The deltas are dropped if the session's lease number has changed.
     pub lease_number: i64,
-    /// The `seq` of the last event that the sender has seen.
+    /// The `seq` of the last event that the process which streams these reply pieces has seen.
     pub after: i64,
     pub deltas: Vec<(u32, StreamDelta)>,
 }

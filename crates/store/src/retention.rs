@@ -13,8 +13,8 @@ pub(crate) const IDLE_SINCE: &str =
                 and (s.review_on is null or s.outcome is not null)
       then greatest(s.created_at, s.touched_at, (select at from events where session_id = s.id and seq = s.last_seq)) end)";
 
-/// Starts a statement in which `expired` holds the sessions to delete. A study's trials expire all
-/// together or not at all.
+/// Starts an SQL statement in which `expired` holds the sessions to delete. The sessions of one
+/// study (a comparison of models or ways of answering) expire all together or not at all.
 fn with_expired(days: u32) -> SqlBuilder {
     let mut query = SqlBuilder::new("with rule as (select now() - ");
     query.push_bind(f64::from(days)).push(

@@ -50,7 +50,7 @@ impl ShareStore<'_> {
         Ok(rows.into_iter().filter_map(read).collect())
     }
 
-    /// Returns whether there was such a link.
+    /// Deletes the session's share link that has `token`, and returns whether it existed.
     pub async fn delete(self, id: &SessionId, token: &str) -> Result<bool> {
         let delete = sqlx::query("delete from shares where session_id = $1 and token = $2");
         Ok(delete

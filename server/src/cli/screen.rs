@@ -19,13 +19,15 @@ impl<'a> RedrawableScreen<'a> {
         Self { terminal, live: Vec::new() }
     }
 
-    /// Erases the live lines, and prints permanent lines in their place.
+    /// Erases the redrawable lines at the bottom of the terminal, and prints permanent lines in
+    /// their place.
     pub fn print(&mut self, lines: &[StyledLine]) {
         self.clear();
         self.terminal.print_lines(lines);
     }
 
-    /// Replaces the live lines with as many lines from the end of `lines` as fit.
+    /// Replaces the redrawable lines at the bottom of the terminal with as many lines from the end
+    /// of `lines` as fit.
     pub fn redraw(&mut self, lines: &[StyledLine]) {
         let (columns, rows) = self.terminal.size();
         let max_lines = MAX_LIVE_LINES.min(rows.saturating_sub(2));

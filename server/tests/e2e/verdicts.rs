@@ -65,8 +65,8 @@ fn each_verdict_names_its_question_through_every_interface() {
             assert!(at("Wann ziehen wir um?") < at("Im Mai."));
             assert_has!(text, "Leave.", "Nobody thinks");
         }
-        // A share link that excludes the materials shows only the words that the judge quoted from
-        // them.
+        // A share link that excludes the context documents shows only the words that the judge
+        // quoted from them.
         assert_lacks!(shared, "secret rent");
     });
 }

@@ -39,7 +39,8 @@ impl BackendEventInterpreter for AcpReader {
         }
         let result = message.get("result").filter(|result| result["stopReason"].is_string())?;
 
-        // Usage is not yet a stable part of the schema, so it is read from the raw result.
+        // Token usage is not yet a stable part of the Agent Client Protocol (ACP) schema, so it is
+        // read from the raw result.
         let count = |field: &str| count_of(&result["usage"][field]);
         let usage = Usage {
             input_tokens: count("inputTokens"),
@@ -60,7 +61,8 @@ impl BackendEventInterpreter for AcpReader {
                 builder.finish(None, Some(Truncation::OutputLimit), usage)
             }
             Ok(StopReason::Refusal) => failed(FailureKind::Refusal, "The model refused"),
-            // The turn was cancelled, or stopped for a reason that the schema does not know.
+            // The turn was cancelled, or stopped for a reason that the Agent Client Protocol schema
+            // does not define.
             _ => failed(FailureKind::Dropped, "The reply broke off"),
         })
     }

@@ -206,7 +206,8 @@ impl SearchableFileLines {
         self.match_at(path, start..end, "", place.line)
     }
 
-    /// Returns `place` unchanged, with an excerpt of the current code around its line number.
+    /// Returns a match at a finding's existing location, `place`, with an excerpt of the current
+    /// code around its line number.
     pub fn around(&self, path: &str, place: &FindingLocation) -> Option<QuoteMatch> {
         let distance = |index: &usize| self.rows[*index].number.abs_diff(place.line);
         let index = (0..self.rows.len())

@@ -45,7 +45,8 @@ pub struct LocalChange {
     /// Whether the change was read from git. Otherwise the git snapshot exists only to give a copy
     /// of the repository to seats with tools.
     is_from_git: bool,
-    /// Whether the working tree may be newer than the reviewed state.
+    /// Whether the working tree may be newer than the version of the repository that is being
+    /// reviewed.
     may_be_superseded: bool,
 }
 

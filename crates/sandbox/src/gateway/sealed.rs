@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-/// The kinds of tool that the agent runs itself.
+/// The tool types in a model request that the agent runs itself, rather than the provider.
 const LOCAL_TOOLS: [&str; 6] =
     ["custom", "function", "namespace", "local_shell", "apply_patch", "tool_search"];
 

@@ -12,7 +12,8 @@ const NO_HEADINGS: &str = "has no row of headings with `question` and `answer`."
 struct QuestionFileRow {
     place: String,
     cells: Vec<String>,
-    /// Whether the row opens a quote that is never closed, and so swallows every later row.
+    /// Whether the row opens a quoted CSV field that is never closed, and so swallows every later
+    /// row.
     is_unclosed: bool,
 }
 

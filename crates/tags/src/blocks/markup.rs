@@ -1,5 +1,5 @@
-//! Recognises the Markdown that models put around a block, which is removed together with the
-//! block.
+//! Recognises the Markdown that models put around a tagged block such as `<stance>{...}</stance>`.
+//! That Markdown is removed from the reply together with the block.
 
 use protocol::prose::CodeFence;
 
@@ -7,8 +7,8 @@ use super::ReplyBlockTag;
 
 /// The Markdown characters for emphasis and inline code.
 pub(super) const MARKS: [char; 3] = ['*', '_', '`'];
-/// The punctuation that a model may write after a block, to end it like a sentence or to separate
-/// it from the next block.
+/// The punctuation that a model may write after a tagged block such as `<stance>{...}</stance>`, to
+/// end it like a sentence or to separate it from the next block.
 const PUNCTUATION: [char; 5] = ['.', '。', '!', ',', ';'];
 
 /// Whether a whole line is blank, a horizontal rule, or a label such as `**My stance:**`.
@@ -22,7 +22,8 @@ pub(super) fn is_wrapper(start: &str, tags: &[ReplyBlockTag]) -> bool {
     words.is_empty() || labels(tags).any(|label| label == words) || CodeFence::on(start).is_some()
 }
 
-/// Whether a line that begins with `start` could still turn out to be only markup around a block.
+/// Whether a line that begins with `start` could still turn out to be only markup around a tagged
+/// block, once the rest of the line has streamed in.
 pub(super) fn may_become_wrapper(start: &str, tags: &[ReplyBlockTag]) -> bool {
     let words = label_text(start);
     labels(tags).any(|label| label.starts_with(&words)) || CodeFence::on(start).is_some()
@@ -52,7 +53,8 @@ pub(super) fn trailing_markup(after: &str) -> &str {
     &after[..after.len() - rest.len()]
 }
 
-/// Returns `after` without its leading markup, punctuation and whitespace.
+/// Returns `after`, the text that follows a tagged block, without its leading markup, punctuation
+/// and whitespace.
 pub(super) fn next_words(after: &str) -> &str {
     after.trim_start_matches(|c: char| {
         c.is_whitespace() || c == '~' || MARKS.contains(&c) || PUNCTUATION.contains(&c)

@@ -1,4 +1,5 @@
-//! Decides whether a block is the seat's own, or one that the seat quotes or gives as an example.
+//! Decides whether a tagged block in a reply, such as `<stance>{...}</stance>`, is the seat's own,
+//! or one that the seat quotes or gives as an example.
 
 use super::{ReplyBlockTag, markup::next_words};
 
@@ -18,15 +19,16 @@ const OTHER_OWNER_WORDS: &str = "your their his her its earlier previous old oth
 const FIRST_PERSON_WORDS: &str = "i my mein meine ich je ma mon mi minha mia я моя мой 내 제";
 const BLOCK_NOUNS: &str = "position vote answer conclusion block";
 
-/// The text around a block, from which it is decided whether the block is quoted.
+/// The text around a tagged block such as `<stance>{...}</stance>`, from which it is decided
+/// whether the reply only quotes the block.
 pub(super) struct TextAroundBlock<'a> {
     pub tag: ReplyBlockTag,
-    /// The end of the text before the block, without trailing markup.
+    /// The end of the reply's text before the tagged block, without trailing markup.
     pub before: &'a str,
-    /// Whether `before` ends on the block's line.
+    /// Whether the preceding text, `before`, ends on the line where the tagged block starts.
     pub shares_line: bool,
     pub after: &'a str,
-    /// Whether the block is inside a code fence that also holds other code.
+    /// Whether the tagged block is inside a Markdown code fence that also holds other code.
     pub is_in_code: bool,
 }
 
@@ -89,8 +91,8 @@ impl TextAroundBlock<'_> {
             .iter()
             .any(|word| is_in(FIRST_PERSON_WORDS, word) || word.starts_with(['我', '私']));
         let is_example = !is_first_person && is_in(EXAMPLE_WORDS, verb);
-        // In any language, a block is probably quoted if a sentence introduces it and more text
-        // follows it.
+        // In any language, a tagged block is probably quoted if a sentence introduces it and more
+        // text follows it.
         let is_cited =
             has_more && words.len() >= 3 && !is_first_person && !words.iter().any(|w| is_noun(w));
         reports || names_owner || is_example || is_cited

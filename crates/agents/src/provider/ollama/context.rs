@@ -148,7 +148,8 @@ pub(crate) struct OllamaContextWindow {
     /// The endpoint of Ollama's own API, which has no `/v1`.
     pub endpoint: HttpEndpoint,
     pub sees_images: bool,
-    /// The server's default sizes, or `None` if the user has fixed the size.
+    /// The context size that the Ollama server gives each model by default, or `None` if the user
+    /// has fixed the size.
     default_sizes: Option<DefaultSizes>,
     size: u64,
     limit: u64,
@@ -217,8 +218,8 @@ impl OllamaContextWindow {
         size
     }
 
-    /// Handles a refusal by growing the context, if the request overflowed it and it can still
-    /// grow. Any other refusal is returned as the turn's failure.
+    /// Handles an error response from Ollama by growing the context window, if the request
+    /// overflowed it and it can still grow. Any other error is returned as the turn's failure.
     pub fn adapt(&mut self, refusal: Failure) -> Result<(), Failure> {
         if refusal.kind == FailureKind::ContextOverflow && self.grow() {
             return Ok(());

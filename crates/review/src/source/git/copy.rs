@@ -34,7 +34,8 @@ fn parse_index_entries(listed: &[u8]) -> impl Iterator<Item = (GitIndexEntry<'_>
 }
 
 impl TemporaryGitRepository {
-    /// Returns the members of `paths` that do not exist in the reviewed state.
+    /// Returns the members of `paths` that do not exist in the version of the repository that is
+    /// being reviewed.
     pub fn missing(&self, paths: &BTreeSet<String>) -> Result<Vec<String>, InvalidInput> {
         let listed = self.list(&["ls-files", "-z", "--stage"])?;
         let mut present: BTreeSet<&str> =
@@ -43,7 +44,8 @@ impl TemporaryGitRepository {
         Ok(paths.iter().filter(|path| !present.contains(path.as_str())).cloned().collect())
     }
 
-    /// Returns the members of `paths` that differ between the reviewed state and the working tree.
+    /// Returns the members of `paths` that differ between the working tree and the version of the
+    /// repository that is being reviewed.
     pub fn differing(&self, paths: &BTreeSet<String>) -> Result<Vec<String>, InvalidInput> {
         let listed = self.list(&["ls-files", "-z", "--modified", "--deleted"])?;
         let modified: BTreeSet<&[u8]> = split_nul(&listed).collect();
@@ -81,7 +83,7 @@ impl TemporaryGitRepository {
         for GitIndexEntry { path, mode, .. } in entries {
             let header = rest.split(|byte| *byte == b'\n').next().unwrap_or_default();
             rest = rest.get(header.len() + 1..).unwrap_or_default();
-            // A partial clone lacks the files outside its checkout.
+            // In a partial clone, git may not have downloaded this file's contents.
             let Some(bytes) = parse_size(header) else { continue };
             let contents = rest.get(..bytes).unwrap_or_default();
             rest = rest.get(bytes + 1..).unwrap_or_default();
