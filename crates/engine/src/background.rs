@@ -5,7 +5,7 @@ use store::StoredPersonalBackground;
 
 use crate::{Engine, Result};
 
-/// The backgrounds that one request is sent with.
+/// The saved texts about the team and about the user that are sent to the models in one session.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct TeamAndPersonalBackground {
     pub team: Option<String>,
@@ -18,15 +18,16 @@ impl TeamAndPersonalBackground {
         spec.has_personal_background = self.personal.is_some();
     }
 
-    /// Returns the number of tokens in the personal background, which is sent to the models but is
-    /// not part of the spec.
+    /// Returns the number of tokens in the user's saved text about themselves, which is sent to the
+    /// models but is not part of the session's `SessionSpec`.
     pub fn personal_tokens(&self) -> u64 {
         self.personal.as_ref().map_or(0, |personal| protocol::text::tokens(&personal.text))
     }
 }
 
 impl Engine {
-    /// Returns the team's background or the caller's own, or an empty string if it is not set.
+    /// Returns the saved text that tells the models about the team or about the caller, or an empty
+    /// string if it is not set.
     pub async fn background(&self, scope: BackgroundScope) -> Result<String> {
         let (team, personal) = self.store.backgrounds().get(self.viewer()?.account).await?;
         Ok(match scope {
@@ -35,7 +36,8 @@ impl Engine {
         })
     }
 
-    /// Sets a background, or removes it if `text` is empty. Only an admin may set the team's.
+    /// Sets a background (saved text that tells the models about the caller or the team), or
+    /// removes it if `text` is empty. Only an admin may set the team's.
     pub async fn set_background(&self, scope: BackgroundScope, text: &str) -> Result<()> {
         self.require_write_access()?;
         if scope == BackgroundScope::Team {
@@ -67,8 +69,9 @@ impl Engine {
         Ok(self.store.accounts().any().await?)
     }
 
-    /// Returns the backgrounds to send with `request`. Models may repeat what they are told, so a
-    /// personal background goes into a session that colleagues can read only if its owner asks.
+    /// Returns the saved texts about the team and the user to send with `request`. Models may
+    /// repeat what they are told, so the user's text goes into a session that colleagues can read
+    /// only if that user asks.
     pub(crate) async fn backgrounds_for(
         &self,
         request: &Request,

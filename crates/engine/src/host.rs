@@ -30,7 +30,8 @@ pub struct SharedEngineState {
 }
 
 impl SharedEngineState {
-    /// Creates the host, and removes any workspaces that a crash left behind.
+    /// Creates the state that this process's sessions share, and removes any workspaces (folders in
+    /// which seats work) that a crash left behind.
     pub fn new(config: Config) -> Result<Arc<Self>> {
         let backends = BackendRegistry::new(&config.env, config.backends.clone());
         let backends = backends.map(Arc::new).map_err(|reason| {

@@ -46,8 +46,8 @@ static COULD_NOT_READ: LazyLock<Regex> = LazyLock::new(|| {
     .expect("the pattern is valid")
 });
 
-/// Returns `turn` with its blocks parsed and removed from its text, and with each finding's quoted
-/// lines located.
+/// Returns `turn` with its `<finding>` and `<check>` blocks parsed and removed from its text, and
+/// with each finding's quoted lines located in the code.
 pub fn read(session: &ReviewTranscriptView, turn: Turn, files: FileReader) -> Turn {
     let (text, blocks) = blocks::split(&turn.text, TAGS);
     let turn = Turn { text: text.trim().to_owned(), ..turn };

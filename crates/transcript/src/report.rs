@@ -34,7 +34,8 @@ pub struct SessionReport<'a> {
     pub earlier_verdicts: Vec<&'a Verdict>,
     /// The last draft in the critique mode, or the seat's reply in the prompt mode.
     pub result: Option<&'a str>,
-    /// The critic's last turn, if a critique ended without its concession.
+    /// The text of the critic's last turn, if a session in the critique mode ended without the
+    /// critic accepting the draft.
     pub objections: Option<&'a str>,
     /// The results of a code review. Sessions in other modes do not have these fields.
     #[serde(flatten)]

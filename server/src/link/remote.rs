@@ -1,4 +1,4 @@
-//! A client of `/api/v1`.
+//! The HTTP client through which commands call a modelrunner server's REST API, `/api/v1`.
 
 use std::time::Duration;
 
@@ -99,7 +99,9 @@ impl RemoteServerClient {
         })
     }
 
-    /// A server that refuses a large upload closes the connection before its reason can be read.
+    /// Returns the error for a request that could not be sent. For a large body it points to the
+    /// size limit, because a server that refuses an upload closes the connection before its reason
+    /// can be read.
     fn send_failed(&self, error: &reqwest::Error, body_bytes: usize) -> Error {
         const LARGE_UPLOAD_BYTES: usize = 100_000;
 

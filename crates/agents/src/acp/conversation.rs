@@ -130,7 +130,8 @@ impl AcpConversation {
         message["id"] == self.last_id && message.get("method").is_none()
     }
 
-    /// Answers `message` if it is a request.
+    /// Sends the agent a response if `message` is a JSON-RPC request from it. Only requests for
+    /// permission are supported, and any other gets an error.
     async fn answer(&mut self, message: &Value) {
         let Some((id, method)) = message.get("id").zip(message["method"].as_str()) else { return };
         // The id is echoed unparsed, so that a request is answered whatever type its id has.
@@ -179,7 +180,8 @@ impl AcpConversation {
                     self.answer(&event).await;
                     match reader.read(&event, builder) {
                         Some(outcome) => break outcome,
-                        // The response has no stop reason, and nothing else will end the turn.
+                        // The agent answered the prompt request without saying why it stopped, and
+                        // no later message will end the turn.
                         None if self.is_awaited_response(&event) => {
                             break Failure::new(FailureKind::Dropped, "The reply broke off").into();
                         }

@@ -31,7 +31,8 @@ impl SharedEngineState {
     }
 }
 
-/// The use cases for managing backends and their prices.
+/// The engine's operations for adding, testing and removing backends, and for managing the table of
+/// model prices.
 #[derive(Clone, Copy)]
 pub struct BackendManager<'a> {
     pub(crate) engine: &'a Engine,

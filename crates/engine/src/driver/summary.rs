@@ -16,7 +16,8 @@ pub(super) enum ContextReductionOutcome {
     Shrunk,
     /// The seat's context cannot be made any smaller.
     Exhausted,
-    /// The summary could not be written, and the turn ends with this outcome.
+    /// The summary that was to replace earlier rounds in the seat's context could not be written,
+    /// and the seat's turn ends with this outcome.
     Failed(TurnOutcome),
 }
 

@@ -1,4 +1,5 @@
-//! The migration of stored sessions that SQL cannot do, because it has to fold their logs.
+//! Upgrades sessions that an earlier release stored. An SQL migration cannot do this, because each
+//! session's state has to be rebuilt by replaying its event log.
 
 mod findings;
 

@@ -193,8 +193,8 @@ fn judged(style: &str, brief: &str) -> Verdict {
     session.transcript().verdict().cloned().unwrap()
 }
 
-/// Returns the answer and the points of the main sections, with `|` between sections and `+`
-/// between points.
+/// Parses `brief`, a judge's reply, into a verdict. Returns the verdict's answer and the points of
+/// its main sections, with `|` between sections and `+` between points.
 fn outline(brief: &str) -> String {
     let verdict = judged("exploratory", brief);
     let sections = verdict

@@ -50,7 +50,8 @@ pub struct ImportResult {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct SavedBackgroundText {
-    /// The background's text. An empty string removes the background.
+    /// What the models are told about the person or the team. An empty string removes the saved
+    /// text.
     pub text: String,
 }
 
@@ -73,7 +74,7 @@ string_enum! {
         Sarif = "sarif",
         /// A decision record, in Markdown.
         Madr = "madr",
-        /// The current answer alone, as one HTML file.
+        /// The session's current result without its turns, as one HTML file.
         Brief = "brief",
     }
 }

@@ -60,7 +60,8 @@ pub enum ClaimAgreementLevel {
     /// Every seat holds the claim, and did so before reading any other seat's reply.
     AllBlind,
     AllAfterReading,
-    /// This many seats hold the claim and none disputes it, but some seats are silent.
+    /// This many seats agree with the claim and none disputes it, but some seats have no verified
+    /// position on it.
     Several(usize),
     OneSeat,
     /// At least one seat disputes the claim, and none holds it.

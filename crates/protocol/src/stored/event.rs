@@ -126,14 +126,15 @@ pub enum Event {
         seat: SeatId,
         text: String,
     },
-    /// A seat answered the latest question. The answer does not use up one of the argument's turn
-    /// numbers.
+    /// A seat answered the latest question that a person put to it after the session had ended. The
+    /// answer does not use up a number in the sequence of the session's ordinary turns.
     Answered {
         turn: Box<Turn>,
         quotes: Vec<CheckedQuotation>,
     },
-    /// The findings that a review's seats reported in one part of the change were merged. A finding
-    /// whose id is already known adds to the existing finding.
+    /// The findings that a review's seats reported in one part of the change (a slice that fits
+    /// their context windows) were merged. A finding whose id is already known adds to the existing
+    /// finding.
     Pooled {
         part: u32,
         findings: Vec<Finding>,

@@ -20,9 +20,9 @@ string_enum! {
         /// The seats treat the attached documents as a starting point, and may go beyond them.
         #[default]
         Open = "open",
-        /// The seats must stay grounded in the context.
+        /// The seats must base their replies on the attached documents.
         Strict = "strict",
-        /// The context is stored, but is not sent to the seats.
+        /// The attached documents are stored, but are not sent to the seats.
         None = "none",
     }
 }

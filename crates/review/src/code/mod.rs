@@ -23,7 +23,8 @@ const MIN_DISTINCTIVE_BYTES: usize = 12;
 
 /// The current state of a location that an earlier review reported.
 pub(crate) enum RelocationResult {
-    /// The lines were found. If they have changed, `place` holds their likely replacement.
+    /// The lines that an earlier finding quotes were found. If they have changed, `place` holds
+    /// their likely replacement.
     Present { place: FindingLocation, part: Option<u32>, excerpt: String },
     /// The file has been deleted.
     Gone,

@@ -63,7 +63,8 @@ fn inherit_fd(fd: &impl AsFd) -> io::Result<String> {
     Ok(fd.as_fd().as_raw_fd().to_string())
 }
 
-/// Starts the confined agent and returns its process id. This runs in the warden.
+/// Starts the confined agent and returns its process id. This runs in the warden (the helper
+/// process that monitors the agent and ends its process tree).
 pub(crate) fn start(plan: &LaunchPlan, restrictions: &SandboxRestrictions) -> io::Result<Pid> {
     let (mut ours, theirs) = UnixStream::pair()?;
     let last_step = [ARGUMENT.to_owned(), inherit_fd(&theirs)?];
@@ -88,7 +89,8 @@ pub(crate) fn start(plan: &LaunchPlan, restrictions: &SandboxRestrictions) -> io
 /// Finishes confining this helper process and replaces it with the agent. Returns only on failure.
 pub(crate) fn confine_and_exec() -> io::Result<i32> {
     let fd = std::env::args().nth(2).and_then(|fd| fd.parse::<RawFd>().ok());
-    // SAFETY: the warden left this descriptor open for this process, and nothing else owns it.
+    // SAFETY: the warden (the helper process that launches the agent) left this descriptor open for
+    // this process, and nothing else owns it.
     let channel = unsafe { UnixStream::from_raw_fd(fd.ok_or(io::ErrorKind::InvalidInput)?) };
     let plan = LaunchPlan::decode(&channel)?;
     let restrictions = plan.restrictions.as_ref().ok_or(io::ErrorKind::InvalidInput)?;
@@ -100,7 +102,8 @@ pub(crate) fn confine_and_exec() -> io::Result<i32> {
     };
     send_fd(&channel, &passed_fd)?;
     close_on_exec_from(3);
-    // The priority is lowered so that a runaway agent cannot starve the warden that must stop it.
+    // The CPU priority is lowered so that a runaway agent cannot starve the warden (the helper
+    // process that monitors it and must stop it).
     let _ = rustix::process::nice(5);
     Err(Command::new(&plan.program).args(&plan.args).exec())
 }

@@ -30,7 +30,8 @@ pub(super) enum QuestionFileColumnKind {
     Numbered(u8),
     /// One choice, in a column named with this letter.
     Lettered(char),
-    /// All the choices with their scores, where the correct choice scores 1.
+    /// A column that holds all the choices of a multiple-choice question with their scores, where
+    /// the correct choice scores 1.
     Scores(usize),
     /// A list of the wrong choices. The answer field holds the correct one.
     Wrong(usize),

@@ -1,5 +1,5 @@
-//! Removes blocks from a reply while it streams. The result does not depend on how the stream is
-//! split into chunks.
+//! Removes tagged blocks, such as `<finding>…</finding>`, from a model's reply while it streams.
+//! The result does not depend on how the stream is split into chunks.
 
 use protocol::{prose::CodeFence, text::clip};
 
@@ -24,7 +24,8 @@ pub struct TaggedBlockFilter {
     /// The length that `unparsed` must reach before it is parsed again, which keeps the work
     /// linear.
     retry_len: usize,
-    /// Whitespace and markup that are held back, and dropped if a block comes next.
+    /// Whitespace and Markdown markup that are held back from the output, and dropped if a tagged
+    /// block such as `<finding>` comes next.
     wrapper: String,
     /// Output that is ready, but has not been returned to the caller yet.
     ready: String,
@@ -74,7 +75,7 @@ impl TaggedBlockFilter {
         }
     }
 
-    /// Discards everything that has been pushed so far.
+    /// Resets the filter, discarding all the reply text and tagged blocks that it has received.
     pub fn restart(&mut self) {
         *self = Self::new(self.tags);
     }
@@ -89,7 +90,7 @@ impl TaggedBlockFilter {
         std::mem::take(&mut self.ready)
     }
 
-    /// Returns the blocks that have been parsed so far.
+    /// Returns the tagged blocks, such as `<finding>`, that have been parsed from the reply so far.
     pub fn blocks(&self) -> &[TaggedBlock] {
         &self.blocks
     }
@@ -236,8 +237,8 @@ impl TaggedBlockFilter {
         self.wrapper.push_str(&text[trimmed.len()..]);
     }
 
-    /// Appends `text` to the output, after any held-back markup, which has turned out not to wrap a
-    /// block.
+    /// Appends `text` to the filtered reply, after any held-back Markdown markup, which has turned
+    /// out not to wrap a tagged block.
     fn emit(&mut self, text: &str) {
         if text.is_empty() {
             return;

@@ -46,24 +46,26 @@ pub enum ScriptedReply {
     Think(String, String),
     /// Says the text a word at a time, with this pause after each.
     SaySlowly(String, Duration),
-    /// Waits for the gate, then sends `words` timestamps, one per `period`. Each is the time in
-    /// microseconds, padded to `width`.
+    /// The mock model waits until the test opens `gate`, then streams `words` timestamps, one per
+    /// `period`. Each is the time in microseconds, padded to `width`.
     Clock {
         gate: ReplyGate,
         words: u32,
         width: usize,
         period: Duration,
     },
-    /// Says the first text, waits for the gate, then says the second.
+    /// The mock model streams the first text, pauses until the test opens the [`ReplyGate`], and
+    /// then streams the second.
     Hold(String, ReplyGate, String),
-    /// Says the text, then drops the connection.
+    /// The mock model streams the text, then drops the connection.
     Drop(String),
-    /// Says the text, then reports that the output limit was reached.
+    /// The mock model streams the text, then reports that it reached its limit on output tokens.
     HitOutputLimit(String),
     Refuse,
-    /// Calls the shell tool.
+    /// The mock model replies with a call to the shell tool, to run this command.
     Run(String),
-    /// Calls this tool, whether or not it was offered.
+    /// The mock model calls the named tool with these arguments, even if the request did not offer
+    /// that tool.
     Use(&'static str, Value),
     Search(String),
     /// Returns the HTTP error that has this name in [`wire::error`], with an optional `Retry-After`
@@ -76,7 +78,8 @@ impl ScriptedReply {
         Self::Say(text.into())
     }
 
-    /// Returns a script that says "Before the gate." and, once the gate opens, " After the gate."
+    /// Returns a mock reply that streams "Before the gate.", pauses until the test opens `gate`,
+    /// and then streams " After the gate."
     pub fn hold(gate: &ReplyGate) -> Self {
         Self::Hold("Before the gate.".to_owned(), gate.clone(), " After the gate.".to_owned())
     }

@@ -62,7 +62,7 @@ async fn remove_runner(
     Ok(Json(engine.runners().remove_runner(&model).await?))
 }
 
-/// Run one task on each runner's model, and compare the results
+/// Run one task on the model of each runner (a subagent definition), and compare the results
 #[utoipa::path(post, path = "/sweeps", tag = "Measuring", params(WaitQuery, IdempotencyHeader), request_body = ModelSweepRequest, responses((status = 201, description = "The new study", body = Study)))]
 async fn start_sweep(
     Extension(engine): Extension<Engine>,

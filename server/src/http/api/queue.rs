@@ -42,7 +42,7 @@ async fn read_queue(Extension(engine): Extension<Engine>) -> HttpResult<Json<Que
 struct QueueBatchRequest {
     #[schema(min_items = 1)]
     jobs: Vec<Request>,
-    /// The tags to add to every job.
+    /// The tags to add to every session in the batch.
     #[serde(default)]
     tags: Vec<String>,
 }

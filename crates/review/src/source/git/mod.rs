@@ -162,7 +162,8 @@ impl GitRepository {
             let mut check =
                 self.git(&["-c", "core.fsmonitor=false", "check-attr", "-z", "--stdin"]);
             let printed = output(check.args(source).arg("filter"), &input, usize::MAX)?;
-            // Each answer is the path, the attribute's name and its value.
+            // For each path, `git check-attr` prints three NUL-terminated fields: the path, the
+            // attribute's name and its value.
             let values = printed.split(|byte| *byte == 0).skip(2).step_by(3);
             let has_filter = |value: &[u8]| !matches!(value, b"unspecified" | b"unset" | b"");
             filtered
