@@ -1,5 +1,5 @@
-//! The browser's start-up code, which hydrates the page's island and installs the event handlers
-//! that all pages share.
+//! The browser's start-up code, which hydrates the page's island (its interactive region) and
+//! installs the event handlers that all pages share.
 
 mod import;
 mod passage;
@@ -92,8 +92,8 @@ fn prevent_resubmission() {
     drop(window().history().and_then(|history| history.replace_state(&history.state()?, "")));
 }
 
-/// Rewrites each `<time>` element in the browser's time zone, except inside the island, whose
-/// components do that themselves.
+/// Rewrites each `<time>` element in the browser's time zone, except inside the page's interactive
+/// region (`#island`), whose components do that themselves.
 fn show_local_times() -> Option<()> {
     let times = document().get_elements_by_tag_name("time");
     let times = (0..times.length()).filter_map(|index| times.item(index));
@@ -113,7 +113,8 @@ fn close_menu() -> Option<web_sys::HtmlElement> {
     Some(summary)
 }
 
-/// Puts the browser's UTC offset into the archive's filter form, so that its dates mean local days.
+/// Puts the browser's UTC offset into the form that filters the list of stored sessions, so that
+/// the form's dates mean local days.
 fn send_time_zone(form: Element) -> Option<()> {
     let field = |name: &str| -> Option<web_sys::HtmlInputElement> {
         Some(form.query_selector(&format!("[name={name}]")).ok()??.unchecked_into())

@@ -267,7 +267,7 @@ fn public_quote(quote: CheckedQuotation) -> CheckedQuotation {
         source: quote.source,
         passage: quote.passage,
         reason: quote.reason,
-        // The guest is not told the names of the files.
+        // The reader of a share link is not told the names of the attached files.
         document: None,
         at: quote.at,
     }

@@ -36,7 +36,8 @@ pub struct TurnRequest {
 }
 
 impl TurnRequest {
-    /// Whether this turn is a quick reply to a question, and so is not part of the argument.
+    /// Whether this turn answers a question that was put to one seat after the session had ended,
+    /// and so is not part of the discussion.
     pub fn is_answer(&self) -> bool {
         self.round == PendingSeatQuestion::ROUND
     }

@@ -53,7 +53,7 @@ groups! {
     queue: QueueStore,
     /// The queries for the retention rule and the sessions that it deletes.
     retention: RetentionStore,
-    /// The queries for full-text search over the archive.
+    /// The queries for full-text search over the stored sessions.
     search: SearchStore,
     /// The queries for sessions, their logs and their files.
     sessions: SessionStore,
@@ -63,7 +63,8 @@ groups! {
     spending: SpendingStore,
     /// The queries for streamed text and live updates.
     streams: StreamStore,
-    /// The queries for sweeps and evals.
+    /// The queries for sweeps (one task run under several models) and evals (scored runs on
+    /// questions with known answers).
     studies: StudyStore,
     /// The queries for webhooks and their deliveries.
     webhooks: WebhookStore,

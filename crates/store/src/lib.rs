@@ -97,7 +97,7 @@ const CONNECTION_SETTINGS: &str =
 pub enum DatabaseLocation {
     /// An external Postgres server. `setting` names where `url` was configured, for error messages.
     Outside { url: String, setting: &'static str },
-    /// A private cluster in this folder.
+    /// A private Postgres server that modelrunner starts itself, with its data in this folder.
     Embedded(PathBuf),
 }
 

@@ -12,7 +12,8 @@ pub(crate) const COMPARISONS: [(usize, usize); 6] =
 const ANSWER_FORMAT: &str =
     "End your answer with a line of this form, with the answer alone in it:\n\n`Answer: ...`";
 
-/// Returns the question in a trial's topic, without the instructions on the answer's format.
+/// Returns the question in the topic of a session that an eval (a scored run on questions with
+/// known answers) started, without the instructions on the answer's format.
 pub(crate) fn question_in(topic: &str) -> &str {
     topic.strip_suffix(ANSWER_FORMAT).unwrap_or(topic)
 }

@@ -1,4 +1,5 @@
-//! Computes a study's results from the current state of its trials.
+//! Computes the results of a study (a comparison of models or methods) from the current state of
+//! its trials. A trial is one session, in which one model or method attempts one question or task.
 
 use protocol::{
     SessionSummary,
@@ -14,7 +15,8 @@ use crate::{
     statistics,
 };
 
-/// A trial's session, and its score if the trial has finished.
+/// The session of a trial (one attempt at a question or task in a comparison of models or methods),
+/// and its score if the trial has finished.
 pub type TrialProgress = (SessionSummary, Option<TrialScore>);
 
 /// Builds the report of a study (a sweep or an eval). `trials` holds one trial for each arm (a

@@ -36,7 +36,7 @@ pub enum SeatClaimPosition {
     /// The judge quoted words that are not in the seat's turns.
     Unverified,
     DidNotSay,
-    /// The seat never spoke.
+    /// The seat never spoke, so it has no position on the claim.
     Absent,
 }
 

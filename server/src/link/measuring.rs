@@ -67,8 +67,8 @@ impl EngineConnection {
         }
     }
 
-    /// Resolves the name of a study that is about to be changed. Here `latest` means the caller's
-    /// own newest study.
+    /// Resolves the name of a study (a batch of sessions that compares models or methods) that is
+    /// about to be changed. Here `latest` means the caller's own newest study.
     pub async fn find_own_study(&self, name: &str) -> Result<StudyProgressSummary> {
         match self {
             Self::Local(engine) => engine.studies().find_own_study(name).await,

@@ -35,7 +35,7 @@ fn rows() -> impl Iterator<Item = AccessRow<'static>> {
 /// How the server responded to a request, as far as access control is concerned.
 #[derive(Debug, PartialEq)]
 enum AccessOutcome {
-    /// The caller was let through.
+    /// The request passed the server's access checks.
     Allowed,
     SignIn,
     Forbidden,
@@ -312,8 +312,8 @@ fn every_route_lets_in_whom_its_row_says_and_nobody_else() {
                     put_in_state(&owner, &row, &names["{id}"]);
                     let actual = call_route(&client, &row, &names);
                     let mut expected_outcome = expected(row.rule, caller, is_private);
-                    // A job is looked up in a list, and lists omit other people's private sessions
-                    // even for an admin.
+                    // `/queue/{id}` finds its job in a list of sessions, and such lists omit other
+                    // people's private sessions even for an admin.
                     if (row.path, *caller, is_private) == ("/queue/{id}", "admin", true) {
                         expected_outcome = AccessOutcome::Missing;
                     }

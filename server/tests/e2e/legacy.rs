@@ -90,8 +90,8 @@ fn every_recorded_exchange_comes_out_the_same() {
                     (server.get("/queue").json()["processing"] == false).then_some(())
                 });
             }
-            // The queue length in the recording leaves out the resumed session, which had already
-            // begun, so wait until that session has begun here too.
+            // The queue length in the response recorded from the earlier Bun tool leaves out the
+            // resumed session, which had already begun, so wait until it has begun here too.
             if exchange["response"]["queued"].as_array().is_some_and(|jobs| jobs.len() > 1) {
                 until("a held call", || (world.mock.calls().len() > REPLIES.len()).then_some(()));
             }

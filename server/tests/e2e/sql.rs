@@ -9,8 +9,8 @@ use proc_macro2::{TokenStream, TokenTree};
 use crate::{source, world};
 
 const FIRST_WORDS: [&str; 5] = ["select ", "insert ", "update ", "delete ", "with "];
-/// The functions and macros whose arguments are skipped, because they are only fragments of a
-/// statement.
+/// The functions and macros whose arguments are skipped when the source is scanned for SQL, because
+/// those arguments are only fragments of an SQL statement.
 const BUILDERS: [&str; 3] = ["new", "push", "format"];
 
 fn statements_in(tokens: TokenStream, found: &mut Vec<String>) {

@@ -85,7 +85,8 @@ fn watch(
     })
 }
 
-/// Starts sessions that follow `script`, and returns the path of each session page's WebSocket.
+/// Starts sessions in which the mock model replies with `script`, and returns the path of each
+/// session page's WebSocket.
 fn start(
     world: &TestMachine,
     server: &RunningServer,

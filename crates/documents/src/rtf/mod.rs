@@ -33,7 +33,7 @@ enum RtfDestination {
     ListLabel,
 }
 
-/// The state that a group inherits from the group around it.
+/// The formatting and parsing state that an RTF `{ ... }` group inherits from the group around it.
 #[derive(Default, Clone, Copy)]
 struct RtfGroupState {
     destination: RtfDestination,
@@ -120,7 +120,7 @@ pub(crate) fn read(bytes: &[u8], max_bytes: usize) -> Result<ExtractedContent> {
 }
 
 impl RtfReader {
-    /// Writes the characters that have been collected since the last change of state.
+    /// Decodes the buffered RTF characters, and writes them with the current formatting.
     fn flush(&mut self) -> Result<()> {
         if self.utf16_units.is_empty() && self.bytes.is_empty() {
             return Ok(());

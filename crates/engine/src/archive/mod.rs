@@ -1,4 +1,4 @@
-//! Finds sessions in the archive and updates their metadata.
+//! Lists and searches the stored sessions (the archive), and updates their metadata.
 
 mod comments;
 mod cursor;

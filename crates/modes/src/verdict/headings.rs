@@ -147,7 +147,8 @@ fn keep_closing_sections(lines: &[&str], in_code: &[bool], found: &mut [Option<V
     }
 }
 
-/// Whether the line by itself opens the answer.
+/// Whether `line`, read without the lines around it, is a heading that starts the verdict's answer
+/// section.
 pub(super) fn opens_answer(line: &str) -> bool {
     parse_heading(line, false).is_some_and(|heading| heading.section == Some(0))
 }

@@ -1,4 +1,4 @@
-//! Review data that applies beyond a single review's session.
+//! The API type for a code review finding that is dismissed for a whole repository.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};

@@ -77,7 +77,8 @@ pub(super) fn merge(finding: &mut Finding, other: &Finding) {
         let places = [finding.places.clone(), other.places.clone()].concat();
         set_places(finding, places);
     }
-    // A checker that lowered the severity has not considered this more severe report.
+    // A more severe duplicate report overrides the finding's severity, even if the seat that
+    // checked the finding lowered it, because that seat has not considered this report.
     if other.severity > reported_severity(finding).max(finding.severity) {
         finding.severity = other.severity;
         finding.reported_severity = None;

@@ -18,8 +18,8 @@ pub enum ModelRequestEvent {
     Ended { path: String, reply: Result<Vec<u8>, UpstreamErrorResponse> },
 }
 
-/// A buffer for the reply to one request. It notifies the observer when it is dropped, so an
-/// interrupted reply is reported too.
+/// A buffer for the model provider's reply to one of an agent's requests. When it is dropped, it
+/// notifies the code that drives the agent, so an interrupted reply is reported too.
 #[derive(Default)]
 pub(super) struct GatewayResponseRecorder {
     observer: Option<Observer>,

@@ -61,7 +61,8 @@ impl SeccompRules {
         self.add(&[SYS_socket], SyscallArgumentCondition::Is(0, AF_INET), internet)
             .add(&[SYS_socket], SyscallArgumentCondition::Is(0, AF_INET6), internet)
             .add(&[SYS_socket], SyscallArgumentCondition::Always, fail(EACCES))
-            // One end of a datagram pair can be pointed at any socket.
+            // Datagram socket pairs are refused, because either end can be reconnected to a Unix
+            // socket outside the sandbox.
             .add(&[SYS_socketpair], SyscallArgumentCondition::Has(1, SOCK_DGRAM), fail(EACCES))
             .add(
                 &[SYS_unshare, SYS_clone],
@@ -111,7 +112,8 @@ pub(super) fn for_landlock(signals_are_scoped: bool) -> SeccompRules {
         )
         .add(&[SYS_sendmsg], SyscallArgumentCondition::Has(2, MSG_FASTOPEN), fail(EOPNOTSUPP))
         .add(&[SYS_fchown, SYS_fchownat], SyscallArgumentCondition::Always, IGNORE)
-        // The process must stay dumpable, so that the warden can read a call's arguments.
+        // The agent must stay dumpable, so that the process that supervises it can read the
+        // arguments of its system calls.
         .add(&[SYS_prctl], SyscallArgumentCondition::Is(0, PR_SET_DUMPABLE), IGNORE)
         .add(
             &[SYS_setxattr, SYS_lsetxattr, SYS_fsetxattr, SETXATTRAT, FILE_SETATTR],
@@ -202,12 +204,13 @@ pub(super) fn bytes(rules: &SeccompRules) -> Vec<u8> {
     assemble(rules).into_iter().flat_map(encode).collect()
 }
 
-/// Installs the filter in this process, and returns the descriptor on which the warden receives
-/// seccomp notifications.
+/// Installs the seccomp filter in this process, and returns the descriptor on which the warden (the
+/// helper process that supervises the agent) receives seccomp notifications.
 pub(super) fn install(rules: &SeccompRules) -> io::Result<OwnedFd> {
     let mut program = assemble(rules);
     let program = libc::sock_fprog { len: program.len() as u16, filter: program.as_mut_ptr() };
-    // Once the warden has received a call, a signal must not make the agent repeat it.
+    // Once the supervising process has received an intercepted system call, a signal must not make
+    // the agent repeat that call.
     let flags =
         libc::SECCOMP_FILTER_FLAG_NEW_LISTENER | libc::SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV;
     // SAFETY: `program` points at a filter that outlives the call.

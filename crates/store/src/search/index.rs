@@ -12,13 +12,15 @@ use crate::{Result, reads::session_ids, words};
 /// The maximum number of bytes of one text that are indexed. Postgres rejects a much larger text,
 /// and that error would lose the turn that is being stored.
 pub(super) const MAX_INDEXED_BYTES: usize = 250_000;
-/// The size of the parts in which context is indexed. Postgres stores word positions only for the
-/// first 16,383 words of a text.
+/// The maximum size of the pieces into which attached documents are split for the search index.
+/// Postgres stores word positions only for the first 16,383 words of a text.
 const PART_BYTES: usize = 40_000;
-/// Part `n` of event `seq`'s context is the passage `-(seq * MAX_PARTS + n)`.
+/// The maximum number of pieces of one event's documents that are indexed for search. Piece `n` of
+/// event `seq` is stored under the number `-(seq * MAX_PARTS + n)`.
 const MAX_PARTS: i64 = 1_000;
 
-/// Returns the names and text of an event's documents, split between words into parts.
+/// Returns the names and text of an event's documents, split between words into pieces that are
+/// small enough for the search index.
 fn context_parts(event: &Event) -> Vec<String> {
     let name_and_text = |document: &Document| {
         format!("{}\n{}\n", document.name.as_deref().unwrap_or_default(), document.text)
@@ -50,8 +52,8 @@ pub(super) fn text_of(passage: i64, event: &Event) -> Option<String> {
     }
 }
 
-/// Completes the index for sessions that earlier releases stored. Sessions from schema 7 or earlier
-/// have no passages for their notes and context.
+/// Completes the search index for sessions that earlier releases stored. Sessions from schema 7 or
+/// earlier have no index entries for their notes and attached documents.
 pub(crate) async fn index_older_sessions(pool: &PgPool) -> Result<()> {
     super::metadata::index_older_metadata(pool).await?;
     loop {

@@ -34,7 +34,7 @@ pub(super) fn usage(spend: Spend) -> Value {
     json!({"prompt_tokens": spend.input_tokens, "completion_tokens": spend.output_tokens, "total_tokens": spend.tokens()})
 }
 
-/// Builds the JSON objects of the response to one chat request.
+/// Builds the JSON objects of the response to one request to the OpenAI-compatible chat API.
 pub(super) struct CompletionBuilder {
     /// The `id`, `created` and `model` fields, which every object in the response has.
     common: Value,
@@ -71,8 +71,8 @@ impl CompletionBuilder {
         object
     }
 
-    /// Returns the answer's text, the text to append to it (its other sections and the link), and
-    /// the token usage. Fails if the session did not complete.
+    /// Returns the answer's text, the text to append to it (its other sections and the link to the
+    /// session's page), and the token usage. Fails if the session did not complete.
     fn content(&self, ended: Result<Transcript>) -> Result<(String, String, Value)> {
         let transcript = ended?;
         let link = &self.link;

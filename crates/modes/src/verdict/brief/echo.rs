@@ -3,7 +3,8 @@
 use protocol::text::clip;
 use unicode_segmentation::UnicodeSegmentation;
 
-/// The number of bytes at the start of an answer that are examined.
+/// The number of bytes at the start of a judge's answer that are checked for tags, and for text
+/// copied from the judge's prompt.
 const EXAMINED_BYTES: usize = 4_000;
 /// The minimum length of a sentence that counts as copied. A shorter one may match the prompt by
 /// chance.

@@ -9,10 +9,12 @@ use transcript::Transcript;
 use super::marks;
 use crate::verdict::words::is_word_character;
 
-/// The label for context that has no name. It may stand for any document.
+/// The name under which a model cites an attached document that has no name. A citation with this
+/// name may refer to any of the session's documents.
 pub(in crate::verdict) const ANY_DOCUMENT: &str = "context";
 
-/// Matches a file name at the start of a label, whether or not such a file exists.
+/// Matches a file name at the start of the text that names a citation's source, whether or not such
+/// a file exists.
 static FILE_NAME: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^[^,;:()\[\]]*?\w\.[A-Za-z][A-Za-z0-9]{1,4}\b").expect("the pattern is valid")
 });

@@ -25,7 +25,8 @@ use super::{PendingSyscall, process_of};
 
 const MAX_UNUSED: usize = 128;
 
-/// The warden's copy of a socket that the agent has not yet connected or listened on.
+/// The supervising process's copy of a socket that the sandboxed agent has not yet connected or
+/// listened on.
 struct UnconnectedAgentSocket {
     inode: u64,
     process: u32,
