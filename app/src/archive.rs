@@ -48,7 +48,8 @@ struct SessionSearchPageData {
     deleted: Option<String>,
     /// The number of sessions that have just been deleted permanently.
     removed: Option<u64>,
-    /// The number of decisions whose review date has come.
+    /// The number of decisions that users recorded on sessions and whose date for checking the
+    /// outcome has come.
     due: usize,
     backends: Vec<String>,
     people: Vec<String>,

@@ -8,7 +8,7 @@ pub const REPLACED_NOTICE: &str = "The judge has replaced the text above. The ne
 #[derive(Debug, Default)]
 pub struct AnswerTextSentSoFar(String);
 
-/// The next text to send to the reader.
+/// The next piece of a streamed answer to send to the terminal or HTTP client.
 #[derive(Debug, PartialEq, Eq)]
 pub struct TextToAppendOrReplace<'a> {
     /// Whether `text` starts a new answer, which replaces the text that was sent before.

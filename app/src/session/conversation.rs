@@ -78,7 +78,8 @@ pub(super) fn body(live: LiveSession, controls: AnyView) -> AnyView {
     .erased()
 }
 
-/// Renders only the quick replies, for a review, whose main result is shown separately.
+/// Renders only the questions that were put to a single seat, with their answers. This is for a
+/// code review, whose main result is shown separately.
 #[component]
 pub(super) fn QuickReplies(live: LiveSession) -> impl IntoView {
     let asked = live.memo(|transcript| {

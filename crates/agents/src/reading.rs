@@ -1,5 +1,5 @@
-//! The code that all event readers share, which keeps the streamed text consistent with the final
-//! reply.
+//! The code that the interpreters of all backends' events share, which keeps the streamed text
+//! consistent with the final reply.
 
 use protocol::{
     Failure, FailureKind, ReplyChunk, ToolKind, ToolUse, Truncation, Usage, text::abridge,
@@ -209,8 +209,8 @@ mod tests {
 
     use super::*;
 
-    /// A reader that streams each string event. An array event ends the turn, with its only item as
-    /// the whole message.
+    /// A test interpreter of backend events that streams each string event as text. An array event
+    /// ends the turn, with its only item as the whole message.
     struct ScriptedReader;
 
     impl BackendEventInterpreter for ScriptedReader {
@@ -241,7 +241,7 @@ mod tests {
 
 #[cfg(test)]
 pub(crate) mod replay {
-    //! Runs captured streams through a reader.
+    //! Replays captured streams of backend events through a `BackendEventInterpreter`, for tests.
 
     use transcript::PartialReply;
 

@@ -69,7 +69,8 @@ impl RemainingTextBytes {
         Ok(())
     }
 
-    /// Deducts the length of `text` from the budget and returns the text.
+    /// Deducts the length of `text` from the bytes that may still be extracted from the file, and
+    /// returns the text.
     pub fn charge<T: AsRef<str>>(&mut self, text: T) -> Result<T> {
         self.spend(text.as_ref().len())?;
         Ok(text)

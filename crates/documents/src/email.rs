@@ -1,5 +1,5 @@
 //! Reads e-mails with their attachments, and web pages saved in the same MIME format (MHTML). This
-//! code runs in the helper process.
+//! code runs in the helper process that isolates file parsers from the main program.
 
 use mail_parser::{Address, Message, MessageParser, MessagePart, MimeHeaders};
 use protocol::ConfiguredLimits;

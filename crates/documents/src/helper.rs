@@ -84,8 +84,8 @@ fn parse_reply(output: &[u8]) -> Option<Result<ExtractedContent>> {
     Some(Ok(content))
 }
 
-/// Reads a document and exits, if this process was started as the helper. Call this function first
-/// in `main`.
+/// Reads a document and exits, if this process was started as the helper process that parses files
+/// in isolation. Call this function first in `main`.
 pub fn run_if_helper() {
     if std::env::args_os().nth(1).is_none_or(|argument| argument != HELPER_ARGUMENT) {
         return;

@@ -16,8 +16,8 @@ fn no_request_gets_a_server_error() {
         let server = world.serve("");
         let debate = "debate X --backend openai --rounds 1 --tools --context notes --json";
         let id = world.run(debate).exits(0).json()["id"].take();
-        // The first run uses the id of a real session. The second uses any id, and may delete that
-        // session.
+        // The first Schemathesis run uses the id of a real session. The second uses any id, and may
+        // delete that session.
         let real_session = format!("[parameters]\n\"path.id\" = {id}\n");
         for (settings, flags) in [(&*real_session, "--exclude-method DELETE"), ("", "")] {
             world.write("schemathesis.toml", settings);

@@ -4,8 +4,8 @@
 use protocol::{Event, LogEntry};
 use transcript::Transcript;
 
-/// Returns the events that make up `parent` as it was right after turn `number`, or `None` if the
-/// argument has no such turn. `log` is the log that `parent` was folded from.
+/// Returns the events that make up `parent` as it was right after turn `number`, or `None` if its
+/// discussion has no such turn. `log` is the event log that `parent` was built from.
 pub fn fork_log(parent: &Transcript, log: &[LogEntry], number: u32) -> Option<Vec<Event>> {
     let fork_turn = parent.turns().find(|turn| turn.number == number)?;
     // In panel mode, seats speak in parallel, so a turn with a lower number may be stored later.

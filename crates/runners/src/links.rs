@@ -50,8 +50,9 @@ pub(crate) fn make(folder: &Path, definition: &Path) -> RunnerFileChangeOutcome 
     }
 }
 
-/// Returns the link to `definition` in `folder`, if there is one. The definition itself is never
-/// returned, even when `folder` is a link to the folder that holds it.
+/// Returns the symbolic link in `folder` to the subagent definition file `definition`, if there is
+/// one. The file itself is never returned, even when `folder` is a link to the folder that holds
+/// it.
 pub(crate) fn find(folder: &Path, definition: &Path) -> Option<PathBuf> {
     let link = with_canonical_parent(&folder.join(definition.file_name()?)).ok()?;
     (link.is_symlink()

@@ -19,8 +19,8 @@ pub struct StoredPersonalBackground {
 }
 
 impl BackgroundStore<'_> {
-    /// Returns the team's background and `account`'s background. A background that is not set is an
-    /// empty string.
+    /// Returns the background texts that the team and `account` have saved about themselves for the
+    /// models, in that order. A text that is not set is an empty string.
     pub async fn get(self, account: i64) -> Result<(String, String)> {
         let query = sqlx::query_as(
             "select coalesce((select background from team), ''),

@@ -57,7 +57,8 @@ impl SessionTransaction {
 }
 
 impl LegacyJobStore<'_> {
-    /// Returns the jobs that `viewer` may see, oldest first.
+    /// Returns the jobs that were added through the `/queue` routes and that `viewer` may see,
+    /// oldest first.
     pub async fn list(self, viewer: Viewer) -> Result<Vec<LegacyJob>> {
         let mut query = SqlBuilder::new(
             "select j.id, j.label, j.is_new, s.id, j.added_at,

@@ -1,4 +1,4 @@
-//! Lists of sessions.
+//! The database queries that list sessions.
 
 use std::collections::HashMap;
 

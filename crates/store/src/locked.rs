@@ -29,7 +29,7 @@ pub enum LeaseHolderKind {
 /// back to the row on commit.
 pub struct SessionTransaction {
     pub(crate) tx: Transaction<'static, Postgres>,
-    /// The key that identifies this process.
+    /// The random number that identifies this process to others that use the database.
     pub(crate) key: i32,
     pub summary: SessionSummary,
     /// The time at which the transaction locked the session, by the database's clock, which every
@@ -146,7 +146,8 @@ impl SessionTransaction {
             .execute(&mut *self.tx)
             .await?;
             let entry = LogEntry { seq: self.last_seq, at, event: event.clone() };
-            // Trials are not indexed, because searches exclude them.
+            // Trials (the sessions that a study runs) are not indexed, because searches exclude
+            // them.
             if !self.is_trial {
                 search::index_event(&mut self.tx, &self.summary.id, &entry).await?;
             }

@@ -33,7 +33,8 @@ const MAX_WAIT_SECONDS: u64 = 50;
 const PROGRESS_INTERVAL: Duration = Duration::from_secs(2);
 const GIST_CHARS: usize = 300;
 
-/// Converts a start tool's arguments, which have the names that the mode gives them, to a request.
+/// Converts the arguments of an MCP tool that starts a session to a request. The arguments have the
+/// names that the mode gives its options.
 fn start_request(mode: &ModeDescription, arguments: JsonObject) -> Result<Request> {
     let options = mode.start_options();
     let to_field = |(name, value): (String, Value)| {

@@ -91,7 +91,7 @@ impl AcpLaunchProfile for CustomAcpAgent {
 }
 
 /// Puts a seat that has no shell into the sandbox, in an empty folder. An agent that does not go
-/// through the gateway needs the internet to reach its model.
+/// through the gateway (the sandbox's HTTP proxy) needs the internet to reach its model.
 pub(super) fn confine(
     setup: &mut SeatSetup,
     uses_gateway: bool,

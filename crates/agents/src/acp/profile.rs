@@ -30,7 +30,8 @@ pub(super) trait AcpLaunchProfile: Send + Sync {
 
 /// The model that an agent calls, and how its requests reach that model.
 pub(super) struct AgentModelAndRoute {
-    /// The gateway's route to the model, or `None` if the agent calls its own service directly.
+    /// The rule by which the gateway (the sandbox's HTTP proxy) forwards requests to the model, or
+    /// `None` if the agent calls its own service directly.
     pub route: Option<GatewayForwardingRule>,
     pub model: Option<String>,
     /// The provider's name in the price table, if it is known.
@@ -43,7 +44,8 @@ pub(super) struct AgentModelAndRoute {
 #[derive(Default)]
 pub(super) struct AcpStartupOptions {
     pub args: Vec<String>,
-    /// The options to set on the new session, as (id, value, whether the agent must accept it).
+    /// The options to set on the agent's new ACP session, as (id, value, whether the agent must
+    /// accept it).
     pub options: Vec<(&'static str, String, bool)>,
     /// The system prompt to put before the first message, for an agent with no setting for one.
     pub preface: Option<String>,

@@ -37,7 +37,8 @@ const CREDENTIALS: [&str; 15] = [
     "ANTHROPIC_SERVICE_ACCOUNT_ID",
     "ANTHROPIC_WORKSPACE_ID",
 ];
-/// Variables for headers and client certificates, which the gateway would not add to a request.
+/// Variables for headers and client certificates, which the gateway (the sandbox's HTTP proxy)
+/// would not add to a request.
 const TRANSPORT: [&str; 3] =
     ["ANTHROPIC_CUSTOM_HEADERS", "CLAUDE_CODE_CLIENT_CERT", "CLAUDE_CODE_CLIENT_KEY*"];
 /// Proxy and certificate variables. The gateway obeys them when they are in modelrunner's
@@ -142,8 +143,8 @@ impl ClaudeSignInConfig {
         cloud.or_else(|| [AUTH_TOKEN, KEY, HELPER, SUBSCRIPTION_TOKEN].into_iter().find(is_set))
     }
 
-    /// Returns the variable's name and the API key, if the gateway can hold that key. A
-    /// subscription's token is never returned.
+    /// Returns the variable's name and the API key, if the gateway (the sandbox's HTTP proxy) can
+    /// add that key to requests on Claude Code's behalf. A subscription's token is never returned.
     pub fn gateway_key(&self) -> Option<(&'static str, &str)> {
         let name = self.source().filter(|name| [AUTH_TOKEN, KEY].contains(name))?;
         let key = self.get(name)?;

@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{EnvVariables, cli::PreparedLaunch};
 
-/// How long an account's catalog is cached, which matches Codex's own cache.
+/// How long a ChatGPT account's catalog of models is cached, which matches Codex's own cache.
 const ACCOUNT_CACHE_TTL: Duration = Duration::from_mins(5);
 
 #[derive(Default)]
@@ -29,7 +29,8 @@ pub(super) struct CodexCatalogCache {
     latest: Mutex<Option<(CodexCatalogKey, Arc<CodexModelCatalog>)>>,
 }
 
-/// The program (by path and modification time) and the account that a cached catalog belongs to.
+/// The Codex program (by path and modification time) and the ChatGPT account that a cached catalog
+/// of models belongs to.
 #[derive(PartialEq)]
 struct CodexCatalogKey {
     program: (PathBuf, SystemTime),

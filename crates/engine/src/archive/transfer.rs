@@ -1,4 +1,4 @@
-//! Moves files in and out: uploads, exports and backups.
+//! Converts uploaded files to documents, exports sessions, and writes and restores backups.
 
 use std::fs::File;
 
@@ -10,8 +10,8 @@ use protocol::{
 use super::ArchiveManager;
 use crate::{Caller, Error, Result};
 
-/// Removes the record of which machine's user granted the session's paths, so that an export file
-/// cannot be used to forge such a grant.
+/// Removes the id of the installation whose user allowed the session's seats to access local paths,
+/// so that an export file cannot be used to forge that permission.
 pub(crate) fn remove_path_grant(events: &mut [LogEntry]) {
     if let Some(Event::Created { spec }) = events.first_mut().map(|first| &mut first.event)
         && let Some(tools) = &mut spec.tools

@@ -62,14 +62,16 @@ impl Worker {
         Ok(())
     }
 
-    /// Announces this worker on every tick, and returns when its `offers` have changed.
+    /// Records this worker's heartbeat on every tick, and returns when its `offers` (what it can
+    /// provide for a session, such as its installed backends) have changed.
     async fn announce_while_unchanged(&self, record: &mut WorkerRecord, slots_free: &Semaphore) {
         let mut last_probe = Instant::now();
         let mut known = Vec::new();
         loop {
             record.running = record.slots - slots_free.available_permits() as u32;
             metrics::gauge!("modelrunner_worker_sessions").set(record.running);
-            // The recovery loop reports a database that is down.
+            // The error is ignored, because the loop that recovers abandoned sessions already
+            // reports a database that is down.
             let _ = self.store.workers().announce(record, HEARTBEAT_VALIDITY).await;
             sleep(TICK).await;
             let _ = self.host.load_backends(&self.store).await;

@@ -51,8 +51,9 @@ pub(crate) fn place_remaining_quotes(point: &mut TextWithQuotations) {
     }
 }
 
-/// Rewrites `source` using the verification results in `stored`. Returns `None` if the two do not
-/// have the same citations.
+/// Rewrites `source`, a passage of the judge's original reply, using the quotation checks in
+/// `stored`, the same passage in the stored verdict. Returns `None` if the two do not have the same
+/// citations.
 fn restored(
     stored: &TextWithQuotations,
     source: &str,

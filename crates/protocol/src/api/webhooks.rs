@@ -85,6 +85,6 @@ pub struct WebhookDelivery {
     /// The time of the next attempt. Absent once the delivery has succeeded or been abandoned.
     #[schema(value_type = Option<String>, format = DateTime)]
     pub next_at: Option<Timestamp>,
-    /// The result of the latest attempt.
+    /// The result of the latest attempt to deliver the webhook's message.
     pub detail: String,
 }

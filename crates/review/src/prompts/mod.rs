@@ -10,7 +10,7 @@ use crate::{
     FindOrCheckStep, FindingLedger, ReviewResults, ReviewTranscriptView, code::with_line_numbers,
 };
 
-/// The size limit for the list of changed files that a call is not shown.
+/// The size limit for a review prompt's list of the changed files whose contents it leaves out.
 const MAX_FILE_LIST_BYTES: usize = 4_000;
 const MAX_FINDINGS_BYTES: usize = 20_000;
 const MAX_REPORT_BYTES: usize = 60_000;
@@ -24,7 +24,8 @@ pub fn instructions(stage: FindOrCheckStep) -> String {
     paragraphs([role, include_str!("change.md")])
 }
 
-/// Returns the prompt for one turn: a part of the change, the relevant findings and the task.
+/// Returns the prompt for one turn of a review: the portion of the code change that the turn
+/// covers, the relevant findings and the task.
 pub fn cue(session: &ReviewTranscriptView, seat: &SeatId, stage: FindOrCheckStep) -> String {
     let (findings, task) = match stage {
         FindOrCheckStep::Find { part } => (

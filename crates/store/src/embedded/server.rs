@@ -1,4 +1,5 @@
-//! Creating, starting and stopping the server. The caller holds the start lock.
+//! Creates, starts and stops the embedded Postgres server. The caller must hold the lock on the
+//! `start.lock` file.
 
 use std::{
     fs,

@@ -1,5 +1,5 @@
-//! Under Landlock, the warden uses seccomp notifications to handle the system calls that Landlock
-//! cannot restrict.
+//! Under Landlock, the warden (the process that supervises an agent) uses seccomp notifications to
+//! handle the system calls that Landlock cannot restrict.
 //!
 //! An agent can change its memory while a call waits. A call whose arguments are in memory is
 //! therefore never allowed to continue: the warden copies the arguments, validates the copy, and
@@ -23,7 +23,8 @@ use rustix::io::{Errno, Result};
 use self::sockets::SocketSyscallHandler;
 use crate::{plan::SandboxRestrictions, warden::tree};
 
-/// An intercepted system call that is blocked until the warden answers it.
+/// An intercepted system call that is blocked until the warden (the process that supervises the
+/// agent) answers it.
 struct PendingSyscall {
     channel: Arc<OwnedFd>,
     id: u64,
@@ -118,8 +119,8 @@ impl PendingSyscall {
         unsafe { libc::ioctl(self.channel.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SEND, &reply) };
     }
 
-    /// Completes the call by adding a copy of `fd` to the caller's descriptor table and returning
-    /// its number.
+    /// Completes the intercepted system call by adding a copy of `fd` to the calling process's
+    /// descriptor table, and making the new descriptor's number the call's result.
     fn answer_with_fd(&self, fd: BorrowedFd, close_on_exec: bool) -> Result<()> {
         let add_fd = libc::seccomp_notif_addfd {
             id: self.id,
@@ -137,7 +138,8 @@ impl PendingSyscall {
         }
     }
 
-    /// Reads `length` bytes of the caller's memory, or fewer if the mapping ends first.
+    /// Reads `length` bytes from the memory of the process that made the system call, or fewer if
+    /// the memory mapping ends first.
     fn read(&self, address: u64, length: usize) -> Result<Vec<u8>> {
         let memory =
             fs::File::open(format!("/proc/{}/mem", self.thread)).map_err(|_| Errno::PERM)?;
@@ -147,8 +149,8 @@ impl PendingSyscall {
         Ok(bytes)
     }
 
-    /// Returns the path in `/proc` through which the warden can reach one of the caller's
-    /// descriptors.
+    /// Returns the path in `/proc` through which the warden (the process that supervises the agent)
+    /// can reach a file descriptor of the process that made the system call.
     fn descriptor_path(&self, fd: u64) -> String {
         match fd as i32 {
             libc::AT_FDCWD => format!("/proc/{}/cwd", self.thread),
