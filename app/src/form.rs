@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 /// The values of an HTML form by field name, as untyped strings, together with its files.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct FormValues {
+pub struct HtmlFormValues {
     pub(crate) fields: BTreeMap<String, String>,
     /// The documents extracted from uploaded files. They are kept as text because a page cannot
     /// refill a browser's file input.
@@ -21,17 +21,17 @@ pub enum FormPostResult {
     #[default]
     Nothing,
     Refused {
-        form: FormValues,
+        form: HtmlFormValues,
         error: InvalidInput,
     },
     /// A preset was saved or deleted, and the form is shown again as it was typed.
     Kept {
-        form: FormValues,
+        form: HtmlFormValues,
         preset: String,
     },
     /// The form is shown again with warnings. Submitting it a second time starts the session.
     Warned {
-        form: FormValues,
+        form: HtmlFormValues,
         warnings: Vec<String>,
     },
     Done {
@@ -46,10 +46,10 @@ impl FormPostResult {
         leptos::prelude::use_context().unwrap_or_default()
     }
 
-    pub(crate) fn refusal(self) -> (FormValues, Option<InvalidInput>) {
+    pub(crate) fn refusal(self) -> (HtmlFormValues, Option<InvalidInput>) {
         match self {
             Self::Refused { form, error } => (form, Some(error)),
-            _ => (FormValues::default(), None),
+            _ => (HtmlFormValues::default(), None),
         }
     }
 }
@@ -76,7 +76,7 @@ pub(crate) fn dollars(field: &str, text: &str) -> Result<Option<f64>, InvalidInp
     optional(field, text.trim().trim_start_matches('$'), "a number of dollars")
 }
 
-impl FormValues {
+impl HtmlFormValues {
     #[cfg(feature = "ssr")]
     pub fn dollars(&self, name: &str) -> Result<Option<f64>, InvalidInput> {
         dollars(name, self.get(name))

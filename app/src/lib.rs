@@ -48,7 +48,7 @@ use self::erase::IntoErasedView;
 pub use self::hydrate::{hydrate_other_page, hydrate_session};
 pub use self::{
     base::{link, set_base},
-    form::FormValues,
+    form::HtmlFormValues,
     visitor::CurrentUserContext,
 };
 #[cfg(feature = "ssr")]

@@ -87,7 +87,7 @@ fn context_page(address: ParsedPageUrl) -> PageFuture {
     let words = address.get("words");
     Box::pin(session::context_page(
         address.name,
-        session::ContextDocumentSelector { number, name, words },
+        session::ContextDocumentQuery { number, name, words },
     ))
 }
 

@@ -28,7 +28,7 @@ pub struct CurrentUserContext {
 impl CurrentUserContext {
     /// Encodes the appearance form as a cookie value: the theme, followed by `.no-slash` if the `/`
     /// search shortcut is off.
-    pub fn preferences(form: &crate::FormValues) -> String {
+    pub fn preferences(form: &crate::HtmlFormValues) -> String {
         let slash = if form.is_on("slash") { "" } else { ".no-slash" };
         format!("{}{slash}", Self::theme_in(form.get("theme")))
     }

@@ -6,16 +6,18 @@ use wasm_bindgen::{JsCast, JsValue};
 use web_sys::HtmlTextAreaElement;
 
 use crate::{
-    FormValues,
+    HtmlFormValues,
     browser::{self, from_json},
     escape_for_url,
 };
 
 const UNSENT: &str = "unsent";
 
-pub(super) fn save(form: &FormValues) -> Option<()> {
-    let state =
-        serde_json::to_string(&FormValues { fields: form.fields.clone(), documents: Vec::new() });
+pub(super) fn save(form: &HtmlFormValues) -> Option<()> {
+    let state = serde_json::to_string(&HtmlFormValues {
+        fields: form.fields.clone(),
+        documents: Vec::new(),
+    });
     // With the preset in the URL, the server renders the preset's settings before hydration.
     let address = form
         .is_on("preset")
@@ -27,10 +29,10 @@ pub(super) fn save(form: &FormValues) -> Option<()> {
 /// Saves a form that is being submitted in the tab's session storage. If the user's sign-in has
 /// expired, they come back to a new history entry, which has no saved form. Files that do not fit
 /// into the storage are left out.
-pub(super) fn save_unsent(mut form: FormValues) -> Option<()> {
+pub(super) fn save_unsent(mut form: HtmlFormValues) -> Option<()> {
     let storage = window().session_storage().ok()??;
     let store =
-        |form: &FormValues| storage.set_item(UNSENT, &serde_json::to_string(form).ok()?).ok();
+        |form: &HtmlFormValues| storage.set_item(UNSENT, &serde_json::to_string(form).ok()?).ok();
     store(&form).or_else(|| {
         form.documents.clear();
         store(&form)
@@ -46,10 +48,10 @@ pub(crate) fn take_unsent() -> Option<String> {
 
 /// Restores the question's text, and returns the saved form, from which the caller rebuilds the
 /// other fields.
-pub(super) fn restore() -> Option<FormValues> {
+pub(super) fn restore() -> Option<HtmlFormValues> {
     let unsent =
         take_unsent().filter(|_| location().search().is_ok_and(|query| query == "?unsent"));
-    let form: FormValues =
+    let form: HtmlFormValues =
         from_json(&unsent.or_else(|| window().history().ok()?.state().ok()?.as_string())?).ok()?;
     let topic: HtmlTextAreaElement = browser::find("[name=topic]")?.unchecked_into();
     // If the text differs from the default, the browser has already restored it, including later

@@ -37,7 +37,7 @@ pub use self::{
     request::modes_on_form,
 };
 use crate::{
-    FormValues, IntoErasedView,
+    HtmlFormValues, IntoErasedView,
     files::{FormFiles, ReadAsSourceCheckbox},
     parts::MessageText,
     sending::IdempotencyField,
@@ -139,8 +139,8 @@ pub(crate) fn view(page: NewSessionPageData) -> AnyView {
     view! { <NewSessionForm /> }.erased()
 }
 
-fn read_form(element: &web_sys::HtmlFormElement) -> FormValues {
-    let mut form = FormValues::default();
+fn read_form(element: &web_sys::HtmlFormElement) -> HtmlFormValues {
+    let mut form = HtmlFormValues::default();
     for entry in
         FormData::new_with_form(element).into_iter().flat_map(|data| data.entries()).flatten()
     {
@@ -170,7 +170,7 @@ fn NewSessionForm() -> impl IntoView {
 
     // Applying a preset raises this number, which is the key that makes Leptos rebuild the fields.
     let settings = RwSignal::new((0, InitialFormValues(Arc::new(page.form.clone()))));
-    let show = move |form: FormValues, name: String| {
+    let show = move |form: HtmlFormValues, name: String| {
         typed.set(form.clone());
         settings.update(|(number, shown)| {
             *number += 1;
@@ -182,7 +182,7 @@ fn NewSessionForm() -> impl IntoView {
 
     // The user's own edits are tracked separately from the values that the latest preset filled in,
     // so that the edits can survive a change of preset.
-    let own_edits = StoredValue::new(FormValues::default());
+    let own_edits = StoredValue::new(HtmlFormValues::default());
     let preset_form = StoredValue::new(page.with_preset(&page.preset));
     let files = FormFiles::new(page.form.documents.clone());
     if page.has_preset_files {
@@ -251,7 +251,7 @@ fn NewSessionForm() -> impl IntoView {
         }
     });
 
-    let keyed_fields = move |parts: fn(RwSignal<FormValues>) -> AnyView| {
+    let keyed_fields = move |parts: fn(RwSignal<HtmlFormValues>) -> AnyView| {
         let with_values = move |(_, shown): (u32, InitialFormValues)| view! { <Provider value=shown>{parts(typed)}</Provider> };
         view! { <For each=move || [settings.get()] key=|(number, _)| *number children=with_values /> }
     };
@@ -261,7 +261,7 @@ fn NewSessionForm() -> impl IntoView {
         }
         save_to_history();
         let form = element.get_untracked().map(|element| read_form(&element)).unwrap_or_default();
-        history::save_unsent(FormValues { documents: untrack(|| files.documents()), ..form });
+        history::save_unsent(HtmlFormValues { documents: untrack(|| files.documents()), ..form });
     };
 
     let none_ready = !page.backends.iter().any(|backend| backend.ready && backend.name != "demo");

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use crate::{FormValues, browser, files::FormFiles, page::PageError};
+use crate::{HtmlFormValues, browser, files::FormFiles, page::PageError};
 
 /// The free-text fields, which affect the preview only through their size.
 const FREE_TEXT_FIELDS: [&str; 4] = ["topic", "context", "draft", "diff"];
@@ -22,19 +22,23 @@ pub struct NewSessionPreview {
 
 /// Returns the form without its free text and files, and their size in tokens, rounded up to a
 /// hundred. Typing seldom changes either value, so it causes few preview requests.
-fn preview_input(form: &FormValues, file_tokens: u64) -> (FormValues, u32) {
+fn preview_input(form: &HtmlFormValues, file_tokens: u64) -> (HtmlFormValues, u32) {
     let mut fields = form.fields.clone();
     let tokens = FREE_TEXT_FIELDS
         .iter()
         .filter_map(|name| fields.remove(*name))
         .map(|text| protocol::text::tokens(&text));
     let tokens = (tokens.sum::<u64>() + file_tokens).next_multiple_of(100);
-    (FormValues { fields, documents: Vec::new() }, tokens.try_into().unwrap_or(u32::MAX))
+    (HtmlFormValues { fields, documents: Vec::new() }, tokens.try_into().unwrap_or(u32::MAX))
 }
 
 #[cfg(feature = "ssr")]
 impl NewSessionPreview {
-    pub(super) async fn of(engine: &engine::Engine, form: &FormValues, extra_tokens: u64) -> Self {
+    pub(super) async fn of(
+        engine: &engine::Engine,
+        form: &HtmlFormValues,
+        extra_tokens: u64,
+    ) -> Self {
         let (mut form, tokens) = preview_input(
             form,
             extra_tokens + form.documents.iter().map(protocol::Document::tokens).sum::<u64>(),
@@ -59,7 +63,7 @@ impl NewSessionPreview {
 }
 
 #[cfg(feature = "ssr")]
-fn notice(form: &FormValues, estimate: &protocol::CostEstimate) -> String {
+fn notice(form: &HtmlFormValues, estimate: &protocol::CostEstimate) -> String {
     let mut sentences = Vec::from_iter(estimate.background_notice().map(str::to_owned));
     let attached = form.attached_sessions().len() as u64;
     if attached > 0 {
@@ -90,7 +94,7 @@ async fn load_plan(form: String, tokens: u32) -> Result<NewSessionPreview, PageE
 /// form changes.
 pub(super) fn track_form(
     initial: NewSessionPreview,
-    typed: RwSignal<FormValues>,
+    typed: RwSignal<HtmlFormValues>,
     files: FormFiles,
 ) -> RwSignal<NewSessionPreview> {
     let file_tokens =

@@ -10,7 +10,7 @@ use super::{
     request::SINGLE_BACKEND_FIELD,
     state::SharedNewSessionPage,
 };
-use crate::{FormValues, browser, escape_for_url};
+use crate::{HtmlFormValues, browser, escape_for_url};
 
 type PresetFields = &'static [(&'static str, &'static str)];
 
@@ -82,7 +82,7 @@ pub(super) fn Presets(apply: Callback<String>, chosen: RwSignal<String>) -> impl
     view! { <nav class="chips" aria-label="Presets">{names.map(link).collect_view()}</nav> }
 }
 
-impl FormValues {
+impl HtmlFormValues {
     /// Returns the URL of the form with the preset `name` and as much of the question as fits in a
     /// URL.
     fn address_with_preset(&self, name: &str) -> String {
@@ -142,9 +142,9 @@ impl super::NewSessionPageData {
     /// `shown`. Unchanged values came from a preset, and not from the user.
     pub(super) fn record_own_edits(
         &self,
-        own: &mut FormValues,
-        typed: &FormValues,
-        shown: &FormValues,
+        own: &mut HtmlFormValues,
+        typed: &HtmlFormValues,
+        shown: &HtmlFormValues,
     ) {
         let chosen = typed
             .fields
@@ -163,7 +163,7 @@ impl super::NewSessionPageData {
     /// The user's context is appended to the preset's, and their other edits fill the fields that
     /// the preset leaves blank. A built-in preset names no models, so it keeps the user's seats. It
     /// also keeps the user's mode, unless that mode lacks one of the preset's settings.
-    pub(super) fn with_preset_and_own(&self, name: &str, own: &FormValues) -> FormValues {
+    pub(super) fn with_preset_and_own(&self, name: &str, own: &HtmlFormValues) -> HtmlFormValues {
         let mut form = self.with_preset(name);
         for name in KEPT_ACROSS_PRESETS {
             if own.is_on(name) && (name == "context_mode" || form.kept_value(name).is_empty()) {
@@ -195,7 +195,7 @@ impl super::NewSessionPageData {
 
     /// Returns `form` with the demo backend in every seat. A form with no question takes the demo's
     /// question and settings too.
-    pub(super) fn with_demo_seats(&self, mut form: FormValues) -> FormValues {
+    pub(super) fn with_demo_seats(&self, mut form: HtmlFormValues) -> HtmlFormValues {
         form.fields.retain(|field, _| !self.is_seat_field(field));
         let has_question = !form.get("topic").trim().is_empty();
         let demo =
@@ -207,7 +207,7 @@ impl super::NewSessionPageData {
     }
 
     /// Returns the default form with the preset `name` applied.
-    pub(super) fn with_preset(&self, name: &str) -> FormValues {
+    pub(super) fn with_preset(&self, name: &str) -> HtmlFormValues {
         self.blank.clone().with_preset(name, &self.presets)
     }
 }

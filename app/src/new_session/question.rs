@@ -6,7 +6,7 @@ use protocol::{SessionSummary, text::clip};
 
 use super::{fields::TextAreaField, state::SharedNewSessionPage};
 use crate::{
-    FormValues, IntoErasedView,
+    HtmlFormValues, IntoErasedView,
     files::{FilePicker, FormFiles},
     page::PageError,
     parts::SessionRow,
@@ -18,7 +18,7 @@ async fn load_similar(topic: String) -> Result<Vec<SessionSummary>, PageError> {
 }
 
 #[component]
-pub(super) fn QuestionField(typed: RwSignal<FormValues>, files: FormFiles) -> impl IntoView {
+pub(super) fn QuestionField(typed: RwSignal<HtmlFormValues>, files: FormFiles) -> impl IntoView {
     let page = expect_context::<SharedNewSessionPage>();
     // The topic field gets its `required` attribute only after hydration. Without JavaScript the
     // attribute could not follow the chosen mode, so the server reports a missing topic instead.
@@ -34,7 +34,7 @@ pub(super) fn QuestionField(typed: RwSignal<FormValues>, files: FormFiles) -> im
 }
 
 #[component]
-pub(super) fn SimilarSessions(typed: RwSignal<FormValues>) -> impl IntoView {
+pub(super) fn SimilarSessions(typed: RwSignal<HtmlFormValues>) -> impl IntoView {
     let page = expect_context::<SharedNewSessionPage>();
     let topic = Memo::new(move |_| clip(typed.read().get("topic"), 2_000).to_owned());
     let similar = RwSignal::new(page.similar.clone());

@@ -8,7 +8,7 @@ use protocol::{
     mode::{SeatAgentFieldName, SeatGroupDefaults},
 };
 
-use crate::FormValues;
+use crate::HtmlFormValues;
 
 /// The maximum number of seats for which the form shows a row.
 pub(super) const MAX_ROWS: usize = 20;
@@ -27,7 +27,7 @@ pub(super) fn row_field(group: &SeatGroupDefaults, row: usize) -> String {
 
 type ModeDescriptions = [Arc<ModeDescription>];
 
-impl FormValues {
+impl HtmlFormValues {
     /// Returns the fields that a preset saves: the settings and the context, but not the question.
     /// Consent to send the user's saved text about themselves (`my_background`) is not saved
     /// either, because each user must give it themselves.

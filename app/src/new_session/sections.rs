@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use protocol::{
     ModeDescription,
-    mode::{ModeOption, RoleAgentSetting, SeatAgentFieldName},
+    mode::{ModeOption, SeatAgentFieldName, SeatAgentOptionDescription},
 };
 
 use super::{
@@ -14,7 +14,7 @@ use super::{
     request::{MAX_ROWS, SINGLE_BACKEND_FIELD},
     state::{InitialFormValues, SharedNewSessionPage},
 };
-use crate::{FormValues, IntoErasedView};
+use crate::{HtmlFormValues, IntoErasedView};
 
 /// Returns the CSS classes that show an element only while the chosen mode satisfies `predicate`.
 fn classes_for_modes(predicate: impl Fn(&ModeDescription) -> bool) -> String {
@@ -67,7 +67,7 @@ fn wants_different(mode: &ModeDescription) -> bool {
 
 /// Returns the mode's roles that exactly one seat fills, except the contrarian (an extra seat that
 /// challenges the others), which has its own section of the form.
-fn main_seats(mode: &ModeDescription) -> impl Iterator<Item = &RoleAgentSetting> {
+fn main_seats(mode: &ModeDescription) -> impl Iterator<Item = &SeatAgentOptionDescription> {
     mode.single_seats().filter(|seat| seat.field != SeatAgentFieldName::ContrarianBackend)
 }
 
@@ -75,17 +75,19 @@ fn main_seats(mode: &ModeDescription) -> impl Iterator<Item = &RoleAgentSetting>
 /// fills. Modes that give a seat the same name share its inputs.
 fn single_seats() -> AnyView {
     let page = expect_context::<SharedNewSessionPage>();
-    let mut seats: Vec<&RoleAgentSetting> = Vec::new();
+    let mut seats: Vec<&SeatAgentOptionDescription> = Vec::new();
     for seat in page.modes.iter().flat_map(|mode| main_seats(mode)) {
         if seats.iter().all(|known| known.option_name != seat.option_name) {
             seats.push(seat);
         }
     }
-    let seat = |RoleAgentSetting { option_name, label, .. }: &RoleAgentSetting| {
-        let class =
-            classes_for_modes(|mode| main_seats(mode).any(|seat| seat.option_name == *option_name));
-        view! { <SeatInputs name=option_name.clone() label=label.clone() class /> }
-    };
+    let seat =
+        |SeatAgentOptionDescription { option_name, label, .. }: &SeatAgentOptionDescription| {
+            let class = classes_for_modes(|mode| {
+                main_seats(mode).any(|seat| seat.option_name == *option_name)
+            });
+            view! { <SeatInputs name=option_name.clone() label=label.clone() class /> }
+        };
     let class = format!("fields {}", classes_for_modes(|mode| main_seats(mode).next().is_some()));
     view! { <div class=class>{seats.into_iter().map(seat).collect_view()}</div> }.erased()
 }
@@ -100,7 +102,7 @@ fn own_options() -> AnyView {
 }
 
 #[component]
-pub(super) fn SeatSettings(typed: RwSignal<FormValues>) -> impl IntoView {
+pub(super) fn SeatSettings(typed: RwSignal<HtmlFormValues>) -> impl IntoView {
     let styles = choices([
         ("exploratory", "Exploratory: propose and challenge"),
         ("adversarial", "Adversarial: for and against"),

@@ -5,14 +5,14 @@ use protocol::{Document, InvalidInput};
 
 use super::{equivalents, plan, state::SharedNewSessionPage};
 use crate::{
-    FormValues, IntoErasedView, browser, files::FormFiles, parts::CopyButton, visitor::visitor,
+    HtmlFormValues, IntoErasedView, browser, files::FormFiles, parts::CopyButton, visitor::visitor,
 };
 
 /// The Start button and the session's preview. `children` are the checkboxes that decide whether
 /// the models are sent the saved texts about the user and their team.
 #[component]
 pub(super) fn StartBar(
-    typed: RwSignal<FormValues>,
+    typed: RwSignal<HtmlFormValues>,
     files: FormFiles,
     children: Children,
 ) -> impl IntoView {
@@ -56,7 +56,10 @@ pub(super) fn StartBar(
 }
 
 #[component]
-pub(super) fn EquivalentCommands(typed: RwSignal<FormValues>, files: FormFiles) -> impl IntoView {
+pub(super) fn EquivalentCommands(
+    typed: RwSignal<HtmlFormValues>,
+    files: FormFiles,
+) -> impl IntoView {
     let page = StoredValue::new(expect_context::<SharedNewSessionPage>());
     let visitor = visitor();
     let named = Memo::new(move |_| {

@@ -5,17 +5,17 @@ use std::sync::Arc;
 use protocol::{InvalidInput, ModeDescription, SessionSummary, archive::Preset};
 use serde::{Deserialize, Serialize};
 
-use crate::{FormValues, browser, models::BackendOption};
+use crate::{HtmlFormValues, browser, models::BackendOption};
 
 /// The data from which the new-session page is rendered.
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub(crate) struct NewSessionPageData {
     pub(super) modes: Vec<Arc<ModeDescription>>,
-    pub(super) form: FormValues,
+    pub(super) form: HtmlFormValues,
     /// The form's default values, with nothing typed and no preset.
-    pub(super) blank: FormValues,
+    pub(super) blank: HtmlFormValues,
     /// The form's default values for the scripted demo.
-    pub(super) demo: FormValues,
+    pub(super) demo: HtmlFormValues,
     /// The number of sessions from the earlier Bun tool that have not been imported yet.
     pub(super) importable: usize,
     pub(super) preset: String,
@@ -41,7 +41,7 @@ pub(super) type SharedNewSessionPage = Arc<NewSessionPageData>;
 
 /// The Leptos context from which the form's input components read their initial values.
 #[derive(Clone)]
-pub(super) struct InitialFormValues(pub Arc<FormValues>);
+pub(super) struct InitialFormValues(pub Arc<HtmlFormValues>);
 
 /// Returns the form's default values. Each seat shows the agent that it would get if it were left
 /// unset. The demo backend is used only if `demo` is set.
@@ -50,10 +50,10 @@ pub(super) fn default_form(
     modes: &[Arc<ModeDescription>],
     backends: &[protocol::BackendStatus],
     demo: bool,
-) -> FormValues {
+) -> HtmlFormValues {
     use protocol::{Request, SeatRequest};
 
-    let mut form = FormValues::default();
+    let mut form = HtmlFormValues::default();
     let mut show = |field: &str, seat: &SeatRequest| {
         form.set(field, if demo { "demo" } else { &seat.backend });
         if !demo && let Some(model) = &seat.model {

@@ -49,7 +49,7 @@ pub(super) fn ContextList(live: LiveSession, context: Vec<DocumentSummary>) -> i
 /// Selects the document that the context page shows: the latest one that contains `words` (and is
 /// called `name`, if given), or, without `words`, the one with this `number`.
 #[cfg(feature = "ssr")]
-pub struct ContextDocumentSelector {
+pub struct ContextDocumentQuery {
     pub number: Option<usize>,
     pub name: Option<String>,
     pub words: Option<String>,
@@ -60,7 +60,7 @@ pub struct ContextDocumentSelector {
 #[cfg(feature = "ssr")]
 fn find(
     transcript: &transcript::Transcript,
-    query: &ContextDocumentSelector,
+    query: &ContextDocumentQuery,
 ) -> Option<(protocol::Document, [String; 3])> {
     let all: Vec<_> = transcript.documents().collect();
     let Some(words) = &query.words else {
@@ -78,7 +78,7 @@ fn find(
 #[cfg(feature = "ssr")]
 pub async fn page(
     name: String,
-    query: ContextDocumentSelector,
+    query: ContextDocumentQuery,
 ) -> Result<AnyView, crate::page::PageError> {
     let (engine, id) = crate::request::resolve_session(&name).await?;
     let transcript = engine.transcript(&id).await?;

@@ -71,7 +71,7 @@ impl ManageSessionFormFields {
     async fn perform(self, engine: engine::Engine, id: protocol::SessionId) -> engine::Result<()> {
         use protocol::{
             InvalidInput,
-            archive::{MetadataPatch, NewShareLink},
+            archive::{CreateShareLinkRequest, MetadataPatch},
         };
 
         let number = crate::form::optional::<u32>("number", &self.number, "a whole number")?;
@@ -89,8 +89,10 @@ impl ManageSessionFormFields {
             "decide" => engine.archive().update_metadata(&id, self.decision()).await.map(drop),
             "share" => {
                 let expires_in_seconds = number.map(|days| days.saturating_mul(24 * 3600));
-                let new =
-                    NewShareLink { include_materials: !self.switch.is_empty(), expires_in_seconds };
+                let new = CreateShareLinkRequest {
+                    include_materials: !self.switch.is_empty(),
+                    expires_in_seconds,
+                };
                 engine.archive().share(&id, new).await.map(drop)
             }
             "revoke" => engine.archive().revoke_share(&id, &self.text).await,

@@ -58,7 +58,7 @@ pub(crate) use self::steering::SteerSession;
 #[cfg(feature = "ssr")]
 pub use self::{
     brief::brief_html,
-    context::{ContextDocumentSelector, page as context_page},
+    context::{ContextDocumentQuery, page as context_page},
     data::{ACCESS_ENDED_CLOSE_CODE, PageUpdate},
     export::export_html,
     metadata::ManageSession,

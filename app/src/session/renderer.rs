@@ -19,7 +19,7 @@ const PAUSE_FACTOR: u32 = 10;
 
 /// A partial reply, and the HTML that the page was last sent for it.
 #[derive(Default)]
-struct StreamingReply {
+struct PartialReplyWithSentHtml {
     reply: PartialReply,
     sent: PartialReplyHtml,
     is_stale: bool,
@@ -29,7 +29,7 @@ struct StreamingReply {
 /// them.
 #[derive(Default)]
 pub struct PartialReplyRenderer {
-    open: BTreeMap<i64, StreamingReply>,
+    open: BTreeMap<i64, PartialReplyWithSentHtml>,
     /// Each seat's latest attempt at a turn, as the sequence number of the event that started it.
     /// When a seat starts a new attempt, its previous one is dropped from `open`.
     attempts: BTreeMap<SeatId, i64>,
@@ -45,7 +45,7 @@ impl PartialReplyRenderer {
                     ReplyChunk::Text { .. } | ReplyChunk::Aside | ReplyChunk::Withdraw
                 ) =>
             {
-                let StreamingReply { reply, sent, is_stale } =
+                let PartialReplyWithSentHtml { reply, sent, is_stale } =
                     self.open.entry(delta.attempt).or_default();
                 reply.apply(&delta.piece);
                 let only_words =

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use leptos::prelude::*;
 use protocol::{Event, SeatId, SessionState};
-use transcript::{PendingSeatQuestion, Transcript};
+use transcript::{PendingQuestionToSeat, Transcript};
 
 use super::{
     live::LiveSession,
@@ -71,7 +71,7 @@ fn layout(transcript: &Transcript, span: &Range<i64>) -> Vec<TranscriptRow> {
             // (follow-up questions that one model answers).
             Event::Asked { .. }
             | Event::Answered { .. }
-            | Event::TurnFailed { round: PendingSeatQuestion::ROUND, .. } => {}
+            | Event::TurnFailed { round: PendingQuestionToSeat::ROUND, .. } => {}
             _ => rows.push(TranscriptRow::Entry(entry.seq)),
         }
     }

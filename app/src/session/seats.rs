@@ -41,7 +41,7 @@ pub(super) fn heading(transcript: &Transcript, id: &SeatId, round: u32) -> Strin
         return name;
     };
     match (role.side.as_ref().filter(|_| spec.style == Style::Adversarial), &role.verb) {
-        _ if round == transcript::PendingSeatQuestion::ROUND => name,
+        _ if round == transcript::PendingQuestionToSeat::ROUND => name,
         _ if writes_drafts(transcript, id) => format!("{name}, draft {round}"),
         (Some(side), _) => format!("{name}, {side}"),
         (None, Some(verb)) => format!("{name} {verb}"),

@@ -5,13 +5,15 @@ use leptos::prelude::*;
 use protocol::api::BackgroundScope;
 
 use super::fields::PostForm;
-use crate::{FormValues, IntoErasedView, page::PageError, parts::escape_html, sending::ShownValue};
+use crate::{
+    HtmlFormValues, IntoErasedView, page::PageError, parts::escape_html, sending::ShownValue,
+};
 
 /// Renders the forms for the saved texts about the user and their team, or returns `None` for a
 /// read-only visitor. `refused` is the form as it was typed, if the server has just refused it.
 pub(super) async fn section(
     engine: &engine::Engine,
-    refused: &FormValues,
+    refused: &HtmlFormValues,
 ) -> Result<Option<AnyView>, PageError> {
     if !engine.caller().may_write() {
         return Ok(None);

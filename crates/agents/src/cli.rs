@@ -10,7 +10,7 @@ use std::{
 
 use protocol::{BackendStatus, Failure, FailureKind, Truncation, Usage, text::headline};
 use sandbox::{
-    Gateway, GatewayForwardingRule, NetworkAccess, ProcessLaunch, ProcessTempRoot,
+    AgentProcessSpec, Gateway, GatewayForwardingRule, NetworkAccess, ProcessTempRoot,
     SupervisedProcess, TempFolder,
 };
 use serde_json::Value;
@@ -20,7 +20,7 @@ use tokio::{
 };
 
 use crate::{
-    EnvVariables, ProgressSignal, ReplyOutcome, SeatSetup, ShellWorkspaceAndSandbox, Signals,
+    EnvVariables, ReplyOutcome, SeatSetup, ShellWorkspaceAndSandbox, Signals, TurnProgressUpdate,
     claude_settings, http,
     lines::{self, LineReadResult, LineReader},
     reading::{BackendEventInterpreter, ReplyBuilder},
@@ -183,7 +183,7 @@ impl PreparedLaunch {
         let env = self.env.clone();
         let workspace = self.cwd();
         let cwd = self.working_dir.as_deref().unwrap_or(self.cwd());
-        ProcessLaunch { program, args, env, cwd, workspace, temp: self.folder.path(), confined }
+        AgentProcessSpec { program, args, env, cwd, workspace, temp: self.folder.path(), confined }
             .spawn()
             .await
     }
@@ -302,7 +302,7 @@ impl AgentProcess {
             match self.next_event_answering_requests(handler.as_deref_mut()).await {
                 Ok(Some(event)) => match reader.read(&event, &mut builder) {
                     Some(outcome) => break outcome,
-                    None => builder.signal(ProgressSignal::Alive),
+                    None => builder.signal(TurnProgressUpdate::Alive),
                 },
                 Ok(None) => {
                     break builder.finish(None, Some(Truncation::ReplyLimit), Usage::default());

@@ -164,7 +164,7 @@ fn data_url(image: &Arc<Image>) -> String {
 
 /// A progress report that a backend sends while a turn is running.
 #[derive(Debug, Clone, PartialEq)]
-pub enum ProgressSignal {
+pub enum TurnProgressUpdate {
     Chunk(ReplyChunk),
     /// The backend is still working, but has no output to show.
     Alive,
@@ -172,7 +172,7 @@ pub enum ProgressSignal {
     Accepted,
 }
 
-pub type Signals = tokio::sync::mpsc::UnboundedSender<ProgressSignal>;
+pub type Signals = tokio::sync::mpsc::UnboundedSender<TurnProgressUpdate>;
 
 /// The result of one turn, with what it used.
 #[derive(Debug, Clone, PartialEq)]

@@ -7,7 +7,7 @@ use protocol::{
 use serde_json::Value;
 
 use crate::{
-    ProgressSignal, ReplyOutcome, Signals, TurnReply,
+    ReplyOutcome, Signals, TurnProgressUpdate, TurnReply,
     thinking::{AnswerOrThinking, ThinkingSplitter},
 };
 
@@ -49,7 +49,7 @@ impl<'a> ReplyBuilder<'a> {
         }
     }
 
-    pub fn signal(&self, signal: ProgressSignal) {
+    pub fn signal(&self, signal: TurnProgressUpdate) {
         // Sending fails only if the receiver is gone, which means that the turn is being abandoned.
         let _ = self.signals.send(signal);
     }
@@ -80,12 +80,12 @@ impl<'a> ReplyBuilder<'a> {
             match segment {
                 AnswerOrThinking::Answer(text) if !text.is_empty() => {
                     self.shown.push_str(&text);
-                    self.signal(ProgressSignal::Chunk(ReplyChunk::Text { text }));
+                    self.signal(TurnProgressUpdate::Chunk(ReplyChunk::Text { text }));
                 }
                 AnswerOrThinking::Thinking(text) => self.push_thinking(&text),
                 AnswerOrThinking::Withdraw if self.shown != self.continued => {
                     self.shown.clear();
-                    self.signal(ProgressSignal::Chunk(ReplyChunk::Withdraw));
+                    self.signal(TurnProgressUpdate::Chunk(ReplyChunk::Withdraw));
                     self.show([AnswerOrThinking::Answer(self.continued.clone())]);
                 }
                 AnswerOrThinking::Answer(_) | AnswerOrThinking::Withdraw => {}
@@ -108,7 +108,7 @@ impl<'a> ReplyBuilder<'a> {
 
     pub fn push_thinking(&self, text: &str) {
         if !text.is_empty() {
-            self.signal(ProgressSignal::Chunk(ReplyChunk::Thinking { text: text.to_owned() }));
+            self.signal(TurnProgressUpdate::Chunk(ReplyChunk::Thinking { text: text.to_owned() }));
         }
     }
 
@@ -131,7 +131,7 @@ impl<'a> ReplyBuilder<'a> {
             self.show([AnswerOrThinking::Withdraw]);
         } else if !self.shown.is_empty() {
             self.last_aside = std::mem::take(&mut self.shown);
-            self.signal(ProgressSignal::Chunk(ReplyChunk::Aside));
+            self.signal(TurnProgressUpdate::Chunk(ReplyChunk::Aside));
         }
     }
 
@@ -146,7 +146,7 @@ impl<'a> ReplyBuilder<'a> {
         };
         self.steps.retain(|open| open.id != id);
         self.steps.push(step.clone());
-        self.signal(ProgressSignal::Chunk(ReplyChunk::Step { step }));
+        self.signal(TurnProgressUpdate::Chunk(ReplyChunk::Step { step }));
     }
 
     pub fn finish_step(&mut self, id: &str, output: &str, failed: bool) {
@@ -156,7 +156,7 @@ impl<'a> ReplyBuilder<'a> {
                 failed,
                 ..self.steps.swap_remove(index)
             };
-            self.signal(ProgressSignal::Chunk(ReplyChunk::Step { step }));
+            self.signal(TurnProgressUpdate::Chunk(ReplyChunk::Step { step }));
         }
     }
 
@@ -278,7 +278,7 @@ pub(crate) mod replay {
             let Some(outcome) = reader.read(event, &mut builder) else { continue };
             let mut turn = Turn { outcome, partial_reply: PartialReply::default(), withdrawals: 0 };
             while let Ok(signal) = received.try_recv() {
-                if let ProgressSignal::Chunk(chunk) = signal {
+                if let TurnProgressUpdate::Chunk(chunk) = signal {
                     if chunk == ReplyChunk::Withdraw {
                         turn.withdrawals += 1;
                     }

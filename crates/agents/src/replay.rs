@@ -4,10 +4,10 @@
 use transcript::PartialReply;
 
 use crate::{
-    ProgressSignal, ReplyOutcome,
+    ReplyOutcome, TurnProgressUpdate,
     acp::AcpReader,
     claude::reader::ClaudeCliEventInterpreter,
-    codex::reader::CodexReader,
+    codex::reader::CodexEventInterpreter,
     lines,
     provider::{ApiProtocol, ParsedModelOutput},
     reading::{BackendEventInterpreter, ReplyBuilder},
@@ -22,7 +22,7 @@ pub fn replay(stream: &str) -> Vec<(ReplyOutcome, PartialReply)> {
     let mut end_turn = |outcome: Option<ReplyOutcome>| {
         let mut partial_reply = PartialReply::default();
         while let Ok(signal) = receiver.try_recv() {
-            if let ProgressSignal::Chunk(chunk) = signal {
+            if let TurnProgressUpdate::Chunk(chunk) = signal {
                 partial_reply.apply(&chunk);
             }
         }
@@ -32,7 +32,7 @@ pub fn replay(stream: &str) -> Vec<(ReplyOutcome, PartialReply)> {
     };
     for reader in [
         &mut ClaudeCliEventInterpreter::default() as &mut dyn BackendEventInterpreter,
-        &mut CodexReader::new(None),
+        &mut CodexEventInterpreter::new(None),
         &mut AcpReader::default(),
     ] {
         let mut builder = ReplyBuilder::new(&signals);

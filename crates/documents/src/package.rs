@@ -22,7 +22,7 @@ pub(crate) struct OfficePackage<'a> {
 }
 
 /// A reference from one file in the document's zip archive to another file in it, or to a URL.
-pub(crate) struct PackageRelationship {
+pub(crate) struct OfficeFileReference {
     /// The last segment of the relationship's type, such as `hyperlink` or `notesSlide`.
     pub kind: String,
     /// The URL of an external target, or the full path of a file in the archive.
@@ -30,7 +30,7 @@ pub(crate) struct PackageRelationship {
     pub is_external: bool,
 }
 
-pub(crate) type Relationships = HashMap<String, PackageRelationship>;
+pub(crate) type Relationships = HashMap<String, OfficeFileReference>;
 
 impl<'a> OfficePackage<'a> {
     pub fn open(bytes: &'a [u8]) -> Result<Self> {
@@ -77,7 +77,7 @@ impl<'a> OfficePackage<'a> {
             let kind = element.attribute("Type")?.rsplit('/').next()?.to_owned();
             Some((
                 element.attribute("Id")?.to_owned(),
-                PackageRelationship { kind, target, is_external },
+                OfficeFileReference { kind, target, is_external },
             ))
         });
         Ok(relationships.collect())

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use protocol::{Event, InvalidInput, Request, SessionSpec, ToolGrant, Workspaces};
 use runners::InstalledSubagentFiles;
-use sandbox::FileSystemView;
+use sandbox::SandboxReadablePaths;
 
 use crate::{
     Caller, Result, SharedEngineState,
@@ -211,7 +211,7 @@ impl SharedEngineState {
     /// Returns the canonical path of a file or folder that models may be given, or an error that
     /// says why they may not.
     pub fn grantable(&self, path: &Path) -> std::result::Result<String, InvalidInput> {
-        let real = FileSystemView::grantable(
+        let real = SandboxReadablePaths::grantable(
             path,
             self.config.env.home().as_deref(),
             &self.private_paths(),

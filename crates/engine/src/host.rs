@@ -8,7 +8,9 @@ use std::{
 
 use agents::{BackendRegistry, SeatSetup};
 use protocol::Agent;
-use sandbox::{FileSystemView, ProcessTempRoot, ResourceLimits, SandboxConfig, SandboxMechanism};
+use sandbox::{
+    ProcessTempRoot, ResourceLimits, SandboxConfig, SandboxMechanism, SandboxReadablePaths,
+};
 use tokio::sync::OnceCell;
 
 use crate::{
@@ -130,7 +132,7 @@ impl SharedEngineState {
         let home = self.config.env.home();
         let private = self.private_paths();
         let survey = tokio::task::spawn_blocking(move || {
-            FileSystemView::survey(&granted, home.as_deref(), &private)
+            SandboxReadablePaths::survey(&granted, home.as_deref(), &private)
         })
         .await;
         let view =

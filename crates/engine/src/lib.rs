@@ -135,8 +135,8 @@ impl Engine {
         RunnerSubagentManager { engine: self }
     }
 
-    pub fn legacy(&self) -> legacy::LegacyRoutesService<'_> {
-        legacy::LegacyRoutesService { engine: self }
+    pub fn legacy(&self) -> legacy::LegacyHttpApiService<'_> {
+        legacy::LegacyHttpApiService { engine: self }
     }
 
     pub fn worker(&self) -> Worker {

@@ -1,4 +1,4 @@
-//! Renders Markdown as styled lines for a terminal. The caller turns each [`Emphasis`] into escape
+//! Renders Markdown as styled lines for a terminal. The caller turns each [`TerminalTextStyle`] into escape
 //! codes.
 
 use comrak::{
@@ -14,7 +14,7 @@ const MIN_COLUMN_WIDTH: usize = 12;
 const COLUMN_GAP: &str = " │ ";
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Emphasis {
+pub enum TerminalTextStyle {
     #[default]
     Plain,
     Bold,
@@ -27,17 +27,17 @@ pub enum Emphasis {
 /// One line of terminal output, made of spans of text that each have their own emphasis.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct StyledLine {
-    pub spans: Vec<(Emphasis, String)>,
+    pub spans: Vec<(TerminalTextStyle, String)>,
 }
 
 impl StyledLine {
-    pub fn new(emphasis: Emphasis, text: &str) -> Self {
+    pub fn new(emphasis: TerminalTextStyle, text: &str) -> Self {
         let mut line = Self::default();
         line.push(emphasis, text);
         line
     }
 
-    pub fn push(&mut self, emphasis: Emphasis, text: &str) {
+    pub fn push(&mut self, emphasis: TerminalTextStyle, text: &str) {
         match self.spans.last_mut() {
             _ if text.is_empty() => {}
             Some((last, words)) if *last == emphasis => words.push_str(text),
@@ -83,7 +83,7 @@ impl StyledLine {
             if gap > 0 && !is_too_wide && line.width() + gap + word.width() > width {
                 lines.push(std::mem::take(&mut line));
             } else if gap > 0 {
-                line.push(Emphasis::Plain, " ");
+                line.push(TerminalTextStyle::Plain, " ");
             }
             for (emphasis, text) in &word.spans {
                 for character in text.chars() {
@@ -104,7 +104,8 @@ impl StyledLine {
         let mut words = Vec::new();
         let mut word = Self::default();
         for (emphasis, text) in &self.spans {
-            for (index, part) in text.split(|c| c == ' ' && *emphasis != Emphasis::Code).enumerate()
+            for (index, part) in
+                text.split(|c| c == ' ' && *emphasis != TerminalTextStyle::Code).enumerate()
             {
                 if index > 0 {
                     words.push(std::mem::take(&mut word));
@@ -124,7 +125,7 @@ pub fn render(text: &str, width: usize) -> Vec<StyledLine> {
     let arena = Arena::new();
     match parse(&arena, text) {
         Some(root) => render_blocks(root, width, true),
-        None => text.lines().map(|line| StyledLine::new(Emphasis::Plain, line)).collect(),
+        None => text.lines().map(|line| StyledLine::new(TerminalTextStyle::Plain, line)).collect(),
     }
 }
 
@@ -143,11 +144,13 @@ fn render_block(node: Node, width: usize) -> Vec<StyledLine> {
     let verbatim =
         |emphasis, text: &str| text.lines().map(|line| StyledLine::new(emphasis, line)).collect();
     match &node.data().value {
-        NodeValue::Paragraph => render_paragraph(node, Emphasis::Plain, width),
-        NodeValue::Heading(_) => render_paragraph(node, Emphasis::Heading, width),
-        NodeValue::CodeBlock(code) => verbatim(Emphasis::Code, &code.literal),
-        NodeValue::HtmlBlock(html) => verbatim(Emphasis::Plain, &html.literal),
-        NodeValue::ThematicBreak(_) => vec![StyledLine::new(Emphasis::Faint, &"─".repeat(width))],
+        NodeValue::Paragraph => render_paragraph(node, TerminalTextStyle::Plain, width),
+        NodeValue::Heading(_) => render_paragraph(node, TerminalTextStyle::Heading, width),
+        NodeValue::CodeBlock(code) => verbatim(TerminalTextStyle::Code, &code.literal),
+        NodeValue::HtmlBlock(html) => verbatim(TerminalTextStyle::Plain, &html.literal),
+        NodeValue::ThematicBreak(_) => {
+            vec![StyledLine::new(TerminalTextStyle::Faint, &"─".repeat(width))]
+        }
         NodeValue::BlockQuote => indented(render_blocks(node, width - 2, true), "│ ", "│ "),
         NodeValue::List(list) => {
             let item = |(item, number): (Node, usize)| {
@@ -168,24 +171,24 @@ fn render_block(node: Node, width: usize) -> Vec<StyledLine> {
 fn indented(lines: Vec<StyledLine>, first: &str, others: &str) -> Vec<StyledLine> {
     let indent = |(index, line): (usize, StyledLine)| {
         let mut indented =
-            StyledLine::new(Emphasis::Faint, if index == 0 { first } else { others });
+            StyledLine::new(TerminalTextStyle::Faint, if index == 0 { first } else { others });
         indented.append(&line);
         indented
     };
     lines.into_iter().enumerate().map(indent).collect()
 }
 
-fn render_paragraph(node: Node, emphasis: Emphasis, width: usize) -> Vec<StyledLine> {
+fn render_paragraph(node: Node, emphasis: TerminalTextStyle, width: usize) -> Vec<StyledLine> {
     unwrapped_lines(node, emphasis).iter().flat_map(|line| line.wrapped(width)).collect()
 }
 
-fn unwrapped_lines(node: Node, emphasis: Emphasis) -> Vec<StyledLine> {
+fn unwrapped_lines(node: Node, emphasis: TerminalTextStyle) -> Vec<StyledLine> {
     let mut lines = vec![StyledLine::default()];
     render_inlines(node, emphasis, &mut lines);
     lines
 }
 
-fn render_inlines(parent: Node, emphasis: Emphasis, lines: &mut Vec<StyledLine>) {
+fn render_inlines(parent: Node, emphasis: TerminalTextStyle, lines: &mut Vec<StyledLine>) {
     let push = |lines: &mut Vec<StyledLine>, emphasis, text: &str| {
         if let Some(line) = lines.last_mut() {
             line.push(emphasis, &text.replace('\n', " "));
@@ -194,12 +197,12 @@ fn render_inlines(parent: Node, emphasis: Emphasis, lines: &mut Vec<StyledLine>)
     for node in parent.children() {
         match &node.data().value {
             NodeValue::Text(text) => push(lines, emphasis, text),
-            NodeValue::Code(code) => push(lines, Emphasis::Code, &code.literal),
-            NodeValue::Math(math) => push(lines, Emphasis::Code, &math.literal),
+            NodeValue::Code(code) => push(lines, TerminalTextStyle::Code, &code.literal),
+            NodeValue::Math(math) => push(lines, TerminalTextStyle::Code, &math.literal),
             NodeValue::HtmlInline(html) => push(lines, emphasis, html),
             NodeValue::SoftBreak | NodeValue::LineBreak => lines.push(StyledLine::default()),
-            NodeValue::Strong(_) => render_inlines(node, Emphasis::Bold, lines),
-            NodeValue::Emph(_) => render_inlines(node, Emphasis::Italic, lines),
+            NodeValue::Strong(_) => render_inlines(node, TerminalTextStyle::Bold, lines),
+            NodeValue::Emph(_) => render_inlines(node, TerminalTextStyle::Italic, lines),
             NodeValue::Strikethrough(_) => {
                 push(lines, emphasis, "~~");
                 render_inlines(node, emphasis, lines);
@@ -211,7 +214,7 @@ fn render_inlines(parent: Node, emphasis: Emphasis, lines: &mut Vec<StyledLine>)
                     matches!(&child.data().value, NodeValue::Text(text) if link.url.ends_with(&**text))
                 });
                 if !shows_address {
-                    push(lines, Emphasis::Faint, &format!(" ({})", link.url));
+                    push(lines, TerminalTextStyle::Faint, &format!(" ({})", link.url));
                 }
             }
             _ => render_inlines(node, emphasis, lines),
@@ -221,7 +224,7 @@ fn render_inlines(parent: Node, emphasis: Emphasis, lines: &mut Vec<StyledLine>)
 
 fn render_table(node: Node, width: usize) -> Vec<StyledLine> {
     let row = |(index, row): (usize, Node)| {
-        let emphasis = if index == 0 { Emphasis::Bold } else { Emphasis::Plain };
+        let emphasis = if index == 0 { TerminalTextStyle::Bold } else { TerminalTextStyle::Plain };
         row.children().map(|cell| unwrapped_lines(cell, emphasis)).collect::<Vec<_>>()
     };
     let rows: Vec<Vec<Vec<StyledLine>>> = node.children().enumerate().map(row).collect();
@@ -229,7 +232,7 @@ fn render_table(node: Node, width: usize) -> Vec<StyledLine> {
         return render_table_as_list(&rows, width);
     };
     let rule: Vec<String> = widths.iter().map(|width| "─".repeat(*width)).collect();
-    let rule = StyledLine::new(Emphasis::Faint, &rule.join("─┼─"));
+    let rule = StyledLine::new(TerminalTextStyle::Faint, &rule.join("─┼─"));
     let wrap = |(cell, width): (&Vec<StyledLine>, &usize)| -> Vec<StyledLine> {
         cell.iter().flat_map(|line| line.wrapped(*width)).collect()
     };
@@ -248,8 +251,11 @@ fn render_table(node: Node, width: usize) -> Vec<StyledLine> {
                 let text = cell.get(line_index).cloned().unwrap_or_default();
                 line.append(&text);
                 if column + 1 < cells.len() {
-                    line.push(Emphasis::Plain, &" ".repeat(width.saturating_sub(text.width())));
-                    line.push(Emphasis::Faint, COLUMN_GAP);
+                    line.push(
+                        TerminalTextStyle::Plain,
+                        &" ".repeat(width.saturating_sub(text.width())),
+                    );
+                    line.push(TerminalTextStyle::Faint, COLUMN_GAP);
                 }
             }
             lines.push(line);
@@ -287,9 +293,9 @@ fn render_table_as_list(rows: &[Vec<Vec<StyledLine>>], width: usize) -> Vec<Styl
             for part in heading {
                 line.append(part);
             }
-            line.push(Emphasis::Plain, ":");
+            line.push(TerminalTextStyle::Plain, ":");
             for part in cell {
-                line.push(Emphasis::Plain, " ");
+                line.push(TerminalTextStyle::Plain, " ");
                 line.append(part);
             }
             lines.extend(line.wrapped(width));

@@ -35,7 +35,7 @@ pub use self::{
     fit::{TranscriptShortening, shrink, summary_message, summary_system},
     fork::{fork_log, fork_rounds},
     planning::{PlannedCall, planned_calls},
-    prompts::{SeatTools, SentHistory, TurnPromptMessage, message, system},
+    prompts::{ContextAlreadySentToSeat, SeatTools, TurnPromptMessage, message, system},
     registry::{ModeRules, all, describe, find, fold, register, spec_for},
     reply::{block_filter, opening_turn, read_turn, read_turn_with, turn_event},
     seating::{MAX_LISTED_MODELS, default_backends, fill_seats},

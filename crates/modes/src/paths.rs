@@ -25,7 +25,7 @@ const AFTER_NEW_FILE: [&str; 2] = ["(new", "is new"];
 
 /// The texts that show which files exist, in a session about a folder or a repository.
 #[derive(Default)]
-pub(crate) struct KnownFilePaths<'a> {
+pub(crate) struct FileExistenceEvidence<'a> {
     /// File names, and texts that may mention a path.
     texts: Vec<&'a str>,
     /// The file extensions of the context documents.
@@ -34,7 +34,7 @@ pub(crate) struct KnownFilePaths<'a> {
     has_folder: bool,
 }
 
-impl<'a> KnownFilePaths<'a> {
+impl<'a> FileExistenceEvidence<'a> {
     /// Collects the texts that may name existing files from `transcript` and from `unstored`, a
     /// turn that is not in the transcript yet.
     pub fn new(transcript: &'a Transcript, unstored: Option<&'a Turn>) -> Self {

@@ -1,14 +1,14 @@
 //! The next step and the prompt for a question that is put to one seat after the session has ended.
 
 use protocol::SeatId;
-use transcript::{PendingSeatQuestion, Transcript};
+use transcript::{PendingQuestionToSeat, Transcript};
 
 use crate::{
     NextStep, SeatPrompt, TurnRequest, fill, markup::tag, turns::last_turn_number, verdict,
     wording::paragraphs,
 };
 
-pub(crate) fn next(transcript: &Transcript, question: &PendingSeatQuestion) -> NextStep {
+pub(crate) fn next(transcript: &Transcript, question: &PendingQuestionToSeat) -> NextStep {
     let seat = transcript.spec.seat(&question.seat).filter(|_| !question.is_answered);
     let Some(seat) = seat else { return NextStep::Halt(question.state_before.clone()) };
     let seat = if seat.id == SeatId::Judge {
@@ -19,7 +19,7 @@ pub(crate) fn next(transcript: &Transcript, question: &PendingSeatQuestion) -> N
     let number = last_turn_number(transcript, |_, _| true) + 1;
     NextStep::Speak(vec![TurnRequest {
         number,
-        round: PendingSeatQuestion::ROUND,
+        round: PendingQuestionToSeat::ROUND,
         seat,
         first_side: None,
     }])

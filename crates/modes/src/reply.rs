@@ -1,7 +1,7 @@
 //! Parses a seat's reply into the turn that is stored.
 
-use protocol::{Document, Event, SeatId, SessionSpec, Turn, mode::ReplyFormat};
-use transcript::{PendingSeatQuestion, Transcript};
+use protocol::{Document, Event, SeatId, SessionSpec, Turn, mode::ExpectedReplyContent};
+use transcript::{PendingQuestionToSeat, Transcript};
 
 use crate::{
     blocks::{self, ReplyBlockTag, TaggedBlockFilter},
@@ -18,7 +18,7 @@ pub fn read_turn(transcript: &Transcript, turn: Turn) -> Turn {
 /// Does the same as [`read_turn`], for a review whose findings may quote from `files`.
 pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: review::FileReader) -> Turn {
     let Some(seat) = transcript.spec.seat(&turn.seat) else { return turn };
-    if turn.round == PendingSeatQuestion::ROUND || turn.seat == SeatId::Judge {
+    if turn.round == PendingQuestionToSeat::ROUND || turn.seat == SeatId::Judge {
         return Turn { text: turn.text.trim().to_owned(), ..turn };
     }
     if let Some(session) = transcript.as_review() {
@@ -28,11 +28,13 @@ pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: review::Fi
     let role = transcript.mode.role(&seat.role);
     let reply = &turn.text;
     let (mut text, mut stance, unreadable_vote) = match role.reply {
-        ReplyFormat::Draft | ReplyFormat::Answer => {
+        ExpectedReplyContent::Draft | ExpectedReplyContent::Answer => {
             (reply.trim_end().trim_start_matches(['\r', '\n']).to_owned(), None, false)
         }
-        ReplyFormat::ProseAndStance => stance::split(reply, &transcript.spec.options),
-        ReplyFormat::Prose | ReplyFormat::Findings => (reply.trim().to_owned(), None, false),
+        ExpectedReplyContent::ProseAndStance => stance::split(reply, &transcript.spec.options),
+        ExpectedReplyContent::Prose | ExpectedReplyContent::Findings => {
+            (reply.trim().to_owned(), None, false)
+        }
     };
 
     let stance_denies = stance.as_ref().is_some_and(|stance| !stance.concedes);
@@ -55,7 +57,7 @@ pub fn read_turn_with(transcript: &Transcript, mut turn: Turn, files: review::Fi
 /// Returns the event that stores `turn`. The quotations in a quick reply are verified here, so call
 /// this where blocking is allowed.
 pub fn turn_event(transcript: &Transcript, turn: Turn) -> Event {
-    if turn.round != PendingSeatQuestion::ROUND {
+    if turn.round != PendingQuestionToSeat::ROUND {
         return Event::TurnFinished { turn: Box::new(turn) };
     }
     let point = QuoteVerifier::new(transcript).verify(&blocks::split(&turn.text, claims::TAGS).0);
@@ -68,8 +70,8 @@ pub fn turn_event(transcript: &Transcript, turn: Turn) -> Event {
 pub fn block_filter(transcript: &Transcript, seat: &SeatId) -> Option<TaggedBlockFilter> {
     let shape = transcript.spec.seat(seat).map(|seat| transcript.mode.role(&seat.role).reply);
     let tags: &[ReplyBlockTag] = match shape {
-        Some(ReplyFormat::ProseAndStance) => stance::TAGS,
-        Some(ReplyFormat::Findings) => review::replies::TAGS,
+        Some(ExpectedReplyContent::ProseAndStance) => stance::TAGS,
+        Some(ExpectedReplyContent::Findings) => review::replies::TAGS,
         _ => return None,
     };
     Some(TaggedBlockFilter::new(tags))

@@ -2,7 +2,7 @@
 
 use protocol::{
     Ending, Event, Seat, SeatId, Turn,
-    mode::{RoundPhase, SpeakingOrder, StopRule},
+    mode::{SpeakingOrder, SpeakingStepInRound, StopRule},
 };
 use transcript::Transcript;
 
@@ -67,7 +67,7 @@ pub(crate) fn winner_by_concession(transcript: &Transcript) -> Option<SeatId> {
 
 /// Returns the turns of `round` that have not been taken yet and are ready to start.
 fn pending_turns(transcript: &Transcript, round: u32) -> Vec<TurnRequest> {
-    let turns = |phase: &RoundPhase| match phase.schedule {
+    let turns = |phase: &SpeakingStepInRound| match phase.schedule {
         SpeakingOrder::Sequential => next_in_sequence(transcript, phase, round),
         SpeakingOrder::Parallel => in_parallel(transcript, seats_in(transcript, phase), round),
         SpeakingOrder::BetweenRounds => Vec::new(),
@@ -95,12 +95,16 @@ fn between_rounds(transcript: &Transcript, round: u32) -> Vec<TurnRequest> {
 
 fn seats_in<'a>(
     transcript: &'a Transcript,
-    phase: &'a RoundPhase,
+    phase: &'a SpeakingStepInRound,
 ) -> impl Iterator<Item = &'a Seat> {
     transcript.spec.seats.iter().filter(|seat| phase.roles.contains(&seat.role))
 }
 
-fn next_in_sequence(transcript: &Transcript, phase: &RoundPhase, round: u32) -> Vec<TurnRequest> {
+fn next_in_sequence(
+    transcript: &Transcript,
+    phase: &SpeakingStepInRound,
+    round: u32,
+) -> Vec<TurnRequest> {
     let number = last_turn_number(transcript, |_, _| true) + 1;
     let yet_to_speak = seats_in(transcript, phase).find(|seat| !transcript.spoke(&seat.id, round));
     Vec::from_iter(yet_to_speak.map(|seat| TurnRequest {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use protocol::{
     BackendKind, BackendStatus, InvalidInput, ModeDescription, Request, SeatRequest,
-    mode::{RoleAgentSetting, SeatAgentFieldName, SeatGroupDefaults},
+    mode::{SeatAgentFieldName, SeatAgentOptionDescription, SeatGroupDefaults},
     model_family,
 };
 use transcript::Transcript;
@@ -36,8 +36,11 @@ fn candidates(backend: &BackendStatus) -> Vec<SeatRequest> {
     }
 }
 
-fn open_seats<'a>(request: &Request, mode: &'a ModeDescription) -> Vec<&'a RoleAgentSetting> {
-    let is_open = |seat: &&RoleAgentSetting| {
+fn open_seats<'a>(
+    request: &Request,
+    mode: &'a ModeDescription,
+) -> Vec<&'a SeatAgentOptionDescription> {
+    let is_open = |seat: &&SeatAgentOptionDescription| {
         let own = match seat.field {
             SeatAgentFieldName::Agent1 => &request.agent1,
             SeatAgentFieldName::Agent2 => &request.agent2,

@@ -6,7 +6,7 @@ use protocol::{Citation, Document, Event, Turn};
 use transcript::Transcript;
 
 use crate::{
-    paths::KnownFilePaths,
+    paths::FileExistenceEvidence,
     verdict::{
         citations::{CitationParser, CitedSource, matches_document_name},
         passages::{LazySearchableText, QuoteLocation, spellings},
@@ -18,7 +18,7 @@ const MAX_SOURCES: usize = 50;
 
 pub(crate) fn verify(transcript: &Transcript, turn: &Turn) -> Vec<Citation> {
     let mut sources = document_citations(transcript, turn);
-    let unknown = KnownFilePaths::new(transcript, Some(turn)).unknown_in(&turn.text);
+    let unknown = FileExistenceEvidence::new(transcript, Some(turn)).unknown_in(&turn.text);
     let file =
         |(path, end): (&str, usize)| Citation::File { file: path.to_owned(), found: false, end };
     sources.extend(unknown.into_iter().take(MAX_SOURCES).map(file));

@@ -1,7 +1,7 @@
 //! The types with which a mode tells the engine what to do next.
 
 use protocol::{Ending, Event, Seat, SeatId, SessionState, Turn};
-use transcript::{PendingSeatQuestion, Transcript};
+use transcript::{PendingQuestionToSeat, Transcript};
 
 /// The next step that the engine takes for a session.
 #[derive(Debug, Clone, PartialEq)]
@@ -39,7 +39,7 @@ impl TurnRequest {
     /// Whether this turn answers a question that was put to one seat after the session had ended,
     /// and so is not part of the discussion.
     pub fn is_answer(&self) -> bool {
-        self.round == PendingSeatQuestion::ROUND
+        self.round == PendingQuestionToSeat::ROUND
     }
 }
 

@@ -19,8 +19,8 @@ pub use self::{
     api::{
         accounts, archive,
         backends::{
-            BackendKind, BackendSource, BackendStatus, BackendTest, ModelInfo, PriceTableStatus,
-            ReplacePriceTableRequest, SaveBackendRequest,
+            BackendKind, BackendSource, BackendStatus, BackendTestResult, ModelInfo,
+            PriceTableStatus, ReplacePriceTableRequest, SaveBackendRequest,
         },
         batch,
         estimate::{CostEstimate, CostRange, SeatInCostEstimate},

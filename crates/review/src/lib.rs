@@ -33,7 +33,7 @@ pub use self::code::FileReader;
 pub use self::{
     ledger::FindingLedger,
     report::{
-        MergeGateOutcome, ReplyWithoutFindings, ReviewReport, ReviewResults, details, is_minor,
+        MergeGateOutcome, ReplyThatReportedNothing, ReviewReport, ReviewResults, details, is_minor,
         severity_label,
     },
     session::{FindOrCheckStep, ReviewTranscriptView},

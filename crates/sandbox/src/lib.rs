@@ -27,10 +27,10 @@ pub use self::{
     },
     mechanism::SandboxMechanism,
     plan::ResourceLimits,
-    process::{ProcessLaunch, SandboxConfig, SupervisedProcess},
+    process::{AgentProcessSpec, SandboxConfig, SupervisedProcess},
     scratch::{ProcessTempRoot, TempFolder},
     secrets::is_secret,
-    view::FileSystemView,
+    view::SandboxReadablePaths,
 };
 
 /// If this process was started as one of the sandbox's helpers, runs that helper and exits. Call

@@ -18,7 +18,7 @@ use tokio::{
 };
 
 use crate::{
-    FileSystemView, ResourceLimits, SandboxMechanism,
+    ResourceLimits, SandboxMechanism, SandboxReadablePaths,
     gateway::CERTIFICATE_VARIABLES,
     plan::{LaunchPlan, SandboxRestrictions},
     programs, secrets, warden,
@@ -35,13 +35,13 @@ const SYSTEM_PATH: &str = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sb
 #[derive(Debug, Clone)]
 pub struct SandboxConfig {
     pub mechanism: SandboxMechanism,
-    pub view: Arc<FileSystemView>,
+    pub view: Arc<SandboxReadablePaths>,
     pub bounds: ResourceLimits,
 }
 
 /// Everything that is needed to start an agent's process.
 #[derive(Debug, Clone)]
-pub struct ProcessLaunch<'a> {
+pub struct AgentProcessSpec<'a> {
     pub program: PathBuf,
     pub args: Vec<String>,
     /// The agent's complete environment. No variables are inherited.
@@ -63,7 +63,7 @@ pub struct SupervisedProcess {
     stderr: Option<JoinHandle<String>>,
 }
 
-impl ProcessLaunch<'_> {
+impl AgentProcessSpec<'_> {
     pub async fn spawn(self) -> io::Result<(SupervisedProcess, ChildStdin, ChildStdout)> {
         let Self { mut program, args, mut env, cwd, workspace, temp, confined } = self;
         let mut restrictions = None;

@@ -62,12 +62,12 @@ pub(crate) struct HiddenPath {
 /// The part of the file system that seats can read: the system folders and the folders that the
 /// user granted, without the paths that are hidden in them.
 #[derive(Debug, Clone)]
-pub struct FileSystemView {
+pub struct SandboxReadablePaths {
     granted: Vec<PathBuf>,
     pub(crate) hidden: Vec<HiddenPath>,
 }
 
-impl FileSystemView {
+impl SandboxReadablePaths {
     /// Validates that seats may be given `path`, and returns it with its links resolved. `private`
     /// lists the paths, other than credential stores, that no seat may see.
     pub fn grantable(
@@ -238,7 +238,8 @@ mod tests {
         symlink(home.join("app/deploy"), home.join(".ssh/key")).unwrap();
         let private = [home.join("app/data")];
 
-        let view = FileSystemView::survey(&[home.join("app")], Some(&home), &private).unwrap();
+        let view =
+            SandboxReadablePaths::survey(&[home.join("app")], Some(&home), &private).unwrap();
         let hidden: Vec<_> =
             view.hidden.iter().filter_map(|h| h.path.strip_prefix(&home).ok()?.to_str()).collect();
         assert_eq!(
@@ -256,7 +257,7 @@ mod tests {
         for path in [".ssh", "app/dotfiles/ssh/config", "app/data", "app/api/.ENV.local", "nowhere"]
         {
             assert!(
-                FileSystemView::grantable(&home.join(path), Some(&home), &private).is_err(),
+                SandboxReadablePaths::grantable(&home.join(path), Some(&home), &private).is_err(),
                 "{path}"
             );
         }

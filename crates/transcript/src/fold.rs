@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::PendingSeatQuestion;
+use crate::PendingQuestionToSeat;
 use protocol::{
     AgentsOrBudgetUpdate, ContextMode, ControlRequest, Document, Event, FailureKind, LogEntry,
     ModeDescription, Pause, Seat, SeatId, SessionId, SessionSpec, SessionState, Spend, Turn,
@@ -25,7 +25,7 @@ pub struct UnfinishedTurn {
 impl UnfinishedTurn {
     /// Whether this turn is a quick reply to a question, and so is not part of the argument.
     pub fn is_answer(&self) -> bool {
-        self.round == PendingSeatQuestion::ROUND
+        self.round == PendingQuestionToSeat::ROUND
     }
 }
 
@@ -68,7 +68,7 @@ pub struct Transcript {
     pub judged_until: i64,
     /// The sequence number of the event at which the session last failed, stopped or finished.
     pub halted_at: i64,
-    pub open_question: Option<PendingSeatQuestion>,
+    pub open_question: Option<PendingQuestionToSeat>,
     /// The text that the session's owner has saved about themselves for the models to read. It is
     /// not stored in the log, so it is set only in the worker that runs the session.
     #[serde(skip)]

@@ -30,6 +30,6 @@ pub use self::{
     draft::{PartialReplies, PartialReply, SeatActivity},
     fold::{Transcript, UnfinishedTurn},
     names::ModelNamesBySeat,
-    questions::{PendingSeatQuestion, SeatQuestionAndAnswer},
+    questions::{PendingQuestionToSeat, QuestionToSeatWithAnswer},
     report::{NoteBetweenTurns, SeatWithSpend, SessionReport},
 };

@@ -1,7 +1,7 @@
 //! Renders a whole session as Markdown.
 
 use crate::answer_markdown::paragraphs;
-use crate::{ClaimsVerbosity, FinalAnswer, SeatQuestionAndAnswer, Transcript};
+use crate::{ClaimsVerbosity, FinalAnswer, QuestionToSeatWithAnswer, Transcript};
 use protocol::{
     Citation, Event, Turn, Verdict,
     prose::{block_quote, with_closed_fence},
@@ -99,7 +99,7 @@ impl Transcript {
 
     /// Renders the section of quick replies, or returns `None` if there are none.
     pub(crate) fn quick_replies_markdown(&self) -> Option<String> {
-        let render_reply = |quick_reply: SeatQuestionAndAnswer| {
+        let render_reply = |quick_reply: QuestionToSeatWithAnswer| {
             let asked = format!("**To {}:** {}", self.name_of(quick_reply.seat), quick_reply.text);
             format!("{}\n\n{}", block_quote(&asked), self.reply_markdown(&quick_reply))
         };
@@ -107,7 +107,7 @@ impl Transcript {
         (!all.is_empty()).then(|| format!("## Quick replies\n\n{}", all.join("\n\n")))
     }
 
-    pub fn reply_markdown(&self, quick_reply: &SeatQuestionAndAnswer) -> String {
+    pub fn reply_markdown(&self, quick_reply: &QuestionToSeatWithAnswer) -> String {
         match quick_reply.answer {
             Some((seq, turn)) => self
                 .reply_from(seq, &turn.text, quick_reply.quotes)

@@ -8,7 +8,7 @@ use protocol::{CheckedQuotation, Event, Failure, SeatId, SessionState, Turn};
 /// A question that was put to one seat after the session had ended. The session runs again until
 /// that seat has answered.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct PendingSeatQuestion {
+pub struct PendingQuestionToSeat {
     pub seat: SeatId,
     pub is_answered: bool,
     /// The state that the session returns to when the seat's turn ends, whether or not the seat
@@ -16,14 +16,14 @@ pub struct PendingSeatQuestion {
     pub state_before: SessionState,
 }
 
-impl PendingSeatQuestion {
+impl PendingQuestionToSeat {
     /// The round number that marks a turn as the answer to a question.
     pub const ROUND: u32 = 0;
 }
 
 /// A question that was put to one seat, with the seat's answer or the reason why it failed.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub struct SeatQuestionAndAnswer<'a> {
+pub struct QuestionToSeatWithAnswer<'a> {
     /// The sequence number of the event that asked the question.
     pub seq: i64,
     pub text: &'a str,
@@ -44,18 +44,18 @@ impl Transcript {
             Event::Answered { turn, .. } => (turn.seat.clone(), true),
             _ => return,
         };
-        self.open_question = Some(PendingSeatQuestion { seat, is_answered, state_before });
+        self.open_question = Some(PendingQuestionToSeat { seat, is_answered, state_before });
     }
 
     /// Returns every question that was put to a single seat, with its outcome, oldest first.
-    pub fn quick_replies(&self) -> Vec<SeatQuestionAndAnswer<'_>> {
-        let mut all: Vec<SeatQuestionAndAnswer> = Vec::new();
+    pub fn quick_replies(&self) -> Vec<QuestionToSeatWithAnswer<'_>> {
+        let mut all: Vec<QuestionToSeatWithAnswer> = Vec::new();
         for entry in &self.entries {
             match (&entry.event, all.last_mut()) {
                 (Event::Asked { seat, text }, _) => {
                     let seq = entry.seq;
                     let quotes = &[][..];
-                    all.push(SeatQuestionAndAnswer {
+                    all.push(QuestionToSeatWithAnswer {
                         seq,
                         text,
                         seat,
@@ -70,7 +70,7 @@ impl Transcript {
                     last.failure = None;
                 }
                 (
-                    Event::TurnFailed { round: PendingSeatQuestion::ROUND, failure, .. },
+                    Event::TurnFailed { round: PendingQuestionToSeat::ROUND, failure, .. },
                     Some(last),
                 ) => {
                     last.failure = Some(failure);

@@ -7,7 +7,7 @@ use review::ReviewReport;
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{SeatQuestionAndAnswer, Transcript};
+use crate::{QuestionToSeatWithAnswer, Transcript};
 use protocol::{
     CheckedQuotation, Event, Failure, Mode, OpeningAndFinalVotes, Seat, SeatId, SessionId,
     SessionState, Spend, Turn, Verdict, WorkspaceSnapshot,
@@ -136,7 +136,7 @@ impl Transcript {
 }
 
 fn question_report(
-    SeatQuestionAndAnswer { text, seat, answer, quotes, failure, .. }: SeatQuestionAndAnswer,
+    QuestionToSeatWithAnswer { text, seat, answer, quotes, failure, .. }: QuestionToSeatWithAnswer,
 ) -> FollowUpQuestionAndAnswer {
     FollowUpQuestionAndAnswer {
         text,

@@ -1,7 +1,7 @@
 //! Prints an `ask` session at a terminal: one progress line for each model, and then the formatted
 //! answer as it is written.
 
-use markdown::terminal::{Emphasis, StyledLine, render};
+use markdown::terminal::{StyledLine, TerminalTextStyle, render};
 use protocol::{
     Event, LogEntry, Pause, SeatId, SessionState, Turn,
     prose::CodeBlockTracker,
@@ -86,8 +86,10 @@ impl<'a> AnswerPrinter<'a> {
 
     fn add(&mut self, TextToAppendOrReplace { replaces, text }: TextToAppendOrReplace) {
         if replaces {
-            self.screen
-                .print(&[StyledLine::default(), StyledLine::new(Emphasis::Bold, REPLACED_NOTICE)]);
+            self.screen.print(&[
+                StyledLine::default(),
+                StyledLine::new(TerminalTextStyle::Bold, REPLACED_NOTICE),
+            ]);
         }
         if !text.trim().is_empty() {
             self.screen.print(&[StyledLine::default()]);
@@ -96,7 +98,7 @@ impl<'a> AnswerPrinter<'a> {
     }
 
     fn remark(&mut self, text: &str) {
-        self.screen.print(&[StyledLine::new(Emphasis::Faint, text)]);
+        self.screen.print(&[StyledLine::new(TerminalTextStyle::Faint, text)]);
     }
 }
 
@@ -118,9 +120,9 @@ fn complete_blocks_len(markdown: &str) -> usize {
 }
 
 fn progress_line(sign: &str, seat: &SeatId, transcript: &Transcript, status: &str) -> StyledLine {
-    let mut line = StyledLine::new(Emphasis::Plain, &format!("{sign} "));
-    line.push(Emphasis::Bold, &headline(&transcript.model_names().with_role(seat), 60));
-    line.push(Emphasis::Faint, &format!("  {}", headline(status, 300)));
+    let mut line = StyledLine::new(TerminalTextStyle::Plain, &format!("{sign} "));
+    line.push(TerminalTextStyle::Bold, &headline(&transcript.model_names().with_role(seat), 60));
+    line.push(TerminalTextStyle::Faint, &format!("  {}", headline(status, 300)));
     line
 }
 

@@ -5,8 +5,8 @@ use std::{io::IsTerminal, path::PathBuf};
 use clap::{Args, Subcommand, ValueEnum};
 use engine::{Error, Result};
 use protocol::{
-    BackendKind, BackendSource, BackendStatus, BackendTest, InvalidInput, Price, PriceTableStatus,
-    ReplacePriceTableRequest, SaveBackendRequest,
+    BackendKind, BackendSource, BackendStatus, BackendTestResult, InvalidInput, Price,
+    PriceTableStatus, ReplacePriceTableRequest, SaveBackendRequest,
 };
 use reqwest::Method;
 
@@ -157,7 +157,7 @@ pub async fn run(
             super::doctor::show(&[&status], &serde_json::json!(status), context);
         }
         BackendsSubcommand::Test { name } => {
-            let test: BackendTest = match &connection {
+            let test: BackendTestResult = match &connection {
                 EngineConnection::Local(engine) => engine.backends().test(&name).await?,
                 EngineConnection::Remote(remote) => {
                     remote.call(Method::POST, &format!("{}/test", path(&name)), None).await?

@@ -22,7 +22,7 @@ const MAX_FAILED_POLLS: u32 = 6;
 
 /// Which of a session's earlier events are printed before the new ones.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum HistoryToPrint {
+pub enum EarlierEventsToPrint {
     Everything,
     Nothing,
 }
@@ -32,7 +32,7 @@ pub enum HistoryToPrint {
 /// flags to repeat in a suggested `resume` command.
 pub async fn follow(
     started: StartedSession,
-    replay: HistoryToPrint,
+    replay: EarlierEventsToPrint,
     flags: &str,
     context: &CommandContext,
 ) -> Result<Transcript> {
@@ -49,10 +49,10 @@ pub async fn follow(
         tokio::spawn(async move { worker.drive(lease, shutdown).await })
     });
 
-    let already_shown_seq = if replay == HistoryToPrint::Everything { 0 } else { since };
+    let already_shown_seq = if replay == EarlierEventsToPrint::Everything { 0 } else { since };
     let mut printer = SessionPrinter::new(id.clone(), already_shown_seq, context);
     let mut watcher = connection.watch(&id).await?;
-    let started_on_server = worker.is_none() && replay == HistoryToPrint::Nothing;
+    let started_on_server = worker.is_none() && replay == EarlierEventsToPrint::Nothing;
     let mut guidance = TerminalGuidanceReader::default();
     let mut poll_timer = tokio::time::interval(POLL_INTERVAL);
     // Session states from before this event number are out of date, so a session that was stopped
@@ -72,7 +72,7 @@ pub async fn follow(
         tokio::select! {
             update = watcher.next() => {
                 let update = update?;
-                if context.json && replay == HistoryToPrint::Everything {
+                if context.json && replay == EarlierEventsToPrint::Everything {
                     context.terminal.json_line(&*update);
                 }
                 printer.handle_update(&update);

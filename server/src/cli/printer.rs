@@ -19,7 +19,7 @@ pub struct SessionPrinter<'a> {
     /// The sequence number of the last event that an earlier command has shown. Events up to it are
     /// not printed again.
     already_shown_seq: i64,
-    streaming: Option<StreamingTurn>,
+    streaming: Option<TurnBeingPrinted>,
     /// The log entries that arrived while a reply was streaming. They are printed when that reply
     /// ends.
     deferred: Vec<LogEntry>,
@@ -31,7 +31,7 @@ pub struct SessionPrinter<'a> {
 }
 
 /// The turn whose reply is being streamed to stdout, with the text printed so far.
-struct StreamingTurn {
+struct TurnBeingPrinted {
     attempt: i64,
     number: u32,
     seat: SeatId,
@@ -127,7 +127,7 @@ impl<'a> SessionPrinter<'a> {
         transcript.apply(entry.clone());
 
         self.partial_replies.retain_open(&transcript.open);
-        let is_open = |streaming: &StreamingTurn| {
+        let is_open = |streaming: &TurnBeingPrinted| {
             transcript.open.iter().any(|open| open.attempt == streaming.attempt)
         };
         let stream_ended = self.streaming.as_ref().is_some_and(|streaming| !is_open(streaming));
@@ -191,7 +191,8 @@ impl<'a> SessionPrinter<'a> {
             let attempt = open.attempt;
             let number = open.number;
             let seat = open.seat.clone();
-            self.streaming = Some(StreamingTurn { attempt, number, seat, printed: String::new() });
+            self.streaming =
+                Some(TurnBeingPrinted { attempt, number, seat, printed: String::new() });
         }
         let Some(streaming) = &mut self.streaming else { return };
         if let Some(new) =

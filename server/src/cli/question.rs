@@ -8,7 +8,7 @@ use protocol::{SessionOverrides, SteerAction};
 use super::{
     CommandContext, CommandExitCode,
     args::BudgetArgs,
-    follow::{HistoryToPrint, follow},
+    follow::{EarlierEventsToPrint, follow},
     run::{print_resolved_session, read_text},
 };
 
@@ -45,7 +45,7 @@ pub async fn run(
     // checked.
     context.terminal.set_quiet(true);
     let since = started.since;
-    let transcript = follow(started, HistoryToPrint::Nothing, "", context).await?;
+    let transcript = follow(started, EarlierEventsToPrint::Nothing, "", context).await?;
     let quick_replies = transcript.quick_replies();
     let own = quick_replies.iter().find(|exchange| exchange.seq > since);
     if context.json {

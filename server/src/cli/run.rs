@@ -11,7 +11,7 @@ use transcript::Transcript;
 use super::{
     CommandContext, CommandExitCode,
     args::{ContextDocumentArgs, SessionOverrideArgs},
-    follow::{HistoryToPrint, follow, print_ending},
+    follow::{EarlierEventsToPrint, follow, print_ending},
     input,
     outputs::OutputDestinations,
     review,
@@ -243,9 +243,13 @@ pub async fn watch(name: &str, context: &CommandContext) -> Result<CommandExitCo
     let connection = context.connection().await?;
     let id = connection.find(name).await?;
     let since = connection.transcript(&id).await?.seq;
-    let transcript =
-        follow(StartedSession { id, since, lease: None }, HistoryToPrint::Everything, "", context)
-            .await?;
+    let transcript = follow(
+        StartedSession { id, since, lease: None },
+        EarlierEventsToPrint::Everything,
+        "",
+        context,
+    )
+    .await?;
     if !context.json {
         review::print_report(&transcript, context);
     }
@@ -305,7 +309,8 @@ async fn run_to_end(
     context: &CommandContext,
 ) -> Result<CommandExitCode> {
     let Some(outputs) = outputs else { return print_queued(&started.id, context).await };
-    let transcript = follow(started, HistoryToPrint::Nothing, &outputs.flags, context).await?;
+    let transcript =
+        follow(started, EarlierEventsToPrint::Nothing, &outputs.flags, context).await?;
     if context.json {
         context.terminal.json(&transcript.report());
     } else {

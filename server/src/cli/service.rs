@@ -15,7 +15,7 @@ use super::{
     args::{ServeArgs, WorkerArgs, WorkerLimitArgs},
     terminal::TextStyle,
 };
-use crate::http::{self, AccessSettings};
+use crate::http::{self, ServerReachabilitySettings};
 
 const DEFAULT_PORT: u16 = 7420;
 const SHUTDOWN_GRACE_PERIOD: Duration = Duration::from_secs(2);
@@ -45,7 +45,7 @@ pub async fn serve(flags: ServeArgs, context: &CommandContext) -> Result<Command
     let (public_origin, base) = public_url.as_deref().map(origin_and_base).transpose()?.unzip();
     let (listener, address) =
         listen(flags.bind, flags.port.or(config.port).unwrap_or(DEFAULT_PORT)).await?;
-    let exposure = AccessSettings {
+    let exposure = ServerReachabilitySettings {
         public_origin,
         base: base.unwrap_or_default(),
         address: Some(address),

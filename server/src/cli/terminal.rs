@@ -9,7 +9,7 @@ use std::{
     },
 };
 
-use markdown::terminal::{Emphasis, StyledLine};
+use markdown::terminal::{StyledLine, TerminalTextStyle};
 use serde::Serialize;
 use tokio_util::sync::CancellationToken;
 
@@ -34,15 +34,15 @@ impl TextStyle {
     }
 }
 
-impl From<Emphasis> for TextStyle {
-    fn from(emphasis: Emphasis) -> Self {
+impl From<TerminalTextStyle> for TextStyle {
+    fn from(emphasis: TerminalTextStyle) -> Self {
         match emphasis {
-            Emphasis::Plain => Self::PLAIN,
-            Emphasis::Bold => Self::BOLD,
-            Emphasis::Italic => Self("3"),
-            Emphasis::Heading => Self("1;34"),
-            Emphasis::Code => Self("36"),
-            Emphasis::Faint => Self::FAINT,
+            TerminalTextStyle::Plain => Self::PLAIN,
+            TerminalTextStyle::Bold => Self::BOLD,
+            TerminalTextStyle::Italic => Self("3"),
+            TerminalTextStyle::Heading => Self("1;34"),
+            TerminalTextStyle::Code => Self("36"),
+            TerminalTextStyle::Faint => Self::FAINT,
         }
     }
 }

@@ -64,8 +64,8 @@ impl<S: Send + Sync> FromRequestParts<S> for SessionInPath {
 }
 
 /// Reads a multipart form, treating each file as a text field. Empty file inputs are skipped.
-async fn multipart_form(mut parts: Multipart) -> Result<app::FormValues, MultipartError> {
-    let mut form = app::FormValues::default();
+async fn multipart_form(mut parts: Multipart) -> Result<app::HtmlFormValues, MultipartError> {
+    let mut form = app::HtmlFormValues::default();
     while let Some(part) = parts.next_field().await? {
         if part.file_name() != Some("") {
             let name = part.name().unwrap_or_default().to_owned();
@@ -76,7 +76,7 @@ async fn multipart_form(mut parts: Multipart) -> Result<app::FormValues, Multipa
 }
 
 /// A submitted form, with the request's head, which is needed to render the page again.
-pub struct PostedForm(pub Parts, pub app::FormValues);
+pub struct PostedForm(pub Parts, pub app::HtmlFormValues);
 
 impl<S: Send + Sync> FromRequest<S> for PostedForm {
     type Rejection = Response;
@@ -92,7 +92,7 @@ impl<S: Send + Sync> FromRequest<S> for PostedForm {
         }
         let bytes =
             Bytes::from_request(request, state).await.map_err(IntoResponse::into_response)?;
-        let mut form = app::FormValues::default();
+        let mut form = app::HtmlFormValues::default();
         for (name, value) in url::form_urlencoded::parse(&bytes) {
             form.set(&name, &value);
         }

@@ -13,7 +13,7 @@ use protocol::text::size;
 
 /// The settings that determine who can reach the server. By default, only this machine can.
 #[derive(Debug, Clone, Default)]
-pub struct AccessSettings {
+pub struct ServerReachabilitySettings {
     /// The origin of the proxy in front of the server, such as `https://debates.example.com`.
     pub public_origin: Option<String>,
     /// The sub-path under which the proxy offers the server, with no trailing `/`.
@@ -24,7 +24,7 @@ pub struct AccessSettings {
     pub is_sign_in_required: bool,
 }
 
-impl AccessSettings {
+impl ServerReachabilitySettings {
     pub fn needs_sign_in(&self) -> bool {
         self.public_origin.is_some() || self.listens_beyond_loopback() || self.is_sign_in_required
     }
@@ -62,7 +62,7 @@ impl AccessSettings {
 
 /// Middleware that refuses cross-site requests, and adds security headers to other responses.
 pub async fn require_same_origin(
-    State(exposure): State<AccessSettings>,
+    State(exposure): State<ServerReachabilitySettings>,
     request: Request,
     next: Next,
 ) -> Response {
@@ -85,7 +85,7 @@ pub async fn require_same_origin(
 }
 
 fn validate_origin(
-    exposure: &AccessSettings,
+    exposure: &ServerReachabilitySettings,
     headers: &HeaderMap,
     only_reads: bool,
 ) -> Result<(), &'static str> {

@@ -13,7 +13,7 @@ use cookie::{Cookie, SameSite};
 use engine::{Caller, Error, RequestCredentials};
 
 use super::{
-    AccessSettings, ServerState,
+    ServerReachabilitySettings, ServerState,
     problem::{HttpError, is_for_scripts},
 };
 
@@ -22,7 +22,7 @@ pub const THEME_COOKIE: &str = "modelrunner_theme";
 
 /// Returns the name of the sign-in cookie. Over TLS, the `__Host-` prefix keeps a sibling subdomain
 /// from setting the cookie.
-pub fn sign_in_cookie(exposure: &AccessSettings) -> &'static str {
+pub fn sign_in_cookie(exposure: &ServerReachabilitySettings) -> &'static str {
     if exposure.is_behind_tls() { "__Host-modelrunner" } else { "modelrunner" }
 }
 
@@ -37,7 +37,7 @@ pub fn preferences(headers: &HeaderMap) -> String {
 }
 
 pub fn set_cookie(
-    exposure: &AccessSettings,
+    exposure: &ServerReachabilitySettings,
     name: &str,
     value: &str,
     seconds: u64,

@@ -33,14 +33,14 @@ use engine::{Caller, Engine};
 use tokio_util::sync::CancellationToken;
 use tower_http::{compression::CompressionLayer, limit::RequestBodyLimitLayer};
 
-pub use self::guard::AccessSettings;
+pub use self::guard::ServerReachabilitySettings;
 use crate::assets;
 
 /// The state that all request handlers share.
 #[derive(Clone)]
 struct ServerState {
     engine: Engine,
-    exposure: AccessSettings,
+    exposure: ServerReachabilitySettings,
     shutdown: CancellationToken,
     waiters: openai::WaitingClients,
 }
@@ -94,7 +94,11 @@ fn router(routes: impl IntoIterator<Item = Route>) -> Router<ServerState> {
     routes.into_iter().fold(Router::new(), |router, (_, path, handler)| router.route(path, handler))
 }
 
-pub fn dashboard(engine: &Engine, exposure: AccessSettings, shutdown: CancellationToken) -> Router {
+pub fn dashboard(
+    engine: &Engine,
+    exposure: ServerReachabilitySettings,
+    shutdown: CancellationToken,
+) -> Router {
     // Leptos spawns its rendering tasks on this executor. The call fails only if the executor has
     // already been set.
     let _ = any_spawner::Executor::init_tokio();
@@ -134,11 +138,14 @@ pub fn for_worker(engine: &Engine, shutdown: CancellationToken) -> Router {
     operations::start_metrics();
     let site = ServerState {
         engine: engine.clone(),
-        exposure: AccessSettings::default(),
+        exposure: ServerReachabilitySettings::default(),
         shutdown,
         waiters: Default::default(),
     };
     router(operations::routes()).layer(axum::Extension(engine.clone())).with_state(site).layer(
-        middleware::from_fn_with_state(AccessSettings::default(), guard::require_same_origin),
+        middleware::from_fn_with_state(
+            ServerReachabilitySettings::default(),
+            guard::require_same_origin,
+        ),
     )
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use app::{FormPostResult, FormValues, STORED_HEADER_PLACEHOLDER};
+use app::{FormPostResult, HtmlFormValues, STORED_HEADER_PLACEHOLDER};
 use axum::{Extension, extract::State, response::Response};
 use engine::{Engine, Result};
 use protocol::{BackendKind, InvalidInput, Price, ReplacePriceTableRequest, SaveBackendRequest};
@@ -30,7 +30,7 @@ pub async fn submit(
     }
 }
 
-async fn perform(engine: &Engine, form: &FormValues) -> Result<String> {
+async fn perform(engine: &Engine, form: &HtmlFormValues) -> Result<String> {
     engine.require_admin()?;
     let backends = engine.backends();
     let name = form.get("name").trim();
@@ -83,7 +83,9 @@ async fn save(engine: &Engine, new: SaveBackendRequest) -> Result<String> {
 }
 
 /// Returns the backend that `form` describes. A field that was not sent is left unchanged.
-fn backend_from_form(form: &FormValues) -> std::result::Result<SaveBackendRequest, InvalidInput> {
+fn backend_from_form(
+    form: &HtmlFormValues,
+) -> std::result::Result<SaveBackendRequest, InvalidInput> {
     let text = |field: &str| form.has(field).then(|| form.get(field).to_owned());
     let kind = form.parse("kind", "a provider")?;
     let tokens = form.get("context_tokens").replace([',', '_', ' '], "");
@@ -105,7 +107,7 @@ fn backend_from_form(form: &FormValues) -> std::result::Result<SaveBackendReques
 
 /// Parses a text area that has one named entry on each line.
 fn entries<T>(
-    form: &FormValues,
+    form: &HtmlFormValues,
     field: &str,
     parse: fn(&str) -> std::result::Result<(String, T), String>,
 ) -> std::result::Result<BTreeMap<String, T>, InvalidInput> {
@@ -124,7 +126,7 @@ fn entries<T>(
 
 /// Clears the fields that the page was hiding. A browser submits hidden fields too, and the API key
 /// must not be sent to an address that the user could not see.
-fn without_hidden_fields(mut form: FormValues, kind: BackendKind) -> FormValues {
+fn without_hidden_fields(mut form: HtmlFormValues, kind: BackendKind) -> HtmlFormValues {
     if !kind.asks_for_address() && !form.is_on("more") {
         for field in ["base_url", "name", "model", "context_tokens", "images", "prices", "headers"]
         {
@@ -159,10 +161,11 @@ mod tests {
 
     #[test]
     fn an_address_counts_only_while_its_field_is_shown() {
-        let mut form = FormValues::default();
+        let mut form = HtmlFormValues::default();
         form.set("base_url", "http://127.0.0.1:1/v1");
-        let has_address =
-            |form: &FormValues, kind| without_hidden_fields(form.clone(), kind).is_on("base_url");
+        let has_address = |form: &HtmlFormValues, kind| {
+            without_hidden_fields(form.clone(), kind).is_on("base_url")
+        };
         assert!(has_address(&form, BackendKind::Compatible));
         assert!(!has_address(&form, BackendKind::Anthropic));
         form.set("more", "on");

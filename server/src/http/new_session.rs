@@ -1,7 +1,7 @@
 //! Handles the form that starts a session. The form is an ordinary multipart upload, so it works
 //! without JavaScript.
 
-use app::{FormPostResult, FormValues};
+use app::{FormPostResult, HtmlFormValues};
 use axum::{
     Extension,
     extract::{FromRequest, Multipart, Request, State},
@@ -18,7 +18,7 @@ const MAX_FIELDS: usize = 5_000;
 const MAX_UPLOADS: usize = 200;
 
 /// The result of an accepted submission of the new-session form.
-enum NewSessionOutcome {
+enum NewSessionFormOutcome {
     Started(SessionId),
     /// A preset was saved under this name. The name is empty if a preset was deleted.
     Preset(String),
@@ -32,18 +32,18 @@ pub async fn submit(
     request: Request,
 ) -> Response {
     let (head, body) = request.into_parts();
-    let mut form = FormValues::default();
+    let mut form = HtmlFormValues::default();
     let done = async {
         engine.require_write_access()?;
         let unread = read(Request::from_parts(head.clone(), body), &mut form, &engine).await?;
         perform(&form, unread, &engine).await
     };
     match done.await {
-        Ok(NewSessionOutcome::Started(id)) => Redirect::to(&format!("/s/{id}")).into_response(),
-        Ok(NewSessionOutcome::Preset(preset)) => {
+        Ok(NewSessionFormOutcome::Started(id)) => Redirect::to(&format!("/s/{id}")).into_response(),
+        Ok(NewSessionFormOutcome::Preset(preset)) => {
             pages::render(&site, head, FormPostResult::Kept { form, preset }).await
         }
-        Ok(NewSessionOutcome::Warned(warnings)) => {
+        Ok(NewSessionFormOutcome::Warned(warnings)) => {
             pages::render(&site, head, FormPostResult::Warned { form, warnings }).await
         }
         Err(error) => pages::refuse(&site, head, error, form).await,
@@ -55,7 +55,7 @@ pub async fn submit(
 /// as it was typed.
 async fn read(
     request: Request,
-    form: &mut FormValues,
+    form: &mut HtmlFormValues,
     engine: &Engine,
 ) -> Result<Vec<String>, InvalidInput> {
     let broken =
@@ -110,30 +110,30 @@ async fn read(
 }
 
 async fn perform(
-    form: &FormValues,
+    form: &HtmlFormValues,
     unread: Vec<String>,
     engine: &Engine,
-) -> Result<NewSessionOutcome, Error> {
+) -> Result<NewSessionFormOutcome, Error> {
     if form.is_on("delete_preset") || form.is_on("save_preset") || form.is_on("replace_preset") {
         let task_engine = engine.clone();
         let typed = form.clone();
         let saved =
             engine.do_once(form.key(), async move { change_presets(&typed, &task_engine).await });
-        return Ok(NewSessionOutcome::Preset(saved.await?.unwrap_or_default()));
+        return Ok(NewSessionFormOutcome::Preset(saved.await?.unwrap_or_default()));
     }
     let new = engine.validate_request(request_of(form)?).await?;
     let warnings = [unread, engine.estimate_validated(&new).await?.warnings].concat();
     if warnings.iter().any(|warning| !form.get("warned").contains(warning)) {
-        return Ok(NewSessionOutcome::Warned(warnings));
+        return Ok(NewSessionFormOutcome::Warned(warnings));
     }
-    Ok(NewSessionOutcome::Started(engine.start(new, RunLocation::Queue, form.key()).await?.id))
+    Ok(NewSessionFormOutcome::Started(engine.start(new, RunLocation::Queue, form.key()).await?.id))
 }
 
-fn request_of(form: &FormValues) -> Result<protocol::Request, InvalidInput> {
+fn request_of(form: &HtmlFormValues) -> Result<protocol::Request, InvalidInput> {
     form.to_request(&app::modes_on_form())
 }
 
-async fn change_presets(form: &FormValues, engine: &Engine) -> Result<String, Error> {
+async fn change_presets(form: &HtmlFormValues, engine: &Engine) -> Result<String, Error> {
     if form.is_on("delete_preset") {
         return engine
             .archive()

@@ -38,7 +38,7 @@ type OidcClient = CoreClient<
 /// What to do once the provider has identified the user.
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
-struct SignInPurpose {
+struct AfterSignInActions {
     /// The path to redirect to after signing in.
     next: String,
     /// The secret of the invitation or password link that the user followed, if any.
@@ -53,7 +53,7 @@ struct PendingSignIn {
     state: CsrfToken,
     nonce: Nonce,
     verifier: PkceCodeVerifier,
-    purpose: SignInPurpose,
+    purpose: AfterSignInActions,
 }
 
 /// The query parameters with which the provider redirects the browser back.
@@ -152,7 +152,7 @@ pub async fn redirect_to_provider(State(site): State<ServerState>, head: Parts) 
     };
     match redirect.await {
         Ok(response) => response,
-        Err(error) => pages::refuse(&site, head, error, app::FormValues::default()).await,
+        Err(error) => pages::refuse(&site, head, error, app::HtmlFormValues::default()).await,
     }
 }
 
@@ -186,11 +186,11 @@ pub async fn handle_callback(
             identify(&client(&site, &head).await?, settings(&site)?, answer.code, verifier, &nonce)
                 .await?;
         let (account_link, next) = match &purpose {
-            SignInPurpose { own: true, .. } => (AccountForNewIdentity::Own, "/settings"),
-            SignInPurpose { link, .. } if !link.is_empty() => {
+            AfterSignInActions { own: true, .. } => (AccountForNewIdentity::Own, "/settings"),
+            AfterSignInActions { link, .. } if !link.is_empty() => {
                 (AccountForNewIdentity::Link(link), "/")
             }
-            SignInPurpose { next, .. } => (AccountForNewIdentity::New, next.as_str()),
+            AfterSignInActions { next, .. } => (AccountForNewIdentity::New, next.as_str()),
         };
         let cookie = engine
             .team()
@@ -208,7 +208,7 @@ pub async fn handle_callback(
             }
             response
         }
-        Err(error) => pages::refuse(&site, head, error, app::FormValues::default()).await,
+        Err(error) => pages::refuse(&site, head, error, app::HtmlFormValues::default()).await,
     }
 }
 

@@ -97,7 +97,7 @@ pub async fn refuse(
     site: &ServerState,
     head: Parts,
     error: Error,
-    form: app::FormValues,
+    form: app::HtmlFormValues,
 ) -> Response {
     let (status, detail) = HttpError(error).describe();
     let error =

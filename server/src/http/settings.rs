@@ -1,7 +1,7 @@
 //! Handles the forms on `/settings` and the pages under it. They are plain HTML form posts, because
 //! some of the responses contain a secret that is shown only once.
 
-use app::{FormPostResult, FormValues};
+use app::{FormPostResult, HtmlFormValues};
 use axum::{
     Extension,
     extract::State,
@@ -56,7 +56,7 @@ pub async fn submit(
     }
 }
 
-async fn perform(engine: &Engine, form: &FormValues, origin: &str) -> Result<FormPostResult> {
+async fn perform(engine: &Engine, form: &HtmlFormValues, origin: &str) -> Result<FormPostResult> {
     let done = |message: &str| FormPostResult::Done { message: message.to_owned(), secret: None };
     let reveal =
         |message: String, secret: String| FormPostResult::Done { message, secret: Some(secret) };

@@ -57,7 +57,7 @@ pub async fn sign_out(
 async fn finish_sign_in(
     site: &ServerState,
     head: Parts,
-    form: app::FormValues,
+    form: app::HtmlFormValues,
     cookie: Result<String>,
 ) -> Response {
     let value = match cookie {

@@ -5,8 +5,9 @@ use modes::{ModeRules, SeatPrompt, TurnRequest};
 use protocol::{
     Agent, Mode, ModeDescription, Role,
     mode::{
-        ModeOption, ReplyFormat, ResultSection, RoleAgentSetting, RoundPhase, SeatAgentFieldName,
-        SeatGroupDefaults, SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, TurnVisibility,
+        ExpectedReplyContent, ModeOption, ResultSection, SeatAgentFieldName,
+        SeatAgentOptionDescription, SeatGroupDefaults, SeatRoleDescription, SingleSeatOrGroup,
+        SpeakingOrder, SpeakingStepInRound, TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -23,7 +24,7 @@ impl ModeRules for Brainstorm {
             default_agent: Agent::on("claude"),
             wants_different_models: false,
         };
-        let editor = RoleAgentSetting::new("Editor", SeatAgentFieldName::Agent1, "codex")
+        let editor = SeatAgentOptionDescription::new("Editor", SeatAgentFieldName::Agent1, "codex")
             .option_named("editor")
             .described("Editor", "Who makes the shortlist");
         ModeDescription {
@@ -38,20 +39,24 @@ impl ModeRules for Brainstorm {
                 SeatRoleDescription {
                     name: THINKER,
                     seating: Some(SingleSeatOrGroup::Group(thinkers)),
-                    reply: ReplyFormat::ProseAndStance,
+                    reply: ExpectedReplyContent::ProseAndStance,
                     ..SeatRoleDescription::default()
                 },
                 SeatRoleDescription {
                     name: EDITOR,
                     seating: Some(SingleSeatOrGroup::One(editor)),
-                    reply: ReplyFormat::Draft,
+                    reply: ExpectedReplyContent::Draft,
                     verb: Some("shortlists".into()),
                     ..SeatRoleDescription::default()
                 },
             ],
             phases: vec![
-                RoundPhase::new([THINKER], SpeakingOrder::Parallel, TurnVisibility::Blind),
-                RoundPhase::new([EDITOR], SpeakingOrder::Sequential, TurnVisibility::Anonymous),
+                SpeakingStepInRound::new([THINKER], SpeakingOrder::Parallel, TurnVisibility::Blind),
+                SpeakingStepInRound::new(
+                    [EDITOR],
+                    SpeakingOrder::Sequential,
+                    TurnVisibility::Anonymous,
+                ),
             ],
             default_rounds: Some(1),
             result: vec![ResultSection::Answer(EDITOR)],

@@ -141,7 +141,7 @@ fn unread(review: &ReviewResults) -> Option<AnyView> {
 }
 
 fn remarks(review: &ReviewResults) -> Option<AnyView> {
-    let item = |remark: &review::ReplyWithoutFindings| view! { <p class="label">{review.name_of(&remark.seat)}</p> <div class="plain" dir="auto">{remark.text.clone()}</div> };
+    let item = |remark: &review::ReplyThatReportedNothing| view! { <p class="label">{review.name_of(&remark.seat)}</p> <div class="plain" dir="auto">{remark.text.clone()}</div> };
     let items = review.remarks.iter().map(item).collect_view();
     (!review.remarks.is_empty()).then(|| view! { <h3>"What the models said"</h3> {items} }.erased())
 }

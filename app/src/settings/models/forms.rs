@@ -4,13 +4,13 @@ use engine::HostedProvider;
 use leptos::prelude::*;
 use protocol::{BackendKind, PriceTableStatus, pages::BackendDescription};
 
-use crate::{FormValues, IntoErasedView, sending::IdempotencyField};
+use crate::{HtmlFormValues, IntoErasedView, sending::IdempotencyField};
 
 /// The placeholder that the form shows for a stored header's value. A header that is submitted with
 /// this placeholder keeps its stored value.
 pub const STORED_HEADER_PLACEHOLDER: &str = "(stored)";
 
-pub(super) fn add_form(form: &FormValues) -> AnyView {
+pub(super) fn add_form(form: &HtmlFormValues) -> AnyView {
     let kinds = BackendKind::ALL.iter().copied();
     let kinds = kinds.filter(|kind| kind.is_api() && *kind != BackendKind::Responses);
     let chosen = form.get("kind").parse().unwrap_or(BackendKind::Anthropic);
@@ -56,7 +56,7 @@ pub(super) fn add_form(form: &FormValues) -> AnyView {
 pub(super) fn edit_form(
     backend: &BackendDescription,
     is_api: bool,
-    refused: Option<&FormValues>,
+    refused: Option<&HtmlFormValues>,
 ) -> AnyView {
     let stored = stored_values(backend);
     let fields = BackendFormInputs {
@@ -110,11 +110,11 @@ pub(super) fn price_table(status: &PriceTableStatus) -> AnyView {
     .erased()
 }
 
-fn stored_values(backend: &BackendDescription) -> FormValues {
+fn stored_values(backend: &BackendDescription) -> HtmlFormValues {
     let headers =
         backend.header_names.iter().map(|name| format!("{name}: {STORED_HEADER_PLACEHOLDER}"));
     let prices = backend.prices.iter().map(|(model, price)| price.format_entry(model));
-    let mut form = FormValues::default();
+    let mut form = HtmlFormValues::default();
     form.set("base_url", backend.base_url.as_deref().unwrap_or_default());
     form.set("model", backend.model.as_deref().unwrap_or_default());
     form.set(
@@ -129,7 +129,7 @@ fn stored_values(backend: &BackendDescription) -> FormValues {
 
 /// Renders a backend's inputs with the values in `form`, and marks those that `config.toml` sets.
 struct BackendFormInputs<'a> {
-    form: &'a FormValues,
+    form: &'a HtmlFormValues,
     set_in_config: &'a [&'static str],
 }
 

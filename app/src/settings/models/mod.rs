@@ -10,7 +10,7 @@ use protocol::{
 
 use self::forms::PATH;
 pub use self::forms::STORED_HEADER_PLACEHOLDER;
-use crate::{FormPostResult, FormValues, IntoErasedView, page::PageError, parts::MessageText};
+use crate::{FormPostResult, HtmlFormValues, IntoErasedView, page::PageError, parts::MessageText};
 
 pub(crate) async fn page() -> Result<AnyView, PageError> {
     let engine = crate::request::engine()?;
@@ -53,7 +53,7 @@ pub(crate) async fn page() -> Result<AnyView, PageError> {
             <p class="label"><a href=crate::link("/settings")>"Settings"</a></p>
             <h1>"Models"</h1>
             {done} {error.map(refusal)}
-            {forms::add_form(&if is_adding { form.clone() } else { FormValues::default() })}
+            {forms::add_form(&if is_adding { form.clone() } else { HtmlFormValues::default() })}
             {(!set_up.is_empty()).then(|| view! {
                 <section><h2>"Set up"</h2><ul class="backends">{set_up.into_iter().map(row).collect_view()}</ul></section>
             })}
@@ -73,7 +73,7 @@ fn row(
     kind: Option<BackendKind>,
     backend: BackendStatus,
     description: Option<&BackendDescription>,
-    refused: Option<&FormValues>,
+    refused: Option<&HtmlFormValues>,
 ) -> AnyView {
     let has_unused_key =
         description.is_some_and(|description| description.has_key && description.kind.is_none());

@@ -26,7 +26,7 @@ use super::{
     requests::GatewayRequestTally,
 };
 use crate::{
-    Conversation, ProgressSignal, ReplyOutcome, Signals, TurnInput,
+    Conversation, ReplyOutcome, Signals, TurnInput, TurnProgressUpdate,
     cli::AgentProcess,
     reading::{BackendEventInterpreter, ReplyBuilder},
 };
@@ -185,7 +185,7 @@ impl AcpConversation {
                         None if self.is_awaited_response(&event) => {
                             break Failure::new(FailureKind::Dropped, "The reply broke off").into();
                         }
-                        None => builder.signal(ProgressSignal::Alive),
+                        None => builder.signal(TurnProgressUpdate::Alive),
                     }
                 }
                 Some(observed) = self.observed.recv() => requests.record(observed)?,

@@ -49,7 +49,7 @@ impl AcpBackend {
         Self { name: name.to_owned(), kind, env: env.clone(), profile }
     }
 
-    fn catalog_entry(&self, model: Option<&str>) -> Option<Arc<catalog::PricedModel>> {
+    fn catalog_entry(&self, model: Option<&str>) -> Option<Arc<catalog::ModelCatalogEntry>> {
         let upstream = self.profile.upstream(model).ok()?;
         catalog::find(upstream.provider, &upstream.model?)
     }

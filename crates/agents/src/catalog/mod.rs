@@ -28,11 +28,11 @@ pub struct PriceTable {
     /// The date on which the table's prices were current.
     pub date: Date,
     /// Each provider's models are listed newest first.
-    models: Vec<Arc<PricedModel>>,
+    models: Vec<Arc<ModelCatalogEntry>>,
 }
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub(crate) struct PricedModel {
+pub(crate) struct ModelCatalogEntry {
     provider: String,
     pub id: String,
     pub context: u64,
@@ -117,8 +117,9 @@ impl PriceTable {
     /// and announced changes to prices that have not changed yet.
     fn merged_with(mut self, older: &Self) -> Self {
         for old in &older.models {
-            let is_same =
-                |new: &&mut Arc<PricedModel>| new.provider == old.provider && new.id == old.id;
+            let is_same = |new: &&mut Arc<ModelCatalogEntry>| {
+                new.provider == old.provider && new.id == old.id
+            };
             let Some(new) = self.models.iter_mut().find(is_same) else {
                 self.models.push(old.clone());
                 continue;
@@ -138,8 +139,8 @@ fn today() -> Date {
 }
 
 /// Returns the models that `provider` still offers, newest first.
-pub(crate) fn current(provider: &str) -> Vec<Arc<PricedModel>> {
-    let is_offered = |model: &&Arc<PricedModel>| {
+pub(crate) fn current(provider: &str) -> Vec<Arc<ModelCatalogEntry>> {
+    let is_offered = |model: &&Arc<ModelCatalogEntry>| {
         model.provider == provider && !model.deprecated && !model.is_retired()
     };
     PriceTable::current().models.iter().filter(is_offered).cloned().collect()
@@ -160,8 +161,8 @@ pub fn context_tokens(model: &str) -> Option<u64> {
 
 /// Finds a provider's model. With no `provider`, only the closed-weight models of the
 /// `MODEL_VENDORS` are searched.
-pub(crate) fn find(provider: Option<&str>, id: &str) -> Option<Arc<PricedModel>> {
-    let is_offered = |model: &&Arc<PricedModel>| match provider {
+pub(crate) fn find(provider: Option<&str>, id: &str) -> Option<Arc<ModelCatalogEntry>> {
+    let is_offered = |model: &&Arc<ModelCatalogEntry>| match provider {
         Some(provider) => model.provider == provider,
         None => MODEL_VENDORS.contains(&&*model.provider) && !model.open_weights,
     };
@@ -181,7 +182,7 @@ pub(crate) fn undated(id: &str) -> &str {
     &id[..start.unwrap_or(id.len())]
 }
 
-impl PricedModel {
+impl ModelCatalogEntry {
     pub fn price(&self, request_tokens: u64) -> Price {
         self.price_at(Timestamp::now(), request_tokens)
     }
@@ -231,7 +232,7 @@ mod tests {
 
     use super::*;
 
-    fn output_price(model: &PricedModel, time: &str) -> f64 {
+    fn output_price(model: &ModelCatalogEntry, time: &str) -> f64 {
         model.price_at(time.parse().unwrap(), 0).output
     }
 
@@ -263,7 +264,7 @@ mod tests {
         let price = |input| Price { input, ..Price::default() };
         let rates =
             TieredPrice { price: price(1.0), tiers: vec![(10, price(2.0)), (20, price(3.0))] };
-        let model = PricedModel { rates, ..PricedModel::default() };
+        let model = ModelCatalogEntry { rates, ..ModelCatalogEntry::default() };
         assert_eq!([10, 11, 21].map(|tokens| model.price(tokens).input), [1.0, 2.0, 3.0]);
     }
 

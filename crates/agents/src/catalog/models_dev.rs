@@ -6,7 +6,7 @@ use jiff::civil::Date;
 use protocol::{BackendKind, Price};
 use serde_json::Value;
 
-use super::{HostedProvider, PriceTable, PricedModel, TieredPrice};
+use super::{HostedProvider, ModelCatalogEntry, PriceTable, TieredPrice};
 use crate::reading::{items_of, text_of};
 
 pub(super) fn table(source: &Value, date: Date) -> PriceTable {
@@ -28,7 +28,7 @@ pub(super) fn table(source: &Value, date: Date) -> PriceTable {
 }
 
 /// Returns `None` for a model that has no price, or that is not for conversation.
-fn model(provider: &str, id: &str, entry: &Value) -> Option<PricedModel> {
+fn model(provider: &str, id: &str, entry: &Value) -> Option<ModelCatalogEntry> {
     let modalities = &entry["modalities"];
     let writes_only_text = items_of(&modalities["output"]).iter().all(|kind| kind == "text");
     if !writes_only_text || id.contains("embed") || id.contains("guard") {
@@ -38,7 +38,7 @@ fn model(provider: &str, id: &str, entry: &Value) -> Option<PricedModel> {
     let tiers = tiers
         .filter(|cost| cost["tier"]["type"] == "context")
         .filter_map(|cost| Some((token_count(&cost["tier"]["size"]), price(cost)?)));
-    Some(PricedModel {
+    Some(ModelCatalogEntry {
         provider: provider.to_owned(),
         id: id.to_owned(),
         context: token_count(&entry["limit"]["context"]),
@@ -47,7 +47,7 @@ fn model(provider: &str, id: &str, entry: &Value) -> Option<PricedModel> {
         open_weights: entry["open_weights"] == true,
         deprecated: entry["status"] == "deprecated",
         rates: TieredPrice { price: price(&entry["cost"])?, tiers: tiers.collect() },
-        ..PricedModel::default()
+        ..ModelCatalogEntry::default()
     })
 }
 

@@ -41,7 +41,7 @@ const FRESH_AFTER_REPLY: Duration = Duration::from_mins(15);
 /// Model names that each stand for the newest model of that family.
 const ALIASES: [&str; 3] = ["opus", "sonnet", "haiku"];
 
-fn catalog_entry(model: &str) -> Option<Arc<catalog::PricedModel>> {
+fn catalog_entry(model: &str) -> Option<Arc<catalog::ModelCatalogEntry>> {
     if ALIASES.contains(&model) {
         catalog::current("anthropic").into_iter().find(|it| it.id.contains(model))
     } else {

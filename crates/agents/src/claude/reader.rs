@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::mcp;
 use crate::{
-    ProgressSignal, ReplyOutcome,
+    ReplyOutcome, TurnProgressUpdate,
     http::kind_of_status,
     reading::{BackendEventInterpreter, ReplyBuilder, count_of, items_of, text_of},
 };
@@ -89,7 +89,7 @@ impl ClaudeTurnState {
     fn stream(&mut self, line: &Value, builder: &mut ReplyBuilder) {
         let delta = &line["event"]["delta"];
         match (text_of(&line["event"]["type"]), text_of(&delta["type"])) {
-            ("message_start", _) => builder.signal(ProgressSignal::Accepted),
+            ("message_start", _) => builder.signal(TurnProgressUpdate::Accepted),
             (_, "text_delta") => builder.push_text(text_of(&delta["text"])),
             (_, "thinking_delta") => builder.push_thinking(text_of(&delta["thinking"])),
             _ => {}

@@ -6,9 +6,9 @@ use serde_json::{Value, json};
 
 use crate::{cli::AgentCallbackHandler, shell::ShellTool};
 
-pub(super) struct CodexShellTool(pub ShellTool);
+pub(super) struct ShellToolOfferedToCodex(pub ShellTool);
 
-impl CodexShellTool {
+impl ShellToolOfferedToCodex {
     /// Changes the parameters of `thread/start` so that this tool is the model's only access to the
     /// machine.
     pub fn add_to_params(params: &mut Value) {
@@ -22,7 +22,7 @@ impl CodexShellTool {
     }
 }
 
-impl AgentCallbackHandler for CodexShellTool {
+impl AgentCallbackHandler for ShellToolOfferedToCodex {
     async fn answer(&mut self, message: &Value) -> Result<Option<Value>, Failure> {
         if message["method"] != "item/tool/call" {
             return Ok(None);

@@ -16,8 +16,8 @@ use sandbox::ProcessTempRoot;
 use serde_json::json;
 
 use self::{
-    catalog::CodexCatalogCache, dynamic_tool::CodexShellTool, login::CodexLogin,
-    reader::CodexReader, rpc::CodexRpcClient,
+    catalog::CodexCatalogCache, dynamic_tool::ShellToolOfferedToCodex, login::CodexLogin,
+    reader::CodexEventInterpreter, rpc::CodexRpcClient,
 };
 use crate::{
     Backend, Conversation, EnvVariables, ReplyOutcome, SeatSetup, SharedLoginFreshness, Signals,
@@ -66,15 +66,15 @@ impl CodexBackend {
         });
         let mut shell = None;
         if launch::needs_shell(login, setup) {
-            shell = Some(CodexShellTool(ShellTool::start(&self.env, setup).await?));
-            CodexShellTool::add_to_params(&mut params);
+            shell = Some(ShellToolOfferedToCodex(ShellTool::start(&self.env, setup).await?));
+            ShellToolOfferedToCodex::add_to_params(&mut params);
         }
         let started = server.call("thread/start", params).await?;
         Ok(CodexConversation {
             server,
             shell,
             thread: text_of(&started["thread"]["id"]).to_owned(),
-            reader: CodexReader::new(started["thread"]["model"].as_str()),
+            reader: CodexEventInterpreter::new(started["thread"]["model"].as_str()),
             effort: setup.agent.effort,
             advice: CodexLogin::advice(Some(login)),
         })
@@ -137,9 +137,9 @@ impl Backend for CodexBackend {
 
 struct CodexConversation {
     server: CodexRpcClient,
-    shell: Option<CodexShellTool>,
+    shell: Option<ShellToolOfferedToCodex>,
     thread: String,
-    reader: CodexReader,
+    reader: CodexEventInterpreter,
     effort: Option<Effort>,
     advice: String,
 }
@@ -164,7 +164,7 @@ impl Conversation for CodexConversation {
 
     async fn close(self: Box<Self>) {
         self.server.running.close().await;
-        if let Some(CodexShellTool(shell)) = self.shell {
+        if let Some(ShellToolOfferedToCodex(shell)) = self.shell {
             shell.close().await;
         }
     }

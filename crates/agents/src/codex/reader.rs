@@ -5,13 +5,13 @@ use protocol::{Failure, FailureKind, ToolKind, Truncation, Usage};
 use serde_json::Value;
 
 use crate::{
-    ProgressSignal, ReplyOutcome,
+    ReplyOutcome, TurnProgressUpdate,
     http::kind_of_status,
     reading::{BackendEventInterpreter, ReplyBuilder, count_of, items_of, text_of},
 };
 
 #[derive(Debug, Default)]
-pub(crate) struct CodexReader {
+pub(crate) struct CodexEventInterpreter {
     model: Option<String>,
     /// The last usage that Codex reported, which is a running total for the thread.
     total: Usage,
@@ -21,13 +21,13 @@ pub(crate) struct CodexReader {
     resets_at: Option<Timestamp>,
 }
 
-impl CodexReader {
+impl CodexEventInterpreter {
     pub fn new(model: Option<&str>) -> Self {
         Self { model: model.map(str::to_owned), ..Self::default() }
     }
 }
 
-impl BackendEventInterpreter for CodexReader {
+impl BackendEventInterpreter for CodexEventInterpreter {
     fn read(&mut self, message: &Value, builder: &mut ReplyBuilder) -> Option<ReplyOutcome> {
         let params = &message["params"];
         match text_of(&message["method"]) {
@@ -72,10 +72,10 @@ impl BackendEventInterpreter for CodexReader {
     }
 }
 
-impl CodexReader {
+impl CodexEventInterpreter {
     fn started(&mut self, item: &Value, builder: &mut ReplyBuilder) {
         if item["type"] != "userMessage" {
-            builder.signal(ProgressSignal::Accepted);
+            builder.signal(TurnProgressUpdate::Accepted);
         }
         if item["type"] == "agentMessage" {
             self.is_writing = true;
@@ -209,7 +209,7 @@ mod tests {
     const HELLO: &str = "Hello from the mock model.";
 
     fn turns(name: &str) -> Vec<Turn> {
-        replay::turns(CodexReader::default(), &replay::events(&format!("codex/{name}")))
+        replay::turns(CodexEventInterpreter::default(), &replay::events(&format!("codex/{name}")))
     }
 
     fn turn(name: &str) -> Turn {
@@ -283,7 +283,7 @@ mod tests {
     #[test]
     fn the_reply_matches_the_streamed_text_in_any_event_order() {
         replay::verify_any_order(
-            CodexReader::default,
+            CodexEventInterpreter::default,
             &["codex/plain", "codex/tool", "codex/cut_recovered"],
         );
     }

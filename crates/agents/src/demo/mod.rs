@@ -7,7 +7,7 @@ use async_trait::async_trait;
 use protocol::{BackendStatus, Failure, Price, Role, Usage};
 use sandbox::ProcessTempRoot;
 use serde_json::json;
-use transcript::PendingSeatQuestion;
+use transcript::PendingQuestionToSeat;
 
 use crate::{
     Backend, Conversation, EnvVariables, ReplyOutcome, SeatSetup, Signals, TurnInput,
@@ -88,7 +88,7 @@ fn scripted_reply(prompt: &TurnInput) -> String {
     let sequence_number = if prompt.is_parallel { prompt.number } else { prompt.round };
     let index = (sequence_number.saturating_sub(1) as usize) % parts.len().max(1);
     let (position, text) = parts.get(index).copied().unwrap_or_default();
-    if prompt.round == PendingSeatQuestion::ROUND {
+    if prompt.round == PendingQuestionToSeat::ROUND {
         return "This is the demo. With a real model, its reply stands here.".to_owned();
     }
     if let Some(reply) = scripted_review(&prompt.text) {

@@ -10,7 +10,7 @@ use super::{
     message::{ChatMessage, ParsedModelOutput},
     ollama, responses,
 };
-use crate::{ProgressSignal, http::failure_in_stream, reading::ReplyBuilder};
+use crate::{TurnProgressUpdate, http::failure_in_stream, reading::ReplyBuilder};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum ApiProtocol {
@@ -97,7 +97,7 @@ impl ApiProtocol {
     ) -> Result<(), Failure> {
         // Gemini wraps its errors in a list.
         let event = event.get(0).unwrap_or(event);
-        builder.signal(ProgressSignal::Alive);
+        builder.signal(TurnProgressUpdate::Alive);
         let read = match self {
             Self::Chat => chat::read(event, answer, builder),
             Self::Responses => responses::read(event, answer, builder),

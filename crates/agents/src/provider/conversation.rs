@@ -9,7 +9,7 @@ use super::{
     model::HttpModelClient,
 };
 use crate::{
-    Conversation, EnvVariables, ProgressSignal, ReplyOutcome, SeatSetup, Signals, TurnInput,
+    Conversation, EnvVariables, ReplyOutcome, SeatSetup, Signals, TurnInput, TurnProgressUpdate,
     reading::ReplyBuilder, shell::ShellTool,
 };
 
@@ -181,7 +181,7 @@ impl HttpApiConversation {
             answer.cut = None;
             let read = async {
                 let stream = self.model.send(&request).await?;
-                builder.signal(ProgressSignal::Accepted);
+                builder.signal(TurnProgressUpdate::Accepted);
                 stream.read(self.line_bytes, answer, builder).await
             };
             let read = read.await;

@@ -100,7 +100,7 @@ impl HttpApiBackend {
         self.api() == ApiProtocol::Chat && self.service.is_none()
     }
 
-    fn catalog_entry(&self, model: &str) -> Option<Arc<catalog::PricedModel>> {
+    fn catalog_entry(&self, model: &str) -> Option<Arc<catalog::ModelCatalogEntry>> {
         catalog::find(self.service.map(|service| service.provider), model)
             .filter(|_| self.kind != BackendKind::Ollama)
     }

@@ -28,7 +28,7 @@ pub(super) struct OdfReader<'a> {
     lists: HashMap<String, usize>,
 }
 
-struct OpenListLevel<'a> {
+struct EnclosingOdfList<'a> {
     style: &'a str,
     counter: usize,
     depth: usize,
@@ -141,12 +141,14 @@ impl<'a> OdfReader<'a> {
         Ok(())
     }
 
-    fn list(&mut self, element: Node, outer: Option<&OpenListLevel>) -> Result<String> {
+    fn list(&mut self, element: Node, outer: Option<&EnclosingOdfList>) -> Result<String> {
         let own_style = element.attribute("style-name");
         let style = own_style.or(outer.map(|list| list.style)).unwrap_or_default();
         let list = match outer {
-            Some(outer) => OpenListLevel { style, counter: outer.counter, depth: outer.depth + 1 },
-            None => OpenListLevel { style, counter: self.counter(element, style), depth: 0 },
+            Some(outer) => {
+                EnclosingOdfList { style, counter: outer.counter, depth: outer.depth + 1 }
+            }
+            None => EnclosingOdfList { style, counter: self.counter(element, style), depth: 0 },
         };
         let mut text = String::new();
         for item in element.elements() {

@@ -3,14 +3,14 @@
 use jiff::{SignedDuration, Timestamp};
 use protocol::{
     InvalidInput, SessionId,
-    archive::{NewShareLink, ShareLink},
+    archive::{CreateShareLinkRequest, ShareLink},
 };
 
 use super::ArchiveManager;
 use crate::{Error, Result, team::secret};
 
 impl ArchiveManager<'_> {
-    pub async fn share(&self, id: &SessionId, new: NewShareLink) -> Result<ShareLink> {
+    pub async fn share(&self, id: &SessionId, new: CreateShareLinkRequest) -> Result<ShareLink> {
         self.engine.require_change_access(id).await?;
         if new.expires_in_seconds == Some(0) {
             return Err(

@@ -9,7 +9,7 @@ pub(crate) mod vault;
 
 use agents::{BackendSettings, RegisteredBackend};
 use protocol::{
-    Agent, BackendSource, BackendStatus, BackendTest, InvalidInput, SaveBackendRequest,
+    Agent, BackendSource, BackendStatus, BackendTestResult, InvalidInput, SaveBackendRequest,
     pages::BackendDescription,
 };
 use store::{BackendRecord, Store};
@@ -190,7 +190,7 @@ impl BackendManager<'_> {
     }
 
     /// Makes one tiny model call to `agent`, which is `BACKEND[:MODEL]`.
-    pub async fn test(&self, agent: &str) -> Result<BackendTest> {
+    pub async fn test(&self, agent: &str) -> Result<BackendTestResult> {
         self.require_may_manage()?;
         let host = &self.engine.host;
         let agent = agent.parse::<Agent>().map_err(Error::NotFound)?;

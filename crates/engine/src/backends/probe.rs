@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use agents::{RegisteredBackend, SeatSetup, TurnInput};
-use protocol::{Agent, BackendTest, Effort, Failure, FailureKind, Role, text::duration};
+use protocol::{Agent, BackendTestResult, Effort, Failure, FailureKind, Role, text::duration};
 
 use crate::{Result, SharedEngineState};
 
@@ -15,7 +15,7 @@ impl SharedEngineState {
         &self,
         entry: &RegisteredBackend,
         model: Option<String>,
-    ) -> Result<BackendTest> {
+    ) -> Result<BackendTestResult> {
         let confinement = if entry.backend.is_always_confined() {
             Some(self.confinement(Vec::new()).await?)
         } else {
@@ -55,7 +55,7 @@ impl SharedEngineState {
         let failure = match tokio::time::timeout(PROBE_TIMEOUT, call).await {
             Ok(Ok(reply)) => {
                 let agent = Agent { model: model.or(reply.model), ..Agent::on(&entry.name) };
-                return Ok(BackendTest {
+                return Ok(BackendTestResult {
                     ok: true,
                     detail: format!(
                         "{} answered in {}.",
@@ -88,7 +88,7 @@ impl SharedEngineState {
             }
             _ => None,
         };
-        Ok(BackendTest {
+        Ok(BackendTestResult {
             ok: false,
             detail: format!("{failure} {}", advice.unwrap_or_default()).trim_end().to_owned(),
         })

@@ -1,11 +1,11 @@
 //! Makes one model call. Finds or starts the seat's conversation, and reads the reply within the
 //! time and size limits.
 
-use agents::{ProgressSignal, ReplyOutcome, TurnInput, TurnReply};
+use agents::{ReplyOutcome, TurnInput, TurnProgressUpdate, TurnReply};
 use modes::{StreamingAnswerFilter, TurnPromptMessage, TurnRequest};
 use protocol::{
     Failure, SeatId, ToolUse, Truncation, Usage,
-    mode::{ReplyFormat, TurnVisibility},
+    mode::{ExpectedReplyContent, TurnVisibility},
     text::clip,
 };
 use tokio::{
@@ -19,7 +19,7 @@ use super::{
     context_size::{BYTES_PER_TOKEN, MAX_CONTEXT_FILL},
     deadlines::TurnDeadlines,
     listener::{ReplyListener, StreamedTextFilter},
-    login_gate::SharedLoginLock,
+    login_gate::LoginRefreshLock,
     seats::OpenConversation,
 };
 
@@ -103,7 +103,7 @@ impl SessionDriver<'_> {
             images,
             is_last: request.seat.id == SeatId::Judge || self.starts_afresh(request),
             role: role.clone(),
-            wants_stance: transcript.mode.role(role).reply == ReplyFormat::ProseAndStance,
+            wants_stance: transcript.mode.role(role).reply == ExpectedReplyContent::ProseAndStance,
             is_parallel: transcript.mode.speaks_in_parallel(role),
             number: request.number,
             round: request.round,
@@ -118,7 +118,7 @@ impl SessionDriver<'_> {
         open_conversation: &mut OpenConversation,
         request: &TurnRequest,
         message: TurnPromptMessage,
-        mut login_lock: SharedLoginLock,
+        mut login_lock: LoginRefreshLock,
         is_streamed: bool,
     ) -> Option<ModelCallResult> {
         let limits = &self.worker.host.config.limits;
@@ -155,7 +155,7 @@ impl SessionDriver<'_> {
                     biased;
                     Some(signal) = received.recv() => {
                         deadlines.record_signal(Instant::now());
-                        if signal != ProgressSignal::Alive {
+                        if signal != TurnProgressUpdate::Alive {
                             login_lock.release();
                             self.answering.notify_waiters();
                         }

@@ -2,12 +2,15 @@
 
 use protocol::{Event, Failure, FailureKind, SessionState};
 
-use super::{SessionDriver, log::LogWriteError};
+use super::{SessionDriver, log::SessionLogWriteError};
 
 impl SessionDriver<'_> {
     /// Runs a sweep's `--check` command and records its result. Returns the state to halt in if the
     /// command could not be run. An interrupted command records nothing, so it is run again later.
-    pub(super) async fn check(&self, command: &str) -> Result<Option<SessionState>, LogWriteError> {
+    pub(super) async fn check(
+        &self,
+        command: &str,
+    ) -> Result<Option<SessionState>, SessionLogWriteError> {
         let transcript = self.log.transcript();
         // A workspace that has to be restored from the database lacks the files that were not
         // stored.

@@ -1,6 +1,6 @@
 //! Estimates how full a seat's context window is.
 
-use modes::{SeatTools, SentHistory, TurnRequest};
+use modes::{ContextAlreadySentToSeat, SeatTools, TurnRequest};
 
 use super::SessionDriver;
 
@@ -27,6 +27,8 @@ impl SessionDriver<'_> {
     pub(super) fn request_bytes(&self, request: &TurnRequest) -> usize {
         let transcript = self.log.transcript();
         modes::system(&transcript, request, &SeatTools::default()).len()
-            + modes::message(&transcript, request, &mut SentHistory::default()).text.len()
+            + modes::message(&transcript, request, &mut ContextAlreadySentToSeat::default())
+                .text
+                .len()
     }
 }

@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use agents::SeatSetup;
-use modes::{SeatTools, SentHistory, TurnRequest};
+use modes::{ContextAlreadySentToSeat, SeatTools, TurnRequest};
 use protocol::{Agent, Failure, FailureKind, Network, ReplyChunk, SeatId};
 use tokio::{sync::OwnedSemaphorePermit, time::timeout};
 
 use super::{
     SessionDriver,
-    login_gate::{self, SharedLoginLock},
+    login_gate::{self, LoginRefreshLock},
     seats::OpenConversation,
 };
 
@@ -22,7 +22,7 @@ impl SessionDriver<'_> {
         &self,
         request: &TurnRequest,
         system: Option<&str>,
-    ) -> Option<Result<(OpenConversation, SharedLoginLock), Failure>> {
+    ) -> Option<Result<(OpenConversation, LoginRefreshLock), Failure>> {
         let permit = self.wait_for_seat(request).await?;
         let login_lock = self.pass_login_gate(request, true).await?;
         Some(
@@ -67,7 +67,7 @@ impl SessionDriver<'_> {
             Ok(OpenConversation {
                 conversation,
                 agent: request.seat.agent.clone(),
-                seen: SentHistory::new(sees_images),
+                seen: ContextAlreadySentToSeat::new(sees_images),
                 sent_bytes: system.len(),
                 tool_bytes: 0,
                 system,
@@ -98,7 +98,7 @@ impl SessionDriver<'_> {
         &self,
         request: &TurnRequest,
         starting: bool,
-    ) -> Option<SharedLoginLock> {
+    ) -> Option<LoginRefreshLock> {
         let host = &self.worker.host;
         let backend = &request.seat.agent.backend;
         match host.backends.get(backend).ok().and_then(|backend| backend.shared_login()) {
@@ -108,7 +108,7 @@ impl SessionDriver<'_> {
                     .run_until_cancelled_owned(login_gate::pass(&host.config.home, backend))
                     .await
             }
-            _ => Some(SharedLoginLock::default()),
+            _ => Some(LoginRefreshLock::default()),
         }
     }
 

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use modes::TurnRequest;
 use protocol::{ConfiguredLimits, Event, Failure, SeatId, Usage};
 
-use super::{SessionDriver, log::LogWriteError};
+use super::{SessionDriver, log::SessionLogWriteError};
 
 pub(super) enum TurnOutcome {
     Done,
@@ -21,7 +21,7 @@ impl SessionDriver<'_> {
         failure: &Failure,
         usage: Usage,
         retry_at: Option<Timestamp>,
-    ) -> Result<(), LogWriteError> {
+    ) -> Result<(), SessionLogWriteError> {
         let number = request.number;
         let round = request.round;
         let seat = request.seat.id.clone();

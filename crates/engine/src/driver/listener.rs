@@ -1,6 +1,6 @@
 //! Collects a reply as it streams.
 
-use agents::ProgressSignal;
+use agents::TurnProgressUpdate;
 use modes::{StreamingAnswerFilter, TaggedBlockFilter};
 use protocol::{ReplyChunk, text::clip};
 use transcript::PartialReply;
@@ -47,8 +47,8 @@ impl<'a> ReplyListener<'a> {
         Self { partial_reply: PartialReply::default(), filter, max_bytes }
     }
 
-    pub fn receive(&mut self, signal: ProgressSignal) -> Option<ReplyChunk> {
-        let ProgressSignal::Chunk(chunk) = signal else { return None };
+    pub fn receive(&mut self, signal: TurnProgressUpdate) -> Option<ReplyChunk> {
+        let TurnProgressUpdate::Chunk(chunk) = signal else { return None };
         let is_full = match &chunk {
             ReplyChunk::Thinking { text } => {
                 self.partial_reply.thinking.len() + text.len() > self.max_bytes
@@ -88,15 +88,16 @@ mod tests {
     #[test]
     fn watchers_get_no_text_past_the_limit() {
         let mut listener = ReplyListener::new(StreamedTextFilter::None, 4);
-        assert_eq!(listener.receive(ProgressSignal::Chunk(text("abcéf"))), Some(text("abc")));
-        assert_eq!(listener.receive(ProgressSignal::Chunk(text("g"))), None);
+        assert_eq!(listener.receive(TurnProgressUpdate::Chunk(text("abcéf"))), Some(text("abc")));
+        assert_eq!(listener.receive(TurnProgressUpdate::Chunk(text("g"))), None);
     }
 
     #[test]
     fn thinking_past_the_limit_is_not_kept() {
         let mut listener = ReplyListener::new(StreamedTextFilter::None, 4);
         for _ in 0..3 {
-            listener.receive(ProgressSignal::Chunk(ReplyChunk::Thinking { text: "ab".to_owned() }));
+            listener
+                .receive(TurnProgressUpdate::Chunk(ReplyChunk::Thinking { text: "ab".to_owned() }));
         }
         assert_eq!(listener.partial_reply.thinking, "abab");
     }

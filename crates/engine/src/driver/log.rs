@@ -32,7 +32,7 @@ const SHUTDOWN_RETRY_TIMEOUT: Duration = Duration::from_secs(3);
 /// The reason that a driver (the task that runs one session) cannot write to the session's log any
 /// more.
 #[derive(Debug)]
-pub(super) enum LogWriteError {
+pub(super) enum SessionLogWriteError {
     /// Another process has acquired the lease, or the lease has been revoked.
     Lost,
     Store(store::Error),
@@ -146,8 +146,8 @@ impl SessionLog {
         self.shutdown.is_cancelled()
     }
 
-    pub fn ensure_lease_held(&self) -> Result<(), LogWriteError> {
-        if self.lost.is_cancelled() { Err(LogWriteError::Lost) } else { Ok(()) }
+    pub fn ensure_lease_held(&self) -> Result<(), SessionLogWriteError> {
+        if self.lost.is_cancelled() { Err(SessionLogWriteError::Lost) } else { Ok(()) }
     }
 
     /// Returns a token that is cancelled when the turns in flight must end: on a stop, a shutdown
@@ -164,7 +164,11 @@ impl SessionLog {
         self.interruption().run_until_cancelled(tokio::time::timeout(max_wait, new_events)).await;
     }
 
-    pub async fn append(&self, events: Vec<Event>, blobs: &[Blob]) -> Result<(), LogWriteError> {
+    pub async fn append(
+        &self,
+        events: Vec<Event>,
+        blobs: &[Blob],
+    ) -> Result<(), SessionLogWriteError> {
         let calls: Vec<_> = events.iter().filter_map(|event| self.model_call_in(event)).collect();
         self.write(PendingLogWrite {
             events: &events,
@@ -182,7 +186,7 @@ impl SessionLog {
         &self,
         events: Vec<Event>,
         blobs: &[Blob],
-    ) -> Result<(), LogWriteError> {
+    ) -> Result<(), SessionLogWriteError> {
         self.write(PendingLogWrite { events: &events, blobs, ..PendingLogWrite::default() })
             .await
             .map(drop)
@@ -204,7 +208,7 @@ impl SessionLog {
     }
 
     /// Puts the session in `state`, if its log has no event after `seq`.
-    pub async fn enter(&self, state: SessionState, seq: i64) -> Result<(), LogWriteError> {
+    pub async fn enter(&self, state: SessionState, seq: i64) -> Result<(), SessionLogWriteError> {
         self.write(PendingLogWrite {
             events: &[Event::State { state }],
             expected_seq: Some(seq),
@@ -216,7 +220,11 @@ impl SessionLog {
 
     /// Puts the session in `state` and releases the lease, if its log has no event after `seq`.
     /// Returns whether it did.
-    pub async fn release(&self, state: SessionState, seq: i64) -> Result<bool, LogWriteError> {
+    pub async fn release(
+        &self,
+        state: SessionState,
+        seq: i64,
+    ) -> Result<bool, SessionLogWriteError> {
         self.write(PendingLogWrite {
             events: &[Event::State { state }],
             expected_seq: Some(seq),
@@ -226,25 +234,25 @@ impl SessionLog {
         .await
     }
 
-    async fn write(&self, write: PendingLogWrite<'_>) -> Result<bool, LogWriteError> {
+    async fn write(&self, write: PendingLogWrite<'_>) -> Result<bool, SessionLogWriteError> {
         let mut writes = self.writes.lock().await;
         *writes += 1;
         let mut failing_since: Option<Instant> = None;
         loop {
             let error = match self.try_write(&write, *writes).await {
-                Err(LogWriteError::Store(error @ store::Error::Refused(_))) => {
+                Err(SessionLogWriteError::Store(error @ store::Error::Refused(_))) => {
                     return Err(self.record_refusal(&write, error).await);
                 }
-                Err(LogWriteError::Store(error))
+                Err(SessionLogWriteError::Store(error))
                     if !matches!(error, store::Error::Unreadable(_)) =>
                 {
                     error
                 }
                 // The calls are charged only if this was the first try, because an earlier try that
                 // seemed to fail may have been stored and charged.
-                Err(LogWriteError::Lost) if failing_since.is_none() => {
+                Err(SessionLogWriteError::Lost) if failing_since.is_none() => {
                     self.charge(write.calls).await;
-                    return Err(LogWriteError::Lost);
+                    return Err(SessionLogWriteError::Lost);
                 }
                 outcome => return outcome,
             };
@@ -256,7 +264,7 @@ impl SessionLog {
                 || (self.holder() == LeaseHolderKind::Command
                     && since.elapsed() > COMMAND_RETRY_TIMEOUT);
             if gives_up {
-                return Err(LogWriteError::Store(error));
+                return Err(SessionLogWriteError::Store(error));
             }
             if !matches!(error, store::Error::Unreachable(_)) {
                 // Renew the lease, because another worker would pay for the same turn if it
@@ -271,7 +279,7 @@ impl SessionLog {
         &self,
         write: &PendingLogWrite<'_>,
         error: store::Error,
-    ) -> LogWriteError {
+    ) -> SessionLogWriteError {
         tracing::error!("{error}");
         self.host.last_refused_write.set(RefusedDatabaseWrite {
             session: self.lease.id.clone(),
@@ -279,7 +287,7 @@ impl SessionLog {
             events: write.events.to_vec(),
             calls: write.calls.to_vec(),
         });
-        LogWriteError::Refused { error, charged: self.charge(write.calls).await }
+        SessionLogWriteError::Refused { error, charged: self.charge(write.calls).await }
     }
 
     /// Tries the write once, renewing the lease. Returns whether the events are in the log
@@ -288,7 +296,7 @@ impl SessionLog {
         &self,
         write: &PendingLogWrite<'_>,
         number: i64,
-    ) -> Result<bool, LogWriteError> {
+    ) -> Result<bool, SessionLogWriteError> {
         let attempt = async {
             let Some(mut session) = self.store.sessions().lock(&self.lease.id).await? else {
                 return Ok(None);
@@ -328,7 +336,7 @@ impl SessionLog {
             session.commit().await?;
             Ok(Some((new_events, should_write || already_written)))
         };
-        match attempt.await.map_err(LogWriteError::Store)? {
+        match attempt.await.map_err(SessionLogWriteError::Store)? {
             Some((new_events, written)) => {
                 self.apply_events(new_events);
                 Ok(written)
@@ -336,7 +344,7 @@ impl SessionLog {
             None => {
                 self.lost.cancel();
                 self.interruption().cancel();
-                Err(LogWriteError::Lost)
+                Err(SessionLogWriteError::Lost)
             }
         }
     }

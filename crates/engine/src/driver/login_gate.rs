@@ -17,9 +17,9 @@ const POLL_INTERVAL: Duration = Duration::from_millis(20);
 /// The lock held by the seat that starts first and may refresh the shared login. A seat that starts
 /// after it gets a value that holds no lock.
 #[derive(Default)]
-pub(super) struct SharedLoginLock(Option<fs::File>);
+pub(super) struct LoginRefreshLock(Option<fs::File>);
 
-impl SharedLoginLock {
+impl LoginRefreshLock {
     /// Releases the lock, and updates the file's modification time to tell the waiting seats to
     /// start.
     pub fn release(&mut self) {
@@ -29,7 +29,7 @@ impl SharedLoginLock {
     }
 }
 
-impl Drop for SharedLoginLock {
+impl Drop for LoginRefreshLock {
     fn drop(&mut self) {
         self.release();
     }
@@ -37,21 +37,21 @@ impl Drop for SharedLoginLock {
 
 /// Waits until this seat may start: either it takes the lock on the shared login, or the seat that
 /// held the lock has released it, or `MAX_WAIT` has passed.
-pub(super) async fn pass(home: &Path, backend: &str) -> SharedLoginLock {
+pub(super) async fn pass(home: &Path, backend: &str) -> LoginRefreshLock {
     let path = home.join(format!("{backend}-login.lock"));
     let Ok(gate) = fs::OpenOptions::new().create(true).append(true).open(path) else {
-        return SharedLoginLock::default();
+        return LoginRefreshLock::default();
     };
     let modified_at = || gate.metadata().and_then(|metadata| metadata.modified()).ok();
     let before = modified_at();
     let started = std::time::Instant::now();
     while modified_at() == before && started.elapsed() < MAX_WAIT {
         if gate.try_lock().is_ok() && modified_at() == before {
-            return SharedLoginLock(Some(gate));
+            return LoginRefreshLock(Some(gate));
         }
         tokio::time::sleep(POLL_INTERVAL).await;
     }
-    SharedLoginLock::default()
+    LoginRefreshLock::default()
 }
 
 #[cfg(test)]

@@ -38,7 +38,7 @@ use transcript::Transcript;
 pub(crate) use self::seats::SeatConversationPool;
 use self::{
     failures::TurnOutcome,
-    log::{LogWriteError, SessionLog},
+    log::{SessionLog, SessionLogWriteError},
     workspaces::SeatWorkspaces,
 };
 use crate::{Error, Lease, Result, Worker, images::SessionImageBytesCache};
@@ -85,19 +85,20 @@ impl Worker {
             };
             self.host.seats.close_session(&driver.log.key()).await;
             let outcome = match outcome {
-                Err(LogWriteError::Refused { error, .. }) => {
+                Err(SessionLogWriteError::Refused { error, .. }) => {
                     driver.fail_after_refused_write(&error).await
                 }
                 other => other,
             };
             match outcome {
                 Ok(()) => Ok(()),
-                Err(LogWriteError::Lost) => {
+                Err(SessionLogWriteError::Lost) => {
                     Err(Error::Conflict("Another process has taken the session over.".to_owned()))
                 }
-                Err(LogWriteError::Store(error) | LogWriteError::Refused { error, .. }) => {
-                    Err(error.into())
-                }
+                Err(
+                    SessionLogWriteError::Store(error)
+                    | SessionLogWriteError::Refused { error, .. },
+                ) => Err(error.into()),
             }
         };
         drive.instrument(span).await
@@ -105,7 +106,7 @@ impl Worker {
 }
 
 impl SessionDriver<'_> {
-    async fn run(&self) -> std::result::Result<(), LogWriteError> {
+    async fn run(&self) -> std::result::Result<(), SessionLogWriteError> {
         self.recover_unsaved().await?;
         // `failed` is set once a turn has failed permanently, so that the loop does not request the
         // same turn again.
@@ -151,7 +152,7 @@ impl SessionDriver<'_> {
     async fn fail_after_refused_write(
         &self,
         refusal: &store::Error,
-    ) -> std::result::Result<(), LogWriteError> {
+    ) -> std::result::Result<(), SessionLogWriteError> {
         let advice = "Mend the database, then resume the session. A turn that has finished is kept \
                       on the machine that ran it, and is not paid for again there.";
         let failure = Failure::new(FailureKind::Setup, format!("{refusal} {advice}"));
@@ -232,7 +233,7 @@ impl SessionDriver<'_> {
     async fn speak(
         &self,
         requests: &[TurnRequest],
-    ) -> std::result::Result<Option<SessionState>, LogWriteError> {
+    ) -> std::result::Result<Option<SessionState>, SessionLogWriteError> {
         let failed =
             |seat: Option<SeatId>, failure| Ok(Some(SessionState::Failed { seat, failure }));
         let prepare = async { self.prepare_workspaces().await?.copies.renew(requests).await };
@@ -278,7 +279,7 @@ impl SessionDriver<'_> {
         &self,
         state: SessionState,
         seq: i64,
-    ) -> std::result::Result<bool, LogWriteError> {
+    ) -> std::result::Result<bool, SessionLogWriteError> {
         self.worker.host.seats.close_session(&self.log.key()).await;
         if self.save_changed_files().await? {
             return Ok(false);

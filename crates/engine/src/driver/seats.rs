@@ -12,7 +12,7 @@ use std::{
 
 use agents::{BackendRegistry, Conversation};
 use futures::future::join_all;
-use modes::SentHistory;
+use modes::ContextAlreadySentToSeat;
 use protocol::{Agent, SeatId};
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
@@ -22,7 +22,7 @@ pub(super) struct OpenConversation {
     pub conversation: Box<dyn Conversation>,
     pub agent: Agent,
     pub system: String,
-    pub seen: SentHistory,
+    pub seen: ContextAlreadySentToSeat,
     /// The size of the system prompt, messages and replies in the conversation so far.
     pub sent_bytes: usize,
     /// The size of the tools' input and output in the conversation so far.

@@ -8,7 +8,7 @@ use super::{
     SessionDriver,
     attempt::ModelCallResult,
     failures::TurnOutcome,
-    log::LogWriteError,
+    log::SessionLogWriteError,
     retry::{RetryDecision, TurnRetryCounts},
 };
 
@@ -27,7 +27,7 @@ impl SessionDriver<'_> {
     pub(super) async fn shrink_context(
         &self,
         request: &TurnRequest,
-    ) -> Result<ContextReductionOutcome, LogWriteError> {
+    ) -> Result<ContextReductionOutcome, SessionLogWriteError> {
         let seat = request.seat.id.clone();
         let shrink = modes::shrink(&self.log.transcript(), request);
         let event = match shrink {
@@ -53,7 +53,7 @@ impl SessionDriver<'_> {
         &self,
         request: &TurnRequest,
         through_round: u32,
-    ) -> Result<Result<Event, ContextReductionOutcome>, LogWriteError> {
+    ) -> Result<Result<Event, ContextReductionOutcome>, SessionLogWriteError> {
         let mut overflow_count = 0;
         let mut policy = TurnRetryCounts::new(&self.log.transcript(), request.number);
         loop {

@@ -11,7 +11,7 @@ use super::{
     attempt::ModelCallResult,
     context_size::MAX_CONTEXT_FILL,
     failures::TurnOutcome,
-    log::LogWriteError,
+    log::SessionLogWriteError,
     off_thread,
     retry::{RetryDecision, TurnRetryCounts},
     summary::ContextReductionOutcome,
@@ -21,7 +21,7 @@ impl SessionDriver<'_> {
     pub(super) async fn take_turn(
         &self,
         request: &TurnRequest,
-    ) -> Result<TurnOutcome, LogWriteError> {
+    ) -> Result<TurnOutcome, SessionLogWriteError> {
         let mut policy = TurnRetryCounts::new(&self.log.transcript(), request.number);
         let number = request.number;
         let round = request.round;
@@ -96,7 +96,7 @@ impl SessionDriver<'_> {
         reply: TurnReply,
         usage: Usage,
         partial_reply: PartialReply,
-    ) -> Result<(), LogWriteError> {
+    ) -> Result<(), SessionLogWriteError> {
         let model = reply.model.or_else(|| request.seat.agent.model.clone());
         let turn = Turn {
             agent: Agent { model, ..request.seat.agent.clone() },

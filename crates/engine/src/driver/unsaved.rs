@@ -11,11 +11,11 @@ use base64::{Engine as _, prelude::BASE64_STANDARD};
 use modes::NextStep;
 use protocol::{Event, SeatId, Turn};
 use serde::{Serialize, de::DeserializeOwned};
-use transcript::{PendingSeatQuestion, Transcript};
+use transcript::{PendingQuestionToSeat, Transcript};
 
 use super::{
     SessionDriver,
-    log::{Blob, LogWriteError},
+    log::{Blob, SessionLogWriteError},
     off_thread,
 };
 
@@ -43,8 +43,8 @@ fn read_workspace_files(turn: &Path) -> Option<(Event, Vec<Blob>)> {
     Some((saved, blobs.into_iter().map(decode).collect::<Option<_>>()?))
 }
 
-async fn mark_if_charged(turn: &Path, write_error: &LogWriteError) {
-    if matches!(write_error, LogWriteError::Refused { charged: true, .. }) {
+async fn mark_if_charged(turn: &Path, write_error: &SessionLogWriteError) {
+    if matches!(write_error, SessionLogWriteError::Refused { charged: true, .. }) {
         let path = turn.with_extension(CHARGED_EXTENSION);
         // The marker file records that this turn's model call has been counted as spending. If it
         // cannot be written, the call is counted twice, which errs on the safe side for a spending
@@ -112,7 +112,7 @@ impl SessionDriver<'_> {
         turn: &Turn,
         saved: Option<Event>,
         blobs: Vec<Blob>,
-        write_error: &LogWriteError,
+        write_error: &SessionLogWriteError,
     ) {
         let folder = self.unsaved_folder();
         let path = folder.join(format!("{}.{TURN_EXTENSION}", turn.number));
@@ -122,7 +122,7 @@ impl SessionDriver<'_> {
         mark_if_charged(&path, write_error).await;
     }
 
-    pub(super) async fn recover_unsaved(&self) -> Result<(), LogWriteError> {
+    pub(super) async fn recover_unsaved(&self) -> Result<(), SessionLogWriteError> {
         let folder = self.unsaved_folder();
         for path in off_thread(move || turn_files(&folder)).await {
             if let Err(write_error) = self.recover_turn(&path).await {
@@ -135,7 +135,7 @@ impl SessionDriver<'_> {
         Ok(())
     }
 
-    async fn recover_turn(&self, path: &Path) -> Result<(), LogWriteError> {
+    async fn recover_turn(&self, path: &Path) -> Result<(), SessionLogWriteError> {
         let file = path.to_owned();
         let read_all = move || {
             Some((
@@ -148,7 +148,7 @@ impl SessionDriver<'_> {
         let transcript = self.log.transcript();
         // While a follow-up question awaits its quick reply, any other turn stays on disk and is
         // not stored in the database.
-        if transcript.open_question.is_some() && turn.round != PendingSeatQuestion::ROUND {
+        if transcript.open_question.is_some() && turn.round != PendingQuestionToSeat::ROUND {
             return Ok(());
         }
         if let Some(number) = turn_number_for(&turn, &transcript) {

@@ -18,7 +18,7 @@ use transcript::Transcript;
 use super::{
     SessionDriver,
     copies::RepositoryCopies,
-    log::{Blob, LogWriteError},
+    log::{Blob, SessionLogWriteError},
     off_thread,
 };
 use crate::{Error, Result, Worker};
@@ -117,7 +117,7 @@ impl SessionDriver<'_> {
         &self,
         seat: &Seat,
         turn: &Turn,
-    ) -> std::result::Result<(), LogWriteError> {
+    ) -> std::result::Result<(), SessionLogWriteError> {
         let name = self.log.transcript().spec.workspace_of(seat);
         let (_saving_guard, changed) = match self.workspaces.get().zip(name) {
             Some((workspaces, name)) => {
@@ -130,8 +130,9 @@ impl SessionDriver<'_> {
         let blobs = blobs.unwrap_or_default();
         let stored =
             self.log.append(saved.iter().cloned().chain([finished]).collect(), &blobs).await;
-        if let Err(write_error @ (LogWriteError::Store(_) | LogWriteError::Refused { .. })) =
-            &stored
+        if let Err(
+            write_error @ (SessionLogWriteError::Store(_) | SessionLogWriteError::Refused { .. }),
+        ) = &stored
         {
             self.save_turn_to_disk(turn, saved, blobs, write_error).await;
         }
@@ -140,7 +141,9 @@ impl SessionDriver<'_> {
 
     /// Stores the workspace changes made by turns that did not finish. Returns whether there were
     /// any.
-    pub(super) async fn save_changed_files(&self) -> std::result::Result<bool, LogWriteError> {
+    pub(super) async fn save_changed_files(
+        &self,
+    ) -> std::result::Result<bool, SessionLogWriteError> {
         let Some(workspaces) = self.workspaces.get() else { return Ok(false) };
         let mut saved_any = false;
         for name in workspaces.folders.keys() {

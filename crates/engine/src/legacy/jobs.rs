@@ -6,7 +6,7 @@ use protocol::{
 use store::LegacyJob;
 use transcript::Transcript;
 
-use super::LegacyRoutesService;
+use super::LegacyHttpApiService;
 use super::{LegacyJobOptions, LegacyMode};
 use crate::{Error, Result, RunLocation, ValidatedRequest};
 
@@ -21,7 +21,7 @@ fn resume() -> SteerAction {
     SteerAction::Resume { note: None, changes: SessionOverrides::default() }
 }
 
-impl LegacyRoutesService<'_> {
+impl LegacyHttpApiService<'_> {
     /// Queues all of `jobs`, which are requests in the earlier Bun tool's format, or none of them.
     /// Returns each job's id with its session's id.
     pub async fn add_legacy_jobs(

@@ -27,11 +27,11 @@ impl Config {
 /// The use cases behind the HTTP routes that are kept from the earlier Bun tool, and the import of
 /// that tool's stored sessions.
 #[derive(Clone, Copy)]
-pub struct LegacyRoutesService<'a> {
+pub struct LegacyHttpApiService<'a> {
     pub(crate) engine: &'a Engine,
 }
 
-impl LegacyRoutesService<'_> {
+impl LegacyHttpApiService<'_> {
     /// Returns the newest debates and critiques, which are the modes that the earlier Bun tool
     /// listed.
     pub async fn legacy_sessions(&self, limit: usize) -> Result<Vec<SessionSummary>> {

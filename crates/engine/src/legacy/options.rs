@@ -7,7 +7,7 @@ use protocol::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::LegacyRoutesService;
+use super::LegacyHttpApiService;
 use crate::{Result, ValidatedRequest};
 
 const DEFAULT_ROUNDS: u32 = 5;
@@ -212,7 +212,7 @@ impl LegacyJobOptions {
     }
 }
 
-impl LegacyRoutesService<'_> {
+impl LegacyHttpApiService<'_> {
     pub async fn validate_legacy_request(
         &self,
         options: &LegacyJobOptions,

@@ -19,9 +19,9 @@ use crate::{Engine, Error, Result, archive::transfer::stored_files_in};
 const CHUNK_BYTES: usize = 3 * 256 * 1024;
 
 /// Writes a person's data as JSON, with at most one of their files in memory.
-struct PersonalDataWriter(mpsc::Sender<Result<String>>);
+struct PersonalDataExportWriter(mpsc::Sender<Result<String>>);
 
-impl PersonalDataWriter {
+impl PersonalDataExportWriter {
     async fn write(&mut self, text: impl Into<String>) -> Result<()> {
         let sent = self.0.send(Ok(text.into())).await;
         sent.map_err(|_| Error::Conflict("The download was cancelled.".to_owned()))
@@ -113,7 +113,7 @@ impl AccountManager<'_> {
         let (sender, chunks) = mpsc::channel(1);
         let engine = self.engine.clone();
         tokio::spawn(async move {
-            let mut writer = PersonalDataWriter(sender);
+            let mut writer = PersonalDataExportWriter(sender);
             if let Err(error) = writer.person(&engine, &data, &owned).await {
                 let _ = writer.0.send(Err(error)).await;
             }

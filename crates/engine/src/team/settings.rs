@@ -19,7 +19,7 @@ pub struct SignInSettings {
     /// The role of a person who is in none of the groups in `roles`.
     default_role: Option<AccountRole>,
     pub oidc: Option<OidcSettings>,
-    pub header: Option<ProxyHeaderSettings>,
+    pub header: Option<ProxySignInSettings>,
 }
 
 impl Default for SignInSettings {
@@ -70,7 +70,7 @@ impl Default for OidcSettings {
 /// The settings for signing in through a trusted proxy that names the account in a header.
 #[derive(Clone, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct ProxyHeaderSettings {
+pub struct ProxySignInSettings {
     /// The name of the header that holds the account's name.
     pub name: String,
     /// The name of the header that holds the person's groups.
@@ -78,7 +78,7 @@ pub struct ProxyHeaderSettings {
     proxies: IpRanges,
 }
 
-impl ProxyHeaderSettings {
+impl ProxySignInSettings {
     /// Returns the character between groups in the header: `|` for authentik, and otherwise a
     /// comma. Only one is used, because the other may be part of a group's name.
     pub fn group_separator(&self) -> char {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use protocol::{
     ContextMode, Document, Event, Image, LogEntry, SeatId, Turn, Verdict,
-    mode::{ReplyFormat, TurnVisibility},
+    mode::{ExpectedReplyContent, TurnVisibility},
     text::abridge,
 };
 use transcript::Transcript;
@@ -19,13 +19,13 @@ use crate::{
 /// A record of what one seat's conversation has already been sent. A new conversation starts from
 /// the default value.
 #[derive(Debug, Clone, Default)]
-pub struct SentHistory {
+pub struct ContextAlreadySentToSeat {
     has_started: bool,
     entries: BTreeSet<i64>,
     sees_images: bool,
 }
 
-impl SentHistory {
+impl ContextAlreadySentToSeat {
     pub fn new(sees_images: bool) -> Self {
         Self { sees_images, ..Self::default() }
     }
@@ -107,12 +107,12 @@ impl<'a> VisibleTranscript<'a> {
 pub fn message(
     transcript: &Transcript,
     request: &TurnRequest,
-    seen: &mut SentHistory,
+    seen: &mut ContextAlreadySentToSeat,
 ) -> TurnPromptMessage {
     let view = VisibleTranscript::new(transcript, request);
     let spec = &transcript.spec;
     let is_new_conversation = !std::mem::replace(&mut seen.has_started, true);
-    let is_single_prompt = super::reply_shape(transcript, request) == ReplyFormat::Answer;
+    let is_single_prompt = super::reply_shape(transcript, request) == ExpectedReplyContent::Answer;
     let mut parts = Vec::new();
     let mut images = Vec::new();
     if is_new_conversation {

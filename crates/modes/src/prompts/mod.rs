@@ -6,10 +6,10 @@
 mod message;
 mod seat;
 
-use protocol::{ContextMode, Network, SeatId, SessionSpec, Workspaces, mode::ReplyFormat};
+use protocol::{ContextMode, Network, SeatId, SessionSpec, Workspaces, mode::ExpectedReplyContent};
 use transcript::Transcript;
 
-pub use self::message::{SentHistory, TurnPromptMessage, message};
+pub use self::message::{ContextAlreadySentToSeat, TurnPromptMessage, message};
 pub(crate) use self::message::{VisibleTranscript, render_entry, verdict_tag};
 use crate::{
     TurnRequest,
@@ -36,19 +36,20 @@ pub fn system(transcript: &Transcript, request: &TurnRequest, seat_tools: &SeatT
         ContextMode::None => "",
     };
     let has_background = spec.team_background.is_some() || transcript.personal_background.is_some();
-    let is_argument = matches!(reply, ReplyFormat::Prose | ReplyFormat::ProseAndStance);
+    let is_argument =
+        matches!(reply, ExpectedReplyContent::Prose | ExpectedReplyContent::ProseAndStance);
     let cites = is_argument && request.seat.id != SeatId::Judge && !request.is_answer();
     let framing =
         request.seat.framing.as_ref().map(|framing| format!("Your point of view: {framing}"));
     paragraphs([
         seat::prompt(transcript, request).instructions.as_str(),
         &framing.unwrap_or_default(),
-        if reply == ReplyFormat::Answer { "" } else { include_str!("markup.md") },
+        if reply == ExpectedReplyContent::Answer { "" } else { include_str!("markup.md") },
         if has_background { include_str!("background.md") } else { "" },
         context,
         if cites && !context.is_empty() { include_str!("citing.md") } else { "" },
         &tool_instructions(spec, seat_tools),
-        &if reply == ReplyFormat::ProseAndStance {
+        &if reply == ExpectedReplyContent::ProseAndStance {
             stance_instructions(spec)
         } else {
             String::new()
@@ -56,9 +57,9 @@ pub fn system(transcript: &Transcript, request: &TurnRequest, seat_tools: &SeatT
     ])
 }
 
-fn reply_shape(transcript: &Transcript, request: &TurnRequest) -> ReplyFormat {
+fn reply_shape(transcript: &Transcript, request: &TurnRequest) -> ExpectedReplyContent {
     if request.is_answer() {
-        ReplyFormat::Prose
+        ExpectedReplyContent::Prose
     } else {
         transcript.mode.role(&request.seat.role).reply
     }

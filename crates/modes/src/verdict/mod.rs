@@ -62,7 +62,7 @@ pub(crate) fn next(transcript: &Transcript, ending: Ending) -> NextStep {
     }
 
     let unwritten = judge_turns.into_iter().filter(|brief| brief.turn.is_none());
-    let request = |RequiredJudgeTurn { number, first_side, .. }| TurnRequest {
+    let request = |JudgeTurnForNextVerdict { number, first_side, .. }| TurnRequest {
         number,
         round: transcript.round(),
         seat: available_judge(transcript, judge),
@@ -73,7 +73,7 @@ pub(crate) fn next(transcript: &Transcript, ending: Ending) -> NextStep {
 }
 
 /// One of the judge's turns that are needed for the next verdict. It may not have been taken yet.
-struct RequiredJudgeTurn<'a> {
+struct JudgeTurnForNextVerdict<'a> {
     number: u32,
     first_side: Option<SeatId>,
     /// Whether the judge is being asked a second time, because its first reply could not be parsed.
@@ -91,7 +91,7 @@ fn is_contest(transcript: &Transcript) -> bool {
 
 /// Returns the judge's turns that the next verdict needs. The order of presentation alone can sway
 /// a judge, so a contest is judged twice, once with each side first.
-fn judge_turns(transcript: &Transcript) -> Vec<RequiredJudgeTurn<'_>> {
+fn judge_turns(transcript: &Transcript) -> Vec<JudgeTurnForNextVerdict<'_>> {
     let orders: Vec<Option<SeatId>> = if is_contest(transcript) {
         transcript.speakers().map(|seat| Some(seat.id.clone())).collect()
     } else {
@@ -105,7 +105,7 @@ fn judge_turns(transcript: &Transcript) -> Vec<RequiredJudgeTurn<'_>> {
     let brief = |(first_side, number)| {
         let is_retry = numbered(number).is_some_and(|turn| !brief::is_readable(&turn.text));
         let number = if is_retry { number + readings } else { number };
-        RequiredJudgeTurn { number, first_side, is_retry, turn: numbered(number) }
+        JudgeTurnForNextVerdict { number, first_side, is_retry, turn: numbered(number) }
     };
     orders.into_iter().zip(first_number..).map(brief).collect()
 }
@@ -125,7 +125,7 @@ pub(crate) fn available_judge(transcript: &Transcript, judge: &Seat) -> Seat {
 /// Builds the verdict to store when the next step is [`NextStep::Conclude`]. Verifying its quotations
 /// reads the whole transcript, so call this where blocking is allowed.
 pub fn conclude(transcript: &Transcript, limits: &ConfiguredLimits) -> Verdict {
-    let read = |brief: RequiredJudgeTurn| {
+    let read = |brief: JudgeTurnForNextVerdict| {
         Some(brief::read(brief.turn?, transcript, brief.first_side.is_some(), limits))
     };
     let mut readings = judge_turns(transcript).into_iter().filter_map(read);

@@ -19,7 +19,7 @@ use super::{
     wording::rewrite,
     words::{is_long_enough, word_count},
 };
-use crate::paths::KnownFilePaths;
+use crate::paths::FileExistenceEvidence;
 
 /// The author of a text that the judge was sent.
 #[derive(Clone, Copy)]
@@ -33,7 +33,7 @@ enum QuotableAuthor<'a> {
 pub(crate) struct QuoteVerifier<'a> {
     transcript: &'a Transcript,
     parser: CitationParser<'a>,
-    paths: KnownFilePaths<'a>,
+    paths: FileExistenceEvidence<'a>,
     sources: Vec<(QuotableAuthor<'a>, LazySearchableText<'a>)>,
     /// A cache of results, because a streaming answer is verified again each time that it grows.
     results: HashMap<(String, Vec<CitedSource>, QuotationSyntax), CheckedQuotation>,
@@ -88,7 +88,7 @@ impl<'a> QuoteVerifier<'a> {
         Self {
             transcript,
             parser: CitationParser::new(transcript),
-            paths: KnownFilePaths::new(transcript, None),
+            paths: FileExistenceEvidence::new(transcript, None),
             sources,
             results: HashMap::new(),
         }

@@ -1,6 +1,6 @@
 //! Tests of follow-ups and quick replies after a session has ended.
 
-use modelrunner_modes::{SentHistory, message, upgrade_log};
+use modelrunner_modes::{ContextAlreadySentToSeat, message, upgrade_log};
 use protocol::{ControlRequest, Event, Failure, FailureKind, SeatId};
 use serde_json::{Value, json};
 
@@ -22,7 +22,12 @@ fn followed_up(request: Value) -> TestSession {
 }
 
 fn sent(session: &TestSession) -> String {
-    message(&session.transcript(), &session.turn_requests()[0], &mut SentHistory::default()).text
+    message(
+        &session.transcript(),
+        &session.turn_requests()[0],
+        &mut ContextAlreadySentToSeat::default(),
+    )
+    .text
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use modelrunner_modes::{NextStep, SeatTools, SentHistory, message, system};
+use modelrunner_modes::{ContextAlreadySentToSeat, NextStep, SeatTools, message, system};
 use protocol::{Event, SeatId};
 use serde_json::{Value, json};
 
@@ -11,7 +11,8 @@ use crate::table::{TestSession, label, plain, with_stance};
 /// Runs a whole session, and returns every system prompt and message that was sent, in order.
 fn everything_sent(request: Value, seat_tools: &SeatTools) -> String {
     let mut session = TestSession::new(request);
-    let mut conversations: BTreeMap<(SeatId, Option<SeatId>), SentHistory> = BTreeMap::new();
+    let mut conversations: BTreeMap<(SeatId, Option<SeatId>), ContextAlreadySentToSeat> =
+        BTreeMap::new();
     let mut sent = String::new();
     loop {
         let turn_requests = match session.next() {
@@ -38,7 +39,7 @@ fn everything_sent(request: Value, seat_tools: &SeatTools) -> String {
                         turn_request.seat.id,
                         system(&transcript, turn_request, seat_tools)
                     );
-                    SentHistory::default()
+                    ContextAlreadySentToSeat::default()
                 });
             sent += &format!(
                 "===== {}\n{}\n\n",
@@ -46,7 +47,7 @@ fn everything_sent(request: Value, seat_tools: &SeatTools) -> String {
                 message(&transcript, turn_request, seen).text
             );
             let reply = if session.transcript().mode.role(&turn_request.seat.role).reply
-                == protocol::mode::ReplyFormat::ProseAndStance
+                == protocol::mode::ExpectedReplyContent::ProseAndStance
             {
                 with_stance(turn_request, false, "Move")
             } else {
@@ -109,9 +110,12 @@ fn a_rebuilt_seat_reads_everything_with_its_own_turns_marked() {
     let mut session = TestSession::new(json!({"mode": "critique"}));
     session.submit_reply(&session.turn_requests()[0], "Draft one.");
     session.submit_reply(&session.turn_requests()[0], "A fault.");
-    let sent =
-        message(&session.transcript(), &session.turn_requests()[0], &mut SentHistory::default())
-            .text;
+    let sent = message(
+        &session.transcript(),
+        &session.turn_requests()[0],
+        &mut ContextAlreadySentToSeat::default(),
+    )
+    .text;
     assert!(sent.contains("seat=\"Creator\" yours=\"true\">\nDraft one.\n"), "{sent}");
     assert!(sent.contains("seat=\"Critic\">\nA fault.\n"), "{sent}");
 }
@@ -120,8 +124,11 @@ fn a_rebuilt_seat_reads_everything_with_its_own_turns_marked() {
 fn a_half_done_first_round_stays_blind() {
     let mut session = TestSession::new(json!({"mode": "panel"}));
     session.submit_reply(&session.turn_requests()[0], "The early answer.");
-    let sent =
-        message(&session.transcript(), &session.turn_requests()[0], &mut SentHistory::default())
-            .text;
+    let sent = message(
+        &session.transcript(),
+        &session.turn_requests()[0],
+        &mut ContextAlreadySentToSeat::default(),
+    )
+    .text;
     assert!(!sent.contains("early answer"), "{sent}");
 }

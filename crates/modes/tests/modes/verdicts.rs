@@ -1,6 +1,6 @@
 //! Tests of how a judge's reply is parsed into a verdict.
 
-use modelrunner_modes::{SentHistory, message};
+use modelrunner_modes::{ContextAlreadySentToSeat, message};
 use proptest::{prelude::*, test_runner::RngSeed};
 use protocol::{ControlRequest, DebateRuling, Event, Failure, FailureKind, SeatId, Verdict};
 use serde_json::json;
@@ -133,9 +133,12 @@ fn a_panel_that_is_wrapped_up_mid_round_says_who_had_not_answered() {
     let mut session = TestSession::new(json!({"mode": "panel", "agents": 2}));
     session.submit_reply(&session.turn_requests()[1], "Yes.");
     session.record(Event::Requested { control_request: ControlRequest::WrapUp });
-    let sent =
-        message(&session.transcript(), &session.turn_requests()[0], &mut SentHistory::default())
-            .text;
+    let sent = message(
+        &session.transcript(),
+        &session.turn_requests()[0],
+        &mut ContextAlreadySentToSeat::default(),
+    )
+    .text;
     assert!(sent.contains("Systems thinker was missing from round 1."), "{sent}");
     session.run(plain);
     assert_eq!(session.transcript().verdict().unwrap().missing[0].seat, SeatId::new("P1"));

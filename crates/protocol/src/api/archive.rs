@@ -220,7 +220,7 @@ pub struct TurnComment {
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-pub struct NewShareLink {
+pub struct CreateShareLinkRequest {
     /// Whether the share link also shows the session's context, thinking, tool output and files.
     pub include_materials: bool,
     /// The link's lifetime. By default the link works until it is revoked.

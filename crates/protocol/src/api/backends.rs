@@ -250,7 +250,7 @@ pub struct ReplacePriceTableRequest {
 
 /// The result of testing a backend with one tiny model call.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, ToSchema)]
-pub struct BackendTest {
+pub struct BackendTestResult {
     pub ok: bool,
     /// The model that answered or, after a failure, the cause and the fix.
     pub detail: String,

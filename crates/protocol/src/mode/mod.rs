@@ -38,7 +38,7 @@ pub struct ModeDescription {
     /// The mode's roles in speaking order, excluding the judge.
     pub roles: Vec<SeatRoleDescription>,
     /// The parts of a round, in order.
-    pub phases: Vec<RoundPhase>,
+    pub phases: Vec<SpeakingStepInRound>,
     /// The default number of rounds, or `None` if the mode gives one answer and has no rounds.
     pub default_rounds: Option<u32>,
     /// Whether requests are forbidden to change the number of rounds.
@@ -57,7 +57,7 @@ pub struct SeatRoleDescription {
     pub name: Role,
     /// How a request fills the role, or `None` if requests do not fill it.
     pub seating: Option<SingleSeatOrGroup>,
-    pub reply: ReplyFormat,
+    pub reply: ExpectedReplyContent,
     pub can_concede: bool,
     /// Whether the role may search the web even in a session without tools.
     pub searches: bool,
@@ -72,13 +72,13 @@ pub struct SeatRoleDescription {
 /// How a request fills a role.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum SingleSeatOrGroup {
-    One(RoleAgentSetting),
+    One(SeatAgentOptionDescription),
     /// Several seats, set by a request's `seats` and `agents`, each with its own point of view.
     Group(SeatGroupDefaults),
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct RoleAgentSetting {
+pub struct SeatAgentOptionDescription {
     pub id: String,
     pub field: SeatAgentFieldName,
     /// The name that flags, the form and MCP use for `field` in this mode, such as `critic`.
@@ -110,7 +110,7 @@ pub enum SeatAgentFieldName {
 
 /// The format in which a role replies, which decides how its reply is parsed.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub enum ReplyFormat {
+pub enum ExpectedReplyContent {
     #[default]
     Prose,
     /// Prose, then a stance block, which may carry a vote.
@@ -126,7 +126,7 @@ pub enum ReplyFormat {
 
 /// One part of a round: which roles speak, in what order, and what they see.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct RoundPhase {
+pub struct SpeakingStepInRound {
     pub roles: Vec<Role>,
     pub schedule: SpeakingOrder,
     pub sees: TurnVisibility,
@@ -208,7 +208,7 @@ impl SeatAgentFieldName {
     }
 }
 
-impl RoleAgentSetting {
+impl SeatAgentOptionDescription {
     pub fn new(id: &str, field: SeatAgentFieldName, default_backend: &str) -> Self {
         Self {
             id: id.into(),
@@ -229,7 +229,7 @@ impl RoleAgentSetting {
     }
 }
 
-impl RoundPhase {
+impl SpeakingStepInRound {
     pub fn new(roles: impl Into<Vec<Role>>, schedule: SpeakingOrder, sees: TurnVisibility) -> Self {
         Self { roles: roles.into(), schedule, sees }
     }

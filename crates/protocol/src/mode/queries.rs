@@ -1,16 +1,16 @@
 //! Methods that answer questions about a mode from its description.
 
 use super::{
-    ModeDescription, REBUTTAL, ReplyFormat, ResultSection, RoleAgentSetting, RoundPhase,
-    SeatAgentFieldName, SeatGroupDefaults, SeatRoleDescription, SessionKind, SingleSeatOrGroup,
-    SpeakingOrder, StopRule, TurnVisibility,
+    ExpectedReplyContent, ModeDescription, REBUTTAL, ResultSection, SeatAgentFieldName,
+    SeatAgentOptionDescription, SeatGroupDefaults, SeatRoleDescription, SessionKind,
+    SingleSeatOrGroup, SpeakingOrder, SpeakingStepInRound, StopRule, TurnVisibility,
 };
 use crate::{Agent, Role, Seat, SeatId, SessionSpec, Style};
 
 static DEFAULT_ROLE: SeatRoleDescription = SeatRoleDescription {
     name: Role::new(""),
     seating: None,
-    reply: ReplyFormat::Prose,
+    reply: ExpectedReplyContent::Prose,
     can_concede: false,
     searches: false,
     verb: None,
@@ -31,7 +31,7 @@ impl ModeDescription {
 
     /// Returns the phase in which `role` speaks, or `None` for a role with no phase, such as the
     /// judge.
-    pub fn phase_of(&self, role: &Role) -> Option<&RoundPhase> {
+    pub fn phase_of(&self, role: &Role) -> Option<&SpeakingStepInRound> {
         self.phases.iter().find(|phase| phase.roles.contains(role))
     }
 
@@ -52,7 +52,7 @@ impl ModeDescription {
         as_judge.or(self.phase_of(role).map(|phase| phase.sees)).unwrap_or_default()
     }
 
-    pub fn single_seats(&self) -> impl Iterator<Item = &RoleAgentSetting> {
+    pub fn single_seats(&self) -> impl Iterator<Item = &SeatAgentOptionDescription> {
         self.roles.iter().filter_map(|role| match &role.seating {
             Some(SingleSeatOrGroup::One(seat)) => Some(seat),
             _ => None,

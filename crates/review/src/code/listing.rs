@@ -50,7 +50,7 @@ pub(super) struct SearchableFileLines {
 }
 
 /// A location at which quoted lines were found.
-pub(crate) struct QuoteMatch {
+pub(crate) struct QuotedCodeLocation {
     pub place: FindingLocation,
     /// The number of the change's part (the portion that one model call reads) that contains the
     /// matched lines, if any part does.
@@ -63,7 +63,7 @@ pub(crate) struct QuoteMatch {
     pub distance: (u32, bool),
 }
 
-impl QuoteMatch {
+impl QuotedCodeLocation {
     /// Returns a match with the lines of `place` in the file `path`, leaving its `part` and
     /// `excerpt` fields empty.
     pub(super) fn at(place: &FindingLocation, path: &str) -> Self {
@@ -158,7 +158,7 @@ impl SearchableFileLines {
 
     /// Returns the runs of lines that contain `words`, starting with those nearest to `line`. A
     /// match may not start or end in the middle of an identifier or a number.
-    pub fn matches(&self, path: &str, words: &str, line: u32) -> Vec<QuoteMatch> {
+    pub fn matches(&self, path: &str, words: &str, line: u32) -> Vec<QuotedCodeLocation> {
         if words.is_empty() || !identifiers(words).all(|name| self.identifiers.contains(name)) {
             return Vec::new();
         }
@@ -183,7 +183,11 @@ impl SearchableFileLines {
     /// least half of the identifiers in the longest quoted line. A line that still contains that
     /// whole line is preferred. Next come lines at about the same position, because a corrected
     /// line often resembles the fault less than a second instance of the fault does.
-    pub fn best_replacement(&self, path: &str, place: &FindingLocation) -> Option<QuoteMatch> {
+    pub fn best_replacement(
+        &self,
+        path: &str,
+        place: &FindingLocation,
+    ) -> Option<QuotedCodeLocation> {
         if self.side == DiffSideOrWholeFile::Before {
             return None;
         }
@@ -208,13 +212,13 @@ impl SearchableFileLines {
 
     /// Returns a match at a finding's existing location, `place`, with an excerpt of the current
     /// code around its line number.
-    pub fn around(&self, path: &str, place: &FindingLocation) -> Option<QuoteMatch> {
+    pub fn around(&self, path: &str, place: &FindingLocation) -> Option<QuotedCodeLocation> {
         let distance = |index: &usize| self.rows[*index].number.abs_diff(place.line);
         let index = (0..self.rows.len())
             .min_by_key(distance)
             .filter(|_| self.side != DiffSideOrWholeFile::Before)?;
         let excerpt = self.excerpt(path, &(index..index + 1));
-        Some(QuoteMatch { part: self.part, excerpt, ..QuoteMatch::at(place, path) })
+        Some(QuotedCodeLocation { part: self.part, excerpt, ..QuotedCodeLocation::at(place, path) })
     }
 
     fn distance(&self, range: &Range<usize>, line: u32) -> (u32, bool) {
@@ -229,7 +233,7 @@ impl SearchableFileLines {
         range: Range<usize>,
         words: &str,
         line: u32,
-    ) -> Option<QuoteMatch> {
+    ) -> Option<QuotedCodeLocation> {
         let removed = self.side == DiffSideOrWholeFile::Before;
         // Only removed lines have numbers in the old file.
         let rows = self.rows[range.clone()].iter().filter(|row| !removed || row.mark == '-');
@@ -247,7 +251,7 @@ impl SearchableFileLines {
         };
         let excerpt = self.excerpt(path, &range);
         let distance = self.distance(&range, line);
-        Some(QuoteMatch { place, part: self.part, excerpt, side: self.side, distance })
+        Some(QuotedCodeLocation { place, part: self.part, excerpt, side: self.side, distance })
     }
 
     fn excerpt(&self, path: &str, range: &Range<usize>) -> String {

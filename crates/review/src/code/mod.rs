@@ -7,7 +7,7 @@ use std::{cell::RefCell, collections::BTreeMap, rc::Rc};
 
 use protocol::{Change, ChangedFile, Document, FindingLocation, Hunk, LocationState};
 
-use self::listing::{QuoteMatch, SearchableFileLines};
+use self::listing::{QuotedCodeLocation, SearchableFileLines};
 pub(crate) use self::listing::{normalise_whitespace, with_line_numbers};
 
 /// A function that returns the text of a file as it is after the change, or `None` if the review
@@ -22,7 +22,7 @@ const NEAR_LINES: u32 = 3;
 const MIN_DISTINCTIVE_BYTES: usize = 12;
 
 /// The current state of a location that an earlier review reported.
-pub(crate) enum RelocationResult {
+pub(crate) enum EarlierFindingLocation {
     /// The lines that an earlier finding quotes were found. If they have changed, `place` holds
     /// their likely replacement.
     Present { place: FindingLocation, part: Option<u32>, excerpt: String },
@@ -89,15 +89,20 @@ impl<'a> SearchableReviewCode<'a> {
         path: &str,
         words: &str,
         line: u32,
-        accept: impl Fn(&QuoteMatch) -> bool,
-    ) -> Option<QuoteMatch> {
+        accept: impl Fn(&QuotedCodeLocation) -> bool,
+    ) -> Option<QuotedCodeLocation> {
         let listings = self.listings(path);
         let matches = listings.iter().flat_map(|listing| listing.matches(path, words, line));
         matches.filter(accept).min_by_key(|found| (found.side, found.distance))
     }
 
     /// Returns the location of the lines that a seat quoted, or the reason why they were not found.
-    pub fn locate(&self, file: &str, line: u32, quote: &str) -> Result<QuoteMatch, &'static str> {
+    pub fn locate(
+        &self,
+        file: &str,
+        line: u32,
+        quote: &str,
+    ) -> Result<QuotedCodeLocation, &'static str> {
         let interpretations = quotation::interpretations(quote);
         if interpretations.is_empty() {
             return Err("it quotes no line");
@@ -118,7 +123,7 @@ impl<'a> SearchableReviewCode<'a> {
         })
     }
 
-    fn find_in_one_changed_file(&self, words: &str) -> Option<QuoteMatch> {
+    fn find_in_one_changed_file(&self, words: &str) -> Option<QuotedCodeLocation> {
         let paths =
             self.change.paths().into_iter().filter(|_| words.len() >= MIN_DISTINCTIVE_BYTES);
         let mut found = paths.filter_map(|path| self.find(path, words, 0, |it| !it.place.removed));
@@ -153,29 +158,28 @@ impl<'a> SearchableReviewCode<'a> {
 
     /// Finds out what has happened to a location from an earlier review. If `is_key` is set, the
     /// finding is about a leaked key, and only the masked key in its lines is searched for.
-    pub fn look_up(&self, place: &FindingLocation, is_key: bool) -> RelocationResult {
+    pub fn look_up(&self, place: &FindingLocation, is_key: bool) -> EarlierFindingLocation {
         let path = self.new_name_of(&place.file).unwrap_or(&place.file);
         if self.change.unread.iter().any(|unread| unread.file == path) {
-            return RelocationResult::Unknown;
+            return EarlierFindingLocation::Unknown;
         }
         let key = documents::masked_key(&place.quote).filter(|_| is_key);
         let words = normalise_whitespace(key.unwrap_or(&place.quote));
         // A quotation that has become part of a longer line counts as changed.
-        let is_whole =
-            |found: &QuoteMatch| is_key || normalise_whitespace(&found.place.quote) == words;
+        let is_whole = |found: &QuotedCodeLocation| {
+            is_key || normalise_whitespace(&found.place.quote) == words
+        };
         let find = |removed: bool| {
             self.find(path, &words, place.line, |it| it.place.removed == removed && is_whole(it))
         };
-        let changed = |found: QuoteMatch| {
+        let changed = |found: QuotedCodeLocation| {
             let earlier_quote = place.quote.clone();
             let place =
                 FindingLocation { state: LocationState::Changed, earlier_quote, ..found.place };
-            RelocationResult::Present { place, part: found.part, excerpt: found.excerpt }
+            EarlierFindingLocation::Present { place, part: found.part, excerpt: found.excerpt }
         };
-        let unchanged = |QuoteMatch { place, part, excerpt, .. }| RelocationResult::Present {
-            place,
-            part,
-            excerpt,
+        let unchanged = |QuotedCodeLocation { place, part, excerpt, .. }| {
+            EarlierFindingLocation::Present { place, part, excerpt }
         };
 
         if let Some(found) = find(place.removed) {
@@ -193,23 +197,25 @@ impl<'a> SearchableReviewCode<'a> {
                 None if can_see => {
                     let place =
                         FindingLocation { state: LocationState::Unchanged, ..place.clone() };
-                    RelocationResult::Present { place, part: None, excerpt: String::new() }
+                    EarlierFindingLocation::Present { place, part: None, excerpt: String::new() }
                 }
-                None => RelocationResult::Unknown,
+                None => EarlierFindingLocation::Unknown,
             };
         }
 
         if is_deleted {
-            return self.find_in_one_changed_file(&words).map_or(RelocationResult::Gone, changed);
+            return self
+                .find_in_one_changed_file(&words)
+                .map_or(EarlierFindingLocation::Gone, changed);
         }
         let similar = listings.iter().find_map(|listing| listing.best_replacement(path, place));
         match similar {
             Some(similar) if can_see => changed(similar),
             None if can_see => {
                 let around = listings.iter().rev().find_map(|it| it.around(path, place));
-                changed(around.unwrap_or_else(|| QuoteMatch::at(place, path)))
+                changed(around.unwrap_or_else(|| QuotedCodeLocation::at(place, path)))
             }
-            _ => RelocationResult::Unknown,
+            _ => EarlierFindingLocation::Unknown,
         }
     }
 

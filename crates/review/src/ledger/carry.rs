@@ -6,7 +6,7 @@ use protocol::{
 };
 
 use super::{edits, pool::choose_checker};
-use crate::code::{FileReader, RelocationResult, SearchableReviewCode};
+use crate::code::{EarlierFindingLocation, FileReader, SearchableReviewCode};
 
 /// The stored findings of earlier reviews.
 #[derive(Debug, Default)]
@@ -88,22 +88,22 @@ fn carry_finding(
     let mut evidence = "Its file has been deleted.";
     for place in &finding.places {
         match code.look_up(place, finding.found_by_code) {
-            RelocationResult::Present { place, .. }
+            EarlierFindingLocation::Present { place, .. }
                 if finding.found_by_code && has_changed(&place) =>
             {
                 evidence = "The key is no longer there. If it was ever pushed, revoke it.";
             }
-            RelocationResult::Present { place, part, excerpt } => {
+            EarlierFindingLocation::Present { place, part, excerpt } => {
                 if places.is_empty() || has_changed(&place) {
                     finding.part = part.unwrap_or(finding.part);
                 }
                 finding.excerpt += &excerpt;
                 places.push(place);
             }
-            RelocationResult::Unknown => {
+            EarlierFindingLocation::Unknown => {
                 places.push(FindingLocation { state: LocationState::Unknown, ..place.clone() })
             }
-            RelocationResult::Gone => {}
+            EarlierFindingLocation::Gone => {}
         }
     }
 

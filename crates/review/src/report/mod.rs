@@ -34,7 +34,7 @@ pub struct ReviewResults {
     /// One sentence for each reason why the review is incomplete. An incomplete review never passes
     /// the `--fail-on` check.
     pub unfinished: Vec<String>,
-    pub remarks: Vec<ReplyWithoutFindings>,
+    pub remarks: Vec<ReplyThatReportedNothing>,
     /// The number of files that at least one seat has read.
     pub files_read: usize,
     pub commit: Option<String>,
@@ -48,7 +48,7 @@ pub struct ReviewResults {
 
 /// What a seat wrote when it reported nothing.
 #[derive(Debug, Clone, PartialEq, Serialize, ToSchema)]
-pub struct ReplyWithoutFindings {
+pub struct ReplyThatReportedNothing {
     pub seat: SeatId,
     pub text: String,
 }
@@ -75,7 +75,7 @@ pub struct ReviewReport {
     pub unread: Vec<UnreviewedFile>,
     /// One sentence for each reason why the review is incomplete.
     pub unfinished: Vec<String>,
-    pub remarks: Vec<ReplyWithoutFindings>,
+    pub remarks: Vec<ReplyThatReportedNothing>,
     /// The review's outcome at each `--fail-on` severity threshold, keyed by `high`, `medium` and
     /// `low`.
     pub gate: BTreeMap<String, MergeGateOutcome>,
@@ -220,7 +220,7 @@ impl ReviewResults {
             let has_none = blocks.findings.is_empty() && blocks.set_aside.is_empty();
             if (has_none || blocks.problem.is_some()) && !turn.text.is_empty() {
                 let text = abridge(&turn.text, MAX_REMARK_BYTES);
-                self.remarks.push(ReplyWithoutFindings { seat: turn.seat.clone(), text });
+                self.remarks.push(ReplyThatReportedNothing { seat: turn.seat.clone(), text });
             }
         }
     }

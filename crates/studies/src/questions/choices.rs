@@ -3,7 +3,7 @@
 
 use protocol::{study::EvalQuestion, text::headline};
 
-use super::item::RawQuestion;
+use super::item::UnvalidatedEvalQuestion;
 
 /// The way in which a question file identifies the correct choice.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,9 +21,12 @@ pub(super) enum CorrectChoiceNotation {
 /// Returns the answer format that fits the most items. The answer `2` may be a choice's text or
 /// either of two positions, so one format is chosen for the whole file, and the file is rejected if
 /// that is ambiguous.
-pub(super) fn detect_answer_format(items: &[RawQuestion]) -> Result<CorrectChoiceNotation, String> {
+pub(super) fn detect_answer_format(
+    items: &[UnvalidatedEvalQuestion],
+) -> Result<CorrectChoiceNotation, String> {
     use CorrectChoiceNotation::*;
-    let items: Vec<&RawQuestion> = items.iter().filter(|item| !item.choices.is_empty()).collect();
+    let items: Vec<&UnvalidatedEvalQuestion> =
+        items.iter().filter(|item| !item.choices.is_empty()).collect();
     let counted = [Label, Words, FromZero, FromOne].map(|answer_format| {
         (
             answer_format,
@@ -41,7 +44,7 @@ pub(super) fn detect_answer_format(items: &[RawQuestion]) -> Result<CorrectChoic
         FromZero if fits(FromOne) => (FromOne, "places that count from 0 or from 1"),
         _ => return Ok(best),
     };
-    let is_settled = |item: &RawQuestion| match best {
+    let is_settled = |item: &UnvalidatedEvalQuestion| match best {
         FromZero => item.is_list,
         _ => item.answer.parse::<usize>().is_err(),
     };
@@ -58,7 +61,10 @@ pub(super) fn detect_answer_format(items: &[RawQuestion]) -> Result<CorrectChoic
 }
 
 /// Returns the index of the correct choice. An answer that is not a number has only one meaning.
-fn correct_index(item: &RawQuestion, answer_format: CorrectChoiceNotation) -> Option<usize> {
+fn correct_index(
+    item: &UnvalidatedEvalQuestion,
+    answer_format: CorrectChoiceNotation,
+) -> Option<usize> {
     let answer = item.answer.to_lowercase();
     let choices = &item.choices;
     let by_label = || {
@@ -97,7 +103,7 @@ fn correct_index(item: &RawQuestion, answer_format: CorrectChoiceNotation) -> Op
 /// Returns the question with its choices listed below it, lettered from A, and with a letter as its
 /// answer.
 pub(super) fn with_lettered_choices(
-    item: &RawQuestion,
+    item: &UnvalidatedEvalQuestion,
     answer_format: CorrectChoiceNotation,
 ) -> Result<EvalQuestion, String> {
     let right =
@@ -121,7 +127,7 @@ fn letters() -> impl Iterator<Item = char> {
 
 /// Returns the text of each choice, without the leading letters if every choice starts with its own
 /// letter.
-fn texts(item: &RawQuestion) -> Vec<&str> {
+fn texts(item: &UnvalidatedEvalQuestion) -> Vec<&str> {
     let written = item.choices.iter().map(|choice| choice.text.trim());
     let bare = written.clone().zip(letters()).map(|(text, letter)| without_label(text, letter));
     bare.collect::<Option<_>>().unwrap_or_else(|| written.collect())

@@ -12,7 +12,7 @@ use crate::answers::ALTERNATIVE_SEPARATOR;
 const MAX_CHOICES: usize = 26;
 
 /// One question as the file gives it, before its answer is matched to a choice.
-pub(super) struct RawQuestion {
+pub(super) struct UnvalidatedEvalQuestion {
     /// The question's position in the question file, such as "Line 3", for error messages.
     pub place: String,
     pub question: String,
@@ -37,7 +37,7 @@ pub(super) struct MultipleChoiceOption {
 pub(super) fn item(
     place: String,
     record: &[(QuestionFileColumnKind, Value)],
-) -> Result<RawQuestion, String> {
+) -> Result<UnvalidatedEvalQuestion, String> {
     let all = |fits: fn(&QuestionFileColumnKind) -> bool| {
         record.iter().filter(move |(field, value)| fits(field) && !value.is_null()).map(|it| &it.1)
     };
@@ -96,7 +96,7 @@ pub(super) fn item(
             && list.as_ref().is_some_and(|list| list[0].is_string());
         let answer = answers.join(ALTERNATIVE_SEPARATOR);
         let is_list = list.is_some_and(|list| list.is_array());
-        Ok(RawQuestion { place, question, choices, answer, is_list, answer_is_index })
+        Ok(UnvalidatedEvalQuestion { place, question, choices, answer, is_list, answer_is_index })
     }
 }
 

@@ -4,14 +4,14 @@ use serde_json::{Deserializer, Value};
 
 use super::{
     fields::{fields, has_question_and_answer},
-    item::{RawQuestion, item},
+    item::{UnvalidatedEvalQuestion, item},
 };
 
 const LIST_KEYS: [&str; 6] = ["examples", "questions", "data", "items", "instances", "test"];
 /// The limit on the total size of a `task_prefix` after it has been copied into every question.
 const MAX_PREFIX_BYTES: usize = 100_000_000;
 
-pub(super) fn items(text: &str) -> Result<Vec<RawQuestion>, String> {
+pub(super) fn items(text: &str) -> Result<Vec<UnvalidatedEvalQuestion>, String> {
     let mut items = Vec::new();
     let mut prefix_bytes = 0;
     for value in Deserializer::from_str(text).into_iter::<Value>() {

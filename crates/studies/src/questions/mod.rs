@@ -12,7 +12,7 @@ mod values;
 
 use protocol::{study::EvalQuestion, text::count};
 
-use self::item::RawQuestion;
+use self::item::UnvalidatedEvalQuestion;
 use crate::answers::final_answer;
 
 /// Parses a question file, whose `text` must already be decoded and have `\n` line endings. Choices
@@ -27,7 +27,7 @@ pub fn read_question_rows(rows: Vec<Vec<String>>) -> Result<Vec<EvalQuestion>, S
     to_eval_questions(table::sheet_items(rows)?)
 }
 
-fn to_eval_questions(items: Vec<RawQuestion>) -> Result<Vec<EvalQuestion>, String> {
+fn to_eval_questions(items: Vec<UnvalidatedEvalQuestion>) -> Result<Vec<EvalQuestion>, String> {
     if items.is_empty() {
         return Err("It holds no questions.".to_owned());
     }

@@ -2,7 +2,7 @@
 
 use super::{
     fields::{QuestionFileColumnKind, fields, has_question_and_answer},
-    item::{RawQuestion, item},
+    item::{UnvalidatedEvalQuestion, item},
 };
 
 /// The number of rows that are searched for the headings, since titles may come before them.
@@ -17,7 +17,7 @@ struct QuestionFileRow {
     is_unclosed: bool,
 }
 
-pub(super) fn csv_items(text: &str) -> Result<Vec<RawQuestion>, String> {
+pub(super) fn csv_items(text: &str) -> Result<Vec<UnvalidatedEvalQuestion>, String> {
     let rows = |delimiter: &u8| {
         let row = |record: csv::StringRecord| {
             let (line, byte) =
@@ -41,7 +41,7 @@ pub(super) fn csv_items(text: &str) -> Result<Vec<RawQuestion>, String> {
         .unwrap_or_else(|| Err(format!("It does not start as JSON, and {NO_HEADINGS}")))
 }
 
-pub(super) fn sheet_items(rows: Vec<Vec<String>>) -> Result<Vec<RawQuestion>, String> {
+pub(super) fn sheet_items(rows: Vec<Vec<String>>) -> Result<Vec<UnvalidatedEvalQuestion>, String> {
     let row = |(cells, number): (&Vec<String>, usize)| QuestionFileRow {
         place: format!("Row {number}"),
         cells: cells.clone(),
@@ -63,7 +63,7 @@ impl QuestionFileRow {
         self,
         fields: &[(QuestionFileColumnKind, usize)],
         width: usize,
-    ) -> Result<RawQuestion, String> {
+    ) -> Result<UnvalidatedEvalQuestion, String> {
         let place = &self.place;
         if self.width() > width {
             return Err(format!(
@@ -81,7 +81,7 @@ impl QuestionFileRow {
 
 fn items_under_headings(
     rows: impl Iterator<Item = QuestionFileRow>,
-) -> Option<Result<Vec<RawQuestion>, String>> {
+) -> Option<Result<Vec<UnvalidatedEvalQuestion>, String>> {
     let mut rows = rows.filter(|row| row.width() > 0);
     let (fields, width) = rows.by_ref().take(MAX_HEADING_SEARCH_ROWS).find_map(|row| {
         let fields = fields(row.cells.iter().map(String::as_str));
@@ -94,7 +94,7 @@ fn items_under_headings(
 /// the letter of the correct one.
 fn items_without_headings(
     rows: impl Iterator<Item = QuestionFileRow>,
-) -> Option<Result<Vec<RawQuestion>, String>> {
+) -> Option<Result<Vec<UnvalidatedEvalQuestion>, String>> {
     let mut rows = rows.filter(|row| row.width() > 0).skip_while(|row| row.width() == 1).peekable();
     let first = rows.peek()?;
     let width = first.width();

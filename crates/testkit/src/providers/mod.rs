@@ -146,7 +146,7 @@ impl IntoResponse for ProviderReply {
 }
 
 #[derive(Default)]
-struct MockProviderState {
+struct MockModelApiState {
     received: Vec<ReceivedRequest>,
     next: VecDeque<ProviderReply>,
     always: Option<ProviderReply>,
@@ -159,7 +159,7 @@ struct MockProviderState {
 pub struct MockProvider {
     vendor: MockedVendor,
     port: u16,
-    memory: Arc<Mutex<MockProviderState>>,
+    memory: Arc<Mutex<MockModelApiState>>,
 }
 
 impl MockProvider {

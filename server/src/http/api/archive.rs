@@ -7,8 +7,8 @@ use protocol::{
     SessionSummary,
     api::SessionIds,
     archive::{
-        MetadataPatch, MetadataPatchResult, NewShareLink, SessionFilter, SessionList, ShareLink,
-        TurnComment,
+        CreateShareLinkRequest, MetadataPatch, MetadataPatchResult, SessionFilter, SessionList,
+        ShareLink, TurnComment,
     },
 };
 use serde::Deserialize;
@@ -116,10 +116,10 @@ async fn list_shares(SessionInPath(engine, id): SessionInPath) -> HttpResult<Jso
 }
 
 /// Create a link that lets anyone read the session
-#[utoipa::path(post, path = "/sessions/{id}/shares", tag = "Archive", request_body = Option<NewShareLink>, responses((status = 201, description = "The link", body = ShareLink)))]
+#[utoipa::path(post, path = "/sessions/{id}/shares", tag = "Archive", request_body = Option<CreateShareLinkRequest>, responses((status = 201, description = "The link", body = ShareLink)))]
 async fn add_share(
     SessionInPath(engine, id): SessionInPath,
-    JsonBody(new): JsonBody<NewShareLink>,
+    JsonBody(new): JsonBody<CreateShareLinkRequest>,
 ) -> HttpResult<(StatusCode, Json<ShareLink>)> {
     Ok((StatusCode::CREATED, Json(engine.archive().share(&id, new).await?)))
 }

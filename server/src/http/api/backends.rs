@@ -3,7 +3,8 @@
 use axum::{Extension, Json, extract::Path, http::StatusCode};
 use engine::Engine;
 use protocol::{
-    BackendStatus, BackendTest, PriceTableStatus, ReplacePriceTableRequest, SaveBackendRequest,
+    BackendStatus, BackendTestResult, PriceTableStatus, ReplacePriceTableRequest,
+    SaveBackendRequest,
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
@@ -60,10 +61,10 @@ async fn remove_backend(
 }
 
 /// Test a backend with one small model call. Admins only
-#[utoipa::path(post, path = "/backends/{backend}/test", tag = "Backends", params(("backend" = String, Path, description = "`BACKEND[:MODEL]`")), responses((status = 200, description = "How it went", body = BackendTest)))]
+#[utoipa::path(post, path = "/backends/{backend}/test", tag = "Backends", params(("backend" = String, Path, description = "`BACKEND[:MODEL]`")), responses((status = 200, description = "How it went", body = BackendTestResult)))]
 async fn test_backend(
     Extension(engine): Extension<Engine>,
     Path(backend): Path<String>,
-) -> HttpResult<Json<BackendTest>> {
+) -> HttpResult<Json<BackendTestResult>> {
     Ok(Json(engine.backends().test(&backend).await?))
 }

@@ -108,7 +108,7 @@ async fn read_study(
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "lowercase")]
-pub enum StudyFormat {
+pub enum StudyExportFormat {
     Json,
     Csv,
 }
@@ -118,7 +118,7 @@ pub enum StudyFormat {
 #[into_params(parameter_in = Query)]
 struct FormatQuery {
     /// The file format. The default is `json`.
-    format: Option<StudyFormat>,
+    format: Option<StudyExportFormat>,
 }
 
 /// Download a study as JSON or CSV
@@ -130,7 +130,7 @@ async fn export_study(
 ) -> HttpResult<Response> {
     let study = engine.studies().study(&id, Duration::ZERO).await?;
     let (extension, content_type, text) = match query.format {
-        Some(StudyFormat::Csv) => ("csv", "text/csv; charset=utf-8", studies::to_csv(&study)),
+        Some(StudyExportFormat::Csv) => ("csv", "text/csv; charset=utf-8", studies::to_csv(&study)),
         _ => ("json", "application/json", serde_json::to_string_pretty(&study).unwrap_or_default()),
     };
     Ok(attachment(&format!("{}.{extension}", study.listing.id), content_type, text.into_bytes()))
@@ -153,18 +153,18 @@ async fn stop_study(
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
-struct NewBudget {
+struct ResumeStudyBudget {
     max_budget: Option<f64>,
     max_tokens: Option<u64>,
 }
 
 /// Resume a study's unfinished trials
-#[utoipa::path(post, path = "/studies/{id}/resume", tag = "Measuring", params(WaitQuery), request_body = Option<NewBudget>, responses((status = 200, description = "The study", body = Study)))]
+#[utoipa::path(post, path = "/studies/{id}/resume", tag = "Measuring", params(WaitQuery), request_body = Option<ResumeStudyBudget>, responses((status = 200, description = "The study", body = Study)))]
 async fn resume_study(
     Extension(engine): Extension<Engine>,
     Path(id): Path<String>,
     wait_limit: WaitLimit,
-    JsonBody(new): JsonBody<NewBudget>,
+    JsonBody(new): JsonBody<ResumeStudyBudget>,
 ) -> HttpResult<Json<Study>> {
     let id = engine
         .studies()

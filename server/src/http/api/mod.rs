@@ -33,7 +33,7 @@ use crate::assets;
 #[derive(OpenApi)]
 #[openapi(
     info(title = "modelrunner", version = "1", description = include_str!("overview.md"), license(name = "MIT")),
-    components(schemas(ErrorEnvelope, protocol::SessionStreamMessage, protocol::Status, protocol::Document, protocol::api::ExportFormat, measuring::StudyFormat))
+    components(schemas(ErrorEnvelope, protocol::SessionStreamMessage, protocol::Status, protocol::Document, protocol::api::ExportFormat, measuring::StudyExportFormat))
 )]
 struct OpenApiInfo;
 

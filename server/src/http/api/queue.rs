@@ -71,7 +71,7 @@ struct JobBatchResultsQuery {
     #[param(maximum = 3600)]
     wait: Option<u32>,
     #[param(inline)]
-    format: Option<super::measuring::StudyFormat>,
+    format: Option<super::measuring::StudyExportFormat>,
 }
 
 /// Read a batch as a table, in JSON or CSV
@@ -87,7 +87,7 @@ async fn read_batch(
         .batch(&name, super::sessions::wait_duration(wait)?, &site.exposure.origin(&headers))
         .await?;
     Ok(match format {
-        Some(super::measuring::StudyFormat::Csv) => attachment(
+        Some(super::measuring::StudyExportFormat::Csv) => attachment(
             &format!("{}.csv", batch.id),
             "text/csv; charset=utf-8",
             crate::exports::batch_csv(&batch).into_bytes(),

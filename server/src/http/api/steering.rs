@@ -31,7 +31,7 @@ pub fn routes() -> OpenApiRouter<ServerState> {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-struct NoteRequest {
+struct SteeringNoteRequest {
     #[schema(min_length = 1)]
     text: String,
 }
@@ -98,11 +98,11 @@ async fn steer(
 }
 
 /// Send a note that every seat sees from its next turn
-#[utoipa::path(post, path = "/sessions/{id}/notes", tag = "Steering", params(WaitQuery), request_body = NoteRequest, responses((status = 200, description = "The session", body = SessionReportWithMetadata)))]
+#[utoipa::path(post, path = "/sessions/{id}/notes", tag = "Steering", params(WaitQuery), request_body = SteeringNoteRequest, responses((status = 200, description = "The session", body = SessionReportWithMetadata)))]
 async fn send_note(
     session: SessionInPath,
     wait_limit: WaitLimit,
-    JsonBody(NoteRequest { text }): JsonBody<NoteRequest>,
+    JsonBody(SteeringNoteRequest { text }): JsonBody<SteeringNoteRequest>,
 ) -> HttpResult<Response> {
     steer(session, SteerAction::Note { text }, wait_limit).await
 }

@@ -22,7 +22,7 @@ use serde_json::{Value, json};
 use tokio::time::timeout;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use self::{chat::ChatCompletionRequest, reply::CompletionBuilder};
+use self::{chat::ChatCompletionRequest, reply::ChatResponseBuilder};
 pub use self::{reply::error, waiting::WaitingClients};
 use super::{
     ServerState,
@@ -82,7 +82,7 @@ async fn complete_chat(
     };
 
     if let Some(text) = chat.housekeeping_reply() {
-        let reply = CompletionBuilder::without_session(&chat);
+        let reply = ChatResponseBuilder::without_session(&chat);
         if chat.stream != Some(true) {
             return Ok(
                 Json(reply.completion_of(text, reply::usage(Default::default()))).into_response()
@@ -109,7 +109,7 @@ async fn complete_chat(
     };
     let waiter =
         tokio::spawn(join).await.map_err(|error| engine::Error::Internal(error.to_string()))??;
-    let reply = CompletionBuilder::new(&chat, &waiter.id, site.exposure.origin(&headers));
+    let reply = ChatResponseBuilder::new(&chat, &waiter.id, site.exposure.origin(&headers));
     if chat.stream == Some(true) {
         let feed = watching.watch(&waiter.id, engine::SessionStreamPosition::default()).await?;
         let chunks = streaming::chunks(reply, waiter, feed);

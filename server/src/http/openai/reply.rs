@@ -35,7 +35,7 @@ pub(super) fn usage(spend: Spend) -> Value {
 }
 
 /// Builds the JSON objects of the response to one request to the OpenAI-compatible chat API.
-pub(super) struct CompletionBuilder {
+pub(super) struct ChatResponseBuilder {
     /// The `id`, `created` and `model` fields, which every object in the response has.
     common: Value,
     /// The URL of the session's page.
@@ -43,7 +43,7 @@ pub(super) struct CompletionBuilder {
     streams_usage: bool,
 }
 
-impl CompletionBuilder {
+impl ChatResponseBuilder {
     pub fn new(chat: &ChatCompletionRequest, id: &SessionId, origin: String) -> Self {
         Self { link: format!("{origin}/s/{id}"), ..Self::with_id(chat, id.as_str()) }
     }

@@ -5,13 +5,13 @@ use futures::{FutureExt, Stream, StreamExt, future::BoxFuture, stream};
 use protocol::{SessionId, SessionStreamMessage};
 use transcript::{PartialReplies, Transcript};
 
-use super::{reply::CompletionBuilder, waiting::ClientAwaitingAnswer};
+use super::{reply::ChatResponseBuilder, waiting::ClientAwaitingAnswer};
 use crate::streamed::AnswerTextSentSoFar;
 
 /// Follows a session's updates and turns the growing answer into chunks.
-struct AnswerStreamer {
+struct ChatCompletionStreamer {
     id: SessionId,
-    reply: CompletionBuilder,
+    reply: ChatResponseBuilder,
     ended: BoxFuture<'static, Result<Transcript>>,
     /// The session's updates, or `None` once the feed has failed. The rest of the answer is then
     /// sent in one piece at the end.
@@ -22,12 +22,12 @@ struct AnswerStreamer {
 }
 
 pub(super) fn chunks(
-    reply: CompletionBuilder,
+    reply: ChatResponseBuilder,
     waiter: ClientAwaitingAnswer,
     feed: SessionFeed,
 ) -> impl Stream<Item = String> {
     let opening = reply.opening();
-    let follower = AnswerStreamer {
+    let follower = ChatCompletionStreamer {
         id: waiter.id.clone(),
         reply,
         ended: waiter.result().boxed(),
@@ -44,7 +44,7 @@ pub(super) fn chunks(
     stream::iter([opening]).chain(rest.flatten())
 }
 
-impl AnswerStreamer {
+impl ChatCompletionStreamer {
     /// Returns the next chunks, and whether they are the last.
     async fn next(&mut self) -> (Vec<String>, bool) {
         tokio::select! {

@@ -4,8 +4,9 @@
 use protocol::{
     Agent, Event, Mode, ModeDescription, Role,
     mode::{
-        ModeOption, REBUTTAL, ReplyFormat, ResultSection, RoundPhase, SeatGroupDefaults,
-        SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, StopRule, TurnVisibility,
+        ExpectedReplyContent, ModeOption, REBUTTAL, ResultSection, SeatGroupDefaults,
+        SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, SpeakingStepInRound, StopRule,
+        TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -35,10 +36,10 @@ impl ModeRules for CouncilMode {
             roles: vec![SeatRoleDescription {
                 name: MEMBER,
                 seating: Some(SingleSeatOrGroup::Group(seats)),
-                reply: ReplyFormat::ProseAndStance,
+                reply: ExpectedReplyContent::ProseAndStance,
                 ..SeatRoleDescription::default()
             }],
-            phases: vec![RoundPhase::new([MEMBER], SpeakingOrder::Parallel, TurnVisibility::Blind)],
+            phases: vec![SpeakingStepInRound::new([MEMBER], SpeakingOrder::Parallel, TurnVisibility::Blind)],
             default_rounds: Some(1),
             has_fixed_rounds: true,
             stop_rules: vec![StopRule::Undisputed],

@@ -3,8 +3,9 @@
 use protocol::{
     Mode, ModeDescription, Role,
     mode::{
-        ReplyFormat, ResultSection, RoleAgentSetting, RoundPhase, SeatAgentFieldName,
-        SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, StopRule, TurnVisibility,
+        ExpectedReplyContent, ResultSection, SeatAgentFieldName, SeatAgentOptionDescription,
+        SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, SpeakingStepInRound, StopRule,
+        TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -19,12 +20,14 @@ pub(super) struct CritiqueMode;
 
 impl ModeRules for CritiqueMode {
     fn describe(&self) -> ModeDescription {
-        let creator = RoleAgentSetting::new("Creator", SeatAgentFieldName::Agent1, "codex")
-            .option_named("creator")
-            .described("Creator", "Who drafts");
-        let critic = RoleAgentSetting::new("Critic", SeatAgentFieldName::Agent2, "claude")
-            .option_named("critic")
-            .described("Critic", "Who finds faults");
+        let creator =
+            SeatAgentOptionDescription::new("Creator", SeatAgentFieldName::Agent1, "codex")
+                .option_named("creator")
+                .described("Creator", "Who drafts");
+        let critic =
+            SeatAgentOptionDescription::new("Critic", SeatAgentFieldName::Agent2, "claude")
+                .option_named("critic")
+                .described("Critic", "Who finds faults");
         ModeDescription {
             name: MODE,
             command: "critique".into(),
@@ -38,7 +41,7 @@ impl ModeRules for CritiqueMode {
                 SeatRoleDescription {
                     name: CREATOR,
                     seating: Some(SingleSeatOrGroup::One(creator)),
-                    reply: ReplyFormat::Draft,
+                    reply: ExpectedReplyContent::Draft,
                     ..SeatRoleDescription::default()
                 },
                 SeatRoleDescription {
@@ -49,7 +52,7 @@ impl ModeRules for CritiqueMode {
                     ..SeatRoleDescription::default()
                 },
             ],
-            phases: vec![RoundPhase::new(
+            phases: vec![SpeakingStepInRound::new(
                 [CREATOR, CRITIC],
                 SpeakingOrder::Sequential,
                 TurnVisibility::Everything,

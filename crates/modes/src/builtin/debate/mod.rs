@@ -4,8 +4,9 @@
 use protocol::{
     Mode, ModeDescription, Role, Style,
     mode::{
-        ReplyFormat, ResultSection, RoleAgentSetting, RoundPhase, SeatAgentFieldName,
-        SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, StopRule, TurnVisibility,
+        ExpectedReplyContent, ResultSection, SeatAgentFieldName, SeatAgentOptionDescription,
+        SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, SpeakingStepInRound, StopRule,
+        TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -19,11 +20,16 @@ pub const CONTRARIAN: Role = Role::new("contrarian");
 
 pub(super) struct DebateMode;
 
-fn debater(name: Role, verb: &str, side: &str, seat: RoleAgentSetting) -> SeatRoleDescription {
+fn debater(
+    name: Role,
+    verb: &str,
+    side: &str,
+    seat: SeatAgentOptionDescription,
+) -> SeatRoleDescription {
     SeatRoleDescription {
         name,
         seating: Some(SingleSeatOrGroup::One(seat)),
-        reply: ReplyFormat::ProseAndStance,
+        reply: ExpectedReplyContent::ProseAndStance,
         can_concede: true,
         verb: Some(verb.into()),
         side: Some(side.into()),
@@ -33,13 +39,16 @@ fn debater(name: Role, verb: &str, side: &str, seat: RoleAgentSetting) -> SeatRo
 
 impl ModeRules for DebateMode {
     fn describe(&self) -> ModeDescription {
-        let a = RoleAgentSetting::new("A", SeatAgentFieldName::Agent1, "claude")
+        let a = SeatAgentOptionDescription::new("A", SeatAgentFieldName::Agent1, "claude")
             .described("Seat A", "Seat A, which proposes or argues for");
-        let b = RoleAgentSetting::new("B", SeatAgentFieldName::Agent2, "codex")
+        let b = SeatAgentOptionDescription::new("B", SeatAgentFieldName::Agent2, "codex")
             .described("Seat B", "Seat B, which challenges or argues against");
-        let contrarian =
-            RoleAgentSetting::new("Contrarian", SeatAgentFieldName::ContrarianBackend, "codex")
-                .described("Contrarian", "The contrarian");
+        let contrarian = SeatAgentOptionDescription::new(
+            "Contrarian",
+            SeatAgentFieldName::ContrarianBackend,
+            "codex",
+        )
+        .described("Contrarian", "The contrarian");
         ModeDescription {
             name: MODE,
             command: "debate".into(),
@@ -60,12 +69,12 @@ impl ModeRules for DebateMode {
                 },
             ],
             phases: vec![
-                RoundPhase::new(
+                SpeakingStepInRound::new(
                     [PROPOSER, CHALLENGER],
                     SpeakingOrder::Sequential,
                     TurnVisibility::Everything,
                 ),
-                RoundPhase::new(
+                SpeakingStepInRound::new(
                     [CONTRARIAN],
                     SpeakingOrder::BetweenRounds,
                     TurnVisibility::Everything,

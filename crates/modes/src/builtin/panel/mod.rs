@@ -4,8 +4,8 @@
 use protocol::{
     Agent, Mode, ModeDescription, Role,
     mode::{
-        ReplyFormat, ResultSection, RoundPhase, SeatGroupDefaults, SeatRoleDescription,
-        SingleSeatOrGroup, SpeakingOrder, StopRule, TurnVisibility,
+        ExpectedReplyContent, ResultSection, SeatGroupDefaults, SeatRoleDescription,
+        SingleSeatOrGroup, SpeakingOrder, SpeakingStepInRound, StopRule, TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -35,10 +35,10 @@ impl ModeRules for PanelMode {
                     default_agent,
                     wants_different_models: false,
                 })),
-                reply: ReplyFormat::ProseAndStance,
+                reply: ExpectedReplyContent::ProseAndStance,
                 ..SeatRoleDescription::default()
             }],
-            phases: vec![RoundPhase::new(
+            phases: vec![SpeakingStepInRound::new(
                 [PANELIST],
                 SpeakingOrder::Parallel,
                 TurnVisibility::Blind,

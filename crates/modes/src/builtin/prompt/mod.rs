@@ -3,8 +3,8 @@
 use protocol::{
     Mode, ModeDescription, Role,
     mode::{
-        ReplyFormat, ResultSection, RoleAgentSetting, RoundPhase, SeatAgentFieldName,
-        SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, TurnVisibility,
+        ExpectedReplyContent, ResultSection, SeatAgentFieldName, SeatAgentOptionDescription,
+        SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, SpeakingStepInRound, TurnVisibility,
     },
 };
 use transcript::Transcript;
@@ -18,8 +18,9 @@ pub(super) struct AskOneModelMode;
 
 impl ModeRules for AskOneModelMode {
     fn describe(&self) -> ModeDescription {
-        let seat = RoleAgentSetting::new("Assistant", SeatAgentFieldName::Backend, "claude")
-            .described("Assistant", "Who answers");
+        let seat =
+            SeatAgentOptionDescription::new("Assistant", SeatAgentFieldName::Backend, "claude")
+                .described("Assistant", "Who answers");
         ModeDescription {
             name: MODE,
             kind: protocol::SessionKind::Prompt,
@@ -30,10 +31,10 @@ impl ModeRules for AskOneModelMode {
             roles: vec![SeatRoleDescription {
                 name: ASSISTANT,
                 seating: Some(SingleSeatOrGroup::One(seat)),
-                reply: ReplyFormat::Answer,
+                reply: ExpectedReplyContent::Answer,
                 ..SeatRoleDescription::default()
             }],
-            phases: vec![RoundPhase::new(
+            phases: vec![SpeakingStepInRound::new(
                 [ASSISTANT],
                 SpeakingOrder::Sequential,
                 TurnVisibility::Everything,

@@ -3,8 +3,8 @@
 use protocol::{
     Agent, ConfiguredLimits, Ending, Event, Mode, ModeDescription, Role, SessionKind,
     mode::{
-        ReplyFormat, RoundPhase, SeatGroupDefaults, SeatRoleDescription, SingleSeatOrGroup,
-        SpeakingOrder, TurnVisibility,
+        ExpectedReplyContent, SeatGroupDefaults, SeatRoleDescription, SingleSeatOrGroup,
+        SpeakingOrder, SpeakingStepInRound, TurnVisibility,
     },
 };
 use review::{
@@ -39,10 +39,10 @@ impl ModeRules for ReviewMode {
             roles: vec![SeatRoleDescription {
                 name: REVIEWER,
                 seating: Some(SingleSeatOrGroup::Group(seats)),
-                reply: ReplyFormat::Findings,
+                reply: ExpectedReplyContent::Findings,
                 ..SeatRoleDescription::default()
             }],
-            phases: vec![RoundPhase::new([REVIEWER], SpeakingOrder::Parallel, TurnVisibility::Nothing)],
+            phases: vec![SpeakingStepInRound::new([REVIEWER], SpeakingOrder::Parallel, TurnVisibility::Nothing)],
             default_rounds: Some(2),
             has_fixed_rounds: true,
             ..ModeDescription::default()

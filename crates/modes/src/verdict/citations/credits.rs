@@ -4,7 +4,7 @@ use protocol::{SeatId, SessionSpec};
 use transcript::Transcript;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{COLONS, documents::DocumentNames};
+use super::{COLONS, documents::CitableDocumentNames};
 use crate::verdict::words::is_word_character;
 
 /// The maximum number of words in a label besides the document's name, as in `sheet Costs, row 4`.
@@ -66,14 +66,14 @@ pub(crate) enum CitedSource {
 }
 
 /// The seats and documents that a citation in one session can name.
-pub(super) struct CitableSources<'a> {
+pub(super) struct CitableSeatsAndDocuments<'a> {
     pub spec: &'a SessionSpec,
-    pub documents: DocumentNames,
+    pub documents: CitableDocumentNames,
 }
 
-impl<'a> CitableSources<'a> {
+impl<'a> CitableSeatsAndDocuments<'a> {
     pub fn new(transcript: &'a Transcript) -> Self {
-        Self { spec: &transcript.spec, documents: DocumentNames::new(transcript) }
+        Self { spec: &transcript.spec, documents: CitableDocumentNames::new(transcript) }
     }
 
     /// Returns the source that `label` names, as in `T3`, `B, turn 3`, `Pragmatist`, `User` or

@@ -31,12 +31,12 @@ pub(crate) fn matches_document_name(document: &Document, name: &str) -> bool {
 }
 
 /// The names under which a session's documents may be cited, in lower case.
-pub(super) struct DocumentNames {
+pub(super) struct CitableDocumentNames {
     /// The file names without their folders, longest first.
     files: Vec<String>,
 }
 
-impl DocumentNames {
+impl CitableDocumentNames {
     pub fn new(transcript: &Transcript) -> Self {
         let file_name = |it: &Document| it.title().rsplit('/').next().map(str::to_lowercase);
         let names = transcript.sent_documents().filter_map(file_name);

@@ -13,7 +13,7 @@ use std::ops::Range;
 use protocol::{Verdict, prose::CodeBlockTracker, text::clip};
 use transcript::Transcript;
 
-use self::credits::{CitableSources, SEPARATORS, turn_number};
+use self::credits::{CitableSeatsAndDocuments, SEPARATORS, turn_number};
 pub(crate) use self::{credits::CitedSource, documents::matches_document_name};
 pub(super) use self::{documents::ANY_DOCUMENT, marks::BRACKETS};
 use super::words::word_count;
@@ -86,13 +86,13 @@ struct ParsedCitationPrefix<'p> {
 /// A parser for the citations in the texts of one reply. It stops after `MAX_QUOTATIONS` attempts
 /// in total.
 pub(crate) struct CitationParser<'a> {
-    citable: CitableSources<'a>,
+    citable: CitableSeatsAndDocuments<'a>,
     attempts: usize,
 }
 
 impl<'a> CitationParser<'a> {
     pub fn new(transcript: &'a Transcript) -> Self {
-        Self { citable: CitableSources::new(transcript), attempts: 0 }
+        Self { citable: CitableSeatsAndDocuments::new(transcript), attempts: 0 }
     }
 
     /// Resets the count of parsed quotations, so that the same text can be parsed again.

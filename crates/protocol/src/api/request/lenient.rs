@@ -13,7 +13,7 @@ use crate::{Document, Image};
 /// A [`Document`] in a request, where a misspelt field is refused.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, expecting = "text, or an object with a text")]
-struct StrictlyParsedDocument {
+struct AttachedDocumentInRequest {
     name: Option<String>,
     #[serde(default)]
     text: Option<String>,
@@ -33,8 +33,8 @@ pub fn documents<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Document>, D
     let read = |item| match item {
         Value::String(text) => Ok(Document::pasted(text)),
         other => {
-            let StrictlyParsedDocument { name, text, unread, images } =
-                StrictlyParsedDocument::deserialize(other).map_err(D::Error::custom)?;
+            let AttachedDocumentInRequest { name, text, unread, images } =
+                AttachedDocumentInRequest::deserialize(other).map_err(D::Error::custom)?;
             let text = text.or((!images.is_empty()).then(String::new));
             Ok(Document {
                 name,

@@ -6,7 +6,7 @@ use super::{Request, framings, seat_request::SeatRequest};
 use crate::{
     ConfiguredLimits, InvalidInput, ModeDescription, Role, Seat, SeatId,
     mode::{
-        RoleAgentSetting, SeatAgentFieldName, SeatGroupDefaults, SeatRoleDescription,
+        SeatAgentFieldName, SeatAgentOptionDescription, SeatGroupDefaults, SeatRoleDescription,
         SingleSeatOrGroup,
     },
 };
@@ -35,7 +35,7 @@ pub(super) fn build_seats(
 fn single_seat(
     request: &Request,
     role: &Role,
-    seat: &RoleAgentSetting,
+    seat: &SeatAgentOptionDescription,
 ) -> Result<Option<Seat>, InvalidInput> {
     let own = match seat.field {
         SeatAgentFieldName::Agent1 => &request.agent1,
@@ -123,7 +123,7 @@ fn group_seats(
 fn contrarian_seat(
     request: &Request,
     role: &Role,
-    seat: &RoleAgentSetting,
+    seat: &SeatAgentOptionDescription,
 ) -> Result<Option<Seat>, InvalidInput> {
     let is_described = request.contrarian_backend.is_some() || request.contrarian_model.is_some();
     let refuse = |reason| Err(InvalidInput::new("contrarian_every", reason));
