@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use protocol::{
     Document, InvalidInput, ModeDescription, Request, SeatRequest,
     api::request::{CliHelpSection, FlagArity, SessionOptionDescription},
-    mode::{SeatAgentFieldName, SeatGroupDefaults},
+    mode::{RequestFieldForSeatAgent, SeatGroupDefaults},
 };
 
 use crate::HtmlFormValues;
@@ -191,7 +191,7 @@ impl HtmlFormValues {
         request: &mut Request,
     ) -> Result<(), InvalidInput> {
         for seat in mode.single_seats() {
-            let is_used = seat.field != SeatAgentFieldName::ContrarianBackend
+            let is_used = seat.field != RequestFieldForSeatAgent::ContrarianBackend
                 || request.contrarian_every.is_some();
             *request.seat_mut(seat.field) =
                 self.seat_or(&seat.option_name, None)?.filter(|_| is_used);

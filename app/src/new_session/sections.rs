@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use protocol::{
     ModeDescription,
-    mode::{ModeOption, SeatAgentFieldName, SeatAgentOptionDescription},
+    mode::{ModeOption, RequestFieldForSeatAgent, SeatAgentOptionDescription},
 };
 
 use super::{
@@ -68,7 +68,7 @@ fn wants_different(mode: &ModeDescription) -> bool {
 /// Returns the mode's roles that exactly one seat fills, except the contrarian (an extra seat that
 /// challenges the others), which has its own section of the form.
 fn main_seats(mode: &ModeDescription) -> impl Iterator<Item = &SeatAgentOptionDescription> {
-    mode.single_seats().filter(|seat| seat.field != SeatAgentFieldName::ContrarianBackend)
+    mode.single_seats().filter(|seat| seat.field != RequestFieldForSeatAgent::ContrarianBackend)
 }
 
 /// Renders the inputs for every mode's single seats, which are the roles that exactly one seat

@@ -159,7 +159,7 @@ impl PreparedLaunch {
         self.set(name, path.display().to_string());
     }
 
-    /// Returns the path of `name` in the program's private folder.
+    /// Returns the path of `name` in the temporary folder of this launch of the agent's program.
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 
 use protocol::{
     BackendKind, BackendStatus, InvalidInput, ModeDescription, Request, SeatRequest,
-    mode::{SeatAgentFieldName, SeatAgentOptionDescription, SeatGroupDefaults},
+    mode::{RequestFieldForSeatAgent, SeatAgentOptionDescription, SeatGroupDefaults},
     model_family,
 };
 use transcript::Transcript;
@@ -42,13 +42,13 @@ fn open_seats<'a>(
 ) -> Vec<&'a SeatAgentOptionDescription> {
     let is_open = |seat: &&SeatAgentOptionDescription| {
         let own = match seat.field {
-            SeatAgentFieldName::Agent1 => &request.agent1,
-            SeatAgentFieldName::Agent2 => &request.agent2,
-            SeatAgentFieldName::Backend => &request.backend,
-            SeatAgentFieldName::ContrarianBackend if request.contrarian_every.is_none() => {
+            RequestFieldForSeatAgent::Agent1 => &request.agent1,
+            RequestFieldForSeatAgent::Agent2 => &request.agent2,
+            RequestFieldForSeatAgent::Backend => &request.backend,
+            RequestFieldForSeatAgent::ContrarianBackend if request.contrarian_every.is_none() => {
                 return false;
             }
-            SeatAgentFieldName::ContrarianBackend => &request.contrarian_backend,
+            RequestFieldForSeatAgent::ContrarianBackend => &request.contrarian_backend,
         };
         own.is_none() && request.backend.is_none()
     };

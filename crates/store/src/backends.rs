@@ -8,7 +8,7 @@ use sqlx::types::Json;
 use crate::{Result, groups::BackendStore, reads::replace_nul};
 
 #[derive(Clone, Default, sqlx::FromRow)]
-pub struct BackendRecord {
+pub struct StoredBackendSettings {
     pub name: String,
     /// The backend's kind, or `None` if the record only adds settings to a backend that is
     /// configured elsewhere.
@@ -24,13 +24,13 @@ pub struct BackendRecord {
 }
 
 impl BackendStore<'_> {
-    pub async fn all(self) -> Result<Vec<BackendRecord>> {
+    pub async fn all(self) -> Result<Vec<StoredBackendSettings>> {
         Ok(sqlx::query_as("select * from backends order by name")
             .fetch_all(&self.store.pool)
             .await?)
     }
 
-    pub async fn put(self, backend: &BackendRecord) -> Result<()> {
+    pub async fn put(self, backend: &StoredBackendSettings) -> Result<()> {
         sqlx::query(
             "insert into backends values ($1, $2, $3, $4, $5, $6, $7, $8, $9)
              on conflict (name) do update set kind = $2, base_url = $3, model = $4, encrypted_key = $5,

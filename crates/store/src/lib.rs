@@ -56,7 +56,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::{
     accounts::AddAccountError,
-    backends::BackendRecord,
+    backends::StoredBackendSettings,
     backgrounds::StoredPersonalBackground,
     backup::RestoreReport,
     create::{IdempotencyRecord, NewSessionsTransaction, OwnerAndPrivacy},

@@ -44,7 +44,7 @@ impl SessionStore<'_> {
     }
 
     /// Returns the `seq` of the session's last event, and whether the session's state [is
-    /// over](protocol::State::is_over).
+    /// over](protocol::SessionState::is_over).
     pub async fn progress(self, id: &SessionId) -> Result<Option<(i64, bool)>> {
         let query = sqlx::query_as("select last_seq, listing::text from sessions where id = $1");
         let row: Option<(i64, String)> =

@@ -85,7 +85,7 @@ pub enum CliSubcommand {
         /// How many more rounds [default: 1]
         #[arg(long, value_name = "N")]
         rounds: Option<u32>,
-        /// Print its seats, calls and likely cost, and start nothing
+        /// Print the session's seats, calls and likely cost, and start nothing
         #[arg(long)]
         dry_run: bool,
         #[command(flatten)]
@@ -109,7 +109,7 @@ pub enum CliSubcommand {
         /// How many more rounds [default: those that were left, or 1]
         #[arg(long, value_name = "N")]
         rounds: Option<u32>,
-        /// Print its seats, calls and likely cost, and start nothing
+        /// Print the session's seats, calls and likely cost, and start nothing
         #[arg(long)]
         dry_run: bool,
         #[command(flatten)]
@@ -150,7 +150,7 @@ pub enum CliSubcommand {
     Import {
         /// Folders and files [default: ~/.modelrunner/sessions]
         paths: Vec<PathBuf>,
-        /// On a team's server, the account that gets them [default: the first admin]
+        /// On a team's server, the account that gets the imported sessions [default: the first admin]
         #[arg(long, value_name = "NAME")]
         owner: Option<String>,
     },
@@ -225,15 +225,15 @@ pub enum QueueSubcommand {
         /// A tag for every job; can be repeated
         #[arg(long)]
         tag: Vec<String>,
-        /// Wait for all of them, and print their table in place of their ids
+        /// Wait for all the sessions, and print their table in place of their ids
         #[arg(long)]
         wait: bool,
     },
     /// Print a batch's questions, answers, options, costs and links, as CSV or with --json
     Results {
-        /// The id of its first session
+        /// The id of the batch's first session
         batch: String,
-        /// Wait until none of its sessions runs or waits for a worker
+        /// Wait until none of the batch's sessions runs or waits for a worker
         #[arg(long)]
         wait: bool,
     },
@@ -284,7 +284,7 @@ pub struct SessionOverrideArgs {
     /// For `ask` at a terminal, show each model's whole reply and not only its progress
     #[arg(long, conflicts_with = "quiet")]
     pub turns: bool,
-    /// Leave it to a worker, and print the session's id
+    /// Leave the session to a worker, and print its id
     #[arg(long)]
     pub detach: bool,
 }
@@ -311,10 +311,10 @@ fn parse_seat_override(text: &str) -> Result<(String, SeatRequest), String> {
 
 #[derive(Args)]
 pub struct BudgetArgs {
-    /// Start no turn once it has all cost this many US dollars
+    /// Start no turn once the whole study has cost this many US dollars
     #[arg(long, value_name = "USD", allow_negative_numbers = true)]
     pub max_budget: Option<f64>,
-    /// Start no turn once it has all used this many tokens
+    /// Start no turn once the whole study has used this many tokens
     #[arg(long, value_name = "N")]
     pub max_tokens: Option<u64>,
 }

@@ -22,7 +22,7 @@ pub enum BackendsSubcommand {
     },
     /// Add a backend, or replace one that was added. Its key is asked for, and stored encrypted
     Add {
-        /// The name that seats use for it
+        /// The name that seats use for the backend
         name: String,
         /// anthropic, openai, gemini, openrouter, deepseek, mistral, groq, xai, azure, ollama,
         /// compatible, responses, gemini-cli or opencode [default: its name]
@@ -40,7 +40,7 @@ pub enum BackendsSubcommand {
     /// Change a backend's default model, context size, images, headers or prices
     #[command(arg_required_else_help = true)]
     Set {
-        /// Any backend, wherever it is set up
+        /// The name of the backend to change, wherever it is set up
         name: String,
         #[command(flatten)]
         details: BackendSettingsArgs,
@@ -50,7 +50,7 @@ pub enum BackendsSubcommand {
         #[command(subcommand)]
         action: Option<PricesSubcommand>,
     },
-    /// Make one tiny model call
+    /// Test a backend with one tiny model call
     Test {
         #[arg(value_name = "BACKEND[:MODEL]")]
         name: String,
@@ -79,7 +79,7 @@ pub struct BackendSettingsArgs {
     /// The most context that a seat may use. 0 clears it
     #[arg(long, value_name = "TOKENS")]
     context_tokens: Option<u32>,
-    /// Whether its models take images
+    /// Whether the backend's models take images
     #[arg(long)]
     images: Option<ImageSupportSetting>,
     /// An HTTP header for each request, stored encrypted. An empty value removes it

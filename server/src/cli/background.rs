@@ -19,7 +19,7 @@ pub enum SavedBackgroundSubcommand {
     },
     /// Save the text on stdin as your background. An empty text removes it
     Set {
-        /// Save it as the team's instead. Only an admin may
+        /// Save the text as the team's background instead. Only an admin may
         #[arg(long)]
         team: bool,
     },

@@ -51,16 +51,16 @@ pub struct DismissFindingArgs {
     /// The review
     #[arg(required_unless_present = "list")]
     id: Option<String>,
-    /// Its number in the report
+    /// The finding's number in the report
     #[arg(required_unless_present = "list")]
     finding: Option<u32>,
-    /// The reason, which is kept with it
+    /// The reason, which is kept with the finding
     #[arg(long, value_name = "TEXT")]
     why: Option<String>,
     /// Take a dismissal back
     #[arg(long, conflicts_with = "why")]
     undo: bool,
-    /// Dismiss it on every branch of its repository
+    /// Dismiss the finding on every branch of its repository
     #[arg(long, conflicts_with = "undo")]
     repository: bool,
     /// List what is dismissed for a whole repository

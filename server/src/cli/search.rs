@@ -37,7 +37,7 @@ pub struct SearchArgs {
     /// Started on or before this day, in UTC
     #[arg(long, value_name = "YYYY-MM-DD")]
     to: Option<Date>,
-    /// Only those that you have starred
+    /// Only the sessions that you have starred
     #[arg(long)]
     starred: bool,
     /// Only decisions that are due to be looked at again

@@ -39,7 +39,7 @@ pub enum UsersSubcommand {
     /// Erase a deactivated account with its sessions and comments, for good
     Erase {
         name: String,
-        /// It cannot be undone, so this is required
+        /// Confirm the removal, which cannot be undone
         #[arg(long, required = true)]
         yes: bool,
     },
@@ -49,7 +49,7 @@ pub enum UsersSubcommand {
         /// What the token is for
         #[arg(long, default_value = "command line")]
         label: String,
-        /// It can read, and change nothing
+        /// Make a token that can read, and change nothing
         #[arg(long)]
         read_only: bool,
     },

@@ -88,7 +88,7 @@ pub(super) struct DismissFindingToolArgs {
     /// Take a dismissal back.
     #[serde(default)]
     pub undo: bool,
-    /// Dismiss it on every branch of its repository.
+    /// Dismiss the finding on every branch of its repository.
     #[serde(default)]
     pub repository: bool,
 }

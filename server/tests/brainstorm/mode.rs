@@ -5,7 +5,7 @@ use modes::{ModeRules, SeatPrompt, TurnRequest};
 use protocol::{
     Agent, Mode, ModeDescription, Role,
     mode::{
-        ExpectedReplyContent, ModeOption, ResultSection, SeatAgentFieldName,
+        ExpectedReplyContent, ModeOption, RequestFieldForSeatAgent, ResultSection,
         SeatAgentOptionDescription, SeatGroupDefaults, SeatRoleDescription, SingleSeatOrGroup,
         SpeakingOrder, SpeakingStepInRound, TurnVisibility,
     },
@@ -24,9 +24,10 @@ impl ModeRules for Brainstorm {
             default_agent: Agent::on("claude"),
             wants_different_models: false,
         };
-        let editor = SeatAgentOptionDescription::new("Editor", SeatAgentFieldName::Agent1, "codex")
-            .option_named("editor")
-            .described("Editor", "Who makes the shortlist");
+        let editor =
+            SeatAgentOptionDescription::new("Editor", RequestFieldForSeatAgent::Agent1, "codex")
+                .option_named("editor")
+                .described("Editor", "Who makes the shortlist");
         ModeDescription {
             name: Mode::new("brainstorm"),
             command: "ideas".into(),

@@ -12,7 +12,7 @@ use protocol::{
     Agent, BackendSource, BackendStatus, BackendTestResult, InvalidInput, SaveBackendRequest,
     pages::BackendDescription,
 };
-use store::{BackendRecord, Store};
+use store::{Store, StoredBackendSettings};
 
 pub(crate) use self::{
     status::BackendStatusCache,
@@ -25,7 +25,8 @@ impl SharedEngineState {
     pub(crate) async fn load_backends(&self, store: &Store) -> Result<()> {
         let (records, ()) =
             tokio::try_join!(async { Ok(store.backends().all().await?) }, self.load_prices(store))?;
-        let known = |record: &BackendRecord| Some((record.name.clone(), self.settings_of(record)?));
+        let known =
+            |record: &StoredBackendSettings| Some((record.name.clone(), self.settings_of(record)?));
         self.backends.set_stored(&records.iter().filter_map(known).collect());
         Ok(())
     }
@@ -83,7 +84,8 @@ impl BackendManager<'_> {
             InvalidInput::new("name", "A name is 1 to 40 lower-case letters, digits, - and _.")
         })?;
         let earlier = store.backends().all().await?.into_iter().find(|record| record.name == name);
-        let earlier = earlier.unwrap_or(BackendRecord { name, ..BackendRecord::default() });
+        let earlier =
+            earlier.unwrap_or(StoredBackendSettings { name, ..StoredBackendSettings::default() });
         let mut record = host.updated_record(&earlier, &new)?;
         let entry = self.validated_entry(&record, &new)?;
         let listed = entry.backend.status(&host.scratch()?).await;
@@ -124,7 +126,7 @@ impl BackendManager<'_> {
     /// this machine, such as one that `config.toml` overrides.
     fn validated_entry(
         &self,
-        record: &BackendRecord,
+        record: &StoredBackendSettings,
         new: &SaveBackendRequest,
     ) -> std::result::Result<RegisteredBackend, InvalidInput> {
         let host = &self.engine.host;

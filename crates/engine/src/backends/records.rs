@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use agents::{BackendSettings, HostedProvider, StoredApiKey};
 use protocol::{Agent, BackendKind, InvalidInput, SaveBackendRequest};
-use store::BackendRecord;
+use store::StoredBackendSettings;
 
 use super::SecretCipher;
 use crate::{Result, SharedEngineState};
@@ -17,19 +17,19 @@ type Headers = BTreeMap<String, String>;
 
 /// Returns the associated data with which a backend's key is encrypted. The text includes the
 /// address, so that editing the row cannot redirect the key to another server.
-fn key_purpose(record: &BackendRecord) -> String {
+fn key_purpose(record: &StoredBackendSettings) -> String {
     let kind = record.kind.as_deref().unwrap_or_default();
     format!("backend {} {kind} {}", record.name, record.base_url.as_deref().unwrap_or_default())
 }
 
-fn headers_purpose(record: &BackendRecord) -> String {
+fn headers_purpose(record: &StoredBackendSettings) -> String {
     format!("headers of {}", key_purpose(record))
 }
 
 impl SharedEngineState {
     /// Returns the settings stored in `record`, or `None` if this release does not know the
     /// record's backend kind.
-    pub(super) fn settings_of(&self, record: &BackendRecord) -> Option<BackendSettings> {
+    pub(super) fn settings_of(&self, record: &StoredBackendSettings) -> Option<BackendSettings> {
         let undecryptable = |what: &str| {
             format!(
                 "The {what} of {} cannot be decrypted with this machine's secret. Enter it again under Settings, Models, or {}.",
@@ -58,7 +58,7 @@ impl SharedEngineState {
     }
 
     /// Returns the backend's stored headers, or `None` if they cannot be decrypted.
-    pub(super) fn headers_of(&self, record: &BackendRecord) -> Option<Headers> {
+    pub(super) fn headers_of(&self, record: &StoredBackendSettings) -> Option<Headers> {
         let Some(encrypted) = &record.encrypted_headers else { return Some(Headers::new()) };
         let json = SecretCipher(&self.config).decrypt(encrypted, &headers_purpose(record))?;
         serde_json::from_str(&json).ok()
@@ -67,9 +67,9 @@ impl SharedEngineState {
     /// Returns the backend's database row `earlier`, with the changes in `new` applied.
     pub(super) fn updated_record(
         &self,
-        earlier: &BackendRecord,
+        earlier: &StoredBackendSettings,
         new: &SaveBackendRequest,
-    ) -> Result<BackendRecord> {
+    ) -> Result<StoredBackendSettings> {
         let mut record = earlier.clone();
         if new.kind.is_some() || new.model.is_some() {
             record.model = trimmed(new.model.as_ref().and_then(Option::as_ref));
@@ -101,7 +101,7 @@ impl SharedEngineState {
 
     fn set_connection(
         &self,
-        record: &mut BackendRecord,
+        record: &mut StoredBackendSettings,
         kind: BackendKind,
         new: &SaveBackendRequest,
     ) -> Result<()> {
@@ -138,8 +138,8 @@ impl SharedEngineState {
 
     fn set_headers(
         &self,
-        record: &mut BackendRecord,
-        earlier: &BackendRecord,
+        record: &mut StoredBackendSettings,
+        earlier: &StoredBackendSettings,
         new: &SaveBackendRequest,
     ) -> Result<()> {
         let has_moved = key_purpose(earlier) != key_purpose(record);

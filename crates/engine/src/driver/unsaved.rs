@@ -95,7 +95,8 @@ fn turn_number_for(turn: &Turn, transcript: &Transcript) -> Option<u32> {
     request.map(|request| request.number).or(was_in_flight.then_some(turn.number))
 }
 
-/// Returns whether the session has moved past `turn`, so that it will never be expected again.
+/// Returns whether a turn that is not being requested now can never be requested later. That is
+/// always so for a judge's turn.
 fn is_obsolete(turn: &Turn, transcript: &Transcript) -> bool {
     turn.seat == SeatId::Judge
         || turn.round < transcript.round()

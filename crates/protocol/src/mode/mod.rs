@@ -80,7 +80,7 @@ pub enum SingleSeatOrGroup {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct SeatAgentOptionDescription {
     pub id: String,
-    pub field: SeatAgentFieldName,
+    pub field: RequestFieldForSeatAgent,
     /// The name that flags, the form and MCP use for `field` in this mode, such as `critic`.
     pub option_name: String,
     /// The seat's label on the form. `help` is its text in `--help`.
@@ -101,7 +101,7 @@ pub struct SeatGroupDefaults {
 
 /// The field of a request that names one seat's agent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum SeatAgentFieldName {
+pub enum RequestFieldForSeatAgent {
     Agent1,
     Agent2,
     ContrarianBackend,
@@ -197,7 +197,7 @@ pub struct ModeOption {
     pub choices: Vec<String>,
 }
 
-impl SeatAgentFieldName {
+impl RequestFieldForSeatAgent {
     pub fn as_str(self) -> &'static str {
         match self {
             Self::Agent1 => "agent1",
@@ -209,7 +209,7 @@ impl SeatAgentFieldName {
 }
 
 impl SeatAgentOptionDescription {
-    pub fn new(id: &str, field: SeatAgentFieldName, default_backend: &str) -> Self {
+    pub fn new(id: &str, field: RequestFieldForSeatAgent, default_backend: &str) -> Self {
         Self {
             id: id.into(),
             field,

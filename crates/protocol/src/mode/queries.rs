@@ -1,7 +1,7 @@
 //! Methods that answer questions about a mode from its description.
 
 use super::{
-    ExpectedReplyContent, ModeDescription, REBUTTAL, ResultSection, SeatAgentFieldName,
+    ExpectedReplyContent, ModeDescription, REBUTTAL, RequestFieldForSeatAgent, ResultSection,
     SeatAgentOptionDescription, SeatGroupDefaults, SeatRoleDescription, SessionKind,
     SingleSeatOrGroup, SpeakingOrder, SpeakingStepInRound, StopRule, TurnVisibility,
 };
@@ -66,7 +66,7 @@ impl ModeDescription {
         })
     }
 
-    pub fn has_seat(&self, field: SeatAgentFieldName) -> bool {
+    pub fn has_seat(&self, field: RequestFieldForSeatAgent) -> bool {
         self.single_seats().any(|seat| seat.field == field)
     }
 

@@ -23,7 +23,7 @@ pub(super) fn authenticate(headers: &HeaderMap) -> Result<(), ProviderReply> {
     if !headers.contains_key("anthropic-version") {
         return Err(error(400, "invalid_request_error", "anthropic-version: header is required"));
     }
-    // Anthropic's own SDK sends its key as a bearer token.
+    // The mock accepts the key in `x-api-key` or as a bearer token, because clients use both.
     match headers
         .get("x-api-key")
         .or(headers.get("authorization"))

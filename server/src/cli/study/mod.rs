@@ -38,7 +38,7 @@ pub enum StudiesSubcommand {
         #[command(flatten)]
         running: StudyRunOptions,
     },
-    /// Stop every trial. It can be resumed
+    /// Stop every trial of a study. The study can be resumed
     Stop { id: String },
     /// Write a row for each trial as CSV, or everything as JSON
     Export {
@@ -47,7 +47,7 @@ pub enum StudiesSubcommand {
         #[arg(long, short, value_name = "FILE")]
         output: Option<PathBuf>,
     },
-    /// Remove it and its trials for good
+    /// Remove a study and its trials for good
     Delete {
         id: String,
         /// Do not ask
@@ -63,7 +63,7 @@ pub struct StudyRunOptions {
     /// Write the results to a .csv or .json file
     #[arg(long, short, value_name = "FILE", conflicts_with = "detach")]
     output: Option<PathBuf>,
-    /// Leave it to the workers, and print its id
+    /// Leave the study to the workers, and print its id
     #[arg(long)]
     detach: bool,
 }

@@ -34,13 +34,13 @@ pub struct SweepArgs {
     /// What each runner is to do; `-` reads stdin
     #[arg(required = true)]
     task: Vec<String>,
-    /// An Agent Skill to do it with: a folder with a SKILL.md
+    /// An Agent Skill to do the task with: a folder with a SKILL.md
     #[arg(long, value_name = "DIR")]
     skill: Option<PathBuf>,
     /// [default: every runner]
     #[arg(long, value_name = "MODEL", num_args = 1.., value_delimiter = ',')]
     runner: Vec<String>,
-    /// How often each runner does it
+    /// How many times each runner does the task
     #[arg(long, value_name = "N", default_value_t = 1)]
     repeat: u32,
     /// A trial passes if this exits with 0 in its workspace. The reply is on its stdin
@@ -92,13 +92,13 @@ pub struct EvalArgs {
 struct CommonStudyArgs {
     #[command(flatten)]
     running: StudyRunOptions,
-    /// A name for it in lists
+    /// A name for the session in lists
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
-    /// Keep it out of the team's lists
+    /// Keep the study out of the team's lists
     #[arg(long)]
     private: bool,
-    /// Say how many calls it would make, and start nothing
+    /// Say how many calls the study would make, and start nothing
     #[arg(long)]
     dry_run: bool,
 }

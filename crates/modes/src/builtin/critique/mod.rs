@@ -3,7 +3,7 @@
 use protocol::{
     Mode, ModeDescription, Role,
     mode::{
-        ExpectedReplyContent, ResultSection, SeatAgentFieldName, SeatAgentOptionDescription,
+        ExpectedReplyContent, RequestFieldForSeatAgent, ResultSection, SeatAgentOptionDescription,
         SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, SpeakingStepInRound, StopRule,
         TurnVisibility,
     },
@@ -21,11 +21,11 @@ pub(super) struct CritiqueMode;
 impl ModeRules for CritiqueMode {
     fn describe(&self) -> ModeDescription {
         let creator =
-            SeatAgentOptionDescription::new("Creator", SeatAgentFieldName::Agent1, "codex")
+            SeatAgentOptionDescription::new("Creator", RequestFieldForSeatAgent::Agent1, "codex")
                 .option_named("creator")
                 .described("Creator", "Who drafts");
         let critic =
-            SeatAgentOptionDescription::new("Critic", SeatAgentFieldName::Agent2, "claude")
+            SeatAgentOptionDescription::new("Critic", RequestFieldForSeatAgent::Agent2, "claude")
                 .option_named("critic")
                 .described("Critic", "Who finds faults");
         ModeDescription {

@@ -4,7 +4,7 @@
 use protocol::{
     Mode, ModeDescription, Role, Style,
     mode::{
-        ExpectedReplyContent, ResultSection, SeatAgentFieldName, SeatAgentOptionDescription,
+        ExpectedReplyContent, RequestFieldForSeatAgent, ResultSection, SeatAgentOptionDescription,
         SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, SpeakingStepInRound, StopRule,
         TurnVisibility,
     },
@@ -39,13 +39,13 @@ fn debater(
 
 impl ModeRules for DebateMode {
     fn describe(&self) -> ModeDescription {
-        let a = SeatAgentOptionDescription::new("A", SeatAgentFieldName::Agent1, "claude")
+        let a = SeatAgentOptionDescription::new("A", RequestFieldForSeatAgent::Agent1, "claude")
             .described("Seat A", "Seat A, which proposes or argues for");
-        let b = SeatAgentOptionDescription::new("B", SeatAgentFieldName::Agent2, "codex")
+        let b = SeatAgentOptionDescription::new("B", RequestFieldForSeatAgent::Agent2, "codex")
             .described("Seat B", "Seat B, which challenges or argues against");
         let contrarian = SeatAgentOptionDescription::new(
             "Contrarian",
-            SeatAgentFieldName::ContrarianBackend,
+            RequestFieldForSeatAgent::ContrarianBackend,
             "codex",
         )
         .described("Contrarian", "The contrarian");

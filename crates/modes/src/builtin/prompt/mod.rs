@@ -3,7 +3,7 @@
 use protocol::{
     Mode, ModeDescription, Role,
     mode::{
-        ExpectedReplyContent, ResultSection, SeatAgentFieldName, SeatAgentOptionDescription,
+        ExpectedReplyContent, RequestFieldForSeatAgent, ResultSection, SeatAgentOptionDescription,
         SeatRoleDescription, SingleSeatOrGroup, SpeakingOrder, SpeakingStepInRound, TurnVisibility,
     },
 };
@@ -18,9 +18,12 @@ pub(super) struct AskOneModelMode;
 
 impl ModeRules for AskOneModelMode {
     fn describe(&self) -> ModeDescription {
-        let seat =
-            SeatAgentOptionDescription::new("Assistant", SeatAgentFieldName::Backend, "claude")
-                .described("Assistant", "Who answers");
+        let seat = SeatAgentOptionDescription::new(
+            "Assistant",
+            RequestFieldForSeatAgent::Backend,
+            "claude",
+        )
+        .described("Assistant", "Who answers");
         ModeDescription {
             name: MODE,
             kind: protocol::SessionKind::Prompt,

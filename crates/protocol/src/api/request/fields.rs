@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     ContextMode, Document, Effort, Mode, ModeDescription, Network, Style,
-    mode::{SeatAgentFieldName, SpeakingOrder, StopRule},
+    mode::{RequestFieldForSeatAgent, SpeakingOrder, StopRule},
 };
 
 macro_rules! start_options {
@@ -80,10 +80,10 @@ macro_rules! start_options {
 start_options! {
     /// The first seat
     #[serde(alias = "creator")]
-    agent1: Option<SeatRequest> = CliFlag::value("BACKEND").when(|mode| mode.has_seat(SeatAgentFieldName::Agent1)).for_agents();
+    agent1: Option<SeatRequest> = CliFlag::value("BACKEND").when(|mode| mode.has_seat(RequestFieldForSeatAgent::Agent1)).for_agents();
     /// The second seat
     #[serde(alias = "critic")]
-    agent2: Option<SeatRequest> = CliFlag::value("BACKEND").when(|mode| mode.has_seat(SeatAgentFieldName::Agent2)).for_agents();
+    agent2: Option<SeatRequest> = CliFlag::value("BACKEND").when(|mode| mode.has_seat(RequestFieldForSeatAgent::Agent2)).for_agents();
     /// How many seats
     agents: Option<usize> = CliFlag::value("N").when(has_group).for_agents();
     /// The seats, one by one
@@ -99,7 +99,7 @@ start_options! {
     #[serde(deserialize_with = "lenient::documents", skip_serializing_if = "Vec::is_empty")]
     #[schema(schema_with = lenient::documents_schema)]
     diff: Vec<Document> = CliFlag::value("FILE").when(ModeDescription::takes_change).for_agents();
-    /// Reviews with the same name here know each other's findings
+    /// The branch's name. Reviews of the same branch know each other's findings
     #[serde(skip_serializing_if = "Option::is_none")]
     branch: Option<String> = CliFlag::value("NAME").when(ModeDescription::takes_change).for_agents();
     /// exploratory (propose and challenge, the default) or adversarial (for and against)
@@ -144,10 +144,10 @@ start_options! {
     /// Send your own background although colleagues can read the session
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     my_background: bool = CliFlag::SWITCH.under(CliHelpSection::EveryMode).when(ModeDescription::takes_background);
-    /// Start no turn once it has all cost this many US dollars
+    /// Start no turn once the whole study has cost this many US dollars
     #[serde(alias = "maxBudget")]
     max_budget: Option<f64> = CliFlag::value("USD").under(CliHelpSection::EveryMode).for_agents();
-    /// Start no turn once it has all used this many tokens
+    /// Start no turn once the whole study has used this many tokens
     max_tokens: Option<u64> = CliFlag::value("N").under(CliHelpSection::EveryMode).for_agents();
     /// Further tries of a turn after a rate limit, an overload or a dropped stream
     #[serde(alias = "maxRetries")]
@@ -156,7 +156,7 @@ start_options! {
     label: Option<String> = CliFlag::value("TEXT").under(CliHelpSection::EveryMode).for_agents();
     /// A tag for the archive
     tags: Vec<String> = CliFlag::value("TAG").named("tag").under(CliHelpSection::EveryMode);
-    /// Keep it out of the team's lists and searches
+    /// Keep the session out of the team's lists and searches
     private: bool = CliFlag::SWITCH.under(CliHelpSection::EveryMode).for_agents();
 
     /// Give seats web search, a shell and files, inside the sandbox

@@ -26,7 +26,7 @@ pub use self::{
 use crate::{
     Budget, ConfiguredLimits, Document, InvalidInput, ModeDescription, Network, SessionSpec,
     ToolGrant, Workspaces,
-    mode::{ModeOption, SeatAgentFieldName},
+    mode::{ModeOption, RequestFieldForSeatAgent},
     text::headline,
 };
 
@@ -121,12 +121,12 @@ impl Request {
         self
     }
 
-    pub fn seat_mut(&mut self, field: SeatAgentFieldName) -> &mut Option<SeatRequest> {
+    pub fn seat_mut(&mut self, field: RequestFieldForSeatAgent) -> &mut Option<SeatRequest> {
         match field {
-            SeatAgentFieldName::Agent1 => &mut self.agent1,
-            SeatAgentFieldName::Agent2 => &mut self.agent2,
-            SeatAgentFieldName::ContrarianBackend => &mut self.contrarian_backend,
-            SeatAgentFieldName::Backend => &mut self.backend,
+            RequestFieldForSeatAgent::Agent1 => &mut self.agent1,
+            RequestFieldForSeatAgent::Agent2 => &mut self.agent2,
+            RequestFieldForSeatAgent::ContrarianBackend => &mut self.contrarian_backend,
+            RequestFieldForSeatAgent::Backend => &mut self.backend,
         }
     }
 

@@ -6,8 +6,8 @@ use super::{Request, framings, seat_request::SeatRequest};
 use crate::{
     ConfiguredLimits, InvalidInput, ModeDescription, Role, Seat, SeatId,
     mode::{
-        SeatAgentFieldName, SeatAgentOptionDescription, SeatGroupDefaults, SeatRoleDescription,
-        SingleSeatOrGroup,
+        RequestFieldForSeatAgent, SeatAgentOptionDescription, SeatGroupDefaults,
+        SeatRoleDescription, SingleSeatOrGroup,
     },
 };
 
@@ -38,10 +38,10 @@ fn single_seat(
     seat: &SeatAgentOptionDescription,
 ) -> Result<Option<Seat>, InvalidInput> {
     let own = match seat.field {
-        SeatAgentFieldName::Agent1 => &request.agent1,
-        SeatAgentFieldName::Agent2 => &request.agent2,
-        SeatAgentFieldName::Backend => &request.backend,
-        SeatAgentFieldName::ContrarianBackend => return contrarian_seat(request, role, seat),
+        RequestFieldForSeatAgent::Agent1 => &request.agent1,
+        RequestFieldForSeatAgent::Agent2 => &request.agent2,
+        RequestFieldForSeatAgent::Backend => &request.backend,
+        RequestFieldForSeatAgent::ContrarianBackend => return contrarian_seat(request, role, seat),
     };
     let default = SeatRequest::on(&seat.default_backend);
     let requested = own.as_ref().or(request.backend.as_ref()).unwrap_or(&default);
