@@ -311,10 +311,10 @@ fn parse_seat_override(text: &str) -> Result<(String, SeatRequest), String> {
 
 #[derive(Args)]
 pub struct BudgetArgs {
-    /// Start no turn once the whole study has cost this many US dollars
+    /// Start no turn once the total cost reaches this many US dollars
     #[arg(long, value_name = "USD", allow_negative_numbers = true)]
     pub max_budget: Option<f64>,
-    /// Start no turn once the whole study has used this many tokens
+    /// Start no turn once the total use reaches this many tokens
     #[arg(long, value_name = "N")]
     pub max_tokens: Option<u64>,
 }

@@ -92,7 +92,7 @@ pub struct EvalArgs {
 struct CommonStudyArgs {
     #[command(flatten)]
     running: StudyRunOptions,
-    /// A name for the session in lists
+    /// A name for the study in lists
     #[arg(long, value_name = "TEXT")]
     label: Option<String>,
     /// Keep the study out of the team's lists

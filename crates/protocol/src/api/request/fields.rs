@@ -144,10 +144,10 @@ start_options! {
     /// Send your own background although colleagues can read the session
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     my_background: bool = CliFlag::SWITCH.under(CliHelpSection::EveryMode).when(ModeDescription::takes_background);
-    /// Start no turn once the whole study has cost this many US dollars
+    /// Start no turn once the total cost reaches this many US dollars
     #[serde(alias = "maxBudget")]
     max_budget: Option<f64> = CliFlag::value("USD").under(CliHelpSection::EveryMode).for_agents();
-    /// Start no turn once the whole study has used this many tokens
+    /// Start no turn once the total use reaches this many tokens
     max_tokens: Option<u64> = CliFlag::value("N").under(CliHelpSection::EveryMode).for_agents();
     /// Further tries of a turn after a rate limit, an overload or a dropped stream
     #[serde(alias = "maxRetries")]
