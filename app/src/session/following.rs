@@ -7,7 +7,8 @@ use crate::browser;
 
 /// Scrolling down to within this distance of the newest text turns automatic scrolling on.
 const RESUME_DISTANCE_PIXELS: i32 = 60;
-/// The newest text is kept at least this fraction of the window's height below the top.
+/// Automatic scrolling stops before the last line of the streaming reply rises above this point,
+/// which is a fraction of the window's height from the top.
 const MIN_TOP_FRACTION: f64 = 0.5;
 
 /// Returns the scroll position that shows the newest text. This is the end of the page, unless the

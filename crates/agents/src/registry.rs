@@ -57,8 +57,8 @@ impl RegisteredBackend {
         };
         let built_in = built_in_kind(name);
         let fixed = built_in.filter(|kind| matches!(kind, Claude | Codex | OpenAi | Ollama | Demo));
-        // A `[backends.NAME]` table with an address and no kind defines an OpenAI-compatible
-        // server, even if it has a provider's name.
+        // Unless its name has a fixed kind, a `[backends.NAME]` table with an address and no kind
+        // defines an OpenAI-compatible server, even if it is named `anthropic` or `gemini`.
         let kind = fixed
             .or(settings.kind)
             .or(built_in.filter(|_| settings.base_url.is_none()))

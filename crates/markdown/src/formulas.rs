@@ -19,8 +19,9 @@ pub(crate) fn formula_length_at(text: &str, offset: usize, line: &str) -> Option
         "$" => is_inline_dollar_formula(line, tex, after),
         "$$" => has_math_symbols || !(has_word(tex) || tex.contains('|')),
         "\\(" => has_math_symbols || !has_word(tex),
-        // Markdown also uses `\[` to escape ordinary brackets, as in `\[1\]`.
+        // Bracketed text with quotation marks and no TeX command is prose.
         _ if tex.contains(['"', '“']) && !tex.contains('\\') => false,
+        // Markdown also uses `\[` to escape ordinary brackets, as in `\[1\]`.
         _ => has_math_symbols || tex.starts_with(char::is_whitespace) && !has_word(tex),
     };
     is_formula.then_some(open.len() + tex.len() + close.len())

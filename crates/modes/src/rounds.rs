@@ -9,18 +9,18 @@ use transcript::Transcript;
 use crate::{TurnRequest, turns::last_turn_number};
 
 /// The state of the argument: seats are due to speak, it is waiting for guidance, or it is over.
-pub(crate) enum RoundProgress {
+pub(crate) enum NextArgumentStep {
     Speak(Vec<TurnRequest>),
     Wait,
     Over(Ending),
 }
 
-pub(crate) fn progress(transcript: &Transcript) -> RoundProgress {
+pub(crate) fn progress(transcript: &Transcript) -> NextArgumentStep {
     let spec = &transcript.spec;
     if transcript.mode.stop_rules.contains(&StopRule::Concession)
         && transcript.concession().is_some()
     {
-        return RoundProgress::Over(Ending::Concession);
+        return NextArgumentStep::Over(Ending::Concession);
     }
 
     let round = transcript.round().max(1);
@@ -38,24 +38,24 @@ pub(crate) fn progress(transcript: &Transcript) -> RoundProgress {
             let has_listener = ending.is_none() || spec.judge().is_some();
             let unguided = spec.interactive && transcript.guided_through < round;
             if unguided && has_listener && !transcript.is_wrapping_up() {
-                return RoundProgress::Wait;
+                return NextArgumentStep::Wait;
             }
             if let Some(ending) = ending {
-                return RoundProgress::Over(ending);
+                return NextArgumentStep::Over(ending);
             }
             // A log imported from elsewhere may already hold turns of later rounds, so this looks
             // for the first round that still has a turn to take.
             let mut later = (round + 1..=spec.rounds).map(|round| pending_turns(transcript, round));
             match later.find(|requests| !requests.is_empty()) {
                 Some(next) => requests = next,
-                None => return RoundProgress::Over(Ending::Rounds),
+                None => return NextArgumentStep::Over(Ending::Rounds),
             }
         }
     }
     if transcript.is_wrapping_up() {
-        RoundProgress::Over(Ending::WrappedUp)
+        NextArgumentStep::Over(Ending::WrappedUp)
     } else {
-        RoundProgress::Speak(requests)
+        NextArgumentStep::Speak(requests)
     }
 }
 

@@ -6,7 +6,7 @@ use transcript::Transcript;
 use crate::{
     NextStep, TurnRequest,
     builtin::review,
-    rounds::{self, RoundProgress, progress},
+    rounds::{self, NextArgumentStep, progress},
     verdict,
 };
 
@@ -18,9 +18,9 @@ pub fn next(transcript: &Transcript) -> NextStep {
         return review::next(&session);
     }
     match progress(transcript) {
-        RoundProgress::Speak(requests) => NextStep::Speak(requests),
-        RoundProgress::Wait => NextStep::Wait,
-        RoundProgress::Over(ending) => verdict::next(transcript, ending),
+        NextArgumentStep::Speak(requests) => NextStep::Speak(requests),
+        NextArgumentStep::Wait => NextStep::Wait,
+        NextArgumentStep::Over(ending) => verdict::next(transcript, ending),
     }
 }
 
@@ -57,5 +57,5 @@ pub fn likely_next(transcript: &Transcript, speaking: &[TurnRequest]) -> Option<
 
 /// Whether any seat but the judge has a turn left to take.
 pub fn has_turns_left(transcript: &Transcript) -> bool {
-    !matches!(progress(transcript), RoundProgress::Over(_))
+    !matches!(progress(transcript), NextArgumentStep::Over(_))
 }

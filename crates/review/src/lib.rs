@@ -36,5 +36,5 @@ pub use self::{
         MergeGateOutcome, ReplyThatReportedNothing, ReviewReport, ReviewResults, details, is_minor,
         severity_label,
     },
-    session::{FindOrCheckStep, ReviewTranscriptView},
+    session::{BorrowedReviewTranscript, FindOrCheckStep},
 };

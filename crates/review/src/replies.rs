@@ -11,7 +11,7 @@ use serde_json::Value;
 use tags::blocks::{self, ReplyBlockTag, TaggedBlock};
 
 use crate::{
-    FindOrCheckStep, FindingLedger, ReviewTranscriptView,
+    BorrowedReviewTranscript, FindOrCheckStep, FindingLedger,
     code::{FileReader, SearchableReviewCode},
     ledger,
 };
@@ -48,7 +48,7 @@ static COULD_NOT_READ: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Returns `turn` with its `<finding>` and `<check>` blocks parsed and removed from its text, and
 /// with each finding's quoted lines located in the code.
-pub fn read(session: &ReviewTranscriptView, turn: Turn, files: FileReader) -> Turn {
+pub fn read(session: &BorrowedReviewTranscript, turn: Turn, files: FileReader) -> Turn {
     let (text, blocks) = blocks::split(&turn.text, TAGS);
     let turn = Turn { text: text.trim().to_owned(), ..turn };
     let review = match FindOrCheckStep::of_round(turn.round) {
@@ -156,7 +156,7 @@ fn parse_severity(written: &str) -> Option<Severity> {
 /// Parses a checker's results. A check is ignored if its finding was not assigned to the seat, or
 /// if the seat gave that finding conflicting results.
 fn parse_checks(
-    session: &ReviewTranscriptView,
+    session: &BorrowedReviewTranscript,
     turn: &Turn,
     part: u32,
     values: &[Option<Value>],

@@ -6,7 +6,7 @@ use protocol::{
 
 /// A borrowed view of the parts of a review's transcript that this crate needs.
 #[derive(Clone, Copy)]
-pub struct ReviewTranscriptView<'a> {
+pub struct BorrowedReviewTranscript<'a> {
     pub spec: &'a SessionSpec,
     pub change: &'a Change,
     /// The log entries in reading order, which is not always the order in which they happened.
@@ -63,7 +63,7 @@ pub(crate) struct PendingFindOrCheckStep<'a> {
     pub failed: Option<(i64, Failure)>,
 }
 
-impl<'a> ReviewTranscriptView<'a> {
+impl<'a> BorrowedReviewTranscript<'a> {
     /// Returns the log entries in the order in which they happened.
     pub(crate) fn events(&self) -> Vec<&'a LogEntry> {
         let mut events: Vec<&LogEntry> = self.entries.iter().collect();

@@ -3,7 +3,7 @@
 use protocol::{Event, Seat, SessionState};
 
 use crate::{
-    FindOrCheckStep, FindingLedger, ReviewTranscriptView, session::PendingFindOrCheckStep,
+    BorrowedReviewTranscript, FindOrCheckStep, FindingLedger, session::PendingFindOrCheckStep,
 };
 
 /// The next thing that a review should do.
@@ -32,7 +32,7 @@ pub struct ReviewTurnRequest {
 
 /// Returns the next step. A seat that fails is skipped until all other work is done. The review
 /// then fails, and asks that seat again when it is resumed.
-pub fn next(session: &ReviewTranscriptView) -> NextReviewStep {
+pub fn next(session: &BorrowedReviewTranscript) -> NextReviewStep {
     let has_pooled = session.entries.iter().any(|it| matches!(it.event, Event::Pooled { .. }));
     if !has_pooled && !session.change.found_at_start.is_empty() {
         return NextReviewStep::Pool { part: 1 };
@@ -72,14 +72,14 @@ pub fn next(session: &ReviewTranscriptView) -> NextReviewStep {
     )
 }
 
-pub fn has_work_left(session: &ReviewTranscriptView) -> bool {
+pub fn has_work_left(session: &BorrowedReviewTranscript) -> bool {
     !session.tasks(&FindingLedger::of(session)).is_empty()
 }
 
 /// Returns the turn numbers that are free for `stage`, a review's step of finding or checking:
 /// those that belong neither to a finished turn nor to a turn that failed in another round.
 fn unused_turn_numbers(
-    session: &ReviewTranscriptView,
+    session: &BorrowedReviewTranscript,
     stage: FindOrCheckStep,
 ) -> impl Iterator<Item = u32> {
     let used = session.entries.iter().filter_map(|entry| match &entry.event {
@@ -93,7 +93,7 @@ fn unused_turn_numbers(
 
 /// Whether the rest of the review is worth doing after a turn of `stage` has failed. The review is
 /// abandoned if no seat managed to search that part of the change for findings.
-pub fn can_continue_without(session: &ReviewTranscriptView, stage: FindOrCheckStep) -> bool {
+pub fn can_continue_without(session: &BorrowedReviewTranscript, stage: FindOrCheckStep) -> bool {
     matches!(stage, FindOrCheckStep::Check { .. })
         || session.turns().any(|turn| turn.round == stage.round())
 }

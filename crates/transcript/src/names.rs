@@ -57,7 +57,7 @@ impl Transcript {
         self.names_from(|seat| self.agent_before(seat, seq).unwrap_or(&seat.agent).clone())
     }
 
-    /// Returns the seat's own name or, if that name is only a number, its model.
+    /// Returns the seat's own name or, if that is a placeholder such as `Seat 2`, its model.
     pub fn name_of(&self, seat: &SeatId) -> String {
         let name = self.spec.name_of(seat);
         if Seat::is_numbered_name(&name) { self.model_names().model(seat) } else { name }

@@ -1,15 +1,15 @@
 //! Adapts a transcript to the types of the `review` crate.
 
-use review::{FindOrCheckStep, ReviewResults, ReviewTranscriptView};
+use review::{BorrowedReviewTranscript, FindOrCheckStep, ReviewResults};
 
 use crate::Transcript;
 
 impl Transcript {
     /// Returns the `review` crate's view of this session, or `None` if the session is not a review.
-    pub fn as_review(&self) -> Option<ReviewTranscriptView<'_>> {
+    pub fn as_review(&self) -> Option<BorrowedReviewTranscript<'_>> {
         let state =
             self.open_question.as_ref().map_or(&self.state, |question| &question.state_before);
-        Some(ReviewTranscriptView {
+        Some(BorrowedReviewTranscript {
             spec: &self.spec,
             change: self.spec.change.as_deref()?,
             entries: &self.entries,

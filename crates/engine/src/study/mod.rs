@@ -72,7 +72,7 @@ impl StudyManager<'_> {
                 .await?;
         }
         let (plan, trials) = self.scored(&listing.id).await?;
-        // A trial whose judge wrote no verdict counts as failed until it has been scored.
+        // The status is read again, because it is computed from the trials and their scores.
         if listing.status == protocol::Status::Failed {
             listing = self.find_study(listing.id.as_str()).await?;
         }

@@ -8,7 +8,7 @@ use protocol::{Agent, Event, SessionId, Usage};
 use super::Worker;
 use crate::Result;
 
-/// A write that the database refused permanently.
+/// A write that the database refused, kept so that `/ready` can test whether it still would.
 pub(crate) struct RefusedDatabaseWrite {
     pub session: SessionId,
     /// The sequence number of the last event in the session's log before the refused write.

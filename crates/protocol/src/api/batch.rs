@@ -17,7 +17,7 @@ pub struct QueuedBatch {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct Batch {
     pub id: SessionId,
-    /// Whether no session in the batch is running or waiting for a worker.
+    /// Whether no session in the batch is queued, running or waiting for a usage limit to end.
     pub done: bool,
     /// One row for each job, in order. Sessions that were deleted, or that the caller may not read,
     /// are left out.

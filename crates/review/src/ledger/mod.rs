@@ -31,7 +31,7 @@ pub use self::{
     carry::{EarlierFindings, carry_over},
     pool::{pool, renumber},
 };
-use crate::{FindOrCheckStep, ReviewTranscriptView, session::reply_problem};
+use crate::{BorrowedReviewTranscript, FindOrCheckStep, session::reply_problem};
 
 const MAX_COMMANDS: usize = 10;
 
@@ -61,7 +61,7 @@ struct DuplicateFinding {
 }
 
 impl FindingLedger {
-    pub fn of(session: &ReviewTranscriptView) -> Self {
+    pub fn of(session: &BorrowedReviewTranscript) -> Self {
         let mut ledger = Self { digest: session.change.digest.clone(), ..Self::default() };
         for finding in &session.change.earlier {
             ledger.add(finding);

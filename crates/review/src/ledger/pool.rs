@@ -8,12 +8,12 @@ use protocol::{
 use sha2::{Digest, Sha256};
 
 use super::{FindingLedger, edits};
-use crate::ReviewTranscriptView;
+use crate::BorrowedReviewTranscript;
 
 /// Returns the event that adds to the review's findings those that seats reported in the portion of
 /// the change numbered `part`. A review checks at most `max_checks` new findings, and the most
 /// severe are chosen first.
-pub fn pool(session: &ReviewTranscriptView, part: u32, max_checks: usize) -> Event {
+pub fn pool(session: &BorrowedReviewTranscript, part: u32, max_checks: usize) -> Event {
     let ledger = FindingLedger::of(session);
     let is_first = !session.entries.iter().any(|it| matches!(it.event, Event::Pooled { .. }));
     let mut added = if is_first { session.change.found_at_start.clone() } else { Vec::new() };
@@ -113,7 +113,7 @@ fn unused_fingerprint(finding: &Finding, taken: &mut BTreeSet<String>) -> String
 }
 
 fn unavailable_seats<'a>(
-    session: &ReviewTranscriptView<'a>,
+    session: &BorrowedReviewTranscript<'a>,
     ledger: &FindingLedger,
 ) -> Vec<&'a SeatId> {
     let tasks = session.tasks(ledger).into_iter();

@@ -7,7 +7,8 @@ use protocol::{
 use tags::{markup::tag, paragraphs};
 
 use crate::{
-    FindOrCheckStep, FindingLedger, ReviewResults, ReviewTranscriptView, code::with_line_numbers,
+    BorrowedReviewTranscript, FindOrCheckStep, FindingLedger, ReviewResults,
+    code::with_line_numbers,
 };
 
 /// The size limit for a review prompt's list of the changed files whose contents it leaves out.
@@ -26,7 +27,7 @@ pub fn instructions(stage: FindOrCheckStep) -> String {
 
 /// Returns the prompt for one turn of a review: the portion of the code change that the turn
 /// covers, the relevant findings and the task.
-pub fn cue(session: &ReviewTranscriptView, seat: &SeatId, stage: FindOrCheckStep) -> String {
+pub fn cue(session: &BorrowedReviewTranscript, seat: &SeatId, stage: FindOrCheckStep) -> String {
     let (findings, task) = match stage {
         FindOrCheckStep::Find { part } => (
             known_findings(session, part),
@@ -42,7 +43,7 @@ pub fn cue(session: &ReviewTranscriptView, seat: &SeatId, stage: FindOrCheckStep
 
 /// Returns the context for a follow-up question about a review: the report, and also the change if
 /// it fits in one call.
-pub fn for_question(session: &ReviewTranscriptView) -> String {
+pub fn for_question(session: &BorrowedReviewTranscript) -> String {
     let report = ReviewResults::of(session, |seat| session.spec.name_of(seat)).markdown();
     let change = if session.change.parts() == 1 { change_part(session, 1) } else { String::new() };
     paragraphs([&*change, &tag("verdict", &[], &abridge(&report, MAX_REPORT_BYTES))])
@@ -51,7 +52,7 @@ pub fn for_question(session: &ReviewTranscriptView) -> String {
 /// Renders the portion of the change numbered `part`, preceded by the repository's `REVIEW.md` and
 /// the names of the other changed files.
 fn change_part(
-    ReviewTranscriptView { spec, change, .. }: &ReviewTranscriptView,
+    BorrowedReviewTranscript { spec, change, .. }: &BorrowedReviewTranscript,
     part: u32,
 ) -> String {
     let mut pieces = Vec::new();
@@ -105,7 +106,10 @@ fn list_findings<'a>(opening: &str, findings: impl Iterator<Item = &'a Finding>)
 
 /// Lists the findings from earlier reviews, which a finder should not report again. A finder is
 /// never told what the other seats of this review have found.
-fn known_findings(ReviewTranscriptView { change, .. }: &ReviewTranscriptView, part: u32) -> String {
+fn known_findings(
+    BorrowedReviewTranscript { change, .. }: &BorrowedReviewTranscript,
+    part: u32,
+) -> String {
     let dismissed = change.found_at_start.iter().filter(|it| !it.new);
     let dismissed: Vec<Finding> = dismissed.map(|it| Finding { id: 0, ..it.clone() }).collect();
     let unfixed = change.earlier.iter().chain(&dismissed).filter(|it| {
@@ -117,7 +121,7 @@ fn known_findings(ReviewTranscriptView { change, .. }: &ReviewTranscriptView, pa
 
 /// Lists the findings that `seat` is to check, preceded by the other findings that they may
 /// duplicate.
-fn candidates(session: &ReviewTranscriptView, seat: &SeatId, part: u32) -> String {
+fn candidates(session: &BorrowedReviewTranscript, seat: &SeatId, part: u32) -> String {
     let ledger = FindingLedger::of(session);
     let assigned: Vec<&Finding> = ledger.awaiting(seat, part).collect();
     let could_be_original = |other: &&Finding| {

@@ -18,7 +18,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 pub use self::markdown::{details, severity_label};
-use crate::{FindOrCheckStep, FindingLedger, ReviewTranscriptView};
+use crate::{BorrowedReviewTranscript, FindOrCheckStep, FindingLedger};
 
 const MAX_REMARK_BYTES: usize = 2_000;
 
@@ -111,8 +111,8 @@ pub fn is_minor(finding: &Finding) -> bool {
 }
 
 impl ReviewResults {
-    pub fn of(session: &ReviewTranscriptView, name_of: impl Fn(&SeatId) -> String) -> Self {
-        let ReviewTranscriptView { spec, change, .. } = session;
+    pub fn of(session: &BorrowedReviewTranscript, name_of: impl Fn(&SeatId) -> String) -> Self {
+        let BorrowedReviewTranscript { spec, change, .. } = session;
         let ledger = FindingLedger::of(session);
         let mut all = ledger.findings().to_vec();
         all.sort_by_key(|it| (it.status, is_minor(it), Reverse(it.severity), it.id));
@@ -203,7 +203,7 @@ impl ReviewResults {
 
     /// Adds what is recorded only in the turns in which seats look for faults: their remarks and,
     /// in old logs, findings with no location.
-    fn add_turns(&mut self, session: &ReviewTranscriptView) {
+    fn add_turns(&mut self, session: &BorrowedReviewTranscript) {
         let finders = session.turns().filter(|it| {
             matches!(FindOrCheckStep::of_round(it.round), FindOrCheckStep::Find { .. })
         });
@@ -226,8 +226,8 @@ impl ReviewResults {
     }
 
     /// Records what the review has not covered: failed tasks, unchecked findings and unread files.
-    fn add_gaps(&mut self, session: &ReviewTranscriptView, ledger: &FindingLedger) {
-        let ReviewTranscriptView { change, state, .. } = session;
+    fn add_gaps(&mut self, session: &BorrowedReviewTranscript, ledger: &FindingLedger) {
+        let BorrowedReviewTranscript { change, state, .. } = session;
         let mut has_failure = false;
         for task in session.tasks(ledger) {
             let Some((_, failure)) = task.failed else { continue };

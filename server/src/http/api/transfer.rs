@@ -66,7 +66,7 @@ struct FormatQuery {
     format: Option<ExportFormat>,
 }
 
-/// Export a session as importable JSON, Markdown or a single HTML file
+/// Export a session as importable JSON, Markdown, HTML, a brief, a decision record or SARIF
 #[utoipa::path(get, path = "/sessions/{id}/export", tag = "Files", params(FormatQuery), responses((status = 200, description = "The file", content((SessionExport = "application/json"), (String = "text/markdown"), (String = "application/sarif+json"), (String = "text/html")))))]
 async fn export_session(
     SessionInPath(engine, id): SessionInPath,

@@ -8,7 +8,7 @@ use protocol::{
     },
 };
 use review::{
-    FindOrCheckStep, ReviewTranscriptView, ledger, prompts,
+    BorrowedReviewTranscript, FindOrCheckStep, ledger, prompts,
     steps::{self, NextReviewStep, ReviewTurnRequest},
 };
 use transcript::Transcript;
@@ -57,7 +57,7 @@ impl ModeRules for ReviewMode {
     }
 }
 
-pub(crate) fn next(session: &ReviewTranscriptView) -> NextStep {
+pub(crate) fn next(session: &BorrowedReviewTranscript) -> NextStep {
     let request = |ReviewTurnRequest { number, stage, seat }| TurnRequest {
         number,
         round: stage.round(),
@@ -72,11 +72,14 @@ pub(crate) fn next(session: &ReviewTranscriptView) -> NextStep {
     }
 }
 
-pub(crate) fn conclusion(session: &ReviewTranscriptView, limits: &ConfiguredLimits) -> Event {
+pub(crate) fn conclusion(session: &BorrowedReviewTranscript, limits: &ConfiguredLimits) -> Event {
     let part = if let NextReviewStep::Pool { part } = steps::next(session) { part } else { 1 };
     ledger::pool(session, part, limits.findings)
 }
 
-pub(crate) fn can_continue_without(session: &ReviewTranscriptView, failed: &TurnRequest) -> bool {
+pub(crate) fn can_continue_without(
+    session: &BorrowedReviewTranscript,
+    failed: &TurnRequest,
+) -> bool {
     steps::can_continue_without(session, FindOrCheckStep::of_round(failed.round))
 }
